@@ -1,0 +1,104 @@
+package tensor
+
+import (
+	"fmt"
+	"unsafe"
+)
+
+// FromBytes returns a row-major tensor that holds a copy of data, read as little-endian elements.
+func (p *Pool) FromBytes(dtype DType, data []byte, sizes []int) (*Tensor, error) {
+	n, err := bytesFor(dtype, sizes, AppendStrides(nil, sizes), 0)
+	if err != nil {
+		return nil, err
+	}
+	if n != len(data) {
+		return nil, fmt.Errorf("%w: %v%v takes %d bytes, not %d", ErrShape, dtype, sizes, n, len(data))
+	}
+	if dtype == Bool {
+		data = zeroOrOne(data)
+	}
+	t, err := p.Empty(dtype, sizes, nil)
+	if err != nil {
+		return nil, err
+	}
+	if err := t.WriteStorage(data, 0); err != nil {
+		t.Release()
+		return nil, err
+	}
+	return t, nil
+}
+
+// zeroOrOne returns a copy of data in which every true is 1, as kernels take for granted.
+func zeroOrOne(data []byte) []byte {
+	bools := make([]byte, len(data))
+	for i, b := range data {
+		bools[i] = min(b, 1)
+	}
+	return bools
+}
+
+// WriteStorage copies src into t's storage at an offset in bytes, whatever t's layout.
+func (t *Tensor) WriteStorage(src []byte, offset int) error {
+	return t.access(offset, len(src), func(b Block) error { return t.storage.pool.memory.Upload(b, offset, src) })
+}
+
+// ReadStorage fills dst from t's storage at an offset in bytes, whatever t's layout. It waits for the device.
+func (t *Tensor) ReadStorage(dst []byte, offset int) error {
+	return t.access(offset, len(dst), func(b Block) error { return t.storage.pool.memory.Download(dst, b, offset) })
+}
+
+func (t *Tensor) access(offset, n int, transfer func(Block) error) error {
+	pin, err := t.Pin()
+	if err != nil {
+		return err
+	}
+	defer pin.Unpin()
+	if offset < 0 || n > t.storage.size-offset {
+		return fmt.Errorf("%w: %d bytes at %d are outside a storage of %d", ErrShape, n, offset, t.storage.size)
+	}
+	if n == 0 {
+		return nil
+	}
+	return transfer(pin.Block())
+}
+
+// At returns the element that lies offset elements after the first. It waits for the device.
+func (t *Tensor) At(offset int) (Scalar, error) {
+	if !t.Live() {
+		return Scalar{}, t.dead()
+	}
+	data := make([]byte, t.dtype.Size())
+	if err := t.ReadStorage(data, (t.offset+offset)*len(data)); err != nil {
+		return Scalar{}, err
+	}
+	return t.dtype.Load(data, 0), nil
+}
+
+// Borrow lends the elements of a contiguous tensor in host memory to f, without a copy.
+// The slice is valid only until f returns.
+func Borrow[T Element](t *Tensor, f func([]T)) error {
+	pin, err := t.Pin()
+	if err != nil {
+		return err
+	}
+	defer pin.Unpin()
+	host, ok := pin.Block().(*HostBlock)
+	switch {
+	case !ok:
+		return fmt.Errorf("%w: the memory of %v cannot be addressed from Go", ErrDevice, t.Device())
+	case t.dtype != DTypeOf[T]():
+		return fmt.Errorf("%w: the tensor holds %v, not %v", ErrDType, t.dtype, DTypeOf[T]())
+	case !t.IsContiguous():
+		return fmt.Errorf("%w: the tensor is not contiguous", ErrShape)
+	case t.Numel() == 0:
+		f(nil)
+	default:
+		f(unsafe.Slice((*T)(unsafe.Pointer(&host.Bytes[t.offset*t.dtype.Size()])), t.Numel()))
+	}
+	return nil
+}
+
+// BytesOf returns the memory of values, without a copy.
+func BytesOf[T Element](values []T) []byte {
+	return unsafe.Slice((*byte)(unsafe.Pointer(unsafe.SliceData(values))), len(values)*DTypeOf[T]().Size())
+}
