@@ -1,0 +1,60 @@
+// Package parallel spreads the items of a task over the processors.
+//
+// The caller always works, and helpers join it if processors are free. It never waits for a helper that
+// has not begun an item, so a busy machine costs no more than working alone. A helper spins for a moment
+// after its last task, since waking a goroutine takes longer than many tasks do, and then sleeps.
+package parallel
+
+import (
+	"runtime"
+	"sync/atomic"
+)
+
+// A Task is work in numbered items that may run in any order.
+//
+// Which thread runs an item changes from call to call. For results that do not depend on
+// the number of threads, divide work into items by its size alone.
+type Task interface {
+	// Do runs one item. No two calls with the same seat overlap, so seat can index scratch memory.
+	Do(seat, item int)
+}
+
+// Func makes a [Task] of a function. A closure is allocated where it is written; a pointer to a reused struct is not.
+type Func func(seat, item int)
+
+// Do calls f.
+func (f Func) Do(seat, item int) { f(seat, item) }
+
+// Width returns the most threads that a task can have.
+func Width() int { return runtime.GOMAXPROCS(0) }
+
+// Threads returns how many threads a task is worth, if each should have at least grain of its work.
+// A grain is what takes about 2 µs.
+func Threads(work, grain int) int {
+	if work < 2*grain {
+		return 1
+	}
+	return min(work/grain, Width())
+}
+
+// busy counts the goroutines that are working on tasks with more than one thread.
+var busy atomic.Int32
+
+// Run runs items 0 to n-1 of task in seats 0 to threads-1, and returns when all are done. Each seat starts on a run
+// of consecutive items, so that it finds in its cache what it wrote in the last task. If an item panics, so does Run.
+func Run(threads, n int, task Task) {
+	if threads = min(threads, n); threads > 1 {
+		width := Width()
+		free := width - int(busy.Add(1))
+		defer busy.Add(-1)
+		if free > 0 {
+			if t := reserve(); t != nil {
+				t.lead(task, n, min(threads, free+1), width)
+				return
+			}
+		}
+	}
+	for item := range n {
+		task.Do(0, item)
+	}
+}
