@@ -11,6 +11,7 @@ import (
 	"github.com/aten/aten/backend"
 	"github.com/aten/aten/backend/cpu/internal/isa"
 	"github.com/aten/aten/backend/cpu/internal/parallel"
+	"github.com/aten/aten/backend/cpu/internal/plain"
 	"github.com/aten/aten/backend/cpu/internal/pointwise"
 )
 
@@ -40,3 +41,15 @@ func (*Device) Describe() (name string, features []string) {
 
 // Pointwise implements [backend.Pointwiser].
 func (*Device) Pointwise(job *backend.Pointwise) error { return pointwise.Run(job) }
+
+// Reduce implements [backend.Reducer].
+func (*Device) Reduce(job *backend.Reduce) error { return plain.Reduce(job) }
+
+// Scan implements [backend.Scanner].
+func (*Device) Scan(job *backend.Scan) error { plain.Scan(job); return nil }
+
+// Sort implements [backend.Sorter].
+func (*Device) Sort(job *backend.Sort) error { plain.Sort(job); return nil }
+
+// Scatter implements [backend.Scatterer].
+func (*Device) Scatter(job *backend.Scatter) error { plain.Scatter(job); return nil }
