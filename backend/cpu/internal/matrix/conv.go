@@ -1,0 +1,132 @@
+package matrix
+
+import (
+	"slices"
+
+	"github.com/aten/aten/backend"
+	"github.com/aten/aten/backend/cpu/internal/micro"
+)
+
+// Conv runs a job.
+//
+// It is a product whose rows are the output's positions and whose columns are its channels. The left operand is never
+// unfolded: a row is a place in a channels-last input, and each tap of the kernel is an offset from that place.
+func Conv(job *backend.Conv) {
+	if product := planarProduct(job); product != nil {
+		MatMul(product)
+		return
+	}
+	c := hire()
+	w := &c.window
+	w.filter, w.pool = filterOf(job), nil
+	mode := micro.Product
+	if w.filter.depthwise {
+		mode = micro.Lanewise
+	}
+	w.init(c, mode, &job.Window, [3]int(job.Weight.Sizes[2:]), &job.In, &job.Out, &job.Epilogue)
+	w.run(w.filter.groups, w.filter.channels, w.filter.cols)
+}
+
+// A filter is the weights of a convolution as one matrix for each group, with a row for each tap and input channel,
+// in that order, and a column for each output channel. A depthwise filter is a single matrix, with a row for each tap.
+type filter struct {
+	weight                       *backend.Operand
+	depthwise                    bool
+	groups, taps, channels, cols int
+}
+
+func filterOf(job *backend.Conv) filter {
+	sizes := job.Weight.Sizes
+	f := filter{weight: &job.Weight, groups: job.Groups, taps: sizes[2] * sizes[3] * sizes[4], channels: sizes[1]}
+	if f.depthwise = f.groups > 1 && f.channels == 1 && sizes[0] == f.groups; f.depthwise {
+		f.groups = 1
+	}
+	f.cols = sizes[0] / f.groups
+	return f
+}
+
+func (f *filter) depth() int { return f.taps * f.channels }
+
+// fill copies some columns of a group into a panel.
+func (f *filter) fill(k *micro.Kernels, panel micro.Matrix, group, col, cols int) {
+	w := f.weight
+	origin := [5]int{group*f.cols + col}
+	if dim, ok := spatialRun(w); ok && f.taps > 1 && w.Strides[dim] == 1 {
+		byTap := panel
+		byTap.Row *= f.channels
+		for origin[1] = range f.channels {
+			byTap.Data = panel.From(origin[1], 0).Data
+			k.Copy(byTap, plane{dim, 0}.of(w, origin[:]), f.taps, cols)
+		}
+		return
+	}
+	for tap := range f.taps {
+		origin[2], origin[3], origin[4] = tap/(w.Sizes[3]*w.Sizes[4]), tap/w.Sizes[4]%w.Sizes[3], tap%w.Sizes[4]
+		k.Copy(panel.From(tap*f.channels, 0), plane{1, 0}.of(w, origin[:]), f.channels, cols)
+	}
+}
+
+// spatialRun returns a dimension whose stride steps through all of o's spatial positions in order, if there is one.
+func spatialRun(o *backend.Operand) (dim int, ok bool) {
+	dim, n := 4, 1
+	for d := 4; d >= 2; d-- {
+		if n == 1 {
+			dim = d
+		} else if o.Sizes[d] > 1 && !continues(o, d, dim, n) {
+			return 0, false
+		}
+		n *= o.Sizes[d]
+	}
+	return dim, true
+}
+
+// panels returns the panels for some columns of a group, and the column in them at which those start.
+func (f *filter) panels(k *micro.Kernels, w *worker, group, col, cols int) (panels, int) {
+	if f.weight.Packed {
+		packed := *f.weight
+		if f.depthwise {
+			packed.DType = k.DType
+		}
+		return packedIn(k, &packed, group, f.depth(), f.cols), col
+	}
+	p := w.right.emptyPanels(k, f.depth(), cols)
+	if part := group*f.cols + col; w.rightHolds != part {
+		w.rightHolds = part
+		for at := 0; at < cols; at += k.Width {
+			f.fill(k, p.at(k, 0, at), group, col+at, min(k.Width, cols-at))
+		}
+	}
+	return p, 0
+}
+
+// planarProduct returns the MatMul that equals a pointwise convolution
+// between tensors that keep each channel's positions together, or nil.
+func planarProduct(job *backend.Conv) *backend.MatMul {
+	w, in, out := &job.Weight, &job.In, &job.Out
+	positions := out.Sizes[2] * out.Sizes[3] * out.Sizes[4]
+	if w.Packed || w.Sizes[2]*w.Sizes[3]*w.Sizes[4] > 1 || w.Sizes[1] == 1 || positions == 1 || out.Strides[1] == 1 ||
+		job.Stride != [3]int{1, 1, 1} || job.Padding != [3]int{} || !slices.Equal(in.Sizes[2:], out.Sizes[2:]) {
+		return nil
+	}
+	planar := true
+	regroup := func(o backend.Operand) backend.Operand {
+		dim, ok := spatialRun(&o)
+		planar = planar && ok
+		channels := o.Sizes[1] / job.Groups
+		o.Sizes = []int{o.Sizes[0], job.Groups, channels, positions}
+		o.Strides = []int{o.Strides[0], channels * o.Strides[1], o.Strides[1], o.Strides[dim]}
+		return o
+	}
+	product := &backend.MatMul{A: *w, B: regroup(*in), Out: regroup(*out), Epilogue: job.Epilogue}
+	rows := w.Sizes[0] / job.Groups
+	product.A.Sizes = []int{in.Sizes[0], job.Groups, rows, w.Sizes[1]}
+	product.A.Strides = []int{0, rows * w.Strides[0], w.Strides[0], w.Strides[1]}
+	product.Epilogue.In = slices.Clone(job.Epilogue.In)
+	for i := 1; i < len(job.Epilogue.In); i++ {
+		product.Epilogue.In[i] = regroup(job.Epilogue.In[i])
+	}
+	if !planar {
+		return nil
+	}
+	return product
+}

@@ -1,0 +1,149 @@
+package matrix
+
+import (
+	"unsafe"
+
+	"github.com/aten/aten/backend/cpu/internal/micro"
+	"github.com/aten/aten/tensor"
+)
+
+// panels is the right operand of a product, as strips of columns that are each as wide as a tile.
+//
+// When packed, each panel's rows are adjacent, and the panels follow one another. The last is only as wide as the
+// vectors that it needs. Otherwise the panels are those of a matrix, read where it lies.
+type panels struct {
+	data        unsafe.Pointer
+	dtype       tensor.DType
+	depth, cols int
+	packed      bool
+	row         int  // the stride between rows, if not packed
+	cold        bool // likely to be in no cache
+}
+
+// packedBytes returns the size of packed panels.
+func packedBytes(k *micro.Kernels, dtype tensor.DType, depth, cols int) int {
+	return depth * roundUp(cols, k.Lanes) * dtype.Size()
+}
+
+// readable reports whether the kernel can take the first columns of m as its right operand.
+func readable(k *micro.Kernels, m micro.Matrix, cols int) bool {
+	if m.DType == k.DType {
+		return m.Col == k.Size || cols == 1
+	}
+	return m.DType.IsHalf() && m.Col == 2 && cols%k.Lanes == 0
+}
+
+// panelsIn returns the panels of a readable matrix.
+func panelsIn(m micro.Matrix) panels { return panels{data: m.Data, dtype: m.DType, row: m.Row} }
+
+// emptyPanels returns room for packed panels of the kernels' type.
+func (b *buffer) emptyPanels(k *micro.Kernels, depth, cols int) panels {
+	data := b.reserve(packedBytes(k, k.DType, depth, cols))
+	return panels{data: data, dtype: k.DType, depth: depth, cols: cols, packed: true}
+}
+
+// pack returns a packed copy of m, in the kernels' type.
+func (b *buffer) pack(k *micro.Kernels, m micro.Matrix, depth, cols int) panels {
+	p := b.emptyPanels(k, depth, cols)
+	rows := depth
+	if m.Col < m.Row && cols > k.Width {
+		rows = 16 // across all panels, so as to read the source in order
+	}
+	for row := 0; row < depth; row += rows {
+		for col := 0; col < cols; col += k.Width {
+			k.Copy(p.at(k, row, col), m.From(row, col), min(rows, depth-row), min(k.Width, cols-col))
+		}
+	}
+	return p
+}
+
+// at returns the panel that starts at a column, from one of its rows on.
+func (p *panels) at(k *micro.Kernels, row, col int) micro.Matrix {
+	size := p.dtype.Size()
+	stride, start := p.row, col*size
+	if p.packed {
+		stride, start = min(k.Width, (p.cols-col+k.Lanes-1)&-k.Lanes)*size, start*p.depth
+	}
+	return micro.Matrix{Data: unsafe.Add(p.data, start+row*stride), DType: p.dtype, Row: stride, Col: size}
+}
+
+// sweep multiplies the left operand in the worker's tile by b, from a row and a column of b on, into the whole of the
+// sink's box. That is one slice of the sums. A few rows meet every panel before the next few, while they are in cache.
+func (w *worker) sweep(b *panels, row, col int, first, last bool) {
+	const chunkRows = 8 * micro.TileRows
+	s, t, k := &w.sink, &w.tile, w.sink.k
+	s.aim(t, first, last)
+	t.Format, t.Ahead, t.AheadStep = micro.FormatOf(b.dtype), uintptr(b.data), 0
+	left, depth := t.A, len(t.Taps)*t.Depth
+
+	// The panels that come next are fetched while these are in use, a share for each row.
+	nextRow, nextCol := row+depth, col
+	if last {
+		nextRow, nextCol = 0, col+s.cols
+	}
+	for t.Row = 0; t.Row < s.rows; t.Row += t.Rows {
+		if t.Rows = s.rows - t.Row; t.Rows > chunkRows*3/2 {
+			t.Rows = chunkRows
+		}
+		for t.Col = 0; t.Col < s.cols; t.Col += k.Width {
+			panel := b.at(k, row, col+t.Col)
+			t.Cols, t.B, t.BStep = min(k.Width, s.cols-t.Col), panel.Data, panel.Row
+			if t.Mode != micro.Product {
+				t.A = unsafe.Add(left, t.Col*k.Size)
+			} else if b.cold && nextCol+t.Col < b.cols {
+				next := b.at(k, nextRow, nextCol+t.Col)
+				t.AheadStep = min(ceilDiv(next.Row, ceilDiv(s.rows, micro.TileRows)), cacheLine)
+				t.Ahead = uintptr(next.Data) + uintptr(t.Row/micro.TileRows*depth*t.AheadStep)
+			}
+			k.Run(t)
+		}
+		if last {
+			s.flush(t.Row, t.Rows)
+		}
+	}
+}
+
+const cacheLine = 64
+
+// oneTap is the taps of a plain matrix product.
+var oneTap = []int{0}
+
+// setLeft makes the first columns of m, which has the kernels' type, the left operand of a plain product.
+func setLeft(t *micro.Tile, m micro.Matrix, depth int) {
+	t.Mode, t.A, t.ARow, t.Offsets, t.AStep, t.Taps, t.Depth = micro.Product, m.Data, m.Row, nil, m.Col, oneTap, depth
+}
+
+// runAcross runs t, which has no taps, on the first rows and columns of its C.
+func runAcross(k *micro.Kernels, t *micro.Tile, rows, cols int) {
+	t.Taps, t.Row, t.Rows = nil, 0, rows
+	for t.Col = 0; t.Col < cols; t.Col += k.Width {
+		t.Cols = min(k.Width, cols-t.Col)
+		k.Run(t)
+	}
+}
+
+// clearRows sets the first rows and columns of m, whose columns are adjacent, to zero.
+func clearRows(m micro.Matrix, rows, cols int) {
+	for row := range rows {
+		clear(unsafe.Slice((*byte)(m.From(row, 0).Data), cols*m.Col))
+	}
+}
+
+// dottable reports whether addDots can take m as its right operand.
+func dottable(k *micro.Kernels, m micro.Matrix, depth int) bool {
+	return m.Row == m.DType.Size() && depth >= k.Lanes && (m.DType == k.DType || m.DType.IsHalf())
+}
+
+// addDots adds the product of a and b to c, where the rows of a and the columns of b are contiguous.
+func addDots(k *micro.Kernels, c, a, b micro.Matrix, rows, depth, cols int) {
+	const hot = 32 << 10 // bytes of b that every row meets in turn
+	step := roundUp(hot/(depth*b.Row), 4)
+	d := micro.Dots{Depth: depth, BCol: b.Col, Format: micro.FormatOf(b.DType)}
+	for col := 0; col < cols; col += step {
+		d.Cols, d.B = min(step, cols-col), b.From(0, col).Data
+		for row := range rows {
+			d.A, d.C = a.From(row, 0).Data, c.From(row, col).Data
+			k.Dot(&d)
+		}
+	}
+}

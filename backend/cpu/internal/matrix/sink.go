@@ -1,0 +1,168 @@
+package matrix
+
+import (
+	"slices"
+	"unsafe"
+
+	"github.com/aten/aten/backend"
+	"github.com/aten/aten/backend/cpu/internal/micro"
+	"github.com/aten/aten/backend/cpu/internal/pointwise"
+	"github.com/aten/aten/expr"
+)
+
+// A target is the output of a job with its epilogue, seen as matrices.
+type target struct {
+	plane
+	k        *micro.Kernels
+	out      *backend.Operand
+	epilogue *backend.Epilogue
+
+	inPlace bool   // the kernel can keep its sums in out
+	fused   bool   // and apply the epilogue, as
+	links   []link // these
+}
+
+// noEpilogue is for jobs that have none.
+var noEpilogue backend.Epilogue
+
+func (t *target) init(k *micro.Kernels, out *backend.Operand, epilogue *backend.Epilogue, p plane) {
+	t.plane, t.k, t.out, t.epilogue, t.links = p, k, out, epilogue, nil
+	t.inPlace = out.DType == k.DType && (out.Strides[p.cols] == 1 || out.Sizes[p.cols] == 1)
+	if t.fused = t.inPlace; !t.inPlace || epilogue.Program == nil {
+		return
+	}
+	c := chains.Get(epilogue.Program, chainOf)
+	if t.fused = c.ok && !slices.ContainsFunc(c.links, func(l link) bool { return !l.fits(epilogue, p.cols) }); t.fused {
+		t.links = c.links
+	}
+}
+
+// continues reports whether, in every operand, a step along a dimension is the same as a step of n rows.
+func (t *target) continues(dim, n int) bool {
+	for i := 1; i < len(t.epilogue.In); i++ {
+		if !continues(&t.epilogue.In[i], dim, t.rows, n) {
+			return false
+		}
+	}
+	return continues(t.out, dim, t.rows, n)
+}
+
+// A sink takes the results for one box of a target.
+type sink struct {
+	*target
+	origin     []int // of the box, in the output
+	rows, cols int
+	sums       micro.Matrix // where the kernel stores
+	scratch    buffer
+
+	// The first step takes in the sums of earlier slices, and the rest finish the results.
+	steps   []micro.Step
+	scalars [maxLinks]uint64
+
+	flat flatJob
+}
+
+// moveTo returns the box's origin, at zero, for the caller to set before it opens the sink.
+func (s *sink) moveTo(t *target) []int {
+	rank := len(t.out.Sizes)
+	s.target, s.origin = t, slices.Grow(s.origin[:0], rank)[:rank]
+	clear(s.origin)
+	return s.origin
+}
+
+// open starts a box. Its rows may run on through outer dimensions that continue them.
+func (s *sink) open(rows, cols int) {
+	s.rows, s.cols = rows, cols
+	if s.inPlace {
+		s.sums = s.of(s.out, s.origin)
+		s.sums.Col = s.k.Size
+	} else {
+		s.sums = s.scratch.matrix(s.k, rows, cols)
+	}
+	s.steps = append(s.steps[:0], micro.Step{Op: micro.Add, Data: s.sums.Data, Row: s.sums.Row})
+	for i := range s.links {
+		l := &s.links[i]
+		step := micro.Step{Op: l.op, Data: unsafe.Pointer(&s.scalars[i])}
+		if l.operand.Op == expr.Load {
+			m := s.of(&s.epilogue.In[l.operand.Imm], s.origin)
+			switch step.Data, step.Row = m.Data, m.Row; {
+			case m.Col == 0:
+			case l.op == micro.Shift:
+				step.Op = micro.Add
+			default:
+				step.Op = micro.Mul
+			}
+		} else {
+			s.scalars[i] = l.scalar(s.epilogue)
+		}
+		s.steps = append(s.steps, step)
+	}
+}
+
+// aim makes t store into the sink, for one slice of the sums.
+func (s *sink) aim(t *micro.Tile, first, last bool) {
+	t.C, t.CRow, t.Steps = s.sums.Data, s.sums.Row, s.steps
+	if !last {
+		t.Steps = t.Steps[:1]
+	}
+	if first {
+		t.Steps = t.Steps[1:]
+	}
+}
+
+// flush does what the kernel could not for some rows, once it has stored their last slice.
+func (s *sink) flush(row, rows int) {
+	switch {
+	case s.fused:
+	case s.epilogue.Program == nil && s.out.DType == s.k.DType:
+		s.k.Copy(s.of(s.out, s.origin).From(row, 0), s.sums.From(row, 0), rows, s.cols)
+	default:
+		s.flat.finish(s, row, rows)
+	}
+}
+
+// A flatJob is the memory for handing a matrix to the evaluator of pointwise programs.
+type flatJob struct {
+	operands []backend.Operand // the output, and then the epilogue's inputs from 1 on
+	strides  [][2]int
+	epilogue backend.Epilogue
+	tile     pointwise.Tile
+
+	origin, sizes, tileStrides [2]int
+}
+
+// finish passes some rows of a sink through its epilogue.
+func (f *flatJob) finish(s *sink, row, rows int) {
+	f.operands, f.strides = f.operands[:0], f.strides[:0]
+	for i := range max(len(s.epilogue.In), 1) {
+		o := s.out
+		if i > 0 {
+			o = &s.epilogue.In[i]
+		}
+		stride := o.Strides[s.plane.rows]
+		f.operands = append(f.operands, *o)
+		f.operands[i].Offset = position(o, s.origin) + row*stride
+		f.strides = append(f.strides, [2]int{stride, o.Strides[s.plane.cols]})
+	}
+	f.run(s.epilogue, s.sums.From(row, 0), rows, s.cols)
+}
+
+// convert passes m through an epilogue that has no other input, into rows that lie stride elements apart in out.
+func (f *flatJob) convert(out backend.Operand, stride int, e *backend.Epilogue, m micro.Matrix, rows, cols int) {
+	f.operands, f.strides = append(f.operands[:0], out), append(f.strides[:0], [2]int{stride, 1})
+	f.run(e, m, rows, cols)
+}
+
+func (f *flatJob) run(e *backend.Epilogue, m micro.Matrix, rows, cols int) {
+	size := m.DType.Size()
+	f.sizes, f.tileStrides = [2]int{rows, cols}, [2]int{m.Row / size, m.Col / size}
+	for i := range f.operands {
+		f.operands[i].Sizes, f.operands[i].Strides = f.sizes[:], f.strides[i][:]
+	}
+	f.tile = pointwise.Tile{
+		Data: m.Data, DType: m.DType, Origin: f.origin[:], Sizes: f.sizes[:], Strides: f.tileStrides[:],
+	}
+	f.epilogue = *e
+	f.epilogue.In = f.operands[:len(e.In)] // the first is not read
+	pointwise.Finish(&f.epilogue, &f.operands[0], &f.tile)
+}

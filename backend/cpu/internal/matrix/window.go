@@ -1,0 +1,294 @@
+package matrix
+
+import (
+	"math"
+	"unsafe"
+
+	"github.com/aten/aten/backend"
+	"github.com/aten/aten/backend/cpu/internal/micro"
+	"github.com/aten/aten/backend/cpu/internal/parallel"
+	"github.com/aten/aten/tensor"
+)
+
+// A window is a convolution or a pooling, divided into items: some channels of a box of the output's positions.
+//
+// If the input is channels-last, of the kernels' type and in need of no padding, it is read
+// where it lies. Otherwise each item first makes such a copy of the part under its box.
+type window struct {
+	crew *crew
+	target
+	grid
+
+	filter filter
+	pool   *backend.Pool // nil for a convolution
+
+	mode     micro.Mode
+	in       *backend.Operand
+	axes     [4]axis
+	groups   int
+	channels int // of the input, that each result sums over
+
+	copied    bool
+	copyBytes int
+	border    uint64 // the bits of what lies outside the input
+
+	// How the kernel walks the input or its copy: see [micro.Tile].
+	offsets, taps []int
+	depth, step   int
+}
+
+// A box is a range of outputs along each axis. Only its outermost range of more than one can be short of the longest.
+type box struct{ start, length [4]int }
+
+func (b *box) rows() int { return b.length[0] * b.length[1] * b.length[2] * b.length[3] }
+
+func (w *window) init(
+	c *crew, mode micro.Mode, at *backend.Window, kernel [3]int, in, out *backend.Operand, epilogue *backend.Epilogue,
+) {
+	w.crew, w.mode, w.in, w.border = c, mode, in, 0
+	w.axes[0] = axis{size: in.Sizes[0], count: out.Sizes[0], kernel: 1, stride: 1, dilation: 1}
+	rows := 0
+	for i, taps := range kernel {
+		dim := i + 2
+		w.axes[i+1] = axis{
+			dim: dim, size: in.Sizes[dim], count: out.Sizes[dim],
+			kernel: taps, stride: at.Stride[i], padding: at.Padding[i], dilation: at.Dilation[i],
+		}
+		if out.Sizes[dim] > 1 {
+			rows = dim
+		}
+	}
+	w.target.init(micro.For(in.DType), out, epilogue, plane{rows, 1})
+	if mode == micro.Greatest {
+		least, _ := in.DType.Limits()
+		if in.DType.IsFloat() {
+			least = tensor.FloatScalar(math.Inf(-1))
+		}
+		w.border = least.Bits(w.k.DType)
+	}
+}
+
+// run runs the job, in which each group has cols channels of output that each sum over so many channels of input.
+func (w *window) run(groups, channels, cols int) {
+	w.groups, w.channels = groups, channels
+	w.copied = w.in.DType != w.k.DType || w.in.Strides[1] != 1 && w.in.Sizes[1] > groups
+	for i := range w.axes {
+		w.copied = w.copied || !w.axes[i].inside()
+	}
+	threads := w.divide(cols)
+	w.layOut()
+	w.crew.run(threads, groups*w.items(), w)
+}
+
+// divide cuts the work into items, and returns how many threads it is worth.
+func (w *window) divide(cols int) (threads int) {
+	k := w.k
+	positions, taps, spacing := 1, 1, 1 // spacing is the positions of a copy for each of the output
+	for i := range w.axes {
+		a := &w.axes[i]
+		positions, taps, spacing = positions*a.count, taps*a.kernel, spacing*min(a.stride, a.kernel)
+	}
+	depth := taps * w.channels
+	work := w.groups * (positions + trafficCost) * max(cols, k.Lanes) * (depth + 2*trafficCost)
+	threads = parallel.Threads(work, grain)
+
+	var maxRows int
+	if w.mode == micro.Product {
+		if w.filter.weight.Packed {
+			depth = min(depth, maxDepth)
+		}
+		w.colCut = newCut(cols, k.Width, min(blockBytes/(depth*k.Size), 512))
+		maxRows = max(min(blockBytes/(spacing*w.channels*k.Size), 512), 256)
+	} else {
+		w.colCut = newCut(cols, k.Width, 2*k.Width)
+		maxRows = max(blockBytes/2/(spacing*w.colCut.longest()*k.Size), 2*micro.TileRows)
+	}
+	shares := threads
+	if w.columnsOuter = false; w.groups >= 4*threads || w.shareColumns(positions, threads) {
+		shares = 1
+	} else if threads > 1 {
+		maxRows = min(maxRows, max(ceilDiv(positions, 2*threads), 8*micro.TileRows))
+	}
+	w.columnsOuter = w.columnsOuter || w.mode == micro.Product && !w.filter.weight.Packed && depth > 2*w.channels
+	w.cutBoxes(positions, maxRows, shares)
+	return threads
+}
+
+// cutBoxes cuts the output's positions into boxes of about maxRows, as many as can be shared equally.
+func (w *window) cutBoxes(positions, maxRows, shares int) {
+	w.rowParts = 1
+	rows := 1
+	for i := len(w.axes) - 1; i >= 0; i-- {
+		a := &w.axes[i]
+		limit := 1
+		if w.rowParts == 1 && (a.dim == w.rows || w.continues(a.dim, rows) && w.indicesContinue(a.dim, rows)) {
+			limit = max(maxRows/rows, 1)
+		}
+		a.cut = newCut(a.count, 1, limit)
+		if outer := positions / (rows * a.count); w.rowParts == 1 && (a.cut.parts > 1 || outer == 1) {
+			for a.cut.parts*outer%shares != 0 && a.cut.parts < a.count {
+				a.cut.parts++
+			}
+		}
+		w.rowParts, rows = w.rowParts*a.cut.parts, rows*a.count
+	}
+}
+
+// layOut decides where the kernel finds each row and each tap.
+func (w *window) layOut() {
+	k := w.k
+	w.copyBytes = w.channels * k.Size
+	if w.mode != micro.Product {
+		w.copyBytes = roundUp(w.colCut.longest(), k.Lanes) * k.Size
+	}
+	for i := len(w.axes) - 1; i >= 0; i-- {
+		a := &w.axes[i]
+		if n := a.cut.longest(); i < len(w.axes)-1 {
+			a.sparse = a.spanned(n) > n*a.kernel
+		} else { // this choice changes the order of the sums, so it must not depend on the boxes
+			n = min(a.count, 256)
+			a.sparse = 2*a.spanned(n) > 3*n*a.kernel
+		}
+		if w.copied {
+			w.copyBytes = a.layOut(w.copyBytes, true)
+		} else {
+			a.layOut(w.in.Strides[a.dim]*k.Size, false)
+		}
+	}
+
+	// The innermost loop runs over the channels, along the last axis, or both if they are adjacent.
+	tapped, last := w.axes[:], &w.axes[len(w.axes)-1]
+	switch w.depth, w.step = w.channels, k.Size; {
+	case w.channels == 1:
+		w.depth, w.step, tapped = last.kernel, last.tap, tapped[:3]
+	case last.tap == w.channels*k.Size:
+		w.depth, tapped = last.kernel*w.channels, tapped[:3]
+	}
+	w.offsets, w.taps = append(w.offsets[:0], 0), append(w.taps[:0], 0)
+	for i := range w.axes {
+		a := &w.axes[i]
+		if w.offsets = spread(w.offsets, a.cut.longest(), a.byOutput); i < len(tapped) {
+			w.taps = spread(w.taps, a.kernel, a.tap)
+		}
+	}
+}
+
+// Do implements [parallel.Task].
+func (w *window) Do(seat, item int) {
+	worker := w.crew.workers[seat]
+	group := item / w.items()
+	rowPart, colPart := w.locate(item % w.items())
+	col, cols := w.colCut.part(colPart)
+
+	var b box
+	origin := worker.sink.moveTo(&w.target)
+	for i, rest := len(w.axes)-1, rowPart; i >= 0; i-- {
+		a := &w.axes[i]
+		b.start[i], b.length[i] = a.cut.part(rest % a.cut.parts)
+		origin[a.dim], rest = b.start[i], rest/a.cut.parts
+	}
+	origin[1] = group*w.colCut.length + col
+	worker.sink.open(b.rows(), cols)
+
+	var input unsafe.Pointer
+	if w.mode == micro.Product {
+		input = w.input(worker, &b, group*w.channels, w.channels, group*w.rowParts+rowPart)
+	} else {
+		input = w.input(worker, &b, col, cols, item)
+	}
+	if w.pool != nil {
+		w.reduce(worker, &b, input)
+		return
+	}
+	right, col := w.filter.panels(w.k, worker, group, col, cols)
+	w.slide(worker, input, &right, col)
+}
+
+// slide fills the box of the worker's sink, a slice of the taps at a time.
+func (w *window) slide(worker *worker, input unsafe.Pointer, right *panels, col int) {
+	t := &worker.tile
+	t.Mode, t.Offsets, t.AStep = w.mode, w.offsets, w.step
+	depth, taps := evenly(w.depth, maxDepth), evenly(len(w.taps), max(maxDepth*9/8/w.depth, 1))
+	for tap := 0; tap < len(w.taps); tap += taps {
+		t.Taps = w.taps[tap:min(tap+taps, len(w.taps))]
+		for from := 0; from < w.depth; from += depth {
+			t.A, t.Depth = unsafe.Add(input, from*w.step), min(depth, w.depth-from)
+			row := tap*w.depth + from
+			worker.sweep(right, row, col, row == 0, row+len(t.Taps)*t.Depth == len(w.taps)*w.depth)
+		}
+	}
+}
+
+// input returns the first tap of a box, at the first of some channels. Equal numbers name equal parts of the input.
+func (w *window) input(worker *worker, b *box, channel, channels, part int) unsafe.Pointer {
+	origin := [5]int{1: channel}
+	if !w.copied {
+		for i := range w.axes {
+			origin[w.axes[i].dim] = w.axes[i].start(b.start[i])
+		}
+		return plane{}.of(w.in, origin[:]).Data
+	}
+	data := worker.left.reserve(w.copyBytes)
+	if worker.leftHolds != part {
+		worker.leftHolds = part
+		c := copier{window: w, box: b, channels: channels}
+		c.outside = micro.Matrix{Data: w.borderRow(&worker.extra[0], channels), DType: w.k.DType, Col: w.k.Size}
+		c.copy(0, data, plane{4, 1}.of(w.in, origin[:]))
+	}
+	return data
+}
+
+// borderRow returns n elements of what lies outside the input.
+func (w *window) borderRow(b *buffer, n int) unsafe.Pointer {
+	words, word := elements[uint64](b, ceilDiv(n*w.k.Size, 8)), w.border
+	if w.k.Size == 4 {
+		word |= word << 32
+	}
+	for i := range words {
+		words[i] = word
+	}
+	return unsafe.Pointer(&words[0])
+}
+
+// A copier makes the padded, channels-last copy of the input under a box.
+type copier struct {
+	*window
+	box      *box
+	channels int
+	outside  micro.Matrix // every row of it is a position outside the input
+}
+
+// copy fills the slots of one axis and those within it. The source is nil outside the input.
+func (c *copier) copy(i int, to unsafe.Pointer, source micro.Matrix) {
+	a := &c.axes[i]
+	stride := c.in.Strides[a.dim] * c.in.DType.Size()
+	for run := range a.runs {
+		first, step, n := a.run(run, c.box.start[i], c.box.length[i])
+		from, until := 0, 0
+		if source.Data != nil {
+			from, until = within(first, step, n, 0, a.size)
+		}
+		slots := micro.Matrix{Data: unsafe.Add(to, run*a.length*a.slot), DType: c.k.DType, Row: a.slot, Col: c.k.Size}
+		if i < len(c.axes)-1 {
+			for slot := range n {
+				inner := source
+				if inner.Data = nil; slot >= from && slot < until {
+					inner.Data = unsafe.Add(source.Data, (first+slot*step)*stride)
+				}
+				c.copy(i+1, slots.From(slot, 0).Data, inner)
+			}
+			continue
+		}
+		if from > 0 {
+			c.k.Copy(slots, c.outside, from, c.channels)
+		}
+		if until > from {
+			positions := source.From(first+from*step, 0)
+			positions.Row *= step
+			c.k.Copy(slots.From(from, 0), positions, until-from, c.channels)
+		}
+		if until < n {
+			c.k.Copy(slots.From(until, 0), c.outside, n-until, c.channels)
+		}
+	}
+}

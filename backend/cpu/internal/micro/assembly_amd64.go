@@ -1,0 +1,75 @@
+package micro
+
+import "github.com/aten/aten/backend/cpu/internal/isa"
+
+// maskTable is where AVX2 finds its masks: the vector that starts n lanes before the middle picks the first n.
+var maskTable = [8]int64{-1, -1, -1, -1} //nolint:unused // read by the assembly
+
+// Each of these runs a routine in assembly if there is one, and reports whether there was.
+// They call directly, since arguments of a function value would move to the heap.
+
+func (k *Kernels) tileInAssembly(args *Tile) bool {
+	switch {
+	case k.set == isa.AVX512 && k.Size == 4:
+		tileFloat32AVX512(args)
+	case k.set == isa.AVX512:
+		tileFloat64AVX512(args)
+	case k.set == isa.AVX2 && k.Size == 4:
+		tileFloat32AVX2(args)
+	case k.set == isa.AVX2:
+		tileFloat64AVX2(args)
+	}
+	return k.set != isa.Portable
+}
+
+func (k *Kernels) dotInAssembly(args *Dots) bool {
+	switch {
+	case k.set == isa.AVX512 && k.Size == 4:
+		dotFloat32AVX512(args)
+	case k.set == isa.AVX512:
+		dotFloat64AVX512(args)
+	case k.set == isa.AVX2 && k.Size == 4:
+		dotFloat32AVX2(args)
+	case k.set == isa.AVX2:
+		dotFloat64AVX2(args)
+	}
+	return k.set != isa.Portable
+}
+
+func (k *Kernels) widenInAssembly(args *move) bool {
+	switch {
+	case k.set == isa.AVX512 && k.Size == 4:
+		widenFloat32AVX512(args)
+	case k.set == isa.AVX512:
+		widenFloat64AVX512(args)
+	case k.set == isa.AVX2 && k.Size == 4:
+		widenFloat32AVX2(args)
+	case k.set == isa.AVX2:
+		widenFloat64AVX2(args)
+	}
+	return k.set != isa.Portable
+}
+
+func (k *Kernels) transposeInAssembly(args *move) bool {
+	switch {
+	case k.set == isa.AVX512 && k.Size == 4:
+		transposeFloat32AVX512(args)
+	case k.set == isa.AVX512:
+		transposeFloat64AVX512(args)
+	case k.set == isa.AVX2 && k.Size == 4:
+		transposeFloat32AVX2(args)
+	case k.set == isa.AVX2:
+		transposeFloat64AVX2(args)
+	}
+	return k.set != isa.Portable
+}
+
+func (k *Kernels) exponentiateInAssembly(args *Scores) bool {
+	switch k.set {
+	case isa.AVX512:
+		exponentiateFloat32AVX512(args)
+	case isa.AVX2:
+		exponentiateFloat32AVX2(args)
+	}
+	return k.set != isa.Portable
+}

@@ -1,0 +1,11 @@
+//go:build !amd64
+
+package micro
+
+// There is no assembly for this processor.
+
+func (*Kernels) tileInAssembly(*Tile) bool           { return false }
+func (*Kernels) dotInAssembly(*Dots) bool            { return false }
+func (*Kernels) widenInAssembly(*move) bool          { return false }
+func (*Kernels) transposeInAssembly(*move) bool      { return false }
+func (*Kernels) exponentiateInAssembly(*Scores) bool { return false }

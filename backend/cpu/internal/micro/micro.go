@@ -1,0 +1,77 @@
+// Package micro has the innermost loops of matrix products, convolutions, pooling and attention.
+//
+// Each has a version in Go for every wide type, and generated assembly for the floats. They check nothing: the
+// caller keeps every address inside its buffer, and every call short. Strides and offsets are in bytes.
+package micro
+
+import (
+	"unsafe"
+
+	"github.com/aten/aten/backend/cpu/internal/isa"
+	"github.com/aten/aten/tensor"
+)
+
+//go:generate go run ../../../../codegen/microgen
+
+// Kernels are the routines that compute in one wide type, on one instruction set.
+type Kernels struct {
+	DType tensor.DType
+	Size  int // bytes in an element
+	Lanes int // elements in a vector
+	Width int // the most columns in a Tile
+
+	set isa.Set
+}
+
+var kernels = func() (table [isa.NumSets][tensor.Float64 + 1]Kernels) {
+	for set := range isa.NumSets {
+		for _, dtype := range tensor.DTypes() {
+			wide := dtype.Wide()
+			k := Kernels{DType: wide, Size: wide.Size(), Lanes: 4, Width: portableWidth}
+			switch {
+			case !wide.IsFloat():
+			case set == isa.AVX2:
+				k.set, k.Lanes, k.Width = set, 32/k.Size, 2*32/k.Size
+			case set == isa.AVX512:
+				k.set, k.Lanes, k.Width = set, 64/k.Size, 4*64/k.Size
+			}
+			table[set][dtype] = k
+		}
+	}
+	return table
+}()
+
+// For returns the kernels for the wide type of dtype, which is not Bool.
+func For(dtype tensor.DType) *Kernels { return &kernels[isa.Current()][dtype] }
+
+// A Format says how the elements of an operand lie in memory. The zero Format is the kernels' own type.
+type Format int
+
+const (
+	native Format = iota
+	float16
+	bfloat16
+)
+
+// FormatOf returns the format of a float or of a wide integer.
+func FormatOf(dtype tensor.DType) Format {
+	switch dtype {
+	case tensor.Float16:
+		return float16
+	case tensor.BFloat16:
+		return bfloat16
+	}
+	return native
+}
+
+type number interface {
+	int32 | int64 | float32 | float64
+}
+
+// at returns the element that lies offset bytes from p.
+func at[T any](p unsafe.Pointer, offset int) *T { return (*T)(unsafe.Add(p, offset)) }
+
+// span returns n elements from offset bytes after p.
+func span[T any](p unsafe.Pointer, offset, n int) []T { return unsafe.Slice(at[T](p, offset), n) }
+
+func sizeOf[T any]() int { return int(unsafe.Sizeof(*new(T))) }

@@ -1,0 +1,22 @@
+package cpu
+
+import (
+	"github.com/aten/aten/backend"
+	"github.com/aten/aten/backend/cpu/internal/matrix"
+	"github.com/aten/aten/tensor"
+)
+
+// MatMul implements [backend.MatMuler].
+func (*Device) MatMul(job *backend.MatMul) error { matrix.MatMul(job); return nil }
+
+// Conv implements [backend.Convolver].
+func (*Device) Conv(job *backend.Conv) error { matrix.Conv(job); return nil }
+
+// Pool implements [backend.Pooler].
+func (*Device) Pool(job *backend.Pool) error { matrix.Pool(job); return nil }
+
+// Attention implements [backend.Attender].
+func (*Device) Attention(job *backend.Attention) error { matrix.Attention(job); return nil }
+
+// Pack implements [backend.Packer]. The layout is that of the instruction set in use.
+func (d *Device) Pack(job backend.Job) (tensor.Block, error) { return matrix.Pack(job, d) }

@@ -1,0 +1,62 @@
+package main
+
+import "github.com/mmcloughlin/avo/reg"
+
+// dot emits the routine behind micro.Kernels.Dot, for a depth that is a positive multiple of the lanes.
+func (m *machine) dot() {
+	m.routine("dot", "Dots")
+	for _, f := range m.formats() {
+		m.when(m.field("Format"), constant(f), func() {
+			m.emit("MOVQ", m.field("B"), reg.R8)
+			m.emit("MOVQ", m.field("BCol"), reg.RSI)
+			m.emit("MOVQ", m.field("C"), reg.RDX)
+			m.emit("MOVQ", m.field("Cols"), reg.R14)
+			m.dotColumns(f, 4)
+			m.dotColumns(f, 1)
+		})
+	}
+	m.leave()
+}
+
+// dotColumns takes columns n at a time, while that many remain.
+func (m *machine) dotColumns(f format, n int) {
+	var (
+		columns              = rowOfA[:n]
+		a, offset, remaining = reg.RAX, reg.RBX, reg.R14
+		c, columnStride      = reg.RDX, reg.RSI
+		x, y                 = m.v(n), m.v(n + 1)
+	)
+	done := m.label("done")
+	next := m.here("columns")
+	m.branch(remaining, imm(n), "JLT", done)
+	for j := range n {
+		if j > 0 {
+			m.emit("LEAQ", at(columns[j-1]).Idx(columnStride, 1), columns[j])
+		}
+		m.zero(m.v(j))
+	}
+	m.emit("MOVQ", m.field("A"), a)
+	m.emit("MOVQ", m.field("Depth"), count)
+	m.emit("XORQ", offset, offset)
+	step := m.here("step")
+	m.load(native, at(a), whole, x)
+	for j, column := range columns {
+		m.load(f, at(column).Idx(offset, 1), whole, y)
+		m.emit("VFMADD231P?", x, y, m.v(j))
+	}
+	m.emit("ADDQ", imm(m.bytes), a)
+	m.emit("ADDQ", imm(m.span(f)), offset)
+	m.emit("SUBQ", imm(m.lanes()), count)
+	m.jump("JNE", step)
+	for j := range n {
+		sum, place := vector(j, 16), at(c).Offset(j*m.element.size)
+		m.fold("VADDP?", j, n)
+		m.emit("VADDS?", place, sum, sum)
+		m.emit("VMOVS?", sum, place)
+	}
+	m.emit("LEAQ", at(columns[n-1]).Idx(columnStride, 1), columns[0])
+	m.emit("ADDQ", imm(n*m.element.size), c)
+	m.emit("SUBQ", imm(n), remaining)
+	m.jump("JMP", next)
+	m.ctx.Label(done)
+}
