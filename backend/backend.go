@@ -30,6 +30,7 @@ package backend
 import (
 	"errors"
 
+	"github.com/aten/aten/dispatch"
 	"github.com/aten/aten/tensor"
 )
 
@@ -42,7 +43,7 @@ type Device interface {
 
 var (
 	// ErrDeclined is returned, bare, by a primitive that leaves a job to shared code.
-	ErrDeclined = errors.New("declined")
+	ErrDeclined = dispatch.ErrDeclined
 	// ErrNoDevice is wrapped by the error of opening a device that is not there.
 	ErrNoDevice = errors.New("no such device")
 	// ErrDeviceLost is wrapped by every error of a device that has stopped working.

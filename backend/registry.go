@@ -7,6 +7,7 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/aten/aten/dispatch"
 	"github.com/aten/aten/tensor"
 )
 
@@ -58,9 +59,11 @@ func Register[D Device](name string, open func(index int) (D, error)) (remove fu
 		panic("backend: " + name + " is already registered")
 	}
 	drivers.Store(new(append(slices.Clip(registered()), d)))
+	removeRoutes := dispatch.AddBackend(key, uint32(d.primitives))
 	return sync.OnceFunc(func() {
 		driversMu.Lock()
 		defer driversMu.Unlock()
+		removeRoutes()
 		drivers.Store(new(slices.DeleteFunc(slices.Clone(registered()), func(e *driver) bool { return e == d })))
 	})
 }

@@ -62,6 +62,62 @@ func (t *Tensor) access(offset, n int, transfer func(Block) error) error {
 	return transfer(pin.Block())
 }
 
+// Mirror returns a tensor of this pool with the dtype, sizes, strides and elements of t, which may be on any device.
+func (p *Pool) Mirror(t *Tensor) (*Tensor, error) {
+	if !t.Live() {
+		return nil, t.dead()
+	}
+	sizes, strides, offset := t.Layout()
+	m, err := p.Empty(t.dtype, sizes, strides)
+	if err != nil {
+		return nil, err
+	}
+	if err := CopyStorage(m, 0, t, offset*t.dtype.Size(), m.storage.size); err != nil {
+		m.Release()
+		return nil, err
+	}
+	return m, nil
+}
+
+// CopyStorage copies n bytes between the storages of two tensors on any devices. The ranges must not overlap.
+func CopyStorage(dst *Tensor, dstOffset int, src *Tensor, srcOffset, n int) error {
+	if n == 0 {
+		return nil
+	}
+	return dst.access(dstOffset, n, func(to Block) error {
+		return src.access(srcOffset, n, func(from Block) error {
+			writer, reader := dst.storage.pool, src.storage.pool
+			switch {
+			case writer == reader:
+				return writer.memory.Copy(to, dstOffset, from, srcOffset, n)
+			case reader.device == CPU && isHost(from):
+				return writer.memory.Upload(to, dstOffset, from.(*HostBlock).Bytes[srcOffset:][:n])
+			case writer.device == CPU && isHost(to):
+				return reader.memory.Download(to.(*HostBlock).Bytes[dstOffset:][:n], from, srcOffset)
+			}
+			staging := make([]byte, min(n, maxStaging))
+			for done := 0; done < n; done += len(staging) {
+				staging = staging[:min(len(staging), n-done)]
+				if err := reader.memory.Download(staging, from, srcOffset+done); err != nil {
+					return err
+				}
+				if err := writer.memory.Upload(to, dstOffset+done, staging); err != nil {
+					return err
+				}
+			}
+			return nil
+		})
+	})
+}
+
+// maxStaging bounds the host memory that a copy between two other devices takes.
+const maxStaging = 16 << 20
+
+func isHost(b Block) bool {
+	_, ok := b.(*HostBlock)
+	return ok
+}
+
 // At returns the element that lies offset elements after the first. It waits for the device.
 func (t *Tensor) At(offset int) (Scalar, error) {
 	if !t.Live() {

@@ -1,0 +1,225 @@
+package dispatch
+
+import (
+	"fmt"
+	"runtime/debug"
+	"slices"
+
+	"github.com/aten/aten/tensor"
+)
+
+// A Call is a call in progress, as kernels and modes see it. It is reused once the call returns.
+type Call struct {
+	Op *Operator
+	// Args has every argument of the schema, of the right type, with defaults filled in.
+	// Its tensors are live, and on Device.
+	Args []Value
+	// Results has a Value for each of the schema's results. Those marked (a!) are filled in already. The caller
+	// gets a tensor itself if the kernel made it through the Context, and otherwise a new handle on it.
+	Results []Value
+	Device  tensor.Device
+	// Pool is that of the tensors in Args, or nil if there are none.
+	Pool *tensor.Pool
+	// AbortOnError, which a kernel may set, makes [Context.Fail] end the kernel at once.
+	AbortOnError bool
+	// Scratch is kept from call to call, for shared kernels to reuse.
+	Scratch any
+
+	context *Context
+	outer   *Call
+	inner   *Call
+	mark    int // the length of context.owned at the start
+	modes   int // how many modes the call passes through
+	pending int // how many of those it has yet to enter
+	pins    []tensor.Pin
+}
+
+// Context returns the caller's context, through which a kernel calls other operators.
+func (c *Call) Context() *Context { return c.context }
+
+// Outer returns the call whose kernel or mode made this one, or nil.
+func (c *Call) Outer() *Call { return c.outer }
+
+// Pin returns the block behind t, which stays valid until the call returns.
+func (c *Call) Pin(t *tensor.Tensor) (tensor.Block, error) {
+	pin, err := t.Pin()
+	if err != nil {
+		return nil, err
+	}
+	c.pins = append(c.pins, pin)
+	return pin.Block(), nil
+}
+
+// UseFallback counts one use of the CPU fallback, or returns an error with the reason if that is forbidden.
+func (c *Call) UseFallback(reason func() string) error {
+	if c.context.forbidden {
+		return fmt.Errorf("%w, and %s", ErrFallback, reason())
+	}
+	c.context.fallbacks++
+	c.Op.fallbacks.Add(1)
+	return nil
+}
+
+// Proceed, in a mode, passes the call to the next mode or to the kernels.
+func (c *Call) Proceed() error {
+	x := c.context
+	active, pending := x.active, c.pending
+	defer func() { x.active, c.pending = active, pending }()
+	if pending == 0 {
+		x.active = c.modes
+		return c.guarded((*Call).serve)
+	}
+	c.pending--
+	x.active = c.pending
+	return c.guarded(x.modes[c.pending])
+}
+
+// guarded runs f, and returns what it failed with, whether by its result, the Context or a panic.
+func (c *Call) guarded(f func(*Call) error) (err error) {
+	defer func() { err = c.outcome(err, recover()) }()
+	return f(c)
+}
+
+func (c *Call) outcome(err error, panicked any) error {
+	x := c.context
+	c.AbortOnError = false
+	if x.err != nil {
+		// A kernel that runs on after a failure meets nil tensors, and what follows from that is not the cause.
+		err, x.err = x.err, nil
+	} else if a, ok := panicked.(abort); ok {
+		err = a.err
+	} else if panicked != nil {
+		err = fmt.Errorf("%w: %v\n%s", ErrPanic, panicked, debug.Stack())
+	}
+	return err
+}
+
+// serve tries the kernels in order.
+func (c *Call) serve() error {
+	for _, r := range c.Op.route(c.Device.Key) {
+		if err := r.Kernel(c); err == nil || err != ErrDeclined { //nolint:errorlint // it is returned bare
+			return err
+		}
+		c.AbortOnError = false
+	}
+	return c.Op.unserved(c.Device)
+}
+
+// enter returns the frame for a new call, whose arguments the caller must all set.
+func (x *Context) enter(op *Operator) *Call {
+	next := &x.first
+	if x.current != nil {
+		next = &x.current.inner
+	}
+	c := *next
+	if c == nil {
+		c = frames.Get().(*Call)
+		*next = c
+	}
+	if c.context != x {
+		c.context, c.outer = x, x.current
+	}
+	c.Op = op
+	c.Args = resize(c.Args, len(op.params))
+	c.Results = resize(c.Results, len(op.results))
+	return c
+}
+
+func resize(values []Value, n int) []Value {
+	if n > cap(values) {
+		return make([]Value, n, max(n, 8))
+	}
+	return values[:n]
+}
+
+// detach lets go of what c and the frames inside it refer to.
+func (c *Call) detach() {
+	for ; c != nil && c.context != nil; c = c.inner {
+		clear(c.Args[:cap(c.Args)])
+		clear(c.Results[:cap(c.Results)])
+		c.context = nil
+	}
+}
+
+// run takes a call whose arguments are in place to its end.
+func (c *Call) run() (err error) {
+	x := c.context
+	c.mark, x.current = len(x.owned), c
+	returned := false
+	defer func() {
+		if !returned {
+			err = c.outcome(nil, recover())
+		}
+		if err != nil || x.err != nil || len(c.pins) > 0 || len(c.Results) > 0 || len(x.owned) > c.mark {
+			err = c.finish(err)
+		}
+		c.AbortOnError, x.current = false, c.outer
+	}()
+	if err = c.bind(); err == nil && x.active > 0 {
+		c.modes, c.pending = x.active, x.active
+		err = c.Proceed()
+	} else if err == nil {
+		err = c.serve()
+	}
+	returned = true
+	return err
+}
+
+// finish ends the call's pins, and releases the tensors that it made, other than its results.
+func (c *Call) finish(err error) error {
+	x := c.context
+	if x.err != nil {
+		err, x.err = x.err, nil
+	}
+	for i, pin := range c.pins {
+		pin.Unpin()
+		c.pins[i] = tensor.Pin{}
+	}
+	c.pins = c.pins[:0]
+
+	kept := c.mark // x.owned[c.mark:kept] are results
+	for i := 0; i < len(c.Results) && err == nil; i++ {
+		switch r := &c.Results[i]; {
+		case c.Op.results[i] >= 0:
+			*r = c.Args[c.Op.results[i]]
+		case r.kind == KindTensor:
+			var t *tensor.Tensor
+			t, err = x.keep(r.Tensor(), &kept)
+			*r = Tensor(t)
+		case r.kind == KindTensors:
+			list := slices.Clone(r.Tensors())
+			for j := 0; j < len(list) && err == nil; j++ {
+				list[j], err = x.keep(list[j], &kept)
+			}
+			*r = Tensors(list)
+		}
+	}
+	if err != nil {
+		kept, err = c.mark, c.Op.blame(err)
+	}
+	for i := kept; i < len(x.owned); i++ {
+		x.owned[i].Release()
+		x.owned[i] = nil
+	}
+	x.owned = x.owned[:kept]
+	return err
+}
+
+// keep moves t to x.owned[*kept] if it is owned from there on, and otherwise puts a new handle on t there.
+func (x *Context) keep(t *tensor.Tensor, kept *int) (_ *tensor.Tensor, err error) {
+	at := *kept
+	for at < len(x.owned) && x.owned[at] != t {
+		at++
+	}
+	if at == len(x.owned) {
+		if t, err = t.Alias(); err != nil {
+			return nil, fmt.Errorf("result: %w", err)
+		}
+		x.owned = append(x.owned, t)
+	}
+	if at != *kept {
+		x.owned[at], x.owned[*kept] = x.owned[*kept], t
+	}
+	*kept++
+	return t, nil
+}

@@ -1,0 +1,118 @@
+package dispatch
+
+import (
+	"slices"
+	"sync"
+
+	"github.com/aten/aten/tensor"
+)
+
+// A Context carries what a sequence of calls shares: the tensors that they made, the first
+// error, and modes. Programs use it through a Scope. The zero Context is ready to use, by one goroutine.
+type Context struct {
+	owned []*tensor.Tensor
+	err   error
+
+	first   *Call // the frame of an outermost call; deeper ones hang from it
+	current *Call // the innermost running call, or nil
+
+	modes  []Mode
+	active int // how many of modes a new call passes through
+
+	forbidden bool
+	fallbacks int
+}
+
+// A Mode wraps every call of a Context, those made by kernels included. It continues the call
+// with [Call.Proceed], or serves it as a kernel would. Its own calls pass only through earlier modes.
+type Mode func(c *Call) error
+
+var frames = sync.Pool{New: func() any { return new(Call) }}
+
+// Adopt makes x the owner of t, and returns t. In a kernel, t is released when the kernel returns, unless it is a result.
+func (x *Context) Adopt(t *tensor.Tensor) *tensor.Tensor {
+	if len(x.owned) == cap(x.owned) {
+		x.compact()
+	}
+	x.owned = append(x.owned, t)
+	return t
+}
+
+// compact forgets released tensors, so that a long-lived Context stays small, and leaves room to grow.
+func (x *Context) compact() {
+	mark := x.mark()
+	live := slices.DeleteFunc(x.owned[mark:], func(t *tensor.Tensor) bool { return !t.Live() })
+	x.owned = slices.Grow(x.owned[:mark+len(live)], max(len(live), 16))
+}
+
+// mark returns where the tensors of the running call begin in x.owned.
+func (x *Context) mark() int {
+	if x.current == nil {
+		return 0
+	}
+	return x.current.mark
+}
+
+// Disown makes the caller the owner of t.
+func (x *Context) Disown(t *tensor.Tensor) {
+	for i, owned := range slices.Backward(x.owned) {
+		if owned == t {
+			x.owned[i] = nil
+			return
+		}
+	}
+}
+
+// Close releases the tensors that x owns. x may be used again. In a kernel, Close does nothing.
+func (x *Context) Close() {
+	if x.current != nil {
+		return
+	}
+	for _, t := range x.owned {
+		t.Release()
+	}
+	clear(x.owned)
+	x.owned = x.owned[:0]
+	if x.first != nil {
+		x.first.detach()
+		frames.Put(x.first)
+		x.first = nil
+	}
+}
+
+// Err returns the first error given to [Context.Fail].
+func (x *Context) Err() error { return x.err }
+
+// Fail records err, unless an error is already recorded. Later calls return that error.
+// In a kernel, it becomes the error of the kernel's call.
+func (x *Context) Fail(err error) {
+	if x.err == nil {
+		x.err = err
+	}
+	if x.current != nil && x.current.AbortOnError && x.err != nil {
+		Abort(x.err)
+	}
+}
+
+// Push wraps later calls in m, outside the modes already there, until pop is called.
+func (x *Context) Push(m Mode) (pop func()) {
+	modes, active := x.modes, x.active
+	x.modes = append(slices.Clip(modes[:active]), m)
+	x.active++
+	return func() { x.modes, x.active = modes, active }
+}
+
+// HasModes reports whether a new call would pass through any mode.
+func (x *Context) HasModes() bool { return x.active > 0 }
+
+// ForbidFallback makes it an [ErrFallback], or no longer, for a call to need the CPU fallback.
+func (x *Context) ForbidFallback(forbid bool) { x.forbidden = forbid }
+
+// FallbackForbidden reports what [Context.ForbidFallback] set.
+func (x *Context) FallbackForbidden() bool { return x.forbidden }
+
+// Fallbacks returns how often the calls of x have used the CPU fallback.
+func (x *Context) Fallbacks() int { return x.fallbacks }
+
+// Current returns the innermost call that is running, or nil.
+func (x *Context) Current() *Call { return x.current }

@@ -1,0 +1,107 @@
+package dispatch
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+)
+
+// Invoke calls op with Values, and allocates nothing for that. args may run on into the keyword-only arguments.
+// x owns the resulting tensors. The slice of results is valid until x's next call.
+func (x *Context) Invoke(op *Operator, args []Value, keywords ...Keyword) ([]Value, error) {
+	if x.err != nil {
+		return nil, x.err
+	}
+	c := x.enter(op)
+	err := c.place(args)
+	for i := 0; i < len(keywords) && err == nil; i++ {
+		err = c.placeKeyword(keywords[i])
+	}
+	if err != nil {
+		return nil, op.blame(err)
+	}
+	if err := c.run(); err != nil {
+		return nil, err
+	}
+	return c.Results, nil
+}
+
+// Call calls op with Go values, as [ValueOf] takes them, and then Keywords. x owns the resulting tensors.
+func (x *Context) Call(op *Operator, args ...any) ([]Value, error) {
+	if x.err != nil {
+		return nil, x.err
+	}
+	c := x.enter(op)
+	if err := c.placeAny(args); err != nil {
+		return nil, op.blame(err)
+	}
+	if err := c.run(); err != nil || len(c.Results) == 0 {
+		return nil, err
+	}
+	results := make([]Value, len(c.Results))
+	for i := range results {
+		results[i] = c.Results[i]
+	}
+	return results, nil
+}
+
+// bare holds the Contexts of calls that are made without one.
+var bare = sync.Pool{New: func() any { return new(Context) }}
+
+// Call is like [Context.Call], and the caller owns the resulting tensors.
+func (op *Operator) Call(args ...any) ([]Value, error) {
+	x := bare.Get().(*Context)
+	results, err := x.Call(op, args...)
+	for i := range x.owned {
+		x.owned[i] = nil
+	}
+	x.owned = x.owned[:0]
+	bare.Put(x)
+	return results, err
+}
+
+// Resolve picks the overload of an operator, named without one, that takes the given
+// arguments, as torch.ops.aten.add does. Of several, it prefers one that takes tensors.
+func Resolve(name string, args ...any) (*Operator, error) {
+	overloads := slices.DeleteFunc(Operators(), func(op *Operator) bool { return op.schema.Name != name })
+	if len(overloads) == 0 {
+		return nil, unknown(name)
+	}
+	slices.SortStableFunc(overloads, func(a, b *Operator) int { return a.looseness() - b.looseness() })
+	var reasons strings.Builder
+	for _, op := range overloads {
+		err := op.accepts(args)
+		if err == nil {
+			return op, nil
+		}
+		fmt.Fprintf(&reasons, "\n\t%v", op.blame(err))
+	}
+	return nil, &Error{Op: name, Err: fmt.Errorf("%w: no overload takes these:%s", ErrArgument, &reasons)}
+}
+
+// looseness orders overloads: those with fewer Scalar and list arguments come first.
+func (op *Operator) looseness() int {
+	n := 0
+	for _, p := range op.params {
+		if p.Type.Elem == "Scalar" || p.Type.List {
+			n++
+		}
+	}
+	return n
+}
+
+func (op *Operator) accepts(args []any) error {
+	c := Call{Op: op, Args: make([]Value, len(op.params))}
+	if err := c.placeAny(args); err != nil {
+		return err
+	}
+	for i, p := range op.params {
+		if !p.exact.has(c.Args[i].kind) {
+			if err := c.coerce(i); err != nil {
+				return &Error{Arg: p.Name, Err: err}
+			}
+		}
+	}
+	return nil
+}
