@@ -85,6 +85,19 @@ func (p Primitives) String() string {
 	return strings.Join(names, ", ")
 }
 
+// PrimitiveOf returns the primitive that takes job.
+func PrimitiveOf(job Job) Primitives {
+	return jobTypes[reflect.TypeOf(job)]
+}
+
+var jobTypes = func() map[reflect.Type]Primitives {
+	types := map[reflect.Type]Primitives{}
+	for i, offer := range offers {
+		types[offer.Method(0).Type.In(0)] = 1 << i
+	}
+	return types
+}()
+
 // Run hands job to the primitive of d that takes it. It returns ErrDeclined if there is none.
 func Run(d Device, job Job) error {
 	switch job := job.(type) {

@@ -86,8 +86,8 @@ func (c *Call) outcome(err error, panicked any) error {
 	if x.err != nil {
 		// A kernel that runs on after a failure meets nil tensors, and what follows from that is not the cause.
 		err, x.err = x.err, nil
-	} else if a, ok := panicked.(abort); ok {
-		err = a.err
+	} else if aborted := Aborted(panicked); aborted != nil {
+		err = aborted
 	} else if panicked != nil {
 		err = fmt.Errorf("%w: %v\n%s", ErrPanic, panicked, debug.Stack())
 	}

@@ -50,3 +50,9 @@ type abort struct{ err error }
 // Abort ends the running kernel at once, and its call returns err.
 // It must be called on the goroutine that the kernel was called on.
 func Abort(err error) { panic(abort{err}) }
+
+// Aborted returns the error of a panic that [Abort] began, given what recover returned, and nil for any other.
+func Aborted(recovered any) error {
+	a, _ := recovered.(abort)
+	return a.err
+}

@@ -27,6 +27,18 @@ func (x *Context) Invoke(op *Operator, args []Value, keywords ...Keyword) ([]Val
 	return c.Results, nil
 }
 
+// Unwrapped is like [Context.Invoke] outside every mode, for a kernel that passes its own call on.
+// An error does not name op a second time.
+func (x *Context) Unwrapped(op *Operator, args []Value) ([]Value, error) {
+	defer func(active int) { x.active = active }(x.active)
+	x.active = 0
+	results, err := x.Invoke(op, args)
+	if e, ok := err.(*Error); ok && e.Op == op.name { //nolint:errorlint // only the outermost error names op
+		err = &Error{Arg: e.Arg, Err: e.Err}
+	}
+	return results, err
+}
+
 // Call calls op with Go values, as [ValueOf] takes them, and then Keywords. x owns the resulting tensors.
 func (x *Context) Call(op *Operator, args ...any) ([]Value, error) {
 	if x.err != nil {

@@ -32,9 +32,12 @@ func (b *Builder) Input(dtype tensor.DType) Input {
 	return Input{b, len(b.p.Inputs) - 1}
 }
 
+// DType returns the dtype that the input has in memory.
+func (in Input) DType() tensor.DType { return in.b.p.Inputs[in.n] }
+
 // Load returns the current element.
 func (in Input) Load() Expr {
-	dtype := in.b.p.Inputs[in.n]
+	dtype := in.DType()
 	if dtype == 0 {
 		return in.b.Emit(Index, tensor.Int64, uint64(in.n))
 	}
@@ -43,7 +46,7 @@ func (in Input) Load() Expr {
 
 // Gather returns the element that lies offset elements after the current one: see [Gather].
 func (in Input) Gather(offset Expr) Expr {
-	return in.b.Emit(Gather, in.b.p.Inputs[in.n].Wide(), uint64(in.n), offset.Cast(tensor.Int64))
+	return in.b.Emit(Gather, in.DType().Wide(), uint64(in.n), offset.Cast(tensor.Int64))
 }
 
 // Param declares the next scalar, which the job supplies as the wide type of dtype.

@@ -8,6 +8,26 @@ func (x Expr) Type() tensor.DType { return x.instr().Type }
 // Builder returns the builder that x belongs to.
 func (x Expr) Builder() *Builder { return x.b }
 
+// Valid reports whether x is a value, and not the zero Expr.
+func (x Expr) Valid() bool { return x.b != nil }
+
+// Input returns the input that x was loaded from.
+func (x Expr) Input() Input {
+	in := x.instr()
+	if !in.Op.ReadsInput() {
+		panic("expr: the result of " + in.Op.String() + " is not an input")
+	}
+	return Input{x.b, int(in.Imm)}
+}
+
+// Constant returns the value of x if it is a constant, and otherwise the zero Scalar.
+func (x Expr) Constant() tensor.Scalar {
+	if in := x.instr(); in.Op == Const {
+		return tensor.ScalarFromBits(in.Type, in.Imm)
+	}
+	return tensor.Scalar{}
+}
+
 // Const returns v as a constant of x's type.
 func (x Expr) Const(v float64) Expr { return x.b.Const(x.Type(), tensor.FloatScalar(v)) }
 

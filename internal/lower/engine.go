@@ -1,0 +1,104 @@
+// Package lower turns what shared kernels ask for into jobs that a backend accepts.
+//
+// It binds formulas to tensors, merges dimensions, and answers a declined job with
+// simpler ones or with the CPU. It runs inside a kernel, and fails by [dispatch.Abort].
+package lower
+
+import (
+	"github.com/aten/aten/backend"
+	"github.com/aten/aten/dispatch"
+	"github.com/aten/aten/tensor"
+)
+
+// An Engine runs jobs on one device, for the length of one call.
+type Engine struct {
+	call *dispatch.Call
+	pool *tensor.Pool
+	*scratch
+}
+
+// scratch is memory that the engines of a call frame reuse from job to job.
+type scratch struct {
+	ints      []int
+	args      [8]Arg
+	pointwise backend.Pointwise
+	operands  []*backend.Operand
+	written   []*backend.Operand
+	saved     []backend.Operand
+
+	lastPool *tensor.Pool // whose device is below
+	device   backend.Device
+}
+
+// On returns an engine for the device of pool.
+func On(c *dispatch.Call, pool *tensor.Pool) Engine {
+	s, _ := c.Scratch.(*scratch)
+	if s == nil {
+		s = new(scratch)
+		c.Scratch = s
+	}
+	return Engine{c, pool, s}
+}
+
+// Open returns an engine for a device, by its tag.
+func Open(c *dispatch.Call, device tensor.Device) Engine {
+	if c.Pool != nil && c.Device == device {
+		return On(c, c.Pool)
+	}
+	return On(c, must(backend.Open(device)))
+}
+
+// Pool returns the pool of the engine's device.
+func (e Engine) Pool() *tensor.Pool { return e.pool }
+
+func (e Engine) backend() backend.Device {
+	if e.lastPool != e.pool {
+		e.lastPool, e.device = e.pool, backend.DeviceOf(e.pool)
+	}
+	return e.device
+}
+
+// has reports whether the device implements any of the primitives.
+func (e Engine) has(p backend.Primitives) bool {
+	return backend.PrimitivesOf(e.pool.Device().Key)&p != 0
+}
+
+// take returns n ints, which stay valid until the next job begins.
+func (s *scratch) take(n int) []int {
+	used := len(s.ints)
+	if used+n > cap(s.ints) {
+		s.ints, used = make([]int, 0, max(2*cap(s.ints), n, 64)), 0
+	}
+	s.ints = s.ints[:used+n]
+	return s.ints[used : used+n : used+n]
+}
+
+// Empty returns a tensor with any contents, which the call owns. Nil strides mean row-major.
+func (e Engine) Empty(dtype tensor.DType, sizes, strides []int) *tensor.Tensor {
+	return e.call.Context().Adopt(must(e.pool.Empty(dtype, sizes, strides)))
+}
+
+// Temp returns a row-major operand over new memory, which lasts until the call returns.
+func (e Engine) Temp(dtype tensor.DType, sizes ...int) backend.Operand {
+	return e.Operand(e.Empty(dtype, sizes, nil))
+}
+
+// Operand pins t until the call returns, and describes it. A nil t gives the absent operand.
+// The sizes and strides are t's own: replace those slices, and never write to them.
+func (e Engine) Operand(t *tensor.Tensor) (o backend.Operand) {
+	if t != nil {
+		e.describe(&o, t)
+	}
+	return o
+}
+
+func (e Engine) describe(o *backend.Operand, t *tensor.Tensor) {
+	if t.Pool() != e.pool {
+		Failf(tensor.ErrDevice, "a tensor on %v cannot be used on %v as it is open now", t.Device(), e.pool.Device())
+	}
+	o.Block, o.DType, o.Packed, o.Window = must(e.call.Pin(t)), t.DType(), false, 0
+	o.Sizes, o.Strides, o.Offset = t.Layout()
+}
+
+// Args returns an empty list with room for a formula's arguments, which is valid until the next call of Args.
+func (e Engine) Args() []Arg { return e.args[:0] }
