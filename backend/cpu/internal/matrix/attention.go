@@ -21,6 +21,7 @@ const queryChunk = 6 * micro.TileRows
 // score so far, the sum of exponentials, and the weighted sum of values, which it rescales when the greatest grows.
 func Attention(job *backend.Attention) {
 	c := hire()
+	defer c.dismiss()
 	a := &c.attention
 	a.crew, a.job, a.heads, a.sharing = c, job, job.Q.Sizes[1], job.Q.Sizes[1]/job.K.Sizes[1]
 	a.depth, a.keys, a.width = job.Q.Sizes[3], job.K.Sizes[2], job.V.Sizes[3]

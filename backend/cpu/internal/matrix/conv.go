@@ -17,6 +17,10 @@ func Conv(job *backend.Conv) {
 		return
 	}
 	c := hire()
+	defer c.dismiss()
+	if suitsWinograd(job) && (!job.Weight.Packed || hasTransformed(&job.Weight)) && convolveByWinograd(c, job) {
+		return
+	}
 	w := &c.window
 	w.filter, w.pool = filterOf(job), nil
 	mode := micro.Product

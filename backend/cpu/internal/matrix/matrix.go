@@ -37,6 +37,7 @@ type crew struct {
 
 	product   product
 	window    window
+	winograd  winograd
 	attention attention
 }
 
@@ -44,16 +45,17 @@ var crews = sync.Pool{New: func() any { return new(crew) }}
 
 func hire() *crew { return crews.Get().(*crew) }
 
-// run runs the items of a task, and gives the crew back.
+func (c *crew) dismiss() { crews.Put(c) }
+
+// run runs the items of a task.
 func (c *crew) run(threads, items int, task parallel.Task) {
 	for len(c.workers) < threads {
-		c.workers = append(c.workers, new(worker))
+		c.workers = append(c.workers, newWorker())
 	}
 	for _, w := range c.workers[:threads] {
 		w.leftHolds, w.rightHolds = nothing, nothing
 	}
 	parallel.Run(threads, items, task)
-	crews.Put(c)
 }
 
 // A worker is the scratch memory of one seat.
@@ -67,6 +69,15 @@ type worker struct {
 }
 
 const nothing = -1
+
+func newWorker() *worker {
+	// Smaller allocations would share lines of the cache with those of other workers.
+	const room = 32
+	w := new(worker)
+	w.sink.origin, w.sink.steps = make([]int, 0, room), make([]micro.Step, 0, room)
+	w.sink.flat.strides = make([][2]int, 0, room)
+	return w
+}
 
 // A buffer is aligned memory that grows as needed.
 type buffer struct{ tensor.HostBlock }

@@ -13,29 +13,36 @@ import (
 // Pack implements [backend.Packer], with blocks from memory. It takes weights of any float dtype, which they keep.
 func Pack(job backend.Job, memory tensor.Memory) (tensor.Block, error) {
 	var w weights
+	channels := 0 // of a filter that is also packed for Winograd's algorithm
 	switch job := job.(type) {
 	case *backend.MatMul:
 		w = matrixWeights(&job.B)
 	case *backend.Conv:
-		w = filterWeights(job)
+		if w = filterWeights(job); suitsWinograd(job) && !w.dtype.IsHalf() {
+			channels = job.Weight.Sizes[1]
+		}
 	}
 	if w.fill == nil || !w.dtype.IsFloat() {
 		return nil, backend.ErrDeclined
 	}
 	k := micro.For(w.dtype)
-	block, err := memory.Alloc(w.groups * packedBytes(k, w.dtype, w.depth, w.cols))
+	block, err := memory.Alloc(w.groups * packedBytes(k, w.dtype, w.depth+points*channels, w.cols))
 	if err != nil {
 		return nil, err
 	}
 	packed, strips := &backend.Operand{Block: block, DType: w.dtype}, ceilDiv(w.cols, k.Width)
 	threads := parallel.Threads(trafficCost*block.Len(), grain)
 	c := hire()
+	defer c.dismiss()
 	c.run(threads, w.groups*strips, parallel.Func(func(seat, item int) {
 		group, col := item/strips, item%strips*k.Width
 		all := packedIn(k, packed, group, w.depth, w.cols)
 		panel, cols := all.at(k, 0, col), min(k.Width, w.cols-col)
 		if w.dtype == k.DType {
-			w.fill(k, panel, group, col, cols)
+			if w.fill(k, panel, group, col, cols); channels > 0 {
+				transformed := transformedIn(k, packed, channels, w.cols)
+				transformWeights(k, transformed.at(k, 0, col), panel, channels, cols)
+			}
 			return
 		}
 		// 16-bit weights are rearranged in float32, from which they come back unchanged.
@@ -91,4 +98,16 @@ func filterWeights(job *backend.Conv) weights {
 func packedIn(k *micro.Kernels, o *backend.Operand, group, depth, cols int) panels {
 	data := unsafe.Pointer(&hostmem.Bytes(o.Block)[group*packedBytes(k, o.DType, depth, cols)])
 	return panels{data: data, dtype: o.DType, depth: depth, cols: cols, packed: true, cold: true}
+}
+
+// hasTransformed reports whether a packed filter of one group is followed by its form for Winograd's algorithm.
+func hasTransformed(o *backend.Operand) bool {
+	return o.Block.Len() > packedBytes(micro.For(o.DType), o.DType, tensor.Numel(o.Sizes[1:]), o.Sizes[0])
+}
+
+// transformedIn returns that form.
+func transformedIn(k *micro.Kernels, o *backend.Operand, channels, cols int) panels {
+	p := packedIn(k, o, 1, 3*3*channels, cols)
+	p.depth = points * channels
+	return p
 }

@@ -17,6 +17,7 @@ type panels struct {
 	depth, cols int
 	packed      bool
 	row         int  // the stride between rows, if not packed
+	uniform     bool // every row of every panel is the first
 	cold        bool // likely to be in no cache
 }
 
@@ -63,6 +64,8 @@ func (p *panels) at(k *micro.Kernels, row, col int) micro.Matrix {
 	stride, start := p.row, col*size
 	if p.packed {
 		stride, start = min(k.Width, (p.cols-col+k.Lanes-1)&-k.Lanes)*size, start*p.depth
+	} else if p.uniform {
+		start = 0
 	}
 	return micro.Matrix{Data: unsafe.Add(p.data, start+row*stride), DType: p.dtype, Row: stride, Col: size}
 }
@@ -78,7 +81,7 @@ func (w *worker) sweep(b *panels, row, col int, first, last bool) {
 
 	// The panels that come next are fetched while these are in use, a share for each row.
 	nextRow, nextCol := row+depth, col
-	if last {
+	if nextRow == b.depth {
 		nextRow, nextCol = 0, col+s.cols
 	}
 	for t.Row = 0; t.Row < s.rows; t.Row += t.Rows {

@@ -11,6 +11,7 @@ import (
 // Pool runs a job. Like a depthwise convolution, it has the channels in the lanes of its vectors.
 func Pool(job *backend.Pool) {
 	c := hire()
+	defer c.dismiss()
 	w := &c.window
 	w.pool = job
 	mode := micro.Lanewise
@@ -19,11 +20,6 @@ func Pool(job *backend.Pool) {
 	}
 	w.init(c, mode, &job.Window, job.Kernel, &job.In, &job.Out, &noEpilogue)
 	w.run(1, 1, job.In.Sizes[1])
-}
-
-// indicesContinue is [target.continues] for a pooling's indices, if there are any.
-func (w *window) indicesContinue(dim, n int) bool {
-	return w.pool == nil || !w.pool.Indices.Present() || continues(&w.pool.Indices, dim, w.rows, n)
 }
 
 // reduce pools the box of the worker's sink.
@@ -49,11 +45,11 @@ type pooler[T int32 | int64 | float32 | float64] struct {
 
 func (p pooler[T]) reduce(input unsafe.Pointer) {
 	s := &p.worker.sink
-	weights := panels{dtype: p.k.DType} // every tap has the same row
+	weights := panels{dtype: p.k.DType, uniform: true}
 	if p.pool.Max {
-		weights.data, s.steps[0].Op = p.borderRow(&p.worker.extra[0], s.cols), micro.Max
+		weights.data, s.steps[0].Op = p.borderRow(&p.worker.extra[0], p.k.Width), micro.Max
 	} else {
-		ones := elements[T](&p.worker.extra[0], s.cols)
+		ones := elements[T](&p.worker.extra[0], p.k.Width)
 		for i := range ones {
 			ones[i] = 1
 		}

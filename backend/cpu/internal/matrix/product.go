@@ -9,6 +9,7 @@ import (
 // MatMul runs a job.
 func MatMul(job *backend.MatMul) {
 	c := hire()
+	defer c.dismiss()
 	p := &c.product
 	p.crew = c
 	p.orient(job)

@@ -59,7 +59,8 @@ type sink struct {
 	steps   []micro.Step
 	scalars [maxLinks]uint64
 
-	flat flatJob
+	plain target // see openPlain
+	flat  flatJob
 }
 
 // moveTo returns the box's origin, at zero, for the caller to set before it opens the sink.
@@ -97,6 +98,13 @@ func (s *sink) open(rows, cols int) {
 		}
 		s.steps = append(s.steps, step)
 	}
+}
+
+// openPlain starts a box of results that only go to m.
+func (s *sink) openPlain(k *micro.Kernels, m micro.Matrix, rows, cols int) {
+	s.plain.k, s.plain.fused = k, true
+	s.target, s.sums, s.rows, s.cols = &s.plain, m, rows, cols
+	s.steps = append(s.steps[:0], micro.Step{Op: micro.Add, Data: m.Data, Row: m.Row})
 }
 
 // aim makes t store into the sink, for one slice of the sums.

@@ -28,6 +28,7 @@ type window struct {
 	groups   int
 	channels int // of the input, that each result sums over
 
+	byLines   bool // results are stored a line at a time, so a box need not be a matrix in the output
 	copied    bool
 	copyBytes int
 	border    uint64 // the bits of what lies outside the input
@@ -121,7 +122,7 @@ func (w *window) cutBoxes(positions, maxRows, shares int) {
 	for i := len(w.axes) - 1; i >= 0; i-- {
 		a := &w.axes[i]
 		limit := 1
-		if w.rowParts == 1 && (a.dim == w.rows || w.continues(a.dim, rows) && w.indicesContinue(a.dim, rows)) {
+		if w.rowParts == 1 && w.spans(a.dim, rows) {
 			limit = max(maxRows/rows, 1)
 		}
 		a.cut = newCut(a.count, 1, limit)
@@ -132,6 +133,24 @@ func (w *window) cutBoxes(positions, maxRows, shares int) {
 		}
 		w.rowParts, rows = w.rowParts*a.cut.parts, rows*a.count
 	}
+}
+
+// spans reports whether a box of n rows can extend along a dimension.
+func (w *window) spans(dim, n int) bool {
+	if w.byLines || dim == w.rows {
+		return true
+	}
+	return w.continues(dim, n) && (w.pool == nil || !w.pool.Indices.Present() || continues(&w.pool.Indices, dim, w.rows, n))
+}
+
+// box returns one of the boxes.
+func (w *window) box(part int) (b box) {
+	for i := len(w.axes) - 1; i >= 0; i-- {
+		c := w.axes[i].cut
+		b.start[i], b.length[i] = c.part(part % c.parts)
+		part /= c.parts
+	}
+	return b
 }
 
 // layOut decides where the kernel finds each row and each tap.
@@ -180,12 +199,9 @@ func (w *window) Do(seat, item int) {
 	rowPart, colPart := w.locate(item % w.items())
 	col, cols := w.colCut.part(colPart)
 
-	var b box
-	origin := worker.sink.moveTo(&w.target)
-	for i, rest := len(w.axes)-1, rowPart; i >= 0; i-- {
-		a := &w.axes[i]
-		b.start[i], b.length[i] = a.cut.part(rest % a.cut.parts)
-		origin[a.dim], rest = b.start[i], rest/a.cut.parts
+	b, origin := w.box(rowPart), worker.sink.moveTo(&w.target)
+	for i, start := range b.start {
+		origin[w.axes[i].dim] = start
 	}
 	origin[1] = group*w.colCut.length + col
 	worker.sink.open(b.rows(), cols)

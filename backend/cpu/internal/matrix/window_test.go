@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"github.com/aten/aten/backend"
+	"github.com/aten/aten/backend/cpu/internal/hostmem"
 	"github.com/aten/aten/tensor"
 )
 
@@ -88,17 +89,47 @@ func TestConv(t *testing.T) {
 		job.Weight = t.input(dtype, append([]int{job.Groups * filters, channels}, kernel[:]...), t.layout())
 		job.Out, job.Epilogue = t.output(dtype, append([]int{batch, job.Groups * filters}, out[:]...),
 			oneOf(t, layout, t.layout()))
-		t.Logf("%+v, In %v%v, Weight %v%v, Out %v",
-			job.Window, job.In.Sizes, job.In.Strides, job.Weight.Sizes, job.Weight.Strides, job.Out.Strides)
-		want := t.finished(plainConv(&job), dtype, &job.Out, job.Epilogue)
-		t.onEverySet(func() {
-			Conv(&job)
-			t.expect(&job.Out, want, 0)
-			if packed := job; pack(&packed, &packed.Weight) {
-				Conv(&packed)
-				t.expect(&job.Out, want, 0)
-			}
-		})
+		t.checkConv(job, 0)
+	})
+}
+
+func (t trial) checkConv(job backend.Conv, tolerance float64) {
+	t.Logf("%+v, In %v%v, Weight %v%v, Out %v",
+		job.Window, job.In.Sizes, job.In.Strides, job.Weight.Sizes, job.Weight.Strides, job.Out.Strides)
+	want := t.finished(plainConv(&job), job.In.DType, &job.Out, job.Epilogue)
+	t.onEverySet(func() {
+		Conv(&job)
+		t.expect(&job.Out, want, tolerance)
+		if packed := job; pack(&packed, &packed.Weight) {
+			Conv(&packed)
+			t.expect(&job.Out, want, tolerance)
+		}
+	})
+}
+
+func TestWinograd(t *testing.T) {
+	trials(t, 40, func(t trial) {
+		job := backend.Conv{Window: square(3, 1), Groups: 1}
+		job.Padding[1], job.Padding[2] = oneOf(t, 1, 0, 2), oneOf(t, 1, 0, -1)
+		for job.Out.Sizes == nil || !suitsWinograd(&job) || tensor.Numel(job.Out.Sizes)*job.Weight.Sizes[1] > 2e6 {
+			job.Out.Sizes = []int{oneOf(t, 1, 3), t.size(300), oneOf(t, 1, 1, 2), 3 + t.size(40), 3 + t.size(200)}
+			job.Weight = backend.Operand{DType: t.floatType(), Sizes: []int{job.Out.Sizes[1], t.size(600), 1, 3, 3}}
+		}
+		dtype, out := job.Weight.DType, job.Out.Sizes
+		in := []int{out[0], job.Weight.Sizes[1], out[2], out[3] + 2 - 2*job.Padding[1], out[4] + 2 - 2*job.Padding[2]}
+		job.In, job.Weight = t.input(dtype, in, t.layout()), t.input(dtype, job.Weight.Sizes, t.layout())
+		job.Out, job.Epilogue = t.output(dtype, out, t.layout())
+		tolerance := 0.0
+		switch t.IntN(4) {
+		case 0:
+			dtype.Store(hostmem.Bytes(job.In.Block), oneOf(t, positions(&job.In)...), tensor.FloatScalar(math.Inf(1)))
+		case 1: // within two epsilons of the sum of absolute terms, which is about 0.64 for each
+			fill(&job.In, t.NormFloat64)
+			fill(&job.Weight, t.NormFloat64)
+			job.Out, job.Epilogue = t.blank(dtype.Wide(), out, nil), backend.Epilogue{}
+			tolerance = 0x1p-22 * 0.64 * 9 * float64(in[1])
+		}
+		t.checkConv(job, tolerance)
 	})
 }
 
