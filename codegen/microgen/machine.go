@@ -46,6 +46,7 @@ const (
 	native   format = "native"
 	float16  format = "float16"
 	bfloat16 format = "bfloat16"
+	pairs    format = "Pairs"
 )
 
 // A machine emits code for one instruction set and element type. Registers are assigned by hand, since the kernels
@@ -151,10 +152,10 @@ func (m *machine) formats() []format {
 
 // span returns the bytes that one vector's elements take in memory.
 func (m *machine) span(f format) int {
-	if f == native {
-		return m.bytes
+	if f == float16 || f == bfloat16 {
+		return m.bytes / 2
 	}
-	return m.bytes / 2
+	return m.bytes
 }
 
 // A mask picks the first lanes of a vector. There are two: opmask registers, or else the last two vectors.
@@ -186,7 +187,15 @@ func (m *machine) setMask(k mask, n, temp reg.GPPhysical) {
 	m.emit("VMOVUPS", at(temp).Idx(n, uint8(m.element.size)).Offset(m.bytes), m.maskRegister(k))
 }
 
-// load reads a vector. Only the native format takes a mask; lanes outside it become zero.
+// maskUpTo is setMask for any n that is not negative, which it keeps. It overwrites AX and BX.
+func (m *machine) maskUpTo(k mask, n reg.Register) {
+	m.emit("MOVQ", imm(m.lanes()), reg.RAX)
+	m.emit("CMPQ", n, reg.RAX)
+	m.emit("CMOVQLT", n, reg.RAX)
+	m.setMask(k, reg.RAX, reg.RBX)
+}
+
+// load reads a vector. Lanes outside the mask become zero, but 16-bit formats ignore it.
 func (m *machine) load(f format, from operand.Mem, k mask, to op) {
 	switch {
 	case f == float16:

@@ -30,6 +30,10 @@ func generate(set instructionSet) error {
 		m.dot()
 		m.widen()
 		m.transpose()
+		m.argmax()
+		if m.hasPairs() {
+			m.interleave()
+		}
 		if element == single {
 			m.exponentiate()
 		}

@@ -58,12 +58,6 @@ func (m *machine) transpose() {
 		square, dst     = reg.R12, reg.R13
 		srcRow, dstRow  = reg.R14, reg.RSI
 	)
-	maskUpTo := func(k mask, n reg.Register) {
-		m.emit("MOVQ", imm(m.lanes()), reg.RAX)
-		m.emit("CMPQ", n, reg.RAX)
-		m.emit("CMOVQLT", n, reg.RAX)
-		m.setMask(k, reg.RAX, reg.RBX)
-	}
 	m.routine("transpose", "move")
 	m.emit("MOVQ", m.field("src"), strip)
 	m.emit("MOVQ", m.field("dst"), stripDst)
@@ -71,7 +65,7 @@ func (m *machine) transpose() {
 	m.emit("MOVQ", m.field("srcRow"), srcRow)
 	m.emit("MOVQ", m.field("dstRow"), dstRow)
 	nextStrip := m.here("strip")
-	maskUpTo(first, rows)
+	m.maskUpTo(first, rows)
 	m.emit("MOVQ", strip, square)
 	m.emit("MOVQ", stripDst, dst)
 	m.emit("MOVQ", m.field("cols"), cols)
@@ -101,7 +95,7 @@ func (m *machine) transpose() {
 	m.branch(cols, imm(m.lanes()), "JLT", ragged)
 	moveSquare(whole, whole)
 	m.ctx.Label(ragged)
-	maskUpTo(second, cols)
+	m.maskUpTo(second, cols)
 	moveSquare(second, first)
 	m.ctx.Label(moved)
 	m.emit("ADDQ", imm(m.bytes), square)

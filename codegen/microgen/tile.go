@@ -143,6 +143,9 @@ func (t *tile) accumulate() {
 		for _, f := range t.formats()[1:] {
 			t.when(t.field("Format"), constant(f), func() { t.overTaps(done, func() { t.product(f, false) }) })
 		}
+		if t.hasPairs() {
+			t.when(t.field("Format"), constant(pairs), func() { t.overTaps(done, func() { t.product(pairs, true) }) })
+		}
 		t.when(t.tail, imm(t.lanes()), func() { t.overTaps(done, func() { t.product(native, false) }) })
 		t.overTaps(done, func() { t.product(native, true) })
 	})
@@ -188,7 +191,11 @@ func (t *tile) product(f format, ragged bool) {
 	for r := range t.rows {
 		t.broadcast(t.a(r), t.temp())
 		for v := range t.vectors {
-			t.emit("VFMADD231P?", t.b(v), t.temp(), t.acc(r, v))
+			if f == pairs {
+				t.addPairs(t.b(v), t.temp(), t.acc(r, v))
+			} else {
+				t.emit("VFMADD231P?", t.b(v), t.temp(), t.acc(r, v))
+			}
 		}
 	}
 }

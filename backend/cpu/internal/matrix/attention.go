@@ -137,10 +137,10 @@ func (h *head[T]) seen(rows int) int {
 func (h *head[T]) load(keys, values micro.Matrix, n, rows int) {
 	k := h.k
 	if h.keyMatrix, h.dotting = keys, rows <= fewRows && dottable(k, keys, h.depth); !h.dotting {
-		h.keyPanels = h.w.right.pack(k, keys, h.depth, n)
+		h.keyPanels = h.w.right.pack(k, keys, h.depth, n, false)
 	}
 	if h.values = panelsIn(values); rows > 2*fewRows || !readable(k, values, h.width) {
-		h.values = h.w.extra[1].pack(k, values, n, h.width)
+		h.values = h.w.extra[1].pack(k, values, n, h.width, false)
 	}
 }
 
@@ -178,7 +178,7 @@ func (h *head[T]) score(row, rows, key, n int) micro.Matrix {
 // multiply runs t, whose steps and C are set, on the product of a and b.
 func multiply(k *micro.Kernels, t micro.Tile, a micro.Matrix, b *panels, rows, depth, cols int) {
 	setLeft(&t, a, depth)
-	t.Rows, t.Format, t.Ahead = rows, micro.FormatOf(b.dtype), uintptr(a.Data)
+	t.Rows, t.Format, t.Ahead = rows, b.format(), uintptr(a.Data)
 	for ; t.Col < cols; t.Col += k.Width {
 		panel := b.at(k, 0, t.Col)
 		t.Cols, t.B, t.BStep = min(k.Width, cols-t.Col), panel.Data, panel.Row

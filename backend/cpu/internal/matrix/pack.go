@@ -76,10 +76,14 @@ func matrixWeights(b *backend.Operand) weights {
 			return weights{}
 		}
 	}
-	depth := b.Sizes[p.rows]
-	return weights{b.DType, 1, depth, b.Sizes[p.cols], func(k *micro.Kernels, panel micro.Matrix, _, col, cols int) {
+	m, depth := p.of(b, nil), b.Sizes[p.rows]
+	paired := pairable(micro.For(b.DType), depth)
+	if paired {
+		m, depth = pairsOf(m), depth/2
+	}
+	return weights{m.DType, 1, depth, b.Sizes[p.cols], func(k *micro.Kernels, panel micro.Matrix, _, col, cols int) {
 		for row := 0; row < depth; row += maxDepth {
-			k.Copy(panel.From(row, 0), p.of(b, nil).From(row, col), min(maxDepth, depth-row), cols)
+			transfer(k, panel.From(row, 0), m.From(row, col), min(maxDepth, depth-row), cols, paired)
 		}
 	}}
 }

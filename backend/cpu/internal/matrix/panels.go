@@ -17,6 +17,7 @@ type panels struct {
 	depth, cols int
 	packed      bool
 	row         int  // the stride between rows, if not packed
+	paired      bool // in the format micro.Pairs, and so of dtype Float32
 	uniform     bool // every row of every panel is the first
 	cold        bool // likely to be in no cache
 }
@@ -44,18 +45,41 @@ func (b *buffer) emptyPanels(k *micro.Kernels, depth, cols int) panels {
 }
 
 // pack returns a packed copy of m, in the kernels' type.
-func (b *buffer) pack(k *micro.Kernels, m micro.Matrix, depth, cols int) panels {
+func (b *buffer) pack(k *micro.Kernels, m micro.Matrix, depth, cols int, paired bool) panels {
 	p := b.emptyPanels(k, depth, cols)
+	p.paired = paired
 	rows := depth
 	if m.Col < m.Row && cols > k.Width {
 		rows = 16 // across all panels, so as to read the source in order
 	}
 	for row := 0; row < depth; row += rows {
 		for col := 0; col < cols; col += k.Width {
-			k.Copy(p.at(k, row, col), m.From(row, col), min(rows, depth-row), min(k.Width, cols-col))
+			transfer(k, p.at(k, row, col), m.From(row, col), min(rows, depth-row), min(k.Width, cols-col), paired)
 		}
 	}
 	return p
+}
+
+// pairsOf returns a matrix of bfloat16 as one of half as many rows, for [micro.Kernels.Pair].
+func pairsOf(m micro.Matrix) micro.Matrix {
+	m.DType, m.Row = tensor.Float32, 2*m.Row
+	return m
+}
+
+// transfer copies a matrix, which if paired is a result of pairsOf.
+func transfer(k *micro.Kernels, to, from micro.Matrix, rows, cols int, paired bool) {
+	if paired {
+		k.Pair(to, from, rows, cols)
+	} else {
+		k.Copy(to, from, rows, cols)
+	}
+}
+
+func (p *panels) format() micro.Format {
+	if p.paired {
+		return micro.Pairs
+	}
+	return micro.FormatOf(p.dtype)
 }
 
 // at returns the panel that starts at a column, from one of its rows on.
@@ -76,7 +100,7 @@ func (w *worker) sweep(b *panels, row, col int, first, last bool) {
 	const chunkRows = 8 * micro.TileRows
 	s, t, k := &w.sink, &w.tile, w.sink.k
 	s.aim(t, first, last)
-	t.Format, t.Ahead, t.AheadStep = micro.FormatOf(b.dtype), uintptr(b.data), 0
+	t.Format, t.Ahead, t.AheadStep = b.format(), uintptr(b.data), 0
 	left, depth := t.A, len(t.Taps)*t.Depth
 
 	// The panels that come next are fetched while these are in use, a share for each row.

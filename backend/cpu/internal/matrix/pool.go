@@ -34,6 +34,9 @@ func (w *window) reduce(worker *worker, b *box, input unsafe.Pointer) {
 	default:
 		pooler[int64]{w, worker, b}.reduce(input)
 	}
+	if w.pool.Indices.Present() {
+		w.findMaxima(worker, b, input)
+	}
 }
 
 // A pooler works on one box, in the wide type T.
@@ -57,9 +60,6 @@ func (p pooler[T]) reduce(input unsafe.Pointer) {
 		s.steps = append(s.steps, micro.Step{Op: micro.Divide, Data: unsafe.Pointer(&p.divisors()[0]), Row: p.k.Size})
 	}
 	p.slide(p.worker, input, &weights, 0)
-	if p.pool.Indices.Present() {
-		p.locate(input)
-	}
 }
 
 // eachOutput visits the box's rows in order, with the output's position along each spatial axis.
@@ -99,47 +99,34 @@ func (p pooler[T]) divisors() []T {
 	return divisors
 }
 
-// locate stores the indices of the maxima that the sink holds.
-func (p pooler[T]) locate(input unsafe.Pointer) {
-	s, k := &p.worker.sink, micro.For(tensor.Float64) // only to move 64 bits at a time
-	found := p.worker.extra[1].matrix(k, s.rows, s.cols)
-	depth, height, width := &p.axes[1], &p.axes[2], &p.axes[3]
-	p.box.eachOutput(func(row int, at [3]int) {
-		maxima := unsafe.Slice((*T)(s.sums.From(row, 0).Data), s.cols)
-		indices := unsafe.Slice((*int64)(found.From(row, 0).Data), s.cols)
-		for j := range indices {
-			indices[j] = -1
-		}
-		d0, d1 := depth.tapsWithin(at[0], 0)
-		h0, h1 := height.tapsWithin(at[1], 0)
-		w0, w1 := width.tapsWithin(at[2], 0)
-		for d := d1 - 1; d >= d0; d-- {
-			for h := h1 - 1; h >= h0; h-- {
-				line := (depth.start(at[0])+d*depth.dilation)*height.size + height.start(at[1]) + h*height.dilation
-				for w := w1 - 1; w >= w0; w-- {
-					tap := unsafe.Add(input, p.offsets[row]+d*depth.tap+h*height.tap+w*width.tap)
-					index := line*width.size + width.start(at[2]) + w*width.dilation
-					match(indices, maxima, unsafe.Slice((*T)(tap), s.cols), int64(index))
+// findMaxima stores the indices for the box of the worker's sink.
+func (w *window) findMaxima(worker *worker, b *box, input unsafe.Pointer) {
+	s, mover := &worker.sink, micro.For(tensor.Float64) // which has assembly for moving 64 bits at a time
+	found := worker.extra[1].matrix(mover, s.rows, roundUp(s.cols, w.k.Lanes))
+	taps := elements[micro.Tap](&worker.extra[2], len(w.taps)*w.depth)
+	planes, lines, places := &w.axes[1], &w.axes[2], &w.axes[3]
+	b.eachOutput(func(row int, at [3]int) {
+		z0, z1 := planes.tapsWithin(at[0], 0)
+		y0, y1 := lines.tapsWithin(at[1], 0)
+		x0, x1 := places.tapsWithin(at[2], 0)
+		taps := taps[:0]
+		for z := z0; z < z1; z++ {
+			for y := y0; y < y1; y++ {
+				line := (planes.start(at[0])+z*planes.dilation)*lines.size + lines.start(at[1]) + y*lines.dilation
+				offset, index := z*planes.tap+y*lines.tap, line*places.size+places.start(at[2])
+				for x := x0; x < x1; x++ {
+					taps = append(taps, micro.Tap{Offset: offset + x*places.tap, Index: index + x*places.dilation})
 				}
 			}
 		}
+		if len(taps) == 0 {
+			taps = append(taps, micro.Tap{Index: -1})
+		}
+		w.k.Argmax(&micro.Window{
+			Cols: s.cols, A: unsafe.Add(input, w.offsets[row]), Taps: taps, Indices: found.From(row, 0).Data,
+		})
 	})
-	out := p.of(&p.pool.Indices, s.origin)
-	out.DType = k.DType
-	k.Copy(out, found, s.rows, s.cols)
-}
-
-// match records the index of a tap for the channels whose maximum it holds. Taps
-// come last first, so an equal value replaces an earlier match, and a NaN does not.
-func match[T comparable](indices []int64, maxima, tap []T, index int64) {
-	maxima, tap = maxima[:len(indices)], tap[:len(indices)]
-	for j, found := range indices {
-		x := tap[j]
-		if x == maxima[j] {
-			found = index
-		}
-		if indices[j] = found; x != x && found < 0 {
-			indices[j] = index
-		}
-	}
+	out := w.of(&w.pool.Indices, s.origin)
+	out.DType = mover.DType
+	mover.Copy(out, found, s.rows, s.cols)
 }

@@ -41,6 +41,7 @@ type product struct {
 	batch          int
 
 	method   method
+	paired   bool // the depth counts pairs of bfloat16
 	copyLeft bool
 	slice    int // of the depth
 	maxCols  int // in an item
@@ -90,13 +91,16 @@ func (p *product) chooseMethod() {
 		dotDepth = 4 * maxDepth
 		wide     = 2048 // columns
 	)
-	k := p.k
+	k, step := p.k, p.a.Strides[p.aPlane.cols]
+	if p.paired = pairable(k, p.depth) && (p.b.Packed || p.m > fewRows && step == 1); p.paired {
+		p.depth /= 2
+	}
 	p.method, p.slice, p.maxCols = prepacked, evenly(p.depth, maxDepth), wide
 	if !p.b.Packed {
 		switch b := p.bPlane.of(p.b, nil); {
 		case p.m <= fewRows && dottable(k, b, p.depth):
 			p.method, p.slice = dotting, min(p.depth, dotDepth)
-		case !readable(k, b, p.n):
+		case p.paired || !readable(k, b, p.n):
 			p.method = packing
 		case p.slice*b.Row <= small:
 			p.method = direct
@@ -108,8 +112,8 @@ func (p *product) chooseMethod() {
 			p.method = direct
 		}
 	}
-	step := p.a.Strides[p.aPlane.cols] * k.Size
-	p.copyLeft = p.a.DType != k.DType || step != k.Size && (p.method == dotting || p.slice*step > small)
+	p.copyLeft = p.a.DType != k.DType && !p.paired ||
+		step != 1 && (p.paired || p.method == dotting || p.slice*step*k.Size > small)
 	if bytes := p.slice * k.Size; p.method == dotting {
 		p.maxCols = 16 * blockBytes / bytes
 	} else if p.n*bytes > blockBytes {
@@ -119,6 +123,9 @@ func (p *product) chooseMethod() {
 	}
 	p.maxCols = min(p.maxCols, wide)
 }
+
+// pairable reports whether a product of some depth can take its operands in pairs.
+func pairable(k *micro.Kernels, depth int) bool { return k.HasPairs && depth%2 == 0 }
 
 // divide cuts the work into items, and returns how many threads it is worth.
 func (p *product) divide() (threads int) {
@@ -164,6 +171,9 @@ func (p *product) Do(seat, item int) {
 		if p.method != prepacked {
 			b = p.bPlane.of(p.b, origin).From(0, col)
 		}
+		if p.paired {
+			a, b = pairsOf(a.Transposed()).Transposed(), pairsOf(b)
+		}
 		origin[p.rows], origin[p.cols] = row, col
 		w.sink.open(rows, cols)
 		p.multiply(w, a, b, col)
@@ -181,16 +191,23 @@ func (p *product) multiply(w *worker, a, b micro.Matrix, col int) {
 		left, first, last := a.From(0, from), from == 0, from+depth == p.depth
 		if p.copyLeft {
 			copied := w.left.matrix(k, s.rows, depth)
-			k.Copy(copied, left, s.rows, depth)
+			if p.paired {
+				k.Pair(copied.Transposed(), left.Transposed(), depth, s.rows)
+			} else {
+				k.Copy(copied, left, s.rows, depth)
+			}
 			left = copied
 		}
 		setLeft(&w.tile, left, depth)
 		switch p.method {
 		case prepacked:
 			right := packedIn(k, p.b, 0, p.depth, p.n)
+			if right.paired = p.paired; p.paired {
+				right.dtype = k.DType
+			}
 			w.sweep(&right, from, col, first, last)
 		case packing:
-			right := w.right.pack(k, b.From(from, 0), depth, s.cols)
+			right := w.right.pack(k, b.From(from, 0), depth, s.cols, p.paired)
 			w.sweep(&right, 0, 0, first, last)
 		case direct:
 			right := panelsIn(b)

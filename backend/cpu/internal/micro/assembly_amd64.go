@@ -73,3 +73,19 @@ func (k *Kernels) exponentiateInAssembly(args *Scores) bool {
 	}
 	return k.set != isa.Portable
 }
+
+func (k *Kernels) argmaxInAssembly(args *Window) bool {
+	switch {
+	case k.set == isa.AVX512 && k.Size == 4:
+		argmaxFloat32AVX512(args)
+	case k.set == isa.AVX512:
+		argmaxFloat64AVX512(args)
+	case k.set == isa.AVX2 && k.Size == 4:
+		argmaxFloat32AVX2(args)
+	case k.set == isa.AVX2:
+		argmaxFloat64AVX2(args)
+	}
+	return k.set != isa.Portable
+}
+
+func interleaveInAssembly(args *move) { interleaveFloat32AVX512(args) }

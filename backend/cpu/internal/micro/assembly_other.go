@@ -9,3 +9,6 @@ func (*Kernels) dotInAssembly(*Dots) bool            { return false }
 func (*Kernels) widenInAssembly(*move) bool          { return false }
 func (*Kernels) transposeInAssembly(*move) bool      { return false }
 func (*Kernels) exponentiateInAssembly(*Scores) bool { return false }
+func (*Kernels) argmaxInAssembly(*Window) bool       { return false }
+
+func interleaveInAssembly(*move) { panic("micro: no kernels for pairs") }

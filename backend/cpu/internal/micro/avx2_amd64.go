@@ -15,6 +15,9 @@ func widenFloat32AVX2(args *move)
 func transposeFloat32AVX2(args *move)
 
 //go:noescape
+func argmaxFloat32AVX2(args *Window)
+
+//go:noescape
 func exponentiateFloat32AVX2(args *Scores)
 
 //go:noescape
@@ -28,3 +31,6 @@ func widenFloat64AVX2(args *move)
 
 //go:noescape
 func transposeFloat64AVX2(args *move)
+
+//go:noescape
+func argmaxFloat64AVX2(args *Window)

@@ -5509,6 +5509,51 @@ moved4:
 	VZEROUPPER
 	RET
 
+// func argmaxFloat32AVX2(args *Window)
+TEXT ·argmaxFloat32AVX2(SB), NOSPLIT, $0-8
+	MOVQ args+0(FP), DI
+	MOVQ Window_A+0(DI), R8
+	MOVQ Window_Indices+0(DI), R9
+	MOVQ Window_Cols+0(DI), R10
+
+vector1:
+	MOVQ         $8, AX
+	CMPQ         R10, AX
+	CMOVQLT      R10, AX
+	LEAQ         ·maskTable(SB), BX
+	NEGQ         AX
+	VMOVUPS      32(BX)(AX*4), Y15
+	MOVQ         Window_Taps+0(DI), DX
+	MOVQ         Window_Taps+8(DI), R11
+	MOVQ         Tap_Offset+0(DX), AX
+	VMASKMOVPS   (R8)(AX*1), Y15, Y1
+	VBROADCASTSS Tap_Index+0(DX), Y3
+
+tap2:
+	MOVQ         Tap_Offset+0(DX), AX
+	VMASKMOVPS   (R8)(AX*1), Y15, Y0
+	VBROADCASTSS Tap_Index+0(DX), Y2
+	VCMPPS       $30, Y1, Y0, Y4
+	VCMPPS       $3, Y0, Y0, Y5
+	VMAXPS       Y1, Y0, Y1
+	VORPS        Y5, Y4, Y4
+	VORPS        Y5, Y1, Y1
+	VBLENDVPS    Y4, Y2, Y3, Y3
+	ADDQ         $Tap__size, DX
+	DECQ         R11
+	JNE          tap2
+	VPMOVSXDQ    X3, Y0
+	VMOVUPS      Y0, (R9)
+	VEXTRACTF128 $1, Y3, X3
+	VPMOVSXDQ    X3, Y0
+	VMOVUPS      Y0, 32(R9)
+	ADDQ         $32, R8
+	ADDQ         $64, R9
+	SUBQ         $8, R10
+	JGT          vector1
+	VZEROUPPER
+	RET
+
 // func exponentiateFloat32AVX2(args *Scores)
 TEXT ·exponentiateFloat32AVX2(SB), NOSPLIT, $0-8
 	MOVQ args+0(FP), DI
@@ -10018,5 +10063,46 @@ moved4:
 	ADDQ   $32, R9
 	SUBQ   $4, R10
 	JGT    strip1
+	VZEROUPPER
+	RET
+
+// func argmaxFloat64AVX2(args *Window)
+TEXT ·argmaxFloat64AVX2(SB), NOSPLIT, $0-8
+	MOVQ args+0(FP), DI
+	MOVQ Window_A+0(DI), R8
+	MOVQ Window_Indices+0(DI), R9
+	MOVQ Window_Cols+0(DI), R10
+
+vector1:
+	MOVQ         $4, AX
+	CMPQ         R10, AX
+	CMOVQLT      R10, AX
+	LEAQ         ·maskTable(SB), BX
+	NEGQ         AX
+	VMOVUPS      32(BX)(AX*8), Y15
+	MOVQ         Window_Taps+0(DI), DX
+	MOVQ         Window_Taps+8(DI), R11
+	MOVQ         Tap_Offset+0(DX), AX
+	VMASKMOVPD   (R8)(AX*1), Y15, Y1
+	VBROADCASTSD Tap_Index+0(DX), Y3
+
+tap2:
+	MOVQ         Tap_Offset+0(DX), AX
+	VMASKMOVPD   (R8)(AX*1), Y15, Y0
+	VBROADCASTSD Tap_Index+0(DX), Y2
+	VCMPPD       $30, Y1, Y0, Y4
+	VCMPPD       $3, Y0, Y0, Y5
+	VMAXPD       Y1, Y0, Y1
+	VORPD        Y5, Y4, Y4
+	VORPD        Y5, Y1, Y1
+	VBLENDVPD    Y4, Y2, Y3, Y3
+	ADDQ         $Tap__size, DX
+	DECQ         R11
+	JNE          tap2
+	VMOVUPD      Y3, (R9)
+	ADDQ         $32, R8
+	ADDQ         $32, R9
+	SUBQ         $4, R10
+	JGT          vector1
 	VZEROUPPER
 	RET

@@ -15,6 +15,12 @@ func widenFloat32AVX512(args *move)
 func transposeFloat32AVX512(args *move)
 
 //go:noescape
+func argmaxFloat32AVX512(args *Window)
+
+//go:noescape
+func interleaveFloat32AVX512(args *move)
+
+//go:noescape
 func exponentiateFloat32AVX512(args *Scores)
 
 //go:noescape
@@ -28,3 +34,6 @@ func widenFloat64AVX512(args *move)
 
 //go:noescape
 func transposeFloat64AVX512(args *move)
+
+//go:noescape
+func argmaxFloat64AVX512(args *Window)

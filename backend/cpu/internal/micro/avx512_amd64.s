@@ -213,7 +213,7 @@ step13:
 	JMP          summed6
 
 skip11:
-	CMPQ 32(SP), $16
+	CMPQ Tile_Format+0(DI), $const_Pairs
 	JNE  skip14
 
 tap15:
@@ -221,6 +221,84 @@ tap15:
 	MOVQ Tile_Depth+0(DI), CX
 
 step16:
+	VMOVUPS      (BX), Z24
+	VMOVUPS      64(BX), Z25
+	VMOVUPS      128(BX), Z26
+	VMOVUPS.Z    192(BX), K1, Z27
+	PREFETCHT1   (SI)
+	ADDQ         Tile_AheadStep+0(DI), SI
+	VBROADCASTSS (R8)(AX*1), Z28
+	LONG         $0x401e9262
+	WORD         $0xc052
+	LONG         $0x401e9262
+	WORD         $0xc952
+	LONG         $0x401e9262
+	WORD         $0xd252
+	LONG         $0x401e9262
+	WORD         $0xdb52
+	VBROADCASTSS (R9)(AX*1), Z28
+	LONG         $0x401e9262
+	WORD         $0xe052
+	LONG         $0x401e9262
+	WORD         $0xe952
+	LONG         $0x401e9262
+	WORD         $0xf252
+	LONG         $0x401e9262
+	WORD         $0xfb52
+	VBROADCASTSS (R10)(AX*1), Z28
+	LONG         $0x401e1262
+	WORD         $0xc052
+	LONG         $0x401e1262
+	WORD         $0xc952
+	LONG         $0x401e1262
+	WORD         $0xd252
+	LONG         $0x401e1262
+	WORD         $0xdb52
+	VBROADCASTSS (R11)(AX*1), Z28
+	LONG         $0x401e1262
+	WORD         $0xe052
+	LONG         $0x401e1262
+	WORD         $0xe952
+	LONG         $0x401e1262
+	WORD         $0xf252
+	LONG         $0x401e1262
+	WORD         $0xfb52
+	VBROADCASTSS (R12)(AX*1), Z28
+	LONG         $0x401e8262
+	WORD         $0xc052
+	LONG         $0x401e8262
+	WORD         $0xc952
+	LONG         $0x401e8262
+	WORD         $0xd252
+	LONG         $0x401e8262
+	WORD         $0xdb52
+	VBROADCASTSS (R13)(AX*1), Z28
+	LONG         $0x401e8262
+	WORD         $0xe052
+	LONG         $0x401e8262
+	WORD         $0xe952
+	LONG         $0x401e8262
+	WORD         $0xf252
+	LONG         $0x401e8262
+	WORD         $0xfb52
+	ADDQ         R14, AX
+	ADDQ         R15, BX
+	DECQ         CX
+	JNE          step16
+	ADDQ         $8, DX
+	CMPQ         DX, 16(SP)
+	JNE          tap15
+	JMP          summed6
+
+skip14:
+	CMPQ 32(SP), $16
+	JNE  skip17
+
+tap18:
+	MOVQ (DX), AX
+	MOVQ Tile_Depth+0(DI), CX
+
+step19:
 	VMOVUPS      (BX), Z24
 	VMOVUPS      64(BX), Z25
 	VMOVUPS      128(BX), Z26
@@ -260,18 +338,18 @@ step16:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step16
+	JNE          step19
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap15
+	JNE          tap18
 	JMP          summed6
 
-skip14:
-tap17:
+skip17:
+tap20:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step18:
+step21:
 	VMOVUPS      (BX), Z24
 	VMOVUPS      64(BX), Z25
 	VMOVUPS      128(BX), Z26
@@ -311,21 +389,21 @@ step18:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step18
+	JNE          step21
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap17
+	JNE          tap20
 	JMP          summed6
 
 skip7:
 	CMPQ Tile_Mode+0(DI), $const_Lanewise
-	JNE  skip19
+	JNE  skip22
 
-tap20:
+tap23:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step21:
+step24:
 	VMOVUPS     (BX), Z24
 	VMOVUPS     64(BX), Z25
 	VMOVUPS     128(BX), Z26
@@ -363,13 +441,13 @@ step21:
 	ADDQ        R14, AX
 	ADDQ        R15, BX
 	DECQ        CX
-	JNE         step21
+	JNE         step24
 	ADDQ        $8, DX
 	CMPQ        DX, 16(SP)
-	JNE         tap20
+	JNE         tap23
 	JMP         summed6
 
-skip19:
+skip22:
 	VBROADCASTSS (BX), Z28
 	VMOVAPS      Z28, Z0
 	VMOVAPS      Z28, Z1
@@ -396,11 +474,11 @@ skip19:
 	VMOVAPS      Z28, Z22
 	VMOVAPS      Z28, Z23
 
-tap22:
+tap25:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step23:
+step26:
 	VMOVUPS   (R8)(AX*1), Z28
 	VMAXPS    Z0, Z28, Z0
 	VCMPPS    $3, Z28, Z28, K7
@@ -500,17 +578,17 @@ step23:
 	ADDQ      R14, AX
 	ADDQ      R15, BX
 	DECQ      CX
-	JNE       step23
+	JNE       step26
 	ADDQ      $8, DX
 	CMPQ      DX, 16(SP)
-	JNE       tap22
+	JNE       tap25
 
 summed6:
 	MOVQ Tile_Steps+0(DI), DX
 
-next25:
+next28:
 	CMPQ      DX, 24(SP)
-	JEQ       finished24
+	JEQ       finished27
 	MOVQ      Step_Row+0(DX), BX
 	MOVQ      (SP), AX
 	IMULQ     BX, AX
@@ -518,7 +596,7 @@ next25:
 	MOVQ      Step_Op+0(DX), CX
 	ADDQ      $Step__size, DX
 	CMPQ      CX, $const_Add
-	JNE       skip26
+	JNE       skip29
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*4), AX
 	VADDPS    (AX), Z0, Z0
@@ -556,11 +634,11 @@ next25:
 	VADDPS    128(AX), Z22, Z22
 	VMOVUPS.Z 192(AX), K1, Z28
 	VADDPS    Z28, Z23, Z23
-	JMP       next25
+	JMP       next28
 
-skip26:
+skip29:
 	CMPQ         CX, $const_AtLeast
-	JNE          skip27
+	JNE          skip30
 	VBROADCASTSS (AX), Z28
 	VMAXPS       Z0, Z28, Z0
 	VMAXPS       Z1, Z28, Z1
@@ -596,11 +674,11 @@ skip26:
 	VMAXPS       Z21, Z28, Z21
 	VMAXPS       Z22, Z28, Z22
 	VMAXPS       Z23, Z28, Z23
-	JMP          next25
+	JMP          next28
 
-skip27:
+skip30:
 	CMPQ         CX, $const_AtMost
-	JNE          skip28
+	JNE          skip31
 	VBROADCASTSS (AX), Z28
 	VMINPS       Z0, Z28, Z0
 	VMINPS       Z1, Z28, Z1
@@ -636,11 +714,11 @@ skip27:
 	VMINPS       Z21, Z28, Z21
 	VMINPS       Z22, Z28, Z22
 	VMINPS       Z23, Z28, Z23
-	JMP          next25
+	JMP          next28
 
-skip28:
+skip31:
 	CMPQ      CX, $const_Mul
-	JNE       skip29
+	JNE       skip32
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*4), AX
 	VMULPS    (AX), Z0, Z0
@@ -678,11 +756,11 @@ skip28:
 	VMULPS    128(AX), Z22, Z22
 	VMOVUPS.Z 192(AX), K1, Z28
 	VMULPS    Z28, Z23, Z23
-	JMP       next25
+	JMP       next28
 
-skip29:
+skip32:
 	CMPQ         CX, $const_Shift
-	JNE          skip30
+	JNE          skip33
 	VBROADCASTSS (AX), Z28
 	VADDPS       Z0, Z28, Z0
 	VADDPS       Z1, Z28, Z1
@@ -718,11 +796,11 @@ skip29:
 	VADDPS       Z21, Z28, Z21
 	VADDPS       Z22, Z28, Z22
 	VADDPS       Z23, Z28, Z23
-	JMP          next25
+	JMP          next28
 
-skip30:
+skip33:
 	CMPQ         CX, $const_Scale
-	JNE          skip31
+	JNE          skip34
 	VBROADCASTSS (AX), Z28
 	VMULPS       Z0, Z28, Z0
 	VMULPS       Z1, Z28, Z1
@@ -758,11 +836,11 @@ skip30:
 	VMULPS       Z21, Z28, Z21
 	VMULPS       Z22, Z28, Z22
 	VMULPS       Z23, Z28, Z23
-	JMP          next25
+	JMP          next28
 
-skip31:
+skip34:
 	CMPQ         CX, $const_Divide
-	JNE          skip32
+	JNE          skip35
 	VBROADCASTSS (AX), Z28
 	VDIVPS       Z28, Z0, Z0
 	VDIVPS       Z28, Z1, Z1
@@ -798,9 +876,9 @@ skip31:
 	VDIVPS       Z28, Z21, Z21
 	VDIVPS       Z28, Z22, Z22
 	VDIVPS       Z28, Z23, Z23
-	JMP          next25
+	JMP          next28
 
-skip32:
+skip35:
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*4), AX
 	VMOVUPS   (AX), Z28
@@ -904,9 +982,9 @@ skip32:
 	VMAXPS    Z23, Z28, Z23
 	VCMPPS    $3, Z28, Z28, K7
 	VMOVAPS   Z28, K7, Z23
-	JMP       next25
+	JMP       next28
 
-finished24:
+finished27:
 	MOVQ    Tile_CRow+0(DI), BX
 	MOVQ    (SP), AX
 	IMULQ   BX, AX
@@ -947,13 +1025,13 @@ finished24:
 
 fewer3:
 	CMPQ CX, $5
-	JLT  fewer33
+	JLT  fewer36
 
 	// 5 rows by 4 vectors
 	MOVQ (SP), AX
 	MOVQ Tile_A+0(DI), BX
 	CMPQ Tile_Offsets+8(DI), $0
-	JEQ  strided34
+	JEQ  strided37
 	MOVQ Tile_Offsets+0(DI), CX
 	MOVQ (CX)(AX*8), R8
 	ADDQ BX, R8
@@ -965,9 +1043,9 @@ fewer3:
 	ADDQ BX, R11
 	MOVQ 32(CX)(AX*8), R12
 	ADDQ BX, R12
-	JMP  found35
+	JMP  found38
 
-strided34:
+strided37:
 	MOVQ  Tile_ARow+0(DI), CX
 	IMULQ CX, AX
 	LEAQ  (BX)(AX*1), R8
@@ -976,7 +1054,7 @@ strided34:
 	LEAQ  (R10)(CX*1), R11
 	LEAQ  (R11)(CX*1), R12
 
-found35:
+found38:
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	VXORPS Z2, Z2, Z2
@@ -1000,17 +1078,17 @@ found35:
 	MOVQ   Tile_B+0(DI), BX
 	MOVQ   Tile_Taps+0(DI), DX
 	CMPQ   DX, 16(SP)
-	JEQ    summed36
+	JEQ    summed39
 	CMPQ   Tile_Mode+0(DI), $const_Product
-	JNE    skip37
+	JNE    skip40
 	CMPQ   Tile_Format+0(DI), $const_float16
-	JNE    skip38
+	JNE    skip41
 
-tap39:
+tap42:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step40:
+step43:
 	VCVTPH2PS    (BX), Z24
 	VCVTPH2PS    32(BX), Z25
 	VCVTPH2PS    64(BX), Z26
@@ -1045,21 +1123,21 @@ step40:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step40
+	JNE          step43
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap39
-	JMP          summed36
+	JNE          tap42
+	JMP          summed39
 
-skip38:
+skip41:
 	CMPQ Tile_Format+0(DI), $const_bfloat16
-	JNE  skip41
+	JNE  skip44
 
-tap42:
+tap45:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step43:
+step46:
 	VPMOVZXWD    (BX), Z24
 	VPSLLD       $16, Z24, Z24
 	VPMOVZXWD    32(BX), Z25
@@ -1098,21 +1176,90 @@ step43:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step43
+	JNE          step46
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap42
-	JMP          summed36
+	JNE          tap45
+	JMP          summed39
 
-skip41:
-	CMPQ 32(SP), $16
-	JNE  skip44
+skip44:
+	CMPQ Tile_Format+0(DI), $const_Pairs
+	JNE  skip47
 
-tap45:
+tap48:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step46:
+step49:
+	VMOVUPS      (BX), Z24
+	VMOVUPS      64(BX), Z25
+	VMOVUPS      128(BX), Z26
+	VMOVUPS.Z    192(BX), K1, Z27
+	PREFETCHT1   (SI)
+	ADDQ         Tile_AheadStep+0(DI), SI
+	VBROADCASTSS (R8)(AX*1), Z28
+	LONG         $0x401e9262
+	WORD         $0xc052
+	LONG         $0x401e9262
+	WORD         $0xc952
+	LONG         $0x401e9262
+	WORD         $0xd252
+	LONG         $0x401e9262
+	WORD         $0xdb52
+	VBROADCASTSS (R9)(AX*1), Z28
+	LONG         $0x401e9262
+	WORD         $0xe052
+	LONG         $0x401e9262
+	WORD         $0xe952
+	LONG         $0x401e9262
+	WORD         $0xf252
+	LONG         $0x401e9262
+	WORD         $0xfb52
+	VBROADCASTSS (R10)(AX*1), Z28
+	LONG         $0x401e1262
+	WORD         $0xc052
+	LONG         $0x401e1262
+	WORD         $0xc952
+	LONG         $0x401e1262
+	WORD         $0xd252
+	LONG         $0x401e1262
+	WORD         $0xdb52
+	VBROADCASTSS (R11)(AX*1), Z28
+	LONG         $0x401e1262
+	WORD         $0xe052
+	LONG         $0x401e1262
+	WORD         $0xe952
+	LONG         $0x401e1262
+	WORD         $0xf252
+	LONG         $0x401e1262
+	WORD         $0xfb52
+	VBROADCASTSS (R12)(AX*1), Z28
+	LONG         $0x401e8262
+	WORD         $0xc052
+	LONG         $0x401e8262
+	WORD         $0xc952
+	LONG         $0x401e8262
+	WORD         $0xd252
+	LONG         $0x401e8262
+	WORD         $0xdb52
+	ADDQ         R14, AX
+	ADDQ         R15, BX
+	DECQ         CX
+	JNE          step49
+	ADDQ         $8, DX
+	CMPQ         DX, 16(SP)
+	JNE          tap48
+	JMP          summed39
+
+skip47:
+	CMPQ 32(SP), $16
+	JNE  skip50
+
+tap51:
+	MOVQ (DX), AX
+	MOVQ Tile_Depth+0(DI), CX
+
+step52:
 	VMOVUPS      (BX), Z24
 	VMOVUPS      64(BX), Z25
 	VMOVUPS      128(BX), Z26
@@ -1147,18 +1294,18 @@ step46:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step46
+	JNE          step52
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap45
-	JMP          summed36
+	JNE          tap51
+	JMP          summed39
 
-skip44:
-tap47:
+skip50:
+tap53:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step48:
+step54:
 	VMOVUPS      (BX), Z24
 	VMOVUPS      64(BX), Z25
 	VMOVUPS      128(BX), Z26
@@ -1193,21 +1340,21 @@ step48:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step48
+	JNE          step54
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap47
-	JMP          summed36
+	JNE          tap53
+	JMP          summed39
 
-skip37:
+skip40:
 	CMPQ Tile_Mode+0(DI), $const_Lanewise
-	JNE  skip49
+	JNE  skip55
 
-tap50:
+tap56:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step51:
+step57:
 	VMOVUPS     (BX), Z24
 	VMOVUPS     64(BX), Z25
 	VMOVUPS     128(BX), Z26
@@ -1240,13 +1387,13 @@ step51:
 	ADDQ        R14, AX
 	ADDQ        R15, BX
 	DECQ        CX
-	JNE         step51
+	JNE         step57
 	ADDQ        $8, DX
 	CMPQ        DX, 16(SP)
-	JNE         tap50
-	JMP         summed36
+	JNE         tap56
+	JMP         summed39
 
-skip49:
+skip55:
 	VBROADCASTSS (BX), Z28
 	VMOVAPS      Z28, Z0
 	VMOVAPS      Z28, Z1
@@ -1269,11 +1416,11 @@ skip49:
 	VMOVAPS      Z28, Z18
 	VMOVAPS      Z28, Z19
 
-tap52:
+tap58:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step53:
+step59:
 	VMOVUPS   (R8)(AX*1), Z28
 	VMAXPS    Z0, Z28, Z0
 	VCMPPS    $3, Z28, Z28, K7
@@ -1357,17 +1504,17 @@ step53:
 	ADDQ      R14, AX
 	ADDQ      R15, BX
 	DECQ      CX
-	JNE       step53
+	JNE       step59
 	ADDQ      $8, DX
 	CMPQ      DX, 16(SP)
-	JNE       tap52
+	JNE       tap58
 
-summed36:
+summed39:
 	MOVQ Tile_Steps+0(DI), DX
 
-next55:
+next61:
 	CMPQ      DX, 24(SP)
-	JEQ       finished54
+	JEQ       finished60
 	MOVQ      Step_Row+0(DX), BX
 	MOVQ      (SP), AX
 	IMULQ     BX, AX
@@ -1375,7 +1522,7 @@ next55:
 	MOVQ      Step_Op+0(DX), CX
 	ADDQ      $Step__size, DX
 	CMPQ      CX, $const_Add
-	JNE       skip56
+	JNE       skip62
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*4), AX
 	VADDPS    (AX), Z0, Z0
@@ -1407,11 +1554,11 @@ next55:
 	VADDPS    128(AX), Z18, Z18
 	VMOVUPS.Z 192(AX), K1, Z28
 	VADDPS    Z28, Z19, Z19
-	JMP       next55
+	JMP       next61
 
-skip56:
+skip62:
 	CMPQ         CX, $const_AtLeast
-	JNE          skip57
+	JNE          skip63
 	VBROADCASTSS (AX), Z28
 	VMAXPS       Z0, Z28, Z0
 	VMAXPS       Z1, Z28, Z1
@@ -1441,11 +1588,11 @@ skip56:
 	VMAXPS       Z17, Z28, Z17
 	VMAXPS       Z18, Z28, Z18
 	VMAXPS       Z19, Z28, Z19
-	JMP          next55
+	JMP          next61
 
-skip57:
+skip63:
 	CMPQ         CX, $const_AtMost
-	JNE          skip58
+	JNE          skip64
 	VBROADCASTSS (AX), Z28
 	VMINPS       Z0, Z28, Z0
 	VMINPS       Z1, Z28, Z1
@@ -1475,11 +1622,11 @@ skip57:
 	VMINPS       Z17, Z28, Z17
 	VMINPS       Z18, Z28, Z18
 	VMINPS       Z19, Z28, Z19
-	JMP          next55
+	JMP          next61
 
-skip58:
+skip64:
 	CMPQ      CX, $const_Mul
-	JNE       skip59
+	JNE       skip65
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*4), AX
 	VMULPS    (AX), Z0, Z0
@@ -1511,11 +1658,11 @@ skip58:
 	VMULPS    128(AX), Z18, Z18
 	VMOVUPS.Z 192(AX), K1, Z28
 	VMULPS    Z28, Z19, Z19
-	JMP       next55
+	JMP       next61
 
-skip59:
+skip65:
 	CMPQ         CX, $const_Shift
-	JNE          skip60
+	JNE          skip66
 	VBROADCASTSS (AX), Z28
 	VADDPS       Z0, Z28, Z0
 	VADDPS       Z1, Z28, Z1
@@ -1545,11 +1692,11 @@ skip59:
 	VADDPS       Z17, Z28, Z17
 	VADDPS       Z18, Z28, Z18
 	VADDPS       Z19, Z28, Z19
-	JMP          next55
+	JMP          next61
 
-skip60:
+skip66:
 	CMPQ         CX, $const_Scale
-	JNE          skip61
+	JNE          skip67
 	VBROADCASTSS (AX), Z28
 	VMULPS       Z0, Z28, Z0
 	VMULPS       Z1, Z28, Z1
@@ -1579,11 +1726,11 @@ skip60:
 	VMULPS       Z17, Z28, Z17
 	VMULPS       Z18, Z28, Z18
 	VMULPS       Z19, Z28, Z19
-	JMP          next55
+	JMP          next61
 
-skip61:
+skip67:
 	CMPQ         CX, $const_Divide
-	JNE          skip62
+	JNE          skip68
 	VBROADCASTSS (AX), Z28
 	VDIVPS       Z28, Z0, Z0
 	VDIVPS       Z28, Z1, Z1
@@ -1613,9 +1760,9 @@ skip61:
 	VDIVPS       Z28, Z17, Z17
 	VDIVPS       Z28, Z18, Z18
 	VDIVPS       Z28, Z19, Z19
-	JMP          next55
+	JMP          next61
 
-skip62:
+skip68:
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*4), AX
 	VMOVUPS   (AX), Z28
@@ -1702,9 +1849,9 @@ skip62:
 	VMAXPS    Z19, Z28, Z19
 	VCMPPS    $3, Z28, Z28, K7
 	VMOVAPS   Z28, K7, Z19
-	JMP       next55
+	JMP       next61
 
-finished54:
+finished60:
 	MOVQ    Tile_CRow+0(DI), BX
 	MOVQ    (SP), AX
 	IMULQ   BX, AX
@@ -1738,15 +1885,15 @@ finished54:
 	ADDQ    $5, (SP)
 	JMP     rows2
 
-fewer33:
+fewer36:
 	CMPQ CX, $4
-	JLT  fewer63
+	JLT  fewer69
 
 	// 4 rows by 4 vectors
 	MOVQ (SP), AX
 	MOVQ Tile_A+0(DI), BX
 	CMPQ Tile_Offsets+8(DI), $0
-	JEQ  strided64
+	JEQ  strided70
 	MOVQ Tile_Offsets+0(DI), CX
 	MOVQ (CX)(AX*8), R8
 	ADDQ BX, R8
@@ -1756,9 +1903,9 @@ fewer33:
 	ADDQ BX, R10
 	MOVQ 24(CX)(AX*8), R11
 	ADDQ BX, R11
-	JMP  found65
+	JMP  found71
 
-strided64:
+strided70:
 	MOVQ  Tile_ARow+0(DI), CX
 	IMULQ CX, AX
 	LEAQ  (BX)(AX*1), R8
@@ -1766,7 +1913,7 @@ strided64:
 	LEAQ  (R9)(CX*1), R10
 	LEAQ  (R10)(CX*1), R11
 
-found65:
+found71:
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	VXORPS Z2, Z2, Z2
@@ -1786,17 +1933,17 @@ found65:
 	MOVQ   Tile_B+0(DI), BX
 	MOVQ   Tile_Taps+0(DI), DX
 	CMPQ   DX, 16(SP)
-	JEQ    summed66
+	JEQ    summed72
 	CMPQ   Tile_Mode+0(DI), $const_Product
-	JNE    skip67
+	JNE    skip73
 	CMPQ   Tile_Format+0(DI), $const_float16
-	JNE    skip68
+	JNE    skip74
 
-tap69:
+tap75:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step70:
+step76:
 	VCVTPH2PS    (BX), Z24
 	VCVTPH2PS    32(BX), Z25
 	VCVTPH2PS    64(BX), Z26
@@ -1826,21 +1973,21 @@ step70:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step70
+	JNE          step76
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap69
-	JMP          summed66
+	JNE          tap75
+	JMP          summed72
 
-skip68:
+skip74:
 	CMPQ Tile_Format+0(DI), $const_bfloat16
-	JNE  skip71
+	JNE  skip77
 
-tap72:
+tap78:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step73:
+step79:
 	VPMOVZXWD    (BX), Z24
 	VPSLLD       $16, Z24, Z24
 	VPMOVZXWD    32(BX), Z25
@@ -1874,21 +2021,81 @@ step73:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step73
+	JNE          step79
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap72
-	JMP          summed66
+	JNE          tap78
+	JMP          summed72
 
-skip71:
-	CMPQ 32(SP), $16
-	JNE  skip74
+skip77:
+	CMPQ Tile_Format+0(DI), $const_Pairs
+	JNE  skip80
 
-tap75:
+tap81:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step76:
+step82:
+	VMOVUPS      (BX), Z24
+	VMOVUPS      64(BX), Z25
+	VMOVUPS      128(BX), Z26
+	VMOVUPS.Z    192(BX), K1, Z27
+	PREFETCHT1   (SI)
+	ADDQ         Tile_AheadStep+0(DI), SI
+	VBROADCASTSS (R8)(AX*1), Z28
+	LONG         $0x401e9262
+	WORD         $0xc052
+	LONG         $0x401e9262
+	WORD         $0xc952
+	LONG         $0x401e9262
+	WORD         $0xd252
+	LONG         $0x401e9262
+	WORD         $0xdb52
+	VBROADCASTSS (R9)(AX*1), Z28
+	LONG         $0x401e9262
+	WORD         $0xe052
+	LONG         $0x401e9262
+	WORD         $0xe952
+	LONG         $0x401e9262
+	WORD         $0xf252
+	LONG         $0x401e9262
+	WORD         $0xfb52
+	VBROADCASTSS (R10)(AX*1), Z28
+	LONG         $0x401e1262
+	WORD         $0xc052
+	LONG         $0x401e1262
+	WORD         $0xc952
+	LONG         $0x401e1262
+	WORD         $0xd252
+	LONG         $0x401e1262
+	WORD         $0xdb52
+	VBROADCASTSS (R11)(AX*1), Z28
+	LONG         $0x401e1262
+	WORD         $0xe052
+	LONG         $0x401e1262
+	WORD         $0xe952
+	LONG         $0x401e1262
+	WORD         $0xf252
+	LONG         $0x401e1262
+	WORD         $0xfb52
+	ADDQ         R14, AX
+	ADDQ         R15, BX
+	DECQ         CX
+	JNE          step82
+	ADDQ         $8, DX
+	CMPQ         DX, 16(SP)
+	JNE          tap81
+	JMP          summed72
+
+skip80:
+	CMPQ 32(SP), $16
+	JNE  skip83
+
+tap84:
+	MOVQ (DX), AX
+	MOVQ Tile_Depth+0(DI), CX
+
+step85:
 	VMOVUPS      (BX), Z24
 	VMOVUPS      64(BX), Z25
 	VMOVUPS      128(BX), Z26
@@ -1918,18 +2125,18 @@ step76:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step76
+	JNE          step85
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap75
-	JMP          summed66
+	JNE          tap84
+	JMP          summed72
 
-skip74:
-tap77:
+skip83:
+tap86:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step78:
+step87:
 	VMOVUPS      (BX), Z24
 	VMOVUPS      64(BX), Z25
 	VMOVUPS      128(BX), Z26
@@ -1959,21 +2166,21 @@ step78:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step78
+	JNE          step87
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap77
-	JMP          summed66
+	JNE          tap86
+	JMP          summed72
 
-skip67:
+skip73:
 	CMPQ Tile_Mode+0(DI), $const_Lanewise
-	JNE  skip79
+	JNE  skip88
 
-tap80:
+tap89:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step81:
+step90:
 	VMOVUPS     (BX), Z24
 	VMOVUPS     64(BX), Z25
 	VMOVUPS     128(BX), Z26
@@ -2001,13 +2208,13 @@ step81:
 	ADDQ        R14, AX
 	ADDQ        R15, BX
 	DECQ        CX
-	JNE         step81
+	JNE         step90
 	ADDQ        $8, DX
 	CMPQ        DX, 16(SP)
-	JNE         tap80
-	JMP         summed66
+	JNE         tap89
+	JMP         summed72
 
-skip79:
+skip88:
 	VBROADCASTSS (BX), Z28
 	VMOVAPS      Z28, Z0
 	VMOVAPS      Z28, Z1
@@ -2026,11 +2233,11 @@ skip79:
 	VMOVAPS      Z28, Z14
 	VMOVAPS      Z28, Z15
 
-tap82:
+tap91:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step83:
+step92:
 	VMOVUPS   (R8)(AX*1), Z28
 	VMAXPS    Z0, Z28, Z0
 	VCMPPS    $3, Z28, Z28, K7
@@ -2098,17 +2305,17 @@ step83:
 	ADDQ      R14, AX
 	ADDQ      R15, BX
 	DECQ      CX
-	JNE       step83
+	JNE       step92
 	ADDQ      $8, DX
 	CMPQ      DX, 16(SP)
-	JNE       tap82
+	JNE       tap91
 
-summed66:
+summed72:
 	MOVQ Tile_Steps+0(DI), DX
 
-next85:
+next94:
 	CMPQ      DX, 24(SP)
-	JEQ       finished84
+	JEQ       finished93
 	MOVQ      Step_Row+0(DX), BX
 	MOVQ      (SP), AX
 	IMULQ     BX, AX
@@ -2116,7 +2323,7 @@ next85:
 	MOVQ      Step_Op+0(DX), CX
 	ADDQ      $Step__size, DX
 	CMPQ      CX, $const_Add
-	JNE       skip86
+	JNE       skip95
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*4), AX
 	VADDPS    (AX), Z0, Z0
@@ -2142,11 +2349,11 @@ next85:
 	VADDPS    128(AX), Z14, Z14
 	VMOVUPS.Z 192(AX), K1, Z28
 	VADDPS    Z28, Z15, Z15
-	JMP       next85
+	JMP       next94
 
-skip86:
+skip95:
 	CMPQ         CX, $const_AtLeast
-	JNE          skip87
+	JNE          skip96
 	VBROADCASTSS (AX), Z28
 	VMAXPS       Z0, Z28, Z0
 	VMAXPS       Z1, Z28, Z1
@@ -2170,11 +2377,11 @@ skip86:
 	VMAXPS       Z13, Z28, Z13
 	VMAXPS       Z14, Z28, Z14
 	VMAXPS       Z15, Z28, Z15
-	JMP          next85
+	JMP          next94
 
-skip87:
+skip96:
 	CMPQ         CX, $const_AtMost
-	JNE          skip88
+	JNE          skip97
 	VBROADCASTSS (AX), Z28
 	VMINPS       Z0, Z28, Z0
 	VMINPS       Z1, Z28, Z1
@@ -2198,11 +2405,11 @@ skip87:
 	VMINPS       Z13, Z28, Z13
 	VMINPS       Z14, Z28, Z14
 	VMINPS       Z15, Z28, Z15
-	JMP          next85
+	JMP          next94
 
-skip88:
+skip97:
 	CMPQ      CX, $const_Mul
-	JNE       skip89
+	JNE       skip98
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*4), AX
 	VMULPS    (AX), Z0, Z0
@@ -2228,11 +2435,11 @@ skip88:
 	VMULPS    128(AX), Z14, Z14
 	VMOVUPS.Z 192(AX), K1, Z28
 	VMULPS    Z28, Z15, Z15
-	JMP       next85
+	JMP       next94
 
-skip89:
+skip98:
 	CMPQ         CX, $const_Shift
-	JNE          skip90
+	JNE          skip99
 	VBROADCASTSS (AX), Z28
 	VADDPS       Z0, Z28, Z0
 	VADDPS       Z1, Z28, Z1
@@ -2256,11 +2463,11 @@ skip89:
 	VADDPS       Z13, Z28, Z13
 	VADDPS       Z14, Z28, Z14
 	VADDPS       Z15, Z28, Z15
-	JMP          next85
+	JMP          next94
 
-skip90:
+skip99:
 	CMPQ         CX, $const_Scale
-	JNE          skip91
+	JNE          skip100
 	VBROADCASTSS (AX), Z28
 	VMULPS       Z0, Z28, Z0
 	VMULPS       Z1, Z28, Z1
@@ -2284,11 +2491,11 @@ skip90:
 	VMULPS       Z13, Z28, Z13
 	VMULPS       Z14, Z28, Z14
 	VMULPS       Z15, Z28, Z15
-	JMP          next85
+	JMP          next94
 
-skip91:
+skip100:
 	CMPQ         CX, $const_Divide
-	JNE          skip92
+	JNE          skip101
 	VBROADCASTSS (AX), Z28
 	VDIVPS       Z28, Z0, Z0
 	VDIVPS       Z28, Z1, Z1
@@ -2312,9 +2519,9 @@ skip91:
 	VDIVPS       Z28, Z13, Z13
 	VDIVPS       Z28, Z14, Z14
 	VDIVPS       Z28, Z15, Z15
-	JMP          next85
+	JMP          next94
 
-skip92:
+skip101:
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*4), AX
 	VMOVUPS   (AX), Z28
@@ -2384,9 +2591,9 @@ skip92:
 	VMAXPS    Z15, Z28, Z15
 	VCMPPS    $3, Z28, Z28, K7
 	VMOVAPS   Z28, K7, Z15
-	JMP       next85
+	JMP       next94
 
-finished84:
+finished93:
 	MOVQ    Tile_CRow+0(DI), BX
 	MOVQ    (SP), AX
 	IMULQ   BX, AX
@@ -2415,15 +2622,15 @@ finished84:
 	ADDQ    $4, (SP)
 	JMP     rows2
 
-fewer63:
+fewer69:
 	CMPQ CX, $3
-	JLT  fewer93
+	JLT  fewer102
 
 	// 3 rows by 4 vectors
 	MOVQ (SP), AX
 	MOVQ Tile_A+0(DI), BX
 	CMPQ Tile_Offsets+8(DI), $0
-	JEQ  strided94
+	JEQ  strided103
 	MOVQ Tile_Offsets+0(DI), CX
 	MOVQ (CX)(AX*8), R8
 	ADDQ BX, R8
@@ -2431,16 +2638,16 @@ fewer63:
 	ADDQ BX, R9
 	MOVQ 16(CX)(AX*8), R10
 	ADDQ BX, R10
-	JMP  found95
+	JMP  found104
 
-strided94:
+strided103:
 	MOVQ  Tile_ARow+0(DI), CX
 	IMULQ CX, AX
 	LEAQ  (BX)(AX*1), R8
 	LEAQ  (R8)(CX*1), R9
 	LEAQ  (R9)(CX*1), R10
 
-found95:
+found104:
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	VXORPS Z2, Z2, Z2
@@ -2456,17 +2663,17 @@ found95:
 	MOVQ   Tile_B+0(DI), BX
 	MOVQ   Tile_Taps+0(DI), DX
 	CMPQ   DX, 16(SP)
-	JEQ    summed96
+	JEQ    summed105
 	CMPQ   Tile_Mode+0(DI), $const_Product
-	JNE    skip97
+	JNE    skip106
 	CMPQ   Tile_Format+0(DI), $const_float16
-	JNE    skip98
+	JNE    skip107
 
-tap99:
+tap108:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step100:
+step109:
 	VCVTPH2PS    (BX), Z24
 	VCVTPH2PS    32(BX), Z25
 	VCVTPH2PS    64(BX), Z26
@@ -2491,21 +2698,21 @@ step100:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step100
+	JNE          step109
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap99
-	JMP          summed96
+	JNE          tap108
+	JMP          summed105
 
-skip98:
+skip107:
 	CMPQ Tile_Format+0(DI), $const_bfloat16
-	JNE  skip101
+	JNE  skip110
 
-tap102:
+tap111:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step103:
+step112:
 	VPMOVZXWD    (BX), Z24
 	VPSLLD       $16, Z24, Z24
 	VPMOVZXWD    32(BX), Z25
@@ -2534,21 +2741,72 @@ step103:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step103
+	JNE          step112
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap102
-	JMP          summed96
+	JNE          tap111
+	JMP          summed105
 
-skip101:
-	CMPQ 32(SP), $16
-	JNE  skip104
+skip110:
+	CMPQ Tile_Format+0(DI), $const_Pairs
+	JNE  skip113
 
-tap105:
+tap114:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step106:
+step115:
+	VMOVUPS      (BX), Z24
+	VMOVUPS      64(BX), Z25
+	VMOVUPS      128(BX), Z26
+	VMOVUPS.Z    192(BX), K1, Z27
+	PREFETCHT1   (SI)
+	ADDQ         Tile_AheadStep+0(DI), SI
+	VBROADCASTSS (R8)(AX*1), Z28
+	LONG         $0x401e9262
+	WORD         $0xc052
+	LONG         $0x401e9262
+	WORD         $0xc952
+	LONG         $0x401e9262
+	WORD         $0xd252
+	LONG         $0x401e9262
+	WORD         $0xdb52
+	VBROADCASTSS (R9)(AX*1), Z28
+	LONG         $0x401e9262
+	WORD         $0xe052
+	LONG         $0x401e9262
+	WORD         $0xe952
+	LONG         $0x401e9262
+	WORD         $0xf252
+	LONG         $0x401e9262
+	WORD         $0xfb52
+	VBROADCASTSS (R10)(AX*1), Z28
+	LONG         $0x401e1262
+	WORD         $0xc052
+	LONG         $0x401e1262
+	WORD         $0xc952
+	LONG         $0x401e1262
+	WORD         $0xd252
+	LONG         $0x401e1262
+	WORD         $0xdb52
+	ADDQ         R14, AX
+	ADDQ         R15, BX
+	DECQ         CX
+	JNE          step115
+	ADDQ         $8, DX
+	CMPQ         DX, 16(SP)
+	JNE          tap114
+	JMP          summed105
+
+skip113:
+	CMPQ 32(SP), $16
+	JNE  skip116
+
+tap117:
+	MOVQ (DX), AX
+	MOVQ Tile_Depth+0(DI), CX
+
+step118:
 	VMOVUPS      (BX), Z24
 	VMOVUPS      64(BX), Z25
 	VMOVUPS      128(BX), Z26
@@ -2573,18 +2831,18 @@ step106:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step106
+	JNE          step118
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap105
-	JMP          summed96
+	JNE          tap117
+	JMP          summed105
 
-skip104:
-tap107:
+skip116:
+tap119:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step108:
+step120:
 	VMOVUPS      (BX), Z24
 	VMOVUPS      64(BX), Z25
 	VMOVUPS      128(BX), Z26
@@ -2609,21 +2867,21 @@ step108:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step108
+	JNE          step120
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap107
-	JMP          summed96
+	JNE          tap119
+	JMP          summed105
 
-skip97:
+skip106:
 	CMPQ Tile_Mode+0(DI), $const_Lanewise
-	JNE  skip109
+	JNE  skip121
 
-tap110:
+tap122:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step111:
+step123:
 	VMOVUPS     (BX), Z24
 	VMOVUPS     64(BX), Z25
 	VMOVUPS     128(BX), Z26
@@ -2646,13 +2904,13 @@ step111:
 	ADDQ        R14, AX
 	ADDQ        R15, BX
 	DECQ        CX
-	JNE         step111
+	JNE         step123
 	ADDQ        $8, DX
 	CMPQ        DX, 16(SP)
-	JNE         tap110
-	JMP         summed96
+	JNE         tap122
+	JMP         summed105
 
-skip109:
+skip121:
 	VBROADCASTSS (BX), Z28
 	VMOVAPS      Z28, Z0
 	VMOVAPS      Z28, Z1
@@ -2667,11 +2925,11 @@ skip109:
 	VMOVAPS      Z28, Z10
 	VMOVAPS      Z28, Z11
 
-tap112:
+tap124:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step113:
+step125:
 	VMOVUPS   (R8)(AX*1), Z28
 	VMAXPS    Z0, Z28, Z0
 	VCMPPS    $3, Z28, Z28, K7
@@ -2723,17 +2981,17 @@ step113:
 	ADDQ      R14, AX
 	ADDQ      R15, BX
 	DECQ      CX
-	JNE       step113
+	JNE       step125
 	ADDQ      $8, DX
 	CMPQ      DX, 16(SP)
-	JNE       tap112
+	JNE       tap124
 
-summed96:
+summed105:
 	MOVQ Tile_Steps+0(DI), DX
 
-next115:
+next127:
 	CMPQ      DX, 24(SP)
-	JEQ       finished114
+	JEQ       finished126
 	MOVQ      Step_Row+0(DX), BX
 	MOVQ      (SP), AX
 	IMULQ     BX, AX
@@ -2741,7 +2999,7 @@ next115:
 	MOVQ      Step_Op+0(DX), CX
 	ADDQ      $Step__size, DX
 	CMPQ      CX, $const_Add
-	JNE       skip116
+	JNE       skip128
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*4), AX
 	VADDPS    (AX), Z0, Z0
@@ -2761,11 +3019,11 @@ next115:
 	VADDPS    128(AX), Z10, Z10
 	VMOVUPS.Z 192(AX), K1, Z28
 	VADDPS    Z28, Z11, Z11
-	JMP       next115
+	JMP       next127
 
-skip116:
+skip128:
 	CMPQ         CX, $const_AtLeast
-	JNE          skip117
+	JNE          skip129
 	VBROADCASTSS (AX), Z28
 	VMAXPS       Z0, Z28, Z0
 	VMAXPS       Z1, Z28, Z1
@@ -2783,11 +3041,11 @@ skip116:
 	VMAXPS       Z9, Z28, Z9
 	VMAXPS       Z10, Z28, Z10
 	VMAXPS       Z11, Z28, Z11
-	JMP          next115
+	JMP          next127
 
-skip117:
+skip129:
 	CMPQ         CX, $const_AtMost
-	JNE          skip118
+	JNE          skip130
 	VBROADCASTSS (AX), Z28
 	VMINPS       Z0, Z28, Z0
 	VMINPS       Z1, Z28, Z1
@@ -2805,11 +3063,11 @@ skip117:
 	VMINPS       Z9, Z28, Z9
 	VMINPS       Z10, Z28, Z10
 	VMINPS       Z11, Z28, Z11
-	JMP          next115
+	JMP          next127
 
-skip118:
+skip130:
 	CMPQ      CX, $const_Mul
-	JNE       skip119
+	JNE       skip131
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*4), AX
 	VMULPS    (AX), Z0, Z0
@@ -2829,11 +3087,11 @@ skip118:
 	VMULPS    128(AX), Z10, Z10
 	VMOVUPS.Z 192(AX), K1, Z28
 	VMULPS    Z28, Z11, Z11
-	JMP       next115
+	JMP       next127
 
-skip119:
+skip131:
 	CMPQ         CX, $const_Shift
-	JNE          skip120
+	JNE          skip132
 	VBROADCASTSS (AX), Z28
 	VADDPS       Z0, Z28, Z0
 	VADDPS       Z1, Z28, Z1
@@ -2851,11 +3109,11 @@ skip119:
 	VADDPS       Z9, Z28, Z9
 	VADDPS       Z10, Z28, Z10
 	VADDPS       Z11, Z28, Z11
-	JMP          next115
+	JMP          next127
 
-skip120:
+skip132:
 	CMPQ         CX, $const_Scale
-	JNE          skip121
+	JNE          skip133
 	VBROADCASTSS (AX), Z28
 	VMULPS       Z0, Z28, Z0
 	VMULPS       Z1, Z28, Z1
@@ -2873,11 +3131,11 @@ skip120:
 	VMULPS       Z9, Z28, Z9
 	VMULPS       Z10, Z28, Z10
 	VMULPS       Z11, Z28, Z11
-	JMP          next115
+	JMP          next127
 
-skip121:
+skip133:
 	CMPQ         CX, $const_Divide
-	JNE          skip122
+	JNE          skip134
 	VBROADCASTSS (AX), Z28
 	VDIVPS       Z28, Z0, Z0
 	VDIVPS       Z28, Z1, Z1
@@ -2895,9 +3153,9 @@ skip121:
 	VDIVPS       Z28, Z9, Z9
 	VDIVPS       Z28, Z10, Z10
 	VDIVPS       Z28, Z11, Z11
-	JMP          next115
+	JMP          next127
 
-skip122:
+skip134:
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*4), AX
 	VMOVUPS   (AX), Z28
@@ -2950,9 +3208,9 @@ skip122:
 	VMAXPS    Z11, Z28, Z11
 	VCMPPS    $3, Z28, Z28, K7
 	VMOVAPS   Z28, K7, Z11
-	JMP       next115
+	JMP       next127
 
-finished114:
+finished126:
 	MOVQ    Tile_CRow+0(DI), BX
 	MOVQ    (SP), AX
 	IMULQ   BX, AX
@@ -2976,29 +3234,29 @@ finished114:
 	ADDQ    $3, (SP)
 	JMP     rows2
 
-fewer93:
+fewer102:
 	CMPQ CX, $2
-	JLT  fewer123
+	JLT  fewer135
 
 	// 2 rows by 4 vectors
 	MOVQ (SP), AX
 	MOVQ Tile_A+0(DI), BX
 	CMPQ Tile_Offsets+8(DI), $0
-	JEQ  strided124
+	JEQ  strided136
 	MOVQ Tile_Offsets+0(DI), CX
 	MOVQ (CX)(AX*8), R8
 	ADDQ BX, R8
 	MOVQ 8(CX)(AX*8), R9
 	ADDQ BX, R9
-	JMP  found125
+	JMP  found137
 
-strided124:
+strided136:
 	MOVQ  Tile_ARow+0(DI), CX
 	IMULQ CX, AX
 	LEAQ  (BX)(AX*1), R8
 	LEAQ  (R8)(CX*1), R9
 
-found125:
+found137:
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	VXORPS Z2, Z2, Z2
@@ -3010,17 +3268,17 @@ found125:
 	MOVQ   Tile_B+0(DI), BX
 	MOVQ   Tile_Taps+0(DI), DX
 	CMPQ   DX, 16(SP)
-	JEQ    summed126
+	JEQ    summed138
 	CMPQ   Tile_Mode+0(DI), $const_Product
-	JNE    skip127
+	JNE    skip139
 	CMPQ   Tile_Format+0(DI), $const_float16
-	JNE    skip128
+	JNE    skip140
 
-tap129:
+tap141:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step130:
+step142:
 	VCVTPH2PS    (BX), Z24
 	VCVTPH2PS    32(BX), Z25
 	VCVTPH2PS    64(BX), Z26
@@ -3040,21 +3298,21 @@ step130:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step130
+	JNE          step142
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap129
-	JMP          summed126
+	JNE          tap141
+	JMP          summed138
 
-skip128:
+skip140:
 	CMPQ Tile_Format+0(DI), $const_bfloat16
-	JNE  skip131
+	JNE  skip143
 
-tap132:
+tap144:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step133:
+step145:
 	VPMOVZXWD    (BX), Z24
 	VPSLLD       $16, Z24, Z24
 	VPMOVZXWD    32(BX), Z25
@@ -3078,21 +3336,63 @@ step133:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step133
+	JNE          step145
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap132
-	JMP          summed126
+	JNE          tap144
+	JMP          summed138
 
-skip131:
-	CMPQ 32(SP), $16
-	JNE  skip134
+skip143:
+	CMPQ Tile_Format+0(DI), $const_Pairs
+	JNE  skip146
 
-tap135:
+tap147:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step136:
+step148:
+	VMOVUPS      (BX), Z24
+	VMOVUPS      64(BX), Z25
+	VMOVUPS      128(BX), Z26
+	VMOVUPS.Z    192(BX), K1, Z27
+	PREFETCHT1   (SI)
+	ADDQ         Tile_AheadStep+0(DI), SI
+	VBROADCASTSS (R8)(AX*1), Z28
+	LONG         $0x401e9262
+	WORD         $0xc052
+	LONG         $0x401e9262
+	WORD         $0xc952
+	LONG         $0x401e9262
+	WORD         $0xd252
+	LONG         $0x401e9262
+	WORD         $0xdb52
+	VBROADCASTSS (R9)(AX*1), Z28
+	LONG         $0x401e9262
+	WORD         $0xe052
+	LONG         $0x401e9262
+	WORD         $0xe952
+	LONG         $0x401e9262
+	WORD         $0xf252
+	LONG         $0x401e9262
+	WORD         $0xfb52
+	ADDQ         R14, AX
+	ADDQ         R15, BX
+	DECQ         CX
+	JNE          step148
+	ADDQ         $8, DX
+	CMPQ         DX, 16(SP)
+	JNE          tap147
+	JMP          summed138
+
+skip146:
+	CMPQ 32(SP), $16
+	JNE  skip149
+
+tap150:
+	MOVQ (DX), AX
+	MOVQ Tile_Depth+0(DI), CX
+
+step151:
 	VMOVUPS      (BX), Z24
 	VMOVUPS      64(BX), Z25
 	VMOVUPS      128(BX), Z26
@@ -3112,18 +3412,18 @@ step136:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step136
+	JNE          step151
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap135
-	JMP          summed126
+	JNE          tap150
+	JMP          summed138
 
-skip134:
-tap137:
+skip149:
+tap152:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step138:
+step153:
 	VMOVUPS      (BX), Z24
 	VMOVUPS      64(BX), Z25
 	VMOVUPS      128(BX), Z26
@@ -3143,21 +3443,21 @@ step138:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step138
+	JNE          step153
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap137
-	JMP          summed126
+	JNE          tap152
+	JMP          summed138
 
-skip127:
+skip139:
 	CMPQ Tile_Mode+0(DI), $const_Lanewise
-	JNE  skip139
+	JNE  skip154
 
-tap140:
+tap155:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step141:
+step156:
 	VMOVUPS     (BX), Z24
 	VMOVUPS     64(BX), Z25
 	VMOVUPS     128(BX), Z26
@@ -3175,13 +3475,13 @@ step141:
 	ADDQ        R14, AX
 	ADDQ        R15, BX
 	DECQ        CX
-	JNE         step141
+	JNE         step156
 	ADDQ        $8, DX
 	CMPQ        DX, 16(SP)
-	JNE         tap140
-	JMP         summed126
+	JNE         tap155
+	JMP         summed138
 
-skip139:
+skip154:
 	VBROADCASTSS (BX), Z28
 	VMOVAPS      Z28, Z0
 	VMOVAPS      Z28, Z1
@@ -3192,11 +3492,11 @@ skip139:
 	VMOVAPS      Z28, Z6
 	VMOVAPS      Z28, Z7
 
-tap142:
+tap157:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step143:
+step158:
 	VMOVUPS   (R8)(AX*1), Z28
 	VMAXPS    Z0, Z28, Z0
 	VCMPPS    $3, Z28, Z28, K7
@@ -3232,17 +3532,17 @@ step143:
 	ADDQ      R14, AX
 	ADDQ      R15, BX
 	DECQ      CX
-	JNE       step143
+	JNE       step158
 	ADDQ      $8, DX
 	CMPQ      DX, 16(SP)
-	JNE       tap142
+	JNE       tap157
 
-summed126:
+summed138:
 	MOVQ Tile_Steps+0(DI), DX
 
-next145:
+next160:
 	CMPQ      DX, 24(SP)
-	JEQ       finished144
+	JEQ       finished159
 	MOVQ      Step_Row+0(DX), BX
 	MOVQ      (SP), AX
 	IMULQ     BX, AX
@@ -3250,7 +3550,7 @@ next145:
 	MOVQ      Step_Op+0(DX), CX
 	ADDQ      $Step__size, DX
 	CMPQ      CX, $const_Add
-	JNE       skip146
+	JNE       skip161
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*4), AX
 	VADDPS    (AX), Z0, Z0
@@ -3264,11 +3564,11 @@ next145:
 	VADDPS    128(AX), Z6, Z6
 	VMOVUPS.Z 192(AX), K1, Z28
 	VADDPS    Z28, Z7, Z7
-	JMP       next145
+	JMP       next160
 
-skip146:
+skip161:
 	CMPQ         CX, $const_AtLeast
-	JNE          skip147
+	JNE          skip162
 	VBROADCASTSS (AX), Z28
 	VMAXPS       Z0, Z28, Z0
 	VMAXPS       Z1, Z28, Z1
@@ -3280,11 +3580,11 @@ skip146:
 	VMAXPS       Z5, Z28, Z5
 	VMAXPS       Z6, Z28, Z6
 	VMAXPS       Z7, Z28, Z7
-	JMP          next145
+	JMP          next160
 
-skip147:
+skip162:
 	CMPQ         CX, $const_AtMost
-	JNE          skip148
+	JNE          skip163
 	VBROADCASTSS (AX), Z28
 	VMINPS       Z0, Z28, Z0
 	VMINPS       Z1, Z28, Z1
@@ -3296,11 +3596,11 @@ skip147:
 	VMINPS       Z5, Z28, Z5
 	VMINPS       Z6, Z28, Z6
 	VMINPS       Z7, Z28, Z7
-	JMP          next145
+	JMP          next160
 
-skip148:
+skip163:
 	CMPQ      CX, $const_Mul
-	JNE       skip149
+	JNE       skip164
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*4), AX
 	VMULPS    (AX), Z0, Z0
@@ -3314,11 +3614,11 @@ skip148:
 	VMULPS    128(AX), Z6, Z6
 	VMOVUPS.Z 192(AX), K1, Z28
 	VMULPS    Z28, Z7, Z7
-	JMP       next145
+	JMP       next160
 
-skip149:
+skip164:
 	CMPQ         CX, $const_Shift
-	JNE          skip150
+	JNE          skip165
 	VBROADCASTSS (AX), Z28
 	VADDPS       Z0, Z28, Z0
 	VADDPS       Z1, Z28, Z1
@@ -3330,11 +3630,11 @@ skip149:
 	VADDPS       Z5, Z28, Z5
 	VADDPS       Z6, Z28, Z6
 	VADDPS       Z7, Z28, Z7
-	JMP          next145
+	JMP          next160
 
-skip150:
+skip165:
 	CMPQ         CX, $const_Scale
-	JNE          skip151
+	JNE          skip166
 	VBROADCASTSS (AX), Z28
 	VMULPS       Z0, Z28, Z0
 	VMULPS       Z1, Z28, Z1
@@ -3346,11 +3646,11 @@ skip150:
 	VMULPS       Z5, Z28, Z5
 	VMULPS       Z6, Z28, Z6
 	VMULPS       Z7, Z28, Z7
-	JMP          next145
+	JMP          next160
 
-skip151:
+skip166:
 	CMPQ         CX, $const_Divide
-	JNE          skip152
+	JNE          skip167
 	VBROADCASTSS (AX), Z28
 	VDIVPS       Z28, Z0, Z0
 	VDIVPS       Z28, Z1, Z1
@@ -3362,9 +3662,9 @@ skip151:
 	VDIVPS       Z28, Z5, Z5
 	VDIVPS       Z28, Z6, Z6
 	VDIVPS       Z28, Z7, Z7
-	JMP          next145
+	JMP          next160
 
-skip152:
+skip167:
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*4), AX
 	VMOVUPS   (AX), Z28
@@ -3400,9 +3700,9 @@ skip152:
 	VMAXPS    Z7, Z28, Z7
 	VCMPPS    $3, Z28, Z28, K7
 	VMOVAPS   Z28, K7, Z7
-	JMP       next145
+	JMP       next160
 
-finished144:
+finished159:
 	MOVQ    Tile_CRow+0(DI), BX
 	MOVQ    (SP), AX
 	IMULQ   BX, AX
@@ -3421,26 +3721,26 @@ finished144:
 	ADDQ    $2, (SP)
 	JMP     rows2
 
-fewer123:
+fewer135:
 	CMPQ CX, $1
-	JLT  fewer153
+	JLT  fewer168
 
 	// 1 rows by 4 vectors
 	MOVQ (SP), AX
 	MOVQ Tile_A+0(DI), BX
 	CMPQ Tile_Offsets+8(DI), $0
-	JEQ  strided154
+	JEQ  strided169
 	MOVQ Tile_Offsets+0(DI), CX
 	MOVQ (CX)(AX*8), R8
 	ADDQ BX, R8
-	JMP  found155
+	JMP  found170
 
-strided154:
+strided169:
 	MOVQ  Tile_ARow+0(DI), CX
 	IMULQ CX, AX
 	LEAQ  (BX)(AX*1), R8
 
-found155:
+found170:
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	VXORPS Z2, Z2, Z2
@@ -3448,17 +3748,17 @@ found155:
 	MOVQ   Tile_B+0(DI), BX
 	MOVQ   Tile_Taps+0(DI), DX
 	CMPQ   DX, 16(SP)
-	JEQ    summed156
+	JEQ    summed171
 	CMPQ   Tile_Mode+0(DI), $const_Product
-	JNE    skip157
+	JNE    skip172
 	CMPQ   Tile_Format+0(DI), $const_float16
-	JNE    skip158
+	JNE    skip173
 
-tap159:
+tap174:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step160:
+step175:
 	VCVTPH2PS    (BX), Z24
 	VCVTPH2PS    32(BX), Z25
 	VCVTPH2PS    64(BX), Z26
@@ -3473,21 +3773,21 @@ step160:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step160
+	JNE          step175
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap159
-	JMP          summed156
+	JNE          tap174
+	JMP          summed171
 
-skip158:
+skip173:
 	CMPQ Tile_Format+0(DI), $const_bfloat16
-	JNE  skip161
+	JNE  skip176
 
-tap162:
+tap177:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step163:
+step178:
 	VPMOVZXWD    (BX), Z24
 	VPSLLD       $16, Z24, Z24
 	VPMOVZXWD    32(BX), Z25
@@ -3506,21 +3806,54 @@ step163:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step163
+	JNE          step178
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap162
-	JMP          summed156
+	JNE          tap177
+	JMP          summed171
 
-skip161:
-	CMPQ 32(SP), $16
-	JNE  skip164
+skip176:
+	CMPQ Tile_Format+0(DI), $const_Pairs
+	JNE  skip179
 
-tap165:
+tap180:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step166:
+step181:
+	VMOVUPS      (BX), Z24
+	VMOVUPS      64(BX), Z25
+	VMOVUPS      128(BX), Z26
+	VMOVUPS.Z    192(BX), K1, Z27
+	PREFETCHT1   (SI)
+	ADDQ         Tile_AheadStep+0(DI), SI
+	VBROADCASTSS (R8)(AX*1), Z28
+	LONG         $0x401e9262
+	WORD         $0xc052
+	LONG         $0x401e9262
+	WORD         $0xc952
+	LONG         $0x401e9262
+	WORD         $0xd252
+	LONG         $0x401e9262
+	WORD         $0xdb52
+	ADDQ         R14, AX
+	ADDQ         R15, BX
+	DECQ         CX
+	JNE          step181
+	ADDQ         $8, DX
+	CMPQ         DX, 16(SP)
+	JNE          tap180
+	JMP          summed171
+
+skip179:
+	CMPQ 32(SP), $16
+	JNE  skip182
+
+tap183:
+	MOVQ (DX), AX
+	MOVQ Tile_Depth+0(DI), CX
+
+step184:
 	VMOVUPS      (BX), Z24
 	VMOVUPS      64(BX), Z25
 	VMOVUPS      128(BX), Z26
@@ -3535,18 +3868,18 @@ step166:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step166
+	JNE          step184
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap165
-	JMP          summed156
+	JNE          tap183
+	JMP          summed171
 
-skip164:
-tap167:
+skip182:
+tap185:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step168:
+step186:
 	VMOVUPS      (BX), Z24
 	VMOVUPS      64(BX), Z25
 	VMOVUPS      128(BX), Z26
@@ -3561,21 +3894,21 @@ step168:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step168
+	JNE          step186
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap167
-	JMP          summed156
+	JNE          tap185
+	JMP          summed171
 
-skip157:
+skip172:
 	CMPQ Tile_Mode+0(DI), $const_Lanewise
-	JNE  skip169
+	JNE  skip187
 
-tap170:
+tap188:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step171:
+step189:
 	VMOVUPS     (BX), Z24
 	VMOVUPS     64(BX), Z25
 	VMOVUPS     128(BX), Z26
@@ -3588,24 +3921,24 @@ step171:
 	ADDQ        R14, AX
 	ADDQ        R15, BX
 	DECQ        CX
-	JNE         step171
+	JNE         step189
 	ADDQ        $8, DX
 	CMPQ        DX, 16(SP)
-	JNE         tap170
-	JMP         summed156
+	JNE         tap188
+	JMP         summed171
 
-skip169:
+skip187:
 	VBROADCASTSS (BX), Z28
 	VMOVAPS      Z28, Z0
 	VMOVAPS      Z28, Z1
 	VMOVAPS      Z28, Z2
 	VMOVAPS      Z28, Z3
 
-tap172:
+tap190:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step173:
+step191:
 	VMOVUPS   (R8)(AX*1), Z28
 	VMAXPS    Z0, Z28, Z0
 	VCMPPS    $3, Z28, Z28, K7
@@ -3625,17 +3958,17 @@ step173:
 	ADDQ      R14, AX
 	ADDQ      R15, BX
 	DECQ      CX
-	JNE       step173
+	JNE       step191
 	ADDQ      $8, DX
 	CMPQ      DX, 16(SP)
-	JNE       tap172
+	JNE       tap190
 
-summed156:
+summed171:
 	MOVQ Tile_Steps+0(DI), DX
 
-next175:
+next193:
 	CMPQ      DX, 24(SP)
-	JEQ       finished174
+	JEQ       finished192
 	MOVQ      Step_Row+0(DX), BX
 	MOVQ      (SP), AX
 	IMULQ     BX, AX
@@ -3643,7 +3976,7 @@ next175:
 	MOVQ      Step_Op+0(DX), CX
 	ADDQ      $Step__size, DX
 	CMPQ      CX, $const_Add
-	JNE       skip176
+	JNE       skip194
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*4), AX
 	VADDPS    (AX), Z0, Z0
@@ -3651,31 +3984,31 @@ next175:
 	VADDPS    128(AX), Z2, Z2
 	VMOVUPS.Z 192(AX), K1, Z28
 	VADDPS    Z28, Z3, Z3
-	JMP       next175
+	JMP       next193
 
-skip176:
+skip194:
 	CMPQ         CX, $const_AtLeast
-	JNE          skip177
+	JNE          skip195
 	VBROADCASTSS (AX), Z28
 	VMAXPS       Z0, Z28, Z0
 	VMAXPS       Z1, Z28, Z1
 	VMAXPS       Z2, Z28, Z2
 	VMAXPS       Z3, Z28, Z3
-	JMP          next175
+	JMP          next193
 
-skip177:
+skip195:
 	CMPQ         CX, $const_AtMost
-	JNE          skip178
+	JNE          skip196
 	VBROADCASTSS (AX), Z28
 	VMINPS       Z0, Z28, Z0
 	VMINPS       Z1, Z28, Z1
 	VMINPS       Z2, Z28, Z2
 	VMINPS       Z3, Z28, Z3
-	JMP          next175
+	JMP          next193
 
-skip178:
+skip196:
 	CMPQ      CX, $const_Mul
-	JNE       skip179
+	JNE       skip197
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*4), AX
 	VMULPS    (AX), Z0, Z0
@@ -3683,39 +4016,39 @@ skip178:
 	VMULPS    128(AX), Z2, Z2
 	VMOVUPS.Z 192(AX), K1, Z28
 	VMULPS    Z28, Z3, Z3
-	JMP       next175
+	JMP       next193
 
-skip179:
+skip197:
 	CMPQ         CX, $const_Shift
-	JNE          skip180
+	JNE          skip198
 	VBROADCASTSS (AX), Z28
 	VADDPS       Z0, Z28, Z0
 	VADDPS       Z1, Z28, Z1
 	VADDPS       Z2, Z28, Z2
 	VADDPS       Z3, Z28, Z3
-	JMP          next175
+	JMP          next193
 
-skip180:
+skip198:
 	CMPQ         CX, $const_Scale
-	JNE          skip181
+	JNE          skip199
 	VBROADCASTSS (AX), Z28
 	VMULPS       Z0, Z28, Z0
 	VMULPS       Z1, Z28, Z1
 	VMULPS       Z2, Z28, Z2
 	VMULPS       Z3, Z28, Z3
-	JMP          next175
+	JMP          next193
 
-skip181:
+skip199:
 	CMPQ         CX, $const_Divide
-	JNE          skip182
+	JNE          skip200
 	VBROADCASTSS (AX), Z28
 	VDIVPS       Z28, Z0, Z0
 	VDIVPS       Z28, Z1, Z1
 	VDIVPS       Z28, Z2, Z2
 	VDIVPS       Z28, Z3, Z3
-	JMP          next175
+	JMP          next193
 
-skip182:
+skip200:
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*4), AX
 	VMOVUPS   (AX), Z28
@@ -3734,9 +4067,9 @@ skip182:
 	VMAXPS    Z3, Z28, Z3
 	VCMPPS    $3, Z28, Z28, K7
 	VMOVAPS   Z28, K7, Z3
-	JMP       next175
+	JMP       next193
 
-finished174:
+finished192:
 	MOVQ    Tile_CRow+0(DI), BX
 	MOVQ    (SP), AX
 	IMULQ   BX, AX
@@ -3750,27 +4083,27 @@ finished174:
 	ADDQ    $1, (SP)
 	JMP     rows2
 
-fewer153:
+fewer168:
 	VZEROUPPER
 	RET
 
 skip1:
 	CMPQ CX, $2
-	JNE  skip183
+	JNE  skip201
 
-rows184:
+rows202:
 	MOVQ 8(SP), CX
 	SUBQ (SP), CX
 	CMPQ CX, $6
-	JLT  fewer185
+	JLT  fewer203
 	CMPQ CX, $7
-	JEQ  fewer185
+	JEQ  fewer203
 
 	// 6 rows by 3 vectors
 	MOVQ (SP), AX
 	MOVQ Tile_A+0(DI), BX
 	CMPQ Tile_Offsets+8(DI), $0
-	JEQ  strided186
+	JEQ  strided204
 	MOVQ Tile_Offsets+0(DI), CX
 	MOVQ (CX)(AX*8), R8
 	ADDQ BX, R8
@@ -3784,9 +4117,9 @@ rows184:
 	ADDQ BX, R12
 	MOVQ 40(CX)(AX*8), R13
 	ADDQ BX, R13
-	JMP  found187
+	JMP  found205
 
-strided186:
+strided204:
 	MOVQ  Tile_ARow+0(DI), CX
 	IMULQ CX, AX
 	LEAQ  (BX)(AX*1), R8
@@ -3796,7 +4129,7 @@ strided186:
 	LEAQ  (R11)(CX*1), R12
 	LEAQ  (R12)(CX*1), R13
 
-found187:
+found205:
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	VXORPS Z2, Z2, Z2
@@ -3818,17 +4151,17 @@ found187:
 	MOVQ   Tile_B+0(DI), BX
 	MOVQ   Tile_Taps+0(DI), DX
 	CMPQ   DX, 16(SP)
-	JEQ    summed188
+	JEQ    summed206
 	CMPQ   Tile_Mode+0(DI), $const_Product
-	JNE    skip189
+	JNE    skip207
 	CMPQ   Tile_Format+0(DI), $const_float16
-	JNE    skip190
+	JNE    skip208
 
-tap191:
+tap209:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step192:
+step210:
 	VCVTPH2PS    (BX), Z24
 	VCVTPH2PS    32(BX), Z25
 	VCVTPH2PS    64(BX), Z26
@@ -3861,21 +4194,21 @@ step192:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step192
+	JNE          step210
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap191
-	JMP          summed188
+	JNE          tap209
+	JMP          summed206
 
-skip190:
+skip208:
 	CMPQ Tile_Format+0(DI), $const_bfloat16
-	JNE  skip193
+	JNE  skip211
 
-tap194:
+tap212:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step195:
+step213:
 	VPMOVZXWD    (BX), Z24
 	VPSLLD       $16, Z24, Z24
 	VPMOVZXWD    32(BX), Z25
@@ -3911,21 +4244,86 @@ step195:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step195
+	JNE          step213
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap194
-	JMP          summed188
+	JNE          tap212
+	JMP          summed206
 
-skip193:
-	CMPQ 32(SP), $16
-	JNE  skip196
+skip211:
+	CMPQ Tile_Format+0(DI), $const_Pairs
+	JNE  skip214
 
-tap197:
+tap215:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step198:
+step216:
+	VMOVUPS      (BX), Z24
+	VMOVUPS      64(BX), Z25
+	VMOVUPS.Z    128(BX), K1, Z26
+	PREFETCHT1   (SI)
+	ADDQ         Tile_AheadStep+0(DI), SI
+	VBROADCASTSS (R8)(AX*1), Z28
+	LONG         $0x401e9262
+	WORD         $0xc052
+	LONG         $0x401e9262
+	WORD         $0xc952
+	LONG         $0x401e9262
+	WORD         $0xd252
+	VBROADCASTSS (R9)(AX*1), Z28
+	LONG         $0x401e9262
+	WORD         $0xd852
+	LONG         $0x401e9262
+	WORD         $0xe152
+	LONG         $0x401e9262
+	WORD         $0xea52
+	VBROADCASTSS (R10)(AX*1), Z28
+	LONG         $0x401e9262
+	WORD         $0xf052
+	LONG         $0x401e9262
+	WORD         $0xf952
+	LONG         $0x401e1262
+	WORD         $0xc252
+	VBROADCASTSS (R11)(AX*1), Z28
+	LONG         $0x401e1262
+	WORD         $0xc852
+	LONG         $0x401e1262
+	WORD         $0xd152
+	LONG         $0x401e1262
+	WORD         $0xda52
+	VBROADCASTSS (R12)(AX*1), Z28
+	LONG         $0x401e1262
+	WORD         $0xe052
+	LONG         $0x401e1262
+	WORD         $0xe952
+	LONG         $0x401e1262
+	WORD         $0xf252
+	VBROADCASTSS (R13)(AX*1), Z28
+	LONG         $0x401e1262
+	WORD         $0xf852
+	LONG         $0x401e8262
+	WORD         $0xc152
+	LONG         $0x401e8262
+	WORD         $0xca52
+	ADDQ         R14, AX
+	ADDQ         R15, BX
+	DECQ         CX
+	JNE          step216
+	ADDQ         $8, DX
+	CMPQ         DX, 16(SP)
+	JNE          tap215
+	JMP          summed206
+
+skip214:
+	CMPQ 32(SP), $16
+	JNE  skip217
+
+tap218:
+	MOVQ (DX), AX
+	MOVQ Tile_Depth+0(DI), CX
+
+step219:
 	VMOVUPS      (BX), Z24
 	VMOVUPS      64(BX), Z25
 	VMOVUPS      128(BX), Z26
@@ -3958,18 +4356,18 @@ step198:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step198
+	JNE          step219
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap197
-	JMP          summed188
+	JNE          tap218
+	JMP          summed206
 
-skip196:
-tap199:
+skip217:
+tap220:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step200:
+step221:
 	VMOVUPS      (BX), Z24
 	VMOVUPS      64(BX), Z25
 	VMOVUPS.Z    128(BX), K1, Z26
@@ -4002,21 +4400,21 @@ step200:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step200
+	JNE          step221
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap199
-	JMP          summed188
+	JNE          tap220
+	JMP          summed206
 
-skip189:
+skip207:
 	CMPQ Tile_Mode+0(DI), $const_Lanewise
-	JNE  skip201
+	JNE  skip222
 
-tap202:
+tap223:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step203:
+step224:
 	VMOVUPS     (BX), Z24
 	VMOVUPS     64(BX), Z25
 	VMOVUPS.Z   128(BX), K1, Z26
@@ -4047,13 +4445,13 @@ step203:
 	ADDQ        R14, AX
 	ADDQ        R15, BX
 	DECQ        CX
-	JNE         step203
+	JNE         step224
 	ADDQ        $8, DX
 	CMPQ        DX, 16(SP)
-	JNE         tap202
-	JMP         summed188
+	JNE         tap223
+	JMP         summed206
 
-skip201:
+skip222:
 	VBROADCASTSS (BX), Z28
 	VMOVAPS      Z28, Z0
 	VMOVAPS      Z28, Z1
@@ -4074,11 +4472,11 @@ skip201:
 	VMOVAPS      Z28, Z16
 	VMOVAPS      Z28, Z17
 
-tap204:
+tap225:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step205:
+step226:
 	VMOVUPS   (R8)(AX*1), Z28
 	VMAXPS    Z0, Z28, Z0
 	VCMPPS    $3, Z28, Z28, K7
@@ -4154,17 +4552,17 @@ step205:
 	ADDQ      R14, AX
 	ADDQ      R15, BX
 	DECQ      CX
-	JNE       step205
+	JNE       step226
 	ADDQ      $8, DX
 	CMPQ      DX, 16(SP)
-	JNE       tap204
+	JNE       tap225
 
-summed188:
+summed206:
 	MOVQ Tile_Steps+0(DI), DX
 
-next207:
+next228:
 	CMPQ      DX, 24(SP)
-	JEQ       finished206
+	JEQ       finished227
 	MOVQ      Step_Row+0(DX), BX
 	MOVQ      (SP), AX
 	IMULQ     BX, AX
@@ -4172,7 +4570,7 @@ next207:
 	MOVQ      Step_Op+0(DX), CX
 	ADDQ      $Step__size, DX
 	CMPQ      CX, $const_Add
-	JNE       skip208
+	JNE       skip229
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*4), AX
 	VADDPS    (AX), Z0, Z0
@@ -4204,11 +4602,11 @@ next207:
 	VADDPS    64(AX), Z16, Z16
 	VMOVUPS.Z 128(AX), K1, Z28
 	VADDPS    Z28, Z17, Z17
-	JMP       next207
+	JMP       next228
 
-skip208:
+skip229:
 	CMPQ         CX, $const_AtLeast
-	JNE          skip209
+	JNE          skip230
 	VBROADCASTSS (AX), Z28
 	VMAXPS       Z0, Z28, Z0
 	VMAXPS       Z1, Z28, Z1
@@ -4238,11 +4636,11 @@ skip208:
 	VMAXPS       Z15, Z28, Z15
 	VMAXPS       Z16, Z28, Z16
 	VMAXPS       Z17, Z28, Z17
-	JMP          next207
+	JMP          next228
 
-skip209:
+skip230:
 	CMPQ         CX, $const_AtMost
-	JNE          skip210
+	JNE          skip231
 	VBROADCASTSS (AX), Z28
 	VMINPS       Z0, Z28, Z0
 	VMINPS       Z1, Z28, Z1
@@ -4272,11 +4670,11 @@ skip209:
 	VMINPS       Z15, Z28, Z15
 	VMINPS       Z16, Z28, Z16
 	VMINPS       Z17, Z28, Z17
-	JMP          next207
+	JMP          next228
 
-skip210:
+skip231:
 	CMPQ      CX, $const_Mul
-	JNE       skip211
+	JNE       skip232
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*4), AX
 	VMULPS    (AX), Z0, Z0
@@ -4308,11 +4706,11 @@ skip210:
 	VMULPS    64(AX), Z16, Z16
 	VMOVUPS.Z 128(AX), K1, Z28
 	VMULPS    Z28, Z17, Z17
-	JMP       next207
+	JMP       next228
 
-skip211:
+skip232:
 	CMPQ         CX, $const_Shift
-	JNE          skip212
+	JNE          skip233
 	VBROADCASTSS (AX), Z28
 	VADDPS       Z0, Z28, Z0
 	VADDPS       Z1, Z28, Z1
@@ -4342,11 +4740,11 @@ skip211:
 	VADDPS       Z15, Z28, Z15
 	VADDPS       Z16, Z28, Z16
 	VADDPS       Z17, Z28, Z17
-	JMP          next207
+	JMP          next228
 
-skip212:
+skip233:
 	CMPQ         CX, $const_Scale
-	JNE          skip213
+	JNE          skip234
 	VBROADCASTSS (AX), Z28
 	VMULPS       Z0, Z28, Z0
 	VMULPS       Z1, Z28, Z1
@@ -4376,11 +4774,11 @@ skip212:
 	VMULPS       Z15, Z28, Z15
 	VMULPS       Z16, Z28, Z16
 	VMULPS       Z17, Z28, Z17
-	JMP          next207
+	JMP          next228
 
-skip213:
+skip234:
 	CMPQ         CX, $const_Divide
-	JNE          skip214
+	JNE          skip235
 	VBROADCASTSS (AX), Z28
 	VDIVPS       Z28, Z0, Z0
 	VDIVPS       Z28, Z1, Z1
@@ -4410,9 +4808,9 @@ skip213:
 	VDIVPS       Z28, Z15, Z15
 	VDIVPS       Z28, Z16, Z16
 	VDIVPS       Z28, Z17, Z17
-	JMP          next207
+	JMP          next228
 
-skip214:
+skip235:
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*4), AX
 	VMOVUPS   (AX), Z28
@@ -4492,9 +4890,9 @@ skip214:
 	VMAXPS    Z17, Z28, Z17
 	VCMPPS    $3, Z28, Z28, K7
 	VMOVAPS   Z28, K7, Z17
-	JMP       next207
+	JMP       next228
 
-finished206:
+finished227:
 	MOVQ    Tile_CRow+0(DI), BX
 	MOVQ    (SP), AX
 	IMULQ   BX, AX
@@ -4525,17 +4923,17 @@ finished206:
 	VMOVUPS Z16, 64(AX)
 	VMOVUPS Z17, K1, 128(AX)
 	ADDQ    $6, (SP)
-	JMP     rows184
+	JMP     rows202
 
-fewer185:
+fewer203:
 	CMPQ CX, $5
-	JLT  fewer215
+	JLT  fewer236
 
 	// 5 rows by 3 vectors
 	MOVQ (SP), AX
 	MOVQ Tile_A+0(DI), BX
 	CMPQ Tile_Offsets+8(DI), $0
-	JEQ  strided216
+	JEQ  strided237
 	MOVQ Tile_Offsets+0(DI), CX
 	MOVQ (CX)(AX*8), R8
 	ADDQ BX, R8
@@ -4547,9 +4945,9 @@ fewer185:
 	ADDQ BX, R11
 	MOVQ 32(CX)(AX*8), R12
 	ADDQ BX, R12
-	JMP  found217
+	JMP  found238
 
-strided216:
+strided237:
 	MOVQ  Tile_ARow+0(DI), CX
 	IMULQ CX, AX
 	LEAQ  (BX)(AX*1), R8
@@ -4558,7 +4956,7 @@ strided216:
 	LEAQ  (R10)(CX*1), R11
 	LEAQ  (R11)(CX*1), R12
 
-found217:
+found238:
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	VXORPS Z2, Z2, Z2
@@ -4577,17 +4975,17 @@ found217:
 	MOVQ   Tile_B+0(DI), BX
 	MOVQ   Tile_Taps+0(DI), DX
 	CMPQ   DX, 16(SP)
-	JEQ    summed218
+	JEQ    summed239
 	CMPQ   Tile_Mode+0(DI), $const_Product
-	JNE    skip219
+	JNE    skip240
 	CMPQ   Tile_Format+0(DI), $const_float16
-	JNE    skip220
+	JNE    skip241
 
-tap221:
+tap242:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step222:
+step243:
 	VCVTPH2PS    (BX), Z24
 	VCVTPH2PS    32(BX), Z25
 	VCVTPH2PS    64(BX), Z26
@@ -4616,21 +5014,21 @@ step222:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step222
+	JNE          step243
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap221
-	JMP          summed218
+	JNE          tap242
+	JMP          summed239
 
-skip220:
+skip241:
 	CMPQ Tile_Format+0(DI), $const_bfloat16
-	JNE  skip223
+	JNE  skip244
 
-tap224:
+tap245:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step225:
+step246:
 	VPMOVZXWD    (BX), Z24
 	VPSLLD       $16, Z24, Z24
 	VPMOVZXWD    32(BX), Z25
@@ -4662,21 +5060,79 @@ step225:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step225
+	JNE          step246
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap224
-	JMP          summed218
+	JNE          tap245
+	JMP          summed239
 
-skip223:
-	CMPQ 32(SP), $16
-	JNE  skip226
+skip244:
+	CMPQ Tile_Format+0(DI), $const_Pairs
+	JNE  skip247
 
-tap227:
+tap248:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step228:
+step249:
+	VMOVUPS      (BX), Z24
+	VMOVUPS      64(BX), Z25
+	VMOVUPS.Z    128(BX), K1, Z26
+	PREFETCHT1   (SI)
+	ADDQ         Tile_AheadStep+0(DI), SI
+	VBROADCASTSS (R8)(AX*1), Z28
+	LONG         $0x401e9262
+	WORD         $0xc052
+	LONG         $0x401e9262
+	WORD         $0xc952
+	LONG         $0x401e9262
+	WORD         $0xd252
+	VBROADCASTSS (R9)(AX*1), Z28
+	LONG         $0x401e9262
+	WORD         $0xd852
+	LONG         $0x401e9262
+	WORD         $0xe152
+	LONG         $0x401e9262
+	WORD         $0xea52
+	VBROADCASTSS (R10)(AX*1), Z28
+	LONG         $0x401e9262
+	WORD         $0xf052
+	LONG         $0x401e9262
+	WORD         $0xf952
+	LONG         $0x401e1262
+	WORD         $0xc252
+	VBROADCASTSS (R11)(AX*1), Z28
+	LONG         $0x401e1262
+	WORD         $0xc852
+	LONG         $0x401e1262
+	WORD         $0xd152
+	LONG         $0x401e1262
+	WORD         $0xda52
+	VBROADCASTSS (R12)(AX*1), Z28
+	LONG         $0x401e1262
+	WORD         $0xe052
+	LONG         $0x401e1262
+	WORD         $0xe952
+	LONG         $0x401e1262
+	WORD         $0xf252
+	ADDQ         R14, AX
+	ADDQ         R15, BX
+	DECQ         CX
+	JNE          step249
+	ADDQ         $8, DX
+	CMPQ         DX, 16(SP)
+	JNE          tap248
+	JMP          summed239
+
+skip247:
+	CMPQ 32(SP), $16
+	JNE  skip250
+
+tap251:
+	MOVQ (DX), AX
+	MOVQ Tile_Depth+0(DI), CX
+
+step252:
 	VMOVUPS      (BX), Z24
 	VMOVUPS      64(BX), Z25
 	VMOVUPS      128(BX), Z26
@@ -4705,18 +5161,18 @@ step228:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step228
+	JNE          step252
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap227
-	JMP          summed218
+	JNE          tap251
+	JMP          summed239
 
-skip226:
-tap229:
+skip250:
+tap253:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step230:
+step254:
 	VMOVUPS      (BX), Z24
 	VMOVUPS      64(BX), Z25
 	VMOVUPS.Z    128(BX), K1, Z26
@@ -4745,21 +5201,21 @@ step230:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step230
+	JNE          step254
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap229
-	JMP          summed218
+	JNE          tap253
+	JMP          summed239
 
-skip219:
+skip240:
 	CMPQ Tile_Mode+0(DI), $const_Lanewise
-	JNE  skip231
+	JNE  skip255
 
-tap232:
+tap256:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step233:
+step257:
 	VMOVUPS     (BX), Z24
 	VMOVUPS     64(BX), Z25
 	VMOVUPS.Z   128(BX), K1, Z26
@@ -4786,13 +5242,13 @@ step233:
 	ADDQ        R14, AX
 	ADDQ        R15, BX
 	DECQ        CX
-	JNE         step233
+	JNE         step257
 	ADDQ        $8, DX
 	CMPQ        DX, 16(SP)
-	JNE         tap232
-	JMP         summed218
+	JNE         tap256
+	JMP         summed239
 
-skip231:
+skip255:
 	VBROADCASTSS (BX), Z28
 	VMOVAPS      Z28, Z0
 	VMOVAPS      Z28, Z1
@@ -4810,11 +5266,11 @@ skip231:
 	VMOVAPS      Z28, Z13
 	VMOVAPS      Z28, Z14
 
-tap234:
+tap258:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step235:
+step259:
 	VMOVUPS   (R8)(AX*1), Z28
 	VMAXPS    Z0, Z28, Z0
 	VCMPPS    $3, Z28, Z28, K7
@@ -4878,17 +5334,17 @@ step235:
 	ADDQ      R14, AX
 	ADDQ      R15, BX
 	DECQ      CX
-	JNE       step235
+	JNE       step259
 	ADDQ      $8, DX
 	CMPQ      DX, 16(SP)
-	JNE       tap234
+	JNE       tap258
 
-summed218:
+summed239:
 	MOVQ Tile_Steps+0(DI), DX
 
-next237:
+next261:
 	CMPQ      DX, 24(SP)
-	JEQ       finished236
+	JEQ       finished260
 	MOVQ      Step_Row+0(DX), BX
 	MOVQ      (SP), AX
 	IMULQ     BX, AX
@@ -4896,7 +5352,7 @@ next237:
 	MOVQ      Step_Op+0(DX), CX
 	ADDQ      $Step__size, DX
 	CMPQ      CX, $const_Add
-	JNE       skip238
+	JNE       skip262
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*4), AX
 	VADDPS    (AX), Z0, Z0
@@ -4923,11 +5379,11 @@ next237:
 	VADDPS    64(AX), Z13, Z13
 	VMOVUPS.Z 128(AX), K1, Z28
 	VADDPS    Z28, Z14, Z14
-	JMP       next237
+	JMP       next261
 
-skip238:
+skip262:
 	CMPQ         CX, $const_AtLeast
-	JNE          skip239
+	JNE          skip263
 	VBROADCASTSS (AX), Z28
 	VMAXPS       Z0, Z28, Z0
 	VMAXPS       Z1, Z28, Z1
@@ -4952,11 +5408,11 @@ skip238:
 	VMAXPS       Z12, Z28, Z12
 	VMAXPS       Z13, Z28, Z13
 	VMAXPS       Z14, Z28, Z14
-	JMP          next237
+	JMP          next261
 
-skip239:
+skip263:
 	CMPQ         CX, $const_AtMost
-	JNE          skip240
+	JNE          skip264
 	VBROADCASTSS (AX), Z28
 	VMINPS       Z0, Z28, Z0
 	VMINPS       Z1, Z28, Z1
@@ -4981,11 +5437,11 @@ skip239:
 	VMINPS       Z12, Z28, Z12
 	VMINPS       Z13, Z28, Z13
 	VMINPS       Z14, Z28, Z14
-	JMP          next237
+	JMP          next261
 
-skip240:
+skip264:
 	CMPQ      CX, $const_Mul
-	JNE       skip241
+	JNE       skip265
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*4), AX
 	VMULPS    (AX), Z0, Z0
@@ -5012,11 +5468,11 @@ skip240:
 	VMULPS    64(AX), Z13, Z13
 	VMOVUPS.Z 128(AX), K1, Z28
 	VMULPS    Z28, Z14, Z14
-	JMP       next237
+	JMP       next261
 
-skip241:
+skip265:
 	CMPQ         CX, $const_Shift
-	JNE          skip242
+	JNE          skip266
 	VBROADCASTSS (AX), Z28
 	VADDPS       Z0, Z28, Z0
 	VADDPS       Z1, Z28, Z1
@@ -5041,11 +5497,11 @@ skip241:
 	VADDPS       Z12, Z28, Z12
 	VADDPS       Z13, Z28, Z13
 	VADDPS       Z14, Z28, Z14
-	JMP          next237
+	JMP          next261
 
-skip242:
+skip266:
 	CMPQ         CX, $const_Scale
-	JNE          skip243
+	JNE          skip267
 	VBROADCASTSS (AX), Z28
 	VMULPS       Z0, Z28, Z0
 	VMULPS       Z1, Z28, Z1
@@ -5070,11 +5526,11 @@ skip242:
 	VMULPS       Z12, Z28, Z12
 	VMULPS       Z13, Z28, Z13
 	VMULPS       Z14, Z28, Z14
-	JMP          next237
+	JMP          next261
 
-skip243:
+skip267:
 	CMPQ         CX, $const_Divide
-	JNE          skip244
+	JNE          skip268
 	VBROADCASTSS (AX), Z28
 	VDIVPS       Z28, Z0, Z0
 	VDIVPS       Z28, Z1, Z1
@@ -5099,9 +5555,9 @@ skip243:
 	VDIVPS       Z28, Z12, Z12
 	VDIVPS       Z28, Z13, Z13
 	VDIVPS       Z28, Z14, Z14
-	JMP          next237
+	JMP          next261
 
-skip244:
+skip268:
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*4), AX
 	VMOVUPS   (AX), Z28
@@ -5168,9 +5624,9 @@ skip244:
 	VMAXPS    Z14, Z28, Z14
 	VCMPPS    $3, Z28, Z28, K7
 	VMOVAPS   Z28, K7, Z14
-	JMP       next237
+	JMP       next261
 
-finished236:
+finished260:
 	MOVQ    Tile_CRow+0(DI), BX
 	MOVQ    (SP), AX
 	IMULQ   BX, AX
@@ -5197,17 +5653,17 @@ finished236:
 	VMOVUPS Z13, 64(AX)
 	VMOVUPS Z14, K1, 128(AX)
 	ADDQ    $5, (SP)
-	JMP     rows184
+	JMP     rows202
 
-fewer215:
+fewer236:
 	CMPQ CX, $4
-	JLT  fewer245
+	JLT  fewer269
 
 	// 4 rows by 3 vectors
 	MOVQ (SP), AX
 	MOVQ Tile_A+0(DI), BX
 	CMPQ Tile_Offsets+8(DI), $0
-	JEQ  strided246
+	JEQ  strided270
 	MOVQ Tile_Offsets+0(DI), CX
 	MOVQ (CX)(AX*8), R8
 	ADDQ BX, R8
@@ -5217,9 +5673,9 @@ fewer215:
 	ADDQ BX, R10
 	MOVQ 24(CX)(AX*8), R11
 	ADDQ BX, R11
-	JMP  found247
+	JMP  found271
 
-strided246:
+strided270:
 	MOVQ  Tile_ARow+0(DI), CX
 	IMULQ CX, AX
 	LEAQ  (BX)(AX*1), R8
@@ -5227,7 +5683,7 @@ strided246:
 	LEAQ  (R9)(CX*1), R10
 	LEAQ  (R10)(CX*1), R11
 
-found247:
+found271:
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	VXORPS Z2, Z2, Z2
@@ -5243,17 +5699,17 @@ found247:
 	MOVQ   Tile_B+0(DI), BX
 	MOVQ   Tile_Taps+0(DI), DX
 	CMPQ   DX, 16(SP)
-	JEQ    summed248
+	JEQ    summed272
 	CMPQ   Tile_Mode+0(DI), $const_Product
-	JNE    skip249
+	JNE    skip273
 	CMPQ   Tile_Format+0(DI), $const_float16
-	JNE    skip250
+	JNE    skip274
 
-tap251:
+tap275:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step252:
+step276:
 	VCVTPH2PS    (BX), Z24
 	VCVTPH2PS    32(BX), Z25
 	VCVTPH2PS    64(BX), Z26
@@ -5278,21 +5734,21 @@ step252:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step252
+	JNE          step276
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap251
-	JMP          summed248
+	JNE          tap275
+	JMP          summed272
 
-skip250:
+skip274:
 	CMPQ Tile_Format+0(DI), $const_bfloat16
-	JNE  skip253
+	JNE  skip277
 
-tap254:
+tap278:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step255:
+step279:
 	VPMOVZXWD    (BX), Z24
 	VPSLLD       $16, Z24, Z24
 	VPMOVZXWD    32(BX), Z25
@@ -5320,21 +5776,72 @@ step255:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step255
+	JNE          step279
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap254
-	JMP          summed248
+	JNE          tap278
+	JMP          summed272
 
-skip253:
-	CMPQ 32(SP), $16
-	JNE  skip256
+skip277:
+	CMPQ Tile_Format+0(DI), $const_Pairs
+	JNE  skip280
 
-tap257:
+tap281:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step258:
+step282:
+	VMOVUPS      (BX), Z24
+	VMOVUPS      64(BX), Z25
+	VMOVUPS.Z    128(BX), K1, Z26
+	PREFETCHT1   (SI)
+	ADDQ         Tile_AheadStep+0(DI), SI
+	VBROADCASTSS (R8)(AX*1), Z28
+	LONG         $0x401e9262
+	WORD         $0xc052
+	LONG         $0x401e9262
+	WORD         $0xc952
+	LONG         $0x401e9262
+	WORD         $0xd252
+	VBROADCASTSS (R9)(AX*1), Z28
+	LONG         $0x401e9262
+	WORD         $0xd852
+	LONG         $0x401e9262
+	WORD         $0xe152
+	LONG         $0x401e9262
+	WORD         $0xea52
+	VBROADCASTSS (R10)(AX*1), Z28
+	LONG         $0x401e9262
+	WORD         $0xf052
+	LONG         $0x401e9262
+	WORD         $0xf952
+	LONG         $0x401e1262
+	WORD         $0xc252
+	VBROADCASTSS (R11)(AX*1), Z28
+	LONG         $0x401e1262
+	WORD         $0xc852
+	LONG         $0x401e1262
+	WORD         $0xd152
+	LONG         $0x401e1262
+	WORD         $0xda52
+	ADDQ         R14, AX
+	ADDQ         R15, BX
+	DECQ         CX
+	JNE          step282
+	ADDQ         $8, DX
+	CMPQ         DX, 16(SP)
+	JNE          tap281
+	JMP          summed272
+
+skip280:
+	CMPQ 32(SP), $16
+	JNE  skip283
+
+tap284:
+	MOVQ (DX), AX
+	MOVQ Tile_Depth+0(DI), CX
+
+step285:
 	VMOVUPS      (BX), Z24
 	VMOVUPS      64(BX), Z25
 	VMOVUPS      128(BX), Z26
@@ -5359,18 +5866,18 @@ step258:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step258
+	JNE          step285
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap257
-	JMP          summed248
+	JNE          tap284
+	JMP          summed272
 
-skip256:
-tap259:
+skip283:
+tap286:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step260:
+step287:
 	VMOVUPS      (BX), Z24
 	VMOVUPS      64(BX), Z25
 	VMOVUPS.Z    128(BX), K1, Z26
@@ -5395,21 +5902,21 @@ step260:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step260
+	JNE          step287
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap259
-	JMP          summed248
+	JNE          tap286
+	JMP          summed272
 
-skip249:
+skip273:
 	CMPQ Tile_Mode+0(DI), $const_Lanewise
-	JNE  skip261
+	JNE  skip288
 
-tap262:
+tap289:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step263:
+step290:
 	VMOVUPS     (BX), Z24
 	VMOVUPS     64(BX), Z25
 	VMOVUPS.Z   128(BX), K1, Z26
@@ -5432,13 +5939,13 @@ step263:
 	ADDQ        R14, AX
 	ADDQ        R15, BX
 	DECQ        CX
-	JNE         step263
+	JNE         step290
 	ADDQ        $8, DX
 	CMPQ        DX, 16(SP)
-	JNE         tap262
-	JMP         summed248
+	JNE         tap289
+	JMP         summed272
 
-skip261:
+skip288:
 	VBROADCASTSS (BX), Z28
 	VMOVAPS      Z28, Z0
 	VMOVAPS      Z28, Z1
@@ -5453,11 +5960,11 @@ skip261:
 	VMOVAPS      Z28, Z10
 	VMOVAPS      Z28, Z11
 
-tap264:
+tap291:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step265:
+step292:
 	VMOVUPS   (R8)(AX*1), Z28
 	VMAXPS    Z0, Z28, Z0
 	VCMPPS    $3, Z28, Z28, K7
@@ -5509,17 +6016,17 @@ step265:
 	ADDQ      R14, AX
 	ADDQ      R15, BX
 	DECQ      CX
-	JNE       step265
+	JNE       step292
 	ADDQ      $8, DX
 	CMPQ      DX, 16(SP)
-	JNE       tap264
+	JNE       tap291
 
-summed248:
+summed272:
 	MOVQ Tile_Steps+0(DI), DX
 
-next267:
+next294:
 	CMPQ      DX, 24(SP)
-	JEQ       finished266
+	JEQ       finished293
 	MOVQ      Step_Row+0(DX), BX
 	MOVQ      (SP), AX
 	IMULQ     BX, AX
@@ -5527,7 +6034,7 @@ next267:
 	MOVQ      Step_Op+0(DX), CX
 	ADDQ      $Step__size, DX
 	CMPQ      CX, $const_Add
-	JNE       skip268
+	JNE       skip295
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*4), AX
 	VADDPS    (AX), Z0, Z0
@@ -5549,11 +6056,11 @@ next267:
 	VADDPS    64(AX), Z10, Z10
 	VMOVUPS.Z 128(AX), K1, Z28
 	VADDPS    Z28, Z11, Z11
-	JMP       next267
+	JMP       next294
 
-skip268:
+skip295:
 	CMPQ         CX, $const_AtLeast
-	JNE          skip269
+	JNE          skip296
 	VBROADCASTSS (AX), Z28
 	VMAXPS       Z0, Z28, Z0
 	VMAXPS       Z1, Z28, Z1
@@ -5573,11 +6080,11 @@ skip268:
 	VMAXPS       Z9, Z28, Z9
 	VMAXPS       Z10, Z28, Z10
 	VMAXPS       Z11, Z28, Z11
-	JMP          next267
+	JMP          next294
 
-skip269:
+skip296:
 	CMPQ         CX, $const_AtMost
-	JNE          skip270
+	JNE          skip297
 	VBROADCASTSS (AX), Z28
 	VMINPS       Z0, Z28, Z0
 	VMINPS       Z1, Z28, Z1
@@ -5597,11 +6104,11 @@ skip269:
 	VMINPS       Z9, Z28, Z9
 	VMINPS       Z10, Z28, Z10
 	VMINPS       Z11, Z28, Z11
-	JMP          next267
+	JMP          next294
 
-skip270:
+skip297:
 	CMPQ      CX, $const_Mul
-	JNE       skip271
+	JNE       skip298
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*4), AX
 	VMULPS    (AX), Z0, Z0
@@ -5623,11 +6130,11 @@ skip270:
 	VMULPS    64(AX), Z10, Z10
 	VMOVUPS.Z 128(AX), K1, Z28
 	VMULPS    Z28, Z11, Z11
-	JMP       next267
+	JMP       next294
 
-skip271:
+skip298:
 	CMPQ         CX, $const_Shift
-	JNE          skip272
+	JNE          skip299
 	VBROADCASTSS (AX), Z28
 	VADDPS       Z0, Z28, Z0
 	VADDPS       Z1, Z28, Z1
@@ -5647,11 +6154,11 @@ skip271:
 	VADDPS       Z9, Z28, Z9
 	VADDPS       Z10, Z28, Z10
 	VADDPS       Z11, Z28, Z11
-	JMP          next267
+	JMP          next294
 
-skip272:
+skip299:
 	CMPQ         CX, $const_Scale
-	JNE          skip273
+	JNE          skip300
 	VBROADCASTSS (AX), Z28
 	VMULPS       Z0, Z28, Z0
 	VMULPS       Z1, Z28, Z1
@@ -5671,11 +6178,11 @@ skip272:
 	VMULPS       Z9, Z28, Z9
 	VMULPS       Z10, Z28, Z10
 	VMULPS       Z11, Z28, Z11
-	JMP          next267
+	JMP          next294
 
-skip273:
+skip300:
 	CMPQ         CX, $const_Divide
-	JNE          skip274
+	JNE          skip301
 	VBROADCASTSS (AX), Z28
 	VDIVPS       Z28, Z0, Z0
 	VDIVPS       Z28, Z1, Z1
@@ -5695,9 +6202,9 @@ skip273:
 	VDIVPS       Z28, Z9, Z9
 	VDIVPS       Z28, Z10, Z10
 	VDIVPS       Z28, Z11, Z11
-	JMP          next267
+	JMP          next294
 
-skip274:
+skip301:
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*4), AX
 	VMOVUPS   (AX), Z28
@@ -5751,9 +6258,9 @@ skip274:
 	VMAXPS    Z11, Z28, Z11
 	VCMPPS    $3, Z28, Z28, K7
 	VMOVAPS   Z28, K7, Z11
-	JMP       next267
+	JMP       next294
 
-finished266:
+finished293:
 	MOVQ    Tile_CRow+0(DI), BX
 	MOVQ    (SP), AX
 	IMULQ   BX, AX
@@ -5776,17 +6283,17 @@ finished266:
 	VMOVUPS Z10, 64(AX)
 	VMOVUPS Z11, K1, 128(AX)
 	ADDQ    $4, (SP)
-	JMP     rows184
+	JMP     rows202
 
-fewer245:
+fewer269:
 	CMPQ CX, $3
-	JLT  fewer275
+	JLT  fewer302
 
 	// 3 rows by 3 vectors
 	MOVQ (SP), AX
 	MOVQ Tile_A+0(DI), BX
 	CMPQ Tile_Offsets+8(DI), $0
-	JEQ  strided276
+	JEQ  strided303
 	MOVQ Tile_Offsets+0(DI), CX
 	MOVQ (CX)(AX*8), R8
 	ADDQ BX, R8
@@ -5794,16 +6301,16 @@ fewer245:
 	ADDQ BX, R9
 	MOVQ 16(CX)(AX*8), R10
 	ADDQ BX, R10
-	JMP  found277
+	JMP  found304
 
-strided276:
+strided303:
 	MOVQ  Tile_ARow+0(DI), CX
 	IMULQ CX, AX
 	LEAQ  (BX)(AX*1), R8
 	LEAQ  (R8)(CX*1), R9
 	LEAQ  (R9)(CX*1), R10
 
-found277:
+found304:
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	VXORPS Z2, Z2, Z2
@@ -5816,17 +6323,17 @@ found277:
 	MOVQ   Tile_B+0(DI), BX
 	MOVQ   Tile_Taps+0(DI), DX
 	CMPQ   DX, 16(SP)
-	JEQ    summed278
+	JEQ    summed305
 	CMPQ   Tile_Mode+0(DI), $const_Product
-	JNE    skip279
+	JNE    skip306
 	CMPQ   Tile_Format+0(DI), $const_float16
-	JNE    skip280
+	JNE    skip307
 
-tap281:
+tap308:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step282:
+step309:
 	VCVTPH2PS    (BX), Z24
 	VCVTPH2PS    32(BX), Z25
 	VCVTPH2PS    64(BX), Z26
@@ -5847,21 +6354,21 @@ step282:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step282
+	JNE          step309
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap281
-	JMP          summed278
+	JNE          tap308
+	JMP          summed305
 
-skip280:
+skip307:
 	CMPQ Tile_Format+0(DI), $const_bfloat16
-	JNE  skip283
+	JNE  skip310
 
-tap284:
+tap311:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step285:
+step312:
 	VPMOVZXWD    (BX), Z24
 	VPSLLD       $16, Z24, Z24
 	VPMOVZXWD    32(BX), Z25
@@ -5885,21 +6392,65 @@ step285:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step285
+	JNE          step312
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap284
-	JMP          summed278
+	JNE          tap311
+	JMP          summed305
 
-skip283:
-	CMPQ 32(SP), $16
-	JNE  skip286
+skip310:
+	CMPQ Tile_Format+0(DI), $const_Pairs
+	JNE  skip313
 
-tap287:
+tap314:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step288:
+step315:
+	VMOVUPS      (BX), Z24
+	VMOVUPS      64(BX), Z25
+	VMOVUPS.Z    128(BX), K1, Z26
+	PREFETCHT1   (SI)
+	ADDQ         Tile_AheadStep+0(DI), SI
+	VBROADCASTSS (R8)(AX*1), Z28
+	LONG         $0x401e9262
+	WORD         $0xc052
+	LONG         $0x401e9262
+	WORD         $0xc952
+	LONG         $0x401e9262
+	WORD         $0xd252
+	VBROADCASTSS (R9)(AX*1), Z28
+	LONG         $0x401e9262
+	WORD         $0xd852
+	LONG         $0x401e9262
+	WORD         $0xe152
+	LONG         $0x401e9262
+	WORD         $0xea52
+	VBROADCASTSS (R10)(AX*1), Z28
+	LONG         $0x401e9262
+	WORD         $0xf052
+	LONG         $0x401e9262
+	WORD         $0xf952
+	LONG         $0x401e1262
+	WORD         $0xc252
+	ADDQ         R14, AX
+	ADDQ         R15, BX
+	DECQ         CX
+	JNE          step315
+	ADDQ         $8, DX
+	CMPQ         DX, 16(SP)
+	JNE          tap314
+	JMP          summed305
+
+skip313:
+	CMPQ 32(SP), $16
+	JNE  skip316
+
+tap317:
+	MOVQ (DX), AX
+	MOVQ Tile_Depth+0(DI), CX
+
+step318:
 	VMOVUPS      (BX), Z24
 	VMOVUPS      64(BX), Z25
 	VMOVUPS      128(BX), Z26
@@ -5920,18 +6471,18 @@ step288:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step288
+	JNE          step318
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap287
-	JMP          summed278
+	JNE          tap317
+	JMP          summed305
 
-skip286:
-tap289:
+skip316:
+tap319:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step290:
+step320:
 	VMOVUPS      (BX), Z24
 	VMOVUPS      64(BX), Z25
 	VMOVUPS.Z    128(BX), K1, Z26
@@ -5952,21 +6503,21 @@ step290:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step290
+	JNE          step320
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap289
-	JMP          summed278
+	JNE          tap319
+	JMP          summed305
 
-skip279:
+skip306:
 	CMPQ Tile_Mode+0(DI), $const_Lanewise
-	JNE  skip291
+	JNE  skip321
 
-tap292:
+tap322:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step293:
+step323:
 	VMOVUPS     (BX), Z24
 	VMOVUPS     64(BX), Z25
 	VMOVUPS.Z   128(BX), K1, Z26
@@ -5985,13 +6536,13 @@ step293:
 	ADDQ        R14, AX
 	ADDQ        R15, BX
 	DECQ        CX
-	JNE         step293
+	JNE         step323
 	ADDQ        $8, DX
 	CMPQ        DX, 16(SP)
-	JNE         tap292
-	JMP         summed278
+	JNE         tap322
+	JMP         summed305
 
-skip291:
+skip321:
 	VBROADCASTSS (BX), Z28
 	VMOVAPS      Z28, Z0
 	VMOVAPS      Z28, Z1
@@ -6003,11 +6554,11 @@ skip291:
 	VMOVAPS      Z28, Z7
 	VMOVAPS      Z28, Z8
 
-tap294:
+tap324:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step295:
+step325:
 	VMOVUPS   (R8)(AX*1), Z28
 	VMAXPS    Z0, Z28, Z0
 	VCMPPS    $3, Z28, Z28, K7
@@ -6047,17 +6598,17 @@ step295:
 	ADDQ      R14, AX
 	ADDQ      R15, BX
 	DECQ      CX
-	JNE       step295
+	JNE       step325
 	ADDQ      $8, DX
 	CMPQ      DX, 16(SP)
-	JNE       tap294
+	JNE       tap324
 
-summed278:
+summed305:
 	MOVQ Tile_Steps+0(DI), DX
 
-next297:
+next327:
 	CMPQ      DX, 24(SP)
-	JEQ       finished296
+	JEQ       finished326
 	MOVQ      Step_Row+0(DX), BX
 	MOVQ      (SP), AX
 	IMULQ     BX, AX
@@ -6065,7 +6616,7 @@ next297:
 	MOVQ      Step_Op+0(DX), CX
 	ADDQ      $Step__size, DX
 	CMPQ      CX, $const_Add
-	JNE       skip298
+	JNE       skip328
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*4), AX
 	VADDPS    (AX), Z0, Z0
@@ -6082,11 +6633,11 @@ next297:
 	VADDPS    64(AX), Z7, Z7
 	VMOVUPS.Z 128(AX), K1, Z28
 	VADDPS    Z28, Z8, Z8
-	JMP       next297
+	JMP       next327
 
-skip298:
+skip328:
 	CMPQ         CX, $const_AtLeast
-	JNE          skip299
+	JNE          skip329
 	VBROADCASTSS (AX), Z28
 	VMAXPS       Z0, Z28, Z0
 	VMAXPS       Z1, Z28, Z1
@@ -6101,11 +6652,11 @@ skip298:
 	VMAXPS       Z6, Z28, Z6
 	VMAXPS       Z7, Z28, Z7
 	VMAXPS       Z8, Z28, Z8
-	JMP          next297
+	JMP          next327
 
-skip299:
+skip329:
 	CMPQ         CX, $const_AtMost
-	JNE          skip300
+	JNE          skip330
 	VBROADCASTSS (AX), Z28
 	VMINPS       Z0, Z28, Z0
 	VMINPS       Z1, Z28, Z1
@@ -6120,11 +6671,11 @@ skip299:
 	VMINPS       Z6, Z28, Z6
 	VMINPS       Z7, Z28, Z7
 	VMINPS       Z8, Z28, Z8
-	JMP          next297
+	JMP          next327
 
-skip300:
+skip330:
 	CMPQ      CX, $const_Mul
-	JNE       skip301
+	JNE       skip331
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*4), AX
 	VMULPS    (AX), Z0, Z0
@@ -6141,11 +6692,11 @@ skip300:
 	VMULPS    64(AX), Z7, Z7
 	VMOVUPS.Z 128(AX), K1, Z28
 	VMULPS    Z28, Z8, Z8
-	JMP       next297
+	JMP       next327
 
-skip301:
+skip331:
 	CMPQ         CX, $const_Shift
-	JNE          skip302
+	JNE          skip332
 	VBROADCASTSS (AX), Z28
 	VADDPS       Z0, Z28, Z0
 	VADDPS       Z1, Z28, Z1
@@ -6160,11 +6711,11 @@ skip301:
 	VADDPS       Z6, Z28, Z6
 	VADDPS       Z7, Z28, Z7
 	VADDPS       Z8, Z28, Z8
-	JMP          next297
+	JMP          next327
 
-skip302:
+skip332:
 	CMPQ         CX, $const_Scale
-	JNE          skip303
+	JNE          skip333
 	VBROADCASTSS (AX), Z28
 	VMULPS       Z0, Z28, Z0
 	VMULPS       Z1, Z28, Z1
@@ -6179,11 +6730,11 @@ skip302:
 	VMULPS       Z6, Z28, Z6
 	VMULPS       Z7, Z28, Z7
 	VMULPS       Z8, Z28, Z8
-	JMP          next297
+	JMP          next327
 
-skip303:
+skip333:
 	CMPQ         CX, $const_Divide
-	JNE          skip304
+	JNE          skip334
 	VBROADCASTSS (AX), Z28
 	VDIVPS       Z28, Z0, Z0
 	VDIVPS       Z28, Z1, Z1
@@ -6198,9 +6749,9 @@ skip303:
 	VDIVPS       Z28, Z6, Z6
 	VDIVPS       Z28, Z7, Z7
 	VDIVPS       Z28, Z8, Z8
-	JMP          next297
+	JMP          next327
 
-skip304:
+skip334:
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*4), AX
 	VMOVUPS   (AX), Z28
@@ -6241,9 +6792,9 @@ skip304:
 	VMAXPS    Z8, Z28, Z8
 	VCMPPS    $3, Z28, Z28, K7
 	VMOVAPS   Z28, K7, Z8
-	JMP       next297
+	JMP       next327
 
-finished296:
+finished326:
 	MOVQ    Tile_CRow+0(DI), BX
 	MOVQ    (SP), AX
 	IMULQ   BX, AX
@@ -6262,406 +6813,13 @@ finished296:
 	VMOVUPS Z7, 64(AX)
 	VMOVUPS Z8, K1, 128(AX)
 	ADDQ    $3, (SP)
-	JMP     rows184
+	JMP     rows202
 
-fewer275:
+fewer302:
 	CMPQ CX, $2
-	JLT  fewer305
-
-	// 2 rows by 3 vectors
-	MOVQ (SP), AX
-	MOVQ Tile_A+0(DI), BX
-	CMPQ Tile_Offsets+8(DI), $0
-	JEQ  strided306
-	MOVQ Tile_Offsets+0(DI), CX
-	MOVQ (CX)(AX*8), R8
-	ADDQ BX, R8
-	MOVQ 8(CX)(AX*8), R9
-	ADDQ BX, R9
-	JMP  found307
-
-strided306:
-	MOVQ  Tile_ARow+0(DI), CX
-	IMULQ CX, AX
-	LEAQ  (BX)(AX*1), R8
-	LEAQ  (R8)(CX*1), R9
-
-found307:
-	VXORPS Z0, Z0, Z0
-	VXORPS Z1, Z1, Z1
-	VXORPS Z2, Z2, Z2
-	VXORPS Z3, Z3, Z3
-	VXORPS Z4, Z4, Z4
-	VXORPS Z5, Z5, Z5
-	MOVQ   Tile_B+0(DI), BX
-	MOVQ   Tile_Taps+0(DI), DX
-	CMPQ   DX, 16(SP)
-	JEQ    summed308
-	CMPQ   Tile_Mode+0(DI), $const_Product
-	JNE    skip309
-	CMPQ   Tile_Format+0(DI), $const_float16
-	JNE    skip310
-
-tap311:
-	MOVQ (DX), AX
-	MOVQ Tile_Depth+0(DI), CX
-
-step312:
-	VCVTPH2PS    (BX), Z24
-	VCVTPH2PS    32(BX), Z25
-	VCVTPH2PS    64(BX), Z26
-	PREFETCHT1   (SI)
-	ADDQ         Tile_AheadStep+0(DI), SI
-	VBROADCASTSS (R8)(AX*1), Z28
-	VFMADD231PS  Z24, Z28, Z0
-	VFMADD231PS  Z25, Z28, Z1
-	VFMADD231PS  Z26, Z28, Z2
-	VBROADCASTSS (R9)(AX*1), Z28
-	VFMADD231PS  Z24, Z28, Z3
-	VFMADD231PS  Z25, Z28, Z4
-	VFMADD231PS  Z26, Z28, Z5
-	ADDQ         R14, AX
-	ADDQ         R15, BX
-	DECQ         CX
-	JNE          step312
-	ADDQ         $8, DX
-	CMPQ         DX, 16(SP)
-	JNE          tap311
-	JMP          summed308
-
-skip310:
-	CMPQ Tile_Format+0(DI), $const_bfloat16
-	JNE  skip313
-
-tap314:
-	MOVQ (DX), AX
-	MOVQ Tile_Depth+0(DI), CX
-
-step315:
-	VPMOVZXWD    (BX), Z24
-	VPSLLD       $16, Z24, Z24
-	VPMOVZXWD    32(BX), Z25
-	VPSLLD       $16, Z25, Z25
-	VPMOVZXWD    64(BX), Z26
-	VPSLLD       $16, Z26, Z26
-	PREFETCHT1   (SI)
-	ADDQ         Tile_AheadStep+0(DI), SI
-	VBROADCASTSS (R8)(AX*1), Z28
-	VFMADD231PS  Z24, Z28, Z0
-	VFMADD231PS  Z25, Z28, Z1
-	VFMADD231PS  Z26, Z28, Z2
-	VBROADCASTSS (R9)(AX*1), Z28
-	VFMADD231PS  Z24, Z28, Z3
-	VFMADD231PS  Z25, Z28, Z4
-	VFMADD231PS  Z26, Z28, Z5
-	ADDQ         R14, AX
-	ADDQ         R15, BX
-	DECQ         CX
-	JNE          step315
-	ADDQ         $8, DX
-	CMPQ         DX, 16(SP)
-	JNE          tap314
-	JMP          summed308
-
-skip313:
-	CMPQ 32(SP), $16
-	JNE  skip316
-
-tap317:
-	MOVQ (DX), AX
-	MOVQ Tile_Depth+0(DI), CX
-
-step318:
-	VMOVUPS      (BX), Z24
-	VMOVUPS      64(BX), Z25
-	VMOVUPS      128(BX), Z26
-	PREFETCHT1   (SI)
-	ADDQ         Tile_AheadStep+0(DI), SI
-	VBROADCASTSS (R8)(AX*1), Z28
-	VFMADD231PS  Z24, Z28, Z0
-	VFMADD231PS  Z25, Z28, Z1
-	VFMADD231PS  Z26, Z28, Z2
-	VBROADCASTSS (R9)(AX*1), Z28
-	VFMADD231PS  Z24, Z28, Z3
-	VFMADD231PS  Z25, Z28, Z4
-	VFMADD231PS  Z26, Z28, Z5
-	ADDQ         R14, AX
-	ADDQ         R15, BX
-	DECQ         CX
-	JNE          step318
-	ADDQ         $8, DX
-	CMPQ         DX, 16(SP)
-	JNE          tap317
-	JMP          summed308
-
-skip316:
-tap319:
-	MOVQ (DX), AX
-	MOVQ Tile_Depth+0(DI), CX
-
-step320:
-	VMOVUPS      (BX), Z24
-	VMOVUPS      64(BX), Z25
-	VMOVUPS.Z    128(BX), K1, Z26
-	PREFETCHT1   (SI)
-	ADDQ         Tile_AheadStep+0(DI), SI
-	VBROADCASTSS (R8)(AX*1), Z28
-	VFMADD231PS  Z24, Z28, Z0
-	VFMADD231PS  Z25, Z28, Z1
-	VFMADD231PS  Z26, Z28, Z2
-	VBROADCASTSS (R9)(AX*1), Z28
-	VFMADD231PS  Z24, Z28, Z3
-	VFMADD231PS  Z25, Z28, Z4
-	VFMADD231PS  Z26, Z28, Z5
-	ADDQ         R14, AX
-	ADDQ         R15, BX
-	DECQ         CX
-	JNE          step320
-	ADDQ         $8, DX
-	CMPQ         DX, 16(SP)
-	JNE          tap319
-	JMP          summed308
-
-skip309:
-	CMPQ Tile_Mode+0(DI), $const_Lanewise
-	JNE  skip321
-
-tap322:
-	MOVQ (DX), AX
-	MOVQ Tile_Depth+0(DI), CX
-
-step323:
-	VMOVUPS     (BX), Z24
-	VMOVUPS     64(BX), Z25
-	VMOVUPS.Z   128(BX), K1, Z26
-	VFMADD231PS (R8)(AX*1), Z24, Z0
-	VFMADD231PS 64(R8)(AX*1), Z25, Z1
-	VMOVUPS.Z   128(R8)(AX*1), K1, Z28
-	VFMADD231PS Z28, Z26, Z2
-	VFMADD231PS (R9)(AX*1), Z24, Z3
-	VFMADD231PS 64(R9)(AX*1), Z25, Z4
-	VMOVUPS.Z   128(R9)(AX*1), K1, Z28
-	VFMADD231PS Z28, Z26, Z5
-	ADDQ        R14, AX
-	ADDQ        R15, BX
-	DECQ        CX
-	JNE         step323
-	ADDQ        $8, DX
-	CMPQ        DX, 16(SP)
-	JNE         tap322
-	JMP         summed308
-
-skip321:
-	VBROADCASTSS (BX), Z28
-	VMOVAPS      Z28, Z0
-	VMOVAPS      Z28, Z1
-	VMOVAPS      Z28, Z2
-	VMOVAPS      Z28, Z3
-	VMOVAPS      Z28, Z4
-	VMOVAPS      Z28, Z5
-
-tap324:
-	MOVQ (DX), AX
-	MOVQ Tile_Depth+0(DI), CX
-
-step325:
-	VMOVUPS   (R8)(AX*1), Z28
-	VMAXPS    Z0, Z28, Z0
-	VCMPPS    $3, Z28, Z28, K7
-	VMOVAPS   Z28, K7, Z0
-	VMOVUPS   64(R8)(AX*1), Z28
-	VMAXPS    Z1, Z28, Z1
-	VCMPPS    $3, Z28, Z28, K7
-	VMOVAPS   Z28, K7, Z1
-	VMOVUPS.Z 128(R8)(AX*1), K1, Z28
-	VMAXPS    Z2, Z28, Z2
-	VCMPPS    $3, Z28, Z28, K7
-	VMOVAPS   Z28, K7, Z2
-	VMOVUPS   (R9)(AX*1), Z28
-	VMAXPS    Z3, Z28, Z3
-	VCMPPS    $3, Z28, Z28, K7
-	VMOVAPS   Z28, K7, Z3
-	VMOVUPS   64(R9)(AX*1), Z28
-	VMAXPS    Z4, Z28, Z4
-	VCMPPS    $3, Z28, Z28, K7
-	VMOVAPS   Z28, K7, Z4
-	VMOVUPS.Z 128(R9)(AX*1), K1, Z28
-	VMAXPS    Z5, Z28, Z5
-	VCMPPS    $3, Z28, Z28, K7
-	VMOVAPS   Z28, K7, Z5
-	ADDQ      R14, AX
-	ADDQ      R15, BX
-	DECQ      CX
-	JNE       step325
-	ADDQ      $8, DX
-	CMPQ      DX, 16(SP)
-	JNE       tap324
-
-summed308:
-	MOVQ Tile_Steps+0(DI), DX
-
-next327:
-	CMPQ      DX, 24(SP)
-	JEQ       finished326
-	MOVQ      Step_Row+0(DX), BX
-	MOVQ      (SP), AX
-	IMULQ     BX, AX
-	ADDQ      Step_Data+0(DX), AX
-	MOVQ      Step_Op+0(DX), CX
-	ADDQ      $Step__size, DX
-	CMPQ      CX, $const_Add
-	JNE       skip328
-	MOVQ      Tile_Col+0(DI), CX
-	LEAQ      (AX)(CX*4), AX
-	VADDPS    (AX), Z0, Z0
-	VADDPS    64(AX), Z1, Z1
-	VMOVUPS.Z 128(AX), K1, Z28
-	VADDPS    Z28, Z2, Z2
-	ADDQ      BX, AX
-	VADDPS    (AX), Z3, Z3
-	VADDPS    64(AX), Z4, Z4
-	VMOVUPS.Z 128(AX), K1, Z28
-	VADDPS    Z28, Z5, Z5
-	JMP       next327
-
-skip328:
-	CMPQ         CX, $const_AtLeast
-	JNE          skip329
-	VBROADCASTSS (AX), Z28
-	VMAXPS       Z0, Z28, Z0
-	VMAXPS       Z1, Z28, Z1
-	VMAXPS       Z2, Z28, Z2
-	ADDQ         BX, AX
-	VBROADCASTSS (AX), Z28
-	VMAXPS       Z3, Z28, Z3
-	VMAXPS       Z4, Z28, Z4
-	VMAXPS       Z5, Z28, Z5
-	JMP          next327
-
-skip329:
-	CMPQ         CX, $const_AtMost
-	JNE          skip330
-	VBROADCASTSS (AX), Z28
-	VMINPS       Z0, Z28, Z0
-	VMINPS       Z1, Z28, Z1
-	VMINPS       Z2, Z28, Z2
-	ADDQ         BX, AX
-	VBROADCASTSS (AX), Z28
-	VMINPS       Z3, Z28, Z3
-	VMINPS       Z4, Z28, Z4
-	VMINPS       Z5, Z28, Z5
-	JMP          next327
-
-skip330:
-	CMPQ      CX, $const_Mul
-	JNE       skip331
-	MOVQ      Tile_Col+0(DI), CX
-	LEAQ      (AX)(CX*4), AX
-	VMULPS    (AX), Z0, Z0
-	VMULPS    64(AX), Z1, Z1
-	VMOVUPS.Z 128(AX), K1, Z28
-	VMULPS    Z28, Z2, Z2
-	ADDQ      BX, AX
-	VMULPS    (AX), Z3, Z3
-	VMULPS    64(AX), Z4, Z4
-	VMOVUPS.Z 128(AX), K1, Z28
-	VMULPS    Z28, Z5, Z5
-	JMP       next327
-
-skip331:
-	CMPQ         CX, $const_Shift
-	JNE          skip332
-	VBROADCASTSS (AX), Z28
-	VADDPS       Z0, Z28, Z0
-	VADDPS       Z1, Z28, Z1
-	VADDPS       Z2, Z28, Z2
-	ADDQ         BX, AX
-	VBROADCASTSS (AX), Z28
-	VADDPS       Z3, Z28, Z3
-	VADDPS       Z4, Z28, Z4
-	VADDPS       Z5, Z28, Z5
-	JMP          next327
-
-skip332:
-	CMPQ         CX, $const_Scale
-	JNE          skip333
-	VBROADCASTSS (AX), Z28
-	VMULPS       Z0, Z28, Z0
-	VMULPS       Z1, Z28, Z1
-	VMULPS       Z2, Z28, Z2
-	ADDQ         BX, AX
-	VBROADCASTSS (AX), Z28
-	VMULPS       Z3, Z28, Z3
-	VMULPS       Z4, Z28, Z4
-	VMULPS       Z5, Z28, Z5
-	JMP          next327
-
-skip333:
-	CMPQ         CX, $const_Divide
-	JNE          skip334
-	VBROADCASTSS (AX), Z28
-	VDIVPS       Z28, Z0, Z0
-	VDIVPS       Z28, Z1, Z1
-	VDIVPS       Z28, Z2, Z2
-	ADDQ         BX, AX
-	VBROADCASTSS (AX), Z28
-	VDIVPS       Z28, Z3, Z3
-	VDIVPS       Z28, Z4, Z4
-	VDIVPS       Z28, Z5, Z5
-	JMP          next327
-
-skip334:
-	MOVQ      Tile_Col+0(DI), CX
-	LEAQ      (AX)(CX*4), AX
-	VMOVUPS   (AX), Z28
-	VMAXPS    Z0, Z28, Z0
-	VCMPPS    $3, Z28, Z28, K7
-	VMOVAPS   Z28, K7, Z0
-	VMOVUPS   64(AX), Z28
-	VMAXPS    Z1, Z28, Z1
-	VCMPPS    $3, Z28, Z28, K7
-	VMOVAPS   Z28, K7, Z1
-	VMOVUPS.Z 128(AX), K1, Z28
-	VMAXPS    Z2, Z28, Z2
-	VCMPPS    $3, Z28, Z28, K7
-	VMOVAPS   Z28, K7, Z2
-	ADDQ      BX, AX
-	VMOVUPS   (AX), Z28
-	VMAXPS    Z3, Z28, Z3
-	VCMPPS    $3, Z28, Z28, K7
-	VMOVAPS   Z28, K7, Z3
-	VMOVUPS   64(AX), Z28
-	VMAXPS    Z4, Z28, Z4
-	VCMPPS    $3, Z28, Z28, K7
-	VMOVAPS   Z28, K7, Z4
-	VMOVUPS.Z 128(AX), K1, Z28
-	VMAXPS    Z5, Z28, Z5
-	VCMPPS    $3, Z28, Z28, K7
-	VMOVAPS   Z28, K7, Z5
-	JMP       next327
-
-finished326:
-	MOVQ    Tile_CRow+0(DI), BX
-	MOVQ    (SP), AX
-	IMULQ   BX, AX
-	ADDQ    Tile_C+0(DI), AX
-	MOVQ    Tile_Col+0(DI), CX
-	LEAQ    (AX)(CX*4), AX
-	VMOVUPS Z0, (AX)
-	VMOVUPS Z1, 64(AX)
-	VMOVUPS Z2, K1, 128(AX)
-	ADDQ    BX, AX
-	VMOVUPS Z3, (AX)
-	VMOVUPS Z4, 64(AX)
-	VMOVUPS Z5, K1, 128(AX)
-	ADDQ    $2, (SP)
-	JMP     rows184
-
-fewer305:
-	CMPQ CX, $1
 	JLT  fewer335
 
-	// 1 rows by 3 vectors
+	// 2 rows by 3 vectors
 	MOVQ (SP), AX
 	MOVQ Tile_A+0(DI), BX
 	CMPQ Tile_Offsets+8(DI), $0
@@ -6669,17 +6827,23 @@ fewer305:
 	MOVQ Tile_Offsets+0(DI), CX
 	MOVQ (CX)(AX*8), R8
 	ADDQ BX, R8
+	MOVQ 8(CX)(AX*8), R9
+	ADDQ BX, R9
 	JMP  found337
 
 strided336:
 	MOVQ  Tile_ARow+0(DI), CX
 	IMULQ CX, AX
 	LEAQ  (BX)(AX*1), R8
+	LEAQ  (R8)(CX*1), R9
 
 found337:
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	VXORPS Z2, Z2, Z2
+	VXORPS Z3, Z3, Z3
+	VXORPS Z4, Z4, Z4
+	VXORPS Z5, Z5, Z5
 	MOVQ   Tile_B+0(DI), BX
 	MOVQ   Tile_Taps+0(DI), DX
 	CMPQ   DX, 16(SP)
@@ -6703,6 +6867,10 @@ step342:
 	VFMADD231PS  Z24, Z28, Z0
 	VFMADD231PS  Z25, Z28, Z1
 	VFMADD231PS  Z26, Z28, Z2
+	VBROADCASTSS (R9)(AX*1), Z28
+	VFMADD231PS  Z24, Z28, Z3
+	VFMADD231PS  Z25, Z28, Z4
+	VFMADD231PS  Z26, Z28, Z5
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
@@ -6733,6 +6901,10 @@ step345:
 	VFMADD231PS  Z24, Z28, Z0
 	VFMADD231PS  Z25, Z28, Z1
 	VFMADD231PS  Z26, Z28, Z2
+	VBROADCASTSS (R9)(AX*1), Z28
+	VFMADD231PS  Z24, Z28, Z3
+	VFMADD231PS  Z25, Z28, Z4
+	VFMADD231PS  Z26, Z28, Z5
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
@@ -6743,7 +6915,7 @@ step345:
 	JMP          summed338
 
 skip343:
-	CMPQ 32(SP), $16
+	CMPQ Tile_Format+0(DI), $const_Pairs
 	JNE  skip346
 
 tap347:
@@ -6751,6 +6923,452 @@ tap347:
 	MOVQ Tile_Depth+0(DI), CX
 
 step348:
+	VMOVUPS      (BX), Z24
+	VMOVUPS      64(BX), Z25
+	VMOVUPS.Z    128(BX), K1, Z26
+	PREFETCHT1   (SI)
+	ADDQ         Tile_AheadStep+0(DI), SI
+	VBROADCASTSS (R8)(AX*1), Z28
+	LONG         $0x401e9262
+	WORD         $0xc052
+	LONG         $0x401e9262
+	WORD         $0xc952
+	LONG         $0x401e9262
+	WORD         $0xd252
+	VBROADCASTSS (R9)(AX*1), Z28
+	LONG         $0x401e9262
+	WORD         $0xd852
+	LONG         $0x401e9262
+	WORD         $0xe152
+	LONG         $0x401e9262
+	WORD         $0xea52
+	ADDQ         R14, AX
+	ADDQ         R15, BX
+	DECQ         CX
+	JNE          step348
+	ADDQ         $8, DX
+	CMPQ         DX, 16(SP)
+	JNE          tap347
+	JMP          summed338
+
+skip346:
+	CMPQ 32(SP), $16
+	JNE  skip349
+
+tap350:
+	MOVQ (DX), AX
+	MOVQ Tile_Depth+0(DI), CX
+
+step351:
+	VMOVUPS      (BX), Z24
+	VMOVUPS      64(BX), Z25
+	VMOVUPS      128(BX), Z26
+	PREFETCHT1   (SI)
+	ADDQ         Tile_AheadStep+0(DI), SI
+	VBROADCASTSS (R8)(AX*1), Z28
+	VFMADD231PS  Z24, Z28, Z0
+	VFMADD231PS  Z25, Z28, Z1
+	VFMADD231PS  Z26, Z28, Z2
+	VBROADCASTSS (R9)(AX*1), Z28
+	VFMADD231PS  Z24, Z28, Z3
+	VFMADD231PS  Z25, Z28, Z4
+	VFMADD231PS  Z26, Z28, Z5
+	ADDQ         R14, AX
+	ADDQ         R15, BX
+	DECQ         CX
+	JNE          step351
+	ADDQ         $8, DX
+	CMPQ         DX, 16(SP)
+	JNE          tap350
+	JMP          summed338
+
+skip349:
+tap352:
+	MOVQ (DX), AX
+	MOVQ Tile_Depth+0(DI), CX
+
+step353:
+	VMOVUPS      (BX), Z24
+	VMOVUPS      64(BX), Z25
+	VMOVUPS.Z    128(BX), K1, Z26
+	PREFETCHT1   (SI)
+	ADDQ         Tile_AheadStep+0(DI), SI
+	VBROADCASTSS (R8)(AX*1), Z28
+	VFMADD231PS  Z24, Z28, Z0
+	VFMADD231PS  Z25, Z28, Z1
+	VFMADD231PS  Z26, Z28, Z2
+	VBROADCASTSS (R9)(AX*1), Z28
+	VFMADD231PS  Z24, Z28, Z3
+	VFMADD231PS  Z25, Z28, Z4
+	VFMADD231PS  Z26, Z28, Z5
+	ADDQ         R14, AX
+	ADDQ         R15, BX
+	DECQ         CX
+	JNE          step353
+	ADDQ         $8, DX
+	CMPQ         DX, 16(SP)
+	JNE          tap352
+	JMP          summed338
+
+skip339:
+	CMPQ Tile_Mode+0(DI), $const_Lanewise
+	JNE  skip354
+
+tap355:
+	MOVQ (DX), AX
+	MOVQ Tile_Depth+0(DI), CX
+
+step356:
+	VMOVUPS     (BX), Z24
+	VMOVUPS     64(BX), Z25
+	VMOVUPS.Z   128(BX), K1, Z26
+	VFMADD231PS (R8)(AX*1), Z24, Z0
+	VFMADD231PS 64(R8)(AX*1), Z25, Z1
+	VMOVUPS.Z   128(R8)(AX*1), K1, Z28
+	VFMADD231PS Z28, Z26, Z2
+	VFMADD231PS (R9)(AX*1), Z24, Z3
+	VFMADD231PS 64(R9)(AX*1), Z25, Z4
+	VMOVUPS.Z   128(R9)(AX*1), K1, Z28
+	VFMADD231PS Z28, Z26, Z5
+	ADDQ        R14, AX
+	ADDQ        R15, BX
+	DECQ        CX
+	JNE         step356
+	ADDQ        $8, DX
+	CMPQ        DX, 16(SP)
+	JNE         tap355
+	JMP         summed338
+
+skip354:
+	VBROADCASTSS (BX), Z28
+	VMOVAPS      Z28, Z0
+	VMOVAPS      Z28, Z1
+	VMOVAPS      Z28, Z2
+	VMOVAPS      Z28, Z3
+	VMOVAPS      Z28, Z4
+	VMOVAPS      Z28, Z5
+
+tap357:
+	MOVQ (DX), AX
+	MOVQ Tile_Depth+0(DI), CX
+
+step358:
+	VMOVUPS   (R8)(AX*1), Z28
+	VMAXPS    Z0, Z28, Z0
+	VCMPPS    $3, Z28, Z28, K7
+	VMOVAPS   Z28, K7, Z0
+	VMOVUPS   64(R8)(AX*1), Z28
+	VMAXPS    Z1, Z28, Z1
+	VCMPPS    $3, Z28, Z28, K7
+	VMOVAPS   Z28, K7, Z1
+	VMOVUPS.Z 128(R8)(AX*1), K1, Z28
+	VMAXPS    Z2, Z28, Z2
+	VCMPPS    $3, Z28, Z28, K7
+	VMOVAPS   Z28, K7, Z2
+	VMOVUPS   (R9)(AX*1), Z28
+	VMAXPS    Z3, Z28, Z3
+	VCMPPS    $3, Z28, Z28, K7
+	VMOVAPS   Z28, K7, Z3
+	VMOVUPS   64(R9)(AX*1), Z28
+	VMAXPS    Z4, Z28, Z4
+	VCMPPS    $3, Z28, Z28, K7
+	VMOVAPS   Z28, K7, Z4
+	VMOVUPS.Z 128(R9)(AX*1), K1, Z28
+	VMAXPS    Z5, Z28, Z5
+	VCMPPS    $3, Z28, Z28, K7
+	VMOVAPS   Z28, K7, Z5
+	ADDQ      R14, AX
+	ADDQ      R15, BX
+	DECQ      CX
+	JNE       step358
+	ADDQ      $8, DX
+	CMPQ      DX, 16(SP)
+	JNE       tap357
+
+summed338:
+	MOVQ Tile_Steps+0(DI), DX
+
+next360:
+	CMPQ      DX, 24(SP)
+	JEQ       finished359
+	MOVQ      Step_Row+0(DX), BX
+	MOVQ      (SP), AX
+	IMULQ     BX, AX
+	ADDQ      Step_Data+0(DX), AX
+	MOVQ      Step_Op+0(DX), CX
+	ADDQ      $Step__size, DX
+	CMPQ      CX, $const_Add
+	JNE       skip361
+	MOVQ      Tile_Col+0(DI), CX
+	LEAQ      (AX)(CX*4), AX
+	VADDPS    (AX), Z0, Z0
+	VADDPS    64(AX), Z1, Z1
+	VMOVUPS.Z 128(AX), K1, Z28
+	VADDPS    Z28, Z2, Z2
+	ADDQ      BX, AX
+	VADDPS    (AX), Z3, Z3
+	VADDPS    64(AX), Z4, Z4
+	VMOVUPS.Z 128(AX), K1, Z28
+	VADDPS    Z28, Z5, Z5
+	JMP       next360
+
+skip361:
+	CMPQ         CX, $const_AtLeast
+	JNE          skip362
+	VBROADCASTSS (AX), Z28
+	VMAXPS       Z0, Z28, Z0
+	VMAXPS       Z1, Z28, Z1
+	VMAXPS       Z2, Z28, Z2
+	ADDQ         BX, AX
+	VBROADCASTSS (AX), Z28
+	VMAXPS       Z3, Z28, Z3
+	VMAXPS       Z4, Z28, Z4
+	VMAXPS       Z5, Z28, Z5
+	JMP          next360
+
+skip362:
+	CMPQ         CX, $const_AtMost
+	JNE          skip363
+	VBROADCASTSS (AX), Z28
+	VMINPS       Z0, Z28, Z0
+	VMINPS       Z1, Z28, Z1
+	VMINPS       Z2, Z28, Z2
+	ADDQ         BX, AX
+	VBROADCASTSS (AX), Z28
+	VMINPS       Z3, Z28, Z3
+	VMINPS       Z4, Z28, Z4
+	VMINPS       Z5, Z28, Z5
+	JMP          next360
+
+skip363:
+	CMPQ      CX, $const_Mul
+	JNE       skip364
+	MOVQ      Tile_Col+0(DI), CX
+	LEAQ      (AX)(CX*4), AX
+	VMULPS    (AX), Z0, Z0
+	VMULPS    64(AX), Z1, Z1
+	VMOVUPS.Z 128(AX), K1, Z28
+	VMULPS    Z28, Z2, Z2
+	ADDQ      BX, AX
+	VMULPS    (AX), Z3, Z3
+	VMULPS    64(AX), Z4, Z4
+	VMOVUPS.Z 128(AX), K1, Z28
+	VMULPS    Z28, Z5, Z5
+	JMP       next360
+
+skip364:
+	CMPQ         CX, $const_Shift
+	JNE          skip365
+	VBROADCASTSS (AX), Z28
+	VADDPS       Z0, Z28, Z0
+	VADDPS       Z1, Z28, Z1
+	VADDPS       Z2, Z28, Z2
+	ADDQ         BX, AX
+	VBROADCASTSS (AX), Z28
+	VADDPS       Z3, Z28, Z3
+	VADDPS       Z4, Z28, Z4
+	VADDPS       Z5, Z28, Z5
+	JMP          next360
+
+skip365:
+	CMPQ         CX, $const_Scale
+	JNE          skip366
+	VBROADCASTSS (AX), Z28
+	VMULPS       Z0, Z28, Z0
+	VMULPS       Z1, Z28, Z1
+	VMULPS       Z2, Z28, Z2
+	ADDQ         BX, AX
+	VBROADCASTSS (AX), Z28
+	VMULPS       Z3, Z28, Z3
+	VMULPS       Z4, Z28, Z4
+	VMULPS       Z5, Z28, Z5
+	JMP          next360
+
+skip366:
+	CMPQ         CX, $const_Divide
+	JNE          skip367
+	VBROADCASTSS (AX), Z28
+	VDIVPS       Z28, Z0, Z0
+	VDIVPS       Z28, Z1, Z1
+	VDIVPS       Z28, Z2, Z2
+	ADDQ         BX, AX
+	VBROADCASTSS (AX), Z28
+	VDIVPS       Z28, Z3, Z3
+	VDIVPS       Z28, Z4, Z4
+	VDIVPS       Z28, Z5, Z5
+	JMP          next360
+
+skip367:
+	MOVQ      Tile_Col+0(DI), CX
+	LEAQ      (AX)(CX*4), AX
+	VMOVUPS   (AX), Z28
+	VMAXPS    Z0, Z28, Z0
+	VCMPPS    $3, Z28, Z28, K7
+	VMOVAPS   Z28, K7, Z0
+	VMOVUPS   64(AX), Z28
+	VMAXPS    Z1, Z28, Z1
+	VCMPPS    $3, Z28, Z28, K7
+	VMOVAPS   Z28, K7, Z1
+	VMOVUPS.Z 128(AX), K1, Z28
+	VMAXPS    Z2, Z28, Z2
+	VCMPPS    $3, Z28, Z28, K7
+	VMOVAPS   Z28, K7, Z2
+	ADDQ      BX, AX
+	VMOVUPS   (AX), Z28
+	VMAXPS    Z3, Z28, Z3
+	VCMPPS    $3, Z28, Z28, K7
+	VMOVAPS   Z28, K7, Z3
+	VMOVUPS   64(AX), Z28
+	VMAXPS    Z4, Z28, Z4
+	VCMPPS    $3, Z28, Z28, K7
+	VMOVAPS   Z28, K7, Z4
+	VMOVUPS.Z 128(AX), K1, Z28
+	VMAXPS    Z5, Z28, Z5
+	VCMPPS    $3, Z28, Z28, K7
+	VMOVAPS   Z28, K7, Z5
+	JMP       next360
+
+finished359:
+	MOVQ    Tile_CRow+0(DI), BX
+	MOVQ    (SP), AX
+	IMULQ   BX, AX
+	ADDQ    Tile_C+0(DI), AX
+	MOVQ    Tile_Col+0(DI), CX
+	LEAQ    (AX)(CX*4), AX
+	VMOVUPS Z0, (AX)
+	VMOVUPS Z1, 64(AX)
+	VMOVUPS Z2, K1, 128(AX)
+	ADDQ    BX, AX
+	VMOVUPS Z3, (AX)
+	VMOVUPS Z4, 64(AX)
+	VMOVUPS Z5, K1, 128(AX)
+	ADDQ    $2, (SP)
+	JMP     rows202
+
+fewer335:
+	CMPQ CX, $1
+	JLT  fewer368
+
+	// 1 rows by 3 vectors
+	MOVQ (SP), AX
+	MOVQ Tile_A+0(DI), BX
+	CMPQ Tile_Offsets+8(DI), $0
+	JEQ  strided369
+	MOVQ Tile_Offsets+0(DI), CX
+	MOVQ (CX)(AX*8), R8
+	ADDQ BX, R8
+	JMP  found370
+
+strided369:
+	MOVQ  Tile_ARow+0(DI), CX
+	IMULQ CX, AX
+	LEAQ  (BX)(AX*1), R8
+
+found370:
+	VXORPS Z0, Z0, Z0
+	VXORPS Z1, Z1, Z1
+	VXORPS Z2, Z2, Z2
+	MOVQ   Tile_B+0(DI), BX
+	MOVQ   Tile_Taps+0(DI), DX
+	CMPQ   DX, 16(SP)
+	JEQ    summed371
+	CMPQ   Tile_Mode+0(DI), $const_Product
+	JNE    skip372
+	CMPQ   Tile_Format+0(DI), $const_float16
+	JNE    skip373
+
+tap374:
+	MOVQ (DX), AX
+	MOVQ Tile_Depth+0(DI), CX
+
+step375:
+	VCVTPH2PS    (BX), Z24
+	VCVTPH2PS    32(BX), Z25
+	VCVTPH2PS    64(BX), Z26
+	PREFETCHT1   (SI)
+	ADDQ         Tile_AheadStep+0(DI), SI
+	VBROADCASTSS (R8)(AX*1), Z28
+	VFMADD231PS  Z24, Z28, Z0
+	VFMADD231PS  Z25, Z28, Z1
+	VFMADD231PS  Z26, Z28, Z2
+	ADDQ         R14, AX
+	ADDQ         R15, BX
+	DECQ         CX
+	JNE          step375
+	ADDQ         $8, DX
+	CMPQ         DX, 16(SP)
+	JNE          tap374
+	JMP          summed371
+
+skip373:
+	CMPQ Tile_Format+0(DI), $const_bfloat16
+	JNE  skip376
+
+tap377:
+	MOVQ (DX), AX
+	MOVQ Tile_Depth+0(DI), CX
+
+step378:
+	VPMOVZXWD    (BX), Z24
+	VPSLLD       $16, Z24, Z24
+	VPMOVZXWD    32(BX), Z25
+	VPSLLD       $16, Z25, Z25
+	VPMOVZXWD    64(BX), Z26
+	VPSLLD       $16, Z26, Z26
+	PREFETCHT1   (SI)
+	ADDQ         Tile_AheadStep+0(DI), SI
+	VBROADCASTSS (R8)(AX*1), Z28
+	VFMADD231PS  Z24, Z28, Z0
+	VFMADD231PS  Z25, Z28, Z1
+	VFMADD231PS  Z26, Z28, Z2
+	ADDQ         R14, AX
+	ADDQ         R15, BX
+	DECQ         CX
+	JNE          step378
+	ADDQ         $8, DX
+	CMPQ         DX, 16(SP)
+	JNE          tap377
+	JMP          summed371
+
+skip376:
+	CMPQ Tile_Format+0(DI), $const_Pairs
+	JNE  skip379
+
+tap380:
+	MOVQ (DX), AX
+	MOVQ Tile_Depth+0(DI), CX
+
+step381:
+	VMOVUPS      (BX), Z24
+	VMOVUPS      64(BX), Z25
+	VMOVUPS.Z    128(BX), K1, Z26
+	PREFETCHT1   (SI)
+	ADDQ         Tile_AheadStep+0(DI), SI
+	VBROADCASTSS (R8)(AX*1), Z28
+	LONG         $0x401e9262
+	WORD         $0xc052
+	LONG         $0x401e9262
+	WORD         $0xc952
+	LONG         $0x401e9262
+	WORD         $0xd252
+	ADDQ         R14, AX
+	ADDQ         R15, BX
+	DECQ         CX
+	JNE          step381
+	ADDQ         $8, DX
+	CMPQ         DX, 16(SP)
+	JNE          tap380
+	JMP          summed371
+
+skip379:
+	CMPQ 32(SP), $16
+	JNE  skip382
+
+tap383:
+	MOVQ (DX), AX
+	MOVQ Tile_Depth+0(DI), CX
+
+step384:
 	VMOVUPS      (BX), Z24
 	VMOVUPS      64(BX), Z25
 	VMOVUPS      128(BX), Z26
@@ -6763,18 +7381,18 @@ step348:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step348
+	JNE          step384
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap347
-	JMP          summed338
+	JNE          tap383
+	JMP          summed371
 
-skip346:
-tap349:
+skip382:
+tap385:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step350:
+step386:
 	VMOVUPS      (BX), Z24
 	VMOVUPS      64(BX), Z25
 	VMOVUPS.Z    128(BX), K1, Z26
@@ -6787,21 +7405,21 @@ step350:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step350
+	JNE          step386
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap349
-	JMP          summed338
+	JNE          tap385
+	JMP          summed371
 
-skip339:
+skip372:
 	CMPQ Tile_Mode+0(DI), $const_Lanewise
-	JNE  skip351
+	JNE  skip387
 
-tap352:
+tap388:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step353:
+step389:
 	VMOVUPS     (BX), Z24
 	VMOVUPS     64(BX), Z25
 	VMOVUPS.Z   128(BX), K1, Z26
@@ -6812,23 +7430,23 @@ step353:
 	ADDQ        R14, AX
 	ADDQ        R15, BX
 	DECQ        CX
-	JNE         step353
+	JNE         step389
 	ADDQ        $8, DX
 	CMPQ        DX, 16(SP)
-	JNE         tap352
-	JMP         summed338
+	JNE         tap388
+	JMP         summed371
 
-skip351:
+skip387:
 	VBROADCASTSS (BX), Z28
 	VMOVAPS      Z28, Z0
 	VMOVAPS      Z28, Z1
 	VMOVAPS      Z28, Z2
 
-tap354:
+tap390:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step355:
+step391:
 	VMOVUPS   (R8)(AX*1), Z28
 	VMAXPS    Z0, Z28, Z0
 	VCMPPS    $3, Z28, Z28, K7
@@ -6844,17 +7462,17 @@ step355:
 	ADDQ      R14, AX
 	ADDQ      R15, BX
 	DECQ      CX
-	JNE       step355
+	JNE       step391
 	ADDQ      $8, DX
 	CMPQ      DX, 16(SP)
-	JNE       tap354
+	JNE       tap390
 
-summed338:
+summed371:
 	MOVQ Tile_Steps+0(DI), DX
 
-next357:
+next393:
 	CMPQ      DX, 24(SP)
-	JEQ       finished356
+	JEQ       finished392
 	MOVQ      Step_Row+0(DX), BX
 	MOVQ      (SP), AX
 	IMULQ     BX, AX
@@ -6862,72 +7480,72 @@ next357:
 	MOVQ      Step_Op+0(DX), CX
 	ADDQ      $Step__size, DX
 	CMPQ      CX, $const_Add
-	JNE       skip358
+	JNE       skip394
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*4), AX
 	VADDPS    (AX), Z0, Z0
 	VADDPS    64(AX), Z1, Z1
 	VMOVUPS.Z 128(AX), K1, Z28
 	VADDPS    Z28, Z2, Z2
-	JMP       next357
+	JMP       next393
 
-skip358:
+skip394:
 	CMPQ         CX, $const_AtLeast
-	JNE          skip359
+	JNE          skip395
 	VBROADCASTSS (AX), Z28
 	VMAXPS       Z0, Z28, Z0
 	VMAXPS       Z1, Z28, Z1
 	VMAXPS       Z2, Z28, Z2
-	JMP          next357
+	JMP          next393
 
-skip359:
+skip395:
 	CMPQ         CX, $const_AtMost
-	JNE          skip360
+	JNE          skip396
 	VBROADCASTSS (AX), Z28
 	VMINPS       Z0, Z28, Z0
 	VMINPS       Z1, Z28, Z1
 	VMINPS       Z2, Z28, Z2
-	JMP          next357
+	JMP          next393
 
-skip360:
+skip396:
 	CMPQ      CX, $const_Mul
-	JNE       skip361
+	JNE       skip397
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*4), AX
 	VMULPS    (AX), Z0, Z0
 	VMULPS    64(AX), Z1, Z1
 	VMOVUPS.Z 128(AX), K1, Z28
 	VMULPS    Z28, Z2, Z2
-	JMP       next357
+	JMP       next393
 
-skip361:
+skip397:
 	CMPQ         CX, $const_Shift
-	JNE          skip362
+	JNE          skip398
 	VBROADCASTSS (AX), Z28
 	VADDPS       Z0, Z28, Z0
 	VADDPS       Z1, Z28, Z1
 	VADDPS       Z2, Z28, Z2
-	JMP          next357
+	JMP          next393
 
-skip362:
+skip398:
 	CMPQ         CX, $const_Scale
-	JNE          skip363
+	JNE          skip399
 	VBROADCASTSS (AX), Z28
 	VMULPS       Z0, Z28, Z0
 	VMULPS       Z1, Z28, Z1
 	VMULPS       Z2, Z28, Z2
-	JMP          next357
+	JMP          next393
 
-skip363:
+skip399:
 	CMPQ         CX, $const_Divide
-	JNE          skip364
+	JNE          skip400
 	VBROADCASTSS (AX), Z28
 	VDIVPS       Z28, Z0, Z0
 	VDIVPS       Z28, Z1, Z1
 	VDIVPS       Z28, Z2, Z2
-	JMP          next357
+	JMP          next393
 
-skip364:
+skip400:
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*4), AX
 	VMOVUPS   (AX), Z28
@@ -6942,9 +7560,9 @@ skip364:
 	VMAXPS    Z2, Z28, Z2
 	VCMPPS    $3, Z28, Z28, K7
 	VMOVAPS   Z28, K7, Z2
-	JMP       next357
+	JMP       next393
 
-finished356:
+finished392:
 	MOVQ    Tile_CRow+0(DI), BX
 	MOVQ    (SP), AX
 	IMULQ   BX, AX
@@ -6955,29 +7573,29 @@ finished356:
 	VMOVUPS Z1, 64(AX)
 	VMOVUPS Z2, K1, 128(AX)
 	ADDQ    $1, (SP)
-	JMP     rows184
+	JMP     rows202
 
-fewer335:
+fewer368:
 	VZEROUPPER
 	RET
 
-skip183:
+skip201:
 	CMPQ CX, $1
-	JNE  skip365
+	JNE  skip401
 
-rows366:
+rows402:
 	MOVQ 8(SP), CX
 	SUBQ (SP), CX
 	CMPQ CX, $6
-	JLT  fewer367
+	JLT  fewer403
 	CMPQ CX, $7
-	JEQ  fewer367
+	JEQ  fewer403
 
 	// 6 rows by 2 vectors
 	MOVQ (SP), AX
 	MOVQ Tile_A+0(DI), BX
 	CMPQ Tile_Offsets+8(DI), $0
-	JEQ  strided368
+	JEQ  strided404
 	MOVQ Tile_Offsets+0(DI), CX
 	MOVQ (CX)(AX*8), R8
 	ADDQ BX, R8
@@ -6991,9 +7609,9 @@ rows366:
 	ADDQ BX, R12
 	MOVQ 40(CX)(AX*8), R13
 	ADDQ BX, R13
-	JMP  found369
+	JMP  found405
 
-strided368:
+strided404:
 	MOVQ  Tile_ARow+0(DI), CX
 	IMULQ CX, AX
 	LEAQ  (BX)(AX*1), R8
@@ -7003,7 +7621,7 @@ strided368:
 	LEAQ  (R11)(CX*1), R12
 	LEAQ  (R12)(CX*1), R13
 
-found369:
+found405:
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	VXORPS Z2, Z2, Z2
@@ -7019,17 +7637,17 @@ found369:
 	MOVQ   Tile_B+0(DI), BX
 	MOVQ   Tile_Taps+0(DI), DX
 	CMPQ   DX, 16(SP)
-	JEQ    summed370
+	JEQ    summed406
 	CMPQ   Tile_Mode+0(DI), $const_Product
-	JNE    skip371
+	JNE    skip407
 	CMPQ   Tile_Format+0(DI), $const_float16
-	JNE    skip372
+	JNE    skip408
 
-tap373:
+tap409:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step374:
+step410:
 	VCVTPH2PS    (BX), Z24
 	VCVTPH2PS    32(BX), Z25
 	PREFETCHT1   (SI)
@@ -7055,21 +7673,21 @@ step374:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step374
+	JNE          step410
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap373
-	JMP          summed370
+	JNE          tap409
+	JMP          summed406
 
-skip372:
+skip408:
 	CMPQ Tile_Format+0(DI), $const_bfloat16
-	JNE  skip375
+	JNE  skip411
 
-tap376:
+tap412:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step377:
+step413:
 	VPMOVZXWD    (BX), Z24
 	VPSLLD       $16, Z24, Z24
 	VPMOVZXWD    32(BX), Z25
@@ -7097,21 +7715,73 @@ step377:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step377
+	JNE          step413
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap376
-	JMP          summed370
+	JNE          tap412
+	JMP          summed406
 
-skip375:
-	CMPQ 32(SP), $16
-	JNE  skip378
+skip411:
+	CMPQ Tile_Format+0(DI), $const_Pairs
+	JNE  skip414
 
-tap379:
+tap415:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step380:
+step416:
+	VMOVUPS      (BX), Z24
+	VMOVUPS.Z    64(BX), K1, Z25
+	PREFETCHT1   (SI)
+	ADDQ         Tile_AheadStep+0(DI), SI
+	VBROADCASTSS (R8)(AX*1), Z28
+	LONG         $0x401e9262
+	WORD         $0xc052
+	LONG         $0x401e9262
+	WORD         $0xc952
+	VBROADCASTSS (R9)(AX*1), Z28
+	LONG         $0x401e9262
+	WORD         $0xd052
+	LONG         $0x401e9262
+	WORD         $0xd952
+	VBROADCASTSS (R10)(AX*1), Z28
+	LONG         $0x401e9262
+	WORD         $0xe052
+	LONG         $0x401e9262
+	WORD         $0xe952
+	VBROADCASTSS (R11)(AX*1), Z28
+	LONG         $0x401e9262
+	WORD         $0xf052
+	LONG         $0x401e9262
+	WORD         $0xf952
+	VBROADCASTSS (R12)(AX*1), Z28
+	LONG         $0x401e1262
+	WORD         $0xc052
+	LONG         $0x401e1262
+	WORD         $0xc952
+	VBROADCASTSS (R13)(AX*1), Z28
+	LONG         $0x401e1262
+	WORD         $0xd052
+	LONG         $0x401e1262
+	WORD         $0xd952
+	ADDQ         R14, AX
+	ADDQ         R15, BX
+	DECQ         CX
+	JNE          step416
+	ADDQ         $8, DX
+	CMPQ         DX, 16(SP)
+	JNE          tap415
+	JMP          summed406
+
+skip414:
+	CMPQ 32(SP), $16
+	JNE  skip417
+
+tap418:
+	MOVQ (DX), AX
+	MOVQ Tile_Depth+0(DI), CX
+
+step419:
 	VMOVUPS      (BX), Z24
 	VMOVUPS      64(BX), Z25
 	PREFETCHT1   (SI)
@@ -7137,18 +7807,18 @@ step380:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step380
+	JNE          step419
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap379
-	JMP          summed370
+	JNE          tap418
+	JMP          summed406
 
-skip378:
-tap381:
+skip417:
+tap420:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step382:
+step421:
 	VMOVUPS      (BX), Z24
 	VMOVUPS.Z    64(BX), K1, Z25
 	PREFETCHT1   (SI)
@@ -7174,21 +7844,21 @@ step382:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step382
+	JNE          step421
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap381
-	JMP          summed370
+	JNE          tap420
+	JMP          summed406
 
-skip371:
+skip407:
 	CMPQ Tile_Mode+0(DI), $const_Lanewise
-	JNE  skip383
+	JNE  skip422
 
-tap384:
+tap423:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step385:
+step424:
 	VMOVUPS     (BX), Z24
 	VMOVUPS.Z   64(BX), K1, Z25
 	VFMADD231PS (R8)(AX*1), Z24, Z0
@@ -7212,13 +7882,13 @@ step385:
 	ADDQ        R14, AX
 	ADDQ        R15, BX
 	DECQ        CX
-	JNE         step385
+	JNE         step424
 	ADDQ        $8, DX
 	CMPQ        DX, 16(SP)
-	JNE         tap384
-	JMP         summed370
+	JNE         tap423
+	JMP         summed406
 
-skip383:
+skip422:
 	VBROADCASTSS (BX), Z28
 	VMOVAPS      Z28, Z0
 	VMOVAPS      Z28, Z1
@@ -7233,11 +7903,11 @@ skip383:
 	VMOVAPS      Z28, Z10
 	VMOVAPS      Z28, Z11
 
-tap386:
+tap425:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step387:
+step426:
 	VMOVUPS   (R8)(AX*1), Z28
 	VMAXPS    Z0, Z28, Z0
 	VCMPPS    $3, Z28, Z28, K7
@@ -7289,17 +7959,17 @@ step387:
 	ADDQ      R14, AX
 	ADDQ      R15, BX
 	DECQ      CX
-	JNE       step387
+	JNE       step426
 	ADDQ      $8, DX
 	CMPQ      DX, 16(SP)
-	JNE       tap386
+	JNE       tap425
 
-summed370:
+summed406:
 	MOVQ Tile_Steps+0(DI), DX
 
-next389:
+next428:
 	CMPQ      DX, 24(SP)
-	JEQ       finished388
+	JEQ       finished427
 	MOVQ      Step_Row+0(DX), BX
 	MOVQ      (SP), AX
 	IMULQ     BX, AX
@@ -7307,7 +7977,7 @@ next389:
 	MOVQ      Step_Op+0(DX), CX
 	ADDQ      $Step__size, DX
 	CMPQ      CX, $const_Add
-	JNE       skip390
+	JNE       skip429
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*4), AX
 	VADDPS    (AX), Z0, Z0
@@ -7333,11 +8003,11 @@ next389:
 	VADDPS    (AX), Z10, Z10
 	VMOVUPS.Z 64(AX), K1, Z28
 	VADDPS    Z28, Z11, Z11
-	JMP       next389
+	JMP       next428
 
-skip390:
+skip429:
 	CMPQ         CX, $const_AtLeast
-	JNE          skip391
+	JNE          skip430
 	VBROADCASTSS (AX), Z28
 	VMAXPS       Z0, Z28, Z0
 	VMAXPS       Z1, Z28, Z1
@@ -7361,11 +8031,11 @@ skip390:
 	VBROADCASTSS (AX), Z28
 	VMAXPS       Z10, Z28, Z10
 	VMAXPS       Z11, Z28, Z11
-	JMP          next389
+	JMP          next428
 
-skip391:
+skip430:
 	CMPQ         CX, $const_AtMost
-	JNE          skip392
+	JNE          skip431
 	VBROADCASTSS (AX), Z28
 	VMINPS       Z0, Z28, Z0
 	VMINPS       Z1, Z28, Z1
@@ -7389,11 +8059,11 @@ skip391:
 	VBROADCASTSS (AX), Z28
 	VMINPS       Z10, Z28, Z10
 	VMINPS       Z11, Z28, Z11
-	JMP          next389
+	JMP          next428
 
-skip392:
+skip431:
 	CMPQ      CX, $const_Mul
-	JNE       skip393
+	JNE       skip432
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*4), AX
 	VMULPS    (AX), Z0, Z0
@@ -7419,11 +8089,11 @@ skip392:
 	VMULPS    (AX), Z10, Z10
 	VMOVUPS.Z 64(AX), K1, Z28
 	VMULPS    Z28, Z11, Z11
-	JMP       next389
+	JMP       next428
 
-skip393:
+skip432:
 	CMPQ         CX, $const_Shift
-	JNE          skip394
+	JNE          skip433
 	VBROADCASTSS (AX), Z28
 	VADDPS       Z0, Z28, Z0
 	VADDPS       Z1, Z28, Z1
@@ -7447,11 +8117,11 @@ skip393:
 	VBROADCASTSS (AX), Z28
 	VADDPS       Z10, Z28, Z10
 	VADDPS       Z11, Z28, Z11
-	JMP          next389
+	JMP          next428
 
-skip394:
+skip433:
 	CMPQ         CX, $const_Scale
-	JNE          skip395
+	JNE          skip434
 	VBROADCASTSS (AX), Z28
 	VMULPS       Z0, Z28, Z0
 	VMULPS       Z1, Z28, Z1
@@ -7475,11 +8145,11 @@ skip394:
 	VBROADCASTSS (AX), Z28
 	VMULPS       Z10, Z28, Z10
 	VMULPS       Z11, Z28, Z11
-	JMP          next389
+	JMP          next428
 
-skip395:
+skip434:
 	CMPQ         CX, $const_Divide
-	JNE          skip396
+	JNE          skip435
 	VBROADCASTSS (AX), Z28
 	VDIVPS       Z28, Z0, Z0
 	VDIVPS       Z28, Z1, Z1
@@ -7503,9 +8173,9 @@ skip395:
 	VBROADCASTSS (AX), Z28
 	VDIVPS       Z28, Z10, Z10
 	VDIVPS       Z28, Z11, Z11
-	JMP          next389
+	JMP          next428
 
-skip396:
+skip435:
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*4), AX
 	VMOVUPS   (AX), Z28
@@ -7561,9 +8231,9 @@ skip396:
 	VMAXPS    Z11, Z28, Z11
 	VCMPPS    $3, Z28, Z28, K7
 	VMOVAPS   Z28, K7, Z11
-	JMP       next389
+	JMP       next428
 
-finished388:
+finished427:
 	MOVQ    Tile_CRow+0(DI), BX
 	MOVQ    (SP), AX
 	IMULQ   BX, AX
@@ -7588,17 +8258,17 @@ finished388:
 	VMOVUPS Z10, (AX)
 	VMOVUPS Z11, K1, 64(AX)
 	ADDQ    $6, (SP)
-	JMP     rows366
+	JMP     rows402
 
-fewer367:
+fewer403:
 	CMPQ CX, $5
-	JLT  fewer397
+	JLT  fewer436
 
 	// 5 rows by 2 vectors
 	MOVQ (SP), AX
 	MOVQ Tile_A+0(DI), BX
 	CMPQ Tile_Offsets+8(DI), $0
-	JEQ  strided398
+	JEQ  strided437
 	MOVQ Tile_Offsets+0(DI), CX
 	MOVQ (CX)(AX*8), R8
 	ADDQ BX, R8
@@ -7610,9 +8280,9 @@ fewer367:
 	ADDQ BX, R11
 	MOVQ 32(CX)(AX*8), R12
 	ADDQ BX, R12
-	JMP  found399
+	JMP  found438
 
-strided398:
+strided437:
 	MOVQ  Tile_ARow+0(DI), CX
 	IMULQ CX, AX
 	LEAQ  (BX)(AX*1), R8
@@ -7621,7 +8291,7 @@ strided398:
 	LEAQ  (R10)(CX*1), R11
 	LEAQ  (R11)(CX*1), R12
 
-found399:
+found438:
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	VXORPS Z2, Z2, Z2
@@ -7635,17 +8305,17 @@ found399:
 	MOVQ   Tile_B+0(DI), BX
 	MOVQ   Tile_Taps+0(DI), DX
 	CMPQ   DX, 16(SP)
-	JEQ    summed400
+	JEQ    summed439
 	CMPQ   Tile_Mode+0(DI), $const_Product
-	JNE    skip401
+	JNE    skip440
 	CMPQ   Tile_Format+0(DI), $const_float16
-	JNE    skip402
+	JNE    skip441
 
-tap403:
+tap442:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step404:
+step443:
 	VCVTPH2PS    (BX), Z24
 	VCVTPH2PS    32(BX), Z25
 	PREFETCHT1   (SI)
@@ -7668,21 +8338,21 @@ step404:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step404
+	JNE          step443
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap403
-	JMP          summed400
+	JNE          tap442
+	JMP          summed439
 
-skip402:
+skip441:
 	CMPQ Tile_Format+0(DI), $const_bfloat16
-	JNE  skip405
+	JNE  skip444
 
-tap406:
+tap445:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step407:
+step446:
 	VPMOVZXWD    (BX), Z24
 	VPSLLD       $16, Z24, Z24
 	VPMOVZXWD    32(BX), Z25
@@ -7707,21 +8377,68 @@ step407:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step407
+	JNE          step446
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap406
-	JMP          summed400
+	JNE          tap445
+	JMP          summed439
 
-skip405:
-	CMPQ 32(SP), $16
-	JNE  skip408
+skip444:
+	CMPQ Tile_Format+0(DI), $const_Pairs
+	JNE  skip447
 
-tap409:
+tap448:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step410:
+step449:
+	VMOVUPS      (BX), Z24
+	VMOVUPS.Z    64(BX), K1, Z25
+	PREFETCHT1   (SI)
+	ADDQ         Tile_AheadStep+0(DI), SI
+	VBROADCASTSS (R8)(AX*1), Z28
+	LONG         $0x401e9262
+	WORD         $0xc052
+	LONG         $0x401e9262
+	WORD         $0xc952
+	VBROADCASTSS (R9)(AX*1), Z28
+	LONG         $0x401e9262
+	WORD         $0xd052
+	LONG         $0x401e9262
+	WORD         $0xd952
+	VBROADCASTSS (R10)(AX*1), Z28
+	LONG         $0x401e9262
+	WORD         $0xe052
+	LONG         $0x401e9262
+	WORD         $0xe952
+	VBROADCASTSS (R11)(AX*1), Z28
+	LONG         $0x401e9262
+	WORD         $0xf052
+	LONG         $0x401e9262
+	WORD         $0xf952
+	VBROADCASTSS (R12)(AX*1), Z28
+	LONG         $0x401e1262
+	WORD         $0xc052
+	LONG         $0x401e1262
+	WORD         $0xc952
+	ADDQ         R14, AX
+	ADDQ         R15, BX
+	DECQ         CX
+	JNE          step449
+	ADDQ         $8, DX
+	CMPQ         DX, 16(SP)
+	JNE          tap448
+	JMP          summed439
+
+skip447:
+	CMPQ 32(SP), $16
+	JNE  skip450
+
+tap451:
+	MOVQ (DX), AX
+	MOVQ Tile_Depth+0(DI), CX
+
+step452:
 	VMOVUPS      (BX), Z24
 	VMOVUPS      64(BX), Z25
 	PREFETCHT1   (SI)
@@ -7744,18 +8461,18 @@ step410:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step410
+	JNE          step452
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap409
-	JMP          summed400
+	JNE          tap451
+	JMP          summed439
 
-skip408:
-tap411:
+skip450:
+tap453:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step412:
+step454:
 	VMOVUPS      (BX), Z24
 	VMOVUPS.Z    64(BX), K1, Z25
 	PREFETCHT1   (SI)
@@ -7778,21 +8495,21 @@ step412:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step412
+	JNE          step454
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap411
-	JMP          summed400
+	JNE          tap453
+	JMP          summed439
 
-skip401:
+skip440:
 	CMPQ Tile_Mode+0(DI), $const_Lanewise
-	JNE  skip413
+	JNE  skip455
 
-tap414:
+tap456:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step415:
+step457:
 	VMOVUPS     (BX), Z24
 	VMOVUPS.Z   64(BX), K1, Z25
 	VFMADD231PS (R8)(AX*1), Z24, Z0
@@ -7813,13 +8530,13 @@ step415:
 	ADDQ        R14, AX
 	ADDQ        R15, BX
 	DECQ        CX
-	JNE         step415
+	JNE         step457
 	ADDQ        $8, DX
 	CMPQ        DX, 16(SP)
-	JNE         tap414
-	JMP         summed400
+	JNE         tap456
+	JMP         summed439
 
-skip413:
+skip455:
 	VBROADCASTSS (BX), Z28
 	VMOVAPS      Z28, Z0
 	VMOVAPS      Z28, Z1
@@ -7832,11 +8549,11 @@ skip413:
 	VMOVAPS      Z28, Z8
 	VMOVAPS      Z28, Z9
 
-tap416:
+tap458:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step417:
+step459:
 	VMOVUPS   (R8)(AX*1), Z28
 	VMAXPS    Z0, Z28, Z0
 	VCMPPS    $3, Z28, Z28, K7
@@ -7880,17 +8597,17 @@ step417:
 	ADDQ      R14, AX
 	ADDQ      R15, BX
 	DECQ      CX
-	JNE       step417
+	JNE       step459
 	ADDQ      $8, DX
 	CMPQ      DX, 16(SP)
-	JNE       tap416
+	JNE       tap458
 
-summed400:
+summed439:
 	MOVQ Tile_Steps+0(DI), DX
 
-next419:
+next461:
 	CMPQ      DX, 24(SP)
-	JEQ       finished418
+	JEQ       finished460
 	MOVQ      Step_Row+0(DX), BX
 	MOVQ      (SP), AX
 	IMULQ     BX, AX
@@ -7898,7 +8615,7 @@ next419:
 	MOVQ      Step_Op+0(DX), CX
 	ADDQ      $Step__size, DX
 	CMPQ      CX, $const_Add
-	JNE       skip420
+	JNE       skip462
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*4), AX
 	VADDPS    (AX), Z0, Z0
@@ -7920,11 +8637,11 @@ next419:
 	VADDPS    (AX), Z8, Z8
 	VMOVUPS.Z 64(AX), K1, Z28
 	VADDPS    Z28, Z9, Z9
-	JMP       next419
+	JMP       next461
 
-skip420:
+skip462:
 	CMPQ         CX, $const_AtLeast
-	JNE          skip421
+	JNE          skip463
 	VBROADCASTSS (AX), Z28
 	VMAXPS       Z0, Z28, Z0
 	VMAXPS       Z1, Z28, Z1
@@ -7944,11 +8661,11 @@ skip420:
 	VBROADCASTSS (AX), Z28
 	VMAXPS       Z8, Z28, Z8
 	VMAXPS       Z9, Z28, Z9
-	JMP          next419
+	JMP          next461
 
-skip421:
+skip463:
 	CMPQ         CX, $const_AtMost
-	JNE          skip422
+	JNE          skip464
 	VBROADCASTSS (AX), Z28
 	VMINPS       Z0, Z28, Z0
 	VMINPS       Z1, Z28, Z1
@@ -7968,11 +8685,11 @@ skip421:
 	VBROADCASTSS (AX), Z28
 	VMINPS       Z8, Z28, Z8
 	VMINPS       Z9, Z28, Z9
-	JMP          next419
+	JMP          next461
 
-skip422:
+skip464:
 	CMPQ      CX, $const_Mul
-	JNE       skip423
+	JNE       skip465
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*4), AX
 	VMULPS    (AX), Z0, Z0
@@ -7994,11 +8711,11 @@ skip422:
 	VMULPS    (AX), Z8, Z8
 	VMOVUPS.Z 64(AX), K1, Z28
 	VMULPS    Z28, Z9, Z9
-	JMP       next419
+	JMP       next461
 
-skip423:
+skip465:
 	CMPQ         CX, $const_Shift
-	JNE          skip424
+	JNE          skip466
 	VBROADCASTSS (AX), Z28
 	VADDPS       Z0, Z28, Z0
 	VADDPS       Z1, Z28, Z1
@@ -8018,11 +8735,11 @@ skip423:
 	VBROADCASTSS (AX), Z28
 	VADDPS       Z8, Z28, Z8
 	VADDPS       Z9, Z28, Z9
-	JMP          next419
+	JMP          next461
 
-skip424:
+skip466:
 	CMPQ         CX, $const_Scale
-	JNE          skip425
+	JNE          skip467
 	VBROADCASTSS (AX), Z28
 	VMULPS       Z0, Z28, Z0
 	VMULPS       Z1, Z28, Z1
@@ -8042,11 +8759,11 @@ skip424:
 	VBROADCASTSS (AX), Z28
 	VMULPS       Z8, Z28, Z8
 	VMULPS       Z9, Z28, Z9
-	JMP          next419
+	JMP          next461
 
-skip425:
+skip467:
 	CMPQ         CX, $const_Divide
-	JNE          skip426
+	JNE          skip468
 	VBROADCASTSS (AX), Z28
 	VDIVPS       Z28, Z0, Z0
 	VDIVPS       Z28, Z1, Z1
@@ -8066,9 +8783,9 @@ skip425:
 	VBROADCASTSS (AX), Z28
 	VDIVPS       Z28, Z8, Z8
 	VDIVPS       Z28, Z9, Z9
-	JMP          next419
+	JMP          next461
 
-skip426:
+skip468:
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*4), AX
 	VMOVUPS   (AX), Z28
@@ -8115,9 +8832,9 @@ skip426:
 	VMAXPS    Z9, Z28, Z9
 	VCMPPS    $3, Z28, Z28, K7
 	VMOVAPS   Z28, K7, Z9
-	JMP       next419
+	JMP       next461
 
-finished418:
+finished460:
 	MOVQ    Tile_CRow+0(DI), BX
 	MOVQ    (SP), AX
 	IMULQ   BX, AX
@@ -8139,17 +8856,17 @@ finished418:
 	VMOVUPS Z8, (AX)
 	VMOVUPS Z9, K1, 64(AX)
 	ADDQ    $5, (SP)
-	JMP     rows366
+	JMP     rows402
 
-fewer397:
+fewer436:
 	CMPQ CX, $4
-	JLT  fewer427
+	JLT  fewer469
 
 	// 4 rows by 2 vectors
 	MOVQ (SP), AX
 	MOVQ Tile_A+0(DI), BX
 	CMPQ Tile_Offsets+8(DI), $0
-	JEQ  strided428
+	JEQ  strided470
 	MOVQ Tile_Offsets+0(DI), CX
 	MOVQ (CX)(AX*8), R8
 	ADDQ BX, R8
@@ -8159,9 +8876,9 @@ fewer397:
 	ADDQ BX, R10
 	MOVQ 24(CX)(AX*8), R11
 	ADDQ BX, R11
-	JMP  found429
+	JMP  found471
 
-strided428:
+strided470:
 	MOVQ  Tile_ARow+0(DI), CX
 	IMULQ CX, AX
 	LEAQ  (BX)(AX*1), R8
@@ -8169,7 +8886,7 @@ strided428:
 	LEAQ  (R9)(CX*1), R10
 	LEAQ  (R10)(CX*1), R11
 
-found429:
+found471:
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	VXORPS Z2, Z2, Z2
@@ -8181,17 +8898,17 @@ found429:
 	MOVQ   Tile_B+0(DI), BX
 	MOVQ   Tile_Taps+0(DI), DX
 	CMPQ   DX, 16(SP)
-	JEQ    summed430
+	JEQ    summed472
 	CMPQ   Tile_Mode+0(DI), $const_Product
-	JNE    skip431
+	JNE    skip473
 	CMPQ   Tile_Format+0(DI), $const_float16
-	JNE    skip432
+	JNE    skip474
 
-tap433:
+tap475:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step434:
+step476:
 	VCVTPH2PS    (BX), Z24
 	VCVTPH2PS    32(BX), Z25
 	PREFETCHT1   (SI)
@@ -8211,21 +8928,21 @@ step434:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step434
+	JNE          step476
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap433
-	JMP          summed430
+	JNE          tap475
+	JMP          summed472
 
-skip432:
+skip474:
 	CMPQ Tile_Format+0(DI), $const_bfloat16
-	JNE  skip435
+	JNE  skip477
 
-tap436:
+tap478:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step437:
+step479:
 	VPMOVZXWD    (BX), Z24
 	VPSLLD       $16, Z24, Z24
 	VPMOVZXWD    32(BX), Z25
@@ -8247,21 +8964,63 @@ step437:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step437
+	JNE          step479
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap436
-	JMP          summed430
+	JNE          tap478
+	JMP          summed472
 
-skip435:
-	CMPQ 32(SP), $16
-	JNE  skip438
+skip477:
+	CMPQ Tile_Format+0(DI), $const_Pairs
+	JNE  skip480
 
-tap439:
+tap481:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step440:
+step482:
+	VMOVUPS      (BX), Z24
+	VMOVUPS.Z    64(BX), K1, Z25
+	PREFETCHT1   (SI)
+	ADDQ         Tile_AheadStep+0(DI), SI
+	VBROADCASTSS (R8)(AX*1), Z28
+	LONG         $0x401e9262
+	WORD         $0xc052
+	LONG         $0x401e9262
+	WORD         $0xc952
+	VBROADCASTSS (R9)(AX*1), Z28
+	LONG         $0x401e9262
+	WORD         $0xd052
+	LONG         $0x401e9262
+	WORD         $0xd952
+	VBROADCASTSS (R10)(AX*1), Z28
+	LONG         $0x401e9262
+	WORD         $0xe052
+	LONG         $0x401e9262
+	WORD         $0xe952
+	VBROADCASTSS (R11)(AX*1), Z28
+	LONG         $0x401e9262
+	WORD         $0xf052
+	LONG         $0x401e9262
+	WORD         $0xf952
+	ADDQ         R14, AX
+	ADDQ         R15, BX
+	DECQ         CX
+	JNE          step482
+	ADDQ         $8, DX
+	CMPQ         DX, 16(SP)
+	JNE          tap481
+	JMP          summed472
+
+skip480:
+	CMPQ 32(SP), $16
+	JNE  skip483
+
+tap484:
+	MOVQ (DX), AX
+	MOVQ Tile_Depth+0(DI), CX
+
+step485:
 	VMOVUPS      (BX), Z24
 	VMOVUPS      64(BX), Z25
 	PREFETCHT1   (SI)
@@ -8281,18 +9040,18 @@ step440:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step440
+	JNE          step485
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap439
-	JMP          summed430
+	JNE          tap484
+	JMP          summed472
 
-skip438:
-tap441:
+skip483:
+tap486:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step442:
+step487:
 	VMOVUPS      (BX), Z24
 	VMOVUPS.Z    64(BX), K1, Z25
 	PREFETCHT1   (SI)
@@ -8312,21 +9071,21 @@ step442:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step442
+	JNE          step487
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap441
-	JMP          summed430
+	JNE          tap486
+	JMP          summed472
 
-skip431:
+skip473:
 	CMPQ Tile_Mode+0(DI), $const_Lanewise
-	JNE  skip443
+	JNE  skip488
 
-tap444:
+tap489:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step445:
+step490:
 	VMOVUPS     (BX), Z24
 	VMOVUPS.Z   64(BX), K1, Z25
 	VFMADD231PS (R8)(AX*1), Z24, Z0
@@ -8344,13 +9103,13 @@ step445:
 	ADDQ        R14, AX
 	ADDQ        R15, BX
 	DECQ        CX
-	JNE         step445
+	JNE         step490
 	ADDQ        $8, DX
 	CMPQ        DX, 16(SP)
-	JNE         tap444
-	JMP         summed430
+	JNE         tap489
+	JMP         summed472
 
-skip443:
+skip488:
 	VBROADCASTSS (BX), Z28
 	VMOVAPS      Z28, Z0
 	VMOVAPS      Z28, Z1
@@ -8361,11 +9120,11 @@ skip443:
 	VMOVAPS      Z28, Z6
 	VMOVAPS      Z28, Z7
 
-tap446:
+tap491:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step447:
+step492:
 	VMOVUPS   (R8)(AX*1), Z28
 	VMAXPS    Z0, Z28, Z0
 	VCMPPS    $3, Z28, Z28, K7
@@ -8401,17 +9160,17 @@ step447:
 	ADDQ      R14, AX
 	ADDQ      R15, BX
 	DECQ      CX
-	JNE       step447
+	JNE       step492
 	ADDQ      $8, DX
 	CMPQ      DX, 16(SP)
-	JNE       tap446
+	JNE       tap491
 
-summed430:
+summed472:
 	MOVQ Tile_Steps+0(DI), DX
 
-next449:
+next494:
 	CMPQ      DX, 24(SP)
-	JEQ       finished448
+	JEQ       finished493
 	MOVQ      Step_Row+0(DX), BX
 	MOVQ      (SP), AX
 	IMULQ     BX, AX
@@ -8419,7 +9178,7 @@ next449:
 	MOVQ      Step_Op+0(DX), CX
 	ADDQ      $Step__size, DX
 	CMPQ      CX, $const_Add
-	JNE       skip450
+	JNE       skip495
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*4), AX
 	VADDPS    (AX), Z0, Z0
@@ -8437,11 +9196,11 @@ next449:
 	VADDPS    (AX), Z6, Z6
 	VMOVUPS.Z 64(AX), K1, Z28
 	VADDPS    Z28, Z7, Z7
-	JMP       next449
+	JMP       next494
 
-skip450:
+skip495:
 	CMPQ         CX, $const_AtLeast
-	JNE          skip451
+	JNE          skip496
 	VBROADCASTSS (AX), Z28
 	VMAXPS       Z0, Z28, Z0
 	VMAXPS       Z1, Z28, Z1
@@ -8457,11 +9216,11 @@ skip450:
 	VBROADCASTSS (AX), Z28
 	VMAXPS       Z6, Z28, Z6
 	VMAXPS       Z7, Z28, Z7
-	JMP          next449
+	JMP          next494
 
-skip451:
+skip496:
 	CMPQ         CX, $const_AtMost
-	JNE          skip452
+	JNE          skip497
 	VBROADCASTSS (AX), Z28
 	VMINPS       Z0, Z28, Z0
 	VMINPS       Z1, Z28, Z1
@@ -8477,11 +9236,11 @@ skip451:
 	VBROADCASTSS (AX), Z28
 	VMINPS       Z6, Z28, Z6
 	VMINPS       Z7, Z28, Z7
-	JMP          next449
+	JMP          next494
 
-skip452:
+skip497:
 	CMPQ      CX, $const_Mul
-	JNE       skip453
+	JNE       skip498
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*4), AX
 	VMULPS    (AX), Z0, Z0
@@ -8499,11 +9258,11 @@ skip452:
 	VMULPS    (AX), Z6, Z6
 	VMOVUPS.Z 64(AX), K1, Z28
 	VMULPS    Z28, Z7, Z7
-	JMP       next449
+	JMP       next494
 
-skip453:
+skip498:
 	CMPQ         CX, $const_Shift
-	JNE          skip454
+	JNE          skip499
 	VBROADCASTSS (AX), Z28
 	VADDPS       Z0, Z28, Z0
 	VADDPS       Z1, Z28, Z1
@@ -8519,11 +9278,11 @@ skip453:
 	VBROADCASTSS (AX), Z28
 	VADDPS       Z6, Z28, Z6
 	VADDPS       Z7, Z28, Z7
-	JMP          next449
+	JMP          next494
 
-skip454:
+skip499:
 	CMPQ         CX, $const_Scale
-	JNE          skip455
+	JNE          skip500
 	VBROADCASTSS (AX), Z28
 	VMULPS       Z0, Z28, Z0
 	VMULPS       Z1, Z28, Z1
@@ -8539,11 +9298,11 @@ skip454:
 	VBROADCASTSS (AX), Z28
 	VMULPS       Z6, Z28, Z6
 	VMULPS       Z7, Z28, Z7
-	JMP          next449
+	JMP          next494
 
-skip455:
+skip500:
 	CMPQ         CX, $const_Divide
-	JNE          skip456
+	JNE          skip501
 	VBROADCASTSS (AX), Z28
 	VDIVPS       Z28, Z0, Z0
 	VDIVPS       Z28, Z1, Z1
@@ -8559,9 +9318,9 @@ skip455:
 	VBROADCASTSS (AX), Z28
 	VDIVPS       Z28, Z6, Z6
 	VDIVPS       Z28, Z7, Z7
-	JMP          next449
+	JMP          next494
 
-skip456:
+skip501:
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*4), AX
 	VMOVUPS   (AX), Z28
@@ -8599,9 +9358,9 @@ skip456:
 	VMAXPS    Z7, Z28, Z7
 	VCMPPS    $3, Z28, Z28, K7
 	VMOVAPS   Z28, K7, Z7
-	JMP       next449
+	JMP       next494
 
-finished448:
+finished493:
 	MOVQ    Tile_CRow+0(DI), BX
 	MOVQ    (SP), AX
 	IMULQ   BX, AX
@@ -8620,17 +9379,17 @@ finished448:
 	VMOVUPS Z6, (AX)
 	VMOVUPS Z7, K1, 64(AX)
 	ADDQ    $4, (SP)
-	JMP     rows366
+	JMP     rows402
 
-fewer427:
+fewer469:
 	CMPQ CX, $3
-	JLT  fewer457
+	JLT  fewer502
 
 	// 3 rows by 2 vectors
 	MOVQ (SP), AX
 	MOVQ Tile_A+0(DI), BX
 	CMPQ Tile_Offsets+8(DI), $0
-	JEQ  strided458
+	JEQ  strided503
 	MOVQ Tile_Offsets+0(DI), CX
 	MOVQ (CX)(AX*8), R8
 	ADDQ BX, R8
@@ -8638,16 +9397,16 @@ fewer427:
 	ADDQ BX, R9
 	MOVQ 16(CX)(AX*8), R10
 	ADDQ BX, R10
-	JMP  found459
+	JMP  found504
 
-strided458:
+strided503:
 	MOVQ  Tile_ARow+0(DI), CX
 	IMULQ CX, AX
 	LEAQ  (BX)(AX*1), R8
 	LEAQ  (R8)(CX*1), R9
 	LEAQ  (R9)(CX*1), R10
 
-found459:
+found504:
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	VXORPS Z2, Z2, Z2
@@ -8657,17 +9416,17 @@ found459:
 	MOVQ   Tile_B+0(DI), BX
 	MOVQ   Tile_Taps+0(DI), DX
 	CMPQ   DX, 16(SP)
-	JEQ    summed460
+	JEQ    summed505
 	CMPQ   Tile_Mode+0(DI), $const_Product
-	JNE    skip461
+	JNE    skip506
 	CMPQ   Tile_Format+0(DI), $const_float16
-	JNE    skip462
+	JNE    skip507
 
-tap463:
+tap508:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step464:
+step509:
 	VCVTPH2PS    (BX), Z24
 	VCVTPH2PS    32(BX), Z25
 	PREFETCHT1   (SI)
@@ -8684,21 +9443,21 @@ step464:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step464
+	JNE          step509
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap463
-	JMP          summed460
+	JNE          tap508
+	JMP          summed505
 
-skip462:
+skip507:
 	CMPQ Tile_Format+0(DI), $const_bfloat16
-	JNE  skip465
+	JNE  skip510
 
-tap466:
+tap511:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step467:
+step512:
 	VPMOVZXWD    (BX), Z24
 	VPSLLD       $16, Z24, Z24
 	VPMOVZXWD    32(BX), Z25
@@ -8717,21 +9476,58 @@ step467:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step467
+	JNE          step512
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap466
-	JMP          summed460
+	JNE          tap511
+	JMP          summed505
 
-skip465:
-	CMPQ 32(SP), $16
-	JNE  skip468
+skip510:
+	CMPQ Tile_Format+0(DI), $const_Pairs
+	JNE  skip513
 
-tap469:
+tap514:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step470:
+step515:
+	VMOVUPS      (BX), Z24
+	VMOVUPS.Z    64(BX), K1, Z25
+	PREFETCHT1   (SI)
+	ADDQ         Tile_AheadStep+0(DI), SI
+	VBROADCASTSS (R8)(AX*1), Z28
+	LONG         $0x401e9262
+	WORD         $0xc052
+	LONG         $0x401e9262
+	WORD         $0xc952
+	VBROADCASTSS (R9)(AX*1), Z28
+	LONG         $0x401e9262
+	WORD         $0xd052
+	LONG         $0x401e9262
+	WORD         $0xd952
+	VBROADCASTSS (R10)(AX*1), Z28
+	LONG         $0x401e9262
+	WORD         $0xe052
+	LONG         $0x401e9262
+	WORD         $0xe952
+	ADDQ         R14, AX
+	ADDQ         R15, BX
+	DECQ         CX
+	JNE          step515
+	ADDQ         $8, DX
+	CMPQ         DX, 16(SP)
+	JNE          tap514
+	JMP          summed505
+
+skip513:
+	CMPQ 32(SP), $16
+	JNE  skip516
+
+tap517:
+	MOVQ (DX), AX
+	MOVQ Tile_Depth+0(DI), CX
+
+step518:
 	VMOVUPS      (BX), Z24
 	VMOVUPS      64(BX), Z25
 	PREFETCHT1   (SI)
@@ -8748,18 +9544,18 @@ step470:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step470
+	JNE          step518
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap469
-	JMP          summed460
+	JNE          tap517
+	JMP          summed505
 
-skip468:
-tap471:
+skip516:
+tap519:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step472:
+step520:
 	VMOVUPS      (BX), Z24
 	VMOVUPS.Z    64(BX), K1, Z25
 	PREFETCHT1   (SI)
@@ -8776,21 +9572,21 @@ step472:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step472
+	JNE          step520
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap471
-	JMP          summed460
+	JNE          tap519
+	JMP          summed505
 
-skip461:
+skip506:
 	CMPQ Tile_Mode+0(DI), $const_Lanewise
-	JNE  skip473
+	JNE  skip521
 
-tap474:
+tap522:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step475:
+step523:
 	VMOVUPS     (BX), Z24
 	VMOVUPS.Z   64(BX), K1, Z25
 	VFMADD231PS (R8)(AX*1), Z24, Z0
@@ -8805,13 +9601,13 @@ step475:
 	ADDQ        R14, AX
 	ADDQ        R15, BX
 	DECQ        CX
-	JNE         step475
+	JNE         step523
 	ADDQ        $8, DX
 	CMPQ        DX, 16(SP)
-	JNE         tap474
-	JMP         summed460
+	JNE         tap522
+	JMP         summed505
 
-skip473:
+skip521:
 	VBROADCASTSS (BX), Z28
 	VMOVAPS      Z28, Z0
 	VMOVAPS      Z28, Z1
@@ -8820,11 +9616,11 @@ skip473:
 	VMOVAPS      Z28, Z4
 	VMOVAPS      Z28, Z5
 
-tap476:
+tap524:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step477:
+step525:
 	VMOVUPS   (R8)(AX*1), Z28
 	VMAXPS    Z0, Z28, Z0
 	VCMPPS    $3, Z28, Z28, K7
@@ -8852,17 +9648,17 @@ step477:
 	ADDQ      R14, AX
 	ADDQ      R15, BX
 	DECQ      CX
-	JNE       step477
+	JNE       step525
 	ADDQ      $8, DX
 	CMPQ      DX, 16(SP)
-	JNE       tap476
+	JNE       tap524
 
-summed460:
+summed505:
 	MOVQ Tile_Steps+0(DI), DX
 
-next479:
+next527:
 	CMPQ      DX, 24(SP)
-	JEQ       finished478
+	JEQ       finished526
 	MOVQ      Step_Row+0(DX), BX
 	MOVQ      (SP), AX
 	IMULQ     BX, AX
@@ -8870,7 +9666,7 @@ next479:
 	MOVQ      Step_Op+0(DX), CX
 	ADDQ      $Step__size, DX
 	CMPQ      CX, $const_Add
-	JNE       skip480
+	JNE       skip528
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*4), AX
 	VADDPS    (AX), Z0, Z0
@@ -8884,11 +9680,11 @@ next479:
 	VADDPS    (AX), Z4, Z4
 	VMOVUPS.Z 64(AX), K1, Z28
 	VADDPS    Z28, Z5, Z5
-	JMP       next479
+	JMP       next527
 
-skip480:
+skip528:
 	CMPQ         CX, $const_AtLeast
-	JNE          skip481
+	JNE          skip529
 	VBROADCASTSS (AX), Z28
 	VMAXPS       Z0, Z28, Z0
 	VMAXPS       Z1, Z28, Z1
@@ -8900,11 +9696,11 @@ skip480:
 	VBROADCASTSS (AX), Z28
 	VMAXPS       Z4, Z28, Z4
 	VMAXPS       Z5, Z28, Z5
-	JMP          next479
+	JMP          next527
 
-skip481:
+skip529:
 	CMPQ         CX, $const_AtMost
-	JNE          skip482
+	JNE          skip530
 	VBROADCASTSS (AX), Z28
 	VMINPS       Z0, Z28, Z0
 	VMINPS       Z1, Z28, Z1
@@ -8916,11 +9712,11 @@ skip481:
 	VBROADCASTSS (AX), Z28
 	VMINPS       Z4, Z28, Z4
 	VMINPS       Z5, Z28, Z5
-	JMP          next479
+	JMP          next527
 
-skip482:
+skip530:
 	CMPQ      CX, $const_Mul
-	JNE       skip483
+	JNE       skip531
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*4), AX
 	VMULPS    (AX), Z0, Z0
@@ -8934,11 +9730,11 @@ skip482:
 	VMULPS    (AX), Z4, Z4
 	VMOVUPS.Z 64(AX), K1, Z28
 	VMULPS    Z28, Z5, Z5
-	JMP       next479
+	JMP       next527
 
-skip483:
+skip531:
 	CMPQ         CX, $const_Shift
-	JNE          skip484
+	JNE          skip532
 	VBROADCASTSS (AX), Z28
 	VADDPS       Z0, Z28, Z0
 	VADDPS       Z1, Z28, Z1
@@ -8950,11 +9746,11 @@ skip483:
 	VBROADCASTSS (AX), Z28
 	VADDPS       Z4, Z28, Z4
 	VADDPS       Z5, Z28, Z5
-	JMP          next479
+	JMP          next527
 
-skip484:
+skip532:
 	CMPQ         CX, $const_Scale
-	JNE          skip485
+	JNE          skip533
 	VBROADCASTSS (AX), Z28
 	VMULPS       Z0, Z28, Z0
 	VMULPS       Z1, Z28, Z1
@@ -8966,11 +9762,11 @@ skip484:
 	VBROADCASTSS (AX), Z28
 	VMULPS       Z4, Z28, Z4
 	VMULPS       Z5, Z28, Z5
-	JMP          next479
+	JMP          next527
 
-skip485:
+skip533:
 	CMPQ         CX, $const_Divide
-	JNE          skip486
+	JNE          skip534
 	VBROADCASTSS (AX), Z28
 	VDIVPS       Z28, Z0, Z0
 	VDIVPS       Z28, Z1, Z1
@@ -8982,9 +9778,9 @@ skip485:
 	VBROADCASTSS (AX), Z28
 	VDIVPS       Z28, Z4, Z4
 	VDIVPS       Z28, Z5, Z5
-	JMP          next479
+	JMP          next527
 
-skip486:
+skip534:
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*4), AX
 	VMOVUPS   (AX), Z28
@@ -9013,9 +9809,9 @@ skip486:
 	VMAXPS    Z5, Z28, Z5
 	VCMPPS    $3, Z28, Z28, K7
 	VMOVAPS   Z28, K7, Z5
-	JMP       next479
+	JMP       next527
 
-finished478:
+finished526:
 	MOVQ    Tile_CRow+0(DI), BX
 	MOVQ    (SP), AX
 	IMULQ   BX, AX
@@ -9031,31 +9827,31 @@ finished478:
 	VMOVUPS Z4, (AX)
 	VMOVUPS Z5, K1, 64(AX)
 	ADDQ    $3, (SP)
-	JMP     rows366
+	JMP     rows402
 
-fewer457:
+fewer502:
 	CMPQ CX, $2
-	JLT  fewer487
+	JLT  fewer535
 
 	// 2 rows by 2 vectors
 	MOVQ (SP), AX
 	MOVQ Tile_A+0(DI), BX
 	CMPQ Tile_Offsets+8(DI), $0
-	JEQ  strided488
+	JEQ  strided536
 	MOVQ Tile_Offsets+0(DI), CX
 	MOVQ (CX)(AX*8), R8
 	ADDQ BX, R8
 	MOVQ 8(CX)(AX*8), R9
 	ADDQ BX, R9
-	JMP  found489
+	JMP  found537
 
-strided488:
+strided536:
 	MOVQ  Tile_ARow+0(DI), CX
 	IMULQ CX, AX
 	LEAQ  (BX)(AX*1), R8
 	LEAQ  (R8)(CX*1), R9
 
-found489:
+found537:
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	VXORPS Z2, Z2, Z2
@@ -9063,17 +9859,17 @@ found489:
 	MOVQ   Tile_B+0(DI), BX
 	MOVQ   Tile_Taps+0(DI), DX
 	CMPQ   DX, 16(SP)
-	JEQ    summed490
+	JEQ    summed538
 	CMPQ   Tile_Mode+0(DI), $const_Product
-	JNE    skip491
+	JNE    skip539
 	CMPQ   Tile_Format+0(DI), $const_float16
-	JNE    skip492
+	JNE    skip540
 
-tap493:
+tap541:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step494:
+step542:
 	VCVTPH2PS    (BX), Z24
 	VCVTPH2PS    32(BX), Z25
 	PREFETCHT1   (SI)
@@ -9087,21 +9883,21 @@ step494:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step494
+	JNE          step542
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap493
-	JMP          summed490
+	JNE          tap541
+	JMP          summed538
 
-skip492:
+skip540:
 	CMPQ Tile_Format+0(DI), $const_bfloat16
-	JNE  skip495
+	JNE  skip543
 
-tap496:
+tap544:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step497:
+step545:
 	VPMOVZXWD    (BX), Z24
 	VPSLLD       $16, Z24, Z24
 	VPMOVZXWD    32(BX), Z25
@@ -9117,21 +9913,53 @@ step497:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step497
+	JNE          step545
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap496
-	JMP          summed490
+	JNE          tap544
+	JMP          summed538
 
-skip495:
-	CMPQ 32(SP), $16
-	JNE  skip498
+skip543:
+	CMPQ Tile_Format+0(DI), $const_Pairs
+	JNE  skip546
 
-tap499:
+tap547:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step500:
+step548:
+	VMOVUPS      (BX), Z24
+	VMOVUPS.Z    64(BX), K1, Z25
+	PREFETCHT1   (SI)
+	ADDQ         Tile_AheadStep+0(DI), SI
+	VBROADCASTSS (R8)(AX*1), Z28
+	LONG         $0x401e9262
+	WORD         $0xc052
+	LONG         $0x401e9262
+	WORD         $0xc952
+	VBROADCASTSS (R9)(AX*1), Z28
+	LONG         $0x401e9262
+	WORD         $0xd052
+	LONG         $0x401e9262
+	WORD         $0xd952
+	ADDQ         R14, AX
+	ADDQ         R15, BX
+	DECQ         CX
+	JNE          step548
+	ADDQ         $8, DX
+	CMPQ         DX, 16(SP)
+	JNE          tap547
+	JMP          summed538
+
+skip546:
+	CMPQ 32(SP), $16
+	JNE  skip549
+
+tap550:
+	MOVQ (DX), AX
+	MOVQ Tile_Depth+0(DI), CX
+
+step551:
 	VMOVUPS      (BX), Z24
 	VMOVUPS      64(BX), Z25
 	PREFETCHT1   (SI)
@@ -9145,18 +9973,18 @@ step500:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step500
+	JNE          step551
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap499
-	JMP          summed490
+	JNE          tap550
+	JMP          summed538
 
-skip498:
-tap501:
+skip549:
+tap552:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step502:
+step553:
 	VMOVUPS      (BX), Z24
 	VMOVUPS.Z    64(BX), K1, Z25
 	PREFETCHT1   (SI)
@@ -9170,21 +9998,21 @@ step502:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step502
+	JNE          step553
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap501
-	JMP          summed490
+	JNE          tap552
+	JMP          summed538
 
-skip491:
+skip539:
 	CMPQ Tile_Mode+0(DI), $const_Lanewise
-	JNE  skip503
+	JNE  skip554
 
-tap504:
+tap555:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step505:
+step556:
 	VMOVUPS     (BX), Z24
 	VMOVUPS.Z   64(BX), K1, Z25
 	VFMADD231PS (R8)(AX*1), Z24, Z0
@@ -9196,24 +10024,24 @@ step505:
 	ADDQ        R14, AX
 	ADDQ        R15, BX
 	DECQ        CX
-	JNE         step505
+	JNE         step556
 	ADDQ        $8, DX
 	CMPQ        DX, 16(SP)
-	JNE         tap504
-	JMP         summed490
+	JNE         tap555
+	JMP         summed538
 
-skip503:
+skip554:
 	VBROADCASTSS (BX), Z28
 	VMOVAPS      Z28, Z0
 	VMOVAPS      Z28, Z1
 	VMOVAPS      Z28, Z2
 	VMOVAPS      Z28, Z3
 
-tap506:
+tap557:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step507:
+step558:
 	VMOVUPS   (R8)(AX*1), Z28
 	VMAXPS    Z0, Z28, Z0
 	VCMPPS    $3, Z28, Z28, K7
@@ -9233,17 +10061,17 @@ step507:
 	ADDQ      R14, AX
 	ADDQ      R15, BX
 	DECQ      CX
-	JNE       step507
+	JNE       step558
 	ADDQ      $8, DX
 	CMPQ      DX, 16(SP)
-	JNE       tap506
+	JNE       tap557
 
-summed490:
+summed538:
 	MOVQ Tile_Steps+0(DI), DX
 
-next509:
+next560:
 	CMPQ      DX, 24(SP)
-	JEQ       finished508
+	JEQ       finished559
 	MOVQ      Step_Row+0(DX), BX
 	MOVQ      (SP), AX
 	IMULQ     BX, AX
@@ -9251,7 +10079,7 @@ next509:
 	MOVQ      Step_Op+0(DX), CX
 	ADDQ      $Step__size, DX
 	CMPQ      CX, $const_Add
-	JNE       skip510
+	JNE       skip561
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*4), AX
 	VADDPS    (AX), Z0, Z0
@@ -9261,11 +10089,11 @@ next509:
 	VADDPS    (AX), Z2, Z2
 	VMOVUPS.Z 64(AX), K1, Z28
 	VADDPS    Z28, Z3, Z3
-	JMP       next509
+	JMP       next560
 
-skip510:
+skip561:
 	CMPQ         CX, $const_AtLeast
-	JNE          skip511
+	JNE          skip562
 	VBROADCASTSS (AX), Z28
 	VMAXPS       Z0, Z28, Z0
 	VMAXPS       Z1, Z28, Z1
@@ -9273,11 +10101,11 @@ skip510:
 	VBROADCASTSS (AX), Z28
 	VMAXPS       Z2, Z28, Z2
 	VMAXPS       Z3, Z28, Z3
-	JMP          next509
+	JMP          next560
 
-skip511:
+skip562:
 	CMPQ         CX, $const_AtMost
-	JNE          skip512
+	JNE          skip563
 	VBROADCASTSS (AX), Z28
 	VMINPS       Z0, Z28, Z0
 	VMINPS       Z1, Z28, Z1
@@ -9285,11 +10113,11 @@ skip511:
 	VBROADCASTSS (AX), Z28
 	VMINPS       Z2, Z28, Z2
 	VMINPS       Z3, Z28, Z3
-	JMP          next509
+	JMP          next560
 
-skip512:
+skip563:
 	CMPQ      CX, $const_Mul
-	JNE       skip513
+	JNE       skip564
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*4), AX
 	VMULPS    (AX), Z0, Z0
@@ -9299,11 +10127,11 @@ skip512:
 	VMULPS    (AX), Z2, Z2
 	VMOVUPS.Z 64(AX), K1, Z28
 	VMULPS    Z28, Z3, Z3
-	JMP       next509
+	JMP       next560
 
-skip513:
+skip564:
 	CMPQ         CX, $const_Shift
-	JNE          skip514
+	JNE          skip565
 	VBROADCASTSS (AX), Z28
 	VADDPS       Z0, Z28, Z0
 	VADDPS       Z1, Z28, Z1
@@ -9311,11 +10139,11 @@ skip513:
 	VBROADCASTSS (AX), Z28
 	VADDPS       Z2, Z28, Z2
 	VADDPS       Z3, Z28, Z3
-	JMP          next509
+	JMP          next560
 
-skip514:
+skip565:
 	CMPQ         CX, $const_Scale
-	JNE          skip515
+	JNE          skip566
 	VBROADCASTSS (AX), Z28
 	VMULPS       Z0, Z28, Z0
 	VMULPS       Z1, Z28, Z1
@@ -9323,11 +10151,11 @@ skip514:
 	VBROADCASTSS (AX), Z28
 	VMULPS       Z2, Z28, Z2
 	VMULPS       Z3, Z28, Z3
-	JMP          next509
+	JMP          next560
 
-skip515:
+skip566:
 	CMPQ         CX, $const_Divide
-	JNE          skip516
+	JNE          skip567
 	VBROADCASTSS (AX), Z28
 	VDIVPS       Z28, Z0, Z0
 	VDIVPS       Z28, Z1, Z1
@@ -9335,9 +10163,9 @@ skip515:
 	VBROADCASTSS (AX), Z28
 	VDIVPS       Z28, Z2, Z2
 	VDIVPS       Z28, Z3, Z3
-	JMP          next509
+	JMP          next560
 
-skip516:
+skip567:
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*4), AX
 	VMOVUPS   (AX), Z28
@@ -9357,9 +10185,9 @@ skip516:
 	VMAXPS    Z3, Z28, Z3
 	VCMPPS    $3, Z28, Z28, K7
 	VMOVAPS   Z28, K7, Z3
-	JMP       next509
+	JMP       next560
 
-finished508:
+finished559:
 	MOVQ    Tile_CRow+0(DI), BX
 	MOVQ    (SP), AX
 	IMULQ   BX, AX
@@ -9372,44 +10200,44 @@ finished508:
 	VMOVUPS Z2, (AX)
 	VMOVUPS Z3, K1, 64(AX)
 	ADDQ    $2, (SP)
-	JMP     rows366
+	JMP     rows402
 
-fewer487:
+fewer535:
 	CMPQ CX, $1
-	JLT  fewer517
+	JLT  fewer568
 
 	// 1 rows by 2 vectors
 	MOVQ (SP), AX
 	MOVQ Tile_A+0(DI), BX
 	CMPQ Tile_Offsets+8(DI), $0
-	JEQ  strided518
+	JEQ  strided569
 	MOVQ Tile_Offsets+0(DI), CX
 	MOVQ (CX)(AX*8), R8
 	ADDQ BX, R8
-	JMP  found519
+	JMP  found570
 
-strided518:
+strided569:
 	MOVQ  Tile_ARow+0(DI), CX
 	IMULQ CX, AX
 	LEAQ  (BX)(AX*1), R8
 
-found519:
+found570:
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	MOVQ   Tile_B+0(DI), BX
 	MOVQ   Tile_Taps+0(DI), DX
 	CMPQ   DX, 16(SP)
-	JEQ    summed520
+	JEQ    summed571
 	CMPQ   Tile_Mode+0(DI), $const_Product
-	JNE    skip521
+	JNE    skip572
 	CMPQ   Tile_Format+0(DI), $const_float16
-	JNE    skip522
+	JNE    skip573
 
-tap523:
+tap574:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step524:
+step575:
 	VCVTPH2PS    (BX), Z24
 	VCVTPH2PS    32(BX), Z25
 	PREFETCHT1   (SI)
@@ -9420,21 +10248,21 @@ step524:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step524
+	JNE          step575
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap523
-	JMP          summed520
+	JNE          tap574
+	JMP          summed571
 
-skip522:
+skip573:
 	CMPQ Tile_Format+0(DI), $const_bfloat16
-	JNE  skip525
+	JNE  skip576
 
-tap526:
+tap577:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step527:
+step578:
 	VPMOVZXWD    (BX), Z24
 	VPSLLD       $16, Z24, Z24
 	VPMOVZXWD    32(BX), Z25
@@ -9447,21 +10275,48 @@ step527:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step527
+	JNE          step578
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap526
-	JMP          summed520
+	JNE          tap577
+	JMP          summed571
 
-skip525:
-	CMPQ 32(SP), $16
-	JNE  skip528
+skip576:
+	CMPQ Tile_Format+0(DI), $const_Pairs
+	JNE  skip579
 
-tap529:
+tap580:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step530:
+step581:
+	VMOVUPS      (BX), Z24
+	VMOVUPS.Z    64(BX), K1, Z25
+	PREFETCHT1   (SI)
+	ADDQ         Tile_AheadStep+0(DI), SI
+	VBROADCASTSS (R8)(AX*1), Z28
+	LONG         $0x401e9262
+	WORD         $0xc052
+	LONG         $0x401e9262
+	WORD         $0xc952
+	ADDQ         R14, AX
+	ADDQ         R15, BX
+	DECQ         CX
+	JNE          step581
+	ADDQ         $8, DX
+	CMPQ         DX, 16(SP)
+	JNE          tap580
+	JMP          summed571
+
+skip579:
+	CMPQ 32(SP), $16
+	JNE  skip582
+
+tap583:
+	MOVQ (DX), AX
+	MOVQ Tile_Depth+0(DI), CX
+
+step584:
 	VMOVUPS      (BX), Z24
 	VMOVUPS      64(BX), Z25
 	PREFETCHT1   (SI)
@@ -9472,18 +10327,18 @@ step530:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step530
+	JNE          step584
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap529
-	JMP          summed520
+	JNE          tap583
+	JMP          summed571
 
-skip528:
-tap531:
+skip582:
+tap585:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step532:
+step586:
 	VMOVUPS      (BX), Z24
 	VMOVUPS.Z    64(BX), K1, Z25
 	PREFETCHT1   (SI)
@@ -9494,21 +10349,21 @@ step532:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step532
+	JNE          step586
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap531
-	JMP          summed520
+	JNE          tap585
+	JMP          summed571
 
-skip521:
+skip572:
 	CMPQ Tile_Mode+0(DI), $const_Lanewise
-	JNE  skip533
+	JNE  skip587
 
-tap534:
+tap588:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step535:
+step589:
 	VMOVUPS     (BX), Z24
 	VMOVUPS.Z   64(BX), K1, Z25
 	VFMADD231PS (R8)(AX*1), Z24, Z0
@@ -9517,22 +10372,22 @@ step535:
 	ADDQ        R14, AX
 	ADDQ        R15, BX
 	DECQ        CX
-	JNE         step535
+	JNE         step589
 	ADDQ        $8, DX
 	CMPQ        DX, 16(SP)
-	JNE         tap534
-	JMP         summed520
+	JNE         tap588
+	JMP         summed571
 
-skip533:
+skip587:
 	VBROADCASTSS (BX), Z28
 	VMOVAPS      Z28, Z0
 	VMOVAPS      Z28, Z1
 
-tap536:
+tap590:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step537:
+step591:
 	VMOVUPS   (R8)(AX*1), Z28
 	VMAXPS    Z0, Z28, Z0
 	VCMPPS    $3, Z28, Z28, K7
@@ -9544,17 +10399,17 @@ step537:
 	ADDQ      R14, AX
 	ADDQ      R15, BX
 	DECQ      CX
-	JNE       step537
+	JNE       step591
 	ADDQ      $8, DX
 	CMPQ      DX, 16(SP)
-	JNE       tap536
+	JNE       tap590
 
-summed520:
+summed571:
 	MOVQ Tile_Steps+0(DI), DX
 
-next539:
+next593:
 	CMPQ      DX, 24(SP)
-	JEQ       finished538
+	JEQ       finished592
 	MOVQ      Step_Row+0(DX), BX
 	MOVQ      (SP), AX
 	IMULQ     BX, AX
@@ -9562,65 +10417,65 @@ next539:
 	MOVQ      Step_Op+0(DX), CX
 	ADDQ      $Step__size, DX
 	CMPQ      CX, $const_Add
-	JNE       skip540
+	JNE       skip594
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*4), AX
 	VADDPS    (AX), Z0, Z0
 	VMOVUPS.Z 64(AX), K1, Z28
 	VADDPS    Z28, Z1, Z1
-	JMP       next539
+	JMP       next593
 
-skip540:
+skip594:
 	CMPQ         CX, $const_AtLeast
-	JNE          skip541
+	JNE          skip595
 	VBROADCASTSS (AX), Z28
 	VMAXPS       Z0, Z28, Z0
 	VMAXPS       Z1, Z28, Z1
-	JMP          next539
+	JMP          next593
 
-skip541:
+skip595:
 	CMPQ         CX, $const_AtMost
-	JNE          skip542
+	JNE          skip596
 	VBROADCASTSS (AX), Z28
 	VMINPS       Z0, Z28, Z0
 	VMINPS       Z1, Z28, Z1
-	JMP          next539
+	JMP          next593
 
-skip542:
+skip596:
 	CMPQ      CX, $const_Mul
-	JNE       skip543
+	JNE       skip597
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*4), AX
 	VMULPS    (AX), Z0, Z0
 	VMOVUPS.Z 64(AX), K1, Z28
 	VMULPS    Z28, Z1, Z1
-	JMP       next539
+	JMP       next593
 
-skip543:
+skip597:
 	CMPQ         CX, $const_Shift
-	JNE          skip544
+	JNE          skip598
 	VBROADCASTSS (AX), Z28
 	VADDPS       Z0, Z28, Z0
 	VADDPS       Z1, Z28, Z1
-	JMP          next539
+	JMP          next593
 
-skip544:
+skip598:
 	CMPQ         CX, $const_Scale
-	JNE          skip545
+	JNE          skip599
 	VBROADCASTSS (AX), Z28
 	VMULPS       Z0, Z28, Z0
 	VMULPS       Z1, Z28, Z1
-	JMP          next539
+	JMP          next593
 
-skip545:
+skip599:
 	CMPQ         CX, $const_Divide
-	JNE          skip546
+	JNE          skip600
 	VBROADCASTSS (AX), Z28
 	VDIVPS       Z28, Z0, Z0
 	VDIVPS       Z28, Z1, Z1
-	JMP          next539
+	JMP          next593
 
-skip546:
+skip600:
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*4), AX
 	VMOVUPS   (AX), Z28
@@ -9631,9 +10486,9 @@ skip546:
 	VMAXPS    Z1, Z28, Z1
 	VCMPPS    $3, Z28, Z28, K7
 	VMOVAPS   Z28, K7, Z1
-	JMP       next539
+	JMP       next593
 
-finished538:
+finished592:
 	MOVQ    Tile_CRow+0(DI), BX
 	MOVQ    (SP), AX
 	IMULQ   BX, AX
@@ -9643,29 +10498,29 @@ finished538:
 	VMOVUPS Z0, (AX)
 	VMOVUPS Z1, K1, 64(AX)
 	ADDQ    $1, (SP)
-	JMP     rows366
+	JMP     rows402
 
-fewer517:
+fewer568:
 	VZEROUPPER
 	RET
 
-skip365:
+skip401:
 	CMPQ CX, $0
-	JNE  skip547
+	JNE  skip601
 
-rows548:
+rows602:
 	MOVQ 8(SP), CX
 	SUBQ (SP), CX
 	CMPQ CX, $6
-	JLT  fewer549
+	JLT  fewer603
 	CMPQ CX, $7
-	JEQ  fewer549
+	JEQ  fewer603
 
 	// 6 rows by 1 vectors
 	MOVQ (SP), AX
 	MOVQ Tile_A+0(DI), BX
 	CMPQ Tile_Offsets+8(DI), $0
-	JEQ  strided550
+	JEQ  strided604
 	MOVQ Tile_Offsets+0(DI), CX
 	MOVQ (CX)(AX*8), R8
 	ADDQ BX, R8
@@ -9679,9 +10534,9 @@ rows548:
 	ADDQ BX, R12
 	MOVQ 40(CX)(AX*8), R13
 	ADDQ BX, R13
-	JMP  found551
+	JMP  found605
 
-strided550:
+strided604:
 	MOVQ  Tile_ARow+0(DI), CX
 	IMULQ CX, AX
 	LEAQ  (BX)(AX*1), R8
@@ -9691,7 +10546,7 @@ strided550:
 	LEAQ  (R11)(CX*1), R12
 	LEAQ  (R12)(CX*1), R13
 
-found551:
+found605:
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	VXORPS Z2, Z2, Z2
@@ -9701,17 +10556,17 @@ found551:
 	MOVQ   Tile_B+0(DI), BX
 	MOVQ   Tile_Taps+0(DI), DX
 	CMPQ   DX, 16(SP)
-	JEQ    summed552
+	JEQ    summed606
 	CMPQ   Tile_Mode+0(DI), $const_Product
-	JNE    skip553
+	JNE    skip607
 	CMPQ   Tile_Format+0(DI), $const_float16
-	JNE    skip554
+	JNE    skip608
 
-tap555:
+tap609:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step556:
+step610:
 	VCVTPH2PS    (BX), Z24
 	PREFETCHT1   (SI)
 	ADDQ         Tile_AheadStep+0(DI), SI
@@ -9730,21 +10585,21 @@ step556:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step556
+	JNE          step610
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap555
-	JMP          summed552
+	JNE          tap609
+	JMP          summed606
 
-skip554:
+skip608:
 	CMPQ Tile_Format+0(DI), $const_bfloat16
-	JNE  skip557
+	JNE  skip611
 
-tap558:
+tap612:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step559:
+step613:
 	VPMOVZXWD    (BX), Z24
 	VPSLLD       $16, Z24, Z24
 	PREFETCHT1   (SI)
@@ -9764,21 +10619,60 @@ step559:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step559
+	JNE          step613
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap558
-	JMP          summed552
+	JNE          tap612
+	JMP          summed606
 
-skip557:
-	CMPQ 32(SP), $16
-	JNE  skip560
+skip611:
+	CMPQ Tile_Format+0(DI), $const_Pairs
+	JNE  skip614
 
-tap561:
+tap615:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step562:
+step616:
+	VMOVUPS.Z    (BX), K1, Z24
+	PREFETCHT1   (SI)
+	ADDQ         Tile_AheadStep+0(DI), SI
+	VBROADCASTSS (R8)(AX*1), Z28
+	LONG         $0x401e9262
+	WORD         $0xc052
+	VBROADCASTSS (R9)(AX*1), Z28
+	LONG         $0x401e9262
+	WORD         $0xc852
+	VBROADCASTSS (R10)(AX*1), Z28
+	LONG         $0x401e9262
+	WORD         $0xd052
+	VBROADCASTSS (R11)(AX*1), Z28
+	LONG         $0x401e9262
+	WORD         $0xd852
+	VBROADCASTSS (R12)(AX*1), Z28
+	LONG         $0x401e9262
+	WORD         $0xe052
+	VBROADCASTSS (R13)(AX*1), Z28
+	LONG         $0x401e9262
+	WORD         $0xe852
+	ADDQ         R14, AX
+	ADDQ         R15, BX
+	DECQ         CX
+	JNE          step616
+	ADDQ         $8, DX
+	CMPQ         DX, 16(SP)
+	JNE          tap615
+	JMP          summed606
+
+skip614:
+	CMPQ 32(SP), $16
+	JNE  skip617
+
+tap618:
+	MOVQ (DX), AX
+	MOVQ Tile_Depth+0(DI), CX
+
+step619:
 	VMOVUPS      (BX), Z24
 	PREFETCHT1   (SI)
 	ADDQ         Tile_AheadStep+0(DI), SI
@@ -9797,18 +10691,18 @@ step562:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step562
+	JNE          step619
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap561
-	JMP          summed552
+	JNE          tap618
+	JMP          summed606
 
-skip560:
-tap563:
+skip617:
+tap620:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step564:
+step621:
 	VMOVUPS.Z    (BX), K1, Z24
 	PREFETCHT1   (SI)
 	ADDQ         Tile_AheadStep+0(DI), SI
@@ -9827,21 +10721,21 @@ step564:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step564
+	JNE          step621
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap563
-	JMP          summed552
+	JNE          tap620
+	JMP          summed606
 
-skip553:
+skip607:
 	CMPQ Tile_Mode+0(DI), $const_Lanewise
-	JNE  skip565
+	JNE  skip622
 
-tap566:
+tap623:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step567:
+step624:
 	VMOVUPS.Z   (BX), K1, Z24
 	VMOVUPS.Z   (R8)(AX*1), K1, Z28
 	VFMADD231PS Z28, Z24, Z0
@@ -9858,13 +10752,13 @@ step567:
 	ADDQ        R14, AX
 	ADDQ        R15, BX
 	DECQ        CX
-	JNE         step567
+	JNE         step624
 	ADDQ        $8, DX
 	CMPQ        DX, 16(SP)
-	JNE         tap566
-	JMP         summed552
+	JNE         tap623
+	JMP         summed606
 
-skip565:
+skip622:
 	VBROADCASTSS (BX), Z28
 	VMOVAPS      Z28, Z0
 	VMOVAPS      Z28, Z1
@@ -9873,11 +10767,11 @@ skip565:
 	VMOVAPS      Z28, Z4
 	VMOVAPS      Z28, Z5
 
-tap568:
+tap625:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step569:
+step626:
 	VMOVUPS.Z (R8)(AX*1), K1, Z28
 	VMAXPS    Z0, Z28, Z0
 	VCMPPS    $3, Z28, Z28, K7
@@ -9905,17 +10799,17 @@ step569:
 	ADDQ      R14, AX
 	ADDQ      R15, BX
 	DECQ      CX
-	JNE       step569
+	JNE       step626
 	ADDQ      $8, DX
 	CMPQ      DX, 16(SP)
-	JNE       tap568
+	JNE       tap625
 
-summed552:
+summed606:
 	MOVQ Tile_Steps+0(DI), DX
 
-next571:
+next628:
 	CMPQ      DX, 24(SP)
-	JEQ       finished570
+	JEQ       finished627
 	MOVQ      Step_Row+0(DX), BX
 	MOVQ      (SP), AX
 	IMULQ     BX, AX
@@ -9923,7 +10817,7 @@ next571:
 	MOVQ      Step_Op+0(DX), CX
 	ADDQ      $Step__size, DX
 	CMPQ      CX, $const_Add
-	JNE       skip572
+	JNE       skip629
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*4), AX
 	VMOVUPS.Z (AX), K1, Z28
@@ -9943,11 +10837,11 @@ next571:
 	ADDQ      BX, AX
 	VMOVUPS.Z (AX), K1, Z28
 	VADDPS    Z28, Z5, Z5
-	JMP       next571
+	JMP       next628
 
-skip572:
+skip629:
 	CMPQ         CX, $const_AtLeast
-	JNE          skip573
+	JNE          skip630
 	VBROADCASTSS (AX), Z28
 	VMAXPS       Z0, Z28, Z0
 	ADDQ         BX, AX
@@ -9965,11 +10859,11 @@ skip572:
 	ADDQ         BX, AX
 	VBROADCASTSS (AX), Z28
 	VMAXPS       Z5, Z28, Z5
-	JMP          next571
+	JMP          next628
 
-skip573:
+skip630:
 	CMPQ         CX, $const_AtMost
-	JNE          skip574
+	JNE          skip631
 	VBROADCASTSS (AX), Z28
 	VMINPS       Z0, Z28, Z0
 	ADDQ         BX, AX
@@ -9987,11 +10881,11 @@ skip573:
 	ADDQ         BX, AX
 	VBROADCASTSS (AX), Z28
 	VMINPS       Z5, Z28, Z5
-	JMP          next571
+	JMP          next628
 
-skip574:
+skip631:
 	CMPQ      CX, $const_Mul
-	JNE       skip575
+	JNE       skip632
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*4), AX
 	VMOVUPS.Z (AX), K1, Z28
@@ -10011,11 +10905,11 @@ skip574:
 	ADDQ      BX, AX
 	VMOVUPS.Z (AX), K1, Z28
 	VMULPS    Z28, Z5, Z5
-	JMP       next571
+	JMP       next628
 
-skip575:
+skip632:
 	CMPQ         CX, $const_Shift
-	JNE          skip576
+	JNE          skip633
 	VBROADCASTSS (AX), Z28
 	VADDPS       Z0, Z28, Z0
 	ADDQ         BX, AX
@@ -10033,11 +10927,11 @@ skip575:
 	ADDQ         BX, AX
 	VBROADCASTSS (AX), Z28
 	VADDPS       Z5, Z28, Z5
-	JMP          next571
+	JMP          next628
 
-skip576:
+skip633:
 	CMPQ         CX, $const_Scale
-	JNE          skip577
+	JNE          skip634
 	VBROADCASTSS (AX), Z28
 	VMULPS       Z0, Z28, Z0
 	ADDQ         BX, AX
@@ -10055,11 +10949,11 @@ skip576:
 	ADDQ         BX, AX
 	VBROADCASTSS (AX), Z28
 	VMULPS       Z5, Z28, Z5
-	JMP          next571
+	JMP          next628
 
-skip577:
+skip634:
 	CMPQ         CX, $const_Divide
-	JNE          skip578
+	JNE          skip635
 	VBROADCASTSS (AX), Z28
 	VDIVPS       Z28, Z0, Z0
 	ADDQ         BX, AX
@@ -10077,9 +10971,9 @@ skip577:
 	ADDQ         BX, AX
 	VBROADCASTSS (AX), Z28
 	VDIVPS       Z28, Z5, Z5
-	JMP          next571
+	JMP          next628
 
-skip578:
+skip635:
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*4), AX
 	VMOVUPS.Z (AX), K1, Z28
@@ -10111,9 +11005,9 @@ skip578:
 	VMAXPS    Z5, Z28, Z5
 	VCMPPS    $3, Z28, Z28, K7
 	VMOVAPS   Z28, K7, Z5
-	JMP       next571
+	JMP       next628
 
-finished570:
+finished627:
 	MOVQ    Tile_CRow+0(DI), BX
 	MOVQ    (SP), AX
 	IMULQ   BX, AX
@@ -10132,17 +11026,17 @@ finished570:
 	ADDQ    BX, AX
 	VMOVUPS Z5, K1, (AX)
 	ADDQ    $6, (SP)
-	JMP     rows548
+	JMP     rows602
 
-fewer549:
+fewer603:
 	CMPQ CX, $5
-	JLT  fewer579
+	JLT  fewer636
 
 	// 5 rows by 1 vectors
 	MOVQ (SP), AX
 	MOVQ Tile_A+0(DI), BX
 	CMPQ Tile_Offsets+8(DI), $0
-	JEQ  strided580
+	JEQ  strided637
 	MOVQ Tile_Offsets+0(DI), CX
 	MOVQ (CX)(AX*8), R8
 	ADDQ BX, R8
@@ -10154,9 +11048,9 @@ fewer549:
 	ADDQ BX, R11
 	MOVQ 32(CX)(AX*8), R12
 	ADDQ BX, R12
-	JMP  found581
+	JMP  found638
 
-strided580:
+strided637:
 	MOVQ  Tile_ARow+0(DI), CX
 	IMULQ CX, AX
 	LEAQ  (BX)(AX*1), R8
@@ -10165,7 +11059,7 @@ strided580:
 	LEAQ  (R10)(CX*1), R11
 	LEAQ  (R11)(CX*1), R12
 
-found581:
+found638:
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	VXORPS Z2, Z2, Z2
@@ -10174,17 +11068,17 @@ found581:
 	MOVQ   Tile_B+0(DI), BX
 	MOVQ   Tile_Taps+0(DI), DX
 	CMPQ   DX, 16(SP)
-	JEQ    summed582
+	JEQ    summed639
 	CMPQ   Tile_Mode+0(DI), $const_Product
-	JNE    skip583
+	JNE    skip640
 	CMPQ   Tile_Format+0(DI), $const_float16
-	JNE    skip584
+	JNE    skip641
 
-tap585:
+tap642:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step586:
+step643:
 	VCVTPH2PS    (BX), Z24
 	PREFETCHT1   (SI)
 	ADDQ         Tile_AheadStep+0(DI), SI
@@ -10201,21 +11095,21 @@ step586:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step586
+	JNE          step643
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap585
-	JMP          summed582
+	JNE          tap642
+	JMP          summed639
 
-skip584:
+skip641:
 	CMPQ Tile_Format+0(DI), $const_bfloat16
-	JNE  skip587
+	JNE  skip644
 
-tap588:
+tap645:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step589:
+step646:
 	VPMOVZXWD    (BX), Z24
 	VPSLLD       $16, Z24, Z24
 	PREFETCHT1   (SI)
@@ -10233,21 +11127,57 @@ step589:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step589
+	JNE          step646
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap588
-	JMP          summed582
+	JNE          tap645
+	JMP          summed639
 
-skip587:
-	CMPQ 32(SP), $16
-	JNE  skip590
+skip644:
+	CMPQ Tile_Format+0(DI), $const_Pairs
+	JNE  skip647
 
-tap591:
+tap648:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step592:
+step649:
+	VMOVUPS.Z    (BX), K1, Z24
+	PREFETCHT1   (SI)
+	ADDQ         Tile_AheadStep+0(DI), SI
+	VBROADCASTSS (R8)(AX*1), Z28
+	LONG         $0x401e9262
+	WORD         $0xc052
+	VBROADCASTSS (R9)(AX*1), Z28
+	LONG         $0x401e9262
+	WORD         $0xc852
+	VBROADCASTSS (R10)(AX*1), Z28
+	LONG         $0x401e9262
+	WORD         $0xd052
+	VBROADCASTSS (R11)(AX*1), Z28
+	LONG         $0x401e9262
+	WORD         $0xd852
+	VBROADCASTSS (R12)(AX*1), Z28
+	LONG         $0x401e9262
+	WORD         $0xe052
+	ADDQ         R14, AX
+	ADDQ         R15, BX
+	DECQ         CX
+	JNE          step649
+	ADDQ         $8, DX
+	CMPQ         DX, 16(SP)
+	JNE          tap648
+	JMP          summed639
+
+skip647:
+	CMPQ 32(SP), $16
+	JNE  skip650
+
+tap651:
+	MOVQ (DX), AX
+	MOVQ Tile_Depth+0(DI), CX
+
+step652:
 	VMOVUPS      (BX), Z24
 	PREFETCHT1   (SI)
 	ADDQ         Tile_AheadStep+0(DI), SI
@@ -10264,18 +11194,18 @@ step592:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step592
+	JNE          step652
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap591
-	JMP          summed582
+	JNE          tap651
+	JMP          summed639
 
-skip590:
-tap593:
+skip650:
+tap653:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step594:
+step654:
 	VMOVUPS.Z    (BX), K1, Z24
 	PREFETCHT1   (SI)
 	ADDQ         Tile_AheadStep+0(DI), SI
@@ -10292,21 +11222,21 @@ step594:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step594
+	JNE          step654
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap593
-	JMP          summed582
+	JNE          tap653
+	JMP          summed639
 
-skip583:
+skip640:
 	CMPQ Tile_Mode+0(DI), $const_Lanewise
-	JNE  skip595
+	JNE  skip655
 
-tap596:
+tap656:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step597:
+step657:
 	VMOVUPS.Z   (BX), K1, Z24
 	VMOVUPS.Z   (R8)(AX*1), K1, Z28
 	VFMADD231PS Z28, Z24, Z0
@@ -10321,13 +11251,13 @@ step597:
 	ADDQ        R14, AX
 	ADDQ        R15, BX
 	DECQ        CX
-	JNE         step597
+	JNE         step657
 	ADDQ        $8, DX
 	CMPQ        DX, 16(SP)
-	JNE         tap596
-	JMP         summed582
+	JNE         tap656
+	JMP         summed639
 
-skip595:
+skip655:
 	VBROADCASTSS (BX), Z28
 	VMOVAPS      Z28, Z0
 	VMOVAPS      Z28, Z1
@@ -10335,11 +11265,11 @@ skip595:
 	VMOVAPS      Z28, Z3
 	VMOVAPS      Z28, Z4
 
-tap598:
+tap658:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step599:
+step659:
 	VMOVUPS.Z (R8)(AX*1), K1, Z28
 	VMAXPS    Z0, Z28, Z0
 	VCMPPS    $3, Z28, Z28, K7
@@ -10363,17 +11293,17 @@ step599:
 	ADDQ      R14, AX
 	ADDQ      R15, BX
 	DECQ      CX
-	JNE       step599
+	JNE       step659
 	ADDQ      $8, DX
 	CMPQ      DX, 16(SP)
-	JNE       tap598
+	JNE       tap658
 
-summed582:
+summed639:
 	MOVQ Tile_Steps+0(DI), DX
 
-next601:
+next661:
 	CMPQ      DX, 24(SP)
-	JEQ       finished600
+	JEQ       finished660
 	MOVQ      Step_Row+0(DX), BX
 	MOVQ      (SP), AX
 	IMULQ     BX, AX
@@ -10381,7 +11311,7 @@ next601:
 	MOVQ      Step_Op+0(DX), CX
 	ADDQ      $Step__size, DX
 	CMPQ      CX, $const_Add
-	JNE       skip602
+	JNE       skip662
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*4), AX
 	VMOVUPS.Z (AX), K1, Z28
@@ -10398,11 +11328,11 @@ next601:
 	ADDQ      BX, AX
 	VMOVUPS.Z (AX), K1, Z28
 	VADDPS    Z28, Z4, Z4
-	JMP       next601
+	JMP       next661
 
-skip602:
+skip662:
 	CMPQ         CX, $const_AtLeast
-	JNE          skip603
+	JNE          skip663
 	VBROADCASTSS (AX), Z28
 	VMAXPS       Z0, Z28, Z0
 	ADDQ         BX, AX
@@ -10417,11 +11347,11 @@ skip602:
 	ADDQ         BX, AX
 	VBROADCASTSS (AX), Z28
 	VMAXPS       Z4, Z28, Z4
-	JMP          next601
+	JMP          next661
 
-skip603:
+skip663:
 	CMPQ         CX, $const_AtMost
-	JNE          skip604
+	JNE          skip664
 	VBROADCASTSS (AX), Z28
 	VMINPS       Z0, Z28, Z0
 	ADDQ         BX, AX
@@ -10436,11 +11366,11 @@ skip603:
 	ADDQ         BX, AX
 	VBROADCASTSS (AX), Z28
 	VMINPS       Z4, Z28, Z4
-	JMP          next601
+	JMP          next661
 
-skip604:
+skip664:
 	CMPQ      CX, $const_Mul
-	JNE       skip605
+	JNE       skip665
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*4), AX
 	VMOVUPS.Z (AX), K1, Z28
@@ -10457,11 +11387,11 @@ skip604:
 	ADDQ      BX, AX
 	VMOVUPS.Z (AX), K1, Z28
 	VMULPS    Z28, Z4, Z4
-	JMP       next601
+	JMP       next661
 
-skip605:
+skip665:
 	CMPQ         CX, $const_Shift
-	JNE          skip606
+	JNE          skip666
 	VBROADCASTSS (AX), Z28
 	VADDPS       Z0, Z28, Z0
 	ADDQ         BX, AX
@@ -10476,11 +11406,11 @@ skip605:
 	ADDQ         BX, AX
 	VBROADCASTSS (AX), Z28
 	VADDPS       Z4, Z28, Z4
-	JMP          next601
+	JMP          next661
 
-skip606:
+skip666:
 	CMPQ         CX, $const_Scale
-	JNE          skip607
+	JNE          skip667
 	VBROADCASTSS (AX), Z28
 	VMULPS       Z0, Z28, Z0
 	ADDQ         BX, AX
@@ -10495,11 +11425,11 @@ skip606:
 	ADDQ         BX, AX
 	VBROADCASTSS (AX), Z28
 	VMULPS       Z4, Z28, Z4
-	JMP          next601
+	JMP          next661
 
-skip607:
+skip667:
 	CMPQ         CX, $const_Divide
-	JNE          skip608
+	JNE          skip668
 	VBROADCASTSS (AX), Z28
 	VDIVPS       Z28, Z0, Z0
 	ADDQ         BX, AX
@@ -10514,9 +11444,9 @@ skip607:
 	ADDQ         BX, AX
 	VBROADCASTSS (AX), Z28
 	VDIVPS       Z28, Z4, Z4
-	JMP          next601
+	JMP          next661
 
-skip608:
+skip668:
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*4), AX
 	VMOVUPS.Z (AX), K1, Z28
@@ -10543,9 +11473,9 @@ skip608:
 	VMAXPS    Z4, Z28, Z4
 	VCMPPS    $3, Z28, Z28, K7
 	VMOVAPS   Z28, K7, Z4
-	JMP       next601
+	JMP       next661
 
-finished600:
+finished660:
 	MOVQ    Tile_CRow+0(DI), BX
 	MOVQ    (SP), AX
 	IMULQ   BX, AX
@@ -10562,732 +11492,13 @@ finished600:
 	ADDQ    BX, AX
 	VMOVUPS Z4, K1, (AX)
 	ADDQ    $5, (SP)
-	JMP     rows548
+	JMP     rows602
 
-fewer579:
+fewer636:
 	CMPQ CX, $4
-	JLT  fewer609
-
-	// 4 rows by 1 vectors
-	MOVQ (SP), AX
-	MOVQ Tile_A+0(DI), BX
-	CMPQ Tile_Offsets+8(DI), $0
-	JEQ  strided610
-	MOVQ Tile_Offsets+0(DI), CX
-	MOVQ (CX)(AX*8), R8
-	ADDQ BX, R8
-	MOVQ 8(CX)(AX*8), R9
-	ADDQ BX, R9
-	MOVQ 16(CX)(AX*8), R10
-	ADDQ BX, R10
-	MOVQ 24(CX)(AX*8), R11
-	ADDQ BX, R11
-	JMP  found611
-
-strided610:
-	MOVQ  Tile_ARow+0(DI), CX
-	IMULQ CX, AX
-	LEAQ  (BX)(AX*1), R8
-	LEAQ  (R8)(CX*1), R9
-	LEAQ  (R9)(CX*1), R10
-	LEAQ  (R10)(CX*1), R11
-
-found611:
-	VXORPS Z0, Z0, Z0
-	VXORPS Z1, Z1, Z1
-	VXORPS Z2, Z2, Z2
-	VXORPS Z3, Z3, Z3
-	MOVQ   Tile_B+0(DI), BX
-	MOVQ   Tile_Taps+0(DI), DX
-	CMPQ   DX, 16(SP)
-	JEQ    summed612
-	CMPQ   Tile_Mode+0(DI), $const_Product
-	JNE    skip613
-	CMPQ   Tile_Format+0(DI), $const_float16
-	JNE    skip614
-
-tap615:
-	MOVQ (DX), AX
-	MOVQ Tile_Depth+0(DI), CX
-
-step616:
-	VCVTPH2PS    (BX), Z24
-	PREFETCHT1   (SI)
-	ADDQ         Tile_AheadStep+0(DI), SI
-	VBROADCASTSS (R8)(AX*1), Z28
-	VFMADD231PS  Z24, Z28, Z0
-	VBROADCASTSS (R9)(AX*1), Z28
-	VFMADD231PS  Z24, Z28, Z1
-	VBROADCASTSS (R10)(AX*1), Z28
-	VFMADD231PS  Z24, Z28, Z2
-	VBROADCASTSS (R11)(AX*1), Z28
-	VFMADD231PS  Z24, Z28, Z3
-	ADDQ         R14, AX
-	ADDQ         R15, BX
-	DECQ         CX
-	JNE          step616
-	ADDQ         $8, DX
-	CMPQ         DX, 16(SP)
-	JNE          tap615
-	JMP          summed612
-
-skip614:
-	CMPQ Tile_Format+0(DI), $const_bfloat16
-	JNE  skip617
-
-tap618:
-	MOVQ (DX), AX
-	MOVQ Tile_Depth+0(DI), CX
-
-step619:
-	VPMOVZXWD    (BX), Z24
-	VPSLLD       $16, Z24, Z24
-	PREFETCHT1   (SI)
-	ADDQ         Tile_AheadStep+0(DI), SI
-	VBROADCASTSS (R8)(AX*1), Z28
-	VFMADD231PS  Z24, Z28, Z0
-	VBROADCASTSS (R9)(AX*1), Z28
-	VFMADD231PS  Z24, Z28, Z1
-	VBROADCASTSS (R10)(AX*1), Z28
-	VFMADD231PS  Z24, Z28, Z2
-	VBROADCASTSS (R11)(AX*1), Z28
-	VFMADD231PS  Z24, Z28, Z3
-	ADDQ         R14, AX
-	ADDQ         R15, BX
-	DECQ         CX
-	JNE          step619
-	ADDQ         $8, DX
-	CMPQ         DX, 16(SP)
-	JNE          tap618
-	JMP          summed612
-
-skip617:
-	CMPQ 32(SP), $16
-	JNE  skip620
-
-tap621:
-	MOVQ (DX), AX
-	MOVQ Tile_Depth+0(DI), CX
-
-step622:
-	VMOVUPS      (BX), Z24
-	PREFETCHT1   (SI)
-	ADDQ         Tile_AheadStep+0(DI), SI
-	VBROADCASTSS (R8)(AX*1), Z28
-	VFMADD231PS  Z24, Z28, Z0
-	VBROADCASTSS (R9)(AX*1), Z28
-	VFMADD231PS  Z24, Z28, Z1
-	VBROADCASTSS (R10)(AX*1), Z28
-	VFMADD231PS  Z24, Z28, Z2
-	VBROADCASTSS (R11)(AX*1), Z28
-	VFMADD231PS  Z24, Z28, Z3
-	ADDQ         R14, AX
-	ADDQ         R15, BX
-	DECQ         CX
-	JNE          step622
-	ADDQ         $8, DX
-	CMPQ         DX, 16(SP)
-	JNE          tap621
-	JMP          summed612
-
-skip620:
-tap623:
-	MOVQ (DX), AX
-	MOVQ Tile_Depth+0(DI), CX
-
-step624:
-	VMOVUPS.Z    (BX), K1, Z24
-	PREFETCHT1   (SI)
-	ADDQ         Tile_AheadStep+0(DI), SI
-	VBROADCASTSS (R8)(AX*1), Z28
-	VFMADD231PS  Z24, Z28, Z0
-	VBROADCASTSS (R9)(AX*1), Z28
-	VFMADD231PS  Z24, Z28, Z1
-	VBROADCASTSS (R10)(AX*1), Z28
-	VFMADD231PS  Z24, Z28, Z2
-	VBROADCASTSS (R11)(AX*1), Z28
-	VFMADD231PS  Z24, Z28, Z3
-	ADDQ         R14, AX
-	ADDQ         R15, BX
-	DECQ         CX
-	JNE          step624
-	ADDQ         $8, DX
-	CMPQ         DX, 16(SP)
-	JNE          tap623
-	JMP          summed612
-
-skip613:
-	CMPQ Tile_Mode+0(DI), $const_Lanewise
-	JNE  skip625
-
-tap626:
-	MOVQ (DX), AX
-	MOVQ Tile_Depth+0(DI), CX
-
-step627:
-	VMOVUPS.Z   (BX), K1, Z24
-	VMOVUPS.Z   (R8)(AX*1), K1, Z28
-	VFMADD231PS Z28, Z24, Z0
-	VMOVUPS.Z   (R9)(AX*1), K1, Z28
-	VFMADD231PS Z28, Z24, Z1
-	VMOVUPS.Z   (R10)(AX*1), K1, Z28
-	VFMADD231PS Z28, Z24, Z2
-	VMOVUPS.Z   (R11)(AX*1), K1, Z28
-	VFMADD231PS Z28, Z24, Z3
-	ADDQ        R14, AX
-	ADDQ        R15, BX
-	DECQ        CX
-	JNE         step627
-	ADDQ        $8, DX
-	CMPQ        DX, 16(SP)
-	JNE         tap626
-	JMP         summed612
-
-skip625:
-	VBROADCASTSS (BX), Z28
-	VMOVAPS      Z28, Z0
-	VMOVAPS      Z28, Z1
-	VMOVAPS      Z28, Z2
-	VMOVAPS      Z28, Z3
-
-tap628:
-	MOVQ (DX), AX
-	MOVQ Tile_Depth+0(DI), CX
-
-step629:
-	VMOVUPS.Z (R8)(AX*1), K1, Z28
-	VMAXPS    Z0, Z28, Z0
-	VCMPPS    $3, Z28, Z28, K7
-	VMOVAPS   Z28, K7, Z0
-	VMOVUPS.Z (R9)(AX*1), K1, Z28
-	VMAXPS    Z1, Z28, Z1
-	VCMPPS    $3, Z28, Z28, K7
-	VMOVAPS   Z28, K7, Z1
-	VMOVUPS.Z (R10)(AX*1), K1, Z28
-	VMAXPS    Z2, Z28, Z2
-	VCMPPS    $3, Z28, Z28, K7
-	VMOVAPS   Z28, K7, Z2
-	VMOVUPS.Z (R11)(AX*1), K1, Z28
-	VMAXPS    Z3, Z28, Z3
-	VCMPPS    $3, Z28, Z28, K7
-	VMOVAPS   Z28, K7, Z3
-	ADDQ      R14, AX
-	ADDQ      R15, BX
-	DECQ      CX
-	JNE       step629
-	ADDQ      $8, DX
-	CMPQ      DX, 16(SP)
-	JNE       tap628
-
-summed612:
-	MOVQ Tile_Steps+0(DI), DX
-
-next631:
-	CMPQ      DX, 24(SP)
-	JEQ       finished630
-	MOVQ      Step_Row+0(DX), BX
-	MOVQ      (SP), AX
-	IMULQ     BX, AX
-	ADDQ      Step_Data+0(DX), AX
-	MOVQ      Step_Op+0(DX), CX
-	ADDQ      $Step__size, DX
-	CMPQ      CX, $const_Add
-	JNE       skip632
-	MOVQ      Tile_Col+0(DI), CX
-	LEAQ      (AX)(CX*4), AX
-	VMOVUPS.Z (AX), K1, Z28
-	VADDPS    Z28, Z0, Z0
-	ADDQ      BX, AX
-	VMOVUPS.Z (AX), K1, Z28
-	VADDPS    Z28, Z1, Z1
-	ADDQ      BX, AX
-	VMOVUPS.Z (AX), K1, Z28
-	VADDPS    Z28, Z2, Z2
-	ADDQ      BX, AX
-	VMOVUPS.Z (AX), K1, Z28
-	VADDPS    Z28, Z3, Z3
-	JMP       next631
-
-skip632:
-	CMPQ         CX, $const_AtLeast
-	JNE          skip633
-	VBROADCASTSS (AX), Z28
-	VMAXPS       Z0, Z28, Z0
-	ADDQ         BX, AX
-	VBROADCASTSS (AX), Z28
-	VMAXPS       Z1, Z28, Z1
-	ADDQ         BX, AX
-	VBROADCASTSS (AX), Z28
-	VMAXPS       Z2, Z28, Z2
-	ADDQ         BX, AX
-	VBROADCASTSS (AX), Z28
-	VMAXPS       Z3, Z28, Z3
-	JMP          next631
-
-skip633:
-	CMPQ         CX, $const_AtMost
-	JNE          skip634
-	VBROADCASTSS (AX), Z28
-	VMINPS       Z0, Z28, Z0
-	ADDQ         BX, AX
-	VBROADCASTSS (AX), Z28
-	VMINPS       Z1, Z28, Z1
-	ADDQ         BX, AX
-	VBROADCASTSS (AX), Z28
-	VMINPS       Z2, Z28, Z2
-	ADDQ         BX, AX
-	VBROADCASTSS (AX), Z28
-	VMINPS       Z3, Z28, Z3
-	JMP          next631
-
-skip634:
-	CMPQ      CX, $const_Mul
-	JNE       skip635
-	MOVQ      Tile_Col+0(DI), CX
-	LEAQ      (AX)(CX*4), AX
-	VMOVUPS.Z (AX), K1, Z28
-	VMULPS    Z28, Z0, Z0
-	ADDQ      BX, AX
-	VMOVUPS.Z (AX), K1, Z28
-	VMULPS    Z28, Z1, Z1
-	ADDQ      BX, AX
-	VMOVUPS.Z (AX), K1, Z28
-	VMULPS    Z28, Z2, Z2
-	ADDQ      BX, AX
-	VMOVUPS.Z (AX), K1, Z28
-	VMULPS    Z28, Z3, Z3
-	JMP       next631
-
-skip635:
-	CMPQ         CX, $const_Shift
-	JNE          skip636
-	VBROADCASTSS (AX), Z28
-	VADDPS       Z0, Z28, Z0
-	ADDQ         BX, AX
-	VBROADCASTSS (AX), Z28
-	VADDPS       Z1, Z28, Z1
-	ADDQ         BX, AX
-	VBROADCASTSS (AX), Z28
-	VADDPS       Z2, Z28, Z2
-	ADDQ         BX, AX
-	VBROADCASTSS (AX), Z28
-	VADDPS       Z3, Z28, Z3
-	JMP          next631
-
-skip636:
-	CMPQ         CX, $const_Scale
-	JNE          skip637
-	VBROADCASTSS (AX), Z28
-	VMULPS       Z0, Z28, Z0
-	ADDQ         BX, AX
-	VBROADCASTSS (AX), Z28
-	VMULPS       Z1, Z28, Z1
-	ADDQ         BX, AX
-	VBROADCASTSS (AX), Z28
-	VMULPS       Z2, Z28, Z2
-	ADDQ         BX, AX
-	VBROADCASTSS (AX), Z28
-	VMULPS       Z3, Z28, Z3
-	JMP          next631
-
-skip637:
-	CMPQ         CX, $const_Divide
-	JNE          skip638
-	VBROADCASTSS (AX), Z28
-	VDIVPS       Z28, Z0, Z0
-	ADDQ         BX, AX
-	VBROADCASTSS (AX), Z28
-	VDIVPS       Z28, Z1, Z1
-	ADDQ         BX, AX
-	VBROADCASTSS (AX), Z28
-	VDIVPS       Z28, Z2, Z2
-	ADDQ         BX, AX
-	VBROADCASTSS (AX), Z28
-	VDIVPS       Z28, Z3, Z3
-	JMP          next631
-
-skip638:
-	MOVQ      Tile_Col+0(DI), CX
-	LEAQ      (AX)(CX*4), AX
-	VMOVUPS.Z (AX), K1, Z28
-	VMAXPS    Z0, Z28, Z0
-	VCMPPS    $3, Z28, Z28, K7
-	VMOVAPS   Z28, K7, Z0
-	ADDQ      BX, AX
-	VMOVUPS.Z (AX), K1, Z28
-	VMAXPS    Z1, Z28, Z1
-	VCMPPS    $3, Z28, Z28, K7
-	VMOVAPS   Z28, K7, Z1
-	ADDQ      BX, AX
-	VMOVUPS.Z (AX), K1, Z28
-	VMAXPS    Z2, Z28, Z2
-	VCMPPS    $3, Z28, Z28, K7
-	VMOVAPS   Z28, K7, Z2
-	ADDQ      BX, AX
-	VMOVUPS.Z (AX), K1, Z28
-	VMAXPS    Z3, Z28, Z3
-	VCMPPS    $3, Z28, Z28, K7
-	VMOVAPS   Z28, K7, Z3
-	JMP       next631
-
-finished630:
-	MOVQ    Tile_CRow+0(DI), BX
-	MOVQ    (SP), AX
-	IMULQ   BX, AX
-	ADDQ    Tile_C+0(DI), AX
-	MOVQ    Tile_Col+0(DI), CX
-	LEAQ    (AX)(CX*4), AX
-	VMOVUPS Z0, K1, (AX)
-	ADDQ    BX, AX
-	VMOVUPS Z1, K1, (AX)
-	ADDQ    BX, AX
-	VMOVUPS Z2, K1, (AX)
-	ADDQ    BX, AX
-	VMOVUPS Z3, K1, (AX)
-	ADDQ    $4, (SP)
-	JMP     rows548
-
-fewer609:
-	CMPQ CX, $3
-	JLT  fewer639
-
-	// 3 rows by 1 vectors
-	MOVQ (SP), AX
-	MOVQ Tile_A+0(DI), BX
-	CMPQ Tile_Offsets+8(DI), $0
-	JEQ  strided640
-	MOVQ Tile_Offsets+0(DI), CX
-	MOVQ (CX)(AX*8), R8
-	ADDQ BX, R8
-	MOVQ 8(CX)(AX*8), R9
-	ADDQ BX, R9
-	MOVQ 16(CX)(AX*8), R10
-	ADDQ BX, R10
-	JMP  found641
-
-strided640:
-	MOVQ  Tile_ARow+0(DI), CX
-	IMULQ CX, AX
-	LEAQ  (BX)(AX*1), R8
-	LEAQ  (R8)(CX*1), R9
-	LEAQ  (R9)(CX*1), R10
-
-found641:
-	VXORPS Z0, Z0, Z0
-	VXORPS Z1, Z1, Z1
-	VXORPS Z2, Z2, Z2
-	MOVQ   Tile_B+0(DI), BX
-	MOVQ   Tile_Taps+0(DI), DX
-	CMPQ   DX, 16(SP)
-	JEQ    summed642
-	CMPQ   Tile_Mode+0(DI), $const_Product
-	JNE    skip643
-	CMPQ   Tile_Format+0(DI), $const_float16
-	JNE    skip644
-
-tap645:
-	MOVQ (DX), AX
-	MOVQ Tile_Depth+0(DI), CX
-
-step646:
-	VCVTPH2PS    (BX), Z24
-	PREFETCHT1   (SI)
-	ADDQ         Tile_AheadStep+0(DI), SI
-	VBROADCASTSS (R8)(AX*1), Z28
-	VFMADD231PS  Z24, Z28, Z0
-	VBROADCASTSS (R9)(AX*1), Z28
-	VFMADD231PS  Z24, Z28, Z1
-	VBROADCASTSS (R10)(AX*1), Z28
-	VFMADD231PS  Z24, Z28, Z2
-	ADDQ         R14, AX
-	ADDQ         R15, BX
-	DECQ         CX
-	JNE          step646
-	ADDQ         $8, DX
-	CMPQ         DX, 16(SP)
-	JNE          tap645
-	JMP          summed642
-
-skip644:
-	CMPQ Tile_Format+0(DI), $const_bfloat16
-	JNE  skip647
-
-tap648:
-	MOVQ (DX), AX
-	MOVQ Tile_Depth+0(DI), CX
-
-step649:
-	VPMOVZXWD    (BX), Z24
-	VPSLLD       $16, Z24, Z24
-	PREFETCHT1   (SI)
-	ADDQ         Tile_AheadStep+0(DI), SI
-	VBROADCASTSS (R8)(AX*1), Z28
-	VFMADD231PS  Z24, Z28, Z0
-	VBROADCASTSS (R9)(AX*1), Z28
-	VFMADD231PS  Z24, Z28, Z1
-	VBROADCASTSS (R10)(AX*1), Z28
-	VFMADD231PS  Z24, Z28, Z2
-	ADDQ         R14, AX
-	ADDQ         R15, BX
-	DECQ         CX
-	JNE          step649
-	ADDQ         $8, DX
-	CMPQ         DX, 16(SP)
-	JNE          tap648
-	JMP          summed642
-
-skip647:
-	CMPQ 32(SP), $16
-	JNE  skip650
-
-tap651:
-	MOVQ (DX), AX
-	MOVQ Tile_Depth+0(DI), CX
-
-step652:
-	VMOVUPS      (BX), Z24
-	PREFETCHT1   (SI)
-	ADDQ         Tile_AheadStep+0(DI), SI
-	VBROADCASTSS (R8)(AX*1), Z28
-	VFMADD231PS  Z24, Z28, Z0
-	VBROADCASTSS (R9)(AX*1), Z28
-	VFMADD231PS  Z24, Z28, Z1
-	VBROADCASTSS (R10)(AX*1), Z28
-	VFMADD231PS  Z24, Z28, Z2
-	ADDQ         R14, AX
-	ADDQ         R15, BX
-	DECQ         CX
-	JNE          step652
-	ADDQ         $8, DX
-	CMPQ         DX, 16(SP)
-	JNE          tap651
-	JMP          summed642
-
-skip650:
-tap653:
-	MOVQ (DX), AX
-	MOVQ Tile_Depth+0(DI), CX
-
-step654:
-	VMOVUPS.Z    (BX), K1, Z24
-	PREFETCHT1   (SI)
-	ADDQ         Tile_AheadStep+0(DI), SI
-	VBROADCASTSS (R8)(AX*1), Z28
-	VFMADD231PS  Z24, Z28, Z0
-	VBROADCASTSS (R9)(AX*1), Z28
-	VFMADD231PS  Z24, Z28, Z1
-	VBROADCASTSS (R10)(AX*1), Z28
-	VFMADD231PS  Z24, Z28, Z2
-	ADDQ         R14, AX
-	ADDQ         R15, BX
-	DECQ         CX
-	JNE          step654
-	ADDQ         $8, DX
-	CMPQ         DX, 16(SP)
-	JNE          tap653
-	JMP          summed642
-
-skip643:
-	CMPQ Tile_Mode+0(DI), $const_Lanewise
-	JNE  skip655
-
-tap656:
-	MOVQ (DX), AX
-	MOVQ Tile_Depth+0(DI), CX
-
-step657:
-	VMOVUPS.Z   (BX), K1, Z24
-	VMOVUPS.Z   (R8)(AX*1), K1, Z28
-	VFMADD231PS Z28, Z24, Z0
-	VMOVUPS.Z   (R9)(AX*1), K1, Z28
-	VFMADD231PS Z28, Z24, Z1
-	VMOVUPS.Z   (R10)(AX*1), K1, Z28
-	VFMADD231PS Z28, Z24, Z2
-	ADDQ        R14, AX
-	ADDQ        R15, BX
-	DECQ        CX
-	JNE         step657
-	ADDQ        $8, DX
-	CMPQ        DX, 16(SP)
-	JNE         tap656
-	JMP         summed642
-
-skip655:
-	VBROADCASTSS (BX), Z28
-	VMOVAPS      Z28, Z0
-	VMOVAPS      Z28, Z1
-	VMOVAPS      Z28, Z2
-
-tap658:
-	MOVQ (DX), AX
-	MOVQ Tile_Depth+0(DI), CX
-
-step659:
-	VMOVUPS.Z (R8)(AX*1), K1, Z28
-	VMAXPS    Z0, Z28, Z0
-	VCMPPS    $3, Z28, Z28, K7
-	VMOVAPS   Z28, K7, Z0
-	VMOVUPS.Z (R9)(AX*1), K1, Z28
-	VMAXPS    Z1, Z28, Z1
-	VCMPPS    $3, Z28, Z28, K7
-	VMOVAPS   Z28, K7, Z1
-	VMOVUPS.Z (R10)(AX*1), K1, Z28
-	VMAXPS    Z2, Z28, Z2
-	VCMPPS    $3, Z28, Z28, K7
-	VMOVAPS   Z28, K7, Z2
-	ADDQ      R14, AX
-	ADDQ      R15, BX
-	DECQ      CX
-	JNE       step659
-	ADDQ      $8, DX
-	CMPQ      DX, 16(SP)
-	JNE       tap658
-
-summed642:
-	MOVQ Tile_Steps+0(DI), DX
-
-next661:
-	CMPQ      DX, 24(SP)
-	JEQ       finished660
-	MOVQ      Step_Row+0(DX), BX
-	MOVQ      (SP), AX
-	IMULQ     BX, AX
-	ADDQ      Step_Data+0(DX), AX
-	MOVQ      Step_Op+0(DX), CX
-	ADDQ      $Step__size, DX
-	CMPQ      CX, $const_Add
-	JNE       skip662
-	MOVQ      Tile_Col+0(DI), CX
-	LEAQ      (AX)(CX*4), AX
-	VMOVUPS.Z (AX), K1, Z28
-	VADDPS    Z28, Z0, Z0
-	ADDQ      BX, AX
-	VMOVUPS.Z (AX), K1, Z28
-	VADDPS    Z28, Z1, Z1
-	ADDQ      BX, AX
-	VMOVUPS.Z (AX), K1, Z28
-	VADDPS    Z28, Z2, Z2
-	JMP       next661
-
-skip662:
-	CMPQ         CX, $const_AtLeast
-	JNE          skip663
-	VBROADCASTSS (AX), Z28
-	VMAXPS       Z0, Z28, Z0
-	ADDQ         BX, AX
-	VBROADCASTSS (AX), Z28
-	VMAXPS       Z1, Z28, Z1
-	ADDQ         BX, AX
-	VBROADCASTSS (AX), Z28
-	VMAXPS       Z2, Z28, Z2
-	JMP          next661
-
-skip663:
-	CMPQ         CX, $const_AtMost
-	JNE          skip664
-	VBROADCASTSS (AX), Z28
-	VMINPS       Z0, Z28, Z0
-	ADDQ         BX, AX
-	VBROADCASTSS (AX), Z28
-	VMINPS       Z1, Z28, Z1
-	ADDQ         BX, AX
-	VBROADCASTSS (AX), Z28
-	VMINPS       Z2, Z28, Z2
-	JMP          next661
-
-skip664:
-	CMPQ      CX, $const_Mul
-	JNE       skip665
-	MOVQ      Tile_Col+0(DI), CX
-	LEAQ      (AX)(CX*4), AX
-	VMOVUPS.Z (AX), K1, Z28
-	VMULPS    Z28, Z0, Z0
-	ADDQ      BX, AX
-	VMOVUPS.Z (AX), K1, Z28
-	VMULPS    Z28, Z1, Z1
-	ADDQ      BX, AX
-	VMOVUPS.Z (AX), K1, Z28
-	VMULPS    Z28, Z2, Z2
-	JMP       next661
-
-skip665:
-	CMPQ         CX, $const_Shift
-	JNE          skip666
-	VBROADCASTSS (AX), Z28
-	VADDPS       Z0, Z28, Z0
-	ADDQ         BX, AX
-	VBROADCASTSS (AX), Z28
-	VADDPS       Z1, Z28, Z1
-	ADDQ         BX, AX
-	VBROADCASTSS (AX), Z28
-	VADDPS       Z2, Z28, Z2
-	JMP          next661
-
-skip666:
-	CMPQ         CX, $const_Scale
-	JNE          skip667
-	VBROADCASTSS (AX), Z28
-	VMULPS       Z0, Z28, Z0
-	ADDQ         BX, AX
-	VBROADCASTSS (AX), Z28
-	VMULPS       Z1, Z28, Z1
-	ADDQ         BX, AX
-	VBROADCASTSS (AX), Z28
-	VMULPS       Z2, Z28, Z2
-	JMP          next661
-
-skip667:
-	CMPQ         CX, $const_Divide
-	JNE          skip668
-	VBROADCASTSS (AX), Z28
-	VDIVPS       Z28, Z0, Z0
-	ADDQ         BX, AX
-	VBROADCASTSS (AX), Z28
-	VDIVPS       Z28, Z1, Z1
-	ADDQ         BX, AX
-	VBROADCASTSS (AX), Z28
-	VDIVPS       Z28, Z2, Z2
-	JMP          next661
-
-skip668:
-	MOVQ      Tile_Col+0(DI), CX
-	LEAQ      (AX)(CX*4), AX
-	VMOVUPS.Z (AX), K1, Z28
-	VMAXPS    Z0, Z28, Z0
-	VCMPPS    $3, Z28, Z28, K7
-	VMOVAPS   Z28, K7, Z0
-	ADDQ      BX, AX
-	VMOVUPS.Z (AX), K1, Z28
-	VMAXPS    Z1, Z28, Z1
-	VCMPPS    $3, Z28, Z28, K7
-	VMOVAPS   Z28, K7, Z1
-	ADDQ      BX, AX
-	VMOVUPS.Z (AX), K1, Z28
-	VMAXPS    Z2, Z28, Z2
-	VCMPPS    $3, Z28, Z28, K7
-	VMOVAPS   Z28, K7, Z2
-	JMP       next661
-
-finished660:
-	MOVQ    Tile_CRow+0(DI), BX
-	MOVQ    (SP), AX
-	IMULQ   BX, AX
-	ADDQ    Tile_C+0(DI), AX
-	MOVQ    Tile_Col+0(DI), CX
-	LEAQ    (AX)(CX*4), AX
-	VMOVUPS Z0, K1, (AX)
-	ADDQ    BX, AX
-	VMOVUPS Z1, K1, (AX)
-	ADDQ    BX, AX
-	VMOVUPS Z2, K1, (AX)
-	ADDQ    $3, (SP)
-	JMP     rows548
-
-fewer639:
-	CMPQ CX, $2
 	JLT  fewer669
 
-	// 2 rows by 1 vectors
+	// 4 rows by 1 vectors
 	MOVQ (SP), AX
 	MOVQ Tile_A+0(DI), BX
 	CMPQ Tile_Offsets+8(DI), $0
@@ -11297,6 +11508,10 @@ fewer639:
 	ADDQ BX, R8
 	MOVQ 8(CX)(AX*8), R9
 	ADDQ BX, R9
+	MOVQ 16(CX)(AX*8), R10
+	ADDQ BX, R10
+	MOVQ 24(CX)(AX*8), R11
+	ADDQ BX, R11
 	JMP  found671
 
 strided670:
@@ -11304,10 +11519,14 @@ strided670:
 	IMULQ CX, AX
 	LEAQ  (BX)(AX*1), R8
 	LEAQ  (R8)(CX*1), R9
+	LEAQ  (R9)(CX*1), R10
+	LEAQ  (R10)(CX*1), R11
 
 found671:
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
+	VXORPS Z2, Z2, Z2
+	VXORPS Z3, Z3, Z3
 	MOVQ   Tile_B+0(DI), BX
 	MOVQ   Tile_Taps+0(DI), DX
 	CMPQ   DX, 16(SP)
@@ -11329,6 +11548,10 @@ step676:
 	VFMADD231PS  Z24, Z28, Z0
 	VBROADCASTSS (R9)(AX*1), Z28
 	VFMADD231PS  Z24, Z28, Z1
+	VBROADCASTSS (R10)(AX*1), Z28
+	VFMADD231PS  Z24, Z28, Z2
+	VBROADCASTSS (R11)(AX*1), Z28
+	VFMADD231PS  Z24, Z28, Z3
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
@@ -11355,6 +11578,10 @@ step679:
 	VFMADD231PS  Z24, Z28, Z0
 	VBROADCASTSS (R9)(AX*1), Z28
 	VFMADD231PS  Z24, Z28, Z1
+	VBROADCASTSS (R10)(AX*1), Z28
+	VFMADD231PS  Z24, Z28, Z2
+	VBROADCASTSS (R11)(AX*1), Z28
+	VFMADD231PS  Z24, Z28, Z3
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
@@ -11365,7 +11592,7 @@ step679:
 	JMP          summed672
 
 skip677:
-	CMPQ 32(SP), $16
+	CMPQ Tile_Format+0(DI), $const_Pairs
 	JNE  skip680
 
 tap681:
@@ -11373,13 +11600,21 @@ tap681:
 	MOVQ Tile_Depth+0(DI), CX
 
 step682:
-	VMOVUPS      (BX), Z24
+	VMOVUPS.Z    (BX), K1, Z24
 	PREFETCHT1   (SI)
 	ADDQ         Tile_AheadStep+0(DI), SI
 	VBROADCASTSS (R8)(AX*1), Z28
-	VFMADD231PS  Z24, Z28, Z0
+	LONG         $0x401e9262
+	WORD         $0xc052
 	VBROADCASTSS (R9)(AX*1), Z28
-	VFMADD231PS  Z24, Z28, Z1
+	LONG         $0x401e9262
+	WORD         $0xc852
+	VBROADCASTSS (R10)(AX*1), Z28
+	LONG         $0x401e9262
+	WORD         $0xd052
+	VBROADCASTSS (R11)(AX*1), Z28
+	LONG         $0x401e9262
+	WORD         $0xd852
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
@@ -11390,11 +11625,796 @@ step682:
 	JMP          summed672
 
 skip680:
-tap683:
+	CMPQ 32(SP), $16
+	JNE  skip683
+
+tap684:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step684:
+step685:
+	VMOVUPS      (BX), Z24
+	PREFETCHT1   (SI)
+	ADDQ         Tile_AheadStep+0(DI), SI
+	VBROADCASTSS (R8)(AX*1), Z28
+	VFMADD231PS  Z24, Z28, Z0
+	VBROADCASTSS (R9)(AX*1), Z28
+	VFMADD231PS  Z24, Z28, Z1
+	VBROADCASTSS (R10)(AX*1), Z28
+	VFMADD231PS  Z24, Z28, Z2
+	VBROADCASTSS (R11)(AX*1), Z28
+	VFMADD231PS  Z24, Z28, Z3
+	ADDQ         R14, AX
+	ADDQ         R15, BX
+	DECQ         CX
+	JNE          step685
+	ADDQ         $8, DX
+	CMPQ         DX, 16(SP)
+	JNE          tap684
+	JMP          summed672
+
+skip683:
+tap686:
+	MOVQ (DX), AX
+	MOVQ Tile_Depth+0(DI), CX
+
+step687:
+	VMOVUPS.Z    (BX), K1, Z24
+	PREFETCHT1   (SI)
+	ADDQ         Tile_AheadStep+0(DI), SI
+	VBROADCASTSS (R8)(AX*1), Z28
+	VFMADD231PS  Z24, Z28, Z0
+	VBROADCASTSS (R9)(AX*1), Z28
+	VFMADD231PS  Z24, Z28, Z1
+	VBROADCASTSS (R10)(AX*1), Z28
+	VFMADD231PS  Z24, Z28, Z2
+	VBROADCASTSS (R11)(AX*1), Z28
+	VFMADD231PS  Z24, Z28, Z3
+	ADDQ         R14, AX
+	ADDQ         R15, BX
+	DECQ         CX
+	JNE          step687
+	ADDQ         $8, DX
+	CMPQ         DX, 16(SP)
+	JNE          tap686
+	JMP          summed672
+
+skip673:
+	CMPQ Tile_Mode+0(DI), $const_Lanewise
+	JNE  skip688
+
+tap689:
+	MOVQ (DX), AX
+	MOVQ Tile_Depth+0(DI), CX
+
+step690:
+	VMOVUPS.Z   (BX), K1, Z24
+	VMOVUPS.Z   (R8)(AX*1), K1, Z28
+	VFMADD231PS Z28, Z24, Z0
+	VMOVUPS.Z   (R9)(AX*1), K1, Z28
+	VFMADD231PS Z28, Z24, Z1
+	VMOVUPS.Z   (R10)(AX*1), K1, Z28
+	VFMADD231PS Z28, Z24, Z2
+	VMOVUPS.Z   (R11)(AX*1), K1, Z28
+	VFMADD231PS Z28, Z24, Z3
+	ADDQ        R14, AX
+	ADDQ        R15, BX
+	DECQ        CX
+	JNE         step690
+	ADDQ        $8, DX
+	CMPQ        DX, 16(SP)
+	JNE         tap689
+	JMP         summed672
+
+skip688:
+	VBROADCASTSS (BX), Z28
+	VMOVAPS      Z28, Z0
+	VMOVAPS      Z28, Z1
+	VMOVAPS      Z28, Z2
+	VMOVAPS      Z28, Z3
+
+tap691:
+	MOVQ (DX), AX
+	MOVQ Tile_Depth+0(DI), CX
+
+step692:
+	VMOVUPS.Z (R8)(AX*1), K1, Z28
+	VMAXPS    Z0, Z28, Z0
+	VCMPPS    $3, Z28, Z28, K7
+	VMOVAPS   Z28, K7, Z0
+	VMOVUPS.Z (R9)(AX*1), K1, Z28
+	VMAXPS    Z1, Z28, Z1
+	VCMPPS    $3, Z28, Z28, K7
+	VMOVAPS   Z28, K7, Z1
+	VMOVUPS.Z (R10)(AX*1), K1, Z28
+	VMAXPS    Z2, Z28, Z2
+	VCMPPS    $3, Z28, Z28, K7
+	VMOVAPS   Z28, K7, Z2
+	VMOVUPS.Z (R11)(AX*1), K1, Z28
+	VMAXPS    Z3, Z28, Z3
+	VCMPPS    $3, Z28, Z28, K7
+	VMOVAPS   Z28, K7, Z3
+	ADDQ      R14, AX
+	ADDQ      R15, BX
+	DECQ      CX
+	JNE       step692
+	ADDQ      $8, DX
+	CMPQ      DX, 16(SP)
+	JNE       tap691
+
+summed672:
+	MOVQ Tile_Steps+0(DI), DX
+
+next694:
+	CMPQ      DX, 24(SP)
+	JEQ       finished693
+	MOVQ      Step_Row+0(DX), BX
+	MOVQ      (SP), AX
+	IMULQ     BX, AX
+	ADDQ      Step_Data+0(DX), AX
+	MOVQ      Step_Op+0(DX), CX
+	ADDQ      $Step__size, DX
+	CMPQ      CX, $const_Add
+	JNE       skip695
+	MOVQ      Tile_Col+0(DI), CX
+	LEAQ      (AX)(CX*4), AX
+	VMOVUPS.Z (AX), K1, Z28
+	VADDPS    Z28, Z0, Z0
+	ADDQ      BX, AX
+	VMOVUPS.Z (AX), K1, Z28
+	VADDPS    Z28, Z1, Z1
+	ADDQ      BX, AX
+	VMOVUPS.Z (AX), K1, Z28
+	VADDPS    Z28, Z2, Z2
+	ADDQ      BX, AX
+	VMOVUPS.Z (AX), K1, Z28
+	VADDPS    Z28, Z3, Z3
+	JMP       next694
+
+skip695:
+	CMPQ         CX, $const_AtLeast
+	JNE          skip696
+	VBROADCASTSS (AX), Z28
+	VMAXPS       Z0, Z28, Z0
+	ADDQ         BX, AX
+	VBROADCASTSS (AX), Z28
+	VMAXPS       Z1, Z28, Z1
+	ADDQ         BX, AX
+	VBROADCASTSS (AX), Z28
+	VMAXPS       Z2, Z28, Z2
+	ADDQ         BX, AX
+	VBROADCASTSS (AX), Z28
+	VMAXPS       Z3, Z28, Z3
+	JMP          next694
+
+skip696:
+	CMPQ         CX, $const_AtMost
+	JNE          skip697
+	VBROADCASTSS (AX), Z28
+	VMINPS       Z0, Z28, Z0
+	ADDQ         BX, AX
+	VBROADCASTSS (AX), Z28
+	VMINPS       Z1, Z28, Z1
+	ADDQ         BX, AX
+	VBROADCASTSS (AX), Z28
+	VMINPS       Z2, Z28, Z2
+	ADDQ         BX, AX
+	VBROADCASTSS (AX), Z28
+	VMINPS       Z3, Z28, Z3
+	JMP          next694
+
+skip697:
+	CMPQ      CX, $const_Mul
+	JNE       skip698
+	MOVQ      Tile_Col+0(DI), CX
+	LEAQ      (AX)(CX*4), AX
+	VMOVUPS.Z (AX), K1, Z28
+	VMULPS    Z28, Z0, Z0
+	ADDQ      BX, AX
+	VMOVUPS.Z (AX), K1, Z28
+	VMULPS    Z28, Z1, Z1
+	ADDQ      BX, AX
+	VMOVUPS.Z (AX), K1, Z28
+	VMULPS    Z28, Z2, Z2
+	ADDQ      BX, AX
+	VMOVUPS.Z (AX), K1, Z28
+	VMULPS    Z28, Z3, Z3
+	JMP       next694
+
+skip698:
+	CMPQ         CX, $const_Shift
+	JNE          skip699
+	VBROADCASTSS (AX), Z28
+	VADDPS       Z0, Z28, Z0
+	ADDQ         BX, AX
+	VBROADCASTSS (AX), Z28
+	VADDPS       Z1, Z28, Z1
+	ADDQ         BX, AX
+	VBROADCASTSS (AX), Z28
+	VADDPS       Z2, Z28, Z2
+	ADDQ         BX, AX
+	VBROADCASTSS (AX), Z28
+	VADDPS       Z3, Z28, Z3
+	JMP          next694
+
+skip699:
+	CMPQ         CX, $const_Scale
+	JNE          skip700
+	VBROADCASTSS (AX), Z28
+	VMULPS       Z0, Z28, Z0
+	ADDQ         BX, AX
+	VBROADCASTSS (AX), Z28
+	VMULPS       Z1, Z28, Z1
+	ADDQ         BX, AX
+	VBROADCASTSS (AX), Z28
+	VMULPS       Z2, Z28, Z2
+	ADDQ         BX, AX
+	VBROADCASTSS (AX), Z28
+	VMULPS       Z3, Z28, Z3
+	JMP          next694
+
+skip700:
+	CMPQ         CX, $const_Divide
+	JNE          skip701
+	VBROADCASTSS (AX), Z28
+	VDIVPS       Z28, Z0, Z0
+	ADDQ         BX, AX
+	VBROADCASTSS (AX), Z28
+	VDIVPS       Z28, Z1, Z1
+	ADDQ         BX, AX
+	VBROADCASTSS (AX), Z28
+	VDIVPS       Z28, Z2, Z2
+	ADDQ         BX, AX
+	VBROADCASTSS (AX), Z28
+	VDIVPS       Z28, Z3, Z3
+	JMP          next694
+
+skip701:
+	MOVQ      Tile_Col+0(DI), CX
+	LEAQ      (AX)(CX*4), AX
+	VMOVUPS.Z (AX), K1, Z28
+	VMAXPS    Z0, Z28, Z0
+	VCMPPS    $3, Z28, Z28, K7
+	VMOVAPS   Z28, K7, Z0
+	ADDQ      BX, AX
+	VMOVUPS.Z (AX), K1, Z28
+	VMAXPS    Z1, Z28, Z1
+	VCMPPS    $3, Z28, Z28, K7
+	VMOVAPS   Z28, K7, Z1
+	ADDQ      BX, AX
+	VMOVUPS.Z (AX), K1, Z28
+	VMAXPS    Z2, Z28, Z2
+	VCMPPS    $3, Z28, Z28, K7
+	VMOVAPS   Z28, K7, Z2
+	ADDQ      BX, AX
+	VMOVUPS.Z (AX), K1, Z28
+	VMAXPS    Z3, Z28, Z3
+	VCMPPS    $3, Z28, Z28, K7
+	VMOVAPS   Z28, K7, Z3
+	JMP       next694
+
+finished693:
+	MOVQ    Tile_CRow+0(DI), BX
+	MOVQ    (SP), AX
+	IMULQ   BX, AX
+	ADDQ    Tile_C+0(DI), AX
+	MOVQ    Tile_Col+0(DI), CX
+	LEAQ    (AX)(CX*4), AX
+	VMOVUPS Z0, K1, (AX)
+	ADDQ    BX, AX
+	VMOVUPS Z1, K1, (AX)
+	ADDQ    BX, AX
+	VMOVUPS Z2, K1, (AX)
+	ADDQ    BX, AX
+	VMOVUPS Z3, K1, (AX)
+	ADDQ    $4, (SP)
+	JMP     rows602
+
+fewer669:
+	CMPQ CX, $3
+	JLT  fewer702
+
+	// 3 rows by 1 vectors
+	MOVQ (SP), AX
+	MOVQ Tile_A+0(DI), BX
+	CMPQ Tile_Offsets+8(DI), $0
+	JEQ  strided703
+	MOVQ Tile_Offsets+0(DI), CX
+	MOVQ (CX)(AX*8), R8
+	ADDQ BX, R8
+	MOVQ 8(CX)(AX*8), R9
+	ADDQ BX, R9
+	MOVQ 16(CX)(AX*8), R10
+	ADDQ BX, R10
+	JMP  found704
+
+strided703:
+	MOVQ  Tile_ARow+0(DI), CX
+	IMULQ CX, AX
+	LEAQ  (BX)(AX*1), R8
+	LEAQ  (R8)(CX*1), R9
+	LEAQ  (R9)(CX*1), R10
+
+found704:
+	VXORPS Z0, Z0, Z0
+	VXORPS Z1, Z1, Z1
+	VXORPS Z2, Z2, Z2
+	MOVQ   Tile_B+0(DI), BX
+	MOVQ   Tile_Taps+0(DI), DX
+	CMPQ   DX, 16(SP)
+	JEQ    summed705
+	CMPQ   Tile_Mode+0(DI), $const_Product
+	JNE    skip706
+	CMPQ   Tile_Format+0(DI), $const_float16
+	JNE    skip707
+
+tap708:
+	MOVQ (DX), AX
+	MOVQ Tile_Depth+0(DI), CX
+
+step709:
+	VCVTPH2PS    (BX), Z24
+	PREFETCHT1   (SI)
+	ADDQ         Tile_AheadStep+0(DI), SI
+	VBROADCASTSS (R8)(AX*1), Z28
+	VFMADD231PS  Z24, Z28, Z0
+	VBROADCASTSS (R9)(AX*1), Z28
+	VFMADD231PS  Z24, Z28, Z1
+	VBROADCASTSS (R10)(AX*1), Z28
+	VFMADD231PS  Z24, Z28, Z2
+	ADDQ         R14, AX
+	ADDQ         R15, BX
+	DECQ         CX
+	JNE          step709
+	ADDQ         $8, DX
+	CMPQ         DX, 16(SP)
+	JNE          tap708
+	JMP          summed705
+
+skip707:
+	CMPQ Tile_Format+0(DI), $const_bfloat16
+	JNE  skip710
+
+tap711:
+	MOVQ (DX), AX
+	MOVQ Tile_Depth+0(DI), CX
+
+step712:
+	VPMOVZXWD    (BX), Z24
+	VPSLLD       $16, Z24, Z24
+	PREFETCHT1   (SI)
+	ADDQ         Tile_AheadStep+0(DI), SI
+	VBROADCASTSS (R8)(AX*1), Z28
+	VFMADD231PS  Z24, Z28, Z0
+	VBROADCASTSS (R9)(AX*1), Z28
+	VFMADD231PS  Z24, Z28, Z1
+	VBROADCASTSS (R10)(AX*1), Z28
+	VFMADD231PS  Z24, Z28, Z2
+	ADDQ         R14, AX
+	ADDQ         R15, BX
+	DECQ         CX
+	JNE          step712
+	ADDQ         $8, DX
+	CMPQ         DX, 16(SP)
+	JNE          tap711
+	JMP          summed705
+
+skip710:
+	CMPQ Tile_Format+0(DI), $const_Pairs
+	JNE  skip713
+
+tap714:
+	MOVQ (DX), AX
+	MOVQ Tile_Depth+0(DI), CX
+
+step715:
+	VMOVUPS.Z    (BX), K1, Z24
+	PREFETCHT1   (SI)
+	ADDQ         Tile_AheadStep+0(DI), SI
+	VBROADCASTSS (R8)(AX*1), Z28
+	LONG         $0x401e9262
+	WORD         $0xc052
+	VBROADCASTSS (R9)(AX*1), Z28
+	LONG         $0x401e9262
+	WORD         $0xc852
+	VBROADCASTSS (R10)(AX*1), Z28
+	LONG         $0x401e9262
+	WORD         $0xd052
+	ADDQ         R14, AX
+	ADDQ         R15, BX
+	DECQ         CX
+	JNE          step715
+	ADDQ         $8, DX
+	CMPQ         DX, 16(SP)
+	JNE          tap714
+	JMP          summed705
+
+skip713:
+	CMPQ 32(SP), $16
+	JNE  skip716
+
+tap717:
+	MOVQ (DX), AX
+	MOVQ Tile_Depth+0(DI), CX
+
+step718:
+	VMOVUPS      (BX), Z24
+	PREFETCHT1   (SI)
+	ADDQ         Tile_AheadStep+0(DI), SI
+	VBROADCASTSS (R8)(AX*1), Z28
+	VFMADD231PS  Z24, Z28, Z0
+	VBROADCASTSS (R9)(AX*1), Z28
+	VFMADD231PS  Z24, Z28, Z1
+	VBROADCASTSS (R10)(AX*1), Z28
+	VFMADD231PS  Z24, Z28, Z2
+	ADDQ         R14, AX
+	ADDQ         R15, BX
+	DECQ         CX
+	JNE          step718
+	ADDQ         $8, DX
+	CMPQ         DX, 16(SP)
+	JNE          tap717
+	JMP          summed705
+
+skip716:
+tap719:
+	MOVQ (DX), AX
+	MOVQ Tile_Depth+0(DI), CX
+
+step720:
+	VMOVUPS.Z    (BX), K1, Z24
+	PREFETCHT1   (SI)
+	ADDQ         Tile_AheadStep+0(DI), SI
+	VBROADCASTSS (R8)(AX*1), Z28
+	VFMADD231PS  Z24, Z28, Z0
+	VBROADCASTSS (R9)(AX*1), Z28
+	VFMADD231PS  Z24, Z28, Z1
+	VBROADCASTSS (R10)(AX*1), Z28
+	VFMADD231PS  Z24, Z28, Z2
+	ADDQ         R14, AX
+	ADDQ         R15, BX
+	DECQ         CX
+	JNE          step720
+	ADDQ         $8, DX
+	CMPQ         DX, 16(SP)
+	JNE          tap719
+	JMP          summed705
+
+skip706:
+	CMPQ Tile_Mode+0(DI), $const_Lanewise
+	JNE  skip721
+
+tap722:
+	MOVQ (DX), AX
+	MOVQ Tile_Depth+0(DI), CX
+
+step723:
+	VMOVUPS.Z   (BX), K1, Z24
+	VMOVUPS.Z   (R8)(AX*1), K1, Z28
+	VFMADD231PS Z28, Z24, Z0
+	VMOVUPS.Z   (R9)(AX*1), K1, Z28
+	VFMADD231PS Z28, Z24, Z1
+	VMOVUPS.Z   (R10)(AX*1), K1, Z28
+	VFMADD231PS Z28, Z24, Z2
+	ADDQ        R14, AX
+	ADDQ        R15, BX
+	DECQ        CX
+	JNE         step723
+	ADDQ        $8, DX
+	CMPQ        DX, 16(SP)
+	JNE         tap722
+	JMP         summed705
+
+skip721:
+	VBROADCASTSS (BX), Z28
+	VMOVAPS      Z28, Z0
+	VMOVAPS      Z28, Z1
+	VMOVAPS      Z28, Z2
+
+tap724:
+	MOVQ (DX), AX
+	MOVQ Tile_Depth+0(DI), CX
+
+step725:
+	VMOVUPS.Z (R8)(AX*1), K1, Z28
+	VMAXPS    Z0, Z28, Z0
+	VCMPPS    $3, Z28, Z28, K7
+	VMOVAPS   Z28, K7, Z0
+	VMOVUPS.Z (R9)(AX*1), K1, Z28
+	VMAXPS    Z1, Z28, Z1
+	VCMPPS    $3, Z28, Z28, K7
+	VMOVAPS   Z28, K7, Z1
+	VMOVUPS.Z (R10)(AX*1), K1, Z28
+	VMAXPS    Z2, Z28, Z2
+	VCMPPS    $3, Z28, Z28, K7
+	VMOVAPS   Z28, K7, Z2
+	ADDQ      R14, AX
+	ADDQ      R15, BX
+	DECQ      CX
+	JNE       step725
+	ADDQ      $8, DX
+	CMPQ      DX, 16(SP)
+	JNE       tap724
+
+summed705:
+	MOVQ Tile_Steps+0(DI), DX
+
+next727:
+	CMPQ      DX, 24(SP)
+	JEQ       finished726
+	MOVQ      Step_Row+0(DX), BX
+	MOVQ      (SP), AX
+	IMULQ     BX, AX
+	ADDQ      Step_Data+0(DX), AX
+	MOVQ      Step_Op+0(DX), CX
+	ADDQ      $Step__size, DX
+	CMPQ      CX, $const_Add
+	JNE       skip728
+	MOVQ      Tile_Col+0(DI), CX
+	LEAQ      (AX)(CX*4), AX
+	VMOVUPS.Z (AX), K1, Z28
+	VADDPS    Z28, Z0, Z0
+	ADDQ      BX, AX
+	VMOVUPS.Z (AX), K1, Z28
+	VADDPS    Z28, Z1, Z1
+	ADDQ      BX, AX
+	VMOVUPS.Z (AX), K1, Z28
+	VADDPS    Z28, Z2, Z2
+	JMP       next727
+
+skip728:
+	CMPQ         CX, $const_AtLeast
+	JNE          skip729
+	VBROADCASTSS (AX), Z28
+	VMAXPS       Z0, Z28, Z0
+	ADDQ         BX, AX
+	VBROADCASTSS (AX), Z28
+	VMAXPS       Z1, Z28, Z1
+	ADDQ         BX, AX
+	VBROADCASTSS (AX), Z28
+	VMAXPS       Z2, Z28, Z2
+	JMP          next727
+
+skip729:
+	CMPQ         CX, $const_AtMost
+	JNE          skip730
+	VBROADCASTSS (AX), Z28
+	VMINPS       Z0, Z28, Z0
+	ADDQ         BX, AX
+	VBROADCASTSS (AX), Z28
+	VMINPS       Z1, Z28, Z1
+	ADDQ         BX, AX
+	VBROADCASTSS (AX), Z28
+	VMINPS       Z2, Z28, Z2
+	JMP          next727
+
+skip730:
+	CMPQ      CX, $const_Mul
+	JNE       skip731
+	MOVQ      Tile_Col+0(DI), CX
+	LEAQ      (AX)(CX*4), AX
+	VMOVUPS.Z (AX), K1, Z28
+	VMULPS    Z28, Z0, Z0
+	ADDQ      BX, AX
+	VMOVUPS.Z (AX), K1, Z28
+	VMULPS    Z28, Z1, Z1
+	ADDQ      BX, AX
+	VMOVUPS.Z (AX), K1, Z28
+	VMULPS    Z28, Z2, Z2
+	JMP       next727
+
+skip731:
+	CMPQ         CX, $const_Shift
+	JNE          skip732
+	VBROADCASTSS (AX), Z28
+	VADDPS       Z0, Z28, Z0
+	ADDQ         BX, AX
+	VBROADCASTSS (AX), Z28
+	VADDPS       Z1, Z28, Z1
+	ADDQ         BX, AX
+	VBROADCASTSS (AX), Z28
+	VADDPS       Z2, Z28, Z2
+	JMP          next727
+
+skip732:
+	CMPQ         CX, $const_Scale
+	JNE          skip733
+	VBROADCASTSS (AX), Z28
+	VMULPS       Z0, Z28, Z0
+	ADDQ         BX, AX
+	VBROADCASTSS (AX), Z28
+	VMULPS       Z1, Z28, Z1
+	ADDQ         BX, AX
+	VBROADCASTSS (AX), Z28
+	VMULPS       Z2, Z28, Z2
+	JMP          next727
+
+skip733:
+	CMPQ         CX, $const_Divide
+	JNE          skip734
+	VBROADCASTSS (AX), Z28
+	VDIVPS       Z28, Z0, Z0
+	ADDQ         BX, AX
+	VBROADCASTSS (AX), Z28
+	VDIVPS       Z28, Z1, Z1
+	ADDQ         BX, AX
+	VBROADCASTSS (AX), Z28
+	VDIVPS       Z28, Z2, Z2
+	JMP          next727
+
+skip734:
+	MOVQ      Tile_Col+0(DI), CX
+	LEAQ      (AX)(CX*4), AX
+	VMOVUPS.Z (AX), K1, Z28
+	VMAXPS    Z0, Z28, Z0
+	VCMPPS    $3, Z28, Z28, K7
+	VMOVAPS   Z28, K7, Z0
+	ADDQ      BX, AX
+	VMOVUPS.Z (AX), K1, Z28
+	VMAXPS    Z1, Z28, Z1
+	VCMPPS    $3, Z28, Z28, K7
+	VMOVAPS   Z28, K7, Z1
+	ADDQ      BX, AX
+	VMOVUPS.Z (AX), K1, Z28
+	VMAXPS    Z2, Z28, Z2
+	VCMPPS    $3, Z28, Z28, K7
+	VMOVAPS   Z28, K7, Z2
+	JMP       next727
+
+finished726:
+	MOVQ    Tile_CRow+0(DI), BX
+	MOVQ    (SP), AX
+	IMULQ   BX, AX
+	ADDQ    Tile_C+0(DI), AX
+	MOVQ    Tile_Col+0(DI), CX
+	LEAQ    (AX)(CX*4), AX
+	VMOVUPS Z0, K1, (AX)
+	ADDQ    BX, AX
+	VMOVUPS Z1, K1, (AX)
+	ADDQ    BX, AX
+	VMOVUPS Z2, K1, (AX)
+	ADDQ    $3, (SP)
+	JMP     rows602
+
+fewer702:
+	CMPQ CX, $2
+	JLT  fewer735
+
+	// 2 rows by 1 vectors
+	MOVQ (SP), AX
+	MOVQ Tile_A+0(DI), BX
+	CMPQ Tile_Offsets+8(DI), $0
+	JEQ  strided736
+	MOVQ Tile_Offsets+0(DI), CX
+	MOVQ (CX)(AX*8), R8
+	ADDQ BX, R8
+	MOVQ 8(CX)(AX*8), R9
+	ADDQ BX, R9
+	JMP  found737
+
+strided736:
+	MOVQ  Tile_ARow+0(DI), CX
+	IMULQ CX, AX
+	LEAQ  (BX)(AX*1), R8
+	LEAQ  (R8)(CX*1), R9
+
+found737:
+	VXORPS Z0, Z0, Z0
+	VXORPS Z1, Z1, Z1
+	MOVQ   Tile_B+0(DI), BX
+	MOVQ   Tile_Taps+0(DI), DX
+	CMPQ   DX, 16(SP)
+	JEQ    summed738
+	CMPQ   Tile_Mode+0(DI), $const_Product
+	JNE    skip739
+	CMPQ   Tile_Format+0(DI), $const_float16
+	JNE    skip740
+
+tap741:
+	MOVQ (DX), AX
+	MOVQ Tile_Depth+0(DI), CX
+
+step742:
+	VCVTPH2PS    (BX), Z24
+	PREFETCHT1   (SI)
+	ADDQ         Tile_AheadStep+0(DI), SI
+	VBROADCASTSS (R8)(AX*1), Z28
+	VFMADD231PS  Z24, Z28, Z0
+	VBROADCASTSS (R9)(AX*1), Z28
+	VFMADD231PS  Z24, Z28, Z1
+	ADDQ         R14, AX
+	ADDQ         R15, BX
+	DECQ         CX
+	JNE          step742
+	ADDQ         $8, DX
+	CMPQ         DX, 16(SP)
+	JNE          tap741
+	JMP          summed738
+
+skip740:
+	CMPQ Tile_Format+0(DI), $const_bfloat16
+	JNE  skip743
+
+tap744:
+	MOVQ (DX), AX
+	MOVQ Tile_Depth+0(DI), CX
+
+step745:
+	VPMOVZXWD    (BX), Z24
+	VPSLLD       $16, Z24, Z24
+	PREFETCHT1   (SI)
+	ADDQ         Tile_AheadStep+0(DI), SI
+	VBROADCASTSS (R8)(AX*1), Z28
+	VFMADD231PS  Z24, Z28, Z0
+	VBROADCASTSS (R9)(AX*1), Z28
+	VFMADD231PS  Z24, Z28, Z1
+	ADDQ         R14, AX
+	ADDQ         R15, BX
+	DECQ         CX
+	JNE          step745
+	ADDQ         $8, DX
+	CMPQ         DX, 16(SP)
+	JNE          tap744
+	JMP          summed738
+
+skip743:
+	CMPQ Tile_Format+0(DI), $const_Pairs
+	JNE  skip746
+
+tap747:
+	MOVQ (DX), AX
+	MOVQ Tile_Depth+0(DI), CX
+
+step748:
+	VMOVUPS.Z    (BX), K1, Z24
+	PREFETCHT1   (SI)
+	ADDQ         Tile_AheadStep+0(DI), SI
+	VBROADCASTSS (R8)(AX*1), Z28
+	LONG         $0x401e9262
+	WORD         $0xc052
+	VBROADCASTSS (R9)(AX*1), Z28
+	LONG         $0x401e9262
+	WORD         $0xc852
+	ADDQ         R14, AX
+	ADDQ         R15, BX
+	DECQ         CX
+	JNE          step748
+	ADDQ         $8, DX
+	CMPQ         DX, 16(SP)
+	JNE          tap747
+	JMP          summed738
+
+skip746:
+	CMPQ 32(SP), $16
+	JNE  skip749
+
+tap750:
+	MOVQ (DX), AX
+	MOVQ Tile_Depth+0(DI), CX
+
+step751:
+	VMOVUPS      (BX), Z24
+	PREFETCHT1   (SI)
+	ADDQ         Tile_AheadStep+0(DI), SI
+	VBROADCASTSS (R8)(AX*1), Z28
+	VFMADD231PS  Z24, Z28, Z0
+	VBROADCASTSS (R9)(AX*1), Z28
+	VFMADD231PS  Z24, Z28, Z1
+	ADDQ         R14, AX
+	ADDQ         R15, BX
+	DECQ         CX
+	JNE          step751
+	ADDQ         $8, DX
+	CMPQ         DX, 16(SP)
+	JNE          tap750
+	JMP          summed738
+
+skip749:
+tap752:
+	MOVQ (DX), AX
+	MOVQ Tile_Depth+0(DI), CX
+
+step753:
 	VMOVUPS.Z    (BX), K1, Z24
 	PREFETCHT1   (SI)
 	ADDQ         Tile_AheadStep+0(DI), SI
@@ -11405,21 +12425,21 @@ step684:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step684
+	JNE          step753
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap683
-	JMP          summed672
+	JNE          tap752
+	JMP          summed738
 
-skip673:
+skip739:
 	CMPQ Tile_Mode+0(DI), $const_Lanewise
-	JNE  skip685
+	JNE  skip754
 
-tap686:
+tap755:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step687:
+step756:
 	VMOVUPS.Z   (BX), K1, Z24
 	VMOVUPS.Z   (R8)(AX*1), K1, Z28
 	VFMADD231PS Z28, Z24, Z0
@@ -11428,22 +12448,22 @@ step687:
 	ADDQ        R14, AX
 	ADDQ        R15, BX
 	DECQ        CX
-	JNE         step687
+	JNE         step756
 	ADDQ        $8, DX
 	CMPQ        DX, 16(SP)
-	JNE         tap686
-	JMP         summed672
+	JNE         tap755
+	JMP         summed738
 
-skip685:
+skip754:
 	VBROADCASTSS (BX), Z28
 	VMOVAPS      Z28, Z0
 	VMOVAPS      Z28, Z1
 
-tap688:
+tap757:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step689:
+step758:
 	VMOVUPS.Z (R8)(AX*1), K1, Z28
 	VMAXPS    Z0, Z28, Z0
 	VCMPPS    $3, Z28, Z28, K7
@@ -11455,17 +12475,17 @@ step689:
 	ADDQ      R14, AX
 	ADDQ      R15, BX
 	DECQ      CX
-	JNE       step689
+	JNE       step758
 	ADDQ      $8, DX
 	CMPQ      DX, 16(SP)
-	JNE       tap688
+	JNE       tap757
 
-summed672:
+summed738:
 	MOVQ Tile_Steps+0(DI), DX
 
-next691:
+next760:
 	CMPQ      DX, 24(SP)
-	JEQ       finished690
+	JEQ       finished759
 	MOVQ      Step_Row+0(DX), BX
 	MOVQ      (SP), AX
 	IMULQ     BX, AX
@@ -11473,7 +12493,7 @@ next691:
 	MOVQ      Step_Op+0(DX), CX
 	ADDQ      $Step__size, DX
 	CMPQ      CX, $const_Add
-	JNE       skip692
+	JNE       skip761
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*4), AX
 	VMOVUPS.Z (AX), K1, Z28
@@ -11481,31 +12501,31 @@ next691:
 	ADDQ      BX, AX
 	VMOVUPS.Z (AX), K1, Z28
 	VADDPS    Z28, Z1, Z1
-	JMP       next691
+	JMP       next760
 
-skip692:
+skip761:
 	CMPQ         CX, $const_AtLeast
-	JNE          skip693
+	JNE          skip762
 	VBROADCASTSS (AX), Z28
 	VMAXPS       Z0, Z28, Z0
 	ADDQ         BX, AX
 	VBROADCASTSS (AX), Z28
 	VMAXPS       Z1, Z28, Z1
-	JMP          next691
+	JMP          next760
 
-skip693:
+skip762:
 	CMPQ         CX, $const_AtMost
-	JNE          skip694
+	JNE          skip763
 	VBROADCASTSS (AX), Z28
 	VMINPS       Z0, Z28, Z0
 	ADDQ         BX, AX
 	VBROADCASTSS (AX), Z28
 	VMINPS       Z1, Z28, Z1
-	JMP          next691
+	JMP          next760
 
-skip694:
+skip763:
 	CMPQ      CX, $const_Mul
-	JNE       skip695
+	JNE       skip764
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*4), AX
 	VMOVUPS.Z (AX), K1, Z28
@@ -11513,39 +12533,39 @@ skip694:
 	ADDQ      BX, AX
 	VMOVUPS.Z (AX), K1, Z28
 	VMULPS    Z28, Z1, Z1
-	JMP       next691
+	JMP       next760
 
-skip695:
+skip764:
 	CMPQ         CX, $const_Shift
-	JNE          skip696
+	JNE          skip765
 	VBROADCASTSS (AX), Z28
 	VADDPS       Z0, Z28, Z0
 	ADDQ         BX, AX
 	VBROADCASTSS (AX), Z28
 	VADDPS       Z1, Z28, Z1
-	JMP          next691
+	JMP          next760
 
-skip696:
+skip765:
 	CMPQ         CX, $const_Scale
-	JNE          skip697
+	JNE          skip766
 	VBROADCASTSS (AX), Z28
 	VMULPS       Z0, Z28, Z0
 	ADDQ         BX, AX
 	VBROADCASTSS (AX), Z28
 	VMULPS       Z1, Z28, Z1
-	JMP          next691
+	JMP          next760
 
-skip697:
+skip766:
 	CMPQ         CX, $const_Divide
-	JNE          skip698
+	JNE          skip767
 	VBROADCASTSS (AX), Z28
 	VDIVPS       Z28, Z0, Z0
 	ADDQ         BX, AX
 	VBROADCASTSS (AX), Z28
 	VDIVPS       Z28, Z1, Z1
-	JMP          next691
+	JMP          next760
 
-skip698:
+skip767:
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*4), AX
 	VMOVUPS.Z (AX), K1, Z28
@@ -11557,9 +12577,9 @@ skip698:
 	VMAXPS    Z1, Z28, Z1
 	VCMPPS    $3, Z28, Z28, K7
 	VMOVAPS   Z28, K7, Z1
-	JMP       next691
+	JMP       next760
 
-finished690:
+finished759:
 	MOVQ    Tile_CRow+0(DI), BX
 	MOVQ    (SP), AX
 	IMULQ   BX, AX
@@ -11570,43 +12590,43 @@ finished690:
 	ADDQ    BX, AX
 	VMOVUPS Z1, K1, (AX)
 	ADDQ    $2, (SP)
-	JMP     rows548
+	JMP     rows602
 
-fewer669:
+fewer735:
 	CMPQ CX, $1
-	JLT  fewer699
+	JLT  fewer768
 
 	// 1 rows by 1 vectors
 	MOVQ (SP), AX
 	MOVQ Tile_A+0(DI), BX
 	CMPQ Tile_Offsets+8(DI), $0
-	JEQ  strided700
+	JEQ  strided769
 	MOVQ Tile_Offsets+0(DI), CX
 	MOVQ (CX)(AX*8), R8
 	ADDQ BX, R8
-	JMP  found701
+	JMP  found770
 
-strided700:
+strided769:
 	MOVQ  Tile_ARow+0(DI), CX
 	IMULQ CX, AX
 	LEAQ  (BX)(AX*1), R8
 
-found701:
+found770:
 	VXORPS Z0, Z0, Z0
 	MOVQ   Tile_B+0(DI), BX
 	MOVQ   Tile_Taps+0(DI), DX
 	CMPQ   DX, 16(SP)
-	JEQ    summed702
+	JEQ    summed771
 	CMPQ   Tile_Mode+0(DI), $const_Product
-	JNE    skip703
+	JNE    skip772
 	CMPQ   Tile_Format+0(DI), $const_float16
-	JNE    skip704
+	JNE    skip773
 
-tap705:
+tap774:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step706:
+step775:
 	VCVTPH2PS    (BX), Z24
 	PREFETCHT1   (SI)
 	ADDQ         Tile_AheadStep+0(DI), SI
@@ -11615,21 +12635,21 @@ step706:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step706
+	JNE          step775
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap705
-	JMP          summed702
+	JNE          tap774
+	JMP          summed771
 
-skip704:
+skip773:
 	CMPQ Tile_Format+0(DI), $const_bfloat16
-	JNE  skip707
+	JNE  skip776
 
-tap708:
+tap777:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step709:
+step778:
 	VPMOVZXWD    (BX), Z24
 	VPSLLD       $16, Z24, Z24
 	PREFETCHT1   (SI)
@@ -11639,21 +12659,45 @@ step709:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step709
+	JNE          step778
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap708
-	JMP          summed702
+	JNE          tap777
+	JMP          summed771
 
-skip707:
-	CMPQ 32(SP), $16
-	JNE  skip710
+skip776:
+	CMPQ Tile_Format+0(DI), $const_Pairs
+	JNE  skip779
 
-tap711:
+tap780:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step712:
+step781:
+	VMOVUPS.Z    (BX), K1, Z24
+	PREFETCHT1   (SI)
+	ADDQ         Tile_AheadStep+0(DI), SI
+	VBROADCASTSS (R8)(AX*1), Z28
+	LONG         $0x401e9262
+	WORD         $0xc052
+	ADDQ         R14, AX
+	ADDQ         R15, BX
+	DECQ         CX
+	JNE          step781
+	ADDQ         $8, DX
+	CMPQ         DX, 16(SP)
+	JNE          tap780
+	JMP          summed771
+
+skip779:
+	CMPQ 32(SP), $16
+	JNE  skip782
+
+tap783:
+	MOVQ (DX), AX
+	MOVQ Tile_Depth+0(DI), CX
+
+step784:
 	VMOVUPS      (BX), Z24
 	PREFETCHT1   (SI)
 	ADDQ         Tile_AheadStep+0(DI), SI
@@ -11662,18 +12706,18 @@ step712:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step712
+	JNE          step784
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap711
-	JMP          summed702
+	JNE          tap783
+	JMP          summed771
 
-skip710:
-tap713:
+skip782:
+tap785:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step714:
+step786:
 	VMOVUPS.Z    (BX), K1, Z24
 	PREFETCHT1   (SI)
 	ADDQ         Tile_AheadStep+0(DI), SI
@@ -11682,42 +12726,42 @@ step714:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step714
+	JNE          step786
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap713
-	JMP          summed702
+	JNE          tap785
+	JMP          summed771
 
-skip703:
+skip772:
 	CMPQ Tile_Mode+0(DI), $const_Lanewise
-	JNE  skip715
+	JNE  skip787
 
-tap716:
+tap788:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step717:
+step789:
 	VMOVUPS.Z   (BX), K1, Z24
 	VMOVUPS.Z   (R8)(AX*1), K1, Z28
 	VFMADD231PS Z28, Z24, Z0
 	ADDQ        R14, AX
 	ADDQ        R15, BX
 	DECQ        CX
-	JNE         step717
+	JNE         step789
 	ADDQ        $8, DX
 	CMPQ        DX, 16(SP)
-	JNE         tap716
-	JMP         summed702
+	JNE         tap788
+	JMP         summed771
 
-skip715:
+skip787:
 	VBROADCASTSS (BX), Z28
 	VMOVAPS      Z28, Z0
 
-tap718:
+tap790:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step719:
+step791:
 	VMOVUPS.Z (R8)(AX*1), K1, Z28
 	VMAXPS    Z0, Z28, Z0
 	VCMPPS    $3, Z28, Z28, K7
@@ -11725,17 +12769,17 @@ step719:
 	ADDQ      R14, AX
 	ADDQ      R15, BX
 	DECQ      CX
-	JNE       step719
+	JNE       step791
 	ADDQ      $8, DX
 	CMPQ      DX, 16(SP)
-	JNE       tap718
+	JNE       tap790
 
-summed702:
+summed771:
 	MOVQ Tile_Steps+0(DI), DX
 
-next721:
+next793:
 	CMPQ      DX, 24(SP)
-	JEQ       finished720
+	JEQ       finished792
 	MOVQ      Step_Row+0(DX), BX
 	MOVQ      (SP), AX
 	IMULQ     BX, AX
@@ -11743,67 +12787,67 @@ next721:
 	MOVQ      Step_Op+0(DX), CX
 	ADDQ      $Step__size, DX
 	CMPQ      CX, $const_Add
-	JNE       skip722
+	JNE       skip794
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*4), AX
 	VMOVUPS.Z (AX), K1, Z28
 	VADDPS    Z28, Z0, Z0
-	JMP       next721
+	JMP       next793
 
-skip722:
+skip794:
 	CMPQ         CX, $const_AtLeast
-	JNE          skip723
+	JNE          skip795
 	VBROADCASTSS (AX), Z28
 	VMAXPS       Z0, Z28, Z0
-	JMP          next721
+	JMP          next793
 
-skip723:
+skip795:
 	CMPQ         CX, $const_AtMost
-	JNE          skip724
+	JNE          skip796
 	VBROADCASTSS (AX), Z28
 	VMINPS       Z0, Z28, Z0
-	JMP          next721
+	JMP          next793
 
-skip724:
+skip796:
 	CMPQ      CX, $const_Mul
-	JNE       skip725
+	JNE       skip797
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*4), AX
 	VMOVUPS.Z (AX), K1, Z28
 	VMULPS    Z28, Z0, Z0
-	JMP       next721
+	JMP       next793
 
-skip725:
+skip797:
 	CMPQ         CX, $const_Shift
-	JNE          skip726
+	JNE          skip798
 	VBROADCASTSS (AX), Z28
 	VADDPS       Z0, Z28, Z0
-	JMP          next721
+	JMP          next793
 
-skip726:
+skip798:
 	CMPQ         CX, $const_Scale
-	JNE          skip727
+	JNE          skip799
 	VBROADCASTSS (AX), Z28
 	VMULPS       Z0, Z28, Z0
-	JMP          next721
+	JMP          next793
 
-skip727:
+skip799:
 	CMPQ         CX, $const_Divide
-	JNE          skip728
+	JNE          skip800
 	VBROADCASTSS (AX), Z28
 	VDIVPS       Z28, Z0, Z0
-	JMP          next721
+	JMP          next793
 
-skip728:
+skip800:
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*4), AX
 	VMOVUPS.Z (AX), K1, Z28
 	VMAXPS    Z0, Z28, Z0
 	VCMPPS    $3, Z28, Z28, K7
 	VMOVAPS   Z28, K7, Z0
-	JMP       next721
+	JMP       next793
 
-finished720:
+finished792:
 	MOVQ    Tile_CRow+0(DI), BX
 	MOVQ    (SP), AX
 	IMULQ   BX, AX
@@ -11812,13 +12856,13 @@ finished720:
 	LEAQ    (AX)(CX*4), AX
 	VMOVUPS Z0, K1, (AX)
 	ADDQ    $1, (SP)
-	JMP     rows548
+	JMP     rows602
 
-fewer699:
+fewer768:
 	VZEROUPPER
 	RET
 
-skip547:
+skip601:
 	VZEROUPPER
 	RET
 
@@ -12645,6 +13689,87 @@ moved4:
 	ADDQ   $64, R9
 	SUBQ   $16, R10
 	JGT    strip1
+	VZEROUPPER
+	RET
+
+// func argmaxFloat32AVX512(args *Window)
+TEXT ·argmaxFloat32AVX512(SB), NOSPLIT, $0-8
+	MOVQ args+0(FP), DI
+	MOVQ Window_A+0(DI), R8
+	MOVQ Window_Indices+0(DI), R9
+	MOVQ Window_Cols+0(DI), R10
+
+vector1:
+	MOVQ         $16, AX
+	CMPQ         R10, AX
+	CMOVQLT      R10, AX
+	MOVQ         $-1, BX
+	BZHIQ        AX, BX, BX
+	KMOVW        BX, K1
+	MOVQ         Window_Taps+0(DI), DX
+	MOVQ         Window_Taps+8(DI), R11
+	MOVQ         Tap_Offset+0(DX), AX
+	VMOVUPS.Z    (R8)(AX*1), K1, Z1
+	VBROADCASTSS Tap_Index+0(DX), Z3
+
+tap2:
+	MOVQ          Tap_Offset+0(DX), AX
+	VMOVUPS.Z     (R8)(AX*1), K1, Z0
+	VBROADCASTSS  Tap_Index+0(DX), Z2
+	VCMPPS        $30, Z1, Z0, K2
+	VCMPPS        $3, Z0, Z0, K3
+	VMAXPS        Z1, Z0, Z1
+	KORW          K3, K2, K2
+	VMOVAPS       Z0, K3, Z1
+	VMOVAPS       Z2, K2, Z3
+	ADDQ          $Tap__size, DX
+	DECQ          R11
+	JNE           tap2
+	VPMOVSXDQ     Y3, Z0
+	VMOVUPS       Z0, (R9)
+	VEXTRACTF64X4 $1, Z3, Y3
+	VPMOVSXDQ     Y3, Z0
+	VMOVUPS       Z0, 64(R9)
+	ADDQ          $64, R8
+	ADDQ          $128, R9
+	SUBQ          $16, R10
+	JGT           vector1
+	VZEROUPPER
+	RET
+
+// func interleaveFloat32AVX512(args *move)
+TEXT ·interleaveFloat32AVX512(SB), NOSPLIT, $0-8
+	MOVQ args+0(FP), DI
+	MOVQ move_src+0(DI), R8
+	MOVQ move_dst+0(DI), R10
+	MOVQ move_rows+0(DI), R11
+
+row1:
+	MOVQ R8, R9
+	ADDQ move_srcRow+0(DI), R9
+	MOVQ move_cols+0(DI), R12
+	XORQ CX, CX
+
+vector2:
+	MOVQ        $16, AX
+	CMPQ        R12, AX
+	CMOVQLT     R12, AX
+	MOVQ        $-1, BX
+	BZHIQ       AX, BX, BX
+	KMOVW       BX, K1
+	VPMOVZXWD.Z (R8)(CX*2), K1, Z0
+	VPMOVZXWD.Z (R9)(CX*2), K1, Z1
+	VPSLLD      $16, Z1, Z1
+	VORPS       Z1, Z0, Z0
+	VMOVUPS     Z0, K1, (R10)(CX*4)
+	ADDQ        $16, CX
+	SUBQ        $16, R12
+	JGT         vector2
+	MOVQ        R9, R8
+	ADDQ        move_srcRow+0(DI), R8
+	ADDQ        move_dstRow+0(DI), R10
+	DECQ        R11
+	JNE         row1
 	VZEROUPPER
 	RET
 
@@ -23200,5 +24325,46 @@ moved4:
 	ADDQ   $64, R9
 	SUBQ   $8, R10
 	JGT    strip1
+	VZEROUPPER
+	RET
+
+// func argmaxFloat64AVX512(args *Window)
+TEXT ·argmaxFloat64AVX512(SB), NOSPLIT, $0-8
+	MOVQ args+0(FP), DI
+	MOVQ Window_A+0(DI), R8
+	MOVQ Window_Indices+0(DI), R9
+	MOVQ Window_Cols+0(DI), R10
+
+vector1:
+	MOVQ         $8, AX
+	CMPQ         R10, AX
+	CMOVQLT      R10, AX
+	MOVQ         $-1, BX
+	BZHIQ        AX, BX, BX
+	KMOVW        BX, K1
+	MOVQ         Window_Taps+0(DI), DX
+	MOVQ         Window_Taps+8(DI), R11
+	MOVQ         Tap_Offset+0(DX), AX
+	VMOVUPD.Z    (R8)(AX*1), K1, Z1
+	VBROADCASTSD Tap_Index+0(DX), Z3
+
+tap2:
+	MOVQ         Tap_Offset+0(DX), AX
+	VMOVUPD.Z    (R8)(AX*1), K1, Z0
+	VBROADCASTSD Tap_Index+0(DX), Z2
+	VCMPPD       $30, Z1, Z0, K2
+	VCMPPD       $3, Z0, Z0, K3
+	VMAXPD       Z1, Z0, Z1
+	KORW         K3, K2, K2
+	VMOVAPD      Z0, K3, Z1
+	VMOVAPD      Z2, K2, Z3
+	ADDQ         $Tap__size, DX
+	DECQ         R11
+	JNE          tap2
+	VMOVUPD      Z3, (R9)
+	ADDQ         $64, R8
+	ADDQ         $64, R9
+	SUBQ         $8, R10
+	JGT          vector1
 	VZEROUPPER
 	RET

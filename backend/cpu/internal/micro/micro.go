@@ -7,6 +7,8 @@ package micro
 import (
 	"unsafe"
 
+	"golang.org/x/sys/cpu"
+
 	"github.com/aten/aten/backend/cpu/internal/isa"
 	"github.com/aten/aten/tensor"
 )
@@ -19,6 +21,8 @@ type Kernels struct {
 	Size  int // bytes in an element
 	Lanes int // elements in a vector
 	Width int // the most columns in a Tile
+	// HasPairs says that there are kernels for the format Pairs, and that they are the faster way.
+	HasPairs bool
 
 	set isa.Set
 }
@@ -34,6 +38,8 @@ var kernels = func() (table [isa.NumSets][tensor.Float64 + 1]Kernels) {
 				k.set, k.Lanes, k.Width = set, 32/k.Size, 2*32/k.Size
 			case set == isa.AVX512:
 				k.set, k.Lanes, k.Width = set, 64/k.Size, 4*64/k.Size
+				// Intel's processors, known here by AMX, are no faster at this than at widening.
+				k.HasPairs = dtype == tensor.BFloat16 && cpu.X86.HasAVX512BF16 && !cpu.X86.HasAMXBF16
 			}
 			table[set][dtype] = k
 		}
@@ -51,6 +57,9 @@ const (
 	native Format = iota
 	float16
 	bfloat16
+	// Pairs has two bfloat16 in the place of each float32, in both operands of
+	// a product, and adds both of their products. Subnormal numbers count as zero.
+	Pairs
 )
 
 // FormatOf returns the format of a float or of a wide integer.

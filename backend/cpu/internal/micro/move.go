@@ -63,6 +63,26 @@ func (k *Kernels) Copy(dst, src Matrix, rows, cols int) {
 	copyElements(dst, src, rows, cols)
 }
 
+// Pair fills the first rows and columns of dst with the format [Pairs].
+// The elements of src are the first halves. The second halves lie midway between its rows.
+func (k *Kernels) Pair(dst, src Matrix, rows, cols int) {
+	switch second := src.Row / 2; {
+	case second == 2:
+		k.Copy(dst, src, rows, cols)
+	case src.Col == 2 && dst.Col == k.Size:
+		interleaveInAssembly(&move{dst.Data, src.Data, dst.Row, second, rows, cols, Pairs})
+	default:
+		for i := range rows {
+			for j := range cols {
+				first := i*src.Row + j*src.Col
+				*at[[2]uint16](dst.Data, i*dst.Row+j*dst.Col) = [2]uint16{
+					*at[uint16](src.Data, first), *at[uint16](src.Data, first+second),
+				}
+			}
+		}
+	}
+}
+
 // transposeHalves widens pieces of src, and then transposes them.
 func (k *Kernels) transposeHalves(dst, src Matrix, rows, cols int) {
 	const height, width = 16, 128
