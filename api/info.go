@@ -1,0 +1,126 @@
+package api
+
+import (
+	"slices"
+	"strings"
+)
+
+// Info describes a device.
+type Info struct {
+	Name    string
+	Kind    Kind
+	Driver  string // its name and version
+	Version string // of Vulkan
+	// Lacks lists what the device would need for Open to accept it. It is empty for a usable device.
+	Lacks    []string
+	Features Features
+	Limits   Limits
+	// Matrices lists the products that [CooperativeMatrix] offers within a subgroup, and FlexibleMatrices those
+	// that [CooperativeMatrix2] offers within a work group, whose sizes may be any multiples of those given.
+	Matrices, FlexibleMatrices []MatrixShape
+}
+
+// Kind is the class of a device. Better classes come first.
+type Kind int
+
+// The kinds of device.
+const (
+	Discrete Kind = iota
+	Integrated
+	Virtual
+	Other
+	Software
+)
+
+// String returns the kind's name in lower case.
+func (k Kind) String() string {
+	return [...]string{"discrete", "integrated", "virtual", "other", "software"}[k]
+}
+
+// Features is a set of optional abilities. 64-bit integers, and storage of 8- and 16-bit values, are not among them,
+// since every usable device has those.
+type Features uint32
+
+// The optional features.
+const (
+	Float64             Features = 1 << iota // float64 arithmetic
+	Float16                                  // float16 arithmetic
+	SmallIntegers                            // 8- and 16-bit integer arithmetic
+	Int64Atomics                             // 64-bit atomic operations on buffers
+	Subgroups                                // vote, ballot, arithmetic, shuffle and relative shuffle
+	SubgroupSizeControl                      // see [Kernel.SubgroupSize]
+	CooperativeMatrix                        // VK_KHR_cooperative_matrix, with Vulkan's memory model
+	CooperativeMatrix2                       // all of VK_NV_cooperative_matrix2
+	BFloat16                                 // the bfloat16 type, in cooperative matrices too
+	Timestamps                               // see [Device.StartProfile]
+)
+
+var featureNames = []string{
+	"float64", "float16", "small-integers", "int64-atomics", "subgroups", "subgroup-size-control",
+	"cooperative-matrix", "cooperative-matrix2", "bfloat16", "timestamps",
+}
+
+// Has reports whether f includes all of want.
+func (f Features) Has(want Features) bool { return f&want == want }
+
+// String lists the features by name.
+func (f Features) String() string {
+	var names []string
+	for i, name := range featureNames {
+		if f.Has(1 << i) {
+			names = append(names, name)
+		}
+	}
+	return strings.Join(names, " ")
+}
+
+// featureNamed returns the feature of that name, or none.
+func featureNamed(name string) Features {
+	if i := slices.Index(featureNames, name); i >= 0 {
+		return 1 << i
+	}
+	return 0
+}
+
+// Limits holds the sizes that a device allows or prefers.
+type Limits struct {
+	Memory          int64     // bytes in the largest heap of device memory
+	Allocation      int64     // bytes in one allocation
+	Groups          [3]uint32 // work groups along each axis of a job
+	GroupSize       [3]uint32 // invocations along each axis of a work group
+	Invocations     uint32    // invocations in a work group; at least 128
+	SharedMemory    uint32    // bytes for a work group; at least 16384
+	MatrixShared    uint32    // bytes of SharedMemory that the driver keeps when FlexibleMatrices are used
+	SubgroupSize    uint32    // the default
+	MinSubgroupSize uint32
+	MaxSubgroupSize uint32
+	Processors      uint32 // multiprocessors, or 0 where the driver does not say
+}
+
+// lower brings the limits down to those that Vulkan guarantees.
+func (l *Limits) lower() {
+	l.Allocation = min(l.Allocation, 1<<30)
+	l.Groups = [3]uint32{65535, 65535, 65535}
+	l.GroupSize = [3]uint32{128, 128, 64}
+	l.Invocations = 128
+	l.SharedMemory = 16384
+}
+
+// MatrixShape is a product of cooperative matrices: M×K by K×N, both of type Input, added to M×N of type Sum.
+type MatrixShape struct {
+	M, N, K     uint32
+	Input, Sum  Component
+	Invocations uint32 // the size of work group that a flexible shape needs
+}
+
+// Component is the type of the elements of a cooperative matrix.
+type Component string
+
+// The components that are reported.
+const (
+	ComponentFloat16  Component = "float16"
+	ComponentBFloat16 Component = "bfloat16"
+	ComponentFloat32  Component = "float32"
+	ComponentInt8     Component = "int8"
+	ComponentInt32    Component = "int32"
+)

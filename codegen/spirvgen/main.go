@@ -1,0 +1,105 @@
+// Spirvgen compiles the compute shaders in the current folder to compressed SPIR-V modules in the folder spirv.
+//
+// NAME.comp gives the module NAME. A shader asks for several modules with lines of the form
+//
+//	//variants: small(-DTILE=32) large(-DTILE=64 --target-env=vulkan1.3)
+//	//variants: f32 f64(-DFLOAT64)
+//
+// Each line is an axis, each word on it a choice with optional arguments for glslc, and there is a module for each
+// combination: NAME.small.f32 and so on. A module records the hash of all that it was made from, so only stale ones
+// are compiled.
+package main
+
+import (
+	"bytes"
+	"compress/gzip"
+	"errors"
+	"fmt"
+	"log"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strings"
+	"sync"
+)
+
+// compilerVersion pins glslc, from conda-forge's shaderc package.
+const compilerVersion = "shaderc v2026.3"
+
+func main() {
+	log.SetFlags(0)
+	log.SetPrefix("spirvgen: ")
+	if err := run(); err != nil {
+		log.Fatal(err)
+	}
+}
+
+func run() error {
+	modules, err := findModules()
+	if err != nil {
+		return err
+	}
+	if err := removeOrphans(modules); err != nil {
+		return err
+	}
+	stale := slices.DeleteFunc(modules, func(m module) bool { return recordedHash(m.path()) == m.hash })
+	if len(stale) == 0 {
+		return nil
+	}
+	version, err := exec.Command("glslc", "--version").Output()
+	if err != nil || !bytes.HasPrefix(version, []byte(compilerVersion+" ")) {
+		return fmt.Errorf("glslc on the PATH must be %s: install it from conda-forge", compilerVersion)
+	}
+	failures := make([]error, len(stale))
+	slots := make(chan struct{}, runtime.GOMAXPROCS(0))
+	var wg sync.WaitGroup
+	for i, m := range stale {
+		wg.Go(func() {
+			slots <- struct{}{}
+			failures[i] = compile(m)
+			<-slots
+		})
+	}
+	wg.Wait()
+	return errors.Join(failures...)
+}
+
+func removeOrphans(modules []module) error {
+	paths, err := filepath.Glob(module{name: "*"}.path())
+	for _, path := range paths {
+		if !slices.ContainsFunc(modules, func(m module) bool { return m.path() == path }) {
+			err = errors.Join(err, os.Remove(path))
+		}
+	}
+	return err
+}
+
+// recordedHash returns the hash in a module's gzip header, or "" if there is none.
+func recordedHash(path string) string {
+	data, _ := os.ReadFile(path) // a missing module is as stale as a damaged one
+	r, err := gzip.NewReader(bytes.NewReader(data))
+	if err != nil {
+		return ""
+	}
+	return r.Comment
+}
+
+func compile(m module) error {
+	var messages strings.Builder
+	cmd := exec.Command("glslc", append(m.args, "-o", "-")...)
+	cmd.Stderr = &messages
+	code, err := cmd.Output()
+	if err != nil {
+		return fmt.Errorf("%s: %w\n%s", m.name, err, &messages)
+	}
+	var packed bytes.Buffer
+	w, _ := gzip.NewWriterLevel(&packed, gzip.BestCompression) // the level is valid
+	w.Comment = m.hash
+	_, err = w.Write(code)
+	if err := errors.Join(err, w.Close()); err != nil {
+		return err
+	}
+	return os.WriteFile(m.path(), packed.Bytes(), 0o644)
+}

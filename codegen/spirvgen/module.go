@@ -1,0 +1,86 @@
+package main
+
+import (
+	"crypto/sha256"
+	"fmt"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+)
+
+// module is one run of the compiler.
+type module struct {
+	name string
+	args []string
+	hash string // of the compiler's version, the arguments, the source and all that it includes
+}
+
+func (m module) path() string { return filepath.Join("spirv", m.name+".spv.gz") }
+
+var (
+	variantsLine = regexp.MustCompile(`(?m)^//variants:(.*)$`)
+	choice       = regexp.MustCompile(`(\w+)(?:\(([^)]*)\))?`)
+	includeLine  = regexp.MustCompile(`(?m)^\s*#include "(.*)"`)
+)
+
+// findModules returns the modules that the shaders in the current folder ask for.
+func findModules() ([]module, error) {
+	sources, err := filepath.Glob("*.comp")
+	if err != nil {
+		return nil, err
+	}
+	var all []module
+	for _, source := range sources {
+		text, err := withIncludes(source, map[string]bool{})
+		if err != nil {
+			return nil, err
+		}
+		for _, m := range variants(source, text) {
+			m.hash = fmt.Sprintf("%x", sha256.Sum256(fmt.Append(nil, compilerVersion, m.args, text)))
+			all = append(all, m)
+		}
+	}
+	return all, nil
+}
+
+// variants returns a module for each combination of the choices in a shader's text.
+func variants(source, text string) []module {
+	modules := []module{{
+		name: strings.TrimSuffix(source, ".comp"),
+		args: []string{source, "--target-env=vulkan1.2", "-O", "-Werror"},
+	}}
+	for _, axis := range variantsLine.FindAllStringSubmatch(text, -1) {
+		var product []module
+		for _, m := range modules {
+			for _, c := range choice.FindAllStringSubmatch(axis[1], -1) {
+				args := slices.Concat(m.args, strings.Fields(c[2]))
+				product = append(product, module{name: m.name + "." + c[1], args: args})
+			}
+		}
+		modules = product
+	}
+	return modules
+}
+
+// withIncludes returns the text of a file, followed by that of each file that it includes and that is not yet seen.
+func withIncludes(path string, seen map[string]bool) (string, error) {
+	if seen[path] {
+		return "", nil
+	}
+	seen[path] = true
+	data, err := os.ReadFile(path)
+	if err != nil {
+		return "", err
+	}
+	text := string(data)
+	for _, include := range includeLine.FindAllStringSubmatch(text, -1) {
+		included, err := withIncludes(filepath.Join(filepath.Dir(path), include[1]), seen)
+		if err != nil {
+			return "", err
+		}
+		text += included
+	}
+	return text, nil
+}

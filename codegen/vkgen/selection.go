@@ -1,0 +1,46 @@
+package main
+
+import "strings"
+
+// The commands to bind, by how their addresses are found. Every type that they mention is bound with them.
+var (
+	globalCommands = strings.Fields(`vkCreateInstance vkEnumerateInstanceVersion
+		vkEnumerateInstanceExtensionProperties vkEnumerateInstanceLayerProperties`)
+
+	instanceCommands = strings.Fields(`vkDestroyInstance vkEnumeratePhysicalDevices vkGetDeviceProcAddr
+		vkGetPhysicalDeviceProperties2 vkGetPhysicalDeviceFeatures2 vkGetPhysicalDeviceMemoryProperties
+		vkGetPhysicalDeviceQueueFamilyProperties vkEnumerateDeviceExtensionProperties vkCreateDevice
+		vkCreateDebugUtilsMessengerEXT vkDestroyDebugUtilsMessengerEXT
+		vkGetPhysicalDeviceCooperativeMatrixPropertiesKHR
+		vkGetPhysicalDeviceCooperativeMatrixFlexibleDimensionsPropertiesNV`)
+
+	deviceCommands = strings.Fields(`vkDestroyDevice vkGetDeviceQueue vkDeviceWaitIdle vkQueueSubmit
+		vkAllocateMemory vkFreeMemory vkMapMemory vkFlushMappedMemoryRanges vkInvalidateMappedMemoryRanges
+		vkCreateBuffer vkDestroyBuffer vkGetBufferMemoryRequirements vkBindBufferMemory vkGetBufferDeviceAddress
+		vkCreateFence vkDestroyFence vkResetFences vkGetFenceStatus vkWaitForFences
+		vkCreateShaderModule vkDestroyShaderModule vkCreatePipelineLayout vkDestroyPipelineLayout
+		vkCreatePipelineCache vkDestroyPipelineCache vkGetPipelineCacheData
+		vkCreateComputePipelines vkDestroyPipeline
+		vkCreateQueryPool vkDestroyQueryPool vkGetQueryPoolResults
+		vkCreateCommandPool vkDestroyCommandPool vkResetCommandPool vkAllocateCommandBuffers
+		vkBeginCommandBuffer vkEndCommandBuffer
+		vkCmdBindPipeline vkCmdPushConstants vkCmdDispatch vkCmdPipelineBarrier vkCmdCopyBuffer
+		vkCmdExecuteCommands vkCmdResetQueryPool vkCmdWriteTimestamp`)
+)
+
+// extraTypes are reached only through pNext chains or callbacks.
+var extraTypes = strings.Fields(`VkPhysicalDeviceVulkan11Features VkPhysicalDeviceVulkan12Features
+	VkPhysicalDeviceVulkan13Features VkPhysicalDeviceVulkan11Properties VkPhysicalDeviceVulkan12Properties
+	VkPhysicalDeviceVulkan13Properties VkPhysicalDeviceCooperativeMatrixFeaturesKHR
+	VkPhysicalDeviceCooperativeMatrix2FeaturesNV VkPhysicalDeviceCooperativeMatrix2PropertiesNV
+	VkPhysicalDeviceShaderBfloat16FeaturesKHR VkPhysicalDeviceShaderSMBuiltinsPropertiesNV
+	VkPipelineShaderStageRequiredSubgroupSizeCreateInfo VkMemoryAllocateFlagsInfo VkValidationFeaturesEXT
+	VkDebugUtilsMessengerCallbackDataEXT`)
+
+// opaqueTypes are bound as untyped pointers, since we only ever pass nil or ignore them.
+var opaqueTypes = strings.Fields(`VkAllocationCallbacks VkBufferMemoryBarrier VkImageMemoryBarrier
+	VkDebugUtilsLabelEXT VkDebugUtilsObjectNameInfoEXT`)
+
+// extensions add their enumerants to those of the core versions.
+var extensions = strings.Fields(`VK_EXT_debug_utils VK_EXT_validation_features VK_KHR_portability_enumeration
+	VK_KHR_cooperative_matrix VK_NV_cooperative_matrix2 VK_KHR_shader_bfloat16`)
