@@ -168,6 +168,7 @@ func (a *adapter) probeLimits(in *instance) {
 	a.Limits = Limits{
 		Memory:          int64(heap),
 		Allocation:      int64(min(heap, props11.MaxMemoryAllocationSize, props13.MaxBufferSize)) &^ (Alignment - 1),
+		Push:            min(int(a.core.Limits.MaxPushConstantsSize/4), maxPushWords) - pushHeader,
 		Groups:          a.core.Limits.MaxComputeWorkGroupCount,
 		GroupSize:       a.core.Limits.MaxComputeWorkGroupSize,
 		Invocations:     a.core.Limits.MaxComputeWorkGroupInvocations,

@@ -35,7 +35,7 @@ type command struct {
 
 	pipeline *Pipeline
 	groups   [3]uint32
-	push     [pushWords]uint32
+	push     [maxPushWords]uint32
 	pushed   uint32 // words
 	params   int    // the parameter block's offset in its list's, in words; -1 if push needs no address of one
 

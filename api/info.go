@@ -86,6 +86,7 @@ func featureNamed(name string) Features {
 type Limits struct {
 	Memory          int64     // bytes in the largest heap of device memory
 	Allocation      int64     // bytes in one allocation
+	Push            int       // words in [Job.Push]; at least 28
 	Groups          [3]uint32 // work groups along each axis of a job
 	GroupSize       [3]uint32 // invocations along each axis of a work group
 	Invocations     uint32    // invocations in a work group; at least 128
@@ -102,6 +103,7 @@ func (l *Limits) lower() {
 	l.Allocation = min(l.Allocation, 1<<30)
 	l.Groups = [3]uint32{65535, 65535, 65535}
 	l.GroupSize = [3]uint32{128, 128, 64}
+	l.Push = minPushWords - pushHeader
 	l.Invocations = 128
 	l.SharedMemory = 16384
 }

@@ -6,12 +6,10 @@ import (
 )
 
 const (
-	pushWords   = 32 // that Vulkan guarantees
-	pushHeader  = 4  // words: the addresses of the parameter block and of the status
-	statusBytes = 16
-
-	// MaxPush is the most words that [Job.Push] holds.
-	MaxPush = pushWords - pushHeader
+	minPushWords = 32 // that Vulkan guarantees
+	maxPushWords = 64 // that we use
+	pushHeader   = 4  // words: the addresses of the parameter block and of the status
+	statusBytes  = 16
 )
 
 // Job is one run of a compute shader. The shader finds its arguments in its push constants:
@@ -26,7 +24,7 @@ const (
 type Job struct {
 	Pipeline *Pipeline
 	Groups   [3]uint32 // work groups along each axis; a zero means no work
-	Push     Words
+	Push     Words     // at most Limits.Push
 	Params   Words
 
 	// Reads and Writes cover all memory that the shader touches. A range that it both reads and writes need only
@@ -95,11 +93,11 @@ func Grid(n int64) [3]uint32 {
 
 // validate checks all that can be checked of a job before its pipeline is built.
 func (j *Job) validate(d *Device) error {
-	switch limit := &d.adapter.Limits.Groups; {
+	switch limit, push := &d.adapter.Limits.Groups, d.adapter.Limits.Push; {
 	case j.Pipeline == nil || j.Pipeline.device != d:
 		return errorf(ErrInvalid, "job has no pipeline of this device")
-	case len(j.Push) > MaxPush:
-		return errorf(ErrInvalid, "shader %s: %d words to push, of at most %d", j.Pipeline.name, len(j.Push), MaxPush)
+	case len(j.Push) > push:
+		return errorf(ErrInvalid, "shader %s: %d words to push, of at most %d", j.Pipeline.name, len(j.Push), push)
 	case j.Groups[0] > limit[0] || j.Groups[1] > limit[1] || j.Groups[2] > limit[2]:
 		return errorf(ErrUnsupported, "shader %s: %v work groups, of at most %v", j.Pipeline.name, j.Groups, *limit)
 	}
@@ -124,36 +122,9 @@ func (j *Job) cost() int64 {
 
 // Dispatch queues a job, once its pipeline is built. It waits for the job only if that has a Check.
 func (d *Device) Dispatch(job *Job) error {
-	if err := job.validate(d); err != nil {
+	stream := Deferred{device: d}
+	if err := stream.Dispatch(job); err != nil || job.Check == nil {
 		return err
 	}
-	if err := job.Pipeline.Wait(); err != nil || job.empty() {
-		return err
-	}
-	if job.Check != nil {
-		return d.dispatchChecked(job)
-	}
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	if err := d.queue.makeRoom(); err != nil {
-		return err
-	}
-	d.queue.pending.dispatch(job)
-	return d.queue.added()
-}
-
-func (d *Device) dispatchChecked(job *Job) error {
-	var status [statusBytes]byte
-	err := d.receive(status[:], func(b *block) error {
-		clear(b.bytes())
-		if err := d.publish(b); err != nil {
-			return err
-		}
-		d.queue.pending.dispatch(job).setAddress(statusWord, b.address())
-		return nil
-	})
-	if err != nil {
-		return err
-	}
-	return verdict(job.Check, status[:])
+	return stream.Wait()
 }

@@ -67,7 +67,9 @@ func (ps *pipelines) init(d *Device, cacheDir string) error {
 	ps.device, ps.built, ps.slots = d, map[pipelineKey]*Pipeline{}, make(chan struct{}, runtime.GOMAXPROCS(0))
 	info := vk.PipelineLayoutCreateInfo{
 		PushConstantRangeCount: 1,
-		PPushConstantRanges:    &vk.PushConstantRange{StageFlags: vk.ShaderStageComputeBit, Size: 4 * pushWords},
+		PPushConstantRanges: &vk.PushConstantRange{
+			StageFlags: vk.ShaderStageComputeBit, Size: uint32(4 * (pushHeader + d.adapter.Limits.Push)),
+		},
 	}.Ref()
 	if err := d.check("create a layout", d.vk.CreatePipelineLayout(d.handle, info, &ps.layout)); err != nil {
 		return err

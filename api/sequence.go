@@ -1,6 +1,7 @@
 package api
 
 import (
+	"cmp"
 	"fmt"
 	"sync"
 
@@ -16,12 +17,12 @@ type Sequence struct {
 	mu      sync.Mutex
 	state   sequenceState
 	list    commandList
-	checks  []sequenceCheck
+	checks  []func(Status) error
+	checked []int     // the command of each check
 	stretch []command // a run of a recorded buffer for each part of the list that may be one submission
 	pool    vk.CommandPool
 	params  *block
 	status  *block
-	lastRun uint64 // the batch that holds it
 }
 
 type sequenceState int
@@ -31,12 +32,6 @@ const (
 	finished
 	discarded
 )
-
-// sequenceCheck is the Check of the command at an index.
-type sequenceCheck struct {
-	index int
-	check func(Status) error
-}
 
 // NewSequence returns an empty sequence.
 func (d *Device) NewSequence() *Sequence { return &Sequence{device: d} }
@@ -65,7 +60,7 @@ func (s *Sequence) Dispatch(job *Job) error {
 		return err
 	}
 	if job.Check != nil {
-		s.checks = append(s.checks, sequenceCheck{len(s.list.commands), job.Check})
+		s.checks, s.checked = append(s.checks, job.Check), append(s.checked, len(s.list.commands))
 	}
 	s.list.dispatch(job)
 	return nil
@@ -123,12 +118,12 @@ func (s *Sequence) encode() (err error) {
 		return err
 	}
 	if len(s.checks) > 0 {
-		if s.status, err = d.memory.take(&d.memory.staging, int64(statusBytes*len(s.checks))); err != nil {
+		if s.status, err = d.memory.take(&d.memory.small, int64(statusBytes*len(s.checks))); err != nil {
 			return err
 		}
 	}
-	for i, c := range s.checks {
-		commands[c.index].setAddress(statusWord, s.status.address()+uint64(statusBytes*i))
+	for i, at := range s.checked {
+		commands[at].setAddress(statusWord, s.status.address()+uint64(statusBytes*i))
 	}
 	if s.pool, err = d.newCommandPool(); err != nil {
 		return err
@@ -159,36 +154,29 @@ func (s *Sequence) encode() (err error) {
 // Run queues the sequence on its device, after all earlier work and before all later work. If any job has a Check,
 // Run waits, and returns the error of the first such job that failed; the jobs after that one have run all the same.
 func (s *Sequence) Run() error {
+	checks := s.device.DeferChecks()
+	return cmp.Or(checks.Run(s), checks.Wait())
+}
+
+// enqueue adds the sequence to the device's pending commands. Its statuses are on the device, where they are cleared
+// before it and from where they are copied after it, so that runs may follow one another without waiting.
+func (s *Sequence) enqueue(later *Deferred) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if err := s.expect(finished); err != nil {
 		return err
 	}
-	status := make([]byte, statusBytes*len(s.checks))
-	if err := s.run(status); err != nil {
-		return err
-	}
-	for i, c := range s.checks {
-		if err := verdict(c.check, status[statusBytes*i:]); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-func (s *Sequence) run(status []byte) error {
 	d, q := s.device, &s.device.queue
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	if err := d.usable(); err != nil {
-		return err
-	}
+	var mirror, status Range
 	if s.status != nil {
-		if err := q.wait(s.lastRun); err != nil { // it has completed, unless waiting for it failed
+		b, err := later.expect(s.checks...)
+		if err != nil {
 			return err
 		}
-		clear(s.status.bytes())
-		if err := d.publish(s.status); err != nil {
+		mirror, status = Range{b.address(), b.size}, Range{s.status.address(), s.status.size}
+		if err := q.pending.copy(&d.memory, status, mirror); err != nil {
 			return err
 		}
 	}
@@ -202,10 +190,10 @@ func (s *Sequence) run(status []byte) error {
 		}
 		c.params = -1 // the sequence's own are in place
 		q.pending.opaque(c)
-		s.lastRun = q.newest()
 	}
 	if s.status != nil {
-		return d.collect(status, s.status)
+		q.hostReads = true
+		return q.pending.copy(&d.memory, mirror, status)
 	}
 	return q.added()
 }

@@ -79,36 +79,31 @@ func (d *Device) Read(data []byte, src Range) error {
 	}
 	var offset int64
 	for piece := range slices.Chunk(data, pieceSize) {
-		size := int64(len(piece))
-		err := d.receive(piece, func(b *block) error {
-			return d.queue.pending.copy(&d.memory, Range{b.address(), size}, src.Slice(offset, size))
-		})
-		if err != nil {
+		if err := d.receive(piece, src.Slice(offset, int64(len(piece)))); err != nil {
 			return err
 		}
-		offset += size
+		offset += pieceSize
 	}
 	return nil
 }
 
-// receive has fill queue a command that writes a staging block, waits for it, and copies the block's start to data.
-func (d *Device) receive(data []byte, fill func(*block) error) error {
+func (d *Device) receive(data []byte, src Range) error {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	b, err := d.stage(int64(len(data)))
+	b, err := d.stage(src.Size)
 	if err != nil {
 		return err
 	}
 	defer d.unstage(b)
-	if err := fill(b); err != nil {
+	if err := d.queue.pending.copy(&d.memory, Range{b.address(), src.Size}, src); err != nil {
 		return err
 	}
+	d.queue.hostReads = true
 	return d.collect(data, b)
 }
 
 // collect waits for the queued work, and copies the start of a block that it wrote to data. The caller holds mu.
 func (d *Device) collect(data []byte, b *block) error {
-	d.queue.hostReads = true
 	if err := d.queue.drain(); err != nil {
 		return err
 	}

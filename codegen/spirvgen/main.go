@@ -5,9 +5,12 @@
 //	//variants: small(-DTILE=32) large(-DTILE=64 --target-env=vulkan1.3)
 //	//variants: f32 f64(-DFLOAT64)
 //
-// Each line is an axis, each word on it a choice with optional arguments for glslc, and there is a module for each
+// Each line is an axis, each word on it a choice with optional -D and --target-env arguments, and there is a module for each
 // combination: NAME.small.f32 and so on. A module records the hash of all that it was made from, so only stale ones
 // are compiled.
+//
+// A shader that has or includes the line //linkable is completed at run time. It is compiled by glslang, which comes
+// with glslc and can keep every function, called or not, under its name.
 package main
 
 import (
@@ -21,7 +24,6 @@ import (
 	"path/filepath"
 	"runtime"
 	"slices"
-	"strings"
 	"sync"
 )
 
@@ -87,12 +89,13 @@ func recordedHash(path string) string {
 }
 
 func compile(m module) error {
-	var messages strings.Builder
-	cmd := exec.Command("glslc", append(m.args, "-o", "-")...)
-	cmd.Stderr = &messages
-	code, err := cmd.Output()
-	if err != nil {
-		return fmt.Errorf("%s: %w\n%s", m.name, err, &messages)
+	plain := filepath.Join(filepath.Dir(m.path()), m.name+".spv")
+	if messages, err := exec.Command(m.command[0], append(m.command[1:], "-o", plain)...).CombinedOutput(); err != nil {
+		return fmt.Errorf("%s: %w\n%s", m.name, err, messages)
+	}
+	code, err := os.ReadFile(plain)
+	if err := errors.Join(err, os.Remove(plain)); err != nil {
+		return err
 	}
 	var packed bytes.Buffer
 	w, _ := gzip.NewWriterLevel(&packed, gzip.BestCompression) // the level is valid

@@ -12,15 +12,16 @@ import (
 
 // module is one run of the compiler.
 type module struct {
-	name string
-	args []string
-	hash string // of the compiler's version, the arguments, the source and all that it includes
+	name    string
+	command []string
+	hash    string // of the compiler's version, the arguments, the source and all that it includes
 }
 
 func (m module) path() string { return filepath.Join("spirv", m.name+".spv.gz") }
 
 var (
 	variantsLine = regexp.MustCompile(`(?m)^//variants:(.*)$`)
+	linkableLine = regexp.MustCompile(`(?m)^//linkable$`)
 	choice       = regexp.MustCompile(`(\w+)(?:\(([^)]*)\))?`)
 	includeLine  = regexp.MustCompile(`(?m)^\s*#include "(.*)"`)
 )
@@ -38,7 +39,7 @@ func findModules() ([]module, error) {
 			return nil, err
 		}
 		for _, m := range variants(source, text) {
-			m.hash = fmt.Sprintf("%x", sha256.Sum256(fmt.Append(nil, compilerVersion, m.args, text)))
+			m.hash = fmt.Sprintf("%x", sha256.Sum256(fmt.Append(nil, compilerVersion, m.command, text)))
 			all = append(all, m)
 		}
 	}
@@ -47,16 +48,22 @@ func findModules() ([]module, error) {
 
 // variants returns a module for each combination of the choices in a shader's text.
 func variants(source, text string) []module {
-	modules := []module{{
-		name: strings.TrimSuffix(source, ".comp"),
-		args: []string{source, "--target-env=vulkan1.2", "-O", "-Werror"},
-	}}
+	command := []string{"glslc", source, "--target-env=vulkan1.2", "-O", "-Werror"}
+	spell := strings.NewReplacer()
+	if linkableLine.MatchString(text) {
+		command = []string{
+			"glslang", source, "--target-env", "vulkan1.2", "--keep-uncalled", "--quiet",
+			"-P#extension GL_GOOGLE_include_directive : require",
+		}
+		spell = strings.NewReplacer("--target-env=", "--target-env ")
+	}
+	modules := []module{{name: strings.TrimSuffix(source, ".comp"), command: command}}
 	for _, axis := range variantsLine.FindAllStringSubmatch(text, -1) {
 		var product []module
 		for _, m := range modules {
 			for _, c := range choice.FindAllStringSubmatch(axis[1], -1) {
-				args := slices.Concat(m.args, strings.Fields(c[2]))
-				product = append(product, module{name: m.name + "." + c[1], args: args})
+				command := slices.Concat(m.command, strings.Fields(spell.Replace(c[2])))
+				product = append(product, module{name: m.name + "." + c[1], command: command})
 			}
 		}
 		modules = product

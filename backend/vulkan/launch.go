@@ -1,0 +1,84 @@
+package vulkan
+
+import (
+	"math/bits"
+	"sync"
+
+	"github.com/aten/aten/api"
+	"github.com/aten/aten/backend"
+)
+
+// A launch gathers one dispatch of a shader that includes common.glsl. It is pooled, so that this allocates nothing.
+type launch struct {
+	device *Device
+	job    api.Job // of which the caller sets Reads, Writes, Cost and Check
+
+	args         api.Words // what the shader's arg function returns
+	inBlock      bool      // keeps args in the parameter block, even if they could be pushed
+	group        int       // invocations in a work group
+	subgroupSize int       // see api.Kernel
+	constants    []uint32
+}
+
+// commonConstants is how many specialization constants common.glsl has.
+const commonConstants = 4
+
+var launches = sync.Pool{New: func() any { return &launch{constants: make([]uint32, commonConstants)} }}
+
+// newLaunch returns an empty launch, which ends with its run method.
+func (d *Device) newLaunch() *launch {
+	l := launches.Get().(*launch)
+	*l = launch{
+		device: d, group: d.group, args: l.args[:0], constants: l.constants[:commonConstants],
+		job: api.Job{Reads: l.job.Reads[:0], Writes: l.job.Writes[:0]},
+	}
+	return l
+}
+
+// specialize sets the next specialization constants, starting with the shader's first own one.
+func (l *launch) specialize(values ...int) {
+	for _, v := range values {
+		l.constants = append(l.constants, uint32(v))
+	}
+}
+
+// reads notes that the shader reads an operand, and returns the address of its first element, or 0 if it is absent.
+func (l *launch) reads(o *backend.Operand) uint64 { return note(&l.job.Reads, o) }
+
+// writes is like reads, for an operand that is written.
+func (l *launch) writes(o *backend.Operand) uint64 { return note(&l.job.Writes, o) }
+
+func note(ranges *[]api.Range, o *backend.Operand) uint64 {
+	if !o.Present() {
+		return 0
+	}
+	extent := extentOf(o)
+	*ranges = append(*ranges, extent)
+	return extent.Address
+}
+
+// run queues the dispatch.
+func (l *launch) run(s shader, groups [3]uint32) error {
+	defer launches.Put(l)
+	if s.err != nil {
+		return s.err
+	}
+	d := l.device
+	pushed := !l.inBlock && len(l.args) <= d.info.Limits.Push
+	if pushed {
+		l.job.Push = l.args
+	} else {
+		l.job.Params = l.args
+	}
+	copy(l.constants, []uint32{uint32(l.group), d.traits, uint32(d.info.Limits.Push), uint32(flag(pushed))})
+	l.job.Groups = groups
+	l.job.Pipeline = d.runtime.Pipeline(
+		api.Kernel{Shader: s.Shader, Constants: l.constants, SubgroupSize: uint32(l.subgroupSize)})
+	return d.translate(d.stream.Dispatch(&l.job))
+}
+
+// multiplier returns what divideBy in common.glsl needs to divide by size, which is from 1 to 2^31.
+func multiplier(size int) uint32 {
+	power := uint64(1) << bits.Len(uint(size-1))
+	return uint32((power-uint64(size))<<32/uint64(size) + 1)
+}

@@ -1,0 +1,201 @@
+package vulkan
+
+import (
+	"math"
+	"sync"
+
+	"github.com/aten/aten/api"
+	"github.com/aten/aten/backend"
+	"github.com/aten/aten/expr"
+	"github.com/aten/aten/tensor"
+)
+
+var scatterModules = precisionsOf("scatter")
+
+// The views of scatter.comp.
+const (
+	scatterOut = iota
+	scatterIn
+	scatterOffsets
+)
+
+// A stage is one of the jobs of scatter.comp.
+type stage int
+
+const (
+	walkStage stage = iota
+	clearStage
+	claimStage
+	writeStage
+	summarizeStage
+	applyStage
+)
+
+// fanBits is FAN_BITS of scatter.comp.
+const fanBits = 5
+
+// A scattering is a job's work on a space in which only elements that differ along axis 0 alone can meet.
+type scattering struct {
+	*Device
+	space  *space
+	op     backend.Combiner
+	dtype  tensor.DType
+	work   *block // the claims or the summaries, if any
+	starts []int  // of each level of summaries
+}
+
+// Scatter implements [backend.Scatterer].
+func (d *Device) Scatter(job *backend.Scatter) error {
+	dtype := job.In.DType
+	if job.Op == backend.Replace {
+		dtype = integers[dtype.Size()]
+	}
+	if !d.computes(dtype) {
+		return backend.ErrDeclined
+	}
+	s := newSpace(job.In.Sizes)
+	defer s.free()
+	for dim := len(s.sizes) - 1; dim >= 0; dim-- {
+		if axis := flag(job.Unique || job.Distinct>>dim&1 != 0); s.sizes[dim] > 1 {
+			s.axes[axis] = append(s.axes[axis], dim)
+		}
+	}
+	s.add(&job.Out, true)
+	s.add(&job.In, false)
+	s.add(&job.Offsets, false)
+	s.follow(1, &s.views[scatterIn])
+	limit := d.maxItems / 8 // since it may sort
+	return s.pieces(1, limit/s.count(0), func(int) error {
+		return s.pieces(0, limit, func(int) error {
+			return (&scattering{Device: d, space: s, op: job.Op, dtype: dtype}).run()
+		})
+	})
+}
+
+func (c *scattering) run() error {
+	s := c.space
+	meeting, window := s.count(0), c.window()
+	if meeting <= 8 || meeting <= 4*c.maxSteps && (s.total() <= c.small || s.count(1) >= c.busy/4 && c.axis() == 1) {
+		return c.dispatch(walkStage, 0, 1)
+	}
+	// Rows that have the same offsets need sorting only once.
+	keys := s.with()
+	defer keys.free()
+	for _, dim := range s.axes[1] {
+		if s.views[scatterOffsets].stride(dim) == 0 {
+			keys.sizes[dim] = 1
+		}
+	}
+	if c.op == backend.Replace && keys.total() > s.total()/16 && window <= 16*s.total()+1<<20 {
+		return c.claim()
+	}
+	return c.sorted(keys)
+}
+
+func (c *scattering) window() int { return int(c.space.views[scatterOut].extent.Size) / c.dtype.Size() }
+func (c *scattering) axis() int   { return c.space.fastAxis(&c.space.views[scatterIn]) }
+
+func (c *scattering) claim() (err error) {
+	if c.work, err = c.scratch(4 * c.window()); err != nil {
+		return err
+	}
+	defer c.release(c.work)
+	for st := clearStage; st <= writeStage && err == nil; st++ {
+		err = c.dispatch(st, 0, c.space.count(0))
+	}
+	return err
+}
+
+// keyPrograms give, as an Int32 or an Int64, how far each target is from that of item 0 at offset 0, or -1 if it is
+// outside the window.
+var keyPrograms = sync.OnceValue(func() map[tensor.DType]*expr.Program {
+	programs := map[tensor.DType]*expr.Program{}
+	for _, dtype := range []tensor.DType{tensor.Int32, tensor.Int64} {
+		var b expr.Builder
+		offset, position, window := b.Input(tensor.Int64).Load(), b.Input(0).Load(), b.Param(tensor.Int64)
+		inside := offset.Ge(offset.Const(0)).And(offset.Lt(window.Sub(position)))
+		b.Store(inside.Select(offset.Add(position), offset.Const(-1)), dtype)
+		programs[dtype] = b.Program()
+	}
+	return programs
+})
+
+// sorted sorts the targets of each row of keys, and combines the runs of equal ones.
+func (c *scattering) sorted(keys *space) error {
+	s, dtype := c.space, tensor.Int64
+	if c.window() <= math.MaxInt32 {
+		dtype = tensor.Int32
+	}
+	var views [3]view // the sorted keys, their order, and the keys
+	for i, size := range [...]int{dtype.Size(), 8, dtype.Size()} {
+		b, err := c.scratch(keys.total() * size)
+		if err != nil {
+			return err
+		}
+		defer c.release(b)
+		views[i] = keys.dense(b, size, 0, 1)
+	}
+	position := view{size: 1, strides: make([]int, len(s.sizes))}
+	for _, dim := range s.axes[0] {
+		position.strides[dim] = s.views[scatterOut].stride(dim)
+	}
+	flat := keys.with(views[2], s.views[scatterOffsets], position)
+	defer flat.free()
+	flat.axes[0], flat.axes[1] = append(flat.axes[0], flat.axes[1]...), flat.axes[1][:0]
+	if err := c.pointwise(flat, keyPrograms()[dtype], []tensor.Scalar{tensor.IntScalar(int64(c.window()))}); err != nil {
+		return err
+	}
+	keys.views = append(keys.views, views[0], views[1], views[2].asInput())
+	if err := c.sort(keys, dtype, keys.count(0), false); err != nil {
+		return err
+	}
+
+	c.space = s.with(s.views[scatterOut], s.views[scatterIn], views[0].asInput(), views[1].asInput())
+	defer c.space.free()
+	for _, v := range views[:2] {
+		for dim := range v.strides {
+			v.strides[dim] *= flag(keys.sizes[dim] > 1)
+		}
+	}
+	return c.combineRuns()
+}
+
+func (c *scattering) combineRuns() (err error) {
+	meeting, n := c.space.count(0), 0
+	var blocks []int // at each level from 1
+	for span := 1 << fanBits; span < meeting; span <<= fanBits {
+		blocks, c.starts = append(blocks, ceilDiv(meeting, span)), append(c.starts, n)
+		n += ceilDiv(meeting, span) * c.space.count(1)
+	}
+	if c.work, err = c.scratch(max(n, 1) * c.dtype.Wide().Size()); err != nil {
+		return err
+	}
+	defer c.release(c.work)
+	for i, count := range blocks {
+		if err := c.dispatch(summarizeStage, i+1, count); err != nil {
+			return err
+		}
+	}
+	return c.dispatch(applyStage, len(blocks)+1, meeting)
+}
+
+// dispatch runs a stage with that many invocations along axis 0.
+func (c *scattering) dispatch(st stage, level, items int) error {
+	s, wide := c.space, c.dtype.Wide()
+	l := c.launchOver(s)
+	l.specialize(int(st), c.axis()*flag(st != walkStage), int(c.op), int(wide), int(c.dtype), s.views[scatterOffsets].size)
+	l.extra64(s.views[scatterOut].extent.Address)
+	l.extra64(uint64(c.window()))
+	if c.work == nil {
+		l.extra64(0)
+	} else {
+		l.extra64(c.work.Address)
+		l.job.Writes = append(l.job.Writes, c.work.Range)
+	}
+	l.extra(level, items)
+	for _, start := range c.starts {
+		l.extra64(uint64(start))
+	}
+	l.inBlock = l.inBlock || st >= summarizeStage // they index their extras by data, which push constants forbid
+	return l.run(compiled(scatterModules.pick(wide == tensor.Float64)), api.Grid(int64(ceilDiv(items*s.count(1), c.group))))
+}

@@ -1,0 +1,64 @@
+// Strided operands over a space of up to three axes, each of which is any number of dimensions, flattened. An item is
+// a position along an axis. The arguments are:
+//
+//   shape     a byte for the rank of each axis, then one for the number of operands
+//   counts    the items along each of the three axes, each below 2^31
+//   dims      the size and the multiplier of each dimension, axis by axis, fastest first
+//   operands  for each, an address and then a stride in elements for each dimension
+//   extras    pairs of words, which are the shader's own
+//linkable
+#ifndef SPACE_GLSL
+#define SPACE_GLSL
+#include "common.glsl"
+
+layout(constant_id = 4) const uint SHAPE = 0;    // zero if only the arguments have it
+layout(constant_id = 5) const bool LONG = false; // whether strides, and offsets made of them, need 64 bits
+
+uint shapeByte(const uint i) { return (SHAPE != 0 ? SHAPE : arg(0)) >> 8 * i & 255u; }
+uint firstDim(const uint axis) {
+    return (axis > 0 ? shapeByte(0) : 0) + (axis > 1 ? shapeByte(1) : 0) + (axis > 2 ? shapeByte(2) : 0);
+}
+uint count(const uint axis) { return arg(1 + axis); }
+uint operandAt(const uint k) { return 4 + 2 * firstDim(3) + k * (2 + firstDim(3) * (LONG ? 2 : 1)); }
+uint64_t addressOf(const uint k) { return arg64(operandAt(k)); }
+
+Bits extra(const uint i) {
+    const uint at = operandAt(shapeByte(3)) + 2 * i;
+    return Bits(arg(at), arg(at + 1));
+}
+uint64_t extra64(const uint i) { return packUint2x32(extra(i)); }
+
+// offsetAlong returns how many elements of operand k lie between item 0 of an axis and the given item.
+int64_t offsetAlong(const uint k, const uint axis, const uint item) {
+    const uint first = firstDim(axis), rank = shapeByte(axis), strides = operandAt(k) + 2;
+    int64_t wide = 0;
+    int narrow = 0;
+    uint rest = item;
+    [[unroll]] for (uint i = 0; i < rank; i++) {
+        const uint d = first + i;
+        uint coordinate = rest;
+        if (i + 1 < rank) {
+            const uint size = arg(4 + 2 * d);
+            rest = divideBy(rest, size, arg(5 + 2 * d));
+            coordinate -= rest * size;
+        }
+        if (LONG) wide += int64_t(coordinate) * int64_t(arg64(strides + 2 * d));
+        else narrow += int(coordinate * arg(strides + d));
+    }
+    return LONG ? wide : int64_t(narrow);
+}
+
+// sumOffsets adds two offsets in one operand.
+int64_t sumOffsets(const int64_t a, const int64_t b) { return LONG ? a + b : int64_t(int(a) + int(b)); }
+
+// addressAt returns the address of an element of operand k, whose elements have the given size.
+uint64_t addressAt(const uint k, const uint size, const int64_t offset) {
+    return addressOf(k) + (LONG ? uint64_t(offset) : uint64_t(uint(offset))) * size;
+}
+
+// addressIn returns the address of operand k at an item of axis 0 and an item of axis 1.
+uint64_t addressIn(const uint k, const uint size, const uint item0, const uint item1) {
+    return addressAt(k, size, sumOffsets(offsetAlong(k, 0, item0), offsetAlong(k, 1, item1)));
+}
+
+#endif

@@ -1,0 +1,54 @@
+// Evaluates a program whose outputs run along axis 0 while some inputs run along axis 1. A work group copies a tile
+// of each such input to shared memory, so that all access to memory is in order. Axis 2 is all other dimensions.
+//variants: f32 f64(-DFLOAT64)
+#version 460
+#include "lanes.glsl"
+
+layout(constant_id = 6) const uint LANES = 1;
+layout(constant_id = 7) const uint WIDTH = 32;  // along axis 0
+layout(constant_id = 8) const uint HEIGHT = 32; // along axis 1
+layout(constant_id = 9) const uint PLANES = 1;  // one for each word of the staged inputs' elements
+
+const uint PITCH = HEIGHT + 1; // odd, so that neither order of access has bank conflicts
+const uint PLANE = WIDTH * PITCH;
+shared uint tiles[PLANES * PLANE];
+
+uvec3 corner;
+uint first; // the place of lane 0 in the tile, counted along axis 0
+
+int64_t offsetInTile(const uint k, const uvec2 place) {
+    const uvec2 item = min(corner.xy + place, uvec2(count(0), count(1)) - 1);
+    return sumOffsets(sumOffsets(offsetAlong(k, 0, item.x), offsetAlong(k, 1, item.y)), offsetAlong(k, 2, corner.z));
+}
+
+uvec2 lanePlace(const uint lane) { return uvec2((first + lane * GROUP) % WIDTH, (first + lane * GROUP) / WIDTH); }
+bool laneLive(const uint lane) { return all(lessThan(corner.xy + lanePlace(lane), uvec2(count(0), count(1)))); }
+int64_t laneOffset(const uint k, const uint lane) { return offsetInTile(k, lanePlace(lane)); }
+
+// stageInputs is the stub that calls stage for each transposed input.
+void stageInputs() {}
+
+void stage(const uint k, const uint size, const uint plane) {
+    [[unroll]] for (uint i = 0; i < WIDTH * HEIGHT / GROUP; i++) {
+        const uint n = i * GROUP + gl_LocalInvocationIndex;
+        const uvec2 place = uvec2(n / HEIGHT, n % HEIGHT);
+        const Bits bits = loadBits(addressAt(k, size, offsetInTile(k, place)), size);
+        const uint at = plane * PLANE + place.x * PITCH + place.y;
+        tiles[at] = bits.x;
+        if (size == 8) tiles[at + PLANE] = bits.y;
+    }
+}
+
+Bits stagedLane(const uint plane, const uint size, const uint lane) {
+    const uint at = plane * PLANE + lanePlace(lane).x * PITCH + lanePlace(lane).y;
+    return Bits(tiles[at], size == 8 ? tiles[at + PLANE] : 0);
+}
+
+void main() {
+    const uint across = ceilDiv(count(0), WIDTH), down = ceilDiv(count(1), HEIGHT), group = groupIndex();
+    corner = uvec3(group % across * WIDTH, group / across % down * HEIGHT, group / across / down);
+    if (corner.z >= count(2)) return;
+    stageInputs();
+    barrier();
+    for (first = gl_LocalInvocationIndex; first < WIDTH * HEIGHT; first += LANES * GROUP) program();
+}

@@ -1,0 +1,179 @@
+// The float32 transcendentals, within a few units in the last place over the whole range and with C's special cases.
+// GLSL's own promise neither. Nothing here needs fma to round once.
+#ifndef TRANSCENDENTAL_GLSL
+#define TRANSCENDENTAL_GLSL
+#include "exact.glsl"
+
+const float LN2_HIGH = 0.693145751953125, LN2_LOW = 1.4286068202862268e-6; // the first has 15 bits
+const float PI = 3.14159265358979, PI_LOW = -8.742278e-8;
+
+// A Pair is an unevaluated sum, whose y is small beside its x.
+#define Pair vec2
+
+// orderedSum returns a + b exactly, given that |a| >= |b| or a is zero.
+Pair orderedSum(const float a, const float b) {
+    precise float sum = a + b;
+    precise float error = (a - sum) + b;
+    return Pair(sum, error);
+}
+
+// product returns a * b, to about 46 bits or better.
+Pair product(const float a, const float b) {
+    precise float p = a * b;
+    if (FUSED_FMA) return Pair(p, exactFma(a, b, -p));
+    const vec2 high = uintBitsToFloat(floatBitsToUint(vec2(a, b)) & 0xfffff000u);
+    precise vec2 low = vec2(a, b) - high;
+    precise float error = ((high.x * high.y - p) + high.x * low.y + low.x * high.y) + low.x * low.y;
+    return Pair(p, error);
+}
+
+float twoTo(const int n) { return intBitsToFloat(n + 127 << 23); }
+
+// expParts returns (r, small, n) such that exp(x + low) = (1 + r + small) * 2^n, for |x| < 170.
+vec3 expParts(const float x, const float low) {
+    const float n = roundEven(x * 1.44269504);
+    precise float coarse = x - n * LN2_HIGH;
+    const Pair r = orderedSum(coarse, low - n * LN2_LOW);
+    const float t = r.x;
+    const float series = fma(fma(fma(fma(fma(t, 1.0 / 5040, 1.0 / 720), t, 1.0 / 120), t, 1.0 / 24), t, 1.0 / 6), t, 0.5);
+    return vec3(t, fma(t * t, series, r.y), n);
+}
+
+float expOfPair(const float x, const float low) {
+    const vec3 parts = expParts(clamp(x, -110.0, 90.0), low);
+    const Pair sum = orderedSum(1.0, parts.x);
+    const int n = int(parts.z);
+    precise float result = (sum.x + (sum.y + parts.y)) * twoTo(n >> 1) * twoTo(n - (n >> 1));
+    return isnan(x) ? x : result;
+}
+
+float op_exp(const float x) { return expOfPair(x, 0.0); }
+
+float op_expm1(const float x) {
+    const vec3 parts = expParts(clamp(x, -20.0, 89.0), 0.0);
+    const float scale = twoTo(int(parts.z) - 1); // half, lest it overflow
+    precise float result = ((scale - 0.5) + scale * parts.x + scale * parts.y) * 2.0;
+    return abs(x) > 1e-9 ? result : x;
+}
+
+float op_tanh(const float x) {
+    const float e = op_expm1(2.0 * min(abs(x), 10.0));
+    return abs(x) > 1e-9 ? copySign(abs(x) > 9.02 ? 1.0 : e / (e + 2.0), x) : x;
+}
+
+// logPair returns log |x| to about 30 bits, for x not special.
+Pair logPair(const float x) {
+    const ivec2 parts = split(x);
+    const int halved = int(parts.x > 0xb504f3); // leaves m between the roots of 1/2 and 2
+    const float m = intBitsToFloat(parts.x + (126 - halved << 23)), e = float(parts.y + 23 + halved);
+
+    // log m = 2 atanh s, where s = (m - 1) / (m + 1).
+    const Pair divisor = orderedSum(1.0, m);
+    const float inverse = 1.0 / divisor.x;
+    precise float s = (m - 1.0) * inverse;
+    const Pair back = product(s, divisor.x);
+    precise float sLow = ((((m - 1.0) - back.x) - back.y) - s * divisor.y) * inverse;
+    const float t = s * s;
+    const float tail = s * t * fma(fma(fma(fma(t, 2.0 / 11, 2.0 / 9), t, 2.0 / 7), t, 2.0 / 5), t, 2.0 / 3);
+    const Pair head = orderedSum(e * LN2_HIGH, 2.0 * s);
+    return orderedSum(head.x, tail + (head.y + fma(e, LN2_LOW, 2.0 * fma(sLow, t, sLow))));
+}
+
+// logOr returns result, unless x is a special case of the logarithm.
+float logOr(const float x, const float result) {
+    if (magnitudeBits(x) == 0) return -INF;
+    return floatBitsToInt(x) < 0 ? NAN : special(x) ? x : result;
+}
+
+float op_log(const float x) { return logOr(x, logPair(x).x); }
+
+float op_log1p(const float x) {
+    const Pair u = orderedSum(max(1.0, x), min(1.0, x)), l = logPair(u.x);
+    return abs(x) > 1e-9 ? logOr(u.x, l.x + (l.y + (x < 1e9 ? u.y / u.x : 0.0))) : x;
+}
+
+float op_pow(const float x, const float y) {
+    const bool integer = y == trunc(y), odd = integer && abs(y) < 16777216.0 && (int(y) & 1) != 0;
+    const Pair l = logPair(x), p = product(clamp(y, -1e30, 1e30), l.x);
+    float result = expOfPair(p.x, abs(p.x) < 128.0 ? fma(y, l.y, p.y) : 0.0);
+    if (special(x)) result = (magnitudeBits(x) == 0) == (y < 0) ? INF : 0.0;
+    else if (floatBitsToInt(x) < 0 && !integer) result = NAN;
+    if (abs(x) == 1.0 && integer) result = 1.0;
+    if (isnan(x) || isnan(y)) result = NAN;
+    if (x == 1.0 || magnitudeBits(y) == 0) result = 1.0;
+    return odd ? copySign(result, x) : result;
+}
+
+// twoOverPi returns the 32 bits of 2/pi that start at a position, where 32 is that of the first after the point.
+uint twoOverPi(const int position) {
+    const uint words[8] = {0u, 0xa2f9836eu, 0x4e441529u, 0xfc2757d1u, 0xf534ddc0u, 0xdb629599u, 0x3c439041u, 0xfe5163abu};
+    return uint(packUint2x32(uvec2(words[(position >> 5) + 1], words[position >> 5])) >> 32 - (position & 31));
+}
+
+// quadrant returns (r, n) such that |x| = r + n pi/2, modulo 2 pi, with |r| about pi/4 at most.
+vec2 quadrant(const float x) {
+    if (abs(x) < 400.0) {
+        const float n = roundEven(abs(x) * (2.0 / PI));
+        precise float r = ((abs(x) - n * 1.570770263671875) - n * 2.6063062250614166e-5) - n * 6.077100506506192e-11;
+        return vec2(r, n);
+    }
+    // Payne and Hanek's method: only 96 bits of 2/pi bear on the product modulo 4.
+    const ivec2 parts = split(x);
+    const uint64_t m = uint64_t(parts.x);
+    const int at = parts.y + 30;
+    const uint64_t turns = (m * twoOverPi(at) << 32) + m * twoOverPi(at + 32) + (m * twoOverPi(at + 64) >> 32);
+    const float r = float(int64_t(turns << 2)) * (PI / 2 / 18446744073709551616.0);
+    return vec2(special(x) ? NAN : r, float(uint(turns + (1ul << 61) >> 62)));
+}
+
+// sine returns sin(r + n pi/2), for |r| about pi/4 at most.
+float sine(const float r, const int n) {
+    const float t = r * r;
+    const float s = fma(r * t, fma(fma(fma(t, 1.0 / 362880, -1.0 / 5040), t, 1.0 / 120), t, -1.0 / 6), r);
+    const float c = fma(fma(fma(fma(fma(t, -1.0 / 3628800, 1.0 / 40320), t, -1.0 / 720), t, 1.0 / 24), t, -0.5), t, 1.0);
+    return uintBitsToFloat(floatBitsToUint((n & 1) == 0 ? s : c) ^ uint(n & 2) << 30);
+}
+
+// oddFunction returns f(x), given f(|x|), for an odd f whose slope at 0 is 1.
+float oddFunction(const float x, const float value) { return abs(x) < 1e-9 ? x : x < 0 ? -value : value; }
+
+float op_sin(const float x) {
+    const vec2 q = quadrant(x);
+    return oddFunction(x, sine(q.x, int(q.y)));
+}
+
+float op_cos(const float x) {
+    const vec2 q = quadrant(x);
+    return sine(q.x, int(q.y) + 1);
+}
+
+float op_tan(const float x) {
+    const vec2 q = quadrant(x);
+    return oddFunction(x, exactDivide(sine(q.x, int(q.y)), sine(q.x, int(q.y) + 1)));
+}
+
+// The polynomials are least-squares fits at Chebyshev nodes: of erf(x)/x - 1 in x^2, and of log2 erfc(1 + u).
+float op_erf(const float x) {
+    const float t = x * x, u = min(abs(x), 4.0) - 1.0;
+    const float near = fma(fma(fma(fma(fma(fma(t, 7.88249713e-5, -8.018855e-4), t, 5.18931194e-3), t, -0.0268543288),
+                                   t, 0.112835975), t, -0.376126269), t, 0.128379166);
+    const float far = fma(fma(fma(fma(fma(fma(u, 2.21133816e-4, -2.46494923e-3), u, 0.0140534844), u, -0.0597553096),
+                                  u, -1.21638919), u, -3.80722235), u, -2.66841673);
+    return abs(x) >= 1.0 ? copySign(1.0 - exp2(far), x) : fma(x, near, x);
+}
+
+float op_atan2(const float y, const float x) {
+    const uint ax = magnitudeBits(x), ay = magnitudeBits(y);
+    float ratio = exactDivide(uintBitsToFloat(min(ax, ay)), uintBitsToFloat(max(ax, ay)));
+    if (ax == ay) ratio = float(ax != 0);
+    const bool large = ratio > 0.41421356; // tan(pi/8)
+    const float r = large ? (ratio - 1.0) / (ratio + 1.0) : ratio, t = r * r;
+    const float series = fma(fma(fma(fma(t, -0.06459035, 0.107461949), t, -0.142642229), t, 0.199995498), t, -0.333333318);
+    precise float angle = fma(r * t, series, r);
+    if (large) angle = (angle + PI_LOW / 4) + PI / 4;
+    if (ay > ax) angle = (PI_LOW / 2 - angle) + PI / 2;
+    if (floatBitsToInt(x) < 0) angle = (PI_LOW - angle) + PI;
+    return max(ax, ay) > INF_BITS ? NAN : copySign(angle, y);
+}
+
+#endif
