@@ -1,0 +1,118 @@
+// Package cli is the aten command, as a library. A backend's author builds it with their backend in it:
+//
+//	package main
+//
+//	import (
+//		_ "example.com/mybackend"
+//		"github.com/aten/aten/cli"
+//	)
+//
+//	func main() { cli.Main() }
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"runtime/debug"
+	"strconv"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/aten/aten"
+)
+
+// Main runs the command with the process's arguments, and exits.
+func Main() { os.Exit(Run(context.Background(), os.Args[1:], os.Stdout, os.Stderr)) }
+
+// Run runs the command with the given arguments, and returns its exit status: 0 for success and 1 for any failure.
+func Run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
+	root := &cobra.Command{
+		Use:           "aten",
+		Short:         "Run PyTorch's operators and models on any backend",
+		Version:       version(),
+		SilenceErrors: true,
+		SilenceUsage:  true,
+	}
+	root.AddCommand(
+		replayCommand(),
+	)
+	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
+		return fmt.Errorf("%w\nSee '%s --help'", err, cmd.CommandPath())
+	})
+	root.SetArgs(append([]string{}, args...)) // given nil, cobra would read the process's
+	root.SetOut(stdout)
+	root.SetErr(stderr)
+	err := root.ExecuteContext(ctx)
+	if err == nil {
+		return 0
+	}
+	if !errors.Is(err, errReported) {
+		for line := range strings.Lines("aten: " + err.Error()) {
+			fmt.Fprintln(stderr, escape(strings.TrimSuffix(line, "\n")))
+		}
+	}
+	return 1
+}
+
+// errReported is the error of a command whose output already says what failed.
+var errReported = errors.New("failed")
+
+func version() string {
+	if info, ok := debug.ReadBuildInfo(); ok {
+		for _, module := range append(info.Deps, &info.Main) {
+			if module.Path == "github.com/aten/aten" && module.Version != "" {
+				return module.Version
+			}
+		}
+	}
+	return "(devel)"
+}
+
+// escape spells out the characters that a terminal would act on, other than tabs. Text from a file goes through it.
+func escape(text string) string {
+	var b strings.Builder
+	for _, r := range text {
+		if strconv.IsPrint(r) || r == '\t' {
+			b.WriteRune(r)
+		} else {
+			b.WriteString(strings.Trim(strconv.QuoteRune(r), "'"))
+		}
+	}
+	return b.String()
+}
+
+// deviceFlag adds --device to cmd.
+func deviceFlag(cmd *cobra.Command) *string {
+	device := cmd.Flags().String("device", "cpu", "the `device` to run on, as 'aten devices' lists them")
+	cobra.CheckErr(cmd.RegisterFlagCompletionFunc("device",
+		func(*cobra.Command, []string, string) (names []string, _ cobra.ShellCompDirective) {
+			for _, d := range aten.Devices() {
+				if d.Err == nil {
+					names = append(names, cobra.CompletionWithDesc(d.Name, d.Hardware))
+				}
+			}
+			return names, cobra.ShellCompDirectiveNoFileComp
+		}))
+	return device
+}
+
+// noFallbackFlag adds --no-fallback to cmd.
+func noFallbackFlag(cmd *cobra.Command) *bool {
+	return cmd.Flags().Bool("no-fallback", false, "fail where the device would need the CPU")
+}
+
+// newScope returns a scope for calls on a device, once that is known to open.
+func newScope(device string, noFallback bool) (*aten.Scope, error) {
+	if _, err := aten.Pool(device); err != nil {
+		return nil, err
+	}
+	s := aten.NewScope()
+	if noFallback {
+		s.ForbidFallback()
+	}
+	return s, nil
+}

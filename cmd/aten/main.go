@@ -1,0 +1,8 @@
+// Aten runs PyTorch's operators and models on the CPU and on Vulkan devices. See "aten --help".
+package main
+
+import (
+	"github.com/aten/aten/cli"
+)
+
+func main() { cli.Main() }
