@@ -38,7 +38,7 @@ Bits identity() {
     if (TYPE == FLOAT32) return bits_float32(OP == PROD ? 1.0 : OP == MAX ? -INF : INF);
     if (TYPE == DOUBLE) return Bits(0, OP == PROD ? 0x3ff00000u : OP == MAX ? 0xfff00000u : 0x7ff00000u);
     if (OP == PROD) return Bits(1, 0);
-    if (TYPE == INT64) return OP == MAX ? Bits(0, SIGN_BIT) : ~Bits(0, SIGN_BIT);
+    if (TYPE == INT64) return Bits(OP == MAX ? 0u : ~0u, OP == MAX ? SIGN_BIT : ~SIGN_BIT);
     return Bits(OP == MAX ? SIGN_BIT : ~SIGN_BIT, 0);
 }
 

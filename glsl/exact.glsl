@@ -83,11 +83,7 @@ float exactRemainder(const float a, const float b) {
     if (magnitudeBits(a) < magnitudeBits(b)) return a;
     const ivec2 n = split(a), d = split(b);
     uint64_t m = uint64_t(n.x);
-    int left = n.y - d.y;
-    do { // at most 7 times
-        m = (m << min(left, 40)) % uint64_t(d.x);
-        left -= 40;
-    } while (left > 0);
+    for (int left = n.y - d.y; left >= 0; left -= 40) m = (m << min(left, 40)) % uint64_t(d.x); // at most 7 times
     return copySign(m == 0 ? 0.0 : join(int(m), d.y), a);
 }
 
@@ -113,11 +109,7 @@ double exactRemainder(const double a, const double b) {
     const int ex = max(int(x >> 52), 1), ey = max(int(y >> 52), 1);
     const uint64_t divisor = y - uint64_t(ey - 1) * one;
     uint64_t m = x - uint64_t(ex - 1) * one;
-    int left = ex - ey;
-    do { // at most 186 times
-        m = (m << min(left, 11)) % divisor;
-        left -= 11;
-    } while (left > 0);
+    for (int left = ex - ey; left >= 0; left -= 11) m = (m << min(left, 11)) % divisor; // at most 186 times
     const uvec2 halves = unpackUint2x32(m);
     const int top = halves.y != 0 ? 32 + findMSB(halves.y) : findMSB(halves.x), shift = min(52 - top, ey - 1);
     return copySign(m == 0 ? 0.0lf : uint64BitsToDouble((m << shift) + uint64_t(ey - 1 - shift) * one), a);

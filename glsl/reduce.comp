@@ -64,7 +64,8 @@ void main() {
     const uvec2 threads = uvec2(1u << extra(TEAM).x, GROUP >> extra(TEAM).x);
     const uint fast = t & threads[AXIS] - 1, slow = t >> findMSB(threads[AXIS]);
     const uvec2 place = AXIS == 0 ? uvec2(fast, slow) : uvec2(slow, fast);
-    const uvec2 lanes = AXIS == 0 ? uvec2(LANES, 1) : uvec2(1, LANES), span = threads * lanes;
+    // Mesa misfolds a choice between constant vectors, so this one is by component.
+    const uvec2 lanes = uvec2(AXIS == 0 ? LANES : 1, AXIS == 0 ? 1 : LANES), span = threads * lanes;
     const uint blocks = ceilDiv(count(1), span.y), part = groupIndex() / blocks;
     if (part >= extra(PARTS).x) return;
     first = uvec2(part * steps, groupIndex() - part * blocks) * span + (SPREAD ? place : place * lanes);

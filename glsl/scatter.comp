@@ -54,16 +54,17 @@ uint64_t summaryAt(const uint level, const uint item, const uint row) {
 // run combines the sorted elements from first on that share its key, up to end, using the levels below LEVEL.
 Bits run(const uint first, const uint end, const uint row) {
     const Bits key = keyAt(first, row);
-    Bits result;
-    uint item = first;
-    do { // at most 2^(FAN_BITS+1) times a level
+    Bits result = Bits(0);
+    // The test is at the top because older lavapipes go on changing what a do-while loop leaves while other
+    // invocations are still in it. There are at most 2^(FAN_BITS+1) turns a level.
+    for (uint item = first; item < end && keyAt(item, row) == key;) {
         const uint level = min(uint(findLSB(item)) / FAN_BITS, extra(LEVEL).x - 1);
         Bits value;
         if (level == 0) value = valueAt(loadBits(addressIn(ORDER, 8, item, row), 4).x, row);
         else value = loadBits(summaryAt(level, item, row), sizeOf(TYPE));
         result = item == first ? value : combine(result, value);
         item += 1u << FAN_BITS * level;
-    } while (item < end && keyAt(item, row) == key);
+    }
     return result;
 }
 
