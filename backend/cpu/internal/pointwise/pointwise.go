@@ -1,30 +1,135 @@
 // Package pointwise runs pointwise programs on the CPU.
+//
+// A job is divided into blocks of rows and columns whose values fit in the first cache, and the program is
+// compiled, once for each arrangement of its operands, into steps that each compute one value for a whole block.
+// A value that does not vary along rows or along columns is computed only for those that it varies along.
 package pointwise
 
 import (
-	"slices"
+	"sync"
 	"unsafe"
 
 	"github.com/aten/aten/backend"
-	"github.com/aten/aten/backend/cpu/internal/hostmem"
 	"github.com/aten/aten/backend/cpu/internal/parallel"
+	"github.com/aten/aten/backend/cpu/internal/vec"
 	"github.com/aten/aten/expr"
 	"github.com/aten/aten/tensor"
 )
 
+const (
+	// grain is the picoseconds of work that are worth a thread.
+	grain = 1_000_000
+	// itemsPerThread is how finely a job is divided, so that threads finish together.
+	itemsPerThread = 16
+)
+
+// StreamFrom is the size in bytes from which an output is written past the cache.
+var StreamFrom = 24 << 20
+
 // Run runs a job, on several threads if it is large.
-func Run(job *backend.Pointwise) error { return job.Interpret(hostmem.Bytes) }
+func Run(job *backend.Pointwise) error {
+	if s := programOf(job.Program).single; s != nil && s.run(job) {
+		return nil
+	}
+	out := &job.Out[0]
+	w, n := newWalk(nil, out.Sizes, out, job.In), tensor.Numel(out.Sizes)
+	streaming := n*out.DType.Size() >= StreamFrom && streamable(job, &w)
+	m := bind(job, w.Axes, streaming)
+	blocks := w.divide(m.Block())
+	m.Start(job.Params, w.blockRows*w.blockCols)
+
+	var faults expr.Fault
+	if threads := min(parallel.Threads(n*m.Cost(), grain), blocks); threads > 1 || streaming {
+		t := tasks.Get().(*task)
+		t.job, t.walk, t.streaming, t.blocks, t.items = job, w, streaming, blocks, min(blocks, threads*itemsPerThread)
+		faults = t.run(m, threads)
+		tasks.Put(t)
+	} else {
+		w.run(m, 0, blocks)
+		faults = m.Free()
+	}
+	if faults != 0 {
+		return faults
+	}
+	return nil
+}
+
+// streamable reports whether the first output is written in long runs, and is not in the cache for being read.
+func streamable(job *backend.Pointwise, w *walk) bool {
+	out := &job.Out[0]
+	for i := range job.In {
+		if job.In[i].Block == out.Block {
+			return false
+		}
+	}
+	return out.Strides[w.Col] == 1 && (w.Cols >= longRow || w.tiled || out.IsContiguous())
+}
+
+func bind(job *backend.Pointwise, axes Axes, streaming bool) *Machine {
+	m := NewMachine(axes)
+	for i := range job.In {
+		m.Add(&job.In[i])
+	}
+	for i := range job.Out {
+		m.Add(&job.Out[i])
+	}
+	if streaming {
+		m.layouts[len(job.In)] |= streamed
+	}
+	m.Compile(job.Program, 0)
+	return m
+}
+
+// A task is a job that is shared among threads.
+type task struct {
+	job           *backend.Pointwise
+	walk          walk
+	streaming     bool
+	blocks, items int
+	machines      []*Machine // by seat
+}
+
+var tasks = sync.Pool{New: func() any { return new(task) }}
+
+func (t *task) run(first *Machine, threads int) (faults expr.Fault) {
+	t.machines = append(append(t.machines[:0], first), make([]*Machine, threads-1)...)
+	parallel.Run(threads, t.items, t)
+	for _, m := range t.machines {
+		if m != nil {
+			faults |= m.Free()
+		}
+	}
+	t.job = nil
+	return faults
+}
+
+// Do implements [parallel.Task].
+func (t *task) Do(seat, item int) {
+	m := t.machines[seat]
+	if m == nil {
+		m = bind(t.job, t.walk.Axes, t.streaming)
+		m.Start(t.job.Params, t.walk.blockRows*t.walk.blockCols)
+		t.machines[seat] = m
+	}
+	first := item * t.blocks / t.items
+	t.walk.run(m, first, (item+1)*t.blocks/t.items-first)
+	if t.streaming {
+		vec.Fence()
+	}
+}
 
 // Copy copies src to dst, which has the same length and does not overlap it.
 func Copy(dst, src []byte) {
-	const chunk = 128 << 10
-	if len(src) < 2*chunk {
+	if len(src)*moveCost < 2*grain {
 		copy(dst, src)
 		return
 	}
-	parallel.Run(parallel.Width(), (len(src)+chunk-1)/chunk, parallel.Func(func(_, i int) {
-		copy(dst[i*chunk:], src[i*chunk:min((i+1)*chunk, len(src))])
-	}))
+	sizes, strides := []int{len(src)}, []int{1}
+	operand := func(bytes []byte) []backend.Operand {
+		return []backend.Operand{{Block: &tensor.HostBlock{Bytes: bytes}, DType: tensor.Uint8, Sizes: sizes, Strides: strides}}
+	}
+	copying := backend.Map{Program: expr.Copy(tensor.Uint8, tensor.Uint8), In: operand(src)}
+	_ = Run(&backend.Pointwise{Map: copying, Out: operand(dst)}) // a copy has no Check
 }
 
 // A Tile is a box of unrounded results, waiting for an epilogue.
@@ -39,21 +144,19 @@ type Tile struct {
 // Finish passes a tile through an epilogue, which may be the zero one, into its place in out. It works on the
 // calling goroutine. The tile may be that very place, if out has the tile's dtype.
 func Finish(e *backend.Epilogue, out *backend.Operand, t *Tile) {
-	crop := func(o backend.Operand) backend.Operand {
-		for d, stride := range o.Strides {
-			o.Offset += t.Origin[d] * stride
-		}
-		o.Sizes = t.Sizes
-		return o
+	w := newWalk(t.Origin, t.Sizes, out, []backend.Operand{{DType: t.DType, Strides: t.Strides}})
+	m, program := NewMachine(w.Axes), e.Program
+	m.addTile(t)
+	if program == nil {
+		program = expr.Copy(t.DType, out.DType)
 	}
-	job := backend.Pointwise{Map: *e, Out: []backend.Operand{crop(*out)}}
-	if job.In = slices.Clone(e.In); e.Program == nil {
-		job.Program, job.In = expr.Copy(t.DType, out.DType), make([]backend.Operand, 1)
+	for i := 1; i < len(e.In); i++ {
+		m.Add(&e.In[i])
 	}
-	for i := range job.In {
-		job.In[i] = crop(job.In[i])
-	}
-	block := &tensor.HostBlock{Bytes: unsafe.Slice((*byte)(t.Data), tensor.Span(t.Sizes, t.Strides)*t.DType.Size())}
-	job.In[0] = backend.Operand{Block: block, DType: t.DType, Sizes: t.Sizes, Strides: t.Strides}
-	_ = job.Interpret(hostmem.Bytes) // an epilogue has no Check
+	m.Add(out)
+	m.Compile(program, 0)
+	blocks := w.divide(m.Block())
+	m.Start(e.Params, w.blockRows*w.blockCols)
+	w.run(m, 0, blocks)
+	m.Free()
 }

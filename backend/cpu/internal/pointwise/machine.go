@@ -1,0 +1,260 @@
+package pointwise
+
+import (
+	"bytes"
+	"cmp"
+	"math"
+	"slices"
+	"sync"
+	"unsafe"
+
+	"github.com/aten/aten/backend"
+	"github.com/aten/aten/backend/cpu/internal/hostmem"
+	"github.com/aten/aten/backend/cpu/internal/vec"
+	"github.com/aten/aten/expr"
+	"github.com/aten/aten/tensor"
+)
+
+// Axes says which two dimensions of a job its blocks span.
+type Axes struct {
+	Row, Col int  // Row is -1 if blocks have one row
+	Cols     int  // in every block of several rows
+	Ragged   bool // some such blocks have fewer
+}
+
+// longRow is the length from which a call of a kernel for each row costs less than packing the rows together.
+const longRow = 128
+
+// A Machine evaluates a program on one block after another. One goroutine uses it at a time.
+//
+// It is set up in this order: Add for each input, and then each output; Compile; and Start.
+type Machine struct {
+	axes     Axes
+	operands []operand
+	layouts  []layout
+	plan     *plan
+
+	planes     []vec.Plane // one for each slot
+	words      []uint64    // the memory of scalar slots, likewise
+	scratch    []byte      // that of the other temporary slots
+	rows, cols int         // of the last block
+	changing   causes      // what differs in every block
+	faults     expr.Fault
+	coords     []int // for a walk
+}
+
+// An operand is an input or an output, with its place in the last block.
+type operand struct {
+	first    unsafe.Pointer // the element at position 0
+	window   int            // the positions that exist
+	size     int
+	offset   int // of first in its block
+	strides  []int
+	origin   int // what the coordinates of first, times the strides, add up to
+	position int
+
+	tabledRows, tabledCols int // how much of an offsets step's slot is filled
+}
+
+var machines = sync.Pool{New: func() any { return new(Machine) }}
+
+// NewMachine returns a machine for blocks that span some axes. The caller frees it with [Machine.Free].
+func NewMachine(axes Axes) *Machine {
+	m := machines.Get().(*Machine)
+	m.axes, m.changing, m.faults = axes, everyBlock, 0
+	return m
+}
+
+// Free ends the use of m, and returns the checks that have failed.
+func (m *Machine) Free() expr.Fault {
+	faults := m.faults
+	clear(m.operands)
+	clear(m.planes)
+	m.operands, m.planes, m.layouts = m.operands[:0], m.planes[:0], m.layouts[:0]
+	machines.Put(m)
+	return faults
+}
+
+// Add adds an input or an output.
+func (m *Machine) Add(o *backend.Operand) {
+	added := m.add(m.planeOf(o.Strides), o.DType)
+	added.offset, added.strides = o.Offset, o.Strides
+	if o.Block != nil {
+		added.first, added.window = hostmem.Address(o), cmp.Or(o.Window, math.MaxInt)
+	}
+}
+
+// AddBuffer adds an operand that is in the same place for every block, and whose contents may change between them.
+func (m *Machine) AddBuffer(p vec.Plane, dtype tensor.DType) {
+	m.changing |= inputCause(len(m.operands))
+	m.add(p, dtype)
+}
+
+func (m *Machine) addTile(t *Tile) {
+	added := m.add(m.planeOf(t.Strides), t.DType)
+	added.first, added.window, added.strides, added.origin = t.Data, math.MaxInt, t.Strides, dot(t.Origin, t.Strides)
+}
+
+func (m *Machine) add(p vec.Plane, dtype tensor.DType) *operand {
+	n := len(m.operands)
+	m.planes, m.layouts = append(m.planes, p), append(m.layouts, m.layoutOf(p))
+	m.operands = slices.Grow(m.operands, 1)[:n+1] // Free has cleared it
+	m.operands[n].size = dtype.Size()
+	return &m.operands[n]
+}
+
+func (m *Machine) planeOf(strides []int) vec.Plane {
+	if m.axes.Row < 0 {
+		return vec.Plane{Col: strides[m.axes.Col]}
+	}
+	return vec.Plane{Row: strides[m.axes.Row], Col: strides[m.axes.Col]}
+}
+
+func (m *Machine) layoutOf(p vec.Plane) layout {
+	oneRow := m.axes.Row < 0
+	switch {
+	case p.Col == 0 && m.axes.Cols > 1 && p.Row == 0:
+		return scalar
+	case p.Col == 0 && m.axes.Cols > 1:
+		return byRow | unless(p.Row == 1, scattered)
+	case p.Row == 0 && !oneRow:
+		return byCol | unless(p.Col == 1, scattered)
+	case p.Col != 1:
+		return full | scattered
+	}
+	return full | unless(oneRow || p.Row == m.axes.Cols && !m.axes.Ragged, gapped)
+}
+
+func unless(ok bool, flaw layout) layout {
+	if ok {
+		return 0
+	}
+	return flaw
+}
+
+// Compile chooses how to run p on the operands. If result is set there are no outputs,
+// and the program's one value is left for [Machine.Result] in that dtype.
+func (m *Machine) Compile(p *expr.Program, result tensor.DType) {
+	m.plan = programOf(p).plan(variant{m.layouts, m.axes.Cols >= longRow, result})
+}
+
+// Block returns how many elements a block should have.
+func (m *Machine) Block() int { return m.plan.block }
+
+// Cost estimates the picoseconds that an element takes.
+func (m *Machine) Cost() int { return m.plan.cost }
+
+// Start takes the job's scalars, and makes room for blocks of up to so many elements.
+func (m *Machine) Start(params []tensor.Scalar, capacity int) {
+	p := m.plan
+	capacity += -capacity & (hostmem.Alignment - 1)
+	if need := p.scratch*capacity + 1; len(m.scratch) < need {
+		m.scratch = hostmem.Make[byte](need)
+	}
+	m.planes = slices.Grow(m.planes[:len(m.operands)], len(p.slots))[:len(p.slots)]
+	m.words = slices.Grow(m.words[:0], len(p.slots))[:len(p.slots)]
+	for i := len(m.operands); i < len(p.slots); i++ {
+		switch s := &p.slots[i]; s.layout {
+		case scalar:
+			m.planes[i] = vec.Plane{At: unsafe.Pointer(&m.words[i])}
+		case byRow:
+			m.planes[i] = vec.Plane{At: unsafe.Pointer(&m.scratch[s.offset*capacity]), Row: 1}
+		default:
+			m.planes[i] = vec.Plane{At: unsafe.Pointer(&m.scratch[s.offset*capacity]), Col: 1}
+		}
+	}
+	for i := range p.scalars {
+		m.words[p.scalars[i].slot] = p.scalars[i].value(params)
+	}
+	m.rows = 0
+}
+
+// Run evaluates the block that starts at some coordinates.
+func (m *Machine) Run(coords []int, rows, cols int) {
+	changed := m.changing
+	if rows != m.rows || cols != m.cols {
+		changed, m.rows, m.cols = allTheCauses, rows, cols
+		for i := len(m.operands); i < len(m.planes); i++ {
+			if m.plan.slots[i].layout == full {
+				m.planes[i].Row = cols
+			}
+		}
+	}
+	for i := range m.operands {
+		o := &m.operands[i]
+		position := dot(coords, o.strides) - o.origin
+		if position != o.position {
+			changed, o.position = changed|inputCause(i), position
+		}
+		if uint(position) < uint(o.window) {
+			m.planes[i].At = unsafe.Add(o.first, position*o.size)
+		}
+	}
+	for i := range m.plan.steps {
+		if s := &m.plan.steps[i]; s.causes&changed != 0 {
+			m.step(s)
+		}
+	}
+}
+
+func dot(coords, strides []int) (sum int) {
+	for d, stride := range strides {
+		sum += coords[d] * stride
+	}
+	return sum
+}
+
+func (m *Machine) step(s *step) {
+	rows, cols := s.shape.of(m.rows, m.cols)
+	dst, a, b, c := &m.planes[s.dst], &m.planes[s.args[0]], &m.planes[s.args[1]], &m.planes[s.args[2]]
+	if s.action == runKernel {
+		s.kernel.Run(dst.At, a.At, b.At, c.At, rows*cols, s.uniform)
+		return
+	}
+	switch size := m.plan.slots[s.dst].dtype.Size(); s.action {
+	case runKernelRows:
+		s.kernel.RunRows(dst, a, b, c, rows, cols, s.uniform)
+	case move:
+		vec.Move(*dst, *a, size, rows, cols)
+	case stream:
+		if dst.Row == cols && a.Row == cols {
+			rows, cols = 1, rows*cols
+		}
+		for r := range rows {
+			vec.Stream(unsafe.Add(dst.At, r*dst.Row*size), unsafe.Add(a.At, r*a.Row*size), cols*size)
+		}
+	case gather:
+		o := &m.operands[s.args[0]]
+		window := vec.Window{At: o.first, Len: o.window, First: o.position, Row: a.Row, Col: a.Col}
+		if o.window == math.MaxInt {
+			window.Len = 0
+		}
+		vec.Gather(*dst, window, *b, size, rows, cols)
+	case check:
+		if bytes.IndexByte(unsafe.Slice((*byte)(a.At), rows*cols), 0) >= 0 {
+			m.faults |= s.fault
+		}
+	case position:
+		o := &m.operands[s.args[0]]
+		*(*int)(dst.At) = o.offset + o.position
+	case offsets:
+		m.operands[s.args[0]].tabulate(unsafe.Slice((*int)(dst.At), rows*cols), a, rows, cols)
+	}
+}
+
+// tabulate fills table with the offset of each element of a block from its first, unless it holds them already.
+func (o *operand) tabulate(table []int, p *vec.Plane, rows, cols int) {
+	if rows <= o.tabledRows && (cols == o.tabledCols || rows == 1 && cols < o.tabledCols) {
+		return
+	}
+	o.tabledRows, o.tabledCols = rows, cols
+	for r := range rows {
+		row, offset := table[r*cols:][:cols], r*p.Row
+		for c := range row {
+			row[c], offset = offset, offset+p.Col
+		}
+	}
+}
+
+// Result returns the value of the last block, if there are no outputs. The elements of a row are adjacent.
+func (m *Machine) Result() vec.Plane { return m.planes[m.plan.result] }

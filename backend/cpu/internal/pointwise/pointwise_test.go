@@ -1,0 +1,236 @@
+package pointwise
+
+import (
+	"bytes"
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"testing"
+
+	"github.com/aten/aten/backend"
+	"github.com/aten/aten/backend/cpu/internal/cputest"
+	"github.com/aten/aten/backend/cpu/internal/hostmem"
+	"github.com/aten/aten/expr"
+	"github.com/aten/aten/tensor"
+)
+
+func interpret(job *backend.Pointwise) error { return job.Interpret(hostmem.Bytes) }
+
+// randomJob returns a job whose instructions are all exact, on values that stay small.
+func randomJob(r *rand.Rand, sizes []int) *backend.Pointwise {
+	var (
+		b      expr.Builder
+		job    backend.Pointwise
+		values []expr.Expr
+	)
+	usual := cputest.Pick(r, tensor.DTypes()...)
+	dtype := func() tensor.DType { return cputest.Pick(r, usual, usual, cputest.Pick(r, tensor.DTypes()...)) }
+	recent := func() expr.Expr { return values[max(len(values)-1-r.IntN(3), 0)] }
+	load := func() expr.Expr {
+		job.In = append(job.In, cputest.Input(r, dtype(), sizes))
+		return b.Input(job.In[len(job.In)-1].DType).Load()
+	}
+	values = append(values, load())
+	for range r.IntN(cputest.Pick(r, 3, 12)) {
+		x, y := values[len(values)-1], recent()
+		if r.IntN(2) == 0 {
+			y = load()
+		}
+		if x.Type() == tensor.Bool && r.IntN(2) == 0 {
+			x = x.Cast(tensor.Float16)
+		}
+		switch same := y.Cast(x.Type()); r.IntN(11) {
+		case 0, 1:
+			x = x.Add(same)
+		case 2:
+			x = same.Max(x)
+		case 3:
+			x = x.Lt(same)
+		case 4:
+			x = recent().Select(x, same)
+		case 5:
+			x = x.Cast(dtype())
+		case 6:
+			job.Params = append(job.Params, tensor.FloatScalar(float64(r.IntN(5))/2))
+			x = y.Select(b.Param(x.Type()), x).Mul(x.Const(2))
+		case 7:
+			index := backend.Operand{Offset: r.IntN(9), Sizes: sizes, Strides: cputest.Strides(r, sizes, true)}
+			index.Strides[r.IntN(len(sizes))] *= -1
+			job.In = append(job.In, index)
+			position := b.Input(0).Load()
+			x = position.Mod(position.Const(37)).Cast(x.Type()).Add(x)
+		case 8, 9:
+			source := cputest.Input(r, dtype(), sizes)
+			source.Window = tensor.Span(sizes, source.Strides) + r.IntN(9)
+			job.In = append(job.In, source)
+			x = b.Input(source.DType).Gather(y)
+		case 10:
+			x = x.Check(y.Cast(tensor.Float32).Ne(b.Const(tensor.Float32, tensor.FloatScalar(2.75))), expr.ErrValue)
+		}
+		values = append(values, x)
+	}
+	for i := range cputest.Pick(r, 1, 1, 1, 2, 3) {
+		out, value := cputest.Output(r, dtype(), sizes), recent()
+		if i == 0 {
+			value = values[len(values)-1]
+			if r.IntN(4) == 0 { // in place
+				job.In[0] = cputest.Fill(cputest.Output(r, job.In[0].DType, sizes), func() tensor.Scalar {
+					return tensor.IntScalar(r.Int64N(9))
+				})
+				out = job.In[0]
+			}
+		}
+		b.Store(value, out.DType)
+		job.Out = append(job.Out, out)
+	}
+	job.Program = b.Program()
+	return &job
+}
+
+func TestRandomJobs(t *testing.T) {
+	cputest.EachSet(t, func(t *testing.T, r *rand.Rand) {
+		for range cputest.Rounds(1000) {
+			cputest.Compare(t, randomJob(r, cputest.Sizes(r, 1+r.IntN(4), 1000)), Run, interpret, 0)
+		}
+	})
+}
+
+func TestLargeJobs(t *testing.T) {
+	cputest.EachSet(t, func(t *testing.T, r *rand.Rand) {
+		shapes := [][]int{{30011}, {131, 197}, {3, 9001}, {7001, 3}, {3, 67, 133}, {2, 3, 2, 2, 3, 2, 2, 2, 3, 2, 2, 2}}
+		for range cputest.Rounds(60) {
+			cputest.Compare(t, randomJob(r, cputest.Pick(r, shapes...)), Run, interpret, 0)
+		}
+	})
+}
+
+func TestStreamedOutputs(t *testing.T) {
+	defer func(old int) { StreamFrom = old }(StreamFrom)
+	StreamFrom = 0
+	cputest.EachSet(t, func(t *testing.T, r *rand.Rand) {
+		for range cputest.Rounds(100) {
+			cputest.Compare(t, randomJob(r, cputest.Sizes(r, 1+r.IntN(3), 10000)), Run, interpret, 0)
+		}
+	})
+}
+
+// Every bit pattern, signalling NaNs included, survives a strided copy and a select.
+func TestMovesKeepBits(t *testing.T) {
+	cputest.EachSet(t, func(t *testing.T, r *rand.Rand) {
+		for range cputest.Rounds(200) {
+			dtype := cputest.Pick(r, tensor.Uint8, tensor.Float16, tensor.BFloat16, tensor.Float32, tensor.Float64)
+			sizes, size := cputest.Sizes(r, 2, 20000), dtype.Size()
+			in, out := cputest.New(dtype, sizes, cputest.Strides(r, sizes, true)), cputest.Output(r, dtype, sizes)
+			from, to := hostmem.Bytes(in.Block), hostmem.Bytes(out.Block)
+			for i := range from {
+				from[i] = byte(r.Uint32()) | cputest.Pick[byte](r, 0, 0x7c, 0x7f, 0x80)
+			}
+			var b expr.Builder
+			x := b.Input(dtype).Load()
+			b.Store(b.Param(tensor.Bool).Select(x, x.Const(1)), dtype)
+			job := backend.Map{Program: b.Program(), In: []backend.Operand{in}, Params: []tensor.Scalar{tensor.BoolScalar(true)}}
+			job.Program = cputest.Pick(r, job.Program, expr.Copy(dtype, dtype))
+			if err := Run(&backend.Pointwise{Map: job, Out: []backend.Operand{out}}); err != nil {
+				t.Fatal(err)
+			}
+			for i := range tensor.Numel(sizes) {
+				if got, want := to[out.Position(i)*size:][:size], from[in.Position(i)*size:][:size]; !bytes.Equal(got, want) {
+					t.Fatalf("element %d of %+v, from %+v: got %x, want %x", i, out, in, got, want)
+				}
+			}
+		}
+	})
+}
+
+func TestFinish(t *testing.T) {
+	var b expr.Builder
+	b.Store(b.Input(tensor.Float32).Load().Add(b.Input(tensor.Float32).Load()).Mul(b.Param(tensor.Float32)), tensor.Float16)
+	program := b.Program()
+	cputest.EachSet(t, func(t *testing.T, r *rand.Rand) {
+		for range cputest.Rounds(200) {
+			sizes := cputest.Sizes(r, 3, 20000)
+			origin, box := make([]int, 3), make([]int, 3)
+			for d, size := range sizes {
+				origin[d] = r.IntN(size)
+				box[d] = 1 + r.IntN(size-origin[d])
+			}
+			job := &backend.Pointwise{Out: []backend.Operand{cputest.Output(r, tensor.Float16, sizes)}}
+			job.In = []backend.Operand{cputest.Input(r, tensor.Float32, box), cputest.Input(r, tensor.Float32, sizes)}
+			job.Program, job.Params = program, []tensor.Scalar{tensor.FloatScalar(0.5)}
+			cputest.Compare(t, job, func(job *backend.Pointwise) error {
+				tile := &job.In[0]
+				Finish(&job.Map, &job.Out[0], &Tile{hostmem.Address(tile), tile.DType, origin, box, tile.Strides})
+				return nil
+			}, func(job *backend.Pointwise) error {
+				for _, o := range []*backend.Operand{&job.In[1], &job.Out[0]} {
+					o.Offset, o.Sizes = o.Offset+dot(origin, o.Strides), box
+				}
+				return interpret(job)
+			}, 0)
+		}
+	})
+}
+
+func TestCopy(t *testing.T) {
+	for _, n := range []int{1, 1000, 1<<20 + 3} {
+		src, dst := make([]byte, n), make([]byte, n+1)
+		_, _ = rand.NewChaCha8([32]byte{}).Read(src)
+		if Copy(dst[:n], src); !slices.Equal(dst, append(src, 0)) {
+			t.Errorf("a copy of %d bytes differs", n)
+		}
+	}
+}
+
+// A loader declares an input with some strides, or row-major without.
+type loader func(dtype tensor.DType, strides ...int) expr.Input
+
+// benchmarkJobs makes some typical jobs of rows × cols elements.
+var benchmarkJobs = []struct {
+	name  string
+	build func(in loader, rows, cols int) expr.Expr
+}{
+	{"fill", func(in loader, _, _ int) expr.Expr { return in(f32, 0, 0).Load() }},
+	{"copy", func(in loader, _, _ int) expr.Expr { return in(f32).Load() }},
+	{"transpose", func(in loader, rows, _ int) expr.Expr { return in(f32, 1, rows).Load() }},
+	{"add", func(in loader, _, _ int) expr.Expr { return in(f32).Load().Add(in(f32).Load()) }},
+	{"addRow", func(in loader, _, _ int) expr.Expr {
+		return in(f32).Load().Add(in(f32, 0, 1).Load())
+	}},
+	{"addTransposed", func(in loader, rows, _ int) expr.Expr {
+		return in(f32).Load().Add(in(f32, 1, rows).Load())
+	}},
+	{"gelu", func(in loader, _, _ int) expr.Expr {
+		x := in(f32).Load()
+		return x.Mul(x.Const(0.5)).Mul(x.Mul(x.Const(0.7071)).Erf().Add(x.Const(1)))
+	}},
+}
+
+const f32 = tensor.Float32
+
+func BenchmarkRun(b *testing.B) {
+	for _, kind := range benchmarkJobs {
+		for _, side := range []int{4, 128, 256, 512, 1000, 2048, 3000, 4096} {
+			b.Run(fmt.Sprint(kind.name, "/", side), func(b *testing.B) {
+				var builder expr.Builder
+				sizes, flat := []int{side, side}, true
+				job := &backend.Pointwise{Out: []backend.Operand{cputest.Aligned(f32, sizes, nil)}}
+				builder.Store(kind.build(func(dtype tensor.DType, strides ...int) expr.Input {
+					job.In, flat = append(job.In, cputest.Aligned(dtype, sizes, strides)), flat && !slices.Contains(strides, 1)
+					return builder.Input(dtype)
+				}, side, side), f32)
+				job.Program = builder.Program()
+				read, written := job.Operands(nil, nil)
+				for _, o := range append(read, written...) {
+					defer hostmem.Free(hostmem.Bytes(o.Block))
+					if flat {
+						o.Sizes, o.Strides = []int{side * side}, o.Strides[1:]
+					}
+				}
+				b.ReportAllocs()
+				for b.Loop() {
+					_ = Run(job)
+				}
+			})
+		}
+	}
+}

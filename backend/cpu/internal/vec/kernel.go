@@ -1,0 +1,137 @@
+package vec
+
+import (
+	"unsafe"
+
+	"github.com/aten/aten/expr"
+	"github.com/aten/aten/tensor"
+)
+
+// A Kernel applies one instruction to runs of elements.
+type Kernel struct {
+	fast, exact routine  // exact takes over where fast stops
+	sizes       [4]uint8 // of the elements of the result and of each argument
+	cost        int32
+}
+
+// Cost estimates the picoseconds that an element takes.
+func (k *Kernel) Cost() int { return int(k.cost) }
+
+// Run stores n > 0 results. If bit i of uniform is set, argument i is one element that stands for all.
+// dst may be an argument whose elements have its size.
+func (k *Kernel) Run(dst, a, b, c unsafe.Pointer, n, uniform int) {
+	if left := k.fast(dst, a, b, c, n, uniform); left != 0 {
+		k.resume([4]unsafe.Pointer{dst, a, b, c}, n, left, uniform)
+	}
+}
+
+// RunRows calls Run for each row of some planes.
+func (k *Kernel) RunRows(dst, a, b, c *Plane, rows, cols, uniform int) {
+	dstStep, aStep := dst.Row*int(k.sizes[0]), a.Row*int(k.sizes[1])
+	bStep, cStep := b.Row*int(k.sizes[2]), c.Row*int(k.sizes[3])
+	for r := range rows {
+		dst, a := unsafe.Add(dst.At, r*dstStep), unsafe.Add(a.At, r*aStep)
+		b, c := unsafe.Add(b.At, r*bStep), unsafe.Add(c.At, r*cStep)
+		if left := k.fast(dst, a, b, c, cols, uniform); left != 0 {
+			k.resume([4]unsafe.Pointer{dst, a, b, c}, cols, left, uniform)
+		}
+	}
+}
+
+// resume finishes a run in turns of the two routines.
+func (k *Kernel) resume(operands [4]unsafe.Pointer, n, left, uniform int) {
+	const exactRun = 64 // at least a turn of any assembly loop
+	rest := func(r routine, count int) int {
+		p := operands
+		for i, size := range k.sizes {
+			if uniform<<1>>i&1 == 0 {
+				p[i] = unsafe.Add(p[i], (n-left)*int(size))
+			}
+		}
+		return r(p[0], p[1], p[2], p[3], count, uniform)
+	}
+	for left > 0 {
+		rest(k.exact, min(left, exactRun))
+		if left -= exactRun; left > 0 {
+			left = rest(k.fast, left)
+		}
+	}
+}
+
+func newKernel(fast, exact routine, weight int, dst tensor.DType, args ...tensor.DType) Kernel {
+	k := Kernel{fast: fast, exact: exact, sizes: [4]uint8{uint8(dst.Size())}}
+	widest := dst.Size()
+	for i, t := range args {
+		k.sizes[1+i], widest = uint8(t.Size()), max(widest, t.Size())
+	}
+	const perByte, perCall = 10, 1000 // picoseconds in assembly and in Go
+	if k.cost = int32(weight * widest * perByte); fast == nil {
+		k.fast, k.cost = exact, int32(weight*perCall)
+	}
+	return k
+}
+
+// weight says roughly how many additions op is worth.
+func weight(op expr.Op) int {
+	switch {
+	case op == expr.Pow, op == expr.Random:
+		return 12
+	case op >= expr.Div && op <= expr.Mod, op >= expr.Sqrt:
+		return 4
+	}
+	return 1
+}
+
+func resultOf(op expr.Op, t tensor.DType) tensor.DType {
+	if op >= expr.Eq && op <= expr.Le {
+		return tensor.Bool
+	}
+	return t
+}
+
+// intOf has an integer dtype of each size, for moving bits.
+var intOf = [numSizes]tensor.DType{1: tensor.Int8, 2: tensor.Int16, 4: tensor.Int32, 8: tensor.Int64}
+
+// Op returns the kernel of an operation, from Select on, whose arguments have the wide type t.
+// Select takes values of any dtype, and keeps their bits.
+func Op(op expr.Op, t tensor.DType) Kernel {
+	args := [...]tensor.DType{t, t, t}
+	if op == expr.Select {
+		t, args[0] = intOf[t.Size()], tensor.Bool
+	}
+	return newKernel(assembly().ops[op][t][0], portable.ops[op][t][0], weight(op), resultOf(op, t), args[:op.Arity()]...)
+}
+
+// HalfOp returns, if there is one, a kernel that does a Float32 operation on 16-bit floats in one pass.
+// The arguments whose bits are set in wide are Float32; the others, and a float result, have the dtype half.
+func HalfOp(op expr.Op, half tensor.DType, wide int) (Kernel, bool) {
+	variants := &assembly().ops[op][half]
+	if wide >= len(variants) || variants[wide] == nil {
+		return Kernel{}, false
+	}
+	args := [...]tensor.DType{half, half, half}
+	for i := range args {
+		if wide>>i&1 != 0 {
+			args[i] = tensor.Float32
+		}
+	}
+	return newKernel(variants[wide], nil, 3*weight(op), resultOf(op, half), args[:op.Arity()]...), true
+}
+
+// Cast returns the kernel that converts as expr.Cast does, without widening the result. Between equal dtypes it copies bits.
+func Cast(from, to tensor.DType) Kernel {
+	if from == to {
+		from, to = intOf[from.Size()], intOf[from.Size()]
+	}
+	return newKernel(assembly().casts[from][to], portable.casts[from][to], 1, to, from)
+}
+
+// assembly returns the current table, but an empty one in place of the portable.
+func assembly() *table {
+	if t := current(); t != portable {
+		return t
+	}
+	return &noAssembly
+}
+
+var noAssembly table

@@ -1,0 +1,153 @@
+package main
+
+import (
+	"fmt"
+	"math/bits"
+
+	"github.com/aten/aten/tensor"
+)
+
+// moves describes the routines that rearrange elements without looking at them.
+func moves() []routine {
+	routines := []routine{
+		{name: "copyRows", entry: "copyRows", body: moveRows(i8, false)},
+		{name: "stream", entry: "stream", body: streamOut},
+		{name: "fence", entry: "fence", body: func(k *kernel) { k.fence() }},
+	}
+	for _, t := range []tensor.DType{i8, i16, i32, i64} {
+		size := t.Size()
+		routines = append(routines, routine{
+			name: fmt.Sprint("fillRows", size), entry: fmt.Sprintf("fillRows[%d]", size), body: moveRows(t, true),
+		})
+		for _, bytes := range []int{16, 32, 64} {
+			side := bytes / size
+			routines = append(routines, routine{
+				name:  fmt.Sprintf("transpose%dBy%d", size, side),
+				entry: fmt.Sprintf("transposes[%d][%d]", size, bits.TrailingZeros(uint(side))),
+				body:  transpose(t, side),
+				fits:  func(set *instructionSet) bool { return bytes <= set.bytes && side < set.registers },
+			})
+		}
+	}
+	for i := range routines {
+		routines[i].signature, routines[i].widest, routines[i].unroll = grid, 1, 1
+	}
+	return routines
+}
+
+// cover calls body with positions that are piece apart, up to a last one that
+// overlaps the one before as far as it takes to end at length.
+func (k *kernel) cover(length gp, piece int, body func(position gp)) {
+	position, last := k.integer(imm(-piece)), k.integer(length)
+	k.subInt(last, imm(piece))
+	k.repeat(position, less, last, func() {
+		k.addInt(position, imm(piece))
+		k.when(position, greater, last, func() { k.setInt(position, last) })
+		body(position)
+	})
+}
+
+// moveRows copies rows, or fills each with its first element, in the widest pieces that fit in a row.
+func moveRows(t tensor.DType, fill bool) func(*kernel) {
+	return func(k *kernel) {
+		length, done := k.stride("cols", &stream{t: t}), k.newLabel("done")
+		for piece := k.bytes; piece >= t.Size(); piece /= 2 {
+			k.when(length, atLeast, imm(piece), func() {
+				k.eachRow(t, func(dst, src *stream, _ gp) {
+					to, from := k.integer(dst.start), k.integer(src.start)
+					next := func() value { return k.read(at(from), t, piece) }
+					if fill {
+						v := k.broadcast(at(from), t)
+						next = func() value { return v }
+					}
+					left := k.integer(length)
+					k.repeat(left, greater, imm(piece), func() {
+						k.write(at(to), next(), piece)
+						k.addInt(to, imm(piece))
+						k.addInt(from, imm(piece))
+						k.subInt(left, imm(piece))
+					})
+					k.subInt(left, imm(piece)) // the last piece ends with the row
+					k.addInt(to, left)
+					k.addInt(from, left)
+					k.write(at(to), next(), piece)
+				})
+				k.jump(done)
+			})
+		}
+		k.place(done)
+	}
+}
+
+// streamOut copies rows of whole vectors to aligned memory, past the cache.
+func streamOut(k *kernel) {
+	k.eachRow(i8, func(dst, src *stream, cols gp) {
+		to, from, left := k.integer(dst.start), k.integer(src.start), k.integer(cols)
+		k.repeat(left, greater, imm(0), func() {
+			k.writeAround(at(to), k.read(at(from), i8, k.bytes))
+			k.addInt(to, imm(k.bytes))
+			k.addInt(from, imm(k.bytes))
+			k.subInt(left, imm(k.bytes))
+		})
+	})
+}
+
+// transpose stores element [c][r] of src as element [r][c] of dst, in squares of a side that neither size is below.
+func transpose(t tensor.DType, side int) func(*kernel) {
+	return func(k *kernel) {
+		k.lanes = side
+		dst, src := k.stream("dst", t), k.stream("src", t)
+		dstStride, srcStride := k.stride("dstStride", dst), k.stride("srcStride", src)
+		corner := func(s *stream, row, stride, col gp) gp {
+			address, offset := k.integer(row), k.integer(col)
+			k.mulInt(address, stride)
+			k.scaleInt(offset, t.Size())
+			k.addInt(address, offset)
+			k.addInt(address, s.start)
+			return address
+		}
+		k.cover(k.argument("rows"), side, func(r gp) {
+			k.cover(k.argument("cols"), side, func(c gp) {
+				square, from := make([]value, side), corner(src, c, srcStride, r)
+				for i := range square {
+					square[i] = k.read(at(from), t, side*t.Size())
+					k.addInt(from, srcStride)
+				}
+				square = transposed(square)
+				to := corner(dst, r, dstStride, c)
+				for _, v := range square {
+					k.write(at(to), v, v.bytes())
+					k.addInt(to, dstStride)
+				}
+			})
+		})
+	}
+}
+
+// transposed transposes a square of vectors: first within each 16 bytes, and then those groups themselves.
+func transposed(square []value) []value {
+	k, side := square[0].k, len(square)
+	small := 16 / square[0].t.Size()
+	groups := side / small
+	for range bits.TrailingZeros(uint(small)) {
+		next := make([]value, 0, side)
+		for base := 0; base < side; base += small {
+			for i := range small / 2 {
+				a, b := square[base+i], square[base+i+small/2]
+				next = append(next, k.zip(a, b, false), k.zip(a, b, true))
+			}
+		}
+		square = next
+	}
+	for range bits.TrailingZeros(uint(groups)) {
+		next := make([]value, side)
+		for g := range groups / 2 {
+			for i := range small {
+				a, b := square[2*g*small+i], square[(2*g+1)*small+i]
+				next[g*small+i], next[(g+groups/2)*small+i] = k.unzip(a, b, false), k.unzip(a, b, true)
+			}
+		}
+		square = next
+	}
+	return square
+}
