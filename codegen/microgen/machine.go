@@ -27,16 +27,19 @@ var (
 	avx512 = instructionSet{"AVX512", 64, 32, 4}
 )
 
-// An element is a float type that vectors hold.
+// An element is a type that vectors hold.
 type element struct {
-	name   string
-	size   int
-	letter string // ends the names of its instructions
+	name    string
+	size    int
+	letter  string // ends the names of the instructions for floats of its size
+	integer string // likewise for integers, if it is one
 }
 
 var (
-	single = element{"Float32", 4, "S"}
-	double = element{"Float64", 8, "D"}
+	single     = element{"Float32", 4, "S", ""}
+	double     = element{"Float64", 8, "D", ""}
+	doubleword = element{"Int32", 4, "S", "D"}
+	quadword   = element{"Int64", 8, "D", "Q"}
 )
 
 // A format is a way in which elements lie in memory. Its value names a constant of package micro.

@@ -36,7 +36,12 @@ func generate(set instructionSet) error {
 		}
 		if element == single {
 			m.exponentiate()
+			m.thin()
 		}
+	}
+	(&machine{ctx: ctx, instructionSet: set, element: doubleword}).tile()
+	if set == avx512 { // AVX2 cannot multiply these
+		(&machine{ctx: ctx, instructionSet: set, element: quadword}).tile()
 	}
 	file, err := ctx.Result()
 	if err != nil {

@@ -50,6 +50,52 @@ func (m *machine) widen() {
 	m.leave()
 }
 
+// thin emits the routine that copies rows of 32-bit elements, taking one in every few.
+func (m *machine) thin() {
+	var (
+		srcRow, dstRow, rows = reg.R8, reg.R9, reg.R10
+		src, dst             = reg.R11, reg.R12
+		toRead, toWrite      = reg.R13, reg.R14
+		x, picks             = m.v(0), m.v(1)
+	)
+	m.routine("thin", "thinning")
+	m.emit("MOVQ", m.field("src"), srcRow)
+	m.emit("MOVQ", m.field("dst"), dstRow)
+	m.emit("MOVQ", m.field("rows"), rows)
+	m.load(native, m.field("picks"), whole, picks)
+	m.emit("MOVQ", m.field("read"), reg.RCX)
+	m.emit("MOVQ", m.field("written"), reg.RDX)
+	row := m.here("row")
+	m.emit("MOVQ", srcRow, src)
+	m.emit("MOVQ", dstRow, dst)
+	m.emit("MOVQ", m.field("spanned"), toRead)
+	m.emit("MOVQ", m.field("cols"), toWrite)
+	step := func(from, to mask) {
+		m.load(native, at(src), from, x)
+		m.emit("VPERMPS", x, picks, x)
+		m.store(x, to, at(dst)) // the lanes after those picked are written again
+		m.emit("LEAQ", at(src).Idx(reg.RCX, 4), src)
+		m.emit("LEAQ", at(dst).Idx(reg.RDX, 4), dst)
+		m.emit("SUBQ", reg.RCX, toRead)
+		m.emit("SUBQ", reg.RDX, toWrite)
+	}
+	tail := m.label("tail")
+	next := m.here("vector")
+	m.branch(toWrite, imm(m.lanes()), "JLT", tail)
+	step(whole, whole)
+	m.jump("JMP", next)
+	m.ctx.Label(tail)
+	m.maskUpTo(first, toRead)
+	m.maskUpTo(second, toWrite)
+	step(first, second)
+	m.jump("JGT", tail)
+	m.emit("ADDQ", m.field("srcRow"), srcRow)
+	m.emit("ADDQ", m.field("dstRow"), dstRow)
+	m.emit("DECQ", rows)
+	m.jump("JNE", row)
+	m.leave()
+}
+
 // transpose emits the routine that writes each row of the source as a column, a square of vectors at a time.
 func (m *machine) transpose() {
 	var (

@@ -34,6 +34,7 @@ type tile struct {
 
 // tile emits the routine behind micro.Kernels.Run. It picks the code for the
 // number of columns, then takes the rows six at a time, and last those that remain.
+// For integers it has only products, and the step that adds.
 func (m *machine) tile() {
 	m.routine("tile", "Tile")
 	t := tile{machine: m}
@@ -139,6 +140,11 @@ func (t *tile) accumulate() {
 	t.emit("MOVQ", t.field("B"), pointerB)
 	t.emit("MOVQ", t.field("Taps"), cursor)
 	t.branch(cursor, t.endTaps, "JEQ", done)
+	if t.element.integer != "" {
+		t.overTaps(done, t.integerProduct)
+		t.ctx.Label(done)
+		return
+	}
 	t.when(t.field("Mode"), constant("Product"), func() {
 		for _, f := range t.formats()[1:] {
 			t.when(t.field("Format"), constant(f), func() { t.overTaps(done, func() { t.product(f, false) }) })
@@ -149,7 +155,12 @@ func (t *tile) accumulate() {
 		t.when(t.tail, imm(t.lanes()), func() { t.overTaps(done, func() { t.product(native, false) }) })
 		t.overTaps(done, func() { t.product(native, true) })
 	})
-	t.when(t.field("Mode"), constant("Lanewise"), func() { t.overTaps(done, t.lanewise) })
+	t.when(t.field("Mode"), constant("Lanewise"), func() {
+		t.overTaps(done, func() { t.loadB(native, true); t.lanewise(t.b) })
+	})
+	t.when(t.field("Mode"), constant("Weighted"), func() {
+		t.overTaps(done, func() { t.broadcast(at(pointerB), t.b(0)); t.lanewise(func(int) op { return t.b(0) }) })
+	})
 	t.broadcast(at(pointerB), t.temp())
 	t.eachAcc(func(acc op) { t.emit("VMOVAPS", t.temp(), acc) })
 	t.overTaps(done, t.maximum)
@@ -200,11 +211,21 @@ func (t *tile) product(f format, ragged bool) {
 	}
 }
 
-func (t *tile) lanewise() {
+func (t *tile) integerProduct() {
 	t.loadB(native, true)
 	for r := range t.rows {
 		for v := range t.vectors {
-			t.emit("VFMADD231P?", t.source(t.a(r).Offset(v*t.bytes), t.maskOf(v), t.temp()), t.b(v), t.acc(r, v))
+			t.broadcast(t.a(r), t.temp())
+			t.emit("VPMULL"+t.element.integer, t.b(v), t.temp(), t.temp())
+			t.emit("VPADD"+t.element.integer, t.temp(), t.acc(r, v), t.acc(r, v))
+		}
+	}
+}
+
+func (t *tile) lanewise(weight func(v int) op) {
+	for r := range t.rows {
+		for v := range t.vectors {
+			t.emit("VFMADD231P?", t.source(t.a(r).Offset(v*t.bytes), t.maskOf(v), t.temp()), weight(v), t.acc(r, v))
 		}
 	}
 }
@@ -285,6 +306,11 @@ func (t *tile) applySteps() {
 			})
 		}
 	}
+	if t.element.integer != "" {
+		step("Add", byElement("VPADD"+t.element.integer))
+		t.ctx.Label(done)
+		return
+	}
 	step("Add", byElement("VADDP?"))
 	step("AtLeast", byRow("VMAXP?"))
 	step("AtMost", byRow("VMINP?"))
@@ -292,6 +318,7 @@ func (t *tile) applySteps() {
 	step("Shift", byRow("VADDP?"))
 	step("Scale", byRow("VMULP?"))
 	step("Divide", byRow("VDIVP?"))
+	step("Div", byElement("VDIVP?"))
 	t.walkVectors(func(place operand.Mem, k mask, acc op) { // Max
 		t.load(native, place, k, t.temp())
 		t.greatest(t.temp(), acc)

@@ -64,7 +64,7 @@ func BenchmarkMatMul(b *testing.B) {
 		for _, form := range []string{"plain", "transposed", "packed"} {
 			for _, s := range [][4]int{
 				{1, 4, 4, 4}, {1, 64, 64, 64}, {1, 256, 256, 256}, {1, 1024, 1024, 1024}, {1, 2048, 2048, 2048},
-				{1, 1000, 999, 1001}, {1, 1, 4096, 4096}, {1, 4096, 4096, 1}, {1, 8, 4096, 4096}, {96, 128, 64, 128},
+				{1, 512, 512, 512}, {1, 1000, 999, 1001}, {1, 1, 4096, 4096}, {1, 4096, 4096, 1}, {1, 8, 4096, 4096}, {96, 128, 64, 128},
 				{4096, 8, 8, 8}, {1, 1, 576, 1536}, {1, 1, 576, 192}, {1, 64, 768, 2304}, {1, 64, 3072, 768},
 				{1, 256, 384, 384}, {1, 256, 1536, 384}, {1, 394, 768, 3072}, {1, 394, 3072, 768},
 			} {
@@ -117,6 +117,8 @@ func BenchmarkConv(b *testing.B) {
 			{2, 3, 32, 224, 3, 2, 1}, {2, 32, 32, 112, 3, 1, 32}, {2, 32, 16, 112, 1, 1, 1}, {2, 16, 96, 112, 1, 1, 1},
 			{2, 96, 96, 112, 3, 2, 96}, {2, 144, 144, 56, 3, 1, 144}, {2, 144, 24, 56, 1, 1, 1}, {2, 24, 144, 56, 1, 1, 1},
 			{2, 384, 384, 14, 3, 1, 384}, {2, 960, 960, 7, 3, 1, 960},
+			{1, 128, 128, 56, 3, 1, 32}, {1, 1, 1, 512, 5, 1, 1}, {1, 3, 3, 512, 5, 1, 3}, {1, 64, 3, 128, 3, 1, 1},
+			{32, 1, 6, 28, 5, 1, 1},
 		} {
 			name := fmt.Sprintf("%s/%dx%dx%d-%d-k%ds%dg%d", form, l.batch, l.in, l.side, l.out, l.kernel, l.stride, l.groups)
 			b.Run(name, func(b *testing.B) {
@@ -140,12 +142,15 @@ func BenchmarkConv(b *testing.B) {
 }
 
 func BenchmarkPool(b *testing.B) {
-	for _, last := range []bool{false, true} {
+	for _, s := range []struct {
+		last                  bool
+		batch, channels, side int
+	}{{true, 1, 64, 112}, {false, 1, 64, 112}, {false, 8, 3, 224}, {false, 1, 1, 1024}} {
 		for _, kind := range []string{"mean", "max", "indices"} {
-			b.Run(fmt.Sprintf("%s/channelsLast=%v", kind, last), func(b *testing.B) {
+			b.Run(fmt.Sprintf("%s/%dx%dx%d-last=%v", kind, s.batch, s.channels, s.side, s.last), func(b *testing.B) {
 				job := &backend.Pool{
 					Window: square(3, 2), Kernel: [3]int{1, 3, 3}, Max: kind != "mean",
-					In: image(b, last, 1, 64, 112), Out: image(b, last, 1, 64, 56),
+					In: image(b, s.last, s.batch, s.channels, s.side), Out: image(b, s.last, s.batch, s.channels, s.side/2),
 				}
 				if kind == "indices" {
 					job.Indices = noise(b, tensor.Int64, job.Out.Sizes...)

@@ -21,14 +21,18 @@ func Conv(job *backend.Conv) {
 	if suitsWinograd(job) && (!job.Weight.Packed || hasTransformed(&job.Weight)) && convolveByWinograd(c, job) {
 		return
 	}
-	w := &c.window
+	w := &c.planar.window
 	w.filter, w.pool = filterOf(job), nil
 	mode := micro.Product
 	if w.filter.depthwise {
 		mode = micro.Lanewise
 	}
 	w.init(c, mode, &job.Window, [3]int(job.Weight.Sizes[2:]), &job.In, &job.Out, &job.Epilogue)
-	w.run(w.filter.groups, w.filter.channels, w.filter.cols)
+	if f := &w.filter; !job.Weight.Packed && w.suitsPlanar(f.cols) {
+		c.planar.run(job.Groups, f.channels, job.Weight.Sizes[0]/job.Groups)
+	} else {
+		w.run(f.groups, f.channels, f.cols)
+	}
 }
 
 // A filter is the weights of a convolution as one matrix for each group, with a row for each tap and input channel,

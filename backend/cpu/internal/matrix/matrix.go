@@ -36,8 +36,8 @@ type crew struct {
 	workers []*worker // by seat
 
 	product   product
-	window    window
 	winograd  winograd
+	planar    planar
 	attention attention
 }
 

@@ -18,7 +18,7 @@ type panels struct {
 	packed      bool
 	row         int  // the stride between rows, if not packed
 	paired      bool // in the format micro.Pairs, and so of dtype Float32
-	uniform     bool // every row of every panel is the first
+	uniform     bool // each row is one weight, for every column
 	cold        bool // likely to be in no cache
 }
 
@@ -37,6 +37,13 @@ func readable(k *micro.Kernels, m micro.Matrix, cols int) bool {
 
 // panelsIn returns the panels of a readable matrix.
 func panelsIn(m micro.Matrix) panels { return panels{data: m.Data, dtype: m.DType, row: m.Row} }
+
+// uniform returns weights that all have the given bits.
+func uniform(k *micro.Kernels, b *buffer, bits uint64) panels {
+	weight := elements[uint64](b, 1)
+	weight[0] = bits
+	return panels{data: unsafe.Pointer(&weight[0]), dtype: k.DType, uniform: true}
+}
 
 // emptyPanels returns room for packed panels of the kernels' type.
 func (b *buffer) emptyPanels(k *micro.Kernels, depth, cols int) panels {

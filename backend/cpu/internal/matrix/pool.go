@@ -1,6 +1,7 @@
 package matrix
 
 import (
+	"cmp"
 	"unsafe"
 
 	"github.com/aten/aten/backend"
@@ -8,58 +9,43 @@ import (
 	"github.com/aten/aten/tensor"
 )
 
-// Pool runs a job. Like a depthwise convolution, it has the channels in the lanes of its vectors.
+// Pool runs a job, as a depthwise convolution whose weights are all the same.
 func Pool(job *backend.Pool) {
 	c := hire()
 	defer c.dismiss()
-	w := &c.window
+	w, channels := &c.planar.window, job.In.Sizes[1]
 	w.pool = job
-	mode := micro.Lanewise
+	mode := micro.Weighted
 	if job.Max {
 		mode = micro.Greatest
 	}
 	w.init(c, mode, &job.Window, job.Kernel, &job.In, &job.Out, &noEpilogue)
-	w.run(1, 1, job.In.Sizes[1])
-}
-
-// reduce pools the box of the worker's sink.
-func (w *window) reduce(worker *worker, b *box, input unsafe.Pointer) {
-	switch w.k.DType {
-	case tensor.Float32:
-		pooler[float32]{w, worker, b}.reduce(input)
-	case tensor.Float64:
-		pooler[float64]{w, worker, b}.reduce(input)
-	case tensor.Int32:
-		pooler[int32]{w, worker, b}.reduce(input)
-	default:
-		pooler[int64]{w, worker, b}.reduce(input)
-	}
-	if w.pool.Indices.Present() {
-		w.findMaxima(worker, b, input)
-	}
-}
-
-// A pooler works on one box, in the wide type T.
-type pooler[T int32 | int64 | float32 | float64] struct {
-	*window
-	worker *worker
-	box    *box
-}
-
-func (p pooler[T]) reduce(input unsafe.Pointer) {
-	s := &p.worker.sink
-	weights := panels{dtype: p.k.DType, uniform: true}
-	if p.pool.Max {
-		weights.data, s.steps[0].Op = p.borderRow(&p.worker.extra[0], p.k.Width), micro.Max
+	if !job.Indices.Present() && w.suitsPlanar(channels) {
+		c.planar.run(channels, 1, 1)
 	} else {
-		ones := elements[T](&p.worker.extra[0], p.k.Width)
-		for i := range ones {
-			ones[i] = 1
-		}
-		weights.data = unsafe.Pointer(&ones[0])
-		s.steps = append(s.steps, micro.Step{Op: micro.Divide, Data: unsafe.Pointer(&p.divisors()[0]), Row: p.k.Size})
+		w.run(1, 1, channels)
 	}
-	p.slide(p.worker, input, &weights, 0)
+}
+
+// reduce pools the box of the worker's sink. Equal numbers name boxes with the same divisors.
+func (w *window) reduce(worker *worker, b *box, input unsafe.Pointer, part int) {
+	s, k, weight := &worker.sink, w.k, w.border
+	if w.pool.Max {
+		s.steps[0].Op = micro.Max
+	} else {
+		divisors := micro.Step{Op: micro.Divide, Data: worker.right.reserve(b.rows() * k.Size), Row: k.Size}
+		if w.cols != 1 { // the box's lines are rows
+			divisors.Op, divisors.Row = micro.Div, s.cols*k.Size
+		}
+		if worker.rightHolds != part {
+			worker.rightHolds = part
+			w.fillDivisors(worker.right.Bytes, b)
+		}
+		s.steps = append(s.steps, divisors)
+		weight = tensor.IntScalar(1).Bits(k.DType)
+	}
+	weights := uniform(k, &worker.extra[0], weight)
+	w.slide(worker, input, &weights, 0)
 }
 
 // eachOutput visits the box's rows in order, with the output's position along each spatial axis.
@@ -77,26 +63,29 @@ func (b *box) eachOutput(visit func(row int, at [3]int)) {
 	}
 }
 
-// divisors returns what each row's sum is divided by.
-func (p pooler[T]) divisors() []T {
-	divisors := elements[T](&p.worker.extra[1], p.box.rows())
-	p.box.eachOutput(func(row int, at [3]int) {
-		n := p.pool.Divisor
-		if n == 0 {
-			n = 1
-			for i, output := range at {
-				a, margin := &p.axes[i+1], 0
-				if p.pool.CountPadding {
-					margin = a.padding
-				}
-				from, to := a.tapsWithin(output, margin)
-				n *= to - from
-			}
-			n = max(n, 1)
+// fillDivisors stores what each sum of a box is divided by, in order.
+func (w *window) fillDivisors(divisors []byte, b *box) {
+	counted := func(axis, output int) int {
+		a, margin := &w.axes[axis], 0
+		if w.pool.CountPadding {
+			margin = a.padding
 		}
-		divisors[row] = T(n)
-	})
-	return divisors
+		from, to := a.tapsWithin(b.start[axis]+output, margin)
+		return to - from
+	}
+	size, previous := b.length[3]*w.k.Size, -1
+	for line := range b.rows() / b.length[3] {
+		n := counted(1, line/b.length[2]%b.length[1]) * counted(2, line%b.length[2])
+		if n == previous {
+			copy(divisors[line*size:][:size], divisors[(line-1)*size:])
+			continue
+		}
+		previous = n
+		for place := range b.length[3] {
+			divisor := cmp.Or(w.pool.Divisor, n*counted(3, place), 1)
+			w.k.DType.Store(divisors[line*size:], place, tensor.IntScalar(int64(divisor)))
+		}
+	}
 }
 
 // findMaxima stores the indices for the box of the worker's sink.

@@ -213,7 +213,9 @@ func (w *window) Do(seat, item int) {
 		input = w.input(worker, &b, col, cols, item)
 	}
 	if w.pool != nil {
-		w.reduce(worker, &b, input)
+		if w.reduce(worker, &b, input, rowPart); w.pool.Indices.Present() {
+			w.findMaxima(worker, &b, input)
+		}
 		return
 	}
 	right, col := w.filter.panels(w.k, worker, group, col, cols)

@@ -6,7 +6,6 @@ import (
 	"unsafe"
 
 	"github.com/aten/aten/backend"
-	"github.com/aten/aten/backend/cpu/internal/hostmem"
 	"github.com/aten/aten/backend/cpu/internal/micro"
 	"github.com/aten/aten/backend/cpu/internal/parallel"
 	"github.com/aten/aten/tensor"
@@ -26,40 +25,28 @@ var (
 
 // A combination is a weighted sum of the matrices in a square array.
 type combination struct {
-	terms   [][2]int                           // where they are in the array
-	weights [tensor.Float64 + 1]unsafe.Pointer // by dtype: for each term, weightBytes of its weight
+	terms  [][2]int  // where they are in the array
+	single []float32 // their weights
+	double []float64
 }
-
-// weightBytes is the size of the widest row of a tile.
-const weightBytes = 256
 
 // newTransform returns the combinations that apply a matrix along both dimensions of an array, in row-major order.
 func newTransform(matrix [][]float64) (transform []combination) {
 	for _, down := range matrix {
 		for _, across := range matrix {
 			var c combination
-			var weights []float64
 			for i, x := range down {
 				for j, y := range across {
 					if x*y != 0 {
-						c.terms, weights = append(c.terms, [2]int{i, j}), append(weights, x*y)
+						c.terms = append(c.terms, [2]int{i, j})
+						c.single, c.double = append(c.single, float32(x*y)), append(c.double, x*y)
 					}
 				}
 			}
-			c.weights[tensor.Float32], c.weights[tensor.Float64] = splat[float32](weights), splat[float64](weights)
 			transform = append(transform, c)
 		}
 	}
 	return transform
-}
-
-func splat[T float32 | float64](weights []float64) unsafe.Pointer {
-	n := weightBytes / int(unsafe.Sizeof(T(0)))
-	rows := hostmem.Make[T](n * len(weights))
-	for i := range rows {
-		rows[i] = T(weights[i/n])
-	}
-	return unsafe.Pointer(&rows[0])
 }
 
 // An array is a square of matrices.
@@ -77,8 +64,11 @@ func (c *combination) apply(k *micro.Kernels, to micro.Matrix, from *array, rows
 		taps[i] = term[0]*from.down + term[1]*from.across
 	}
 	t := micro.Tile{
-		Mode: micro.Lanewise, Rows: rows, ARow: from.Row, Offsets: from.offsets, Taps: taps, Depth: 1,
-		B: c.weights[k.DType], BStep: weightBytes, C: to.Data, CRow: to.Row,
+		Mode: micro.Weighted, Rows: rows, ARow: from.Row, Offsets: from.offsets, Taps: taps, Depth: 1,
+		B: unsafe.Pointer(&c.single[0]), BStep: k.Size, C: to.Data, CRow: to.Row,
+	}
+	if k.DType == tensor.Float64 {
+		t.B = unsafe.Pointer(&c.double[0])
 	}
 	for ; t.Col < cols; t.Col += k.Width {
 		t.A, t.Cols = from.From(0, t.Col).Data, min(k.Width, cols-t.Col)
@@ -209,7 +199,7 @@ func (g *winograd) store(w *worker, b *box, corners micro.Matrix, col, cols int)
 	for x := range offsets {
 		offsets[x] = (x%2*rows + x/2) * corners.Row
 	}
-	ones := panels{data: weightTransform[0].weights[g.k.DType], dtype: g.k.DType, uniform: true}
+	one := uniform(g.k, &w.extra[0], tensor.IntScalar(1).Bits(g.k.DType))
 	for line := range 2 * rows / across {
 		patches := line / 2
 		origin := w.sink.moveTo(&g.target)
@@ -218,8 +208,8 @@ func (g *winograd) store(w *worker, b *box, corners micro.Matrix, col, cols int)
 		if origin[3] = 2*(b.start[2]+patches%b.length[2]) + line%2; origin[3] < g.out.Sizes[3] {
 			w.sink.open(len(offsets), cols)
 			setLeft(&w.tile, corners.From(line%2*2*rows+patches*across, 0), 1)
-			w.tile.Mode, w.tile.Offsets = micro.Lanewise, offsets
-			w.sweep(&ones, 0, 0, true, true)
+			w.tile.Mode, w.tile.Offsets = micro.Weighted, offsets
+			w.sweep(&one, 0, 0, true, true)
 		}
 	}
 }

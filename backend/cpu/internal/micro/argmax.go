@@ -24,7 +24,7 @@ type Tap struct {
 // Argmax stores for each column the Index of its last NaN, or else of its first maximum.
 func (k *Kernels) Argmax(w *Window) {
 	switch {
-	case w.Taps[len(w.Taps)-1].Index <= math.MaxInt32 && k.argmaxInAssembly(w):
+	case k.DType.IsFloat() && w.Taps[len(w.Taps)-1].Index <= math.MaxInt32 && k.argmaxInAssembly(w):
 	case k.DType == tensor.Float32:
 		argmax[float32](w)
 	case k.DType == tensor.Float64:

@@ -89,3 +89,27 @@ func (k *Kernels) argmaxInAssembly(args *Window) bool {
 }
 
 func interleaveInAssembly(args *move) { interleaveFloat32AVX512(args) }
+
+func (k *Kernels) thinInAssembly(args *thinning) bool {
+	switch k.set {
+	case isa.AVX512:
+		thinFloat32AVX512(args)
+	case isa.AVX2:
+		thinFloat32AVX2(args)
+	}
+	return k.set != isa.Portable
+}
+
+func (k *Kernels) integerTileInAssembly(args *Tile) bool {
+	switch {
+	case k.set == isa.AVX512 && k.Size == 4:
+		tileInt32AVX512(args)
+	case k.set == isa.AVX512:
+		tileInt64AVX512(args)
+	case k.set == isa.AVX2 && k.Size == 4:
+		tileInt32AVX2(args)
+	default:
+		return false
+	}
+	return true
+}

@@ -10,5 +10,7 @@ func (*Kernels) widenInAssembly(*move) bool          { return false }
 func (*Kernels) transposeInAssembly(*move) bool      { return false }
 func (*Kernels) exponentiateInAssembly(*Scores) bool { return false }
 func (*Kernels) argmaxInAssembly(*Window) bool       { return false }
+func (*Kernels) thinInAssembly(*thinning) bool       { return false }
+func (*Kernels) integerTileInAssembly(*Tile) bool    { return false }
 
 func interleaveInAssembly(*move) { panic("micro: no kernels for pairs") }

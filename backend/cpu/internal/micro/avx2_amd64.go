@@ -21,6 +21,9 @@ func argmaxFloat32AVX2(args *Window)
 func exponentiateFloat32AVX2(args *Scores)
 
 //go:noescape
+func thinFloat32AVX2(args *thinning)
+
+//go:noescape
 func tileFloat64AVX2(args *Tile)
 
 //go:noescape
@@ -34,3 +37,6 @@ func transposeFloat64AVX2(args *move)
 
 //go:noescape
 func argmaxFloat64AVX2(args *Window)
+
+//go:noescape
+func tileInt32AVX2(args *Tile)

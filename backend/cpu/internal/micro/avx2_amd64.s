@@ -286,6 +286,43 @@ step21:
 	JMP         summed6
 
 skip19:
+	CMPQ Tile_Mode+0(DI), $const_Weighted
+	JNE  skip22
+
+tap23:
+	MOVQ (DX), AX
+	MOVQ Tile_Depth+0(DI), CX
+
+step24:
+	VBROADCASTSS (BX), Y12
+	VFMADD231PS  (R8)(AX*1), Y12, Y0
+	VMASKMOVPS   32(R8)(AX*1), Y15, Y14
+	VFMADD231PS  Y14, Y12, Y1
+	VFMADD231PS  (R9)(AX*1), Y12, Y2
+	VMASKMOVPS   32(R9)(AX*1), Y15, Y14
+	VFMADD231PS  Y14, Y12, Y3
+	VFMADD231PS  (R10)(AX*1), Y12, Y4
+	VMASKMOVPS   32(R10)(AX*1), Y15, Y14
+	VFMADD231PS  Y14, Y12, Y5
+	VFMADD231PS  (R11)(AX*1), Y12, Y6
+	VMASKMOVPS   32(R11)(AX*1), Y15, Y14
+	VFMADD231PS  Y14, Y12, Y7
+	VFMADD231PS  (R12)(AX*1), Y12, Y8
+	VMASKMOVPS   32(R12)(AX*1), Y15, Y14
+	VFMADD231PS  Y14, Y12, Y9
+	VFMADD231PS  (R13)(AX*1), Y12, Y10
+	VMASKMOVPS   32(R13)(AX*1), Y15, Y14
+	VFMADD231PS  Y14, Y12, Y11
+	ADDQ         R14, AX
+	ADDQ         R15, BX
+	DECQ         CX
+	JNE          step24
+	ADDQ         $8, DX
+	CMPQ         DX, 16(SP)
+	JNE          tap23
+	JMP          summed6
+
+skip22:
 	VBROADCASTSS (BX), Y14
 	VMOVAPS      Y14, Y0
 	VMOVAPS      Y14, Y1
@@ -300,11 +337,11 @@ skip19:
 	VMOVAPS      Y14, Y10
 	VMOVAPS      Y14, Y11
 
-tap22:
+tap25:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step23:
+step26:
 	VMOVUPS    (R8)(AX*1), Y14
 	VMAXPS     Y0, Y14, Y0
 	VCMPPS     $3, Y14, Y14, Y14
@@ -356,17 +393,17 @@ step23:
 	ADDQ       R14, AX
 	ADDQ       R15, BX
 	DECQ       CX
-	JNE        step23
+	JNE        step26
 	ADDQ       $8, DX
 	CMPQ       DX, 16(SP)
-	JNE        tap22
+	JNE        tap25
 
 summed6:
 	MOVQ Tile_Steps+0(DI), DX
 
-next25:
+next28:
 	CMPQ       DX, 24(SP)
-	JEQ        finished24
+	JEQ        finished27
 	MOVQ       Step_Row+0(DX), BX
 	MOVQ       (SP), AX
 	IMULQ      BX, AX
@@ -374,7 +411,7 @@ next25:
 	MOVQ       Step_Op+0(DX), CX
 	ADDQ       $Step__size, DX
 	CMPQ       CX, $const_Add
-	JNE        skip26
+	JNE        skip29
 	MOVQ       Tile_Col+0(DI), CX
 	LEAQ       (AX)(CX*4), AX
 	VADDPS     (AX), Y0, Y0
@@ -400,11 +437,11 @@ next25:
 	VADDPS     (AX), Y10, Y10
 	VMASKMOVPS 32(AX), Y15, Y14
 	VADDPS     Y14, Y11, Y11
-	JMP        next25
+	JMP        next28
 
-skip26:
+skip29:
 	CMPQ         CX, $const_AtLeast
-	JNE          skip27
+	JNE          skip30
 	VBROADCASTSS (AX), Y14
 	VMAXPS       Y0, Y14, Y0
 	VMAXPS       Y1, Y14, Y1
@@ -428,11 +465,11 @@ skip26:
 	VBROADCASTSS (AX), Y14
 	VMAXPS       Y10, Y14, Y10
 	VMAXPS       Y11, Y14, Y11
-	JMP          next25
+	JMP          next28
 
-skip27:
+skip30:
 	CMPQ         CX, $const_AtMost
-	JNE          skip28
+	JNE          skip31
 	VBROADCASTSS (AX), Y14
 	VMINPS       Y0, Y14, Y0
 	VMINPS       Y1, Y14, Y1
@@ -456,11 +493,11 @@ skip27:
 	VBROADCASTSS (AX), Y14
 	VMINPS       Y10, Y14, Y10
 	VMINPS       Y11, Y14, Y11
-	JMP          next25
+	JMP          next28
 
-skip28:
+skip31:
 	CMPQ       CX, $const_Mul
-	JNE        skip29
+	JNE        skip32
 	MOVQ       Tile_Col+0(DI), CX
 	LEAQ       (AX)(CX*4), AX
 	VMULPS     (AX), Y0, Y0
@@ -486,11 +523,11 @@ skip28:
 	VMULPS     (AX), Y10, Y10
 	VMASKMOVPS 32(AX), Y15, Y14
 	VMULPS     Y14, Y11, Y11
-	JMP        next25
+	JMP        next28
 
-skip29:
+skip32:
 	CMPQ         CX, $const_Shift
-	JNE          skip30
+	JNE          skip33
 	VBROADCASTSS (AX), Y14
 	VADDPS       Y0, Y14, Y0
 	VADDPS       Y1, Y14, Y1
@@ -514,11 +551,11 @@ skip29:
 	VBROADCASTSS (AX), Y14
 	VADDPS       Y10, Y14, Y10
 	VADDPS       Y11, Y14, Y11
-	JMP          next25
+	JMP          next28
 
-skip30:
+skip33:
 	CMPQ         CX, $const_Scale
-	JNE          skip31
+	JNE          skip34
 	VBROADCASTSS (AX), Y14
 	VMULPS       Y0, Y14, Y0
 	VMULPS       Y1, Y14, Y1
@@ -542,11 +579,11 @@ skip30:
 	VBROADCASTSS (AX), Y14
 	VMULPS       Y10, Y14, Y10
 	VMULPS       Y11, Y14, Y11
-	JMP          next25
+	JMP          next28
 
-skip31:
+skip34:
 	CMPQ         CX, $const_Divide
-	JNE          skip32
+	JNE          skip35
 	VBROADCASTSS (AX), Y14
 	VDIVPS       Y14, Y0, Y0
 	VDIVPS       Y14, Y1, Y1
@@ -570,9 +607,39 @@ skip31:
 	VBROADCASTSS (AX), Y14
 	VDIVPS       Y14, Y10, Y10
 	VDIVPS       Y14, Y11, Y11
-	JMP          next25
+	JMP          next28
 
-skip32:
+skip35:
+	CMPQ       CX, $const_Div
+	JNE        skip36
+	MOVQ       Tile_Col+0(DI), CX
+	LEAQ       (AX)(CX*4), AX
+	VDIVPS     (AX), Y0, Y0
+	VMASKMOVPS 32(AX), Y15, Y14
+	VDIVPS     Y14, Y1, Y1
+	ADDQ       BX, AX
+	VDIVPS     (AX), Y2, Y2
+	VMASKMOVPS 32(AX), Y15, Y14
+	VDIVPS     Y14, Y3, Y3
+	ADDQ       BX, AX
+	VDIVPS     (AX), Y4, Y4
+	VMASKMOVPS 32(AX), Y15, Y14
+	VDIVPS     Y14, Y5, Y5
+	ADDQ       BX, AX
+	VDIVPS     (AX), Y6, Y6
+	VMASKMOVPS 32(AX), Y15, Y14
+	VDIVPS     Y14, Y7, Y7
+	ADDQ       BX, AX
+	VDIVPS     (AX), Y8, Y8
+	VMASKMOVPS 32(AX), Y15, Y14
+	VDIVPS     Y14, Y9, Y9
+	ADDQ       BX, AX
+	VDIVPS     (AX), Y10, Y10
+	VMASKMOVPS 32(AX), Y15, Y14
+	VDIVPS     Y14, Y11, Y11
+	JMP        next28
+
+skip36:
 	MOVQ       Tile_Col+0(DI), CX
 	LEAQ       (AX)(CX*4), AX
 	VMOVUPS    (AX), Y14
@@ -628,9 +695,9 @@ skip32:
 	VMAXPS     Y11, Y14, Y11
 	VCMPPS     $3, Y14, Y14, Y14
 	VORPS      Y14, Y11, Y11
-	JMP        next25
+	JMP        next28
 
-finished24:
+finished27:
 	MOVQ       Tile_CRow+0(DI), BX
 	MOVQ       (SP), AX
 	IMULQ      BX, AX
@@ -659,13 +726,13 @@ finished24:
 
 fewer3:
 	CMPQ CX, $5
-	JLT  fewer33
+	JLT  fewer37
 
 	// 5 rows by 2 vectors
 	MOVQ (SP), AX
 	MOVQ Tile_A+0(DI), BX
 	CMPQ Tile_Offsets+8(DI), $0
-	JEQ  strided34
+	JEQ  strided38
 	MOVQ Tile_Offsets+0(DI), CX
 	MOVQ (CX)(AX*8), R8
 	ADDQ BX, R8
@@ -677,9 +744,9 @@ fewer3:
 	ADDQ BX, R11
 	MOVQ 32(CX)(AX*8), R12
 	ADDQ BX, R12
-	JMP  found35
+	JMP  found39
 
-strided34:
+strided38:
 	MOVQ  Tile_ARow+0(DI), CX
 	IMULQ CX, AX
 	LEAQ  (BX)(AX*1), R8
@@ -688,7 +755,7 @@ strided34:
 	LEAQ  (R10)(CX*1), R11
 	LEAQ  (R11)(CX*1), R12
 
-found35:
+found39:
 	VXORPS Y0, Y0, Y0
 	VXORPS Y1, Y1, Y1
 	VXORPS Y2, Y2, Y2
@@ -702,17 +769,17 @@ found35:
 	MOVQ   Tile_B+0(DI), BX
 	MOVQ   Tile_Taps+0(DI), DX
 	CMPQ   DX, 16(SP)
-	JEQ    summed36
+	JEQ    summed40
 	CMPQ   Tile_Mode+0(DI), $const_Product
-	JNE    skip37
+	JNE    skip41
 	CMPQ   Tile_Format+0(DI), $const_float16
-	JNE    skip38
+	JNE    skip42
 
-tap39:
+tap43:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step40:
+step44:
 	VCVTPH2PS    (BX), Y12
 	VCVTPH2PS    16(BX), Y13
 	PREFETCHT1   (SI)
@@ -735,21 +802,21 @@ step40:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step40
+	JNE          step44
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap39
-	JMP          summed36
+	JNE          tap43
+	JMP          summed40
 
-skip38:
+skip42:
 	CMPQ Tile_Format+0(DI), $const_bfloat16
-	JNE  skip41
+	JNE  skip45
 
-tap42:
+tap46:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step43:
+step47:
 	VPMOVZXWD    (BX), Y12
 	VPSLLD       $16, Y12, Y12
 	VPMOVZXWD    16(BX), Y13
@@ -774,21 +841,21 @@ step43:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step43
+	JNE          step47
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap42
-	JMP          summed36
+	JNE          tap46
+	JMP          summed40
 
-skip41:
+skip45:
 	CMPQ 32(SP), $8
-	JNE  skip44
+	JNE  skip48
 
-tap45:
+tap49:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step46:
+step50:
 	VMOVUPS      (BX), Y12
 	VMOVUPS      32(BX), Y13
 	PREFETCHT1   (SI)
@@ -811,18 +878,18 @@ step46:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step46
+	JNE          step50
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap45
-	JMP          summed36
+	JNE          tap49
+	JMP          summed40
 
-skip44:
-tap47:
+skip48:
+tap51:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step48:
+step52:
 	VMOVUPS      (BX), Y12
 	VMASKMOVPS   32(BX), Y15, Y13
 	PREFETCHT1   (SI)
@@ -845,21 +912,21 @@ step48:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step48
+	JNE          step52
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap47
-	JMP          summed36
+	JNE          tap51
+	JMP          summed40
 
-skip37:
+skip41:
 	CMPQ Tile_Mode+0(DI), $const_Lanewise
-	JNE  skip49
+	JNE  skip53
 
-tap50:
+tap54:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step51:
+step55:
 	VMOVUPS     (BX), Y12
 	VMASKMOVPS  32(BX), Y15, Y13
 	VFMADD231PS (R8)(AX*1), Y12, Y0
@@ -880,13 +947,47 @@ step51:
 	ADDQ        R14, AX
 	ADDQ        R15, BX
 	DECQ        CX
-	JNE         step51
+	JNE         step55
 	ADDQ        $8, DX
 	CMPQ        DX, 16(SP)
-	JNE         tap50
-	JMP         summed36
+	JNE         tap54
+	JMP         summed40
 
-skip49:
+skip53:
+	CMPQ Tile_Mode+0(DI), $const_Weighted
+	JNE  skip56
+
+tap57:
+	MOVQ (DX), AX
+	MOVQ Tile_Depth+0(DI), CX
+
+step58:
+	VBROADCASTSS (BX), Y12
+	VFMADD231PS  (R8)(AX*1), Y12, Y0
+	VMASKMOVPS   32(R8)(AX*1), Y15, Y14
+	VFMADD231PS  Y14, Y12, Y1
+	VFMADD231PS  (R9)(AX*1), Y12, Y2
+	VMASKMOVPS   32(R9)(AX*1), Y15, Y14
+	VFMADD231PS  Y14, Y12, Y3
+	VFMADD231PS  (R10)(AX*1), Y12, Y4
+	VMASKMOVPS   32(R10)(AX*1), Y15, Y14
+	VFMADD231PS  Y14, Y12, Y5
+	VFMADD231PS  (R11)(AX*1), Y12, Y6
+	VMASKMOVPS   32(R11)(AX*1), Y15, Y14
+	VFMADD231PS  Y14, Y12, Y7
+	VFMADD231PS  (R12)(AX*1), Y12, Y8
+	VMASKMOVPS   32(R12)(AX*1), Y15, Y14
+	VFMADD231PS  Y14, Y12, Y9
+	ADDQ         R14, AX
+	ADDQ         R15, BX
+	DECQ         CX
+	JNE          step58
+	ADDQ         $8, DX
+	CMPQ         DX, 16(SP)
+	JNE          tap57
+	JMP          summed40
+
+skip56:
 	VBROADCASTSS (BX), Y14
 	VMOVAPS      Y14, Y0
 	VMOVAPS      Y14, Y1
@@ -899,11 +1000,11 @@ skip49:
 	VMOVAPS      Y14, Y8
 	VMOVAPS      Y14, Y9
 
-tap52:
+tap59:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step53:
+step60:
 	VMOVUPS    (R8)(AX*1), Y14
 	VMAXPS     Y0, Y14, Y0
 	VCMPPS     $3, Y14, Y14, Y14
@@ -947,17 +1048,17 @@ step53:
 	ADDQ       R14, AX
 	ADDQ       R15, BX
 	DECQ       CX
-	JNE        step53
+	JNE        step60
 	ADDQ       $8, DX
 	CMPQ       DX, 16(SP)
-	JNE        tap52
+	JNE        tap59
 
-summed36:
+summed40:
 	MOVQ Tile_Steps+0(DI), DX
 
-next55:
+next62:
 	CMPQ       DX, 24(SP)
-	JEQ        finished54
+	JEQ        finished61
 	MOVQ       Step_Row+0(DX), BX
 	MOVQ       (SP), AX
 	IMULQ      BX, AX
@@ -965,7 +1066,7 @@ next55:
 	MOVQ       Step_Op+0(DX), CX
 	ADDQ       $Step__size, DX
 	CMPQ       CX, $const_Add
-	JNE        skip56
+	JNE        skip63
 	MOVQ       Tile_Col+0(DI), CX
 	LEAQ       (AX)(CX*4), AX
 	VADDPS     (AX), Y0, Y0
@@ -987,11 +1088,11 @@ next55:
 	VADDPS     (AX), Y8, Y8
 	VMASKMOVPS 32(AX), Y15, Y14
 	VADDPS     Y14, Y9, Y9
-	JMP        next55
+	JMP        next62
 
-skip56:
+skip63:
 	CMPQ         CX, $const_AtLeast
-	JNE          skip57
+	JNE          skip64
 	VBROADCASTSS (AX), Y14
 	VMAXPS       Y0, Y14, Y0
 	VMAXPS       Y1, Y14, Y1
@@ -1011,11 +1112,11 @@ skip56:
 	VBROADCASTSS (AX), Y14
 	VMAXPS       Y8, Y14, Y8
 	VMAXPS       Y9, Y14, Y9
-	JMP          next55
+	JMP          next62
 
-skip57:
+skip64:
 	CMPQ         CX, $const_AtMost
-	JNE          skip58
+	JNE          skip65
 	VBROADCASTSS (AX), Y14
 	VMINPS       Y0, Y14, Y0
 	VMINPS       Y1, Y14, Y1
@@ -1035,11 +1136,11 @@ skip57:
 	VBROADCASTSS (AX), Y14
 	VMINPS       Y8, Y14, Y8
 	VMINPS       Y9, Y14, Y9
-	JMP          next55
+	JMP          next62
 
-skip58:
+skip65:
 	CMPQ       CX, $const_Mul
-	JNE        skip59
+	JNE        skip66
 	MOVQ       Tile_Col+0(DI), CX
 	LEAQ       (AX)(CX*4), AX
 	VMULPS     (AX), Y0, Y0
@@ -1061,11 +1162,11 @@ skip58:
 	VMULPS     (AX), Y8, Y8
 	VMASKMOVPS 32(AX), Y15, Y14
 	VMULPS     Y14, Y9, Y9
-	JMP        next55
+	JMP        next62
 
-skip59:
+skip66:
 	CMPQ         CX, $const_Shift
-	JNE          skip60
+	JNE          skip67
 	VBROADCASTSS (AX), Y14
 	VADDPS       Y0, Y14, Y0
 	VADDPS       Y1, Y14, Y1
@@ -1085,11 +1186,11 @@ skip59:
 	VBROADCASTSS (AX), Y14
 	VADDPS       Y8, Y14, Y8
 	VADDPS       Y9, Y14, Y9
-	JMP          next55
+	JMP          next62
 
-skip60:
+skip67:
 	CMPQ         CX, $const_Scale
-	JNE          skip61
+	JNE          skip68
 	VBROADCASTSS (AX), Y14
 	VMULPS       Y0, Y14, Y0
 	VMULPS       Y1, Y14, Y1
@@ -1109,11 +1210,11 @@ skip60:
 	VBROADCASTSS (AX), Y14
 	VMULPS       Y8, Y14, Y8
 	VMULPS       Y9, Y14, Y9
-	JMP          next55
+	JMP          next62
 
-skip61:
+skip68:
 	CMPQ         CX, $const_Divide
-	JNE          skip62
+	JNE          skip69
 	VBROADCASTSS (AX), Y14
 	VDIVPS       Y14, Y0, Y0
 	VDIVPS       Y14, Y1, Y1
@@ -1133,9 +1234,35 @@ skip61:
 	VBROADCASTSS (AX), Y14
 	VDIVPS       Y14, Y8, Y8
 	VDIVPS       Y14, Y9, Y9
-	JMP          next55
+	JMP          next62
 
-skip62:
+skip69:
+	CMPQ       CX, $const_Div
+	JNE        skip70
+	MOVQ       Tile_Col+0(DI), CX
+	LEAQ       (AX)(CX*4), AX
+	VDIVPS     (AX), Y0, Y0
+	VMASKMOVPS 32(AX), Y15, Y14
+	VDIVPS     Y14, Y1, Y1
+	ADDQ       BX, AX
+	VDIVPS     (AX), Y2, Y2
+	VMASKMOVPS 32(AX), Y15, Y14
+	VDIVPS     Y14, Y3, Y3
+	ADDQ       BX, AX
+	VDIVPS     (AX), Y4, Y4
+	VMASKMOVPS 32(AX), Y15, Y14
+	VDIVPS     Y14, Y5, Y5
+	ADDQ       BX, AX
+	VDIVPS     (AX), Y6, Y6
+	VMASKMOVPS 32(AX), Y15, Y14
+	VDIVPS     Y14, Y7, Y7
+	ADDQ       BX, AX
+	VDIVPS     (AX), Y8, Y8
+	VMASKMOVPS 32(AX), Y15, Y14
+	VDIVPS     Y14, Y9, Y9
+	JMP        next62
+
+skip70:
 	MOVQ       Tile_Col+0(DI), CX
 	LEAQ       (AX)(CX*4), AX
 	VMOVUPS    (AX), Y14
@@ -1182,9 +1309,9 @@ skip62:
 	VMAXPS     Y9, Y14, Y9
 	VCMPPS     $3, Y14, Y14, Y14
 	VORPS      Y14, Y9, Y9
-	JMP        next55
+	JMP        next62
 
-finished54:
+finished61:
 	MOVQ       Tile_CRow+0(DI), BX
 	MOVQ       (SP), AX
 	IMULQ      BX, AX
@@ -1208,15 +1335,15 @@ finished54:
 	ADDQ       $5, (SP)
 	JMP        rows2
 
-fewer33:
+fewer37:
 	CMPQ CX, $4
-	JLT  fewer63
+	JLT  fewer71
 
 	// 4 rows by 2 vectors
 	MOVQ (SP), AX
 	MOVQ Tile_A+0(DI), BX
 	CMPQ Tile_Offsets+8(DI), $0
-	JEQ  strided64
+	JEQ  strided72
 	MOVQ Tile_Offsets+0(DI), CX
 	MOVQ (CX)(AX*8), R8
 	ADDQ BX, R8
@@ -1226,9 +1353,9 @@ fewer33:
 	ADDQ BX, R10
 	MOVQ 24(CX)(AX*8), R11
 	ADDQ BX, R11
-	JMP  found65
+	JMP  found73
 
-strided64:
+strided72:
 	MOVQ  Tile_ARow+0(DI), CX
 	IMULQ CX, AX
 	LEAQ  (BX)(AX*1), R8
@@ -1236,7 +1363,7 @@ strided64:
 	LEAQ  (R9)(CX*1), R10
 	LEAQ  (R10)(CX*1), R11
 
-found65:
+found73:
 	VXORPS Y0, Y0, Y0
 	VXORPS Y1, Y1, Y1
 	VXORPS Y2, Y2, Y2
@@ -1248,120 +1375,19 @@ found65:
 	MOVQ   Tile_B+0(DI), BX
 	MOVQ   Tile_Taps+0(DI), DX
 	CMPQ   DX, 16(SP)
-	JEQ    summed66
+	JEQ    summed74
 	CMPQ   Tile_Mode+0(DI), $const_Product
-	JNE    skip67
+	JNE    skip75
 	CMPQ   Tile_Format+0(DI), $const_float16
-	JNE    skip68
+	JNE    skip76
 
-tap69:
-	MOVQ (DX), AX
-	MOVQ Tile_Depth+0(DI), CX
-
-step70:
-	VCVTPH2PS    (BX), Y12
-	VCVTPH2PS    16(BX), Y13
-	PREFETCHT1   (SI)
-	ADDQ         Tile_AheadStep+0(DI), SI
-	VBROADCASTSS (R8)(AX*1), Y14
-	VFMADD231PS  Y12, Y14, Y0
-	VFMADD231PS  Y13, Y14, Y1
-	VBROADCASTSS (R9)(AX*1), Y14
-	VFMADD231PS  Y12, Y14, Y2
-	VFMADD231PS  Y13, Y14, Y3
-	VBROADCASTSS (R10)(AX*1), Y14
-	VFMADD231PS  Y12, Y14, Y4
-	VFMADD231PS  Y13, Y14, Y5
-	VBROADCASTSS (R11)(AX*1), Y14
-	VFMADD231PS  Y12, Y14, Y6
-	VFMADD231PS  Y13, Y14, Y7
-	ADDQ         R14, AX
-	ADDQ         R15, BX
-	DECQ         CX
-	JNE          step70
-	ADDQ         $8, DX
-	CMPQ         DX, 16(SP)
-	JNE          tap69
-	JMP          summed66
-
-skip68:
-	CMPQ Tile_Format+0(DI), $const_bfloat16
-	JNE  skip71
-
-tap72:
-	MOVQ (DX), AX
-	MOVQ Tile_Depth+0(DI), CX
-
-step73:
-	VPMOVZXWD    (BX), Y12
-	VPSLLD       $16, Y12, Y12
-	VPMOVZXWD    16(BX), Y13
-	VPSLLD       $16, Y13, Y13
-	PREFETCHT1   (SI)
-	ADDQ         Tile_AheadStep+0(DI), SI
-	VBROADCASTSS (R8)(AX*1), Y14
-	VFMADD231PS  Y12, Y14, Y0
-	VFMADD231PS  Y13, Y14, Y1
-	VBROADCASTSS (R9)(AX*1), Y14
-	VFMADD231PS  Y12, Y14, Y2
-	VFMADD231PS  Y13, Y14, Y3
-	VBROADCASTSS (R10)(AX*1), Y14
-	VFMADD231PS  Y12, Y14, Y4
-	VFMADD231PS  Y13, Y14, Y5
-	VBROADCASTSS (R11)(AX*1), Y14
-	VFMADD231PS  Y12, Y14, Y6
-	VFMADD231PS  Y13, Y14, Y7
-	ADDQ         R14, AX
-	ADDQ         R15, BX
-	DECQ         CX
-	JNE          step73
-	ADDQ         $8, DX
-	CMPQ         DX, 16(SP)
-	JNE          tap72
-	JMP          summed66
-
-skip71:
-	CMPQ 32(SP), $8
-	JNE  skip74
-
-tap75:
-	MOVQ (DX), AX
-	MOVQ Tile_Depth+0(DI), CX
-
-step76:
-	VMOVUPS      (BX), Y12
-	VMOVUPS      32(BX), Y13
-	PREFETCHT1   (SI)
-	ADDQ         Tile_AheadStep+0(DI), SI
-	VBROADCASTSS (R8)(AX*1), Y14
-	VFMADD231PS  Y12, Y14, Y0
-	VFMADD231PS  Y13, Y14, Y1
-	VBROADCASTSS (R9)(AX*1), Y14
-	VFMADD231PS  Y12, Y14, Y2
-	VFMADD231PS  Y13, Y14, Y3
-	VBROADCASTSS (R10)(AX*1), Y14
-	VFMADD231PS  Y12, Y14, Y4
-	VFMADD231PS  Y13, Y14, Y5
-	VBROADCASTSS (R11)(AX*1), Y14
-	VFMADD231PS  Y12, Y14, Y6
-	VFMADD231PS  Y13, Y14, Y7
-	ADDQ         R14, AX
-	ADDQ         R15, BX
-	DECQ         CX
-	JNE          step76
-	ADDQ         $8, DX
-	CMPQ         DX, 16(SP)
-	JNE          tap75
-	JMP          summed66
-
-skip74:
 tap77:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
 step78:
-	VMOVUPS      (BX), Y12
-	VMASKMOVPS   32(BX), Y15, Y13
+	VCVTPH2PS    (BX), Y12
+	VCVTPH2PS    16(BX), Y13
 	PREFETCHT1   (SI)
 	ADDQ         Tile_AheadStep+0(DI), SI
 	VBROADCASTSS (R8)(AX*1), Y14
@@ -1383,10 +1409,10 @@ step78:
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
 	JNE          tap77
-	JMP          summed66
+	JMP          summed74
 
-skip67:
-	CMPQ Tile_Mode+0(DI), $const_Lanewise
+skip76:
+	CMPQ Tile_Format+0(DI), $const_bfloat16
 	JNE  skip79
 
 tap80:
@@ -1394,6 +1420,107 @@ tap80:
 	MOVQ Tile_Depth+0(DI), CX
 
 step81:
+	VPMOVZXWD    (BX), Y12
+	VPSLLD       $16, Y12, Y12
+	VPMOVZXWD    16(BX), Y13
+	VPSLLD       $16, Y13, Y13
+	PREFETCHT1   (SI)
+	ADDQ         Tile_AheadStep+0(DI), SI
+	VBROADCASTSS (R8)(AX*1), Y14
+	VFMADD231PS  Y12, Y14, Y0
+	VFMADD231PS  Y13, Y14, Y1
+	VBROADCASTSS (R9)(AX*1), Y14
+	VFMADD231PS  Y12, Y14, Y2
+	VFMADD231PS  Y13, Y14, Y3
+	VBROADCASTSS (R10)(AX*1), Y14
+	VFMADD231PS  Y12, Y14, Y4
+	VFMADD231PS  Y13, Y14, Y5
+	VBROADCASTSS (R11)(AX*1), Y14
+	VFMADD231PS  Y12, Y14, Y6
+	VFMADD231PS  Y13, Y14, Y7
+	ADDQ         R14, AX
+	ADDQ         R15, BX
+	DECQ         CX
+	JNE          step81
+	ADDQ         $8, DX
+	CMPQ         DX, 16(SP)
+	JNE          tap80
+	JMP          summed74
+
+skip79:
+	CMPQ 32(SP), $8
+	JNE  skip82
+
+tap83:
+	MOVQ (DX), AX
+	MOVQ Tile_Depth+0(DI), CX
+
+step84:
+	VMOVUPS      (BX), Y12
+	VMOVUPS      32(BX), Y13
+	PREFETCHT1   (SI)
+	ADDQ         Tile_AheadStep+0(DI), SI
+	VBROADCASTSS (R8)(AX*1), Y14
+	VFMADD231PS  Y12, Y14, Y0
+	VFMADD231PS  Y13, Y14, Y1
+	VBROADCASTSS (R9)(AX*1), Y14
+	VFMADD231PS  Y12, Y14, Y2
+	VFMADD231PS  Y13, Y14, Y3
+	VBROADCASTSS (R10)(AX*1), Y14
+	VFMADD231PS  Y12, Y14, Y4
+	VFMADD231PS  Y13, Y14, Y5
+	VBROADCASTSS (R11)(AX*1), Y14
+	VFMADD231PS  Y12, Y14, Y6
+	VFMADD231PS  Y13, Y14, Y7
+	ADDQ         R14, AX
+	ADDQ         R15, BX
+	DECQ         CX
+	JNE          step84
+	ADDQ         $8, DX
+	CMPQ         DX, 16(SP)
+	JNE          tap83
+	JMP          summed74
+
+skip82:
+tap85:
+	MOVQ (DX), AX
+	MOVQ Tile_Depth+0(DI), CX
+
+step86:
+	VMOVUPS      (BX), Y12
+	VMASKMOVPS   32(BX), Y15, Y13
+	PREFETCHT1   (SI)
+	ADDQ         Tile_AheadStep+0(DI), SI
+	VBROADCASTSS (R8)(AX*1), Y14
+	VFMADD231PS  Y12, Y14, Y0
+	VFMADD231PS  Y13, Y14, Y1
+	VBROADCASTSS (R9)(AX*1), Y14
+	VFMADD231PS  Y12, Y14, Y2
+	VFMADD231PS  Y13, Y14, Y3
+	VBROADCASTSS (R10)(AX*1), Y14
+	VFMADD231PS  Y12, Y14, Y4
+	VFMADD231PS  Y13, Y14, Y5
+	VBROADCASTSS (R11)(AX*1), Y14
+	VFMADD231PS  Y12, Y14, Y6
+	VFMADD231PS  Y13, Y14, Y7
+	ADDQ         R14, AX
+	ADDQ         R15, BX
+	DECQ         CX
+	JNE          step86
+	ADDQ         $8, DX
+	CMPQ         DX, 16(SP)
+	JNE          tap85
+	JMP          summed74
+
+skip75:
+	CMPQ Tile_Mode+0(DI), $const_Lanewise
+	JNE  skip87
+
+tap88:
+	MOVQ (DX), AX
+	MOVQ Tile_Depth+0(DI), CX
+
+step89:
 	VMOVUPS     (BX), Y12
 	VMASKMOVPS  32(BX), Y15, Y13
 	VFMADD231PS (R8)(AX*1), Y12, Y0
@@ -1411,13 +1538,44 @@ step81:
 	ADDQ        R14, AX
 	ADDQ        R15, BX
 	DECQ        CX
-	JNE         step81
+	JNE         step89
 	ADDQ        $8, DX
 	CMPQ        DX, 16(SP)
-	JNE         tap80
-	JMP         summed66
+	JNE         tap88
+	JMP         summed74
 
-skip79:
+skip87:
+	CMPQ Tile_Mode+0(DI), $const_Weighted
+	JNE  skip90
+
+tap91:
+	MOVQ (DX), AX
+	MOVQ Tile_Depth+0(DI), CX
+
+step92:
+	VBROADCASTSS (BX), Y12
+	VFMADD231PS  (R8)(AX*1), Y12, Y0
+	VMASKMOVPS   32(R8)(AX*1), Y15, Y14
+	VFMADD231PS  Y14, Y12, Y1
+	VFMADD231PS  (R9)(AX*1), Y12, Y2
+	VMASKMOVPS   32(R9)(AX*1), Y15, Y14
+	VFMADD231PS  Y14, Y12, Y3
+	VFMADD231PS  (R10)(AX*1), Y12, Y4
+	VMASKMOVPS   32(R10)(AX*1), Y15, Y14
+	VFMADD231PS  Y14, Y12, Y5
+	VFMADD231PS  (R11)(AX*1), Y12, Y6
+	VMASKMOVPS   32(R11)(AX*1), Y15, Y14
+	VFMADD231PS  Y14, Y12, Y7
+	ADDQ         R14, AX
+	ADDQ         R15, BX
+	DECQ         CX
+	JNE          step92
+	ADDQ         $8, DX
+	CMPQ         DX, 16(SP)
+	JNE          tap91
+	JMP          summed74
+
+skip90:
 	VBROADCASTSS (BX), Y14
 	VMOVAPS      Y14, Y0
 	VMOVAPS      Y14, Y1
@@ -1428,11 +1586,11 @@ skip79:
 	VMOVAPS      Y14, Y6
 	VMOVAPS      Y14, Y7
 
-tap82:
+tap93:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step83:
+step94:
 	VMOVUPS    (R8)(AX*1), Y14
 	VMAXPS     Y0, Y14, Y0
 	VCMPPS     $3, Y14, Y14, Y14
@@ -1468,17 +1626,17 @@ step83:
 	ADDQ       R14, AX
 	ADDQ       R15, BX
 	DECQ       CX
-	JNE        step83
+	JNE        step94
 	ADDQ       $8, DX
 	CMPQ       DX, 16(SP)
-	JNE        tap82
+	JNE        tap93
 
-summed66:
+summed74:
 	MOVQ Tile_Steps+0(DI), DX
 
-next85:
+next96:
 	CMPQ       DX, 24(SP)
-	JEQ        finished84
+	JEQ        finished95
 	MOVQ       Step_Row+0(DX), BX
 	MOVQ       (SP), AX
 	IMULQ      BX, AX
@@ -1486,7 +1644,7 @@ next85:
 	MOVQ       Step_Op+0(DX), CX
 	ADDQ       $Step__size, DX
 	CMPQ       CX, $const_Add
-	JNE        skip86
+	JNE        skip97
 	MOVQ       Tile_Col+0(DI), CX
 	LEAQ       (AX)(CX*4), AX
 	VADDPS     (AX), Y0, Y0
@@ -1504,11 +1662,11 @@ next85:
 	VADDPS     (AX), Y6, Y6
 	VMASKMOVPS 32(AX), Y15, Y14
 	VADDPS     Y14, Y7, Y7
-	JMP        next85
+	JMP        next96
 
-skip86:
+skip97:
 	CMPQ         CX, $const_AtLeast
-	JNE          skip87
+	JNE          skip98
 	VBROADCASTSS (AX), Y14
 	VMAXPS       Y0, Y14, Y0
 	VMAXPS       Y1, Y14, Y1
@@ -1524,11 +1682,11 @@ skip86:
 	VBROADCASTSS (AX), Y14
 	VMAXPS       Y6, Y14, Y6
 	VMAXPS       Y7, Y14, Y7
-	JMP          next85
+	JMP          next96
 
-skip87:
+skip98:
 	CMPQ         CX, $const_AtMost
-	JNE          skip88
+	JNE          skip99
 	VBROADCASTSS (AX), Y14
 	VMINPS       Y0, Y14, Y0
 	VMINPS       Y1, Y14, Y1
@@ -1544,11 +1702,11 @@ skip87:
 	VBROADCASTSS (AX), Y14
 	VMINPS       Y6, Y14, Y6
 	VMINPS       Y7, Y14, Y7
-	JMP          next85
+	JMP          next96
 
-skip88:
+skip99:
 	CMPQ       CX, $const_Mul
-	JNE        skip89
+	JNE        skip100
 	MOVQ       Tile_Col+0(DI), CX
 	LEAQ       (AX)(CX*4), AX
 	VMULPS     (AX), Y0, Y0
@@ -1566,11 +1724,11 @@ skip88:
 	VMULPS     (AX), Y6, Y6
 	VMASKMOVPS 32(AX), Y15, Y14
 	VMULPS     Y14, Y7, Y7
-	JMP        next85
+	JMP        next96
 
-skip89:
+skip100:
 	CMPQ         CX, $const_Shift
-	JNE          skip90
+	JNE          skip101
 	VBROADCASTSS (AX), Y14
 	VADDPS       Y0, Y14, Y0
 	VADDPS       Y1, Y14, Y1
@@ -1586,11 +1744,11 @@ skip89:
 	VBROADCASTSS (AX), Y14
 	VADDPS       Y6, Y14, Y6
 	VADDPS       Y7, Y14, Y7
-	JMP          next85
+	JMP          next96
 
-skip90:
+skip101:
 	CMPQ         CX, $const_Scale
-	JNE          skip91
+	JNE          skip102
 	VBROADCASTSS (AX), Y14
 	VMULPS       Y0, Y14, Y0
 	VMULPS       Y1, Y14, Y1
@@ -1606,11 +1764,11 @@ skip90:
 	VBROADCASTSS (AX), Y14
 	VMULPS       Y6, Y14, Y6
 	VMULPS       Y7, Y14, Y7
-	JMP          next85
+	JMP          next96
 
-skip91:
+skip102:
 	CMPQ         CX, $const_Divide
-	JNE          skip92
+	JNE          skip103
 	VBROADCASTSS (AX), Y14
 	VDIVPS       Y14, Y0, Y0
 	VDIVPS       Y14, Y1, Y1
@@ -1626,9 +1784,31 @@ skip91:
 	VBROADCASTSS (AX), Y14
 	VDIVPS       Y14, Y6, Y6
 	VDIVPS       Y14, Y7, Y7
-	JMP          next85
+	JMP          next96
 
-skip92:
+skip103:
+	CMPQ       CX, $const_Div
+	JNE        skip104
+	MOVQ       Tile_Col+0(DI), CX
+	LEAQ       (AX)(CX*4), AX
+	VDIVPS     (AX), Y0, Y0
+	VMASKMOVPS 32(AX), Y15, Y14
+	VDIVPS     Y14, Y1, Y1
+	ADDQ       BX, AX
+	VDIVPS     (AX), Y2, Y2
+	VMASKMOVPS 32(AX), Y15, Y14
+	VDIVPS     Y14, Y3, Y3
+	ADDQ       BX, AX
+	VDIVPS     (AX), Y4, Y4
+	VMASKMOVPS 32(AX), Y15, Y14
+	VDIVPS     Y14, Y5, Y5
+	ADDQ       BX, AX
+	VDIVPS     (AX), Y6, Y6
+	VMASKMOVPS 32(AX), Y15, Y14
+	VDIVPS     Y14, Y7, Y7
+	JMP        next96
+
+skip104:
 	MOVQ       Tile_Col+0(DI), CX
 	LEAQ       (AX)(CX*4), AX
 	VMOVUPS    (AX), Y14
@@ -1666,9 +1846,9 @@ skip92:
 	VMAXPS     Y7, Y14, Y7
 	VCMPPS     $3, Y14, Y14, Y14
 	VORPS      Y14, Y7, Y7
-	JMP        next85
+	JMP        next96
 
-finished84:
+finished95:
 	MOVQ       Tile_CRow+0(DI), BX
 	MOVQ       (SP), AX
 	IMULQ      BX, AX
@@ -1689,15 +1869,15 @@ finished84:
 	ADDQ       $4, (SP)
 	JMP        rows2
 
-fewer63:
+fewer71:
 	CMPQ CX, $3
-	JLT  fewer93
+	JLT  fewer105
 
 	// 3 rows by 2 vectors
 	MOVQ (SP), AX
 	MOVQ Tile_A+0(DI), BX
 	CMPQ Tile_Offsets+8(DI), $0
-	JEQ  strided94
+	JEQ  strided106
 	MOVQ Tile_Offsets+0(DI), CX
 	MOVQ (CX)(AX*8), R8
 	ADDQ BX, R8
@@ -1705,16 +1885,16 @@ fewer63:
 	ADDQ BX, R9
 	MOVQ 16(CX)(AX*8), R10
 	ADDQ BX, R10
-	JMP  found95
+	JMP  found107
 
-strided94:
+strided106:
 	MOVQ  Tile_ARow+0(DI), CX
 	IMULQ CX, AX
 	LEAQ  (BX)(AX*1), R8
 	LEAQ  (R8)(CX*1), R9
 	LEAQ  (R9)(CX*1), R10
 
-found95:
+found107:
 	VXORPS Y0, Y0, Y0
 	VXORPS Y1, Y1, Y1
 	VXORPS Y2, Y2, Y2
@@ -1724,17 +1904,17 @@ found95:
 	MOVQ   Tile_B+0(DI), BX
 	MOVQ   Tile_Taps+0(DI), DX
 	CMPQ   DX, 16(SP)
-	JEQ    summed96
+	JEQ    summed108
 	CMPQ   Tile_Mode+0(DI), $const_Product
-	JNE    skip97
+	JNE    skip109
 	CMPQ   Tile_Format+0(DI), $const_float16
-	JNE    skip98
+	JNE    skip110
 
-tap99:
+tap111:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step100:
+step112:
 	VCVTPH2PS    (BX), Y12
 	VCVTPH2PS    16(BX), Y13
 	PREFETCHT1   (SI)
@@ -1751,21 +1931,21 @@ step100:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step100
+	JNE          step112
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap99
-	JMP          summed96
+	JNE          tap111
+	JMP          summed108
 
-skip98:
+skip110:
 	CMPQ Tile_Format+0(DI), $const_bfloat16
-	JNE  skip101
+	JNE  skip113
 
-tap102:
+tap114:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step103:
+step115:
 	VPMOVZXWD    (BX), Y12
 	VPSLLD       $16, Y12, Y12
 	VPMOVZXWD    16(BX), Y13
@@ -1784,21 +1964,21 @@ step103:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step103
+	JNE          step115
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap102
-	JMP          summed96
+	JNE          tap114
+	JMP          summed108
 
-skip101:
+skip113:
 	CMPQ 32(SP), $8
-	JNE  skip104
+	JNE  skip116
 
-tap105:
+tap117:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step106:
+step118:
 	VMOVUPS      (BX), Y12
 	VMOVUPS      32(BX), Y13
 	PREFETCHT1   (SI)
@@ -1815,18 +1995,18 @@ step106:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step106
+	JNE          step118
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap105
-	JMP          summed96
+	JNE          tap117
+	JMP          summed108
 
-skip104:
-tap107:
+skip116:
+tap119:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step108:
+step120:
 	VMOVUPS      (BX), Y12
 	VMASKMOVPS   32(BX), Y15, Y13
 	PREFETCHT1   (SI)
@@ -1843,21 +2023,21 @@ step108:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step108
+	JNE          step120
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap107
-	JMP          summed96
+	JNE          tap119
+	JMP          summed108
 
-skip97:
+skip109:
 	CMPQ Tile_Mode+0(DI), $const_Lanewise
-	JNE  skip109
+	JNE  skip121
 
-tap110:
+tap122:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step111:
+step123:
 	VMOVUPS     (BX), Y12
 	VMASKMOVPS  32(BX), Y15, Y13
 	VFMADD231PS (R8)(AX*1), Y12, Y0
@@ -1872,13 +2052,41 @@ step111:
 	ADDQ        R14, AX
 	ADDQ        R15, BX
 	DECQ        CX
-	JNE         step111
+	JNE         step123
 	ADDQ        $8, DX
 	CMPQ        DX, 16(SP)
-	JNE         tap110
-	JMP         summed96
+	JNE         tap122
+	JMP         summed108
 
-skip109:
+skip121:
+	CMPQ Tile_Mode+0(DI), $const_Weighted
+	JNE  skip124
+
+tap125:
+	MOVQ (DX), AX
+	MOVQ Tile_Depth+0(DI), CX
+
+step126:
+	VBROADCASTSS (BX), Y12
+	VFMADD231PS  (R8)(AX*1), Y12, Y0
+	VMASKMOVPS   32(R8)(AX*1), Y15, Y14
+	VFMADD231PS  Y14, Y12, Y1
+	VFMADD231PS  (R9)(AX*1), Y12, Y2
+	VMASKMOVPS   32(R9)(AX*1), Y15, Y14
+	VFMADD231PS  Y14, Y12, Y3
+	VFMADD231PS  (R10)(AX*1), Y12, Y4
+	VMASKMOVPS   32(R10)(AX*1), Y15, Y14
+	VFMADD231PS  Y14, Y12, Y5
+	ADDQ         R14, AX
+	ADDQ         R15, BX
+	DECQ         CX
+	JNE          step126
+	ADDQ         $8, DX
+	CMPQ         DX, 16(SP)
+	JNE          tap125
+	JMP          summed108
+
+skip124:
 	VBROADCASTSS (BX), Y14
 	VMOVAPS      Y14, Y0
 	VMOVAPS      Y14, Y1
@@ -1887,11 +2095,11 @@ skip109:
 	VMOVAPS      Y14, Y4
 	VMOVAPS      Y14, Y5
 
-tap112:
+tap127:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step113:
+step128:
 	VMOVUPS    (R8)(AX*1), Y14
 	VMAXPS     Y0, Y14, Y0
 	VCMPPS     $3, Y14, Y14, Y14
@@ -1919,17 +2127,17 @@ step113:
 	ADDQ       R14, AX
 	ADDQ       R15, BX
 	DECQ       CX
-	JNE        step113
+	JNE        step128
 	ADDQ       $8, DX
 	CMPQ       DX, 16(SP)
-	JNE        tap112
+	JNE        tap127
 
-summed96:
+summed108:
 	MOVQ Tile_Steps+0(DI), DX
 
-next115:
+next130:
 	CMPQ       DX, 24(SP)
-	JEQ        finished114
+	JEQ        finished129
 	MOVQ       Step_Row+0(DX), BX
 	MOVQ       (SP), AX
 	IMULQ      BX, AX
@@ -1937,7 +2145,7 @@ next115:
 	MOVQ       Step_Op+0(DX), CX
 	ADDQ       $Step__size, DX
 	CMPQ       CX, $const_Add
-	JNE        skip116
+	JNE        skip131
 	MOVQ       Tile_Col+0(DI), CX
 	LEAQ       (AX)(CX*4), AX
 	VADDPS     (AX), Y0, Y0
@@ -1951,11 +2159,11 @@ next115:
 	VADDPS     (AX), Y4, Y4
 	VMASKMOVPS 32(AX), Y15, Y14
 	VADDPS     Y14, Y5, Y5
-	JMP        next115
+	JMP        next130
 
-skip116:
+skip131:
 	CMPQ         CX, $const_AtLeast
-	JNE          skip117
+	JNE          skip132
 	VBROADCASTSS (AX), Y14
 	VMAXPS       Y0, Y14, Y0
 	VMAXPS       Y1, Y14, Y1
@@ -1967,11 +2175,11 @@ skip116:
 	VBROADCASTSS (AX), Y14
 	VMAXPS       Y4, Y14, Y4
 	VMAXPS       Y5, Y14, Y5
-	JMP          next115
+	JMP          next130
 
-skip117:
+skip132:
 	CMPQ         CX, $const_AtMost
-	JNE          skip118
+	JNE          skip133
 	VBROADCASTSS (AX), Y14
 	VMINPS       Y0, Y14, Y0
 	VMINPS       Y1, Y14, Y1
@@ -1983,11 +2191,11 @@ skip117:
 	VBROADCASTSS (AX), Y14
 	VMINPS       Y4, Y14, Y4
 	VMINPS       Y5, Y14, Y5
-	JMP          next115
+	JMP          next130
 
-skip118:
+skip133:
 	CMPQ       CX, $const_Mul
-	JNE        skip119
+	JNE        skip134
 	MOVQ       Tile_Col+0(DI), CX
 	LEAQ       (AX)(CX*4), AX
 	VMULPS     (AX), Y0, Y0
@@ -2001,11 +2209,11 @@ skip118:
 	VMULPS     (AX), Y4, Y4
 	VMASKMOVPS 32(AX), Y15, Y14
 	VMULPS     Y14, Y5, Y5
-	JMP        next115
+	JMP        next130
 
-skip119:
+skip134:
 	CMPQ         CX, $const_Shift
-	JNE          skip120
+	JNE          skip135
 	VBROADCASTSS (AX), Y14
 	VADDPS       Y0, Y14, Y0
 	VADDPS       Y1, Y14, Y1
@@ -2017,11 +2225,11 @@ skip119:
 	VBROADCASTSS (AX), Y14
 	VADDPS       Y4, Y14, Y4
 	VADDPS       Y5, Y14, Y5
-	JMP          next115
+	JMP          next130
 
-skip120:
+skip135:
 	CMPQ         CX, $const_Scale
-	JNE          skip121
+	JNE          skip136
 	VBROADCASTSS (AX), Y14
 	VMULPS       Y0, Y14, Y0
 	VMULPS       Y1, Y14, Y1
@@ -2033,11 +2241,11 @@ skip120:
 	VBROADCASTSS (AX), Y14
 	VMULPS       Y4, Y14, Y4
 	VMULPS       Y5, Y14, Y5
-	JMP          next115
+	JMP          next130
 
-skip121:
+skip136:
 	CMPQ         CX, $const_Divide
-	JNE          skip122
+	JNE          skip137
 	VBROADCASTSS (AX), Y14
 	VDIVPS       Y14, Y0, Y0
 	VDIVPS       Y14, Y1, Y1
@@ -2049,9 +2257,27 @@ skip121:
 	VBROADCASTSS (AX), Y14
 	VDIVPS       Y14, Y4, Y4
 	VDIVPS       Y14, Y5, Y5
-	JMP          next115
+	JMP          next130
 
-skip122:
+skip137:
+	CMPQ       CX, $const_Div
+	JNE        skip138
+	MOVQ       Tile_Col+0(DI), CX
+	LEAQ       (AX)(CX*4), AX
+	VDIVPS     (AX), Y0, Y0
+	VMASKMOVPS 32(AX), Y15, Y14
+	VDIVPS     Y14, Y1, Y1
+	ADDQ       BX, AX
+	VDIVPS     (AX), Y2, Y2
+	VMASKMOVPS 32(AX), Y15, Y14
+	VDIVPS     Y14, Y3, Y3
+	ADDQ       BX, AX
+	VDIVPS     (AX), Y4, Y4
+	VMASKMOVPS 32(AX), Y15, Y14
+	VDIVPS     Y14, Y5, Y5
+	JMP        next130
+
+skip138:
 	MOVQ       Tile_Col+0(DI), CX
 	LEAQ       (AX)(CX*4), AX
 	VMOVUPS    (AX), Y14
@@ -2080,9 +2306,9 @@ skip122:
 	VMAXPS     Y5, Y14, Y5
 	VCMPPS     $3, Y14, Y14, Y14
 	VORPS      Y14, Y5, Y5
-	JMP        next115
+	JMP        next130
 
-finished114:
+finished129:
 	MOVQ       Tile_CRow+0(DI), BX
 	MOVQ       (SP), AX
 	IMULQ      BX, AX
@@ -2100,29 +2326,29 @@ finished114:
 	ADDQ       $3, (SP)
 	JMP        rows2
 
-fewer93:
+fewer105:
 	CMPQ CX, $2
-	JLT  fewer123
+	JLT  fewer139
 
 	// 2 rows by 2 vectors
 	MOVQ (SP), AX
 	MOVQ Tile_A+0(DI), BX
 	CMPQ Tile_Offsets+8(DI), $0
-	JEQ  strided124
+	JEQ  strided140
 	MOVQ Tile_Offsets+0(DI), CX
 	MOVQ (CX)(AX*8), R8
 	ADDQ BX, R8
 	MOVQ 8(CX)(AX*8), R9
 	ADDQ BX, R9
-	JMP  found125
+	JMP  found141
 
-strided124:
+strided140:
 	MOVQ  Tile_ARow+0(DI), CX
 	IMULQ CX, AX
 	LEAQ  (BX)(AX*1), R8
 	LEAQ  (R8)(CX*1), R9
 
-found125:
+found141:
 	VXORPS Y0, Y0, Y0
 	VXORPS Y1, Y1, Y1
 	VXORPS Y2, Y2, Y2
@@ -2130,17 +2356,17 @@ found125:
 	MOVQ   Tile_B+0(DI), BX
 	MOVQ   Tile_Taps+0(DI), DX
 	CMPQ   DX, 16(SP)
-	JEQ    summed126
+	JEQ    summed142
 	CMPQ   Tile_Mode+0(DI), $const_Product
-	JNE    skip127
+	JNE    skip143
 	CMPQ   Tile_Format+0(DI), $const_float16
-	JNE    skip128
+	JNE    skip144
 
-tap129:
+tap145:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step130:
+step146:
 	VCVTPH2PS    (BX), Y12
 	VCVTPH2PS    16(BX), Y13
 	PREFETCHT1   (SI)
@@ -2154,21 +2380,21 @@ step130:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step130
+	JNE          step146
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap129
-	JMP          summed126
+	JNE          tap145
+	JMP          summed142
 
-skip128:
+skip144:
 	CMPQ Tile_Format+0(DI), $const_bfloat16
-	JNE  skip131
+	JNE  skip147
 
-tap132:
+tap148:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step133:
+step149:
 	VPMOVZXWD    (BX), Y12
 	VPSLLD       $16, Y12, Y12
 	VPMOVZXWD    16(BX), Y13
@@ -2184,21 +2410,21 @@ step133:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step133
+	JNE          step149
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap132
-	JMP          summed126
+	JNE          tap148
+	JMP          summed142
 
-skip131:
+skip147:
 	CMPQ 32(SP), $8
-	JNE  skip134
+	JNE  skip150
 
-tap135:
+tap151:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step136:
+step152:
 	VMOVUPS      (BX), Y12
 	VMOVUPS      32(BX), Y13
 	PREFETCHT1   (SI)
@@ -2212,18 +2438,18 @@ step136:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step136
+	JNE          step152
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap135
-	JMP          summed126
+	JNE          tap151
+	JMP          summed142
 
-skip134:
-tap137:
+skip150:
+tap153:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step138:
+step154:
 	VMOVUPS      (BX), Y12
 	VMASKMOVPS   32(BX), Y15, Y13
 	PREFETCHT1   (SI)
@@ -2237,21 +2463,21 @@ step138:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step138
+	JNE          step154
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap137
-	JMP          summed126
+	JNE          tap153
+	JMP          summed142
 
-skip127:
+skip143:
 	CMPQ Tile_Mode+0(DI), $const_Lanewise
-	JNE  skip139
+	JNE  skip155
 
-tap140:
+tap156:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step141:
+step157:
 	VMOVUPS     (BX), Y12
 	VMASKMOVPS  32(BX), Y15, Y13
 	VFMADD231PS (R8)(AX*1), Y12, Y0
@@ -2263,24 +2489,49 @@ step141:
 	ADDQ        R14, AX
 	ADDQ        R15, BX
 	DECQ        CX
-	JNE         step141
+	JNE         step157
 	ADDQ        $8, DX
 	CMPQ        DX, 16(SP)
-	JNE         tap140
-	JMP         summed126
+	JNE         tap156
+	JMP         summed142
 
-skip139:
+skip155:
+	CMPQ Tile_Mode+0(DI), $const_Weighted
+	JNE  skip158
+
+tap159:
+	MOVQ (DX), AX
+	MOVQ Tile_Depth+0(DI), CX
+
+step160:
+	VBROADCASTSS (BX), Y12
+	VFMADD231PS  (R8)(AX*1), Y12, Y0
+	VMASKMOVPS   32(R8)(AX*1), Y15, Y14
+	VFMADD231PS  Y14, Y12, Y1
+	VFMADD231PS  (R9)(AX*1), Y12, Y2
+	VMASKMOVPS   32(R9)(AX*1), Y15, Y14
+	VFMADD231PS  Y14, Y12, Y3
+	ADDQ         R14, AX
+	ADDQ         R15, BX
+	DECQ         CX
+	JNE          step160
+	ADDQ         $8, DX
+	CMPQ         DX, 16(SP)
+	JNE          tap159
+	JMP          summed142
+
+skip158:
 	VBROADCASTSS (BX), Y14
 	VMOVAPS      Y14, Y0
 	VMOVAPS      Y14, Y1
 	VMOVAPS      Y14, Y2
 	VMOVAPS      Y14, Y3
 
-tap142:
+tap161:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step143:
+step162:
 	VMOVUPS    (R8)(AX*1), Y14
 	VMAXPS     Y0, Y14, Y0
 	VCMPPS     $3, Y14, Y14, Y14
@@ -2300,17 +2551,17 @@ step143:
 	ADDQ       R14, AX
 	ADDQ       R15, BX
 	DECQ       CX
-	JNE        step143
+	JNE        step162
 	ADDQ       $8, DX
 	CMPQ       DX, 16(SP)
-	JNE        tap142
+	JNE        tap161
 
-summed126:
+summed142:
 	MOVQ Tile_Steps+0(DI), DX
 
-next145:
+next164:
 	CMPQ       DX, 24(SP)
-	JEQ        finished144
+	JEQ        finished163
 	MOVQ       Step_Row+0(DX), BX
 	MOVQ       (SP), AX
 	IMULQ      BX, AX
@@ -2318,7 +2569,7 @@ next145:
 	MOVQ       Step_Op+0(DX), CX
 	ADDQ       $Step__size, DX
 	CMPQ       CX, $const_Add
-	JNE        skip146
+	JNE        skip165
 	MOVQ       Tile_Col+0(DI), CX
 	LEAQ       (AX)(CX*4), AX
 	VADDPS     (AX), Y0, Y0
@@ -2328,11 +2579,11 @@ next145:
 	VADDPS     (AX), Y2, Y2
 	VMASKMOVPS 32(AX), Y15, Y14
 	VADDPS     Y14, Y3, Y3
-	JMP        next145
+	JMP        next164
 
-skip146:
+skip165:
 	CMPQ         CX, $const_AtLeast
-	JNE          skip147
+	JNE          skip166
 	VBROADCASTSS (AX), Y14
 	VMAXPS       Y0, Y14, Y0
 	VMAXPS       Y1, Y14, Y1
@@ -2340,11 +2591,11 @@ skip146:
 	VBROADCASTSS (AX), Y14
 	VMAXPS       Y2, Y14, Y2
 	VMAXPS       Y3, Y14, Y3
-	JMP          next145
+	JMP          next164
 
-skip147:
+skip166:
 	CMPQ         CX, $const_AtMost
-	JNE          skip148
+	JNE          skip167
 	VBROADCASTSS (AX), Y14
 	VMINPS       Y0, Y14, Y0
 	VMINPS       Y1, Y14, Y1
@@ -2352,11 +2603,11 @@ skip147:
 	VBROADCASTSS (AX), Y14
 	VMINPS       Y2, Y14, Y2
 	VMINPS       Y3, Y14, Y3
-	JMP          next145
+	JMP          next164
 
-skip148:
+skip167:
 	CMPQ       CX, $const_Mul
-	JNE        skip149
+	JNE        skip168
 	MOVQ       Tile_Col+0(DI), CX
 	LEAQ       (AX)(CX*4), AX
 	VMULPS     (AX), Y0, Y0
@@ -2366,11 +2617,11 @@ skip148:
 	VMULPS     (AX), Y2, Y2
 	VMASKMOVPS 32(AX), Y15, Y14
 	VMULPS     Y14, Y3, Y3
-	JMP        next145
+	JMP        next164
 
-skip149:
+skip168:
 	CMPQ         CX, $const_Shift
-	JNE          skip150
+	JNE          skip169
 	VBROADCASTSS (AX), Y14
 	VADDPS       Y0, Y14, Y0
 	VADDPS       Y1, Y14, Y1
@@ -2378,11 +2629,11 @@ skip149:
 	VBROADCASTSS (AX), Y14
 	VADDPS       Y2, Y14, Y2
 	VADDPS       Y3, Y14, Y3
-	JMP          next145
+	JMP          next164
 
-skip150:
+skip169:
 	CMPQ         CX, $const_Scale
-	JNE          skip151
+	JNE          skip170
 	VBROADCASTSS (AX), Y14
 	VMULPS       Y0, Y14, Y0
 	VMULPS       Y1, Y14, Y1
@@ -2390,11 +2641,11 @@ skip150:
 	VBROADCASTSS (AX), Y14
 	VMULPS       Y2, Y14, Y2
 	VMULPS       Y3, Y14, Y3
-	JMP          next145
+	JMP          next164
 
-skip151:
+skip170:
 	CMPQ         CX, $const_Divide
-	JNE          skip152
+	JNE          skip171
 	VBROADCASTSS (AX), Y14
 	VDIVPS       Y14, Y0, Y0
 	VDIVPS       Y14, Y1, Y1
@@ -2402,9 +2653,23 @@ skip151:
 	VBROADCASTSS (AX), Y14
 	VDIVPS       Y14, Y2, Y2
 	VDIVPS       Y14, Y3, Y3
-	JMP          next145
+	JMP          next164
 
-skip152:
+skip171:
+	CMPQ       CX, $const_Div
+	JNE        skip172
+	MOVQ       Tile_Col+0(DI), CX
+	LEAQ       (AX)(CX*4), AX
+	VDIVPS     (AX), Y0, Y0
+	VMASKMOVPS 32(AX), Y15, Y14
+	VDIVPS     Y14, Y1, Y1
+	ADDQ       BX, AX
+	VDIVPS     (AX), Y2, Y2
+	VMASKMOVPS 32(AX), Y15, Y14
+	VDIVPS     Y14, Y3, Y3
+	JMP        next164
+
+skip172:
 	MOVQ       Tile_Col+0(DI), CX
 	LEAQ       (AX)(CX*4), AX
 	VMOVUPS    (AX), Y14
@@ -2424,9 +2689,9 @@ skip152:
 	VMAXPS     Y3, Y14, Y3
 	VCMPPS     $3, Y14, Y14, Y14
 	VORPS      Y14, Y3, Y3
-	JMP        next145
+	JMP        next164
 
-finished144:
+finished163:
 	MOVQ       Tile_CRow+0(DI), BX
 	MOVQ       (SP), AX
 	IMULQ      BX, AX
@@ -2441,42 +2706,42 @@ finished144:
 	ADDQ       $2, (SP)
 	JMP        rows2
 
-fewer123:
+fewer139:
 	CMPQ CX, $1
-	JLT  fewer153
+	JLT  fewer173
 
 	// 1 rows by 2 vectors
 	MOVQ (SP), AX
 	MOVQ Tile_A+0(DI), BX
 	CMPQ Tile_Offsets+8(DI), $0
-	JEQ  strided154
+	JEQ  strided174
 	MOVQ Tile_Offsets+0(DI), CX
 	MOVQ (CX)(AX*8), R8
 	ADDQ BX, R8
-	JMP  found155
+	JMP  found175
 
-strided154:
+strided174:
 	MOVQ  Tile_ARow+0(DI), CX
 	IMULQ CX, AX
 	LEAQ  (BX)(AX*1), R8
 
-found155:
+found175:
 	VXORPS Y0, Y0, Y0
 	VXORPS Y1, Y1, Y1
 	MOVQ   Tile_B+0(DI), BX
 	MOVQ   Tile_Taps+0(DI), DX
 	CMPQ   DX, 16(SP)
-	JEQ    summed156
+	JEQ    summed176
 	CMPQ   Tile_Mode+0(DI), $const_Product
-	JNE    skip157
+	JNE    skip177
 	CMPQ   Tile_Format+0(DI), $const_float16
-	JNE    skip158
+	JNE    skip178
 
-tap159:
+tap179:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step160:
+step180:
 	VCVTPH2PS    (BX), Y12
 	VCVTPH2PS    16(BX), Y13
 	PREFETCHT1   (SI)
@@ -2487,21 +2752,21 @@ step160:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step160
+	JNE          step180
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap159
-	JMP          summed156
+	JNE          tap179
+	JMP          summed176
 
-skip158:
+skip178:
 	CMPQ Tile_Format+0(DI), $const_bfloat16
-	JNE  skip161
+	JNE  skip181
 
-tap162:
+tap182:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step163:
+step183:
 	VPMOVZXWD    (BX), Y12
 	VPSLLD       $16, Y12, Y12
 	VPMOVZXWD    16(BX), Y13
@@ -2514,21 +2779,21 @@ step163:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step163
+	JNE          step183
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap162
-	JMP          summed156
+	JNE          tap182
+	JMP          summed176
 
-skip161:
+skip181:
 	CMPQ 32(SP), $8
-	JNE  skip164
+	JNE  skip184
 
-tap165:
+tap185:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step166:
+step186:
 	VMOVUPS      (BX), Y12
 	VMOVUPS      32(BX), Y13
 	PREFETCHT1   (SI)
@@ -2539,18 +2804,18 @@ step166:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step166
+	JNE          step186
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap165
-	JMP          summed156
+	JNE          tap185
+	JMP          summed176
 
-skip164:
-tap167:
+skip184:
+tap187:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step168:
+step188:
 	VMOVUPS      (BX), Y12
 	VMASKMOVPS   32(BX), Y15, Y13
 	PREFETCHT1   (SI)
@@ -2561,21 +2826,21 @@ step168:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step168
+	JNE          step188
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap167
-	JMP          summed156
+	JNE          tap187
+	JMP          summed176
 
-skip157:
+skip177:
 	CMPQ Tile_Mode+0(DI), $const_Lanewise
-	JNE  skip169
+	JNE  skip189
 
-tap170:
+tap190:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step171:
+step191:
 	VMOVUPS     (BX), Y12
 	VMASKMOVPS  32(BX), Y15, Y13
 	VFMADD231PS (R8)(AX*1), Y12, Y0
@@ -2584,22 +2849,44 @@ step171:
 	ADDQ        R14, AX
 	ADDQ        R15, BX
 	DECQ        CX
-	JNE         step171
+	JNE         step191
 	ADDQ        $8, DX
 	CMPQ        DX, 16(SP)
-	JNE         tap170
-	JMP         summed156
+	JNE         tap190
+	JMP         summed176
 
-skip169:
+skip189:
+	CMPQ Tile_Mode+0(DI), $const_Weighted
+	JNE  skip192
+
+tap193:
+	MOVQ (DX), AX
+	MOVQ Tile_Depth+0(DI), CX
+
+step194:
+	VBROADCASTSS (BX), Y12
+	VFMADD231PS  (R8)(AX*1), Y12, Y0
+	VMASKMOVPS   32(R8)(AX*1), Y15, Y14
+	VFMADD231PS  Y14, Y12, Y1
+	ADDQ         R14, AX
+	ADDQ         R15, BX
+	DECQ         CX
+	JNE          step194
+	ADDQ         $8, DX
+	CMPQ         DX, 16(SP)
+	JNE          tap193
+	JMP          summed176
+
+skip192:
 	VBROADCASTSS (BX), Y14
 	VMOVAPS      Y14, Y0
 	VMOVAPS      Y14, Y1
 
-tap172:
+tap195:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step173:
+step196:
 	VMOVUPS    (R8)(AX*1), Y14
 	VMAXPS     Y0, Y14, Y0
 	VCMPPS     $3, Y14, Y14, Y14
@@ -2611,17 +2898,17 @@ step173:
 	ADDQ       R14, AX
 	ADDQ       R15, BX
 	DECQ       CX
-	JNE        step173
+	JNE        step196
 	ADDQ       $8, DX
 	CMPQ       DX, 16(SP)
-	JNE        tap172
+	JNE        tap195
 
-summed156:
+summed176:
 	MOVQ Tile_Steps+0(DI), DX
 
-next175:
+next198:
 	CMPQ       DX, 24(SP)
-	JEQ        finished174
+	JEQ        finished197
 	MOVQ       Step_Row+0(DX), BX
 	MOVQ       (SP), AX
 	IMULQ      BX, AX
@@ -2629,65 +2916,75 @@ next175:
 	MOVQ       Step_Op+0(DX), CX
 	ADDQ       $Step__size, DX
 	CMPQ       CX, $const_Add
-	JNE        skip176
+	JNE        skip199
 	MOVQ       Tile_Col+0(DI), CX
 	LEAQ       (AX)(CX*4), AX
 	VADDPS     (AX), Y0, Y0
 	VMASKMOVPS 32(AX), Y15, Y14
 	VADDPS     Y14, Y1, Y1
-	JMP        next175
+	JMP        next198
 
-skip176:
+skip199:
 	CMPQ         CX, $const_AtLeast
-	JNE          skip177
+	JNE          skip200
 	VBROADCASTSS (AX), Y14
 	VMAXPS       Y0, Y14, Y0
 	VMAXPS       Y1, Y14, Y1
-	JMP          next175
+	JMP          next198
 
-skip177:
+skip200:
 	CMPQ         CX, $const_AtMost
-	JNE          skip178
+	JNE          skip201
 	VBROADCASTSS (AX), Y14
 	VMINPS       Y0, Y14, Y0
 	VMINPS       Y1, Y14, Y1
-	JMP          next175
+	JMP          next198
 
-skip178:
+skip201:
 	CMPQ       CX, $const_Mul
-	JNE        skip179
+	JNE        skip202
 	MOVQ       Tile_Col+0(DI), CX
 	LEAQ       (AX)(CX*4), AX
 	VMULPS     (AX), Y0, Y0
 	VMASKMOVPS 32(AX), Y15, Y14
 	VMULPS     Y14, Y1, Y1
-	JMP        next175
+	JMP        next198
 
-skip179:
+skip202:
 	CMPQ         CX, $const_Shift
-	JNE          skip180
+	JNE          skip203
 	VBROADCASTSS (AX), Y14
 	VADDPS       Y0, Y14, Y0
 	VADDPS       Y1, Y14, Y1
-	JMP          next175
+	JMP          next198
 
-skip180:
+skip203:
 	CMPQ         CX, $const_Scale
-	JNE          skip181
+	JNE          skip204
 	VBROADCASTSS (AX), Y14
 	VMULPS       Y0, Y14, Y0
 	VMULPS       Y1, Y14, Y1
-	JMP          next175
+	JMP          next198
 
-skip181:
+skip204:
 	CMPQ         CX, $const_Divide
-	JNE          skip182
+	JNE          skip205
 	VBROADCASTSS (AX), Y14
 	VDIVPS       Y14, Y0, Y0
 	VDIVPS       Y14, Y1, Y1
-	JMP          next175
+	JMP          next198
 
-skip182:
+skip205:
+	CMPQ       CX, $const_Div
+	JNE        skip206
+	MOVQ       Tile_Col+0(DI), CX
+	LEAQ       (AX)(CX*4), AX
+	VDIVPS     (AX), Y0, Y0
+	VMASKMOVPS 32(AX), Y15, Y14
+	VDIVPS     Y14, Y1, Y1
+	JMP        next198
+
+skip206:
 	MOVQ       Tile_Col+0(DI), CX
 	LEAQ       (AX)(CX*4), AX
 	VMOVUPS    (AX), Y14
@@ -2698,9 +2995,9 @@ skip182:
 	VMAXPS     Y1, Y14, Y1
 	VCMPPS     $3, Y14, Y14, Y14
 	VORPS      Y14, Y1, Y1
-	JMP        next175
+	JMP        next198
 
-finished174:
+finished197:
 	MOVQ       Tile_CRow+0(DI), BX
 	MOVQ       (SP), AX
 	IMULQ      BX, AX
@@ -2712,27 +3009,27 @@ finished174:
 	ADDQ       $1, (SP)
 	JMP        rows2
 
-fewer153:
+fewer173:
 	VZEROUPPER
 	RET
 
 skip1:
 	CMPQ CX, $0
-	JNE  skip183
+	JNE  skip207
 
-rows184:
+rows208:
 	MOVQ 8(SP), CX
 	SUBQ (SP), CX
 	CMPQ CX, $6
-	JLT  fewer185
+	JLT  fewer209
 	CMPQ CX, $7
-	JEQ  fewer185
+	JEQ  fewer209
 
 	// 6 rows by 1 vectors
 	MOVQ (SP), AX
 	MOVQ Tile_A+0(DI), BX
 	CMPQ Tile_Offsets+8(DI), $0
-	JEQ  strided186
+	JEQ  strided210
 	MOVQ Tile_Offsets+0(DI), CX
 	MOVQ (CX)(AX*8), R8
 	ADDQ BX, R8
@@ -2746,9 +3043,9 @@ rows184:
 	ADDQ BX, R12
 	MOVQ 40(CX)(AX*8), R13
 	ADDQ BX, R13
-	JMP  found187
+	JMP  found211
 
-strided186:
+strided210:
 	MOVQ  Tile_ARow+0(DI), CX
 	IMULQ CX, AX
 	LEAQ  (BX)(AX*1), R8
@@ -2758,7 +3055,7 @@ strided186:
 	LEAQ  (R11)(CX*1), R12
 	LEAQ  (R12)(CX*1), R13
 
-found187:
+found211:
 	VXORPS Y0, Y0, Y0
 	VXORPS Y1, Y1, Y1
 	VXORPS Y2, Y2, Y2
@@ -2768,17 +3065,17 @@ found187:
 	MOVQ   Tile_B+0(DI), BX
 	MOVQ   Tile_Taps+0(DI), DX
 	CMPQ   DX, 16(SP)
-	JEQ    summed188
+	JEQ    summed212
 	CMPQ   Tile_Mode+0(DI), $const_Product
-	JNE    skip189
+	JNE    skip213
 	CMPQ   Tile_Format+0(DI), $const_float16
-	JNE    skip190
+	JNE    skip214
 
-tap191:
+tap215:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step192:
+step216:
 	VCVTPH2PS    (BX), Y12
 	PREFETCHT1   (SI)
 	ADDQ         Tile_AheadStep+0(DI), SI
@@ -2797,21 +3094,21 @@ step192:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step192
+	JNE          step216
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap191
-	JMP          summed188
+	JNE          tap215
+	JMP          summed212
 
-skip190:
+skip214:
 	CMPQ Tile_Format+0(DI), $const_bfloat16
-	JNE  skip193
+	JNE  skip217
 
-tap194:
+tap218:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step195:
+step219:
 	VPMOVZXWD    (BX), Y12
 	VPSLLD       $16, Y12, Y12
 	PREFETCHT1   (SI)
@@ -2831,21 +3128,21 @@ step195:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step195
+	JNE          step219
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap194
-	JMP          summed188
+	JNE          tap218
+	JMP          summed212
 
-skip193:
+skip217:
 	CMPQ 32(SP), $8
-	JNE  skip196
+	JNE  skip220
 
-tap197:
+tap221:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step198:
+step222:
 	VMOVUPS      (BX), Y12
 	PREFETCHT1   (SI)
 	ADDQ         Tile_AheadStep+0(DI), SI
@@ -2864,18 +3161,18 @@ step198:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step198
+	JNE          step222
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap197
-	JMP          summed188
+	JNE          tap221
+	JMP          summed212
 
-skip196:
-tap199:
+skip220:
+tap223:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step200:
+step224:
 	VMASKMOVPS   (BX), Y15, Y12
 	PREFETCHT1   (SI)
 	ADDQ         Tile_AheadStep+0(DI), SI
@@ -2894,21 +3191,21 @@ step200:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step200
+	JNE          step224
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap199
-	JMP          summed188
+	JNE          tap223
+	JMP          summed212
 
-skip189:
+skip213:
 	CMPQ Tile_Mode+0(DI), $const_Lanewise
-	JNE  skip201
+	JNE  skip225
 
-tap202:
+tap226:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step203:
+step227:
 	VMASKMOVPS  (BX), Y15, Y12
 	VMASKMOVPS  (R8)(AX*1), Y15, Y14
 	VFMADD231PS Y14, Y12, Y0
@@ -2925,13 +3222,44 @@ step203:
 	ADDQ        R14, AX
 	ADDQ        R15, BX
 	DECQ        CX
-	JNE         step203
+	JNE         step227
 	ADDQ        $8, DX
 	CMPQ        DX, 16(SP)
-	JNE         tap202
-	JMP         summed188
+	JNE         tap226
+	JMP         summed212
 
-skip201:
+skip225:
+	CMPQ Tile_Mode+0(DI), $const_Weighted
+	JNE  skip228
+
+tap229:
+	MOVQ (DX), AX
+	MOVQ Tile_Depth+0(DI), CX
+
+step230:
+	VBROADCASTSS (BX), Y12
+	VMASKMOVPS   (R8)(AX*1), Y15, Y14
+	VFMADD231PS  Y14, Y12, Y0
+	VMASKMOVPS   (R9)(AX*1), Y15, Y14
+	VFMADD231PS  Y14, Y12, Y1
+	VMASKMOVPS   (R10)(AX*1), Y15, Y14
+	VFMADD231PS  Y14, Y12, Y2
+	VMASKMOVPS   (R11)(AX*1), Y15, Y14
+	VFMADD231PS  Y14, Y12, Y3
+	VMASKMOVPS   (R12)(AX*1), Y15, Y14
+	VFMADD231PS  Y14, Y12, Y4
+	VMASKMOVPS   (R13)(AX*1), Y15, Y14
+	VFMADD231PS  Y14, Y12, Y5
+	ADDQ         R14, AX
+	ADDQ         R15, BX
+	DECQ         CX
+	JNE          step230
+	ADDQ         $8, DX
+	CMPQ         DX, 16(SP)
+	JNE          tap229
+	JMP          summed212
+
+skip228:
 	VBROADCASTSS (BX), Y14
 	VMOVAPS      Y14, Y0
 	VMOVAPS      Y14, Y1
@@ -2940,11 +3268,11 @@ skip201:
 	VMOVAPS      Y14, Y4
 	VMOVAPS      Y14, Y5
 
-tap204:
+tap231:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step205:
+step232:
 	VMASKMOVPS (R8)(AX*1), Y15, Y14
 	VMAXPS     Y0, Y14, Y0
 	VCMPPS     $3, Y14, Y14, Y14
@@ -2972,17 +3300,17 @@ step205:
 	ADDQ       R14, AX
 	ADDQ       R15, BX
 	DECQ       CX
-	JNE        step205
+	JNE        step232
 	ADDQ       $8, DX
 	CMPQ       DX, 16(SP)
-	JNE        tap204
+	JNE        tap231
 
-summed188:
+summed212:
 	MOVQ Tile_Steps+0(DI), DX
 
-next207:
+next234:
 	CMPQ       DX, 24(SP)
-	JEQ        finished206
+	JEQ        finished233
 	MOVQ       Step_Row+0(DX), BX
 	MOVQ       (SP), AX
 	IMULQ      BX, AX
@@ -2990,7 +3318,7 @@ next207:
 	MOVQ       Step_Op+0(DX), CX
 	ADDQ       $Step__size, DX
 	CMPQ       CX, $const_Add
-	JNE        skip208
+	JNE        skip235
 	MOVQ       Tile_Col+0(DI), CX
 	LEAQ       (AX)(CX*4), AX
 	VMASKMOVPS (AX), Y15, Y14
@@ -3010,11 +3338,11 @@ next207:
 	ADDQ       BX, AX
 	VMASKMOVPS (AX), Y15, Y14
 	VADDPS     Y14, Y5, Y5
-	JMP        next207
+	JMP        next234
 
-skip208:
+skip235:
 	CMPQ         CX, $const_AtLeast
-	JNE          skip209
+	JNE          skip236
 	VBROADCASTSS (AX), Y14
 	VMAXPS       Y0, Y14, Y0
 	ADDQ         BX, AX
@@ -3032,11 +3360,11 @@ skip208:
 	ADDQ         BX, AX
 	VBROADCASTSS (AX), Y14
 	VMAXPS       Y5, Y14, Y5
-	JMP          next207
+	JMP          next234
 
-skip209:
+skip236:
 	CMPQ         CX, $const_AtMost
-	JNE          skip210
+	JNE          skip237
 	VBROADCASTSS (AX), Y14
 	VMINPS       Y0, Y14, Y0
 	ADDQ         BX, AX
@@ -3054,11 +3382,11 @@ skip209:
 	ADDQ         BX, AX
 	VBROADCASTSS (AX), Y14
 	VMINPS       Y5, Y14, Y5
-	JMP          next207
+	JMP          next234
 
-skip210:
+skip237:
 	CMPQ       CX, $const_Mul
-	JNE        skip211
+	JNE        skip238
 	MOVQ       Tile_Col+0(DI), CX
 	LEAQ       (AX)(CX*4), AX
 	VMASKMOVPS (AX), Y15, Y14
@@ -3078,11 +3406,11 @@ skip210:
 	ADDQ       BX, AX
 	VMASKMOVPS (AX), Y15, Y14
 	VMULPS     Y14, Y5, Y5
-	JMP        next207
+	JMP        next234
 
-skip211:
+skip238:
 	CMPQ         CX, $const_Shift
-	JNE          skip212
+	JNE          skip239
 	VBROADCASTSS (AX), Y14
 	VADDPS       Y0, Y14, Y0
 	ADDQ         BX, AX
@@ -3100,11 +3428,11 @@ skip211:
 	ADDQ         BX, AX
 	VBROADCASTSS (AX), Y14
 	VADDPS       Y5, Y14, Y5
-	JMP          next207
+	JMP          next234
 
-skip212:
+skip239:
 	CMPQ         CX, $const_Scale
-	JNE          skip213
+	JNE          skip240
 	VBROADCASTSS (AX), Y14
 	VMULPS       Y0, Y14, Y0
 	ADDQ         BX, AX
@@ -3122,11 +3450,11 @@ skip212:
 	ADDQ         BX, AX
 	VBROADCASTSS (AX), Y14
 	VMULPS       Y5, Y14, Y5
-	JMP          next207
+	JMP          next234
 
-skip213:
+skip240:
 	CMPQ         CX, $const_Divide
-	JNE          skip214
+	JNE          skip241
 	VBROADCASTSS (AX), Y14
 	VDIVPS       Y14, Y0, Y0
 	ADDQ         BX, AX
@@ -3144,9 +3472,33 @@ skip213:
 	ADDQ         BX, AX
 	VBROADCASTSS (AX), Y14
 	VDIVPS       Y14, Y5, Y5
-	JMP          next207
+	JMP          next234
 
-skip214:
+skip241:
+	CMPQ       CX, $const_Div
+	JNE        skip242
+	MOVQ       Tile_Col+0(DI), CX
+	LEAQ       (AX)(CX*4), AX
+	VMASKMOVPS (AX), Y15, Y14
+	VDIVPS     Y14, Y0, Y0
+	ADDQ       BX, AX
+	VMASKMOVPS (AX), Y15, Y14
+	VDIVPS     Y14, Y1, Y1
+	ADDQ       BX, AX
+	VMASKMOVPS (AX), Y15, Y14
+	VDIVPS     Y14, Y2, Y2
+	ADDQ       BX, AX
+	VMASKMOVPS (AX), Y15, Y14
+	VDIVPS     Y14, Y3, Y3
+	ADDQ       BX, AX
+	VMASKMOVPS (AX), Y15, Y14
+	VDIVPS     Y14, Y4, Y4
+	ADDQ       BX, AX
+	VMASKMOVPS (AX), Y15, Y14
+	VDIVPS     Y14, Y5, Y5
+	JMP        next234
+
+skip242:
 	MOVQ       Tile_Col+0(DI), CX
 	LEAQ       (AX)(CX*4), AX
 	VMASKMOVPS (AX), Y15, Y14
@@ -3178,9 +3530,9 @@ skip214:
 	VMAXPS     Y5, Y14, Y5
 	VCMPPS     $3, Y14, Y14, Y14
 	VORPS      Y14, Y5, Y5
-	JMP        next207
+	JMP        next234
 
-finished206:
+finished233:
 	MOVQ       Tile_CRow+0(DI), BX
 	MOVQ       (SP), AX
 	IMULQ      BX, AX
@@ -3199,17 +3551,17 @@ finished206:
 	ADDQ       BX, AX
 	VMASKMOVPS Y5, Y15, (AX)
 	ADDQ       $6, (SP)
-	JMP        rows184
+	JMP        rows208
 
-fewer185:
+fewer209:
 	CMPQ CX, $5
-	JLT  fewer215
+	JLT  fewer243
 
 	// 5 rows by 1 vectors
 	MOVQ (SP), AX
 	MOVQ Tile_A+0(DI), BX
 	CMPQ Tile_Offsets+8(DI), $0
-	JEQ  strided216
+	JEQ  strided244
 	MOVQ Tile_Offsets+0(DI), CX
 	MOVQ (CX)(AX*8), R8
 	ADDQ BX, R8
@@ -3221,9 +3573,9 @@ fewer185:
 	ADDQ BX, R11
 	MOVQ 32(CX)(AX*8), R12
 	ADDQ BX, R12
-	JMP  found217
+	JMP  found245
 
-strided216:
+strided244:
 	MOVQ  Tile_ARow+0(DI), CX
 	IMULQ CX, AX
 	LEAQ  (BX)(AX*1), R8
@@ -3232,7 +3584,7 @@ strided216:
 	LEAQ  (R10)(CX*1), R11
 	LEAQ  (R11)(CX*1), R12
 
-found217:
+found245:
 	VXORPS Y0, Y0, Y0
 	VXORPS Y1, Y1, Y1
 	VXORPS Y2, Y2, Y2
@@ -3241,17 +3593,17 @@ found217:
 	MOVQ   Tile_B+0(DI), BX
 	MOVQ   Tile_Taps+0(DI), DX
 	CMPQ   DX, 16(SP)
-	JEQ    summed218
+	JEQ    summed246
 	CMPQ   Tile_Mode+0(DI), $const_Product
-	JNE    skip219
+	JNE    skip247
 	CMPQ   Tile_Format+0(DI), $const_float16
-	JNE    skip220
+	JNE    skip248
 
-tap221:
+tap249:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step222:
+step250:
 	VCVTPH2PS    (BX), Y12
 	PREFETCHT1   (SI)
 	ADDQ         Tile_AheadStep+0(DI), SI
@@ -3268,21 +3620,21 @@ step222:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step222
+	JNE          step250
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap221
-	JMP          summed218
+	JNE          tap249
+	JMP          summed246
 
-skip220:
+skip248:
 	CMPQ Tile_Format+0(DI), $const_bfloat16
-	JNE  skip223
+	JNE  skip251
 
-tap224:
+tap252:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step225:
+step253:
 	VPMOVZXWD    (BX), Y12
 	VPSLLD       $16, Y12, Y12
 	PREFETCHT1   (SI)
@@ -3300,21 +3652,21 @@ step225:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step225
+	JNE          step253
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap224
-	JMP          summed218
+	JNE          tap252
+	JMP          summed246
 
-skip223:
+skip251:
 	CMPQ 32(SP), $8
-	JNE  skip226
+	JNE  skip254
 
-tap227:
+tap255:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step228:
+step256:
 	VMOVUPS      (BX), Y12
 	PREFETCHT1   (SI)
 	ADDQ         Tile_AheadStep+0(DI), SI
@@ -3331,18 +3683,18 @@ step228:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step228
+	JNE          step256
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap227
-	JMP          summed218
+	JNE          tap255
+	JMP          summed246
 
-skip226:
-tap229:
+skip254:
+tap257:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step230:
+step258:
 	VMASKMOVPS   (BX), Y15, Y12
 	PREFETCHT1   (SI)
 	ADDQ         Tile_AheadStep+0(DI), SI
@@ -3359,21 +3711,21 @@ step230:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step230
+	JNE          step258
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap229
-	JMP          summed218
+	JNE          tap257
+	JMP          summed246
 
-skip219:
+skip247:
 	CMPQ Tile_Mode+0(DI), $const_Lanewise
-	JNE  skip231
+	JNE  skip259
 
-tap232:
+tap260:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step233:
+step261:
 	VMASKMOVPS  (BX), Y15, Y12
 	VMASKMOVPS  (R8)(AX*1), Y15, Y14
 	VFMADD231PS Y14, Y12, Y0
@@ -3388,13 +3740,42 @@ step233:
 	ADDQ        R14, AX
 	ADDQ        R15, BX
 	DECQ        CX
-	JNE         step233
+	JNE         step261
 	ADDQ        $8, DX
 	CMPQ        DX, 16(SP)
-	JNE         tap232
-	JMP         summed218
+	JNE         tap260
+	JMP         summed246
 
-skip231:
+skip259:
+	CMPQ Tile_Mode+0(DI), $const_Weighted
+	JNE  skip262
+
+tap263:
+	MOVQ (DX), AX
+	MOVQ Tile_Depth+0(DI), CX
+
+step264:
+	VBROADCASTSS (BX), Y12
+	VMASKMOVPS   (R8)(AX*1), Y15, Y14
+	VFMADD231PS  Y14, Y12, Y0
+	VMASKMOVPS   (R9)(AX*1), Y15, Y14
+	VFMADD231PS  Y14, Y12, Y1
+	VMASKMOVPS   (R10)(AX*1), Y15, Y14
+	VFMADD231PS  Y14, Y12, Y2
+	VMASKMOVPS   (R11)(AX*1), Y15, Y14
+	VFMADD231PS  Y14, Y12, Y3
+	VMASKMOVPS   (R12)(AX*1), Y15, Y14
+	VFMADD231PS  Y14, Y12, Y4
+	ADDQ         R14, AX
+	ADDQ         R15, BX
+	DECQ         CX
+	JNE          step264
+	ADDQ         $8, DX
+	CMPQ         DX, 16(SP)
+	JNE          tap263
+	JMP          summed246
+
+skip262:
 	VBROADCASTSS (BX), Y14
 	VMOVAPS      Y14, Y0
 	VMOVAPS      Y14, Y1
@@ -3402,11 +3783,11 @@ skip231:
 	VMOVAPS      Y14, Y3
 	VMOVAPS      Y14, Y4
 
-tap234:
+tap265:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step235:
+step266:
 	VMASKMOVPS (R8)(AX*1), Y15, Y14
 	VMAXPS     Y0, Y14, Y0
 	VCMPPS     $3, Y14, Y14, Y14
@@ -3430,17 +3811,17 @@ step235:
 	ADDQ       R14, AX
 	ADDQ       R15, BX
 	DECQ       CX
-	JNE        step235
+	JNE        step266
 	ADDQ       $8, DX
 	CMPQ       DX, 16(SP)
-	JNE        tap234
+	JNE        tap265
 
-summed218:
+summed246:
 	MOVQ Tile_Steps+0(DI), DX
 
-next237:
+next268:
 	CMPQ       DX, 24(SP)
-	JEQ        finished236
+	JEQ        finished267
 	MOVQ       Step_Row+0(DX), BX
 	MOVQ       (SP), AX
 	IMULQ      BX, AX
@@ -3448,7 +3829,7 @@ next237:
 	MOVQ       Step_Op+0(DX), CX
 	ADDQ       $Step__size, DX
 	CMPQ       CX, $const_Add
-	JNE        skip238
+	JNE        skip269
 	MOVQ       Tile_Col+0(DI), CX
 	LEAQ       (AX)(CX*4), AX
 	VMASKMOVPS (AX), Y15, Y14
@@ -3465,11 +3846,11 @@ next237:
 	ADDQ       BX, AX
 	VMASKMOVPS (AX), Y15, Y14
 	VADDPS     Y14, Y4, Y4
-	JMP        next237
+	JMP        next268
 
-skip238:
+skip269:
 	CMPQ         CX, $const_AtLeast
-	JNE          skip239
+	JNE          skip270
 	VBROADCASTSS (AX), Y14
 	VMAXPS       Y0, Y14, Y0
 	ADDQ         BX, AX
@@ -3484,11 +3865,11 @@ skip238:
 	ADDQ         BX, AX
 	VBROADCASTSS (AX), Y14
 	VMAXPS       Y4, Y14, Y4
-	JMP          next237
+	JMP          next268
 
-skip239:
+skip270:
 	CMPQ         CX, $const_AtMost
-	JNE          skip240
+	JNE          skip271
 	VBROADCASTSS (AX), Y14
 	VMINPS       Y0, Y14, Y0
 	ADDQ         BX, AX
@@ -3503,11 +3884,11 @@ skip239:
 	ADDQ         BX, AX
 	VBROADCASTSS (AX), Y14
 	VMINPS       Y4, Y14, Y4
-	JMP          next237
+	JMP          next268
 
-skip240:
+skip271:
 	CMPQ       CX, $const_Mul
-	JNE        skip241
+	JNE        skip272
 	MOVQ       Tile_Col+0(DI), CX
 	LEAQ       (AX)(CX*4), AX
 	VMASKMOVPS (AX), Y15, Y14
@@ -3524,11 +3905,11 @@ skip240:
 	ADDQ       BX, AX
 	VMASKMOVPS (AX), Y15, Y14
 	VMULPS     Y14, Y4, Y4
-	JMP        next237
+	JMP        next268
 
-skip241:
+skip272:
 	CMPQ         CX, $const_Shift
-	JNE          skip242
+	JNE          skip273
 	VBROADCASTSS (AX), Y14
 	VADDPS       Y0, Y14, Y0
 	ADDQ         BX, AX
@@ -3543,11 +3924,11 @@ skip241:
 	ADDQ         BX, AX
 	VBROADCASTSS (AX), Y14
 	VADDPS       Y4, Y14, Y4
-	JMP          next237
+	JMP          next268
 
-skip242:
+skip273:
 	CMPQ         CX, $const_Scale
-	JNE          skip243
+	JNE          skip274
 	VBROADCASTSS (AX), Y14
 	VMULPS       Y0, Y14, Y0
 	ADDQ         BX, AX
@@ -3562,11 +3943,11 @@ skip242:
 	ADDQ         BX, AX
 	VBROADCASTSS (AX), Y14
 	VMULPS       Y4, Y14, Y4
-	JMP          next237
+	JMP          next268
 
-skip243:
+skip274:
 	CMPQ         CX, $const_Divide
-	JNE          skip244
+	JNE          skip275
 	VBROADCASTSS (AX), Y14
 	VDIVPS       Y14, Y0, Y0
 	ADDQ         BX, AX
@@ -3581,9 +3962,30 @@ skip243:
 	ADDQ         BX, AX
 	VBROADCASTSS (AX), Y14
 	VDIVPS       Y14, Y4, Y4
-	JMP          next237
+	JMP          next268
 
-skip244:
+skip275:
+	CMPQ       CX, $const_Div
+	JNE        skip276
+	MOVQ       Tile_Col+0(DI), CX
+	LEAQ       (AX)(CX*4), AX
+	VMASKMOVPS (AX), Y15, Y14
+	VDIVPS     Y14, Y0, Y0
+	ADDQ       BX, AX
+	VMASKMOVPS (AX), Y15, Y14
+	VDIVPS     Y14, Y1, Y1
+	ADDQ       BX, AX
+	VMASKMOVPS (AX), Y15, Y14
+	VDIVPS     Y14, Y2, Y2
+	ADDQ       BX, AX
+	VMASKMOVPS (AX), Y15, Y14
+	VDIVPS     Y14, Y3, Y3
+	ADDQ       BX, AX
+	VMASKMOVPS (AX), Y15, Y14
+	VDIVPS     Y14, Y4, Y4
+	JMP        next268
+
+skip276:
 	MOVQ       Tile_Col+0(DI), CX
 	LEAQ       (AX)(CX*4), AX
 	VMASKMOVPS (AX), Y15, Y14
@@ -3610,9 +4012,9 @@ skip244:
 	VMAXPS     Y4, Y14, Y4
 	VCMPPS     $3, Y14, Y14, Y14
 	VORPS      Y14, Y4, Y4
-	JMP        next237
+	JMP        next268
 
-finished236:
+finished267:
 	MOVQ       Tile_CRow+0(DI), BX
 	MOVQ       (SP), AX
 	IMULQ      BX, AX
@@ -3629,17 +4031,17 @@ finished236:
 	ADDQ       BX, AX
 	VMASKMOVPS Y4, Y15, (AX)
 	ADDQ       $5, (SP)
-	JMP        rows184
+	JMP        rows208
 
-fewer215:
+fewer243:
 	CMPQ CX, $4
-	JLT  fewer245
+	JLT  fewer277
 
 	// 4 rows by 1 vectors
 	MOVQ (SP), AX
 	MOVQ Tile_A+0(DI), BX
 	CMPQ Tile_Offsets+8(DI), $0
-	JEQ  strided246
+	JEQ  strided278
 	MOVQ Tile_Offsets+0(DI), CX
 	MOVQ (CX)(AX*8), R8
 	ADDQ BX, R8
@@ -3649,9 +4051,9 @@ fewer215:
 	ADDQ BX, R10
 	MOVQ 24(CX)(AX*8), R11
 	ADDQ BX, R11
-	JMP  found247
+	JMP  found279
 
-strided246:
+strided278:
 	MOVQ  Tile_ARow+0(DI), CX
 	IMULQ CX, AX
 	LEAQ  (BX)(AX*1), R8
@@ -3659,7 +4061,7 @@ strided246:
 	LEAQ  (R9)(CX*1), R10
 	LEAQ  (R10)(CX*1), R11
 
-found247:
+found279:
 	VXORPS Y0, Y0, Y0
 	VXORPS Y1, Y1, Y1
 	VXORPS Y2, Y2, Y2
@@ -3667,17 +4069,17 @@ found247:
 	MOVQ   Tile_B+0(DI), BX
 	MOVQ   Tile_Taps+0(DI), DX
 	CMPQ   DX, 16(SP)
-	JEQ    summed248
+	JEQ    summed280
 	CMPQ   Tile_Mode+0(DI), $const_Product
-	JNE    skip249
+	JNE    skip281
 	CMPQ   Tile_Format+0(DI), $const_float16
-	JNE    skip250
+	JNE    skip282
 
-tap251:
+tap283:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step252:
+step284:
 	VCVTPH2PS    (BX), Y12
 	PREFETCHT1   (SI)
 	ADDQ         Tile_AheadStep+0(DI), SI
@@ -3692,21 +4094,21 @@ step252:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step252
+	JNE          step284
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap251
-	JMP          summed248
+	JNE          tap283
+	JMP          summed280
 
-skip250:
+skip282:
 	CMPQ Tile_Format+0(DI), $const_bfloat16
-	JNE  skip253
+	JNE  skip285
 
-tap254:
+tap286:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step255:
+step287:
 	VPMOVZXWD    (BX), Y12
 	VPSLLD       $16, Y12, Y12
 	PREFETCHT1   (SI)
@@ -3722,21 +4124,21 @@ step255:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step255
+	JNE          step287
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap254
-	JMP          summed248
+	JNE          tap286
+	JMP          summed280
 
-skip253:
+skip285:
 	CMPQ 32(SP), $8
-	JNE  skip256
+	JNE  skip288
 
-tap257:
+tap289:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step258:
+step290:
 	VMOVUPS      (BX), Y12
 	PREFETCHT1   (SI)
 	ADDQ         Tile_AheadStep+0(DI), SI
@@ -3751,18 +4153,18 @@ step258:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step258
+	JNE          step290
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap257
-	JMP          summed248
+	JNE          tap289
+	JMP          summed280
 
-skip256:
-tap259:
+skip288:
+tap291:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step260:
+step292:
 	VMASKMOVPS   (BX), Y15, Y12
 	PREFETCHT1   (SI)
 	ADDQ         Tile_AheadStep+0(DI), SI
@@ -3777,21 +4179,21 @@ step260:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step260
+	JNE          step292
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap259
-	JMP          summed248
+	JNE          tap291
+	JMP          summed280
 
-skip249:
+skip281:
 	CMPQ Tile_Mode+0(DI), $const_Lanewise
-	JNE  skip261
+	JNE  skip293
 
-tap262:
+tap294:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step263:
+step295:
 	VMASKMOVPS  (BX), Y15, Y12
 	VMASKMOVPS  (R8)(AX*1), Y15, Y14
 	VFMADD231PS Y14, Y12, Y0
@@ -3804,24 +4206,51 @@ step263:
 	ADDQ        R14, AX
 	ADDQ        R15, BX
 	DECQ        CX
-	JNE         step263
+	JNE         step295
 	ADDQ        $8, DX
 	CMPQ        DX, 16(SP)
-	JNE         tap262
-	JMP         summed248
+	JNE         tap294
+	JMP         summed280
 
-skip261:
+skip293:
+	CMPQ Tile_Mode+0(DI), $const_Weighted
+	JNE  skip296
+
+tap297:
+	MOVQ (DX), AX
+	MOVQ Tile_Depth+0(DI), CX
+
+step298:
+	VBROADCASTSS (BX), Y12
+	VMASKMOVPS   (R8)(AX*1), Y15, Y14
+	VFMADD231PS  Y14, Y12, Y0
+	VMASKMOVPS   (R9)(AX*1), Y15, Y14
+	VFMADD231PS  Y14, Y12, Y1
+	VMASKMOVPS   (R10)(AX*1), Y15, Y14
+	VFMADD231PS  Y14, Y12, Y2
+	VMASKMOVPS   (R11)(AX*1), Y15, Y14
+	VFMADD231PS  Y14, Y12, Y3
+	ADDQ         R14, AX
+	ADDQ         R15, BX
+	DECQ         CX
+	JNE          step298
+	ADDQ         $8, DX
+	CMPQ         DX, 16(SP)
+	JNE          tap297
+	JMP          summed280
+
+skip296:
 	VBROADCASTSS (BX), Y14
 	VMOVAPS      Y14, Y0
 	VMOVAPS      Y14, Y1
 	VMOVAPS      Y14, Y2
 	VMOVAPS      Y14, Y3
 
-tap264:
+tap299:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step265:
+step300:
 	VMASKMOVPS (R8)(AX*1), Y15, Y14
 	VMAXPS     Y0, Y14, Y0
 	VCMPPS     $3, Y14, Y14, Y14
@@ -3841,17 +4270,17 @@ step265:
 	ADDQ       R14, AX
 	ADDQ       R15, BX
 	DECQ       CX
-	JNE        step265
+	JNE        step300
 	ADDQ       $8, DX
 	CMPQ       DX, 16(SP)
-	JNE        tap264
+	JNE        tap299
 
-summed248:
+summed280:
 	MOVQ Tile_Steps+0(DI), DX
 
-next267:
+next302:
 	CMPQ       DX, 24(SP)
-	JEQ        finished266
+	JEQ        finished301
 	MOVQ       Step_Row+0(DX), BX
 	MOVQ       (SP), AX
 	IMULQ      BX, AX
@@ -3859,7 +4288,7 @@ next267:
 	MOVQ       Step_Op+0(DX), CX
 	ADDQ       $Step__size, DX
 	CMPQ       CX, $const_Add
-	JNE        skip268
+	JNE        skip303
 	MOVQ       Tile_Col+0(DI), CX
 	LEAQ       (AX)(CX*4), AX
 	VMASKMOVPS (AX), Y15, Y14
@@ -3873,11 +4302,11 @@ next267:
 	ADDQ       BX, AX
 	VMASKMOVPS (AX), Y15, Y14
 	VADDPS     Y14, Y3, Y3
-	JMP        next267
+	JMP        next302
 
-skip268:
+skip303:
 	CMPQ         CX, $const_AtLeast
-	JNE          skip269
+	JNE          skip304
 	VBROADCASTSS (AX), Y14
 	VMAXPS       Y0, Y14, Y0
 	ADDQ         BX, AX
@@ -3889,11 +4318,11 @@ skip268:
 	ADDQ         BX, AX
 	VBROADCASTSS (AX), Y14
 	VMAXPS       Y3, Y14, Y3
-	JMP          next267
+	JMP          next302
 
-skip269:
+skip304:
 	CMPQ         CX, $const_AtMost
-	JNE          skip270
+	JNE          skip305
 	VBROADCASTSS (AX), Y14
 	VMINPS       Y0, Y14, Y0
 	ADDQ         BX, AX
@@ -3905,11 +4334,11 @@ skip269:
 	ADDQ         BX, AX
 	VBROADCASTSS (AX), Y14
 	VMINPS       Y3, Y14, Y3
-	JMP          next267
+	JMP          next302
 
-skip270:
+skip305:
 	CMPQ       CX, $const_Mul
-	JNE        skip271
+	JNE        skip306
 	MOVQ       Tile_Col+0(DI), CX
 	LEAQ       (AX)(CX*4), AX
 	VMASKMOVPS (AX), Y15, Y14
@@ -3923,11 +4352,11 @@ skip270:
 	ADDQ       BX, AX
 	VMASKMOVPS (AX), Y15, Y14
 	VMULPS     Y14, Y3, Y3
-	JMP        next267
+	JMP        next302
 
-skip271:
+skip306:
 	CMPQ         CX, $const_Shift
-	JNE          skip272
+	JNE          skip307
 	VBROADCASTSS (AX), Y14
 	VADDPS       Y0, Y14, Y0
 	ADDQ         BX, AX
@@ -3939,11 +4368,11 @@ skip271:
 	ADDQ         BX, AX
 	VBROADCASTSS (AX), Y14
 	VADDPS       Y3, Y14, Y3
-	JMP          next267
+	JMP          next302
 
-skip272:
+skip307:
 	CMPQ         CX, $const_Scale
-	JNE          skip273
+	JNE          skip308
 	VBROADCASTSS (AX), Y14
 	VMULPS       Y0, Y14, Y0
 	ADDQ         BX, AX
@@ -3955,11 +4384,11 @@ skip272:
 	ADDQ         BX, AX
 	VBROADCASTSS (AX), Y14
 	VMULPS       Y3, Y14, Y3
-	JMP          next267
+	JMP          next302
 
-skip273:
+skip308:
 	CMPQ         CX, $const_Divide
-	JNE          skip274
+	JNE          skip309
 	VBROADCASTSS (AX), Y14
 	VDIVPS       Y14, Y0, Y0
 	ADDQ         BX, AX
@@ -3971,9 +4400,27 @@ skip273:
 	ADDQ         BX, AX
 	VBROADCASTSS (AX), Y14
 	VDIVPS       Y14, Y3, Y3
-	JMP          next267
+	JMP          next302
 
-skip274:
+skip309:
+	CMPQ       CX, $const_Div
+	JNE        skip310
+	MOVQ       Tile_Col+0(DI), CX
+	LEAQ       (AX)(CX*4), AX
+	VMASKMOVPS (AX), Y15, Y14
+	VDIVPS     Y14, Y0, Y0
+	ADDQ       BX, AX
+	VMASKMOVPS (AX), Y15, Y14
+	VDIVPS     Y14, Y1, Y1
+	ADDQ       BX, AX
+	VMASKMOVPS (AX), Y15, Y14
+	VDIVPS     Y14, Y2, Y2
+	ADDQ       BX, AX
+	VMASKMOVPS (AX), Y15, Y14
+	VDIVPS     Y14, Y3, Y3
+	JMP        next302
+
+skip310:
 	MOVQ       Tile_Col+0(DI), CX
 	LEAQ       (AX)(CX*4), AX
 	VMASKMOVPS (AX), Y15, Y14
@@ -3995,9 +4442,9 @@ skip274:
 	VMAXPS     Y3, Y14, Y3
 	VCMPPS     $3, Y14, Y14, Y14
 	VORPS      Y14, Y3, Y3
-	JMP        next267
+	JMP        next302
 
-finished266:
+finished301:
 	MOVQ       Tile_CRow+0(DI), BX
 	MOVQ       (SP), AX
 	IMULQ      BX, AX
@@ -4012,17 +4459,17 @@ finished266:
 	ADDQ       BX, AX
 	VMASKMOVPS Y3, Y15, (AX)
 	ADDQ       $4, (SP)
-	JMP        rows184
+	JMP        rows208
 
-fewer245:
+fewer277:
 	CMPQ CX, $3
-	JLT  fewer275
+	JLT  fewer311
 
 	// 3 rows by 1 vectors
 	MOVQ (SP), AX
 	MOVQ Tile_A+0(DI), BX
 	CMPQ Tile_Offsets+8(DI), $0
-	JEQ  strided276
+	JEQ  strided312
 	MOVQ Tile_Offsets+0(DI), CX
 	MOVQ (CX)(AX*8), R8
 	ADDQ BX, R8
@@ -4030,33 +4477,33 @@ fewer245:
 	ADDQ BX, R9
 	MOVQ 16(CX)(AX*8), R10
 	ADDQ BX, R10
-	JMP  found277
+	JMP  found313
 
-strided276:
+strided312:
 	MOVQ  Tile_ARow+0(DI), CX
 	IMULQ CX, AX
 	LEAQ  (BX)(AX*1), R8
 	LEAQ  (R8)(CX*1), R9
 	LEAQ  (R9)(CX*1), R10
 
-found277:
+found313:
 	VXORPS Y0, Y0, Y0
 	VXORPS Y1, Y1, Y1
 	VXORPS Y2, Y2, Y2
 	MOVQ   Tile_B+0(DI), BX
 	MOVQ   Tile_Taps+0(DI), DX
 	CMPQ   DX, 16(SP)
-	JEQ    summed278
+	JEQ    summed314
 	CMPQ   Tile_Mode+0(DI), $const_Product
-	JNE    skip279
+	JNE    skip315
 	CMPQ   Tile_Format+0(DI), $const_float16
-	JNE    skip280
+	JNE    skip316
 
-tap281:
+tap317:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step282:
+step318:
 	VCVTPH2PS    (BX), Y12
 	PREFETCHT1   (SI)
 	ADDQ         Tile_AheadStep+0(DI), SI
@@ -4069,21 +4516,21 @@ step282:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step282
+	JNE          step318
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap281
-	JMP          summed278
+	JNE          tap317
+	JMP          summed314
 
-skip280:
+skip316:
 	CMPQ Tile_Format+0(DI), $const_bfloat16
-	JNE  skip283
+	JNE  skip319
 
-tap284:
+tap320:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step285:
+step321:
 	VPMOVZXWD    (BX), Y12
 	VPSLLD       $16, Y12, Y12
 	PREFETCHT1   (SI)
@@ -4097,21 +4544,21 @@ step285:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step285
+	JNE          step321
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap284
-	JMP          summed278
+	JNE          tap320
+	JMP          summed314
 
-skip283:
+skip319:
 	CMPQ 32(SP), $8
-	JNE  skip286
+	JNE  skip322
 
-tap287:
+tap323:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step288:
+step324:
 	VMOVUPS      (BX), Y12
 	PREFETCHT1   (SI)
 	ADDQ         Tile_AheadStep+0(DI), SI
@@ -4124,18 +4571,18 @@ step288:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step288
+	JNE          step324
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap287
-	JMP          summed278
+	JNE          tap323
+	JMP          summed314
 
-skip286:
-tap289:
+skip322:
+tap325:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step290:
+step326:
 	VMASKMOVPS   (BX), Y15, Y12
 	PREFETCHT1   (SI)
 	ADDQ         Tile_AheadStep+0(DI), SI
@@ -4148,21 +4595,21 @@ step290:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step290
+	JNE          step326
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap289
-	JMP          summed278
+	JNE          tap325
+	JMP          summed314
 
-skip279:
+skip315:
 	CMPQ Tile_Mode+0(DI), $const_Lanewise
-	JNE  skip291
+	JNE  skip327
 
-tap292:
+tap328:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step293:
+step329:
 	VMASKMOVPS  (BX), Y15, Y12
 	VMASKMOVPS  (R8)(AX*1), Y15, Y14
 	VFMADD231PS Y14, Y12, Y0
@@ -4173,23 +4620,48 @@ step293:
 	ADDQ        R14, AX
 	ADDQ        R15, BX
 	DECQ        CX
-	JNE         step293
+	JNE         step329
 	ADDQ        $8, DX
 	CMPQ        DX, 16(SP)
-	JNE         tap292
-	JMP         summed278
+	JNE         tap328
+	JMP         summed314
 
-skip291:
+skip327:
+	CMPQ Tile_Mode+0(DI), $const_Weighted
+	JNE  skip330
+
+tap331:
+	MOVQ (DX), AX
+	MOVQ Tile_Depth+0(DI), CX
+
+step332:
+	VBROADCASTSS (BX), Y12
+	VMASKMOVPS   (R8)(AX*1), Y15, Y14
+	VFMADD231PS  Y14, Y12, Y0
+	VMASKMOVPS   (R9)(AX*1), Y15, Y14
+	VFMADD231PS  Y14, Y12, Y1
+	VMASKMOVPS   (R10)(AX*1), Y15, Y14
+	VFMADD231PS  Y14, Y12, Y2
+	ADDQ         R14, AX
+	ADDQ         R15, BX
+	DECQ         CX
+	JNE          step332
+	ADDQ         $8, DX
+	CMPQ         DX, 16(SP)
+	JNE          tap331
+	JMP          summed314
+
+skip330:
 	VBROADCASTSS (BX), Y14
 	VMOVAPS      Y14, Y0
 	VMOVAPS      Y14, Y1
 	VMOVAPS      Y14, Y2
 
-tap294:
+tap333:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step295:
+step334:
 	VMASKMOVPS (R8)(AX*1), Y15, Y14
 	VMAXPS     Y0, Y14, Y0
 	VCMPPS     $3, Y14, Y14, Y14
@@ -4205,17 +4677,17 @@ step295:
 	ADDQ       R14, AX
 	ADDQ       R15, BX
 	DECQ       CX
-	JNE        step295
+	JNE        step334
 	ADDQ       $8, DX
 	CMPQ       DX, 16(SP)
-	JNE        tap294
+	JNE        tap333
 
-summed278:
+summed314:
 	MOVQ Tile_Steps+0(DI), DX
 
-next297:
+next336:
 	CMPQ       DX, 24(SP)
-	JEQ        finished296
+	JEQ        finished335
 	MOVQ       Step_Row+0(DX), BX
 	MOVQ       (SP), AX
 	IMULQ      BX, AX
@@ -4223,7 +4695,7 @@ next297:
 	MOVQ       Step_Op+0(DX), CX
 	ADDQ       $Step__size, DX
 	CMPQ       CX, $const_Add
-	JNE        skip298
+	JNE        skip337
 	MOVQ       Tile_Col+0(DI), CX
 	LEAQ       (AX)(CX*4), AX
 	VMASKMOVPS (AX), Y15, Y14
@@ -4234,11 +4706,11 @@ next297:
 	ADDQ       BX, AX
 	VMASKMOVPS (AX), Y15, Y14
 	VADDPS     Y14, Y2, Y2
-	JMP        next297
+	JMP        next336
 
-skip298:
+skip337:
 	CMPQ         CX, $const_AtLeast
-	JNE          skip299
+	JNE          skip338
 	VBROADCASTSS (AX), Y14
 	VMAXPS       Y0, Y14, Y0
 	ADDQ         BX, AX
@@ -4247,11 +4719,11 @@ skip298:
 	ADDQ         BX, AX
 	VBROADCASTSS (AX), Y14
 	VMAXPS       Y2, Y14, Y2
-	JMP          next297
+	JMP          next336
 
-skip299:
+skip338:
 	CMPQ         CX, $const_AtMost
-	JNE          skip300
+	JNE          skip339
 	VBROADCASTSS (AX), Y14
 	VMINPS       Y0, Y14, Y0
 	ADDQ         BX, AX
@@ -4260,11 +4732,11 @@ skip299:
 	ADDQ         BX, AX
 	VBROADCASTSS (AX), Y14
 	VMINPS       Y2, Y14, Y2
-	JMP          next297
+	JMP          next336
 
-skip300:
+skip339:
 	CMPQ       CX, $const_Mul
-	JNE        skip301
+	JNE        skip340
 	MOVQ       Tile_Col+0(DI), CX
 	LEAQ       (AX)(CX*4), AX
 	VMASKMOVPS (AX), Y15, Y14
@@ -4275,11 +4747,11 @@ skip300:
 	ADDQ       BX, AX
 	VMASKMOVPS (AX), Y15, Y14
 	VMULPS     Y14, Y2, Y2
-	JMP        next297
+	JMP        next336
 
-skip301:
+skip340:
 	CMPQ         CX, $const_Shift
-	JNE          skip302
+	JNE          skip341
 	VBROADCASTSS (AX), Y14
 	VADDPS       Y0, Y14, Y0
 	ADDQ         BX, AX
@@ -4288,11 +4760,11 @@ skip301:
 	ADDQ         BX, AX
 	VBROADCASTSS (AX), Y14
 	VADDPS       Y2, Y14, Y2
-	JMP          next297
+	JMP          next336
 
-skip302:
+skip341:
 	CMPQ         CX, $const_Scale
-	JNE          skip303
+	JNE          skip342
 	VBROADCASTSS (AX), Y14
 	VMULPS       Y0, Y14, Y0
 	ADDQ         BX, AX
@@ -4301,11 +4773,11 @@ skip302:
 	ADDQ         BX, AX
 	VBROADCASTSS (AX), Y14
 	VMULPS       Y2, Y14, Y2
-	JMP          next297
+	JMP          next336
 
-skip303:
+skip342:
 	CMPQ         CX, $const_Divide
-	JNE          skip304
+	JNE          skip343
 	VBROADCASTSS (AX), Y14
 	VDIVPS       Y14, Y0, Y0
 	ADDQ         BX, AX
@@ -4314,9 +4786,24 @@ skip303:
 	ADDQ         BX, AX
 	VBROADCASTSS (AX), Y14
 	VDIVPS       Y14, Y2, Y2
-	JMP          next297
+	JMP          next336
 
-skip304:
+skip343:
+	CMPQ       CX, $const_Div
+	JNE        skip344
+	MOVQ       Tile_Col+0(DI), CX
+	LEAQ       (AX)(CX*4), AX
+	VMASKMOVPS (AX), Y15, Y14
+	VDIVPS     Y14, Y0, Y0
+	ADDQ       BX, AX
+	VMASKMOVPS (AX), Y15, Y14
+	VDIVPS     Y14, Y1, Y1
+	ADDQ       BX, AX
+	VMASKMOVPS (AX), Y15, Y14
+	VDIVPS     Y14, Y2, Y2
+	JMP        next336
+
+skip344:
 	MOVQ       Tile_Col+0(DI), CX
 	LEAQ       (AX)(CX*4), AX
 	VMASKMOVPS (AX), Y15, Y14
@@ -4333,9 +4820,9 @@ skip304:
 	VMAXPS     Y2, Y14, Y2
 	VCMPPS     $3, Y14, Y14, Y14
 	VORPS      Y14, Y2, Y2
-	JMP        next297
+	JMP        next336
 
-finished296:
+finished335:
 	MOVQ       Tile_CRow+0(DI), BX
 	MOVQ       (SP), AX
 	IMULQ      BX, AX
@@ -4348,47 +4835,47 @@ finished296:
 	ADDQ       BX, AX
 	VMASKMOVPS Y2, Y15, (AX)
 	ADDQ       $3, (SP)
-	JMP        rows184
+	JMP        rows208
 
-fewer275:
+fewer311:
 	CMPQ CX, $2
-	JLT  fewer305
+	JLT  fewer345
 
 	// 2 rows by 1 vectors
 	MOVQ (SP), AX
 	MOVQ Tile_A+0(DI), BX
 	CMPQ Tile_Offsets+8(DI), $0
-	JEQ  strided306
+	JEQ  strided346
 	MOVQ Tile_Offsets+0(DI), CX
 	MOVQ (CX)(AX*8), R8
 	ADDQ BX, R8
 	MOVQ 8(CX)(AX*8), R9
 	ADDQ BX, R9
-	JMP  found307
+	JMP  found347
 
-strided306:
+strided346:
 	MOVQ  Tile_ARow+0(DI), CX
 	IMULQ CX, AX
 	LEAQ  (BX)(AX*1), R8
 	LEAQ  (R8)(CX*1), R9
 
-found307:
+found347:
 	VXORPS Y0, Y0, Y0
 	VXORPS Y1, Y1, Y1
 	MOVQ   Tile_B+0(DI), BX
 	MOVQ   Tile_Taps+0(DI), DX
 	CMPQ   DX, 16(SP)
-	JEQ    summed308
+	JEQ    summed348
 	CMPQ   Tile_Mode+0(DI), $const_Product
-	JNE    skip309
+	JNE    skip349
 	CMPQ   Tile_Format+0(DI), $const_float16
-	JNE    skip310
+	JNE    skip350
 
-tap311:
+tap351:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step312:
+step352:
 	VCVTPH2PS    (BX), Y12
 	PREFETCHT1   (SI)
 	ADDQ         Tile_AheadStep+0(DI), SI
@@ -4399,21 +4886,21 @@ step312:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step312
+	JNE          step352
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap311
-	JMP          summed308
+	JNE          tap351
+	JMP          summed348
 
-skip310:
+skip350:
 	CMPQ Tile_Format+0(DI), $const_bfloat16
-	JNE  skip313
+	JNE  skip353
 
-tap314:
+tap354:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step315:
+step355:
 	VPMOVZXWD    (BX), Y12
 	VPSLLD       $16, Y12, Y12
 	PREFETCHT1   (SI)
@@ -4425,21 +4912,21 @@ step315:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step315
+	JNE          step355
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap314
-	JMP          summed308
+	JNE          tap354
+	JMP          summed348
 
-skip313:
+skip353:
 	CMPQ 32(SP), $8
-	JNE  skip316
+	JNE  skip356
 
-tap317:
+tap357:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step318:
+step358:
 	VMOVUPS      (BX), Y12
 	PREFETCHT1   (SI)
 	ADDQ         Tile_AheadStep+0(DI), SI
@@ -4450,18 +4937,18 @@ step318:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step318
+	JNE          step358
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap317
-	JMP          summed308
+	JNE          tap357
+	JMP          summed348
 
-skip316:
-tap319:
+skip356:
+tap359:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step320:
+step360:
 	VMASKMOVPS   (BX), Y15, Y12
 	PREFETCHT1   (SI)
 	ADDQ         Tile_AheadStep+0(DI), SI
@@ -4472,21 +4959,21 @@ step320:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step320
+	JNE          step360
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap319
-	JMP          summed308
+	JNE          tap359
+	JMP          summed348
 
-skip309:
+skip349:
 	CMPQ Tile_Mode+0(DI), $const_Lanewise
-	JNE  skip321
+	JNE  skip361
 
-tap322:
+tap362:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step323:
+step363:
 	VMASKMOVPS  (BX), Y15, Y12
 	VMASKMOVPS  (R8)(AX*1), Y15, Y14
 	VFMADD231PS Y14, Y12, Y0
@@ -4495,22 +4982,45 @@ step323:
 	ADDQ        R14, AX
 	ADDQ        R15, BX
 	DECQ        CX
-	JNE         step323
+	JNE         step363
 	ADDQ        $8, DX
 	CMPQ        DX, 16(SP)
-	JNE         tap322
-	JMP         summed308
+	JNE         tap362
+	JMP         summed348
 
-skip321:
+skip361:
+	CMPQ Tile_Mode+0(DI), $const_Weighted
+	JNE  skip364
+
+tap365:
+	MOVQ (DX), AX
+	MOVQ Tile_Depth+0(DI), CX
+
+step366:
+	VBROADCASTSS (BX), Y12
+	VMASKMOVPS   (R8)(AX*1), Y15, Y14
+	VFMADD231PS  Y14, Y12, Y0
+	VMASKMOVPS   (R9)(AX*1), Y15, Y14
+	VFMADD231PS  Y14, Y12, Y1
+	ADDQ         R14, AX
+	ADDQ         R15, BX
+	DECQ         CX
+	JNE          step366
+	ADDQ         $8, DX
+	CMPQ         DX, 16(SP)
+	JNE          tap365
+	JMP          summed348
+
+skip364:
 	VBROADCASTSS (BX), Y14
 	VMOVAPS      Y14, Y0
 	VMOVAPS      Y14, Y1
 
-tap324:
+tap367:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step325:
+step368:
 	VMASKMOVPS (R8)(AX*1), Y15, Y14
 	VMAXPS     Y0, Y14, Y0
 	VCMPPS     $3, Y14, Y14, Y14
@@ -4522,17 +5032,17 @@ step325:
 	ADDQ       R14, AX
 	ADDQ       R15, BX
 	DECQ       CX
-	JNE        step325
+	JNE        step368
 	ADDQ       $8, DX
 	CMPQ       DX, 16(SP)
-	JNE        tap324
+	JNE        tap367
 
-summed308:
+summed348:
 	MOVQ Tile_Steps+0(DI), DX
 
-next327:
+next370:
 	CMPQ       DX, 24(SP)
-	JEQ        finished326
+	JEQ        finished369
 	MOVQ       Step_Row+0(DX), BX
 	MOVQ       (SP), AX
 	IMULQ      BX, AX
@@ -4540,7 +5050,7 @@ next327:
 	MOVQ       Step_Op+0(DX), CX
 	ADDQ       $Step__size, DX
 	CMPQ       CX, $const_Add
-	JNE        skip328
+	JNE        skip371
 	MOVQ       Tile_Col+0(DI), CX
 	LEAQ       (AX)(CX*4), AX
 	VMASKMOVPS (AX), Y15, Y14
@@ -4548,31 +5058,31 @@ next327:
 	ADDQ       BX, AX
 	VMASKMOVPS (AX), Y15, Y14
 	VADDPS     Y14, Y1, Y1
-	JMP        next327
+	JMP        next370
 
-skip328:
+skip371:
 	CMPQ         CX, $const_AtLeast
-	JNE          skip329
+	JNE          skip372
 	VBROADCASTSS (AX), Y14
 	VMAXPS       Y0, Y14, Y0
 	ADDQ         BX, AX
 	VBROADCASTSS (AX), Y14
 	VMAXPS       Y1, Y14, Y1
-	JMP          next327
+	JMP          next370
 
-skip329:
+skip372:
 	CMPQ         CX, $const_AtMost
-	JNE          skip330
+	JNE          skip373
 	VBROADCASTSS (AX), Y14
 	VMINPS       Y0, Y14, Y0
 	ADDQ         BX, AX
 	VBROADCASTSS (AX), Y14
 	VMINPS       Y1, Y14, Y1
-	JMP          next327
+	JMP          next370
 
-skip330:
+skip373:
 	CMPQ       CX, $const_Mul
-	JNE        skip331
+	JNE        skip374
 	MOVQ       Tile_Col+0(DI), CX
 	LEAQ       (AX)(CX*4), AX
 	VMASKMOVPS (AX), Y15, Y14
@@ -4580,39 +5090,51 @@ skip330:
 	ADDQ       BX, AX
 	VMASKMOVPS (AX), Y15, Y14
 	VMULPS     Y14, Y1, Y1
-	JMP        next327
+	JMP        next370
 
-skip331:
+skip374:
 	CMPQ         CX, $const_Shift
-	JNE          skip332
+	JNE          skip375
 	VBROADCASTSS (AX), Y14
 	VADDPS       Y0, Y14, Y0
 	ADDQ         BX, AX
 	VBROADCASTSS (AX), Y14
 	VADDPS       Y1, Y14, Y1
-	JMP          next327
+	JMP          next370
 
-skip332:
+skip375:
 	CMPQ         CX, $const_Scale
-	JNE          skip333
+	JNE          skip376
 	VBROADCASTSS (AX), Y14
 	VMULPS       Y0, Y14, Y0
 	ADDQ         BX, AX
 	VBROADCASTSS (AX), Y14
 	VMULPS       Y1, Y14, Y1
-	JMP          next327
+	JMP          next370
 
-skip333:
+skip376:
 	CMPQ         CX, $const_Divide
-	JNE          skip334
+	JNE          skip377
 	VBROADCASTSS (AX), Y14
 	VDIVPS       Y14, Y0, Y0
 	ADDQ         BX, AX
 	VBROADCASTSS (AX), Y14
 	VDIVPS       Y14, Y1, Y1
-	JMP          next327
+	JMP          next370
 
-skip334:
+skip377:
+	CMPQ       CX, $const_Div
+	JNE        skip378
+	MOVQ       Tile_Col+0(DI), CX
+	LEAQ       (AX)(CX*4), AX
+	VMASKMOVPS (AX), Y15, Y14
+	VDIVPS     Y14, Y0, Y0
+	ADDQ       BX, AX
+	VMASKMOVPS (AX), Y15, Y14
+	VDIVPS     Y14, Y1, Y1
+	JMP        next370
+
+skip378:
 	MOVQ       Tile_Col+0(DI), CX
 	LEAQ       (AX)(CX*4), AX
 	VMASKMOVPS (AX), Y15, Y14
@@ -4624,9 +5146,9 @@ skip334:
 	VMAXPS     Y1, Y14, Y1
 	VCMPPS     $3, Y14, Y14, Y14
 	VORPS      Y14, Y1, Y1
-	JMP        next327
+	JMP        next370
 
-finished326:
+finished369:
 	MOVQ       Tile_CRow+0(DI), BX
 	MOVQ       (SP), AX
 	IMULQ      BX, AX
@@ -4637,43 +5159,43 @@ finished326:
 	ADDQ       BX, AX
 	VMASKMOVPS Y1, Y15, (AX)
 	ADDQ       $2, (SP)
-	JMP        rows184
+	JMP        rows208
 
-fewer305:
+fewer345:
 	CMPQ CX, $1
-	JLT  fewer335
+	JLT  fewer379
 
 	// 1 rows by 1 vectors
 	MOVQ (SP), AX
 	MOVQ Tile_A+0(DI), BX
 	CMPQ Tile_Offsets+8(DI), $0
-	JEQ  strided336
+	JEQ  strided380
 	MOVQ Tile_Offsets+0(DI), CX
 	MOVQ (CX)(AX*8), R8
 	ADDQ BX, R8
-	JMP  found337
+	JMP  found381
 
-strided336:
+strided380:
 	MOVQ  Tile_ARow+0(DI), CX
 	IMULQ CX, AX
 	LEAQ  (BX)(AX*1), R8
 
-found337:
+found381:
 	VXORPS Y0, Y0, Y0
 	MOVQ   Tile_B+0(DI), BX
 	MOVQ   Tile_Taps+0(DI), DX
 	CMPQ   DX, 16(SP)
-	JEQ    summed338
+	JEQ    summed382
 	CMPQ   Tile_Mode+0(DI), $const_Product
-	JNE    skip339
+	JNE    skip383
 	CMPQ   Tile_Format+0(DI), $const_float16
-	JNE    skip340
+	JNE    skip384
 
-tap341:
+tap385:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step342:
+step386:
 	VCVTPH2PS    (BX), Y12
 	PREFETCHT1   (SI)
 	ADDQ         Tile_AheadStep+0(DI), SI
@@ -4682,21 +5204,21 @@ step342:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step342
+	JNE          step386
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap341
-	JMP          summed338
+	JNE          tap385
+	JMP          summed382
 
-skip340:
+skip384:
 	CMPQ Tile_Format+0(DI), $const_bfloat16
-	JNE  skip343
+	JNE  skip387
 
-tap344:
+tap388:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step345:
+step389:
 	VPMOVZXWD    (BX), Y12
 	VPSLLD       $16, Y12, Y12
 	PREFETCHT1   (SI)
@@ -4706,21 +5228,21 @@ step345:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step345
+	JNE          step389
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap344
-	JMP          summed338
+	JNE          tap388
+	JMP          summed382
 
-skip343:
+skip387:
 	CMPQ 32(SP), $8
-	JNE  skip346
+	JNE  skip390
 
-tap347:
+tap391:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step348:
+step392:
 	VMOVUPS      (BX), Y12
 	PREFETCHT1   (SI)
 	ADDQ         Tile_AheadStep+0(DI), SI
@@ -4729,18 +5251,18 @@ step348:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step348
+	JNE          step392
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap347
-	JMP          summed338
+	JNE          tap391
+	JMP          summed382
 
-skip346:
-tap349:
+skip390:
+tap393:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step350:
+step394:
 	VMASKMOVPS   (BX), Y15, Y12
 	PREFETCHT1   (SI)
 	ADDQ         Tile_AheadStep+0(DI), SI
@@ -4749,42 +5271,63 @@ step350:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step350
+	JNE          step394
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap349
-	JMP          summed338
+	JNE          tap393
+	JMP          summed382
 
-skip339:
+skip383:
 	CMPQ Tile_Mode+0(DI), $const_Lanewise
-	JNE  skip351
+	JNE  skip395
 
-tap352:
+tap396:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step353:
+step397:
 	VMASKMOVPS  (BX), Y15, Y12
 	VMASKMOVPS  (R8)(AX*1), Y15, Y14
 	VFMADD231PS Y14, Y12, Y0
 	ADDQ        R14, AX
 	ADDQ        R15, BX
 	DECQ        CX
-	JNE         step353
+	JNE         step397
 	ADDQ        $8, DX
 	CMPQ        DX, 16(SP)
-	JNE         tap352
-	JMP         summed338
+	JNE         tap396
+	JMP         summed382
 
-skip351:
-	VBROADCASTSS (BX), Y14
-	VMOVAPS      Y14, Y0
+skip395:
+	CMPQ Tile_Mode+0(DI), $const_Weighted
+	JNE  skip398
 
-tap354:
+tap399:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step355:
+step400:
+	VBROADCASTSS (BX), Y12
+	VMASKMOVPS   (R8)(AX*1), Y15, Y14
+	VFMADD231PS  Y14, Y12, Y0
+	ADDQ         R14, AX
+	ADDQ         R15, BX
+	DECQ         CX
+	JNE          step400
+	ADDQ         $8, DX
+	CMPQ         DX, 16(SP)
+	JNE          tap399
+	JMP          summed382
+
+skip398:
+	VBROADCASTSS (BX), Y14
+	VMOVAPS      Y14, Y0
+
+tap401:
+	MOVQ (DX), AX
+	MOVQ Tile_Depth+0(DI), CX
+
+step402:
 	VMASKMOVPS (R8)(AX*1), Y15, Y14
 	VMAXPS     Y0, Y14, Y0
 	VCMPPS     $3, Y14, Y14, Y14
@@ -4792,17 +5335,17 @@ step355:
 	ADDQ       R14, AX
 	ADDQ       R15, BX
 	DECQ       CX
-	JNE        step355
+	JNE        step402
 	ADDQ       $8, DX
 	CMPQ       DX, 16(SP)
-	JNE        tap354
+	JNE        tap401
 
-summed338:
+summed382:
 	MOVQ Tile_Steps+0(DI), DX
 
-next357:
+next404:
 	CMPQ       DX, 24(SP)
-	JEQ        finished356
+	JEQ        finished403
 	MOVQ       Step_Row+0(DX), BX
 	MOVQ       (SP), AX
 	IMULQ      BX, AX
@@ -4810,67 +5353,76 @@ next357:
 	MOVQ       Step_Op+0(DX), CX
 	ADDQ       $Step__size, DX
 	CMPQ       CX, $const_Add
-	JNE        skip358
+	JNE        skip405
 	MOVQ       Tile_Col+0(DI), CX
 	LEAQ       (AX)(CX*4), AX
 	VMASKMOVPS (AX), Y15, Y14
 	VADDPS     Y14, Y0, Y0
-	JMP        next357
+	JMP        next404
 
-skip358:
+skip405:
 	CMPQ         CX, $const_AtLeast
-	JNE          skip359
+	JNE          skip406
 	VBROADCASTSS (AX), Y14
 	VMAXPS       Y0, Y14, Y0
-	JMP          next357
+	JMP          next404
 
-skip359:
+skip406:
 	CMPQ         CX, $const_AtMost
-	JNE          skip360
+	JNE          skip407
 	VBROADCASTSS (AX), Y14
 	VMINPS       Y0, Y14, Y0
-	JMP          next357
+	JMP          next404
 
-skip360:
+skip407:
 	CMPQ       CX, $const_Mul
-	JNE        skip361
+	JNE        skip408
 	MOVQ       Tile_Col+0(DI), CX
 	LEAQ       (AX)(CX*4), AX
 	VMASKMOVPS (AX), Y15, Y14
 	VMULPS     Y14, Y0, Y0
-	JMP        next357
+	JMP        next404
 
-skip361:
+skip408:
 	CMPQ         CX, $const_Shift
-	JNE          skip362
+	JNE          skip409
 	VBROADCASTSS (AX), Y14
 	VADDPS       Y0, Y14, Y0
-	JMP          next357
+	JMP          next404
 
-skip362:
+skip409:
 	CMPQ         CX, $const_Scale
-	JNE          skip363
+	JNE          skip410
 	VBROADCASTSS (AX), Y14
 	VMULPS       Y0, Y14, Y0
-	JMP          next357
+	JMP          next404
 
-skip363:
+skip410:
 	CMPQ         CX, $const_Divide
-	JNE          skip364
+	JNE          skip411
 	VBROADCASTSS (AX), Y14
 	VDIVPS       Y14, Y0, Y0
-	JMP          next357
+	JMP          next404
 
-skip364:
+skip411:
+	CMPQ       CX, $const_Div
+	JNE        skip412
+	MOVQ       Tile_Col+0(DI), CX
+	LEAQ       (AX)(CX*4), AX
+	VMASKMOVPS (AX), Y15, Y14
+	VDIVPS     Y14, Y0, Y0
+	JMP        next404
+
+skip412:
 	MOVQ       Tile_Col+0(DI), CX
 	LEAQ       (AX)(CX*4), AX
 	VMASKMOVPS (AX), Y15, Y14
 	VMAXPS     Y0, Y14, Y0
 	VCMPPS     $3, Y14, Y14, Y14
 	VORPS      Y14, Y0, Y0
-	JMP        next357
+	JMP        next404
 
-finished356:
+finished403:
 	MOVQ       Tile_CRow+0(DI), BX
 	MOVQ       (SP), AX
 	IMULQ      BX, AX
@@ -4879,13 +5431,13 @@ finished356:
 	LEAQ       (AX)(CX*4), AX
 	VMASKMOVPS Y0, Y15, (AX)
 	ADDQ       $1, (SP)
-	JMP        rows184
+	JMP        rows208
 
-fewer335:
+fewer379:
 	VZEROUPPER
 	RET
 
-skip183:
+skip207:
 	VZEROUPPER
 	RET
 
@@ -5665,6 +6217,62 @@ vector4:
 	VZEROUPPER
 	RET
 
+// func thinFloat32AVX2(args *thinning)
+TEXT ·thinFloat32AVX2(SB), NOSPLIT, $0-8
+	MOVQ    args+0(FP), DI
+	MOVQ    thinning_src+0(DI), R8
+	MOVQ    thinning_dst+0(DI), R9
+	MOVQ    thinning_rows+0(DI), R10
+	VMOVUPS thinning_picks+0(DI), Y1
+	MOVQ    thinning_read+0(DI), CX
+	MOVQ    thinning_written+0(DI), DX
+
+row1:
+	MOVQ R8, R11
+	MOVQ R9, R12
+	MOVQ thinning_spanned+0(DI), R13
+	MOVQ thinning_cols+0(DI), R14
+
+vector3:
+	CMPQ    R14, $8
+	JLT     tail2
+	VMOVUPS (R11), Y0
+	VPERMPS Y0, Y1, Y0
+	VMOVUPS Y0, (R12)
+	LEAQ    (R11)(CX*4), R11
+	LEAQ    (R12)(DX*4), R12
+	SUBQ    CX, R13
+	SUBQ    DX, R14
+	JMP     vector3
+
+tail2:
+	MOVQ       $8, AX
+	CMPQ       R13, AX
+	CMOVQLT    R13, AX
+	LEAQ       ·maskTable(SB), BX
+	NEGQ       AX
+	VMOVUPS    32(BX)(AX*4), Y15
+	MOVQ       $8, AX
+	CMPQ       R14, AX
+	CMOVQLT    R14, AX
+	LEAQ       ·maskTable(SB), BX
+	NEGQ       AX
+	VMOVUPS    32(BX)(AX*4), Y14
+	VMASKMOVPS (R11), Y15, Y0
+	VPERMPS    Y0, Y1, Y0
+	VMASKMOVPS Y0, Y14, (R12)
+	LEAQ       (R11)(CX*4), R11
+	LEAQ       (R12)(DX*4), R12
+	SUBQ       CX, R13
+	SUBQ       DX, R14
+	JGT        tail2
+	ADDQ       thinning_srcRow+0(DI), R8
+	ADDQ       thinning_dstRow+0(DI), R9
+	DECQ       R10
+	JNE        row1
+	VZEROUPPER
+	RET
+
 // func tileFloat64AVX2(args *Tile)
 TEXT ·tileFloat64AVX2(SB), NOSPLIT, $40-8
 	MOVQ    args+0(FP), DI
@@ -5866,6 +6474,43 @@ step15:
 	JMP         summed6
 
 skip13:
+	CMPQ Tile_Mode+0(DI), $const_Weighted
+	JNE  skip16
+
+tap17:
+	MOVQ (DX), AX
+	MOVQ Tile_Depth+0(DI), CX
+
+step18:
+	VBROADCASTSD (BX), Y12
+	VFMADD231PD  (R8)(AX*1), Y12, Y0
+	VMASKMOVPD   32(R8)(AX*1), Y15, Y14
+	VFMADD231PD  Y14, Y12, Y1
+	VFMADD231PD  (R9)(AX*1), Y12, Y2
+	VMASKMOVPD   32(R9)(AX*1), Y15, Y14
+	VFMADD231PD  Y14, Y12, Y3
+	VFMADD231PD  (R10)(AX*1), Y12, Y4
+	VMASKMOVPD   32(R10)(AX*1), Y15, Y14
+	VFMADD231PD  Y14, Y12, Y5
+	VFMADD231PD  (R11)(AX*1), Y12, Y6
+	VMASKMOVPD   32(R11)(AX*1), Y15, Y14
+	VFMADD231PD  Y14, Y12, Y7
+	VFMADD231PD  (R12)(AX*1), Y12, Y8
+	VMASKMOVPD   32(R12)(AX*1), Y15, Y14
+	VFMADD231PD  Y14, Y12, Y9
+	VFMADD231PD  (R13)(AX*1), Y12, Y10
+	VMASKMOVPD   32(R13)(AX*1), Y15, Y14
+	VFMADD231PD  Y14, Y12, Y11
+	ADDQ         R14, AX
+	ADDQ         R15, BX
+	DECQ         CX
+	JNE          step18
+	ADDQ         $8, DX
+	CMPQ         DX, 16(SP)
+	JNE          tap17
+	JMP          summed6
+
+skip16:
 	VBROADCASTSD (BX), Y14
 	VMOVAPS      Y14, Y0
 	VMOVAPS      Y14, Y1
@@ -5880,11 +6525,11 @@ skip13:
 	VMOVAPS      Y14, Y10
 	VMOVAPS      Y14, Y11
 
-tap16:
+tap19:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step17:
+step20:
 	VMOVUPD    (R8)(AX*1), Y14
 	VMAXPD     Y0, Y14, Y0
 	VCMPPD     $3, Y14, Y14, Y14
@@ -5936,17 +6581,17 @@ step17:
 	ADDQ       R14, AX
 	ADDQ       R15, BX
 	DECQ       CX
-	JNE        step17
+	JNE        step20
 	ADDQ       $8, DX
 	CMPQ       DX, 16(SP)
-	JNE        tap16
+	JNE        tap19
 
 summed6:
 	MOVQ Tile_Steps+0(DI), DX
 
-next19:
+next22:
 	CMPQ       DX, 24(SP)
-	JEQ        finished18
+	JEQ        finished21
 	MOVQ       Step_Row+0(DX), BX
 	MOVQ       (SP), AX
 	IMULQ      BX, AX
@@ -5954,7 +6599,7 @@ next19:
 	MOVQ       Step_Op+0(DX), CX
 	ADDQ       $Step__size, DX
 	CMPQ       CX, $const_Add
-	JNE        skip20
+	JNE        skip23
 	MOVQ       Tile_Col+0(DI), CX
 	LEAQ       (AX)(CX*8), AX
 	VADDPD     (AX), Y0, Y0
@@ -5980,11 +6625,11 @@ next19:
 	VADDPD     (AX), Y10, Y10
 	VMASKMOVPD 32(AX), Y15, Y14
 	VADDPD     Y14, Y11, Y11
-	JMP        next19
+	JMP        next22
 
-skip20:
+skip23:
 	CMPQ         CX, $const_AtLeast
-	JNE          skip21
+	JNE          skip24
 	VBROADCASTSD (AX), Y14
 	VMAXPD       Y0, Y14, Y0
 	VMAXPD       Y1, Y14, Y1
@@ -6008,11 +6653,11 @@ skip20:
 	VBROADCASTSD (AX), Y14
 	VMAXPD       Y10, Y14, Y10
 	VMAXPD       Y11, Y14, Y11
-	JMP          next19
+	JMP          next22
 
-skip21:
+skip24:
 	CMPQ         CX, $const_AtMost
-	JNE          skip22
+	JNE          skip25
 	VBROADCASTSD (AX), Y14
 	VMINPD       Y0, Y14, Y0
 	VMINPD       Y1, Y14, Y1
@@ -6036,11 +6681,11 @@ skip21:
 	VBROADCASTSD (AX), Y14
 	VMINPD       Y10, Y14, Y10
 	VMINPD       Y11, Y14, Y11
-	JMP          next19
+	JMP          next22
 
-skip22:
+skip25:
 	CMPQ       CX, $const_Mul
-	JNE        skip23
+	JNE        skip26
 	MOVQ       Tile_Col+0(DI), CX
 	LEAQ       (AX)(CX*8), AX
 	VMULPD     (AX), Y0, Y0
@@ -6066,11 +6711,11 @@ skip22:
 	VMULPD     (AX), Y10, Y10
 	VMASKMOVPD 32(AX), Y15, Y14
 	VMULPD     Y14, Y11, Y11
-	JMP        next19
+	JMP        next22
 
-skip23:
+skip26:
 	CMPQ         CX, $const_Shift
-	JNE          skip24
+	JNE          skip27
 	VBROADCASTSD (AX), Y14
 	VADDPD       Y0, Y14, Y0
 	VADDPD       Y1, Y14, Y1
@@ -6094,11 +6739,11 @@ skip23:
 	VBROADCASTSD (AX), Y14
 	VADDPD       Y10, Y14, Y10
 	VADDPD       Y11, Y14, Y11
-	JMP          next19
+	JMP          next22
 
-skip24:
+skip27:
 	CMPQ         CX, $const_Scale
-	JNE          skip25
+	JNE          skip28
 	VBROADCASTSD (AX), Y14
 	VMULPD       Y0, Y14, Y0
 	VMULPD       Y1, Y14, Y1
@@ -6122,11 +6767,11 @@ skip24:
 	VBROADCASTSD (AX), Y14
 	VMULPD       Y10, Y14, Y10
 	VMULPD       Y11, Y14, Y11
-	JMP          next19
+	JMP          next22
 
-skip25:
+skip28:
 	CMPQ         CX, $const_Divide
-	JNE          skip26
+	JNE          skip29
 	VBROADCASTSD (AX), Y14
 	VDIVPD       Y14, Y0, Y0
 	VDIVPD       Y14, Y1, Y1
@@ -6150,9 +6795,39 @@ skip25:
 	VBROADCASTSD (AX), Y14
 	VDIVPD       Y14, Y10, Y10
 	VDIVPD       Y14, Y11, Y11
-	JMP          next19
+	JMP          next22
 
-skip26:
+skip29:
+	CMPQ       CX, $const_Div
+	JNE        skip30
+	MOVQ       Tile_Col+0(DI), CX
+	LEAQ       (AX)(CX*8), AX
+	VDIVPD     (AX), Y0, Y0
+	VMASKMOVPD 32(AX), Y15, Y14
+	VDIVPD     Y14, Y1, Y1
+	ADDQ       BX, AX
+	VDIVPD     (AX), Y2, Y2
+	VMASKMOVPD 32(AX), Y15, Y14
+	VDIVPD     Y14, Y3, Y3
+	ADDQ       BX, AX
+	VDIVPD     (AX), Y4, Y4
+	VMASKMOVPD 32(AX), Y15, Y14
+	VDIVPD     Y14, Y5, Y5
+	ADDQ       BX, AX
+	VDIVPD     (AX), Y6, Y6
+	VMASKMOVPD 32(AX), Y15, Y14
+	VDIVPD     Y14, Y7, Y7
+	ADDQ       BX, AX
+	VDIVPD     (AX), Y8, Y8
+	VMASKMOVPD 32(AX), Y15, Y14
+	VDIVPD     Y14, Y9, Y9
+	ADDQ       BX, AX
+	VDIVPD     (AX), Y10, Y10
+	VMASKMOVPD 32(AX), Y15, Y14
+	VDIVPD     Y14, Y11, Y11
+	JMP        next22
+
+skip30:
 	MOVQ       Tile_Col+0(DI), CX
 	LEAQ       (AX)(CX*8), AX
 	VMOVUPD    (AX), Y14
@@ -6208,9 +6883,9 @@ skip26:
 	VMAXPD     Y11, Y14, Y11
 	VCMPPD     $3, Y14, Y14, Y14
 	VORPD      Y14, Y11, Y11
-	JMP        next19
+	JMP        next22
 
-finished18:
+finished21:
 	MOVQ       Tile_CRow+0(DI), BX
 	MOVQ       (SP), AX
 	IMULQ      BX, AX
@@ -6239,13 +6914,13 @@ finished18:
 
 fewer3:
 	CMPQ CX, $5
-	JLT  fewer27
+	JLT  fewer31
 
 	// 5 rows by 2 vectors
 	MOVQ (SP), AX
 	MOVQ Tile_A+0(DI), BX
 	CMPQ Tile_Offsets+8(DI), $0
-	JEQ  strided28
+	JEQ  strided32
 	MOVQ Tile_Offsets+0(DI), CX
 	MOVQ (CX)(AX*8), R8
 	ADDQ BX, R8
@@ -6257,9 +6932,9 @@ fewer3:
 	ADDQ BX, R11
 	MOVQ 32(CX)(AX*8), R12
 	ADDQ BX, R12
-	JMP  found29
+	JMP  found33
 
-strided28:
+strided32:
 	MOVQ  Tile_ARow+0(DI), CX
 	IMULQ CX, AX
 	LEAQ  (BX)(AX*1), R8
@@ -6268,7 +6943,7 @@ strided28:
 	LEAQ  (R10)(CX*1), R11
 	LEAQ  (R11)(CX*1), R12
 
-found29:
+found33:
 	VXORPS Y0, Y0, Y0
 	VXORPS Y1, Y1, Y1
 	VXORPS Y2, Y2, Y2
@@ -6282,17 +6957,17 @@ found29:
 	MOVQ   Tile_B+0(DI), BX
 	MOVQ   Tile_Taps+0(DI), DX
 	CMPQ   DX, 16(SP)
-	JEQ    summed30
+	JEQ    summed34
 	CMPQ   Tile_Mode+0(DI), $const_Product
-	JNE    skip31
+	JNE    skip35
 	CMPQ   32(SP), $4
-	JNE    skip32
+	JNE    skip36
 
-tap33:
+tap37:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step34:
+step38:
 	VMOVUPD      (BX), Y12
 	VMOVUPD      32(BX), Y13
 	PREFETCHT1   (SI)
@@ -6315,18 +6990,18 @@ step34:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step34
+	JNE          step38
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap33
-	JMP          summed30
+	JNE          tap37
+	JMP          summed34
 
-skip32:
-tap35:
+skip36:
+tap39:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step36:
+step40:
 	VMOVUPD      (BX), Y12
 	VMASKMOVPD   32(BX), Y15, Y13
 	PREFETCHT1   (SI)
@@ -6349,21 +7024,21 @@ step36:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step36
+	JNE          step40
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap35
-	JMP          summed30
+	JNE          tap39
+	JMP          summed34
 
-skip31:
+skip35:
 	CMPQ Tile_Mode+0(DI), $const_Lanewise
-	JNE  skip37
+	JNE  skip41
 
-tap38:
+tap42:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step39:
+step43:
 	VMOVUPD     (BX), Y12
 	VMASKMOVPD  32(BX), Y15, Y13
 	VFMADD231PD (R8)(AX*1), Y12, Y0
@@ -6384,13 +7059,47 @@ step39:
 	ADDQ        R14, AX
 	ADDQ        R15, BX
 	DECQ        CX
-	JNE         step39
+	JNE         step43
 	ADDQ        $8, DX
 	CMPQ        DX, 16(SP)
-	JNE         tap38
-	JMP         summed30
+	JNE         tap42
+	JMP         summed34
 
-skip37:
+skip41:
+	CMPQ Tile_Mode+0(DI), $const_Weighted
+	JNE  skip44
+
+tap45:
+	MOVQ (DX), AX
+	MOVQ Tile_Depth+0(DI), CX
+
+step46:
+	VBROADCASTSD (BX), Y12
+	VFMADD231PD  (R8)(AX*1), Y12, Y0
+	VMASKMOVPD   32(R8)(AX*1), Y15, Y14
+	VFMADD231PD  Y14, Y12, Y1
+	VFMADD231PD  (R9)(AX*1), Y12, Y2
+	VMASKMOVPD   32(R9)(AX*1), Y15, Y14
+	VFMADD231PD  Y14, Y12, Y3
+	VFMADD231PD  (R10)(AX*1), Y12, Y4
+	VMASKMOVPD   32(R10)(AX*1), Y15, Y14
+	VFMADD231PD  Y14, Y12, Y5
+	VFMADD231PD  (R11)(AX*1), Y12, Y6
+	VMASKMOVPD   32(R11)(AX*1), Y15, Y14
+	VFMADD231PD  Y14, Y12, Y7
+	VFMADD231PD  (R12)(AX*1), Y12, Y8
+	VMASKMOVPD   32(R12)(AX*1), Y15, Y14
+	VFMADD231PD  Y14, Y12, Y9
+	ADDQ         R14, AX
+	ADDQ         R15, BX
+	DECQ         CX
+	JNE          step46
+	ADDQ         $8, DX
+	CMPQ         DX, 16(SP)
+	JNE          tap45
+	JMP          summed34
+
+skip44:
 	VBROADCASTSD (BX), Y14
 	VMOVAPS      Y14, Y0
 	VMOVAPS      Y14, Y1
@@ -6403,11 +7112,11 @@ skip37:
 	VMOVAPS      Y14, Y8
 	VMOVAPS      Y14, Y9
 
-tap40:
+tap47:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step41:
+step48:
 	VMOVUPD    (R8)(AX*1), Y14
 	VMAXPD     Y0, Y14, Y0
 	VCMPPD     $3, Y14, Y14, Y14
@@ -6451,17 +7160,17 @@ step41:
 	ADDQ       R14, AX
 	ADDQ       R15, BX
 	DECQ       CX
-	JNE        step41
+	JNE        step48
 	ADDQ       $8, DX
 	CMPQ       DX, 16(SP)
-	JNE        tap40
+	JNE        tap47
 
-summed30:
+summed34:
 	MOVQ Tile_Steps+0(DI), DX
 
-next43:
+next50:
 	CMPQ       DX, 24(SP)
-	JEQ        finished42
+	JEQ        finished49
 	MOVQ       Step_Row+0(DX), BX
 	MOVQ       (SP), AX
 	IMULQ      BX, AX
@@ -6469,7 +7178,7 @@ next43:
 	MOVQ       Step_Op+0(DX), CX
 	ADDQ       $Step__size, DX
 	CMPQ       CX, $const_Add
-	JNE        skip44
+	JNE        skip51
 	MOVQ       Tile_Col+0(DI), CX
 	LEAQ       (AX)(CX*8), AX
 	VADDPD     (AX), Y0, Y0
@@ -6491,11 +7200,11 @@ next43:
 	VADDPD     (AX), Y8, Y8
 	VMASKMOVPD 32(AX), Y15, Y14
 	VADDPD     Y14, Y9, Y9
-	JMP        next43
+	JMP        next50
 
-skip44:
+skip51:
 	CMPQ         CX, $const_AtLeast
-	JNE          skip45
+	JNE          skip52
 	VBROADCASTSD (AX), Y14
 	VMAXPD       Y0, Y14, Y0
 	VMAXPD       Y1, Y14, Y1
@@ -6515,11 +7224,11 @@ skip44:
 	VBROADCASTSD (AX), Y14
 	VMAXPD       Y8, Y14, Y8
 	VMAXPD       Y9, Y14, Y9
-	JMP          next43
+	JMP          next50
 
-skip45:
+skip52:
 	CMPQ         CX, $const_AtMost
-	JNE          skip46
+	JNE          skip53
 	VBROADCASTSD (AX), Y14
 	VMINPD       Y0, Y14, Y0
 	VMINPD       Y1, Y14, Y1
@@ -6539,11 +7248,11 @@ skip45:
 	VBROADCASTSD (AX), Y14
 	VMINPD       Y8, Y14, Y8
 	VMINPD       Y9, Y14, Y9
-	JMP          next43
+	JMP          next50
 
-skip46:
+skip53:
 	CMPQ       CX, $const_Mul
-	JNE        skip47
+	JNE        skip54
 	MOVQ       Tile_Col+0(DI), CX
 	LEAQ       (AX)(CX*8), AX
 	VMULPD     (AX), Y0, Y0
@@ -6565,11 +7274,11 @@ skip46:
 	VMULPD     (AX), Y8, Y8
 	VMASKMOVPD 32(AX), Y15, Y14
 	VMULPD     Y14, Y9, Y9
-	JMP        next43
+	JMP        next50
 
-skip47:
+skip54:
 	CMPQ         CX, $const_Shift
-	JNE          skip48
+	JNE          skip55
 	VBROADCASTSD (AX), Y14
 	VADDPD       Y0, Y14, Y0
 	VADDPD       Y1, Y14, Y1
@@ -6589,11 +7298,11 @@ skip47:
 	VBROADCASTSD (AX), Y14
 	VADDPD       Y8, Y14, Y8
 	VADDPD       Y9, Y14, Y9
-	JMP          next43
+	JMP          next50
 
-skip48:
+skip55:
 	CMPQ         CX, $const_Scale
-	JNE          skip49
+	JNE          skip56
 	VBROADCASTSD (AX), Y14
 	VMULPD       Y0, Y14, Y0
 	VMULPD       Y1, Y14, Y1
@@ -6613,11 +7322,11 @@ skip48:
 	VBROADCASTSD (AX), Y14
 	VMULPD       Y8, Y14, Y8
 	VMULPD       Y9, Y14, Y9
-	JMP          next43
+	JMP          next50
 
-skip49:
+skip56:
 	CMPQ         CX, $const_Divide
-	JNE          skip50
+	JNE          skip57
 	VBROADCASTSD (AX), Y14
 	VDIVPD       Y14, Y0, Y0
 	VDIVPD       Y14, Y1, Y1
@@ -6637,9 +7346,35 @@ skip49:
 	VBROADCASTSD (AX), Y14
 	VDIVPD       Y14, Y8, Y8
 	VDIVPD       Y14, Y9, Y9
-	JMP          next43
+	JMP          next50
 
-skip50:
+skip57:
+	CMPQ       CX, $const_Div
+	JNE        skip58
+	MOVQ       Tile_Col+0(DI), CX
+	LEAQ       (AX)(CX*8), AX
+	VDIVPD     (AX), Y0, Y0
+	VMASKMOVPD 32(AX), Y15, Y14
+	VDIVPD     Y14, Y1, Y1
+	ADDQ       BX, AX
+	VDIVPD     (AX), Y2, Y2
+	VMASKMOVPD 32(AX), Y15, Y14
+	VDIVPD     Y14, Y3, Y3
+	ADDQ       BX, AX
+	VDIVPD     (AX), Y4, Y4
+	VMASKMOVPD 32(AX), Y15, Y14
+	VDIVPD     Y14, Y5, Y5
+	ADDQ       BX, AX
+	VDIVPD     (AX), Y6, Y6
+	VMASKMOVPD 32(AX), Y15, Y14
+	VDIVPD     Y14, Y7, Y7
+	ADDQ       BX, AX
+	VDIVPD     (AX), Y8, Y8
+	VMASKMOVPD 32(AX), Y15, Y14
+	VDIVPD     Y14, Y9, Y9
+	JMP        next50
+
+skip58:
 	MOVQ       Tile_Col+0(DI), CX
 	LEAQ       (AX)(CX*8), AX
 	VMOVUPD    (AX), Y14
@@ -6686,9 +7421,9 @@ skip50:
 	VMAXPD     Y9, Y14, Y9
 	VCMPPD     $3, Y14, Y14, Y14
 	VORPD      Y14, Y9, Y9
-	JMP        next43
+	JMP        next50
 
-finished42:
+finished49:
 	MOVQ       Tile_CRow+0(DI), BX
 	MOVQ       (SP), AX
 	IMULQ      BX, AX
@@ -6712,15 +7447,15 @@ finished42:
 	ADDQ       $5, (SP)
 	JMP        rows2
 
-fewer27:
+fewer31:
 	CMPQ CX, $4
-	JLT  fewer51
+	JLT  fewer59
 
 	// 4 rows by 2 vectors
 	MOVQ (SP), AX
 	MOVQ Tile_A+0(DI), BX
 	CMPQ Tile_Offsets+8(DI), $0
-	JEQ  strided52
+	JEQ  strided60
 	MOVQ Tile_Offsets+0(DI), CX
 	MOVQ (CX)(AX*8), R8
 	ADDQ BX, R8
@@ -6730,9 +7465,9 @@ fewer27:
 	ADDQ BX, R10
 	MOVQ 24(CX)(AX*8), R11
 	ADDQ BX, R11
-	JMP  found53
+	JMP  found61
 
-strided52:
+strided60:
 	MOVQ  Tile_ARow+0(DI), CX
 	IMULQ CX, AX
 	LEAQ  (BX)(AX*1), R8
@@ -6740,7 +7475,7 @@ strided52:
 	LEAQ  (R9)(CX*1), R10
 	LEAQ  (R10)(CX*1), R11
 
-found53:
+found61:
 	VXORPS Y0, Y0, Y0
 	VXORPS Y1, Y1, Y1
 	VXORPS Y2, Y2, Y2
@@ -6752,17 +7487,17 @@ found53:
 	MOVQ   Tile_B+0(DI), BX
 	MOVQ   Tile_Taps+0(DI), DX
 	CMPQ   DX, 16(SP)
-	JEQ    summed54
+	JEQ    summed62
 	CMPQ   Tile_Mode+0(DI), $const_Product
-	JNE    skip55
+	JNE    skip63
 	CMPQ   32(SP), $4
-	JNE    skip56
+	JNE    skip64
 
-tap57:
+tap65:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step58:
+step66:
 	VMOVUPD      (BX), Y12
 	VMOVUPD      32(BX), Y13
 	PREFETCHT1   (SI)
@@ -6782,18 +7517,18 @@ step58:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step58
+	JNE          step66
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap57
-	JMP          summed54
+	JNE          tap65
+	JMP          summed62
 
-skip56:
-tap59:
+skip64:
+tap67:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step60:
+step68:
 	VMOVUPD      (BX), Y12
 	VMASKMOVPD   32(BX), Y15, Y13
 	PREFETCHT1   (SI)
@@ -6813,21 +7548,21 @@ step60:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step60
+	JNE          step68
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap59
-	JMP          summed54
+	JNE          tap67
+	JMP          summed62
 
-skip55:
+skip63:
 	CMPQ Tile_Mode+0(DI), $const_Lanewise
-	JNE  skip61
+	JNE  skip69
 
-tap62:
+tap70:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step63:
+step71:
 	VMOVUPD     (BX), Y12
 	VMASKMOVPD  32(BX), Y15, Y13
 	VFMADD231PD (R8)(AX*1), Y12, Y0
@@ -6845,13 +7580,44 @@ step63:
 	ADDQ        R14, AX
 	ADDQ        R15, BX
 	DECQ        CX
-	JNE         step63
+	JNE         step71
 	ADDQ        $8, DX
 	CMPQ        DX, 16(SP)
-	JNE         tap62
-	JMP         summed54
+	JNE         tap70
+	JMP         summed62
 
-skip61:
+skip69:
+	CMPQ Tile_Mode+0(DI), $const_Weighted
+	JNE  skip72
+
+tap73:
+	MOVQ (DX), AX
+	MOVQ Tile_Depth+0(DI), CX
+
+step74:
+	VBROADCASTSD (BX), Y12
+	VFMADD231PD  (R8)(AX*1), Y12, Y0
+	VMASKMOVPD   32(R8)(AX*1), Y15, Y14
+	VFMADD231PD  Y14, Y12, Y1
+	VFMADD231PD  (R9)(AX*1), Y12, Y2
+	VMASKMOVPD   32(R9)(AX*1), Y15, Y14
+	VFMADD231PD  Y14, Y12, Y3
+	VFMADD231PD  (R10)(AX*1), Y12, Y4
+	VMASKMOVPD   32(R10)(AX*1), Y15, Y14
+	VFMADD231PD  Y14, Y12, Y5
+	VFMADD231PD  (R11)(AX*1), Y12, Y6
+	VMASKMOVPD   32(R11)(AX*1), Y15, Y14
+	VFMADD231PD  Y14, Y12, Y7
+	ADDQ         R14, AX
+	ADDQ         R15, BX
+	DECQ         CX
+	JNE          step74
+	ADDQ         $8, DX
+	CMPQ         DX, 16(SP)
+	JNE          tap73
+	JMP          summed62
+
+skip72:
 	VBROADCASTSD (BX), Y14
 	VMOVAPS      Y14, Y0
 	VMOVAPS      Y14, Y1
@@ -6862,11 +7628,11 @@ skip61:
 	VMOVAPS      Y14, Y6
 	VMOVAPS      Y14, Y7
 
-tap64:
+tap75:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step65:
+step76:
 	VMOVUPD    (R8)(AX*1), Y14
 	VMAXPD     Y0, Y14, Y0
 	VCMPPD     $3, Y14, Y14, Y14
@@ -6902,17 +7668,17 @@ step65:
 	ADDQ       R14, AX
 	ADDQ       R15, BX
 	DECQ       CX
-	JNE        step65
+	JNE        step76
 	ADDQ       $8, DX
 	CMPQ       DX, 16(SP)
-	JNE        tap64
+	JNE        tap75
 
-summed54:
+summed62:
 	MOVQ Tile_Steps+0(DI), DX
 
-next67:
+next78:
 	CMPQ       DX, 24(SP)
-	JEQ        finished66
+	JEQ        finished77
 	MOVQ       Step_Row+0(DX), BX
 	MOVQ       (SP), AX
 	IMULQ      BX, AX
@@ -6920,7 +7686,7 @@ next67:
 	MOVQ       Step_Op+0(DX), CX
 	ADDQ       $Step__size, DX
 	CMPQ       CX, $const_Add
-	JNE        skip68
+	JNE        skip79
 	MOVQ       Tile_Col+0(DI), CX
 	LEAQ       (AX)(CX*8), AX
 	VADDPD     (AX), Y0, Y0
@@ -6938,11 +7704,11 @@ next67:
 	VADDPD     (AX), Y6, Y6
 	VMASKMOVPD 32(AX), Y15, Y14
 	VADDPD     Y14, Y7, Y7
-	JMP        next67
+	JMP        next78
 
-skip68:
+skip79:
 	CMPQ         CX, $const_AtLeast
-	JNE          skip69
+	JNE          skip80
 	VBROADCASTSD (AX), Y14
 	VMAXPD       Y0, Y14, Y0
 	VMAXPD       Y1, Y14, Y1
@@ -6958,11 +7724,11 @@ skip68:
 	VBROADCASTSD (AX), Y14
 	VMAXPD       Y6, Y14, Y6
 	VMAXPD       Y7, Y14, Y7
-	JMP          next67
+	JMP          next78
 
-skip69:
+skip80:
 	CMPQ         CX, $const_AtMost
-	JNE          skip70
+	JNE          skip81
 	VBROADCASTSD (AX), Y14
 	VMINPD       Y0, Y14, Y0
 	VMINPD       Y1, Y14, Y1
@@ -6978,11 +7744,11 @@ skip69:
 	VBROADCASTSD (AX), Y14
 	VMINPD       Y6, Y14, Y6
 	VMINPD       Y7, Y14, Y7
-	JMP          next67
+	JMP          next78
 
-skip70:
+skip81:
 	CMPQ       CX, $const_Mul
-	JNE        skip71
+	JNE        skip82
 	MOVQ       Tile_Col+0(DI), CX
 	LEAQ       (AX)(CX*8), AX
 	VMULPD     (AX), Y0, Y0
@@ -7000,11 +7766,11 @@ skip70:
 	VMULPD     (AX), Y6, Y6
 	VMASKMOVPD 32(AX), Y15, Y14
 	VMULPD     Y14, Y7, Y7
-	JMP        next67
+	JMP        next78
 
-skip71:
+skip82:
 	CMPQ         CX, $const_Shift
-	JNE          skip72
+	JNE          skip83
 	VBROADCASTSD (AX), Y14
 	VADDPD       Y0, Y14, Y0
 	VADDPD       Y1, Y14, Y1
@@ -7020,11 +7786,11 @@ skip71:
 	VBROADCASTSD (AX), Y14
 	VADDPD       Y6, Y14, Y6
 	VADDPD       Y7, Y14, Y7
-	JMP          next67
+	JMP          next78
 
-skip72:
+skip83:
 	CMPQ         CX, $const_Scale
-	JNE          skip73
+	JNE          skip84
 	VBROADCASTSD (AX), Y14
 	VMULPD       Y0, Y14, Y0
 	VMULPD       Y1, Y14, Y1
@@ -7040,11 +7806,11 @@ skip72:
 	VBROADCASTSD (AX), Y14
 	VMULPD       Y6, Y14, Y6
 	VMULPD       Y7, Y14, Y7
-	JMP          next67
+	JMP          next78
 
-skip73:
+skip84:
 	CMPQ         CX, $const_Divide
-	JNE          skip74
+	JNE          skip85
 	VBROADCASTSD (AX), Y14
 	VDIVPD       Y14, Y0, Y0
 	VDIVPD       Y14, Y1, Y1
@@ -7060,9 +7826,31 @@ skip73:
 	VBROADCASTSD (AX), Y14
 	VDIVPD       Y14, Y6, Y6
 	VDIVPD       Y14, Y7, Y7
-	JMP          next67
+	JMP          next78
 
-skip74:
+skip85:
+	CMPQ       CX, $const_Div
+	JNE        skip86
+	MOVQ       Tile_Col+0(DI), CX
+	LEAQ       (AX)(CX*8), AX
+	VDIVPD     (AX), Y0, Y0
+	VMASKMOVPD 32(AX), Y15, Y14
+	VDIVPD     Y14, Y1, Y1
+	ADDQ       BX, AX
+	VDIVPD     (AX), Y2, Y2
+	VMASKMOVPD 32(AX), Y15, Y14
+	VDIVPD     Y14, Y3, Y3
+	ADDQ       BX, AX
+	VDIVPD     (AX), Y4, Y4
+	VMASKMOVPD 32(AX), Y15, Y14
+	VDIVPD     Y14, Y5, Y5
+	ADDQ       BX, AX
+	VDIVPD     (AX), Y6, Y6
+	VMASKMOVPD 32(AX), Y15, Y14
+	VDIVPD     Y14, Y7, Y7
+	JMP        next78
+
+skip86:
 	MOVQ       Tile_Col+0(DI), CX
 	LEAQ       (AX)(CX*8), AX
 	VMOVUPD    (AX), Y14
@@ -7100,9 +7888,9 @@ skip74:
 	VMAXPD     Y7, Y14, Y7
 	VCMPPD     $3, Y14, Y14, Y14
 	VORPD      Y14, Y7, Y7
-	JMP        next67
+	JMP        next78
 
-finished66:
+finished77:
 	MOVQ       Tile_CRow+0(DI), BX
 	MOVQ       (SP), AX
 	IMULQ      BX, AX
@@ -7123,15 +7911,15 @@ finished66:
 	ADDQ       $4, (SP)
 	JMP        rows2
 
-fewer51:
+fewer59:
 	CMPQ CX, $3
-	JLT  fewer75
+	JLT  fewer87
 
 	// 3 rows by 2 vectors
 	MOVQ (SP), AX
 	MOVQ Tile_A+0(DI), BX
 	CMPQ Tile_Offsets+8(DI), $0
-	JEQ  strided76
+	JEQ  strided88
 	MOVQ Tile_Offsets+0(DI), CX
 	MOVQ (CX)(AX*8), R8
 	ADDQ BX, R8
@@ -7139,16 +7927,16 @@ fewer51:
 	ADDQ BX, R9
 	MOVQ 16(CX)(AX*8), R10
 	ADDQ BX, R10
-	JMP  found77
+	JMP  found89
 
-strided76:
+strided88:
 	MOVQ  Tile_ARow+0(DI), CX
 	IMULQ CX, AX
 	LEAQ  (BX)(AX*1), R8
 	LEAQ  (R8)(CX*1), R9
 	LEAQ  (R9)(CX*1), R10
 
-found77:
+found89:
 	VXORPS Y0, Y0, Y0
 	VXORPS Y1, Y1, Y1
 	VXORPS Y2, Y2, Y2
@@ -7158,17 +7946,17 @@ found77:
 	MOVQ   Tile_B+0(DI), BX
 	MOVQ   Tile_Taps+0(DI), DX
 	CMPQ   DX, 16(SP)
-	JEQ    summed78
+	JEQ    summed90
 	CMPQ   Tile_Mode+0(DI), $const_Product
-	JNE    skip79
+	JNE    skip91
 	CMPQ   32(SP), $4
-	JNE    skip80
+	JNE    skip92
 
-tap81:
+tap93:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step82:
+step94:
 	VMOVUPD      (BX), Y12
 	VMOVUPD      32(BX), Y13
 	PREFETCHT1   (SI)
@@ -7185,18 +7973,18 @@ step82:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step82
+	JNE          step94
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap81
-	JMP          summed78
+	JNE          tap93
+	JMP          summed90
 
-skip80:
-tap83:
+skip92:
+tap95:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step84:
+step96:
 	VMOVUPD      (BX), Y12
 	VMASKMOVPD   32(BX), Y15, Y13
 	PREFETCHT1   (SI)
@@ -7213,21 +8001,21 @@ step84:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step84
+	JNE          step96
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap83
-	JMP          summed78
+	JNE          tap95
+	JMP          summed90
 
-skip79:
+skip91:
 	CMPQ Tile_Mode+0(DI), $const_Lanewise
-	JNE  skip85
+	JNE  skip97
 
-tap86:
+tap98:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step87:
+step99:
 	VMOVUPD     (BX), Y12
 	VMASKMOVPD  32(BX), Y15, Y13
 	VFMADD231PD (R8)(AX*1), Y12, Y0
@@ -7242,13 +8030,41 @@ step87:
 	ADDQ        R14, AX
 	ADDQ        R15, BX
 	DECQ        CX
-	JNE         step87
+	JNE         step99
 	ADDQ        $8, DX
 	CMPQ        DX, 16(SP)
-	JNE         tap86
-	JMP         summed78
+	JNE         tap98
+	JMP         summed90
 
-skip85:
+skip97:
+	CMPQ Tile_Mode+0(DI), $const_Weighted
+	JNE  skip100
+
+tap101:
+	MOVQ (DX), AX
+	MOVQ Tile_Depth+0(DI), CX
+
+step102:
+	VBROADCASTSD (BX), Y12
+	VFMADD231PD  (R8)(AX*1), Y12, Y0
+	VMASKMOVPD   32(R8)(AX*1), Y15, Y14
+	VFMADD231PD  Y14, Y12, Y1
+	VFMADD231PD  (R9)(AX*1), Y12, Y2
+	VMASKMOVPD   32(R9)(AX*1), Y15, Y14
+	VFMADD231PD  Y14, Y12, Y3
+	VFMADD231PD  (R10)(AX*1), Y12, Y4
+	VMASKMOVPD   32(R10)(AX*1), Y15, Y14
+	VFMADD231PD  Y14, Y12, Y5
+	ADDQ         R14, AX
+	ADDQ         R15, BX
+	DECQ         CX
+	JNE          step102
+	ADDQ         $8, DX
+	CMPQ         DX, 16(SP)
+	JNE          tap101
+	JMP          summed90
+
+skip100:
 	VBROADCASTSD (BX), Y14
 	VMOVAPS      Y14, Y0
 	VMOVAPS      Y14, Y1
@@ -7257,11 +8073,11 @@ skip85:
 	VMOVAPS      Y14, Y4
 	VMOVAPS      Y14, Y5
 
-tap88:
+tap103:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step89:
+step104:
 	VMOVUPD    (R8)(AX*1), Y14
 	VMAXPD     Y0, Y14, Y0
 	VCMPPD     $3, Y14, Y14, Y14
@@ -7289,17 +8105,17 @@ step89:
 	ADDQ       R14, AX
 	ADDQ       R15, BX
 	DECQ       CX
-	JNE        step89
+	JNE        step104
 	ADDQ       $8, DX
 	CMPQ       DX, 16(SP)
-	JNE        tap88
+	JNE        tap103
 
-summed78:
+summed90:
 	MOVQ Tile_Steps+0(DI), DX
 
-next91:
+next106:
 	CMPQ       DX, 24(SP)
-	JEQ        finished90
+	JEQ        finished105
 	MOVQ       Step_Row+0(DX), BX
 	MOVQ       (SP), AX
 	IMULQ      BX, AX
@@ -7307,7 +8123,7 @@ next91:
 	MOVQ       Step_Op+0(DX), CX
 	ADDQ       $Step__size, DX
 	CMPQ       CX, $const_Add
-	JNE        skip92
+	JNE        skip107
 	MOVQ       Tile_Col+0(DI), CX
 	LEAQ       (AX)(CX*8), AX
 	VADDPD     (AX), Y0, Y0
@@ -7321,11 +8137,11 @@ next91:
 	VADDPD     (AX), Y4, Y4
 	VMASKMOVPD 32(AX), Y15, Y14
 	VADDPD     Y14, Y5, Y5
-	JMP        next91
+	JMP        next106
 
-skip92:
+skip107:
 	CMPQ         CX, $const_AtLeast
-	JNE          skip93
+	JNE          skip108
 	VBROADCASTSD (AX), Y14
 	VMAXPD       Y0, Y14, Y0
 	VMAXPD       Y1, Y14, Y1
@@ -7337,11 +8153,11 @@ skip92:
 	VBROADCASTSD (AX), Y14
 	VMAXPD       Y4, Y14, Y4
 	VMAXPD       Y5, Y14, Y5
-	JMP          next91
+	JMP          next106
 
-skip93:
+skip108:
 	CMPQ         CX, $const_AtMost
-	JNE          skip94
+	JNE          skip109
 	VBROADCASTSD (AX), Y14
 	VMINPD       Y0, Y14, Y0
 	VMINPD       Y1, Y14, Y1
@@ -7353,11 +8169,11 @@ skip93:
 	VBROADCASTSD (AX), Y14
 	VMINPD       Y4, Y14, Y4
 	VMINPD       Y5, Y14, Y5
-	JMP          next91
+	JMP          next106
 
-skip94:
+skip109:
 	CMPQ       CX, $const_Mul
-	JNE        skip95
+	JNE        skip110
 	MOVQ       Tile_Col+0(DI), CX
 	LEAQ       (AX)(CX*8), AX
 	VMULPD     (AX), Y0, Y0
@@ -7371,11 +8187,11 @@ skip94:
 	VMULPD     (AX), Y4, Y4
 	VMASKMOVPD 32(AX), Y15, Y14
 	VMULPD     Y14, Y5, Y5
-	JMP        next91
+	JMP        next106
 
-skip95:
+skip110:
 	CMPQ         CX, $const_Shift
-	JNE          skip96
+	JNE          skip111
 	VBROADCASTSD (AX), Y14
 	VADDPD       Y0, Y14, Y0
 	VADDPD       Y1, Y14, Y1
@@ -7387,11 +8203,11 @@ skip95:
 	VBROADCASTSD (AX), Y14
 	VADDPD       Y4, Y14, Y4
 	VADDPD       Y5, Y14, Y5
-	JMP          next91
+	JMP          next106
 
-skip96:
+skip111:
 	CMPQ         CX, $const_Scale
-	JNE          skip97
+	JNE          skip112
 	VBROADCASTSD (AX), Y14
 	VMULPD       Y0, Y14, Y0
 	VMULPD       Y1, Y14, Y1
@@ -7403,11 +8219,11 @@ skip96:
 	VBROADCASTSD (AX), Y14
 	VMULPD       Y4, Y14, Y4
 	VMULPD       Y5, Y14, Y5
-	JMP          next91
+	JMP          next106
 
-skip97:
+skip112:
 	CMPQ         CX, $const_Divide
-	JNE          skip98
+	JNE          skip113
 	VBROADCASTSD (AX), Y14
 	VDIVPD       Y14, Y0, Y0
 	VDIVPD       Y14, Y1, Y1
@@ -7419,9 +8235,27 @@ skip97:
 	VBROADCASTSD (AX), Y14
 	VDIVPD       Y14, Y4, Y4
 	VDIVPD       Y14, Y5, Y5
-	JMP          next91
+	JMP          next106
 
-skip98:
+skip113:
+	CMPQ       CX, $const_Div
+	JNE        skip114
+	MOVQ       Tile_Col+0(DI), CX
+	LEAQ       (AX)(CX*8), AX
+	VDIVPD     (AX), Y0, Y0
+	VMASKMOVPD 32(AX), Y15, Y14
+	VDIVPD     Y14, Y1, Y1
+	ADDQ       BX, AX
+	VDIVPD     (AX), Y2, Y2
+	VMASKMOVPD 32(AX), Y15, Y14
+	VDIVPD     Y14, Y3, Y3
+	ADDQ       BX, AX
+	VDIVPD     (AX), Y4, Y4
+	VMASKMOVPD 32(AX), Y15, Y14
+	VDIVPD     Y14, Y5, Y5
+	JMP        next106
+
+skip114:
 	MOVQ       Tile_Col+0(DI), CX
 	LEAQ       (AX)(CX*8), AX
 	VMOVUPD    (AX), Y14
@@ -7450,9 +8284,9 @@ skip98:
 	VMAXPD     Y5, Y14, Y5
 	VCMPPD     $3, Y14, Y14, Y14
 	VORPD      Y14, Y5, Y5
-	JMP        next91
+	JMP        next106
 
-finished90:
+finished105:
 	MOVQ       Tile_CRow+0(DI), BX
 	MOVQ       (SP), AX
 	IMULQ      BX, AX
@@ -7470,29 +8304,29 @@ finished90:
 	ADDQ       $3, (SP)
 	JMP        rows2
 
-fewer75:
+fewer87:
 	CMPQ CX, $2
-	JLT  fewer99
+	JLT  fewer115
 
 	// 2 rows by 2 vectors
 	MOVQ (SP), AX
 	MOVQ Tile_A+0(DI), BX
 	CMPQ Tile_Offsets+8(DI), $0
-	JEQ  strided100
+	JEQ  strided116
 	MOVQ Tile_Offsets+0(DI), CX
 	MOVQ (CX)(AX*8), R8
 	ADDQ BX, R8
 	MOVQ 8(CX)(AX*8), R9
 	ADDQ BX, R9
-	JMP  found101
+	JMP  found117
 
-strided100:
+strided116:
 	MOVQ  Tile_ARow+0(DI), CX
 	IMULQ CX, AX
 	LEAQ  (BX)(AX*1), R8
 	LEAQ  (R8)(CX*1), R9
 
-found101:
+found117:
 	VXORPS Y0, Y0, Y0
 	VXORPS Y1, Y1, Y1
 	VXORPS Y2, Y2, Y2
@@ -7500,17 +8334,17 @@ found101:
 	MOVQ   Tile_B+0(DI), BX
 	MOVQ   Tile_Taps+0(DI), DX
 	CMPQ   DX, 16(SP)
-	JEQ    summed102
+	JEQ    summed118
 	CMPQ   Tile_Mode+0(DI), $const_Product
-	JNE    skip103
+	JNE    skip119
 	CMPQ   32(SP), $4
-	JNE    skip104
+	JNE    skip120
 
-tap105:
+tap121:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step106:
+step122:
 	VMOVUPD      (BX), Y12
 	VMOVUPD      32(BX), Y13
 	PREFETCHT1   (SI)
@@ -7524,18 +8358,18 @@ step106:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step106
+	JNE          step122
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap105
-	JMP          summed102
+	JNE          tap121
+	JMP          summed118
 
-skip104:
-tap107:
+skip120:
+tap123:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step108:
+step124:
 	VMOVUPD      (BX), Y12
 	VMASKMOVPD   32(BX), Y15, Y13
 	PREFETCHT1   (SI)
@@ -7549,21 +8383,21 @@ step108:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step108
+	JNE          step124
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap107
-	JMP          summed102
+	JNE          tap123
+	JMP          summed118
 
-skip103:
+skip119:
 	CMPQ Tile_Mode+0(DI), $const_Lanewise
-	JNE  skip109
+	JNE  skip125
 
-tap110:
+tap126:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step111:
+step127:
 	VMOVUPD     (BX), Y12
 	VMASKMOVPD  32(BX), Y15, Y13
 	VFMADD231PD (R8)(AX*1), Y12, Y0
@@ -7575,24 +8409,49 @@ step111:
 	ADDQ        R14, AX
 	ADDQ        R15, BX
 	DECQ        CX
-	JNE         step111
+	JNE         step127
 	ADDQ        $8, DX
 	CMPQ        DX, 16(SP)
-	JNE         tap110
-	JMP         summed102
+	JNE         tap126
+	JMP         summed118
 
-skip109:
+skip125:
+	CMPQ Tile_Mode+0(DI), $const_Weighted
+	JNE  skip128
+
+tap129:
+	MOVQ (DX), AX
+	MOVQ Tile_Depth+0(DI), CX
+
+step130:
+	VBROADCASTSD (BX), Y12
+	VFMADD231PD  (R8)(AX*1), Y12, Y0
+	VMASKMOVPD   32(R8)(AX*1), Y15, Y14
+	VFMADD231PD  Y14, Y12, Y1
+	VFMADD231PD  (R9)(AX*1), Y12, Y2
+	VMASKMOVPD   32(R9)(AX*1), Y15, Y14
+	VFMADD231PD  Y14, Y12, Y3
+	ADDQ         R14, AX
+	ADDQ         R15, BX
+	DECQ         CX
+	JNE          step130
+	ADDQ         $8, DX
+	CMPQ         DX, 16(SP)
+	JNE          tap129
+	JMP          summed118
+
+skip128:
 	VBROADCASTSD (BX), Y14
 	VMOVAPS      Y14, Y0
 	VMOVAPS      Y14, Y1
 	VMOVAPS      Y14, Y2
 	VMOVAPS      Y14, Y3
 
-tap112:
+tap131:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step113:
+step132:
 	VMOVUPD    (R8)(AX*1), Y14
 	VMAXPD     Y0, Y14, Y0
 	VCMPPD     $3, Y14, Y14, Y14
@@ -7612,17 +8471,17 @@ step113:
 	ADDQ       R14, AX
 	ADDQ       R15, BX
 	DECQ       CX
-	JNE        step113
+	JNE        step132
 	ADDQ       $8, DX
 	CMPQ       DX, 16(SP)
-	JNE        tap112
+	JNE        tap131
 
-summed102:
+summed118:
 	MOVQ Tile_Steps+0(DI), DX
 
-next115:
+next134:
 	CMPQ       DX, 24(SP)
-	JEQ        finished114
+	JEQ        finished133
 	MOVQ       Step_Row+0(DX), BX
 	MOVQ       (SP), AX
 	IMULQ      BX, AX
@@ -7630,7 +8489,7 @@ next115:
 	MOVQ       Step_Op+0(DX), CX
 	ADDQ       $Step__size, DX
 	CMPQ       CX, $const_Add
-	JNE        skip116
+	JNE        skip135
 	MOVQ       Tile_Col+0(DI), CX
 	LEAQ       (AX)(CX*8), AX
 	VADDPD     (AX), Y0, Y0
@@ -7640,11 +8499,11 @@ next115:
 	VADDPD     (AX), Y2, Y2
 	VMASKMOVPD 32(AX), Y15, Y14
 	VADDPD     Y14, Y3, Y3
-	JMP        next115
+	JMP        next134
 
-skip116:
+skip135:
 	CMPQ         CX, $const_AtLeast
-	JNE          skip117
+	JNE          skip136
 	VBROADCASTSD (AX), Y14
 	VMAXPD       Y0, Y14, Y0
 	VMAXPD       Y1, Y14, Y1
@@ -7652,11 +8511,11 @@ skip116:
 	VBROADCASTSD (AX), Y14
 	VMAXPD       Y2, Y14, Y2
 	VMAXPD       Y3, Y14, Y3
-	JMP          next115
+	JMP          next134
 
-skip117:
+skip136:
 	CMPQ         CX, $const_AtMost
-	JNE          skip118
+	JNE          skip137
 	VBROADCASTSD (AX), Y14
 	VMINPD       Y0, Y14, Y0
 	VMINPD       Y1, Y14, Y1
@@ -7664,11 +8523,11 @@ skip117:
 	VBROADCASTSD (AX), Y14
 	VMINPD       Y2, Y14, Y2
 	VMINPD       Y3, Y14, Y3
-	JMP          next115
+	JMP          next134
 
-skip118:
+skip137:
 	CMPQ       CX, $const_Mul
-	JNE        skip119
+	JNE        skip138
 	MOVQ       Tile_Col+0(DI), CX
 	LEAQ       (AX)(CX*8), AX
 	VMULPD     (AX), Y0, Y0
@@ -7678,11 +8537,11 @@ skip118:
 	VMULPD     (AX), Y2, Y2
 	VMASKMOVPD 32(AX), Y15, Y14
 	VMULPD     Y14, Y3, Y3
-	JMP        next115
+	JMP        next134
 
-skip119:
+skip138:
 	CMPQ         CX, $const_Shift
-	JNE          skip120
+	JNE          skip139
 	VBROADCASTSD (AX), Y14
 	VADDPD       Y0, Y14, Y0
 	VADDPD       Y1, Y14, Y1
@@ -7690,11 +8549,11 @@ skip119:
 	VBROADCASTSD (AX), Y14
 	VADDPD       Y2, Y14, Y2
 	VADDPD       Y3, Y14, Y3
-	JMP          next115
+	JMP          next134
 
-skip120:
+skip139:
 	CMPQ         CX, $const_Scale
-	JNE          skip121
+	JNE          skip140
 	VBROADCASTSD (AX), Y14
 	VMULPD       Y0, Y14, Y0
 	VMULPD       Y1, Y14, Y1
@@ -7702,11 +8561,11 @@ skip120:
 	VBROADCASTSD (AX), Y14
 	VMULPD       Y2, Y14, Y2
 	VMULPD       Y3, Y14, Y3
-	JMP          next115
+	JMP          next134
 
-skip121:
+skip140:
 	CMPQ         CX, $const_Divide
-	JNE          skip122
+	JNE          skip141
 	VBROADCASTSD (AX), Y14
 	VDIVPD       Y14, Y0, Y0
 	VDIVPD       Y14, Y1, Y1
@@ -7714,9 +8573,23 @@ skip121:
 	VBROADCASTSD (AX), Y14
 	VDIVPD       Y14, Y2, Y2
 	VDIVPD       Y14, Y3, Y3
-	JMP          next115
+	JMP          next134
 
-skip122:
+skip141:
+	CMPQ       CX, $const_Div
+	JNE        skip142
+	MOVQ       Tile_Col+0(DI), CX
+	LEAQ       (AX)(CX*8), AX
+	VDIVPD     (AX), Y0, Y0
+	VMASKMOVPD 32(AX), Y15, Y14
+	VDIVPD     Y14, Y1, Y1
+	ADDQ       BX, AX
+	VDIVPD     (AX), Y2, Y2
+	VMASKMOVPD 32(AX), Y15, Y14
+	VDIVPD     Y14, Y3, Y3
+	JMP        next134
+
+skip142:
 	MOVQ       Tile_Col+0(DI), CX
 	LEAQ       (AX)(CX*8), AX
 	VMOVUPD    (AX), Y14
@@ -7736,9 +8609,9 @@ skip122:
 	VMAXPD     Y3, Y14, Y3
 	VCMPPD     $3, Y14, Y14, Y14
 	VORPD      Y14, Y3, Y3
-	JMP        next115
+	JMP        next134
 
-finished114:
+finished133:
 	MOVQ       Tile_CRow+0(DI), BX
 	MOVQ       (SP), AX
 	IMULQ      BX, AX
@@ -7753,42 +8626,42 @@ finished114:
 	ADDQ       $2, (SP)
 	JMP        rows2
 
-fewer99:
+fewer115:
 	CMPQ CX, $1
-	JLT  fewer123
+	JLT  fewer143
 
 	// 1 rows by 2 vectors
 	MOVQ (SP), AX
 	MOVQ Tile_A+0(DI), BX
 	CMPQ Tile_Offsets+8(DI), $0
-	JEQ  strided124
+	JEQ  strided144
 	MOVQ Tile_Offsets+0(DI), CX
 	MOVQ (CX)(AX*8), R8
 	ADDQ BX, R8
-	JMP  found125
+	JMP  found145
 
-strided124:
+strided144:
 	MOVQ  Tile_ARow+0(DI), CX
 	IMULQ CX, AX
 	LEAQ  (BX)(AX*1), R8
 
-found125:
+found145:
 	VXORPS Y0, Y0, Y0
 	VXORPS Y1, Y1, Y1
 	MOVQ   Tile_B+0(DI), BX
 	MOVQ   Tile_Taps+0(DI), DX
 	CMPQ   DX, 16(SP)
-	JEQ    summed126
+	JEQ    summed146
 	CMPQ   Tile_Mode+0(DI), $const_Product
-	JNE    skip127
+	JNE    skip147
 	CMPQ   32(SP), $4
-	JNE    skip128
+	JNE    skip148
 
-tap129:
+tap149:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step130:
+step150:
 	VMOVUPD      (BX), Y12
 	VMOVUPD      32(BX), Y13
 	PREFETCHT1   (SI)
@@ -7799,18 +8672,18 @@ step130:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step130
+	JNE          step150
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap129
-	JMP          summed126
+	JNE          tap149
+	JMP          summed146
 
-skip128:
-tap131:
+skip148:
+tap151:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step132:
+step152:
 	VMOVUPD      (BX), Y12
 	VMASKMOVPD   32(BX), Y15, Y13
 	PREFETCHT1   (SI)
@@ -7821,21 +8694,21 @@ step132:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step132
+	JNE          step152
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap131
-	JMP          summed126
+	JNE          tap151
+	JMP          summed146
 
-skip127:
+skip147:
 	CMPQ Tile_Mode+0(DI), $const_Lanewise
-	JNE  skip133
+	JNE  skip153
 
-tap134:
+tap154:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step135:
+step155:
 	VMOVUPD     (BX), Y12
 	VMASKMOVPD  32(BX), Y15, Y13
 	VFMADD231PD (R8)(AX*1), Y12, Y0
@@ -7844,22 +8717,44 @@ step135:
 	ADDQ        R14, AX
 	ADDQ        R15, BX
 	DECQ        CX
-	JNE         step135
+	JNE         step155
 	ADDQ        $8, DX
 	CMPQ        DX, 16(SP)
-	JNE         tap134
-	JMP         summed126
+	JNE         tap154
+	JMP         summed146
 
-skip133:
+skip153:
+	CMPQ Tile_Mode+0(DI), $const_Weighted
+	JNE  skip156
+
+tap157:
+	MOVQ (DX), AX
+	MOVQ Tile_Depth+0(DI), CX
+
+step158:
+	VBROADCASTSD (BX), Y12
+	VFMADD231PD  (R8)(AX*1), Y12, Y0
+	VMASKMOVPD   32(R8)(AX*1), Y15, Y14
+	VFMADD231PD  Y14, Y12, Y1
+	ADDQ         R14, AX
+	ADDQ         R15, BX
+	DECQ         CX
+	JNE          step158
+	ADDQ         $8, DX
+	CMPQ         DX, 16(SP)
+	JNE          tap157
+	JMP          summed146
+
+skip156:
 	VBROADCASTSD (BX), Y14
 	VMOVAPS      Y14, Y0
 	VMOVAPS      Y14, Y1
 
-tap136:
+tap159:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step137:
+step160:
 	VMOVUPD    (R8)(AX*1), Y14
 	VMAXPD     Y0, Y14, Y0
 	VCMPPD     $3, Y14, Y14, Y14
@@ -7871,17 +8766,17 @@ step137:
 	ADDQ       R14, AX
 	ADDQ       R15, BX
 	DECQ       CX
-	JNE        step137
+	JNE        step160
 	ADDQ       $8, DX
 	CMPQ       DX, 16(SP)
-	JNE        tap136
+	JNE        tap159
 
-summed126:
+summed146:
 	MOVQ Tile_Steps+0(DI), DX
 
-next139:
+next162:
 	CMPQ       DX, 24(SP)
-	JEQ        finished138
+	JEQ        finished161
 	MOVQ       Step_Row+0(DX), BX
 	MOVQ       (SP), AX
 	IMULQ      BX, AX
@@ -7889,65 +8784,75 @@ next139:
 	MOVQ       Step_Op+0(DX), CX
 	ADDQ       $Step__size, DX
 	CMPQ       CX, $const_Add
-	JNE        skip140
+	JNE        skip163
 	MOVQ       Tile_Col+0(DI), CX
 	LEAQ       (AX)(CX*8), AX
 	VADDPD     (AX), Y0, Y0
 	VMASKMOVPD 32(AX), Y15, Y14
 	VADDPD     Y14, Y1, Y1
-	JMP        next139
+	JMP        next162
 
-skip140:
+skip163:
 	CMPQ         CX, $const_AtLeast
-	JNE          skip141
+	JNE          skip164
 	VBROADCASTSD (AX), Y14
 	VMAXPD       Y0, Y14, Y0
 	VMAXPD       Y1, Y14, Y1
-	JMP          next139
+	JMP          next162
 
-skip141:
+skip164:
 	CMPQ         CX, $const_AtMost
-	JNE          skip142
+	JNE          skip165
 	VBROADCASTSD (AX), Y14
 	VMINPD       Y0, Y14, Y0
 	VMINPD       Y1, Y14, Y1
-	JMP          next139
+	JMP          next162
 
-skip142:
+skip165:
 	CMPQ       CX, $const_Mul
-	JNE        skip143
+	JNE        skip166
 	MOVQ       Tile_Col+0(DI), CX
 	LEAQ       (AX)(CX*8), AX
 	VMULPD     (AX), Y0, Y0
 	VMASKMOVPD 32(AX), Y15, Y14
 	VMULPD     Y14, Y1, Y1
-	JMP        next139
+	JMP        next162
 
-skip143:
+skip166:
 	CMPQ         CX, $const_Shift
-	JNE          skip144
+	JNE          skip167
 	VBROADCASTSD (AX), Y14
 	VADDPD       Y0, Y14, Y0
 	VADDPD       Y1, Y14, Y1
-	JMP          next139
+	JMP          next162
 
-skip144:
+skip167:
 	CMPQ         CX, $const_Scale
-	JNE          skip145
+	JNE          skip168
 	VBROADCASTSD (AX), Y14
 	VMULPD       Y0, Y14, Y0
 	VMULPD       Y1, Y14, Y1
-	JMP          next139
+	JMP          next162
 
-skip145:
+skip168:
 	CMPQ         CX, $const_Divide
-	JNE          skip146
+	JNE          skip169
 	VBROADCASTSD (AX), Y14
 	VDIVPD       Y14, Y0, Y0
 	VDIVPD       Y14, Y1, Y1
-	JMP          next139
+	JMP          next162
 
-skip146:
+skip169:
+	CMPQ       CX, $const_Div
+	JNE        skip170
+	MOVQ       Tile_Col+0(DI), CX
+	LEAQ       (AX)(CX*8), AX
+	VDIVPD     (AX), Y0, Y0
+	VMASKMOVPD 32(AX), Y15, Y14
+	VDIVPD     Y14, Y1, Y1
+	JMP        next162
+
+skip170:
 	MOVQ       Tile_Col+0(DI), CX
 	LEAQ       (AX)(CX*8), AX
 	VMOVUPD    (AX), Y14
@@ -7958,9 +8863,9 @@ skip146:
 	VMAXPD     Y1, Y14, Y1
 	VCMPPD     $3, Y14, Y14, Y14
 	VORPD      Y14, Y1, Y1
-	JMP        next139
+	JMP        next162
 
-finished138:
+finished161:
 	MOVQ       Tile_CRow+0(DI), BX
 	MOVQ       (SP), AX
 	IMULQ      BX, AX
@@ -7972,433 +8877,23 @@ finished138:
 	ADDQ       $1, (SP)
 	JMP        rows2
 
-fewer123:
+fewer143:
 	VZEROUPPER
 	RET
 
 skip1:
 	CMPQ CX, $0
-	JNE  skip147
+	JNE  skip171
 
-rows148:
+rows172:
 	MOVQ 8(SP), CX
 	SUBQ (SP), CX
 	CMPQ CX, $6
-	JLT  fewer149
+	JLT  fewer173
 	CMPQ CX, $7
-	JEQ  fewer149
+	JEQ  fewer173
 
 	// 6 rows by 1 vectors
-	MOVQ (SP), AX
-	MOVQ Tile_A+0(DI), BX
-	CMPQ Tile_Offsets+8(DI), $0
-	JEQ  strided150
-	MOVQ Tile_Offsets+0(DI), CX
-	MOVQ (CX)(AX*8), R8
-	ADDQ BX, R8
-	MOVQ 8(CX)(AX*8), R9
-	ADDQ BX, R9
-	MOVQ 16(CX)(AX*8), R10
-	ADDQ BX, R10
-	MOVQ 24(CX)(AX*8), R11
-	ADDQ BX, R11
-	MOVQ 32(CX)(AX*8), R12
-	ADDQ BX, R12
-	MOVQ 40(CX)(AX*8), R13
-	ADDQ BX, R13
-	JMP  found151
-
-strided150:
-	MOVQ  Tile_ARow+0(DI), CX
-	IMULQ CX, AX
-	LEAQ  (BX)(AX*1), R8
-	LEAQ  (R8)(CX*1), R9
-	LEAQ  (R9)(CX*1), R10
-	LEAQ  (R10)(CX*1), R11
-	LEAQ  (R11)(CX*1), R12
-	LEAQ  (R12)(CX*1), R13
-
-found151:
-	VXORPS Y0, Y0, Y0
-	VXORPS Y1, Y1, Y1
-	VXORPS Y2, Y2, Y2
-	VXORPS Y3, Y3, Y3
-	VXORPS Y4, Y4, Y4
-	VXORPS Y5, Y5, Y5
-	MOVQ   Tile_B+0(DI), BX
-	MOVQ   Tile_Taps+0(DI), DX
-	CMPQ   DX, 16(SP)
-	JEQ    summed152
-	CMPQ   Tile_Mode+0(DI), $const_Product
-	JNE    skip153
-	CMPQ   32(SP), $4
-	JNE    skip154
-
-tap155:
-	MOVQ (DX), AX
-	MOVQ Tile_Depth+0(DI), CX
-
-step156:
-	VMOVUPD      (BX), Y12
-	PREFETCHT1   (SI)
-	ADDQ         Tile_AheadStep+0(DI), SI
-	VBROADCASTSD (R8)(AX*1), Y14
-	VFMADD231PD  Y12, Y14, Y0
-	VBROADCASTSD (R9)(AX*1), Y14
-	VFMADD231PD  Y12, Y14, Y1
-	VBROADCASTSD (R10)(AX*1), Y14
-	VFMADD231PD  Y12, Y14, Y2
-	VBROADCASTSD (R11)(AX*1), Y14
-	VFMADD231PD  Y12, Y14, Y3
-	VBROADCASTSD (R12)(AX*1), Y14
-	VFMADD231PD  Y12, Y14, Y4
-	VBROADCASTSD (R13)(AX*1), Y14
-	VFMADD231PD  Y12, Y14, Y5
-	ADDQ         R14, AX
-	ADDQ         R15, BX
-	DECQ         CX
-	JNE          step156
-	ADDQ         $8, DX
-	CMPQ         DX, 16(SP)
-	JNE          tap155
-	JMP          summed152
-
-skip154:
-tap157:
-	MOVQ (DX), AX
-	MOVQ Tile_Depth+0(DI), CX
-
-step158:
-	VMASKMOVPD   (BX), Y15, Y12
-	PREFETCHT1   (SI)
-	ADDQ         Tile_AheadStep+0(DI), SI
-	VBROADCASTSD (R8)(AX*1), Y14
-	VFMADD231PD  Y12, Y14, Y0
-	VBROADCASTSD (R9)(AX*1), Y14
-	VFMADD231PD  Y12, Y14, Y1
-	VBROADCASTSD (R10)(AX*1), Y14
-	VFMADD231PD  Y12, Y14, Y2
-	VBROADCASTSD (R11)(AX*1), Y14
-	VFMADD231PD  Y12, Y14, Y3
-	VBROADCASTSD (R12)(AX*1), Y14
-	VFMADD231PD  Y12, Y14, Y4
-	VBROADCASTSD (R13)(AX*1), Y14
-	VFMADD231PD  Y12, Y14, Y5
-	ADDQ         R14, AX
-	ADDQ         R15, BX
-	DECQ         CX
-	JNE          step158
-	ADDQ         $8, DX
-	CMPQ         DX, 16(SP)
-	JNE          tap157
-	JMP          summed152
-
-skip153:
-	CMPQ Tile_Mode+0(DI), $const_Lanewise
-	JNE  skip159
-
-tap160:
-	MOVQ (DX), AX
-	MOVQ Tile_Depth+0(DI), CX
-
-step161:
-	VMASKMOVPD  (BX), Y15, Y12
-	VMASKMOVPD  (R8)(AX*1), Y15, Y14
-	VFMADD231PD Y14, Y12, Y0
-	VMASKMOVPD  (R9)(AX*1), Y15, Y14
-	VFMADD231PD Y14, Y12, Y1
-	VMASKMOVPD  (R10)(AX*1), Y15, Y14
-	VFMADD231PD Y14, Y12, Y2
-	VMASKMOVPD  (R11)(AX*1), Y15, Y14
-	VFMADD231PD Y14, Y12, Y3
-	VMASKMOVPD  (R12)(AX*1), Y15, Y14
-	VFMADD231PD Y14, Y12, Y4
-	VMASKMOVPD  (R13)(AX*1), Y15, Y14
-	VFMADD231PD Y14, Y12, Y5
-	ADDQ        R14, AX
-	ADDQ        R15, BX
-	DECQ        CX
-	JNE         step161
-	ADDQ        $8, DX
-	CMPQ        DX, 16(SP)
-	JNE         tap160
-	JMP         summed152
-
-skip159:
-	VBROADCASTSD (BX), Y14
-	VMOVAPS      Y14, Y0
-	VMOVAPS      Y14, Y1
-	VMOVAPS      Y14, Y2
-	VMOVAPS      Y14, Y3
-	VMOVAPS      Y14, Y4
-	VMOVAPS      Y14, Y5
-
-tap162:
-	MOVQ (DX), AX
-	MOVQ Tile_Depth+0(DI), CX
-
-step163:
-	VMASKMOVPD (R8)(AX*1), Y15, Y14
-	VMAXPD     Y0, Y14, Y0
-	VCMPPD     $3, Y14, Y14, Y14
-	VORPD      Y14, Y0, Y0
-	VMASKMOVPD (R9)(AX*1), Y15, Y14
-	VMAXPD     Y1, Y14, Y1
-	VCMPPD     $3, Y14, Y14, Y14
-	VORPD      Y14, Y1, Y1
-	VMASKMOVPD (R10)(AX*1), Y15, Y14
-	VMAXPD     Y2, Y14, Y2
-	VCMPPD     $3, Y14, Y14, Y14
-	VORPD      Y14, Y2, Y2
-	VMASKMOVPD (R11)(AX*1), Y15, Y14
-	VMAXPD     Y3, Y14, Y3
-	VCMPPD     $3, Y14, Y14, Y14
-	VORPD      Y14, Y3, Y3
-	VMASKMOVPD (R12)(AX*1), Y15, Y14
-	VMAXPD     Y4, Y14, Y4
-	VCMPPD     $3, Y14, Y14, Y14
-	VORPD      Y14, Y4, Y4
-	VMASKMOVPD (R13)(AX*1), Y15, Y14
-	VMAXPD     Y5, Y14, Y5
-	VCMPPD     $3, Y14, Y14, Y14
-	VORPD      Y14, Y5, Y5
-	ADDQ       R14, AX
-	ADDQ       R15, BX
-	DECQ       CX
-	JNE        step163
-	ADDQ       $8, DX
-	CMPQ       DX, 16(SP)
-	JNE        tap162
-
-summed152:
-	MOVQ Tile_Steps+0(DI), DX
-
-next165:
-	CMPQ       DX, 24(SP)
-	JEQ        finished164
-	MOVQ       Step_Row+0(DX), BX
-	MOVQ       (SP), AX
-	IMULQ      BX, AX
-	ADDQ       Step_Data+0(DX), AX
-	MOVQ       Step_Op+0(DX), CX
-	ADDQ       $Step__size, DX
-	CMPQ       CX, $const_Add
-	JNE        skip166
-	MOVQ       Tile_Col+0(DI), CX
-	LEAQ       (AX)(CX*8), AX
-	VMASKMOVPD (AX), Y15, Y14
-	VADDPD     Y14, Y0, Y0
-	ADDQ       BX, AX
-	VMASKMOVPD (AX), Y15, Y14
-	VADDPD     Y14, Y1, Y1
-	ADDQ       BX, AX
-	VMASKMOVPD (AX), Y15, Y14
-	VADDPD     Y14, Y2, Y2
-	ADDQ       BX, AX
-	VMASKMOVPD (AX), Y15, Y14
-	VADDPD     Y14, Y3, Y3
-	ADDQ       BX, AX
-	VMASKMOVPD (AX), Y15, Y14
-	VADDPD     Y14, Y4, Y4
-	ADDQ       BX, AX
-	VMASKMOVPD (AX), Y15, Y14
-	VADDPD     Y14, Y5, Y5
-	JMP        next165
-
-skip166:
-	CMPQ         CX, $const_AtLeast
-	JNE          skip167
-	VBROADCASTSD (AX), Y14
-	VMAXPD       Y0, Y14, Y0
-	ADDQ         BX, AX
-	VBROADCASTSD (AX), Y14
-	VMAXPD       Y1, Y14, Y1
-	ADDQ         BX, AX
-	VBROADCASTSD (AX), Y14
-	VMAXPD       Y2, Y14, Y2
-	ADDQ         BX, AX
-	VBROADCASTSD (AX), Y14
-	VMAXPD       Y3, Y14, Y3
-	ADDQ         BX, AX
-	VBROADCASTSD (AX), Y14
-	VMAXPD       Y4, Y14, Y4
-	ADDQ         BX, AX
-	VBROADCASTSD (AX), Y14
-	VMAXPD       Y5, Y14, Y5
-	JMP          next165
-
-skip167:
-	CMPQ         CX, $const_AtMost
-	JNE          skip168
-	VBROADCASTSD (AX), Y14
-	VMINPD       Y0, Y14, Y0
-	ADDQ         BX, AX
-	VBROADCASTSD (AX), Y14
-	VMINPD       Y1, Y14, Y1
-	ADDQ         BX, AX
-	VBROADCASTSD (AX), Y14
-	VMINPD       Y2, Y14, Y2
-	ADDQ         BX, AX
-	VBROADCASTSD (AX), Y14
-	VMINPD       Y3, Y14, Y3
-	ADDQ         BX, AX
-	VBROADCASTSD (AX), Y14
-	VMINPD       Y4, Y14, Y4
-	ADDQ         BX, AX
-	VBROADCASTSD (AX), Y14
-	VMINPD       Y5, Y14, Y5
-	JMP          next165
-
-skip168:
-	CMPQ       CX, $const_Mul
-	JNE        skip169
-	MOVQ       Tile_Col+0(DI), CX
-	LEAQ       (AX)(CX*8), AX
-	VMASKMOVPD (AX), Y15, Y14
-	VMULPD     Y14, Y0, Y0
-	ADDQ       BX, AX
-	VMASKMOVPD (AX), Y15, Y14
-	VMULPD     Y14, Y1, Y1
-	ADDQ       BX, AX
-	VMASKMOVPD (AX), Y15, Y14
-	VMULPD     Y14, Y2, Y2
-	ADDQ       BX, AX
-	VMASKMOVPD (AX), Y15, Y14
-	VMULPD     Y14, Y3, Y3
-	ADDQ       BX, AX
-	VMASKMOVPD (AX), Y15, Y14
-	VMULPD     Y14, Y4, Y4
-	ADDQ       BX, AX
-	VMASKMOVPD (AX), Y15, Y14
-	VMULPD     Y14, Y5, Y5
-	JMP        next165
-
-skip169:
-	CMPQ         CX, $const_Shift
-	JNE          skip170
-	VBROADCASTSD (AX), Y14
-	VADDPD       Y0, Y14, Y0
-	ADDQ         BX, AX
-	VBROADCASTSD (AX), Y14
-	VADDPD       Y1, Y14, Y1
-	ADDQ         BX, AX
-	VBROADCASTSD (AX), Y14
-	VADDPD       Y2, Y14, Y2
-	ADDQ         BX, AX
-	VBROADCASTSD (AX), Y14
-	VADDPD       Y3, Y14, Y3
-	ADDQ         BX, AX
-	VBROADCASTSD (AX), Y14
-	VADDPD       Y4, Y14, Y4
-	ADDQ         BX, AX
-	VBROADCASTSD (AX), Y14
-	VADDPD       Y5, Y14, Y5
-	JMP          next165
-
-skip170:
-	CMPQ         CX, $const_Scale
-	JNE          skip171
-	VBROADCASTSD (AX), Y14
-	VMULPD       Y0, Y14, Y0
-	ADDQ         BX, AX
-	VBROADCASTSD (AX), Y14
-	VMULPD       Y1, Y14, Y1
-	ADDQ         BX, AX
-	VBROADCASTSD (AX), Y14
-	VMULPD       Y2, Y14, Y2
-	ADDQ         BX, AX
-	VBROADCASTSD (AX), Y14
-	VMULPD       Y3, Y14, Y3
-	ADDQ         BX, AX
-	VBROADCASTSD (AX), Y14
-	VMULPD       Y4, Y14, Y4
-	ADDQ         BX, AX
-	VBROADCASTSD (AX), Y14
-	VMULPD       Y5, Y14, Y5
-	JMP          next165
-
-skip171:
-	CMPQ         CX, $const_Divide
-	JNE          skip172
-	VBROADCASTSD (AX), Y14
-	VDIVPD       Y14, Y0, Y0
-	ADDQ         BX, AX
-	VBROADCASTSD (AX), Y14
-	VDIVPD       Y14, Y1, Y1
-	ADDQ         BX, AX
-	VBROADCASTSD (AX), Y14
-	VDIVPD       Y14, Y2, Y2
-	ADDQ         BX, AX
-	VBROADCASTSD (AX), Y14
-	VDIVPD       Y14, Y3, Y3
-	ADDQ         BX, AX
-	VBROADCASTSD (AX), Y14
-	VDIVPD       Y14, Y4, Y4
-	ADDQ         BX, AX
-	VBROADCASTSD (AX), Y14
-	VDIVPD       Y14, Y5, Y5
-	JMP          next165
-
-skip172:
-	MOVQ       Tile_Col+0(DI), CX
-	LEAQ       (AX)(CX*8), AX
-	VMASKMOVPD (AX), Y15, Y14
-	VMAXPD     Y0, Y14, Y0
-	VCMPPD     $3, Y14, Y14, Y14
-	VORPD      Y14, Y0, Y0
-	ADDQ       BX, AX
-	VMASKMOVPD (AX), Y15, Y14
-	VMAXPD     Y1, Y14, Y1
-	VCMPPD     $3, Y14, Y14, Y14
-	VORPD      Y14, Y1, Y1
-	ADDQ       BX, AX
-	VMASKMOVPD (AX), Y15, Y14
-	VMAXPD     Y2, Y14, Y2
-	VCMPPD     $3, Y14, Y14, Y14
-	VORPD      Y14, Y2, Y2
-	ADDQ       BX, AX
-	VMASKMOVPD (AX), Y15, Y14
-	VMAXPD     Y3, Y14, Y3
-	VCMPPD     $3, Y14, Y14, Y14
-	VORPD      Y14, Y3, Y3
-	ADDQ       BX, AX
-	VMASKMOVPD (AX), Y15, Y14
-	VMAXPD     Y4, Y14, Y4
-	VCMPPD     $3, Y14, Y14, Y14
-	VORPD      Y14, Y4, Y4
-	ADDQ       BX, AX
-	VMASKMOVPD (AX), Y15, Y14
-	VMAXPD     Y5, Y14, Y5
-	VCMPPD     $3, Y14, Y14, Y14
-	VORPD      Y14, Y5, Y5
-	JMP        next165
-
-finished164:
-	MOVQ       Tile_CRow+0(DI), BX
-	MOVQ       (SP), AX
-	IMULQ      BX, AX
-	ADDQ       Tile_C+0(DI), AX
-	MOVQ       Tile_Col+0(DI), CX
-	LEAQ       (AX)(CX*8), AX
-	VMASKMOVPD Y0, Y15, (AX)
-	ADDQ       BX, AX
-	VMASKMOVPD Y1, Y15, (AX)
-	ADDQ       BX, AX
-	VMASKMOVPD Y2, Y15, (AX)
-	ADDQ       BX, AX
-	VMASKMOVPD Y3, Y15, (AX)
-	ADDQ       BX, AX
-	VMASKMOVPD Y4, Y15, (AX)
-	ADDQ       BX, AX
-	VMASKMOVPD Y5, Y15, (AX)
-	ADDQ       $6, (SP)
-	JMP        rows148
-
-fewer149:
-	CMPQ CX, $5
-	JLT  fewer173
-
-	// 5 rows by 1 vectors
 	MOVQ (SP), AX
 	MOVQ Tile_A+0(DI), BX
 	CMPQ Tile_Offsets+8(DI), $0
@@ -8414,6 +8909,8 @@ fewer149:
 	ADDQ BX, R11
 	MOVQ 32(CX)(AX*8), R12
 	ADDQ BX, R12
+	MOVQ 40(CX)(AX*8), R13
+	ADDQ BX, R13
 	JMP  found175
 
 strided174:
@@ -8424,6 +8921,7 @@ strided174:
 	LEAQ  (R9)(CX*1), R10
 	LEAQ  (R10)(CX*1), R11
 	LEAQ  (R11)(CX*1), R12
+	LEAQ  (R12)(CX*1), R13
 
 found175:
 	VXORPS Y0, Y0, Y0
@@ -8431,6 +8929,7 @@ found175:
 	VXORPS Y2, Y2, Y2
 	VXORPS Y3, Y3, Y3
 	VXORPS Y4, Y4, Y4
+	VXORPS Y5, Y5, Y5
 	MOVQ   Tile_B+0(DI), BX
 	MOVQ   Tile_Taps+0(DI), DX
 	CMPQ   DX, 16(SP)
@@ -8458,6 +8957,8 @@ step180:
 	VFMADD231PD  Y12, Y14, Y3
 	VBROADCASTSD (R12)(AX*1), Y14
 	VFMADD231PD  Y12, Y14, Y4
+	VBROADCASTSD (R13)(AX*1), Y14
+	VFMADD231PD  Y12, Y14, Y5
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
@@ -8486,6 +8987,8 @@ step182:
 	VFMADD231PD  Y12, Y14, Y3
 	VBROADCASTSD (R12)(AX*1), Y14
 	VFMADD231PD  Y12, Y14, Y4
+	VBROADCASTSD (R13)(AX*1), Y14
+	VFMADD231PD  Y12, Y14, Y5
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
@@ -8515,6 +9018,8 @@ step185:
 	VFMADD231PD Y14, Y12, Y3
 	VMASKMOVPD  (R12)(AX*1), Y15, Y14
 	VFMADD231PD Y14, Y12, Y4
+	VMASKMOVPD  (R13)(AX*1), Y15, Y14
+	VFMADD231PD Y14, Y12, Y5
 	ADDQ        R14, AX
 	ADDQ        R15, BX
 	DECQ        CX
@@ -8525,6 +9030,490 @@ step185:
 	JMP         summed176
 
 skip183:
+	CMPQ Tile_Mode+0(DI), $const_Weighted
+	JNE  skip186
+
+tap187:
+	MOVQ (DX), AX
+	MOVQ Tile_Depth+0(DI), CX
+
+step188:
+	VBROADCASTSD (BX), Y12
+	VMASKMOVPD   (R8)(AX*1), Y15, Y14
+	VFMADD231PD  Y14, Y12, Y0
+	VMASKMOVPD   (R9)(AX*1), Y15, Y14
+	VFMADD231PD  Y14, Y12, Y1
+	VMASKMOVPD   (R10)(AX*1), Y15, Y14
+	VFMADD231PD  Y14, Y12, Y2
+	VMASKMOVPD   (R11)(AX*1), Y15, Y14
+	VFMADD231PD  Y14, Y12, Y3
+	VMASKMOVPD   (R12)(AX*1), Y15, Y14
+	VFMADD231PD  Y14, Y12, Y4
+	VMASKMOVPD   (R13)(AX*1), Y15, Y14
+	VFMADD231PD  Y14, Y12, Y5
+	ADDQ         R14, AX
+	ADDQ         R15, BX
+	DECQ         CX
+	JNE          step188
+	ADDQ         $8, DX
+	CMPQ         DX, 16(SP)
+	JNE          tap187
+	JMP          summed176
+
+skip186:
+	VBROADCASTSD (BX), Y14
+	VMOVAPS      Y14, Y0
+	VMOVAPS      Y14, Y1
+	VMOVAPS      Y14, Y2
+	VMOVAPS      Y14, Y3
+	VMOVAPS      Y14, Y4
+	VMOVAPS      Y14, Y5
+
+tap189:
+	MOVQ (DX), AX
+	MOVQ Tile_Depth+0(DI), CX
+
+step190:
+	VMASKMOVPD (R8)(AX*1), Y15, Y14
+	VMAXPD     Y0, Y14, Y0
+	VCMPPD     $3, Y14, Y14, Y14
+	VORPD      Y14, Y0, Y0
+	VMASKMOVPD (R9)(AX*1), Y15, Y14
+	VMAXPD     Y1, Y14, Y1
+	VCMPPD     $3, Y14, Y14, Y14
+	VORPD      Y14, Y1, Y1
+	VMASKMOVPD (R10)(AX*1), Y15, Y14
+	VMAXPD     Y2, Y14, Y2
+	VCMPPD     $3, Y14, Y14, Y14
+	VORPD      Y14, Y2, Y2
+	VMASKMOVPD (R11)(AX*1), Y15, Y14
+	VMAXPD     Y3, Y14, Y3
+	VCMPPD     $3, Y14, Y14, Y14
+	VORPD      Y14, Y3, Y3
+	VMASKMOVPD (R12)(AX*1), Y15, Y14
+	VMAXPD     Y4, Y14, Y4
+	VCMPPD     $3, Y14, Y14, Y14
+	VORPD      Y14, Y4, Y4
+	VMASKMOVPD (R13)(AX*1), Y15, Y14
+	VMAXPD     Y5, Y14, Y5
+	VCMPPD     $3, Y14, Y14, Y14
+	VORPD      Y14, Y5, Y5
+	ADDQ       R14, AX
+	ADDQ       R15, BX
+	DECQ       CX
+	JNE        step190
+	ADDQ       $8, DX
+	CMPQ       DX, 16(SP)
+	JNE        tap189
+
+summed176:
+	MOVQ Tile_Steps+0(DI), DX
+
+next192:
+	CMPQ       DX, 24(SP)
+	JEQ        finished191
+	MOVQ       Step_Row+0(DX), BX
+	MOVQ       (SP), AX
+	IMULQ      BX, AX
+	ADDQ       Step_Data+0(DX), AX
+	MOVQ       Step_Op+0(DX), CX
+	ADDQ       $Step__size, DX
+	CMPQ       CX, $const_Add
+	JNE        skip193
+	MOVQ       Tile_Col+0(DI), CX
+	LEAQ       (AX)(CX*8), AX
+	VMASKMOVPD (AX), Y15, Y14
+	VADDPD     Y14, Y0, Y0
+	ADDQ       BX, AX
+	VMASKMOVPD (AX), Y15, Y14
+	VADDPD     Y14, Y1, Y1
+	ADDQ       BX, AX
+	VMASKMOVPD (AX), Y15, Y14
+	VADDPD     Y14, Y2, Y2
+	ADDQ       BX, AX
+	VMASKMOVPD (AX), Y15, Y14
+	VADDPD     Y14, Y3, Y3
+	ADDQ       BX, AX
+	VMASKMOVPD (AX), Y15, Y14
+	VADDPD     Y14, Y4, Y4
+	ADDQ       BX, AX
+	VMASKMOVPD (AX), Y15, Y14
+	VADDPD     Y14, Y5, Y5
+	JMP        next192
+
+skip193:
+	CMPQ         CX, $const_AtLeast
+	JNE          skip194
+	VBROADCASTSD (AX), Y14
+	VMAXPD       Y0, Y14, Y0
+	ADDQ         BX, AX
+	VBROADCASTSD (AX), Y14
+	VMAXPD       Y1, Y14, Y1
+	ADDQ         BX, AX
+	VBROADCASTSD (AX), Y14
+	VMAXPD       Y2, Y14, Y2
+	ADDQ         BX, AX
+	VBROADCASTSD (AX), Y14
+	VMAXPD       Y3, Y14, Y3
+	ADDQ         BX, AX
+	VBROADCASTSD (AX), Y14
+	VMAXPD       Y4, Y14, Y4
+	ADDQ         BX, AX
+	VBROADCASTSD (AX), Y14
+	VMAXPD       Y5, Y14, Y5
+	JMP          next192
+
+skip194:
+	CMPQ         CX, $const_AtMost
+	JNE          skip195
+	VBROADCASTSD (AX), Y14
+	VMINPD       Y0, Y14, Y0
+	ADDQ         BX, AX
+	VBROADCASTSD (AX), Y14
+	VMINPD       Y1, Y14, Y1
+	ADDQ         BX, AX
+	VBROADCASTSD (AX), Y14
+	VMINPD       Y2, Y14, Y2
+	ADDQ         BX, AX
+	VBROADCASTSD (AX), Y14
+	VMINPD       Y3, Y14, Y3
+	ADDQ         BX, AX
+	VBROADCASTSD (AX), Y14
+	VMINPD       Y4, Y14, Y4
+	ADDQ         BX, AX
+	VBROADCASTSD (AX), Y14
+	VMINPD       Y5, Y14, Y5
+	JMP          next192
+
+skip195:
+	CMPQ       CX, $const_Mul
+	JNE        skip196
+	MOVQ       Tile_Col+0(DI), CX
+	LEAQ       (AX)(CX*8), AX
+	VMASKMOVPD (AX), Y15, Y14
+	VMULPD     Y14, Y0, Y0
+	ADDQ       BX, AX
+	VMASKMOVPD (AX), Y15, Y14
+	VMULPD     Y14, Y1, Y1
+	ADDQ       BX, AX
+	VMASKMOVPD (AX), Y15, Y14
+	VMULPD     Y14, Y2, Y2
+	ADDQ       BX, AX
+	VMASKMOVPD (AX), Y15, Y14
+	VMULPD     Y14, Y3, Y3
+	ADDQ       BX, AX
+	VMASKMOVPD (AX), Y15, Y14
+	VMULPD     Y14, Y4, Y4
+	ADDQ       BX, AX
+	VMASKMOVPD (AX), Y15, Y14
+	VMULPD     Y14, Y5, Y5
+	JMP        next192
+
+skip196:
+	CMPQ         CX, $const_Shift
+	JNE          skip197
+	VBROADCASTSD (AX), Y14
+	VADDPD       Y0, Y14, Y0
+	ADDQ         BX, AX
+	VBROADCASTSD (AX), Y14
+	VADDPD       Y1, Y14, Y1
+	ADDQ         BX, AX
+	VBROADCASTSD (AX), Y14
+	VADDPD       Y2, Y14, Y2
+	ADDQ         BX, AX
+	VBROADCASTSD (AX), Y14
+	VADDPD       Y3, Y14, Y3
+	ADDQ         BX, AX
+	VBROADCASTSD (AX), Y14
+	VADDPD       Y4, Y14, Y4
+	ADDQ         BX, AX
+	VBROADCASTSD (AX), Y14
+	VADDPD       Y5, Y14, Y5
+	JMP          next192
+
+skip197:
+	CMPQ         CX, $const_Scale
+	JNE          skip198
+	VBROADCASTSD (AX), Y14
+	VMULPD       Y0, Y14, Y0
+	ADDQ         BX, AX
+	VBROADCASTSD (AX), Y14
+	VMULPD       Y1, Y14, Y1
+	ADDQ         BX, AX
+	VBROADCASTSD (AX), Y14
+	VMULPD       Y2, Y14, Y2
+	ADDQ         BX, AX
+	VBROADCASTSD (AX), Y14
+	VMULPD       Y3, Y14, Y3
+	ADDQ         BX, AX
+	VBROADCASTSD (AX), Y14
+	VMULPD       Y4, Y14, Y4
+	ADDQ         BX, AX
+	VBROADCASTSD (AX), Y14
+	VMULPD       Y5, Y14, Y5
+	JMP          next192
+
+skip198:
+	CMPQ         CX, $const_Divide
+	JNE          skip199
+	VBROADCASTSD (AX), Y14
+	VDIVPD       Y14, Y0, Y0
+	ADDQ         BX, AX
+	VBROADCASTSD (AX), Y14
+	VDIVPD       Y14, Y1, Y1
+	ADDQ         BX, AX
+	VBROADCASTSD (AX), Y14
+	VDIVPD       Y14, Y2, Y2
+	ADDQ         BX, AX
+	VBROADCASTSD (AX), Y14
+	VDIVPD       Y14, Y3, Y3
+	ADDQ         BX, AX
+	VBROADCASTSD (AX), Y14
+	VDIVPD       Y14, Y4, Y4
+	ADDQ         BX, AX
+	VBROADCASTSD (AX), Y14
+	VDIVPD       Y14, Y5, Y5
+	JMP          next192
+
+skip199:
+	CMPQ       CX, $const_Div
+	JNE        skip200
+	MOVQ       Tile_Col+0(DI), CX
+	LEAQ       (AX)(CX*8), AX
+	VMASKMOVPD (AX), Y15, Y14
+	VDIVPD     Y14, Y0, Y0
+	ADDQ       BX, AX
+	VMASKMOVPD (AX), Y15, Y14
+	VDIVPD     Y14, Y1, Y1
+	ADDQ       BX, AX
+	VMASKMOVPD (AX), Y15, Y14
+	VDIVPD     Y14, Y2, Y2
+	ADDQ       BX, AX
+	VMASKMOVPD (AX), Y15, Y14
+	VDIVPD     Y14, Y3, Y3
+	ADDQ       BX, AX
+	VMASKMOVPD (AX), Y15, Y14
+	VDIVPD     Y14, Y4, Y4
+	ADDQ       BX, AX
+	VMASKMOVPD (AX), Y15, Y14
+	VDIVPD     Y14, Y5, Y5
+	JMP        next192
+
+skip200:
+	MOVQ       Tile_Col+0(DI), CX
+	LEAQ       (AX)(CX*8), AX
+	VMASKMOVPD (AX), Y15, Y14
+	VMAXPD     Y0, Y14, Y0
+	VCMPPD     $3, Y14, Y14, Y14
+	VORPD      Y14, Y0, Y0
+	ADDQ       BX, AX
+	VMASKMOVPD (AX), Y15, Y14
+	VMAXPD     Y1, Y14, Y1
+	VCMPPD     $3, Y14, Y14, Y14
+	VORPD      Y14, Y1, Y1
+	ADDQ       BX, AX
+	VMASKMOVPD (AX), Y15, Y14
+	VMAXPD     Y2, Y14, Y2
+	VCMPPD     $3, Y14, Y14, Y14
+	VORPD      Y14, Y2, Y2
+	ADDQ       BX, AX
+	VMASKMOVPD (AX), Y15, Y14
+	VMAXPD     Y3, Y14, Y3
+	VCMPPD     $3, Y14, Y14, Y14
+	VORPD      Y14, Y3, Y3
+	ADDQ       BX, AX
+	VMASKMOVPD (AX), Y15, Y14
+	VMAXPD     Y4, Y14, Y4
+	VCMPPD     $3, Y14, Y14, Y14
+	VORPD      Y14, Y4, Y4
+	ADDQ       BX, AX
+	VMASKMOVPD (AX), Y15, Y14
+	VMAXPD     Y5, Y14, Y5
+	VCMPPD     $3, Y14, Y14, Y14
+	VORPD      Y14, Y5, Y5
+	JMP        next192
+
+finished191:
+	MOVQ       Tile_CRow+0(DI), BX
+	MOVQ       (SP), AX
+	IMULQ      BX, AX
+	ADDQ       Tile_C+0(DI), AX
+	MOVQ       Tile_Col+0(DI), CX
+	LEAQ       (AX)(CX*8), AX
+	VMASKMOVPD Y0, Y15, (AX)
+	ADDQ       BX, AX
+	VMASKMOVPD Y1, Y15, (AX)
+	ADDQ       BX, AX
+	VMASKMOVPD Y2, Y15, (AX)
+	ADDQ       BX, AX
+	VMASKMOVPD Y3, Y15, (AX)
+	ADDQ       BX, AX
+	VMASKMOVPD Y4, Y15, (AX)
+	ADDQ       BX, AX
+	VMASKMOVPD Y5, Y15, (AX)
+	ADDQ       $6, (SP)
+	JMP        rows172
+
+fewer173:
+	CMPQ CX, $5
+	JLT  fewer201
+
+	// 5 rows by 1 vectors
+	MOVQ (SP), AX
+	MOVQ Tile_A+0(DI), BX
+	CMPQ Tile_Offsets+8(DI), $0
+	JEQ  strided202
+	MOVQ Tile_Offsets+0(DI), CX
+	MOVQ (CX)(AX*8), R8
+	ADDQ BX, R8
+	MOVQ 8(CX)(AX*8), R9
+	ADDQ BX, R9
+	MOVQ 16(CX)(AX*8), R10
+	ADDQ BX, R10
+	MOVQ 24(CX)(AX*8), R11
+	ADDQ BX, R11
+	MOVQ 32(CX)(AX*8), R12
+	ADDQ BX, R12
+	JMP  found203
+
+strided202:
+	MOVQ  Tile_ARow+0(DI), CX
+	IMULQ CX, AX
+	LEAQ  (BX)(AX*1), R8
+	LEAQ  (R8)(CX*1), R9
+	LEAQ  (R9)(CX*1), R10
+	LEAQ  (R10)(CX*1), R11
+	LEAQ  (R11)(CX*1), R12
+
+found203:
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	VXORPS Y4, Y4, Y4
+	MOVQ   Tile_B+0(DI), BX
+	MOVQ   Tile_Taps+0(DI), DX
+	CMPQ   DX, 16(SP)
+	JEQ    summed204
+	CMPQ   Tile_Mode+0(DI), $const_Product
+	JNE    skip205
+	CMPQ   32(SP), $4
+	JNE    skip206
+
+tap207:
+	MOVQ (DX), AX
+	MOVQ Tile_Depth+0(DI), CX
+
+step208:
+	VMOVUPD      (BX), Y12
+	PREFETCHT1   (SI)
+	ADDQ         Tile_AheadStep+0(DI), SI
+	VBROADCASTSD (R8)(AX*1), Y14
+	VFMADD231PD  Y12, Y14, Y0
+	VBROADCASTSD (R9)(AX*1), Y14
+	VFMADD231PD  Y12, Y14, Y1
+	VBROADCASTSD (R10)(AX*1), Y14
+	VFMADD231PD  Y12, Y14, Y2
+	VBROADCASTSD (R11)(AX*1), Y14
+	VFMADD231PD  Y12, Y14, Y3
+	VBROADCASTSD (R12)(AX*1), Y14
+	VFMADD231PD  Y12, Y14, Y4
+	ADDQ         R14, AX
+	ADDQ         R15, BX
+	DECQ         CX
+	JNE          step208
+	ADDQ         $8, DX
+	CMPQ         DX, 16(SP)
+	JNE          tap207
+	JMP          summed204
+
+skip206:
+tap209:
+	MOVQ (DX), AX
+	MOVQ Tile_Depth+0(DI), CX
+
+step210:
+	VMASKMOVPD   (BX), Y15, Y12
+	PREFETCHT1   (SI)
+	ADDQ         Tile_AheadStep+0(DI), SI
+	VBROADCASTSD (R8)(AX*1), Y14
+	VFMADD231PD  Y12, Y14, Y0
+	VBROADCASTSD (R9)(AX*1), Y14
+	VFMADD231PD  Y12, Y14, Y1
+	VBROADCASTSD (R10)(AX*1), Y14
+	VFMADD231PD  Y12, Y14, Y2
+	VBROADCASTSD (R11)(AX*1), Y14
+	VFMADD231PD  Y12, Y14, Y3
+	VBROADCASTSD (R12)(AX*1), Y14
+	VFMADD231PD  Y12, Y14, Y4
+	ADDQ         R14, AX
+	ADDQ         R15, BX
+	DECQ         CX
+	JNE          step210
+	ADDQ         $8, DX
+	CMPQ         DX, 16(SP)
+	JNE          tap209
+	JMP          summed204
+
+skip205:
+	CMPQ Tile_Mode+0(DI), $const_Lanewise
+	JNE  skip211
+
+tap212:
+	MOVQ (DX), AX
+	MOVQ Tile_Depth+0(DI), CX
+
+step213:
+	VMASKMOVPD  (BX), Y15, Y12
+	VMASKMOVPD  (R8)(AX*1), Y15, Y14
+	VFMADD231PD Y14, Y12, Y0
+	VMASKMOVPD  (R9)(AX*1), Y15, Y14
+	VFMADD231PD Y14, Y12, Y1
+	VMASKMOVPD  (R10)(AX*1), Y15, Y14
+	VFMADD231PD Y14, Y12, Y2
+	VMASKMOVPD  (R11)(AX*1), Y15, Y14
+	VFMADD231PD Y14, Y12, Y3
+	VMASKMOVPD  (R12)(AX*1), Y15, Y14
+	VFMADD231PD Y14, Y12, Y4
+	ADDQ        R14, AX
+	ADDQ        R15, BX
+	DECQ        CX
+	JNE         step213
+	ADDQ        $8, DX
+	CMPQ        DX, 16(SP)
+	JNE         tap212
+	JMP         summed204
+
+skip211:
+	CMPQ Tile_Mode+0(DI), $const_Weighted
+	JNE  skip214
+
+tap215:
+	MOVQ (DX), AX
+	MOVQ Tile_Depth+0(DI), CX
+
+step216:
+	VBROADCASTSD (BX), Y12
+	VMASKMOVPD   (R8)(AX*1), Y15, Y14
+	VFMADD231PD  Y14, Y12, Y0
+	VMASKMOVPD   (R9)(AX*1), Y15, Y14
+	VFMADD231PD  Y14, Y12, Y1
+	VMASKMOVPD   (R10)(AX*1), Y15, Y14
+	VFMADD231PD  Y14, Y12, Y2
+	VMASKMOVPD   (R11)(AX*1), Y15, Y14
+	VFMADD231PD  Y14, Y12, Y3
+	VMASKMOVPD   (R12)(AX*1), Y15, Y14
+	VFMADD231PD  Y14, Y12, Y4
+	ADDQ         R14, AX
+	ADDQ         R15, BX
+	DECQ         CX
+	JNE          step216
+	ADDQ         $8, DX
+	CMPQ         DX, 16(SP)
+	JNE          tap215
+	JMP          summed204
+
+skip214:
 	VBROADCASTSD (BX), Y14
 	VMOVAPS      Y14, Y0
 	VMOVAPS      Y14, Y1
@@ -8532,11 +9521,11 @@ skip183:
 	VMOVAPS      Y14, Y3
 	VMOVAPS      Y14, Y4
 
-tap186:
+tap217:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step187:
+step218:
 	VMASKMOVPD (R8)(AX*1), Y15, Y14
 	VMAXPD     Y0, Y14, Y0
 	VCMPPD     $3, Y14, Y14, Y14
@@ -8560,17 +9549,17 @@ step187:
 	ADDQ       R14, AX
 	ADDQ       R15, BX
 	DECQ       CX
-	JNE        step187
+	JNE        step218
 	ADDQ       $8, DX
 	CMPQ       DX, 16(SP)
-	JNE        tap186
+	JNE        tap217
 
-summed176:
+summed204:
 	MOVQ Tile_Steps+0(DI), DX
 
-next189:
+next220:
 	CMPQ       DX, 24(SP)
-	JEQ        finished188
+	JEQ        finished219
 	MOVQ       Step_Row+0(DX), BX
 	MOVQ       (SP), AX
 	IMULQ      BX, AX
@@ -8578,7 +9567,7 @@ next189:
 	MOVQ       Step_Op+0(DX), CX
 	ADDQ       $Step__size, DX
 	CMPQ       CX, $const_Add
-	JNE        skip190
+	JNE        skip221
 	MOVQ       Tile_Col+0(DI), CX
 	LEAQ       (AX)(CX*8), AX
 	VMASKMOVPD (AX), Y15, Y14
@@ -8595,11 +9584,11 @@ next189:
 	ADDQ       BX, AX
 	VMASKMOVPD (AX), Y15, Y14
 	VADDPD     Y14, Y4, Y4
-	JMP        next189
+	JMP        next220
 
-skip190:
+skip221:
 	CMPQ         CX, $const_AtLeast
-	JNE          skip191
+	JNE          skip222
 	VBROADCASTSD (AX), Y14
 	VMAXPD       Y0, Y14, Y0
 	ADDQ         BX, AX
@@ -8614,11 +9603,11 @@ skip190:
 	ADDQ         BX, AX
 	VBROADCASTSD (AX), Y14
 	VMAXPD       Y4, Y14, Y4
-	JMP          next189
+	JMP          next220
 
-skip191:
+skip222:
 	CMPQ         CX, $const_AtMost
-	JNE          skip192
+	JNE          skip223
 	VBROADCASTSD (AX), Y14
 	VMINPD       Y0, Y14, Y0
 	ADDQ         BX, AX
@@ -8633,11 +9622,11 @@ skip191:
 	ADDQ         BX, AX
 	VBROADCASTSD (AX), Y14
 	VMINPD       Y4, Y14, Y4
-	JMP          next189
+	JMP          next220
 
-skip192:
+skip223:
 	CMPQ       CX, $const_Mul
-	JNE        skip193
+	JNE        skip224
 	MOVQ       Tile_Col+0(DI), CX
 	LEAQ       (AX)(CX*8), AX
 	VMASKMOVPD (AX), Y15, Y14
@@ -8654,11 +9643,11 @@ skip192:
 	ADDQ       BX, AX
 	VMASKMOVPD (AX), Y15, Y14
 	VMULPD     Y14, Y4, Y4
-	JMP        next189
+	JMP        next220
 
-skip193:
+skip224:
 	CMPQ         CX, $const_Shift
-	JNE          skip194
+	JNE          skip225
 	VBROADCASTSD (AX), Y14
 	VADDPD       Y0, Y14, Y0
 	ADDQ         BX, AX
@@ -8673,11 +9662,11 @@ skip193:
 	ADDQ         BX, AX
 	VBROADCASTSD (AX), Y14
 	VADDPD       Y4, Y14, Y4
-	JMP          next189
+	JMP          next220
 
-skip194:
+skip225:
 	CMPQ         CX, $const_Scale
-	JNE          skip195
+	JNE          skip226
 	VBROADCASTSD (AX), Y14
 	VMULPD       Y0, Y14, Y0
 	ADDQ         BX, AX
@@ -8692,11 +9681,11 @@ skip194:
 	ADDQ         BX, AX
 	VBROADCASTSD (AX), Y14
 	VMULPD       Y4, Y14, Y4
-	JMP          next189
+	JMP          next220
 
-skip195:
+skip226:
 	CMPQ         CX, $const_Divide
-	JNE          skip196
+	JNE          skip227
 	VBROADCASTSD (AX), Y14
 	VDIVPD       Y14, Y0, Y0
 	ADDQ         BX, AX
@@ -8711,9 +9700,30 @@ skip195:
 	ADDQ         BX, AX
 	VBROADCASTSD (AX), Y14
 	VDIVPD       Y14, Y4, Y4
-	JMP          next189
+	JMP          next220
 
-skip196:
+skip227:
+	CMPQ       CX, $const_Div
+	JNE        skip228
+	MOVQ       Tile_Col+0(DI), CX
+	LEAQ       (AX)(CX*8), AX
+	VMASKMOVPD (AX), Y15, Y14
+	VDIVPD     Y14, Y0, Y0
+	ADDQ       BX, AX
+	VMASKMOVPD (AX), Y15, Y14
+	VDIVPD     Y14, Y1, Y1
+	ADDQ       BX, AX
+	VMASKMOVPD (AX), Y15, Y14
+	VDIVPD     Y14, Y2, Y2
+	ADDQ       BX, AX
+	VMASKMOVPD (AX), Y15, Y14
+	VDIVPD     Y14, Y3, Y3
+	ADDQ       BX, AX
+	VMASKMOVPD (AX), Y15, Y14
+	VDIVPD     Y14, Y4, Y4
+	JMP        next220
+
+skip228:
 	MOVQ       Tile_Col+0(DI), CX
 	LEAQ       (AX)(CX*8), AX
 	VMASKMOVPD (AX), Y15, Y14
@@ -8740,9 +9750,9 @@ skip196:
 	VMAXPD     Y4, Y14, Y4
 	VCMPPD     $3, Y14, Y14, Y14
 	VORPD      Y14, Y4, Y4
-	JMP        next189
+	JMP        next220
 
-finished188:
+finished219:
 	MOVQ       Tile_CRow+0(DI), BX
 	MOVQ       (SP), AX
 	IMULQ      BX, AX
@@ -8759,17 +9769,17 @@ finished188:
 	ADDQ       BX, AX
 	VMASKMOVPD Y4, Y15, (AX)
 	ADDQ       $5, (SP)
-	JMP        rows148
+	JMP        rows172
 
-fewer173:
+fewer201:
 	CMPQ CX, $4
-	JLT  fewer197
+	JLT  fewer229
 
 	// 4 rows by 1 vectors
 	MOVQ (SP), AX
 	MOVQ Tile_A+0(DI), BX
 	CMPQ Tile_Offsets+8(DI), $0
-	JEQ  strided198
+	JEQ  strided230
 	MOVQ Tile_Offsets+0(DI), CX
 	MOVQ (CX)(AX*8), R8
 	ADDQ BX, R8
@@ -8779,9 +9789,9 @@ fewer173:
 	ADDQ BX, R10
 	MOVQ 24(CX)(AX*8), R11
 	ADDQ BX, R11
-	JMP  found199
+	JMP  found231
 
-strided198:
+strided230:
 	MOVQ  Tile_ARow+0(DI), CX
 	IMULQ CX, AX
 	LEAQ  (BX)(AX*1), R8
@@ -8789,7 +9799,7 @@ strided198:
 	LEAQ  (R9)(CX*1), R10
 	LEAQ  (R10)(CX*1), R11
 
-found199:
+found231:
 	VXORPS Y0, Y0, Y0
 	VXORPS Y1, Y1, Y1
 	VXORPS Y2, Y2, Y2
@@ -8797,17 +9807,17 @@ found199:
 	MOVQ   Tile_B+0(DI), BX
 	MOVQ   Tile_Taps+0(DI), DX
 	CMPQ   DX, 16(SP)
-	JEQ    summed200
+	JEQ    summed232
 	CMPQ   Tile_Mode+0(DI), $const_Product
-	JNE    skip201
+	JNE    skip233
 	CMPQ   32(SP), $4
-	JNE    skip202
+	JNE    skip234
 
-tap203:
+tap235:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step204:
+step236:
 	VMOVUPD      (BX), Y12
 	PREFETCHT1   (SI)
 	ADDQ         Tile_AheadStep+0(DI), SI
@@ -8822,18 +9832,18 @@ step204:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step204
+	JNE          step236
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap203
-	JMP          summed200
+	JNE          tap235
+	JMP          summed232
 
-skip202:
-tap205:
+skip234:
+tap237:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step206:
+step238:
 	VMASKMOVPD   (BX), Y15, Y12
 	PREFETCHT1   (SI)
 	ADDQ         Tile_AheadStep+0(DI), SI
@@ -8848,21 +9858,21 @@ step206:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step206
+	JNE          step238
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap205
-	JMP          summed200
+	JNE          tap237
+	JMP          summed232
 
-skip201:
+skip233:
 	CMPQ Tile_Mode+0(DI), $const_Lanewise
-	JNE  skip207
+	JNE  skip239
 
-tap208:
+tap240:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step209:
+step241:
 	VMASKMOVPD  (BX), Y15, Y12
 	VMASKMOVPD  (R8)(AX*1), Y15, Y14
 	VFMADD231PD Y14, Y12, Y0
@@ -8875,24 +9885,51 @@ step209:
 	ADDQ        R14, AX
 	ADDQ        R15, BX
 	DECQ        CX
-	JNE         step209
+	JNE         step241
 	ADDQ        $8, DX
 	CMPQ        DX, 16(SP)
-	JNE         tap208
-	JMP         summed200
+	JNE         tap240
+	JMP         summed232
 
-skip207:
+skip239:
+	CMPQ Tile_Mode+0(DI), $const_Weighted
+	JNE  skip242
+
+tap243:
+	MOVQ (DX), AX
+	MOVQ Tile_Depth+0(DI), CX
+
+step244:
+	VBROADCASTSD (BX), Y12
+	VMASKMOVPD   (R8)(AX*1), Y15, Y14
+	VFMADD231PD  Y14, Y12, Y0
+	VMASKMOVPD   (R9)(AX*1), Y15, Y14
+	VFMADD231PD  Y14, Y12, Y1
+	VMASKMOVPD   (R10)(AX*1), Y15, Y14
+	VFMADD231PD  Y14, Y12, Y2
+	VMASKMOVPD   (R11)(AX*1), Y15, Y14
+	VFMADD231PD  Y14, Y12, Y3
+	ADDQ         R14, AX
+	ADDQ         R15, BX
+	DECQ         CX
+	JNE          step244
+	ADDQ         $8, DX
+	CMPQ         DX, 16(SP)
+	JNE          tap243
+	JMP          summed232
+
+skip242:
 	VBROADCASTSD (BX), Y14
 	VMOVAPS      Y14, Y0
 	VMOVAPS      Y14, Y1
 	VMOVAPS      Y14, Y2
 	VMOVAPS      Y14, Y3
 
-tap210:
+tap245:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step211:
+step246:
 	VMASKMOVPD (R8)(AX*1), Y15, Y14
 	VMAXPD     Y0, Y14, Y0
 	VCMPPD     $3, Y14, Y14, Y14
@@ -8912,17 +9949,17 @@ step211:
 	ADDQ       R14, AX
 	ADDQ       R15, BX
 	DECQ       CX
-	JNE        step211
+	JNE        step246
 	ADDQ       $8, DX
 	CMPQ       DX, 16(SP)
-	JNE        tap210
+	JNE        tap245
 
-summed200:
+summed232:
 	MOVQ Tile_Steps+0(DI), DX
 
-next213:
+next248:
 	CMPQ       DX, 24(SP)
-	JEQ        finished212
+	JEQ        finished247
 	MOVQ       Step_Row+0(DX), BX
 	MOVQ       (SP), AX
 	IMULQ      BX, AX
@@ -8930,7 +9967,7 @@ next213:
 	MOVQ       Step_Op+0(DX), CX
 	ADDQ       $Step__size, DX
 	CMPQ       CX, $const_Add
-	JNE        skip214
+	JNE        skip249
 	MOVQ       Tile_Col+0(DI), CX
 	LEAQ       (AX)(CX*8), AX
 	VMASKMOVPD (AX), Y15, Y14
@@ -8944,11 +9981,11 @@ next213:
 	ADDQ       BX, AX
 	VMASKMOVPD (AX), Y15, Y14
 	VADDPD     Y14, Y3, Y3
-	JMP        next213
+	JMP        next248
 
-skip214:
+skip249:
 	CMPQ         CX, $const_AtLeast
-	JNE          skip215
+	JNE          skip250
 	VBROADCASTSD (AX), Y14
 	VMAXPD       Y0, Y14, Y0
 	ADDQ         BX, AX
@@ -8960,11 +9997,11 @@ skip214:
 	ADDQ         BX, AX
 	VBROADCASTSD (AX), Y14
 	VMAXPD       Y3, Y14, Y3
-	JMP          next213
+	JMP          next248
 
-skip215:
+skip250:
 	CMPQ         CX, $const_AtMost
-	JNE          skip216
+	JNE          skip251
 	VBROADCASTSD (AX), Y14
 	VMINPD       Y0, Y14, Y0
 	ADDQ         BX, AX
@@ -8976,11 +10013,11 @@ skip215:
 	ADDQ         BX, AX
 	VBROADCASTSD (AX), Y14
 	VMINPD       Y3, Y14, Y3
-	JMP          next213
+	JMP          next248
 
-skip216:
+skip251:
 	CMPQ       CX, $const_Mul
-	JNE        skip217
+	JNE        skip252
 	MOVQ       Tile_Col+0(DI), CX
 	LEAQ       (AX)(CX*8), AX
 	VMASKMOVPD (AX), Y15, Y14
@@ -8994,11 +10031,11 @@ skip216:
 	ADDQ       BX, AX
 	VMASKMOVPD (AX), Y15, Y14
 	VMULPD     Y14, Y3, Y3
-	JMP        next213
+	JMP        next248
 
-skip217:
+skip252:
 	CMPQ         CX, $const_Shift
-	JNE          skip218
+	JNE          skip253
 	VBROADCASTSD (AX), Y14
 	VADDPD       Y0, Y14, Y0
 	ADDQ         BX, AX
@@ -9010,11 +10047,11 @@ skip217:
 	ADDQ         BX, AX
 	VBROADCASTSD (AX), Y14
 	VADDPD       Y3, Y14, Y3
-	JMP          next213
+	JMP          next248
 
-skip218:
+skip253:
 	CMPQ         CX, $const_Scale
-	JNE          skip219
+	JNE          skip254
 	VBROADCASTSD (AX), Y14
 	VMULPD       Y0, Y14, Y0
 	ADDQ         BX, AX
@@ -9026,11 +10063,11 @@ skip218:
 	ADDQ         BX, AX
 	VBROADCASTSD (AX), Y14
 	VMULPD       Y3, Y14, Y3
-	JMP          next213
+	JMP          next248
 
-skip219:
+skip254:
 	CMPQ         CX, $const_Divide
-	JNE          skip220
+	JNE          skip255
 	VBROADCASTSD (AX), Y14
 	VDIVPD       Y14, Y0, Y0
 	ADDQ         BX, AX
@@ -9042,9 +10079,27 @@ skip219:
 	ADDQ         BX, AX
 	VBROADCASTSD (AX), Y14
 	VDIVPD       Y14, Y3, Y3
-	JMP          next213
+	JMP          next248
 
-skip220:
+skip255:
+	CMPQ       CX, $const_Div
+	JNE        skip256
+	MOVQ       Tile_Col+0(DI), CX
+	LEAQ       (AX)(CX*8), AX
+	VMASKMOVPD (AX), Y15, Y14
+	VDIVPD     Y14, Y0, Y0
+	ADDQ       BX, AX
+	VMASKMOVPD (AX), Y15, Y14
+	VDIVPD     Y14, Y1, Y1
+	ADDQ       BX, AX
+	VMASKMOVPD (AX), Y15, Y14
+	VDIVPD     Y14, Y2, Y2
+	ADDQ       BX, AX
+	VMASKMOVPD (AX), Y15, Y14
+	VDIVPD     Y14, Y3, Y3
+	JMP        next248
+
+skip256:
 	MOVQ       Tile_Col+0(DI), CX
 	LEAQ       (AX)(CX*8), AX
 	VMASKMOVPD (AX), Y15, Y14
@@ -9066,9 +10121,9 @@ skip220:
 	VMAXPD     Y3, Y14, Y3
 	VCMPPD     $3, Y14, Y14, Y14
 	VORPD      Y14, Y3, Y3
-	JMP        next213
+	JMP        next248
 
-finished212:
+finished247:
 	MOVQ       Tile_CRow+0(DI), BX
 	MOVQ       (SP), AX
 	IMULQ      BX, AX
@@ -9083,17 +10138,17 @@ finished212:
 	ADDQ       BX, AX
 	VMASKMOVPD Y3, Y15, (AX)
 	ADDQ       $4, (SP)
-	JMP        rows148
+	JMP        rows172
 
-fewer197:
+fewer229:
 	CMPQ CX, $3
-	JLT  fewer221
+	JLT  fewer257
 
 	// 3 rows by 1 vectors
 	MOVQ (SP), AX
 	MOVQ Tile_A+0(DI), BX
 	CMPQ Tile_Offsets+8(DI), $0
-	JEQ  strided222
+	JEQ  strided258
 	MOVQ Tile_Offsets+0(DI), CX
 	MOVQ (CX)(AX*8), R8
 	ADDQ BX, R8
@@ -9101,33 +10156,33 @@ fewer197:
 	ADDQ BX, R9
 	MOVQ 16(CX)(AX*8), R10
 	ADDQ BX, R10
-	JMP  found223
+	JMP  found259
 
-strided222:
+strided258:
 	MOVQ  Tile_ARow+0(DI), CX
 	IMULQ CX, AX
 	LEAQ  (BX)(AX*1), R8
 	LEAQ  (R8)(CX*1), R9
 	LEAQ  (R9)(CX*1), R10
 
-found223:
+found259:
 	VXORPS Y0, Y0, Y0
 	VXORPS Y1, Y1, Y1
 	VXORPS Y2, Y2, Y2
 	MOVQ   Tile_B+0(DI), BX
 	MOVQ   Tile_Taps+0(DI), DX
 	CMPQ   DX, 16(SP)
-	JEQ    summed224
+	JEQ    summed260
 	CMPQ   Tile_Mode+0(DI), $const_Product
-	JNE    skip225
+	JNE    skip261
 	CMPQ   32(SP), $4
-	JNE    skip226
+	JNE    skip262
 
-tap227:
+tap263:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step228:
+step264:
 	VMOVUPD      (BX), Y12
 	PREFETCHT1   (SI)
 	ADDQ         Tile_AheadStep+0(DI), SI
@@ -9140,18 +10195,18 @@ step228:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step228
+	JNE          step264
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap227
-	JMP          summed224
+	JNE          tap263
+	JMP          summed260
 
-skip226:
-tap229:
+skip262:
+tap265:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step230:
+step266:
 	VMASKMOVPD   (BX), Y15, Y12
 	PREFETCHT1   (SI)
 	ADDQ         Tile_AheadStep+0(DI), SI
@@ -9164,21 +10219,21 @@ step230:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step230
+	JNE          step266
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap229
-	JMP          summed224
+	JNE          tap265
+	JMP          summed260
 
-skip225:
+skip261:
 	CMPQ Tile_Mode+0(DI), $const_Lanewise
-	JNE  skip231
+	JNE  skip267
 
-tap232:
+tap268:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step233:
+step269:
 	VMASKMOVPD  (BX), Y15, Y12
 	VMASKMOVPD  (R8)(AX*1), Y15, Y14
 	VFMADD231PD Y14, Y12, Y0
@@ -9189,23 +10244,48 @@ step233:
 	ADDQ        R14, AX
 	ADDQ        R15, BX
 	DECQ        CX
-	JNE         step233
+	JNE         step269
 	ADDQ        $8, DX
 	CMPQ        DX, 16(SP)
-	JNE         tap232
-	JMP         summed224
+	JNE         tap268
+	JMP         summed260
 
-skip231:
+skip267:
+	CMPQ Tile_Mode+0(DI), $const_Weighted
+	JNE  skip270
+
+tap271:
+	MOVQ (DX), AX
+	MOVQ Tile_Depth+0(DI), CX
+
+step272:
+	VBROADCASTSD (BX), Y12
+	VMASKMOVPD   (R8)(AX*1), Y15, Y14
+	VFMADD231PD  Y14, Y12, Y0
+	VMASKMOVPD   (R9)(AX*1), Y15, Y14
+	VFMADD231PD  Y14, Y12, Y1
+	VMASKMOVPD   (R10)(AX*1), Y15, Y14
+	VFMADD231PD  Y14, Y12, Y2
+	ADDQ         R14, AX
+	ADDQ         R15, BX
+	DECQ         CX
+	JNE          step272
+	ADDQ         $8, DX
+	CMPQ         DX, 16(SP)
+	JNE          tap271
+	JMP          summed260
+
+skip270:
 	VBROADCASTSD (BX), Y14
 	VMOVAPS      Y14, Y0
 	VMOVAPS      Y14, Y1
 	VMOVAPS      Y14, Y2
 
-tap234:
+tap273:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step235:
+step274:
 	VMASKMOVPD (R8)(AX*1), Y15, Y14
 	VMAXPD     Y0, Y14, Y0
 	VCMPPD     $3, Y14, Y14, Y14
@@ -9221,17 +10301,17 @@ step235:
 	ADDQ       R14, AX
 	ADDQ       R15, BX
 	DECQ       CX
-	JNE        step235
+	JNE        step274
 	ADDQ       $8, DX
 	CMPQ       DX, 16(SP)
-	JNE        tap234
+	JNE        tap273
 
-summed224:
+summed260:
 	MOVQ Tile_Steps+0(DI), DX
 
-next237:
+next276:
 	CMPQ       DX, 24(SP)
-	JEQ        finished236
+	JEQ        finished275
 	MOVQ       Step_Row+0(DX), BX
 	MOVQ       (SP), AX
 	IMULQ      BX, AX
@@ -9239,7 +10319,7 @@ next237:
 	MOVQ       Step_Op+0(DX), CX
 	ADDQ       $Step__size, DX
 	CMPQ       CX, $const_Add
-	JNE        skip238
+	JNE        skip277
 	MOVQ       Tile_Col+0(DI), CX
 	LEAQ       (AX)(CX*8), AX
 	VMASKMOVPD (AX), Y15, Y14
@@ -9250,11 +10330,11 @@ next237:
 	ADDQ       BX, AX
 	VMASKMOVPD (AX), Y15, Y14
 	VADDPD     Y14, Y2, Y2
-	JMP        next237
+	JMP        next276
 
-skip238:
+skip277:
 	CMPQ         CX, $const_AtLeast
-	JNE          skip239
+	JNE          skip278
 	VBROADCASTSD (AX), Y14
 	VMAXPD       Y0, Y14, Y0
 	ADDQ         BX, AX
@@ -9263,11 +10343,11 @@ skip238:
 	ADDQ         BX, AX
 	VBROADCASTSD (AX), Y14
 	VMAXPD       Y2, Y14, Y2
-	JMP          next237
+	JMP          next276
 
-skip239:
+skip278:
 	CMPQ         CX, $const_AtMost
-	JNE          skip240
+	JNE          skip279
 	VBROADCASTSD (AX), Y14
 	VMINPD       Y0, Y14, Y0
 	ADDQ         BX, AX
@@ -9276,11 +10356,11 @@ skip239:
 	ADDQ         BX, AX
 	VBROADCASTSD (AX), Y14
 	VMINPD       Y2, Y14, Y2
-	JMP          next237
+	JMP          next276
 
-skip240:
+skip279:
 	CMPQ       CX, $const_Mul
-	JNE        skip241
+	JNE        skip280
 	MOVQ       Tile_Col+0(DI), CX
 	LEAQ       (AX)(CX*8), AX
 	VMASKMOVPD (AX), Y15, Y14
@@ -9291,11 +10371,11 @@ skip240:
 	ADDQ       BX, AX
 	VMASKMOVPD (AX), Y15, Y14
 	VMULPD     Y14, Y2, Y2
-	JMP        next237
+	JMP        next276
 
-skip241:
+skip280:
 	CMPQ         CX, $const_Shift
-	JNE          skip242
+	JNE          skip281
 	VBROADCASTSD (AX), Y14
 	VADDPD       Y0, Y14, Y0
 	ADDQ         BX, AX
@@ -9304,11 +10384,11 @@ skip241:
 	ADDQ         BX, AX
 	VBROADCASTSD (AX), Y14
 	VADDPD       Y2, Y14, Y2
-	JMP          next237
+	JMP          next276
 
-skip242:
+skip281:
 	CMPQ         CX, $const_Scale
-	JNE          skip243
+	JNE          skip282
 	VBROADCASTSD (AX), Y14
 	VMULPD       Y0, Y14, Y0
 	ADDQ         BX, AX
@@ -9317,11 +10397,11 @@ skip242:
 	ADDQ         BX, AX
 	VBROADCASTSD (AX), Y14
 	VMULPD       Y2, Y14, Y2
-	JMP          next237
+	JMP          next276
 
-skip243:
+skip282:
 	CMPQ         CX, $const_Divide
-	JNE          skip244
+	JNE          skip283
 	VBROADCASTSD (AX), Y14
 	VDIVPD       Y14, Y0, Y0
 	ADDQ         BX, AX
@@ -9330,9 +10410,24 @@ skip243:
 	ADDQ         BX, AX
 	VBROADCASTSD (AX), Y14
 	VDIVPD       Y14, Y2, Y2
-	JMP          next237
+	JMP          next276
 
-skip244:
+skip283:
+	CMPQ       CX, $const_Div
+	JNE        skip284
+	MOVQ       Tile_Col+0(DI), CX
+	LEAQ       (AX)(CX*8), AX
+	VMASKMOVPD (AX), Y15, Y14
+	VDIVPD     Y14, Y0, Y0
+	ADDQ       BX, AX
+	VMASKMOVPD (AX), Y15, Y14
+	VDIVPD     Y14, Y1, Y1
+	ADDQ       BX, AX
+	VMASKMOVPD (AX), Y15, Y14
+	VDIVPD     Y14, Y2, Y2
+	JMP        next276
+
+skip284:
 	MOVQ       Tile_Col+0(DI), CX
 	LEAQ       (AX)(CX*8), AX
 	VMASKMOVPD (AX), Y15, Y14
@@ -9349,9 +10444,9 @@ skip244:
 	VMAXPD     Y2, Y14, Y2
 	VCMPPD     $3, Y14, Y14, Y14
 	VORPD      Y14, Y2, Y2
-	JMP        next237
+	JMP        next276
 
-finished236:
+finished275:
 	MOVQ       Tile_CRow+0(DI), BX
 	MOVQ       (SP), AX
 	IMULQ      BX, AX
@@ -9364,47 +10459,47 @@ finished236:
 	ADDQ       BX, AX
 	VMASKMOVPD Y2, Y15, (AX)
 	ADDQ       $3, (SP)
-	JMP        rows148
+	JMP        rows172
 
-fewer221:
+fewer257:
 	CMPQ CX, $2
-	JLT  fewer245
+	JLT  fewer285
 
 	// 2 rows by 1 vectors
 	MOVQ (SP), AX
 	MOVQ Tile_A+0(DI), BX
 	CMPQ Tile_Offsets+8(DI), $0
-	JEQ  strided246
+	JEQ  strided286
 	MOVQ Tile_Offsets+0(DI), CX
 	MOVQ (CX)(AX*8), R8
 	ADDQ BX, R8
 	MOVQ 8(CX)(AX*8), R9
 	ADDQ BX, R9
-	JMP  found247
+	JMP  found287
 
-strided246:
+strided286:
 	MOVQ  Tile_ARow+0(DI), CX
 	IMULQ CX, AX
 	LEAQ  (BX)(AX*1), R8
 	LEAQ  (R8)(CX*1), R9
 
-found247:
+found287:
 	VXORPS Y0, Y0, Y0
 	VXORPS Y1, Y1, Y1
 	MOVQ   Tile_B+0(DI), BX
 	MOVQ   Tile_Taps+0(DI), DX
 	CMPQ   DX, 16(SP)
-	JEQ    summed248
+	JEQ    summed288
 	CMPQ   Tile_Mode+0(DI), $const_Product
-	JNE    skip249
+	JNE    skip289
 	CMPQ   32(SP), $4
-	JNE    skip250
+	JNE    skip290
 
-tap251:
+tap291:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step252:
+step292:
 	VMOVUPD      (BX), Y12
 	PREFETCHT1   (SI)
 	ADDQ         Tile_AheadStep+0(DI), SI
@@ -9415,18 +10510,18 @@ step252:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step252
+	JNE          step292
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap251
-	JMP          summed248
+	JNE          tap291
+	JMP          summed288
 
-skip250:
-tap253:
+skip290:
+tap293:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step254:
+step294:
 	VMASKMOVPD   (BX), Y15, Y12
 	PREFETCHT1   (SI)
 	ADDQ         Tile_AheadStep+0(DI), SI
@@ -9437,21 +10532,21 @@ step254:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step254
+	JNE          step294
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap253
-	JMP          summed248
+	JNE          tap293
+	JMP          summed288
 
-skip249:
+skip289:
 	CMPQ Tile_Mode+0(DI), $const_Lanewise
-	JNE  skip255
+	JNE  skip295
 
-tap256:
+tap296:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step257:
+step297:
 	VMASKMOVPD  (BX), Y15, Y12
 	VMASKMOVPD  (R8)(AX*1), Y15, Y14
 	VFMADD231PD Y14, Y12, Y0
@@ -9460,22 +10555,45 @@ step257:
 	ADDQ        R14, AX
 	ADDQ        R15, BX
 	DECQ        CX
-	JNE         step257
+	JNE         step297
 	ADDQ        $8, DX
 	CMPQ        DX, 16(SP)
-	JNE         tap256
-	JMP         summed248
+	JNE         tap296
+	JMP         summed288
 
-skip255:
+skip295:
+	CMPQ Tile_Mode+0(DI), $const_Weighted
+	JNE  skip298
+
+tap299:
+	MOVQ (DX), AX
+	MOVQ Tile_Depth+0(DI), CX
+
+step300:
+	VBROADCASTSD (BX), Y12
+	VMASKMOVPD   (R8)(AX*1), Y15, Y14
+	VFMADD231PD  Y14, Y12, Y0
+	VMASKMOVPD   (R9)(AX*1), Y15, Y14
+	VFMADD231PD  Y14, Y12, Y1
+	ADDQ         R14, AX
+	ADDQ         R15, BX
+	DECQ         CX
+	JNE          step300
+	ADDQ         $8, DX
+	CMPQ         DX, 16(SP)
+	JNE          tap299
+	JMP          summed288
+
+skip298:
 	VBROADCASTSD (BX), Y14
 	VMOVAPS      Y14, Y0
 	VMOVAPS      Y14, Y1
 
-tap258:
+tap301:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step259:
+step302:
 	VMASKMOVPD (R8)(AX*1), Y15, Y14
 	VMAXPD     Y0, Y14, Y0
 	VCMPPD     $3, Y14, Y14, Y14
@@ -9487,17 +10605,17 @@ step259:
 	ADDQ       R14, AX
 	ADDQ       R15, BX
 	DECQ       CX
-	JNE        step259
+	JNE        step302
 	ADDQ       $8, DX
 	CMPQ       DX, 16(SP)
-	JNE        tap258
+	JNE        tap301
 
-summed248:
+summed288:
 	MOVQ Tile_Steps+0(DI), DX
 
-next261:
+next304:
 	CMPQ       DX, 24(SP)
-	JEQ        finished260
+	JEQ        finished303
 	MOVQ       Step_Row+0(DX), BX
 	MOVQ       (SP), AX
 	IMULQ      BX, AX
@@ -9505,7 +10623,7 @@ next261:
 	MOVQ       Step_Op+0(DX), CX
 	ADDQ       $Step__size, DX
 	CMPQ       CX, $const_Add
-	JNE        skip262
+	JNE        skip305
 	MOVQ       Tile_Col+0(DI), CX
 	LEAQ       (AX)(CX*8), AX
 	VMASKMOVPD (AX), Y15, Y14
@@ -9513,31 +10631,31 @@ next261:
 	ADDQ       BX, AX
 	VMASKMOVPD (AX), Y15, Y14
 	VADDPD     Y14, Y1, Y1
-	JMP        next261
+	JMP        next304
 
-skip262:
+skip305:
 	CMPQ         CX, $const_AtLeast
-	JNE          skip263
+	JNE          skip306
 	VBROADCASTSD (AX), Y14
 	VMAXPD       Y0, Y14, Y0
 	ADDQ         BX, AX
 	VBROADCASTSD (AX), Y14
 	VMAXPD       Y1, Y14, Y1
-	JMP          next261
+	JMP          next304
 
-skip263:
+skip306:
 	CMPQ         CX, $const_AtMost
-	JNE          skip264
+	JNE          skip307
 	VBROADCASTSD (AX), Y14
 	VMINPD       Y0, Y14, Y0
 	ADDQ         BX, AX
 	VBROADCASTSD (AX), Y14
 	VMINPD       Y1, Y14, Y1
-	JMP          next261
+	JMP          next304
 
-skip264:
+skip307:
 	CMPQ       CX, $const_Mul
-	JNE        skip265
+	JNE        skip308
 	MOVQ       Tile_Col+0(DI), CX
 	LEAQ       (AX)(CX*8), AX
 	VMASKMOVPD (AX), Y15, Y14
@@ -9545,39 +10663,51 @@ skip264:
 	ADDQ       BX, AX
 	VMASKMOVPD (AX), Y15, Y14
 	VMULPD     Y14, Y1, Y1
-	JMP        next261
+	JMP        next304
 
-skip265:
+skip308:
 	CMPQ         CX, $const_Shift
-	JNE          skip266
+	JNE          skip309
 	VBROADCASTSD (AX), Y14
 	VADDPD       Y0, Y14, Y0
 	ADDQ         BX, AX
 	VBROADCASTSD (AX), Y14
 	VADDPD       Y1, Y14, Y1
-	JMP          next261
+	JMP          next304
 
-skip266:
+skip309:
 	CMPQ         CX, $const_Scale
-	JNE          skip267
+	JNE          skip310
 	VBROADCASTSD (AX), Y14
 	VMULPD       Y0, Y14, Y0
 	ADDQ         BX, AX
 	VBROADCASTSD (AX), Y14
 	VMULPD       Y1, Y14, Y1
-	JMP          next261
+	JMP          next304
 
-skip267:
+skip310:
 	CMPQ         CX, $const_Divide
-	JNE          skip268
+	JNE          skip311
 	VBROADCASTSD (AX), Y14
 	VDIVPD       Y14, Y0, Y0
 	ADDQ         BX, AX
 	VBROADCASTSD (AX), Y14
 	VDIVPD       Y14, Y1, Y1
-	JMP          next261
+	JMP          next304
 
-skip268:
+skip311:
+	CMPQ       CX, $const_Div
+	JNE        skip312
+	MOVQ       Tile_Col+0(DI), CX
+	LEAQ       (AX)(CX*8), AX
+	VMASKMOVPD (AX), Y15, Y14
+	VDIVPD     Y14, Y0, Y0
+	ADDQ       BX, AX
+	VMASKMOVPD (AX), Y15, Y14
+	VDIVPD     Y14, Y1, Y1
+	JMP        next304
+
+skip312:
 	MOVQ       Tile_Col+0(DI), CX
 	LEAQ       (AX)(CX*8), AX
 	VMASKMOVPD (AX), Y15, Y14
@@ -9589,9 +10719,9 @@ skip268:
 	VMAXPD     Y1, Y14, Y1
 	VCMPPD     $3, Y14, Y14, Y14
 	VORPD      Y14, Y1, Y1
-	JMP        next261
+	JMP        next304
 
-finished260:
+finished303:
 	MOVQ       Tile_CRow+0(DI), BX
 	MOVQ       (SP), AX
 	IMULQ      BX, AX
@@ -9602,43 +10732,43 @@ finished260:
 	ADDQ       BX, AX
 	VMASKMOVPD Y1, Y15, (AX)
 	ADDQ       $2, (SP)
-	JMP        rows148
+	JMP        rows172
 
-fewer245:
+fewer285:
 	CMPQ CX, $1
-	JLT  fewer269
+	JLT  fewer313
 
 	// 1 rows by 1 vectors
 	MOVQ (SP), AX
 	MOVQ Tile_A+0(DI), BX
 	CMPQ Tile_Offsets+8(DI), $0
-	JEQ  strided270
+	JEQ  strided314
 	MOVQ Tile_Offsets+0(DI), CX
 	MOVQ (CX)(AX*8), R8
 	ADDQ BX, R8
-	JMP  found271
+	JMP  found315
 
-strided270:
+strided314:
 	MOVQ  Tile_ARow+0(DI), CX
 	IMULQ CX, AX
 	LEAQ  (BX)(AX*1), R8
 
-found271:
+found315:
 	VXORPS Y0, Y0, Y0
 	MOVQ   Tile_B+0(DI), BX
 	MOVQ   Tile_Taps+0(DI), DX
 	CMPQ   DX, 16(SP)
-	JEQ    summed272
+	JEQ    summed316
 	CMPQ   Tile_Mode+0(DI), $const_Product
-	JNE    skip273
+	JNE    skip317
 	CMPQ   32(SP), $4
-	JNE    skip274
+	JNE    skip318
 
-tap275:
+tap319:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step276:
+step320:
 	VMOVUPD      (BX), Y12
 	PREFETCHT1   (SI)
 	ADDQ         Tile_AheadStep+0(DI), SI
@@ -9647,18 +10777,18 @@ step276:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step276
+	JNE          step320
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap275
-	JMP          summed272
+	JNE          tap319
+	JMP          summed316
 
-skip274:
-tap277:
+skip318:
+tap321:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step278:
+step322:
 	VMASKMOVPD   (BX), Y15, Y12
 	PREFETCHT1   (SI)
 	ADDQ         Tile_AheadStep+0(DI), SI
@@ -9667,42 +10797,63 @@ step278:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step278
+	JNE          step322
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap277
-	JMP          summed272
+	JNE          tap321
+	JMP          summed316
 
-skip273:
+skip317:
 	CMPQ Tile_Mode+0(DI), $const_Lanewise
-	JNE  skip279
+	JNE  skip323
 
-tap280:
+tap324:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step281:
+step325:
 	VMASKMOVPD  (BX), Y15, Y12
 	VMASKMOVPD  (R8)(AX*1), Y15, Y14
 	VFMADD231PD Y14, Y12, Y0
 	ADDQ        R14, AX
 	ADDQ        R15, BX
 	DECQ        CX
-	JNE         step281
+	JNE         step325
 	ADDQ        $8, DX
 	CMPQ        DX, 16(SP)
-	JNE         tap280
-	JMP         summed272
+	JNE         tap324
+	JMP         summed316
 
-skip279:
-	VBROADCASTSD (BX), Y14
-	VMOVAPS      Y14, Y0
+skip323:
+	CMPQ Tile_Mode+0(DI), $const_Weighted
+	JNE  skip326
 
-tap282:
+tap327:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step283:
+step328:
+	VBROADCASTSD (BX), Y12
+	VMASKMOVPD   (R8)(AX*1), Y15, Y14
+	VFMADD231PD  Y14, Y12, Y0
+	ADDQ         R14, AX
+	ADDQ         R15, BX
+	DECQ         CX
+	JNE          step328
+	ADDQ         $8, DX
+	CMPQ         DX, 16(SP)
+	JNE          tap327
+	JMP          summed316
+
+skip326:
+	VBROADCASTSD (BX), Y14
+	VMOVAPS      Y14, Y0
+
+tap329:
+	MOVQ (DX), AX
+	MOVQ Tile_Depth+0(DI), CX
+
+step330:
 	VMASKMOVPD (R8)(AX*1), Y15, Y14
 	VMAXPD     Y0, Y14, Y0
 	VCMPPD     $3, Y14, Y14, Y14
@@ -9710,17 +10861,17 @@ step283:
 	ADDQ       R14, AX
 	ADDQ       R15, BX
 	DECQ       CX
-	JNE        step283
+	JNE        step330
 	ADDQ       $8, DX
 	CMPQ       DX, 16(SP)
-	JNE        tap282
+	JNE        tap329
 
-summed272:
+summed316:
 	MOVQ Tile_Steps+0(DI), DX
 
-next285:
+next332:
 	CMPQ       DX, 24(SP)
-	JEQ        finished284
+	JEQ        finished331
 	MOVQ       Step_Row+0(DX), BX
 	MOVQ       (SP), AX
 	IMULQ      BX, AX
@@ -9728,67 +10879,76 @@ next285:
 	MOVQ       Step_Op+0(DX), CX
 	ADDQ       $Step__size, DX
 	CMPQ       CX, $const_Add
-	JNE        skip286
+	JNE        skip333
 	MOVQ       Tile_Col+0(DI), CX
 	LEAQ       (AX)(CX*8), AX
 	VMASKMOVPD (AX), Y15, Y14
 	VADDPD     Y14, Y0, Y0
-	JMP        next285
+	JMP        next332
 
-skip286:
+skip333:
 	CMPQ         CX, $const_AtLeast
-	JNE          skip287
+	JNE          skip334
 	VBROADCASTSD (AX), Y14
 	VMAXPD       Y0, Y14, Y0
-	JMP          next285
+	JMP          next332
 
-skip287:
+skip334:
 	CMPQ         CX, $const_AtMost
-	JNE          skip288
+	JNE          skip335
 	VBROADCASTSD (AX), Y14
 	VMINPD       Y0, Y14, Y0
-	JMP          next285
+	JMP          next332
 
-skip288:
+skip335:
 	CMPQ       CX, $const_Mul
-	JNE        skip289
+	JNE        skip336
 	MOVQ       Tile_Col+0(DI), CX
 	LEAQ       (AX)(CX*8), AX
 	VMASKMOVPD (AX), Y15, Y14
 	VMULPD     Y14, Y0, Y0
-	JMP        next285
+	JMP        next332
 
-skip289:
+skip336:
 	CMPQ         CX, $const_Shift
-	JNE          skip290
+	JNE          skip337
 	VBROADCASTSD (AX), Y14
 	VADDPD       Y0, Y14, Y0
-	JMP          next285
+	JMP          next332
 
-skip290:
+skip337:
 	CMPQ         CX, $const_Scale
-	JNE          skip291
+	JNE          skip338
 	VBROADCASTSD (AX), Y14
 	VMULPD       Y0, Y14, Y0
-	JMP          next285
+	JMP          next332
 
-skip291:
+skip338:
 	CMPQ         CX, $const_Divide
-	JNE          skip292
+	JNE          skip339
 	VBROADCASTSD (AX), Y14
 	VDIVPD       Y14, Y0, Y0
-	JMP          next285
+	JMP          next332
 
-skip292:
+skip339:
+	CMPQ       CX, $const_Div
+	JNE        skip340
+	MOVQ       Tile_Col+0(DI), CX
+	LEAQ       (AX)(CX*8), AX
+	VMASKMOVPD (AX), Y15, Y14
+	VDIVPD     Y14, Y0, Y0
+	JMP        next332
+
+skip340:
 	MOVQ       Tile_Col+0(DI), CX
 	LEAQ       (AX)(CX*8), AX
 	VMASKMOVPD (AX), Y15, Y14
 	VMAXPD     Y0, Y14, Y0
 	VCMPPD     $3, Y14, Y14, Y14
 	VORPD      Y14, Y0, Y0
-	JMP        next285
+	JMP        next332
 
-finished284:
+finished331:
 	MOVQ       Tile_CRow+0(DI), BX
 	MOVQ       (SP), AX
 	IMULQ      BX, AX
@@ -9797,13 +10957,13 @@ finished284:
 	LEAQ       (AX)(CX*8), AX
 	VMASKMOVPD Y0, Y15, (AX)
 	ADDQ       $1, (SP)
-	JMP        rows148
+	JMP        rows172
 
-fewer269:
+fewer313:
 	VZEROUPPER
 	RET
 
-skip147:
+skip171:
 	VZEROUPPER
 	RET
 
@@ -10104,5 +11264,1450 @@ tap2:
 	ADDQ         $32, R9
 	SUBQ         $4, R10
 	JGT          vector1
+	VZEROUPPER
+	RET
+
+// func tileInt32AVX2(args *Tile)
+TEXT ·tileInt32AVX2(SB), NOSPLIT, $40-8
+	MOVQ    args+0(FP), DI
+	MOVQ    Tile_Row+0(DI), AX
+	MOVQ    AX, (SP)
+	ADDQ    Tile_Rows+0(DI), AX
+	MOVQ    AX, 8(SP)
+	IMUL3Q  $8, Tile_Taps+8(DI), AX
+	ADDQ    Tile_Taps+0(DI), AX
+	MOVQ    AX, 16(SP)
+	IMUL3Q  $Step__size, Tile_Steps+8(DI), AX
+	ADDQ    Tile_Steps+0(DI), AX
+	MOVQ    AX, 24(SP)
+	MOVQ    Tile_Cols+0(DI), AX
+	DECQ    AX
+	MOVQ    AX, CX
+	SHRQ    $3, CX
+	ANDQ    $7, AX
+	INCQ    AX
+	MOVQ    AX, 32(SP)
+	LEAQ    ·maskTable(SB), BX
+	NEGQ    AX
+	VMOVUPS 32(BX)(AX*4), Y15
+	MOVQ    Tile_Ahead+0(DI), SI
+	MOVQ    Tile_AStep+0(DI), R14
+	MOVQ    Tile_BStep+0(DI), R15
+	CMPQ    CX, $1
+	JNE     skip1
+
+rows2:
+	MOVQ 8(SP), CX
+	SUBQ (SP), CX
+	CMPQ CX, $6
+	JLT  fewer3
+	CMPQ CX, $7
+	JEQ  fewer3
+
+	// 6 rows by 2 vectors
+	MOVQ (SP), AX
+	MOVQ Tile_A+0(DI), BX
+	CMPQ Tile_Offsets+8(DI), $0
+	JEQ  strided4
+	MOVQ Tile_Offsets+0(DI), CX
+	MOVQ (CX)(AX*8), R8
+	ADDQ BX, R8
+	MOVQ 8(CX)(AX*8), R9
+	ADDQ BX, R9
+	MOVQ 16(CX)(AX*8), R10
+	ADDQ BX, R10
+	MOVQ 24(CX)(AX*8), R11
+	ADDQ BX, R11
+	MOVQ 32(CX)(AX*8), R12
+	ADDQ BX, R12
+	MOVQ 40(CX)(AX*8), R13
+	ADDQ BX, R13
+	JMP  found5
+
+strided4:
+	MOVQ  Tile_ARow+0(DI), CX
+	IMULQ CX, AX
+	LEAQ  (BX)(AX*1), R8
+	LEAQ  (R8)(CX*1), R9
+	LEAQ  (R9)(CX*1), R10
+	LEAQ  (R10)(CX*1), R11
+	LEAQ  (R11)(CX*1), R12
+	LEAQ  (R12)(CX*1), R13
+
+found5:
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	VXORPS Y4, Y4, Y4
+	VXORPS Y5, Y5, Y5
+	VXORPS Y6, Y6, Y6
+	VXORPS Y7, Y7, Y7
+	VXORPS Y8, Y8, Y8
+	VXORPS Y9, Y9, Y9
+	VXORPS Y10, Y10, Y10
+	VXORPS Y11, Y11, Y11
+	MOVQ   Tile_B+0(DI), BX
+	MOVQ   Tile_Taps+0(DI), DX
+	CMPQ   DX, 16(SP)
+	JEQ    summed6
+
+tap7:
+	MOVQ (DX), AX
+	MOVQ Tile_Depth+0(DI), CX
+
+step8:
+	VMOVUPS      (BX), Y12
+	VMASKMOVPS   32(BX), Y15, Y13
+	VBROADCASTSS (R8)(AX*1), Y14
+	VPMULLD      Y12, Y14, Y14
+	VPADDD       Y14, Y0, Y0
+	VBROADCASTSS (R8)(AX*1), Y14
+	VPMULLD      Y13, Y14, Y14
+	VPADDD       Y14, Y1, Y1
+	VBROADCASTSS (R9)(AX*1), Y14
+	VPMULLD      Y12, Y14, Y14
+	VPADDD       Y14, Y2, Y2
+	VBROADCASTSS (R9)(AX*1), Y14
+	VPMULLD      Y13, Y14, Y14
+	VPADDD       Y14, Y3, Y3
+	VBROADCASTSS (R10)(AX*1), Y14
+	VPMULLD      Y12, Y14, Y14
+	VPADDD       Y14, Y4, Y4
+	VBROADCASTSS (R10)(AX*1), Y14
+	VPMULLD      Y13, Y14, Y14
+	VPADDD       Y14, Y5, Y5
+	VBROADCASTSS (R11)(AX*1), Y14
+	VPMULLD      Y12, Y14, Y14
+	VPADDD       Y14, Y6, Y6
+	VBROADCASTSS (R11)(AX*1), Y14
+	VPMULLD      Y13, Y14, Y14
+	VPADDD       Y14, Y7, Y7
+	VBROADCASTSS (R12)(AX*1), Y14
+	VPMULLD      Y12, Y14, Y14
+	VPADDD       Y14, Y8, Y8
+	VBROADCASTSS (R12)(AX*1), Y14
+	VPMULLD      Y13, Y14, Y14
+	VPADDD       Y14, Y9, Y9
+	VBROADCASTSS (R13)(AX*1), Y14
+	VPMULLD      Y12, Y14, Y14
+	VPADDD       Y14, Y10, Y10
+	VBROADCASTSS (R13)(AX*1), Y14
+	VPMULLD      Y13, Y14, Y14
+	VPADDD       Y14, Y11, Y11
+	ADDQ         R14, AX
+	ADDQ         R15, BX
+	DECQ         CX
+	JNE          step8
+	ADDQ         $8, DX
+	CMPQ         DX, 16(SP)
+	JNE          tap7
+
+summed6:
+	MOVQ Tile_Steps+0(DI), DX
+
+next10:
+	CMPQ       DX, 24(SP)
+	JEQ        finished9
+	MOVQ       Step_Row+0(DX), BX
+	MOVQ       (SP), AX
+	IMULQ      BX, AX
+	ADDQ       Step_Data+0(DX), AX
+	MOVQ       Step_Op+0(DX), CX
+	ADDQ       $Step__size, DX
+	CMPQ       CX, $const_Add
+	JNE        skip11
+	MOVQ       Tile_Col+0(DI), CX
+	LEAQ       (AX)(CX*4), AX
+	VPADDD     (AX), Y0, Y0
+	VMASKMOVPS 32(AX), Y15, Y14
+	VPADDD     Y14, Y1, Y1
+	ADDQ       BX, AX
+	VPADDD     (AX), Y2, Y2
+	VMASKMOVPS 32(AX), Y15, Y14
+	VPADDD     Y14, Y3, Y3
+	ADDQ       BX, AX
+	VPADDD     (AX), Y4, Y4
+	VMASKMOVPS 32(AX), Y15, Y14
+	VPADDD     Y14, Y5, Y5
+	ADDQ       BX, AX
+	VPADDD     (AX), Y6, Y6
+	VMASKMOVPS 32(AX), Y15, Y14
+	VPADDD     Y14, Y7, Y7
+	ADDQ       BX, AX
+	VPADDD     (AX), Y8, Y8
+	VMASKMOVPS 32(AX), Y15, Y14
+	VPADDD     Y14, Y9, Y9
+	ADDQ       BX, AX
+	VPADDD     (AX), Y10, Y10
+	VMASKMOVPS 32(AX), Y15, Y14
+	VPADDD     Y14, Y11, Y11
+	JMP        next10
+
+skip11:
+finished9:
+	MOVQ       Tile_CRow+0(DI), BX
+	MOVQ       (SP), AX
+	IMULQ      BX, AX
+	ADDQ       Tile_C+0(DI), AX
+	MOVQ       Tile_Col+0(DI), CX
+	LEAQ       (AX)(CX*4), AX
+	VMOVUPS    Y0, (AX)
+	VMASKMOVPS Y1, Y15, 32(AX)
+	ADDQ       BX, AX
+	VMOVUPS    Y2, (AX)
+	VMASKMOVPS Y3, Y15, 32(AX)
+	ADDQ       BX, AX
+	VMOVUPS    Y4, (AX)
+	VMASKMOVPS Y5, Y15, 32(AX)
+	ADDQ       BX, AX
+	VMOVUPS    Y6, (AX)
+	VMASKMOVPS Y7, Y15, 32(AX)
+	ADDQ       BX, AX
+	VMOVUPS    Y8, (AX)
+	VMASKMOVPS Y9, Y15, 32(AX)
+	ADDQ       BX, AX
+	VMOVUPS    Y10, (AX)
+	VMASKMOVPS Y11, Y15, 32(AX)
+	ADDQ       $6, (SP)
+	JMP        rows2
+
+fewer3:
+	CMPQ CX, $5
+	JLT  fewer12
+
+	// 5 rows by 2 vectors
+	MOVQ (SP), AX
+	MOVQ Tile_A+0(DI), BX
+	CMPQ Tile_Offsets+8(DI), $0
+	JEQ  strided13
+	MOVQ Tile_Offsets+0(DI), CX
+	MOVQ (CX)(AX*8), R8
+	ADDQ BX, R8
+	MOVQ 8(CX)(AX*8), R9
+	ADDQ BX, R9
+	MOVQ 16(CX)(AX*8), R10
+	ADDQ BX, R10
+	MOVQ 24(CX)(AX*8), R11
+	ADDQ BX, R11
+	MOVQ 32(CX)(AX*8), R12
+	ADDQ BX, R12
+	JMP  found14
+
+strided13:
+	MOVQ  Tile_ARow+0(DI), CX
+	IMULQ CX, AX
+	LEAQ  (BX)(AX*1), R8
+	LEAQ  (R8)(CX*1), R9
+	LEAQ  (R9)(CX*1), R10
+	LEAQ  (R10)(CX*1), R11
+	LEAQ  (R11)(CX*1), R12
+
+found14:
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	VXORPS Y4, Y4, Y4
+	VXORPS Y5, Y5, Y5
+	VXORPS Y6, Y6, Y6
+	VXORPS Y7, Y7, Y7
+	VXORPS Y8, Y8, Y8
+	VXORPS Y9, Y9, Y9
+	MOVQ   Tile_B+0(DI), BX
+	MOVQ   Tile_Taps+0(DI), DX
+	CMPQ   DX, 16(SP)
+	JEQ    summed15
+
+tap16:
+	MOVQ (DX), AX
+	MOVQ Tile_Depth+0(DI), CX
+
+step17:
+	VMOVUPS      (BX), Y12
+	VMASKMOVPS   32(BX), Y15, Y13
+	VBROADCASTSS (R8)(AX*1), Y14
+	VPMULLD      Y12, Y14, Y14
+	VPADDD       Y14, Y0, Y0
+	VBROADCASTSS (R8)(AX*1), Y14
+	VPMULLD      Y13, Y14, Y14
+	VPADDD       Y14, Y1, Y1
+	VBROADCASTSS (R9)(AX*1), Y14
+	VPMULLD      Y12, Y14, Y14
+	VPADDD       Y14, Y2, Y2
+	VBROADCASTSS (R9)(AX*1), Y14
+	VPMULLD      Y13, Y14, Y14
+	VPADDD       Y14, Y3, Y3
+	VBROADCASTSS (R10)(AX*1), Y14
+	VPMULLD      Y12, Y14, Y14
+	VPADDD       Y14, Y4, Y4
+	VBROADCASTSS (R10)(AX*1), Y14
+	VPMULLD      Y13, Y14, Y14
+	VPADDD       Y14, Y5, Y5
+	VBROADCASTSS (R11)(AX*1), Y14
+	VPMULLD      Y12, Y14, Y14
+	VPADDD       Y14, Y6, Y6
+	VBROADCASTSS (R11)(AX*1), Y14
+	VPMULLD      Y13, Y14, Y14
+	VPADDD       Y14, Y7, Y7
+	VBROADCASTSS (R12)(AX*1), Y14
+	VPMULLD      Y12, Y14, Y14
+	VPADDD       Y14, Y8, Y8
+	VBROADCASTSS (R12)(AX*1), Y14
+	VPMULLD      Y13, Y14, Y14
+	VPADDD       Y14, Y9, Y9
+	ADDQ         R14, AX
+	ADDQ         R15, BX
+	DECQ         CX
+	JNE          step17
+	ADDQ         $8, DX
+	CMPQ         DX, 16(SP)
+	JNE          tap16
+
+summed15:
+	MOVQ Tile_Steps+0(DI), DX
+
+next19:
+	CMPQ       DX, 24(SP)
+	JEQ        finished18
+	MOVQ       Step_Row+0(DX), BX
+	MOVQ       (SP), AX
+	IMULQ      BX, AX
+	ADDQ       Step_Data+0(DX), AX
+	MOVQ       Step_Op+0(DX), CX
+	ADDQ       $Step__size, DX
+	CMPQ       CX, $const_Add
+	JNE        skip20
+	MOVQ       Tile_Col+0(DI), CX
+	LEAQ       (AX)(CX*4), AX
+	VPADDD     (AX), Y0, Y0
+	VMASKMOVPS 32(AX), Y15, Y14
+	VPADDD     Y14, Y1, Y1
+	ADDQ       BX, AX
+	VPADDD     (AX), Y2, Y2
+	VMASKMOVPS 32(AX), Y15, Y14
+	VPADDD     Y14, Y3, Y3
+	ADDQ       BX, AX
+	VPADDD     (AX), Y4, Y4
+	VMASKMOVPS 32(AX), Y15, Y14
+	VPADDD     Y14, Y5, Y5
+	ADDQ       BX, AX
+	VPADDD     (AX), Y6, Y6
+	VMASKMOVPS 32(AX), Y15, Y14
+	VPADDD     Y14, Y7, Y7
+	ADDQ       BX, AX
+	VPADDD     (AX), Y8, Y8
+	VMASKMOVPS 32(AX), Y15, Y14
+	VPADDD     Y14, Y9, Y9
+	JMP        next19
+
+skip20:
+finished18:
+	MOVQ       Tile_CRow+0(DI), BX
+	MOVQ       (SP), AX
+	IMULQ      BX, AX
+	ADDQ       Tile_C+0(DI), AX
+	MOVQ       Tile_Col+0(DI), CX
+	LEAQ       (AX)(CX*4), AX
+	VMOVUPS    Y0, (AX)
+	VMASKMOVPS Y1, Y15, 32(AX)
+	ADDQ       BX, AX
+	VMOVUPS    Y2, (AX)
+	VMASKMOVPS Y3, Y15, 32(AX)
+	ADDQ       BX, AX
+	VMOVUPS    Y4, (AX)
+	VMASKMOVPS Y5, Y15, 32(AX)
+	ADDQ       BX, AX
+	VMOVUPS    Y6, (AX)
+	VMASKMOVPS Y7, Y15, 32(AX)
+	ADDQ       BX, AX
+	VMOVUPS    Y8, (AX)
+	VMASKMOVPS Y9, Y15, 32(AX)
+	ADDQ       $5, (SP)
+	JMP        rows2
+
+fewer12:
+	CMPQ CX, $4
+	JLT  fewer21
+
+	// 4 rows by 2 vectors
+	MOVQ (SP), AX
+	MOVQ Tile_A+0(DI), BX
+	CMPQ Tile_Offsets+8(DI), $0
+	JEQ  strided22
+	MOVQ Tile_Offsets+0(DI), CX
+	MOVQ (CX)(AX*8), R8
+	ADDQ BX, R8
+	MOVQ 8(CX)(AX*8), R9
+	ADDQ BX, R9
+	MOVQ 16(CX)(AX*8), R10
+	ADDQ BX, R10
+	MOVQ 24(CX)(AX*8), R11
+	ADDQ BX, R11
+	JMP  found23
+
+strided22:
+	MOVQ  Tile_ARow+0(DI), CX
+	IMULQ CX, AX
+	LEAQ  (BX)(AX*1), R8
+	LEAQ  (R8)(CX*1), R9
+	LEAQ  (R9)(CX*1), R10
+	LEAQ  (R10)(CX*1), R11
+
+found23:
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	VXORPS Y4, Y4, Y4
+	VXORPS Y5, Y5, Y5
+	VXORPS Y6, Y6, Y6
+	VXORPS Y7, Y7, Y7
+	MOVQ   Tile_B+0(DI), BX
+	MOVQ   Tile_Taps+0(DI), DX
+	CMPQ   DX, 16(SP)
+	JEQ    summed24
+
+tap25:
+	MOVQ (DX), AX
+	MOVQ Tile_Depth+0(DI), CX
+
+step26:
+	VMOVUPS      (BX), Y12
+	VMASKMOVPS   32(BX), Y15, Y13
+	VBROADCASTSS (R8)(AX*1), Y14
+	VPMULLD      Y12, Y14, Y14
+	VPADDD       Y14, Y0, Y0
+	VBROADCASTSS (R8)(AX*1), Y14
+	VPMULLD      Y13, Y14, Y14
+	VPADDD       Y14, Y1, Y1
+	VBROADCASTSS (R9)(AX*1), Y14
+	VPMULLD      Y12, Y14, Y14
+	VPADDD       Y14, Y2, Y2
+	VBROADCASTSS (R9)(AX*1), Y14
+	VPMULLD      Y13, Y14, Y14
+	VPADDD       Y14, Y3, Y3
+	VBROADCASTSS (R10)(AX*1), Y14
+	VPMULLD      Y12, Y14, Y14
+	VPADDD       Y14, Y4, Y4
+	VBROADCASTSS (R10)(AX*1), Y14
+	VPMULLD      Y13, Y14, Y14
+	VPADDD       Y14, Y5, Y5
+	VBROADCASTSS (R11)(AX*1), Y14
+	VPMULLD      Y12, Y14, Y14
+	VPADDD       Y14, Y6, Y6
+	VBROADCASTSS (R11)(AX*1), Y14
+	VPMULLD      Y13, Y14, Y14
+	VPADDD       Y14, Y7, Y7
+	ADDQ         R14, AX
+	ADDQ         R15, BX
+	DECQ         CX
+	JNE          step26
+	ADDQ         $8, DX
+	CMPQ         DX, 16(SP)
+	JNE          tap25
+
+summed24:
+	MOVQ Tile_Steps+0(DI), DX
+
+next28:
+	CMPQ       DX, 24(SP)
+	JEQ        finished27
+	MOVQ       Step_Row+0(DX), BX
+	MOVQ       (SP), AX
+	IMULQ      BX, AX
+	ADDQ       Step_Data+0(DX), AX
+	MOVQ       Step_Op+0(DX), CX
+	ADDQ       $Step__size, DX
+	CMPQ       CX, $const_Add
+	JNE        skip29
+	MOVQ       Tile_Col+0(DI), CX
+	LEAQ       (AX)(CX*4), AX
+	VPADDD     (AX), Y0, Y0
+	VMASKMOVPS 32(AX), Y15, Y14
+	VPADDD     Y14, Y1, Y1
+	ADDQ       BX, AX
+	VPADDD     (AX), Y2, Y2
+	VMASKMOVPS 32(AX), Y15, Y14
+	VPADDD     Y14, Y3, Y3
+	ADDQ       BX, AX
+	VPADDD     (AX), Y4, Y4
+	VMASKMOVPS 32(AX), Y15, Y14
+	VPADDD     Y14, Y5, Y5
+	ADDQ       BX, AX
+	VPADDD     (AX), Y6, Y6
+	VMASKMOVPS 32(AX), Y15, Y14
+	VPADDD     Y14, Y7, Y7
+	JMP        next28
+
+skip29:
+finished27:
+	MOVQ       Tile_CRow+0(DI), BX
+	MOVQ       (SP), AX
+	IMULQ      BX, AX
+	ADDQ       Tile_C+0(DI), AX
+	MOVQ       Tile_Col+0(DI), CX
+	LEAQ       (AX)(CX*4), AX
+	VMOVUPS    Y0, (AX)
+	VMASKMOVPS Y1, Y15, 32(AX)
+	ADDQ       BX, AX
+	VMOVUPS    Y2, (AX)
+	VMASKMOVPS Y3, Y15, 32(AX)
+	ADDQ       BX, AX
+	VMOVUPS    Y4, (AX)
+	VMASKMOVPS Y5, Y15, 32(AX)
+	ADDQ       BX, AX
+	VMOVUPS    Y6, (AX)
+	VMASKMOVPS Y7, Y15, 32(AX)
+	ADDQ       $4, (SP)
+	JMP        rows2
+
+fewer21:
+	CMPQ CX, $3
+	JLT  fewer30
+
+	// 3 rows by 2 vectors
+	MOVQ (SP), AX
+	MOVQ Tile_A+0(DI), BX
+	CMPQ Tile_Offsets+8(DI), $0
+	JEQ  strided31
+	MOVQ Tile_Offsets+0(DI), CX
+	MOVQ (CX)(AX*8), R8
+	ADDQ BX, R8
+	MOVQ 8(CX)(AX*8), R9
+	ADDQ BX, R9
+	MOVQ 16(CX)(AX*8), R10
+	ADDQ BX, R10
+	JMP  found32
+
+strided31:
+	MOVQ  Tile_ARow+0(DI), CX
+	IMULQ CX, AX
+	LEAQ  (BX)(AX*1), R8
+	LEAQ  (R8)(CX*1), R9
+	LEAQ  (R9)(CX*1), R10
+
+found32:
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	VXORPS Y4, Y4, Y4
+	VXORPS Y5, Y5, Y5
+	MOVQ   Tile_B+0(DI), BX
+	MOVQ   Tile_Taps+0(DI), DX
+	CMPQ   DX, 16(SP)
+	JEQ    summed33
+
+tap34:
+	MOVQ (DX), AX
+	MOVQ Tile_Depth+0(DI), CX
+
+step35:
+	VMOVUPS      (BX), Y12
+	VMASKMOVPS   32(BX), Y15, Y13
+	VBROADCASTSS (R8)(AX*1), Y14
+	VPMULLD      Y12, Y14, Y14
+	VPADDD       Y14, Y0, Y0
+	VBROADCASTSS (R8)(AX*1), Y14
+	VPMULLD      Y13, Y14, Y14
+	VPADDD       Y14, Y1, Y1
+	VBROADCASTSS (R9)(AX*1), Y14
+	VPMULLD      Y12, Y14, Y14
+	VPADDD       Y14, Y2, Y2
+	VBROADCASTSS (R9)(AX*1), Y14
+	VPMULLD      Y13, Y14, Y14
+	VPADDD       Y14, Y3, Y3
+	VBROADCASTSS (R10)(AX*1), Y14
+	VPMULLD      Y12, Y14, Y14
+	VPADDD       Y14, Y4, Y4
+	VBROADCASTSS (R10)(AX*1), Y14
+	VPMULLD      Y13, Y14, Y14
+	VPADDD       Y14, Y5, Y5
+	ADDQ         R14, AX
+	ADDQ         R15, BX
+	DECQ         CX
+	JNE          step35
+	ADDQ         $8, DX
+	CMPQ         DX, 16(SP)
+	JNE          tap34
+
+summed33:
+	MOVQ Tile_Steps+0(DI), DX
+
+next37:
+	CMPQ       DX, 24(SP)
+	JEQ        finished36
+	MOVQ       Step_Row+0(DX), BX
+	MOVQ       (SP), AX
+	IMULQ      BX, AX
+	ADDQ       Step_Data+0(DX), AX
+	MOVQ       Step_Op+0(DX), CX
+	ADDQ       $Step__size, DX
+	CMPQ       CX, $const_Add
+	JNE        skip38
+	MOVQ       Tile_Col+0(DI), CX
+	LEAQ       (AX)(CX*4), AX
+	VPADDD     (AX), Y0, Y0
+	VMASKMOVPS 32(AX), Y15, Y14
+	VPADDD     Y14, Y1, Y1
+	ADDQ       BX, AX
+	VPADDD     (AX), Y2, Y2
+	VMASKMOVPS 32(AX), Y15, Y14
+	VPADDD     Y14, Y3, Y3
+	ADDQ       BX, AX
+	VPADDD     (AX), Y4, Y4
+	VMASKMOVPS 32(AX), Y15, Y14
+	VPADDD     Y14, Y5, Y5
+	JMP        next37
+
+skip38:
+finished36:
+	MOVQ       Tile_CRow+0(DI), BX
+	MOVQ       (SP), AX
+	IMULQ      BX, AX
+	ADDQ       Tile_C+0(DI), AX
+	MOVQ       Tile_Col+0(DI), CX
+	LEAQ       (AX)(CX*4), AX
+	VMOVUPS    Y0, (AX)
+	VMASKMOVPS Y1, Y15, 32(AX)
+	ADDQ       BX, AX
+	VMOVUPS    Y2, (AX)
+	VMASKMOVPS Y3, Y15, 32(AX)
+	ADDQ       BX, AX
+	VMOVUPS    Y4, (AX)
+	VMASKMOVPS Y5, Y15, 32(AX)
+	ADDQ       $3, (SP)
+	JMP        rows2
+
+fewer30:
+	CMPQ CX, $2
+	JLT  fewer39
+
+	// 2 rows by 2 vectors
+	MOVQ (SP), AX
+	MOVQ Tile_A+0(DI), BX
+	CMPQ Tile_Offsets+8(DI), $0
+	JEQ  strided40
+	MOVQ Tile_Offsets+0(DI), CX
+	MOVQ (CX)(AX*8), R8
+	ADDQ BX, R8
+	MOVQ 8(CX)(AX*8), R9
+	ADDQ BX, R9
+	JMP  found41
+
+strided40:
+	MOVQ  Tile_ARow+0(DI), CX
+	IMULQ CX, AX
+	LEAQ  (BX)(AX*1), R8
+	LEAQ  (R8)(CX*1), R9
+
+found41:
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	MOVQ   Tile_B+0(DI), BX
+	MOVQ   Tile_Taps+0(DI), DX
+	CMPQ   DX, 16(SP)
+	JEQ    summed42
+
+tap43:
+	MOVQ (DX), AX
+	MOVQ Tile_Depth+0(DI), CX
+
+step44:
+	VMOVUPS      (BX), Y12
+	VMASKMOVPS   32(BX), Y15, Y13
+	VBROADCASTSS (R8)(AX*1), Y14
+	VPMULLD      Y12, Y14, Y14
+	VPADDD       Y14, Y0, Y0
+	VBROADCASTSS (R8)(AX*1), Y14
+	VPMULLD      Y13, Y14, Y14
+	VPADDD       Y14, Y1, Y1
+	VBROADCASTSS (R9)(AX*1), Y14
+	VPMULLD      Y12, Y14, Y14
+	VPADDD       Y14, Y2, Y2
+	VBROADCASTSS (R9)(AX*1), Y14
+	VPMULLD      Y13, Y14, Y14
+	VPADDD       Y14, Y3, Y3
+	ADDQ         R14, AX
+	ADDQ         R15, BX
+	DECQ         CX
+	JNE          step44
+	ADDQ         $8, DX
+	CMPQ         DX, 16(SP)
+	JNE          tap43
+
+summed42:
+	MOVQ Tile_Steps+0(DI), DX
+
+next46:
+	CMPQ       DX, 24(SP)
+	JEQ        finished45
+	MOVQ       Step_Row+0(DX), BX
+	MOVQ       (SP), AX
+	IMULQ      BX, AX
+	ADDQ       Step_Data+0(DX), AX
+	MOVQ       Step_Op+0(DX), CX
+	ADDQ       $Step__size, DX
+	CMPQ       CX, $const_Add
+	JNE        skip47
+	MOVQ       Tile_Col+0(DI), CX
+	LEAQ       (AX)(CX*4), AX
+	VPADDD     (AX), Y0, Y0
+	VMASKMOVPS 32(AX), Y15, Y14
+	VPADDD     Y14, Y1, Y1
+	ADDQ       BX, AX
+	VPADDD     (AX), Y2, Y2
+	VMASKMOVPS 32(AX), Y15, Y14
+	VPADDD     Y14, Y3, Y3
+	JMP        next46
+
+skip47:
+finished45:
+	MOVQ       Tile_CRow+0(DI), BX
+	MOVQ       (SP), AX
+	IMULQ      BX, AX
+	ADDQ       Tile_C+0(DI), AX
+	MOVQ       Tile_Col+0(DI), CX
+	LEAQ       (AX)(CX*4), AX
+	VMOVUPS    Y0, (AX)
+	VMASKMOVPS Y1, Y15, 32(AX)
+	ADDQ       BX, AX
+	VMOVUPS    Y2, (AX)
+	VMASKMOVPS Y3, Y15, 32(AX)
+	ADDQ       $2, (SP)
+	JMP        rows2
+
+fewer39:
+	CMPQ CX, $1
+	JLT  fewer48
+
+	// 1 rows by 2 vectors
+	MOVQ (SP), AX
+	MOVQ Tile_A+0(DI), BX
+	CMPQ Tile_Offsets+8(DI), $0
+	JEQ  strided49
+	MOVQ Tile_Offsets+0(DI), CX
+	MOVQ (CX)(AX*8), R8
+	ADDQ BX, R8
+	JMP  found50
+
+strided49:
+	MOVQ  Tile_ARow+0(DI), CX
+	IMULQ CX, AX
+	LEAQ  (BX)(AX*1), R8
+
+found50:
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	MOVQ   Tile_B+0(DI), BX
+	MOVQ   Tile_Taps+0(DI), DX
+	CMPQ   DX, 16(SP)
+	JEQ    summed51
+
+tap52:
+	MOVQ (DX), AX
+	MOVQ Tile_Depth+0(DI), CX
+
+step53:
+	VMOVUPS      (BX), Y12
+	VMASKMOVPS   32(BX), Y15, Y13
+	VBROADCASTSS (R8)(AX*1), Y14
+	VPMULLD      Y12, Y14, Y14
+	VPADDD       Y14, Y0, Y0
+	VBROADCASTSS (R8)(AX*1), Y14
+	VPMULLD      Y13, Y14, Y14
+	VPADDD       Y14, Y1, Y1
+	ADDQ         R14, AX
+	ADDQ         R15, BX
+	DECQ         CX
+	JNE          step53
+	ADDQ         $8, DX
+	CMPQ         DX, 16(SP)
+	JNE          tap52
+
+summed51:
+	MOVQ Tile_Steps+0(DI), DX
+
+next55:
+	CMPQ       DX, 24(SP)
+	JEQ        finished54
+	MOVQ       Step_Row+0(DX), BX
+	MOVQ       (SP), AX
+	IMULQ      BX, AX
+	ADDQ       Step_Data+0(DX), AX
+	MOVQ       Step_Op+0(DX), CX
+	ADDQ       $Step__size, DX
+	CMPQ       CX, $const_Add
+	JNE        skip56
+	MOVQ       Tile_Col+0(DI), CX
+	LEAQ       (AX)(CX*4), AX
+	VPADDD     (AX), Y0, Y0
+	VMASKMOVPS 32(AX), Y15, Y14
+	VPADDD     Y14, Y1, Y1
+	JMP        next55
+
+skip56:
+finished54:
+	MOVQ       Tile_CRow+0(DI), BX
+	MOVQ       (SP), AX
+	IMULQ      BX, AX
+	ADDQ       Tile_C+0(DI), AX
+	MOVQ       Tile_Col+0(DI), CX
+	LEAQ       (AX)(CX*4), AX
+	VMOVUPS    Y0, (AX)
+	VMASKMOVPS Y1, Y15, 32(AX)
+	ADDQ       $1, (SP)
+	JMP        rows2
+
+fewer48:
+	VZEROUPPER
+	RET
+
+skip1:
+	CMPQ CX, $0
+	JNE  skip57
+
+rows58:
+	MOVQ 8(SP), CX
+	SUBQ (SP), CX
+	CMPQ CX, $6
+	JLT  fewer59
+	CMPQ CX, $7
+	JEQ  fewer59
+
+	// 6 rows by 1 vectors
+	MOVQ (SP), AX
+	MOVQ Tile_A+0(DI), BX
+	CMPQ Tile_Offsets+8(DI), $0
+	JEQ  strided60
+	MOVQ Tile_Offsets+0(DI), CX
+	MOVQ (CX)(AX*8), R8
+	ADDQ BX, R8
+	MOVQ 8(CX)(AX*8), R9
+	ADDQ BX, R9
+	MOVQ 16(CX)(AX*8), R10
+	ADDQ BX, R10
+	MOVQ 24(CX)(AX*8), R11
+	ADDQ BX, R11
+	MOVQ 32(CX)(AX*8), R12
+	ADDQ BX, R12
+	MOVQ 40(CX)(AX*8), R13
+	ADDQ BX, R13
+	JMP  found61
+
+strided60:
+	MOVQ  Tile_ARow+0(DI), CX
+	IMULQ CX, AX
+	LEAQ  (BX)(AX*1), R8
+	LEAQ  (R8)(CX*1), R9
+	LEAQ  (R9)(CX*1), R10
+	LEAQ  (R10)(CX*1), R11
+	LEAQ  (R11)(CX*1), R12
+	LEAQ  (R12)(CX*1), R13
+
+found61:
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	VXORPS Y4, Y4, Y4
+	VXORPS Y5, Y5, Y5
+	MOVQ   Tile_B+0(DI), BX
+	MOVQ   Tile_Taps+0(DI), DX
+	CMPQ   DX, 16(SP)
+	JEQ    summed62
+
+tap63:
+	MOVQ (DX), AX
+	MOVQ Tile_Depth+0(DI), CX
+
+step64:
+	VMASKMOVPS   (BX), Y15, Y12
+	VBROADCASTSS (R8)(AX*1), Y14
+	VPMULLD      Y12, Y14, Y14
+	VPADDD       Y14, Y0, Y0
+	VBROADCASTSS (R9)(AX*1), Y14
+	VPMULLD      Y12, Y14, Y14
+	VPADDD       Y14, Y1, Y1
+	VBROADCASTSS (R10)(AX*1), Y14
+	VPMULLD      Y12, Y14, Y14
+	VPADDD       Y14, Y2, Y2
+	VBROADCASTSS (R11)(AX*1), Y14
+	VPMULLD      Y12, Y14, Y14
+	VPADDD       Y14, Y3, Y3
+	VBROADCASTSS (R12)(AX*1), Y14
+	VPMULLD      Y12, Y14, Y14
+	VPADDD       Y14, Y4, Y4
+	VBROADCASTSS (R13)(AX*1), Y14
+	VPMULLD      Y12, Y14, Y14
+	VPADDD       Y14, Y5, Y5
+	ADDQ         R14, AX
+	ADDQ         R15, BX
+	DECQ         CX
+	JNE          step64
+	ADDQ         $8, DX
+	CMPQ         DX, 16(SP)
+	JNE          tap63
+
+summed62:
+	MOVQ Tile_Steps+0(DI), DX
+
+next66:
+	CMPQ       DX, 24(SP)
+	JEQ        finished65
+	MOVQ       Step_Row+0(DX), BX
+	MOVQ       (SP), AX
+	IMULQ      BX, AX
+	ADDQ       Step_Data+0(DX), AX
+	MOVQ       Step_Op+0(DX), CX
+	ADDQ       $Step__size, DX
+	CMPQ       CX, $const_Add
+	JNE        skip67
+	MOVQ       Tile_Col+0(DI), CX
+	LEAQ       (AX)(CX*4), AX
+	VMASKMOVPS (AX), Y15, Y14
+	VPADDD     Y14, Y0, Y0
+	ADDQ       BX, AX
+	VMASKMOVPS (AX), Y15, Y14
+	VPADDD     Y14, Y1, Y1
+	ADDQ       BX, AX
+	VMASKMOVPS (AX), Y15, Y14
+	VPADDD     Y14, Y2, Y2
+	ADDQ       BX, AX
+	VMASKMOVPS (AX), Y15, Y14
+	VPADDD     Y14, Y3, Y3
+	ADDQ       BX, AX
+	VMASKMOVPS (AX), Y15, Y14
+	VPADDD     Y14, Y4, Y4
+	ADDQ       BX, AX
+	VMASKMOVPS (AX), Y15, Y14
+	VPADDD     Y14, Y5, Y5
+	JMP        next66
+
+skip67:
+finished65:
+	MOVQ       Tile_CRow+0(DI), BX
+	MOVQ       (SP), AX
+	IMULQ      BX, AX
+	ADDQ       Tile_C+0(DI), AX
+	MOVQ       Tile_Col+0(DI), CX
+	LEAQ       (AX)(CX*4), AX
+	VMASKMOVPS Y0, Y15, (AX)
+	ADDQ       BX, AX
+	VMASKMOVPS Y1, Y15, (AX)
+	ADDQ       BX, AX
+	VMASKMOVPS Y2, Y15, (AX)
+	ADDQ       BX, AX
+	VMASKMOVPS Y3, Y15, (AX)
+	ADDQ       BX, AX
+	VMASKMOVPS Y4, Y15, (AX)
+	ADDQ       BX, AX
+	VMASKMOVPS Y5, Y15, (AX)
+	ADDQ       $6, (SP)
+	JMP        rows58
+
+fewer59:
+	CMPQ CX, $5
+	JLT  fewer68
+
+	// 5 rows by 1 vectors
+	MOVQ (SP), AX
+	MOVQ Tile_A+0(DI), BX
+	CMPQ Tile_Offsets+8(DI), $0
+	JEQ  strided69
+	MOVQ Tile_Offsets+0(DI), CX
+	MOVQ (CX)(AX*8), R8
+	ADDQ BX, R8
+	MOVQ 8(CX)(AX*8), R9
+	ADDQ BX, R9
+	MOVQ 16(CX)(AX*8), R10
+	ADDQ BX, R10
+	MOVQ 24(CX)(AX*8), R11
+	ADDQ BX, R11
+	MOVQ 32(CX)(AX*8), R12
+	ADDQ BX, R12
+	JMP  found70
+
+strided69:
+	MOVQ  Tile_ARow+0(DI), CX
+	IMULQ CX, AX
+	LEAQ  (BX)(AX*1), R8
+	LEAQ  (R8)(CX*1), R9
+	LEAQ  (R9)(CX*1), R10
+	LEAQ  (R10)(CX*1), R11
+	LEAQ  (R11)(CX*1), R12
+
+found70:
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	VXORPS Y4, Y4, Y4
+	MOVQ   Tile_B+0(DI), BX
+	MOVQ   Tile_Taps+0(DI), DX
+	CMPQ   DX, 16(SP)
+	JEQ    summed71
+
+tap72:
+	MOVQ (DX), AX
+	MOVQ Tile_Depth+0(DI), CX
+
+step73:
+	VMASKMOVPS   (BX), Y15, Y12
+	VBROADCASTSS (R8)(AX*1), Y14
+	VPMULLD      Y12, Y14, Y14
+	VPADDD       Y14, Y0, Y0
+	VBROADCASTSS (R9)(AX*1), Y14
+	VPMULLD      Y12, Y14, Y14
+	VPADDD       Y14, Y1, Y1
+	VBROADCASTSS (R10)(AX*1), Y14
+	VPMULLD      Y12, Y14, Y14
+	VPADDD       Y14, Y2, Y2
+	VBROADCASTSS (R11)(AX*1), Y14
+	VPMULLD      Y12, Y14, Y14
+	VPADDD       Y14, Y3, Y3
+	VBROADCASTSS (R12)(AX*1), Y14
+	VPMULLD      Y12, Y14, Y14
+	VPADDD       Y14, Y4, Y4
+	ADDQ         R14, AX
+	ADDQ         R15, BX
+	DECQ         CX
+	JNE          step73
+	ADDQ         $8, DX
+	CMPQ         DX, 16(SP)
+	JNE          tap72
+
+summed71:
+	MOVQ Tile_Steps+0(DI), DX
+
+next75:
+	CMPQ       DX, 24(SP)
+	JEQ        finished74
+	MOVQ       Step_Row+0(DX), BX
+	MOVQ       (SP), AX
+	IMULQ      BX, AX
+	ADDQ       Step_Data+0(DX), AX
+	MOVQ       Step_Op+0(DX), CX
+	ADDQ       $Step__size, DX
+	CMPQ       CX, $const_Add
+	JNE        skip76
+	MOVQ       Tile_Col+0(DI), CX
+	LEAQ       (AX)(CX*4), AX
+	VMASKMOVPS (AX), Y15, Y14
+	VPADDD     Y14, Y0, Y0
+	ADDQ       BX, AX
+	VMASKMOVPS (AX), Y15, Y14
+	VPADDD     Y14, Y1, Y1
+	ADDQ       BX, AX
+	VMASKMOVPS (AX), Y15, Y14
+	VPADDD     Y14, Y2, Y2
+	ADDQ       BX, AX
+	VMASKMOVPS (AX), Y15, Y14
+	VPADDD     Y14, Y3, Y3
+	ADDQ       BX, AX
+	VMASKMOVPS (AX), Y15, Y14
+	VPADDD     Y14, Y4, Y4
+	JMP        next75
+
+skip76:
+finished74:
+	MOVQ       Tile_CRow+0(DI), BX
+	MOVQ       (SP), AX
+	IMULQ      BX, AX
+	ADDQ       Tile_C+0(DI), AX
+	MOVQ       Tile_Col+0(DI), CX
+	LEAQ       (AX)(CX*4), AX
+	VMASKMOVPS Y0, Y15, (AX)
+	ADDQ       BX, AX
+	VMASKMOVPS Y1, Y15, (AX)
+	ADDQ       BX, AX
+	VMASKMOVPS Y2, Y15, (AX)
+	ADDQ       BX, AX
+	VMASKMOVPS Y3, Y15, (AX)
+	ADDQ       BX, AX
+	VMASKMOVPS Y4, Y15, (AX)
+	ADDQ       $5, (SP)
+	JMP        rows58
+
+fewer68:
+	CMPQ CX, $4
+	JLT  fewer77
+
+	// 4 rows by 1 vectors
+	MOVQ (SP), AX
+	MOVQ Tile_A+0(DI), BX
+	CMPQ Tile_Offsets+8(DI), $0
+	JEQ  strided78
+	MOVQ Tile_Offsets+0(DI), CX
+	MOVQ (CX)(AX*8), R8
+	ADDQ BX, R8
+	MOVQ 8(CX)(AX*8), R9
+	ADDQ BX, R9
+	MOVQ 16(CX)(AX*8), R10
+	ADDQ BX, R10
+	MOVQ 24(CX)(AX*8), R11
+	ADDQ BX, R11
+	JMP  found79
+
+strided78:
+	MOVQ  Tile_ARow+0(DI), CX
+	IMULQ CX, AX
+	LEAQ  (BX)(AX*1), R8
+	LEAQ  (R8)(CX*1), R9
+	LEAQ  (R9)(CX*1), R10
+	LEAQ  (R10)(CX*1), R11
+
+found79:
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	MOVQ   Tile_B+0(DI), BX
+	MOVQ   Tile_Taps+0(DI), DX
+	CMPQ   DX, 16(SP)
+	JEQ    summed80
+
+tap81:
+	MOVQ (DX), AX
+	MOVQ Tile_Depth+0(DI), CX
+
+step82:
+	VMASKMOVPS   (BX), Y15, Y12
+	VBROADCASTSS (R8)(AX*1), Y14
+	VPMULLD      Y12, Y14, Y14
+	VPADDD       Y14, Y0, Y0
+	VBROADCASTSS (R9)(AX*1), Y14
+	VPMULLD      Y12, Y14, Y14
+	VPADDD       Y14, Y1, Y1
+	VBROADCASTSS (R10)(AX*1), Y14
+	VPMULLD      Y12, Y14, Y14
+	VPADDD       Y14, Y2, Y2
+	VBROADCASTSS (R11)(AX*1), Y14
+	VPMULLD      Y12, Y14, Y14
+	VPADDD       Y14, Y3, Y3
+	ADDQ         R14, AX
+	ADDQ         R15, BX
+	DECQ         CX
+	JNE          step82
+	ADDQ         $8, DX
+	CMPQ         DX, 16(SP)
+	JNE          tap81
+
+summed80:
+	MOVQ Tile_Steps+0(DI), DX
+
+next84:
+	CMPQ       DX, 24(SP)
+	JEQ        finished83
+	MOVQ       Step_Row+0(DX), BX
+	MOVQ       (SP), AX
+	IMULQ      BX, AX
+	ADDQ       Step_Data+0(DX), AX
+	MOVQ       Step_Op+0(DX), CX
+	ADDQ       $Step__size, DX
+	CMPQ       CX, $const_Add
+	JNE        skip85
+	MOVQ       Tile_Col+0(DI), CX
+	LEAQ       (AX)(CX*4), AX
+	VMASKMOVPS (AX), Y15, Y14
+	VPADDD     Y14, Y0, Y0
+	ADDQ       BX, AX
+	VMASKMOVPS (AX), Y15, Y14
+	VPADDD     Y14, Y1, Y1
+	ADDQ       BX, AX
+	VMASKMOVPS (AX), Y15, Y14
+	VPADDD     Y14, Y2, Y2
+	ADDQ       BX, AX
+	VMASKMOVPS (AX), Y15, Y14
+	VPADDD     Y14, Y3, Y3
+	JMP        next84
+
+skip85:
+finished83:
+	MOVQ       Tile_CRow+0(DI), BX
+	MOVQ       (SP), AX
+	IMULQ      BX, AX
+	ADDQ       Tile_C+0(DI), AX
+	MOVQ       Tile_Col+0(DI), CX
+	LEAQ       (AX)(CX*4), AX
+	VMASKMOVPS Y0, Y15, (AX)
+	ADDQ       BX, AX
+	VMASKMOVPS Y1, Y15, (AX)
+	ADDQ       BX, AX
+	VMASKMOVPS Y2, Y15, (AX)
+	ADDQ       BX, AX
+	VMASKMOVPS Y3, Y15, (AX)
+	ADDQ       $4, (SP)
+	JMP        rows58
+
+fewer77:
+	CMPQ CX, $3
+	JLT  fewer86
+
+	// 3 rows by 1 vectors
+	MOVQ (SP), AX
+	MOVQ Tile_A+0(DI), BX
+	CMPQ Tile_Offsets+8(DI), $0
+	JEQ  strided87
+	MOVQ Tile_Offsets+0(DI), CX
+	MOVQ (CX)(AX*8), R8
+	ADDQ BX, R8
+	MOVQ 8(CX)(AX*8), R9
+	ADDQ BX, R9
+	MOVQ 16(CX)(AX*8), R10
+	ADDQ BX, R10
+	JMP  found88
+
+strided87:
+	MOVQ  Tile_ARow+0(DI), CX
+	IMULQ CX, AX
+	LEAQ  (BX)(AX*1), R8
+	LEAQ  (R8)(CX*1), R9
+	LEAQ  (R9)(CX*1), R10
+
+found88:
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	MOVQ   Tile_B+0(DI), BX
+	MOVQ   Tile_Taps+0(DI), DX
+	CMPQ   DX, 16(SP)
+	JEQ    summed89
+
+tap90:
+	MOVQ (DX), AX
+	MOVQ Tile_Depth+0(DI), CX
+
+step91:
+	VMASKMOVPS   (BX), Y15, Y12
+	VBROADCASTSS (R8)(AX*1), Y14
+	VPMULLD      Y12, Y14, Y14
+	VPADDD       Y14, Y0, Y0
+	VBROADCASTSS (R9)(AX*1), Y14
+	VPMULLD      Y12, Y14, Y14
+	VPADDD       Y14, Y1, Y1
+	VBROADCASTSS (R10)(AX*1), Y14
+	VPMULLD      Y12, Y14, Y14
+	VPADDD       Y14, Y2, Y2
+	ADDQ         R14, AX
+	ADDQ         R15, BX
+	DECQ         CX
+	JNE          step91
+	ADDQ         $8, DX
+	CMPQ         DX, 16(SP)
+	JNE          tap90
+
+summed89:
+	MOVQ Tile_Steps+0(DI), DX
+
+next93:
+	CMPQ       DX, 24(SP)
+	JEQ        finished92
+	MOVQ       Step_Row+0(DX), BX
+	MOVQ       (SP), AX
+	IMULQ      BX, AX
+	ADDQ       Step_Data+0(DX), AX
+	MOVQ       Step_Op+0(DX), CX
+	ADDQ       $Step__size, DX
+	CMPQ       CX, $const_Add
+	JNE        skip94
+	MOVQ       Tile_Col+0(DI), CX
+	LEAQ       (AX)(CX*4), AX
+	VMASKMOVPS (AX), Y15, Y14
+	VPADDD     Y14, Y0, Y0
+	ADDQ       BX, AX
+	VMASKMOVPS (AX), Y15, Y14
+	VPADDD     Y14, Y1, Y1
+	ADDQ       BX, AX
+	VMASKMOVPS (AX), Y15, Y14
+	VPADDD     Y14, Y2, Y2
+	JMP        next93
+
+skip94:
+finished92:
+	MOVQ       Tile_CRow+0(DI), BX
+	MOVQ       (SP), AX
+	IMULQ      BX, AX
+	ADDQ       Tile_C+0(DI), AX
+	MOVQ       Tile_Col+0(DI), CX
+	LEAQ       (AX)(CX*4), AX
+	VMASKMOVPS Y0, Y15, (AX)
+	ADDQ       BX, AX
+	VMASKMOVPS Y1, Y15, (AX)
+	ADDQ       BX, AX
+	VMASKMOVPS Y2, Y15, (AX)
+	ADDQ       $3, (SP)
+	JMP        rows58
+
+fewer86:
+	CMPQ CX, $2
+	JLT  fewer95
+
+	// 2 rows by 1 vectors
+	MOVQ (SP), AX
+	MOVQ Tile_A+0(DI), BX
+	CMPQ Tile_Offsets+8(DI), $0
+	JEQ  strided96
+	MOVQ Tile_Offsets+0(DI), CX
+	MOVQ (CX)(AX*8), R8
+	ADDQ BX, R8
+	MOVQ 8(CX)(AX*8), R9
+	ADDQ BX, R9
+	JMP  found97
+
+strided96:
+	MOVQ  Tile_ARow+0(DI), CX
+	IMULQ CX, AX
+	LEAQ  (BX)(AX*1), R8
+	LEAQ  (R8)(CX*1), R9
+
+found97:
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	MOVQ   Tile_B+0(DI), BX
+	MOVQ   Tile_Taps+0(DI), DX
+	CMPQ   DX, 16(SP)
+	JEQ    summed98
+
+tap99:
+	MOVQ (DX), AX
+	MOVQ Tile_Depth+0(DI), CX
+
+step100:
+	VMASKMOVPS   (BX), Y15, Y12
+	VBROADCASTSS (R8)(AX*1), Y14
+	VPMULLD      Y12, Y14, Y14
+	VPADDD       Y14, Y0, Y0
+	VBROADCASTSS (R9)(AX*1), Y14
+	VPMULLD      Y12, Y14, Y14
+	VPADDD       Y14, Y1, Y1
+	ADDQ         R14, AX
+	ADDQ         R15, BX
+	DECQ         CX
+	JNE          step100
+	ADDQ         $8, DX
+	CMPQ         DX, 16(SP)
+	JNE          tap99
+
+summed98:
+	MOVQ Tile_Steps+0(DI), DX
+
+next102:
+	CMPQ       DX, 24(SP)
+	JEQ        finished101
+	MOVQ       Step_Row+0(DX), BX
+	MOVQ       (SP), AX
+	IMULQ      BX, AX
+	ADDQ       Step_Data+0(DX), AX
+	MOVQ       Step_Op+0(DX), CX
+	ADDQ       $Step__size, DX
+	CMPQ       CX, $const_Add
+	JNE        skip103
+	MOVQ       Tile_Col+0(DI), CX
+	LEAQ       (AX)(CX*4), AX
+	VMASKMOVPS (AX), Y15, Y14
+	VPADDD     Y14, Y0, Y0
+	ADDQ       BX, AX
+	VMASKMOVPS (AX), Y15, Y14
+	VPADDD     Y14, Y1, Y1
+	JMP        next102
+
+skip103:
+finished101:
+	MOVQ       Tile_CRow+0(DI), BX
+	MOVQ       (SP), AX
+	IMULQ      BX, AX
+	ADDQ       Tile_C+0(DI), AX
+	MOVQ       Tile_Col+0(DI), CX
+	LEAQ       (AX)(CX*4), AX
+	VMASKMOVPS Y0, Y15, (AX)
+	ADDQ       BX, AX
+	VMASKMOVPS Y1, Y15, (AX)
+	ADDQ       $2, (SP)
+	JMP        rows58
+
+fewer95:
+	CMPQ CX, $1
+	JLT  fewer104
+
+	// 1 rows by 1 vectors
+	MOVQ (SP), AX
+	MOVQ Tile_A+0(DI), BX
+	CMPQ Tile_Offsets+8(DI), $0
+	JEQ  strided105
+	MOVQ Tile_Offsets+0(DI), CX
+	MOVQ (CX)(AX*8), R8
+	ADDQ BX, R8
+	JMP  found106
+
+strided105:
+	MOVQ  Tile_ARow+0(DI), CX
+	IMULQ CX, AX
+	LEAQ  (BX)(AX*1), R8
+
+found106:
+	VXORPS Y0, Y0, Y0
+	MOVQ   Tile_B+0(DI), BX
+	MOVQ   Tile_Taps+0(DI), DX
+	CMPQ   DX, 16(SP)
+	JEQ    summed107
+
+tap108:
+	MOVQ (DX), AX
+	MOVQ Tile_Depth+0(DI), CX
+
+step109:
+	VMASKMOVPS   (BX), Y15, Y12
+	VBROADCASTSS (R8)(AX*1), Y14
+	VPMULLD      Y12, Y14, Y14
+	VPADDD       Y14, Y0, Y0
+	ADDQ         R14, AX
+	ADDQ         R15, BX
+	DECQ         CX
+	JNE          step109
+	ADDQ         $8, DX
+	CMPQ         DX, 16(SP)
+	JNE          tap108
+
+summed107:
+	MOVQ Tile_Steps+0(DI), DX
+
+next111:
+	CMPQ       DX, 24(SP)
+	JEQ        finished110
+	MOVQ       Step_Row+0(DX), BX
+	MOVQ       (SP), AX
+	IMULQ      BX, AX
+	ADDQ       Step_Data+0(DX), AX
+	MOVQ       Step_Op+0(DX), CX
+	ADDQ       $Step__size, DX
+	CMPQ       CX, $const_Add
+	JNE        skip112
+	MOVQ       Tile_Col+0(DI), CX
+	LEAQ       (AX)(CX*4), AX
+	VMASKMOVPS (AX), Y15, Y14
+	VPADDD     Y14, Y0, Y0
+	JMP        next111
+
+skip112:
+finished110:
+	MOVQ       Tile_CRow+0(DI), BX
+	MOVQ       (SP), AX
+	IMULQ      BX, AX
+	ADDQ       Tile_C+0(DI), AX
+	MOVQ       Tile_Col+0(DI), CX
+	LEAQ       (AX)(CX*4), AX
+	VMASKMOVPS Y0, Y15, (AX)
+	ADDQ       $1, (SP)
+	JMP        rows58
+
+fewer104:
+	VZEROUPPER
+	RET
+
+skip57:
 	VZEROUPPER
 	RET

@@ -24,6 +24,9 @@ func interleaveFloat32AVX512(args *move)
 func exponentiateFloat32AVX512(args *Scores)
 
 //go:noescape
+func thinFloat32AVX512(args *thinning)
+
+//go:noescape
 func tileFloat64AVX512(args *Tile)
 
 //go:noescape
@@ -37,3 +40,9 @@ func transposeFloat64AVX512(args *move)
 
 //go:noescape
 func argmaxFloat64AVX512(args *Window)
+
+//go:noescape
+func tileInt32AVX512(args *Tile)
+
+//go:noescape
+func tileInt64AVX512(args *Tile)

@@ -448,6 +448,55 @@ step24:
 	JMP         summed6
 
 skip22:
+	CMPQ Tile_Mode+0(DI), $const_Weighted
+	JNE  skip25
+
+tap26:
+	MOVQ (DX), AX
+	MOVQ Tile_Depth+0(DI), CX
+
+step27:
+	VBROADCASTSS (BX), Z24
+	VFMADD231PS  (R8)(AX*1), Z24, Z0
+	VFMADD231PS  64(R8)(AX*1), Z24, Z1
+	VFMADD231PS  128(R8)(AX*1), Z24, Z2
+	VMOVUPS.Z    192(R8)(AX*1), K1, Z28
+	VFMADD231PS  Z28, Z24, Z3
+	VFMADD231PS  (R9)(AX*1), Z24, Z4
+	VFMADD231PS  64(R9)(AX*1), Z24, Z5
+	VFMADD231PS  128(R9)(AX*1), Z24, Z6
+	VMOVUPS.Z    192(R9)(AX*1), K1, Z28
+	VFMADD231PS  Z28, Z24, Z7
+	VFMADD231PS  (R10)(AX*1), Z24, Z8
+	VFMADD231PS  64(R10)(AX*1), Z24, Z9
+	VFMADD231PS  128(R10)(AX*1), Z24, Z10
+	VMOVUPS.Z    192(R10)(AX*1), K1, Z28
+	VFMADD231PS  Z28, Z24, Z11
+	VFMADD231PS  (R11)(AX*1), Z24, Z12
+	VFMADD231PS  64(R11)(AX*1), Z24, Z13
+	VFMADD231PS  128(R11)(AX*1), Z24, Z14
+	VMOVUPS.Z    192(R11)(AX*1), K1, Z28
+	VFMADD231PS  Z28, Z24, Z15
+	VFMADD231PS  (R12)(AX*1), Z24, Z16
+	VFMADD231PS  64(R12)(AX*1), Z24, Z17
+	VFMADD231PS  128(R12)(AX*1), Z24, Z18
+	VMOVUPS.Z    192(R12)(AX*1), K1, Z28
+	VFMADD231PS  Z28, Z24, Z19
+	VFMADD231PS  (R13)(AX*1), Z24, Z20
+	VFMADD231PS  64(R13)(AX*1), Z24, Z21
+	VFMADD231PS  128(R13)(AX*1), Z24, Z22
+	VMOVUPS.Z    192(R13)(AX*1), K1, Z28
+	VFMADD231PS  Z28, Z24, Z23
+	ADDQ         R14, AX
+	ADDQ         R15, BX
+	DECQ         CX
+	JNE          step27
+	ADDQ         $8, DX
+	CMPQ         DX, 16(SP)
+	JNE          tap26
+	JMP          summed6
+
+skip25:
 	VBROADCASTSS (BX), Z28
 	VMOVAPS      Z28, Z0
 	VMOVAPS      Z28, Z1
@@ -474,11 +523,11 @@ skip22:
 	VMOVAPS      Z28, Z22
 	VMOVAPS      Z28, Z23
 
-tap25:
+tap28:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step26:
+step29:
 	VMOVUPS   (R8)(AX*1), Z28
 	VMAXPS    Z0, Z28, Z0
 	VCMPPS    $3, Z28, Z28, K7
@@ -578,17 +627,17 @@ step26:
 	ADDQ      R14, AX
 	ADDQ      R15, BX
 	DECQ      CX
-	JNE       step26
+	JNE       step29
 	ADDQ      $8, DX
 	CMPQ      DX, 16(SP)
-	JNE       tap25
+	JNE       tap28
 
 summed6:
 	MOVQ Tile_Steps+0(DI), DX
 
-next28:
+next31:
 	CMPQ      DX, 24(SP)
-	JEQ       finished27
+	JEQ       finished30
 	MOVQ      Step_Row+0(DX), BX
 	MOVQ      (SP), AX
 	IMULQ     BX, AX
@@ -596,7 +645,7 @@ next28:
 	MOVQ      Step_Op+0(DX), CX
 	ADDQ      $Step__size, DX
 	CMPQ      CX, $const_Add
-	JNE       skip29
+	JNE       skip32
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*4), AX
 	VADDPS    (AX), Z0, Z0
@@ -634,11 +683,11 @@ next28:
 	VADDPS    128(AX), Z22, Z22
 	VMOVUPS.Z 192(AX), K1, Z28
 	VADDPS    Z28, Z23, Z23
-	JMP       next28
+	JMP       next31
 
-skip29:
+skip32:
 	CMPQ         CX, $const_AtLeast
-	JNE          skip30
+	JNE          skip33
 	VBROADCASTSS (AX), Z28
 	VMAXPS       Z0, Z28, Z0
 	VMAXPS       Z1, Z28, Z1
@@ -674,11 +723,11 @@ skip29:
 	VMAXPS       Z21, Z28, Z21
 	VMAXPS       Z22, Z28, Z22
 	VMAXPS       Z23, Z28, Z23
-	JMP          next28
+	JMP          next31
 
-skip30:
+skip33:
 	CMPQ         CX, $const_AtMost
-	JNE          skip31
+	JNE          skip34
 	VBROADCASTSS (AX), Z28
 	VMINPS       Z0, Z28, Z0
 	VMINPS       Z1, Z28, Z1
@@ -714,11 +763,11 @@ skip30:
 	VMINPS       Z21, Z28, Z21
 	VMINPS       Z22, Z28, Z22
 	VMINPS       Z23, Z28, Z23
-	JMP          next28
+	JMP          next31
 
-skip31:
+skip34:
 	CMPQ      CX, $const_Mul
-	JNE       skip32
+	JNE       skip35
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*4), AX
 	VMULPS    (AX), Z0, Z0
@@ -756,11 +805,11 @@ skip31:
 	VMULPS    128(AX), Z22, Z22
 	VMOVUPS.Z 192(AX), K1, Z28
 	VMULPS    Z28, Z23, Z23
-	JMP       next28
+	JMP       next31
 
-skip32:
+skip35:
 	CMPQ         CX, $const_Shift
-	JNE          skip33
+	JNE          skip36
 	VBROADCASTSS (AX), Z28
 	VADDPS       Z0, Z28, Z0
 	VADDPS       Z1, Z28, Z1
@@ -796,11 +845,11 @@ skip32:
 	VADDPS       Z21, Z28, Z21
 	VADDPS       Z22, Z28, Z22
 	VADDPS       Z23, Z28, Z23
-	JMP          next28
+	JMP          next31
 
-skip33:
+skip36:
 	CMPQ         CX, $const_Scale
-	JNE          skip34
+	JNE          skip37
 	VBROADCASTSS (AX), Z28
 	VMULPS       Z0, Z28, Z0
 	VMULPS       Z1, Z28, Z1
@@ -836,11 +885,11 @@ skip33:
 	VMULPS       Z21, Z28, Z21
 	VMULPS       Z22, Z28, Z22
 	VMULPS       Z23, Z28, Z23
-	JMP          next28
+	JMP          next31
 
-skip34:
+skip37:
 	CMPQ         CX, $const_Divide
-	JNE          skip35
+	JNE          skip38
 	VBROADCASTSS (AX), Z28
 	VDIVPS       Z28, Z0, Z0
 	VDIVPS       Z28, Z1, Z1
@@ -876,9 +925,51 @@ skip34:
 	VDIVPS       Z28, Z21, Z21
 	VDIVPS       Z28, Z22, Z22
 	VDIVPS       Z28, Z23, Z23
-	JMP          next28
+	JMP          next31
 
-skip35:
+skip38:
+	CMPQ      CX, $const_Div
+	JNE       skip39
+	MOVQ      Tile_Col+0(DI), CX
+	LEAQ      (AX)(CX*4), AX
+	VDIVPS    (AX), Z0, Z0
+	VDIVPS    64(AX), Z1, Z1
+	VDIVPS    128(AX), Z2, Z2
+	VMOVUPS.Z 192(AX), K1, Z28
+	VDIVPS    Z28, Z3, Z3
+	ADDQ      BX, AX
+	VDIVPS    (AX), Z4, Z4
+	VDIVPS    64(AX), Z5, Z5
+	VDIVPS    128(AX), Z6, Z6
+	VMOVUPS.Z 192(AX), K1, Z28
+	VDIVPS    Z28, Z7, Z7
+	ADDQ      BX, AX
+	VDIVPS    (AX), Z8, Z8
+	VDIVPS    64(AX), Z9, Z9
+	VDIVPS    128(AX), Z10, Z10
+	VMOVUPS.Z 192(AX), K1, Z28
+	VDIVPS    Z28, Z11, Z11
+	ADDQ      BX, AX
+	VDIVPS    (AX), Z12, Z12
+	VDIVPS    64(AX), Z13, Z13
+	VDIVPS    128(AX), Z14, Z14
+	VMOVUPS.Z 192(AX), K1, Z28
+	VDIVPS    Z28, Z15, Z15
+	ADDQ      BX, AX
+	VDIVPS    (AX), Z16, Z16
+	VDIVPS    64(AX), Z17, Z17
+	VDIVPS    128(AX), Z18, Z18
+	VMOVUPS.Z 192(AX), K1, Z28
+	VDIVPS    Z28, Z19, Z19
+	ADDQ      BX, AX
+	VDIVPS    (AX), Z20, Z20
+	VDIVPS    64(AX), Z21, Z21
+	VDIVPS    128(AX), Z22, Z22
+	VMOVUPS.Z 192(AX), K1, Z28
+	VDIVPS    Z28, Z23, Z23
+	JMP       next31
+
+skip39:
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*4), AX
 	VMOVUPS   (AX), Z28
@@ -982,9 +1073,9 @@ skip35:
 	VMAXPS    Z23, Z28, Z23
 	VCMPPS    $3, Z28, Z28, K7
 	VMOVAPS   Z28, K7, Z23
-	JMP       next28
+	JMP       next31
 
-finished27:
+finished30:
 	MOVQ    Tile_CRow+0(DI), BX
 	MOVQ    (SP), AX
 	IMULQ   BX, AX
@@ -1025,13 +1116,13 @@ finished27:
 
 fewer3:
 	CMPQ CX, $5
-	JLT  fewer36
+	JLT  fewer40
 
 	// 5 rows by 4 vectors
 	MOVQ (SP), AX
 	MOVQ Tile_A+0(DI), BX
 	CMPQ Tile_Offsets+8(DI), $0
-	JEQ  strided37
+	JEQ  strided41
 	MOVQ Tile_Offsets+0(DI), CX
 	MOVQ (CX)(AX*8), R8
 	ADDQ BX, R8
@@ -1043,9 +1134,9 @@ fewer3:
 	ADDQ BX, R11
 	MOVQ 32(CX)(AX*8), R12
 	ADDQ BX, R12
-	JMP  found38
+	JMP  found42
 
-strided37:
+strided41:
 	MOVQ  Tile_ARow+0(DI), CX
 	IMULQ CX, AX
 	LEAQ  (BX)(AX*1), R8
@@ -1054,7 +1145,7 @@ strided37:
 	LEAQ  (R10)(CX*1), R11
 	LEAQ  (R11)(CX*1), R12
 
-found38:
+found42:
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	VXORPS Z2, Z2, Z2
@@ -1078,17 +1169,17 @@ found38:
 	MOVQ   Tile_B+0(DI), BX
 	MOVQ   Tile_Taps+0(DI), DX
 	CMPQ   DX, 16(SP)
-	JEQ    summed39
+	JEQ    summed43
 	CMPQ   Tile_Mode+0(DI), $const_Product
-	JNE    skip40
+	JNE    skip44
 	CMPQ   Tile_Format+0(DI), $const_float16
-	JNE    skip41
+	JNE    skip45
 
-tap42:
+tap46:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step43:
+step47:
 	VCVTPH2PS    (BX), Z24
 	VCVTPH2PS    32(BX), Z25
 	VCVTPH2PS    64(BX), Z26
@@ -1123,21 +1214,21 @@ step43:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step43
+	JNE          step47
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap42
-	JMP          summed39
+	JNE          tap46
+	JMP          summed43
 
-skip41:
+skip45:
 	CMPQ Tile_Format+0(DI), $const_bfloat16
-	JNE  skip44
+	JNE  skip48
 
-tap45:
+tap49:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step46:
+step50:
 	VPMOVZXWD    (BX), Z24
 	VPSLLD       $16, Z24, Z24
 	VPMOVZXWD    32(BX), Z25
@@ -1176,21 +1267,21 @@ step46:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step46
+	JNE          step50
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap45
-	JMP          summed39
+	JNE          tap49
+	JMP          summed43
 
-skip44:
+skip48:
 	CMPQ Tile_Format+0(DI), $const_Pairs
-	JNE  skip47
+	JNE  skip51
 
-tap48:
+tap52:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step49:
+step53:
 	VMOVUPS      (BX), Z24
 	VMOVUPS      64(BX), Z25
 	VMOVUPS      128(BX), Z26
@@ -1245,21 +1336,21 @@ step49:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step49
+	JNE          step53
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap48
-	JMP          summed39
+	JNE          tap52
+	JMP          summed43
 
-skip47:
+skip51:
 	CMPQ 32(SP), $16
-	JNE  skip50
+	JNE  skip54
 
-tap51:
+tap55:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step52:
+step56:
 	VMOVUPS      (BX), Z24
 	VMOVUPS      64(BX), Z25
 	VMOVUPS      128(BX), Z26
@@ -1294,18 +1385,18 @@ step52:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step52
+	JNE          step56
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap51
-	JMP          summed39
+	JNE          tap55
+	JMP          summed43
 
-skip50:
-tap53:
+skip54:
+tap57:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step54:
+step58:
 	VMOVUPS      (BX), Z24
 	VMOVUPS      64(BX), Z25
 	VMOVUPS      128(BX), Z26
@@ -1340,21 +1431,21 @@ step54:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step54
+	JNE          step58
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap53
-	JMP          summed39
+	JNE          tap57
+	JMP          summed43
 
-skip40:
+skip44:
 	CMPQ Tile_Mode+0(DI), $const_Lanewise
-	JNE  skip55
+	JNE  skip59
 
-tap56:
+tap60:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step57:
+step61:
 	VMOVUPS     (BX), Z24
 	VMOVUPS     64(BX), Z25
 	VMOVUPS     128(BX), Z26
@@ -1387,13 +1478,57 @@ step57:
 	ADDQ        R14, AX
 	ADDQ        R15, BX
 	DECQ        CX
-	JNE         step57
+	JNE         step61
 	ADDQ        $8, DX
 	CMPQ        DX, 16(SP)
-	JNE         tap56
-	JMP         summed39
+	JNE         tap60
+	JMP         summed43
 
-skip55:
+skip59:
+	CMPQ Tile_Mode+0(DI), $const_Weighted
+	JNE  skip62
+
+tap63:
+	MOVQ (DX), AX
+	MOVQ Tile_Depth+0(DI), CX
+
+step64:
+	VBROADCASTSS (BX), Z24
+	VFMADD231PS  (R8)(AX*1), Z24, Z0
+	VFMADD231PS  64(R8)(AX*1), Z24, Z1
+	VFMADD231PS  128(R8)(AX*1), Z24, Z2
+	VMOVUPS.Z    192(R8)(AX*1), K1, Z28
+	VFMADD231PS  Z28, Z24, Z3
+	VFMADD231PS  (R9)(AX*1), Z24, Z4
+	VFMADD231PS  64(R9)(AX*1), Z24, Z5
+	VFMADD231PS  128(R9)(AX*1), Z24, Z6
+	VMOVUPS.Z    192(R9)(AX*1), K1, Z28
+	VFMADD231PS  Z28, Z24, Z7
+	VFMADD231PS  (R10)(AX*1), Z24, Z8
+	VFMADD231PS  64(R10)(AX*1), Z24, Z9
+	VFMADD231PS  128(R10)(AX*1), Z24, Z10
+	VMOVUPS.Z    192(R10)(AX*1), K1, Z28
+	VFMADD231PS  Z28, Z24, Z11
+	VFMADD231PS  (R11)(AX*1), Z24, Z12
+	VFMADD231PS  64(R11)(AX*1), Z24, Z13
+	VFMADD231PS  128(R11)(AX*1), Z24, Z14
+	VMOVUPS.Z    192(R11)(AX*1), K1, Z28
+	VFMADD231PS  Z28, Z24, Z15
+	VFMADD231PS  (R12)(AX*1), Z24, Z16
+	VFMADD231PS  64(R12)(AX*1), Z24, Z17
+	VFMADD231PS  128(R12)(AX*1), Z24, Z18
+	VMOVUPS.Z    192(R12)(AX*1), K1, Z28
+	VFMADD231PS  Z28, Z24, Z19
+	ADDQ         R14, AX
+	ADDQ         R15, BX
+	DECQ         CX
+	JNE          step64
+	ADDQ         $8, DX
+	CMPQ         DX, 16(SP)
+	JNE          tap63
+	JMP          summed43
+
+skip62:
 	VBROADCASTSS (BX), Z28
 	VMOVAPS      Z28, Z0
 	VMOVAPS      Z28, Z1
@@ -1416,11 +1551,11 @@ skip55:
 	VMOVAPS      Z28, Z18
 	VMOVAPS      Z28, Z19
 
-tap58:
+tap65:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step59:
+step66:
 	VMOVUPS   (R8)(AX*1), Z28
 	VMAXPS    Z0, Z28, Z0
 	VCMPPS    $3, Z28, Z28, K7
@@ -1504,17 +1639,17 @@ step59:
 	ADDQ      R14, AX
 	ADDQ      R15, BX
 	DECQ      CX
-	JNE       step59
+	JNE       step66
 	ADDQ      $8, DX
 	CMPQ      DX, 16(SP)
-	JNE       tap58
+	JNE       tap65
 
-summed39:
+summed43:
 	MOVQ Tile_Steps+0(DI), DX
 
-next61:
+next68:
 	CMPQ      DX, 24(SP)
-	JEQ       finished60
+	JEQ       finished67
 	MOVQ      Step_Row+0(DX), BX
 	MOVQ      (SP), AX
 	IMULQ     BX, AX
@@ -1522,7 +1657,7 @@ next61:
 	MOVQ      Step_Op+0(DX), CX
 	ADDQ      $Step__size, DX
 	CMPQ      CX, $const_Add
-	JNE       skip62
+	JNE       skip69
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*4), AX
 	VADDPS    (AX), Z0, Z0
@@ -1554,11 +1689,11 @@ next61:
 	VADDPS    128(AX), Z18, Z18
 	VMOVUPS.Z 192(AX), K1, Z28
 	VADDPS    Z28, Z19, Z19
-	JMP       next61
+	JMP       next68
 
-skip62:
+skip69:
 	CMPQ         CX, $const_AtLeast
-	JNE          skip63
+	JNE          skip70
 	VBROADCASTSS (AX), Z28
 	VMAXPS       Z0, Z28, Z0
 	VMAXPS       Z1, Z28, Z1
@@ -1588,11 +1723,11 @@ skip62:
 	VMAXPS       Z17, Z28, Z17
 	VMAXPS       Z18, Z28, Z18
 	VMAXPS       Z19, Z28, Z19
-	JMP          next61
+	JMP          next68
 
-skip63:
+skip70:
 	CMPQ         CX, $const_AtMost
-	JNE          skip64
+	JNE          skip71
 	VBROADCASTSS (AX), Z28
 	VMINPS       Z0, Z28, Z0
 	VMINPS       Z1, Z28, Z1
@@ -1622,11 +1757,11 @@ skip63:
 	VMINPS       Z17, Z28, Z17
 	VMINPS       Z18, Z28, Z18
 	VMINPS       Z19, Z28, Z19
-	JMP          next61
+	JMP          next68
 
-skip64:
+skip71:
 	CMPQ      CX, $const_Mul
-	JNE       skip65
+	JNE       skip72
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*4), AX
 	VMULPS    (AX), Z0, Z0
@@ -1658,11 +1793,11 @@ skip64:
 	VMULPS    128(AX), Z18, Z18
 	VMOVUPS.Z 192(AX), K1, Z28
 	VMULPS    Z28, Z19, Z19
-	JMP       next61
+	JMP       next68
 
-skip65:
+skip72:
 	CMPQ         CX, $const_Shift
-	JNE          skip66
+	JNE          skip73
 	VBROADCASTSS (AX), Z28
 	VADDPS       Z0, Z28, Z0
 	VADDPS       Z1, Z28, Z1
@@ -1692,11 +1827,11 @@ skip65:
 	VADDPS       Z17, Z28, Z17
 	VADDPS       Z18, Z28, Z18
 	VADDPS       Z19, Z28, Z19
-	JMP          next61
+	JMP          next68
 
-skip66:
+skip73:
 	CMPQ         CX, $const_Scale
-	JNE          skip67
+	JNE          skip74
 	VBROADCASTSS (AX), Z28
 	VMULPS       Z0, Z28, Z0
 	VMULPS       Z1, Z28, Z1
@@ -1726,11 +1861,11 @@ skip66:
 	VMULPS       Z17, Z28, Z17
 	VMULPS       Z18, Z28, Z18
 	VMULPS       Z19, Z28, Z19
-	JMP          next61
+	JMP          next68
 
-skip67:
+skip74:
 	CMPQ         CX, $const_Divide
-	JNE          skip68
+	JNE          skip75
 	VBROADCASTSS (AX), Z28
 	VDIVPS       Z28, Z0, Z0
 	VDIVPS       Z28, Z1, Z1
@@ -1760,9 +1895,45 @@ skip67:
 	VDIVPS       Z28, Z17, Z17
 	VDIVPS       Z28, Z18, Z18
 	VDIVPS       Z28, Z19, Z19
-	JMP          next61
+	JMP          next68
 
-skip68:
+skip75:
+	CMPQ      CX, $const_Div
+	JNE       skip76
+	MOVQ      Tile_Col+0(DI), CX
+	LEAQ      (AX)(CX*4), AX
+	VDIVPS    (AX), Z0, Z0
+	VDIVPS    64(AX), Z1, Z1
+	VDIVPS    128(AX), Z2, Z2
+	VMOVUPS.Z 192(AX), K1, Z28
+	VDIVPS    Z28, Z3, Z3
+	ADDQ      BX, AX
+	VDIVPS    (AX), Z4, Z4
+	VDIVPS    64(AX), Z5, Z5
+	VDIVPS    128(AX), Z6, Z6
+	VMOVUPS.Z 192(AX), K1, Z28
+	VDIVPS    Z28, Z7, Z7
+	ADDQ      BX, AX
+	VDIVPS    (AX), Z8, Z8
+	VDIVPS    64(AX), Z9, Z9
+	VDIVPS    128(AX), Z10, Z10
+	VMOVUPS.Z 192(AX), K1, Z28
+	VDIVPS    Z28, Z11, Z11
+	ADDQ      BX, AX
+	VDIVPS    (AX), Z12, Z12
+	VDIVPS    64(AX), Z13, Z13
+	VDIVPS    128(AX), Z14, Z14
+	VMOVUPS.Z 192(AX), K1, Z28
+	VDIVPS    Z28, Z15, Z15
+	ADDQ      BX, AX
+	VDIVPS    (AX), Z16, Z16
+	VDIVPS    64(AX), Z17, Z17
+	VDIVPS    128(AX), Z18, Z18
+	VMOVUPS.Z 192(AX), K1, Z28
+	VDIVPS    Z28, Z19, Z19
+	JMP       next68
+
+skip76:
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*4), AX
 	VMOVUPS   (AX), Z28
@@ -1849,9 +2020,9 @@ skip68:
 	VMAXPS    Z19, Z28, Z19
 	VCMPPS    $3, Z28, Z28, K7
 	VMOVAPS   Z28, K7, Z19
-	JMP       next61
+	JMP       next68
 
-finished60:
+finished67:
 	MOVQ    Tile_CRow+0(DI), BX
 	MOVQ    (SP), AX
 	IMULQ   BX, AX
@@ -1885,15 +2056,15 @@ finished60:
 	ADDQ    $5, (SP)
 	JMP     rows2
 
-fewer36:
+fewer40:
 	CMPQ CX, $4
-	JLT  fewer69
+	JLT  fewer77
 
 	// 4 rows by 4 vectors
 	MOVQ (SP), AX
 	MOVQ Tile_A+0(DI), BX
 	CMPQ Tile_Offsets+8(DI), $0
-	JEQ  strided70
+	JEQ  strided78
 	MOVQ Tile_Offsets+0(DI), CX
 	MOVQ (CX)(AX*8), R8
 	ADDQ BX, R8
@@ -1903,9 +2074,9 @@ fewer36:
 	ADDQ BX, R10
 	MOVQ 24(CX)(AX*8), R11
 	ADDQ BX, R11
-	JMP  found71
+	JMP  found79
 
-strided70:
+strided78:
 	MOVQ  Tile_ARow+0(DI), CX
 	IMULQ CX, AX
 	LEAQ  (BX)(AX*1), R8
@@ -1913,7 +2084,7 @@ strided70:
 	LEAQ  (R9)(CX*1), R10
 	LEAQ  (R10)(CX*1), R11
 
-found71:
+found79:
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	VXORPS Z2, Z2, Z2
@@ -1933,17 +2104,17 @@ found71:
 	MOVQ   Tile_B+0(DI), BX
 	MOVQ   Tile_Taps+0(DI), DX
 	CMPQ   DX, 16(SP)
-	JEQ    summed72
+	JEQ    summed80
 	CMPQ   Tile_Mode+0(DI), $const_Product
-	JNE    skip73
+	JNE    skip81
 	CMPQ   Tile_Format+0(DI), $const_float16
-	JNE    skip74
+	JNE    skip82
 
-tap75:
+tap83:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step76:
+step84:
 	VCVTPH2PS    (BX), Z24
 	VCVTPH2PS    32(BX), Z25
 	VCVTPH2PS    64(BX), Z26
@@ -1973,21 +2144,21 @@ step76:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step76
+	JNE          step84
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap75
-	JMP          summed72
+	JNE          tap83
+	JMP          summed80
 
-skip74:
+skip82:
 	CMPQ Tile_Format+0(DI), $const_bfloat16
-	JNE  skip77
+	JNE  skip85
 
-tap78:
+tap86:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step79:
+step87:
 	VPMOVZXWD    (BX), Z24
 	VPSLLD       $16, Z24, Z24
 	VPMOVZXWD    32(BX), Z25
@@ -2021,21 +2192,21 @@ step79:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step79
+	JNE          step87
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap78
-	JMP          summed72
+	JNE          tap86
+	JMP          summed80
 
-skip77:
+skip85:
 	CMPQ Tile_Format+0(DI), $const_Pairs
-	JNE  skip80
+	JNE  skip88
 
-tap81:
+tap89:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step82:
+step90:
 	VMOVUPS      (BX), Z24
 	VMOVUPS      64(BX), Z25
 	VMOVUPS      128(BX), Z26
@@ -2081,21 +2252,21 @@ step82:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step82
+	JNE          step90
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap81
-	JMP          summed72
+	JNE          tap89
+	JMP          summed80
 
-skip80:
+skip88:
 	CMPQ 32(SP), $16
-	JNE  skip83
+	JNE  skip91
 
-tap84:
+tap92:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step85:
+step93:
 	VMOVUPS      (BX), Z24
 	VMOVUPS      64(BX), Z25
 	VMOVUPS      128(BX), Z26
@@ -2125,18 +2296,18 @@ step85:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step85
+	JNE          step93
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap84
-	JMP          summed72
+	JNE          tap92
+	JMP          summed80
 
-skip83:
-tap86:
+skip91:
+tap94:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step87:
+step95:
 	VMOVUPS      (BX), Z24
 	VMOVUPS      64(BX), Z25
 	VMOVUPS      128(BX), Z26
@@ -2166,21 +2337,21 @@ step87:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step87
+	JNE          step95
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap86
-	JMP          summed72
+	JNE          tap94
+	JMP          summed80
 
-skip73:
+skip81:
 	CMPQ Tile_Mode+0(DI), $const_Lanewise
-	JNE  skip88
+	JNE  skip96
 
-tap89:
+tap97:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step90:
+step98:
 	VMOVUPS     (BX), Z24
 	VMOVUPS     64(BX), Z25
 	VMOVUPS     128(BX), Z26
@@ -2208,13 +2379,52 @@ step90:
 	ADDQ        R14, AX
 	ADDQ        R15, BX
 	DECQ        CX
-	JNE         step90
+	JNE         step98
 	ADDQ        $8, DX
 	CMPQ        DX, 16(SP)
-	JNE         tap89
-	JMP         summed72
+	JNE         tap97
+	JMP         summed80
 
-skip88:
+skip96:
+	CMPQ Tile_Mode+0(DI), $const_Weighted
+	JNE  skip99
+
+tap100:
+	MOVQ (DX), AX
+	MOVQ Tile_Depth+0(DI), CX
+
+step101:
+	VBROADCASTSS (BX), Z24
+	VFMADD231PS  (R8)(AX*1), Z24, Z0
+	VFMADD231PS  64(R8)(AX*1), Z24, Z1
+	VFMADD231PS  128(R8)(AX*1), Z24, Z2
+	VMOVUPS.Z    192(R8)(AX*1), K1, Z28
+	VFMADD231PS  Z28, Z24, Z3
+	VFMADD231PS  (R9)(AX*1), Z24, Z4
+	VFMADD231PS  64(R9)(AX*1), Z24, Z5
+	VFMADD231PS  128(R9)(AX*1), Z24, Z6
+	VMOVUPS.Z    192(R9)(AX*1), K1, Z28
+	VFMADD231PS  Z28, Z24, Z7
+	VFMADD231PS  (R10)(AX*1), Z24, Z8
+	VFMADD231PS  64(R10)(AX*1), Z24, Z9
+	VFMADD231PS  128(R10)(AX*1), Z24, Z10
+	VMOVUPS.Z    192(R10)(AX*1), K1, Z28
+	VFMADD231PS  Z28, Z24, Z11
+	VFMADD231PS  (R11)(AX*1), Z24, Z12
+	VFMADD231PS  64(R11)(AX*1), Z24, Z13
+	VFMADD231PS  128(R11)(AX*1), Z24, Z14
+	VMOVUPS.Z    192(R11)(AX*1), K1, Z28
+	VFMADD231PS  Z28, Z24, Z15
+	ADDQ         R14, AX
+	ADDQ         R15, BX
+	DECQ         CX
+	JNE          step101
+	ADDQ         $8, DX
+	CMPQ         DX, 16(SP)
+	JNE          tap100
+	JMP          summed80
+
+skip99:
 	VBROADCASTSS (BX), Z28
 	VMOVAPS      Z28, Z0
 	VMOVAPS      Z28, Z1
@@ -2233,11 +2443,11 @@ skip88:
 	VMOVAPS      Z28, Z14
 	VMOVAPS      Z28, Z15
 
-tap91:
+tap102:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step92:
+step103:
 	VMOVUPS   (R8)(AX*1), Z28
 	VMAXPS    Z0, Z28, Z0
 	VCMPPS    $3, Z28, Z28, K7
@@ -2305,17 +2515,17 @@ step92:
 	ADDQ      R14, AX
 	ADDQ      R15, BX
 	DECQ      CX
-	JNE       step92
+	JNE       step103
 	ADDQ      $8, DX
 	CMPQ      DX, 16(SP)
-	JNE       tap91
+	JNE       tap102
 
-summed72:
+summed80:
 	MOVQ Tile_Steps+0(DI), DX
 
-next94:
+next105:
 	CMPQ      DX, 24(SP)
-	JEQ       finished93
+	JEQ       finished104
 	MOVQ      Step_Row+0(DX), BX
 	MOVQ      (SP), AX
 	IMULQ     BX, AX
@@ -2323,7 +2533,7 @@ next94:
 	MOVQ      Step_Op+0(DX), CX
 	ADDQ      $Step__size, DX
 	CMPQ      CX, $const_Add
-	JNE       skip95
+	JNE       skip106
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*4), AX
 	VADDPS    (AX), Z0, Z0
@@ -2349,11 +2559,11 @@ next94:
 	VADDPS    128(AX), Z14, Z14
 	VMOVUPS.Z 192(AX), K1, Z28
 	VADDPS    Z28, Z15, Z15
-	JMP       next94
+	JMP       next105
 
-skip95:
+skip106:
 	CMPQ         CX, $const_AtLeast
-	JNE          skip96
+	JNE          skip107
 	VBROADCASTSS (AX), Z28
 	VMAXPS       Z0, Z28, Z0
 	VMAXPS       Z1, Z28, Z1
@@ -2377,11 +2587,11 @@ skip95:
 	VMAXPS       Z13, Z28, Z13
 	VMAXPS       Z14, Z28, Z14
 	VMAXPS       Z15, Z28, Z15
-	JMP          next94
+	JMP          next105
 
-skip96:
+skip107:
 	CMPQ         CX, $const_AtMost
-	JNE          skip97
+	JNE          skip108
 	VBROADCASTSS (AX), Z28
 	VMINPS       Z0, Z28, Z0
 	VMINPS       Z1, Z28, Z1
@@ -2405,11 +2615,11 @@ skip96:
 	VMINPS       Z13, Z28, Z13
 	VMINPS       Z14, Z28, Z14
 	VMINPS       Z15, Z28, Z15
-	JMP          next94
+	JMP          next105
 
-skip97:
+skip108:
 	CMPQ      CX, $const_Mul
-	JNE       skip98
+	JNE       skip109
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*4), AX
 	VMULPS    (AX), Z0, Z0
@@ -2435,11 +2645,11 @@ skip97:
 	VMULPS    128(AX), Z14, Z14
 	VMOVUPS.Z 192(AX), K1, Z28
 	VMULPS    Z28, Z15, Z15
-	JMP       next94
+	JMP       next105
 
-skip98:
+skip109:
 	CMPQ         CX, $const_Shift
-	JNE          skip99
+	JNE          skip110
 	VBROADCASTSS (AX), Z28
 	VADDPS       Z0, Z28, Z0
 	VADDPS       Z1, Z28, Z1
@@ -2463,11 +2673,11 @@ skip98:
 	VADDPS       Z13, Z28, Z13
 	VADDPS       Z14, Z28, Z14
 	VADDPS       Z15, Z28, Z15
-	JMP          next94
+	JMP          next105
 
-skip99:
+skip110:
 	CMPQ         CX, $const_Scale
-	JNE          skip100
+	JNE          skip111
 	VBROADCASTSS (AX), Z28
 	VMULPS       Z0, Z28, Z0
 	VMULPS       Z1, Z28, Z1
@@ -2491,11 +2701,11 @@ skip99:
 	VMULPS       Z13, Z28, Z13
 	VMULPS       Z14, Z28, Z14
 	VMULPS       Z15, Z28, Z15
-	JMP          next94
+	JMP          next105
 
-skip100:
+skip111:
 	CMPQ         CX, $const_Divide
-	JNE          skip101
+	JNE          skip112
 	VBROADCASTSS (AX), Z28
 	VDIVPS       Z28, Z0, Z0
 	VDIVPS       Z28, Z1, Z1
@@ -2519,9 +2729,39 @@ skip100:
 	VDIVPS       Z28, Z13, Z13
 	VDIVPS       Z28, Z14, Z14
 	VDIVPS       Z28, Z15, Z15
-	JMP          next94
+	JMP          next105
 
-skip101:
+skip112:
+	CMPQ      CX, $const_Div
+	JNE       skip113
+	MOVQ      Tile_Col+0(DI), CX
+	LEAQ      (AX)(CX*4), AX
+	VDIVPS    (AX), Z0, Z0
+	VDIVPS    64(AX), Z1, Z1
+	VDIVPS    128(AX), Z2, Z2
+	VMOVUPS.Z 192(AX), K1, Z28
+	VDIVPS    Z28, Z3, Z3
+	ADDQ      BX, AX
+	VDIVPS    (AX), Z4, Z4
+	VDIVPS    64(AX), Z5, Z5
+	VDIVPS    128(AX), Z6, Z6
+	VMOVUPS.Z 192(AX), K1, Z28
+	VDIVPS    Z28, Z7, Z7
+	ADDQ      BX, AX
+	VDIVPS    (AX), Z8, Z8
+	VDIVPS    64(AX), Z9, Z9
+	VDIVPS    128(AX), Z10, Z10
+	VMOVUPS.Z 192(AX), K1, Z28
+	VDIVPS    Z28, Z11, Z11
+	ADDQ      BX, AX
+	VDIVPS    (AX), Z12, Z12
+	VDIVPS    64(AX), Z13, Z13
+	VDIVPS    128(AX), Z14, Z14
+	VMOVUPS.Z 192(AX), K1, Z28
+	VDIVPS    Z28, Z15, Z15
+	JMP       next105
+
+skip113:
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*4), AX
 	VMOVUPS   (AX), Z28
@@ -2591,9 +2831,9 @@ skip101:
 	VMAXPS    Z15, Z28, Z15
 	VCMPPS    $3, Z28, Z28, K7
 	VMOVAPS   Z28, K7, Z15
-	JMP       next94
+	JMP       next105
 
-finished93:
+finished104:
 	MOVQ    Tile_CRow+0(DI), BX
 	MOVQ    (SP), AX
 	IMULQ   BX, AX
@@ -2622,15 +2862,15 @@ finished93:
 	ADDQ    $4, (SP)
 	JMP     rows2
 
-fewer69:
+fewer77:
 	CMPQ CX, $3
-	JLT  fewer102
+	JLT  fewer114
 
 	// 3 rows by 4 vectors
 	MOVQ (SP), AX
 	MOVQ Tile_A+0(DI), BX
 	CMPQ Tile_Offsets+8(DI), $0
-	JEQ  strided103
+	JEQ  strided115
 	MOVQ Tile_Offsets+0(DI), CX
 	MOVQ (CX)(AX*8), R8
 	ADDQ BX, R8
@@ -2638,16 +2878,16 @@ fewer69:
 	ADDQ BX, R9
 	MOVQ 16(CX)(AX*8), R10
 	ADDQ BX, R10
-	JMP  found104
+	JMP  found116
 
-strided103:
+strided115:
 	MOVQ  Tile_ARow+0(DI), CX
 	IMULQ CX, AX
 	LEAQ  (BX)(AX*1), R8
 	LEAQ  (R8)(CX*1), R9
 	LEAQ  (R9)(CX*1), R10
 
-found104:
+found116:
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	VXORPS Z2, Z2, Z2
@@ -2663,17 +2903,17 @@ found104:
 	MOVQ   Tile_B+0(DI), BX
 	MOVQ   Tile_Taps+0(DI), DX
 	CMPQ   DX, 16(SP)
-	JEQ    summed105
+	JEQ    summed117
 	CMPQ   Tile_Mode+0(DI), $const_Product
-	JNE    skip106
+	JNE    skip118
 	CMPQ   Tile_Format+0(DI), $const_float16
-	JNE    skip107
+	JNE    skip119
 
-tap108:
+tap120:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step109:
+step121:
 	VCVTPH2PS    (BX), Z24
 	VCVTPH2PS    32(BX), Z25
 	VCVTPH2PS    64(BX), Z26
@@ -2698,21 +2938,21 @@ step109:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step109
+	JNE          step121
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap108
-	JMP          summed105
+	JNE          tap120
+	JMP          summed117
 
-skip107:
+skip119:
 	CMPQ Tile_Format+0(DI), $const_bfloat16
-	JNE  skip110
+	JNE  skip122
 
-tap111:
+tap123:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step112:
+step124:
 	VPMOVZXWD    (BX), Z24
 	VPSLLD       $16, Z24, Z24
 	VPMOVZXWD    32(BX), Z25
@@ -2741,21 +2981,21 @@ step112:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step112
+	JNE          step124
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap111
-	JMP          summed105
+	JNE          tap123
+	JMP          summed117
 
-skip110:
+skip122:
 	CMPQ Tile_Format+0(DI), $const_Pairs
-	JNE  skip113
+	JNE  skip125
 
-tap114:
+tap126:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step115:
+step127:
 	VMOVUPS      (BX), Z24
 	VMOVUPS      64(BX), Z25
 	VMOVUPS      128(BX), Z26
@@ -2792,21 +3032,21 @@ step115:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step115
+	JNE          step127
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap114
-	JMP          summed105
+	JNE          tap126
+	JMP          summed117
 
-skip113:
+skip125:
 	CMPQ 32(SP), $16
-	JNE  skip116
+	JNE  skip128
 
-tap117:
+tap129:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step118:
+step130:
 	VMOVUPS      (BX), Z24
 	VMOVUPS      64(BX), Z25
 	VMOVUPS      128(BX), Z26
@@ -2831,18 +3071,18 @@ step118:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step118
+	JNE          step130
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap117
-	JMP          summed105
+	JNE          tap129
+	JMP          summed117
 
-skip116:
-tap119:
+skip128:
+tap131:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step120:
+step132:
 	VMOVUPS      (BX), Z24
 	VMOVUPS      64(BX), Z25
 	VMOVUPS      128(BX), Z26
@@ -2867,21 +3107,21 @@ step120:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step120
+	JNE          step132
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap119
-	JMP          summed105
+	JNE          tap131
+	JMP          summed117
 
-skip106:
+skip118:
 	CMPQ Tile_Mode+0(DI), $const_Lanewise
-	JNE  skip121
+	JNE  skip133
 
-tap122:
+tap134:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step123:
+step135:
 	VMOVUPS     (BX), Z24
 	VMOVUPS     64(BX), Z25
 	VMOVUPS     128(BX), Z26
@@ -2904,13 +3144,47 @@ step123:
 	ADDQ        R14, AX
 	ADDQ        R15, BX
 	DECQ        CX
-	JNE         step123
+	JNE         step135
 	ADDQ        $8, DX
 	CMPQ        DX, 16(SP)
-	JNE         tap122
-	JMP         summed105
+	JNE         tap134
+	JMP         summed117
 
-skip121:
+skip133:
+	CMPQ Tile_Mode+0(DI), $const_Weighted
+	JNE  skip136
+
+tap137:
+	MOVQ (DX), AX
+	MOVQ Tile_Depth+0(DI), CX
+
+step138:
+	VBROADCASTSS (BX), Z24
+	VFMADD231PS  (R8)(AX*1), Z24, Z0
+	VFMADD231PS  64(R8)(AX*1), Z24, Z1
+	VFMADD231PS  128(R8)(AX*1), Z24, Z2
+	VMOVUPS.Z    192(R8)(AX*1), K1, Z28
+	VFMADD231PS  Z28, Z24, Z3
+	VFMADD231PS  (R9)(AX*1), Z24, Z4
+	VFMADD231PS  64(R9)(AX*1), Z24, Z5
+	VFMADD231PS  128(R9)(AX*1), Z24, Z6
+	VMOVUPS.Z    192(R9)(AX*1), K1, Z28
+	VFMADD231PS  Z28, Z24, Z7
+	VFMADD231PS  (R10)(AX*1), Z24, Z8
+	VFMADD231PS  64(R10)(AX*1), Z24, Z9
+	VFMADD231PS  128(R10)(AX*1), Z24, Z10
+	VMOVUPS.Z    192(R10)(AX*1), K1, Z28
+	VFMADD231PS  Z28, Z24, Z11
+	ADDQ         R14, AX
+	ADDQ         R15, BX
+	DECQ         CX
+	JNE          step138
+	ADDQ         $8, DX
+	CMPQ         DX, 16(SP)
+	JNE          tap137
+	JMP          summed117
+
+skip136:
 	VBROADCASTSS (BX), Z28
 	VMOVAPS      Z28, Z0
 	VMOVAPS      Z28, Z1
@@ -2925,11 +3199,11 @@ skip121:
 	VMOVAPS      Z28, Z10
 	VMOVAPS      Z28, Z11
 
-tap124:
+tap139:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step125:
+step140:
 	VMOVUPS   (R8)(AX*1), Z28
 	VMAXPS    Z0, Z28, Z0
 	VCMPPS    $3, Z28, Z28, K7
@@ -2981,17 +3255,17 @@ step125:
 	ADDQ      R14, AX
 	ADDQ      R15, BX
 	DECQ      CX
-	JNE       step125
+	JNE       step140
 	ADDQ      $8, DX
 	CMPQ      DX, 16(SP)
-	JNE       tap124
+	JNE       tap139
 
-summed105:
+summed117:
 	MOVQ Tile_Steps+0(DI), DX
 
-next127:
+next142:
 	CMPQ      DX, 24(SP)
-	JEQ       finished126
+	JEQ       finished141
 	MOVQ      Step_Row+0(DX), BX
 	MOVQ      (SP), AX
 	IMULQ     BX, AX
@@ -2999,7 +3273,7 @@ next127:
 	MOVQ      Step_Op+0(DX), CX
 	ADDQ      $Step__size, DX
 	CMPQ      CX, $const_Add
-	JNE       skip128
+	JNE       skip143
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*4), AX
 	VADDPS    (AX), Z0, Z0
@@ -3019,11 +3293,11 @@ next127:
 	VADDPS    128(AX), Z10, Z10
 	VMOVUPS.Z 192(AX), K1, Z28
 	VADDPS    Z28, Z11, Z11
-	JMP       next127
+	JMP       next142
 
-skip128:
+skip143:
 	CMPQ         CX, $const_AtLeast
-	JNE          skip129
+	JNE          skip144
 	VBROADCASTSS (AX), Z28
 	VMAXPS       Z0, Z28, Z0
 	VMAXPS       Z1, Z28, Z1
@@ -3041,11 +3315,11 @@ skip128:
 	VMAXPS       Z9, Z28, Z9
 	VMAXPS       Z10, Z28, Z10
 	VMAXPS       Z11, Z28, Z11
-	JMP          next127
+	JMP          next142
 
-skip129:
+skip144:
 	CMPQ         CX, $const_AtMost
-	JNE          skip130
+	JNE          skip145
 	VBROADCASTSS (AX), Z28
 	VMINPS       Z0, Z28, Z0
 	VMINPS       Z1, Z28, Z1
@@ -3063,11 +3337,11 @@ skip129:
 	VMINPS       Z9, Z28, Z9
 	VMINPS       Z10, Z28, Z10
 	VMINPS       Z11, Z28, Z11
-	JMP          next127
+	JMP          next142
 
-skip130:
+skip145:
 	CMPQ      CX, $const_Mul
-	JNE       skip131
+	JNE       skip146
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*4), AX
 	VMULPS    (AX), Z0, Z0
@@ -3087,11 +3361,11 @@ skip130:
 	VMULPS    128(AX), Z10, Z10
 	VMOVUPS.Z 192(AX), K1, Z28
 	VMULPS    Z28, Z11, Z11
-	JMP       next127
+	JMP       next142
 
-skip131:
+skip146:
 	CMPQ         CX, $const_Shift
-	JNE          skip132
+	JNE          skip147
 	VBROADCASTSS (AX), Z28
 	VADDPS       Z0, Z28, Z0
 	VADDPS       Z1, Z28, Z1
@@ -3109,11 +3383,11 @@ skip131:
 	VADDPS       Z9, Z28, Z9
 	VADDPS       Z10, Z28, Z10
 	VADDPS       Z11, Z28, Z11
-	JMP          next127
+	JMP          next142
 
-skip132:
+skip147:
 	CMPQ         CX, $const_Scale
-	JNE          skip133
+	JNE          skip148
 	VBROADCASTSS (AX), Z28
 	VMULPS       Z0, Z28, Z0
 	VMULPS       Z1, Z28, Z1
@@ -3131,11 +3405,11 @@ skip132:
 	VMULPS       Z9, Z28, Z9
 	VMULPS       Z10, Z28, Z10
 	VMULPS       Z11, Z28, Z11
-	JMP          next127
+	JMP          next142
 
-skip133:
+skip148:
 	CMPQ         CX, $const_Divide
-	JNE          skip134
+	JNE          skip149
 	VBROADCASTSS (AX), Z28
 	VDIVPS       Z28, Z0, Z0
 	VDIVPS       Z28, Z1, Z1
@@ -3153,9 +3427,33 @@ skip133:
 	VDIVPS       Z28, Z9, Z9
 	VDIVPS       Z28, Z10, Z10
 	VDIVPS       Z28, Z11, Z11
-	JMP          next127
+	JMP          next142
 
-skip134:
+skip149:
+	CMPQ      CX, $const_Div
+	JNE       skip150
+	MOVQ      Tile_Col+0(DI), CX
+	LEAQ      (AX)(CX*4), AX
+	VDIVPS    (AX), Z0, Z0
+	VDIVPS    64(AX), Z1, Z1
+	VDIVPS    128(AX), Z2, Z2
+	VMOVUPS.Z 192(AX), K1, Z28
+	VDIVPS    Z28, Z3, Z3
+	ADDQ      BX, AX
+	VDIVPS    (AX), Z4, Z4
+	VDIVPS    64(AX), Z5, Z5
+	VDIVPS    128(AX), Z6, Z6
+	VMOVUPS.Z 192(AX), K1, Z28
+	VDIVPS    Z28, Z7, Z7
+	ADDQ      BX, AX
+	VDIVPS    (AX), Z8, Z8
+	VDIVPS    64(AX), Z9, Z9
+	VDIVPS    128(AX), Z10, Z10
+	VMOVUPS.Z 192(AX), K1, Z28
+	VDIVPS    Z28, Z11, Z11
+	JMP       next142
+
+skip150:
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*4), AX
 	VMOVUPS   (AX), Z28
@@ -3208,9 +3506,9 @@ skip134:
 	VMAXPS    Z11, Z28, Z11
 	VCMPPS    $3, Z28, Z28, K7
 	VMOVAPS   Z28, K7, Z11
-	JMP       next127
+	JMP       next142
 
-finished126:
+finished141:
 	MOVQ    Tile_CRow+0(DI), BX
 	MOVQ    (SP), AX
 	IMULQ   BX, AX
@@ -3234,29 +3532,29 @@ finished126:
 	ADDQ    $3, (SP)
 	JMP     rows2
 
-fewer102:
+fewer114:
 	CMPQ CX, $2
-	JLT  fewer135
+	JLT  fewer151
 
 	// 2 rows by 4 vectors
 	MOVQ (SP), AX
 	MOVQ Tile_A+0(DI), BX
 	CMPQ Tile_Offsets+8(DI), $0
-	JEQ  strided136
+	JEQ  strided152
 	MOVQ Tile_Offsets+0(DI), CX
 	MOVQ (CX)(AX*8), R8
 	ADDQ BX, R8
 	MOVQ 8(CX)(AX*8), R9
 	ADDQ BX, R9
-	JMP  found137
+	JMP  found153
 
-strided136:
+strided152:
 	MOVQ  Tile_ARow+0(DI), CX
 	IMULQ CX, AX
 	LEAQ  (BX)(AX*1), R8
 	LEAQ  (R8)(CX*1), R9
 
-found137:
+found153:
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	VXORPS Z2, Z2, Z2
@@ -3268,17 +3566,17 @@ found137:
 	MOVQ   Tile_B+0(DI), BX
 	MOVQ   Tile_Taps+0(DI), DX
 	CMPQ   DX, 16(SP)
-	JEQ    summed138
+	JEQ    summed154
 	CMPQ   Tile_Mode+0(DI), $const_Product
-	JNE    skip139
+	JNE    skip155
 	CMPQ   Tile_Format+0(DI), $const_float16
-	JNE    skip140
+	JNE    skip156
 
-tap141:
+tap157:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step142:
+step158:
 	VCVTPH2PS    (BX), Z24
 	VCVTPH2PS    32(BX), Z25
 	VCVTPH2PS    64(BX), Z26
@@ -3298,21 +3596,21 @@ step142:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step142
+	JNE          step158
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap141
-	JMP          summed138
+	JNE          tap157
+	JMP          summed154
 
-skip140:
+skip156:
 	CMPQ Tile_Format+0(DI), $const_bfloat16
-	JNE  skip143
+	JNE  skip159
 
-tap144:
+tap160:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step145:
+step161:
 	VPMOVZXWD    (BX), Z24
 	VPSLLD       $16, Z24, Z24
 	VPMOVZXWD    32(BX), Z25
@@ -3336,21 +3634,21 @@ step145:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step145
+	JNE          step161
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap144
-	JMP          summed138
+	JNE          tap160
+	JMP          summed154
 
-skip143:
+skip159:
 	CMPQ Tile_Format+0(DI), $const_Pairs
-	JNE  skip146
+	JNE  skip162
 
-tap147:
+tap163:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step148:
+step164:
 	VMOVUPS      (BX), Z24
 	VMOVUPS      64(BX), Z25
 	VMOVUPS      128(BX), Z26
@@ -3378,21 +3676,21 @@ step148:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step148
+	JNE          step164
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap147
-	JMP          summed138
+	JNE          tap163
+	JMP          summed154
 
-skip146:
+skip162:
 	CMPQ 32(SP), $16
-	JNE  skip149
+	JNE  skip165
 
-tap150:
+tap166:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step151:
+step167:
 	VMOVUPS      (BX), Z24
 	VMOVUPS      64(BX), Z25
 	VMOVUPS      128(BX), Z26
@@ -3412,18 +3710,18 @@ step151:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step151
+	JNE          step167
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap150
-	JMP          summed138
+	JNE          tap166
+	JMP          summed154
 
-skip149:
-tap152:
+skip165:
+tap168:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step153:
+step169:
 	VMOVUPS      (BX), Z24
 	VMOVUPS      64(BX), Z25
 	VMOVUPS      128(BX), Z26
@@ -3443,21 +3741,21 @@ step153:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step153
+	JNE          step169
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap152
-	JMP          summed138
+	JNE          tap168
+	JMP          summed154
 
-skip139:
+skip155:
 	CMPQ Tile_Mode+0(DI), $const_Lanewise
-	JNE  skip154
+	JNE  skip170
 
-tap155:
+tap171:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step156:
+step172:
 	VMOVUPS     (BX), Z24
 	VMOVUPS     64(BX), Z25
 	VMOVUPS     128(BX), Z26
@@ -3475,13 +3773,42 @@ step156:
 	ADDQ        R14, AX
 	ADDQ        R15, BX
 	DECQ        CX
-	JNE         step156
+	JNE         step172
 	ADDQ        $8, DX
 	CMPQ        DX, 16(SP)
-	JNE         tap155
-	JMP         summed138
+	JNE         tap171
+	JMP         summed154
 
-skip154:
+skip170:
+	CMPQ Tile_Mode+0(DI), $const_Weighted
+	JNE  skip173
+
+tap174:
+	MOVQ (DX), AX
+	MOVQ Tile_Depth+0(DI), CX
+
+step175:
+	VBROADCASTSS (BX), Z24
+	VFMADD231PS  (R8)(AX*1), Z24, Z0
+	VFMADD231PS  64(R8)(AX*1), Z24, Z1
+	VFMADD231PS  128(R8)(AX*1), Z24, Z2
+	VMOVUPS.Z    192(R8)(AX*1), K1, Z28
+	VFMADD231PS  Z28, Z24, Z3
+	VFMADD231PS  (R9)(AX*1), Z24, Z4
+	VFMADD231PS  64(R9)(AX*1), Z24, Z5
+	VFMADD231PS  128(R9)(AX*1), Z24, Z6
+	VMOVUPS.Z    192(R9)(AX*1), K1, Z28
+	VFMADD231PS  Z28, Z24, Z7
+	ADDQ         R14, AX
+	ADDQ         R15, BX
+	DECQ         CX
+	JNE          step175
+	ADDQ         $8, DX
+	CMPQ         DX, 16(SP)
+	JNE          tap174
+	JMP          summed154
+
+skip173:
 	VBROADCASTSS (BX), Z28
 	VMOVAPS      Z28, Z0
 	VMOVAPS      Z28, Z1
@@ -3492,11 +3819,11 @@ skip154:
 	VMOVAPS      Z28, Z6
 	VMOVAPS      Z28, Z7
 
-tap157:
+tap176:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step158:
+step177:
 	VMOVUPS   (R8)(AX*1), Z28
 	VMAXPS    Z0, Z28, Z0
 	VCMPPS    $3, Z28, Z28, K7
@@ -3532,17 +3859,17 @@ step158:
 	ADDQ      R14, AX
 	ADDQ      R15, BX
 	DECQ      CX
-	JNE       step158
+	JNE       step177
 	ADDQ      $8, DX
 	CMPQ      DX, 16(SP)
-	JNE       tap157
+	JNE       tap176
 
-summed138:
+summed154:
 	MOVQ Tile_Steps+0(DI), DX
 
-next160:
+next179:
 	CMPQ      DX, 24(SP)
-	JEQ       finished159
+	JEQ       finished178
 	MOVQ      Step_Row+0(DX), BX
 	MOVQ      (SP), AX
 	IMULQ     BX, AX
@@ -3550,7 +3877,7 @@ next160:
 	MOVQ      Step_Op+0(DX), CX
 	ADDQ      $Step__size, DX
 	CMPQ      CX, $const_Add
-	JNE       skip161
+	JNE       skip180
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*4), AX
 	VADDPS    (AX), Z0, Z0
@@ -3564,11 +3891,11 @@ next160:
 	VADDPS    128(AX), Z6, Z6
 	VMOVUPS.Z 192(AX), K1, Z28
 	VADDPS    Z28, Z7, Z7
-	JMP       next160
+	JMP       next179
 
-skip161:
+skip180:
 	CMPQ         CX, $const_AtLeast
-	JNE          skip162
+	JNE          skip181
 	VBROADCASTSS (AX), Z28
 	VMAXPS       Z0, Z28, Z0
 	VMAXPS       Z1, Z28, Z1
@@ -3580,11 +3907,11 @@ skip161:
 	VMAXPS       Z5, Z28, Z5
 	VMAXPS       Z6, Z28, Z6
 	VMAXPS       Z7, Z28, Z7
-	JMP          next160
+	JMP          next179
 
-skip162:
+skip181:
 	CMPQ         CX, $const_AtMost
-	JNE          skip163
+	JNE          skip182
 	VBROADCASTSS (AX), Z28
 	VMINPS       Z0, Z28, Z0
 	VMINPS       Z1, Z28, Z1
@@ -3596,11 +3923,11 @@ skip162:
 	VMINPS       Z5, Z28, Z5
 	VMINPS       Z6, Z28, Z6
 	VMINPS       Z7, Z28, Z7
-	JMP          next160
+	JMP          next179
 
-skip163:
+skip182:
 	CMPQ      CX, $const_Mul
-	JNE       skip164
+	JNE       skip183
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*4), AX
 	VMULPS    (AX), Z0, Z0
@@ -3614,11 +3941,11 @@ skip163:
 	VMULPS    128(AX), Z6, Z6
 	VMOVUPS.Z 192(AX), K1, Z28
 	VMULPS    Z28, Z7, Z7
-	JMP       next160
+	JMP       next179
 
-skip164:
+skip183:
 	CMPQ         CX, $const_Shift
-	JNE          skip165
+	JNE          skip184
 	VBROADCASTSS (AX), Z28
 	VADDPS       Z0, Z28, Z0
 	VADDPS       Z1, Z28, Z1
@@ -3630,11 +3957,11 @@ skip164:
 	VADDPS       Z5, Z28, Z5
 	VADDPS       Z6, Z28, Z6
 	VADDPS       Z7, Z28, Z7
-	JMP          next160
+	JMP          next179
 
-skip165:
+skip184:
 	CMPQ         CX, $const_Scale
-	JNE          skip166
+	JNE          skip185
 	VBROADCASTSS (AX), Z28
 	VMULPS       Z0, Z28, Z0
 	VMULPS       Z1, Z28, Z1
@@ -3646,11 +3973,11 @@ skip165:
 	VMULPS       Z5, Z28, Z5
 	VMULPS       Z6, Z28, Z6
 	VMULPS       Z7, Z28, Z7
-	JMP          next160
+	JMP          next179
 
-skip166:
+skip185:
 	CMPQ         CX, $const_Divide
-	JNE          skip167
+	JNE          skip186
 	VBROADCASTSS (AX), Z28
 	VDIVPS       Z28, Z0, Z0
 	VDIVPS       Z28, Z1, Z1
@@ -3662,9 +3989,27 @@ skip166:
 	VDIVPS       Z28, Z5, Z5
 	VDIVPS       Z28, Z6, Z6
 	VDIVPS       Z28, Z7, Z7
-	JMP          next160
+	JMP          next179
 
-skip167:
+skip186:
+	CMPQ      CX, $const_Div
+	JNE       skip187
+	MOVQ      Tile_Col+0(DI), CX
+	LEAQ      (AX)(CX*4), AX
+	VDIVPS    (AX), Z0, Z0
+	VDIVPS    64(AX), Z1, Z1
+	VDIVPS    128(AX), Z2, Z2
+	VMOVUPS.Z 192(AX), K1, Z28
+	VDIVPS    Z28, Z3, Z3
+	ADDQ      BX, AX
+	VDIVPS    (AX), Z4, Z4
+	VDIVPS    64(AX), Z5, Z5
+	VDIVPS    128(AX), Z6, Z6
+	VMOVUPS.Z 192(AX), K1, Z28
+	VDIVPS    Z28, Z7, Z7
+	JMP       next179
+
+skip187:
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*4), AX
 	VMOVUPS   (AX), Z28
@@ -3700,9 +4045,9 @@ skip167:
 	VMAXPS    Z7, Z28, Z7
 	VCMPPS    $3, Z28, Z28, K7
 	VMOVAPS   Z28, K7, Z7
-	JMP       next160
+	JMP       next179
 
-finished159:
+finished178:
 	MOVQ    Tile_CRow+0(DI), BX
 	MOVQ    (SP), AX
 	IMULQ   BX, AX
@@ -3721,26 +4066,26 @@ finished159:
 	ADDQ    $2, (SP)
 	JMP     rows2
 
-fewer135:
+fewer151:
 	CMPQ CX, $1
-	JLT  fewer168
+	JLT  fewer188
 
 	// 1 rows by 4 vectors
 	MOVQ (SP), AX
 	MOVQ Tile_A+0(DI), BX
 	CMPQ Tile_Offsets+8(DI), $0
-	JEQ  strided169
+	JEQ  strided189
 	MOVQ Tile_Offsets+0(DI), CX
 	MOVQ (CX)(AX*8), R8
 	ADDQ BX, R8
-	JMP  found170
+	JMP  found190
 
-strided169:
+strided189:
 	MOVQ  Tile_ARow+0(DI), CX
 	IMULQ CX, AX
 	LEAQ  (BX)(AX*1), R8
 
-found170:
+found190:
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	VXORPS Z2, Z2, Z2
@@ -3748,17 +4093,17 @@ found170:
 	MOVQ   Tile_B+0(DI), BX
 	MOVQ   Tile_Taps+0(DI), DX
 	CMPQ   DX, 16(SP)
-	JEQ    summed171
+	JEQ    summed191
 	CMPQ   Tile_Mode+0(DI), $const_Product
-	JNE    skip172
+	JNE    skip192
 	CMPQ   Tile_Format+0(DI), $const_float16
-	JNE    skip173
+	JNE    skip193
 
-tap174:
+tap194:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step175:
+step195:
 	VCVTPH2PS    (BX), Z24
 	VCVTPH2PS    32(BX), Z25
 	VCVTPH2PS    64(BX), Z26
@@ -3773,21 +4118,21 @@ step175:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step175
+	JNE          step195
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap174
-	JMP          summed171
+	JNE          tap194
+	JMP          summed191
 
-skip173:
+skip193:
 	CMPQ Tile_Format+0(DI), $const_bfloat16
-	JNE  skip176
+	JNE  skip196
 
-tap177:
+tap197:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step178:
+step198:
 	VPMOVZXWD    (BX), Z24
 	VPSLLD       $16, Z24, Z24
 	VPMOVZXWD    32(BX), Z25
@@ -3806,21 +4151,21 @@ step178:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step178
+	JNE          step198
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap177
-	JMP          summed171
+	JNE          tap197
+	JMP          summed191
 
-skip176:
+skip196:
 	CMPQ Tile_Format+0(DI), $const_Pairs
-	JNE  skip179
+	JNE  skip199
 
-tap180:
+tap200:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step181:
+step201:
 	VMOVUPS      (BX), Z24
 	VMOVUPS      64(BX), Z25
 	VMOVUPS      128(BX), Z26
@@ -3839,21 +4184,21 @@ step181:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step181
+	JNE          step201
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap180
-	JMP          summed171
+	JNE          tap200
+	JMP          summed191
 
-skip179:
+skip199:
 	CMPQ 32(SP), $16
-	JNE  skip182
+	JNE  skip202
 
-tap183:
+tap203:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step184:
+step204:
 	VMOVUPS      (BX), Z24
 	VMOVUPS      64(BX), Z25
 	VMOVUPS      128(BX), Z26
@@ -3868,18 +4213,18 @@ step184:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step184
+	JNE          step204
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap183
-	JMP          summed171
+	JNE          tap203
+	JMP          summed191
 
-skip182:
-tap185:
+skip202:
+tap205:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step186:
+step206:
 	VMOVUPS      (BX), Z24
 	VMOVUPS      64(BX), Z25
 	VMOVUPS      128(BX), Z26
@@ -3894,21 +4239,21 @@ step186:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step186
+	JNE          step206
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap185
-	JMP          summed171
+	JNE          tap205
+	JMP          summed191
 
-skip172:
+skip192:
 	CMPQ Tile_Mode+0(DI), $const_Lanewise
-	JNE  skip187
+	JNE  skip207
 
-tap188:
+tap208:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step189:
+step209:
 	VMOVUPS     (BX), Z24
 	VMOVUPS     64(BX), Z25
 	VMOVUPS     128(BX), Z26
@@ -3921,24 +4266,48 @@ step189:
 	ADDQ        R14, AX
 	ADDQ        R15, BX
 	DECQ        CX
-	JNE         step189
+	JNE         step209
 	ADDQ        $8, DX
 	CMPQ        DX, 16(SP)
-	JNE         tap188
-	JMP         summed171
+	JNE         tap208
+	JMP         summed191
 
-skip187:
+skip207:
+	CMPQ Tile_Mode+0(DI), $const_Weighted
+	JNE  skip210
+
+tap211:
+	MOVQ (DX), AX
+	MOVQ Tile_Depth+0(DI), CX
+
+step212:
+	VBROADCASTSS (BX), Z24
+	VFMADD231PS  (R8)(AX*1), Z24, Z0
+	VFMADD231PS  64(R8)(AX*1), Z24, Z1
+	VFMADD231PS  128(R8)(AX*1), Z24, Z2
+	VMOVUPS.Z    192(R8)(AX*1), K1, Z28
+	VFMADD231PS  Z28, Z24, Z3
+	ADDQ         R14, AX
+	ADDQ         R15, BX
+	DECQ         CX
+	JNE          step212
+	ADDQ         $8, DX
+	CMPQ         DX, 16(SP)
+	JNE          tap211
+	JMP          summed191
+
+skip210:
 	VBROADCASTSS (BX), Z28
 	VMOVAPS      Z28, Z0
 	VMOVAPS      Z28, Z1
 	VMOVAPS      Z28, Z2
 	VMOVAPS      Z28, Z3
 
-tap190:
+tap213:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step191:
+step214:
 	VMOVUPS   (R8)(AX*1), Z28
 	VMAXPS    Z0, Z28, Z0
 	VCMPPS    $3, Z28, Z28, K7
@@ -3958,17 +4327,17 @@ step191:
 	ADDQ      R14, AX
 	ADDQ      R15, BX
 	DECQ      CX
-	JNE       step191
+	JNE       step214
 	ADDQ      $8, DX
 	CMPQ      DX, 16(SP)
-	JNE       tap190
+	JNE       tap213
 
-summed171:
+summed191:
 	MOVQ Tile_Steps+0(DI), DX
 
-next193:
+next216:
 	CMPQ      DX, 24(SP)
-	JEQ       finished192
+	JEQ       finished215
 	MOVQ      Step_Row+0(DX), BX
 	MOVQ      (SP), AX
 	IMULQ     BX, AX
@@ -3976,7 +4345,7 @@ next193:
 	MOVQ      Step_Op+0(DX), CX
 	ADDQ      $Step__size, DX
 	CMPQ      CX, $const_Add
-	JNE       skip194
+	JNE       skip217
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*4), AX
 	VADDPS    (AX), Z0, Z0
@@ -3984,31 +4353,31 @@ next193:
 	VADDPS    128(AX), Z2, Z2
 	VMOVUPS.Z 192(AX), K1, Z28
 	VADDPS    Z28, Z3, Z3
-	JMP       next193
+	JMP       next216
 
-skip194:
+skip217:
 	CMPQ         CX, $const_AtLeast
-	JNE          skip195
+	JNE          skip218
 	VBROADCASTSS (AX), Z28
 	VMAXPS       Z0, Z28, Z0
 	VMAXPS       Z1, Z28, Z1
 	VMAXPS       Z2, Z28, Z2
 	VMAXPS       Z3, Z28, Z3
-	JMP          next193
+	JMP          next216
 
-skip195:
+skip218:
 	CMPQ         CX, $const_AtMost
-	JNE          skip196
+	JNE          skip219
 	VBROADCASTSS (AX), Z28
 	VMINPS       Z0, Z28, Z0
 	VMINPS       Z1, Z28, Z1
 	VMINPS       Z2, Z28, Z2
 	VMINPS       Z3, Z28, Z3
-	JMP          next193
+	JMP          next216
 
-skip196:
+skip219:
 	CMPQ      CX, $const_Mul
-	JNE       skip197
+	JNE       skip220
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*4), AX
 	VMULPS    (AX), Z0, Z0
@@ -4016,39 +4385,51 @@ skip196:
 	VMULPS    128(AX), Z2, Z2
 	VMOVUPS.Z 192(AX), K1, Z28
 	VMULPS    Z28, Z3, Z3
-	JMP       next193
+	JMP       next216
 
-skip197:
+skip220:
 	CMPQ         CX, $const_Shift
-	JNE          skip198
+	JNE          skip221
 	VBROADCASTSS (AX), Z28
 	VADDPS       Z0, Z28, Z0
 	VADDPS       Z1, Z28, Z1
 	VADDPS       Z2, Z28, Z2
 	VADDPS       Z3, Z28, Z3
-	JMP          next193
+	JMP          next216
 
-skip198:
+skip221:
 	CMPQ         CX, $const_Scale
-	JNE          skip199
+	JNE          skip222
 	VBROADCASTSS (AX), Z28
 	VMULPS       Z0, Z28, Z0
 	VMULPS       Z1, Z28, Z1
 	VMULPS       Z2, Z28, Z2
 	VMULPS       Z3, Z28, Z3
-	JMP          next193
+	JMP          next216
 
-skip199:
+skip222:
 	CMPQ         CX, $const_Divide
-	JNE          skip200
+	JNE          skip223
 	VBROADCASTSS (AX), Z28
 	VDIVPS       Z28, Z0, Z0
 	VDIVPS       Z28, Z1, Z1
 	VDIVPS       Z28, Z2, Z2
 	VDIVPS       Z28, Z3, Z3
-	JMP          next193
+	JMP          next216
 
-skip200:
+skip223:
+	CMPQ      CX, $const_Div
+	JNE       skip224
+	MOVQ      Tile_Col+0(DI), CX
+	LEAQ      (AX)(CX*4), AX
+	VDIVPS    (AX), Z0, Z0
+	VDIVPS    64(AX), Z1, Z1
+	VDIVPS    128(AX), Z2, Z2
+	VMOVUPS.Z 192(AX), K1, Z28
+	VDIVPS    Z28, Z3, Z3
+	JMP       next216
+
+skip224:
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*4), AX
 	VMOVUPS   (AX), Z28
@@ -4067,9 +4448,9 @@ skip200:
 	VMAXPS    Z3, Z28, Z3
 	VCMPPS    $3, Z28, Z28, K7
 	VMOVAPS   Z28, K7, Z3
-	JMP       next193
+	JMP       next216
 
-finished192:
+finished215:
 	MOVQ    Tile_CRow+0(DI), BX
 	MOVQ    (SP), AX
 	IMULQ   BX, AX
@@ -4083,27 +4464,27 @@ finished192:
 	ADDQ    $1, (SP)
 	JMP     rows2
 
-fewer168:
+fewer188:
 	VZEROUPPER
 	RET
 
 skip1:
 	CMPQ CX, $2
-	JNE  skip201
+	JNE  skip225
 
-rows202:
+rows226:
 	MOVQ 8(SP), CX
 	SUBQ (SP), CX
 	CMPQ CX, $6
-	JLT  fewer203
+	JLT  fewer227
 	CMPQ CX, $7
-	JEQ  fewer203
+	JEQ  fewer227
 
 	// 6 rows by 3 vectors
 	MOVQ (SP), AX
 	MOVQ Tile_A+0(DI), BX
 	CMPQ Tile_Offsets+8(DI), $0
-	JEQ  strided204
+	JEQ  strided228
 	MOVQ Tile_Offsets+0(DI), CX
 	MOVQ (CX)(AX*8), R8
 	ADDQ BX, R8
@@ -4117,9 +4498,9 @@ rows202:
 	ADDQ BX, R12
 	MOVQ 40(CX)(AX*8), R13
 	ADDQ BX, R13
-	JMP  found205
+	JMP  found229
 
-strided204:
+strided228:
 	MOVQ  Tile_ARow+0(DI), CX
 	IMULQ CX, AX
 	LEAQ  (BX)(AX*1), R8
@@ -4129,7 +4510,7 @@ strided204:
 	LEAQ  (R11)(CX*1), R12
 	LEAQ  (R12)(CX*1), R13
 
-found205:
+found229:
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	VXORPS Z2, Z2, Z2
@@ -4151,17 +4532,17 @@ found205:
 	MOVQ   Tile_B+0(DI), BX
 	MOVQ   Tile_Taps+0(DI), DX
 	CMPQ   DX, 16(SP)
-	JEQ    summed206
+	JEQ    summed230
 	CMPQ   Tile_Mode+0(DI), $const_Product
-	JNE    skip207
+	JNE    skip231
 	CMPQ   Tile_Format+0(DI), $const_float16
-	JNE    skip208
+	JNE    skip232
 
-tap209:
+tap233:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step210:
+step234:
 	VCVTPH2PS    (BX), Z24
 	VCVTPH2PS    32(BX), Z25
 	VCVTPH2PS    64(BX), Z26
@@ -4194,21 +4575,21 @@ step210:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step210
+	JNE          step234
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap209
-	JMP          summed206
+	JNE          tap233
+	JMP          summed230
 
-skip208:
+skip232:
 	CMPQ Tile_Format+0(DI), $const_bfloat16
-	JNE  skip211
+	JNE  skip235
 
-tap212:
+tap236:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step213:
+step237:
 	VPMOVZXWD    (BX), Z24
 	VPSLLD       $16, Z24, Z24
 	VPMOVZXWD    32(BX), Z25
@@ -4244,21 +4625,21 @@ step213:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step213
+	JNE          step237
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap212
-	JMP          summed206
+	JNE          tap236
+	JMP          summed230
 
-skip211:
+skip235:
 	CMPQ Tile_Format+0(DI), $const_Pairs
-	JNE  skip214
+	JNE  skip238
 
-tap215:
+tap239:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step216:
+step240:
 	VMOVUPS      (BX), Z24
 	VMOVUPS      64(BX), Z25
 	VMOVUPS.Z    128(BX), K1, Z26
@@ -4309,21 +4690,21 @@ step216:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step216
+	JNE          step240
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap215
-	JMP          summed206
+	JNE          tap239
+	JMP          summed230
 
-skip214:
+skip238:
 	CMPQ 32(SP), $16
-	JNE  skip217
+	JNE  skip241
 
-tap218:
+tap242:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step219:
+step243:
 	VMOVUPS      (BX), Z24
 	VMOVUPS      64(BX), Z25
 	VMOVUPS      128(BX), Z26
@@ -4356,18 +4737,18 @@ step219:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step219
+	JNE          step243
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap218
-	JMP          summed206
+	JNE          tap242
+	JMP          summed230
 
-skip217:
-tap220:
+skip241:
+tap244:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step221:
+step245:
 	VMOVUPS      (BX), Z24
 	VMOVUPS      64(BX), Z25
 	VMOVUPS.Z    128(BX), K1, Z26
@@ -4400,21 +4781,21 @@ step221:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step221
+	JNE          step245
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap220
-	JMP          summed206
+	JNE          tap244
+	JMP          summed230
 
-skip207:
+skip231:
 	CMPQ Tile_Mode+0(DI), $const_Lanewise
-	JNE  skip222
+	JNE  skip246
 
-tap223:
+tap247:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step224:
+step248:
 	VMOVUPS     (BX), Z24
 	VMOVUPS     64(BX), Z25
 	VMOVUPS.Z   128(BX), K1, Z26
@@ -4445,13 +4826,56 @@ step224:
 	ADDQ        R14, AX
 	ADDQ        R15, BX
 	DECQ        CX
-	JNE         step224
+	JNE         step248
 	ADDQ        $8, DX
 	CMPQ        DX, 16(SP)
-	JNE         tap223
-	JMP         summed206
+	JNE         tap247
+	JMP         summed230
 
-skip222:
+skip246:
+	CMPQ Tile_Mode+0(DI), $const_Weighted
+	JNE  skip249
+
+tap250:
+	MOVQ (DX), AX
+	MOVQ Tile_Depth+0(DI), CX
+
+step251:
+	VBROADCASTSS (BX), Z24
+	VFMADD231PS  (R8)(AX*1), Z24, Z0
+	VFMADD231PS  64(R8)(AX*1), Z24, Z1
+	VMOVUPS.Z    128(R8)(AX*1), K1, Z28
+	VFMADD231PS  Z28, Z24, Z2
+	VFMADD231PS  (R9)(AX*1), Z24, Z3
+	VFMADD231PS  64(R9)(AX*1), Z24, Z4
+	VMOVUPS.Z    128(R9)(AX*1), K1, Z28
+	VFMADD231PS  Z28, Z24, Z5
+	VFMADD231PS  (R10)(AX*1), Z24, Z6
+	VFMADD231PS  64(R10)(AX*1), Z24, Z7
+	VMOVUPS.Z    128(R10)(AX*1), K1, Z28
+	VFMADD231PS  Z28, Z24, Z8
+	VFMADD231PS  (R11)(AX*1), Z24, Z9
+	VFMADD231PS  64(R11)(AX*1), Z24, Z10
+	VMOVUPS.Z    128(R11)(AX*1), K1, Z28
+	VFMADD231PS  Z28, Z24, Z11
+	VFMADD231PS  (R12)(AX*1), Z24, Z12
+	VFMADD231PS  64(R12)(AX*1), Z24, Z13
+	VMOVUPS.Z    128(R12)(AX*1), K1, Z28
+	VFMADD231PS  Z28, Z24, Z14
+	VFMADD231PS  (R13)(AX*1), Z24, Z15
+	VFMADD231PS  64(R13)(AX*1), Z24, Z16
+	VMOVUPS.Z    128(R13)(AX*1), K1, Z28
+	VFMADD231PS  Z28, Z24, Z17
+	ADDQ         R14, AX
+	ADDQ         R15, BX
+	DECQ         CX
+	JNE          step251
+	ADDQ         $8, DX
+	CMPQ         DX, 16(SP)
+	JNE          tap250
+	JMP          summed230
+
+skip249:
 	VBROADCASTSS (BX), Z28
 	VMOVAPS      Z28, Z0
 	VMOVAPS      Z28, Z1
@@ -4472,11 +4896,11 @@ skip222:
 	VMOVAPS      Z28, Z16
 	VMOVAPS      Z28, Z17
 
-tap225:
+tap252:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step226:
+step253:
 	VMOVUPS   (R8)(AX*1), Z28
 	VMAXPS    Z0, Z28, Z0
 	VCMPPS    $3, Z28, Z28, K7
@@ -4552,17 +4976,17 @@ step226:
 	ADDQ      R14, AX
 	ADDQ      R15, BX
 	DECQ      CX
-	JNE       step226
+	JNE       step253
 	ADDQ      $8, DX
 	CMPQ      DX, 16(SP)
-	JNE       tap225
+	JNE       tap252
 
-summed206:
+summed230:
 	MOVQ Tile_Steps+0(DI), DX
 
-next228:
+next255:
 	CMPQ      DX, 24(SP)
-	JEQ       finished227
+	JEQ       finished254
 	MOVQ      Step_Row+0(DX), BX
 	MOVQ      (SP), AX
 	IMULQ     BX, AX
@@ -4570,7 +4994,7 @@ next228:
 	MOVQ      Step_Op+0(DX), CX
 	ADDQ      $Step__size, DX
 	CMPQ      CX, $const_Add
-	JNE       skip229
+	JNE       skip256
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*4), AX
 	VADDPS    (AX), Z0, Z0
@@ -4602,11 +5026,11 @@ next228:
 	VADDPS    64(AX), Z16, Z16
 	VMOVUPS.Z 128(AX), K1, Z28
 	VADDPS    Z28, Z17, Z17
-	JMP       next228
+	JMP       next255
 
-skip229:
+skip256:
 	CMPQ         CX, $const_AtLeast
-	JNE          skip230
+	JNE          skip257
 	VBROADCASTSS (AX), Z28
 	VMAXPS       Z0, Z28, Z0
 	VMAXPS       Z1, Z28, Z1
@@ -4636,11 +5060,11 @@ skip229:
 	VMAXPS       Z15, Z28, Z15
 	VMAXPS       Z16, Z28, Z16
 	VMAXPS       Z17, Z28, Z17
-	JMP          next228
+	JMP          next255
 
-skip230:
+skip257:
 	CMPQ         CX, $const_AtMost
-	JNE          skip231
+	JNE          skip258
 	VBROADCASTSS (AX), Z28
 	VMINPS       Z0, Z28, Z0
 	VMINPS       Z1, Z28, Z1
@@ -4670,11 +5094,11 @@ skip230:
 	VMINPS       Z15, Z28, Z15
 	VMINPS       Z16, Z28, Z16
 	VMINPS       Z17, Z28, Z17
-	JMP          next228
+	JMP          next255
 
-skip231:
+skip258:
 	CMPQ      CX, $const_Mul
-	JNE       skip232
+	JNE       skip259
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*4), AX
 	VMULPS    (AX), Z0, Z0
@@ -4706,11 +5130,11 @@ skip231:
 	VMULPS    64(AX), Z16, Z16
 	VMOVUPS.Z 128(AX), K1, Z28
 	VMULPS    Z28, Z17, Z17
-	JMP       next228
+	JMP       next255
 
-skip232:
+skip259:
 	CMPQ         CX, $const_Shift
-	JNE          skip233
+	JNE          skip260
 	VBROADCASTSS (AX), Z28
 	VADDPS       Z0, Z28, Z0
 	VADDPS       Z1, Z28, Z1
@@ -4740,11 +5164,11 @@ skip232:
 	VADDPS       Z15, Z28, Z15
 	VADDPS       Z16, Z28, Z16
 	VADDPS       Z17, Z28, Z17
-	JMP          next228
+	JMP          next255
 
-skip233:
+skip260:
 	CMPQ         CX, $const_Scale
-	JNE          skip234
+	JNE          skip261
 	VBROADCASTSS (AX), Z28
 	VMULPS       Z0, Z28, Z0
 	VMULPS       Z1, Z28, Z1
@@ -4774,11 +5198,11 @@ skip233:
 	VMULPS       Z15, Z28, Z15
 	VMULPS       Z16, Z28, Z16
 	VMULPS       Z17, Z28, Z17
-	JMP          next228
+	JMP          next255
 
-skip234:
+skip261:
 	CMPQ         CX, $const_Divide
-	JNE          skip235
+	JNE          skip262
 	VBROADCASTSS (AX), Z28
 	VDIVPS       Z28, Z0, Z0
 	VDIVPS       Z28, Z1, Z1
@@ -4808,9 +5232,45 @@ skip234:
 	VDIVPS       Z28, Z15, Z15
 	VDIVPS       Z28, Z16, Z16
 	VDIVPS       Z28, Z17, Z17
-	JMP          next228
+	JMP          next255
 
-skip235:
+skip262:
+	CMPQ      CX, $const_Div
+	JNE       skip263
+	MOVQ      Tile_Col+0(DI), CX
+	LEAQ      (AX)(CX*4), AX
+	VDIVPS    (AX), Z0, Z0
+	VDIVPS    64(AX), Z1, Z1
+	VMOVUPS.Z 128(AX), K1, Z28
+	VDIVPS    Z28, Z2, Z2
+	ADDQ      BX, AX
+	VDIVPS    (AX), Z3, Z3
+	VDIVPS    64(AX), Z4, Z4
+	VMOVUPS.Z 128(AX), K1, Z28
+	VDIVPS    Z28, Z5, Z5
+	ADDQ      BX, AX
+	VDIVPS    (AX), Z6, Z6
+	VDIVPS    64(AX), Z7, Z7
+	VMOVUPS.Z 128(AX), K1, Z28
+	VDIVPS    Z28, Z8, Z8
+	ADDQ      BX, AX
+	VDIVPS    (AX), Z9, Z9
+	VDIVPS    64(AX), Z10, Z10
+	VMOVUPS.Z 128(AX), K1, Z28
+	VDIVPS    Z28, Z11, Z11
+	ADDQ      BX, AX
+	VDIVPS    (AX), Z12, Z12
+	VDIVPS    64(AX), Z13, Z13
+	VMOVUPS.Z 128(AX), K1, Z28
+	VDIVPS    Z28, Z14, Z14
+	ADDQ      BX, AX
+	VDIVPS    (AX), Z15, Z15
+	VDIVPS    64(AX), Z16, Z16
+	VMOVUPS.Z 128(AX), K1, Z28
+	VDIVPS    Z28, Z17, Z17
+	JMP       next255
+
+skip263:
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*4), AX
 	VMOVUPS   (AX), Z28
@@ -4890,9 +5350,9 @@ skip235:
 	VMAXPS    Z17, Z28, Z17
 	VCMPPS    $3, Z28, Z28, K7
 	VMOVAPS   Z28, K7, Z17
-	JMP       next228
+	JMP       next255
 
-finished227:
+finished254:
 	MOVQ    Tile_CRow+0(DI), BX
 	MOVQ    (SP), AX
 	IMULQ   BX, AX
@@ -4923,17 +5383,17 @@ finished227:
 	VMOVUPS Z16, 64(AX)
 	VMOVUPS Z17, K1, 128(AX)
 	ADDQ    $6, (SP)
-	JMP     rows202
+	JMP     rows226
 
-fewer203:
+fewer227:
 	CMPQ CX, $5
-	JLT  fewer236
+	JLT  fewer264
 
 	// 5 rows by 3 vectors
 	MOVQ (SP), AX
 	MOVQ Tile_A+0(DI), BX
 	CMPQ Tile_Offsets+8(DI), $0
-	JEQ  strided237
+	JEQ  strided265
 	MOVQ Tile_Offsets+0(DI), CX
 	MOVQ (CX)(AX*8), R8
 	ADDQ BX, R8
@@ -4945,9 +5405,9 @@ fewer203:
 	ADDQ BX, R11
 	MOVQ 32(CX)(AX*8), R12
 	ADDQ BX, R12
-	JMP  found238
+	JMP  found266
 
-strided237:
+strided265:
 	MOVQ  Tile_ARow+0(DI), CX
 	IMULQ CX, AX
 	LEAQ  (BX)(AX*1), R8
@@ -4956,7 +5416,7 @@ strided237:
 	LEAQ  (R10)(CX*1), R11
 	LEAQ  (R11)(CX*1), R12
 
-found238:
+found266:
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	VXORPS Z2, Z2, Z2
@@ -4975,17 +5435,17 @@ found238:
 	MOVQ   Tile_B+0(DI), BX
 	MOVQ   Tile_Taps+0(DI), DX
 	CMPQ   DX, 16(SP)
-	JEQ    summed239
+	JEQ    summed267
 	CMPQ   Tile_Mode+0(DI), $const_Product
-	JNE    skip240
+	JNE    skip268
 	CMPQ   Tile_Format+0(DI), $const_float16
-	JNE    skip241
+	JNE    skip269
 
-tap242:
+tap270:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step243:
+step271:
 	VCVTPH2PS    (BX), Z24
 	VCVTPH2PS    32(BX), Z25
 	VCVTPH2PS    64(BX), Z26
@@ -5014,21 +5474,21 @@ step243:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step243
+	JNE          step271
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap242
-	JMP          summed239
+	JNE          tap270
+	JMP          summed267
 
-skip241:
+skip269:
 	CMPQ Tile_Format+0(DI), $const_bfloat16
-	JNE  skip244
+	JNE  skip272
 
-tap245:
+tap273:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step246:
+step274:
 	VPMOVZXWD    (BX), Z24
 	VPSLLD       $16, Z24, Z24
 	VPMOVZXWD    32(BX), Z25
@@ -5060,21 +5520,21 @@ step246:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step246
+	JNE          step274
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap245
-	JMP          summed239
+	JNE          tap273
+	JMP          summed267
 
-skip244:
+skip272:
 	CMPQ Tile_Format+0(DI), $const_Pairs
-	JNE  skip247
+	JNE  skip275
 
-tap248:
+tap276:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step249:
+step277:
 	VMOVUPS      (BX), Z24
 	VMOVUPS      64(BX), Z25
 	VMOVUPS.Z    128(BX), K1, Z26
@@ -5118,21 +5578,21 @@ step249:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step249
+	JNE          step277
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap248
-	JMP          summed239
+	JNE          tap276
+	JMP          summed267
 
-skip247:
+skip275:
 	CMPQ 32(SP), $16
-	JNE  skip250
+	JNE  skip278
 
-tap251:
+tap279:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step252:
+step280:
 	VMOVUPS      (BX), Z24
 	VMOVUPS      64(BX), Z25
 	VMOVUPS      128(BX), Z26
@@ -5161,18 +5621,18 @@ step252:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step252
+	JNE          step280
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap251
-	JMP          summed239
+	JNE          tap279
+	JMP          summed267
 
-skip250:
-tap253:
+skip278:
+tap281:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step254:
+step282:
 	VMOVUPS      (BX), Z24
 	VMOVUPS      64(BX), Z25
 	VMOVUPS.Z    128(BX), K1, Z26
@@ -5201,21 +5661,21 @@ step254:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step254
+	JNE          step282
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap253
-	JMP          summed239
+	JNE          tap281
+	JMP          summed267
 
-skip240:
+skip268:
 	CMPQ Tile_Mode+0(DI), $const_Lanewise
-	JNE  skip255
+	JNE  skip283
 
-tap256:
+tap284:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step257:
+step285:
 	VMOVUPS     (BX), Z24
 	VMOVUPS     64(BX), Z25
 	VMOVUPS.Z   128(BX), K1, Z26
@@ -5242,13 +5702,52 @@ step257:
 	ADDQ        R14, AX
 	ADDQ        R15, BX
 	DECQ        CX
-	JNE         step257
+	JNE         step285
 	ADDQ        $8, DX
 	CMPQ        DX, 16(SP)
-	JNE         tap256
-	JMP         summed239
+	JNE         tap284
+	JMP         summed267
 
-skip255:
+skip283:
+	CMPQ Tile_Mode+0(DI), $const_Weighted
+	JNE  skip286
+
+tap287:
+	MOVQ (DX), AX
+	MOVQ Tile_Depth+0(DI), CX
+
+step288:
+	VBROADCASTSS (BX), Z24
+	VFMADD231PS  (R8)(AX*1), Z24, Z0
+	VFMADD231PS  64(R8)(AX*1), Z24, Z1
+	VMOVUPS.Z    128(R8)(AX*1), K1, Z28
+	VFMADD231PS  Z28, Z24, Z2
+	VFMADD231PS  (R9)(AX*1), Z24, Z3
+	VFMADD231PS  64(R9)(AX*1), Z24, Z4
+	VMOVUPS.Z    128(R9)(AX*1), K1, Z28
+	VFMADD231PS  Z28, Z24, Z5
+	VFMADD231PS  (R10)(AX*1), Z24, Z6
+	VFMADD231PS  64(R10)(AX*1), Z24, Z7
+	VMOVUPS.Z    128(R10)(AX*1), K1, Z28
+	VFMADD231PS  Z28, Z24, Z8
+	VFMADD231PS  (R11)(AX*1), Z24, Z9
+	VFMADD231PS  64(R11)(AX*1), Z24, Z10
+	VMOVUPS.Z    128(R11)(AX*1), K1, Z28
+	VFMADD231PS  Z28, Z24, Z11
+	VFMADD231PS  (R12)(AX*1), Z24, Z12
+	VFMADD231PS  64(R12)(AX*1), Z24, Z13
+	VMOVUPS.Z    128(R12)(AX*1), K1, Z28
+	VFMADD231PS  Z28, Z24, Z14
+	ADDQ         R14, AX
+	ADDQ         R15, BX
+	DECQ         CX
+	JNE          step288
+	ADDQ         $8, DX
+	CMPQ         DX, 16(SP)
+	JNE          tap287
+	JMP          summed267
+
+skip286:
 	VBROADCASTSS (BX), Z28
 	VMOVAPS      Z28, Z0
 	VMOVAPS      Z28, Z1
@@ -5266,11 +5765,11 @@ skip255:
 	VMOVAPS      Z28, Z13
 	VMOVAPS      Z28, Z14
 
-tap258:
+tap289:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step259:
+step290:
 	VMOVUPS   (R8)(AX*1), Z28
 	VMAXPS    Z0, Z28, Z0
 	VCMPPS    $3, Z28, Z28, K7
@@ -5334,17 +5833,17 @@ step259:
 	ADDQ      R14, AX
 	ADDQ      R15, BX
 	DECQ      CX
-	JNE       step259
+	JNE       step290
 	ADDQ      $8, DX
 	CMPQ      DX, 16(SP)
-	JNE       tap258
+	JNE       tap289
 
-summed239:
+summed267:
 	MOVQ Tile_Steps+0(DI), DX
 
-next261:
+next292:
 	CMPQ      DX, 24(SP)
-	JEQ       finished260
+	JEQ       finished291
 	MOVQ      Step_Row+0(DX), BX
 	MOVQ      (SP), AX
 	IMULQ     BX, AX
@@ -5352,7 +5851,7 @@ next261:
 	MOVQ      Step_Op+0(DX), CX
 	ADDQ      $Step__size, DX
 	CMPQ      CX, $const_Add
-	JNE       skip262
+	JNE       skip293
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*4), AX
 	VADDPS    (AX), Z0, Z0
@@ -5379,11 +5878,11 @@ next261:
 	VADDPS    64(AX), Z13, Z13
 	VMOVUPS.Z 128(AX), K1, Z28
 	VADDPS    Z28, Z14, Z14
-	JMP       next261
+	JMP       next292
 
-skip262:
+skip293:
 	CMPQ         CX, $const_AtLeast
-	JNE          skip263
+	JNE          skip294
 	VBROADCASTSS (AX), Z28
 	VMAXPS       Z0, Z28, Z0
 	VMAXPS       Z1, Z28, Z1
@@ -5408,11 +5907,11 @@ skip262:
 	VMAXPS       Z12, Z28, Z12
 	VMAXPS       Z13, Z28, Z13
 	VMAXPS       Z14, Z28, Z14
-	JMP          next261
+	JMP          next292
 
-skip263:
+skip294:
 	CMPQ         CX, $const_AtMost
-	JNE          skip264
+	JNE          skip295
 	VBROADCASTSS (AX), Z28
 	VMINPS       Z0, Z28, Z0
 	VMINPS       Z1, Z28, Z1
@@ -5437,11 +5936,11 @@ skip263:
 	VMINPS       Z12, Z28, Z12
 	VMINPS       Z13, Z28, Z13
 	VMINPS       Z14, Z28, Z14
-	JMP          next261
+	JMP          next292
 
-skip264:
+skip295:
 	CMPQ      CX, $const_Mul
-	JNE       skip265
+	JNE       skip296
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*4), AX
 	VMULPS    (AX), Z0, Z0
@@ -5468,11 +5967,11 @@ skip264:
 	VMULPS    64(AX), Z13, Z13
 	VMOVUPS.Z 128(AX), K1, Z28
 	VMULPS    Z28, Z14, Z14
-	JMP       next261
+	JMP       next292
 
-skip265:
+skip296:
 	CMPQ         CX, $const_Shift
-	JNE          skip266
+	JNE          skip297
 	VBROADCASTSS (AX), Z28
 	VADDPS       Z0, Z28, Z0
 	VADDPS       Z1, Z28, Z1
@@ -5497,11 +5996,11 @@ skip265:
 	VADDPS       Z12, Z28, Z12
 	VADDPS       Z13, Z28, Z13
 	VADDPS       Z14, Z28, Z14
-	JMP          next261
+	JMP          next292
 
-skip266:
+skip297:
 	CMPQ         CX, $const_Scale
-	JNE          skip267
+	JNE          skip298
 	VBROADCASTSS (AX), Z28
 	VMULPS       Z0, Z28, Z0
 	VMULPS       Z1, Z28, Z1
@@ -5526,11 +6025,11 @@ skip266:
 	VMULPS       Z12, Z28, Z12
 	VMULPS       Z13, Z28, Z13
 	VMULPS       Z14, Z28, Z14
-	JMP          next261
+	JMP          next292
 
-skip267:
+skip298:
 	CMPQ         CX, $const_Divide
-	JNE          skip268
+	JNE          skip299
 	VBROADCASTSS (AX), Z28
 	VDIVPS       Z28, Z0, Z0
 	VDIVPS       Z28, Z1, Z1
@@ -5555,9 +6054,40 @@ skip267:
 	VDIVPS       Z28, Z12, Z12
 	VDIVPS       Z28, Z13, Z13
 	VDIVPS       Z28, Z14, Z14
-	JMP          next261
+	JMP          next292
 
-skip268:
+skip299:
+	CMPQ      CX, $const_Div
+	JNE       skip300
+	MOVQ      Tile_Col+0(DI), CX
+	LEAQ      (AX)(CX*4), AX
+	VDIVPS    (AX), Z0, Z0
+	VDIVPS    64(AX), Z1, Z1
+	VMOVUPS.Z 128(AX), K1, Z28
+	VDIVPS    Z28, Z2, Z2
+	ADDQ      BX, AX
+	VDIVPS    (AX), Z3, Z3
+	VDIVPS    64(AX), Z4, Z4
+	VMOVUPS.Z 128(AX), K1, Z28
+	VDIVPS    Z28, Z5, Z5
+	ADDQ      BX, AX
+	VDIVPS    (AX), Z6, Z6
+	VDIVPS    64(AX), Z7, Z7
+	VMOVUPS.Z 128(AX), K1, Z28
+	VDIVPS    Z28, Z8, Z8
+	ADDQ      BX, AX
+	VDIVPS    (AX), Z9, Z9
+	VDIVPS    64(AX), Z10, Z10
+	VMOVUPS.Z 128(AX), K1, Z28
+	VDIVPS    Z28, Z11, Z11
+	ADDQ      BX, AX
+	VDIVPS    (AX), Z12, Z12
+	VDIVPS    64(AX), Z13, Z13
+	VMOVUPS.Z 128(AX), K1, Z28
+	VDIVPS    Z28, Z14, Z14
+	JMP       next292
+
+skip300:
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*4), AX
 	VMOVUPS   (AX), Z28
@@ -5624,9 +6154,9 @@ skip268:
 	VMAXPS    Z14, Z28, Z14
 	VCMPPS    $3, Z28, Z28, K7
 	VMOVAPS   Z28, K7, Z14
-	JMP       next261
+	JMP       next292
 
-finished260:
+finished291:
 	MOVQ    Tile_CRow+0(DI), BX
 	MOVQ    (SP), AX
 	IMULQ   BX, AX
@@ -5653,17 +6183,17 @@ finished260:
 	VMOVUPS Z13, 64(AX)
 	VMOVUPS Z14, K1, 128(AX)
 	ADDQ    $5, (SP)
-	JMP     rows202
+	JMP     rows226
 
-fewer236:
+fewer264:
 	CMPQ CX, $4
-	JLT  fewer269
+	JLT  fewer301
 
 	// 4 rows by 3 vectors
 	MOVQ (SP), AX
 	MOVQ Tile_A+0(DI), BX
 	CMPQ Tile_Offsets+8(DI), $0
-	JEQ  strided270
+	JEQ  strided302
 	MOVQ Tile_Offsets+0(DI), CX
 	MOVQ (CX)(AX*8), R8
 	ADDQ BX, R8
@@ -5673,9 +6203,9 @@ fewer236:
 	ADDQ BX, R10
 	MOVQ 24(CX)(AX*8), R11
 	ADDQ BX, R11
-	JMP  found271
+	JMP  found303
 
-strided270:
+strided302:
 	MOVQ  Tile_ARow+0(DI), CX
 	IMULQ CX, AX
 	LEAQ  (BX)(AX*1), R8
@@ -5683,7 +6213,7 @@ strided270:
 	LEAQ  (R9)(CX*1), R10
 	LEAQ  (R10)(CX*1), R11
 
-found271:
+found303:
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	VXORPS Z2, Z2, Z2
@@ -5699,17 +6229,17 @@ found271:
 	MOVQ   Tile_B+0(DI), BX
 	MOVQ   Tile_Taps+0(DI), DX
 	CMPQ   DX, 16(SP)
-	JEQ    summed272
+	JEQ    summed304
 	CMPQ   Tile_Mode+0(DI), $const_Product
-	JNE    skip273
+	JNE    skip305
 	CMPQ   Tile_Format+0(DI), $const_float16
-	JNE    skip274
+	JNE    skip306
 
-tap275:
+tap307:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step276:
+step308:
 	VCVTPH2PS    (BX), Z24
 	VCVTPH2PS    32(BX), Z25
 	VCVTPH2PS    64(BX), Z26
@@ -5734,21 +6264,21 @@ step276:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step276
+	JNE          step308
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap275
-	JMP          summed272
+	JNE          tap307
+	JMP          summed304
 
-skip274:
+skip306:
 	CMPQ Tile_Format+0(DI), $const_bfloat16
-	JNE  skip277
+	JNE  skip309
 
-tap278:
+tap310:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step279:
+step311:
 	VPMOVZXWD    (BX), Z24
 	VPSLLD       $16, Z24, Z24
 	VPMOVZXWD    32(BX), Z25
@@ -5776,21 +6306,21 @@ step279:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step279
+	JNE          step311
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap278
-	JMP          summed272
+	JNE          tap310
+	JMP          summed304
 
-skip277:
+skip309:
 	CMPQ Tile_Format+0(DI), $const_Pairs
-	JNE  skip280
+	JNE  skip312
 
-tap281:
+tap313:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step282:
+step314:
 	VMOVUPS      (BX), Z24
 	VMOVUPS      64(BX), Z25
 	VMOVUPS.Z    128(BX), K1, Z26
@@ -5827,21 +6357,21 @@ step282:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step282
+	JNE          step314
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap281
-	JMP          summed272
+	JNE          tap313
+	JMP          summed304
 
-skip280:
+skip312:
 	CMPQ 32(SP), $16
-	JNE  skip283
+	JNE  skip315
 
-tap284:
+tap316:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step285:
+step317:
 	VMOVUPS      (BX), Z24
 	VMOVUPS      64(BX), Z25
 	VMOVUPS      128(BX), Z26
@@ -5866,18 +6396,18 @@ step285:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step285
+	JNE          step317
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap284
-	JMP          summed272
+	JNE          tap316
+	JMP          summed304
 
-skip283:
-tap286:
+skip315:
+tap318:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step287:
+step319:
 	VMOVUPS      (BX), Z24
 	VMOVUPS      64(BX), Z25
 	VMOVUPS.Z    128(BX), K1, Z26
@@ -5902,21 +6432,21 @@ step287:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step287
+	JNE          step319
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap286
-	JMP          summed272
+	JNE          tap318
+	JMP          summed304
 
-skip273:
+skip305:
 	CMPQ Tile_Mode+0(DI), $const_Lanewise
-	JNE  skip288
+	JNE  skip320
 
-tap289:
+tap321:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step290:
+step322:
 	VMOVUPS     (BX), Z24
 	VMOVUPS     64(BX), Z25
 	VMOVUPS.Z   128(BX), K1, Z26
@@ -5939,13 +6469,48 @@ step290:
 	ADDQ        R14, AX
 	ADDQ        R15, BX
 	DECQ        CX
-	JNE         step290
+	JNE         step322
 	ADDQ        $8, DX
 	CMPQ        DX, 16(SP)
-	JNE         tap289
-	JMP         summed272
+	JNE         tap321
+	JMP         summed304
 
-skip288:
+skip320:
+	CMPQ Tile_Mode+0(DI), $const_Weighted
+	JNE  skip323
+
+tap324:
+	MOVQ (DX), AX
+	MOVQ Tile_Depth+0(DI), CX
+
+step325:
+	VBROADCASTSS (BX), Z24
+	VFMADD231PS  (R8)(AX*1), Z24, Z0
+	VFMADD231PS  64(R8)(AX*1), Z24, Z1
+	VMOVUPS.Z    128(R8)(AX*1), K1, Z28
+	VFMADD231PS  Z28, Z24, Z2
+	VFMADD231PS  (R9)(AX*1), Z24, Z3
+	VFMADD231PS  64(R9)(AX*1), Z24, Z4
+	VMOVUPS.Z    128(R9)(AX*1), K1, Z28
+	VFMADD231PS  Z28, Z24, Z5
+	VFMADD231PS  (R10)(AX*1), Z24, Z6
+	VFMADD231PS  64(R10)(AX*1), Z24, Z7
+	VMOVUPS.Z    128(R10)(AX*1), K1, Z28
+	VFMADD231PS  Z28, Z24, Z8
+	VFMADD231PS  (R11)(AX*1), Z24, Z9
+	VFMADD231PS  64(R11)(AX*1), Z24, Z10
+	VMOVUPS.Z    128(R11)(AX*1), K1, Z28
+	VFMADD231PS  Z28, Z24, Z11
+	ADDQ         R14, AX
+	ADDQ         R15, BX
+	DECQ         CX
+	JNE          step325
+	ADDQ         $8, DX
+	CMPQ         DX, 16(SP)
+	JNE          tap324
+	JMP          summed304
+
+skip323:
 	VBROADCASTSS (BX), Z28
 	VMOVAPS      Z28, Z0
 	VMOVAPS      Z28, Z1
@@ -5960,11 +6525,11 @@ skip288:
 	VMOVAPS      Z28, Z10
 	VMOVAPS      Z28, Z11
 
-tap291:
+tap326:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step292:
+step327:
 	VMOVUPS   (R8)(AX*1), Z28
 	VMAXPS    Z0, Z28, Z0
 	VCMPPS    $3, Z28, Z28, K7
@@ -6016,17 +6581,17 @@ step292:
 	ADDQ      R14, AX
 	ADDQ      R15, BX
 	DECQ      CX
-	JNE       step292
+	JNE       step327
 	ADDQ      $8, DX
 	CMPQ      DX, 16(SP)
-	JNE       tap291
+	JNE       tap326
 
-summed272:
+summed304:
 	MOVQ Tile_Steps+0(DI), DX
 
-next294:
+next329:
 	CMPQ      DX, 24(SP)
-	JEQ       finished293
+	JEQ       finished328
 	MOVQ      Step_Row+0(DX), BX
 	MOVQ      (SP), AX
 	IMULQ     BX, AX
@@ -6034,7 +6599,7 @@ next294:
 	MOVQ      Step_Op+0(DX), CX
 	ADDQ      $Step__size, DX
 	CMPQ      CX, $const_Add
-	JNE       skip295
+	JNE       skip330
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*4), AX
 	VADDPS    (AX), Z0, Z0
@@ -6056,11 +6621,11 @@ next294:
 	VADDPS    64(AX), Z10, Z10
 	VMOVUPS.Z 128(AX), K1, Z28
 	VADDPS    Z28, Z11, Z11
-	JMP       next294
+	JMP       next329
 
-skip295:
+skip330:
 	CMPQ         CX, $const_AtLeast
-	JNE          skip296
+	JNE          skip331
 	VBROADCASTSS (AX), Z28
 	VMAXPS       Z0, Z28, Z0
 	VMAXPS       Z1, Z28, Z1
@@ -6080,11 +6645,11 @@ skip295:
 	VMAXPS       Z9, Z28, Z9
 	VMAXPS       Z10, Z28, Z10
 	VMAXPS       Z11, Z28, Z11
-	JMP          next294
+	JMP          next329
 
-skip296:
+skip331:
 	CMPQ         CX, $const_AtMost
-	JNE          skip297
+	JNE          skip332
 	VBROADCASTSS (AX), Z28
 	VMINPS       Z0, Z28, Z0
 	VMINPS       Z1, Z28, Z1
@@ -6104,11 +6669,11 @@ skip296:
 	VMINPS       Z9, Z28, Z9
 	VMINPS       Z10, Z28, Z10
 	VMINPS       Z11, Z28, Z11
-	JMP          next294
+	JMP          next329
 
-skip297:
+skip332:
 	CMPQ      CX, $const_Mul
-	JNE       skip298
+	JNE       skip333
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*4), AX
 	VMULPS    (AX), Z0, Z0
@@ -6130,11 +6695,11 @@ skip297:
 	VMULPS    64(AX), Z10, Z10
 	VMOVUPS.Z 128(AX), K1, Z28
 	VMULPS    Z28, Z11, Z11
-	JMP       next294
+	JMP       next329
 
-skip298:
+skip333:
 	CMPQ         CX, $const_Shift
-	JNE          skip299
+	JNE          skip334
 	VBROADCASTSS (AX), Z28
 	VADDPS       Z0, Z28, Z0
 	VADDPS       Z1, Z28, Z1
@@ -6154,11 +6719,11 @@ skip298:
 	VADDPS       Z9, Z28, Z9
 	VADDPS       Z10, Z28, Z10
 	VADDPS       Z11, Z28, Z11
-	JMP          next294
+	JMP          next329
 
-skip299:
+skip334:
 	CMPQ         CX, $const_Scale
-	JNE          skip300
+	JNE          skip335
 	VBROADCASTSS (AX), Z28
 	VMULPS       Z0, Z28, Z0
 	VMULPS       Z1, Z28, Z1
@@ -6178,11 +6743,11 @@ skip299:
 	VMULPS       Z9, Z28, Z9
 	VMULPS       Z10, Z28, Z10
 	VMULPS       Z11, Z28, Z11
-	JMP          next294
+	JMP          next329
 
-skip300:
+skip335:
 	CMPQ         CX, $const_Divide
-	JNE          skip301
+	JNE          skip336
 	VBROADCASTSS (AX), Z28
 	VDIVPS       Z28, Z0, Z0
 	VDIVPS       Z28, Z1, Z1
@@ -6202,9 +6767,35 @@ skip300:
 	VDIVPS       Z28, Z9, Z9
 	VDIVPS       Z28, Z10, Z10
 	VDIVPS       Z28, Z11, Z11
-	JMP          next294
+	JMP          next329
 
-skip301:
+skip336:
+	CMPQ      CX, $const_Div
+	JNE       skip337
+	MOVQ      Tile_Col+0(DI), CX
+	LEAQ      (AX)(CX*4), AX
+	VDIVPS    (AX), Z0, Z0
+	VDIVPS    64(AX), Z1, Z1
+	VMOVUPS.Z 128(AX), K1, Z28
+	VDIVPS    Z28, Z2, Z2
+	ADDQ      BX, AX
+	VDIVPS    (AX), Z3, Z3
+	VDIVPS    64(AX), Z4, Z4
+	VMOVUPS.Z 128(AX), K1, Z28
+	VDIVPS    Z28, Z5, Z5
+	ADDQ      BX, AX
+	VDIVPS    (AX), Z6, Z6
+	VDIVPS    64(AX), Z7, Z7
+	VMOVUPS.Z 128(AX), K1, Z28
+	VDIVPS    Z28, Z8, Z8
+	ADDQ      BX, AX
+	VDIVPS    (AX), Z9, Z9
+	VDIVPS    64(AX), Z10, Z10
+	VMOVUPS.Z 128(AX), K1, Z28
+	VDIVPS    Z28, Z11, Z11
+	JMP       next329
+
+skip337:
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*4), AX
 	VMOVUPS   (AX), Z28
@@ -6258,9 +6849,9 @@ skip301:
 	VMAXPS    Z11, Z28, Z11
 	VCMPPS    $3, Z28, Z28, K7
 	VMOVAPS   Z28, K7, Z11
-	JMP       next294
+	JMP       next329
 
-finished293:
+finished328:
 	MOVQ    Tile_CRow+0(DI), BX
 	MOVQ    (SP), AX
 	IMULQ   BX, AX
@@ -6283,17 +6874,17 @@ finished293:
 	VMOVUPS Z10, 64(AX)
 	VMOVUPS Z11, K1, 128(AX)
 	ADDQ    $4, (SP)
-	JMP     rows202
+	JMP     rows226
 
-fewer269:
+fewer301:
 	CMPQ CX, $3
-	JLT  fewer302
+	JLT  fewer338
 
 	// 3 rows by 3 vectors
 	MOVQ (SP), AX
 	MOVQ Tile_A+0(DI), BX
 	CMPQ Tile_Offsets+8(DI), $0
-	JEQ  strided303
+	JEQ  strided339
 	MOVQ Tile_Offsets+0(DI), CX
 	MOVQ (CX)(AX*8), R8
 	ADDQ BX, R8
@@ -6301,16 +6892,16 @@ fewer269:
 	ADDQ BX, R9
 	MOVQ 16(CX)(AX*8), R10
 	ADDQ BX, R10
-	JMP  found304
+	JMP  found340
 
-strided303:
+strided339:
 	MOVQ  Tile_ARow+0(DI), CX
 	IMULQ CX, AX
 	LEAQ  (BX)(AX*1), R8
 	LEAQ  (R8)(CX*1), R9
 	LEAQ  (R9)(CX*1), R10
 
-found304:
+found340:
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	VXORPS Z2, Z2, Z2
@@ -6323,17 +6914,17 @@ found304:
 	MOVQ   Tile_B+0(DI), BX
 	MOVQ   Tile_Taps+0(DI), DX
 	CMPQ   DX, 16(SP)
-	JEQ    summed305
+	JEQ    summed341
 	CMPQ   Tile_Mode+0(DI), $const_Product
-	JNE    skip306
+	JNE    skip342
 	CMPQ   Tile_Format+0(DI), $const_float16
-	JNE    skip307
+	JNE    skip343
 
-tap308:
+tap344:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step309:
+step345:
 	VCVTPH2PS    (BX), Z24
 	VCVTPH2PS    32(BX), Z25
 	VCVTPH2PS    64(BX), Z26
@@ -6354,21 +6945,21 @@ step309:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step309
+	JNE          step345
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap308
-	JMP          summed305
+	JNE          tap344
+	JMP          summed341
 
-skip307:
+skip343:
 	CMPQ Tile_Format+0(DI), $const_bfloat16
-	JNE  skip310
+	JNE  skip346
 
-tap311:
+tap347:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step312:
+step348:
 	VPMOVZXWD    (BX), Z24
 	VPSLLD       $16, Z24, Z24
 	VPMOVZXWD    32(BX), Z25
@@ -6392,21 +6983,21 @@ step312:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step312
+	JNE          step348
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap311
-	JMP          summed305
+	JNE          tap347
+	JMP          summed341
 
-skip310:
+skip346:
 	CMPQ Tile_Format+0(DI), $const_Pairs
-	JNE  skip313
+	JNE  skip349
 
-tap314:
+tap350:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step315:
+step351:
 	VMOVUPS      (BX), Z24
 	VMOVUPS      64(BX), Z25
 	VMOVUPS.Z    128(BX), K1, Z26
@@ -6436,21 +7027,21 @@ step315:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step315
+	JNE          step351
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap314
-	JMP          summed305
+	JNE          tap350
+	JMP          summed341
 
-skip313:
+skip349:
 	CMPQ 32(SP), $16
-	JNE  skip316
+	JNE  skip352
 
-tap317:
+tap353:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step318:
+step354:
 	VMOVUPS      (BX), Z24
 	VMOVUPS      64(BX), Z25
 	VMOVUPS      128(BX), Z26
@@ -6471,18 +7062,18 @@ step318:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step318
+	JNE          step354
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap317
-	JMP          summed305
+	JNE          tap353
+	JMP          summed341
 
-skip316:
-tap319:
+skip352:
+tap355:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step320:
+step356:
 	VMOVUPS      (BX), Z24
 	VMOVUPS      64(BX), Z25
 	VMOVUPS.Z    128(BX), K1, Z26
@@ -6503,21 +7094,21 @@ step320:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step320
+	JNE          step356
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap319
-	JMP          summed305
+	JNE          tap355
+	JMP          summed341
 
-skip306:
+skip342:
 	CMPQ Tile_Mode+0(DI), $const_Lanewise
-	JNE  skip321
+	JNE  skip357
 
-tap322:
+tap358:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step323:
+step359:
 	VMOVUPS     (BX), Z24
 	VMOVUPS     64(BX), Z25
 	VMOVUPS.Z   128(BX), K1, Z26
@@ -6536,13 +7127,44 @@ step323:
 	ADDQ        R14, AX
 	ADDQ        R15, BX
 	DECQ        CX
-	JNE         step323
+	JNE         step359
 	ADDQ        $8, DX
 	CMPQ        DX, 16(SP)
-	JNE         tap322
-	JMP         summed305
+	JNE         tap358
+	JMP         summed341
 
-skip321:
+skip357:
+	CMPQ Tile_Mode+0(DI), $const_Weighted
+	JNE  skip360
+
+tap361:
+	MOVQ (DX), AX
+	MOVQ Tile_Depth+0(DI), CX
+
+step362:
+	VBROADCASTSS (BX), Z24
+	VFMADD231PS  (R8)(AX*1), Z24, Z0
+	VFMADD231PS  64(R8)(AX*1), Z24, Z1
+	VMOVUPS.Z    128(R8)(AX*1), K1, Z28
+	VFMADD231PS  Z28, Z24, Z2
+	VFMADD231PS  (R9)(AX*1), Z24, Z3
+	VFMADD231PS  64(R9)(AX*1), Z24, Z4
+	VMOVUPS.Z    128(R9)(AX*1), K1, Z28
+	VFMADD231PS  Z28, Z24, Z5
+	VFMADD231PS  (R10)(AX*1), Z24, Z6
+	VFMADD231PS  64(R10)(AX*1), Z24, Z7
+	VMOVUPS.Z    128(R10)(AX*1), K1, Z28
+	VFMADD231PS  Z28, Z24, Z8
+	ADDQ         R14, AX
+	ADDQ         R15, BX
+	DECQ         CX
+	JNE          step362
+	ADDQ         $8, DX
+	CMPQ         DX, 16(SP)
+	JNE          tap361
+	JMP          summed341
+
+skip360:
 	VBROADCASTSS (BX), Z28
 	VMOVAPS      Z28, Z0
 	VMOVAPS      Z28, Z1
@@ -6554,11 +7176,11 @@ skip321:
 	VMOVAPS      Z28, Z7
 	VMOVAPS      Z28, Z8
 
-tap324:
+tap363:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step325:
+step364:
 	VMOVUPS   (R8)(AX*1), Z28
 	VMAXPS    Z0, Z28, Z0
 	VCMPPS    $3, Z28, Z28, K7
@@ -6598,17 +7220,17 @@ step325:
 	ADDQ      R14, AX
 	ADDQ      R15, BX
 	DECQ      CX
-	JNE       step325
+	JNE       step364
 	ADDQ      $8, DX
 	CMPQ      DX, 16(SP)
-	JNE       tap324
+	JNE       tap363
 
-summed305:
+summed341:
 	MOVQ Tile_Steps+0(DI), DX
 
-next327:
+next366:
 	CMPQ      DX, 24(SP)
-	JEQ       finished326
+	JEQ       finished365
 	MOVQ      Step_Row+0(DX), BX
 	MOVQ      (SP), AX
 	IMULQ     BX, AX
@@ -6616,7 +7238,7 @@ next327:
 	MOVQ      Step_Op+0(DX), CX
 	ADDQ      $Step__size, DX
 	CMPQ      CX, $const_Add
-	JNE       skip328
+	JNE       skip367
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*4), AX
 	VADDPS    (AX), Z0, Z0
@@ -6633,11 +7255,11 @@ next327:
 	VADDPS    64(AX), Z7, Z7
 	VMOVUPS.Z 128(AX), K1, Z28
 	VADDPS    Z28, Z8, Z8
-	JMP       next327
+	JMP       next366
 
-skip328:
+skip367:
 	CMPQ         CX, $const_AtLeast
-	JNE          skip329
+	JNE          skip368
 	VBROADCASTSS (AX), Z28
 	VMAXPS       Z0, Z28, Z0
 	VMAXPS       Z1, Z28, Z1
@@ -6652,11 +7274,11 @@ skip328:
 	VMAXPS       Z6, Z28, Z6
 	VMAXPS       Z7, Z28, Z7
 	VMAXPS       Z8, Z28, Z8
-	JMP          next327
+	JMP          next366
 
-skip329:
+skip368:
 	CMPQ         CX, $const_AtMost
-	JNE          skip330
+	JNE          skip369
 	VBROADCASTSS (AX), Z28
 	VMINPS       Z0, Z28, Z0
 	VMINPS       Z1, Z28, Z1
@@ -6671,11 +7293,11 @@ skip329:
 	VMINPS       Z6, Z28, Z6
 	VMINPS       Z7, Z28, Z7
 	VMINPS       Z8, Z28, Z8
-	JMP          next327
+	JMP          next366
 
-skip330:
+skip369:
 	CMPQ      CX, $const_Mul
-	JNE       skip331
+	JNE       skip370
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*4), AX
 	VMULPS    (AX), Z0, Z0
@@ -6692,11 +7314,11 @@ skip330:
 	VMULPS    64(AX), Z7, Z7
 	VMOVUPS.Z 128(AX), K1, Z28
 	VMULPS    Z28, Z8, Z8
-	JMP       next327
+	JMP       next366
 
-skip331:
+skip370:
 	CMPQ         CX, $const_Shift
-	JNE          skip332
+	JNE          skip371
 	VBROADCASTSS (AX), Z28
 	VADDPS       Z0, Z28, Z0
 	VADDPS       Z1, Z28, Z1
@@ -6711,11 +7333,11 @@ skip331:
 	VADDPS       Z6, Z28, Z6
 	VADDPS       Z7, Z28, Z7
 	VADDPS       Z8, Z28, Z8
-	JMP          next327
+	JMP          next366
 
-skip332:
+skip371:
 	CMPQ         CX, $const_Scale
-	JNE          skip333
+	JNE          skip372
 	VBROADCASTSS (AX), Z28
 	VMULPS       Z0, Z28, Z0
 	VMULPS       Z1, Z28, Z1
@@ -6730,11 +7352,11 @@ skip332:
 	VMULPS       Z6, Z28, Z6
 	VMULPS       Z7, Z28, Z7
 	VMULPS       Z8, Z28, Z8
-	JMP          next327
+	JMP          next366
 
-skip333:
+skip372:
 	CMPQ         CX, $const_Divide
-	JNE          skip334
+	JNE          skip373
 	VBROADCASTSS (AX), Z28
 	VDIVPS       Z28, Z0, Z0
 	VDIVPS       Z28, Z1, Z1
@@ -6749,9 +7371,30 @@ skip333:
 	VDIVPS       Z28, Z6, Z6
 	VDIVPS       Z28, Z7, Z7
 	VDIVPS       Z28, Z8, Z8
-	JMP          next327
+	JMP          next366
 
-skip334:
+skip373:
+	CMPQ      CX, $const_Div
+	JNE       skip374
+	MOVQ      Tile_Col+0(DI), CX
+	LEAQ      (AX)(CX*4), AX
+	VDIVPS    (AX), Z0, Z0
+	VDIVPS    64(AX), Z1, Z1
+	VMOVUPS.Z 128(AX), K1, Z28
+	VDIVPS    Z28, Z2, Z2
+	ADDQ      BX, AX
+	VDIVPS    (AX), Z3, Z3
+	VDIVPS    64(AX), Z4, Z4
+	VMOVUPS.Z 128(AX), K1, Z28
+	VDIVPS    Z28, Z5, Z5
+	ADDQ      BX, AX
+	VDIVPS    (AX), Z6, Z6
+	VDIVPS    64(AX), Z7, Z7
+	VMOVUPS.Z 128(AX), K1, Z28
+	VDIVPS    Z28, Z8, Z8
+	JMP       next366
+
+skip374:
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*4), AX
 	VMOVUPS   (AX), Z28
@@ -6792,9 +7435,9 @@ skip334:
 	VMAXPS    Z8, Z28, Z8
 	VCMPPS    $3, Z28, Z28, K7
 	VMOVAPS   Z28, K7, Z8
-	JMP       next327
+	JMP       next366
 
-finished326:
+finished365:
 	MOVQ    Tile_CRow+0(DI), BX
 	MOVQ    (SP), AX
 	IMULQ   BX, AX
@@ -6813,31 +7456,31 @@ finished326:
 	VMOVUPS Z7, 64(AX)
 	VMOVUPS Z8, K1, 128(AX)
 	ADDQ    $3, (SP)
-	JMP     rows202
+	JMP     rows226
 
-fewer302:
+fewer338:
 	CMPQ CX, $2
-	JLT  fewer335
+	JLT  fewer375
 
 	// 2 rows by 3 vectors
 	MOVQ (SP), AX
 	MOVQ Tile_A+0(DI), BX
 	CMPQ Tile_Offsets+8(DI), $0
-	JEQ  strided336
+	JEQ  strided376
 	MOVQ Tile_Offsets+0(DI), CX
 	MOVQ (CX)(AX*8), R8
 	ADDQ BX, R8
 	MOVQ 8(CX)(AX*8), R9
 	ADDQ BX, R9
-	JMP  found337
+	JMP  found377
 
-strided336:
+strided376:
 	MOVQ  Tile_ARow+0(DI), CX
 	IMULQ CX, AX
 	LEAQ  (BX)(AX*1), R8
 	LEAQ  (R8)(CX*1), R9
 
-found337:
+found377:
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	VXORPS Z2, Z2, Z2
@@ -6847,17 +7490,17 @@ found337:
 	MOVQ   Tile_B+0(DI), BX
 	MOVQ   Tile_Taps+0(DI), DX
 	CMPQ   DX, 16(SP)
-	JEQ    summed338
+	JEQ    summed378
 	CMPQ   Tile_Mode+0(DI), $const_Product
-	JNE    skip339
+	JNE    skip379
 	CMPQ   Tile_Format+0(DI), $const_float16
-	JNE    skip340
+	JNE    skip380
 
-tap341:
+tap381:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step342:
+step382:
 	VCVTPH2PS    (BX), Z24
 	VCVTPH2PS    32(BX), Z25
 	VCVTPH2PS    64(BX), Z26
@@ -6874,21 +7517,21 @@ step342:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step342
+	JNE          step382
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap341
-	JMP          summed338
+	JNE          tap381
+	JMP          summed378
 
-skip340:
+skip380:
 	CMPQ Tile_Format+0(DI), $const_bfloat16
-	JNE  skip343
+	JNE  skip383
 
-tap344:
+tap384:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step345:
+step385:
 	VPMOVZXWD    (BX), Z24
 	VPSLLD       $16, Z24, Z24
 	VPMOVZXWD    32(BX), Z25
@@ -6908,21 +7551,21 @@ step345:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step345
+	JNE          step385
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap344
-	JMP          summed338
+	JNE          tap384
+	JMP          summed378
 
-skip343:
+skip383:
 	CMPQ Tile_Format+0(DI), $const_Pairs
-	JNE  skip346
+	JNE  skip386
 
-tap347:
+tap387:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step348:
+step388:
 	VMOVUPS      (BX), Z24
 	VMOVUPS      64(BX), Z25
 	VMOVUPS.Z    128(BX), K1, Z26
@@ -6945,21 +7588,21 @@ step348:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step348
+	JNE          step388
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap347
-	JMP          summed338
+	JNE          tap387
+	JMP          summed378
 
-skip346:
+skip386:
 	CMPQ 32(SP), $16
-	JNE  skip349
+	JNE  skip389
 
-tap350:
+tap390:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step351:
+step391:
 	VMOVUPS      (BX), Z24
 	VMOVUPS      64(BX), Z25
 	VMOVUPS      128(BX), Z26
@@ -6976,18 +7619,18 @@ step351:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step351
+	JNE          step391
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap350
-	JMP          summed338
+	JNE          tap390
+	JMP          summed378
 
-skip349:
-tap352:
+skip389:
+tap392:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step353:
+step393:
 	VMOVUPS      (BX), Z24
 	VMOVUPS      64(BX), Z25
 	VMOVUPS.Z    128(BX), K1, Z26
@@ -7004,21 +7647,21 @@ step353:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step353
+	JNE          step393
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap352
-	JMP          summed338
+	JNE          tap392
+	JMP          summed378
 
-skip339:
+skip379:
 	CMPQ Tile_Mode+0(DI), $const_Lanewise
-	JNE  skip354
+	JNE  skip394
 
-tap355:
+tap395:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step356:
+step396:
 	VMOVUPS     (BX), Z24
 	VMOVUPS     64(BX), Z25
 	VMOVUPS.Z   128(BX), K1, Z26
@@ -7033,13 +7676,40 @@ step356:
 	ADDQ        R14, AX
 	ADDQ        R15, BX
 	DECQ        CX
-	JNE         step356
+	JNE         step396
 	ADDQ        $8, DX
 	CMPQ        DX, 16(SP)
-	JNE         tap355
-	JMP         summed338
+	JNE         tap395
+	JMP         summed378
 
-skip354:
+skip394:
+	CMPQ Tile_Mode+0(DI), $const_Weighted
+	JNE  skip397
+
+tap398:
+	MOVQ (DX), AX
+	MOVQ Tile_Depth+0(DI), CX
+
+step399:
+	VBROADCASTSS (BX), Z24
+	VFMADD231PS  (R8)(AX*1), Z24, Z0
+	VFMADD231PS  64(R8)(AX*1), Z24, Z1
+	VMOVUPS.Z    128(R8)(AX*1), K1, Z28
+	VFMADD231PS  Z28, Z24, Z2
+	VFMADD231PS  (R9)(AX*1), Z24, Z3
+	VFMADD231PS  64(R9)(AX*1), Z24, Z4
+	VMOVUPS.Z    128(R9)(AX*1), K1, Z28
+	VFMADD231PS  Z28, Z24, Z5
+	ADDQ         R14, AX
+	ADDQ         R15, BX
+	DECQ         CX
+	JNE          step399
+	ADDQ         $8, DX
+	CMPQ         DX, 16(SP)
+	JNE          tap398
+	JMP          summed378
+
+skip397:
 	VBROADCASTSS (BX), Z28
 	VMOVAPS      Z28, Z0
 	VMOVAPS      Z28, Z1
@@ -7048,11 +7718,11 @@ skip354:
 	VMOVAPS      Z28, Z4
 	VMOVAPS      Z28, Z5
 
-tap357:
+tap400:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step358:
+step401:
 	VMOVUPS   (R8)(AX*1), Z28
 	VMAXPS    Z0, Z28, Z0
 	VCMPPS    $3, Z28, Z28, K7
@@ -7080,17 +7750,17 @@ step358:
 	ADDQ      R14, AX
 	ADDQ      R15, BX
 	DECQ      CX
-	JNE       step358
+	JNE       step401
 	ADDQ      $8, DX
 	CMPQ      DX, 16(SP)
-	JNE       tap357
+	JNE       tap400
 
-summed338:
+summed378:
 	MOVQ Tile_Steps+0(DI), DX
 
-next360:
+next403:
 	CMPQ      DX, 24(SP)
-	JEQ       finished359
+	JEQ       finished402
 	MOVQ      Step_Row+0(DX), BX
 	MOVQ      (SP), AX
 	IMULQ     BX, AX
@@ -7098,7 +7768,7 @@ next360:
 	MOVQ      Step_Op+0(DX), CX
 	ADDQ      $Step__size, DX
 	CMPQ      CX, $const_Add
-	JNE       skip361
+	JNE       skip404
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*4), AX
 	VADDPS    (AX), Z0, Z0
@@ -7110,11 +7780,11 @@ next360:
 	VADDPS    64(AX), Z4, Z4
 	VMOVUPS.Z 128(AX), K1, Z28
 	VADDPS    Z28, Z5, Z5
-	JMP       next360
+	JMP       next403
 
-skip361:
+skip404:
 	CMPQ         CX, $const_AtLeast
-	JNE          skip362
+	JNE          skip405
 	VBROADCASTSS (AX), Z28
 	VMAXPS       Z0, Z28, Z0
 	VMAXPS       Z1, Z28, Z1
@@ -7124,11 +7794,11 @@ skip361:
 	VMAXPS       Z3, Z28, Z3
 	VMAXPS       Z4, Z28, Z4
 	VMAXPS       Z5, Z28, Z5
-	JMP          next360
+	JMP          next403
 
-skip362:
+skip405:
 	CMPQ         CX, $const_AtMost
-	JNE          skip363
+	JNE          skip406
 	VBROADCASTSS (AX), Z28
 	VMINPS       Z0, Z28, Z0
 	VMINPS       Z1, Z28, Z1
@@ -7138,11 +7808,11 @@ skip362:
 	VMINPS       Z3, Z28, Z3
 	VMINPS       Z4, Z28, Z4
 	VMINPS       Z5, Z28, Z5
-	JMP          next360
+	JMP          next403
 
-skip363:
+skip406:
 	CMPQ      CX, $const_Mul
-	JNE       skip364
+	JNE       skip407
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*4), AX
 	VMULPS    (AX), Z0, Z0
@@ -7154,11 +7824,11 @@ skip363:
 	VMULPS    64(AX), Z4, Z4
 	VMOVUPS.Z 128(AX), K1, Z28
 	VMULPS    Z28, Z5, Z5
-	JMP       next360
+	JMP       next403
 
-skip364:
+skip407:
 	CMPQ         CX, $const_Shift
-	JNE          skip365
+	JNE          skip408
 	VBROADCASTSS (AX), Z28
 	VADDPS       Z0, Z28, Z0
 	VADDPS       Z1, Z28, Z1
@@ -7168,11 +7838,11 @@ skip364:
 	VADDPS       Z3, Z28, Z3
 	VADDPS       Z4, Z28, Z4
 	VADDPS       Z5, Z28, Z5
-	JMP          next360
+	JMP          next403
 
-skip365:
+skip408:
 	CMPQ         CX, $const_Scale
-	JNE          skip366
+	JNE          skip409
 	VBROADCASTSS (AX), Z28
 	VMULPS       Z0, Z28, Z0
 	VMULPS       Z1, Z28, Z1
@@ -7182,11 +7852,11 @@ skip365:
 	VMULPS       Z3, Z28, Z3
 	VMULPS       Z4, Z28, Z4
 	VMULPS       Z5, Z28, Z5
-	JMP          next360
+	JMP          next403
 
-skip366:
+skip409:
 	CMPQ         CX, $const_Divide
-	JNE          skip367
+	JNE          skip410
 	VBROADCASTSS (AX), Z28
 	VDIVPS       Z28, Z0, Z0
 	VDIVPS       Z28, Z1, Z1
@@ -7196,9 +7866,25 @@ skip366:
 	VDIVPS       Z28, Z3, Z3
 	VDIVPS       Z28, Z4, Z4
 	VDIVPS       Z28, Z5, Z5
-	JMP          next360
+	JMP          next403
 
-skip367:
+skip410:
+	CMPQ      CX, $const_Div
+	JNE       skip411
+	MOVQ      Tile_Col+0(DI), CX
+	LEAQ      (AX)(CX*4), AX
+	VDIVPS    (AX), Z0, Z0
+	VDIVPS    64(AX), Z1, Z1
+	VMOVUPS.Z 128(AX), K1, Z28
+	VDIVPS    Z28, Z2, Z2
+	ADDQ      BX, AX
+	VDIVPS    (AX), Z3, Z3
+	VDIVPS    64(AX), Z4, Z4
+	VMOVUPS.Z 128(AX), K1, Z28
+	VDIVPS    Z28, Z5, Z5
+	JMP       next403
+
+skip411:
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*4), AX
 	VMOVUPS   (AX), Z28
@@ -7226,9 +7912,9 @@ skip367:
 	VMAXPS    Z5, Z28, Z5
 	VCMPPS    $3, Z28, Z28, K7
 	VMOVAPS   Z28, K7, Z5
-	JMP       next360
+	JMP       next403
 
-finished359:
+finished402:
 	MOVQ    Tile_CRow+0(DI), BX
 	MOVQ    (SP), AX
 	IMULQ   BX, AX
@@ -7243,45 +7929,45 @@ finished359:
 	VMOVUPS Z4, 64(AX)
 	VMOVUPS Z5, K1, 128(AX)
 	ADDQ    $2, (SP)
-	JMP     rows202
+	JMP     rows226
 
-fewer335:
+fewer375:
 	CMPQ CX, $1
-	JLT  fewer368
+	JLT  fewer412
 
 	// 1 rows by 3 vectors
 	MOVQ (SP), AX
 	MOVQ Tile_A+0(DI), BX
 	CMPQ Tile_Offsets+8(DI), $0
-	JEQ  strided369
+	JEQ  strided413
 	MOVQ Tile_Offsets+0(DI), CX
 	MOVQ (CX)(AX*8), R8
 	ADDQ BX, R8
-	JMP  found370
+	JMP  found414
 
-strided369:
+strided413:
 	MOVQ  Tile_ARow+0(DI), CX
 	IMULQ CX, AX
 	LEAQ  (BX)(AX*1), R8
 
-found370:
+found414:
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	VXORPS Z2, Z2, Z2
 	MOVQ   Tile_B+0(DI), BX
 	MOVQ   Tile_Taps+0(DI), DX
 	CMPQ   DX, 16(SP)
-	JEQ    summed371
+	JEQ    summed415
 	CMPQ   Tile_Mode+0(DI), $const_Product
-	JNE    skip372
+	JNE    skip416
 	CMPQ   Tile_Format+0(DI), $const_float16
-	JNE    skip373
+	JNE    skip417
 
-tap374:
+tap418:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step375:
+step419:
 	VCVTPH2PS    (BX), Z24
 	VCVTPH2PS    32(BX), Z25
 	VCVTPH2PS    64(BX), Z26
@@ -7294,21 +7980,21 @@ step375:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step375
+	JNE          step419
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap374
-	JMP          summed371
+	JNE          tap418
+	JMP          summed415
 
-skip373:
+skip417:
 	CMPQ Tile_Format+0(DI), $const_bfloat16
-	JNE  skip376
+	JNE  skip420
 
-tap377:
+tap421:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step378:
+step422:
 	VPMOVZXWD    (BX), Z24
 	VPSLLD       $16, Z24, Z24
 	VPMOVZXWD    32(BX), Z25
@@ -7324,21 +8010,21 @@ step378:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step378
+	JNE          step422
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap377
-	JMP          summed371
+	JNE          tap421
+	JMP          summed415
 
-skip376:
+skip420:
 	CMPQ Tile_Format+0(DI), $const_Pairs
-	JNE  skip379
+	JNE  skip423
 
-tap380:
+tap424:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step381:
+step425:
 	VMOVUPS      (BX), Z24
 	VMOVUPS      64(BX), Z25
 	VMOVUPS.Z    128(BX), K1, Z26
@@ -7354,21 +8040,21 @@ step381:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step381
+	JNE          step425
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap380
-	JMP          summed371
+	JNE          tap424
+	JMP          summed415
 
-skip379:
+skip423:
 	CMPQ 32(SP), $16
-	JNE  skip382
+	JNE  skip426
 
-tap383:
+tap427:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step384:
+step428:
 	VMOVUPS      (BX), Z24
 	VMOVUPS      64(BX), Z25
 	VMOVUPS      128(BX), Z26
@@ -7381,18 +8067,18 @@ step384:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step384
+	JNE          step428
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap383
-	JMP          summed371
+	JNE          tap427
+	JMP          summed415
 
-skip382:
-tap385:
+skip426:
+tap429:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step386:
+step430:
 	VMOVUPS      (BX), Z24
 	VMOVUPS      64(BX), Z25
 	VMOVUPS.Z    128(BX), K1, Z26
@@ -7405,21 +8091,21 @@ step386:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step386
+	JNE          step430
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap385
-	JMP          summed371
+	JNE          tap429
+	JMP          summed415
 
-skip372:
+skip416:
 	CMPQ Tile_Mode+0(DI), $const_Lanewise
-	JNE  skip387
+	JNE  skip431
 
-tap388:
+tap432:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step389:
+step433:
 	VMOVUPS     (BX), Z24
 	VMOVUPS     64(BX), Z25
 	VMOVUPS.Z   128(BX), K1, Z26
@@ -7430,23 +8116,46 @@ step389:
 	ADDQ        R14, AX
 	ADDQ        R15, BX
 	DECQ        CX
-	JNE         step389
+	JNE         step433
 	ADDQ        $8, DX
 	CMPQ        DX, 16(SP)
-	JNE         tap388
-	JMP         summed371
+	JNE         tap432
+	JMP         summed415
 
-skip387:
+skip431:
+	CMPQ Tile_Mode+0(DI), $const_Weighted
+	JNE  skip434
+
+tap435:
+	MOVQ (DX), AX
+	MOVQ Tile_Depth+0(DI), CX
+
+step436:
+	VBROADCASTSS (BX), Z24
+	VFMADD231PS  (R8)(AX*1), Z24, Z0
+	VFMADD231PS  64(R8)(AX*1), Z24, Z1
+	VMOVUPS.Z    128(R8)(AX*1), K1, Z28
+	VFMADD231PS  Z28, Z24, Z2
+	ADDQ         R14, AX
+	ADDQ         R15, BX
+	DECQ         CX
+	JNE          step436
+	ADDQ         $8, DX
+	CMPQ         DX, 16(SP)
+	JNE          tap435
+	JMP          summed415
+
+skip434:
 	VBROADCASTSS (BX), Z28
 	VMOVAPS      Z28, Z0
 	VMOVAPS      Z28, Z1
 	VMOVAPS      Z28, Z2
 
-tap390:
+tap437:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step391:
+step438:
 	VMOVUPS   (R8)(AX*1), Z28
 	VMAXPS    Z0, Z28, Z0
 	VCMPPS    $3, Z28, Z28, K7
@@ -7462,17 +8171,17 @@ step391:
 	ADDQ      R14, AX
 	ADDQ      R15, BX
 	DECQ      CX
-	JNE       step391
+	JNE       step438
 	ADDQ      $8, DX
 	CMPQ      DX, 16(SP)
-	JNE       tap390
+	JNE       tap437
 
-summed371:
+summed415:
 	MOVQ Tile_Steps+0(DI), DX
 
-next393:
+next440:
 	CMPQ      DX, 24(SP)
-	JEQ       finished392
+	JEQ       finished439
 	MOVQ      Step_Row+0(DX), BX
 	MOVQ      (SP), AX
 	IMULQ     BX, AX
@@ -7480,72 +8189,83 @@ next393:
 	MOVQ      Step_Op+0(DX), CX
 	ADDQ      $Step__size, DX
 	CMPQ      CX, $const_Add
-	JNE       skip394
+	JNE       skip441
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*4), AX
 	VADDPS    (AX), Z0, Z0
 	VADDPS    64(AX), Z1, Z1
 	VMOVUPS.Z 128(AX), K1, Z28
 	VADDPS    Z28, Z2, Z2
-	JMP       next393
+	JMP       next440
 
-skip394:
+skip441:
 	CMPQ         CX, $const_AtLeast
-	JNE          skip395
+	JNE          skip442
 	VBROADCASTSS (AX), Z28
 	VMAXPS       Z0, Z28, Z0
 	VMAXPS       Z1, Z28, Z1
 	VMAXPS       Z2, Z28, Z2
-	JMP          next393
+	JMP          next440
 
-skip395:
+skip442:
 	CMPQ         CX, $const_AtMost
-	JNE          skip396
+	JNE          skip443
 	VBROADCASTSS (AX), Z28
 	VMINPS       Z0, Z28, Z0
 	VMINPS       Z1, Z28, Z1
 	VMINPS       Z2, Z28, Z2
-	JMP          next393
+	JMP          next440
 
-skip396:
+skip443:
 	CMPQ      CX, $const_Mul
-	JNE       skip397
+	JNE       skip444
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*4), AX
 	VMULPS    (AX), Z0, Z0
 	VMULPS    64(AX), Z1, Z1
 	VMOVUPS.Z 128(AX), K1, Z28
 	VMULPS    Z28, Z2, Z2
-	JMP       next393
+	JMP       next440
 
-skip397:
+skip444:
 	CMPQ         CX, $const_Shift
-	JNE          skip398
+	JNE          skip445
 	VBROADCASTSS (AX), Z28
 	VADDPS       Z0, Z28, Z0
 	VADDPS       Z1, Z28, Z1
 	VADDPS       Z2, Z28, Z2
-	JMP          next393
+	JMP          next440
 
-skip398:
+skip445:
 	CMPQ         CX, $const_Scale
-	JNE          skip399
+	JNE          skip446
 	VBROADCASTSS (AX), Z28
 	VMULPS       Z0, Z28, Z0
 	VMULPS       Z1, Z28, Z1
 	VMULPS       Z2, Z28, Z2
-	JMP          next393
+	JMP          next440
 
-skip399:
+skip446:
 	CMPQ         CX, $const_Divide
-	JNE          skip400
+	JNE          skip447
 	VBROADCASTSS (AX), Z28
 	VDIVPS       Z28, Z0, Z0
 	VDIVPS       Z28, Z1, Z1
 	VDIVPS       Z28, Z2, Z2
-	JMP          next393
+	JMP          next440
 
-skip400:
+skip447:
+	CMPQ      CX, $const_Div
+	JNE       skip448
+	MOVQ      Tile_Col+0(DI), CX
+	LEAQ      (AX)(CX*4), AX
+	VDIVPS    (AX), Z0, Z0
+	VDIVPS    64(AX), Z1, Z1
+	VMOVUPS.Z 128(AX), K1, Z28
+	VDIVPS    Z28, Z2, Z2
+	JMP       next440
+
+skip448:
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*4), AX
 	VMOVUPS   (AX), Z28
@@ -7560,9 +8280,9 @@ skip400:
 	VMAXPS    Z2, Z28, Z2
 	VCMPPS    $3, Z28, Z28, K7
 	VMOVAPS   Z28, K7, Z2
-	JMP       next393
+	JMP       next440
 
-finished392:
+finished439:
 	MOVQ    Tile_CRow+0(DI), BX
 	MOVQ    (SP), AX
 	IMULQ   BX, AX
@@ -7573,29 +8293,29 @@ finished392:
 	VMOVUPS Z1, 64(AX)
 	VMOVUPS Z2, K1, 128(AX)
 	ADDQ    $1, (SP)
-	JMP     rows202
+	JMP     rows226
 
-fewer368:
+fewer412:
 	VZEROUPPER
 	RET
 
-skip201:
+skip225:
 	CMPQ CX, $1
-	JNE  skip401
+	JNE  skip449
 
-rows402:
+rows450:
 	MOVQ 8(SP), CX
 	SUBQ (SP), CX
 	CMPQ CX, $6
-	JLT  fewer403
+	JLT  fewer451
 	CMPQ CX, $7
-	JEQ  fewer403
+	JEQ  fewer451
 
 	// 6 rows by 2 vectors
 	MOVQ (SP), AX
 	MOVQ Tile_A+0(DI), BX
 	CMPQ Tile_Offsets+8(DI), $0
-	JEQ  strided404
+	JEQ  strided452
 	MOVQ Tile_Offsets+0(DI), CX
 	MOVQ (CX)(AX*8), R8
 	ADDQ BX, R8
@@ -7609,9 +8329,9 @@ rows402:
 	ADDQ BX, R12
 	MOVQ 40(CX)(AX*8), R13
 	ADDQ BX, R13
-	JMP  found405
+	JMP  found453
 
-strided404:
+strided452:
 	MOVQ  Tile_ARow+0(DI), CX
 	IMULQ CX, AX
 	LEAQ  (BX)(AX*1), R8
@@ -7621,7 +8341,7 @@ strided404:
 	LEAQ  (R11)(CX*1), R12
 	LEAQ  (R12)(CX*1), R13
 
-found405:
+found453:
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	VXORPS Z2, Z2, Z2
@@ -7637,17 +8357,17 @@ found405:
 	MOVQ   Tile_B+0(DI), BX
 	MOVQ   Tile_Taps+0(DI), DX
 	CMPQ   DX, 16(SP)
-	JEQ    summed406
+	JEQ    summed454
 	CMPQ   Tile_Mode+0(DI), $const_Product
-	JNE    skip407
+	JNE    skip455
 	CMPQ   Tile_Format+0(DI), $const_float16
-	JNE    skip408
+	JNE    skip456
 
-tap409:
+tap457:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step410:
+step458:
 	VCVTPH2PS    (BX), Z24
 	VCVTPH2PS    32(BX), Z25
 	PREFETCHT1   (SI)
@@ -7673,21 +8393,21 @@ step410:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step410
+	JNE          step458
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap409
-	JMP          summed406
+	JNE          tap457
+	JMP          summed454
 
-skip408:
+skip456:
 	CMPQ Tile_Format+0(DI), $const_bfloat16
-	JNE  skip411
+	JNE  skip459
 
-tap412:
+tap460:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step413:
+step461:
 	VPMOVZXWD    (BX), Z24
 	VPSLLD       $16, Z24, Z24
 	VPMOVZXWD    32(BX), Z25
@@ -7715,21 +8435,21 @@ step413:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step413
+	JNE          step461
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap412
-	JMP          summed406
+	JNE          tap460
+	JMP          summed454
 
-skip411:
+skip459:
 	CMPQ Tile_Format+0(DI), $const_Pairs
-	JNE  skip414
+	JNE  skip462
 
-tap415:
+tap463:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step416:
+step464:
 	VMOVUPS      (BX), Z24
 	VMOVUPS.Z    64(BX), K1, Z25
 	PREFETCHT1   (SI)
@@ -7767,21 +8487,21 @@ step416:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step416
+	JNE          step464
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap415
-	JMP          summed406
+	JNE          tap463
+	JMP          summed454
 
-skip414:
+skip462:
 	CMPQ 32(SP), $16
-	JNE  skip417
+	JNE  skip465
 
-tap418:
+tap466:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step419:
+step467:
 	VMOVUPS      (BX), Z24
 	VMOVUPS      64(BX), Z25
 	PREFETCHT1   (SI)
@@ -7807,18 +8527,18 @@ step419:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step419
+	JNE          step467
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap418
-	JMP          summed406
+	JNE          tap466
+	JMP          summed454
 
-skip417:
-tap420:
+skip465:
+tap468:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step421:
+step469:
 	VMOVUPS      (BX), Z24
 	VMOVUPS.Z    64(BX), K1, Z25
 	PREFETCHT1   (SI)
@@ -7844,21 +8564,21 @@ step421:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step421
+	JNE          step469
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap420
-	JMP          summed406
+	JNE          tap468
+	JMP          summed454
 
-skip407:
+skip455:
 	CMPQ Tile_Mode+0(DI), $const_Lanewise
-	JNE  skip422
+	JNE  skip470
 
-tap423:
+tap471:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step424:
+step472:
 	VMOVUPS     (BX), Z24
 	VMOVUPS.Z   64(BX), K1, Z25
 	VFMADD231PS (R8)(AX*1), Z24, Z0
@@ -7882,13 +8602,50 @@ step424:
 	ADDQ        R14, AX
 	ADDQ        R15, BX
 	DECQ        CX
-	JNE         step424
+	JNE         step472
 	ADDQ        $8, DX
 	CMPQ        DX, 16(SP)
-	JNE         tap423
-	JMP         summed406
+	JNE         tap471
+	JMP         summed454
 
-skip422:
+skip470:
+	CMPQ Tile_Mode+0(DI), $const_Weighted
+	JNE  skip473
+
+tap474:
+	MOVQ (DX), AX
+	MOVQ Tile_Depth+0(DI), CX
+
+step475:
+	VBROADCASTSS (BX), Z24
+	VFMADD231PS  (R8)(AX*1), Z24, Z0
+	VMOVUPS.Z    64(R8)(AX*1), K1, Z28
+	VFMADD231PS  Z28, Z24, Z1
+	VFMADD231PS  (R9)(AX*1), Z24, Z2
+	VMOVUPS.Z    64(R9)(AX*1), K1, Z28
+	VFMADD231PS  Z28, Z24, Z3
+	VFMADD231PS  (R10)(AX*1), Z24, Z4
+	VMOVUPS.Z    64(R10)(AX*1), K1, Z28
+	VFMADD231PS  Z28, Z24, Z5
+	VFMADD231PS  (R11)(AX*1), Z24, Z6
+	VMOVUPS.Z    64(R11)(AX*1), K1, Z28
+	VFMADD231PS  Z28, Z24, Z7
+	VFMADD231PS  (R12)(AX*1), Z24, Z8
+	VMOVUPS.Z    64(R12)(AX*1), K1, Z28
+	VFMADD231PS  Z28, Z24, Z9
+	VFMADD231PS  (R13)(AX*1), Z24, Z10
+	VMOVUPS.Z    64(R13)(AX*1), K1, Z28
+	VFMADD231PS  Z28, Z24, Z11
+	ADDQ         R14, AX
+	ADDQ         R15, BX
+	DECQ         CX
+	JNE          step475
+	ADDQ         $8, DX
+	CMPQ         DX, 16(SP)
+	JNE          tap474
+	JMP          summed454
+
+skip473:
 	VBROADCASTSS (BX), Z28
 	VMOVAPS      Z28, Z0
 	VMOVAPS      Z28, Z1
@@ -7903,11 +8660,11 @@ skip422:
 	VMOVAPS      Z28, Z10
 	VMOVAPS      Z28, Z11
 
-tap425:
+tap476:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step426:
+step477:
 	VMOVUPS   (R8)(AX*1), Z28
 	VMAXPS    Z0, Z28, Z0
 	VCMPPS    $3, Z28, Z28, K7
@@ -7959,17 +8716,17 @@ step426:
 	ADDQ      R14, AX
 	ADDQ      R15, BX
 	DECQ      CX
-	JNE       step426
+	JNE       step477
 	ADDQ      $8, DX
 	CMPQ      DX, 16(SP)
-	JNE       tap425
+	JNE       tap476
 
-summed406:
+summed454:
 	MOVQ Tile_Steps+0(DI), DX
 
-next428:
+next479:
 	CMPQ      DX, 24(SP)
-	JEQ       finished427
+	JEQ       finished478
 	MOVQ      Step_Row+0(DX), BX
 	MOVQ      (SP), AX
 	IMULQ     BX, AX
@@ -7977,7 +8734,7 @@ next428:
 	MOVQ      Step_Op+0(DX), CX
 	ADDQ      $Step__size, DX
 	CMPQ      CX, $const_Add
-	JNE       skip429
+	JNE       skip480
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*4), AX
 	VADDPS    (AX), Z0, Z0
@@ -8003,11 +8760,11 @@ next428:
 	VADDPS    (AX), Z10, Z10
 	VMOVUPS.Z 64(AX), K1, Z28
 	VADDPS    Z28, Z11, Z11
-	JMP       next428
+	JMP       next479
 
-skip429:
+skip480:
 	CMPQ         CX, $const_AtLeast
-	JNE          skip430
+	JNE          skip481
 	VBROADCASTSS (AX), Z28
 	VMAXPS       Z0, Z28, Z0
 	VMAXPS       Z1, Z28, Z1
@@ -8031,11 +8788,11 @@ skip429:
 	VBROADCASTSS (AX), Z28
 	VMAXPS       Z10, Z28, Z10
 	VMAXPS       Z11, Z28, Z11
-	JMP          next428
+	JMP          next479
 
-skip430:
+skip481:
 	CMPQ         CX, $const_AtMost
-	JNE          skip431
+	JNE          skip482
 	VBROADCASTSS (AX), Z28
 	VMINPS       Z0, Z28, Z0
 	VMINPS       Z1, Z28, Z1
@@ -8059,11 +8816,11 @@ skip430:
 	VBROADCASTSS (AX), Z28
 	VMINPS       Z10, Z28, Z10
 	VMINPS       Z11, Z28, Z11
-	JMP          next428
+	JMP          next479
 
-skip431:
+skip482:
 	CMPQ      CX, $const_Mul
-	JNE       skip432
+	JNE       skip483
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*4), AX
 	VMULPS    (AX), Z0, Z0
@@ -8089,11 +8846,11 @@ skip431:
 	VMULPS    (AX), Z10, Z10
 	VMOVUPS.Z 64(AX), K1, Z28
 	VMULPS    Z28, Z11, Z11
-	JMP       next428
+	JMP       next479
 
-skip432:
+skip483:
 	CMPQ         CX, $const_Shift
-	JNE          skip433
+	JNE          skip484
 	VBROADCASTSS (AX), Z28
 	VADDPS       Z0, Z28, Z0
 	VADDPS       Z1, Z28, Z1
@@ -8117,11 +8874,11 @@ skip432:
 	VBROADCASTSS (AX), Z28
 	VADDPS       Z10, Z28, Z10
 	VADDPS       Z11, Z28, Z11
-	JMP          next428
+	JMP          next479
 
-skip433:
+skip484:
 	CMPQ         CX, $const_Scale
-	JNE          skip434
+	JNE          skip485
 	VBROADCASTSS (AX), Z28
 	VMULPS       Z0, Z28, Z0
 	VMULPS       Z1, Z28, Z1
@@ -8145,11 +8902,11 @@ skip433:
 	VBROADCASTSS (AX), Z28
 	VMULPS       Z10, Z28, Z10
 	VMULPS       Z11, Z28, Z11
-	JMP          next428
+	JMP          next479
 
-skip434:
+skip485:
 	CMPQ         CX, $const_Divide
-	JNE          skip435
+	JNE          skip486
 	VBROADCASTSS (AX), Z28
 	VDIVPS       Z28, Z0, Z0
 	VDIVPS       Z28, Z1, Z1
@@ -8173,9 +8930,39 @@ skip434:
 	VBROADCASTSS (AX), Z28
 	VDIVPS       Z28, Z10, Z10
 	VDIVPS       Z28, Z11, Z11
-	JMP          next428
+	JMP          next479
 
-skip435:
+skip486:
+	CMPQ      CX, $const_Div
+	JNE       skip487
+	MOVQ      Tile_Col+0(DI), CX
+	LEAQ      (AX)(CX*4), AX
+	VDIVPS    (AX), Z0, Z0
+	VMOVUPS.Z 64(AX), K1, Z28
+	VDIVPS    Z28, Z1, Z1
+	ADDQ      BX, AX
+	VDIVPS    (AX), Z2, Z2
+	VMOVUPS.Z 64(AX), K1, Z28
+	VDIVPS    Z28, Z3, Z3
+	ADDQ      BX, AX
+	VDIVPS    (AX), Z4, Z4
+	VMOVUPS.Z 64(AX), K1, Z28
+	VDIVPS    Z28, Z5, Z5
+	ADDQ      BX, AX
+	VDIVPS    (AX), Z6, Z6
+	VMOVUPS.Z 64(AX), K1, Z28
+	VDIVPS    Z28, Z7, Z7
+	ADDQ      BX, AX
+	VDIVPS    (AX), Z8, Z8
+	VMOVUPS.Z 64(AX), K1, Z28
+	VDIVPS    Z28, Z9, Z9
+	ADDQ      BX, AX
+	VDIVPS    (AX), Z10, Z10
+	VMOVUPS.Z 64(AX), K1, Z28
+	VDIVPS    Z28, Z11, Z11
+	JMP       next479
+
+skip487:
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*4), AX
 	VMOVUPS   (AX), Z28
@@ -8231,9 +9018,9 @@ skip435:
 	VMAXPS    Z11, Z28, Z11
 	VCMPPS    $3, Z28, Z28, K7
 	VMOVAPS   Z28, K7, Z11
-	JMP       next428
+	JMP       next479
 
-finished427:
+finished478:
 	MOVQ    Tile_CRow+0(DI), BX
 	MOVQ    (SP), AX
 	IMULQ   BX, AX
@@ -8258,17 +9045,17 @@ finished427:
 	VMOVUPS Z10, (AX)
 	VMOVUPS Z11, K1, 64(AX)
 	ADDQ    $6, (SP)
-	JMP     rows402
+	JMP     rows450
 
-fewer403:
+fewer451:
 	CMPQ CX, $5
-	JLT  fewer436
+	JLT  fewer488
 
 	// 5 rows by 2 vectors
 	MOVQ (SP), AX
 	MOVQ Tile_A+0(DI), BX
 	CMPQ Tile_Offsets+8(DI), $0
-	JEQ  strided437
+	JEQ  strided489
 	MOVQ Tile_Offsets+0(DI), CX
 	MOVQ (CX)(AX*8), R8
 	ADDQ BX, R8
@@ -8280,9 +9067,9 @@ fewer403:
 	ADDQ BX, R11
 	MOVQ 32(CX)(AX*8), R12
 	ADDQ BX, R12
-	JMP  found438
+	JMP  found490
 
-strided437:
+strided489:
 	MOVQ  Tile_ARow+0(DI), CX
 	IMULQ CX, AX
 	LEAQ  (BX)(AX*1), R8
@@ -8291,7 +9078,7 @@ strided437:
 	LEAQ  (R10)(CX*1), R11
 	LEAQ  (R11)(CX*1), R12
 
-found438:
+found490:
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	VXORPS Z2, Z2, Z2
@@ -8305,17 +9092,17 @@ found438:
 	MOVQ   Tile_B+0(DI), BX
 	MOVQ   Tile_Taps+0(DI), DX
 	CMPQ   DX, 16(SP)
-	JEQ    summed439
+	JEQ    summed491
 	CMPQ   Tile_Mode+0(DI), $const_Product
-	JNE    skip440
+	JNE    skip492
 	CMPQ   Tile_Format+0(DI), $const_float16
-	JNE    skip441
+	JNE    skip493
 
-tap442:
+tap494:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step443:
+step495:
 	VCVTPH2PS    (BX), Z24
 	VCVTPH2PS    32(BX), Z25
 	PREFETCHT1   (SI)
@@ -8338,21 +9125,21 @@ step443:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step443
+	JNE          step495
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap442
-	JMP          summed439
+	JNE          tap494
+	JMP          summed491
 
-skip441:
+skip493:
 	CMPQ Tile_Format+0(DI), $const_bfloat16
-	JNE  skip444
+	JNE  skip496
 
-tap445:
+tap497:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step446:
+step498:
 	VPMOVZXWD    (BX), Z24
 	VPSLLD       $16, Z24, Z24
 	VPMOVZXWD    32(BX), Z25
@@ -8377,21 +9164,21 @@ step446:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step446
+	JNE          step498
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap445
-	JMP          summed439
+	JNE          tap497
+	JMP          summed491
 
-skip444:
+skip496:
 	CMPQ Tile_Format+0(DI), $const_Pairs
-	JNE  skip447
+	JNE  skip499
 
-tap448:
+tap500:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step449:
+step501:
 	VMOVUPS      (BX), Z24
 	VMOVUPS.Z    64(BX), K1, Z25
 	PREFETCHT1   (SI)
@@ -8424,21 +9211,21 @@ step449:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step449
+	JNE          step501
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap448
-	JMP          summed439
+	JNE          tap500
+	JMP          summed491
 
-skip447:
+skip499:
 	CMPQ 32(SP), $16
-	JNE  skip450
+	JNE  skip502
 
-tap451:
+tap503:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step452:
+step504:
 	VMOVUPS      (BX), Z24
 	VMOVUPS      64(BX), Z25
 	PREFETCHT1   (SI)
@@ -8461,18 +9248,18 @@ step452:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step452
+	JNE          step504
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap451
-	JMP          summed439
+	JNE          tap503
+	JMP          summed491
 
-skip450:
-tap453:
+skip502:
+tap505:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step454:
+step506:
 	VMOVUPS      (BX), Z24
 	VMOVUPS.Z    64(BX), K1, Z25
 	PREFETCHT1   (SI)
@@ -8495,21 +9282,21 @@ step454:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step454
+	JNE          step506
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap453
-	JMP          summed439
+	JNE          tap505
+	JMP          summed491
 
-skip440:
+skip492:
 	CMPQ Tile_Mode+0(DI), $const_Lanewise
-	JNE  skip455
+	JNE  skip507
 
-tap456:
+tap508:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step457:
+step509:
 	VMOVUPS     (BX), Z24
 	VMOVUPS.Z   64(BX), K1, Z25
 	VFMADD231PS (R8)(AX*1), Z24, Z0
@@ -8530,13 +9317,47 @@ step457:
 	ADDQ        R14, AX
 	ADDQ        R15, BX
 	DECQ        CX
-	JNE         step457
+	JNE         step509
 	ADDQ        $8, DX
 	CMPQ        DX, 16(SP)
-	JNE         tap456
-	JMP         summed439
+	JNE         tap508
+	JMP         summed491
 
-skip455:
+skip507:
+	CMPQ Tile_Mode+0(DI), $const_Weighted
+	JNE  skip510
+
+tap511:
+	MOVQ (DX), AX
+	MOVQ Tile_Depth+0(DI), CX
+
+step512:
+	VBROADCASTSS (BX), Z24
+	VFMADD231PS  (R8)(AX*1), Z24, Z0
+	VMOVUPS.Z    64(R8)(AX*1), K1, Z28
+	VFMADD231PS  Z28, Z24, Z1
+	VFMADD231PS  (R9)(AX*1), Z24, Z2
+	VMOVUPS.Z    64(R9)(AX*1), K1, Z28
+	VFMADD231PS  Z28, Z24, Z3
+	VFMADD231PS  (R10)(AX*1), Z24, Z4
+	VMOVUPS.Z    64(R10)(AX*1), K1, Z28
+	VFMADD231PS  Z28, Z24, Z5
+	VFMADD231PS  (R11)(AX*1), Z24, Z6
+	VMOVUPS.Z    64(R11)(AX*1), K1, Z28
+	VFMADD231PS  Z28, Z24, Z7
+	VFMADD231PS  (R12)(AX*1), Z24, Z8
+	VMOVUPS.Z    64(R12)(AX*1), K1, Z28
+	VFMADD231PS  Z28, Z24, Z9
+	ADDQ         R14, AX
+	ADDQ         R15, BX
+	DECQ         CX
+	JNE          step512
+	ADDQ         $8, DX
+	CMPQ         DX, 16(SP)
+	JNE          tap511
+	JMP          summed491
+
+skip510:
 	VBROADCASTSS (BX), Z28
 	VMOVAPS      Z28, Z0
 	VMOVAPS      Z28, Z1
@@ -8549,11 +9370,11 @@ skip455:
 	VMOVAPS      Z28, Z8
 	VMOVAPS      Z28, Z9
 
-tap458:
+tap513:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step459:
+step514:
 	VMOVUPS   (R8)(AX*1), Z28
 	VMAXPS    Z0, Z28, Z0
 	VCMPPS    $3, Z28, Z28, K7
@@ -8597,17 +9418,17 @@ step459:
 	ADDQ      R14, AX
 	ADDQ      R15, BX
 	DECQ      CX
-	JNE       step459
+	JNE       step514
 	ADDQ      $8, DX
 	CMPQ      DX, 16(SP)
-	JNE       tap458
+	JNE       tap513
 
-summed439:
+summed491:
 	MOVQ Tile_Steps+0(DI), DX
 
-next461:
+next516:
 	CMPQ      DX, 24(SP)
-	JEQ       finished460
+	JEQ       finished515
 	MOVQ      Step_Row+0(DX), BX
 	MOVQ      (SP), AX
 	IMULQ     BX, AX
@@ -8615,7 +9436,7 @@ next461:
 	MOVQ      Step_Op+0(DX), CX
 	ADDQ      $Step__size, DX
 	CMPQ      CX, $const_Add
-	JNE       skip462
+	JNE       skip517
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*4), AX
 	VADDPS    (AX), Z0, Z0
@@ -8637,11 +9458,11 @@ next461:
 	VADDPS    (AX), Z8, Z8
 	VMOVUPS.Z 64(AX), K1, Z28
 	VADDPS    Z28, Z9, Z9
-	JMP       next461
+	JMP       next516
 
-skip462:
+skip517:
 	CMPQ         CX, $const_AtLeast
-	JNE          skip463
+	JNE          skip518
 	VBROADCASTSS (AX), Z28
 	VMAXPS       Z0, Z28, Z0
 	VMAXPS       Z1, Z28, Z1
@@ -8661,11 +9482,11 @@ skip462:
 	VBROADCASTSS (AX), Z28
 	VMAXPS       Z8, Z28, Z8
 	VMAXPS       Z9, Z28, Z9
-	JMP          next461
+	JMP          next516
 
-skip463:
+skip518:
 	CMPQ         CX, $const_AtMost
-	JNE          skip464
+	JNE          skip519
 	VBROADCASTSS (AX), Z28
 	VMINPS       Z0, Z28, Z0
 	VMINPS       Z1, Z28, Z1
@@ -8685,11 +9506,11 @@ skip463:
 	VBROADCASTSS (AX), Z28
 	VMINPS       Z8, Z28, Z8
 	VMINPS       Z9, Z28, Z9
-	JMP          next461
+	JMP          next516
 
-skip464:
+skip519:
 	CMPQ      CX, $const_Mul
-	JNE       skip465
+	JNE       skip520
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*4), AX
 	VMULPS    (AX), Z0, Z0
@@ -8711,11 +9532,11 @@ skip464:
 	VMULPS    (AX), Z8, Z8
 	VMOVUPS.Z 64(AX), K1, Z28
 	VMULPS    Z28, Z9, Z9
-	JMP       next461
+	JMP       next516
 
-skip465:
+skip520:
 	CMPQ         CX, $const_Shift
-	JNE          skip466
+	JNE          skip521
 	VBROADCASTSS (AX), Z28
 	VADDPS       Z0, Z28, Z0
 	VADDPS       Z1, Z28, Z1
@@ -8735,11 +9556,11 @@ skip465:
 	VBROADCASTSS (AX), Z28
 	VADDPS       Z8, Z28, Z8
 	VADDPS       Z9, Z28, Z9
-	JMP          next461
+	JMP          next516
 
-skip466:
+skip521:
 	CMPQ         CX, $const_Scale
-	JNE          skip467
+	JNE          skip522
 	VBROADCASTSS (AX), Z28
 	VMULPS       Z0, Z28, Z0
 	VMULPS       Z1, Z28, Z1
@@ -8759,11 +9580,11 @@ skip466:
 	VBROADCASTSS (AX), Z28
 	VMULPS       Z8, Z28, Z8
 	VMULPS       Z9, Z28, Z9
-	JMP          next461
+	JMP          next516
 
-skip467:
+skip522:
 	CMPQ         CX, $const_Divide
-	JNE          skip468
+	JNE          skip523
 	VBROADCASTSS (AX), Z28
 	VDIVPS       Z28, Z0, Z0
 	VDIVPS       Z28, Z1, Z1
@@ -8783,9 +9604,35 @@ skip467:
 	VBROADCASTSS (AX), Z28
 	VDIVPS       Z28, Z8, Z8
 	VDIVPS       Z28, Z9, Z9
-	JMP          next461
+	JMP          next516
 
-skip468:
+skip523:
+	CMPQ      CX, $const_Div
+	JNE       skip524
+	MOVQ      Tile_Col+0(DI), CX
+	LEAQ      (AX)(CX*4), AX
+	VDIVPS    (AX), Z0, Z0
+	VMOVUPS.Z 64(AX), K1, Z28
+	VDIVPS    Z28, Z1, Z1
+	ADDQ      BX, AX
+	VDIVPS    (AX), Z2, Z2
+	VMOVUPS.Z 64(AX), K1, Z28
+	VDIVPS    Z28, Z3, Z3
+	ADDQ      BX, AX
+	VDIVPS    (AX), Z4, Z4
+	VMOVUPS.Z 64(AX), K1, Z28
+	VDIVPS    Z28, Z5, Z5
+	ADDQ      BX, AX
+	VDIVPS    (AX), Z6, Z6
+	VMOVUPS.Z 64(AX), K1, Z28
+	VDIVPS    Z28, Z7, Z7
+	ADDQ      BX, AX
+	VDIVPS    (AX), Z8, Z8
+	VMOVUPS.Z 64(AX), K1, Z28
+	VDIVPS    Z28, Z9, Z9
+	JMP       next516
+
+skip524:
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*4), AX
 	VMOVUPS   (AX), Z28
@@ -8832,9 +9679,9 @@ skip468:
 	VMAXPS    Z9, Z28, Z9
 	VCMPPS    $3, Z28, Z28, K7
 	VMOVAPS   Z28, K7, Z9
-	JMP       next461
+	JMP       next516
 
-finished460:
+finished515:
 	MOVQ    Tile_CRow+0(DI), BX
 	MOVQ    (SP), AX
 	IMULQ   BX, AX
@@ -8856,17 +9703,17 @@ finished460:
 	VMOVUPS Z8, (AX)
 	VMOVUPS Z9, K1, 64(AX)
 	ADDQ    $5, (SP)
-	JMP     rows402
+	JMP     rows450
 
-fewer436:
+fewer488:
 	CMPQ CX, $4
-	JLT  fewer469
+	JLT  fewer525
 
 	// 4 rows by 2 vectors
 	MOVQ (SP), AX
 	MOVQ Tile_A+0(DI), BX
 	CMPQ Tile_Offsets+8(DI), $0
-	JEQ  strided470
+	JEQ  strided526
 	MOVQ Tile_Offsets+0(DI), CX
 	MOVQ (CX)(AX*8), R8
 	ADDQ BX, R8
@@ -8876,9 +9723,9 @@ fewer436:
 	ADDQ BX, R10
 	MOVQ 24(CX)(AX*8), R11
 	ADDQ BX, R11
-	JMP  found471
+	JMP  found527
 
-strided470:
+strided526:
 	MOVQ  Tile_ARow+0(DI), CX
 	IMULQ CX, AX
 	LEAQ  (BX)(AX*1), R8
@@ -8886,7 +9733,7 @@ strided470:
 	LEAQ  (R9)(CX*1), R10
 	LEAQ  (R10)(CX*1), R11
 
-found471:
+found527:
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	VXORPS Z2, Z2, Z2
@@ -8898,17 +9745,17 @@ found471:
 	MOVQ   Tile_B+0(DI), BX
 	MOVQ   Tile_Taps+0(DI), DX
 	CMPQ   DX, 16(SP)
-	JEQ    summed472
+	JEQ    summed528
 	CMPQ   Tile_Mode+0(DI), $const_Product
-	JNE    skip473
+	JNE    skip529
 	CMPQ   Tile_Format+0(DI), $const_float16
-	JNE    skip474
+	JNE    skip530
 
-tap475:
+tap531:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step476:
+step532:
 	VCVTPH2PS    (BX), Z24
 	VCVTPH2PS    32(BX), Z25
 	PREFETCHT1   (SI)
@@ -8928,21 +9775,21 @@ step476:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step476
+	JNE          step532
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap475
-	JMP          summed472
+	JNE          tap531
+	JMP          summed528
 
-skip474:
+skip530:
 	CMPQ Tile_Format+0(DI), $const_bfloat16
-	JNE  skip477
+	JNE  skip533
 
-tap478:
+tap534:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step479:
+step535:
 	VPMOVZXWD    (BX), Z24
 	VPSLLD       $16, Z24, Z24
 	VPMOVZXWD    32(BX), Z25
@@ -8964,21 +9811,21 @@ step479:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step479
+	JNE          step535
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap478
-	JMP          summed472
+	JNE          tap534
+	JMP          summed528
 
-skip477:
+skip533:
 	CMPQ Tile_Format+0(DI), $const_Pairs
-	JNE  skip480
+	JNE  skip536
 
-tap481:
+tap537:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step482:
+step538:
 	VMOVUPS      (BX), Z24
 	VMOVUPS.Z    64(BX), K1, Z25
 	PREFETCHT1   (SI)
@@ -9006,21 +9853,21 @@ step482:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step482
+	JNE          step538
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap481
-	JMP          summed472
+	JNE          tap537
+	JMP          summed528
 
-skip480:
+skip536:
 	CMPQ 32(SP), $16
-	JNE  skip483
+	JNE  skip539
 
-tap484:
+tap540:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step485:
+step541:
 	VMOVUPS      (BX), Z24
 	VMOVUPS      64(BX), Z25
 	PREFETCHT1   (SI)
@@ -9040,18 +9887,18 @@ step485:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step485
+	JNE          step541
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap484
-	JMP          summed472
+	JNE          tap540
+	JMP          summed528
 
-skip483:
-tap486:
+skip539:
+tap542:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step487:
+step543:
 	VMOVUPS      (BX), Z24
 	VMOVUPS.Z    64(BX), K1, Z25
 	PREFETCHT1   (SI)
@@ -9071,21 +9918,21 @@ step487:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step487
+	JNE          step543
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap486
-	JMP          summed472
+	JNE          tap542
+	JMP          summed528
 
-skip473:
+skip529:
 	CMPQ Tile_Mode+0(DI), $const_Lanewise
-	JNE  skip488
+	JNE  skip544
 
-tap489:
+tap545:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step490:
+step546:
 	VMOVUPS     (BX), Z24
 	VMOVUPS.Z   64(BX), K1, Z25
 	VFMADD231PS (R8)(AX*1), Z24, Z0
@@ -9103,13 +9950,44 @@ step490:
 	ADDQ        R14, AX
 	ADDQ        R15, BX
 	DECQ        CX
-	JNE         step490
+	JNE         step546
 	ADDQ        $8, DX
 	CMPQ        DX, 16(SP)
-	JNE         tap489
-	JMP         summed472
+	JNE         tap545
+	JMP         summed528
 
-skip488:
+skip544:
+	CMPQ Tile_Mode+0(DI), $const_Weighted
+	JNE  skip547
+
+tap548:
+	MOVQ (DX), AX
+	MOVQ Tile_Depth+0(DI), CX
+
+step549:
+	VBROADCASTSS (BX), Z24
+	VFMADD231PS  (R8)(AX*1), Z24, Z0
+	VMOVUPS.Z    64(R8)(AX*1), K1, Z28
+	VFMADD231PS  Z28, Z24, Z1
+	VFMADD231PS  (R9)(AX*1), Z24, Z2
+	VMOVUPS.Z    64(R9)(AX*1), K1, Z28
+	VFMADD231PS  Z28, Z24, Z3
+	VFMADD231PS  (R10)(AX*1), Z24, Z4
+	VMOVUPS.Z    64(R10)(AX*1), K1, Z28
+	VFMADD231PS  Z28, Z24, Z5
+	VFMADD231PS  (R11)(AX*1), Z24, Z6
+	VMOVUPS.Z    64(R11)(AX*1), K1, Z28
+	VFMADD231PS  Z28, Z24, Z7
+	ADDQ         R14, AX
+	ADDQ         R15, BX
+	DECQ         CX
+	JNE          step549
+	ADDQ         $8, DX
+	CMPQ         DX, 16(SP)
+	JNE          tap548
+	JMP          summed528
+
+skip547:
 	VBROADCASTSS (BX), Z28
 	VMOVAPS      Z28, Z0
 	VMOVAPS      Z28, Z1
@@ -9120,11 +9998,11 @@ skip488:
 	VMOVAPS      Z28, Z6
 	VMOVAPS      Z28, Z7
 
-tap491:
+tap550:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step492:
+step551:
 	VMOVUPS   (R8)(AX*1), Z28
 	VMAXPS    Z0, Z28, Z0
 	VCMPPS    $3, Z28, Z28, K7
@@ -9160,17 +10038,17 @@ step492:
 	ADDQ      R14, AX
 	ADDQ      R15, BX
 	DECQ      CX
-	JNE       step492
+	JNE       step551
 	ADDQ      $8, DX
 	CMPQ      DX, 16(SP)
-	JNE       tap491
+	JNE       tap550
 
-summed472:
+summed528:
 	MOVQ Tile_Steps+0(DI), DX
 
-next494:
+next553:
 	CMPQ      DX, 24(SP)
-	JEQ       finished493
+	JEQ       finished552
 	MOVQ      Step_Row+0(DX), BX
 	MOVQ      (SP), AX
 	IMULQ     BX, AX
@@ -9178,7 +10056,7 @@ next494:
 	MOVQ      Step_Op+0(DX), CX
 	ADDQ      $Step__size, DX
 	CMPQ      CX, $const_Add
-	JNE       skip495
+	JNE       skip554
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*4), AX
 	VADDPS    (AX), Z0, Z0
@@ -9196,11 +10074,11 @@ next494:
 	VADDPS    (AX), Z6, Z6
 	VMOVUPS.Z 64(AX), K1, Z28
 	VADDPS    Z28, Z7, Z7
-	JMP       next494
+	JMP       next553
 
-skip495:
+skip554:
 	CMPQ         CX, $const_AtLeast
-	JNE          skip496
+	JNE          skip555
 	VBROADCASTSS (AX), Z28
 	VMAXPS       Z0, Z28, Z0
 	VMAXPS       Z1, Z28, Z1
@@ -9216,11 +10094,11 @@ skip495:
 	VBROADCASTSS (AX), Z28
 	VMAXPS       Z6, Z28, Z6
 	VMAXPS       Z7, Z28, Z7
-	JMP          next494
+	JMP          next553
 
-skip496:
+skip555:
 	CMPQ         CX, $const_AtMost
-	JNE          skip497
+	JNE          skip556
 	VBROADCASTSS (AX), Z28
 	VMINPS       Z0, Z28, Z0
 	VMINPS       Z1, Z28, Z1
@@ -9236,11 +10114,11 @@ skip496:
 	VBROADCASTSS (AX), Z28
 	VMINPS       Z6, Z28, Z6
 	VMINPS       Z7, Z28, Z7
-	JMP          next494
+	JMP          next553
 
-skip497:
+skip556:
 	CMPQ      CX, $const_Mul
-	JNE       skip498
+	JNE       skip557
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*4), AX
 	VMULPS    (AX), Z0, Z0
@@ -9258,11 +10136,11 @@ skip497:
 	VMULPS    (AX), Z6, Z6
 	VMOVUPS.Z 64(AX), K1, Z28
 	VMULPS    Z28, Z7, Z7
-	JMP       next494
+	JMP       next553
 
-skip498:
+skip557:
 	CMPQ         CX, $const_Shift
-	JNE          skip499
+	JNE          skip558
 	VBROADCASTSS (AX), Z28
 	VADDPS       Z0, Z28, Z0
 	VADDPS       Z1, Z28, Z1
@@ -9278,11 +10156,11 @@ skip498:
 	VBROADCASTSS (AX), Z28
 	VADDPS       Z6, Z28, Z6
 	VADDPS       Z7, Z28, Z7
-	JMP          next494
+	JMP          next553
 
-skip499:
+skip558:
 	CMPQ         CX, $const_Scale
-	JNE          skip500
+	JNE          skip559
 	VBROADCASTSS (AX), Z28
 	VMULPS       Z0, Z28, Z0
 	VMULPS       Z1, Z28, Z1
@@ -9298,11 +10176,11 @@ skip499:
 	VBROADCASTSS (AX), Z28
 	VMULPS       Z6, Z28, Z6
 	VMULPS       Z7, Z28, Z7
-	JMP          next494
+	JMP          next553
 
-skip500:
+skip559:
 	CMPQ         CX, $const_Divide
-	JNE          skip501
+	JNE          skip560
 	VBROADCASTSS (AX), Z28
 	VDIVPS       Z28, Z0, Z0
 	VDIVPS       Z28, Z1, Z1
@@ -9318,9 +10196,31 @@ skip500:
 	VBROADCASTSS (AX), Z28
 	VDIVPS       Z28, Z6, Z6
 	VDIVPS       Z28, Z7, Z7
-	JMP          next494
+	JMP          next553
 
-skip501:
+skip560:
+	CMPQ      CX, $const_Div
+	JNE       skip561
+	MOVQ      Tile_Col+0(DI), CX
+	LEAQ      (AX)(CX*4), AX
+	VDIVPS    (AX), Z0, Z0
+	VMOVUPS.Z 64(AX), K1, Z28
+	VDIVPS    Z28, Z1, Z1
+	ADDQ      BX, AX
+	VDIVPS    (AX), Z2, Z2
+	VMOVUPS.Z 64(AX), K1, Z28
+	VDIVPS    Z28, Z3, Z3
+	ADDQ      BX, AX
+	VDIVPS    (AX), Z4, Z4
+	VMOVUPS.Z 64(AX), K1, Z28
+	VDIVPS    Z28, Z5, Z5
+	ADDQ      BX, AX
+	VDIVPS    (AX), Z6, Z6
+	VMOVUPS.Z 64(AX), K1, Z28
+	VDIVPS    Z28, Z7, Z7
+	JMP       next553
+
+skip561:
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*4), AX
 	VMOVUPS   (AX), Z28
@@ -9358,9 +10258,9 @@ skip501:
 	VMAXPS    Z7, Z28, Z7
 	VCMPPS    $3, Z28, Z28, K7
 	VMOVAPS   Z28, K7, Z7
-	JMP       next494
+	JMP       next553
 
-finished493:
+finished552:
 	MOVQ    Tile_CRow+0(DI), BX
 	MOVQ    (SP), AX
 	IMULQ   BX, AX
@@ -9379,17 +10279,17 @@ finished493:
 	VMOVUPS Z6, (AX)
 	VMOVUPS Z7, K1, 64(AX)
 	ADDQ    $4, (SP)
-	JMP     rows402
+	JMP     rows450
 
-fewer469:
+fewer525:
 	CMPQ CX, $3
-	JLT  fewer502
+	JLT  fewer562
 
 	// 3 rows by 2 vectors
 	MOVQ (SP), AX
 	MOVQ Tile_A+0(DI), BX
 	CMPQ Tile_Offsets+8(DI), $0
-	JEQ  strided503
+	JEQ  strided563
 	MOVQ Tile_Offsets+0(DI), CX
 	MOVQ (CX)(AX*8), R8
 	ADDQ BX, R8
@@ -9397,16 +10297,16 @@ fewer469:
 	ADDQ BX, R9
 	MOVQ 16(CX)(AX*8), R10
 	ADDQ BX, R10
-	JMP  found504
+	JMP  found564
 
-strided503:
+strided563:
 	MOVQ  Tile_ARow+0(DI), CX
 	IMULQ CX, AX
 	LEAQ  (BX)(AX*1), R8
 	LEAQ  (R8)(CX*1), R9
 	LEAQ  (R9)(CX*1), R10
 
-found504:
+found564:
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	VXORPS Z2, Z2, Z2
@@ -9416,17 +10316,17 @@ found504:
 	MOVQ   Tile_B+0(DI), BX
 	MOVQ   Tile_Taps+0(DI), DX
 	CMPQ   DX, 16(SP)
-	JEQ    summed505
+	JEQ    summed565
 	CMPQ   Tile_Mode+0(DI), $const_Product
-	JNE    skip506
+	JNE    skip566
 	CMPQ   Tile_Format+0(DI), $const_float16
-	JNE    skip507
+	JNE    skip567
 
-tap508:
+tap568:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step509:
+step569:
 	VCVTPH2PS    (BX), Z24
 	VCVTPH2PS    32(BX), Z25
 	PREFETCHT1   (SI)
@@ -9443,21 +10343,21 @@ step509:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step509
+	JNE          step569
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap508
-	JMP          summed505
+	JNE          tap568
+	JMP          summed565
 
-skip507:
+skip567:
 	CMPQ Tile_Format+0(DI), $const_bfloat16
-	JNE  skip510
+	JNE  skip570
 
-tap511:
+tap571:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step512:
+step572:
 	VPMOVZXWD    (BX), Z24
 	VPSLLD       $16, Z24, Z24
 	VPMOVZXWD    32(BX), Z25
@@ -9476,21 +10376,21 @@ step512:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step512
+	JNE          step572
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap511
-	JMP          summed505
+	JNE          tap571
+	JMP          summed565
 
-skip510:
+skip570:
 	CMPQ Tile_Format+0(DI), $const_Pairs
-	JNE  skip513
+	JNE  skip573
 
-tap514:
+tap574:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step515:
+step575:
 	VMOVUPS      (BX), Z24
 	VMOVUPS.Z    64(BX), K1, Z25
 	PREFETCHT1   (SI)
@@ -9513,21 +10413,21 @@ step515:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step515
+	JNE          step575
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap514
-	JMP          summed505
+	JNE          tap574
+	JMP          summed565
 
-skip513:
+skip573:
 	CMPQ 32(SP), $16
-	JNE  skip516
+	JNE  skip576
 
-tap517:
+tap577:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step518:
+step578:
 	VMOVUPS      (BX), Z24
 	VMOVUPS      64(BX), Z25
 	PREFETCHT1   (SI)
@@ -9544,18 +10444,18 @@ step518:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step518
+	JNE          step578
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap517
-	JMP          summed505
+	JNE          tap577
+	JMP          summed565
 
-skip516:
-tap519:
+skip576:
+tap579:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step520:
+step580:
 	VMOVUPS      (BX), Z24
 	VMOVUPS.Z    64(BX), K1, Z25
 	PREFETCHT1   (SI)
@@ -9572,21 +10472,21 @@ step520:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step520
+	JNE          step580
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap519
-	JMP          summed505
+	JNE          tap579
+	JMP          summed565
 
-skip506:
+skip566:
 	CMPQ Tile_Mode+0(DI), $const_Lanewise
-	JNE  skip521
+	JNE  skip581
 
-tap522:
+tap582:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step523:
+step583:
 	VMOVUPS     (BX), Z24
 	VMOVUPS.Z   64(BX), K1, Z25
 	VFMADD231PS (R8)(AX*1), Z24, Z0
@@ -9601,13 +10501,41 @@ step523:
 	ADDQ        R14, AX
 	ADDQ        R15, BX
 	DECQ        CX
-	JNE         step523
+	JNE         step583
 	ADDQ        $8, DX
 	CMPQ        DX, 16(SP)
-	JNE         tap522
-	JMP         summed505
+	JNE         tap582
+	JMP         summed565
 
-skip521:
+skip581:
+	CMPQ Tile_Mode+0(DI), $const_Weighted
+	JNE  skip584
+
+tap585:
+	MOVQ (DX), AX
+	MOVQ Tile_Depth+0(DI), CX
+
+step586:
+	VBROADCASTSS (BX), Z24
+	VFMADD231PS  (R8)(AX*1), Z24, Z0
+	VMOVUPS.Z    64(R8)(AX*1), K1, Z28
+	VFMADD231PS  Z28, Z24, Z1
+	VFMADD231PS  (R9)(AX*1), Z24, Z2
+	VMOVUPS.Z    64(R9)(AX*1), K1, Z28
+	VFMADD231PS  Z28, Z24, Z3
+	VFMADD231PS  (R10)(AX*1), Z24, Z4
+	VMOVUPS.Z    64(R10)(AX*1), K1, Z28
+	VFMADD231PS  Z28, Z24, Z5
+	ADDQ         R14, AX
+	ADDQ         R15, BX
+	DECQ         CX
+	JNE          step586
+	ADDQ         $8, DX
+	CMPQ         DX, 16(SP)
+	JNE          tap585
+	JMP          summed565
+
+skip584:
 	VBROADCASTSS (BX), Z28
 	VMOVAPS      Z28, Z0
 	VMOVAPS      Z28, Z1
@@ -9616,11 +10544,11 @@ skip521:
 	VMOVAPS      Z28, Z4
 	VMOVAPS      Z28, Z5
 
-tap524:
+tap587:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step525:
+step588:
 	VMOVUPS   (R8)(AX*1), Z28
 	VMAXPS    Z0, Z28, Z0
 	VCMPPS    $3, Z28, Z28, K7
@@ -9648,17 +10576,17 @@ step525:
 	ADDQ      R14, AX
 	ADDQ      R15, BX
 	DECQ      CX
-	JNE       step525
+	JNE       step588
 	ADDQ      $8, DX
 	CMPQ      DX, 16(SP)
-	JNE       tap524
+	JNE       tap587
 
-summed505:
+summed565:
 	MOVQ Tile_Steps+0(DI), DX
 
-next527:
+next590:
 	CMPQ      DX, 24(SP)
-	JEQ       finished526
+	JEQ       finished589
 	MOVQ      Step_Row+0(DX), BX
 	MOVQ      (SP), AX
 	IMULQ     BX, AX
@@ -9666,7 +10594,7 @@ next527:
 	MOVQ      Step_Op+0(DX), CX
 	ADDQ      $Step__size, DX
 	CMPQ      CX, $const_Add
-	JNE       skip528
+	JNE       skip591
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*4), AX
 	VADDPS    (AX), Z0, Z0
@@ -9680,11 +10608,11 @@ next527:
 	VADDPS    (AX), Z4, Z4
 	VMOVUPS.Z 64(AX), K1, Z28
 	VADDPS    Z28, Z5, Z5
-	JMP       next527
+	JMP       next590
 
-skip528:
+skip591:
 	CMPQ         CX, $const_AtLeast
-	JNE          skip529
+	JNE          skip592
 	VBROADCASTSS (AX), Z28
 	VMAXPS       Z0, Z28, Z0
 	VMAXPS       Z1, Z28, Z1
@@ -9696,11 +10624,11 @@ skip528:
 	VBROADCASTSS (AX), Z28
 	VMAXPS       Z4, Z28, Z4
 	VMAXPS       Z5, Z28, Z5
-	JMP          next527
+	JMP          next590
 
-skip529:
+skip592:
 	CMPQ         CX, $const_AtMost
-	JNE          skip530
+	JNE          skip593
 	VBROADCASTSS (AX), Z28
 	VMINPS       Z0, Z28, Z0
 	VMINPS       Z1, Z28, Z1
@@ -9712,11 +10640,11 @@ skip529:
 	VBROADCASTSS (AX), Z28
 	VMINPS       Z4, Z28, Z4
 	VMINPS       Z5, Z28, Z5
-	JMP          next527
+	JMP          next590
 
-skip530:
+skip593:
 	CMPQ      CX, $const_Mul
-	JNE       skip531
+	JNE       skip594
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*4), AX
 	VMULPS    (AX), Z0, Z0
@@ -9730,11 +10658,11 @@ skip530:
 	VMULPS    (AX), Z4, Z4
 	VMOVUPS.Z 64(AX), K1, Z28
 	VMULPS    Z28, Z5, Z5
-	JMP       next527
+	JMP       next590
 
-skip531:
+skip594:
 	CMPQ         CX, $const_Shift
-	JNE          skip532
+	JNE          skip595
 	VBROADCASTSS (AX), Z28
 	VADDPS       Z0, Z28, Z0
 	VADDPS       Z1, Z28, Z1
@@ -9746,11 +10674,11 @@ skip531:
 	VBROADCASTSS (AX), Z28
 	VADDPS       Z4, Z28, Z4
 	VADDPS       Z5, Z28, Z5
-	JMP          next527
+	JMP          next590
 
-skip532:
+skip595:
 	CMPQ         CX, $const_Scale
-	JNE          skip533
+	JNE          skip596
 	VBROADCASTSS (AX), Z28
 	VMULPS       Z0, Z28, Z0
 	VMULPS       Z1, Z28, Z1
@@ -9762,11 +10690,11 @@ skip532:
 	VBROADCASTSS (AX), Z28
 	VMULPS       Z4, Z28, Z4
 	VMULPS       Z5, Z28, Z5
-	JMP          next527
+	JMP          next590
 
-skip533:
+skip596:
 	CMPQ         CX, $const_Divide
-	JNE          skip534
+	JNE          skip597
 	VBROADCASTSS (AX), Z28
 	VDIVPS       Z28, Z0, Z0
 	VDIVPS       Z28, Z1, Z1
@@ -9778,9 +10706,27 @@ skip533:
 	VBROADCASTSS (AX), Z28
 	VDIVPS       Z28, Z4, Z4
 	VDIVPS       Z28, Z5, Z5
-	JMP          next527
+	JMP          next590
 
-skip534:
+skip597:
+	CMPQ      CX, $const_Div
+	JNE       skip598
+	MOVQ      Tile_Col+0(DI), CX
+	LEAQ      (AX)(CX*4), AX
+	VDIVPS    (AX), Z0, Z0
+	VMOVUPS.Z 64(AX), K1, Z28
+	VDIVPS    Z28, Z1, Z1
+	ADDQ      BX, AX
+	VDIVPS    (AX), Z2, Z2
+	VMOVUPS.Z 64(AX), K1, Z28
+	VDIVPS    Z28, Z3, Z3
+	ADDQ      BX, AX
+	VDIVPS    (AX), Z4, Z4
+	VMOVUPS.Z 64(AX), K1, Z28
+	VDIVPS    Z28, Z5, Z5
+	JMP       next590
+
+skip598:
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*4), AX
 	VMOVUPS   (AX), Z28
@@ -9809,9 +10755,9 @@ skip534:
 	VMAXPS    Z5, Z28, Z5
 	VCMPPS    $3, Z28, Z28, K7
 	VMOVAPS   Z28, K7, Z5
-	JMP       next527
+	JMP       next590
 
-finished526:
+finished589:
 	MOVQ    Tile_CRow+0(DI), BX
 	MOVQ    (SP), AX
 	IMULQ   BX, AX
@@ -9827,31 +10773,31 @@ finished526:
 	VMOVUPS Z4, (AX)
 	VMOVUPS Z5, K1, 64(AX)
 	ADDQ    $3, (SP)
-	JMP     rows402
+	JMP     rows450
 
-fewer502:
+fewer562:
 	CMPQ CX, $2
-	JLT  fewer535
+	JLT  fewer599
 
 	// 2 rows by 2 vectors
 	MOVQ (SP), AX
 	MOVQ Tile_A+0(DI), BX
 	CMPQ Tile_Offsets+8(DI), $0
-	JEQ  strided536
+	JEQ  strided600
 	MOVQ Tile_Offsets+0(DI), CX
 	MOVQ (CX)(AX*8), R8
 	ADDQ BX, R8
 	MOVQ 8(CX)(AX*8), R9
 	ADDQ BX, R9
-	JMP  found537
+	JMP  found601
 
-strided536:
+strided600:
 	MOVQ  Tile_ARow+0(DI), CX
 	IMULQ CX, AX
 	LEAQ  (BX)(AX*1), R8
 	LEAQ  (R8)(CX*1), R9
 
-found537:
+found601:
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	VXORPS Z2, Z2, Z2
@@ -9859,17 +10805,17 @@ found537:
 	MOVQ   Tile_B+0(DI), BX
 	MOVQ   Tile_Taps+0(DI), DX
 	CMPQ   DX, 16(SP)
-	JEQ    summed538
+	JEQ    summed602
 	CMPQ   Tile_Mode+0(DI), $const_Product
-	JNE    skip539
+	JNE    skip603
 	CMPQ   Tile_Format+0(DI), $const_float16
-	JNE    skip540
+	JNE    skip604
 
-tap541:
+tap605:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step542:
+step606:
 	VCVTPH2PS    (BX), Z24
 	VCVTPH2PS    32(BX), Z25
 	PREFETCHT1   (SI)
@@ -9883,21 +10829,21 @@ step542:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step542
+	JNE          step606
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap541
-	JMP          summed538
+	JNE          tap605
+	JMP          summed602
 
-skip540:
+skip604:
 	CMPQ Tile_Format+0(DI), $const_bfloat16
-	JNE  skip543
+	JNE  skip607
 
-tap544:
+tap608:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step545:
+step609:
 	VPMOVZXWD    (BX), Z24
 	VPSLLD       $16, Z24, Z24
 	VPMOVZXWD    32(BX), Z25
@@ -9913,21 +10859,21 @@ step545:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step545
+	JNE          step609
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap544
-	JMP          summed538
+	JNE          tap608
+	JMP          summed602
 
-skip543:
+skip607:
 	CMPQ Tile_Format+0(DI), $const_Pairs
-	JNE  skip546
+	JNE  skip610
 
-tap547:
+tap611:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step548:
+step612:
 	VMOVUPS      (BX), Z24
 	VMOVUPS.Z    64(BX), K1, Z25
 	PREFETCHT1   (SI)
@@ -9945,21 +10891,21 @@ step548:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step548
+	JNE          step612
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap547
-	JMP          summed538
+	JNE          tap611
+	JMP          summed602
 
-skip546:
+skip610:
 	CMPQ 32(SP), $16
-	JNE  skip549
+	JNE  skip613
 
-tap550:
+tap614:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step551:
+step615:
 	VMOVUPS      (BX), Z24
 	VMOVUPS      64(BX), Z25
 	PREFETCHT1   (SI)
@@ -9973,18 +10919,18 @@ step551:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step551
+	JNE          step615
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap550
-	JMP          summed538
+	JNE          tap614
+	JMP          summed602
 
-skip549:
-tap552:
+skip613:
+tap616:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step553:
+step617:
 	VMOVUPS      (BX), Z24
 	VMOVUPS.Z    64(BX), K1, Z25
 	PREFETCHT1   (SI)
@@ -9998,21 +10944,21 @@ step553:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step553
+	JNE          step617
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap552
-	JMP          summed538
+	JNE          tap616
+	JMP          summed602
 
-skip539:
+skip603:
 	CMPQ Tile_Mode+0(DI), $const_Lanewise
-	JNE  skip554
+	JNE  skip618
 
-tap555:
+tap619:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step556:
+step620:
 	VMOVUPS     (BX), Z24
 	VMOVUPS.Z   64(BX), K1, Z25
 	VFMADD231PS (R8)(AX*1), Z24, Z0
@@ -10024,24 +10970,49 @@ step556:
 	ADDQ        R14, AX
 	ADDQ        R15, BX
 	DECQ        CX
-	JNE         step556
+	JNE         step620
 	ADDQ        $8, DX
 	CMPQ        DX, 16(SP)
-	JNE         tap555
-	JMP         summed538
+	JNE         tap619
+	JMP         summed602
 
-skip554:
+skip618:
+	CMPQ Tile_Mode+0(DI), $const_Weighted
+	JNE  skip621
+
+tap622:
+	MOVQ (DX), AX
+	MOVQ Tile_Depth+0(DI), CX
+
+step623:
+	VBROADCASTSS (BX), Z24
+	VFMADD231PS  (R8)(AX*1), Z24, Z0
+	VMOVUPS.Z    64(R8)(AX*1), K1, Z28
+	VFMADD231PS  Z28, Z24, Z1
+	VFMADD231PS  (R9)(AX*1), Z24, Z2
+	VMOVUPS.Z    64(R9)(AX*1), K1, Z28
+	VFMADD231PS  Z28, Z24, Z3
+	ADDQ         R14, AX
+	ADDQ         R15, BX
+	DECQ         CX
+	JNE          step623
+	ADDQ         $8, DX
+	CMPQ         DX, 16(SP)
+	JNE          tap622
+	JMP          summed602
+
+skip621:
 	VBROADCASTSS (BX), Z28
 	VMOVAPS      Z28, Z0
 	VMOVAPS      Z28, Z1
 	VMOVAPS      Z28, Z2
 	VMOVAPS      Z28, Z3
 
-tap557:
+tap624:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step558:
+step625:
 	VMOVUPS   (R8)(AX*1), Z28
 	VMAXPS    Z0, Z28, Z0
 	VCMPPS    $3, Z28, Z28, K7
@@ -10061,17 +11032,17 @@ step558:
 	ADDQ      R14, AX
 	ADDQ      R15, BX
 	DECQ      CX
-	JNE       step558
+	JNE       step625
 	ADDQ      $8, DX
 	CMPQ      DX, 16(SP)
-	JNE       tap557
+	JNE       tap624
 
-summed538:
+summed602:
 	MOVQ Tile_Steps+0(DI), DX
 
-next560:
+next627:
 	CMPQ      DX, 24(SP)
-	JEQ       finished559
+	JEQ       finished626
 	MOVQ      Step_Row+0(DX), BX
 	MOVQ      (SP), AX
 	IMULQ     BX, AX
@@ -10079,7 +11050,7 @@ next560:
 	MOVQ      Step_Op+0(DX), CX
 	ADDQ      $Step__size, DX
 	CMPQ      CX, $const_Add
-	JNE       skip561
+	JNE       skip628
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*4), AX
 	VADDPS    (AX), Z0, Z0
@@ -10089,11 +11060,11 @@ next560:
 	VADDPS    (AX), Z2, Z2
 	VMOVUPS.Z 64(AX), K1, Z28
 	VADDPS    Z28, Z3, Z3
-	JMP       next560
+	JMP       next627
 
-skip561:
+skip628:
 	CMPQ         CX, $const_AtLeast
-	JNE          skip562
+	JNE          skip629
 	VBROADCASTSS (AX), Z28
 	VMAXPS       Z0, Z28, Z0
 	VMAXPS       Z1, Z28, Z1
@@ -10101,11 +11072,11 @@ skip561:
 	VBROADCASTSS (AX), Z28
 	VMAXPS       Z2, Z28, Z2
 	VMAXPS       Z3, Z28, Z3
-	JMP          next560
+	JMP          next627
 
-skip562:
+skip629:
 	CMPQ         CX, $const_AtMost
-	JNE          skip563
+	JNE          skip630
 	VBROADCASTSS (AX), Z28
 	VMINPS       Z0, Z28, Z0
 	VMINPS       Z1, Z28, Z1
@@ -10113,11 +11084,11 @@ skip562:
 	VBROADCASTSS (AX), Z28
 	VMINPS       Z2, Z28, Z2
 	VMINPS       Z3, Z28, Z3
-	JMP          next560
+	JMP          next627
 
-skip563:
+skip630:
 	CMPQ      CX, $const_Mul
-	JNE       skip564
+	JNE       skip631
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*4), AX
 	VMULPS    (AX), Z0, Z0
@@ -10127,11 +11098,11 @@ skip563:
 	VMULPS    (AX), Z2, Z2
 	VMOVUPS.Z 64(AX), K1, Z28
 	VMULPS    Z28, Z3, Z3
-	JMP       next560
+	JMP       next627
 
-skip564:
+skip631:
 	CMPQ         CX, $const_Shift
-	JNE          skip565
+	JNE          skip632
 	VBROADCASTSS (AX), Z28
 	VADDPS       Z0, Z28, Z0
 	VADDPS       Z1, Z28, Z1
@@ -10139,11 +11110,11 @@ skip564:
 	VBROADCASTSS (AX), Z28
 	VADDPS       Z2, Z28, Z2
 	VADDPS       Z3, Z28, Z3
-	JMP          next560
+	JMP          next627
 
-skip565:
+skip632:
 	CMPQ         CX, $const_Scale
-	JNE          skip566
+	JNE          skip633
 	VBROADCASTSS (AX), Z28
 	VMULPS       Z0, Z28, Z0
 	VMULPS       Z1, Z28, Z1
@@ -10151,11 +11122,11 @@ skip565:
 	VBROADCASTSS (AX), Z28
 	VMULPS       Z2, Z28, Z2
 	VMULPS       Z3, Z28, Z3
-	JMP          next560
+	JMP          next627
 
-skip566:
+skip633:
 	CMPQ         CX, $const_Divide
-	JNE          skip567
+	JNE          skip634
 	VBROADCASTSS (AX), Z28
 	VDIVPS       Z28, Z0, Z0
 	VDIVPS       Z28, Z1, Z1
@@ -10163,9 +11134,23 @@ skip566:
 	VBROADCASTSS (AX), Z28
 	VDIVPS       Z28, Z2, Z2
 	VDIVPS       Z28, Z3, Z3
-	JMP          next560
+	JMP          next627
 
-skip567:
+skip634:
+	CMPQ      CX, $const_Div
+	JNE       skip635
+	MOVQ      Tile_Col+0(DI), CX
+	LEAQ      (AX)(CX*4), AX
+	VDIVPS    (AX), Z0, Z0
+	VMOVUPS.Z 64(AX), K1, Z28
+	VDIVPS    Z28, Z1, Z1
+	ADDQ      BX, AX
+	VDIVPS    (AX), Z2, Z2
+	VMOVUPS.Z 64(AX), K1, Z28
+	VDIVPS    Z28, Z3, Z3
+	JMP       next627
+
+skip635:
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*4), AX
 	VMOVUPS   (AX), Z28
@@ -10185,9 +11170,9 @@ skip567:
 	VMAXPS    Z3, Z28, Z3
 	VCMPPS    $3, Z28, Z28, K7
 	VMOVAPS   Z28, K7, Z3
-	JMP       next560
+	JMP       next627
 
-finished559:
+finished626:
 	MOVQ    Tile_CRow+0(DI), BX
 	MOVQ    (SP), AX
 	IMULQ   BX, AX
@@ -10200,44 +11185,44 @@ finished559:
 	VMOVUPS Z2, (AX)
 	VMOVUPS Z3, K1, 64(AX)
 	ADDQ    $2, (SP)
-	JMP     rows402
+	JMP     rows450
 
-fewer535:
+fewer599:
 	CMPQ CX, $1
-	JLT  fewer568
+	JLT  fewer636
 
 	// 1 rows by 2 vectors
 	MOVQ (SP), AX
 	MOVQ Tile_A+0(DI), BX
 	CMPQ Tile_Offsets+8(DI), $0
-	JEQ  strided569
+	JEQ  strided637
 	MOVQ Tile_Offsets+0(DI), CX
 	MOVQ (CX)(AX*8), R8
 	ADDQ BX, R8
-	JMP  found570
+	JMP  found638
 
-strided569:
+strided637:
 	MOVQ  Tile_ARow+0(DI), CX
 	IMULQ CX, AX
 	LEAQ  (BX)(AX*1), R8
 
-found570:
+found638:
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	MOVQ   Tile_B+0(DI), BX
 	MOVQ   Tile_Taps+0(DI), DX
 	CMPQ   DX, 16(SP)
-	JEQ    summed571
+	JEQ    summed639
 	CMPQ   Tile_Mode+0(DI), $const_Product
-	JNE    skip572
+	JNE    skip640
 	CMPQ   Tile_Format+0(DI), $const_float16
-	JNE    skip573
+	JNE    skip641
 
-tap574:
+tap642:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step575:
+step643:
 	VCVTPH2PS    (BX), Z24
 	VCVTPH2PS    32(BX), Z25
 	PREFETCHT1   (SI)
@@ -10248,21 +11233,21 @@ step575:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step575
+	JNE          step643
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap574
-	JMP          summed571
+	JNE          tap642
+	JMP          summed639
 
-skip573:
+skip641:
 	CMPQ Tile_Format+0(DI), $const_bfloat16
-	JNE  skip576
+	JNE  skip644
 
-tap577:
+tap645:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step578:
+step646:
 	VPMOVZXWD    (BX), Z24
 	VPSLLD       $16, Z24, Z24
 	VPMOVZXWD    32(BX), Z25
@@ -10275,21 +11260,21 @@ step578:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step578
+	JNE          step646
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap577
-	JMP          summed571
+	JNE          tap645
+	JMP          summed639
 
-skip576:
+skip644:
 	CMPQ Tile_Format+0(DI), $const_Pairs
-	JNE  skip579
+	JNE  skip647
 
-tap580:
+tap648:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step581:
+step649:
 	VMOVUPS      (BX), Z24
 	VMOVUPS.Z    64(BX), K1, Z25
 	PREFETCHT1   (SI)
@@ -10302,21 +11287,21 @@ step581:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step581
+	JNE          step649
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap580
-	JMP          summed571
+	JNE          tap648
+	JMP          summed639
 
-skip579:
+skip647:
 	CMPQ 32(SP), $16
-	JNE  skip582
+	JNE  skip650
 
-tap583:
+tap651:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step584:
+step652:
 	VMOVUPS      (BX), Z24
 	VMOVUPS      64(BX), Z25
 	PREFETCHT1   (SI)
@@ -10327,18 +11312,18 @@ step584:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step584
+	JNE          step652
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap583
-	JMP          summed571
+	JNE          tap651
+	JMP          summed639
 
-skip582:
-tap585:
+skip650:
+tap653:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step586:
+step654:
 	VMOVUPS      (BX), Z24
 	VMOVUPS.Z    64(BX), K1, Z25
 	PREFETCHT1   (SI)
@@ -10349,21 +11334,21 @@ step586:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step586
+	JNE          step654
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap585
-	JMP          summed571
+	JNE          tap653
+	JMP          summed639
 
-skip572:
+skip640:
 	CMPQ Tile_Mode+0(DI), $const_Lanewise
-	JNE  skip587
+	JNE  skip655
 
-tap588:
+tap656:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step589:
+step657:
 	VMOVUPS     (BX), Z24
 	VMOVUPS.Z   64(BX), K1, Z25
 	VFMADD231PS (R8)(AX*1), Z24, Z0
@@ -10372,22 +11357,44 @@ step589:
 	ADDQ        R14, AX
 	ADDQ        R15, BX
 	DECQ        CX
-	JNE         step589
+	JNE         step657
 	ADDQ        $8, DX
 	CMPQ        DX, 16(SP)
-	JNE         tap588
-	JMP         summed571
+	JNE         tap656
+	JMP         summed639
 
-skip587:
+skip655:
+	CMPQ Tile_Mode+0(DI), $const_Weighted
+	JNE  skip658
+
+tap659:
+	MOVQ (DX), AX
+	MOVQ Tile_Depth+0(DI), CX
+
+step660:
+	VBROADCASTSS (BX), Z24
+	VFMADD231PS  (R8)(AX*1), Z24, Z0
+	VMOVUPS.Z    64(R8)(AX*1), K1, Z28
+	VFMADD231PS  Z28, Z24, Z1
+	ADDQ         R14, AX
+	ADDQ         R15, BX
+	DECQ         CX
+	JNE          step660
+	ADDQ         $8, DX
+	CMPQ         DX, 16(SP)
+	JNE          tap659
+	JMP          summed639
+
+skip658:
 	VBROADCASTSS (BX), Z28
 	VMOVAPS      Z28, Z0
 	VMOVAPS      Z28, Z1
 
-tap590:
+tap661:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step591:
+step662:
 	VMOVUPS   (R8)(AX*1), Z28
 	VMAXPS    Z0, Z28, Z0
 	VCMPPS    $3, Z28, Z28, K7
@@ -10399,17 +11406,17 @@ step591:
 	ADDQ      R14, AX
 	ADDQ      R15, BX
 	DECQ      CX
-	JNE       step591
+	JNE       step662
 	ADDQ      $8, DX
 	CMPQ      DX, 16(SP)
-	JNE       tap590
+	JNE       tap661
 
-summed571:
+summed639:
 	MOVQ Tile_Steps+0(DI), DX
 
-next593:
+next664:
 	CMPQ      DX, 24(SP)
-	JEQ       finished592
+	JEQ       finished663
 	MOVQ      Step_Row+0(DX), BX
 	MOVQ      (SP), AX
 	IMULQ     BX, AX
@@ -10417,65 +11424,75 @@ next593:
 	MOVQ      Step_Op+0(DX), CX
 	ADDQ      $Step__size, DX
 	CMPQ      CX, $const_Add
-	JNE       skip594
+	JNE       skip665
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*4), AX
 	VADDPS    (AX), Z0, Z0
 	VMOVUPS.Z 64(AX), K1, Z28
 	VADDPS    Z28, Z1, Z1
-	JMP       next593
+	JMP       next664
 
-skip594:
+skip665:
 	CMPQ         CX, $const_AtLeast
-	JNE          skip595
+	JNE          skip666
 	VBROADCASTSS (AX), Z28
 	VMAXPS       Z0, Z28, Z0
 	VMAXPS       Z1, Z28, Z1
-	JMP          next593
+	JMP          next664
 
-skip595:
+skip666:
 	CMPQ         CX, $const_AtMost
-	JNE          skip596
+	JNE          skip667
 	VBROADCASTSS (AX), Z28
 	VMINPS       Z0, Z28, Z0
 	VMINPS       Z1, Z28, Z1
-	JMP          next593
+	JMP          next664
 
-skip596:
+skip667:
 	CMPQ      CX, $const_Mul
-	JNE       skip597
+	JNE       skip668
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*4), AX
 	VMULPS    (AX), Z0, Z0
 	VMOVUPS.Z 64(AX), K1, Z28
 	VMULPS    Z28, Z1, Z1
-	JMP       next593
+	JMP       next664
 
-skip597:
+skip668:
 	CMPQ         CX, $const_Shift
-	JNE          skip598
+	JNE          skip669
 	VBROADCASTSS (AX), Z28
 	VADDPS       Z0, Z28, Z0
 	VADDPS       Z1, Z28, Z1
-	JMP          next593
+	JMP          next664
 
-skip598:
+skip669:
 	CMPQ         CX, $const_Scale
-	JNE          skip599
+	JNE          skip670
 	VBROADCASTSS (AX), Z28
 	VMULPS       Z0, Z28, Z0
 	VMULPS       Z1, Z28, Z1
-	JMP          next593
+	JMP          next664
 
-skip599:
+skip670:
 	CMPQ         CX, $const_Divide
-	JNE          skip600
+	JNE          skip671
 	VBROADCASTSS (AX), Z28
 	VDIVPS       Z28, Z0, Z0
 	VDIVPS       Z28, Z1, Z1
-	JMP          next593
+	JMP          next664
 
-skip600:
+skip671:
+	CMPQ      CX, $const_Div
+	JNE       skip672
+	MOVQ      Tile_Col+0(DI), CX
+	LEAQ      (AX)(CX*4), AX
+	VDIVPS    (AX), Z0, Z0
+	VMOVUPS.Z 64(AX), K1, Z28
+	VDIVPS    Z28, Z1, Z1
+	JMP       next664
+
+skip672:
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*4), AX
 	VMOVUPS   (AX), Z28
@@ -10486,9 +11503,9 @@ skip600:
 	VMAXPS    Z1, Z28, Z1
 	VCMPPS    $3, Z28, Z28, K7
 	VMOVAPS   Z28, K7, Z1
-	JMP       next593
+	JMP       next664
 
-finished592:
+finished663:
 	MOVQ    Tile_CRow+0(DI), BX
 	MOVQ    (SP), AX
 	IMULQ   BX, AX
@@ -10498,29 +11515,29 @@ finished592:
 	VMOVUPS Z0, (AX)
 	VMOVUPS Z1, K1, 64(AX)
 	ADDQ    $1, (SP)
-	JMP     rows402
+	JMP     rows450
 
-fewer568:
+fewer636:
 	VZEROUPPER
 	RET
 
-skip401:
+skip449:
 	CMPQ CX, $0
-	JNE  skip601
+	JNE  skip673
 
-rows602:
+rows674:
 	MOVQ 8(SP), CX
 	SUBQ (SP), CX
 	CMPQ CX, $6
-	JLT  fewer603
+	JLT  fewer675
 	CMPQ CX, $7
-	JEQ  fewer603
+	JEQ  fewer675
 
 	// 6 rows by 1 vectors
 	MOVQ (SP), AX
 	MOVQ Tile_A+0(DI), BX
 	CMPQ Tile_Offsets+8(DI), $0
-	JEQ  strided604
+	JEQ  strided676
 	MOVQ Tile_Offsets+0(DI), CX
 	MOVQ (CX)(AX*8), R8
 	ADDQ BX, R8
@@ -10534,9 +11551,9 @@ rows602:
 	ADDQ BX, R12
 	MOVQ 40(CX)(AX*8), R13
 	ADDQ BX, R13
-	JMP  found605
+	JMP  found677
 
-strided604:
+strided676:
 	MOVQ  Tile_ARow+0(DI), CX
 	IMULQ CX, AX
 	LEAQ  (BX)(AX*1), R8
@@ -10546,7 +11563,7 @@ strided604:
 	LEAQ  (R11)(CX*1), R12
 	LEAQ  (R12)(CX*1), R13
 
-found605:
+found677:
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	VXORPS Z2, Z2, Z2
@@ -10556,17 +11573,17 @@ found605:
 	MOVQ   Tile_B+0(DI), BX
 	MOVQ   Tile_Taps+0(DI), DX
 	CMPQ   DX, 16(SP)
-	JEQ    summed606
+	JEQ    summed678
 	CMPQ   Tile_Mode+0(DI), $const_Product
-	JNE    skip607
+	JNE    skip679
 	CMPQ   Tile_Format+0(DI), $const_float16
-	JNE    skip608
+	JNE    skip680
 
-tap609:
+tap681:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step610:
+step682:
 	VCVTPH2PS    (BX), Z24
 	PREFETCHT1   (SI)
 	ADDQ         Tile_AheadStep+0(DI), SI
@@ -10585,21 +11602,21 @@ step610:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step610
+	JNE          step682
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap609
-	JMP          summed606
+	JNE          tap681
+	JMP          summed678
 
-skip608:
+skip680:
 	CMPQ Tile_Format+0(DI), $const_bfloat16
-	JNE  skip611
+	JNE  skip683
 
-tap612:
+tap684:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step613:
+step685:
 	VPMOVZXWD    (BX), Z24
 	VPSLLD       $16, Z24, Z24
 	PREFETCHT1   (SI)
@@ -10619,21 +11636,21 @@ step613:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step613
+	JNE          step685
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap612
-	JMP          summed606
+	JNE          tap684
+	JMP          summed678
 
-skip611:
+skip683:
 	CMPQ Tile_Format+0(DI), $const_Pairs
-	JNE  skip614
+	JNE  skip686
 
-tap615:
+tap687:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step616:
+step688:
 	VMOVUPS.Z    (BX), K1, Z24
 	PREFETCHT1   (SI)
 	ADDQ         Tile_AheadStep+0(DI), SI
@@ -10658,21 +11675,21 @@ step616:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step616
+	JNE          step688
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap615
-	JMP          summed606
+	JNE          tap687
+	JMP          summed678
 
-skip614:
+skip686:
 	CMPQ 32(SP), $16
-	JNE  skip617
+	JNE  skip689
 
-tap618:
+tap690:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step619:
+step691:
 	VMOVUPS      (BX), Z24
 	PREFETCHT1   (SI)
 	ADDQ         Tile_AheadStep+0(DI), SI
@@ -10691,18 +11708,18 @@ step619:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step619
+	JNE          step691
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap618
-	JMP          summed606
+	JNE          tap690
+	JMP          summed678
 
-skip617:
-tap620:
+skip689:
+tap692:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step621:
+step693:
 	VMOVUPS.Z    (BX), K1, Z24
 	PREFETCHT1   (SI)
 	ADDQ         Tile_AheadStep+0(DI), SI
@@ -10721,21 +11738,21 @@ step621:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step621
+	JNE          step693
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap620
-	JMP          summed606
+	JNE          tap692
+	JMP          summed678
 
-skip607:
+skip679:
 	CMPQ Tile_Mode+0(DI), $const_Lanewise
-	JNE  skip622
+	JNE  skip694
 
-tap623:
+tap695:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step624:
+step696:
 	VMOVUPS.Z   (BX), K1, Z24
 	VMOVUPS.Z   (R8)(AX*1), K1, Z28
 	VFMADD231PS Z28, Z24, Z0
@@ -10752,13 +11769,44 @@ step624:
 	ADDQ        R14, AX
 	ADDQ        R15, BX
 	DECQ        CX
-	JNE         step624
+	JNE         step696
 	ADDQ        $8, DX
 	CMPQ        DX, 16(SP)
-	JNE         tap623
-	JMP         summed606
+	JNE         tap695
+	JMP         summed678
 
-skip622:
+skip694:
+	CMPQ Tile_Mode+0(DI), $const_Weighted
+	JNE  skip697
+
+tap698:
+	MOVQ (DX), AX
+	MOVQ Tile_Depth+0(DI), CX
+
+step699:
+	VBROADCASTSS (BX), Z24
+	VMOVUPS.Z    (R8)(AX*1), K1, Z28
+	VFMADD231PS  Z28, Z24, Z0
+	VMOVUPS.Z    (R9)(AX*1), K1, Z28
+	VFMADD231PS  Z28, Z24, Z1
+	VMOVUPS.Z    (R10)(AX*1), K1, Z28
+	VFMADD231PS  Z28, Z24, Z2
+	VMOVUPS.Z    (R11)(AX*1), K1, Z28
+	VFMADD231PS  Z28, Z24, Z3
+	VMOVUPS.Z    (R12)(AX*1), K1, Z28
+	VFMADD231PS  Z28, Z24, Z4
+	VMOVUPS.Z    (R13)(AX*1), K1, Z28
+	VFMADD231PS  Z28, Z24, Z5
+	ADDQ         R14, AX
+	ADDQ         R15, BX
+	DECQ         CX
+	JNE          step699
+	ADDQ         $8, DX
+	CMPQ         DX, 16(SP)
+	JNE          tap698
+	JMP          summed678
+
+skip697:
 	VBROADCASTSS (BX), Z28
 	VMOVAPS      Z28, Z0
 	VMOVAPS      Z28, Z1
@@ -10767,11 +11815,11 @@ skip622:
 	VMOVAPS      Z28, Z4
 	VMOVAPS      Z28, Z5
 
-tap625:
+tap700:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step626:
+step701:
 	VMOVUPS.Z (R8)(AX*1), K1, Z28
 	VMAXPS    Z0, Z28, Z0
 	VCMPPS    $3, Z28, Z28, K7
@@ -10799,17 +11847,17 @@ step626:
 	ADDQ      R14, AX
 	ADDQ      R15, BX
 	DECQ      CX
-	JNE       step626
+	JNE       step701
 	ADDQ      $8, DX
 	CMPQ      DX, 16(SP)
-	JNE       tap625
+	JNE       tap700
 
-summed606:
+summed678:
 	MOVQ Tile_Steps+0(DI), DX
 
-next628:
+next703:
 	CMPQ      DX, 24(SP)
-	JEQ       finished627
+	JEQ       finished702
 	MOVQ      Step_Row+0(DX), BX
 	MOVQ      (SP), AX
 	IMULQ     BX, AX
@@ -10817,7 +11865,7 @@ next628:
 	MOVQ      Step_Op+0(DX), CX
 	ADDQ      $Step__size, DX
 	CMPQ      CX, $const_Add
-	JNE       skip629
+	JNE       skip704
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*4), AX
 	VMOVUPS.Z (AX), K1, Z28
@@ -10837,11 +11885,11 @@ next628:
 	ADDQ      BX, AX
 	VMOVUPS.Z (AX), K1, Z28
 	VADDPS    Z28, Z5, Z5
-	JMP       next628
+	JMP       next703
 
-skip629:
+skip704:
 	CMPQ         CX, $const_AtLeast
-	JNE          skip630
+	JNE          skip705
 	VBROADCASTSS (AX), Z28
 	VMAXPS       Z0, Z28, Z0
 	ADDQ         BX, AX
@@ -10859,11 +11907,11 @@ skip629:
 	ADDQ         BX, AX
 	VBROADCASTSS (AX), Z28
 	VMAXPS       Z5, Z28, Z5
-	JMP          next628
+	JMP          next703
 
-skip630:
+skip705:
 	CMPQ         CX, $const_AtMost
-	JNE          skip631
+	JNE          skip706
 	VBROADCASTSS (AX), Z28
 	VMINPS       Z0, Z28, Z0
 	ADDQ         BX, AX
@@ -10881,11 +11929,11 @@ skip630:
 	ADDQ         BX, AX
 	VBROADCASTSS (AX), Z28
 	VMINPS       Z5, Z28, Z5
-	JMP          next628
+	JMP          next703
 
-skip631:
+skip706:
 	CMPQ      CX, $const_Mul
-	JNE       skip632
+	JNE       skip707
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*4), AX
 	VMOVUPS.Z (AX), K1, Z28
@@ -10905,11 +11953,11 @@ skip631:
 	ADDQ      BX, AX
 	VMOVUPS.Z (AX), K1, Z28
 	VMULPS    Z28, Z5, Z5
-	JMP       next628
+	JMP       next703
 
-skip632:
+skip707:
 	CMPQ         CX, $const_Shift
-	JNE          skip633
+	JNE          skip708
 	VBROADCASTSS (AX), Z28
 	VADDPS       Z0, Z28, Z0
 	ADDQ         BX, AX
@@ -10927,11 +11975,11 @@ skip632:
 	ADDQ         BX, AX
 	VBROADCASTSS (AX), Z28
 	VADDPS       Z5, Z28, Z5
-	JMP          next628
+	JMP          next703
 
-skip633:
+skip708:
 	CMPQ         CX, $const_Scale
-	JNE          skip634
+	JNE          skip709
 	VBROADCASTSS (AX), Z28
 	VMULPS       Z0, Z28, Z0
 	ADDQ         BX, AX
@@ -10949,11 +11997,11 @@ skip633:
 	ADDQ         BX, AX
 	VBROADCASTSS (AX), Z28
 	VMULPS       Z5, Z28, Z5
-	JMP          next628
+	JMP          next703
 
-skip634:
+skip709:
 	CMPQ         CX, $const_Divide
-	JNE          skip635
+	JNE          skip710
 	VBROADCASTSS (AX), Z28
 	VDIVPS       Z28, Z0, Z0
 	ADDQ         BX, AX
@@ -10971,9 +12019,33 @@ skip634:
 	ADDQ         BX, AX
 	VBROADCASTSS (AX), Z28
 	VDIVPS       Z28, Z5, Z5
-	JMP          next628
+	JMP          next703
 
-skip635:
+skip710:
+	CMPQ      CX, $const_Div
+	JNE       skip711
+	MOVQ      Tile_Col+0(DI), CX
+	LEAQ      (AX)(CX*4), AX
+	VMOVUPS.Z (AX), K1, Z28
+	VDIVPS    Z28, Z0, Z0
+	ADDQ      BX, AX
+	VMOVUPS.Z (AX), K1, Z28
+	VDIVPS    Z28, Z1, Z1
+	ADDQ      BX, AX
+	VMOVUPS.Z (AX), K1, Z28
+	VDIVPS    Z28, Z2, Z2
+	ADDQ      BX, AX
+	VMOVUPS.Z (AX), K1, Z28
+	VDIVPS    Z28, Z3, Z3
+	ADDQ      BX, AX
+	VMOVUPS.Z (AX), K1, Z28
+	VDIVPS    Z28, Z4, Z4
+	ADDQ      BX, AX
+	VMOVUPS.Z (AX), K1, Z28
+	VDIVPS    Z28, Z5, Z5
+	JMP       next703
+
+skip711:
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*4), AX
 	VMOVUPS.Z (AX), K1, Z28
@@ -11005,9 +12077,9 @@ skip635:
 	VMAXPS    Z5, Z28, Z5
 	VCMPPS    $3, Z28, Z28, K7
 	VMOVAPS   Z28, K7, Z5
-	JMP       next628
+	JMP       next703
 
-finished627:
+finished702:
 	MOVQ    Tile_CRow+0(DI), BX
 	MOVQ    (SP), AX
 	IMULQ   BX, AX
@@ -11026,17 +12098,17 @@ finished627:
 	ADDQ    BX, AX
 	VMOVUPS Z5, K1, (AX)
 	ADDQ    $6, (SP)
-	JMP     rows602
+	JMP     rows674
 
-fewer603:
+fewer675:
 	CMPQ CX, $5
-	JLT  fewer636
+	JLT  fewer712
 
 	// 5 rows by 1 vectors
 	MOVQ (SP), AX
 	MOVQ Tile_A+0(DI), BX
 	CMPQ Tile_Offsets+8(DI), $0
-	JEQ  strided637
+	JEQ  strided713
 	MOVQ Tile_Offsets+0(DI), CX
 	MOVQ (CX)(AX*8), R8
 	ADDQ BX, R8
@@ -11048,9 +12120,9 @@ fewer603:
 	ADDQ BX, R11
 	MOVQ 32(CX)(AX*8), R12
 	ADDQ BX, R12
-	JMP  found638
+	JMP  found714
 
-strided637:
+strided713:
 	MOVQ  Tile_ARow+0(DI), CX
 	IMULQ CX, AX
 	LEAQ  (BX)(AX*1), R8
@@ -11059,7 +12131,7 @@ strided637:
 	LEAQ  (R10)(CX*1), R11
 	LEAQ  (R11)(CX*1), R12
 
-found638:
+found714:
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	VXORPS Z2, Z2, Z2
@@ -11068,17 +12140,17 @@ found638:
 	MOVQ   Tile_B+0(DI), BX
 	MOVQ   Tile_Taps+0(DI), DX
 	CMPQ   DX, 16(SP)
-	JEQ    summed639
+	JEQ    summed715
 	CMPQ   Tile_Mode+0(DI), $const_Product
-	JNE    skip640
+	JNE    skip716
 	CMPQ   Tile_Format+0(DI), $const_float16
-	JNE    skip641
+	JNE    skip717
 
-tap642:
+tap718:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step643:
+step719:
 	VCVTPH2PS    (BX), Z24
 	PREFETCHT1   (SI)
 	ADDQ         Tile_AheadStep+0(DI), SI
@@ -11095,21 +12167,21 @@ step643:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step643
+	JNE          step719
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap642
-	JMP          summed639
+	JNE          tap718
+	JMP          summed715
 
-skip641:
+skip717:
 	CMPQ Tile_Format+0(DI), $const_bfloat16
-	JNE  skip644
+	JNE  skip720
 
-tap645:
+tap721:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step646:
+step722:
 	VPMOVZXWD    (BX), Z24
 	VPSLLD       $16, Z24, Z24
 	PREFETCHT1   (SI)
@@ -11127,21 +12199,21 @@ step646:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step646
+	JNE          step722
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap645
-	JMP          summed639
+	JNE          tap721
+	JMP          summed715
 
-skip644:
+skip720:
 	CMPQ Tile_Format+0(DI), $const_Pairs
-	JNE  skip647
+	JNE  skip723
 
-tap648:
+tap724:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step649:
+step725:
 	VMOVUPS.Z    (BX), K1, Z24
 	PREFETCHT1   (SI)
 	ADDQ         Tile_AheadStep+0(DI), SI
@@ -11163,21 +12235,21 @@ step649:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step649
+	JNE          step725
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap648
-	JMP          summed639
+	JNE          tap724
+	JMP          summed715
 
-skip647:
+skip723:
 	CMPQ 32(SP), $16
-	JNE  skip650
+	JNE  skip726
 
-tap651:
+tap727:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step652:
+step728:
 	VMOVUPS      (BX), Z24
 	PREFETCHT1   (SI)
 	ADDQ         Tile_AheadStep+0(DI), SI
@@ -11194,18 +12266,18 @@ step652:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step652
+	JNE          step728
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap651
-	JMP          summed639
+	JNE          tap727
+	JMP          summed715
 
-skip650:
-tap653:
+skip726:
+tap729:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step654:
+step730:
 	VMOVUPS.Z    (BX), K1, Z24
 	PREFETCHT1   (SI)
 	ADDQ         Tile_AheadStep+0(DI), SI
@@ -11222,21 +12294,21 @@ step654:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step654
+	JNE          step730
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap653
-	JMP          summed639
+	JNE          tap729
+	JMP          summed715
 
-skip640:
+skip716:
 	CMPQ Tile_Mode+0(DI), $const_Lanewise
-	JNE  skip655
+	JNE  skip731
 
-tap656:
+tap732:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step657:
+step733:
 	VMOVUPS.Z   (BX), K1, Z24
 	VMOVUPS.Z   (R8)(AX*1), K1, Z28
 	VFMADD231PS Z28, Z24, Z0
@@ -11251,13 +12323,42 @@ step657:
 	ADDQ        R14, AX
 	ADDQ        R15, BX
 	DECQ        CX
-	JNE         step657
+	JNE         step733
 	ADDQ        $8, DX
 	CMPQ        DX, 16(SP)
-	JNE         tap656
-	JMP         summed639
+	JNE         tap732
+	JMP         summed715
 
-skip655:
+skip731:
+	CMPQ Tile_Mode+0(DI), $const_Weighted
+	JNE  skip734
+
+tap735:
+	MOVQ (DX), AX
+	MOVQ Tile_Depth+0(DI), CX
+
+step736:
+	VBROADCASTSS (BX), Z24
+	VMOVUPS.Z    (R8)(AX*1), K1, Z28
+	VFMADD231PS  Z28, Z24, Z0
+	VMOVUPS.Z    (R9)(AX*1), K1, Z28
+	VFMADD231PS  Z28, Z24, Z1
+	VMOVUPS.Z    (R10)(AX*1), K1, Z28
+	VFMADD231PS  Z28, Z24, Z2
+	VMOVUPS.Z    (R11)(AX*1), K1, Z28
+	VFMADD231PS  Z28, Z24, Z3
+	VMOVUPS.Z    (R12)(AX*1), K1, Z28
+	VFMADD231PS  Z28, Z24, Z4
+	ADDQ         R14, AX
+	ADDQ         R15, BX
+	DECQ         CX
+	JNE          step736
+	ADDQ         $8, DX
+	CMPQ         DX, 16(SP)
+	JNE          tap735
+	JMP          summed715
+
+skip734:
 	VBROADCASTSS (BX), Z28
 	VMOVAPS      Z28, Z0
 	VMOVAPS      Z28, Z1
@@ -11265,11 +12366,11 @@ skip655:
 	VMOVAPS      Z28, Z3
 	VMOVAPS      Z28, Z4
 
-tap658:
+tap737:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step659:
+step738:
 	VMOVUPS.Z (R8)(AX*1), K1, Z28
 	VMAXPS    Z0, Z28, Z0
 	VCMPPS    $3, Z28, Z28, K7
@@ -11293,17 +12394,17 @@ step659:
 	ADDQ      R14, AX
 	ADDQ      R15, BX
 	DECQ      CX
-	JNE       step659
+	JNE       step738
 	ADDQ      $8, DX
 	CMPQ      DX, 16(SP)
-	JNE       tap658
+	JNE       tap737
 
-summed639:
+summed715:
 	MOVQ Tile_Steps+0(DI), DX
 
-next661:
+next740:
 	CMPQ      DX, 24(SP)
-	JEQ       finished660
+	JEQ       finished739
 	MOVQ      Step_Row+0(DX), BX
 	MOVQ      (SP), AX
 	IMULQ     BX, AX
@@ -11311,7 +12412,7 @@ next661:
 	MOVQ      Step_Op+0(DX), CX
 	ADDQ      $Step__size, DX
 	CMPQ      CX, $const_Add
-	JNE       skip662
+	JNE       skip741
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*4), AX
 	VMOVUPS.Z (AX), K1, Z28
@@ -11328,11 +12429,11 @@ next661:
 	ADDQ      BX, AX
 	VMOVUPS.Z (AX), K1, Z28
 	VADDPS    Z28, Z4, Z4
-	JMP       next661
+	JMP       next740
 
-skip662:
+skip741:
 	CMPQ         CX, $const_AtLeast
-	JNE          skip663
+	JNE          skip742
 	VBROADCASTSS (AX), Z28
 	VMAXPS       Z0, Z28, Z0
 	ADDQ         BX, AX
@@ -11347,11 +12448,11 @@ skip662:
 	ADDQ         BX, AX
 	VBROADCASTSS (AX), Z28
 	VMAXPS       Z4, Z28, Z4
-	JMP          next661
+	JMP          next740
 
-skip663:
+skip742:
 	CMPQ         CX, $const_AtMost
-	JNE          skip664
+	JNE          skip743
 	VBROADCASTSS (AX), Z28
 	VMINPS       Z0, Z28, Z0
 	ADDQ         BX, AX
@@ -11366,11 +12467,11 @@ skip663:
 	ADDQ         BX, AX
 	VBROADCASTSS (AX), Z28
 	VMINPS       Z4, Z28, Z4
-	JMP          next661
+	JMP          next740
 
-skip664:
+skip743:
 	CMPQ      CX, $const_Mul
-	JNE       skip665
+	JNE       skip744
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*4), AX
 	VMOVUPS.Z (AX), K1, Z28
@@ -11387,11 +12488,11 @@ skip664:
 	ADDQ      BX, AX
 	VMOVUPS.Z (AX), K1, Z28
 	VMULPS    Z28, Z4, Z4
-	JMP       next661
+	JMP       next740
 
-skip665:
+skip744:
 	CMPQ         CX, $const_Shift
-	JNE          skip666
+	JNE          skip745
 	VBROADCASTSS (AX), Z28
 	VADDPS       Z0, Z28, Z0
 	ADDQ         BX, AX
@@ -11406,11 +12507,11 @@ skip665:
 	ADDQ         BX, AX
 	VBROADCASTSS (AX), Z28
 	VADDPS       Z4, Z28, Z4
-	JMP          next661
+	JMP          next740
 
-skip666:
+skip745:
 	CMPQ         CX, $const_Scale
-	JNE          skip667
+	JNE          skip746
 	VBROADCASTSS (AX), Z28
 	VMULPS       Z0, Z28, Z0
 	ADDQ         BX, AX
@@ -11425,11 +12526,11 @@ skip666:
 	ADDQ         BX, AX
 	VBROADCASTSS (AX), Z28
 	VMULPS       Z4, Z28, Z4
-	JMP          next661
+	JMP          next740
 
-skip667:
+skip746:
 	CMPQ         CX, $const_Divide
-	JNE          skip668
+	JNE          skip747
 	VBROADCASTSS (AX), Z28
 	VDIVPS       Z28, Z0, Z0
 	ADDQ         BX, AX
@@ -11444,9 +12545,30 @@ skip667:
 	ADDQ         BX, AX
 	VBROADCASTSS (AX), Z28
 	VDIVPS       Z28, Z4, Z4
-	JMP          next661
+	JMP          next740
 
-skip668:
+skip747:
+	CMPQ      CX, $const_Div
+	JNE       skip748
+	MOVQ      Tile_Col+0(DI), CX
+	LEAQ      (AX)(CX*4), AX
+	VMOVUPS.Z (AX), K1, Z28
+	VDIVPS    Z28, Z0, Z0
+	ADDQ      BX, AX
+	VMOVUPS.Z (AX), K1, Z28
+	VDIVPS    Z28, Z1, Z1
+	ADDQ      BX, AX
+	VMOVUPS.Z (AX), K1, Z28
+	VDIVPS    Z28, Z2, Z2
+	ADDQ      BX, AX
+	VMOVUPS.Z (AX), K1, Z28
+	VDIVPS    Z28, Z3, Z3
+	ADDQ      BX, AX
+	VMOVUPS.Z (AX), K1, Z28
+	VDIVPS    Z28, Z4, Z4
+	JMP       next740
+
+skip748:
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*4), AX
 	VMOVUPS.Z (AX), K1, Z28
@@ -11473,9 +12595,9 @@ skip668:
 	VMAXPS    Z4, Z28, Z4
 	VCMPPS    $3, Z28, Z28, K7
 	VMOVAPS   Z28, K7, Z4
-	JMP       next661
+	JMP       next740
 
-finished660:
+finished739:
 	MOVQ    Tile_CRow+0(DI), BX
 	MOVQ    (SP), AX
 	IMULQ   BX, AX
@@ -11492,17 +12614,17 @@ finished660:
 	ADDQ    BX, AX
 	VMOVUPS Z4, K1, (AX)
 	ADDQ    $5, (SP)
-	JMP     rows602
+	JMP     rows674
 
-fewer636:
+fewer712:
 	CMPQ CX, $4
-	JLT  fewer669
+	JLT  fewer749
 
 	// 4 rows by 1 vectors
 	MOVQ (SP), AX
 	MOVQ Tile_A+0(DI), BX
 	CMPQ Tile_Offsets+8(DI), $0
-	JEQ  strided670
+	JEQ  strided750
 	MOVQ Tile_Offsets+0(DI), CX
 	MOVQ (CX)(AX*8), R8
 	ADDQ BX, R8
@@ -11512,9 +12634,9 @@ fewer636:
 	ADDQ BX, R10
 	MOVQ 24(CX)(AX*8), R11
 	ADDQ BX, R11
-	JMP  found671
+	JMP  found751
 
-strided670:
+strided750:
 	MOVQ  Tile_ARow+0(DI), CX
 	IMULQ CX, AX
 	LEAQ  (BX)(AX*1), R8
@@ -11522,7 +12644,7 @@ strided670:
 	LEAQ  (R9)(CX*1), R10
 	LEAQ  (R10)(CX*1), R11
 
-found671:
+found751:
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	VXORPS Z2, Z2, Z2
@@ -11530,17 +12652,17 @@ found671:
 	MOVQ   Tile_B+0(DI), BX
 	MOVQ   Tile_Taps+0(DI), DX
 	CMPQ   DX, 16(SP)
-	JEQ    summed672
+	JEQ    summed752
 	CMPQ   Tile_Mode+0(DI), $const_Product
-	JNE    skip673
+	JNE    skip753
 	CMPQ   Tile_Format+0(DI), $const_float16
-	JNE    skip674
+	JNE    skip754
 
-tap675:
+tap755:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step676:
+step756:
 	VCVTPH2PS    (BX), Z24
 	PREFETCHT1   (SI)
 	ADDQ         Tile_AheadStep+0(DI), SI
@@ -11555,21 +12677,21 @@ step676:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step676
+	JNE          step756
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap675
-	JMP          summed672
+	JNE          tap755
+	JMP          summed752
 
-skip674:
+skip754:
 	CMPQ Tile_Format+0(DI), $const_bfloat16
-	JNE  skip677
+	JNE  skip757
 
-tap678:
+tap758:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step679:
+step759:
 	VPMOVZXWD    (BX), Z24
 	VPSLLD       $16, Z24, Z24
 	PREFETCHT1   (SI)
@@ -11585,21 +12707,21 @@ step679:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step679
+	JNE          step759
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap678
-	JMP          summed672
+	JNE          tap758
+	JMP          summed752
 
-skip677:
+skip757:
 	CMPQ Tile_Format+0(DI), $const_Pairs
-	JNE  skip680
+	JNE  skip760
 
-tap681:
+tap761:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step682:
+step762:
 	VMOVUPS.Z    (BX), K1, Z24
 	PREFETCHT1   (SI)
 	ADDQ         Tile_AheadStep+0(DI), SI
@@ -11618,21 +12740,21 @@ step682:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step682
+	JNE          step762
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap681
-	JMP          summed672
+	JNE          tap761
+	JMP          summed752
 
-skip680:
+skip760:
 	CMPQ 32(SP), $16
-	JNE  skip683
+	JNE  skip763
 
-tap684:
+tap764:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step685:
+step765:
 	VMOVUPS      (BX), Z24
 	PREFETCHT1   (SI)
 	ADDQ         Tile_AheadStep+0(DI), SI
@@ -11647,18 +12769,18 @@ step685:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step685
+	JNE          step765
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap684
-	JMP          summed672
+	JNE          tap764
+	JMP          summed752
 
-skip683:
-tap686:
+skip763:
+tap766:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step687:
+step767:
 	VMOVUPS.Z    (BX), K1, Z24
 	PREFETCHT1   (SI)
 	ADDQ         Tile_AheadStep+0(DI), SI
@@ -11673,21 +12795,21 @@ step687:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step687
+	JNE          step767
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap686
-	JMP          summed672
+	JNE          tap766
+	JMP          summed752
 
-skip673:
+skip753:
 	CMPQ Tile_Mode+0(DI), $const_Lanewise
-	JNE  skip688
+	JNE  skip768
 
-tap689:
+tap769:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step690:
+step770:
 	VMOVUPS.Z   (BX), K1, Z24
 	VMOVUPS.Z   (R8)(AX*1), K1, Z28
 	VFMADD231PS Z28, Z24, Z0
@@ -11700,24 +12822,51 @@ step690:
 	ADDQ        R14, AX
 	ADDQ        R15, BX
 	DECQ        CX
-	JNE         step690
+	JNE         step770
 	ADDQ        $8, DX
 	CMPQ        DX, 16(SP)
-	JNE         tap689
-	JMP         summed672
+	JNE         tap769
+	JMP         summed752
 
-skip688:
+skip768:
+	CMPQ Tile_Mode+0(DI), $const_Weighted
+	JNE  skip771
+
+tap772:
+	MOVQ (DX), AX
+	MOVQ Tile_Depth+0(DI), CX
+
+step773:
+	VBROADCASTSS (BX), Z24
+	VMOVUPS.Z    (R8)(AX*1), K1, Z28
+	VFMADD231PS  Z28, Z24, Z0
+	VMOVUPS.Z    (R9)(AX*1), K1, Z28
+	VFMADD231PS  Z28, Z24, Z1
+	VMOVUPS.Z    (R10)(AX*1), K1, Z28
+	VFMADD231PS  Z28, Z24, Z2
+	VMOVUPS.Z    (R11)(AX*1), K1, Z28
+	VFMADD231PS  Z28, Z24, Z3
+	ADDQ         R14, AX
+	ADDQ         R15, BX
+	DECQ         CX
+	JNE          step773
+	ADDQ         $8, DX
+	CMPQ         DX, 16(SP)
+	JNE          tap772
+	JMP          summed752
+
+skip771:
 	VBROADCASTSS (BX), Z28
 	VMOVAPS      Z28, Z0
 	VMOVAPS      Z28, Z1
 	VMOVAPS      Z28, Z2
 	VMOVAPS      Z28, Z3
 
-tap691:
+tap774:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step692:
+step775:
 	VMOVUPS.Z (R8)(AX*1), K1, Z28
 	VMAXPS    Z0, Z28, Z0
 	VCMPPS    $3, Z28, Z28, K7
@@ -11737,17 +12886,17 @@ step692:
 	ADDQ      R14, AX
 	ADDQ      R15, BX
 	DECQ      CX
-	JNE       step692
+	JNE       step775
 	ADDQ      $8, DX
 	CMPQ      DX, 16(SP)
-	JNE       tap691
+	JNE       tap774
 
-summed672:
+summed752:
 	MOVQ Tile_Steps+0(DI), DX
 
-next694:
+next777:
 	CMPQ      DX, 24(SP)
-	JEQ       finished693
+	JEQ       finished776
 	MOVQ      Step_Row+0(DX), BX
 	MOVQ      (SP), AX
 	IMULQ     BX, AX
@@ -11755,7 +12904,7 @@ next694:
 	MOVQ      Step_Op+0(DX), CX
 	ADDQ      $Step__size, DX
 	CMPQ      CX, $const_Add
-	JNE       skip695
+	JNE       skip778
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*4), AX
 	VMOVUPS.Z (AX), K1, Z28
@@ -11769,11 +12918,11 @@ next694:
 	ADDQ      BX, AX
 	VMOVUPS.Z (AX), K1, Z28
 	VADDPS    Z28, Z3, Z3
-	JMP       next694
+	JMP       next777
 
-skip695:
+skip778:
 	CMPQ         CX, $const_AtLeast
-	JNE          skip696
+	JNE          skip779
 	VBROADCASTSS (AX), Z28
 	VMAXPS       Z0, Z28, Z0
 	ADDQ         BX, AX
@@ -11785,11 +12934,11 @@ skip695:
 	ADDQ         BX, AX
 	VBROADCASTSS (AX), Z28
 	VMAXPS       Z3, Z28, Z3
-	JMP          next694
+	JMP          next777
 
-skip696:
+skip779:
 	CMPQ         CX, $const_AtMost
-	JNE          skip697
+	JNE          skip780
 	VBROADCASTSS (AX), Z28
 	VMINPS       Z0, Z28, Z0
 	ADDQ         BX, AX
@@ -11801,11 +12950,11 @@ skip696:
 	ADDQ         BX, AX
 	VBROADCASTSS (AX), Z28
 	VMINPS       Z3, Z28, Z3
-	JMP          next694
+	JMP          next777
 
-skip697:
+skip780:
 	CMPQ      CX, $const_Mul
-	JNE       skip698
+	JNE       skip781
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*4), AX
 	VMOVUPS.Z (AX), K1, Z28
@@ -11819,11 +12968,11 @@ skip697:
 	ADDQ      BX, AX
 	VMOVUPS.Z (AX), K1, Z28
 	VMULPS    Z28, Z3, Z3
-	JMP       next694
+	JMP       next777
 
-skip698:
+skip781:
 	CMPQ         CX, $const_Shift
-	JNE          skip699
+	JNE          skip782
 	VBROADCASTSS (AX), Z28
 	VADDPS       Z0, Z28, Z0
 	ADDQ         BX, AX
@@ -11835,11 +12984,11 @@ skip698:
 	ADDQ         BX, AX
 	VBROADCASTSS (AX), Z28
 	VADDPS       Z3, Z28, Z3
-	JMP          next694
+	JMP          next777
 
-skip699:
+skip782:
 	CMPQ         CX, $const_Scale
-	JNE          skip700
+	JNE          skip783
 	VBROADCASTSS (AX), Z28
 	VMULPS       Z0, Z28, Z0
 	ADDQ         BX, AX
@@ -11851,11 +13000,11 @@ skip699:
 	ADDQ         BX, AX
 	VBROADCASTSS (AX), Z28
 	VMULPS       Z3, Z28, Z3
-	JMP          next694
+	JMP          next777
 
-skip700:
+skip783:
 	CMPQ         CX, $const_Divide
-	JNE          skip701
+	JNE          skip784
 	VBROADCASTSS (AX), Z28
 	VDIVPS       Z28, Z0, Z0
 	ADDQ         BX, AX
@@ -11867,9 +13016,27 @@ skip700:
 	ADDQ         BX, AX
 	VBROADCASTSS (AX), Z28
 	VDIVPS       Z28, Z3, Z3
-	JMP          next694
+	JMP          next777
 
-skip701:
+skip784:
+	CMPQ      CX, $const_Div
+	JNE       skip785
+	MOVQ      Tile_Col+0(DI), CX
+	LEAQ      (AX)(CX*4), AX
+	VMOVUPS.Z (AX), K1, Z28
+	VDIVPS    Z28, Z0, Z0
+	ADDQ      BX, AX
+	VMOVUPS.Z (AX), K1, Z28
+	VDIVPS    Z28, Z1, Z1
+	ADDQ      BX, AX
+	VMOVUPS.Z (AX), K1, Z28
+	VDIVPS    Z28, Z2, Z2
+	ADDQ      BX, AX
+	VMOVUPS.Z (AX), K1, Z28
+	VDIVPS    Z28, Z3, Z3
+	JMP       next777
+
+skip785:
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*4), AX
 	VMOVUPS.Z (AX), K1, Z28
@@ -11891,9 +13058,9 @@ skip701:
 	VMAXPS    Z3, Z28, Z3
 	VCMPPS    $3, Z28, Z28, K7
 	VMOVAPS   Z28, K7, Z3
-	JMP       next694
+	JMP       next777
 
-finished693:
+finished776:
 	MOVQ    Tile_CRow+0(DI), BX
 	MOVQ    (SP), AX
 	IMULQ   BX, AX
@@ -11908,17 +13075,17 @@ finished693:
 	ADDQ    BX, AX
 	VMOVUPS Z3, K1, (AX)
 	ADDQ    $4, (SP)
-	JMP     rows602
+	JMP     rows674
 
-fewer669:
+fewer749:
 	CMPQ CX, $3
-	JLT  fewer702
+	JLT  fewer786
 
 	// 3 rows by 1 vectors
 	MOVQ (SP), AX
 	MOVQ Tile_A+0(DI), BX
 	CMPQ Tile_Offsets+8(DI), $0
-	JEQ  strided703
+	JEQ  strided787
 	MOVQ Tile_Offsets+0(DI), CX
 	MOVQ (CX)(AX*8), R8
 	ADDQ BX, R8
@@ -11926,33 +13093,33 @@ fewer669:
 	ADDQ BX, R9
 	MOVQ 16(CX)(AX*8), R10
 	ADDQ BX, R10
-	JMP  found704
+	JMP  found788
 
-strided703:
+strided787:
 	MOVQ  Tile_ARow+0(DI), CX
 	IMULQ CX, AX
 	LEAQ  (BX)(AX*1), R8
 	LEAQ  (R8)(CX*1), R9
 	LEAQ  (R9)(CX*1), R10
 
-found704:
+found788:
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	VXORPS Z2, Z2, Z2
 	MOVQ   Tile_B+0(DI), BX
 	MOVQ   Tile_Taps+0(DI), DX
 	CMPQ   DX, 16(SP)
-	JEQ    summed705
+	JEQ    summed789
 	CMPQ   Tile_Mode+0(DI), $const_Product
-	JNE    skip706
+	JNE    skip790
 	CMPQ   Tile_Format+0(DI), $const_float16
-	JNE    skip707
+	JNE    skip791
 
-tap708:
+tap792:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step709:
+step793:
 	VCVTPH2PS    (BX), Z24
 	PREFETCHT1   (SI)
 	ADDQ         Tile_AheadStep+0(DI), SI
@@ -11965,21 +13132,21 @@ step709:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step709
+	JNE          step793
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap708
-	JMP          summed705
+	JNE          tap792
+	JMP          summed789
 
-skip707:
+skip791:
 	CMPQ Tile_Format+0(DI), $const_bfloat16
-	JNE  skip710
+	JNE  skip794
 
-tap711:
+tap795:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step712:
+step796:
 	VPMOVZXWD    (BX), Z24
 	VPSLLD       $16, Z24, Z24
 	PREFETCHT1   (SI)
@@ -11993,21 +13160,21 @@ step712:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step712
+	JNE          step796
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap711
-	JMP          summed705
+	JNE          tap795
+	JMP          summed789
 
-skip710:
+skip794:
 	CMPQ Tile_Format+0(DI), $const_Pairs
-	JNE  skip713
+	JNE  skip797
 
-tap714:
+tap798:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step715:
+step799:
 	VMOVUPS.Z    (BX), K1, Z24
 	PREFETCHT1   (SI)
 	ADDQ         Tile_AheadStep+0(DI), SI
@@ -12023,21 +13190,21 @@ step715:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step715
+	JNE          step799
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap714
-	JMP          summed705
+	JNE          tap798
+	JMP          summed789
 
-skip713:
+skip797:
 	CMPQ 32(SP), $16
-	JNE  skip716
+	JNE  skip800
 
-tap717:
+tap801:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step718:
+step802:
 	VMOVUPS      (BX), Z24
 	PREFETCHT1   (SI)
 	ADDQ         Tile_AheadStep+0(DI), SI
@@ -12050,18 +13217,18 @@ step718:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step718
+	JNE          step802
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap717
-	JMP          summed705
+	JNE          tap801
+	JMP          summed789
 
-skip716:
-tap719:
+skip800:
+tap803:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step720:
+step804:
 	VMOVUPS.Z    (BX), K1, Z24
 	PREFETCHT1   (SI)
 	ADDQ         Tile_AheadStep+0(DI), SI
@@ -12074,21 +13241,21 @@ step720:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step720
+	JNE          step804
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap719
-	JMP          summed705
+	JNE          tap803
+	JMP          summed789
 
-skip706:
+skip790:
 	CMPQ Tile_Mode+0(DI), $const_Lanewise
-	JNE  skip721
+	JNE  skip805
 
-tap722:
+tap806:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step723:
+step807:
 	VMOVUPS.Z   (BX), K1, Z24
 	VMOVUPS.Z   (R8)(AX*1), K1, Z28
 	VFMADD231PS Z28, Z24, Z0
@@ -12099,23 +13266,48 @@ step723:
 	ADDQ        R14, AX
 	ADDQ        R15, BX
 	DECQ        CX
-	JNE         step723
+	JNE         step807
 	ADDQ        $8, DX
 	CMPQ        DX, 16(SP)
-	JNE         tap722
-	JMP         summed705
+	JNE         tap806
+	JMP         summed789
 
-skip721:
+skip805:
+	CMPQ Tile_Mode+0(DI), $const_Weighted
+	JNE  skip808
+
+tap809:
+	MOVQ (DX), AX
+	MOVQ Tile_Depth+0(DI), CX
+
+step810:
+	VBROADCASTSS (BX), Z24
+	VMOVUPS.Z    (R8)(AX*1), K1, Z28
+	VFMADD231PS  Z28, Z24, Z0
+	VMOVUPS.Z    (R9)(AX*1), K1, Z28
+	VFMADD231PS  Z28, Z24, Z1
+	VMOVUPS.Z    (R10)(AX*1), K1, Z28
+	VFMADD231PS  Z28, Z24, Z2
+	ADDQ         R14, AX
+	ADDQ         R15, BX
+	DECQ         CX
+	JNE          step810
+	ADDQ         $8, DX
+	CMPQ         DX, 16(SP)
+	JNE          tap809
+	JMP          summed789
+
+skip808:
 	VBROADCASTSS (BX), Z28
 	VMOVAPS      Z28, Z0
 	VMOVAPS      Z28, Z1
 	VMOVAPS      Z28, Z2
 
-tap724:
+tap811:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step725:
+step812:
 	VMOVUPS.Z (R8)(AX*1), K1, Z28
 	VMAXPS    Z0, Z28, Z0
 	VCMPPS    $3, Z28, Z28, K7
@@ -12131,17 +13323,17 @@ step725:
 	ADDQ      R14, AX
 	ADDQ      R15, BX
 	DECQ      CX
-	JNE       step725
+	JNE       step812
 	ADDQ      $8, DX
 	CMPQ      DX, 16(SP)
-	JNE       tap724
+	JNE       tap811
 
-summed705:
+summed789:
 	MOVQ Tile_Steps+0(DI), DX
 
-next727:
+next814:
 	CMPQ      DX, 24(SP)
-	JEQ       finished726
+	JEQ       finished813
 	MOVQ      Step_Row+0(DX), BX
 	MOVQ      (SP), AX
 	IMULQ     BX, AX
@@ -12149,7 +13341,7 @@ next727:
 	MOVQ      Step_Op+0(DX), CX
 	ADDQ      $Step__size, DX
 	CMPQ      CX, $const_Add
-	JNE       skip728
+	JNE       skip815
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*4), AX
 	VMOVUPS.Z (AX), K1, Z28
@@ -12160,11 +13352,11 @@ next727:
 	ADDQ      BX, AX
 	VMOVUPS.Z (AX), K1, Z28
 	VADDPS    Z28, Z2, Z2
-	JMP       next727
+	JMP       next814
 
-skip728:
+skip815:
 	CMPQ         CX, $const_AtLeast
-	JNE          skip729
+	JNE          skip816
 	VBROADCASTSS (AX), Z28
 	VMAXPS       Z0, Z28, Z0
 	ADDQ         BX, AX
@@ -12173,11 +13365,11 @@ skip728:
 	ADDQ         BX, AX
 	VBROADCASTSS (AX), Z28
 	VMAXPS       Z2, Z28, Z2
-	JMP          next727
+	JMP          next814
 
-skip729:
+skip816:
 	CMPQ         CX, $const_AtMost
-	JNE          skip730
+	JNE          skip817
 	VBROADCASTSS (AX), Z28
 	VMINPS       Z0, Z28, Z0
 	ADDQ         BX, AX
@@ -12186,11 +13378,11 @@ skip729:
 	ADDQ         BX, AX
 	VBROADCASTSS (AX), Z28
 	VMINPS       Z2, Z28, Z2
-	JMP          next727
+	JMP          next814
 
-skip730:
+skip817:
 	CMPQ      CX, $const_Mul
-	JNE       skip731
+	JNE       skip818
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*4), AX
 	VMOVUPS.Z (AX), K1, Z28
@@ -12201,11 +13393,11 @@ skip730:
 	ADDQ      BX, AX
 	VMOVUPS.Z (AX), K1, Z28
 	VMULPS    Z28, Z2, Z2
-	JMP       next727
+	JMP       next814
 
-skip731:
+skip818:
 	CMPQ         CX, $const_Shift
-	JNE          skip732
+	JNE          skip819
 	VBROADCASTSS (AX), Z28
 	VADDPS       Z0, Z28, Z0
 	ADDQ         BX, AX
@@ -12214,11 +13406,11 @@ skip731:
 	ADDQ         BX, AX
 	VBROADCASTSS (AX), Z28
 	VADDPS       Z2, Z28, Z2
-	JMP          next727
+	JMP          next814
 
-skip732:
+skip819:
 	CMPQ         CX, $const_Scale
-	JNE          skip733
+	JNE          skip820
 	VBROADCASTSS (AX), Z28
 	VMULPS       Z0, Z28, Z0
 	ADDQ         BX, AX
@@ -12227,11 +13419,11 @@ skip732:
 	ADDQ         BX, AX
 	VBROADCASTSS (AX), Z28
 	VMULPS       Z2, Z28, Z2
-	JMP          next727
+	JMP          next814
 
-skip733:
+skip820:
 	CMPQ         CX, $const_Divide
-	JNE          skip734
+	JNE          skip821
 	VBROADCASTSS (AX), Z28
 	VDIVPS       Z28, Z0, Z0
 	ADDQ         BX, AX
@@ -12240,9 +13432,24 @@ skip733:
 	ADDQ         BX, AX
 	VBROADCASTSS (AX), Z28
 	VDIVPS       Z28, Z2, Z2
-	JMP          next727
+	JMP          next814
 
-skip734:
+skip821:
+	CMPQ      CX, $const_Div
+	JNE       skip822
+	MOVQ      Tile_Col+0(DI), CX
+	LEAQ      (AX)(CX*4), AX
+	VMOVUPS.Z (AX), K1, Z28
+	VDIVPS    Z28, Z0, Z0
+	ADDQ      BX, AX
+	VMOVUPS.Z (AX), K1, Z28
+	VDIVPS    Z28, Z1, Z1
+	ADDQ      BX, AX
+	VMOVUPS.Z (AX), K1, Z28
+	VDIVPS    Z28, Z2, Z2
+	JMP       next814
+
+skip822:
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*4), AX
 	VMOVUPS.Z (AX), K1, Z28
@@ -12259,9 +13466,9 @@ skip734:
 	VMAXPS    Z2, Z28, Z2
 	VCMPPS    $3, Z28, Z28, K7
 	VMOVAPS   Z28, K7, Z2
-	JMP       next727
+	JMP       next814
 
-finished726:
+finished813:
 	MOVQ    Tile_CRow+0(DI), BX
 	MOVQ    (SP), AX
 	IMULQ   BX, AX
@@ -12274,47 +13481,47 @@ finished726:
 	ADDQ    BX, AX
 	VMOVUPS Z2, K1, (AX)
 	ADDQ    $3, (SP)
-	JMP     rows602
+	JMP     rows674
 
-fewer702:
+fewer786:
 	CMPQ CX, $2
-	JLT  fewer735
+	JLT  fewer823
 
 	// 2 rows by 1 vectors
 	MOVQ (SP), AX
 	MOVQ Tile_A+0(DI), BX
 	CMPQ Tile_Offsets+8(DI), $0
-	JEQ  strided736
+	JEQ  strided824
 	MOVQ Tile_Offsets+0(DI), CX
 	MOVQ (CX)(AX*8), R8
 	ADDQ BX, R8
 	MOVQ 8(CX)(AX*8), R9
 	ADDQ BX, R9
-	JMP  found737
+	JMP  found825
 
-strided736:
+strided824:
 	MOVQ  Tile_ARow+0(DI), CX
 	IMULQ CX, AX
 	LEAQ  (BX)(AX*1), R8
 	LEAQ  (R8)(CX*1), R9
 
-found737:
+found825:
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	MOVQ   Tile_B+0(DI), BX
 	MOVQ   Tile_Taps+0(DI), DX
 	CMPQ   DX, 16(SP)
-	JEQ    summed738
+	JEQ    summed826
 	CMPQ   Tile_Mode+0(DI), $const_Product
-	JNE    skip739
+	JNE    skip827
 	CMPQ   Tile_Format+0(DI), $const_float16
-	JNE    skip740
+	JNE    skip828
 
-tap741:
+tap829:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step742:
+step830:
 	VCVTPH2PS    (BX), Z24
 	PREFETCHT1   (SI)
 	ADDQ         Tile_AheadStep+0(DI), SI
@@ -12325,21 +13532,21 @@ step742:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step742
+	JNE          step830
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap741
-	JMP          summed738
+	JNE          tap829
+	JMP          summed826
 
-skip740:
+skip828:
 	CMPQ Tile_Format+0(DI), $const_bfloat16
-	JNE  skip743
+	JNE  skip831
 
-tap744:
+tap832:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step745:
+step833:
 	VPMOVZXWD    (BX), Z24
 	VPSLLD       $16, Z24, Z24
 	PREFETCHT1   (SI)
@@ -12351,21 +13558,21 @@ step745:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step745
+	JNE          step833
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap744
-	JMP          summed738
+	JNE          tap832
+	JMP          summed826
 
-skip743:
+skip831:
 	CMPQ Tile_Format+0(DI), $const_Pairs
-	JNE  skip746
+	JNE  skip834
 
-tap747:
+tap835:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step748:
+step836:
 	VMOVUPS.Z    (BX), K1, Z24
 	PREFETCHT1   (SI)
 	ADDQ         Tile_AheadStep+0(DI), SI
@@ -12378,21 +13585,21 @@ step748:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step748
+	JNE          step836
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap747
-	JMP          summed738
+	JNE          tap835
+	JMP          summed826
 
-skip746:
+skip834:
 	CMPQ 32(SP), $16
-	JNE  skip749
+	JNE  skip837
 
-tap750:
+tap838:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step751:
+step839:
 	VMOVUPS      (BX), Z24
 	PREFETCHT1   (SI)
 	ADDQ         Tile_AheadStep+0(DI), SI
@@ -12403,18 +13610,18 @@ step751:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step751
+	JNE          step839
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap750
-	JMP          summed738
+	JNE          tap838
+	JMP          summed826
 
-skip749:
-tap752:
+skip837:
+tap840:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step753:
+step841:
 	VMOVUPS.Z    (BX), K1, Z24
 	PREFETCHT1   (SI)
 	ADDQ         Tile_AheadStep+0(DI), SI
@@ -12425,21 +13632,21 @@ step753:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step753
+	JNE          step841
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap752
-	JMP          summed738
+	JNE          tap840
+	JMP          summed826
 
-skip739:
+skip827:
 	CMPQ Tile_Mode+0(DI), $const_Lanewise
-	JNE  skip754
+	JNE  skip842
 
-tap755:
+tap843:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step756:
+step844:
 	VMOVUPS.Z   (BX), K1, Z24
 	VMOVUPS.Z   (R8)(AX*1), K1, Z28
 	VFMADD231PS Z28, Z24, Z0
@@ -12448,22 +13655,45 @@ step756:
 	ADDQ        R14, AX
 	ADDQ        R15, BX
 	DECQ        CX
-	JNE         step756
+	JNE         step844
 	ADDQ        $8, DX
 	CMPQ        DX, 16(SP)
-	JNE         tap755
-	JMP         summed738
+	JNE         tap843
+	JMP         summed826
 
-skip754:
+skip842:
+	CMPQ Tile_Mode+0(DI), $const_Weighted
+	JNE  skip845
+
+tap846:
+	MOVQ (DX), AX
+	MOVQ Tile_Depth+0(DI), CX
+
+step847:
+	VBROADCASTSS (BX), Z24
+	VMOVUPS.Z    (R8)(AX*1), K1, Z28
+	VFMADD231PS  Z28, Z24, Z0
+	VMOVUPS.Z    (R9)(AX*1), K1, Z28
+	VFMADD231PS  Z28, Z24, Z1
+	ADDQ         R14, AX
+	ADDQ         R15, BX
+	DECQ         CX
+	JNE          step847
+	ADDQ         $8, DX
+	CMPQ         DX, 16(SP)
+	JNE          tap846
+	JMP          summed826
+
+skip845:
 	VBROADCASTSS (BX), Z28
 	VMOVAPS      Z28, Z0
 	VMOVAPS      Z28, Z1
 
-tap757:
+tap848:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step758:
+step849:
 	VMOVUPS.Z (R8)(AX*1), K1, Z28
 	VMAXPS    Z0, Z28, Z0
 	VCMPPS    $3, Z28, Z28, K7
@@ -12475,17 +13705,17 @@ step758:
 	ADDQ      R14, AX
 	ADDQ      R15, BX
 	DECQ      CX
-	JNE       step758
+	JNE       step849
 	ADDQ      $8, DX
 	CMPQ      DX, 16(SP)
-	JNE       tap757
+	JNE       tap848
 
-summed738:
+summed826:
 	MOVQ Tile_Steps+0(DI), DX
 
-next760:
+next851:
 	CMPQ      DX, 24(SP)
-	JEQ       finished759
+	JEQ       finished850
 	MOVQ      Step_Row+0(DX), BX
 	MOVQ      (SP), AX
 	IMULQ     BX, AX
@@ -12493,7 +13723,7 @@ next760:
 	MOVQ      Step_Op+0(DX), CX
 	ADDQ      $Step__size, DX
 	CMPQ      CX, $const_Add
-	JNE       skip761
+	JNE       skip852
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*4), AX
 	VMOVUPS.Z (AX), K1, Z28
@@ -12501,31 +13731,31 @@ next760:
 	ADDQ      BX, AX
 	VMOVUPS.Z (AX), K1, Z28
 	VADDPS    Z28, Z1, Z1
-	JMP       next760
+	JMP       next851
 
-skip761:
+skip852:
 	CMPQ         CX, $const_AtLeast
-	JNE          skip762
+	JNE          skip853
 	VBROADCASTSS (AX), Z28
 	VMAXPS       Z0, Z28, Z0
 	ADDQ         BX, AX
 	VBROADCASTSS (AX), Z28
 	VMAXPS       Z1, Z28, Z1
-	JMP          next760
+	JMP          next851
 
-skip762:
+skip853:
 	CMPQ         CX, $const_AtMost
-	JNE          skip763
+	JNE          skip854
 	VBROADCASTSS (AX), Z28
 	VMINPS       Z0, Z28, Z0
 	ADDQ         BX, AX
 	VBROADCASTSS (AX), Z28
 	VMINPS       Z1, Z28, Z1
-	JMP          next760
+	JMP          next851
 
-skip763:
+skip854:
 	CMPQ      CX, $const_Mul
-	JNE       skip764
+	JNE       skip855
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*4), AX
 	VMOVUPS.Z (AX), K1, Z28
@@ -12533,39 +13763,51 @@ skip763:
 	ADDQ      BX, AX
 	VMOVUPS.Z (AX), K1, Z28
 	VMULPS    Z28, Z1, Z1
-	JMP       next760
+	JMP       next851
 
-skip764:
+skip855:
 	CMPQ         CX, $const_Shift
-	JNE          skip765
+	JNE          skip856
 	VBROADCASTSS (AX), Z28
 	VADDPS       Z0, Z28, Z0
 	ADDQ         BX, AX
 	VBROADCASTSS (AX), Z28
 	VADDPS       Z1, Z28, Z1
-	JMP          next760
+	JMP          next851
 
-skip765:
+skip856:
 	CMPQ         CX, $const_Scale
-	JNE          skip766
+	JNE          skip857
 	VBROADCASTSS (AX), Z28
 	VMULPS       Z0, Z28, Z0
 	ADDQ         BX, AX
 	VBROADCASTSS (AX), Z28
 	VMULPS       Z1, Z28, Z1
-	JMP          next760
+	JMP          next851
 
-skip766:
+skip857:
 	CMPQ         CX, $const_Divide
-	JNE          skip767
+	JNE          skip858
 	VBROADCASTSS (AX), Z28
 	VDIVPS       Z28, Z0, Z0
 	ADDQ         BX, AX
 	VBROADCASTSS (AX), Z28
 	VDIVPS       Z28, Z1, Z1
-	JMP          next760
+	JMP          next851
 
-skip767:
+skip858:
+	CMPQ      CX, $const_Div
+	JNE       skip859
+	MOVQ      Tile_Col+0(DI), CX
+	LEAQ      (AX)(CX*4), AX
+	VMOVUPS.Z (AX), K1, Z28
+	VDIVPS    Z28, Z0, Z0
+	ADDQ      BX, AX
+	VMOVUPS.Z (AX), K1, Z28
+	VDIVPS    Z28, Z1, Z1
+	JMP       next851
+
+skip859:
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*4), AX
 	VMOVUPS.Z (AX), K1, Z28
@@ -12577,9 +13819,9 @@ skip767:
 	VMAXPS    Z1, Z28, Z1
 	VCMPPS    $3, Z28, Z28, K7
 	VMOVAPS   Z28, K7, Z1
-	JMP       next760
+	JMP       next851
 
-finished759:
+finished850:
 	MOVQ    Tile_CRow+0(DI), BX
 	MOVQ    (SP), AX
 	IMULQ   BX, AX
@@ -12590,43 +13832,43 @@ finished759:
 	ADDQ    BX, AX
 	VMOVUPS Z1, K1, (AX)
 	ADDQ    $2, (SP)
-	JMP     rows602
+	JMP     rows674
 
-fewer735:
+fewer823:
 	CMPQ CX, $1
-	JLT  fewer768
+	JLT  fewer860
 
 	// 1 rows by 1 vectors
 	MOVQ (SP), AX
 	MOVQ Tile_A+0(DI), BX
 	CMPQ Tile_Offsets+8(DI), $0
-	JEQ  strided769
+	JEQ  strided861
 	MOVQ Tile_Offsets+0(DI), CX
 	MOVQ (CX)(AX*8), R8
 	ADDQ BX, R8
-	JMP  found770
+	JMP  found862
 
-strided769:
+strided861:
 	MOVQ  Tile_ARow+0(DI), CX
 	IMULQ CX, AX
 	LEAQ  (BX)(AX*1), R8
 
-found770:
+found862:
 	VXORPS Z0, Z0, Z0
 	MOVQ   Tile_B+0(DI), BX
 	MOVQ   Tile_Taps+0(DI), DX
 	CMPQ   DX, 16(SP)
-	JEQ    summed771
+	JEQ    summed863
 	CMPQ   Tile_Mode+0(DI), $const_Product
-	JNE    skip772
+	JNE    skip864
 	CMPQ   Tile_Format+0(DI), $const_float16
-	JNE    skip773
+	JNE    skip865
 
-tap774:
+tap866:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step775:
+step867:
 	VCVTPH2PS    (BX), Z24
 	PREFETCHT1   (SI)
 	ADDQ         Tile_AheadStep+0(DI), SI
@@ -12635,21 +13877,21 @@ step775:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step775
+	JNE          step867
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap774
-	JMP          summed771
+	JNE          tap866
+	JMP          summed863
 
-skip773:
+skip865:
 	CMPQ Tile_Format+0(DI), $const_bfloat16
-	JNE  skip776
+	JNE  skip868
 
-tap777:
+tap869:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step778:
+step870:
 	VPMOVZXWD    (BX), Z24
 	VPSLLD       $16, Z24, Z24
 	PREFETCHT1   (SI)
@@ -12659,21 +13901,21 @@ step778:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step778
+	JNE          step870
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap777
-	JMP          summed771
+	JNE          tap869
+	JMP          summed863
 
-skip776:
+skip868:
 	CMPQ Tile_Format+0(DI), $const_Pairs
-	JNE  skip779
+	JNE  skip871
 
-tap780:
+tap872:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step781:
+step873:
 	VMOVUPS.Z    (BX), K1, Z24
 	PREFETCHT1   (SI)
 	ADDQ         Tile_AheadStep+0(DI), SI
@@ -12683,21 +13925,21 @@ step781:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step781
+	JNE          step873
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap780
-	JMP          summed771
+	JNE          tap872
+	JMP          summed863
 
-skip779:
+skip871:
 	CMPQ 32(SP), $16
-	JNE  skip782
+	JNE  skip874
 
-tap783:
+tap875:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step784:
+step876:
 	VMOVUPS      (BX), Z24
 	PREFETCHT1   (SI)
 	ADDQ         Tile_AheadStep+0(DI), SI
@@ -12706,18 +13948,18 @@ step784:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step784
+	JNE          step876
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap783
-	JMP          summed771
+	JNE          tap875
+	JMP          summed863
 
-skip782:
-tap785:
+skip874:
+tap877:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step786:
+step878:
 	VMOVUPS.Z    (BX), K1, Z24
 	PREFETCHT1   (SI)
 	ADDQ         Tile_AheadStep+0(DI), SI
@@ -12726,42 +13968,63 @@ step786:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step786
+	JNE          step878
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap785
-	JMP          summed771
+	JNE          tap877
+	JMP          summed863
 
-skip772:
+skip864:
 	CMPQ Tile_Mode+0(DI), $const_Lanewise
-	JNE  skip787
+	JNE  skip879
 
-tap788:
+tap880:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step789:
+step881:
 	VMOVUPS.Z   (BX), K1, Z24
 	VMOVUPS.Z   (R8)(AX*1), K1, Z28
 	VFMADD231PS Z28, Z24, Z0
 	ADDQ        R14, AX
 	ADDQ        R15, BX
 	DECQ        CX
-	JNE         step789
+	JNE         step881
 	ADDQ        $8, DX
 	CMPQ        DX, 16(SP)
-	JNE         tap788
-	JMP         summed771
+	JNE         tap880
+	JMP         summed863
 
-skip787:
-	VBROADCASTSS (BX), Z28
-	VMOVAPS      Z28, Z0
+skip879:
+	CMPQ Tile_Mode+0(DI), $const_Weighted
+	JNE  skip882
 
-tap790:
+tap883:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step791:
+step884:
+	VBROADCASTSS (BX), Z24
+	VMOVUPS.Z    (R8)(AX*1), K1, Z28
+	VFMADD231PS  Z28, Z24, Z0
+	ADDQ         R14, AX
+	ADDQ         R15, BX
+	DECQ         CX
+	JNE          step884
+	ADDQ         $8, DX
+	CMPQ         DX, 16(SP)
+	JNE          tap883
+	JMP          summed863
+
+skip882:
+	VBROADCASTSS (BX), Z28
+	VMOVAPS      Z28, Z0
+
+tap885:
+	MOVQ (DX), AX
+	MOVQ Tile_Depth+0(DI), CX
+
+step886:
 	VMOVUPS.Z (R8)(AX*1), K1, Z28
 	VMAXPS    Z0, Z28, Z0
 	VCMPPS    $3, Z28, Z28, K7
@@ -12769,17 +14032,17 @@ step791:
 	ADDQ      R14, AX
 	ADDQ      R15, BX
 	DECQ      CX
-	JNE       step791
+	JNE       step886
 	ADDQ      $8, DX
 	CMPQ      DX, 16(SP)
-	JNE       tap790
+	JNE       tap885
 
-summed771:
+summed863:
 	MOVQ Tile_Steps+0(DI), DX
 
-next793:
+next888:
 	CMPQ      DX, 24(SP)
-	JEQ       finished792
+	JEQ       finished887
 	MOVQ      Step_Row+0(DX), BX
 	MOVQ      (SP), AX
 	IMULQ     BX, AX
@@ -12787,67 +14050,76 @@ next793:
 	MOVQ      Step_Op+0(DX), CX
 	ADDQ      $Step__size, DX
 	CMPQ      CX, $const_Add
-	JNE       skip794
+	JNE       skip889
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*4), AX
 	VMOVUPS.Z (AX), K1, Z28
 	VADDPS    Z28, Z0, Z0
-	JMP       next793
+	JMP       next888
 
-skip794:
+skip889:
 	CMPQ         CX, $const_AtLeast
-	JNE          skip795
+	JNE          skip890
 	VBROADCASTSS (AX), Z28
 	VMAXPS       Z0, Z28, Z0
-	JMP          next793
+	JMP          next888
 
-skip795:
+skip890:
 	CMPQ         CX, $const_AtMost
-	JNE          skip796
+	JNE          skip891
 	VBROADCASTSS (AX), Z28
 	VMINPS       Z0, Z28, Z0
-	JMP          next793
+	JMP          next888
 
-skip796:
+skip891:
 	CMPQ      CX, $const_Mul
-	JNE       skip797
+	JNE       skip892
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*4), AX
 	VMOVUPS.Z (AX), K1, Z28
 	VMULPS    Z28, Z0, Z0
-	JMP       next793
+	JMP       next888
 
-skip797:
+skip892:
 	CMPQ         CX, $const_Shift
-	JNE          skip798
+	JNE          skip893
 	VBROADCASTSS (AX), Z28
 	VADDPS       Z0, Z28, Z0
-	JMP          next793
+	JMP          next888
 
-skip798:
+skip893:
 	CMPQ         CX, $const_Scale
-	JNE          skip799
+	JNE          skip894
 	VBROADCASTSS (AX), Z28
 	VMULPS       Z0, Z28, Z0
-	JMP          next793
+	JMP          next888
 
-skip799:
+skip894:
 	CMPQ         CX, $const_Divide
-	JNE          skip800
+	JNE          skip895
 	VBROADCASTSS (AX), Z28
 	VDIVPS       Z28, Z0, Z0
-	JMP          next793
+	JMP          next888
 
-skip800:
+skip895:
+	CMPQ      CX, $const_Div
+	JNE       skip896
+	MOVQ      Tile_Col+0(DI), CX
+	LEAQ      (AX)(CX*4), AX
+	VMOVUPS.Z (AX), K1, Z28
+	VDIVPS    Z28, Z0, Z0
+	JMP       next888
+
+skip896:
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*4), AX
 	VMOVUPS.Z (AX), K1, Z28
 	VMAXPS    Z0, Z28, Z0
 	VCMPPS    $3, Z28, Z28, K7
 	VMOVAPS   Z28, K7, Z0
-	JMP       next793
+	JMP       next888
 
-finished792:
+finished887:
 	MOVQ    Tile_CRow+0(DI), BX
 	MOVQ    (SP), AX
 	IMULQ   BX, AX
@@ -12856,13 +14128,13 @@ finished792:
 	LEAQ    (AX)(CX*4), AX
 	VMOVUPS Z0, K1, (AX)
 	ADDQ    $1, (SP)
-	JMP     rows602
+	JMP     rows674
 
-fewer768:
+fewer860:
 	VZEROUPPER
 	RET
 
-skip601:
+skip673:
 	VZEROUPPER
 	RET
 
@@ -13888,6 +15160,62 @@ vector4:
 	VZEROUPPER
 	RET
 
+// func thinFloat32AVX512(args *thinning)
+TEXT ·thinFloat32AVX512(SB), NOSPLIT, $0-8
+	MOVQ    args+0(FP), DI
+	MOVQ    thinning_src+0(DI), R8
+	MOVQ    thinning_dst+0(DI), R9
+	MOVQ    thinning_rows+0(DI), R10
+	VMOVUPS thinning_picks+0(DI), Z1
+	MOVQ    thinning_read+0(DI), CX
+	MOVQ    thinning_written+0(DI), DX
+
+row1:
+	MOVQ R8, R11
+	MOVQ R9, R12
+	MOVQ thinning_spanned+0(DI), R13
+	MOVQ thinning_cols+0(DI), R14
+
+vector3:
+	CMPQ    R14, $16
+	JLT     tail2
+	VMOVUPS (R11), Z0
+	VPERMPS Z0, Z1, Z0
+	VMOVUPS Z0, (R12)
+	LEAQ    (R11)(CX*4), R11
+	LEAQ    (R12)(DX*4), R12
+	SUBQ    CX, R13
+	SUBQ    DX, R14
+	JMP     vector3
+
+tail2:
+	MOVQ      $16, AX
+	CMPQ      R13, AX
+	CMOVQLT   R13, AX
+	MOVQ      $-1, BX
+	BZHIQ     AX, BX, BX
+	KMOVW     BX, K1
+	MOVQ      $16, AX
+	CMPQ      R14, AX
+	CMOVQLT   R14, AX
+	MOVQ      $-1, BX
+	BZHIQ     AX, BX, BX
+	KMOVW     BX, K2
+	VMOVUPS.Z (R11), K1, Z0
+	VPERMPS   Z0, Z1, Z0
+	VMOVUPS   Z0, K2, (R12)
+	LEAQ      (R11)(CX*4), R11
+	LEAQ      (R12)(DX*4), R12
+	SUBQ      CX, R13
+	SUBQ      DX, R14
+	JGT       tail2
+	ADDQ      thinning_srcRow+0(DI), R8
+	ADDQ      thinning_dstRow+0(DI), R9
+	DECQ      R10
+	JNE       row1
+	VZEROUPPER
+	RET
+
 // func tileFloat64AVX512(args *Tile)
 TEXT ·tileFloat64AVX512(SB), NOSPLIT, $40-8
 	MOVQ   args+0(FP), DI
@@ -14143,6 +15471,55 @@ step15:
 	JMP         summed6
 
 skip13:
+	CMPQ Tile_Mode+0(DI), $const_Weighted
+	JNE  skip16
+
+tap17:
+	MOVQ (DX), AX
+	MOVQ Tile_Depth+0(DI), CX
+
+step18:
+	VBROADCASTSD (BX), Z24
+	VFMADD231PD  (R8)(AX*1), Z24, Z0
+	VFMADD231PD  64(R8)(AX*1), Z24, Z1
+	VFMADD231PD  128(R8)(AX*1), Z24, Z2
+	VMOVUPD.Z    192(R8)(AX*1), K1, Z28
+	VFMADD231PD  Z28, Z24, Z3
+	VFMADD231PD  (R9)(AX*1), Z24, Z4
+	VFMADD231PD  64(R9)(AX*1), Z24, Z5
+	VFMADD231PD  128(R9)(AX*1), Z24, Z6
+	VMOVUPD.Z    192(R9)(AX*1), K1, Z28
+	VFMADD231PD  Z28, Z24, Z7
+	VFMADD231PD  (R10)(AX*1), Z24, Z8
+	VFMADD231PD  64(R10)(AX*1), Z24, Z9
+	VFMADD231PD  128(R10)(AX*1), Z24, Z10
+	VMOVUPD.Z    192(R10)(AX*1), K1, Z28
+	VFMADD231PD  Z28, Z24, Z11
+	VFMADD231PD  (R11)(AX*1), Z24, Z12
+	VFMADD231PD  64(R11)(AX*1), Z24, Z13
+	VFMADD231PD  128(R11)(AX*1), Z24, Z14
+	VMOVUPD.Z    192(R11)(AX*1), K1, Z28
+	VFMADD231PD  Z28, Z24, Z15
+	VFMADD231PD  (R12)(AX*1), Z24, Z16
+	VFMADD231PD  64(R12)(AX*1), Z24, Z17
+	VFMADD231PD  128(R12)(AX*1), Z24, Z18
+	VMOVUPD.Z    192(R12)(AX*1), K1, Z28
+	VFMADD231PD  Z28, Z24, Z19
+	VFMADD231PD  (R13)(AX*1), Z24, Z20
+	VFMADD231PD  64(R13)(AX*1), Z24, Z21
+	VFMADD231PD  128(R13)(AX*1), Z24, Z22
+	VMOVUPD.Z    192(R13)(AX*1), K1, Z28
+	VFMADD231PD  Z28, Z24, Z23
+	ADDQ         R14, AX
+	ADDQ         R15, BX
+	DECQ         CX
+	JNE          step18
+	ADDQ         $8, DX
+	CMPQ         DX, 16(SP)
+	JNE          tap17
+	JMP          summed6
+
+skip16:
 	VBROADCASTSD (BX), Z28
 	VMOVAPS      Z28, Z0
 	VMOVAPS      Z28, Z1
@@ -14169,11 +15546,11 @@ skip13:
 	VMOVAPS      Z28, Z22
 	VMOVAPS      Z28, Z23
 
-tap16:
+tap19:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step17:
+step20:
 	VMOVUPD   (R8)(AX*1), Z28
 	VMAXPD    Z0, Z28, Z0
 	VCMPPD    $3, Z28, Z28, K7
@@ -14273,17 +15650,17 @@ step17:
 	ADDQ      R14, AX
 	ADDQ      R15, BX
 	DECQ      CX
-	JNE       step17
+	JNE       step20
 	ADDQ      $8, DX
 	CMPQ      DX, 16(SP)
-	JNE       tap16
+	JNE       tap19
 
 summed6:
 	MOVQ Tile_Steps+0(DI), DX
 
-next19:
+next22:
 	CMPQ      DX, 24(SP)
-	JEQ       finished18
+	JEQ       finished21
 	MOVQ      Step_Row+0(DX), BX
 	MOVQ      (SP), AX
 	IMULQ     BX, AX
@@ -14291,7 +15668,7 @@ next19:
 	MOVQ      Step_Op+0(DX), CX
 	ADDQ      $Step__size, DX
 	CMPQ      CX, $const_Add
-	JNE       skip20
+	JNE       skip23
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*8), AX
 	VADDPD    (AX), Z0, Z0
@@ -14329,11 +15706,11 @@ next19:
 	VADDPD    128(AX), Z22, Z22
 	VMOVUPD.Z 192(AX), K1, Z28
 	VADDPD    Z28, Z23, Z23
-	JMP       next19
+	JMP       next22
 
-skip20:
+skip23:
 	CMPQ         CX, $const_AtLeast
-	JNE          skip21
+	JNE          skip24
 	VBROADCASTSD (AX), Z28
 	VMAXPD       Z0, Z28, Z0
 	VMAXPD       Z1, Z28, Z1
@@ -14369,11 +15746,11 @@ skip20:
 	VMAXPD       Z21, Z28, Z21
 	VMAXPD       Z22, Z28, Z22
 	VMAXPD       Z23, Z28, Z23
-	JMP          next19
+	JMP          next22
 
-skip21:
+skip24:
 	CMPQ         CX, $const_AtMost
-	JNE          skip22
+	JNE          skip25
 	VBROADCASTSD (AX), Z28
 	VMINPD       Z0, Z28, Z0
 	VMINPD       Z1, Z28, Z1
@@ -14409,11 +15786,11 @@ skip21:
 	VMINPD       Z21, Z28, Z21
 	VMINPD       Z22, Z28, Z22
 	VMINPD       Z23, Z28, Z23
-	JMP          next19
+	JMP          next22
 
-skip22:
+skip25:
 	CMPQ      CX, $const_Mul
-	JNE       skip23
+	JNE       skip26
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*8), AX
 	VMULPD    (AX), Z0, Z0
@@ -14451,11 +15828,11 @@ skip22:
 	VMULPD    128(AX), Z22, Z22
 	VMOVUPD.Z 192(AX), K1, Z28
 	VMULPD    Z28, Z23, Z23
-	JMP       next19
+	JMP       next22
 
-skip23:
+skip26:
 	CMPQ         CX, $const_Shift
-	JNE          skip24
+	JNE          skip27
 	VBROADCASTSD (AX), Z28
 	VADDPD       Z0, Z28, Z0
 	VADDPD       Z1, Z28, Z1
@@ -14491,11 +15868,11 @@ skip23:
 	VADDPD       Z21, Z28, Z21
 	VADDPD       Z22, Z28, Z22
 	VADDPD       Z23, Z28, Z23
-	JMP          next19
+	JMP          next22
 
-skip24:
+skip27:
 	CMPQ         CX, $const_Scale
-	JNE          skip25
+	JNE          skip28
 	VBROADCASTSD (AX), Z28
 	VMULPD       Z0, Z28, Z0
 	VMULPD       Z1, Z28, Z1
@@ -14531,11 +15908,11 @@ skip24:
 	VMULPD       Z21, Z28, Z21
 	VMULPD       Z22, Z28, Z22
 	VMULPD       Z23, Z28, Z23
-	JMP          next19
+	JMP          next22
 
-skip25:
+skip28:
 	CMPQ         CX, $const_Divide
-	JNE          skip26
+	JNE          skip29
 	VBROADCASTSD (AX), Z28
 	VDIVPD       Z28, Z0, Z0
 	VDIVPD       Z28, Z1, Z1
@@ -14571,9 +15948,51 @@ skip25:
 	VDIVPD       Z28, Z21, Z21
 	VDIVPD       Z28, Z22, Z22
 	VDIVPD       Z28, Z23, Z23
-	JMP          next19
+	JMP          next22
 
-skip26:
+skip29:
+	CMPQ      CX, $const_Div
+	JNE       skip30
+	MOVQ      Tile_Col+0(DI), CX
+	LEAQ      (AX)(CX*8), AX
+	VDIVPD    (AX), Z0, Z0
+	VDIVPD    64(AX), Z1, Z1
+	VDIVPD    128(AX), Z2, Z2
+	VMOVUPD.Z 192(AX), K1, Z28
+	VDIVPD    Z28, Z3, Z3
+	ADDQ      BX, AX
+	VDIVPD    (AX), Z4, Z4
+	VDIVPD    64(AX), Z5, Z5
+	VDIVPD    128(AX), Z6, Z6
+	VMOVUPD.Z 192(AX), K1, Z28
+	VDIVPD    Z28, Z7, Z7
+	ADDQ      BX, AX
+	VDIVPD    (AX), Z8, Z8
+	VDIVPD    64(AX), Z9, Z9
+	VDIVPD    128(AX), Z10, Z10
+	VMOVUPD.Z 192(AX), K1, Z28
+	VDIVPD    Z28, Z11, Z11
+	ADDQ      BX, AX
+	VDIVPD    (AX), Z12, Z12
+	VDIVPD    64(AX), Z13, Z13
+	VDIVPD    128(AX), Z14, Z14
+	VMOVUPD.Z 192(AX), K1, Z28
+	VDIVPD    Z28, Z15, Z15
+	ADDQ      BX, AX
+	VDIVPD    (AX), Z16, Z16
+	VDIVPD    64(AX), Z17, Z17
+	VDIVPD    128(AX), Z18, Z18
+	VMOVUPD.Z 192(AX), K1, Z28
+	VDIVPD    Z28, Z19, Z19
+	ADDQ      BX, AX
+	VDIVPD    (AX), Z20, Z20
+	VDIVPD    64(AX), Z21, Z21
+	VDIVPD    128(AX), Z22, Z22
+	VMOVUPD.Z 192(AX), K1, Z28
+	VDIVPD    Z28, Z23, Z23
+	JMP       next22
+
+skip30:
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*8), AX
 	VMOVUPD   (AX), Z28
@@ -14677,9 +16096,9 @@ skip26:
 	VMAXPD    Z23, Z28, Z23
 	VCMPPD    $3, Z28, Z28, K7
 	VMOVAPD   Z28, K7, Z23
-	JMP       next19
+	JMP       next22
 
-finished18:
+finished21:
 	MOVQ    Tile_CRow+0(DI), BX
 	MOVQ    (SP), AX
 	IMULQ   BX, AX
@@ -14720,13 +16139,13 @@ finished18:
 
 fewer3:
 	CMPQ CX, $5
-	JLT  fewer27
+	JLT  fewer31
 
 	// 5 rows by 4 vectors
 	MOVQ (SP), AX
 	MOVQ Tile_A+0(DI), BX
 	CMPQ Tile_Offsets+8(DI), $0
-	JEQ  strided28
+	JEQ  strided32
 	MOVQ Tile_Offsets+0(DI), CX
 	MOVQ (CX)(AX*8), R8
 	ADDQ BX, R8
@@ -14738,9 +16157,9 @@ fewer3:
 	ADDQ BX, R11
 	MOVQ 32(CX)(AX*8), R12
 	ADDQ BX, R12
-	JMP  found29
+	JMP  found33
 
-strided28:
+strided32:
 	MOVQ  Tile_ARow+0(DI), CX
 	IMULQ CX, AX
 	LEAQ  (BX)(AX*1), R8
@@ -14749,7 +16168,7 @@ strided28:
 	LEAQ  (R10)(CX*1), R11
 	LEAQ  (R11)(CX*1), R12
 
-found29:
+found33:
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	VXORPS Z2, Z2, Z2
@@ -14773,17 +16192,17 @@ found29:
 	MOVQ   Tile_B+0(DI), BX
 	MOVQ   Tile_Taps+0(DI), DX
 	CMPQ   DX, 16(SP)
-	JEQ    summed30
+	JEQ    summed34
 	CMPQ   Tile_Mode+0(DI), $const_Product
-	JNE    skip31
+	JNE    skip35
 	CMPQ   32(SP), $8
-	JNE    skip32
+	JNE    skip36
 
-tap33:
+tap37:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step34:
+step38:
 	VMOVUPD      (BX), Z24
 	VMOVUPD      64(BX), Z25
 	VMOVUPD      128(BX), Z26
@@ -14818,18 +16237,18 @@ step34:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step34
+	JNE          step38
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap33
-	JMP          summed30
+	JNE          tap37
+	JMP          summed34
 
-skip32:
-tap35:
+skip36:
+tap39:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step36:
+step40:
 	VMOVUPD      (BX), Z24
 	VMOVUPD      64(BX), Z25
 	VMOVUPD      128(BX), Z26
@@ -14864,21 +16283,21 @@ step36:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step36
+	JNE          step40
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap35
-	JMP          summed30
+	JNE          tap39
+	JMP          summed34
 
-skip31:
+skip35:
 	CMPQ Tile_Mode+0(DI), $const_Lanewise
-	JNE  skip37
+	JNE  skip41
 
-tap38:
+tap42:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step39:
+step43:
 	VMOVUPD     (BX), Z24
 	VMOVUPD     64(BX), Z25
 	VMOVUPD     128(BX), Z26
@@ -14911,13 +16330,57 @@ step39:
 	ADDQ        R14, AX
 	ADDQ        R15, BX
 	DECQ        CX
-	JNE         step39
+	JNE         step43
 	ADDQ        $8, DX
 	CMPQ        DX, 16(SP)
-	JNE         tap38
-	JMP         summed30
+	JNE         tap42
+	JMP         summed34
 
-skip37:
+skip41:
+	CMPQ Tile_Mode+0(DI), $const_Weighted
+	JNE  skip44
+
+tap45:
+	MOVQ (DX), AX
+	MOVQ Tile_Depth+0(DI), CX
+
+step46:
+	VBROADCASTSD (BX), Z24
+	VFMADD231PD  (R8)(AX*1), Z24, Z0
+	VFMADD231PD  64(R8)(AX*1), Z24, Z1
+	VFMADD231PD  128(R8)(AX*1), Z24, Z2
+	VMOVUPD.Z    192(R8)(AX*1), K1, Z28
+	VFMADD231PD  Z28, Z24, Z3
+	VFMADD231PD  (R9)(AX*1), Z24, Z4
+	VFMADD231PD  64(R9)(AX*1), Z24, Z5
+	VFMADD231PD  128(R9)(AX*1), Z24, Z6
+	VMOVUPD.Z    192(R9)(AX*1), K1, Z28
+	VFMADD231PD  Z28, Z24, Z7
+	VFMADD231PD  (R10)(AX*1), Z24, Z8
+	VFMADD231PD  64(R10)(AX*1), Z24, Z9
+	VFMADD231PD  128(R10)(AX*1), Z24, Z10
+	VMOVUPD.Z    192(R10)(AX*1), K1, Z28
+	VFMADD231PD  Z28, Z24, Z11
+	VFMADD231PD  (R11)(AX*1), Z24, Z12
+	VFMADD231PD  64(R11)(AX*1), Z24, Z13
+	VFMADD231PD  128(R11)(AX*1), Z24, Z14
+	VMOVUPD.Z    192(R11)(AX*1), K1, Z28
+	VFMADD231PD  Z28, Z24, Z15
+	VFMADD231PD  (R12)(AX*1), Z24, Z16
+	VFMADD231PD  64(R12)(AX*1), Z24, Z17
+	VFMADD231PD  128(R12)(AX*1), Z24, Z18
+	VMOVUPD.Z    192(R12)(AX*1), K1, Z28
+	VFMADD231PD  Z28, Z24, Z19
+	ADDQ         R14, AX
+	ADDQ         R15, BX
+	DECQ         CX
+	JNE          step46
+	ADDQ         $8, DX
+	CMPQ         DX, 16(SP)
+	JNE          tap45
+	JMP          summed34
+
+skip44:
 	VBROADCASTSD (BX), Z28
 	VMOVAPS      Z28, Z0
 	VMOVAPS      Z28, Z1
@@ -14940,11 +16403,11 @@ skip37:
 	VMOVAPS      Z28, Z18
 	VMOVAPS      Z28, Z19
 
-tap40:
+tap47:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step41:
+step48:
 	VMOVUPD   (R8)(AX*1), Z28
 	VMAXPD    Z0, Z28, Z0
 	VCMPPD    $3, Z28, Z28, K7
@@ -15028,17 +16491,17 @@ step41:
 	ADDQ      R14, AX
 	ADDQ      R15, BX
 	DECQ      CX
-	JNE       step41
+	JNE       step48
 	ADDQ      $8, DX
 	CMPQ      DX, 16(SP)
-	JNE       tap40
+	JNE       tap47
 
-summed30:
+summed34:
 	MOVQ Tile_Steps+0(DI), DX
 
-next43:
+next50:
 	CMPQ      DX, 24(SP)
-	JEQ       finished42
+	JEQ       finished49
 	MOVQ      Step_Row+0(DX), BX
 	MOVQ      (SP), AX
 	IMULQ     BX, AX
@@ -15046,7 +16509,7 @@ next43:
 	MOVQ      Step_Op+0(DX), CX
 	ADDQ      $Step__size, DX
 	CMPQ      CX, $const_Add
-	JNE       skip44
+	JNE       skip51
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*8), AX
 	VADDPD    (AX), Z0, Z0
@@ -15078,11 +16541,11 @@ next43:
 	VADDPD    128(AX), Z18, Z18
 	VMOVUPD.Z 192(AX), K1, Z28
 	VADDPD    Z28, Z19, Z19
-	JMP       next43
+	JMP       next50
 
-skip44:
+skip51:
 	CMPQ         CX, $const_AtLeast
-	JNE          skip45
+	JNE          skip52
 	VBROADCASTSD (AX), Z28
 	VMAXPD       Z0, Z28, Z0
 	VMAXPD       Z1, Z28, Z1
@@ -15112,11 +16575,11 @@ skip44:
 	VMAXPD       Z17, Z28, Z17
 	VMAXPD       Z18, Z28, Z18
 	VMAXPD       Z19, Z28, Z19
-	JMP          next43
+	JMP          next50
 
-skip45:
+skip52:
 	CMPQ         CX, $const_AtMost
-	JNE          skip46
+	JNE          skip53
 	VBROADCASTSD (AX), Z28
 	VMINPD       Z0, Z28, Z0
 	VMINPD       Z1, Z28, Z1
@@ -15146,11 +16609,11 @@ skip45:
 	VMINPD       Z17, Z28, Z17
 	VMINPD       Z18, Z28, Z18
 	VMINPD       Z19, Z28, Z19
-	JMP          next43
+	JMP          next50
 
-skip46:
+skip53:
 	CMPQ      CX, $const_Mul
-	JNE       skip47
+	JNE       skip54
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*8), AX
 	VMULPD    (AX), Z0, Z0
@@ -15182,11 +16645,11 @@ skip46:
 	VMULPD    128(AX), Z18, Z18
 	VMOVUPD.Z 192(AX), K1, Z28
 	VMULPD    Z28, Z19, Z19
-	JMP       next43
+	JMP       next50
 
-skip47:
+skip54:
 	CMPQ         CX, $const_Shift
-	JNE          skip48
+	JNE          skip55
 	VBROADCASTSD (AX), Z28
 	VADDPD       Z0, Z28, Z0
 	VADDPD       Z1, Z28, Z1
@@ -15216,11 +16679,11 @@ skip47:
 	VADDPD       Z17, Z28, Z17
 	VADDPD       Z18, Z28, Z18
 	VADDPD       Z19, Z28, Z19
-	JMP          next43
+	JMP          next50
 
-skip48:
+skip55:
 	CMPQ         CX, $const_Scale
-	JNE          skip49
+	JNE          skip56
 	VBROADCASTSD (AX), Z28
 	VMULPD       Z0, Z28, Z0
 	VMULPD       Z1, Z28, Z1
@@ -15250,11 +16713,11 @@ skip48:
 	VMULPD       Z17, Z28, Z17
 	VMULPD       Z18, Z28, Z18
 	VMULPD       Z19, Z28, Z19
-	JMP          next43
+	JMP          next50
 
-skip49:
+skip56:
 	CMPQ         CX, $const_Divide
-	JNE          skip50
+	JNE          skip57
 	VBROADCASTSD (AX), Z28
 	VDIVPD       Z28, Z0, Z0
 	VDIVPD       Z28, Z1, Z1
@@ -15284,9 +16747,45 @@ skip49:
 	VDIVPD       Z28, Z17, Z17
 	VDIVPD       Z28, Z18, Z18
 	VDIVPD       Z28, Z19, Z19
-	JMP          next43
+	JMP          next50
 
-skip50:
+skip57:
+	CMPQ      CX, $const_Div
+	JNE       skip58
+	MOVQ      Tile_Col+0(DI), CX
+	LEAQ      (AX)(CX*8), AX
+	VDIVPD    (AX), Z0, Z0
+	VDIVPD    64(AX), Z1, Z1
+	VDIVPD    128(AX), Z2, Z2
+	VMOVUPD.Z 192(AX), K1, Z28
+	VDIVPD    Z28, Z3, Z3
+	ADDQ      BX, AX
+	VDIVPD    (AX), Z4, Z4
+	VDIVPD    64(AX), Z5, Z5
+	VDIVPD    128(AX), Z6, Z6
+	VMOVUPD.Z 192(AX), K1, Z28
+	VDIVPD    Z28, Z7, Z7
+	ADDQ      BX, AX
+	VDIVPD    (AX), Z8, Z8
+	VDIVPD    64(AX), Z9, Z9
+	VDIVPD    128(AX), Z10, Z10
+	VMOVUPD.Z 192(AX), K1, Z28
+	VDIVPD    Z28, Z11, Z11
+	ADDQ      BX, AX
+	VDIVPD    (AX), Z12, Z12
+	VDIVPD    64(AX), Z13, Z13
+	VDIVPD    128(AX), Z14, Z14
+	VMOVUPD.Z 192(AX), K1, Z28
+	VDIVPD    Z28, Z15, Z15
+	ADDQ      BX, AX
+	VDIVPD    (AX), Z16, Z16
+	VDIVPD    64(AX), Z17, Z17
+	VDIVPD    128(AX), Z18, Z18
+	VMOVUPD.Z 192(AX), K1, Z28
+	VDIVPD    Z28, Z19, Z19
+	JMP       next50
+
+skip58:
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*8), AX
 	VMOVUPD   (AX), Z28
@@ -15373,9 +16872,9 @@ skip50:
 	VMAXPD    Z19, Z28, Z19
 	VCMPPD    $3, Z28, Z28, K7
 	VMOVAPD   Z28, K7, Z19
-	JMP       next43
+	JMP       next50
 
-finished42:
+finished49:
 	MOVQ    Tile_CRow+0(DI), BX
 	MOVQ    (SP), AX
 	IMULQ   BX, AX
@@ -15409,15 +16908,15 @@ finished42:
 	ADDQ    $5, (SP)
 	JMP     rows2
 
-fewer27:
+fewer31:
 	CMPQ CX, $4
-	JLT  fewer51
+	JLT  fewer59
 
 	// 4 rows by 4 vectors
 	MOVQ (SP), AX
 	MOVQ Tile_A+0(DI), BX
 	CMPQ Tile_Offsets+8(DI), $0
-	JEQ  strided52
+	JEQ  strided60
 	MOVQ Tile_Offsets+0(DI), CX
 	MOVQ (CX)(AX*8), R8
 	ADDQ BX, R8
@@ -15427,9 +16926,9 @@ fewer27:
 	ADDQ BX, R10
 	MOVQ 24(CX)(AX*8), R11
 	ADDQ BX, R11
-	JMP  found53
+	JMP  found61
 
-strided52:
+strided60:
 	MOVQ  Tile_ARow+0(DI), CX
 	IMULQ CX, AX
 	LEAQ  (BX)(AX*1), R8
@@ -15437,7 +16936,7 @@ strided52:
 	LEAQ  (R9)(CX*1), R10
 	LEAQ  (R10)(CX*1), R11
 
-found53:
+found61:
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	VXORPS Z2, Z2, Z2
@@ -15457,17 +16956,17 @@ found53:
 	MOVQ   Tile_B+0(DI), BX
 	MOVQ   Tile_Taps+0(DI), DX
 	CMPQ   DX, 16(SP)
-	JEQ    summed54
+	JEQ    summed62
 	CMPQ   Tile_Mode+0(DI), $const_Product
-	JNE    skip55
+	JNE    skip63
 	CMPQ   32(SP), $8
-	JNE    skip56
+	JNE    skip64
 
-tap57:
+tap65:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step58:
+step66:
 	VMOVUPD      (BX), Z24
 	VMOVUPD      64(BX), Z25
 	VMOVUPD      128(BX), Z26
@@ -15497,18 +16996,18 @@ step58:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step58
+	JNE          step66
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap57
-	JMP          summed54
+	JNE          tap65
+	JMP          summed62
 
-skip56:
-tap59:
+skip64:
+tap67:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step60:
+step68:
 	VMOVUPD      (BX), Z24
 	VMOVUPD      64(BX), Z25
 	VMOVUPD      128(BX), Z26
@@ -15538,21 +17037,21 @@ step60:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step60
+	JNE          step68
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap59
-	JMP          summed54
+	JNE          tap67
+	JMP          summed62
 
-skip55:
+skip63:
 	CMPQ Tile_Mode+0(DI), $const_Lanewise
-	JNE  skip61
+	JNE  skip69
 
-tap62:
+tap70:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step63:
+step71:
 	VMOVUPD     (BX), Z24
 	VMOVUPD     64(BX), Z25
 	VMOVUPD     128(BX), Z26
@@ -15580,13 +17079,52 @@ step63:
 	ADDQ        R14, AX
 	ADDQ        R15, BX
 	DECQ        CX
-	JNE         step63
+	JNE         step71
 	ADDQ        $8, DX
 	CMPQ        DX, 16(SP)
-	JNE         tap62
-	JMP         summed54
+	JNE         tap70
+	JMP         summed62
 
-skip61:
+skip69:
+	CMPQ Tile_Mode+0(DI), $const_Weighted
+	JNE  skip72
+
+tap73:
+	MOVQ (DX), AX
+	MOVQ Tile_Depth+0(DI), CX
+
+step74:
+	VBROADCASTSD (BX), Z24
+	VFMADD231PD  (R8)(AX*1), Z24, Z0
+	VFMADD231PD  64(R8)(AX*1), Z24, Z1
+	VFMADD231PD  128(R8)(AX*1), Z24, Z2
+	VMOVUPD.Z    192(R8)(AX*1), K1, Z28
+	VFMADD231PD  Z28, Z24, Z3
+	VFMADD231PD  (R9)(AX*1), Z24, Z4
+	VFMADD231PD  64(R9)(AX*1), Z24, Z5
+	VFMADD231PD  128(R9)(AX*1), Z24, Z6
+	VMOVUPD.Z    192(R9)(AX*1), K1, Z28
+	VFMADD231PD  Z28, Z24, Z7
+	VFMADD231PD  (R10)(AX*1), Z24, Z8
+	VFMADD231PD  64(R10)(AX*1), Z24, Z9
+	VFMADD231PD  128(R10)(AX*1), Z24, Z10
+	VMOVUPD.Z    192(R10)(AX*1), K1, Z28
+	VFMADD231PD  Z28, Z24, Z11
+	VFMADD231PD  (R11)(AX*1), Z24, Z12
+	VFMADD231PD  64(R11)(AX*1), Z24, Z13
+	VFMADD231PD  128(R11)(AX*1), Z24, Z14
+	VMOVUPD.Z    192(R11)(AX*1), K1, Z28
+	VFMADD231PD  Z28, Z24, Z15
+	ADDQ         R14, AX
+	ADDQ         R15, BX
+	DECQ         CX
+	JNE          step74
+	ADDQ         $8, DX
+	CMPQ         DX, 16(SP)
+	JNE          tap73
+	JMP          summed62
+
+skip72:
 	VBROADCASTSD (BX), Z28
 	VMOVAPS      Z28, Z0
 	VMOVAPS      Z28, Z1
@@ -15605,11 +17143,11 @@ skip61:
 	VMOVAPS      Z28, Z14
 	VMOVAPS      Z28, Z15
 
-tap64:
+tap75:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step65:
+step76:
 	VMOVUPD   (R8)(AX*1), Z28
 	VMAXPD    Z0, Z28, Z0
 	VCMPPD    $3, Z28, Z28, K7
@@ -15677,17 +17215,17 @@ step65:
 	ADDQ      R14, AX
 	ADDQ      R15, BX
 	DECQ      CX
-	JNE       step65
+	JNE       step76
 	ADDQ      $8, DX
 	CMPQ      DX, 16(SP)
-	JNE       tap64
+	JNE       tap75
 
-summed54:
+summed62:
 	MOVQ Tile_Steps+0(DI), DX
 
-next67:
+next78:
 	CMPQ      DX, 24(SP)
-	JEQ       finished66
+	JEQ       finished77
 	MOVQ      Step_Row+0(DX), BX
 	MOVQ      (SP), AX
 	IMULQ     BX, AX
@@ -15695,7 +17233,7 @@ next67:
 	MOVQ      Step_Op+0(DX), CX
 	ADDQ      $Step__size, DX
 	CMPQ      CX, $const_Add
-	JNE       skip68
+	JNE       skip79
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*8), AX
 	VADDPD    (AX), Z0, Z0
@@ -15721,11 +17259,11 @@ next67:
 	VADDPD    128(AX), Z14, Z14
 	VMOVUPD.Z 192(AX), K1, Z28
 	VADDPD    Z28, Z15, Z15
-	JMP       next67
+	JMP       next78
 
-skip68:
+skip79:
 	CMPQ         CX, $const_AtLeast
-	JNE          skip69
+	JNE          skip80
 	VBROADCASTSD (AX), Z28
 	VMAXPD       Z0, Z28, Z0
 	VMAXPD       Z1, Z28, Z1
@@ -15749,11 +17287,11 @@ skip68:
 	VMAXPD       Z13, Z28, Z13
 	VMAXPD       Z14, Z28, Z14
 	VMAXPD       Z15, Z28, Z15
-	JMP          next67
+	JMP          next78
 
-skip69:
+skip80:
 	CMPQ         CX, $const_AtMost
-	JNE          skip70
+	JNE          skip81
 	VBROADCASTSD (AX), Z28
 	VMINPD       Z0, Z28, Z0
 	VMINPD       Z1, Z28, Z1
@@ -15777,11 +17315,11 @@ skip69:
 	VMINPD       Z13, Z28, Z13
 	VMINPD       Z14, Z28, Z14
 	VMINPD       Z15, Z28, Z15
-	JMP          next67
+	JMP          next78
 
-skip70:
+skip81:
 	CMPQ      CX, $const_Mul
-	JNE       skip71
+	JNE       skip82
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*8), AX
 	VMULPD    (AX), Z0, Z0
@@ -15807,11 +17345,11 @@ skip70:
 	VMULPD    128(AX), Z14, Z14
 	VMOVUPD.Z 192(AX), K1, Z28
 	VMULPD    Z28, Z15, Z15
-	JMP       next67
+	JMP       next78
 
-skip71:
+skip82:
 	CMPQ         CX, $const_Shift
-	JNE          skip72
+	JNE          skip83
 	VBROADCASTSD (AX), Z28
 	VADDPD       Z0, Z28, Z0
 	VADDPD       Z1, Z28, Z1
@@ -15835,11 +17373,11 @@ skip71:
 	VADDPD       Z13, Z28, Z13
 	VADDPD       Z14, Z28, Z14
 	VADDPD       Z15, Z28, Z15
-	JMP          next67
+	JMP          next78
 
-skip72:
+skip83:
 	CMPQ         CX, $const_Scale
-	JNE          skip73
+	JNE          skip84
 	VBROADCASTSD (AX), Z28
 	VMULPD       Z0, Z28, Z0
 	VMULPD       Z1, Z28, Z1
@@ -15863,11 +17401,11 @@ skip72:
 	VMULPD       Z13, Z28, Z13
 	VMULPD       Z14, Z28, Z14
 	VMULPD       Z15, Z28, Z15
-	JMP          next67
+	JMP          next78
 
-skip73:
+skip84:
 	CMPQ         CX, $const_Divide
-	JNE          skip74
+	JNE          skip85
 	VBROADCASTSD (AX), Z28
 	VDIVPD       Z28, Z0, Z0
 	VDIVPD       Z28, Z1, Z1
@@ -15891,9 +17429,39 @@ skip73:
 	VDIVPD       Z28, Z13, Z13
 	VDIVPD       Z28, Z14, Z14
 	VDIVPD       Z28, Z15, Z15
-	JMP          next67
+	JMP          next78
 
-skip74:
+skip85:
+	CMPQ      CX, $const_Div
+	JNE       skip86
+	MOVQ      Tile_Col+0(DI), CX
+	LEAQ      (AX)(CX*8), AX
+	VDIVPD    (AX), Z0, Z0
+	VDIVPD    64(AX), Z1, Z1
+	VDIVPD    128(AX), Z2, Z2
+	VMOVUPD.Z 192(AX), K1, Z28
+	VDIVPD    Z28, Z3, Z3
+	ADDQ      BX, AX
+	VDIVPD    (AX), Z4, Z4
+	VDIVPD    64(AX), Z5, Z5
+	VDIVPD    128(AX), Z6, Z6
+	VMOVUPD.Z 192(AX), K1, Z28
+	VDIVPD    Z28, Z7, Z7
+	ADDQ      BX, AX
+	VDIVPD    (AX), Z8, Z8
+	VDIVPD    64(AX), Z9, Z9
+	VDIVPD    128(AX), Z10, Z10
+	VMOVUPD.Z 192(AX), K1, Z28
+	VDIVPD    Z28, Z11, Z11
+	ADDQ      BX, AX
+	VDIVPD    (AX), Z12, Z12
+	VDIVPD    64(AX), Z13, Z13
+	VDIVPD    128(AX), Z14, Z14
+	VMOVUPD.Z 192(AX), K1, Z28
+	VDIVPD    Z28, Z15, Z15
+	JMP       next78
+
+skip86:
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*8), AX
 	VMOVUPD   (AX), Z28
@@ -15963,9 +17531,9 @@ skip74:
 	VMAXPD    Z15, Z28, Z15
 	VCMPPD    $3, Z28, Z28, K7
 	VMOVAPD   Z28, K7, Z15
-	JMP       next67
+	JMP       next78
 
-finished66:
+finished77:
 	MOVQ    Tile_CRow+0(DI), BX
 	MOVQ    (SP), AX
 	IMULQ   BX, AX
@@ -15994,15 +17562,15 @@ finished66:
 	ADDQ    $4, (SP)
 	JMP     rows2
 
-fewer51:
+fewer59:
 	CMPQ CX, $3
-	JLT  fewer75
+	JLT  fewer87
 
 	// 3 rows by 4 vectors
 	MOVQ (SP), AX
 	MOVQ Tile_A+0(DI), BX
 	CMPQ Tile_Offsets+8(DI), $0
-	JEQ  strided76
+	JEQ  strided88
 	MOVQ Tile_Offsets+0(DI), CX
 	MOVQ (CX)(AX*8), R8
 	ADDQ BX, R8
@@ -16010,16 +17578,16 @@ fewer51:
 	ADDQ BX, R9
 	MOVQ 16(CX)(AX*8), R10
 	ADDQ BX, R10
-	JMP  found77
+	JMP  found89
 
-strided76:
+strided88:
 	MOVQ  Tile_ARow+0(DI), CX
 	IMULQ CX, AX
 	LEAQ  (BX)(AX*1), R8
 	LEAQ  (R8)(CX*1), R9
 	LEAQ  (R9)(CX*1), R10
 
-found77:
+found89:
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	VXORPS Z2, Z2, Z2
@@ -16035,17 +17603,17 @@ found77:
 	MOVQ   Tile_B+0(DI), BX
 	MOVQ   Tile_Taps+0(DI), DX
 	CMPQ   DX, 16(SP)
-	JEQ    summed78
+	JEQ    summed90
 	CMPQ   Tile_Mode+0(DI), $const_Product
-	JNE    skip79
+	JNE    skip91
 	CMPQ   32(SP), $8
-	JNE    skip80
+	JNE    skip92
 
-tap81:
+tap93:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step82:
+step94:
 	VMOVUPD      (BX), Z24
 	VMOVUPD      64(BX), Z25
 	VMOVUPD      128(BX), Z26
@@ -16070,18 +17638,18 @@ step82:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step82
+	JNE          step94
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap81
-	JMP          summed78
+	JNE          tap93
+	JMP          summed90
 
-skip80:
-tap83:
+skip92:
+tap95:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step84:
+step96:
 	VMOVUPD      (BX), Z24
 	VMOVUPD      64(BX), Z25
 	VMOVUPD      128(BX), Z26
@@ -16106,21 +17674,21 @@ step84:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step84
+	JNE          step96
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap83
-	JMP          summed78
+	JNE          tap95
+	JMP          summed90
 
-skip79:
+skip91:
 	CMPQ Tile_Mode+0(DI), $const_Lanewise
-	JNE  skip85
+	JNE  skip97
 
-tap86:
+tap98:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step87:
+step99:
 	VMOVUPD     (BX), Z24
 	VMOVUPD     64(BX), Z25
 	VMOVUPD     128(BX), Z26
@@ -16143,13 +17711,47 @@ step87:
 	ADDQ        R14, AX
 	ADDQ        R15, BX
 	DECQ        CX
-	JNE         step87
+	JNE         step99
 	ADDQ        $8, DX
 	CMPQ        DX, 16(SP)
-	JNE         tap86
-	JMP         summed78
+	JNE         tap98
+	JMP         summed90
 
-skip85:
+skip97:
+	CMPQ Tile_Mode+0(DI), $const_Weighted
+	JNE  skip100
+
+tap101:
+	MOVQ (DX), AX
+	MOVQ Tile_Depth+0(DI), CX
+
+step102:
+	VBROADCASTSD (BX), Z24
+	VFMADD231PD  (R8)(AX*1), Z24, Z0
+	VFMADD231PD  64(R8)(AX*1), Z24, Z1
+	VFMADD231PD  128(R8)(AX*1), Z24, Z2
+	VMOVUPD.Z    192(R8)(AX*1), K1, Z28
+	VFMADD231PD  Z28, Z24, Z3
+	VFMADD231PD  (R9)(AX*1), Z24, Z4
+	VFMADD231PD  64(R9)(AX*1), Z24, Z5
+	VFMADD231PD  128(R9)(AX*1), Z24, Z6
+	VMOVUPD.Z    192(R9)(AX*1), K1, Z28
+	VFMADD231PD  Z28, Z24, Z7
+	VFMADD231PD  (R10)(AX*1), Z24, Z8
+	VFMADD231PD  64(R10)(AX*1), Z24, Z9
+	VFMADD231PD  128(R10)(AX*1), Z24, Z10
+	VMOVUPD.Z    192(R10)(AX*1), K1, Z28
+	VFMADD231PD  Z28, Z24, Z11
+	ADDQ         R14, AX
+	ADDQ         R15, BX
+	DECQ         CX
+	JNE          step102
+	ADDQ         $8, DX
+	CMPQ         DX, 16(SP)
+	JNE          tap101
+	JMP          summed90
+
+skip100:
 	VBROADCASTSD (BX), Z28
 	VMOVAPS      Z28, Z0
 	VMOVAPS      Z28, Z1
@@ -16164,11 +17766,11 @@ skip85:
 	VMOVAPS      Z28, Z10
 	VMOVAPS      Z28, Z11
 
-tap88:
+tap103:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step89:
+step104:
 	VMOVUPD   (R8)(AX*1), Z28
 	VMAXPD    Z0, Z28, Z0
 	VCMPPD    $3, Z28, Z28, K7
@@ -16220,17 +17822,17 @@ step89:
 	ADDQ      R14, AX
 	ADDQ      R15, BX
 	DECQ      CX
-	JNE       step89
+	JNE       step104
 	ADDQ      $8, DX
 	CMPQ      DX, 16(SP)
-	JNE       tap88
+	JNE       tap103
 
-summed78:
+summed90:
 	MOVQ Tile_Steps+0(DI), DX
 
-next91:
+next106:
 	CMPQ      DX, 24(SP)
-	JEQ       finished90
+	JEQ       finished105
 	MOVQ      Step_Row+0(DX), BX
 	MOVQ      (SP), AX
 	IMULQ     BX, AX
@@ -16238,7 +17840,7 @@ next91:
 	MOVQ      Step_Op+0(DX), CX
 	ADDQ      $Step__size, DX
 	CMPQ      CX, $const_Add
-	JNE       skip92
+	JNE       skip107
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*8), AX
 	VADDPD    (AX), Z0, Z0
@@ -16258,11 +17860,11 @@ next91:
 	VADDPD    128(AX), Z10, Z10
 	VMOVUPD.Z 192(AX), K1, Z28
 	VADDPD    Z28, Z11, Z11
-	JMP       next91
+	JMP       next106
 
-skip92:
+skip107:
 	CMPQ         CX, $const_AtLeast
-	JNE          skip93
+	JNE          skip108
 	VBROADCASTSD (AX), Z28
 	VMAXPD       Z0, Z28, Z0
 	VMAXPD       Z1, Z28, Z1
@@ -16280,11 +17882,11 @@ skip92:
 	VMAXPD       Z9, Z28, Z9
 	VMAXPD       Z10, Z28, Z10
 	VMAXPD       Z11, Z28, Z11
-	JMP          next91
+	JMP          next106
 
-skip93:
+skip108:
 	CMPQ         CX, $const_AtMost
-	JNE          skip94
+	JNE          skip109
 	VBROADCASTSD (AX), Z28
 	VMINPD       Z0, Z28, Z0
 	VMINPD       Z1, Z28, Z1
@@ -16302,11 +17904,11 @@ skip93:
 	VMINPD       Z9, Z28, Z9
 	VMINPD       Z10, Z28, Z10
 	VMINPD       Z11, Z28, Z11
-	JMP          next91
+	JMP          next106
 
-skip94:
+skip109:
 	CMPQ      CX, $const_Mul
-	JNE       skip95
+	JNE       skip110
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*8), AX
 	VMULPD    (AX), Z0, Z0
@@ -16326,11 +17928,11 @@ skip94:
 	VMULPD    128(AX), Z10, Z10
 	VMOVUPD.Z 192(AX), K1, Z28
 	VMULPD    Z28, Z11, Z11
-	JMP       next91
+	JMP       next106
 
-skip95:
+skip110:
 	CMPQ         CX, $const_Shift
-	JNE          skip96
+	JNE          skip111
 	VBROADCASTSD (AX), Z28
 	VADDPD       Z0, Z28, Z0
 	VADDPD       Z1, Z28, Z1
@@ -16348,11 +17950,11 @@ skip95:
 	VADDPD       Z9, Z28, Z9
 	VADDPD       Z10, Z28, Z10
 	VADDPD       Z11, Z28, Z11
-	JMP          next91
+	JMP          next106
 
-skip96:
+skip111:
 	CMPQ         CX, $const_Scale
-	JNE          skip97
+	JNE          skip112
 	VBROADCASTSD (AX), Z28
 	VMULPD       Z0, Z28, Z0
 	VMULPD       Z1, Z28, Z1
@@ -16370,11 +17972,11 @@ skip96:
 	VMULPD       Z9, Z28, Z9
 	VMULPD       Z10, Z28, Z10
 	VMULPD       Z11, Z28, Z11
-	JMP          next91
+	JMP          next106
 
-skip97:
+skip112:
 	CMPQ         CX, $const_Divide
-	JNE          skip98
+	JNE          skip113
 	VBROADCASTSD (AX), Z28
 	VDIVPD       Z28, Z0, Z0
 	VDIVPD       Z28, Z1, Z1
@@ -16392,9 +17994,33 @@ skip97:
 	VDIVPD       Z28, Z9, Z9
 	VDIVPD       Z28, Z10, Z10
 	VDIVPD       Z28, Z11, Z11
-	JMP          next91
+	JMP          next106
 
-skip98:
+skip113:
+	CMPQ      CX, $const_Div
+	JNE       skip114
+	MOVQ      Tile_Col+0(DI), CX
+	LEAQ      (AX)(CX*8), AX
+	VDIVPD    (AX), Z0, Z0
+	VDIVPD    64(AX), Z1, Z1
+	VDIVPD    128(AX), Z2, Z2
+	VMOVUPD.Z 192(AX), K1, Z28
+	VDIVPD    Z28, Z3, Z3
+	ADDQ      BX, AX
+	VDIVPD    (AX), Z4, Z4
+	VDIVPD    64(AX), Z5, Z5
+	VDIVPD    128(AX), Z6, Z6
+	VMOVUPD.Z 192(AX), K1, Z28
+	VDIVPD    Z28, Z7, Z7
+	ADDQ      BX, AX
+	VDIVPD    (AX), Z8, Z8
+	VDIVPD    64(AX), Z9, Z9
+	VDIVPD    128(AX), Z10, Z10
+	VMOVUPD.Z 192(AX), K1, Z28
+	VDIVPD    Z28, Z11, Z11
+	JMP       next106
+
+skip114:
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*8), AX
 	VMOVUPD   (AX), Z28
@@ -16447,9 +18073,9 @@ skip98:
 	VMAXPD    Z11, Z28, Z11
 	VCMPPD    $3, Z28, Z28, K7
 	VMOVAPD   Z28, K7, Z11
-	JMP       next91
+	JMP       next106
 
-finished90:
+finished105:
 	MOVQ    Tile_CRow+0(DI), BX
 	MOVQ    (SP), AX
 	IMULQ   BX, AX
@@ -16473,29 +18099,29 @@ finished90:
 	ADDQ    $3, (SP)
 	JMP     rows2
 
-fewer75:
+fewer87:
 	CMPQ CX, $2
-	JLT  fewer99
+	JLT  fewer115
 
 	// 2 rows by 4 vectors
 	MOVQ (SP), AX
 	MOVQ Tile_A+0(DI), BX
 	CMPQ Tile_Offsets+8(DI), $0
-	JEQ  strided100
+	JEQ  strided116
 	MOVQ Tile_Offsets+0(DI), CX
 	MOVQ (CX)(AX*8), R8
 	ADDQ BX, R8
 	MOVQ 8(CX)(AX*8), R9
 	ADDQ BX, R9
-	JMP  found101
+	JMP  found117
 
-strided100:
+strided116:
 	MOVQ  Tile_ARow+0(DI), CX
 	IMULQ CX, AX
 	LEAQ  (BX)(AX*1), R8
 	LEAQ  (R8)(CX*1), R9
 
-found101:
+found117:
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	VXORPS Z2, Z2, Z2
@@ -16507,17 +18133,17 @@ found101:
 	MOVQ   Tile_B+0(DI), BX
 	MOVQ   Tile_Taps+0(DI), DX
 	CMPQ   DX, 16(SP)
-	JEQ    summed102
+	JEQ    summed118
 	CMPQ   Tile_Mode+0(DI), $const_Product
-	JNE    skip103
+	JNE    skip119
 	CMPQ   32(SP), $8
-	JNE    skip104
+	JNE    skip120
 
-tap105:
+tap121:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step106:
+step122:
 	VMOVUPD      (BX), Z24
 	VMOVUPD      64(BX), Z25
 	VMOVUPD      128(BX), Z26
@@ -16537,18 +18163,18 @@ step106:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step106
+	JNE          step122
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap105
-	JMP          summed102
+	JNE          tap121
+	JMP          summed118
 
-skip104:
-tap107:
+skip120:
+tap123:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step108:
+step124:
 	VMOVUPD      (BX), Z24
 	VMOVUPD      64(BX), Z25
 	VMOVUPD      128(BX), Z26
@@ -16568,21 +18194,21 @@ step108:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step108
+	JNE          step124
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap107
-	JMP          summed102
+	JNE          tap123
+	JMP          summed118
 
-skip103:
+skip119:
 	CMPQ Tile_Mode+0(DI), $const_Lanewise
-	JNE  skip109
+	JNE  skip125
 
-tap110:
+tap126:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step111:
+step127:
 	VMOVUPD     (BX), Z24
 	VMOVUPD     64(BX), Z25
 	VMOVUPD     128(BX), Z26
@@ -16600,13 +18226,42 @@ step111:
 	ADDQ        R14, AX
 	ADDQ        R15, BX
 	DECQ        CX
-	JNE         step111
+	JNE         step127
 	ADDQ        $8, DX
 	CMPQ        DX, 16(SP)
-	JNE         tap110
-	JMP         summed102
+	JNE         tap126
+	JMP         summed118
 
-skip109:
+skip125:
+	CMPQ Tile_Mode+0(DI), $const_Weighted
+	JNE  skip128
+
+tap129:
+	MOVQ (DX), AX
+	MOVQ Tile_Depth+0(DI), CX
+
+step130:
+	VBROADCASTSD (BX), Z24
+	VFMADD231PD  (R8)(AX*1), Z24, Z0
+	VFMADD231PD  64(R8)(AX*1), Z24, Z1
+	VFMADD231PD  128(R8)(AX*1), Z24, Z2
+	VMOVUPD.Z    192(R8)(AX*1), K1, Z28
+	VFMADD231PD  Z28, Z24, Z3
+	VFMADD231PD  (R9)(AX*1), Z24, Z4
+	VFMADD231PD  64(R9)(AX*1), Z24, Z5
+	VFMADD231PD  128(R9)(AX*1), Z24, Z6
+	VMOVUPD.Z    192(R9)(AX*1), K1, Z28
+	VFMADD231PD  Z28, Z24, Z7
+	ADDQ         R14, AX
+	ADDQ         R15, BX
+	DECQ         CX
+	JNE          step130
+	ADDQ         $8, DX
+	CMPQ         DX, 16(SP)
+	JNE          tap129
+	JMP          summed118
+
+skip128:
 	VBROADCASTSD (BX), Z28
 	VMOVAPS      Z28, Z0
 	VMOVAPS      Z28, Z1
@@ -16617,11 +18272,11 @@ skip109:
 	VMOVAPS      Z28, Z6
 	VMOVAPS      Z28, Z7
 
-tap112:
+tap131:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step113:
+step132:
 	VMOVUPD   (R8)(AX*1), Z28
 	VMAXPD    Z0, Z28, Z0
 	VCMPPD    $3, Z28, Z28, K7
@@ -16657,17 +18312,17 @@ step113:
 	ADDQ      R14, AX
 	ADDQ      R15, BX
 	DECQ      CX
-	JNE       step113
+	JNE       step132
 	ADDQ      $8, DX
 	CMPQ      DX, 16(SP)
-	JNE       tap112
+	JNE       tap131
 
-summed102:
+summed118:
 	MOVQ Tile_Steps+0(DI), DX
 
-next115:
+next134:
 	CMPQ      DX, 24(SP)
-	JEQ       finished114
+	JEQ       finished133
 	MOVQ      Step_Row+0(DX), BX
 	MOVQ      (SP), AX
 	IMULQ     BX, AX
@@ -16675,7 +18330,7 @@ next115:
 	MOVQ      Step_Op+0(DX), CX
 	ADDQ      $Step__size, DX
 	CMPQ      CX, $const_Add
-	JNE       skip116
+	JNE       skip135
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*8), AX
 	VADDPD    (AX), Z0, Z0
@@ -16689,11 +18344,11 @@ next115:
 	VADDPD    128(AX), Z6, Z6
 	VMOVUPD.Z 192(AX), K1, Z28
 	VADDPD    Z28, Z7, Z7
-	JMP       next115
+	JMP       next134
 
-skip116:
+skip135:
 	CMPQ         CX, $const_AtLeast
-	JNE          skip117
+	JNE          skip136
 	VBROADCASTSD (AX), Z28
 	VMAXPD       Z0, Z28, Z0
 	VMAXPD       Z1, Z28, Z1
@@ -16705,11 +18360,11 @@ skip116:
 	VMAXPD       Z5, Z28, Z5
 	VMAXPD       Z6, Z28, Z6
 	VMAXPD       Z7, Z28, Z7
-	JMP          next115
+	JMP          next134
 
-skip117:
+skip136:
 	CMPQ         CX, $const_AtMost
-	JNE          skip118
+	JNE          skip137
 	VBROADCASTSD (AX), Z28
 	VMINPD       Z0, Z28, Z0
 	VMINPD       Z1, Z28, Z1
@@ -16721,11 +18376,11 @@ skip117:
 	VMINPD       Z5, Z28, Z5
 	VMINPD       Z6, Z28, Z6
 	VMINPD       Z7, Z28, Z7
-	JMP          next115
+	JMP          next134
 
-skip118:
+skip137:
 	CMPQ      CX, $const_Mul
-	JNE       skip119
+	JNE       skip138
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*8), AX
 	VMULPD    (AX), Z0, Z0
@@ -16739,11 +18394,11 @@ skip118:
 	VMULPD    128(AX), Z6, Z6
 	VMOVUPD.Z 192(AX), K1, Z28
 	VMULPD    Z28, Z7, Z7
-	JMP       next115
+	JMP       next134
 
-skip119:
+skip138:
 	CMPQ         CX, $const_Shift
-	JNE          skip120
+	JNE          skip139
 	VBROADCASTSD (AX), Z28
 	VADDPD       Z0, Z28, Z0
 	VADDPD       Z1, Z28, Z1
@@ -16755,11 +18410,11 @@ skip119:
 	VADDPD       Z5, Z28, Z5
 	VADDPD       Z6, Z28, Z6
 	VADDPD       Z7, Z28, Z7
-	JMP          next115
+	JMP          next134
 
-skip120:
+skip139:
 	CMPQ         CX, $const_Scale
-	JNE          skip121
+	JNE          skip140
 	VBROADCASTSD (AX), Z28
 	VMULPD       Z0, Z28, Z0
 	VMULPD       Z1, Z28, Z1
@@ -16771,11 +18426,11 @@ skip120:
 	VMULPD       Z5, Z28, Z5
 	VMULPD       Z6, Z28, Z6
 	VMULPD       Z7, Z28, Z7
-	JMP          next115
+	JMP          next134
 
-skip121:
+skip140:
 	CMPQ         CX, $const_Divide
-	JNE          skip122
+	JNE          skip141
 	VBROADCASTSD (AX), Z28
 	VDIVPD       Z28, Z0, Z0
 	VDIVPD       Z28, Z1, Z1
@@ -16787,9 +18442,27 @@ skip121:
 	VDIVPD       Z28, Z5, Z5
 	VDIVPD       Z28, Z6, Z6
 	VDIVPD       Z28, Z7, Z7
-	JMP          next115
+	JMP          next134
 
-skip122:
+skip141:
+	CMPQ      CX, $const_Div
+	JNE       skip142
+	MOVQ      Tile_Col+0(DI), CX
+	LEAQ      (AX)(CX*8), AX
+	VDIVPD    (AX), Z0, Z0
+	VDIVPD    64(AX), Z1, Z1
+	VDIVPD    128(AX), Z2, Z2
+	VMOVUPD.Z 192(AX), K1, Z28
+	VDIVPD    Z28, Z3, Z3
+	ADDQ      BX, AX
+	VDIVPD    (AX), Z4, Z4
+	VDIVPD    64(AX), Z5, Z5
+	VDIVPD    128(AX), Z6, Z6
+	VMOVUPD.Z 192(AX), K1, Z28
+	VDIVPD    Z28, Z7, Z7
+	JMP       next134
+
+skip142:
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*8), AX
 	VMOVUPD   (AX), Z28
@@ -16825,9 +18498,9 @@ skip122:
 	VMAXPD    Z7, Z28, Z7
 	VCMPPD    $3, Z28, Z28, K7
 	VMOVAPD   Z28, K7, Z7
-	JMP       next115
+	JMP       next134
 
-finished114:
+finished133:
 	MOVQ    Tile_CRow+0(DI), BX
 	MOVQ    (SP), AX
 	IMULQ   BX, AX
@@ -16846,26 +18519,26 @@ finished114:
 	ADDQ    $2, (SP)
 	JMP     rows2
 
-fewer99:
+fewer115:
 	CMPQ CX, $1
-	JLT  fewer123
+	JLT  fewer143
 
 	// 1 rows by 4 vectors
 	MOVQ (SP), AX
 	MOVQ Tile_A+0(DI), BX
 	CMPQ Tile_Offsets+8(DI), $0
-	JEQ  strided124
+	JEQ  strided144
 	MOVQ Tile_Offsets+0(DI), CX
 	MOVQ (CX)(AX*8), R8
 	ADDQ BX, R8
-	JMP  found125
+	JMP  found145
 
-strided124:
+strided144:
 	MOVQ  Tile_ARow+0(DI), CX
 	IMULQ CX, AX
 	LEAQ  (BX)(AX*1), R8
 
-found125:
+found145:
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	VXORPS Z2, Z2, Z2
@@ -16873,17 +18546,17 @@ found125:
 	MOVQ   Tile_B+0(DI), BX
 	MOVQ   Tile_Taps+0(DI), DX
 	CMPQ   DX, 16(SP)
-	JEQ    summed126
+	JEQ    summed146
 	CMPQ   Tile_Mode+0(DI), $const_Product
-	JNE    skip127
+	JNE    skip147
 	CMPQ   32(SP), $8
-	JNE    skip128
+	JNE    skip148
 
-tap129:
+tap149:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step130:
+step150:
 	VMOVUPD      (BX), Z24
 	VMOVUPD      64(BX), Z25
 	VMOVUPD      128(BX), Z26
@@ -16898,18 +18571,18 @@ step130:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step130
+	JNE          step150
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap129
-	JMP          summed126
+	JNE          tap149
+	JMP          summed146
 
-skip128:
-tap131:
+skip148:
+tap151:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step132:
+step152:
 	VMOVUPD      (BX), Z24
 	VMOVUPD      64(BX), Z25
 	VMOVUPD      128(BX), Z26
@@ -16924,21 +18597,21 @@ step132:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step132
+	JNE          step152
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap131
-	JMP          summed126
+	JNE          tap151
+	JMP          summed146
 
-skip127:
+skip147:
 	CMPQ Tile_Mode+0(DI), $const_Lanewise
-	JNE  skip133
+	JNE  skip153
 
-tap134:
+tap154:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step135:
+step155:
 	VMOVUPD     (BX), Z24
 	VMOVUPD     64(BX), Z25
 	VMOVUPD     128(BX), Z26
@@ -16951,24 +18624,48 @@ step135:
 	ADDQ        R14, AX
 	ADDQ        R15, BX
 	DECQ        CX
-	JNE         step135
+	JNE         step155
 	ADDQ        $8, DX
 	CMPQ        DX, 16(SP)
-	JNE         tap134
-	JMP         summed126
+	JNE         tap154
+	JMP         summed146
 
-skip133:
+skip153:
+	CMPQ Tile_Mode+0(DI), $const_Weighted
+	JNE  skip156
+
+tap157:
+	MOVQ (DX), AX
+	MOVQ Tile_Depth+0(DI), CX
+
+step158:
+	VBROADCASTSD (BX), Z24
+	VFMADD231PD  (R8)(AX*1), Z24, Z0
+	VFMADD231PD  64(R8)(AX*1), Z24, Z1
+	VFMADD231PD  128(R8)(AX*1), Z24, Z2
+	VMOVUPD.Z    192(R8)(AX*1), K1, Z28
+	VFMADD231PD  Z28, Z24, Z3
+	ADDQ         R14, AX
+	ADDQ         R15, BX
+	DECQ         CX
+	JNE          step158
+	ADDQ         $8, DX
+	CMPQ         DX, 16(SP)
+	JNE          tap157
+	JMP          summed146
+
+skip156:
 	VBROADCASTSD (BX), Z28
 	VMOVAPS      Z28, Z0
 	VMOVAPS      Z28, Z1
 	VMOVAPS      Z28, Z2
 	VMOVAPS      Z28, Z3
 
-tap136:
+tap159:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step137:
+step160:
 	VMOVUPD   (R8)(AX*1), Z28
 	VMAXPD    Z0, Z28, Z0
 	VCMPPD    $3, Z28, Z28, K7
@@ -16988,17 +18685,17 @@ step137:
 	ADDQ      R14, AX
 	ADDQ      R15, BX
 	DECQ      CX
-	JNE       step137
+	JNE       step160
 	ADDQ      $8, DX
 	CMPQ      DX, 16(SP)
-	JNE       tap136
+	JNE       tap159
 
-summed126:
+summed146:
 	MOVQ Tile_Steps+0(DI), DX
 
-next139:
+next162:
 	CMPQ      DX, 24(SP)
-	JEQ       finished138
+	JEQ       finished161
 	MOVQ      Step_Row+0(DX), BX
 	MOVQ      (SP), AX
 	IMULQ     BX, AX
@@ -17006,7 +18703,7 @@ next139:
 	MOVQ      Step_Op+0(DX), CX
 	ADDQ      $Step__size, DX
 	CMPQ      CX, $const_Add
-	JNE       skip140
+	JNE       skip163
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*8), AX
 	VADDPD    (AX), Z0, Z0
@@ -17014,31 +18711,31 @@ next139:
 	VADDPD    128(AX), Z2, Z2
 	VMOVUPD.Z 192(AX), K1, Z28
 	VADDPD    Z28, Z3, Z3
-	JMP       next139
+	JMP       next162
 
-skip140:
+skip163:
 	CMPQ         CX, $const_AtLeast
-	JNE          skip141
+	JNE          skip164
 	VBROADCASTSD (AX), Z28
 	VMAXPD       Z0, Z28, Z0
 	VMAXPD       Z1, Z28, Z1
 	VMAXPD       Z2, Z28, Z2
 	VMAXPD       Z3, Z28, Z3
-	JMP          next139
+	JMP          next162
 
-skip141:
+skip164:
 	CMPQ         CX, $const_AtMost
-	JNE          skip142
+	JNE          skip165
 	VBROADCASTSD (AX), Z28
 	VMINPD       Z0, Z28, Z0
 	VMINPD       Z1, Z28, Z1
 	VMINPD       Z2, Z28, Z2
 	VMINPD       Z3, Z28, Z3
-	JMP          next139
+	JMP          next162
 
-skip142:
+skip165:
 	CMPQ      CX, $const_Mul
-	JNE       skip143
+	JNE       skip166
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*8), AX
 	VMULPD    (AX), Z0, Z0
@@ -17046,39 +18743,51 @@ skip142:
 	VMULPD    128(AX), Z2, Z2
 	VMOVUPD.Z 192(AX), K1, Z28
 	VMULPD    Z28, Z3, Z3
-	JMP       next139
+	JMP       next162
 
-skip143:
+skip166:
 	CMPQ         CX, $const_Shift
-	JNE          skip144
+	JNE          skip167
 	VBROADCASTSD (AX), Z28
 	VADDPD       Z0, Z28, Z0
 	VADDPD       Z1, Z28, Z1
 	VADDPD       Z2, Z28, Z2
 	VADDPD       Z3, Z28, Z3
-	JMP          next139
+	JMP          next162
 
-skip144:
+skip167:
 	CMPQ         CX, $const_Scale
-	JNE          skip145
+	JNE          skip168
 	VBROADCASTSD (AX), Z28
 	VMULPD       Z0, Z28, Z0
 	VMULPD       Z1, Z28, Z1
 	VMULPD       Z2, Z28, Z2
 	VMULPD       Z3, Z28, Z3
-	JMP          next139
+	JMP          next162
 
-skip145:
+skip168:
 	CMPQ         CX, $const_Divide
-	JNE          skip146
+	JNE          skip169
 	VBROADCASTSD (AX), Z28
 	VDIVPD       Z28, Z0, Z0
 	VDIVPD       Z28, Z1, Z1
 	VDIVPD       Z28, Z2, Z2
 	VDIVPD       Z28, Z3, Z3
-	JMP          next139
+	JMP          next162
 
-skip146:
+skip169:
+	CMPQ      CX, $const_Div
+	JNE       skip170
+	MOVQ      Tile_Col+0(DI), CX
+	LEAQ      (AX)(CX*8), AX
+	VDIVPD    (AX), Z0, Z0
+	VDIVPD    64(AX), Z1, Z1
+	VDIVPD    128(AX), Z2, Z2
+	VMOVUPD.Z 192(AX), K1, Z28
+	VDIVPD    Z28, Z3, Z3
+	JMP       next162
+
+skip170:
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*8), AX
 	VMOVUPD   (AX), Z28
@@ -17097,9 +18806,9 @@ skip146:
 	VMAXPD    Z3, Z28, Z3
 	VCMPPD    $3, Z28, Z28, K7
 	VMOVAPD   Z28, K7, Z3
-	JMP       next139
+	JMP       next162
 
-finished138:
+finished161:
 	MOVQ    Tile_CRow+0(DI), BX
 	MOVQ    (SP), AX
 	IMULQ   BX, AX
@@ -17113,27 +18822,27 @@ finished138:
 	ADDQ    $1, (SP)
 	JMP     rows2
 
-fewer123:
+fewer143:
 	VZEROUPPER
 	RET
 
 skip1:
 	CMPQ CX, $2
-	JNE  skip147
+	JNE  skip171
 
-rows148:
+rows172:
 	MOVQ 8(SP), CX
 	SUBQ (SP), CX
 	CMPQ CX, $6
-	JLT  fewer149
+	JLT  fewer173
 	CMPQ CX, $7
-	JEQ  fewer149
+	JEQ  fewer173
 
 	// 6 rows by 3 vectors
 	MOVQ (SP), AX
 	MOVQ Tile_A+0(DI), BX
 	CMPQ Tile_Offsets+8(DI), $0
-	JEQ  strided150
+	JEQ  strided174
 	MOVQ Tile_Offsets+0(DI), CX
 	MOVQ (CX)(AX*8), R8
 	ADDQ BX, R8
@@ -17147,9 +18856,9 @@ rows148:
 	ADDQ BX, R12
 	MOVQ 40(CX)(AX*8), R13
 	ADDQ BX, R13
-	JMP  found151
+	JMP  found175
 
-strided150:
+strided174:
 	MOVQ  Tile_ARow+0(DI), CX
 	IMULQ CX, AX
 	LEAQ  (BX)(AX*1), R8
@@ -17159,7 +18868,7 @@ strided150:
 	LEAQ  (R11)(CX*1), R12
 	LEAQ  (R12)(CX*1), R13
 
-found151:
+found175:
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	VXORPS Z2, Z2, Z2
@@ -17181,17 +18890,17 @@ found151:
 	MOVQ   Tile_B+0(DI), BX
 	MOVQ   Tile_Taps+0(DI), DX
 	CMPQ   DX, 16(SP)
-	JEQ    summed152
+	JEQ    summed176
 	CMPQ   Tile_Mode+0(DI), $const_Product
-	JNE    skip153
+	JNE    skip177
 	CMPQ   32(SP), $8
-	JNE    skip154
+	JNE    skip178
 
-tap155:
+tap179:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step156:
+step180:
 	VMOVUPD      (BX), Z24
 	VMOVUPD      64(BX), Z25
 	VMOVUPD      128(BX), Z26
@@ -17224,18 +18933,18 @@ step156:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step156
+	JNE          step180
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap155
-	JMP          summed152
+	JNE          tap179
+	JMP          summed176
 
-skip154:
-tap157:
+skip178:
+tap181:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step158:
+step182:
 	VMOVUPD      (BX), Z24
 	VMOVUPD      64(BX), Z25
 	VMOVUPD.Z    128(BX), K1, Z26
@@ -17268,21 +18977,21 @@ step158:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step158
+	JNE          step182
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap157
-	JMP          summed152
+	JNE          tap181
+	JMP          summed176
 
-skip153:
+skip177:
 	CMPQ Tile_Mode+0(DI), $const_Lanewise
-	JNE  skip159
+	JNE  skip183
 
-tap160:
+tap184:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step161:
+step185:
 	VMOVUPD     (BX), Z24
 	VMOVUPD     64(BX), Z25
 	VMOVUPD.Z   128(BX), K1, Z26
@@ -17313,13 +19022,56 @@ step161:
 	ADDQ        R14, AX
 	ADDQ        R15, BX
 	DECQ        CX
-	JNE         step161
+	JNE         step185
 	ADDQ        $8, DX
 	CMPQ        DX, 16(SP)
-	JNE         tap160
-	JMP         summed152
+	JNE         tap184
+	JMP         summed176
 
-skip159:
+skip183:
+	CMPQ Tile_Mode+0(DI), $const_Weighted
+	JNE  skip186
+
+tap187:
+	MOVQ (DX), AX
+	MOVQ Tile_Depth+0(DI), CX
+
+step188:
+	VBROADCASTSD (BX), Z24
+	VFMADD231PD  (R8)(AX*1), Z24, Z0
+	VFMADD231PD  64(R8)(AX*1), Z24, Z1
+	VMOVUPD.Z    128(R8)(AX*1), K1, Z28
+	VFMADD231PD  Z28, Z24, Z2
+	VFMADD231PD  (R9)(AX*1), Z24, Z3
+	VFMADD231PD  64(R9)(AX*1), Z24, Z4
+	VMOVUPD.Z    128(R9)(AX*1), K1, Z28
+	VFMADD231PD  Z28, Z24, Z5
+	VFMADD231PD  (R10)(AX*1), Z24, Z6
+	VFMADD231PD  64(R10)(AX*1), Z24, Z7
+	VMOVUPD.Z    128(R10)(AX*1), K1, Z28
+	VFMADD231PD  Z28, Z24, Z8
+	VFMADD231PD  (R11)(AX*1), Z24, Z9
+	VFMADD231PD  64(R11)(AX*1), Z24, Z10
+	VMOVUPD.Z    128(R11)(AX*1), K1, Z28
+	VFMADD231PD  Z28, Z24, Z11
+	VFMADD231PD  (R12)(AX*1), Z24, Z12
+	VFMADD231PD  64(R12)(AX*1), Z24, Z13
+	VMOVUPD.Z    128(R12)(AX*1), K1, Z28
+	VFMADD231PD  Z28, Z24, Z14
+	VFMADD231PD  (R13)(AX*1), Z24, Z15
+	VFMADD231PD  64(R13)(AX*1), Z24, Z16
+	VMOVUPD.Z    128(R13)(AX*1), K1, Z28
+	VFMADD231PD  Z28, Z24, Z17
+	ADDQ         R14, AX
+	ADDQ         R15, BX
+	DECQ         CX
+	JNE          step188
+	ADDQ         $8, DX
+	CMPQ         DX, 16(SP)
+	JNE          tap187
+	JMP          summed176
+
+skip186:
 	VBROADCASTSD (BX), Z28
 	VMOVAPS      Z28, Z0
 	VMOVAPS      Z28, Z1
@@ -17340,11 +19092,11 @@ skip159:
 	VMOVAPS      Z28, Z16
 	VMOVAPS      Z28, Z17
 
-tap162:
+tap189:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step163:
+step190:
 	VMOVUPD   (R8)(AX*1), Z28
 	VMAXPD    Z0, Z28, Z0
 	VCMPPD    $3, Z28, Z28, K7
@@ -17420,17 +19172,17 @@ step163:
 	ADDQ      R14, AX
 	ADDQ      R15, BX
 	DECQ      CX
-	JNE       step163
+	JNE       step190
 	ADDQ      $8, DX
 	CMPQ      DX, 16(SP)
-	JNE       tap162
+	JNE       tap189
 
-summed152:
+summed176:
 	MOVQ Tile_Steps+0(DI), DX
 
-next165:
+next192:
 	CMPQ      DX, 24(SP)
-	JEQ       finished164
+	JEQ       finished191
 	MOVQ      Step_Row+0(DX), BX
 	MOVQ      (SP), AX
 	IMULQ     BX, AX
@@ -17438,7 +19190,7 @@ next165:
 	MOVQ      Step_Op+0(DX), CX
 	ADDQ      $Step__size, DX
 	CMPQ      CX, $const_Add
-	JNE       skip166
+	JNE       skip193
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*8), AX
 	VADDPD    (AX), Z0, Z0
@@ -17470,11 +19222,11 @@ next165:
 	VADDPD    64(AX), Z16, Z16
 	VMOVUPD.Z 128(AX), K1, Z28
 	VADDPD    Z28, Z17, Z17
-	JMP       next165
+	JMP       next192
 
-skip166:
+skip193:
 	CMPQ         CX, $const_AtLeast
-	JNE          skip167
+	JNE          skip194
 	VBROADCASTSD (AX), Z28
 	VMAXPD       Z0, Z28, Z0
 	VMAXPD       Z1, Z28, Z1
@@ -17504,11 +19256,11 @@ skip166:
 	VMAXPD       Z15, Z28, Z15
 	VMAXPD       Z16, Z28, Z16
 	VMAXPD       Z17, Z28, Z17
-	JMP          next165
+	JMP          next192
 
-skip167:
+skip194:
 	CMPQ         CX, $const_AtMost
-	JNE          skip168
+	JNE          skip195
 	VBROADCASTSD (AX), Z28
 	VMINPD       Z0, Z28, Z0
 	VMINPD       Z1, Z28, Z1
@@ -17538,11 +19290,11 @@ skip167:
 	VMINPD       Z15, Z28, Z15
 	VMINPD       Z16, Z28, Z16
 	VMINPD       Z17, Z28, Z17
-	JMP          next165
+	JMP          next192
 
-skip168:
+skip195:
 	CMPQ      CX, $const_Mul
-	JNE       skip169
+	JNE       skip196
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*8), AX
 	VMULPD    (AX), Z0, Z0
@@ -17574,11 +19326,11 @@ skip168:
 	VMULPD    64(AX), Z16, Z16
 	VMOVUPD.Z 128(AX), K1, Z28
 	VMULPD    Z28, Z17, Z17
-	JMP       next165
+	JMP       next192
 
-skip169:
+skip196:
 	CMPQ         CX, $const_Shift
-	JNE          skip170
+	JNE          skip197
 	VBROADCASTSD (AX), Z28
 	VADDPD       Z0, Z28, Z0
 	VADDPD       Z1, Z28, Z1
@@ -17608,11 +19360,11 @@ skip169:
 	VADDPD       Z15, Z28, Z15
 	VADDPD       Z16, Z28, Z16
 	VADDPD       Z17, Z28, Z17
-	JMP          next165
+	JMP          next192
 
-skip170:
+skip197:
 	CMPQ         CX, $const_Scale
-	JNE          skip171
+	JNE          skip198
 	VBROADCASTSD (AX), Z28
 	VMULPD       Z0, Z28, Z0
 	VMULPD       Z1, Z28, Z1
@@ -17642,11 +19394,11 @@ skip170:
 	VMULPD       Z15, Z28, Z15
 	VMULPD       Z16, Z28, Z16
 	VMULPD       Z17, Z28, Z17
-	JMP          next165
+	JMP          next192
 
-skip171:
+skip198:
 	CMPQ         CX, $const_Divide
-	JNE          skip172
+	JNE          skip199
 	VBROADCASTSD (AX), Z28
 	VDIVPD       Z28, Z0, Z0
 	VDIVPD       Z28, Z1, Z1
@@ -17676,9 +19428,45 @@ skip171:
 	VDIVPD       Z28, Z15, Z15
 	VDIVPD       Z28, Z16, Z16
 	VDIVPD       Z28, Z17, Z17
-	JMP          next165
+	JMP          next192
 
-skip172:
+skip199:
+	CMPQ      CX, $const_Div
+	JNE       skip200
+	MOVQ      Tile_Col+0(DI), CX
+	LEAQ      (AX)(CX*8), AX
+	VDIVPD    (AX), Z0, Z0
+	VDIVPD    64(AX), Z1, Z1
+	VMOVUPD.Z 128(AX), K1, Z28
+	VDIVPD    Z28, Z2, Z2
+	ADDQ      BX, AX
+	VDIVPD    (AX), Z3, Z3
+	VDIVPD    64(AX), Z4, Z4
+	VMOVUPD.Z 128(AX), K1, Z28
+	VDIVPD    Z28, Z5, Z5
+	ADDQ      BX, AX
+	VDIVPD    (AX), Z6, Z6
+	VDIVPD    64(AX), Z7, Z7
+	VMOVUPD.Z 128(AX), K1, Z28
+	VDIVPD    Z28, Z8, Z8
+	ADDQ      BX, AX
+	VDIVPD    (AX), Z9, Z9
+	VDIVPD    64(AX), Z10, Z10
+	VMOVUPD.Z 128(AX), K1, Z28
+	VDIVPD    Z28, Z11, Z11
+	ADDQ      BX, AX
+	VDIVPD    (AX), Z12, Z12
+	VDIVPD    64(AX), Z13, Z13
+	VMOVUPD.Z 128(AX), K1, Z28
+	VDIVPD    Z28, Z14, Z14
+	ADDQ      BX, AX
+	VDIVPD    (AX), Z15, Z15
+	VDIVPD    64(AX), Z16, Z16
+	VMOVUPD.Z 128(AX), K1, Z28
+	VDIVPD    Z28, Z17, Z17
+	JMP       next192
+
+skip200:
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*8), AX
 	VMOVUPD   (AX), Z28
@@ -17758,9 +19546,9 @@ skip172:
 	VMAXPD    Z17, Z28, Z17
 	VCMPPD    $3, Z28, Z28, K7
 	VMOVAPD   Z28, K7, Z17
-	JMP       next165
+	JMP       next192
 
-finished164:
+finished191:
 	MOVQ    Tile_CRow+0(DI), BX
 	MOVQ    (SP), AX
 	IMULQ   BX, AX
@@ -17791,17 +19579,17 @@ finished164:
 	VMOVUPD Z16, 64(AX)
 	VMOVUPD Z17, K1, 128(AX)
 	ADDQ    $6, (SP)
-	JMP     rows148
+	JMP     rows172
 
-fewer149:
+fewer173:
 	CMPQ CX, $5
-	JLT  fewer173
+	JLT  fewer201
 
 	// 5 rows by 3 vectors
 	MOVQ (SP), AX
 	MOVQ Tile_A+0(DI), BX
 	CMPQ Tile_Offsets+8(DI), $0
-	JEQ  strided174
+	JEQ  strided202
 	MOVQ Tile_Offsets+0(DI), CX
 	MOVQ (CX)(AX*8), R8
 	ADDQ BX, R8
@@ -17813,9 +19601,9 @@ fewer149:
 	ADDQ BX, R11
 	MOVQ 32(CX)(AX*8), R12
 	ADDQ BX, R12
-	JMP  found175
+	JMP  found203
 
-strided174:
+strided202:
 	MOVQ  Tile_ARow+0(DI), CX
 	IMULQ CX, AX
 	LEAQ  (BX)(AX*1), R8
@@ -17824,7 +19612,7 @@ strided174:
 	LEAQ  (R10)(CX*1), R11
 	LEAQ  (R11)(CX*1), R12
 
-found175:
+found203:
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	VXORPS Z2, Z2, Z2
@@ -17843,17 +19631,17 @@ found175:
 	MOVQ   Tile_B+0(DI), BX
 	MOVQ   Tile_Taps+0(DI), DX
 	CMPQ   DX, 16(SP)
-	JEQ    summed176
+	JEQ    summed204
 	CMPQ   Tile_Mode+0(DI), $const_Product
-	JNE    skip177
+	JNE    skip205
 	CMPQ   32(SP), $8
-	JNE    skip178
+	JNE    skip206
 
-tap179:
+tap207:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step180:
+step208:
 	VMOVUPD      (BX), Z24
 	VMOVUPD      64(BX), Z25
 	VMOVUPD      128(BX), Z26
@@ -17882,18 +19670,18 @@ step180:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step180
+	JNE          step208
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap179
-	JMP          summed176
+	JNE          tap207
+	JMP          summed204
 
-skip178:
-tap181:
+skip206:
+tap209:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step182:
+step210:
 	VMOVUPD      (BX), Z24
 	VMOVUPD      64(BX), Z25
 	VMOVUPD.Z    128(BX), K1, Z26
@@ -17922,21 +19710,21 @@ step182:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step182
+	JNE          step210
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap181
-	JMP          summed176
+	JNE          tap209
+	JMP          summed204
 
-skip177:
+skip205:
 	CMPQ Tile_Mode+0(DI), $const_Lanewise
-	JNE  skip183
+	JNE  skip211
 
-tap184:
+tap212:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step185:
+step213:
 	VMOVUPD     (BX), Z24
 	VMOVUPD     64(BX), Z25
 	VMOVUPD.Z   128(BX), K1, Z26
@@ -17963,13 +19751,52 @@ step185:
 	ADDQ        R14, AX
 	ADDQ        R15, BX
 	DECQ        CX
-	JNE         step185
+	JNE         step213
 	ADDQ        $8, DX
 	CMPQ        DX, 16(SP)
-	JNE         tap184
-	JMP         summed176
+	JNE         tap212
+	JMP         summed204
 
-skip183:
+skip211:
+	CMPQ Tile_Mode+0(DI), $const_Weighted
+	JNE  skip214
+
+tap215:
+	MOVQ (DX), AX
+	MOVQ Tile_Depth+0(DI), CX
+
+step216:
+	VBROADCASTSD (BX), Z24
+	VFMADD231PD  (R8)(AX*1), Z24, Z0
+	VFMADD231PD  64(R8)(AX*1), Z24, Z1
+	VMOVUPD.Z    128(R8)(AX*1), K1, Z28
+	VFMADD231PD  Z28, Z24, Z2
+	VFMADD231PD  (R9)(AX*1), Z24, Z3
+	VFMADD231PD  64(R9)(AX*1), Z24, Z4
+	VMOVUPD.Z    128(R9)(AX*1), K1, Z28
+	VFMADD231PD  Z28, Z24, Z5
+	VFMADD231PD  (R10)(AX*1), Z24, Z6
+	VFMADD231PD  64(R10)(AX*1), Z24, Z7
+	VMOVUPD.Z    128(R10)(AX*1), K1, Z28
+	VFMADD231PD  Z28, Z24, Z8
+	VFMADD231PD  (R11)(AX*1), Z24, Z9
+	VFMADD231PD  64(R11)(AX*1), Z24, Z10
+	VMOVUPD.Z    128(R11)(AX*1), K1, Z28
+	VFMADD231PD  Z28, Z24, Z11
+	VFMADD231PD  (R12)(AX*1), Z24, Z12
+	VFMADD231PD  64(R12)(AX*1), Z24, Z13
+	VMOVUPD.Z    128(R12)(AX*1), K1, Z28
+	VFMADD231PD  Z28, Z24, Z14
+	ADDQ         R14, AX
+	ADDQ         R15, BX
+	DECQ         CX
+	JNE          step216
+	ADDQ         $8, DX
+	CMPQ         DX, 16(SP)
+	JNE          tap215
+	JMP          summed204
+
+skip214:
 	VBROADCASTSD (BX), Z28
 	VMOVAPS      Z28, Z0
 	VMOVAPS      Z28, Z1
@@ -17987,11 +19814,11 @@ skip183:
 	VMOVAPS      Z28, Z13
 	VMOVAPS      Z28, Z14
 
-tap186:
+tap217:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step187:
+step218:
 	VMOVUPD   (R8)(AX*1), Z28
 	VMAXPD    Z0, Z28, Z0
 	VCMPPD    $3, Z28, Z28, K7
@@ -18055,17 +19882,17 @@ step187:
 	ADDQ      R14, AX
 	ADDQ      R15, BX
 	DECQ      CX
-	JNE       step187
+	JNE       step218
 	ADDQ      $8, DX
 	CMPQ      DX, 16(SP)
-	JNE       tap186
+	JNE       tap217
 
-summed176:
+summed204:
 	MOVQ Tile_Steps+0(DI), DX
 
-next189:
+next220:
 	CMPQ      DX, 24(SP)
-	JEQ       finished188
+	JEQ       finished219
 	MOVQ      Step_Row+0(DX), BX
 	MOVQ      (SP), AX
 	IMULQ     BX, AX
@@ -18073,7 +19900,7 @@ next189:
 	MOVQ      Step_Op+0(DX), CX
 	ADDQ      $Step__size, DX
 	CMPQ      CX, $const_Add
-	JNE       skip190
+	JNE       skip221
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*8), AX
 	VADDPD    (AX), Z0, Z0
@@ -18100,11 +19927,11 @@ next189:
 	VADDPD    64(AX), Z13, Z13
 	VMOVUPD.Z 128(AX), K1, Z28
 	VADDPD    Z28, Z14, Z14
-	JMP       next189
+	JMP       next220
 
-skip190:
+skip221:
 	CMPQ         CX, $const_AtLeast
-	JNE          skip191
+	JNE          skip222
 	VBROADCASTSD (AX), Z28
 	VMAXPD       Z0, Z28, Z0
 	VMAXPD       Z1, Z28, Z1
@@ -18129,11 +19956,11 @@ skip190:
 	VMAXPD       Z12, Z28, Z12
 	VMAXPD       Z13, Z28, Z13
 	VMAXPD       Z14, Z28, Z14
-	JMP          next189
+	JMP          next220
 
-skip191:
+skip222:
 	CMPQ         CX, $const_AtMost
-	JNE          skip192
+	JNE          skip223
 	VBROADCASTSD (AX), Z28
 	VMINPD       Z0, Z28, Z0
 	VMINPD       Z1, Z28, Z1
@@ -18158,11 +19985,11 @@ skip191:
 	VMINPD       Z12, Z28, Z12
 	VMINPD       Z13, Z28, Z13
 	VMINPD       Z14, Z28, Z14
-	JMP          next189
+	JMP          next220
 
-skip192:
+skip223:
 	CMPQ      CX, $const_Mul
-	JNE       skip193
+	JNE       skip224
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*8), AX
 	VMULPD    (AX), Z0, Z0
@@ -18189,11 +20016,11 @@ skip192:
 	VMULPD    64(AX), Z13, Z13
 	VMOVUPD.Z 128(AX), K1, Z28
 	VMULPD    Z28, Z14, Z14
-	JMP       next189
+	JMP       next220
 
-skip193:
+skip224:
 	CMPQ         CX, $const_Shift
-	JNE          skip194
+	JNE          skip225
 	VBROADCASTSD (AX), Z28
 	VADDPD       Z0, Z28, Z0
 	VADDPD       Z1, Z28, Z1
@@ -18218,11 +20045,11 @@ skip193:
 	VADDPD       Z12, Z28, Z12
 	VADDPD       Z13, Z28, Z13
 	VADDPD       Z14, Z28, Z14
-	JMP          next189
+	JMP          next220
 
-skip194:
+skip225:
 	CMPQ         CX, $const_Scale
-	JNE          skip195
+	JNE          skip226
 	VBROADCASTSD (AX), Z28
 	VMULPD       Z0, Z28, Z0
 	VMULPD       Z1, Z28, Z1
@@ -18247,11 +20074,11 @@ skip194:
 	VMULPD       Z12, Z28, Z12
 	VMULPD       Z13, Z28, Z13
 	VMULPD       Z14, Z28, Z14
-	JMP          next189
+	JMP          next220
 
-skip195:
+skip226:
 	CMPQ         CX, $const_Divide
-	JNE          skip196
+	JNE          skip227
 	VBROADCASTSD (AX), Z28
 	VDIVPD       Z28, Z0, Z0
 	VDIVPD       Z28, Z1, Z1
@@ -18276,9 +20103,40 @@ skip195:
 	VDIVPD       Z28, Z12, Z12
 	VDIVPD       Z28, Z13, Z13
 	VDIVPD       Z28, Z14, Z14
-	JMP          next189
+	JMP          next220
 
-skip196:
+skip227:
+	CMPQ      CX, $const_Div
+	JNE       skip228
+	MOVQ      Tile_Col+0(DI), CX
+	LEAQ      (AX)(CX*8), AX
+	VDIVPD    (AX), Z0, Z0
+	VDIVPD    64(AX), Z1, Z1
+	VMOVUPD.Z 128(AX), K1, Z28
+	VDIVPD    Z28, Z2, Z2
+	ADDQ      BX, AX
+	VDIVPD    (AX), Z3, Z3
+	VDIVPD    64(AX), Z4, Z4
+	VMOVUPD.Z 128(AX), K1, Z28
+	VDIVPD    Z28, Z5, Z5
+	ADDQ      BX, AX
+	VDIVPD    (AX), Z6, Z6
+	VDIVPD    64(AX), Z7, Z7
+	VMOVUPD.Z 128(AX), K1, Z28
+	VDIVPD    Z28, Z8, Z8
+	ADDQ      BX, AX
+	VDIVPD    (AX), Z9, Z9
+	VDIVPD    64(AX), Z10, Z10
+	VMOVUPD.Z 128(AX), K1, Z28
+	VDIVPD    Z28, Z11, Z11
+	ADDQ      BX, AX
+	VDIVPD    (AX), Z12, Z12
+	VDIVPD    64(AX), Z13, Z13
+	VMOVUPD.Z 128(AX), K1, Z28
+	VDIVPD    Z28, Z14, Z14
+	JMP       next220
+
+skip228:
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*8), AX
 	VMOVUPD   (AX), Z28
@@ -18345,9 +20203,9 @@ skip196:
 	VMAXPD    Z14, Z28, Z14
 	VCMPPD    $3, Z28, Z28, K7
 	VMOVAPD   Z28, K7, Z14
-	JMP       next189
+	JMP       next220
 
-finished188:
+finished219:
 	MOVQ    Tile_CRow+0(DI), BX
 	MOVQ    (SP), AX
 	IMULQ   BX, AX
@@ -18374,17 +20232,17 @@ finished188:
 	VMOVUPD Z13, 64(AX)
 	VMOVUPD Z14, K1, 128(AX)
 	ADDQ    $5, (SP)
-	JMP     rows148
+	JMP     rows172
 
-fewer173:
+fewer201:
 	CMPQ CX, $4
-	JLT  fewer197
+	JLT  fewer229
 
 	// 4 rows by 3 vectors
 	MOVQ (SP), AX
 	MOVQ Tile_A+0(DI), BX
 	CMPQ Tile_Offsets+8(DI), $0
-	JEQ  strided198
+	JEQ  strided230
 	MOVQ Tile_Offsets+0(DI), CX
 	MOVQ (CX)(AX*8), R8
 	ADDQ BX, R8
@@ -18394,9 +20252,9 @@ fewer173:
 	ADDQ BX, R10
 	MOVQ 24(CX)(AX*8), R11
 	ADDQ BX, R11
-	JMP  found199
+	JMP  found231
 
-strided198:
+strided230:
 	MOVQ  Tile_ARow+0(DI), CX
 	IMULQ CX, AX
 	LEAQ  (BX)(AX*1), R8
@@ -18404,7 +20262,7 @@ strided198:
 	LEAQ  (R9)(CX*1), R10
 	LEAQ  (R10)(CX*1), R11
 
-found199:
+found231:
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	VXORPS Z2, Z2, Z2
@@ -18420,17 +20278,17 @@ found199:
 	MOVQ   Tile_B+0(DI), BX
 	MOVQ   Tile_Taps+0(DI), DX
 	CMPQ   DX, 16(SP)
-	JEQ    summed200
+	JEQ    summed232
 	CMPQ   Tile_Mode+0(DI), $const_Product
-	JNE    skip201
+	JNE    skip233
 	CMPQ   32(SP), $8
-	JNE    skip202
+	JNE    skip234
 
-tap203:
+tap235:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step204:
+step236:
 	VMOVUPD      (BX), Z24
 	VMOVUPD      64(BX), Z25
 	VMOVUPD      128(BX), Z26
@@ -18455,18 +20313,18 @@ step204:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step204
+	JNE          step236
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap203
-	JMP          summed200
+	JNE          tap235
+	JMP          summed232
 
-skip202:
-tap205:
+skip234:
+tap237:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step206:
+step238:
 	VMOVUPD      (BX), Z24
 	VMOVUPD      64(BX), Z25
 	VMOVUPD.Z    128(BX), K1, Z26
@@ -18491,21 +20349,21 @@ step206:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step206
+	JNE          step238
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap205
-	JMP          summed200
+	JNE          tap237
+	JMP          summed232
 
-skip201:
+skip233:
 	CMPQ Tile_Mode+0(DI), $const_Lanewise
-	JNE  skip207
+	JNE  skip239
 
-tap208:
+tap240:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step209:
+step241:
 	VMOVUPD     (BX), Z24
 	VMOVUPD     64(BX), Z25
 	VMOVUPD.Z   128(BX), K1, Z26
@@ -18528,13 +20386,48 @@ step209:
 	ADDQ        R14, AX
 	ADDQ        R15, BX
 	DECQ        CX
-	JNE         step209
+	JNE         step241
 	ADDQ        $8, DX
 	CMPQ        DX, 16(SP)
-	JNE         tap208
-	JMP         summed200
+	JNE         tap240
+	JMP         summed232
 
-skip207:
+skip239:
+	CMPQ Tile_Mode+0(DI), $const_Weighted
+	JNE  skip242
+
+tap243:
+	MOVQ (DX), AX
+	MOVQ Tile_Depth+0(DI), CX
+
+step244:
+	VBROADCASTSD (BX), Z24
+	VFMADD231PD  (R8)(AX*1), Z24, Z0
+	VFMADD231PD  64(R8)(AX*1), Z24, Z1
+	VMOVUPD.Z    128(R8)(AX*1), K1, Z28
+	VFMADD231PD  Z28, Z24, Z2
+	VFMADD231PD  (R9)(AX*1), Z24, Z3
+	VFMADD231PD  64(R9)(AX*1), Z24, Z4
+	VMOVUPD.Z    128(R9)(AX*1), K1, Z28
+	VFMADD231PD  Z28, Z24, Z5
+	VFMADD231PD  (R10)(AX*1), Z24, Z6
+	VFMADD231PD  64(R10)(AX*1), Z24, Z7
+	VMOVUPD.Z    128(R10)(AX*1), K1, Z28
+	VFMADD231PD  Z28, Z24, Z8
+	VFMADD231PD  (R11)(AX*1), Z24, Z9
+	VFMADD231PD  64(R11)(AX*1), Z24, Z10
+	VMOVUPD.Z    128(R11)(AX*1), K1, Z28
+	VFMADD231PD  Z28, Z24, Z11
+	ADDQ         R14, AX
+	ADDQ         R15, BX
+	DECQ         CX
+	JNE          step244
+	ADDQ         $8, DX
+	CMPQ         DX, 16(SP)
+	JNE          tap243
+	JMP          summed232
+
+skip242:
 	VBROADCASTSD (BX), Z28
 	VMOVAPS      Z28, Z0
 	VMOVAPS      Z28, Z1
@@ -18549,11 +20442,11 @@ skip207:
 	VMOVAPS      Z28, Z10
 	VMOVAPS      Z28, Z11
 
-tap210:
+tap245:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step211:
+step246:
 	VMOVUPD   (R8)(AX*1), Z28
 	VMAXPD    Z0, Z28, Z0
 	VCMPPD    $3, Z28, Z28, K7
@@ -18605,17 +20498,17 @@ step211:
 	ADDQ      R14, AX
 	ADDQ      R15, BX
 	DECQ      CX
-	JNE       step211
+	JNE       step246
 	ADDQ      $8, DX
 	CMPQ      DX, 16(SP)
-	JNE       tap210
+	JNE       tap245
 
-summed200:
+summed232:
 	MOVQ Tile_Steps+0(DI), DX
 
-next213:
+next248:
 	CMPQ      DX, 24(SP)
-	JEQ       finished212
+	JEQ       finished247
 	MOVQ      Step_Row+0(DX), BX
 	MOVQ      (SP), AX
 	IMULQ     BX, AX
@@ -18623,7 +20516,7 @@ next213:
 	MOVQ      Step_Op+0(DX), CX
 	ADDQ      $Step__size, DX
 	CMPQ      CX, $const_Add
-	JNE       skip214
+	JNE       skip249
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*8), AX
 	VADDPD    (AX), Z0, Z0
@@ -18645,11 +20538,11 @@ next213:
 	VADDPD    64(AX), Z10, Z10
 	VMOVUPD.Z 128(AX), K1, Z28
 	VADDPD    Z28, Z11, Z11
-	JMP       next213
+	JMP       next248
 
-skip214:
+skip249:
 	CMPQ         CX, $const_AtLeast
-	JNE          skip215
+	JNE          skip250
 	VBROADCASTSD (AX), Z28
 	VMAXPD       Z0, Z28, Z0
 	VMAXPD       Z1, Z28, Z1
@@ -18669,11 +20562,11 @@ skip214:
 	VMAXPD       Z9, Z28, Z9
 	VMAXPD       Z10, Z28, Z10
 	VMAXPD       Z11, Z28, Z11
-	JMP          next213
+	JMP          next248
 
-skip215:
+skip250:
 	CMPQ         CX, $const_AtMost
-	JNE          skip216
+	JNE          skip251
 	VBROADCASTSD (AX), Z28
 	VMINPD       Z0, Z28, Z0
 	VMINPD       Z1, Z28, Z1
@@ -18693,11 +20586,11 @@ skip215:
 	VMINPD       Z9, Z28, Z9
 	VMINPD       Z10, Z28, Z10
 	VMINPD       Z11, Z28, Z11
-	JMP          next213
+	JMP          next248
 
-skip216:
+skip251:
 	CMPQ      CX, $const_Mul
-	JNE       skip217
+	JNE       skip252
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*8), AX
 	VMULPD    (AX), Z0, Z0
@@ -18719,11 +20612,11 @@ skip216:
 	VMULPD    64(AX), Z10, Z10
 	VMOVUPD.Z 128(AX), K1, Z28
 	VMULPD    Z28, Z11, Z11
-	JMP       next213
+	JMP       next248
 
-skip217:
+skip252:
 	CMPQ         CX, $const_Shift
-	JNE          skip218
+	JNE          skip253
 	VBROADCASTSD (AX), Z28
 	VADDPD       Z0, Z28, Z0
 	VADDPD       Z1, Z28, Z1
@@ -18743,11 +20636,11 @@ skip217:
 	VADDPD       Z9, Z28, Z9
 	VADDPD       Z10, Z28, Z10
 	VADDPD       Z11, Z28, Z11
-	JMP          next213
+	JMP          next248
 
-skip218:
+skip253:
 	CMPQ         CX, $const_Scale
-	JNE          skip219
+	JNE          skip254
 	VBROADCASTSD (AX), Z28
 	VMULPD       Z0, Z28, Z0
 	VMULPD       Z1, Z28, Z1
@@ -18767,11 +20660,11 @@ skip218:
 	VMULPD       Z9, Z28, Z9
 	VMULPD       Z10, Z28, Z10
 	VMULPD       Z11, Z28, Z11
-	JMP          next213
+	JMP          next248
 
-skip219:
+skip254:
 	CMPQ         CX, $const_Divide
-	JNE          skip220
+	JNE          skip255
 	VBROADCASTSD (AX), Z28
 	VDIVPD       Z28, Z0, Z0
 	VDIVPD       Z28, Z1, Z1
@@ -18791,9 +20684,35 @@ skip219:
 	VDIVPD       Z28, Z9, Z9
 	VDIVPD       Z28, Z10, Z10
 	VDIVPD       Z28, Z11, Z11
-	JMP          next213
+	JMP          next248
 
-skip220:
+skip255:
+	CMPQ      CX, $const_Div
+	JNE       skip256
+	MOVQ      Tile_Col+0(DI), CX
+	LEAQ      (AX)(CX*8), AX
+	VDIVPD    (AX), Z0, Z0
+	VDIVPD    64(AX), Z1, Z1
+	VMOVUPD.Z 128(AX), K1, Z28
+	VDIVPD    Z28, Z2, Z2
+	ADDQ      BX, AX
+	VDIVPD    (AX), Z3, Z3
+	VDIVPD    64(AX), Z4, Z4
+	VMOVUPD.Z 128(AX), K1, Z28
+	VDIVPD    Z28, Z5, Z5
+	ADDQ      BX, AX
+	VDIVPD    (AX), Z6, Z6
+	VDIVPD    64(AX), Z7, Z7
+	VMOVUPD.Z 128(AX), K1, Z28
+	VDIVPD    Z28, Z8, Z8
+	ADDQ      BX, AX
+	VDIVPD    (AX), Z9, Z9
+	VDIVPD    64(AX), Z10, Z10
+	VMOVUPD.Z 128(AX), K1, Z28
+	VDIVPD    Z28, Z11, Z11
+	JMP       next248
+
+skip256:
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*8), AX
 	VMOVUPD   (AX), Z28
@@ -18847,9 +20766,9 @@ skip220:
 	VMAXPD    Z11, Z28, Z11
 	VCMPPD    $3, Z28, Z28, K7
 	VMOVAPD   Z28, K7, Z11
-	JMP       next213
+	JMP       next248
 
-finished212:
+finished247:
 	MOVQ    Tile_CRow+0(DI), BX
 	MOVQ    (SP), AX
 	IMULQ   BX, AX
@@ -18872,17 +20791,17 @@ finished212:
 	VMOVUPD Z10, 64(AX)
 	VMOVUPD Z11, K1, 128(AX)
 	ADDQ    $4, (SP)
-	JMP     rows148
+	JMP     rows172
 
-fewer197:
+fewer229:
 	CMPQ CX, $3
-	JLT  fewer221
+	JLT  fewer257
 
 	// 3 rows by 3 vectors
 	MOVQ (SP), AX
 	MOVQ Tile_A+0(DI), BX
 	CMPQ Tile_Offsets+8(DI), $0
-	JEQ  strided222
+	JEQ  strided258
 	MOVQ Tile_Offsets+0(DI), CX
 	MOVQ (CX)(AX*8), R8
 	ADDQ BX, R8
@@ -18890,16 +20809,16 @@ fewer197:
 	ADDQ BX, R9
 	MOVQ 16(CX)(AX*8), R10
 	ADDQ BX, R10
-	JMP  found223
+	JMP  found259
 
-strided222:
+strided258:
 	MOVQ  Tile_ARow+0(DI), CX
 	IMULQ CX, AX
 	LEAQ  (BX)(AX*1), R8
 	LEAQ  (R8)(CX*1), R9
 	LEAQ  (R9)(CX*1), R10
 
-found223:
+found259:
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	VXORPS Z2, Z2, Z2
@@ -18912,17 +20831,17 @@ found223:
 	MOVQ   Tile_B+0(DI), BX
 	MOVQ   Tile_Taps+0(DI), DX
 	CMPQ   DX, 16(SP)
-	JEQ    summed224
+	JEQ    summed260
 	CMPQ   Tile_Mode+0(DI), $const_Product
-	JNE    skip225
+	JNE    skip261
 	CMPQ   32(SP), $8
-	JNE    skip226
+	JNE    skip262
 
-tap227:
+tap263:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step228:
+step264:
 	VMOVUPD      (BX), Z24
 	VMOVUPD      64(BX), Z25
 	VMOVUPD      128(BX), Z26
@@ -18943,18 +20862,18 @@ step228:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step228
+	JNE          step264
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap227
-	JMP          summed224
+	JNE          tap263
+	JMP          summed260
 
-skip226:
-tap229:
+skip262:
+tap265:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step230:
+step266:
 	VMOVUPD      (BX), Z24
 	VMOVUPD      64(BX), Z25
 	VMOVUPD.Z    128(BX), K1, Z26
@@ -18975,21 +20894,21 @@ step230:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step230
+	JNE          step266
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap229
-	JMP          summed224
+	JNE          tap265
+	JMP          summed260
 
-skip225:
+skip261:
 	CMPQ Tile_Mode+0(DI), $const_Lanewise
-	JNE  skip231
+	JNE  skip267
 
-tap232:
+tap268:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step233:
+step269:
 	VMOVUPD     (BX), Z24
 	VMOVUPD     64(BX), Z25
 	VMOVUPD.Z   128(BX), K1, Z26
@@ -19008,13 +20927,44 @@ step233:
 	ADDQ        R14, AX
 	ADDQ        R15, BX
 	DECQ        CX
-	JNE         step233
+	JNE         step269
 	ADDQ        $8, DX
 	CMPQ        DX, 16(SP)
-	JNE         tap232
-	JMP         summed224
+	JNE         tap268
+	JMP         summed260
 
-skip231:
+skip267:
+	CMPQ Tile_Mode+0(DI), $const_Weighted
+	JNE  skip270
+
+tap271:
+	MOVQ (DX), AX
+	MOVQ Tile_Depth+0(DI), CX
+
+step272:
+	VBROADCASTSD (BX), Z24
+	VFMADD231PD  (R8)(AX*1), Z24, Z0
+	VFMADD231PD  64(R8)(AX*1), Z24, Z1
+	VMOVUPD.Z    128(R8)(AX*1), K1, Z28
+	VFMADD231PD  Z28, Z24, Z2
+	VFMADD231PD  (R9)(AX*1), Z24, Z3
+	VFMADD231PD  64(R9)(AX*1), Z24, Z4
+	VMOVUPD.Z    128(R9)(AX*1), K1, Z28
+	VFMADD231PD  Z28, Z24, Z5
+	VFMADD231PD  (R10)(AX*1), Z24, Z6
+	VFMADD231PD  64(R10)(AX*1), Z24, Z7
+	VMOVUPD.Z    128(R10)(AX*1), K1, Z28
+	VFMADD231PD  Z28, Z24, Z8
+	ADDQ         R14, AX
+	ADDQ         R15, BX
+	DECQ         CX
+	JNE          step272
+	ADDQ         $8, DX
+	CMPQ         DX, 16(SP)
+	JNE          tap271
+	JMP          summed260
+
+skip270:
 	VBROADCASTSD (BX), Z28
 	VMOVAPS      Z28, Z0
 	VMOVAPS      Z28, Z1
@@ -19026,11 +20976,11 @@ skip231:
 	VMOVAPS      Z28, Z7
 	VMOVAPS      Z28, Z8
 
-tap234:
+tap273:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step235:
+step274:
 	VMOVUPD   (R8)(AX*1), Z28
 	VMAXPD    Z0, Z28, Z0
 	VCMPPD    $3, Z28, Z28, K7
@@ -19070,17 +21020,17 @@ step235:
 	ADDQ      R14, AX
 	ADDQ      R15, BX
 	DECQ      CX
-	JNE       step235
+	JNE       step274
 	ADDQ      $8, DX
 	CMPQ      DX, 16(SP)
-	JNE       tap234
+	JNE       tap273
 
-summed224:
+summed260:
 	MOVQ Tile_Steps+0(DI), DX
 
-next237:
+next276:
 	CMPQ      DX, 24(SP)
-	JEQ       finished236
+	JEQ       finished275
 	MOVQ      Step_Row+0(DX), BX
 	MOVQ      (SP), AX
 	IMULQ     BX, AX
@@ -19088,7 +21038,7 @@ next237:
 	MOVQ      Step_Op+0(DX), CX
 	ADDQ      $Step__size, DX
 	CMPQ      CX, $const_Add
-	JNE       skip238
+	JNE       skip277
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*8), AX
 	VADDPD    (AX), Z0, Z0
@@ -19105,11 +21055,11 @@ next237:
 	VADDPD    64(AX), Z7, Z7
 	VMOVUPD.Z 128(AX), K1, Z28
 	VADDPD    Z28, Z8, Z8
-	JMP       next237
+	JMP       next276
 
-skip238:
+skip277:
 	CMPQ         CX, $const_AtLeast
-	JNE          skip239
+	JNE          skip278
 	VBROADCASTSD (AX), Z28
 	VMAXPD       Z0, Z28, Z0
 	VMAXPD       Z1, Z28, Z1
@@ -19124,11 +21074,11 @@ skip238:
 	VMAXPD       Z6, Z28, Z6
 	VMAXPD       Z7, Z28, Z7
 	VMAXPD       Z8, Z28, Z8
-	JMP          next237
+	JMP          next276
 
-skip239:
+skip278:
 	CMPQ         CX, $const_AtMost
-	JNE          skip240
+	JNE          skip279
 	VBROADCASTSD (AX), Z28
 	VMINPD       Z0, Z28, Z0
 	VMINPD       Z1, Z28, Z1
@@ -19143,11 +21093,11 @@ skip239:
 	VMINPD       Z6, Z28, Z6
 	VMINPD       Z7, Z28, Z7
 	VMINPD       Z8, Z28, Z8
-	JMP          next237
+	JMP          next276
 
-skip240:
+skip279:
 	CMPQ      CX, $const_Mul
-	JNE       skip241
+	JNE       skip280
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*8), AX
 	VMULPD    (AX), Z0, Z0
@@ -19164,11 +21114,11 @@ skip240:
 	VMULPD    64(AX), Z7, Z7
 	VMOVUPD.Z 128(AX), K1, Z28
 	VMULPD    Z28, Z8, Z8
-	JMP       next237
+	JMP       next276
 
-skip241:
+skip280:
 	CMPQ         CX, $const_Shift
-	JNE          skip242
+	JNE          skip281
 	VBROADCASTSD (AX), Z28
 	VADDPD       Z0, Z28, Z0
 	VADDPD       Z1, Z28, Z1
@@ -19183,11 +21133,11 @@ skip241:
 	VADDPD       Z6, Z28, Z6
 	VADDPD       Z7, Z28, Z7
 	VADDPD       Z8, Z28, Z8
-	JMP          next237
+	JMP          next276
 
-skip242:
+skip281:
 	CMPQ         CX, $const_Scale
-	JNE          skip243
+	JNE          skip282
 	VBROADCASTSD (AX), Z28
 	VMULPD       Z0, Z28, Z0
 	VMULPD       Z1, Z28, Z1
@@ -19202,11 +21152,11 @@ skip242:
 	VMULPD       Z6, Z28, Z6
 	VMULPD       Z7, Z28, Z7
 	VMULPD       Z8, Z28, Z8
-	JMP          next237
+	JMP          next276
 
-skip243:
+skip282:
 	CMPQ         CX, $const_Divide
-	JNE          skip244
+	JNE          skip283
 	VBROADCASTSD (AX), Z28
 	VDIVPD       Z28, Z0, Z0
 	VDIVPD       Z28, Z1, Z1
@@ -19221,9 +21171,30 @@ skip243:
 	VDIVPD       Z28, Z6, Z6
 	VDIVPD       Z28, Z7, Z7
 	VDIVPD       Z28, Z8, Z8
-	JMP          next237
+	JMP          next276
 
-skip244:
+skip283:
+	CMPQ      CX, $const_Div
+	JNE       skip284
+	MOVQ      Tile_Col+0(DI), CX
+	LEAQ      (AX)(CX*8), AX
+	VDIVPD    (AX), Z0, Z0
+	VDIVPD    64(AX), Z1, Z1
+	VMOVUPD.Z 128(AX), K1, Z28
+	VDIVPD    Z28, Z2, Z2
+	ADDQ      BX, AX
+	VDIVPD    (AX), Z3, Z3
+	VDIVPD    64(AX), Z4, Z4
+	VMOVUPD.Z 128(AX), K1, Z28
+	VDIVPD    Z28, Z5, Z5
+	ADDQ      BX, AX
+	VDIVPD    (AX), Z6, Z6
+	VDIVPD    64(AX), Z7, Z7
+	VMOVUPD.Z 128(AX), K1, Z28
+	VDIVPD    Z28, Z8, Z8
+	JMP       next276
+
+skip284:
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*8), AX
 	VMOVUPD   (AX), Z28
@@ -19264,9 +21235,9 @@ skip244:
 	VMAXPD    Z8, Z28, Z8
 	VCMPPD    $3, Z28, Z28, K7
 	VMOVAPD   Z28, K7, Z8
-	JMP       next237
+	JMP       next276
 
-finished236:
+finished275:
 	MOVQ    Tile_CRow+0(DI), BX
 	MOVQ    (SP), AX
 	IMULQ   BX, AX
@@ -19285,31 +21256,31 @@ finished236:
 	VMOVUPD Z7, 64(AX)
 	VMOVUPD Z8, K1, 128(AX)
 	ADDQ    $3, (SP)
-	JMP     rows148
+	JMP     rows172
 
-fewer221:
+fewer257:
 	CMPQ CX, $2
-	JLT  fewer245
+	JLT  fewer285
 
 	// 2 rows by 3 vectors
 	MOVQ (SP), AX
 	MOVQ Tile_A+0(DI), BX
 	CMPQ Tile_Offsets+8(DI), $0
-	JEQ  strided246
+	JEQ  strided286
 	MOVQ Tile_Offsets+0(DI), CX
 	MOVQ (CX)(AX*8), R8
 	ADDQ BX, R8
 	MOVQ 8(CX)(AX*8), R9
 	ADDQ BX, R9
-	JMP  found247
+	JMP  found287
 
-strided246:
+strided286:
 	MOVQ  Tile_ARow+0(DI), CX
 	IMULQ CX, AX
 	LEAQ  (BX)(AX*1), R8
 	LEAQ  (R8)(CX*1), R9
 
-found247:
+found287:
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	VXORPS Z2, Z2, Z2
@@ -19319,17 +21290,17 @@ found247:
 	MOVQ   Tile_B+0(DI), BX
 	MOVQ   Tile_Taps+0(DI), DX
 	CMPQ   DX, 16(SP)
-	JEQ    summed248
+	JEQ    summed288
 	CMPQ   Tile_Mode+0(DI), $const_Product
-	JNE    skip249
+	JNE    skip289
 	CMPQ   32(SP), $8
-	JNE    skip250
+	JNE    skip290
 
-tap251:
+tap291:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step252:
+step292:
 	VMOVUPD      (BX), Z24
 	VMOVUPD      64(BX), Z25
 	VMOVUPD      128(BX), Z26
@@ -19346,18 +21317,18 @@ step252:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step252
+	JNE          step292
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap251
-	JMP          summed248
+	JNE          tap291
+	JMP          summed288
 
-skip250:
-tap253:
+skip290:
+tap293:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step254:
+step294:
 	VMOVUPD      (BX), Z24
 	VMOVUPD      64(BX), Z25
 	VMOVUPD.Z    128(BX), K1, Z26
@@ -19374,21 +21345,21 @@ step254:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step254
+	JNE          step294
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap253
-	JMP          summed248
+	JNE          tap293
+	JMP          summed288
 
-skip249:
+skip289:
 	CMPQ Tile_Mode+0(DI), $const_Lanewise
-	JNE  skip255
+	JNE  skip295
 
-tap256:
+tap296:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step257:
+step297:
 	VMOVUPD     (BX), Z24
 	VMOVUPD     64(BX), Z25
 	VMOVUPD.Z   128(BX), K1, Z26
@@ -19403,13 +21374,40 @@ step257:
 	ADDQ        R14, AX
 	ADDQ        R15, BX
 	DECQ        CX
-	JNE         step257
+	JNE         step297
 	ADDQ        $8, DX
 	CMPQ        DX, 16(SP)
-	JNE         tap256
-	JMP         summed248
+	JNE         tap296
+	JMP         summed288
 
-skip255:
+skip295:
+	CMPQ Tile_Mode+0(DI), $const_Weighted
+	JNE  skip298
+
+tap299:
+	MOVQ (DX), AX
+	MOVQ Tile_Depth+0(DI), CX
+
+step300:
+	VBROADCASTSD (BX), Z24
+	VFMADD231PD  (R8)(AX*1), Z24, Z0
+	VFMADD231PD  64(R8)(AX*1), Z24, Z1
+	VMOVUPD.Z    128(R8)(AX*1), K1, Z28
+	VFMADD231PD  Z28, Z24, Z2
+	VFMADD231PD  (R9)(AX*1), Z24, Z3
+	VFMADD231PD  64(R9)(AX*1), Z24, Z4
+	VMOVUPD.Z    128(R9)(AX*1), K1, Z28
+	VFMADD231PD  Z28, Z24, Z5
+	ADDQ         R14, AX
+	ADDQ         R15, BX
+	DECQ         CX
+	JNE          step300
+	ADDQ         $8, DX
+	CMPQ         DX, 16(SP)
+	JNE          tap299
+	JMP          summed288
+
+skip298:
 	VBROADCASTSD (BX), Z28
 	VMOVAPS      Z28, Z0
 	VMOVAPS      Z28, Z1
@@ -19418,11 +21416,11 @@ skip255:
 	VMOVAPS      Z28, Z4
 	VMOVAPS      Z28, Z5
 
-tap258:
+tap301:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step259:
+step302:
 	VMOVUPD   (R8)(AX*1), Z28
 	VMAXPD    Z0, Z28, Z0
 	VCMPPD    $3, Z28, Z28, K7
@@ -19450,17 +21448,17 @@ step259:
 	ADDQ      R14, AX
 	ADDQ      R15, BX
 	DECQ      CX
-	JNE       step259
+	JNE       step302
 	ADDQ      $8, DX
 	CMPQ      DX, 16(SP)
-	JNE       tap258
+	JNE       tap301
 
-summed248:
+summed288:
 	MOVQ Tile_Steps+0(DI), DX
 
-next261:
+next304:
 	CMPQ      DX, 24(SP)
-	JEQ       finished260
+	JEQ       finished303
 	MOVQ      Step_Row+0(DX), BX
 	MOVQ      (SP), AX
 	IMULQ     BX, AX
@@ -19468,7 +21466,7 @@ next261:
 	MOVQ      Step_Op+0(DX), CX
 	ADDQ      $Step__size, DX
 	CMPQ      CX, $const_Add
-	JNE       skip262
+	JNE       skip305
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*8), AX
 	VADDPD    (AX), Z0, Z0
@@ -19480,11 +21478,11 @@ next261:
 	VADDPD    64(AX), Z4, Z4
 	VMOVUPD.Z 128(AX), K1, Z28
 	VADDPD    Z28, Z5, Z5
-	JMP       next261
+	JMP       next304
 
-skip262:
+skip305:
 	CMPQ         CX, $const_AtLeast
-	JNE          skip263
+	JNE          skip306
 	VBROADCASTSD (AX), Z28
 	VMAXPD       Z0, Z28, Z0
 	VMAXPD       Z1, Z28, Z1
@@ -19494,11 +21492,11 @@ skip262:
 	VMAXPD       Z3, Z28, Z3
 	VMAXPD       Z4, Z28, Z4
 	VMAXPD       Z5, Z28, Z5
-	JMP          next261
+	JMP          next304
 
-skip263:
+skip306:
 	CMPQ         CX, $const_AtMost
-	JNE          skip264
+	JNE          skip307
 	VBROADCASTSD (AX), Z28
 	VMINPD       Z0, Z28, Z0
 	VMINPD       Z1, Z28, Z1
@@ -19508,11 +21506,11 @@ skip263:
 	VMINPD       Z3, Z28, Z3
 	VMINPD       Z4, Z28, Z4
 	VMINPD       Z5, Z28, Z5
-	JMP          next261
+	JMP          next304
 
-skip264:
+skip307:
 	CMPQ      CX, $const_Mul
-	JNE       skip265
+	JNE       skip308
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*8), AX
 	VMULPD    (AX), Z0, Z0
@@ -19524,11 +21522,11 @@ skip264:
 	VMULPD    64(AX), Z4, Z4
 	VMOVUPD.Z 128(AX), K1, Z28
 	VMULPD    Z28, Z5, Z5
-	JMP       next261
+	JMP       next304
 
-skip265:
+skip308:
 	CMPQ         CX, $const_Shift
-	JNE          skip266
+	JNE          skip309
 	VBROADCASTSD (AX), Z28
 	VADDPD       Z0, Z28, Z0
 	VADDPD       Z1, Z28, Z1
@@ -19538,11 +21536,11 @@ skip265:
 	VADDPD       Z3, Z28, Z3
 	VADDPD       Z4, Z28, Z4
 	VADDPD       Z5, Z28, Z5
-	JMP          next261
+	JMP          next304
 
-skip266:
+skip309:
 	CMPQ         CX, $const_Scale
-	JNE          skip267
+	JNE          skip310
 	VBROADCASTSD (AX), Z28
 	VMULPD       Z0, Z28, Z0
 	VMULPD       Z1, Z28, Z1
@@ -19552,11 +21550,11 @@ skip266:
 	VMULPD       Z3, Z28, Z3
 	VMULPD       Z4, Z28, Z4
 	VMULPD       Z5, Z28, Z5
-	JMP          next261
+	JMP          next304
 
-skip267:
+skip310:
 	CMPQ         CX, $const_Divide
-	JNE          skip268
+	JNE          skip311
 	VBROADCASTSD (AX), Z28
 	VDIVPD       Z28, Z0, Z0
 	VDIVPD       Z28, Z1, Z1
@@ -19566,9 +21564,25 @@ skip267:
 	VDIVPD       Z28, Z3, Z3
 	VDIVPD       Z28, Z4, Z4
 	VDIVPD       Z28, Z5, Z5
-	JMP          next261
+	JMP          next304
 
-skip268:
+skip311:
+	CMPQ      CX, $const_Div
+	JNE       skip312
+	MOVQ      Tile_Col+0(DI), CX
+	LEAQ      (AX)(CX*8), AX
+	VDIVPD    (AX), Z0, Z0
+	VDIVPD    64(AX), Z1, Z1
+	VMOVUPD.Z 128(AX), K1, Z28
+	VDIVPD    Z28, Z2, Z2
+	ADDQ      BX, AX
+	VDIVPD    (AX), Z3, Z3
+	VDIVPD    64(AX), Z4, Z4
+	VMOVUPD.Z 128(AX), K1, Z28
+	VDIVPD    Z28, Z5, Z5
+	JMP       next304
+
+skip312:
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*8), AX
 	VMOVUPD   (AX), Z28
@@ -19596,9 +21610,9 @@ skip268:
 	VMAXPD    Z5, Z28, Z5
 	VCMPPD    $3, Z28, Z28, K7
 	VMOVAPD   Z28, K7, Z5
-	JMP       next261
+	JMP       next304
 
-finished260:
+finished303:
 	MOVQ    Tile_CRow+0(DI), BX
 	MOVQ    (SP), AX
 	IMULQ   BX, AX
@@ -19613,45 +21627,45 @@ finished260:
 	VMOVUPD Z4, 64(AX)
 	VMOVUPD Z5, K1, 128(AX)
 	ADDQ    $2, (SP)
-	JMP     rows148
+	JMP     rows172
 
-fewer245:
+fewer285:
 	CMPQ CX, $1
-	JLT  fewer269
+	JLT  fewer313
 
 	// 1 rows by 3 vectors
 	MOVQ (SP), AX
 	MOVQ Tile_A+0(DI), BX
 	CMPQ Tile_Offsets+8(DI), $0
-	JEQ  strided270
+	JEQ  strided314
 	MOVQ Tile_Offsets+0(DI), CX
 	MOVQ (CX)(AX*8), R8
 	ADDQ BX, R8
-	JMP  found271
+	JMP  found315
 
-strided270:
+strided314:
 	MOVQ  Tile_ARow+0(DI), CX
 	IMULQ CX, AX
 	LEAQ  (BX)(AX*1), R8
 
-found271:
+found315:
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	VXORPS Z2, Z2, Z2
 	MOVQ   Tile_B+0(DI), BX
 	MOVQ   Tile_Taps+0(DI), DX
 	CMPQ   DX, 16(SP)
-	JEQ    summed272
+	JEQ    summed316
 	CMPQ   Tile_Mode+0(DI), $const_Product
-	JNE    skip273
+	JNE    skip317
 	CMPQ   32(SP), $8
-	JNE    skip274
+	JNE    skip318
 
-tap275:
+tap319:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step276:
+step320:
 	VMOVUPD      (BX), Z24
 	VMOVUPD      64(BX), Z25
 	VMOVUPD      128(BX), Z26
@@ -19664,18 +21678,18 @@ step276:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step276
+	JNE          step320
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap275
-	JMP          summed272
+	JNE          tap319
+	JMP          summed316
 
-skip274:
-tap277:
+skip318:
+tap321:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step278:
+step322:
 	VMOVUPD      (BX), Z24
 	VMOVUPD      64(BX), Z25
 	VMOVUPD.Z    128(BX), K1, Z26
@@ -19688,21 +21702,21 @@ step278:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step278
+	JNE          step322
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap277
-	JMP          summed272
+	JNE          tap321
+	JMP          summed316
 
-skip273:
+skip317:
 	CMPQ Tile_Mode+0(DI), $const_Lanewise
-	JNE  skip279
+	JNE  skip323
 
-tap280:
+tap324:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step281:
+step325:
 	VMOVUPD     (BX), Z24
 	VMOVUPD     64(BX), Z25
 	VMOVUPD.Z   128(BX), K1, Z26
@@ -19713,23 +21727,46 @@ step281:
 	ADDQ        R14, AX
 	ADDQ        R15, BX
 	DECQ        CX
-	JNE         step281
+	JNE         step325
 	ADDQ        $8, DX
 	CMPQ        DX, 16(SP)
-	JNE         tap280
-	JMP         summed272
+	JNE         tap324
+	JMP         summed316
 
-skip279:
+skip323:
+	CMPQ Tile_Mode+0(DI), $const_Weighted
+	JNE  skip326
+
+tap327:
+	MOVQ (DX), AX
+	MOVQ Tile_Depth+0(DI), CX
+
+step328:
+	VBROADCASTSD (BX), Z24
+	VFMADD231PD  (R8)(AX*1), Z24, Z0
+	VFMADD231PD  64(R8)(AX*1), Z24, Z1
+	VMOVUPD.Z    128(R8)(AX*1), K1, Z28
+	VFMADD231PD  Z28, Z24, Z2
+	ADDQ         R14, AX
+	ADDQ         R15, BX
+	DECQ         CX
+	JNE          step328
+	ADDQ         $8, DX
+	CMPQ         DX, 16(SP)
+	JNE          tap327
+	JMP          summed316
+
+skip326:
 	VBROADCASTSD (BX), Z28
 	VMOVAPS      Z28, Z0
 	VMOVAPS      Z28, Z1
 	VMOVAPS      Z28, Z2
 
-tap282:
+tap329:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step283:
+step330:
 	VMOVUPD   (R8)(AX*1), Z28
 	VMAXPD    Z0, Z28, Z0
 	VCMPPD    $3, Z28, Z28, K7
@@ -19745,17 +21782,17 @@ step283:
 	ADDQ      R14, AX
 	ADDQ      R15, BX
 	DECQ      CX
-	JNE       step283
+	JNE       step330
 	ADDQ      $8, DX
 	CMPQ      DX, 16(SP)
-	JNE       tap282
+	JNE       tap329
 
-summed272:
+summed316:
 	MOVQ Tile_Steps+0(DI), DX
 
-next285:
+next332:
 	CMPQ      DX, 24(SP)
-	JEQ       finished284
+	JEQ       finished331
 	MOVQ      Step_Row+0(DX), BX
 	MOVQ      (SP), AX
 	IMULQ     BX, AX
@@ -19763,72 +21800,83 @@ next285:
 	MOVQ      Step_Op+0(DX), CX
 	ADDQ      $Step__size, DX
 	CMPQ      CX, $const_Add
-	JNE       skip286
+	JNE       skip333
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*8), AX
 	VADDPD    (AX), Z0, Z0
 	VADDPD    64(AX), Z1, Z1
 	VMOVUPD.Z 128(AX), K1, Z28
 	VADDPD    Z28, Z2, Z2
-	JMP       next285
+	JMP       next332
 
-skip286:
+skip333:
 	CMPQ         CX, $const_AtLeast
-	JNE          skip287
+	JNE          skip334
 	VBROADCASTSD (AX), Z28
 	VMAXPD       Z0, Z28, Z0
 	VMAXPD       Z1, Z28, Z1
 	VMAXPD       Z2, Z28, Z2
-	JMP          next285
+	JMP          next332
 
-skip287:
+skip334:
 	CMPQ         CX, $const_AtMost
-	JNE          skip288
+	JNE          skip335
 	VBROADCASTSD (AX), Z28
 	VMINPD       Z0, Z28, Z0
 	VMINPD       Z1, Z28, Z1
 	VMINPD       Z2, Z28, Z2
-	JMP          next285
+	JMP          next332
 
-skip288:
+skip335:
 	CMPQ      CX, $const_Mul
-	JNE       skip289
+	JNE       skip336
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*8), AX
 	VMULPD    (AX), Z0, Z0
 	VMULPD    64(AX), Z1, Z1
 	VMOVUPD.Z 128(AX), K1, Z28
 	VMULPD    Z28, Z2, Z2
-	JMP       next285
+	JMP       next332
 
-skip289:
+skip336:
 	CMPQ         CX, $const_Shift
-	JNE          skip290
+	JNE          skip337
 	VBROADCASTSD (AX), Z28
 	VADDPD       Z0, Z28, Z0
 	VADDPD       Z1, Z28, Z1
 	VADDPD       Z2, Z28, Z2
-	JMP          next285
+	JMP          next332
 
-skip290:
+skip337:
 	CMPQ         CX, $const_Scale
-	JNE          skip291
+	JNE          skip338
 	VBROADCASTSD (AX), Z28
 	VMULPD       Z0, Z28, Z0
 	VMULPD       Z1, Z28, Z1
 	VMULPD       Z2, Z28, Z2
-	JMP          next285
+	JMP          next332
 
-skip291:
+skip338:
 	CMPQ         CX, $const_Divide
-	JNE          skip292
+	JNE          skip339
 	VBROADCASTSD (AX), Z28
 	VDIVPD       Z28, Z0, Z0
 	VDIVPD       Z28, Z1, Z1
 	VDIVPD       Z28, Z2, Z2
-	JMP          next285
+	JMP          next332
 
-skip292:
+skip339:
+	CMPQ      CX, $const_Div
+	JNE       skip340
+	MOVQ      Tile_Col+0(DI), CX
+	LEAQ      (AX)(CX*8), AX
+	VDIVPD    (AX), Z0, Z0
+	VDIVPD    64(AX), Z1, Z1
+	VMOVUPD.Z 128(AX), K1, Z28
+	VDIVPD    Z28, Z2, Z2
+	JMP       next332
+
+skip340:
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*8), AX
 	VMOVUPD   (AX), Z28
@@ -19843,9 +21891,9 @@ skip292:
 	VMAXPD    Z2, Z28, Z2
 	VCMPPD    $3, Z28, Z28, K7
 	VMOVAPD   Z28, K7, Z2
-	JMP       next285
+	JMP       next332
 
-finished284:
+finished331:
 	MOVQ    Tile_CRow+0(DI), BX
 	MOVQ    (SP), AX
 	IMULQ   BX, AX
@@ -19856,29 +21904,29 @@ finished284:
 	VMOVUPD Z1, 64(AX)
 	VMOVUPD Z2, K1, 128(AX)
 	ADDQ    $1, (SP)
-	JMP     rows148
+	JMP     rows172
 
-fewer269:
+fewer313:
 	VZEROUPPER
 	RET
 
-skip147:
+skip171:
 	CMPQ CX, $1
-	JNE  skip293
+	JNE  skip341
 
-rows294:
+rows342:
 	MOVQ 8(SP), CX
 	SUBQ (SP), CX
 	CMPQ CX, $6
-	JLT  fewer295
+	JLT  fewer343
 	CMPQ CX, $7
-	JEQ  fewer295
+	JEQ  fewer343
 
 	// 6 rows by 2 vectors
 	MOVQ (SP), AX
 	MOVQ Tile_A+0(DI), BX
 	CMPQ Tile_Offsets+8(DI), $0
-	JEQ  strided296
+	JEQ  strided344
 	MOVQ Tile_Offsets+0(DI), CX
 	MOVQ (CX)(AX*8), R8
 	ADDQ BX, R8
@@ -19892,9 +21940,9 @@ rows294:
 	ADDQ BX, R12
 	MOVQ 40(CX)(AX*8), R13
 	ADDQ BX, R13
-	JMP  found297
+	JMP  found345
 
-strided296:
+strided344:
 	MOVQ  Tile_ARow+0(DI), CX
 	IMULQ CX, AX
 	LEAQ  (BX)(AX*1), R8
@@ -19904,7 +21952,7 @@ strided296:
 	LEAQ  (R11)(CX*1), R12
 	LEAQ  (R12)(CX*1), R13
 
-found297:
+found345:
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	VXORPS Z2, Z2, Z2
@@ -19920,17 +21968,17 @@ found297:
 	MOVQ   Tile_B+0(DI), BX
 	MOVQ   Tile_Taps+0(DI), DX
 	CMPQ   DX, 16(SP)
-	JEQ    summed298
+	JEQ    summed346
 	CMPQ   Tile_Mode+0(DI), $const_Product
-	JNE    skip299
+	JNE    skip347
 	CMPQ   32(SP), $8
-	JNE    skip300
+	JNE    skip348
 
-tap301:
+tap349:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step302:
+step350:
 	VMOVUPD      (BX), Z24
 	VMOVUPD      64(BX), Z25
 	PREFETCHT1   (SI)
@@ -19956,18 +22004,18 @@ step302:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step302
+	JNE          step350
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap301
-	JMP          summed298
+	JNE          tap349
+	JMP          summed346
 
-skip300:
-tap303:
+skip348:
+tap351:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step304:
+step352:
 	VMOVUPD      (BX), Z24
 	VMOVUPD.Z    64(BX), K1, Z25
 	PREFETCHT1   (SI)
@@ -19993,21 +22041,21 @@ step304:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step304
+	JNE          step352
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap303
-	JMP          summed298
+	JNE          tap351
+	JMP          summed346
 
-skip299:
+skip347:
 	CMPQ Tile_Mode+0(DI), $const_Lanewise
-	JNE  skip305
+	JNE  skip353
 
-tap306:
+tap354:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step307:
+step355:
 	VMOVUPD     (BX), Z24
 	VMOVUPD.Z   64(BX), K1, Z25
 	VFMADD231PD (R8)(AX*1), Z24, Z0
@@ -20031,13 +22079,50 @@ step307:
 	ADDQ        R14, AX
 	ADDQ        R15, BX
 	DECQ        CX
-	JNE         step307
+	JNE         step355
 	ADDQ        $8, DX
 	CMPQ        DX, 16(SP)
-	JNE         tap306
-	JMP         summed298
+	JNE         tap354
+	JMP         summed346
 
-skip305:
+skip353:
+	CMPQ Tile_Mode+0(DI), $const_Weighted
+	JNE  skip356
+
+tap357:
+	MOVQ (DX), AX
+	MOVQ Tile_Depth+0(DI), CX
+
+step358:
+	VBROADCASTSD (BX), Z24
+	VFMADD231PD  (R8)(AX*1), Z24, Z0
+	VMOVUPD.Z    64(R8)(AX*1), K1, Z28
+	VFMADD231PD  Z28, Z24, Z1
+	VFMADD231PD  (R9)(AX*1), Z24, Z2
+	VMOVUPD.Z    64(R9)(AX*1), K1, Z28
+	VFMADD231PD  Z28, Z24, Z3
+	VFMADD231PD  (R10)(AX*1), Z24, Z4
+	VMOVUPD.Z    64(R10)(AX*1), K1, Z28
+	VFMADD231PD  Z28, Z24, Z5
+	VFMADD231PD  (R11)(AX*1), Z24, Z6
+	VMOVUPD.Z    64(R11)(AX*1), K1, Z28
+	VFMADD231PD  Z28, Z24, Z7
+	VFMADD231PD  (R12)(AX*1), Z24, Z8
+	VMOVUPD.Z    64(R12)(AX*1), K1, Z28
+	VFMADD231PD  Z28, Z24, Z9
+	VFMADD231PD  (R13)(AX*1), Z24, Z10
+	VMOVUPD.Z    64(R13)(AX*1), K1, Z28
+	VFMADD231PD  Z28, Z24, Z11
+	ADDQ         R14, AX
+	ADDQ         R15, BX
+	DECQ         CX
+	JNE          step358
+	ADDQ         $8, DX
+	CMPQ         DX, 16(SP)
+	JNE          tap357
+	JMP          summed346
+
+skip356:
 	VBROADCASTSD (BX), Z28
 	VMOVAPS      Z28, Z0
 	VMOVAPS      Z28, Z1
@@ -20052,11 +22137,11 @@ skip305:
 	VMOVAPS      Z28, Z10
 	VMOVAPS      Z28, Z11
 
-tap308:
+tap359:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step309:
+step360:
 	VMOVUPD   (R8)(AX*1), Z28
 	VMAXPD    Z0, Z28, Z0
 	VCMPPD    $3, Z28, Z28, K7
@@ -20108,17 +22193,17 @@ step309:
 	ADDQ      R14, AX
 	ADDQ      R15, BX
 	DECQ      CX
-	JNE       step309
+	JNE       step360
 	ADDQ      $8, DX
 	CMPQ      DX, 16(SP)
-	JNE       tap308
+	JNE       tap359
 
-summed298:
+summed346:
 	MOVQ Tile_Steps+0(DI), DX
 
-next311:
+next362:
 	CMPQ      DX, 24(SP)
-	JEQ       finished310
+	JEQ       finished361
 	MOVQ      Step_Row+0(DX), BX
 	MOVQ      (SP), AX
 	IMULQ     BX, AX
@@ -20126,7 +22211,7 @@ next311:
 	MOVQ      Step_Op+0(DX), CX
 	ADDQ      $Step__size, DX
 	CMPQ      CX, $const_Add
-	JNE       skip312
+	JNE       skip363
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*8), AX
 	VADDPD    (AX), Z0, Z0
@@ -20152,11 +22237,11 @@ next311:
 	VADDPD    (AX), Z10, Z10
 	VMOVUPD.Z 64(AX), K1, Z28
 	VADDPD    Z28, Z11, Z11
-	JMP       next311
+	JMP       next362
 
-skip312:
+skip363:
 	CMPQ         CX, $const_AtLeast
-	JNE          skip313
+	JNE          skip364
 	VBROADCASTSD (AX), Z28
 	VMAXPD       Z0, Z28, Z0
 	VMAXPD       Z1, Z28, Z1
@@ -20180,11 +22265,11 @@ skip312:
 	VBROADCASTSD (AX), Z28
 	VMAXPD       Z10, Z28, Z10
 	VMAXPD       Z11, Z28, Z11
-	JMP          next311
+	JMP          next362
 
-skip313:
+skip364:
 	CMPQ         CX, $const_AtMost
-	JNE          skip314
+	JNE          skip365
 	VBROADCASTSD (AX), Z28
 	VMINPD       Z0, Z28, Z0
 	VMINPD       Z1, Z28, Z1
@@ -20208,11 +22293,11 @@ skip313:
 	VBROADCASTSD (AX), Z28
 	VMINPD       Z10, Z28, Z10
 	VMINPD       Z11, Z28, Z11
-	JMP          next311
+	JMP          next362
 
-skip314:
+skip365:
 	CMPQ      CX, $const_Mul
-	JNE       skip315
+	JNE       skip366
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*8), AX
 	VMULPD    (AX), Z0, Z0
@@ -20238,11 +22323,11 @@ skip314:
 	VMULPD    (AX), Z10, Z10
 	VMOVUPD.Z 64(AX), K1, Z28
 	VMULPD    Z28, Z11, Z11
-	JMP       next311
+	JMP       next362
 
-skip315:
+skip366:
 	CMPQ         CX, $const_Shift
-	JNE          skip316
+	JNE          skip367
 	VBROADCASTSD (AX), Z28
 	VADDPD       Z0, Z28, Z0
 	VADDPD       Z1, Z28, Z1
@@ -20266,11 +22351,11 @@ skip315:
 	VBROADCASTSD (AX), Z28
 	VADDPD       Z10, Z28, Z10
 	VADDPD       Z11, Z28, Z11
-	JMP          next311
+	JMP          next362
 
-skip316:
+skip367:
 	CMPQ         CX, $const_Scale
-	JNE          skip317
+	JNE          skip368
 	VBROADCASTSD (AX), Z28
 	VMULPD       Z0, Z28, Z0
 	VMULPD       Z1, Z28, Z1
@@ -20294,11 +22379,11 @@ skip316:
 	VBROADCASTSD (AX), Z28
 	VMULPD       Z10, Z28, Z10
 	VMULPD       Z11, Z28, Z11
-	JMP          next311
+	JMP          next362
 
-skip317:
+skip368:
 	CMPQ         CX, $const_Divide
-	JNE          skip318
+	JNE          skip369
 	VBROADCASTSD (AX), Z28
 	VDIVPD       Z28, Z0, Z0
 	VDIVPD       Z28, Z1, Z1
@@ -20322,9 +22407,39 @@ skip317:
 	VBROADCASTSD (AX), Z28
 	VDIVPD       Z28, Z10, Z10
 	VDIVPD       Z28, Z11, Z11
-	JMP          next311
+	JMP          next362
 
-skip318:
+skip369:
+	CMPQ      CX, $const_Div
+	JNE       skip370
+	MOVQ      Tile_Col+0(DI), CX
+	LEAQ      (AX)(CX*8), AX
+	VDIVPD    (AX), Z0, Z0
+	VMOVUPD.Z 64(AX), K1, Z28
+	VDIVPD    Z28, Z1, Z1
+	ADDQ      BX, AX
+	VDIVPD    (AX), Z2, Z2
+	VMOVUPD.Z 64(AX), K1, Z28
+	VDIVPD    Z28, Z3, Z3
+	ADDQ      BX, AX
+	VDIVPD    (AX), Z4, Z4
+	VMOVUPD.Z 64(AX), K1, Z28
+	VDIVPD    Z28, Z5, Z5
+	ADDQ      BX, AX
+	VDIVPD    (AX), Z6, Z6
+	VMOVUPD.Z 64(AX), K1, Z28
+	VDIVPD    Z28, Z7, Z7
+	ADDQ      BX, AX
+	VDIVPD    (AX), Z8, Z8
+	VMOVUPD.Z 64(AX), K1, Z28
+	VDIVPD    Z28, Z9, Z9
+	ADDQ      BX, AX
+	VDIVPD    (AX), Z10, Z10
+	VMOVUPD.Z 64(AX), K1, Z28
+	VDIVPD    Z28, Z11, Z11
+	JMP       next362
+
+skip370:
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*8), AX
 	VMOVUPD   (AX), Z28
@@ -20380,9 +22495,9 @@ skip318:
 	VMAXPD    Z11, Z28, Z11
 	VCMPPD    $3, Z28, Z28, K7
 	VMOVAPD   Z28, K7, Z11
-	JMP       next311
+	JMP       next362
 
-finished310:
+finished361:
 	MOVQ    Tile_CRow+0(DI), BX
 	MOVQ    (SP), AX
 	IMULQ   BX, AX
@@ -20407,17 +22522,17 @@ finished310:
 	VMOVUPD Z10, (AX)
 	VMOVUPD Z11, K1, 64(AX)
 	ADDQ    $6, (SP)
-	JMP     rows294
+	JMP     rows342
 
-fewer295:
+fewer343:
 	CMPQ CX, $5
-	JLT  fewer319
+	JLT  fewer371
 
 	// 5 rows by 2 vectors
 	MOVQ (SP), AX
 	MOVQ Tile_A+0(DI), BX
 	CMPQ Tile_Offsets+8(DI), $0
-	JEQ  strided320
+	JEQ  strided372
 	MOVQ Tile_Offsets+0(DI), CX
 	MOVQ (CX)(AX*8), R8
 	ADDQ BX, R8
@@ -20429,9 +22544,9 @@ fewer295:
 	ADDQ BX, R11
 	MOVQ 32(CX)(AX*8), R12
 	ADDQ BX, R12
-	JMP  found321
+	JMP  found373
 
-strided320:
+strided372:
 	MOVQ  Tile_ARow+0(DI), CX
 	IMULQ CX, AX
 	LEAQ  (BX)(AX*1), R8
@@ -20440,7 +22555,7 @@ strided320:
 	LEAQ  (R10)(CX*1), R11
 	LEAQ  (R11)(CX*1), R12
 
-found321:
+found373:
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	VXORPS Z2, Z2, Z2
@@ -20454,17 +22569,17 @@ found321:
 	MOVQ   Tile_B+0(DI), BX
 	MOVQ   Tile_Taps+0(DI), DX
 	CMPQ   DX, 16(SP)
-	JEQ    summed322
+	JEQ    summed374
 	CMPQ   Tile_Mode+0(DI), $const_Product
-	JNE    skip323
+	JNE    skip375
 	CMPQ   32(SP), $8
-	JNE    skip324
+	JNE    skip376
 
-tap325:
+tap377:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step326:
+step378:
 	VMOVUPD      (BX), Z24
 	VMOVUPD      64(BX), Z25
 	PREFETCHT1   (SI)
@@ -20487,18 +22602,18 @@ step326:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step326
+	JNE          step378
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap325
-	JMP          summed322
+	JNE          tap377
+	JMP          summed374
 
-skip324:
-tap327:
+skip376:
+tap379:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step328:
+step380:
 	VMOVUPD      (BX), Z24
 	VMOVUPD.Z    64(BX), K1, Z25
 	PREFETCHT1   (SI)
@@ -20521,21 +22636,21 @@ step328:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step328
+	JNE          step380
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap327
-	JMP          summed322
+	JNE          tap379
+	JMP          summed374
 
-skip323:
+skip375:
 	CMPQ Tile_Mode+0(DI), $const_Lanewise
-	JNE  skip329
+	JNE  skip381
 
-tap330:
+tap382:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step331:
+step383:
 	VMOVUPD     (BX), Z24
 	VMOVUPD.Z   64(BX), K1, Z25
 	VFMADD231PD (R8)(AX*1), Z24, Z0
@@ -20556,13 +22671,47 @@ step331:
 	ADDQ        R14, AX
 	ADDQ        R15, BX
 	DECQ        CX
-	JNE         step331
+	JNE         step383
 	ADDQ        $8, DX
 	CMPQ        DX, 16(SP)
-	JNE         tap330
-	JMP         summed322
+	JNE         tap382
+	JMP         summed374
 
-skip329:
+skip381:
+	CMPQ Tile_Mode+0(DI), $const_Weighted
+	JNE  skip384
+
+tap385:
+	MOVQ (DX), AX
+	MOVQ Tile_Depth+0(DI), CX
+
+step386:
+	VBROADCASTSD (BX), Z24
+	VFMADD231PD  (R8)(AX*1), Z24, Z0
+	VMOVUPD.Z    64(R8)(AX*1), K1, Z28
+	VFMADD231PD  Z28, Z24, Z1
+	VFMADD231PD  (R9)(AX*1), Z24, Z2
+	VMOVUPD.Z    64(R9)(AX*1), K1, Z28
+	VFMADD231PD  Z28, Z24, Z3
+	VFMADD231PD  (R10)(AX*1), Z24, Z4
+	VMOVUPD.Z    64(R10)(AX*1), K1, Z28
+	VFMADD231PD  Z28, Z24, Z5
+	VFMADD231PD  (R11)(AX*1), Z24, Z6
+	VMOVUPD.Z    64(R11)(AX*1), K1, Z28
+	VFMADD231PD  Z28, Z24, Z7
+	VFMADD231PD  (R12)(AX*1), Z24, Z8
+	VMOVUPD.Z    64(R12)(AX*1), K1, Z28
+	VFMADD231PD  Z28, Z24, Z9
+	ADDQ         R14, AX
+	ADDQ         R15, BX
+	DECQ         CX
+	JNE          step386
+	ADDQ         $8, DX
+	CMPQ         DX, 16(SP)
+	JNE          tap385
+	JMP          summed374
+
+skip384:
 	VBROADCASTSD (BX), Z28
 	VMOVAPS      Z28, Z0
 	VMOVAPS      Z28, Z1
@@ -20575,11 +22724,11 @@ skip329:
 	VMOVAPS      Z28, Z8
 	VMOVAPS      Z28, Z9
 
-tap332:
+tap387:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step333:
+step388:
 	VMOVUPD   (R8)(AX*1), Z28
 	VMAXPD    Z0, Z28, Z0
 	VCMPPD    $3, Z28, Z28, K7
@@ -20623,17 +22772,17 @@ step333:
 	ADDQ      R14, AX
 	ADDQ      R15, BX
 	DECQ      CX
-	JNE       step333
+	JNE       step388
 	ADDQ      $8, DX
 	CMPQ      DX, 16(SP)
-	JNE       tap332
+	JNE       tap387
 
-summed322:
+summed374:
 	MOVQ Tile_Steps+0(DI), DX
 
-next335:
+next390:
 	CMPQ      DX, 24(SP)
-	JEQ       finished334
+	JEQ       finished389
 	MOVQ      Step_Row+0(DX), BX
 	MOVQ      (SP), AX
 	IMULQ     BX, AX
@@ -20641,7 +22790,7 @@ next335:
 	MOVQ      Step_Op+0(DX), CX
 	ADDQ      $Step__size, DX
 	CMPQ      CX, $const_Add
-	JNE       skip336
+	JNE       skip391
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*8), AX
 	VADDPD    (AX), Z0, Z0
@@ -20663,11 +22812,11 @@ next335:
 	VADDPD    (AX), Z8, Z8
 	VMOVUPD.Z 64(AX), K1, Z28
 	VADDPD    Z28, Z9, Z9
-	JMP       next335
+	JMP       next390
 
-skip336:
+skip391:
 	CMPQ         CX, $const_AtLeast
-	JNE          skip337
+	JNE          skip392
 	VBROADCASTSD (AX), Z28
 	VMAXPD       Z0, Z28, Z0
 	VMAXPD       Z1, Z28, Z1
@@ -20687,11 +22836,11 @@ skip336:
 	VBROADCASTSD (AX), Z28
 	VMAXPD       Z8, Z28, Z8
 	VMAXPD       Z9, Z28, Z9
-	JMP          next335
+	JMP          next390
 
-skip337:
+skip392:
 	CMPQ         CX, $const_AtMost
-	JNE          skip338
+	JNE          skip393
 	VBROADCASTSD (AX), Z28
 	VMINPD       Z0, Z28, Z0
 	VMINPD       Z1, Z28, Z1
@@ -20711,11 +22860,11 @@ skip337:
 	VBROADCASTSD (AX), Z28
 	VMINPD       Z8, Z28, Z8
 	VMINPD       Z9, Z28, Z9
-	JMP          next335
+	JMP          next390
 
-skip338:
+skip393:
 	CMPQ      CX, $const_Mul
-	JNE       skip339
+	JNE       skip394
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*8), AX
 	VMULPD    (AX), Z0, Z0
@@ -20737,11 +22886,11 @@ skip338:
 	VMULPD    (AX), Z8, Z8
 	VMOVUPD.Z 64(AX), K1, Z28
 	VMULPD    Z28, Z9, Z9
-	JMP       next335
+	JMP       next390
 
-skip339:
+skip394:
 	CMPQ         CX, $const_Shift
-	JNE          skip340
+	JNE          skip395
 	VBROADCASTSD (AX), Z28
 	VADDPD       Z0, Z28, Z0
 	VADDPD       Z1, Z28, Z1
@@ -20761,11 +22910,11 @@ skip339:
 	VBROADCASTSD (AX), Z28
 	VADDPD       Z8, Z28, Z8
 	VADDPD       Z9, Z28, Z9
-	JMP          next335
+	JMP          next390
 
-skip340:
+skip395:
 	CMPQ         CX, $const_Scale
-	JNE          skip341
+	JNE          skip396
 	VBROADCASTSD (AX), Z28
 	VMULPD       Z0, Z28, Z0
 	VMULPD       Z1, Z28, Z1
@@ -20785,11 +22934,11 @@ skip340:
 	VBROADCASTSD (AX), Z28
 	VMULPD       Z8, Z28, Z8
 	VMULPD       Z9, Z28, Z9
-	JMP          next335
+	JMP          next390
 
-skip341:
+skip396:
 	CMPQ         CX, $const_Divide
-	JNE          skip342
+	JNE          skip397
 	VBROADCASTSD (AX), Z28
 	VDIVPD       Z28, Z0, Z0
 	VDIVPD       Z28, Z1, Z1
@@ -20809,9 +22958,35 @@ skip341:
 	VBROADCASTSD (AX), Z28
 	VDIVPD       Z28, Z8, Z8
 	VDIVPD       Z28, Z9, Z9
-	JMP          next335
+	JMP          next390
 
-skip342:
+skip397:
+	CMPQ      CX, $const_Div
+	JNE       skip398
+	MOVQ      Tile_Col+0(DI), CX
+	LEAQ      (AX)(CX*8), AX
+	VDIVPD    (AX), Z0, Z0
+	VMOVUPD.Z 64(AX), K1, Z28
+	VDIVPD    Z28, Z1, Z1
+	ADDQ      BX, AX
+	VDIVPD    (AX), Z2, Z2
+	VMOVUPD.Z 64(AX), K1, Z28
+	VDIVPD    Z28, Z3, Z3
+	ADDQ      BX, AX
+	VDIVPD    (AX), Z4, Z4
+	VMOVUPD.Z 64(AX), K1, Z28
+	VDIVPD    Z28, Z5, Z5
+	ADDQ      BX, AX
+	VDIVPD    (AX), Z6, Z6
+	VMOVUPD.Z 64(AX), K1, Z28
+	VDIVPD    Z28, Z7, Z7
+	ADDQ      BX, AX
+	VDIVPD    (AX), Z8, Z8
+	VMOVUPD.Z 64(AX), K1, Z28
+	VDIVPD    Z28, Z9, Z9
+	JMP       next390
+
+skip398:
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*8), AX
 	VMOVUPD   (AX), Z28
@@ -20858,9 +23033,9 @@ skip342:
 	VMAXPD    Z9, Z28, Z9
 	VCMPPD    $3, Z28, Z28, K7
 	VMOVAPD   Z28, K7, Z9
-	JMP       next335
+	JMP       next390
 
-finished334:
+finished389:
 	MOVQ    Tile_CRow+0(DI), BX
 	MOVQ    (SP), AX
 	IMULQ   BX, AX
@@ -20882,17 +23057,17 @@ finished334:
 	VMOVUPD Z8, (AX)
 	VMOVUPD Z9, K1, 64(AX)
 	ADDQ    $5, (SP)
-	JMP     rows294
+	JMP     rows342
 
-fewer319:
+fewer371:
 	CMPQ CX, $4
-	JLT  fewer343
+	JLT  fewer399
 
 	// 4 rows by 2 vectors
 	MOVQ (SP), AX
 	MOVQ Tile_A+0(DI), BX
 	CMPQ Tile_Offsets+8(DI), $0
-	JEQ  strided344
+	JEQ  strided400
 	MOVQ Tile_Offsets+0(DI), CX
 	MOVQ (CX)(AX*8), R8
 	ADDQ BX, R8
@@ -20902,9 +23077,9 @@ fewer319:
 	ADDQ BX, R10
 	MOVQ 24(CX)(AX*8), R11
 	ADDQ BX, R11
-	JMP  found345
+	JMP  found401
 
-strided344:
+strided400:
 	MOVQ  Tile_ARow+0(DI), CX
 	IMULQ CX, AX
 	LEAQ  (BX)(AX*1), R8
@@ -20912,7 +23087,7 @@ strided344:
 	LEAQ  (R9)(CX*1), R10
 	LEAQ  (R10)(CX*1), R11
 
-found345:
+found401:
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	VXORPS Z2, Z2, Z2
@@ -20924,17 +23099,17 @@ found345:
 	MOVQ   Tile_B+0(DI), BX
 	MOVQ   Tile_Taps+0(DI), DX
 	CMPQ   DX, 16(SP)
-	JEQ    summed346
+	JEQ    summed402
 	CMPQ   Tile_Mode+0(DI), $const_Product
-	JNE    skip347
+	JNE    skip403
 	CMPQ   32(SP), $8
-	JNE    skip348
+	JNE    skip404
 
-tap349:
+tap405:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step350:
+step406:
 	VMOVUPD      (BX), Z24
 	VMOVUPD      64(BX), Z25
 	PREFETCHT1   (SI)
@@ -20954,18 +23129,18 @@ step350:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step350
+	JNE          step406
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap349
-	JMP          summed346
+	JNE          tap405
+	JMP          summed402
 
-skip348:
-tap351:
+skip404:
+tap407:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step352:
+step408:
 	VMOVUPD      (BX), Z24
 	VMOVUPD.Z    64(BX), K1, Z25
 	PREFETCHT1   (SI)
@@ -20985,21 +23160,21 @@ step352:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step352
+	JNE          step408
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap351
-	JMP          summed346
+	JNE          tap407
+	JMP          summed402
 
-skip347:
+skip403:
 	CMPQ Tile_Mode+0(DI), $const_Lanewise
-	JNE  skip353
+	JNE  skip409
 
-tap354:
+tap410:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step355:
+step411:
 	VMOVUPD     (BX), Z24
 	VMOVUPD.Z   64(BX), K1, Z25
 	VFMADD231PD (R8)(AX*1), Z24, Z0
@@ -21017,13 +23192,44 @@ step355:
 	ADDQ        R14, AX
 	ADDQ        R15, BX
 	DECQ        CX
-	JNE         step355
+	JNE         step411
 	ADDQ        $8, DX
 	CMPQ        DX, 16(SP)
-	JNE         tap354
-	JMP         summed346
+	JNE         tap410
+	JMP         summed402
 
-skip353:
+skip409:
+	CMPQ Tile_Mode+0(DI), $const_Weighted
+	JNE  skip412
+
+tap413:
+	MOVQ (DX), AX
+	MOVQ Tile_Depth+0(DI), CX
+
+step414:
+	VBROADCASTSD (BX), Z24
+	VFMADD231PD  (R8)(AX*1), Z24, Z0
+	VMOVUPD.Z    64(R8)(AX*1), K1, Z28
+	VFMADD231PD  Z28, Z24, Z1
+	VFMADD231PD  (R9)(AX*1), Z24, Z2
+	VMOVUPD.Z    64(R9)(AX*1), K1, Z28
+	VFMADD231PD  Z28, Z24, Z3
+	VFMADD231PD  (R10)(AX*1), Z24, Z4
+	VMOVUPD.Z    64(R10)(AX*1), K1, Z28
+	VFMADD231PD  Z28, Z24, Z5
+	VFMADD231PD  (R11)(AX*1), Z24, Z6
+	VMOVUPD.Z    64(R11)(AX*1), K1, Z28
+	VFMADD231PD  Z28, Z24, Z7
+	ADDQ         R14, AX
+	ADDQ         R15, BX
+	DECQ         CX
+	JNE          step414
+	ADDQ         $8, DX
+	CMPQ         DX, 16(SP)
+	JNE          tap413
+	JMP          summed402
+
+skip412:
 	VBROADCASTSD (BX), Z28
 	VMOVAPS      Z28, Z0
 	VMOVAPS      Z28, Z1
@@ -21034,11 +23240,11 @@ skip353:
 	VMOVAPS      Z28, Z6
 	VMOVAPS      Z28, Z7
 
-tap356:
+tap415:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step357:
+step416:
 	VMOVUPD   (R8)(AX*1), Z28
 	VMAXPD    Z0, Z28, Z0
 	VCMPPD    $3, Z28, Z28, K7
@@ -21074,17 +23280,17 @@ step357:
 	ADDQ      R14, AX
 	ADDQ      R15, BX
 	DECQ      CX
-	JNE       step357
+	JNE       step416
 	ADDQ      $8, DX
 	CMPQ      DX, 16(SP)
-	JNE       tap356
+	JNE       tap415
 
-summed346:
+summed402:
 	MOVQ Tile_Steps+0(DI), DX
 
-next359:
+next418:
 	CMPQ      DX, 24(SP)
-	JEQ       finished358
+	JEQ       finished417
 	MOVQ      Step_Row+0(DX), BX
 	MOVQ      (SP), AX
 	IMULQ     BX, AX
@@ -21092,7 +23298,7 @@ next359:
 	MOVQ      Step_Op+0(DX), CX
 	ADDQ      $Step__size, DX
 	CMPQ      CX, $const_Add
-	JNE       skip360
+	JNE       skip419
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*8), AX
 	VADDPD    (AX), Z0, Z0
@@ -21110,11 +23316,11 @@ next359:
 	VADDPD    (AX), Z6, Z6
 	VMOVUPD.Z 64(AX), K1, Z28
 	VADDPD    Z28, Z7, Z7
-	JMP       next359
+	JMP       next418
 
-skip360:
+skip419:
 	CMPQ         CX, $const_AtLeast
-	JNE          skip361
+	JNE          skip420
 	VBROADCASTSD (AX), Z28
 	VMAXPD       Z0, Z28, Z0
 	VMAXPD       Z1, Z28, Z1
@@ -21130,11 +23336,11 @@ skip360:
 	VBROADCASTSD (AX), Z28
 	VMAXPD       Z6, Z28, Z6
 	VMAXPD       Z7, Z28, Z7
-	JMP          next359
+	JMP          next418
 
-skip361:
+skip420:
 	CMPQ         CX, $const_AtMost
-	JNE          skip362
+	JNE          skip421
 	VBROADCASTSD (AX), Z28
 	VMINPD       Z0, Z28, Z0
 	VMINPD       Z1, Z28, Z1
@@ -21150,11 +23356,11 @@ skip361:
 	VBROADCASTSD (AX), Z28
 	VMINPD       Z6, Z28, Z6
 	VMINPD       Z7, Z28, Z7
-	JMP          next359
+	JMP          next418
 
-skip362:
+skip421:
 	CMPQ      CX, $const_Mul
-	JNE       skip363
+	JNE       skip422
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*8), AX
 	VMULPD    (AX), Z0, Z0
@@ -21172,11 +23378,11 @@ skip362:
 	VMULPD    (AX), Z6, Z6
 	VMOVUPD.Z 64(AX), K1, Z28
 	VMULPD    Z28, Z7, Z7
-	JMP       next359
+	JMP       next418
 
-skip363:
+skip422:
 	CMPQ         CX, $const_Shift
-	JNE          skip364
+	JNE          skip423
 	VBROADCASTSD (AX), Z28
 	VADDPD       Z0, Z28, Z0
 	VADDPD       Z1, Z28, Z1
@@ -21192,11 +23398,11 @@ skip363:
 	VBROADCASTSD (AX), Z28
 	VADDPD       Z6, Z28, Z6
 	VADDPD       Z7, Z28, Z7
-	JMP          next359
+	JMP          next418
 
-skip364:
+skip423:
 	CMPQ         CX, $const_Scale
-	JNE          skip365
+	JNE          skip424
 	VBROADCASTSD (AX), Z28
 	VMULPD       Z0, Z28, Z0
 	VMULPD       Z1, Z28, Z1
@@ -21212,11 +23418,11 @@ skip364:
 	VBROADCASTSD (AX), Z28
 	VMULPD       Z6, Z28, Z6
 	VMULPD       Z7, Z28, Z7
-	JMP          next359
+	JMP          next418
 
-skip365:
+skip424:
 	CMPQ         CX, $const_Divide
-	JNE          skip366
+	JNE          skip425
 	VBROADCASTSD (AX), Z28
 	VDIVPD       Z28, Z0, Z0
 	VDIVPD       Z28, Z1, Z1
@@ -21232,9 +23438,31 @@ skip365:
 	VBROADCASTSD (AX), Z28
 	VDIVPD       Z28, Z6, Z6
 	VDIVPD       Z28, Z7, Z7
-	JMP          next359
+	JMP          next418
 
-skip366:
+skip425:
+	CMPQ      CX, $const_Div
+	JNE       skip426
+	MOVQ      Tile_Col+0(DI), CX
+	LEAQ      (AX)(CX*8), AX
+	VDIVPD    (AX), Z0, Z0
+	VMOVUPD.Z 64(AX), K1, Z28
+	VDIVPD    Z28, Z1, Z1
+	ADDQ      BX, AX
+	VDIVPD    (AX), Z2, Z2
+	VMOVUPD.Z 64(AX), K1, Z28
+	VDIVPD    Z28, Z3, Z3
+	ADDQ      BX, AX
+	VDIVPD    (AX), Z4, Z4
+	VMOVUPD.Z 64(AX), K1, Z28
+	VDIVPD    Z28, Z5, Z5
+	ADDQ      BX, AX
+	VDIVPD    (AX), Z6, Z6
+	VMOVUPD.Z 64(AX), K1, Z28
+	VDIVPD    Z28, Z7, Z7
+	JMP       next418
+
+skip426:
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*8), AX
 	VMOVUPD   (AX), Z28
@@ -21272,9 +23500,9 @@ skip366:
 	VMAXPD    Z7, Z28, Z7
 	VCMPPD    $3, Z28, Z28, K7
 	VMOVAPD   Z28, K7, Z7
-	JMP       next359
+	JMP       next418
 
-finished358:
+finished417:
 	MOVQ    Tile_CRow+0(DI), BX
 	MOVQ    (SP), AX
 	IMULQ   BX, AX
@@ -21293,17 +23521,17 @@ finished358:
 	VMOVUPD Z6, (AX)
 	VMOVUPD Z7, K1, 64(AX)
 	ADDQ    $4, (SP)
-	JMP     rows294
+	JMP     rows342
 
-fewer343:
+fewer399:
 	CMPQ CX, $3
-	JLT  fewer367
+	JLT  fewer427
 
 	// 3 rows by 2 vectors
 	MOVQ (SP), AX
 	MOVQ Tile_A+0(DI), BX
 	CMPQ Tile_Offsets+8(DI), $0
-	JEQ  strided368
+	JEQ  strided428
 	MOVQ Tile_Offsets+0(DI), CX
 	MOVQ (CX)(AX*8), R8
 	ADDQ BX, R8
@@ -21311,16 +23539,16 @@ fewer343:
 	ADDQ BX, R9
 	MOVQ 16(CX)(AX*8), R10
 	ADDQ BX, R10
-	JMP  found369
+	JMP  found429
 
-strided368:
+strided428:
 	MOVQ  Tile_ARow+0(DI), CX
 	IMULQ CX, AX
 	LEAQ  (BX)(AX*1), R8
 	LEAQ  (R8)(CX*1), R9
 	LEAQ  (R9)(CX*1), R10
 
-found369:
+found429:
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	VXORPS Z2, Z2, Z2
@@ -21330,17 +23558,17 @@ found369:
 	MOVQ   Tile_B+0(DI), BX
 	MOVQ   Tile_Taps+0(DI), DX
 	CMPQ   DX, 16(SP)
-	JEQ    summed370
+	JEQ    summed430
 	CMPQ   Tile_Mode+0(DI), $const_Product
-	JNE    skip371
+	JNE    skip431
 	CMPQ   32(SP), $8
-	JNE    skip372
+	JNE    skip432
 
-tap373:
+tap433:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step374:
+step434:
 	VMOVUPD      (BX), Z24
 	VMOVUPD      64(BX), Z25
 	PREFETCHT1   (SI)
@@ -21357,18 +23585,18 @@ step374:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step374
+	JNE          step434
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap373
-	JMP          summed370
+	JNE          tap433
+	JMP          summed430
 
-skip372:
-tap375:
+skip432:
+tap435:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step376:
+step436:
 	VMOVUPD      (BX), Z24
 	VMOVUPD.Z    64(BX), K1, Z25
 	PREFETCHT1   (SI)
@@ -21385,21 +23613,21 @@ step376:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step376
+	JNE          step436
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap375
-	JMP          summed370
+	JNE          tap435
+	JMP          summed430
 
-skip371:
+skip431:
 	CMPQ Tile_Mode+0(DI), $const_Lanewise
-	JNE  skip377
+	JNE  skip437
 
-tap378:
+tap438:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step379:
+step439:
 	VMOVUPD     (BX), Z24
 	VMOVUPD.Z   64(BX), K1, Z25
 	VFMADD231PD (R8)(AX*1), Z24, Z0
@@ -21414,13 +23642,41 @@ step379:
 	ADDQ        R14, AX
 	ADDQ        R15, BX
 	DECQ        CX
-	JNE         step379
+	JNE         step439
 	ADDQ        $8, DX
 	CMPQ        DX, 16(SP)
-	JNE         tap378
-	JMP         summed370
+	JNE         tap438
+	JMP         summed430
 
-skip377:
+skip437:
+	CMPQ Tile_Mode+0(DI), $const_Weighted
+	JNE  skip440
+
+tap441:
+	MOVQ (DX), AX
+	MOVQ Tile_Depth+0(DI), CX
+
+step442:
+	VBROADCASTSD (BX), Z24
+	VFMADD231PD  (R8)(AX*1), Z24, Z0
+	VMOVUPD.Z    64(R8)(AX*1), K1, Z28
+	VFMADD231PD  Z28, Z24, Z1
+	VFMADD231PD  (R9)(AX*1), Z24, Z2
+	VMOVUPD.Z    64(R9)(AX*1), K1, Z28
+	VFMADD231PD  Z28, Z24, Z3
+	VFMADD231PD  (R10)(AX*1), Z24, Z4
+	VMOVUPD.Z    64(R10)(AX*1), K1, Z28
+	VFMADD231PD  Z28, Z24, Z5
+	ADDQ         R14, AX
+	ADDQ         R15, BX
+	DECQ         CX
+	JNE          step442
+	ADDQ         $8, DX
+	CMPQ         DX, 16(SP)
+	JNE          tap441
+	JMP          summed430
+
+skip440:
 	VBROADCASTSD (BX), Z28
 	VMOVAPS      Z28, Z0
 	VMOVAPS      Z28, Z1
@@ -21429,11 +23685,11 @@ skip377:
 	VMOVAPS      Z28, Z4
 	VMOVAPS      Z28, Z5
 
-tap380:
+tap443:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step381:
+step444:
 	VMOVUPD   (R8)(AX*1), Z28
 	VMAXPD    Z0, Z28, Z0
 	VCMPPD    $3, Z28, Z28, K7
@@ -21461,17 +23717,17 @@ step381:
 	ADDQ      R14, AX
 	ADDQ      R15, BX
 	DECQ      CX
-	JNE       step381
+	JNE       step444
 	ADDQ      $8, DX
 	CMPQ      DX, 16(SP)
-	JNE       tap380
+	JNE       tap443
 
-summed370:
+summed430:
 	MOVQ Tile_Steps+0(DI), DX
 
-next383:
+next446:
 	CMPQ      DX, 24(SP)
-	JEQ       finished382
+	JEQ       finished445
 	MOVQ      Step_Row+0(DX), BX
 	MOVQ      (SP), AX
 	IMULQ     BX, AX
@@ -21479,7 +23735,7 @@ next383:
 	MOVQ      Step_Op+0(DX), CX
 	ADDQ      $Step__size, DX
 	CMPQ      CX, $const_Add
-	JNE       skip384
+	JNE       skip447
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*8), AX
 	VADDPD    (AX), Z0, Z0
@@ -21493,11 +23749,11 @@ next383:
 	VADDPD    (AX), Z4, Z4
 	VMOVUPD.Z 64(AX), K1, Z28
 	VADDPD    Z28, Z5, Z5
-	JMP       next383
+	JMP       next446
 
-skip384:
+skip447:
 	CMPQ         CX, $const_AtLeast
-	JNE          skip385
+	JNE          skip448
 	VBROADCASTSD (AX), Z28
 	VMAXPD       Z0, Z28, Z0
 	VMAXPD       Z1, Z28, Z1
@@ -21509,11 +23765,11 @@ skip384:
 	VBROADCASTSD (AX), Z28
 	VMAXPD       Z4, Z28, Z4
 	VMAXPD       Z5, Z28, Z5
-	JMP          next383
+	JMP          next446
 
-skip385:
+skip448:
 	CMPQ         CX, $const_AtMost
-	JNE          skip386
+	JNE          skip449
 	VBROADCASTSD (AX), Z28
 	VMINPD       Z0, Z28, Z0
 	VMINPD       Z1, Z28, Z1
@@ -21525,11 +23781,11 @@ skip385:
 	VBROADCASTSD (AX), Z28
 	VMINPD       Z4, Z28, Z4
 	VMINPD       Z5, Z28, Z5
-	JMP          next383
+	JMP          next446
 
-skip386:
+skip449:
 	CMPQ      CX, $const_Mul
-	JNE       skip387
+	JNE       skip450
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*8), AX
 	VMULPD    (AX), Z0, Z0
@@ -21543,11 +23799,11 @@ skip386:
 	VMULPD    (AX), Z4, Z4
 	VMOVUPD.Z 64(AX), K1, Z28
 	VMULPD    Z28, Z5, Z5
-	JMP       next383
+	JMP       next446
 
-skip387:
+skip450:
 	CMPQ         CX, $const_Shift
-	JNE          skip388
+	JNE          skip451
 	VBROADCASTSD (AX), Z28
 	VADDPD       Z0, Z28, Z0
 	VADDPD       Z1, Z28, Z1
@@ -21559,11 +23815,11 @@ skip387:
 	VBROADCASTSD (AX), Z28
 	VADDPD       Z4, Z28, Z4
 	VADDPD       Z5, Z28, Z5
-	JMP          next383
+	JMP          next446
 
-skip388:
+skip451:
 	CMPQ         CX, $const_Scale
-	JNE          skip389
+	JNE          skip452
 	VBROADCASTSD (AX), Z28
 	VMULPD       Z0, Z28, Z0
 	VMULPD       Z1, Z28, Z1
@@ -21575,11 +23831,11 @@ skip388:
 	VBROADCASTSD (AX), Z28
 	VMULPD       Z4, Z28, Z4
 	VMULPD       Z5, Z28, Z5
-	JMP          next383
+	JMP          next446
 
-skip389:
+skip452:
 	CMPQ         CX, $const_Divide
-	JNE          skip390
+	JNE          skip453
 	VBROADCASTSD (AX), Z28
 	VDIVPD       Z28, Z0, Z0
 	VDIVPD       Z28, Z1, Z1
@@ -21591,9 +23847,27 @@ skip389:
 	VBROADCASTSD (AX), Z28
 	VDIVPD       Z28, Z4, Z4
 	VDIVPD       Z28, Z5, Z5
-	JMP          next383
+	JMP          next446
 
-skip390:
+skip453:
+	CMPQ      CX, $const_Div
+	JNE       skip454
+	MOVQ      Tile_Col+0(DI), CX
+	LEAQ      (AX)(CX*8), AX
+	VDIVPD    (AX), Z0, Z0
+	VMOVUPD.Z 64(AX), K1, Z28
+	VDIVPD    Z28, Z1, Z1
+	ADDQ      BX, AX
+	VDIVPD    (AX), Z2, Z2
+	VMOVUPD.Z 64(AX), K1, Z28
+	VDIVPD    Z28, Z3, Z3
+	ADDQ      BX, AX
+	VDIVPD    (AX), Z4, Z4
+	VMOVUPD.Z 64(AX), K1, Z28
+	VDIVPD    Z28, Z5, Z5
+	JMP       next446
+
+skip454:
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*8), AX
 	VMOVUPD   (AX), Z28
@@ -21622,9 +23896,9 @@ skip390:
 	VMAXPD    Z5, Z28, Z5
 	VCMPPD    $3, Z28, Z28, K7
 	VMOVAPD   Z28, K7, Z5
-	JMP       next383
+	JMP       next446
 
-finished382:
+finished445:
 	MOVQ    Tile_CRow+0(DI), BX
 	MOVQ    (SP), AX
 	IMULQ   BX, AX
@@ -21640,31 +23914,31 @@ finished382:
 	VMOVUPD Z4, (AX)
 	VMOVUPD Z5, K1, 64(AX)
 	ADDQ    $3, (SP)
-	JMP     rows294
+	JMP     rows342
 
-fewer367:
+fewer427:
 	CMPQ CX, $2
-	JLT  fewer391
+	JLT  fewer455
 
 	// 2 rows by 2 vectors
 	MOVQ (SP), AX
 	MOVQ Tile_A+0(DI), BX
 	CMPQ Tile_Offsets+8(DI), $0
-	JEQ  strided392
+	JEQ  strided456
 	MOVQ Tile_Offsets+0(DI), CX
 	MOVQ (CX)(AX*8), R8
 	ADDQ BX, R8
 	MOVQ 8(CX)(AX*8), R9
 	ADDQ BX, R9
-	JMP  found393
+	JMP  found457
 
-strided392:
+strided456:
 	MOVQ  Tile_ARow+0(DI), CX
 	IMULQ CX, AX
 	LEAQ  (BX)(AX*1), R8
 	LEAQ  (R8)(CX*1), R9
 
-found393:
+found457:
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	VXORPS Z2, Z2, Z2
@@ -21672,17 +23946,17 @@ found393:
 	MOVQ   Tile_B+0(DI), BX
 	MOVQ   Tile_Taps+0(DI), DX
 	CMPQ   DX, 16(SP)
-	JEQ    summed394
+	JEQ    summed458
 	CMPQ   Tile_Mode+0(DI), $const_Product
-	JNE    skip395
+	JNE    skip459
 	CMPQ   32(SP), $8
-	JNE    skip396
+	JNE    skip460
 
-tap397:
+tap461:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step398:
+step462:
 	VMOVUPD      (BX), Z24
 	VMOVUPD      64(BX), Z25
 	PREFETCHT1   (SI)
@@ -21696,18 +23970,18 @@ step398:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step398
+	JNE          step462
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap397
-	JMP          summed394
+	JNE          tap461
+	JMP          summed458
 
-skip396:
-tap399:
+skip460:
+tap463:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step400:
+step464:
 	VMOVUPD      (BX), Z24
 	VMOVUPD.Z    64(BX), K1, Z25
 	PREFETCHT1   (SI)
@@ -21721,21 +23995,21 @@ step400:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step400
+	JNE          step464
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap399
-	JMP          summed394
+	JNE          tap463
+	JMP          summed458
 
-skip395:
+skip459:
 	CMPQ Tile_Mode+0(DI), $const_Lanewise
-	JNE  skip401
+	JNE  skip465
 
-tap402:
+tap466:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step403:
+step467:
 	VMOVUPD     (BX), Z24
 	VMOVUPD.Z   64(BX), K1, Z25
 	VFMADD231PD (R8)(AX*1), Z24, Z0
@@ -21747,24 +24021,49 @@ step403:
 	ADDQ        R14, AX
 	ADDQ        R15, BX
 	DECQ        CX
-	JNE         step403
+	JNE         step467
 	ADDQ        $8, DX
 	CMPQ        DX, 16(SP)
-	JNE         tap402
-	JMP         summed394
+	JNE         tap466
+	JMP         summed458
 
-skip401:
+skip465:
+	CMPQ Tile_Mode+0(DI), $const_Weighted
+	JNE  skip468
+
+tap469:
+	MOVQ (DX), AX
+	MOVQ Tile_Depth+0(DI), CX
+
+step470:
+	VBROADCASTSD (BX), Z24
+	VFMADD231PD  (R8)(AX*1), Z24, Z0
+	VMOVUPD.Z    64(R8)(AX*1), K1, Z28
+	VFMADD231PD  Z28, Z24, Z1
+	VFMADD231PD  (R9)(AX*1), Z24, Z2
+	VMOVUPD.Z    64(R9)(AX*1), K1, Z28
+	VFMADD231PD  Z28, Z24, Z3
+	ADDQ         R14, AX
+	ADDQ         R15, BX
+	DECQ         CX
+	JNE          step470
+	ADDQ         $8, DX
+	CMPQ         DX, 16(SP)
+	JNE          tap469
+	JMP          summed458
+
+skip468:
 	VBROADCASTSD (BX), Z28
 	VMOVAPS      Z28, Z0
 	VMOVAPS      Z28, Z1
 	VMOVAPS      Z28, Z2
 	VMOVAPS      Z28, Z3
 
-tap404:
+tap471:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step405:
+step472:
 	VMOVUPD   (R8)(AX*1), Z28
 	VMAXPD    Z0, Z28, Z0
 	VCMPPD    $3, Z28, Z28, K7
@@ -21784,17 +24083,17 @@ step405:
 	ADDQ      R14, AX
 	ADDQ      R15, BX
 	DECQ      CX
-	JNE       step405
+	JNE       step472
 	ADDQ      $8, DX
 	CMPQ      DX, 16(SP)
-	JNE       tap404
+	JNE       tap471
 
-summed394:
+summed458:
 	MOVQ Tile_Steps+0(DI), DX
 
-next407:
+next474:
 	CMPQ      DX, 24(SP)
-	JEQ       finished406
+	JEQ       finished473
 	MOVQ      Step_Row+0(DX), BX
 	MOVQ      (SP), AX
 	IMULQ     BX, AX
@@ -21802,7 +24101,7 @@ next407:
 	MOVQ      Step_Op+0(DX), CX
 	ADDQ      $Step__size, DX
 	CMPQ      CX, $const_Add
-	JNE       skip408
+	JNE       skip475
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*8), AX
 	VADDPD    (AX), Z0, Z0
@@ -21812,11 +24111,11 @@ next407:
 	VADDPD    (AX), Z2, Z2
 	VMOVUPD.Z 64(AX), K1, Z28
 	VADDPD    Z28, Z3, Z3
-	JMP       next407
+	JMP       next474
 
-skip408:
+skip475:
 	CMPQ         CX, $const_AtLeast
-	JNE          skip409
+	JNE          skip476
 	VBROADCASTSD (AX), Z28
 	VMAXPD       Z0, Z28, Z0
 	VMAXPD       Z1, Z28, Z1
@@ -21824,11 +24123,11 @@ skip408:
 	VBROADCASTSD (AX), Z28
 	VMAXPD       Z2, Z28, Z2
 	VMAXPD       Z3, Z28, Z3
-	JMP          next407
+	JMP          next474
 
-skip409:
+skip476:
 	CMPQ         CX, $const_AtMost
-	JNE          skip410
+	JNE          skip477
 	VBROADCASTSD (AX), Z28
 	VMINPD       Z0, Z28, Z0
 	VMINPD       Z1, Z28, Z1
@@ -21836,11 +24135,11 @@ skip409:
 	VBROADCASTSD (AX), Z28
 	VMINPD       Z2, Z28, Z2
 	VMINPD       Z3, Z28, Z3
-	JMP          next407
+	JMP          next474
 
-skip410:
+skip477:
 	CMPQ      CX, $const_Mul
-	JNE       skip411
+	JNE       skip478
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*8), AX
 	VMULPD    (AX), Z0, Z0
@@ -21850,11 +24149,11 @@ skip410:
 	VMULPD    (AX), Z2, Z2
 	VMOVUPD.Z 64(AX), K1, Z28
 	VMULPD    Z28, Z3, Z3
-	JMP       next407
+	JMP       next474
 
-skip411:
+skip478:
 	CMPQ         CX, $const_Shift
-	JNE          skip412
+	JNE          skip479
 	VBROADCASTSD (AX), Z28
 	VADDPD       Z0, Z28, Z0
 	VADDPD       Z1, Z28, Z1
@@ -21862,11 +24161,11 @@ skip411:
 	VBROADCASTSD (AX), Z28
 	VADDPD       Z2, Z28, Z2
 	VADDPD       Z3, Z28, Z3
-	JMP          next407
+	JMP          next474
 
-skip412:
+skip479:
 	CMPQ         CX, $const_Scale
-	JNE          skip413
+	JNE          skip480
 	VBROADCASTSD (AX), Z28
 	VMULPD       Z0, Z28, Z0
 	VMULPD       Z1, Z28, Z1
@@ -21874,11 +24173,11 @@ skip412:
 	VBROADCASTSD (AX), Z28
 	VMULPD       Z2, Z28, Z2
 	VMULPD       Z3, Z28, Z3
-	JMP          next407
+	JMP          next474
 
-skip413:
+skip480:
 	CMPQ         CX, $const_Divide
-	JNE          skip414
+	JNE          skip481
 	VBROADCASTSD (AX), Z28
 	VDIVPD       Z28, Z0, Z0
 	VDIVPD       Z28, Z1, Z1
@@ -21886,9 +24185,23 @@ skip413:
 	VBROADCASTSD (AX), Z28
 	VDIVPD       Z28, Z2, Z2
 	VDIVPD       Z28, Z3, Z3
-	JMP          next407
+	JMP          next474
 
-skip414:
+skip481:
+	CMPQ      CX, $const_Div
+	JNE       skip482
+	MOVQ      Tile_Col+0(DI), CX
+	LEAQ      (AX)(CX*8), AX
+	VDIVPD    (AX), Z0, Z0
+	VMOVUPD.Z 64(AX), K1, Z28
+	VDIVPD    Z28, Z1, Z1
+	ADDQ      BX, AX
+	VDIVPD    (AX), Z2, Z2
+	VMOVUPD.Z 64(AX), K1, Z28
+	VDIVPD    Z28, Z3, Z3
+	JMP       next474
+
+skip482:
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*8), AX
 	VMOVUPD   (AX), Z28
@@ -21908,9 +24221,9 @@ skip414:
 	VMAXPD    Z3, Z28, Z3
 	VCMPPD    $3, Z28, Z28, K7
 	VMOVAPD   Z28, K7, Z3
-	JMP       next407
+	JMP       next474
 
-finished406:
+finished473:
 	MOVQ    Tile_CRow+0(DI), BX
 	MOVQ    (SP), AX
 	IMULQ   BX, AX
@@ -21923,44 +24236,44 @@ finished406:
 	VMOVUPD Z2, (AX)
 	VMOVUPD Z3, K1, 64(AX)
 	ADDQ    $2, (SP)
-	JMP     rows294
+	JMP     rows342
 
-fewer391:
+fewer455:
 	CMPQ CX, $1
-	JLT  fewer415
+	JLT  fewer483
 
 	// 1 rows by 2 vectors
 	MOVQ (SP), AX
 	MOVQ Tile_A+0(DI), BX
 	CMPQ Tile_Offsets+8(DI), $0
-	JEQ  strided416
+	JEQ  strided484
 	MOVQ Tile_Offsets+0(DI), CX
 	MOVQ (CX)(AX*8), R8
 	ADDQ BX, R8
-	JMP  found417
+	JMP  found485
 
-strided416:
+strided484:
 	MOVQ  Tile_ARow+0(DI), CX
 	IMULQ CX, AX
 	LEAQ  (BX)(AX*1), R8
 
-found417:
+found485:
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	MOVQ   Tile_B+0(DI), BX
 	MOVQ   Tile_Taps+0(DI), DX
 	CMPQ   DX, 16(SP)
-	JEQ    summed418
+	JEQ    summed486
 	CMPQ   Tile_Mode+0(DI), $const_Product
-	JNE    skip419
+	JNE    skip487
 	CMPQ   32(SP), $8
-	JNE    skip420
+	JNE    skip488
 
-tap421:
+tap489:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step422:
+step490:
 	VMOVUPD      (BX), Z24
 	VMOVUPD      64(BX), Z25
 	PREFETCHT1   (SI)
@@ -21971,18 +24284,18 @@ step422:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step422
+	JNE          step490
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap421
-	JMP          summed418
+	JNE          tap489
+	JMP          summed486
 
-skip420:
-tap423:
+skip488:
+tap491:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step424:
+step492:
 	VMOVUPD      (BX), Z24
 	VMOVUPD.Z    64(BX), K1, Z25
 	PREFETCHT1   (SI)
@@ -21993,21 +24306,21 @@ step424:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step424
+	JNE          step492
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap423
-	JMP          summed418
+	JNE          tap491
+	JMP          summed486
 
-skip419:
+skip487:
 	CMPQ Tile_Mode+0(DI), $const_Lanewise
-	JNE  skip425
+	JNE  skip493
 
-tap426:
+tap494:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step427:
+step495:
 	VMOVUPD     (BX), Z24
 	VMOVUPD.Z   64(BX), K1, Z25
 	VFMADD231PD (R8)(AX*1), Z24, Z0
@@ -22016,22 +24329,44 @@ step427:
 	ADDQ        R14, AX
 	ADDQ        R15, BX
 	DECQ        CX
-	JNE         step427
+	JNE         step495
 	ADDQ        $8, DX
 	CMPQ        DX, 16(SP)
-	JNE         tap426
-	JMP         summed418
+	JNE         tap494
+	JMP         summed486
 
-skip425:
+skip493:
+	CMPQ Tile_Mode+0(DI), $const_Weighted
+	JNE  skip496
+
+tap497:
+	MOVQ (DX), AX
+	MOVQ Tile_Depth+0(DI), CX
+
+step498:
+	VBROADCASTSD (BX), Z24
+	VFMADD231PD  (R8)(AX*1), Z24, Z0
+	VMOVUPD.Z    64(R8)(AX*1), K1, Z28
+	VFMADD231PD  Z28, Z24, Z1
+	ADDQ         R14, AX
+	ADDQ         R15, BX
+	DECQ         CX
+	JNE          step498
+	ADDQ         $8, DX
+	CMPQ         DX, 16(SP)
+	JNE          tap497
+	JMP          summed486
+
+skip496:
 	VBROADCASTSD (BX), Z28
 	VMOVAPS      Z28, Z0
 	VMOVAPS      Z28, Z1
 
-tap428:
+tap499:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step429:
+step500:
 	VMOVUPD   (R8)(AX*1), Z28
 	VMAXPD    Z0, Z28, Z0
 	VCMPPD    $3, Z28, Z28, K7
@@ -22043,17 +24378,17 @@ step429:
 	ADDQ      R14, AX
 	ADDQ      R15, BX
 	DECQ      CX
-	JNE       step429
+	JNE       step500
 	ADDQ      $8, DX
 	CMPQ      DX, 16(SP)
-	JNE       tap428
+	JNE       tap499
 
-summed418:
+summed486:
 	MOVQ Tile_Steps+0(DI), DX
 
-next431:
+next502:
 	CMPQ      DX, 24(SP)
-	JEQ       finished430
+	JEQ       finished501
 	MOVQ      Step_Row+0(DX), BX
 	MOVQ      (SP), AX
 	IMULQ     BX, AX
@@ -22061,65 +24396,75 @@ next431:
 	MOVQ      Step_Op+0(DX), CX
 	ADDQ      $Step__size, DX
 	CMPQ      CX, $const_Add
-	JNE       skip432
+	JNE       skip503
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*8), AX
 	VADDPD    (AX), Z0, Z0
 	VMOVUPD.Z 64(AX), K1, Z28
 	VADDPD    Z28, Z1, Z1
-	JMP       next431
+	JMP       next502
 
-skip432:
+skip503:
 	CMPQ         CX, $const_AtLeast
-	JNE          skip433
+	JNE          skip504
 	VBROADCASTSD (AX), Z28
 	VMAXPD       Z0, Z28, Z0
 	VMAXPD       Z1, Z28, Z1
-	JMP          next431
+	JMP          next502
 
-skip433:
+skip504:
 	CMPQ         CX, $const_AtMost
-	JNE          skip434
+	JNE          skip505
 	VBROADCASTSD (AX), Z28
 	VMINPD       Z0, Z28, Z0
 	VMINPD       Z1, Z28, Z1
-	JMP          next431
+	JMP          next502
 
-skip434:
+skip505:
 	CMPQ      CX, $const_Mul
-	JNE       skip435
+	JNE       skip506
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*8), AX
 	VMULPD    (AX), Z0, Z0
 	VMOVUPD.Z 64(AX), K1, Z28
 	VMULPD    Z28, Z1, Z1
-	JMP       next431
+	JMP       next502
 
-skip435:
+skip506:
 	CMPQ         CX, $const_Shift
-	JNE          skip436
+	JNE          skip507
 	VBROADCASTSD (AX), Z28
 	VADDPD       Z0, Z28, Z0
 	VADDPD       Z1, Z28, Z1
-	JMP          next431
+	JMP          next502
 
-skip436:
+skip507:
 	CMPQ         CX, $const_Scale
-	JNE          skip437
+	JNE          skip508
 	VBROADCASTSD (AX), Z28
 	VMULPD       Z0, Z28, Z0
 	VMULPD       Z1, Z28, Z1
-	JMP          next431
+	JMP          next502
 
-skip437:
+skip508:
 	CMPQ         CX, $const_Divide
-	JNE          skip438
+	JNE          skip509
 	VBROADCASTSD (AX), Z28
 	VDIVPD       Z28, Z0, Z0
 	VDIVPD       Z28, Z1, Z1
-	JMP          next431
+	JMP          next502
 
-skip438:
+skip509:
+	CMPQ      CX, $const_Div
+	JNE       skip510
+	MOVQ      Tile_Col+0(DI), CX
+	LEAQ      (AX)(CX*8), AX
+	VDIVPD    (AX), Z0, Z0
+	VMOVUPD.Z 64(AX), K1, Z28
+	VDIVPD    Z28, Z1, Z1
+	JMP       next502
+
+skip510:
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*8), AX
 	VMOVUPD   (AX), Z28
@@ -22130,9 +24475,9 @@ skip438:
 	VMAXPD    Z1, Z28, Z1
 	VCMPPD    $3, Z28, Z28, K7
 	VMOVAPD   Z28, K7, Z1
-	JMP       next431
+	JMP       next502
 
-finished430:
+finished501:
 	MOVQ    Tile_CRow+0(DI), BX
 	MOVQ    (SP), AX
 	IMULQ   BX, AX
@@ -22142,29 +24487,29 @@ finished430:
 	VMOVUPD Z0, (AX)
 	VMOVUPD Z1, K1, 64(AX)
 	ADDQ    $1, (SP)
-	JMP     rows294
+	JMP     rows342
 
-fewer415:
+fewer483:
 	VZEROUPPER
 	RET
 
-skip293:
+skip341:
 	CMPQ CX, $0
-	JNE  skip439
+	JNE  skip511
 
-rows440:
+rows512:
 	MOVQ 8(SP), CX
 	SUBQ (SP), CX
 	CMPQ CX, $6
-	JLT  fewer441
+	JLT  fewer513
 	CMPQ CX, $7
-	JEQ  fewer441
+	JEQ  fewer513
 
 	// 6 rows by 1 vectors
 	MOVQ (SP), AX
 	MOVQ Tile_A+0(DI), BX
 	CMPQ Tile_Offsets+8(DI), $0
-	JEQ  strided442
+	JEQ  strided514
 	MOVQ Tile_Offsets+0(DI), CX
 	MOVQ (CX)(AX*8), R8
 	ADDQ BX, R8
@@ -22178,9 +24523,9 @@ rows440:
 	ADDQ BX, R12
 	MOVQ 40(CX)(AX*8), R13
 	ADDQ BX, R13
-	JMP  found443
+	JMP  found515
 
-strided442:
+strided514:
 	MOVQ  Tile_ARow+0(DI), CX
 	IMULQ CX, AX
 	LEAQ  (BX)(AX*1), R8
@@ -22190,7 +24535,7 @@ strided442:
 	LEAQ  (R11)(CX*1), R12
 	LEAQ  (R12)(CX*1), R13
 
-found443:
+found515:
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	VXORPS Z2, Z2, Z2
@@ -22200,17 +24545,17 @@ found443:
 	MOVQ   Tile_B+0(DI), BX
 	MOVQ   Tile_Taps+0(DI), DX
 	CMPQ   DX, 16(SP)
-	JEQ    summed444
+	JEQ    summed516
 	CMPQ   Tile_Mode+0(DI), $const_Product
-	JNE    skip445
+	JNE    skip517
 	CMPQ   32(SP), $8
-	JNE    skip446
+	JNE    skip518
 
-tap447:
+tap519:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step448:
+step520:
 	VMOVUPD      (BX), Z24
 	PREFETCHT1   (SI)
 	ADDQ         Tile_AheadStep+0(DI), SI
@@ -22229,18 +24574,18 @@ step448:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step448
+	JNE          step520
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap447
-	JMP          summed444
+	JNE          tap519
+	JMP          summed516
 
-skip446:
-tap449:
+skip518:
+tap521:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step450:
+step522:
 	VMOVUPD.Z    (BX), K1, Z24
 	PREFETCHT1   (SI)
 	ADDQ         Tile_AheadStep+0(DI), SI
@@ -22259,21 +24604,21 @@ step450:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step450
+	JNE          step522
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap449
-	JMP          summed444
+	JNE          tap521
+	JMP          summed516
 
-skip445:
+skip517:
 	CMPQ Tile_Mode+0(DI), $const_Lanewise
-	JNE  skip451
+	JNE  skip523
 
-tap452:
+tap524:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step453:
+step525:
 	VMOVUPD.Z   (BX), K1, Z24
 	VMOVUPD.Z   (R8)(AX*1), K1, Z28
 	VFMADD231PD Z28, Z24, Z0
@@ -22290,13 +24635,44 @@ step453:
 	ADDQ        R14, AX
 	ADDQ        R15, BX
 	DECQ        CX
-	JNE         step453
+	JNE         step525
 	ADDQ        $8, DX
 	CMPQ        DX, 16(SP)
-	JNE         tap452
-	JMP         summed444
+	JNE         tap524
+	JMP         summed516
 
-skip451:
+skip523:
+	CMPQ Tile_Mode+0(DI), $const_Weighted
+	JNE  skip526
+
+tap527:
+	MOVQ (DX), AX
+	MOVQ Tile_Depth+0(DI), CX
+
+step528:
+	VBROADCASTSD (BX), Z24
+	VMOVUPD.Z    (R8)(AX*1), K1, Z28
+	VFMADD231PD  Z28, Z24, Z0
+	VMOVUPD.Z    (R9)(AX*1), K1, Z28
+	VFMADD231PD  Z28, Z24, Z1
+	VMOVUPD.Z    (R10)(AX*1), K1, Z28
+	VFMADD231PD  Z28, Z24, Z2
+	VMOVUPD.Z    (R11)(AX*1), K1, Z28
+	VFMADD231PD  Z28, Z24, Z3
+	VMOVUPD.Z    (R12)(AX*1), K1, Z28
+	VFMADD231PD  Z28, Z24, Z4
+	VMOVUPD.Z    (R13)(AX*1), K1, Z28
+	VFMADD231PD  Z28, Z24, Z5
+	ADDQ         R14, AX
+	ADDQ         R15, BX
+	DECQ         CX
+	JNE          step528
+	ADDQ         $8, DX
+	CMPQ         DX, 16(SP)
+	JNE          tap527
+	JMP          summed516
+
+skip526:
 	VBROADCASTSD (BX), Z28
 	VMOVAPS      Z28, Z0
 	VMOVAPS      Z28, Z1
@@ -22305,11 +24681,11 @@ skip451:
 	VMOVAPS      Z28, Z4
 	VMOVAPS      Z28, Z5
 
-tap454:
+tap529:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step455:
+step530:
 	VMOVUPD.Z (R8)(AX*1), K1, Z28
 	VMAXPD    Z0, Z28, Z0
 	VCMPPD    $3, Z28, Z28, K7
@@ -22337,17 +24713,17 @@ step455:
 	ADDQ      R14, AX
 	ADDQ      R15, BX
 	DECQ      CX
-	JNE       step455
+	JNE       step530
 	ADDQ      $8, DX
 	CMPQ      DX, 16(SP)
-	JNE       tap454
+	JNE       tap529
 
-summed444:
+summed516:
 	MOVQ Tile_Steps+0(DI), DX
 
-next457:
+next532:
 	CMPQ      DX, 24(SP)
-	JEQ       finished456
+	JEQ       finished531
 	MOVQ      Step_Row+0(DX), BX
 	MOVQ      (SP), AX
 	IMULQ     BX, AX
@@ -22355,7 +24731,7 @@ next457:
 	MOVQ      Step_Op+0(DX), CX
 	ADDQ      $Step__size, DX
 	CMPQ      CX, $const_Add
-	JNE       skip458
+	JNE       skip533
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*8), AX
 	VMOVUPD.Z (AX), K1, Z28
@@ -22375,11 +24751,11 @@ next457:
 	ADDQ      BX, AX
 	VMOVUPD.Z (AX), K1, Z28
 	VADDPD    Z28, Z5, Z5
-	JMP       next457
+	JMP       next532
 
-skip458:
+skip533:
 	CMPQ         CX, $const_AtLeast
-	JNE          skip459
+	JNE          skip534
 	VBROADCASTSD (AX), Z28
 	VMAXPD       Z0, Z28, Z0
 	ADDQ         BX, AX
@@ -22397,11 +24773,11 @@ skip458:
 	ADDQ         BX, AX
 	VBROADCASTSD (AX), Z28
 	VMAXPD       Z5, Z28, Z5
-	JMP          next457
+	JMP          next532
 
-skip459:
+skip534:
 	CMPQ         CX, $const_AtMost
-	JNE          skip460
+	JNE          skip535
 	VBROADCASTSD (AX), Z28
 	VMINPD       Z0, Z28, Z0
 	ADDQ         BX, AX
@@ -22419,11 +24795,11 @@ skip459:
 	ADDQ         BX, AX
 	VBROADCASTSD (AX), Z28
 	VMINPD       Z5, Z28, Z5
-	JMP          next457
+	JMP          next532
 
-skip460:
+skip535:
 	CMPQ      CX, $const_Mul
-	JNE       skip461
+	JNE       skip536
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*8), AX
 	VMOVUPD.Z (AX), K1, Z28
@@ -22443,11 +24819,11 @@ skip460:
 	ADDQ      BX, AX
 	VMOVUPD.Z (AX), K1, Z28
 	VMULPD    Z28, Z5, Z5
-	JMP       next457
+	JMP       next532
 
-skip461:
+skip536:
 	CMPQ         CX, $const_Shift
-	JNE          skip462
+	JNE          skip537
 	VBROADCASTSD (AX), Z28
 	VADDPD       Z0, Z28, Z0
 	ADDQ         BX, AX
@@ -22465,11 +24841,11 @@ skip461:
 	ADDQ         BX, AX
 	VBROADCASTSD (AX), Z28
 	VADDPD       Z5, Z28, Z5
-	JMP          next457
+	JMP          next532
 
-skip462:
+skip537:
 	CMPQ         CX, $const_Scale
-	JNE          skip463
+	JNE          skip538
 	VBROADCASTSD (AX), Z28
 	VMULPD       Z0, Z28, Z0
 	ADDQ         BX, AX
@@ -22487,11 +24863,11 @@ skip462:
 	ADDQ         BX, AX
 	VBROADCASTSD (AX), Z28
 	VMULPD       Z5, Z28, Z5
-	JMP          next457
+	JMP          next532
 
-skip463:
+skip538:
 	CMPQ         CX, $const_Divide
-	JNE          skip464
+	JNE          skip539
 	VBROADCASTSD (AX), Z28
 	VDIVPD       Z28, Z0, Z0
 	ADDQ         BX, AX
@@ -22509,9 +24885,33 @@ skip463:
 	ADDQ         BX, AX
 	VBROADCASTSD (AX), Z28
 	VDIVPD       Z28, Z5, Z5
-	JMP          next457
+	JMP          next532
 
-skip464:
+skip539:
+	CMPQ      CX, $const_Div
+	JNE       skip540
+	MOVQ      Tile_Col+0(DI), CX
+	LEAQ      (AX)(CX*8), AX
+	VMOVUPD.Z (AX), K1, Z28
+	VDIVPD    Z28, Z0, Z0
+	ADDQ      BX, AX
+	VMOVUPD.Z (AX), K1, Z28
+	VDIVPD    Z28, Z1, Z1
+	ADDQ      BX, AX
+	VMOVUPD.Z (AX), K1, Z28
+	VDIVPD    Z28, Z2, Z2
+	ADDQ      BX, AX
+	VMOVUPD.Z (AX), K1, Z28
+	VDIVPD    Z28, Z3, Z3
+	ADDQ      BX, AX
+	VMOVUPD.Z (AX), K1, Z28
+	VDIVPD    Z28, Z4, Z4
+	ADDQ      BX, AX
+	VMOVUPD.Z (AX), K1, Z28
+	VDIVPD    Z28, Z5, Z5
+	JMP       next532
+
+skip540:
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*8), AX
 	VMOVUPD.Z (AX), K1, Z28
@@ -22543,9 +24943,9 @@ skip464:
 	VMAXPD    Z5, Z28, Z5
 	VCMPPD    $3, Z28, Z28, K7
 	VMOVAPD   Z28, K7, Z5
-	JMP       next457
+	JMP       next532
 
-finished456:
+finished531:
 	MOVQ    Tile_CRow+0(DI), BX
 	MOVQ    (SP), AX
 	IMULQ   BX, AX
@@ -22564,17 +24964,17 @@ finished456:
 	ADDQ    BX, AX
 	VMOVUPD Z5, K1, (AX)
 	ADDQ    $6, (SP)
-	JMP     rows440
+	JMP     rows512
 
-fewer441:
+fewer513:
 	CMPQ CX, $5
-	JLT  fewer465
+	JLT  fewer541
 
 	// 5 rows by 1 vectors
 	MOVQ (SP), AX
 	MOVQ Tile_A+0(DI), BX
 	CMPQ Tile_Offsets+8(DI), $0
-	JEQ  strided466
+	JEQ  strided542
 	MOVQ Tile_Offsets+0(DI), CX
 	MOVQ (CX)(AX*8), R8
 	ADDQ BX, R8
@@ -22586,9 +24986,9 @@ fewer441:
 	ADDQ BX, R11
 	MOVQ 32(CX)(AX*8), R12
 	ADDQ BX, R12
-	JMP  found467
+	JMP  found543
 
-strided466:
+strided542:
 	MOVQ  Tile_ARow+0(DI), CX
 	IMULQ CX, AX
 	LEAQ  (BX)(AX*1), R8
@@ -22597,7 +24997,7 @@ strided466:
 	LEAQ  (R10)(CX*1), R11
 	LEAQ  (R11)(CX*1), R12
 
-found467:
+found543:
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	VXORPS Z2, Z2, Z2
@@ -22606,17 +25006,17 @@ found467:
 	MOVQ   Tile_B+0(DI), BX
 	MOVQ   Tile_Taps+0(DI), DX
 	CMPQ   DX, 16(SP)
-	JEQ    summed468
+	JEQ    summed544
 	CMPQ   Tile_Mode+0(DI), $const_Product
-	JNE    skip469
+	JNE    skip545
 	CMPQ   32(SP), $8
-	JNE    skip470
+	JNE    skip546
 
-tap471:
+tap547:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step472:
+step548:
 	VMOVUPD      (BX), Z24
 	PREFETCHT1   (SI)
 	ADDQ         Tile_AheadStep+0(DI), SI
@@ -22633,18 +25033,18 @@ step472:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step472
+	JNE          step548
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap471
-	JMP          summed468
+	JNE          tap547
+	JMP          summed544
 
-skip470:
-tap473:
+skip546:
+tap549:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step474:
+step550:
 	VMOVUPD.Z    (BX), K1, Z24
 	PREFETCHT1   (SI)
 	ADDQ         Tile_AheadStep+0(DI), SI
@@ -22661,21 +25061,21 @@ step474:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step474
+	JNE          step550
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap473
-	JMP          summed468
+	JNE          tap549
+	JMP          summed544
 
-skip469:
+skip545:
 	CMPQ Tile_Mode+0(DI), $const_Lanewise
-	JNE  skip475
+	JNE  skip551
 
-tap476:
+tap552:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step477:
+step553:
 	VMOVUPD.Z   (BX), K1, Z24
 	VMOVUPD.Z   (R8)(AX*1), K1, Z28
 	VFMADD231PD Z28, Z24, Z0
@@ -22690,13 +25090,42 @@ step477:
 	ADDQ        R14, AX
 	ADDQ        R15, BX
 	DECQ        CX
-	JNE         step477
+	JNE         step553
 	ADDQ        $8, DX
 	CMPQ        DX, 16(SP)
-	JNE         tap476
-	JMP         summed468
+	JNE         tap552
+	JMP         summed544
 
-skip475:
+skip551:
+	CMPQ Tile_Mode+0(DI), $const_Weighted
+	JNE  skip554
+
+tap555:
+	MOVQ (DX), AX
+	MOVQ Tile_Depth+0(DI), CX
+
+step556:
+	VBROADCASTSD (BX), Z24
+	VMOVUPD.Z    (R8)(AX*1), K1, Z28
+	VFMADD231PD  Z28, Z24, Z0
+	VMOVUPD.Z    (R9)(AX*1), K1, Z28
+	VFMADD231PD  Z28, Z24, Z1
+	VMOVUPD.Z    (R10)(AX*1), K1, Z28
+	VFMADD231PD  Z28, Z24, Z2
+	VMOVUPD.Z    (R11)(AX*1), K1, Z28
+	VFMADD231PD  Z28, Z24, Z3
+	VMOVUPD.Z    (R12)(AX*1), K1, Z28
+	VFMADD231PD  Z28, Z24, Z4
+	ADDQ         R14, AX
+	ADDQ         R15, BX
+	DECQ         CX
+	JNE          step556
+	ADDQ         $8, DX
+	CMPQ         DX, 16(SP)
+	JNE          tap555
+	JMP          summed544
+
+skip554:
 	VBROADCASTSD (BX), Z28
 	VMOVAPS      Z28, Z0
 	VMOVAPS      Z28, Z1
@@ -22704,11 +25133,11 @@ skip475:
 	VMOVAPS      Z28, Z3
 	VMOVAPS      Z28, Z4
 
-tap478:
+tap557:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step479:
+step558:
 	VMOVUPD.Z (R8)(AX*1), K1, Z28
 	VMAXPD    Z0, Z28, Z0
 	VCMPPD    $3, Z28, Z28, K7
@@ -22732,17 +25161,17 @@ step479:
 	ADDQ      R14, AX
 	ADDQ      R15, BX
 	DECQ      CX
-	JNE       step479
+	JNE       step558
 	ADDQ      $8, DX
 	CMPQ      DX, 16(SP)
-	JNE       tap478
+	JNE       tap557
 
-summed468:
+summed544:
 	MOVQ Tile_Steps+0(DI), DX
 
-next481:
+next560:
 	CMPQ      DX, 24(SP)
-	JEQ       finished480
+	JEQ       finished559
 	MOVQ      Step_Row+0(DX), BX
 	MOVQ      (SP), AX
 	IMULQ     BX, AX
@@ -22750,7 +25179,7 @@ next481:
 	MOVQ      Step_Op+0(DX), CX
 	ADDQ      $Step__size, DX
 	CMPQ      CX, $const_Add
-	JNE       skip482
+	JNE       skip561
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*8), AX
 	VMOVUPD.Z (AX), K1, Z28
@@ -22767,11 +25196,11 @@ next481:
 	ADDQ      BX, AX
 	VMOVUPD.Z (AX), K1, Z28
 	VADDPD    Z28, Z4, Z4
-	JMP       next481
+	JMP       next560
 
-skip482:
+skip561:
 	CMPQ         CX, $const_AtLeast
-	JNE          skip483
+	JNE          skip562
 	VBROADCASTSD (AX), Z28
 	VMAXPD       Z0, Z28, Z0
 	ADDQ         BX, AX
@@ -22786,11 +25215,11 @@ skip482:
 	ADDQ         BX, AX
 	VBROADCASTSD (AX), Z28
 	VMAXPD       Z4, Z28, Z4
-	JMP          next481
+	JMP          next560
 
-skip483:
+skip562:
 	CMPQ         CX, $const_AtMost
-	JNE          skip484
+	JNE          skip563
 	VBROADCASTSD (AX), Z28
 	VMINPD       Z0, Z28, Z0
 	ADDQ         BX, AX
@@ -22805,11 +25234,11 @@ skip483:
 	ADDQ         BX, AX
 	VBROADCASTSD (AX), Z28
 	VMINPD       Z4, Z28, Z4
-	JMP          next481
+	JMP          next560
 
-skip484:
+skip563:
 	CMPQ      CX, $const_Mul
-	JNE       skip485
+	JNE       skip564
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*8), AX
 	VMOVUPD.Z (AX), K1, Z28
@@ -22826,11 +25255,11 @@ skip484:
 	ADDQ      BX, AX
 	VMOVUPD.Z (AX), K1, Z28
 	VMULPD    Z28, Z4, Z4
-	JMP       next481
+	JMP       next560
 
-skip485:
+skip564:
 	CMPQ         CX, $const_Shift
-	JNE          skip486
+	JNE          skip565
 	VBROADCASTSD (AX), Z28
 	VADDPD       Z0, Z28, Z0
 	ADDQ         BX, AX
@@ -22845,11 +25274,11 @@ skip485:
 	ADDQ         BX, AX
 	VBROADCASTSD (AX), Z28
 	VADDPD       Z4, Z28, Z4
-	JMP          next481
+	JMP          next560
 
-skip486:
+skip565:
 	CMPQ         CX, $const_Scale
-	JNE          skip487
+	JNE          skip566
 	VBROADCASTSD (AX), Z28
 	VMULPD       Z0, Z28, Z0
 	ADDQ         BX, AX
@@ -22864,11 +25293,11 @@ skip486:
 	ADDQ         BX, AX
 	VBROADCASTSD (AX), Z28
 	VMULPD       Z4, Z28, Z4
-	JMP          next481
+	JMP          next560
 
-skip487:
+skip566:
 	CMPQ         CX, $const_Divide
-	JNE          skip488
+	JNE          skip567
 	VBROADCASTSD (AX), Z28
 	VDIVPD       Z28, Z0, Z0
 	ADDQ         BX, AX
@@ -22883,9 +25312,30 @@ skip487:
 	ADDQ         BX, AX
 	VBROADCASTSD (AX), Z28
 	VDIVPD       Z28, Z4, Z4
-	JMP          next481
+	JMP          next560
 
-skip488:
+skip567:
+	CMPQ      CX, $const_Div
+	JNE       skip568
+	MOVQ      Tile_Col+0(DI), CX
+	LEAQ      (AX)(CX*8), AX
+	VMOVUPD.Z (AX), K1, Z28
+	VDIVPD    Z28, Z0, Z0
+	ADDQ      BX, AX
+	VMOVUPD.Z (AX), K1, Z28
+	VDIVPD    Z28, Z1, Z1
+	ADDQ      BX, AX
+	VMOVUPD.Z (AX), K1, Z28
+	VDIVPD    Z28, Z2, Z2
+	ADDQ      BX, AX
+	VMOVUPD.Z (AX), K1, Z28
+	VDIVPD    Z28, Z3, Z3
+	ADDQ      BX, AX
+	VMOVUPD.Z (AX), K1, Z28
+	VDIVPD    Z28, Z4, Z4
+	JMP       next560
+
+skip568:
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*8), AX
 	VMOVUPD.Z (AX), K1, Z28
@@ -22912,9 +25362,9 @@ skip488:
 	VMAXPD    Z4, Z28, Z4
 	VCMPPD    $3, Z28, Z28, K7
 	VMOVAPD   Z28, K7, Z4
-	JMP       next481
+	JMP       next560
 
-finished480:
+finished559:
 	MOVQ    Tile_CRow+0(DI), BX
 	MOVQ    (SP), AX
 	IMULQ   BX, AX
@@ -22931,17 +25381,17 @@ finished480:
 	ADDQ    BX, AX
 	VMOVUPD Z4, K1, (AX)
 	ADDQ    $5, (SP)
-	JMP     rows440
+	JMP     rows512
 
-fewer465:
+fewer541:
 	CMPQ CX, $4
-	JLT  fewer489
+	JLT  fewer569
 
 	// 4 rows by 1 vectors
 	MOVQ (SP), AX
 	MOVQ Tile_A+0(DI), BX
 	CMPQ Tile_Offsets+8(DI), $0
-	JEQ  strided490
+	JEQ  strided570
 	MOVQ Tile_Offsets+0(DI), CX
 	MOVQ (CX)(AX*8), R8
 	ADDQ BX, R8
@@ -22951,9 +25401,9 @@ fewer465:
 	ADDQ BX, R10
 	MOVQ 24(CX)(AX*8), R11
 	ADDQ BX, R11
-	JMP  found491
+	JMP  found571
 
-strided490:
+strided570:
 	MOVQ  Tile_ARow+0(DI), CX
 	IMULQ CX, AX
 	LEAQ  (BX)(AX*1), R8
@@ -22961,7 +25411,7 @@ strided490:
 	LEAQ  (R9)(CX*1), R10
 	LEAQ  (R10)(CX*1), R11
 
-found491:
+found571:
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	VXORPS Z2, Z2, Z2
@@ -22969,17 +25419,17 @@ found491:
 	MOVQ   Tile_B+0(DI), BX
 	MOVQ   Tile_Taps+0(DI), DX
 	CMPQ   DX, 16(SP)
-	JEQ    summed492
+	JEQ    summed572
 	CMPQ   Tile_Mode+0(DI), $const_Product
-	JNE    skip493
+	JNE    skip573
 	CMPQ   32(SP), $8
-	JNE    skip494
+	JNE    skip574
 
-tap495:
+tap575:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step496:
+step576:
 	VMOVUPD      (BX), Z24
 	PREFETCHT1   (SI)
 	ADDQ         Tile_AheadStep+0(DI), SI
@@ -22994,18 +25444,18 @@ step496:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step496
+	JNE          step576
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap495
-	JMP          summed492
+	JNE          tap575
+	JMP          summed572
 
-skip494:
-tap497:
+skip574:
+tap577:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step498:
+step578:
 	VMOVUPD.Z    (BX), K1, Z24
 	PREFETCHT1   (SI)
 	ADDQ         Tile_AheadStep+0(DI), SI
@@ -23020,21 +25470,21 @@ step498:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step498
+	JNE          step578
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap497
-	JMP          summed492
+	JNE          tap577
+	JMP          summed572
 
-skip493:
+skip573:
 	CMPQ Tile_Mode+0(DI), $const_Lanewise
-	JNE  skip499
+	JNE  skip579
 
-tap500:
+tap580:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step501:
+step581:
 	VMOVUPD.Z   (BX), K1, Z24
 	VMOVUPD.Z   (R8)(AX*1), K1, Z28
 	VFMADD231PD Z28, Z24, Z0
@@ -23047,24 +25497,51 @@ step501:
 	ADDQ        R14, AX
 	ADDQ        R15, BX
 	DECQ        CX
-	JNE         step501
+	JNE         step581
 	ADDQ        $8, DX
 	CMPQ        DX, 16(SP)
-	JNE         tap500
-	JMP         summed492
+	JNE         tap580
+	JMP         summed572
 
-skip499:
+skip579:
+	CMPQ Tile_Mode+0(DI), $const_Weighted
+	JNE  skip582
+
+tap583:
+	MOVQ (DX), AX
+	MOVQ Tile_Depth+0(DI), CX
+
+step584:
+	VBROADCASTSD (BX), Z24
+	VMOVUPD.Z    (R8)(AX*1), K1, Z28
+	VFMADD231PD  Z28, Z24, Z0
+	VMOVUPD.Z    (R9)(AX*1), K1, Z28
+	VFMADD231PD  Z28, Z24, Z1
+	VMOVUPD.Z    (R10)(AX*1), K1, Z28
+	VFMADD231PD  Z28, Z24, Z2
+	VMOVUPD.Z    (R11)(AX*1), K1, Z28
+	VFMADD231PD  Z28, Z24, Z3
+	ADDQ         R14, AX
+	ADDQ         R15, BX
+	DECQ         CX
+	JNE          step584
+	ADDQ         $8, DX
+	CMPQ         DX, 16(SP)
+	JNE          tap583
+	JMP          summed572
+
+skip582:
 	VBROADCASTSD (BX), Z28
 	VMOVAPS      Z28, Z0
 	VMOVAPS      Z28, Z1
 	VMOVAPS      Z28, Z2
 	VMOVAPS      Z28, Z3
 
-tap502:
+tap585:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step503:
+step586:
 	VMOVUPD.Z (R8)(AX*1), K1, Z28
 	VMAXPD    Z0, Z28, Z0
 	VCMPPD    $3, Z28, Z28, K7
@@ -23084,17 +25561,17 @@ step503:
 	ADDQ      R14, AX
 	ADDQ      R15, BX
 	DECQ      CX
-	JNE       step503
+	JNE       step586
 	ADDQ      $8, DX
 	CMPQ      DX, 16(SP)
-	JNE       tap502
+	JNE       tap585
 
-summed492:
+summed572:
 	MOVQ Tile_Steps+0(DI), DX
 
-next505:
+next588:
 	CMPQ      DX, 24(SP)
-	JEQ       finished504
+	JEQ       finished587
 	MOVQ      Step_Row+0(DX), BX
 	MOVQ      (SP), AX
 	IMULQ     BX, AX
@@ -23102,7 +25579,7 @@ next505:
 	MOVQ      Step_Op+0(DX), CX
 	ADDQ      $Step__size, DX
 	CMPQ      CX, $const_Add
-	JNE       skip506
+	JNE       skip589
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*8), AX
 	VMOVUPD.Z (AX), K1, Z28
@@ -23116,11 +25593,11 @@ next505:
 	ADDQ      BX, AX
 	VMOVUPD.Z (AX), K1, Z28
 	VADDPD    Z28, Z3, Z3
-	JMP       next505
+	JMP       next588
 
-skip506:
+skip589:
 	CMPQ         CX, $const_AtLeast
-	JNE          skip507
+	JNE          skip590
 	VBROADCASTSD (AX), Z28
 	VMAXPD       Z0, Z28, Z0
 	ADDQ         BX, AX
@@ -23132,11 +25609,11 @@ skip506:
 	ADDQ         BX, AX
 	VBROADCASTSD (AX), Z28
 	VMAXPD       Z3, Z28, Z3
-	JMP          next505
+	JMP          next588
 
-skip507:
+skip590:
 	CMPQ         CX, $const_AtMost
-	JNE          skip508
+	JNE          skip591
 	VBROADCASTSD (AX), Z28
 	VMINPD       Z0, Z28, Z0
 	ADDQ         BX, AX
@@ -23148,11 +25625,11 @@ skip507:
 	ADDQ         BX, AX
 	VBROADCASTSD (AX), Z28
 	VMINPD       Z3, Z28, Z3
-	JMP          next505
+	JMP          next588
 
-skip508:
+skip591:
 	CMPQ      CX, $const_Mul
-	JNE       skip509
+	JNE       skip592
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*8), AX
 	VMOVUPD.Z (AX), K1, Z28
@@ -23166,11 +25643,11 @@ skip508:
 	ADDQ      BX, AX
 	VMOVUPD.Z (AX), K1, Z28
 	VMULPD    Z28, Z3, Z3
-	JMP       next505
+	JMP       next588
 
-skip509:
+skip592:
 	CMPQ         CX, $const_Shift
-	JNE          skip510
+	JNE          skip593
 	VBROADCASTSD (AX), Z28
 	VADDPD       Z0, Z28, Z0
 	ADDQ         BX, AX
@@ -23182,11 +25659,11 @@ skip509:
 	ADDQ         BX, AX
 	VBROADCASTSD (AX), Z28
 	VADDPD       Z3, Z28, Z3
-	JMP          next505
+	JMP          next588
 
-skip510:
+skip593:
 	CMPQ         CX, $const_Scale
-	JNE          skip511
+	JNE          skip594
 	VBROADCASTSD (AX), Z28
 	VMULPD       Z0, Z28, Z0
 	ADDQ         BX, AX
@@ -23198,11 +25675,11 @@ skip510:
 	ADDQ         BX, AX
 	VBROADCASTSD (AX), Z28
 	VMULPD       Z3, Z28, Z3
-	JMP          next505
+	JMP          next588
 
-skip511:
+skip594:
 	CMPQ         CX, $const_Divide
-	JNE          skip512
+	JNE          skip595
 	VBROADCASTSD (AX), Z28
 	VDIVPD       Z28, Z0, Z0
 	ADDQ         BX, AX
@@ -23214,9 +25691,27 @@ skip511:
 	ADDQ         BX, AX
 	VBROADCASTSD (AX), Z28
 	VDIVPD       Z28, Z3, Z3
-	JMP          next505
+	JMP          next588
 
-skip512:
+skip595:
+	CMPQ      CX, $const_Div
+	JNE       skip596
+	MOVQ      Tile_Col+0(DI), CX
+	LEAQ      (AX)(CX*8), AX
+	VMOVUPD.Z (AX), K1, Z28
+	VDIVPD    Z28, Z0, Z0
+	ADDQ      BX, AX
+	VMOVUPD.Z (AX), K1, Z28
+	VDIVPD    Z28, Z1, Z1
+	ADDQ      BX, AX
+	VMOVUPD.Z (AX), K1, Z28
+	VDIVPD    Z28, Z2, Z2
+	ADDQ      BX, AX
+	VMOVUPD.Z (AX), K1, Z28
+	VDIVPD    Z28, Z3, Z3
+	JMP       next588
+
+skip596:
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*8), AX
 	VMOVUPD.Z (AX), K1, Z28
@@ -23238,9 +25733,9 @@ skip512:
 	VMAXPD    Z3, Z28, Z3
 	VCMPPD    $3, Z28, Z28, K7
 	VMOVAPD   Z28, K7, Z3
-	JMP       next505
+	JMP       next588
 
-finished504:
+finished587:
 	MOVQ    Tile_CRow+0(DI), BX
 	MOVQ    (SP), AX
 	IMULQ   BX, AX
@@ -23255,17 +25750,17 @@ finished504:
 	ADDQ    BX, AX
 	VMOVUPD Z3, K1, (AX)
 	ADDQ    $4, (SP)
-	JMP     rows440
+	JMP     rows512
 
-fewer489:
+fewer569:
 	CMPQ CX, $3
-	JLT  fewer513
+	JLT  fewer597
 
 	// 3 rows by 1 vectors
 	MOVQ (SP), AX
 	MOVQ Tile_A+0(DI), BX
 	CMPQ Tile_Offsets+8(DI), $0
-	JEQ  strided514
+	JEQ  strided598
 	MOVQ Tile_Offsets+0(DI), CX
 	MOVQ (CX)(AX*8), R8
 	ADDQ BX, R8
@@ -23273,33 +25768,33 @@ fewer489:
 	ADDQ BX, R9
 	MOVQ 16(CX)(AX*8), R10
 	ADDQ BX, R10
-	JMP  found515
+	JMP  found599
 
-strided514:
+strided598:
 	MOVQ  Tile_ARow+0(DI), CX
 	IMULQ CX, AX
 	LEAQ  (BX)(AX*1), R8
 	LEAQ  (R8)(CX*1), R9
 	LEAQ  (R9)(CX*1), R10
 
-found515:
+found599:
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	VXORPS Z2, Z2, Z2
 	MOVQ   Tile_B+0(DI), BX
 	MOVQ   Tile_Taps+0(DI), DX
 	CMPQ   DX, 16(SP)
-	JEQ    summed516
+	JEQ    summed600
 	CMPQ   Tile_Mode+0(DI), $const_Product
-	JNE    skip517
+	JNE    skip601
 	CMPQ   32(SP), $8
-	JNE    skip518
+	JNE    skip602
 
-tap519:
+tap603:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step520:
+step604:
 	VMOVUPD      (BX), Z24
 	PREFETCHT1   (SI)
 	ADDQ         Tile_AheadStep+0(DI), SI
@@ -23312,18 +25807,18 @@ step520:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step520
+	JNE          step604
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap519
-	JMP          summed516
+	JNE          tap603
+	JMP          summed600
 
-skip518:
-tap521:
+skip602:
+tap605:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step522:
+step606:
 	VMOVUPD.Z    (BX), K1, Z24
 	PREFETCHT1   (SI)
 	ADDQ         Tile_AheadStep+0(DI), SI
@@ -23336,21 +25831,21 @@ step522:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step522
+	JNE          step606
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap521
-	JMP          summed516
+	JNE          tap605
+	JMP          summed600
 
-skip517:
+skip601:
 	CMPQ Tile_Mode+0(DI), $const_Lanewise
-	JNE  skip523
+	JNE  skip607
 
-tap524:
+tap608:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step525:
+step609:
 	VMOVUPD.Z   (BX), K1, Z24
 	VMOVUPD.Z   (R8)(AX*1), K1, Z28
 	VFMADD231PD Z28, Z24, Z0
@@ -23361,23 +25856,48 @@ step525:
 	ADDQ        R14, AX
 	ADDQ        R15, BX
 	DECQ        CX
-	JNE         step525
+	JNE         step609
 	ADDQ        $8, DX
 	CMPQ        DX, 16(SP)
-	JNE         tap524
-	JMP         summed516
+	JNE         tap608
+	JMP         summed600
 
-skip523:
+skip607:
+	CMPQ Tile_Mode+0(DI), $const_Weighted
+	JNE  skip610
+
+tap611:
+	MOVQ (DX), AX
+	MOVQ Tile_Depth+0(DI), CX
+
+step612:
+	VBROADCASTSD (BX), Z24
+	VMOVUPD.Z    (R8)(AX*1), K1, Z28
+	VFMADD231PD  Z28, Z24, Z0
+	VMOVUPD.Z    (R9)(AX*1), K1, Z28
+	VFMADD231PD  Z28, Z24, Z1
+	VMOVUPD.Z    (R10)(AX*1), K1, Z28
+	VFMADD231PD  Z28, Z24, Z2
+	ADDQ         R14, AX
+	ADDQ         R15, BX
+	DECQ         CX
+	JNE          step612
+	ADDQ         $8, DX
+	CMPQ         DX, 16(SP)
+	JNE          tap611
+	JMP          summed600
+
+skip610:
 	VBROADCASTSD (BX), Z28
 	VMOVAPS      Z28, Z0
 	VMOVAPS      Z28, Z1
 	VMOVAPS      Z28, Z2
 
-tap526:
+tap613:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step527:
+step614:
 	VMOVUPD.Z (R8)(AX*1), K1, Z28
 	VMAXPD    Z0, Z28, Z0
 	VCMPPD    $3, Z28, Z28, K7
@@ -23393,17 +25913,17 @@ step527:
 	ADDQ      R14, AX
 	ADDQ      R15, BX
 	DECQ      CX
-	JNE       step527
+	JNE       step614
 	ADDQ      $8, DX
 	CMPQ      DX, 16(SP)
-	JNE       tap526
+	JNE       tap613
 
-summed516:
+summed600:
 	MOVQ Tile_Steps+0(DI), DX
 
-next529:
+next616:
 	CMPQ      DX, 24(SP)
-	JEQ       finished528
+	JEQ       finished615
 	MOVQ      Step_Row+0(DX), BX
 	MOVQ      (SP), AX
 	IMULQ     BX, AX
@@ -23411,7 +25931,7 @@ next529:
 	MOVQ      Step_Op+0(DX), CX
 	ADDQ      $Step__size, DX
 	CMPQ      CX, $const_Add
-	JNE       skip530
+	JNE       skip617
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*8), AX
 	VMOVUPD.Z (AX), K1, Z28
@@ -23422,11 +25942,11 @@ next529:
 	ADDQ      BX, AX
 	VMOVUPD.Z (AX), K1, Z28
 	VADDPD    Z28, Z2, Z2
-	JMP       next529
+	JMP       next616
 
-skip530:
+skip617:
 	CMPQ         CX, $const_AtLeast
-	JNE          skip531
+	JNE          skip618
 	VBROADCASTSD (AX), Z28
 	VMAXPD       Z0, Z28, Z0
 	ADDQ         BX, AX
@@ -23435,11 +25955,11 @@ skip530:
 	ADDQ         BX, AX
 	VBROADCASTSD (AX), Z28
 	VMAXPD       Z2, Z28, Z2
-	JMP          next529
+	JMP          next616
 
-skip531:
+skip618:
 	CMPQ         CX, $const_AtMost
-	JNE          skip532
+	JNE          skip619
 	VBROADCASTSD (AX), Z28
 	VMINPD       Z0, Z28, Z0
 	ADDQ         BX, AX
@@ -23448,11 +25968,11 @@ skip531:
 	ADDQ         BX, AX
 	VBROADCASTSD (AX), Z28
 	VMINPD       Z2, Z28, Z2
-	JMP          next529
+	JMP          next616
 
-skip532:
+skip619:
 	CMPQ      CX, $const_Mul
-	JNE       skip533
+	JNE       skip620
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*8), AX
 	VMOVUPD.Z (AX), K1, Z28
@@ -23463,11 +25983,11 @@ skip532:
 	ADDQ      BX, AX
 	VMOVUPD.Z (AX), K1, Z28
 	VMULPD    Z28, Z2, Z2
-	JMP       next529
+	JMP       next616
 
-skip533:
+skip620:
 	CMPQ         CX, $const_Shift
-	JNE          skip534
+	JNE          skip621
 	VBROADCASTSD (AX), Z28
 	VADDPD       Z0, Z28, Z0
 	ADDQ         BX, AX
@@ -23476,11 +25996,11 @@ skip533:
 	ADDQ         BX, AX
 	VBROADCASTSD (AX), Z28
 	VADDPD       Z2, Z28, Z2
-	JMP          next529
+	JMP          next616
 
-skip534:
+skip621:
 	CMPQ         CX, $const_Scale
-	JNE          skip535
+	JNE          skip622
 	VBROADCASTSD (AX), Z28
 	VMULPD       Z0, Z28, Z0
 	ADDQ         BX, AX
@@ -23489,11 +26009,11 @@ skip534:
 	ADDQ         BX, AX
 	VBROADCASTSD (AX), Z28
 	VMULPD       Z2, Z28, Z2
-	JMP          next529
+	JMP          next616
 
-skip535:
+skip622:
 	CMPQ         CX, $const_Divide
-	JNE          skip536
+	JNE          skip623
 	VBROADCASTSD (AX), Z28
 	VDIVPD       Z28, Z0, Z0
 	ADDQ         BX, AX
@@ -23502,9 +26022,24 @@ skip535:
 	ADDQ         BX, AX
 	VBROADCASTSD (AX), Z28
 	VDIVPD       Z28, Z2, Z2
-	JMP          next529
+	JMP          next616
 
-skip536:
+skip623:
+	CMPQ      CX, $const_Div
+	JNE       skip624
+	MOVQ      Tile_Col+0(DI), CX
+	LEAQ      (AX)(CX*8), AX
+	VMOVUPD.Z (AX), K1, Z28
+	VDIVPD    Z28, Z0, Z0
+	ADDQ      BX, AX
+	VMOVUPD.Z (AX), K1, Z28
+	VDIVPD    Z28, Z1, Z1
+	ADDQ      BX, AX
+	VMOVUPD.Z (AX), K1, Z28
+	VDIVPD    Z28, Z2, Z2
+	JMP       next616
+
+skip624:
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*8), AX
 	VMOVUPD.Z (AX), K1, Z28
@@ -23521,9 +26056,9 @@ skip536:
 	VMAXPD    Z2, Z28, Z2
 	VCMPPD    $3, Z28, Z28, K7
 	VMOVAPD   Z28, K7, Z2
-	JMP       next529
+	JMP       next616
 
-finished528:
+finished615:
 	MOVQ    Tile_CRow+0(DI), BX
 	MOVQ    (SP), AX
 	IMULQ   BX, AX
@@ -23536,47 +26071,47 @@ finished528:
 	ADDQ    BX, AX
 	VMOVUPD Z2, K1, (AX)
 	ADDQ    $3, (SP)
-	JMP     rows440
+	JMP     rows512
 
-fewer513:
+fewer597:
 	CMPQ CX, $2
-	JLT  fewer537
+	JLT  fewer625
 
 	// 2 rows by 1 vectors
 	MOVQ (SP), AX
 	MOVQ Tile_A+0(DI), BX
 	CMPQ Tile_Offsets+8(DI), $0
-	JEQ  strided538
+	JEQ  strided626
 	MOVQ Tile_Offsets+0(DI), CX
 	MOVQ (CX)(AX*8), R8
 	ADDQ BX, R8
 	MOVQ 8(CX)(AX*8), R9
 	ADDQ BX, R9
-	JMP  found539
+	JMP  found627
 
-strided538:
+strided626:
 	MOVQ  Tile_ARow+0(DI), CX
 	IMULQ CX, AX
 	LEAQ  (BX)(AX*1), R8
 	LEAQ  (R8)(CX*1), R9
 
-found539:
+found627:
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	MOVQ   Tile_B+0(DI), BX
 	MOVQ   Tile_Taps+0(DI), DX
 	CMPQ   DX, 16(SP)
-	JEQ    summed540
+	JEQ    summed628
 	CMPQ   Tile_Mode+0(DI), $const_Product
-	JNE    skip541
+	JNE    skip629
 	CMPQ   32(SP), $8
-	JNE    skip542
+	JNE    skip630
 
-tap543:
+tap631:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step544:
+step632:
 	VMOVUPD      (BX), Z24
 	PREFETCHT1   (SI)
 	ADDQ         Tile_AheadStep+0(DI), SI
@@ -23587,18 +26122,18 @@ step544:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step544
+	JNE          step632
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap543
-	JMP          summed540
+	JNE          tap631
+	JMP          summed628
 
-skip542:
-tap545:
+skip630:
+tap633:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step546:
+step634:
 	VMOVUPD.Z    (BX), K1, Z24
 	PREFETCHT1   (SI)
 	ADDQ         Tile_AheadStep+0(DI), SI
@@ -23609,21 +26144,21 @@ step546:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step546
+	JNE          step634
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap545
-	JMP          summed540
+	JNE          tap633
+	JMP          summed628
 
-skip541:
+skip629:
 	CMPQ Tile_Mode+0(DI), $const_Lanewise
-	JNE  skip547
+	JNE  skip635
 
-tap548:
+tap636:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step549:
+step637:
 	VMOVUPD.Z   (BX), K1, Z24
 	VMOVUPD.Z   (R8)(AX*1), K1, Z28
 	VFMADD231PD Z28, Z24, Z0
@@ -23632,22 +26167,45 @@ step549:
 	ADDQ        R14, AX
 	ADDQ        R15, BX
 	DECQ        CX
-	JNE         step549
+	JNE         step637
 	ADDQ        $8, DX
 	CMPQ        DX, 16(SP)
-	JNE         tap548
-	JMP         summed540
+	JNE         tap636
+	JMP         summed628
 
-skip547:
+skip635:
+	CMPQ Tile_Mode+0(DI), $const_Weighted
+	JNE  skip638
+
+tap639:
+	MOVQ (DX), AX
+	MOVQ Tile_Depth+0(DI), CX
+
+step640:
+	VBROADCASTSD (BX), Z24
+	VMOVUPD.Z    (R8)(AX*1), K1, Z28
+	VFMADD231PD  Z28, Z24, Z0
+	VMOVUPD.Z    (R9)(AX*1), K1, Z28
+	VFMADD231PD  Z28, Z24, Z1
+	ADDQ         R14, AX
+	ADDQ         R15, BX
+	DECQ         CX
+	JNE          step640
+	ADDQ         $8, DX
+	CMPQ         DX, 16(SP)
+	JNE          tap639
+	JMP          summed628
+
+skip638:
 	VBROADCASTSD (BX), Z28
 	VMOVAPS      Z28, Z0
 	VMOVAPS      Z28, Z1
 
-tap550:
+tap641:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step551:
+step642:
 	VMOVUPD.Z (R8)(AX*1), K1, Z28
 	VMAXPD    Z0, Z28, Z0
 	VCMPPD    $3, Z28, Z28, K7
@@ -23659,17 +26217,17 @@ step551:
 	ADDQ      R14, AX
 	ADDQ      R15, BX
 	DECQ      CX
-	JNE       step551
+	JNE       step642
 	ADDQ      $8, DX
 	CMPQ      DX, 16(SP)
-	JNE       tap550
+	JNE       tap641
 
-summed540:
+summed628:
 	MOVQ Tile_Steps+0(DI), DX
 
-next553:
+next644:
 	CMPQ      DX, 24(SP)
-	JEQ       finished552
+	JEQ       finished643
 	MOVQ      Step_Row+0(DX), BX
 	MOVQ      (SP), AX
 	IMULQ     BX, AX
@@ -23677,7 +26235,7 @@ next553:
 	MOVQ      Step_Op+0(DX), CX
 	ADDQ      $Step__size, DX
 	CMPQ      CX, $const_Add
-	JNE       skip554
+	JNE       skip645
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*8), AX
 	VMOVUPD.Z (AX), K1, Z28
@@ -23685,31 +26243,31 @@ next553:
 	ADDQ      BX, AX
 	VMOVUPD.Z (AX), K1, Z28
 	VADDPD    Z28, Z1, Z1
-	JMP       next553
+	JMP       next644
 
-skip554:
+skip645:
 	CMPQ         CX, $const_AtLeast
-	JNE          skip555
+	JNE          skip646
 	VBROADCASTSD (AX), Z28
 	VMAXPD       Z0, Z28, Z0
 	ADDQ         BX, AX
 	VBROADCASTSD (AX), Z28
 	VMAXPD       Z1, Z28, Z1
-	JMP          next553
+	JMP          next644
 
-skip555:
+skip646:
 	CMPQ         CX, $const_AtMost
-	JNE          skip556
+	JNE          skip647
 	VBROADCASTSD (AX), Z28
 	VMINPD       Z0, Z28, Z0
 	ADDQ         BX, AX
 	VBROADCASTSD (AX), Z28
 	VMINPD       Z1, Z28, Z1
-	JMP          next553
+	JMP          next644
 
-skip556:
+skip647:
 	CMPQ      CX, $const_Mul
-	JNE       skip557
+	JNE       skip648
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*8), AX
 	VMOVUPD.Z (AX), K1, Z28
@@ -23717,39 +26275,51 @@ skip556:
 	ADDQ      BX, AX
 	VMOVUPD.Z (AX), K1, Z28
 	VMULPD    Z28, Z1, Z1
-	JMP       next553
+	JMP       next644
 
-skip557:
+skip648:
 	CMPQ         CX, $const_Shift
-	JNE          skip558
+	JNE          skip649
 	VBROADCASTSD (AX), Z28
 	VADDPD       Z0, Z28, Z0
 	ADDQ         BX, AX
 	VBROADCASTSD (AX), Z28
 	VADDPD       Z1, Z28, Z1
-	JMP          next553
+	JMP          next644
 
-skip558:
+skip649:
 	CMPQ         CX, $const_Scale
-	JNE          skip559
+	JNE          skip650
 	VBROADCASTSD (AX), Z28
 	VMULPD       Z0, Z28, Z0
 	ADDQ         BX, AX
 	VBROADCASTSD (AX), Z28
 	VMULPD       Z1, Z28, Z1
-	JMP          next553
+	JMP          next644
 
-skip559:
+skip650:
 	CMPQ         CX, $const_Divide
-	JNE          skip560
+	JNE          skip651
 	VBROADCASTSD (AX), Z28
 	VDIVPD       Z28, Z0, Z0
 	ADDQ         BX, AX
 	VBROADCASTSD (AX), Z28
 	VDIVPD       Z28, Z1, Z1
-	JMP          next553
+	JMP          next644
 
-skip560:
+skip651:
+	CMPQ      CX, $const_Div
+	JNE       skip652
+	MOVQ      Tile_Col+0(DI), CX
+	LEAQ      (AX)(CX*8), AX
+	VMOVUPD.Z (AX), K1, Z28
+	VDIVPD    Z28, Z0, Z0
+	ADDQ      BX, AX
+	VMOVUPD.Z (AX), K1, Z28
+	VDIVPD    Z28, Z1, Z1
+	JMP       next644
+
+skip652:
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*8), AX
 	VMOVUPD.Z (AX), K1, Z28
@@ -23761,9 +26331,9 @@ skip560:
 	VMAXPD    Z1, Z28, Z1
 	VCMPPD    $3, Z28, Z28, K7
 	VMOVAPD   Z28, K7, Z1
-	JMP       next553
+	JMP       next644
 
-finished552:
+finished643:
 	MOVQ    Tile_CRow+0(DI), BX
 	MOVQ    (SP), AX
 	IMULQ   BX, AX
@@ -23774,43 +26344,43 @@ finished552:
 	ADDQ    BX, AX
 	VMOVUPD Z1, K1, (AX)
 	ADDQ    $2, (SP)
-	JMP     rows440
+	JMP     rows512
 
-fewer537:
+fewer625:
 	CMPQ CX, $1
-	JLT  fewer561
+	JLT  fewer653
 
 	// 1 rows by 1 vectors
 	MOVQ (SP), AX
 	MOVQ Tile_A+0(DI), BX
 	CMPQ Tile_Offsets+8(DI), $0
-	JEQ  strided562
+	JEQ  strided654
 	MOVQ Tile_Offsets+0(DI), CX
 	MOVQ (CX)(AX*8), R8
 	ADDQ BX, R8
-	JMP  found563
+	JMP  found655
 
-strided562:
+strided654:
 	MOVQ  Tile_ARow+0(DI), CX
 	IMULQ CX, AX
 	LEAQ  (BX)(AX*1), R8
 
-found563:
+found655:
 	VXORPS Z0, Z0, Z0
 	MOVQ   Tile_B+0(DI), BX
 	MOVQ   Tile_Taps+0(DI), DX
 	CMPQ   DX, 16(SP)
-	JEQ    summed564
+	JEQ    summed656
 	CMPQ   Tile_Mode+0(DI), $const_Product
-	JNE    skip565
+	JNE    skip657
 	CMPQ   32(SP), $8
-	JNE    skip566
+	JNE    skip658
 
-tap567:
+tap659:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step568:
+step660:
 	VMOVUPD      (BX), Z24
 	PREFETCHT1   (SI)
 	ADDQ         Tile_AheadStep+0(DI), SI
@@ -23819,18 +26389,18 @@ step568:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step568
+	JNE          step660
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap567
-	JMP          summed564
+	JNE          tap659
+	JMP          summed656
 
-skip566:
-tap569:
+skip658:
+tap661:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step570:
+step662:
 	VMOVUPD.Z    (BX), K1, Z24
 	PREFETCHT1   (SI)
 	ADDQ         Tile_AheadStep+0(DI), SI
@@ -23839,42 +26409,63 @@ step570:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step570
+	JNE          step662
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap569
-	JMP          summed564
+	JNE          tap661
+	JMP          summed656
 
-skip565:
+skip657:
 	CMPQ Tile_Mode+0(DI), $const_Lanewise
-	JNE  skip571
+	JNE  skip663
 
-tap572:
+tap664:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step573:
+step665:
 	VMOVUPD.Z   (BX), K1, Z24
 	VMOVUPD.Z   (R8)(AX*1), K1, Z28
 	VFMADD231PD Z28, Z24, Z0
 	ADDQ        R14, AX
 	ADDQ        R15, BX
 	DECQ        CX
-	JNE         step573
+	JNE         step665
 	ADDQ        $8, DX
 	CMPQ        DX, 16(SP)
-	JNE         tap572
-	JMP         summed564
+	JNE         tap664
+	JMP         summed656
 
-skip571:
-	VBROADCASTSD (BX), Z28
-	VMOVAPS      Z28, Z0
+skip663:
+	CMPQ Tile_Mode+0(DI), $const_Weighted
+	JNE  skip666
 
-tap574:
+tap667:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step575:
+step668:
+	VBROADCASTSD (BX), Z24
+	VMOVUPD.Z    (R8)(AX*1), K1, Z28
+	VFMADD231PD  Z28, Z24, Z0
+	ADDQ         R14, AX
+	ADDQ         R15, BX
+	DECQ         CX
+	JNE          step668
+	ADDQ         $8, DX
+	CMPQ         DX, 16(SP)
+	JNE          tap667
+	JMP          summed656
+
+skip666:
+	VBROADCASTSD (BX), Z28
+	VMOVAPS      Z28, Z0
+
+tap669:
+	MOVQ (DX), AX
+	MOVQ Tile_Depth+0(DI), CX
+
+step670:
 	VMOVUPD.Z (R8)(AX*1), K1, Z28
 	VMAXPD    Z0, Z28, Z0
 	VCMPPD    $3, Z28, Z28, K7
@@ -23882,17 +26473,17 @@ step575:
 	ADDQ      R14, AX
 	ADDQ      R15, BX
 	DECQ      CX
-	JNE       step575
+	JNE       step670
 	ADDQ      $8, DX
 	CMPQ      DX, 16(SP)
-	JNE       tap574
+	JNE       tap669
 
-summed564:
+summed656:
 	MOVQ Tile_Steps+0(DI), DX
 
-next577:
+next672:
 	CMPQ      DX, 24(SP)
-	JEQ       finished576
+	JEQ       finished671
 	MOVQ      Step_Row+0(DX), BX
 	MOVQ      (SP), AX
 	IMULQ     BX, AX
@@ -23900,67 +26491,76 @@ next577:
 	MOVQ      Step_Op+0(DX), CX
 	ADDQ      $Step__size, DX
 	CMPQ      CX, $const_Add
-	JNE       skip578
+	JNE       skip673
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*8), AX
 	VMOVUPD.Z (AX), K1, Z28
 	VADDPD    Z28, Z0, Z0
-	JMP       next577
+	JMP       next672
 
-skip578:
+skip673:
 	CMPQ         CX, $const_AtLeast
-	JNE          skip579
+	JNE          skip674
 	VBROADCASTSD (AX), Z28
 	VMAXPD       Z0, Z28, Z0
-	JMP          next577
+	JMP          next672
 
-skip579:
+skip674:
 	CMPQ         CX, $const_AtMost
-	JNE          skip580
+	JNE          skip675
 	VBROADCASTSD (AX), Z28
 	VMINPD       Z0, Z28, Z0
-	JMP          next577
+	JMP          next672
 
-skip580:
+skip675:
 	CMPQ      CX, $const_Mul
-	JNE       skip581
+	JNE       skip676
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*8), AX
 	VMOVUPD.Z (AX), K1, Z28
 	VMULPD    Z28, Z0, Z0
-	JMP       next577
+	JMP       next672
 
-skip581:
+skip676:
 	CMPQ         CX, $const_Shift
-	JNE          skip582
+	JNE          skip677
 	VBROADCASTSD (AX), Z28
 	VADDPD       Z0, Z28, Z0
-	JMP          next577
+	JMP          next672
 
-skip582:
+skip677:
 	CMPQ         CX, $const_Scale
-	JNE          skip583
+	JNE          skip678
 	VBROADCASTSD (AX), Z28
 	VMULPD       Z0, Z28, Z0
-	JMP          next577
+	JMP          next672
 
-skip583:
+skip678:
 	CMPQ         CX, $const_Divide
-	JNE          skip584
+	JNE          skip679
 	VBROADCASTSD (AX), Z28
 	VDIVPD       Z28, Z0, Z0
-	JMP          next577
+	JMP          next672
 
-skip584:
+skip679:
+	CMPQ      CX, $const_Div
+	JNE       skip680
+	MOVQ      Tile_Col+0(DI), CX
+	LEAQ      (AX)(CX*8), AX
+	VMOVUPD.Z (AX), K1, Z28
+	VDIVPD    Z28, Z0, Z0
+	JMP       next672
+
+skip680:
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*8), AX
 	VMOVUPD.Z (AX), K1, Z28
 	VMAXPD    Z0, Z28, Z0
 	VCMPPD    $3, Z28, Z28, K7
 	VMOVAPD   Z28, K7, Z0
-	JMP       next577
+	JMP       next672
 
-finished576:
+finished671:
 	MOVQ    Tile_CRow+0(DI), BX
 	MOVQ    (SP), AX
 	IMULQ   BX, AX
@@ -23969,13 +26569,13 @@ finished576:
 	LEAQ    (AX)(CX*8), AX
 	VMOVUPD Z0, K1, (AX)
 	ADDQ    $1, (SP)
-	JMP     rows440
+	JMP     rows512
 
-fewer561:
+fewer653:
 	VZEROUPPER
 	RET
 
-skip439:
+skip511:
 	VZEROUPPER
 	RET
 
@@ -24366,5 +26966,6783 @@ tap2:
 	ADDQ         $64, R9
 	SUBQ         $8, R10
 	JGT          vector1
+	VZEROUPPER
+	RET
+
+// func tileInt32AVX512(args *Tile)
+TEXT ·tileInt32AVX512(SB), NOSPLIT, $40-8
+	MOVQ   args+0(FP), DI
+	MOVQ   Tile_Row+0(DI), AX
+	MOVQ   AX, (SP)
+	ADDQ   Tile_Rows+0(DI), AX
+	MOVQ   AX, 8(SP)
+	IMUL3Q $8, Tile_Taps+8(DI), AX
+	ADDQ   Tile_Taps+0(DI), AX
+	MOVQ   AX, 16(SP)
+	IMUL3Q $Step__size, Tile_Steps+8(DI), AX
+	ADDQ   Tile_Steps+0(DI), AX
+	MOVQ   AX, 24(SP)
+	MOVQ   Tile_Cols+0(DI), AX
+	DECQ   AX
+	MOVQ   AX, CX
+	SHRQ   $4, CX
+	ANDQ   $15, AX
+	INCQ   AX
+	MOVQ   AX, 32(SP)
+	MOVQ   $-1, BX
+	BZHIQ  AX, BX, BX
+	KMOVW  BX, K1
+	MOVQ   Tile_Ahead+0(DI), SI
+	MOVQ   Tile_AStep+0(DI), R14
+	MOVQ   Tile_BStep+0(DI), R15
+	CMPQ   CX, $3
+	JNE    skip1
+
+rows2:
+	MOVQ 8(SP), CX
+	SUBQ (SP), CX
+	CMPQ CX, $6
+	JLT  fewer3
+	CMPQ CX, $7
+	JEQ  fewer3
+
+	// 6 rows by 4 vectors
+	MOVQ (SP), AX
+	MOVQ Tile_A+0(DI), BX
+	CMPQ Tile_Offsets+8(DI), $0
+	JEQ  strided4
+	MOVQ Tile_Offsets+0(DI), CX
+	MOVQ (CX)(AX*8), R8
+	ADDQ BX, R8
+	MOVQ 8(CX)(AX*8), R9
+	ADDQ BX, R9
+	MOVQ 16(CX)(AX*8), R10
+	ADDQ BX, R10
+	MOVQ 24(CX)(AX*8), R11
+	ADDQ BX, R11
+	MOVQ 32(CX)(AX*8), R12
+	ADDQ BX, R12
+	MOVQ 40(CX)(AX*8), R13
+	ADDQ BX, R13
+	JMP  found5
+
+strided4:
+	MOVQ  Tile_ARow+0(DI), CX
+	IMULQ CX, AX
+	LEAQ  (BX)(AX*1), R8
+	LEAQ  (R8)(CX*1), R9
+	LEAQ  (R9)(CX*1), R10
+	LEAQ  (R10)(CX*1), R11
+	LEAQ  (R11)(CX*1), R12
+	LEAQ  (R12)(CX*1), R13
+
+found5:
+	VXORPS Z0, Z0, Z0
+	VXORPS Z1, Z1, Z1
+	VXORPS Z2, Z2, Z2
+	VXORPS Z3, Z3, Z3
+	VXORPS Z4, Z4, Z4
+	VXORPS Z5, Z5, Z5
+	VXORPS Z6, Z6, Z6
+	VXORPS Z7, Z7, Z7
+	VXORPS Z8, Z8, Z8
+	VXORPS Z9, Z9, Z9
+	VXORPS Z10, Z10, Z10
+	VXORPS Z11, Z11, Z11
+	VXORPS Z12, Z12, Z12
+	VXORPS Z13, Z13, Z13
+	VXORPS Z14, Z14, Z14
+	VXORPS Z15, Z15, Z15
+	VXORPS Z16, Z16, Z16
+	VXORPS Z17, Z17, Z17
+	VXORPS Z18, Z18, Z18
+	VXORPS Z19, Z19, Z19
+	VXORPS Z20, Z20, Z20
+	VXORPS Z21, Z21, Z21
+	VXORPS Z22, Z22, Z22
+	VXORPS Z23, Z23, Z23
+	MOVQ   Tile_B+0(DI), BX
+	MOVQ   Tile_Taps+0(DI), DX
+	CMPQ   DX, 16(SP)
+	JEQ    summed6
+
+tap7:
+	MOVQ (DX), AX
+	MOVQ Tile_Depth+0(DI), CX
+
+step8:
+	VMOVUPS      (BX), Z24
+	VMOVUPS      64(BX), Z25
+	VMOVUPS      128(BX), Z26
+	VMOVUPS.Z    192(BX), K1, Z27
+	VBROADCASTSS (R8)(AX*1), Z28
+	VPMULLD      Z24, Z28, Z28
+	VPADDD       Z28, Z0, Z0
+	VBROADCASTSS (R8)(AX*1), Z28
+	VPMULLD      Z25, Z28, Z28
+	VPADDD       Z28, Z1, Z1
+	VBROADCASTSS (R8)(AX*1), Z28
+	VPMULLD      Z26, Z28, Z28
+	VPADDD       Z28, Z2, Z2
+	VBROADCASTSS (R8)(AX*1), Z28
+	VPMULLD      Z27, Z28, Z28
+	VPADDD       Z28, Z3, Z3
+	VBROADCASTSS (R9)(AX*1), Z28
+	VPMULLD      Z24, Z28, Z28
+	VPADDD       Z28, Z4, Z4
+	VBROADCASTSS (R9)(AX*1), Z28
+	VPMULLD      Z25, Z28, Z28
+	VPADDD       Z28, Z5, Z5
+	VBROADCASTSS (R9)(AX*1), Z28
+	VPMULLD      Z26, Z28, Z28
+	VPADDD       Z28, Z6, Z6
+	VBROADCASTSS (R9)(AX*1), Z28
+	VPMULLD      Z27, Z28, Z28
+	VPADDD       Z28, Z7, Z7
+	VBROADCASTSS (R10)(AX*1), Z28
+	VPMULLD      Z24, Z28, Z28
+	VPADDD       Z28, Z8, Z8
+	VBROADCASTSS (R10)(AX*1), Z28
+	VPMULLD      Z25, Z28, Z28
+	VPADDD       Z28, Z9, Z9
+	VBROADCASTSS (R10)(AX*1), Z28
+	VPMULLD      Z26, Z28, Z28
+	VPADDD       Z28, Z10, Z10
+	VBROADCASTSS (R10)(AX*1), Z28
+	VPMULLD      Z27, Z28, Z28
+	VPADDD       Z28, Z11, Z11
+	VBROADCASTSS (R11)(AX*1), Z28
+	VPMULLD      Z24, Z28, Z28
+	VPADDD       Z28, Z12, Z12
+	VBROADCASTSS (R11)(AX*1), Z28
+	VPMULLD      Z25, Z28, Z28
+	VPADDD       Z28, Z13, Z13
+	VBROADCASTSS (R11)(AX*1), Z28
+	VPMULLD      Z26, Z28, Z28
+	VPADDD       Z28, Z14, Z14
+	VBROADCASTSS (R11)(AX*1), Z28
+	VPMULLD      Z27, Z28, Z28
+	VPADDD       Z28, Z15, Z15
+	VBROADCASTSS (R12)(AX*1), Z28
+	VPMULLD      Z24, Z28, Z28
+	VPADDD       Z28, Z16, Z16
+	VBROADCASTSS (R12)(AX*1), Z28
+	VPMULLD      Z25, Z28, Z28
+	VPADDD       Z28, Z17, Z17
+	VBROADCASTSS (R12)(AX*1), Z28
+	VPMULLD      Z26, Z28, Z28
+	VPADDD       Z28, Z18, Z18
+	VBROADCASTSS (R12)(AX*1), Z28
+	VPMULLD      Z27, Z28, Z28
+	VPADDD       Z28, Z19, Z19
+	VBROADCASTSS (R13)(AX*1), Z28
+	VPMULLD      Z24, Z28, Z28
+	VPADDD       Z28, Z20, Z20
+	VBROADCASTSS (R13)(AX*1), Z28
+	VPMULLD      Z25, Z28, Z28
+	VPADDD       Z28, Z21, Z21
+	VBROADCASTSS (R13)(AX*1), Z28
+	VPMULLD      Z26, Z28, Z28
+	VPADDD       Z28, Z22, Z22
+	VBROADCASTSS (R13)(AX*1), Z28
+	VPMULLD      Z27, Z28, Z28
+	VPADDD       Z28, Z23, Z23
+	ADDQ         R14, AX
+	ADDQ         R15, BX
+	DECQ         CX
+	JNE          step8
+	ADDQ         $8, DX
+	CMPQ         DX, 16(SP)
+	JNE          tap7
+
+summed6:
+	MOVQ Tile_Steps+0(DI), DX
+
+next10:
+	CMPQ      DX, 24(SP)
+	JEQ       finished9
+	MOVQ      Step_Row+0(DX), BX
+	MOVQ      (SP), AX
+	IMULQ     BX, AX
+	ADDQ      Step_Data+0(DX), AX
+	MOVQ      Step_Op+0(DX), CX
+	ADDQ      $Step__size, DX
+	CMPQ      CX, $const_Add
+	JNE       skip11
+	MOVQ      Tile_Col+0(DI), CX
+	LEAQ      (AX)(CX*4), AX
+	VPADDD    (AX), Z0, Z0
+	VPADDD    64(AX), Z1, Z1
+	VPADDD    128(AX), Z2, Z2
+	VMOVUPS.Z 192(AX), K1, Z28
+	VPADDD    Z28, Z3, Z3
+	ADDQ      BX, AX
+	VPADDD    (AX), Z4, Z4
+	VPADDD    64(AX), Z5, Z5
+	VPADDD    128(AX), Z6, Z6
+	VMOVUPS.Z 192(AX), K1, Z28
+	VPADDD    Z28, Z7, Z7
+	ADDQ      BX, AX
+	VPADDD    (AX), Z8, Z8
+	VPADDD    64(AX), Z9, Z9
+	VPADDD    128(AX), Z10, Z10
+	VMOVUPS.Z 192(AX), K1, Z28
+	VPADDD    Z28, Z11, Z11
+	ADDQ      BX, AX
+	VPADDD    (AX), Z12, Z12
+	VPADDD    64(AX), Z13, Z13
+	VPADDD    128(AX), Z14, Z14
+	VMOVUPS.Z 192(AX), K1, Z28
+	VPADDD    Z28, Z15, Z15
+	ADDQ      BX, AX
+	VPADDD    (AX), Z16, Z16
+	VPADDD    64(AX), Z17, Z17
+	VPADDD    128(AX), Z18, Z18
+	VMOVUPS.Z 192(AX), K1, Z28
+	VPADDD    Z28, Z19, Z19
+	ADDQ      BX, AX
+	VPADDD    (AX), Z20, Z20
+	VPADDD    64(AX), Z21, Z21
+	VPADDD    128(AX), Z22, Z22
+	VMOVUPS.Z 192(AX), K1, Z28
+	VPADDD    Z28, Z23, Z23
+	JMP       next10
+
+skip11:
+finished9:
+	MOVQ    Tile_CRow+0(DI), BX
+	MOVQ    (SP), AX
+	IMULQ   BX, AX
+	ADDQ    Tile_C+0(DI), AX
+	MOVQ    Tile_Col+0(DI), CX
+	LEAQ    (AX)(CX*4), AX
+	VMOVUPS Z0, (AX)
+	VMOVUPS Z1, 64(AX)
+	VMOVUPS Z2, 128(AX)
+	VMOVUPS Z3, K1, 192(AX)
+	ADDQ    BX, AX
+	VMOVUPS Z4, (AX)
+	VMOVUPS Z5, 64(AX)
+	VMOVUPS Z6, 128(AX)
+	VMOVUPS Z7, K1, 192(AX)
+	ADDQ    BX, AX
+	VMOVUPS Z8, (AX)
+	VMOVUPS Z9, 64(AX)
+	VMOVUPS Z10, 128(AX)
+	VMOVUPS Z11, K1, 192(AX)
+	ADDQ    BX, AX
+	VMOVUPS Z12, (AX)
+	VMOVUPS Z13, 64(AX)
+	VMOVUPS Z14, 128(AX)
+	VMOVUPS Z15, K1, 192(AX)
+	ADDQ    BX, AX
+	VMOVUPS Z16, (AX)
+	VMOVUPS Z17, 64(AX)
+	VMOVUPS Z18, 128(AX)
+	VMOVUPS Z19, K1, 192(AX)
+	ADDQ    BX, AX
+	VMOVUPS Z20, (AX)
+	VMOVUPS Z21, 64(AX)
+	VMOVUPS Z22, 128(AX)
+	VMOVUPS Z23, K1, 192(AX)
+	ADDQ    $6, (SP)
+	JMP     rows2
+
+fewer3:
+	CMPQ CX, $5
+	JLT  fewer12
+
+	// 5 rows by 4 vectors
+	MOVQ (SP), AX
+	MOVQ Tile_A+0(DI), BX
+	CMPQ Tile_Offsets+8(DI), $0
+	JEQ  strided13
+	MOVQ Tile_Offsets+0(DI), CX
+	MOVQ (CX)(AX*8), R8
+	ADDQ BX, R8
+	MOVQ 8(CX)(AX*8), R9
+	ADDQ BX, R9
+	MOVQ 16(CX)(AX*8), R10
+	ADDQ BX, R10
+	MOVQ 24(CX)(AX*8), R11
+	ADDQ BX, R11
+	MOVQ 32(CX)(AX*8), R12
+	ADDQ BX, R12
+	JMP  found14
+
+strided13:
+	MOVQ  Tile_ARow+0(DI), CX
+	IMULQ CX, AX
+	LEAQ  (BX)(AX*1), R8
+	LEAQ  (R8)(CX*1), R9
+	LEAQ  (R9)(CX*1), R10
+	LEAQ  (R10)(CX*1), R11
+	LEAQ  (R11)(CX*1), R12
+
+found14:
+	VXORPS Z0, Z0, Z0
+	VXORPS Z1, Z1, Z1
+	VXORPS Z2, Z2, Z2
+	VXORPS Z3, Z3, Z3
+	VXORPS Z4, Z4, Z4
+	VXORPS Z5, Z5, Z5
+	VXORPS Z6, Z6, Z6
+	VXORPS Z7, Z7, Z7
+	VXORPS Z8, Z8, Z8
+	VXORPS Z9, Z9, Z9
+	VXORPS Z10, Z10, Z10
+	VXORPS Z11, Z11, Z11
+	VXORPS Z12, Z12, Z12
+	VXORPS Z13, Z13, Z13
+	VXORPS Z14, Z14, Z14
+	VXORPS Z15, Z15, Z15
+	VXORPS Z16, Z16, Z16
+	VXORPS Z17, Z17, Z17
+	VXORPS Z18, Z18, Z18
+	VXORPS Z19, Z19, Z19
+	MOVQ   Tile_B+0(DI), BX
+	MOVQ   Tile_Taps+0(DI), DX
+	CMPQ   DX, 16(SP)
+	JEQ    summed15
+
+tap16:
+	MOVQ (DX), AX
+	MOVQ Tile_Depth+0(DI), CX
+
+step17:
+	VMOVUPS      (BX), Z24
+	VMOVUPS      64(BX), Z25
+	VMOVUPS      128(BX), Z26
+	VMOVUPS.Z    192(BX), K1, Z27
+	VBROADCASTSS (R8)(AX*1), Z28
+	VPMULLD      Z24, Z28, Z28
+	VPADDD       Z28, Z0, Z0
+	VBROADCASTSS (R8)(AX*1), Z28
+	VPMULLD      Z25, Z28, Z28
+	VPADDD       Z28, Z1, Z1
+	VBROADCASTSS (R8)(AX*1), Z28
+	VPMULLD      Z26, Z28, Z28
+	VPADDD       Z28, Z2, Z2
+	VBROADCASTSS (R8)(AX*1), Z28
+	VPMULLD      Z27, Z28, Z28
+	VPADDD       Z28, Z3, Z3
+	VBROADCASTSS (R9)(AX*1), Z28
+	VPMULLD      Z24, Z28, Z28
+	VPADDD       Z28, Z4, Z4
+	VBROADCASTSS (R9)(AX*1), Z28
+	VPMULLD      Z25, Z28, Z28
+	VPADDD       Z28, Z5, Z5
+	VBROADCASTSS (R9)(AX*1), Z28
+	VPMULLD      Z26, Z28, Z28
+	VPADDD       Z28, Z6, Z6
+	VBROADCASTSS (R9)(AX*1), Z28
+	VPMULLD      Z27, Z28, Z28
+	VPADDD       Z28, Z7, Z7
+	VBROADCASTSS (R10)(AX*1), Z28
+	VPMULLD      Z24, Z28, Z28
+	VPADDD       Z28, Z8, Z8
+	VBROADCASTSS (R10)(AX*1), Z28
+	VPMULLD      Z25, Z28, Z28
+	VPADDD       Z28, Z9, Z9
+	VBROADCASTSS (R10)(AX*1), Z28
+	VPMULLD      Z26, Z28, Z28
+	VPADDD       Z28, Z10, Z10
+	VBROADCASTSS (R10)(AX*1), Z28
+	VPMULLD      Z27, Z28, Z28
+	VPADDD       Z28, Z11, Z11
+	VBROADCASTSS (R11)(AX*1), Z28
+	VPMULLD      Z24, Z28, Z28
+	VPADDD       Z28, Z12, Z12
+	VBROADCASTSS (R11)(AX*1), Z28
+	VPMULLD      Z25, Z28, Z28
+	VPADDD       Z28, Z13, Z13
+	VBROADCASTSS (R11)(AX*1), Z28
+	VPMULLD      Z26, Z28, Z28
+	VPADDD       Z28, Z14, Z14
+	VBROADCASTSS (R11)(AX*1), Z28
+	VPMULLD      Z27, Z28, Z28
+	VPADDD       Z28, Z15, Z15
+	VBROADCASTSS (R12)(AX*1), Z28
+	VPMULLD      Z24, Z28, Z28
+	VPADDD       Z28, Z16, Z16
+	VBROADCASTSS (R12)(AX*1), Z28
+	VPMULLD      Z25, Z28, Z28
+	VPADDD       Z28, Z17, Z17
+	VBROADCASTSS (R12)(AX*1), Z28
+	VPMULLD      Z26, Z28, Z28
+	VPADDD       Z28, Z18, Z18
+	VBROADCASTSS (R12)(AX*1), Z28
+	VPMULLD      Z27, Z28, Z28
+	VPADDD       Z28, Z19, Z19
+	ADDQ         R14, AX
+	ADDQ         R15, BX
+	DECQ         CX
+	JNE          step17
+	ADDQ         $8, DX
+	CMPQ         DX, 16(SP)
+	JNE          tap16
+
+summed15:
+	MOVQ Tile_Steps+0(DI), DX
+
+next19:
+	CMPQ      DX, 24(SP)
+	JEQ       finished18
+	MOVQ      Step_Row+0(DX), BX
+	MOVQ      (SP), AX
+	IMULQ     BX, AX
+	ADDQ      Step_Data+0(DX), AX
+	MOVQ      Step_Op+0(DX), CX
+	ADDQ      $Step__size, DX
+	CMPQ      CX, $const_Add
+	JNE       skip20
+	MOVQ      Tile_Col+0(DI), CX
+	LEAQ      (AX)(CX*4), AX
+	VPADDD    (AX), Z0, Z0
+	VPADDD    64(AX), Z1, Z1
+	VPADDD    128(AX), Z2, Z2
+	VMOVUPS.Z 192(AX), K1, Z28
+	VPADDD    Z28, Z3, Z3
+	ADDQ      BX, AX
+	VPADDD    (AX), Z4, Z4
+	VPADDD    64(AX), Z5, Z5
+	VPADDD    128(AX), Z6, Z6
+	VMOVUPS.Z 192(AX), K1, Z28
+	VPADDD    Z28, Z7, Z7
+	ADDQ      BX, AX
+	VPADDD    (AX), Z8, Z8
+	VPADDD    64(AX), Z9, Z9
+	VPADDD    128(AX), Z10, Z10
+	VMOVUPS.Z 192(AX), K1, Z28
+	VPADDD    Z28, Z11, Z11
+	ADDQ      BX, AX
+	VPADDD    (AX), Z12, Z12
+	VPADDD    64(AX), Z13, Z13
+	VPADDD    128(AX), Z14, Z14
+	VMOVUPS.Z 192(AX), K1, Z28
+	VPADDD    Z28, Z15, Z15
+	ADDQ      BX, AX
+	VPADDD    (AX), Z16, Z16
+	VPADDD    64(AX), Z17, Z17
+	VPADDD    128(AX), Z18, Z18
+	VMOVUPS.Z 192(AX), K1, Z28
+	VPADDD    Z28, Z19, Z19
+	JMP       next19
+
+skip20:
+finished18:
+	MOVQ    Tile_CRow+0(DI), BX
+	MOVQ    (SP), AX
+	IMULQ   BX, AX
+	ADDQ    Tile_C+0(DI), AX
+	MOVQ    Tile_Col+0(DI), CX
+	LEAQ    (AX)(CX*4), AX
+	VMOVUPS Z0, (AX)
+	VMOVUPS Z1, 64(AX)
+	VMOVUPS Z2, 128(AX)
+	VMOVUPS Z3, K1, 192(AX)
+	ADDQ    BX, AX
+	VMOVUPS Z4, (AX)
+	VMOVUPS Z5, 64(AX)
+	VMOVUPS Z6, 128(AX)
+	VMOVUPS Z7, K1, 192(AX)
+	ADDQ    BX, AX
+	VMOVUPS Z8, (AX)
+	VMOVUPS Z9, 64(AX)
+	VMOVUPS Z10, 128(AX)
+	VMOVUPS Z11, K1, 192(AX)
+	ADDQ    BX, AX
+	VMOVUPS Z12, (AX)
+	VMOVUPS Z13, 64(AX)
+	VMOVUPS Z14, 128(AX)
+	VMOVUPS Z15, K1, 192(AX)
+	ADDQ    BX, AX
+	VMOVUPS Z16, (AX)
+	VMOVUPS Z17, 64(AX)
+	VMOVUPS Z18, 128(AX)
+	VMOVUPS Z19, K1, 192(AX)
+	ADDQ    $5, (SP)
+	JMP     rows2
+
+fewer12:
+	CMPQ CX, $4
+	JLT  fewer21
+
+	// 4 rows by 4 vectors
+	MOVQ (SP), AX
+	MOVQ Tile_A+0(DI), BX
+	CMPQ Tile_Offsets+8(DI), $0
+	JEQ  strided22
+	MOVQ Tile_Offsets+0(DI), CX
+	MOVQ (CX)(AX*8), R8
+	ADDQ BX, R8
+	MOVQ 8(CX)(AX*8), R9
+	ADDQ BX, R9
+	MOVQ 16(CX)(AX*8), R10
+	ADDQ BX, R10
+	MOVQ 24(CX)(AX*8), R11
+	ADDQ BX, R11
+	JMP  found23
+
+strided22:
+	MOVQ  Tile_ARow+0(DI), CX
+	IMULQ CX, AX
+	LEAQ  (BX)(AX*1), R8
+	LEAQ  (R8)(CX*1), R9
+	LEAQ  (R9)(CX*1), R10
+	LEAQ  (R10)(CX*1), R11
+
+found23:
+	VXORPS Z0, Z0, Z0
+	VXORPS Z1, Z1, Z1
+	VXORPS Z2, Z2, Z2
+	VXORPS Z3, Z3, Z3
+	VXORPS Z4, Z4, Z4
+	VXORPS Z5, Z5, Z5
+	VXORPS Z6, Z6, Z6
+	VXORPS Z7, Z7, Z7
+	VXORPS Z8, Z8, Z8
+	VXORPS Z9, Z9, Z9
+	VXORPS Z10, Z10, Z10
+	VXORPS Z11, Z11, Z11
+	VXORPS Z12, Z12, Z12
+	VXORPS Z13, Z13, Z13
+	VXORPS Z14, Z14, Z14
+	VXORPS Z15, Z15, Z15
+	MOVQ   Tile_B+0(DI), BX
+	MOVQ   Tile_Taps+0(DI), DX
+	CMPQ   DX, 16(SP)
+	JEQ    summed24
+
+tap25:
+	MOVQ (DX), AX
+	MOVQ Tile_Depth+0(DI), CX
+
+step26:
+	VMOVUPS      (BX), Z24
+	VMOVUPS      64(BX), Z25
+	VMOVUPS      128(BX), Z26
+	VMOVUPS.Z    192(BX), K1, Z27
+	VBROADCASTSS (R8)(AX*1), Z28
+	VPMULLD      Z24, Z28, Z28
+	VPADDD       Z28, Z0, Z0
+	VBROADCASTSS (R8)(AX*1), Z28
+	VPMULLD      Z25, Z28, Z28
+	VPADDD       Z28, Z1, Z1
+	VBROADCASTSS (R8)(AX*1), Z28
+	VPMULLD      Z26, Z28, Z28
+	VPADDD       Z28, Z2, Z2
+	VBROADCASTSS (R8)(AX*1), Z28
+	VPMULLD      Z27, Z28, Z28
+	VPADDD       Z28, Z3, Z3
+	VBROADCASTSS (R9)(AX*1), Z28
+	VPMULLD      Z24, Z28, Z28
+	VPADDD       Z28, Z4, Z4
+	VBROADCASTSS (R9)(AX*1), Z28
+	VPMULLD      Z25, Z28, Z28
+	VPADDD       Z28, Z5, Z5
+	VBROADCASTSS (R9)(AX*1), Z28
+	VPMULLD      Z26, Z28, Z28
+	VPADDD       Z28, Z6, Z6
+	VBROADCASTSS (R9)(AX*1), Z28
+	VPMULLD      Z27, Z28, Z28
+	VPADDD       Z28, Z7, Z7
+	VBROADCASTSS (R10)(AX*1), Z28
+	VPMULLD      Z24, Z28, Z28
+	VPADDD       Z28, Z8, Z8
+	VBROADCASTSS (R10)(AX*1), Z28
+	VPMULLD      Z25, Z28, Z28
+	VPADDD       Z28, Z9, Z9
+	VBROADCASTSS (R10)(AX*1), Z28
+	VPMULLD      Z26, Z28, Z28
+	VPADDD       Z28, Z10, Z10
+	VBROADCASTSS (R10)(AX*1), Z28
+	VPMULLD      Z27, Z28, Z28
+	VPADDD       Z28, Z11, Z11
+	VBROADCASTSS (R11)(AX*1), Z28
+	VPMULLD      Z24, Z28, Z28
+	VPADDD       Z28, Z12, Z12
+	VBROADCASTSS (R11)(AX*1), Z28
+	VPMULLD      Z25, Z28, Z28
+	VPADDD       Z28, Z13, Z13
+	VBROADCASTSS (R11)(AX*1), Z28
+	VPMULLD      Z26, Z28, Z28
+	VPADDD       Z28, Z14, Z14
+	VBROADCASTSS (R11)(AX*1), Z28
+	VPMULLD      Z27, Z28, Z28
+	VPADDD       Z28, Z15, Z15
+	ADDQ         R14, AX
+	ADDQ         R15, BX
+	DECQ         CX
+	JNE          step26
+	ADDQ         $8, DX
+	CMPQ         DX, 16(SP)
+	JNE          tap25
+
+summed24:
+	MOVQ Tile_Steps+0(DI), DX
+
+next28:
+	CMPQ      DX, 24(SP)
+	JEQ       finished27
+	MOVQ      Step_Row+0(DX), BX
+	MOVQ      (SP), AX
+	IMULQ     BX, AX
+	ADDQ      Step_Data+0(DX), AX
+	MOVQ      Step_Op+0(DX), CX
+	ADDQ      $Step__size, DX
+	CMPQ      CX, $const_Add
+	JNE       skip29
+	MOVQ      Tile_Col+0(DI), CX
+	LEAQ      (AX)(CX*4), AX
+	VPADDD    (AX), Z0, Z0
+	VPADDD    64(AX), Z1, Z1
+	VPADDD    128(AX), Z2, Z2
+	VMOVUPS.Z 192(AX), K1, Z28
+	VPADDD    Z28, Z3, Z3
+	ADDQ      BX, AX
+	VPADDD    (AX), Z4, Z4
+	VPADDD    64(AX), Z5, Z5
+	VPADDD    128(AX), Z6, Z6
+	VMOVUPS.Z 192(AX), K1, Z28
+	VPADDD    Z28, Z7, Z7
+	ADDQ      BX, AX
+	VPADDD    (AX), Z8, Z8
+	VPADDD    64(AX), Z9, Z9
+	VPADDD    128(AX), Z10, Z10
+	VMOVUPS.Z 192(AX), K1, Z28
+	VPADDD    Z28, Z11, Z11
+	ADDQ      BX, AX
+	VPADDD    (AX), Z12, Z12
+	VPADDD    64(AX), Z13, Z13
+	VPADDD    128(AX), Z14, Z14
+	VMOVUPS.Z 192(AX), K1, Z28
+	VPADDD    Z28, Z15, Z15
+	JMP       next28
+
+skip29:
+finished27:
+	MOVQ    Tile_CRow+0(DI), BX
+	MOVQ    (SP), AX
+	IMULQ   BX, AX
+	ADDQ    Tile_C+0(DI), AX
+	MOVQ    Tile_Col+0(DI), CX
+	LEAQ    (AX)(CX*4), AX
+	VMOVUPS Z0, (AX)
+	VMOVUPS Z1, 64(AX)
+	VMOVUPS Z2, 128(AX)
+	VMOVUPS Z3, K1, 192(AX)
+	ADDQ    BX, AX
+	VMOVUPS Z4, (AX)
+	VMOVUPS Z5, 64(AX)
+	VMOVUPS Z6, 128(AX)
+	VMOVUPS Z7, K1, 192(AX)
+	ADDQ    BX, AX
+	VMOVUPS Z8, (AX)
+	VMOVUPS Z9, 64(AX)
+	VMOVUPS Z10, 128(AX)
+	VMOVUPS Z11, K1, 192(AX)
+	ADDQ    BX, AX
+	VMOVUPS Z12, (AX)
+	VMOVUPS Z13, 64(AX)
+	VMOVUPS Z14, 128(AX)
+	VMOVUPS Z15, K1, 192(AX)
+	ADDQ    $4, (SP)
+	JMP     rows2
+
+fewer21:
+	CMPQ CX, $3
+	JLT  fewer30
+
+	// 3 rows by 4 vectors
+	MOVQ (SP), AX
+	MOVQ Tile_A+0(DI), BX
+	CMPQ Tile_Offsets+8(DI), $0
+	JEQ  strided31
+	MOVQ Tile_Offsets+0(DI), CX
+	MOVQ (CX)(AX*8), R8
+	ADDQ BX, R8
+	MOVQ 8(CX)(AX*8), R9
+	ADDQ BX, R9
+	MOVQ 16(CX)(AX*8), R10
+	ADDQ BX, R10
+	JMP  found32
+
+strided31:
+	MOVQ  Tile_ARow+0(DI), CX
+	IMULQ CX, AX
+	LEAQ  (BX)(AX*1), R8
+	LEAQ  (R8)(CX*1), R9
+	LEAQ  (R9)(CX*1), R10
+
+found32:
+	VXORPS Z0, Z0, Z0
+	VXORPS Z1, Z1, Z1
+	VXORPS Z2, Z2, Z2
+	VXORPS Z3, Z3, Z3
+	VXORPS Z4, Z4, Z4
+	VXORPS Z5, Z5, Z5
+	VXORPS Z6, Z6, Z6
+	VXORPS Z7, Z7, Z7
+	VXORPS Z8, Z8, Z8
+	VXORPS Z9, Z9, Z9
+	VXORPS Z10, Z10, Z10
+	VXORPS Z11, Z11, Z11
+	MOVQ   Tile_B+0(DI), BX
+	MOVQ   Tile_Taps+0(DI), DX
+	CMPQ   DX, 16(SP)
+	JEQ    summed33
+
+tap34:
+	MOVQ (DX), AX
+	MOVQ Tile_Depth+0(DI), CX
+
+step35:
+	VMOVUPS      (BX), Z24
+	VMOVUPS      64(BX), Z25
+	VMOVUPS      128(BX), Z26
+	VMOVUPS.Z    192(BX), K1, Z27
+	VBROADCASTSS (R8)(AX*1), Z28
+	VPMULLD      Z24, Z28, Z28
+	VPADDD       Z28, Z0, Z0
+	VBROADCASTSS (R8)(AX*1), Z28
+	VPMULLD      Z25, Z28, Z28
+	VPADDD       Z28, Z1, Z1
+	VBROADCASTSS (R8)(AX*1), Z28
+	VPMULLD      Z26, Z28, Z28
+	VPADDD       Z28, Z2, Z2
+	VBROADCASTSS (R8)(AX*1), Z28
+	VPMULLD      Z27, Z28, Z28
+	VPADDD       Z28, Z3, Z3
+	VBROADCASTSS (R9)(AX*1), Z28
+	VPMULLD      Z24, Z28, Z28
+	VPADDD       Z28, Z4, Z4
+	VBROADCASTSS (R9)(AX*1), Z28
+	VPMULLD      Z25, Z28, Z28
+	VPADDD       Z28, Z5, Z5
+	VBROADCASTSS (R9)(AX*1), Z28
+	VPMULLD      Z26, Z28, Z28
+	VPADDD       Z28, Z6, Z6
+	VBROADCASTSS (R9)(AX*1), Z28
+	VPMULLD      Z27, Z28, Z28
+	VPADDD       Z28, Z7, Z7
+	VBROADCASTSS (R10)(AX*1), Z28
+	VPMULLD      Z24, Z28, Z28
+	VPADDD       Z28, Z8, Z8
+	VBROADCASTSS (R10)(AX*1), Z28
+	VPMULLD      Z25, Z28, Z28
+	VPADDD       Z28, Z9, Z9
+	VBROADCASTSS (R10)(AX*1), Z28
+	VPMULLD      Z26, Z28, Z28
+	VPADDD       Z28, Z10, Z10
+	VBROADCASTSS (R10)(AX*1), Z28
+	VPMULLD      Z27, Z28, Z28
+	VPADDD       Z28, Z11, Z11
+	ADDQ         R14, AX
+	ADDQ         R15, BX
+	DECQ         CX
+	JNE          step35
+	ADDQ         $8, DX
+	CMPQ         DX, 16(SP)
+	JNE          tap34
+
+summed33:
+	MOVQ Tile_Steps+0(DI), DX
+
+next37:
+	CMPQ      DX, 24(SP)
+	JEQ       finished36
+	MOVQ      Step_Row+0(DX), BX
+	MOVQ      (SP), AX
+	IMULQ     BX, AX
+	ADDQ      Step_Data+0(DX), AX
+	MOVQ      Step_Op+0(DX), CX
+	ADDQ      $Step__size, DX
+	CMPQ      CX, $const_Add
+	JNE       skip38
+	MOVQ      Tile_Col+0(DI), CX
+	LEAQ      (AX)(CX*4), AX
+	VPADDD    (AX), Z0, Z0
+	VPADDD    64(AX), Z1, Z1
+	VPADDD    128(AX), Z2, Z2
+	VMOVUPS.Z 192(AX), K1, Z28
+	VPADDD    Z28, Z3, Z3
+	ADDQ      BX, AX
+	VPADDD    (AX), Z4, Z4
+	VPADDD    64(AX), Z5, Z5
+	VPADDD    128(AX), Z6, Z6
+	VMOVUPS.Z 192(AX), K1, Z28
+	VPADDD    Z28, Z7, Z7
+	ADDQ      BX, AX
+	VPADDD    (AX), Z8, Z8
+	VPADDD    64(AX), Z9, Z9
+	VPADDD    128(AX), Z10, Z10
+	VMOVUPS.Z 192(AX), K1, Z28
+	VPADDD    Z28, Z11, Z11
+	JMP       next37
+
+skip38:
+finished36:
+	MOVQ    Tile_CRow+0(DI), BX
+	MOVQ    (SP), AX
+	IMULQ   BX, AX
+	ADDQ    Tile_C+0(DI), AX
+	MOVQ    Tile_Col+0(DI), CX
+	LEAQ    (AX)(CX*4), AX
+	VMOVUPS Z0, (AX)
+	VMOVUPS Z1, 64(AX)
+	VMOVUPS Z2, 128(AX)
+	VMOVUPS Z3, K1, 192(AX)
+	ADDQ    BX, AX
+	VMOVUPS Z4, (AX)
+	VMOVUPS Z5, 64(AX)
+	VMOVUPS Z6, 128(AX)
+	VMOVUPS Z7, K1, 192(AX)
+	ADDQ    BX, AX
+	VMOVUPS Z8, (AX)
+	VMOVUPS Z9, 64(AX)
+	VMOVUPS Z10, 128(AX)
+	VMOVUPS Z11, K1, 192(AX)
+	ADDQ    $3, (SP)
+	JMP     rows2
+
+fewer30:
+	CMPQ CX, $2
+	JLT  fewer39
+
+	// 2 rows by 4 vectors
+	MOVQ (SP), AX
+	MOVQ Tile_A+0(DI), BX
+	CMPQ Tile_Offsets+8(DI), $0
+	JEQ  strided40
+	MOVQ Tile_Offsets+0(DI), CX
+	MOVQ (CX)(AX*8), R8
+	ADDQ BX, R8
+	MOVQ 8(CX)(AX*8), R9
+	ADDQ BX, R9
+	JMP  found41
+
+strided40:
+	MOVQ  Tile_ARow+0(DI), CX
+	IMULQ CX, AX
+	LEAQ  (BX)(AX*1), R8
+	LEAQ  (R8)(CX*1), R9
+
+found41:
+	VXORPS Z0, Z0, Z0
+	VXORPS Z1, Z1, Z1
+	VXORPS Z2, Z2, Z2
+	VXORPS Z3, Z3, Z3
+	VXORPS Z4, Z4, Z4
+	VXORPS Z5, Z5, Z5
+	VXORPS Z6, Z6, Z6
+	VXORPS Z7, Z7, Z7
+	MOVQ   Tile_B+0(DI), BX
+	MOVQ   Tile_Taps+0(DI), DX
+	CMPQ   DX, 16(SP)
+	JEQ    summed42
+
+tap43:
+	MOVQ (DX), AX
+	MOVQ Tile_Depth+0(DI), CX
+
+step44:
+	VMOVUPS      (BX), Z24
+	VMOVUPS      64(BX), Z25
+	VMOVUPS      128(BX), Z26
+	VMOVUPS.Z    192(BX), K1, Z27
+	VBROADCASTSS (R8)(AX*1), Z28
+	VPMULLD      Z24, Z28, Z28
+	VPADDD       Z28, Z0, Z0
+	VBROADCASTSS (R8)(AX*1), Z28
+	VPMULLD      Z25, Z28, Z28
+	VPADDD       Z28, Z1, Z1
+	VBROADCASTSS (R8)(AX*1), Z28
+	VPMULLD      Z26, Z28, Z28
+	VPADDD       Z28, Z2, Z2
+	VBROADCASTSS (R8)(AX*1), Z28
+	VPMULLD      Z27, Z28, Z28
+	VPADDD       Z28, Z3, Z3
+	VBROADCASTSS (R9)(AX*1), Z28
+	VPMULLD      Z24, Z28, Z28
+	VPADDD       Z28, Z4, Z4
+	VBROADCASTSS (R9)(AX*1), Z28
+	VPMULLD      Z25, Z28, Z28
+	VPADDD       Z28, Z5, Z5
+	VBROADCASTSS (R9)(AX*1), Z28
+	VPMULLD      Z26, Z28, Z28
+	VPADDD       Z28, Z6, Z6
+	VBROADCASTSS (R9)(AX*1), Z28
+	VPMULLD      Z27, Z28, Z28
+	VPADDD       Z28, Z7, Z7
+	ADDQ         R14, AX
+	ADDQ         R15, BX
+	DECQ         CX
+	JNE          step44
+	ADDQ         $8, DX
+	CMPQ         DX, 16(SP)
+	JNE          tap43
+
+summed42:
+	MOVQ Tile_Steps+0(DI), DX
+
+next46:
+	CMPQ      DX, 24(SP)
+	JEQ       finished45
+	MOVQ      Step_Row+0(DX), BX
+	MOVQ      (SP), AX
+	IMULQ     BX, AX
+	ADDQ      Step_Data+0(DX), AX
+	MOVQ      Step_Op+0(DX), CX
+	ADDQ      $Step__size, DX
+	CMPQ      CX, $const_Add
+	JNE       skip47
+	MOVQ      Tile_Col+0(DI), CX
+	LEAQ      (AX)(CX*4), AX
+	VPADDD    (AX), Z0, Z0
+	VPADDD    64(AX), Z1, Z1
+	VPADDD    128(AX), Z2, Z2
+	VMOVUPS.Z 192(AX), K1, Z28
+	VPADDD    Z28, Z3, Z3
+	ADDQ      BX, AX
+	VPADDD    (AX), Z4, Z4
+	VPADDD    64(AX), Z5, Z5
+	VPADDD    128(AX), Z6, Z6
+	VMOVUPS.Z 192(AX), K1, Z28
+	VPADDD    Z28, Z7, Z7
+	JMP       next46
+
+skip47:
+finished45:
+	MOVQ    Tile_CRow+0(DI), BX
+	MOVQ    (SP), AX
+	IMULQ   BX, AX
+	ADDQ    Tile_C+0(DI), AX
+	MOVQ    Tile_Col+0(DI), CX
+	LEAQ    (AX)(CX*4), AX
+	VMOVUPS Z0, (AX)
+	VMOVUPS Z1, 64(AX)
+	VMOVUPS Z2, 128(AX)
+	VMOVUPS Z3, K1, 192(AX)
+	ADDQ    BX, AX
+	VMOVUPS Z4, (AX)
+	VMOVUPS Z5, 64(AX)
+	VMOVUPS Z6, 128(AX)
+	VMOVUPS Z7, K1, 192(AX)
+	ADDQ    $2, (SP)
+	JMP     rows2
+
+fewer39:
+	CMPQ CX, $1
+	JLT  fewer48
+
+	// 1 rows by 4 vectors
+	MOVQ (SP), AX
+	MOVQ Tile_A+0(DI), BX
+	CMPQ Tile_Offsets+8(DI), $0
+	JEQ  strided49
+	MOVQ Tile_Offsets+0(DI), CX
+	MOVQ (CX)(AX*8), R8
+	ADDQ BX, R8
+	JMP  found50
+
+strided49:
+	MOVQ  Tile_ARow+0(DI), CX
+	IMULQ CX, AX
+	LEAQ  (BX)(AX*1), R8
+
+found50:
+	VXORPS Z0, Z0, Z0
+	VXORPS Z1, Z1, Z1
+	VXORPS Z2, Z2, Z2
+	VXORPS Z3, Z3, Z3
+	MOVQ   Tile_B+0(DI), BX
+	MOVQ   Tile_Taps+0(DI), DX
+	CMPQ   DX, 16(SP)
+	JEQ    summed51
+
+tap52:
+	MOVQ (DX), AX
+	MOVQ Tile_Depth+0(DI), CX
+
+step53:
+	VMOVUPS      (BX), Z24
+	VMOVUPS      64(BX), Z25
+	VMOVUPS      128(BX), Z26
+	VMOVUPS.Z    192(BX), K1, Z27
+	VBROADCASTSS (R8)(AX*1), Z28
+	VPMULLD      Z24, Z28, Z28
+	VPADDD       Z28, Z0, Z0
+	VBROADCASTSS (R8)(AX*1), Z28
+	VPMULLD      Z25, Z28, Z28
+	VPADDD       Z28, Z1, Z1
+	VBROADCASTSS (R8)(AX*1), Z28
+	VPMULLD      Z26, Z28, Z28
+	VPADDD       Z28, Z2, Z2
+	VBROADCASTSS (R8)(AX*1), Z28
+	VPMULLD      Z27, Z28, Z28
+	VPADDD       Z28, Z3, Z3
+	ADDQ         R14, AX
+	ADDQ         R15, BX
+	DECQ         CX
+	JNE          step53
+	ADDQ         $8, DX
+	CMPQ         DX, 16(SP)
+	JNE          tap52
+
+summed51:
+	MOVQ Tile_Steps+0(DI), DX
+
+next55:
+	CMPQ      DX, 24(SP)
+	JEQ       finished54
+	MOVQ      Step_Row+0(DX), BX
+	MOVQ      (SP), AX
+	IMULQ     BX, AX
+	ADDQ      Step_Data+0(DX), AX
+	MOVQ      Step_Op+0(DX), CX
+	ADDQ      $Step__size, DX
+	CMPQ      CX, $const_Add
+	JNE       skip56
+	MOVQ      Tile_Col+0(DI), CX
+	LEAQ      (AX)(CX*4), AX
+	VPADDD    (AX), Z0, Z0
+	VPADDD    64(AX), Z1, Z1
+	VPADDD    128(AX), Z2, Z2
+	VMOVUPS.Z 192(AX), K1, Z28
+	VPADDD    Z28, Z3, Z3
+	JMP       next55
+
+skip56:
+finished54:
+	MOVQ    Tile_CRow+0(DI), BX
+	MOVQ    (SP), AX
+	IMULQ   BX, AX
+	ADDQ    Tile_C+0(DI), AX
+	MOVQ    Tile_Col+0(DI), CX
+	LEAQ    (AX)(CX*4), AX
+	VMOVUPS Z0, (AX)
+	VMOVUPS Z1, 64(AX)
+	VMOVUPS Z2, 128(AX)
+	VMOVUPS Z3, K1, 192(AX)
+	ADDQ    $1, (SP)
+	JMP     rows2
+
+fewer48:
+	VZEROUPPER
+	RET
+
+skip1:
+	CMPQ CX, $2
+	JNE  skip57
+
+rows58:
+	MOVQ 8(SP), CX
+	SUBQ (SP), CX
+	CMPQ CX, $6
+	JLT  fewer59
+	CMPQ CX, $7
+	JEQ  fewer59
+
+	// 6 rows by 3 vectors
+	MOVQ (SP), AX
+	MOVQ Tile_A+0(DI), BX
+	CMPQ Tile_Offsets+8(DI), $0
+	JEQ  strided60
+	MOVQ Tile_Offsets+0(DI), CX
+	MOVQ (CX)(AX*8), R8
+	ADDQ BX, R8
+	MOVQ 8(CX)(AX*8), R9
+	ADDQ BX, R9
+	MOVQ 16(CX)(AX*8), R10
+	ADDQ BX, R10
+	MOVQ 24(CX)(AX*8), R11
+	ADDQ BX, R11
+	MOVQ 32(CX)(AX*8), R12
+	ADDQ BX, R12
+	MOVQ 40(CX)(AX*8), R13
+	ADDQ BX, R13
+	JMP  found61
+
+strided60:
+	MOVQ  Tile_ARow+0(DI), CX
+	IMULQ CX, AX
+	LEAQ  (BX)(AX*1), R8
+	LEAQ  (R8)(CX*1), R9
+	LEAQ  (R9)(CX*1), R10
+	LEAQ  (R10)(CX*1), R11
+	LEAQ  (R11)(CX*1), R12
+	LEAQ  (R12)(CX*1), R13
+
+found61:
+	VXORPS Z0, Z0, Z0
+	VXORPS Z1, Z1, Z1
+	VXORPS Z2, Z2, Z2
+	VXORPS Z3, Z3, Z3
+	VXORPS Z4, Z4, Z4
+	VXORPS Z5, Z5, Z5
+	VXORPS Z6, Z6, Z6
+	VXORPS Z7, Z7, Z7
+	VXORPS Z8, Z8, Z8
+	VXORPS Z9, Z9, Z9
+	VXORPS Z10, Z10, Z10
+	VXORPS Z11, Z11, Z11
+	VXORPS Z12, Z12, Z12
+	VXORPS Z13, Z13, Z13
+	VXORPS Z14, Z14, Z14
+	VXORPS Z15, Z15, Z15
+	VXORPS Z16, Z16, Z16
+	VXORPS Z17, Z17, Z17
+	MOVQ   Tile_B+0(DI), BX
+	MOVQ   Tile_Taps+0(DI), DX
+	CMPQ   DX, 16(SP)
+	JEQ    summed62
+
+tap63:
+	MOVQ (DX), AX
+	MOVQ Tile_Depth+0(DI), CX
+
+step64:
+	VMOVUPS      (BX), Z24
+	VMOVUPS      64(BX), Z25
+	VMOVUPS.Z    128(BX), K1, Z26
+	VBROADCASTSS (R8)(AX*1), Z28
+	VPMULLD      Z24, Z28, Z28
+	VPADDD       Z28, Z0, Z0
+	VBROADCASTSS (R8)(AX*1), Z28
+	VPMULLD      Z25, Z28, Z28
+	VPADDD       Z28, Z1, Z1
+	VBROADCASTSS (R8)(AX*1), Z28
+	VPMULLD      Z26, Z28, Z28
+	VPADDD       Z28, Z2, Z2
+	VBROADCASTSS (R9)(AX*1), Z28
+	VPMULLD      Z24, Z28, Z28
+	VPADDD       Z28, Z3, Z3
+	VBROADCASTSS (R9)(AX*1), Z28
+	VPMULLD      Z25, Z28, Z28
+	VPADDD       Z28, Z4, Z4
+	VBROADCASTSS (R9)(AX*1), Z28
+	VPMULLD      Z26, Z28, Z28
+	VPADDD       Z28, Z5, Z5
+	VBROADCASTSS (R10)(AX*1), Z28
+	VPMULLD      Z24, Z28, Z28
+	VPADDD       Z28, Z6, Z6
+	VBROADCASTSS (R10)(AX*1), Z28
+	VPMULLD      Z25, Z28, Z28
+	VPADDD       Z28, Z7, Z7
+	VBROADCASTSS (R10)(AX*1), Z28
+	VPMULLD      Z26, Z28, Z28
+	VPADDD       Z28, Z8, Z8
+	VBROADCASTSS (R11)(AX*1), Z28
+	VPMULLD      Z24, Z28, Z28
+	VPADDD       Z28, Z9, Z9
+	VBROADCASTSS (R11)(AX*1), Z28
+	VPMULLD      Z25, Z28, Z28
+	VPADDD       Z28, Z10, Z10
+	VBROADCASTSS (R11)(AX*1), Z28
+	VPMULLD      Z26, Z28, Z28
+	VPADDD       Z28, Z11, Z11
+	VBROADCASTSS (R12)(AX*1), Z28
+	VPMULLD      Z24, Z28, Z28
+	VPADDD       Z28, Z12, Z12
+	VBROADCASTSS (R12)(AX*1), Z28
+	VPMULLD      Z25, Z28, Z28
+	VPADDD       Z28, Z13, Z13
+	VBROADCASTSS (R12)(AX*1), Z28
+	VPMULLD      Z26, Z28, Z28
+	VPADDD       Z28, Z14, Z14
+	VBROADCASTSS (R13)(AX*1), Z28
+	VPMULLD      Z24, Z28, Z28
+	VPADDD       Z28, Z15, Z15
+	VBROADCASTSS (R13)(AX*1), Z28
+	VPMULLD      Z25, Z28, Z28
+	VPADDD       Z28, Z16, Z16
+	VBROADCASTSS (R13)(AX*1), Z28
+	VPMULLD      Z26, Z28, Z28
+	VPADDD       Z28, Z17, Z17
+	ADDQ         R14, AX
+	ADDQ         R15, BX
+	DECQ         CX
+	JNE          step64
+	ADDQ         $8, DX
+	CMPQ         DX, 16(SP)
+	JNE          tap63
+
+summed62:
+	MOVQ Tile_Steps+0(DI), DX
+
+next66:
+	CMPQ      DX, 24(SP)
+	JEQ       finished65
+	MOVQ      Step_Row+0(DX), BX
+	MOVQ      (SP), AX
+	IMULQ     BX, AX
+	ADDQ      Step_Data+0(DX), AX
+	MOVQ      Step_Op+0(DX), CX
+	ADDQ      $Step__size, DX
+	CMPQ      CX, $const_Add
+	JNE       skip67
+	MOVQ      Tile_Col+0(DI), CX
+	LEAQ      (AX)(CX*4), AX
+	VPADDD    (AX), Z0, Z0
+	VPADDD    64(AX), Z1, Z1
+	VMOVUPS.Z 128(AX), K1, Z28
+	VPADDD    Z28, Z2, Z2
+	ADDQ      BX, AX
+	VPADDD    (AX), Z3, Z3
+	VPADDD    64(AX), Z4, Z4
+	VMOVUPS.Z 128(AX), K1, Z28
+	VPADDD    Z28, Z5, Z5
+	ADDQ      BX, AX
+	VPADDD    (AX), Z6, Z6
+	VPADDD    64(AX), Z7, Z7
+	VMOVUPS.Z 128(AX), K1, Z28
+	VPADDD    Z28, Z8, Z8
+	ADDQ      BX, AX
+	VPADDD    (AX), Z9, Z9
+	VPADDD    64(AX), Z10, Z10
+	VMOVUPS.Z 128(AX), K1, Z28
+	VPADDD    Z28, Z11, Z11
+	ADDQ      BX, AX
+	VPADDD    (AX), Z12, Z12
+	VPADDD    64(AX), Z13, Z13
+	VMOVUPS.Z 128(AX), K1, Z28
+	VPADDD    Z28, Z14, Z14
+	ADDQ      BX, AX
+	VPADDD    (AX), Z15, Z15
+	VPADDD    64(AX), Z16, Z16
+	VMOVUPS.Z 128(AX), K1, Z28
+	VPADDD    Z28, Z17, Z17
+	JMP       next66
+
+skip67:
+finished65:
+	MOVQ    Tile_CRow+0(DI), BX
+	MOVQ    (SP), AX
+	IMULQ   BX, AX
+	ADDQ    Tile_C+0(DI), AX
+	MOVQ    Tile_Col+0(DI), CX
+	LEAQ    (AX)(CX*4), AX
+	VMOVUPS Z0, (AX)
+	VMOVUPS Z1, 64(AX)
+	VMOVUPS Z2, K1, 128(AX)
+	ADDQ    BX, AX
+	VMOVUPS Z3, (AX)
+	VMOVUPS Z4, 64(AX)
+	VMOVUPS Z5, K1, 128(AX)
+	ADDQ    BX, AX
+	VMOVUPS Z6, (AX)
+	VMOVUPS Z7, 64(AX)
+	VMOVUPS Z8, K1, 128(AX)
+	ADDQ    BX, AX
+	VMOVUPS Z9, (AX)
+	VMOVUPS Z10, 64(AX)
+	VMOVUPS Z11, K1, 128(AX)
+	ADDQ    BX, AX
+	VMOVUPS Z12, (AX)
+	VMOVUPS Z13, 64(AX)
+	VMOVUPS Z14, K1, 128(AX)
+	ADDQ    BX, AX
+	VMOVUPS Z15, (AX)
+	VMOVUPS Z16, 64(AX)
+	VMOVUPS Z17, K1, 128(AX)
+	ADDQ    $6, (SP)
+	JMP     rows58
+
+fewer59:
+	CMPQ CX, $5
+	JLT  fewer68
+
+	// 5 rows by 3 vectors
+	MOVQ (SP), AX
+	MOVQ Tile_A+0(DI), BX
+	CMPQ Tile_Offsets+8(DI), $0
+	JEQ  strided69
+	MOVQ Tile_Offsets+0(DI), CX
+	MOVQ (CX)(AX*8), R8
+	ADDQ BX, R8
+	MOVQ 8(CX)(AX*8), R9
+	ADDQ BX, R9
+	MOVQ 16(CX)(AX*8), R10
+	ADDQ BX, R10
+	MOVQ 24(CX)(AX*8), R11
+	ADDQ BX, R11
+	MOVQ 32(CX)(AX*8), R12
+	ADDQ BX, R12
+	JMP  found70
+
+strided69:
+	MOVQ  Tile_ARow+0(DI), CX
+	IMULQ CX, AX
+	LEAQ  (BX)(AX*1), R8
+	LEAQ  (R8)(CX*1), R9
+	LEAQ  (R9)(CX*1), R10
+	LEAQ  (R10)(CX*1), R11
+	LEAQ  (R11)(CX*1), R12
+
+found70:
+	VXORPS Z0, Z0, Z0
+	VXORPS Z1, Z1, Z1
+	VXORPS Z2, Z2, Z2
+	VXORPS Z3, Z3, Z3
+	VXORPS Z4, Z4, Z4
+	VXORPS Z5, Z5, Z5
+	VXORPS Z6, Z6, Z6
+	VXORPS Z7, Z7, Z7
+	VXORPS Z8, Z8, Z8
+	VXORPS Z9, Z9, Z9
+	VXORPS Z10, Z10, Z10
+	VXORPS Z11, Z11, Z11
+	VXORPS Z12, Z12, Z12
+	VXORPS Z13, Z13, Z13
+	VXORPS Z14, Z14, Z14
+	MOVQ   Tile_B+0(DI), BX
+	MOVQ   Tile_Taps+0(DI), DX
+	CMPQ   DX, 16(SP)
+	JEQ    summed71
+
+tap72:
+	MOVQ (DX), AX
+	MOVQ Tile_Depth+0(DI), CX
+
+step73:
+	VMOVUPS      (BX), Z24
+	VMOVUPS      64(BX), Z25
+	VMOVUPS.Z    128(BX), K1, Z26
+	VBROADCASTSS (R8)(AX*1), Z28
+	VPMULLD      Z24, Z28, Z28
+	VPADDD       Z28, Z0, Z0
+	VBROADCASTSS (R8)(AX*1), Z28
+	VPMULLD      Z25, Z28, Z28
+	VPADDD       Z28, Z1, Z1
+	VBROADCASTSS (R8)(AX*1), Z28
+	VPMULLD      Z26, Z28, Z28
+	VPADDD       Z28, Z2, Z2
+	VBROADCASTSS (R9)(AX*1), Z28
+	VPMULLD      Z24, Z28, Z28
+	VPADDD       Z28, Z3, Z3
+	VBROADCASTSS (R9)(AX*1), Z28
+	VPMULLD      Z25, Z28, Z28
+	VPADDD       Z28, Z4, Z4
+	VBROADCASTSS (R9)(AX*1), Z28
+	VPMULLD      Z26, Z28, Z28
+	VPADDD       Z28, Z5, Z5
+	VBROADCASTSS (R10)(AX*1), Z28
+	VPMULLD      Z24, Z28, Z28
+	VPADDD       Z28, Z6, Z6
+	VBROADCASTSS (R10)(AX*1), Z28
+	VPMULLD      Z25, Z28, Z28
+	VPADDD       Z28, Z7, Z7
+	VBROADCASTSS (R10)(AX*1), Z28
+	VPMULLD      Z26, Z28, Z28
+	VPADDD       Z28, Z8, Z8
+	VBROADCASTSS (R11)(AX*1), Z28
+	VPMULLD      Z24, Z28, Z28
+	VPADDD       Z28, Z9, Z9
+	VBROADCASTSS (R11)(AX*1), Z28
+	VPMULLD      Z25, Z28, Z28
+	VPADDD       Z28, Z10, Z10
+	VBROADCASTSS (R11)(AX*1), Z28
+	VPMULLD      Z26, Z28, Z28
+	VPADDD       Z28, Z11, Z11
+	VBROADCASTSS (R12)(AX*1), Z28
+	VPMULLD      Z24, Z28, Z28
+	VPADDD       Z28, Z12, Z12
+	VBROADCASTSS (R12)(AX*1), Z28
+	VPMULLD      Z25, Z28, Z28
+	VPADDD       Z28, Z13, Z13
+	VBROADCASTSS (R12)(AX*1), Z28
+	VPMULLD      Z26, Z28, Z28
+	VPADDD       Z28, Z14, Z14
+	ADDQ         R14, AX
+	ADDQ         R15, BX
+	DECQ         CX
+	JNE          step73
+	ADDQ         $8, DX
+	CMPQ         DX, 16(SP)
+	JNE          tap72
+
+summed71:
+	MOVQ Tile_Steps+0(DI), DX
+
+next75:
+	CMPQ      DX, 24(SP)
+	JEQ       finished74
+	MOVQ      Step_Row+0(DX), BX
+	MOVQ      (SP), AX
+	IMULQ     BX, AX
+	ADDQ      Step_Data+0(DX), AX
+	MOVQ      Step_Op+0(DX), CX
+	ADDQ      $Step__size, DX
+	CMPQ      CX, $const_Add
+	JNE       skip76
+	MOVQ      Tile_Col+0(DI), CX
+	LEAQ      (AX)(CX*4), AX
+	VPADDD    (AX), Z0, Z0
+	VPADDD    64(AX), Z1, Z1
+	VMOVUPS.Z 128(AX), K1, Z28
+	VPADDD    Z28, Z2, Z2
+	ADDQ      BX, AX
+	VPADDD    (AX), Z3, Z3
+	VPADDD    64(AX), Z4, Z4
+	VMOVUPS.Z 128(AX), K1, Z28
+	VPADDD    Z28, Z5, Z5
+	ADDQ      BX, AX
+	VPADDD    (AX), Z6, Z6
+	VPADDD    64(AX), Z7, Z7
+	VMOVUPS.Z 128(AX), K1, Z28
+	VPADDD    Z28, Z8, Z8
+	ADDQ      BX, AX
+	VPADDD    (AX), Z9, Z9
+	VPADDD    64(AX), Z10, Z10
+	VMOVUPS.Z 128(AX), K1, Z28
+	VPADDD    Z28, Z11, Z11
+	ADDQ      BX, AX
+	VPADDD    (AX), Z12, Z12
+	VPADDD    64(AX), Z13, Z13
+	VMOVUPS.Z 128(AX), K1, Z28
+	VPADDD    Z28, Z14, Z14
+	JMP       next75
+
+skip76:
+finished74:
+	MOVQ    Tile_CRow+0(DI), BX
+	MOVQ    (SP), AX
+	IMULQ   BX, AX
+	ADDQ    Tile_C+0(DI), AX
+	MOVQ    Tile_Col+0(DI), CX
+	LEAQ    (AX)(CX*4), AX
+	VMOVUPS Z0, (AX)
+	VMOVUPS Z1, 64(AX)
+	VMOVUPS Z2, K1, 128(AX)
+	ADDQ    BX, AX
+	VMOVUPS Z3, (AX)
+	VMOVUPS Z4, 64(AX)
+	VMOVUPS Z5, K1, 128(AX)
+	ADDQ    BX, AX
+	VMOVUPS Z6, (AX)
+	VMOVUPS Z7, 64(AX)
+	VMOVUPS Z8, K1, 128(AX)
+	ADDQ    BX, AX
+	VMOVUPS Z9, (AX)
+	VMOVUPS Z10, 64(AX)
+	VMOVUPS Z11, K1, 128(AX)
+	ADDQ    BX, AX
+	VMOVUPS Z12, (AX)
+	VMOVUPS Z13, 64(AX)
+	VMOVUPS Z14, K1, 128(AX)
+	ADDQ    $5, (SP)
+	JMP     rows58
+
+fewer68:
+	CMPQ CX, $4
+	JLT  fewer77
+
+	// 4 rows by 3 vectors
+	MOVQ (SP), AX
+	MOVQ Tile_A+0(DI), BX
+	CMPQ Tile_Offsets+8(DI), $0
+	JEQ  strided78
+	MOVQ Tile_Offsets+0(DI), CX
+	MOVQ (CX)(AX*8), R8
+	ADDQ BX, R8
+	MOVQ 8(CX)(AX*8), R9
+	ADDQ BX, R9
+	MOVQ 16(CX)(AX*8), R10
+	ADDQ BX, R10
+	MOVQ 24(CX)(AX*8), R11
+	ADDQ BX, R11
+	JMP  found79
+
+strided78:
+	MOVQ  Tile_ARow+0(DI), CX
+	IMULQ CX, AX
+	LEAQ  (BX)(AX*1), R8
+	LEAQ  (R8)(CX*1), R9
+	LEAQ  (R9)(CX*1), R10
+	LEAQ  (R10)(CX*1), R11
+
+found79:
+	VXORPS Z0, Z0, Z0
+	VXORPS Z1, Z1, Z1
+	VXORPS Z2, Z2, Z2
+	VXORPS Z3, Z3, Z3
+	VXORPS Z4, Z4, Z4
+	VXORPS Z5, Z5, Z5
+	VXORPS Z6, Z6, Z6
+	VXORPS Z7, Z7, Z7
+	VXORPS Z8, Z8, Z8
+	VXORPS Z9, Z9, Z9
+	VXORPS Z10, Z10, Z10
+	VXORPS Z11, Z11, Z11
+	MOVQ   Tile_B+0(DI), BX
+	MOVQ   Tile_Taps+0(DI), DX
+	CMPQ   DX, 16(SP)
+	JEQ    summed80
+
+tap81:
+	MOVQ (DX), AX
+	MOVQ Tile_Depth+0(DI), CX
+
+step82:
+	VMOVUPS      (BX), Z24
+	VMOVUPS      64(BX), Z25
+	VMOVUPS.Z    128(BX), K1, Z26
+	VBROADCASTSS (R8)(AX*1), Z28
+	VPMULLD      Z24, Z28, Z28
+	VPADDD       Z28, Z0, Z0
+	VBROADCASTSS (R8)(AX*1), Z28
+	VPMULLD      Z25, Z28, Z28
+	VPADDD       Z28, Z1, Z1
+	VBROADCASTSS (R8)(AX*1), Z28
+	VPMULLD      Z26, Z28, Z28
+	VPADDD       Z28, Z2, Z2
+	VBROADCASTSS (R9)(AX*1), Z28
+	VPMULLD      Z24, Z28, Z28
+	VPADDD       Z28, Z3, Z3
+	VBROADCASTSS (R9)(AX*1), Z28
+	VPMULLD      Z25, Z28, Z28
+	VPADDD       Z28, Z4, Z4
+	VBROADCASTSS (R9)(AX*1), Z28
+	VPMULLD      Z26, Z28, Z28
+	VPADDD       Z28, Z5, Z5
+	VBROADCASTSS (R10)(AX*1), Z28
+	VPMULLD      Z24, Z28, Z28
+	VPADDD       Z28, Z6, Z6
+	VBROADCASTSS (R10)(AX*1), Z28
+	VPMULLD      Z25, Z28, Z28
+	VPADDD       Z28, Z7, Z7
+	VBROADCASTSS (R10)(AX*1), Z28
+	VPMULLD      Z26, Z28, Z28
+	VPADDD       Z28, Z8, Z8
+	VBROADCASTSS (R11)(AX*1), Z28
+	VPMULLD      Z24, Z28, Z28
+	VPADDD       Z28, Z9, Z9
+	VBROADCASTSS (R11)(AX*1), Z28
+	VPMULLD      Z25, Z28, Z28
+	VPADDD       Z28, Z10, Z10
+	VBROADCASTSS (R11)(AX*1), Z28
+	VPMULLD      Z26, Z28, Z28
+	VPADDD       Z28, Z11, Z11
+	ADDQ         R14, AX
+	ADDQ         R15, BX
+	DECQ         CX
+	JNE          step82
+	ADDQ         $8, DX
+	CMPQ         DX, 16(SP)
+	JNE          tap81
+
+summed80:
+	MOVQ Tile_Steps+0(DI), DX
+
+next84:
+	CMPQ      DX, 24(SP)
+	JEQ       finished83
+	MOVQ      Step_Row+0(DX), BX
+	MOVQ      (SP), AX
+	IMULQ     BX, AX
+	ADDQ      Step_Data+0(DX), AX
+	MOVQ      Step_Op+0(DX), CX
+	ADDQ      $Step__size, DX
+	CMPQ      CX, $const_Add
+	JNE       skip85
+	MOVQ      Tile_Col+0(DI), CX
+	LEAQ      (AX)(CX*4), AX
+	VPADDD    (AX), Z0, Z0
+	VPADDD    64(AX), Z1, Z1
+	VMOVUPS.Z 128(AX), K1, Z28
+	VPADDD    Z28, Z2, Z2
+	ADDQ      BX, AX
+	VPADDD    (AX), Z3, Z3
+	VPADDD    64(AX), Z4, Z4
+	VMOVUPS.Z 128(AX), K1, Z28
+	VPADDD    Z28, Z5, Z5
+	ADDQ      BX, AX
+	VPADDD    (AX), Z6, Z6
+	VPADDD    64(AX), Z7, Z7
+	VMOVUPS.Z 128(AX), K1, Z28
+	VPADDD    Z28, Z8, Z8
+	ADDQ      BX, AX
+	VPADDD    (AX), Z9, Z9
+	VPADDD    64(AX), Z10, Z10
+	VMOVUPS.Z 128(AX), K1, Z28
+	VPADDD    Z28, Z11, Z11
+	JMP       next84
+
+skip85:
+finished83:
+	MOVQ    Tile_CRow+0(DI), BX
+	MOVQ    (SP), AX
+	IMULQ   BX, AX
+	ADDQ    Tile_C+0(DI), AX
+	MOVQ    Tile_Col+0(DI), CX
+	LEAQ    (AX)(CX*4), AX
+	VMOVUPS Z0, (AX)
+	VMOVUPS Z1, 64(AX)
+	VMOVUPS Z2, K1, 128(AX)
+	ADDQ    BX, AX
+	VMOVUPS Z3, (AX)
+	VMOVUPS Z4, 64(AX)
+	VMOVUPS Z5, K1, 128(AX)
+	ADDQ    BX, AX
+	VMOVUPS Z6, (AX)
+	VMOVUPS Z7, 64(AX)
+	VMOVUPS Z8, K1, 128(AX)
+	ADDQ    BX, AX
+	VMOVUPS Z9, (AX)
+	VMOVUPS Z10, 64(AX)
+	VMOVUPS Z11, K1, 128(AX)
+	ADDQ    $4, (SP)
+	JMP     rows58
+
+fewer77:
+	CMPQ CX, $3
+	JLT  fewer86
+
+	// 3 rows by 3 vectors
+	MOVQ (SP), AX
+	MOVQ Tile_A+0(DI), BX
+	CMPQ Tile_Offsets+8(DI), $0
+	JEQ  strided87
+	MOVQ Tile_Offsets+0(DI), CX
+	MOVQ (CX)(AX*8), R8
+	ADDQ BX, R8
+	MOVQ 8(CX)(AX*8), R9
+	ADDQ BX, R9
+	MOVQ 16(CX)(AX*8), R10
+	ADDQ BX, R10
+	JMP  found88
+
+strided87:
+	MOVQ  Tile_ARow+0(DI), CX
+	IMULQ CX, AX
+	LEAQ  (BX)(AX*1), R8
+	LEAQ  (R8)(CX*1), R9
+	LEAQ  (R9)(CX*1), R10
+
+found88:
+	VXORPS Z0, Z0, Z0
+	VXORPS Z1, Z1, Z1
+	VXORPS Z2, Z2, Z2
+	VXORPS Z3, Z3, Z3
+	VXORPS Z4, Z4, Z4
+	VXORPS Z5, Z5, Z5
+	VXORPS Z6, Z6, Z6
+	VXORPS Z7, Z7, Z7
+	VXORPS Z8, Z8, Z8
+	MOVQ   Tile_B+0(DI), BX
+	MOVQ   Tile_Taps+0(DI), DX
+	CMPQ   DX, 16(SP)
+	JEQ    summed89
+
+tap90:
+	MOVQ (DX), AX
+	MOVQ Tile_Depth+0(DI), CX
+
+step91:
+	VMOVUPS      (BX), Z24
+	VMOVUPS      64(BX), Z25
+	VMOVUPS.Z    128(BX), K1, Z26
+	VBROADCASTSS (R8)(AX*1), Z28
+	VPMULLD      Z24, Z28, Z28
+	VPADDD       Z28, Z0, Z0
+	VBROADCASTSS (R8)(AX*1), Z28
+	VPMULLD      Z25, Z28, Z28
+	VPADDD       Z28, Z1, Z1
+	VBROADCASTSS (R8)(AX*1), Z28
+	VPMULLD      Z26, Z28, Z28
+	VPADDD       Z28, Z2, Z2
+	VBROADCASTSS (R9)(AX*1), Z28
+	VPMULLD      Z24, Z28, Z28
+	VPADDD       Z28, Z3, Z3
+	VBROADCASTSS (R9)(AX*1), Z28
+	VPMULLD      Z25, Z28, Z28
+	VPADDD       Z28, Z4, Z4
+	VBROADCASTSS (R9)(AX*1), Z28
+	VPMULLD      Z26, Z28, Z28
+	VPADDD       Z28, Z5, Z5
+	VBROADCASTSS (R10)(AX*1), Z28
+	VPMULLD      Z24, Z28, Z28
+	VPADDD       Z28, Z6, Z6
+	VBROADCASTSS (R10)(AX*1), Z28
+	VPMULLD      Z25, Z28, Z28
+	VPADDD       Z28, Z7, Z7
+	VBROADCASTSS (R10)(AX*1), Z28
+	VPMULLD      Z26, Z28, Z28
+	VPADDD       Z28, Z8, Z8
+	ADDQ         R14, AX
+	ADDQ         R15, BX
+	DECQ         CX
+	JNE          step91
+	ADDQ         $8, DX
+	CMPQ         DX, 16(SP)
+	JNE          tap90
+
+summed89:
+	MOVQ Tile_Steps+0(DI), DX
+
+next93:
+	CMPQ      DX, 24(SP)
+	JEQ       finished92
+	MOVQ      Step_Row+0(DX), BX
+	MOVQ      (SP), AX
+	IMULQ     BX, AX
+	ADDQ      Step_Data+0(DX), AX
+	MOVQ      Step_Op+0(DX), CX
+	ADDQ      $Step__size, DX
+	CMPQ      CX, $const_Add
+	JNE       skip94
+	MOVQ      Tile_Col+0(DI), CX
+	LEAQ      (AX)(CX*4), AX
+	VPADDD    (AX), Z0, Z0
+	VPADDD    64(AX), Z1, Z1
+	VMOVUPS.Z 128(AX), K1, Z28
+	VPADDD    Z28, Z2, Z2
+	ADDQ      BX, AX
+	VPADDD    (AX), Z3, Z3
+	VPADDD    64(AX), Z4, Z4
+	VMOVUPS.Z 128(AX), K1, Z28
+	VPADDD    Z28, Z5, Z5
+	ADDQ      BX, AX
+	VPADDD    (AX), Z6, Z6
+	VPADDD    64(AX), Z7, Z7
+	VMOVUPS.Z 128(AX), K1, Z28
+	VPADDD    Z28, Z8, Z8
+	JMP       next93
+
+skip94:
+finished92:
+	MOVQ    Tile_CRow+0(DI), BX
+	MOVQ    (SP), AX
+	IMULQ   BX, AX
+	ADDQ    Tile_C+0(DI), AX
+	MOVQ    Tile_Col+0(DI), CX
+	LEAQ    (AX)(CX*4), AX
+	VMOVUPS Z0, (AX)
+	VMOVUPS Z1, 64(AX)
+	VMOVUPS Z2, K1, 128(AX)
+	ADDQ    BX, AX
+	VMOVUPS Z3, (AX)
+	VMOVUPS Z4, 64(AX)
+	VMOVUPS Z5, K1, 128(AX)
+	ADDQ    BX, AX
+	VMOVUPS Z6, (AX)
+	VMOVUPS Z7, 64(AX)
+	VMOVUPS Z8, K1, 128(AX)
+	ADDQ    $3, (SP)
+	JMP     rows58
+
+fewer86:
+	CMPQ CX, $2
+	JLT  fewer95
+
+	// 2 rows by 3 vectors
+	MOVQ (SP), AX
+	MOVQ Tile_A+0(DI), BX
+	CMPQ Tile_Offsets+8(DI), $0
+	JEQ  strided96
+	MOVQ Tile_Offsets+0(DI), CX
+	MOVQ (CX)(AX*8), R8
+	ADDQ BX, R8
+	MOVQ 8(CX)(AX*8), R9
+	ADDQ BX, R9
+	JMP  found97
+
+strided96:
+	MOVQ  Tile_ARow+0(DI), CX
+	IMULQ CX, AX
+	LEAQ  (BX)(AX*1), R8
+	LEAQ  (R8)(CX*1), R9
+
+found97:
+	VXORPS Z0, Z0, Z0
+	VXORPS Z1, Z1, Z1
+	VXORPS Z2, Z2, Z2
+	VXORPS Z3, Z3, Z3
+	VXORPS Z4, Z4, Z4
+	VXORPS Z5, Z5, Z5
+	MOVQ   Tile_B+0(DI), BX
+	MOVQ   Tile_Taps+0(DI), DX
+	CMPQ   DX, 16(SP)
+	JEQ    summed98
+
+tap99:
+	MOVQ (DX), AX
+	MOVQ Tile_Depth+0(DI), CX
+
+step100:
+	VMOVUPS      (BX), Z24
+	VMOVUPS      64(BX), Z25
+	VMOVUPS.Z    128(BX), K1, Z26
+	VBROADCASTSS (R8)(AX*1), Z28
+	VPMULLD      Z24, Z28, Z28
+	VPADDD       Z28, Z0, Z0
+	VBROADCASTSS (R8)(AX*1), Z28
+	VPMULLD      Z25, Z28, Z28
+	VPADDD       Z28, Z1, Z1
+	VBROADCASTSS (R8)(AX*1), Z28
+	VPMULLD      Z26, Z28, Z28
+	VPADDD       Z28, Z2, Z2
+	VBROADCASTSS (R9)(AX*1), Z28
+	VPMULLD      Z24, Z28, Z28
+	VPADDD       Z28, Z3, Z3
+	VBROADCASTSS (R9)(AX*1), Z28
+	VPMULLD      Z25, Z28, Z28
+	VPADDD       Z28, Z4, Z4
+	VBROADCASTSS (R9)(AX*1), Z28
+	VPMULLD      Z26, Z28, Z28
+	VPADDD       Z28, Z5, Z5
+	ADDQ         R14, AX
+	ADDQ         R15, BX
+	DECQ         CX
+	JNE          step100
+	ADDQ         $8, DX
+	CMPQ         DX, 16(SP)
+	JNE          tap99
+
+summed98:
+	MOVQ Tile_Steps+0(DI), DX
+
+next102:
+	CMPQ      DX, 24(SP)
+	JEQ       finished101
+	MOVQ      Step_Row+0(DX), BX
+	MOVQ      (SP), AX
+	IMULQ     BX, AX
+	ADDQ      Step_Data+0(DX), AX
+	MOVQ      Step_Op+0(DX), CX
+	ADDQ      $Step__size, DX
+	CMPQ      CX, $const_Add
+	JNE       skip103
+	MOVQ      Tile_Col+0(DI), CX
+	LEAQ      (AX)(CX*4), AX
+	VPADDD    (AX), Z0, Z0
+	VPADDD    64(AX), Z1, Z1
+	VMOVUPS.Z 128(AX), K1, Z28
+	VPADDD    Z28, Z2, Z2
+	ADDQ      BX, AX
+	VPADDD    (AX), Z3, Z3
+	VPADDD    64(AX), Z4, Z4
+	VMOVUPS.Z 128(AX), K1, Z28
+	VPADDD    Z28, Z5, Z5
+	JMP       next102
+
+skip103:
+finished101:
+	MOVQ    Tile_CRow+0(DI), BX
+	MOVQ    (SP), AX
+	IMULQ   BX, AX
+	ADDQ    Tile_C+0(DI), AX
+	MOVQ    Tile_Col+0(DI), CX
+	LEAQ    (AX)(CX*4), AX
+	VMOVUPS Z0, (AX)
+	VMOVUPS Z1, 64(AX)
+	VMOVUPS Z2, K1, 128(AX)
+	ADDQ    BX, AX
+	VMOVUPS Z3, (AX)
+	VMOVUPS Z4, 64(AX)
+	VMOVUPS Z5, K1, 128(AX)
+	ADDQ    $2, (SP)
+	JMP     rows58
+
+fewer95:
+	CMPQ CX, $1
+	JLT  fewer104
+
+	// 1 rows by 3 vectors
+	MOVQ (SP), AX
+	MOVQ Tile_A+0(DI), BX
+	CMPQ Tile_Offsets+8(DI), $0
+	JEQ  strided105
+	MOVQ Tile_Offsets+0(DI), CX
+	MOVQ (CX)(AX*8), R8
+	ADDQ BX, R8
+	JMP  found106
+
+strided105:
+	MOVQ  Tile_ARow+0(DI), CX
+	IMULQ CX, AX
+	LEAQ  (BX)(AX*1), R8
+
+found106:
+	VXORPS Z0, Z0, Z0
+	VXORPS Z1, Z1, Z1
+	VXORPS Z2, Z2, Z2
+	MOVQ   Tile_B+0(DI), BX
+	MOVQ   Tile_Taps+0(DI), DX
+	CMPQ   DX, 16(SP)
+	JEQ    summed107
+
+tap108:
+	MOVQ (DX), AX
+	MOVQ Tile_Depth+0(DI), CX
+
+step109:
+	VMOVUPS      (BX), Z24
+	VMOVUPS      64(BX), Z25
+	VMOVUPS.Z    128(BX), K1, Z26
+	VBROADCASTSS (R8)(AX*1), Z28
+	VPMULLD      Z24, Z28, Z28
+	VPADDD       Z28, Z0, Z0
+	VBROADCASTSS (R8)(AX*1), Z28
+	VPMULLD      Z25, Z28, Z28
+	VPADDD       Z28, Z1, Z1
+	VBROADCASTSS (R8)(AX*1), Z28
+	VPMULLD      Z26, Z28, Z28
+	VPADDD       Z28, Z2, Z2
+	ADDQ         R14, AX
+	ADDQ         R15, BX
+	DECQ         CX
+	JNE          step109
+	ADDQ         $8, DX
+	CMPQ         DX, 16(SP)
+	JNE          tap108
+
+summed107:
+	MOVQ Tile_Steps+0(DI), DX
+
+next111:
+	CMPQ      DX, 24(SP)
+	JEQ       finished110
+	MOVQ      Step_Row+0(DX), BX
+	MOVQ      (SP), AX
+	IMULQ     BX, AX
+	ADDQ      Step_Data+0(DX), AX
+	MOVQ      Step_Op+0(DX), CX
+	ADDQ      $Step__size, DX
+	CMPQ      CX, $const_Add
+	JNE       skip112
+	MOVQ      Tile_Col+0(DI), CX
+	LEAQ      (AX)(CX*4), AX
+	VPADDD    (AX), Z0, Z0
+	VPADDD    64(AX), Z1, Z1
+	VMOVUPS.Z 128(AX), K1, Z28
+	VPADDD    Z28, Z2, Z2
+	JMP       next111
+
+skip112:
+finished110:
+	MOVQ    Tile_CRow+0(DI), BX
+	MOVQ    (SP), AX
+	IMULQ   BX, AX
+	ADDQ    Tile_C+0(DI), AX
+	MOVQ    Tile_Col+0(DI), CX
+	LEAQ    (AX)(CX*4), AX
+	VMOVUPS Z0, (AX)
+	VMOVUPS Z1, 64(AX)
+	VMOVUPS Z2, K1, 128(AX)
+	ADDQ    $1, (SP)
+	JMP     rows58
+
+fewer104:
+	VZEROUPPER
+	RET
+
+skip57:
+	CMPQ CX, $1
+	JNE  skip113
+
+rows114:
+	MOVQ 8(SP), CX
+	SUBQ (SP), CX
+	CMPQ CX, $6
+	JLT  fewer115
+	CMPQ CX, $7
+	JEQ  fewer115
+
+	// 6 rows by 2 vectors
+	MOVQ (SP), AX
+	MOVQ Tile_A+0(DI), BX
+	CMPQ Tile_Offsets+8(DI), $0
+	JEQ  strided116
+	MOVQ Tile_Offsets+0(DI), CX
+	MOVQ (CX)(AX*8), R8
+	ADDQ BX, R8
+	MOVQ 8(CX)(AX*8), R9
+	ADDQ BX, R9
+	MOVQ 16(CX)(AX*8), R10
+	ADDQ BX, R10
+	MOVQ 24(CX)(AX*8), R11
+	ADDQ BX, R11
+	MOVQ 32(CX)(AX*8), R12
+	ADDQ BX, R12
+	MOVQ 40(CX)(AX*8), R13
+	ADDQ BX, R13
+	JMP  found117
+
+strided116:
+	MOVQ  Tile_ARow+0(DI), CX
+	IMULQ CX, AX
+	LEAQ  (BX)(AX*1), R8
+	LEAQ  (R8)(CX*1), R9
+	LEAQ  (R9)(CX*1), R10
+	LEAQ  (R10)(CX*1), R11
+	LEAQ  (R11)(CX*1), R12
+	LEAQ  (R12)(CX*1), R13
+
+found117:
+	VXORPS Z0, Z0, Z0
+	VXORPS Z1, Z1, Z1
+	VXORPS Z2, Z2, Z2
+	VXORPS Z3, Z3, Z3
+	VXORPS Z4, Z4, Z4
+	VXORPS Z5, Z5, Z5
+	VXORPS Z6, Z6, Z6
+	VXORPS Z7, Z7, Z7
+	VXORPS Z8, Z8, Z8
+	VXORPS Z9, Z9, Z9
+	VXORPS Z10, Z10, Z10
+	VXORPS Z11, Z11, Z11
+	MOVQ   Tile_B+0(DI), BX
+	MOVQ   Tile_Taps+0(DI), DX
+	CMPQ   DX, 16(SP)
+	JEQ    summed118
+
+tap119:
+	MOVQ (DX), AX
+	MOVQ Tile_Depth+0(DI), CX
+
+step120:
+	VMOVUPS      (BX), Z24
+	VMOVUPS.Z    64(BX), K1, Z25
+	VBROADCASTSS (R8)(AX*1), Z28
+	VPMULLD      Z24, Z28, Z28
+	VPADDD       Z28, Z0, Z0
+	VBROADCASTSS (R8)(AX*1), Z28
+	VPMULLD      Z25, Z28, Z28
+	VPADDD       Z28, Z1, Z1
+	VBROADCASTSS (R9)(AX*1), Z28
+	VPMULLD      Z24, Z28, Z28
+	VPADDD       Z28, Z2, Z2
+	VBROADCASTSS (R9)(AX*1), Z28
+	VPMULLD      Z25, Z28, Z28
+	VPADDD       Z28, Z3, Z3
+	VBROADCASTSS (R10)(AX*1), Z28
+	VPMULLD      Z24, Z28, Z28
+	VPADDD       Z28, Z4, Z4
+	VBROADCASTSS (R10)(AX*1), Z28
+	VPMULLD      Z25, Z28, Z28
+	VPADDD       Z28, Z5, Z5
+	VBROADCASTSS (R11)(AX*1), Z28
+	VPMULLD      Z24, Z28, Z28
+	VPADDD       Z28, Z6, Z6
+	VBROADCASTSS (R11)(AX*1), Z28
+	VPMULLD      Z25, Z28, Z28
+	VPADDD       Z28, Z7, Z7
+	VBROADCASTSS (R12)(AX*1), Z28
+	VPMULLD      Z24, Z28, Z28
+	VPADDD       Z28, Z8, Z8
+	VBROADCASTSS (R12)(AX*1), Z28
+	VPMULLD      Z25, Z28, Z28
+	VPADDD       Z28, Z9, Z9
+	VBROADCASTSS (R13)(AX*1), Z28
+	VPMULLD      Z24, Z28, Z28
+	VPADDD       Z28, Z10, Z10
+	VBROADCASTSS (R13)(AX*1), Z28
+	VPMULLD      Z25, Z28, Z28
+	VPADDD       Z28, Z11, Z11
+	ADDQ         R14, AX
+	ADDQ         R15, BX
+	DECQ         CX
+	JNE          step120
+	ADDQ         $8, DX
+	CMPQ         DX, 16(SP)
+	JNE          tap119
+
+summed118:
+	MOVQ Tile_Steps+0(DI), DX
+
+next122:
+	CMPQ      DX, 24(SP)
+	JEQ       finished121
+	MOVQ      Step_Row+0(DX), BX
+	MOVQ      (SP), AX
+	IMULQ     BX, AX
+	ADDQ      Step_Data+0(DX), AX
+	MOVQ      Step_Op+0(DX), CX
+	ADDQ      $Step__size, DX
+	CMPQ      CX, $const_Add
+	JNE       skip123
+	MOVQ      Tile_Col+0(DI), CX
+	LEAQ      (AX)(CX*4), AX
+	VPADDD    (AX), Z0, Z0
+	VMOVUPS.Z 64(AX), K1, Z28
+	VPADDD    Z28, Z1, Z1
+	ADDQ      BX, AX
+	VPADDD    (AX), Z2, Z2
+	VMOVUPS.Z 64(AX), K1, Z28
+	VPADDD    Z28, Z3, Z3
+	ADDQ      BX, AX
+	VPADDD    (AX), Z4, Z4
+	VMOVUPS.Z 64(AX), K1, Z28
+	VPADDD    Z28, Z5, Z5
+	ADDQ      BX, AX
+	VPADDD    (AX), Z6, Z6
+	VMOVUPS.Z 64(AX), K1, Z28
+	VPADDD    Z28, Z7, Z7
+	ADDQ      BX, AX
+	VPADDD    (AX), Z8, Z8
+	VMOVUPS.Z 64(AX), K1, Z28
+	VPADDD    Z28, Z9, Z9
+	ADDQ      BX, AX
+	VPADDD    (AX), Z10, Z10
+	VMOVUPS.Z 64(AX), K1, Z28
+	VPADDD    Z28, Z11, Z11
+	JMP       next122
+
+skip123:
+finished121:
+	MOVQ    Tile_CRow+0(DI), BX
+	MOVQ    (SP), AX
+	IMULQ   BX, AX
+	ADDQ    Tile_C+0(DI), AX
+	MOVQ    Tile_Col+0(DI), CX
+	LEAQ    (AX)(CX*4), AX
+	VMOVUPS Z0, (AX)
+	VMOVUPS Z1, K1, 64(AX)
+	ADDQ    BX, AX
+	VMOVUPS Z2, (AX)
+	VMOVUPS Z3, K1, 64(AX)
+	ADDQ    BX, AX
+	VMOVUPS Z4, (AX)
+	VMOVUPS Z5, K1, 64(AX)
+	ADDQ    BX, AX
+	VMOVUPS Z6, (AX)
+	VMOVUPS Z7, K1, 64(AX)
+	ADDQ    BX, AX
+	VMOVUPS Z8, (AX)
+	VMOVUPS Z9, K1, 64(AX)
+	ADDQ    BX, AX
+	VMOVUPS Z10, (AX)
+	VMOVUPS Z11, K1, 64(AX)
+	ADDQ    $6, (SP)
+	JMP     rows114
+
+fewer115:
+	CMPQ CX, $5
+	JLT  fewer124
+
+	// 5 rows by 2 vectors
+	MOVQ (SP), AX
+	MOVQ Tile_A+0(DI), BX
+	CMPQ Tile_Offsets+8(DI), $0
+	JEQ  strided125
+	MOVQ Tile_Offsets+0(DI), CX
+	MOVQ (CX)(AX*8), R8
+	ADDQ BX, R8
+	MOVQ 8(CX)(AX*8), R9
+	ADDQ BX, R9
+	MOVQ 16(CX)(AX*8), R10
+	ADDQ BX, R10
+	MOVQ 24(CX)(AX*8), R11
+	ADDQ BX, R11
+	MOVQ 32(CX)(AX*8), R12
+	ADDQ BX, R12
+	JMP  found126
+
+strided125:
+	MOVQ  Tile_ARow+0(DI), CX
+	IMULQ CX, AX
+	LEAQ  (BX)(AX*1), R8
+	LEAQ  (R8)(CX*1), R9
+	LEAQ  (R9)(CX*1), R10
+	LEAQ  (R10)(CX*1), R11
+	LEAQ  (R11)(CX*1), R12
+
+found126:
+	VXORPS Z0, Z0, Z0
+	VXORPS Z1, Z1, Z1
+	VXORPS Z2, Z2, Z2
+	VXORPS Z3, Z3, Z3
+	VXORPS Z4, Z4, Z4
+	VXORPS Z5, Z5, Z5
+	VXORPS Z6, Z6, Z6
+	VXORPS Z7, Z7, Z7
+	VXORPS Z8, Z8, Z8
+	VXORPS Z9, Z9, Z9
+	MOVQ   Tile_B+0(DI), BX
+	MOVQ   Tile_Taps+0(DI), DX
+	CMPQ   DX, 16(SP)
+	JEQ    summed127
+
+tap128:
+	MOVQ (DX), AX
+	MOVQ Tile_Depth+0(DI), CX
+
+step129:
+	VMOVUPS      (BX), Z24
+	VMOVUPS.Z    64(BX), K1, Z25
+	VBROADCASTSS (R8)(AX*1), Z28
+	VPMULLD      Z24, Z28, Z28
+	VPADDD       Z28, Z0, Z0
+	VBROADCASTSS (R8)(AX*1), Z28
+	VPMULLD      Z25, Z28, Z28
+	VPADDD       Z28, Z1, Z1
+	VBROADCASTSS (R9)(AX*1), Z28
+	VPMULLD      Z24, Z28, Z28
+	VPADDD       Z28, Z2, Z2
+	VBROADCASTSS (R9)(AX*1), Z28
+	VPMULLD      Z25, Z28, Z28
+	VPADDD       Z28, Z3, Z3
+	VBROADCASTSS (R10)(AX*1), Z28
+	VPMULLD      Z24, Z28, Z28
+	VPADDD       Z28, Z4, Z4
+	VBROADCASTSS (R10)(AX*1), Z28
+	VPMULLD      Z25, Z28, Z28
+	VPADDD       Z28, Z5, Z5
+	VBROADCASTSS (R11)(AX*1), Z28
+	VPMULLD      Z24, Z28, Z28
+	VPADDD       Z28, Z6, Z6
+	VBROADCASTSS (R11)(AX*1), Z28
+	VPMULLD      Z25, Z28, Z28
+	VPADDD       Z28, Z7, Z7
+	VBROADCASTSS (R12)(AX*1), Z28
+	VPMULLD      Z24, Z28, Z28
+	VPADDD       Z28, Z8, Z8
+	VBROADCASTSS (R12)(AX*1), Z28
+	VPMULLD      Z25, Z28, Z28
+	VPADDD       Z28, Z9, Z9
+	ADDQ         R14, AX
+	ADDQ         R15, BX
+	DECQ         CX
+	JNE          step129
+	ADDQ         $8, DX
+	CMPQ         DX, 16(SP)
+	JNE          tap128
+
+summed127:
+	MOVQ Tile_Steps+0(DI), DX
+
+next131:
+	CMPQ      DX, 24(SP)
+	JEQ       finished130
+	MOVQ      Step_Row+0(DX), BX
+	MOVQ      (SP), AX
+	IMULQ     BX, AX
+	ADDQ      Step_Data+0(DX), AX
+	MOVQ      Step_Op+0(DX), CX
+	ADDQ      $Step__size, DX
+	CMPQ      CX, $const_Add
+	JNE       skip132
+	MOVQ      Tile_Col+0(DI), CX
+	LEAQ      (AX)(CX*4), AX
+	VPADDD    (AX), Z0, Z0
+	VMOVUPS.Z 64(AX), K1, Z28
+	VPADDD    Z28, Z1, Z1
+	ADDQ      BX, AX
+	VPADDD    (AX), Z2, Z2
+	VMOVUPS.Z 64(AX), K1, Z28
+	VPADDD    Z28, Z3, Z3
+	ADDQ      BX, AX
+	VPADDD    (AX), Z4, Z4
+	VMOVUPS.Z 64(AX), K1, Z28
+	VPADDD    Z28, Z5, Z5
+	ADDQ      BX, AX
+	VPADDD    (AX), Z6, Z6
+	VMOVUPS.Z 64(AX), K1, Z28
+	VPADDD    Z28, Z7, Z7
+	ADDQ      BX, AX
+	VPADDD    (AX), Z8, Z8
+	VMOVUPS.Z 64(AX), K1, Z28
+	VPADDD    Z28, Z9, Z9
+	JMP       next131
+
+skip132:
+finished130:
+	MOVQ    Tile_CRow+0(DI), BX
+	MOVQ    (SP), AX
+	IMULQ   BX, AX
+	ADDQ    Tile_C+0(DI), AX
+	MOVQ    Tile_Col+0(DI), CX
+	LEAQ    (AX)(CX*4), AX
+	VMOVUPS Z0, (AX)
+	VMOVUPS Z1, K1, 64(AX)
+	ADDQ    BX, AX
+	VMOVUPS Z2, (AX)
+	VMOVUPS Z3, K1, 64(AX)
+	ADDQ    BX, AX
+	VMOVUPS Z4, (AX)
+	VMOVUPS Z5, K1, 64(AX)
+	ADDQ    BX, AX
+	VMOVUPS Z6, (AX)
+	VMOVUPS Z7, K1, 64(AX)
+	ADDQ    BX, AX
+	VMOVUPS Z8, (AX)
+	VMOVUPS Z9, K1, 64(AX)
+	ADDQ    $5, (SP)
+	JMP     rows114
+
+fewer124:
+	CMPQ CX, $4
+	JLT  fewer133
+
+	// 4 rows by 2 vectors
+	MOVQ (SP), AX
+	MOVQ Tile_A+0(DI), BX
+	CMPQ Tile_Offsets+8(DI), $0
+	JEQ  strided134
+	MOVQ Tile_Offsets+0(DI), CX
+	MOVQ (CX)(AX*8), R8
+	ADDQ BX, R8
+	MOVQ 8(CX)(AX*8), R9
+	ADDQ BX, R9
+	MOVQ 16(CX)(AX*8), R10
+	ADDQ BX, R10
+	MOVQ 24(CX)(AX*8), R11
+	ADDQ BX, R11
+	JMP  found135
+
+strided134:
+	MOVQ  Tile_ARow+0(DI), CX
+	IMULQ CX, AX
+	LEAQ  (BX)(AX*1), R8
+	LEAQ  (R8)(CX*1), R9
+	LEAQ  (R9)(CX*1), R10
+	LEAQ  (R10)(CX*1), R11
+
+found135:
+	VXORPS Z0, Z0, Z0
+	VXORPS Z1, Z1, Z1
+	VXORPS Z2, Z2, Z2
+	VXORPS Z3, Z3, Z3
+	VXORPS Z4, Z4, Z4
+	VXORPS Z5, Z5, Z5
+	VXORPS Z6, Z6, Z6
+	VXORPS Z7, Z7, Z7
+	MOVQ   Tile_B+0(DI), BX
+	MOVQ   Tile_Taps+0(DI), DX
+	CMPQ   DX, 16(SP)
+	JEQ    summed136
+
+tap137:
+	MOVQ (DX), AX
+	MOVQ Tile_Depth+0(DI), CX
+
+step138:
+	VMOVUPS      (BX), Z24
+	VMOVUPS.Z    64(BX), K1, Z25
+	VBROADCASTSS (R8)(AX*1), Z28
+	VPMULLD      Z24, Z28, Z28
+	VPADDD       Z28, Z0, Z0
+	VBROADCASTSS (R8)(AX*1), Z28
+	VPMULLD      Z25, Z28, Z28
+	VPADDD       Z28, Z1, Z1
+	VBROADCASTSS (R9)(AX*1), Z28
+	VPMULLD      Z24, Z28, Z28
+	VPADDD       Z28, Z2, Z2
+	VBROADCASTSS (R9)(AX*1), Z28
+	VPMULLD      Z25, Z28, Z28
+	VPADDD       Z28, Z3, Z3
+	VBROADCASTSS (R10)(AX*1), Z28
+	VPMULLD      Z24, Z28, Z28
+	VPADDD       Z28, Z4, Z4
+	VBROADCASTSS (R10)(AX*1), Z28
+	VPMULLD      Z25, Z28, Z28
+	VPADDD       Z28, Z5, Z5
+	VBROADCASTSS (R11)(AX*1), Z28
+	VPMULLD      Z24, Z28, Z28
+	VPADDD       Z28, Z6, Z6
+	VBROADCASTSS (R11)(AX*1), Z28
+	VPMULLD      Z25, Z28, Z28
+	VPADDD       Z28, Z7, Z7
+	ADDQ         R14, AX
+	ADDQ         R15, BX
+	DECQ         CX
+	JNE          step138
+	ADDQ         $8, DX
+	CMPQ         DX, 16(SP)
+	JNE          tap137
+
+summed136:
+	MOVQ Tile_Steps+0(DI), DX
+
+next140:
+	CMPQ      DX, 24(SP)
+	JEQ       finished139
+	MOVQ      Step_Row+0(DX), BX
+	MOVQ      (SP), AX
+	IMULQ     BX, AX
+	ADDQ      Step_Data+0(DX), AX
+	MOVQ      Step_Op+0(DX), CX
+	ADDQ      $Step__size, DX
+	CMPQ      CX, $const_Add
+	JNE       skip141
+	MOVQ      Tile_Col+0(DI), CX
+	LEAQ      (AX)(CX*4), AX
+	VPADDD    (AX), Z0, Z0
+	VMOVUPS.Z 64(AX), K1, Z28
+	VPADDD    Z28, Z1, Z1
+	ADDQ      BX, AX
+	VPADDD    (AX), Z2, Z2
+	VMOVUPS.Z 64(AX), K1, Z28
+	VPADDD    Z28, Z3, Z3
+	ADDQ      BX, AX
+	VPADDD    (AX), Z4, Z4
+	VMOVUPS.Z 64(AX), K1, Z28
+	VPADDD    Z28, Z5, Z5
+	ADDQ      BX, AX
+	VPADDD    (AX), Z6, Z6
+	VMOVUPS.Z 64(AX), K1, Z28
+	VPADDD    Z28, Z7, Z7
+	JMP       next140
+
+skip141:
+finished139:
+	MOVQ    Tile_CRow+0(DI), BX
+	MOVQ    (SP), AX
+	IMULQ   BX, AX
+	ADDQ    Tile_C+0(DI), AX
+	MOVQ    Tile_Col+0(DI), CX
+	LEAQ    (AX)(CX*4), AX
+	VMOVUPS Z0, (AX)
+	VMOVUPS Z1, K1, 64(AX)
+	ADDQ    BX, AX
+	VMOVUPS Z2, (AX)
+	VMOVUPS Z3, K1, 64(AX)
+	ADDQ    BX, AX
+	VMOVUPS Z4, (AX)
+	VMOVUPS Z5, K1, 64(AX)
+	ADDQ    BX, AX
+	VMOVUPS Z6, (AX)
+	VMOVUPS Z7, K1, 64(AX)
+	ADDQ    $4, (SP)
+	JMP     rows114
+
+fewer133:
+	CMPQ CX, $3
+	JLT  fewer142
+
+	// 3 rows by 2 vectors
+	MOVQ (SP), AX
+	MOVQ Tile_A+0(DI), BX
+	CMPQ Tile_Offsets+8(DI), $0
+	JEQ  strided143
+	MOVQ Tile_Offsets+0(DI), CX
+	MOVQ (CX)(AX*8), R8
+	ADDQ BX, R8
+	MOVQ 8(CX)(AX*8), R9
+	ADDQ BX, R9
+	MOVQ 16(CX)(AX*8), R10
+	ADDQ BX, R10
+	JMP  found144
+
+strided143:
+	MOVQ  Tile_ARow+0(DI), CX
+	IMULQ CX, AX
+	LEAQ  (BX)(AX*1), R8
+	LEAQ  (R8)(CX*1), R9
+	LEAQ  (R9)(CX*1), R10
+
+found144:
+	VXORPS Z0, Z0, Z0
+	VXORPS Z1, Z1, Z1
+	VXORPS Z2, Z2, Z2
+	VXORPS Z3, Z3, Z3
+	VXORPS Z4, Z4, Z4
+	VXORPS Z5, Z5, Z5
+	MOVQ   Tile_B+0(DI), BX
+	MOVQ   Tile_Taps+0(DI), DX
+	CMPQ   DX, 16(SP)
+	JEQ    summed145
+
+tap146:
+	MOVQ (DX), AX
+	MOVQ Tile_Depth+0(DI), CX
+
+step147:
+	VMOVUPS      (BX), Z24
+	VMOVUPS.Z    64(BX), K1, Z25
+	VBROADCASTSS (R8)(AX*1), Z28
+	VPMULLD      Z24, Z28, Z28
+	VPADDD       Z28, Z0, Z0
+	VBROADCASTSS (R8)(AX*1), Z28
+	VPMULLD      Z25, Z28, Z28
+	VPADDD       Z28, Z1, Z1
+	VBROADCASTSS (R9)(AX*1), Z28
+	VPMULLD      Z24, Z28, Z28
+	VPADDD       Z28, Z2, Z2
+	VBROADCASTSS (R9)(AX*1), Z28
+	VPMULLD      Z25, Z28, Z28
+	VPADDD       Z28, Z3, Z3
+	VBROADCASTSS (R10)(AX*1), Z28
+	VPMULLD      Z24, Z28, Z28
+	VPADDD       Z28, Z4, Z4
+	VBROADCASTSS (R10)(AX*1), Z28
+	VPMULLD      Z25, Z28, Z28
+	VPADDD       Z28, Z5, Z5
+	ADDQ         R14, AX
+	ADDQ         R15, BX
+	DECQ         CX
+	JNE          step147
+	ADDQ         $8, DX
+	CMPQ         DX, 16(SP)
+	JNE          tap146
+
+summed145:
+	MOVQ Tile_Steps+0(DI), DX
+
+next149:
+	CMPQ      DX, 24(SP)
+	JEQ       finished148
+	MOVQ      Step_Row+0(DX), BX
+	MOVQ      (SP), AX
+	IMULQ     BX, AX
+	ADDQ      Step_Data+0(DX), AX
+	MOVQ      Step_Op+0(DX), CX
+	ADDQ      $Step__size, DX
+	CMPQ      CX, $const_Add
+	JNE       skip150
+	MOVQ      Tile_Col+0(DI), CX
+	LEAQ      (AX)(CX*4), AX
+	VPADDD    (AX), Z0, Z0
+	VMOVUPS.Z 64(AX), K1, Z28
+	VPADDD    Z28, Z1, Z1
+	ADDQ      BX, AX
+	VPADDD    (AX), Z2, Z2
+	VMOVUPS.Z 64(AX), K1, Z28
+	VPADDD    Z28, Z3, Z3
+	ADDQ      BX, AX
+	VPADDD    (AX), Z4, Z4
+	VMOVUPS.Z 64(AX), K1, Z28
+	VPADDD    Z28, Z5, Z5
+	JMP       next149
+
+skip150:
+finished148:
+	MOVQ    Tile_CRow+0(DI), BX
+	MOVQ    (SP), AX
+	IMULQ   BX, AX
+	ADDQ    Tile_C+0(DI), AX
+	MOVQ    Tile_Col+0(DI), CX
+	LEAQ    (AX)(CX*4), AX
+	VMOVUPS Z0, (AX)
+	VMOVUPS Z1, K1, 64(AX)
+	ADDQ    BX, AX
+	VMOVUPS Z2, (AX)
+	VMOVUPS Z3, K1, 64(AX)
+	ADDQ    BX, AX
+	VMOVUPS Z4, (AX)
+	VMOVUPS Z5, K1, 64(AX)
+	ADDQ    $3, (SP)
+	JMP     rows114
+
+fewer142:
+	CMPQ CX, $2
+	JLT  fewer151
+
+	// 2 rows by 2 vectors
+	MOVQ (SP), AX
+	MOVQ Tile_A+0(DI), BX
+	CMPQ Tile_Offsets+8(DI), $0
+	JEQ  strided152
+	MOVQ Tile_Offsets+0(DI), CX
+	MOVQ (CX)(AX*8), R8
+	ADDQ BX, R8
+	MOVQ 8(CX)(AX*8), R9
+	ADDQ BX, R9
+	JMP  found153
+
+strided152:
+	MOVQ  Tile_ARow+0(DI), CX
+	IMULQ CX, AX
+	LEAQ  (BX)(AX*1), R8
+	LEAQ  (R8)(CX*1), R9
+
+found153:
+	VXORPS Z0, Z0, Z0
+	VXORPS Z1, Z1, Z1
+	VXORPS Z2, Z2, Z2
+	VXORPS Z3, Z3, Z3
+	MOVQ   Tile_B+0(DI), BX
+	MOVQ   Tile_Taps+0(DI), DX
+	CMPQ   DX, 16(SP)
+	JEQ    summed154
+
+tap155:
+	MOVQ (DX), AX
+	MOVQ Tile_Depth+0(DI), CX
+
+step156:
+	VMOVUPS      (BX), Z24
+	VMOVUPS.Z    64(BX), K1, Z25
+	VBROADCASTSS (R8)(AX*1), Z28
+	VPMULLD      Z24, Z28, Z28
+	VPADDD       Z28, Z0, Z0
+	VBROADCASTSS (R8)(AX*1), Z28
+	VPMULLD      Z25, Z28, Z28
+	VPADDD       Z28, Z1, Z1
+	VBROADCASTSS (R9)(AX*1), Z28
+	VPMULLD      Z24, Z28, Z28
+	VPADDD       Z28, Z2, Z2
+	VBROADCASTSS (R9)(AX*1), Z28
+	VPMULLD      Z25, Z28, Z28
+	VPADDD       Z28, Z3, Z3
+	ADDQ         R14, AX
+	ADDQ         R15, BX
+	DECQ         CX
+	JNE          step156
+	ADDQ         $8, DX
+	CMPQ         DX, 16(SP)
+	JNE          tap155
+
+summed154:
+	MOVQ Tile_Steps+0(DI), DX
+
+next158:
+	CMPQ      DX, 24(SP)
+	JEQ       finished157
+	MOVQ      Step_Row+0(DX), BX
+	MOVQ      (SP), AX
+	IMULQ     BX, AX
+	ADDQ      Step_Data+0(DX), AX
+	MOVQ      Step_Op+0(DX), CX
+	ADDQ      $Step__size, DX
+	CMPQ      CX, $const_Add
+	JNE       skip159
+	MOVQ      Tile_Col+0(DI), CX
+	LEAQ      (AX)(CX*4), AX
+	VPADDD    (AX), Z0, Z0
+	VMOVUPS.Z 64(AX), K1, Z28
+	VPADDD    Z28, Z1, Z1
+	ADDQ      BX, AX
+	VPADDD    (AX), Z2, Z2
+	VMOVUPS.Z 64(AX), K1, Z28
+	VPADDD    Z28, Z3, Z3
+	JMP       next158
+
+skip159:
+finished157:
+	MOVQ    Tile_CRow+0(DI), BX
+	MOVQ    (SP), AX
+	IMULQ   BX, AX
+	ADDQ    Tile_C+0(DI), AX
+	MOVQ    Tile_Col+0(DI), CX
+	LEAQ    (AX)(CX*4), AX
+	VMOVUPS Z0, (AX)
+	VMOVUPS Z1, K1, 64(AX)
+	ADDQ    BX, AX
+	VMOVUPS Z2, (AX)
+	VMOVUPS Z3, K1, 64(AX)
+	ADDQ    $2, (SP)
+	JMP     rows114
+
+fewer151:
+	CMPQ CX, $1
+	JLT  fewer160
+
+	// 1 rows by 2 vectors
+	MOVQ (SP), AX
+	MOVQ Tile_A+0(DI), BX
+	CMPQ Tile_Offsets+8(DI), $0
+	JEQ  strided161
+	MOVQ Tile_Offsets+0(DI), CX
+	MOVQ (CX)(AX*8), R8
+	ADDQ BX, R8
+	JMP  found162
+
+strided161:
+	MOVQ  Tile_ARow+0(DI), CX
+	IMULQ CX, AX
+	LEAQ  (BX)(AX*1), R8
+
+found162:
+	VXORPS Z0, Z0, Z0
+	VXORPS Z1, Z1, Z1
+	MOVQ   Tile_B+0(DI), BX
+	MOVQ   Tile_Taps+0(DI), DX
+	CMPQ   DX, 16(SP)
+	JEQ    summed163
+
+tap164:
+	MOVQ (DX), AX
+	MOVQ Tile_Depth+0(DI), CX
+
+step165:
+	VMOVUPS      (BX), Z24
+	VMOVUPS.Z    64(BX), K1, Z25
+	VBROADCASTSS (R8)(AX*1), Z28
+	VPMULLD      Z24, Z28, Z28
+	VPADDD       Z28, Z0, Z0
+	VBROADCASTSS (R8)(AX*1), Z28
+	VPMULLD      Z25, Z28, Z28
+	VPADDD       Z28, Z1, Z1
+	ADDQ         R14, AX
+	ADDQ         R15, BX
+	DECQ         CX
+	JNE          step165
+	ADDQ         $8, DX
+	CMPQ         DX, 16(SP)
+	JNE          tap164
+
+summed163:
+	MOVQ Tile_Steps+0(DI), DX
+
+next167:
+	CMPQ      DX, 24(SP)
+	JEQ       finished166
+	MOVQ      Step_Row+0(DX), BX
+	MOVQ      (SP), AX
+	IMULQ     BX, AX
+	ADDQ      Step_Data+0(DX), AX
+	MOVQ      Step_Op+0(DX), CX
+	ADDQ      $Step__size, DX
+	CMPQ      CX, $const_Add
+	JNE       skip168
+	MOVQ      Tile_Col+0(DI), CX
+	LEAQ      (AX)(CX*4), AX
+	VPADDD    (AX), Z0, Z0
+	VMOVUPS.Z 64(AX), K1, Z28
+	VPADDD    Z28, Z1, Z1
+	JMP       next167
+
+skip168:
+finished166:
+	MOVQ    Tile_CRow+0(DI), BX
+	MOVQ    (SP), AX
+	IMULQ   BX, AX
+	ADDQ    Tile_C+0(DI), AX
+	MOVQ    Tile_Col+0(DI), CX
+	LEAQ    (AX)(CX*4), AX
+	VMOVUPS Z0, (AX)
+	VMOVUPS Z1, K1, 64(AX)
+	ADDQ    $1, (SP)
+	JMP     rows114
+
+fewer160:
+	VZEROUPPER
+	RET
+
+skip113:
+	CMPQ CX, $0
+	JNE  skip169
+
+rows170:
+	MOVQ 8(SP), CX
+	SUBQ (SP), CX
+	CMPQ CX, $6
+	JLT  fewer171
+	CMPQ CX, $7
+	JEQ  fewer171
+
+	// 6 rows by 1 vectors
+	MOVQ (SP), AX
+	MOVQ Tile_A+0(DI), BX
+	CMPQ Tile_Offsets+8(DI), $0
+	JEQ  strided172
+	MOVQ Tile_Offsets+0(DI), CX
+	MOVQ (CX)(AX*8), R8
+	ADDQ BX, R8
+	MOVQ 8(CX)(AX*8), R9
+	ADDQ BX, R9
+	MOVQ 16(CX)(AX*8), R10
+	ADDQ BX, R10
+	MOVQ 24(CX)(AX*8), R11
+	ADDQ BX, R11
+	MOVQ 32(CX)(AX*8), R12
+	ADDQ BX, R12
+	MOVQ 40(CX)(AX*8), R13
+	ADDQ BX, R13
+	JMP  found173
+
+strided172:
+	MOVQ  Tile_ARow+0(DI), CX
+	IMULQ CX, AX
+	LEAQ  (BX)(AX*1), R8
+	LEAQ  (R8)(CX*1), R9
+	LEAQ  (R9)(CX*1), R10
+	LEAQ  (R10)(CX*1), R11
+	LEAQ  (R11)(CX*1), R12
+	LEAQ  (R12)(CX*1), R13
+
+found173:
+	VXORPS Z0, Z0, Z0
+	VXORPS Z1, Z1, Z1
+	VXORPS Z2, Z2, Z2
+	VXORPS Z3, Z3, Z3
+	VXORPS Z4, Z4, Z4
+	VXORPS Z5, Z5, Z5
+	MOVQ   Tile_B+0(DI), BX
+	MOVQ   Tile_Taps+0(DI), DX
+	CMPQ   DX, 16(SP)
+	JEQ    summed174
+
+tap175:
+	MOVQ (DX), AX
+	MOVQ Tile_Depth+0(DI), CX
+
+step176:
+	VMOVUPS.Z    (BX), K1, Z24
+	VBROADCASTSS (R8)(AX*1), Z28
+	VPMULLD      Z24, Z28, Z28
+	VPADDD       Z28, Z0, Z0
+	VBROADCASTSS (R9)(AX*1), Z28
+	VPMULLD      Z24, Z28, Z28
+	VPADDD       Z28, Z1, Z1
+	VBROADCASTSS (R10)(AX*1), Z28
+	VPMULLD      Z24, Z28, Z28
+	VPADDD       Z28, Z2, Z2
+	VBROADCASTSS (R11)(AX*1), Z28
+	VPMULLD      Z24, Z28, Z28
+	VPADDD       Z28, Z3, Z3
+	VBROADCASTSS (R12)(AX*1), Z28
+	VPMULLD      Z24, Z28, Z28
+	VPADDD       Z28, Z4, Z4
+	VBROADCASTSS (R13)(AX*1), Z28
+	VPMULLD      Z24, Z28, Z28
+	VPADDD       Z28, Z5, Z5
+	ADDQ         R14, AX
+	ADDQ         R15, BX
+	DECQ         CX
+	JNE          step176
+	ADDQ         $8, DX
+	CMPQ         DX, 16(SP)
+	JNE          tap175
+
+summed174:
+	MOVQ Tile_Steps+0(DI), DX
+
+next178:
+	CMPQ      DX, 24(SP)
+	JEQ       finished177
+	MOVQ      Step_Row+0(DX), BX
+	MOVQ      (SP), AX
+	IMULQ     BX, AX
+	ADDQ      Step_Data+0(DX), AX
+	MOVQ      Step_Op+0(DX), CX
+	ADDQ      $Step__size, DX
+	CMPQ      CX, $const_Add
+	JNE       skip179
+	MOVQ      Tile_Col+0(DI), CX
+	LEAQ      (AX)(CX*4), AX
+	VMOVUPS.Z (AX), K1, Z28
+	VPADDD    Z28, Z0, Z0
+	ADDQ      BX, AX
+	VMOVUPS.Z (AX), K1, Z28
+	VPADDD    Z28, Z1, Z1
+	ADDQ      BX, AX
+	VMOVUPS.Z (AX), K1, Z28
+	VPADDD    Z28, Z2, Z2
+	ADDQ      BX, AX
+	VMOVUPS.Z (AX), K1, Z28
+	VPADDD    Z28, Z3, Z3
+	ADDQ      BX, AX
+	VMOVUPS.Z (AX), K1, Z28
+	VPADDD    Z28, Z4, Z4
+	ADDQ      BX, AX
+	VMOVUPS.Z (AX), K1, Z28
+	VPADDD    Z28, Z5, Z5
+	JMP       next178
+
+skip179:
+finished177:
+	MOVQ    Tile_CRow+0(DI), BX
+	MOVQ    (SP), AX
+	IMULQ   BX, AX
+	ADDQ    Tile_C+0(DI), AX
+	MOVQ    Tile_Col+0(DI), CX
+	LEAQ    (AX)(CX*4), AX
+	VMOVUPS Z0, K1, (AX)
+	ADDQ    BX, AX
+	VMOVUPS Z1, K1, (AX)
+	ADDQ    BX, AX
+	VMOVUPS Z2, K1, (AX)
+	ADDQ    BX, AX
+	VMOVUPS Z3, K1, (AX)
+	ADDQ    BX, AX
+	VMOVUPS Z4, K1, (AX)
+	ADDQ    BX, AX
+	VMOVUPS Z5, K1, (AX)
+	ADDQ    $6, (SP)
+	JMP     rows170
+
+fewer171:
+	CMPQ CX, $5
+	JLT  fewer180
+
+	// 5 rows by 1 vectors
+	MOVQ (SP), AX
+	MOVQ Tile_A+0(DI), BX
+	CMPQ Tile_Offsets+8(DI), $0
+	JEQ  strided181
+	MOVQ Tile_Offsets+0(DI), CX
+	MOVQ (CX)(AX*8), R8
+	ADDQ BX, R8
+	MOVQ 8(CX)(AX*8), R9
+	ADDQ BX, R9
+	MOVQ 16(CX)(AX*8), R10
+	ADDQ BX, R10
+	MOVQ 24(CX)(AX*8), R11
+	ADDQ BX, R11
+	MOVQ 32(CX)(AX*8), R12
+	ADDQ BX, R12
+	JMP  found182
+
+strided181:
+	MOVQ  Tile_ARow+0(DI), CX
+	IMULQ CX, AX
+	LEAQ  (BX)(AX*1), R8
+	LEAQ  (R8)(CX*1), R9
+	LEAQ  (R9)(CX*1), R10
+	LEAQ  (R10)(CX*1), R11
+	LEAQ  (R11)(CX*1), R12
+
+found182:
+	VXORPS Z0, Z0, Z0
+	VXORPS Z1, Z1, Z1
+	VXORPS Z2, Z2, Z2
+	VXORPS Z3, Z3, Z3
+	VXORPS Z4, Z4, Z4
+	MOVQ   Tile_B+0(DI), BX
+	MOVQ   Tile_Taps+0(DI), DX
+	CMPQ   DX, 16(SP)
+	JEQ    summed183
+
+tap184:
+	MOVQ (DX), AX
+	MOVQ Tile_Depth+0(DI), CX
+
+step185:
+	VMOVUPS.Z    (BX), K1, Z24
+	VBROADCASTSS (R8)(AX*1), Z28
+	VPMULLD      Z24, Z28, Z28
+	VPADDD       Z28, Z0, Z0
+	VBROADCASTSS (R9)(AX*1), Z28
+	VPMULLD      Z24, Z28, Z28
+	VPADDD       Z28, Z1, Z1
+	VBROADCASTSS (R10)(AX*1), Z28
+	VPMULLD      Z24, Z28, Z28
+	VPADDD       Z28, Z2, Z2
+	VBROADCASTSS (R11)(AX*1), Z28
+	VPMULLD      Z24, Z28, Z28
+	VPADDD       Z28, Z3, Z3
+	VBROADCASTSS (R12)(AX*1), Z28
+	VPMULLD      Z24, Z28, Z28
+	VPADDD       Z28, Z4, Z4
+	ADDQ         R14, AX
+	ADDQ         R15, BX
+	DECQ         CX
+	JNE          step185
+	ADDQ         $8, DX
+	CMPQ         DX, 16(SP)
+	JNE          tap184
+
+summed183:
+	MOVQ Tile_Steps+0(DI), DX
+
+next187:
+	CMPQ      DX, 24(SP)
+	JEQ       finished186
+	MOVQ      Step_Row+0(DX), BX
+	MOVQ      (SP), AX
+	IMULQ     BX, AX
+	ADDQ      Step_Data+0(DX), AX
+	MOVQ      Step_Op+0(DX), CX
+	ADDQ      $Step__size, DX
+	CMPQ      CX, $const_Add
+	JNE       skip188
+	MOVQ      Tile_Col+0(DI), CX
+	LEAQ      (AX)(CX*4), AX
+	VMOVUPS.Z (AX), K1, Z28
+	VPADDD    Z28, Z0, Z0
+	ADDQ      BX, AX
+	VMOVUPS.Z (AX), K1, Z28
+	VPADDD    Z28, Z1, Z1
+	ADDQ      BX, AX
+	VMOVUPS.Z (AX), K1, Z28
+	VPADDD    Z28, Z2, Z2
+	ADDQ      BX, AX
+	VMOVUPS.Z (AX), K1, Z28
+	VPADDD    Z28, Z3, Z3
+	ADDQ      BX, AX
+	VMOVUPS.Z (AX), K1, Z28
+	VPADDD    Z28, Z4, Z4
+	JMP       next187
+
+skip188:
+finished186:
+	MOVQ    Tile_CRow+0(DI), BX
+	MOVQ    (SP), AX
+	IMULQ   BX, AX
+	ADDQ    Tile_C+0(DI), AX
+	MOVQ    Tile_Col+0(DI), CX
+	LEAQ    (AX)(CX*4), AX
+	VMOVUPS Z0, K1, (AX)
+	ADDQ    BX, AX
+	VMOVUPS Z1, K1, (AX)
+	ADDQ    BX, AX
+	VMOVUPS Z2, K1, (AX)
+	ADDQ    BX, AX
+	VMOVUPS Z3, K1, (AX)
+	ADDQ    BX, AX
+	VMOVUPS Z4, K1, (AX)
+	ADDQ    $5, (SP)
+	JMP     rows170
+
+fewer180:
+	CMPQ CX, $4
+	JLT  fewer189
+
+	// 4 rows by 1 vectors
+	MOVQ (SP), AX
+	MOVQ Tile_A+0(DI), BX
+	CMPQ Tile_Offsets+8(DI), $0
+	JEQ  strided190
+	MOVQ Tile_Offsets+0(DI), CX
+	MOVQ (CX)(AX*8), R8
+	ADDQ BX, R8
+	MOVQ 8(CX)(AX*8), R9
+	ADDQ BX, R9
+	MOVQ 16(CX)(AX*8), R10
+	ADDQ BX, R10
+	MOVQ 24(CX)(AX*8), R11
+	ADDQ BX, R11
+	JMP  found191
+
+strided190:
+	MOVQ  Tile_ARow+0(DI), CX
+	IMULQ CX, AX
+	LEAQ  (BX)(AX*1), R8
+	LEAQ  (R8)(CX*1), R9
+	LEAQ  (R9)(CX*1), R10
+	LEAQ  (R10)(CX*1), R11
+
+found191:
+	VXORPS Z0, Z0, Z0
+	VXORPS Z1, Z1, Z1
+	VXORPS Z2, Z2, Z2
+	VXORPS Z3, Z3, Z3
+	MOVQ   Tile_B+0(DI), BX
+	MOVQ   Tile_Taps+0(DI), DX
+	CMPQ   DX, 16(SP)
+	JEQ    summed192
+
+tap193:
+	MOVQ (DX), AX
+	MOVQ Tile_Depth+0(DI), CX
+
+step194:
+	VMOVUPS.Z    (BX), K1, Z24
+	VBROADCASTSS (R8)(AX*1), Z28
+	VPMULLD      Z24, Z28, Z28
+	VPADDD       Z28, Z0, Z0
+	VBROADCASTSS (R9)(AX*1), Z28
+	VPMULLD      Z24, Z28, Z28
+	VPADDD       Z28, Z1, Z1
+	VBROADCASTSS (R10)(AX*1), Z28
+	VPMULLD      Z24, Z28, Z28
+	VPADDD       Z28, Z2, Z2
+	VBROADCASTSS (R11)(AX*1), Z28
+	VPMULLD      Z24, Z28, Z28
+	VPADDD       Z28, Z3, Z3
+	ADDQ         R14, AX
+	ADDQ         R15, BX
+	DECQ         CX
+	JNE          step194
+	ADDQ         $8, DX
+	CMPQ         DX, 16(SP)
+	JNE          tap193
+
+summed192:
+	MOVQ Tile_Steps+0(DI), DX
+
+next196:
+	CMPQ      DX, 24(SP)
+	JEQ       finished195
+	MOVQ      Step_Row+0(DX), BX
+	MOVQ      (SP), AX
+	IMULQ     BX, AX
+	ADDQ      Step_Data+0(DX), AX
+	MOVQ      Step_Op+0(DX), CX
+	ADDQ      $Step__size, DX
+	CMPQ      CX, $const_Add
+	JNE       skip197
+	MOVQ      Tile_Col+0(DI), CX
+	LEAQ      (AX)(CX*4), AX
+	VMOVUPS.Z (AX), K1, Z28
+	VPADDD    Z28, Z0, Z0
+	ADDQ      BX, AX
+	VMOVUPS.Z (AX), K1, Z28
+	VPADDD    Z28, Z1, Z1
+	ADDQ      BX, AX
+	VMOVUPS.Z (AX), K1, Z28
+	VPADDD    Z28, Z2, Z2
+	ADDQ      BX, AX
+	VMOVUPS.Z (AX), K1, Z28
+	VPADDD    Z28, Z3, Z3
+	JMP       next196
+
+skip197:
+finished195:
+	MOVQ    Tile_CRow+0(DI), BX
+	MOVQ    (SP), AX
+	IMULQ   BX, AX
+	ADDQ    Tile_C+0(DI), AX
+	MOVQ    Tile_Col+0(DI), CX
+	LEAQ    (AX)(CX*4), AX
+	VMOVUPS Z0, K1, (AX)
+	ADDQ    BX, AX
+	VMOVUPS Z1, K1, (AX)
+	ADDQ    BX, AX
+	VMOVUPS Z2, K1, (AX)
+	ADDQ    BX, AX
+	VMOVUPS Z3, K1, (AX)
+	ADDQ    $4, (SP)
+	JMP     rows170
+
+fewer189:
+	CMPQ CX, $3
+	JLT  fewer198
+
+	// 3 rows by 1 vectors
+	MOVQ (SP), AX
+	MOVQ Tile_A+0(DI), BX
+	CMPQ Tile_Offsets+8(DI), $0
+	JEQ  strided199
+	MOVQ Tile_Offsets+0(DI), CX
+	MOVQ (CX)(AX*8), R8
+	ADDQ BX, R8
+	MOVQ 8(CX)(AX*8), R9
+	ADDQ BX, R9
+	MOVQ 16(CX)(AX*8), R10
+	ADDQ BX, R10
+	JMP  found200
+
+strided199:
+	MOVQ  Tile_ARow+0(DI), CX
+	IMULQ CX, AX
+	LEAQ  (BX)(AX*1), R8
+	LEAQ  (R8)(CX*1), R9
+	LEAQ  (R9)(CX*1), R10
+
+found200:
+	VXORPS Z0, Z0, Z0
+	VXORPS Z1, Z1, Z1
+	VXORPS Z2, Z2, Z2
+	MOVQ   Tile_B+0(DI), BX
+	MOVQ   Tile_Taps+0(DI), DX
+	CMPQ   DX, 16(SP)
+	JEQ    summed201
+
+tap202:
+	MOVQ (DX), AX
+	MOVQ Tile_Depth+0(DI), CX
+
+step203:
+	VMOVUPS.Z    (BX), K1, Z24
+	VBROADCASTSS (R8)(AX*1), Z28
+	VPMULLD      Z24, Z28, Z28
+	VPADDD       Z28, Z0, Z0
+	VBROADCASTSS (R9)(AX*1), Z28
+	VPMULLD      Z24, Z28, Z28
+	VPADDD       Z28, Z1, Z1
+	VBROADCASTSS (R10)(AX*1), Z28
+	VPMULLD      Z24, Z28, Z28
+	VPADDD       Z28, Z2, Z2
+	ADDQ         R14, AX
+	ADDQ         R15, BX
+	DECQ         CX
+	JNE          step203
+	ADDQ         $8, DX
+	CMPQ         DX, 16(SP)
+	JNE          tap202
+
+summed201:
+	MOVQ Tile_Steps+0(DI), DX
+
+next205:
+	CMPQ      DX, 24(SP)
+	JEQ       finished204
+	MOVQ      Step_Row+0(DX), BX
+	MOVQ      (SP), AX
+	IMULQ     BX, AX
+	ADDQ      Step_Data+0(DX), AX
+	MOVQ      Step_Op+0(DX), CX
+	ADDQ      $Step__size, DX
+	CMPQ      CX, $const_Add
+	JNE       skip206
+	MOVQ      Tile_Col+0(DI), CX
+	LEAQ      (AX)(CX*4), AX
+	VMOVUPS.Z (AX), K1, Z28
+	VPADDD    Z28, Z0, Z0
+	ADDQ      BX, AX
+	VMOVUPS.Z (AX), K1, Z28
+	VPADDD    Z28, Z1, Z1
+	ADDQ      BX, AX
+	VMOVUPS.Z (AX), K1, Z28
+	VPADDD    Z28, Z2, Z2
+	JMP       next205
+
+skip206:
+finished204:
+	MOVQ    Tile_CRow+0(DI), BX
+	MOVQ    (SP), AX
+	IMULQ   BX, AX
+	ADDQ    Tile_C+0(DI), AX
+	MOVQ    Tile_Col+0(DI), CX
+	LEAQ    (AX)(CX*4), AX
+	VMOVUPS Z0, K1, (AX)
+	ADDQ    BX, AX
+	VMOVUPS Z1, K1, (AX)
+	ADDQ    BX, AX
+	VMOVUPS Z2, K1, (AX)
+	ADDQ    $3, (SP)
+	JMP     rows170
+
+fewer198:
+	CMPQ CX, $2
+	JLT  fewer207
+
+	// 2 rows by 1 vectors
+	MOVQ (SP), AX
+	MOVQ Tile_A+0(DI), BX
+	CMPQ Tile_Offsets+8(DI), $0
+	JEQ  strided208
+	MOVQ Tile_Offsets+0(DI), CX
+	MOVQ (CX)(AX*8), R8
+	ADDQ BX, R8
+	MOVQ 8(CX)(AX*8), R9
+	ADDQ BX, R9
+	JMP  found209
+
+strided208:
+	MOVQ  Tile_ARow+0(DI), CX
+	IMULQ CX, AX
+	LEAQ  (BX)(AX*1), R8
+	LEAQ  (R8)(CX*1), R9
+
+found209:
+	VXORPS Z0, Z0, Z0
+	VXORPS Z1, Z1, Z1
+	MOVQ   Tile_B+0(DI), BX
+	MOVQ   Tile_Taps+0(DI), DX
+	CMPQ   DX, 16(SP)
+	JEQ    summed210
+
+tap211:
+	MOVQ (DX), AX
+	MOVQ Tile_Depth+0(DI), CX
+
+step212:
+	VMOVUPS.Z    (BX), K1, Z24
+	VBROADCASTSS (R8)(AX*1), Z28
+	VPMULLD      Z24, Z28, Z28
+	VPADDD       Z28, Z0, Z0
+	VBROADCASTSS (R9)(AX*1), Z28
+	VPMULLD      Z24, Z28, Z28
+	VPADDD       Z28, Z1, Z1
+	ADDQ         R14, AX
+	ADDQ         R15, BX
+	DECQ         CX
+	JNE          step212
+	ADDQ         $8, DX
+	CMPQ         DX, 16(SP)
+	JNE          tap211
+
+summed210:
+	MOVQ Tile_Steps+0(DI), DX
+
+next214:
+	CMPQ      DX, 24(SP)
+	JEQ       finished213
+	MOVQ      Step_Row+0(DX), BX
+	MOVQ      (SP), AX
+	IMULQ     BX, AX
+	ADDQ      Step_Data+0(DX), AX
+	MOVQ      Step_Op+0(DX), CX
+	ADDQ      $Step__size, DX
+	CMPQ      CX, $const_Add
+	JNE       skip215
+	MOVQ      Tile_Col+0(DI), CX
+	LEAQ      (AX)(CX*4), AX
+	VMOVUPS.Z (AX), K1, Z28
+	VPADDD    Z28, Z0, Z0
+	ADDQ      BX, AX
+	VMOVUPS.Z (AX), K1, Z28
+	VPADDD    Z28, Z1, Z1
+	JMP       next214
+
+skip215:
+finished213:
+	MOVQ    Tile_CRow+0(DI), BX
+	MOVQ    (SP), AX
+	IMULQ   BX, AX
+	ADDQ    Tile_C+0(DI), AX
+	MOVQ    Tile_Col+0(DI), CX
+	LEAQ    (AX)(CX*4), AX
+	VMOVUPS Z0, K1, (AX)
+	ADDQ    BX, AX
+	VMOVUPS Z1, K1, (AX)
+	ADDQ    $2, (SP)
+	JMP     rows170
+
+fewer207:
+	CMPQ CX, $1
+	JLT  fewer216
+
+	// 1 rows by 1 vectors
+	MOVQ (SP), AX
+	MOVQ Tile_A+0(DI), BX
+	CMPQ Tile_Offsets+8(DI), $0
+	JEQ  strided217
+	MOVQ Tile_Offsets+0(DI), CX
+	MOVQ (CX)(AX*8), R8
+	ADDQ BX, R8
+	JMP  found218
+
+strided217:
+	MOVQ  Tile_ARow+0(DI), CX
+	IMULQ CX, AX
+	LEAQ  (BX)(AX*1), R8
+
+found218:
+	VXORPS Z0, Z0, Z0
+	MOVQ   Tile_B+0(DI), BX
+	MOVQ   Tile_Taps+0(DI), DX
+	CMPQ   DX, 16(SP)
+	JEQ    summed219
+
+tap220:
+	MOVQ (DX), AX
+	MOVQ Tile_Depth+0(DI), CX
+
+step221:
+	VMOVUPS.Z    (BX), K1, Z24
+	VBROADCASTSS (R8)(AX*1), Z28
+	VPMULLD      Z24, Z28, Z28
+	VPADDD       Z28, Z0, Z0
+	ADDQ         R14, AX
+	ADDQ         R15, BX
+	DECQ         CX
+	JNE          step221
+	ADDQ         $8, DX
+	CMPQ         DX, 16(SP)
+	JNE          tap220
+
+summed219:
+	MOVQ Tile_Steps+0(DI), DX
+
+next223:
+	CMPQ      DX, 24(SP)
+	JEQ       finished222
+	MOVQ      Step_Row+0(DX), BX
+	MOVQ      (SP), AX
+	IMULQ     BX, AX
+	ADDQ      Step_Data+0(DX), AX
+	MOVQ      Step_Op+0(DX), CX
+	ADDQ      $Step__size, DX
+	CMPQ      CX, $const_Add
+	JNE       skip224
+	MOVQ      Tile_Col+0(DI), CX
+	LEAQ      (AX)(CX*4), AX
+	VMOVUPS.Z (AX), K1, Z28
+	VPADDD    Z28, Z0, Z0
+	JMP       next223
+
+skip224:
+finished222:
+	MOVQ    Tile_CRow+0(DI), BX
+	MOVQ    (SP), AX
+	IMULQ   BX, AX
+	ADDQ    Tile_C+0(DI), AX
+	MOVQ    Tile_Col+0(DI), CX
+	LEAQ    (AX)(CX*4), AX
+	VMOVUPS Z0, K1, (AX)
+	ADDQ    $1, (SP)
+	JMP     rows170
+
+fewer216:
+	VZEROUPPER
+	RET
+
+skip169:
+	VZEROUPPER
+	RET
+
+// func tileInt64AVX512(args *Tile)
+TEXT ·tileInt64AVX512(SB), NOSPLIT, $40-8
+	MOVQ   args+0(FP), DI
+	MOVQ   Tile_Row+0(DI), AX
+	MOVQ   AX, (SP)
+	ADDQ   Tile_Rows+0(DI), AX
+	MOVQ   AX, 8(SP)
+	IMUL3Q $8, Tile_Taps+8(DI), AX
+	ADDQ   Tile_Taps+0(DI), AX
+	MOVQ   AX, 16(SP)
+	IMUL3Q $Step__size, Tile_Steps+8(DI), AX
+	ADDQ   Tile_Steps+0(DI), AX
+	MOVQ   AX, 24(SP)
+	MOVQ   Tile_Cols+0(DI), AX
+	DECQ   AX
+	MOVQ   AX, CX
+	SHRQ   $3, CX
+	ANDQ   $7, AX
+	INCQ   AX
+	MOVQ   AX, 32(SP)
+	MOVQ   $-1, BX
+	BZHIQ  AX, BX, BX
+	KMOVW  BX, K1
+	MOVQ   Tile_Ahead+0(DI), SI
+	MOVQ   Tile_AStep+0(DI), R14
+	MOVQ   Tile_BStep+0(DI), R15
+	CMPQ   CX, $3
+	JNE    skip1
+
+rows2:
+	MOVQ 8(SP), CX
+	SUBQ (SP), CX
+	CMPQ CX, $6
+	JLT  fewer3
+	CMPQ CX, $7
+	JEQ  fewer3
+
+	// 6 rows by 4 vectors
+	MOVQ (SP), AX
+	MOVQ Tile_A+0(DI), BX
+	CMPQ Tile_Offsets+8(DI), $0
+	JEQ  strided4
+	MOVQ Tile_Offsets+0(DI), CX
+	MOVQ (CX)(AX*8), R8
+	ADDQ BX, R8
+	MOVQ 8(CX)(AX*8), R9
+	ADDQ BX, R9
+	MOVQ 16(CX)(AX*8), R10
+	ADDQ BX, R10
+	MOVQ 24(CX)(AX*8), R11
+	ADDQ BX, R11
+	MOVQ 32(CX)(AX*8), R12
+	ADDQ BX, R12
+	MOVQ 40(CX)(AX*8), R13
+	ADDQ BX, R13
+	JMP  found5
+
+strided4:
+	MOVQ  Tile_ARow+0(DI), CX
+	IMULQ CX, AX
+	LEAQ  (BX)(AX*1), R8
+	LEAQ  (R8)(CX*1), R9
+	LEAQ  (R9)(CX*1), R10
+	LEAQ  (R10)(CX*1), R11
+	LEAQ  (R11)(CX*1), R12
+	LEAQ  (R12)(CX*1), R13
+
+found5:
+	VXORPS Z0, Z0, Z0
+	VXORPS Z1, Z1, Z1
+	VXORPS Z2, Z2, Z2
+	VXORPS Z3, Z3, Z3
+	VXORPS Z4, Z4, Z4
+	VXORPS Z5, Z5, Z5
+	VXORPS Z6, Z6, Z6
+	VXORPS Z7, Z7, Z7
+	VXORPS Z8, Z8, Z8
+	VXORPS Z9, Z9, Z9
+	VXORPS Z10, Z10, Z10
+	VXORPS Z11, Z11, Z11
+	VXORPS Z12, Z12, Z12
+	VXORPS Z13, Z13, Z13
+	VXORPS Z14, Z14, Z14
+	VXORPS Z15, Z15, Z15
+	VXORPS Z16, Z16, Z16
+	VXORPS Z17, Z17, Z17
+	VXORPS Z18, Z18, Z18
+	VXORPS Z19, Z19, Z19
+	VXORPS Z20, Z20, Z20
+	VXORPS Z21, Z21, Z21
+	VXORPS Z22, Z22, Z22
+	VXORPS Z23, Z23, Z23
+	MOVQ   Tile_B+0(DI), BX
+	MOVQ   Tile_Taps+0(DI), DX
+	CMPQ   DX, 16(SP)
+	JEQ    summed6
+
+tap7:
+	MOVQ (DX), AX
+	MOVQ Tile_Depth+0(DI), CX
+
+step8:
+	VMOVUPD      (BX), Z24
+	VMOVUPD      64(BX), Z25
+	VMOVUPD      128(BX), Z26
+	VMOVUPD.Z    192(BX), K1, Z27
+	VBROADCASTSD (R8)(AX*1), Z28
+	VPMULLQ      Z24, Z28, Z28
+	VPADDQ       Z28, Z0, Z0
+	VBROADCASTSD (R8)(AX*1), Z28
+	VPMULLQ      Z25, Z28, Z28
+	VPADDQ       Z28, Z1, Z1
+	VBROADCASTSD (R8)(AX*1), Z28
+	VPMULLQ      Z26, Z28, Z28
+	VPADDQ       Z28, Z2, Z2
+	VBROADCASTSD (R8)(AX*1), Z28
+	VPMULLQ      Z27, Z28, Z28
+	VPADDQ       Z28, Z3, Z3
+	VBROADCASTSD (R9)(AX*1), Z28
+	VPMULLQ      Z24, Z28, Z28
+	VPADDQ       Z28, Z4, Z4
+	VBROADCASTSD (R9)(AX*1), Z28
+	VPMULLQ      Z25, Z28, Z28
+	VPADDQ       Z28, Z5, Z5
+	VBROADCASTSD (R9)(AX*1), Z28
+	VPMULLQ      Z26, Z28, Z28
+	VPADDQ       Z28, Z6, Z6
+	VBROADCASTSD (R9)(AX*1), Z28
+	VPMULLQ      Z27, Z28, Z28
+	VPADDQ       Z28, Z7, Z7
+	VBROADCASTSD (R10)(AX*1), Z28
+	VPMULLQ      Z24, Z28, Z28
+	VPADDQ       Z28, Z8, Z8
+	VBROADCASTSD (R10)(AX*1), Z28
+	VPMULLQ      Z25, Z28, Z28
+	VPADDQ       Z28, Z9, Z9
+	VBROADCASTSD (R10)(AX*1), Z28
+	VPMULLQ      Z26, Z28, Z28
+	VPADDQ       Z28, Z10, Z10
+	VBROADCASTSD (R10)(AX*1), Z28
+	VPMULLQ      Z27, Z28, Z28
+	VPADDQ       Z28, Z11, Z11
+	VBROADCASTSD (R11)(AX*1), Z28
+	VPMULLQ      Z24, Z28, Z28
+	VPADDQ       Z28, Z12, Z12
+	VBROADCASTSD (R11)(AX*1), Z28
+	VPMULLQ      Z25, Z28, Z28
+	VPADDQ       Z28, Z13, Z13
+	VBROADCASTSD (R11)(AX*1), Z28
+	VPMULLQ      Z26, Z28, Z28
+	VPADDQ       Z28, Z14, Z14
+	VBROADCASTSD (R11)(AX*1), Z28
+	VPMULLQ      Z27, Z28, Z28
+	VPADDQ       Z28, Z15, Z15
+	VBROADCASTSD (R12)(AX*1), Z28
+	VPMULLQ      Z24, Z28, Z28
+	VPADDQ       Z28, Z16, Z16
+	VBROADCASTSD (R12)(AX*1), Z28
+	VPMULLQ      Z25, Z28, Z28
+	VPADDQ       Z28, Z17, Z17
+	VBROADCASTSD (R12)(AX*1), Z28
+	VPMULLQ      Z26, Z28, Z28
+	VPADDQ       Z28, Z18, Z18
+	VBROADCASTSD (R12)(AX*1), Z28
+	VPMULLQ      Z27, Z28, Z28
+	VPADDQ       Z28, Z19, Z19
+	VBROADCASTSD (R13)(AX*1), Z28
+	VPMULLQ      Z24, Z28, Z28
+	VPADDQ       Z28, Z20, Z20
+	VBROADCASTSD (R13)(AX*1), Z28
+	VPMULLQ      Z25, Z28, Z28
+	VPADDQ       Z28, Z21, Z21
+	VBROADCASTSD (R13)(AX*1), Z28
+	VPMULLQ      Z26, Z28, Z28
+	VPADDQ       Z28, Z22, Z22
+	VBROADCASTSD (R13)(AX*1), Z28
+	VPMULLQ      Z27, Z28, Z28
+	VPADDQ       Z28, Z23, Z23
+	ADDQ         R14, AX
+	ADDQ         R15, BX
+	DECQ         CX
+	JNE          step8
+	ADDQ         $8, DX
+	CMPQ         DX, 16(SP)
+	JNE          tap7
+
+summed6:
+	MOVQ Tile_Steps+0(DI), DX
+
+next10:
+	CMPQ      DX, 24(SP)
+	JEQ       finished9
+	MOVQ      Step_Row+0(DX), BX
+	MOVQ      (SP), AX
+	IMULQ     BX, AX
+	ADDQ      Step_Data+0(DX), AX
+	MOVQ      Step_Op+0(DX), CX
+	ADDQ      $Step__size, DX
+	CMPQ      CX, $const_Add
+	JNE       skip11
+	MOVQ      Tile_Col+0(DI), CX
+	LEAQ      (AX)(CX*8), AX
+	VPADDQ    (AX), Z0, Z0
+	VPADDQ    64(AX), Z1, Z1
+	VPADDQ    128(AX), Z2, Z2
+	VMOVUPD.Z 192(AX), K1, Z28
+	VPADDQ    Z28, Z3, Z3
+	ADDQ      BX, AX
+	VPADDQ    (AX), Z4, Z4
+	VPADDQ    64(AX), Z5, Z5
+	VPADDQ    128(AX), Z6, Z6
+	VMOVUPD.Z 192(AX), K1, Z28
+	VPADDQ    Z28, Z7, Z7
+	ADDQ      BX, AX
+	VPADDQ    (AX), Z8, Z8
+	VPADDQ    64(AX), Z9, Z9
+	VPADDQ    128(AX), Z10, Z10
+	VMOVUPD.Z 192(AX), K1, Z28
+	VPADDQ    Z28, Z11, Z11
+	ADDQ      BX, AX
+	VPADDQ    (AX), Z12, Z12
+	VPADDQ    64(AX), Z13, Z13
+	VPADDQ    128(AX), Z14, Z14
+	VMOVUPD.Z 192(AX), K1, Z28
+	VPADDQ    Z28, Z15, Z15
+	ADDQ      BX, AX
+	VPADDQ    (AX), Z16, Z16
+	VPADDQ    64(AX), Z17, Z17
+	VPADDQ    128(AX), Z18, Z18
+	VMOVUPD.Z 192(AX), K1, Z28
+	VPADDQ    Z28, Z19, Z19
+	ADDQ      BX, AX
+	VPADDQ    (AX), Z20, Z20
+	VPADDQ    64(AX), Z21, Z21
+	VPADDQ    128(AX), Z22, Z22
+	VMOVUPD.Z 192(AX), K1, Z28
+	VPADDQ    Z28, Z23, Z23
+	JMP       next10
+
+skip11:
+finished9:
+	MOVQ    Tile_CRow+0(DI), BX
+	MOVQ    (SP), AX
+	IMULQ   BX, AX
+	ADDQ    Tile_C+0(DI), AX
+	MOVQ    Tile_Col+0(DI), CX
+	LEAQ    (AX)(CX*8), AX
+	VMOVUPD Z0, (AX)
+	VMOVUPD Z1, 64(AX)
+	VMOVUPD Z2, 128(AX)
+	VMOVUPD Z3, K1, 192(AX)
+	ADDQ    BX, AX
+	VMOVUPD Z4, (AX)
+	VMOVUPD Z5, 64(AX)
+	VMOVUPD Z6, 128(AX)
+	VMOVUPD Z7, K1, 192(AX)
+	ADDQ    BX, AX
+	VMOVUPD Z8, (AX)
+	VMOVUPD Z9, 64(AX)
+	VMOVUPD Z10, 128(AX)
+	VMOVUPD Z11, K1, 192(AX)
+	ADDQ    BX, AX
+	VMOVUPD Z12, (AX)
+	VMOVUPD Z13, 64(AX)
+	VMOVUPD Z14, 128(AX)
+	VMOVUPD Z15, K1, 192(AX)
+	ADDQ    BX, AX
+	VMOVUPD Z16, (AX)
+	VMOVUPD Z17, 64(AX)
+	VMOVUPD Z18, 128(AX)
+	VMOVUPD Z19, K1, 192(AX)
+	ADDQ    BX, AX
+	VMOVUPD Z20, (AX)
+	VMOVUPD Z21, 64(AX)
+	VMOVUPD Z22, 128(AX)
+	VMOVUPD Z23, K1, 192(AX)
+	ADDQ    $6, (SP)
+	JMP     rows2
+
+fewer3:
+	CMPQ CX, $5
+	JLT  fewer12
+
+	// 5 rows by 4 vectors
+	MOVQ (SP), AX
+	MOVQ Tile_A+0(DI), BX
+	CMPQ Tile_Offsets+8(DI), $0
+	JEQ  strided13
+	MOVQ Tile_Offsets+0(DI), CX
+	MOVQ (CX)(AX*8), R8
+	ADDQ BX, R8
+	MOVQ 8(CX)(AX*8), R9
+	ADDQ BX, R9
+	MOVQ 16(CX)(AX*8), R10
+	ADDQ BX, R10
+	MOVQ 24(CX)(AX*8), R11
+	ADDQ BX, R11
+	MOVQ 32(CX)(AX*8), R12
+	ADDQ BX, R12
+	JMP  found14
+
+strided13:
+	MOVQ  Tile_ARow+0(DI), CX
+	IMULQ CX, AX
+	LEAQ  (BX)(AX*1), R8
+	LEAQ  (R8)(CX*1), R9
+	LEAQ  (R9)(CX*1), R10
+	LEAQ  (R10)(CX*1), R11
+	LEAQ  (R11)(CX*1), R12
+
+found14:
+	VXORPS Z0, Z0, Z0
+	VXORPS Z1, Z1, Z1
+	VXORPS Z2, Z2, Z2
+	VXORPS Z3, Z3, Z3
+	VXORPS Z4, Z4, Z4
+	VXORPS Z5, Z5, Z5
+	VXORPS Z6, Z6, Z6
+	VXORPS Z7, Z7, Z7
+	VXORPS Z8, Z8, Z8
+	VXORPS Z9, Z9, Z9
+	VXORPS Z10, Z10, Z10
+	VXORPS Z11, Z11, Z11
+	VXORPS Z12, Z12, Z12
+	VXORPS Z13, Z13, Z13
+	VXORPS Z14, Z14, Z14
+	VXORPS Z15, Z15, Z15
+	VXORPS Z16, Z16, Z16
+	VXORPS Z17, Z17, Z17
+	VXORPS Z18, Z18, Z18
+	VXORPS Z19, Z19, Z19
+	MOVQ   Tile_B+0(DI), BX
+	MOVQ   Tile_Taps+0(DI), DX
+	CMPQ   DX, 16(SP)
+	JEQ    summed15
+
+tap16:
+	MOVQ (DX), AX
+	MOVQ Tile_Depth+0(DI), CX
+
+step17:
+	VMOVUPD      (BX), Z24
+	VMOVUPD      64(BX), Z25
+	VMOVUPD      128(BX), Z26
+	VMOVUPD.Z    192(BX), K1, Z27
+	VBROADCASTSD (R8)(AX*1), Z28
+	VPMULLQ      Z24, Z28, Z28
+	VPADDQ       Z28, Z0, Z0
+	VBROADCASTSD (R8)(AX*1), Z28
+	VPMULLQ      Z25, Z28, Z28
+	VPADDQ       Z28, Z1, Z1
+	VBROADCASTSD (R8)(AX*1), Z28
+	VPMULLQ      Z26, Z28, Z28
+	VPADDQ       Z28, Z2, Z2
+	VBROADCASTSD (R8)(AX*1), Z28
+	VPMULLQ      Z27, Z28, Z28
+	VPADDQ       Z28, Z3, Z3
+	VBROADCASTSD (R9)(AX*1), Z28
+	VPMULLQ      Z24, Z28, Z28
+	VPADDQ       Z28, Z4, Z4
+	VBROADCASTSD (R9)(AX*1), Z28
+	VPMULLQ      Z25, Z28, Z28
+	VPADDQ       Z28, Z5, Z5
+	VBROADCASTSD (R9)(AX*1), Z28
+	VPMULLQ      Z26, Z28, Z28
+	VPADDQ       Z28, Z6, Z6
+	VBROADCASTSD (R9)(AX*1), Z28
+	VPMULLQ      Z27, Z28, Z28
+	VPADDQ       Z28, Z7, Z7
+	VBROADCASTSD (R10)(AX*1), Z28
+	VPMULLQ      Z24, Z28, Z28
+	VPADDQ       Z28, Z8, Z8
+	VBROADCASTSD (R10)(AX*1), Z28
+	VPMULLQ      Z25, Z28, Z28
+	VPADDQ       Z28, Z9, Z9
+	VBROADCASTSD (R10)(AX*1), Z28
+	VPMULLQ      Z26, Z28, Z28
+	VPADDQ       Z28, Z10, Z10
+	VBROADCASTSD (R10)(AX*1), Z28
+	VPMULLQ      Z27, Z28, Z28
+	VPADDQ       Z28, Z11, Z11
+	VBROADCASTSD (R11)(AX*1), Z28
+	VPMULLQ      Z24, Z28, Z28
+	VPADDQ       Z28, Z12, Z12
+	VBROADCASTSD (R11)(AX*1), Z28
+	VPMULLQ      Z25, Z28, Z28
+	VPADDQ       Z28, Z13, Z13
+	VBROADCASTSD (R11)(AX*1), Z28
+	VPMULLQ      Z26, Z28, Z28
+	VPADDQ       Z28, Z14, Z14
+	VBROADCASTSD (R11)(AX*1), Z28
+	VPMULLQ      Z27, Z28, Z28
+	VPADDQ       Z28, Z15, Z15
+	VBROADCASTSD (R12)(AX*1), Z28
+	VPMULLQ      Z24, Z28, Z28
+	VPADDQ       Z28, Z16, Z16
+	VBROADCASTSD (R12)(AX*1), Z28
+	VPMULLQ      Z25, Z28, Z28
+	VPADDQ       Z28, Z17, Z17
+	VBROADCASTSD (R12)(AX*1), Z28
+	VPMULLQ      Z26, Z28, Z28
+	VPADDQ       Z28, Z18, Z18
+	VBROADCASTSD (R12)(AX*1), Z28
+	VPMULLQ      Z27, Z28, Z28
+	VPADDQ       Z28, Z19, Z19
+	ADDQ         R14, AX
+	ADDQ         R15, BX
+	DECQ         CX
+	JNE          step17
+	ADDQ         $8, DX
+	CMPQ         DX, 16(SP)
+	JNE          tap16
+
+summed15:
+	MOVQ Tile_Steps+0(DI), DX
+
+next19:
+	CMPQ      DX, 24(SP)
+	JEQ       finished18
+	MOVQ      Step_Row+0(DX), BX
+	MOVQ      (SP), AX
+	IMULQ     BX, AX
+	ADDQ      Step_Data+0(DX), AX
+	MOVQ      Step_Op+0(DX), CX
+	ADDQ      $Step__size, DX
+	CMPQ      CX, $const_Add
+	JNE       skip20
+	MOVQ      Tile_Col+0(DI), CX
+	LEAQ      (AX)(CX*8), AX
+	VPADDQ    (AX), Z0, Z0
+	VPADDQ    64(AX), Z1, Z1
+	VPADDQ    128(AX), Z2, Z2
+	VMOVUPD.Z 192(AX), K1, Z28
+	VPADDQ    Z28, Z3, Z3
+	ADDQ      BX, AX
+	VPADDQ    (AX), Z4, Z4
+	VPADDQ    64(AX), Z5, Z5
+	VPADDQ    128(AX), Z6, Z6
+	VMOVUPD.Z 192(AX), K1, Z28
+	VPADDQ    Z28, Z7, Z7
+	ADDQ      BX, AX
+	VPADDQ    (AX), Z8, Z8
+	VPADDQ    64(AX), Z9, Z9
+	VPADDQ    128(AX), Z10, Z10
+	VMOVUPD.Z 192(AX), K1, Z28
+	VPADDQ    Z28, Z11, Z11
+	ADDQ      BX, AX
+	VPADDQ    (AX), Z12, Z12
+	VPADDQ    64(AX), Z13, Z13
+	VPADDQ    128(AX), Z14, Z14
+	VMOVUPD.Z 192(AX), K1, Z28
+	VPADDQ    Z28, Z15, Z15
+	ADDQ      BX, AX
+	VPADDQ    (AX), Z16, Z16
+	VPADDQ    64(AX), Z17, Z17
+	VPADDQ    128(AX), Z18, Z18
+	VMOVUPD.Z 192(AX), K1, Z28
+	VPADDQ    Z28, Z19, Z19
+	JMP       next19
+
+skip20:
+finished18:
+	MOVQ    Tile_CRow+0(DI), BX
+	MOVQ    (SP), AX
+	IMULQ   BX, AX
+	ADDQ    Tile_C+0(DI), AX
+	MOVQ    Tile_Col+0(DI), CX
+	LEAQ    (AX)(CX*8), AX
+	VMOVUPD Z0, (AX)
+	VMOVUPD Z1, 64(AX)
+	VMOVUPD Z2, 128(AX)
+	VMOVUPD Z3, K1, 192(AX)
+	ADDQ    BX, AX
+	VMOVUPD Z4, (AX)
+	VMOVUPD Z5, 64(AX)
+	VMOVUPD Z6, 128(AX)
+	VMOVUPD Z7, K1, 192(AX)
+	ADDQ    BX, AX
+	VMOVUPD Z8, (AX)
+	VMOVUPD Z9, 64(AX)
+	VMOVUPD Z10, 128(AX)
+	VMOVUPD Z11, K1, 192(AX)
+	ADDQ    BX, AX
+	VMOVUPD Z12, (AX)
+	VMOVUPD Z13, 64(AX)
+	VMOVUPD Z14, 128(AX)
+	VMOVUPD Z15, K1, 192(AX)
+	ADDQ    BX, AX
+	VMOVUPD Z16, (AX)
+	VMOVUPD Z17, 64(AX)
+	VMOVUPD Z18, 128(AX)
+	VMOVUPD Z19, K1, 192(AX)
+	ADDQ    $5, (SP)
+	JMP     rows2
+
+fewer12:
+	CMPQ CX, $4
+	JLT  fewer21
+
+	// 4 rows by 4 vectors
+	MOVQ (SP), AX
+	MOVQ Tile_A+0(DI), BX
+	CMPQ Tile_Offsets+8(DI), $0
+	JEQ  strided22
+	MOVQ Tile_Offsets+0(DI), CX
+	MOVQ (CX)(AX*8), R8
+	ADDQ BX, R8
+	MOVQ 8(CX)(AX*8), R9
+	ADDQ BX, R9
+	MOVQ 16(CX)(AX*8), R10
+	ADDQ BX, R10
+	MOVQ 24(CX)(AX*8), R11
+	ADDQ BX, R11
+	JMP  found23
+
+strided22:
+	MOVQ  Tile_ARow+0(DI), CX
+	IMULQ CX, AX
+	LEAQ  (BX)(AX*1), R8
+	LEAQ  (R8)(CX*1), R9
+	LEAQ  (R9)(CX*1), R10
+	LEAQ  (R10)(CX*1), R11
+
+found23:
+	VXORPS Z0, Z0, Z0
+	VXORPS Z1, Z1, Z1
+	VXORPS Z2, Z2, Z2
+	VXORPS Z3, Z3, Z3
+	VXORPS Z4, Z4, Z4
+	VXORPS Z5, Z5, Z5
+	VXORPS Z6, Z6, Z6
+	VXORPS Z7, Z7, Z7
+	VXORPS Z8, Z8, Z8
+	VXORPS Z9, Z9, Z9
+	VXORPS Z10, Z10, Z10
+	VXORPS Z11, Z11, Z11
+	VXORPS Z12, Z12, Z12
+	VXORPS Z13, Z13, Z13
+	VXORPS Z14, Z14, Z14
+	VXORPS Z15, Z15, Z15
+	MOVQ   Tile_B+0(DI), BX
+	MOVQ   Tile_Taps+0(DI), DX
+	CMPQ   DX, 16(SP)
+	JEQ    summed24
+
+tap25:
+	MOVQ (DX), AX
+	MOVQ Tile_Depth+0(DI), CX
+
+step26:
+	VMOVUPD      (BX), Z24
+	VMOVUPD      64(BX), Z25
+	VMOVUPD      128(BX), Z26
+	VMOVUPD.Z    192(BX), K1, Z27
+	VBROADCASTSD (R8)(AX*1), Z28
+	VPMULLQ      Z24, Z28, Z28
+	VPADDQ       Z28, Z0, Z0
+	VBROADCASTSD (R8)(AX*1), Z28
+	VPMULLQ      Z25, Z28, Z28
+	VPADDQ       Z28, Z1, Z1
+	VBROADCASTSD (R8)(AX*1), Z28
+	VPMULLQ      Z26, Z28, Z28
+	VPADDQ       Z28, Z2, Z2
+	VBROADCASTSD (R8)(AX*1), Z28
+	VPMULLQ      Z27, Z28, Z28
+	VPADDQ       Z28, Z3, Z3
+	VBROADCASTSD (R9)(AX*1), Z28
+	VPMULLQ      Z24, Z28, Z28
+	VPADDQ       Z28, Z4, Z4
+	VBROADCASTSD (R9)(AX*1), Z28
+	VPMULLQ      Z25, Z28, Z28
+	VPADDQ       Z28, Z5, Z5
+	VBROADCASTSD (R9)(AX*1), Z28
+	VPMULLQ      Z26, Z28, Z28
+	VPADDQ       Z28, Z6, Z6
+	VBROADCASTSD (R9)(AX*1), Z28
+	VPMULLQ      Z27, Z28, Z28
+	VPADDQ       Z28, Z7, Z7
+	VBROADCASTSD (R10)(AX*1), Z28
+	VPMULLQ      Z24, Z28, Z28
+	VPADDQ       Z28, Z8, Z8
+	VBROADCASTSD (R10)(AX*1), Z28
+	VPMULLQ      Z25, Z28, Z28
+	VPADDQ       Z28, Z9, Z9
+	VBROADCASTSD (R10)(AX*1), Z28
+	VPMULLQ      Z26, Z28, Z28
+	VPADDQ       Z28, Z10, Z10
+	VBROADCASTSD (R10)(AX*1), Z28
+	VPMULLQ      Z27, Z28, Z28
+	VPADDQ       Z28, Z11, Z11
+	VBROADCASTSD (R11)(AX*1), Z28
+	VPMULLQ      Z24, Z28, Z28
+	VPADDQ       Z28, Z12, Z12
+	VBROADCASTSD (R11)(AX*1), Z28
+	VPMULLQ      Z25, Z28, Z28
+	VPADDQ       Z28, Z13, Z13
+	VBROADCASTSD (R11)(AX*1), Z28
+	VPMULLQ      Z26, Z28, Z28
+	VPADDQ       Z28, Z14, Z14
+	VBROADCASTSD (R11)(AX*1), Z28
+	VPMULLQ      Z27, Z28, Z28
+	VPADDQ       Z28, Z15, Z15
+	ADDQ         R14, AX
+	ADDQ         R15, BX
+	DECQ         CX
+	JNE          step26
+	ADDQ         $8, DX
+	CMPQ         DX, 16(SP)
+	JNE          tap25
+
+summed24:
+	MOVQ Tile_Steps+0(DI), DX
+
+next28:
+	CMPQ      DX, 24(SP)
+	JEQ       finished27
+	MOVQ      Step_Row+0(DX), BX
+	MOVQ      (SP), AX
+	IMULQ     BX, AX
+	ADDQ      Step_Data+0(DX), AX
+	MOVQ      Step_Op+0(DX), CX
+	ADDQ      $Step__size, DX
+	CMPQ      CX, $const_Add
+	JNE       skip29
+	MOVQ      Tile_Col+0(DI), CX
+	LEAQ      (AX)(CX*8), AX
+	VPADDQ    (AX), Z0, Z0
+	VPADDQ    64(AX), Z1, Z1
+	VPADDQ    128(AX), Z2, Z2
+	VMOVUPD.Z 192(AX), K1, Z28
+	VPADDQ    Z28, Z3, Z3
+	ADDQ      BX, AX
+	VPADDQ    (AX), Z4, Z4
+	VPADDQ    64(AX), Z5, Z5
+	VPADDQ    128(AX), Z6, Z6
+	VMOVUPD.Z 192(AX), K1, Z28
+	VPADDQ    Z28, Z7, Z7
+	ADDQ      BX, AX
+	VPADDQ    (AX), Z8, Z8
+	VPADDQ    64(AX), Z9, Z9
+	VPADDQ    128(AX), Z10, Z10
+	VMOVUPD.Z 192(AX), K1, Z28
+	VPADDQ    Z28, Z11, Z11
+	ADDQ      BX, AX
+	VPADDQ    (AX), Z12, Z12
+	VPADDQ    64(AX), Z13, Z13
+	VPADDQ    128(AX), Z14, Z14
+	VMOVUPD.Z 192(AX), K1, Z28
+	VPADDQ    Z28, Z15, Z15
+	JMP       next28
+
+skip29:
+finished27:
+	MOVQ    Tile_CRow+0(DI), BX
+	MOVQ    (SP), AX
+	IMULQ   BX, AX
+	ADDQ    Tile_C+0(DI), AX
+	MOVQ    Tile_Col+0(DI), CX
+	LEAQ    (AX)(CX*8), AX
+	VMOVUPD Z0, (AX)
+	VMOVUPD Z1, 64(AX)
+	VMOVUPD Z2, 128(AX)
+	VMOVUPD Z3, K1, 192(AX)
+	ADDQ    BX, AX
+	VMOVUPD Z4, (AX)
+	VMOVUPD Z5, 64(AX)
+	VMOVUPD Z6, 128(AX)
+	VMOVUPD Z7, K1, 192(AX)
+	ADDQ    BX, AX
+	VMOVUPD Z8, (AX)
+	VMOVUPD Z9, 64(AX)
+	VMOVUPD Z10, 128(AX)
+	VMOVUPD Z11, K1, 192(AX)
+	ADDQ    BX, AX
+	VMOVUPD Z12, (AX)
+	VMOVUPD Z13, 64(AX)
+	VMOVUPD Z14, 128(AX)
+	VMOVUPD Z15, K1, 192(AX)
+	ADDQ    $4, (SP)
+	JMP     rows2
+
+fewer21:
+	CMPQ CX, $3
+	JLT  fewer30
+
+	// 3 rows by 4 vectors
+	MOVQ (SP), AX
+	MOVQ Tile_A+0(DI), BX
+	CMPQ Tile_Offsets+8(DI), $0
+	JEQ  strided31
+	MOVQ Tile_Offsets+0(DI), CX
+	MOVQ (CX)(AX*8), R8
+	ADDQ BX, R8
+	MOVQ 8(CX)(AX*8), R9
+	ADDQ BX, R9
+	MOVQ 16(CX)(AX*8), R10
+	ADDQ BX, R10
+	JMP  found32
+
+strided31:
+	MOVQ  Tile_ARow+0(DI), CX
+	IMULQ CX, AX
+	LEAQ  (BX)(AX*1), R8
+	LEAQ  (R8)(CX*1), R9
+	LEAQ  (R9)(CX*1), R10
+
+found32:
+	VXORPS Z0, Z0, Z0
+	VXORPS Z1, Z1, Z1
+	VXORPS Z2, Z2, Z2
+	VXORPS Z3, Z3, Z3
+	VXORPS Z4, Z4, Z4
+	VXORPS Z5, Z5, Z5
+	VXORPS Z6, Z6, Z6
+	VXORPS Z7, Z7, Z7
+	VXORPS Z8, Z8, Z8
+	VXORPS Z9, Z9, Z9
+	VXORPS Z10, Z10, Z10
+	VXORPS Z11, Z11, Z11
+	MOVQ   Tile_B+0(DI), BX
+	MOVQ   Tile_Taps+0(DI), DX
+	CMPQ   DX, 16(SP)
+	JEQ    summed33
+
+tap34:
+	MOVQ (DX), AX
+	MOVQ Tile_Depth+0(DI), CX
+
+step35:
+	VMOVUPD      (BX), Z24
+	VMOVUPD      64(BX), Z25
+	VMOVUPD      128(BX), Z26
+	VMOVUPD.Z    192(BX), K1, Z27
+	VBROADCASTSD (R8)(AX*1), Z28
+	VPMULLQ      Z24, Z28, Z28
+	VPADDQ       Z28, Z0, Z0
+	VBROADCASTSD (R8)(AX*1), Z28
+	VPMULLQ      Z25, Z28, Z28
+	VPADDQ       Z28, Z1, Z1
+	VBROADCASTSD (R8)(AX*1), Z28
+	VPMULLQ      Z26, Z28, Z28
+	VPADDQ       Z28, Z2, Z2
+	VBROADCASTSD (R8)(AX*1), Z28
+	VPMULLQ      Z27, Z28, Z28
+	VPADDQ       Z28, Z3, Z3
+	VBROADCASTSD (R9)(AX*1), Z28
+	VPMULLQ      Z24, Z28, Z28
+	VPADDQ       Z28, Z4, Z4
+	VBROADCASTSD (R9)(AX*1), Z28
+	VPMULLQ      Z25, Z28, Z28
+	VPADDQ       Z28, Z5, Z5
+	VBROADCASTSD (R9)(AX*1), Z28
+	VPMULLQ      Z26, Z28, Z28
+	VPADDQ       Z28, Z6, Z6
+	VBROADCASTSD (R9)(AX*1), Z28
+	VPMULLQ      Z27, Z28, Z28
+	VPADDQ       Z28, Z7, Z7
+	VBROADCASTSD (R10)(AX*1), Z28
+	VPMULLQ      Z24, Z28, Z28
+	VPADDQ       Z28, Z8, Z8
+	VBROADCASTSD (R10)(AX*1), Z28
+	VPMULLQ      Z25, Z28, Z28
+	VPADDQ       Z28, Z9, Z9
+	VBROADCASTSD (R10)(AX*1), Z28
+	VPMULLQ      Z26, Z28, Z28
+	VPADDQ       Z28, Z10, Z10
+	VBROADCASTSD (R10)(AX*1), Z28
+	VPMULLQ      Z27, Z28, Z28
+	VPADDQ       Z28, Z11, Z11
+	ADDQ         R14, AX
+	ADDQ         R15, BX
+	DECQ         CX
+	JNE          step35
+	ADDQ         $8, DX
+	CMPQ         DX, 16(SP)
+	JNE          tap34
+
+summed33:
+	MOVQ Tile_Steps+0(DI), DX
+
+next37:
+	CMPQ      DX, 24(SP)
+	JEQ       finished36
+	MOVQ      Step_Row+0(DX), BX
+	MOVQ      (SP), AX
+	IMULQ     BX, AX
+	ADDQ      Step_Data+0(DX), AX
+	MOVQ      Step_Op+0(DX), CX
+	ADDQ      $Step__size, DX
+	CMPQ      CX, $const_Add
+	JNE       skip38
+	MOVQ      Tile_Col+0(DI), CX
+	LEAQ      (AX)(CX*8), AX
+	VPADDQ    (AX), Z0, Z0
+	VPADDQ    64(AX), Z1, Z1
+	VPADDQ    128(AX), Z2, Z2
+	VMOVUPD.Z 192(AX), K1, Z28
+	VPADDQ    Z28, Z3, Z3
+	ADDQ      BX, AX
+	VPADDQ    (AX), Z4, Z4
+	VPADDQ    64(AX), Z5, Z5
+	VPADDQ    128(AX), Z6, Z6
+	VMOVUPD.Z 192(AX), K1, Z28
+	VPADDQ    Z28, Z7, Z7
+	ADDQ      BX, AX
+	VPADDQ    (AX), Z8, Z8
+	VPADDQ    64(AX), Z9, Z9
+	VPADDQ    128(AX), Z10, Z10
+	VMOVUPD.Z 192(AX), K1, Z28
+	VPADDQ    Z28, Z11, Z11
+	JMP       next37
+
+skip38:
+finished36:
+	MOVQ    Tile_CRow+0(DI), BX
+	MOVQ    (SP), AX
+	IMULQ   BX, AX
+	ADDQ    Tile_C+0(DI), AX
+	MOVQ    Tile_Col+0(DI), CX
+	LEAQ    (AX)(CX*8), AX
+	VMOVUPD Z0, (AX)
+	VMOVUPD Z1, 64(AX)
+	VMOVUPD Z2, 128(AX)
+	VMOVUPD Z3, K1, 192(AX)
+	ADDQ    BX, AX
+	VMOVUPD Z4, (AX)
+	VMOVUPD Z5, 64(AX)
+	VMOVUPD Z6, 128(AX)
+	VMOVUPD Z7, K1, 192(AX)
+	ADDQ    BX, AX
+	VMOVUPD Z8, (AX)
+	VMOVUPD Z9, 64(AX)
+	VMOVUPD Z10, 128(AX)
+	VMOVUPD Z11, K1, 192(AX)
+	ADDQ    $3, (SP)
+	JMP     rows2
+
+fewer30:
+	CMPQ CX, $2
+	JLT  fewer39
+
+	// 2 rows by 4 vectors
+	MOVQ (SP), AX
+	MOVQ Tile_A+0(DI), BX
+	CMPQ Tile_Offsets+8(DI), $0
+	JEQ  strided40
+	MOVQ Tile_Offsets+0(DI), CX
+	MOVQ (CX)(AX*8), R8
+	ADDQ BX, R8
+	MOVQ 8(CX)(AX*8), R9
+	ADDQ BX, R9
+	JMP  found41
+
+strided40:
+	MOVQ  Tile_ARow+0(DI), CX
+	IMULQ CX, AX
+	LEAQ  (BX)(AX*1), R8
+	LEAQ  (R8)(CX*1), R9
+
+found41:
+	VXORPS Z0, Z0, Z0
+	VXORPS Z1, Z1, Z1
+	VXORPS Z2, Z2, Z2
+	VXORPS Z3, Z3, Z3
+	VXORPS Z4, Z4, Z4
+	VXORPS Z5, Z5, Z5
+	VXORPS Z6, Z6, Z6
+	VXORPS Z7, Z7, Z7
+	MOVQ   Tile_B+0(DI), BX
+	MOVQ   Tile_Taps+0(DI), DX
+	CMPQ   DX, 16(SP)
+	JEQ    summed42
+
+tap43:
+	MOVQ (DX), AX
+	MOVQ Tile_Depth+0(DI), CX
+
+step44:
+	VMOVUPD      (BX), Z24
+	VMOVUPD      64(BX), Z25
+	VMOVUPD      128(BX), Z26
+	VMOVUPD.Z    192(BX), K1, Z27
+	VBROADCASTSD (R8)(AX*1), Z28
+	VPMULLQ      Z24, Z28, Z28
+	VPADDQ       Z28, Z0, Z0
+	VBROADCASTSD (R8)(AX*1), Z28
+	VPMULLQ      Z25, Z28, Z28
+	VPADDQ       Z28, Z1, Z1
+	VBROADCASTSD (R8)(AX*1), Z28
+	VPMULLQ      Z26, Z28, Z28
+	VPADDQ       Z28, Z2, Z2
+	VBROADCASTSD (R8)(AX*1), Z28
+	VPMULLQ      Z27, Z28, Z28
+	VPADDQ       Z28, Z3, Z3
+	VBROADCASTSD (R9)(AX*1), Z28
+	VPMULLQ      Z24, Z28, Z28
+	VPADDQ       Z28, Z4, Z4
+	VBROADCASTSD (R9)(AX*1), Z28
+	VPMULLQ      Z25, Z28, Z28
+	VPADDQ       Z28, Z5, Z5
+	VBROADCASTSD (R9)(AX*1), Z28
+	VPMULLQ      Z26, Z28, Z28
+	VPADDQ       Z28, Z6, Z6
+	VBROADCASTSD (R9)(AX*1), Z28
+	VPMULLQ      Z27, Z28, Z28
+	VPADDQ       Z28, Z7, Z7
+	ADDQ         R14, AX
+	ADDQ         R15, BX
+	DECQ         CX
+	JNE          step44
+	ADDQ         $8, DX
+	CMPQ         DX, 16(SP)
+	JNE          tap43
+
+summed42:
+	MOVQ Tile_Steps+0(DI), DX
+
+next46:
+	CMPQ      DX, 24(SP)
+	JEQ       finished45
+	MOVQ      Step_Row+0(DX), BX
+	MOVQ      (SP), AX
+	IMULQ     BX, AX
+	ADDQ      Step_Data+0(DX), AX
+	MOVQ      Step_Op+0(DX), CX
+	ADDQ      $Step__size, DX
+	CMPQ      CX, $const_Add
+	JNE       skip47
+	MOVQ      Tile_Col+0(DI), CX
+	LEAQ      (AX)(CX*8), AX
+	VPADDQ    (AX), Z0, Z0
+	VPADDQ    64(AX), Z1, Z1
+	VPADDQ    128(AX), Z2, Z2
+	VMOVUPD.Z 192(AX), K1, Z28
+	VPADDQ    Z28, Z3, Z3
+	ADDQ      BX, AX
+	VPADDQ    (AX), Z4, Z4
+	VPADDQ    64(AX), Z5, Z5
+	VPADDQ    128(AX), Z6, Z6
+	VMOVUPD.Z 192(AX), K1, Z28
+	VPADDQ    Z28, Z7, Z7
+	JMP       next46
+
+skip47:
+finished45:
+	MOVQ    Tile_CRow+0(DI), BX
+	MOVQ    (SP), AX
+	IMULQ   BX, AX
+	ADDQ    Tile_C+0(DI), AX
+	MOVQ    Tile_Col+0(DI), CX
+	LEAQ    (AX)(CX*8), AX
+	VMOVUPD Z0, (AX)
+	VMOVUPD Z1, 64(AX)
+	VMOVUPD Z2, 128(AX)
+	VMOVUPD Z3, K1, 192(AX)
+	ADDQ    BX, AX
+	VMOVUPD Z4, (AX)
+	VMOVUPD Z5, 64(AX)
+	VMOVUPD Z6, 128(AX)
+	VMOVUPD Z7, K1, 192(AX)
+	ADDQ    $2, (SP)
+	JMP     rows2
+
+fewer39:
+	CMPQ CX, $1
+	JLT  fewer48
+
+	// 1 rows by 4 vectors
+	MOVQ (SP), AX
+	MOVQ Tile_A+0(DI), BX
+	CMPQ Tile_Offsets+8(DI), $0
+	JEQ  strided49
+	MOVQ Tile_Offsets+0(DI), CX
+	MOVQ (CX)(AX*8), R8
+	ADDQ BX, R8
+	JMP  found50
+
+strided49:
+	MOVQ  Tile_ARow+0(DI), CX
+	IMULQ CX, AX
+	LEAQ  (BX)(AX*1), R8
+
+found50:
+	VXORPS Z0, Z0, Z0
+	VXORPS Z1, Z1, Z1
+	VXORPS Z2, Z2, Z2
+	VXORPS Z3, Z3, Z3
+	MOVQ   Tile_B+0(DI), BX
+	MOVQ   Tile_Taps+0(DI), DX
+	CMPQ   DX, 16(SP)
+	JEQ    summed51
+
+tap52:
+	MOVQ (DX), AX
+	MOVQ Tile_Depth+0(DI), CX
+
+step53:
+	VMOVUPD      (BX), Z24
+	VMOVUPD      64(BX), Z25
+	VMOVUPD      128(BX), Z26
+	VMOVUPD.Z    192(BX), K1, Z27
+	VBROADCASTSD (R8)(AX*1), Z28
+	VPMULLQ      Z24, Z28, Z28
+	VPADDQ       Z28, Z0, Z0
+	VBROADCASTSD (R8)(AX*1), Z28
+	VPMULLQ      Z25, Z28, Z28
+	VPADDQ       Z28, Z1, Z1
+	VBROADCASTSD (R8)(AX*1), Z28
+	VPMULLQ      Z26, Z28, Z28
+	VPADDQ       Z28, Z2, Z2
+	VBROADCASTSD (R8)(AX*1), Z28
+	VPMULLQ      Z27, Z28, Z28
+	VPADDQ       Z28, Z3, Z3
+	ADDQ         R14, AX
+	ADDQ         R15, BX
+	DECQ         CX
+	JNE          step53
+	ADDQ         $8, DX
+	CMPQ         DX, 16(SP)
+	JNE          tap52
+
+summed51:
+	MOVQ Tile_Steps+0(DI), DX
+
+next55:
+	CMPQ      DX, 24(SP)
+	JEQ       finished54
+	MOVQ      Step_Row+0(DX), BX
+	MOVQ      (SP), AX
+	IMULQ     BX, AX
+	ADDQ      Step_Data+0(DX), AX
+	MOVQ      Step_Op+0(DX), CX
+	ADDQ      $Step__size, DX
+	CMPQ      CX, $const_Add
+	JNE       skip56
+	MOVQ      Tile_Col+0(DI), CX
+	LEAQ      (AX)(CX*8), AX
+	VPADDQ    (AX), Z0, Z0
+	VPADDQ    64(AX), Z1, Z1
+	VPADDQ    128(AX), Z2, Z2
+	VMOVUPD.Z 192(AX), K1, Z28
+	VPADDQ    Z28, Z3, Z3
+	JMP       next55
+
+skip56:
+finished54:
+	MOVQ    Tile_CRow+0(DI), BX
+	MOVQ    (SP), AX
+	IMULQ   BX, AX
+	ADDQ    Tile_C+0(DI), AX
+	MOVQ    Tile_Col+0(DI), CX
+	LEAQ    (AX)(CX*8), AX
+	VMOVUPD Z0, (AX)
+	VMOVUPD Z1, 64(AX)
+	VMOVUPD Z2, 128(AX)
+	VMOVUPD Z3, K1, 192(AX)
+	ADDQ    $1, (SP)
+	JMP     rows2
+
+fewer48:
+	VZEROUPPER
+	RET
+
+skip1:
+	CMPQ CX, $2
+	JNE  skip57
+
+rows58:
+	MOVQ 8(SP), CX
+	SUBQ (SP), CX
+	CMPQ CX, $6
+	JLT  fewer59
+	CMPQ CX, $7
+	JEQ  fewer59
+
+	// 6 rows by 3 vectors
+	MOVQ (SP), AX
+	MOVQ Tile_A+0(DI), BX
+	CMPQ Tile_Offsets+8(DI), $0
+	JEQ  strided60
+	MOVQ Tile_Offsets+0(DI), CX
+	MOVQ (CX)(AX*8), R8
+	ADDQ BX, R8
+	MOVQ 8(CX)(AX*8), R9
+	ADDQ BX, R9
+	MOVQ 16(CX)(AX*8), R10
+	ADDQ BX, R10
+	MOVQ 24(CX)(AX*8), R11
+	ADDQ BX, R11
+	MOVQ 32(CX)(AX*8), R12
+	ADDQ BX, R12
+	MOVQ 40(CX)(AX*8), R13
+	ADDQ BX, R13
+	JMP  found61
+
+strided60:
+	MOVQ  Tile_ARow+0(DI), CX
+	IMULQ CX, AX
+	LEAQ  (BX)(AX*1), R8
+	LEAQ  (R8)(CX*1), R9
+	LEAQ  (R9)(CX*1), R10
+	LEAQ  (R10)(CX*1), R11
+	LEAQ  (R11)(CX*1), R12
+	LEAQ  (R12)(CX*1), R13
+
+found61:
+	VXORPS Z0, Z0, Z0
+	VXORPS Z1, Z1, Z1
+	VXORPS Z2, Z2, Z2
+	VXORPS Z3, Z3, Z3
+	VXORPS Z4, Z4, Z4
+	VXORPS Z5, Z5, Z5
+	VXORPS Z6, Z6, Z6
+	VXORPS Z7, Z7, Z7
+	VXORPS Z8, Z8, Z8
+	VXORPS Z9, Z9, Z9
+	VXORPS Z10, Z10, Z10
+	VXORPS Z11, Z11, Z11
+	VXORPS Z12, Z12, Z12
+	VXORPS Z13, Z13, Z13
+	VXORPS Z14, Z14, Z14
+	VXORPS Z15, Z15, Z15
+	VXORPS Z16, Z16, Z16
+	VXORPS Z17, Z17, Z17
+	MOVQ   Tile_B+0(DI), BX
+	MOVQ   Tile_Taps+0(DI), DX
+	CMPQ   DX, 16(SP)
+	JEQ    summed62
+
+tap63:
+	MOVQ (DX), AX
+	MOVQ Tile_Depth+0(DI), CX
+
+step64:
+	VMOVUPD      (BX), Z24
+	VMOVUPD      64(BX), Z25
+	VMOVUPD.Z    128(BX), K1, Z26
+	VBROADCASTSD (R8)(AX*1), Z28
+	VPMULLQ      Z24, Z28, Z28
+	VPADDQ       Z28, Z0, Z0
+	VBROADCASTSD (R8)(AX*1), Z28
+	VPMULLQ      Z25, Z28, Z28
+	VPADDQ       Z28, Z1, Z1
+	VBROADCASTSD (R8)(AX*1), Z28
+	VPMULLQ      Z26, Z28, Z28
+	VPADDQ       Z28, Z2, Z2
+	VBROADCASTSD (R9)(AX*1), Z28
+	VPMULLQ      Z24, Z28, Z28
+	VPADDQ       Z28, Z3, Z3
+	VBROADCASTSD (R9)(AX*1), Z28
+	VPMULLQ      Z25, Z28, Z28
+	VPADDQ       Z28, Z4, Z4
+	VBROADCASTSD (R9)(AX*1), Z28
+	VPMULLQ      Z26, Z28, Z28
+	VPADDQ       Z28, Z5, Z5
+	VBROADCASTSD (R10)(AX*1), Z28
+	VPMULLQ      Z24, Z28, Z28
+	VPADDQ       Z28, Z6, Z6
+	VBROADCASTSD (R10)(AX*1), Z28
+	VPMULLQ      Z25, Z28, Z28
+	VPADDQ       Z28, Z7, Z7
+	VBROADCASTSD (R10)(AX*1), Z28
+	VPMULLQ      Z26, Z28, Z28
+	VPADDQ       Z28, Z8, Z8
+	VBROADCASTSD (R11)(AX*1), Z28
+	VPMULLQ      Z24, Z28, Z28
+	VPADDQ       Z28, Z9, Z9
+	VBROADCASTSD (R11)(AX*1), Z28
+	VPMULLQ      Z25, Z28, Z28
+	VPADDQ       Z28, Z10, Z10
+	VBROADCASTSD (R11)(AX*1), Z28
+	VPMULLQ      Z26, Z28, Z28
+	VPADDQ       Z28, Z11, Z11
+	VBROADCASTSD (R12)(AX*1), Z28
+	VPMULLQ      Z24, Z28, Z28
+	VPADDQ       Z28, Z12, Z12
+	VBROADCASTSD (R12)(AX*1), Z28
+	VPMULLQ      Z25, Z28, Z28
+	VPADDQ       Z28, Z13, Z13
+	VBROADCASTSD (R12)(AX*1), Z28
+	VPMULLQ      Z26, Z28, Z28
+	VPADDQ       Z28, Z14, Z14
+	VBROADCASTSD (R13)(AX*1), Z28
+	VPMULLQ      Z24, Z28, Z28
+	VPADDQ       Z28, Z15, Z15
+	VBROADCASTSD (R13)(AX*1), Z28
+	VPMULLQ      Z25, Z28, Z28
+	VPADDQ       Z28, Z16, Z16
+	VBROADCASTSD (R13)(AX*1), Z28
+	VPMULLQ      Z26, Z28, Z28
+	VPADDQ       Z28, Z17, Z17
+	ADDQ         R14, AX
+	ADDQ         R15, BX
+	DECQ         CX
+	JNE          step64
+	ADDQ         $8, DX
+	CMPQ         DX, 16(SP)
+	JNE          tap63
+
+summed62:
+	MOVQ Tile_Steps+0(DI), DX
+
+next66:
+	CMPQ      DX, 24(SP)
+	JEQ       finished65
+	MOVQ      Step_Row+0(DX), BX
+	MOVQ      (SP), AX
+	IMULQ     BX, AX
+	ADDQ      Step_Data+0(DX), AX
+	MOVQ      Step_Op+0(DX), CX
+	ADDQ      $Step__size, DX
+	CMPQ      CX, $const_Add
+	JNE       skip67
+	MOVQ      Tile_Col+0(DI), CX
+	LEAQ      (AX)(CX*8), AX
+	VPADDQ    (AX), Z0, Z0
+	VPADDQ    64(AX), Z1, Z1
+	VMOVUPD.Z 128(AX), K1, Z28
+	VPADDQ    Z28, Z2, Z2
+	ADDQ      BX, AX
+	VPADDQ    (AX), Z3, Z3
+	VPADDQ    64(AX), Z4, Z4
+	VMOVUPD.Z 128(AX), K1, Z28
+	VPADDQ    Z28, Z5, Z5
+	ADDQ      BX, AX
+	VPADDQ    (AX), Z6, Z6
+	VPADDQ    64(AX), Z7, Z7
+	VMOVUPD.Z 128(AX), K1, Z28
+	VPADDQ    Z28, Z8, Z8
+	ADDQ      BX, AX
+	VPADDQ    (AX), Z9, Z9
+	VPADDQ    64(AX), Z10, Z10
+	VMOVUPD.Z 128(AX), K1, Z28
+	VPADDQ    Z28, Z11, Z11
+	ADDQ      BX, AX
+	VPADDQ    (AX), Z12, Z12
+	VPADDQ    64(AX), Z13, Z13
+	VMOVUPD.Z 128(AX), K1, Z28
+	VPADDQ    Z28, Z14, Z14
+	ADDQ      BX, AX
+	VPADDQ    (AX), Z15, Z15
+	VPADDQ    64(AX), Z16, Z16
+	VMOVUPD.Z 128(AX), K1, Z28
+	VPADDQ    Z28, Z17, Z17
+	JMP       next66
+
+skip67:
+finished65:
+	MOVQ    Tile_CRow+0(DI), BX
+	MOVQ    (SP), AX
+	IMULQ   BX, AX
+	ADDQ    Tile_C+0(DI), AX
+	MOVQ    Tile_Col+0(DI), CX
+	LEAQ    (AX)(CX*8), AX
+	VMOVUPD Z0, (AX)
+	VMOVUPD Z1, 64(AX)
+	VMOVUPD Z2, K1, 128(AX)
+	ADDQ    BX, AX
+	VMOVUPD Z3, (AX)
+	VMOVUPD Z4, 64(AX)
+	VMOVUPD Z5, K1, 128(AX)
+	ADDQ    BX, AX
+	VMOVUPD Z6, (AX)
+	VMOVUPD Z7, 64(AX)
+	VMOVUPD Z8, K1, 128(AX)
+	ADDQ    BX, AX
+	VMOVUPD Z9, (AX)
+	VMOVUPD Z10, 64(AX)
+	VMOVUPD Z11, K1, 128(AX)
+	ADDQ    BX, AX
+	VMOVUPD Z12, (AX)
+	VMOVUPD Z13, 64(AX)
+	VMOVUPD Z14, K1, 128(AX)
+	ADDQ    BX, AX
+	VMOVUPD Z15, (AX)
+	VMOVUPD Z16, 64(AX)
+	VMOVUPD Z17, K1, 128(AX)
+	ADDQ    $6, (SP)
+	JMP     rows58
+
+fewer59:
+	CMPQ CX, $5
+	JLT  fewer68
+
+	// 5 rows by 3 vectors
+	MOVQ (SP), AX
+	MOVQ Tile_A+0(DI), BX
+	CMPQ Tile_Offsets+8(DI), $0
+	JEQ  strided69
+	MOVQ Tile_Offsets+0(DI), CX
+	MOVQ (CX)(AX*8), R8
+	ADDQ BX, R8
+	MOVQ 8(CX)(AX*8), R9
+	ADDQ BX, R9
+	MOVQ 16(CX)(AX*8), R10
+	ADDQ BX, R10
+	MOVQ 24(CX)(AX*8), R11
+	ADDQ BX, R11
+	MOVQ 32(CX)(AX*8), R12
+	ADDQ BX, R12
+	JMP  found70
+
+strided69:
+	MOVQ  Tile_ARow+0(DI), CX
+	IMULQ CX, AX
+	LEAQ  (BX)(AX*1), R8
+	LEAQ  (R8)(CX*1), R9
+	LEAQ  (R9)(CX*1), R10
+	LEAQ  (R10)(CX*1), R11
+	LEAQ  (R11)(CX*1), R12
+
+found70:
+	VXORPS Z0, Z0, Z0
+	VXORPS Z1, Z1, Z1
+	VXORPS Z2, Z2, Z2
+	VXORPS Z3, Z3, Z3
+	VXORPS Z4, Z4, Z4
+	VXORPS Z5, Z5, Z5
+	VXORPS Z6, Z6, Z6
+	VXORPS Z7, Z7, Z7
+	VXORPS Z8, Z8, Z8
+	VXORPS Z9, Z9, Z9
+	VXORPS Z10, Z10, Z10
+	VXORPS Z11, Z11, Z11
+	VXORPS Z12, Z12, Z12
+	VXORPS Z13, Z13, Z13
+	VXORPS Z14, Z14, Z14
+	MOVQ   Tile_B+0(DI), BX
+	MOVQ   Tile_Taps+0(DI), DX
+	CMPQ   DX, 16(SP)
+	JEQ    summed71
+
+tap72:
+	MOVQ (DX), AX
+	MOVQ Tile_Depth+0(DI), CX
+
+step73:
+	VMOVUPD      (BX), Z24
+	VMOVUPD      64(BX), Z25
+	VMOVUPD.Z    128(BX), K1, Z26
+	VBROADCASTSD (R8)(AX*1), Z28
+	VPMULLQ      Z24, Z28, Z28
+	VPADDQ       Z28, Z0, Z0
+	VBROADCASTSD (R8)(AX*1), Z28
+	VPMULLQ      Z25, Z28, Z28
+	VPADDQ       Z28, Z1, Z1
+	VBROADCASTSD (R8)(AX*1), Z28
+	VPMULLQ      Z26, Z28, Z28
+	VPADDQ       Z28, Z2, Z2
+	VBROADCASTSD (R9)(AX*1), Z28
+	VPMULLQ      Z24, Z28, Z28
+	VPADDQ       Z28, Z3, Z3
+	VBROADCASTSD (R9)(AX*1), Z28
+	VPMULLQ      Z25, Z28, Z28
+	VPADDQ       Z28, Z4, Z4
+	VBROADCASTSD (R9)(AX*1), Z28
+	VPMULLQ      Z26, Z28, Z28
+	VPADDQ       Z28, Z5, Z5
+	VBROADCASTSD (R10)(AX*1), Z28
+	VPMULLQ      Z24, Z28, Z28
+	VPADDQ       Z28, Z6, Z6
+	VBROADCASTSD (R10)(AX*1), Z28
+	VPMULLQ      Z25, Z28, Z28
+	VPADDQ       Z28, Z7, Z7
+	VBROADCASTSD (R10)(AX*1), Z28
+	VPMULLQ      Z26, Z28, Z28
+	VPADDQ       Z28, Z8, Z8
+	VBROADCASTSD (R11)(AX*1), Z28
+	VPMULLQ      Z24, Z28, Z28
+	VPADDQ       Z28, Z9, Z9
+	VBROADCASTSD (R11)(AX*1), Z28
+	VPMULLQ      Z25, Z28, Z28
+	VPADDQ       Z28, Z10, Z10
+	VBROADCASTSD (R11)(AX*1), Z28
+	VPMULLQ      Z26, Z28, Z28
+	VPADDQ       Z28, Z11, Z11
+	VBROADCASTSD (R12)(AX*1), Z28
+	VPMULLQ      Z24, Z28, Z28
+	VPADDQ       Z28, Z12, Z12
+	VBROADCASTSD (R12)(AX*1), Z28
+	VPMULLQ      Z25, Z28, Z28
+	VPADDQ       Z28, Z13, Z13
+	VBROADCASTSD (R12)(AX*1), Z28
+	VPMULLQ      Z26, Z28, Z28
+	VPADDQ       Z28, Z14, Z14
+	ADDQ         R14, AX
+	ADDQ         R15, BX
+	DECQ         CX
+	JNE          step73
+	ADDQ         $8, DX
+	CMPQ         DX, 16(SP)
+	JNE          tap72
+
+summed71:
+	MOVQ Tile_Steps+0(DI), DX
+
+next75:
+	CMPQ      DX, 24(SP)
+	JEQ       finished74
+	MOVQ      Step_Row+0(DX), BX
+	MOVQ      (SP), AX
+	IMULQ     BX, AX
+	ADDQ      Step_Data+0(DX), AX
+	MOVQ      Step_Op+0(DX), CX
+	ADDQ      $Step__size, DX
+	CMPQ      CX, $const_Add
+	JNE       skip76
+	MOVQ      Tile_Col+0(DI), CX
+	LEAQ      (AX)(CX*8), AX
+	VPADDQ    (AX), Z0, Z0
+	VPADDQ    64(AX), Z1, Z1
+	VMOVUPD.Z 128(AX), K1, Z28
+	VPADDQ    Z28, Z2, Z2
+	ADDQ      BX, AX
+	VPADDQ    (AX), Z3, Z3
+	VPADDQ    64(AX), Z4, Z4
+	VMOVUPD.Z 128(AX), K1, Z28
+	VPADDQ    Z28, Z5, Z5
+	ADDQ      BX, AX
+	VPADDQ    (AX), Z6, Z6
+	VPADDQ    64(AX), Z7, Z7
+	VMOVUPD.Z 128(AX), K1, Z28
+	VPADDQ    Z28, Z8, Z8
+	ADDQ      BX, AX
+	VPADDQ    (AX), Z9, Z9
+	VPADDQ    64(AX), Z10, Z10
+	VMOVUPD.Z 128(AX), K1, Z28
+	VPADDQ    Z28, Z11, Z11
+	ADDQ      BX, AX
+	VPADDQ    (AX), Z12, Z12
+	VPADDQ    64(AX), Z13, Z13
+	VMOVUPD.Z 128(AX), K1, Z28
+	VPADDQ    Z28, Z14, Z14
+	JMP       next75
+
+skip76:
+finished74:
+	MOVQ    Tile_CRow+0(DI), BX
+	MOVQ    (SP), AX
+	IMULQ   BX, AX
+	ADDQ    Tile_C+0(DI), AX
+	MOVQ    Tile_Col+0(DI), CX
+	LEAQ    (AX)(CX*8), AX
+	VMOVUPD Z0, (AX)
+	VMOVUPD Z1, 64(AX)
+	VMOVUPD Z2, K1, 128(AX)
+	ADDQ    BX, AX
+	VMOVUPD Z3, (AX)
+	VMOVUPD Z4, 64(AX)
+	VMOVUPD Z5, K1, 128(AX)
+	ADDQ    BX, AX
+	VMOVUPD Z6, (AX)
+	VMOVUPD Z7, 64(AX)
+	VMOVUPD Z8, K1, 128(AX)
+	ADDQ    BX, AX
+	VMOVUPD Z9, (AX)
+	VMOVUPD Z10, 64(AX)
+	VMOVUPD Z11, K1, 128(AX)
+	ADDQ    BX, AX
+	VMOVUPD Z12, (AX)
+	VMOVUPD Z13, 64(AX)
+	VMOVUPD Z14, K1, 128(AX)
+	ADDQ    $5, (SP)
+	JMP     rows58
+
+fewer68:
+	CMPQ CX, $4
+	JLT  fewer77
+
+	// 4 rows by 3 vectors
+	MOVQ (SP), AX
+	MOVQ Tile_A+0(DI), BX
+	CMPQ Tile_Offsets+8(DI), $0
+	JEQ  strided78
+	MOVQ Tile_Offsets+0(DI), CX
+	MOVQ (CX)(AX*8), R8
+	ADDQ BX, R8
+	MOVQ 8(CX)(AX*8), R9
+	ADDQ BX, R9
+	MOVQ 16(CX)(AX*8), R10
+	ADDQ BX, R10
+	MOVQ 24(CX)(AX*8), R11
+	ADDQ BX, R11
+	JMP  found79
+
+strided78:
+	MOVQ  Tile_ARow+0(DI), CX
+	IMULQ CX, AX
+	LEAQ  (BX)(AX*1), R8
+	LEAQ  (R8)(CX*1), R9
+	LEAQ  (R9)(CX*1), R10
+	LEAQ  (R10)(CX*1), R11
+
+found79:
+	VXORPS Z0, Z0, Z0
+	VXORPS Z1, Z1, Z1
+	VXORPS Z2, Z2, Z2
+	VXORPS Z3, Z3, Z3
+	VXORPS Z4, Z4, Z4
+	VXORPS Z5, Z5, Z5
+	VXORPS Z6, Z6, Z6
+	VXORPS Z7, Z7, Z7
+	VXORPS Z8, Z8, Z8
+	VXORPS Z9, Z9, Z9
+	VXORPS Z10, Z10, Z10
+	VXORPS Z11, Z11, Z11
+	MOVQ   Tile_B+0(DI), BX
+	MOVQ   Tile_Taps+0(DI), DX
+	CMPQ   DX, 16(SP)
+	JEQ    summed80
+
+tap81:
+	MOVQ (DX), AX
+	MOVQ Tile_Depth+0(DI), CX
+
+step82:
+	VMOVUPD      (BX), Z24
+	VMOVUPD      64(BX), Z25
+	VMOVUPD.Z    128(BX), K1, Z26
+	VBROADCASTSD (R8)(AX*1), Z28
+	VPMULLQ      Z24, Z28, Z28
+	VPADDQ       Z28, Z0, Z0
+	VBROADCASTSD (R8)(AX*1), Z28
+	VPMULLQ      Z25, Z28, Z28
+	VPADDQ       Z28, Z1, Z1
+	VBROADCASTSD (R8)(AX*1), Z28
+	VPMULLQ      Z26, Z28, Z28
+	VPADDQ       Z28, Z2, Z2
+	VBROADCASTSD (R9)(AX*1), Z28
+	VPMULLQ      Z24, Z28, Z28
+	VPADDQ       Z28, Z3, Z3
+	VBROADCASTSD (R9)(AX*1), Z28
+	VPMULLQ      Z25, Z28, Z28
+	VPADDQ       Z28, Z4, Z4
+	VBROADCASTSD (R9)(AX*1), Z28
+	VPMULLQ      Z26, Z28, Z28
+	VPADDQ       Z28, Z5, Z5
+	VBROADCASTSD (R10)(AX*1), Z28
+	VPMULLQ      Z24, Z28, Z28
+	VPADDQ       Z28, Z6, Z6
+	VBROADCASTSD (R10)(AX*1), Z28
+	VPMULLQ      Z25, Z28, Z28
+	VPADDQ       Z28, Z7, Z7
+	VBROADCASTSD (R10)(AX*1), Z28
+	VPMULLQ      Z26, Z28, Z28
+	VPADDQ       Z28, Z8, Z8
+	VBROADCASTSD (R11)(AX*1), Z28
+	VPMULLQ      Z24, Z28, Z28
+	VPADDQ       Z28, Z9, Z9
+	VBROADCASTSD (R11)(AX*1), Z28
+	VPMULLQ      Z25, Z28, Z28
+	VPADDQ       Z28, Z10, Z10
+	VBROADCASTSD (R11)(AX*1), Z28
+	VPMULLQ      Z26, Z28, Z28
+	VPADDQ       Z28, Z11, Z11
+	ADDQ         R14, AX
+	ADDQ         R15, BX
+	DECQ         CX
+	JNE          step82
+	ADDQ         $8, DX
+	CMPQ         DX, 16(SP)
+	JNE          tap81
+
+summed80:
+	MOVQ Tile_Steps+0(DI), DX
+
+next84:
+	CMPQ      DX, 24(SP)
+	JEQ       finished83
+	MOVQ      Step_Row+0(DX), BX
+	MOVQ      (SP), AX
+	IMULQ     BX, AX
+	ADDQ      Step_Data+0(DX), AX
+	MOVQ      Step_Op+0(DX), CX
+	ADDQ      $Step__size, DX
+	CMPQ      CX, $const_Add
+	JNE       skip85
+	MOVQ      Tile_Col+0(DI), CX
+	LEAQ      (AX)(CX*8), AX
+	VPADDQ    (AX), Z0, Z0
+	VPADDQ    64(AX), Z1, Z1
+	VMOVUPD.Z 128(AX), K1, Z28
+	VPADDQ    Z28, Z2, Z2
+	ADDQ      BX, AX
+	VPADDQ    (AX), Z3, Z3
+	VPADDQ    64(AX), Z4, Z4
+	VMOVUPD.Z 128(AX), K1, Z28
+	VPADDQ    Z28, Z5, Z5
+	ADDQ      BX, AX
+	VPADDQ    (AX), Z6, Z6
+	VPADDQ    64(AX), Z7, Z7
+	VMOVUPD.Z 128(AX), K1, Z28
+	VPADDQ    Z28, Z8, Z8
+	ADDQ      BX, AX
+	VPADDQ    (AX), Z9, Z9
+	VPADDQ    64(AX), Z10, Z10
+	VMOVUPD.Z 128(AX), K1, Z28
+	VPADDQ    Z28, Z11, Z11
+	JMP       next84
+
+skip85:
+finished83:
+	MOVQ    Tile_CRow+0(DI), BX
+	MOVQ    (SP), AX
+	IMULQ   BX, AX
+	ADDQ    Tile_C+0(DI), AX
+	MOVQ    Tile_Col+0(DI), CX
+	LEAQ    (AX)(CX*8), AX
+	VMOVUPD Z0, (AX)
+	VMOVUPD Z1, 64(AX)
+	VMOVUPD Z2, K1, 128(AX)
+	ADDQ    BX, AX
+	VMOVUPD Z3, (AX)
+	VMOVUPD Z4, 64(AX)
+	VMOVUPD Z5, K1, 128(AX)
+	ADDQ    BX, AX
+	VMOVUPD Z6, (AX)
+	VMOVUPD Z7, 64(AX)
+	VMOVUPD Z8, K1, 128(AX)
+	ADDQ    BX, AX
+	VMOVUPD Z9, (AX)
+	VMOVUPD Z10, 64(AX)
+	VMOVUPD Z11, K1, 128(AX)
+	ADDQ    $4, (SP)
+	JMP     rows58
+
+fewer77:
+	CMPQ CX, $3
+	JLT  fewer86
+
+	// 3 rows by 3 vectors
+	MOVQ (SP), AX
+	MOVQ Tile_A+0(DI), BX
+	CMPQ Tile_Offsets+8(DI), $0
+	JEQ  strided87
+	MOVQ Tile_Offsets+0(DI), CX
+	MOVQ (CX)(AX*8), R8
+	ADDQ BX, R8
+	MOVQ 8(CX)(AX*8), R9
+	ADDQ BX, R9
+	MOVQ 16(CX)(AX*8), R10
+	ADDQ BX, R10
+	JMP  found88
+
+strided87:
+	MOVQ  Tile_ARow+0(DI), CX
+	IMULQ CX, AX
+	LEAQ  (BX)(AX*1), R8
+	LEAQ  (R8)(CX*1), R9
+	LEAQ  (R9)(CX*1), R10
+
+found88:
+	VXORPS Z0, Z0, Z0
+	VXORPS Z1, Z1, Z1
+	VXORPS Z2, Z2, Z2
+	VXORPS Z3, Z3, Z3
+	VXORPS Z4, Z4, Z4
+	VXORPS Z5, Z5, Z5
+	VXORPS Z6, Z6, Z6
+	VXORPS Z7, Z7, Z7
+	VXORPS Z8, Z8, Z8
+	MOVQ   Tile_B+0(DI), BX
+	MOVQ   Tile_Taps+0(DI), DX
+	CMPQ   DX, 16(SP)
+	JEQ    summed89
+
+tap90:
+	MOVQ (DX), AX
+	MOVQ Tile_Depth+0(DI), CX
+
+step91:
+	VMOVUPD      (BX), Z24
+	VMOVUPD      64(BX), Z25
+	VMOVUPD.Z    128(BX), K1, Z26
+	VBROADCASTSD (R8)(AX*1), Z28
+	VPMULLQ      Z24, Z28, Z28
+	VPADDQ       Z28, Z0, Z0
+	VBROADCASTSD (R8)(AX*1), Z28
+	VPMULLQ      Z25, Z28, Z28
+	VPADDQ       Z28, Z1, Z1
+	VBROADCASTSD (R8)(AX*1), Z28
+	VPMULLQ      Z26, Z28, Z28
+	VPADDQ       Z28, Z2, Z2
+	VBROADCASTSD (R9)(AX*1), Z28
+	VPMULLQ      Z24, Z28, Z28
+	VPADDQ       Z28, Z3, Z3
+	VBROADCASTSD (R9)(AX*1), Z28
+	VPMULLQ      Z25, Z28, Z28
+	VPADDQ       Z28, Z4, Z4
+	VBROADCASTSD (R9)(AX*1), Z28
+	VPMULLQ      Z26, Z28, Z28
+	VPADDQ       Z28, Z5, Z5
+	VBROADCASTSD (R10)(AX*1), Z28
+	VPMULLQ      Z24, Z28, Z28
+	VPADDQ       Z28, Z6, Z6
+	VBROADCASTSD (R10)(AX*1), Z28
+	VPMULLQ      Z25, Z28, Z28
+	VPADDQ       Z28, Z7, Z7
+	VBROADCASTSD (R10)(AX*1), Z28
+	VPMULLQ      Z26, Z28, Z28
+	VPADDQ       Z28, Z8, Z8
+	ADDQ         R14, AX
+	ADDQ         R15, BX
+	DECQ         CX
+	JNE          step91
+	ADDQ         $8, DX
+	CMPQ         DX, 16(SP)
+	JNE          tap90
+
+summed89:
+	MOVQ Tile_Steps+0(DI), DX
+
+next93:
+	CMPQ      DX, 24(SP)
+	JEQ       finished92
+	MOVQ      Step_Row+0(DX), BX
+	MOVQ      (SP), AX
+	IMULQ     BX, AX
+	ADDQ      Step_Data+0(DX), AX
+	MOVQ      Step_Op+0(DX), CX
+	ADDQ      $Step__size, DX
+	CMPQ      CX, $const_Add
+	JNE       skip94
+	MOVQ      Tile_Col+0(DI), CX
+	LEAQ      (AX)(CX*8), AX
+	VPADDQ    (AX), Z0, Z0
+	VPADDQ    64(AX), Z1, Z1
+	VMOVUPD.Z 128(AX), K1, Z28
+	VPADDQ    Z28, Z2, Z2
+	ADDQ      BX, AX
+	VPADDQ    (AX), Z3, Z3
+	VPADDQ    64(AX), Z4, Z4
+	VMOVUPD.Z 128(AX), K1, Z28
+	VPADDQ    Z28, Z5, Z5
+	ADDQ      BX, AX
+	VPADDQ    (AX), Z6, Z6
+	VPADDQ    64(AX), Z7, Z7
+	VMOVUPD.Z 128(AX), K1, Z28
+	VPADDQ    Z28, Z8, Z8
+	JMP       next93
+
+skip94:
+finished92:
+	MOVQ    Tile_CRow+0(DI), BX
+	MOVQ    (SP), AX
+	IMULQ   BX, AX
+	ADDQ    Tile_C+0(DI), AX
+	MOVQ    Tile_Col+0(DI), CX
+	LEAQ    (AX)(CX*8), AX
+	VMOVUPD Z0, (AX)
+	VMOVUPD Z1, 64(AX)
+	VMOVUPD Z2, K1, 128(AX)
+	ADDQ    BX, AX
+	VMOVUPD Z3, (AX)
+	VMOVUPD Z4, 64(AX)
+	VMOVUPD Z5, K1, 128(AX)
+	ADDQ    BX, AX
+	VMOVUPD Z6, (AX)
+	VMOVUPD Z7, 64(AX)
+	VMOVUPD Z8, K1, 128(AX)
+	ADDQ    $3, (SP)
+	JMP     rows58
+
+fewer86:
+	CMPQ CX, $2
+	JLT  fewer95
+
+	// 2 rows by 3 vectors
+	MOVQ (SP), AX
+	MOVQ Tile_A+0(DI), BX
+	CMPQ Tile_Offsets+8(DI), $0
+	JEQ  strided96
+	MOVQ Tile_Offsets+0(DI), CX
+	MOVQ (CX)(AX*8), R8
+	ADDQ BX, R8
+	MOVQ 8(CX)(AX*8), R9
+	ADDQ BX, R9
+	JMP  found97
+
+strided96:
+	MOVQ  Tile_ARow+0(DI), CX
+	IMULQ CX, AX
+	LEAQ  (BX)(AX*1), R8
+	LEAQ  (R8)(CX*1), R9
+
+found97:
+	VXORPS Z0, Z0, Z0
+	VXORPS Z1, Z1, Z1
+	VXORPS Z2, Z2, Z2
+	VXORPS Z3, Z3, Z3
+	VXORPS Z4, Z4, Z4
+	VXORPS Z5, Z5, Z5
+	MOVQ   Tile_B+0(DI), BX
+	MOVQ   Tile_Taps+0(DI), DX
+	CMPQ   DX, 16(SP)
+	JEQ    summed98
+
+tap99:
+	MOVQ (DX), AX
+	MOVQ Tile_Depth+0(DI), CX
+
+step100:
+	VMOVUPD      (BX), Z24
+	VMOVUPD      64(BX), Z25
+	VMOVUPD.Z    128(BX), K1, Z26
+	VBROADCASTSD (R8)(AX*1), Z28
+	VPMULLQ      Z24, Z28, Z28
+	VPADDQ       Z28, Z0, Z0
+	VBROADCASTSD (R8)(AX*1), Z28
+	VPMULLQ      Z25, Z28, Z28
+	VPADDQ       Z28, Z1, Z1
+	VBROADCASTSD (R8)(AX*1), Z28
+	VPMULLQ      Z26, Z28, Z28
+	VPADDQ       Z28, Z2, Z2
+	VBROADCASTSD (R9)(AX*1), Z28
+	VPMULLQ      Z24, Z28, Z28
+	VPADDQ       Z28, Z3, Z3
+	VBROADCASTSD (R9)(AX*1), Z28
+	VPMULLQ      Z25, Z28, Z28
+	VPADDQ       Z28, Z4, Z4
+	VBROADCASTSD (R9)(AX*1), Z28
+	VPMULLQ      Z26, Z28, Z28
+	VPADDQ       Z28, Z5, Z5
+	ADDQ         R14, AX
+	ADDQ         R15, BX
+	DECQ         CX
+	JNE          step100
+	ADDQ         $8, DX
+	CMPQ         DX, 16(SP)
+	JNE          tap99
+
+summed98:
+	MOVQ Tile_Steps+0(DI), DX
+
+next102:
+	CMPQ      DX, 24(SP)
+	JEQ       finished101
+	MOVQ      Step_Row+0(DX), BX
+	MOVQ      (SP), AX
+	IMULQ     BX, AX
+	ADDQ      Step_Data+0(DX), AX
+	MOVQ      Step_Op+0(DX), CX
+	ADDQ      $Step__size, DX
+	CMPQ      CX, $const_Add
+	JNE       skip103
+	MOVQ      Tile_Col+0(DI), CX
+	LEAQ      (AX)(CX*8), AX
+	VPADDQ    (AX), Z0, Z0
+	VPADDQ    64(AX), Z1, Z1
+	VMOVUPD.Z 128(AX), K1, Z28
+	VPADDQ    Z28, Z2, Z2
+	ADDQ      BX, AX
+	VPADDQ    (AX), Z3, Z3
+	VPADDQ    64(AX), Z4, Z4
+	VMOVUPD.Z 128(AX), K1, Z28
+	VPADDQ    Z28, Z5, Z5
+	JMP       next102
+
+skip103:
+finished101:
+	MOVQ    Tile_CRow+0(DI), BX
+	MOVQ    (SP), AX
+	IMULQ   BX, AX
+	ADDQ    Tile_C+0(DI), AX
+	MOVQ    Tile_Col+0(DI), CX
+	LEAQ    (AX)(CX*8), AX
+	VMOVUPD Z0, (AX)
+	VMOVUPD Z1, 64(AX)
+	VMOVUPD Z2, K1, 128(AX)
+	ADDQ    BX, AX
+	VMOVUPD Z3, (AX)
+	VMOVUPD Z4, 64(AX)
+	VMOVUPD Z5, K1, 128(AX)
+	ADDQ    $2, (SP)
+	JMP     rows58
+
+fewer95:
+	CMPQ CX, $1
+	JLT  fewer104
+
+	// 1 rows by 3 vectors
+	MOVQ (SP), AX
+	MOVQ Tile_A+0(DI), BX
+	CMPQ Tile_Offsets+8(DI), $0
+	JEQ  strided105
+	MOVQ Tile_Offsets+0(DI), CX
+	MOVQ (CX)(AX*8), R8
+	ADDQ BX, R8
+	JMP  found106
+
+strided105:
+	MOVQ  Tile_ARow+0(DI), CX
+	IMULQ CX, AX
+	LEAQ  (BX)(AX*1), R8
+
+found106:
+	VXORPS Z0, Z0, Z0
+	VXORPS Z1, Z1, Z1
+	VXORPS Z2, Z2, Z2
+	MOVQ   Tile_B+0(DI), BX
+	MOVQ   Tile_Taps+0(DI), DX
+	CMPQ   DX, 16(SP)
+	JEQ    summed107
+
+tap108:
+	MOVQ (DX), AX
+	MOVQ Tile_Depth+0(DI), CX
+
+step109:
+	VMOVUPD      (BX), Z24
+	VMOVUPD      64(BX), Z25
+	VMOVUPD.Z    128(BX), K1, Z26
+	VBROADCASTSD (R8)(AX*1), Z28
+	VPMULLQ      Z24, Z28, Z28
+	VPADDQ       Z28, Z0, Z0
+	VBROADCASTSD (R8)(AX*1), Z28
+	VPMULLQ      Z25, Z28, Z28
+	VPADDQ       Z28, Z1, Z1
+	VBROADCASTSD (R8)(AX*1), Z28
+	VPMULLQ      Z26, Z28, Z28
+	VPADDQ       Z28, Z2, Z2
+	ADDQ         R14, AX
+	ADDQ         R15, BX
+	DECQ         CX
+	JNE          step109
+	ADDQ         $8, DX
+	CMPQ         DX, 16(SP)
+	JNE          tap108
+
+summed107:
+	MOVQ Tile_Steps+0(DI), DX
+
+next111:
+	CMPQ      DX, 24(SP)
+	JEQ       finished110
+	MOVQ      Step_Row+0(DX), BX
+	MOVQ      (SP), AX
+	IMULQ     BX, AX
+	ADDQ      Step_Data+0(DX), AX
+	MOVQ      Step_Op+0(DX), CX
+	ADDQ      $Step__size, DX
+	CMPQ      CX, $const_Add
+	JNE       skip112
+	MOVQ      Tile_Col+0(DI), CX
+	LEAQ      (AX)(CX*8), AX
+	VPADDQ    (AX), Z0, Z0
+	VPADDQ    64(AX), Z1, Z1
+	VMOVUPD.Z 128(AX), K1, Z28
+	VPADDQ    Z28, Z2, Z2
+	JMP       next111
+
+skip112:
+finished110:
+	MOVQ    Tile_CRow+0(DI), BX
+	MOVQ    (SP), AX
+	IMULQ   BX, AX
+	ADDQ    Tile_C+0(DI), AX
+	MOVQ    Tile_Col+0(DI), CX
+	LEAQ    (AX)(CX*8), AX
+	VMOVUPD Z0, (AX)
+	VMOVUPD Z1, 64(AX)
+	VMOVUPD Z2, K1, 128(AX)
+	ADDQ    $1, (SP)
+	JMP     rows58
+
+fewer104:
+	VZEROUPPER
+	RET
+
+skip57:
+	CMPQ CX, $1
+	JNE  skip113
+
+rows114:
+	MOVQ 8(SP), CX
+	SUBQ (SP), CX
+	CMPQ CX, $6
+	JLT  fewer115
+	CMPQ CX, $7
+	JEQ  fewer115
+
+	// 6 rows by 2 vectors
+	MOVQ (SP), AX
+	MOVQ Tile_A+0(DI), BX
+	CMPQ Tile_Offsets+8(DI), $0
+	JEQ  strided116
+	MOVQ Tile_Offsets+0(DI), CX
+	MOVQ (CX)(AX*8), R8
+	ADDQ BX, R8
+	MOVQ 8(CX)(AX*8), R9
+	ADDQ BX, R9
+	MOVQ 16(CX)(AX*8), R10
+	ADDQ BX, R10
+	MOVQ 24(CX)(AX*8), R11
+	ADDQ BX, R11
+	MOVQ 32(CX)(AX*8), R12
+	ADDQ BX, R12
+	MOVQ 40(CX)(AX*8), R13
+	ADDQ BX, R13
+	JMP  found117
+
+strided116:
+	MOVQ  Tile_ARow+0(DI), CX
+	IMULQ CX, AX
+	LEAQ  (BX)(AX*1), R8
+	LEAQ  (R8)(CX*1), R9
+	LEAQ  (R9)(CX*1), R10
+	LEAQ  (R10)(CX*1), R11
+	LEAQ  (R11)(CX*1), R12
+	LEAQ  (R12)(CX*1), R13
+
+found117:
+	VXORPS Z0, Z0, Z0
+	VXORPS Z1, Z1, Z1
+	VXORPS Z2, Z2, Z2
+	VXORPS Z3, Z3, Z3
+	VXORPS Z4, Z4, Z4
+	VXORPS Z5, Z5, Z5
+	VXORPS Z6, Z6, Z6
+	VXORPS Z7, Z7, Z7
+	VXORPS Z8, Z8, Z8
+	VXORPS Z9, Z9, Z9
+	VXORPS Z10, Z10, Z10
+	VXORPS Z11, Z11, Z11
+	MOVQ   Tile_B+0(DI), BX
+	MOVQ   Tile_Taps+0(DI), DX
+	CMPQ   DX, 16(SP)
+	JEQ    summed118
+
+tap119:
+	MOVQ (DX), AX
+	MOVQ Tile_Depth+0(DI), CX
+
+step120:
+	VMOVUPD      (BX), Z24
+	VMOVUPD.Z    64(BX), K1, Z25
+	VBROADCASTSD (R8)(AX*1), Z28
+	VPMULLQ      Z24, Z28, Z28
+	VPADDQ       Z28, Z0, Z0
+	VBROADCASTSD (R8)(AX*1), Z28
+	VPMULLQ      Z25, Z28, Z28
+	VPADDQ       Z28, Z1, Z1
+	VBROADCASTSD (R9)(AX*1), Z28
+	VPMULLQ      Z24, Z28, Z28
+	VPADDQ       Z28, Z2, Z2
+	VBROADCASTSD (R9)(AX*1), Z28
+	VPMULLQ      Z25, Z28, Z28
+	VPADDQ       Z28, Z3, Z3
+	VBROADCASTSD (R10)(AX*1), Z28
+	VPMULLQ      Z24, Z28, Z28
+	VPADDQ       Z28, Z4, Z4
+	VBROADCASTSD (R10)(AX*1), Z28
+	VPMULLQ      Z25, Z28, Z28
+	VPADDQ       Z28, Z5, Z5
+	VBROADCASTSD (R11)(AX*1), Z28
+	VPMULLQ      Z24, Z28, Z28
+	VPADDQ       Z28, Z6, Z6
+	VBROADCASTSD (R11)(AX*1), Z28
+	VPMULLQ      Z25, Z28, Z28
+	VPADDQ       Z28, Z7, Z7
+	VBROADCASTSD (R12)(AX*1), Z28
+	VPMULLQ      Z24, Z28, Z28
+	VPADDQ       Z28, Z8, Z8
+	VBROADCASTSD (R12)(AX*1), Z28
+	VPMULLQ      Z25, Z28, Z28
+	VPADDQ       Z28, Z9, Z9
+	VBROADCASTSD (R13)(AX*1), Z28
+	VPMULLQ      Z24, Z28, Z28
+	VPADDQ       Z28, Z10, Z10
+	VBROADCASTSD (R13)(AX*1), Z28
+	VPMULLQ      Z25, Z28, Z28
+	VPADDQ       Z28, Z11, Z11
+	ADDQ         R14, AX
+	ADDQ         R15, BX
+	DECQ         CX
+	JNE          step120
+	ADDQ         $8, DX
+	CMPQ         DX, 16(SP)
+	JNE          tap119
+
+summed118:
+	MOVQ Tile_Steps+0(DI), DX
+
+next122:
+	CMPQ      DX, 24(SP)
+	JEQ       finished121
+	MOVQ      Step_Row+0(DX), BX
+	MOVQ      (SP), AX
+	IMULQ     BX, AX
+	ADDQ      Step_Data+0(DX), AX
+	MOVQ      Step_Op+0(DX), CX
+	ADDQ      $Step__size, DX
+	CMPQ      CX, $const_Add
+	JNE       skip123
+	MOVQ      Tile_Col+0(DI), CX
+	LEAQ      (AX)(CX*8), AX
+	VPADDQ    (AX), Z0, Z0
+	VMOVUPD.Z 64(AX), K1, Z28
+	VPADDQ    Z28, Z1, Z1
+	ADDQ      BX, AX
+	VPADDQ    (AX), Z2, Z2
+	VMOVUPD.Z 64(AX), K1, Z28
+	VPADDQ    Z28, Z3, Z3
+	ADDQ      BX, AX
+	VPADDQ    (AX), Z4, Z4
+	VMOVUPD.Z 64(AX), K1, Z28
+	VPADDQ    Z28, Z5, Z5
+	ADDQ      BX, AX
+	VPADDQ    (AX), Z6, Z6
+	VMOVUPD.Z 64(AX), K1, Z28
+	VPADDQ    Z28, Z7, Z7
+	ADDQ      BX, AX
+	VPADDQ    (AX), Z8, Z8
+	VMOVUPD.Z 64(AX), K1, Z28
+	VPADDQ    Z28, Z9, Z9
+	ADDQ      BX, AX
+	VPADDQ    (AX), Z10, Z10
+	VMOVUPD.Z 64(AX), K1, Z28
+	VPADDQ    Z28, Z11, Z11
+	JMP       next122
+
+skip123:
+finished121:
+	MOVQ    Tile_CRow+0(DI), BX
+	MOVQ    (SP), AX
+	IMULQ   BX, AX
+	ADDQ    Tile_C+0(DI), AX
+	MOVQ    Tile_Col+0(DI), CX
+	LEAQ    (AX)(CX*8), AX
+	VMOVUPD Z0, (AX)
+	VMOVUPD Z1, K1, 64(AX)
+	ADDQ    BX, AX
+	VMOVUPD Z2, (AX)
+	VMOVUPD Z3, K1, 64(AX)
+	ADDQ    BX, AX
+	VMOVUPD Z4, (AX)
+	VMOVUPD Z5, K1, 64(AX)
+	ADDQ    BX, AX
+	VMOVUPD Z6, (AX)
+	VMOVUPD Z7, K1, 64(AX)
+	ADDQ    BX, AX
+	VMOVUPD Z8, (AX)
+	VMOVUPD Z9, K1, 64(AX)
+	ADDQ    BX, AX
+	VMOVUPD Z10, (AX)
+	VMOVUPD Z11, K1, 64(AX)
+	ADDQ    $6, (SP)
+	JMP     rows114
+
+fewer115:
+	CMPQ CX, $5
+	JLT  fewer124
+
+	// 5 rows by 2 vectors
+	MOVQ (SP), AX
+	MOVQ Tile_A+0(DI), BX
+	CMPQ Tile_Offsets+8(DI), $0
+	JEQ  strided125
+	MOVQ Tile_Offsets+0(DI), CX
+	MOVQ (CX)(AX*8), R8
+	ADDQ BX, R8
+	MOVQ 8(CX)(AX*8), R9
+	ADDQ BX, R9
+	MOVQ 16(CX)(AX*8), R10
+	ADDQ BX, R10
+	MOVQ 24(CX)(AX*8), R11
+	ADDQ BX, R11
+	MOVQ 32(CX)(AX*8), R12
+	ADDQ BX, R12
+	JMP  found126
+
+strided125:
+	MOVQ  Tile_ARow+0(DI), CX
+	IMULQ CX, AX
+	LEAQ  (BX)(AX*1), R8
+	LEAQ  (R8)(CX*1), R9
+	LEAQ  (R9)(CX*1), R10
+	LEAQ  (R10)(CX*1), R11
+	LEAQ  (R11)(CX*1), R12
+
+found126:
+	VXORPS Z0, Z0, Z0
+	VXORPS Z1, Z1, Z1
+	VXORPS Z2, Z2, Z2
+	VXORPS Z3, Z3, Z3
+	VXORPS Z4, Z4, Z4
+	VXORPS Z5, Z5, Z5
+	VXORPS Z6, Z6, Z6
+	VXORPS Z7, Z7, Z7
+	VXORPS Z8, Z8, Z8
+	VXORPS Z9, Z9, Z9
+	MOVQ   Tile_B+0(DI), BX
+	MOVQ   Tile_Taps+0(DI), DX
+	CMPQ   DX, 16(SP)
+	JEQ    summed127
+
+tap128:
+	MOVQ (DX), AX
+	MOVQ Tile_Depth+0(DI), CX
+
+step129:
+	VMOVUPD      (BX), Z24
+	VMOVUPD.Z    64(BX), K1, Z25
+	VBROADCASTSD (R8)(AX*1), Z28
+	VPMULLQ      Z24, Z28, Z28
+	VPADDQ       Z28, Z0, Z0
+	VBROADCASTSD (R8)(AX*1), Z28
+	VPMULLQ      Z25, Z28, Z28
+	VPADDQ       Z28, Z1, Z1
+	VBROADCASTSD (R9)(AX*1), Z28
+	VPMULLQ      Z24, Z28, Z28
+	VPADDQ       Z28, Z2, Z2
+	VBROADCASTSD (R9)(AX*1), Z28
+	VPMULLQ      Z25, Z28, Z28
+	VPADDQ       Z28, Z3, Z3
+	VBROADCASTSD (R10)(AX*1), Z28
+	VPMULLQ      Z24, Z28, Z28
+	VPADDQ       Z28, Z4, Z4
+	VBROADCASTSD (R10)(AX*1), Z28
+	VPMULLQ      Z25, Z28, Z28
+	VPADDQ       Z28, Z5, Z5
+	VBROADCASTSD (R11)(AX*1), Z28
+	VPMULLQ      Z24, Z28, Z28
+	VPADDQ       Z28, Z6, Z6
+	VBROADCASTSD (R11)(AX*1), Z28
+	VPMULLQ      Z25, Z28, Z28
+	VPADDQ       Z28, Z7, Z7
+	VBROADCASTSD (R12)(AX*1), Z28
+	VPMULLQ      Z24, Z28, Z28
+	VPADDQ       Z28, Z8, Z8
+	VBROADCASTSD (R12)(AX*1), Z28
+	VPMULLQ      Z25, Z28, Z28
+	VPADDQ       Z28, Z9, Z9
+	ADDQ         R14, AX
+	ADDQ         R15, BX
+	DECQ         CX
+	JNE          step129
+	ADDQ         $8, DX
+	CMPQ         DX, 16(SP)
+	JNE          tap128
+
+summed127:
+	MOVQ Tile_Steps+0(DI), DX
+
+next131:
+	CMPQ      DX, 24(SP)
+	JEQ       finished130
+	MOVQ      Step_Row+0(DX), BX
+	MOVQ      (SP), AX
+	IMULQ     BX, AX
+	ADDQ      Step_Data+0(DX), AX
+	MOVQ      Step_Op+0(DX), CX
+	ADDQ      $Step__size, DX
+	CMPQ      CX, $const_Add
+	JNE       skip132
+	MOVQ      Tile_Col+0(DI), CX
+	LEAQ      (AX)(CX*8), AX
+	VPADDQ    (AX), Z0, Z0
+	VMOVUPD.Z 64(AX), K1, Z28
+	VPADDQ    Z28, Z1, Z1
+	ADDQ      BX, AX
+	VPADDQ    (AX), Z2, Z2
+	VMOVUPD.Z 64(AX), K1, Z28
+	VPADDQ    Z28, Z3, Z3
+	ADDQ      BX, AX
+	VPADDQ    (AX), Z4, Z4
+	VMOVUPD.Z 64(AX), K1, Z28
+	VPADDQ    Z28, Z5, Z5
+	ADDQ      BX, AX
+	VPADDQ    (AX), Z6, Z6
+	VMOVUPD.Z 64(AX), K1, Z28
+	VPADDQ    Z28, Z7, Z7
+	ADDQ      BX, AX
+	VPADDQ    (AX), Z8, Z8
+	VMOVUPD.Z 64(AX), K1, Z28
+	VPADDQ    Z28, Z9, Z9
+	JMP       next131
+
+skip132:
+finished130:
+	MOVQ    Tile_CRow+0(DI), BX
+	MOVQ    (SP), AX
+	IMULQ   BX, AX
+	ADDQ    Tile_C+0(DI), AX
+	MOVQ    Tile_Col+0(DI), CX
+	LEAQ    (AX)(CX*8), AX
+	VMOVUPD Z0, (AX)
+	VMOVUPD Z1, K1, 64(AX)
+	ADDQ    BX, AX
+	VMOVUPD Z2, (AX)
+	VMOVUPD Z3, K1, 64(AX)
+	ADDQ    BX, AX
+	VMOVUPD Z4, (AX)
+	VMOVUPD Z5, K1, 64(AX)
+	ADDQ    BX, AX
+	VMOVUPD Z6, (AX)
+	VMOVUPD Z7, K1, 64(AX)
+	ADDQ    BX, AX
+	VMOVUPD Z8, (AX)
+	VMOVUPD Z9, K1, 64(AX)
+	ADDQ    $5, (SP)
+	JMP     rows114
+
+fewer124:
+	CMPQ CX, $4
+	JLT  fewer133
+
+	// 4 rows by 2 vectors
+	MOVQ (SP), AX
+	MOVQ Tile_A+0(DI), BX
+	CMPQ Tile_Offsets+8(DI), $0
+	JEQ  strided134
+	MOVQ Tile_Offsets+0(DI), CX
+	MOVQ (CX)(AX*8), R8
+	ADDQ BX, R8
+	MOVQ 8(CX)(AX*8), R9
+	ADDQ BX, R9
+	MOVQ 16(CX)(AX*8), R10
+	ADDQ BX, R10
+	MOVQ 24(CX)(AX*8), R11
+	ADDQ BX, R11
+	JMP  found135
+
+strided134:
+	MOVQ  Tile_ARow+0(DI), CX
+	IMULQ CX, AX
+	LEAQ  (BX)(AX*1), R8
+	LEAQ  (R8)(CX*1), R9
+	LEAQ  (R9)(CX*1), R10
+	LEAQ  (R10)(CX*1), R11
+
+found135:
+	VXORPS Z0, Z0, Z0
+	VXORPS Z1, Z1, Z1
+	VXORPS Z2, Z2, Z2
+	VXORPS Z3, Z3, Z3
+	VXORPS Z4, Z4, Z4
+	VXORPS Z5, Z5, Z5
+	VXORPS Z6, Z6, Z6
+	VXORPS Z7, Z7, Z7
+	MOVQ   Tile_B+0(DI), BX
+	MOVQ   Tile_Taps+0(DI), DX
+	CMPQ   DX, 16(SP)
+	JEQ    summed136
+
+tap137:
+	MOVQ (DX), AX
+	MOVQ Tile_Depth+0(DI), CX
+
+step138:
+	VMOVUPD      (BX), Z24
+	VMOVUPD.Z    64(BX), K1, Z25
+	VBROADCASTSD (R8)(AX*1), Z28
+	VPMULLQ      Z24, Z28, Z28
+	VPADDQ       Z28, Z0, Z0
+	VBROADCASTSD (R8)(AX*1), Z28
+	VPMULLQ      Z25, Z28, Z28
+	VPADDQ       Z28, Z1, Z1
+	VBROADCASTSD (R9)(AX*1), Z28
+	VPMULLQ      Z24, Z28, Z28
+	VPADDQ       Z28, Z2, Z2
+	VBROADCASTSD (R9)(AX*1), Z28
+	VPMULLQ      Z25, Z28, Z28
+	VPADDQ       Z28, Z3, Z3
+	VBROADCASTSD (R10)(AX*1), Z28
+	VPMULLQ      Z24, Z28, Z28
+	VPADDQ       Z28, Z4, Z4
+	VBROADCASTSD (R10)(AX*1), Z28
+	VPMULLQ      Z25, Z28, Z28
+	VPADDQ       Z28, Z5, Z5
+	VBROADCASTSD (R11)(AX*1), Z28
+	VPMULLQ      Z24, Z28, Z28
+	VPADDQ       Z28, Z6, Z6
+	VBROADCASTSD (R11)(AX*1), Z28
+	VPMULLQ      Z25, Z28, Z28
+	VPADDQ       Z28, Z7, Z7
+	ADDQ         R14, AX
+	ADDQ         R15, BX
+	DECQ         CX
+	JNE          step138
+	ADDQ         $8, DX
+	CMPQ         DX, 16(SP)
+	JNE          tap137
+
+summed136:
+	MOVQ Tile_Steps+0(DI), DX
+
+next140:
+	CMPQ      DX, 24(SP)
+	JEQ       finished139
+	MOVQ      Step_Row+0(DX), BX
+	MOVQ      (SP), AX
+	IMULQ     BX, AX
+	ADDQ      Step_Data+0(DX), AX
+	MOVQ      Step_Op+0(DX), CX
+	ADDQ      $Step__size, DX
+	CMPQ      CX, $const_Add
+	JNE       skip141
+	MOVQ      Tile_Col+0(DI), CX
+	LEAQ      (AX)(CX*8), AX
+	VPADDQ    (AX), Z0, Z0
+	VMOVUPD.Z 64(AX), K1, Z28
+	VPADDQ    Z28, Z1, Z1
+	ADDQ      BX, AX
+	VPADDQ    (AX), Z2, Z2
+	VMOVUPD.Z 64(AX), K1, Z28
+	VPADDQ    Z28, Z3, Z3
+	ADDQ      BX, AX
+	VPADDQ    (AX), Z4, Z4
+	VMOVUPD.Z 64(AX), K1, Z28
+	VPADDQ    Z28, Z5, Z5
+	ADDQ      BX, AX
+	VPADDQ    (AX), Z6, Z6
+	VMOVUPD.Z 64(AX), K1, Z28
+	VPADDQ    Z28, Z7, Z7
+	JMP       next140
+
+skip141:
+finished139:
+	MOVQ    Tile_CRow+0(DI), BX
+	MOVQ    (SP), AX
+	IMULQ   BX, AX
+	ADDQ    Tile_C+0(DI), AX
+	MOVQ    Tile_Col+0(DI), CX
+	LEAQ    (AX)(CX*8), AX
+	VMOVUPD Z0, (AX)
+	VMOVUPD Z1, K1, 64(AX)
+	ADDQ    BX, AX
+	VMOVUPD Z2, (AX)
+	VMOVUPD Z3, K1, 64(AX)
+	ADDQ    BX, AX
+	VMOVUPD Z4, (AX)
+	VMOVUPD Z5, K1, 64(AX)
+	ADDQ    BX, AX
+	VMOVUPD Z6, (AX)
+	VMOVUPD Z7, K1, 64(AX)
+	ADDQ    $4, (SP)
+	JMP     rows114
+
+fewer133:
+	CMPQ CX, $3
+	JLT  fewer142
+
+	// 3 rows by 2 vectors
+	MOVQ (SP), AX
+	MOVQ Tile_A+0(DI), BX
+	CMPQ Tile_Offsets+8(DI), $0
+	JEQ  strided143
+	MOVQ Tile_Offsets+0(DI), CX
+	MOVQ (CX)(AX*8), R8
+	ADDQ BX, R8
+	MOVQ 8(CX)(AX*8), R9
+	ADDQ BX, R9
+	MOVQ 16(CX)(AX*8), R10
+	ADDQ BX, R10
+	JMP  found144
+
+strided143:
+	MOVQ  Tile_ARow+0(DI), CX
+	IMULQ CX, AX
+	LEAQ  (BX)(AX*1), R8
+	LEAQ  (R8)(CX*1), R9
+	LEAQ  (R9)(CX*1), R10
+
+found144:
+	VXORPS Z0, Z0, Z0
+	VXORPS Z1, Z1, Z1
+	VXORPS Z2, Z2, Z2
+	VXORPS Z3, Z3, Z3
+	VXORPS Z4, Z4, Z4
+	VXORPS Z5, Z5, Z5
+	MOVQ   Tile_B+0(DI), BX
+	MOVQ   Tile_Taps+0(DI), DX
+	CMPQ   DX, 16(SP)
+	JEQ    summed145
+
+tap146:
+	MOVQ (DX), AX
+	MOVQ Tile_Depth+0(DI), CX
+
+step147:
+	VMOVUPD      (BX), Z24
+	VMOVUPD.Z    64(BX), K1, Z25
+	VBROADCASTSD (R8)(AX*1), Z28
+	VPMULLQ      Z24, Z28, Z28
+	VPADDQ       Z28, Z0, Z0
+	VBROADCASTSD (R8)(AX*1), Z28
+	VPMULLQ      Z25, Z28, Z28
+	VPADDQ       Z28, Z1, Z1
+	VBROADCASTSD (R9)(AX*1), Z28
+	VPMULLQ      Z24, Z28, Z28
+	VPADDQ       Z28, Z2, Z2
+	VBROADCASTSD (R9)(AX*1), Z28
+	VPMULLQ      Z25, Z28, Z28
+	VPADDQ       Z28, Z3, Z3
+	VBROADCASTSD (R10)(AX*1), Z28
+	VPMULLQ      Z24, Z28, Z28
+	VPADDQ       Z28, Z4, Z4
+	VBROADCASTSD (R10)(AX*1), Z28
+	VPMULLQ      Z25, Z28, Z28
+	VPADDQ       Z28, Z5, Z5
+	ADDQ         R14, AX
+	ADDQ         R15, BX
+	DECQ         CX
+	JNE          step147
+	ADDQ         $8, DX
+	CMPQ         DX, 16(SP)
+	JNE          tap146
+
+summed145:
+	MOVQ Tile_Steps+0(DI), DX
+
+next149:
+	CMPQ      DX, 24(SP)
+	JEQ       finished148
+	MOVQ      Step_Row+0(DX), BX
+	MOVQ      (SP), AX
+	IMULQ     BX, AX
+	ADDQ      Step_Data+0(DX), AX
+	MOVQ      Step_Op+0(DX), CX
+	ADDQ      $Step__size, DX
+	CMPQ      CX, $const_Add
+	JNE       skip150
+	MOVQ      Tile_Col+0(DI), CX
+	LEAQ      (AX)(CX*8), AX
+	VPADDQ    (AX), Z0, Z0
+	VMOVUPD.Z 64(AX), K1, Z28
+	VPADDQ    Z28, Z1, Z1
+	ADDQ      BX, AX
+	VPADDQ    (AX), Z2, Z2
+	VMOVUPD.Z 64(AX), K1, Z28
+	VPADDQ    Z28, Z3, Z3
+	ADDQ      BX, AX
+	VPADDQ    (AX), Z4, Z4
+	VMOVUPD.Z 64(AX), K1, Z28
+	VPADDQ    Z28, Z5, Z5
+	JMP       next149
+
+skip150:
+finished148:
+	MOVQ    Tile_CRow+0(DI), BX
+	MOVQ    (SP), AX
+	IMULQ   BX, AX
+	ADDQ    Tile_C+0(DI), AX
+	MOVQ    Tile_Col+0(DI), CX
+	LEAQ    (AX)(CX*8), AX
+	VMOVUPD Z0, (AX)
+	VMOVUPD Z1, K1, 64(AX)
+	ADDQ    BX, AX
+	VMOVUPD Z2, (AX)
+	VMOVUPD Z3, K1, 64(AX)
+	ADDQ    BX, AX
+	VMOVUPD Z4, (AX)
+	VMOVUPD Z5, K1, 64(AX)
+	ADDQ    $3, (SP)
+	JMP     rows114
+
+fewer142:
+	CMPQ CX, $2
+	JLT  fewer151
+
+	// 2 rows by 2 vectors
+	MOVQ (SP), AX
+	MOVQ Tile_A+0(DI), BX
+	CMPQ Tile_Offsets+8(DI), $0
+	JEQ  strided152
+	MOVQ Tile_Offsets+0(DI), CX
+	MOVQ (CX)(AX*8), R8
+	ADDQ BX, R8
+	MOVQ 8(CX)(AX*8), R9
+	ADDQ BX, R9
+	JMP  found153
+
+strided152:
+	MOVQ  Tile_ARow+0(DI), CX
+	IMULQ CX, AX
+	LEAQ  (BX)(AX*1), R8
+	LEAQ  (R8)(CX*1), R9
+
+found153:
+	VXORPS Z0, Z0, Z0
+	VXORPS Z1, Z1, Z1
+	VXORPS Z2, Z2, Z2
+	VXORPS Z3, Z3, Z3
+	MOVQ   Tile_B+0(DI), BX
+	MOVQ   Tile_Taps+0(DI), DX
+	CMPQ   DX, 16(SP)
+	JEQ    summed154
+
+tap155:
+	MOVQ (DX), AX
+	MOVQ Tile_Depth+0(DI), CX
+
+step156:
+	VMOVUPD      (BX), Z24
+	VMOVUPD.Z    64(BX), K1, Z25
+	VBROADCASTSD (R8)(AX*1), Z28
+	VPMULLQ      Z24, Z28, Z28
+	VPADDQ       Z28, Z0, Z0
+	VBROADCASTSD (R8)(AX*1), Z28
+	VPMULLQ      Z25, Z28, Z28
+	VPADDQ       Z28, Z1, Z1
+	VBROADCASTSD (R9)(AX*1), Z28
+	VPMULLQ      Z24, Z28, Z28
+	VPADDQ       Z28, Z2, Z2
+	VBROADCASTSD (R9)(AX*1), Z28
+	VPMULLQ      Z25, Z28, Z28
+	VPADDQ       Z28, Z3, Z3
+	ADDQ         R14, AX
+	ADDQ         R15, BX
+	DECQ         CX
+	JNE          step156
+	ADDQ         $8, DX
+	CMPQ         DX, 16(SP)
+	JNE          tap155
+
+summed154:
+	MOVQ Tile_Steps+0(DI), DX
+
+next158:
+	CMPQ      DX, 24(SP)
+	JEQ       finished157
+	MOVQ      Step_Row+0(DX), BX
+	MOVQ      (SP), AX
+	IMULQ     BX, AX
+	ADDQ      Step_Data+0(DX), AX
+	MOVQ      Step_Op+0(DX), CX
+	ADDQ      $Step__size, DX
+	CMPQ      CX, $const_Add
+	JNE       skip159
+	MOVQ      Tile_Col+0(DI), CX
+	LEAQ      (AX)(CX*8), AX
+	VPADDQ    (AX), Z0, Z0
+	VMOVUPD.Z 64(AX), K1, Z28
+	VPADDQ    Z28, Z1, Z1
+	ADDQ      BX, AX
+	VPADDQ    (AX), Z2, Z2
+	VMOVUPD.Z 64(AX), K1, Z28
+	VPADDQ    Z28, Z3, Z3
+	JMP       next158
+
+skip159:
+finished157:
+	MOVQ    Tile_CRow+0(DI), BX
+	MOVQ    (SP), AX
+	IMULQ   BX, AX
+	ADDQ    Tile_C+0(DI), AX
+	MOVQ    Tile_Col+0(DI), CX
+	LEAQ    (AX)(CX*8), AX
+	VMOVUPD Z0, (AX)
+	VMOVUPD Z1, K1, 64(AX)
+	ADDQ    BX, AX
+	VMOVUPD Z2, (AX)
+	VMOVUPD Z3, K1, 64(AX)
+	ADDQ    $2, (SP)
+	JMP     rows114
+
+fewer151:
+	CMPQ CX, $1
+	JLT  fewer160
+
+	// 1 rows by 2 vectors
+	MOVQ (SP), AX
+	MOVQ Tile_A+0(DI), BX
+	CMPQ Tile_Offsets+8(DI), $0
+	JEQ  strided161
+	MOVQ Tile_Offsets+0(DI), CX
+	MOVQ (CX)(AX*8), R8
+	ADDQ BX, R8
+	JMP  found162
+
+strided161:
+	MOVQ  Tile_ARow+0(DI), CX
+	IMULQ CX, AX
+	LEAQ  (BX)(AX*1), R8
+
+found162:
+	VXORPS Z0, Z0, Z0
+	VXORPS Z1, Z1, Z1
+	MOVQ   Tile_B+0(DI), BX
+	MOVQ   Tile_Taps+0(DI), DX
+	CMPQ   DX, 16(SP)
+	JEQ    summed163
+
+tap164:
+	MOVQ (DX), AX
+	MOVQ Tile_Depth+0(DI), CX
+
+step165:
+	VMOVUPD      (BX), Z24
+	VMOVUPD.Z    64(BX), K1, Z25
+	VBROADCASTSD (R8)(AX*1), Z28
+	VPMULLQ      Z24, Z28, Z28
+	VPADDQ       Z28, Z0, Z0
+	VBROADCASTSD (R8)(AX*1), Z28
+	VPMULLQ      Z25, Z28, Z28
+	VPADDQ       Z28, Z1, Z1
+	ADDQ         R14, AX
+	ADDQ         R15, BX
+	DECQ         CX
+	JNE          step165
+	ADDQ         $8, DX
+	CMPQ         DX, 16(SP)
+	JNE          tap164
+
+summed163:
+	MOVQ Tile_Steps+0(DI), DX
+
+next167:
+	CMPQ      DX, 24(SP)
+	JEQ       finished166
+	MOVQ      Step_Row+0(DX), BX
+	MOVQ      (SP), AX
+	IMULQ     BX, AX
+	ADDQ      Step_Data+0(DX), AX
+	MOVQ      Step_Op+0(DX), CX
+	ADDQ      $Step__size, DX
+	CMPQ      CX, $const_Add
+	JNE       skip168
+	MOVQ      Tile_Col+0(DI), CX
+	LEAQ      (AX)(CX*8), AX
+	VPADDQ    (AX), Z0, Z0
+	VMOVUPD.Z 64(AX), K1, Z28
+	VPADDQ    Z28, Z1, Z1
+	JMP       next167
+
+skip168:
+finished166:
+	MOVQ    Tile_CRow+0(DI), BX
+	MOVQ    (SP), AX
+	IMULQ   BX, AX
+	ADDQ    Tile_C+0(DI), AX
+	MOVQ    Tile_Col+0(DI), CX
+	LEAQ    (AX)(CX*8), AX
+	VMOVUPD Z0, (AX)
+	VMOVUPD Z1, K1, 64(AX)
+	ADDQ    $1, (SP)
+	JMP     rows114
+
+fewer160:
+	VZEROUPPER
+	RET
+
+skip113:
+	CMPQ CX, $0
+	JNE  skip169
+
+rows170:
+	MOVQ 8(SP), CX
+	SUBQ (SP), CX
+	CMPQ CX, $6
+	JLT  fewer171
+	CMPQ CX, $7
+	JEQ  fewer171
+
+	// 6 rows by 1 vectors
+	MOVQ (SP), AX
+	MOVQ Tile_A+0(DI), BX
+	CMPQ Tile_Offsets+8(DI), $0
+	JEQ  strided172
+	MOVQ Tile_Offsets+0(DI), CX
+	MOVQ (CX)(AX*8), R8
+	ADDQ BX, R8
+	MOVQ 8(CX)(AX*8), R9
+	ADDQ BX, R9
+	MOVQ 16(CX)(AX*8), R10
+	ADDQ BX, R10
+	MOVQ 24(CX)(AX*8), R11
+	ADDQ BX, R11
+	MOVQ 32(CX)(AX*8), R12
+	ADDQ BX, R12
+	MOVQ 40(CX)(AX*8), R13
+	ADDQ BX, R13
+	JMP  found173
+
+strided172:
+	MOVQ  Tile_ARow+0(DI), CX
+	IMULQ CX, AX
+	LEAQ  (BX)(AX*1), R8
+	LEAQ  (R8)(CX*1), R9
+	LEAQ  (R9)(CX*1), R10
+	LEAQ  (R10)(CX*1), R11
+	LEAQ  (R11)(CX*1), R12
+	LEAQ  (R12)(CX*1), R13
+
+found173:
+	VXORPS Z0, Z0, Z0
+	VXORPS Z1, Z1, Z1
+	VXORPS Z2, Z2, Z2
+	VXORPS Z3, Z3, Z3
+	VXORPS Z4, Z4, Z4
+	VXORPS Z5, Z5, Z5
+	MOVQ   Tile_B+0(DI), BX
+	MOVQ   Tile_Taps+0(DI), DX
+	CMPQ   DX, 16(SP)
+	JEQ    summed174
+
+tap175:
+	MOVQ (DX), AX
+	MOVQ Tile_Depth+0(DI), CX
+
+step176:
+	VMOVUPD.Z    (BX), K1, Z24
+	VBROADCASTSD (R8)(AX*1), Z28
+	VPMULLQ      Z24, Z28, Z28
+	VPADDQ       Z28, Z0, Z0
+	VBROADCASTSD (R9)(AX*1), Z28
+	VPMULLQ      Z24, Z28, Z28
+	VPADDQ       Z28, Z1, Z1
+	VBROADCASTSD (R10)(AX*1), Z28
+	VPMULLQ      Z24, Z28, Z28
+	VPADDQ       Z28, Z2, Z2
+	VBROADCASTSD (R11)(AX*1), Z28
+	VPMULLQ      Z24, Z28, Z28
+	VPADDQ       Z28, Z3, Z3
+	VBROADCASTSD (R12)(AX*1), Z28
+	VPMULLQ      Z24, Z28, Z28
+	VPADDQ       Z28, Z4, Z4
+	VBROADCASTSD (R13)(AX*1), Z28
+	VPMULLQ      Z24, Z28, Z28
+	VPADDQ       Z28, Z5, Z5
+	ADDQ         R14, AX
+	ADDQ         R15, BX
+	DECQ         CX
+	JNE          step176
+	ADDQ         $8, DX
+	CMPQ         DX, 16(SP)
+	JNE          tap175
+
+summed174:
+	MOVQ Tile_Steps+0(DI), DX
+
+next178:
+	CMPQ      DX, 24(SP)
+	JEQ       finished177
+	MOVQ      Step_Row+0(DX), BX
+	MOVQ      (SP), AX
+	IMULQ     BX, AX
+	ADDQ      Step_Data+0(DX), AX
+	MOVQ      Step_Op+0(DX), CX
+	ADDQ      $Step__size, DX
+	CMPQ      CX, $const_Add
+	JNE       skip179
+	MOVQ      Tile_Col+0(DI), CX
+	LEAQ      (AX)(CX*8), AX
+	VMOVUPD.Z (AX), K1, Z28
+	VPADDQ    Z28, Z0, Z0
+	ADDQ      BX, AX
+	VMOVUPD.Z (AX), K1, Z28
+	VPADDQ    Z28, Z1, Z1
+	ADDQ      BX, AX
+	VMOVUPD.Z (AX), K1, Z28
+	VPADDQ    Z28, Z2, Z2
+	ADDQ      BX, AX
+	VMOVUPD.Z (AX), K1, Z28
+	VPADDQ    Z28, Z3, Z3
+	ADDQ      BX, AX
+	VMOVUPD.Z (AX), K1, Z28
+	VPADDQ    Z28, Z4, Z4
+	ADDQ      BX, AX
+	VMOVUPD.Z (AX), K1, Z28
+	VPADDQ    Z28, Z5, Z5
+	JMP       next178
+
+skip179:
+finished177:
+	MOVQ    Tile_CRow+0(DI), BX
+	MOVQ    (SP), AX
+	IMULQ   BX, AX
+	ADDQ    Tile_C+0(DI), AX
+	MOVQ    Tile_Col+0(DI), CX
+	LEAQ    (AX)(CX*8), AX
+	VMOVUPD Z0, K1, (AX)
+	ADDQ    BX, AX
+	VMOVUPD Z1, K1, (AX)
+	ADDQ    BX, AX
+	VMOVUPD Z2, K1, (AX)
+	ADDQ    BX, AX
+	VMOVUPD Z3, K1, (AX)
+	ADDQ    BX, AX
+	VMOVUPD Z4, K1, (AX)
+	ADDQ    BX, AX
+	VMOVUPD Z5, K1, (AX)
+	ADDQ    $6, (SP)
+	JMP     rows170
+
+fewer171:
+	CMPQ CX, $5
+	JLT  fewer180
+
+	// 5 rows by 1 vectors
+	MOVQ (SP), AX
+	MOVQ Tile_A+0(DI), BX
+	CMPQ Tile_Offsets+8(DI), $0
+	JEQ  strided181
+	MOVQ Tile_Offsets+0(DI), CX
+	MOVQ (CX)(AX*8), R8
+	ADDQ BX, R8
+	MOVQ 8(CX)(AX*8), R9
+	ADDQ BX, R9
+	MOVQ 16(CX)(AX*8), R10
+	ADDQ BX, R10
+	MOVQ 24(CX)(AX*8), R11
+	ADDQ BX, R11
+	MOVQ 32(CX)(AX*8), R12
+	ADDQ BX, R12
+	JMP  found182
+
+strided181:
+	MOVQ  Tile_ARow+0(DI), CX
+	IMULQ CX, AX
+	LEAQ  (BX)(AX*1), R8
+	LEAQ  (R8)(CX*1), R9
+	LEAQ  (R9)(CX*1), R10
+	LEAQ  (R10)(CX*1), R11
+	LEAQ  (R11)(CX*1), R12
+
+found182:
+	VXORPS Z0, Z0, Z0
+	VXORPS Z1, Z1, Z1
+	VXORPS Z2, Z2, Z2
+	VXORPS Z3, Z3, Z3
+	VXORPS Z4, Z4, Z4
+	MOVQ   Tile_B+0(DI), BX
+	MOVQ   Tile_Taps+0(DI), DX
+	CMPQ   DX, 16(SP)
+	JEQ    summed183
+
+tap184:
+	MOVQ (DX), AX
+	MOVQ Tile_Depth+0(DI), CX
+
+step185:
+	VMOVUPD.Z    (BX), K1, Z24
+	VBROADCASTSD (R8)(AX*1), Z28
+	VPMULLQ      Z24, Z28, Z28
+	VPADDQ       Z28, Z0, Z0
+	VBROADCASTSD (R9)(AX*1), Z28
+	VPMULLQ      Z24, Z28, Z28
+	VPADDQ       Z28, Z1, Z1
+	VBROADCASTSD (R10)(AX*1), Z28
+	VPMULLQ      Z24, Z28, Z28
+	VPADDQ       Z28, Z2, Z2
+	VBROADCASTSD (R11)(AX*1), Z28
+	VPMULLQ      Z24, Z28, Z28
+	VPADDQ       Z28, Z3, Z3
+	VBROADCASTSD (R12)(AX*1), Z28
+	VPMULLQ      Z24, Z28, Z28
+	VPADDQ       Z28, Z4, Z4
+	ADDQ         R14, AX
+	ADDQ         R15, BX
+	DECQ         CX
+	JNE          step185
+	ADDQ         $8, DX
+	CMPQ         DX, 16(SP)
+	JNE          tap184
+
+summed183:
+	MOVQ Tile_Steps+0(DI), DX
+
+next187:
+	CMPQ      DX, 24(SP)
+	JEQ       finished186
+	MOVQ      Step_Row+0(DX), BX
+	MOVQ      (SP), AX
+	IMULQ     BX, AX
+	ADDQ      Step_Data+0(DX), AX
+	MOVQ      Step_Op+0(DX), CX
+	ADDQ      $Step__size, DX
+	CMPQ      CX, $const_Add
+	JNE       skip188
+	MOVQ      Tile_Col+0(DI), CX
+	LEAQ      (AX)(CX*8), AX
+	VMOVUPD.Z (AX), K1, Z28
+	VPADDQ    Z28, Z0, Z0
+	ADDQ      BX, AX
+	VMOVUPD.Z (AX), K1, Z28
+	VPADDQ    Z28, Z1, Z1
+	ADDQ      BX, AX
+	VMOVUPD.Z (AX), K1, Z28
+	VPADDQ    Z28, Z2, Z2
+	ADDQ      BX, AX
+	VMOVUPD.Z (AX), K1, Z28
+	VPADDQ    Z28, Z3, Z3
+	ADDQ      BX, AX
+	VMOVUPD.Z (AX), K1, Z28
+	VPADDQ    Z28, Z4, Z4
+	JMP       next187
+
+skip188:
+finished186:
+	MOVQ    Tile_CRow+0(DI), BX
+	MOVQ    (SP), AX
+	IMULQ   BX, AX
+	ADDQ    Tile_C+0(DI), AX
+	MOVQ    Tile_Col+0(DI), CX
+	LEAQ    (AX)(CX*8), AX
+	VMOVUPD Z0, K1, (AX)
+	ADDQ    BX, AX
+	VMOVUPD Z1, K1, (AX)
+	ADDQ    BX, AX
+	VMOVUPD Z2, K1, (AX)
+	ADDQ    BX, AX
+	VMOVUPD Z3, K1, (AX)
+	ADDQ    BX, AX
+	VMOVUPD Z4, K1, (AX)
+	ADDQ    $5, (SP)
+	JMP     rows170
+
+fewer180:
+	CMPQ CX, $4
+	JLT  fewer189
+
+	// 4 rows by 1 vectors
+	MOVQ (SP), AX
+	MOVQ Tile_A+0(DI), BX
+	CMPQ Tile_Offsets+8(DI), $0
+	JEQ  strided190
+	MOVQ Tile_Offsets+0(DI), CX
+	MOVQ (CX)(AX*8), R8
+	ADDQ BX, R8
+	MOVQ 8(CX)(AX*8), R9
+	ADDQ BX, R9
+	MOVQ 16(CX)(AX*8), R10
+	ADDQ BX, R10
+	MOVQ 24(CX)(AX*8), R11
+	ADDQ BX, R11
+	JMP  found191
+
+strided190:
+	MOVQ  Tile_ARow+0(DI), CX
+	IMULQ CX, AX
+	LEAQ  (BX)(AX*1), R8
+	LEAQ  (R8)(CX*1), R9
+	LEAQ  (R9)(CX*1), R10
+	LEAQ  (R10)(CX*1), R11
+
+found191:
+	VXORPS Z0, Z0, Z0
+	VXORPS Z1, Z1, Z1
+	VXORPS Z2, Z2, Z2
+	VXORPS Z3, Z3, Z3
+	MOVQ   Tile_B+0(DI), BX
+	MOVQ   Tile_Taps+0(DI), DX
+	CMPQ   DX, 16(SP)
+	JEQ    summed192
+
+tap193:
+	MOVQ (DX), AX
+	MOVQ Tile_Depth+0(DI), CX
+
+step194:
+	VMOVUPD.Z    (BX), K1, Z24
+	VBROADCASTSD (R8)(AX*1), Z28
+	VPMULLQ      Z24, Z28, Z28
+	VPADDQ       Z28, Z0, Z0
+	VBROADCASTSD (R9)(AX*1), Z28
+	VPMULLQ      Z24, Z28, Z28
+	VPADDQ       Z28, Z1, Z1
+	VBROADCASTSD (R10)(AX*1), Z28
+	VPMULLQ      Z24, Z28, Z28
+	VPADDQ       Z28, Z2, Z2
+	VBROADCASTSD (R11)(AX*1), Z28
+	VPMULLQ      Z24, Z28, Z28
+	VPADDQ       Z28, Z3, Z3
+	ADDQ         R14, AX
+	ADDQ         R15, BX
+	DECQ         CX
+	JNE          step194
+	ADDQ         $8, DX
+	CMPQ         DX, 16(SP)
+	JNE          tap193
+
+summed192:
+	MOVQ Tile_Steps+0(DI), DX
+
+next196:
+	CMPQ      DX, 24(SP)
+	JEQ       finished195
+	MOVQ      Step_Row+0(DX), BX
+	MOVQ      (SP), AX
+	IMULQ     BX, AX
+	ADDQ      Step_Data+0(DX), AX
+	MOVQ      Step_Op+0(DX), CX
+	ADDQ      $Step__size, DX
+	CMPQ      CX, $const_Add
+	JNE       skip197
+	MOVQ      Tile_Col+0(DI), CX
+	LEAQ      (AX)(CX*8), AX
+	VMOVUPD.Z (AX), K1, Z28
+	VPADDQ    Z28, Z0, Z0
+	ADDQ      BX, AX
+	VMOVUPD.Z (AX), K1, Z28
+	VPADDQ    Z28, Z1, Z1
+	ADDQ      BX, AX
+	VMOVUPD.Z (AX), K1, Z28
+	VPADDQ    Z28, Z2, Z2
+	ADDQ      BX, AX
+	VMOVUPD.Z (AX), K1, Z28
+	VPADDQ    Z28, Z3, Z3
+	JMP       next196
+
+skip197:
+finished195:
+	MOVQ    Tile_CRow+0(DI), BX
+	MOVQ    (SP), AX
+	IMULQ   BX, AX
+	ADDQ    Tile_C+0(DI), AX
+	MOVQ    Tile_Col+0(DI), CX
+	LEAQ    (AX)(CX*8), AX
+	VMOVUPD Z0, K1, (AX)
+	ADDQ    BX, AX
+	VMOVUPD Z1, K1, (AX)
+	ADDQ    BX, AX
+	VMOVUPD Z2, K1, (AX)
+	ADDQ    BX, AX
+	VMOVUPD Z3, K1, (AX)
+	ADDQ    $4, (SP)
+	JMP     rows170
+
+fewer189:
+	CMPQ CX, $3
+	JLT  fewer198
+
+	// 3 rows by 1 vectors
+	MOVQ (SP), AX
+	MOVQ Tile_A+0(DI), BX
+	CMPQ Tile_Offsets+8(DI), $0
+	JEQ  strided199
+	MOVQ Tile_Offsets+0(DI), CX
+	MOVQ (CX)(AX*8), R8
+	ADDQ BX, R8
+	MOVQ 8(CX)(AX*8), R9
+	ADDQ BX, R9
+	MOVQ 16(CX)(AX*8), R10
+	ADDQ BX, R10
+	JMP  found200
+
+strided199:
+	MOVQ  Tile_ARow+0(DI), CX
+	IMULQ CX, AX
+	LEAQ  (BX)(AX*1), R8
+	LEAQ  (R8)(CX*1), R9
+	LEAQ  (R9)(CX*1), R10
+
+found200:
+	VXORPS Z0, Z0, Z0
+	VXORPS Z1, Z1, Z1
+	VXORPS Z2, Z2, Z2
+	MOVQ   Tile_B+0(DI), BX
+	MOVQ   Tile_Taps+0(DI), DX
+	CMPQ   DX, 16(SP)
+	JEQ    summed201
+
+tap202:
+	MOVQ (DX), AX
+	MOVQ Tile_Depth+0(DI), CX
+
+step203:
+	VMOVUPD.Z    (BX), K1, Z24
+	VBROADCASTSD (R8)(AX*1), Z28
+	VPMULLQ      Z24, Z28, Z28
+	VPADDQ       Z28, Z0, Z0
+	VBROADCASTSD (R9)(AX*1), Z28
+	VPMULLQ      Z24, Z28, Z28
+	VPADDQ       Z28, Z1, Z1
+	VBROADCASTSD (R10)(AX*1), Z28
+	VPMULLQ      Z24, Z28, Z28
+	VPADDQ       Z28, Z2, Z2
+	ADDQ         R14, AX
+	ADDQ         R15, BX
+	DECQ         CX
+	JNE          step203
+	ADDQ         $8, DX
+	CMPQ         DX, 16(SP)
+	JNE          tap202
+
+summed201:
+	MOVQ Tile_Steps+0(DI), DX
+
+next205:
+	CMPQ      DX, 24(SP)
+	JEQ       finished204
+	MOVQ      Step_Row+0(DX), BX
+	MOVQ      (SP), AX
+	IMULQ     BX, AX
+	ADDQ      Step_Data+0(DX), AX
+	MOVQ      Step_Op+0(DX), CX
+	ADDQ      $Step__size, DX
+	CMPQ      CX, $const_Add
+	JNE       skip206
+	MOVQ      Tile_Col+0(DI), CX
+	LEAQ      (AX)(CX*8), AX
+	VMOVUPD.Z (AX), K1, Z28
+	VPADDQ    Z28, Z0, Z0
+	ADDQ      BX, AX
+	VMOVUPD.Z (AX), K1, Z28
+	VPADDQ    Z28, Z1, Z1
+	ADDQ      BX, AX
+	VMOVUPD.Z (AX), K1, Z28
+	VPADDQ    Z28, Z2, Z2
+	JMP       next205
+
+skip206:
+finished204:
+	MOVQ    Tile_CRow+0(DI), BX
+	MOVQ    (SP), AX
+	IMULQ   BX, AX
+	ADDQ    Tile_C+0(DI), AX
+	MOVQ    Tile_Col+0(DI), CX
+	LEAQ    (AX)(CX*8), AX
+	VMOVUPD Z0, K1, (AX)
+	ADDQ    BX, AX
+	VMOVUPD Z1, K1, (AX)
+	ADDQ    BX, AX
+	VMOVUPD Z2, K1, (AX)
+	ADDQ    $3, (SP)
+	JMP     rows170
+
+fewer198:
+	CMPQ CX, $2
+	JLT  fewer207
+
+	// 2 rows by 1 vectors
+	MOVQ (SP), AX
+	MOVQ Tile_A+0(DI), BX
+	CMPQ Tile_Offsets+8(DI), $0
+	JEQ  strided208
+	MOVQ Tile_Offsets+0(DI), CX
+	MOVQ (CX)(AX*8), R8
+	ADDQ BX, R8
+	MOVQ 8(CX)(AX*8), R9
+	ADDQ BX, R9
+	JMP  found209
+
+strided208:
+	MOVQ  Tile_ARow+0(DI), CX
+	IMULQ CX, AX
+	LEAQ  (BX)(AX*1), R8
+	LEAQ  (R8)(CX*1), R9
+
+found209:
+	VXORPS Z0, Z0, Z0
+	VXORPS Z1, Z1, Z1
+	MOVQ   Tile_B+0(DI), BX
+	MOVQ   Tile_Taps+0(DI), DX
+	CMPQ   DX, 16(SP)
+	JEQ    summed210
+
+tap211:
+	MOVQ (DX), AX
+	MOVQ Tile_Depth+0(DI), CX
+
+step212:
+	VMOVUPD.Z    (BX), K1, Z24
+	VBROADCASTSD (R8)(AX*1), Z28
+	VPMULLQ      Z24, Z28, Z28
+	VPADDQ       Z28, Z0, Z0
+	VBROADCASTSD (R9)(AX*1), Z28
+	VPMULLQ      Z24, Z28, Z28
+	VPADDQ       Z28, Z1, Z1
+	ADDQ         R14, AX
+	ADDQ         R15, BX
+	DECQ         CX
+	JNE          step212
+	ADDQ         $8, DX
+	CMPQ         DX, 16(SP)
+	JNE          tap211
+
+summed210:
+	MOVQ Tile_Steps+0(DI), DX
+
+next214:
+	CMPQ      DX, 24(SP)
+	JEQ       finished213
+	MOVQ      Step_Row+0(DX), BX
+	MOVQ      (SP), AX
+	IMULQ     BX, AX
+	ADDQ      Step_Data+0(DX), AX
+	MOVQ      Step_Op+0(DX), CX
+	ADDQ      $Step__size, DX
+	CMPQ      CX, $const_Add
+	JNE       skip215
+	MOVQ      Tile_Col+0(DI), CX
+	LEAQ      (AX)(CX*8), AX
+	VMOVUPD.Z (AX), K1, Z28
+	VPADDQ    Z28, Z0, Z0
+	ADDQ      BX, AX
+	VMOVUPD.Z (AX), K1, Z28
+	VPADDQ    Z28, Z1, Z1
+	JMP       next214
+
+skip215:
+finished213:
+	MOVQ    Tile_CRow+0(DI), BX
+	MOVQ    (SP), AX
+	IMULQ   BX, AX
+	ADDQ    Tile_C+0(DI), AX
+	MOVQ    Tile_Col+0(DI), CX
+	LEAQ    (AX)(CX*8), AX
+	VMOVUPD Z0, K1, (AX)
+	ADDQ    BX, AX
+	VMOVUPD Z1, K1, (AX)
+	ADDQ    $2, (SP)
+	JMP     rows170
+
+fewer207:
+	CMPQ CX, $1
+	JLT  fewer216
+
+	// 1 rows by 1 vectors
+	MOVQ (SP), AX
+	MOVQ Tile_A+0(DI), BX
+	CMPQ Tile_Offsets+8(DI), $0
+	JEQ  strided217
+	MOVQ Tile_Offsets+0(DI), CX
+	MOVQ (CX)(AX*8), R8
+	ADDQ BX, R8
+	JMP  found218
+
+strided217:
+	MOVQ  Tile_ARow+0(DI), CX
+	IMULQ CX, AX
+	LEAQ  (BX)(AX*1), R8
+
+found218:
+	VXORPS Z0, Z0, Z0
+	MOVQ   Tile_B+0(DI), BX
+	MOVQ   Tile_Taps+0(DI), DX
+	CMPQ   DX, 16(SP)
+	JEQ    summed219
+
+tap220:
+	MOVQ (DX), AX
+	MOVQ Tile_Depth+0(DI), CX
+
+step221:
+	VMOVUPD.Z    (BX), K1, Z24
+	VBROADCASTSD (R8)(AX*1), Z28
+	VPMULLQ      Z24, Z28, Z28
+	VPADDQ       Z28, Z0, Z0
+	ADDQ         R14, AX
+	ADDQ         R15, BX
+	DECQ         CX
+	JNE          step221
+	ADDQ         $8, DX
+	CMPQ         DX, 16(SP)
+	JNE          tap220
+
+summed219:
+	MOVQ Tile_Steps+0(DI), DX
+
+next223:
+	CMPQ      DX, 24(SP)
+	JEQ       finished222
+	MOVQ      Step_Row+0(DX), BX
+	MOVQ      (SP), AX
+	IMULQ     BX, AX
+	ADDQ      Step_Data+0(DX), AX
+	MOVQ      Step_Op+0(DX), CX
+	ADDQ      $Step__size, DX
+	CMPQ      CX, $const_Add
+	JNE       skip224
+	MOVQ      Tile_Col+0(DI), CX
+	LEAQ      (AX)(CX*8), AX
+	VMOVUPD.Z (AX), K1, Z28
+	VPADDQ    Z28, Z0, Z0
+	JMP       next223
+
+skip224:
+finished222:
+	MOVQ    Tile_CRow+0(DI), BX
+	MOVQ    (SP), AX
+	IMULQ   BX, AX
+	ADDQ    Tile_C+0(DI), AX
+	MOVQ    Tile_Col+0(DI), CX
+	LEAQ    (AX)(CX*8), AX
+	VMOVUPD Z0, K1, (AX)
+	ADDQ    $1, (SP)
+	JMP     rows170
+
+fewer216:
+	VZEROUPPER
+	RET
+
+skip169:
 	VZEROUPPER
 	RET

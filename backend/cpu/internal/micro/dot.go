@@ -21,7 +21,7 @@ func (k *Kernels) Dot(d *Dots) {
 	vectors := *d
 	vectors.Depth &= -k.Lanes
 	done := 0
-	if vectors.Depth > 0 && k.dotInAssembly(&vectors) {
+	if vectors.Depth > 0 && k.DType.IsFloat() && k.dotInAssembly(&vectors) {
 		done = vectors.Depth
 	}
 	switch {

@@ -1,6 +1,6 @@
 // Package micro has the innermost loops of matrix products, convolutions, pooling and attention.
 //
-// Each has a version in Go for every wide type, and generated assembly for the floats. They check nothing: the
+// Each has a version in Go for every wide type, and generated assembly for the floats and for products of integers. They check nothing: the
 // caller keeps every address inside its buffer, and every call short. Strides and offsets are in bytes.
 package micro
 
@@ -31,13 +31,12 @@ var kernels = func() (table [isa.NumSets][tensor.Float64 + 1]Kernels) {
 	for set := range isa.NumSets {
 		for _, dtype := range tensor.DTypes() {
 			wide := dtype.Wide()
-			k := Kernels{DType: wide, Size: wide.Size(), Lanes: 4, Width: portableWidth}
-			switch {
-			case !wide.IsFloat():
-			case set == isa.AVX2:
-				k.set, k.Lanes, k.Width = set, 32/k.Size, 2*32/k.Size
-			case set == isa.AVX512:
-				k.set, k.Lanes, k.Width = set, 64/k.Size, 4*64/k.Size
+			k := Kernels{DType: wide, Size: wide.Size(), Lanes: 4, Width: 16, set: set}
+			switch set {
+			case isa.AVX2:
+				k.Lanes, k.Width = 32/k.Size, 2*32/k.Size
+			case isa.AVX512:
+				k.Lanes, k.Width = 64/k.Size, 4*64/k.Size
 				// Intel's processors, known here by AMX, are no faster at this than at widening.
 				k.HasPairs = dtype == tensor.BFloat16 && cpu.X86.HasAVX512BF16 && !cpu.X86.HasAMXBF16
 			}

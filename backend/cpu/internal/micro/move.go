@@ -36,6 +36,29 @@ type move struct {
 	format         Format
 }
 
+// A thinning is a copy of 32-bit elements, from columns that lie a few elements apart to adjacent ones.
+type thinning struct {
+	dst, src       unsafe.Pointer
+	dstRow, srcRow int
+	rows, cols     int
+	spanned        int // elements from the first column of the source to the last
+	read, written  int // how far each step advances
+	picks          [16]int32
+}
+
+// thin does a copy that is a thinning, if there is assembly for it, and reports whether it did.
+func (k *Kernels) thin(dst, src Matrix, rows, cols int) bool {
+	stride := src.Col / 4
+	if k.Size != 4 || src.DType.Size() != 4 || dst.Col != 4 || stride < 2 || stride > 4 {
+		return false
+	}
+	t := thinning{dst: dst.Data, src: src.Data, dstRow: dst.Row, srcRow: src.Row, rows: rows, cols: cols}
+	for t.spanned = (cols-1)*stride + 1; t.read < k.Lanes; t.read, t.written = t.read+stride, t.written+1 {
+		t.picks[t.written] = int32(t.read)
+	}
+	return k.thinInAssembly(&t)
+}
+
 // Copy widens the first rows and columns of src into dst, which has the kernels' type.
 func (k *Kernels) Copy(dst, src Matrix, rows, cols int) {
 	size := src.DType.Size()
@@ -44,7 +67,11 @@ func (k *Kernels) Copy(dst, src Matrix, rows, cols int) {
 	}
 	m := move{dst.Data, src.Data, dst.Row, src.Row, rows, cols, FormatOf(src.DType)}
 	switch wide := size == k.Size; {
-	case src.Col != size || !wide && (cols < k.Lanes || !src.DType.IsHalf()):
+	case src.Col != size:
+		if k.thin(dst, src, rows, cols) {
+			return
+		}
+	case !wide && (cols < k.Lanes || !src.DType.IsHalf()):
 	case dst.Col == k.Size:
 		if dst.Row == cols*k.Size && src.Row == cols*size {
 			m.rows, m.cols = 1, rows*cols

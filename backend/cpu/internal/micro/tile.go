@@ -1,6 +1,7 @@
 package micro
 
 import (
+	"slices"
 	"unsafe"
 
 	"github.com/aten/aten/tensor"
@@ -18,6 +19,8 @@ const (
 	Product Mode = iota
 	// Lanewise sums a[j] * b[j], where a is the row of elements that starts at that place.
 	Lanewise
+	// Weighted sums a[j] * b[0].
+	Weighted
 	// Greatest takes the maximum of a[j] and of B's very first element, or NaN if there is one.
 	Greatest
 )
@@ -65,6 +68,7 @@ type Op int
 const (
 	Add Op = iota
 	Mul
+	Div
 	Max // gives NaN if either is
 )
 
@@ -80,7 +84,8 @@ const (
 // Run computes a tile.
 func (k *Kernels) Run(t *Tile) {
 	switch {
-	case k.tileInAssembly(t):
+	case k.DType.IsFloat() && k.tileInAssembly(t):
+	case !k.DType.IsFloat() && t.onlyAdds() && k.integerTileInAssembly(t):
 	case k.DType == tensor.Float32:
 		runTile[float32](t)
 	case k.DType == tensor.Float64:
@@ -92,14 +97,19 @@ func (k *Kernels) Run(t *Tile) {
 	}
 }
 
-// portableWidth is the Width of the kernels in Go.
-const portableWidth = 16
+// onlyAdds reports whether t is a product whose steps are all additions.
+func (t *Tile) onlyAdds() bool {
+	return t.Mode == Product && !slices.ContainsFunc(t.Steps, func(s Step) bool { return s.Op != Add })
+}
+
+// maxWidth is the greatest Width of any kernels.
+const maxWidth = 64
 
 func runTile[T number](t *Tile) {
+	var results [maxWidth]T
+	acc := results[:t.Cols]
 	for row := t.Row; row < t.Row+t.Rows; row++ {
-		var results [portableWidth]T
-		acc := results[:t.Cols]
-		if len(t.Taps) > 0 {
+		if clear(acc); len(t.Taps) > 0 {
 			accumulate(t, t.rowOfA(row), acc)
 		}
 		finishRow(t, row, acc)
@@ -143,6 +153,11 @@ func accumulate[T number](t *Tile, a unsafe.Pointer, acc []T) {
 				for j, x := range span[T](place, 0, len(acc)) {
 					acc[j] += x * weights[j]
 				}
+			case Weighted:
+				weight := *at[T](t.B, b)
+				for j, x := range span[T](place, 0, len(acc)) {
+					acc[j] += x * weight
+				}
 			case Greatest:
 				for j, x := range span[T](place, 0, len(acc)) {
 					acc[j] = max(acc[j], x)
@@ -182,7 +197,7 @@ func finishRow[T number](t *Tile, row int, acc []T) {
 				acc[j] += x
 			case Mul, Scale:
 				acc[j] *= x
-			case Divide:
+			case Div, Divide:
 				acc[j] /= x
 			case Max, AtLeast:
 				acc[j] = max(acc[j], x)
