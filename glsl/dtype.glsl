@@ -57,6 +57,9 @@ Bits bits_float16(const float x) {
     return Bits(h | (b & SIGN_BIT) >> 16, 0);
 }
 
+// extend is int64_t(x). Mesa 22 miscompiles comparisons of that with constants.
+int64_t extend(const int x) { return from_int64(Bits(x, x >> 31)); }
+
 #ifdef FLOAT64
 double from_float64(const Bits b) { return packDouble2x32(b); }
 Bits bits_float64(const double x) { return unpackDouble2x32(x); }

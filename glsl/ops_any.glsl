@@ -1,7 +1,6 @@
 // The instructions that all wide types spell alike. Included once for each type T.
 T op_select(const bool a, const T b, const T c) { return a ? b : c; }
 int to_int32(const T a) { return int(a); }
-int64_t to_int64(const T a) { return int64_t(a); }
 float to_float32(const T a) { return float(a); }
 #ifdef FLOAT64
 double to_float64(const T a) { return double(a); }

@@ -2,6 +2,7 @@
 // does not fuse or reorder them.
 #include "ops_any.glsl"
 
+int64_t to_int64(const T a) { return int64_t(a); }
 bool to_bool(const T a) { return magnitudeBits(a) != 0; }
 bool op_lt(const T a, const T b) { return a < b; }
 bool op_le(const T a, const T b) { return a <= b; }

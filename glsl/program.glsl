@@ -9,6 +9,7 @@
 #define T bool
 #include "ops_any.glsl"
 #undef T
+int64_t to_int64(const bool a) { return extend(int(a)); }
 bool to_bool(const bool a) { return a; }
 bool op_lt(const bool a, const bool b) { return !a && b; }
 bool op_le(const bool a, const bool b) { return !a || b; }
@@ -17,10 +18,12 @@ bool op_or(const bool a, const bool b) { return a || b; }
 bool op_xor(const bool a, const bool b) { return a != b; }
 bool op_not(const bool a) { return !a; }
 
+int64_t to_int64(const int a) { return extend(a); }
 #define T int
 #define WIDTH 32
 #include "ops_int.glsl"
 
+int64_t to_int64(const int64_t a) { return a; }
 #define T int64_t
 #define WIDTH 64
 #include "ops_int.glsl"

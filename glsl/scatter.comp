@@ -31,7 +31,7 @@ Bits keyAt(const uint item, const uint row) { return loadBits(addressIn(OFFSETS,
 
 // target finds the position in the window that lies a key's elements after an item, if there is one.
 bool target(const Bits key, const uint item, const uint row, out uint64_t position) {
-    const int64_t offset = KEY_SIZE == 8 ? from_int64(key) : int64_t(from_int32(key));
+    const int64_t offset = KEY_SIZE == 8 ? from_int64(key) : extend(from_int32(key));
     position = (addressIn(OUT, sizeOf(DTYPE), item, row) - extra64(WINDOW) >> findMSB(sizeOf(DTYPE))) + uint64_t(offset);
     return offset >= 0 && position < extra64(LENGTH);
 }

@@ -191,3 +191,20 @@ func TestWholePowersAreExact(t *testing.T) {
 		Out: []backend.Operand{r.operand(tensor.Float32, sizes, dense, r.whole)},
 	}, nil)
 }
+
+// Drivers narrow a comparison of a widened integer with a constant, not always rightly.
+func TestComparingWidenedIntegers(t *testing.T) {
+	r, sizes := newDrawer(0), []int{500}
+	job := new(backend.Pointwise)
+	job.In = []backend.Operand{r.operand(tensor.Int32, sizes, dense, r.awkward(tensor.Int32))}
+	var b expr.Builder
+	x := b.Input(tensor.Int32).Load().Cast(tensor.Int64)
+	for _, limit := range []float64{0, -2, 1 << 40, -1 << 40} {
+		for _, holds := range []expr.Expr{x.Ge(x.Const(limit)), x.Lt(x.Const(limit)), x.Le(x.Const(limit))} {
+			b.Store(holds, tensor.Bool)
+			job.Out = append(job.Out, r.operand(tensor.Bool, sizes, dense, r.whole))
+		}
+	}
+	job.Program = b.Program()
+	interpreted(t, testDevice(t), job, nil)
+}

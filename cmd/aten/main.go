@@ -2,6 +2,7 @@
 package main
 
 import (
+	_ "github.com/aten/aten/backend/vulkan"
 	"github.com/aten/aten/cli"
 )
 
