@@ -84,3 +84,6 @@ func Operators() []*Operator { return dispatch.Operators() }
 
 // NewScope returns an empty scope. The caller closes it.
 func NewScope() *Scope { return new(Scope) }
+
+// Seed restarts the stream of the random operators that are given no generator. The stream is the same on every device.
+func Seed(seed uint64) { tensor.DefaultGenerator.Seed(seed) }

@@ -34,6 +34,7 @@ const (
 	boolAsInt          // bools are computed as int64
 	onlyFloats         // bools and integers are an error
 	onlyNumbers        // bools are an error
+	onlyInts           // bools and floats are an error
 	onlyBits           // floats are an error
 )
 
@@ -92,7 +93,8 @@ func (d domain) common(dtype DType) DType {
 		return tensor.Float32
 	case d == boolAsInt && dtype == tensor.Bool:
 		return tensor.Int64
-	case d == onlyFloats && !dtype.IsFloat(), d == onlyNumbers && dtype == tensor.Bool, d == onlyBits && dtype.IsFloat():
+	case d == onlyFloats && !dtype.IsFloat(), d == onlyNumbers && dtype == tensor.Bool,
+		d == onlyInts && !dtype.IsInt(), d == onlyBits && dtype.IsFloat():
 		failf("self", errDType, "the operator is not defined for %v", dtype)
 	}
 	return dtype

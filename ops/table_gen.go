@@ -9,6 +9,19 @@ import (
 
 func table() []entry {
 	return []entry{
+		{"aten::__and__.Scalar", dispatch.Shared, backend.HasPointwise, "ops/compare.go", bitwiseAnd.kernel("aten::__and__.Scalar")},
+		{"aten::__and__.Tensor", dispatch.Shared, backend.HasPointwise, "ops/compare.go", bitwiseAnd.kernel("aten::__and__.Tensor")},
+		{"aten::__iand__.Tensor", dispatch.Shared, backend.HasPointwise, "ops/compare.go", bitwiseAnd.kernel("aten::__iand__.Tensor")},
+		{"aten::__ior__.Tensor", dispatch.Shared, backend.HasPointwise, "ops/compare.go", bitwiseOr.kernel("aten::__ior__.Tensor")},
+		{"aten::__ixor__.Tensor", dispatch.Shared, backend.HasPointwise, "ops/compare.go", bitwiseXor.kernel("aten::__ixor__.Tensor")},
+		{"aten::__lshift__.Scalar", dispatch.Shared, backend.HasPointwise, "ops/compare.go", leftShift.kernel("aten::__lshift__.Scalar")},
+		{"aten::__lshift__.Tensor", dispatch.Shared, backend.HasPointwise, "ops/compare.go", leftShift.kernel("aten::__lshift__.Tensor")},
+		{"aten::__or__.Scalar", dispatch.Shared, backend.HasPointwise, "ops/compare.go", bitwiseOr.kernel("aten::__or__.Scalar")},
+		{"aten::__or__.Tensor", dispatch.Shared, backend.HasPointwise, "ops/compare.go", bitwiseOr.kernel("aten::__or__.Tensor")},
+		{"aten::__rshift__.Scalar", dispatch.Shared, backend.HasPointwise, "ops/compare.go", rightShift.kernel("aten::__rshift__.Scalar")},
+		{"aten::__rshift__.Tensor", dispatch.Shared, backend.HasPointwise, "ops/compare.go", rightShift.kernel("aten::__rshift__.Tensor")},
+		{"aten::__xor__.Scalar", dispatch.Shared, backend.HasPointwise, "ops/compare.go", bitwiseXor.kernel("aten::__xor__.Scalar")},
+		{"aten::__xor__.Tensor", dispatch.Shared, backend.HasPointwise, "ops/compare.go", bitwiseXor.kernel("aten::__xor__.Tensor")},
 		{"aten::_assert_async.msg", dispatch.Shared, backend.HasPointwise, "ops/query.go", func(c *dispatch.Call) error {
 			s := begin(c)
 			assertAsync(s, c.Args[0].Tensor(), c.Args[1].Str())
@@ -30,6 +43,7 @@ func table() []entry {
 			c.Results[0] = dispatch.Scalar(r0)
 			return nil
 		}},
+		{"aten::_prelu_kernel", dispatch.Shared, backend.HasPointwise, "ops/activation.go", leakyRelu.kernel("aten::_prelu_kernel")},
 		{"aten::_reshape_alias", dispatch.Shared, 0, "ops/view.go", func(c *dispatch.Call) error {
 			s := begin(c)
 			r0 := asStrided(s, c.Args[0].Tensor(), intList(c.Args[1]), intList(c.Args[2]), nil)
@@ -48,12 +62,25 @@ func table() []entry {
 			c.Results[0] = dispatch.Tensor(r0)
 			return nil
 		}},
+		{"aten::abs", dispatch.Shared, backend.HasPointwise, "ops/rounding.go", abs.kernel("aten::abs")},
+		{"aten::abs.out", dispatch.Shared, backend.HasPointwise, "ops/rounding.go", abs.kernel("aten::abs.out")},
+		{"aten::abs_", dispatch.Shared, backend.HasPointwise, "ops/rounding.go", abs.kernel("aten::abs_")},
+		{"aten::acos", dispatch.Shared, backend.HasPointwise, "ops/transcendental.go", acos.kernel("aten::acos")},
+		{"aten::acos.out", dispatch.Shared, backend.HasPointwise, "ops/transcendental.go", acos.kernel("aten::acos.out")},
+		{"aten::acos_", dispatch.Shared, backend.HasPointwise, "ops/transcendental.go", acos.kernel("aten::acos_")},
+		{"aten::acosh", dispatch.Shared, backend.HasPointwise, "ops/transcendental.go", acosh.kernel("aten::acosh")},
+		{"aten::acosh.out", dispatch.Shared, backend.HasPointwise, "ops/transcendental.go", acosh.kernel("aten::acosh.out")},
+		{"aten::acosh_", dispatch.Shared, backend.HasPointwise, "ops/transcendental.go", acosh.kernel("aten::acosh_")},
 		{"aten::add.Scalar", dispatch.Shared, backend.HasPointwise, "ops/arithmetic.go", add.kernel("aten::add.Scalar")},
 		{"aten::add.Scalar_out", dispatch.Shared, backend.HasPointwise, "ops/arithmetic.go", add.kernel("aten::add.Scalar_out")},
 		{"aten::add.Tensor", dispatch.Shared, backend.HasPointwise, "ops/arithmetic.go", add.kernel("aten::add.Tensor")},
 		{"aten::add.out", dispatch.Shared, backend.HasPointwise, "ops/arithmetic.go", add.kernel("aten::add.out")},
 		{"aten::add_.Scalar", dispatch.Shared, backend.HasPointwise, "ops/arithmetic.go", add.kernel("aten::add_.Scalar")},
 		{"aten::add_.Tensor", dispatch.Shared, backend.HasPointwise, "ops/arithmetic.go", add.kernel("aten::add_.Tensor")},
+		{"aten::addcdiv", dispatch.Shared, backend.HasPointwise, "ops/choose.go", addcdiv.kernel("aten::addcdiv")},
+		{"aten::addcdiv_", dispatch.Shared, backend.HasPointwise, "ops/choose.go", addcdiv.kernel("aten::addcdiv_")},
+		{"aten::addcmul", dispatch.Shared, backend.HasPointwise, "ops/choose.go", addcmul.kernel("aten::addcmul")},
+		{"aten::addcmul_", dispatch.Shared, backend.HasPointwise, "ops/choose.go", addcmul.kernel("aten::addcmul_")},
 		{"aten::alias", dispatch.Shared, 0, "ops/view.go", func(c *dispatch.Call) error {
 			s := begin(c)
 			r0 := alias(s, c.Args[0].Tensor())
@@ -84,6 +111,48 @@ func table() []entry {
 			c.Results[0] = dispatch.Tensor(r0)
 			return nil
 		}},
+		{"aten::asin", dispatch.Shared, backend.HasPointwise, "ops/transcendental.go", asin.kernel("aten::asin")},
+		{"aten::asin.out", dispatch.Shared, backend.HasPointwise, "ops/transcendental.go", asin.kernel("aten::asin.out")},
+		{"aten::asin_", dispatch.Shared, backend.HasPointwise, "ops/transcendental.go", asin.kernel("aten::asin_")},
+		{"aten::asinh", dispatch.Shared, backend.HasPointwise, "ops/transcendental.go", asinh.kernel("aten::asinh")},
+		{"aten::asinh.out", dispatch.Shared, backend.HasPointwise, "ops/transcendental.go", asinh.kernel("aten::asinh.out")},
+		{"aten::asinh_", dispatch.Shared, backend.HasPointwise, "ops/transcendental.go", asinh.kernel("aten::asinh_")},
+		{"aten::atan", dispatch.Shared, backend.HasPointwise, "ops/transcendental.go", atan.kernel("aten::atan")},
+		{"aten::atan.out", dispatch.Shared, backend.HasPointwise, "ops/transcendental.go", atan.kernel("aten::atan.out")},
+		{"aten::atan2", dispatch.Shared, backend.HasPointwise, "ops/transcendental.go", atan2.kernel("aten::atan2")},
+		{"aten::atan2.out", dispatch.Shared, backend.HasPointwise, "ops/transcendental.go", atan2.kernel("aten::atan2.out")},
+		{"aten::atan2_", dispatch.Shared, backend.HasPointwise, "ops/transcendental.go", atan2.kernel("aten::atan2_")},
+		{"aten::atan_", dispatch.Shared, backend.HasPointwise, "ops/transcendental.go", atan.kernel("aten::atan_")},
+		{"aten::atanh", dispatch.Shared, backend.HasPointwise, "ops/transcendental.go", atanh.kernel("aten::atanh")},
+		{"aten::atanh.out", dispatch.Shared, backend.HasPointwise, "ops/transcendental.go", atanh.kernel("aten::atanh.out")},
+		{"aten::atanh_", dispatch.Shared, backend.HasPointwise, "ops/transcendental.go", atanh.kernel("aten::atanh_")},
+		{"aten::bernoulli_.float", dispatch.Shared, backend.HasPointwise, "ops/random.go", func(c *dispatch.Call) error {
+			s := begin(c)
+			bernoulliInPlace(s, c.Args[0].Tensor(), c.Args[1].Float(), c.Args[2].Generator())
+			return nil
+		}},
+		{"aten::bitwise_and.Scalar", dispatch.Shared, backend.HasPointwise, "ops/compare.go", bitwiseAnd.kernel("aten::bitwise_and.Scalar")},
+		{"aten::bitwise_and.Tensor", dispatch.Shared, backend.HasPointwise, "ops/compare.go", bitwiseAnd.kernel("aten::bitwise_and.Tensor")},
+		{"aten::bitwise_and.Tensor_out", dispatch.Shared, backend.HasPointwise, "ops/compare.go", bitwiseAnd.kernel("aten::bitwise_and.Tensor_out")},
+		{"aten::bitwise_and_.Scalar", dispatch.Shared, backend.HasPointwise, "ops/compare.go", bitwiseAnd.kernel("aten::bitwise_and_.Scalar")},
+		{"aten::bitwise_and_.Tensor", dispatch.Shared, backend.HasPointwise, "ops/compare.go", bitwiseAnd.kernel("aten::bitwise_and_.Tensor")},
+		{"aten::bitwise_left_shift.Tensor", dispatch.Shared, backend.HasPointwise, "ops/compare.go", leftShift.kernel("aten::bitwise_left_shift.Tensor")},
+		{"aten::bitwise_left_shift.Tensor_Scalar", dispatch.Shared, backend.HasPointwise, "ops/compare.go", leftShift.kernel("aten::bitwise_left_shift.Tensor_Scalar")},
+		{"aten::bitwise_not", dispatch.Shared, backend.HasPointwise, "ops/compare.go", bitwiseNot.kernel("aten::bitwise_not")},
+		{"aten::bitwise_not.out", dispatch.Shared, backend.HasPointwise, "ops/compare.go", bitwiseNot.kernel("aten::bitwise_not.out")},
+		{"aten::bitwise_not_", dispatch.Shared, backend.HasPointwise, "ops/compare.go", bitwiseNot.kernel("aten::bitwise_not_")},
+		{"aten::bitwise_or.Scalar", dispatch.Shared, backend.HasPointwise, "ops/compare.go", bitwiseOr.kernel("aten::bitwise_or.Scalar")},
+		{"aten::bitwise_or.Tensor", dispatch.Shared, backend.HasPointwise, "ops/compare.go", bitwiseOr.kernel("aten::bitwise_or.Tensor")},
+		{"aten::bitwise_or.Tensor_out", dispatch.Shared, backend.HasPointwise, "ops/compare.go", bitwiseOr.kernel("aten::bitwise_or.Tensor_out")},
+		{"aten::bitwise_or_.Scalar", dispatch.Shared, backend.HasPointwise, "ops/compare.go", bitwiseOr.kernel("aten::bitwise_or_.Scalar")},
+		{"aten::bitwise_or_.Tensor", dispatch.Shared, backend.HasPointwise, "ops/compare.go", bitwiseOr.kernel("aten::bitwise_or_.Tensor")},
+		{"aten::bitwise_right_shift.Tensor", dispatch.Shared, backend.HasPointwise, "ops/compare.go", rightShift.kernel("aten::bitwise_right_shift.Tensor")},
+		{"aten::bitwise_right_shift.Tensor_Scalar", dispatch.Shared, backend.HasPointwise, "ops/compare.go", rightShift.kernel("aten::bitwise_right_shift.Tensor_Scalar")},
+		{"aten::bitwise_xor.Scalar", dispatch.Shared, backend.HasPointwise, "ops/compare.go", bitwiseXor.kernel("aten::bitwise_xor.Scalar")},
+		{"aten::bitwise_xor.Tensor", dispatch.Shared, backend.HasPointwise, "ops/compare.go", bitwiseXor.kernel("aten::bitwise_xor.Tensor")},
+		{"aten::bitwise_xor.Tensor_out", dispatch.Shared, backend.HasPointwise, "ops/compare.go", bitwiseXor.kernel("aten::bitwise_xor.Tensor_out")},
+		{"aten::bitwise_xor_.Scalar", dispatch.Shared, backend.HasPointwise, "ops/compare.go", bitwiseXor.kernel("aten::bitwise_xor_.Scalar")},
+		{"aten::bitwise_xor_.Tensor", dispatch.Shared, backend.HasPointwise, "ops/compare.go", bitwiseXor.kernel("aten::bitwise_xor_.Tensor")},
 		{"aten::broadcast_tensors", dispatch.Shared, 0, "ops/view.go", func(c *dispatch.Call) error {
 			s := begin(c)
 			r0 := broadcastTensors(s, c.Args[0].Tensors())
@@ -96,15 +165,63 @@ func table() []entry {
 			c.Results[0] = dispatch.Tensor(r0)
 			return nil
 		}},
+		{"aten::cat", dispatch.Shared, backend.HasPointwise, "ops/join.go", func(c *dispatch.Call) error {
+			s := begin(c)
+			r0 := cat(s, c.Args[0].Tensors(), c.Args[1].Int())
+			c.Results[0] = dispatch.Tensor(r0)
+			return nil
+		}},
+		{"aten::cat.out", dispatch.Shared, backend.HasPointwise, "ops/join.go", func(c *dispatch.Call) error {
+			s := begin(c)
+			r0 := cat(s, c.Args[0].Tensors(), c.Args[1].Int())
+			storeOut(s, c.Args[2].Tensor(), r0)
+			return nil
+		}},
+		{"aten::ceil", dispatch.Shared, backend.HasPointwise, "ops/rounding.go", ceil.kernel("aten::ceil")},
+		{"aten::ceil.out", dispatch.Shared, backend.HasPointwise, "ops/rounding.go", ceil.kernel("aten::ceil.out")},
+		{"aten::ceil_", dispatch.Shared, backend.HasPointwise, "ops/rounding.go", ceil.kernel("aten::ceil_")},
+		{"aten::celu", dispatch.Shared, backend.HasPointwise, "ops/activation.go", celu.kernel("aten::celu")},
+		{"aten::celu_", dispatch.Shared, backend.HasPointwise, "ops/activation.go", celu.kernel("aten::celu_")},
 		{"aten::chunk", dispatch.Shared, 0, "ops/slice.go", func(c *dispatch.Call) error {
 			s := begin(c)
 			r0 := chunk(s, c.Args[0].Tensor(), c.Args[1].Int(), c.Args[2].Int())
 			c.Results[0] = dispatch.Tensors(r0)
 			return nil
 		}},
+		{"aten::clamp", dispatch.Shared, backend.HasPointwise, "ops/choose.go", clamp.kernel("aten::clamp")},
+		{"aten::clamp.Tensor", dispatch.Shared, backend.HasPointwise, "ops/choose.go", clamp.kernel("aten::clamp.Tensor")},
+		{"aten::clamp.out", dispatch.Shared, backend.HasPointwise, "ops/choose.go", clamp.kernel("aten::clamp.out")},
+		{"aten::clamp_", dispatch.Shared, backend.HasPointwise, "ops/choose.go", clamp.kernel("aten::clamp_")},
+		{"aten::clamp_.Tensor", dispatch.Shared, backend.HasPointwise, "ops/choose.go", clamp.kernel("aten::clamp_.Tensor")},
+		{"aten::clamp_max", dispatch.Shared, backend.HasPointwise, "ops/choose.go", clampMax.kernel("aten::clamp_max")},
+		{"aten::clamp_max.Tensor", dispatch.Shared, backend.HasPointwise, "ops/choose.go", clampMax.kernel("aten::clamp_max.Tensor")},
+		{"aten::clamp_max_", dispatch.Shared, backend.HasPointwise, "ops/choose.go", clampMax.kernel("aten::clamp_max_")},
+		{"aten::clamp_min", dispatch.Shared, backend.HasPointwise, "ops/choose.go", clampMin.kernel("aten::clamp_min")},
+		{"aten::clamp_min.Tensor", dispatch.Shared, backend.HasPointwise, "ops/choose.go", clampMin.kernel("aten::clamp_min.Tensor")},
+		{"aten::clamp_min_", dispatch.Shared, backend.HasPointwise, "ops/choose.go", clampMin.kernel("aten::clamp_min_")},
+		{"aten::clip", dispatch.Shared, backend.HasPointwise, "ops/choose.go", clamp.kernel("aten::clip")},
+		{"aten::clip_", dispatch.Shared, backend.HasPointwise, "ops/choose.go", clamp.kernel("aten::clip_")},
 		{"aten::clone", dispatch.Shared, 0, "ops/copy.go", func(c *dispatch.Call) error {
 			s := begin(c)
 			r0 := clone(s, c.Args[0].Tensor(), c.Args[1].MemoryFormat())
+			c.Results[0] = dispatch.Tensor(r0)
+			return nil
+		}},
+		{"aten::concat", dispatch.Shared, backend.HasPointwise, "ops/join.go", func(c *dispatch.Call) error {
+			s := begin(c)
+			r0 := cat(s, c.Args[0].Tensors(), c.Args[1].Int())
+			c.Results[0] = dispatch.Tensor(r0)
+			return nil
+		}},
+		{"aten::concatenate", dispatch.Shared, backend.HasPointwise, "ops/join.go", func(c *dispatch.Call) error {
+			s := begin(c)
+			r0 := cat(s, c.Args[0].Tensors(), c.Args[1].Int())
+			c.Results[0] = dispatch.Tensor(r0)
+			return nil
+		}},
+		{"aten::constant_pad_nd", dispatch.Shared, backend.HasPointwise, "ops/join.go", func(c *dispatch.Call) error {
+			s := begin(c)
+			r0 := constantPad(s, c.Args[0].Tensor(), intList(c.Args[1]), c.Args[2].Scalar())
 			c.Results[0] = dispatch.Tensor(r0)
 			return nil
 		}},
@@ -125,6 +242,14 @@ func table() []entry {
 			copyInPlace(s, c.Args[0].Tensor(), c.Args[1].Tensor())
 			return nil
 		}},
+		{"aten::copysign.Scalar", dispatch.Shared, backend.HasPointwise, "ops/rounding.go", copysign.kernel("aten::copysign.Scalar")},
+		{"aten::copysign.Tensor", dispatch.Shared, backend.HasPointwise, "ops/rounding.go", copysign.kernel("aten::copysign.Tensor")},
+		{"aten::cos", dispatch.Shared, backend.HasPointwise, "ops/transcendental.go", cos.kernel("aten::cos")},
+		{"aten::cos.out", dispatch.Shared, backend.HasPointwise, "ops/transcendental.go", cos.kernel("aten::cos.out")},
+		{"aten::cos_", dispatch.Shared, backend.HasPointwise, "ops/transcendental.go", cos.kernel("aten::cos_")},
+		{"aten::cosh", dispatch.Shared, backend.HasPointwise, "ops/transcendental.go", cosh.kernel("aten::cosh")},
+		{"aten::cosh.out", dispatch.Shared, backend.HasPointwise, "ops/transcendental.go", cosh.kernel("aten::cosh.out")},
+		{"aten::cosh_", dispatch.Shared, backend.HasPointwise, "ops/transcendental.go", cosh.kernel("aten::cosh_")},
 		{"aten::detach", dispatch.Shared, 0, "ops/view.go", func(c *dispatch.Call) error {
 			s := begin(c)
 			r0 := alias(s, c.Args[0].Tensor())
@@ -142,6 +267,18 @@ func table() []entry {
 			c.Results[0] = dispatch.Tensor(r0)
 			return nil
 		}},
+		{"aten::diagonal_scatter", dispatch.Shared, backend.HasPointwise, "ops/join.go", func(c *dispatch.Call) error {
+			s := begin(c)
+			r0 := diagonalScatter(s, c.Args[0].Tensor(), c.Args[1].Tensor(), c.Args[2].Int(), c.Args[3].Int(), c.Args[4].Int())
+			c.Results[0] = dispatch.Tensor(r0)
+			return nil
+		}},
+		{"aten::diff", dispatch.Composite, 0, "ops/join.go", func(c *dispatch.Call) error {
+			s := begin(c)
+			r0 := diff(s, c.Args[0].Tensor(), c.Args[1].Int(), c.Args[2].Int(), c.Args[3].Tensor(), c.Args[4].Tensor())
+			c.Results[0] = dispatch.Tensor(r0)
+			return nil
+		}},
 		{"aten::div.Scalar", dispatch.Shared, backend.HasPointwise, "ops/arithmetic.go", trueDivide.kernel("aten::div.Scalar")},
 		{"aten::div.Scalar_mode", dispatch.Shared, backend.HasPointwise, "ops/arithmetic.go", div.kernel("aten::div.Scalar_mode")},
 		{"aten::div.Scalar_mode_out", dispatch.Shared, backend.HasPointwise, "ops/arithmetic.go", div.kernel("aten::div.Scalar_mode_out")},
@@ -154,6 +291,19 @@ func table() []entry {
 		{"aten::div_.Scalar_mode", dispatch.Shared, backend.HasPointwise, "ops/arithmetic.go", div.kernel("aten::div_.Scalar_mode")},
 		{"aten::div_.Tensor", dispatch.Shared, backend.HasPointwise, "ops/arithmetic.go", trueDivide.kernel("aten::div_.Tensor")},
 		{"aten::div_.Tensor_mode", dispatch.Shared, backend.HasPointwise, "ops/arithmetic.go", div.kernel("aten::div_.Tensor_mode")},
+		{"aten::dropout", dispatch.Composite, 0, "ops/random.go", func(c *dispatch.Call) error {
+			s := begin(c)
+			r0 := dropout(s, c.Args[0].Tensor(), c.Args[1].Float(), c.Args[2].Bool())
+			c.Results[0] = dispatch.Tensor(r0)
+			return nil
+		}},
+		{"aten::dropout_", dispatch.Composite, 0, "ops/random.go", func(c *dispatch.Call) error {
+			s := begin(c)
+			dropoutInPlace(s, c.Args[0].Tensor(), c.Args[1].Float(), c.Args[2].Bool())
+			return nil
+		}},
+		{"aten::elu", dispatch.Shared, backend.HasPointwise, "ops/activation.go", elu.kernel("aten::elu")},
+		{"aten::elu_", dispatch.Shared, backend.HasPointwise, "ops/activation.go", elu.kernel("aten::elu_")},
 		{"aten::empty.memory_format", dispatch.Shared, 0, "ops/factory.go", func(c *dispatch.Call) error {
 			s := begin(c)
 			r0 := empty(s, intList(c.Args[0]), c.Args[1].DType(), optional(c.Args[3], c.Args[3].Device()), c.Args[5].MemoryFormat())
@@ -172,6 +322,21 @@ func table() []entry {
 			c.Results[0] = dispatch.Tensor(r0)
 			return nil
 		}},
+		{"aten::eq.Scalar", dispatch.Shared, backend.HasPointwise, "ops/compare.go", eq.kernel("aten::eq.Scalar")},
+		{"aten::eq.Scalar_out", dispatch.Shared, backend.HasPointwise, "ops/compare.go", eq.kernel("aten::eq.Scalar_out")},
+		{"aten::eq.Tensor", dispatch.Shared, backend.HasPointwise, "ops/compare.go", eq.kernel("aten::eq.Tensor")},
+		{"aten::eq.Tensor_out", dispatch.Shared, backend.HasPointwise, "ops/compare.go", eq.kernel("aten::eq.Tensor_out")},
+		{"aten::eq_.Scalar", dispatch.Shared, backend.HasPointwise, "ops/compare.go", eq.kernel("aten::eq_.Scalar")},
+		{"aten::eq_.Tensor", dispatch.Shared, backend.HasPointwise, "ops/compare.go", eq.kernel("aten::eq_.Tensor")},
+		{"aten::erf", dispatch.Shared, backend.HasPointwise, "ops/transcendental.go", erf.kernel("aten::erf")},
+		{"aten::erf.out", dispatch.Shared, backend.HasPointwise, "ops/transcendental.go", erf.kernel("aten::erf.out")},
+		{"aten::erf_", dispatch.Shared, backend.HasPointwise, "ops/transcendental.go", erf.kernel("aten::erf_")},
+		{"aten::exp", dispatch.Shared, backend.HasPointwise, "ops/transcendental.go", exp.kernel("aten::exp")},
+		{"aten::exp.out", dispatch.Shared, backend.HasPointwise, "ops/transcendental.go", exp.kernel("aten::exp.out")},
+		{"aten::exp2", dispatch.Shared, backend.HasPointwise, "ops/transcendental.go", exp2.kernel("aten::exp2")},
+		{"aten::exp2.out", dispatch.Shared, backend.HasPointwise, "ops/transcendental.go", exp2.kernel("aten::exp2.out")},
+		{"aten::exp2_", dispatch.Shared, backend.HasPointwise, "ops/transcendental.go", exp2.kernel("aten::exp2_")},
+		{"aten::exp_", dispatch.Shared, backend.HasPointwise, "ops/transcendental.go", exp.kernel("aten::exp_")},
 		{"aten::expand", dispatch.Shared, 0, "ops/view.go", func(c *dispatch.Call) error {
 			s := begin(c)
 			r0 := expand(s, c.Args[0].Tensor(), intList(c.Args[1]))
@@ -184,6 +349,14 @@ func table() []entry {
 			c.Results[0] = dispatch.Tensor(r0)
 			return nil
 		}},
+		{"aten::expm1", dispatch.Shared, backend.HasPointwise, "ops/transcendental.go", expm1.kernel("aten::expm1")},
+		{"aten::expm1.out", dispatch.Shared, backend.HasPointwise, "ops/transcendental.go", expm1.kernel("aten::expm1.out")},
+		{"aten::expm1_", dispatch.Shared, backend.HasPointwise, "ops/transcendental.go", expm1.kernel("aten::expm1_")},
+		{"aten::exponential_", dispatch.Shared, backend.HasPointwise, "ops/random.go", func(c *dispatch.Call) error {
+			s := begin(c)
+			exponentialInPlace(s, c.Args[0].Tensor(), c.Args[1].Float(), c.Args[2].Generator())
+			return nil
+		}},
 		{"aten::eye", dispatch.Shared, backend.HasPointwise, "ops/factory.go", func(c *dispatch.Call) error {
 			s := begin(c)
 			r0 := eye(s, c.Args[0].Int(), nil, c.Args[1].DType(), optional(c.Args[3], c.Args[3].Device()))
@@ -193,6 +366,12 @@ func table() []entry {
 		{"aten::eye.m", dispatch.Shared, backend.HasPointwise, "ops/factory.go", func(c *dispatch.Call) error {
 			s := begin(c)
 			r0 := eye(s, c.Args[0].Int(), optional(c.Args[1], c.Args[1].Int()), c.Args[2].DType(), optional(c.Args[4], c.Args[4].Device()))
+			c.Results[0] = dispatch.Tensor(r0)
+			return nil
+		}},
+		{"aten::feature_dropout", dispatch.Composite, 0, "ops/random.go", func(c *dispatch.Call) error {
+			s := begin(c)
+			r0 := featureDropout(s, c.Args[0].Tensor(), c.Args[1].Float(), c.Args[2].Bool())
 			c.Results[0] = dispatch.Tensor(r0)
 			return nil
 		}},
@@ -224,17 +403,25 @@ func table() []entry {
 			c.Results[0] = dispatch.Tensor(r0)
 			return nil
 		}},
+		{"aten::floor", dispatch.Shared, backend.HasPointwise, "ops/rounding.go", floor.kernel("aten::floor")},
+		{"aten::floor.out", dispatch.Shared, backend.HasPointwise, "ops/rounding.go", floor.kernel("aten::floor.out")},
+		{"aten::floor_", dispatch.Shared, backend.HasPointwise, "ops/rounding.go", floor.kernel("aten::floor_")},
 		{"aten::floor_divide", dispatch.Shared, backend.HasPointwise, "ops/arithmetic.go", floorDivide.kernel("aten::floor_divide")},
 		{"aten::floor_divide.Scalar", dispatch.Shared, backend.HasPointwise, "ops/arithmetic.go", floorDivide.kernel("aten::floor_divide.Scalar")},
 		{"aten::floor_divide.Scalar_out", dispatch.Shared, backend.HasPointwise, "ops/arithmetic.go", floorDivide.kernel("aten::floor_divide.Scalar_out")},
 		{"aten::floor_divide.out", dispatch.Shared, backend.HasPointwise, "ops/arithmetic.go", floorDivide.kernel("aten::floor_divide.out")},
 		{"aten::floor_divide_.Scalar", dispatch.Shared, backend.HasPointwise, "ops/arithmetic.go", floorDivide.kernel("aten::floor_divide_.Scalar")},
 		{"aten::floor_divide_.Tensor", dispatch.Shared, backend.HasPointwise, "ops/arithmetic.go", floorDivide.kernel("aten::floor_divide_.Tensor")},
+		{"aten::fmax", dispatch.Shared, backend.HasPointwise, "ops/choose.go", fmax.kernel("aten::fmax")},
+		{"aten::fmin", dispatch.Shared, backend.HasPointwise, "ops/choose.go", fmin.kernel("aten::fmin")},
 		{"aten::fmod.Scalar", dispatch.Shared, backend.HasPointwise, "ops/arithmetic.go", fmod.kernel("aten::fmod.Scalar")},
 		{"aten::fmod.Tensor", dispatch.Shared, backend.HasPointwise, "ops/arithmetic.go", fmod.kernel("aten::fmod.Tensor")},
 		{"aten::fmod.Tensor_out", dispatch.Shared, backend.HasPointwise, "ops/arithmetic.go", fmod.kernel("aten::fmod.Tensor_out")},
 		{"aten::fmod_.Scalar", dispatch.Shared, backend.HasPointwise, "ops/arithmetic.go", fmod.kernel("aten::fmod_.Scalar")},
 		{"aten::fmod_.Tensor", dispatch.Shared, backend.HasPointwise, "ops/arithmetic.go", fmod.kernel("aten::fmod_.Tensor")},
+		{"aten::frac", dispatch.Shared, backend.HasPointwise, "ops/rounding.go", frac.kernel("aten::frac")},
+		{"aten::frac.out", dispatch.Shared, backend.HasPointwise, "ops/rounding.go", frac.kernel("aten::frac.out")},
+		{"aten::frac_", dispatch.Shared, backend.HasPointwise, "ops/rounding.go", frac.kernel("aten::frac_")},
 		{"aten::full", dispatch.Shared, backend.HasPointwise, "ops/factory.go", func(c *dispatch.Call) error {
 			s := begin(c)
 			r0 := full(s, intList(c.Args[0]), c.Args[1].Scalar(), nil, c.Args[2].DType(), optional(c.Args[4], c.Args[4].Device()))
@@ -247,18 +434,68 @@ func table() []entry {
 			c.Results[0] = dispatch.Tensor(r0)
 			return nil
 		}},
+		{"aten::ge.Scalar", dispatch.Shared, backend.HasPointwise, "ops/compare.go", ge.kernel("aten::ge.Scalar")},
+		{"aten::ge.Scalar_out", dispatch.Shared, backend.HasPointwise, "ops/compare.go", ge.kernel("aten::ge.Scalar_out")},
+		{"aten::ge.Tensor", dispatch.Shared, backend.HasPointwise, "ops/compare.go", ge.kernel("aten::ge.Tensor")},
+		{"aten::ge.Tensor_out", dispatch.Shared, backend.HasPointwise, "ops/compare.go", ge.kernel("aten::ge.Tensor_out")},
+		{"aten::ge_.Scalar", dispatch.Shared, backend.HasPointwise, "ops/compare.go", ge.kernel("aten::ge_.Scalar")},
+		{"aten::ge_.Tensor", dispatch.Shared, backend.HasPointwise, "ops/compare.go", ge.kernel("aten::ge_.Tensor")},
+		{"aten::gelu", dispatch.Shared, backend.HasPointwise, "ops/activation.go", gelu.kernel("aten::gelu")},
+		{"aten::gelu_", dispatch.Shared, backend.HasPointwise, "ops/activation.go", gelu.kernel("aten::gelu_")},
+		{"aten::glu", dispatch.Shared, backend.HasPointwise, "ops/activation.go", func(c *dispatch.Call) error {
+			s := begin(c)
+			r0 := glu(s, c.Args[0].Tensor(), c.Args[1].Int())
+			c.Results[0] = dispatch.Tensor(r0)
+			return nil
+		}},
+		{"aten::gt.Scalar", dispatch.Shared, backend.HasPointwise, "ops/compare.go", gt.kernel("aten::gt.Scalar")},
+		{"aten::gt.Scalar_out", dispatch.Shared, backend.HasPointwise, "ops/compare.go", gt.kernel("aten::gt.Scalar_out")},
+		{"aten::gt.Tensor", dispatch.Shared, backend.HasPointwise, "ops/compare.go", gt.kernel("aten::gt.Tensor")},
+		{"aten::gt.Tensor_out", dispatch.Shared, backend.HasPointwise, "ops/compare.go", gt.kernel("aten::gt.Tensor_out")},
+		{"aten::gt_.Scalar", dispatch.Shared, backend.HasPointwise, "ops/compare.go", gt.kernel("aten::gt_.Scalar")},
+		{"aten::gt_.Tensor", dispatch.Shared, backend.HasPointwise, "ops/compare.go", gt.kernel("aten::gt_.Tensor")},
+		{"aten::hardshrink", dispatch.Shared, backend.HasPointwise, "ops/activation.go", hardshrink.kernel("aten::hardshrink")},
+		{"aten::hardsigmoid", dispatch.Shared, backend.HasPointwise, "ops/activation.go", hardsigmoid.kernel("aten::hardsigmoid")},
+		{"aten::hardsigmoid_", dispatch.Shared, backend.HasPointwise, "ops/activation.go", hardsigmoid.kernel("aten::hardsigmoid_")},
+		{"aten::hardswish", dispatch.Shared, backend.HasPointwise, "ops/activation.go", hardswish.kernel("aten::hardswish")},
+		{"aten::hardswish_", dispatch.Shared, backend.HasPointwise, "ops/activation.go", hardswish.kernel("aten::hardswish_")},
+		{"aten::hardtanh", dispatch.Shared, backend.HasPointwise, "ops/activation.go", hardtanh.kernel("aten::hardtanh")},
+		{"aten::hardtanh_", dispatch.Shared, backend.HasPointwise, "ops/activation.go", hardtanh.kernel("aten::hardtanh_")},
+		{"aten::hstack", dispatch.Composite, 0, "ops/join.go", func(c *dispatch.Call) error {
+			s := begin(c)
+			r0 := hstack(s, c.Args[0].Tensors())
+			c.Results[0] = dispatch.Tensor(r0)
+			return nil
+		}},
 		{"aten::is_nonzero", dispatch.Shared, 0, "ops/query.go", func(c *dispatch.Call) error {
 			s := begin(c)
 			r0 := isNonzero(s, c.Args[0].Tensor())
 			c.Results[0] = dispatch.Bool(r0)
 			return nil
 		}},
+		{"aten::isfinite", dispatch.Shared, backend.HasPointwise, "ops/compare.go", isfinite.kernel("aten::isfinite")},
+		{"aten::isinf", dispatch.Shared, backend.HasPointwise, "ops/compare.go", isinf.kernel("aten::isinf")},
+		{"aten::isnan", dispatch.Shared, backend.HasPointwise, "ops/compare.go", isnan.kernel("aten::isnan")},
+		{"aten::isneginf", dispatch.Shared, backend.HasPointwise, "ops/compare.go", isneginf.kernel("aten::isneginf")},
+		{"aten::isposinf", dispatch.Shared, backend.HasPointwise, "ops/compare.go", isposinf.kernel("aten::isposinf")},
 		{"aten::item", dispatch.Shared, 0, "ops/query.go", func(c *dispatch.Call) error {
 			s := begin(c)
 			r0 := item(s, c.Args[0].Tensor())
 			c.Results[0] = dispatch.Scalar(r0)
 			return nil
 		}},
+		{"aten::le.Scalar", dispatch.Shared, backend.HasPointwise, "ops/compare.go", le.kernel("aten::le.Scalar")},
+		{"aten::le.Scalar_out", dispatch.Shared, backend.HasPointwise, "ops/compare.go", le.kernel("aten::le.Scalar_out")},
+		{"aten::le.Tensor", dispatch.Shared, backend.HasPointwise, "ops/compare.go", le.kernel("aten::le.Tensor")},
+		{"aten::le.Tensor_out", dispatch.Shared, backend.HasPointwise, "ops/compare.go", le.kernel("aten::le.Tensor_out")},
+		{"aten::le_.Scalar", dispatch.Shared, backend.HasPointwise, "ops/compare.go", le.kernel("aten::le_.Scalar")},
+		{"aten::le_.Tensor", dispatch.Shared, backend.HasPointwise, "ops/compare.go", le.kernel("aten::le_.Tensor")},
+		{"aten::leaky_relu", dispatch.Shared, backend.HasPointwise, "ops/activation.go", leakyRelu.kernel("aten::leaky_relu")},
+		{"aten::leaky_relu_", dispatch.Shared, backend.HasPointwise, "ops/activation.go", leakyRelu.kernel("aten::leaky_relu_")},
+		{"aten::lerp.Scalar", dispatch.Shared, backend.HasPointwise, "ops/choose.go", lerp.kernel("aten::lerp.Scalar")},
+		{"aten::lerp.Tensor", dispatch.Shared, backend.HasPointwise, "ops/choose.go", lerp.kernel("aten::lerp.Tensor")},
+		{"aten::lerp_.Scalar", dispatch.Shared, backend.HasPointwise, "ops/choose.go", lerp.kernel("aten::lerp_.Scalar")},
+		{"aten::lerp_.Tensor", dispatch.Shared, backend.HasPointwise, "ops/choose.go", lerp.kernel("aten::lerp_.Tensor")},
 		{"aten::lift_fresh", dispatch.Shared, 0, "ops/view.go", func(c *dispatch.Call) error {
 			s := begin(c)
 			r0 := alias(s, c.Args[0].Tensor())
@@ -277,6 +514,38 @@ func table() []entry {
 			c.Results[0] = dispatch.Tensor(r0)
 			return nil
 		}},
+		{"aten::log", dispatch.Shared, backend.HasPointwise, "ops/transcendental.go", log.kernel("aten::log")},
+		{"aten::log.out", dispatch.Shared, backend.HasPointwise, "ops/transcendental.go", log.kernel("aten::log.out")},
+		{"aten::log10", dispatch.Shared, backend.HasPointwise, "ops/transcendental.go", log10.kernel("aten::log10")},
+		{"aten::log10.out", dispatch.Shared, backend.HasPointwise, "ops/transcendental.go", log10.kernel("aten::log10.out")},
+		{"aten::log10_", dispatch.Shared, backend.HasPointwise, "ops/transcendental.go", log10.kernel("aten::log10_")},
+		{"aten::log1p", dispatch.Shared, backend.HasPointwise, "ops/transcendental.go", log1p.kernel("aten::log1p")},
+		{"aten::log1p.out", dispatch.Shared, backend.HasPointwise, "ops/transcendental.go", log1p.kernel("aten::log1p.out")},
+		{"aten::log1p_", dispatch.Shared, backend.HasPointwise, "ops/transcendental.go", log1p.kernel("aten::log1p_")},
+		{"aten::log2", dispatch.Shared, backend.HasPointwise, "ops/transcendental.go", log2.kernel("aten::log2")},
+		{"aten::log2.out", dispatch.Shared, backend.HasPointwise, "ops/transcendental.go", log2.kernel("aten::log2.out")},
+		{"aten::log2_", dispatch.Shared, backend.HasPointwise, "ops/transcendental.go", log2.kernel("aten::log2_")},
+		{"aten::log_", dispatch.Shared, backend.HasPointwise, "ops/transcendental.go", log.kernel("aten::log_")},
+		{"aten::log_sigmoid", dispatch.Shared, backend.HasPointwise, "ops/activation.go", logSigmoid.kernel("aten::log_sigmoid")},
+		{"aten::logaddexp", dispatch.Shared, backend.HasPointwise, "ops/transcendental.go", logaddexp.kernel("aten::logaddexp")},
+		{"aten::logical_and", dispatch.Shared, backend.HasPointwise, "ops/compare.go", logicalAnd.kernel("aten::logical_and")},
+		{"aten::logical_and.out", dispatch.Shared, backend.HasPointwise, "ops/compare.go", logicalAnd.kernel("aten::logical_and.out")},
+		{"aten::logical_and_", dispatch.Shared, backend.HasPointwise, "ops/compare.go", logicalAnd.kernel("aten::logical_and_")},
+		{"aten::logical_not", dispatch.Shared, backend.HasPointwise, "ops/compare.go", logicalNot.kernel("aten::logical_not")},
+		{"aten::logical_not.out", dispatch.Shared, backend.HasPointwise, "ops/compare.go", logicalNot.kernel("aten::logical_not.out")},
+		{"aten::logical_not_", dispatch.Shared, backend.HasPointwise, "ops/compare.go", logicalNot.kernel("aten::logical_not_")},
+		{"aten::logical_or", dispatch.Shared, backend.HasPointwise, "ops/compare.go", logicalOr.kernel("aten::logical_or")},
+		{"aten::logical_or.out", dispatch.Shared, backend.HasPointwise, "ops/compare.go", logicalOr.kernel("aten::logical_or.out")},
+		{"aten::logical_or_", dispatch.Shared, backend.HasPointwise, "ops/compare.go", logicalOr.kernel("aten::logical_or_")},
+		{"aten::logical_xor", dispatch.Shared, backend.HasPointwise, "ops/compare.go", logicalXor.kernel("aten::logical_xor")},
+		{"aten::logical_xor.out", dispatch.Shared, backend.HasPointwise, "ops/compare.go", logicalXor.kernel("aten::logical_xor.out")},
+		{"aten::logical_xor_", dispatch.Shared, backend.HasPointwise, "ops/compare.go", logicalXor.kernel("aten::logical_xor_")},
+		{"aten::lt.Scalar", dispatch.Shared, backend.HasPointwise, "ops/compare.go", lt.kernel("aten::lt.Scalar")},
+		{"aten::lt.Scalar_out", dispatch.Shared, backend.HasPointwise, "ops/compare.go", lt.kernel("aten::lt.Scalar_out")},
+		{"aten::lt.Tensor", dispatch.Shared, backend.HasPointwise, "ops/compare.go", lt.kernel("aten::lt.Tensor")},
+		{"aten::lt.Tensor_out", dispatch.Shared, backend.HasPointwise, "ops/compare.go", lt.kernel("aten::lt.Tensor_out")},
+		{"aten::lt_.Scalar", dispatch.Shared, backend.HasPointwise, "ops/compare.go", lt.kernel("aten::lt_.Scalar")},
+		{"aten::lt_.Tensor", dispatch.Shared, backend.HasPointwise, "ops/compare.go", lt.kernel("aten::lt_.Tensor")},
 		{"aten::mT", dispatch.Shared, 0, "ops/view.go", func(c *dispatch.Call) error {
 			s := begin(c)
 			r0 := transposeLast(s, c.Args[0].Tensor())
@@ -305,6 +574,9 @@ func table() []entry {
 			maskedFillInPlace(s, c.Args[0].Tensor(), c.Args[1].Tensor(), c.Args[2])
 			return nil
 		}},
+		{"aten::max.other", dispatch.Shared, backend.HasPointwise, "ops/choose.go", maximum.kernel("aten::max.other")},
+		{"aten::maximum", dispatch.Shared, backend.HasPointwise, "ops/choose.go", maximum.kernel("aten::maximum")},
+		{"aten::maximum.out", dispatch.Shared, backend.HasPointwise, "ops/choose.go", maximum.kernel("aten::maximum.out")},
 		{"aten::meshgrid", dispatch.Shared, 0, "ops/view.go", func(c *dispatch.Call) error {
 			s := begin(c)
 			r0 := meshgrid(s, c.Args[0].Tensors(), nil)
@@ -317,6 +589,11 @@ func table() []entry {
 			c.Results[0] = dispatch.Tensors(r0)
 			return nil
 		}},
+		{"aten::min.other", dispatch.Shared, backend.HasPointwise, "ops/choose.go", minimum.kernel("aten::min.other")},
+		{"aten::minimum", dispatch.Shared, backend.HasPointwise, "ops/choose.go", minimum.kernel("aten::minimum")},
+		{"aten::minimum.out", dispatch.Shared, backend.HasPointwise, "ops/choose.go", minimum.kernel("aten::minimum.out")},
+		{"aten::mish", dispatch.Shared, backend.HasPointwise, "ops/activation.go", mish.kernel("aten::mish")},
+		{"aten::mish_", dispatch.Shared, backend.HasPointwise, "ops/activation.go", mish.kernel("aten::mish_")},
 		{"aten::movedim.int", dispatch.Shared, 0, "ops/view.go", func(c *dispatch.Call) error {
 			s := begin(c)
 			r0 := movedim(s, c.Args[0].Tensor(), intList(c.Args[1]), intList(c.Args[2]))
@@ -335,12 +612,30 @@ func table() []entry {
 		{"aten::mul.out", dispatch.Shared, backend.HasPointwise, "ops/arithmetic.go", mul.kernel("aten::mul.out")},
 		{"aten::mul_.Scalar", dispatch.Shared, backend.HasPointwise, "ops/arithmetic.go", mul.kernel("aten::mul_.Scalar")},
 		{"aten::mul_.Tensor", dispatch.Shared, backend.HasPointwise, "ops/arithmetic.go", mul.kernel("aten::mul_.Tensor")},
+		{"aten::nan_to_num", dispatch.Shared, backend.HasPointwise, "ops/rounding.go", nanToNum.kernel("aten::nan_to_num")},
+		{"aten::nan_to_num_", dispatch.Shared, backend.HasPointwise, "ops/rounding.go", nanToNum.kernel("aten::nan_to_num_")},
 		{"aten::narrow", dispatch.Shared, 0, "ops/slice.go", func(c *dispatch.Call) error {
 			s := begin(c)
 			r0 := narrow(s, c.Args[0].Tensor(), c.Args[1].Int(), c.Args[2].Int(), c.Args[3].Int())
 			c.Results[0] = dispatch.Tensor(r0)
 			return nil
 		}},
+		{"aten::native_dropout", dispatch.Shared, backend.HasPointwise, "ops/random.go", func(c *dispatch.Call) error {
+			s := begin(c)
+			r0, r1 := nativeDropout(s, c.Args[0].Tensor(), c.Args[1].Float(), optional(c.Args[2], c.Args[2].Bool()))
+			c.Results[0] = dispatch.Tensor(r0)
+			c.Results[1] = dispatch.Tensor(r1)
+			return nil
+		}},
+		{"aten::ne.Scalar", dispatch.Shared, backend.HasPointwise, "ops/compare.go", ne.kernel("aten::ne.Scalar")},
+		{"aten::ne.Scalar_out", dispatch.Shared, backend.HasPointwise, "ops/compare.go", ne.kernel("aten::ne.Scalar_out")},
+		{"aten::ne.Tensor", dispatch.Shared, backend.HasPointwise, "ops/compare.go", ne.kernel("aten::ne.Tensor")},
+		{"aten::ne.Tensor_out", dispatch.Shared, backend.HasPointwise, "ops/compare.go", ne.kernel("aten::ne.Tensor_out")},
+		{"aten::ne_.Scalar", dispatch.Shared, backend.HasPointwise, "ops/compare.go", ne.kernel("aten::ne_.Scalar")},
+		{"aten::ne_.Tensor", dispatch.Shared, backend.HasPointwise, "ops/compare.go", ne.kernel("aten::ne_.Tensor")},
+		{"aten::neg", dispatch.Shared, backend.HasPointwise, "ops/rounding.go", neg.kernel("aten::neg")},
+		{"aten::neg.out", dispatch.Shared, backend.HasPointwise, "ops/rounding.go", neg.kernel("aten::neg.out")},
+		{"aten::neg_", dispatch.Shared, backend.HasPointwise, "ops/rounding.go", neg.kernel("aten::neg_")},
 		{"aten::new_empty", dispatch.Shared, 0, "ops/factory.go", func(c *dispatch.Call) error {
 			s := begin(c)
 			r0 := emptyStrided(s, intList(c.Args[1]), nil, c.Args[0].Tensor(), c.Args[2].DType(), optional(c.Args[4], c.Args[4].Device()))
@@ -371,6 +666,11 @@ func table() []entry {
 			c.Results[0] = dispatch.Tensor(r0)
 			return nil
 		}},
+		{"aten::normal_", dispatch.Shared, backend.HasPointwise, "ops/random.go", func(c *dispatch.Call) error {
+			s := begin(c)
+			normalInPlace(s, c.Args[0].Tensor(), c.Args[1].Float(), c.Args[2].Float(), c.Args[3].Generator())
+			return nil
+		}},
 		{"aten::numpy_T", dispatch.Shared, 0, "ops/view.go", func(c *dispatch.Call) error {
 			s := begin(c)
 			r0 := reverseDims(s, c.Args[0].Tensor())
@@ -389,6 +689,12 @@ func table() []entry {
 			c.Results[0] = dispatch.Tensor(r0)
 			return nil
 		}},
+		{"aten::outer", dispatch.Composite, 0, "ops/join.go", func(c *dispatch.Call) error {
+			s := begin(c)
+			r0 := outer(s, c.Args[0].Tensor(), c.Args[1].Tensor())
+			c.Results[0] = dispatch.Tensor(r0)
+			return nil
+		}},
 		{"aten::permute", dispatch.Shared, 0, "ops/view.go", func(c *dispatch.Call) error {
 			s := begin(c)
 			r0 := permute(s, c.Args[0].Tensor(), intList(c.Args[1]))
@@ -403,15 +709,97 @@ func table() []entry {
 		{"aten::pow.Tensor_Tensor_out", dispatch.Shared, backend.HasPointwise, "ops/arithmetic.go", pow.kernel("aten::pow.Tensor_Tensor_out")},
 		{"aten::pow_.Scalar", dispatch.Shared, backend.HasPointwise, "ops/arithmetic.go", powScalar.kernel("aten::pow_.Scalar")},
 		{"aten::pow_.Tensor", dispatch.Shared, backend.HasPointwise, "ops/arithmetic.go", pow.kernel("aten::pow_.Tensor")},
+		{"aten::prelu", dispatch.Composite, 0, "ops/activation.go", func(c *dispatch.Call) error {
+			s := begin(c)
+			r0 := prelu(s, c.Args[0].Tensor(), c.Args[1].Tensor())
+			c.Results[0] = dispatch.Tensor(r0)
+			return nil
+		}},
+		{"aten::rand", dispatch.Shared, backend.HasPointwise, "ops/random.go", func(c *dispatch.Call) error {
+			s := begin(c)
+			r0 := randUniform(s, intList(c.Args[0]), nil, c.Args[1].DType(), optional(c.Args[3], c.Args[3].Device()))
+			c.Results[0] = dispatch.Tensor(r0)
+			return nil
+		}},
+		{"aten::rand.generator", dispatch.Shared, backend.HasPointwise, "ops/random.go", func(c *dispatch.Call) error {
+			s := begin(c)
+			r0 := randUniform(s, intList(c.Args[0]), c.Args[1].Generator(), c.Args[2].DType(), optional(c.Args[4], c.Args[4].Device()))
+			c.Results[0] = dispatch.Tensor(r0)
+			return nil
+		}},
+		{"aten::rand_like", dispatch.Shared, backend.HasPointwise, "ops/random.go", func(c *dispatch.Call) error {
+			s := begin(c)
+			r0 := randLike(s, c.Args[0].Tensor(), c.Args[1].DType(), optional(c.Args[3], c.Args[3].Device()), c.Args[5].MemoryFormat())
+			c.Results[0] = dispatch.Tensor(r0)
+			return nil
+		}},
+		{"aten::randint", dispatch.Shared, backend.HasPointwise, "ops/random.go", func(c *dispatch.Call) error {
+			s := begin(c)
+			r0 := randint(s, 0, c.Args[0].Int(), intList(c.Args[1]), nil, c.Args[2].DType(), optional(c.Args[4], c.Args[4].Device()))
+			c.Results[0] = dispatch.Tensor(r0)
+			return nil
+		}},
+		{"aten::randint.low", dispatch.Shared, backend.HasPointwise, "ops/random.go", func(c *dispatch.Call) error {
+			s := begin(c)
+			r0 := randint(s, c.Args[0].Int(), c.Args[1].Int(), intList(c.Args[2]), nil, c.Args[3].DType(), optional(c.Args[5], c.Args[5].Device()))
+			c.Results[0] = dispatch.Tensor(r0)
+			return nil
+		}},
+		{"aten::randint.low_generator", dispatch.Shared, backend.HasPointwise, "ops/random.go", func(c *dispatch.Call) error {
+			s := begin(c)
+			r0 := randint(s, c.Args[0].Int(), c.Args[1].Int(), intList(c.Args[2]), c.Args[3].Generator(), c.Args[4].DType(), optional(c.Args[6], c.Args[6].Device()))
+			c.Results[0] = dispatch.Tensor(r0)
+			return nil
+		}},
+		{"aten::randn", dispatch.Shared, backend.HasPointwise, "ops/random.go", func(c *dispatch.Call) error {
+			s := begin(c)
+			r0 := randNormal(s, intList(c.Args[0]), nil, c.Args[1].DType(), optional(c.Args[3], c.Args[3].Device()))
+			c.Results[0] = dispatch.Tensor(r0)
+			return nil
+		}},
+		{"aten::randn.generator", dispatch.Shared, backend.HasPointwise, "ops/random.go", func(c *dispatch.Call) error {
+			s := begin(c)
+			r0 := randNormal(s, intList(c.Args[0]), c.Args[1].Generator(), c.Args[2].DType(), optional(c.Args[4], c.Args[4].Device()))
+			c.Results[0] = dispatch.Tensor(r0)
+			return nil
+		}},
+		{"aten::randn_like", dispatch.Shared, backend.HasPointwise, "ops/random.go", func(c *dispatch.Call) error {
+			s := begin(c)
+			r0 := randnLike(s, c.Args[0].Tensor(), c.Args[1].DType(), optional(c.Args[3], c.Args[3].Device()), c.Args[5].MemoryFormat())
+			c.Results[0] = dispatch.Tensor(r0)
+			return nil
+		}},
+		{"aten::randperm", dispatch.Shared, backend.HasSort, "ops/random.go", func(c *dispatch.Call) error {
+			s := begin(c)
+			r0 := randperm(s, c.Args[0].Int(), nil, c.Args[1].DType(), optional(c.Args[3], c.Args[3].Device()))
+			c.Results[0] = dispatch.Tensor(r0)
+			return nil
+		}},
+		{"aten::randperm.generator", dispatch.Shared, backend.HasSort, "ops/random.go", func(c *dispatch.Call) error {
+			s := begin(c)
+			r0 := randperm(s, c.Args[0].Int(), c.Args[1].Generator(), c.Args[2].DType(), optional(c.Args[4], c.Args[4].Device()))
+			c.Results[0] = dispatch.Tensor(r0)
+			return nil
+		}},
 		{"aten::reciprocal", dispatch.Shared, backend.HasPointwise, "ops/arithmetic.go", reciprocal.kernel("aten::reciprocal")},
 		{"aten::reciprocal.out", dispatch.Shared, backend.HasPointwise, "ops/arithmetic.go", reciprocal.kernel("aten::reciprocal.out")},
 		{"aten::reciprocal_", dispatch.Shared, backend.HasPointwise, "ops/arithmetic.go", reciprocal.kernel("aten::reciprocal_")},
+		{"aten::relu", dispatch.Shared, backend.HasPointwise, "ops/activation.go", relu.kernel("aten::relu")},
+		{"aten::relu6", dispatch.Shared, backend.HasPointwise, "ops/activation.go", relu6.kernel("aten::relu6")},
+		{"aten::relu6_", dispatch.Shared, backend.HasPointwise, "ops/activation.go", relu6.kernel("aten::relu6_")},
+		{"aten::relu_", dispatch.Shared, backend.HasPointwise, "ops/activation.go", relu.kernel("aten::relu_")},
 		{"aten::remainder.Scalar", dispatch.Shared, backend.HasPointwise, "ops/arithmetic.go", remainder.kernel("aten::remainder.Scalar")},
 		{"aten::remainder.Scalar_Tensor", dispatch.Shared, backend.HasPointwise, "ops/arithmetic.go", remainder.kernel("aten::remainder.Scalar_Tensor")},
 		{"aten::remainder.Tensor", dispatch.Shared, backend.HasPointwise, "ops/arithmetic.go", remainder.kernel("aten::remainder.Tensor")},
 		{"aten::remainder.Tensor_out", dispatch.Shared, backend.HasPointwise, "ops/arithmetic.go", remainder.kernel("aten::remainder.Tensor_out")},
 		{"aten::remainder_.Scalar", dispatch.Shared, backend.HasPointwise, "ops/arithmetic.go", remainder.kernel("aten::remainder_.Scalar")},
 		{"aten::remainder_.Tensor", dispatch.Shared, backend.HasPointwise, "ops/arithmetic.go", remainder.kernel("aten::remainder_.Tensor")},
+		{"aten::repeat", dispatch.Shared, backend.HasPointwise, "ops/join.go", func(c *dispatch.Call) error {
+			s := begin(c)
+			r0 := repeat(s, c.Args[0].Tensor(), intList(c.Args[1]))
+			c.Results[0] = dispatch.Tensor(r0)
+			return nil
+		}},
 		{"aten::reshape", dispatch.Shared, 0, "ops/reshape.go", func(c *dispatch.Call) error {
 			s := begin(c)
 			r0 := reshape(s, c.Args[0].Tensor(), intList(c.Args[1]))
@@ -429,6 +817,9 @@ func table() []entry {
 			resize(s, c.Args[0].Tensor(), intList(c.Args[1]), c.Args[2].MemoryFormat())
 			return nil
 		}},
+		{"aten::round", dispatch.Shared, backend.HasPointwise, "ops/rounding.go", round.kernel("aten::round")},
+		{"aten::round.out", dispatch.Shared, backend.HasPointwise, "ops/rounding.go", round.kernel("aten::round.out")},
+		{"aten::round_", dispatch.Shared, backend.HasPointwise, "ops/rounding.go", round.kernel("aten::round_")},
 		{"aten::rsqrt", dispatch.Shared, backend.HasPointwise, "ops/arithmetic.go", rsqrt.kernel("aten::rsqrt")},
 		{"aten::rsqrt.out", dispatch.Shared, backend.HasPointwise, "ops/arithmetic.go", rsqrt.kernel("aten::rsqrt.out")},
 		{"aten::rsqrt_", dispatch.Shared, backend.HasPointwise, "ops/arithmetic.go", rsqrt.kernel("aten::rsqrt_")},
@@ -446,12 +837,44 @@ func table() []entry {
 			c.Results[0] = dispatch.Tensor(r0)
 			return nil
 		}},
+		{"aten::select_scatter", dispatch.Shared, backend.HasPointwise, "ops/join.go", func(c *dispatch.Call) error {
+			s := begin(c)
+			r0 := selectScatter(s, c.Args[0].Tensor(), c.Args[1].Tensor(), c.Args[2].Int(), c.Args[3].Int())
+			c.Results[0] = dispatch.Tensor(r0)
+			return nil
+		}},
+		{"aten::selu", dispatch.Shared, backend.HasPointwise, "ops/activation.go", selu.kernel("aten::selu")},
+		{"aten::selu_", dispatch.Shared, backend.HasPointwise, "ops/activation.go", selu.kernel("aten::selu_")},
+		{"aten::sgn", dispatch.Shared, backend.HasPointwise, "ops/rounding.go", sign.kernel("aten::sgn")},
+		{"aten::sigmoid", dispatch.Shared, backend.HasPointwise, "ops/activation.go", sigmoid.kernel("aten::sigmoid")},
+		{"aten::sigmoid.out", dispatch.Shared, backend.HasPointwise, "ops/activation.go", sigmoid.kernel("aten::sigmoid.out")},
+		{"aten::sigmoid_", dispatch.Shared, backend.HasPointwise, "ops/activation.go", sigmoid.kernel("aten::sigmoid_")},
+		{"aten::sign", dispatch.Shared, backend.HasPointwise, "ops/rounding.go", sign.kernel("aten::sign")},
+		{"aten::sign.out", dispatch.Shared, backend.HasPointwise, "ops/rounding.go", sign.kernel("aten::sign.out")},
+		{"aten::sign_", dispatch.Shared, backend.HasPointwise, "ops/rounding.go", sign.kernel("aten::sign_")},
+		{"aten::signbit", dispatch.Shared, backend.HasPointwise, "ops/compare.go", signbit.kernel("aten::signbit")},
+		{"aten::silu", dispatch.Shared, backend.HasPointwise, "ops/activation.go", silu.kernel("aten::silu")},
+		{"aten::silu_", dispatch.Shared, backend.HasPointwise, "ops/activation.go", silu.kernel("aten::silu_")},
+		{"aten::sin", dispatch.Shared, backend.HasPointwise, "ops/transcendental.go", sin.kernel("aten::sin")},
+		{"aten::sin.out", dispatch.Shared, backend.HasPointwise, "ops/transcendental.go", sin.kernel("aten::sin.out")},
+		{"aten::sin_", dispatch.Shared, backend.HasPointwise, "ops/transcendental.go", sin.kernel("aten::sin_")},
+		{"aten::sinh", dispatch.Shared, backend.HasPointwise, "ops/transcendental.go", sinh.kernel("aten::sinh")},
+		{"aten::sinh.out", dispatch.Shared, backend.HasPointwise, "ops/transcendental.go", sinh.kernel("aten::sinh.out")},
+		{"aten::sinh_", dispatch.Shared, backend.HasPointwise, "ops/transcendental.go", sinh.kernel("aten::sinh_")},
 		{"aten::slice.Tensor", dispatch.Shared, 0, "ops/slice.go", func(c *dispatch.Call) error {
 			s := begin(c)
 			r0 := slice(s, c.Args[0].Tensor(), c.Args[1].Int(), optional(c.Args[2], c.Args[2].Int()), optional(c.Args[3], c.Args[3].Int()), c.Args[4].Int())
 			c.Results[0] = dispatch.Tensor(r0)
 			return nil
 		}},
+		{"aten::slice_scatter", dispatch.Shared, backend.HasPointwise, "ops/join.go", func(c *dispatch.Call) error {
+			s := begin(c)
+			r0 := sliceScatter(s, c.Args[0].Tensor(), c.Args[1].Tensor(), c.Args[2].Int(), optional(c.Args[3], c.Args[3].Int()), optional(c.Args[4], c.Args[4].Int()), c.Args[5].Int())
+			c.Results[0] = dispatch.Tensor(r0)
+			return nil
+		}},
+		{"aten::softplus", dispatch.Shared, backend.HasPointwise, "ops/activation.go", softplus.kernel("aten::softplus")},
+		{"aten::softshrink", dispatch.Shared, backend.HasPointwise, "ops/activation.go", softshrink.kernel("aten::softshrink")},
 		{"aten::split.Tensor", dispatch.Shared, 0, "ops/slice.go", func(c *dispatch.Call) error {
 			s := begin(c)
 			r0 := split(s, c.Args[0].Tensor(), c.Args[1].Int(), c.Args[2].Int())
@@ -502,6 +925,12 @@ func table() []entry {
 		{"aten::squeeze_.dim", dispatch.Shared, 0, "ops/view.go", func(c *dispatch.Call) error {
 			s := begin(c)
 			squeezeInPlace(s, c.Args[0].Tensor(), intList(c.Args[1]))
+			return nil
+		}},
+		{"aten::stack", dispatch.Composite, 0, "ops/join.go", func(c *dispatch.Call) error {
+			s := begin(c)
+			r0 := stack(s, c.Args[0].Tensors(), c.Args[1].Int())
+			c.Results[0] = dispatch.Tensor(r0)
 			return nil
 		}},
 		{"aten::sub.Scalar", dispatch.Shared, backend.HasPointwise, "ops/arithmetic.go", sub.kernel("aten::sub.Scalar")},
@@ -562,6 +991,12 @@ func table() []entry {
 			c.Results[0] = dispatch.Tensor(r0)
 			return nil
 		}},
+		{"aten::tan", dispatch.Shared, backend.HasPointwise, "ops/transcendental.go", tan.kernel("aten::tan")},
+		{"aten::tan.out", dispatch.Shared, backend.HasPointwise, "ops/transcendental.go", tan.kernel("aten::tan.out")},
+		{"aten::tan_", dispatch.Shared, backend.HasPointwise, "ops/transcendental.go", tan.kernel("aten::tan_")},
+		{"aten::tanh", dispatch.Shared, backend.HasPointwise, "ops/transcendental.go", tanh.kernel("aten::tanh")},
+		{"aten::tanh.out", dispatch.Shared, backend.HasPointwise, "ops/transcendental.go", tanh.kernel("aten::tanh.out")},
+		{"aten::tanh_", dispatch.Shared, backend.HasPointwise, "ops/transcendental.go", tanh.kernel("aten::tanh_")},
 		{"aten::tensor_split.indices", dispatch.Shared, 0, "ops/slice.go", func(c *dispatch.Call) error {
 			s := begin(c)
 			r0 := tensorSplitAt(s, c.Args[0].Tensor(), intList(c.Args[1]), c.Args[2].Int())
@@ -572,6 +1007,14 @@ func table() []entry {
 			s := begin(c)
 			r0 := tensorSplit(s, c.Args[0].Tensor(), c.Args[1].Int(), c.Args[2].Int())
 			c.Results[0] = dispatch.Tensors(r0)
+			return nil
+		}},
+		{"aten::threshold", dispatch.Shared, backend.HasPointwise, "ops/activation.go", threshold.kernel("aten::threshold")},
+		{"aten::threshold_", dispatch.Shared, backend.HasPointwise, "ops/activation.go", threshold.kernel("aten::threshold_")},
+		{"aten::tile", dispatch.Composite, 0, "ops/join.go", func(c *dispatch.Call) error {
+			s := begin(c)
+			r0 := tile(s, c.Args[0].Tensor(), intList(c.Args[1]))
+			c.Results[0] = dispatch.Tensor(r0)
 			return nil
 		}},
 		{"aten::to.device", dispatch.Shared, 0, "ops/copy.go", func(c *dispatch.Call) error {
@@ -609,8 +1052,35 @@ func table() []entry {
 			transposeInPlace(s, c.Args[0].Tensor(), c.Args[1].Int(), c.Args[2].Int())
 			return nil
 		}},
+		{"aten::tril", dispatch.Shared, backend.HasPointwise, "ops/choose.go", func(c *dispatch.Call) error {
+			s := begin(c)
+			r0 := tril(s, c.Args[0].Tensor(), c.Args[1].Int())
+			c.Results[0] = dispatch.Tensor(r0)
+			return nil
+		}},
+		{"aten::tril_", dispatch.Shared, backend.HasPointwise, "ops/choose.go", func(c *dispatch.Call) error {
+			s := begin(c)
+			r0 := tril(s, c.Args[0].Tensor(), c.Args[1].Int())
+			storeInPlace(s, c.Args[0].Tensor(), r0)
+			return nil
+		}},
+		{"aten::triu", dispatch.Shared, backend.HasPointwise, "ops/choose.go", func(c *dispatch.Call) error {
+			s := begin(c)
+			r0 := triu(s, c.Args[0].Tensor(), c.Args[1].Int())
+			c.Results[0] = dispatch.Tensor(r0)
+			return nil
+		}},
+		{"aten::triu_", dispatch.Shared, backend.HasPointwise, "ops/choose.go", func(c *dispatch.Call) error {
+			s := begin(c)
+			r0 := triu(s, c.Args[0].Tensor(), c.Args[1].Int())
+			storeInPlace(s, c.Args[0].Tensor(), r0)
+			return nil
+		}},
 		{"aten::true_divide.Scalar", dispatch.Shared, backend.HasPointwise, "ops/arithmetic.go", trueDivide.kernel("aten::true_divide.Scalar")},
 		{"aten::true_divide.Tensor", dispatch.Shared, backend.HasPointwise, "ops/arithmetic.go", trueDivide.kernel("aten::true_divide.Tensor")},
+		{"aten::trunc", dispatch.Shared, backend.HasPointwise, "ops/rounding.go", trunc.kernel("aten::trunc")},
+		{"aten::trunc.out", dispatch.Shared, backend.HasPointwise, "ops/rounding.go", trunc.kernel("aten::trunc.out")},
+		{"aten::trunc_", dispatch.Shared, backend.HasPointwise, "ops/rounding.go", trunc.kernel("aten::trunc_")},
 		{"aten::type_as", dispatch.Shared, 0, "ops/copy.go", func(c *dispatch.Call) error {
 			s := begin(c)
 			r0 := to(s, c.Args[0].Tensor(), c.Args[1].Tensor(), 0, nil, false, 0)
@@ -633,6 +1103,11 @@ func table() []entry {
 			s := begin(c)
 			r0 := unfold(s, c.Args[0].Tensor(), c.Args[1].Int(), c.Args[2].Int(), c.Args[3].Int())
 			c.Results[0] = dispatch.Tensor(r0)
+			return nil
+		}},
+		{"aten::uniform_", dispatch.Shared, backend.HasPointwise, "ops/random.go", func(c *dispatch.Call) error {
+			s := begin(c)
+			uniformInPlace(s, c.Args[0].Tensor(), c.Args[1].Float(), c.Args[2].Float(), c.Args[3].Generator())
 			return nil
 		}},
 		{"aten::unsafe_chunk", dispatch.Shared, 0, "ops/slice.go", func(c *dispatch.Call) error {
@@ -682,6 +1157,18 @@ func table() []entry {
 			c.Results[0] = dispatch.Tensor(r0)
 			return nil
 		}},
+		{"aten::vstack", dispatch.Composite, 0, "ops/join.go", func(c *dispatch.Call) error {
+			s := begin(c)
+			r0 := vstack(s, c.Args[0].Tensors())
+			c.Results[0] = dispatch.Tensor(r0)
+			return nil
+		}},
+		{"aten::where.Scalar", dispatch.Shared, backend.HasPointwise, "ops/choose.go", where.kernel("aten::where.Scalar")},
+		{"aten::where.ScalarOther", dispatch.Shared, backend.HasPointwise, "ops/choose.go", where.kernel("aten::where.ScalarOther")},
+		{"aten::where.ScalarSelf", dispatch.Shared, backend.HasPointwise, "ops/choose.go", where.kernel("aten::where.ScalarSelf")},
+		{"aten::where.self", dispatch.Shared, backend.HasPointwise, "ops/choose.go", where.kernel("aten::where.self")},
+		{"aten::where.self_out", dispatch.Shared, backend.HasPointwise, "ops/choose.go", where.kernel("aten::where.self_out")},
+		{"aten::xlogy.Tensor", dispatch.Shared, backend.HasPointwise, "ops/transcendental.go", xlogy.kernel("aten::xlogy.Tensor")},
 		{"aten::zero_", dispatch.Shared, backend.HasPointwise, "ops/fill.go", func(c *dispatch.Call) error {
 			s := begin(c)
 			zeroInPlace(s, c.Args[0].Tensor())

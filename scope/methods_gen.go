@@ -7,6 +7,136 @@ import (
 	"github.com/aten/aten/tensor"
 )
 
+var opAndScalar = define("aten::__and__.Scalar(Tensor self, Scalar other) -> Tensor", 0)
+
+// AndScalar calls
+//
+//	aten::__and__.Scalar(Tensor self, Scalar other) -> Tensor
+func (s *Scope) AndScalar(self *tensor.Tensor, other Number) *tensor.Tensor {
+	r := s.call(opAndScalar, nil, dispatch.Tensor(self), dispatch.ValueOf(other))
+	return r[0].Tensor()
+}
+
+var opAnd = define("aten::__and__.Tensor(Tensor self, Tensor other) -> Tensor", 0)
+
+// And calls
+//
+//	aten::__and__.Tensor(Tensor self, Tensor other) -> Tensor
+func (s *Scope) And(self *tensor.Tensor, other *tensor.Tensor) *tensor.Tensor {
+	r := s.call(opAnd, nil, dispatch.Tensor(self), dispatch.Tensor(other))
+	return r[0].Tensor()
+}
+
+var opAndInPlace = define("aten::__iand__.Tensor(Tensor(a!) self, Tensor other) -> Tensor(a!)", 0)
+
+// AndInPlace calls
+//
+//	aten::__iand__.Tensor(Tensor(a!) self, Tensor other) -> Tensor(a!)
+func (s *Scope) AndInPlace(self *tensor.Tensor, other *tensor.Tensor) *tensor.Tensor {
+	r := s.call(opAndInPlace, nil, dispatch.Tensor(self), dispatch.Tensor(other))
+	return r[0].Tensor()
+}
+
+var opOrInPlace = define("aten::__ior__.Tensor(Tensor(a!) self, Tensor other) -> Tensor(a!)", 0)
+
+// OrInPlace calls
+//
+//	aten::__ior__.Tensor(Tensor(a!) self, Tensor other) -> Tensor(a!)
+func (s *Scope) OrInPlace(self *tensor.Tensor, other *tensor.Tensor) *tensor.Tensor {
+	r := s.call(opOrInPlace, nil, dispatch.Tensor(self), dispatch.Tensor(other))
+	return r[0].Tensor()
+}
+
+var opXorInPlace = define("aten::__ixor__.Tensor(Tensor(a!) self, Tensor other) -> Tensor(a!)", 0)
+
+// XorInPlace calls
+//
+//	aten::__ixor__.Tensor(Tensor(a!) self, Tensor other) -> Tensor(a!)
+func (s *Scope) XorInPlace(self *tensor.Tensor, other *tensor.Tensor) *tensor.Tensor {
+	r := s.call(opXorInPlace, nil, dispatch.Tensor(self), dispatch.Tensor(other))
+	return r[0].Tensor()
+}
+
+var opLshiftScalar = define("aten::__lshift__.Scalar(Tensor self, Scalar other) -> Tensor", 0)
+
+// LshiftScalar calls
+//
+//	aten::__lshift__.Scalar(Tensor self, Scalar other) -> Tensor
+func (s *Scope) LshiftScalar(self *tensor.Tensor, other Number) *tensor.Tensor {
+	r := s.call(opLshiftScalar, nil, dispatch.Tensor(self), dispatch.ValueOf(other))
+	return r[0].Tensor()
+}
+
+var opLshift = define("aten::__lshift__.Tensor(Tensor self, Tensor other) -> Tensor", 0)
+
+// Lshift calls
+//
+//	aten::__lshift__.Tensor(Tensor self, Tensor other) -> Tensor
+func (s *Scope) Lshift(self *tensor.Tensor, other *tensor.Tensor) *tensor.Tensor {
+	r := s.call(opLshift, nil, dispatch.Tensor(self), dispatch.Tensor(other))
+	return r[0].Tensor()
+}
+
+var opOrScalar = define("aten::__or__.Scalar(Tensor self, Scalar other) -> Tensor", 0)
+
+// OrScalar calls
+//
+//	aten::__or__.Scalar(Tensor self, Scalar other) -> Tensor
+func (s *Scope) OrScalar(self *tensor.Tensor, other Number) *tensor.Tensor {
+	r := s.call(opOrScalar, nil, dispatch.Tensor(self), dispatch.ValueOf(other))
+	return r[0].Tensor()
+}
+
+var opOr = define("aten::__or__.Tensor(Tensor self, Tensor other) -> Tensor", 0)
+
+// Or calls
+//
+//	aten::__or__.Tensor(Tensor self, Tensor other) -> Tensor
+func (s *Scope) Or(self *tensor.Tensor, other *tensor.Tensor) *tensor.Tensor {
+	r := s.call(opOr, nil, dispatch.Tensor(self), dispatch.Tensor(other))
+	return r[0].Tensor()
+}
+
+var opRshiftScalar = define("aten::__rshift__.Scalar(Tensor self, Scalar other) -> Tensor", 0)
+
+// RshiftScalar calls
+//
+//	aten::__rshift__.Scalar(Tensor self, Scalar other) -> Tensor
+func (s *Scope) RshiftScalar(self *tensor.Tensor, other Number) *tensor.Tensor {
+	r := s.call(opRshiftScalar, nil, dispatch.Tensor(self), dispatch.ValueOf(other))
+	return r[0].Tensor()
+}
+
+var opRshift = define("aten::__rshift__.Tensor(Tensor self, Tensor other) -> Tensor", 0)
+
+// Rshift calls
+//
+//	aten::__rshift__.Tensor(Tensor self, Tensor other) -> Tensor
+func (s *Scope) Rshift(self *tensor.Tensor, other *tensor.Tensor) *tensor.Tensor {
+	r := s.call(opRshift, nil, dispatch.Tensor(self), dispatch.Tensor(other))
+	return r[0].Tensor()
+}
+
+var opXorScalar = define("aten::__xor__.Scalar(Tensor self, Scalar other) -> Tensor", 0)
+
+// XorScalar calls
+//
+//	aten::__xor__.Scalar(Tensor self, Scalar other) -> Tensor
+func (s *Scope) XorScalar(self *tensor.Tensor, other Number) *tensor.Tensor {
+	r := s.call(opXorScalar, nil, dispatch.Tensor(self), dispatch.ValueOf(other))
+	return r[0].Tensor()
+}
+
+var opXor = define("aten::__xor__.Tensor(Tensor self, Tensor other) -> Tensor", 0)
+
+// Xor calls
+//
+//	aten::__xor__.Tensor(Tensor self, Tensor other) -> Tensor
+func (s *Scope) Xor(self *tensor.Tensor, other *tensor.Tensor) *tensor.Tensor {
+	r := s.call(opXor, nil, dispatch.Tensor(self), dispatch.Tensor(other))
+	return r[0].Tensor()
+}
+
 var opAssertAsync = define("aten::_assert_async.msg(Tensor self, str assert_msg) -> ()", 0)
 
 // AssertAsync calls
@@ -46,6 +176,16 @@ func (s *Scope) RawLocalScalarDense(self *tensor.Tensor) tensor.Scalar {
 	return r[0].Scalar()
 }
 
+var opRawPreluKernel = define("aten::_prelu_kernel(Tensor self, Tensor weight) -> Tensor", 0)
+
+// RawPreluKernel calls
+//
+//	aten::_prelu_kernel(Tensor self, Tensor weight) -> Tensor
+func (s *Scope) RawPreluKernel(self *tensor.Tensor, weight *tensor.Tensor) *tensor.Tensor {
+	r := s.call(opRawPreluKernel, nil, dispatch.Tensor(self), dispatch.Tensor(weight))
+	return r[0].Tensor()
+}
+
 var opRawReshapeAlias = define("aten::_reshape_alias(Tensor(a) self, SymInt[] size, SymInt[] stride) -> Tensor(a)", 0)
 
 // RawReshapeAlias calls
@@ -75,6 +215,96 @@ var opUnsafeView = define("aten::_unsafe_view(Tensor self, SymInt[] size) -> Ten
 //	aten::_unsafe_view(Tensor self, SymInt[] size) -> Tensor
 func (s *Scope) UnsafeView(self *tensor.Tensor, size []int) *tensor.Tensor {
 	r := s.call(opUnsafeView, nil, dispatch.Tensor(self), dispatch.Ints(size))
+	return r[0].Tensor()
+}
+
+var opAbs = define("aten::abs(Tensor self) -> Tensor", 0)
+
+// Abs calls
+//
+//	aten::abs(Tensor self) -> Tensor
+func (s *Scope) Abs(self *tensor.Tensor) *tensor.Tensor {
+	r := s.call(opAbs, nil, dispatch.Tensor(self))
+	return r[0].Tensor()
+}
+
+var opAbsOut = define("aten::abs.out(Tensor self, *, Tensor(a!) out) -> Tensor(a!)", 0)
+
+// AbsOut calls
+//
+//	aten::abs.out(Tensor self, *, Tensor(a!) out) -> Tensor(a!)
+func (s *Scope) AbsOut(self *tensor.Tensor, out *tensor.Tensor) *tensor.Tensor {
+	r := s.call(opAbsOut, nil, dispatch.Tensor(self), dispatch.Tensor(out))
+	return r[0].Tensor()
+}
+
+var opAbsInPlace = define("aten::abs_(Tensor(a!) self) -> Tensor(a!)", 0)
+
+// AbsInPlace calls
+//
+//	aten::abs_(Tensor(a!) self) -> Tensor(a!)
+func (s *Scope) AbsInPlace(self *tensor.Tensor) *tensor.Tensor {
+	r := s.call(opAbsInPlace, nil, dispatch.Tensor(self))
+	return r[0].Tensor()
+}
+
+var opAcos = define("aten::acos(Tensor self) -> Tensor", 0)
+
+// Acos calls
+//
+//	aten::acos(Tensor self) -> Tensor
+func (s *Scope) Acos(self *tensor.Tensor) *tensor.Tensor {
+	r := s.call(opAcos, nil, dispatch.Tensor(self))
+	return r[0].Tensor()
+}
+
+var opAcosOut = define("aten::acos.out(Tensor self, *, Tensor(a!) out) -> Tensor(a!)", 0)
+
+// AcosOut calls
+//
+//	aten::acos.out(Tensor self, *, Tensor(a!) out) -> Tensor(a!)
+func (s *Scope) AcosOut(self *tensor.Tensor, out *tensor.Tensor) *tensor.Tensor {
+	r := s.call(opAcosOut, nil, dispatch.Tensor(self), dispatch.Tensor(out))
+	return r[0].Tensor()
+}
+
+var opAcosInPlace = define("aten::acos_(Tensor(a!) self) -> Tensor(a!)", 0)
+
+// AcosInPlace calls
+//
+//	aten::acos_(Tensor(a!) self) -> Tensor(a!)
+func (s *Scope) AcosInPlace(self *tensor.Tensor) *tensor.Tensor {
+	r := s.call(opAcosInPlace, nil, dispatch.Tensor(self))
+	return r[0].Tensor()
+}
+
+var opAcosh = define("aten::acosh(Tensor self) -> Tensor", 0)
+
+// Acosh calls
+//
+//	aten::acosh(Tensor self) -> Tensor
+func (s *Scope) Acosh(self *tensor.Tensor) *tensor.Tensor {
+	r := s.call(opAcosh, nil, dispatch.Tensor(self))
+	return r[0].Tensor()
+}
+
+var opAcoshOut = define("aten::acosh.out(Tensor self, *, Tensor(a!) out) -> Tensor(a!)", 0)
+
+// AcoshOut calls
+//
+//	aten::acosh.out(Tensor self, *, Tensor(a!) out) -> Tensor(a!)
+func (s *Scope) AcoshOut(self *tensor.Tensor, out *tensor.Tensor) *tensor.Tensor {
+	r := s.call(opAcoshOut, nil, dispatch.Tensor(self), dispatch.Tensor(out))
+	return r[0].Tensor()
+}
+
+var opAcoshInPlace = define("aten::acosh_(Tensor(a!) self) -> Tensor(a!)", 0)
+
+// AcoshInPlace calls
+//
+//	aten::acosh_(Tensor(a!) self) -> Tensor(a!)
+func (s *Scope) AcoshInPlace(self *tensor.Tensor) *tensor.Tensor {
+	r := s.call(opAcoshInPlace, nil, dispatch.Tensor(self))
 	return r[0].Tensor()
 }
 
@@ -150,6 +380,54 @@ func (s *Scope) AddInPlace(self *tensor.Tensor, other *tensor.Tensor, options ..
 	return r[0].Tensor()
 }
 
+var opAddcdiv = define("aten::addcdiv(Tensor self, Tensor tensor1, Tensor tensor2, *, Scalar value=1) -> Tensor", 0)
+
+// Addcdiv calls
+//
+//	aten::addcdiv(Tensor self, Tensor tensor1, Tensor tensor2, *, Scalar value=1) -> Tensor
+//
+// Options: with.Value.
+func (s *Scope) Addcdiv(self *tensor.Tensor, tensor1 *tensor.Tensor, tensor2 *tensor.Tensor, options ...dispatch.Keyword) *tensor.Tensor {
+	r := s.call(opAddcdiv, options, dispatch.Tensor(self), dispatch.Tensor(tensor1), dispatch.Tensor(tensor2))
+	return r[0].Tensor()
+}
+
+var opAddcdivInPlace = define("aten::addcdiv_(Tensor(a!) self, Tensor tensor1, Tensor tensor2, *, Scalar value=1) -> Tensor(a!)", 0)
+
+// AddcdivInPlace calls
+//
+//	aten::addcdiv_(Tensor(a!) self, Tensor tensor1, Tensor tensor2, *, Scalar value=1) -> Tensor(a!)
+//
+// Options: with.Value.
+func (s *Scope) AddcdivInPlace(self *tensor.Tensor, tensor1 *tensor.Tensor, tensor2 *tensor.Tensor, options ...dispatch.Keyword) *tensor.Tensor {
+	r := s.call(opAddcdivInPlace, options, dispatch.Tensor(self), dispatch.Tensor(tensor1), dispatch.Tensor(tensor2))
+	return r[0].Tensor()
+}
+
+var opAddcmul = define("aten::addcmul(Tensor self, Tensor tensor1, Tensor tensor2, *, Scalar value=1) -> Tensor", 0)
+
+// Addcmul calls
+//
+//	aten::addcmul(Tensor self, Tensor tensor1, Tensor tensor2, *, Scalar value=1) -> Tensor
+//
+// Options: with.Value.
+func (s *Scope) Addcmul(self *tensor.Tensor, tensor1 *tensor.Tensor, tensor2 *tensor.Tensor, options ...dispatch.Keyword) *tensor.Tensor {
+	r := s.call(opAddcmul, options, dispatch.Tensor(self), dispatch.Tensor(tensor1), dispatch.Tensor(tensor2))
+	return r[0].Tensor()
+}
+
+var opAddcmulInPlace = define("aten::addcmul_(Tensor(a!) self, Tensor tensor1, Tensor tensor2, *, Scalar value=1) -> Tensor(a!)", 0)
+
+// AddcmulInPlace calls
+//
+//	aten::addcmul_(Tensor(a!) self, Tensor tensor1, Tensor tensor2, *, Scalar value=1) -> Tensor(a!)
+//
+// Options: with.Value.
+func (s *Scope) AddcmulInPlace(self *tensor.Tensor, tensor1 *tensor.Tensor, tensor2 *tensor.Tensor, options ...dispatch.Keyword) *tensor.Tensor {
+	r := s.call(opAddcmulInPlace, options, dispatch.Tensor(self), dispatch.Tensor(tensor1), dispatch.Tensor(tensor2))
+	return r[0].Tensor()
+}
+
 var opAlias = define("aten::alias(Tensor(a) self) -> Tensor(a)", 0)
 
 // Alias calls
@@ -208,6 +486,388 @@ func (s *Scope) AsStrided(self *tensor.Tensor, size []int, stride []int, options
 	return r[0].Tensor()
 }
 
+var opAsin = define("aten::asin(Tensor self) -> Tensor", 0)
+
+// Asin calls
+//
+//	aten::asin(Tensor self) -> Tensor
+func (s *Scope) Asin(self *tensor.Tensor) *tensor.Tensor {
+	r := s.call(opAsin, nil, dispatch.Tensor(self))
+	return r[0].Tensor()
+}
+
+var opAsinOut = define("aten::asin.out(Tensor self, *, Tensor(a!) out) -> Tensor(a!)", 0)
+
+// AsinOut calls
+//
+//	aten::asin.out(Tensor self, *, Tensor(a!) out) -> Tensor(a!)
+func (s *Scope) AsinOut(self *tensor.Tensor, out *tensor.Tensor) *tensor.Tensor {
+	r := s.call(opAsinOut, nil, dispatch.Tensor(self), dispatch.Tensor(out))
+	return r[0].Tensor()
+}
+
+var opAsinInPlace = define("aten::asin_(Tensor(a!) self) -> Tensor(a!)", 0)
+
+// AsinInPlace calls
+//
+//	aten::asin_(Tensor(a!) self) -> Tensor(a!)
+func (s *Scope) AsinInPlace(self *tensor.Tensor) *tensor.Tensor {
+	r := s.call(opAsinInPlace, nil, dispatch.Tensor(self))
+	return r[0].Tensor()
+}
+
+var opAsinh = define("aten::asinh(Tensor self) -> Tensor", 0)
+
+// Asinh calls
+//
+//	aten::asinh(Tensor self) -> Tensor
+func (s *Scope) Asinh(self *tensor.Tensor) *tensor.Tensor {
+	r := s.call(opAsinh, nil, dispatch.Tensor(self))
+	return r[0].Tensor()
+}
+
+var opAsinhOut = define("aten::asinh.out(Tensor self, *, Tensor(a!) out) -> Tensor(a!)", 0)
+
+// AsinhOut calls
+//
+//	aten::asinh.out(Tensor self, *, Tensor(a!) out) -> Tensor(a!)
+func (s *Scope) AsinhOut(self *tensor.Tensor, out *tensor.Tensor) *tensor.Tensor {
+	r := s.call(opAsinhOut, nil, dispatch.Tensor(self), dispatch.Tensor(out))
+	return r[0].Tensor()
+}
+
+var opAsinhInPlace = define("aten::asinh_(Tensor(a!) self) -> Tensor(a!)", 0)
+
+// AsinhInPlace calls
+//
+//	aten::asinh_(Tensor(a!) self) -> Tensor(a!)
+func (s *Scope) AsinhInPlace(self *tensor.Tensor) *tensor.Tensor {
+	r := s.call(opAsinhInPlace, nil, dispatch.Tensor(self))
+	return r[0].Tensor()
+}
+
+var opAtan = define("aten::atan(Tensor self) -> Tensor", 0)
+
+// Atan calls
+//
+//	aten::atan(Tensor self) -> Tensor
+func (s *Scope) Atan(self *tensor.Tensor) *tensor.Tensor {
+	r := s.call(opAtan, nil, dispatch.Tensor(self))
+	return r[0].Tensor()
+}
+
+var opAtanOut = define("aten::atan.out(Tensor self, *, Tensor(a!) out) -> Tensor(a!)", 0)
+
+// AtanOut calls
+//
+//	aten::atan.out(Tensor self, *, Tensor(a!) out) -> Tensor(a!)
+func (s *Scope) AtanOut(self *tensor.Tensor, out *tensor.Tensor) *tensor.Tensor {
+	r := s.call(opAtanOut, nil, dispatch.Tensor(self), dispatch.Tensor(out))
+	return r[0].Tensor()
+}
+
+var opAtan2 = define("aten::atan2(Tensor self, Tensor other) -> Tensor", 0)
+
+// Atan2 calls
+//
+//	aten::atan2(Tensor self, Tensor other) -> Tensor
+func (s *Scope) Atan2(self *tensor.Tensor, other *tensor.Tensor) *tensor.Tensor {
+	r := s.call(opAtan2, nil, dispatch.Tensor(self), dispatch.Tensor(other))
+	return r[0].Tensor()
+}
+
+var opAtan2Out = define("aten::atan2.out(Tensor self, Tensor other, *, Tensor(a!) out) -> Tensor(a!)", 0)
+
+// Atan2Out calls
+//
+//	aten::atan2.out(Tensor self, Tensor other, *, Tensor(a!) out) -> Tensor(a!)
+func (s *Scope) Atan2Out(self *tensor.Tensor, other *tensor.Tensor, out *tensor.Tensor) *tensor.Tensor {
+	r := s.call(opAtan2Out, nil, dispatch.Tensor(self), dispatch.Tensor(other), dispatch.Tensor(out))
+	return r[0].Tensor()
+}
+
+var opAtan2InPlace = define("aten::atan2_(Tensor(a!) self, Tensor other) -> Tensor(a!)", 0)
+
+// Atan2InPlace calls
+//
+//	aten::atan2_(Tensor(a!) self, Tensor other) -> Tensor(a!)
+func (s *Scope) Atan2InPlace(self *tensor.Tensor, other *tensor.Tensor) *tensor.Tensor {
+	r := s.call(opAtan2InPlace, nil, dispatch.Tensor(self), dispatch.Tensor(other))
+	return r[0].Tensor()
+}
+
+var opAtanInPlace = define("aten::atan_(Tensor(a!) self) -> Tensor(a!)", 0)
+
+// AtanInPlace calls
+//
+//	aten::atan_(Tensor(a!) self) -> Tensor(a!)
+func (s *Scope) AtanInPlace(self *tensor.Tensor) *tensor.Tensor {
+	r := s.call(opAtanInPlace, nil, dispatch.Tensor(self))
+	return r[0].Tensor()
+}
+
+var opAtanh = define("aten::atanh(Tensor self) -> Tensor", 0)
+
+// Atanh calls
+//
+//	aten::atanh(Tensor self) -> Tensor
+func (s *Scope) Atanh(self *tensor.Tensor) *tensor.Tensor {
+	r := s.call(opAtanh, nil, dispatch.Tensor(self))
+	return r[0].Tensor()
+}
+
+var opAtanhOut = define("aten::atanh.out(Tensor self, *, Tensor(a!) out) -> Tensor(a!)", 0)
+
+// AtanhOut calls
+//
+//	aten::atanh.out(Tensor self, *, Tensor(a!) out) -> Tensor(a!)
+func (s *Scope) AtanhOut(self *tensor.Tensor, out *tensor.Tensor) *tensor.Tensor {
+	r := s.call(opAtanhOut, nil, dispatch.Tensor(self), dispatch.Tensor(out))
+	return r[0].Tensor()
+}
+
+var opAtanhInPlace = define("aten::atanh_(Tensor(a!) self) -> Tensor(a!)", 0)
+
+// AtanhInPlace calls
+//
+//	aten::atanh_(Tensor(a!) self) -> Tensor(a!)
+func (s *Scope) AtanhInPlace(self *tensor.Tensor) *tensor.Tensor {
+	r := s.call(opAtanhInPlace, nil, dispatch.Tensor(self))
+	return r[0].Tensor()
+}
+
+var opBernoulliInPlace = define("aten::bernoulli_.float(Tensor(a!) self, float p=0.5, *, Generator? generator=None) -> Tensor(a!)", 0)
+
+// BernoulliInPlace calls
+//
+//	aten::bernoulli_.float(Tensor(a!) self, float p=0.5, *, Generator? generator=None) -> Tensor(a!)
+//
+// Options: with.P, with.Generator.
+func (s *Scope) BernoulliInPlace(self *tensor.Tensor, options ...dispatch.Keyword) *tensor.Tensor {
+	r := s.call(opBernoulliInPlace, options, dispatch.Tensor(self))
+	return r[0].Tensor()
+}
+
+var opBitwiseAndScalar = define("aten::bitwise_and.Scalar(Tensor self, Scalar other) -> Tensor", 0)
+
+// BitwiseAndScalar calls
+//
+//	aten::bitwise_and.Scalar(Tensor self, Scalar other) -> Tensor
+func (s *Scope) BitwiseAndScalar(self *tensor.Tensor, other Number) *tensor.Tensor {
+	r := s.call(opBitwiseAndScalar, nil, dispatch.Tensor(self), dispatch.ValueOf(other))
+	return r[0].Tensor()
+}
+
+var opBitwiseAnd = define("aten::bitwise_and.Tensor(Tensor self, Tensor other) -> Tensor", 0)
+
+// BitwiseAnd calls
+//
+//	aten::bitwise_and.Tensor(Tensor self, Tensor other) -> Tensor
+func (s *Scope) BitwiseAnd(self *tensor.Tensor, other *tensor.Tensor) *tensor.Tensor {
+	r := s.call(opBitwiseAnd, nil, dispatch.Tensor(self), dispatch.Tensor(other))
+	return r[0].Tensor()
+}
+
+var opBitwiseAndOut = define("aten::bitwise_and.Tensor_out(Tensor self, Tensor other, *, Tensor(a!) out) -> Tensor(a!)", 0)
+
+// BitwiseAndOut calls
+//
+//	aten::bitwise_and.Tensor_out(Tensor self, Tensor other, *, Tensor(a!) out) -> Tensor(a!)
+func (s *Scope) BitwiseAndOut(self *tensor.Tensor, other *tensor.Tensor, out *tensor.Tensor) *tensor.Tensor {
+	r := s.call(opBitwiseAndOut, nil, dispatch.Tensor(self), dispatch.Tensor(other), dispatch.Tensor(out))
+	return r[0].Tensor()
+}
+
+var opBitwiseAndScalarInPlace = define("aten::bitwise_and_.Scalar(Tensor(a!) self, Scalar other) -> Tensor(a!)", 0)
+
+// BitwiseAndScalarInPlace calls
+//
+//	aten::bitwise_and_.Scalar(Tensor(a!) self, Scalar other) -> Tensor(a!)
+func (s *Scope) BitwiseAndScalarInPlace(self *tensor.Tensor, other Number) *tensor.Tensor {
+	r := s.call(opBitwiseAndScalarInPlace, nil, dispatch.Tensor(self), dispatch.ValueOf(other))
+	return r[0].Tensor()
+}
+
+var opBitwiseAndInPlace = define("aten::bitwise_and_.Tensor(Tensor(a!) self, Tensor other) -> Tensor(a!)", 0)
+
+// BitwiseAndInPlace calls
+//
+//	aten::bitwise_and_.Tensor(Tensor(a!) self, Tensor other) -> Tensor(a!)
+func (s *Scope) BitwiseAndInPlace(self *tensor.Tensor, other *tensor.Tensor) *tensor.Tensor {
+	r := s.call(opBitwiseAndInPlace, nil, dispatch.Tensor(self), dispatch.Tensor(other))
+	return r[0].Tensor()
+}
+
+var opBitwiseLeftShift = define("aten::bitwise_left_shift.Tensor(Tensor self, Tensor other) -> Tensor", 0)
+
+// BitwiseLeftShift calls
+//
+//	aten::bitwise_left_shift.Tensor(Tensor self, Tensor other) -> Tensor
+func (s *Scope) BitwiseLeftShift(self *tensor.Tensor, other *tensor.Tensor) *tensor.Tensor {
+	r := s.call(opBitwiseLeftShift, nil, dispatch.Tensor(self), dispatch.Tensor(other))
+	return r[0].Tensor()
+}
+
+var opBitwiseLeftShiftScalar = define("aten::bitwise_left_shift.Tensor_Scalar(Tensor self, Scalar other) -> Tensor", 0)
+
+// BitwiseLeftShiftScalar calls
+//
+//	aten::bitwise_left_shift.Tensor_Scalar(Tensor self, Scalar other) -> Tensor
+func (s *Scope) BitwiseLeftShiftScalar(self *tensor.Tensor, other Number) *tensor.Tensor {
+	r := s.call(opBitwiseLeftShiftScalar, nil, dispatch.Tensor(self), dispatch.ValueOf(other))
+	return r[0].Tensor()
+}
+
+var opBitwiseNot = define("aten::bitwise_not(Tensor self) -> Tensor", 0)
+
+// BitwiseNot calls
+//
+//	aten::bitwise_not(Tensor self) -> Tensor
+func (s *Scope) BitwiseNot(self *tensor.Tensor) *tensor.Tensor {
+	r := s.call(opBitwiseNot, nil, dispatch.Tensor(self))
+	return r[0].Tensor()
+}
+
+var opBitwiseNotOut = define("aten::bitwise_not.out(Tensor self, *, Tensor(a!) out) -> Tensor(a!)", 0)
+
+// BitwiseNotOut calls
+//
+//	aten::bitwise_not.out(Tensor self, *, Tensor(a!) out) -> Tensor(a!)
+func (s *Scope) BitwiseNotOut(self *tensor.Tensor, out *tensor.Tensor) *tensor.Tensor {
+	r := s.call(opBitwiseNotOut, nil, dispatch.Tensor(self), dispatch.Tensor(out))
+	return r[0].Tensor()
+}
+
+var opBitwiseNotInPlace = define("aten::bitwise_not_(Tensor(a!) self) -> Tensor(a!)", 0)
+
+// BitwiseNotInPlace calls
+//
+//	aten::bitwise_not_(Tensor(a!) self) -> Tensor(a!)
+func (s *Scope) BitwiseNotInPlace(self *tensor.Tensor) *tensor.Tensor {
+	r := s.call(opBitwiseNotInPlace, nil, dispatch.Tensor(self))
+	return r[0].Tensor()
+}
+
+var opBitwiseOrScalar = define("aten::bitwise_or.Scalar(Tensor self, Scalar other) -> Tensor", 0)
+
+// BitwiseOrScalar calls
+//
+//	aten::bitwise_or.Scalar(Tensor self, Scalar other) -> Tensor
+func (s *Scope) BitwiseOrScalar(self *tensor.Tensor, other Number) *tensor.Tensor {
+	r := s.call(opBitwiseOrScalar, nil, dispatch.Tensor(self), dispatch.ValueOf(other))
+	return r[0].Tensor()
+}
+
+var opBitwiseOr = define("aten::bitwise_or.Tensor(Tensor self, Tensor other) -> Tensor", 0)
+
+// BitwiseOr calls
+//
+//	aten::bitwise_or.Tensor(Tensor self, Tensor other) -> Tensor
+func (s *Scope) BitwiseOr(self *tensor.Tensor, other *tensor.Tensor) *tensor.Tensor {
+	r := s.call(opBitwiseOr, nil, dispatch.Tensor(self), dispatch.Tensor(other))
+	return r[0].Tensor()
+}
+
+var opBitwiseOrOut = define("aten::bitwise_or.Tensor_out(Tensor self, Tensor other, *, Tensor(a!) out) -> Tensor(a!)", 0)
+
+// BitwiseOrOut calls
+//
+//	aten::bitwise_or.Tensor_out(Tensor self, Tensor other, *, Tensor(a!) out) -> Tensor(a!)
+func (s *Scope) BitwiseOrOut(self *tensor.Tensor, other *tensor.Tensor, out *tensor.Tensor) *tensor.Tensor {
+	r := s.call(opBitwiseOrOut, nil, dispatch.Tensor(self), dispatch.Tensor(other), dispatch.Tensor(out))
+	return r[0].Tensor()
+}
+
+var opBitwiseOrScalarInPlace = define("aten::bitwise_or_.Scalar(Tensor(a!) self, Scalar other) -> Tensor(a!)", 0)
+
+// BitwiseOrScalarInPlace calls
+//
+//	aten::bitwise_or_.Scalar(Tensor(a!) self, Scalar other) -> Tensor(a!)
+func (s *Scope) BitwiseOrScalarInPlace(self *tensor.Tensor, other Number) *tensor.Tensor {
+	r := s.call(opBitwiseOrScalarInPlace, nil, dispatch.Tensor(self), dispatch.ValueOf(other))
+	return r[0].Tensor()
+}
+
+var opBitwiseOrInPlace = define("aten::bitwise_or_.Tensor(Tensor(a!) self, Tensor other) -> Tensor(a!)", 0)
+
+// BitwiseOrInPlace calls
+//
+//	aten::bitwise_or_.Tensor(Tensor(a!) self, Tensor other) -> Tensor(a!)
+func (s *Scope) BitwiseOrInPlace(self *tensor.Tensor, other *tensor.Tensor) *tensor.Tensor {
+	r := s.call(opBitwiseOrInPlace, nil, dispatch.Tensor(self), dispatch.Tensor(other))
+	return r[0].Tensor()
+}
+
+var opBitwiseRightShift = define("aten::bitwise_right_shift.Tensor(Tensor self, Tensor other) -> Tensor", 0)
+
+// BitwiseRightShift calls
+//
+//	aten::bitwise_right_shift.Tensor(Tensor self, Tensor other) -> Tensor
+func (s *Scope) BitwiseRightShift(self *tensor.Tensor, other *tensor.Tensor) *tensor.Tensor {
+	r := s.call(opBitwiseRightShift, nil, dispatch.Tensor(self), dispatch.Tensor(other))
+	return r[0].Tensor()
+}
+
+var opBitwiseRightShiftScalar = define("aten::bitwise_right_shift.Tensor_Scalar(Tensor self, Scalar other) -> Tensor", 0)
+
+// BitwiseRightShiftScalar calls
+//
+//	aten::bitwise_right_shift.Tensor_Scalar(Tensor self, Scalar other) -> Tensor
+func (s *Scope) BitwiseRightShiftScalar(self *tensor.Tensor, other Number) *tensor.Tensor {
+	r := s.call(opBitwiseRightShiftScalar, nil, dispatch.Tensor(self), dispatch.ValueOf(other))
+	return r[0].Tensor()
+}
+
+var opBitwiseXorScalar = define("aten::bitwise_xor.Scalar(Tensor self, Scalar other) -> Tensor", 0)
+
+// BitwiseXorScalar calls
+//
+//	aten::bitwise_xor.Scalar(Tensor self, Scalar other) -> Tensor
+func (s *Scope) BitwiseXorScalar(self *tensor.Tensor, other Number) *tensor.Tensor {
+	r := s.call(opBitwiseXorScalar, nil, dispatch.Tensor(self), dispatch.ValueOf(other))
+	return r[0].Tensor()
+}
+
+var opBitwiseXor = define("aten::bitwise_xor.Tensor(Tensor self, Tensor other) -> Tensor", 0)
+
+// BitwiseXor calls
+//
+//	aten::bitwise_xor.Tensor(Tensor self, Tensor other) -> Tensor
+func (s *Scope) BitwiseXor(self *tensor.Tensor, other *tensor.Tensor) *tensor.Tensor {
+	r := s.call(opBitwiseXor, nil, dispatch.Tensor(self), dispatch.Tensor(other))
+	return r[0].Tensor()
+}
+
+var opBitwiseXorOut = define("aten::bitwise_xor.Tensor_out(Tensor self, Tensor other, *, Tensor(a!) out) -> Tensor(a!)", 0)
+
+// BitwiseXorOut calls
+//
+//	aten::bitwise_xor.Tensor_out(Tensor self, Tensor other, *, Tensor(a!) out) -> Tensor(a!)
+func (s *Scope) BitwiseXorOut(self *tensor.Tensor, other *tensor.Tensor, out *tensor.Tensor) *tensor.Tensor {
+	r := s.call(opBitwiseXorOut, nil, dispatch.Tensor(self), dispatch.Tensor(other), dispatch.Tensor(out))
+	return r[0].Tensor()
+}
+
+var opBitwiseXorScalarInPlace = define("aten::bitwise_xor_.Scalar(Tensor(a!) self, Scalar other) -> Tensor(a!)", 0)
+
+// BitwiseXorScalarInPlace calls
+//
+//	aten::bitwise_xor_.Scalar(Tensor(a!) self, Scalar other) -> Tensor(a!)
+func (s *Scope) BitwiseXorScalarInPlace(self *tensor.Tensor, other Number) *tensor.Tensor {
+	r := s.call(opBitwiseXorScalarInPlace, nil, dispatch.Tensor(self), dispatch.ValueOf(other))
+	return r[0].Tensor()
+}
+
+var opBitwiseXorInPlace = define("aten::bitwise_xor_.Tensor(Tensor(a!) self, Tensor other) -> Tensor(a!)", 0)
+
+// BitwiseXorInPlace calls
+//
+//	aten::bitwise_xor_.Tensor(Tensor(a!) self, Tensor other) -> Tensor(a!)
+func (s *Scope) BitwiseXorInPlace(self *tensor.Tensor, other *tensor.Tensor) *tensor.Tensor {
+	r := s.call(opBitwiseXorInPlace, nil, dispatch.Tensor(self), dispatch.Tensor(other))
+	return r[0].Tensor()
+}
+
 var opBroadcastTensors = define("aten::broadcast_tensors(Tensor[] tensors) -> Tensor[]", 0)
 
 // BroadcastTensors calls
@@ -228,6 +888,84 @@ func (s *Scope) BroadcastTo(self *tensor.Tensor, size []int) *tensor.Tensor {
 	return r[0].Tensor()
 }
 
+var opCat = define("aten::cat(Tensor[] tensors, int dim=0) -> Tensor", 0)
+
+// Cat calls
+//
+//	aten::cat(Tensor[] tensors, int dim=0) -> Tensor
+//
+// Options: with.Dim.
+func (s *Scope) Cat(tensors []*tensor.Tensor, options ...dispatch.Keyword) *tensor.Tensor {
+	r := s.call(opCat, options, dispatch.Tensors(tensors))
+	return r[0].Tensor()
+}
+
+var opCatOut = define("aten::cat.out(Tensor[] tensors, int dim=0, *, Tensor(a!) out) -> Tensor(a!)", 0)
+
+// CatOut calls
+//
+//	aten::cat.out(Tensor[] tensors, int dim=0, *, Tensor(a!) out) -> Tensor(a!)
+//
+// Options: with.Dim.
+func (s *Scope) CatOut(tensors []*tensor.Tensor, out *tensor.Tensor, options ...dispatch.Keyword) *tensor.Tensor {
+	r := s.call(opCatOut, options, dispatch.Tensors(tensors), dispatch.Omitted, dispatch.Tensor(out))
+	return r[0].Tensor()
+}
+
+var opCeil = define("aten::ceil(Tensor self) -> Tensor", 0)
+
+// Ceil calls
+//
+//	aten::ceil(Tensor self) -> Tensor
+func (s *Scope) Ceil(self *tensor.Tensor) *tensor.Tensor {
+	r := s.call(opCeil, nil, dispatch.Tensor(self))
+	return r[0].Tensor()
+}
+
+var opCeilOut = define("aten::ceil.out(Tensor self, *, Tensor(a!) out) -> Tensor(a!)", 0)
+
+// CeilOut calls
+//
+//	aten::ceil.out(Tensor self, *, Tensor(a!) out) -> Tensor(a!)
+func (s *Scope) CeilOut(self *tensor.Tensor, out *tensor.Tensor) *tensor.Tensor {
+	r := s.call(opCeilOut, nil, dispatch.Tensor(self), dispatch.Tensor(out))
+	return r[0].Tensor()
+}
+
+var opCeilInPlace = define("aten::ceil_(Tensor(a!) self) -> Tensor(a!)", 0)
+
+// CeilInPlace calls
+//
+//	aten::ceil_(Tensor(a!) self) -> Tensor(a!)
+func (s *Scope) CeilInPlace(self *tensor.Tensor) *tensor.Tensor {
+	r := s.call(opCeilInPlace, nil, dispatch.Tensor(self))
+	return r[0].Tensor()
+}
+
+var opCelu = define("aten::celu(Tensor self, Scalar alpha=1.) -> Tensor", 0)
+
+// Celu calls
+//
+//	aten::celu(Tensor self, Scalar alpha=1.) -> Tensor
+//
+// Options: with.Alpha.
+func (s *Scope) Celu(self *tensor.Tensor, options ...dispatch.Keyword) *tensor.Tensor {
+	r := s.call(opCelu, options, dispatch.Tensor(self))
+	return r[0].Tensor()
+}
+
+var opCeluInPlace = define("aten::celu_(Tensor(a!) self, Scalar alpha=1.) -> Tensor(a!)", 0)
+
+// CeluInPlace calls
+//
+//	aten::celu_(Tensor(a!) self, Scalar alpha=1.) -> Tensor(a!)
+//
+// Options: with.Alpha.
+func (s *Scope) CeluInPlace(self *tensor.Tensor, options ...dispatch.Keyword) *tensor.Tensor {
+	r := s.call(opCeluInPlace, options, dispatch.Tensor(self))
+	return r[0].Tensor()
+}
+
 var opChunk = define("aten::chunk(Tensor(a -> *) self, int chunks, int dim=0) -> Tensor(a)[]", 0)
 
 // Chunk calls
@@ -240,6 +978,150 @@ func (s *Scope) Chunk(self *tensor.Tensor, chunks int, options ...dispatch.Keywo
 	return r[0].Tensors()
 }
 
+var opClamp = define("aten::clamp(Tensor self, Scalar? min=None, Scalar? max=None) -> Tensor", 0)
+
+// Clamp calls
+//
+//	aten::clamp(Tensor self, Scalar? min=None, Scalar? max=None) -> Tensor
+//
+// Options: with.Min, with.Max.
+func (s *Scope) Clamp(self *tensor.Tensor, options ...dispatch.Keyword) *tensor.Tensor {
+	r := s.call(opClamp, options, dispatch.Tensor(self))
+	return r[0].Tensor()
+}
+
+var opClampTensor = define("aten::clamp.Tensor(Tensor self, Tensor? min=None, Tensor? max=None) -> Tensor", 0)
+
+// ClampTensor calls
+//
+//	aten::clamp.Tensor(Tensor self, Tensor? min=None, Tensor? max=None) -> Tensor
+//
+// Options: with.MinTensor, with.MaxTensor.
+func (s *Scope) ClampTensor(self *tensor.Tensor, options ...dispatch.Keyword) *tensor.Tensor {
+	r := s.call(opClampTensor, options, dispatch.Tensor(self))
+	return r[0].Tensor()
+}
+
+var opClampOut = define("aten::clamp.out(Tensor self, Scalar? min=None, Scalar? max=None, *, Tensor(a!) out) -> Tensor(a!)", 0)
+
+// ClampOut calls
+//
+//	aten::clamp.out(Tensor self, Scalar? min=None, Scalar? max=None, *, Tensor(a!) out) -> Tensor(a!)
+//
+// Options: with.Min, with.Max.
+func (s *Scope) ClampOut(self *tensor.Tensor, out *tensor.Tensor, options ...dispatch.Keyword) *tensor.Tensor {
+	r := s.call(opClampOut, options, dispatch.Tensor(self), dispatch.Omitted, dispatch.Omitted, dispatch.Tensor(out))
+	return r[0].Tensor()
+}
+
+var opClampInPlace = define("aten::clamp_(Tensor(a!) self, Scalar? min=None, Scalar? max=None) -> Tensor(a!)", 0)
+
+// ClampInPlace calls
+//
+//	aten::clamp_(Tensor(a!) self, Scalar? min=None, Scalar? max=None) -> Tensor(a!)
+//
+// Options: with.Min, with.Max.
+func (s *Scope) ClampInPlace(self *tensor.Tensor, options ...dispatch.Keyword) *tensor.Tensor {
+	r := s.call(opClampInPlace, options, dispatch.Tensor(self))
+	return r[0].Tensor()
+}
+
+var opClampTensorInPlace = define("aten::clamp_.Tensor(Tensor(a!) self, Tensor? min=None, Tensor? max=None) -> Tensor(a!)", 0)
+
+// ClampTensorInPlace calls
+//
+//	aten::clamp_.Tensor(Tensor(a!) self, Tensor? min=None, Tensor? max=None) -> Tensor(a!)
+//
+// Options: with.MinTensor, with.MaxTensor.
+func (s *Scope) ClampTensorInPlace(self *tensor.Tensor, options ...dispatch.Keyword) *tensor.Tensor {
+	r := s.call(opClampTensorInPlace, options, dispatch.Tensor(self))
+	return r[0].Tensor()
+}
+
+var opClampMax = define("aten::clamp_max(Tensor self, Scalar max) -> Tensor", 0)
+
+// ClampMax calls
+//
+//	aten::clamp_max(Tensor self, Scalar max) -> Tensor
+func (s *Scope) ClampMax(self *tensor.Tensor, max Number) *tensor.Tensor {
+	r := s.call(opClampMax, nil, dispatch.Tensor(self), dispatch.ValueOf(max))
+	return r[0].Tensor()
+}
+
+var opClampMaxTensor = define("aten::clamp_max.Tensor(Tensor self, Tensor max) -> Tensor", 0)
+
+// ClampMaxTensor calls
+//
+//	aten::clamp_max.Tensor(Tensor self, Tensor max) -> Tensor
+func (s *Scope) ClampMaxTensor(self *tensor.Tensor, max *tensor.Tensor) *tensor.Tensor {
+	r := s.call(opClampMaxTensor, nil, dispatch.Tensor(self), dispatch.Tensor(max))
+	return r[0].Tensor()
+}
+
+var opClampMaxInPlace = define("aten::clamp_max_(Tensor(a!) self, Scalar max) -> Tensor(a!)", 0)
+
+// ClampMaxInPlace calls
+//
+//	aten::clamp_max_(Tensor(a!) self, Scalar max) -> Tensor(a!)
+func (s *Scope) ClampMaxInPlace(self *tensor.Tensor, max Number) *tensor.Tensor {
+	r := s.call(opClampMaxInPlace, nil, dispatch.Tensor(self), dispatch.ValueOf(max))
+	return r[0].Tensor()
+}
+
+var opClampMin = define("aten::clamp_min(Tensor self, Scalar min) -> Tensor", 0)
+
+// ClampMin calls
+//
+//	aten::clamp_min(Tensor self, Scalar min) -> Tensor
+func (s *Scope) ClampMin(self *tensor.Tensor, min Number) *tensor.Tensor {
+	r := s.call(opClampMin, nil, dispatch.Tensor(self), dispatch.ValueOf(min))
+	return r[0].Tensor()
+}
+
+var opClampMinTensor = define("aten::clamp_min.Tensor(Tensor self, Tensor min) -> Tensor", 0)
+
+// ClampMinTensor calls
+//
+//	aten::clamp_min.Tensor(Tensor self, Tensor min) -> Tensor
+func (s *Scope) ClampMinTensor(self *tensor.Tensor, min *tensor.Tensor) *tensor.Tensor {
+	r := s.call(opClampMinTensor, nil, dispatch.Tensor(self), dispatch.Tensor(min))
+	return r[0].Tensor()
+}
+
+var opClampMinInPlace = define("aten::clamp_min_(Tensor(a!) self, Scalar min) -> Tensor(a!)", 0)
+
+// ClampMinInPlace calls
+//
+//	aten::clamp_min_(Tensor(a!) self, Scalar min) -> Tensor(a!)
+func (s *Scope) ClampMinInPlace(self *tensor.Tensor, min Number) *tensor.Tensor {
+	r := s.call(opClampMinInPlace, nil, dispatch.Tensor(self), dispatch.ValueOf(min))
+	return r[0].Tensor()
+}
+
+var opClip = define("aten::clip(Tensor self, Scalar? min=None, Scalar? max=None) -> Tensor", 0)
+
+// Clip calls
+//
+//	aten::clip(Tensor self, Scalar? min=None, Scalar? max=None) -> Tensor
+//
+// Options: with.Min, with.Max.
+func (s *Scope) Clip(self *tensor.Tensor, options ...dispatch.Keyword) *tensor.Tensor {
+	r := s.call(opClip, options, dispatch.Tensor(self))
+	return r[0].Tensor()
+}
+
+var opClipInPlace = define("aten::clip_(Tensor(a!) self, Scalar? min=None, Scalar? max=None) -> Tensor(a!)", 0)
+
+// ClipInPlace calls
+//
+//	aten::clip_(Tensor(a!) self, Scalar? min=None, Scalar? max=None) -> Tensor(a!)
+//
+// Options: with.Min, with.Max.
+func (s *Scope) ClipInPlace(self *tensor.Tensor, options ...dispatch.Keyword) *tensor.Tensor {
+	r := s.call(opClipInPlace, options, dispatch.Tensor(self))
+	return r[0].Tensor()
+}
+
 var opClone = define("aten::clone(Tensor self, *, MemoryFormat? memory_format=None) -> Tensor", dispatch.CrossesDevices)
 
 // Clone calls
@@ -249,6 +1131,42 @@ var opClone = define("aten::clone(Tensor self, *, MemoryFormat? memory_format=No
 // Options: with.MemoryFormat.
 func (s *Scope) Clone(self *tensor.Tensor, options ...dispatch.Keyword) *tensor.Tensor {
 	r := s.call(opClone, options, dispatch.Tensor(self))
+	return r[0].Tensor()
+}
+
+var opConcat = define("aten::concat(Tensor[] tensors, int dim=0) -> Tensor", 0)
+
+// Concat calls
+//
+//	aten::concat(Tensor[] tensors, int dim=0) -> Tensor
+//
+// Options: with.Dim.
+func (s *Scope) Concat(tensors []*tensor.Tensor, options ...dispatch.Keyword) *tensor.Tensor {
+	r := s.call(opConcat, options, dispatch.Tensors(tensors))
+	return r[0].Tensor()
+}
+
+var opConcatenate = define("aten::concatenate(Tensor[] tensors, int dim=0) -> Tensor", 0)
+
+// Concatenate calls
+//
+//	aten::concatenate(Tensor[] tensors, int dim=0) -> Tensor
+//
+// Options: with.Dim.
+func (s *Scope) Concatenate(tensors []*tensor.Tensor, options ...dispatch.Keyword) *tensor.Tensor {
+	r := s.call(opConcatenate, options, dispatch.Tensors(tensors))
+	return r[0].Tensor()
+}
+
+var opConstantPadNd = define("aten::constant_pad_nd(Tensor self, SymInt[] pad, Scalar value=0) -> Tensor", 0)
+
+// ConstantPadNd calls
+//
+//	aten::constant_pad_nd(Tensor self, SymInt[] pad, Scalar value=0) -> Tensor
+//
+// Options: with.Value.
+func (s *Scope) ConstantPadNd(self *tensor.Tensor, pad []int, options ...dispatch.Keyword) *tensor.Tensor {
+	r := s.call(opConstantPadNd, options, dispatch.Tensor(self), dispatch.Ints(pad))
 	return r[0].Tensor()
 }
 
@@ -284,6 +1202,86 @@ func (s *Scope) CopyInPlace(self *tensor.Tensor, src *tensor.Tensor) *tensor.Ten
 	return r[0].Tensor()
 }
 
+var opCopysignScalar = define("aten::copysign.Scalar(Tensor self, Scalar other) -> Tensor", 0)
+
+// CopysignScalar calls
+//
+//	aten::copysign.Scalar(Tensor self, Scalar other) -> Tensor
+func (s *Scope) CopysignScalar(self *tensor.Tensor, other Number) *tensor.Tensor {
+	r := s.call(opCopysignScalar, nil, dispatch.Tensor(self), dispatch.ValueOf(other))
+	return r[0].Tensor()
+}
+
+var opCopysign = define("aten::copysign.Tensor(Tensor self, Tensor other) -> Tensor", 0)
+
+// Copysign calls
+//
+//	aten::copysign.Tensor(Tensor self, Tensor other) -> Tensor
+func (s *Scope) Copysign(self *tensor.Tensor, other *tensor.Tensor) *tensor.Tensor {
+	r := s.call(opCopysign, nil, dispatch.Tensor(self), dispatch.Tensor(other))
+	return r[0].Tensor()
+}
+
+var opCos = define("aten::cos(Tensor self) -> Tensor", 0)
+
+// Cos calls
+//
+//	aten::cos(Tensor self) -> Tensor
+func (s *Scope) Cos(self *tensor.Tensor) *tensor.Tensor {
+	r := s.call(opCos, nil, dispatch.Tensor(self))
+	return r[0].Tensor()
+}
+
+var opCosOut = define("aten::cos.out(Tensor self, *, Tensor(a!) out) -> Tensor(a!)", 0)
+
+// CosOut calls
+//
+//	aten::cos.out(Tensor self, *, Tensor(a!) out) -> Tensor(a!)
+func (s *Scope) CosOut(self *tensor.Tensor, out *tensor.Tensor) *tensor.Tensor {
+	r := s.call(opCosOut, nil, dispatch.Tensor(self), dispatch.Tensor(out))
+	return r[0].Tensor()
+}
+
+var opCosInPlace = define("aten::cos_(Tensor(a!) self) -> Tensor(a!)", 0)
+
+// CosInPlace calls
+//
+//	aten::cos_(Tensor(a!) self) -> Tensor(a!)
+func (s *Scope) CosInPlace(self *tensor.Tensor) *tensor.Tensor {
+	r := s.call(opCosInPlace, nil, dispatch.Tensor(self))
+	return r[0].Tensor()
+}
+
+var opCosh = define("aten::cosh(Tensor self) -> Tensor", 0)
+
+// Cosh calls
+//
+//	aten::cosh(Tensor self) -> Tensor
+func (s *Scope) Cosh(self *tensor.Tensor) *tensor.Tensor {
+	r := s.call(opCosh, nil, dispatch.Tensor(self))
+	return r[0].Tensor()
+}
+
+var opCoshOut = define("aten::cosh.out(Tensor self, *, Tensor(a!) out) -> Tensor(a!)", 0)
+
+// CoshOut calls
+//
+//	aten::cosh.out(Tensor self, *, Tensor(a!) out) -> Tensor(a!)
+func (s *Scope) CoshOut(self *tensor.Tensor, out *tensor.Tensor) *tensor.Tensor {
+	r := s.call(opCoshOut, nil, dispatch.Tensor(self), dispatch.Tensor(out))
+	return r[0].Tensor()
+}
+
+var opCoshInPlace = define("aten::cosh_(Tensor(a!) self) -> Tensor(a!)", 0)
+
+// CoshInPlace calls
+//
+//	aten::cosh_(Tensor(a!) self) -> Tensor(a!)
+func (s *Scope) CoshInPlace(self *tensor.Tensor) *tensor.Tensor {
+	r := s.call(opCoshInPlace, nil, dispatch.Tensor(self))
+	return r[0].Tensor()
+}
+
 var opDetach = define("aten::detach(Tensor(a) self) -> Tensor(a)", 0)
 
 // Detach calls
@@ -313,6 +1311,30 @@ var opDiagonal = define("aten::diagonal(Tensor(a) self, int offset=0, int dim1=0
 // Options: with.Offset, with.Dim1, with.Dim2.
 func (s *Scope) Diagonal(self *tensor.Tensor, options ...dispatch.Keyword) *tensor.Tensor {
 	r := s.call(opDiagonal, options, dispatch.Tensor(self))
+	return r[0].Tensor()
+}
+
+var opDiagonalScatter = define("aten::diagonal_scatter(Tensor self, Tensor src, int offset=0, int dim1=0, int dim2=1) -> Tensor", 0)
+
+// DiagonalScatter calls
+//
+//	aten::diagonal_scatter(Tensor self, Tensor src, int offset=0, int dim1=0, int dim2=1) -> Tensor
+//
+// Options: with.Offset, with.Dim1, with.Dim2.
+func (s *Scope) DiagonalScatter(self *tensor.Tensor, src *tensor.Tensor, options ...dispatch.Keyword) *tensor.Tensor {
+	r := s.call(opDiagonalScatter, options, dispatch.Tensor(self), dispatch.Tensor(src))
+	return r[0].Tensor()
+}
+
+var opDiff = define("aten::diff(Tensor self, int n=1, int dim=-1, Tensor? prepend=None, Tensor? append=None) -> Tensor", 0)
+
+// Diff calls
+//
+//	aten::diff(Tensor self, int n=1, int dim=-1, Tensor? prepend=None, Tensor? append=None) -> Tensor
+//
+// Options: with.N, with.Dim, with.Prepend, with.Append.
+func (s *Scope) Diff(self *tensor.Tensor, options ...dispatch.Keyword) *tensor.Tensor {
+	r := s.call(opDiff, options, dispatch.Tensor(self))
 	return r[0].Tensor()
 }
 
@@ -436,6 +1458,50 @@ func (s *Scope) DivModeInPlace(self *tensor.Tensor, other *tensor.Tensor, roundi
 	return r[0].Tensor()
 }
 
+var opDropout = define("aten::dropout(Tensor input, float p, bool train) -> Tensor", 0)
+
+// Dropout calls
+//
+//	aten::dropout(Tensor input, float p, bool train) -> Tensor
+func (s *Scope) Dropout(input *tensor.Tensor, p float64, train bool) *tensor.Tensor {
+	r := s.call(opDropout, nil, dispatch.Tensor(input), dispatch.Float(p), dispatch.Bool(train))
+	return r[0].Tensor()
+}
+
+var opDropoutInPlace = define("aten::dropout_(Tensor(a!) self, float p, bool train) -> Tensor(a!)", 0)
+
+// DropoutInPlace calls
+//
+//	aten::dropout_(Tensor(a!) self, float p, bool train) -> Tensor(a!)
+func (s *Scope) DropoutInPlace(self *tensor.Tensor, p float64, train bool) *tensor.Tensor {
+	r := s.call(opDropoutInPlace, nil, dispatch.Tensor(self), dispatch.Float(p), dispatch.Bool(train))
+	return r[0].Tensor()
+}
+
+var opElu = define("aten::elu(Tensor self, Scalar alpha=1, Scalar scale=1, Scalar input_scale=1) -> Tensor", 0)
+
+// Elu calls
+//
+//	aten::elu(Tensor self, Scalar alpha=1, Scalar scale=1, Scalar input_scale=1) -> Tensor
+//
+// Options: with.Alpha, with.Scale, with.InputScale.
+func (s *Scope) Elu(self *tensor.Tensor, options ...dispatch.Keyword) *tensor.Tensor {
+	r := s.call(opElu, options, dispatch.Tensor(self))
+	return r[0].Tensor()
+}
+
+var opEluInPlace = define("aten::elu_(Tensor(a!) self, Scalar alpha=1, Scalar scale=1, Scalar input_scale=1) -> Tensor(a!)", 0)
+
+// EluInPlace calls
+//
+//	aten::elu_(Tensor(a!) self, Scalar alpha=1, Scalar scale=1, Scalar input_scale=1) -> Tensor(a!)
+//
+// Options: with.Alpha, with.Scale, with.InputScale.
+func (s *Scope) EluInPlace(self *tensor.Tensor, options ...dispatch.Keyword) *tensor.Tensor {
+	r := s.call(opEluInPlace, options, dispatch.Tensor(self))
+	return r[0].Tensor()
+}
+
 var opEmpty = define("aten::empty.memory_format(SymInt[] size, *, ScalarType? dtype=None, Layout? layout=None, Device? device=None, bool? pin_memory=None, MemoryFormat? memory_format=None) -> Tensor", 0)
 
 // Empty calls
@@ -472,6 +1538,156 @@ func (s *Scope) EmptyStrided(size []int, stride []int, options ...dispatch.Keywo
 	return r[0].Tensor()
 }
 
+var opEqScalar = define("aten::eq.Scalar(Tensor self, Scalar other) -> Tensor", 0)
+
+// EqScalar calls
+//
+//	aten::eq.Scalar(Tensor self, Scalar other) -> Tensor
+func (s *Scope) EqScalar(self *tensor.Tensor, other Number) *tensor.Tensor {
+	r := s.call(opEqScalar, nil, dispatch.Tensor(self), dispatch.ValueOf(other))
+	return r[0].Tensor()
+}
+
+var opEqScalarOut = define("aten::eq.Scalar_out(Tensor self, Scalar other, *, Tensor(a!) out) -> Tensor(a!)", 0)
+
+// EqScalarOut calls
+//
+//	aten::eq.Scalar_out(Tensor self, Scalar other, *, Tensor(a!) out) -> Tensor(a!)
+func (s *Scope) EqScalarOut(self *tensor.Tensor, other Number, out *tensor.Tensor) *tensor.Tensor {
+	r := s.call(opEqScalarOut, nil, dispatch.Tensor(self), dispatch.ValueOf(other), dispatch.Tensor(out))
+	return r[0].Tensor()
+}
+
+var opEq = define("aten::eq.Tensor(Tensor self, Tensor other) -> Tensor", 0)
+
+// Eq calls
+//
+//	aten::eq.Tensor(Tensor self, Tensor other) -> Tensor
+func (s *Scope) Eq(self *tensor.Tensor, other *tensor.Tensor) *tensor.Tensor {
+	r := s.call(opEq, nil, dispatch.Tensor(self), dispatch.Tensor(other))
+	return r[0].Tensor()
+}
+
+var opEqOut = define("aten::eq.Tensor_out(Tensor self, Tensor other, *, Tensor(a!) out) -> Tensor(a!)", 0)
+
+// EqOut calls
+//
+//	aten::eq.Tensor_out(Tensor self, Tensor other, *, Tensor(a!) out) -> Tensor(a!)
+func (s *Scope) EqOut(self *tensor.Tensor, other *tensor.Tensor, out *tensor.Tensor) *tensor.Tensor {
+	r := s.call(opEqOut, nil, dispatch.Tensor(self), dispatch.Tensor(other), dispatch.Tensor(out))
+	return r[0].Tensor()
+}
+
+var opEqScalarInPlace = define("aten::eq_.Scalar(Tensor(a!) self, Scalar other) -> Tensor(a!)", 0)
+
+// EqScalarInPlace calls
+//
+//	aten::eq_.Scalar(Tensor(a!) self, Scalar other) -> Tensor(a!)
+func (s *Scope) EqScalarInPlace(self *tensor.Tensor, other Number) *tensor.Tensor {
+	r := s.call(opEqScalarInPlace, nil, dispatch.Tensor(self), dispatch.ValueOf(other))
+	return r[0].Tensor()
+}
+
+var opEqInPlace = define("aten::eq_.Tensor(Tensor(a!) self, Tensor other) -> Tensor(a!)", 0)
+
+// EqInPlace calls
+//
+//	aten::eq_.Tensor(Tensor(a!) self, Tensor other) -> Tensor(a!)
+func (s *Scope) EqInPlace(self *tensor.Tensor, other *tensor.Tensor) *tensor.Tensor {
+	r := s.call(opEqInPlace, nil, dispatch.Tensor(self), dispatch.Tensor(other))
+	return r[0].Tensor()
+}
+
+var opErf = define("aten::erf(Tensor self) -> Tensor", 0)
+
+// Erf calls
+//
+//	aten::erf(Tensor self) -> Tensor
+func (s *Scope) Erf(self *tensor.Tensor) *tensor.Tensor {
+	r := s.call(opErf, nil, dispatch.Tensor(self))
+	return r[0].Tensor()
+}
+
+var opErfOut = define("aten::erf.out(Tensor self, *, Tensor(a!) out) -> Tensor(a!)", 0)
+
+// ErfOut calls
+//
+//	aten::erf.out(Tensor self, *, Tensor(a!) out) -> Tensor(a!)
+func (s *Scope) ErfOut(self *tensor.Tensor, out *tensor.Tensor) *tensor.Tensor {
+	r := s.call(opErfOut, nil, dispatch.Tensor(self), dispatch.Tensor(out))
+	return r[0].Tensor()
+}
+
+var opErfInPlace = define("aten::erf_(Tensor(a!) self) -> Tensor(a!)", 0)
+
+// ErfInPlace calls
+//
+//	aten::erf_(Tensor(a!) self) -> Tensor(a!)
+func (s *Scope) ErfInPlace(self *tensor.Tensor) *tensor.Tensor {
+	r := s.call(opErfInPlace, nil, dispatch.Tensor(self))
+	return r[0].Tensor()
+}
+
+var opExp = define("aten::exp(Tensor self) -> Tensor", 0)
+
+// Exp calls
+//
+//	aten::exp(Tensor self) -> Tensor
+func (s *Scope) Exp(self *tensor.Tensor) *tensor.Tensor {
+	r := s.call(opExp, nil, dispatch.Tensor(self))
+	return r[0].Tensor()
+}
+
+var opExpOut = define("aten::exp.out(Tensor self, *, Tensor(a!) out) -> Tensor(a!)", 0)
+
+// ExpOut calls
+//
+//	aten::exp.out(Tensor self, *, Tensor(a!) out) -> Tensor(a!)
+func (s *Scope) ExpOut(self *tensor.Tensor, out *tensor.Tensor) *tensor.Tensor {
+	r := s.call(opExpOut, nil, dispatch.Tensor(self), dispatch.Tensor(out))
+	return r[0].Tensor()
+}
+
+var opExp2 = define("aten::exp2(Tensor self) -> Tensor", 0)
+
+// Exp2 calls
+//
+//	aten::exp2(Tensor self) -> Tensor
+func (s *Scope) Exp2(self *tensor.Tensor) *tensor.Tensor {
+	r := s.call(opExp2, nil, dispatch.Tensor(self))
+	return r[0].Tensor()
+}
+
+var opExp2Out = define("aten::exp2.out(Tensor self, *, Tensor(a!) out) -> Tensor(a!)", 0)
+
+// Exp2Out calls
+//
+//	aten::exp2.out(Tensor self, *, Tensor(a!) out) -> Tensor(a!)
+func (s *Scope) Exp2Out(self *tensor.Tensor, out *tensor.Tensor) *tensor.Tensor {
+	r := s.call(opExp2Out, nil, dispatch.Tensor(self), dispatch.Tensor(out))
+	return r[0].Tensor()
+}
+
+var opExp2InPlace = define("aten::exp2_(Tensor(a!) self) -> Tensor(a!)", 0)
+
+// Exp2InPlace calls
+//
+//	aten::exp2_(Tensor(a!) self) -> Tensor(a!)
+func (s *Scope) Exp2InPlace(self *tensor.Tensor) *tensor.Tensor {
+	r := s.call(opExp2InPlace, nil, dispatch.Tensor(self))
+	return r[0].Tensor()
+}
+
+var opExpInPlace = define("aten::exp_(Tensor(a!) self) -> Tensor(a!)", 0)
+
+// ExpInPlace calls
+//
+//	aten::exp_(Tensor(a!) self) -> Tensor(a!)
+func (s *Scope) ExpInPlace(self *tensor.Tensor) *tensor.Tensor {
+	r := s.call(opExpInPlace, nil, dispatch.Tensor(self))
+	return r[0].Tensor()
+}
+
 var opExpand = define("aten::expand(Tensor(a) self, SymInt[] size, *, bool implicit=False) -> Tensor(a)", 0)
 
 // Expand calls
@@ -489,6 +1705,48 @@ var opExpandAs = define("aten::expand_as(Tensor(a) self, Tensor other) -> Tensor
 //	aten::expand_as(Tensor(a) self, Tensor other) -> Tensor(a)
 func (s *Scope) ExpandAs(self *tensor.Tensor, other *tensor.Tensor) *tensor.Tensor {
 	r := s.call(opExpandAs, nil, dispatch.Tensor(self), dispatch.Tensor(other))
+	return r[0].Tensor()
+}
+
+var opExpm1 = define("aten::expm1(Tensor self) -> Tensor", 0)
+
+// Expm1 calls
+//
+//	aten::expm1(Tensor self) -> Tensor
+func (s *Scope) Expm1(self *tensor.Tensor) *tensor.Tensor {
+	r := s.call(opExpm1, nil, dispatch.Tensor(self))
+	return r[0].Tensor()
+}
+
+var opExpm1Out = define("aten::expm1.out(Tensor self, *, Tensor(a!) out) -> Tensor(a!)", 0)
+
+// Expm1Out calls
+//
+//	aten::expm1.out(Tensor self, *, Tensor(a!) out) -> Tensor(a!)
+func (s *Scope) Expm1Out(self *tensor.Tensor, out *tensor.Tensor) *tensor.Tensor {
+	r := s.call(opExpm1Out, nil, dispatch.Tensor(self), dispatch.Tensor(out))
+	return r[0].Tensor()
+}
+
+var opExpm1InPlace = define("aten::expm1_(Tensor(a!) self) -> Tensor(a!)", 0)
+
+// Expm1InPlace calls
+//
+//	aten::expm1_(Tensor(a!) self) -> Tensor(a!)
+func (s *Scope) Expm1InPlace(self *tensor.Tensor) *tensor.Tensor {
+	r := s.call(opExpm1InPlace, nil, dispatch.Tensor(self))
+	return r[0].Tensor()
+}
+
+var opExponentialInPlace = define("aten::exponential_(Tensor(a!) self, float lambd=1., *, Generator? generator=None) -> Tensor(a!)", 0)
+
+// ExponentialInPlace calls
+//
+//	aten::exponential_(Tensor(a!) self, float lambd=1., *, Generator? generator=None) -> Tensor(a!)
+//
+// Options: with.Lambd, with.Generator.
+func (s *Scope) ExponentialInPlace(self *tensor.Tensor, options ...dispatch.Keyword) *tensor.Tensor {
+	r := s.call(opExponentialInPlace, options, dispatch.Tensor(self))
 	return r[0].Tensor()
 }
 
@@ -513,6 +1771,16 @@ var opEyeM = define("aten::eye.m(SymInt n, SymInt m, *, ScalarType? dtype=None, 
 // Options: with.DType, with.Device.
 func (s *Scope) EyeM(n int, m int, options ...dispatch.Keyword) *tensor.Tensor {
 	r := s.call(opEyeM, options, dispatch.Int(n), dispatch.Int(m))
+	return r[0].Tensor()
+}
+
+var opFeatureDropout = define("aten::feature_dropout(Tensor input, float p, bool train) -> Tensor", 0)
+
+// FeatureDropout calls
+//
+//	aten::feature_dropout(Tensor input, float p, bool train) -> Tensor
+func (s *Scope) FeatureDropout(input *tensor.Tensor, p float64, train bool) *tensor.Tensor {
+	r := s.call(opFeatureDropout, nil, dispatch.Tensor(input), dispatch.Float(p), dispatch.Bool(train))
 	return r[0].Tensor()
 }
 
@@ -565,6 +1833,36 @@ var opFlatten = define("aten::flatten.using_ints(Tensor(a) self, int start_dim=0
 // Options: with.StartDim, with.EndDim.
 func (s *Scope) Flatten(self *tensor.Tensor, options ...dispatch.Keyword) *tensor.Tensor {
 	r := s.call(opFlatten, options, dispatch.Tensor(self))
+	return r[0].Tensor()
+}
+
+var opFloor = define("aten::floor(Tensor self) -> Tensor", 0)
+
+// Floor calls
+//
+//	aten::floor(Tensor self) -> Tensor
+func (s *Scope) Floor(self *tensor.Tensor) *tensor.Tensor {
+	r := s.call(opFloor, nil, dispatch.Tensor(self))
+	return r[0].Tensor()
+}
+
+var opFloorOut = define("aten::floor.out(Tensor self, *, Tensor(a!) out) -> Tensor(a!)", 0)
+
+// FloorOut calls
+//
+//	aten::floor.out(Tensor self, *, Tensor(a!) out) -> Tensor(a!)
+func (s *Scope) FloorOut(self *tensor.Tensor, out *tensor.Tensor) *tensor.Tensor {
+	r := s.call(opFloorOut, nil, dispatch.Tensor(self), dispatch.Tensor(out))
+	return r[0].Tensor()
+}
+
+var opFloorInPlace = define("aten::floor_(Tensor(a!) self) -> Tensor(a!)", 0)
+
+// FloorInPlace calls
+//
+//	aten::floor_(Tensor(a!) self) -> Tensor(a!)
+func (s *Scope) FloorInPlace(self *tensor.Tensor) *tensor.Tensor {
+	r := s.call(opFloorInPlace, nil, dispatch.Tensor(self))
 	return r[0].Tensor()
 }
 
@@ -628,6 +1926,26 @@ func (s *Scope) FloorDivideInPlace(self *tensor.Tensor, other *tensor.Tensor) *t
 	return r[0].Tensor()
 }
 
+var opFmax = define("aten::fmax(Tensor self, Tensor other) -> Tensor", 0)
+
+// Fmax calls
+//
+//	aten::fmax(Tensor self, Tensor other) -> Tensor
+func (s *Scope) Fmax(self *tensor.Tensor, other *tensor.Tensor) *tensor.Tensor {
+	r := s.call(opFmax, nil, dispatch.Tensor(self), dispatch.Tensor(other))
+	return r[0].Tensor()
+}
+
+var opFmin = define("aten::fmin(Tensor self, Tensor other) -> Tensor", 0)
+
+// Fmin calls
+//
+//	aten::fmin(Tensor self, Tensor other) -> Tensor
+func (s *Scope) Fmin(self *tensor.Tensor, other *tensor.Tensor) *tensor.Tensor {
+	r := s.call(opFmin, nil, dispatch.Tensor(self), dispatch.Tensor(other))
+	return r[0].Tensor()
+}
+
 var opFmodScalar = define("aten::fmod.Scalar(Tensor self, Scalar other) -> Tensor", 0)
 
 // FmodScalar calls
@@ -678,6 +1996,36 @@ func (s *Scope) FmodInPlace(self *tensor.Tensor, other *tensor.Tensor) *tensor.T
 	return r[0].Tensor()
 }
 
+var opFrac = define("aten::frac(Tensor self) -> Tensor", 0)
+
+// Frac calls
+//
+//	aten::frac(Tensor self) -> Tensor
+func (s *Scope) Frac(self *tensor.Tensor) *tensor.Tensor {
+	r := s.call(opFrac, nil, dispatch.Tensor(self))
+	return r[0].Tensor()
+}
+
+var opFracOut = define("aten::frac.out(Tensor self, *, Tensor(a!) out) -> Tensor(a!)", 0)
+
+// FracOut calls
+//
+//	aten::frac.out(Tensor self, *, Tensor(a!) out) -> Tensor(a!)
+func (s *Scope) FracOut(self *tensor.Tensor, out *tensor.Tensor) *tensor.Tensor {
+	r := s.call(opFracOut, nil, dispatch.Tensor(self), dispatch.Tensor(out))
+	return r[0].Tensor()
+}
+
+var opFracInPlace = define("aten::frac_(Tensor(a!) self) -> Tensor(a!)", 0)
+
+// FracInPlace calls
+//
+//	aten::frac_(Tensor(a!) self) -> Tensor(a!)
+func (s *Scope) FracInPlace(self *tensor.Tensor) *tensor.Tensor {
+	r := s.call(opFracInPlace, nil, dispatch.Tensor(self))
+	return r[0].Tensor()
+}
+
 var opFull = define("aten::full(SymInt[] size, Scalar fill_value, *, ScalarType? dtype=None, Layout? layout=None, Device? device=None, bool? pin_memory=None) -> Tensor", 0)
 
 // Full calls
@@ -702,6 +2050,248 @@ func (s *Scope) FullLike(self *tensor.Tensor, fillValue Number, options ...dispa
 	return r[0].Tensor()
 }
 
+var opGeScalar = define("aten::ge.Scalar(Tensor self, Scalar other) -> Tensor", 0)
+
+// GeScalar calls
+//
+//	aten::ge.Scalar(Tensor self, Scalar other) -> Tensor
+func (s *Scope) GeScalar(self *tensor.Tensor, other Number) *tensor.Tensor {
+	r := s.call(opGeScalar, nil, dispatch.Tensor(self), dispatch.ValueOf(other))
+	return r[0].Tensor()
+}
+
+var opGeScalarOut = define("aten::ge.Scalar_out(Tensor self, Scalar other, *, Tensor(a!) out) -> Tensor(a!)", 0)
+
+// GeScalarOut calls
+//
+//	aten::ge.Scalar_out(Tensor self, Scalar other, *, Tensor(a!) out) -> Tensor(a!)
+func (s *Scope) GeScalarOut(self *tensor.Tensor, other Number, out *tensor.Tensor) *tensor.Tensor {
+	r := s.call(opGeScalarOut, nil, dispatch.Tensor(self), dispatch.ValueOf(other), dispatch.Tensor(out))
+	return r[0].Tensor()
+}
+
+var opGe = define("aten::ge.Tensor(Tensor self, Tensor other) -> Tensor", 0)
+
+// Ge calls
+//
+//	aten::ge.Tensor(Tensor self, Tensor other) -> Tensor
+func (s *Scope) Ge(self *tensor.Tensor, other *tensor.Tensor) *tensor.Tensor {
+	r := s.call(opGe, nil, dispatch.Tensor(self), dispatch.Tensor(other))
+	return r[0].Tensor()
+}
+
+var opGeOut = define("aten::ge.Tensor_out(Tensor self, Tensor other, *, Tensor(a!) out) -> Tensor(a!)", 0)
+
+// GeOut calls
+//
+//	aten::ge.Tensor_out(Tensor self, Tensor other, *, Tensor(a!) out) -> Tensor(a!)
+func (s *Scope) GeOut(self *tensor.Tensor, other *tensor.Tensor, out *tensor.Tensor) *tensor.Tensor {
+	r := s.call(opGeOut, nil, dispatch.Tensor(self), dispatch.Tensor(other), dispatch.Tensor(out))
+	return r[0].Tensor()
+}
+
+var opGeScalarInPlace = define("aten::ge_.Scalar(Tensor(a!) self, Scalar other) -> Tensor(a!)", 0)
+
+// GeScalarInPlace calls
+//
+//	aten::ge_.Scalar(Tensor(a!) self, Scalar other) -> Tensor(a!)
+func (s *Scope) GeScalarInPlace(self *tensor.Tensor, other Number) *tensor.Tensor {
+	r := s.call(opGeScalarInPlace, nil, dispatch.Tensor(self), dispatch.ValueOf(other))
+	return r[0].Tensor()
+}
+
+var opGeInPlace = define("aten::ge_.Tensor(Tensor(a!) self, Tensor other) -> Tensor(a!)", 0)
+
+// GeInPlace calls
+//
+//	aten::ge_.Tensor(Tensor(a!) self, Tensor other) -> Tensor(a!)
+func (s *Scope) GeInPlace(self *tensor.Tensor, other *tensor.Tensor) *tensor.Tensor {
+	r := s.call(opGeInPlace, nil, dispatch.Tensor(self), dispatch.Tensor(other))
+	return r[0].Tensor()
+}
+
+var opGelu = define("aten::gelu(Tensor self, *, str approximate=\"none\") -> Tensor", 0)
+
+// Gelu calls
+//
+//	aten::gelu(Tensor self, *, str approximate="none") -> Tensor
+//
+// Options: with.Approximate.
+func (s *Scope) Gelu(self *tensor.Tensor, options ...dispatch.Keyword) *tensor.Tensor {
+	r := s.call(opGelu, options, dispatch.Tensor(self))
+	return r[0].Tensor()
+}
+
+var opGeluInPlace = define("aten::gelu_(Tensor(a!) self, *, str approximate=\"none\") -> Tensor(a!)", 0)
+
+// GeluInPlace calls
+//
+//	aten::gelu_(Tensor(a!) self, *, str approximate="none") -> Tensor(a!)
+//
+// Options: with.Approximate.
+func (s *Scope) GeluInPlace(self *tensor.Tensor, options ...dispatch.Keyword) *tensor.Tensor {
+	r := s.call(opGeluInPlace, options, dispatch.Tensor(self))
+	return r[0].Tensor()
+}
+
+var opGlu = define("aten::glu(Tensor self, int dim=-1) -> Tensor", 0)
+
+// Glu calls
+//
+//	aten::glu(Tensor self, int dim=-1) -> Tensor
+//
+// Options: with.Dim.
+func (s *Scope) Glu(self *tensor.Tensor, options ...dispatch.Keyword) *tensor.Tensor {
+	r := s.call(opGlu, options, dispatch.Tensor(self))
+	return r[0].Tensor()
+}
+
+var opGtScalar = define("aten::gt.Scalar(Tensor self, Scalar other) -> Tensor", 0)
+
+// GtScalar calls
+//
+//	aten::gt.Scalar(Tensor self, Scalar other) -> Tensor
+func (s *Scope) GtScalar(self *tensor.Tensor, other Number) *tensor.Tensor {
+	r := s.call(opGtScalar, nil, dispatch.Tensor(self), dispatch.ValueOf(other))
+	return r[0].Tensor()
+}
+
+var opGtScalarOut = define("aten::gt.Scalar_out(Tensor self, Scalar other, *, Tensor(a!) out) -> Tensor(a!)", 0)
+
+// GtScalarOut calls
+//
+//	aten::gt.Scalar_out(Tensor self, Scalar other, *, Tensor(a!) out) -> Tensor(a!)
+func (s *Scope) GtScalarOut(self *tensor.Tensor, other Number, out *tensor.Tensor) *tensor.Tensor {
+	r := s.call(opGtScalarOut, nil, dispatch.Tensor(self), dispatch.ValueOf(other), dispatch.Tensor(out))
+	return r[0].Tensor()
+}
+
+var opGt = define("aten::gt.Tensor(Tensor self, Tensor other) -> Tensor", 0)
+
+// Gt calls
+//
+//	aten::gt.Tensor(Tensor self, Tensor other) -> Tensor
+func (s *Scope) Gt(self *tensor.Tensor, other *tensor.Tensor) *tensor.Tensor {
+	r := s.call(opGt, nil, dispatch.Tensor(self), dispatch.Tensor(other))
+	return r[0].Tensor()
+}
+
+var opGtOut = define("aten::gt.Tensor_out(Tensor self, Tensor other, *, Tensor(a!) out) -> Tensor(a!)", 0)
+
+// GtOut calls
+//
+//	aten::gt.Tensor_out(Tensor self, Tensor other, *, Tensor(a!) out) -> Tensor(a!)
+func (s *Scope) GtOut(self *tensor.Tensor, other *tensor.Tensor, out *tensor.Tensor) *tensor.Tensor {
+	r := s.call(opGtOut, nil, dispatch.Tensor(self), dispatch.Tensor(other), dispatch.Tensor(out))
+	return r[0].Tensor()
+}
+
+var opGtScalarInPlace = define("aten::gt_.Scalar(Tensor(a!) self, Scalar other) -> Tensor(a!)", 0)
+
+// GtScalarInPlace calls
+//
+//	aten::gt_.Scalar(Tensor(a!) self, Scalar other) -> Tensor(a!)
+func (s *Scope) GtScalarInPlace(self *tensor.Tensor, other Number) *tensor.Tensor {
+	r := s.call(opGtScalarInPlace, nil, dispatch.Tensor(self), dispatch.ValueOf(other))
+	return r[0].Tensor()
+}
+
+var opGtInPlace = define("aten::gt_.Tensor(Tensor(a!) self, Tensor other) -> Tensor(a!)", 0)
+
+// GtInPlace calls
+//
+//	aten::gt_.Tensor(Tensor(a!) self, Tensor other) -> Tensor(a!)
+func (s *Scope) GtInPlace(self *tensor.Tensor, other *tensor.Tensor) *tensor.Tensor {
+	r := s.call(opGtInPlace, nil, dispatch.Tensor(self), dispatch.Tensor(other))
+	return r[0].Tensor()
+}
+
+var opHardshrink = define("aten::hardshrink(Tensor self, Scalar lambd=0.5) -> Tensor", 0)
+
+// Hardshrink calls
+//
+//	aten::hardshrink(Tensor self, Scalar lambd=0.5) -> Tensor
+//
+// Options: with.Lambd.
+func (s *Scope) Hardshrink(self *tensor.Tensor, options ...dispatch.Keyword) *tensor.Tensor {
+	r := s.call(opHardshrink, options, dispatch.Tensor(self))
+	return r[0].Tensor()
+}
+
+var opHardsigmoid = define("aten::hardsigmoid(Tensor self) -> Tensor", 0)
+
+// Hardsigmoid calls
+//
+//	aten::hardsigmoid(Tensor self) -> Tensor
+func (s *Scope) Hardsigmoid(self *tensor.Tensor) *tensor.Tensor {
+	r := s.call(opHardsigmoid, nil, dispatch.Tensor(self))
+	return r[0].Tensor()
+}
+
+var opHardsigmoidInPlace = define("aten::hardsigmoid_(Tensor(a!) self) -> Tensor(a!)", 0)
+
+// HardsigmoidInPlace calls
+//
+//	aten::hardsigmoid_(Tensor(a!) self) -> Tensor(a!)
+func (s *Scope) HardsigmoidInPlace(self *tensor.Tensor) *tensor.Tensor {
+	r := s.call(opHardsigmoidInPlace, nil, dispatch.Tensor(self))
+	return r[0].Tensor()
+}
+
+var opHardswish = define("aten::hardswish(Tensor self) -> Tensor", 0)
+
+// Hardswish calls
+//
+//	aten::hardswish(Tensor self) -> Tensor
+func (s *Scope) Hardswish(self *tensor.Tensor) *tensor.Tensor {
+	r := s.call(opHardswish, nil, dispatch.Tensor(self))
+	return r[0].Tensor()
+}
+
+var opHardswishInPlace = define("aten::hardswish_(Tensor(a!) self) -> Tensor(a!)", 0)
+
+// HardswishInPlace calls
+//
+//	aten::hardswish_(Tensor(a!) self) -> Tensor(a!)
+func (s *Scope) HardswishInPlace(self *tensor.Tensor) *tensor.Tensor {
+	r := s.call(opHardswishInPlace, nil, dispatch.Tensor(self))
+	return r[0].Tensor()
+}
+
+var opHardtanh = define("aten::hardtanh(Tensor self, Scalar min_val=-1, Scalar max_val=1) -> Tensor", 0)
+
+// Hardtanh calls
+//
+//	aten::hardtanh(Tensor self, Scalar min_val=-1, Scalar max_val=1) -> Tensor
+//
+// Options: with.MinVal, with.MaxVal.
+func (s *Scope) Hardtanh(self *tensor.Tensor, options ...dispatch.Keyword) *tensor.Tensor {
+	r := s.call(opHardtanh, options, dispatch.Tensor(self))
+	return r[0].Tensor()
+}
+
+var opHardtanhInPlace = define("aten::hardtanh_(Tensor(a!) self, Scalar min_val=-1, Scalar max_val=1) -> Tensor(a!)", 0)
+
+// HardtanhInPlace calls
+//
+//	aten::hardtanh_(Tensor(a!) self, Scalar min_val=-1, Scalar max_val=1) -> Tensor(a!)
+//
+// Options: with.MinVal, with.MaxVal.
+func (s *Scope) HardtanhInPlace(self *tensor.Tensor, options ...dispatch.Keyword) *tensor.Tensor {
+	r := s.call(opHardtanhInPlace, options, dispatch.Tensor(self))
+	return r[0].Tensor()
+}
+
+var opHstack = define("aten::hstack(Tensor[] tensors) -> Tensor", 0)
+
+// Hstack calls
+//
+//	aten::hstack(Tensor[] tensors) -> Tensor
+func (s *Scope) Hstack(tensors []*tensor.Tensor) *tensor.Tensor {
+	r := s.call(opHstack, nil, dispatch.Tensors(tensors))
+	return r[0].Tensor()
+}
+
 var opIsNonzero = define("aten::is_nonzero(Tensor self) -> bool", dispatch.CrossesDevices)
 
 // IsNonzero calls
@@ -712,6 +2302,56 @@ func (s *Scope) IsNonzero(self *tensor.Tensor) bool {
 	return r[0].Bool()
 }
 
+var opIsfinite = define("aten::isfinite(Tensor self) -> Tensor", 0)
+
+// Isfinite calls
+//
+//	aten::isfinite(Tensor self) -> Tensor
+func (s *Scope) Isfinite(self *tensor.Tensor) *tensor.Tensor {
+	r := s.call(opIsfinite, nil, dispatch.Tensor(self))
+	return r[0].Tensor()
+}
+
+var opIsinf = define("aten::isinf(Tensor self) -> Tensor", 0)
+
+// Isinf calls
+//
+//	aten::isinf(Tensor self) -> Tensor
+func (s *Scope) Isinf(self *tensor.Tensor) *tensor.Tensor {
+	r := s.call(opIsinf, nil, dispatch.Tensor(self))
+	return r[0].Tensor()
+}
+
+var opIsnan = define("aten::isnan(Tensor self) -> Tensor", 0)
+
+// Isnan calls
+//
+//	aten::isnan(Tensor self) -> Tensor
+func (s *Scope) Isnan(self *tensor.Tensor) *tensor.Tensor {
+	r := s.call(opIsnan, nil, dispatch.Tensor(self))
+	return r[0].Tensor()
+}
+
+var opIsneginf = define("aten::isneginf(Tensor self) -> Tensor", 0)
+
+// Isneginf calls
+//
+//	aten::isneginf(Tensor self) -> Tensor
+func (s *Scope) Isneginf(self *tensor.Tensor) *tensor.Tensor {
+	r := s.call(opIsneginf, nil, dispatch.Tensor(self))
+	return r[0].Tensor()
+}
+
+var opIsposinf = define("aten::isposinf(Tensor self) -> Tensor", 0)
+
+// Isposinf calls
+//
+//	aten::isposinf(Tensor self) -> Tensor
+func (s *Scope) Isposinf(self *tensor.Tensor) *tensor.Tensor {
+	r := s.call(opIsposinf, nil, dispatch.Tensor(self))
+	return r[0].Tensor()
+}
+
 var opItem = define("aten::item(Tensor self) -> Scalar", dispatch.CrossesDevices)
 
 // Item calls
@@ -720,6 +2360,130 @@ var opItem = define("aten::item(Tensor self) -> Scalar", dispatch.CrossesDevices
 func (s *Scope) Item(self *tensor.Tensor) tensor.Scalar {
 	r := s.call(opItem, nil, dispatch.Tensor(self))
 	return r[0].Scalar()
+}
+
+var opLeScalar = define("aten::le.Scalar(Tensor self, Scalar other) -> Tensor", 0)
+
+// LeScalar calls
+//
+//	aten::le.Scalar(Tensor self, Scalar other) -> Tensor
+func (s *Scope) LeScalar(self *tensor.Tensor, other Number) *tensor.Tensor {
+	r := s.call(opLeScalar, nil, dispatch.Tensor(self), dispatch.ValueOf(other))
+	return r[0].Tensor()
+}
+
+var opLeScalarOut = define("aten::le.Scalar_out(Tensor self, Scalar other, *, Tensor(a!) out) -> Tensor(a!)", 0)
+
+// LeScalarOut calls
+//
+//	aten::le.Scalar_out(Tensor self, Scalar other, *, Tensor(a!) out) -> Tensor(a!)
+func (s *Scope) LeScalarOut(self *tensor.Tensor, other Number, out *tensor.Tensor) *tensor.Tensor {
+	r := s.call(opLeScalarOut, nil, dispatch.Tensor(self), dispatch.ValueOf(other), dispatch.Tensor(out))
+	return r[0].Tensor()
+}
+
+var opLe = define("aten::le.Tensor(Tensor self, Tensor other) -> Tensor", 0)
+
+// Le calls
+//
+//	aten::le.Tensor(Tensor self, Tensor other) -> Tensor
+func (s *Scope) Le(self *tensor.Tensor, other *tensor.Tensor) *tensor.Tensor {
+	r := s.call(opLe, nil, dispatch.Tensor(self), dispatch.Tensor(other))
+	return r[0].Tensor()
+}
+
+var opLeOut = define("aten::le.Tensor_out(Tensor self, Tensor other, *, Tensor(a!) out) -> Tensor(a!)", 0)
+
+// LeOut calls
+//
+//	aten::le.Tensor_out(Tensor self, Tensor other, *, Tensor(a!) out) -> Tensor(a!)
+func (s *Scope) LeOut(self *tensor.Tensor, other *tensor.Tensor, out *tensor.Tensor) *tensor.Tensor {
+	r := s.call(opLeOut, nil, dispatch.Tensor(self), dispatch.Tensor(other), dispatch.Tensor(out))
+	return r[0].Tensor()
+}
+
+var opLeScalarInPlace = define("aten::le_.Scalar(Tensor(a!) self, Scalar other) -> Tensor(a!)", 0)
+
+// LeScalarInPlace calls
+//
+//	aten::le_.Scalar(Tensor(a!) self, Scalar other) -> Tensor(a!)
+func (s *Scope) LeScalarInPlace(self *tensor.Tensor, other Number) *tensor.Tensor {
+	r := s.call(opLeScalarInPlace, nil, dispatch.Tensor(self), dispatch.ValueOf(other))
+	return r[0].Tensor()
+}
+
+var opLeInPlace = define("aten::le_.Tensor(Tensor(a!) self, Tensor other) -> Tensor(a!)", 0)
+
+// LeInPlace calls
+//
+//	aten::le_.Tensor(Tensor(a!) self, Tensor other) -> Tensor(a!)
+func (s *Scope) LeInPlace(self *tensor.Tensor, other *tensor.Tensor) *tensor.Tensor {
+	r := s.call(opLeInPlace, nil, dispatch.Tensor(self), dispatch.Tensor(other))
+	return r[0].Tensor()
+}
+
+var opLeakyRelu = define("aten::leaky_relu(Tensor self, Scalar negative_slope=0.01) -> Tensor", 0)
+
+// LeakyRelu calls
+//
+//	aten::leaky_relu(Tensor self, Scalar negative_slope=0.01) -> Tensor
+//
+// Options: with.NegativeSlope.
+func (s *Scope) LeakyRelu(self *tensor.Tensor, options ...dispatch.Keyword) *tensor.Tensor {
+	r := s.call(opLeakyRelu, options, dispatch.Tensor(self))
+	return r[0].Tensor()
+}
+
+var opLeakyReluInPlace = define("aten::leaky_relu_(Tensor(a!) self, Scalar negative_slope=0.01) -> Tensor(a!)", 0)
+
+// LeakyReluInPlace calls
+//
+//	aten::leaky_relu_(Tensor(a!) self, Scalar negative_slope=0.01) -> Tensor(a!)
+//
+// Options: with.NegativeSlope.
+func (s *Scope) LeakyReluInPlace(self *tensor.Tensor, options ...dispatch.Keyword) *tensor.Tensor {
+	r := s.call(opLeakyReluInPlace, options, dispatch.Tensor(self))
+	return r[0].Tensor()
+}
+
+var opLerpScalar = define("aten::lerp.Scalar(Tensor self, Tensor end, Scalar weight) -> Tensor", 0)
+
+// LerpScalar calls
+//
+//	aten::lerp.Scalar(Tensor self, Tensor end, Scalar weight) -> Tensor
+func (s *Scope) LerpScalar(self *tensor.Tensor, end *tensor.Tensor, weight Number) *tensor.Tensor {
+	r := s.call(opLerpScalar, nil, dispatch.Tensor(self), dispatch.Tensor(end), dispatch.ValueOf(weight))
+	return r[0].Tensor()
+}
+
+var opLerp = define("aten::lerp.Tensor(Tensor self, Tensor end, Tensor weight) -> Tensor", 0)
+
+// Lerp calls
+//
+//	aten::lerp.Tensor(Tensor self, Tensor end, Tensor weight) -> Tensor
+func (s *Scope) Lerp(self *tensor.Tensor, end *tensor.Tensor, weight *tensor.Tensor) *tensor.Tensor {
+	r := s.call(opLerp, nil, dispatch.Tensor(self), dispatch.Tensor(end), dispatch.Tensor(weight))
+	return r[0].Tensor()
+}
+
+var opLerpScalarInPlace = define("aten::lerp_.Scalar(Tensor(a!) self, Tensor end, Scalar weight) -> Tensor(a!)", 0)
+
+// LerpScalarInPlace calls
+//
+//	aten::lerp_.Scalar(Tensor(a!) self, Tensor end, Scalar weight) -> Tensor(a!)
+func (s *Scope) LerpScalarInPlace(self *tensor.Tensor, end *tensor.Tensor, weight Number) *tensor.Tensor {
+	r := s.call(opLerpScalarInPlace, nil, dispatch.Tensor(self), dispatch.Tensor(end), dispatch.ValueOf(weight))
+	return r[0].Tensor()
+}
+
+var opLerpInPlace = define("aten::lerp_.Tensor(Tensor(a!) self, Tensor end, Tensor weight) -> Tensor(a!)", 0)
+
+// LerpInPlace calls
+//
+//	aten::lerp_.Tensor(Tensor(a!) self, Tensor end, Tensor weight) -> Tensor(a!)
+func (s *Scope) LerpInPlace(self *tensor.Tensor, end *tensor.Tensor, weight *tensor.Tensor) *tensor.Tensor {
+	r := s.call(opLerpInPlace, nil, dispatch.Tensor(self), dispatch.Tensor(end), dispatch.Tensor(weight))
+	return r[0].Tensor()
 }
 
 var opLiftFresh = define("aten::lift_fresh(Tensor(a) self) -> Tensor(a)", 0)
@@ -751,6 +2515,326 @@ var opLinspace = define("aten::linspace(Scalar start, Scalar end, int steps, *, 
 // Options: with.DType, with.Device.
 func (s *Scope) Linspace(start Number, end Number, steps int, options ...dispatch.Keyword) *tensor.Tensor {
 	r := s.call(opLinspace, options, dispatch.ValueOf(start), dispatch.ValueOf(end), dispatch.Int(steps))
+	return r[0].Tensor()
+}
+
+var opLog = define("aten::log(Tensor self) -> Tensor", 0)
+
+// Log calls
+//
+//	aten::log(Tensor self) -> Tensor
+func (s *Scope) Log(self *tensor.Tensor) *tensor.Tensor {
+	r := s.call(opLog, nil, dispatch.Tensor(self))
+	return r[0].Tensor()
+}
+
+var opLogOut = define("aten::log.out(Tensor self, *, Tensor(a!) out) -> Tensor(a!)", 0)
+
+// LogOut calls
+//
+//	aten::log.out(Tensor self, *, Tensor(a!) out) -> Tensor(a!)
+func (s *Scope) LogOut(self *tensor.Tensor, out *tensor.Tensor) *tensor.Tensor {
+	r := s.call(opLogOut, nil, dispatch.Tensor(self), dispatch.Tensor(out))
+	return r[0].Tensor()
+}
+
+var opLog10 = define("aten::log10(Tensor self) -> Tensor", 0)
+
+// Log10 calls
+//
+//	aten::log10(Tensor self) -> Tensor
+func (s *Scope) Log10(self *tensor.Tensor) *tensor.Tensor {
+	r := s.call(opLog10, nil, dispatch.Tensor(self))
+	return r[0].Tensor()
+}
+
+var opLog10Out = define("aten::log10.out(Tensor self, *, Tensor(a!) out) -> Tensor(a!)", 0)
+
+// Log10Out calls
+//
+//	aten::log10.out(Tensor self, *, Tensor(a!) out) -> Tensor(a!)
+func (s *Scope) Log10Out(self *tensor.Tensor, out *tensor.Tensor) *tensor.Tensor {
+	r := s.call(opLog10Out, nil, dispatch.Tensor(self), dispatch.Tensor(out))
+	return r[0].Tensor()
+}
+
+var opLog10InPlace = define("aten::log10_(Tensor(a!) self) -> Tensor(a!)", 0)
+
+// Log10InPlace calls
+//
+//	aten::log10_(Tensor(a!) self) -> Tensor(a!)
+func (s *Scope) Log10InPlace(self *tensor.Tensor) *tensor.Tensor {
+	r := s.call(opLog10InPlace, nil, dispatch.Tensor(self))
+	return r[0].Tensor()
+}
+
+var opLog1p = define("aten::log1p(Tensor self) -> Tensor", 0)
+
+// Log1p calls
+//
+//	aten::log1p(Tensor self) -> Tensor
+func (s *Scope) Log1p(self *tensor.Tensor) *tensor.Tensor {
+	r := s.call(opLog1p, nil, dispatch.Tensor(self))
+	return r[0].Tensor()
+}
+
+var opLog1pOut = define("aten::log1p.out(Tensor self, *, Tensor(a!) out) -> Tensor(a!)", 0)
+
+// Log1pOut calls
+//
+//	aten::log1p.out(Tensor self, *, Tensor(a!) out) -> Tensor(a!)
+func (s *Scope) Log1pOut(self *tensor.Tensor, out *tensor.Tensor) *tensor.Tensor {
+	r := s.call(opLog1pOut, nil, dispatch.Tensor(self), dispatch.Tensor(out))
+	return r[0].Tensor()
+}
+
+var opLog1pInPlace = define("aten::log1p_(Tensor(a!) self) -> Tensor(a!)", 0)
+
+// Log1pInPlace calls
+//
+//	aten::log1p_(Tensor(a!) self) -> Tensor(a!)
+func (s *Scope) Log1pInPlace(self *tensor.Tensor) *tensor.Tensor {
+	r := s.call(opLog1pInPlace, nil, dispatch.Tensor(self))
+	return r[0].Tensor()
+}
+
+var opLog2 = define("aten::log2(Tensor self) -> Tensor", 0)
+
+// Log2 calls
+//
+//	aten::log2(Tensor self) -> Tensor
+func (s *Scope) Log2(self *tensor.Tensor) *tensor.Tensor {
+	r := s.call(opLog2, nil, dispatch.Tensor(self))
+	return r[0].Tensor()
+}
+
+var opLog2Out = define("aten::log2.out(Tensor self, *, Tensor(a!) out) -> Tensor(a!)", 0)
+
+// Log2Out calls
+//
+//	aten::log2.out(Tensor self, *, Tensor(a!) out) -> Tensor(a!)
+func (s *Scope) Log2Out(self *tensor.Tensor, out *tensor.Tensor) *tensor.Tensor {
+	r := s.call(opLog2Out, nil, dispatch.Tensor(self), dispatch.Tensor(out))
+	return r[0].Tensor()
+}
+
+var opLog2InPlace = define("aten::log2_(Tensor(a!) self) -> Tensor(a!)", 0)
+
+// Log2InPlace calls
+//
+//	aten::log2_(Tensor(a!) self) -> Tensor(a!)
+func (s *Scope) Log2InPlace(self *tensor.Tensor) *tensor.Tensor {
+	r := s.call(opLog2InPlace, nil, dispatch.Tensor(self))
+	return r[0].Tensor()
+}
+
+var opLogInPlace = define("aten::log_(Tensor(a!) self) -> Tensor(a!)", 0)
+
+// LogInPlace calls
+//
+//	aten::log_(Tensor(a!) self) -> Tensor(a!)
+func (s *Scope) LogInPlace(self *tensor.Tensor) *tensor.Tensor {
+	r := s.call(opLogInPlace, nil, dispatch.Tensor(self))
+	return r[0].Tensor()
+}
+
+var opLogSigmoid = define("aten::log_sigmoid(Tensor self) -> Tensor", 0)
+
+// LogSigmoid calls
+//
+//	aten::log_sigmoid(Tensor self) -> Tensor
+func (s *Scope) LogSigmoid(self *tensor.Tensor) *tensor.Tensor {
+	r := s.call(opLogSigmoid, nil, dispatch.Tensor(self))
+	return r[0].Tensor()
+}
+
+var opLogaddexp = define("aten::logaddexp(Tensor self, Tensor other) -> Tensor", 0)
+
+// Logaddexp calls
+//
+//	aten::logaddexp(Tensor self, Tensor other) -> Tensor
+func (s *Scope) Logaddexp(self *tensor.Tensor, other *tensor.Tensor) *tensor.Tensor {
+	r := s.call(opLogaddexp, nil, dispatch.Tensor(self), dispatch.Tensor(other))
+	return r[0].Tensor()
+}
+
+var opLogicalAnd = define("aten::logical_and(Tensor self, Tensor other) -> Tensor", 0)
+
+// LogicalAnd calls
+//
+//	aten::logical_and(Tensor self, Tensor other) -> Tensor
+func (s *Scope) LogicalAnd(self *tensor.Tensor, other *tensor.Tensor) *tensor.Tensor {
+	r := s.call(opLogicalAnd, nil, dispatch.Tensor(self), dispatch.Tensor(other))
+	return r[0].Tensor()
+}
+
+var opLogicalAndOut = define("aten::logical_and.out(Tensor self, Tensor other, *, Tensor(a!) out) -> Tensor(a!)", 0)
+
+// LogicalAndOut calls
+//
+//	aten::logical_and.out(Tensor self, Tensor other, *, Tensor(a!) out) -> Tensor(a!)
+func (s *Scope) LogicalAndOut(self *tensor.Tensor, other *tensor.Tensor, out *tensor.Tensor) *tensor.Tensor {
+	r := s.call(opLogicalAndOut, nil, dispatch.Tensor(self), dispatch.Tensor(other), dispatch.Tensor(out))
+	return r[0].Tensor()
+}
+
+var opLogicalAndInPlace = define("aten::logical_and_(Tensor(a!) self, Tensor other) -> Tensor(a!)", 0)
+
+// LogicalAndInPlace calls
+//
+//	aten::logical_and_(Tensor(a!) self, Tensor other) -> Tensor(a!)
+func (s *Scope) LogicalAndInPlace(self *tensor.Tensor, other *tensor.Tensor) *tensor.Tensor {
+	r := s.call(opLogicalAndInPlace, nil, dispatch.Tensor(self), dispatch.Tensor(other))
+	return r[0].Tensor()
+}
+
+var opLogicalNot = define("aten::logical_not(Tensor self) -> Tensor", 0)
+
+// LogicalNot calls
+//
+//	aten::logical_not(Tensor self) -> Tensor
+func (s *Scope) LogicalNot(self *tensor.Tensor) *tensor.Tensor {
+	r := s.call(opLogicalNot, nil, dispatch.Tensor(self))
+	return r[0].Tensor()
+}
+
+var opLogicalNotOut = define("aten::logical_not.out(Tensor self, *, Tensor(a!) out) -> Tensor(a!)", 0)
+
+// LogicalNotOut calls
+//
+//	aten::logical_not.out(Tensor self, *, Tensor(a!) out) -> Tensor(a!)
+func (s *Scope) LogicalNotOut(self *tensor.Tensor, out *tensor.Tensor) *tensor.Tensor {
+	r := s.call(opLogicalNotOut, nil, dispatch.Tensor(self), dispatch.Tensor(out))
+	return r[0].Tensor()
+}
+
+var opLogicalNotInPlace = define("aten::logical_not_(Tensor(a!) self) -> Tensor(a!)", 0)
+
+// LogicalNotInPlace calls
+//
+//	aten::logical_not_(Tensor(a!) self) -> Tensor(a!)
+func (s *Scope) LogicalNotInPlace(self *tensor.Tensor) *tensor.Tensor {
+	r := s.call(opLogicalNotInPlace, nil, dispatch.Tensor(self))
+	return r[0].Tensor()
+}
+
+var opLogicalOr = define("aten::logical_or(Tensor self, Tensor other) -> Tensor", 0)
+
+// LogicalOr calls
+//
+//	aten::logical_or(Tensor self, Tensor other) -> Tensor
+func (s *Scope) LogicalOr(self *tensor.Tensor, other *tensor.Tensor) *tensor.Tensor {
+	r := s.call(opLogicalOr, nil, dispatch.Tensor(self), dispatch.Tensor(other))
+	return r[0].Tensor()
+}
+
+var opLogicalOrOut = define("aten::logical_or.out(Tensor self, Tensor other, *, Tensor(a!) out) -> Tensor(a!)", 0)
+
+// LogicalOrOut calls
+//
+//	aten::logical_or.out(Tensor self, Tensor other, *, Tensor(a!) out) -> Tensor(a!)
+func (s *Scope) LogicalOrOut(self *tensor.Tensor, other *tensor.Tensor, out *tensor.Tensor) *tensor.Tensor {
+	r := s.call(opLogicalOrOut, nil, dispatch.Tensor(self), dispatch.Tensor(other), dispatch.Tensor(out))
+	return r[0].Tensor()
+}
+
+var opLogicalOrInPlace = define("aten::logical_or_(Tensor(a!) self, Tensor other) -> Tensor(a!)", 0)
+
+// LogicalOrInPlace calls
+//
+//	aten::logical_or_(Tensor(a!) self, Tensor other) -> Tensor(a!)
+func (s *Scope) LogicalOrInPlace(self *tensor.Tensor, other *tensor.Tensor) *tensor.Tensor {
+	r := s.call(opLogicalOrInPlace, nil, dispatch.Tensor(self), dispatch.Tensor(other))
+	return r[0].Tensor()
+}
+
+var opLogicalXor = define("aten::logical_xor(Tensor self, Tensor other) -> Tensor", 0)
+
+// LogicalXor calls
+//
+//	aten::logical_xor(Tensor self, Tensor other) -> Tensor
+func (s *Scope) LogicalXor(self *tensor.Tensor, other *tensor.Tensor) *tensor.Tensor {
+	r := s.call(opLogicalXor, nil, dispatch.Tensor(self), dispatch.Tensor(other))
+	return r[0].Tensor()
+}
+
+var opLogicalXorOut = define("aten::logical_xor.out(Tensor self, Tensor other, *, Tensor(a!) out) -> Tensor(a!)", 0)
+
+// LogicalXorOut calls
+//
+//	aten::logical_xor.out(Tensor self, Tensor other, *, Tensor(a!) out) -> Tensor(a!)
+func (s *Scope) LogicalXorOut(self *tensor.Tensor, other *tensor.Tensor, out *tensor.Tensor) *tensor.Tensor {
+	r := s.call(opLogicalXorOut, nil, dispatch.Tensor(self), dispatch.Tensor(other), dispatch.Tensor(out))
+	return r[0].Tensor()
+}
+
+var opLogicalXorInPlace = define("aten::logical_xor_(Tensor(a!) self, Tensor other) -> Tensor(a!)", 0)
+
+// LogicalXorInPlace calls
+//
+//	aten::logical_xor_(Tensor(a!) self, Tensor other) -> Tensor(a!)
+func (s *Scope) LogicalXorInPlace(self *tensor.Tensor, other *tensor.Tensor) *tensor.Tensor {
+	r := s.call(opLogicalXorInPlace, nil, dispatch.Tensor(self), dispatch.Tensor(other))
+	return r[0].Tensor()
+}
+
+var opLtScalar = define("aten::lt.Scalar(Tensor self, Scalar other) -> Tensor", 0)
+
+// LtScalar calls
+//
+//	aten::lt.Scalar(Tensor self, Scalar other) -> Tensor
+func (s *Scope) LtScalar(self *tensor.Tensor, other Number) *tensor.Tensor {
+	r := s.call(opLtScalar, nil, dispatch.Tensor(self), dispatch.ValueOf(other))
+	return r[0].Tensor()
+}
+
+var opLtScalarOut = define("aten::lt.Scalar_out(Tensor self, Scalar other, *, Tensor(a!) out) -> Tensor(a!)", 0)
+
+// LtScalarOut calls
+//
+//	aten::lt.Scalar_out(Tensor self, Scalar other, *, Tensor(a!) out) -> Tensor(a!)
+func (s *Scope) LtScalarOut(self *tensor.Tensor, other Number, out *tensor.Tensor) *tensor.Tensor {
+	r := s.call(opLtScalarOut, nil, dispatch.Tensor(self), dispatch.ValueOf(other), dispatch.Tensor(out))
+	return r[0].Tensor()
+}
+
+var opLt = define("aten::lt.Tensor(Tensor self, Tensor other) -> Tensor", 0)
+
+// Lt calls
+//
+//	aten::lt.Tensor(Tensor self, Tensor other) -> Tensor
+func (s *Scope) Lt(self *tensor.Tensor, other *tensor.Tensor) *tensor.Tensor {
+	r := s.call(opLt, nil, dispatch.Tensor(self), dispatch.Tensor(other))
+	return r[0].Tensor()
+}
+
+var opLtOut = define("aten::lt.Tensor_out(Tensor self, Tensor other, *, Tensor(a!) out) -> Tensor(a!)", 0)
+
+// LtOut calls
+//
+//	aten::lt.Tensor_out(Tensor self, Tensor other, *, Tensor(a!) out) -> Tensor(a!)
+func (s *Scope) LtOut(self *tensor.Tensor, other *tensor.Tensor, out *tensor.Tensor) *tensor.Tensor {
+	r := s.call(opLtOut, nil, dispatch.Tensor(self), dispatch.Tensor(other), dispatch.Tensor(out))
+	return r[0].Tensor()
+}
+
+var opLtScalarInPlace = define("aten::lt_.Scalar(Tensor(a!) self, Scalar other) -> Tensor(a!)", 0)
+
+// LtScalarInPlace calls
+//
+//	aten::lt_.Scalar(Tensor(a!) self, Scalar other) -> Tensor(a!)
+func (s *Scope) LtScalarInPlace(self *tensor.Tensor, other Number) *tensor.Tensor {
+	r := s.call(opLtScalarInPlace, nil, dispatch.Tensor(self), dispatch.ValueOf(other))
+	return r[0].Tensor()
+}
+
+var opLtInPlace = define("aten::lt_.Tensor(Tensor(a!) self, Tensor other) -> Tensor(a!)", 0)
+
+// LtInPlace calls
+//
+//	aten::lt_.Tensor(Tensor(a!) self, Tensor other) -> Tensor(a!)
+func (s *Scope) LtInPlace(self *tensor.Tensor, other *tensor.Tensor) *tensor.Tensor {
+	r := s.call(opLtInPlace, nil, dispatch.Tensor(self), dispatch.Tensor(other))
 	return r[0].Tensor()
 }
 
@@ -804,6 +2888,36 @@ func (s *Scope) MaskedFillTensorInPlace(self *tensor.Tensor, mask *tensor.Tensor
 	return r[0].Tensor()
 }
 
+var opMaxOther = define("aten::max.other(Tensor self, Tensor other) -> Tensor", 0)
+
+// MaxOther calls
+//
+//	aten::max.other(Tensor self, Tensor other) -> Tensor
+func (s *Scope) MaxOther(self *tensor.Tensor, other *tensor.Tensor) *tensor.Tensor {
+	r := s.call(opMaxOther, nil, dispatch.Tensor(self), dispatch.Tensor(other))
+	return r[0].Tensor()
+}
+
+var opMaximum = define("aten::maximum(Tensor self, Tensor other) -> Tensor", 0)
+
+// Maximum calls
+//
+//	aten::maximum(Tensor self, Tensor other) -> Tensor
+func (s *Scope) Maximum(self *tensor.Tensor, other *tensor.Tensor) *tensor.Tensor {
+	r := s.call(opMaximum, nil, dispatch.Tensor(self), dispatch.Tensor(other))
+	return r[0].Tensor()
+}
+
+var opMaximumOut = define("aten::maximum.out(Tensor self, Tensor other, *, Tensor(a!) out) -> Tensor(a!)", 0)
+
+// MaximumOut calls
+//
+//	aten::maximum.out(Tensor self, Tensor other, *, Tensor(a!) out) -> Tensor(a!)
+func (s *Scope) MaximumOut(self *tensor.Tensor, other *tensor.Tensor, out *tensor.Tensor) *tensor.Tensor {
+	r := s.call(opMaximumOut, nil, dispatch.Tensor(self), dispatch.Tensor(other), dispatch.Tensor(out))
+	return r[0].Tensor()
+}
+
 var opMeshgrid = define("aten::meshgrid(Tensor[] tensors) -> Tensor[]", 0)
 
 // Meshgrid calls
@@ -822,6 +2936,56 @@ var opMeshgridIndexing = define("aten::meshgrid.indexing(Tensor[] tensors, *, st
 func (s *Scope) MeshgridIndexing(tensors []*tensor.Tensor, indexing string) []*tensor.Tensor {
 	r := s.call(opMeshgridIndexing, nil, dispatch.Tensors(tensors), dispatch.String(indexing))
 	return r[0].Tensors()
+}
+
+var opMinOther = define("aten::min.other(Tensor self, Tensor other) -> Tensor", 0)
+
+// MinOther calls
+//
+//	aten::min.other(Tensor self, Tensor other) -> Tensor
+func (s *Scope) MinOther(self *tensor.Tensor, other *tensor.Tensor) *tensor.Tensor {
+	r := s.call(opMinOther, nil, dispatch.Tensor(self), dispatch.Tensor(other))
+	return r[0].Tensor()
+}
+
+var opMinimum = define("aten::minimum(Tensor self, Tensor other) -> Tensor", 0)
+
+// Minimum calls
+//
+//	aten::minimum(Tensor self, Tensor other) -> Tensor
+func (s *Scope) Minimum(self *tensor.Tensor, other *tensor.Tensor) *tensor.Tensor {
+	r := s.call(opMinimum, nil, dispatch.Tensor(self), dispatch.Tensor(other))
+	return r[0].Tensor()
+}
+
+var opMinimumOut = define("aten::minimum.out(Tensor self, Tensor other, *, Tensor(a!) out) -> Tensor(a!)", 0)
+
+// MinimumOut calls
+//
+//	aten::minimum.out(Tensor self, Tensor other, *, Tensor(a!) out) -> Tensor(a!)
+func (s *Scope) MinimumOut(self *tensor.Tensor, other *tensor.Tensor, out *tensor.Tensor) *tensor.Tensor {
+	r := s.call(opMinimumOut, nil, dispatch.Tensor(self), dispatch.Tensor(other), dispatch.Tensor(out))
+	return r[0].Tensor()
+}
+
+var opMish = define("aten::mish(Tensor self) -> Tensor", 0)
+
+// Mish calls
+//
+//	aten::mish(Tensor self) -> Tensor
+func (s *Scope) Mish(self *tensor.Tensor) *tensor.Tensor {
+	r := s.call(opMish, nil, dispatch.Tensor(self))
+	return r[0].Tensor()
+}
+
+var opMishInPlace = define("aten::mish_(Tensor(a!) self) -> Tensor(a!)", 0)
+
+// MishInPlace calls
+//
+//	aten::mish_(Tensor(a!) self) -> Tensor(a!)
+func (s *Scope) MishInPlace(self *tensor.Tensor) *tensor.Tensor {
+	r := s.call(opMishInPlace, nil, dispatch.Tensor(self))
+	return r[0].Tensor()
 }
 
 var opMovedim = define("aten::movedim.int(Tensor(a) self, int source, int destination) -> Tensor(a)", 0)
@@ -904,6 +3068,30 @@ func (s *Scope) MulInPlace(self *tensor.Tensor, other *tensor.Tensor) *tensor.Te
 	return r[0].Tensor()
 }
 
+var opNanToNum = define("aten::nan_to_num(Tensor self, float? nan=None, float? posinf=None, float? neginf=None) -> Tensor", 0)
+
+// NanToNum calls
+//
+//	aten::nan_to_num(Tensor self, float? nan=None, float? posinf=None, float? neginf=None) -> Tensor
+//
+// Options: with.Nan, with.Posinf, with.Neginf.
+func (s *Scope) NanToNum(self *tensor.Tensor, options ...dispatch.Keyword) *tensor.Tensor {
+	r := s.call(opNanToNum, options, dispatch.Tensor(self))
+	return r[0].Tensor()
+}
+
+var opNanToNumInPlace = define("aten::nan_to_num_(Tensor(a!) self, float? nan=None, float? posinf=None, float? neginf=None) -> Tensor(a!)", 0)
+
+// NanToNumInPlace calls
+//
+//	aten::nan_to_num_(Tensor(a!) self, float? nan=None, float? posinf=None, float? neginf=None) -> Tensor(a!)
+//
+// Options: with.Nan, with.Posinf, with.Neginf.
+func (s *Scope) NanToNumInPlace(self *tensor.Tensor, options ...dispatch.Keyword) *tensor.Tensor {
+	r := s.call(opNanToNumInPlace, options, dispatch.Tensor(self))
+	return r[0].Tensor()
+}
+
 var opNarrow = define("aten::narrow(Tensor(a) self, int dim, SymInt start, SymInt length) -> Tensor(a)", 0)
 
 // Narrow calls
@@ -911,6 +3099,106 @@ var opNarrow = define("aten::narrow(Tensor(a) self, int dim, SymInt start, SymIn
 //	aten::narrow(Tensor(a) self, int dim, SymInt start, SymInt length) -> Tensor(a)
 func (s *Scope) Narrow(self *tensor.Tensor, dim int, start int, length int) *tensor.Tensor {
 	r := s.call(opNarrow, nil, dispatch.Tensor(self), dispatch.Int(dim), dispatch.Int(start), dispatch.Int(length))
+	return r[0].Tensor()
+}
+
+var opNativeDropout = define("aten::native_dropout(Tensor input, float p, bool? train) -> (Tensor, Tensor)", 0)
+
+// NativeDropout calls
+//
+//	aten::native_dropout(Tensor input, float p, bool? train) -> (Tensor, Tensor)
+func (s *Scope) NativeDropout(input *tensor.Tensor, p float64, train *bool) (*tensor.Tensor, *tensor.Tensor) {
+	r := s.call(opNativeDropout, nil, dispatch.Tensor(input), dispatch.Float(p), optional(train, dispatch.Bool))
+	return r[0].Tensor(), r[1].Tensor()
+}
+
+var opNeScalar = define("aten::ne.Scalar(Tensor self, Scalar other) -> Tensor", 0)
+
+// NeScalar calls
+//
+//	aten::ne.Scalar(Tensor self, Scalar other) -> Tensor
+func (s *Scope) NeScalar(self *tensor.Tensor, other Number) *tensor.Tensor {
+	r := s.call(opNeScalar, nil, dispatch.Tensor(self), dispatch.ValueOf(other))
+	return r[0].Tensor()
+}
+
+var opNeScalarOut = define("aten::ne.Scalar_out(Tensor self, Scalar other, *, Tensor(a!) out) -> Tensor(a!)", 0)
+
+// NeScalarOut calls
+//
+//	aten::ne.Scalar_out(Tensor self, Scalar other, *, Tensor(a!) out) -> Tensor(a!)
+func (s *Scope) NeScalarOut(self *tensor.Tensor, other Number, out *tensor.Tensor) *tensor.Tensor {
+	r := s.call(opNeScalarOut, nil, dispatch.Tensor(self), dispatch.ValueOf(other), dispatch.Tensor(out))
+	return r[0].Tensor()
+}
+
+var opNe = define("aten::ne.Tensor(Tensor self, Tensor other) -> Tensor", 0)
+
+// Ne calls
+//
+//	aten::ne.Tensor(Tensor self, Tensor other) -> Tensor
+func (s *Scope) Ne(self *tensor.Tensor, other *tensor.Tensor) *tensor.Tensor {
+	r := s.call(opNe, nil, dispatch.Tensor(self), dispatch.Tensor(other))
+	return r[0].Tensor()
+}
+
+var opNeOut = define("aten::ne.Tensor_out(Tensor self, Tensor other, *, Tensor(a!) out) -> Tensor(a!)", 0)
+
+// NeOut calls
+//
+//	aten::ne.Tensor_out(Tensor self, Tensor other, *, Tensor(a!) out) -> Tensor(a!)
+func (s *Scope) NeOut(self *tensor.Tensor, other *tensor.Tensor, out *tensor.Tensor) *tensor.Tensor {
+	r := s.call(opNeOut, nil, dispatch.Tensor(self), dispatch.Tensor(other), dispatch.Tensor(out))
+	return r[0].Tensor()
+}
+
+var opNeScalarInPlace = define("aten::ne_.Scalar(Tensor(a!) self, Scalar other) -> Tensor(a!)", 0)
+
+// NeScalarInPlace calls
+//
+//	aten::ne_.Scalar(Tensor(a!) self, Scalar other) -> Tensor(a!)
+func (s *Scope) NeScalarInPlace(self *tensor.Tensor, other Number) *tensor.Tensor {
+	r := s.call(opNeScalarInPlace, nil, dispatch.Tensor(self), dispatch.ValueOf(other))
+	return r[0].Tensor()
+}
+
+var opNeInPlace = define("aten::ne_.Tensor(Tensor(a!) self, Tensor other) -> Tensor(a!)", 0)
+
+// NeInPlace calls
+//
+//	aten::ne_.Tensor(Tensor(a!) self, Tensor other) -> Tensor(a!)
+func (s *Scope) NeInPlace(self *tensor.Tensor, other *tensor.Tensor) *tensor.Tensor {
+	r := s.call(opNeInPlace, nil, dispatch.Tensor(self), dispatch.Tensor(other))
+	return r[0].Tensor()
+}
+
+var opNeg = define("aten::neg(Tensor self) -> Tensor", 0)
+
+// Neg calls
+//
+//	aten::neg(Tensor self) -> Tensor
+func (s *Scope) Neg(self *tensor.Tensor) *tensor.Tensor {
+	r := s.call(opNeg, nil, dispatch.Tensor(self))
+	return r[0].Tensor()
+}
+
+var opNegOut = define("aten::neg.out(Tensor self, *, Tensor(a!) out) -> Tensor(a!)", 0)
+
+// NegOut calls
+//
+//	aten::neg.out(Tensor self, *, Tensor(a!) out) -> Tensor(a!)
+func (s *Scope) NegOut(self *tensor.Tensor, out *tensor.Tensor) *tensor.Tensor {
+	r := s.call(opNegOut, nil, dispatch.Tensor(self), dispatch.Tensor(out))
+	return r[0].Tensor()
+}
+
+var opNegInPlace = define("aten::neg_(Tensor(a!) self) -> Tensor(a!)", 0)
+
+// NegInPlace calls
+//
+//	aten::neg_(Tensor(a!) self) -> Tensor(a!)
+func (s *Scope) NegInPlace(self *tensor.Tensor) *tensor.Tensor {
+	r := s.call(opNegInPlace, nil, dispatch.Tensor(self))
 	return r[0].Tensor()
 }
 
@@ -974,6 +3262,18 @@ func (s *Scope) NewZeros(self *tensor.Tensor, size []int, options ...dispatch.Ke
 	return r[0].Tensor()
 }
 
+var opNormalInPlace = define("aten::normal_(Tensor(a!) self, float mean=0., float std=1., *, Generator? generator=None) -> Tensor(a!)", 0)
+
+// NormalInPlace calls
+//
+//	aten::normal_(Tensor(a!) self, float mean=0., float std=1., *, Generator? generator=None) -> Tensor(a!)
+//
+// Options: with.Mean, with.Std, with.Generator.
+func (s *Scope) NormalInPlace(self *tensor.Tensor, options ...dispatch.Keyword) *tensor.Tensor {
+	r := s.call(opNormalInPlace, options, dispatch.Tensor(self))
+	return r[0].Tensor()
+}
+
 var opReverseDims = define("aten::numpy_T(Tensor(a) self) -> Tensor(a)", 0)
 
 // ReverseDims calls
@@ -1005,6 +3305,16 @@ var opOnesLike = define("aten::ones_like(Tensor self, *, ScalarType? dtype=None,
 // Options: with.DType, with.Device, with.MemoryFormat.
 func (s *Scope) OnesLike(self *tensor.Tensor, options ...dispatch.Keyword) *tensor.Tensor {
 	r := s.call(opOnesLike, options, dispatch.Tensor(self))
+	return r[0].Tensor()
+}
+
+var opOuter = define("aten::outer(Tensor self, Tensor vec2) -> Tensor", 0)
+
+// Outer calls
+//
+//	aten::outer(Tensor self, Tensor vec2) -> Tensor
+func (s *Scope) Outer(self *tensor.Tensor, vec2 *tensor.Tensor) *tensor.Tensor {
+	r := s.call(opOuter, nil, dispatch.Tensor(self), dispatch.Tensor(vec2))
 	return r[0].Tensor()
 }
 
@@ -1098,6 +3408,148 @@ func (s *Scope) PowInPlace(self *tensor.Tensor, exponent *tensor.Tensor) *tensor
 	return r[0].Tensor()
 }
 
+var opPrelu = define("aten::prelu(Tensor self, Tensor weight) -> Tensor", 0)
+
+// Prelu calls
+//
+//	aten::prelu(Tensor self, Tensor weight) -> Tensor
+func (s *Scope) Prelu(self *tensor.Tensor, weight *tensor.Tensor) *tensor.Tensor {
+	r := s.call(opPrelu, nil, dispatch.Tensor(self), dispatch.Tensor(weight))
+	return r[0].Tensor()
+}
+
+var opRand = define("aten::rand(SymInt[] size, *, ScalarType? dtype=None, Layout? layout=None, Device? device=None, bool? pin_memory=None) -> Tensor", 0)
+
+// Rand calls
+//
+//	aten::rand(SymInt[] size, *, ScalarType? dtype=None, Layout? layout=None, Device? device=None, bool? pin_memory=None) -> Tensor
+//
+// Options: with.DType, with.Device.
+func (s *Scope) Rand(size []int, options ...dispatch.Keyword) *tensor.Tensor {
+	r := s.call(opRand, options, dispatch.Ints(size))
+	return r[0].Tensor()
+}
+
+var opRandGenerator = define("aten::rand.generator(SymInt[] size, *, Generator? generator, ScalarType? dtype=None, Layout? layout=None, Device? device=None, bool? pin_memory=None) -> Tensor", 0)
+
+// RandGenerator calls
+//
+//	aten::rand.generator(SymInt[] size, *, Generator? generator, ScalarType? dtype=None, Layout? layout=None, Device? device=None, bool? pin_memory=None) -> Tensor
+//
+// Options: with.DType, with.Device.
+func (s *Scope) RandGenerator(size []int, generator *tensor.Generator, options ...dispatch.Keyword) *tensor.Tensor {
+	r := s.call(opRandGenerator, options, dispatch.Ints(size), dispatch.Generator(generator))
+	return r[0].Tensor()
+}
+
+var opRandLike = define("aten::rand_like(Tensor self, *, ScalarType? dtype=None, Layout? layout=None, Device? device=None, bool? pin_memory=None, MemoryFormat? memory_format=None) -> Tensor", 0)
+
+// RandLike calls
+//
+//	aten::rand_like(Tensor self, *, ScalarType? dtype=None, Layout? layout=None, Device? device=None, bool? pin_memory=None, MemoryFormat? memory_format=None) -> Tensor
+//
+// Options: with.DType, with.Device, with.MemoryFormat.
+func (s *Scope) RandLike(self *tensor.Tensor, options ...dispatch.Keyword) *tensor.Tensor {
+	r := s.call(opRandLike, options, dispatch.Tensor(self))
+	return r[0].Tensor()
+}
+
+var opRandint = define("aten::randint(SymInt high, SymInt[] size, *, ScalarType? dtype=4, Layout? layout=None, Device? device=None, bool? pin_memory=None) -> Tensor", 0)
+
+// Randint calls
+//
+//	aten::randint(SymInt high, SymInt[] size, *, ScalarType? dtype=4, Layout? layout=None, Device? device=None, bool? pin_memory=None) -> Tensor
+//
+// Options: with.DType, with.Device.
+func (s *Scope) Randint(high int, size []int, options ...dispatch.Keyword) *tensor.Tensor {
+	r := s.call(opRandint, options, dispatch.Int(high), dispatch.Ints(size))
+	return r[0].Tensor()
+}
+
+var opRandintLow = define("aten::randint.low(SymInt low, SymInt high, SymInt[] size, *, ScalarType? dtype=4, Layout? layout=None, Device? device=None, bool? pin_memory=None) -> Tensor", 0)
+
+// RandintLow calls
+//
+//	aten::randint.low(SymInt low, SymInt high, SymInt[] size, *, ScalarType? dtype=4, Layout? layout=None, Device? device=None, bool? pin_memory=None) -> Tensor
+//
+// Options: with.DType, with.Device.
+func (s *Scope) RandintLow(low int, high int, size []int, options ...dispatch.Keyword) *tensor.Tensor {
+	r := s.call(opRandintLow, options, dispatch.Int(low), dispatch.Int(high), dispatch.Ints(size))
+	return r[0].Tensor()
+}
+
+var opRandintLowGenerator = define("aten::randint.low_generator(SymInt low, SymInt high, SymInt[] size, *, Generator? generator, ScalarType? dtype=4, Layout? layout=None, Device? device=None, bool? pin_memory=None) -> Tensor", 0)
+
+// RandintLowGenerator calls
+//
+//	aten::randint.low_generator(SymInt low, SymInt high, SymInt[] size, *, Generator? generator, ScalarType? dtype=4, Layout? layout=None, Device? device=None, bool? pin_memory=None) -> Tensor
+//
+// Options: with.DType, with.Device.
+func (s *Scope) RandintLowGenerator(low int, high int, size []int, generator *tensor.Generator, options ...dispatch.Keyword) *tensor.Tensor {
+	r := s.call(opRandintLowGenerator, options, dispatch.Int(low), dispatch.Int(high), dispatch.Ints(size), dispatch.Generator(generator))
+	return r[0].Tensor()
+}
+
+var opRandn = define("aten::randn(SymInt[] size, *, ScalarType? dtype=None, Layout? layout=None, Device? device=None, bool? pin_memory=None) -> Tensor", 0)
+
+// Randn calls
+//
+//	aten::randn(SymInt[] size, *, ScalarType? dtype=None, Layout? layout=None, Device? device=None, bool? pin_memory=None) -> Tensor
+//
+// Options: with.DType, with.Device.
+func (s *Scope) Randn(size []int, options ...dispatch.Keyword) *tensor.Tensor {
+	r := s.call(opRandn, options, dispatch.Ints(size))
+	return r[0].Tensor()
+}
+
+var opRandnGenerator = define("aten::randn.generator(SymInt[] size, *, Generator? generator, ScalarType? dtype=None, Layout? layout=None, Device? device=None, bool? pin_memory=None) -> Tensor", 0)
+
+// RandnGenerator calls
+//
+//	aten::randn.generator(SymInt[] size, *, Generator? generator, ScalarType? dtype=None, Layout? layout=None, Device? device=None, bool? pin_memory=None) -> Tensor
+//
+// Options: with.DType, with.Device.
+func (s *Scope) RandnGenerator(size []int, generator *tensor.Generator, options ...dispatch.Keyword) *tensor.Tensor {
+	r := s.call(opRandnGenerator, options, dispatch.Ints(size), dispatch.Generator(generator))
+	return r[0].Tensor()
+}
+
+var opRandnLike = define("aten::randn_like(Tensor self, *, ScalarType? dtype=None, Layout? layout=None, Device? device=None, bool? pin_memory=None, MemoryFormat? memory_format=None) -> Tensor", 0)
+
+// RandnLike calls
+//
+//	aten::randn_like(Tensor self, *, ScalarType? dtype=None, Layout? layout=None, Device? device=None, bool? pin_memory=None, MemoryFormat? memory_format=None) -> Tensor
+//
+// Options: with.DType, with.Device, with.MemoryFormat.
+func (s *Scope) RandnLike(self *tensor.Tensor, options ...dispatch.Keyword) *tensor.Tensor {
+	r := s.call(opRandnLike, options, dispatch.Tensor(self))
+	return r[0].Tensor()
+}
+
+var opRandperm = define("aten::randperm(SymInt n, *, ScalarType? dtype=4, Layout? layout=None, Device? device=None, bool? pin_memory=None) -> Tensor", 0)
+
+// Randperm calls
+//
+//	aten::randperm(SymInt n, *, ScalarType? dtype=4, Layout? layout=None, Device? device=None, bool? pin_memory=None) -> Tensor
+//
+// Options: with.DType, with.Device.
+func (s *Scope) Randperm(n int, options ...dispatch.Keyword) *tensor.Tensor {
+	r := s.call(opRandperm, options, dispatch.Int(n))
+	return r[0].Tensor()
+}
+
+var opRandpermGenerator = define("aten::randperm.generator(SymInt n, *, Generator? generator, ScalarType? dtype=4, Layout? layout=None, Device? device=None, bool? pin_memory=None) -> Tensor", 0)
+
+// RandpermGenerator calls
+//
+//	aten::randperm.generator(SymInt n, *, Generator? generator, ScalarType? dtype=4, Layout? layout=None, Device? device=None, bool? pin_memory=None) -> Tensor
+//
+// Options: with.DType, with.Device.
+func (s *Scope) RandpermGenerator(n int, generator *tensor.Generator, options ...dispatch.Keyword) *tensor.Tensor {
+	r := s.call(opRandpermGenerator, options, dispatch.Int(n), dispatch.Generator(generator))
+	return r[0].Tensor()
+}
+
 var opReciprocal = define("aten::reciprocal(Tensor self) -> Tensor", 0)
 
 // Reciprocal calls
@@ -1125,6 +3577,46 @@ var opReciprocalInPlace = define("aten::reciprocal_(Tensor(a!) self) -> Tensor(a
 //	aten::reciprocal_(Tensor(a!) self) -> Tensor(a!)
 func (s *Scope) ReciprocalInPlace(self *tensor.Tensor) *tensor.Tensor {
 	r := s.call(opReciprocalInPlace, nil, dispatch.Tensor(self))
+	return r[0].Tensor()
+}
+
+var opRelu = define("aten::relu(Tensor self) -> Tensor", 0)
+
+// Relu calls
+//
+//	aten::relu(Tensor self) -> Tensor
+func (s *Scope) Relu(self *tensor.Tensor) *tensor.Tensor {
+	r := s.call(opRelu, nil, dispatch.Tensor(self))
+	return r[0].Tensor()
+}
+
+var opRelu6 = define("aten::relu6(Tensor self) -> Tensor", 0)
+
+// Relu6 calls
+//
+//	aten::relu6(Tensor self) -> Tensor
+func (s *Scope) Relu6(self *tensor.Tensor) *tensor.Tensor {
+	r := s.call(opRelu6, nil, dispatch.Tensor(self))
+	return r[0].Tensor()
+}
+
+var opRelu6InPlace = define("aten::relu6_(Tensor(a!) self) -> Tensor(a!)", 0)
+
+// Relu6InPlace calls
+//
+//	aten::relu6_(Tensor(a!) self) -> Tensor(a!)
+func (s *Scope) Relu6InPlace(self *tensor.Tensor) *tensor.Tensor {
+	r := s.call(opRelu6InPlace, nil, dispatch.Tensor(self))
+	return r[0].Tensor()
+}
+
+var opReluInPlace = define("aten::relu_(Tensor(a!) self) -> Tensor(a!)", 0)
+
+// ReluInPlace calls
+//
+//	aten::relu_(Tensor(a!) self) -> Tensor(a!)
+func (s *Scope) ReluInPlace(self *tensor.Tensor) *tensor.Tensor {
+	r := s.call(opReluInPlace, nil, dispatch.Tensor(self))
 	return r[0].Tensor()
 }
 
@@ -1188,6 +3680,16 @@ func (s *Scope) RemainderInPlace(self *tensor.Tensor, other *tensor.Tensor) *ten
 	return r[0].Tensor()
 }
 
+var opRepeat = define("aten::repeat(Tensor self, SymInt[] repeats) -> Tensor", 0)
+
+// Repeat calls
+//
+//	aten::repeat(Tensor self, SymInt[] repeats) -> Tensor
+func (s *Scope) Repeat(self *tensor.Tensor, repeats []int) *tensor.Tensor {
+	r := s.call(opRepeat, nil, dispatch.Tensor(self), dispatch.Ints(repeats))
+	return r[0].Tensor()
+}
+
 var opReshape = define("aten::reshape(Tensor(a) self, SymInt[] shape) -> Tensor(a)", dispatch.CrossesDevices)
 
 // Reshape calls
@@ -1217,6 +3719,36 @@ var opResizeInPlace = define("aten::resize_(Tensor(a!) self, SymInt[] size, *, M
 // Options: with.MemoryFormat.
 func (s *Scope) ResizeInPlace(self *tensor.Tensor, size []int, options ...dispatch.Keyword) *tensor.Tensor {
 	r := s.call(opResizeInPlace, options, dispatch.Tensor(self), dispatch.Ints(size))
+	return r[0].Tensor()
+}
+
+var opRound = define("aten::round(Tensor self) -> Tensor", 0)
+
+// Round calls
+//
+//	aten::round(Tensor self) -> Tensor
+func (s *Scope) Round(self *tensor.Tensor) *tensor.Tensor {
+	r := s.call(opRound, nil, dispatch.Tensor(self))
+	return r[0].Tensor()
+}
+
+var opRoundOut = define("aten::round.out(Tensor self, *, Tensor(a!) out) -> Tensor(a!)", 0)
+
+// RoundOut calls
+//
+//	aten::round.out(Tensor self, *, Tensor(a!) out) -> Tensor(a!)
+func (s *Scope) RoundOut(self *tensor.Tensor, out *tensor.Tensor) *tensor.Tensor {
+	r := s.call(opRoundOut, nil, dispatch.Tensor(self), dispatch.Tensor(out))
+	return r[0].Tensor()
+}
+
+var opRoundInPlace = define("aten::round_(Tensor(a!) self) -> Tensor(a!)", 0)
+
+// RoundInPlace calls
+//
+//	aten::round_(Tensor(a!) self) -> Tensor(a!)
+func (s *Scope) RoundInPlace(self *tensor.Tensor) *tensor.Tensor {
+	r := s.call(opRoundInPlace, nil, dispatch.Tensor(self))
 	return r[0].Tensor()
 }
 
@@ -1296,6 +3828,196 @@ func (s *Scope) Select(self *tensor.Tensor, dim int, index int) *tensor.Tensor {
 	return r[0].Tensor()
 }
 
+var opSelectScatter = define("aten::select_scatter(Tensor self, Tensor src, int dim, SymInt index) -> Tensor", 0)
+
+// SelectScatter calls
+//
+//	aten::select_scatter(Tensor self, Tensor src, int dim, SymInt index) -> Tensor
+func (s *Scope) SelectScatter(self *tensor.Tensor, src *tensor.Tensor, dim int, index int) *tensor.Tensor {
+	r := s.call(opSelectScatter, nil, dispatch.Tensor(self), dispatch.Tensor(src), dispatch.Int(dim), dispatch.Int(index))
+	return r[0].Tensor()
+}
+
+var opSelu = define("aten::selu(Tensor self) -> Tensor", 0)
+
+// Selu calls
+//
+//	aten::selu(Tensor self) -> Tensor
+func (s *Scope) Selu(self *tensor.Tensor) *tensor.Tensor {
+	r := s.call(opSelu, nil, dispatch.Tensor(self))
+	return r[0].Tensor()
+}
+
+var opSeluInPlace = define("aten::selu_(Tensor(a!) self) -> Tensor(a!)", 0)
+
+// SeluInPlace calls
+//
+//	aten::selu_(Tensor(a!) self) -> Tensor(a!)
+func (s *Scope) SeluInPlace(self *tensor.Tensor) *tensor.Tensor {
+	r := s.call(opSeluInPlace, nil, dispatch.Tensor(self))
+	return r[0].Tensor()
+}
+
+var opSgn = define("aten::sgn(Tensor self) -> Tensor", 0)
+
+// Sgn calls
+//
+//	aten::sgn(Tensor self) -> Tensor
+func (s *Scope) Sgn(self *tensor.Tensor) *tensor.Tensor {
+	r := s.call(opSgn, nil, dispatch.Tensor(self))
+	return r[0].Tensor()
+}
+
+var opSigmoid = define("aten::sigmoid(Tensor self) -> Tensor", 0)
+
+// Sigmoid calls
+//
+//	aten::sigmoid(Tensor self) -> Tensor
+func (s *Scope) Sigmoid(self *tensor.Tensor) *tensor.Tensor {
+	r := s.call(opSigmoid, nil, dispatch.Tensor(self))
+	return r[0].Tensor()
+}
+
+var opSigmoidOut = define("aten::sigmoid.out(Tensor self, *, Tensor(a!) out) -> Tensor(a!)", 0)
+
+// SigmoidOut calls
+//
+//	aten::sigmoid.out(Tensor self, *, Tensor(a!) out) -> Tensor(a!)
+func (s *Scope) SigmoidOut(self *tensor.Tensor, out *tensor.Tensor) *tensor.Tensor {
+	r := s.call(opSigmoidOut, nil, dispatch.Tensor(self), dispatch.Tensor(out))
+	return r[0].Tensor()
+}
+
+var opSigmoidInPlace = define("aten::sigmoid_(Tensor(a!) self) -> Tensor(a!)", 0)
+
+// SigmoidInPlace calls
+//
+//	aten::sigmoid_(Tensor(a!) self) -> Tensor(a!)
+func (s *Scope) SigmoidInPlace(self *tensor.Tensor) *tensor.Tensor {
+	r := s.call(opSigmoidInPlace, nil, dispatch.Tensor(self))
+	return r[0].Tensor()
+}
+
+var opSign = define("aten::sign(Tensor self) -> Tensor", 0)
+
+// Sign calls
+//
+//	aten::sign(Tensor self) -> Tensor
+func (s *Scope) Sign(self *tensor.Tensor) *tensor.Tensor {
+	r := s.call(opSign, nil, dispatch.Tensor(self))
+	return r[0].Tensor()
+}
+
+var opSignOut = define("aten::sign.out(Tensor self, *, Tensor(a!) out) -> Tensor(a!)", 0)
+
+// SignOut calls
+//
+//	aten::sign.out(Tensor self, *, Tensor(a!) out) -> Tensor(a!)
+func (s *Scope) SignOut(self *tensor.Tensor, out *tensor.Tensor) *tensor.Tensor {
+	r := s.call(opSignOut, nil, dispatch.Tensor(self), dispatch.Tensor(out))
+	return r[0].Tensor()
+}
+
+var opSignInPlace = define("aten::sign_(Tensor(a!) self) -> Tensor(a!)", 0)
+
+// SignInPlace calls
+//
+//	aten::sign_(Tensor(a!) self) -> Tensor(a!)
+func (s *Scope) SignInPlace(self *tensor.Tensor) *tensor.Tensor {
+	r := s.call(opSignInPlace, nil, dispatch.Tensor(self))
+	return r[0].Tensor()
+}
+
+var opSignbit = define("aten::signbit(Tensor self) -> Tensor", 0)
+
+// Signbit calls
+//
+//	aten::signbit(Tensor self) -> Tensor
+func (s *Scope) Signbit(self *tensor.Tensor) *tensor.Tensor {
+	r := s.call(opSignbit, nil, dispatch.Tensor(self))
+	return r[0].Tensor()
+}
+
+var opSilu = define("aten::silu(Tensor self) -> Tensor", 0)
+
+// Silu calls
+//
+//	aten::silu(Tensor self) -> Tensor
+func (s *Scope) Silu(self *tensor.Tensor) *tensor.Tensor {
+	r := s.call(opSilu, nil, dispatch.Tensor(self))
+	return r[0].Tensor()
+}
+
+var opSiluInPlace = define("aten::silu_(Tensor(a!) self) -> Tensor(a!)", 0)
+
+// SiluInPlace calls
+//
+//	aten::silu_(Tensor(a!) self) -> Tensor(a!)
+func (s *Scope) SiluInPlace(self *tensor.Tensor) *tensor.Tensor {
+	r := s.call(opSiluInPlace, nil, dispatch.Tensor(self))
+	return r[0].Tensor()
+}
+
+var opSin = define("aten::sin(Tensor self) -> Tensor", 0)
+
+// Sin calls
+//
+//	aten::sin(Tensor self) -> Tensor
+func (s *Scope) Sin(self *tensor.Tensor) *tensor.Tensor {
+	r := s.call(opSin, nil, dispatch.Tensor(self))
+	return r[0].Tensor()
+}
+
+var opSinOut = define("aten::sin.out(Tensor self, *, Tensor(a!) out) -> Tensor(a!)", 0)
+
+// SinOut calls
+//
+//	aten::sin.out(Tensor self, *, Tensor(a!) out) -> Tensor(a!)
+func (s *Scope) SinOut(self *tensor.Tensor, out *tensor.Tensor) *tensor.Tensor {
+	r := s.call(opSinOut, nil, dispatch.Tensor(self), dispatch.Tensor(out))
+	return r[0].Tensor()
+}
+
+var opSinInPlace = define("aten::sin_(Tensor(a!) self) -> Tensor(a!)", 0)
+
+// SinInPlace calls
+//
+//	aten::sin_(Tensor(a!) self) -> Tensor(a!)
+func (s *Scope) SinInPlace(self *tensor.Tensor) *tensor.Tensor {
+	r := s.call(opSinInPlace, nil, dispatch.Tensor(self))
+	return r[0].Tensor()
+}
+
+var opSinh = define("aten::sinh(Tensor self) -> Tensor", 0)
+
+// Sinh calls
+//
+//	aten::sinh(Tensor self) -> Tensor
+func (s *Scope) Sinh(self *tensor.Tensor) *tensor.Tensor {
+	r := s.call(opSinh, nil, dispatch.Tensor(self))
+	return r[0].Tensor()
+}
+
+var opSinhOut = define("aten::sinh.out(Tensor self, *, Tensor(a!) out) -> Tensor(a!)", 0)
+
+// SinhOut calls
+//
+//	aten::sinh.out(Tensor self, *, Tensor(a!) out) -> Tensor(a!)
+func (s *Scope) SinhOut(self *tensor.Tensor, out *tensor.Tensor) *tensor.Tensor {
+	r := s.call(opSinhOut, nil, dispatch.Tensor(self), dispatch.Tensor(out))
+	return r[0].Tensor()
+}
+
+var opSinhInPlace = define("aten::sinh_(Tensor(a!) self) -> Tensor(a!)", 0)
+
+// SinhInPlace calls
+//
+//	aten::sinh_(Tensor(a!) self) -> Tensor(a!)
+func (s *Scope) SinhInPlace(self *tensor.Tensor) *tensor.Tensor {
+	r := s.call(opSinhInPlace, nil, dispatch.Tensor(self))
+	return r[0].Tensor()
+}
+
 var opSlice = define("aten::slice.Tensor(Tensor(a) self, int dim=0, SymInt? start=None, SymInt? end=None, SymInt step=1) -> Tensor(a)", 0)
 
 // Slice calls
@@ -1305,6 +4027,42 @@ var opSlice = define("aten::slice.Tensor(Tensor(a) self, int dim=0, SymInt? star
 // Options: with.Dim, with.Start, with.End, with.Step.
 func (s *Scope) Slice(self *tensor.Tensor, options ...dispatch.Keyword) *tensor.Tensor {
 	r := s.call(opSlice, options, dispatch.Tensor(self))
+	return r[0].Tensor()
+}
+
+var opSliceScatter = define("aten::slice_scatter(Tensor self, Tensor src, int dim=0, SymInt? start=None, SymInt? end=None, SymInt step=1) -> Tensor", 0)
+
+// SliceScatter calls
+//
+//	aten::slice_scatter(Tensor self, Tensor src, int dim=0, SymInt? start=None, SymInt? end=None, SymInt step=1) -> Tensor
+//
+// Options: with.Dim, with.Start, with.End, with.Step.
+func (s *Scope) SliceScatter(self *tensor.Tensor, src *tensor.Tensor, options ...dispatch.Keyword) *tensor.Tensor {
+	r := s.call(opSliceScatter, options, dispatch.Tensor(self), dispatch.Tensor(src))
+	return r[0].Tensor()
+}
+
+var opSoftplus = define("aten::softplus(Tensor self, Scalar beta=1, Scalar threshold=20) -> Tensor", 0)
+
+// Softplus calls
+//
+//	aten::softplus(Tensor self, Scalar beta=1, Scalar threshold=20) -> Tensor
+//
+// Options: with.Beta, with.Threshold.
+func (s *Scope) Softplus(self *tensor.Tensor, options ...dispatch.Keyword) *tensor.Tensor {
+	r := s.call(opSoftplus, options, dispatch.Tensor(self))
+	return r[0].Tensor()
+}
+
+var opSoftshrink = define("aten::softshrink(Tensor self, Scalar lambd=0.5) -> Tensor", 0)
+
+// Softshrink calls
+//
+//	aten::softshrink(Tensor self, Scalar lambd=0.5) -> Tensor
+//
+// Options: with.Lambd.
+func (s *Scope) Softshrink(self *tensor.Tensor, options ...dispatch.Keyword) *tensor.Tensor {
+	r := s.call(opSoftshrink, options, dispatch.Tensor(self))
 	return r[0].Tensor()
 }
 
@@ -1451,6 +4209,18 @@ var opSqueezeDimInPlace = define("aten::squeeze_.dim(Tensor(a!) self, int dim) -
 //	aten::squeeze_.dim(Tensor(a!) self, int dim) -> Tensor(a!)
 func (s *Scope) SqueezeDimInPlace(self *tensor.Tensor, dim int) *tensor.Tensor {
 	r := s.call(opSqueezeDimInPlace, nil, dispatch.Tensor(self), dispatch.Int(dim))
+	return r[0].Tensor()
+}
+
+var opStack = define("aten::stack(Tensor[] tensors, int dim=0) -> Tensor", 0)
+
+// Stack calls
+//
+//	aten::stack(Tensor[] tensors, int dim=0) -> Tensor
+//
+// Options: with.Dim.
+func (s *Scope) Stack(tensors []*tensor.Tensor, options ...dispatch.Keyword) *tensor.Tensor {
+	r := s.call(opStack, options, dispatch.Tensors(tensors))
 	return r[0].Tensor()
 }
 
@@ -1620,6 +4390,66 @@ func (s *Scope) T(self *tensor.Tensor) *tensor.Tensor {
 	return r[0].Tensor()
 }
 
+var opTan = define("aten::tan(Tensor self) -> Tensor", 0)
+
+// Tan calls
+//
+//	aten::tan(Tensor self) -> Tensor
+func (s *Scope) Tan(self *tensor.Tensor) *tensor.Tensor {
+	r := s.call(opTan, nil, dispatch.Tensor(self))
+	return r[0].Tensor()
+}
+
+var opTanOut = define("aten::tan.out(Tensor self, *, Tensor(a!) out) -> Tensor(a!)", 0)
+
+// TanOut calls
+//
+//	aten::tan.out(Tensor self, *, Tensor(a!) out) -> Tensor(a!)
+func (s *Scope) TanOut(self *tensor.Tensor, out *tensor.Tensor) *tensor.Tensor {
+	r := s.call(opTanOut, nil, dispatch.Tensor(self), dispatch.Tensor(out))
+	return r[0].Tensor()
+}
+
+var opTanInPlace = define("aten::tan_(Tensor(a!) self) -> Tensor(a!)", 0)
+
+// TanInPlace calls
+//
+//	aten::tan_(Tensor(a!) self) -> Tensor(a!)
+func (s *Scope) TanInPlace(self *tensor.Tensor) *tensor.Tensor {
+	r := s.call(opTanInPlace, nil, dispatch.Tensor(self))
+	return r[0].Tensor()
+}
+
+var opTanh = define("aten::tanh(Tensor self) -> Tensor", 0)
+
+// Tanh calls
+//
+//	aten::tanh(Tensor self) -> Tensor
+func (s *Scope) Tanh(self *tensor.Tensor) *tensor.Tensor {
+	r := s.call(opTanh, nil, dispatch.Tensor(self))
+	return r[0].Tensor()
+}
+
+var opTanhOut = define("aten::tanh.out(Tensor self, *, Tensor(a!) out) -> Tensor(a!)", 0)
+
+// TanhOut calls
+//
+//	aten::tanh.out(Tensor self, *, Tensor(a!) out) -> Tensor(a!)
+func (s *Scope) TanhOut(self *tensor.Tensor, out *tensor.Tensor) *tensor.Tensor {
+	r := s.call(opTanhOut, nil, dispatch.Tensor(self), dispatch.Tensor(out))
+	return r[0].Tensor()
+}
+
+var opTanhInPlace = define("aten::tanh_(Tensor(a!) self) -> Tensor(a!)", 0)
+
+// TanhInPlace calls
+//
+//	aten::tanh_(Tensor(a!) self) -> Tensor(a!)
+func (s *Scope) TanhInPlace(self *tensor.Tensor) *tensor.Tensor {
+	r := s.call(opTanhInPlace, nil, dispatch.Tensor(self))
+	return r[0].Tensor()
+}
+
 var opTensorSplitIndices = define("aten::tensor_split.indices(Tensor(a -> *) self, SymInt[] indices, int dim=0) -> Tensor(a)[]", 0)
 
 // TensorSplitIndices calls
@@ -1642,6 +4472,36 @@ var opTensorSplit = define("aten::tensor_split.sections(Tensor(a -> *) self, Sym
 func (s *Scope) TensorSplit(self *tensor.Tensor, sections int, options ...dispatch.Keyword) []*tensor.Tensor {
 	r := s.call(opTensorSplit, options, dispatch.Tensor(self), dispatch.Int(sections))
 	return r[0].Tensors()
+}
+
+var opThreshold = define("aten::threshold(Tensor self, Scalar threshold, Scalar value) -> Tensor", 0)
+
+// Threshold calls
+//
+//	aten::threshold(Tensor self, Scalar threshold, Scalar value) -> Tensor
+func (s *Scope) Threshold(self *tensor.Tensor, threshold Number, value Number) *tensor.Tensor {
+	r := s.call(opThreshold, nil, dispatch.Tensor(self), dispatch.ValueOf(threshold), dispatch.ValueOf(value))
+	return r[0].Tensor()
+}
+
+var opThresholdInPlace = define("aten::threshold_(Tensor(a!) self, Scalar threshold, Scalar value) -> Tensor(a!)", 0)
+
+// ThresholdInPlace calls
+//
+//	aten::threshold_(Tensor(a!) self, Scalar threshold, Scalar value) -> Tensor(a!)
+func (s *Scope) ThresholdInPlace(self *tensor.Tensor, threshold Number, value Number) *tensor.Tensor {
+	r := s.call(opThresholdInPlace, nil, dispatch.Tensor(self), dispatch.ValueOf(threshold), dispatch.ValueOf(value))
+	return r[0].Tensor()
+}
+
+var opTile = define("aten::tile(Tensor self, SymInt[] dims) -> Tensor", 0)
+
+// Tile calls
+//
+//	aten::tile(Tensor self, SymInt[] dims) -> Tensor
+func (s *Scope) Tile(self *tensor.Tensor, dims []int) *tensor.Tensor {
+	r := s.call(opTile, nil, dispatch.Tensor(self), dispatch.Ints(dims))
+	return r[0].Tensor()
 }
 
 var opToDevice = define("aten::to.device(Tensor(a) self, Device device, ScalarType dtype, bool non_blocking=False, bool copy=False, MemoryFormat? memory_format=None) -> Tensor(a)", dispatch.CrossesDevices)
@@ -1712,6 +4572,54 @@ func (s *Scope) TransposeInPlace(self *tensor.Tensor, dim0 int, dim1 int) *tenso
 	return r[0].Tensor()
 }
 
+var opTril = define("aten::tril(Tensor self, SymInt diagonal=0) -> Tensor", 0)
+
+// Tril calls
+//
+//	aten::tril(Tensor self, SymInt diagonal=0) -> Tensor
+//
+// Options: with.Diagonal.
+func (s *Scope) Tril(self *tensor.Tensor, options ...dispatch.Keyword) *tensor.Tensor {
+	r := s.call(opTril, options, dispatch.Tensor(self))
+	return r[0].Tensor()
+}
+
+var opTrilInPlace = define("aten::tril_(Tensor(a!) self, SymInt diagonal=0) -> Tensor(a!)", 0)
+
+// TrilInPlace calls
+//
+//	aten::tril_(Tensor(a!) self, SymInt diagonal=0) -> Tensor(a!)
+//
+// Options: with.Diagonal.
+func (s *Scope) TrilInPlace(self *tensor.Tensor, options ...dispatch.Keyword) *tensor.Tensor {
+	r := s.call(opTrilInPlace, options, dispatch.Tensor(self))
+	return r[0].Tensor()
+}
+
+var opTriu = define("aten::triu(Tensor self, SymInt diagonal=0) -> Tensor", 0)
+
+// Triu calls
+//
+//	aten::triu(Tensor self, SymInt diagonal=0) -> Tensor
+//
+// Options: with.Diagonal.
+func (s *Scope) Triu(self *tensor.Tensor, options ...dispatch.Keyword) *tensor.Tensor {
+	r := s.call(opTriu, options, dispatch.Tensor(self))
+	return r[0].Tensor()
+}
+
+var opTriuInPlace = define("aten::triu_(Tensor(a!) self, SymInt diagonal=0) -> Tensor(a!)", 0)
+
+// TriuInPlace calls
+//
+//	aten::triu_(Tensor(a!) self, SymInt diagonal=0) -> Tensor(a!)
+//
+// Options: with.Diagonal.
+func (s *Scope) TriuInPlace(self *tensor.Tensor, options ...dispatch.Keyword) *tensor.Tensor {
+	r := s.call(opTriuInPlace, options, dispatch.Tensor(self))
+	return r[0].Tensor()
+}
+
 var opTrueDivideScalar = define("aten::true_divide.Scalar(Tensor self, Scalar other) -> Tensor", dispatch.NumbersAsTensors)
 
 // TrueDivideScalar calls
@@ -1729,6 +4637,36 @@ var opTrueDivide = define("aten::true_divide.Tensor(Tensor self, Tensor other) -
 //	aten::true_divide.Tensor(Tensor self, Tensor other) -> Tensor
 func (s *Scope) TrueDivide(self *tensor.Tensor, other *tensor.Tensor) *tensor.Tensor {
 	r := s.call(opTrueDivide, nil, dispatch.Tensor(self), dispatch.Tensor(other))
+	return r[0].Tensor()
+}
+
+var opTrunc = define("aten::trunc(Tensor self) -> Tensor", 0)
+
+// Trunc calls
+//
+//	aten::trunc(Tensor self) -> Tensor
+func (s *Scope) Trunc(self *tensor.Tensor) *tensor.Tensor {
+	r := s.call(opTrunc, nil, dispatch.Tensor(self))
+	return r[0].Tensor()
+}
+
+var opTruncOut = define("aten::trunc.out(Tensor self, *, Tensor(a!) out) -> Tensor(a!)", 0)
+
+// TruncOut calls
+//
+//	aten::trunc.out(Tensor self, *, Tensor(a!) out) -> Tensor(a!)
+func (s *Scope) TruncOut(self *tensor.Tensor, out *tensor.Tensor) *tensor.Tensor {
+	r := s.call(opTruncOut, nil, dispatch.Tensor(self), dispatch.Tensor(out))
+	return r[0].Tensor()
+}
+
+var opTruncInPlace = define("aten::trunc_(Tensor(a!) self) -> Tensor(a!)", 0)
+
+// TruncInPlace calls
+//
+//	aten::trunc_(Tensor(a!) self) -> Tensor(a!)
+func (s *Scope) TruncInPlace(self *tensor.Tensor) *tensor.Tensor {
+	r := s.call(opTruncInPlace, nil, dispatch.Tensor(self))
 	return r[0].Tensor()
 }
 
@@ -1771,6 +4709,18 @@ var opUnfold = define("aten::unfold(Tensor(a) self, int dimension, int size, int
 //	aten::unfold(Tensor(a) self, int dimension, int size, int step) -> Tensor(a)
 func (s *Scope) Unfold(self *tensor.Tensor, dimension int, size int, step int) *tensor.Tensor {
 	r := s.call(opUnfold, nil, dispatch.Tensor(self), dispatch.Int(dimension), dispatch.Int(size), dispatch.Int(step))
+	return r[0].Tensor()
+}
+
+var opUniformInPlace = define("aten::uniform_(Tensor(a!) self, float from=0., float to=1., *, Generator? generator=None) -> Tensor(a!)", 0)
+
+// UniformInPlace calls
+//
+//	aten::uniform_(Tensor(a!) self, float from=0., float to=1., *, Generator? generator=None) -> Tensor(a!)
+//
+// Options: with.From, with.To, with.Generator.
+func (s *Scope) UniformInPlace(self *tensor.Tensor, options ...dispatch.Keyword) *tensor.Tensor {
+	r := s.call(opUniformInPlace, options, dispatch.Tensor(self))
 	return r[0].Tensor()
 }
 
@@ -1857,6 +4807,76 @@ var opViewAs = define("aten::view_as(Tensor(a) self, Tensor other) -> Tensor(a)"
 //	aten::view_as(Tensor(a) self, Tensor other) -> Tensor(a)
 func (s *Scope) ViewAs(self *tensor.Tensor, other *tensor.Tensor) *tensor.Tensor {
 	r := s.call(opViewAs, nil, dispatch.Tensor(self), dispatch.Tensor(other))
+	return r[0].Tensor()
+}
+
+var opVstack = define("aten::vstack(Tensor[] tensors) -> Tensor", 0)
+
+// Vstack calls
+//
+//	aten::vstack(Tensor[] tensors) -> Tensor
+func (s *Scope) Vstack(tensors []*tensor.Tensor) *tensor.Tensor {
+	r := s.call(opVstack, nil, dispatch.Tensors(tensors))
+	return r[0].Tensor()
+}
+
+var opWhereScalar = define("aten::where.Scalar(Tensor condition, Scalar self, Scalar other) -> Tensor", 0)
+
+// WhereScalar calls
+//
+//	aten::where.Scalar(Tensor condition, Scalar self, Scalar other) -> Tensor
+func (s *Scope) WhereScalar(condition *tensor.Tensor, self Number, other Number) *tensor.Tensor {
+	r := s.call(opWhereScalar, nil, dispatch.Tensor(condition), dispatch.ValueOf(self), dispatch.ValueOf(other))
+	return r[0].Tensor()
+}
+
+var opWhereScalarOther = define("aten::where.ScalarOther(Tensor condition, Tensor self, Scalar other) -> Tensor", 0)
+
+// WhereScalarOther calls
+//
+//	aten::where.ScalarOther(Tensor condition, Tensor self, Scalar other) -> Tensor
+func (s *Scope) WhereScalarOther(condition *tensor.Tensor, self *tensor.Tensor, other Number) *tensor.Tensor {
+	r := s.call(opWhereScalarOther, nil, dispatch.Tensor(condition), dispatch.Tensor(self), dispatch.ValueOf(other))
+	return r[0].Tensor()
+}
+
+var opWhereScalarSelf = define("aten::where.ScalarSelf(Tensor condition, Scalar self, Tensor other) -> Tensor", 0)
+
+// WhereScalarSelf calls
+//
+//	aten::where.ScalarSelf(Tensor condition, Scalar self, Tensor other) -> Tensor
+func (s *Scope) WhereScalarSelf(condition *tensor.Tensor, self Number, other *tensor.Tensor) *tensor.Tensor {
+	r := s.call(opWhereScalarSelf, nil, dispatch.Tensor(condition), dispatch.ValueOf(self), dispatch.Tensor(other))
+	return r[0].Tensor()
+}
+
+var opWhere = define("aten::where.self(Tensor condition, Tensor self, Tensor other) -> Tensor", 0)
+
+// Where calls
+//
+//	aten::where.self(Tensor condition, Tensor self, Tensor other) -> Tensor
+func (s *Scope) Where(condition *tensor.Tensor, self *tensor.Tensor, other *tensor.Tensor) *tensor.Tensor {
+	r := s.call(opWhere, nil, dispatch.Tensor(condition), dispatch.Tensor(self), dispatch.Tensor(other))
+	return r[0].Tensor()
+}
+
+var opWhereOut = define("aten::where.self_out(Tensor condition, Tensor self, Tensor other, *, Tensor(a!) out) -> Tensor(a!)", 0)
+
+// WhereOut calls
+//
+//	aten::where.self_out(Tensor condition, Tensor self, Tensor other, *, Tensor(a!) out) -> Tensor(a!)
+func (s *Scope) WhereOut(condition *tensor.Tensor, self *tensor.Tensor, other *tensor.Tensor, out *tensor.Tensor) *tensor.Tensor {
+	r := s.call(opWhereOut, nil, dispatch.Tensor(condition), dispatch.Tensor(self), dispatch.Tensor(other), dispatch.Tensor(out))
+	return r[0].Tensor()
+}
+
+var opXlogy = define("aten::xlogy.Tensor(Tensor self, Tensor other) -> Tensor", 0)
+
+// Xlogy calls
+//
+//	aten::xlogy.Tensor(Tensor self, Tensor other) -> Tensor
+func (s *Scope) Xlogy(self *tensor.Tensor, other *tensor.Tensor) *tensor.Tensor {
+	r := s.call(opXlogy, nil, dispatch.Tensor(self), dispatch.Tensor(other))
 	return r[0].Tensor()
 }
 

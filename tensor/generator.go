@@ -1,6 +1,9 @@
 package tensor
 
-import "sync"
+import (
+	"math/rand/v2"
+	"sync"
+)
 
 // A Generator is a position in a stream of random numbers, which is the same on every backend.
 // Element i of a draw is made from the key and the counter plus i: see expr.Random.
@@ -10,6 +13,9 @@ type Generator struct {
 	seed  uint64
 	drawn uint64
 }
+
+// DefaultGenerator serves the random operators that are given no generator. Each process starts it from a new seed.
+var DefaultGenerator = NewGenerator(rand.Uint64())
 
 // NewGenerator returns a generator at the start of the stream for seed.
 func NewGenerator(seed uint64) *Generator { return &Generator{seed: seed} }

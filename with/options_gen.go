@@ -13,6 +13,21 @@ func Alpha(v scope.Number) dispatch.Keyword {
 	return dispatch.Keyword{Name: "alpha", Value: dispatch.ValueOf(v)}
 }
 
+// Append sets the argument append.
+func Append(v *tensor.Tensor) dispatch.Keyword {
+	return dispatch.Keyword{Name: "append", Value: dispatch.Tensor(v)}
+}
+
+// Approximate sets the argument approximate.
+func Approximate(v string) dispatch.Keyword {
+	return dispatch.Keyword{Name: "approximate", Value: dispatch.String(v)}
+}
+
+// Beta sets the argument beta.
+func Beta(v scope.Number) dispatch.Keyword {
+	return dispatch.Keyword{Name: "beta", Value: dispatch.ValueOf(v)}
+}
+
 // Copy sets the argument copy.
 func Copy(v bool) dispatch.Keyword { return dispatch.Keyword{Name: "copy", Value: dispatch.Bool(v)} }
 
@@ -24,6 +39,11 @@ func DType(v tensor.DType) dispatch.Keyword {
 // Device sets the argument device.
 func Device(v string) dispatch.Keyword {
 	return dispatch.Keyword{Name: "device", Value: dispatch.String(v)}
+}
+
+// Diagonal sets the argument diagonal.
+func Diagonal(v int) dispatch.Keyword {
+	return dispatch.Keyword{Name: "diagonal", Value: dispatch.Int(v)}
 }
 
 // Dim sets the argument dim.
@@ -41,8 +61,45 @@ func End(v int) dispatch.Keyword { return dispatch.Keyword{Name: "end", Value: d
 // EndDim sets the argument end_dim.
 func EndDim(v int) dispatch.Keyword { return dispatch.Keyword{Name: "end_dim", Value: dispatch.Int(v)} }
 
+// From sets the argument from.
+func From(v float64) dispatch.Keyword {
+	return dispatch.Keyword{Name: "from", Value: dispatch.Float(v)}
+}
+
+// Generator sets the argument generator.
+func Generator(v *tensor.Generator) dispatch.Keyword {
+	return dispatch.Keyword{Name: "generator", Value: dispatch.Generator(v)}
+}
+
+// InputScale sets the argument input_scale.
+func InputScale(v scope.Number) dispatch.Keyword {
+	return dispatch.Keyword{Name: "input_scale", Value: dispatch.ValueOf(v)}
+}
+
+// Lambd sets the argument lambd.
+func Lambd(v scope.Number) dispatch.Keyword {
+	return dispatch.Keyword{Name: "lambd", Value: dispatch.ValueOf(v)}
+}
+
 // Max sets the argument max.
-func Max(v int) dispatch.Keyword { return dispatch.Keyword{Name: "max", Value: dispatch.Int(v)} }
+func Max(v scope.Number) dispatch.Keyword {
+	return dispatch.Keyword{Name: "max", Value: dispatch.ValueOf(v)}
+}
+
+// MaxTensor sets the argument max.
+func MaxTensor(v *tensor.Tensor) dispatch.Keyword {
+	return dispatch.Keyword{Name: "max", Value: dispatch.Tensor(v)}
+}
+
+// MaxVal sets the argument max_val.
+func MaxVal(v scope.Number) dispatch.Keyword {
+	return dispatch.Keyword{Name: "max_val", Value: dispatch.ValueOf(v)}
+}
+
+// Mean sets the argument mean.
+func Mean(v float64) dispatch.Keyword {
+	return dispatch.Keyword{Name: "mean", Value: dispatch.Float(v)}
+}
 
 // MemoryFormat sets the argument memory_format.
 func MemoryFormat(v tensor.MemoryFormat) dispatch.Keyword {
@@ -50,10 +107,56 @@ func MemoryFormat(v tensor.MemoryFormat) dispatch.Keyword {
 }
 
 // Min sets the argument min.
-func Min(v int) dispatch.Keyword { return dispatch.Keyword{Name: "min", Value: dispatch.Int(v)} }
+func Min(v scope.Number) dispatch.Keyword {
+	return dispatch.Keyword{Name: "min", Value: dispatch.ValueOf(v)}
+}
+
+// MinTensor sets the argument min.
+func MinTensor(v *tensor.Tensor) dispatch.Keyword {
+	return dispatch.Keyword{Name: "min", Value: dispatch.Tensor(v)}
+}
+
+// MinVal sets the argument min_val.
+func MinVal(v scope.Number) dispatch.Keyword {
+	return dispatch.Keyword{Name: "min_val", Value: dispatch.ValueOf(v)}
+}
+
+// N sets the argument n.
+func N(v int) dispatch.Keyword { return dispatch.Keyword{Name: "n", Value: dispatch.Int(v)} }
+
+// Nan sets the argument nan.
+func Nan(v float64) dispatch.Keyword { return dispatch.Keyword{Name: "nan", Value: dispatch.Float(v)} }
+
+// NegativeSlope sets the argument negative_slope.
+func NegativeSlope(v scope.Number) dispatch.Keyword {
+	return dispatch.Keyword{Name: "negative_slope", Value: dispatch.ValueOf(v)}
+}
+
+// Neginf sets the argument neginf.
+func Neginf(v float64) dispatch.Keyword {
+	return dispatch.Keyword{Name: "neginf", Value: dispatch.Float(v)}
+}
 
 // Offset sets the argument offset.
 func Offset(v int) dispatch.Keyword { return dispatch.Keyword{Name: "offset", Value: dispatch.Int(v)} }
+
+// P sets the argument p.
+func P(v float64) dispatch.Keyword { return dispatch.Keyword{Name: "p", Value: dispatch.Float(v)} }
+
+// Posinf sets the argument posinf.
+func Posinf(v float64) dispatch.Keyword {
+	return dispatch.Keyword{Name: "posinf", Value: dispatch.Float(v)}
+}
+
+// Prepend sets the argument prepend.
+func Prepend(v *tensor.Tensor) dispatch.Keyword {
+	return dispatch.Keyword{Name: "prepend", Value: dispatch.Tensor(v)}
+}
+
+// Scale sets the argument scale.
+func Scale(v scope.Number) dispatch.Keyword {
+	return dispatch.Keyword{Name: "scale", Value: dispatch.ValueOf(v)}
+}
 
 // Size sets the argument size.
 func Size(v ...int) dispatch.Keyword { return dispatch.Keyword{Name: "size", Value: ints(v)} }
@@ -65,6 +168,9 @@ func Start(v int) dispatch.Keyword { return dispatch.Keyword{Name: "start", Valu
 func StartDim(v int) dispatch.Keyword {
 	return dispatch.Keyword{Name: "start_dim", Value: dispatch.Int(v)}
 }
+
+// Std sets the argument std.
+func Std(v float64) dispatch.Keyword { return dispatch.Keyword{Name: "std", Value: dispatch.Float(v)} }
 
 // Step sets the argument step.
 func Step(v scope.Number) dispatch.Keyword {
@@ -78,3 +184,16 @@ func StorageOffset(v int) dispatch.Keyword {
 
 // Stride sets the argument stride.
 func Stride(v ...int) dispatch.Keyword { return dispatch.Keyword{Name: "stride", Value: ints(v)} }
+
+// Threshold sets the argument threshold.
+func Threshold(v scope.Number) dispatch.Keyword {
+	return dispatch.Keyword{Name: "threshold", Value: dispatch.ValueOf(v)}
+}
+
+// To sets the argument to.
+func To(v float64) dispatch.Keyword { return dispatch.Keyword{Name: "to", Value: dispatch.Float(v)} }
+
+// Value sets the argument value.
+func Value(v scope.Number) dispatch.Keyword {
+	return dispatch.Keyword{Name: "value", Value: dispatch.ValueOf(v)}
+}

@@ -1,0 +1,145 @@
+package ops
+
+import (
+	"github.com/aten/aten/internal/lower"
+	"github.com/aten/aten/tensor"
+)
+
+//aten:pointwise where.self(Tensor condition, Tensor self, Tensor other) -> Tensor
+//aten:pointwise where.self_out(Tensor condition, Tensor self, Tensor other, *, Tensor(a!) out) -> Tensor(a!) as WhereOut
+//aten:pointwise where.Scalar(Tensor condition, Scalar self, Scalar other) -> Tensor
+//aten:pointwise where.ScalarOther(Tensor condition, Tensor self, Scalar other) -> Tensor
+//aten:pointwise where.ScalarSelf(Tensor condition, Scalar self, Tensor other) -> Tensor
+var where = &pointwise{first: 1, operands: 2, choose: func(p site) (*lower.Formula, []lower.Arg) {
+	checkDType("condition", p.values[0].Tensor(), tensor.Bool, tensor.Uint8)
+	if !p.dtype.IsHalf() { // PyTorch lets those overflow to infinity
+		p.checkNumbers("self", "other")
+	}
+	return selected, p.args
+}}
+
+var selected = lower.NewFormula(func(x []Expr) Expr { return x[0].Select(x[1], x[2]) })
+
+// checkNumbers fails unless each number among the arguments after the first, which have these names, fits the dtype.
+func (p site) checkNumbers(names ...string) {
+	for i, name := range names {
+		if v := p.values[1+i].Scalar(); v.Valid() {
+			checkFits(name, v, p.dtype)
+		}
+	}
+}
+
+//aten:pointwise maximum(Tensor self, Tensor other) -> Tensor
+//aten:pointwise maximum.out(Tensor self, Tensor other, *, Tensor(a!) out) -> Tensor(a!)
+//aten:pointwise max.other(Tensor self, Tensor other) -> Tensor
+var maximum = binary(anyDType, Expr.Max)
+
+//aten:pointwise minimum(Tensor self, Tensor other) -> Tensor
+//aten:pointwise minimum.out(Tensor self, Tensor other, *, Tensor(a!) out) -> Tensor(a!)
+//aten:pointwise min.other(Tensor self, Tensor other) -> Tensor
+var minimum = binary(anyDType, Expr.Min)
+
+//aten:pointwise fmax(Tensor self, Tensor other) -> Tensor
+var fmax = binary(anyDType, func(a, b Expr) Expr { return a.Ge(b).Or(b.IsNaN()).Select(a, b) })
+
+//aten:pointwise fmin(Tensor self, Tensor other) -> Tensor
+var fmin = binary(anyDType, func(a, b Expr) Expr { return a.Le(b).Or(b.IsNaN()).Select(a, b) })
+
+//aten:pointwise clamp(Tensor self, Scalar? min=None, Scalar? max=None) -> Tensor
+//aten:pointwise clamp.Tensor(Tensor self, Tensor? min=None, Tensor? max=None) -> Tensor as ClampTensor
+//aten:pointwise clamp.out(Tensor self, Scalar? min=None, Scalar? max=None, *, Tensor(a!) out) -> Tensor(a!)
+//aten:pointwise clamp_(Tensor(a!) self, Scalar? min=None, Scalar? max=None) -> Tensor(a!)
+//aten:pointwise clamp_.Tensor(Tensor(a!) self, Tensor? min=None, Tensor? max=None) -> Tensor(a!) as ClampTensorInPlace
+//aten:pointwise clip(Tensor self, Scalar? min=None, Scalar? max=None) -> Tensor
+//aten:pointwise clip_(Tensor(a!) self, Scalar? min=None, Scalar? max=None) -> Tensor(a!)
+var clamp = &pointwise{operands: 3, choose: func(p site) (*lower.Formula, []lower.Arg) {
+	if p.values[1].IsNone() && p.values[2].IsNone() {
+		failf("min", errArgument, "one of min and max must be given")
+	}
+	p.checkNumbers("min", "max")
+	return clamped, p.args
+}}
+
+var clamped = lower.NewFormula(func(x []Expr) Expr {
+	y := x[0]
+	if x[1].Valid() {
+		y = y.Max(x[1])
+	}
+	if x[2].Valid() {
+		y = y.Min(x[2])
+	}
+	return y
+})
+
+//aten:pointwise clamp_min(Tensor self, Scalar min) -> Tensor
+//aten:pointwise clamp_min.Tensor(Tensor self, Tensor min) -> Tensor as ClampMinTensor
+//aten:pointwise clamp_min_(Tensor(a!) self, Scalar min) -> Tensor(a!)
+var clampMin = &pointwise{operands: 2, choose: func(p site) (*lower.Formula, []lower.Arg) {
+	p.checkNumbers("min")
+	return maximum.formula, p.args
+}}
+
+//aten:pointwise clamp_max(Tensor self, Scalar max) -> Tensor
+//aten:pointwise clamp_max.Tensor(Tensor self, Tensor max) -> Tensor as ClampMaxTensor
+//aten:pointwise clamp_max_(Tensor(a!) self, Scalar max) -> Tensor(a!)
+var clampMax = &pointwise{operands: 2, choose: func(p site) (*lower.Formula, []lower.Arg) {
+	p.checkNumbers("max")
+	return minimum.formula, p.args
+}}
+
+//aten:pointwise lerp.Tensor(Tensor self, Tensor end, Tensor weight) -> Tensor
+//aten:pointwise lerp.Scalar(Tensor self, Tensor end, Scalar weight) -> Tensor
+//aten:pointwise lerp_.Tensor(Tensor(a!) self, Tensor end, Tensor weight) -> Tensor(a!)
+//aten:pointwise lerp_.Scalar(Tensor(a!) self, Tensor end, Scalar weight) -> Tensor(a!)
+var lerp = &pointwise{operands: 2, dtypes: onlyFloats, choose: func(p site) (*lower.Formula, []lower.Arg) {
+	checkDType("end", p.values[1].Tensor(), p.values[0].Tensor().DType())
+	if weight := p.values[2].Tensor(); weight != nil {
+		if weight.Dim() > 0 {
+			checkDType("weight", weight, p.values[0].Tensor().DType())
+		}
+		p.args[2] = p.args[2].As(p.dtype)
+	}
+	return interpolated, p.args
+}}
+
+// interpolated starts from the nearer end, so that weights 0 and 1 give the ends exactly.
+var interpolated = lower.NewFormula(func(x []Expr) Expr {
+	start, end, weight := x[0], x[1], x[2]
+	early := weight.Abs().Lt(weight.Const(0.5))
+	return early.Select(weight, weight.Sub(weight.Const(1))).MulAdd(end.Sub(start), early.Select(start, end))
+})
+
+//aten:pointwise addcmul(Tensor self, Tensor tensor1, Tensor tensor2, *, Scalar value=1) -> Tensor
+//aten:pointwise addcmul_(Tensor(a!) self, Tensor tensor1, Tensor tensor2, *, Scalar value=1) -> Tensor(a!)
+var addcmul = &pointwise{operands: 3, dtypes: onlyNumbers, formula: lower.NewFormula(func(x []Expr) Expr {
+	return x[3].Mul(x[1]).MulAdd(x[2], x[0])
+})}
+
+//aten:pointwise addcdiv(Tensor self, Tensor tensor1, Tensor tensor2, *, Scalar value=1) -> Tensor
+//aten:pointwise addcdiv_(Tensor(a!) self, Tensor tensor1, Tensor tensor2, *, Scalar value=1) -> Tensor(a!)
+var addcdiv = &pointwise{operands: 3, dtypes: onlyFloats, formula: lower.NewFormula(func(x []Expr) Expr {
+	return x[0].Add(x[3].Mul(x[1]).Div(x[2]))
+})}
+
+// triangular keeps the elements whose distance from the diagonal is at most x[2].
+var triangular = lower.NewFormula(func(x []Expr) Expr { return x[1].Le(x[2]).Select(x[0], x[0].Const(0)) })
+
+// triangle zeroes the elements above a diagonal if sign is 1, and those below it if sign is -1.
+func triangle(s *Scope, self *Tensor, diagonal, sign int) *Tensor {
+	checkRank("self", self, 2, tensor.MaxRank)
+	strides := make([]int, self.Dim())
+	strides[len(strides)-2], strides[len(strides)-1] = -sign, sign
+	diagonal = min(max(diagonal, -self.Size(-2)), self.Size(-1))
+	e := on(s, self)
+	out := e.Empty(self.DType(), sizesOf(self), nil)
+	e.Map(triangular, out, lower.In(self), lower.Index(0, strides), lower.Int(sign*diagonal))
+	return out
+}
+
+//aten:pointwise tril(Tensor self, SymInt diagonal=0) -> Tensor
+//aten:pointwise tril_(Tensor(a!) self, SymInt diagonal=0) -> Tensor(a!)
+func tril(s *Scope, self *Tensor, diagonal int) *Tensor { return triangle(s, self, diagonal, 1) }
+
+//aten:pointwise triu(Tensor self, SymInt diagonal=0) -> Tensor
+//aten:pointwise triu_(Tensor(a!) self, SymInt diagonal=0) -> Tensor(a!)
+func triu(s *Scope, self *Tensor, diagonal int) *Tensor { return triangle(s, self, diagonal, -1) }

@@ -1,0 +1,219 @@
+package ops
+
+import (
+	"cmp"
+	"math"
+
+	"github.com/aten/aten/backend"
+	"github.com/aten/aten/internal/lower"
+	"github.com/aten/aten/tensor"
+)
+
+// draw stores f in outs. Its arguments are a counter for each element, the key, and then args. Counters
+// go by row-major position, so a result depends on neither its layout nor its device.
+func draw(s *Scope, f *lower.Formula, g *tensor.Generator, outs []*Tensor, args ...lower.Arg) *Tensor {
+	first := outs[0]
+	checkWritable("self", first)
+	e := on(s, first)
+	operands := make([]backend.Operand, len(outs))
+	for i, out := range outs {
+		operands[i] = e.Operand(out)
+	}
+	key, counter := cmp.Or(g, tensor.DefaultGenerator).Reserve(first.Numel())
+	counters := lower.Index(int(counter), tensor.AppendStrides(nil, sizesOf(first)))
+	e.MapTo(f, operands, append(append(e.Args(), counters, lower.Int(int(key))), args...)...)
+	return first
+}
+
+var significantBits = map[DType]int{tensor.BFloat16: 8, tensor.Float16: 11, tensor.Float32: 24, tensor.Float64: 53}
+
+// fraction returns the low bits of an Int64 as a number in [0, 1) that dtype holds exactly.
+func fraction(bits Expr, dtype DType) Expr {
+	n := significantBits[dtype]
+	if n < 32 {
+		bits = bits.Cast(tensor.Int32)
+	}
+	whole := bits.And(bits.Const(float64(int(1)<<n - 1))).Cast(dtype.Wide())
+	return whole.Mul(whole.Const(math.Ldexp(1, -n)))
+}
+
+var uniformDraw = lower.NewFormula(func(x []Expr) Expr {
+	dtype, from, to := lower.ChoiceOf[DType](x[2]), x[3], x[4]
+	y := fraction(x[0].Random(x[1]), dtype).Mul(to.Sub(from)).Add(from).Cast(dtype)
+	return y.Lt(to).Select(y, from) // rounding may reach the open end
+})
+
+//aten:pointwise uniform_(Tensor(a!) self, float from=0., float to=1., *, Generator? generator=None) -> Tensor(a!)
+func uniformInPlace(s *Scope, self *Tensor, from, to float64, generator *tensor.Generator) *Tensor {
+	dtype := self.DType()
+	checkFloat("self", dtype)
+	if _, greatest := dtype.Limits(); !(from <= to) || max(-from, to, to-from) > greatest.Float() {
+		failf("to", errArgument, "[%v, %v) is not a range of %v", from, to, dtype)
+	}
+	return draw(s, uniformDraw, generator, []*Tensor{self},
+		lower.Choice(dtype), lower.Float(from, dtype).As(dtype), lower.Float(to, dtype).As(dtype))
+}
+
+// normalDraw is the Box-Muller transform.
+var normalDraw = lower.NewFormula(func(x []Expr) Expr {
+	mean, std := x[2], x[3]
+	bits := x[0].Random(x[1])
+	more := bits.Shr(bits.Const(32))
+	if mean.Type() == tensor.Float64 {
+		more = bits.Random(x[1])
+	}
+	radius := mean.Const(1).Sub(fraction(bits, mean.Type())).Log().Mul(mean.Const(-2)).Sqrt()
+	return fraction(more, mean.Type()).Mul(mean.Const(math.Pi)).Cos().Mul(radius).MulAdd(std, mean)
+})
+
+//aten:pointwise normal_(Tensor(a!) self, float mean=0., float std=1., *, Generator? generator=None) -> Tensor(a!)
+func normalInPlace(s *Scope, self *Tensor, mean, std float64, generator *tensor.Generator) *Tensor {
+	checkFloat("self", self.DType())
+	if !(std >= 0) {
+		failf("std", errArgument, "%v is negative", std)
+	}
+	return draw(s, normalDraw, generator, []*Tensor{self}, lower.Float(mean, self.DType()), lower.Float(std, self.DType()))
+}
+
+var exponentialDraw = lower.NewFormula(func(x []Expr) Expr {
+	// A fraction of 0 is moved up by half a step, so that no result is 0.
+	u := fraction(x[0].Random(x[1]), x[2].Type())
+	return u.Max(u.Const(math.Ldexp(0.5, -significantBits[u.Type()]))).Log().Div(x[2])
+})
+
+//aten:pointwise exponential_(Tensor(a!) self, float lambd=1., *, Generator? generator=None) -> Tensor(a!)
+func exponentialInPlace(s *Scope, self *Tensor, lambd float64, generator *tensor.Generator) *Tensor {
+	checkFloat("self", self.DType())
+	if !(lambd > 0) {
+		failf("lambd", errArgument, "%v is not positive", lambd)
+	}
+	return draw(s, exponentialDraw, generator, []*Tensor{self}, lower.Float(-lambd, self.DType()))
+}
+
+//aten:pointwise rand(SymInt[] size, *, ScalarType? dtype=None, Layout? layout=None, Device? device=None, bool? pin_memory=None) -> Tensor
+//aten:pointwise rand.generator(SymInt[] size, *, Generator? generator, ScalarType? dtype=None, Layout? layout=None, Device? device=None, bool? pin_memory=None) -> Tensor
+func randUniform(s *Scope, size []int, generator *tensor.Generator, dtype DType, device *tensor.Device) *Tensor {
+	return uniformInPlace(s, newTensor(s, nil, size, nil, dtype, device), 0, 1, generator)
+}
+
+//aten:pointwise randn(SymInt[] size, *, ScalarType? dtype=None, Layout? layout=None, Device? device=None, bool? pin_memory=None) -> Tensor
+//aten:pointwise randn.generator(SymInt[] size, *, Generator? generator, ScalarType? dtype=None, Layout? layout=None, Device? device=None, bool? pin_memory=None) -> Tensor
+func randNormal(s *Scope, size []int, generator *tensor.Generator, dtype DType, device *tensor.Device) *Tensor {
+	return normalInPlace(s, newTensor(s, nil, size, nil, dtype, device), 0, 1, generator)
+}
+
+//aten:pointwise rand_like(Tensor self, *, ScalarType? dtype=None, Layout? layout=None, Device? device=None, bool? pin_memory=None, MemoryFormat? memory_format=None) -> Tensor
+func randLike(s *Scope, self *Tensor, dtype DType, device *tensor.Device, memoryFormat tensor.MemoryFormat) *Tensor {
+	return uniformInPlace(s, emptyLike(s, self, dtype, device, memoryFormat), 0, 1, nil)
+}
+
+//aten:pointwise randn_like(Tensor self, *, ScalarType? dtype=None, Layout? layout=None, Device? device=None, bool? pin_memory=None, MemoryFormat? memory_format=None) -> Tensor
+func randnLike(s *Scope, self *Tensor, dtype DType, device *tensor.Device, memoryFormat tensor.MemoryFormat) *Tensor {
+	return normalInPlace(s, emptyLike(s, self, dtype, device, memoryFormat), 0, 1, nil)
+}
+
+var (
+	rawDraw     = lower.NewFormula(func(x []Expr) Expr { return x[0].Random(x[1]) })
+	integerDraw = lower.NewFormula(func(x []Expr) Expr { return x[0].Random(x[1]).Mod(x[3]).Add(x[2]) })
+)
+
+//aten:pointwise randint(SymInt high, SymInt[] size, *, ScalarType? dtype=4, Layout? layout=None, Device? device=None, bool? pin_memory=None) -> Tensor
+//aten:pointwise randint.low(SymInt low, SymInt high, SymInt[] size, *, ScalarType? dtype=4, Layout? layout=None, Device? device=None, bool? pin_memory=None) -> Tensor
+//aten:pointwise randint.low_generator(SymInt low, SymInt high, SymInt[] size, *, Generator? generator, ScalarType? dtype=4, Layout? layout=None, Device? device=None, bool? pin_memory=None) -> Tensor
+func randint(s *Scope, low, high int, size []int, generator *tensor.Generator, dtype DType, device *tensor.Device) *Tensor {
+	dtype = cmp.Or(dtype, tensor.Int64)
+	if low >= high || high-low < 0 {
+		failf("high", errArgument, "[%d, %d) is empty, or wider than int64", low, high)
+	}
+	if least, greatest := dtype.Limits(); float64(low) < least.Float() || float64(high-1) > greatest.Float() {
+		failf("high", errArgument, "[%d, %d) is not a range of %v", low, high, dtype)
+	}
+	out := newTensor(s, nil, size, nil, dtype, device)
+	return draw(s, integerDraw, generator, []*Tensor{out}, lower.Int(low), lower.Int(high-low))
+}
+
+//aten:sort randperm(SymInt n, *, ScalarType? dtype=4, Layout? layout=None, Device? device=None, bool? pin_memory=None) -> Tensor
+//aten:sort randperm.generator(SymInt n, *, Generator? generator, ScalarType? dtype=4, Layout? layout=None, Device? device=None, bool? pin_memory=None) -> Tensor
+func randperm(s *Scope, n int, generator *tensor.Generator, dtype DType, device *tensor.Device) *Tensor {
+	dtype = cmp.Or(dtype, tensor.Int64)
+	if last := tensor.IntScalar(int64(n - 1)); n > 0 && (last.To(dtype).Int() != last.Int() || dtype.IsFloat() && n-1 > 1<<significantBits[dtype]) {
+		failf("n", errArgument, "%v cannot hold every number below %d", dtype, n)
+	}
+	keys := draw(s, rawDraw, generator, []*Tensor{newTensor(s, nil, []int{n}, nil, tensor.Int64, device)})
+	e := on(s, keys)
+	order := e.Empty(tensor.Int64, []int{n}, nil)
+	e.Run(&backend.Sort{In: e.Operand(keys), Values: e.Temp(tensor.Int64, n), Indices: e.Operand(order)})
+	return converted(s, order, dtype)
+}
+
+func checkProbability(p float64) {
+	if !(p >= 0 && p <= 1) {
+		failf("p", errArgument, "%v is not a probability", p)
+	}
+}
+
+// succeeds returns true with probability p.
+func succeeds(counter, key, p Expr) Expr { return fraction(counter.Random(key), p.Type()).Lt(p) }
+
+var bernoulliDraw = lower.NewFormula(func(x []Expr) Expr { return succeeds(x[0], x[1], x[2]) })
+
+//aten:pointwise bernoulli_.float(Tensor(a!) self, float p=0.5, *, Generator? generator=None) -> Tensor(a!) as BernoulliInPlace
+func bernoulliInPlace(s *Scope, self *Tensor, p float64, generator *tensor.Generator) *Tensor {
+	checkProbability(p)
+	return draw(s, bernoulliDraw, generator, []*Tensor{self}, lower.Float(p, tensor.Float32))
+}
+
+var dropoutDraw = lower.NewFormulas(func(x []Expr) []Expr {
+	kept := succeeds(x[0], x[1], x[2])
+	return []Expr{x[3].Mul(kept.Select(x[4], x[4].Const(0))), kept}
+})
+
+//aten:pointwise native_dropout(Tensor input, float p, bool? train) -> (Tensor, Tensor)
+func nativeDropout(s *Scope, input *Tensor, p float64, train *bool) (out, mask *Tensor) {
+	if !orElse(train, true) {
+		return clone(s, input, 0), onesLike(s, input, tensor.Bool, nil, 0)
+	}
+	out, mask = emptyLike(s, input, 0, nil, 0), emptyLike(s, input, tensor.Bool, nil, 0)
+	if input.Numel() == 0 {
+		return out, emptyLike(s, input, 0, nil, 0) // PyTorch's empty mask has the input's dtype
+	}
+	checkProbability(p)
+	checkFloat("input", input.DType())
+	scale := 0.0
+	if p < 1 {
+		scale = 1 / (1 - p)
+	}
+	draw(s, dropoutDraw, nil, []*Tensor{out, mask},
+		lower.Float(1-p, tensor.Float32), lower.In(input), lower.Float(scale, input.DType()))
+	return out, mask
+}
+
+//aten:composite dropout(Tensor input, float p, bool train) -> Tensor
+func dropout(s *Scope, input *Tensor, p float64, train bool) *Tensor {
+	if checkProbability(p); !train || p == 0 || input.Numel() == 0 {
+		return input
+	}
+	if p == 1 {
+		return s.Mul(input, s.NewZeros(input, nil))
+	}
+	out, _ := s.NativeDropout(input, p, nil)
+	return out
+}
+
+//aten:composite dropout_(Tensor(a!) self, float p, bool train) -> Tensor(a!)
+func dropoutInPlace(s *Scope, self *Tensor, p float64, train bool) *Tensor {
+	return s.CopyInPlace(self, dropout(s, self, p, train))
+}
+
+//aten:composite feature_dropout(Tensor input, float p, bool train) -> Tensor
+func featureDropout(s *Scope, input *Tensor, p float64, train bool) *Tensor {
+	if checkProbability(p); !train || p == 0 || input.Numel() == 0 {
+		return input
+	}
+	checkRank("input", input, 2, tensor.MaxRank)
+	channels := input.Sizes()
+	for d := 2; d < len(channels); d++ {
+		channels[d] = 1
+	}
+	return s.Mul(input, dropout(s, s.NewOnes(input, channels), p, train))
+}
