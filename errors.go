@@ -13,6 +13,7 @@ type Error = dispatch.Error
 // Causes of failure, for use with [errors.Is].
 var (
 	ErrUnknownOperator = dispatch.ErrUnknownOperator // no overload has the name
+	ErrSchema          = dispatch.ErrSchema          // a schema is malformed, taken, or does not match its function
 	ErrArgument        = dispatch.ErrArgument        // an argument is missing, or of the wrong type or value
 	ErrShape           = tensor.ErrShape             // sizes do not fit together, or overflow
 	ErrDType           = tensor.ErrDType             // the operator does not take the dtype

@@ -2,6 +2,7 @@ package ops
 
 import (
 	"cmp"
+	"fmt"
 	"maps"
 	"slices"
 
@@ -201,19 +202,27 @@ func (b byName) kernel(name string) dispatch.Kernel {
 	}
 }
 
-// Pointwise returns the shared kernel of a user's operator whose result is formula of its arguments. Those
-// up to the last tensor are promoted to a common dtype, which with floats is at least float32.
-func Pointwise(schema *dispatch.Schema, floats bool, formula func(x []expr.Expr) expr.Expr) dispatch.Kernel {
-	p := &pointwise{formula: lower.NewFormula(formula)}
+// Pointwise returns the shared kernel of a user's operator: see aten.DefinePointwise.
+func Pointwise(schema *dispatch.Schema, formula func(x ...expr.Expr) expr.Expr) (dispatch.Kernel, error) {
+	p := &pointwise{dtypes: asFloats, formula: lower.NewFormula(func(x []Expr) Expr { return formula(x...) })}
+	valid := formula != nil && len(schema.Returns) == 1 && schema.Returns[0].Type == dispatch.Type{Elem: "Tensor"}
 	for i, a := range schema.Args {
-		if a.Type.Kind() == dispatch.KindTensor && !a.IsOut() {
+		switch kind := a.Type.Kind(); {
+		case a.Written && (!valid || !schema.Returns[0].Written || a.Alias != schema.Returns[0].Alias):
+			valid = false
+		case a.IsOut():
+			valid = valid && i == len(schema.Args)-1
+		case kind == dispatch.KindTensor:
 			p.operands = i + 1
+		case kind != dispatch.KindInt && kind != dispatch.KindFloat && kind != dispatch.KindBool:
+			valid = false
 		}
 	}
-	if floats {
-		p.dtypes = asFloats
+	if !valid || p.operands == 0 {
+		return nil, fmt.Errorf("%w: a pointwise operator has a formula, takes tensors and numbers, and gives one tensor: %v",
+			dispatch.ErrSchema, schema)
 	}
-	return p.kernelFor(schema)
+	return p.kernelFor(schema), nil
 }
 
 // dtypeOf returns the dtype of a tensor or a number.
