@@ -5,6 +5,7 @@ import (
 	"math"
 	"math/bits"
 
+	"github.com/aten/aten/internal/mathx"
 	"github.com/aten/aten/tensor"
 )
 
@@ -134,12 +135,12 @@ func philox(counter int64, key uint32) int64 {
 
 var unaryMath = [NumOps]func(float64) float64{
 	Abs: math.Abs, Floor: math.Floor, Ceil: math.Ceil, Trunc: math.Trunc, Round: math.RoundToEven,
-	Sqrt: math.Sqrt, Exp: math.Exp, Expm1: math.Expm1, Log: math.Log, Log1p: math.Log1p,
+	Sqrt: math.Sqrt, Exp: mathx.Exp, Expm1: math.Expm1, Log: mathx.Log, Log1p: math.Log1p,
 	Sin: math.Sin, Cos: math.Cos, Tan: math.Tan, Tanh: math.Tanh, Erf: math.Erf,
 }
 
 var binaryMath = [NumOps]func(a, b float64) float64{
-	Rem: math.Mod, Pow: math.Pow, CopySign: math.Copysign, Atan2: math.Atan2,
+	Rem: math.Mod, Pow: math.Pow, CopySign: math.Copysign, Atan2: mathx.Atan2,
 }
 
 func evalFloat[T float32 | float64](op Op, a, b, c T) T {

@@ -206,9 +206,11 @@ func modulus(f func(a, b Expr) Expr) *pointwise {
 //aten:pointwise pow.Tensor_Tensor(Tensor self, Tensor exponent) -> Tensor
 //aten:pointwise pow.Tensor_Tensor_out(Tensor self, Tensor exponent, *, Tensor(a!) out) -> Tensor(a!)
 //aten:pointwise pow_.Tensor(Tensor(a!) self, Tensor exponent) -> Tensor(a!)
+var pow = &pointwise{operands: 2, formula: power}
+
 //aten:pointwise pow.Scalar(Scalar self, Tensor exponent) -> Tensor as ScalarPow
 //aten:pointwise pow.Scalar_out(Scalar self, Tensor exponent, *, Tensor(a!) out) -> Tensor(a!) as ScalarPowOut
-var pow = &pointwise{operands: 2, formula: power}
+var scalarPow = &pointwise{operands: 2, rowMajor: true, formula: power}
 
 var power = binaryFormula(func(base, exponent Expr) Expr {
 	if base.Type() == tensor.Bool {

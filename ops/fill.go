@@ -68,6 +68,7 @@ func zeroInPlace(s *Scope, self *Tensor) *Tensor {
 func fillInPlace(s *Scope, self *Tensor, value dispatch.Value) *Tensor {
 	if t := value.Tensor(); t != nil {
 		checkRank("value", t, 0, 0)
+		checkWritable("self", self)
 		return fillWith(s, self, lower.In(t)) // PyTorch converts this one without a check
 	}
 	return fillWith(s, self, fillValue(s, value, self.DType()))

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/aten/aten/dispatch"
 	"github.com/aten/aten/expr"
@@ -21,6 +22,7 @@ type pointwise struct {
 	first, operands int    // the operands are that many arguments from first on; at least one
 	dtypes          domain // the common dtypes that are allowed
 	boolean         bool   // the result is Bool, not the common dtype
+	rowMajor        bool   // the result is laid out so, not like the arguments
 	formula         *lower.Formula
 	// choose, if set, checks what is particular to the operator, and picks the formula and its arguments.
 	choose func(p site) (*lower.Formula, []lower.Arg)
@@ -103,7 +105,22 @@ func (d domain) common(dtype DType) DType {
 
 // kernel returns the kernel for one of p's overloads.
 func (p *pointwise) kernel(name string) dispatch.Kernel {
-	return p.kernelFor(must(dispatch.Lookup(name)).Schema())
+	op := must(dispatch.Lookup(name))
+	overload, isOut := strings.CutSuffix(op.Schema().Overload, "_out")
+	if !isOut || !strings.HasPrefix(overload, "Scalar") || op.Traits()&dispatch.NumbersAsTensors == 0 {
+		return p.kernelFor(op.Schema())
+	}
+	// PyTorch derives add.Scalar_out and its like from the functional form, and is stricter about their out.
+	functional := p.kernel(op.Schema().Name + "." + overload)
+	return func(c *dispatch.Call) error {
+		if err := functional(c); err != nil {
+			return err
+		}
+		out, result := c.Args[len(c.Args)-1].Tensor(), c.Results[0].Tensor()
+		checkDType("out", out, result.DType())
+		storeOut(begin(c), out, result)
+		return nil
+	}
 }
 
 func (p *pointwise) kernelFor(schema *dispatch.Schema) dispatch.Kernel {
@@ -139,14 +156,19 @@ func (p *pointwise) kernelFor(schema *dispatch.Schema) dispatch.Kernel {
 		if p.boolean {
 			dtype = tensor.Bool
 		}
+		var strides []int
+		if !p.rowMajor {
+			strides = stridesLike(sizes, tensors...)
+		}
 		if written < 0 {
-			out := e.Empty(dtype, sizes, stridesLike(sizes, tensors...))
+			out := e.Empty(dtype, sizes, strides)
 			e.Map(formula, out, args...)
 			c.Results[0] = dispatch.Tensor(out)
 			return nil
 		}
 		out := c.Args[written].Tensor()
-		prepareOut(schema.Args[written].Name, out, dtype, sizes, tensors)
+		checkOut(schema.Args[written].Name, out, dtype, sizes, tensors)
+		resizeOut(out, sizes, strides)
 		if out.DType() != dtype && dtype != dtype.Wide() {
 			rounded := e.Empty(dtype, sizes, nil)
 			e.Map(formula, rounded, args...)
@@ -157,20 +179,16 @@ func (p *pointwise) kernelFor(schema *dispatch.Schema) dispatch.Kernel {
 	}
 }
 
-// prepareOut checks that out can take a result made from inputs, and resizes it if it is not one of them.
-func prepareOut(arg string, out *Tensor, dtype DType, sizes []int, inputs []*Tensor) {
+// checkOut fails unless out can take a result made from inputs. It may be resized only if it is not one of them.
+func checkOut(arg string, out *Tensor, dtype DType, sizes []int, inputs []*Tensor) {
 	checkCast(arg, dtype, out)
 	checkWritable(arg, out)
 	for _, in := range inputs {
 		checkApart(arg, out, in)
 	}
-	if slices.Equal(sizesOf(out), sizes) {
-		return
-	}
-	if slices.Contains(inputs, out) {
+	if !slices.Equal(sizesOf(out), sizes) && slices.Contains(inputs, out) {
 		failf(arg, errShape, "it has sizes %v, and the result has %v", out.Sizes(), sizes)
 	}
-	resizeOut(out, sizes, stridesLike(sizes, inputs...))
 }
 
 // A byName is a pointwise operator that a string argument picks among several.

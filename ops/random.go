@@ -68,10 +68,13 @@ var normalDraw = lower.NewFormula(func(x []Expr) Expr {
 
 //aten:pointwise normal_(Tensor(a!) self, float mean=0., float std=1., *, Generator? generator=None) -> Tensor(a!)
 func normalInPlace(s *Scope, self *Tensor, mean, std float64, generator *tensor.Generator) *Tensor {
-	checkFloat("self", self.DType())
 	if !(std >= 0) {
 		failf("std", errArgument, "%v is negative", std)
 	}
+	if self.Numel() == 0 {
+		return self
+	}
+	checkFloat("self", self.DType())
 	return draw(s, normalDraw, generator, []*Tensor{self}, lower.Float(mean, self.DType()), lower.Float(std, self.DType()))
 }
 
@@ -170,13 +173,13 @@ var dropoutDraw = lower.NewFormulas(func(x []Expr) []Expr {
 
 //aten:pointwise native_dropout(Tensor input, float p, bool? train) -> (Tensor, Tensor)
 func nativeDropout(s *Scope, input *Tensor, p float64, train *bool) (out, mask *Tensor) {
+	if input.Numel() == 0 {
+		return clone(s, input, 0), clone(s, input, 0) // PyTorch's empty mask has the input's dtype
+	}
 	if !orElse(train, true) {
 		return clone(s, input, 0), onesLike(s, input, tensor.Bool, nil, 0)
 	}
 	out, mask = emptyLike(s, input, 0, nil, 0), emptyLike(s, input, tensor.Bool, nil, 0)
-	if input.Numel() == 0 {
-		return out, emptyLike(s, input, 0, nil, 0) // PyTorch's empty mask has the input's dtype
-	}
 	checkProbability(p)
 	checkFloat("input", input.DType())
 	scale := 0.0

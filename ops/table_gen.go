@@ -701,8 +701,8 @@ func table() []entry {
 			c.Results[0] = dispatch.Tensor(r0)
 			return nil
 		}},
-		{"aten::pow.Scalar", dispatch.Shared, backend.HasPointwise, "ops/arithmetic.go", pow.kernel("aten::pow.Scalar")},
-		{"aten::pow.Scalar_out", dispatch.Shared, backend.HasPointwise, "ops/arithmetic.go", pow.kernel("aten::pow.Scalar_out")},
+		{"aten::pow.Scalar", dispatch.Shared, backend.HasPointwise, "ops/arithmetic.go", scalarPow.kernel("aten::pow.Scalar")},
+		{"aten::pow.Scalar_out", dispatch.Shared, backend.HasPointwise, "ops/arithmetic.go", scalarPow.kernel("aten::pow.Scalar_out")},
 		{"aten::pow.Tensor_Scalar", dispatch.Shared, backend.HasPointwise, "ops/arithmetic.go", powScalar.kernel("aten::pow.Tensor_Scalar")},
 		{"aten::pow.Tensor_Scalar_out", dispatch.Shared, backend.HasPointwise, "ops/arithmetic.go", powScalar.kernel("aten::pow.Tensor_Scalar_out")},
 		{"aten::pow.Tensor_Tensor", dispatch.Shared, backend.HasPointwise, "ops/arithmetic.go", pow.kernel("aten::pow.Tensor_Tensor")},
