@@ -20,3 +20,9 @@ func (*Device) Attention(job *backend.Attention) error { matrix.Attention(job); 
 
 // Pack implements [backend.Packer]. The layout is that of the instruction set in use.
 func (d *Device) Pack(job backend.Job) (tensor.Block, error) { return matrix.Pack(job, d) }
+
+// Unpack stores the weights that a block from [Device.Pack] holds in the operand of a job like the one it was made for.
+func (*Device) Unpack(job backend.Job, packed tensor.Block) error {
+	matrix.Unpack(job, packed)
+	return nil
+}

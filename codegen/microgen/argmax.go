@@ -12,7 +12,7 @@ func (m *machine) argmax() {
 	)
 	readTap := func(x, index op) {
 		m.emit("MOVQ", member("Tap", "Offset", cursor), reg.RAX)
-		m.load(native, at(a).Idx(reg.RAX, 1), first, x)
+		m.load(native, at(a).Idx(reg.RAX, 1), masked, x)
 		m.broadcast(member("Tap", "Index", cursor), index)
 	}
 	m.routine("argmax", "Window")
@@ -20,7 +20,7 @@ func (m *machine) argmax() {
 	m.emit("MOVQ", m.field("Indices"), indices)
 	m.emit("MOVQ", m.field("Cols"), cols)
 	nextVector := m.here("vector")
-	m.maskUpTo(first, cols)
+	m.maskUpTo(cols)
 	m.emit("MOVQ", m.field("Taps"), cursor)
 	m.emit("MOVQ", m.field("Taps").Offset(8), taps)
 	readTap(best, found)

@@ -161,41 +161,40 @@ func (m *machine) span(f format) int {
 	return m.bytes
 }
 
-// A mask picks the first lanes of a vector. There are two: opmask registers, or else the last two vectors.
-type mask int
+// A mask picks the first lanes of a vector. It is kept in an opmask register, or else in the last vector.
+type mask bool
 
 const (
-	whole mask = iota // no mask
-	first
-	second
+	whole  mask = false
+	masked mask = true
 )
 
-func (m *machine) maskRegister(k mask) op {
+func (m *machine) maskRegister() op {
 	if m.instructionSet == avx512 {
-		return reg.Opmask.Lookup(reg.Index(k), reg.S64)
+		return reg.K1
 	}
-	return m.v(m.registers - int(k))
+	return m.v(m.registers - 1)
 }
 
-// setMask makes k pick the first n lanes, where n is 0 to all of them. It overwrites both registers.
-func (m *machine) setMask(k mask, n, temp reg.GPPhysical) {
+// setMask makes the mask pick the first n lanes, where n is 0 to all of them. It overwrites both registers.
+func (m *machine) setMask(n, temp reg.GPPhysical) {
 	if m.instructionSet == avx512 {
 		m.emit("MOVQ", imm(-1), temp)
 		m.emit("BZHIQ", n, temp, temp)
-		m.emit("KMOVW", temp.As32(), m.maskRegister(k))
+		m.emit("KMOVW", temp.As32(), m.maskRegister())
 		return
 	}
 	m.emit("LEAQ", symbol("·maskTable(SB)"), temp)
 	m.emit("NEGQ", n)
-	m.emit("VMOVUPS", at(temp).Idx(n, uint8(m.element.size)).Offset(m.bytes), m.maskRegister(k))
+	m.emit("VMOVUPS", at(temp).Idx(n, uint8(m.element.size)).Offset(m.bytes), m.maskRegister())
 }
 
 // maskUpTo is setMask for any n that is not negative, which it keeps. It overwrites AX and BX.
-func (m *machine) maskUpTo(k mask, n reg.Register) {
+func (m *machine) maskUpTo(n reg.Register) {
 	m.emit("MOVQ", imm(m.lanes()), reg.RAX)
 	m.emit("CMPQ", n, reg.RAX)
 	m.emit("CMOVQLT", n, reg.RAX)
-	m.setMask(k, reg.RAX, reg.RBX)
+	m.setMask(reg.RAX, reg.RBX)
 }
 
 // load reads a vector. Lanes outside the mask become zero, but 16-bit formats ignore it.
@@ -209,9 +208,9 @@ func (m *machine) load(f format, from operand.Mem, k mask, to op) {
 	case k == whole:
 		m.emit("VMOVUP?", from, to)
 	case m.instructionSet == avx512:
-		m.emit("VMOVUP?.Z", from, m.maskRegister(k), to)
+		m.emit("VMOVUP?.Z", from, m.maskRegister(), to)
 	default:
-		m.emit("VMASKMOVP?", from, m.maskRegister(k), to)
+		m.emit("VMASKMOVP?", from, m.maskRegister(), to)
 	}
 }
 
@@ -220,9 +219,9 @@ func (m *machine) store(from op, k mask, to operand.Mem) {
 	case k == whole:
 		m.emit("VMOVUP?", from, to)
 	case m.instructionSet == avx512:
-		m.emit("VMOVUP?", from, m.maskRegister(k), to)
+		m.emit("VMOVUP?", from, m.maskRegister(), to)
 	default:
-		m.emit("VMASKMOVP?", from, m.maskRegister(k), to)
+		m.emit("VMASKMOVP?", from, m.maskRegister(), to)
 	}
 }
 

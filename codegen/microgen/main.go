@@ -28,15 +28,12 @@ func generate(set instructionSet) error {
 		m := &machine{ctx: ctx, instructionSet: set, element: element}
 		m.tile()
 		m.dot()
-		m.widen()
-		m.transpose()
 		m.argmax()
 		if m.hasPairs() {
 			m.interleave()
 		}
 		if element == single {
 			m.exponentiate()
-			m.thin()
 		}
 	}
 	(&machine{ctx: ctx, instructionSet: set, element: doubleword}).tile()

@@ -54,7 +54,7 @@ func (m *machine) tile() {
 	m.emit("ANDQ", imm(m.lanes()-1), reg.RAX)
 	m.emit("INCQ", reg.RAX)
 	m.emit("MOVQ", reg.RAX, t.tail)
-	m.setMask(first, reg.RAX, reg.RBX)
+	m.setMask(reg.RAX, reg.RBX)
 	m.emit("MOVQ", m.field("Ahead"), ahead)
 	m.emit("MOVQ", m.field("AStep"), stepA)
 	m.emit("MOVQ", m.field("BStep"), stepB)
@@ -100,7 +100,7 @@ func (t *tile) temp() op          { return t.b(t.machine.vectors) }
 // maskOf returns the mask for vector v of a row.
 func (t *tile) maskOf(v int) mask {
 	if v == t.vectors-1 {
-		return first
+		return masked
 	}
 	return whole
 }

@@ -99,7 +99,7 @@ func (h *head[T]) attend(item int) {
 
 	if h.first, h.q = row, h.of(&job.Q, origin); h.q.DType != k.DType || h.q.Col != k.Size {
 		copied := w.left.matrix(k, rows, h.depth)
-		k.Copy(copied, h.q, rows, h.depth)
+		micro.Copy(copied, h.q, rows, h.depth)
 		h.q = copied
 	}
 	state := elements[T](&w.extra[0], 2*rows+2*queryChunk+1)
@@ -235,22 +235,12 @@ func (h *head[T]) mask(row, rows, key, n int) micro.Matrix {
 	if mask.Row == 0 {
 		rows, converted.Row = 1, 0
 	}
-	if mask.DType.IsHalf() && k.DType != tensor.Float32 {
-		single := micro.For(tensor.Float32)
-		widened := w.extra[4].matrix(single, rows, n)
-		single.Copy(widened, mask, rows, n)
-		mask = widened
-	}
-	if mask.DType.Wide() == k.DType {
-		k.Copy(converted, mask, rows, n)
+	if mask.DType != tensor.Bool {
+		micro.Copy(converted, mask, rows, n)
 		return converted
 	}
-	epilogue := &noEpilogue
-	if mask.DType == tensor.Bool {
-		epilogue = additiveMasks()[k.DType]
-	}
 	out := backend.Operand{Block: &w.extra[3].HostBlock, DType: k.DType}
-	w.sink.flat.convert(out, converted.Row/k.Size, epilogue, mask, rows, n)
+	w.sink.flat.convert(out, converted.Row/k.Size, additiveMasks()[k.DType], mask, rows, n)
 	return converted
 }
 

@@ -55,22 +55,39 @@ func filterOf(job *backend.Conv) filter {
 
 func (f *filter) depth() int { return f.taps * f.channels }
 
+// tap returns the rows for one tap in a group's matrix, from a column on.
+func (f *filter) tap(tap, group, col int) micro.Matrix {
+	sizes := f.weight.Sizes
+	origin := []int{group*f.cols + col, 0, tap / (sizes[3] * sizes[4]), tap / sizes[4] % sizes[3], tap % sizes[4]}
+	return plane{1, 0}.of(f.weight, origin)
+}
+
 // fill copies some columns of a group into a panel.
-func (f *filter) fill(k *micro.Kernels, panel micro.Matrix, group, col, cols int) {
+func (f *filter) fill(spare *buffer, panel micro.Matrix, group, col, cols int) {
 	w := f.weight
-	origin := [5]int{group*f.cols + col}
-	if dim, ok := spatialRun(w); ok && f.taps > 1 && w.Strides[dim] == 1 {
-		byTap := panel
-		byTap.Row *= f.channels
-		for origin[1] = range f.channels {
-			byTap.Data = panel.From(origin[1], 0).Data
-			k.Copy(byTap, plane{dim, 0}.of(w, origin[:]), f.taps, cols)
+	if dim, ok := spatialRun(w); !ok || f.taps == 1 || w.Strides[dim] != 1 || f.channels > 1 && w.Strides[1] != f.taps {
+		for tap := range f.taps {
+			fillPanel(panel.From(tap*f.channels, 0), f.tap(tap, group, col), f.channels, cols, false)
 		}
 		return
 	}
-	for tap := range f.taps {
-		origin[2], origin[3], origin[4] = tap/(w.Sizes[3]*w.Sizes[4]), tap/w.Sizes[4]%w.Sizes[3], tap%w.Sizes[4]
-		k.Copy(panel.From(tap*f.channels, 0), plane{1, 0}.of(w, origin[:]), f.channels, cols)
+	// Each column is contiguous, but by channel and then by tap: transpose a few channels, and then sort their rows.
+	source := f.tap(0, group, col)
+	if source.Row = w.DType.Size(); f.channels == 1 {
+		fillPanel(panel, source, f.taps, cols, false)
+		return
+	}
+	chunk := roundUp(ceilDiv(128, f.taps), 16)
+	transposed := micro.Matrix{DType: panel.DType, Row: cols * panel.DType.Size(), Col: panel.DType.Size()}
+	transposed.Data = spare.reserve(min(chunk, f.channels) * f.taps * transposed.Row)
+	for first := 0; first < f.channels; first += chunk {
+		n := min(chunk, f.channels-first)
+		fillPanel(transposed, source.From(first*f.taps, 0), n*f.taps, cols, false)
+		for tap := range f.taps {
+			rows := transposed.From(tap, 0)
+			rows.Row *= f.taps
+			micro.Copy(panel.From(tap*f.channels+first, 0), rows, n, cols)
+		}
 	}
 }
 
@@ -91,17 +108,13 @@ func spatialRun(o *backend.Operand) (dim int, ok bool) {
 // panels returns the panels for some columns of a group, and the column in them at which those start.
 func (f *filter) panels(k *micro.Kernels, w *worker, group, col, cols int) (panels, int) {
 	if f.weight.Packed {
-		packed := *f.weight
-		if f.depthwise {
-			packed.DType = k.DType
-		}
-		return packedIn(k, &packed, group, f.depth(), f.cols), col
+		return packedIn(k, f.weight.Block, f.weight.DType, group, f.depth(), f.cols), col
 	}
 	p := w.right.emptyPanels(k, f.depth(), cols)
 	if part := group*f.cols + col; w.rightHolds != part {
 		w.rightHolds = part
 		for at := 0; at < cols; at += k.Width {
-			f.fill(k, p.at(k, 0, at), group, col+at, min(k.Width, cols-at))
+			f.fill(&w.spare, p.at(k, 0, at), group, col+at, min(k.Width, cols-at))
 		}
 	}
 	return p, 0

@@ -65,6 +65,7 @@ type worker struct {
 
 	left, right           buffer // copies of the operands
 	leftHolds, rightHolds int    // which parts of the job those are, or nothing
+	spare                 buffer // for use within one function
 	extra                 [5]buffer
 }
 

@@ -10,108 +10,113 @@ import (
 	"github.com/aten/aten/tensor"
 )
 
-// Pack implements [backend.Packer], with blocks from memory. It takes weights of any float dtype, which they keep.
+// Pack implements [backend.Packer], with blocks from memory. Weights keep their dtype.
+//
+// The block has the panels of each group in turn. If a filter suits Winograd's algorithm, its transformed panels follow.
 func Pack(job backend.Job, memory tensor.Memory) (tensor.Block, error) {
-	var w weights
-	channels := 0 // of a filter that is also packed for Winograd's algorithm
-	switch job := job.(type) {
-	case *backend.MatMul:
-		w = matrixWeights(&job.B)
-	case *backend.Conv:
-		if w = filterWeights(job); suitsWinograd(job) && !w.dtype.IsHalf() {
-			channels = job.Weight.Sizes[1]
-		}
-	}
-	if w.fill == nil || !w.dtype.IsFloat() {
+	w, ok := weightsOf(job)
+	if !ok {
 		return nil, backend.ErrDeclined
 	}
-	k := micro.For(w.dtype)
-	block, err := memory.Alloc(w.groups * packedBytes(k, w.dtype, w.depth+points*channels, w.cols))
+	channels := 0 // that are transformed
+	if conv, ok := job.(*backend.Conv); ok && suitsWinograd(conv) && !w.dtype.IsHalf() {
+		channels = w.filter.channels
+	}
+	block, err := memory.Alloc(w.groups * packedBytes(w.k, w.dtype, w.depth+points*channels, w.cols))
 	if err != nil {
 		return nil, err
 	}
-	packed, strips := &backend.Operand{Block: block, DType: w.dtype}, ceilDiv(w.cols, k.Width)
-	threads := parallel.Threads(trafficCost*block.Len(), grain)
-	c := hire()
-	defer c.dismiss()
-	c.run(threads, w.groups*strips, parallel.Func(func(seat, item int) {
-		group, col := item/strips, item%strips*k.Width
-		all := packedIn(k, packed, group, w.depth, w.cols)
-		panel, cols := all.at(k, 0, col), min(k.Width, w.cols-col)
-		if w.dtype == k.DType {
-			if w.fill(k, panel, group, col, cols); channels > 0 {
-				transformed := transformedIn(k, packed, channels, w.cols)
-				transformWeights(k, transformed.at(k, 0, col), panel, channels, cols)
-			}
+	w.eachPanel(block, func(worker *worker, panel micro.Matrix, group, col, cols int) {
+		if w.filter == nil {
+			fillPanel(panel, w.matrix.From(0, col), w.depth, cols, w.paired)
 			return
 		}
-		// 16-bit weights are rearranged in float32, from which they come back unchanged.
-		worker := c.workers[seat]
-		wide := worker.right.emptyPanels(k, w.depth, cols)
-		filled, n := wide.at(k, 0, 0), w.depth*roundUp(cols, k.Lanes)
-		if cols%k.Lanes != 0 {
-			clearRows(filled, 1, n)
+		if w.filter.fill(&worker.spare, panel, group, col, cols); channels > 0 {
+			transformed := transformedIn(w.k, block, channels, w.cols)
+			transformWeights(w.k, transformed.at(w.k, 0, col), panel, channels, cols)
 		}
-		w.fill(k, filled, group, col, cols)
-		narrow := backend.Operand{Block: block, DType: w.dtype}
-		narrow.Offset = (group*roundUp(w.cols, k.Lanes) + col) * w.depth
-		worker.sink.flat.convert(narrow, n, &noEpilogue, filled, 1, n)
-	}))
+	})
 	return block, nil
 }
 
-// weights are the right operands of a job, one for each group.
+// Unpack undoes Pack: it stores the weights that a block holds in the job's operand.
+func Unpack(job backend.Job, packed tensor.Block) {
+	w, _ := weightsOf(job)
+	w.eachPanel(packed, func(_ *worker, panel micro.Matrix, group, col, cols int) {
+		switch {
+		case w.filter != nil:
+			for tap := range w.filter.taps {
+				channels := w.filter.channels
+				micro.Copy(w.filter.tap(tap, group, col), panel.From(tap*channels, 0), channels, cols)
+			}
+		case w.paired:
+			for half := range 2 {
+				from, to := micro.Halves(panel, w.matrix.From(0, col), half)
+				fillPanel(to, from, w.depth, cols, false)
+			}
+		default:
+			fillPanel(w.matrix.From(0, col), panel, w.depth, cols, false)
+		}
+	})
+}
+
+// weights are the right operands of a job, one for each group: a filter's, or else a matrix.
 type weights struct {
-	dtype               tensor.DType // in which they are packed
+	k                   *micro.Kernels
+	dtype               tensor.DType // of the panels
 	groups, depth, cols int
-	// fill copies some columns of a group into a panel of the kernels' type.
-	fill func(k *micro.Kernels, panel micro.Matrix, group, col, cols int)
+
+	filter *filter
+	matrix micro.Matrix
+	paired bool
 }
 
-// matrixWeights returns the weights of a MatMul, or none if they vary through the batch.
-func matrixWeights(b *backend.Operand) weights {
-	p := plane{len(b.Sizes) - 2, len(b.Sizes) - 1}
-	for d, size := range b.Sizes[:p.rows] {
-		if size > 1 && b.Strides[d] != 0 {
-			return weights{}
+// weightsOf returns a job's weights, and reports whether they can be packed.
+func weightsOf(job backend.Job) (weights, bool) {
+	switch job := job.(type) {
+	case *backend.MatMul:
+		b := &job.B
+		p := plane{len(b.Sizes) - 2, len(b.Sizes) - 1}
+		w := weights{k: micro.For(b.DType), groups: 1, depth: b.Sizes[p.rows], cols: b.Sizes[p.cols], matrix: p.of(b, nil)}
+		if w.paired = pairable(w.k, w.depth); w.paired {
+			w.matrix, w.depth = pairsOf(w.matrix), w.depth/2
 		}
+		w.dtype = w.matrix.DType
+		return w, b.DType.IsFloat() && tensor.Span(b.Sizes[:p.rows], b.Strides[:p.rows]) == 1
+	case *backend.Conv:
+		f, dtype := filterOf(job), job.Weight.DType
+		w := weights{k: micro.For(dtype), dtype: dtype, groups: f.groups, depth: f.depth(), cols: f.cols, filter: &f}
+		return w, dtype.IsFloat() && (!f.depthwise || !dtype.IsHalf()) // only products widen in registers
 	}
-	m, depth := p.of(b, nil), b.Sizes[p.rows]
-	paired := pairable(micro.For(b.DType), depth)
-	if paired {
-		m, depth = pairsOf(m), depth/2
-	}
-	return weights{m.DType, 1, depth, b.Sizes[p.cols], func(k *micro.Kernels, panel micro.Matrix, _, col, cols int) {
-		for row := 0; row < depth; row += maxDepth {
-			transfer(k, panel.From(row, 0), m.From(row, col), min(maxDepth, depth-row), cols, paired)
-		}
-	}}
+	return weights{}, false
 }
 
-// filterWeights returns the weights of a Conv.
-func filterWeights(job *backend.Conv) weights {
-	f := filterOf(job)
-	w := weights{job.Weight.DType, f.groups, f.depth(), f.cols, f.fill}
-	if f.depthwise {
-		w.dtype = w.dtype.Wide()
-	}
-	return w
+// eachPanel visits the panels in a block, on several threads.
+func (w *weights) eachPanel(block tensor.Block, visit func(_ *worker, panel micro.Matrix, group, col, cols int)) {
+	c := hire()
+	defer c.dismiss()
+	across := ceilDiv(w.cols, w.k.Width)
+	c.run(parallel.Threads(trafficCost*block.Len(), grain), w.groups*across, parallel.Func(func(seat, item int) {
+		group, col := item/across, item%across*w.k.Width
+		p := packedIn(w.k, block, w.dtype, group, w.depth, w.cols)
+		visit(c.workers[seat], p.at(w.k, 0, col), group, col, min(w.k.Width, w.cols-col))
+	}))
 }
 
-// packedIn returns the panels of one group, in an operand that came from Pack.
-func packedIn(k *micro.Kernels, o *backend.Operand, group, depth, cols int) panels {
-	data := unsafe.Pointer(&hostmem.Bytes(o.Block)[group*packedBytes(k, o.DType, depth, cols)])
-	return panels{data: data, dtype: o.DType, depth: depth, cols: cols, packed: true, cold: true}
+// packedIn returns the panels of one group, in a block from Pack.
+func packedIn(k *micro.Kernels, block tensor.Block, dtype tensor.DType, group, depth, cols int) panels {
+	data := unsafe.Pointer(&hostmem.Bytes(block)[group*packedBytes(k, dtype, depth, cols)])
+	return panels{data: data, dtype: dtype, depth: depth, cols: cols, packed: true, cold: true}
 }
 
-// hasTransformed reports whether a packed filter of one group is followed by its form for Winograd's algorithm.
+// hasTransformed reports whether a packed filter of one group has panels for Winograd's algorithm.
 func hasTransformed(o *backend.Operand) bool {
 	return o.Block.Len() > packedBytes(micro.For(o.DType), o.DType, tensor.Numel(o.Sizes[1:]), o.Sizes[0])
 }
 
-// transformedIn returns that form.
-func transformedIn(k *micro.Kernels, o *backend.Operand, channels, cols int) panels {
-	p := packedIn(k, o, 1, 3*3*channels, cols)
+// transformedIn returns those panels.
+func transformedIn(k *micro.Kernels, block tensor.Block, channels, cols int) panels {
+	p := packedIn(k, block, k.DType, 1, 3*3*channels, cols)
 	p.depth = points * channels
 	return p
 }

@@ -61,24 +61,32 @@ func (b *buffer) pack(k *micro.Kernels, m micro.Matrix, depth, cols int, paired 
 	}
 	for row := 0; row < depth; row += rows {
 		for col := 0; col < cols; col += k.Width {
-			transfer(k, p.at(k, row, col), m.From(row, col), min(rows, depth-row), min(k.Width, cols-col), paired)
+			fillPanel(p.at(k, row, col), m.From(row, col), min(rows, depth-row), min(k.Width, cols-col), paired)
 		}
 	}
 	return p
 }
 
-// pairsOf returns a matrix of bfloat16 as one of half as many rows, for [micro.Kernels.Pair].
+// pairsOf returns a matrix of bfloat16 as one of half as many rows, for [micro.Pair].
 func pairsOf(m micro.Matrix) micro.Matrix {
 	m.DType, m.Row = tensor.Float32, 2*m.Row
 	return m
 }
 
-// transfer copies a matrix, which if paired is a result of pairsOf.
-func transfer(k *micro.Kernels, to, from micro.Matrix, rows, cols int, paired bool) {
+// fillPanel copies a narrow matrix, which if paired is a result of pairsOf.
+func fillPanel(to, from micro.Matrix, depth, cols int, paired bool) {
+	const streams = 16 // that the hardware can prefetch at once
+	transfer, width := micro.Copy, cols
 	if paired {
-		k.Pair(to, from, rows, cols)
-	} else {
-		k.Copy(to, from, rows, cols)
+		transfer = micro.Pair
+	}
+	if from.Col > from.Row && depth > 64 && to.DType == from.DType {
+		width = streams
+	}
+	for col := 0; col < cols; col += width {
+		for row := 0; row < depth; row += 4 * maxDepth {
+			transfer(to.From(row, col), from.From(row, col), min(4*maxDepth, depth-row), min(width, cols-col))
+		}
 	}
 }
 

@@ -97,7 +97,7 @@ func (p *planar) Do(seat, item int) {
 			continue
 		}
 		weights := panels{data: w.right.reserve(p.filter.depth() * k.Size), dtype: k.DType, row: k.Size, uniform: true}
-		p.filter.fill(k, weights.at(k, 0, 0), 0, channel, 1)
+		p.filter.fill(&w.spare, weights.at(k, 0, 0), 0, channel, 1)
 		p.slide(w, input, &weights, 0)
 	}
 }
@@ -122,13 +122,13 @@ func (p *planar) copy(w *worker, b *box, group int, to unsafe.Pointer) {
 					col1 = col0
 				}
 				if row1-row0 < rows || col1-col0 < cols {
-					k.Copy(m, outside, rows, cols)
+					micro.Copy(m, outside, rows, cols)
 				}
 				if row1 > row0 && col1 > col0 {
 					origin := []int{b.start[0], group*p.channels + channel, z, top + row0, left + phase + col0*places.stride}
 					source := plane{3, 4}.of(p.in, origin)
 					source.Col *= places.stride
-					k.Copy(m.From(row0, col0), source, row1-row0, col1-col0)
+					micro.Copy(m.From(row0, col0), source, row1-row0, col1-col0)
 				}
 			}
 		}

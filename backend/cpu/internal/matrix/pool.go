@@ -90,8 +90,8 @@ func (w *window) fillDivisors(divisors []byte, b *box) {
 
 // findMaxima stores the indices for the box of the worker's sink.
 func (w *window) findMaxima(worker *worker, b *box, input unsafe.Pointer) {
-	s, mover := &worker.sink, micro.For(tensor.Float64) // which has assembly for moving 64 bits at a time
-	found := worker.extra[1].matrix(mover, s.rows, roundUp(s.cols, w.k.Lanes))
+	s := &worker.sink
+	found := worker.extra[1].matrix(micro.For(tensor.Int64), s.rows, roundUp(s.cols, w.k.Lanes))
 	taps := elements[micro.Tap](&worker.extra[2], len(w.taps)*w.depth)
 	planes, lines, places := &w.axes[1], &w.axes[2], &w.axes[3]
 	b.eachOutput(func(row int, at [3]int) {
@@ -115,7 +115,5 @@ func (w *window) findMaxima(worker *worker, b *box, input unsafe.Pointer) {
 			Cols: s.cols, A: unsafe.Add(input, w.offsets[row]), Taps: taps, Indices: found.From(row, 0).Data,
 		})
 	})
-	out := w.of(&w.pool.Indices, s.origin)
-	out.DType = mover.DType
-	mover.Copy(out, found, s.rows, s.cols)
+	micro.Copy(w.of(&w.pool.Indices, s.origin), found, s.rows, s.cols)
 }

@@ -192,16 +192,16 @@ func (p *product) multiply(w *worker, a, b micro.Matrix, col int) {
 		if p.copyLeft {
 			copied := w.left.matrix(k, s.rows, depth)
 			if p.paired {
-				k.Pair(copied.Transposed(), left.Transposed(), depth, s.rows)
+				micro.Pair(copied.Transposed(), left.Transposed(), depth, s.rows)
 			} else {
-				k.Copy(copied, left, s.rows, depth)
+				micro.Copy(copied, left, s.rows, depth)
 			}
 			left = copied
 		}
 		setLeft(&w.tile, left, depth)
 		switch p.method {
 		case prepacked:
-			right := packedIn(k, p.b, 0, p.depth, p.n)
+			right := packedIn(k, p.b.Block, p.b.DType, 0, p.depth, p.n)
 			if right.paired = p.paired; p.paired {
 				right.dtype = k.DType
 			}

@@ -47,7 +47,7 @@ func TestMatMul(t *testing.T) {
 		t.onEverySet(func() {
 			MatMul(&job)
 			t.expect(&job.Out, want, 0)
-			if packed := job; pack(&packed, &packed.B) {
+			if packed := job; t.pack(&packed, &packed.B) {
 				MatMul(&packed)
 				t.expect(&job.Out, want, 0)
 			}

@@ -122,8 +122,8 @@ func (s *sink) aim(t *micro.Tile, first, last bool) {
 func (s *sink) flush(row, rows int) {
 	switch {
 	case s.fused:
-	case s.epilogue.Program == nil && s.out.DType == s.k.DType:
-		s.k.Copy(s.of(s.out, s.origin).From(row, 0), s.sums.From(row, 0), rows, s.cols)
+	case s.epilogue.Program == nil:
+		micro.Copy(s.of(s.out, s.origin).From(row, 0), s.sums.From(row, 0), rows, s.cols)
 	default:
 		s.flat.finish(s, row, rows)
 	}

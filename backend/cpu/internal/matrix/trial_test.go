@@ -231,10 +231,20 @@ func (t trial) expect(out *backend.Operand, want []float64, tolerance float64) {
 }
 
 // pack replaces the weights of a job with their packed form, and reports whether there is one.
-func pack(job backend.Job, weights *backend.Operand) bool {
+// It checks that they can be had back.
+func (t trial) pack(job backend.Job, weights *backend.Operand) bool {
 	block, err := Pack(job, heap{})
-	if err == nil {
-		*weights = backend.Operand{Block: block, DType: weights.DType, Packed: true, Sizes: weights.Sizes}
+	if err != nil {
+		return false
 	}
-	return err == nil
+	original := *weights
+	*weights = dense(original.DType, nil, original.Sizes...)
+	if product, ok := job.(*backend.MatMul); ok {
+		clear(product.B.Strides[:len(product.B.Sizes)-2])
+	}
+	if Unpack(job, block); !slices.Equal(valuesOf(weights), valuesOf(&original)) {
+		t.Fatalf("%v: unpacked weights differ", isa.Current())
+	}
+	*weights = backend.Operand{Block: block, DType: original.DType, Packed: true, Sizes: original.Sizes}
+	return true
 }

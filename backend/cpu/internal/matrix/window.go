@@ -298,15 +298,15 @@ func (c *copier) copy(i int, to unsafe.Pointer, source micro.Matrix) {
 			continue
 		}
 		if from > 0 {
-			c.k.Copy(slots, c.outside, from, c.channels)
+			micro.Copy(slots, c.outside, from, c.channels)
 		}
 		if until > from {
 			positions := source.From(first+from*step, 0)
 			positions.Row *= step
-			c.k.Copy(slots.From(from, 0), positions, until-from, c.channels)
+			micro.Copy(slots.From(from, 0), positions, until-from, c.channels)
 		}
 		if until < n {
-			c.k.Copy(slots.From(until, 0), c.outside, n-until, c.channels)
+			micro.Copy(slots.From(until, 0), c.outside, n-until, c.channels)
 		}
 	}
 }

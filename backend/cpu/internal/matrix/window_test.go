@@ -100,7 +100,7 @@ func (t trial) checkConv(job backend.Conv, tolerance float64) {
 	t.onEverySet(func() {
 		Conv(&job)
 		t.expect(&job.Out, want, tolerance)
-		if packed := job; pack(&packed, &packed.Weight) {
+		if packed := job; t.pack(&packed, &packed.Weight) {
 			Conv(&packed)
 			t.expect(&job.Out, want, tolerance)
 		}

@@ -154,7 +154,7 @@ func (g *winograd) Do(seat, item int) {
 	}
 
 	// Each corner of the patches gets a matrix with no gaps, so that one pass of dot products finds any infinity.
-	corners := micro.Matrix{Data: w.extra[3].reserve(4 * rows * cols * k.Size), Row: cols * k.Size, Col: k.Size}
+	corners := micro.Matrix{Data: w.extra[3].reserve(4 * rows * cols * k.Size), DType: k.DType, Row: cols * k.Size, Col: k.Size}
 	sums := array{Matrix: products, down: 4 * (rows + 1) * products.Row, across: (rows + 1) * products.Row}
 	for corner := range outputTransform {
 		outputTransform[corner].apply(k, corners.From(corner*rows, 0), &sums, rows, cols)
@@ -177,7 +177,7 @@ func (g *winograd) Do(seat, item int) {
 func (g *winograd) weights(w *worker, col, cols int) (panels, int) {
 	k, f := g.k, &g.filter
 	if f.weight.Packed {
-		return transformedIn(k, f.weight, f.channels, f.cols), col
+		return transformedIn(k, f.weight.Block, f.channels, f.cols), col
 	}
 	p := w.right.emptyPanels(k, points*f.channels, cols)
 	if p.cold = true; w.rightHolds != col {
@@ -185,7 +185,7 @@ func (g *winograd) weights(w *worker, col, cols int) (panels, int) {
 		for at := 0; at < cols; at += k.Width {
 			n := min(k.Width, cols-at)
 			plain := w.extra[2].matrix(k, f.depth(), n)
-			f.fill(k, plain, 0, col+at, n)
+			f.fill(&w.spare, plain, 0, col+at, n)
 			transformWeights(k, p.at(k, 0, at), plain, f.channels, n)
 		}
 	}

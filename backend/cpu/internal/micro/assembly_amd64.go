@@ -36,34 +36,6 @@ func (k *Kernels) dotInAssembly(args *Dots) bool {
 	return k.set != isa.Portable
 }
 
-func (k *Kernels) widenInAssembly(args *move) bool {
-	switch {
-	case k.set == isa.AVX512 && k.Size == 4:
-		widenFloat32AVX512(args)
-	case k.set == isa.AVX512:
-		widenFloat64AVX512(args)
-	case k.set == isa.AVX2 && k.Size == 4:
-		widenFloat32AVX2(args)
-	case k.set == isa.AVX2:
-		widenFloat64AVX2(args)
-	}
-	return k.set != isa.Portable
-}
-
-func (k *Kernels) transposeInAssembly(args *move) bool {
-	switch {
-	case k.set == isa.AVX512 && k.Size == 4:
-		transposeFloat32AVX512(args)
-	case k.set == isa.AVX512:
-		transposeFloat64AVX512(args)
-	case k.set == isa.AVX2 && k.Size == 4:
-		transposeFloat32AVX2(args)
-	case k.set == isa.AVX2:
-		transposeFloat64AVX2(args)
-	}
-	return k.set != isa.Portable
-}
-
 func (k *Kernels) exponentiateInAssembly(args *Scores) bool {
 	switch k.set {
 	case isa.AVX512:
@@ -88,17 +60,7 @@ func (k *Kernels) argmaxInAssembly(args *Window) bool {
 	return k.set != isa.Portable
 }
 
-func interleaveInAssembly(args *move) { interleaveFloat32AVX512(args) }
-
-func (k *Kernels) thinInAssembly(args *thinning) bool {
-	switch k.set {
-	case isa.AVX512:
-		thinFloat32AVX512(args)
-	case isa.AVX2:
-		thinFloat32AVX2(args)
-	}
-	return k.set != isa.Portable
-}
+func interleaveInAssembly(args *interleaving) { interleaveFloat32AVX512(args) }
 
 func (k *Kernels) integerTileInAssembly(args *Tile) bool {
 	switch {

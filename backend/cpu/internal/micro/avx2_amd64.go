@@ -9,31 +9,16 @@ func tileFloat32AVX2(args *Tile)
 func dotFloat32AVX2(args *Dots)
 
 //go:noescape
-func widenFloat32AVX2(args *move)
-
-//go:noescape
-func transposeFloat32AVX2(args *move)
-
-//go:noescape
 func argmaxFloat32AVX2(args *Window)
 
 //go:noescape
 func exponentiateFloat32AVX2(args *Scores)
 
 //go:noescape
-func thinFloat32AVX2(args *thinning)
-
-//go:noescape
 func tileFloat64AVX2(args *Tile)
 
 //go:noescape
 func dotFloat64AVX2(args *Dots)
-
-//go:noescape
-func widenFloat64AVX2(args *move)
-
-//go:noescape
-func transposeFloat64AVX2(args *move)
 
 //go:noescape
 func argmaxFloat64AVX2(args *Window)

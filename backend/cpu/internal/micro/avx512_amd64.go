@@ -9,34 +9,19 @@ func tileFloat32AVX512(args *Tile)
 func dotFloat32AVX512(args *Dots)
 
 //go:noescape
-func widenFloat32AVX512(args *move)
-
-//go:noescape
-func transposeFloat32AVX512(args *move)
-
-//go:noescape
 func argmaxFloat32AVX512(args *Window)
 
 //go:noescape
-func interleaveFloat32AVX512(args *move)
+func interleaveFloat32AVX512(args *interleaving)
 
 //go:noescape
 func exponentiateFloat32AVX512(args *Scores)
-
-//go:noescape
-func thinFloat32AVX512(args *thinning)
 
 //go:noescape
 func tileFloat64AVX512(args *Tile)
 
 //go:noescape
 func dotFloat64AVX512(args *Dots)
-
-//go:noescape
-func widenFloat64AVX512(args *move)
-
-//go:noescape
-func transposeFloat64AVX512(args *move)
 
 //go:noescape
 func argmaxFloat64AVX512(args *Window)

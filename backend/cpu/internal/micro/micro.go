@@ -5,8 +5,10 @@
 package micro
 
 import (
+	"math"
 	"unsafe"
 
+	half "github.com/x448/float16"
 	"golang.org/x/sys/cpu"
 
 	"github.com/aten/aten/backend/cpu/internal/isa"
@@ -83,3 +85,14 @@ func at[T any](p unsafe.Pointer, offset int) *T { return (*T)(unsafe.Add(p, offs
 func span[T any](p unsafe.Pointer, offset, n int) []T { return unsafe.Slice(at[T](p, offset), n) }
 
 func sizeOf[T any]() int { return int(unsafe.Sizeof(*new(T))) }
+
+// element returns element i of a row.
+func element[T number](format Format, row unsafe.Pointer, i int) T {
+	switch format {
+	case float16:
+		return T(half.Frombits(*at[uint16](row, 2*i)).Float32())
+	case bfloat16:
+		return T(math.Float32frombits(uint32(*at[uint16](row, 2*i)) << 16))
+	}
+	return *at[T](row, i*sizeOf[T]())
+}
