@@ -22,6 +22,18 @@ func table() []entry {
 		{"aten::__rshift__.Tensor", dispatch.Shared, backend.HasPointwise, "ops/compare.go", rightShift.kernel("aten::__rshift__.Tensor")},
 		{"aten::__xor__.Scalar", dispatch.Shared, backend.HasPointwise, "ops/compare.go", bitwiseXor.kernel("aten::__xor__.Scalar")},
 		{"aten::__xor__.Tensor", dispatch.Shared, backend.HasPointwise, "ops/compare.go", bitwiseXor.kernel("aten::__xor__.Tensor")},
+		{"aten::_adaptive_avg_pool2d", dispatch.Shared, backend.HasPool | backend.HasReduce, "ops/pool.go", func(c *dispatch.Call) error {
+			s := begin(c)
+			r0 := adaptiveAvgPool2d(s, c.Args[0].Tensor(), intList(c.Args[1]))
+			c.Results[0] = dispatch.Tensor(r0)
+			return nil
+		}},
+		{"aten::_adaptive_avg_pool3d", dispatch.Shared, backend.HasPool | backend.HasReduce, "ops/pool.go", func(c *dispatch.Call) error {
+			s := begin(c)
+			r0 := adaptiveAvgPool3d(s, c.Args[0].Tensor(), intList(c.Args[1]))
+			c.Results[0] = dispatch.Tensor(r0)
+			return nil
+		}},
 		{"aten::_assert_async.msg", dispatch.Shared, backend.HasPointwise, "ops/query.go", func(c *dispatch.Call) error {
 			s := begin(c)
 			assertAsync(s, c.Args[0].Tensor(), c.Args[1].Str())
@@ -37,10 +49,69 @@ func table() []entry {
 			assertTensorMetadata(s, c.Args[0].Tensor(), intList(c.Args[1]), intList(c.Args[2]), c.Args[3].DType(), optional(c.Args[4], c.Args[4].Device()))
 			return nil
 		}},
+		{"aten::_convolution", dispatch.Composite, 0, "ops/conv.go", func(c *dispatch.Call) error {
+			s := begin(c)
+			r0 := rawConvolution(s, c.Args[0].Tensor(), c.Args[1].Tensor(), c.Args[2].Tensor(), intList(c.Args[3]), intList(c.Args[4]), intList(c.Args[5]), c.Args[6].Bool(), intList(c.Args[7]), c.Args[8].Int(), c.Args[9].Bool(), c.Args[10].Bool(), c.Args[12].Bool())
+			c.Results[0] = dispatch.Tensor(r0)
+			return nil
+		}},
+		{"aten::_fused_rms_norm", dispatch.Shared, backend.HasNorm | backend.HasReduce, "ops/norm.go", func(c *dispatch.Call) error {
+			s := begin(c)
+			r0, r1 := fusedRMSNorm(s, c.Args[0].Tensor(), intList(c.Args[1]), c.Args[2].Tensor(), optional(c.Args[3], c.Args[3].Float()))
+			c.Results[0] = dispatch.Tensor(r0)
+			c.Results[1] = dispatch.Tensor(r1)
+			return nil
+		}},
 		{"aten::_local_scalar_dense", dispatch.Shared, 0, "ops/query.go", func(c *dispatch.Call) error {
 			s := begin(c)
 			r0 := firstElement(s, c.Args[0].Tensor())
 			c.Results[0] = dispatch.Scalar(r0)
+			return nil
+		}},
+		{"aten::_log_softmax", dispatch.Shared, backend.HasSoftmax | backend.HasReduce, "ops/softmax.go", func(c *dispatch.Call) error {
+			s := begin(c)
+			r0 := rawLogSoftmax(s, c.Args[0].Tensor(), c.Args[1].Int(), c.Args[2].Bool())
+			c.Results[0] = dispatch.Tensor(r0)
+			return nil
+		}},
+		{"aten::_log_softmax.out", dispatch.Shared, backend.HasSoftmax | backend.HasReduce, "ops/softmax.go", func(c *dispatch.Call) error {
+			s := begin(c)
+			r0 := rawLogSoftmax(s, c.Args[0].Tensor(), c.Args[1].Int(), c.Args[2].Bool())
+			storeOut(s, c.Args[3].Tensor(), r0)
+			return nil
+		}},
+		{"aten::_native_batch_norm_legit", dispatch.Shared, backend.HasNorm | backend.HasReduce, "ops/batch_norm.go", func(c *dispatch.Call) error {
+			s := begin(c)
+			r0, r1, r2 := nativeBatchNorm(s, c.Args[0].Tensor(), c.Args[1].Tensor(), c.Args[2].Tensor(), c.Args[3].Tensor(), c.Args[4].Tensor(), c.Args[5].Bool(), c.Args[6].Float(), c.Args[7].Float())
+			c.Results[0] = dispatch.Tensor(r0)
+			c.Results[1] = dispatch.Tensor(r1)
+			c.Results[2] = dispatch.Tensor(r2)
+			return nil
+		}},
+		{"aten::_native_batch_norm_legit.no_stats", dispatch.Shared, backend.HasNorm | backend.HasReduce, "ops/batch_norm.go", func(c *dispatch.Call) error {
+			s := begin(c)
+			r0, r1, r2 := nativeBatchNorm(s, c.Args[0].Tensor(), c.Args[1].Tensor(), c.Args[2].Tensor(), nil, nil, c.Args[3].Bool(), c.Args[4].Float(), c.Args[5].Float())
+			c.Results[0] = dispatch.Tensor(r0)
+			c.Results[1] = dispatch.Tensor(r1)
+			c.Results[2] = dispatch.Tensor(r2)
+			return nil
+		}},
+		{"aten::_native_batch_norm_legit_functional", dispatch.Shared, backend.HasNorm | backend.HasReduce, "ops/batch_norm.go", func(c *dispatch.Call) error {
+			s := begin(c)
+			r0, r1, r2, r3, r4 := functionalBatchNorm(s, c.Args[0].Tensor(), c.Args[1].Tensor(), c.Args[2].Tensor(), c.Args[3].Tensor(), c.Args[4].Tensor(), c.Args[5].Bool(), c.Args[6].Float(), c.Args[7].Float())
+			c.Results[0] = dispatch.Tensor(r0)
+			c.Results[1] = dispatch.Tensor(r1)
+			c.Results[2] = dispatch.Tensor(r2)
+			c.Results[3] = dispatch.Tensor(r3)
+			c.Results[4] = dispatch.Tensor(r4)
+			return nil
+		}},
+		{"aten::_native_batch_norm_legit_no_training", dispatch.Shared, backend.HasNorm | backend.HasReduce, "ops/batch_norm.go", func(c *dispatch.Call) error {
+			s := begin(c)
+			r0, r1, r2 := nativeBatchNorm(s, c.Args[0].Tensor(), c.Args[1].Tensor(), c.Args[2].Tensor(), c.Args[3].Tensor(), c.Args[4].Tensor(), false, c.Args[5].Float(), c.Args[6].Float())
+			c.Results[0] = dispatch.Tensor(r0)
+			c.Results[1] = dispatch.Tensor(r1)
+			c.Results[2] = dispatch.Tensor(r2)
 			return nil
 		}},
 		{"aten::_prelu_kernel", dispatch.Shared, backend.HasPointwise, "ops/activation.go", leakyRelu.kernel("aten::_prelu_kernel")},
@@ -48,6 +119,31 @@ func table() []entry {
 			s := begin(c)
 			r0 := asStrided(s, c.Args[0].Tensor(), intList(c.Args[1]), intList(c.Args[2]), nil)
 			c.Results[0] = dispatch.Tensor(r0)
+			return nil
+		}},
+		{"aten::_safe_softmax", dispatch.Shared, backend.HasSoftmax | backend.HasReduce, "ops/softmax.go", func(c *dispatch.Call) error {
+			s := begin(c)
+			r0 := safeSoftmax(s, c.Args[0].Tensor(), c.Args[1].Int(), c.Args[2].DType())
+			c.Results[0] = dispatch.Tensor(r0)
+			return nil
+		}},
+		{"aten::_scaled_dot_product_flash_attention_for_cpu", dispatch.Shared, backend.HasAttention | backend.HasMatMul, "ops/attention.go", func(c *dispatch.Call) error {
+			s := begin(c)
+			r0, r1 := flashAttention(s, c.Args[0].Tensor(), c.Args[1].Tensor(), c.Args[2].Tensor(), c.Args[5].Tensor(), c.Args[3].Float(), c.Args[4].Bool(), optional(c.Args[6], c.Args[6].Float()))
+			c.Results[0] = dispatch.Tensor(r0)
+			c.Results[1] = dispatch.Tensor(r1)
+			return nil
+		}},
+		{"aten::_softmax", dispatch.Shared, backend.HasSoftmax | backend.HasReduce, "ops/softmax.go", func(c *dispatch.Call) error {
+			s := begin(c)
+			r0 := rawSoftmax(s, c.Args[0].Tensor(), c.Args[1].Int(), c.Args[2].Bool())
+			c.Results[0] = dispatch.Tensor(r0)
+			return nil
+		}},
+		{"aten::_softmax.out", dispatch.Shared, backend.HasSoftmax | backend.HasReduce, "ops/softmax.go", func(c *dispatch.Call) error {
+			s := begin(c)
+			r0 := rawSoftmax(s, c.Args[0].Tensor(), c.Args[1].Int(), c.Args[2].Bool())
+			storeOut(s, c.Args[3].Tensor(), r0)
 			return nil
 		}},
 		{"aten::_to_copy", dispatch.Shared, 0, "ops/copy.go", func(c *dispatch.Call) error {
@@ -62,6 +158,12 @@ func table() []entry {
 			c.Results[0] = dispatch.Tensor(r0)
 			return nil
 		}},
+		{"aten::_weight_norm", dispatch.Shared, backend.HasNorm | backend.HasReduce, "ops/norm.go", func(c *dispatch.Call) error {
+			s := begin(c)
+			r0 := weightNorm(s, c.Args[0].Tensor(), c.Args[1].Tensor(), c.Args[2].Int())
+			c.Results[0] = dispatch.Tensor(r0)
+			return nil
+		}},
 		{"aten::abs", dispatch.Shared, backend.HasPointwise, "ops/rounding.go", abs.kernel("aten::abs")},
 		{"aten::abs.out", dispatch.Shared, backend.HasPointwise, "ops/rounding.go", abs.kernel("aten::abs.out")},
 		{"aten::abs_", dispatch.Shared, backend.HasPointwise, "ops/rounding.go", abs.kernel("aten::abs_")},
@@ -71,16 +173,132 @@ func table() []entry {
 		{"aten::acosh", dispatch.Shared, backend.HasPointwise, "ops/transcendental.go", acosh.kernel("aten::acosh")},
 		{"aten::acosh.out", dispatch.Shared, backend.HasPointwise, "ops/transcendental.go", acosh.kernel("aten::acosh.out")},
 		{"aten::acosh_", dispatch.Shared, backend.HasPointwise, "ops/transcendental.go", acosh.kernel("aten::acosh_")},
+		{"aten::adaptive_avg_pool1d", dispatch.Shared, backend.HasPool | backend.HasReduce, "ops/pool.go", func(c *dispatch.Call) error {
+			s := begin(c)
+			r0 := adaptiveAvgPool1d(s, c.Args[0].Tensor(), intList(c.Args[1]))
+			c.Results[0] = dispatch.Tensor(r0)
+			return nil
+		}},
+		{"aten::adaptive_avg_pool2d", dispatch.Shared, backend.HasPool | backend.HasReduce, "ops/pool.go", func(c *dispatch.Call) error {
+			s := begin(c)
+			r0 := adaptiveAvgPool2d(s, c.Args[0].Tensor(), intList(c.Args[1]))
+			c.Results[0] = dispatch.Tensor(r0)
+			return nil
+		}},
+		{"aten::adaptive_avg_pool2d.out", dispatch.Shared, backend.HasPool | backend.HasReduce, "ops/pool.go", func(c *dispatch.Call) error {
+			s := begin(c)
+			r0 := adaptiveAvgPool2d(s, c.Args[0].Tensor(), intList(c.Args[1]))
+			storeOut(s, c.Args[2].Tensor(), r0)
+			return nil
+		}},
+		{"aten::adaptive_avg_pool3d", dispatch.Shared, backend.HasPool | backend.HasReduce, "ops/pool.go", func(c *dispatch.Call) error {
+			s := begin(c)
+			r0 := adaptiveAvgPool3d(s, c.Args[0].Tensor(), intList(c.Args[1]))
+			c.Results[0] = dispatch.Tensor(r0)
+			return nil
+		}},
+		{"aten::adaptive_avg_pool3d.out", dispatch.Shared, backend.HasPool | backend.HasReduce, "ops/pool.go", func(c *dispatch.Call) error {
+			s := begin(c)
+			r0 := adaptiveAvgPool3d(s, c.Args[0].Tensor(), intList(c.Args[1]))
+			storeOut(s, c.Args[2].Tensor(), r0)
+			return nil
+		}},
+		{"aten::adaptive_max_pool1d", dispatch.Shared, backend.HasPool | backend.HasReduce, "ops/pool.go", func(c *dispatch.Call) error {
+			s := begin(c)
+			r0, r1 := adaptiveMaxPool1d(s, c.Args[0].Tensor(), intList(c.Args[1]))
+			c.Results[0] = dispatch.Tensor(r0)
+			c.Results[1] = dispatch.Tensor(r1)
+			return nil
+		}},
+		{"aten::adaptive_max_pool2d", dispatch.Shared, backend.HasPool | backend.HasReduce, "ops/pool.go", func(c *dispatch.Call) error {
+			s := begin(c)
+			r0, r1 := adaptiveMaxPool2d(s, c.Args[0].Tensor(), intList(c.Args[1]))
+			c.Results[0] = dispatch.Tensor(r0)
+			c.Results[1] = dispatch.Tensor(r1)
+			return nil
+		}},
+		{"aten::adaptive_max_pool2d.out", dispatch.Shared, backend.HasPool | backend.HasReduce, "ops/pool.go", func(c *dispatch.Call) error {
+			s := begin(c)
+			r0, r1 := adaptiveMaxPool2d(s, c.Args[0].Tensor(), intList(c.Args[1]))
+			storeOut(s, c.Args[2].Tensor(), r0)
+			storeOut(s, c.Args[3].Tensor(), r1)
+			return nil
+		}},
+		{"aten::adaptive_max_pool3d", dispatch.Shared, backend.HasPool | backend.HasReduce, "ops/pool.go", func(c *dispatch.Call) error {
+			s := begin(c)
+			r0, r1 := adaptiveMaxPool3d(s, c.Args[0].Tensor(), intList(c.Args[1]))
+			c.Results[0] = dispatch.Tensor(r0)
+			c.Results[1] = dispatch.Tensor(r1)
+			return nil
+		}},
+		{"aten::adaptive_max_pool3d.out", dispatch.Shared, backend.HasPool | backend.HasReduce, "ops/pool.go", func(c *dispatch.Call) error {
+			s := begin(c)
+			r0, r1 := adaptiveMaxPool3d(s, c.Args[0].Tensor(), intList(c.Args[1]))
+			storeOut(s, c.Args[2].Tensor(), r0)
+			storeOut(s, c.Args[3].Tensor(), r1)
+			return nil
+		}},
 		{"aten::add.Scalar", dispatch.Shared, backend.HasPointwise, "ops/arithmetic.go", add.kernel("aten::add.Scalar")},
 		{"aten::add.Scalar_out", dispatch.Shared, backend.HasPointwise, "ops/arithmetic.go", add.kernel("aten::add.Scalar_out")},
 		{"aten::add.Tensor", dispatch.Shared, backend.HasPointwise, "ops/arithmetic.go", add.kernel("aten::add.Tensor")},
 		{"aten::add.out", dispatch.Shared, backend.HasPointwise, "ops/arithmetic.go", add.kernel("aten::add.out")},
 		{"aten::add_.Scalar", dispatch.Shared, backend.HasPointwise, "ops/arithmetic.go", add.kernel("aten::add_.Scalar")},
 		{"aten::add_.Tensor", dispatch.Shared, backend.HasPointwise, "ops/arithmetic.go", add.kernel("aten::add_.Tensor")},
+		{"aten::addbmm", dispatch.Shared, backend.HasMatMul, "ops/product.go", func(c *dispatch.Call) error {
+			s := begin(c)
+			r0 := addbmm(s, c.Args[0].Tensor(), c.Args[1].Tensor(), c.Args[2].Tensor(), nil, c.Args[3].Scalar(), c.Args[4].Scalar())
+			c.Results[0] = dispatch.Tensor(r0)
+			return nil
+		}},
+		{"aten::addbmm.out", dispatch.Shared, backend.HasMatMul, "ops/product.go", func(c *dispatch.Call) error {
+			s := begin(c)
+			addbmm(s, c.Args[0].Tensor(), c.Args[1].Tensor(), c.Args[2].Tensor(), c.Args[5].Tensor(), c.Args[3].Scalar(), c.Args[4].Scalar())
+			return nil
+		}},
+		{"aten::addbmm_", dispatch.Shared, backend.HasMatMul, "ops/product.go", func(c *dispatch.Call) error {
+			s := begin(c)
+			r0 := addbmm(s, c.Args[0].Tensor(), c.Args[1].Tensor(), c.Args[2].Tensor(), nil, c.Args[3].Scalar(), c.Args[4].Scalar())
+			storeInPlace(s, c.Args[0].Tensor(), r0)
+			return nil
+		}},
 		{"aten::addcdiv", dispatch.Shared, backend.HasPointwise, "ops/choose.go", addcdiv.kernel("aten::addcdiv")},
 		{"aten::addcdiv_", dispatch.Shared, backend.HasPointwise, "ops/choose.go", addcdiv.kernel("aten::addcdiv_")},
 		{"aten::addcmul", dispatch.Shared, backend.HasPointwise, "ops/choose.go", addcmul.kernel("aten::addcmul")},
 		{"aten::addcmul_", dispatch.Shared, backend.HasPointwise, "ops/choose.go", addcmul.kernel("aten::addcmul_")},
+		{"aten::addmm", dispatch.Shared, backend.HasMatMul, "ops/product.go", func(c *dispatch.Call) error {
+			s := begin(c)
+			r0 := addmm(s, c.Args[0].Tensor(), c.Args[1].Tensor(), c.Args[2].Tensor(), nil, c.Args[3].Scalar(), c.Args[4].Scalar())
+			c.Results[0] = dispatch.Tensor(r0)
+			return nil
+		}},
+		{"aten::addmm.out", dispatch.Shared, backend.HasMatMul, "ops/product.go", func(c *dispatch.Call) error {
+			s := begin(c)
+			addmm(s, c.Args[0].Tensor(), c.Args[1].Tensor(), c.Args[2].Tensor(), c.Args[5].Tensor(), c.Args[3].Scalar(), c.Args[4].Scalar())
+			return nil
+		}},
+		{"aten::addmm_", dispatch.Shared, backend.HasMatMul, "ops/product.go", func(c *dispatch.Call) error {
+			s := begin(c)
+			r0 := addmm(s, c.Args[0].Tensor(), c.Args[1].Tensor(), c.Args[2].Tensor(), nil, c.Args[3].Scalar(), c.Args[4].Scalar())
+			storeInPlace(s, c.Args[0].Tensor(), r0)
+			return nil
+		}},
+		{"aten::addmv", dispatch.Shared, backend.HasMatMul, "ops/product.go", func(c *dispatch.Call) error {
+			s := begin(c)
+			r0 := addmv(s, c.Args[0].Tensor(), c.Args[1].Tensor(), c.Args[2].Tensor(), nil, c.Args[3].Scalar(), c.Args[4].Scalar())
+			c.Results[0] = dispatch.Tensor(r0)
+			return nil
+		}},
+		{"aten::addmv.out", dispatch.Shared, backend.HasMatMul, "ops/product.go", func(c *dispatch.Call) error {
+			s := begin(c)
+			addmv(s, c.Args[0].Tensor(), c.Args[1].Tensor(), c.Args[2].Tensor(), c.Args[5].Tensor(), c.Args[3].Scalar(), c.Args[4].Scalar())
+			return nil
+		}},
+		{"aten::addmv_", dispatch.Shared, backend.HasMatMul, "ops/product.go", func(c *dispatch.Call) error {
+			s := begin(c)
+			r0 := addmv(s, c.Args[0].Tensor(), c.Args[1].Tensor(), c.Args[2].Tensor(), nil, c.Args[3].Scalar(), c.Args[4].Scalar())
+			storeInPlace(s, c.Args[0].Tensor(), r0)
+			return nil
+		}},
 		{"aten::alias", dispatch.Shared, 0, "ops/view.go", func(c *dispatch.Call) error {
 			s := begin(c)
 			r0 := alias(s, c.Args[0].Tensor())
@@ -126,9 +344,68 @@ func table() []entry {
 		{"aten::atanh", dispatch.Shared, backend.HasPointwise, "ops/transcendental.go", atanh.kernel("aten::atanh")},
 		{"aten::atanh.out", dispatch.Shared, backend.HasPointwise, "ops/transcendental.go", atanh.kernel("aten::atanh.out")},
 		{"aten::atanh_", dispatch.Shared, backend.HasPointwise, "ops/transcendental.go", atanh.kernel("aten::atanh_")},
+		{"aten::avg_pool1d", dispatch.Shared, backend.HasPool | backend.HasReduce, "ops/pool.go", func(c *dispatch.Call) error {
+			s := begin(c)
+			r0 := avgPool1d(s, c.Args[0].Tensor(), intList(c.Args[1]), intList(c.Args[2]), intList(c.Args[3]), c.Args[4].Bool(), c.Args[5].Bool())
+			c.Results[0] = dispatch.Tensor(r0)
+			return nil
+		}},
+		{"aten::avg_pool2d", dispatch.Shared, backend.HasPool | backend.HasReduce, "ops/pool.go", func(c *dispatch.Call) error {
+			s := begin(c)
+			r0 := avgPool2d(s, c.Args[0].Tensor(), intList(c.Args[1]), intList(c.Args[2]), intList(c.Args[3]), c.Args[4].Bool(), c.Args[5].Bool(), optional(c.Args[6], c.Args[6].Int()))
+			c.Results[0] = dispatch.Tensor(r0)
+			return nil
+		}},
+		{"aten::avg_pool2d.out", dispatch.Shared, backend.HasPool | backend.HasReduce, "ops/pool.go", func(c *dispatch.Call) error {
+			s := begin(c)
+			r0 := avgPool2d(s, c.Args[0].Tensor(), intList(c.Args[1]), intList(c.Args[2]), intList(c.Args[3]), c.Args[4].Bool(), c.Args[5].Bool(), optional(c.Args[6], c.Args[6].Int()))
+			storeOut(s, c.Args[7].Tensor(), r0)
+			return nil
+		}},
+		{"aten::avg_pool3d", dispatch.Shared, backend.HasPool | backend.HasReduce, "ops/pool.go", func(c *dispatch.Call) error {
+			s := begin(c)
+			r0 := avgPool3d(s, c.Args[0].Tensor(), intList(c.Args[1]), intList(c.Args[2]), intList(c.Args[3]), c.Args[4].Bool(), c.Args[5].Bool(), optional(c.Args[6], c.Args[6].Int()))
+			c.Results[0] = dispatch.Tensor(r0)
+			return nil
+		}},
+		{"aten::avg_pool3d.out", dispatch.Shared, backend.HasPool | backend.HasReduce, "ops/pool.go", func(c *dispatch.Call) error {
+			s := begin(c)
+			r0 := avgPool3d(s, c.Args[0].Tensor(), intList(c.Args[1]), intList(c.Args[2]), intList(c.Args[3]), c.Args[4].Bool(), c.Args[5].Bool(), optional(c.Args[6], c.Args[6].Int()))
+			storeOut(s, c.Args[7].Tensor(), r0)
+			return nil
+		}},
+		{"aten::baddbmm", dispatch.Shared, backend.HasMatMul, "ops/product.go", func(c *dispatch.Call) error {
+			s := begin(c)
+			r0 := baddbmm(s, c.Args[0].Tensor(), c.Args[1].Tensor(), c.Args[2].Tensor(), nil, c.Args[3].Scalar(), c.Args[4].Scalar())
+			c.Results[0] = dispatch.Tensor(r0)
+			return nil
+		}},
+		{"aten::baddbmm.out", dispatch.Shared, backend.HasMatMul, "ops/product.go", func(c *dispatch.Call) error {
+			s := begin(c)
+			baddbmm(s, c.Args[0].Tensor(), c.Args[1].Tensor(), c.Args[2].Tensor(), c.Args[5].Tensor(), c.Args[3].Scalar(), c.Args[4].Scalar())
+			return nil
+		}},
+		{"aten::baddbmm_", dispatch.Shared, backend.HasMatMul, "ops/product.go", func(c *dispatch.Call) error {
+			s := begin(c)
+			r0 := baddbmm(s, c.Args[0].Tensor(), c.Args[1].Tensor(), c.Args[2].Tensor(), nil, c.Args[3].Scalar(), c.Args[4].Scalar())
+			storeInPlace(s, c.Args[0].Tensor(), r0)
+			return nil
+		}},
+		{"aten::batch_norm", dispatch.Shared, backend.HasNorm | backend.HasReduce, "ops/batch_norm.go", func(c *dispatch.Call) error {
+			s := begin(c)
+			r0 := batchNorm(s, c.Args[0].Tensor(), c.Args[1].Tensor(), c.Args[2].Tensor(), c.Args[3].Tensor(), c.Args[4].Tensor(), c.Args[5].Bool(), c.Args[6].Float(), c.Args[7].Float())
+			c.Results[0] = dispatch.Tensor(r0)
+			return nil
+		}},
 		{"aten::bernoulli_.float", dispatch.Shared, backend.HasPointwise, "ops/random.go", func(c *dispatch.Call) error {
 			s := begin(c)
 			bernoulliInPlace(s, c.Args[0].Tensor(), c.Args[1].Float(), c.Args[2].Generator())
+			return nil
+		}},
+		{"aten::bilinear", dispatch.Shared, backend.HasMatMul, "ops/product.go", func(c *dispatch.Call) error {
+			s := begin(c)
+			r0 := bilinear(s, c.Args[0].Tensor(), c.Args[1].Tensor(), c.Args[2].Tensor(), c.Args[3].Tensor())
+			c.Results[0] = dispatch.Tensor(r0)
 			return nil
 		}},
 		{"aten::bitwise_and.Scalar", dispatch.Shared, backend.HasPointwise, "ops/compare.go", bitwiseAnd.kernel("aten::bitwise_and.Scalar")},
@@ -153,6 +430,17 @@ func table() []entry {
 		{"aten::bitwise_xor.Tensor_out", dispatch.Shared, backend.HasPointwise, "ops/compare.go", bitwiseXor.kernel("aten::bitwise_xor.Tensor_out")},
 		{"aten::bitwise_xor_.Scalar", dispatch.Shared, backend.HasPointwise, "ops/compare.go", bitwiseXor.kernel("aten::bitwise_xor_.Scalar")},
 		{"aten::bitwise_xor_.Tensor", dispatch.Shared, backend.HasPointwise, "ops/compare.go", bitwiseXor.kernel("aten::bitwise_xor_.Tensor")},
+		{"aten::bmm", dispatch.Shared, backend.HasMatMul, "ops/product.go", func(c *dispatch.Call) error {
+			s := begin(c)
+			r0 := bmm(s, c.Args[0].Tensor(), c.Args[1].Tensor(), nil)
+			c.Results[0] = dispatch.Tensor(r0)
+			return nil
+		}},
+		{"aten::bmm.out", dispatch.Shared, backend.HasMatMul, "ops/product.go", func(c *dispatch.Call) error {
+			s := begin(c)
+			bmm(s, c.Args[0].Tensor(), c.Args[1].Tensor(), c.Args[2].Tensor())
+			return nil
+		}},
 		{"aten::broadcast_tensors", dispatch.Shared, 0, "ops/view.go", func(c *dispatch.Call) error {
 			s := begin(c)
 			r0 := broadcastTensors(s, c.Args[0].Tensors())
@@ -231,6 +519,78 @@ func table() []entry {
 			c.Results[0] = dispatch.Tensor(r0)
 			return nil
 		}},
+		{"aten::conv1d", dispatch.Shared, backend.HasConv | backend.HasMatMul, "ops/conv.go", func(c *dispatch.Call) error {
+			s := begin(c)
+			r0 := conv1d(s, c.Args[0].Tensor(), c.Args[1].Tensor(), c.Args[2].Tensor(), intList(c.Args[3]), intList(c.Args[4]), intList(c.Args[5]), c.Args[6].Int())
+			c.Results[0] = dispatch.Tensor(r0)
+			return nil
+		}},
+		{"aten::conv1d.padding", dispatch.Shared, backend.HasConv | backend.HasMatMul, "ops/conv.go", func(c *dispatch.Call) error {
+			s := begin(c)
+			r0 := conv1dPadding(s, c.Args[0].Tensor(), c.Args[1].Tensor(), c.Args[2].Tensor(), intList(c.Args[3]), intList(c.Args[5]), c.Args[4].Str(), c.Args[6].Int())
+			c.Results[0] = dispatch.Tensor(r0)
+			return nil
+		}},
+		{"aten::conv2d", dispatch.Shared, backend.HasConv | backend.HasMatMul, "ops/conv.go", func(c *dispatch.Call) error {
+			s := begin(c)
+			r0 := conv2d(s, c.Args[0].Tensor(), c.Args[1].Tensor(), c.Args[2].Tensor(), intList(c.Args[3]), intList(c.Args[4]), intList(c.Args[5]), c.Args[6].Int())
+			c.Results[0] = dispatch.Tensor(r0)
+			return nil
+		}},
+		{"aten::conv2d.padding", dispatch.Shared, backend.HasConv | backend.HasMatMul, "ops/conv.go", func(c *dispatch.Call) error {
+			s := begin(c)
+			r0 := conv2dPadding(s, c.Args[0].Tensor(), c.Args[1].Tensor(), c.Args[2].Tensor(), intList(c.Args[3]), intList(c.Args[5]), c.Args[4].Str(), c.Args[6].Int())
+			c.Results[0] = dispatch.Tensor(r0)
+			return nil
+		}},
+		{"aten::conv3d", dispatch.Shared, backend.HasConv | backend.HasMatMul, "ops/conv.go", func(c *dispatch.Call) error {
+			s := begin(c)
+			r0 := conv3d(s, c.Args[0].Tensor(), c.Args[1].Tensor(), c.Args[2].Tensor(), intList(c.Args[3]), intList(c.Args[4]), intList(c.Args[5]), c.Args[6].Int())
+			c.Results[0] = dispatch.Tensor(r0)
+			return nil
+		}},
+		{"aten::conv3d.padding", dispatch.Shared, backend.HasConv | backend.HasMatMul, "ops/conv.go", func(c *dispatch.Call) error {
+			s := begin(c)
+			r0 := conv3dPadding(s, c.Args[0].Tensor(), c.Args[1].Tensor(), c.Args[2].Tensor(), intList(c.Args[3]), intList(c.Args[5]), c.Args[4].Str(), c.Args[6].Int())
+			c.Results[0] = dispatch.Tensor(r0)
+			return nil
+		}},
+		{"aten::conv_transpose1d", dispatch.Shared, backend.HasConv | backend.HasMatMul, "ops/conv_transpose.go", func(c *dispatch.Call) error {
+			s := begin(c)
+			r0 := convTranspose1d(s, c.Args[0].Tensor(), c.Args[1].Tensor(), c.Args[2].Tensor(), intList(c.Args[3]), intList(c.Args[4]), intList(c.Args[5]), intList(c.Args[7]), c.Args[6].Int())
+			c.Results[0] = dispatch.Tensor(r0)
+			return nil
+		}},
+		{"aten::conv_transpose2d.input", dispatch.Shared, backend.HasConv | backend.HasMatMul, "ops/conv_transpose.go", func(c *dispatch.Call) error {
+			s := begin(c)
+			r0 := convTranspose2d(s, c.Args[0].Tensor(), c.Args[1].Tensor(), c.Args[2].Tensor(), intList(c.Args[3]), intList(c.Args[4]), intList(c.Args[5]), intList(c.Args[7]), c.Args[6].Int())
+			c.Results[0] = dispatch.Tensor(r0)
+			return nil
+		}},
+		{"aten::conv_transpose3d.input", dispatch.Shared, backend.HasConv | backend.HasMatMul, "ops/conv_transpose.go", func(c *dispatch.Call) error {
+			s := begin(c)
+			r0 := convTranspose3d(s, c.Args[0].Tensor(), c.Args[1].Tensor(), c.Args[2].Tensor(), intList(c.Args[3]), intList(c.Args[4]), intList(c.Args[5]), intList(c.Args[7]), c.Args[6].Int())
+			c.Results[0] = dispatch.Tensor(r0)
+			return nil
+		}},
+		{"aten::convolution", dispatch.Shared, backend.HasConv | backend.HasMatMul, "ops/conv.go", func(c *dispatch.Call) error {
+			s := begin(c)
+			r0 := convolution(s, c.Args[0].Tensor(), c.Args[1].Tensor(), c.Args[2].Tensor(), intList(c.Args[3]), intList(c.Args[4]), intList(c.Args[5]), c.Args[6].Bool(), intList(c.Args[7]), c.Args[8].Int())
+			c.Results[0] = dispatch.Tensor(r0)
+			return nil
+		}},
+		{"aten::convolution.out", dispatch.Shared, backend.HasConv | backend.HasMatMul, "ops/conv.go", func(c *dispatch.Call) error {
+			s := begin(c)
+			r0 := convolution(s, c.Args[0].Tensor(), c.Args[1].Tensor(), c.Args[2].Tensor(), intList(c.Args[3]), intList(c.Args[4]), intList(c.Args[5]), c.Args[6].Bool(), intList(c.Args[7]), c.Args[8].Int())
+			storeOut(s, c.Args[9].Tensor(), r0)
+			return nil
+		}},
+		{"aten::convolution_overrideable", dispatch.Shared, backend.HasConv | backend.HasMatMul, "ops/conv.go", func(c *dispatch.Call) error {
+			s := begin(c)
+			r0 := convolution(s, c.Args[0].Tensor(), c.Args[1].Tensor(), c.Args[2].Tensor(), intList(c.Args[3]), intList(c.Args[4]), intList(c.Args[5]), c.Args[6].Bool(), intList(c.Args[7]), c.Args[8].Int())
+			c.Results[0] = dispatch.Tensor(r0)
+			return nil
+		}},
 		{"aten::copy", dispatch.Shared, 0, "ops/copy.go", func(c *dispatch.Call) error {
 			s := begin(c)
 			r0 := copyOf(s, c.Args[0].Tensor(), c.Args[1].Tensor())
@@ -291,6 +651,17 @@ func table() []entry {
 		{"aten::div_.Scalar_mode", dispatch.Shared, backend.HasPointwise, "ops/arithmetic.go", div.kernel("aten::div_.Scalar_mode")},
 		{"aten::div_.Tensor", dispatch.Shared, backend.HasPointwise, "ops/arithmetic.go", trueDivide.kernel("aten::div_.Tensor")},
 		{"aten::div_.Tensor_mode", dispatch.Shared, backend.HasPointwise, "ops/arithmetic.go", div.kernel("aten::div_.Tensor_mode")},
+		{"aten::dot", dispatch.Shared, backend.HasMatMul, "ops/product.go", func(c *dispatch.Call) error {
+			s := begin(c)
+			r0 := dot(s, c.Args[0].Tensor(), c.Args[1].Tensor(), nil)
+			c.Results[0] = dispatch.Tensor(r0)
+			return nil
+		}},
+		{"aten::dot.out", dispatch.Shared, backend.HasMatMul, "ops/product.go", func(c *dispatch.Call) error {
+			s := begin(c)
+			dot(s, c.Args[0].Tensor(), c.Args[1].Tensor(), c.Args[2].Tensor())
+			return nil
+		}},
 		{"aten::dropout", dispatch.Composite, 0, "ops/random.go", func(c *dispatch.Call) error {
 			s := begin(c)
 			r0 := dropout(s, c.Args[0].Tensor(), c.Args[1].Float(), c.Args[2].Bool())
@@ -448,6 +819,12 @@ func table() []entry {
 			c.Results[0] = dispatch.Tensor(r0)
 			return nil
 		}},
+		{"aten::group_norm", dispatch.Shared, backend.HasNorm | backend.HasReduce, "ops/norm.go", func(c *dispatch.Call) error {
+			s := begin(c)
+			r0 := groupNorm(s, c.Args[0].Tensor(), c.Args[1].Int(), c.Args[2].Tensor(), c.Args[3].Tensor(), c.Args[4].Float())
+			c.Results[0] = dispatch.Tensor(r0)
+			return nil
+		}},
 		{"aten::gt.Scalar", dispatch.Shared, backend.HasPointwise, "ops/compare.go", gt.kernel("aten::gt.Scalar")},
 		{"aten::gt.Scalar_out", dispatch.Shared, backend.HasPointwise, "ops/compare.go", gt.kernel("aten::gt.Scalar_out")},
 		{"aten::gt.Tensor", dispatch.Shared, backend.HasPointwise, "ops/compare.go", gt.kernel("aten::gt.Tensor")},
@@ -467,6 +844,12 @@ func table() []entry {
 			c.Results[0] = dispatch.Tensor(r0)
 			return nil
 		}},
+		{"aten::instance_norm", dispatch.Shared, backend.HasNorm | backend.HasReduce, "ops/batch_norm.go", func(c *dispatch.Call) error {
+			s := begin(c)
+			r0 := instanceNorm(s, c.Args[0].Tensor(), c.Args[1].Tensor(), c.Args[2].Tensor(), c.Args[3].Tensor(), c.Args[4].Tensor(), c.Args[5].Bool(), c.Args[6].Float(), c.Args[7].Float())
+			c.Results[0] = dispatch.Tensor(r0)
+			return nil
+		}},
 		{"aten::is_nonzero", dispatch.Shared, 0, "ops/query.go", func(c *dispatch.Call) error {
 			s := begin(c)
 			r0 := isNonzero(s, c.Args[0].Tensor())
@@ -482,6 +865,12 @@ func table() []entry {
 			s := begin(c)
 			r0 := item(s, c.Args[0].Tensor())
 			c.Results[0] = dispatch.Scalar(r0)
+			return nil
+		}},
+		{"aten::layer_norm", dispatch.Shared, backend.HasNorm | backend.HasReduce, "ops/norm.go", func(c *dispatch.Call) error {
+			s := begin(c)
+			r0 := layerNorm(s, c.Args[0].Tensor(), intList(c.Args[1]), c.Args[2].Tensor(), c.Args[3].Tensor(), c.Args[4].Float())
+			c.Results[0] = dispatch.Tensor(r0)
 			return nil
 		}},
 		{"aten::le.Scalar", dispatch.Shared, backend.HasPointwise, "ops/compare.go", le.kernel("aten::le.Scalar")},
@@ -508,6 +897,17 @@ func table() []entry {
 			c.Results[0] = dispatch.Tensor(r0)
 			return nil
 		}},
+		{"aten::linear", dispatch.Shared, backend.HasMatMul, "ops/product.go", func(c *dispatch.Call) error {
+			s := begin(c)
+			r0 := linear(s, c.Args[0].Tensor(), c.Args[1].Tensor(), c.Args[2].Tensor(), nil)
+			c.Results[0] = dispatch.Tensor(r0)
+			return nil
+		}},
+		{"aten::linear.out", dispatch.Shared, backend.HasMatMul, "ops/product.go", func(c *dispatch.Call) error {
+			s := begin(c)
+			linear(s, c.Args[0].Tensor(), c.Args[1].Tensor(), c.Args[2].Tensor(), c.Args[3].Tensor())
+			return nil
+		}},
 		{"aten::linspace", dispatch.Shared, backend.HasPointwise, "ops/factory.go", func(c *dispatch.Call) error {
 			s := begin(c)
 			r0 := linspace(s, c.Args[0].Scalar(), c.Args[1].Scalar(), c.Args[2].Int(), c.Args[3].DType(), optional(c.Args[5], c.Args[5].Device()))
@@ -527,6 +927,12 @@ func table() []entry {
 		{"aten::log2_", dispatch.Shared, backend.HasPointwise, "ops/transcendental.go", log2.kernel("aten::log2_")},
 		{"aten::log_", dispatch.Shared, backend.HasPointwise, "ops/transcendental.go", log.kernel("aten::log_")},
 		{"aten::log_sigmoid", dispatch.Shared, backend.HasPointwise, "ops/activation.go", logSigmoid.kernel("aten::log_sigmoid")},
+		{"aten::log_softmax.int", dispatch.Shared, backend.HasSoftmax | backend.HasReduce, "ops/softmax.go", func(c *dispatch.Call) error {
+			s := begin(c)
+			r0 := logSoftmax(s, c.Args[0].Tensor(), c.Args[1].Int(), c.Args[2].DType())
+			c.Results[0] = dispatch.Tensor(r0)
+			return nil
+		}},
 		{"aten::logaddexp", dispatch.Shared, backend.HasPointwise, "ops/transcendental.go", logaddexp.kernel("aten::logaddexp")},
 		{"aten::logical_and", dispatch.Shared, backend.HasPointwise, "ops/compare.go", logicalAnd.kernel("aten::logical_and")},
 		{"aten::logical_and.out", dispatch.Shared, backend.HasPointwise, "ops/compare.go", logicalAnd.kernel("aten::logical_and.out")},
@@ -574,7 +980,71 @@ func table() []entry {
 			maskedFillInPlace(s, c.Args[0].Tensor(), c.Args[1].Tensor(), c.Args[2])
 			return nil
 		}},
+		{"aten::matmul", dispatch.Shared, backend.HasMatMul, "ops/product.go", func(c *dispatch.Call) error {
+			s := begin(c)
+			r0 := matmul(s, c.Args[0].Tensor(), c.Args[1].Tensor(), nil)
+			c.Results[0] = dispatch.Tensor(r0)
+			return nil
+		}},
+		{"aten::matmul.out", dispatch.Shared, backend.HasMatMul, "ops/product.go", func(c *dispatch.Call) error {
+			s := begin(c)
+			matmul(s, c.Args[0].Tensor(), c.Args[1].Tensor(), c.Args[2].Tensor())
+			return nil
+		}},
 		{"aten::max.other", dispatch.Shared, backend.HasPointwise, "ops/choose.go", maximum.kernel("aten::max.other")},
+		{"aten::max_pool1d", dispatch.Shared, backend.HasPool | backend.HasReduce, "ops/pool.go", func(c *dispatch.Call) error {
+			s := begin(c)
+			r0 := maxPool1d(s, c.Args[0].Tensor(), intList(c.Args[1]), intList(c.Args[2]), intList(c.Args[3]), intList(c.Args[4]), c.Args[5].Bool())
+			c.Results[0] = dispatch.Tensor(r0)
+			return nil
+		}},
+		{"aten::max_pool1d_with_indices", dispatch.Shared, backend.HasPool | backend.HasReduce, "ops/pool.go", func(c *dispatch.Call) error {
+			s := begin(c)
+			r0, r1 := maxPool1dWithIndices(s, c.Args[0].Tensor(), intList(c.Args[1]), intList(c.Args[2]), intList(c.Args[3]), intList(c.Args[4]), c.Args[5].Bool())
+			c.Results[0] = dispatch.Tensor(r0)
+			c.Results[1] = dispatch.Tensor(r1)
+			return nil
+		}},
+		{"aten::max_pool2d", dispatch.Shared, backend.HasPool | backend.HasReduce, "ops/pool.go", func(c *dispatch.Call) error {
+			s := begin(c)
+			r0 := maxPool2d(s, c.Args[0].Tensor(), intList(c.Args[1]), intList(c.Args[2]), intList(c.Args[3]), intList(c.Args[4]), c.Args[5].Bool())
+			c.Results[0] = dispatch.Tensor(r0)
+			return nil
+		}},
+		{"aten::max_pool2d_with_indices", dispatch.Shared, backend.HasPool | backend.HasReduce, "ops/pool.go", func(c *dispatch.Call) error {
+			s := begin(c)
+			r0, r1 := maxPool2dWithIndices(s, c.Args[0].Tensor(), intList(c.Args[1]), intList(c.Args[2]), intList(c.Args[3]), intList(c.Args[4]), c.Args[5].Bool())
+			c.Results[0] = dispatch.Tensor(r0)
+			c.Results[1] = dispatch.Tensor(r1)
+			return nil
+		}},
+		{"aten::max_pool2d_with_indices.out", dispatch.Shared, backend.HasPool | backend.HasReduce, "ops/pool.go", func(c *dispatch.Call) error {
+			s := begin(c)
+			r0, r1 := maxPool2dWithIndices(s, c.Args[0].Tensor(), intList(c.Args[1]), intList(c.Args[2]), intList(c.Args[3]), intList(c.Args[4]), c.Args[5].Bool())
+			storeOut(s, c.Args[6].Tensor(), r0)
+			storeOut(s, c.Args[7].Tensor(), r1)
+			return nil
+		}},
+		{"aten::max_pool3d", dispatch.Shared, backend.HasPool | backend.HasReduce, "ops/pool.go", func(c *dispatch.Call) error {
+			s := begin(c)
+			r0 := maxPool3d(s, c.Args[0].Tensor(), intList(c.Args[1]), intList(c.Args[2]), intList(c.Args[3]), intList(c.Args[4]), c.Args[5].Bool())
+			c.Results[0] = dispatch.Tensor(r0)
+			return nil
+		}},
+		{"aten::max_pool3d_with_indices", dispatch.Shared, backend.HasPool | backend.HasReduce, "ops/pool.go", func(c *dispatch.Call) error {
+			s := begin(c)
+			r0, r1 := maxPool3dWithIndices(s, c.Args[0].Tensor(), intList(c.Args[1]), intList(c.Args[2]), intList(c.Args[3]), intList(c.Args[4]), c.Args[5].Bool())
+			c.Results[0] = dispatch.Tensor(r0)
+			c.Results[1] = dispatch.Tensor(r1)
+			return nil
+		}},
+		{"aten::max_pool3d_with_indices.out", dispatch.Shared, backend.HasPool | backend.HasReduce, "ops/pool.go", func(c *dispatch.Call) error {
+			s := begin(c)
+			r0, r1 := maxPool3dWithIndices(s, c.Args[0].Tensor(), intList(c.Args[1]), intList(c.Args[2]), intList(c.Args[3]), intList(c.Args[4]), c.Args[5].Bool())
+			storeOut(s, c.Args[6].Tensor(), r0)
+			storeOut(s, c.Args[7].Tensor(), r1)
+			return nil
+		}},
 		{"aten::maximum", dispatch.Shared, backend.HasPointwise, "ops/choose.go", maximum.kernel("aten::maximum")},
 		{"aten::maximum.out", dispatch.Shared, backend.HasPointwise, "ops/choose.go", maximum.kernel("aten::maximum.out")},
 		{"aten::meshgrid", dispatch.Shared, 0, "ops/view.go", func(c *dispatch.Call) error {
@@ -594,6 +1064,17 @@ func table() []entry {
 		{"aten::minimum.out", dispatch.Shared, backend.HasPointwise, "ops/choose.go", minimum.kernel("aten::minimum.out")},
 		{"aten::mish", dispatch.Shared, backend.HasPointwise, "ops/activation.go", mish.kernel("aten::mish")},
 		{"aten::mish_", dispatch.Shared, backend.HasPointwise, "ops/activation.go", mish.kernel("aten::mish_")},
+		{"aten::mm", dispatch.Shared, backend.HasMatMul, "ops/product.go", func(c *dispatch.Call) error {
+			s := begin(c)
+			r0 := mm(s, c.Args[0].Tensor(), c.Args[1].Tensor(), nil)
+			c.Results[0] = dispatch.Tensor(r0)
+			return nil
+		}},
+		{"aten::mm.out", dispatch.Shared, backend.HasMatMul, "ops/product.go", func(c *dispatch.Call) error {
+			s := begin(c)
+			mm(s, c.Args[0].Tensor(), c.Args[1].Tensor(), c.Args[2].Tensor())
+			return nil
+		}},
 		{"aten::movedim.int", dispatch.Shared, 0, "ops/view.go", func(c *dispatch.Call) error {
 			s := begin(c)
 			r0 := movedim(s, c.Args[0].Tensor(), intList(c.Args[1]), intList(c.Args[2]))
@@ -612,6 +1093,17 @@ func table() []entry {
 		{"aten::mul.out", dispatch.Shared, backend.HasPointwise, "ops/arithmetic.go", mul.kernel("aten::mul.out")},
 		{"aten::mul_.Scalar", dispatch.Shared, backend.HasPointwise, "ops/arithmetic.go", mul.kernel("aten::mul_.Scalar")},
 		{"aten::mul_.Tensor", dispatch.Shared, backend.HasPointwise, "ops/arithmetic.go", mul.kernel("aten::mul_.Tensor")},
+		{"aten::mv", dispatch.Shared, backend.HasMatMul, "ops/product.go", func(c *dispatch.Call) error {
+			s := begin(c)
+			r0 := mv(s, c.Args[0].Tensor(), c.Args[1].Tensor(), nil)
+			c.Results[0] = dispatch.Tensor(r0)
+			return nil
+		}},
+		{"aten::mv.out", dispatch.Shared, backend.HasMatMul, "ops/product.go", func(c *dispatch.Call) error {
+			s := begin(c)
+			mv(s, c.Args[0].Tensor(), c.Args[1].Tensor(), c.Args[2].Tensor())
+			return nil
+		}},
 		{"aten::nan_to_num", dispatch.Shared, backend.HasPointwise, "ops/rounding.go", nanToNum.kernel("aten::nan_to_num")},
 		{"aten::nan_to_num_", dispatch.Shared, backend.HasPointwise, "ops/rounding.go", nanToNum.kernel("aten::nan_to_num_")},
 		{"aten::narrow", dispatch.Shared, 0, "ops/slice.go", func(c *dispatch.Call) error {
@@ -620,11 +1112,35 @@ func table() []entry {
 			c.Results[0] = dispatch.Tensor(r0)
 			return nil
 		}},
+		{"aten::native_batch_norm", dispatch.Shared, backend.HasNorm | backend.HasReduce, "ops/batch_norm.go", func(c *dispatch.Call) error {
+			s := begin(c)
+			r0, r1, r2 := nativeBatchNorm(s, c.Args[0].Tensor(), c.Args[1].Tensor(), c.Args[2].Tensor(), c.Args[3].Tensor(), c.Args[4].Tensor(), c.Args[5].Bool(), c.Args[6].Float(), c.Args[7].Float())
+			c.Results[0] = dispatch.Tensor(r0)
+			c.Results[1] = dispatch.Tensor(r1)
+			c.Results[2] = dispatch.Tensor(r2)
+			return nil
+		}},
 		{"aten::native_dropout", dispatch.Shared, backend.HasPointwise, "ops/random.go", func(c *dispatch.Call) error {
 			s := begin(c)
 			r0, r1 := nativeDropout(s, c.Args[0].Tensor(), c.Args[1].Float(), optional(c.Args[2], c.Args[2].Bool()))
 			c.Results[0] = dispatch.Tensor(r0)
 			c.Results[1] = dispatch.Tensor(r1)
+			return nil
+		}},
+		{"aten::native_group_norm", dispatch.Shared, backend.HasNorm | backend.HasReduce, "ops/norm.go", func(c *dispatch.Call) error {
+			s := begin(c)
+			r0, r1, r2 := nativeGroupNorm(s, c.Args[0].Tensor(), c.Args[1].Tensor(), c.Args[2].Tensor(), c.Args[3].Int(), c.Args[4].Int(), c.Args[5].Int(), c.Args[6].Int(), c.Args[7].Float())
+			c.Results[0] = dispatch.Tensor(r0)
+			c.Results[1] = dispatch.Tensor(r1)
+			c.Results[2] = dispatch.Tensor(r2)
+			return nil
+		}},
+		{"aten::native_layer_norm", dispatch.Shared, backend.HasNorm | backend.HasReduce, "ops/norm.go", func(c *dispatch.Call) error {
+			s := begin(c)
+			r0, r1, r2 := nativeLayerNorm(s, c.Args[0].Tensor(), intList(c.Args[1]), c.Args[2].Tensor(), c.Args[3].Tensor(), c.Args[4].Float())
+			c.Results[0] = dispatch.Tensor(r0)
+			c.Results[1] = dispatch.Tensor(r1)
+			c.Results[2] = dispatch.Tensor(r2)
 			return nil
 		}},
 		{"aten::ne.Scalar", dispatch.Shared, backend.HasPointwise, "ops/compare.go", ne.kernel("aten::ne.Scalar")},
@@ -817,6 +1333,12 @@ func table() []entry {
 			resize(s, c.Args[0].Tensor(), intList(c.Args[1]), c.Args[2].MemoryFormat())
 			return nil
 		}},
+		{"aten::rms_norm", dispatch.Shared, backend.HasNorm | backend.HasReduce, "ops/norm.go", func(c *dispatch.Call) error {
+			s := begin(c)
+			r0 := rmsNorm(s, c.Args[0].Tensor(), intList(c.Args[1]), c.Args[2].Tensor(), optional(c.Args[3], c.Args[3].Float()))
+			c.Results[0] = dispatch.Tensor(r0)
+			return nil
+		}},
 		{"aten::round", dispatch.Shared, backend.HasPointwise, "ops/rounding.go", round.kernel("aten::round")},
 		{"aten::round.out", dispatch.Shared, backend.HasPointwise, "ops/rounding.go", round.kernel("aten::round.out")},
 		{"aten::round_", dispatch.Shared, backend.HasPointwise, "ops/rounding.go", round.kernel("aten::round_")},
@@ -828,6 +1350,12 @@ func table() []entry {
 		{"aten::scalar_tensor", dispatch.Shared, backend.HasPointwise, "ops/factory.go", func(c *dispatch.Call) error {
 			s := begin(c)
 			r0 := scalarTensor(s, c.Args[0].Scalar(), c.Args[1].DType(), optional(c.Args[3], c.Args[3].Device()))
+			c.Results[0] = dispatch.Tensor(r0)
+			return nil
+		}},
+		{"aten::scaled_dot_product_attention", dispatch.Shared, backend.HasAttention | backend.HasMatMul, "ops/attention.go", func(c *dispatch.Call) error {
+			s := begin(c)
+			r0 := scaledDotProductAttention(s, c.Args[0].Tensor(), c.Args[1].Tensor(), c.Args[2].Tensor(), c.Args[3].Tensor(), c.Args[4].Float(), c.Args[5].Bool(), optional(c.Args[6], c.Args[6].Float()), c.Args[7].Bool())
 			c.Results[0] = dispatch.Tensor(r0)
 			return nil
 		}},
@@ -870,6 +1398,12 @@ func table() []entry {
 		{"aten::slice_scatter", dispatch.Shared, backend.HasPointwise, "ops/join.go", func(c *dispatch.Call) error {
 			s := begin(c)
 			r0 := sliceScatter(s, c.Args[0].Tensor(), c.Args[1].Tensor(), c.Args[2].Int(), optional(c.Args[3], c.Args[3].Int()), optional(c.Args[4], c.Args[4].Int()), c.Args[5].Int())
+			c.Results[0] = dispatch.Tensor(r0)
+			return nil
+		}},
+		{"aten::softmax.int", dispatch.Shared, backend.HasSoftmax | backend.HasReduce, "ops/softmax.go", func(c *dispatch.Call) error {
+			s := begin(c)
+			r0 := softmax(s, c.Args[0].Tensor(), c.Args[1].Int(), c.Args[2].DType())
 			c.Results[0] = dispatch.Tensor(r0)
 			return nil
 		}},
@@ -1137,6 +1671,12 @@ func table() []entry {
 		{"aten::unsqueeze_", dispatch.Shared, 0, "ops/view.go", func(c *dispatch.Call) error {
 			s := begin(c)
 			unsqueezeInPlace(s, c.Args[0].Tensor(), c.Args[1].Int())
+			return nil
+		}},
+		{"aten::vdot", dispatch.Composite, 0, "ops/product.go", func(c *dispatch.Call) error {
+			s := begin(c)
+			r0 := vdot(s, c.Args[0].Tensor(), c.Args[1].Tensor())
+			c.Results[0] = dispatch.Tensor(r0)
 			return nil
 		}},
 		{"aten::view", dispatch.Shared, 0, "ops/reshape.go", func(c *dispatch.Call) error {

@@ -137,6 +137,26 @@ func (s *Scope) Xor(self *tensor.Tensor, other *tensor.Tensor) *tensor.Tensor {
 	return r[0].Tensor()
 }
 
+var opRawAdaptiveAvgPool2d = define("aten::_adaptive_avg_pool2d(Tensor self, SymInt[2] output_size) -> Tensor", 0)
+
+// RawAdaptiveAvgPool2d calls
+//
+//	aten::_adaptive_avg_pool2d(Tensor self, SymInt[2] output_size) -> Tensor
+func (s *Scope) RawAdaptiveAvgPool2d(self *tensor.Tensor, outputSize []int) *tensor.Tensor {
+	r := s.call(opRawAdaptiveAvgPool2d, nil, dispatch.Tensor(self), dispatch.Ints(outputSize))
+	return r[0].Tensor()
+}
+
+var opRawAdaptiveAvgPool3d = define("aten::_adaptive_avg_pool3d(Tensor self, SymInt[3] output_size) -> Tensor", 0)
+
+// RawAdaptiveAvgPool3d calls
+//
+//	aten::_adaptive_avg_pool3d(Tensor self, SymInt[3] output_size) -> Tensor
+func (s *Scope) RawAdaptiveAvgPool3d(self *tensor.Tensor, outputSize []int) *tensor.Tensor {
+	r := s.call(opRawAdaptiveAvgPool3d, nil, dispatch.Tensor(self), dispatch.Ints(outputSize))
+	return r[0].Tensor()
+}
+
 var opAssertAsync = define("aten::_assert_async.msg(Tensor self, str assert_msg) -> ()", 0)
 
 // AssertAsync calls
@@ -166,6 +186,26 @@ func (s *Scope) AssertTensorMetadata(a *tensor.Tensor, options ...dispatch.Keywo
 	s.call(opAssertTensorMetadata, options, dispatch.Tensor(a))
 }
 
+var opRawConvolution = define("aten::_convolution(Tensor input, Tensor weight, Tensor? bias, SymInt[] stride, SymInt[] padding, SymInt[] dilation, bool transposed, SymInt[] output_padding, SymInt groups, bool benchmark, bool deterministic, bool cudnn_enabled, bool allow_tf32) -> Tensor", 0)
+
+// RawConvolution calls
+//
+//	aten::_convolution(Tensor input, Tensor weight, Tensor? bias, SymInt[] stride, SymInt[] padding, SymInt[] dilation, bool transposed, SymInt[] output_padding, SymInt groups, bool benchmark, bool deterministic, bool cudnn_enabled, bool allow_tf32) -> Tensor
+func (s *Scope) RawConvolution(input *tensor.Tensor, weight *tensor.Tensor, bias *tensor.Tensor, stride []int, padding []int, dilation []int, transposed bool, outputPadding []int, groups int, benchmark bool, deterministic bool, cudnnEnabled bool, allowTf32 bool) *tensor.Tensor {
+	r := s.call(opRawConvolution, nil, dispatch.Tensor(input), dispatch.Tensor(weight), dispatch.Tensor(bias), dispatch.Ints(stride), dispatch.Ints(padding), dispatch.Ints(dilation), dispatch.Bool(transposed), dispatch.Ints(outputPadding), dispatch.Int(groups), dispatch.Bool(benchmark), dispatch.Bool(deterministic), dispatch.Bool(cudnnEnabled), dispatch.Bool(allowTf32))
+	return r[0].Tensor()
+}
+
+var opRawFusedRMSNorm = define("aten::_fused_rms_norm(Tensor input, int[] normalized_shape, Tensor? weight, float? eps) -> (Tensor, Tensor)", 0)
+
+// RawFusedRMSNorm calls
+//
+//	aten::_fused_rms_norm(Tensor input, int[] normalized_shape, Tensor? weight, float? eps) -> (Tensor, Tensor)
+func (s *Scope) RawFusedRMSNorm(input *tensor.Tensor, normalizedShape []int, weight *tensor.Tensor, eps *float64) (*tensor.Tensor, *tensor.Tensor) {
+	r := s.call(opRawFusedRMSNorm, nil, dispatch.Tensor(input), dispatch.Ints(normalizedShape), dispatch.Tensor(weight), optional(eps, dispatch.Float))
+	return r[0].Tensor(), r[1].Tensor()
+}
+
 var opRawLocalScalarDense = define("aten::_local_scalar_dense(Tensor self) -> Scalar", dispatch.CrossesDevices)
 
 // RawLocalScalarDense calls
@@ -174,6 +214,66 @@ var opRawLocalScalarDense = define("aten::_local_scalar_dense(Tensor self) -> Sc
 func (s *Scope) RawLocalScalarDense(self *tensor.Tensor) tensor.Scalar {
 	r := s.call(opRawLocalScalarDense, nil, dispatch.Tensor(self))
 	return r[0].Scalar()
+}
+
+var opRawLogSoftmax = define("aten::_log_softmax(Tensor self, int dim, bool half_to_float) -> Tensor", 0)
+
+// RawLogSoftmax calls
+//
+//	aten::_log_softmax(Tensor self, int dim, bool half_to_float) -> Tensor
+func (s *Scope) RawLogSoftmax(self *tensor.Tensor, dim int, halfToFloat bool) *tensor.Tensor {
+	r := s.call(opRawLogSoftmax, nil, dispatch.Tensor(self), dispatch.Int(dim), dispatch.Bool(halfToFloat))
+	return r[0].Tensor()
+}
+
+var opRawLogSoftmaxOut = define("aten::_log_softmax.out(Tensor self, int dim, bool half_to_float, *, Tensor(a!) out) -> Tensor(a!)", 0)
+
+// RawLogSoftmaxOut calls
+//
+//	aten::_log_softmax.out(Tensor self, int dim, bool half_to_float, *, Tensor(a!) out) -> Tensor(a!)
+func (s *Scope) RawLogSoftmaxOut(self *tensor.Tensor, dim int, halfToFloat bool, out *tensor.Tensor) *tensor.Tensor {
+	r := s.call(opRawLogSoftmaxOut, nil, dispatch.Tensor(self), dispatch.Int(dim), dispatch.Bool(halfToFloat), dispatch.Tensor(out))
+	return r[0].Tensor()
+}
+
+var opRawNativeBatchNormLegit = define("aten::_native_batch_norm_legit(Tensor input, Tensor? weight, Tensor? bias, Tensor(a!) running_mean, Tensor(b!) running_var, bool training, float momentum, float eps) -> (Tensor, Tensor, Tensor)", 0)
+
+// RawNativeBatchNormLegit calls
+//
+//	aten::_native_batch_norm_legit(Tensor input, Tensor? weight, Tensor? bias, Tensor(a!) running_mean, Tensor(b!) running_var, bool training, float momentum, float eps) -> (Tensor, Tensor, Tensor)
+func (s *Scope) RawNativeBatchNormLegit(input *tensor.Tensor, weight *tensor.Tensor, bias *tensor.Tensor, runningMean *tensor.Tensor, runningVar *tensor.Tensor, training bool, momentum float64, eps float64) (*tensor.Tensor, *tensor.Tensor, *tensor.Tensor) {
+	r := s.call(opRawNativeBatchNormLegit, nil, dispatch.Tensor(input), dispatch.Tensor(weight), dispatch.Tensor(bias), dispatch.Tensor(runningMean), dispatch.Tensor(runningVar), dispatch.Bool(training), dispatch.Float(momentum), dispatch.Float(eps))
+	return r[0].Tensor(), r[1].Tensor(), r[2].Tensor()
+}
+
+var opRawNativeBatchNormLegitNoStats = define("aten::_native_batch_norm_legit.no_stats(Tensor input, Tensor? weight, Tensor? bias, bool training, float momentum, float eps) -> (Tensor, Tensor, Tensor)", 0)
+
+// RawNativeBatchNormLegitNoStats calls
+//
+//	aten::_native_batch_norm_legit.no_stats(Tensor input, Tensor? weight, Tensor? bias, bool training, float momentum, float eps) -> (Tensor, Tensor, Tensor)
+func (s *Scope) RawNativeBatchNormLegitNoStats(input *tensor.Tensor, weight *tensor.Tensor, bias *tensor.Tensor, training bool, momentum float64, eps float64) (*tensor.Tensor, *tensor.Tensor, *tensor.Tensor) {
+	r := s.call(opRawNativeBatchNormLegitNoStats, nil, dispatch.Tensor(input), dispatch.Tensor(weight), dispatch.Tensor(bias), dispatch.Bool(training), dispatch.Float(momentum), dispatch.Float(eps))
+	return r[0].Tensor(), r[1].Tensor(), r[2].Tensor()
+}
+
+var opRawNativeBatchNormLegitFunctional = define("aten::_native_batch_norm_legit_functional(Tensor input, Tensor? weight, Tensor? bias, Tensor running_mean, Tensor running_var, bool training, float momentum, float eps) -> (Tensor, Tensor, Tensor, Tensor running_mean_out, Tensor running_var_out)", 0)
+
+// RawNativeBatchNormLegitFunctional calls
+//
+//	aten::_native_batch_norm_legit_functional(Tensor input, Tensor? weight, Tensor? bias, Tensor running_mean, Tensor running_var, bool training, float momentum, float eps) -> (Tensor, Tensor, Tensor, Tensor running_mean_out, Tensor running_var_out)
+func (s *Scope) RawNativeBatchNormLegitFunctional(input *tensor.Tensor, weight *tensor.Tensor, bias *tensor.Tensor, runningMean *tensor.Tensor, runningVar *tensor.Tensor, training bool, momentum float64, eps float64) (*tensor.Tensor, *tensor.Tensor, *tensor.Tensor, *tensor.Tensor, *tensor.Tensor) {
+	r := s.call(opRawNativeBatchNormLegitFunctional, nil, dispatch.Tensor(input), dispatch.Tensor(weight), dispatch.Tensor(bias), dispatch.Tensor(runningMean), dispatch.Tensor(runningVar), dispatch.Bool(training), dispatch.Float(momentum), dispatch.Float(eps))
+	return r[0].Tensor(), r[1].Tensor(), r[2].Tensor(), r[3].Tensor(), r[4].Tensor()
+}
+
+var opRawNativeBatchNormLegitNoTraining = define("aten::_native_batch_norm_legit_no_training(Tensor input, Tensor? weight, Tensor? bias, Tensor running_mean, Tensor running_var, float momentum, float eps) -> (Tensor, Tensor, Tensor)", 0)
+
+// RawNativeBatchNormLegitNoTraining calls
+//
+//	aten::_native_batch_norm_legit_no_training(Tensor input, Tensor? weight, Tensor? bias, Tensor running_mean, Tensor running_var, float momentum, float eps) -> (Tensor, Tensor, Tensor)
+func (s *Scope) RawNativeBatchNormLegitNoTraining(input *tensor.Tensor, weight *tensor.Tensor, bias *tensor.Tensor, runningMean *tensor.Tensor, runningVar *tensor.Tensor, momentum float64, eps float64) (*tensor.Tensor, *tensor.Tensor, *tensor.Tensor) {
+	r := s.call(opRawNativeBatchNormLegitNoTraining, nil, dispatch.Tensor(input), dispatch.Tensor(weight), dispatch.Tensor(bias), dispatch.Tensor(runningMean), dispatch.Tensor(runningVar), dispatch.Float(momentum), dispatch.Float(eps))
+	return r[0].Tensor(), r[1].Tensor(), r[2].Tensor()
 }
 
 var opRawPreluKernel = define("aten::_prelu_kernel(Tensor self, Tensor weight) -> Tensor", 0)
@@ -196,6 +296,50 @@ func (s *Scope) RawReshapeAlias(self *tensor.Tensor, size []int, stride []int) *
 	return r[0].Tensor()
 }
 
+var opRawSafeSoftmax = define("aten::_safe_softmax(Tensor self, int dim, ScalarType? dtype=None) -> Tensor", 0)
+
+// RawSafeSoftmax calls
+//
+//	aten::_safe_softmax(Tensor self, int dim, ScalarType? dtype=None) -> Tensor
+//
+// Options: with.DType.
+func (s *Scope) RawSafeSoftmax(self *tensor.Tensor, dim int, options ...dispatch.Keyword) *tensor.Tensor {
+	r := s.call(opRawSafeSoftmax, options, dispatch.Tensor(self), dispatch.Int(dim))
+	return r[0].Tensor()
+}
+
+var opRawFlashAttention = define("aten::_scaled_dot_product_flash_attention_for_cpu(Tensor query, Tensor key, Tensor value, float dropout_p=0., bool is_causal=False, *, Tensor? attn_mask=None, float? scale=None) -> (Tensor output, Tensor logsumexp)", 0)
+
+// RawFlashAttention calls
+//
+//	aten::_scaled_dot_product_flash_attention_for_cpu(Tensor query, Tensor key, Tensor value, float dropout_p=0., bool is_causal=False, *, Tensor? attn_mask=None, float? scale=None) -> (Tensor output, Tensor logsumexp)
+//
+// Options: with.DropoutP, with.IsCausal, with.AttnMask, with.Scale.
+func (s *Scope) RawFlashAttention(query *tensor.Tensor, key *tensor.Tensor, value *tensor.Tensor, options ...dispatch.Keyword) (*tensor.Tensor, *tensor.Tensor) {
+	r := s.call(opRawFlashAttention, options, dispatch.Tensor(query), dispatch.Tensor(key), dispatch.Tensor(value))
+	return r[0].Tensor(), r[1].Tensor()
+}
+
+var opRawSoftmax = define("aten::_softmax(Tensor self, int dim, bool half_to_float) -> Tensor", 0)
+
+// RawSoftmax calls
+//
+//	aten::_softmax(Tensor self, int dim, bool half_to_float) -> Tensor
+func (s *Scope) RawSoftmax(self *tensor.Tensor, dim int, halfToFloat bool) *tensor.Tensor {
+	r := s.call(opRawSoftmax, nil, dispatch.Tensor(self), dispatch.Int(dim), dispatch.Bool(halfToFloat))
+	return r[0].Tensor()
+}
+
+var opRawSoftmaxOut = define("aten::_softmax.out(Tensor self, int dim, bool half_to_float, *, Tensor(a!) out) -> Tensor(a!)", 0)
+
+// RawSoftmaxOut calls
+//
+//	aten::_softmax.out(Tensor self, int dim, bool half_to_float, *, Tensor(a!) out) -> Tensor(a!)
+func (s *Scope) RawSoftmaxOut(self *tensor.Tensor, dim int, halfToFloat bool, out *tensor.Tensor) *tensor.Tensor {
+	r := s.call(opRawSoftmaxOut, nil, dispatch.Tensor(self), dispatch.Int(dim), dispatch.Bool(halfToFloat), dispatch.Tensor(out))
+	return r[0].Tensor()
+}
+
 var opToCopy = define("aten::_to_copy(Tensor self, *, ScalarType? dtype=None, Layout? layout=None, Device? device=None, bool? pin_memory=None, bool non_blocking=False, MemoryFormat? memory_format=None) -> Tensor", dispatch.CrossesDevices)
 
 // ToCopy calls
@@ -215,6 +359,18 @@ var opUnsafeView = define("aten::_unsafe_view(Tensor self, SymInt[] size) -> Ten
 //	aten::_unsafe_view(Tensor self, SymInt[] size) -> Tensor
 func (s *Scope) UnsafeView(self *tensor.Tensor, size []int) *tensor.Tensor {
 	r := s.call(opUnsafeView, nil, dispatch.Tensor(self), dispatch.Ints(size))
+	return r[0].Tensor()
+}
+
+var opRawWeightNorm = define("aten::_weight_norm(Tensor v, Tensor g, int dim=0) -> Tensor", 0)
+
+// RawWeightNorm calls
+//
+//	aten::_weight_norm(Tensor v, Tensor g, int dim=0) -> Tensor
+//
+// Options: with.Dim.
+func (s *Scope) RawWeightNorm(v *tensor.Tensor, g *tensor.Tensor, options ...dispatch.Keyword) *tensor.Tensor {
+	r := s.call(opRawWeightNorm, options, dispatch.Tensor(v), dispatch.Tensor(g))
 	return r[0].Tensor()
 }
 
@@ -308,6 +464,106 @@ func (s *Scope) AcoshInPlace(self *tensor.Tensor) *tensor.Tensor {
 	return r[0].Tensor()
 }
 
+var opAdaptiveAvgPool1d = define("aten::adaptive_avg_pool1d(Tensor self, int[1] output_size) -> Tensor", 0)
+
+// AdaptiveAvgPool1d calls
+//
+//	aten::adaptive_avg_pool1d(Tensor self, int[1] output_size) -> Tensor
+func (s *Scope) AdaptiveAvgPool1d(self *tensor.Tensor, outputSize []int) *tensor.Tensor {
+	r := s.call(opAdaptiveAvgPool1d, nil, dispatch.Tensor(self), dispatch.Ints(outputSize))
+	return r[0].Tensor()
+}
+
+var opAdaptiveAvgPool2d = define("aten::adaptive_avg_pool2d(Tensor self, SymInt[2] output_size) -> Tensor", 0)
+
+// AdaptiveAvgPool2d calls
+//
+//	aten::adaptive_avg_pool2d(Tensor self, SymInt[2] output_size) -> Tensor
+func (s *Scope) AdaptiveAvgPool2d(self *tensor.Tensor, outputSize []int) *tensor.Tensor {
+	r := s.call(opAdaptiveAvgPool2d, nil, dispatch.Tensor(self), dispatch.Ints(outputSize))
+	return r[0].Tensor()
+}
+
+var opAdaptiveAvgPool2dOut = define("aten::adaptive_avg_pool2d.out(Tensor self, SymInt[2] output_size, *, Tensor(a!) out) -> Tensor(a!)", 0)
+
+// AdaptiveAvgPool2dOut calls
+//
+//	aten::adaptive_avg_pool2d.out(Tensor self, SymInt[2] output_size, *, Tensor(a!) out) -> Tensor(a!)
+func (s *Scope) AdaptiveAvgPool2dOut(self *tensor.Tensor, outputSize []int, out *tensor.Tensor) *tensor.Tensor {
+	r := s.call(opAdaptiveAvgPool2dOut, nil, dispatch.Tensor(self), dispatch.Ints(outputSize), dispatch.Tensor(out))
+	return r[0].Tensor()
+}
+
+var opAdaptiveAvgPool3d = define("aten::adaptive_avg_pool3d(Tensor self, SymInt[3] output_size) -> Tensor", 0)
+
+// AdaptiveAvgPool3d calls
+//
+//	aten::adaptive_avg_pool3d(Tensor self, SymInt[3] output_size) -> Tensor
+func (s *Scope) AdaptiveAvgPool3d(self *tensor.Tensor, outputSize []int) *tensor.Tensor {
+	r := s.call(opAdaptiveAvgPool3d, nil, dispatch.Tensor(self), dispatch.Ints(outputSize))
+	return r[0].Tensor()
+}
+
+var opAdaptiveAvgPool3dOut = define("aten::adaptive_avg_pool3d.out(Tensor self, SymInt[3] output_size, *, Tensor(a!) out) -> Tensor(a!)", 0)
+
+// AdaptiveAvgPool3dOut calls
+//
+//	aten::adaptive_avg_pool3d.out(Tensor self, SymInt[3] output_size, *, Tensor(a!) out) -> Tensor(a!)
+func (s *Scope) AdaptiveAvgPool3dOut(self *tensor.Tensor, outputSize []int, out *tensor.Tensor) *tensor.Tensor {
+	r := s.call(opAdaptiveAvgPool3dOut, nil, dispatch.Tensor(self), dispatch.Ints(outputSize), dispatch.Tensor(out))
+	return r[0].Tensor()
+}
+
+var opAdaptiveMaxPool1d = define("aten::adaptive_max_pool1d(Tensor self, int[1] output_size) -> (Tensor, Tensor)", 0)
+
+// AdaptiveMaxPool1d calls
+//
+//	aten::adaptive_max_pool1d(Tensor self, int[1] output_size) -> (Tensor, Tensor)
+func (s *Scope) AdaptiveMaxPool1d(self *tensor.Tensor, outputSize []int) (*tensor.Tensor, *tensor.Tensor) {
+	r := s.call(opAdaptiveMaxPool1d, nil, dispatch.Tensor(self), dispatch.Ints(outputSize))
+	return r[0].Tensor(), r[1].Tensor()
+}
+
+var opAdaptiveMaxPool2d = define("aten::adaptive_max_pool2d(Tensor self, int[2] output_size) -> (Tensor, Tensor)", 0)
+
+// AdaptiveMaxPool2d calls
+//
+//	aten::adaptive_max_pool2d(Tensor self, int[2] output_size) -> (Tensor, Tensor)
+func (s *Scope) AdaptiveMaxPool2d(self *tensor.Tensor, outputSize []int) (*tensor.Tensor, *tensor.Tensor) {
+	r := s.call(opAdaptiveMaxPool2d, nil, dispatch.Tensor(self), dispatch.Ints(outputSize))
+	return r[0].Tensor(), r[1].Tensor()
+}
+
+var opAdaptiveMaxPool2dOut = define("aten::adaptive_max_pool2d.out(Tensor self, int[2] output_size, *, Tensor(a!) out, Tensor(b!) indices) -> (Tensor(a!), Tensor(b!))", 0)
+
+// AdaptiveMaxPool2dOut calls
+//
+//	aten::adaptive_max_pool2d.out(Tensor self, int[2] output_size, *, Tensor(a!) out, Tensor(b!) indices) -> (Tensor(a!), Tensor(b!))
+func (s *Scope) AdaptiveMaxPool2dOut(self *tensor.Tensor, outputSize []int, out *tensor.Tensor, indices *tensor.Tensor) (*tensor.Tensor, *tensor.Tensor) {
+	r := s.call(opAdaptiveMaxPool2dOut, nil, dispatch.Tensor(self), dispatch.Ints(outputSize), dispatch.Tensor(out), dispatch.Tensor(indices))
+	return r[0].Tensor(), r[1].Tensor()
+}
+
+var opAdaptiveMaxPool3d = define("aten::adaptive_max_pool3d(Tensor self, int[3] output_size) -> (Tensor, Tensor)", 0)
+
+// AdaptiveMaxPool3d calls
+//
+//	aten::adaptive_max_pool3d(Tensor self, int[3] output_size) -> (Tensor, Tensor)
+func (s *Scope) AdaptiveMaxPool3d(self *tensor.Tensor, outputSize []int) (*tensor.Tensor, *tensor.Tensor) {
+	r := s.call(opAdaptiveMaxPool3d, nil, dispatch.Tensor(self), dispatch.Ints(outputSize))
+	return r[0].Tensor(), r[1].Tensor()
+}
+
+var opAdaptiveMaxPool3dOut = define("aten::adaptive_max_pool3d.out(Tensor self, int[3] output_size, *, Tensor(a!) out, Tensor(b!) indices) -> (Tensor(a!), Tensor(b!))", 0)
+
+// AdaptiveMaxPool3dOut calls
+//
+//	aten::adaptive_max_pool3d.out(Tensor self, int[3] output_size, *, Tensor(a!) out, Tensor(b!) indices) -> (Tensor(a!), Tensor(b!))
+func (s *Scope) AdaptiveMaxPool3dOut(self *tensor.Tensor, outputSize []int, out *tensor.Tensor, indices *tensor.Tensor) (*tensor.Tensor, *tensor.Tensor) {
+	r := s.call(opAdaptiveMaxPool3dOut, nil, dispatch.Tensor(self), dispatch.Ints(outputSize), dispatch.Tensor(out), dispatch.Tensor(indices))
+	return r[0].Tensor(), r[1].Tensor()
+}
+
 var opAddScalar = define("aten::add.Scalar(Tensor self, Scalar other, Scalar alpha=1) -> Tensor", dispatch.NumbersAsTensors)
 
 // AddScalar calls
@@ -380,6 +636,42 @@ func (s *Scope) AddInPlace(self *tensor.Tensor, other *tensor.Tensor, options ..
 	return r[0].Tensor()
 }
 
+var opAddbmm = define("aten::addbmm(Tensor self, Tensor batch1, Tensor batch2, *, Scalar beta=1, Scalar alpha=1) -> Tensor", 0)
+
+// Addbmm calls
+//
+//	aten::addbmm(Tensor self, Tensor batch1, Tensor batch2, *, Scalar beta=1, Scalar alpha=1) -> Tensor
+//
+// Options: with.Beta, with.Alpha.
+func (s *Scope) Addbmm(self *tensor.Tensor, batch1 *tensor.Tensor, batch2 *tensor.Tensor, options ...dispatch.Keyword) *tensor.Tensor {
+	r := s.call(opAddbmm, options, dispatch.Tensor(self), dispatch.Tensor(batch1), dispatch.Tensor(batch2))
+	return r[0].Tensor()
+}
+
+var opAddbmmOut = define("aten::addbmm.out(Tensor self, Tensor batch1, Tensor batch2, *, Scalar beta=1, Scalar alpha=1, Tensor(a!) out) -> Tensor(a!)", 0)
+
+// AddbmmOut calls
+//
+//	aten::addbmm.out(Tensor self, Tensor batch1, Tensor batch2, *, Scalar beta=1, Scalar alpha=1, Tensor(a!) out) -> Tensor(a!)
+//
+// Options: with.Beta, with.Alpha.
+func (s *Scope) AddbmmOut(self *tensor.Tensor, batch1 *tensor.Tensor, batch2 *tensor.Tensor, out *tensor.Tensor, options ...dispatch.Keyword) *tensor.Tensor {
+	r := s.call(opAddbmmOut, options, dispatch.Tensor(self), dispatch.Tensor(batch1), dispatch.Tensor(batch2), dispatch.Omitted, dispatch.Omitted, dispatch.Tensor(out))
+	return r[0].Tensor()
+}
+
+var opAddbmmInPlace = define("aten::addbmm_(Tensor(a!) self, Tensor batch1, Tensor batch2, *, Scalar beta=1, Scalar alpha=1) -> Tensor(a!)", 0)
+
+// AddbmmInPlace calls
+//
+//	aten::addbmm_(Tensor(a!) self, Tensor batch1, Tensor batch2, *, Scalar beta=1, Scalar alpha=1) -> Tensor(a!)
+//
+// Options: with.Beta, with.Alpha.
+func (s *Scope) AddbmmInPlace(self *tensor.Tensor, batch1 *tensor.Tensor, batch2 *tensor.Tensor, options ...dispatch.Keyword) *tensor.Tensor {
+	r := s.call(opAddbmmInPlace, options, dispatch.Tensor(self), dispatch.Tensor(batch1), dispatch.Tensor(batch2))
+	return r[0].Tensor()
+}
+
 var opAddcdiv = define("aten::addcdiv(Tensor self, Tensor tensor1, Tensor tensor2, *, Scalar value=1) -> Tensor", 0)
 
 // Addcdiv calls
@@ -425,6 +717,78 @@ var opAddcmulInPlace = define("aten::addcmul_(Tensor(a!) self, Tensor tensor1, T
 // Options: with.Value.
 func (s *Scope) AddcmulInPlace(self *tensor.Tensor, tensor1 *tensor.Tensor, tensor2 *tensor.Tensor, options ...dispatch.Keyword) *tensor.Tensor {
 	r := s.call(opAddcmulInPlace, options, dispatch.Tensor(self), dispatch.Tensor(tensor1), dispatch.Tensor(tensor2))
+	return r[0].Tensor()
+}
+
+var opAddmm = define("aten::addmm(Tensor self, Tensor mat1, Tensor mat2, *, Scalar beta=1, Scalar alpha=1) -> Tensor", 0)
+
+// Addmm calls
+//
+//	aten::addmm(Tensor self, Tensor mat1, Tensor mat2, *, Scalar beta=1, Scalar alpha=1) -> Tensor
+//
+// Options: with.Beta, with.Alpha.
+func (s *Scope) Addmm(self *tensor.Tensor, mat1 *tensor.Tensor, mat2 *tensor.Tensor, options ...dispatch.Keyword) *tensor.Tensor {
+	r := s.call(opAddmm, options, dispatch.Tensor(self), dispatch.Tensor(mat1), dispatch.Tensor(mat2))
+	return r[0].Tensor()
+}
+
+var opAddmmOut = define("aten::addmm.out(Tensor self, Tensor mat1, Tensor mat2, *, Scalar beta=1, Scalar alpha=1, Tensor(a!) out) -> Tensor(a!)", 0)
+
+// AddmmOut calls
+//
+//	aten::addmm.out(Tensor self, Tensor mat1, Tensor mat2, *, Scalar beta=1, Scalar alpha=1, Tensor(a!) out) -> Tensor(a!)
+//
+// Options: with.Beta, with.Alpha.
+func (s *Scope) AddmmOut(self *tensor.Tensor, mat1 *tensor.Tensor, mat2 *tensor.Tensor, out *tensor.Tensor, options ...dispatch.Keyword) *tensor.Tensor {
+	r := s.call(opAddmmOut, options, dispatch.Tensor(self), dispatch.Tensor(mat1), dispatch.Tensor(mat2), dispatch.Omitted, dispatch.Omitted, dispatch.Tensor(out))
+	return r[0].Tensor()
+}
+
+var opAddmmInPlace = define("aten::addmm_(Tensor(a!) self, Tensor mat1, Tensor mat2, *, Scalar beta=1, Scalar alpha=1) -> Tensor(a!)", 0)
+
+// AddmmInPlace calls
+//
+//	aten::addmm_(Tensor(a!) self, Tensor mat1, Tensor mat2, *, Scalar beta=1, Scalar alpha=1) -> Tensor(a!)
+//
+// Options: with.Beta, with.Alpha.
+func (s *Scope) AddmmInPlace(self *tensor.Tensor, mat1 *tensor.Tensor, mat2 *tensor.Tensor, options ...dispatch.Keyword) *tensor.Tensor {
+	r := s.call(opAddmmInPlace, options, dispatch.Tensor(self), dispatch.Tensor(mat1), dispatch.Tensor(mat2))
+	return r[0].Tensor()
+}
+
+var opAddmv = define("aten::addmv(Tensor self, Tensor mat, Tensor vec, *, Scalar beta=1, Scalar alpha=1) -> Tensor", 0)
+
+// Addmv calls
+//
+//	aten::addmv(Tensor self, Tensor mat, Tensor vec, *, Scalar beta=1, Scalar alpha=1) -> Tensor
+//
+// Options: with.Beta, with.Alpha.
+func (s *Scope) Addmv(self *tensor.Tensor, mat *tensor.Tensor, vec *tensor.Tensor, options ...dispatch.Keyword) *tensor.Tensor {
+	r := s.call(opAddmv, options, dispatch.Tensor(self), dispatch.Tensor(mat), dispatch.Tensor(vec))
+	return r[0].Tensor()
+}
+
+var opAddmvOut = define("aten::addmv.out(Tensor self, Tensor mat, Tensor vec, *, Scalar beta=1, Scalar alpha=1, Tensor(a!) out) -> Tensor(a!)", 0)
+
+// AddmvOut calls
+//
+//	aten::addmv.out(Tensor self, Tensor mat, Tensor vec, *, Scalar beta=1, Scalar alpha=1, Tensor(a!) out) -> Tensor(a!)
+//
+// Options: with.Beta, with.Alpha.
+func (s *Scope) AddmvOut(self *tensor.Tensor, mat *tensor.Tensor, vec *tensor.Tensor, out *tensor.Tensor, options ...dispatch.Keyword) *tensor.Tensor {
+	r := s.call(opAddmvOut, options, dispatch.Tensor(self), dispatch.Tensor(mat), dispatch.Tensor(vec), dispatch.Omitted, dispatch.Omitted, dispatch.Tensor(out))
+	return r[0].Tensor()
+}
+
+var opAddmvInPlace = define("aten::addmv_(Tensor(a!) self, Tensor mat, Tensor vec, *, Scalar beta=1, Scalar alpha=1) -> Tensor(a!)", 0)
+
+// AddmvInPlace calls
+//
+//	aten::addmv_(Tensor(a!) self, Tensor mat, Tensor vec, *, Scalar beta=1, Scalar alpha=1) -> Tensor(a!)
+//
+// Options: with.Beta, with.Alpha.
+func (s *Scope) AddmvInPlace(self *tensor.Tensor, mat *tensor.Tensor, vec *tensor.Tensor, options ...dispatch.Keyword) *tensor.Tensor {
+	r := s.call(opAddmvInPlace, options, dispatch.Tensor(self), dispatch.Tensor(mat), dispatch.Tensor(vec))
 	return r[0].Tensor()
 }
 
@@ -636,6 +1000,112 @@ func (s *Scope) AtanhInPlace(self *tensor.Tensor) *tensor.Tensor {
 	return r[0].Tensor()
 }
 
+var opAvgPool1d = define("aten::avg_pool1d(Tensor self, int[1] kernel_size, int[1] stride=[], int[1] padding=[0], bool ceil_mode=False, bool count_include_pad=True) -> Tensor", 0)
+
+// AvgPool1d calls
+//
+//	aten::avg_pool1d(Tensor self, int[1] kernel_size, int[1] stride=[], int[1] padding=[0], bool ceil_mode=False, bool count_include_pad=True) -> Tensor
+//
+// Options: with.Stride, with.Padding, with.CeilMode, with.CountIncludePad.
+func (s *Scope) AvgPool1d(self *tensor.Tensor, kernelSize []int, options ...dispatch.Keyword) *tensor.Tensor {
+	r := s.call(opAvgPool1d, options, dispatch.Tensor(self), dispatch.Ints(kernelSize))
+	return r[0].Tensor()
+}
+
+var opAvgPool2d = define("aten::avg_pool2d(Tensor self, int[2] kernel_size, int[2] stride=[], int[2] padding=0, bool ceil_mode=False, bool count_include_pad=True, int? divisor_override=None) -> Tensor", 0)
+
+// AvgPool2d calls
+//
+//	aten::avg_pool2d(Tensor self, int[2] kernel_size, int[2] stride=[], int[2] padding=0, bool ceil_mode=False, bool count_include_pad=True, int? divisor_override=None) -> Tensor
+//
+// Options: with.Stride, with.Padding, with.CeilMode, with.CountIncludePad, with.DivisorOverride.
+func (s *Scope) AvgPool2d(self *tensor.Tensor, kernelSize []int, options ...dispatch.Keyword) *tensor.Tensor {
+	r := s.call(opAvgPool2d, options, dispatch.Tensor(self), dispatch.Ints(kernelSize))
+	return r[0].Tensor()
+}
+
+var opAvgPool2dOut = define("aten::avg_pool2d.out(Tensor self, int[2] kernel_size, int[2] stride=[], int[2] padding=0, bool ceil_mode=False, bool count_include_pad=True, int? divisor_override=None, *, Tensor(a!) out) -> Tensor(a!)", 0)
+
+// AvgPool2dOut calls
+//
+//	aten::avg_pool2d.out(Tensor self, int[2] kernel_size, int[2] stride=[], int[2] padding=0, bool ceil_mode=False, bool count_include_pad=True, int? divisor_override=None, *, Tensor(a!) out) -> Tensor(a!)
+//
+// Options: with.Stride, with.Padding, with.CeilMode, with.CountIncludePad, with.DivisorOverride.
+func (s *Scope) AvgPool2dOut(self *tensor.Tensor, kernelSize []int, out *tensor.Tensor, options ...dispatch.Keyword) *tensor.Tensor {
+	r := s.call(opAvgPool2dOut, options, dispatch.Tensor(self), dispatch.Ints(kernelSize), dispatch.Omitted, dispatch.Omitted, dispatch.Omitted, dispatch.Omitted, dispatch.Omitted, dispatch.Tensor(out))
+	return r[0].Tensor()
+}
+
+var opAvgPool3d = define("aten::avg_pool3d(Tensor self, int[3] kernel_size, int[3] stride=[], int[3] padding=0, bool ceil_mode=False, bool count_include_pad=True, int? divisor_override=None) -> Tensor", 0)
+
+// AvgPool3d calls
+//
+//	aten::avg_pool3d(Tensor self, int[3] kernel_size, int[3] stride=[], int[3] padding=0, bool ceil_mode=False, bool count_include_pad=True, int? divisor_override=None) -> Tensor
+//
+// Options: with.Stride, with.Padding, with.CeilMode, with.CountIncludePad, with.DivisorOverride.
+func (s *Scope) AvgPool3d(self *tensor.Tensor, kernelSize []int, options ...dispatch.Keyword) *tensor.Tensor {
+	r := s.call(opAvgPool3d, options, dispatch.Tensor(self), dispatch.Ints(kernelSize))
+	return r[0].Tensor()
+}
+
+var opAvgPool3dOut = define("aten::avg_pool3d.out(Tensor self, int[3] kernel_size, int[3] stride=[], int[3] padding=0, bool ceil_mode=False, bool count_include_pad=True, int? divisor_override=None, *, Tensor(a!) out) -> Tensor(a!)", 0)
+
+// AvgPool3dOut calls
+//
+//	aten::avg_pool3d.out(Tensor self, int[3] kernel_size, int[3] stride=[], int[3] padding=0, bool ceil_mode=False, bool count_include_pad=True, int? divisor_override=None, *, Tensor(a!) out) -> Tensor(a!)
+//
+// Options: with.Stride, with.Padding, with.CeilMode, with.CountIncludePad, with.DivisorOverride.
+func (s *Scope) AvgPool3dOut(self *tensor.Tensor, kernelSize []int, out *tensor.Tensor, options ...dispatch.Keyword) *tensor.Tensor {
+	r := s.call(opAvgPool3dOut, options, dispatch.Tensor(self), dispatch.Ints(kernelSize), dispatch.Omitted, dispatch.Omitted, dispatch.Omitted, dispatch.Omitted, dispatch.Omitted, dispatch.Tensor(out))
+	return r[0].Tensor()
+}
+
+var opBaddbmm = define("aten::baddbmm(Tensor self, Tensor batch1, Tensor batch2, *, Scalar beta=1, Scalar alpha=1) -> Tensor", 0)
+
+// Baddbmm calls
+//
+//	aten::baddbmm(Tensor self, Tensor batch1, Tensor batch2, *, Scalar beta=1, Scalar alpha=1) -> Tensor
+//
+// Options: with.Beta, with.Alpha.
+func (s *Scope) Baddbmm(self *tensor.Tensor, batch1 *tensor.Tensor, batch2 *tensor.Tensor, options ...dispatch.Keyword) *tensor.Tensor {
+	r := s.call(opBaddbmm, options, dispatch.Tensor(self), dispatch.Tensor(batch1), dispatch.Tensor(batch2))
+	return r[0].Tensor()
+}
+
+var opBaddbmmOut = define("aten::baddbmm.out(Tensor self, Tensor batch1, Tensor batch2, *, Scalar beta=1, Scalar alpha=1, Tensor(a!) out) -> Tensor(a!)", 0)
+
+// BaddbmmOut calls
+//
+//	aten::baddbmm.out(Tensor self, Tensor batch1, Tensor batch2, *, Scalar beta=1, Scalar alpha=1, Tensor(a!) out) -> Tensor(a!)
+//
+// Options: with.Beta, with.Alpha.
+func (s *Scope) BaddbmmOut(self *tensor.Tensor, batch1 *tensor.Tensor, batch2 *tensor.Tensor, out *tensor.Tensor, options ...dispatch.Keyword) *tensor.Tensor {
+	r := s.call(opBaddbmmOut, options, dispatch.Tensor(self), dispatch.Tensor(batch1), dispatch.Tensor(batch2), dispatch.Omitted, dispatch.Omitted, dispatch.Tensor(out))
+	return r[0].Tensor()
+}
+
+var opBaddbmmInPlace = define("aten::baddbmm_(Tensor(a!) self, Tensor batch1, Tensor batch2, *, Scalar beta=1, Scalar alpha=1) -> Tensor(a!)", 0)
+
+// BaddbmmInPlace calls
+//
+//	aten::baddbmm_(Tensor(a!) self, Tensor batch1, Tensor batch2, *, Scalar beta=1, Scalar alpha=1) -> Tensor(a!)
+//
+// Options: with.Beta, with.Alpha.
+func (s *Scope) BaddbmmInPlace(self *tensor.Tensor, batch1 *tensor.Tensor, batch2 *tensor.Tensor, options ...dispatch.Keyword) *tensor.Tensor {
+	r := s.call(opBaddbmmInPlace, options, dispatch.Tensor(self), dispatch.Tensor(batch1), dispatch.Tensor(batch2))
+	return r[0].Tensor()
+}
+
+var opBatchNorm = define("aten::batch_norm(Tensor input, Tensor? weight, Tensor? bias, Tensor? running_mean, Tensor? running_var, bool training, float momentum, float eps, bool cudnn_enabled) -> Tensor", 0)
+
+// BatchNorm calls
+//
+//	aten::batch_norm(Tensor input, Tensor? weight, Tensor? bias, Tensor? running_mean, Tensor? running_var, bool training, float momentum, float eps, bool cudnn_enabled) -> Tensor
+func (s *Scope) BatchNorm(input *tensor.Tensor, weight *tensor.Tensor, bias *tensor.Tensor, runningMean *tensor.Tensor, runningVar *tensor.Tensor, training bool, momentum float64, eps float64, cudnnEnabled bool) *tensor.Tensor {
+	r := s.call(opBatchNorm, nil, dispatch.Tensor(input), dispatch.Tensor(weight), dispatch.Tensor(bias), dispatch.Tensor(runningMean), dispatch.Tensor(runningVar), dispatch.Bool(training), dispatch.Float(momentum), dispatch.Float(eps), dispatch.Bool(cudnnEnabled))
+	return r[0].Tensor()
+}
+
 var opBernoulliInPlace = define("aten::bernoulli_.float(Tensor(a!) self, float p=0.5, *, Generator? generator=None) -> Tensor(a!)", 0)
 
 // BernoulliInPlace calls
@@ -645,6 +1115,18 @@ var opBernoulliInPlace = define("aten::bernoulli_.float(Tensor(a!) self, float p
 // Options: with.P, with.Generator.
 func (s *Scope) BernoulliInPlace(self *tensor.Tensor, options ...dispatch.Keyword) *tensor.Tensor {
 	r := s.call(opBernoulliInPlace, options, dispatch.Tensor(self))
+	return r[0].Tensor()
+}
+
+var opBilinear = define("aten::bilinear(Tensor input1, Tensor input2, Tensor weight, Tensor? bias=None) -> Tensor", 0)
+
+// Bilinear calls
+//
+//	aten::bilinear(Tensor input1, Tensor input2, Tensor weight, Tensor? bias=None) -> Tensor
+//
+// Options: with.Bias.
+func (s *Scope) Bilinear(input1 *tensor.Tensor, input2 *tensor.Tensor, weight *tensor.Tensor, options ...dispatch.Keyword) *tensor.Tensor {
+	r := s.call(opBilinear, options, dispatch.Tensor(input1), dispatch.Tensor(input2), dispatch.Tensor(weight))
 	return r[0].Tensor()
 }
 
@@ -865,6 +1347,26 @@ var opBitwiseXorInPlace = define("aten::bitwise_xor_.Tensor(Tensor(a!) self, Ten
 //	aten::bitwise_xor_.Tensor(Tensor(a!) self, Tensor other) -> Tensor(a!)
 func (s *Scope) BitwiseXorInPlace(self *tensor.Tensor, other *tensor.Tensor) *tensor.Tensor {
 	r := s.call(opBitwiseXorInPlace, nil, dispatch.Tensor(self), dispatch.Tensor(other))
+	return r[0].Tensor()
+}
+
+var opBmm = define("aten::bmm(Tensor self, Tensor mat2) -> Tensor", 0)
+
+// Bmm calls
+//
+//	aten::bmm(Tensor self, Tensor mat2) -> Tensor
+func (s *Scope) Bmm(self *tensor.Tensor, mat2 *tensor.Tensor) *tensor.Tensor {
+	r := s.call(opBmm, nil, dispatch.Tensor(self), dispatch.Tensor(mat2))
+	return r[0].Tensor()
+}
+
+var opBmmOut = define("aten::bmm.out(Tensor self, Tensor mat2, *, Tensor(a!) out) -> Tensor(a!)", 0)
+
+// BmmOut calls
+//
+//	aten::bmm.out(Tensor self, Tensor mat2, *, Tensor(a!) out) -> Tensor(a!)
+func (s *Scope) BmmOut(self *tensor.Tensor, mat2 *tensor.Tensor, out *tensor.Tensor) *tensor.Tensor {
+	r := s.call(opBmmOut, nil, dispatch.Tensor(self), dispatch.Tensor(mat2), dispatch.Tensor(out))
 	return r[0].Tensor()
 }
 
@@ -1182,6 +1684,144 @@ func (s *Scope) Contiguous(self *tensor.Tensor, options ...dispatch.Keyword) *te
 	return r[0].Tensor()
 }
 
+var opConv1d = define("aten::conv1d(Tensor input, Tensor weight, Tensor? bias=None, SymInt[1] stride=[1], SymInt[1] padding=[0], SymInt[1] dilation=[1], SymInt groups=1) -> Tensor", 0)
+
+// Conv1d calls
+//
+//	aten::conv1d(Tensor input, Tensor weight, Tensor? bias=None, SymInt[1] stride=[1], SymInt[1] padding=[0], SymInt[1] dilation=[1], SymInt groups=1) -> Tensor
+//
+// Options: with.Bias, with.Stride, with.Padding, with.Dilation, with.Groups.
+func (s *Scope) Conv1d(input *tensor.Tensor, weight *tensor.Tensor, options ...dispatch.Keyword) *tensor.Tensor {
+	r := s.call(opConv1d, options, dispatch.Tensor(input), dispatch.Tensor(weight))
+	return r[0].Tensor()
+}
+
+var opConv1dPadding = define("aten::conv1d.padding(Tensor input, Tensor weight, Tensor? bias=None, SymInt[1] stride=[1], str padding=\"valid\", SymInt[1] dilation=[1], SymInt groups=1) -> Tensor", 0)
+
+// Conv1dPadding calls
+//
+//	aten::conv1d.padding(Tensor input, Tensor weight, Tensor? bias=None, SymInt[1] stride=[1], str padding="valid", SymInt[1] dilation=[1], SymInt groups=1) -> Tensor
+//
+// Options: with.Bias, with.Stride, with.Padding, with.Dilation, with.Groups.
+func (s *Scope) Conv1dPadding(input *tensor.Tensor, weight *tensor.Tensor, options ...dispatch.Keyword) *tensor.Tensor {
+	r := s.call(opConv1dPadding, options, dispatch.Tensor(input), dispatch.Tensor(weight))
+	return r[0].Tensor()
+}
+
+var opConv2d = define("aten::conv2d(Tensor input, Tensor weight, Tensor? bias=None, SymInt[2] stride=[1, 1], SymInt[2] padding=[0, 0], SymInt[2] dilation=[1, 1], SymInt groups=1) -> Tensor", 0)
+
+// Conv2d calls
+//
+//	aten::conv2d(Tensor input, Tensor weight, Tensor? bias=None, SymInt[2] stride=[1, 1], SymInt[2] padding=[0, 0], SymInt[2] dilation=[1, 1], SymInt groups=1) -> Tensor
+//
+// Options: with.Bias, with.Stride, with.Padding, with.Dilation, with.Groups.
+func (s *Scope) Conv2d(input *tensor.Tensor, weight *tensor.Tensor, options ...dispatch.Keyword) *tensor.Tensor {
+	r := s.call(opConv2d, options, dispatch.Tensor(input), dispatch.Tensor(weight))
+	return r[0].Tensor()
+}
+
+var opConv2dPadding = define("aten::conv2d.padding(Tensor input, Tensor weight, Tensor? bias=None, SymInt[2] stride=[1, 1], str padding=\"valid\", SymInt[2] dilation=[1, 1], SymInt groups=1) -> Tensor", 0)
+
+// Conv2dPadding calls
+//
+//	aten::conv2d.padding(Tensor input, Tensor weight, Tensor? bias=None, SymInt[2] stride=[1, 1], str padding="valid", SymInt[2] dilation=[1, 1], SymInt groups=1) -> Tensor
+//
+// Options: with.Bias, with.Stride, with.Padding, with.Dilation, with.Groups.
+func (s *Scope) Conv2dPadding(input *tensor.Tensor, weight *tensor.Tensor, options ...dispatch.Keyword) *tensor.Tensor {
+	r := s.call(opConv2dPadding, options, dispatch.Tensor(input), dispatch.Tensor(weight))
+	return r[0].Tensor()
+}
+
+var opConv3d = define("aten::conv3d(Tensor input, Tensor weight, Tensor? bias=None, SymInt[3] stride=[1, 1, 1], SymInt[3] padding=[0, 0, 0], SymInt[3] dilation=[1, 1, 1], SymInt groups=1) -> Tensor", 0)
+
+// Conv3d calls
+//
+//	aten::conv3d(Tensor input, Tensor weight, Tensor? bias=None, SymInt[3] stride=[1, 1, 1], SymInt[3] padding=[0, 0, 0], SymInt[3] dilation=[1, 1, 1], SymInt groups=1) -> Tensor
+//
+// Options: with.Bias, with.Stride, with.Padding, with.Dilation, with.Groups.
+func (s *Scope) Conv3d(input *tensor.Tensor, weight *tensor.Tensor, options ...dispatch.Keyword) *tensor.Tensor {
+	r := s.call(opConv3d, options, dispatch.Tensor(input), dispatch.Tensor(weight))
+	return r[0].Tensor()
+}
+
+var opConv3dPadding = define("aten::conv3d.padding(Tensor input, Tensor weight, Tensor? bias=None, SymInt[3] stride=[1, 1, 1], str padding=\"valid\", SymInt[3] dilation=[1, 1, 1], SymInt groups=1) -> Tensor", 0)
+
+// Conv3dPadding calls
+//
+//	aten::conv3d.padding(Tensor input, Tensor weight, Tensor? bias=None, SymInt[3] stride=[1, 1, 1], str padding="valid", SymInt[3] dilation=[1, 1, 1], SymInt groups=1) -> Tensor
+//
+// Options: with.Bias, with.Stride, with.Padding, with.Dilation, with.Groups.
+func (s *Scope) Conv3dPadding(input *tensor.Tensor, weight *tensor.Tensor, options ...dispatch.Keyword) *tensor.Tensor {
+	r := s.call(opConv3dPadding, options, dispatch.Tensor(input), dispatch.Tensor(weight))
+	return r[0].Tensor()
+}
+
+var opConvTranspose1d = define("aten::conv_transpose1d(Tensor input, Tensor weight, Tensor? bias=None, SymInt[1] stride=[1], SymInt[1] padding=[0], SymInt[1] output_padding=[0], SymInt groups=1, SymInt[1] dilation=[1]) -> Tensor", 0)
+
+// ConvTranspose1d calls
+//
+//	aten::conv_transpose1d(Tensor input, Tensor weight, Tensor? bias=None, SymInt[1] stride=[1], SymInt[1] padding=[0], SymInt[1] output_padding=[0], SymInt groups=1, SymInt[1] dilation=[1]) -> Tensor
+//
+// Options: with.Bias, with.Stride, with.Padding, with.OutputPadding, with.Groups, with.Dilation.
+func (s *Scope) ConvTranspose1d(input *tensor.Tensor, weight *tensor.Tensor, options ...dispatch.Keyword) *tensor.Tensor {
+	r := s.call(opConvTranspose1d, options, dispatch.Tensor(input), dispatch.Tensor(weight))
+	return r[0].Tensor()
+}
+
+var opConvTranspose2d = define("aten::conv_transpose2d.input(Tensor input, Tensor weight, Tensor? bias=None, SymInt[2] stride=[1, 1], SymInt[2] padding=[0, 0], SymInt[2] output_padding=[0, 0], SymInt groups=1, SymInt[2] dilation=[1, 1]) -> Tensor", 0)
+
+// ConvTranspose2d calls
+//
+//	aten::conv_transpose2d.input(Tensor input, Tensor weight, Tensor? bias=None, SymInt[2] stride=[1, 1], SymInt[2] padding=[0, 0], SymInt[2] output_padding=[0, 0], SymInt groups=1, SymInt[2] dilation=[1, 1]) -> Tensor
+//
+// Options: with.Bias, with.Stride, with.Padding, with.OutputPadding, with.Groups, with.Dilation.
+func (s *Scope) ConvTranspose2d(input *tensor.Tensor, weight *tensor.Tensor, options ...dispatch.Keyword) *tensor.Tensor {
+	r := s.call(opConvTranspose2d, options, dispatch.Tensor(input), dispatch.Tensor(weight))
+	return r[0].Tensor()
+}
+
+var opConvTranspose3d = define("aten::conv_transpose3d.input(Tensor input, Tensor weight, Tensor? bias=None, SymInt[3] stride=[1, 1, 1], SymInt[3] padding=[0, 0, 0], SymInt[3] output_padding=[0, 0, 0], SymInt groups=1, SymInt[3] dilation=[1, 1, 1]) -> Tensor", 0)
+
+// ConvTranspose3d calls
+//
+//	aten::conv_transpose3d.input(Tensor input, Tensor weight, Tensor? bias=None, SymInt[3] stride=[1, 1, 1], SymInt[3] padding=[0, 0, 0], SymInt[3] output_padding=[0, 0, 0], SymInt groups=1, SymInt[3] dilation=[1, 1, 1]) -> Tensor
+//
+// Options: with.Bias, with.Stride, with.Padding, with.OutputPadding, with.Groups, with.Dilation.
+func (s *Scope) ConvTranspose3d(input *tensor.Tensor, weight *tensor.Tensor, options ...dispatch.Keyword) *tensor.Tensor {
+	r := s.call(opConvTranspose3d, options, dispatch.Tensor(input), dispatch.Tensor(weight))
+	return r[0].Tensor()
+}
+
+var opConvolution = define("aten::convolution(Tensor input, Tensor weight, Tensor? bias, SymInt[] stride, SymInt[] padding, SymInt[] dilation, bool transposed, SymInt[] output_padding, SymInt groups) -> Tensor", 0)
+
+// Convolution calls
+//
+//	aten::convolution(Tensor input, Tensor weight, Tensor? bias, SymInt[] stride, SymInt[] padding, SymInt[] dilation, bool transposed, SymInt[] output_padding, SymInt groups) -> Tensor
+func (s *Scope) Convolution(input *tensor.Tensor, weight *tensor.Tensor, bias *tensor.Tensor, stride []int, padding []int, dilation []int, transposed bool, outputPadding []int, groups int) *tensor.Tensor {
+	r := s.call(opConvolution, nil, dispatch.Tensor(input), dispatch.Tensor(weight), dispatch.Tensor(bias), dispatch.Ints(stride), dispatch.Ints(padding), dispatch.Ints(dilation), dispatch.Bool(transposed), dispatch.Ints(outputPadding), dispatch.Int(groups))
+	return r[0].Tensor()
+}
+
+var opConvolutionOut = define("aten::convolution.out(Tensor input, Tensor weight, Tensor? bias, SymInt[] stride, SymInt[] padding, SymInt[] dilation, bool transposed, SymInt[] output_padding, SymInt groups, *, Tensor(a!) out) -> Tensor(a!)", 0)
+
+// ConvolutionOut calls
+//
+//	aten::convolution.out(Tensor input, Tensor weight, Tensor? bias, SymInt[] stride, SymInt[] padding, SymInt[] dilation, bool transposed, SymInt[] output_padding, SymInt groups, *, Tensor(a!) out) -> Tensor(a!)
+func (s *Scope) ConvolutionOut(input *tensor.Tensor, weight *tensor.Tensor, bias *tensor.Tensor, stride []int, padding []int, dilation []int, transposed bool, outputPadding []int, groups int, out *tensor.Tensor) *tensor.Tensor {
+	r := s.call(opConvolutionOut, nil, dispatch.Tensor(input), dispatch.Tensor(weight), dispatch.Tensor(bias), dispatch.Ints(stride), dispatch.Ints(padding), dispatch.Ints(dilation), dispatch.Bool(transposed), dispatch.Ints(outputPadding), dispatch.Int(groups), dispatch.Tensor(out))
+	return r[0].Tensor()
+}
+
+var opConvolutionOverrideable = define("aten::convolution_overrideable(Tensor input, Tensor weight, Tensor? bias, SymInt[] stride, SymInt[] padding, SymInt[] dilation, bool transposed, SymInt[] output_padding, SymInt groups) -> Tensor", 0)
+
+// ConvolutionOverrideable calls
+//
+//	aten::convolution_overrideable(Tensor input, Tensor weight, Tensor? bias, SymInt[] stride, SymInt[] padding, SymInt[] dilation, bool transposed, SymInt[] output_padding, SymInt groups) -> Tensor
+func (s *Scope) ConvolutionOverrideable(input *tensor.Tensor, weight *tensor.Tensor, bias *tensor.Tensor, stride []int, padding []int, dilation []int, transposed bool, outputPadding []int, groups int) *tensor.Tensor {
+	r := s.call(opConvolutionOverrideable, nil, dispatch.Tensor(input), dispatch.Tensor(weight), dispatch.Tensor(bias), dispatch.Ints(stride), dispatch.Ints(padding), dispatch.Ints(dilation), dispatch.Bool(transposed), dispatch.Ints(outputPadding), dispatch.Int(groups))
+	return r[0].Tensor()
+}
+
 var opCopy = define("aten::copy(Tensor self, Tensor src, bool non_blocking=False) -> Tensor", dispatch.CrossesDevices)
 
 // Copy calls
@@ -1455,6 +2095,26 @@ var opDivModeInPlace = define("aten::div_.Tensor_mode(Tensor(a!) self, Tensor ot
 //	aten::div_.Tensor_mode(Tensor(a!) self, Tensor other, *, str? rounding_mode) -> Tensor(a!)
 func (s *Scope) DivModeInPlace(self *tensor.Tensor, other *tensor.Tensor, roundingMode *string) *tensor.Tensor {
 	r := s.call(opDivModeInPlace, nil, dispatch.Tensor(self), dispatch.Tensor(other), optional(roundingMode, dispatch.String))
+	return r[0].Tensor()
+}
+
+var opDot = define("aten::dot(Tensor self, Tensor tensor) -> Tensor", 0)
+
+// Dot calls
+//
+//	aten::dot(Tensor self, Tensor tensor) -> Tensor
+func (s *Scope) Dot(self *tensor.Tensor, tensorArg *tensor.Tensor) *tensor.Tensor {
+	r := s.call(opDot, nil, dispatch.Tensor(self), dispatch.Tensor(tensorArg))
+	return r[0].Tensor()
+}
+
+var opDotOut = define("aten::dot.out(Tensor self, Tensor tensor, *, Tensor(a!) out) -> Tensor(a!)", 0)
+
+// DotOut calls
+//
+//	aten::dot.out(Tensor self, Tensor tensor, *, Tensor(a!) out) -> Tensor(a!)
+func (s *Scope) DotOut(self *tensor.Tensor, tensorArg *tensor.Tensor, out *tensor.Tensor) *tensor.Tensor {
+	r := s.call(opDotOut, nil, dispatch.Tensor(self), dispatch.Tensor(tensorArg), dispatch.Tensor(out))
 	return r[0].Tensor()
 }
 
@@ -2146,6 +2806,18 @@ func (s *Scope) Glu(self *tensor.Tensor, options ...dispatch.Keyword) *tensor.Te
 	return r[0].Tensor()
 }
 
+var opGroupNorm = define("aten::group_norm(Tensor input, int num_groups, Tensor? weight=None, Tensor? bias=None, float eps=1e-05, bool cudnn_enabled=True) -> Tensor", 0)
+
+// GroupNorm calls
+//
+//	aten::group_norm(Tensor input, int num_groups, Tensor? weight=None, Tensor? bias=None, float eps=1e-05, bool cudnn_enabled=True) -> Tensor
+//
+// Options: with.Weight, with.Bias, with.Eps.
+func (s *Scope) GroupNorm(input *tensor.Tensor, numGroups int, options ...dispatch.Keyword) *tensor.Tensor {
+	r := s.call(opGroupNorm, options, dispatch.Tensor(input), dispatch.Int(numGroups))
+	return r[0].Tensor()
+}
+
 var opGtScalar = define("aten::gt.Scalar(Tensor self, Scalar other) -> Tensor", 0)
 
 // GtScalar calls
@@ -2292,6 +2964,16 @@ func (s *Scope) Hstack(tensors []*tensor.Tensor) *tensor.Tensor {
 	return r[0].Tensor()
 }
 
+var opInstanceNorm = define("aten::instance_norm(Tensor input, Tensor? weight, Tensor? bias, Tensor? running_mean, Tensor? running_var, bool use_input_stats, float momentum, float eps, bool cudnn_enabled) -> Tensor", 0)
+
+// InstanceNorm calls
+//
+//	aten::instance_norm(Tensor input, Tensor? weight, Tensor? bias, Tensor? running_mean, Tensor? running_var, bool use_input_stats, float momentum, float eps, bool cudnn_enabled) -> Tensor
+func (s *Scope) InstanceNorm(input *tensor.Tensor, weight *tensor.Tensor, bias *tensor.Tensor, runningMean *tensor.Tensor, runningVar *tensor.Tensor, useInputStats bool, momentum float64, eps float64, cudnnEnabled bool) *tensor.Tensor {
+	r := s.call(opInstanceNorm, nil, dispatch.Tensor(input), dispatch.Tensor(weight), dispatch.Tensor(bias), dispatch.Tensor(runningMean), dispatch.Tensor(runningVar), dispatch.Bool(useInputStats), dispatch.Float(momentum), dispatch.Float(eps), dispatch.Bool(cudnnEnabled))
+	return r[0].Tensor()
+}
+
 var opIsNonzero = define("aten::is_nonzero(Tensor self) -> bool", dispatch.CrossesDevices)
 
 // IsNonzero calls
@@ -2360,6 +3042,18 @@ var opItem = define("aten::item(Tensor self) -> Scalar", dispatch.CrossesDevices
 func (s *Scope) Item(self *tensor.Tensor) tensor.Scalar {
 	r := s.call(opItem, nil, dispatch.Tensor(self))
 	return r[0].Scalar()
+}
+
+var opLayerNorm = define("aten::layer_norm(Tensor input, SymInt[] normalized_shape, Tensor? weight=None, Tensor? bias=None, float eps=1e-05, bool cudnn_enable=True) -> Tensor", 0)
+
+// LayerNorm calls
+//
+//	aten::layer_norm(Tensor input, SymInt[] normalized_shape, Tensor? weight=None, Tensor? bias=None, float eps=1e-05, bool cudnn_enable=True) -> Tensor
+//
+// Options: with.Weight, with.Bias, with.Eps.
+func (s *Scope) LayerNorm(input *tensor.Tensor, normalizedShape []int, options ...dispatch.Keyword) *tensor.Tensor {
+	r := s.call(opLayerNorm, options, dispatch.Tensor(input), dispatch.Ints(normalizedShape))
+	return r[0].Tensor()
 }
 
 var opLeScalar = define("aten::le.Scalar(Tensor self, Scalar other) -> Tensor", 0)
@@ -2506,6 +3200,30 @@ func (s *Scope) LiftFreshCopy(self *tensor.Tensor) *tensor.Tensor {
 	return r[0].Tensor()
 }
 
+var opLinear = define("aten::linear(Tensor input, Tensor weight, Tensor? bias=None) -> Tensor", 0)
+
+// Linear calls
+//
+//	aten::linear(Tensor input, Tensor weight, Tensor? bias=None) -> Tensor
+//
+// Options: with.Bias.
+func (s *Scope) Linear(input *tensor.Tensor, weight *tensor.Tensor, options ...dispatch.Keyword) *tensor.Tensor {
+	r := s.call(opLinear, options, dispatch.Tensor(input), dispatch.Tensor(weight))
+	return r[0].Tensor()
+}
+
+var opLinearOut = define("aten::linear.out(Tensor input, Tensor weight, Tensor? bias=None, *, Tensor(a!) out) -> Tensor(a!)", 0)
+
+// LinearOut calls
+//
+//	aten::linear.out(Tensor input, Tensor weight, Tensor? bias=None, *, Tensor(a!) out) -> Tensor(a!)
+//
+// Options: with.Bias.
+func (s *Scope) LinearOut(input *tensor.Tensor, weight *tensor.Tensor, out *tensor.Tensor, options ...dispatch.Keyword) *tensor.Tensor {
+	r := s.call(opLinearOut, options, dispatch.Tensor(input), dispatch.Tensor(weight), dispatch.Omitted, dispatch.Tensor(out))
+	return r[0].Tensor()
+}
+
 var opLinspace = define("aten::linspace(Scalar start, Scalar end, int steps, *, ScalarType? dtype=None, Layout? layout=None, Device? device=None, bool? pin_memory=None) -> Tensor", 0)
 
 // Linspace calls
@@ -2645,6 +3363,18 @@ var opLogSigmoid = define("aten::log_sigmoid(Tensor self) -> Tensor", 0)
 //	aten::log_sigmoid(Tensor self) -> Tensor
 func (s *Scope) LogSigmoid(self *tensor.Tensor) *tensor.Tensor {
 	r := s.call(opLogSigmoid, nil, dispatch.Tensor(self))
+	return r[0].Tensor()
+}
+
+var opLogSoftmax = define("aten::log_softmax.int(Tensor self, int dim, ScalarType? dtype=None) -> Tensor", 0)
+
+// LogSoftmax calls
+//
+//	aten::log_softmax.int(Tensor self, int dim, ScalarType? dtype=None) -> Tensor
+//
+// Options: with.DType.
+func (s *Scope) LogSoftmax(self *tensor.Tensor, dim int, options ...dispatch.Keyword) *tensor.Tensor {
+	r := s.call(opLogSoftmax, options, dispatch.Tensor(self), dispatch.Int(dim))
 	return r[0].Tensor()
 }
 
@@ -2888,6 +3618,26 @@ func (s *Scope) MaskedFillTensorInPlace(self *tensor.Tensor, mask *tensor.Tensor
 	return r[0].Tensor()
 }
 
+var opMatmul = define("aten::matmul(Tensor self, Tensor other) -> Tensor", 0)
+
+// Matmul calls
+//
+//	aten::matmul(Tensor self, Tensor other) -> Tensor
+func (s *Scope) Matmul(self *tensor.Tensor, other *tensor.Tensor) *tensor.Tensor {
+	r := s.call(opMatmul, nil, dispatch.Tensor(self), dispatch.Tensor(other))
+	return r[0].Tensor()
+}
+
+var opMatmulOut = define("aten::matmul.out(Tensor self, Tensor other, *, Tensor(a!) out) -> Tensor(a!)", 0)
+
+// MatmulOut calls
+//
+//	aten::matmul.out(Tensor self, Tensor other, *, Tensor(a!) out) -> Tensor(a!)
+func (s *Scope) MatmulOut(self *tensor.Tensor, other *tensor.Tensor, out *tensor.Tensor) *tensor.Tensor {
+	r := s.call(opMatmulOut, nil, dispatch.Tensor(self), dispatch.Tensor(other), dispatch.Tensor(out))
+	return r[0].Tensor()
+}
+
 var opMaxOther = define("aten::max.other(Tensor self, Tensor other) -> Tensor", 0)
 
 // MaxOther calls
@@ -2896,6 +3646,102 @@ var opMaxOther = define("aten::max.other(Tensor self, Tensor other) -> Tensor", 
 func (s *Scope) MaxOther(self *tensor.Tensor, other *tensor.Tensor) *tensor.Tensor {
 	r := s.call(opMaxOther, nil, dispatch.Tensor(self), dispatch.Tensor(other))
 	return r[0].Tensor()
+}
+
+var opMaxPool1d = define("aten::max_pool1d(Tensor self, int[1] kernel_size, int[1] stride=[], int[1] padding=[0], int[1] dilation=[1], bool ceil_mode=False) -> Tensor", 0)
+
+// MaxPool1d calls
+//
+//	aten::max_pool1d(Tensor self, int[1] kernel_size, int[1] stride=[], int[1] padding=[0], int[1] dilation=[1], bool ceil_mode=False) -> Tensor
+//
+// Options: with.Stride, with.Padding, with.Dilation, with.CeilMode.
+func (s *Scope) MaxPool1d(self *tensor.Tensor, kernelSize []int, options ...dispatch.Keyword) *tensor.Tensor {
+	r := s.call(opMaxPool1d, options, dispatch.Tensor(self), dispatch.Ints(kernelSize))
+	return r[0].Tensor()
+}
+
+var opMaxPool1dWithIndices = define("aten::max_pool1d_with_indices(Tensor self, int[1] kernel_size, int[1] stride=[], int[1] padding=[0], int[1] dilation=[1], bool ceil_mode=False) -> (Tensor, Tensor)", 0)
+
+// MaxPool1dWithIndices calls
+//
+//	aten::max_pool1d_with_indices(Tensor self, int[1] kernel_size, int[1] stride=[], int[1] padding=[0], int[1] dilation=[1], bool ceil_mode=False) -> (Tensor, Tensor)
+//
+// Options: with.Stride, with.Padding, with.Dilation, with.CeilMode.
+func (s *Scope) MaxPool1dWithIndices(self *tensor.Tensor, kernelSize []int, options ...dispatch.Keyword) (*tensor.Tensor, *tensor.Tensor) {
+	r := s.call(opMaxPool1dWithIndices, options, dispatch.Tensor(self), dispatch.Ints(kernelSize))
+	return r[0].Tensor(), r[1].Tensor()
+}
+
+var opMaxPool2d = define("aten::max_pool2d(Tensor self, int[2] kernel_size, int[2] stride=[], int[2] padding=0, int[2] dilation=1, bool ceil_mode=False) -> Tensor", 0)
+
+// MaxPool2d calls
+//
+//	aten::max_pool2d(Tensor self, int[2] kernel_size, int[2] stride=[], int[2] padding=0, int[2] dilation=1, bool ceil_mode=False) -> Tensor
+//
+// Options: with.Stride, with.Padding, with.Dilation, with.CeilMode.
+func (s *Scope) MaxPool2d(self *tensor.Tensor, kernelSize []int, options ...dispatch.Keyword) *tensor.Tensor {
+	r := s.call(opMaxPool2d, options, dispatch.Tensor(self), dispatch.Ints(kernelSize))
+	return r[0].Tensor()
+}
+
+var opMaxPool2dWithIndices = define("aten::max_pool2d_with_indices(Tensor self, int[2] kernel_size, int[2] stride=[], int[2] padding=0, int[2] dilation=1, bool ceil_mode=False) -> (Tensor, Tensor)", 0)
+
+// MaxPool2dWithIndices calls
+//
+//	aten::max_pool2d_with_indices(Tensor self, int[2] kernel_size, int[2] stride=[], int[2] padding=0, int[2] dilation=1, bool ceil_mode=False) -> (Tensor, Tensor)
+//
+// Options: with.Stride, with.Padding, with.Dilation, with.CeilMode.
+func (s *Scope) MaxPool2dWithIndices(self *tensor.Tensor, kernelSize []int, options ...dispatch.Keyword) (*tensor.Tensor, *tensor.Tensor) {
+	r := s.call(opMaxPool2dWithIndices, options, dispatch.Tensor(self), dispatch.Ints(kernelSize))
+	return r[0].Tensor(), r[1].Tensor()
+}
+
+var opMaxPool2dWithIndicesOut = define("aten::max_pool2d_with_indices.out(Tensor self, int[2] kernel_size, int[2] stride=[], int[2] padding=0, int[2] dilation=1, bool ceil_mode=False, *, Tensor(a!) out, Tensor(b!) indices) -> (Tensor(a!), Tensor(b!))", 0)
+
+// MaxPool2dWithIndicesOut calls
+//
+//	aten::max_pool2d_with_indices.out(Tensor self, int[2] kernel_size, int[2] stride=[], int[2] padding=0, int[2] dilation=1, bool ceil_mode=False, *, Tensor(a!) out, Tensor(b!) indices) -> (Tensor(a!), Tensor(b!))
+//
+// Options: with.Stride, with.Padding, with.Dilation, with.CeilMode.
+func (s *Scope) MaxPool2dWithIndicesOut(self *tensor.Tensor, kernelSize []int, out *tensor.Tensor, indices *tensor.Tensor, options ...dispatch.Keyword) (*tensor.Tensor, *tensor.Tensor) {
+	r := s.call(opMaxPool2dWithIndicesOut, options, dispatch.Tensor(self), dispatch.Ints(kernelSize), dispatch.Omitted, dispatch.Omitted, dispatch.Omitted, dispatch.Omitted, dispatch.Tensor(out), dispatch.Tensor(indices))
+	return r[0].Tensor(), r[1].Tensor()
+}
+
+var opMaxPool3d = define("aten::max_pool3d(Tensor self, int[3] kernel_size, int[3] stride=[], int[3] padding=0, int[3] dilation=1, bool ceil_mode=False) -> Tensor", 0)
+
+// MaxPool3d calls
+//
+//	aten::max_pool3d(Tensor self, int[3] kernel_size, int[3] stride=[], int[3] padding=0, int[3] dilation=1, bool ceil_mode=False) -> Tensor
+//
+// Options: with.Stride, with.Padding, with.Dilation, with.CeilMode.
+func (s *Scope) MaxPool3d(self *tensor.Tensor, kernelSize []int, options ...dispatch.Keyword) *tensor.Tensor {
+	r := s.call(opMaxPool3d, options, dispatch.Tensor(self), dispatch.Ints(kernelSize))
+	return r[0].Tensor()
+}
+
+var opMaxPool3dWithIndices = define("aten::max_pool3d_with_indices(Tensor self, int[3] kernel_size, int[3] stride=[], int[3] padding=0, int[3] dilation=1, bool ceil_mode=False) -> (Tensor, Tensor)", 0)
+
+// MaxPool3dWithIndices calls
+//
+//	aten::max_pool3d_with_indices(Tensor self, int[3] kernel_size, int[3] stride=[], int[3] padding=0, int[3] dilation=1, bool ceil_mode=False) -> (Tensor, Tensor)
+//
+// Options: with.Stride, with.Padding, with.Dilation, with.CeilMode.
+func (s *Scope) MaxPool3dWithIndices(self *tensor.Tensor, kernelSize []int, options ...dispatch.Keyword) (*tensor.Tensor, *tensor.Tensor) {
+	r := s.call(opMaxPool3dWithIndices, options, dispatch.Tensor(self), dispatch.Ints(kernelSize))
+	return r[0].Tensor(), r[1].Tensor()
+}
+
+var opMaxPool3dWithIndicesOut = define("aten::max_pool3d_with_indices.out(Tensor self, int[3] kernel_size, int[3] stride=[], int[3] padding=0, int[3] dilation=1, bool ceil_mode=False, *, Tensor(a!) out, Tensor(b!) indices) -> (Tensor(a!), Tensor(b!))", 0)
+
+// MaxPool3dWithIndicesOut calls
+//
+//	aten::max_pool3d_with_indices.out(Tensor self, int[3] kernel_size, int[3] stride=[], int[3] padding=0, int[3] dilation=1, bool ceil_mode=False, *, Tensor(a!) out, Tensor(b!) indices) -> (Tensor(a!), Tensor(b!))
+//
+// Options: with.Stride, with.Padding, with.Dilation, with.CeilMode.
+func (s *Scope) MaxPool3dWithIndicesOut(self *tensor.Tensor, kernelSize []int, out *tensor.Tensor, indices *tensor.Tensor, options ...dispatch.Keyword) (*tensor.Tensor, *tensor.Tensor) {
+	r := s.call(opMaxPool3dWithIndicesOut, options, dispatch.Tensor(self), dispatch.Ints(kernelSize), dispatch.Omitted, dispatch.Omitted, dispatch.Omitted, dispatch.Omitted, dispatch.Tensor(out), dispatch.Tensor(indices))
+	return r[0].Tensor(), r[1].Tensor()
 }
 
 var opMaximum = define("aten::maximum(Tensor self, Tensor other) -> Tensor", 0)
@@ -2988,6 +3834,26 @@ func (s *Scope) MishInPlace(self *tensor.Tensor) *tensor.Tensor {
 	return r[0].Tensor()
 }
 
+var opMm = define("aten::mm(Tensor self, Tensor mat2) -> Tensor", 0)
+
+// Mm calls
+//
+//	aten::mm(Tensor self, Tensor mat2) -> Tensor
+func (s *Scope) Mm(self *tensor.Tensor, mat2 *tensor.Tensor) *tensor.Tensor {
+	r := s.call(opMm, nil, dispatch.Tensor(self), dispatch.Tensor(mat2))
+	return r[0].Tensor()
+}
+
+var opMmOut = define("aten::mm.out(Tensor self, Tensor mat2, *, Tensor(a!) out) -> Tensor(a!)", 0)
+
+// MmOut calls
+//
+//	aten::mm.out(Tensor self, Tensor mat2, *, Tensor(a!) out) -> Tensor(a!)
+func (s *Scope) MmOut(self *tensor.Tensor, mat2 *tensor.Tensor, out *tensor.Tensor) *tensor.Tensor {
+	r := s.call(opMmOut, nil, dispatch.Tensor(self), dispatch.Tensor(mat2), dispatch.Tensor(out))
+	return r[0].Tensor()
+}
+
 var opMovedim = define("aten::movedim.int(Tensor(a) self, int source, int destination) -> Tensor(a)", 0)
 
 // Movedim calls
@@ -3068,6 +3934,26 @@ func (s *Scope) MulInPlace(self *tensor.Tensor, other *tensor.Tensor) *tensor.Te
 	return r[0].Tensor()
 }
 
+var opMv = define("aten::mv(Tensor self, Tensor vec) -> Tensor", 0)
+
+// Mv calls
+//
+//	aten::mv(Tensor self, Tensor vec) -> Tensor
+func (s *Scope) Mv(self *tensor.Tensor, vec *tensor.Tensor) *tensor.Tensor {
+	r := s.call(opMv, nil, dispatch.Tensor(self), dispatch.Tensor(vec))
+	return r[0].Tensor()
+}
+
+var opMvOut = define("aten::mv.out(Tensor self, Tensor vec, *, Tensor(a!) out) -> Tensor(a!)", 0)
+
+// MvOut calls
+//
+//	aten::mv.out(Tensor self, Tensor vec, *, Tensor(a!) out) -> Tensor(a!)
+func (s *Scope) MvOut(self *tensor.Tensor, vec *tensor.Tensor, out *tensor.Tensor) *tensor.Tensor {
+	r := s.call(opMvOut, nil, dispatch.Tensor(self), dispatch.Tensor(vec), dispatch.Tensor(out))
+	return r[0].Tensor()
+}
+
 var opNanToNum = define("aten::nan_to_num(Tensor self, float? nan=None, float? posinf=None, float? neginf=None) -> Tensor", 0)
 
 // NanToNum calls
@@ -3102,6 +3988,16 @@ func (s *Scope) Narrow(self *tensor.Tensor, dim int, start int, length int) *ten
 	return r[0].Tensor()
 }
 
+var opNativeBatchNorm = define("aten::native_batch_norm(Tensor input, Tensor? weight, Tensor? bias, Tensor? running_mean, Tensor? running_var, bool training, float momentum, float eps) -> (Tensor, Tensor, Tensor)", 0)
+
+// NativeBatchNorm calls
+//
+//	aten::native_batch_norm(Tensor input, Tensor? weight, Tensor? bias, Tensor? running_mean, Tensor? running_var, bool training, float momentum, float eps) -> (Tensor, Tensor, Tensor)
+func (s *Scope) NativeBatchNorm(input *tensor.Tensor, weight *tensor.Tensor, bias *tensor.Tensor, runningMean *tensor.Tensor, runningVar *tensor.Tensor, training bool, momentum float64, eps float64) (*tensor.Tensor, *tensor.Tensor, *tensor.Tensor) {
+	r := s.call(opNativeBatchNorm, nil, dispatch.Tensor(input), dispatch.Tensor(weight), dispatch.Tensor(bias), dispatch.Tensor(runningMean), dispatch.Tensor(runningVar), dispatch.Bool(training), dispatch.Float(momentum), dispatch.Float(eps))
+	return r[0].Tensor(), r[1].Tensor(), r[2].Tensor()
+}
+
 var opNativeDropout = define("aten::native_dropout(Tensor input, float p, bool? train) -> (Tensor, Tensor)", 0)
 
 // NativeDropout calls
@@ -3110,6 +4006,26 @@ var opNativeDropout = define("aten::native_dropout(Tensor input, float p, bool? 
 func (s *Scope) NativeDropout(input *tensor.Tensor, p float64, train *bool) (*tensor.Tensor, *tensor.Tensor) {
 	r := s.call(opNativeDropout, nil, dispatch.Tensor(input), dispatch.Float(p), optional(train, dispatch.Bool))
 	return r[0].Tensor(), r[1].Tensor()
+}
+
+var opNativeGroupNorm = define("aten::native_group_norm(Tensor input, Tensor? weight, Tensor? bias, SymInt N, SymInt C, SymInt HxW, int group, float eps) -> (Tensor, Tensor, Tensor)", 0)
+
+// NativeGroupNorm calls
+//
+//	aten::native_group_norm(Tensor input, Tensor? weight, Tensor? bias, SymInt N, SymInt C, SymInt HxW, int group, float eps) -> (Tensor, Tensor, Tensor)
+func (s *Scope) NativeGroupNorm(input *tensor.Tensor, weight *tensor.Tensor, bias *tensor.Tensor, n int, c int, hxw int, group int, eps float64) (*tensor.Tensor, *tensor.Tensor, *tensor.Tensor) {
+	r := s.call(opNativeGroupNorm, nil, dispatch.Tensor(input), dispatch.Tensor(weight), dispatch.Tensor(bias), dispatch.Int(n), dispatch.Int(c), dispatch.Int(hxw), dispatch.Int(group), dispatch.Float(eps))
+	return r[0].Tensor(), r[1].Tensor(), r[2].Tensor()
+}
+
+var opNativeLayerNorm = define("aten::native_layer_norm(Tensor input, SymInt[] normalized_shape, Tensor? weight, Tensor? bias, float eps) -> (Tensor, Tensor, Tensor)", 0)
+
+// NativeLayerNorm calls
+//
+//	aten::native_layer_norm(Tensor input, SymInt[] normalized_shape, Tensor? weight, Tensor? bias, float eps) -> (Tensor, Tensor, Tensor)
+func (s *Scope) NativeLayerNorm(input *tensor.Tensor, normalizedShape []int, weight *tensor.Tensor, bias *tensor.Tensor, eps float64) (*tensor.Tensor, *tensor.Tensor, *tensor.Tensor) {
+	r := s.call(opNativeLayerNorm, nil, dispatch.Tensor(input), dispatch.Ints(normalizedShape), dispatch.Tensor(weight), dispatch.Tensor(bias), dispatch.Float(eps))
+	return r[0].Tensor(), r[1].Tensor(), r[2].Tensor()
 }
 
 var opNeScalar = define("aten::ne.Scalar(Tensor self, Scalar other) -> Tensor", 0)
@@ -3722,6 +4638,18 @@ func (s *Scope) ResizeInPlace(self *tensor.Tensor, size []int, options ...dispat
 	return r[0].Tensor()
 }
 
+var opRMSNorm = define("aten::rms_norm(Tensor input, SymInt[] normalized_shape, Tensor? weight=None, float? eps=None) -> Tensor", 0)
+
+// RMSNorm calls
+//
+//	aten::rms_norm(Tensor input, SymInt[] normalized_shape, Tensor? weight=None, float? eps=None) -> Tensor
+//
+// Options: with.Weight, with.Eps.
+func (s *Scope) RMSNorm(input *tensor.Tensor, normalizedShape []int, options ...dispatch.Keyword) *tensor.Tensor {
+	r := s.call(opRMSNorm, options, dispatch.Tensor(input), dispatch.Ints(normalizedShape))
+	return r[0].Tensor()
+}
+
 var opRound = define("aten::round(Tensor self) -> Tensor", 0)
 
 // Round calls
@@ -3815,6 +4743,18 @@ var opScalarTensor = define("aten::scalar_tensor(Scalar s, *, ScalarType? dtype=
 // Options: with.DType, with.Device.
 func (s *Scope) ScalarTensor(sArg Number, options ...dispatch.Keyword) *tensor.Tensor {
 	r := s.call(opScalarTensor, options, dispatch.ValueOf(sArg))
+	return r[0].Tensor()
+}
+
+var opScaledDotProductAttention = define("aten::scaled_dot_product_attention(Tensor query, Tensor key, Tensor value, Tensor? attn_mask=None, float dropout_p=0., bool is_causal=False, *, float? scale=None, bool enable_gqa=False) -> Tensor", 0)
+
+// ScaledDotProductAttention calls
+//
+//	aten::scaled_dot_product_attention(Tensor query, Tensor key, Tensor value, Tensor? attn_mask=None, float dropout_p=0., bool is_causal=False, *, float? scale=None, bool enable_gqa=False) -> Tensor
+//
+// Options: with.AttnMask, with.DropoutP, with.IsCausal, with.Scale, with.EnableGQA.
+func (s *Scope) ScaledDotProductAttention(query *tensor.Tensor, key *tensor.Tensor, value *tensor.Tensor, options ...dispatch.Keyword) *tensor.Tensor {
+	r := s.call(opScaledDotProductAttention, options, dispatch.Tensor(query), dispatch.Tensor(key), dispatch.Tensor(value))
 	return r[0].Tensor()
 }
 
@@ -4039,6 +4979,18 @@ var opSliceScatter = define("aten::slice_scatter(Tensor self, Tensor src, int di
 // Options: with.Dim, with.Start, with.End, with.Step.
 func (s *Scope) SliceScatter(self *tensor.Tensor, src *tensor.Tensor, options ...dispatch.Keyword) *tensor.Tensor {
 	r := s.call(opSliceScatter, options, dispatch.Tensor(self), dispatch.Tensor(src))
+	return r[0].Tensor()
+}
+
+var opSoftmax = define("aten::softmax.int(Tensor self, int dim, ScalarType? dtype=None) -> Tensor", 0)
+
+// Softmax calls
+//
+//	aten::softmax.int(Tensor self, int dim, ScalarType? dtype=None) -> Tensor
+//
+// Options: with.DType.
+func (s *Scope) Softmax(self *tensor.Tensor, dim int, options ...dispatch.Keyword) *tensor.Tensor {
+	r := s.call(opSoftmax, options, dispatch.Tensor(self), dispatch.Int(dim))
 	return r[0].Tensor()
 }
 
@@ -4777,6 +5729,16 @@ var opUnsqueezeInPlace = define("aten::unsqueeze_(Tensor(a!) self, int dim) -> T
 //	aten::unsqueeze_(Tensor(a!) self, int dim) -> Tensor(a!)
 func (s *Scope) UnsqueezeInPlace(self *tensor.Tensor, dim int) *tensor.Tensor {
 	r := s.call(opUnsqueezeInPlace, nil, dispatch.Tensor(self), dispatch.Int(dim))
+	return r[0].Tensor()
+}
+
+var opVdot = define("aten::vdot(Tensor self, Tensor other) -> Tensor", 0)
+
+// Vdot calls
+//
+//	aten::vdot(Tensor self, Tensor other) -> Tensor
+func (s *Scope) Vdot(self *tensor.Tensor, other *tensor.Tensor) *tensor.Tensor {
+	r := s.call(opVdot, nil, dispatch.Tensor(self), dispatch.Tensor(other))
 	return r[0].Tensor()
 }
 

@@ -23,13 +23,33 @@ func Approximate(v string) dispatch.Keyword {
 	return dispatch.Keyword{Name: "approximate", Value: dispatch.String(v)}
 }
 
+// AttnMask sets the argument attn_mask.
+func AttnMask(v *tensor.Tensor) dispatch.Keyword {
+	return dispatch.Keyword{Name: "attn_mask", Value: dispatch.Tensor(v)}
+}
+
 // Beta sets the argument beta.
 func Beta(v scope.Number) dispatch.Keyword {
 	return dispatch.Keyword{Name: "beta", Value: dispatch.ValueOf(v)}
 }
 
+// Bias sets the argument bias.
+func Bias(v *tensor.Tensor) dispatch.Keyword {
+	return dispatch.Keyword{Name: "bias", Value: dispatch.Tensor(v)}
+}
+
+// CeilMode sets the argument ceil_mode.
+func CeilMode(v bool) dispatch.Keyword {
+	return dispatch.Keyword{Name: "ceil_mode", Value: dispatch.Bool(v)}
+}
+
 // Copy sets the argument copy.
 func Copy(v bool) dispatch.Keyword { return dispatch.Keyword{Name: "copy", Value: dispatch.Bool(v)} }
+
+// CountIncludePad sets the argument count_include_pad.
+func CountIncludePad(v bool) dispatch.Keyword {
+	return dispatch.Keyword{Name: "count_include_pad", Value: dispatch.Bool(v)}
+}
 
 // DType sets the argument dtype.
 func DType(v tensor.DType) dispatch.Keyword {
@@ -46,6 +66,9 @@ func Diagonal(v int) dispatch.Keyword {
 	return dispatch.Keyword{Name: "diagonal", Value: dispatch.Int(v)}
 }
 
+// Dilation sets the argument dilation.
+func Dilation(v ...int) dispatch.Keyword { return dispatch.Keyword{Name: "dilation", Value: ints(v)} }
+
 // Dim sets the argument dim.
 func Dim(v int) dispatch.Keyword { return dispatch.Keyword{Name: "dim", Value: dispatch.Int(v)} }
 
@@ -55,11 +78,29 @@ func Dim1(v int) dispatch.Keyword { return dispatch.Keyword{Name: "dim1", Value:
 // Dim2 sets the argument dim2.
 func Dim2(v int) dispatch.Keyword { return dispatch.Keyword{Name: "dim2", Value: dispatch.Int(v)} }
 
+// DivisorOverride sets the argument divisor_override.
+func DivisorOverride(v int) dispatch.Keyword {
+	return dispatch.Keyword{Name: "divisor_override", Value: dispatch.Int(v)}
+}
+
+// DropoutP sets the argument dropout_p.
+func DropoutP(v float64) dispatch.Keyword {
+	return dispatch.Keyword{Name: "dropout_p", Value: dispatch.Float(v)}
+}
+
+// EnableGQA sets the argument enable_gqa.
+func EnableGQA(v bool) dispatch.Keyword {
+	return dispatch.Keyword{Name: "enable_gqa", Value: dispatch.Bool(v)}
+}
+
 // End sets the argument end.
 func End(v int) dispatch.Keyword { return dispatch.Keyword{Name: "end", Value: dispatch.Int(v)} }
 
 // EndDim sets the argument end_dim.
 func EndDim(v int) dispatch.Keyword { return dispatch.Keyword{Name: "end_dim", Value: dispatch.Int(v)} }
+
+// Eps sets the argument eps.
+func Eps(v float64) dispatch.Keyword { return dispatch.Keyword{Name: "eps", Value: dispatch.Float(v)} }
 
 // From sets the argument from.
 func From(v float64) dispatch.Keyword {
@@ -71,9 +112,17 @@ func Generator(v *tensor.Generator) dispatch.Keyword {
 	return dispatch.Keyword{Name: "generator", Value: dispatch.Generator(v)}
 }
 
+// Groups sets the argument groups.
+func Groups(v int) dispatch.Keyword { return dispatch.Keyword{Name: "groups", Value: dispatch.Int(v)} }
+
 // InputScale sets the argument input_scale.
 func InputScale(v scope.Number) dispatch.Keyword {
 	return dispatch.Keyword{Name: "input_scale", Value: dispatch.ValueOf(v)}
+}
+
+// IsCausal sets the argument is_causal.
+func IsCausal(v bool) dispatch.Keyword {
+	return dispatch.Keyword{Name: "is_causal", Value: dispatch.Bool(v)}
 }
 
 // Lambd sets the argument lambd.
@@ -140,8 +189,16 @@ func Neginf(v float64) dispatch.Keyword {
 // Offset sets the argument offset.
 func Offset(v int) dispatch.Keyword { return dispatch.Keyword{Name: "offset", Value: dispatch.Int(v)} }
 
+// OutputPadding sets the argument output_padding.
+func OutputPadding(v ...int) dispatch.Keyword {
+	return dispatch.Keyword{Name: "output_padding", Value: ints(v)}
+}
+
 // P sets the argument p.
 func P(v float64) dispatch.Keyword { return dispatch.Keyword{Name: "p", Value: dispatch.Float(v)} }
+
+// Padding sets the argument padding.
+func Padding(v ...int) dispatch.Keyword { return dispatch.Keyword{Name: "padding", Value: ints(v)} }
 
 // Posinf sets the argument posinf.
 func Posinf(v float64) dispatch.Keyword {
@@ -196,4 +253,9 @@ func To(v float64) dispatch.Keyword { return dispatch.Keyword{Name: "to", Value:
 // Value sets the argument value.
 func Value(v scope.Number) dispatch.Keyword {
 	return dispatch.Keyword{Name: "value", Value: dispatch.ValueOf(v)}
+}
+
+// Weight sets the argument weight.
+func Weight(v *tensor.Tensor) dispatch.Keyword {
+	return dispatch.Keyword{Name: "weight", Value: dispatch.Tensor(v)}
 }

@@ -1,6 +1,111 @@
 package lower
 
-import "github.com/aten/aten/backend"
+import (
+	"iter"
+	"slices"
+
+	"github.com/aten/aten/backend"
+	"github.com/aten/aten/tensor"
+)
 
 // expand serves a fused job, which has no epilogue, with the primitives that it can be made of.
-func (e Engine) expand(backend.Job) bool { return false }
+func (e Engine) expand(job backend.Job) bool {
+	if !e.has(backend.HasPointwise) {
+		return false
+	}
+	reduces, multiplies := e.has(backend.HasReduce), e.has(backend.HasMatMul)
+	switch job := job.(type) {
+	case *backend.Conv:
+		return expandIf(multiplies, e.expandConv, job)
+	case *backend.Pool:
+		return expandIf(reduces, e.expandPool, job)
+	case *backend.Softmax:
+		return expandIf(reduces, e.expandSoftmax, job)
+	case *backend.Norm:
+		return expandIf(reduces, e.expandNorm, job)
+	case *backend.Attention:
+		return expandIf(reduces && multiplies, e.expandAttention, job)
+	}
+	return false
+}
+
+func expandIf[J backend.Job](possible bool, expand func(J), job J) bool {
+	if possible {
+		expand(job)
+	}
+	return possible
+}
+
+// store is like [Engine.Map], for an operand.
+func (e Engine) store(f *Formula, out backend.Operand, args ...Arg) {
+	e.MapTo(f, []backend.Operand{out}, args...)
+}
+
+// combine reduces f of args, over the given sizes, into out, which has the first of them.
+func (e Engine) combine(op backend.Combiner, out backend.Operand, sizes []int, divisor float64, f *Formula, args ...Arg) {
+	m := e.Bind(f, sizes, out.DType.Wide(), args...)
+	e.Run(&backend.Reduce{Map: m, Op: op, Kept: len(out.Sizes), Divisor: divisor, Out: out})
+}
+
+// Total sums f of args, over the given sizes, into out, which has the first of them.
+// Each sum is divided by divisor, unless that is 0.
+func (e Engine) Total(out backend.Operand, sizes []int, divisor float64, f *Formula, args ...Arg) {
+	e.combine(backend.Sum, out, sizes, divisor, f, args...)
+}
+
+// repeated returns o, which has the first of sizes, repeated along the others.
+func repeated(o backend.Operand, sizes []int) backend.Operand {
+	strides := make([]int, len(sizes))
+	copy(strides, o.Strides)
+	return Restride(o, sizes, strides)
+}
+
+// reshaped returns the start of o, which is contiguous, as a row-major operand of the given sizes.
+func reshaped(o backend.Operand, sizes ...int) backend.Operand {
+	return Restride(o, sizes, tensor.AppendStrides(nil, sizes))
+}
+
+// Step returns n elements of o along a dimension, from start on and step apart.
+func Step(o backend.Operand, dim, start, n, step int) backend.Operand {
+	if o = Narrow(o, dim, start, n); n > 1 {
+		o.Strides = slices.Clone(o.Strides)
+		o.Strides[dim] *= step
+	}
+	return o
+}
+
+// tileElements is about how many elements the temporaries of a tiled job have, however large the job is.
+const tileElements = 1 << 21
+
+// A tile is a box of coordinates.
+type tile struct{ start, sizes []int }
+
+// of returns the part of o that the tile covers in o's first dimensions.
+func (t tile) of(o backend.Operand) backend.Operand {
+	for d, start := range t.start {
+		o = Narrow(o, d, start, t.sizes[d])
+	}
+	return o
+}
+
+// tiles cuts sizes into boxes whose coordinates, at cost elements each, take about tileElements.
+// It also returns the most coordinates that a box has.
+func tiles(sizes []int, cost int) (most int, all iter.Seq[tile]) {
+	box, counts, room := make([]int, len(sizes)), make([]int, len(sizes)), tileElements/cost
+	for d, size := range slices.Backward(sizes) {
+		box[d] = max(min(size, room), 1)
+		counts[d], room = (size-1)/box[d]+1, room/size
+	}
+	return tensor.Numel(box), func(yield func(tile) bool) {
+		for i := range tensor.Numel(counts) {
+			t := tile{make([]int, len(sizes)), make([]int, len(sizes))}
+			for d, size := range slices.Backward(sizes) {
+				t.start[d], i = i%counts[d]*box[d], i/counts[d]
+				t.sizes[d] = min(box[d], size-t.start[d])
+			}
+			if !yield(t) {
+				return
+			}
+		}
+	}
+}
