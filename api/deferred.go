@@ -44,9 +44,6 @@ func (w *Deferred) Dispatch(job *Job) error {
 	return err
 }
 
-// Copy is [Device.Copy].
-func (w *Deferred) Copy(dst, src Range) error { return w.device.Copy(dst, src) }
-
 // Run queues a finished sequence.
 func (w *Deferred) Run(s *Sequence) error {
 	if s.device != w.device {

@@ -54,12 +54,10 @@ func verdict(check func(Status) error, data []byte) error {
 	return nil
 }
 
-// Stream takes work in order. A [Device] runs it, and a [Sequence] keeps it for later.
+// Stream takes jobs in order. A [Device] runs them, and a [Sequence] keeps them for later.
 type Stream interface {
 	// Dispatch adds a job.
 	Dispatch(job *Job) error
-	// Copy adds a copy between two ranges of one size, which must not overlap.
-	Copy(dst, src Range) error
 }
 
 // Words builds the arguments of a shader, laid out as GLSL's std430 lays out scalars.

@@ -9,7 +9,7 @@ import (
 )
 
 // Sequence is work that is recorded once and run many times, at almost no cost to the host. Add the work, call Finish,
-// then Run. The memory that its commands name must stay allocated until it is closed. Its methods may be called from
+// then Run. The memory that its jobs name must be allocated whenever it is run. Its methods may be called from
 // any goroutine.
 type Sequence struct {
 	device *Device
@@ -64,25 +64,6 @@ func (s *Sequence) Dispatch(job *Job) error {
 	}
 	s.list.dispatch(job)
 	return nil
-}
-
-// Copy adds a copy between two ranges of one size, which must not overlap.
-func (s *Sequence) Copy(dst, src Range) error {
-	if err := checkCopy(dst, src); err != nil {
-		return err
-	}
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if err := s.expect(recording); err != nil || dst.Size == 0 {
-		return err
-	}
-	d := s.device
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	if err := d.usable(); err != nil {
-		return err
-	}
-	return s.list.copy(&d.memory, dst, src)
 }
 
 // Finish ends the recording and waits for its pipelines. If it fails, the sequence is closed.

@@ -8,20 +8,15 @@ const (
 	maxStaging = 8 * pieceSize // bytes that the staging pool may reach before a transfer waits
 )
 
-func checkCopy(dst, src Range) error {
+// Copy queues a copy between two ranges of one size, which must not overlap.
+func (d *Device) Copy(dst, src Range) error {
 	switch {
 	case dst.Size != src.Size:
 		return errorf(ErrInvalid, "cannot copy %d bytes to %d", src.Size, dst.Size)
+	case dst.Size == 0:
+		return nil
 	case dst.overlaps(src):
 		return errorf(ErrInvalid, "cannot copy between ranges that overlap")
-	}
-	return nil
-}
-
-// Copy queues a copy between two ranges of one size, which must not overlap.
-func (d *Device) Copy(dst, src Range) error {
-	if err := checkCopy(dst, src); err != nil || dst.Size == 0 {
-		return err
 	}
 	d.mu.Lock()
 	defer d.mu.Unlock()

@@ -10,7 +10,9 @@ float exactFma(const float a, const float b, const float c) {
 }
 
 uint magnitudeBits(const float x) { return floatBitsToUint(x) & ~SIGN_BIT; }
-float copySign(const float x, const float s) { return uintBitsToFloat(magnitudeBits(x) | floatBitsToUint(s) & SIGN_BIT); }
+float copySign(const float x, const float s) {
+    return uintBitsToFloat(magnitudeBits(x) | floatBitsToUint(s) & SIGN_BIT);
+}
 
 // ordinary reports whether x lies so far inside the range that nothing computed from two such numbers leaves it.
 bool ordinary(const float x) { return abs(x) > 1e-18 && abs(x) < 1e18; }

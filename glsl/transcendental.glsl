@@ -101,7 +101,7 @@ float op_pow(const float x, const float y) {
     if (abs(x) == 1.0 && integer) result = 1.0;
     if (isnan(x) || isnan(y)) result = NAN;
     if (x == 1.0 || magnitudeBits(y) == 0) result = 1.0;
-    return odd ? copySign(result, x) : result;
+    return odd && floatBitsToInt(x) < 0 ? -result : result;
 }
 
 // twoOverPi returns the 32 bits of 2/pi that start at a position, where 32 is that of the first after the point.

@@ -74,16 +74,21 @@ func interpreted(t *testing.T, d *Device, job *backend.Pointwise, near tolerance
 }
 
 func TestInstructions(t *testing.T) {
-	for _, wide := range []tensor.DType{tensor.Bool, tensor.Int32, tensor.Int64, tensor.Float32, tensor.Float64} {
+	for _, dtype := range tensor.DTypes() {
 		for op := expr.Add; op < expr.NumOps; op++ {
-			if applies(op, wide) && (!testing.Short() || int(op)%8 == int(wide)%8) {
-				t.Run(fmt.Sprint(wide, "/", op), func(t *testing.T) {
+			// Drivers optimize across the widening of a load, so the narrow dtypes are worth a share of the time.
+			share := rounds(8)
+			if dtype != dtype.Wide() {
+				share = rounds(1) - flag(testing.Short())
+			}
+			if applies(op, dtype.Wide()) && (int(op)+int(dtype))%8 < share {
+				t.Run(fmt.Sprint(dtype, "/", op), func(t *testing.T) {
 					t.Parallel()
 					d := testDevice(t)
-					testInstruction(t, d, op, wide)
-					if d.traits != 0 && wide == tensor.Float32 && rounds(1) > 1 {
+					testInstruction(t, d, op, dtype)
+					if d.traits != 0 && dtype == tensor.Float32 && rounds(1) > 1 {
 						d.traits = 0
-						testInstruction(t, d, op, wide)
+						testInstruction(t, d, op, dtype)
 					}
 				})
 			}
@@ -91,7 +96,8 @@ func TestInstructions(t *testing.T) {
 	}
 }
 
-func testInstruction(t *testing.T, d *Device, op expr.Op, wide tensor.DType) {
+func testInstruction(t *testing.T, d *Device, op expr.Op, dtype tensor.DType) {
+	wide := dtype.Wide()
 	r, sizes, result := newDrawer(int(op)), []int{rounds(4000)}, wide
 	if op >= expr.Eq && op <= expr.Le {
 		result = tensor.Bool
@@ -100,11 +106,11 @@ func testInstruction(t *testing.T, d *Device, op expr.Op, wide tensor.DType) {
 	var b expr.Builder
 	var args []expr.Expr
 	for range op.Arity() {
-		value := r.awkward(wide)
+		value := r.awkward(dtype)
 		if op == expr.MulAdd { // which may round once or twice
 			value = r.whole
 		}
-		args, job.In = append(args, b.Input(wide).Load()), append(job.In, r.operand(wide, sizes, dense, value))
+		args, job.In = append(args, b.Input(dtype).Load()), append(job.In, r.operand(dtype, sizes, dense, value))
 	}
 	b.Store(b.Emit(op, result, 0, args...), result)
 	job.Program = b.Program()

@@ -45,7 +45,7 @@ func (d *Device) Download(dst []byte, src tensor.Block, offset int) error {
 
 // Copy implements [tensor.Memory].
 func (d *Device) Copy(dst tensor.Block, dstOffset int, src tensor.Block, srcOffset, n int) error {
-	return d.translate(d.stream.Copy(rangeOf(dst, dstOffset, n), rangeOf(src, srcOffset, n)))
+	return d.translate(d.runtime.Copy(rangeOf(dst, dstOffset, n), rangeOf(src, srcOffset, n)))
 }
 
 // scratch returns memory for a primitive's own use, which it releases once it has queued the jobs that use it.

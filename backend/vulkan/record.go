@@ -9,24 +9,44 @@ import (
 	"github.com/aten/aten/tensor"
 )
 
-// A recording is a list of jobs as recorded sequences of commands. A job that has a slot among its operands, as few do,
-// is planned again at each run, between the sequences and in the same submission.
+const (
+	maxTakes = 4 // kept by a recording
+	fewUses  = 8 // of a slot, up to which planning its jobs at each run is cheaper than another take
+)
+
+// A recording runs jobs as sequences of commands that have the addresses of its slots built in. Pools hand out the
+// same blocks run after run, so those mostly hold. A slot that does change becomes volatile if it has few uses, as an
+// input or an output has, and its jobs are then planned at each run; otherwise there is a take for each address.
 type recording struct {
 	device *Device
-	steps  []step
+	jobs   []recordedJob
+	slots  []slot
+	takes  []*take // the latest used first
 	kept   keptMemory
 }
 
-// A step is a sequence, or else a job with the operands that are slots.
+type recordedJob struct {
+	backend.Job
+	slots []int // that it uses
+}
+
+// A slot is the block that all the operands in it point to.
+type slot struct {
+	block
+	uses     int
+	volatile bool
+}
+
+// A take is the recording's jobs for one set of addresses of the slots that are not volatile.
+type take struct {
+	addresses []uint64
+	steps     []step
+}
+
+// A step is a sequence, or else a job that uses a volatile slot.
 type step struct {
 	sequence *api.Sequence
 	job      backend.Job
-	uses     []slotUse
-}
-
-type slotUse struct {
-	operand *backend.Operand
-	slot    int
 }
 
 // keptMemory is the scratch memory of a recording. Between primitives all of it is idle.
@@ -50,109 +70,143 @@ func (k *keptMemory) take(n int) *block {
 // rehearsal is a stream that runs nothing. Planning a job for it starts the builds of its pipelines.
 type rehearsal struct{}
 
-func (rehearsal) Dispatch(*api.Job) error   { return nil }
-func (rehearsal) Copy(_, _ api.Range) error { return nil }
+func (rehearsal) Dispatch(*api.Job) error { return nil }
 
-// on returns a copy of the device that sends its jobs to another stream.
-func (d *Device) on(stream api.Stream, kept *keptMemory) *Device {
-	c := *d
-	c.stream, c.kept = stream, kept
-	return &c
+// on returns a copy of the device that sends the recording's jobs to a stream.
+func (r *recording) on(stream api.Stream) *Device {
+	d := *r.device
+	d.stream, d.kept = stream, &r.kept
+	return &d
 }
 
-// Record implements [backend.Recorder]. The pipelines of all the jobs are built in parallel.
+// Record implements [backend.Recorder]. It starts to build the pipelines of all the jobs, in parallel.
 func (d *Device) Record(jobs []backend.Job, slots []tensor.Block) (backend.Recording, error) {
-	r := &recording{device: d}
-	if err := r.record(jobs, slots); err != nil {
-		r.Close()
-		return nil, err
+	r := &recording{device: d, slots: make([]slot, len(slots))}
+	numbers := make(map[tensor.Block]int, len(slots))
+	for i, b := range slots {
+		numbers[b], r.slots[i].Range = i, api.Range{Address: api.Alignment, Size: int64(b.Len())}
+	}
+	dry := r.on(rehearsal{})
+	for _, job := range jobs {
+		j := recordedJob{Job: backend.Clone(job)}
+		for _, o := range slices.Concat(j.Operands(nil, nil)) {
+			if i, ok := numbers[o.Block]; ok {
+				o.Block, j.slots = &r.slots[i].block, append(j.slots, i)
+				r.slots[i].uses++
+			}
+		}
+		if err := backend.Run(dry, j.Job); err != nil {
+			r.Close()
+			return nil, err
+		}
+		r.jobs = append(r.jobs, j)
 	}
 	return r, nil
-}
-
-func (r *recording) record(jobs []backend.Job, slots []tensor.Block) error {
-	d := r.device
-	slotOf := make(map[tensor.Block]int, len(slots))
-	for i, b := range slots {
-		slotOf[b] = i
-	}
-	for _, job := range jobs {
-		var stream api.Stream = rehearsal{}
-		if s := stepFor(job, slotOf); s.uses != nil {
-			r.steps, job = append(r.steps, s), s.job
-		} else {
-			if len(r.steps) == 0 || r.steps[len(r.steps)-1].sequence == nil {
-				r.steps = append(r.steps, step{sequence: d.runtime.NewSequence()})
-			}
-			stream = r.steps[len(r.steps)-1].sequence
-		}
-		if err := backend.Run(d.on(stream, &r.kept), job); err != nil {
-			return err
-		}
-	}
-	for _, s := range r.steps {
-		if s.sequence != nil {
-			if err := s.sequence.Finish(); err != nil {
-				return d.translate(err)
-			}
-		}
-	}
-	_ = d.runtime.SavePipelines() // a program that runs a model once may exit at once; failing costs only time
-	return nil
-}
-
-// stepFor returns a copy of a job, with blocks that stand in for its slots.
-func stepFor(job backend.Job, slotOf map[tensor.Block]int) step {
-	s := step{job: backend.Clone(job)}
-	read, written := s.job.Operands(nil, nil)
-	for _, o := range slices.Concat(read, written) {
-		if slot, ok := slotOf[o.Block]; ok {
-			o.Block = &block{api.Range{Address: api.Alignment, Size: int64(o.Block.Len())}}
-			s.uses = append(s.uses, slotUse{o, slot})
-		}
-	}
-	return s
 }
 
 // Run implements [backend.Recording].
 func (r *recording) Run(blocks []tensor.Block) error {
 	d := r.device
+	for i, b := range blocks {
+		s, now := &r.slots[i], b.(*block).Range
+		if len(r.takes) > 0 && !s.volatile && s.uses <= fewUses && s.Address != now.Address {
+			s.volatile = true
+			r.dropTakes(0)
+		}
+		s.Range = now
+	}
+	t, err := r.currentTake()
+	if err != nil {
+		return err
+	}
 	stream := d.runtime.DeferChecks()
-	err := r.queue(stream, blocks)
-	if err = cmp.Or(err, d.translate(stream.Wait())); err != nil {
+	if err := cmp.Or(r.queue(t, stream), d.translate(stream.Wait())); err != nil {
 		return err
 	}
 	return d.translate(d.runtime.Flush())
 }
 
-func (r *recording) queue(stream *api.Deferred, blocks []tensor.Block) error {
-	d := r.device.on(stream, &r.kept)
-	for _, s := range r.steps {
-		if s.sequence != nil {
-			if err := stream.Run(s.sequence); err != nil {
-				return d.translate(err)
-			}
+func (r *recording) queue(t *take, stream *api.Deferred) (err error) {
+	d := r.on(stream)
+	for i := 0; i < len(t.steps) && err == nil; i++ {
+		if s := t.steps[i]; s.sequence != nil {
+			err = d.translate(stream.Run(s.sequence))
+		} else {
+			err = backend.Run(d, s.job)
+		}
+	}
+	return err
+}
+
+// currentTake returns the take for the slots as they are, and makes it if need be.
+func (r *recording) currentTake() (*take, error) {
+	for i, t := range r.takes {
+		if slices.EqualFunc(r.slots, t.addresses, func(s slot, at uint64) bool { return s.volatile || s.Address == at }) {
+			r.takes = slices.Insert(slices.Delete(r.takes, i, i+1), 0, t)
+			return t, nil
+		}
+	}
+	t := new(take)
+	if err := r.fill(t); err != nil {
+		t.close()
+		return nil, err
+	}
+	r.takes = slices.Insert(r.takes, 0, t)
+	r.dropTakes(maxTakes)
+	_ = r.device.runtime.SavePipelines() // a program that runs a model once may soon exit; failing costs only time
+	return t, nil
+}
+
+func (r *recording) fill(t *take) error {
+	for _, s := range r.slots {
+		t.addresses = append(t.addresses, s.Address)
+	}
+	var d *Device // which sends jobs to the last step, if that is a sequence
+	for _, j := range r.jobs {
+		if slices.ContainsFunc(j.slots, func(i int) bool { return r.slots[i].volatile }) {
+			t.steps, d = append(t.steps, step{job: j.Job}), nil
 			continue
 		}
-		for _, use := range s.uses {
-			use.operand.Block = blocks[use.slot]
+		if d == nil {
+			sequence := r.device.runtime.NewSequence()
+			t.steps, d = append(t.steps, step{sequence: sequence}), r.on(sequence)
 		}
-		if err := backend.Run(d, s.job); err != nil {
+		if err := backend.Run(d, j.Job); err != nil {
 			return err
+		}
+	}
+	for _, s := range t.steps {
+		if s.sequence != nil {
+			if err := s.sequence.Finish(); err != nil {
+				return r.device.translate(err)
+			}
 		}
 	}
 	return nil
 }
 
-// Close implements [backend.Recording].
-func (r *recording) Close() {
-	for _, s := range r.steps {
+func (t *take) close() {
+	for _, s := range t.steps {
 		if s.sequence != nil {
 			s.sequence.Close()
 		}
 	}
+}
+
+// dropTakes closes all but the latest takes.
+func (r *recording) dropTakes(keep int) {
+	keep = min(keep, len(r.takes))
+	for _, t := range r.takes[keep:] {
+		t.close()
+	}
+	r.takes = r.takes[:keep]
+}
+
+// Close implements [backend.Recording].
+func (r *recording) Close() {
+	r.dropTakes(0)
 	for _, b := range r.kept.idle {
 		r.device.Free(b)
 	}
-	r.steps, r.kept.idle = nil, nil
+	r.kept.idle = nil
 }
