@@ -5,7 +5,7 @@ import "github.com/mmcloughlin/avo/reg"
 // dot emits the routine behind micro.Kernels.Dot, for a depth that is a positive multiple of the lanes.
 func (m *machine) dot() {
 	m.routine("dot", "Dots")
-	for _, f := range m.formats() {
+	for _, f := range m.element.formats() {
 		m.when(m.field("Format"), constant(f), func() {
 			m.emit("MOVQ", m.field("B"), reg.R8)
 			m.emit("MOVQ", m.field("BCol"), reg.RSI)

@@ -146,8 +146,8 @@ func vector(i, bytes int) op { return reg.Vector.Lookup(reg.Index(i), reg.Spec(2
 func (m *machine) v(i int) op { return vector(i, m.bytes) }
 
 // formats lists the formats that widen to the element.
-func (m *machine) formats() []format {
-	if m.element == single {
+func (e element) formats() []format {
+	if e == single {
 		return []format{native, float16, bfloat16}
 	}
 	return []format{native}

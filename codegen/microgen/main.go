@@ -1,6 +1,6 @@
 // Microgen writes the assembly of the CPU backend's package micro into the current directory.
 //
-// Each kernel is described once, against a [machine] that stands for an instruction set and an element type.
+// Each kernel for amd64 is described once, against a [machine] that stands for an instruction set and an element type.
 package main
 
 import (
@@ -18,6 +18,9 @@ func main() {
 		if err := generate(set); err != nil {
 			log.Fatal(err)
 		}
+	}
+	if err := os.WriteFile("neon_arm64.s", generateNEON(), 0o644); err != nil {
+		log.Fatal(err)
 	}
 }
 

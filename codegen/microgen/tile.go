@@ -146,7 +146,7 @@ func (t *tile) accumulate() {
 		return
 	}
 	t.when(t.field("Mode"), constant("Product"), func() {
-		for _, f := range t.formats()[1:] {
+		for _, f := range t.element.formats()[1:] {
 			t.when(t.field("Format"), constant(f), func() { t.overTaps(done, func() { t.product(f, false) }) })
 		}
 		if t.hasPairs() {

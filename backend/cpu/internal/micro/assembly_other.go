@@ -2,9 +2,8 @@
 
 package micro
 
-// There is no assembly for this processor.
+// Only amd64 has assembly for these.
 
-func (*Kernels) tileInAssembly(*Tile) bool           { return false }
 func (*Kernels) dotInAssembly(*Dots) bool            { return false }
 func (*Kernels) exponentiateInAssembly(*Scores) bool { return false }
 func (*Kernels) argmaxInAssembly(*Window) bool       { return false }

@@ -110,7 +110,7 @@ func runTile[T number](t *Tile) {
 	acc := results[:t.Cols]
 	for row := t.Row; row < t.Row+t.Rows; row++ {
 		if clear(acc); len(t.Taps) > 0 {
-			accumulate(t, t.rowOfA(row), acc)
+			accumulate(t, t.rowOfA(row), acc, 0)
 		}
 		finishRow(t, row, acc)
 	}
@@ -123,43 +123,43 @@ func (t *Tile) rowOfA(row int) unsafe.Pointer {
 	return unsafe.Add(t.A, row*t.ARow)
 }
 
-// accumulate computes one row of results.
-func accumulate[T number](t *Tile, a unsafe.Pointer, acc []T) {
-	done := 0
-	if t.Mode == Greatest {
+// accumulate computes one row of results, from a column on.
+func accumulate[T number](t *Tile, a unsafe.Pointer, acc []T, from int) {
+	if t.Mode == Product && t.Format == native {
+		for ; from+8 <= len(acc); from += 8 {
+			eightProducts(t, a, from*sizeOf[T](), (*[8]T)(acc[from:]))
+		}
+	}
+	if acc = acc[from:]; len(acc) == 0 {
+		return
+	}
+	if clear(acc); t.Mode == Greatest {
 		for j := range acc {
 			acc[j] = *at[T](t.B, 0)
 		}
-	} else if t.Mode == Product && t.Format == native {
-		for ; done+8 <= len(acc); done += 8 {
-			eightProducts(t, a, done*sizeOf[T](), (*[8]T)(acc[done:]))
-		}
 	}
-	if done == len(acc) {
-		return
-	}
-	b := 0
+	b, skipped := 0, from*sizeOf[T]()
 	for _, tap := range t.Taps {
 		for step := range t.Depth {
 			place := unsafe.Add(a, tap+step*t.AStep)
 			switch t.Mode {
 			case Product:
 				x := *at[T](place, 0)
-				for j := done; j < len(acc); j++ {
-					acc[j] += x * element[T](t.Format, unsafe.Add(t.B, b), j)
+				for j := range acc {
+					acc[j] += x * element[T](t.Format, unsafe.Add(t.B, b), from+j)
 				}
 			case Lanewise:
-				weights := span[T](t.B, b, len(acc))
-				for j, x := range span[T](place, 0, len(acc)) {
+				weights := span[T](t.B, b+skipped, len(acc))
+				for j, x := range span[T](place, skipped, len(acc)) {
 					acc[j] += x * weights[j]
 				}
 			case Weighted:
 				weight := *at[T](t.B, b)
-				for j, x := range span[T](place, 0, len(acc)) {
+				for j, x := range span[T](place, skipped, len(acc)) {
 					acc[j] += x * weight
 				}
 			case Greatest:
-				for j, x := range span[T](place, 0, len(acc)) {
+				for j, x := range span[T](place, skipped, len(acc)) {
 					acc[j] = max(acc[j], x)
 				}
 			}
@@ -191,18 +191,27 @@ func finishRow[T number](t *Tile, row int, acc []T) {
 		if step.Op <= Max {
 			offset, stride = offset+col, sizeOf[T]()
 		}
-		for j := range acc {
-			switch x := *at[T](step.Data, offset+j*stride); step.Op {
-			case Add, Shift:
-				acc[j] += x
-			case Mul, Scale:
-				acc[j] *= x
-			case Div, Divide:
-				acc[j] /= x
-			case Max, AtLeast:
-				acc[j] = max(acc[j], x)
-			case AtMost:
-				acc[j] = min(acc[j], x)
+		operand := func(j int) T { return *(*T)(unsafe.Add(step.Data, offset+j*stride)) }
+		switch step.Op {
+		case Add, Shift:
+			for j := range acc {
+				acc[j] += operand(j)
+			}
+		case Mul, Scale:
+			for j := range acc {
+				acc[j] *= operand(j)
+			}
+		case Div, Divide:
+			for j := range acc {
+				acc[j] /= operand(j)
+			}
+		case Max, AtLeast:
+			for j := range acc {
+				acc[j] = max(acc[j], operand(j))
+			}
+		case AtMost:
+			for j := range acc {
+				acc[j] = min(acc[j], operand(j))
 			}
 		}
 	}
