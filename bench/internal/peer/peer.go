@@ -1,0 +1,146 @@
+// Package peer runs another library in a Python process, and has it make and time calls.
+package peer
+
+import (
+	"embed"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"strconv"
+	"time"
+
+	"github.com/aten/aten/bench/internal/measure"
+	"github.com/aten/aten/bench/internal/rows"
+)
+
+//go:embed scripts/*.py scripts/*.cpp
+var scripts embed.FS
+
+// ErrRefused marks an error of one request, after which the peer can take more.
+var ErrRefused = errors.New("the peer refused")
+
+// A Peer is a running process. Between requests it is suspended, so that its idle threads take no processor time.
+type Peer struct {
+	// Description names the library, its version and its hardware.
+	Description string
+
+	process  *exec.Cmd
+	folder   string
+	requests *json.Encoder
+	replies  *json.Decoder
+	sent     map[string]bool // the keys of the blocks that it has
+}
+
+// Start runs one of the scripts, such as "pytorch.py", on a device that the script's library knows.
+// It gets as many threads as this process has.
+func Start(python, script, device string) (_ *Peer, err error) {
+	cache, err := os.UserCacheDir()
+	if err != nil {
+		return nil, err
+	}
+	p := &Peer{sent: map[string]bool{}}
+	if p.folder, err = os.MkdirTemp("", "aten-bench"); err != nil {
+		return nil, err
+	}
+	defer func() {
+		if err != nil {
+			err = errors.Join(fmt.Errorf("starting %s with %s: %w", script, python, err), p.Close())
+		}
+	}()
+	if err := os.CopyFS(p.folder, scripts); err != nil {
+		return nil, err
+	}
+	p.process = exec.Command(python, filepath.Join(p.folder, "scripts", script))
+	p.process.Env = append(os.Environ(), "BENCH_DEVICE="+device, "BENCH_CACHE="+filepath.Join(cache, "aten-bench"),
+		"BENCH_THREADS="+strconv.Itoa(runtime.GOMAXPROCS(0)))
+	p.process.Stderr = os.Stderr
+	p.process.SysProcAttr = endWithParent()
+	in, inErr := p.process.StdinPipe()
+	out, outErr := p.process.StdoutPipe()
+	if err := errors.Join(inErr, outErr, p.process.Start()); err != nil {
+		return nil, err
+	}
+	p.requests, p.replies = json.NewEncoder(in), json.NewDecoder(out)
+	reply, err := ask(p, "describe", struct{}{})
+	p.Description = reply.Description
+	return p, err
+}
+
+// Close ends the process.
+func (p *Peer) Close() error {
+	if p.process != nil && p.process.Process != nil {
+		_ = p.process.Process.Kill() // it may have ended already
+		_ = p.process.Wait()         // which reports the kill
+	}
+	return os.RemoveAll(p.folder)
+}
+
+// A reply has the fields of every kind of reply.
+type reply struct {
+	Error       string
+	Description string
+	Nanoseconds time.Duration
+	Results     []measure.Sample
+}
+
+type request[Body any] struct {
+	Verb string `json:"verb"`
+	Body Body   `json:"body"`
+}
+
+func ask[Body any](p *Peer, verb string, body Body) (r reply, err error) {
+	if err := resume(p.process.Process); err != nil {
+		return r, err
+	}
+	if err := p.requests.Encode(request[Body]{verb, body}); err != nil {
+		return r, fmt.Errorf("writing to the peer: %w", err)
+	}
+	if err := p.replies.Decode(&r); err != nil {
+		return r, fmt.Errorf("the peer ended: %w", err)
+	}
+	if err := suspend(p.process.Process); err != nil || r.Error == "" {
+		return r, err
+	}
+	return r, fmt.Errorf("%w: %s", ErrRefused, r.Error)
+}
+
+// Timer times one of the contenders that the last preparation set up, such as "eager".
+func (p *Peer) Timer(contender string) measure.Timer {
+	return func(calls int, warm bool) (time.Duration, error) {
+		r, err := ask(p, "time", struct {
+			Contender string `json:"contender"`
+			Calls     int    `json:"calls"`
+			Warm      bool   `json:"warm"`
+		}{contender, calls, warm})
+		return r.Nanoseconds, err
+	}
+}
+
+// PrepareRow makes a row's call once, and returns its results. It sets up the contenders "eager" and "tf32".
+func (p *Peer) PrepareRow(row *rows.Row) ([]measure.Sample, error) {
+	blocks := map[string][]byte{}
+	for _, o := range row.Operands() {
+		if key := o.Key(); !p.sent[key] {
+			blocks[key], p.sent[key] = o.Block(), true
+		}
+	}
+	r, err := ask(p, "row", struct {
+		Op            string            `json:"op"`
+		Args          []rows.Arg        `json:"args"`
+		Blocks        map[string][]byte `json:"blocks"`
+		Tiny          bool              `json:"tiny"`
+		Refill        bool              `json:"refill"`
+		Deterministic bool              `json:"deterministic"`
+	}{row.Op, row.Args, blocks, row.Class == rows.Tiny, row.Refill, row.Deterministic})
+	return r.Results, err
+}
+
+// PrepareSmall sets up the contender "eager" to make one of the typed calls in libtorch.cpp.
+func (p *Peer) PrepareSmall(name string) error {
+	_, err := ask(p, "small", map[string]string{"name": name})
+	return err
+}
