@@ -19,6 +19,7 @@ import (
 
 	"github.com/aten/aten"
 	"github.com/aten/aten/backend"
+	_ "github.com/aten/aten/backend/vulkan" // the device "vulkan"
 	"github.com/aten/aten/bench/internal/peer"
 	"github.com/spf13/cobra"
 )

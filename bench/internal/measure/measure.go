@@ -10,14 +10,14 @@ import (
 type Seconds float64
 
 // A Timer makes a number of calls, waits for the device, and returns how long that took.
-// If warm is set, it first makes a call that does not count.
-type Timer func(calls int, warm bool) (time.Duration, error)
+// Before that it makes warm calls, which do not count.
+type Timer func(calls, warm int) (time.Duration, error)
 
 // Local returns the Timer of a loop in this process.
 func Local(loop func(calls int) error) Timer {
-	return func(calls int, warm bool) (time.Duration, error) {
-		if warm {
-			if err := loop(1); err != nil {
+	return func(calls, warm int) (time.Duration, error) {
+		if warm > 0 {
+			if err := loop(warm); err != nil {
 				return 0, err
 			}
 		}
@@ -60,11 +60,14 @@ func (p Plan) InTurns(timers ...Timer) ([]Times, error) {
 			if round > 2 && spent[i] > 2*share || round > 0 && spent[i] > 20*share {
 				continue
 			}
-			calls := 1
+			calls, warm := 1, 0
 			if round > 0 {
 				calls = max(1, int(turn/pace[i]), min(p.Queue, int(queueTime/pace[i])))
 			}
-			elapsed, err := timer(calls, round > 0 && pace[i] < turn && p.Queue == 0)
+			if calls > 1 && p.Queue == 0 {
+				warm = (calls + 3) / 4
+			}
+			elapsed, err := timer(calls, warm)
 			if err != nil {
 				return nil, err
 			}

@@ -57,6 +57,10 @@ func Start(python, script, device string) (_ *Peer, err error) {
 	p.process = exec.Command(python, filepath.Join(p.folder, "scripts", script))
 	p.process.Env = append(os.Environ(), "BENCH_DEVICE="+device, "BENCH_CACHE="+filepath.Join(cache, "aten-bench"),
 		"BENCH_THREADS="+strconv.Itoa(runtime.GOMAXPROCS(0)))
+	if device == "cpu" {
+		// Threads that resume together otherwise often share a core for the length of a turn.
+		p.process.Env = append(p.process.Env, "OMP_PROC_BIND=spread")
+	}
 	p.process.Stderr = os.Stderr
 	p.process.SysProcAttr = endWithParent()
 	in, inErr := p.process.StdinPipe()
@@ -110,11 +114,11 @@ func ask[Body any](p *Peer, verb string, body Body) (r reply, err error) {
 
 // Timer times one of the contenders that the last preparation set up, such as "eager".
 func (p *Peer) Timer(contender string) measure.Timer {
-	return func(calls int, warm bool) (time.Duration, error) {
+	return func(calls, warm int) (time.Duration, error) {
 		r, err := ask(p, "time", struct {
 			Contender string `json:"contender"`
 			Calls     int    `json:"calls"`
-			Warm      bool   `json:"warm"`
+			Warm      int    `json:"warm"`
 		}{contender, calls, warm})
 		return r.Nanoseconds, err
 	}

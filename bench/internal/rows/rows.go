@@ -135,6 +135,7 @@ type line struct {
 	Row
 	classes    []Class
 	variations []variation
+	host       bool // the call gives a device no work
 }
 
 var shorthands = strings.NewReplacer(
@@ -156,6 +157,8 @@ func (l *line) setFlag(flag string) error {
 		l.variations = append(l.variations, variation{l.DType, Layout(flag)})
 	case slices.Contains([]Check{CheckFirst, CheckMoments, CheckShape}, Check(flag)):
 		l.Check = Check(flag)
+	case flag == "host":
+		l.classes, l.host = []Class{Tiny}, true
 	case flag == "refill":
 		l.Refill = true
 	case flag == "deterministic":
@@ -187,6 +190,9 @@ func expand(group, text string, options Options) ([]Row, error) {
 		if err := l.setFlag(flag); err != nil {
 			return nil, err
 		}
+	}
+	if l.host && options.GPU {
+		return nil, nil
 	}
 	variations := append([]variation{{l.DType, Contiguous}}, l.variations...)
 	if options.Cross {

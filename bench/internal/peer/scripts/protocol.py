@@ -32,7 +32,7 @@ def sample(dtype: str, sizes: list[int], values: NDArray[Any]) -> Message:
 def time_loop(request: Message) -> Message:
     loop = loops[request["contender"]]
     if request["warm"]:
-        loop(1)
+        loop(request["warm"])
     start = time.perf_counter_ns()
     loop(request["calls"])
     return {"nanoseconds": time.perf_counter_ns() - start}
