@@ -2,6 +2,7 @@
 package peer
 
 import (
+	"cmp"
 	"embed"
 	"encoding/json"
 	"errors"
@@ -23,12 +24,14 @@ var scripts embed.FS
 // ErrRefused marks an error of one request, after which the peer can take more.
 var ErrRefused = errors.New("the peer refused")
 
-// A Peer is a running process. Between requests it is suspended, so that its idle threads take no processor time.
+// A Peer is a running process. One that computes on the CPU is suspended between
+// requests, so that its idle threads do not spin into our turn.
 type Peer struct {
 	// Description names the library, its version and its hardware.
 	Description string
 
 	process  *exec.Cmd
+	onCPU    bool
 	folder   string
 	requests *json.Encoder
 	replies  *json.Decoder
@@ -42,7 +45,7 @@ func Start(python, script, device string) (_ *Peer, err error) {
 	if err != nil {
 		return nil, err
 	}
-	p := &Peer{sent: map[string]bool{}}
+	p := &Peer{onCPU: device == "cpu", sent: map[string]bool{}}
 	if p.folder, err = os.MkdirTemp("", "aten-bench"); err != nil {
 		return nil, err
 	}
@@ -57,7 +60,7 @@ func Start(python, script, device string) (_ *Peer, err error) {
 	p.process = exec.Command(python, filepath.Join(p.folder, "scripts", script))
 	p.process.Env = append(os.Environ(), "BENCH_DEVICE="+device, "BENCH_CACHE="+filepath.Join(cache, "aten-bench"),
 		"BENCH_THREADS="+strconv.Itoa(runtime.GOMAXPROCS(0)))
-	if device == "cpu" {
+	if p.onCPU {
 		// Threads that resume together otherwise often share a core for the length of a turn.
 		p.process.Env = append(p.process.Env, "OMP_PROC_BIND=spread")
 	}
@@ -97,8 +100,11 @@ type request[Body any] struct {
 }
 
 func ask[Body any](p *Peer, verb string, body Body) (r reply, err error) {
-	if err := resume(p.process.Process); err != nil {
-		return r, err
+	if p.onCPU {
+		if err := resume(p.process.Process); err != nil {
+			return r, err
+		}
+		defer func() { err = cmp.Or(err, suspend(p.process.Process)) }()
 	}
 	if err := p.requests.Encode(request[Body]{verb, body}); err != nil {
 		return r, fmt.Errorf("writing to the peer: %w", err)
@@ -106,10 +112,10 @@ func ask[Body any](p *Peer, verb string, body Body) (r reply, err error) {
 	if err := p.replies.Decode(&r); err != nil {
 		return r, fmt.Errorf("the peer ended: %w", err)
 	}
-	if err := suspend(p.process.Process); err != nil || r.Error == "" {
-		return r, err
+	if r.Error != "" {
+		return r, fmt.Errorf("%w: %s", ErrRefused, r.Error)
 	}
-	return r, fmt.Errorf("%w: %s", ErrRefused, r.Error)
+	return r, nil
 }
 
 // Timer times one of the contenders that the last preparation set up, such as "eager".
