@@ -49,10 +49,34 @@ func table() []entry {
 			assertTensorMetadata(s, c.Args[0].Tensor(), intList(c.Args[1]), intList(c.Args[2]), c.Args[3].DType(), optional(c.Args[4], c.Args[4].Device()))
 			return nil
 		}},
+		{"aten::_cdist_forward", dispatch.Shared, backend.HasReduce, "ops/distance.go", func(c *dispatch.Call) error {
+			s := begin(c)
+			r0 := cdist(s, c.Args[0].Tensor(), c.Args[1].Tensor(), c.Args[2].Float(), optional(c.Args[3], c.Args[3].Int()))
+			c.Results[0] = dispatch.Tensor(r0)
+			return nil
+		}},
 		{"aten::_convolution", dispatch.Composite, 0, "ops/conv.go", func(c *dispatch.Call) error {
 			s := begin(c)
 			r0 := rawConvolution(s, c.Args[0].Tensor(), c.Args[1].Tensor(), c.Args[2].Tensor(), intList(c.Args[3]), intList(c.Args[4]), intList(c.Args[5]), c.Args[6].Bool(), intList(c.Args[7]), c.Args[8].Int(), c.Args[9].Bool(), c.Args[10].Bool(), c.Args[12].Bool())
 			c.Results[0] = dispatch.Tensor(r0)
+			return nil
+		}},
+		{"aten::_embedding_bag", dispatch.Shared, backend.HasScatter, "ops/bag.go", func(c *dispatch.Call) error {
+			s := begin(c)
+			r0, r1, r2, r3 := rawEmbeddingBag(s, c.Args[0].Tensor(), c.Args[1].Tensor(), c.Args[2].Tensor(), c.Args[4].Int(), c.Args[6].Tensor(), c.Args[7].Bool(), c.Args[8].Int())
+			c.Results[0] = dispatch.Tensor(r0)
+			c.Results[1] = dispatch.Tensor(r1)
+			c.Results[2] = dispatch.Tensor(r2)
+			c.Results[3] = dispatch.Tensor(r3)
+			return nil
+		}},
+		{"aten::_embedding_bag_forward_only", dispatch.Shared, backend.HasScatter, "ops/bag.go", func(c *dispatch.Call) error {
+			s := begin(c)
+			r0, r1, r2, r3 := rawEmbeddingBag(s, c.Args[0].Tensor(), c.Args[1].Tensor(), c.Args[2].Tensor(), c.Args[4].Int(), c.Args[6].Tensor(), c.Args[7].Bool(), c.Args[8].Int())
+			c.Results[0] = dispatch.Tensor(r0)
+			c.Results[1] = dispatch.Tensor(r1)
+			c.Results[2] = dispatch.Tensor(r2)
+			c.Results[3] = dispatch.Tensor(r3)
 			return nil
 		}},
 		{"aten::_fused_rms_norm", dispatch.Shared, backend.HasNorm | backend.HasReduce, "ops/norm.go", func(c *dispatch.Call) error {
@@ -114,6 +138,12 @@ func table() []entry {
 			c.Results[2] = dispatch.Tensor(r2)
 			return nil
 		}},
+		{"aten::_pdist_forward", dispatch.Shared, backend.HasReduce, "ops/distance.go", func(c *dispatch.Call) error {
+			s := begin(c)
+			r0 := pdist(s, c.Args[0].Tensor(), c.Args[1].Float())
+			c.Results[0] = dispatch.Tensor(r0)
+			return nil
+		}},
 		{"aten::_prelu_kernel", dispatch.Shared, backend.HasPointwise, "ops/activation.go", leakyRelu.kernel("aten::_prelu_kernel")},
 		{"aten::_reshape_alias", dispatch.Shared, 0, "ops/view.go", func(c *dispatch.Call) error {
 			s := begin(c)
@@ -152,9 +182,81 @@ func table() []entry {
 			c.Results[0] = dispatch.Tensor(r0)
 			return nil
 		}},
+		{"aten::_unsafe_index.Tensor", dispatch.Shared, backend.HasPointwise, "ops/index.go", func(c *dispatch.Call) error {
+			s := begin(c)
+			r0 := advancedIndex(s, c.Args[0].Tensor(), c.Args[1].Tensors())
+			c.Results[0] = dispatch.Tensor(r0)
+			return nil
+		}},
+		{"aten::_unsafe_index_put", dispatch.Shared, backend.HasScatter, "ops/index.go", func(c *dispatch.Call) error {
+			s := begin(c)
+			r0 := indexPut(s, c.Args[0].Tensor(), c.Args[1].Tensors(), c.Args[2].Tensor(), c.Args[3].Bool())
+			c.Results[0] = dispatch.Tensor(r0)
+			return nil
+		}},
 		{"aten::_unsafe_view", dispatch.Shared, 0, "ops/reshape.go", func(c *dispatch.Call) error {
 			s := begin(c)
 			r0 := view(s, c.Args[0].Tensor(), intList(c.Args[1]))
+			c.Results[0] = dispatch.Tensor(r0)
+			return nil
+		}},
+		{"aten::_upsample_bicubic2d_aa", dispatch.Shared, backend.HasReduce, "ops/upsample.go", func(c *dispatch.Call) error {
+			s := begin(c)
+			r0 := upsampleBicubic2dAA(s, c.Args[0].Tensor(), intList(c.Args[1]), c.Args[2].Bool(), nil, optional(c.Args[3], c.Args[3].Float()), optional(c.Args[4], c.Args[4].Float()))
+			c.Results[0] = dispatch.Tensor(r0)
+			return nil
+		}},
+		{"aten::_upsample_bicubic2d_aa.vec", dispatch.Shared, backend.HasReduce, "ops/upsample.go", func(c *dispatch.Call) error {
+			s := begin(c)
+			r0 := upsampleBicubic2dAA(s, c.Args[0].Tensor(), intList(c.Args[1]), c.Args[2].Bool(), c.Args[3].Floats(), nil, nil)
+			c.Results[0] = dispatch.Tensor(r0)
+			return nil
+		}},
+		{"aten::_upsample_bilinear2d_aa", dispatch.Shared, backend.HasReduce, "ops/upsample.go", func(c *dispatch.Call) error {
+			s := begin(c)
+			r0 := upsampleBilinear2dAA(s, c.Args[0].Tensor(), intList(c.Args[1]), c.Args[2].Bool(), nil, optional(c.Args[3], c.Args[3].Float()), optional(c.Args[4], c.Args[4].Float()))
+			c.Results[0] = dispatch.Tensor(r0)
+			return nil
+		}},
+		{"aten::_upsample_bilinear2d_aa.vec", dispatch.Shared, backend.HasReduce, "ops/upsample.go", func(c *dispatch.Call) error {
+			s := begin(c)
+			r0 := upsampleBilinear2dAA(s, c.Args[0].Tensor(), intList(c.Args[1]), c.Args[2].Bool(), c.Args[3].Floats(), nil, nil)
+			c.Results[0] = dispatch.Tensor(r0)
+			return nil
+		}},
+		{"aten::_upsample_nearest_exact1d", dispatch.Shared, backend.HasPointwise, "ops/upsample.go", func(c *dispatch.Call) error {
+			s := begin(c)
+			r0 := upsampleNearestExact1d(s, c.Args[0].Tensor(), intList(c.Args[1]), nil, optional(c.Args[2], c.Args[2].Float()))
+			c.Results[0] = dispatch.Tensor(r0)
+			return nil
+		}},
+		{"aten::_upsample_nearest_exact1d.vec", dispatch.Shared, backend.HasPointwise, "ops/upsample.go", func(c *dispatch.Call) error {
+			s := begin(c)
+			r0 := upsampleNearestExact1d(s, c.Args[0].Tensor(), intList(c.Args[1]), c.Args[2].Floats(), nil)
+			c.Results[0] = dispatch.Tensor(r0)
+			return nil
+		}},
+		{"aten::_upsample_nearest_exact2d", dispatch.Shared, backend.HasPointwise, "ops/upsample.go", func(c *dispatch.Call) error {
+			s := begin(c)
+			r0 := upsampleNearestExact2d(s, c.Args[0].Tensor(), intList(c.Args[1]), nil, optional(c.Args[2], c.Args[2].Float()), optional(c.Args[3], c.Args[3].Float()))
+			c.Results[0] = dispatch.Tensor(r0)
+			return nil
+		}},
+		{"aten::_upsample_nearest_exact2d.vec", dispatch.Shared, backend.HasPointwise, "ops/upsample.go", func(c *dispatch.Call) error {
+			s := begin(c)
+			r0 := upsampleNearestExact2d(s, c.Args[0].Tensor(), intList(c.Args[1]), c.Args[2].Floats(), nil, nil)
+			c.Results[0] = dispatch.Tensor(r0)
+			return nil
+		}},
+		{"aten::_upsample_nearest_exact3d", dispatch.Shared, backend.HasPointwise, "ops/upsample.go", func(c *dispatch.Call) error {
+			s := begin(c)
+			r0 := upsampleNearestExact3d(s, c.Args[0].Tensor(), intList(c.Args[1]), nil, optional(c.Args[2], c.Args[2].Float()), optional(c.Args[3], c.Args[3].Float()), optional(c.Args[4], c.Args[4].Float()))
+			c.Results[0] = dispatch.Tensor(r0)
+			return nil
+		}},
+		{"aten::_upsample_nearest_exact3d.vec", dispatch.Shared, backend.HasPointwise, "ops/upsample.go", func(c *dispatch.Call) error {
+			s := begin(c)
+			r0 := upsampleNearestExact3d(s, c.Args[0].Tensor(), intList(c.Args[1]), c.Args[2].Floats(), nil, nil, nil)
 			c.Results[0] = dispatch.Tensor(r0)
 			return nil
 		}},
@@ -299,10 +401,95 @@ func table() []entry {
 			storeInPlace(s, c.Args[0].Tensor(), r0)
 			return nil
 		}},
+		{"aten::affine_grid_generator", dispatch.Shared, backend.HasPointwise, "ops/grid.go", func(c *dispatch.Call) error {
+			s := begin(c)
+			r0 := affineGrid(s, c.Args[0].Tensor(), intList(c.Args[1]), c.Args[2].Bool())
+			c.Results[0] = dispatch.Tensor(r0)
+			return nil
+		}},
 		{"aten::alias", dispatch.Shared, 0, "ops/view.go", func(c *dispatch.Call) error {
 			s := begin(c)
 			r0 := alias(s, c.Args[0].Tensor())
 			c.Results[0] = dispatch.Tensor(r0)
+			return nil
+		}},
+		{"aten::all", dispatch.Shared, backend.HasReduce, "ops/reduce.go", func(c *dispatch.Call) error {
+			s := begin(c)
+			r0 := allTrue(s, c.Args[0].Tensor(), nil, false)
+			c.Results[0] = dispatch.Tensor(r0)
+			return nil
+		}},
+		{"aten::all.dim", dispatch.Shared, backend.HasReduce, "ops/reduce.go", func(c *dispatch.Call) error {
+			s := begin(c)
+			r0 := allTrue(s, c.Args[0].Tensor(), intList(c.Args[1]), c.Args[2].Bool())
+			c.Results[0] = dispatch.Tensor(r0)
+			return nil
+		}},
+		{"aten::all.dims", dispatch.Shared, backend.HasReduce, "ops/reduce.go", func(c *dispatch.Call) error {
+			s := begin(c)
+			r0 := allTrue(s, c.Args[0].Tensor(), intList(c.Args[1]), c.Args[2].Bool())
+			c.Results[0] = dispatch.Tensor(r0)
+			return nil
+		}},
+		{"aten::all.out", dispatch.Shared, backend.HasReduce, "ops/reduce.go", func(c *dispatch.Call) error {
+			s := begin(c)
+			r0 := allTrue(s, c.Args[0].Tensor(), intList(c.Args[1]), c.Args[2].Bool())
+			storeOut(s, c.Args[3].Tensor(), r0)
+			return nil
+		}},
+		{"aten::amax", dispatch.Shared, backend.HasReduce, "ops/reduce.go", func(c *dispatch.Call) error {
+			s := begin(c)
+			r0 := amax(s, c.Args[0].Tensor(), intList(c.Args[1]), c.Args[2].Bool())
+			c.Results[0] = dispatch.Tensor(r0)
+			return nil
+		}},
+		{"aten::amax.out", dispatch.Shared, backend.HasReduce, "ops/reduce.go", func(c *dispatch.Call) error {
+			s := begin(c)
+			r0 := amax(s, c.Args[0].Tensor(), intList(c.Args[1]), c.Args[2].Bool())
+			storeOut(s, c.Args[3].Tensor(), r0)
+			return nil
+		}},
+		{"aten::amin", dispatch.Shared, backend.HasReduce, "ops/reduce.go", func(c *dispatch.Call) error {
+			s := begin(c)
+			r0 := amin(s, c.Args[0].Tensor(), intList(c.Args[1]), c.Args[2].Bool())
+			c.Results[0] = dispatch.Tensor(r0)
+			return nil
+		}},
+		{"aten::amin.out", dispatch.Shared, backend.HasReduce, "ops/reduce.go", func(c *dispatch.Call) error {
+			s := begin(c)
+			r0 := amin(s, c.Args[0].Tensor(), intList(c.Args[1]), c.Args[2].Bool())
+			storeOut(s, c.Args[3].Tensor(), r0)
+			return nil
+		}},
+		{"aten::aminmax", dispatch.Shared, backend.HasReduce, "ops/reduce.go", func(c *dispatch.Call) error {
+			s := begin(c)
+			r0, r1 := aminmax(s, c.Args[0].Tensor(), intList(c.Args[1]), c.Args[2].Bool())
+			c.Results[0] = dispatch.Tensor(r0)
+			c.Results[1] = dispatch.Tensor(r1)
+			return nil
+		}},
+		{"aten::any", dispatch.Shared, backend.HasReduce, "ops/reduce.go", func(c *dispatch.Call) error {
+			s := begin(c)
+			r0 := anyTrue(s, c.Args[0].Tensor(), nil, false)
+			c.Results[0] = dispatch.Tensor(r0)
+			return nil
+		}},
+		{"aten::any.dim", dispatch.Shared, backend.HasReduce, "ops/reduce.go", func(c *dispatch.Call) error {
+			s := begin(c)
+			r0 := anyTrue(s, c.Args[0].Tensor(), intList(c.Args[1]), c.Args[2].Bool())
+			c.Results[0] = dispatch.Tensor(r0)
+			return nil
+		}},
+		{"aten::any.dims", dispatch.Shared, backend.HasReduce, "ops/reduce.go", func(c *dispatch.Call) error {
+			s := begin(c)
+			r0 := anyTrue(s, c.Args[0].Tensor(), intList(c.Args[1]), c.Args[2].Bool())
+			c.Results[0] = dispatch.Tensor(r0)
+			return nil
+		}},
+		{"aten::any.out", dispatch.Shared, backend.HasReduce, "ops/reduce.go", func(c *dispatch.Call) error {
+			s := begin(c)
+			r0 := anyTrue(s, c.Args[0].Tensor(), intList(c.Args[1]), c.Args[2].Bool())
+			storeOut(s, c.Args[3].Tensor(), r0)
 			return nil
 		}},
 		{"aten::arange", dispatch.Shared, backend.HasPointwise, "ops/factory.go", func(c *dispatch.Call) error {
@@ -320,6 +507,48 @@ func table() []entry {
 		{"aten::arange.start_step", dispatch.Shared, backend.HasPointwise, "ops/factory.go", func(c *dispatch.Call) error {
 			s := begin(c)
 			r0 := arange(s, c.Args[0].Scalar(), c.Args[1].Scalar(), c.Args[2].Scalar(), c.Args[3].DType(), optional(c.Args[5], c.Args[5].Device()))
+			c.Results[0] = dispatch.Tensor(r0)
+			return nil
+		}},
+		{"aten::argmax", dispatch.Shared, backend.HasReduce, "ops/reduce.go", func(c *dispatch.Call) error {
+			s := begin(c)
+			r0 := argmax(s, c.Args[0].Tensor(), intList(c.Args[1]), c.Args[2].Bool())
+			c.Results[0] = dispatch.Tensor(r0)
+			return nil
+		}},
+		{"aten::argmax.out", dispatch.Shared, backend.HasReduce, "ops/reduce.go", func(c *dispatch.Call) error {
+			s := begin(c)
+			r0 := argmax(s, c.Args[0].Tensor(), intList(c.Args[1]), c.Args[2].Bool())
+			storeOut(s, c.Args[3].Tensor(), r0)
+			return nil
+		}},
+		{"aten::argmin", dispatch.Shared, backend.HasReduce, "ops/reduce.go", func(c *dispatch.Call) error {
+			s := begin(c)
+			r0 := argmin(s, c.Args[0].Tensor(), intList(c.Args[1]), c.Args[2].Bool())
+			c.Results[0] = dispatch.Tensor(r0)
+			return nil
+		}},
+		{"aten::argmin.out", dispatch.Shared, backend.HasReduce, "ops/reduce.go", func(c *dispatch.Call) error {
+			s := begin(c)
+			r0 := argmin(s, c.Args[0].Tensor(), intList(c.Args[1]), c.Args[2].Bool())
+			storeOut(s, c.Args[3].Tensor(), r0)
+			return nil
+		}},
+		{"aten::argsort", dispatch.Shared, backend.HasSort, "ops/sort.go", func(c *dispatch.Call) error {
+			s := begin(c)
+			r0 := argsort(s, c.Args[0].Tensor(), c.Args[1].Int(), c.Args[2].Bool(), false)
+			c.Results[0] = dispatch.Tensor(r0)
+			return nil
+		}},
+		{"aten::argsort.stable", dispatch.Shared, backend.HasSort, "ops/sort.go", func(c *dispatch.Call) error {
+			s := begin(c)
+			r0 := argsort(s, c.Args[0].Tensor(), c.Args[2].Int(), c.Args[3].Bool(), c.Args[1].Bool())
+			c.Results[0] = dispatch.Tensor(r0)
+			return nil
+		}},
+		{"aten::argwhere", dispatch.Shared, backend.HasScatter, "ops/mask.go", func(c *dispatch.Call) error {
+			s := begin(c)
+			r0 := nonzero(s, c.Args[0].Tensor())
 			c.Results[0] = dispatch.Tensor(r0)
 			return nil
 		}},
@@ -453,6 +682,18 @@ func table() []entry {
 			c.Results[0] = dispatch.Tensor(r0)
 			return nil
 		}},
+		{"aten::bucketize.Scalar", dispatch.Shared, backend.HasPointwise, "ops/search.go", func(c *dispatch.Call) error {
+			s := begin(c)
+			r0 := bucketize(s, c.Args[0], c.Args[1].Tensor(), c.Args[2].Bool(), c.Args[3].Bool())
+			c.Results[0] = dispatch.Tensor(r0)
+			return nil
+		}},
+		{"aten::bucketize.Tensor", dispatch.Shared, backend.HasPointwise, "ops/search.go", func(c *dispatch.Call) error {
+			s := begin(c)
+			r0 := bucketize(s, c.Args[0], c.Args[1].Tensor(), c.Args[2].Bool(), c.Args[3].Bool())
+			c.Results[0] = dispatch.Tensor(r0)
+			return nil
+		}},
 		{"aten::cat", dispatch.Shared, backend.HasPointwise, "ops/join.go", func(c *dispatch.Call) error {
 			s := begin(c)
 			r0 := cat(s, c.Args[0].Tensors(), c.Args[1].Int())
@@ -463,6 +704,12 @@ func table() []entry {
 			s := begin(c)
 			r0 := cat(s, c.Args[0].Tensors(), c.Args[1].Int())
 			storeOut(s, c.Args[2].Tensor(), r0)
+			return nil
+		}},
+		{"aten::cdist", dispatch.Shared, backend.HasReduce, "ops/distance.go", func(c *dispatch.Call) error {
+			s := begin(c)
+			r0 := cdist(s, c.Args[0].Tensor(), c.Args[1].Tensor(), c.Args[2].Float(), optional(c.Args[3], c.Args[3].Int()))
+			c.Results[0] = dispatch.Tensor(r0)
 			return nil
 		}},
 		{"aten::ceil", dispatch.Shared, backend.HasPointwise, "ops/rounding.go", ceil.kernel("aten::ceil")},
@@ -610,6 +857,56 @@ func table() []entry {
 		{"aten::cosh", dispatch.Shared, backend.HasPointwise, "ops/transcendental.go", cosh.kernel("aten::cosh")},
 		{"aten::cosh.out", dispatch.Shared, backend.HasPointwise, "ops/transcendental.go", cosh.kernel("aten::cosh.out")},
 		{"aten::cosh_", dispatch.Shared, backend.HasPointwise, "ops/transcendental.go", cosh.kernel("aten::cosh_")},
+		{"aten::cosine_similarity", dispatch.Shared, backend.HasReduce, "ops/distance.go", func(c *dispatch.Call) error {
+			s := begin(c)
+			r0 := cosineSimilarity(s, c.Args[0].Tensor(), c.Args[1].Tensor(), c.Args[2].Int(), c.Args[3].Float())
+			c.Results[0] = dispatch.Tensor(r0)
+			return nil
+		}},
+		{"aten::count_nonzero", dispatch.Shared, backend.HasReduce, "ops/reduce.go", func(c *dispatch.Call) error {
+			s := begin(c)
+			r0 := countNonzero(s, c.Args[0].Tensor(), intList(c.Args[1]))
+			c.Results[0] = dispatch.Tensor(r0)
+			return nil
+		}},
+		{"aten::count_nonzero.dim_IntList", dispatch.Shared, backend.HasReduce, "ops/reduce.go", func(c *dispatch.Call) error {
+			s := begin(c)
+			r0 := countNonzero(s, c.Args[0].Tensor(), intList(c.Args[1]))
+			c.Results[0] = dispatch.Tensor(r0)
+			return nil
+		}},
+		{"aten::cumprod", dispatch.Shared, backend.HasScan, "ops/scan.go", func(c *dispatch.Call) error {
+			s := begin(c)
+			r0 := cumprod(s, c.Args[0].Tensor(), c.Args[1].Int(), c.Args[2].DType(), nil)
+			c.Results[0] = dispatch.Tensor(r0)
+			return nil
+		}},
+		{"aten::cumprod.out", dispatch.Shared, backend.HasScan, "ops/scan.go", func(c *dispatch.Call) error {
+			s := begin(c)
+			cumprod(s, c.Args[0].Tensor(), c.Args[1].Int(), c.Args[2].DType(), c.Args[3].Tensor())
+			return nil
+		}},
+		{"aten::cumprod_", dispatch.Shared, backend.HasScan, "ops/scan.go", func(c *dispatch.Call) error {
+			s := begin(c)
+			cumprodInPlace(s, c.Args[0].Tensor(), c.Args[1].Int(), c.Args[2].DType())
+			return nil
+		}},
+		{"aten::cumsum", dispatch.Shared, backend.HasScan, "ops/scan.go", func(c *dispatch.Call) error {
+			s := begin(c)
+			r0 := cumsum(s, c.Args[0].Tensor(), c.Args[1].Int(), c.Args[2].DType(), nil)
+			c.Results[0] = dispatch.Tensor(r0)
+			return nil
+		}},
+		{"aten::cumsum.out", dispatch.Shared, backend.HasScan, "ops/scan.go", func(c *dispatch.Call) error {
+			s := begin(c)
+			cumsum(s, c.Args[0].Tensor(), c.Args[1].Int(), c.Args[2].DType(), c.Args[3].Tensor())
+			return nil
+		}},
+		{"aten::cumsum_", dispatch.Shared, backend.HasScan, "ops/scan.go", func(c *dispatch.Call) error {
+			s := begin(c)
+			cumsumInPlace(s, c.Args[0].Tensor(), c.Args[1].Int(), c.Args[2].DType())
+			return nil
+		}},
 		{"aten::detach", dispatch.Shared, 0, "ops/view.go", func(c *dispatch.Call) error {
 			s := begin(c)
 			r0 := alias(s, c.Args[0].Tensor())
@@ -675,6 +972,30 @@ func table() []entry {
 		}},
 		{"aten::elu", dispatch.Shared, backend.HasPointwise, "ops/activation.go", elu.kernel("aten::elu")},
 		{"aten::elu_", dispatch.Shared, backend.HasPointwise, "ops/activation.go", elu.kernel("aten::elu_")},
+		{"aten::embedding", dispatch.Shared, backend.HasPointwise, "ops/gather.go", func(c *dispatch.Call) error {
+			s := begin(c)
+			r0 := embedding(s, c.Args[0].Tensor(), c.Args[1].Tensor(), c.Args[2].Int())
+			c.Results[0] = dispatch.Tensor(r0)
+			return nil
+		}},
+		{"aten::embedding_bag", dispatch.Shared, backend.HasScatter, "ops/bag.go", func(c *dispatch.Call) error {
+			s := begin(c)
+			r0, r1, r2, r3 := embeddingBag(s, c.Args[0].Tensor(), c.Args[1].Tensor(), c.Args[2].Tensor(), c.Args[4].Int(), c.Args[6].Tensor(), c.Args[7].Bool(), nil)
+			c.Results[0] = dispatch.Tensor(r0)
+			c.Results[1] = dispatch.Tensor(r1)
+			c.Results[2] = dispatch.Tensor(r2)
+			c.Results[3] = dispatch.Tensor(r3)
+			return nil
+		}},
+		{"aten::embedding_bag.padding_idx", dispatch.Shared, backend.HasScatter, "ops/bag.go", func(c *dispatch.Call) error {
+			s := begin(c)
+			r0, r1, r2, r3 := embeddingBag(s, c.Args[0].Tensor(), c.Args[1].Tensor(), c.Args[2].Tensor(), c.Args[4].Int(), c.Args[6].Tensor(), c.Args[7].Bool(), optional(c.Args[8], c.Args[8].Int()))
+			c.Results[0] = dispatch.Tensor(r0)
+			c.Results[1] = dispatch.Tensor(r1)
+			c.Results[2] = dispatch.Tensor(r2)
+			c.Results[3] = dispatch.Tensor(r3)
+			return nil
+		}},
 		{"aten::empty.memory_format", dispatch.Shared, 0, "ops/factory.go", func(c *dispatch.Call) error {
 			s := begin(c)
 			r0 := empty(s, intList(c.Args[0]), c.Args[1].DType(), optional(c.Args[3], c.Args[3].Device()), c.Args[5].MemoryFormat())
@@ -699,6 +1020,12 @@ func table() []entry {
 		{"aten::eq.Tensor_out", dispatch.Shared, backend.HasPointwise, "ops/compare.go", eq.kernel("aten::eq.Tensor_out")},
 		{"aten::eq_.Scalar", dispatch.Shared, backend.HasPointwise, "ops/compare.go", eq.kernel("aten::eq_.Scalar")},
 		{"aten::eq_.Tensor", dispatch.Shared, backend.HasPointwise, "ops/compare.go", eq.kernel("aten::eq_.Tensor")},
+		{"aten::equal", dispatch.Shared, backend.HasReduce, "ops/reduce.go", func(c *dispatch.Call) error {
+			s := begin(c)
+			r0 := allEqual(s, c.Args[0].Tensor(), c.Args[1].Tensor())
+			c.Results[0] = dispatch.Bool(r0)
+			return nil
+		}},
 		{"aten::erf", dispatch.Shared, backend.HasPointwise, "ops/transcendental.go", erf.kernel("aten::erf")},
 		{"aten::erf.out", dispatch.Shared, backend.HasPointwise, "ops/transcendental.go", erf.kernel("aten::erf.out")},
 		{"aten::erf_", dispatch.Shared, backend.HasPointwise, "ops/transcendental.go", erf.kernel("aten::erf_")},
@@ -774,6 +1101,12 @@ func table() []entry {
 			c.Results[0] = dispatch.Tensor(r0)
 			return nil
 		}},
+		{"aten::flip", dispatch.Shared, backend.HasPointwise, "ops/rearrange.go", func(c *dispatch.Call) error {
+			s := begin(c)
+			r0 := flip(s, c.Args[0].Tensor(), intList(c.Args[1]))
+			c.Results[0] = dispatch.Tensor(r0)
+			return nil
+		}},
 		{"aten::floor", dispatch.Shared, backend.HasPointwise, "ops/rounding.go", floor.kernel("aten::floor")},
 		{"aten::floor.out", dispatch.Shared, backend.HasPointwise, "ops/rounding.go", floor.kernel("aten::floor.out")},
 		{"aten::floor_", dispatch.Shared, backend.HasPointwise, "ops/rounding.go", floor.kernel("aten::floor_")},
@@ -805,6 +1138,18 @@ func table() []entry {
 			c.Results[0] = dispatch.Tensor(r0)
 			return nil
 		}},
+		{"aten::gather", dispatch.Shared, backend.HasPointwise, "ops/gather.go", func(c *dispatch.Call) error {
+			s := begin(c)
+			r0 := gather(s, c.Args[0].Tensor(), c.Args[1].Int(), c.Args[2].Tensor())
+			c.Results[0] = dispatch.Tensor(r0)
+			return nil
+		}},
+		{"aten::gather.out", dispatch.Shared, backend.HasPointwise, "ops/gather.go", func(c *dispatch.Call) error {
+			s := begin(c)
+			r0 := gather(s, c.Args[0].Tensor(), c.Args[1].Int(), c.Args[2].Tensor())
+			storeOut(s, c.Args[4].Tensor(), r0)
+			return nil
+		}},
 		{"aten::ge.Scalar", dispatch.Shared, backend.HasPointwise, "ops/compare.go", ge.kernel("aten::ge.Scalar")},
 		{"aten::ge.Scalar_out", dispatch.Shared, backend.HasPointwise, "ops/compare.go", ge.kernel("aten::ge.Scalar_out")},
 		{"aten::ge.Tensor", dispatch.Shared, backend.HasPointwise, "ops/compare.go", ge.kernel("aten::ge.Tensor")},
@@ -816,6 +1161,24 @@ func table() []entry {
 		{"aten::glu", dispatch.Shared, backend.HasPointwise, "ops/activation.go", func(c *dispatch.Call) error {
 			s := begin(c)
 			r0 := glu(s, c.Args[0].Tensor(), c.Args[1].Int())
+			c.Results[0] = dispatch.Tensor(r0)
+			return nil
+		}},
+		{"aten::grid_sampler", dispatch.Shared, backend.HasPointwise, "ops/grid.go", func(c *dispatch.Call) error {
+			s := begin(c)
+			r0 := gridSampler(s, c.Args[0].Tensor(), c.Args[1].Tensor(), c.Args[2].Int(), c.Args[3].Int(), c.Args[4].Bool())
+			c.Results[0] = dispatch.Tensor(r0)
+			return nil
+		}},
+		{"aten::grid_sampler_2d", dispatch.Shared, backend.HasPointwise, "ops/grid.go", func(c *dispatch.Call) error {
+			s := begin(c)
+			r0 := gridSampler2d(s, c.Args[0].Tensor(), c.Args[1].Tensor(), c.Args[2].Int(), c.Args[3].Int(), c.Args[4].Bool())
+			c.Results[0] = dispatch.Tensor(r0)
+			return nil
+		}},
+		{"aten::grid_sampler_3d", dispatch.Shared, backend.HasPointwise, "ops/grid.go", func(c *dispatch.Call) error {
+			s := begin(c)
+			r0 := gridSampler3d(s, c.Args[0].Tensor(), c.Args[1].Tensor(), c.Args[2].Int(), c.Args[3].Int(), c.Args[4].Bool())
 			c.Results[0] = dispatch.Tensor(r0)
 			return nil
 		}},
@@ -844,6 +1207,85 @@ func table() []entry {
 			c.Results[0] = dispatch.Tensor(r0)
 			return nil
 		}},
+		{"aten::index.Tensor", dispatch.Shared, backend.HasPointwise, "ops/index.go", func(c *dispatch.Call) error {
+			s := begin(c)
+			r0 := advancedIndex(s, c.Args[0].Tensor(), c.Args[1].Tensors())
+			c.Results[0] = dispatch.Tensor(r0)
+			return nil
+		}},
+		{"aten::index.Tensor_out", dispatch.Shared, backend.HasPointwise, "ops/index.go", func(c *dispatch.Call) error {
+			s := begin(c)
+			r0 := advancedIndex(s, c.Args[0].Tensor(), c.Args[1].Tensors())
+			storeOut(s, c.Args[2].Tensor(), r0)
+			return nil
+		}},
+		{"aten::index_add", dispatch.Shared, backend.HasScatter, "ops/scatter.go", func(c *dispatch.Call) error {
+			s := begin(c)
+			r0 := indexAdd(s, c.Args[0].Tensor(), c.Args[1].Int(), c.Args[2].Tensor(), c.Args[3].Tensor(), c.Args[4].Scalar())
+			c.Results[0] = dispatch.Tensor(r0)
+			return nil
+		}},
+		{"aten::index_add_", dispatch.Shared, backend.HasScatter, "ops/scatter.go", func(c *dispatch.Call) error {
+			s := begin(c)
+			indexAddInPlace(s, c.Args[0].Tensor(), c.Args[1].Int(), c.Args[2].Tensor(), c.Args[3].Tensor(), c.Args[4].Scalar())
+			return nil
+		}},
+		{"aten::index_copy", dispatch.Shared, backend.HasScatter, "ops/scatter.go", func(c *dispatch.Call) error {
+			s := begin(c)
+			r0 := indexCopy(s, c.Args[0].Tensor(), c.Args[1].Int(), c.Args[2].Tensor(), c.Args[3].Tensor())
+			c.Results[0] = dispatch.Tensor(r0)
+			return nil
+		}},
+		{"aten::index_copy_", dispatch.Shared, backend.HasScatter, "ops/scatter.go", func(c *dispatch.Call) error {
+			s := begin(c)
+			indexCopyInPlace(s, c.Args[0].Tensor(), c.Args[1].Int(), c.Args[2].Tensor(), c.Args[3].Tensor())
+			return nil
+		}},
+		{"aten::index_fill.int_Scalar", dispatch.Shared, backend.HasScatter, "ops/scatter.go", func(c *dispatch.Call) error {
+			s := begin(c)
+			r0 := indexFill(s, c.Args[0].Tensor(), c.Args[1].Int(), c.Args[2].Tensor(), c.Args[3])
+			c.Results[0] = dispatch.Tensor(r0)
+			return nil
+		}},
+		{"aten::index_fill.int_Tensor", dispatch.Shared, backend.HasScatter, "ops/scatter.go", func(c *dispatch.Call) error {
+			s := begin(c)
+			r0 := indexFill(s, c.Args[0].Tensor(), c.Args[1].Int(), c.Args[2].Tensor(), c.Args[3])
+			c.Results[0] = dispatch.Tensor(r0)
+			return nil
+		}},
+		{"aten::index_fill_.int_Scalar", dispatch.Shared, backend.HasScatter, "ops/scatter.go", func(c *dispatch.Call) error {
+			s := begin(c)
+			indexFillInPlace(s, c.Args[0].Tensor(), c.Args[1].Int(), c.Args[2].Tensor(), c.Args[3])
+			return nil
+		}},
+		{"aten::index_fill_.int_Tensor", dispatch.Shared, backend.HasScatter, "ops/scatter.go", func(c *dispatch.Call) error {
+			s := begin(c)
+			indexFillInPlace(s, c.Args[0].Tensor(), c.Args[1].Int(), c.Args[2].Tensor(), c.Args[3])
+			return nil
+		}},
+		{"aten::index_put", dispatch.Shared, backend.HasScatter, "ops/index.go", func(c *dispatch.Call) error {
+			s := begin(c)
+			r0 := indexPut(s, c.Args[0].Tensor(), c.Args[1].Tensors(), c.Args[2].Tensor(), c.Args[3].Bool())
+			c.Results[0] = dispatch.Tensor(r0)
+			return nil
+		}},
+		{"aten::index_put_", dispatch.Shared, backend.HasScatter, "ops/index.go", func(c *dispatch.Call) error {
+			s := begin(c)
+			indexPutInPlace(s, c.Args[0].Tensor(), c.Args[1].Tensors(), c.Args[2].Tensor(), c.Args[3].Bool())
+			return nil
+		}},
+		{"aten::index_select", dispatch.Shared, backend.HasPointwise, "ops/gather.go", func(c *dispatch.Call) error {
+			s := begin(c)
+			r0 := indexSelect(s, c.Args[0].Tensor(), c.Args[1].Int(), c.Args[2].Tensor())
+			c.Results[0] = dispatch.Tensor(r0)
+			return nil
+		}},
+		{"aten::index_select.out", dispatch.Shared, backend.HasPointwise, "ops/gather.go", func(c *dispatch.Call) error {
+			s := begin(c)
+			r0 := indexSelect(s, c.Args[0].Tensor(), c.Args[1].Int(), c.Args[2].Tensor())
+			storeOut(s, c.Args[3].Tensor(), r0)
+			return nil
+		}},
 		{"aten::instance_norm", dispatch.Shared, backend.HasNorm | backend.HasReduce, "ops/batch_norm.go", func(c *dispatch.Call) error {
 			s := begin(c)
 			r0 := instanceNorm(s, c.Args[0].Tensor(), c.Args[1].Tensor(), c.Args[2].Tensor(), c.Args[3].Tensor(), c.Args[4].Tensor(), c.Args[5].Bool(), c.Args[6].Float(), c.Args[7].Float())
@@ -857,6 +1299,12 @@ func table() []entry {
 			return nil
 		}},
 		{"aten::isfinite", dispatch.Shared, backend.HasPointwise, "ops/compare.go", isfinite.kernel("aten::isfinite")},
+		{"aten::isin.Tensor_Tensor", dispatch.Shared, backend.HasSort, "ops/search.go", func(c *dispatch.Call) error {
+			s := begin(c)
+			r0 := isin(s, c.Args[0].Tensor(), c.Args[1].Tensor(), c.Args[2].Bool(), c.Args[3].Bool())
+			c.Results[0] = dispatch.Tensor(r0)
+			return nil
+		}},
 		{"aten::isinf", dispatch.Shared, backend.HasPointwise, "ops/compare.go", isinf.kernel("aten::isinf")},
 		{"aten::isnan", dispatch.Shared, backend.HasPointwise, "ops/compare.go", isnan.kernel("aten::isnan")},
 		{"aten::isneginf", dispatch.Shared, backend.HasPointwise, "ops/compare.go", isneginf.kernel("aten::isneginf")},
@@ -865,6 +1313,13 @@ func table() []entry {
 			s := begin(c)
 			r0 := item(s, c.Args[0].Tensor())
 			c.Results[0] = dispatch.Scalar(r0)
+			return nil
+		}},
+		{"aten::kthvalue", dispatch.Shared, backend.HasSort, "ops/sort.go", func(c *dispatch.Call) error {
+			s := begin(c)
+			r0, r1 := kthvalue(s, c.Args[0].Tensor(), c.Args[1].Int(), c.Args[2].Int(), c.Args[3].Bool())
+			c.Results[0] = dispatch.Tensor(r0)
+			c.Results[1] = dispatch.Tensor(r1)
 			return nil
 		}},
 		{"aten::layer_norm", dispatch.Shared, backend.HasNorm | backend.HasReduce, "ops/norm.go", func(c *dispatch.Call) error {
@@ -895,6 +1350,18 @@ func table() []entry {
 			s := begin(c)
 			r0 := liftFreshCopy(s, c.Args[0].Tensor())
 			c.Results[0] = dispatch.Tensor(r0)
+			return nil
+		}},
+		{"aten::linalg_vector_norm", dispatch.Shared, backend.HasReduce, "ops/distance.go", func(c *dispatch.Call) error {
+			s := begin(c)
+			r0 := vectorNorm(s, c.Args[0].Tensor(), c.Args[1].Scalar(), intList(c.Args[2]), c.Args[3].Bool(), c.Args[4].DType())
+			c.Results[0] = dispatch.Tensor(r0)
+			return nil
+		}},
+		{"aten::linalg_vector_norm.out", dispatch.Shared, backend.HasReduce, "ops/distance.go", func(c *dispatch.Call) error {
+			s := begin(c)
+			r0 := vectorNorm(s, c.Args[0].Tensor(), c.Args[1].Scalar(), intList(c.Args[2]), c.Args[3].Bool(), c.Args[4].DType())
+			storeOut(s, c.Args[5].Tensor(), r0)
 			return nil
 		}},
 		{"aten::linear", dispatch.Shared, backend.HasMatMul, "ops/product.go", func(c *dispatch.Call) error {
@@ -946,6 +1413,12 @@ func table() []entry {
 		{"aten::logical_xor", dispatch.Shared, backend.HasPointwise, "ops/compare.go", logicalXor.kernel("aten::logical_xor")},
 		{"aten::logical_xor.out", dispatch.Shared, backend.HasPointwise, "ops/compare.go", logicalXor.kernel("aten::logical_xor.out")},
 		{"aten::logical_xor_", dispatch.Shared, backend.HasPointwise, "ops/compare.go", logicalXor.kernel("aten::logical_xor_")},
+		{"aten::logsumexp", dispatch.Shared, backend.HasReduce, "ops/reduce.go", func(c *dispatch.Call) error {
+			s := begin(c)
+			r0 := logsumexp(s, c.Args[0].Tensor(), intList(c.Args[1]), c.Args[2].Bool())
+			c.Results[0] = dispatch.Tensor(r0)
+			return nil
+		}},
 		{"aten::lt.Scalar", dispatch.Shared, backend.HasPointwise, "ops/compare.go", lt.kernel("aten::lt.Scalar")},
 		{"aten::lt.Scalar_out", dispatch.Shared, backend.HasPointwise, "ops/compare.go", lt.kernel("aten::lt.Scalar_out")},
 		{"aten::lt.Tensor", dispatch.Shared, backend.HasPointwise, "ops/compare.go", lt.kernel("aten::lt.Tensor")},
@@ -980,6 +1453,24 @@ func table() []entry {
 			maskedFillInPlace(s, c.Args[0].Tensor(), c.Args[1].Tensor(), c.Args[2])
 			return nil
 		}},
+		{"aten::masked_scatter", dispatch.Shared, backend.HasScan, "ops/mask.go", func(c *dispatch.Call) error {
+			s := begin(c)
+			r0 := maskedScatter(s, c.Args[0].Tensor(), c.Args[1].Tensor(), c.Args[2].Tensor())
+			c.Results[0] = dispatch.Tensor(r0)
+			return nil
+		}},
+		{"aten::masked_scatter_", dispatch.Shared, backend.HasScan, "ops/mask.go", func(c *dispatch.Call) error {
+			s := begin(c)
+			r0 := maskedScatter(s, c.Args[0].Tensor(), c.Args[1].Tensor(), c.Args[2].Tensor())
+			storeInPlace(s, c.Args[0].Tensor(), r0)
+			return nil
+		}},
+		{"aten::masked_select", dispatch.Shared, backend.HasScatter, "ops/mask.go", func(c *dispatch.Call) error {
+			s := begin(c)
+			r0 := maskedSelect(s, c.Args[0].Tensor(), c.Args[1].Tensor())
+			c.Results[0] = dispatch.Tensor(r0)
+			return nil
+		}},
 		{"aten::matmul", dispatch.Shared, backend.HasMatMul, "ops/product.go", func(c *dispatch.Call) error {
 			s := begin(c)
 			r0 := matmul(s, c.Args[0].Tensor(), c.Args[1].Tensor(), nil)
@@ -989,6 +1480,26 @@ func table() []entry {
 		{"aten::matmul.out", dispatch.Shared, backend.HasMatMul, "ops/product.go", func(c *dispatch.Call) error {
 			s := begin(c)
 			matmul(s, c.Args[0].Tensor(), c.Args[1].Tensor(), c.Args[2].Tensor())
+			return nil
+		}},
+		{"aten::max", dispatch.Shared, backend.HasReduce, "ops/reduce.go", func(c *dispatch.Call) error {
+			s := begin(c)
+			r0 := amax(s, c.Args[0].Tensor(), nil, false)
+			c.Results[0] = dispatch.Tensor(r0)
+			return nil
+		}},
+		{"aten::max.dim", dispatch.Shared, backend.HasReduce, "ops/reduce.go", func(c *dispatch.Call) error {
+			s := begin(c)
+			r0, r1 := maxAlong(s, c.Args[0].Tensor(), intList(c.Args[1]), c.Args[2].Bool())
+			c.Results[0] = dispatch.Tensor(r0)
+			c.Results[1] = dispatch.Tensor(r1)
+			return nil
+		}},
+		{"aten::max.dim_max", dispatch.Shared, backend.HasReduce, "ops/reduce.go", func(c *dispatch.Call) error {
+			s := begin(c)
+			r0, r1 := maxAlong(s, c.Args[0].Tensor(), intList(c.Args[1]), c.Args[2].Bool())
+			storeOut(s, c.Args[3].Tensor(), r0)
+			storeOut(s, c.Args[4].Tensor(), r1)
 			return nil
 		}},
 		{"aten::max.other", dispatch.Shared, backend.HasPointwise, "ops/choose.go", maximum.kernel("aten::max.other")},
@@ -1047,6 +1558,36 @@ func table() []entry {
 		}},
 		{"aten::maximum", dispatch.Shared, backend.HasPointwise, "ops/choose.go", maximum.kernel("aten::maximum")},
 		{"aten::maximum.out", dispatch.Shared, backend.HasPointwise, "ops/choose.go", maximum.kernel("aten::maximum.out")},
+		{"aten::mean", dispatch.Shared, backend.HasReduce, "ops/reduce.go", func(c *dispatch.Call) error {
+			s := begin(c)
+			r0 := mean(s, c.Args[0].Tensor(), nil, false, c.Args[1].DType(), nil)
+			c.Results[0] = dispatch.Tensor(r0)
+			return nil
+		}},
+		{"aten::mean.dim", dispatch.Shared, backend.HasReduce, "ops/reduce.go", func(c *dispatch.Call) error {
+			s := begin(c)
+			r0 := mean(s, c.Args[0].Tensor(), intList(c.Args[1]), c.Args[2].Bool(), c.Args[3].DType(), nil)
+			c.Results[0] = dispatch.Tensor(r0)
+			return nil
+		}},
+		{"aten::mean.out", dispatch.Shared, backend.HasReduce, "ops/reduce.go", func(c *dispatch.Call) error {
+			s := begin(c)
+			mean(s, c.Args[0].Tensor(), intList(c.Args[1]), c.Args[2].Bool(), c.Args[3].DType(), c.Args[4].Tensor())
+			return nil
+		}},
+		{"aten::median", dispatch.Shared, backend.HasSort, "ops/sort.go", func(c *dispatch.Call) error {
+			s := begin(c)
+			r0 := median(s, c.Args[0].Tensor())
+			c.Results[0] = dispatch.Tensor(r0)
+			return nil
+		}},
+		{"aten::median.dim", dispatch.Shared, backend.HasSort, "ops/sort.go", func(c *dispatch.Call) error {
+			s := begin(c)
+			r0, r1 := medianAlong(s, c.Args[0].Tensor(), c.Args[1].Int(), c.Args[2].Bool())
+			c.Results[0] = dispatch.Tensor(r0)
+			c.Results[1] = dispatch.Tensor(r1)
+			return nil
+		}},
 		{"aten::meshgrid", dispatch.Shared, 0, "ops/view.go", func(c *dispatch.Call) error {
 			s := begin(c)
 			r0 := meshgrid(s, c.Args[0].Tensors(), nil)
@@ -1057,6 +1598,26 @@ func table() []entry {
 			s := begin(c)
 			r0 := meshgrid(s, c.Args[0].Tensors(), optional(c.Args[1], c.Args[1].Str()))
 			c.Results[0] = dispatch.Tensors(r0)
+			return nil
+		}},
+		{"aten::min", dispatch.Shared, backend.HasReduce, "ops/reduce.go", func(c *dispatch.Call) error {
+			s := begin(c)
+			r0 := amin(s, c.Args[0].Tensor(), nil, false)
+			c.Results[0] = dispatch.Tensor(r0)
+			return nil
+		}},
+		{"aten::min.dim", dispatch.Shared, backend.HasReduce, "ops/reduce.go", func(c *dispatch.Call) error {
+			s := begin(c)
+			r0, r1 := minAlong(s, c.Args[0].Tensor(), intList(c.Args[1]), c.Args[2].Bool())
+			c.Results[0] = dispatch.Tensor(r0)
+			c.Results[1] = dispatch.Tensor(r1)
+			return nil
+		}},
+		{"aten::min.dim_min", dispatch.Shared, backend.HasReduce, "ops/reduce.go", func(c *dispatch.Call) error {
+			s := begin(c)
+			r0, r1 := minAlong(s, c.Args[0].Tensor(), intList(c.Args[1]), c.Args[2].Bool())
+			storeOut(s, c.Args[3].Tensor(), r0)
+			storeOut(s, c.Args[4].Tensor(), r1)
 			return nil
 		}},
 		{"aten::min.other", dispatch.Shared, backend.HasPointwise, "ops/choose.go", minimum.kernel("aten::min.other")},
@@ -1106,6 +1667,12 @@ func table() []entry {
 		}},
 		{"aten::nan_to_num", dispatch.Shared, backend.HasPointwise, "ops/rounding.go", nanToNum.kernel("aten::nan_to_num")},
 		{"aten::nan_to_num_", dispatch.Shared, backend.HasPointwise, "ops/rounding.go", nanToNum.kernel("aten::nan_to_num_")},
+		{"aten::nansum", dispatch.Shared, backend.HasReduce, "ops/reduce.go", func(c *dispatch.Call) error {
+			s := begin(c)
+			r0 := nansum(s, c.Args[0].Tensor(), intList(c.Args[1]), c.Args[2].Bool(), c.Args[3].DType())
+			c.Results[0] = dispatch.Tensor(r0)
+			return nil
+		}},
 		{"aten::narrow", dispatch.Shared, 0, "ops/slice.go", func(c *dispatch.Call) error {
 			s := begin(c)
 			r0 := narrow(s, c.Args[0].Tensor(), c.Args[1].Int(), c.Args[2].Int(), c.Args[3].Int())
@@ -1182,6 +1749,48 @@ func table() []entry {
 			c.Results[0] = dispatch.Tensor(r0)
 			return nil
 		}},
+		{"aten::nonzero", dispatch.Shared, backend.HasScatter, "ops/mask.go", func(c *dispatch.Call) error {
+			s := begin(c)
+			r0 := nonzero(s, c.Args[0].Tensor())
+			c.Results[0] = dispatch.Tensor(r0)
+			return nil
+		}},
+		{"aten::nonzero.out", dispatch.Shared, backend.HasScatter, "ops/mask.go", func(c *dispatch.Call) error {
+			s := begin(c)
+			r0 := nonzero(s, c.Args[0].Tensor())
+			storeOut(s, c.Args[1].Tensor(), r0)
+			return nil
+		}},
+		{"aten::nonzero_numpy", dispatch.Shared, backend.HasScatter, "ops/mask.go", func(c *dispatch.Call) error {
+			s := begin(c)
+			r0 := nonzeroColumns(s, c.Args[0].Tensor())
+			c.Results[0] = dispatch.Tensors(r0)
+			return nil
+		}},
+		{"aten::norm.Scalar", dispatch.Shared, backend.HasReduce, "ops/distance.go", func(c *dispatch.Call) error {
+			s := begin(c)
+			r0 := legacyNorm(s, c.Args[0].Tensor(), c.Args[1].Scalar(), nil, false, 0)
+			c.Results[0] = dispatch.Tensor(r0)
+			return nil
+		}},
+		{"aten::norm.ScalarOpt_dim", dispatch.Shared, backend.HasReduce, "ops/distance.go", func(c *dispatch.Call) error {
+			s := begin(c)
+			r0 := legacyNorm(s, c.Args[0].Tensor(), c.Args[1].Scalar(), intList(c.Args[2]), c.Args[3].Bool(), 0)
+			c.Results[0] = dispatch.Tensor(r0)
+			return nil
+		}},
+		{"aten::norm.ScalarOpt_dim_dtype", dispatch.Shared, backend.HasReduce, "ops/distance.go", func(c *dispatch.Call) error {
+			s := begin(c)
+			r0 := legacyNorm(s, c.Args[0].Tensor(), c.Args[1].Scalar(), intList(c.Args[2]), c.Args[3].Bool(), c.Args[4].DType())
+			c.Results[0] = dispatch.Tensor(r0)
+			return nil
+		}},
+		{"aten::norm.ScalarOpt_dtype", dispatch.Shared, backend.HasReduce, "ops/distance.go", func(c *dispatch.Call) error {
+			s := begin(c)
+			r0 := legacyNorm(s, c.Args[0].Tensor(), c.Args[1].Scalar(), nil, false, c.Args[2].DType())
+			c.Results[0] = dispatch.Tensor(r0)
+			return nil
+		}},
 		{"aten::normal_", dispatch.Shared, backend.HasPointwise, "ops/random.go", func(c *dispatch.Call) error {
 			s := begin(c)
 			normalInPlace(s, c.Args[0].Tensor(), c.Args[1].Float(), c.Args[2].Float(), c.Args[3].Generator())
@@ -1190,6 +1799,12 @@ func table() []entry {
 		{"aten::numpy_T", dispatch.Shared, 0, "ops/view.go", func(c *dispatch.Call) error {
 			s := begin(c)
 			r0 := reverseDims(s, c.Args[0].Tensor())
+			c.Results[0] = dispatch.Tensor(r0)
+			return nil
+		}},
+		{"aten::one_hot", dispatch.Shared, backend.HasPointwise, "ops/gather.go", func(c *dispatch.Call) error {
+			s := begin(c)
+			r0 := oneHot(s, c.Args[0].Tensor(), c.Args[1].Int())
 			c.Results[0] = dispatch.Tensor(r0)
 			return nil
 		}},
@@ -1211,6 +1826,18 @@ func table() []entry {
 			c.Results[0] = dispatch.Tensor(r0)
 			return nil
 		}},
+		{"aten::pad", dispatch.Shared, backend.HasPointwise, "ops/border.go", func(c *dispatch.Call) error {
+			s := begin(c)
+			r0 := padByMode(s, c.Args[0].Tensor(), intList(c.Args[1]), c.Args[2].Str(), optional(c.Args[3], c.Args[3].Float()))
+			c.Results[0] = dispatch.Tensor(r0)
+			return nil
+		}},
+		{"aten::pdist", dispatch.Shared, backend.HasReduce, "ops/distance.go", func(c *dispatch.Call) error {
+			s := begin(c)
+			r0 := pdist(s, c.Args[0].Tensor(), c.Args[1].Float())
+			c.Results[0] = dispatch.Tensor(r0)
+			return nil
+		}},
 		{"aten::permute", dispatch.Shared, 0, "ops/view.go", func(c *dispatch.Call) error {
 			s := begin(c)
 			r0 := permute(s, c.Args[0].Tensor(), intList(c.Args[1]))
@@ -1229,6 +1856,23 @@ func table() []entry {
 			s := begin(c)
 			r0 := prelu(s, c.Args[0].Tensor(), c.Args[1].Tensor())
 			c.Results[0] = dispatch.Tensor(r0)
+			return nil
+		}},
+		{"aten::prod", dispatch.Shared, backend.HasReduce, "ops/reduce.go", func(c *dispatch.Call) error {
+			s := begin(c)
+			r0 := prod(s, c.Args[0].Tensor(), nil, false, c.Args[1].DType(), nil)
+			c.Results[0] = dispatch.Tensor(r0)
+			return nil
+		}},
+		{"aten::prod.dim_int", dispatch.Shared, backend.HasReduce, "ops/reduce.go", func(c *dispatch.Call) error {
+			s := begin(c)
+			r0 := prod(s, c.Args[0].Tensor(), intList(c.Args[1]), c.Args[2].Bool(), c.Args[3].DType(), nil)
+			c.Results[0] = dispatch.Tensor(r0)
+			return nil
+		}},
+		{"aten::prod.int_out", dispatch.Shared, backend.HasReduce, "ops/reduce.go", func(c *dispatch.Call) error {
+			s := begin(c)
+			prod(s, c.Args[0].Tensor(), intList(c.Args[1]), c.Args[2].Bool(), c.Args[3].DType(), c.Args[4].Tensor())
 			return nil
 		}},
 		{"aten::rand", dispatch.Shared, backend.HasPointwise, "ops/random.go", func(c *dispatch.Call) error {
@@ -1300,6 +1944,24 @@ func table() []entry {
 		{"aten::reciprocal", dispatch.Shared, backend.HasPointwise, "ops/arithmetic.go", reciprocal.kernel("aten::reciprocal")},
 		{"aten::reciprocal.out", dispatch.Shared, backend.HasPointwise, "ops/arithmetic.go", reciprocal.kernel("aten::reciprocal.out")},
 		{"aten::reciprocal_", dispatch.Shared, backend.HasPointwise, "ops/arithmetic.go", reciprocal.kernel("aten::reciprocal_")},
+		{"aten::reflection_pad1d", dispatch.Shared, backend.HasPointwise, "ops/border.go", func(c *dispatch.Call) error {
+			s := begin(c)
+			r0 := reflectionPad1d(s, c.Args[0].Tensor(), intList(c.Args[1]))
+			c.Results[0] = dispatch.Tensor(r0)
+			return nil
+		}},
+		{"aten::reflection_pad2d", dispatch.Shared, backend.HasPointwise, "ops/border.go", func(c *dispatch.Call) error {
+			s := begin(c)
+			r0 := reflectionPad2d(s, c.Args[0].Tensor(), intList(c.Args[1]))
+			c.Results[0] = dispatch.Tensor(r0)
+			return nil
+		}},
+		{"aten::reflection_pad3d", dispatch.Shared, backend.HasPointwise, "ops/border.go", func(c *dispatch.Call) error {
+			s := begin(c)
+			r0 := reflectionPad3d(s, c.Args[0].Tensor(), intList(c.Args[1]))
+			c.Results[0] = dispatch.Tensor(r0)
+			return nil
+		}},
 		{"aten::relu", dispatch.Shared, backend.HasPointwise, "ops/activation.go", relu.kernel("aten::relu")},
 		{"aten::relu6", dispatch.Shared, backend.HasPointwise, "ops/activation.go", relu6.kernel("aten::relu6")},
 		{"aten::relu6_", dispatch.Shared, backend.HasPointwise, "ops/activation.go", relu6.kernel("aten::relu6_")},
@@ -1313,6 +1975,42 @@ func table() []entry {
 		{"aten::repeat", dispatch.Shared, backend.HasPointwise, "ops/join.go", func(c *dispatch.Call) error {
 			s := begin(c)
 			r0 := repeat(s, c.Args[0].Tensor(), intList(c.Args[1]))
+			c.Results[0] = dispatch.Tensor(r0)
+			return nil
+		}},
+		{"aten::repeat_interleave.Tensor", dispatch.Shared, backend.HasScatter, "ops/rearrange.go", func(c *dispatch.Call) error {
+			s := begin(c)
+			r0 := repeatPositions(s, c.Args[0].Tensor(), optional(c.Args[1], c.Args[1].Int()))
+			c.Results[0] = dispatch.Tensor(r0)
+			return nil
+		}},
+		{"aten::repeat_interleave.self_Tensor", dispatch.Shared, backend.HasScatter, "ops/rearrange.go", func(c *dispatch.Call) error {
+			s := begin(c)
+			r0 := repeatInterleaveTensor(s, c.Args[0].Tensor(), c.Args[1].Tensor(), optional(c.Args[2], c.Args[2].Int()), optional(c.Args[3], c.Args[3].Int()))
+			c.Results[0] = dispatch.Tensor(r0)
+			return nil
+		}},
+		{"aten::repeat_interleave.self_int", dispatch.Shared, backend.HasPointwise, "ops/rearrange.go", func(c *dispatch.Call) error {
+			s := begin(c)
+			r0 := repeatInterleave(s, c.Args[0].Tensor(), c.Args[1].Int(), optional(c.Args[2], c.Args[2].Int()), optional(c.Args[3], c.Args[3].Int()))
+			c.Results[0] = dispatch.Tensor(r0)
+			return nil
+		}},
+		{"aten::replication_pad1d", dispatch.Shared, backend.HasPointwise, "ops/border.go", func(c *dispatch.Call) error {
+			s := begin(c)
+			r0 := replicationPad1d(s, c.Args[0].Tensor(), intList(c.Args[1]))
+			c.Results[0] = dispatch.Tensor(r0)
+			return nil
+		}},
+		{"aten::replication_pad2d", dispatch.Shared, backend.HasPointwise, "ops/border.go", func(c *dispatch.Call) error {
+			s := begin(c)
+			r0 := replicationPad2d(s, c.Args[0].Tensor(), intList(c.Args[1]))
+			c.Results[0] = dispatch.Tensor(r0)
+			return nil
+		}},
+		{"aten::replication_pad3d", dispatch.Shared, backend.HasPointwise, "ops/border.go", func(c *dispatch.Call) error {
+			s := begin(c)
+			r0 := replicationPad3d(s, c.Args[0].Tensor(), intList(c.Args[1]))
 			c.Results[0] = dispatch.Tensor(r0)
 			return nil
 		}},
@@ -1339,6 +2037,12 @@ func table() []entry {
 			c.Results[0] = dispatch.Tensor(r0)
 			return nil
 		}},
+		{"aten::roll", dispatch.Shared, backend.HasPointwise, "ops/rearrange.go", func(c *dispatch.Call) error {
+			s := begin(c)
+			r0 := roll(s, c.Args[0].Tensor(), intList(c.Args[1]), intList(c.Args[2]))
+			c.Results[0] = dispatch.Tensor(r0)
+			return nil
+		}},
 		{"aten::round", dispatch.Shared, backend.HasPointwise, "ops/rounding.go", round.kernel("aten::round")},
 		{"aten::round.out", dispatch.Shared, backend.HasPointwise, "ops/rounding.go", round.kernel("aten::round.out")},
 		{"aten::round_", dispatch.Shared, backend.HasPointwise, "ops/rounding.go", round.kernel("aten::round_")},
@@ -1356,6 +2060,84 @@ func table() []entry {
 		{"aten::scaled_dot_product_attention", dispatch.Shared, backend.HasAttention | backend.HasMatMul, "ops/attention.go", func(c *dispatch.Call) error {
 			s := begin(c)
 			r0 := scaledDotProductAttention(s, c.Args[0].Tensor(), c.Args[1].Tensor(), c.Args[2].Tensor(), c.Args[3].Tensor(), c.Args[4].Float(), c.Args[5].Bool(), optional(c.Args[6], c.Args[6].Float()), c.Args[7].Bool())
+			c.Results[0] = dispatch.Tensor(r0)
+			return nil
+		}},
+		{"aten::scatter.reduce", dispatch.Shared, backend.HasScatter, "ops/scatter.go", func(c *dispatch.Call) error {
+			s := begin(c)
+			r0 := scatter(s, c.Args[0].Tensor(), c.Args[1].Int(), c.Args[2].Tensor(), c.Args[3].Tensor(), Scalar{}, optional(c.Args[4], c.Args[4].Str()))
+			c.Results[0] = dispatch.Tensor(r0)
+			return nil
+		}},
+		{"aten::scatter.src", dispatch.Shared, backend.HasScatter, "ops/scatter.go", func(c *dispatch.Call) error {
+			s := begin(c)
+			r0 := scatter(s, c.Args[0].Tensor(), c.Args[1].Int(), c.Args[2].Tensor(), c.Args[3].Tensor(), Scalar{}, nil)
+			c.Results[0] = dispatch.Tensor(r0)
+			return nil
+		}},
+		{"aten::scatter.value", dispatch.Shared, backend.HasScatter, "ops/scatter.go", func(c *dispatch.Call) error {
+			s := begin(c)
+			r0 := scatter(s, c.Args[0].Tensor(), c.Args[1].Int(), c.Args[2].Tensor(), nil, c.Args[3].Scalar(), nil)
+			c.Results[0] = dispatch.Tensor(r0)
+			return nil
+		}},
+		{"aten::scatter.value_reduce", dispatch.Shared, backend.HasScatter, "ops/scatter.go", func(c *dispatch.Call) error {
+			s := begin(c)
+			r0 := scatter(s, c.Args[0].Tensor(), c.Args[1].Int(), c.Args[2].Tensor(), nil, c.Args[3].Scalar(), optional(c.Args[4], c.Args[4].Str()))
+			c.Results[0] = dispatch.Tensor(r0)
+			return nil
+		}},
+		{"aten::scatter_.reduce", dispatch.Shared, backend.HasScatter, "ops/scatter.go", func(c *dispatch.Call) error {
+			s := begin(c)
+			scatterInPlace(s, c.Args[0].Tensor(), c.Args[1].Int(), c.Args[2].Tensor(), c.Args[3].Tensor(), Scalar{}, optional(c.Args[4], c.Args[4].Str()))
+			return nil
+		}},
+		{"aten::scatter_.src", dispatch.Shared, backend.HasScatter, "ops/scatter.go", func(c *dispatch.Call) error {
+			s := begin(c)
+			scatterInPlace(s, c.Args[0].Tensor(), c.Args[1].Int(), c.Args[2].Tensor(), c.Args[3].Tensor(), Scalar{}, nil)
+			return nil
+		}},
+		{"aten::scatter_.value", dispatch.Shared, backend.HasScatter, "ops/scatter.go", func(c *dispatch.Call) error {
+			s := begin(c)
+			scatterInPlace(s, c.Args[0].Tensor(), c.Args[1].Int(), c.Args[2].Tensor(), nil, c.Args[3].Scalar(), nil)
+			return nil
+		}},
+		{"aten::scatter_.value_reduce", dispatch.Shared, backend.HasScatter, "ops/scatter.go", func(c *dispatch.Call) error {
+			s := begin(c)
+			scatterInPlace(s, c.Args[0].Tensor(), c.Args[1].Int(), c.Args[2].Tensor(), nil, c.Args[3].Scalar(), optional(c.Args[4], c.Args[4].Str()))
+			return nil
+		}},
+		{"aten::scatter_add", dispatch.Shared, backend.HasScatter, "ops/scatter.go", func(c *dispatch.Call) error {
+			s := begin(c)
+			r0 := scatterAdd(s, c.Args[0].Tensor(), c.Args[1].Int(), c.Args[2].Tensor(), c.Args[3].Tensor())
+			c.Results[0] = dispatch.Tensor(r0)
+			return nil
+		}},
+		{"aten::scatter_add_", dispatch.Shared, backend.HasScatter, "ops/scatter.go", func(c *dispatch.Call) error {
+			s := begin(c)
+			scatterAddInPlace(s, c.Args[0].Tensor(), c.Args[1].Int(), c.Args[2].Tensor(), c.Args[3].Tensor())
+			return nil
+		}},
+		{"aten::scatter_reduce.two", dispatch.Shared, backend.HasScatter, "ops/scatter.go", func(c *dispatch.Call) error {
+			s := begin(c)
+			r0 := scatterReduce(s, c.Args[0].Tensor(), c.Args[1].Int(), c.Args[2].Tensor(), c.Args[3].Tensor(), c.Args[4].Str(), c.Args[5].Bool())
+			c.Results[0] = dispatch.Tensor(r0)
+			return nil
+		}},
+		{"aten::scatter_reduce_.two", dispatch.Shared, backend.HasScatter, "ops/scatter.go", func(c *dispatch.Call) error {
+			s := begin(c)
+			scatterReduceInPlace(s, c.Args[0].Tensor(), c.Args[1].Int(), c.Args[2].Tensor(), c.Args[3].Tensor(), c.Args[4].Str(), c.Args[5].Bool())
+			return nil
+		}},
+		{"aten::searchsorted.Scalar", dispatch.Shared, backend.HasPointwise, "ops/search.go", func(c *dispatch.Call) error {
+			s := begin(c)
+			r0 := searchsorted(s, c.Args[0].Tensor(), c.Args[1], c.Args[2].Bool(), c.Args[3].Bool(), optional(c.Args[4], c.Args[4].Str()), c.Args[5].Tensor())
+			c.Results[0] = dispatch.Tensor(r0)
+			return nil
+		}},
+		{"aten::searchsorted.Tensor", dispatch.Shared, backend.HasPointwise, "ops/search.go", func(c *dispatch.Call) error {
+			s := begin(c)
+			r0 := searchsorted(s, c.Args[0].Tensor(), c.Args[1], c.Args[2].Bool(), c.Args[3].Bool(), optional(c.Args[4], c.Args[4].Str()), c.Args[5].Tensor())
 			c.Results[0] = dispatch.Tensor(r0)
 			return nil
 		}},
@@ -1409,6 +2191,27 @@ func table() []entry {
 		}},
 		{"aten::softplus", dispatch.Shared, backend.HasPointwise, "ops/activation.go", softplus.kernel("aten::softplus")},
 		{"aten::softshrink", dispatch.Shared, backend.HasPointwise, "ops/activation.go", softshrink.kernel("aten::softshrink")},
+		{"aten::sort", dispatch.Shared, backend.HasSort, "ops/sort.go", func(c *dispatch.Call) error {
+			s := begin(c)
+			r0, r1 := sortAlong(s, c.Args[0].Tensor(), c.Args[1].Int(), c.Args[2].Bool(), false)
+			c.Results[0] = dispatch.Tensor(r0)
+			c.Results[1] = dispatch.Tensor(r1)
+			return nil
+		}},
+		{"aten::sort.stable", dispatch.Shared, backend.HasSort, "ops/sort.go", func(c *dispatch.Call) error {
+			s := begin(c)
+			r0, r1 := sortAlong(s, c.Args[0].Tensor(), c.Args[2].Int(), c.Args[3].Bool(), c.Args[1].Bool())
+			c.Results[0] = dispatch.Tensor(r0)
+			c.Results[1] = dispatch.Tensor(r1)
+			return nil
+		}},
+		{"aten::sort.values", dispatch.Shared, backend.HasSort, "ops/sort.go", func(c *dispatch.Call) error {
+			s := begin(c)
+			r0, r1 := sortAlong(s, c.Args[0].Tensor(), c.Args[1].Int(), c.Args[2].Bool(), false)
+			storeOut(s, c.Args[3].Tensor(), r0)
+			storeOut(s, c.Args[4].Tensor(), r1)
+			return nil
+		}},
 		{"aten::split.Tensor", dispatch.Shared, 0, "ops/slice.go", func(c *dispatch.Call) error {
 			s := begin(c)
 			r0 := split(s, c.Args[0].Tensor(), c.Args[1].Int(), c.Args[2].Int())
@@ -1467,12 +2270,74 @@ func table() []entry {
 			c.Results[0] = dispatch.Tensor(r0)
 			return nil
 		}},
+		{"aten::std", dispatch.Shared, backend.HasReduce, "ops/variance.go", func(c *dispatch.Call) error {
+			s := begin(c)
+			r0 := standardDeviation(s, c.Args[0].Tensor(), nil, optional(c.Args[1], c.Args[1].Bool()), Scalar{}, false)
+			c.Results[0] = dispatch.Tensor(r0)
+			return nil
+		}},
+		{"aten::std.correction", dispatch.Shared, backend.HasReduce, "ops/variance.go", func(c *dispatch.Call) error {
+			s := begin(c)
+			r0 := standardDeviation(s, c.Args[0].Tensor(), intList(c.Args[1]), nil, c.Args[2].Scalar(), c.Args[3].Bool())
+			c.Results[0] = dispatch.Tensor(r0)
+			return nil
+		}},
+		{"aten::std.correction_out", dispatch.Shared, backend.HasReduce, "ops/variance.go", func(c *dispatch.Call) error {
+			s := begin(c)
+			r0 := standardDeviation(s, c.Args[0].Tensor(), intList(c.Args[1]), nil, c.Args[2].Scalar(), c.Args[3].Bool())
+			storeOut(s, c.Args[4].Tensor(), r0)
+			return nil
+		}},
+		{"aten::std.dim", dispatch.Shared, backend.HasReduce, "ops/variance.go", func(c *dispatch.Call) error {
+			s := begin(c)
+			r0 := standardDeviation(s, c.Args[0].Tensor(), intList(c.Args[1]), optional(c.Args[2], c.Args[2].Bool()), Scalar{}, c.Args[3].Bool())
+			c.Results[0] = dispatch.Tensor(r0)
+			return nil
+		}},
+		{"aten::std_mean", dispatch.Shared, backend.HasReduce, "ops/variance.go", func(c *dispatch.Call) error {
+			s := begin(c)
+			r0, r1 := stdMean(s, c.Args[0].Tensor(), nil, optional(c.Args[1], c.Args[1].Bool()), Scalar{}, false)
+			c.Results[0] = dispatch.Tensor(r0)
+			c.Results[1] = dispatch.Tensor(r1)
+			return nil
+		}},
+		{"aten::std_mean.correction", dispatch.Shared, backend.HasReduce, "ops/variance.go", func(c *dispatch.Call) error {
+			s := begin(c)
+			r0, r1 := stdMean(s, c.Args[0].Tensor(), intList(c.Args[1]), nil, c.Args[2].Scalar(), c.Args[3].Bool())
+			c.Results[0] = dispatch.Tensor(r0)
+			c.Results[1] = dispatch.Tensor(r1)
+			return nil
+		}},
+		{"aten::std_mean.dim", dispatch.Shared, backend.HasReduce, "ops/variance.go", func(c *dispatch.Call) error {
+			s := begin(c)
+			r0, r1 := stdMean(s, c.Args[0].Tensor(), intList(c.Args[1]), optional(c.Args[2], c.Args[2].Bool()), Scalar{}, c.Args[3].Bool())
+			c.Results[0] = dispatch.Tensor(r0)
+			c.Results[1] = dispatch.Tensor(r1)
+			return nil
+		}},
 		{"aten::sub.Scalar", dispatch.Shared, backend.HasPointwise, "ops/arithmetic.go", sub.kernel("aten::sub.Scalar")},
 		{"aten::sub.Scalar_out", dispatch.Shared, backend.HasPointwise, "ops/arithmetic.go", sub.kernel("aten::sub.Scalar_out")},
 		{"aten::sub.Tensor", dispatch.Shared, backend.HasPointwise, "ops/arithmetic.go", sub.kernel("aten::sub.Tensor")},
 		{"aten::sub.out", dispatch.Shared, backend.HasPointwise, "ops/arithmetic.go", sub.kernel("aten::sub.out")},
 		{"aten::sub_.Scalar", dispatch.Shared, backend.HasPointwise, "ops/arithmetic.go", sub.kernel("aten::sub_.Scalar")},
 		{"aten::sub_.Tensor", dispatch.Shared, backend.HasPointwise, "ops/arithmetic.go", sub.kernel("aten::sub_.Tensor")},
+		{"aten::sum", dispatch.Shared, backend.HasReduce, "ops/reduce.go", func(c *dispatch.Call) error {
+			s := begin(c)
+			r0 := sum(s, c.Args[0].Tensor(), nil, false, c.Args[1].DType(), nil)
+			c.Results[0] = dispatch.Tensor(r0)
+			return nil
+		}},
+		{"aten::sum.IntList_out", dispatch.Shared, backend.HasReduce, "ops/reduce.go", func(c *dispatch.Call) error {
+			s := begin(c)
+			sum(s, c.Args[0].Tensor(), intList(c.Args[1]), c.Args[2].Bool(), c.Args[3].DType(), c.Args[4].Tensor())
+			return nil
+		}},
+		{"aten::sum.dim_IntList", dispatch.Shared, backend.HasReduce, "ops/reduce.go", func(c *dispatch.Call) error {
+			s := begin(c)
+			r0 := sum(s, c.Args[0].Tensor(), intList(c.Args[1]), c.Args[2].Bool(), c.Args[3].DType(), nil)
+			c.Results[0] = dispatch.Tensor(r0)
+			return nil
+		}},
 		{"aten::swapaxes", dispatch.Composite, 0, "ops/view.go", func(c *dispatch.Call) error {
 			s := begin(c)
 			r0 := swapaxes(s, c.Args[0].Tensor(), c.Args[1].Int(), c.Args[2].Int())
@@ -1525,6 +2390,18 @@ func table() []entry {
 			c.Results[0] = dispatch.Tensor(r0)
 			return nil
 		}},
+		{"aten::take", dispatch.Shared, backend.HasPointwise, "ops/gather.go", func(c *dispatch.Call) error {
+			s := begin(c)
+			r0 := take(s, c.Args[0].Tensor(), c.Args[1].Tensor())
+			c.Results[0] = dispatch.Tensor(r0)
+			return nil
+		}},
+		{"aten::take_along_dim", dispatch.Shared, backend.HasPointwise, "ops/gather.go", func(c *dispatch.Call) error {
+			s := begin(c)
+			r0 := takeAlongDim(s, c.Args[0].Tensor(), c.Args[1].Tensor(), optional(c.Args[2], c.Args[2].Int()))
+			c.Results[0] = dispatch.Tensor(r0)
+			return nil
+		}},
 		{"aten::tan", dispatch.Shared, backend.HasPointwise, "ops/transcendental.go", tan.kernel("aten::tan")},
 		{"aten::tan.out", dispatch.Shared, backend.HasPointwise, "ops/transcendental.go", tan.kernel("aten::tan.out")},
 		{"aten::tan_", dispatch.Shared, backend.HasPointwise, "ops/transcendental.go", tan.kernel("aten::tan_")},
@@ -1573,6 +2450,20 @@ func table() []entry {
 			s := begin(c)
 			r0 := to(s, c.Args[0].Tensor(), c.Args[1].Tensor(), 0, nil, c.Args[3].Bool(), c.Args[4].MemoryFormat())
 			c.Results[0] = dispatch.Tensor(r0)
+			return nil
+		}},
+		{"aten::topk", dispatch.Shared, backend.HasSort, "ops/sort.go", func(c *dispatch.Call) error {
+			s := begin(c)
+			r0, r1 := topk(s, c.Args[0].Tensor(), c.Args[1].Int(), c.Args[2].Int(), c.Args[3].Bool(), c.Args[4].Bool())
+			c.Results[0] = dispatch.Tensor(r0)
+			c.Results[1] = dispatch.Tensor(r1)
+			return nil
+		}},
+		{"aten::topk.values", dispatch.Shared, backend.HasSort, "ops/sort.go", func(c *dispatch.Call) error {
+			s := begin(c)
+			r0, r1 := topk(s, c.Args[0].Tensor(), c.Args[1].Int(), c.Args[2].Int(), c.Args[3].Bool(), c.Args[4].Bool())
+			storeOut(s, c.Args[5].Tensor(), r0)
+			storeOut(s, c.Args[6].Tensor(), r1)
 			return nil
 		}},
 		{"aten::transpose.int", dispatch.Shared, 0, "ops/view.go", func(c *dispatch.Call) error {
@@ -1673,6 +2564,135 @@ func table() []entry {
 			unsqueezeInPlace(s, c.Args[0].Tensor(), c.Args[1].Int())
 			return nil
 		}},
+		{"aten::upsample_bicubic2d", dispatch.Shared, backend.HasPointwise, "ops/upsample.go", func(c *dispatch.Call) error {
+			s := begin(c)
+			r0 := upsampleBicubic2d(s, c.Args[0].Tensor(), intList(c.Args[1]), c.Args[2].Bool(), nil, optional(c.Args[3], c.Args[3].Float()), optional(c.Args[4], c.Args[4].Float()))
+			c.Results[0] = dispatch.Tensor(r0)
+			return nil
+		}},
+		{"aten::upsample_bicubic2d.vec", dispatch.Shared, backend.HasPointwise, "ops/upsample.go", func(c *dispatch.Call) error {
+			s := begin(c)
+			r0 := upsampleBicubic2d(s, c.Args[0].Tensor(), intList(c.Args[1]), c.Args[2].Bool(), c.Args[3].Floats(), nil, nil)
+			c.Results[0] = dispatch.Tensor(r0)
+			return nil
+		}},
+		{"aten::upsample_bilinear2d", dispatch.Shared, backend.HasPointwise, "ops/upsample.go", func(c *dispatch.Call) error {
+			s := begin(c)
+			r0 := upsampleBilinear2d(s, c.Args[0].Tensor(), intList(c.Args[1]), c.Args[2].Bool(), nil, optional(c.Args[3], c.Args[3].Float()), optional(c.Args[4], c.Args[4].Float()))
+			c.Results[0] = dispatch.Tensor(r0)
+			return nil
+		}},
+		{"aten::upsample_bilinear2d.vec", dispatch.Shared, backend.HasPointwise, "ops/upsample.go", func(c *dispatch.Call) error {
+			s := begin(c)
+			r0 := upsampleBilinear2d(s, c.Args[0].Tensor(), intList(c.Args[1]), c.Args[2].Bool(), c.Args[3].Floats(), nil, nil)
+			c.Results[0] = dispatch.Tensor(r0)
+			return nil
+		}},
+		{"aten::upsample_linear1d", dispatch.Shared, backend.HasPointwise, "ops/upsample.go", func(c *dispatch.Call) error {
+			s := begin(c)
+			r0 := upsampleLinear1d(s, c.Args[0].Tensor(), intList(c.Args[1]), c.Args[2].Bool(), nil, optional(c.Args[3], c.Args[3].Float()))
+			c.Results[0] = dispatch.Tensor(r0)
+			return nil
+		}},
+		{"aten::upsample_linear1d.vec", dispatch.Shared, backend.HasPointwise, "ops/upsample.go", func(c *dispatch.Call) error {
+			s := begin(c)
+			r0 := upsampleLinear1d(s, c.Args[0].Tensor(), intList(c.Args[1]), c.Args[2].Bool(), c.Args[3].Floats(), nil)
+			c.Results[0] = dispatch.Tensor(r0)
+			return nil
+		}},
+		{"aten::upsample_nearest1d", dispatch.Shared, backend.HasPointwise, "ops/upsample.go", func(c *dispatch.Call) error {
+			s := begin(c)
+			r0 := upsampleNearest1d(s, c.Args[0].Tensor(), intList(c.Args[1]), nil, optional(c.Args[2], c.Args[2].Float()))
+			c.Results[0] = dispatch.Tensor(r0)
+			return nil
+		}},
+		{"aten::upsample_nearest1d.vec", dispatch.Shared, backend.HasPointwise, "ops/upsample.go", func(c *dispatch.Call) error {
+			s := begin(c)
+			r0 := upsampleNearest1d(s, c.Args[0].Tensor(), intList(c.Args[1]), c.Args[2].Floats(), nil)
+			c.Results[0] = dispatch.Tensor(r0)
+			return nil
+		}},
+		{"aten::upsample_nearest2d", dispatch.Shared, backend.HasPointwise, "ops/upsample.go", func(c *dispatch.Call) error {
+			s := begin(c)
+			r0 := upsampleNearest2d(s, c.Args[0].Tensor(), intList(c.Args[1]), nil, optional(c.Args[2], c.Args[2].Float()), optional(c.Args[3], c.Args[3].Float()))
+			c.Results[0] = dispatch.Tensor(r0)
+			return nil
+		}},
+		{"aten::upsample_nearest2d.vec", dispatch.Shared, backend.HasPointwise, "ops/upsample.go", func(c *dispatch.Call) error {
+			s := begin(c)
+			r0 := upsampleNearest2d(s, c.Args[0].Tensor(), intList(c.Args[1]), c.Args[2].Floats(), nil, nil)
+			c.Results[0] = dispatch.Tensor(r0)
+			return nil
+		}},
+		{"aten::upsample_nearest3d", dispatch.Shared, backend.HasPointwise, "ops/upsample.go", func(c *dispatch.Call) error {
+			s := begin(c)
+			r0 := upsampleNearest3d(s, c.Args[0].Tensor(), intList(c.Args[1]), nil, optional(c.Args[2], c.Args[2].Float()), optional(c.Args[3], c.Args[3].Float()), optional(c.Args[4], c.Args[4].Float()))
+			c.Results[0] = dispatch.Tensor(r0)
+			return nil
+		}},
+		{"aten::upsample_nearest3d.vec", dispatch.Shared, backend.HasPointwise, "ops/upsample.go", func(c *dispatch.Call) error {
+			s := begin(c)
+			r0 := upsampleNearest3d(s, c.Args[0].Tensor(), intList(c.Args[1]), c.Args[2].Floats(), nil, nil, nil)
+			c.Results[0] = dispatch.Tensor(r0)
+			return nil
+		}},
+		{"aten::upsample_trilinear3d", dispatch.Shared, backend.HasPointwise, "ops/upsample.go", func(c *dispatch.Call) error {
+			s := begin(c)
+			r0 := upsampleTrilinear3d(s, c.Args[0].Tensor(), intList(c.Args[1]), c.Args[2].Bool(), nil, optional(c.Args[3], c.Args[3].Float()), optional(c.Args[4], c.Args[4].Float()), optional(c.Args[5], c.Args[5].Float()))
+			c.Results[0] = dispatch.Tensor(r0)
+			return nil
+		}},
+		{"aten::upsample_trilinear3d.vec", dispatch.Shared, backend.HasPointwise, "ops/upsample.go", func(c *dispatch.Call) error {
+			s := begin(c)
+			r0 := upsampleTrilinear3d(s, c.Args[0].Tensor(), intList(c.Args[1]), c.Args[2].Bool(), c.Args[3].Floats(), nil, nil, nil)
+			c.Results[0] = dispatch.Tensor(r0)
+			return nil
+		}},
+		{"aten::var", dispatch.Shared, backend.HasReduce, "ops/variance.go", func(c *dispatch.Call) error {
+			s := begin(c)
+			r0 := variance(s, c.Args[0].Tensor(), nil, optional(c.Args[1], c.Args[1].Bool()), Scalar{}, false)
+			c.Results[0] = dispatch.Tensor(r0)
+			return nil
+		}},
+		{"aten::var.correction", dispatch.Shared, backend.HasReduce, "ops/variance.go", func(c *dispatch.Call) error {
+			s := begin(c)
+			r0 := variance(s, c.Args[0].Tensor(), intList(c.Args[1]), nil, c.Args[2].Scalar(), c.Args[3].Bool())
+			c.Results[0] = dispatch.Tensor(r0)
+			return nil
+		}},
+		{"aten::var.correction_out", dispatch.Shared, backend.HasReduce, "ops/variance.go", func(c *dispatch.Call) error {
+			s := begin(c)
+			r0 := variance(s, c.Args[0].Tensor(), intList(c.Args[1]), nil, c.Args[2].Scalar(), c.Args[3].Bool())
+			storeOut(s, c.Args[4].Tensor(), r0)
+			return nil
+		}},
+		{"aten::var.dim", dispatch.Shared, backend.HasReduce, "ops/variance.go", func(c *dispatch.Call) error {
+			s := begin(c)
+			r0 := variance(s, c.Args[0].Tensor(), intList(c.Args[1]), optional(c.Args[2], c.Args[2].Bool()), Scalar{}, c.Args[3].Bool())
+			c.Results[0] = dispatch.Tensor(r0)
+			return nil
+		}},
+		{"aten::var_mean", dispatch.Shared, backend.HasReduce, "ops/variance.go", func(c *dispatch.Call) error {
+			s := begin(c)
+			r0, r1 := varMean(s, c.Args[0].Tensor(), nil, optional(c.Args[1], c.Args[1].Bool()), Scalar{}, false)
+			c.Results[0] = dispatch.Tensor(r0)
+			c.Results[1] = dispatch.Tensor(r1)
+			return nil
+		}},
+		{"aten::var_mean.correction", dispatch.Shared, backend.HasReduce, "ops/variance.go", func(c *dispatch.Call) error {
+			s := begin(c)
+			r0, r1 := varMean(s, c.Args[0].Tensor(), intList(c.Args[1]), nil, c.Args[2].Scalar(), c.Args[3].Bool())
+			c.Results[0] = dispatch.Tensor(r0)
+			c.Results[1] = dispatch.Tensor(r1)
+			return nil
+		}},
+		{"aten::var_mean.dim", dispatch.Shared, backend.HasReduce, "ops/variance.go", func(c *dispatch.Call) error {
+			s := begin(c)
+			r0, r1 := varMean(s, c.Args[0].Tensor(), intList(c.Args[1]), optional(c.Args[2], c.Args[2].Bool()), Scalar{}, c.Args[3].Bool())
+			c.Results[0] = dispatch.Tensor(r0)
+			c.Results[1] = dispatch.Tensor(r1)
+			return nil
+		}},
 		{"aten::vdot", dispatch.Composite, 0, "ops/product.go", func(c *dispatch.Call) error {
 			s := begin(c)
 			r0 := vdot(s, c.Args[0].Tensor(), c.Args[1].Tensor())
@@ -1701,6 +2721,12 @@ func table() []entry {
 			s := begin(c)
 			r0 := vstack(s, c.Args[0].Tensors())
 			c.Results[0] = dispatch.Tensor(r0)
+			return nil
+		}},
+		{"aten::where", dispatch.Shared, backend.HasScatter, "ops/mask.go", func(c *dispatch.Call) error {
+			s := begin(c)
+			r0 := whereTrue(s, c.Args[0].Tensor())
+			c.Results[0] = dispatch.Tensors(r0)
 			return nil
 		}},
 		{"aten::where.Scalar", dispatch.Shared, backend.HasPointwise, "ops/choose.go", where.kernel("aten::where.Scalar")},

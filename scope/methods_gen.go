@@ -186,6 +186,16 @@ func (s *Scope) AssertTensorMetadata(a *tensor.Tensor, options ...dispatch.Keywo
 	s.call(opAssertTensorMetadata, options, dispatch.Tensor(a))
 }
 
+var opRawCdistForward = define("aten::_cdist_forward(Tensor x1, Tensor x2, float p, int? compute_mode) -> Tensor", 0)
+
+// RawCdistForward calls
+//
+//	aten::_cdist_forward(Tensor x1, Tensor x2, float p, int? compute_mode) -> Tensor
+func (s *Scope) RawCdistForward(x1 *tensor.Tensor, x2 *tensor.Tensor, p float64, computeMode *int) *tensor.Tensor {
+	r := s.call(opRawCdistForward, nil, dispatch.Tensor(x1), dispatch.Tensor(x2), dispatch.Float(p), optional(computeMode, dispatch.Int))
+	return r[0].Tensor()
+}
+
 var opRawConvolution = define("aten::_convolution(Tensor input, Tensor weight, Tensor? bias, SymInt[] stride, SymInt[] padding, SymInt[] dilation, bool transposed, SymInt[] output_padding, SymInt groups, bool benchmark, bool deterministic, bool cudnn_enabled, bool allow_tf32) -> Tensor", 0)
 
 // RawConvolution calls
@@ -194,6 +204,30 @@ var opRawConvolution = define("aten::_convolution(Tensor input, Tensor weight, T
 func (s *Scope) RawConvolution(input *tensor.Tensor, weight *tensor.Tensor, bias *tensor.Tensor, stride []int, padding []int, dilation []int, transposed bool, outputPadding []int, groups int, benchmark bool, deterministic bool, cudnnEnabled bool, allowTf32 bool) *tensor.Tensor {
 	r := s.call(opRawConvolution, nil, dispatch.Tensor(input), dispatch.Tensor(weight), dispatch.Tensor(bias), dispatch.Ints(stride), dispatch.Ints(padding), dispatch.Ints(dilation), dispatch.Bool(transposed), dispatch.Ints(outputPadding), dispatch.Int(groups), dispatch.Bool(benchmark), dispatch.Bool(deterministic), dispatch.Bool(cudnnEnabled), dispatch.Bool(allowTf32))
 	return r[0].Tensor()
+}
+
+var opRawEmbeddingBag = define("aten::_embedding_bag(Tensor weight, Tensor indices, Tensor offsets, bool scale_grad_by_freq=False, int mode=0, bool sparse=False, Tensor? per_sample_weights=None, bool include_last_offset=False, int padding_idx=-1) -> (Tensor, Tensor, Tensor, Tensor)", 0)
+
+// RawEmbeddingBag calls
+//
+//	aten::_embedding_bag(Tensor weight, Tensor indices, Tensor offsets, bool scale_grad_by_freq=False, int mode=0, bool sparse=False, Tensor? per_sample_weights=None, bool include_last_offset=False, int padding_idx=-1) -> (Tensor, Tensor, Tensor, Tensor)
+//
+// Options: with.Mode, with.PerSampleWeights, with.IncludeLastOffset, with.PaddingIdx.
+func (s *Scope) RawEmbeddingBag(weight *tensor.Tensor, indices *tensor.Tensor, offsets *tensor.Tensor, options ...dispatch.Keyword) (*tensor.Tensor, *tensor.Tensor, *tensor.Tensor, *tensor.Tensor) {
+	r := s.call(opRawEmbeddingBag, options, dispatch.Tensor(weight), dispatch.Tensor(indices), dispatch.Tensor(offsets))
+	return r[0].Tensor(), r[1].Tensor(), r[2].Tensor(), r[3].Tensor()
+}
+
+var opRawEmbeddingBagForwardOnly = define("aten::_embedding_bag_forward_only(Tensor weight, Tensor indices, Tensor offsets, bool scale_grad_by_freq=False, int mode=0, bool sparse=False, Tensor? per_sample_weights=None, bool include_last_offset=False, int padding_idx=-1) -> (Tensor, Tensor, Tensor, Tensor)", 0)
+
+// RawEmbeddingBagForwardOnly calls
+//
+//	aten::_embedding_bag_forward_only(Tensor weight, Tensor indices, Tensor offsets, bool scale_grad_by_freq=False, int mode=0, bool sparse=False, Tensor? per_sample_weights=None, bool include_last_offset=False, int padding_idx=-1) -> (Tensor, Tensor, Tensor, Tensor)
+//
+// Options: with.Mode, with.PerSampleWeights, with.IncludeLastOffset, with.PaddingIdx.
+func (s *Scope) RawEmbeddingBagForwardOnly(weight *tensor.Tensor, indices *tensor.Tensor, offsets *tensor.Tensor, options ...dispatch.Keyword) (*tensor.Tensor, *tensor.Tensor, *tensor.Tensor, *tensor.Tensor) {
+	r := s.call(opRawEmbeddingBagForwardOnly, options, dispatch.Tensor(weight), dispatch.Tensor(indices), dispatch.Tensor(offsets))
+	return r[0].Tensor(), r[1].Tensor(), r[2].Tensor(), r[3].Tensor()
 }
 
 var opRawFusedRMSNorm = define("aten::_fused_rms_norm(Tensor input, int[] normalized_shape, Tensor? weight, float? eps) -> (Tensor, Tensor)", 0)
@@ -276,6 +310,18 @@ func (s *Scope) RawNativeBatchNormLegitNoTraining(input *tensor.Tensor, weight *
 	return r[0].Tensor(), r[1].Tensor(), r[2].Tensor()
 }
 
+var opRawPdistForward = define("aten::_pdist_forward(Tensor self, float p=2.) -> Tensor", 0)
+
+// RawPdistForward calls
+//
+//	aten::_pdist_forward(Tensor self, float p=2.) -> Tensor
+//
+// Options: with.P.
+func (s *Scope) RawPdistForward(self *tensor.Tensor, options ...dispatch.Keyword) *tensor.Tensor {
+	r := s.call(opRawPdistForward, options, dispatch.Tensor(self))
+	return r[0].Tensor()
+}
+
 var opRawPreluKernel = define("aten::_prelu_kernel(Tensor self, Tensor weight) -> Tensor", 0)
 
 // RawPreluKernel calls
@@ -352,6 +398,28 @@ func (s *Scope) ToCopy(self *tensor.Tensor, options ...dispatch.Keyword) *tensor
 	return r[0].Tensor()
 }
 
+var opUnsafeIndex = define("aten::_unsafe_index.Tensor(Tensor self, Tensor?[] indices) -> Tensor", 0)
+
+// UnsafeIndex calls
+//
+//	aten::_unsafe_index.Tensor(Tensor self, Tensor?[] indices) -> Tensor
+func (s *Scope) UnsafeIndex(self *tensor.Tensor, indices []*tensor.Tensor) *tensor.Tensor {
+	r := s.call(opUnsafeIndex, nil, dispatch.Tensor(self), dispatch.Tensors(indices))
+	return r[0].Tensor()
+}
+
+var opUnsafeIndexPut = define("aten::_unsafe_index_put(Tensor self, Tensor?[] indices, Tensor values, bool accumulate=False) -> Tensor", 0)
+
+// UnsafeIndexPut calls
+//
+//	aten::_unsafe_index_put(Tensor self, Tensor?[] indices, Tensor values, bool accumulate=False) -> Tensor
+//
+// Options: with.Accumulate.
+func (s *Scope) UnsafeIndexPut(self *tensor.Tensor, indices []*tensor.Tensor, values *tensor.Tensor, options ...dispatch.Keyword) *tensor.Tensor {
+	r := s.call(opUnsafeIndexPut, options, dispatch.Tensor(self), dispatch.Tensors(indices), dispatch.Tensor(values))
+	return r[0].Tensor()
+}
+
 var opUnsafeView = define("aten::_unsafe_view(Tensor self, SymInt[] size) -> Tensor", 0)
 
 // UnsafeView calls
@@ -359,6 +427,116 @@ var opUnsafeView = define("aten::_unsafe_view(Tensor self, SymInt[] size) -> Ten
 //	aten::_unsafe_view(Tensor self, SymInt[] size) -> Tensor
 func (s *Scope) UnsafeView(self *tensor.Tensor, size []int) *tensor.Tensor {
 	r := s.call(opUnsafeView, nil, dispatch.Tensor(self), dispatch.Ints(size))
+	return r[0].Tensor()
+}
+
+var opUpsampleBicubic2dAA = define("aten::_upsample_bicubic2d_aa(Tensor self, SymInt[2] output_size, bool align_corners, float? scales_h=None, float? scales_w=None) -> Tensor", 0)
+
+// UpsampleBicubic2dAA calls
+//
+//	aten::_upsample_bicubic2d_aa(Tensor self, SymInt[2] output_size, bool align_corners, float? scales_h=None, float? scales_w=None) -> Tensor
+//
+// Options: with.ScalesH, with.ScalesW.
+func (s *Scope) UpsampleBicubic2dAA(self *tensor.Tensor, outputSize []int, alignCorners bool, options ...dispatch.Keyword) *tensor.Tensor {
+	r := s.call(opUpsampleBicubic2dAA, options, dispatch.Tensor(self), dispatch.Ints(outputSize), dispatch.Bool(alignCorners))
+	return r[0].Tensor()
+}
+
+var opUpsampleBicubic2dAAVec = define("aten::_upsample_bicubic2d_aa.vec(Tensor input, SymInt[]? output_size, bool align_corners, float[]? scale_factors) -> Tensor", 0)
+
+// UpsampleBicubic2dAAVec calls
+//
+//	aten::_upsample_bicubic2d_aa.vec(Tensor input, SymInt[]? output_size, bool align_corners, float[]? scale_factors) -> Tensor
+func (s *Scope) UpsampleBicubic2dAAVec(input *tensor.Tensor, outputSize []int, alignCorners bool, scaleFactors []float64) *tensor.Tensor {
+	r := s.call(opUpsampleBicubic2dAAVec, nil, dispatch.Tensor(input), optionalList(outputSize, dispatch.Ints), dispatch.Bool(alignCorners), optionalList(scaleFactors, dispatch.Floats))
+	return r[0].Tensor()
+}
+
+var opUpsampleBilinear2dAA = define("aten::_upsample_bilinear2d_aa(Tensor self, SymInt[2] output_size, bool align_corners, float? scales_h=None, float? scales_w=None) -> Tensor", 0)
+
+// UpsampleBilinear2dAA calls
+//
+//	aten::_upsample_bilinear2d_aa(Tensor self, SymInt[2] output_size, bool align_corners, float? scales_h=None, float? scales_w=None) -> Tensor
+//
+// Options: with.ScalesH, with.ScalesW.
+func (s *Scope) UpsampleBilinear2dAA(self *tensor.Tensor, outputSize []int, alignCorners bool, options ...dispatch.Keyword) *tensor.Tensor {
+	r := s.call(opUpsampleBilinear2dAA, options, dispatch.Tensor(self), dispatch.Ints(outputSize), dispatch.Bool(alignCorners))
+	return r[0].Tensor()
+}
+
+var opUpsampleBilinear2dAAVec = define("aten::_upsample_bilinear2d_aa.vec(Tensor input, SymInt[]? output_size, bool align_corners, float[]? scale_factors) -> Tensor", 0)
+
+// UpsampleBilinear2dAAVec calls
+//
+//	aten::_upsample_bilinear2d_aa.vec(Tensor input, SymInt[]? output_size, bool align_corners, float[]? scale_factors) -> Tensor
+func (s *Scope) UpsampleBilinear2dAAVec(input *tensor.Tensor, outputSize []int, alignCorners bool, scaleFactors []float64) *tensor.Tensor {
+	r := s.call(opUpsampleBilinear2dAAVec, nil, dispatch.Tensor(input), optionalList(outputSize, dispatch.Ints), dispatch.Bool(alignCorners), optionalList(scaleFactors, dispatch.Floats))
+	return r[0].Tensor()
+}
+
+var opUpsampleNearestExact1d = define("aten::_upsample_nearest_exact1d(Tensor self, SymInt[1] output_size, float? scales=None) -> Tensor", 0)
+
+// UpsampleNearestExact1d calls
+//
+//	aten::_upsample_nearest_exact1d(Tensor self, SymInt[1] output_size, float? scales=None) -> Tensor
+//
+// Options: with.Scales.
+func (s *Scope) UpsampleNearestExact1d(self *tensor.Tensor, outputSize []int, options ...dispatch.Keyword) *tensor.Tensor {
+	r := s.call(opUpsampleNearestExact1d, options, dispatch.Tensor(self), dispatch.Ints(outputSize))
+	return r[0].Tensor()
+}
+
+var opUpsampleNearestExact1dVec = define("aten::_upsample_nearest_exact1d.vec(Tensor input, SymInt[]? output_size, float[]? scale_factors) -> Tensor", 0)
+
+// UpsampleNearestExact1dVec calls
+//
+//	aten::_upsample_nearest_exact1d.vec(Tensor input, SymInt[]? output_size, float[]? scale_factors) -> Tensor
+func (s *Scope) UpsampleNearestExact1dVec(input *tensor.Tensor, outputSize []int, scaleFactors []float64) *tensor.Tensor {
+	r := s.call(opUpsampleNearestExact1dVec, nil, dispatch.Tensor(input), optionalList(outputSize, dispatch.Ints), optionalList(scaleFactors, dispatch.Floats))
+	return r[0].Tensor()
+}
+
+var opUpsampleNearestExact2d = define("aten::_upsample_nearest_exact2d(Tensor self, SymInt[2] output_size, float? scales_h=None, float? scales_w=None) -> Tensor", 0)
+
+// UpsampleNearestExact2d calls
+//
+//	aten::_upsample_nearest_exact2d(Tensor self, SymInt[2] output_size, float? scales_h=None, float? scales_w=None) -> Tensor
+//
+// Options: with.ScalesH, with.ScalesW.
+func (s *Scope) UpsampleNearestExact2d(self *tensor.Tensor, outputSize []int, options ...dispatch.Keyword) *tensor.Tensor {
+	r := s.call(opUpsampleNearestExact2d, options, dispatch.Tensor(self), dispatch.Ints(outputSize))
+	return r[0].Tensor()
+}
+
+var opUpsampleNearestExact2dVec = define("aten::_upsample_nearest_exact2d.vec(Tensor input, SymInt[]? output_size, float[]? scale_factors) -> Tensor", 0)
+
+// UpsampleNearestExact2dVec calls
+//
+//	aten::_upsample_nearest_exact2d.vec(Tensor input, SymInt[]? output_size, float[]? scale_factors) -> Tensor
+func (s *Scope) UpsampleNearestExact2dVec(input *tensor.Tensor, outputSize []int, scaleFactors []float64) *tensor.Tensor {
+	r := s.call(opUpsampleNearestExact2dVec, nil, dispatch.Tensor(input), optionalList(outputSize, dispatch.Ints), optionalList(scaleFactors, dispatch.Floats))
+	return r[0].Tensor()
+}
+
+var opUpsampleNearestExact3d = define("aten::_upsample_nearest_exact3d(Tensor self, SymInt[3] output_size, float? scales_d=None, float? scales_h=None, float? scales_w=None) -> Tensor", 0)
+
+// UpsampleNearestExact3d calls
+//
+//	aten::_upsample_nearest_exact3d(Tensor self, SymInt[3] output_size, float? scales_d=None, float? scales_h=None, float? scales_w=None) -> Tensor
+//
+// Options: with.ScalesD, with.ScalesH, with.ScalesW.
+func (s *Scope) UpsampleNearestExact3d(self *tensor.Tensor, outputSize []int, options ...dispatch.Keyword) *tensor.Tensor {
+	r := s.call(opUpsampleNearestExact3d, options, dispatch.Tensor(self), dispatch.Ints(outputSize))
+	return r[0].Tensor()
+}
+
+var opUpsampleNearestExact3dVec = define("aten::_upsample_nearest_exact3d.vec(Tensor input, SymInt[]? output_size, float[]? scale_factors) -> Tensor", 0)
+
+// UpsampleNearestExact3dVec calls
+//
+//	aten::_upsample_nearest_exact3d.vec(Tensor input, SymInt[]? output_size, float[]? scale_factors) -> Tensor
+func (s *Scope) UpsampleNearestExact3dVec(input *tensor.Tensor, outputSize []int, scaleFactors []float64) *tensor.Tensor {
+	r := s.call(opUpsampleNearestExact3dVec, nil, dispatch.Tensor(input), optionalList(outputSize, dispatch.Ints), optionalList(scaleFactors, dispatch.Floats))
 	return r[0].Tensor()
 }
 
@@ -792,6 +970,16 @@ func (s *Scope) AddmvInPlace(self *tensor.Tensor, mat *tensor.Tensor, vec *tenso
 	return r[0].Tensor()
 }
 
+var opAffineGridGenerator = define("aten::affine_grid_generator(Tensor theta, SymInt[] size, bool align_corners) -> Tensor", 0)
+
+// AffineGridGenerator calls
+//
+//	aten::affine_grid_generator(Tensor theta, SymInt[] size, bool align_corners) -> Tensor
+func (s *Scope) AffineGridGenerator(theta *tensor.Tensor, size []int, alignCorners bool) *tensor.Tensor {
+	r := s.call(opAffineGridGenerator, nil, dispatch.Tensor(theta), dispatch.Ints(size), dispatch.Bool(alignCorners))
+	return r[0].Tensor()
+}
+
 var opAlias = define("aten::alias(Tensor(a) self) -> Tensor(a)", 0)
 
 // Alias calls
@@ -799,6 +987,158 @@ var opAlias = define("aten::alias(Tensor(a) self) -> Tensor(a)", 0)
 //	aten::alias(Tensor(a) self) -> Tensor(a)
 func (s *Scope) Alias(self *tensor.Tensor) *tensor.Tensor {
 	r := s.call(opAlias, nil, dispatch.Tensor(self))
+	return r[0].Tensor()
+}
+
+var opAll = define("aten::all(Tensor self) -> Tensor", 0)
+
+// All calls
+//
+//	aten::all(Tensor self) -> Tensor
+func (s *Scope) All(self *tensor.Tensor) *tensor.Tensor {
+	r := s.call(opAll, nil, dispatch.Tensor(self))
+	return r[0].Tensor()
+}
+
+var opAllDim = define("aten::all.dim(Tensor self, int dim, bool keepdim=False) -> Tensor", 0)
+
+// AllDim calls
+//
+//	aten::all.dim(Tensor self, int dim, bool keepdim=False) -> Tensor
+//
+// Options: with.Keepdim.
+func (s *Scope) AllDim(self *tensor.Tensor, dim int, options ...dispatch.Keyword) *tensor.Tensor {
+	r := s.call(opAllDim, options, dispatch.Tensor(self), dispatch.Int(dim))
+	return r[0].Tensor()
+}
+
+var opAllDims = define("aten::all.dims(Tensor self, int[]? dim=None, bool keepdim=False) -> Tensor", 0)
+
+// AllDims calls
+//
+//	aten::all.dims(Tensor self, int[]? dim=None, bool keepdim=False) -> Tensor
+//
+// Options: with.Dim, with.Keepdim.
+func (s *Scope) AllDims(self *tensor.Tensor, options ...dispatch.Keyword) *tensor.Tensor {
+	r := s.call(opAllDims, options, dispatch.Tensor(self))
+	return r[0].Tensor()
+}
+
+var opAllDimOut = define("aten::all.out(Tensor self, int dim, bool keepdim=False, *, Tensor(a!) out) -> Tensor(a!)", 0)
+
+// AllDimOut calls
+//
+//	aten::all.out(Tensor self, int dim, bool keepdim=False, *, Tensor(a!) out) -> Tensor(a!)
+//
+// Options: with.Keepdim.
+func (s *Scope) AllDimOut(self *tensor.Tensor, dim int, out *tensor.Tensor, options ...dispatch.Keyword) *tensor.Tensor {
+	r := s.call(opAllDimOut, options, dispatch.Tensor(self), dispatch.Int(dim), dispatch.Omitted, dispatch.Tensor(out))
+	return r[0].Tensor()
+}
+
+var opAmax = define("aten::amax(Tensor self, int[1] dim=[], bool keepdim=False) -> Tensor", 0)
+
+// Amax calls
+//
+//	aten::amax(Tensor self, int[1] dim=[], bool keepdim=False) -> Tensor
+//
+// Options: with.Dim, with.Keepdim.
+func (s *Scope) Amax(self *tensor.Tensor, options ...dispatch.Keyword) *tensor.Tensor {
+	r := s.call(opAmax, options, dispatch.Tensor(self))
+	return r[0].Tensor()
+}
+
+var opAmaxOut = define("aten::amax.out(Tensor self, int[1] dim=[], bool keepdim=False, *, Tensor(a!) out) -> Tensor(a!)", 0)
+
+// AmaxOut calls
+//
+//	aten::amax.out(Tensor self, int[1] dim=[], bool keepdim=False, *, Tensor(a!) out) -> Tensor(a!)
+//
+// Options: with.Dim, with.Keepdim.
+func (s *Scope) AmaxOut(self *tensor.Tensor, out *tensor.Tensor, options ...dispatch.Keyword) *tensor.Tensor {
+	r := s.call(opAmaxOut, options, dispatch.Tensor(self), dispatch.Omitted, dispatch.Omitted, dispatch.Tensor(out))
+	return r[0].Tensor()
+}
+
+var opAmin = define("aten::amin(Tensor self, int[1] dim=[], bool keepdim=False) -> Tensor", 0)
+
+// Amin calls
+//
+//	aten::amin(Tensor self, int[1] dim=[], bool keepdim=False) -> Tensor
+//
+// Options: with.Dim, with.Keepdim.
+func (s *Scope) Amin(self *tensor.Tensor, options ...dispatch.Keyword) *tensor.Tensor {
+	r := s.call(opAmin, options, dispatch.Tensor(self))
+	return r[0].Tensor()
+}
+
+var opAminOut = define("aten::amin.out(Tensor self, int[1] dim=[], bool keepdim=False, *, Tensor(a!) out) -> Tensor(a!)", 0)
+
+// AminOut calls
+//
+//	aten::amin.out(Tensor self, int[1] dim=[], bool keepdim=False, *, Tensor(a!) out) -> Tensor(a!)
+//
+// Options: with.Dim, with.Keepdim.
+func (s *Scope) AminOut(self *tensor.Tensor, out *tensor.Tensor, options ...dispatch.Keyword) *tensor.Tensor {
+	r := s.call(opAminOut, options, dispatch.Tensor(self), dispatch.Omitted, dispatch.Omitted, dispatch.Tensor(out))
+	return r[0].Tensor()
+}
+
+var opAminmax = define("aten::aminmax(Tensor self, *, int? dim=None, bool keepdim=False) -> (Tensor min, Tensor max)", 0)
+
+// Aminmax calls
+//
+//	aten::aminmax(Tensor self, *, int? dim=None, bool keepdim=False) -> (Tensor min, Tensor max)
+//
+// Options: with.Dim, with.Keepdim.
+func (s *Scope) Aminmax(self *tensor.Tensor, options ...dispatch.Keyword) (*tensor.Tensor, *tensor.Tensor) {
+	r := s.call(opAminmax, options, dispatch.Tensor(self))
+	return r[0].Tensor(), r[1].Tensor()
+}
+
+var opAny = define("aten::any(Tensor self) -> Tensor", 0)
+
+// Any calls
+//
+//	aten::any(Tensor self) -> Tensor
+func (s *Scope) Any(self *tensor.Tensor) *tensor.Tensor {
+	r := s.call(opAny, nil, dispatch.Tensor(self))
+	return r[0].Tensor()
+}
+
+var opAnyDim = define("aten::any.dim(Tensor self, int dim, bool keepdim=False) -> Tensor", 0)
+
+// AnyDim calls
+//
+//	aten::any.dim(Tensor self, int dim, bool keepdim=False) -> Tensor
+//
+// Options: with.Keepdim.
+func (s *Scope) AnyDim(self *tensor.Tensor, dim int, options ...dispatch.Keyword) *tensor.Tensor {
+	r := s.call(opAnyDim, options, dispatch.Tensor(self), dispatch.Int(dim))
+	return r[0].Tensor()
+}
+
+var opAnyDims = define("aten::any.dims(Tensor self, int[]? dim=None, bool keepdim=False) -> Tensor", 0)
+
+// AnyDims calls
+//
+//	aten::any.dims(Tensor self, int[]? dim=None, bool keepdim=False) -> Tensor
+//
+// Options: with.Dim, with.Keepdim.
+func (s *Scope) AnyDims(self *tensor.Tensor, options ...dispatch.Keyword) *tensor.Tensor {
+	r := s.call(opAnyDims, options, dispatch.Tensor(self))
+	return r[0].Tensor()
+}
+
+var opAnyDimOut = define("aten::any.out(Tensor self, int dim, bool keepdim=False, *, Tensor(a!) out) -> Tensor(a!)", 0)
+
+// AnyDimOut calls
+//
+//	aten::any.out(Tensor self, int dim, bool keepdim=False, *, Tensor(a!) out) -> Tensor(a!)
+//
+// Options: with.Keepdim.
+func (s *Scope) AnyDimOut(self *tensor.Tensor, dim int, out *tensor.Tensor, options ...dispatch.Keyword) *tensor.Tensor {
+	r := s.call(opAnyDimOut, options, dispatch.Tensor(self), dispatch.Int(dim), dispatch.Omitted, dispatch.Tensor(out))
 	return r[0].Tensor()
 }
 
@@ -835,6 +1175,88 @@ var opArangeStartStep = define("aten::arange.start_step(Scalar start, Scalar end
 // Options: with.Step, with.DType, with.Device.
 func (s *Scope) ArangeStartStep(start Number, end Number, options ...dispatch.Keyword) *tensor.Tensor {
 	r := s.call(opArangeStartStep, options, dispatch.ValueOf(start), dispatch.ValueOf(end))
+	return r[0].Tensor()
+}
+
+var opArgmax = define("aten::argmax(Tensor self, int? dim=None, bool keepdim=False) -> Tensor", 0)
+
+// Argmax calls
+//
+//	aten::argmax(Tensor self, int? dim=None, bool keepdim=False) -> Tensor
+//
+// Options: with.Dim, with.Keepdim.
+func (s *Scope) Argmax(self *tensor.Tensor, options ...dispatch.Keyword) *tensor.Tensor {
+	r := s.call(opArgmax, options, dispatch.Tensor(self))
+	return r[0].Tensor()
+}
+
+var opArgmaxOut = define("aten::argmax.out(Tensor self, int? dim=None, bool keepdim=False, *, Tensor(a!) out) -> Tensor(a!)", 0)
+
+// ArgmaxOut calls
+//
+//	aten::argmax.out(Tensor self, int? dim=None, bool keepdim=False, *, Tensor(a!) out) -> Tensor(a!)
+//
+// Options: with.Dim, with.Keepdim.
+func (s *Scope) ArgmaxOut(self *tensor.Tensor, out *tensor.Tensor, options ...dispatch.Keyword) *tensor.Tensor {
+	r := s.call(opArgmaxOut, options, dispatch.Tensor(self), dispatch.Omitted, dispatch.Omitted, dispatch.Tensor(out))
+	return r[0].Tensor()
+}
+
+var opArgmin = define("aten::argmin(Tensor self, int? dim=None, bool keepdim=False) -> Tensor", 0)
+
+// Argmin calls
+//
+//	aten::argmin(Tensor self, int? dim=None, bool keepdim=False) -> Tensor
+//
+// Options: with.Dim, with.Keepdim.
+func (s *Scope) Argmin(self *tensor.Tensor, options ...dispatch.Keyword) *tensor.Tensor {
+	r := s.call(opArgmin, options, dispatch.Tensor(self))
+	return r[0].Tensor()
+}
+
+var opArgminOut = define("aten::argmin.out(Tensor self, int? dim=None, bool keepdim=False, *, Tensor(a!) out) -> Tensor(a!)", 0)
+
+// ArgminOut calls
+//
+//	aten::argmin.out(Tensor self, int? dim=None, bool keepdim=False, *, Tensor(a!) out) -> Tensor(a!)
+//
+// Options: with.Dim, with.Keepdim.
+func (s *Scope) ArgminOut(self *tensor.Tensor, out *tensor.Tensor, options ...dispatch.Keyword) *tensor.Tensor {
+	r := s.call(opArgminOut, options, dispatch.Tensor(self), dispatch.Omitted, dispatch.Omitted, dispatch.Tensor(out))
+	return r[0].Tensor()
+}
+
+var opArgsort = define("aten::argsort(Tensor self, int dim=-1, bool descending=False) -> Tensor", 0)
+
+// Argsort calls
+//
+//	aten::argsort(Tensor self, int dim=-1, bool descending=False) -> Tensor
+//
+// Options: with.Dim, with.Descending.
+func (s *Scope) Argsort(self *tensor.Tensor, options ...dispatch.Keyword) *tensor.Tensor {
+	r := s.call(opArgsort, options, dispatch.Tensor(self))
+	return r[0].Tensor()
+}
+
+var opArgsortStable = define("aten::argsort.stable(Tensor self, *, bool stable, int dim=-1, bool descending=False) -> Tensor", 0)
+
+// ArgsortStable calls
+//
+//	aten::argsort.stable(Tensor self, *, bool stable, int dim=-1, bool descending=False) -> Tensor
+//
+// Options: with.Dim, with.Descending.
+func (s *Scope) ArgsortStable(self *tensor.Tensor, stable bool, options ...dispatch.Keyword) *tensor.Tensor {
+	r := s.call(opArgsortStable, options, dispatch.Tensor(self), dispatch.Bool(stable))
+	return r[0].Tensor()
+}
+
+var opArgwhere = define("aten::argwhere(Tensor self) -> Tensor", 0)
+
+// Argwhere calls
+//
+//	aten::argwhere(Tensor self) -> Tensor
+func (s *Scope) Argwhere(self *tensor.Tensor) *tensor.Tensor {
+	r := s.call(opArgwhere, nil, dispatch.Tensor(self))
 	return r[0].Tensor()
 }
 
@@ -1390,6 +1812,30 @@ func (s *Scope) BroadcastTo(self *tensor.Tensor, size []int) *tensor.Tensor {
 	return r[0].Tensor()
 }
 
+var opBucketizeScalar = define("aten::bucketize.Scalar(Scalar self, Tensor boundaries, *, bool out_int32=False, bool right=False) -> Tensor", 0)
+
+// BucketizeScalar calls
+//
+//	aten::bucketize.Scalar(Scalar self, Tensor boundaries, *, bool out_int32=False, bool right=False) -> Tensor
+//
+// Options: with.OutInt32, with.Right.
+func (s *Scope) BucketizeScalar(self Number, boundaries *tensor.Tensor, options ...dispatch.Keyword) *tensor.Tensor {
+	r := s.call(opBucketizeScalar, options, dispatch.ValueOf(self), dispatch.Tensor(boundaries))
+	return r[0].Tensor()
+}
+
+var opBucketize = define("aten::bucketize.Tensor(Tensor self, Tensor boundaries, *, bool out_int32=False, bool right=False) -> Tensor", 0)
+
+// Bucketize calls
+//
+//	aten::bucketize.Tensor(Tensor self, Tensor boundaries, *, bool out_int32=False, bool right=False) -> Tensor
+//
+// Options: with.OutInt32, with.Right.
+func (s *Scope) Bucketize(self *tensor.Tensor, boundaries *tensor.Tensor, options ...dispatch.Keyword) *tensor.Tensor {
+	r := s.call(opBucketize, options, dispatch.Tensor(self), dispatch.Tensor(boundaries))
+	return r[0].Tensor()
+}
+
 var opCat = define("aten::cat(Tensor[] tensors, int dim=0) -> Tensor", 0)
 
 // Cat calls
@@ -1411,6 +1857,18 @@ var opCatOut = define("aten::cat.out(Tensor[] tensors, int dim=0, *, Tensor(a!) 
 // Options: with.Dim.
 func (s *Scope) CatOut(tensors []*tensor.Tensor, out *tensor.Tensor, options ...dispatch.Keyword) *tensor.Tensor {
 	r := s.call(opCatOut, options, dispatch.Tensors(tensors), dispatch.Omitted, dispatch.Tensor(out))
+	return r[0].Tensor()
+}
+
+var opCdist = define("aten::cdist(Tensor x1, Tensor x2, float p=2., int? compute_mode=None) -> Tensor", 0)
+
+// Cdist calls
+//
+//	aten::cdist(Tensor x1, Tensor x2, float p=2., int? compute_mode=None) -> Tensor
+//
+// Options: with.P, with.ComputeMode.
+func (s *Scope) Cdist(x1 *tensor.Tensor, x2 *tensor.Tensor, options ...dispatch.Keyword) *tensor.Tensor {
+	r := s.call(opCdist, options, dispatch.Tensor(x1), dispatch.Tensor(x2))
 	return r[0].Tensor()
 }
 
@@ -1922,6 +2380,112 @@ func (s *Scope) CoshInPlace(self *tensor.Tensor) *tensor.Tensor {
 	return r[0].Tensor()
 }
 
+var opCosineSimilarity = define("aten::cosine_similarity(Tensor x1, Tensor x2, int dim=1, float eps=1e-08) -> Tensor", 0)
+
+// CosineSimilarity calls
+//
+//	aten::cosine_similarity(Tensor x1, Tensor x2, int dim=1, float eps=1e-08) -> Tensor
+//
+// Options: with.Dim, with.Eps.
+func (s *Scope) CosineSimilarity(x1 *tensor.Tensor, x2 *tensor.Tensor, options ...dispatch.Keyword) *tensor.Tensor {
+	r := s.call(opCosineSimilarity, options, dispatch.Tensor(x1), dispatch.Tensor(x2))
+	return r[0].Tensor()
+}
+
+var opCountNonzero = define("aten::count_nonzero(Tensor self, int? dim=None) -> Tensor", 0)
+
+// CountNonzero calls
+//
+//	aten::count_nonzero(Tensor self, int? dim=None) -> Tensor
+//
+// Options: with.Dim.
+func (s *Scope) CountNonzero(self *tensor.Tensor, options ...dispatch.Keyword) *tensor.Tensor {
+	r := s.call(opCountNonzero, options, dispatch.Tensor(self))
+	return r[0].Tensor()
+}
+
+var opCountNonzeroDims = define("aten::count_nonzero.dim_IntList(Tensor self, int[] dim) -> Tensor", 0)
+
+// CountNonzeroDims calls
+//
+//	aten::count_nonzero.dim_IntList(Tensor self, int[] dim) -> Tensor
+func (s *Scope) CountNonzeroDims(self *tensor.Tensor, dim []int) *tensor.Tensor {
+	r := s.call(opCountNonzeroDims, nil, dispatch.Tensor(self), dispatch.Ints(dim))
+	return r[0].Tensor()
+}
+
+var opCumprod = define("aten::cumprod(Tensor self, int dim, *, ScalarType? dtype=None) -> Tensor", 0)
+
+// Cumprod calls
+//
+//	aten::cumprod(Tensor self, int dim, *, ScalarType? dtype=None) -> Tensor
+//
+// Options: with.DType.
+func (s *Scope) Cumprod(self *tensor.Tensor, dim int, options ...dispatch.Keyword) *tensor.Tensor {
+	r := s.call(opCumprod, options, dispatch.Tensor(self), dispatch.Int(dim))
+	return r[0].Tensor()
+}
+
+var opCumprodOut = define("aten::cumprod.out(Tensor self, int dim, *, ScalarType? dtype=None, Tensor(a!) out) -> Tensor(a!)", 0)
+
+// CumprodOut calls
+//
+//	aten::cumprod.out(Tensor self, int dim, *, ScalarType? dtype=None, Tensor(a!) out) -> Tensor(a!)
+//
+// Options: with.DType.
+func (s *Scope) CumprodOut(self *tensor.Tensor, dim int, out *tensor.Tensor, options ...dispatch.Keyword) *tensor.Tensor {
+	r := s.call(opCumprodOut, options, dispatch.Tensor(self), dispatch.Int(dim), dispatch.Omitted, dispatch.Tensor(out))
+	return r[0].Tensor()
+}
+
+var opCumprodInPlace = define("aten::cumprod_(Tensor(a!) self, int dim, *, ScalarType? dtype=None) -> Tensor(a!)", 0)
+
+// CumprodInPlace calls
+//
+//	aten::cumprod_(Tensor(a!) self, int dim, *, ScalarType? dtype=None) -> Tensor(a!)
+//
+// Options: with.DType.
+func (s *Scope) CumprodInPlace(self *tensor.Tensor, dim int, options ...dispatch.Keyword) *tensor.Tensor {
+	r := s.call(opCumprodInPlace, options, dispatch.Tensor(self), dispatch.Int(dim))
+	return r[0].Tensor()
+}
+
+var opCumsum = define("aten::cumsum(Tensor self, int dim, *, ScalarType? dtype=None) -> Tensor", 0)
+
+// Cumsum calls
+//
+//	aten::cumsum(Tensor self, int dim, *, ScalarType? dtype=None) -> Tensor
+//
+// Options: with.DType.
+func (s *Scope) Cumsum(self *tensor.Tensor, dim int, options ...dispatch.Keyword) *tensor.Tensor {
+	r := s.call(opCumsum, options, dispatch.Tensor(self), dispatch.Int(dim))
+	return r[0].Tensor()
+}
+
+var opCumsumOut = define("aten::cumsum.out(Tensor self, int dim, *, ScalarType? dtype=None, Tensor(a!) out) -> Tensor(a!)", 0)
+
+// CumsumOut calls
+//
+//	aten::cumsum.out(Tensor self, int dim, *, ScalarType? dtype=None, Tensor(a!) out) -> Tensor(a!)
+//
+// Options: with.DType.
+func (s *Scope) CumsumOut(self *tensor.Tensor, dim int, out *tensor.Tensor, options ...dispatch.Keyword) *tensor.Tensor {
+	r := s.call(opCumsumOut, options, dispatch.Tensor(self), dispatch.Int(dim), dispatch.Omitted, dispatch.Tensor(out))
+	return r[0].Tensor()
+}
+
+var opCumsumInPlace = define("aten::cumsum_(Tensor(a!) self, int dim, *, ScalarType? dtype=None) -> Tensor(a!)", 0)
+
+// CumsumInPlace calls
+//
+//	aten::cumsum_(Tensor(a!) self, int dim, *, ScalarType? dtype=None) -> Tensor(a!)
+//
+// Options: with.DType.
+func (s *Scope) CumsumInPlace(self *tensor.Tensor, dim int, options ...dispatch.Keyword) *tensor.Tensor {
+	r := s.call(opCumsumInPlace, options, dispatch.Tensor(self), dispatch.Int(dim))
+	return r[0].Tensor()
+}
+
 var opDetach = define("aten::detach(Tensor(a) self) -> Tensor(a)", 0)
 
 // Detach calls
@@ -2162,6 +2726,40 @@ func (s *Scope) EluInPlace(self *tensor.Tensor, options ...dispatch.Keyword) *te
 	return r[0].Tensor()
 }
 
+var opEmbedding = define("aten::embedding(Tensor weight, Tensor indices, SymInt padding_idx=-1, bool scale_grad_by_freq=False, bool sparse=False) -> Tensor", 0)
+
+// Embedding calls
+//
+//	aten::embedding(Tensor weight, Tensor indices, SymInt padding_idx=-1, bool scale_grad_by_freq=False, bool sparse=False) -> Tensor
+//
+// Options: with.PaddingIdx.
+func (s *Scope) Embedding(weight *tensor.Tensor, indices *tensor.Tensor, options ...dispatch.Keyword) *tensor.Tensor {
+	r := s.call(opEmbedding, options, dispatch.Tensor(weight), dispatch.Tensor(indices))
+	return r[0].Tensor()
+}
+
+var opEmbeddingBag = define("aten::embedding_bag(Tensor weight, Tensor indices, Tensor offsets, bool scale_grad_by_freq=False, int mode=0, bool sparse=False, Tensor? per_sample_weights=None, bool include_last_offset=False) -> (Tensor, Tensor, Tensor, Tensor)", 0)
+
+// EmbeddingBag calls
+//
+//	aten::embedding_bag(Tensor weight, Tensor indices, Tensor offsets, bool scale_grad_by_freq=False, int mode=0, bool sparse=False, Tensor? per_sample_weights=None, bool include_last_offset=False) -> (Tensor, Tensor, Tensor, Tensor)
+//
+// Options: with.Mode, with.PerSampleWeights, with.IncludeLastOffset.
+func (s *Scope) EmbeddingBag(weight *tensor.Tensor, indices *tensor.Tensor, offsets *tensor.Tensor, options ...dispatch.Keyword) (*tensor.Tensor, *tensor.Tensor, *tensor.Tensor, *tensor.Tensor) {
+	r := s.call(opEmbeddingBag, options, dispatch.Tensor(weight), dispatch.Tensor(indices), dispatch.Tensor(offsets))
+	return r[0].Tensor(), r[1].Tensor(), r[2].Tensor(), r[3].Tensor()
+}
+
+var opEmbeddingBagPaddingIdx = define("aten::embedding_bag.padding_idx(Tensor weight, Tensor indices, Tensor offsets, bool scale_grad_by_freq, int mode, bool sparse, Tensor? per_sample_weights, bool include_last_offset, int? padding_idx) -> (Tensor, Tensor, Tensor, Tensor)", 0)
+
+// EmbeddingBagPaddingIdx calls
+//
+//	aten::embedding_bag.padding_idx(Tensor weight, Tensor indices, Tensor offsets, bool scale_grad_by_freq, int mode, bool sparse, Tensor? per_sample_weights, bool include_last_offset, int? padding_idx) -> (Tensor, Tensor, Tensor, Tensor)
+func (s *Scope) EmbeddingBagPaddingIdx(weight *tensor.Tensor, indices *tensor.Tensor, offsets *tensor.Tensor, scaleGradByFreq bool, mode int, sparse bool, perSampleWeights *tensor.Tensor, includeLastOffset bool, paddingIdx *int) (*tensor.Tensor, *tensor.Tensor, *tensor.Tensor, *tensor.Tensor) {
+	r := s.call(opEmbeddingBagPaddingIdx, nil, dispatch.Tensor(weight), dispatch.Tensor(indices), dispatch.Tensor(offsets), dispatch.Bool(scaleGradByFreq), dispatch.Int(mode), dispatch.Bool(sparse), dispatch.Tensor(perSampleWeights), dispatch.Bool(includeLastOffset), optional(paddingIdx, dispatch.Int))
+	return r[0].Tensor(), r[1].Tensor(), r[2].Tensor(), r[3].Tensor()
+}
+
 var opEmpty = define("aten::empty.memory_format(SymInt[] size, *, ScalarType? dtype=None, Layout? layout=None, Device? device=None, bool? pin_memory=None, MemoryFormat? memory_format=None) -> Tensor", 0)
 
 // Empty calls
@@ -2256,6 +2854,16 @@ var opEqInPlace = define("aten::eq_.Tensor(Tensor(a!) self, Tensor other) -> Ten
 func (s *Scope) EqInPlace(self *tensor.Tensor, other *tensor.Tensor) *tensor.Tensor {
 	r := s.call(opEqInPlace, nil, dispatch.Tensor(self), dispatch.Tensor(other))
 	return r[0].Tensor()
+}
+
+var opEqual = define("aten::equal(Tensor self, Tensor other) -> bool", 0)
+
+// Equal calls
+//
+//	aten::equal(Tensor self, Tensor other) -> bool
+func (s *Scope) Equal(self *tensor.Tensor, other *tensor.Tensor) bool {
+	r := s.call(opEqual, nil, dispatch.Tensor(self), dispatch.Tensor(other))
+	return r[0].Bool()
 }
 
 var opErf = define("aten::erf(Tensor self) -> Tensor", 0)
@@ -2496,6 +3104,16 @@ func (s *Scope) Flatten(self *tensor.Tensor, options ...dispatch.Keyword) *tenso
 	return r[0].Tensor()
 }
 
+var opFlip = define("aten::flip(Tensor self, int[] dims) -> Tensor", 0)
+
+// Flip calls
+//
+//	aten::flip(Tensor self, int[] dims) -> Tensor
+func (s *Scope) Flip(self *tensor.Tensor, dims []int) *tensor.Tensor {
+	r := s.call(opFlip, nil, dispatch.Tensor(self), dispatch.Ints(dims))
+	return r[0].Tensor()
+}
+
 var opFloor = define("aten::floor(Tensor self) -> Tensor", 0)
 
 // Floor calls
@@ -2710,6 +3328,26 @@ func (s *Scope) FullLike(self *tensor.Tensor, fillValue Number, options ...dispa
 	return r[0].Tensor()
 }
 
+var opGather = define("aten::gather(Tensor self, int dim, Tensor index, *, bool sparse_grad=False) -> Tensor", 0)
+
+// Gather calls
+//
+//	aten::gather(Tensor self, int dim, Tensor index, *, bool sparse_grad=False) -> Tensor
+func (s *Scope) Gather(self *tensor.Tensor, dim int, index *tensor.Tensor) *tensor.Tensor {
+	r := s.call(opGather, nil, dispatch.Tensor(self), dispatch.Int(dim), dispatch.Tensor(index))
+	return r[0].Tensor()
+}
+
+var opGatherOut = define("aten::gather.out(Tensor self, int dim, Tensor index, *, bool sparse_grad=False, Tensor(a!) out) -> Tensor(a!)", 0)
+
+// GatherOut calls
+//
+//	aten::gather.out(Tensor self, int dim, Tensor index, *, bool sparse_grad=False, Tensor(a!) out) -> Tensor(a!)
+func (s *Scope) GatherOut(self *tensor.Tensor, dim int, index *tensor.Tensor, out *tensor.Tensor) *tensor.Tensor {
+	r := s.call(opGatherOut, nil, dispatch.Tensor(self), dispatch.Int(dim), dispatch.Tensor(index), dispatch.Omitted, dispatch.Tensor(out))
+	return r[0].Tensor()
+}
+
 var opGeScalar = define("aten::ge.Scalar(Tensor self, Scalar other) -> Tensor", 0)
 
 // GeScalar calls
@@ -2803,6 +3441,36 @@ var opGlu = define("aten::glu(Tensor self, int dim=-1) -> Tensor", 0)
 // Options: with.Dim.
 func (s *Scope) Glu(self *tensor.Tensor, options ...dispatch.Keyword) *tensor.Tensor {
 	r := s.call(opGlu, options, dispatch.Tensor(self))
+	return r[0].Tensor()
+}
+
+var opGridSampler = define("aten::grid_sampler(Tensor input, Tensor grid, int interpolation_mode, int padding_mode, bool align_corners) -> Tensor", 0)
+
+// GridSampler calls
+//
+//	aten::grid_sampler(Tensor input, Tensor grid, int interpolation_mode, int padding_mode, bool align_corners) -> Tensor
+func (s *Scope) GridSampler(input *tensor.Tensor, grid *tensor.Tensor, interpolationMode int, paddingMode int, alignCorners bool) *tensor.Tensor {
+	r := s.call(opGridSampler, nil, dispatch.Tensor(input), dispatch.Tensor(grid), dispatch.Int(interpolationMode), dispatch.Int(paddingMode), dispatch.Bool(alignCorners))
+	return r[0].Tensor()
+}
+
+var opGridSampler2d = define("aten::grid_sampler_2d(Tensor input, Tensor grid, int interpolation_mode, int padding_mode, bool align_corners) -> Tensor", 0)
+
+// GridSampler2d calls
+//
+//	aten::grid_sampler_2d(Tensor input, Tensor grid, int interpolation_mode, int padding_mode, bool align_corners) -> Tensor
+func (s *Scope) GridSampler2d(input *tensor.Tensor, grid *tensor.Tensor, interpolationMode int, paddingMode int, alignCorners bool) *tensor.Tensor {
+	r := s.call(opGridSampler2d, nil, dispatch.Tensor(input), dispatch.Tensor(grid), dispatch.Int(interpolationMode), dispatch.Int(paddingMode), dispatch.Bool(alignCorners))
+	return r[0].Tensor()
+}
+
+var opGridSampler3d = define("aten::grid_sampler_3d(Tensor input, Tensor grid, int interpolation_mode, int padding_mode, bool align_corners) -> Tensor", 0)
+
+// GridSampler3d calls
+//
+//	aten::grid_sampler_3d(Tensor input, Tensor grid, int interpolation_mode, int padding_mode, bool align_corners) -> Tensor
+func (s *Scope) GridSampler3d(input *tensor.Tensor, grid *tensor.Tensor, interpolationMode int, paddingMode int, alignCorners bool) *tensor.Tensor {
+	r := s.call(opGridSampler3d, nil, dispatch.Tensor(input), dispatch.Tensor(grid), dispatch.Int(interpolationMode), dispatch.Int(paddingMode), dispatch.Bool(alignCorners))
 	return r[0].Tensor()
 }
 
@@ -2964,6 +3632,154 @@ func (s *Scope) Hstack(tensors []*tensor.Tensor) *tensor.Tensor {
 	return r[0].Tensor()
 }
 
+var opIndexTensors = define("aten::index.Tensor(Tensor self, Tensor?[] indices) -> Tensor", 0)
+
+// IndexTensors calls
+//
+//	aten::index.Tensor(Tensor self, Tensor?[] indices) -> Tensor
+func (s *Scope) IndexTensors(self *tensor.Tensor, indices []*tensor.Tensor) *tensor.Tensor {
+	r := s.call(opIndexTensors, nil, dispatch.Tensor(self), dispatch.Tensors(indices))
+	return r[0].Tensor()
+}
+
+var opIndexTensorsOut = define("aten::index.Tensor_out(Tensor self, Tensor?[] indices, *, Tensor(a!) out) -> Tensor(a!)", 0)
+
+// IndexTensorsOut calls
+//
+//	aten::index.Tensor_out(Tensor self, Tensor?[] indices, *, Tensor(a!) out) -> Tensor(a!)
+func (s *Scope) IndexTensorsOut(self *tensor.Tensor, indices []*tensor.Tensor, out *tensor.Tensor) *tensor.Tensor {
+	r := s.call(opIndexTensorsOut, nil, dispatch.Tensor(self), dispatch.Tensors(indices), dispatch.Tensor(out))
+	return r[0].Tensor()
+}
+
+var opIndexAdd = define("aten::index_add(Tensor self, int dim, Tensor index, Tensor source, *, Scalar alpha=1) -> Tensor", 0)
+
+// IndexAdd calls
+//
+//	aten::index_add(Tensor self, int dim, Tensor index, Tensor source, *, Scalar alpha=1) -> Tensor
+//
+// Options: with.Alpha.
+func (s *Scope) IndexAdd(self *tensor.Tensor, dim int, index *tensor.Tensor, source *tensor.Tensor, options ...dispatch.Keyword) *tensor.Tensor {
+	r := s.call(opIndexAdd, options, dispatch.Tensor(self), dispatch.Int(dim), dispatch.Tensor(index), dispatch.Tensor(source))
+	return r[0].Tensor()
+}
+
+var opIndexAddInPlace = define("aten::index_add_(Tensor(a!) self, int dim, Tensor index, Tensor source, *, Scalar alpha=1) -> Tensor(a!)", 0)
+
+// IndexAddInPlace calls
+//
+//	aten::index_add_(Tensor(a!) self, int dim, Tensor index, Tensor source, *, Scalar alpha=1) -> Tensor(a!)
+//
+// Options: with.Alpha.
+func (s *Scope) IndexAddInPlace(self *tensor.Tensor, dim int, index *tensor.Tensor, source *tensor.Tensor, options ...dispatch.Keyword) *tensor.Tensor {
+	r := s.call(opIndexAddInPlace, options, dispatch.Tensor(self), dispatch.Int(dim), dispatch.Tensor(index), dispatch.Tensor(source))
+	return r[0].Tensor()
+}
+
+var opIndexCopy = define("aten::index_copy(Tensor self, int dim, Tensor index, Tensor source) -> Tensor", 0)
+
+// IndexCopy calls
+//
+//	aten::index_copy(Tensor self, int dim, Tensor index, Tensor source) -> Tensor
+func (s *Scope) IndexCopy(self *tensor.Tensor, dim int, index *tensor.Tensor, source *tensor.Tensor) *tensor.Tensor {
+	r := s.call(opIndexCopy, nil, dispatch.Tensor(self), dispatch.Int(dim), dispatch.Tensor(index), dispatch.Tensor(source))
+	return r[0].Tensor()
+}
+
+var opIndexCopyInPlace = define("aten::index_copy_(Tensor(a!) self, int dim, Tensor index, Tensor source) -> Tensor(a!)", 0)
+
+// IndexCopyInPlace calls
+//
+//	aten::index_copy_(Tensor(a!) self, int dim, Tensor index, Tensor source) -> Tensor(a!)
+func (s *Scope) IndexCopyInPlace(self *tensor.Tensor, dim int, index *tensor.Tensor, source *tensor.Tensor) *tensor.Tensor {
+	r := s.call(opIndexCopyInPlace, nil, dispatch.Tensor(self), dispatch.Int(dim), dispatch.Tensor(index), dispatch.Tensor(source))
+	return r[0].Tensor()
+}
+
+var opIndexFill = define("aten::index_fill.int_Scalar(Tensor self, int dim, Tensor index, Scalar value) -> Tensor", 0)
+
+// IndexFill calls
+//
+//	aten::index_fill.int_Scalar(Tensor self, int dim, Tensor index, Scalar value) -> Tensor
+func (s *Scope) IndexFill(self *tensor.Tensor, dim int, index *tensor.Tensor, value Number) *tensor.Tensor {
+	r := s.call(opIndexFill, nil, dispatch.Tensor(self), dispatch.Int(dim), dispatch.Tensor(index), dispatch.ValueOf(value))
+	return r[0].Tensor()
+}
+
+var opIndexFillTensor = define("aten::index_fill.int_Tensor(Tensor self, int dim, Tensor index, Tensor value) -> Tensor", 0)
+
+// IndexFillTensor calls
+//
+//	aten::index_fill.int_Tensor(Tensor self, int dim, Tensor index, Tensor value) -> Tensor
+func (s *Scope) IndexFillTensor(self *tensor.Tensor, dim int, index *tensor.Tensor, value *tensor.Tensor) *tensor.Tensor {
+	r := s.call(opIndexFillTensor, nil, dispatch.Tensor(self), dispatch.Int(dim), dispatch.Tensor(index), dispatch.Tensor(value))
+	return r[0].Tensor()
+}
+
+var opIndexFillInPlace = define("aten::index_fill_.int_Scalar(Tensor(a!) self, int dim, Tensor index, Scalar value) -> Tensor(a!)", 0)
+
+// IndexFillInPlace calls
+//
+//	aten::index_fill_.int_Scalar(Tensor(a!) self, int dim, Tensor index, Scalar value) -> Tensor(a!)
+func (s *Scope) IndexFillInPlace(self *tensor.Tensor, dim int, index *tensor.Tensor, value Number) *tensor.Tensor {
+	r := s.call(opIndexFillInPlace, nil, dispatch.Tensor(self), dispatch.Int(dim), dispatch.Tensor(index), dispatch.ValueOf(value))
+	return r[0].Tensor()
+}
+
+var opIndexFillTensorInPlace = define("aten::index_fill_.int_Tensor(Tensor(a!) self, int dim, Tensor index, Tensor value) -> Tensor(a!)", 0)
+
+// IndexFillTensorInPlace calls
+//
+//	aten::index_fill_.int_Tensor(Tensor(a!) self, int dim, Tensor index, Tensor value) -> Tensor(a!)
+func (s *Scope) IndexFillTensorInPlace(self *tensor.Tensor, dim int, index *tensor.Tensor, value *tensor.Tensor) *tensor.Tensor {
+	r := s.call(opIndexFillTensorInPlace, nil, dispatch.Tensor(self), dispatch.Int(dim), dispatch.Tensor(index), dispatch.Tensor(value))
+	return r[0].Tensor()
+}
+
+var opIndexPut = define("aten::index_put(Tensor self, Tensor?[] indices, Tensor values, bool accumulate=False) -> Tensor", 0)
+
+// IndexPut calls
+//
+//	aten::index_put(Tensor self, Tensor?[] indices, Tensor values, bool accumulate=False) -> Tensor
+//
+// Options: with.Accumulate.
+func (s *Scope) IndexPut(self *tensor.Tensor, indices []*tensor.Tensor, values *tensor.Tensor, options ...dispatch.Keyword) *tensor.Tensor {
+	r := s.call(opIndexPut, options, dispatch.Tensor(self), dispatch.Tensors(indices), dispatch.Tensor(values))
+	return r[0].Tensor()
+}
+
+var opIndexPutInPlace = define("aten::index_put_(Tensor(a!) self, Tensor?[] indices, Tensor values, bool accumulate=False) -> Tensor(a!)", 0)
+
+// IndexPutInPlace calls
+//
+//	aten::index_put_(Tensor(a!) self, Tensor?[] indices, Tensor values, bool accumulate=False) -> Tensor(a!)
+//
+// Options: with.Accumulate.
+func (s *Scope) IndexPutInPlace(self *tensor.Tensor, indices []*tensor.Tensor, values *tensor.Tensor, options ...dispatch.Keyword) *tensor.Tensor {
+	r := s.call(opIndexPutInPlace, options, dispatch.Tensor(self), dispatch.Tensors(indices), dispatch.Tensor(values))
+	return r[0].Tensor()
+}
+
+var opIndexSelect = define("aten::index_select(Tensor self, int dim, Tensor index) -> Tensor", 0)
+
+// IndexSelect calls
+//
+//	aten::index_select(Tensor self, int dim, Tensor index) -> Tensor
+func (s *Scope) IndexSelect(self *tensor.Tensor, dim int, index *tensor.Tensor) *tensor.Tensor {
+	r := s.call(opIndexSelect, nil, dispatch.Tensor(self), dispatch.Int(dim), dispatch.Tensor(index))
+	return r[0].Tensor()
+}
+
+var opIndexSelectOut = define("aten::index_select.out(Tensor self, int dim, Tensor index, *, Tensor(a!) out) -> Tensor(a!)", 0)
+
+// IndexSelectOut calls
+//
+//	aten::index_select.out(Tensor self, int dim, Tensor index, *, Tensor(a!) out) -> Tensor(a!)
+func (s *Scope) IndexSelectOut(self *tensor.Tensor, dim int, index *tensor.Tensor, out *tensor.Tensor) *tensor.Tensor {
+	r := s.call(opIndexSelectOut, nil, dispatch.Tensor(self), dispatch.Int(dim), dispatch.Tensor(index), dispatch.Tensor(out))
+	return r[0].Tensor()
+}
+
 var opInstanceNorm = define("aten::instance_norm(Tensor input, Tensor? weight, Tensor? bias, Tensor? running_mean, Tensor? running_var, bool use_input_stats, float momentum, float eps, bool cudnn_enabled) -> Tensor", 0)
 
 // InstanceNorm calls
@@ -2991,6 +3807,18 @@ var opIsfinite = define("aten::isfinite(Tensor self) -> Tensor", 0)
 //	aten::isfinite(Tensor self) -> Tensor
 func (s *Scope) Isfinite(self *tensor.Tensor) *tensor.Tensor {
 	r := s.call(opIsfinite, nil, dispatch.Tensor(self))
+	return r[0].Tensor()
+}
+
+var opIsin = define("aten::isin.Tensor_Tensor(Tensor elements, Tensor test_elements, *, bool assume_unique=False, bool invert=False) -> Tensor", 0)
+
+// Isin calls
+//
+//	aten::isin.Tensor_Tensor(Tensor elements, Tensor test_elements, *, bool assume_unique=False, bool invert=False) -> Tensor
+//
+// Options: with.AssumeUnique, with.Invert.
+func (s *Scope) Isin(elements *tensor.Tensor, testElements *tensor.Tensor, options ...dispatch.Keyword) *tensor.Tensor {
+	r := s.call(opIsin, options, dispatch.Tensor(elements), dispatch.Tensor(testElements))
 	return r[0].Tensor()
 }
 
@@ -3042,6 +3870,18 @@ var opItem = define("aten::item(Tensor self) -> Scalar", dispatch.CrossesDevices
 func (s *Scope) Item(self *tensor.Tensor) tensor.Scalar {
 	r := s.call(opItem, nil, dispatch.Tensor(self))
 	return r[0].Scalar()
+}
+
+var opKthvalue = define("aten::kthvalue(Tensor self, SymInt k, int dim=-1, bool keepdim=False) -> (Tensor values, Tensor indices)", 0)
+
+// Kthvalue calls
+//
+//	aten::kthvalue(Tensor self, SymInt k, int dim=-1, bool keepdim=False) -> (Tensor values, Tensor indices)
+//
+// Options: with.Dim, with.Keepdim.
+func (s *Scope) Kthvalue(self *tensor.Tensor, k int, options ...dispatch.Keyword) (*tensor.Tensor, *tensor.Tensor) {
+	r := s.call(opKthvalue, options, dispatch.Tensor(self), dispatch.Int(k))
+	return r[0].Tensor(), r[1].Tensor()
 }
 
 var opLayerNorm = define("aten::layer_norm(Tensor input, SymInt[] normalized_shape, Tensor? weight=None, Tensor? bias=None, float eps=1e-05, bool cudnn_enable=True) -> Tensor", 0)
@@ -3197,6 +4037,30 @@ var opLiftFreshCopy = define("aten::lift_fresh_copy(Tensor self) -> Tensor", 0)
 //	aten::lift_fresh_copy(Tensor self) -> Tensor
 func (s *Scope) LiftFreshCopy(self *tensor.Tensor) *tensor.Tensor {
 	r := s.call(opLiftFreshCopy, nil, dispatch.Tensor(self))
+	return r[0].Tensor()
+}
+
+var opVectorNorm = define("aten::linalg_vector_norm(Tensor self, Scalar ord=2, int[1]? dim=None, bool keepdim=False, *, ScalarType? dtype=None) -> Tensor", 0)
+
+// VectorNorm calls
+//
+//	aten::linalg_vector_norm(Tensor self, Scalar ord=2, int[1]? dim=None, bool keepdim=False, *, ScalarType? dtype=None) -> Tensor
+//
+// Options: with.Ord, with.Dim, with.Keepdim, with.DType.
+func (s *Scope) VectorNorm(self *tensor.Tensor, options ...dispatch.Keyword) *tensor.Tensor {
+	r := s.call(opVectorNorm, options, dispatch.Tensor(self))
+	return r[0].Tensor()
+}
+
+var opVectorNormOut = define("aten::linalg_vector_norm.out(Tensor self, Scalar ord=2, int[1]? dim=None, bool keepdim=False, *, ScalarType? dtype=None, Tensor(a!) out) -> Tensor(a!)", 0)
+
+// VectorNormOut calls
+//
+//	aten::linalg_vector_norm.out(Tensor self, Scalar ord=2, int[1]? dim=None, bool keepdim=False, *, ScalarType? dtype=None, Tensor(a!) out) -> Tensor(a!)
+//
+// Options: with.Ord, with.Dim, with.Keepdim, with.DType.
+func (s *Scope) VectorNormOut(self *tensor.Tensor, out *tensor.Tensor, options ...dispatch.Keyword) *tensor.Tensor {
+	r := s.call(opVectorNormOut, options, dispatch.Tensor(self), dispatch.Omitted, dispatch.Omitted, dispatch.Omitted, dispatch.Omitted, dispatch.Tensor(out))
 	return r[0].Tensor()
 }
 
@@ -3508,6 +4372,18 @@ func (s *Scope) LogicalXorInPlace(self *tensor.Tensor, other *tensor.Tensor) *te
 	return r[0].Tensor()
 }
 
+var opLogsumexp = define("aten::logsumexp(Tensor self, int[1] dim, bool keepdim=False) -> Tensor", 0)
+
+// Logsumexp calls
+//
+//	aten::logsumexp(Tensor self, int[1] dim, bool keepdim=False) -> Tensor
+//
+// Options: with.Keepdim.
+func (s *Scope) Logsumexp(self *tensor.Tensor, dim []int, options ...dispatch.Keyword) *tensor.Tensor {
+	r := s.call(opLogsumexp, options, dispatch.Tensor(self), dispatch.Ints(dim))
+	return r[0].Tensor()
+}
+
 var opLtScalar = define("aten::lt.Scalar(Tensor self, Scalar other) -> Tensor", 0)
 
 // LtScalar calls
@@ -3618,6 +4494,36 @@ func (s *Scope) MaskedFillTensorInPlace(self *tensor.Tensor, mask *tensor.Tensor
 	return r[0].Tensor()
 }
 
+var opMaskedScatter = define("aten::masked_scatter(Tensor self, Tensor mask, Tensor source) -> Tensor", 0)
+
+// MaskedScatter calls
+//
+//	aten::masked_scatter(Tensor self, Tensor mask, Tensor source) -> Tensor
+func (s *Scope) MaskedScatter(self *tensor.Tensor, mask *tensor.Tensor, source *tensor.Tensor) *tensor.Tensor {
+	r := s.call(opMaskedScatter, nil, dispatch.Tensor(self), dispatch.Tensor(mask), dispatch.Tensor(source))
+	return r[0].Tensor()
+}
+
+var opMaskedScatterInPlace = define("aten::masked_scatter_(Tensor(a!) self, Tensor mask, Tensor source) -> Tensor(a!)", 0)
+
+// MaskedScatterInPlace calls
+//
+//	aten::masked_scatter_(Tensor(a!) self, Tensor mask, Tensor source) -> Tensor(a!)
+func (s *Scope) MaskedScatterInPlace(self *tensor.Tensor, mask *tensor.Tensor, source *tensor.Tensor) *tensor.Tensor {
+	r := s.call(opMaskedScatterInPlace, nil, dispatch.Tensor(self), dispatch.Tensor(mask), dispatch.Tensor(source))
+	return r[0].Tensor()
+}
+
+var opMaskedSelect = define("aten::masked_select(Tensor self, Tensor mask) -> Tensor", 0)
+
+// MaskedSelect calls
+//
+//	aten::masked_select(Tensor self, Tensor mask) -> Tensor
+func (s *Scope) MaskedSelect(self *tensor.Tensor, mask *tensor.Tensor) *tensor.Tensor {
+	r := s.call(opMaskedSelect, nil, dispatch.Tensor(self), dispatch.Tensor(mask))
+	return r[0].Tensor()
+}
+
 var opMatmul = define("aten::matmul(Tensor self, Tensor other) -> Tensor", 0)
 
 // Matmul calls
@@ -3636,6 +4542,40 @@ var opMatmulOut = define("aten::matmul.out(Tensor self, Tensor other, *, Tensor(
 func (s *Scope) MatmulOut(self *tensor.Tensor, other *tensor.Tensor, out *tensor.Tensor) *tensor.Tensor {
 	r := s.call(opMatmulOut, nil, dispatch.Tensor(self), dispatch.Tensor(other), dispatch.Tensor(out))
 	return r[0].Tensor()
+}
+
+var opMax = define("aten::max(Tensor self) -> Tensor", 0)
+
+// Max calls
+//
+//	aten::max(Tensor self) -> Tensor
+func (s *Scope) Max(self *tensor.Tensor) *tensor.Tensor {
+	r := s.call(opMax, nil, dispatch.Tensor(self))
+	return r[0].Tensor()
+}
+
+var opMaxDim = define("aten::max.dim(Tensor self, int dim, bool keepdim=False) -> (Tensor values, Tensor indices)", 0)
+
+// MaxDim calls
+//
+//	aten::max.dim(Tensor self, int dim, bool keepdim=False) -> (Tensor values, Tensor indices)
+//
+// Options: with.Keepdim.
+func (s *Scope) MaxDim(self *tensor.Tensor, dim int, options ...dispatch.Keyword) (*tensor.Tensor, *tensor.Tensor) {
+	r := s.call(opMaxDim, options, dispatch.Tensor(self), dispatch.Int(dim))
+	return r[0].Tensor(), r[1].Tensor()
+}
+
+var opMaxDimOut = define("aten::max.dim_max(Tensor self, int dim, bool keepdim=False, *, Tensor(a!) max, Tensor(b!) max_values) -> (Tensor(a!) values, Tensor(b!) indices)", 0)
+
+// MaxDimOut calls
+//
+//	aten::max.dim_max(Tensor self, int dim, bool keepdim=False, *, Tensor(a!) max, Tensor(b!) max_values) -> (Tensor(a!) values, Tensor(b!) indices)
+//
+// Options: with.Keepdim.
+func (s *Scope) MaxDimOut(self *tensor.Tensor, dim int, max *tensor.Tensor, maxValues *tensor.Tensor, options ...dispatch.Keyword) (*tensor.Tensor, *tensor.Tensor) {
+	r := s.call(opMaxDimOut, options, dispatch.Tensor(self), dispatch.Int(dim), dispatch.Omitted, dispatch.Tensor(max), dispatch.Tensor(maxValues))
+	return r[0].Tensor(), r[1].Tensor()
 }
 
 var opMaxOther = define("aten::max.other(Tensor self, Tensor other) -> Tensor", 0)
@@ -3764,6 +4704,64 @@ func (s *Scope) MaximumOut(self *tensor.Tensor, other *tensor.Tensor, out *tenso
 	return r[0].Tensor()
 }
 
+var opMean = define("aten::mean(Tensor self, *, ScalarType? dtype=None) -> Tensor", 0)
+
+// Mean calls
+//
+//	aten::mean(Tensor self, *, ScalarType? dtype=None) -> Tensor
+//
+// Options: with.DType.
+func (s *Scope) Mean(self *tensor.Tensor, options ...dispatch.Keyword) *tensor.Tensor {
+	r := s.call(opMean, options, dispatch.Tensor(self))
+	return r[0].Tensor()
+}
+
+var opMeanDim = define("aten::mean.dim(Tensor self, int[1]? dim, bool keepdim=False, *, ScalarType? dtype=None) -> Tensor", 0)
+
+// MeanDim calls
+//
+//	aten::mean.dim(Tensor self, int[1]? dim, bool keepdim=False, *, ScalarType? dtype=None) -> Tensor
+//
+// Options: with.Keepdim, with.DType.
+func (s *Scope) MeanDim(self *tensor.Tensor, dim []int, options ...dispatch.Keyword) *tensor.Tensor {
+	r := s.call(opMeanDim, options, dispatch.Tensor(self), optionalList(dim, dispatch.Ints))
+	return r[0].Tensor()
+}
+
+var opMeanDimOut = define("aten::mean.out(Tensor self, int[1]? dim, bool keepdim=False, *, ScalarType? dtype=None, Tensor(a!) out) -> Tensor(a!)", 0)
+
+// MeanDimOut calls
+//
+//	aten::mean.out(Tensor self, int[1]? dim, bool keepdim=False, *, ScalarType? dtype=None, Tensor(a!) out) -> Tensor(a!)
+//
+// Options: with.Keepdim, with.DType.
+func (s *Scope) MeanDimOut(self *tensor.Tensor, dim []int, out *tensor.Tensor, options ...dispatch.Keyword) *tensor.Tensor {
+	r := s.call(opMeanDimOut, options, dispatch.Tensor(self), optionalList(dim, dispatch.Ints), dispatch.Omitted, dispatch.Omitted, dispatch.Tensor(out))
+	return r[0].Tensor()
+}
+
+var opMedian = define("aten::median(Tensor self) -> Tensor", 0)
+
+// Median calls
+//
+//	aten::median(Tensor self) -> Tensor
+func (s *Scope) Median(self *tensor.Tensor) *tensor.Tensor {
+	r := s.call(opMedian, nil, dispatch.Tensor(self))
+	return r[0].Tensor()
+}
+
+var opMedianDim = define("aten::median.dim(Tensor self, int dim, bool keepdim=False) -> (Tensor values, Tensor indices)", 0)
+
+// MedianDim calls
+//
+//	aten::median.dim(Tensor self, int dim, bool keepdim=False) -> (Tensor values, Tensor indices)
+//
+// Options: with.Keepdim.
+func (s *Scope) MedianDim(self *tensor.Tensor, dim int, options ...dispatch.Keyword) (*tensor.Tensor, *tensor.Tensor) {
+	r := s.call(opMedianDim, options, dispatch.Tensor(self), dispatch.Int(dim))
+	return r[0].Tensor(), r[1].Tensor()
+}
+
 var opMeshgrid = define("aten::meshgrid(Tensor[] tensors) -> Tensor[]", 0)
 
 // Meshgrid calls
@@ -3782,6 +4780,40 @@ var opMeshgridIndexing = define("aten::meshgrid.indexing(Tensor[] tensors, *, st
 func (s *Scope) MeshgridIndexing(tensors []*tensor.Tensor, indexing string) []*tensor.Tensor {
 	r := s.call(opMeshgridIndexing, nil, dispatch.Tensors(tensors), dispatch.String(indexing))
 	return r[0].Tensors()
+}
+
+var opMin = define("aten::min(Tensor self) -> Tensor", 0)
+
+// Min calls
+//
+//	aten::min(Tensor self) -> Tensor
+func (s *Scope) Min(self *tensor.Tensor) *tensor.Tensor {
+	r := s.call(opMin, nil, dispatch.Tensor(self))
+	return r[0].Tensor()
+}
+
+var opMinDim = define("aten::min.dim(Tensor self, int dim, bool keepdim=False) -> (Tensor values, Tensor indices)", 0)
+
+// MinDim calls
+//
+//	aten::min.dim(Tensor self, int dim, bool keepdim=False) -> (Tensor values, Tensor indices)
+//
+// Options: with.Keepdim.
+func (s *Scope) MinDim(self *tensor.Tensor, dim int, options ...dispatch.Keyword) (*tensor.Tensor, *tensor.Tensor) {
+	r := s.call(opMinDim, options, dispatch.Tensor(self), dispatch.Int(dim))
+	return r[0].Tensor(), r[1].Tensor()
+}
+
+var opMinDimOut = define("aten::min.dim_min(Tensor self, int dim, bool keepdim=False, *, Tensor(a!) min, Tensor(b!) min_indices) -> (Tensor(a!) values, Tensor(b!) indices)", 0)
+
+// MinDimOut calls
+//
+//	aten::min.dim_min(Tensor self, int dim, bool keepdim=False, *, Tensor(a!) min, Tensor(b!) min_indices) -> (Tensor(a!) values, Tensor(b!) indices)
+//
+// Options: with.Keepdim.
+func (s *Scope) MinDimOut(self *tensor.Tensor, dim int, min *tensor.Tensor, minIndices *tensor.Tensor, options ...dispatch.Keyword) (*tensor.Tensor, *tensor.Tensor) {
+	r := s.call(opMinDimOut, options, dispatch.Tensor(self), dispatch.Int(dim), dispatch.Omitted, dispatch.Tensor(min), dispatch.Tensor(minIndices))
+	return r[0].Tensor(), r[1].Tensor()
 }
 
 var opMinOther = define("aten::min.other(Tensor self, Tensor other) -> Tensor", 0)
@@ -3975,6 +5007,18 @@ var opNanToNumInPlace = define("aten::nan_to_num_(Tensor(a!) self, float? nan=No
 // Options: with.Nan, with.Posinf, with.Neginf.
 func (s *Scope) NanToNumInPlace(self *tensor.Tensor, options ...dispatch.Keyword) *tensor.Tensor {
 	r := s.call(opNanToNumInPlace, options, dispatch.Tensor(self))
+	return r[0].Tensor()
+}
+
+var opNansum = define("aten::nansum(Tensor self, int[1]? dim=None, bool keepdim=False, *, ScalarType? dtype=None) -> Tensor", 0)
+
+// Nansum calls
+//
+//	aten::nansum(Tensor self, int[1]? dim=None, bool keepdim=False, *, ScalarType? dtype=None) -> Tensor
+//
+// Options: with.Dim, with.Keepdim, with.DType.
+func (s *Scope) Nansum(self *tensor.Tensor, options ...dispatch.Keyword) *tensor.Tensor {
+	r := s.call(opNansum, options, dispatch.Tensor(self))
 	return r[0].Tensor()
 }
 
@@ -4178,6 +5222,80 @@ func (s *Scope) NewZeros(self *tensor.Tensor, size []int, options ...dispatch.Ke
 	return r[0].Tensor()
 }
 
+var opNonzero = define("aten::nonzero(Tensor self) -> Tensor", 0)
+
+// Nonzero calls
+//
+//	aten::nonzero(Tensor self) -> Tensor
+func (s *Scope) Nonzero(self *tensor.Tensor) *tensor.Tensor {
+	r := s.call(opNonzero, nil, dispatch.Tensor(self))
+	return r[0].Tensor()
+}
+
+var opNonzeroOut = define("aten::nonzero.out(Tensor self, *, Tensor(a!) out) -> Tensor(a!)", 0)
+
+// NonzeroOut calls
+//
+//	aten::nonzero.out(Tensor self, *, Tensor(a!) out) -> Tensor(a!)
+func (s *Scope) NonzeroOut(self *tensor.Tensor, out *tensor.Tensor) *tensor.Tensor {
+	r := s.call(opNonzeroOut, nil, dispatch.Tensor(self), dispatch.Tensor(out))
+	return r[0].Tensor()
+}
+
+var opNonzeroColumns = define("aten::nonzero_numpy(Tensor self) -> Tensor[]", 0)
+
+// NonzeroColumns calls
+//
+//	aten::nonzero_numpy(Tensor self) -> Tensor[]
+func (s *Scope) NonzeroColumns(self *tensor.Tensor) []*tensor.Tensor {
+	r := s.call(opNonzeroColumns, nil, dispatch.Tensor(self))
+	return r[0].Tensors()
+}
+
+var opNorm = define("aten::norm.Scalar(Tensor self, Scalar p=2) -> Tensor", 0)
+
+// Norm calls
+//
+//	aten::norm.Scalar(Tensor self, Scalar p=2) -> Tensor
+//
+// Options: with.P.
+func (s *Scope) Norm(self *tensor.Tensor, options ...dispatch.Keyword) *tensor.Tensor {
+	r := s.call(opNorm, options, dispatch.Tensor(self))
+	return r[0].Tensor()
+}
+
+var opNormDim = define("aten::norm.ScalarOpt_dim(Tensor self, Scalar? p, int[1] dim, bool keepdim=False) -> Tensor", 0)
+
+// NormDim calls
+//
+//	aten::norm.ScalarOpt_dim(Tensor self, Scalar? p, int[1] dim, bool keepdim=False) -> Tensor
+//
+// Options: with.Keepdim.
+func (s *Scope) NormDim(self *tensor.Tensor, p Number, dim []int, options ...dispatch.Keyword) *tensor.Tensor {
+	r := s.call(opNormDim, options, dispatch.Tensor(self), dispatch.ValueOf(p), dispatch.Ints(dim))
+	return r[0].Tensor()
+}
+
+var opNormDimDType = define("aten::norm.ScalarOpt_dim_dtype(Tensor self, Scalar? p, int[1] dim, bool keepdim, *, ScalarType dtype) -> Tensor", 0)
+
+// NormDimDType calls
+//
+//	aten::norm.ScalarOpt_dim_dtype(Tensor self, Scalar? p, int[1] dim, bool keepdim, *, ScalarType dtype) -> Tensor
+func (s *Scope) NormDimDType(self *tensor.Tensor, p Number, dim []int, keepdim bool, dtype tensor.DType) *tensor.Tensor {
+	r := s.call(opNormDimDType, nil, dispatch.Tensor(self), dispatch.ValueOf(p), dispatch.Ints(dim), dispatch.Bool(keepdim), dispatch.DType(dtype))
+	return r[0].Tensor()
+}
+
+var opNormDType = define("aten::norm.ScalarOpt_dtype(Tensor self, Scalar? p, *, ScalarType dtype) -> Tensor", 0)
+
+// NormDType calls
+//
+//	aten::norm.ScalarOpt_dtype(Tensor self, Scalar? p, *, ScalarType dtype) -> Tensor
+func (s *Scope) NormDType(self *tensor.Tensor, p Number, dtype tensor.DType) *tensor.Tensor {
+	r := s.call(opNormDType, nil, dispatch.Tensor(self), dispatch.ValueOf(p), dispatch.DType(dtype))
+	return r[0].Tensor()
+}
+
 var opNormalInPlace = define("aten::normal_(Tensor(a!) self, float mean=0., float std=1., *, Generator? generator=None) -> Tensor(a!)", 0)
 
 // NormalInPlace calls
@@ -4197,6 +5315,18 @@ var opReverseDims = define("aten::numpy_T(Tensor(a) self) -> Tensor(a)", 0)
 //	aten::numpy_T(Tensor(a) self) -> Tensor(a)
 func (s *Scope) ReverseDims(self *tensor.Tensor) *tensor.Tensor {
 	r := s.call(opReverseDims, nil, dispatch.Tensor(self))
+	return r[0].Tensor()
+}
+
+var opOneHot = define("aten::one_hot(Tensor self, int num_classes=-1) -> Tensor", 0)
+
+// OneHot calls
+//
+//	aten::one_hot(Tensor self, int num_classes=-1) -> Tensor
+//
+// Options: with.NumClasses.
+func (s *Scope) OneHot(self *tensor.Tensor, options ...dispatch.Keyword) *tensor.Tensor {
+	r := s.call(opOneHot, options, dispatch.Tensor(self))
 	return r[0].Tensor()
 }
 
@@ -4231,6 +5361,30 @@ var opOuter = define("aten::outer(Tensor self, Tensor vec2) -> Tensor", 0)
 //	aten::outer(Tensor self, Tensor vec2) -> Tensor
 func (s *Scope) Outer(self *tensor.Tensor, vec2 *tensor.Tensor) *tensor.Tensor {
 	r := s.call(opOuter, nil, dispatch.Tensor(self), dispatch.Tensor(vec2))
+	return r[0].Tensor()
+}
+
+var opPad = define("aten::pad(Tensor self, SymInt[] pad, str mode=\"constant\", float? value=None) -> Tensor", 0)
+
+// Pad calls
+//
+//	aten::pad(Tensor self, SymInt[] pad, str mode="constant", float? value=None) -> Tensor
+//
+// Options: with.Mode, with.Value.
+func (s *Scope) Pad(self *tensor.Tensor, pad []int, options ...dispatch.Keyword) *tensor.Tensor {
+	r := s.call(opPad, options, dispatch.Tensor(self), dispatch.Ints(pad))
+	return r[0].Tensor()
+}
+
+var opPdist = define("aten::pdist(Tensor self, float p=2.) -> Tensor", 0)
+
+// Pdist calls
+//
+//	aten::pdist(Tensor self, float p=2.) -> Tensor
+//
+// Options: with.P.
+func (s *Scope) Pdist(self *tensor.Tensor, options ...dispatch.Keyword) *tensor.Tensor {
+	r := s.call(opPdist, options, dispatch.Tensor(self))
 	return r[0].Tensor()
 }
 
@@ -4331,6 +5485,42 @@ var opPrelu = define("aten::prelu(Tensor self, Tensor weight) -> Tensor", 0)
 //	aten::prelu(Tensor self, Tensor weight) -> Tensor
 func (s *Scope) Prelu(self *tensor.Tensor, weight *tensor.Tensor) *tensor.Tensor {
 	r := s.call(opPrelu, nil, dispatch.Tensor(self), dispatch.Tensor(weight))
+	return r[0].Tensor()
+}
+
+var opProd = define("aten::prod(Tensor self, *, ScalarType? dtype=None) -> Tensor", 0)
+
+// Prod calls
+//
+//	aten::prod(Tensor self, *, ScalarType? dtype=None) -> Tensor
+//
+// Options: with.DType.
+func (s *Scope) Prod(self *tensor.Tensor, options ...dispatch.Keyword) *tensor.Tensor {
+	r := s.call(opProd, options, dispatch.Tensor(self))
+	return r[0].Tensor()
+}
+
+var opProdDim = define("aten::prod.dim_int(Tensor self, int dim, bool keepdim=False, *, ScalarType? dtype=None) -> Tensor", 0)
+
+// ProdDim calls
+//
+//	aten::prod.dim_int(Tensor self, int dim, bool keepdim=False, *, ScalarType? dtype=None) -> Tensor
+//
+// Options: with.Keepdim, with.DType.
+func (s *Scope) ProdDim(self *tensor.Tensor, dim int, options ...dispatch.Keyword) *tensor.Tensor {
+	r := s.call(opProdDim, options, dispatch.Tensor(self), dispatch.Int(dim))
+	return r[0].Tensor()
+}
+
+var opProdDimOut = define("aten::prod.int_out(Tensor self, int dim, bool keepdim=False, *, ScalarType? dtype=None, Tensor(a!) out) -> Tensor(a!)", 0)
+
+// ProdDimOut calls
+//
+//	aten::prod.int_out(Tensor self, int dim, bool keepdim=False, *, ScalarType? dtype=None, Tensor(a!) out) -> Tensor(a!)
+//
+// Options: with.Keepdim, with.DType.
+func (s *Scope) ProdDimOut(self *tensor.Tensor, dim int, out *tensor.Tensor, options ...dispatch.Keyword) *tensor.Tensor {
+	r := s.call(opProdDimOut, options, dispatch.Tensor(self), dispatch.Int(dim), dispatch.Omitted, dispatch.Omitted, dispatch.Tensor(out))
 	return r[0].Tensor()
 }
 
@@ -4496,6 +5686,36 @@ func (s *Scope) ReciprocalInPlace(self *tensor.Tensor) *tensor.Tensor {
 	return r[0].Tensor()
 }
 
+var opReflectionPad1d = define("aten::reflection_pad1d(Tensor self, SymInt[2] padding) -> Tensor", 0)
+
+// ReflectionPad1d calls
+//
+//	aten::reflection_pad1d(Tensor self, SymInt[2] padding) -> Tensor
+func (s *Scope) ReflectionPad1d(self *tensor.Tensor, padding []int) *tensor.Tensor {
+	r := s.call(opReflectionPad1d, nil, dispatch.Tensor(self), dispatch.Ints(padding))
+	return r[0].Tensor()
+}
+
+var opReflectionPad2d = define("aten::reflection_pad2d(Tensor self, SymInt[4] padding) -> Tensor", 0)
+
+// ReflectionPad2d calls
+//
+//	aten::reflection_pad2d(Tensor self, SymInt[4] padding) -> Tensor
+func (s *Scope) ReflectionPad2d(self *tensor.Tensor, padding []int) *tensor.Tensor {
+	r := s.call(opReflectionPad2d, nil, dispatch.Tensor(self), dispatch.Ints(padding))
+	return r[0].Tensor()
+}
+
+var opReflectionPad3d = define("aten::reflection_pad3d(Tensor self, SymInt[6] padding) -> Tensor", 0)
+
+// ReflectionPad3d calls
+//
+//	aten::reflection_pad3d(Tensor self, SymInt[6] padding) -> Tensor
+func (s *Scope) ReflectionPad3d(self *tensor.Tensor, padding []int) *tensor.Tensor {
+	r := s.call(opReflectionPad3d, nil, dispatch.Tensor(self), dispatch.Ints(padding))
+	return r[0].Tensor()
+}
+
 var opRelu = define("aten::relu(Tensor self) -> Tensor", 0)
 
 // Relu calls
@@ -4606,6 +5826,72 @@ func (s *Scope) Repeat(self *tensor.Tensor, repeats []int) *tensor.Tensor {
 	return r[0].Tensor()
 }
 
+var opRepeatPositions = define("aten::repeat_interleave.Tensor(Tensor repeats, *, SymInt? output_size=None) -> Tensor", 0)
+
+// RepeatPositions calls
+//
+//	aten::repeat_interleave.Tensor(Tensor repeats, *, SymInt? output_size=None) -> Tensor
+//
+// Options: with.OutputSize.
+func (s *Scope) RepeatPositions(repeats *tensor.Tensor, options ...dispatch.Keyword) *tensor.Tensor {
+	r := s.call(opRepeatPositions, options, dispatch.Tensor(repeats))
+	return r[0].Tensor()
+}
+
+var opRepeatInterleaveTensor = define("aten::repeat_interleave.self_Tensor(Tensor self, Tensor repeats, int? dim=None, *, SymInt? output_size=None) -> Tensor", 0)
+
+// RepeatInterleaveTensor calls
+//
+//	aten::repeat_interleave.self_Tensor(Tensor self, Tensor repeats, int? dim=None, *, SymInt? output_size=None) -> Tensor
+//
+// Options: with.Dim, with.OutputSize.
+func (s *Scope) RepeatInterleaveTensor(self *tensor.Tensor, repeats *tensor.Tensor, options ...dispatch.Keyword) *tensor.Tensor {
+	r := s.call(opRepeatInterleaveTensor, options, dispatch.Tensor(self), dispatch.Tensor(repeats))
+	return r[0].Tensor()
+}
+
+var opRepeatInterleave = define("aten::repeat_interleave.self_int(Tensor self, SymInt repeats, int? dim=None, *, SymInt? output_size=None) -> Tensor", 0)
+
+// RepeatInterleave calls
+//
+//	aten::repeat_interleave.self_int(Tensor self, SymInt repeats, int? dim=None, *, SymInt? output_size=None) -> Tensor
+//
+// Options: with.Dim, with.OutputSize.
+func (s *Scope) RepeatInterleave(self *tensor.Tensor, repeats int, options ...dispatch.Keyword) *tensor.Tensor {
+	r := s.call(opRepeatInterleave, options, dispatch.Tensor(self), dispatch.Int(repeats))
+	return r[0].Tensor()
+}
+
+var opReplicationPad1d = define("aten::replication_pad1d(Tensor self, SymInt[2] padding) -> Tensor", 0)
+
+// ReplicationPad1d calls
+//
+//	aten::replication_pad1d(Tensor self, SymInt[2] padding) -> Tensor
+func (s *Scope) ReplicationPad1d(self *tensor.Tensor, padding []int) *tensor.Tensor {
+	r := s.call(opReplicationPad1d, nil, dispatch.Tensor(self), dispatch.Ints(padding))
+	return r[0].Tensor()
+}
+
+var opReplicationPad2d = define("aten::replication_pad2d(Tensor self, SymInt[4] padding) -> Tensor", 0)
+
+// ReplicationPad2d calls
+//
+//	aten::replication_pad2d(Tensor self, SymInt[4] padding) -> Tensor
+func (s *Scope) ReplicationPad2d(self *tensor.Tensor, padding []int) *tensor.Tensor {
+	r := s.call(opReplicationPad2d, nil, dispatch.Tensor(self), dispatch.Ints(padding))
+	return r[0].Tensor()
+}
+
+var opReplicationPad3d = define("aten::replication_pad3d(Tensor self, SymInt[6] padding) -> Tensor", 0)
+
+// ReplicationPad3d calls
+//
+//	aten::replication_pad3d(Tensor self, SymInt[6] padding) -> Tensor
+func (s *Scope) ReplicationPad3d(self *tensor.Tensor, padding []int) *tensor.Tensor {
+	r := s.call(opReplicationPad3d, nil, dispatch.Tensor(self), dispatch.Ints(padding))
+	return r[0].Tensor()
+}
+
 var opReshape = define("aten::reshape(Tensor(a) self, SymInt[] shape) -> Tensor(a)", dispatch.CrossesDevices)
 
 // Reshape calls
@@ -4647,6 +5933,18 @@ var opRMSNorm = define("aten::rms_norm(Tensor input, SymInt[] normalized_shape, 
 // Options: with.Weight, with.Eps.
 func (s *Scope) RMSNorm(input *tensor.Tensor, normalizedShape []int, options ...dispatch.Keyword) *tensor.Tensor {
 	r := s.call(opRMSNorm, options, dispatch.Tensor(input), dispatch.Ints(normalizedShape))
+	return r[0].Tensor()
+}
+
+var opRoll = define("aten::roll(Tensor self, SymInt[1] shifts, int[1] dims=[]) -> Tensor", 0)
+
+// Roll calls
+//
+//	aten::roll(Tensor self, SymInt[1] shifts, int[1] dims=[]) -> Tensor
+//
+// Options: with.Dims.
+func (s *Scope) Roll(self *tensor.Tensor, shifts []int, options ...dispatch.Keyword) *tensor.Tensor {
+	r := s.call(opRoll, options, dispatch.Tensor(self), dispatch.Ints(shifts))
 	return r[0].Tensor()
 }
 
@@ -4755,6 +6053,154 @@ var opScaledDotProductAttention = define("aten::scaled_dot_product_attention(Ten
 // Options: with.AttnMask, with.DropoutP, with.IsCausal, with.Scale, with.EnableGQA.
 func (s *Scope) ScaledDotProductAttention(query *tensor.Tensor, key *tensor.Tensor, value *tensor.Tensor, options ...dispatch.Keyword) *tensor.Tensor {
 	r := s.call(opScaledDotProductAttention, options, dispatch.Tensor(query), dispatch.Tensor(key), dispatch.Tensor(value))
+	return r[0].Tensor()
+}
+
+var opScatterCombine = define("aten::scatter.reduce(Tensor self, int dim, Tensor index, Tensor src, *, str reduce) -> Tensor", 0)
+
+// ScatterCombine calls
+//
+//	aten::scatter.reduce(Tensor self, int dim, Tensor index, Tensor src, *, str reduce) -> Tensor
+func (s *Scope) ScatterCombine(self *tensor.Tensor, dim int, index *tensor.Tensor, src *tensor.Tensor, reduce string) *tensor.Tensor {
+	r := s.call(opScatterCombine, nil, dispatch.Tensor(self), dispatch.Int(dim), dispatch.Tensor(index), dispatch.Tensor(src), dispatch.String(reduce))
+	return r[0].Tensor()
+}
+
+var opScatter = define("aten::scatter.src(Tensor self, int dim, Tensor index, Tensor src) -> Tensor", 0)
+
+// Scatter calls
+//
+//	aten::scatter.src(Tensor self, int dim, Tensor index, Tensor src) -> Tensor
+func (s *Scope) Scatter(self *tensor.Tensor, dim int, index *tensor.Tensor, src *tensor.Tensor) *tensor.Tensor {
+	r := s.call(opScatter, nil, dispatch.Tensor(self), dispatch.Int(dim), dispatch.Tensor(index), dispatch.Tensor(src))
+	return r[0].Tensor()
+}
+
+var opScatterValue = define("aten::scatter.value(Tensor self, int dim, Tensor index, Scalar value) -> Tensor", 0)
+
+// ScatterValue calls
+//
+//	aten::scatter.value(Tensor self, int dim, Tensor index, Scalar value) -> Tensor
+func (s *Scope) ScatterValue(self *tensor.Tensor, dim int, index *tensor.Tensor, value Number) *tensor.Tensor {
+	r := s.call(opScatterValue, nil, dispatch.Tensor(self), dispatch.Int(dim), dispatch.Tensor(index), dispatch.ValueOf(value))
+	return r[0].Tensor()
+}
+
+var opScatterCombineValue = define("aten::scatter.value_reduce(Tensor self, int dim, Tensor index, Scalar value, *, str reduce) -> Tensor", 0)
+
+// ScatterCombineValue calls
+//
+//	aten::scatter.value_reduce(Tensor self, int dim, Tensor index, Scalar value, *, str reduce) -> Tensor
+func (s *Scope) ScatterCombineValue(self *tensor.Tensor, dim int, index *tensor.Tensor, value Number, reduce string) *tensor.Tensor {
+	r := s.call(opScatterCombineValue, nil, dispatch.Tensor(self), dispatch.Int(dim), dispatch.Tensor(index), dispatch.ValueOf(value), dispatch.String(reduce))
+	return r[0].Tensor()
+}
+
+var opScatterCombineInPlace = define("aten::scatter_.reduce(Tensor(a!) self, int dim, Tensor index, Tensor src, *, str reduce) -> Tensor(a!)", 0)
+
+// ScatterCombineInPlace calls
+//
+//	aten::scatter_.reduce(Tensor(a!) self, int dim, Tensor index, Tensor src, *, str reduce) -> Tensor(a!)
+func (s *Scope) ScatterCombineInPlace(self *tensor.Tensor, dim int, index *tensor.Tensor, src *tensor.Tensor, reduce string) *tensor.Tensor {
+	r := s.call(opScatterCombineInPlace, nil, dispatch.Tensor(self), dispatch.Int(dim), dispatch.Tensor(index), dispatch.Tensor(src), dispatch.String(reduce))
+	return r[0].Tensor()
+}
+
+var opScatterInPlace = define("aten::scatter_.src(Tensor(a!) self, int dim, Tensor index, Tensor src) -> Tensor(a!)", 0)
+
+// ScatterInPlace calls
+//
+//	aten::scatter_.src(Tensor(a!) self, int dim, Tensor index, Tensor src) -> Tensor(a!)
+func (s *Scope) ScatterInPlace(self *tensor.Tensor, dim int, index *tensor.Tensor, src *tensor.Tensor) *tensor.Tensor {
+	r := s.call(opScatterInPlace, nil, dispatch.Tensor(self), dispatch.Int(dim), dispatch.Tensor(index), dispatch.Tensor(src))
+	return r[0].Tensor()
+}
+
+var opScatterValueInPlace = define("aten::scatter_.value(Tensor(a!) self, int dim, Tensor index, Scalar value) -> Tensor(a!)", 0)
+
+// ScatterValueInPlace calls
+//
+//	aten::scatter_.value(Tensor(a!) self, int dim, Tensor index, Scalar value) -> Tensor(a!)
+func (s *Scope) ScatterValueInPlace(self *tensor.Tensor, dim int, index *tensor.Tensor, value Number) *tensor.Tensor {
+	r := s.call(opScatterValueInPlace, nil, dispatch.Tensor(self), dispatch.Int(dim), dispatch.Tensor(index), dispatch.ValueOf(value))
+	return r[0].Tensor()
+}
+
+var opScatterCombineValueInPlace = define("aten::scatter_.value_reduce(Tensor(a!) self, int dim, Tensor index, Scalar value, *, str reduce) -> Tensor(a!)", 0)
+
+// ScatterCombineValueInPlace calls
+//
+//	aten::scatter_.value_reduce(Tensor(a!) self, int dim, Tensor index, Scalar value, *, str reduce) -> Tensor(a!)
+func (s *Scope) ScatterCombineValueInPlace(self *tensor.Tensor, dim int, index *tensor.Tensor, value Number, reduce string) *tensor.Tensor {
+	r := s.call(opScatterCombineValueInPlace, nil, dispatch.Tensor(self), dispatch.Int(dim), dispatch.Tensor(index), dispatch.ValueOf(value), dispatch.String(reduce))
+	return r[0].Tensor()
+}
+
+var opScatterAdd = define("aten::scatter_add(Tensor self, int dim, Tensor index, Tensor src) -> Tensor", 0)
+
+// ScatterAdd calls
+//
+//	aten::scatter_add(Tensor self, int dim, Tensor index, Tensor src) -> Tensor
+func (s *Scope) ScatterAdd(self *tensor.Tensor, dim int, index *tensor.Tensor, src *tensor.Tensor) *tensor.Tensor {
+	r := s.call(opScatterAdd, nil, dispatch.Tensor(self), dispatch.Int(dim), dispatch.Tensor(index), dispatch.Tensor(src))
+	return r[0].Tensor()
+}
+
+var opScatterAddInPlace = define("aten::scatter_add_(Tensor(a!) self, int dim, Tensor index, Tensor src) -> Tensor(a!)", 0)
+
+// ScatterAddInPlace calls
+//
+//	aten::scatter_add_(Tensor(a!) self, int dim, Tensor index, Tensor src) -> Tensor(a!)
+func (s *Scope) ScatterAddInPlace(self *tensor.Tensor, dim int, index *tensor.Tensor, src *tensor.Tensor) *tensor.Tensor {
+	r := s.call(opScatterAddInPlace, nil, dispatch.Tensor(self), dispatch.Int(dim), dispatch.Tensor(index), dispatch.Tensor(src))
+	return r[0].Tensor()
+}
+
+var opScatterReduce = define("aten::scatter_reduce.two(Tensor self, int dim, Tensor index, Tensor src, str reduce, *, bool include_self=True) -> Tensor", 0)
+
+// ScatterReduce calls
+//
+//	aten::scatter_reduce.two(Tensor self, int dim, Tensor index, Tensor src, str reduce, *, bool include_self=True) -> Tensor
+//
+// Options: with.IncludeSelf.
+func (s *Scope) ScatterReduce(self *tensor.Tensor, dim int, index *tensor.Tensor, src *tensor.Tensor, reduce string, options ...dispatch.Keyword) *tensor.Tensor {
+	r := s.call(opScatterReduce, options, dispatch.Tensor(self), dispatch.Int(dim), dispatch.Tensor(index), dispatch.Tensor(src), dispatch.String(reduce))
+	return r[0].Tensor()
+}
+
+var opScatterReduceInPlace = define("aten::scatter_reduce_.two(Tensor(a!) self, int dim, Tensor index, Tensor src, str reduce, *, bool include_self=True) -> Tensor(a!)", 0)
+
+// ScatterReduceInPlace calls
+//
+//	aten::scatter_reduce_.two(Tensor(a!) self, int dim, Tensor index, Tensor src, str reduce, *, bool include_self=True) -> Tensor(a!)
+//
+// Options: with.IncludeSelf.
+func (s *Scope) ScatterReduceInPlace(self *tensor.Tensor, dim int, index *tensor.Tensor, src *tensor.Tensor, reduce string, options ...dispatch.Keyword) *tensor.Tensor {
+	r := s.call(opScatterReduceInPlace, options, dispatch.Tensor(self), dispatch.Int(dim), dispatch.Tensor(index), dispatch.Tensor(src), dispatch.String(reduce))
+	return r[0].Tensor()
+}
+
+var opSearchsortedScalar = define("aten::searchsorted.Scalar(Tensor sorted_sequence, Scalar self, *, bool out_int32=False, bool right=False, str? side=None, Tensor? sorter=None) -> Tensor", 0)
+
+// SearchsortedScalar calls
+//
+//	aten::searchsorted.Scalar(Tensor sorted_sequence, Scalar self, *, bool out_int32=False, bool right=False, str? side=None, Tensor? sorter=None) -> Tensor
+//
+// Options: with.OutInt32, with.Right, with.Side, with.Sorter.
+func (s *Scope) SearchsortedScalar(sortedSequence *tensor.Tensor, self Number, options ...dispatch.Keyword) *tensor.Tensor {
+	r := s.call(opSearchsortedScalar, options, dispatch.Tensor(sortedSequence), dispatch.ValueOf(self))
+	return r[0].Tensor()
+}
+
+var opSearchsorted = define("aten::searchsorted.Tensor(Tensor sorted_sequence, Tensor self, *, bool out_int32=False, bool right=False, str? side=None, Tensor? sorter=None) -> Tensor", 0)
+
+// Searchsorted calls
+//
+//	aten::searchsorted.Tensor(Tensor sorted_sequence, Tensor self, *, bool out_int32=False, bool right=False, str? side=None, Tensor? sorter=None) -> Tensor
+//
+// Options: with.OutInt32, with.Right, with.Side, with.Sorter.
+func (s *Scope) Searchsorted(sortedSequence *tensor.Tensor, self *tensor.Tensor, options ...dispatch.Keyword) *tensor.Tensor {
+	r := s.call(opSearchsorted, options, dispatch.Tensor(sortedSequence), dispatch.Tensor(self))
 	return r[0].Tensor()
 }
 
@@ -5018,6 +6464,42 @@ func (s *Scope) Softshrink(self *tensor.Tensor, options ...dispatch.Keyword) *te
 	return r[0].Tensor()
 }
 
+var opSort = define("aten::sort(Tensor self, int dim=-1, bool descending=False) -> (Tensor values, Tensor indices)", 0)
+
+// Sort calls
+//
+//	aten::sort(Tensor self, int dim=-1, bool descending=False) -> (Tensor values, Tensor indices)
+//
+// Options: with.Dim, with.Descending.
+func (s *Scope) Sort(self *tensor.Tensor, options ...dispatch.Keyword) (*tensor.Tensor, *tensor.Tensor) {
+	r := s.call(opSort, options, dispatch.Tensor(self))
+	return r[0].Tensor(), r[1].Tensor()
+}
+
+var opSortStable = define("aten::sort.stable(Tensor self, *, bool? stable, int dim=-1, bool descending=False) -> (Tensor values, Tensor indices)", 0)
+
+// SortStable calls
+//
+//	aten::sort.stable(Tensor self, *, bool? stable, int dim=-1, bool descending=False) -> (Tensor values, Tensor indices)
+//
+// Options: with.Dim, with.Descending.
+func (s *Scope) SortStable(self *tensor.Tensor, stable *bool, options ...dispatch.Keyword) (*tensor.Tensor, *tensor.Tensor) {
+	r := s.call(opSortStable, options, dispatch.Tensor(self), optional(stable, dispatch.Bool))
+	return r[0].Tensor(), r[1].Tensor()
+}
+
+var opSortOut = define("aten::sort.values(Tensor self, int dim=-1, bool descending=False, *, Tensor(a!) values, Tensor(b!) indices) -> (Tensor(a!) values, Tensor(b!) indices)", 0)
+
+// SortOut calls
+//
+//	aten::sort.values(Tensor self, int dim=-1, bool descending=False, *, Tensor(a!) values, Tensor(b!) indices) -> (Tensor(a!) values, Tensor(b!) indices)
+//
+// Options: with.Dim, with.Descending.
+func (s *Scope) SortOut(self *tensor.Tensor, values *tensor.Tensor, indices *tensor.Tensor, options ...dispatch.Keyword) (*tensor.Tensor, *tensor.Tensor) {
+	r := s.call(opSortOut, options, dispatch.Tensor(self), dispatch.Omitted, dispatch.Omitted, dispatch.Tensor(values), dispatch.Tensor(indices))
+	return r[0].Tensor(), r[1].Tensor()
+}
+
 var opSplit = define("aten::split.Tensor(Tensor(a -> *) self, SymInt split_size, int dim=0) -> Tensor(a)[]", 0)
 
 // Split calls
@@ -5176,6 +6658,90 @@ func (s *Scope) Stack(tensors []*tensor.Tensor, options ...dispatch.Keyword) *te
 	return r[0].Tensor()
 }
 
+var opStd = define("aten::std(Tensor self, bool unbiased=True) -> Tensor", 0)
+
+// Std calls
+//
+//	aten::std(Tensor self, bool unbiased=True) -> Tensor
+//
+// Options: with.Unbiased.
+func (s *Scope) Std(self *tensor.Tensor, options ...dispatch.Keyword) *tensor.Tensor {
+	r := s.call(opStd, options, dispatch.Tensor(self))
+	return r[0].Tensor()
+}
+
+var opStdCorrection = define("aten::std.correction(Tensor self, int[1]? dim=None, *, Scalar? correction=None, bool keepdim=False) -> Tensor", 0)
+
+// StdCorrection calls
+//
+//	aten::std.correction(Tensor self, int[1]? dim=None, *, Scalar? correction=None, bool keepdim=False) -> Tensor
+//
+// Options: with.Dim, with.Correction, with.Keepdim.
+func (s *Scope) StdCorrection(self *tensor.Tensor, options ...dispatch.Keyword) *tensor.Tensor {
+	r := s.call(opStdCorrection, options, dispatch.Tensor(self))
+	return r[0].Tensor()
+}
+
+var opStdCorrectionOut = define("aten::std.correction_out(Tensor self, int[1]? dim=None, *, Scalar? correction=None, bool keepdim=False, Tensor(a!) out) -> Tensor(a!)", 0)
+
+// StdCorrectionOut calls
+//
+//	aten::std.correction_out(Tensor self, int[1]? dim=None, *, Scalar? correction=None, bool keepdim=False, Tensor(a!) out) -> Tensor(a!)
+//
+// Options: with.Dim, with.Correction, with.Keepdim.
+func (s *Scope) StdCorrectionOut(self *tensor.Tensor, out *tensor.Tensor, options ...dispatch.Keyword) *tensor.Tensor {
+	r := s.call(opStdCorrectionOut, options, dispatch.Tensor(self), dispatch.Omitted, dispatch.Omitted, dispatch.Omitted, dispatch.Tensor(out))
+	return r[0].Tensor()
+}
+
+var opStdDim = define("aten::std.dim(Tensor self, int[1]? dim, bool unbiased=True, bool keepdim=False) -> Tensor", 0)
+
+// StdDim calls
+//
+//	aten::std.dim(Tensor self, int[1]? dim, bool unbiased=True, bool keepdim=False) -> Tensor
+//
+// Options: with.Unbiased, with.Keepdim.
+func (s *Scope) StdDim(self *tensor.Tensor, dim []int, options ...dispatch.Keyword) *tensor.Tensor {
+	r := s.call(opStdDim, options, dispatch.Tensor(self), optionalList(dim, dispatch.Ints))
+	return r[0].Tensor()
+}
+
+var opStdMean = define("aten::std_mean(Tensor self, bool unbiased=True) -> (Tensor, Tensor)", 0)
+
+// StdMean calls
+//
+//	aten::std_mean(Tensor self, bool unbiased=True) -> (Tensor, Tensor)
+//
+// Options: with.Unbiased.
+func (s *Scope) StdMean(self *tensor.Tensor, options ...dispatch.Keyword) (*tensor.Tensor, *tensor.Tensor) {
+	r := s.call(opStdMean, options, dispatch.Tensor(self))
+	return r[0].Tensor(), r[1].Tensor()
+}
+
+var opStdMeanCorrection = define("aten::std_mean.correction(Tensor self, int[1]? dim=None, *, Scalar? correction=None, bool keepdim=False) -> (Tensor, Tensor)", 0)
+
+// StdMeanCorrection calls
+//
+//	aten::std_mean.correction(Tensor self, int[1]? dim=None, *, Scalar? correction=None, bool keepdim=False) -> (Tensor, Tensor)
+//
+// Options: with.Dim, with.Correction, with.Keepdim.
+func (s *Scope) StdMeanCorrection(self *tensor.Tensor, options ...dispatch.Keyword) (*tensor.Tensor, *tensor.Tensor) {
+	r := s.call(opStdMeanCorrection, options, dispatch.Tensor(self))
+	return r[0].Tensor(), r[1].Tensor()
+}
+
+var opStdMeanDim = define("aten::std_mean.dim(Tensor self, int[1]? dim, bool unbiased=True, bool keepdim=False) -> (Tensor, Tensor)", 0)
+
+// StdMeanDim calls
+//
+//	aten::std_mean.dim(Tensor self, int[1]? dim, bool unbiased=True, bool keepdim=False) -> (Tensor, Tensor)
+//
+// Options: with.Unbiased, with.Keepdim.
+func (s *Scope) StdMeanDim(self *tensor.Tensor, dim []int, options ...dispatch.Keyword) (*tensor.Tensor, *tensor.Tensor) {
+	r := s.call(opStdMeanDim, options, dispatch.Tensor(self), optionalList(dim, dispatch.Ints))
+	return r[0].Tensor(), r[1].Tensor()
+}
+
 var opSubScalar = define("aten::sub.Scalar(Tensor self, Scalar other, Scalar alpha=1) -> Tensor", dispatch.NumbersAsTensors)
 
 // SubScalar calls
@@ -5245,6 +6811,42 @@ var opSubInPlace = define("aten::sub_.Tensor(Tensor(a!) self, Tensor other, *, S
 // Options: with.Alpha.
 func (s *Scope) SubInPlace(self *tensor.Tensor, other *tensor.Tensor, options ...dispatch.Keyword) *tensor.Tensor {
 	r := s.call(opSubInPlace, options, dispatch.Tensor(self), dispatch.Tensor(other))
+	return r[0].Tensor()
+}
+
+var opSum = define("aten::sum(Tensor self, *, ScalarType? dtype=None) -> Tensor", 0)
+
+// Sum calls
+//
+//	aten::sum(Tensor self, *, ScalarType? dtype=None) -> Tensor
+//
+// Options: with.DType.
+func (s *Scope) Sum(self *tensor.Tensor, options ...dispatch.Keyword) *tensor.Tensor {
+	r := s.call(opSum, options, dispatch.Tensor(self))
+	return r[0].Tensor()
+}
+
+var opSumDimOut = define("aten::sum.IntList_out(Tensor self, int[1]? dim, bool keepdim=False, *, ScalarType? dtype=None, Tensor(a!) out) -> Tensor(a!)", 0)
+
+// SumDimOut calls
+//
+//	aten::sum.IntList_out(Tensor self, int[1]? dim, bool keepdim=False, *, ScalarType? dtype=None, Tensor(a!) out) -> Tensor(a!)
+//
+// Options: with.Keepdim, with.DType.
+func (s *Scope) SumDimOut(self *tensor.Tensor, dim []int, out *tensor.Tensor, options ...dispatch.Keyword) *tensor.Tensor {
+	r := s.call(opSumDimOut, options, dispatch.Tensor(self), optionalList(dim, dispatch.Ints), dispatch.Omitted, dispatch.Omitted, dispatch.Tensor(out))
+	return r[0].Tensor()
+}
+
+var opSumDim = define("aten::sum.dim_IntList(Tensor self, int[1]? dim, bool keepdim=False, *, ScalarType? dtype=None) -> Tensor", 0)
+
+// SumDim calls
+//
+//	aten::sum.dim_IntList(Tensor self, int[1]? dim, bool keepdim=False, *, ScalarType? dtype=None) -> Tensor
+//
+// Options: with.Keepdim, with.DType.
+func (s *Scope) SumDim(self *tensor.Tensor, dim []int, options ...dispatch.Keyword) *tensor.Tensor {
+	r := s.call(opSumDim, options, dispatch.Tensor(self), optionalList(dim, dispatch.Ints))
 	return r[0].Tensor()
 }
 
@@ -5339,6 +6941,28 @@ var opT = define("aten::t(Tensor(a) self) -> Tensor(a)", 0)
 //	aten::t(Tensor(a) self) -> Tensor(a)
 func (s *Scope) T(self *tensor.Tensor) *tensor.Tensor {
 	r := s.call(opT, nil, dispatch.Tensor(self))
+	return r[0].Tensor()
+}
+
+var opTake = define("aten::take(Tensor self, Tensor index) -> Tensor", 0)
+
+// Take calls
+//
+//	aten::take(Tensor self, Tensor index) -> Tensor
+func (s *Scope) Take(self *tensor.Tensor, index *tensor.Tensor) *tensor.Tensor {
+	r := s.call(opTake, nil, dispatch.Tensor(self), dispatch.Tensor(index))
+	return r[0].Tensor()
+}
+
+var opTakeAlongDim = define("aten::take_along_dim(Tensor self, Tensor indices, int? dim=None) -> Tensor", 0)
+
+// TakeAlongDim calls
+//
+//	aten::take_along_dim(Tensor self, Tensor indices, int? dim=None) -> Tensor
+//
+// Options: with.Dim.
+func (s *Scope) TakeAlongDim(self *tensor.Tensor, indices *tensor.Tensor, options ...dispatch.Keyword) *tensor.Tensor {
+	r := s.call(opTakeAlongDim, options, dispatch.Tensor(self), dispatch.Tensor(indices))
 	return r[0].Tensor()
 }
 
@@ -5502,6 +7126,30 @@ var opToOther = define("aten::to.other(Tensor(a) self, Tensor other, bool non_bl
 func (s *Scope) ToOther(self *tensor.Tensor, other *tensor.Tensor, options ...dispatch.Keyword) *tensor.Tensor {
 	r := s.call(opToOther, options, dispatch.Tensor(self), dispatch.Tensor(other))
 	return r[0].Tensor()
+}
+
+var opTopk = define("aten::topk(Tensor self, SymInt k, int dim=-1, bool largest=True, bool sorted=True) -> (Tensor values, Tensor indices)", 0)
+
+// Topk calls
+//
+//	aten::topk(Tensor self, SymInt k, int dim=-1, bool largest=True, bool sorted=True) -> (Tensor values, Tensor indices)
+//
+// Options: with.Dim, with.Largest, with.Sorted.
+func (s *Scope) Topk(self *tensor.Tensor, k int, options ...dispatch.Keyword) (*tensor.Tensor, *tensor.Tensor) {
+	r := s.call(opTopk, options, dispatch.Tensor(self), dispatch.Int(k))
+	return r[0].Tensor(), r[1].Tensor()
+}
+
+var opTopkOut = define("aten::topk.values(Tensor self, SymInt k, int dim=-1, bool largest=True, bool sorted=True, *, Tensor(a!) values, Tensor(b!) indices) -> (Tensor(a!) values, Tensor(b!) indices)", 0)
+
+// TopkOut calls
+//
+//	aten::topk.values(Tensor self, SymInt k, int dim=-1, bool largest=True, bool sorted=True, *, Tensor(a!) values, Tensor(b!) indices) -> (Tensor(a!) values, Tensor(b!) indices)
+//
+// Options: with.Dim, with.Largest, with.Sorted.
+func (s *Scope) TopkOut(self *tensor.Tensor, k int, values *tensor.Tensor, indices *tensor.Tensor, options ...dispatch.Keyword) (*tensor.Tensor, *tensor.Tensor) {
+	r := s.call(opTopkOut, options, dispatch.Tensor(self), dispatch.Int(k), dispatch.Omitted, dispatch.Omitted, dispatch.Omitted, dispatch.Tensor(values), dispatch.Tensor(indices))
+	return r[0].Tensor(), r[1].Tensor()
 }
 
 var opTranspose = define("aten::transpose.int(Tensor(a) self, int dim0, int dim1) -> Tensor(a)", 0)
@@ -5732,6 +7380,244 @@ func (s *Scope) UnsqueezeInPlace(self *tensor.Tensor, dim int) *tensor.Tensor {
 	return r[0].Tensor()
 }
 
+var opUpsampleBicubic2d = define("aten::upsample_bicubic2d(Tensor self, SymInt[2] output_size, bool align_corners, float? scales_h=None, float? scales_w=None) -> Tensor", 0)
+
+// UpsampleBicubic2d calls
+//
+//	aten::upsample_bicubic2d(Tensor self, SymInt[2] output_size, bool align_corners, float? scales_h=None, float? scales_w=None) -> Tensor
+//
+// Options: with.ScalesH, with.ScalesW.
+func (s *Scope) UpsampleBicubic2d(self *tensor.Tensor, outputSize []int, alignCorners bool, options ...dispatch.Keyword) *tensor.Tensor {
+	r := s.call(opUpsampleBicubic2d, options, dispatch.Tensor(self), dispatch.Ints(outputSize), dispatch.Bool(alignCorners))
+	return r[0].Tensor()
+}
+
+var opUpsampleBicubic2dVec = define("aten::upsample_bicubic2d.vec(Tensor input, SymInt[]? output_size, bool align_corners, float[]? scale_factors) -> Tensor", 0)
+
+// UpsampleBicubic2dVec calls
+//
+//	aten::upsample_bicubic2d.vec(Tensor input, SymInt[]? output_size, bool align_corners, float[]? scale_factors) -> Tensor
+func (s *Scope) UpsampleBicubic2dVec(input *tensor.Tensor, outputSize []int, alignCorners bool, scaleFactors []float64) *tensor.Tensor {
+	r := s.call(opUpsampleBicubic2dVec, nil, dispatch.Tensor(input), optionalList(outputSize, dispatch.Ints), dispatch.Bool(alignCorners), optionalList(scaleFactors, dispatch.Floats))
+	return r[0].Tensor()
+}
+
+var opUpsampleBilinear2d = define("aten::upsample_bilinear2d(Tensor self, SymInt[2] output_size, bool align_corners, float? scales_h=None, float? scales_w=None) -> Tensor", 0)
+
+// UpsampleBilinear2d calls
+//
+//	aten::upsample_bilinear2d(Tensor self, SymInt[2] output_size, bool align_corners, float? scales_h=None, float? scales_w=None) -> Tensor
+//
+// Options: with.ScalesH, with.ScalesW.
+func (s *Scope) UpsampleBilinear2d(self *tensor.Tensor, outputSize []int, alignCorners bool, options ...dispatch.Keyword) *tensor.Tensor {
+	r := s.call(opUpsampleBilinear2d, options, dispatch.Tensor(self), dispatch.Ints(outputSize), dispatch.Bool(alignCorners))
+	return r[0].Tensor()
+}
+
+var opUpsampleBilinear2dVec = define("aten::upsample_bilinear2d.vec(Tensor input, SymInt[]? output_size, bool align_corners, float[]? scale_factors) -> Tensor", 0)
+
+// UpsampleBilinear2dVec calls
+//
+//	aten::upsample_bilinear2d.vec(Tensor input, SymInt[]? output_size, bool align_corners, float[]? scale_factors) -> Tensor
+func (s *Scope) UpsampleBilinear2dVec(input *tensor.Tensor, outputSize []int, alignCorners bool, scaleFactors []float64) *tensor.Tensor {
+	r := s.call(opUpsampleBilinear2dVec, nil, dispatch.Tensor(input), optionalList(outputSize, dispatch.Ints), dispatch.Bool(alignCorners), optionalList(scaleFactors, dispatch.Floats))
+	return r[0].Tensor()
+}
+
+var opUpsampleLinear1d = define("aten::upsample_linear1d(Tensor self, SymInt[1] output_size, bool align_corners, float? scales=None) -> Tensor", 0)
+
+// UpsampleLinear1d calls
+//
+//	aten::upsample_linear1d(Tensor self, SymInt[1] output_size, bool align_corners, float? scales=None) -> Tensor
+//
+// Options: with.Scales.
+func (s *Scope) UpsampleLinear1d(self *tensor.Tensor, outputSize []int, alignCorners bool, options ...dispatch.Keyword) *tensor.Tensor {
+	r := s.call(opUpsampleLinear1d, options, dispatch.Tensor(self), dispatch.Ints(outputSize), dispatch.Bool(alignCorners))
+	return r[0].Tensor()
+}
+
+var opUpsampleLinear1dVec = define("aten::upsample_linear1d.vec(Tensor input, SymInt[]? output_size, bool align_corners, float[]? scale_factors) -> Tensor", 0)
+
+// UpsampleLinear1dVec calls
+//
+//	aten::upsample_linear1d.vec(Tensor input, SymInt[]? output_size, bool align_corners, float[]? scale_factors) -> Tensor
+func (s *Scope) UpsampleLinear1dVec(input *tensor.Tensor, outputSize []int, alignCorners bool, scaleFactors []float64) *tensor.Tensor {
+	r := s.call(opUpsampleLinear1dVec, nil, dispatch.Tensor(input), optionalList(outputSize, dispatch.Ints), dispatch.Bool(alignCorners), optionalList(scaleFactors, dispatch.Floats))
+	return r[0].Tensor()
+}
+
+var opUpsampleNearest1d = define("aten::upsample_nearest1d(Tensor self, SymInt[1] output_size, float? scales=None) -> Tensor", 0)
+
+// UpsampleNearest1d calls
+//
+//	aten::upsample_nearest1d(Tensor self, SymInt[1] output_size, float? scales=None) -> Tensor
+//
+// Options: with.Scales.
+func (s *Scope) UpsampleNearest1d(self *tensor.Tensor, outputSize []int, options ...dispatch.Keyword) *tensor.Tensor {
+	r := s.call(opUpsampleNearest1d, options, dispatch.Tensor(self), dispatch.Ints(outputSize))
+	return r[0].Tensor()
+}
+
+var opUpsampleNearest1dVec = define("aten::upsample_nearest1d.vec(Tensor input, SymInt[]? output_size, float[]? scale_factors) -> Tensor", 0)
+
+// UpsampleNearest1dVec calls
+//
+//	aten::upsample_nearest1d.vec(Tensor input, SymInt[]? output_size, float[]? scale_factors) -> Tensor
+func (s *Scope) UpsampleNearest1dVec(input *tensor.Tensor, outputSize []int, scaleFactors []float64) *tensor.Tensor {
+	r := s.call(opUpsampleNearest1dVec, nil, dispatch.Tensor(input), optionalList(outputSize, dispatch.Ints), optionalList(scaleFactors, dispatch.Floats))
+	return r[0].Tensor()
+}
+
+var opUpsampleNearest2d = define("aten::upsample_nearest2d(Tensor self, SymInt[2] output_size, float? scales_h=None, float? scales_w=None) -> Tensor", 0)
+
+// UpsampleNearest2d calls
+//
+//	aten::upsample_nearest2d(Tensor self, SymInt[2] output_size, float? scales_h=None, float? scales_w=None) -> Tensor
+//
+// Options: with.ScalesH, with.ScalesW.
+func (s *Scope) UpsampleNearest2d(self *tensor.Tensor, outputSize []int, options ...dispatch.Keyword) *tensor.Tensor {
+	r := s.call(opUpsampleNearest2d, options, dispatch.Tensor(self), dispatch.Ints(outputSize))
+	return r[0].Tensor()
+}
+
+var opUpsampleNearest2dVec = define("aten::upsample_nearest2d.vec(Tensor input, SymInt[]? output_size, float[]? scale_factors) -> Tensor", 0)
+
+// UpsampleNearest2dVec calls
+//
+//	aten::upsample_nearest2d.vec(Tensor input, SymInt[]? output_size, float[]? scale_factors) -> Tensor
+func (s *Scope) UpsampleNearest2dVec(input *tensor.Tensor, outputSize []int, scaleFactors []float64) *tensor.Tensor {
+	r := s.call(opUpsampleNearest2dVec, nil, dispatch.Tensor(input), optionalList(outputSize, dispatch.Ints), optionalList(scaleFactors, dispatch.Floats))
+	return r[0].Tensor()
+}
+
+var opUpsampleNearest3d = define("aten::upsample_nearest3d(Tensor self, SymInt[3] output_size, float? scales_d=None, float? scales_h=None, float? scales_w=None) -> Tensor", 0)
+
+// UpsampleNearest3d calls
+//
+//	aten::upsample_nearest3d(Tensor self, SymInt[3] output_size, float? scales_d=None, float? scales_h=None, float? scales_w=None) -> Tensor
+//
+// Options: with.ScalesD, with.ScalesH, with.ScalesW.
+func (s *Scope) UpsampleNearest3d(self *tensor.Tensor, outputSize []int, options ...dispatch.Keyword) *tensor.Tensor {
+	r := s.call(opUpsampleNearest3d, options, dispatch.Tensor(self), dispatch.Ints(outputSize))
+	return r[0].Tensor()
+}
+
+var opUpsampleNearest3dVec = define("aten::upsample_nearest3d.vec(Tensor input, SymInt[]? output_size, float[]? scale_factors) -> Tensor", 0)
+
+// UpsampleNearest3dVec calls
+//
+//	aten::upsample_nearest3d.vec(Tensor input, SymInt[]? output_size, float[]? scale_factors) -> Tensor
+func (s *Scope) UpsampleNearest3dVec(input *tensor.Tensor, outputSize []int, scaleFactors []float64) *tensor.Tensor {
+	r := s.call(opUpsampleNearest3dVec, nil, dispatch.Tensor(input), optionalList(outputSize, dispatch.Ints), optionalList(scaleFactors, dispatch.Floats))
+	return r[0].Tensor()
+}
+
+var opUpsampleTrilinear3d = define("aten::upsample_trilinear3d(Tensor self, SymInt[3] output_size, bool align_corners, float? scales_d=None, float? scales_h=None, float? scales_w=None) -> Tensor", 0)
+
+// UpsampleTrilinear3d calls
+//
+//	aten::upsample_trilinear3d(Tensor self, SymInt[3] output_size, bool align_corners, float? scales_d=None, float? scales_h=None, float? scales_w=None) -> Tensor
+//
+// Options: with.ScalesD, with.ScalesH, with.ScalesW.
+func (s *Scope) UpsampleTrilinear3d(self *tensor.Tensor, outputSize []int, alignCorners bool, options ...dispatch.Keyword) *tensor.Tensor {
+	r := s.call(opUpsampleTrilinear3d, options, dispatch.Tensor(self), dispatch.Ints(outputSize), dispatch.Bool(alignCorners))
+	return r[0].Tensor()
+}
+
+var opUpsampleTrilinear3dVec = define("aten::upsample_trilinear3d.vec(Tensor input, SymInt[]? output_size, bool align_corners, float[]? scale_factors) -> Tensor", 0)
+
+// UpsampleTrilinear3dVec calls
+//
+//	aten::upsample_trilinear3d.vec(Tensor input, SymInt[]? output_size, bool align_corners, float[]? scale_factors) -> Tensor
+func (s *Scope) UpsampleTrilinear3dVec(input *tensor.Tensor, outputSize []int, alignCorners bool, scaleFactors []float64) *tensor.Tensor {
+	r := s.call(opUpsampleTrilinear3dVec, nil, dispatch.Tensor(input), optionalList(outputSize, dispatch.Ints), dispatch.Bool(alignCorners), optionalList(scaleFactors, dispatch.Floats))
+	return r[0].Tensor()
+}
+
+var opVar = define("aten::var(Tensor self, bool unbiased=True) -> Tensor", 0)
+
+// Var calls
+//
+//	aten::var(Tensor self, bool unbiased=True) -> Tensor
+//
+// Options: with.Unbiased.
+func (s *Scope) Var(self *tensor.Tensor, options ...dispatch.Keyword) *tensor.Tensor {
+	r := s.call(opVar, options, dispatch.Tensor(self))
+	return r[0].Tensor()
+}
+
+var opVarCorrection = define("aten::var.correction(Tensor self, int[1]? dim=None, *, Scalar? correction=None, bool keepdim=False) -> Tensor", 0)
+
+// VarCorrection calls
+//
+//	aten::var.correction(Tensor self, int[1]? dim=None, *, Scalar? correction=None, bool keepdim=False) -> Tensor
+//
+// Options: with.Dim, with.Correction, with.Keepdim.
+func (s *Scope) VarCorrection(self *tensor.Tensor, options ...dispatch.Keyword) *tensor.Tensor {
+	r := s.call(opVarCorrection, options, dispatch.Tensor(self))
+	return r[0].Tensor()
+}
+
+var opVarCorrectionOut = define("aten::var.correction_out(Tensor self, int[1]? dim=None, *, Scalar? correction=None, bool keepdim=False, Tensor(a!) out) -> Tensor(a!)", 0)
+
+// VarCorrectionOut calls
+//
+//	aten::var.correction_out(Tensor self, int[1]? dim=None, *, Scalar? correction=None, bool keepdim=False, Tensor(a!) out) -> Tensor(a!)
+//
+// Options: with.Dim, with.Correction, with.Keepdim.
+func (s *Scope) VarCorrectionOut(self *tensor.Tensor, out *tensor.Tensor, options ...dispatch.Keyword) *tensor.Tensor {
+	r := s.call(opVarCorrectionOut, options, dispatch.Tensor(self), dispatch.Omitted, dispatch.Omitted, dispatch.Omitted, dispatch.Tensor(out))
+	return r[0].Tensor()
+}
+
+var opVarDim = define("aten::var.dim(Tensor self, int[1]? dim, bool unbiased=True, bool keepdim=False) -> Tensor", 0)
+
+// VarDim calls
+//
+//	aten::var.dim(Tensor self, int[1]? dim, bool unbiased=True, bool keepdim=False) -> Tensor
+//
+// Options: with.Unbiased, with.Keepdim.
+func (s *Scope) VarDim(self *tensor.Tensor, dim []int, options ...dispatch.Keyword) *tensor.Tensor {
+	r := s.call(opVarDim, options, dispatch.Tensor(self), optionalList(dim, dispatch.Ints))
+	return r[0].Tensor()
+}
+
+var opVarMean = define("aten::var_mean(Tensor self, bool unbiased=True) -> (Tensor, Tensor)", 0)
+
+// VarMean calls
+//
+//	aten::var_mean(Tensor self, bool unbiased=True) -> (Tensor, Tensor)
+//
+// Options: with.Unbiased.
+func (s *Scope) VarMean(self *tensor.Tensor, options ...dispatch.Keyword) (*tensor.Tensor, *tensor.Tensor) {
+	r := s.call(opVarMean, options, dispatch.Tensor(self))
+	return r[0].Tensor(), r[1].Tensor()
+}
+
+var opVarMeanCorrection = define("aten::var_mean.correction(Tensor self, int[1]? dim=None, *, Scalar? correction=None, bool keepdim=False) -> (Tensor, Tensor)", 0)
+
+// VarMeanCorrection calls
+//
+//	aten::var_mean.correction(Tensor self, int[1]? dim=None, *, Scalar? correction=None, bool keepdim=False) -> (Tensor, Tensor)
+//
+// Options: with.Dim, with.Correction, with.Keepdim.
+func (s *Scope) VarMeanCorrection(self *tensor.Tensor, options ...dispatch.Keyword) (*tensor.Tensor, *tensor.Tensor) {
+	r := s.call(opVarMeanCorrection, options, dispatch.Tensor(self))
+	return r[0].Tensor(), r[1].Tensor()
+}
+
+var opVarMeanDim = define("aten::var_mean.dim(Tensor self, int[1]? dim, bool unbiased=True, bool keepdim=False) -> (Tensor, Tensor)", 0)
+
+// VarMeanDim calls
+//
+//	aten::var_mean.dim(Tensor self, int[1]? dim, bool unbiased=True, bool keepdim=False) -> (Tensor, Tensor)
+//
+// Options: with.Unbiased, with.Keepdim.
+func (s *Scope) VarMeanDim(self *tensor.Tensor, dim []int, options ...dispatch.Keyword) (*tensor.Tensor, *tensor.Tensor) {
+	r := s.call(opVarMeanDim, options, dispatch.Tensor(self), optionalList(dim, dispatch.Ints))
+	return r[0].Tensor(), r[1].Tensor()
+}
+
 var opVdot = define("aten::vdot(Tensor self, Tensor other) -> Tensor", 0)
 
 // Vdot calls
@@ -5780,6 +7666,16 @@ var opVstack = define("aten::vstack(Tensor[] tensors) -> Tensor", 0)
 func (s *Scope) Vstack(tensors []*tensor.Tensor) *tensor.Tensor {
 	r := s.call(opVstack, nil, dispatch.Tensors(tensors))
 	return r[0].Tensor()
+}
+
+var opWhereTrue = define("aten::where(Tensor condition) -> Tensor[]", 0)
+
+// WhereTrue calls
+//
+//	aten::where(Tensor condition) -> Tensor[]
+func (s *Scope) WhereTrue(condition *tensor.Tensor) []*tensor.Tensor {
+	r := s.call(opWhereTrue, nil, dispatch.Tensor(condition))
+	return r[0].Tensors()
 }
 
 var opWhereScalar = define("aten::where.Scalar(Tensor condition, Scalar self, Scalar other) -> Tensor", 0)

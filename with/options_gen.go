@@ -8,6 +8,11 @@ import (
 	"github.com/aten/aten/tensor"
 )
 
+// Accumulate sets the argument accumulate.
+func Accumulate(v bool) dispatch.Keyword {
+	return dispatch.Keyword{Name: "accumulate", Value: dispatch.Bool(v)}
+}
+
 // Alpha sets the argument alpha.
 func Alpha(v scope.Number) dispatch.Keyword {
 	return dispatch.Keyword{Name: "alpha", Value: dispatch.ValueOf(v)}
@@ -21,6 +26,11 @@ func Append(v *tensor.Tensor) dispatch.Keyword {
 // Approximate sets the argument approximate.
 func Approximate(v string) dispatch.Keyword {
 	return dispatch.Keyword{Name: "approximate", Value: dispatch.String(v)}
+}
+
+// AssumeUnique sets the argument assume_unique.
+func AssumeUnique(v bool) dispatch.Keyword {
+	return dispatch.Keyword{Name: "assume_unique", Value: dispatch.Bool(v)}
 }
 
 // AttnMask sets the argument attn_mask.
@@ -43,8 +53,18 @@ func CeilMode(v bool) dispatch.Keyword {
 	return dispatch.Keyword{Name: "ceil_mode", Value: dispatch.Bool(v)}
 }
 
+// ComputeMode sets the argument compute_mode.
+func ComputeMode(v int) dispatch.Keyword {
+	return dispatch.Keyword{Name: "compute_mode", Value: dispatch.Int(v)}
+}
+
 // Copy sets the argument copy.
 func Copy(v bool) dispatch.Keyword { return dispatch.Keyword{Name: "copy", Value: dispatch.Bool(v)} }
+
+// Correction sets the argument correction.
+func Correction(v scope.Number) dispatch.Keyword {
+	return dispatch.Keyword{Name: "correction", Value: dispatch.ValueOf(v)}
+}
 
 // CountIncludePad sets the argument count_include_pad.
 func CountIncludePad(v bool) dispatch.Keyword {
@@ -54,6 +74,11 @@ func CountIncludePad(v bool) dispatch.Keyword {
 // DType sets the argument dtype.
 func DType(v tensor.DType) dispatch.Keyword {
 	return dispatch.Keyword{Name: "dtype", Value: dispatch.DType(v)}
+}
+
+// Descending sets the argument descending.
+func Descending(v bool) dispatch.Keyword {
+	return dispatch.Keyword{Name: "descending", Value: dispatch.Bool(v)}
 }
 
 // Device sets the argument device.
@@ -70,13 +95,16 @@ func Diagonal(v int) dispatch.Keyword {
 func Dilation(v ...int) dispatch.Keyword { return dispatch.Keyword{Name: "dilation", Value: ints(v)} }
 
 // Dim sets the argument dim.
-func Dim(v int) dispatch.Keyword { return dispatch.Keyword{Name: "dim", Value: dispatch.Int(v)} }
+func Dim(v ...int) dispatch.Keyword { return dispatch.Keyword{Name: "dim", Value: ints(v)} }
 
 // Dim1 sets the argument dim1.
 func Dim1(v int) dispatch.Keyword { return dispatch.Keyword{Name: "dim1", Value: dispatch.Int(v)} }
 
 // Dim2 sets the argument dim2.
 func Dim2(v int) dispatch.Keyword { return dispatch.Keyword{Name: "dim2", Value: dispatch.Int(v)} }
+
+// Dims sets the argument dims.
+func Dims(v ...int) dispatch.Keyword { return dispatch.Keyword{Name: "dims", Value: ints(v)} }
 
 // DivisorOverride sets the argument divisor_override.
 func DivisorOverride(v int) dispatch.Keyword {
@@ -115,9 +143,24 @@ func Generator(v *tensor.Generator) dispatch.Keyword {
 // Groups sets the argument groups.
 func Groups(v int) dispatch.Keyword { return dispatch.Keyword{Name: "groups", Value: dispatch.Int(v)} }
 
+// IncludeLastOffset sets the argument include_last_offset.
+func IncludeLastOffset(v bool) dispatch.Keyword {
+	return dispatch.Keyword{Name: "include_last_offset", Value: dispatch.Bool(v)}
+}
+
+// IncludeSelf sets the argument include_self.
+func IncludeSelf(v bool) dispatch.Keyword {
+	return dispatch.Keyword{Name: "include_self", Value: dispatch.Bool(v)}
+}
+
 // InputScale sets the argument input_scale.
 func InputScale(v scope.Number) dispatch.Keyword {
 	return dispatch.Keyword{Name: "input_scale", Value: dispatch.ValueOf(v)}
+}
+
+// Invert sets the argument invert.
+func Invert(v bool) dispatch.Keyword {
+	return dispatch.Keyword{Name: "invert", Value: dispatch.Bool(v)}
 }
 
 // IsCausal sets the argument is_causal.
@@ -125,9 +168,19 @@ func IsCausal(v bool) dispatch.Keyword {
 	return dispatch.Keyword{Name: "is_causal", Value: dispatch.Bool(v)}
 }
 
+// Keepdim sets the argument keepdim.
+func Keepdim(v bool) dispatch.Keyword {
+	return dispatch.Keyword{Name: "keepdim", Value: dispatch.Bool(v)}
+}
+
 // Lambd sets the argument lambd.
 func Lambd(v scope.Number) dispatch.Keyword {
 	return dispatch.Keyword{Name: "lambd", Value: dispatch.ValueOf(v)}
+}
+
+// Largest sets the argument largest.
+func Largest(v bool) dispatch.Keyword {
+	return dispatch.Keyword{Name: "largest", Value: dispatch.Bool(v)}
 }
 
 // Max sets the argument max.
@@ -170,6 +223,11 @@ func MinVal(v scope.Number) dispatch.Keyword {
 	return dispatch.Keyword{Name: "min_val", Value: dispatch.ValueOf(v)}
 }
 
+// Mode sets the argument mode.
+func Mode(v scope.Number) dispatch.Keyword {
+	return dispatch.Keyword{Name: "mode", Value: dispatch.ValueOf(v)}
+}
+
 // N sets the argument n.
 func N(v int) dispatch.Keyword { return dispatch.Keyword{Name: "n", Value: dispatch.Int(v)} }
 
@@ -186,19 +244,51 @@ func Neginf(v float64) dispatch.Keyword {
 	return dispatch.Keyword{Name: "neginf", Value: dispatch.Float(v)}
 }
 
+// NumClasses sets the argument num_classes.
+func NumClasses(v int) dispatch.Keyword {
+	return dispatch.Keyword{Name: "num_classes", Value: dispatch.Int(v)}
+}
+
 // Offset sets the argument offset.
 func Offset(v int) dispatch.Keyword { return dispatch.Keyword{Name: "offset", Value: dispatch.Int(v)} }
+
+// Ord sets the argument ord.
+func Ord(v scope.Number) dispatch.Keyword {
+	return dispatch.Keyword{Name: "ord", Value: dispatch.ValueOf(v)}
+}
+
+// OutInt32 sets the argument out_int32.
+func OutInt32(v bool) dispatch.Keyword {
+	return dispatch.Keyword{Name: "out_int32", Value: dispatch.Bool(v)}
+}
 
 // OutputPadding sets the argument output_padding.
 func OutputPadding(v ...int) dispatch.Keyword {
 	return dispatch.Keyword{Name: "output_padding", Value: ints(v)}
 }
 
+// OutputSize sets the argument output_size.
+func OutputSize(v int) dispatch.Keyword {
+	return dispatch.Keyword{Name: "output_size", Value: dispatch.Int(v)}
+}
+
 // P sets the argument p.
-func P(v float64) dispatch.Keyword { return dispatch.Keyword{Name: "p", Value: dispatch.Float(v)} }
+func P(v scope.Number) dispatch.Keyword {
+	return dispatch.Keyword{Name: "p", Value: dispatch.ValueOf(v)}
+}
 
 // Padding sets the argument padding.
 func Padding(v ...int) dispatch.Keyword { return dispatch.Keyword{Name: "padding", Value: ints(v)} }
+
+// PaddingIdx sets the argument padding_idx.
+func PaddingIdx(v int) dispatch.Keyword {
+	return dispatch.Keyword{Name: "padding_idx", Value: dispatch.Int(v)}
+}
+
+// PerSampleWeights sets the argument per_sample_weights.
+func PerSampleWeights(v *tensor.Tensor) dispatch.Keyword {
+	return dispatch.Keyword{Name: "per_sample_weights", Value: dispatch.Tensor(v)}
+}
 
 // Posinf sets the argument posinf.
 func Posinf(v float64) dispatch.Keyword {
@@ -210,13 +300,51 @@ func Prepend(v *tensor.Tensor) dispatch.Keyword {
 	return dispatch.Keyword{Name: "prepend", Value: dispatch.Tensor(v)}
 }
 
+// Right sets the argument right.
+func Right(v bool) dispatch.Keyword { return dispatch.Keyword{Name: "right", Value: dispatch.Bool(v)} }
+
 // Scale sets the argument scale.
 func Scale(v scope.Number) dispatch.Keyword {
 	return dispatch.Keyword{Name: "scale", Value: dispatch.ValueOf(v)}
 }
 
+// Scales sets the argument scales.
+func Scales(v float64) dispatch.Keyword {
+	return dispatch.Keyword{Name: "scales", Value: dispatch.Float(v)}
+}
+
+// ScalesD sets the argument scales_d.
+func ScalesD(v float64) dispatch.Keyword {
+	return dispatch.Keyword{Name: "scales_d", Value: dispatch.Float(v)}
+}
+
+// ScalesH sets the argument scales_h.
+func ScalesH(v float64) dispatch.Keyword {
+	return dispatch.Keyword{Name: "scales_h", Value: dispatch.Float(v)}
+}
+
+// ScalesW sets the argument scales_w.
+func ScalesW(v float64) dispatch.Keyword {
+	return dispatch.Keyword{Name: "scales_w", Value: dispatch.Float(v)}
+}
+
+// Side sets the argument side.
+func Side(v string) dispatch.Keyword {
+	return dispatch.Keyword{Name: "side", Value: dispatch.String(v)}
+}
+
 // Size sets the argument size.
 func Size(v ...int) dispatch.Keyword { return dispatch.Keyword{Name: "size", Value: ints(v)} }
+
+// Sorted sets the argument sorted.
+func Sorted(v bool) dispatch.Keyword {
+	return dispatch.Keyword{Name: "sorted", Value: dispatch.Bool(v)}
+}
+
+// Sorter sets the argument sorter.
+func Sorter(v *tensor.Tensor) dispatch.Keyword {
+	return dispatch.Keyword{Name: "sorter", Value: dispatch.Tensor(v)}
+}
 
 // Start sets the argument start.
 func Start(v int) dispatch.Keyword { return dispatch.Keyword{Name: "start", Value: dispatch.Int(v)} }
@@ -249,6 +377,11 @@ func Threshold(v scope.Number) dispatch.Keyword {
 
 // To sets the argument to.
 func To(v float64) dispatch.Keyword { return dispatch.Keyword{Name: "to", Value: dispatch.Float(v)} }
+
+// Unbiased sets the argument unbiased.
+func Unbiased(v bool) dispatch.Keyword {
+	return dispatch.Keyword{Name: "unbiased", Value: dispatch.Bool(v)}
+}
 
 // Value sets the argument value.
 func Value(v scope.Number) dispatch.Keyword {

@@ -1,0 +1,186 @@
+package ops
+
+import (
+	"slices"
+
+	"github.com/aten/aten/backend"
+	"github.com/aten/aten/expr"
+	"github.com/aten/aten/internal/lower"
+	"github.com/aten/aten/tensor"
+)
+
+// A picker is a tensor of positions along one dimension of another.
+type picker struct {
+	index             *Tensor
+	dim, size, stride int
+	wraps             bool // negative positions count from the end
+}
+
+// pickerOf returns the picker of index along a dimension of t.
+func pickerOf(arg string, t *Tensor, dim int, index *Tensor) picker {
+	checkDType(arg, index, tensor.Int64, tensor.Int32)
+	if t.Dim() == 0 {
+		return picker{index: index, size: 1}
+	}
+	return picker{index: index, dim: dim, size: t.Size(dim), stride: t.Stride(dim)}
+}
+
+// appendArgs appends what pickedOffset takes for p, whose positions are given as index.
+func (p picker) appendArgs(args []lower.Arg, index lower.Arg) []lower.Arg {
+	return append(args, index, lower.Int(p.size), lower.Int(p.stride), lower.Flag(p.wraps))
+}
+
+// pickedOffset returns the offset that some pickers name together, and checks their positions.
+func pickedOffset(x []Expr) (offset Expr) {
+	for p := range slices.Chunk(x, 4) {
+		i, size, stride := p[0].Cast(tensor.Int64), p[1], p[2]
+		if lower.FlagOf(p[3]) {
+			i = i.Lt(i.Const(0)).Select(i.Add(size), i)
+		}
+		term := i.Check(i.Ge(i.Const(0)).And(i.Lt(size)), expr.ErrIndex).Mul(stride)
+		if offset.Valid() {
+			term = term.Add(offset)
+		}
+		offset = term
+	}
+	return offset
+}
+
+var (
+	pickedOffsets  = lower.NewFormula(pickedOffset)
+	pickedElements = lower.NewFormula(func(x []Expr) Expr { return x[0].Input().Gather(pickedOffset(x[1:])) })
+	atOffsets      = lower.NewFormula(func(x []Expr) Expr { return x[0].Input().Gather(x[1]) })
+)
+
+// A selection is the elements of a tensor that some pickers name, arranged as a tensor of their own.
+// The pickers broadcast together to a run of its dimensions, and along the others it steps through the tensor.
+type selection struct {
+	s       *Scope
+	from    *Tensor
+	arg     string // names the pickers in errors
+	sizes   []int
+	strides []int  // in from, which is 0 where only the pickers move
+	after   int    // how many dimensions follow those of the pickers
+	stepped dimSet // the dimensions along which no two elements are the same one
+}
+
+// selectionAlong returns the selection of t in which the given sizes take the place of count dimensions from first on.
+func selectionAlong(s *Scope, arg string, t *Tensor, first, count int, sizes []int) selection {
+	rank, end := t.Dim()-count+len(sizes), first+len(sizes)
+	layout := make([]int, 2*rank)
+	v := selection{s: s, from: t, arg: arg, sizes: layout[:rank:rank], strides: layout[rank:], after: rank - end}
+	copy(v.sizes[first:], sizes)
+	for d := range rank {
+		own := d
+		if d >= end {
+			own += count - len(sizes)
+		} else if d >= first {
+			continue
+		}
+		v.sizes[d], v.strides[d] = t.Size(own), t.Stride(own)
+		v.stepped |= 1 << d
+	}
+	lower.Check(tensor.CheckSizes(v.sizes))
+	return v
+}
+
+// placed returns the strides, along v's dimensions, of a tensor that broadcasts to those of the pickers.
+func (v *selection) placed(t *Tensor) []int {
+	strides := make([]int, len(v.sizes))
+	for d, size := range sizesOf(t) {
+		if size != 1 {
+			strides[len(strides)-v.after-t.Dim()+d] = t.Stride(d)
+		}
+	}
+	return strides
+}
+
+// unexpanded returns t with each dimension along which it only repeats cut to one element.
+func unexpanded(s *Scope, t *Tensor) *Tensor {
+	for d, stride := range stridesOf(t) {
+		if stride == 0 && t.Size(d) > 1 {
+			t = narrowed(s, t, d, 0, 1)
+		}
+	}
+	return t
+}
+
+// offsets checks the pickers, and returns the offsets that they name.
+func (v *selection) offsets(pickers ...picker) *Tensor {
+	e := on(v.s, v.from)
+	var sizes []int
+	args := e.Args()
+	for _, p := range pickers {
+		index := unexpanded(v.s, p.index)
+		sizes, args = broadcastSizes(v.arg, sizes, sizesOf(index)), p.appendArgs(args, lower.In(index))
+	}
+	offsets := e.Empty(tensor.Int64, sizes, nil)
+	v.explain(lower.Try(func() { e.Map(pickedOffsets, offsets, args...) }), pickers...)
+	return offsets
+}
+
+// sharedOffsetsFrom is the size of result from which it pays to check positions once, in a job of their own.
+const sharedOffsetsFrom = 1 << 16
+
+// read returns a copy of the selected elements. Nil strides mean row-major.
+func (v *selection) read(strides []int, pickers ...picker) *Tensor {
+	e, p := on(v.s, v.from), pickers[0]
+	out, table := e.Empty(v.from.DType(), v.sizes, strides), lower.In(v.from).Table(v.strides)
+	if n := out.Numel(); len(pickers) > 1 || n == 0 || n >= sharedOffsetsFrom && n > unexpanded(v.s, p.index).Numel() {
+		offsets := v.offsets(pickers...)
+		e.Map(atOffsets, out, table, lower.In(offsets).Strided(v.placed(offsets)))
+		return out
+	}
+	args := p.appendArgs(append(e.Args(), table), lower.In(p.index).Strided(v.placed(p.index)))
+	v.explain(lower.Try(func() { e.Map(pickedElements, out, args...) }), p)
+	return out
+}
+
+// write combines values, which have v's sizes, into the elements at the given offsets.
+func (v *selection) write(op backend.Combiner, offsets *Tensor, values backend.Operand) {
+	e := on(v.s, v.from)
+	job := backend.Scatter{Op: op, In: values, Distinct: uint64(v.stepped), Unique: true}
+	for d, size := range v.sizes {
+		job.Unique = job.Unique && (size == 1 || v.stepped.has(d))
+	}
+	job.Offsets = lower.Restride(e.Operand(offsets), v.sizes, v.placed(offsets))
+	job.Out = lower.Restride(e.Operand(v.from), v.sizes, v.strides)
+	job.Out.Window = tensor.Span(sizesOf(v.from), stridesOf(v.from))
+	if values.Block == job.Out.Block && tensor.Numel(v.sizes) > 0 {
+		job.In = e.Snapshot(values)
+	}
+	e.Run(&job)
+}
+
+// repeated returns an operand of v's sizes whose every element is value.
+func (v *selection) repeated(value lower.Arg) backend.Operand {
+	e := on(v.s, v.from)
+	return lower.Expand(e.Operand(fillWith(v.s, e.Empty(v.from.DType(), nil, nil), value)), v.sizes)
+}
+
+// explain fails, if there was a fault, with the position that caused it.
+func (v *selection) explain(fault error, pickers ...picker) {
+	if fault == nil {
+		return
+	}
+	for _, p := range pickers {
+		first := 0
+		if p.wraps {
+			first = -p.size
+		}
+		if i, found := outlier(v.s, p.index, first, p.size); found {
+			failf(v.arg, fault, "%d in dimension %d, of size %d", i, p.dim, p.size)
+		}
+	}
+	lower.Check(fault)
+}
+
+// outlier returns an element of t that is not in [first, end), if there is one.
+func outlier(s *Scope, t *Tensor, first, end int) (value int, found bool) {
+	least, greatest := aminmax(s, toCopy(s, unexpanded(s, t), 0, new(tensor.CPU), 0), nil, false)
+	if value = int(item(s, least).Int()); value < first {
+		return value, true
+	}
+	value = int(item(s, greatest).Int())
+	return value, value >= end
+}
