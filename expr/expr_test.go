@@ -59,7 +59,7 @@ func TestEval(t *testing.T) {
 		{Log, tensor.Float64, f(0x1p-1074), f(0), f(-744.4400719213812)},
 		// The known answers of Philox2x32-10, as Random123 publishes them.
 		{Random, tensor.Int64, i(0), i(0), i(0x6cd10df2_ff1dae59)},
-		{Random, tensor.Int64, i(-1), i(-1), i(-0x54b02853_d3c09d75)},
+		{Random, tensor.Int64, i(-1), i(-1), i(0xab4fd7ad_2c3f628b - 1<<64)},
 	} {
 		if got := (Instr{Op: c.op, Type: c.dtype}).Eval(c.a, c.b, tensor.Scalar{}); got != c.want {
 			t.Errorf("%v %v of %v and %v is %v, want %v", c.dtype, c.op, c.a, c.b, got, c.want)

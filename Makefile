@@ -1,0 +1,36 @@
+# Pinned tools from conda-forge, which micromamba installs here on first use. make test needs none of them.
+TOOLS := $(CURDIR)/build/tools
+TOOL_PACKAGES := shaderc=2026.3 libvulkan-headers=1.4.341 golangci-lint=2.12.2 ruff=0.16.9 mypy=2.3.0
+WITH_TOOLS := PATH="$(TOOLS)/bin:$$PATH"
+
+MODULES = $(shell go list -m -f '{{.Dir}}/...')
+PYTHON_SOURCES = $(shell git ls-files '*.py')
+
+.PHONY: test conformance lint generate check-generated
+
+# With ATEN_VULKAN set, a test that finds no Vulkan device fails, and so does any message of the validation layer.
+test:
+	scripts/install-vulkan.sh
+	ATEN_VULKAN=validate go test work
+	ATEN_VULKAN=validate go test -race -short work
+
+# Every recorded case and the parity suite, on the best Vulkan device.
+conformance:
+	ATEN_VULKAN=validate go run ./cmd/aten replay --device vulkan ../shared/conformance
+	ATEN_VULKAN=validate go run ./cmd/aten parity --device vulkan
+
+$(TOOLS)/bin/glslc:
+	micromamba create --yes --quiet --prefix $(TOOLS) --channel conda-forge $(TOOL_PACKAGES)
+
+lint: $(TOOLS)/bin/glslc
+	go vet work
+	$(WITH_TOOLS) golangci-lint run $(MODULES)
+	$(WITH_TOOLS) ruff check --quiet $(PYTHON_SOURCES)
+	$(WITH_TOOLS) ruff format --quiet --check $(PYTHON_SOURCES)
+	$(WITH_TOOLS) mypy --strict --ignore-missing-imports --allow-subclassing-any --allow-untyped-decorators --explicit-package-bases $(PYTHON_SOURCES)
+
+generate: $(TOOLS)/bin/glslc
+	$(WITH_TOOLS) go generate ./...
+
+check-generated: generate
+	@test -z "$$(git status --porcelain)" || { git status --short; echo "Generated files are stale: run make generate."; exit 1; }
