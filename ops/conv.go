@@ -81,12 +81,12 @@ func (c *convolver) biasArg() lower.Arg {
 // run runs job, which writes all or part of the output, and adds the bias.
 func (c *convolver) run(e lower.Engine, job *backend.Conv) {
 	if c.bias != nil {
-		job.Epilogue = e.Epilogue(plusBias, job.In.DType, job.Out, c.biasArg())
+		job.Epilogue = e.Epilogue(plusTerm, job.In.DType, job.Out, c.biasArg())
 	}
 	e.Run(job)
 }
 
-var plusBias = binaryFormula(Expr.Add)
+var plusTerm = binaryFormula(Expr.Add)
 
 // forward returns the convolution at the given number of positions.
 func (c *convolver) forward(s *Scope, positions [3]int) *Tensor {

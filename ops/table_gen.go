@@ -717,6 +717,12 @@ func table() []entry {
 		{"aten::ceil_", dispatch.Shared, backend.HasPointwise, "ops/rounding.go", ceil.kernel("aten::ceil_")},
 		{"aten::celu", dispatch.Shared, backend.HasPointwise, "ops/activation.go", celu.kernel("aten::celu")},
 		{"aten::celu_", dispatch.Shared, backend.HasPointwise, "ops/activation.go", celu.kernel("aten::celu_")},
+		{"aten::channel_shuffle", dispatch.Shared, backend.HasPointwise, "ops/shuffle.go", func(c *dispatch.Call) error {
+			s := begin(c)
+			r0 := channelShuffle(s, c.Args[0].Tensor(), c.Args[1].Int())
+			c.Results[0] = dispatch.Tensor(r0)
+			return nil
+		}},
 		{"aten::chunk", dispatch.Shared, 0, "ops/slice.go", func(c *dispatch.Call) error {
 			s := begin(c)
 			r0 := chunk(s, c.Args[0].Tensor(), c.Args[1].Int(), c.Args[2].Int())
@@ -740,6 +746,18 @@ func table() []entry {
 			s := begin(c)
 			r0 := clone(s, c.Args[0].Tensor(), c.Args[1].MemoryFormat())
 			c.Results[0] = dispatch.Tensor(r0)
+			return nil
+		}},
+		{"aten::col2im", dispatch.Shared, backend.HasPointwise, "ops/patches.go", func(c *dispatch.Call) error {
+			s := begin(c)
+			r0 := col2im(s, c.Args[0].Tensor(), intList(c.Args[1]), intList(c.Args[2]), intList(c.Args[3]), intList(c.Args[4]), intList(c.Args[5]))
+			c.Results[0] = dispatch.Tensor(r0)
+			return nil
+		}},
+		{"aten::col2im.out", dispatch.Shared, backend.HasPointwise, "ops/patches.go", func(c *dispatch.Call) error {
+			s := begin(c)
+			r0 := col2im(s, c.Args[0].Tensor(), intList(c.Args[1]), intList(c.Args[2]), intList(c.Args[3]), intList(c.Args[4]), intList(c.Args[5]))
+			storeOut(s, c.Args[6].Tensor(), r0)
 			return nil
 		}},
 		{"aten::concat", dispatch.Shared, backend.HasPointwise, "ops/join.go", func(c *dispatch.Call) error {
@@ -970,6 +988,12 @@ func table() []entry {
 			dropoutInPlace(s, c.Args[0].Tensor(), c.Args[1].Float(), c.Args[2].Bool())
 			return nil
 		}},
+		{"aten::einsum", dispatch.Composite, 0, "ops/einsum.go", func(c *dispatch.Call) error {
+			s := begin(c)
+			r0 := einsum(s, c.Args[0].Str(), c.Args[1].Tensors(), intList(c.Args[2]))
+			c.Results[0] = dispatch.Tensor(r0)
+			return nil
+		}},
 		{"aten::elu", dispatch.Shared, backend.HasPointwise, "ops/activation.go", elu.kernel("aten::elu")},
 		{"aten::elu_", dispatch.Shared, backend.HasPointwise, "ops/activation.go", elu.kernel("aten::elu_")},
 		{"aten::embedding", dispatch.Shared, backend.HasPointwise, "ops/gather.go", func(c *dispatch.Call) error {
@@ -1188,6 +1212,19 @@ func table() []entry {
 			c.Results[0] = dispatch.Tensor(r0)
 			return nil
 		}},
+		{"aten::gru.input", dispatch.Shared, backend.HasMatMul, "ops/recurrent.go", func(c *dispatch.Call) error {
+			s := begin(c)
+			r0, r1, _ := gru(s, c.Args[0].Tensor(), c.Args[1].Tensor(), c.Args[2].Tensors(), c.Args[3].Bool(), c.Args[4].Int(), c.Args[5].Float(), c.Args[6].Bool(), c.Args[7].Bool(), c.Args[8].Bool())
+			c.Results[0] = dispatch.Tensor(r0)
+			c.Results[1] = dispatch.Tensor(r1)
+			return nil
+		}},
+		{"aten::gru_cell", dispatch.Shared, backend.HasMatMul, "ops/recurrent.go", func(c *dispatch.Call) error {
+			s := begin(c)
+			r0, _ := gruStep(s, c.Args[0].Tensor(), c.Args[1].Tensor(), c.Args[2].Tensor(), c.Args[3].Tensor(), c.Args[4].Tensor(), c.Args[5].Tensor())
+			c.Results[0] = dispatch.Tensor(r0)
+			return nil
+		}},
 		{"aten::gt.Scalar", dispatch.Shared, backend.HasPointwise, "ops/compare.go", gt.kernel("aten::gt.Scalar")},
 		{"aten::gt.Scalar_out", dispatch.Shared, backend.HasPointwise, "ops/compare.go", gt.kernel("aten::gt.Scalar_out")},
 		{"aten::gt.Tensor", dispatch.Shared, backend.HasPointwise, "ops/compare.go", gt.kernel("aten::gt.Tensor")},
@@ -1205,6 +1242,18 @@ func table() []entry {
 			s := begin(c)
 			r0 := hstack(s, c.Args[0].Tensors())
 			c.Results[0] = dispatch.Tensor(r0)
+			return nil
+		}},
+		{"aten::im2col", dispatch.Shared, backend.HasPointwise, "ops/patches.go", func(c *dispatch.Call) error {
+			s := begin(c)
+			r0 := im2col(s, c.Args[0].Tensor(), intList(c.Args[1]), intList(c.Args[2]), intList(c.Args[3]), intList(c.Args[4]))
+			c.Results[0] = dispatch.Tensor(r0)
+			return nil
+		}},
+		{"aten::im2col.out", dispatch.Shared, backend.HasPointwise, "ops/patches.go", func(c *dispatch.Call) error {
+			s := begin(c)
+			r0 := im2col(s, c.Args[0].Tensor(), intList(c.Args[1]), intList(c.Args[2]), intList(c.Args[3]), intList(c.Args[4]))
+			storeOut(s, c.Args[5].Tensor(), r0)
 			return nil
 		}},
 		{"aten::index.Tensor", dispatch.Shared, backend.HasPointwise, "ops/index.go", func(c *dispatch.Call) error {
@@ -1284,6 +1333,18 @@ func table() []entry {
 			s := begin(c)
 			r0 := indexSelect(s, c.Args[0].Tensor(), c.Args[1].Int(), c.Args[2].Tensor())
 			storeOut(s, c.Args[3].Tensor(), r0)
+			return nil
+		}},
+		{"aten::inner", dispatch.Composite, 0, "ops/einsum.go", func(c *dispatch.Call) error {
+			s := begin(c)
+			r0 := innerProduct(s, c.Args[0].Tensor(), c.Args[1].Tensor())
+			c.Results[0] = dispatch.Tensor(r0)
+			return nil
+		}},
+		{"aten::inner.out", dispatch.Composite, 0, "ops/einsum.go", func(c *dispatch.Call) error {
+			s := begin(c)
+			r0 := innerProduct(s, c.Args[0].Tensor(), c.Args[1].Tensor())
+			storeOut(s, c.Args[2].Tensor(), r0)
 			return nil
 		}},
 		{"aten::instance_norm", dispatch.Shared, backend.HasNorm | backend.HasReduce, "ops/batch_norm.go", func(c *dispatch.Call) error {
@@ -1417,6 +1478,21 @@ func table() []entry {
 			s := begin(c)
 			r0 := logsumexp(s, c.Args[0].Tensor(), intList(c.Args[1]), c.Args[2].Bool())
 			c.Results[0] = dispatch.Tensor(r0)
+			return nil
+		}},
+		{"aten::lstm.input", dispatch.Shared, backend.HasMatMul, "ops/recurrent.go", func(c *dispatch.Call) error {
+			s := begin(c)
+			r0, r1, r2 := lstm(s, c.Args[0].Tensor(), c.Args[1].Tensors(), c.Args[2].Tensors(), c.Args[3].Bool(), c.Args[4].Int(), c.Args[5].Float(), c.Args[6].Bool(), c.Args[7].Bool(), c.Args[8].Bool())
+			c.Results[0] = dispatch.Tensor(r0)
+			c.Results[1] = dispatch.Tensor(r1)
+			c.Results[2] = dispatch.Tensor(r2)
+			return nil
+		}},
+		{"aten::lstm_cell", dispatch.Shared, backend.HasMatMul, "ops/recurrent.go", func(c *dispatch.Call) error {
+			s := begin(c)
+			r0, r1 := lstmStep(s, c.Args[0].Tensor(), c.Args[1].Tensors(), c.Args[2].Tensor(), c.Args[3].Tensor(), c.Args[4].Tensor(), c.Args[5].Tensor())
+			c.Results[0] = dispatch.Tensor(r0)
+			c.Results[1] = dispatch.Tensor(r1)
 			return nil
 		}},
 		{"aten::lt.Scalar", dispatch.Shared, backend.HasPointwise, "ops/compare.go", lt.kernel("aten::lt.Scalar")},
@@ -1844,6 +1920,18 @@ func table() []entry {
 			c.Results[0] = dispatch.Tensor(r0)
 			return nil
 		}},
+		{"aten::pixel_shuffle", dispatch.Shared, backend.HasPointwise, "ops/shuffle.go", func(c *dispatch.Call) error {
+			s := begin(c)
+			r0 := pixelShuffle(s, c.Args[0].Tensor(), c.Args[1].Int())
+			c.Results[0] = dispatch.Tensor(r0)
+			return nil
+		}},
+		{"aten::pixel_unshuffle", dispatch.Shared, backend.HasPointwise, "ops/shuffle.go", func(c *dispatch.Call) error {
+			s := begin(c)
+			r0 := pixelUnshuffle(s, c.Args[0].Tensor(), c.Args[1].Int())
+			c.Results[0] = dispatch.Tensor(r0)
+			return nil
+		}},
 		{"aten::pow.Scalar", dispatch.Shared, backend.HasPointwise, "ops/arithmetic.go", scalarPow.kernel("aten::pow.Scalar")},
 		{"aten::pow.Scalar_out", dispatch.Shared, backend.HasPointwise, "ops/arithmetic.go", scalarPow.kernel("aten::pow.Scalar_out")},
 		{"aten::pow.Tensor_Scalar", dispatch.Shared, backend.HasPointwise, "ops/arithmetic.go", powScalar.kernel("aten::pow.Tensor_Scalar")},
@@ -2034,6 +2122,32 @@ func table() []entry {
 		{"aten::rms_norm", dispatch.Shared, backend.HasNorm | backend.HasReduce, "ops/norm.go", func(c *dispatch.Call) error {
 			s := begin(c)
 			r0 := rmsNorm(s, c.Args[0].Tensor(), intList(c.Args[1]), c.Args[2].Tensor(), optional(c.Args[3], c.Args[3].Float()))
+			c.Results[0] = dispatch.Tensor(r0)
+			return nil
+		}},
+		{"aten::rnn_relu.input", dispatch.Shared, backend.HasMatMul, "ops/recurrent.go", func(c *dispatch.Call) error {
+			s := begin(c)
+			r0, r1, _ := rnnRelu(s, c.Args[0].Tensor(), c.Args[1].Tensor(), c.Args[2].Tensors(), c.Args[3].Bool(), c.Args[4].Int(), c.Args[5].Float(), c.Args[6].Bool(), c.Args[7].Bool(), c.Args[8].Bool())
+			c.Results[0] = dispatch.Tensor(r0)
+			c.Results[1] = dispatch.Tensor(r1)
+			return nil
+		}},
+		{"aten::rnn_relu_cell", dispatch.Shared, backend.HasMatMul, "ops/recurrent.go", func(c *dispatch.Call) error {
+			s := begin(c)
+			r0, _ := rnnReluStep(s, c.Args[0].Tensor(), c.Args[1].Tensor(), c.Args[2].Tensor(), c.Args[3].Tensor(), c.Args[4].Tensor(), c.Args[5].Tensor())
+			c.Results[0] = dispatch.Tensor(r0)
+			return nil
+		}},
+		{"aten::rnn_tanh.input", dispatch.Shared, backend.HasMatMul, "ops/recurrent.go", func(c *dispatch.Call) error {
+			s := begin(c)
+			r0, r1, _ := rnnTanh(s, c.Args[0].Tensor(), c.Args[1].Tensor(), c.Args[2].Tensors(), c.Args[3].Bool(), c.Args[4].Int(), c.Args[5].Float(), c.Args[6].Bool(), c.Args[7].Bool(), c.Args[8].Bool())
+			c.Results[0] = dispatch.Tensor(r0)
+			c.Results[1] = dispatch.Tensor(r1)
+			return nil
+		}},
+		{"aten::rnn_tanh_cell", dispatch.Shared, backend.HasMatMul, "ops/recurrent.go", func(c *dispatch.Call) error {
+			s := begin(c)
+			r0, _ := rnnTanhStep(s, c.Args[0].Tensor(), c.Args[1].Tensor(), c.Args[2].Tensor(), c.Args[3].Tensor(), c.Args[4].Tensor(), c.Args[5].Tensor())
 			c.Results[0] = dispatch.Tensor(r0)
 			return nil
 		}},
@@ -2418,6 +2532,18 @@ func table() []entry {
 			s := begin(c)
 			r0 := tensorSplit(s, c.Args[0].Tensor(), c.Args[1].Int(), c.Args[2].Int())
 			c.Results[0] = dispatch.Tensors(r0)
+			return nil
+		}},
+		{"aten::tensordot", dispatch.Composite, 0, "ops/einsum.go", func(c *dispatch.Call) error {
+			s := begin(c)
+			r0 := tensordot(s, c.Args[0].Tensor(), c.Args[1].Tensor(), intList(c.Args[2]), intList(c.Args[3]))
+			c.Results[0] = dispatch.Tensor(r0)
+			return nil
+		}},
+		{"aten::tensordot.out", dispatch.Composite, 0, "ops/einsum.go", func(c *dispatch.Call) error {
+			s := begin(c)
+			r0 := tensordot(s, c.Args[0].Tensor(), c.Args[1].Tensor(), intList(c.Args[2]), intList(c.Args[3]))
+			storeOut(s, c.Args[4].Tensor(), r0)
 			return nil
 		}},
 		{"aten::threshold", dispatch.Shared, backend.HasPointwise, "ops/activation.go", threshold.kernel("aten::threshold")},

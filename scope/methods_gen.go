@@ -1926,6 +1926,16 @@ func (s *Scope) CeluInPlace(self *tensor.Tensor, options ...dispatch.Keyword) *t
 	return r[0].Tensor()
 }
 
+var opChannelShuffle = define("aten::channel_shuffle(Tensor self, SymInt groups) -> Tensor", 0)
+
+// ChannelShuffle calls
+//
+//	aten::channel_shuffle(Tensor self, SymInt groups) -> Tensor
+func (s *Scope) ChannelShuffle(self *tensor.Tensor, groups int) *tensor.Tensor {
+	r := s.call(opChannelShuffle, nil, dispatch.Tensor(self), dispatch.Int(groups))
+	return r[0].Tensor()
+}
+
 var opChunk = define("aten::chunk(Tensor(a -> *) self, int chunks, int dim=0) -> Tensor(a)[]", 0)
 
 // Chunk calls
@@ -2091,6 +2101,26 @@ var opClone = define("aten::clone(Tensor self, *, MemoryFormat? memory_format=No
 // Options: with.MemoryFormat.
 func (s *Scope) Clone(self *tensor.Tensor, options ...dispatch.Keyword) *tensor.Tensor {
 	r := s.call(opClone, options, dispatch.Tensor(self))
+	return r[0].Tensor()
+}
+
+var opCol2im = define("aten::col2im(Tensor self, SymInt[2] output_size, int[2] kernel_size, int[2] dilation, int[2] padding, int[2] stride) -> Tensor", 0)
+
+// Col2im calls
+//
+//	aten::col2im(Tensor self, SymInt[2] output_size, int[2] kernel_size, int[2] dilation, int[2] padding, int[2] stride) -> Tensor
+func (s *Scope) Col2im(self *tensor.Tensor, outputSize []int, kernelSize []int, dilation []int, padding []int, stride []int) *tensor.Tensor {
+	r := s.call(opCol2im, nil, dispatch.Tensor(self), dispatch.Ints(outputSize), dispatch.Ints(kernelSize), dispatch.Ints(dilation), dispatch.Ints(padding), dispatch.Ints(stride))
+	return r[0].Tensor()
+}
+
+var opCol2imOut = define("aten::col2im.out(Tensor self, SymInt[2] output_size, int[2] kernel_size, int[2] dilation, int[2] padding, int[2] stride, *, Tensor(a!) out) -> Tensor(a!)", 0)
+
+// Col2imOut calls
+//
+//	aten::col2im.out(Tensor self, SymInt[2] output_size, int[2] kernel_size, int[2] dilation, int[2] padding, int[2] stride, *, Tensor(a!) out) -> Tensor(a!)
+func (s *Scope) Col2imOut(self *tensor.Tensor, outputSize []int, kernelSize []int, dilation []int, padding []int, stride []int, out *tensor.Tensor) *tensor.Tensor {
+	r := s.call(opCol2imOut, nil, dispatch.Tensor(self), dispatch.Ints(outputSize), dispatch.Ints(kernelSize), dispatch.Ints(dilation), dispatch.Ints(padding), dispatch.Ints(stride), dispatch.Tensor(out))
 	return r[0].Tensor()
 }
 
@@ -2699,6 +2729,18 @@ var opDropoutInPlace = define("aten::dropout_(Tensor(a!) self, float p, bool tra
 //	aten::dropout_(Tensor(a!) self, float p, bool train) -> Tensor(a!)
 func (s *Scope) DropoutInPlace(self *tensor.Tensor, p float64, train bool) *tensor.Tensor {
 	r := s.call(opDropoutInPlace, nil, dispatch.Tensor(self), dispatch.Float(p), dispatch.Bool(train))
+	return r[0].Tensor()
+}
+
+var opEinsum = define("aten::einsum(str equation, Tensor[] tensors, *, int[]? path=None) -> Tensor", 0)
+
+// Einsum calls
+//
+//	aten::einsum(str equation, Tensor[] tensors, *, int[]? path=None) -> Tensor
+//
+// Options: with.Path.
+func (s *Scope) Einsum(equation string, tensors []*tensor.Tensor, options ...dispatch.Keyword) *tensor.Tensor {
+	r := s.call(opEinsum, options, dispatch.String(equation), dispatch.Tensors(tensors))
 	return r[0].Tensor()
 }
 
@@ -3486,6 +3528,28 @@ func (s *Scope) GroupNorm(input *tensor.Tensor, numGroups int, options ...dispat
 	return r[0].Tensor()
 }
 
+var opGRU = define("aten::gru.input(Tensor input, Tensor hx, Tensor[] params, bool has_biases, int num_layers, float dropout, bool train, bool bidirectional, bool batch_first) -> (Tensor, Tensor)", 0)
+
+// GRU calls
+//
+//	aten::gru.input(Tensor input, Tensor hx, Tensor[] params, bool has_biases, int num_layers, float dropout, bool train, bool bidirectional, bool batch_first) -> (Tensor, Tensor)
+func (s *Scope) GRU(input *tensor.Tensor, hx *tensor.Tensor, params []*tensor.Tensor, hasBiases bool, numLayers int, dropout float64, train bool, bidirectional bool, batchFirst bool) (*tensor.Tensor, *tensor.Tensor) {
+	r := s.call(opGRU, nil, dispatch.Tensor(input), dispatch.Tensor(hx), dispatch.Tensors(params), dispatch.Bool(hasBiases), dispatch.Int(numLayers), dispatch.Float(dropout), dispatch.Bool(train), dispatch.Bool(bidirectional), dispatch.Bool(batchFirst))
+	return r[0].Tensor(), r[1].Tensor()
+}
+
+var opGRUCell = define("aten::gru_cell(Tensor input, Tensor hx, Tensor w_ih, Tensor w_hh, Tensor? b_ih=None, Tensor? b_hh=None) -> Tensor", 0)
+
+// GRUCell calls
+//
+//	aten::gru_cell(Tensor input, Tensor hx, Tensor w_ih, Tensor w_hh, Tensor? b_ih=None, Tensor? b_hh=None) -> Tensor
+//
+// Options: with.BIh, with.BHh.
+func (s *Scope) GRUCell(input *tensor.Tensor, hx *tensor.Tensor, wIh *tensor.Tensor, wHh *tensor.Tensor, options ...dispatch.Keyword) *tensor.Tensor {
+	r := s.call(opGRUCell, options, dispatch.Tensor(input), dispatch.Tensor(hx), dispatch.Tensor(wIh), dispatch.Tensor(wHh))
+	return r[0].Tensor()
+}
+
 var opGtScalar = define("aten::gt.Scalar(Tensor self, Scalar other) -> Tensor", 0)
 
 // GtScalar calls
@@ -3629,6 +3693,26 @@ var opHstack = define("aten::hstack(Tensor[] tensors) -> Tensor", 0)
 //	aten::hstack(Tensor[] tensors) -> Tensor
 func (s *Scope) Hstack(tensors []*tensor.Tensor) *tensor.Tensor {
 	r := s.call(opHstack, nil, dispatch.Tensors(tensors))
+	return r[0].Tensor()
+}
+
+var opIm2col = define("aten::im2col(Tensor self, int[2] kernel_size, int[2] dilation, int[2] padding, int[2] stride) -> Tensor", 0)
+
+// Im2col calls
+//
+//	aten::im2col(Tensor self, int[2] kernel_size, int[2] dilation, int[2] padding, int[2] stride) -> Tensor
+func (s *Scope) Im2col(self *tensor.Tensor, kernelSize []int, dilation []int, padding []int, stride []int) *tensor.Tensor {
+	r := s.call(opIm2col, nil, dispatch.Tensor(self), dispatch.Ints(kernelSize), dispatch.Ints(dilation), dispatch.Ints(padding), dispatch.Ints(stride))
+	return r[0].Tensor()
+}
+
+var opIm2colOut = define("aten::im2col.out(Tensor self, int[2] kernel_size, int[2] dilation, int[2] padding, int[2] stride, *, Tensor(a!) out) -> Tensor(a!)", 0)
+
+// Im2colOut calls
+//
+//	aten::im2col.out(Tensor self, int[2] kernel_size, int[2] dilation, int[2] padding, int[2] stride, *, Tensor(a!) out) -> Tensor(a!)
+func (s *Scope) Im2colOut(self *tensor.Tensor, kernelSize []int, dilation []int, padding []int, stride []int, out *tensor.Tensor) *tensor.Tensor {
+	r := s.call(opIm2colOut, nil, dispatch.Tensor(self), dispatch.Ints(kernelSize), dispatch.Ints(dilation), dispatch.Ints(padding), dispatch.Ints(stride), dispatch.Tensor(out))
 	return r[0].Tensor()
 }
 
@@ -3777,6 +3861,26 @@ var opIndexSelectOut = define("aten::index_select.out(Tensor self, int dim, Tens
 //	aten::index_select.out(Tensor self, int dim, Tensor index, *, Tensor(a!) out) -> Tensor(a!)
 func (s *Scope) IndexSelectOut(self *tensor.Tensor, dim int, index *tensor.Tensor, out *tensor.Tensor) *tensor.Tensor {
 	r := s.call(opIndexSelectOut, nil, dispatch.Tensor(self), dispatch.Int(dim), dispatch.Tensor(index), dispatch.Tensor(out))
+	return r[0].Tensor()
+}
+
+var opInner = define("aten::inner(Tensor self, Tensor other) -> Tensor", 0)
+
+// Inner calls
+//
+//	aten::inner(Tensor self, Tensor other) -> Tensor
+func (s *Scope) Inner(self *tensor.Tensor, other *tensor.Tensor) *tensor.Tensor {
+	r := s.call(opInner, nil, dispatch.Tensor(self), dispatch.Tensor(other))
+	return r[0].Tensor()
+}
+
+var opInnerOut = define("aten::inner.out(Tensor self, Tensor other, *, Tensor(a!) out) -> Tensor(a!)", 0)
+
+// InnerOut calls
+//
+//	aten::inner.out(Tensor self, Tensor other, *, Tensor(a!) out) -> Tensor(a!)
+func (s *Scope) InnerOut(self *tensor.Tensor, other *tensor.Tensor, out *tensor.Tensor) *tensor.Tensor {
+	r := s.call(opInnerOut, nil, dispatch.Tensor(self), dispatch.Tensor(other), dispatch.Tensor(out))
 	return r[0].Tensor()
 }
 
@@ -4382,6 +4486,28 @@ var opLogsumexp = define("aten::logsumexp(Tensor self, int[1] dim, bool keepdim=
 func (s *Scope) Logsumexp(self *tensor.Tensor, dim []int, options ...dispatch.Keyword) *tensor.Tensor {
 	r := s.call(opLogsumexp, options, dispatch.Tensor(self), dispatch.Ints(dim))
 	return r[0].Tensor()
+}
+
+var opLSTM = define("aten::lstm.input(Tensor input, Tensor[] hx, Tensor[] params, bool has_biases, int num_layers, float dropout, bool train, bool bidirectional, bool batch_first) -> (Tensor, Tensor, Tensor)", 0)
+
+// LSTM calls
+//
+//	aten::lstm.input(Tensor input, Tensor[] hx, Tensor[] params, bool has_biases, int num_layers, float dropout, bool train, bool bidirectional, bool batch_first) -> (Tensor, Tensor, Tensor)
+func (s *Scope) LSTM(input *tensor.Tensor, hx []*tensor.Tensor, params []*tensor.Tensor, hasBiases bool, numLayers int, dropout float64, train bool, bidirectional bool, batchFirst bool) (*tensor.Tensor, *tensor.Tensor, *tensor.Tensor) {
+	r := s.call(opLSTM, nil, dispatch.Tensor(input), dispatch.Tensors(hx), dispatch.Tensors(params), dispatch.Bool(hasBiases), dispatch.Int(numLayers), dispatch.Float(dropout), dispatch.Bool(train), dispatch.Bool(bidirectional), dispatch.Bool(batchFirst))
+	return r[0].Tensor(), r[1].Tensor(), r[2].Tensor()
+}
+
+var opLSTMCell = define("aten::lstm_cell(Tensor input, Tensor[] hx, Tensor w_ih, Tensor w_hh, Tensor? b_ih=None, Tensor? b_hh=None) -> (Tensor, Tensor)", 0)
+
+// LSTMCell calls
+//
+//	aten::lstm_cell(Tensor input, Tensor[] hx, Tensor w_ih, Tensor w_hh, Tensor? b_ih=None, Tensor? b_hh=None) -> (Tensor, Tensor)
+//
+// Options: with.BIh, with.BHh.
+func (s *Scope) LSTMCell(input *tensor.Tensor, hx []*tensor.Tensor, wIh *tensor.Tensor, wHh *tensor.Tensor, options ...dispatch.Keyword) (*tensor.Tensor, *tensor.Tensor) {
+	r := s.call(opLSTMCell, options, dispatch.Tensor(input), dispatch.Tensors(hx), dispatch.Tensor(wIh), dispatch.Tensor(wHh))
+	return r[0].Tensor(), r[1].Tensor()
 }
 
 var opLtScalar = define("aten::lt.Scalar(Tensor self, Scalar other) -> Tensor", 0)
@@ -5398,6 +5524,26 @@ func (s *Scope) Permute(self *tensor.Tensor, dims []int) *tensor.Tensor {
 	return r[0].Tensor()
 }
 
+var opPixelShuffle = define("aten::pixel_shuffle(Tensor self, int upscale_factor) -> Tensor", 0)
+
+// PixelShuffle calls
+//
+//	aten::pixel_shuffle(Tensor self, int upscale_factor) -> Tensor
+func (s *Scope) PixelShuffle(self *tensor.Tensor, upscaleFactor int) *tensor.Tensor {
+	r := s.call(opPixelShuffle, nil, dispatch.Tensor(self), dispatch.Int(upscaleFactor))
+	return r[0].Tensor()
+}
+
+var opPixelUnshuffle = define("aten::pixel_unshuffle(Tensor self, int downscale_factor) -> Tensor", 0)
+
+// PixelUnshuffle calls
+//
+//	aten::pixel_unshuffle(Tensor self, int downscale_factor) -> Tensor
+func (s *Scope) PixelUnshuffle(self *tensor.Tensor, downscaleFactor int) *tensor.Tensor {
+	r := s.call(opPixelUnshuffle, nil, dispatch.Tensor(self), dispatch.Int(downscaleFactor))
+	return r[0].Tensor()
+}
+
 var opScalarPow = define("aten::pow.Scalar(Scalar self, Tensor exponent) -> Tensor", 0)
 
 // ScalarPow calls
@@ -5933,6 +6079,50 @@ var opRMSNorm = define("aten::rms_norm(Tensor input, SymInt[] normalized_shape, 
 // Options: with.Weight, with.Eps.
 func (s *Scope) RMSNorm(input *tensor.Tensor, normalizedShape []int, options ...dispatch.Keyword) *tensor.Tensor {
 	r := s.call(opRMSNorm, options, dispatch.Tensor(input), dispatch.Ints(normalizedShape))
+	return r[0].Tensor()
+}
+
+var opRNNRelu = define("aten::rnn_relu.input(Tensor input, Tensor hx, Tensor[] params, bool has_biases, int num_layers, float dropout, bool train, bool bidirectional, bool batch_first) -> (Tensor, Tensor)", 0)
+
+// RNNRelu calls
+//
+//	aten::rnn_relu.input(Tensor input, Tensor hx, Tensor[] params, bool has_biases, int num_layers, float dropout, bool train, bool bidirectional, bool batch_first) -> (Tensor, Tensor)
+func (s *Scope) RNNRelu(input *tensor.Tensor, hx *tensor.Tensor, params []*tensor.Tensor, hasBiases bool, numLayers int, dropout float64, train bool, bidirectional bool, batchFirst bool) (*tensor.Tensor, *tensor.Tensor) {
+	r := s.call(opRNNRelu, nil, dispatch.Tensor(input), dispatch.Tensor(hx), dispatch.Tensors(params), dispatch.Bool(hasBiases), dispatch.Int(numLayers), dispatch.Float(dropout), dispatch.Bool(train), dispatch.Bool(bidirectional), dispatch.Bool(batchFirst))
+	return r[0].Tensor(), r[1].Tensor()
+}
+
+var opRNNReluCell = define("aten::rnn_relu_cell(Tensor input, Tensor hx, Tensor w_ih, Tensor w_hh, Tensor? b_ih=None, Tensor? b_hh=None) -> Tensor", 0)
+
+// RNNReluCell calls
+//
+//	aten::rnn_relu_cell(Tensor input, Tensor hx, Tensor w_ih, Tensor w_hh, Tensor? b_ih=None, Tensor? b_hh=None) -> Tensor
+//
+// Options: with.BIh, with.BHh.
+func (s *Scope) RNNReluCell(input *tensor.Tensor, hx *tensor.Tensor, wIh *tensor.Tensor, wHh *tensor.Tensor, options ...dispatch.Keyword) *tensor.Tensor {
+	r := s.call(opRNNReluCell, options, dispatch.Tensor(input), dispatch.Tensor(hx), dispatch.Tensor(wIh), dispatch.Tensor(wHh))
+	return r[0].Tensor()
+}
+
+var opRNNTanh = define("aten::rnn_tanh.input(Tensor input, Tensor hx, Tensor[] params, bool has_biases, int num_layers, float dropout, bool train, bool bidirectional, bool batch_first) -> (Tensor, Tensor)", 0)
+
+// RNNTanh calls
+//
+//	aten::rnn_tanh.input(Tensor input, Tensor hx, Tensor[] params, bool has_biases, int num_layers, float dropout, bool train, bool bidirectional, bool batch_first) -> (Tensor, Tensor)
+func (s *Scope) RNNTanh(input *tensor.Tensor, hx *tensor.Tensor, params []*tensor.Tensor, hasBiases bool, numLayers int, dropout float64, train bool, bidirectional bool, batchFirst bool) (*tensor.Tensor, *tensor.Tensor) {
+	r := s.call(opRNNTanh, nil, dispatch.Tensor(input), dispatch.Tensor(hx), dispatch.Tensors(params), dispatch.Bool(hasBiases), dispatch.Int(numLayers), dispatch.Float(dropout), dispatch.Bool(train), dispatch.Bool(bidirectional), dispatch.Bool(batchFirst))
+	return r[0].Tensor(), r[1].Tensor()
+}
+
+var opRNNTanhCell = define("aten::rnn_tanh_cell(Tensor input, Tensor hx, Tensor w_ih, Tensor w_hh, Tensor? b_ih=None, Tensor? b_hh=None) -> Tensor", 0)
+
+// RNNTanhCell calls
+//
+//	aten::rnn_tanh_cell(Tensor input, Tensor hx, Tensor w_ih, Tensor w_hh, Tensor? b_ih=None, Tensor? b_hh=None) -> Tensor
+//
+// Options: with.BIh, with.BHh.
+func (s *Scope) RNNTanhCell(input *tensor.Tensor, hx *tensor.Tensor, wIh *tensor.Tensor, wHh *tensor.Tensor, options ...dispatch.Keyword) *tensor.Tensor {
+	r := s.call(opRNNTanhCell, options, dispatch.Tensor(input), dispatch.Tensor(hx), dispatch.Tensor(wIh), dispatch.Tensor(wHh))
 	return r[0].Tensor()
 }
 
@@ -7048,6 +7238,26 @@ var opTensorSplit = define("aten::tensor_split.sections(Tensor(a -> *) self, Sym
 func (s *Scope) TensorSplit(self *tensor.Tensor, sections int, options ...dispatch.Keyword) []*tensor.Tensor {
 	r := s.call(opTensorSplit, options, dispatch.Tensor(self), dispatch.Int(sections))
 	return r[0].Tensors()
+}
+
+var opTensordot = define("aten::tensordot(Tensor self, Tensor other, int[] dims_self, int[] dims_other) -> Tensor", 0)
+
+// Tensordot calls
+//
+//	aten::tensordot(Tensor self, Tensor other, int[] dims_self, int[] dims_other) -> Tensor
+func (s *Scope) Tensordot(self *tensor.Tensor, other *tensor.Tensor, dimsSelf []int, dimsOther []int) *tensor.Tensor {
+	r := s.call(opTensordot, nil, dispatch.Tensor(self), dispatch.Tensor(other), dispatch.Ints(dimsSelf), dispatch.Ints(dimsOther))
+	return r[0].Tensor()
+}
+
+var opTensordotOut = define("aten::tensordot.out(Tensor self, Tensor other, int[] dims_self, int[] dims_other, *, Tensor(a!) out) -> Tensor(a!)", 0)
+
+// TensordotOut calls
+//
+//	aten::tensordot.out(Tensor self, Tensor other, int[] dims_self, int[] dims_other, *, Tensor(a!) out) -> Tensor(a!)
+func (s *Scope) TensordotOut(self *tensor.Tensor, other *tensor.Tensor, dimsSelf []int, dimsOther []int, out *tensor.Tensor) *tensor.Tensor {
+	r := s.call(opTensordotOut, nil, dispatch.Tensor(self), dispatch.Tensor(other), dispatch.Ints(dimsSelf), dispatch.Ints(dimsOther), dispatch.Tensor(out))
+	return r[0].Tensor()
 }
 
 var opThreshold = define("aten::threshold(Tensor self, Scalar threshold, Scalar value) -> Tensor", 0)

@@ -38,6 +38,16 @@ func AttnMask(v *tensor.Tensor) dispatch.Keyword {
 	return dispatch.Keyword{Name: "attn_mask", Value: dispatch.Tensor(v)}
 }
 
+// BHh sets the argument b_hh.
+func BHh(v *tensor.Tensor) dispatch.Keyword {
+	return dispatch.Keyword{Name: "b_hh", Value: dispatch.Tensor(v)}
+}
+
+// BIh sets the argument b_ih.
+func BIh(v *tensor.Tensor) dispatch.Keyword {
+	return dispatch.Keyword{Name: "b_ih", Value: dispatch.Tensor(v)}
+}
+
 // Beta sets the argument beta.
 func Beta(v scope.Number) dispatch.Keyword {
 	return dispatch.Keyword{Name: "beta", Value: dispatch.ValueOf(v)}
@@ -284,6 +294,9 @@ func Padding(v ...int) dispatch.Keyword { return dispatch.Keyword{Name: "padding
 func PaddingIdx(v int) dispatch.Keyword {
 	return dispatch.Keyword{Name: "padding_idx", Value: dispatch.Int(v)}
 }
+
+// Path sets the argument path.
+func Path(v ...int) dispatch.Keyword { return dispatch.Keyword{Name: "path", Value: ints(v)} }
 
 // PerSampleWeights sets the argument per_sample_weights.
 func PerSampleWeights(v *tensor.Tensor) dispatch.Keyword {

@@ -1,0 +1,167 @@
+package ops
+
+import (
+	"slices"
+
+	"github.com/aten/aten/tensor"
+	"github.com/aten/aten/with"
+)
+
+// aligned returns a view of t with a dimension for each subscript in order.
+// Those that its term lacks have size 1, and those that it repeats are diagonals.
+func aligned(s *Scope, t *Tensor, term, order []subscript) *Tensor {
+	sizes, strides := slices.Repeat([]int{1}, len(order)), make([]int, len(order))
+	for own, sub := range term {
+		d := slices.Index(order, sub)
+		if slices.Index(term, sub) < own && sizes[d] != t.Size(own) {
+			failf("tensors", errShape, "%q is repeated over unequal sizes in %v", rune(sub), t.Sizes())
+		}
+		sizes[d] = t.Size(own)
+		strides[d] += t.Stride(own)
+	}
+	return s.AsStrided(t, sizes, strides)
+}
+
+// asMatrices returns t with its dimensions in the order batch, rows, columns, and the last two groups
+// merged into one dimension each. Its other dimensions have size 1, and are dropped.
+func asMatrices(s *Scope, t *Tensor, batch, rows, columns []int) *Tensor {
+	var sizes, strides []int
+	for _, d := range slices.Concat(batch, rows, columns) {
+		sizes, strides = append(sizes, t.Size(d)), append(strides, t.Stride(d))
+	}
+	n, m := len(batch), len(batch)+len(rows)
+	return s.Reshape(s.AsStrided(t, sizes, strides), append(sizes[:n:n], tensor.Numel(sizes[n:m]), tensor.Numel(sizes[m:])))
+}
+
+// contract multiplies two aligned tensors and sums over inner, dimensions that both have and the result keeps with size 1.
+func contract(s *Scope, a, b *Tensor, inner []int) *Tensor {
+	if len(inner) == 0 {
+		return s.Mul(a, b)
+	}
+	var batch, rows, columns []int
+	sizes := slices.Clone(broadcastSizes("tensors", sizesOf(a), sizesOf(b)))
+	for d := range sizes {
+		switch {
+		case slices.Contains(inner, d):
+			sizes[d] = 1
+		case a.Size(d) == 1:
+			columns = append(columns, d)
+		case b.Size(d) == 1:
+			rows = append(rows, d)
+		default:
+			batch = append(batch, d)
+		}
+	}
+	if len(rows) > 0 && len(columns) > 0 && columns[len(columns)-1] < rows[0] {
+		a, b, rows, columns = b, a, columns, rows // which leaves the result in order
+	}
+	product := s.Matmul(asMatrices(s, a, batch, rows, inner), asMatrices(s, b, batch, inner, columns))
+	order := slices.Concat(batch, rows, inner, columns)
+	slices.Reverse(order)
+	return s.AsStrided(product, sizes, stridesInOrder(sizes, order))
+}
+
+// contractPair contracts a and b over each dimension from rank on that none of the others has.
+func contractPair(s *Scope, a, b *Tensor, others []*Tensor, rank int) *Tensor {
+	var inner, onlyA, onlyB []int
+	for d := rank; d < a.Dim(); d++ {
+		has := func(t *Tensor) bool { return t.Size(d) != 1 }
+		switch {
+		case slices.ContainsFunc(others, has):
+		case has(a) && has(b):
+			inner = append(inner, d)
+		case has(a):
+			onlyA = append(onlyA, d)
+		case has(b):
+			onlyB = append(onlyB, d)
+		}
+	}
+	if onlyA != nil {
+		a = s.SumDim(a, onlyA, with.Keepdim(true))
+	}
+	if onlyB != nil {
+		b = s.SumDim(b, onlyB, with.Keepdim(true))
+	}
+	return contract(s, a, b, inner)
+}
+
+// einsum contracts its tensors in pairs, from the left. A path instead lists
+// the positions of each pair, which leaves the list; their result joins it at the end.
+//
+//aten:composite einsum(str equation, Tensor[] tensors, *, int[]? path=None) -> Tensor
+func einsum(s *Scope, equation string, tensors []*Tensor, path []int) *Tensor {
+	terms, order, rank := parseEquation(equation, tensors)
+	if path != nil && len(path) != max(2*len(tensors)-2, 1) {
+		failf("path", errArgument, "%v does not contract %d tensors", slices.Clone(path), len(tensors))
+	}
+	operands := make([]*Tensor, len(tensors))
+	var sizes []int
+	for i, t := range tensors {
+		operands[i] = aligned(s, t, terms[i], order)
+		sizes = broadcastSizes("tensors", sizes, sizesOf(operands[i]))
+	}
+	if len(operands) == 1 && rank < len(order) {
+		return s.SumDim(operands[0], dimRange(rank, len(order)))
+	}
+	for len(operands) > 1 {
+		i, j, at := 0, 1, 0
+		if path != nil {
+			i, j, at, path = min(path[0], path[1]), max(path[0], path[1]), len(operands)-2, path[2:]
+		}
+		if i < 0 || i == j || j >= len(operands) {
+			failf("path", errArgument, "%d and %d are not two of %d tensors", i, j, len(operands))
+		}
+		a, b := operands[i], operands[j]
+		operands = slices.Delete(slices.Delete(operands, j, j+1), i, i+1)
+		operands = slices.Insert(operands, at, contractPair(s, a, b, operands, rank))
+	}
+	return s.AsStrided(operands[0], sizes[:rank], stridesOf(operands[0])[:rank])
+}
+
+// dimRange returns the dimensions in [from, to).
+func dimRange(from, to int) []int {
+	dims := make([]int, to-from)
+	for i := range dims {
+		dims[i] = from + i
+	}
+	return dims
+}
+
+//aten:composite tensordot(Tensor self, Tensor other, int[] dims_self, int[] dims_other) -> Tensor
+//aten:composite tensordot.out(Tensor self, Tensor other, int[] dims_self, int[] dims_other, *, Tensor(a!) out) -> Tensor(a!)
+func tensordot(s *Scope, self, other *Tensor, dimsSelf, dimsOther []int) *Tensor {
+	if len(dimsSelf) != len(dimsOther) {
+		failf("dims_other", errArgument, "it lists %d dimensions, and dims_self %d", len(dimsOther), len(dimsSelf))
+	}
+	if len(dimsSelf) > 0 {
+		checkRank("self", self, 1, tensor.MaxRank)
+		checkRank("other", other, 1, tensor.MaxRank)
+	}
+	rows := slices.DeleteFunc(dimRange(0, self.Dim()), wrapDims("dims_self", dimsSelf, self.Dim()).has)
+	columns := slices.DeleteFunc(dimRange(0, other.Dim()), wrapDims("dims_other", dimsOther, other.Dim()).has)
+	a, b := self.Sizes(), other.Sizes()
+	for n := range dimsSelf {
+		i, j := wrapDim("dims_self", dimsSelf[n], len(a)), wrapDim("dims_other", dimsOther[n], len(b))
+		size := broadcastSizes("other", a[i:i+1], b[j:j+1])[0]
+		a[i], b[j] = size, size
+	}
+	var sizes []int
+	for _, d := range rows {
+		sizes = append(sizes, a[d])
+	}
+	for _, d := range columns {
+		sizes = append(sizes, b[d])
+	}
+	left, right := asMatrices(s, s.Expand(self, a), nil, rows, dimsSelf), asMatrices(s, s.Expand(other, b), nil, dimsOther, columns)
+	return s.View(s.Mm(left, right), sizes)
+}
+
+//aten:composite inner(Tensor self, Tensor other) -> Tensor
+//aten:composite inner.out(Tensor self, Tensor other, *, Tensor(a!) out) -> Tensor(a!)
+func innerProduct(s *Scope, self, other *Tensor) *Tensor {
+	if self.Dim() == 0 || other.Dim() == 0 {
+		return s.Mul(self, other)
+	}
+	checkFactors("other", self, other, other.Size(-1))
+	return s.Tensordot(self, other, []int{-1}, []int{-1})
+}

@@ -1,0 +1,274 @@
+package ops
+
+import (
+	"github.com/aten/aten/backend"
+	"github.com/aten/aten/internal/lower"
+)
+
+// A cellKind is one step of a recurrent layer. Its formula gets each gate's share of the projected input, each gate's
+// share of the projected hidden state, and the state that it carries. It gives the new hidden state, and an LSTM's cell.
+type cellKind struct {
+	gates   int
+	formula *lower.Formula
+}
+
+func logistic(x Expr) Expr { return gated(x.Const(1), x.Neg()) }
+
+var (
+	tanhCell = &cellKind{1, binaryFormula(func(a, b Expr) Expr { return a.Add(b).Tanh() })}
+	reluCell = &cellKind{1, binaryFormula(func(a, b Expr) Expr { return a.Add(b).Max(a.Const(0)) })}
+	gruCell  = &cellKind{3, lower.NewFormula(func(x []Expr) Expr {
+		reset, update, hidden := logistic(x[0].Add(x[3])), logistic(x[1].Add(x[4])), x[6]
+		candidate := reset.MulAdd(x[5], x[2]).Tanh()
+		return hidden.Sub(candidate).MulAdd(update, candidate)
+	})}
+	lstmCell = &cellKind{4, lower.NewFormulas(func(x []Expr) []Expr {
+		gate := func(i int) Expr { return x[i].Add(x[4+i]) }
+		cell := gated(x[8], gate(1).Neg()).Add(gated(gate(2).Tanh(), gate(0).Neg()))
+		return []Expr{gated(cell.Tanh(), gate(3).Neg()), cell}
+	})}
+)
+
+// A recurrentLayer is one direction of one layer. The biases are optional, as is an LSTM's projection wHR.
+type recurrentLayer struct {
+	*cellKind
+	wIH, wHH, bIH, bHH, wHR *Tensor
+}
+
+// check fails unless the parameters fit the features of the input, of the hidden state, and of each gate.
+func (l *recurrentLayer) check(dtype DType, inputs, outputs, width int) {
+	checkFloat("input", dtype)
+	check := func(arg string, t *Tensor, sizes ...int) {
+		checkSizes(arg, t, sizes...)
+		checkDType(arg, t, dtype)
+	}
+	check("w_ih", l.wIH, l.gates*width, inputs)
+	check("w_hh", l.wHH, l.gates*width, outputs)
+	check("b_ih", l.bIH, l.gates*width)
+	check("b_hh", l.bHH, l.gates*width)
+	check("w_hr", l.wHR, outputs, width)
+}
+
+// sliceAt returns element i of o along its first dimension.
+func sliceAt(o backend.Operand, i int) backend.Operand {
+	if o.Present() {
+		o.Offset += i * o.Strides[0]
+		o.Sizes, o.Strides = o.Sizes[1:], o.Strides[1:]
+	}
+	return o
+}
+
+// A recurrentState is a hidden state and, for an LSTM, a cell.
+type recurrentState struct{ hidden, cell backend.Operand }
+
+// run stores in out the hidden state after each step of in, both [steps, batch, features].
+// It stores the last cell in cell, and returns the last hidden state.
+func (l *recurrentLayer) run(e lower.Engine, out, cell, in backend.Operand, state recurrentState, reverse bool) backend.Operand {
+	steps, batch, all := in.Sizes[0], in.Sizes[1], l.wIH.Size(0)
+	if batch == 0 || all == 0 {
+		return state.hidden
+	}
+	transposed := func(w *Tensor) backend.Operand { return lower.Permute(e.Operand(w), 1, 0) }
+	fromInput, fromHidden := e.Temp(in.DType.Wide(), steps, batch, all), e.Temp(in.DType.Wide(), batch, all)
+	multiply(e, fromInput, in, transposed(l.wIH), addend{bias: l.bIH})
+
+	wHH, wHR, gateSizes := transposed(l.wHH), transposed(l.wHR), []int{batch, all / l.gates}
+	outs, args := []backend.Operand{{}, cell}, make([]lower.Arg, 2*l.gates+1)
+	if !cell.Present() {
+		outs = outs[:1]
+	}
+	if wHR.Present() {
+		outs[0] = e.Temp(in.DType, gateSizes...)
+	}
+	setGates := func(args []lower.Arg, projected backend.Operand) {
+		for i := range l.gates {
+			args[i] = lower.From(lower.Restride(projected, gateSizes, projected.Strides))
+			projected.Offset += gateSizes[1]
+		}
+	}
+	setGates(args[l.gates:], fromHidden)
+	for step := range steps {
+		if reverse {
+			step = steps - 1 - step
+		}
+		multiply(e, fromHidden, state.hidden, wHH, addend{bias: l.bHH})
+		setGates(args, sliceAt(fromInput, step))
+		if args[2*l.gates] = lower.From(state.hidden); cell.Present() {
+			args[2*l.gates] = lower.From(state.cell)
+		}
+		if state = (recurrentState{sliceAt(out, step), cell}); !wHR.Present() {
+			outs[0] = state.hidden
+		}
+		if e.MapTo(l.formula, outs, args...); wHR.Present() {
+			multiply(e, state.hidden, outs[0], wHR, addend{})
+		}
+	}
+	return state.hidden
+}
+
+// step returns the hidden state, and the cell if there is one, after one input.
+func (l *recurrentLayer) step(s *Scope, input, hidden, cell *Tensor) (newHidden, newCell *Tensor) {
+	checkRank("input", input, 2, 2)
+	checkRank("hx", hidden, 2, 2)
+	for _, t := range [...]*Tensor{hidden, cell} {
+		checkSizes("hx", t, input.Size(0), hidden.Size(1))
+		checkDType("hx", t, input.DType())
+	}
+	l.check(input.DType(), input.Size(1), hidden.Size(1), hidden.Size(1))
+	e := on(s, input)
+	if newHidden = e.Empty(input.DType(), sizesOf(hidden), nil); cell != nil {
+		newCell = e.Empty(input.DType(), sizesOf(cell), nil)
+	}
+	l.run(e, lower.Insert(e.Operand(newHidden), 0, 1), e.Operand(newCell), lower.Insert(e.Operand(input), 0, 1),
+		recurrentState{e.Operand(hidden), e.Operand(cell)}, false)
+	return newHidden, newCell
+}
+
+// A recurrentStack is a stack of layers, as the arguments of lstm and its relatives describe it.
+type recurrentStack struct {
+	*cellKind
+	params                           []*Tensor
+	hasBiases                        bool
+	layers                           int
+	dropout                          float64
+	train, bidirectional, batchFirst bool
+}
+
+// check returns the layers, with the two directions of each side by side. The input is [steps, batch, features].
+func (r *recurrentStack) check(input, hidden, cell *Tensor, directions int) []recurrentLayer {
+	if input.Size(0) == 0 {
+		failf("input", errShape, "the sequence is empty")
+	}
+	if r.layers < 1 || r.layers > len(r.params) {
+		failf("num_layers", errArgument, "%d parameters do not make %d layers", len(r.params), r.layers)
+	}
+	n, width := r.layers*directions, 0
+	for _, t := range [...]*Tensor{hidden, cell} {
+		if t != nil {
+			checkRank("hx", t, 3, 3)
+			width = t.Size(2)
+			checkSizes("hx", t, n, input.Size(1), width)
+			checkDType("hx", t, input.DType())
+		}
+	}
+	each, projected := 2, width != hidden.Size(2)
+	if r.hasBiases {
+		each += 2
+	}
+	if projected {
+		each++
+	}
+	if len(r.params) != n*each {
+		failf("params", errArgument, "want %d for each of %d layers and directions, got %d", each, n, len(r.params))
+	}
+	layers := make([]recurrentLayer, n)
+	for i := range layers {
+		own, l, inputs := r.params[i*each:], &layers[i], directions*hidden.Size(2)
+		if l.cellKind, l.wIH, l.wHH = r.cellKind, own[0], own[1]; r.hasBiases {
+			l.bIH, l.bHH = own[2], own[3]
+		}
+		if projected {
+			l.wHR = own[each-1]
+		}
+		if i < directions {
+			inputs = input.Size(2)
+		}
+		l.check(input.DType(), inputs, hidden.Size(2), width)
+	}
+	return layers
+}
+
+// run returns the last layer's hidden state after each step, and each layer's last hidden state and cell.
+func (r *recurrentStack) run(s *Scope, input, hidden, cell *Tensor) (out, lastHidden, lastCell *Tensor) {
+	if checkRank("input", input, 3, 3); r.batchFirst {
+		input = transpose(s, input, 0, 1)
+	}
+	directions := 1
+	if r.bidirectional {
+		directions = 2
+	}
+	layers, e := r.check(input, hidden, cell, directions), on(s, input)
+	if lastHidden = e.Empty(input.DType(), sizesOf(hidden), nil); cell != nil {
+		lastCell = e.Empty(input.DType(), sizesOf(cell), nil)
+	}
+	features := hidden.Size(2)
+	for i := range layers {
+		direction := i % directions
+		if direction == 0 {
+			if i > 0 {
+				input = dropout(s, out, r.dropout, r.train && r.dropout != 0)
+			}
+			out = e.Empty(input.DType(), []int{input.Size(0), input.Size(1), directions * features}, nil)
+		}
+		last := layers[i].run(e, lower.Narrow(e.Operand(out), 2, direction*features, features),
+			sliceAt(e.Operand(lastCell), i), e.Operand(input),
+			recurrentState{sliceAt(e.Operand(hidden), i), sliceAt(e.Operand(cell), i)}, direction == 1)
+		e.Copy(sliceAt(e.Operand(lastHidden), i), last)
+	}
+	if r.batchFirst {
+		out = transpose(s, out, 0, 1)
+	}
+	return out, lastHidden, lastCell
+}
+
+// hiddenAndCell returns the two parts of an LSTM's state.
+func hiddenAndCell(hx []*Tensor) (hidden, cell *Tensor) {
+	if len(hx) != 2 {
+		failf("hx", errArgument, "want a hidden state and a cell, got %d tensors", len(hx))
+	}
+	return hx[0], hx[1]
+}
+
+//aten:matmul lstm.input(Tensor input, Tensor[] hx, Tensor[] params, bool has_biases, int num_layers, float dropout, bool train, bool bidirectional, bool batch_first) -> (Tensor, Tensor, Tensor)
+func lstm(s *Scope, input *Tensor, hx, params []*Tensor, hasBiases bool, numLayers int,
+	dropout float64, train, bidirectional, batchFirst bool,
+) (_, _, _ *Tensor) {
+	r := recurrentStack{lstmCell, params, hasBiases, numLayers, dropout, train, bidirectional, batchFirst}
+	hidden, cell := hiddenAndCell(hx)
+	return r.run(s, input, hidden, cell)
+}
+
+//aten:matmul lstm_cell(Tensor input, Tensor[] hx, Tensor w_ih, Tensor w_hh, Tensor? b_ih=None, Tensor? b_hh=None) -> (Tensor, Tensor)
+func lstmStep(s *Scope, input *Tensor, hx []*Tensor, wIH, wHH, bIH, bHH *Tensor) (_, _ *Tensor) {
+	hidden, cell := hiddenAndCell(hx)
+	return (&recurrentLayer{lstmCell, wIH, wHH, bIH, bHH, nil}).step(s, input, hidden, cell)
+}
+
+//aten:matmul gru.input(Tensor input, Tensor hx, Tensor[] params, bool has_biases, int num_layers, float dropout, bool train, bool bidirectional, bool batch_first) -> (Tensor, Tensor)
+func gru(s *Scope, input, hx *Tensor, params []*Tensor, hasBiases bool, numLayers int,
+	dropout float64, train, bidirectional, batchFirst bool,
+) (_, _, _ *Tensor) {
+	r := recurrentStack{gruCell, params, hasBiases, numLayers, dropout, train, bidirectional, batchFirst}
+	return r.run(s, input, hx, nil)
+}
+
+//aten:matmul gru_cell(Tensor input, Tensor hx, Tensor w_ih, Tensor w_hh, Tensor? b_ih=None, Tensor? b_hh=None) -> Tensor
+func gruStep(s *Scope, input, hx, wIH, wHH, bIH, bHH *Tensor) (_, _ *Tensor) {
+	return (&recurrentLayer{gruCell, wIH, wHH, bIH, bHH, nil}).step(s, input, hx, nil)
+}
+
+//aten:matmul rnn_tanh.input(Tensor input, Tensor hx, Tensor[] params, bool has_biases, int num_layers, float dropout, bool train, bool bidirectional, bool batch_first) -> (Tensor, Tensor)
+func rnnTanh(s *Scope, input, hx *Tensor, params []*Tensor, hasBiases bool, numLayers int,
+	dropout float64, train, bidirectional, batchFirst bool,
+) (_, _, _ *Tensor) {
+	r := recurrentStack{tanhCell, params, hasBiases, numLayers, dropout, train, bidirectional, batchFirst}
+	return r.run(s, input, hx, nil)
+}
+
+//aten:matmul rnn_tanh_cell(Tensor input, Tensor hx, Tensor w_ih, Tensor w_hh, Tensor? b_ih=None, Tensor? b_hh=None) -> Tensor
+func rnnTanhStep(s *Scope, input, hx, wIH, wHH, bIH, bHH *Tensor) (_, _ *Tensor) {
+	return (&recurrentLayer{tanhCell, wIH, wHH, bIH, bHH, nil}).step(s, input, hx, nil)
+}
+
+//aten:matmul rnn_relu.input(Tensor input, Tensor hx, Tensor[] params, bool has_biases, int num_layers, float dropout, bool train, bool bidirectional, bool batch_first) -> (Tensor, Tensor)
+func rnnRelu(s *Scope, input, hx *Tensor, params []*Tensor, hasBiases bool, numLayers int,
+	dropout float64, train, bidirectional, batchFirst bool,
+) (_, _, _ *Tensor) {
+	r := recurrentStack{reluCell, params, hasBiases, numLayers, dropout, train, bidirectional, batchFirst}
+	return r.run(s, input, hx, nil)
+}
+
+//aten:matmul rnn_relu_cell(Tensor input, Tensor hx, Tensor w_ih, Tensor w_hh, Tensor? b_ih=None, Tensor? b_hh=None) -> Tensor
+func rnnReluStep(s *Scope, input, hx, wIH, wHH, bIH, bHH *Tensor) (_, _ *Tensor) {
+	return (&recurrentLayer{reluCell, wIH, wHH, bIH, bHH, nil}).step(s, input, hx, nil)
+}
