@@ -11,8 +11,10 @@ import (
 	"github.com/aten/aten/backend"
 	"github.com/aten/aten/backend/cpu/internal/isa"
 	"github.com/aten/aten/backend/cpu/internal/parallel"
-	"github.com/aten/aten/backend/cpu/internal/plain"
 	"github.com/aten/aten/backend/cpu/internal/pointwise"
+	"github.com/aten/aten/backend/cpu/internal/reduce"
+	"github.com/aten/aten/backend/cpu/internal/rows"
+	"github.com/aten/aten/backend/cpu/internal/scatter"
 )
 
 func init() { backend.Register("cpu", open) }
@@ -43,13 +45,19 @@ func (*Device) Describe() (name string, features []string) {
 func (*Device) Pointwise(job *backend.Pointwise) error { return pointwise.Run(job) }
 
 // Reduce implements [backend.Reducer].
-func (*Device) Reduce(job *backend.Reduce) error { return plain.Reduce(job) }
+func (*Device) Reduce(job *backend.Reduce) error { return reduce.Run(job) }
 
 // Scan implements [backend.Scanner].
-func (*Device) Scan(job *backend.Scan) error { plain.Scan(job); return nil }
+func (*Device) Scan(job *backend.Scan) error { rows.Scan(job); return nil }
 
 // Sort implements [backend.Sorter].
-func (*Device) Sort(job *backend.Sort) error { plain.Sort(job); return nil }
+func (*Device) Sort(job *backend.Sort) error { rows.Sort(job); return nil }
 
 // Scatter implements [backend.Scatterer].
-func (*Device) Scatter(job *backend.Scatter) error { plain.Scatter(job); return nil }
+func (*Device) Scatter(job *backend.Scatter) error { scatter.Run(job); return nil }
+
+// Softmax implements [backend.Softmaxer].
+func (*Device) Softmax(job *backend.Softmax) error { return rows.Softmax(job) }
+
+// Norm implements [backend.Normalizer].
+func (*Device) Norm(job *backend.Norm) error { return rows.Norm(job) }

@@ -125,6 +125,21 @@ func Input(r *rand.Rand, dtype tensor.DType, sizes []int) backend.Operand {
 	})
 }
 
+// Sprinkle writes some of values at a few places in o's block, if it holds floats.
+func Sprinkle(r *rand.Rand, o backend.Operand, values ...float64) {
+	for range r.IntN(4) {
+		if o.DType.IsFloat() {
+			o.DType.Store(hostmem.Bytes(o.Block), r.IntN(o.Block.Len()/o.DType.Size()), tensor.FloatScalar(Pick(r, values...)))
+		}
+	}
+}
+
+// Limit returns a number of elements for a job: usually small, and now and then enough for many blocks and threads.
+func Limit(r *rand.Rand) int { return Pick(r, 20, 300, 300, 300, 3000, 3000, 3000, 100000) }
+
+// Infallible adapts a primitive that returns no error, for [Compare].
+func Infallible[J any](run func(J)) func(J) error { return func(job J) error { run(job); return nil } }
+
 // Output returns an operand of any layout that can be written.
 func Output(r *rand.Rand, dtype tensor.DType, sizes []int) backend.Operand {
 	return New(dtype, sizes, Strides(r, sizes, false))

@@ -58,3 +58,17 @@ func Run(threads, n int, task Task) {
 		task.Do(0, item)
 	}
 }
+
+// Grain is the picoseconds of work that are worth a thread.
+const Grain = 1_000_000
+
+// Worthwhile reports whether n items that take so many picoseconds in all are worth a second thread.
+func Worthwhile(n, cost int) bool { return n > 1 && cost >= 2*Grain }
+
+// Ranges calls do with ranges that together are 0 to n-1, for items that take so many picoseconds in all.
+// The ranges are long enough for do to spend a moment on setting up.
+func Ranges(n, cost int, do func(first, end int)) {
+	threads := Threads(cost, Grain)
+	pieces := min(n, threads*min(max(cost/(8*Grain*threads), 1), 16))
+	Run(threads, pieces, Func(func(_, i int) { do(i*n/pieces, (i+1)*n/pieces) }))
+}

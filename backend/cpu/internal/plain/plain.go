@@ -47,10 +47,7 @@ func compare(a, b tensor.Scalar) int {
 // Reduce runs a [backend.Reduce].
 func Reduce(job *backend.Reduce) error {
 	sizes, dtype := job.In[0].Sizes, job.Program.Outputs[0].DType
-	values := backend.Operand{
-		Block: &tensor.HostBlock{Bytes: make([]byte, tensor.Numel(sizes)*dtype.Size())},
-		DType: dtype, Sizes: sizes, Strides: tensor.AppendStrides(nil, sizes),
-	}
+	values := temporary(dtype, sizes)
 	if err := (&backend.Pointwise{Map: job.Map, Out: []backend.Operand{values}}).Interpret(hostmem.Bytes); err != nil {
 		return err
 	}
@@ -118,5 +115,74 @@ func Scatter(job *backend.Scatter) {
 			position += offset
 			out.DType.Store(bytes, position, combine(job.Op, out.DType.Load(bytes, position), load(&job.In, i)))
 		}
+	}
+}
+
+// Softmax runs a [backend.Softmax].
+func Softmax(job *backend.Softmax) {
+	n := last(job.In.Sizes)
+	for first := 0; first < tensor.Numel(job.In.Sizes); first += n {
+		row := floats(&job.In, first, n)
+		top, sum := slices.Max(row), 0.0
+		for _, x := range row {
+			sum += math.Exp(x - top)
+		}
+		for i, x := range row {
+			if x = x - top - math.Log(sum); !job.Log {
+				x = math.Exp(x)
+			}
+			store(&job.Out, first+i, tensor.FloatScalar(x))
+		}
+	}
+}
+
+func floats(o *backend.Operand, first, n int) []float64 {
+	values := make([]float64, n)
+	for i := range values {
+		values[i] = load(o, first+i).Float()
+	}
+	return values
+}
+
+// Norm runs a [backend.Norm].
+func Norm(job *backend.Norm) error {
+	sizes := job.In.Sizes
+	n, results := tensor.Numel(sizes[job.Kept:]), temporary(job.In.DType.Wide(), sizes)
+	for r := range tensor.Numel(sizes[:job.Kept]) {
+		var mean, variance float64
+		row := floats(&job.In, r*n, n)
+		for _, x := range row {
+			if !job.RMS {
+				mean += x / float64(n)
+			}
+		}
+		for _, x := range row {
+			variance += (x - mean) * (x - mean) / float64(n)
+		}
+		rstd := 1 / math.Sqrt(variance+job.Epsilon)
+		store(&job.Mean, r, tensor.FloatScalar(mean))
+		store(&job.Rstd, r, tensor.FloatScalar(rstd))
+		for i, x := range row {
+			if x = (x - mean) * rstd; job.Weight.Present() {
+				x *= load(&job.Weight, r*n+i).Float()
+			}
+			if job.Bias.Present() {
+				x += load(&job.Bias, r*n+i).Float()
+			}
+			store(&results, r*n+i, tensor.FloatScalar(x))
+		}
+	}
+	finish := backend.Pointwise{Map: job.Epilogue, Out: []backend.Operand{job.Out}}
+	if finish.In = slices.Clone(finish.In); finish.Program == nil {
+		finish.Program, finish.In = expr.Copy(results.DType, job.Out.DType), make([]backend.Operand, 1)
+	}
+	finish.In[0] = results
+	return finish.Interpret(hostmem.Bytes)
+}
+
+func temporary(dtype tensor.DType, sizes []int) backend.Operand {
+	return backend.Operand{
+		Block: &tensor.HostBlock{Bytes: make([]byte, tensor.Numel(sizes)*dtype.Size())},
+		DType: dtype, Sizes: sizes, Strides: tensor.AppendStrides(nil, sizes),
 	}
 }

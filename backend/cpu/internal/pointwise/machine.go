@@ -9,17 +9,18 @@ import (
 	"unsafe"
 
 	"github.com/aten/aten/backend"
+	"github.com/aten/aten/backend/cpu/internal/block"
 	"github.com/aten/aten/backend/cpu/internal/hostmem"
 	"github.com/aten/aten/backend/cpu/internal/vec"
 	"github.com/aten/aten/expr"
 	"github.com/aten/aten/tensor"
 )
 
-// Axes says which two dimensions of a job its blocks span.
-type Axes struct {
-	Row, Col int  // Row is -1 if blocks have one row
-	Cols     int  // in every block of several rows
-	Ragged   bool // some such blocks have fewer
+// axes says which two dimensions of a job its blocks span.
+type axes struct {
+	row, col int  // row is -1 if blocks have one row
+	cols     int  // in every block of several rows
+	ragged   bool // some such blocks have fewer
 }
 
 // longRow is the length from which a call of a kernel for each row costs less than packing the rows together.
@@ -29,7 +30,7 @@ const longRow = 128
 //
 // It is set up in this order: Add for each input, and then each output; Compile; and Start.
 type Machine struct {
-	axes     Axes
+	axes     axes
 	operands []operand
 	layouts  []layout
 	plan     *plan
@@ -40,7 +41,6 @@ type Machine struct {
 	rows, cols int         // of the last block
 	changing   causes      // what differs in every block
 	faults     expr.Fault
-	coords     []int // for a walk
 }
 
 // An operand is an input or an output, with its place in the last block.
@@ -50,7 +50,6 @@ type operand struct {
 	size     int
 	offset   int // of first in its block
 	strides  []int
-	origin   int // what the coordinates of first, times the strides, add up to
 	position int
 
 	tabledRows, tabledCols int // how much of an offsets step's slot is filled
@@ -58,10 +57,12 @@ type operand struct {
 
 var machines = sync.Pool{New: func() any { return new(Machine) }}
 
-// NewMachine returns a machine for blocks that span some axes. The caller frees it with [Machine.Free].
-func NewMachine(axes Axes) *Machine {
+// NewMachine returns a machine for the blocks of a grid, which may yet be given any number of rows, or one row
+// and fewer columns. The caller frees it with [Machine.Free].
+func NewMachine(g *block.Grid) *Machine {
 	m := machines.Get().(*Machine)
-	m.axes, m.changing, m.faults = axes, everyBlock, 0
+	m.axes = axes{g.Row, g.Col, g.Cols, g.Cols < g.Sizes[g.Col]}
+	m.changing, m.faults = everyBlock, 0
 	return m
 }
 
@@ -92,7 +93,14 @@ func (m *Machine) AddBuffer(p vec.Plane, dtype tensor.DType) {
 
 func (m *Machine) addTile(t *Tile) {
 	added := m.add(m.planeOf(t.Strides), t.DType)
-	added.first, added.window, added.strides, added.origin = t.Data, math.MaxInt, t.Strides, dot(t.Origin, t.Strides)
+	added.first, added.window, added.strides = t.Data, math.MaxInt, t.Strides
+}
+
+// addBox adds the part of an operand that starts at some coordinates.
+func (m *Machine) addBox(o *backend.Operand, origin []int) {
+	m.Add(o)
+	added := &m.operands[len(m.operands)-1]
+	added.first = unsafe.Add(added.first, block.Position(origin, o.Strides)*added.size)
 }
 
 func (m *Machine) add(p vec.Plane, dtype tensor.DType) *operand {
@@ -104,25 +112,22 @@ func (m *Machine) add(p vec.Plane, dtype tensor.DType) *operand {
 }
 
 func (m *Machine) planeOf(strides []int) vec.Plane {
-	if m.axes.Row < 0 {
-		return vec.Plane{Col: strides[m.axes.Col]}
-	}
-	return vec.Plane{Row: strides[m.axes.Row], Col: strides[m.axes.Col]}
+	return vec.Plane{Row: block.Stride(strides, m.axes.row), Col: strides[m.axes.col]}
 }
 
 func (m *Machine) layoutOf(p vec.Plane) layout {
-	oneRow := m.axes.Row < 0
+	oneRow := m.axes.row < 0
 	switch {
-	case p.Col == 0 && m.axes.Cols > 1 && p.Row == 0:
+	case p.Col == 0 && m.axes.cols > 1 && p.Row == 0:
 		return scalar
-	case p.Col == 0 && m.axes.Cols > 1:
+	case p.Col == 0 && m.axes.cols > 1:
 		return byRow | unless(p.Row == 1, scattered)
 	case p.Row == 0 && !oneRow:
 		return byCol | unless(p.Col == 1, scattered)
 	case p.Col != 1:
 		return full | scattered
 	}
-	return full | unless(oneRow || p.Row == m.axes.Cols && !m.axes.Ragged, gapped)
+	return full | unless(oneRow || p.Row == m.axes.cols && !m.axes.ragged, gapped)
 }
 
 func unless(ok bool, flaw layout) layout {
@@ -135,7 +140,7 @@ func unless(ok bool, flaw layout) layout {
 // Compile chooses how to run p on the operands. If result is set there are no outputs,
 // and the program's one value is left for [Machine.Result] in that dtype.
 func (m *Machine) Compile(p *expr.Program, result tensor.DType) {
-	m.plan = programOf(p).plan(variant{m.layouts, m.axes.Cols >= longRow, result})
+	m.plan = programOf(p).plan(variant{m.layouts, m.axes.cols >= longRow, result})
 }
 
 // Block returns how many elements a block should have.
@@ -182,7 +187,7 @@ func (m *Machine) Run(coords []int, rows, cols int) {
 	}
 	for i := range m.operands {
 		o := &m.operands[i]
-		position := dot(coords, o.strides) - o.origin
+		position := block.Position(coords, o.strides)
 		if position != o.position {
 			changed, o.position = changed|inputCause(i), position
 		}
@@ -195,13 +200,6 @@ func (m *Machine) Run(coords []int, rows, cols int) {
 			m.step(s)
 		}
 	}
-}
-
-func dot(coords, strides []int) (sum int) {
-	for d, stride := range strides {
-		sum += coords[d] * stride
-	}
-	return sum
 }
 
 func (m *Machine) step(s *step) {
@@ -221,7 +219,7 @@ func (m *Machine) step(s *step) {
 			rows, cols = 1, rows*cols
 		}
 		for r := range rows {
-			vec.Stream(unsafe.Add(dst.At, r*dst.Row*size), unsafe.Add(a.At, r*a.Row*size), cols*size)
+			vec.Stream(dst.RowAt(r, size), a.RowAt(r, size), cols*size)
 		}
 	case gather:
 		o := &m.operands[s.args[0]]

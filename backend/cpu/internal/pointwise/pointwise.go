@@ -10,18 +10,15 @@ import (
 	"unsafe"
 
 	"github.com/aten/aten/backend"
+	"github.com/aten/aten/backend/cpu/internal/block"
 	"github.com/aten/aten/backend/cpu/internal/parallel"
 	"github.com/aten/aten/backend/cpu/internal/vec"
 	"github.com/aten/aten/expr"
 	"github.com/aten/aten/tensor"
 )
 
-const (
-	// grain is the picoseconds of work that are worth a thread.
-	grain = 1_000_000
-	// itemsPerThread is how finely a job is divided, so that threads finish together.
-	itemsPerThread = 16
-)
+// itemsPerThread is how finely a job is divided, so that threads finish together.
+const itemsPerThread = 16
 
 // StreamFrom is the size in bytes from which an output is written past the cache.
 var StreamFrom = 24 << 20
@@ -32,16 +29,19 @@ func Run(job *backend.Pointwise) error {
 		return nil
 	}
 	out := &job.Out[0]
-	w, n := newWalk(nil, out.Sizes, out, job.In), tensor.Numel(out.Sizes)
+	var w walk
+	w.choose(out.Sizes, out, job.In)
+	n := tensor.Numel(out.Sizes)
 	streaming := n*out.DType.Size() >= StreamFrom && streamable(job, &w)
-	m := bind(job, w.Axes, streaming)
+	m, axes := bind(job, &w.Grid, streaming), w.Grid
 	blocks := w.divide(m.Block())
-	m.Start(job.Params, w.blockRows*w.blockCols)
+	m.Start(job.Params, w.Rows*w.Cols)
 
 	var faults expr.Fault
-	if threads := min(parallel.Threads(n*m.Cost(), grain), blocks); threads > 1 || streaming {
+	if threads := min(parallel.Threads(n*m.Cost(), parallel.Grain), blocks); threads > 1 || streaming {
 		t := tasks.Get().(*task)
-		t.job, t.walk, t.streaming, t.blocks, t.items = job, w, streaming, blocks, min(blocks, threads*itemsPerThread)
+		t.job, t.walk, t.axes, t.streaming = job, w, axes, streaming
+		t.blocks, t.items = blocks, min(blocks, threads*itemsPerThread)
 		faults = t.run(m, threads)
 		tasks.Put(t)
 	} else {
@@ -65,8 +65,8 @@ func streamable(job *backend.Pointwise, w *walk) bool {
 	return out.Strides[w.Col] == 1 && (w.Cols >= longRow || w.tiled || out.IsContiguous())
 }
 
-func bind(job *backend.Pointwise, axes Axes, streaming bool) *Machine {
-	m := NewMachine(axes)
+func bind(job *backend.Pointwise, g *block.Grid, streaming bool) *Machine {
+	m := NewMachine(g)
 	for i := range job.In {
 		m.Add(&job.In[i])
 	}
@@ -84,6 +84,7 @@ func bind(job *backend.Pointwise, axes Axes, streaming bool) *Machine {
 type task struct {
 	job           *backend.Pointwise
 	walk          walk
+	axes          block.Grid // the walk before it was divided
 	streaming     bool
 	blocks, items int
 	machines      []*Machine // by seat
@@ -107,8 +108,8 @@ func (t *task) run(first *Machine, threads int) (faults expr.Fault) {
 func (t *task) Do(seat, item int) {
 	m := t.machines[seat]
 	if m == nil {
-		m = bind(t.job, t.walk.Axes, t.streaming)
-		m.Start(t.job.Params, t.walk.blockRows*t.walk.blockCols)
+		m = bind(t.job, &t.axes, t.streaming)
+		m.Start(t.job.Params, t.walk.Rows*t.walk.Cols)
 		t.machines[seat] = m
 	}
 	first := item * t.blocks / t.items
@@ -120,7 +121,7 @@ func (t *task) Do(seat, item int) {
 
 // Copy copies src to dst, which has the same length and does not overlap it.
 func Copy(dst, src []byte) {
-	if len(src)*moveCost < 2*grain {
+	if len(src)*moveCost < 2*parallel.Grain {
 		copy(dst, src)
 		return
 	}
@@ -144,19 +145,20 @@ type Tile struct {
 // Finish passes a tile through an epilogue, which may be the zero one, into its place in out. It works on the
 // calling goroutine. The tile may be that very place, if out has the tile's dtype.
 func Finish(e *backend.Epilogue, out *backend.Operand, t *Tile) {
-	w := newWalk(t.Origin, t.Sizes, out, []backend.Operand{{DType: t.DType, Strides: t.Strides}})
-	m, program := NewMachine(w.Axes), e.Program
+	var w walk
+	w.choose(t.Sizes, out, []backend.Operand{{DType: t.DType, Strides: t.Strides}})
+	m, program := NewMachine(&w.Grid), e.Program
 	m.addTile(t)
 	if program == nil {
 		program = expr.Copy(t.DType, out.DType)
 	}
 	for i := 1; i < len(e.In); i++ {
-		m.Add(&e.In[i])
+		m.addBox(&e.In[i], t.Origin)
 	}
-	m.Add(out)
+	m.addBox(out, t.Origin)
 	m.Compile(program, 0)
 	blocks := w.divide(m.Block())
-	m.Start(e.Params, w.blockRows*w.blockCols)
+	m.Start(e.Params, w.Rows*w.Cols)
 	w.run(m, 0, blocks)
 	m.Free()
 }

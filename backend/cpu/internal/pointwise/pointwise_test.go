@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/aten/aten/backend"
+	"github.com/aten/aten/backend/cpu/internal/block"
 	"github.com/aten/aten/backend/cpu/internal/cputest"
 	"github.com/aten/aten/backend/cpu/internal/hostmem"
 	"github.com/aten/aten/expr"
@@ -163,7 +164,7 @@ func TestFinish(t *testing.T) {
 				return nil
 			}, func(job *backend.Pointwise) error {
 				for _, o := range []*backend.Operand{&job.In[1], &job.Out[0]} {
-					o.Offset, o.Sizes = o.Offset+dot(origin, o.Strides), box
+					o.Offset, o.Sizes = o.Offset+block.Position(origin, o.Strides), box
 				}
 				return interpret(job)
 			}, 0)

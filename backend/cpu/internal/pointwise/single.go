@@ -5,6 +5,7 @@ import (
 
 	"github.com/aten/aten/backend"
 	"github.com/aten/aten/backend/cpu/internal/hostmem"
+	"github.com/aten/aten/backend/cpu/internal/parallel"
 	"github.com/aten/aten/backend/cpu/internal/vec"
 )
 
@@ -31,7 +32,7 @@ func newSingle(p *plan) *single {
 	if dtype := p.slots[only.dst].dtype; only.action == move {
 		s.kernel = vec.Cast(dtype, dtype)
 	}
-	s.limit = 2 * grain / s.kernel.Cost()
+	s.limit = 2 * parallel.Grain / s.kernel.Cost()
 	for _, slot := range only.args[:only.arity] {
 		arg := singleArg{input: slot}
 		for i := range p.scalars {

@@ -3,6 +3,7 @@ package vec
 import (
 	"unsafe"
 
+	"github.com/aten/aten/backend"
 	"github.com/aten/aten/expr"
 	"github.com/aten/aten/tensor"
 )
@@ -100,6 +101,25 @@ func Op(op expr.Op, t tensor.DType) Kernel {
 		t, args[0] = intOf[t.Size()], tensor.Bool
 	}
 	return newKernel(assembly().ops[op][t][0], portable.ops[op][t][0], weight(op), resultOf(op, t), args[:op.Arity()]...)
+}
+
+// Combining returns the operation by which a combiner, other than Replace, merges values of a dtype.
+func Combining(op backend.Combiner, t tensor.DType) expr.Op {
+	if t == tensor.Bool {
+		return [...]expr.Op{expr.Or, expr.And, expr.Or, expr.And}[op]
+	}
+	return [...]expr.Op{expr.Add, expr.Mul, expr.Max, expr.Min}[op]
+}
+
+// Numeric returns the combiner and the wide type that do the work of op on t, with Bool held as numbers.
+func Numeric(op backend.Combiner, t tensor.DType) (backend.Combiner, tensor.DType) {
+	switch {
+	case t != tensor.Bool:
+		return op, t.Wide()
+	case Combining(op, t) == expr.Or:
+		return backend.Max, tensor.Int32
+	}
+	return backend.Min, tensor.Int32
 }
 
 // HalfOp returns, if there is one, a kernel that does a Float32 operation on 16-bit floats in one pass.

@@ -14,6 +14,9 @@ type Plane struct {
 // Transposed returns p with its rows as columns.
 func (p Plane) Transposed() Plane { return Plane{p.At, p.Col, p.Row} }
 
+// RowAt returns the address of a row of elements of some size.
+func (p Plane) RowAt(r, size int) unsafe.Pointer { return unsafe.Add(p.At, r*p.Row*size) }
+
 // Move copies rows × cols elements of some size between planes that are the same or do not overlap.
 func Move(dst, src Plane, size, rows, cols int) {
 	if cols == 1 || rows > 1 && dst.Col != 1 && dst.Row == 1 {
@@ -54,7 +57,7 @@ func moveVectors(dst, src Plane, size, rows, cols int) bool {
 		// Each element but the last is the low part of an integer that reaches to the next.
 		narrow := t.casts[intOf[src.Col*size]][intOf[size]]
 		for r := range rows {
-			narrow(unsafe.Add(dst.At, r*dst.Row*size), unsafe.Add(src.At, r*src.Row*size), nil, nil, cols-1, 0)
+			narrow(dst.RowAt(r, size), src.RowAt(r, size), nil, nil, cols-1, 0)
 		}
 		dst.At, src.At = unsafe.Add(dst.At, (cols-1)*size), unsafe.Add(src.At, (cols-1)*src.Col*size)
 		elementMovers[size](dst.Transposed(), src.Transposed(), 1, rows)

@@ -32,7 +32,7 @@ func init() {
 	enterCasts(tensor.Int32, same[int32])
 	enterCasts(tensor.Int64, same[int64])
 	enterCasts(tensor.Float16, float16.Float16.Float32)
-	enterCasts(tensor.BFloat16, func(x uint16) float32 { return math.Float32frombits(uint32(x) << 16) })
+	enterCasts(tensor.BFloat16, FromBFloat16)
 	enterCasts(tensor.Float32, same[float32])
 	enterCasts(tensor.Float64, same[float64])
 
@@ -170,17 +170,23 @@ func atan2(y, x float64) float64 { return math.Copysign(math.Atan2(y, x), y) }
 // enterCasts enters the conversions from a dtype, whose elements widen reads.
 func enterCasts[S any, T number](from tensor.DType, widen func(S) T) {
 	portable.casts[from] = [numTypes]routine{
-		tensor.Bool:    unary(func(x S) uint8 { return bit(widen(x) != 0) }),
-		tensor.Uint8:   unary(func(x S) uint8 { return uint8(int32(widen(x))) }),
-		tensor.Int8:    unary(func(x S) int8 { return int8(int32(widen(x))) }),
-		tensor.Int16:   unary(func(x S) int16 { return int16(int32(widen(x))) }),
-		tensor.Int32:   unary(func(x S) int32 { return int32(widen(x)) }),
-		tensor.Int64:   unary(func(x S) int64 { return int64(widen(x)) }),
-		tensor.Float16: unary(func(x S) float16.Float16 { return float16.Fromfloat32(float32(widen(x))) }),
-		tensor.BFloat16: unary(func(x S) uint16 {
-			return uint16(tensor.FloatScalar(float64(float32(widen(x)))).Bits(tensor.BFloat16))
-		}),
-		tensor.Float32: unary(func(x S) float32 { return float32(widen(x)) }),
-		tensor.Float64: unary(func(x S) float64 { return float64(widen(x)) }),
+		tensor.Bool:     unary(func(x S) uint8 { return bit(widen(x) != 0) }),
+		tensor.Uint8:    unary(func(x S) uint8 { return uint8(int32(widen(x))) }),
+		tensor.Int8:     unary(func(x S) int8 { return int8(int32(widen(x))) }),
+		tensor.Int16:    unary(func(x S) int16 { return int16(int32(widen(x))) }),
+		tensor.Int32:    unary(func(x S) int32 { return int32(widen(x)) }),
+		tensor.Int64:    unary(func(x S) int64 { return int64(widen(x)) }),
+		tensor.Float16:  unary(func(x S) float16.Float16 { return float16.Fromfloat32(float32(widen(x))) }),
+		tensor.BFloat16: unary(func(x S) uint16 { return ToBFloat16(float32(widen(x))) }),
+		tensor.Float32:  unary(func(x S) float32 { return float32(widen(x)) }),
+		tensor.Float64:  unary(func(x S) float64 { return float64(widen(x)) }),
 	}
+}
+
+// FromBFloat16 returns the number that has some bits as a BFloat16.
+func FromBFloat16(bits uint16) float32 { return math.Float32frombits(uint32(bits) << 16) }
+
+// ToBFloat16 returns the bits of the nearest BFloat16.
+func ToBFloat16(x float32) uint16 {
+	return uint16(tensor.FloatScalar(float64(x)).Bits(tensor.BFloat16))
 }

@@ -1,0 +1,207 @@
+// Package reduce runs reductions on the CPU.
+//
+// The program is evaluated a block at a time, in the order of its largest input's memory, and each block is folded
+// along its rows or down its columns. So a group of neighbouring results is computed together, from a series of
+// blocks. If there are few groups, each series is split into parts for threads to share. Sizes alone decide all
+// of this, so that results do not depend on the number of threads.
+package reduce
+
+import (
+	"sync/atomic"
+
+	"github.com/aten/aten/backend"
+	"github.com/aten/aten/backend/cpu/internal/block"
+	"github.com/aten/aten/backend/cpu/internal/parallel"
+	"github.com/aten/aten/backend/cpu/internal/pointwise"
+	"github.com/aten/aten/backend/cpu/internal/vec"
+	"github.com/aten/aten/expr"
+	"github.com/aten/aten/tensor"
+)
+
+const (
+	// maxGroup is the most results in a group.
+	maxGroup = 2048
+	// A block that is folded down its columns has from minDepth to maxDepth rows, which are added one after another.
+	minDepth, maxDepth = 16, 64
+	// A series is split until there are enoughParts in all, or a part would have fewer than minPart blocks.
+	enoughParts, minPart = 32, 4
+	// foldCost is the picoseconds that folding a byte takes, and lineCost those for each result of a block.
+	foldCost, lineCost = 8, 1000
+)
+
+// A reduction is a job, and how to divide it.
+type reduction struct {
+	*backend.Reduce
+	grid block.Grid
+	axes block.Grid // the grid before its blocks were sized
+	axis vec.Axis
+	// along is the kept dimension that a group spans, or -1; across is the reduced one that is folded.
+	along, across int
+
+	op      backend.Combiner
+	element tensor.DType // that the program yields
+	wide    tensor.DType // that a fold yields
+	fold    vec.Grid
+
+	series, parts int // blocks for each group, and what they are split into
+}
+
+// Run runs a job, on several threads if it is large.
+func Run(job *backend.Reduce) error {
+	r := reduction{Reduce: job}
+	r.chooseAxes()
+	r.chooseFold()
+	m := r.bind()
+	groups := r.divide(m)
+
+	var faults expr.Fault
+	cost := tensor.Numel(r.grid.Sizes) * (m.Cost() + foldCost*r.element.Size())
+	if r.axis == vec.Rows {
+		cost += tensor.Numel(r.grid.Sizes[:job.Kept]) * lineCost
+	}
+	if r.parts == 1 && !parallel.Worthwhile(groups, cost) {
+		faults = r.run(m, 0, groups, nil)
+	} else {
+		m.Free()
+		faults = runParts(r, groups, cost)
+	}
+	if faults != 0 {
+		return faults
+	}
+	return nil
+}
+
+func (r *reduction) chooseAxes() {
+	sizes, strides := r.In[0].Sizes, r.In[0].Strides
+	for i := 1; i < len(r.In); i++ {
+		if o := &r.In[i]; o.Present() && distinct(sizes, o.Strides) > distinct(sizes, strides) {
+			strides = o.Strides
+		}
+	}
+	g, kept := &r.grid, r.Kept
+	if g.Sizes, g.Col = sizes, block.Fastest(sizes, strides, -1); g.Col < 0 {
+		g.Col = len(sizes) - 1
+	}
+	if g.Cols = sizes[g.Col]; g.Col < kept {
+		if g.Row = kept + block.Fastest(sizes[kept:], strides[kept:], -1); g.Row < kept {
+			g.Row = len(sizes) - 1
+		}
+		r.axis, r.along, r.across = vec.Columns, g.Col, g.Row
+		g.Cols = min(g.Cols, maxGroup)
+	} else {
+		if g.Row = block.Fastest(sizes, strides, g.Col); g.Row >= kept && r.Indices.Present() {
+			g.Row = block.Fastest(sizes[:kept], strides, -1)
+		}
+		if r.axis, r.along, r.across = vec.Rows, g.Row, g.Col; g.Row >= kept {
+			r.along = -1
+		}
+	}
+	r.axes = *g
+}
+
+// distinct counts the elements of an operand that are not repeats of others.
+func distinct(sizes, strides []int) int {
+	n := 1
+	for d, size := range sizes {
+		if strides[d] != 0 {
+			n *= size
+		}
+	}
+	return n
+}
+
+func (r *reduction) chooseFold() {
+	r.element = r.Program.Outputs[0].DType
+	r.op, r.wide = vec.Numeric(r.Op, r.element)
+	folded := r.element
+	if folded == tensor.Bool {
+		folded = tensor.Uint8
+	}
+	if r.fold = vec.Fold(r.axis, r.op, folded, r.Indices.Present()); r.fold == nil {
+		r.element, r.fold = r.wide, vec.Fold(r.axis, r.op, r.wide, r.Indices.Present())
+	}
+}
+
+func (r *reduction) bind() *pointwise.Machine {
+	m := pointwise.NewMachine(&r.axes)
+	for i := range r.In {
+		m.Add(&r.In[i])
+	}
+	m.Compile(r.Program, r.element)
+	return m
+}
+
+// divide sizes the blocks, and returns the number of groups.
+func (r *reduction) divide(m *pointwise.Machine) (groups int) {
+	g, elements := &r.grid, m.Block()
+	switch {
+	case r.axis == vec.Columns:
+		g.FitRows(min(max(elements, minDepth*g.Cols), maxDepth*g.Cols))
+	case g.Cols > elements+elements/2:
+		g.Rows, g.Cols = 1, elements
+	default:
+		g.FitRows(min(elements, maxGroup*g.Cols))
+	}
+	groups, r.series, r.parts = g.Count(0, r.Kept), g.Count(r.Kept, len(g.Sizes)), 1
+	if groups < enoughParts && r.series >= 2*minPart {
+		r.parts = min(enoughParts/groups, r.series/minPart)
+	}
+	return groups
+}
+
+// run computes some parts, numbered through all groups, and frees m. If partials is
+// not nil it gets the totals of each part; otherwise a part is a group, and is stored.
+func (r *reduction) run(m *pointwise.Machine, first, end int, partials []*totals) expr.Fault {
+	g, sums := &r.grid, newTotals()
+	m.Start(r.Params, g.Rows*g.Cols)
+	coords := new(block.Coords).Of(g)
+	for part := first; part < end; part++ {
+		from, to := 0, r.series
+		if partials != nil {
+			from, to = part%r.parts*r.series/r.parts, (part%r.parts+1)*r.series/r.parts
+			g.Seek(coords, r.Kept, len(coords), from)
+		}
+		if part == first || partials != nil {
+			g.Seek(coords, 0, r.Kept, part/r.parts)
+		}
+		for i := from; i < to; i++ {
+			rows, cols := g.Shape(coords)
+			m.Run(coords, rows, cols)
+			sums.addBlock(r, m.Result(), coords, rows, cols, i == from)
+			g.Next(coords, r.Kept, len(coords))
+		}
+		if partials != nil {
+			partials[part], sums = sums, newTotals()
+			continue
+		}
+		sums.store(r, coords)
+		g.Next(coords, 0, r.Kept)
+	}
+	sums.free()
+	return m.Free()
+}
+
+// runParts shares the parts of all groups among threads.
+func runParts(r reduction, groups, cost int) expr.Fault {
+	var (
+		faults   atomic.Uint32
+		partials []*totals
+	)
+	if r.parts > 1 {
+		partials = make([]*totals, groups*r.parts)
+	}
+	parallel.Ranges(groups*r.parts, cost, func(first, end int) { faults.Or(uint32(r.run(r.bind(), first, end, partials))) })
+
+	coords := new(block.Coords).Of(&r.grid)
+	for ; len(partials) > 0; partials = partials[r.parts:] {
+		sums := partials[0]
+		for _, later := range partials[1:r.parts] {
+			sums.add(&r, later.values, later.indices)
+			later.free()
+		}
+		sums.store(&r, coords)
+		sums.free()
+		r.grid.Next(coords, 0, r.Kept)
+	}
+	return expr.Fault(faults.Load())
+}

@@ -1,0 +1,90 @@
+package reduce
+
+import (
+	"bytes"
+	"math"
+	"math/rand/v2"
+	"runtime"
+	"testing"
+
+	"github.com/aten/aten/backend"
+	"github.com/aten/aten/backend/cpu/internal/cputest"
+	"github.com/aten/aten/backend/cpu/internal/hostmem"
+	"github.com/aten/aten/backend/cpu/internal/plain"
+	"github.com/aten/aten/expr"
+	"github.com/aten/aten/tensor"
+)
+
+// randomJob returns a job whose result is exact in any order.
+func randomJob(r *rand.Rand, sizes []int) *backend.Reduce {
+	dtype := cputest.Pick(r, tensor.DTypes()...)
+	job := &backend.Reduce{Op: backend.Combiner(r.IntN(4)), Kept: 1 + r.IntN(len(sizes)-1)}
+	job.In, job.Program = []backend.Operand{cputest.Input(r, dtype, sizes)}, expr.Copy(dtype, dtype)
+	switch {
+	case job.Op == backend.Prod:
+		cputest.Fill(job.In[0], func() tensor.Scalar { return tensor.IntScalar(cputest.Pick[int64](r, 1, 1, -1)) })
+	case r.IntN(3) == 0:
+		var b expr.Builder
+		x, y := b.Input(dtype).Load(), b.Input(dtype).Load()
+		ok := x.Cast(tensor.Float32).Ne(b.Const(tensor.Float32, tensor.FloatScalar(math.Inf(1))))
+		b.Store(x.Add(y).Check(ok, expr.ErrValue), dtype)
+		job.In, job.Program = append(job.In, cputest.Input(r, dtype, sizes)), b.Program()
+	}
+	if !job.Program.Uses(expr.Check) {
+		cputest.Sprinkle(r, job.In[0], math.NaN(), math.Inf(1), math.Inf(-1), 64, -64)
+	}
+	job.Out = cputest.Output(r, cputest.Pick(r, dtype, dtype.Wide(), tensor.Float64), sizes[:job.Kept])
+	if job.Op == backend.Sum && dtype.IsFloat() {
+		job.Divisor = cputest.Pick(r, 0.0, 8)
+	}
+	if job.Op >= backend.Max && r.IntN(2) == 0 {
+		job.Indices = cputest.Output(r, tensor.Int64, sizes[:job.Kept])
+	}
+	return job
+}
+
+func TestRandomJobs(t *testing.T) {
+	cputest.EachSet(t, func(t *testing.T, r *rand.Rand) {
+		for range cputest.Rounds(800) {
+			cputest.Compare(t, randomJob(r, cputest.Sizes(r, 2+r.IntN(3), cputest.Limit(r))), Run, plain.Reduce, 0)
+		}
+		for range cputest.Rounds(32) {
+			sizes := cputest.Pick(r, []int{1, 100003}, []int{2, 3, 20011}, []int{5003, 37}, []int{2, 2, 3, 2, 2, 2, 3, 2, 2, 2, 2, 3})
+			cputest.Compare(t, randomJob(r, sizes), Run, plain.Reduce, 0)
+		}
+	})
+}
+
+func TestFailedCheck(t *testing.T) {
+	var b expr.Builder
+	x := b.Input(tensor.Int32).Load()
+	b.Store(x.Check(x, expr.ErrZeroDivision), tensor.Int32)
+	job := &backend.Reduce{Kept: 1, Out: cputest.New(tensor.Int32, []int{1}, nil)}
+	job.Program, job.In = b.Program(), []backend.Operand{cputest.New(tensor.Int32, []int{1, 200000}, nil)}
+	hostmem.Elements[int32](&job.In[0])[150000] = 0
+	if err := Run(job); !expr.ErrZeroDivision.Is(err) {
+		t.Errorf("got %v, want %v", err, expr.ErrZeroDivision)
+	}
+}
+
+func TestLongSumsAreAccurateOnAnyThreads(t *testing.T) {
+	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(0))
+	const n = 1 << 18
+	cputest.EachSet(t, func(t *testing.T, r *rand.Rand) {
+		for _, strides := range [][]int{{n, 1}, {1, 3}} {
+			in := cputest.Fill(cputest.New(tensor.Float32, []int{3, n}, strides), func() tensor.Scalar {
+				return tensor.FloatScalar(0.1 + r.Float64())
+			})
+			job := &backend.Reduce{Kept: 1, Out: cputest.New(tensor.Float32, []int{3}, nil)}
+			job.Program, job.In = expr.Copy(tensor.Float32, tensor.Float32), []backend.Operand{in}
+			cputest.Compare(t, job, Run, plain.Reduce, 2e-7)
+			want := bytes.Clone(hostmem.Bytes(job.Out.Block))
+			for _, threads := range []int{1, 5} {
+				runtime.GOMAXPROCS(threads)
+				if err := Run(job); err != nil || !bytes.Equal(hostmem.Bytes(job.Out.Block), want) {
+					t.Errorf("with strides %v and %d threads the sums differ (error %v)", strides, threads, err)
+				}
+			}
+		}
+	})
+}

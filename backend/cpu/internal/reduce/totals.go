@@ -1,0 +1,133 @@
+package reduce
+
+import (
+	"cmp"
+	"sync"
+	"unsafe"
+
+	"github.com/aten/aten/backend"
+	"github.com/aten/aten/backend/cpu/internal/block"
+	"github.com/aten/aten/backend/cpu/internal/hostmem"
+	"github.com/aten/aten/backend/cpu/internal/vec"
+	"github.com/aten/aten/expr"
+	"github.com/aten/aten/tensor"
+)
+
+// totals is the running results of a group. Each buffer has room for maxGroup elements of any dtype.
+type totals struct {
+	n               int
+	dtype           tensor.DType
+	values, indices unsafe.Pointer // indices are Int64
+
+	next, nextIndices, spare unsafe.Pointer // for the results of one block
+	divisor                  uint64
+}
+
+var totalsPool = sync.Pool{New: func() any {
+	buffer := func() unsafe.Pointer { return unsafe.Pointer(&hostmem.Make[int64](maxGroup)[0]) }
+	return &totals{values: buffer(), indices: buffer(), next: buffer(), nextIndices: buffer(), spare: buffer()}
+}}
+
+func newTotals() *totals { return totalsPool.Get().(*totals) }
+func (t *totals) free()  { totalsPool.Put(t) }
+
+// addBlock folds a block of the program's values into the totals, or if it is the first, starts them.
+func (t *totals) addBlock(r *reduction, values vec.Plane, coords []int, rows, cols int, first bool) {
+	r.fold(t.next, t.spare, values.At, rows, cols, 0, values.Row)
+	switch {
+	case r.axis == vec.Columns:
+		t.n = cols
+	case r.along >= 0 || rows == 1:
+		t.n = rows
+	default:
+		vec.Fold(vec.Rows, r.op, r.wide, false)(t.spare, nil, t.next, 1, rows, 0, 0)
+		t.n, t.next, t.spare = 1, t.spare, t.next
+	}
+	if r.Indices.Present() {
+		t.locate(r, coords)
+	}
+	if t.dtype = r.wide; r.series > 1 && r.op == backend.Sum && r.wide == tensor.Float32 {
+		t.next, t.spare = t.convert(t.next, tensor.Float64), t.next
+	}
+	if first {
+		t.values, t.next, t.indices, t.nextIndices = t.next, t.values, t.nextIndices, t.indices
+	} else {
+		t.add(r, t.next, t.nextIndices)
+	}
+}
+
+// locate turns positions within a block into positions among all the reduced elements.
+func (t *totals) locate(r *reduction, coords []int) {
+	start, step := 0, 0
+	for d := r.Kept; d < len(coords); d++ {
+		start, step = start*r.grid.Sizes[d]+coords[d], step*r.grid.Sizes[d]
+		if d == r.across {
+			step = 1
+		}
+	}
+	indices := unsafe.Slice((*int)(t.nextIndices), t.n)
+	for i, within := range unsafe.Slice((*int32)(t.spare), t.n) {
+		indices[i] = start + int(within)*step
+	}
+}
+
+// convert changes the dtype of the totals, and returns the spare buffer with some values of the old one converted.
+func (t *totals) convert(values unsafe.Pointer, to tensor.DType) unsafe.Pointer {
+	cast := vec.Cast(t.dtype, to)
+	cast.Run(t.spare, values, nil, nil, t.n, 0)
+	t.dtype = to
+	return t.spare
+}
+
+// add merges other results for the same group into the totals.
+func (t *totals) add(r *reduction, values, indices unsafe.Pointer) {
+	if r.Indices.Present() {
+		choosers[t.dtype](t, values, indices, r.op == backend.Max)
+		return
+	}
+	combine := vec.Op(vec.Combining(r.op, t.dtype), t.dtype)
+	combine.Run(t.values, t.values, values, nil, t.n, 0)
+}
+
+var choosers = [...]func(t *totals, values, indices unsafe.Pointer, greatest bool){
+	tensor.Int32: choose[int32], tensor.Int64: choose[int64], tensor.Float32: choose[float32], tensor.Float64: choose[float64],
+}
+
+// choose keeps the more extreme of each two values, a NaN above all, and of equals the earlier.
+func choose[T cmp.Ordered](t *totals, values, indices unsafe.Pointer, greatest bool) {
+	best, bestAt := unsafe.Slice((*T)(t.values), t.n), unsafe.Slice((*int)(t.indices), t.n)
+	at := unsafe.Slice((*int)(indices), t.n)
+	for i, x := range unsafe.Slice((*T)(values), t.n) {
+		order := cmp.Compare(x, best[i]) // in which NaN is least
+		if greatest && (x < best[i] || x > best[i]) {
+			order = -order
+		}
+		if order < 0 || order == 0 && at[i] < bestAt[i] {
+			best[i], bestAt[i] = x, at[i]
+		}
+	}
+}
+
+// store writes the results of the group at coords.
+func (t *totals) store(r *reduction, coords []int) {
+	if r.Divisor != 0 && t.dtype.IsFloat() {
+		t.divisor = tensor.FloatScalar(r.Divisor).Bits(t.dtype)
+		divide := vec.Op(expr.Div, t.dtype)
+		divide.Run(t.values, t.values, unsafe.Pointer(&t.divisor), nil, t.n, 0b10)
+	}
+	for _, dtype := range [...]tensor.DType{r.wide, r.Out.DType} {
+		if t.dtype != dtype {
+			t.values, t.spare = t.convert(t.values, dtype), t.values
+		}
+	}
+	t.write(&r.Out, t.values, coords, r.along)
+	t.write(&r.Indices, t.indices, coords, r.along)
+}
+
+func (t *totals) write(o *backend.Operand, values unsafe.Pointer, coords []int, along int) {
+	if o.Present() {
+		size := o.DType.Size()
+		first := unsafe.Add(hostmem.Address(o), block.Position(coords, o.Strides)*size)
+		vec.Move(vec.Plane{At: first, Col: block.Stride(o.Strides, along)}, vec.Plane{At: values, Col: 1}, size, 1, t.n)
+	}
+}

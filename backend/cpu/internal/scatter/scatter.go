@@ -1,0 +1,110 @@
+// Package scatter runs indexed writes on the CPU.
+package scatter
+
+import (
+	"slices"
+	"unsafe"
+
+	"github.com/aten/aten/backend"
+	"github.com/aten/aten/backend/cpu/internal/block"
+	"github.com/aten/aten/backend/cpu/internal/hostmem"
+	"github.com/aten/aten/backend/cpu/internal/parallel"
+	"github.com/aten/aten/backend/cpu/internal/vec"
+	"github.com/aten/aten/tensor"
+)
+
+const (
+	// elementCost is the picoseconds that an element takes alone, and byteCost those for a byte of a run.
+	elementCost, byteCost = 700, 15
+	// A run has from minRun to maxRun elements, if a vector routine is to combine it.
+	minRun, maxRun = 8, 16 << 10
+)
+
+// Run runs a job. Threads share it along a dimension in which elements never meet, if it has one.
+func Run(job *backend.Scatter) {
+	sizes, last := job.In.Sizes, len(job.In.Sizes)-1
+	cost := tensor.Numel(sizes) * elementCost
+	if movesRuns(job) {
+		cost = tensor.Numel(sizes) * job.In.DType.Size() * byteCost
+	}
+	d := divisible(job)
+	if d < 0 || !parallel.Worthwhile(sizes[d], cost) {
+		scatter(job, sizes, last, 0)
+		return
+	}
+	part := func(first, end int) {
+		sizes := slices.Clone(sizes)
+		sizes[d] = end - first
+		scatter(job, sizes, d, first)
+	}
+	if d != last {
+		parallel.Ranges(sizes[d], cost, part)
+		return
+	}
+	// Narrow strips would share cache lines.
+	const strip = 32
+	strips := block.Parts(sizes[d], strip)
+	n := min(parallel.Threads(cost, parallel.Grain), strips)
+	parallel.Run(n, n, parallel.Func(func(_, i int) { part(i*strips/n*strip, min((i+1)*strips/n*strip, sizes[d])) }))
+}
+
+// divisible returns the outermost dimension along which a job can be divided evenly, or else any, or -1.
+func divisible(job *backend.Scatter) int {
+	const even = 8
+	best := -1
+	for d, size := range job.In.Sizes {
+		if (job.Unique || job.Distinct>>d&1 != 0) && (best < 0 || job.In.Sizes[best] < min(size, even)) {
+			best = d
+		}
+	}
+	return best
+}
+
+// movesRuns reports whether each row of the job goes to adjacent elements.
+func movesRuns(job *backend.Scatter) bool {
+	last := len(job.In.Sizes) - 1
+	return job.Offsets.Strides[last] == 0 && job.Out.Strides[last] == 1 && job.In.Sizes[last] >= minRun &&
+		job.In.Strides[last] <= 1
+}
+
+// scatter runs the part of a job that has some sizes, and starts at a coordinate along one dimension.
+func scatter(job *backend.Scatter, sizes []int, d, start int) {
+	last, size := len(sizes)-1, job.In.DType.Size()
+	g := block.Grid{Sizes: sizes, Row: -1, Col: last, Cols: maxRun}
+	in := unsafe.Add(hostmem.Address(&job.In), start*job.In.Strides[d]*size)
+	offsets := hostmem.Elements[int](&job.Offsets)[start*job.Offsets.Strides[d]:]
+	r := run{
+		out: hostmem.Address(&job.Out), window: job.Out.Window,
+		inStep: job.In.Strides[last], offsetStep: job.Offsets.Strides[last], outStep: job.Out.Strides[last],
+	}
+	each := combiners[job.In.DType][job.Op]
+	whole, vectors := runKernel(job)
+
+	coords := new(block.Coords).Of(&g)
+	for more := true; more; more = g.Next(coords, 0, len(coords)) {
+		_, r.n = g.Shape(coords)
+		r.in = unsafe.Add(in, block.Position(coords, job.In.Strides)*size)
+		r.offsets = offsets[block.Position(coords, job.Offsets.Strides):]
+		r.position = start*job.Out.Strides[d] + block.Position(coords, job.Out.Strides)
+		if offset := r.offsets[0]; vectors && offset >= 0 && offset <= r.window-r.position-r.n {
+			dst := unsafe.Add(r.out, (r.position+offset)*size)
+			whole.Run(dst, r.in, dst, nil, r.n, 1-r.inStep)
+		} else {
+			each(r)
+		}
+	}
+}
+
+// runKernel returns the kernel that combines a whole row into the output, if there is one.
+func runKernel(job *backend.Scatter) (vec.Kernel, bool) {
+	switch dtype := job.In.DType; {
+	case !movesRuns(job):
+		return vec.Kernel{}, false
+	case job.Op == backend.Replace:
+		return vec.Cast(dtype, dtype), true
+	case dtype == dtype.Wide():
+		return vec.Op(vec.Combining(job.Op, dtype), dtype), true
+	default:
+		return vec.HalfOp(vec.Combining(job.Op, dtype), dtype, 0)
+	}
+}

@@ -1,0 +1,39 @@
+package scatter
+
+import (
+	"math"
+	"math/rand/v2"
+	"slices"
+	"testing"
+
+	"github.com/aten/aten/backend"
+	"github.com/aten/aten/backend/cpu/internal/cputest"
+	"github.com/aten/aten/backend/cpu/internal/plain"
+	"github.com/aten/aten/tensor"
+)
+
+// The jobs are those of torch.scatter, some with offsets out of range and some with one offset for a row.
+func TestRandomJobs(t *testing.T) {
+	cputest.EachSet(t, func(t *testing.T, r *rand.Rand) {
+		for range cputest.Rounds(400) {
+			sizes, dtype := cputest.Sizes(r, 1+r.IntN(3), cputest.Limit(r)), cputest.Pick(r, tensor.DTypes()...)
+			dim, targets := r.IntN(len(sizes)), slices.Clone(sizes)
+			targets[dim] = 1 + r.IntN(min(2*sizes[dim], 50))
+			job := &backend.Scatter{Op: backend.Combiner(r.IntN(5)), In: cputest.Input(r, dtype, sizes)}
+			if job.Op == backend.Prod {
+				cputest.Fill(job.In, func() tensor.Scalar { return tensor.IntScalar(cputest.Pick[int64](r, 1, -1)) })
+			}
+			job.Out = cputest.Output(r, dtype, targets)
+			step := int64(job.Out.Strides[dim])
+			job.Out.Window, job.Out.Sizes, job.Out.Strides[dim] = tensor.Span(targets, job.Out.Strides), sizes, 0
+			job.Offsets = cputest.Fill(cputest.Input(r, tensor.Int64, sizes), func() tensor.Scalar {
+				if r.IntN(20) == 0 {
+					return tensor.IntScalar(cputest.Pick(r, -1, math.MinInt64, math.MaxInt64, int64(job.Out.Window)))
+				}
+				return tensor.IntScalar(r.Int64N(int64(targets[dim])) * step)
+			})
+			job.Distinct = cputest.Pick(r, 0, ^uint64(1<<dim), ^uint64(1<<dim))
+			cputest.Compare(t, job, cputest.Infallible(Run), cputest.Infallible(plain.Scatter), 0)
+		}
+	})
+}
