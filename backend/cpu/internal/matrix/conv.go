@@ -5,6 +5,7 @@ import (
 
 	"github.com/aten/aten/backend"
 	"github.com/aten/aten/backend/cpu/internal/micro"
+	"github.com/aten/aten/tensor"
 )
 
 // Conv runs a job.
@@ -22,12 +23,7 @@ func Conv(job *backend.Conv) {
 		return
 	}
 	w := &c.planar.window
-	w.filter, w.pool = filterOf(job), nil
-	mode := micro.Product
-	if w.filter.depthwise {
-		mode = micro.Lanewise
-	}
-	w.init(c, mode, &job.Window, [3]int(job.Weight.Sizes[2:]), &job.In, &job.Out, &job.Epilogue)
+	w.initConv(c, job)
 	if f := &w.filter; !job.Weight.Packed && w.suitsPlanar(f.cols) {
 		c.planar.run(job.Groups, f.channels, job.Weight.Sizes[0]/job.Groups)
 	} else {
@@ -35,13 +31,26 @@ func Conv(job *backend.Conv) {
 	}
 }
 
+func (w *window) initConv(c *crew, job *backend.Conv) {
+	w.filter, w.pool = filterOf(job), nil
+	mode := micro.Product
+	if w.filter.depthwise {
+		mode = micro.Lanewise
+	}
+	w.init(c, mode, &job.Window, [3]int(job.Weight.Sizes[2:]), &job.In, &job.Out, &job.Epilogue)
+}
+
 // A filter is the weights of a convolution as one matrix for each group, with a row for each tap and input channel,
 // in that order, and a column for each output channel. A depthwise filter is a single matrix, with a row for each tap.
 type filter struct {
 	weight                       *backend.Operand
 	depthwise                    bool
+	paired                       bool // the rows are pairs of channels, in the format micro.Pairs
 	groups, taps, channels, cols int
 }
+
+// leastPairedCols leaves narrower filters free to go by planes.
+const leastPairedCols = 8
 
 func filterOf(job *backend.Conv) filter {
 	sizes := job.Weight.Sizes
@@ -50,16 +59,41 @@ func filterOf(job *backend.Conv) filter {
 		f.groups = 1
 	}
 	f.cols = sizes[0] / f.groups
+	f.paired = pairable(micro.For(job.Weight.DType), f.channels) && f.cols >= leastPairedCols
 	return f
 }
 
-func (f *filter) depth() int { return f.taps * f.channels }
+// rowsForTap returns how many rows of the matrix each tap has.
+func (f *filter) rowsForTap() int {
+	if f.paired {
+		return f.channels / 2
+	}
+	return f.channels
+}
+
+func (f *filter) depth() int { return f.taps * f.rowsForTap() }
+
+// dtype returns that of the packed panels.
+func (f *filter) dtype() tensor.DType {
+	if f.paired {
+		return tensor.Float32
+	}
+	return f.weight.DType
+}
 
 // tap returns the rows for one tap in a group's matrix, from a column on.
 func (f *filter) tap(tap, group, col int) micro.Matrix {
 	sizes := f.weight.Sizes
 	origin := []int{group*f.cols + col, 0, tap / (sizes[3] * sizes[4]), tap / sizes[4] % sizes[3], tap % sizes[4]}
-	return plane{1, 0}.of(f.weight, origin)
+	return f.rows(plane{1, 0}.of(f.weight, origin))
+}
+
+// rows returns the filter's rows in a matrix that has one for each channel.
+func (f *filter) rows(m micro.Matrix) micro.Matrix {
+	if f.paired {
+		return pairsOf(m)
+	}
+	return m
 }
 
 // fill copies some columns of a group into a panel.
@@ -67,18 +101,18 @@ func (f *filter) fill(spare *buffer, panel micro.Matrix, group, col, cols int) {
 	w := f.weight
 	if dim, ok := spatialRun(w); !ok || f.taps == 1 || w.Strides[dim] != 1 || f.channels > 1 && w.Strides[1] != f.taps {
 		for tap := range f.taps {
-			fillPanel(panel.From(tap*f.channels, 0), f.tap(tap, group, col), f.channels, cols, false)
+			fillPanel(panel.From(tap*f.rowsForTap(), 0), f.tap(tap, group, col), f.rowsForTap(), cols, f.paired)
 		}
 		return
 	}
 	// Each column is contiguous, but by channel and then by tap: transpose a few channels, and then sort their rows.
-	source := f.tap(0, group, col)
+	source := plane{1, 0}.of(w, []int{group*f.cols + col})
 	if source.Row = w.DType.Size(); f.channels == 1 {
 		fillPanel(panel, source, f.taps, cols, false)
 		return
 	}
 	chunk := roundUp(ceilDiv(128, f.taps), 16)
-	transposed := micro.Matrix{DType: panel.DType, Row: cols * panel.DType.Size(), Col: panel.DType.Size()}
+	transposed := micro.Matrix{DType: w.DType, Row: cols * source.Row, Col: source.Row}
 	transposed.Data = spare.reserve(min(chunk, f.channels) * f.taps * transposed.Row)
 	for first := 0; first < f.channels; first += chunk {
 		n := min(chunk, f.channels-first)
@@ -86,7 +120,11 @@ func (f *filter) fill(spare *buffer, panel micro.Matrix, group, col, cols int) {
 		for tap := range f.taps {
 			rows := transposed.From(tap, 0)
 			rows.Row *= f.taps
-			micro.Copy(panel.From(tap*f.channels+first, 0), rows, n, cols)
+			row, count := tap*f.channels+first, n
+			if f.paired {
+				row, count = row/2, n/2
+			}
+			fillPanel(panel.From(row, 0), f.rows(rows), count, cols, f.paired)
 		}
 	}
 }
@@ -108,9 +146,12 @@ func spatialRun(o *backend.Operand) (dim int, ok bool) {
 // panels returns the panels for some columns of a group, and the column in them at which those start.
 func (f *filter) panels(k *micro.Kernels, w *worker, group, col, cols int) (panels, int) {
 	if f.weight.Packed {
-		return packedIn(k, f.weight.Block, f.weight.DType, group, f.depth(), f.cols), col
+		p := packedIn(k, f.weight.Block, f.dtype(), group, f.depth(), f.cols)
+		p.paired = f.paired
+		return p, col
 	}
 	p := w.right.emptyPanels(k, f.depth(), cols)
+	p.paired = f.paired
 	if part := group*f.cols + col; w.rightHolds != part {
 		w.rightHolds = part
 		for at := 0; at < cols; at += k.Width {

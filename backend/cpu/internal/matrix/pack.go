@@ -43,21 +43,26 @@ func Pack(job backend.Job, memory tensor.Memory) (tensor.Block, error) {
 func Unpack(job backend.Job, packed tensor.Block) {
 	w, _ := weightsOf(job)
 	w.eachPanel(packed, func(_ *worker, panel micro.Matrix, group, col, cols int) {
-		switch {
-		case w.filter != nil:
-			for tap := range w.filter.taps {
-				channels := w.filter.channels
-				micro.Copy(w.filter.tap(tap, group, col), panel.From(tap*channels, 0), channels, cols)
+		if f := w.filter; f == nil {
+			emptyPanel(w.matrix.From(0, col), panel, w.depth, cols, w.paired)
+		} else {
+			for tap := range f.taps {
+				emptyPanel(f.tap(tap, group, col), panel.From(tap*f.rowsForTap(), 0), f.rowsForTap(), cols, f.paired)
 			}
-		case w.paired:
-			for half := range 2 {
-				from, to := micro.Halves(panel, w.matrix.From(0, col), half)
-				fillPanel(to, from, w.depth, cols, false)
-			}
-		default:
-			fillPanel(w.matrix.From(0, col), panel, w.depth, cols, false)
 		}
 	})
+}
+
+// emptyPanel is the inverse of fillPanel.
+func emptyPanel(to, panel micro.Matrix, depth, cols int, paired bool) {
+	if !paired {
+		fillPanel(to, panel, depth, cols, false)
+		return
+	}
+	for half := range 2 {
+		from, to := micro.Halves(panel, to, half)
+		fillPanel(to, from, depth, cols, false)
+	}
 }
 
 // weights are the right operands of a job, one for each group: a filter's, or else a matrix.
@@ -85,8 +90,11 @@ func weightsOf(job backend.Job) (weights, bool) {
 		return w, b.DType.IsFloat() && tensor.Span(b.Sizes[:p.rows], b.Strides[:p.rows]) == 1
 	case *backend.Conv:
 		f, dtype := filterOf(job), job.Weight.DType
-		w := weights{k: micro.For(dtype), dtype: dtype, groups: f.groups, depth: f.depth(), cols: f.cols, filter: &f}
-		return w, dtype.IsFloat() && (!f.depthwise || !dtype.IsHalf()) // only products widen in registers
+		w := weights{k: micro.For(dtype), dtype: f.dtype(), groups: f.groups, depth: f.depth(), cols: f.cols, filter: &f}
+		var slider window
+		slider.initConv(nil, job)
+		// Planes have no use for panels, and only products widen in registers.
+		return w, dtype.IsFloat() && !slider.suitsPlanar(f.cols) && (!f.depthwise || !dtype.IsHalf())
 	}
 	return weights{}, false
 }

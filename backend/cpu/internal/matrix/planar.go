@@ -25,7 +25,7 @@ type planar struct {
 func (w *window) suitsPlanar(cols int) bool {
 	const maxSpacing, leastPlane = 8, 400
 	lines, places := &w.axes[2], &w.axes[3]
-	if max(lines.stride, lines.dilation, places.stride, places.dilation) > maxSpacing {
+	if w.filter.paired || max(lines.stride, lines.dilation, places.stride, places.dilation) > maxSpacing {
 		return false
 	}
 	use := func(n int) float64 { return float64(n) / float64(roundUp(n, w.k.Lanes)) }

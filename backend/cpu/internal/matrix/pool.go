@@ -14,7 +14,7 @@ func Pool(job *backend.Pool) {
 	c := hire()
 	defer c.dismiss()
 	w, channels := &c.planar.window, job.In.Sizes[1]
-	w.pool = job
+	w.filter, w.pool = filter{}, job
 	mode := micro.Weighted
 	if job.Max {
 		mode = micro.Greatest

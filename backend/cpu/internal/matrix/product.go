@@ -89,7 +89,7 @@ func (p *product) chooseMethod() {
 		small    = 32 << 10 // bytes that stay in the level-1 cache whatever their layout
 		longRow  = 1 << 10  // bytes from which walking down a panel defeats the hardware's prefetching
 		dotDepth = 4 * maxDepth
-		wide     = 2048 // columns
+		wide     = 4096 // columns
 	)
 	k, step := p.k, p.a.Strides[p.aPlane.cols]
 	if p.paired = pairable(k, p.depth) && (p.b.Packed || p.m > fewRows && step == 1); p.paired {
@@ -145,6 +145,8 @@ func (p *product) divide() (threads int) {
 		if p.batch > 1 {
 			p.together = ceilDiv(grain, work)
 		}
+	} else if p.method == direct && p.m <= 2*fewRows && p.colCut.units() >= threads {
+		p.colCut.share(threads, p.n) // long runs of each row stream best
 	} else if !p.shareColumns(max(p.m-leastRows, p.m/4), threads) {
 		p.rowCut.share(threads, leastRows)
 	}

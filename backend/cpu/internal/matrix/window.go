@@ -28,7 +28,8 @@ type window struct {
 	groups   int
 	channels int // of the input, that each result sums over
 
-	byLines   bool // results are stored a line at a time, so a box need not be a matrix in the output
+	byLines   bool         // results are stored a line at a time, so a box need not be a matrix in the output
+	dtype     tensor.DType // in which the kernel reads the input
 	copied    bool
 	copyBytes int
 	border    uint64 // the bits of what lies outside the input
@@ -60,6 +61,9 @@ func (w *window) init(
 		}
 	}
 	w.target.init(micro.For(in.DType), out, epilogue, plane{rows, 1})
+	if w.dtype = w.k.DType; w.filter.paired {
+		w.dtype = in.DType
+	}
 	if mode == micro.Greatest {
 		least, _ := in.DType.Limits()
 		if in.DType.IsFloat() {
@@ -72,7 +76,7 @@ func (w *window) init(
 // run runs the job, in which each group has cols channels of output that each sum over so many channels of input.
 func (w *window) run(groups, channels, cols int) {
 	w.groups, w.channels = groups, channels
-	w.copied = w.in.DType != w.k.DType || w.in.Strides[1] != 1 && w.in.Sizes[1] > groups
+	w.copied = w.in.DType != w.dtype || w.in.Strides[1] != 1 && w.in.Sizes[1] > groups
 	for i := range w.axes {
 		w.copied = w.copied || !w.axes[i].inside()
 	}
@@ -156,7 +160,8 @@ func (w *window) box(part int) (b box) {
 // layOut decides where the kernel finds each row and each tap.
 func (w *window) layOut() {
 	k := w.k
-	w.copyBytes = w.channels * k.Size
+	size := w.dtype.Size()
+	w.copyBytes = w.channels * size
 	if w.mode != micro.Product {
 		w.copyBytes = roundUp(w.colCut.longest(), k.Lanes) * k.Size
 	}
@@ -171,17 +176,17 @@ func (w *window) layOut() {
 		if w.copied {
 			w.copyBytes = a.layOut(w.copyBytes, true)
 		} else {
-			a.layOut(w.in.Strides[a.dim]*k.Size, false)
+			a.layOut(w.in.Strides[a.dim]*size, false)
 		}
 	}
 
 	// The innermost loop runs over the channels, along the last axis, or both if they are adjacent.
 	tapped, last := w.axes[:], &w.axes[len(w.axes)-1]
-	switch w.depth, w.step = w.channels, k.Size; {
+	switch w.depth, w.step = w.channels*size/k.Size, k.Size; {
 	case w.channels == 1:
 		w.depth, w.step, tapped = last.kernel, last.tap, tapped[:3]
-	case last.tap == w.channels*k.Size:
-		w.depth, tapped = last.kernel*w.channels, tapped[:3]
+	case last.tap == w.channels*size:
+		w.depth, tapped = last.kernel*w.depth, tapped[:3]
 	}
 	w.offsets, w.taps = append(w.offsets[:0], 0), append(w.taps[:0], 0)
 	for i := range w.axes {
@@ -250,7 +255,7 @@ func (w *window) input(worker *worker, b *box, channel, channels, part int) unsa
 	if worker.leftHolds != part {
 		worker.leftHolds = part
 		c := copier{window: w, box: b, channels: channels}
-		c.outside = micro.Matrix{Data: w.borderRow(&worker.extra[0], channels), DType: w.k.DType, Col: w.k.Size}
+		c.outside = micro.Matrix{Data: w.borderRow(&worker.extra[0], channels), DType: w.dtype, Col: w.dtype.Size()}
 		c.copy(0, data, plane{4, 1}.of(w.in, origin[:]))
 	}
 	return data
@@ -286,7 +291,7 @@ func (c *copier) copy(i int, to unsafe.Pointer, source micro.Matrix) {
 		if source.Data != nil {
 			from, until = within(first, step, n, 0, a.size)
 		}
-		slots := micro.Matrix{Data: unsafe.Add(to, run*a.length*a.slot), DType: c.k.DType, Row: a.slot, Col: c.k.Size}
+		slots := micro.Matrix{Data: unsafe.Add(to, run*a.length*a.slot), DType: c.dtype, Row: a.slot, Col: c.outside.Col}
 		if i < len(c.axes)-1 {
 			for slot := range n {
 				inner := source

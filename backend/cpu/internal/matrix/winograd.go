@@ -91,7 +91,7 @@ func transformWeights(k *micro.Kernels, to, from micro.Matrix, channels, cols in
 func suitsWinograd(job *backend.Conv) bool {
 	const leastChannels, leastPositions = 24, 128
 	w, out := job.Weight.Sizes, job.Out.Sizes
-	return job.Weight.DType.IsFloat() && job.Groups == 1 && [3]int(w[2:]) == [3]int{1, 3, 3} &&
+	return job.Weight.DType.IsFloat() && !filterOf(job).paired && job.Groups == 1 && [3]int(w[2:]) == [3]int{1, 3, 3} &&
 		[2]int(job.Stride[1:]) == [2]int{1, 1} && [2]int(job.Dilation[1:]) == [2]int{1, 1} &&
 		min(w[0], w[1]) >= leastChannels && min(out[3], out[4]) >= 4 && out[0]*out[2]*out[3]*out[4] >= leastPositions
 }
