@@ -128,12 +128,13 @@ func rawEmbeddingBag(s *Scope, weight, indices, offsets *Tensor, mode int, perSa
 	e.Map(weightedRow, rows, lower.In(weight).Table(v.strides), lower.In(unsqueeze(s, rowOffsets, 1)), lower.In(perSampleWeights))
 
 	b := newBagging(s, indices, offsets, bags, paddingIdx)
+	if mode == bagSum { // PyTorch leaves the sizes at zero
+		out = converted(s, b.collect(backend.Sum, rows, bags), dtype)
+		return out, b.bagOf, zeros(s, []int{bags}, indices, 0, nil), zeros(s, []int{bags}, indices, 0, nil)
+	}
 	bagSizes = b.collect(backend.Sum, expand(s, ones(s, nil, indices, 0, nil), sizesOf(indices)), bags)
-	op, finish := backend.Sum, lower.Identity
-	switch mode {
-	case bagMean:
-		finish = overCount
-	case bagMax:
+	op, finish := backend.Sum, overCount
+	if mode == bagMax {
 		op, finish = backend.Max, zeroIfEmpty
 	}
 	combined, out := b.collect(op, rows, bags), e.Empty(dtype, []int{bags, weight.Size(1)}, nil)

@@ -68,7 +68,6 @@ var unravelled = lower.NewFormulas(func(x []Expr) []Expr {
 })
 
 //aten:scatter nonzero(Tensor self) -> Tensor
-//aten:scatter nonzero.out(Tensor self, *, Tensor(a!) out) -> Tensor(a!)
 //aten:scatter argwhere(Tensor self) -> Tensor
 func nonzero(s *Scope, self *Tensor) *Tensor {
 	e, dtype := on(s, self), countingType(self.Numel())
@@ -85,6 +84,14 @@ func nonzero(s *Scope, self *Tensor) *Tensor {
 	}
 	e.MapTo(unravelled, columns, args...)
 	return out
+}
+
+//aten:scatter nonzero.out(Tensor self, *, Tensor(a!) out) -> Tensor(a!)
+func nonzeroOut(s *Scope, self, out *Tensor) *Tensor {
+	checkDType("out", out, tensor.Int64)
+	result := nonzero(s, self)
+	resizeOut(out, sizesOf(result), stridesOf(result))
+	return deliver(s, out, result)
 }
 
 //aten:scatter nonzero_numpy(Tensor self) -> Tensor[] as NonzeroColumns

@@ -1833,8 +1833,7 @@ func table() []entry {
 		}},
 		{"aten::nonzero.out", dispatch.Shared, backend.HasScatter, "ops/mask.go", func(c *dispatch.Call) error {
 			s := begin(c)
-			r0 := nonzero(s, c.Args[0].Tensor())
-			storeOut(s, c.Args[1].Tensor(), r0)
+			nonzeroOut(s, c.Args[0].Tensor(), c.Args[1].Tensor())
 			return nil
 		}},
 		{"aten::nonzero_numpy", dispatch.Shared, backend.HasScatter, "ops/mask.go", func(c *dispatch.Call) error {

@@ -35,7 +35,8 @@ type resizing struct {
 // resample resizes the spatial dimensions of input. An overload gives either factors, or optional scales beside size.
 func resample(s *Scope, method resampling, input *Tensor, size []int, alignCorners bool, factors []float64, scales ...*float64) *Tensor {
 	checkRank("input", input, len(scales)+2, len(scales)+2)
-	if method > byNearestExact {
+	bytes := input.DType() == tensor.Uint8 && input.Dim() == 4
+	if method > byNearestExact && !bytes {
 		checkFloat("input", input.DType())
 	}
 	r := resizing{s, on(s, input), method, alignCorners, input.Sizes(), factors}
@@ -61,6 +62,8 @@ func resample(s *Scope, method resampling, input *Tensor, size []int, alignCorne
 	case out.Numel() == 0:
 	case method <= byNearestExact:
 		r.nearest(out, input)
+	case bytes:
+		r.interpolateBytes(out, input)
 	default:
 		r.interpolate(out, input)
 	}
@@ -145,7 +148,7 @@ func (r *resizing) interpolate(out, src *Tensor) {
 			sizes[d] = r.sizes[d]
 			dst = r.e.Empty(src.DType().Wide(), sizes, formatStrides(sizes, format))
 		}
-		r.pass(dst, src, d)
+		r.pass(dst, src, d, r.taps(src, d, src.DType().Wide()))
 		src = dst
 	}
 }
@@ -170,22 +173,33 @@ var interpolationTaps = lower.NewFormulas(func(x []Expr) []Expr {
 	return []Expr{offset, tentWeight(distance)}
 })
 
-// pass resizes dimension d of src into dst.
-func (r *resizing) pass(dst, src *Tensor, d int) {
-	strides, step, wide := src.Strides(), r.step(d, src.Size(d)), src.DType().Wide()
-	strides[d] = 0
+// taps returns the table that interpolates dimension d of src, with weights of the given dtype.
+func (r *resizing) taps(src *Tensor, d int, dtype DType) tapTable {
+	step := r.step(d, src.Size(d))
 	if r.method < bySmoothLinear {
-		blendTaps(r.e, dst, lower.In(src).Table(strides), r.table(interpolationTaps, src, d, 2*r.method.radius(), step, wide))
+		return r.table(interpolationTaps, src, d, 2*r.method.radius(), step, dtype)
+	}
+	count := int(min(math.Ceil(2*float64(r.method.radius())*max(step, 1))+1, float64(src.Size(d))))
+	t := r.table(smoothingTaps, src, d, count, step, dtype)
+	overTaps := reduction{s: r.s, e: r.e, sizes: t.weights.Sizes, dims: 1}
+	totals := overTaps.fold(dtype, folding{op: backend.Sum, dtype: dtype}, lower.From(t.weights))
+	r.e.MapTo(shareOfTotal, []backend.Operand{t.weights}, lower.From(t.weights), lower.In(totals))
+	return t
+}
+
+// maxUnrolledTaps is the most taps that one formula spells out. More are summed by a reduction.
+const maxUnrolledTaps = 16
+
+// pass resizes dimension d of src into dst.
+func (r *resizing) pass(dst, src *Tensor, d int, t tapTable) {
+	strides, count := src.Strides(), t.offsets.Sizes[0]
+	if strides[d] = 0; count <= maxUnrolledTaps {
+		blendTaps(r.e, dst, lower.In(src).Table(strides), t)
 		return
 	}
-	taps := int(min(math.Ceil(2*float64(r.method.radius())*max(step, 1))+1, float64(src.Size(d))))
-	t := r.table(smoothingTaps, src, d, taps, step, wide)
-	overTaps := reduction{s: r.s, e: r.e, sizes: t.weights.Sizes, dims: 1}
-	totals := overTaps.fold(wide, folding{op: backend.Sum, dtype: wide}, lower.From(t.weights))
-	r.e.MapTo(shareOfTotal, []backend.Operand{t.weights}, lower.From(t.weights), lower.In(totals))
-	overTaps.sizes = slices.Insert(dst.Sizes(), 0, taps)
+	overTaps := reduction{s: r.s, e: r.e, sizes: slices.Insert(dst.Sizes(), 0, count), dims: 1}
 	lower.Check(tensor.CheckSizes(overTaps.sizes))
-	overTaps.foldInto(dst, folding{op: backend.Sum, terms: tapBlend, dtype: wide},
+	overTaps.foldInto(dst, folding{op: backend.Sum, terms: tapBlend, dtype: t.weights.DType},
 		lower.In(src).Table(slices.Insert(strides, 0, 0)), lower.Choice(1), lower.From(t.offsets), lower.From(t.weights))
 }
 
