@@ -7,3 +7,5 @@
 //
 // A [Device] and its pipelines may be used by any number of goroutines at once.
 package api
+
+//go:generate go run ../codegen/spirvgen testdata

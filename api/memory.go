@@ -58,7 +58,6 @@ type memory struct {
 	chunks      []*chunk          // by address
 	live        map[uint64]*block // what Alloc has returned, by address
 	stats       MemoryStats
-	limit       int64 // on live bytes; 0 for none
 	idle        int64 // bytes in empty chunks
 	maxIdle     int64
 }
@@ -93,10 +92,6 @@ func (d *Device) Alloc(size int64) (Range, error) {
 	if size <= smallSize {
 		p = &m.small
 	}
-	if m.limit > 0 && m.stats.Live+size > m.limit {
-		return Range{}, errorf(ErrOutOfMemory, "%d bytes more than the %d in use exceed the limit of %d",
-			size, m.stats.Live, m.limit)
-	}
 	b, err := m.takeOrReclaim(p, size)
 	if err != nil {
 		return Range{}, fmt.Errorf("%w (%d bytes wanted, %d in use)", err, size, m.stats.Live)
@@ -118,13 +113,6 @@ func (d *Device) Free(r Range) {
 		m.stats.Live -= b.size
 		m.give(b)
 	}
-}
-
-// SetMemoryLimit makes Alloc fail where it would leave more than that many bytes live. Zero removes the limit.
-func (d *Device) SetMemoryLimit(bytes int64) {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	d.memory.limit = bytes
 }
 
 // MemoryStats returns the current counts.

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"math"
 	"math/rand/v2"
-	"os"
 	"slices"
 	"sync"
 	"testing"
@@ -49,7 +48,7 @@ func openWith(t testing.TB, change func(*api.Options)) *Device {
 // ATEN_THOROUGH is set.
 func rounds(usual int) int {
 	switch {
-	case os.Getenv("ATEN_THOROUGH") != "":
+	case vulkantest.Thorough():
 		return 20 * usual
 	case testing.Short():
 		return ceilDiv(usual, 8)

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/aten/aten/api"
 	"github.com/aten/aten/backend"
 	"github.com/aten/aten/expr"
 	"github.com/aten/aten/tensor"
@@ -193,4 +194,21 @@ func (r drawer) scatterJob() *backend.Scatter {
 
 func TestScatter(t *testing.T) {
 	forSeeds(t, 6, func(t *testing.T, d *Device, r drawer) { agree(t, d, r.scatterJob(), within(0, 0)) })
+}
+
+func TestWeakestDevice(t *testing.T) {
+	d := openWith(t, func(o *api.Options) { o.MinimumLimits, o.NonCoherent, o.Disable = true, true, ^api.Features(0) })
+	d.traits = 0
+	for seed := range rounds(1) {
+		r := newDrawer(seed)
+		for _, job := range []backend.Job{r.pointwiseJob(), r.reduceJob(), r.scanJob(), r.sortJob(), r.scatterJob()} {
+			agree(t, d, job, within(0, 0))
+		}
+	}
+	if stats := d.runtime.MemoryStats(); stats.Live != 0 {
+		t.Errorf("scratch memory is left: %+v", stats)
+	}
+	if err := d.Close(); err != nil {
+		t.Error(err)
+	}
 }

@@ -142,9 +142,13 @@ func (v view) asInput() view {
 // pieces narrows the space to each of a row of pieces in turn, none with more than limit items along an axis, and calls
 // f with the number of the piece's first item.
 func (s *space) pieces(axis, limit int, f func(first int) error) error {
+	return s.piecesFrom(0, axis, limit, f)
+}
+
+func (s *space) piecesFrom(first, axis, limit int, f func(first int) error) error {
 	n := s.count(axis)
 	if n <= max(limit, 1) {
-		return f(0)
+		return f(first)
 	}
 	slowest := len(s.axes[axis]) - 1
 	for s.sizes[s.axes[axis][slowest]] == 1 {
@@ -158,7 +162,7 @@ func (s *space) pieces(axis, limit int, f func(first int) error) error {
 	for start := 0; start < size; start += step {
 		s.sizes[dim] = min(step, size-start)
 		s.advance(dim, start)
-		err := s.pieces(axis, limit, func(first int) error { return f(start*inner + first) })
+		err := s.piecesFrom(first+start*inner, axis, limit, f)
 		s.advance(dim, -start)
 		if err != nil {
 			return err

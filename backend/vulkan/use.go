@@ -1,5 +1,7 @@
 package vulkan
 
+//go:generate go run ../../codegen/spirvgen testdata
+
 import (
 	"fmt"
 

@@ -1,4 +1,5 @@
-// Spirvgen compiles the compute shaders in the current folder to compressed SPIR-V modules in the folder spirv.
+// Spirvgen compiles the compute shaders in a folder, by default the current one, to compressed SPIR-V modules in its
+// subfolder spirv.
 //
 // NAME.comp gives the module NAME. A shader asks for several modules with lines of the form
 //
@@ -15,8 +16,10 @@ package main
 
 import (
 	"bytes"
+	"cmp"
 	"compress/gzip"
 	"errors"
+	"flag"
 	"fmt"
 	"log"
 	"os"
@@ -33,12 +36,16 @@ const compilerVersion = "shaderc v2026.3"
 func main() {
 	log.SetFlags(0)
 	log.SetPrefix("spirvgen: ")
-	if err := run(); err != nil {
+	flag.Parse()
+	if err := run(cmp.Or(flag.Arg(0), ".")); err != nil {
 		log.Fatal(err)
 	}
 }
 
-func run() error {
+func run(folder string) error {
+	if err := os.Chdir(folder); err != nil {
+		return err
+	}
 	modules, err := findModules()
 	if err != nil {
 		return err

@@ -24,6 +24,9 @@ func Options(t testing.TB) api.Options {
 	return o
 }
 
+// Thorough reports whether ATEN_THOROUGH is set, which asks for the long forms of the random and exhaustive tests.
+func Thorough() bool { return os.Getenv("ATEN_THOROUGH") != "" }
+
 var options = sync.OnceValues(func() (api.Options, error) {
 	settings := os.Getenv("ATEN_VULKAN")
 	o, err := api.ParseOptions("no-cache," + settings)
