@@ -131,6 +131,8 @@ func (a *attention) run(s *Scope) (*Tensor, *backend.Attention) {
 	var strides []int
 	if a.isFlash() {
 		strides = likeStrides(a.query, 0)
+	} else if a.causal && a.mask != nil {
+		failf("attn_mask", errArgument, "with these layouts it cannot be combined with is_causal")
 	}
 	out := e.Empty(a.query.DType(), sizes, strides)
 	if out.Numel() == 0 || a.key.Size(-2) == 0 || a.dropout == 1 {

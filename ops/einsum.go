@@ -10,13 +10,14 @@ import (
 // aligned returns a view of t with a dimension for each subscript in order.
 // Those that its term lacks have size 1, and those that it repeats are diagonals.
 func aligned(s *Scope, t *Tensor, term, order []subscript) *Tensor {
-	sizes, strides := slices.Repeat([]int{1}, len(order)), make([]int, len(order))
+	sizes, strides := slices.Repeat([]int{1}, len(order)), slices.Repeat([]int{1}, len(order))
 	for own, sub := range term {
 		d := slices.Index(order, sub)
-		if slices.Index(term, sub) < own && sizes[d] != t.Size(own) {
+		if slices.Index(term, sub) == own {
+			sizes[d], strides[d] = t.Size(own), 0
+		} else if sizes[d] != t.Size(own) {
 			failf("tensors", errShape, "%q is repeated over unequal sizes in %v", rune(sub), t.Sizes())
 		}
-		sizes[d] = t.Size(own)
 		strides[d] += t.Stride(own)
 	}
 	return s.AsStrided(t, sizes, strides)

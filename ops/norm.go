@@ -104,7 +104,7 @@ func rmsJob(e lower.Engine, input *Tensor, shape []int, weight *Tensor, eps *flo
 	if input.DType() == tensor.Float64 {
 		epsilon = 0x1p-52
 	}
-	out := e.Empty(input.DType(), sizesOf(input), stridesLike(sizesOf(input), input))
+	out := e.Empty(input.DType(), sizesOf(input), formatStrides(sizesOf(input), suggestedFormat(input)))
 	job := trailingNorm(e, out, input, shape, weight, nil, orElse(eps, epsilon))
 	job.RMS = true
 	return out, job

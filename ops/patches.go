@@ -76,8 +76,7 @@ func col2im(s *Scope, self *Tensor, outputSize, kernelSize, dilation, padding, s
 	if checkImages(self, 2); len(outputSize) != 2 {
 		failf("output_size", errArgument, "want 2 sizes, got %v", slices.Clone(outputSize))
 	}
-	image := perAxis("output_size", outputSize, 2, 0)
-	image[0] = 1
+	image := perAxis("output_size", outputSize, 2, 1)
 	p := newPatches(image, kernelSize, dilation, padding, stride)
 	lower.Check(tensor.CheckSizes(p.positions[:]))
 	taps := tensor.Numel(p.kernel[:])

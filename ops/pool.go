@@ -13,6 +13,7 @@ type pooler struct {
 	backend.Pool
 	dims    int
 	self    *Tensor
+	planar  bool // the result is row-major, whatever the input's layout
 	volumes [3]volume
 }
 
@@ -51,7 +52,7 @@ func (p *pooler) place(kernelSize, stride, padding, dilation []int, ceilMode boo
 // resultStrides returns the strides of a result: channels last if the input has a batch and resembles that.
 func (p *pooler) resultStrides(s *Scope, sizes []int) []int {
 	switch {
-	case p.self.Dim() == p.dims+1:
+	case p.planar || p.self.Dim() == p.dims+1:
 		return nil
 	case p.dims > 1:
 		return formatStrides(sizes, suggestedFormat(p.self))
@@ -80,7 +81,7 @@ func maxPool(s *Scope, self *Tensor, dims int, kernelSize, stride, padding, dila
 	ceilMode, withIndices bool,
 ) (out, indices *Tensor) {
 	p := newPooler(self, dims)
-	p.Max = true
+	p.Max, p.planar = true, dims == 1 && !withIndices
 	out, indices = p.results(s, p.place(kernelSize, stride, padding, dilation, ceilMode), withIndices)
 	on(s, self).Run(&p.Pool)
 	return out, indices
@@ -95,6 +96,7 @@ func avgPool(s *Scope, self *Tensor, dims int, kernelSize, stride, padding []int
 	if p.CountPadding, p.Divisor = countIncludePad, orElse(divisorOverride, 0); divisorOverride != nil && p.Divisor == 0 {
 		failf("divisor_override", errArgument, "it is zero")
 	}
+	p.planar = dims == 3
 	positions := p.place(kernelSize, stride, padding, noDilation, ceilMode)
 	for d, size := range spatialSizes(self, dims) {
 		if dims == 3 && size < p.Kernel[d] {
@@ -109,7 +111,7 @@ func avgPool(s *Scope, self *Tensor, dims int, kernelSize, stride, padding []int
 // adaptivePool cuts each dimension into outputSize windows, which are as nearly equal as they can be.
 func adaptivePool(s *Scope, self *Tensor, dims int, outputSize []int, takeMax bool) (out, indices *Tensor) {
 	p := newPooler(self, dims)
-	if p.Max = takeMax; takeMax || dims == 3 {
+	if p.Max, p.planar = takeMax, dims == 3; takeMax || dims == 3 {
 		p.checkFilled(self.Dim() - 1)
 	}
 	p.checkFilled(dims)

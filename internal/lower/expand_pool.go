@@ -123,7 +123,7 @@ var (
 	rankedTap = NewFormulas(func(x []expr.Expr) []expr.Expr {
 		table, rank, least, height, width, strides := x[0], x[1], x[2], x[3], x[4], x[5:]
 		found := rank.Ne(rank.Const(noTap))
-		position := found.Select(rank.Neg().Max(rank.Sub(rank.Const(1))), rank.Const(0))
+		position := found.Select(rank.Neg().Max(rank.Sub(rank.Const(1))), rank.Const(-1))
 		row := position.Div(width)
 		offset := row.Div(height).MulAdd(strides[0], row.Rem(height).MulAdd(strides[1], position.Rem(width).Mul(strides[2])))
 		return []expr.Expr{found.Select(table.Input().Gather(offset), least), position}
