@@ -13,9 +13,11 @@ type team struct {
 	state atomic.Uint64
 	_     [cacheLine - 8]byte
 
-	task     Task
-	shares   []share // one for each seat
-	width    int32
+	task   Task
+	shares []share // one for each seat
+	width  int32
+	// backward alternates, so that a task starts where the last one ended: on data that is still in the cache.
+	backward bool
 	panicked atomic.Pointer[any]
 	done     chan struct{} // the last helper wakes a sleeping caller
 	_        [cacheLine]byte
@@ -33,9 +35,24 @@ const (
 
 // A share is the items that a seat starts with. Seats that have finished their own take from the others.
 type share struct {
-	next atomic.Int64
-	end  int64
-	_    [cacheLine - 16]byte
+	left atomic.Uint64 // the first item in the low half, and the end in the high
+	_    [cacheLine - 8]byte
+}
+
+// take removes the first item or the last, and reports whether there was any.
+func (s *share) take(last bool) (item int, ok bool) {
+	for {
+		left := s.left.Load()
+		first, end := uint32(left), uint32(left>>32)
+		switch {
+		case first == end:
+			return 0, false
+		case last && s.left.CompareAndSwap(left, left-1<<32):
+			return int(end - 1), true
+		case !last && s.left.CompareAndSwap(left, left+1):
+			return int(first), true
+		}
+	}
 }
 
 // teams bounds the tasks that have helpers at one time. With more callers than this, little is idle.
@@ -55,10 +72,9 @@ func (t *team) lead(task Task, n, seats, width int) {
 	if cap(t.shares) < seats {
 		t.shares, t.done = make([]share, seats), make(chan struct{}, 1)
 	}
-	t.task, t.shares, t.width = task, t.shares[:seats], int32(width)
+	t.task, t.shares, t.width, t.backward = task, t.shares[:seats], int32(width), !t.backward
 	for seat := range t.shares {
-		t.shares[seat].next.Store(int64(seat * n / seats))
-		t.shares[seat].end = int64((seat + 1) * n / seats)
+		t.shares[seat].left.Store(uint64(seat*n/seats) | uint64((seat+1)*n/seats)<<32)
 	}
 	t.state.Store(reserved | uint64(seats-1)*vacancy)
 	summon(seats-1, width-1)
@@ -98,13 +114,12 @@ func (t *team) work(seat int) {
 	}()
 	for i := range t.shares {
 		s := &t.shares[(seat+i)%len(t.shares)]
-		for s.next.Load() < s.end {
-			if seat != 0 && busy.Load() > t.width {
-				return
+		for seat == 0 || busy.Load() <= t.width {
+			item, ok := s.take(t.backward == (i == 0))
+			if !ok {
+				break
 			}
-			if item := s.next.Add(1) - 1; item < s.end {
-				t.task.Do(seat, int(item))
-			}
+			t.task.Do(seat, item)
 		}
 	}
 }

@@ -108,8 +108,8 @@ func opTrial(op expr.Op, wide tensor.DType) trial {
 		define:  func(args [3]tensor.Scalar) tensor.Scalar { return in.Eval(args[0], args[1], args[2]) },
 		anyZero: op == expr.Min || op == expr.Max,
 	}
-	if wide == tensor.Float64 && op >= expr.Exp {
-		tr.define = func(args [3]tensor.Scalar) tensor.Scalar { return evalFloat64(in, args[0], args[1]) }
+	if wide == tensor.Float64 && op >= expr.Sin && op <= expr.Tan {
+		tr.define = func(args [3]tensor.Scalar) tensor.Scalar { return evalCircular(in, args[0]) }
 	}
 	switch {
 	case op == expr.Tan && wide == tensor.Float64:
@@ -124,30 +124,14 @@ func opTrial(op expr.Op, wide tensor.DType) trial {
 	return tr
 }
 
-// evalFloat64 is Eval, except where package math is itself wrong.
-func evalFloat64(in expr.Instr, a, b tensor.Scalar) tensor.Scalar {
-	result := in.Eval(a, b, tensor.Scalar{})
-	switch magnitude := math.Abs(result.Float()); {
-	case in.Op == expr.Exp:
-		return tensor.FloatScalar(exp(a.Float()))
-	case in.Op == expr.Log:
-		return tensor.FloatScalar(log(a.Float()))
-	case in.Op == expr.Atan2:
-		return tensor.FloatScalar(atan2(a.Float(), b.Float()))
-	case in.Op >= expr.Sin && in.Op <= expr.Tan && min(magnitude, 1/magnitude) < 1e-12*math.Abs(a.Float()):
-		return tensor.Scalar{} // it knows too few digits of pi
+// evalCircular is Eval for a Float64 sine, cosine or tangent, except so near a zero
+// or a pole that package math knows too few digits of pi.
+func evalCircular(in expr.Instr, a tensor.Scalar) tensor.Scalar {
+	result := in.Eval(a, tensor.Scalar{}, tensor.Scalar{})
+	if magnitude := math.Abs(result.Float()); min(magnitude, 1/magnitude) < 1e-12*math.Abs(a.Float()) {
+		return tensor.Scalar{}
 	}
 	return result
-}
-
-func TestEndsOfFloat64(t *testing.T) {
-	for _, c := range [][2]float64{
-		{exp(709.5), 1.3549863193146328e+308}, {log(1e-310), -713.8013788281542}, {atan2(-1e-300, -1e300), -math.Pi},
-	} {
-		if !(math.Abs(c[0]/c[1]-1) < 1e-15) {
-			t.Errorf("got %v, want %v", c[0], c[1])
-		}
-	}
 }
 
 func TestOps(t *testing.T) {

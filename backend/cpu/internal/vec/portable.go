@@ -8,6 +8,7 @@ import (
 	"golang.org/x/exp/constraints"
 
 	"github.com/aten/aten/expr"
+	"github.com/aten/aten/internal/mathx"
 	"github.com/aten/aten/tensor"
 )
 
@@ -134,38 +135,18 @@ func enterFloats[T constraints.Float](t tensor.DType) {
 	enter(expr.MulAdd, t, ternary(func(a, b, c T) T { return T(math.FMA(float64(a), float64(b), float64(c))) }))
 	for op, f := range map[expr.Op]func(float64) float64{
 		expr.Floor: math.Floor, expr.Ceil: math.Ceil, expr.Trunc: math.Trunc, expr.Round: math.RoundToEven,
-		expr.Sqrt: math.Sqrt, expr.Exp: exp, expr.Expm1: math.Expm1, expr.Log: log, expr.Log1p: math.Log1p,
-		expr.Sin: math.Sin, expr.Cos: math.Cos, expr.Tan: math.Tan, expr.Tanh: math.Tanh, expr.Erf: math.Erf,
+		expr.Sqrt: math.Sqrt, expr.Exp: mathx.Exp, expr.Expm1: math.Expm1, expr.Log: mathx.Log,
+		expr.Log1p: math.Log1p, expr.Sin: math.Sin, expr.Cos: math.Cos, expr.Tan: math.Tan, expr.Tanh: math.Tanh, expr.Erf: math.Erf,
 	} {
 		enter(op, t, unary(func(a T) T { return T(f(float64(a))) }))
 	}
-	enter(expr.Atan2, t, binary(func(y, x T) T { return T(atan2(float64(y), float64(x))) }))
-	for _, op := range []expr.Op{expr.Rem, expr.FloorDiv, expr.Mod, expr.Pow, expr.CopySign} {
+	for _, op := range []expr.Op{expr.Rem, expr.FloorDiv, expr.Mod, expr.Pow, expr.CopySign, expr.Atan2} {
 		in := expr.Instr{Op: op, Type: t}
 		enter(op, t, binary(func(a, b T) T {
 			return T(in.Eval(tensor.FloatScalar(float64(a)), tensor.FloatScalar(float64(b)), tensor.Scalar{}).Float())
 		}))
 	}
 }
-
-// exp is math.Exp, which on amd64 overflows too soon.
-func exp(x float64) float64 {
-	if x > 709 {
-		return math.Exp(x-1) * math.E
-	}
-	return math.Exp(x)
-}
-
-// log is math.Log, which on amd64 misreads subnormal numbers.
-func log(x float64) float64 {
-	if x < 0x1p-1022 {
-		return math.Log(x*0x1p60) - 60*math.Ln2
-	}
-	return math.Log(x)
-}
-
-// atan2 is math.Atan2, which loses the sign of y if y/x underflows.
-func atan2(y, x float64) float64 { return math.Copysign(math.Atan2(y, x), y) }
 
 // enterCasts enters the conversions from a dtype, whose elements widen reads.
 func enterCasts[S any, T number](from tensor.DType, widen func(S) T) {
