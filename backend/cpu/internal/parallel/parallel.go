@@ -29,7 +29,6 @@ func (f Func) Do(seat, item int) { f(seat, item) }
 func Width() int { return runtime.GOMAXPROCS(0) }
 
 // Threads returns how many threads a task is worth, if each should have at least grain of its work.
-// A grain is what takes about 2 µs.
 func Threads(work, grain int) int {
 	if work < 2*grain {
 		return 1
@@ -37,21 +36,22 @@ func Threads(work, grain int) int {
 	return min(work/grain, Width())
 }
 
-// busy counts the goroutines that are working on tasks with more than one thread.
-var busy atomic.Int32
+// callers counts the goroutines in Run that wanted helpers. Each takes a processor that helpers must leave alone.
+var callers struct {
+	_ [cacheLine]byte
+	atomic.Int32
+	_ [cacheLine]byte
+}
 
 // Run runs items 0 to n-1 of task in seats 0 to threads-1, and returns when all are done. Each seat starts on a run
 // of consecutive items, so that it finds in its cache what it wrote in the last task. If an item panics, so does Run.
 func Run(threads, n int, task Task) {
 	if threads = min(threads, n); threads > 1 {
-		width := Width()
-		free := width - int(busy.Add(1))
-		defer busy.Add(-1)
-		if free > 0 {
-			if t := reserve(); t != nil {
-				t.lead(task, n, min(threads, free+1), width)
-				return
-			}
+		spare := Width() - int(callers.Add(1))
+		defer callers.Add(-1)
+		if spare > 0 {
+			lead(task, n, threads, firstHelpers(spare))
+			return
 		}
 	}
 	for item := range n {
@@ -65,10 +65,15 @@ const Grain = 1_000_000
 // Worthwhile reports whether n items that take so many picoseconds in all are worth a second thread.
 func Worthwhile(n, cost int) bool { return n > 1 && cost >= 2*Grain }
 
+// Divide returns the threads for n items that take so many picoseconds in all, and into how many pieces to join them.
+// A piece is long enough to spend a moment on setting up.
+func Divide(n, cost int) (threads, pieces int) {
+	threads = Threads(cost, Grain)
+	return threads, min(n, threads*min(max(cost/(2*Grain*threads), 1), 16))
+}
+
 // Ranges calls do with ranges that together are 0 to n-1, for items that take so many picoseconds in all.
-// The ranges are long enough for do to spend a moment on setting up.
 func Ranges(n, cost int, do func(first, end int)) {
-	threads := Threads(cost, Grain)
-	pieces := min(n, threads*min(max(cost/(8*Grain*threads), 1), 16))
+	threads, pieces := Divide(n, cost)
 	Run(threads, pieces, Func(func(_, i int) { do(i*n/pieces, (i+1)*n/pieces) }))
 }

@@ -1,42 +1,35 @@
 package parallel
 
 import (
+	"sync"
 	"sync/atomic"
 	"time"
 )
 
-const cacheLine = 128
-
-// A team is a caller and the helpers that have joined its task.
-type team struct {
-	// state holds the seats still vacant, the helpers at work, and the flags below.
-	state atomic.Uint64
-	_     [cacheLine - 8]byte
-
-	task   Task
-	shares []share // one for each seat
-	width  int32
-	// backward alternates, so that a task starts where the last one ended: on data that is still in the cache.
-	backward bool
-	panicked atomic.Pointer[any]
-	done     chan struct{} // the last helper wakes a sleeping caller
-	_        [cacheLine]byte
-}
-
-// The fields of a team's state.
 const (
-	vacancy   = 1
-	vacancies = 1<<24 - 1
-	worker    = 1 << 24
-	workers   = vacancies * worker
-	reserved  = 1 << 48
-	sleeping  = 1 << 49
+	// grace is how long a caller that has finished its own share leaves the others' alone. An item
+	// takes longer on a processor that does not have its data, and so does the same item of the next task.
+	grace = 5 * time.Microsecond
+	// longShare is how long a helper's own share must have taken for it to go on to the others'.
+	longShare = 40 * time.Microsecond
 )
 
-// A share is the items that a seat starts with. Seats that have finished their own take from the others.
+// A team is a caller and the helpers that it has hired for a task.
+type team struct {
+	helpers []*helper
+	_       [cacheLine]byte
+	own     share
+	_       [cacheLine]byte
+}
+
+var teams = sync.Pool{New: func() any { return new(team) }}
+
+// A share is the items that a seat starts with.
 type share struct {
-	left atomic.Uint64 // the first item in the low half, and the end in the high
-	_    [cacheLine - 8]byte
+	left     atomic.Uint64 // the first item in the low half, and the end in the high
+	task     Task
+	backward bool
+	panicked any
 }
 
 // take removes the first item or the last, and reports whether there was any.
@@ -55,103 +48,86 @@ func (s *share) take(last bool) (item int, ok bool) {
 	}
 }
 
-// teams bounds the tasks that have helpers at one time. With more callers than this, little is idle.
-var teams [8]team
+// work runs, in the seat that owns s, the items that are left in a share: another's from the far end.
+func (s *share) work(seat int, from *share) {
+	defer func() {
+		if v := recover(); v != nil {
+			s.panicked = v
+		}
+	}()
+	for s.panicked == nil {
+		item, ok := from.take(s.backward == (from == s))
+		if !ok {
+			return
+		}
+		s.task.Do(seat, item)
+	}
+}
 
-func reserve() *team {
-	for i := range teams {
-		if t := &teams[i]; t.state.CompareAndSwap(0, reserved) {
-			return t
+// steal runs what is left of every share.
+func (t *team) steal(seat int, own *share) {
+	for i := range t.helpers {
+		own.work(seat, &t.helpers[(seat+i)%len(t.helpers)].share)
+	}
+	own.work(seat, &t.own)
+}
+
+// lead runs a task with as many of some helpers as are free and needed.
+func lead(task Task, n, threads int, candidates []*helper) {
+	t := teams.Get().(*team)
+	t.helpers = t.helpers[:0]
+	for _, h := range candidates {
+		if len(t.helpers) < threads-1 && h.state.CompareAndSwap(free, hired) {
+			t.helpers = append(t.helpers, h)
 		}
 	}
-	return nil
-}
+	// Each task starts where the last one ended: on data that is still in the cache.
+	seats, backward := len(t.helpers)+1, !t.own.backward
+	assign := func(s *share, seat int) {
+		s.task, s.backward = task, backward
+		s.left.Store(uint64(seat*n/seats) | uint64((seat+1)*n/seats)<<32)
+	}
+	assign(&t.own, 0)
+	prompt := true
+	for i, h := range t.helpers {
+		assign(&h.share, i+1)
+		prompt = h.offer(t, i+1) && prompt
+	}
 
-// lead runs a task on a team that the caller has reserved, and frees the team.
-func (t *team) lead(task Task, n, seats, width int) {
-	if cap(t.shares) < seats {
-		t.shares, t.done = make([]share, seats), make(chan struct{}, 1)
+	t.own.work(0, &t.own)
+	if !prompt || !spin(grace, t.finished) {
+		t.steal(0, &t.own)
 	}
-	t.task, t.shares, t.width, t.backward = task, t.shares[:seats], int32(width), !t.backward
-	for seat := range t.shares {
-		t.shares[seat].left.Store(uint64(seat*n/seats) | uint64((seat+1)*n/seats)<<32)
+	for _, h := range t.helpers {
+		h.await()
 	}
-	t.state.Store(reserved | uint64(seats-1)*vacancy)
-	summon(seats-1, width-1)
-	t.work(0)
-	t.wait()
-	t.task = nil
-	panicked := t.panicked.Swap(nil)
-	t.state.Store(0)
+	panicked := t.own.clear(nil)
+	for _, h := range t.helpers {
+		panicked = h.clear(panicked)
+		h.state.Store(free)
+	}
+	teams.Put(t)
 	if panicked != nil {
-		panic(*panicked)
+		panic(panicked)
 	}
 }
 
-// join works on the team's task if it has a vacant seat, and reports whether it had.
-func (t *team) join() bool {
-	state := t.state.Load()
-	if state&vacancies == 0 || !t.state.CompareAndSwap(state, state-vacancy+worker) {
-		return false
-	}
-	spinning.Add(-1)
-	busy.Add(1)
-	t.work(int(state & vacancies))
-	busy.Add(-1)
-	spinning.Add(1)
-	if t.state.Add(^uint64(worker-1))&(workers|sleeping) == sleeping {
-		t.done <- struct{}{}
+func (t *team) finished() bool {
+	for _, h := range t.helpers {
+		if h.state.Load() != finished {
+			return false
+		}
 	}
 	return true
 }
 
-// work runs items until none is left. A helper also stops once callers need its processor.
-func (t *team) work(seat int) {
-	defer func() {
-		if v := recover(); v != nil {
-			t.panicked.CompareAndSwap(nil, new(v))
-		}
-	}()
-	for i := range t.shares {
-		s := &t.shares[(seat+i)%len(t.shares)]
-		for seat == 0 || busy.Load() <= t.width {
-			item, ok := s.take(t.backward == (i == 0))
-			if !ok {
-				break
-			}
-			t.task.Do(seat, item)
-		}
+// clear empties s, and returns what its seat panicked with, or else other.
+func (s *share) clear(other any) any {
+	if s.task = nil; s.panicked != nil {
+		other, s.panicked = s.panicked, nil
 	}
-}
-
-// wait closes the vacant seats, and returns when every helper has left.
-func (t *team) wait() {
-	t.state.And(^uint64(vacancies))
-	if spin(func() bool { return t.state.Load()&workers == 0 }) {
-		return
+	if left := s.left.Load(); uint32(left) != uint32(left>>32) {
+		s.left.Store(0)
 	}
-	if t.state.Or(sleeping)&workers != 0 {
-		<-t.done
-	}
-}
-
-// patience is how long a goroutine spins before it sleeps: a little more than waking it would take.
-const patience = 100 * time.Microsecond
-
-var epoch = time.Now()
-
-// spin polls ready for a while, and reports whether it came true.
-func spin(ready func() bool) bool {
-	for deadline := time.Duration(0); ; {
-		for range 16 {
-			if ready() {
-				return true
-			}
-		}
-		if now := time.Since(epoch); deadline == 0 {
-			deadline = now + patience
-		} else if now > deadline {
-			return false
-		}
-	}
+	return other
 }

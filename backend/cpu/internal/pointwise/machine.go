@@ -236,22 +236,17 @@ func (m *Machine) step(s *step) {
 		o := &m.operands[s.args[0]]
 		*(*int)(dst.At) = o.offset + o.position
 	case offsets:
-		m.operands[s.args[0]].tabulate(unsafe.Slice((*int)(dst.At), rows*cols), a, rows, cols)
+		m.operands[s.args[0]].tabulate(dst.At, a, rows, cols)
 	}
 }
 
 // tabulate fills table with the offset of each element of a block from its first, unless it holds them already.
-func (o *operand) tabulate(table []int, p *vec.Plane, rows, cols int) {
+func (o *operand) tabulate(table unsafe.Pointer, p *vec.Plane, rows, cols int) {
 	if rows <= o.tabledRows && (cols == o.tabledCols || rows == 1 && cols < o.tabledCols) {
 		return
 	}
 	o.tabledRows, o.tabledCols = rows, cols
-	for r := range rows {
-		row, offset := table[r*cols:][:cols], r*p.Row
-		for c := range row {
-			row[c], offset = offset, offset+p.Col
-		}
-	}
+	vec.Offsets(table, p.Row, p.Col, rows, cols)
 }
 
 // Result returns the value of the last block, if there are no outputs. The elements of a row are adjacent.

@@ -7,6 +7,7 @@ package pointwise
 
 import (
 	"sync"
+	"sync/atomic"
 	"unsafe"
 
 	"github.com/aten/aten/backend"
@@ -17,36 +18,27 @@ import (
 	"github.com/aten/aten/tensor"
 )
 
-// itemsPerThread is how finely a job is divided, so that threads finish together.
-const itemsPerThread = 16
-
-// StreamFrom is the size in bytes from which an output is written past the cache.
-var StreamFrom = 24 << 20
+// streamFrom is the size in bytes from which an output is written past the cache.
+var streamFrom = 32 << 20
 
 // Run runs a job, on several threads if it is large.
 func Run(job *backend.Pointwise) error {
 	if s := programOf(job.Program).single; s != nil && s.run(job) {
 		return nil
 	}
-	out := &job.Out[0]
-	var w walk
-	w.choose(out.Sizes, out, job.In)
+	out, t := &job.Out[0], task{job: job}
+	t.choose(out.Sizes, out, job.In)
 	n := tensor.Numel(out.Sizes)
-	streaming := n*out.DType.Size() >= StreamFrom && streamable(job, &w)
-	m, axes := bind(job, &w.Grid, streaming), w.Grid
-	blocks := w.divide(m.Block())
-	m.Start(job.Params, w.Rows*w.Cols)
+	t.axes, t.streaming = t.Grid, n*out.DType.Size() >= streamFrom && streamable(job, &t.walk)
+	m := t.bind()
+	t.blocks = t.divide(m.Block())
 
 	var faults expr.Fault
-	if threads := min(parallel.Threads(n*m.Cost(), parallel.Grain), blocks); threads > 1 || streaming {
-		t := tasks.Get().(*task)
-		t.job, t.walk, t.axes, t.streaming = job, w, axes, streaming
-		t.blocks, t.items = blocks, min(blocks, threads*itemsPerThread)
-		faults = t.run(m, threads)
-		tasks.Put(t)
+	if cost := n * m.Cost(); parallel.Worthwhile(t.blocks, cost) {
+		m.Free()
+		faults = t.share(cost)
 	} else {
-		w.run(m, 0, blocks)
-		faults = m.Free()
+		faults = t.run(m, 0, t.blocks)
 	}
 	if faults != 0 {
 		return faults
@@ -65,57 +57,62 @@ func streamable(job *backend.Pointwise, w *walk) bool {
 	return out.Strides[w.Col] == 1 && (w.Cols >= longRow || w.tiled || out.IsContiguous())
 }
 
-func bind(job *backend.Pointwise, g *block.Grid, streaming bool) *Machine {
-	m := NewMachine(g)
+// A task is a job, and how to divide it.
+type task struct {
+	job *backend.Pointwise
+	walk
+	axes      block.Grid // the walk before it was divided
+	streaming bool
+	blocks    int
+}
+
+func (t *task) bind() *Machine {
+	m, job := NewMachine(&t.axes), t.job
 	for i := range job.In {
 		m.Add(&job.In[i])
 	}
 	for i := range job.Out {
 		m.Add(&job.Out[i])
 	}
-	if streaming {
+	if t.streaming {
 		m.layouts[len(job.In)] |= streamed
 	}
 	m.Compile(job.Program, 0)
 	return m
 }
 
-// A task is a job that is shared among threads.
-type task struct {
-	job           *backend.Pointwise
-	walk          walk
-	axes          block.Grid // the walk before it was divided
-	streaming     bool
-	blocks, items int
-	machines      []*Machine // by seat
+// run evaluates some blocks, and frees m.
+func (t *task) run(m *Machine, first, end int) expr.Fault {
+	m.Start(t.job.Params, t.Rows*t.Cols)
+	if t.evaluate(m, first, end); t.streaming {
+		vec.Fence()
+	}
+	return m.Free()
 }
 
-var tasks = sync.Pool{New: func() any { return new(task) }}
+// A sharedTask is a task that threads work on.
+type sharedTask struct {
+	task
+	pieces int
+	faults atomic.Uint32
+}
 
-func (t *task) run(first *Machine, threads int) (faults expr.Fault) {
-	t.machines = append(append(t.machines[:0], first), make([]*Machine, threads-1)...)
-	parallel.Run(threads, t.items, t)
-	for _, m := range t.machines {
-		if m != nil {
-			faults |= m.Free()
-		}
-	}
-	t.job = nil
-	return faults
+var sharedTasks = sync.Pool{New: func() any { return new(sharedTask) }}
+
+func (t *task) share(cost int) expr.Fault {
+	s := sharedTasks.Get().(*sharedTask)
+	defer sharedTasks.Put(s)
+	threads, pieces := parallel.Divide(t.blocks, cost)
+	s.task, s.pieces = *t, pieces
+	parallel.Run(threads, pieces, s)
+	s.job = nil
+	return expr.Fault(s.faults.Swap(0))
 }
 
 // Do implements [parallel.Task].
-func (t *task) Do(seat, item int) {
-	m := t.machines[seat]
-	if m == nil {
-		m = bind(t.job, &t.axes, t.streaming)
-		m.Start(t.job.Params, t.walk.Rows*t.walk.Cols)
-		t.machines[seat] = m
-	}
-	first := item * t.blocks / t.items
-	t.walk.run(m, first, (item+1)*t.blocks/t.items-first)
-	if t.streaming {
-		vec.Fence()
+func (s *sharedTask) Do(_, piece int) {
+	if faults := s.run(s.bind(), piece*s.blocks/s.pieces, (piece+1)*s.blocks/s.pieces); faults != 0 {
+		s.faults.Or(uint32(faults))
 	}
 }
 
@@ -159,6 +156,6 @@ func Finish(e *backend.Epilogue, out *backend.Operand, t *Tile) {
 	m.Compile(program, 0)
 	blocks := w.divide(m.Block())
 	m.Start(e.Params, w.Rows*w.Cols)
-	w.run(m, 0, blocks)
+	w.evaluate(m, 0, blocks)
 	m.Free()
 }

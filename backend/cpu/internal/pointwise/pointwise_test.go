@@ -106,8 +106,8 @@ func TestLargeJobs(t *testing.T) {
 }
 
 func TestStreamedOutputs(t *testing.T) {
-	defer func(old int) { StreamFrom = old }(StreamFrom)
-	StreamFrom = 0
+	defer func(old int) { streamFrom = old }(streamFrom)
+	streamFrom = 0
 	cputest.EachSet(t, func(t *testing.T, r *rand.Rand) {
 		for range cputest.Rounds(100) {
 			cputest.Compare(t, randomJob(r, cputest.Sizes(r, 1+r.IntN(3), 10000)), Run, interpret, 0)

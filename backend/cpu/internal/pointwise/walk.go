@@ -59,11 +59,11 @@ func (w *walk) divide(elements int) int {
 	return w.Count(0, len(w.Sizes))
 }
 
-// run evaluates n blocks, from the one numbered first.
-func (w *walk) run(m *Machine, first, n int) {
+// evaluate runs m on the blocks from first to end-1.
+func (w *walk) evaluate(m *Machine, first, end int) {
 	coords := new(block.Coords).Of(&w.Grid)
 	w.Seek(coords, 0, len(coords), first)
-	for range n {
+	for range end - first {
 		rows, cols := w.Shape(coords)
 		m.Run(coords, rows, cols)
 		w.Next(coords, 0, len(coords))

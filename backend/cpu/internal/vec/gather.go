@@ -1,6 +1,11 @@
 package vec
 
-import "unsafe"
+import (
+	"unsafe"
+
+	"github.com/aten/aten/expr"
+	"github.com/aten/aten/tensor"
+)
 
 // A Window is the elements that a gather may read, with positions laid out in rows and columns.
 type Window struct {
@@ -50,4 +55,26 @@ func gatherRun[T any](out, window []T, position, step int, offsets unsafe.Pointe
 		}
 		position, next = position+step, next+offsetStep
 	}
+}
+
+// Offsets stores r*row + c*col as an Int64, for each of rows × cols elements in row-major order.
+func Offsets(dst unsafe.Pointer, row, col, rows, cols int) {
+	const seeds = 32
+	table := slice[int](dst, rows*cols)
+	for c := range min(cols, seeds) {
+		table[c] = c * col
+	}
+	// What is known, plus a constant, is as much again. The last element holds the constant until it is overwritten.
+	add, last := Op(expr.Add, tensor.Int64), &table[len(table)-1]
+	double := func(known, end, shift int) {
+		for ; known < end; known, shift = 2*known, 2*shift {
+			if n := min(known, end-known, len(table)-1-known); n > 0 {
+				*last = shift
+				add.Run(unsafe.Pointer(&table[known]), dst, unsafe.Pointer(last), nil, n, 0b10)
+			}
+		}
+	}
+	double(seeds, cols, seeds*col)
+	double(cols, rows*cols, row)
+	*last = (rows-1)*row + (cols-1)*col
 }
