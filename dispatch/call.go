@@ -42,6 +42,14 @@ func (c *Call) Outer() *Call { return c.outer }
 
 // Pin returns the block behind t, which stays valid until the call returns.
 func (c *Call) Pin(t *tensor.Tensor) (tensor.Block, error) {
+	const recent = 4 // how far back a pin on the same storage is looked for
+	if t.Live() {
+		for _, pin := range c.pins[max(len(c.pins)-recent, 0):] {
+			if pin.Holds(t) {
+				return pin.Block(), nil
+			}
+		}
+	}
 	pin, err := t.Pin()
 	if err != nil {
 		return nil, err
@@ -49,6 +57,9 @@ func (c *Call) Pin(t *tensor.Tensor) (tensor.Block, error) {
 	c.pins = append(c.pins, pin)
 	return pin.Block(), nil
 }
+
+// Hold ends a pin when the call returns.
+func (c *Call) Hold(pin tensor.Pin) { c.pins = append(c.pins, pin) }
 
 // UseFallback counts one use of the CPU fallback, or returns an error with the reason if that is forbidden.
 func (c *Call) UseFallback(reason func() string) error {
@@ -144,6 +155,9 @@ func (c *Call) detach() {
 // run takes a call whose arguments are in place to its end.
 func (c *Call) run() (err error) {
 	x := c.context
+	if cap(x.owned)-len(x.owned) < spare {
+		x.compact()
+	}
 	c.mark, x.current = len(x.owned), c
 	returned := false
 	defer func() {

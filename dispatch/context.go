@@ -38,11 +38,14 @@ func (x *Context) Adopt(t *tensor.Tensor) *tensor.Tensor {
 	return t
 }
 
-// compact forgets released tensors, so that a long-lived Context stays small, and leaves room to grow.
+// spare is how much room for tensors a call starts with.
+const spare = 2
+
+// compact forgets the running call's released tensors, so that a long-lived Context stays small, and makes room.
 func (x *Context) compact() {
 	mark := x.mark()
 	live := slices.DeleteFunc(x.owned[mark:], func(t *tensor.Tensor) bool { return !t.Live() })
-	x.owned = slices.Grow(x.owned[:mark+len(live)], max(len(live), 16))
+	x.owned = slices.Grow(x.owned[:mark+len(live)], len(live)+8*spare)
 }
 
 // mark returns where the tensors of the running call begin in x.owned.

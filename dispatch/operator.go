@@ -19,6 +19,7 @@ import (
 	"strings"
 	"sync"
 	"sync/atomic"
+	"unsafe"
 )
 
 // An Operator is a handle on one overload.
@@ -111,7 +112,7 @@ func (op *Operator) Undefine() {
 		delete(table.operators, op.name)
 		table.index.Store(nil)
 		op.kernels = nil
-		op.row.Store(new(row))
+		op.row.Store(&undefined)
 	}
 }
 
@@ -126,10 +127,21 @@ func index() map[string]*Operator {
 	return m
 }
 
+// recent remembers look-ups by where the name is in memory. Most names are constants, and so need no hashing.
+var recent [1021]atomic.Pointer[Operator]
+
+// undefined is the row of an operator that was removed.
+var undefined row
+
 // Lookup finds an overload by its exact name: "aten::add.Tensor", or "aten::t" (also "aten::t.default").
 // Failing that, the error suggests names that are near.
 func Lookup(name string) (*Operator, error) {
+	slot := &recent[uintptr(unsafe.Pointer(unsafe.StringData(name)))%uintptr(len(recent))]
+	if op := slot.Load(); op != nil && op.name == name && op.row.Load() != &undefined {
+		return op, nil
+	}
 	if op := index()[name]; op != nil {
+		slot.Store(op)
 		return op, nil
 	}
 	if op := index()[strings.TrimSuffix(name, ".default")]; op != nil {

@@ -98,6 +98,9 @@ func update(op *Operator, change func()) {
 
 // resolve publishes op's row. The caller holds table.mu.
 func (op *Operator) resolve() {
+	if op.row.Load() == &undefined {
+		return
+	}
 	resolved := make(row, len(table.backends))
 	for key, b := range table.backends {
 		if b == nil {

@@ -161,9 +161,7 @@ func (p *pointwise) kernelFor(schema *dispatch.Schema) dispatch.Kernel {
 			strides = stridesLike(sizes, tensors...)
 		}
 		if written < 0 {
-			out := e.Empty(dtype, sizes, strides)
-			e.Map(formula, out, args...)
-			c.Results[0] = dispatch.Tensor(out)
+			c.Results[0] = dispatch.Tensor(e.MapNew(formula, dtype, sizes, strides, args...))
 			return nil
 		}
 		out := c.Args[written].Tensor()

@@ -38,8 +38,8 @@ func (t *Tensor) String() string {
 	if !shown && (t.Numel() > 0 || t.Dim() != 1) {
 		suffixes = append(suffixes, "size="+tuple(t.Sizes()))
 	}
-	if implied := shown && (t.dtype == Int64 || t.dtype == Bool); t.dtype != Float32 && !implied {
-		suffixes = append(suffixes, "dtype=torch."+t.dtype.String())
+	if implied := shown && (t.DType() == Int64 || t.DType() == Bool); t.DType() != Float32 && !implied {
+		suffixes = append(suffixes, "dtype=torch."+t.DType().String())
 	}
 
 	text := printPrefix + body
@@ -108,7 +108,7 @@ func (p *printer) chooseStyle() {
 	var counted []Scalar
 	least, greatest, whole := math.Inf(1), 0.0, true
 	for _, v := range p.values {
-		if f := math.Abs(v.Float()); !p.t.dtype.IsFloat() || f > 0 && !math.IsInf(f, 0) {
+		if f := math.Abs(v.Float()); !p.t.DType().IsFloat() || f > 0 && !math.IsInf(f, 0) {
 			counted = append(counted, v)
 			least, greatest, whole = min(least, f), max(greatest, f), whole && f == math.Ceil(f)
 		}
@@ -129,7 +129,7 @@ func (p *printer) chooseStyle() {
 
 func (p *printer) format(v Scalar) string {
 	switch f := v.Float(); {
-	case !p.t.dtype.IsFloat() || math.IsInf(f, 0) || math.IsNaN(f):
+	case !p.t.DType().IsFloat() || math.IsInf(f, 0) || math.IsNaN(f):
 		return v.String()
 	case p.verb == 'd':
 		return strconv.FormatFloat(f, 'f', 0, 64) + "."

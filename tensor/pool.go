@@ -8,12 +8,16 @@ import (
 	"runtime/metrics"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 )
 
 const (
 	minBlock   = 64
 	classSteps = 8 // size classes per power of two
+
+	// One idle block of each class up to this one, that of 4 KiB, is kept where taking it needs no lock.
+	maxHotClass = 8*classSteps + 15
 
 	// A pool holds at most half as much again as its peak of live bytes, plus poolSlack.
 	poolSlack = 32 << 20
@@ -28,6 +32,8 @@ const (
 type Pool struct {
 	device Device
 	memory Memory
+
+	hot [maxHotClass + 1]atomic.Pointer[lease] // these still count as live, until cool moves them
 
 	mu        sync.Mutex
 	classes   [64 * classSteps][]*lease // idle blocks by size class, oldest first
@@ -58,6 +64,7 @@ func (p *Pool) Memory() Memory { return p.memory }
 
 // Stats returns the current figures.
 func (p *Pool) Stats() PoolStats {
+	p.cool()
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	return p.stats
@@ -65,61 +72,66 @@ func (p *Pool) Stats() PoolStats {
 
 // SetLimit makes it an [ErrOutOfMemory] for more than n bytes to be live. Zero lifts the limit.
 func (p *Pool) SetLimit(n int) {
+	p.cool()
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.limit = n
 }
 
 // Trim gives every idle block back to the device.
-func (p *Pool) Trim() { p.evict(func(*lease) bool { return true }) }
+func (p *Pool) Trim() {
+	p.cool()
+	p.evict(func(*lease) bool { return true })
+}
 
 // Empty returns a tensor over new storage, with any contents. Nil strides mean row-major.
 func (p *Pool) Empty(dtype DType, sizes, strides []int) (*Tensor, error) {
-	t, err := p.layOut(dtype, sizes, strides)
+	return p.empty(dtype, sizes, strides, oneView)
+}
+
+// EmptyPinned is [Pool.Empty] and then [Tensor.Pin], for less than their cost.
+func (p *Pool) EmptyPinned(dtype DType, sizes, strides []int) (*Tensor, Pin, error) {
+	t, err := p.empty(dtype, sizes, strides, oneView+onePin)
+	if err != nil {
+		return nil, Pin{}, err
+	}
+	return t, Pin{t.storage}, nil
+}
+
+func (p *Pool) empty(dtype DType, sizes, strides []int, refs int64) (*Tensor, error) {
+	f, err := formOf(dtype, sizes, strides, strides == nil)
 	if err != nil {
 		return nil, err
 	}
-	l, err := p.get(t.storage.size)
+	l, err := p.get(f.span * dtype.Size())
 	if err != nil {
 		return nil, err
 	}
-	t.storage.lease.Store(l)
-	return t, nil
+	return p.newTensor(f, l, refs), nil
 }
 
 // Wrap is like [Pool.Empty] over a block that stays the caller's: it is never pooled or freed.
 func (p *Pool) Wrap(b Block, dtype DType, sizes, strides []int) (*Tensor, error) {
-	t, err := p.layOut(dtype, sizes, strides)
+	f, err := formOf(dtype, sizes, strides, strides == nil)
 	if err != nil {
 		return nil, err
 	}
-	if t.storage.size > b.Len() {
-		return nil, fmt.Errorf("%w: %v%v needs %d bytes, and the block has %d",
-			ErrShape, dtype, t.Sizes(), t.storage.size, b.Len())
+	if n := f.span * dtype.Size(); n > b.Len() {
+		return nil, fmt.Errorf("%w: %v%v needs %d bytes, and the block has %d", ErrShape, dtype, f.sizes, n, b.Len())
 	}
-	l := &lease{block: b, size: b.Len()}
-	l.refs.Store(1)
-	t.storage.lease.Store(l)
-	return t, nil
+	return p.newTensor(f, &lease{block: b, size: b.Len()}, oneView), nil
 }
 
-// layOut returns a tensor whose storage lacks only its lease.
-func (p *Pool) layOut(dtype DType, sizes, strides []int) (*Tensor, error) {
-	if strides == nil {
-		var buf [8]int
-		strides = AppendStrides(buf[:0], sizes)
-	}
-	n, err := bytesFor(dtype, sizes, strides, 0)
-	if err != nil {
-		return nil, err
-	}
-	t := newBase(len(sizes))
-	t.dtype = dtype
-	t.setLayout(sizes, strides, 0)
-	s := t.storage
-	s.pool, s.device, s.size = p, p.device, n
-	s.views.Store(1)
-	return t, nil
+// newTensor makes a handle and its storage in one allocation.
+func (p *Pool) newTensor(f *form, l *lease, refs int64) *Tensor {
+	both := new(struct {
+		Tensor
+		storage
+	})
+	t, s := &both.Tensor, &both.storage
+	t.storage, t.form = s, f
+	s.lease, s.pool, s.size, s.refs = l, p, f.span*f.dtype.Size(), refs
+	return t
 }
 
 // sizeClass returns the class of a request for n bytes, and the size of that class's blocks.
@@ -132,17 +144,22 @@ func sizeClass(n int) (class, size int) {
 
 // get leases a block of at least n bytes.
 func (p *Pool) get(n int) (*lease, error) {
-	l, err := p.tryGet(n)
+	class, size := sizeClass(n)
+	if class <= maxHotClass {
+		if l := p.hot[class].Swap(nil); l != nil {
+			return l, nil
+		}
+	}
+	l, err := p.tryGet(class, size)
 	if err != nil && errors.Is(err, ErrOutOfMemory) {
 		collect(time.Second)
 		p.Trim()
-		l, err = p.tryGet(n)
+		l, err = p.tryGet(class, size)
 	}
 	return l, err
 }
 
-func (p *Pool) tryGet(n int) (*lease, error) {
-	class, size := sizeClass(n)
+func (p *Pool) tryGet(class, size int) (*lease, error) {
 	p.mu.Lock()
 	if live, limit := p.stats.Live, p.limit; limit > 0 && live+size > limit {
 		p.mu.Unlock()
@@ -161,7 +178,6 @@ func (p *Pool) tryGet(n int) (*lease, error) {
 	p.stats.Idle -= size
 	p.stats.Peak = max(p.stats.Peak, p.stats.Live)
 	p.mu.Unlock()
-	l.refs.Store(1)
 	return l, nil
 }
 
@@ -192,13 +208,12 @@ func (p *Pool) alloc(size int) (*lease, error) {
 	}
 	p.stats.Allocs++
 	p.stats.Peak = max(p.stats.Peak, p.stats.Live)
-	l := p.newLease(block, size)
-	l.refs.Store(1)
-	return l, nil
+	return p.newLease(block, size), nil
 }
 
 func (p *Pool) newLease(block Block, size int) *lease {
-	l := &lease{block: block, pool: p, size: size}
+	class, _ := sizeClass(size)
+	l := &lease{block: block, size: size, pooled: true, class: uint16(class)}
 	l.cleanup = runtime.AddCleanup(l, func(block Block) {
 		p.mu.Lock()
 		p.stats.Leaks++
@@ -211,10 +226,26 @@ func (p *Pool) newLease(block Block, size int) *lease {
 
 // put takes back a lease that nothing refers to.
 func (p *Pool) put(l *lease) {
-	class, _ := sizeClass(l.size)
+	if l.class > maxHotClass || !p.hot[l.class].CompareAndSwap(nil, l) {
+		p.shelve(l)
+	}
+}
+
+// cool moves the hot blocks among the other idle ones.
+func (p *Pool) cool() {
+	for class := range p.hot {
+		if p.hot[class].Load() != nil {
+			if l := p.hot[class].Swap(nil); l != nil {
+				p.shelve(l)
+			}
+		}
+	}
+}
+
+func (p *Pool) shelve(l *lease) {
 	p.mu.Lock()
 	l.idle = p.clock
-	p.classes[class] = append(p.classes[class], l)
+	p.classes[l.class] = append(p.classes[l.class], l)
 	p.stats.Live -= l.size
 	p.stats.Idle += l.size
 	if !p.ticking {

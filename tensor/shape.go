@@ -83,34 +83,6 @@ func Span(sizes, strides []int) int {
 	return n
 }
 
-// extent checks a layout and returns how many elements of storage it needs.
-func extent(sizes, strides []int, offset int) (int, error) {
-	if err := CheckSizes(sizes); err != nil {
-		return 0, err
-	}
-	if len(strides) != len(sizes) {
-		return 0, fmt.Errorf("%w: %d sizes and %d strides", ErrShape, len(sizes), len(strides))
-	}
-	if offset < 0 || offset > maxElements {
-		return 0, fmt.Errorf("%w: storage offset %d is out of range", ErrShape, offset)
-	}
-	end, empty := uint64(offset)+1, false
-	for d, size := range sizes {
-		if strides[d] < 0 {
-			return 0, fmt.Errorf("%w: negative stride %d", ErrShape, strides[d])
-		}
-		high, reach := bits.Mul64(uint64(max(size-1, 0)), uint64(strides[d]))
-		if end += reach; high != 0 || reach > maxElements || end > maxElements {
-			return 0, fmt.Errorf("%w: stride %d overflows at size %d", ErrShape, strides[d], size)
-		}
-		empty = empty || size == 0
-	}
-	if empty {
-		return 0, nil
-	}
-	return int(end), nil
-}
-
 // IsContiguous reports whether a layout is row-major with no gaps.
 func IsContiguous(sizes, strides []int) bool {
 	n := 1

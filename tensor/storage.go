@@ -6,42 +6,56 @@ import (
 	"sync/atomic"
 )
 
-// A storage is what views share. It is counted by its views, and never reused.
+// A storage is what views share. It is counted by its views and its pins, gives up its block
+// when none are left, and is never reused.
 type storage struct {
-	lease  atomic.Pointer[lease] // nil once the last view is released
-	pool   *Pool
-	size   int // in bytes
-	views  atomic.Int32
-	device Device
+	lease *lease
+	pool  *Pool
+	size  int   // in bytes
+	refs  int64 // accessed atomically once the storage is shared
 }
 
-// A lease is a block in use. It is counted by its storage and by its pins, and returns to its pool at zero.
+// The units of storage.refs.
+const (
+	oneView = 1
+	onePin  = 1 << 40
+)
+
+// A lease is a block in use.
 type lease struct {
 	block   Block
-	pool    *Pool // nil for memory that is not the pool's
 	size    int
-	refs    atomic.Int32
+	pooled  bool   // false for memory that is not the pool's
+	class   uint16 // the size class
 	idle    uint32 // the pool's clock when the lease was last returned
+	retired *lease // an outgrown block of the same storage, which was pinned at the time
 	cleanup runtime.Cleanup
 }
 
-// acquire raises a count unless it has reached zero.
-func acquire(count *atomic.Int32) bool {
+// acquire adds a view or a pin, unless the storage is gone.
+func (s *storage) acquire(unit int64) bool {
 	for {
-		n := count.Load()
-		if n == 0 {
+		refs := atomic.LoadInt64(&s.refs)
+		if refs == 0 {
 			return false
 		}
-		if count.CompareAndSwap(n, n+1) {
+		if atomic.CompareAndSwapInt64(&s.refs, refs, refs+unit) {
 			return true
 		}
 	}
 }
 
-func (l *lease) release() {
-	if l.refs.Add(-1) == 0 && l.pool != nil {
-		l.pool.put(l)
+func (s *storage) release(unit int64) {
+	if atomic.AddInt64(&s.refs, -unit) != 0 {
+		return
 	}
+	for l := s.lease; l != nil && l.pooled; {
+		next := l.retired
+		l.retired = nil
+		s.pool.put(l)
+		l = next
+	}
+	s.lease = nil
 }
 
 // Live reports whether t is a tensor that has not been released.
@@ -58,11 +72,8 @@ func (t *Tensor) dead() error {
 // Release gives up this handle. Other views of the storage stay valid. Using the handle
 // afterwards is an error; releasing it again, or releasing nil, does nothing.
 func (t *Tensor) Release() {
-	if !t.Live() || t.released.Swap(true) {
-		return
-	}
-	if s := t.storage; s.views.Add(-1) == 0 {
-		s.lease.Swap(nil).release()
+	if t.Live() && !t.released.Swap(true) {
+		t.storage.release(oneView)
 	}
 }
 
@@ -73,57 +84,52 @@ func (t *Tensor) SharesStorage(u *Tensor) bool { return t != nil && u != nil && 
 func (t *Tensor) StorageSize() int { return t.storage.size }
 
 // A Pin keeps a block from being reused, even if its tensors are released meanwhile.
-type Pin struct{ lease *lease }
+type Pin struct{ storage *storage }
 
 // Pin gives access to the block behind t until [Pin.Unpin].
 func (t *Tensor) Pin() (Pin, error) {
-	for t.Live() {
-		l := t.storage.lease.Load()
-		if l == nil || !acquire(&l.refs) {
-			continue
-		}
-		// Leases are reused, so l is ours only if the storage still holds it.
-		if t.storage.lease.Load() == l {
-			return Pin{l}, nil
-		}
-		l.release()
+	if !t.Live() || !t.storage.acquire(onePin) {
+		return Pin{}, t.dead()
 	}
-	return Pin{}, t.dead()
+	return Pin{t.storage}, nil
 }
 
 // Block returns the pinned block.
-func (p Pin) Block() Block { return p.lease.block }
+func (p Pin) Block() Block { return p.storage.lease.block }
+
+// Holds reports whether p pins the block behind t.
+func (p Pin) Holds(t *Tensor) bool { return p.storage == t.storage }
 
 // Unpin ends the pin. It is called exactly once.
-func (p Pin) Unpin() { p.lease.release() }
+func (p Pin) Unpin() { p.storage.release(onePin) }
 
-// grow moves t's storage to a block of n bytes.
+// grow makes t's storage n bytes long, moving it to another block if need be.
 func (t *Tensor) grow(n int) error {
-	old, err := t.Pin()
+	pin, err := t.Pin()
 	if err != nil {
 		return err
 	}
-	defer old.Unpin()
-	s := t.storage
-	if old.lease.pool == nil {
+	defer pin.Unpin()
+	s, old := t.storage, t.storage.lease
+	if !old.pooled {
 		return fmt.Errorf("%w: storage over borrowed memory cannot grow from %d to %d bytes", ErrShape, s.size, n)
 	}
-	if n > old.lease.size {
+	if n > old.size {
 		l, err := s.pool.get(n)
 		if err != nil {
 			return err
 		}
 		if s.size > 0 {
-			if err := s.pool.memory.Copy(l.block, 0, old.Block(), 0, s.size); err != nil {
-				l.release()
+			if err := s.pool.memory.Copy(l.block, 0, old.block, 0, s.size); err != nil {
+				s.pool.put(l)
 				return err
 			}
 		}
-		if !s.lease.CompareAndSwap(old.lease, l) {
-			l.release()
-			return ErrReleased
+		s.lease, l.retired = l, old
+		if atomic.AddInt64(&s.refs, 0)/onePin == 1 { // no pin but this one has seen the old block
+			l.retired, old.retired = old.retired, nil
+			s.pool.put(old)
 		}
-		old.lease.release()
 	}
 	s.size = n
 	return nil

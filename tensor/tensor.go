@@ -18,149 +18,75 @@ import (
 // Its accessors treat a nil *Tensor as having no dtype and no dimensions.
 type Tensor struct {
 	storage  *storage
-	dims     []int // the sizes, then the strides
+	form     *form
 	offset   int
 	released atomic.Bool
-	dtype    DType
 }
 
-// newView returns a handle with room for a layout, in one allocation at the usual ranks.
-func newView(rank int) *Tensor {
-	switch {
-	case rank <= 2:
-		v := new(struct {
-			Tensor
-			dims [4]int
-		})
-		v.Tensor.dims = v.dims[:2*rank]
-		return &v.Tensor
-	case rank <= 4:
-		v := new(struct {
-			Tensor
-			dims [8]int
-		})
-		v.Tensor.dims = v.dims[:2*rank]
-		return &v.Tensor
+func (t *Tensor) shape() *form {
+	if t == nil || t.form == nil {
+		return &noForm
 	}
-	return &Tensor{dims: make([]int, 2*rank)}
+	return t.form
 }
 
-// newBase is like newView, and the handle comes with storage of its own.
-func newBase(rank int) *Tensor {
-	switch {
-	case rank <= 2:
-		v := new(struct {
-			Tensor
-			storage storage
-			dims    [4]int
-		})
-		v.Tensor.storage, v.Tensor.dims = &v.storage, v.dims[:2*rank]
-		return &v.Tensor
-	case rank <= 4:
-		v := new(struct {
-			Tensor
-			storage storage
-			dims    [8]int
-		})
-		v.Tensor.storage, v.Tensor.dims = &v.storage, v.dims[:2*rank]
-		return &v.Tensor
-	}
-	return &Tensor{storage: new(storage), dims: make([]int, 2*rank)}
-}
-
-// setLayout fills t.dims, which has the right length.
-func (t *Tensor) setLayout(sizes, strides []int, offset int) {
-	for d, size := range sizes {
-		t.dims[d], t.dims[len(sizes)+d] = size, strides[d]
-	}
-	t.offset = offset
-}
-
-// Layout returns the sizes, strides and storage offset, counted in elements.
-// The slices are the tensor's own and must not be changed; [Tensor.Sizes] makes a copy.
+// Layout returns the sizes, strides and storage offset, counted in elements. The slices
+// are shared with other tensors and must not be changed; [Tensor.Sizes] makes a copy.
 func (t *Tensor) Layout() (sizes, strides []int, offset int) {
-	if t == nil {
-		return nil, nil, 0
-	}
-	rank := len(t.dims) / 2
-	return t.dims[:rank:rank], t.dims[rank:len(t.dims):len(t.dims)], t.offset
+	f := t.shape()
+	return f.sizes, f.strides, t.Offset()
 }
 
 // DType returns the type of the elements.
-func (t *Tensor) DType() DType {
-	if t == nil {
-		return 0
-	}
-	return t.dtype
-}
+func (t *Tensor) DType() DType { return t.shape().dtype }
 
 // Device returns where the elements live.
 func (t *Tensor) Device() Device {
 	if t == nil || t.storage == nil {
 		return CPU
 	}
-	return t.storage.device
+	return t.storage.pool.device
 }
 
 // Pool returns the pool of the tensor's device.
 func (t *Tensor) Pool() *Pool { return t.storage.pool }
 
 // Dim returns the number of dimensions.
-func (t *Tensor) Dim() int {
-	if t == nil {
-		return 0
-	}
-	return len(t.dims) / 2
-}
+func (t *Tensor) Dim() int { return len(t.shape().sizes) }
 
 // Sizes returns a copy of the size of each dimension.
-func (t *Tensor) Sizes() []int {
-	sizes, _, _ := t.Layout()
-	return slices.Clone(sizes)
-}
+func (t *Tensor) Sizes() []int { return slices.Clone(t.shape().sizes) }
 
 // Strides returns a copy of the stride of each dimension, in elements.
-func (t *Tensor) Strides() []int {
-	_, strides, _ := t.Layout()
-	return slices.Clone(strides)
-}
+func (t *Tensor) Strides() []int { return slices.Clone(t.shape().strides) }
 
 // Size returns the size of dimension d, counting from the end if d is negative.
 // Like indexing a slice, it panics if there is no such dimension.
-func (t *Tensor) Size(d int) int {
-	sizes, _, _ := t.Layout()
-	if d < 0 {
-		d += len(sizes)
-	}
-	return sizes[d]
-}
+func (t *Tensor) Size(d int) int { return fromEitherEnd(t.shape().sizes, d) }
 
 // Stride is like [Tensor.Size], for the stride.
-func (t *Tensor) Stride(d int) int {
-	_, strides, _ := t.Layout()
+func (t *Tensor) Stride(d int) int { return fromEitherEnd(t.shape().strides, d) }
+
+func fromEitherEnd(dims []int, d int) int {
 	if d < 0 {
-		d += len(strides)
+		d += len(dims)
 	}
-	return strides[d]
+	return dims[d]
 }
 
 // Offset returns the position of the first element in the storage.
 func (t *Tensor) Offset() int {
-	_, _, offset := t.Layout()
-	return offset
+	if t == nil {
+		return 0
+	}
+	return t.offset
 }
 
 // Numel returns the number of elements.
-func (t *Tensor) Numel() int {
-	sizes, _, _ := t.Layout()
-	return Numel(sizes)
-}
+func (t *Tensor) Numel() int { return t.shape().numel }
 
 // IsContiguous reports whether the elements lie in row-major order with no gaps.
-func (t *Tensor) IsContiguous() bool {
-	sizes, strides, _ := t.Layout()
-	return IsContiguous(sizes, strides)
-}
+func (t *Tensor) IsContiguous() bool { return t.shape().contiguous }
 
 // View returns a new handle on t's storage with the given layout. The offset counts from the start of the storage.
 func (t *Tensor) View(sizes, strides []int, offset int) (*Tensor, error) {
@@ -172,25 +98,35 @@ func (t *Tensor) ViewAs(dtype DType, sizes, strides []int, offset int) (*Tensor,
 	if !t.Live() {
 		return nil, t.dead()
 	}
-	n, err := bytesFor(dtype, sizes, strides, offset)
+	f, err := formOf(dtype, sizes, strides, false)
+	if err != nil {
+		return nil, err
+	}
+	n, err := f.bytesAt(offset)
 	if err != nil {
 		return nil, err
 	}
 	if n > t.storage.size {
 		return nil, fmt.Errorf("%w: sizes %v, strides %v and offset %d need %d bytes, and the storage has %d",
-			ErrShape, slices.Clone(sizes), slices.Clone(strides), offset, n, t.storage.size)
+			ErrShape, f.sizes, f.strides, offset, n, t.storage.size)
 	}
-	if !acquire(&t.storage.views) {
-		return nil, ErrReleased
-	}
-	v := newView(len(sizes))
-	v.storage, v.dtype = t.storage, dtype
-	v.setLayout(sizes, strides, offset)
-	return v, nil
+	return t.newView(f, offset)
 }
 
 // Alias returns a new handle with t's storage and layout.
-func (t *Tensor) Alias() (*Tensor, error) { return t.View(t.Layout()) }
+func (t *Tensor) Alias() (*Tensor, error) {
+	if !t.Live() {
+		return nil, t.dead()
+	}
+	return t.newView(t.form, t.offset)
+}
+
+func (t *Tensor) newView(f *form, offset int) (*Tensor, error) {
+	if !t.storage.acquire(oneView) {
+		return nil, ErrReleased
+	}
+	return &Tensor{storage: t.storage, form: f, offset: offset}, nil
+}
 
 // Resize gives this handle a new layout. If the storage is too small for it, the storage
 // grows, keeping its contents, and its other views follow.
@@ -198,25 +134,16 @@ func (t *Tensor) Resize(sizes, strides []int, offset int) error {
 	if !t.Live() {
 		return t.dead()
 	}
-	n, err := bytesFor(t.dtype, sizes, strides, offset)
+	f, err := formOf(t.DType(), sizes, strides, false)
 	if err != nil {
 		return err
 	}
-	if n > t.storage.size {
-		if err := t.grow(n); err != nil {
-			return err
-		}
+	n, err := f.bytesAt(offset)
+	if err == nil && n > t.storage.size {
+		err = t.grow(n)
 	}
-	t.dims = make([]int, 2*len(sizes)) // the arguments may be the old slices
-	t.setLayout(sizes, strides, offset)
-	return nil
-}
-
-// bytesFor checks a dtype and a layout, and returns how many bytes of storage they need.
-func bytesFor(dtype DType, sizes, strides []int, offset int) (int, error) {
-	if !dtype.Valid() {
-		return 0, fmt.Errorf("%w: %v", ErrDType, dtype)
+	if err == nil {
+		t.form, t.offset = f, offset
 	}
-	n, err := extent(sizes, strides, offset)
-	return n * dtype.Size(), err
+	return err
 }

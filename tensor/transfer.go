@@ -7,12 +7,12 @@ import (
 
 // FromBytes returns a row-major tensor that holds a copy of data, read as little-endian elements.
 func (p *Pool) FromBytes(dtype DType, data []byte, sizes []int) (*Tensor, error) {
-	n, err := bytesFor(dtype, sizes, AppendStrides(nil, sizes), 0)
+	f, err := formOf(dtype, sizes, nil, true)
 	if err != nil {
 		return nil, err
 	}
-	if n != len(data) {
-		return nil, fmt.Errorf("%w: %v%v takes %d bytes, not %d", ErrShape, dtype, sizes, n, len(data))
+	if n := f.numel * dtype.Size(); n != len(data) {
+		return nil, fmt.Errorf("%w: %v%v takes %d bytes, not %d", ErrShape, dtype, f.sizes, n, len(data))
 	}
 	if dtype == Bool {
 		data = zeroOrOne(data)
@@ -68,11 +68,11 @@ func (p *Pool) Mirror(t *Tensor) (*Tensor, error) {
 		return nil, t.dead()
 	}
 	sizes, strides, offset := t.Layout()
-	m, err := p.Empty(t.dtype, sizes, strides)
+	m, err := p.Empty(t.DType(), sizes, strides)
 	if err != nil {
 		return nil, err
 	}
-	if err := CopyStorage(m, 0, t, offset*t.dtype.Size(), m.storage.size); err != nil {
+	if err := CopyStorage(m, 0, t, offset*t.DType().Size(), m.storage.size); err != nil {
 		m.Release()
 		return nil, err
 	}
@@ -123,11 +123,11 @@ func (t *Tensor) At(offset int) (Scalar, error) {
 	if !t.Live() {
 		return Scalar{}, t.dead()
 	}
-	data := make([]byte, t.dtype.Size())
+	data := make([]byte, t.DType().Size())
 	if err := t.ReadStorage(data, (t.offset+offset)*len(data)); err != nil {
 		return Scalar{}, err
 	}
-	return t.dtype.Load(data, 0), nil
+	return t.DType().Load(data, 0), nil
 }
 
 // Borrow lends the elements of a contiguous tensor in host memory to f, without a copy.
@@ -142,14 +142,14 @@ func Borrow[T Element](t *Tensor, f func([]T)) error {
 	switch {
 	case !ok:
 		return fmt.Errorf("%w: the memory of %v cannot be addressed from Go", ErrDevice, t.Device())
-	case t.dtype != DTypeOf[T]():
-		return fmt.Errorf("%w: the tensor holds %v, not %v", ErrDType, t.dtype, DTypeOf[T]())
+	case t.DType() != DTypeOf[T]():
+		return fmt.Errorf("%w: the tensor holds %v, not %v", ErrDType, t.DType(), DTypeOf[T]())
 	case !t.IsContiguous():
 		return fmt.Errorf("%w: the tensor is not contiguous", ErrShape)
 	case t.Numel() == 0:
 		f(nil)
 	default:
-		f(unsafe.Slice((*T)(unsafe.Pointer(&host.Bytes[t.offset*t.dtype.Size()])), t.Numel()))
+		f(unsafe.Slice((*T)(unsafe.Pointer(&host.Bytes[t.offset*t.DType().Size()])), t.Numel()))
 	}
 	return nil
 }

@@ -22,6 +22,10 @@ type scratch struct {
 	ints      []int
 	args      [8]Arg
 	pointwise backend.Pointwise
+	ins       [8]backend.Operand
+	outs      [2]backend.Operand
+	params    [8]tensor.Scalar
+	length    [1]int
 	operands  []*backend.Operand
 	written   []*backend.Operand
 	saved     []backend.Operand
@@ -78,6 +82,15 @@ func (e Engine) Empty(dtype tensor.DType, sizes, strides []int) *tensor.Tensor {
 	return e.call.Context().Adopt(must(e.pool.Empty(dtype, sizes, strides)))
 }
 
+// MapNew is [Engine.Empty] and then [Engine.Map].
+func (e Engine) MapNew(f *Formula, dtype tensor.DType, sizes, strides []int, args ...Arg) *tensor.Tensor {
+	out, pin, err := e.pool.EmptyPinned(dtype, sizes, strides)
+	Check(err)
+	e.call.Hold(pin)
+	e.Map(f, e.call.Context().Adopt(out), args...)
+	return out
+}
+
 // Temp returns a row-major operand over new memory, which lasts until the call returns.
 func (e Engine) Temp(dtype tensor.DType, sizes ...int) backend.Operand {
 	return e.Operand(e.Empty(dtype, sizes, nil))
@@ -93,11 +106,17 @@ func (e Engine) Operand(t *tensor.Tensor) (o backend.Operand) {
 }
 
 func (e Engine) describe(o *backend.Operand, t *tensor.Tensor) {
+	e.locate(o, t)
+	o.Sizes, o.Strides, _ = t.Layout()
+}
+
+// locate sets all of o but its sizes and strides.
+func (e Engine) locate(o *backend.Operand, t *tensor.Tensor) {
 	if t.Pool() != e.pool {
 		Failf(tensor.ErrDevice, "a tensor on %v cannot be used on %v as it is open now", t.Device(), e.pool.Device())
 	}
 	o.Block, o.DType, o.Packed, o.Window = must(e.call.Pin(t)), t.DType(), false, 0
-	o.Sizes, o.Strides, o.Offset = t.Layout()
+	o.Offset = t.Offset()
 }
 
 // Args returns an empty list with room for a formula's arguments, which is valid until the next call of Args.

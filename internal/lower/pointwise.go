@@ -2,6 +2,7 @@ package lower
 
 import (
 	"slices"
+	"unsafe"
 
 	"github.com/aten/aten/backend"
 	"github.com/aten/aten/tensor"
@@ -10,9 +11,50 @@ import (
 // Map stores f of args in every element of out, converted to its dtype. The arguments may overlap out in any way.
 func (e Engine) Map(f *Formula, out *tensor.Tensor, args ...Arg) {
 	job := &e.pointwise
-	job.Out = slices.Grow(job.Out[:0], 1)[:1]
-	e.describe(&job.Out[0], out)
-	e.mapJob(f, args)
+	job.Out = e.outs[:1]
+	if e.describe(&job.Out[0], out); !e.mapFlat(f, out, args) {
+		e.mapJob(f, args)
+	}
+}
+
+// The strides of an operand that runs along a flat job, and of one that stays in place.
+var running, staying = []int{1}, []int{0}
+
+// mapFlat is a short cut to what mapJob does, for the usual case: out is contiguous, and each
+// input is a single element or is laid out like it. It reports whether that was the case.
+func (e Engine) mapFlat(f *Formula, out *tensor.Tensor, args []Arg) bool {
+	n, job := out.Numel(), &e.pointwise
+	if n == 0 || !out.IsContiguous() || len(args) > len(e.ins) {
+		return false
+	}
+	e.length[0] = n
+	inputs, params := 0, 0
+	for _, a := range args {
+		switch a.tag &^ (programMask - kindMask) {
+		case paramArg:
+			e.params[params] = a.scalar()
+			params++
+		case inputArg:
+			t, o := (*tensor.Tensor)(a.source), &e.ins[inputs]
+			inputs++
+			if t != out && t.SharesStorage(out) || t.Numel() != 1 && (t.Numel() != n || !t.IsContiguous()) {
+				return false
+			}
+			e.locate(o, t)
+			if o.Sizes, o.Strides = e.length[:], running; t.Numel() != n {
+				o.Strides = staying
+			}
+		case 0, constArg:
+		default:
+			return false
+		}
+	}
+	job.Program, job.In, job.Params = f.program(args, job.Out), e.ins[:inputs], e.params[:params]
+	job.Out[0].Sizes, job.Out[0].Strides = e.length[:], running
+	if !e.offer(job) {
+		e.simplify(backend.Clone(job))
+	}
+	return true
 }
 
 // MapTo is like [Engine.Map], with an operand for each of the formula's outputs. They have the same sizes.
@@ -31,12 +73,8 @@ func (e Engine) mapJob(f *Formula, args []Arg) {
 	if tensor.Numel(sizes) == 0 {
 		return
 	}
-	dtypes := make([]tensor.DType, 0, 4)
-	for i := range job.Out {
-		dtypes = append(dtypes, job.Out[i].DType)
-	}
 	e.ints = e.ints[:0]
-	job.Program = f.program(args, dtypes)
+	job.Program = f.program(args, job.Out)
 	e.bind(&job.Map, sizes, args)
 
 	all := e.operands[:0]
@@ -62,7 +100,7 @@ func (e Engine) mapJob(f *Formula, args []Arg) {
 // Bind returns f's program with args as its inputs, for a job of the given sizes, such as a
 // [backend.Reduce]. The program has one output, of the given dtype.
 func (e Engine) Bind(f *Formula, sizes []int, out tensor.DType, args ...Arg) backend.Map {
-	m := backend.Map{Program: f.program(args, []tensor.DType{out})}
+	m := backend.Map{Program: f.program(args, []backend.Operand{{DType: out}})}
 	e.ints = e.ints[:0]
 	e.bind(&m, sizes, args)
 	for i := range m.In {
@@ -74,7 +112,7 @@ func (e Engine) Bind(f *Formula, sizes []int, out tensor.DType, args ...Arg) bac
 // Epilogue is like [Engine.Bind] for the epilogue of a job that writes out. The formula's first
 // value is the job's result, which has the wide type of dtype; args are the others.
 func (e Engine) Epilogue(f *Formula, dtype tensor.DType, out backend.Operand, args ...Arg) backend.Epilogue {
-	result := Arg{kind: inputArg, operand: new(backend.Operand), dtype: dtype.Wide()}
+	result := From(backend.Operand{DType: dtype.Wide()})
 	m := e.Bind(f, out.Sizes, out.DType, append([]Arg{result}, args...)...)
 	m.In[0] = backend.Operand{}
 	return m
@@ -84,32 +122,32 @@ func (e Engine) Epilogue(f *Formula, dtype tensor.DType, out backend.Operand, ar
 func (e Engine) bind(m *backend.Map, sizes []int, args []Arg) {
 	m.In, m.Params = slices.Grow(m.In[:0], len(m.Program.Inputs))[:len(m.Program.Inputs)], m.Params[:0]
 	n := 0
-	for i := range args {
-		a := &args[i]
-		if a.kind == paramArg {
-			m.Params = append(m.Params, a.scalar)
+	for _, a := range args {
+		kind := a.kind()
+		if kind == paramArg {
+			m.Params = append(m.Params, a.scalar())
 		}
-		if a.kind != inputArg && a.kind != tableArg && a.kind != indexArg {
+		if kind != inputArg && kind != tableArg && kind != indexArg {
 			continue
 		}
 		o := &m.In[n]
 		n++
 		switch {
-		case a.tensor != nil:
-			e.describe(o, a.tensor)
-		case a.operand != nil:
-			*o = *a.operand
+		case kind == indexArg:
+			*o = backend.Operand{Offset: int(a.bits)}
+		case a.tag&fromOperand != 0:
+			*o = *(*backend.Operand)(a.source)
 		default:
-			*o = backend.Operand{Offset: int(a.scalar.Int())}
+			e.describe(o, (*tensor.Tensor)(a.source))
 		}
-		if a.kind == tableArg {
+		if kind == tableArg {
 			if o.Window = tensor.Span(o.Sizes, o.Strides); o.Window == 0 {
 				*o = e.Temp(o.DType, 1) // no index into an empty table passes its check, and the job needs a window
 				o.Window = 1
 			}
 		}
-		if a.strides != nil || a.kind != inputArg {
-			o.Strides = a.strides
+		if a.strides != nil || kind != inputArg {
+			o.Strides = unsafe.Slice(a.strides, a.tag>>rankShift)
 		} else if !slices.Equal(o.Sizes, sizes) {
 			o.Strides = broadcast(e.take(len(sizes)), o.Sizes, o.Strides)
 		}
