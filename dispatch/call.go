@@ -66,7 +66,9 @@ func (c *Call) UseFallback(reason func() string) error {
 	if c.context.forbidden {
 		return fmt.Errorf("%w, and %s", ErrFallback, reason())
 	}
-	c.context.fallbacks++
+	for x := c.context; x != nil; x = x.parent {
+		x.fallbacks++
+	}
 	c.Op.fallbacks.Add(1)
 	return nil
 }

@@ -21,6 +21,7 @@ type Context struct {
 
 	forbidden bool
 	fallbacks int
+	parent    *Context // of a fork
 }
 
 // A Mode wraps every call of a Context, those made by kernels included. It continues the call
@@ -103,6 +104,12 @@ func (x *Context) Push(m Mode) (pop func()) {
 	x.modes = append(slices.Clip(modes[:active]), m)
 	x.active++
 	return func() { x.modes, x.active = modes, active }
+}
+
+// Fork returns a Context that owns nothing yet, with the modes and the rule on fallbacks that x has now.
+// Its fallbacks count for x too, so it belongs to x's goroutine.
+func (x *Context) Fork() *Context {
+	return &Context{modes: x.modes, active: x.active, forbidden: x.forbidden, parent: x}
 }
 
 // HasModes reports whether a new call would pass through any mode.
