@@ -16,12 +16,62 @@ const (
 	bagMax
 )
 
-// checkedStarts takes a bag's number, its start, a table that is at the same start, and the number of indices.
-var checkedStarts = lower.NewFormula(func(x []Expr) Expr {
-	bag, start, previous, n := x[0], x[1].Cast(tensor.Int64), x[2].Input().Gather(x[0].Const(-1)).Cast(tensor.Int64), x[3]
-	inOrder := bag.Select(start.Ge(previous), start.Eq(n.Const(0)))
-	return start.Check(inOrder.And(start.Le(n)), expr.ErrIndex)
+// bagBounds takes a bag's number, its start, a table that is at the same start, the number of the
+// last start and that of indices. It gives the bag's start and its length.
+var bagBounds = lower.NewFormulas(func(x []Expr) []Expr {
+	bag, start, last, n := x[0], x[1].Cast(tensor.Int64), x[3], x[4]
+	end := bag.Lt(last).Select(x[2].Input().Gather(bag.Const(1)).Cast(tensor.Int64), n)
+	start = start.Check(start.Le(end).And(bag.Ne(n.Const(0)).Or(start.Eq(bag))), expr.ErrIndex)
+	return []Expr{start, end.Sub(start)}
 })
+
+// boundsOfBags checks offsets into a list of n indices, and returns the start and the length of what follows each.
+func boundsOfBags(s *Scope, offsets *Tensor, n int) (starts, lengths *Tensor) {
+	e := on(s, offsets)
+	offsets = contiguous(s, offsets, tensor.Contiguous)
+	starts, lengths = e.Empty(tensor.Int64, sizesOf(offsets), nil), e.Empty(tensor.Int64, sizesOf(offsets), nil)
+	if fault := lower.Try(func() {
+		e.MapTo(bagBounds, []backend.Operand{e.Operand(starts), e.Operand(lengths)}, lower.Index(0, unitStride),
+			lower.In(offsets), lower.In(offsets).Table(unitStride), lower.Int(offsets.Numel()-1), lower.Int(n))
+	}); fault != nil {
+		failf("offsets", fault, "they must rise from 0 to at most %d", n)
+	}
+	return starts, lengths
+}
+
+// bagTerm takes a table of rows, one of their offsets, a bag's start and length,
+// a place in it, and optionally a table of weights. Past the bag's end it gives 0.
+var bagTerm = lower.NewFormula(func(x []Expr) Expr {
+	at, inside := x[2].Add(x[4]), x[4].Lt(x[3])
+	term := x[0].Input().Gather(inside.Select(x[1].Input().Gather(at), at.Const(nowhere)))
+	if x[5].Valid() {
+		return term.Mul(inside.Select(x[5].Input().Gather(at), term.Const(0)))
+	}
+	return term
+})
+
+// evenBagSums sums the rows of each bag in one reduction, as long as the longest bag, with no copy of the rows.
+// It returns nil if that would mostly add zeros, or if the device cannot tell the lengths.
+func evenBagSums(s *Scope, weight, rowOffsets, starts, lengths, perSampleWeights *Tensor) *Tensor {
+	const maxWaste = 3
+	bags, n := lengths.Numel(), rowOffsets.Numel()
+	if bags == 0 {
+		return nil
+	}
+	longest, err := amax(s, lengths, nil, false).At(0)
+	if err != nil || int(longest.Int()) > maxWaste*n/bags {
+		return nil
+	}
+	r := reduction{s: s, e: on(s, weight), sizes: []int{bags, int(longest.Int()), weight.Size(1)}, dims: 1 << 1}
+	byBag, fixed := []int{1, 0, 0}, []int{0, 0, 0}
+	var weights lower.Arg
+	if perSampleWeights != nil {
+		weights = lower.In(contiguous(s, perSampleWeights, tensor.Contiguous)).Table(fixed)
+	}
+	return r.fold(weight.DType(), folding{op: backend.Sum, terms: bagTerm, dtype: weight.DType().Wide()},
+		lower.In(weight).Table([]int{0, 0, weight.Stride(1)}), lower.In(rowOffsets).Table(fixed),
+		lower.In(starts).Strided(byBag), lower.In(lengths).Strided(byBag), lower.Index(0, []int{0, 1, 0}), weights)
+}
 
 // bagMembers takes an index, how many bags start by it, the number of bags and the padding index.
 // It gives the index's bag, and the same again or -1 if the index is left out.
@@ -38,15 +88,8 @@ type bagging struct {
 	members *Tensor // like bagOf, with -1 for the indices that are left out
 }
 
-func newBagging(s *Scope, indices, offsets *Tensor, bags, paddingIdx int) bagging {
+func newBagging(s *Scope, indices, starts *Tensor, bags, paddingIdx int) bagging {
 	e, n := on(s, indices), indices.Numel()
-	offsets = contiguous(s, offsets, tensor.Contiguous)
-	starts := e.Empty(tensor.Int64, sizesOf(offsets), nil)
-	if fault := lower.Try(func() {
-		e.Map(checkedStarts, starts, lower.Index(0, unitStride), lower.In(offsets), lower.In(offsets).Table(unitStride), lower.Int(n))
-	}); fault != nil {
-		failf("offsets", fault, "they must rise from 0 to at most %d", n)
-	}
 	b := bagging{s, e, e.Empty(indices.DType(), []int{n}, nil), e.Empty(tensor.Int64, []int{n}, nil)}
 	e.MapTo(bagMembers, []backend.Operand{e.Operand(b.bagOf), e.Operand(b.members)},
 		lower.In(indices), lower.In(boundariesPassed(s, starts, n, tensor.Int64)), lower.Int(bags), lower.Int(paddingIdx))
@@ -91,7 +134,7 @@ func (b bagging) sourcesOf(maxima, rows, indices *Tensor) *Tensor {
 	b.e.Map(placeIfGreatest, places, lower.In(rows), lower.In(maxima).Table([]int{0, 1}),
 		lower.In(b.rowOffsets(maxima)).Strided([]int{1, 0}), lower.Index(0, []int{1, 0}))
 	sources := b.e.Empty(indices.DType(), sizesOf(maxima), nil)
-	b.e.Map(atOffsets, sources, lower.In(contiguous(b.s, indices, tensor.Contiguous)).Table([]int{0, 0}),
+	b.e.Map(atOffsets, sources, lower.In(indices).Table([]int{0, 0}),
 		lower.In(b.collect(backend.Min, places, maxima.Size(0))))
 	return sources
 }
@@ -123,14 +166,26 @@ func rawEmbeddingBag(s *Scope, weight, indices, offsets *Tensor, mode int, perSa
 	case perSampleWeights != nil:
 		perSampleWeights = unsqueeze(s, perSampleWeights, 1)
 	}
+	indices = contiguous(s, indices, tensor.Contiguous)
 	v := selectionAlong(s, "indices", weight, 0, 1, sizesOf(indices))
-	rowOffsets, rows := v.offsets(pickerOf("indices", weight, 0, indices)), e.Empty(dtype.Wide(), v.sizes, nil)
-	e.Map(weightedRow, rows, lower.In(weight).Table(v.strides), lower.In(unsqueeze(s, rowOffsets, 1)), lower.In(perSampleWeights))
+	rowOffsets := v.offsets(pickerOf("indices", weight, 0, indices))
+	starts, lengths := boundsOfBags(s, offsets, indices.Numel())
+	zeroList := func(n int) *Tensor { return zeros(s, []int{n}, indices, 0, nil) }
 
-	b := newBagging(s, indices, offsets, bags, paddingIdx)
-	if mode == bagSum { // PyTorch leaves the sizes at zero
-		out = converted(s, b.collect(backend.Sum, rows, bags), dtype)
-		return out, b.bagOf, zeros(s, []int{bags}, indices, 0, nil), zeros(s, []int{bags}, indices, 0, nil)
+	// For sums PyTorch leaves the sizes at zero, and for these it lists no bags either.
+	plain := mode == bagSum && paddingIdx < 0 && dtype != tensor.Float64 && weight.Stride(1) == 1
+	if plain {
+		if out = evenBagSums(s, weight, rowOffsets, starts, narrowed(s, lengths, 0, 0, bags), perSampleWeights); out != nil {
+			return out, zeroList(0), zeroList(bags), zeroList(bags)
+		}
+	}
+	b, rows := newBagging(s, indices, starts, bags, paddingIdx), e.Empty(dtype.Wide(), v.sizes, nil)
+	e.Map(weightedRow, rows, lower.In(weight).Table(v.strides), lower.In(unsqueeze(s, rowOffsets, 1)), lower.In(perSampleWeights))
+	if mode == bagSum {
+		if bagOf = b.bagOf; plain {
+			bagOf = zeroList(0)
+		}
+		return converted(s, b.collect(backend.Sum, rows, bags), dtype), bagOf, zeroList(bags), zeroList(bags)
 	}
 	bagSizes = b.collect(backend.Sum, expand(s, ones(s, nil, indices, 0, nil), sizesOf(indices)), bags)
 	op, finish := backend.Sum, overCount

@@ -18,12 +18,16 @@ const (
 	circularBorder
 )
 
-// bordered takes a source, a mode, and for each padded dimension a position, the last one in the source, and the stride.
-var bordered = lower.NewFormula(func(x []Expr) Expr {
-	var offset Expr
-	for axis := range slices.Chunk(x[2:], 3) {
+var (
+	borderOffsets = lower.NewFormula(borderOffset)
+	bordered      = lower.NewFormula(func(x []Expr) Expr { return x[0].Input().Gather(borderOffset(x[1:])) })
+)
+
+// borderOffset takes a mode, and for each padded dimension a position, the last one in the source, and the stride.
+func borderOffset(x []Expr) (offset Expr) {
+	for axis := range slices.Chunk(x[1:], 3) {
 		i, last, stride := axis[0], axis[1], axis[2]
-		switch lower.ChoiceOf[borderMode](x[1]) {
+		switch lower.ChoiceOf[borderMode](x[0]) {
 		case reflectBorder:
 			i = last.Sub(last.Sub(i.Abs()).Abs())
 		case replicateBorder:
@@ -37,8 +41,8 @@ var bordered = lower.NewFormula(func(x []Expr) Expr {
 		}
 		offset = i
 	}
-	return x[0].Input().Gather(offset)
-})
+	return offset
+}
 
 // borderedSizes checks a padding of the last dimensions of self, given as pairs from the last one back, and applies it.
 func borderedSizes(mode borderMode, self *Tensor, padding []int, dims int) []int {
@@ -64,14 +68,18 @@ func borderedSizes(mode borderMode, self *Tensor, padding []int, dims int) []int
 	return sizes
 }
 
-// plainInteriorFrom is the size of result from which it pays to copy the interior in a job of its own.
-const plainInteriorFrom = 1 << 11
+const (
+	// From this size of result, and this length of its rows, it pays to copy the interior in a job of its own.
+	plainInteriorFrom, plainRowsFrom = 1 << 11, 32
+	// From this size of a part, and this many planes in it, it pays to compute the offsets of one plane for them all.
+	sharedPlaneFrom, sharedPlanesFrom = 1 << 11, 8
+)
 
 // withBorder pads the last dims dimensions of self.
 func withBorder(s *Scope, mode borderMode, self *Tensor, padding []int, dims int) *Tensor {
 	e, sizes := on(s, self), borderedSizes(mode, self, padding, dims)
 	var strides []int
-	if mode != circularBorder && dims > 1 && self.Dim() == dims+2 {
+	if mode != circularBorder && dims > 1 {
 		strides = formatStrides(sizes, suggestedFormat(self))
 	}
 	out, first := e.Empty(self.DType(), sizes, strides), self.Dim()-dims
@@ -87,7 +95,7 @@ func withBorder(s *Scope, mode borderMode, self *Tensor, padding []int, dims int
 		}
 	}
 	rest := e.Operand(out)
-	if out.Numel() < plainInteriorFrom {
+	if out.Numel() < plainInteriorFrom || out.Stride(-1) == 1 && self.Size(-1) < plainRowsFrom {
 		fillBorder(e, mode, rest, source, origin, first)
 		return out
 	}
@@ -114,7 +122,13 @@ func fillBorder(e lower.Engine, mode borderMode, part, source backend.Operand, o
 		args = append(args, lower.Index(origin[d], stepAlong(len(strides), d, 1)),
 			lower.Int(source.Sizes[d]-1), lower.Int(source.Strides[d]))
 	}
-	e.MapTo(bordered, []backend.Operand{part}, args...)
+	if tensor.Numel(part.Sizes) < sharedPlaneFrom || tensor.Numel(part.Sizes[:first]) < sharedPlanesFrom {
+		e.MapTo(bordered, []backend.Operand{part}, args...)
+		return
+	}
+	offsets := e.Empty(tensor.Int64, append(slices.Repeat([]int{1}, first), part.Sizes[first:]...), nil)
+	e.Map(borderOffsets, offsets, args[1:]...)
+	e.MapTo(atOffsets, []backend.Operand{part}, args[0], lower.In(offsets))
 }
 
 var borderModes = map[string]borderMode{"reflect": reflectBorder, "replicate": replicateBorder, "circular": circularBorder}

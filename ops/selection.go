@@ -27,7 +27,11 @@ func pickerOf(arg string, t *Tensor, dim int, index *Tensor) picker {
 
 // appendArgs appends what pickedOffset takes for p, whose positions are given as index.
 func (p picker) appendArgs(args []lower.Arg, index lower.Arg) []lower.Arg {
-	return append(args, index, lower.Int(p.size), lower.Int(p.stride), lower.Flag(p.wraps))
+	var stride lower.Arg
+	if p.stride != 1 {
+		stride = lower.Int(p.stride)
+	}
+	return append(args, index, lower.Int(p.size), stride, lower.Flag(p.wraps))
 }
 
 // pickedOffset returns the offset that some pickers name together, and checks their positions.
@@ -37,7 +41,10 @@ func pickedOffset(x []Expr) (offset Expr) {
 		if lower.FlagOf(p[3]) {
 			i = i.Lt(i.Const(0)).Select(i.Add(size), i)
 		}
-		term := i.Check(i.Ge(i.Const(0)).And(i.Lt(size)), expr.ErrIndex).Mul(stride)
+		term := i.Check(i.Ge(i.Const(0)).And(i.Lt(size)), expr.ErrIndex)
+		if stride.Valid() {
+			term = term.Mul(stride)
+		}
 		if offset.Valid() {
 			term = term.Add(offset)
 		}
@@ -108,6 +115,14 @@ func unexpanded(s *Scope, t *Tensor) *Tensor {
 // offsets checks the pickers, and returns the offsets that they name.
 func (v *selection) offsets(pickers ...picker) *Tensor {
 	e := on(v.s, v.from)
+	if p := pickers[0]; len(pickers) == 1 && p.stride == 1 && !p.wraps && p.index.DType() == tensor.Int64 &&
+		p.index.Numel() >= sharedOffsetsFrom && !p.index.SharesStorage(v.from) {
+		// The positions are the offsets, so they are only read.
+		index, f := unexpanded(v.s, p.index), folding{op: backend.Max, terms: pickedOffsets, dtype: tensor.Int64}
+		args := p.appendArgs(e.Args(), lower.In(index))
+		v.explain(lower.Try(func() { reductionOf(v.s, index, nil, false).fold(f.dtype, f, args...) }), p)
+		return index
+	}
 	var sizes []int
 	args := e.Args()
 	for _, p := range pickers {
