@@ -126,10 +126,12 @@ func (n *neon) overTaps(done string, body func()) {
 	n.emit("MOVD Tile_Depth(%s), %s", neonTile, neonCount)
 	step := n.place(n.label("step"))
 	body()
-	for _, loop := range [][2]string{{neonCount, step}, {neonTaps, tap}} {
-		n.emit("SUBS $1, %s", loop[0])
-		n.emit("BNE %s", loop[1])
-	}
+	n.emit("SUBS $1, %s", neonCount)
+	n.emit("BNE %s", step)
+	n.emit("MOVD Tile_BSkip(%s), %s", neonTile, neonTemp)
+	n.emit("ADD %s, %s", neonTemp, neonB)
+	n.emit("SUBS $1, %s", neonTaps)
+	n.emit("BNE %s", tap)
 	n.emit("B %s", done)
 }
 

@@ -178,6 +178,7 @@ func (t *tile) overTaps(done string, body func()) {
 	t.emit("ADDQ", stepB, pointerB)
 	t.emit("DECQ", count)
 	t.jump("JNE", step)
+	t.emit("ADDQ", t.field("BSkip"), pointerB)
 	t.emit("ADDQ", imm(8), cursor)
 	t.branch(cursor, t.endTaps, "JNE", tap)
 	t.jump("JMP", done)

@@ -19,7 +19,7 @@ func Conv(job *backend.Conv) {
 	}
 	c := hire()
 	defer c.dismiss()
-	if suitsWinograd(job) && (!job.Weight.Packed || hasTransformed(&job.Weight)) && convolveByWinograd(c, job) {
+	if suitsWinograd(job) && (!job.Weight.Packed || hasTransformed(job)) && convolveByWinograd(c, job) {
 		return
 	}
 	w := &c.planar.window
@@ -144,21 +144,37 @@ func spatialRun(o *backend.Operand) (dim int, ok bool) {
 }
 
 // panels returns the panels for some columns of a group, and the column in them at which those start.
-func (f *filter) panels(k *micro.Kernels, w *worker, group, col, cols int) (panels, int) {
+func (w *window) panels(worker *worker, group, col, cols int) (panels, int) {
+	k, f := w.k, &w.filter
 	if f.weight.Packed {
 		p := packedIn(k, f.weight.Block, f.dtype(), group, f.depth(), f.cols)
 		p.paired = f.paired
 		return p, col
 	}
-	p := w.right.emptyPanels(k, f.depth(), cols)
+	p, col := w.packOnce(worker, f.depth(), group, col, cols, func(panel micro.Matrix, col, cols int) {
+		f.fill(&worker.spare, panel, group, col, cols)
+	})
 	p.paired = f.paired
-	if part := group*f.cols + col; w.rightHolds != part {
-		w.rightHolds = part
+	return p, col
+}
+
+// packOnce is [window.panels] for weights that fill makes, a panel at a time, unless the worker has them already.
+func (w *window) packOnce(
+	worker *worker, depth, group, col, cols int, fill func(panel micro.Matrix, col, cols int),
+) (panels, int) {
+	k, first := w.k, col
+	if w.packsAll {
+		first, cols = 0, w.filter.cols
+	}
+	p := worker.right.emptyPanels(k, depth, cols)
+	if part := group*w.filter.cols + first; worker.rightHolds != part {
+		worker.rightHolds = part
 		for at := 0; at < cols; at += k.Width {
-			f.fill(&w.spare, p.at(k, 0, at), group, col+at, min(k.Width, cols-at))
+			fill(p.at(k, 0, at), first+at, min(k.Width, cols-at))
 		}
 	}
-	return p, 0
+	p.cold = packedBytes(k, k.DType, depth, cols) > 2*blockBytes
+	return p, col - first
 }
 
 // planarProduct returns the MatMul that equals a pointwise convolution

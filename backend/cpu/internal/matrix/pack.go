@@ -18,11 +18,11 @@ func Pack(job backend.Job, memory tensor.Memory) (tensor.Block, error) {
 	if !ok {
 		return nil, backend.ErrDeclined
 	}
-	channels := 0 // that are transformed
+	transformedDepth := 0
 	if conv, ok := job.(*backend.Conv); ok && suitsWinograd(conv) && !w.dtype.IsHalf() {
-		channels = w.filter.channels
+		transformedDepth = w.filter.transformedDepth()
 	}
-	block, err := memory.Alloc(w.groups * packedBytes(w.k, w.dtype, w.depth+points*channels, w.cols))
+	block, err := memory.Alloc(w.groups * packedBytes(w.k, w.dtype, w.depth+transformedDepth, w.cols))
 	if err != nil {
 		return nil, err
 	}
@@ -31,9 +31,9 @@ func Pack(job backend.Job, memory tensor.Memory) (tensor.Block, error) {
 			fillPanel(panel, w.matrix.From(0, col), w.depth, cols, w.paired)
 			return
 		}
-		if w.filter.fill(&worker.spare, panel, group, col, cols); channels > 0 {
-			transformed := transformedIn(w.k, block, channels, w.cols)
-			transformWeights(w.k, transformed.at(w.k, 0, col), panel, channels, cols)
+		if w.filter.fill(&worker.spare, panel, group, col, cols); transformedDepth > 0 {
+			transformed := w.filter.transformedIn(w.k, block, group)
+			w.filter.transform(w.k, transformed.at(w.k, 0, col), panel, cols)
 		}
 	})
 	return block, nil
@@ -117,14 +117,16 @@ func packedIn(k *micro.Kernels, block tensor.Block, dtype tensor.DType, group, d
 	return panels{data: data, dtype: dtype, depth: depth, cols: cols, packed: true, cold: true}
 }
 
-// hasTransformed reports whether a packed filter of one group has panels for Winograd's algorithm.
-func hasTransformed(o *backend.Operand) bool {
-	return o.Block.Len() > packedBytes(micro.For(o.DType), o.DType, tensor.Numel(o.Sizes[1:]), o.Sizes[0])
+// hasTransformed reports whether a packed filter has panels for Winograd's algorithm.
+func hasTransformed(job *backend.Conv) bool {
+	f := filterOf(job)
+	return f.weight.Block.Len() > f.groups*packedBytes(micro.For(f.weight.DType), f.dtype(), f.depth(), f.cols)
 }
 
-// transformedIn returns those panels.
-func transformedIn(k *micro.Kernels, block tensor.Block, channels, cols int) panels {
-	p := packedIn(k, block, k.DType, 1, 3*3*channels, cols)
-	p.depth = points * channels
+// transformedIn returns those panels, for one group.
+func (f *filter) transformedIn(k *micro.Kernels, block tensor.Block, group int) panels {
+	p := packedIn(k, block, k.DType, f.groups, f.depth(), f.cols)
+	p.depth = f.transformedDepth()
+	p.data = unsafe.Add(p.data, group*packedBytes(k, k.DType, p.depth, f.cols))
 	return p
 }

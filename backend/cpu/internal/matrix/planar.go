@@ -89,26 +89,26 @@ func (p *planar) Do(seat, item int) {
 	b.start[0] = rest / p.groups
 
 	input := w.left.reserve(p.copyBytes)
-	p.copy(w, &b, group, input)
+	p.copy(&b, group, input)
 	for channel := group * p.filters; channel < (group+1)*p.filters; channel++ {
 		copy(w.sink.moveTo(&p.target), []int{b.start[0], channel, b.start[1], b.start[2], b.start[3]})
 		if w.sink.open(b.length[2], b.length[3]); p.pool != nil {
-			p.reduce(w, &b, input, b.start[1]*parts+part)
+			p.reduce(w, &b, source{data: input}, b.start[1]*parts+part)
 			continue
 		}
 		weights := panels{data: w.right.reserve(p.filter.depth() * k.Size), dtype: k.DType, row: k.Size, uniform: true}
 		p.filter.fill(&w.spare, weights.at(k, 0, 0), 0, channel, 1)
-		p.slide(w, input, &weights, 0)
+		p.slide(w, &b, source{data: input}, &weights, 0)
 	}
 }
 
 // copy fills the copy of the input under a box of one group.
-func (p *planar) copy(w *worker, b *box, group int, to unsafe.Pointer) {
+func (p *planar) copy(b *box, group int, to unsafe.Pointer) {
 	k, planes, lines, places := p.k, &p.axes[1], &p.axes[2], &p.axes[3]
 	rows, cols := lines.spanned(b.length[2]), p.placesUnder(b.length[3])
 	top, left := lines.start(b.start[2]), places.start(b.start[3])
 	row0, row1 := within(top, 1, rows, 0, lines.size)
-	outside := micro.Matrix{Data: p.borderRow(&w.extra[0], cols), DType: k.DType, Col: k.Size}
+	outside := micro.Matrix{Data: unsafe.Pointer(&p.border), DType: k.DType}
 	all, index := p.copyLayout, 0
 	all.Data = to
 	for channel := range p.channels {
@@ -126,9 +126,9 @@ func (p *planar) copy(w *worker, b *box, group int, to unsafe.Pointer) {
 				}
 				if row1 > row0 && col1 > col0 {
 					origin := []int{b.start[0], group*p.channels + channel, z, top + row0, left + phase + col0*places.stride}
-					source := plane{3, 4}.of(p.in, origin)
-					source.Col *= places.stride
-					micro.Copy(m.From(row0, col0), source, row1-row0, col1-col0)
+					in := plane{3, 4}.of(p.in, origin)
+					in.Col *= places.stride
+					micro.Copy(m.From(row0, col0), in, row1-row0, col1-col0)
 				}
 			}
 		}

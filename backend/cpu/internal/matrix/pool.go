@@ -2,7 +2,6 @@ package matrix
 
 import (
 	"cmp"
-	"unsafe"
 
 	"github.com/aten/aten/backend"
 	"github.com/aten/aten/backend/cpu/internal/micro"
@@ -28,7 +27,7 @@ func Pool(job *backend.Pool) {
 }
 
 // reduce pools the box of the worker's sink. Equal numbers name boxes with the same divisors.
-func (w *window) reduce(worker *worker, b *box, input unsafe.Pointer, part int) {
+func (w *window) reduce(worker *worker, b *box, in source, part int) {
 	s, k, weight := &worker.sink, w.k, w.border
 	if w.pool.Max {
 		s.steps[0].Op = micro.Max
@@ -45,22 +44,7 @@ func (w *window) reduce(worker *worker, b *box, input unsafe.Pointer, part int) 
 		weight = tensor.IntScalar(1).Bits(k.DType)
 	}
 	weights := uniform(k, &worker.extra[0], weight)
-	w.slide(worker, input, &weights, 0)
-}
-
-// eachOutput visits the box's rows in order, with the output's position along each spatial axis.
-func (b *box) eachOutput(visit func(row int, at [3]int)) {
-	row := 0
-	for range b.length[0] {
-		for d := range b.length[1] {
-			for h := range b.length[2] {
-				for w := range b.length[3] {
-					visit(row, [3]int{b.start[1] + d, b.start[2] + h, b.start[3] + w})
-					row++
-				}
-			}
-		}
-	}
+	w.slide(worker, b, in, &weights, 0)
 }
 
 // fillDivisors stores what each sum of a box is divided by, in order.
@@ -88,32 +72,37 @@ func (w *window) fillDivisors(divisors []byte, b *box) {
 	}
 }
 
-// findMaxima stores the indices for the box of the worker's sink.
-func (w *window) findMaxima(worker *worker, b *box, input unsafe.Pointer) {
-	s := &worker.sink
-	found := worker.extra[1].matrix(micro.For(tensor.Int64), s.rows, roundUp(s.cols, w.k.Lanes))
-	taps := elements[micro.Tap](&worker.extra[2], len(w.taps)*w.depth)
+// findMaxima stores the maxima of a box in the worker's sink, and their indices.
+func (w *window) findMaxima(worker *worker, b *box, in source) {
+	k, s := w.k, &worker.sink
 	planes, lines, places := &w.axes[1], &w.axes[2], &w.axes[3]
-	b.eachOutput(func(row int, at [3]int) {
-		z0, z1 := planes.tapsWithin(at[0], 0)
-		y0, y1 := lines.tapsWithin(at[1], 0)
-		x0, x1 := places.tapsWithin(at[2], 0)
-		taps := taps[:0]
-		for z := z0; z < z1; z++ {
-			for y := y0; y < y1; y++ {
-				line := (planes.start(at[0])+z*planes.dilation)*lines.size + lines.start(at[1]) + y*lines.dilation
-				offset, index := z*planes.tap+y*lines.tap, line*places.size+places.start(at[2])
-				for x := x0; x < x1; x++ {
-					taps = append(taps, micro.Tap{Offset: offset + x*places.tap, Index: index + x*places.dilation})
+	indices := w.of(&w.pool.Indices, s.origin)
+	found := indices
+	if found.Col != 8 || s.cols%k.Lanes != 0 {
+		found = worker.extra[1].matrix(micro.For(tensor.Int64), s.rows, roundUp(s.cols, k.Lanes))
+	}
+	room := elements[micro.Tap](&worker.extra[2], len(w.taps)*w.depth)
+	w.eachStretch(b, func(at stretch) {
+		search := micro.Window{
+			Rows: at.rows, Cols: s.cols, Taps: room[:0], A: in.data, AStep: places.byOutput,
+			Maxima: s.sums.From(at.row, 0).Data, MaximaStep: s.sums.Row,
+			Indices: found.From(at.row, 0).Data, IndicesStep: found.Row, Index: at.index, IndexStep: places.stride,
+		}
+		for z := at.from[0]; z < at.to[0]; z++ {
+			for y := at.from[1]; y < at.to[1]; y++ {
+				offset := in.shift + w.offsets[at.row] + z*planes.tap + y*lines.tap
+				index := (z*planes.dilation*lines.size + y*lines.dilation) * places.size
+				for x := at.from[2]; x < at.to[2]; x++ {
+					search.Taps = append(search.Taps, micro.Tap{Offset: offset + x*places.tap, Index: index + x*places.dilation})
 				}
 			}
 		}
-		if len(taps) == 0 {
-			taps = append(taps, micro.Tap{Index: -1})
+		if len(search.Taps) == 0 { // the copy has only its border there
+			search.Taps, search.Index, search.IndexStep = append(search.Taps, micro.Tap{Offset: w.offsets[at.row]}), -1, 0
 		}
-		w.k.Argmax(&micro.Window{
-			Cols: s.cols, A: unsafe.Add(input, w.offsets[row]), Taps: taps, Indices: found.From(row, 0).Data,
-		})
+		k.Argmax(&search)
 	})
-	micro.Copy(w.of(&w.pool.Indices, s.origin), found, s.rows, s.cols)
+	if s.flush(0, s.rows); found != indices {
+		micro.Copy(indices, found, s.rows, s.cols)
+	}
 }

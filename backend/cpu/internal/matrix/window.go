@@ -19,8 +19,9 @@ type window struct {
 	target
 	grid
 
-	filter filter
-	pool   *backend.Pool // nil for a convolution
+	filter   filter
+	packsAll bool          // each worker packs all of a group's weights at once, not only the columns of an item
+	pool     *backend.Pool // nil for a convolution
 
 	mode     micro.Mode
 	in       *backend.Operand
@@ -30,6 +31,7 @@ type window struct {
 
 	byLines   bool         // results are stored a line at a time, so a box need not be a matrix in the output
 	dtype     tensor.DType // in which the kernel reads the input
+	clipped   bool
 	copied    bool
 	copyBytes int
 	border    uint64 // the bits of what lies outside the input
@@ -39,6 +41,9 @@ type window struct {
 	depth, step   int
 }
 
+// packingRows is how many rows a thread needs for packing all the weights to be a small part of its work.
+const packingRows = 384
+
 // A box is a range of outputs along each axis. Only its outermost range of more than one can be short of the longest.
 type box struct{ start, length [4]int }
 
@@ -47,7 +52,7 @@ func (b *box) rows() int { return b.length[0] * b.length[1] * b.length[2] * b.le
 func (w *window) init(
 	c *crew, mode micro.Mode, at *backend.Window, kernel [3]int, in, out *backend.Operand, epilogue *backend.Epilogue,
 ) {
-	w.crew, w.mode, w.in, w.border = c, mode, in, 0
+	w.crew, w.mode, w.in, w.border, w.clipped = c, mode, in, 0, false
 	w.axes[0] = axis{size: in.Sizes[0], count: out.Sizes[0], kernel: 1, stride: 1, dilation: 1}
 	rows := 0
 	for i, taps := range kernel {
@@ -77,9 +82,9 @@ func (w *window) init(
 func (w *window) run(groups, channels, cols int) {
 	w.groups, w.channels = groups, channels
 	w.copied = w.in.DType != w.dtype || w.in.Strides[1] != 1 && w.in.Sizes[1] > groups
-	for i := range w.axes {
-		w.copied = w.copied || !w.axes[i].inside()
-	}
+	padded := !w.axes[1].inside() || !w.axes[2].inside() || !w.axes[3].inside()
+	w.clipped = padded && !w.copied && w.suitsClipping()
+	w.copied = w.copied || padded && !w.clipped
 	threads := w.divide(cols)
 	w.layOut()
 	w.crew.run(threads, groups*w.items(), w)
@@ -98,14 +103,17 @@ func (w *window) divide(cols int) (threads int) {
 	threads = parallel.Threads(work, grain)
 
 	var maxRows int
+	w.packsAll = true
 	if w.mode == micro.Product {
-		if w.filter.weight.Packed {
+		if w.packsAll = positions >= packingRows*threads; w.filter.weight.Packed || w.packsAll {
 			depth = min(depth, maxDepth)
 		}
 		w.colCut = newCut(cols, k.Width, min(blockBytes/(depth*k.Size), 512))
 		maxRows = max(min(blockBytes/(spacing*w.channels*k.Size), 512), 256)
 	} else {
-		w.colCut = newCut(cols, k.Width, 2*k.Width)
+		if w.colCut = newCut(cols, k.Width, 128); !w.copied {
+			w.colCut = newCut(cols, k.Width, 512)
+		}
 		maxRows = max(blockBytes/2/(spacing*w.colCut.longest()*k.Size), 2*micro.TileRows)
 	}
 	shares := threads
@@ -114,7 +122,7 @@ func (w *window) divide(cols int) (threads int) {
 	} else if threads > 1 {
 		maxRows = min(maxRows, max(ceilDiv(positions, 2*threads), 8*micro.TileRows))
 	}
-	w.columnsOuter = w.columnsOuter || w.mode == micro.Product && !w.filter.weight.Packed && depth > 2*w.channels
+	w.columnsOuter = w.columnsOuter || w.mode == micro.Product && !w.filter.weight.Packed && !w.packsAll
 	w.cutBoxes(positions, maxRows, shares)
 	return threads
 }
@@ -211,107 +219,38 @@ func (w *window) Do(seat, item int) {
 	origin[1] = group*w.colCut.length + col
 	worker.sink.open(b.rows(), cols)
 
-	var input unsafe.Pointer
+	var input source
 	if w.mode == micro.Product {
 		input = w.input(worker, &b, group*w.channels, w.channels, group*w.rowParts+rowPart)
 	} else {
 		input = w.input(worker, &b, col, cols, item)
 	}
-	if w.pool != nil {
-		if w.reduce(worker, &b, input, rowPart); w.pool.Indices.Present() {
-			w.findMaxima(worker, &b, input)
-		}
-		return
+	switch {
+	case w.pool == nil:
+		right, col := w.panels(worker, group, col, cols)
+		w.slide(worker, &b, input, &right, col)
+	case w.pool.Indices.Present():
+		w.findMaxima(worker, &b, input)
+	default:
+		w.reduce(worker, &b, input, rowPart)
 	}
-	right, col := w.filter.panels(w.k, worker, group, col, cols)
-	w.slide(worker, input, &right, col)
 }
 
 // slide fills the box of the worker's sink, a slice of the taps at a time.
-func (w *window) slide(worker *worker, input unsafe.Pointer, right *panels, col int) {
+func (w *window) slide(worker *worker, b *box, in source, right *panels, col int) {
+	if w.clipped {
+		w.slideClipped(worker, b, in, right, col)
+		return
+	}
 	t := &worker.tile
 	t.Mode, t.Offsets, t.AStep = w.mode, w.offsets, w.step
 	depth, taps := evenly(w.depth, maxDepth), evenly(len(w.taps), max(maxDepth*9/8/w.depth, 1))
 	for tap := 0; tap < len(w.taps); tap += taps {
 		t.Taps = w.taps[tap:min(tap+taps, len(w.taps))]
 		for from := 0; from < w.depth; from += depth {
-			t.A, t.Depth = unsafe.Add(input, from*w.step), min(depth, w.depth-from)
+			t.A, t.Depth = unsafe.Add(in.data, in.shift+from*w.step), min(depth, w.depth-from)
 			row := tap*w.depth + from
 			worker.sweep(right, row, col, row == 0, row+len(t.Taps)*t.Depth == len(w.taps)*w.depth)
-		}
-	}
-}
-
-// input returns the first tap of a box, at the first of some channels. Equal numbers name equal parts of the input.
-func (w *window) input(worker *worker, b *box, channel, channels, part int) unsafe.Pointer {
-	origin := [5]int{1: channel}
-	if !w.copied {
-		for i := range w.axes {
-			origin[w.axes[i].dim] = w.axes[i].start(b.start[i])
-		}
-		return plane{}.of(w.in, origin[:]).Data
-	}
-	data := worker.left.reserve(w.copyBytes)
-	if worker.leftHolds != part {
-		worker.leftHolds = part
-		c := copier{window: w, box: b, channels: channels}
-		c.outside = micro.Matrix{Data: w.borderRow(&worker.extra[0], channels), DType: w.dtype, Col: w.dtype.Size()}
-		c.copy(0, data, plane{4, 1}.of(w.in, origin[:]))
-	}
-	return data
-}
-
-// borderRow returns n elements of what lies outside the input.
-func (w *window) borderRow(b *buffer, n int) unsafe.Pointer {
-	words, word := elements[uint64](b, ceilDiv(n*w.k.Size, 8)), w.border
-	if w.k.Size == 4 {
-		word |= word << 32
-	}
-	for i := range words {
-		words[i] = word
-	}
-	return unsafe.Pointer(&words[0])
-}
-
-// A copier makes the padded, channels-last copy of the input under a box.
-type copier struct {
-	*window
-	box      *box
-	channels int
-	outside  micro.Matrix // every row of it is a position outside the input
-}
-
-// copy fills the slots of one axis and those within it. The source is nil outside the input.
-func (c *copier) copy(i int, to unsafe.Pointer, source micro.Matrix) {
-	a := &c.axes[i]
-	stride := c.in.Strides[a.dim] * c.in.DType.Size()
-	for run := range a.runs {
-		first, step, n := a.run(run, c.box.start[i], c.box.length[i])
-		from, until := 0, 0
-		if source.Data != nil {
-			from, until = within(first, step, n, 0, a.size)
-		}
-		slots := micro.Matrix{Data: unsafe.Add(to, run*a.length*a.slot), DType: c.dtype, Row: a.slot, Col: c.outside.Col}
-		if i < len(c.axes)-1 {
-			for slot := range n {
-				inner := source
-				if inner.Data = nil; slot >= from && slot < until {
-					inner.Data = unsafe.Add(source.Data, (first+slot*step)*stride)
-				}
-				c.copy(i+1, slots.From(slot, 0).Data, inner)
-			}
-			continue
-		}
-		if from > 0 {
-			micro.Copy(slots, c.outside, from, c.channels)
-		}
-		if until > from {
-			positions := source.From(first+from*step, 0)
-			positions.Row *= step
-			micro.Copy(slots.From(from, 0), positions, until-from, c.channels)
-		}
-		if until < n {
-			micro.Copy(slots.From(until, 0), c.outside, n-until, c.channels)
 		}
 	}
 }

@@ -2,6 +2,7 @@ package matrix
 
 import (
 	"math"
+	"slices"
 	"testing"
 
 	"github.com/aten/aten/backend"
@@ -107,27 +108,38 @@ func (t trial) checkConv(job backend.Conv, tolerance float64) {
 	})
 }
 
+func magnitudes(o *backend.Operand) backend.Operand {
+	values, i := valuesOf(o), -1
+	return dense(o.DType, func() float64 { i++; return math.Abs(values[i]) }, o.Sizes...)
+}
+
 func TestWinograd(t *testing.T) {
-	trials(t, 40, func(t trial) {
-		job := backend.Conv{Window: square(3, 1), Groups: 1}
-		job.Padding[1], job.Padding[2] = oneOf(t, 1, 0, 2), oneOf(t, 1, 0, -1)
-		for job.Out.Sizes == nil || !suitsWinograd(&job) || tensor.Numel(job.Out.Sizes)*job.Weight.Sizes[1] > 2e6 {
-			job.Out.Sizes = []int{oneOf(t, 1, 3), t.size(300), oneOf(t, 1, 1, 2), 3 + t.size(40), 3 + t.size(200)}
-			job.Weight = backend.Operand{DType: t.floatType(), Sizes: []int{job.Out.Sizes[1], t.size(600), 1, 3, 3}}
+	trials(t, 30, func(t trial) {
+		job := backend.Conv{Window: square(3, 1), Groups: oneOf(t, 1, 1, 2)}
+		kernel := []int{oneOf(t, 1, 1, 2), oneOf(t, 3, 3, 1), 3}
+		job.Padding[1], job.Padding[2] = oneOf(t, 1, 0, 2)*(kernel[1]/3), oneOf(t, 1, 0, -1)
+		for job.Out.Sizes == nil || !suitsWinograd(&job) || tensor.Numel(job.Out.Sizes)*job.Weight.Sizes[1] > 1.2e6 {
+			job.Out.Sizes = []int{oneOf(t, 1, 3), job.Groups * t.size(300), oneOf(t, 1, 1, 2), t.size(40), t.size(200)}
+			job.Weight = backend.Operand{DType: t.floatType(), Sizes: append([]int{job.Out.Sizes[1], t.size(600)}, kernel...)}
 		}
 		dtype, out := job.Weight.DType, job.Out.Sizes
-		in := []int{out[0], job.Weight.Sizes[1], out[2], out[3] + 2 - 2*job.Padding[1], out[4] + 2 - 2*job.Padding[2]}
+		in := []int{out[0], job.Groups * job.Weight.Sizes[1]}
+		for d, taps := range kernel {
+			in = append(in, out[2+d]+taps-1-2*job.Padding[d])
+		}
 		job.In, job.Weight = t.input(dtype, in, t.layout()), t.input(dtype, job.Weight.Sizes, t.layout())
 		job.Out, job.Epilogue = t.output(dtype, out, t.layout())
 		tolerance := 0.0
 		switch t.IntN(4) {
 		case 0:
 			dtype.Store(hostmem.Bytes(job.In.Block), oneOf(t, positions(&job.In)...), tensor.FloatScalar(math.Inf(1)))
-		case 1: // within two epsilons of the sum of absolute terms, which is about 0.64 for each
+		case 1: // as for any sum of products: within two epsilons of the largest sum of absolute terms
 			fill(&job.In, t.NormFloat64)
 			fill(&job.Weight, t.NormFloat64)
 			job.Out, job.Epilogue = t.blank(dtype.Wide(), out, nil), backend.Epilogue{}
-			tolerance = 0x1p-22 * 0.64 * 9 * float64(in[1])
+			absolute := job
+			absolute.In, absolute.Weight = magnitudes(&job.In), magnitudes(&job.Weight)
+			tolerance = 0x1p-22 * slices.Max(plainConv(&absolute))
 		}
 		t.checkConv(job, tolerance)
 	})

@@ -7,21 +7,24 @@ import (
 	"github.com/aten/aten/tensor"
 )
 
-// A Window is some rows of elements, among which each column's maximum is sought.
+// A Window seeks the maxima of channels among some taps, at each of several places.
 type Window struct {
-	Cols    int
+	Rows, Cols int   // places and channels
+	Taps       []Tap // at least one, in order of Index
+
+	// These are for the first place, and advance by their steps.
 	A       unsafe.Pointer
-	Taps    []Tap          // at least one, in order of Index
-	Indices unsafe.Pointer // Cols of int64, with room for a multiple of the lanes
+	Maxima  unsafe.Pointer
+	Indices unsafe.Pointer // of int64, with room for a multiple of the lanes
+	Index   int            // is added to that of a tap
+
+	AStep, MaximaStep, IndicesStep, IndexStep int
 }
 
-// A Tap is a row of a [Window].
-type Tap struct {
-	Offset int // from A
-	Index  int
-}
+// A Tap is the channels at some distance from a place.
+type Tap struct{ Offset, Index int }
 
-// Argmax stores for each column the Index of its last NaN, or else of its first maximum.
+// Argmax stores for each channel its last NaN, or else its first maximum, and the index of that.
 func (k *Kernels) Argmax(w *Window) {
 	switch {
 	case k.DType.IsFloat() && w.Taps[len(w.Taps)-1].Index <= math.MaxInt32 && k.argmaxInAssembly(w):
@@ -37,15 +40,17 @@ func (k *Kernels) Argmax(w *Window) {
 }
 
 func argmax[T number](w *Window) {
-	indices := span[int64](w.Indices, 0, w.Cols)
-	for j := range indices {
-		col := j * sizeOf[T]()
-		best, index := *at[T](w.A, w.Taps[0].Offset+col), w.Taps[0].Index
-		for _, tap := range w.Taps[1:] {
-			if x := *at[T](w.A, tap.Offset+col); x > best || x != x {
-				best, index = x, tap.Index
+	for row := range w.Rows {
+		maxima, indices := span[T](w.Maxima, row*w.MaximaStep, w.Cols), span[int64](w.Indices, row*w.IndicesStep, w.Cols)
+		for j := range indices {
+			place := row*w.AStep + j*sizeOf[T]()
+			best, index := *at[T](w.A, place+w.Taps[0].Offset), w.Taps[0].Index
+			for _, tap := range w.Taps[1:] {
+				if x := *at[T](w.A, place+tap.Offset); x > best || x != x {
+					best, index = x, tap.Index
+				}
 			}
+			maxima[j], indices[j] = best, int64(w.Index+row*w.IndexStep+index)
 		}
-		indices[j] = int64(index)
 	}
 }

@@ -123,6 +123,7 @@ step10:
 	ADDQ         R15, BX
 	DECQ         CX
 	JNE          step10
+	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
 	JNE          tap9
@@ -165,6 +166,7 @@ step13:
 	ADDQ         R15, BX
 	DECQ         CX
 	JNE          step13
+	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
 	JNE          tap12
@@ -205,6 +207,7 @@ step16:
 	ADDQ         R15, BX
 	DECQ         CX
 	JNE          step16
+	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
 	JNE          tap15
@@ -242,6 +245,7 @@ step18:
 	ADDQ         R15, BX
 	DECQ         CX
 	JNE          step18
+	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
 	JNE          tap17
@@ -280,6 +284,7 @@ step21:
 	ADDQ        R15, BX
 	DECQ        CX
 	JNE         step21
+	ADDQ        Tile_BSkip+0(DI), BX
 	ADDQ        $8, DX
 	CMPQ        DX, 16(SP)
 	JNE         tap20
@@ -317,6 +322,7 @@ step24:
 	ADDQ         R15, BX
 	DECQ         CX
 	JNE          step24
+	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
 	JNE          tap23
@@ -394,6 +400,7 @@ step26:
 	ADDQ       R15, BX
 	DECQ       CX
 	JNE        step26
+	ADDQ       Tile_BSkip+0(DI), BX
 	ADDQ       $8, DX
 	CMPQ       DX, 16(SP)
 	JNE        tap25
@@ -803,6 +810,7 @@ step44:
 	ADDQ         R15, BX
 	DECQ         CX
 	JNE          step44
+	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
 	JNE          tap43
@@ -842,6 +850,7 @@ step47:
 	ADDQ         R15, BX
 	DECQ         CX
 	JNE          step47
+	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
 	JNE          tap46
@@ -879,6 +888,7 @@ step50:
 	ADDQ         R15, BX
 	DECQ         CX
 	JNE          step50
+	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
 	JNE          tap49
@@ -913,6 +923,7 @@ step52:
 	ADDQ         R15, BX
 	DECQ         CX
 	JNE          step52
+	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
 	JNE          tap51
@@ -948,6 +959,7 @@ step55:
 	ADDQ        R15, BX
 	DECQ        CX
 	JNE         step55
+	ADDQ        Tile_BSkip+0(DI), BX
 	ADDQ        $8, DX
 	CMPQ        DX, 16(SP)
 	JNE         tap54
@@ -982,6 +994,7 @@ step58:
 	ADDQ         R15, BX
 	DECQ         CX
 	JNE          step58
+	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
 	JNE          tap57
@@ -1049,6 +1062,7 @@ step60:
 	ADDQ       R15, BX
 	DECQ       CX
 	JNE        step60
+	ADDQ       Tile_BSkip+0(DI), BX
 	ADDQ       $8, DX
 	CMPQ       DX, 16(SP)
 	JNE        tap59
@@ -1406,6 +1420,7 @@ step78:
 	ADDQ         R15, BX
 	DECQ         CX
 	JNE          step78
+	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
 	JNE          tap77
@@ -1442,6 +1457,7 @@ step81:
 	ADDQ         R15, BX
 	DECQ         CX
 	JNE          step81
+	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
 	JNE          tap80
@@ -1476,6 +1492,7 @@ step84:
 	ADDQ         R15, BX
 	DECQ         CX
 	JNE          step84
+	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
 	JNE          tap83
@@ -1507,6 +1524,7 @@ step86:
 	ADDQ         R15, BX
 	DECQ         CX
 	JNE          step86
+	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
 	JNE          tap85
@@ -1539,6 +1557,7 @@ step89:
 	ADDQ        R15, BX
 	DECQ        CX
 	JNE         step89
+	ADDQ        Tile_BSkip+0(DI), BX
 	ADDQ        $8, DX
 	CMPQ        DX, 16(SP)
 	JNE         tap88
@@ -1570,6 +1589,7 @@ step92:
 	ADDQ         R15, BX
 	DECQ         CX
 	JNE          step92
+	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
 	JNE          tap91
@@ -1627,6 +1647,7 @@ step94:
 	ADDQ       R15, BX
 	DECQ       CX
 	JNE        step94
+	ADDQ       Tile_BSkip+0(DI), BX
 	ADDQ       $8, DX
 	CMPQ       DX, 16(SP)
 	JNE        tap93
@@ -1932,6 +1953,7 @@ step112:
 	ADDQ         R15, BX
 	DECQ         CX
 	JNE          step112
+	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
 	JNE          tap111
@@ -1965,6 +1987,7 @@ step115:
 	ADDQ         R15, BX
 	DECQ         CX
 	JNE          step115
+	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
 	JNE          tap114
@@ -1996,6 +2019,7 @@ step118:
 	ADDQ         R15, BX
 	DECQ         CX
 	JNE          step118
+	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
 	JNE          tap117
@@ -2024,6 +2048,7 @@ step120:
 	ADDQ         R15, BX
 	DECQ         CX
 	JNE          step120
+	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
 	JNE          tap119
@@ -2053,6 +2078,7 @@ step123:
 	ADDQ        R15, BX
 	DECQ        CX
 	JNE         step123
+	ADDQ        Tile_BSkip+0(DI), BX
 	ADDQ        $8, DX
 	CMPQ        DX, 16(SP)
 	JNE         tap122
@@ -2081,6 +2107,7 @@ step126:
 	ADDQ         R15, BX
 	DECQ         CX
 	JNE          step126
+	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
 	JNE          tap125
@@ -2128,6 +2155,7 @@ step128:
 	ADDQ       R15, BX
 	DECQ       CX
 	JNE        step128
+	ADDQ       Tile_BSkip+0(DI), BX
 	ADDQ       $8, DX
 	CMPQ       DX, 16(SP)
 	JNE        tap127
@@ -2381,6 +2409,7 @@ step146:
 	ADDQ         R15, BX
 	DECQ         CX
 	JNE          step146
+	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
 	JNE          tap145
@@ -2411,6 +2440,7 @@ step149:
 	ADDQ         R15, BX
 	DECQ         CX
 	JNE          step149
+	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
 	JNE          tap148
@@ -2439,6 +2469,7 @@ step152:
 	ADDQ         R15, BX
 	DECQ         CX
 	JNE          step152
+	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
 	JNE          tap151
@@ -2464,6 +2495,7 @@ step154:
 	ADDQ         R15, BX
 	DECQ         CX
 	JNE          step154
+	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
 	JNE          tap153
@@ -2490,6 +2522,7 @@ step157:
 	ADDQ        R15, BX
 	DECQ        CX
 	JNE         step157
+	ADDQ        Tile_BSkip+0(DI), BX
 	ADDQ        $8, DX
 	CMPQ        DX, 16(SP)
 	JNE         tap156
@@ -2515,6 +2548,7 @@ step160:
 	ADDQ         R15, BX
 	DECQ         CX
 	JNE          step160
+	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
 	JNE          tap159
@@ -2552,6 +2586,7 @@ step162:
 	ADDQ       R15, BX
 	DECQ       CX
 	JNE        step162
+	ADDQ       Tile_BSkip+0(DI), BX
 	ADDQ       $8, DX
 	CMPQ       DX, 16(SP)
 	JNE        tap161
@@ -2753,6 +2788,7 @@ step180:
 	ADDQ         R15, BX
 	DECQ         CX
 	JNE          step180
+	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
 	JNE          tap179
@@ -2780,6 +2816,7 @@ step183:
 	ADDQ         R15, BX
 	DECQ         CX
 	JNE          step183
+	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
 	JNE          tap182
@@ -2805,6 +2842,7 @@ step186:
 	ADDQ         R15, BX
 	DECQ         CX
 	JNE          step186
+	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
 	JNE          tap185
@@ -2827,6 +2865,7 @@ step188:
 	ADDQ         R15, BX
 	DECQ         CX
 	JNE          step188
+	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
 	JNE          tap187
@@ -2850,6 +2889,7 @@ step191:
 	ADDQ        R15, BX
 	DECQ        CX
 	JNE         step191
+	ADDQ        Tile_BSkip+0(DI), BX
 	ADDQ        $8, DX
 	CMPQ        DX, 16(SP)
 	JNE         tap190
@@ -2872,6 +2912,7 @@ step194:
 	ADDQ         R15, BX
 	DECQ         CX
 	JNE          step194
+	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
 	JNE          tap193
@@ -2899,6 +2940,7 @@ step196:
 	ADDQ       R15, BX
 	DECQ       CX
 	JNE        step196
+	ADDQ       Tile_BSkip+0(DI), BX
 	ADDQ       $8, DX
 	CMPQ       DX, 16(SP)
 	JNE        tap195
@@ -3095,6 +3137,7 @@ step216:
 	ADDQ         R15, BX
 	DECQ         CX
 	JNE          step216
+	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
 	JNE          tap215
@@ -3129,6 +3172,7 @@ step219:
 	ADDQ         R15, BX
 	DECQ         CX
 	JNE          step219
+	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
 	JNE          tap218
@@ -3162,6 +3206,7 @@ step222:
 	ADDQ         R15, BX
 	DECQ         CX
 	JNE          step222
+	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
 	JNE          tap221
@@ -3192,6 +3237,7 @@ step224:
 	ADDQ         R15, BX
 	DECQ         CX
 	JNE          step224
+	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
 	JNE          tap223
@@ -3223,6 +3269,7 @@ step227:
 	ADDQ        R15, BX
 	DECQ        CX
 	JNE         step227
+	ADDQ        Tile_BSkip+0(DI), BX
 	ADDQ        $8, DX
 	CMPQ        DX, 16(SP)
 	JNE         tap226
@@ -3254,6 +3301,7 @@ step230:
 	ADDQ         R15, BX
 	DECQ         CX
 	JNE          step230
+	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
 	JNE          tap229
@@ -3301,6 +3349,7 @@ step232:
 	ADDQ       R15, BX
 	DECQ       CX
 	JNE        step232
+	ADDQ       Tile_BSkip+0(DI), BX
 	ADDQ       $8, DX
 	CMPQ       DX, 16(SP)
 	JNE        tap231
@@ -3621,6 +3670,7 @@ step250:
 	ADDQ         R15, BX
 	DECQ         CX
 	JNE          step250
+	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
 	JNE          tap249
@@ -3653,6 +3703,7 @@ step253:
 	ADDQ         R15, BX
 	DECQ         CX
 	JNE          step253
+	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
 	JNE          tap252
@@ -3684,6 +3735,7 @@ step256:
 	ADDQ         R15, BX
 	DECQ         CX
 	JNE          step256
+	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
 	JNE          tap255
@@ -3712,6 +3764,7 @@ step258:
 	ADDQ         R15, BX
 	DECQ         CX
 	JNE          step258
+	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
 	JNE          tap257
@@ -3741,6 +3794,7 @@ step261:
 	ADDQ        R15, BX
 	DECQ        CX
 	JNE         step261
+	ADDQ        Tile_BSkip+0(DI), BX
 	ADDQ        $8, DX
 	CMPQ        DX, 16(SP)
 	JNE         tap260
@@ -3770,6 +3824,7 @@ step264:
 	ADDQ         R15, BX
 	DECQ         CX
 	JNE          step264
+	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
 	JNE          tap263
@@ -3812,6 +3867,7 @@ step266:
 	ADDQ       R15, BX
 	DECQ       CX
 	JNE        step266
+	ADDQ       Tile_BSkip+0(DI), BX
 	ADDQ       $8, DX
 	CMPQ       DX, 16(SP)
 	JNE        tap265
@@ -4095,6 +4151,7 @@ step284:
 	ADDQ         R15, BX
 	DECQ         CX
 	JNE          step284
+	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
 	JNE          tap283
@@ -4125,6 +4182,7 @@ step287:
 	ADDQ         R15, BX
 	DECQ         CX
 	JNE          step287
+	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
 	JNE          tap286
@@ -4154,6 +4212,7 @@ step290:
 	ADDQ         R15, BX
 	DECQ         CX
 	JNE          step290
+	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
 	JNE          tap289
@@ -4180,6 +4239,7 @@ step292:
 	ADDQ         R15, BX
 	DECQ         CX
 	JNE          step292
+	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
 	JNE          tap291
@@ -4207,6 +4267,7 @@ step295:
 	ADDQ        R15, BX
 	DECQ        CX
 	JNE         step295
+	ADDQ        Tile_BSkip+0(DI), BX
 	ADDQ        $8, DX
 	CMPQ        DX, 16(SP)
 	JNE         tap294
@@ -4234,6 +4295,7 @@ step298:
 	ADDQ         R15, BX
 	DECQ         CX
 	JNE          step298
+	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
 	JNE          tap297
@@ -4271,6 +4333,7 @@ step300:
 	ADDQ       R15, BX
 	DECQ       CX
 	JNE        step300
+	ADDQ       Tile_BSkip+0(DI), BX
 	ADDQ       $8, DX
 	CMPQ       DX, 16(SP)
 	JNE        tap299
@@ -4517,6 +4580,7 @@ step318:
 	ADDQ         R15, BX
 	DECQ         CX
 	JNE          step318
+	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
 	JNE          tap317
@@ -4545,6 +4609,7 @@ step321:
 	ADDQ         R15, BX
 	DECQ         CX
 	JNE          step321
+	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
 	JNE          tap320
@@ -4572,6 +4637,7 @@ step324:
 	ADDQ         R15, BX
 	DECQ         CX
 	JNE          step324
+	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
 	JNE          tap323
@@ -4596,6 +4662,7 @@ step326:
 	ADDQ         R15, BX
 	DECQ         CX
 	JNE          step326
+	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
 	JNE          tap325
@@ -4621,6 +4688,7 @@ step329:
 	ADDQ        R15, BX
 	DECQ        CX
 	JNE         step329
+	ADDQ        Tile_BSkip+0(DI), BX
 	ADDQ        $8, DX
 	CMPQ        DX, 16(SP)
 	JNE         tap328
@@ -4646,6 +4714,7 @@ step332:
 	ADDQ         R15, BX
 	DECQ         CX
 	JNE          step332
+	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
 	JNE          tap331
@@ -4678,6 +4747,7 @@ step334:
 	ADDQ       R15, BX
 	DECQ       CX
 	JNE        step334
+	ADDQ       Tile_BSkip+0(DI), BX
 	ADDQ       $8, DX
 	CMPQ       DX, 16(SP)
 	JNE        tap333
@@ -4887,6 +4957,7 @@ step352:
 	ADDQ         R15, BX
 	DECQ         CX
 	JNE          step352
+	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
 	JNE          tap351
@@ -4913,6 +4984,7 @@ step355:
 	ADDQ         R15, BX
 	DECQ         CX
 	JNE          step355
+	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
 	JNE          tap354
@@ -4938,6 +5010,7 @@ step358:
 	ADDQ         R15, BX
 	DECQ         CX
 	JNE          step358
+	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
 	JNE          tap357
@@ -4960,6 +5033,7 @@ step360:
 	ADDQ         R15, BX
 	DECQ         CX
 	JNE          step360
+	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
 	JNE          tap359
@@ -4983,6 +5057,7 @@ step363:
 	ADDQ        R15, BX
 	DECQ        CX
 	JNE         step363
+	ADDQ        Tile_BSkip+0(DI), BX
 	ADDQ        $8, DX
 	CMPQ        DX, 16(SP)
 	JNE         tap362
@@ -5006,6 +5081,7 @@ step366:
 	ADDQ         R15, BX
 	DECQ         CX
 	JNE          step366
+	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
 	JNE          tap365
@@ -5033,6 +5109,7 @@ step368:
 	ADDQ       R15, BX
 	DECQ       CX
 	JNE        step368
+	ADDQ       Tile_BSkip+0(DI), BX
 	ADDQ       $8, DX
 	CMPQ       DX, 16(SP)
 	JNE        tap367
@@ -5205,6 +5282,7 @@ step386:
 	ADDQ         R15, BX
 	DECQ         CX
 	JNE          step386
+	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
 	JNE          tap385
@@ -5229,6 +5307,7 @@ step389:
 	ADDQ         R15, BX
 	DECQ         CX
 	JNE          step389
+	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
 	JNE          tap388
@@ -5252,6 +5331,7 @@ step392:
 	ADDQ         R15, BX
 	DECQ         CX
 	JNE          step392
+	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
 	JNE          tap391
@@ -5272,6 +5352,7 @@ step394:
 	ADDQ         R15, BX
 	DECQ         CX
 	JNE          step394
+	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
 	JNE          tap393
@@ -5293,6 +5374,7 @@ step397:
 	ADDQ        R15, BX
 	DECQ        CX
 	JNE         step397
+	ADDQ        Tile_BSkip+0(DI), BX
 	ADDQ        $8, DX
 	CMPQ        DX, 16(SP)
 	JNE         tap396
@@ -5314,6 +5396,7 @@ step400:
 	ADDQ         R15, BX
 	DECQ         CX
 	JNE          step400
+	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
 	JNE          tap399
@@ -5336,6 +5419,7 @@ step402:
 	ADDQ       R15, BX
 	DECQ       CX
 	JNE        step402
+	ADDQ       Tile_BSkip+0(DI), BX
 	ADDQ       $8, DX
 	CMPQ       DX, 16(SP)
 	JNE        tap401
@@ -5767,11 +5851,26 @@ skip15:
 // func argmaxFloat32AVX2(args *Window)
 TEXT ·argmaxFloat32AVX2(SB), NOSPLIT, $0-8
 	MOVQ args+0(FP), DI
-	MOVQ Window_A+0(DI), R8
-	MOVQ Window_Indices+0(DI), R9
-	MOVQ Window_Cols+0(DI), R10
+	XORQ R13, R13
 
-vector1:
+row1:
+	MOVQ         Window_AStep+0(DI), R8
+	IMULQ        R13, R8
+	ADDQ         Window_A+0(DI), R8
+	MOVQ         Window_MaximaStep+0(DI), R12
+	IMULQ        R13, R12
+	ADDQ         Window_Maxima+0(DI), R12
+	MOVQ         Window_IndicesStep+0(DI), R9
+	IMULQ        R13, R9
+	ADDQ         Window_Indices+0(DI), R9
+	MOVQ         Window_IndexStep+0(DI), AX
+	IMULQ        R13, AX
+	ADDQ         Window_Index+0(DI), AX
+	VMOVQ        AX, X6
+	VPBROADCASTQ X6, Y6
+	MOVQ         Window_Cols+0(DI), R10
+
+vector2:
 	MOVQ         $8, AX
 	CMPQ         R10, AX
 	CMOVQLT      R10, AX
@@ -5784,7 +5883,7 @@ vector1:
 	VMASKMOVPS   (R8)(AX*1), Y15, Y1
 	VBROADCASTSS Tap_Index+0(DX), Y3
 
-tap2:
+tap3:
 	MOVQ         Tap_Offset+0(DX), AX
 	VMASKMOVPS   (R8)(AX*1), Y15, Y0
 	VBROADCASTSS Tap_Index+0(DX), Y2
@@ -5796,16 +5895,23 @@ tap2:
 	VBLENDVPS    Y4, Y2, Y3, Y3
 	ADDQ         $Tap__size, DX
 	DECQ         R11
-	JNE          tap2
+	JNE          tap3
+	VMASKMOVPS   Y1, Y15, (R12)
 	VPMOVSXDQ    X3, Y0
+	VPADDQ       Y6, Y0, Y0
 	VMOVUPS      Y0, (R9)
 	VEXTRACTF128 $1, Y3, X3
 	VPMOVSXDQ    X3, Y0
+	VPADDQ       Y6, Y0, Y0
 	VMOVUPS      Y0, 32(R9)
 	ADDQ         $32, R8
+	ADDQ         $32, R12
 	ADDQ         $64, R9
 	SUBQ         $8, R10
-	JGT          vector1
+	JGT          vector2
+	INCQ         R13
+	CMPQ         R13, Window_Rows+0(DI)
+	JLT          row1
 	VZEROUPPER
 	RET
 
@@ -6040,6 +6146,7 @@ step10:
 	ADDQ         R15, BX
 	DECQ         CX
 	JNE          step10
+	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
 	JNE          tap9
@@ -6077,6 +6184,7 @@ step12:
 	ADDQ         R15, BX
 	DECQ         CX
 	JNE          step12
+	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
 	JNE          tap11
@@ -6115,6 +6223,7 @@ step15:
 	ADDQ        R15, BX
 	DECQ        CX
 	JNE         step15
+	ADDQ        Tile_BSkip+0(DI), BX
 	ADDQ        $8, DX
 	CMPQ        DX, 16(SP)
 	JNE         tap14
@@ -6152,6 +6261,7 @@ step18:
 	ADDQ         R15, BX
 	DECQ         CX
 	JNE          step18
+	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
 	JNE          tap17
@@ -6229,6 +6339,7 @@ step20:
 	ADDQ       R15, BX
 	DECQ       CX
 	JNE        step20
+	ADDQ       Tile_BSkip+0(DI), BX
 	ADDQ       $8, DX
 	CMPQ       DX, 16(SP)
 	JNE        tap19
@@ -6638,6 +6749,7 @@ step38:
 	ADDQ         R15, BX
 	DECQ         CX
 	JNE          step38
+	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
 	JNE          tap37
@@ -6672,6 +6784,7 @@ step40:
 	ADDQ         R15, BX
 	DECQ         CX
 	JNE          step40
+	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
 	JNE          tap39
@@ -6707,6 +6820,7 @@ step43:
 	ADDQ        R15, BX
 	DECQ        CX
 	JNE         step43
+	ADDQ        Tile_BSkip+0(DI), BX
 	ADDQ        $8, DX
 	CMPQ        DX, 16(SP)
 	JNE         tap42
@@ -6741,6 +6855,7 @@ step46:
 	ADDQ         R15, BX
 	DECQ         CX
 	JNE          step46
+	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
 	JNE          tap45
@@ -6808,6 +6923,7 @@ step48:
 	ADDQ       R15, BX
 	DECQ       CX
 	JNE        step48
+	ADDQ       Tile_BSkip+0(DI), BX
 	ADDQ       $8, DX
 	CMPQ       DX, 16(SP)
 	JNE        tap47
@@ -7165,6 +7281,7 @@ step66:
 	ADDQ         R15, BX
 	DECQ         CX
 	JNE          step66
+	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
 	JNE          tap65
@@ -7196,6 +7313,7 @@ step68:
 	ADDQ         R15, BX
 	DECQ         CX
 	JNE          step68
+	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
 	JNE          tap67
@@ -7228,6 +7346,7 @@ step71:
 	ADDQ        R15, BX
 	DECQ        CX
 	JNE         step71
+	ADDQ        Tile_BSkip+0(DI), BX
 	ADDQ        $8, DX
 	CMPQ        DX, 16(SP)
 	JNE         tap70
@@ -7259,6 +7378,7 @@ step74:
 	ADDQ         R15, BX
 	DECQ         CX
 	JNE          step74
+	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
 	JNE          tap73
@@ -7316,6 +7436,7 @@ step76:
 	ADDQ       R15, BX
 	DECQ       CX
 	JNE        step76
+	ADDQ       Tile_BSkip+0(DI), BX
 	ADDQ       $8, DX
 	CMPQ       DX, 16(SP)
 	JNE        tap75
@@ -7621,6 +7742,7 @@ step94:
 	ADDQ         R15, BX
 	DECQ         CX
 	JNE          step94
+	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
 	JNE          tap93
@@ -7649,6 +7771,7 @@ step96:
 	ADDQ         R15, BX
 	DECQ         CX
 	JNE          step96
+	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
 	JNE          tap95
@@ -7678,6 +7801,7 @@ step99:
 	ADDQ        R15, BX
 	DECQ        CX
 	JNE         step99
+	ADDQ        Tile_BSkip+0(DI), BX
 	ADDQ        $8, DX
 	CMPQ        DX, 16(SP)
 	JNE         tap98
@@ -7706,6 +7830,7 @@ step102:
 	ADDQ         R15, BX
 	DECQ         CX
 	JNE          step102
+	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
 	JNE          tap101
@@ -7753,6 +7878,7 @@ step104:
 	ADDQ       R15, BX
 	DECQ       CX
 	JNE        step104
+	ADDQ       Tile_BSkip+0(DI), BX
 	ADDQ       $8, DX
 	CMPQ       DX, 16(SP)
 	JNE        tap103
@@ -8006,6 +8132,7 @@ step122:
 	ADDQ         R15, BX
 	DECQ         CX
 	JNE          step122
+	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
 	JNE          tap121
@@ -8031,6 +8158,7 @@ step124:
 	ADDQ         R15, BX
 	DECQ         CX
 	JNE          step124
+	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
 	JNE          tap123
@@ -8057,6 +8185,7 @@ step127:
 	ADDQ        R15, BX
 	DECQ        CX
 	JNE         step127
+	ADDQ        Tile_BSkip+0(DI), BX
 	ADDQ        $8, DX
 	CMPQ        DX, 16(SP)
 	JNE         tap126
@@ -8082,6 +8211,7 @@ step130:
 	ADDQ         R15, BX
 	DECQ         CX
 	JNE          step130
+	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
 	JNE          tap129
@@ -8119,6 +8249,7 @@ step132:
 	ADDQ       R15, BX
 	DECQ       CX
 	JNE        step132
+	ADDQ       Tile_BSkip+0(DI), BX
 	ADDQ       $8, DX
 	CMPQ       DX, 16(SP)
 	JNE        tap131
@@ -8320,6 +8451,7 @@ step150:
 	ADDQ         R15, BX
 	DECQ         CX
 	JNE          step150
+	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
 	JNE          tap149
@@ -8342,6 +8474,7 @@ step152:
 	ADDQ         R15, BX
 	DECQ         CX
 	JNE          step152
+	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
 	JNE          tap151
@@ -8365,6 +8498,7 @@ step155:
 	ADDQ        R15, BX
 	DECQ        CX
 	JNE         step155
+	ADDQ        Tile_BSkip+0(DI), BX
 	ADDQ        $8, DX
 	CMPQ        DX, 16(SP)
 	JNE         tap154
@@ -8387,6 +8521,7 @@ step158:
 	ADDQ         R15, BX
 	DECQ         CX
 	JNE          step158
+	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
 	JNE          tap157
@@ -8414,6 +8549,7 @@ step160:
 	ADDQ       R15, BX
 	DECQ       CX
 	JNE        step160
+	ADDQ       Tile_BSkip+0(DI), BX
 	ADDQ       $8, DX
 	CMPQ       DX, 16(SP)
 	JNE        tap159
@@ -8610,6 +8746,7 @@ step180:
 	ADDQ         R15, BX
 	DECQ         CX
 	JNE          step180
+	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
 	JNE          tap179
@@ -8640,6 +8777,7 @@ step182:
 	ADDQ         R15, BX
 	DECQ         CX
 	JNE          step182
+	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
 	JNE          tap181
@@ -8671,6 +8809,7 @@ step185:
 	ADDQ        R15, BX
 	DECQ        CX
 	JNE         step185
+	ADDQ        Tile_BSkip+0(DI), BX
 	ADDQ        $8, DX
 	CMPQ        DX, 16(SP)
 	JNE         tap184
@@ -8702,6 +8841,7 @@ step188:
 	ADDQ         R15, BX
 	DECQ         CX
 	JNE          step188
+	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
 	JNE          tap187
@@ -8749,6 +8889,7 @@ step190:
 	ADDQ       R15, BX
 	DECQ       CX
 	JNE        step190
+	ADDQ       Tile_BSkip+0(DI), BX
 	ADDQ       $8, DX
 	CMPQ       DX, 16(SP)
 	JNE        tap189
@@ -9069,6 +9210,7 @@ step208:
 	ADDQ         R15, BX
 	DECQ         CX
 	JNE          step208
+	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
 	JNE          tap207
@@ -9097,6 +9239,7 @@ step210:
 	ADDQ         R15, BX
 	DECQ         CX
 	JNE          step210
+	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
 	JNE          tap209
@@ -9126,6 +9269,7 @@ step213:
 	ADDQ        R15, BX
 	DECQ        CX
 	JNE         step213
+	ADDQ        Tile_BSkip+0(DI), BX
 	ADDQ        $8, DX
 	CMPQ        DX, 16(SP)
 	JNE         tap212
@@ -9155,6 +9299,7 @@ step216:
 	ADDQ         R15, BX
 	DECQ         CX
 	JNE          step216
+	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
 	JNE          tap215
@@ -9197,6 +9342,7 @@ step218:
 	ADDQ       R15, BX
 	DECQ       CX
 	JNE        step218
+	ADDQ       Tile_BSkip+0(DI), BX
 	ADDQ       $8, DX
 	CMPQ       DX, 16(SP)
 	JNE        tap217
@@ -9480,6 +9626,7 @@ step236:
 	ADDQ         R15, BX
 	DECQ         CX
 	JNE          step236
+	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
 	JNE          tap235
@@ -9506,6 +9653,7 @@ step238:
 	ADDQ         R15, BX
 	DECQ         CX
 	JNE          step238
+	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
 	JNE          tap237
@@ -9533,6 +9681,7 @@ step241:
 	ADDQ        R15, BX
 	DECQ        CX
 	JNE         step241
+	ADDQ        Tile_BSkip+0(DI), BX
 	ADDQ        $8, DX
 	CMPQ        DX, 16(SP)
 	JNE         tap240
@@ -9560,6 +9709,7 @@ step244:
 	ADDQ         R15, BX
 	DECQ         CX
 	JNE          step244
+	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
 	JNE          tap243
@@ -9597,6 +9747,7 @@ step246:
 	ADDQ       R15, BX
 	DECQ       CX
 	JNE        step246
+	ADDQ       Tile_BSkip+0(DI), BX
 	ADDQ       $8, DX
 	CMPQ       DX, 16(SP)
 	JNE        tap245
@@ -9843,6 +9994,7 @@ step264:
 	ADDQ         R15, BX
 	DECQ         CX
 	JNE          step264
+	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
 	JNE          tap263
@@ -9867,6 +10019,7 @@ step266:
 	ADDQ         R15, BX
 	DECQ         CX
 	JNE          step266
+	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
 	JNE          tap265
@@ -9892,6 +10045,7 @@ step269:
 	ADDQ        R15, BX
 	DECQ        CX
 	JNE         step269
+	ADDQ        Tile_BSkip+0(DI), BX
 	ADDQ        $8, DX
 	CMPQ        DX, 16(SP)
 	JNE         tap268
@@ -9917,6 +10071,7 @@ step272:
 	ADDQ         R15, BX
 	DECQ         CX
 	JNE          step272
+	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
 	JNE          tap271
@@ -9949,6 +10104,7 @@ step274:
 	ADDQ       R15, BX
 	DECQ       CX
 	JNE        step274
+	ADDQ       Tile_BSkip+0(DI), BX
 	ADDQ       $8, DX
 	CMPQ       DX, 16(SP)
 	JNE        tap273
@@ -10158,6 +10314,7 @@ step292:
 	ADDQ         R15, BX
 	DECQ         CX
 	JNE          step292
+	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
 	JNE          tap291
@@ -10180,6 +10337,7 @@ step294:
 	ADDQ         R15, BX
 	DECQ         CX
 	JNE          step294
+	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
 	JNE          tap293
@@ -10203,6 +10361,7 @@ step297:
 	ADDQ        R15, BX
 	DECQ        CX
 	JNE         step297
+	ADDQ        Tile_BSkip+0(DI), BX
 	ADDQ        $8, DX
 	CMPQ        DX, 16(SP)
 	JNE         tap296
@@ -10226,6 +10385,7 @@ step300:
 	ADDQ         R15, BX
 	DECQ         CX
 	JNE          step300
+	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
 	JNE          tap299
@@ -10253,6 +10413,7 @@ step302:
 	ADDQ       R15, BX
 	DECQ       CX
 	JNE        step302
+	ADDQ       Tile_BSkip+0(DI), BX
 	ADDQ       $8, DX
 	CMPQ       DX, 16(SP)
 	JNE        tap301
@@ -10425,6 +10586,7 @@ step320:
 	ADDQ         R15, BX
 	DECQ         CX
 	JNE          step320
+	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
 	JNE          tap319
@@ -10445,6 +10607,7 @@ step322:
 	ADDQ         R15, BX
 	DECQ         CX
 	JNE          step322
+	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
 	JNE          tap321
@@ -10466,6 +10629,7 @@ step325:
 	ADDQ        R15, BX
 	DECQ        CX
 	JNE         step325
+	ADDQ        Tile_BSkip+0(DI), BX
 	ADDQ        $8, DX
 	CMPQ        DX, 16(SP)
 	JNE         tap324
@@ -10487,6 +10651,7 @@ step328:
 	ADDQ         R15, BX
 	DECQ         CX
 	JNE          step328
+	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
 	JNE          tap327
@@ -10509,6 +10674,7 @@ step330:
 	ADDQ       R15, BX
 	DECQ       CX
 	JNE        step330
+	ADDQ       Tile_BSkip+0(DI), BX
 	ADDQ       $8, DX
 	CMPQ       DX, 16(SP)
 	JNE        tap329
@@ -10717,11 +10883,26 @@ skip1:
 // func argmaxFloat64AVX2(args *Window)
 TEXT ·argmaxFloat64AVX2(SB), NOSPLIT, $0-8
 	MOVQ args+0(FP), DI
-	MOVQ Window_A+0(DI), R8
-	MOVQ Window_Indices+0(DI), R9
-	MOVQ Window_Cols+0(DI), R10
+	XORQ R13, R13
 
-vector1:
+row1:
+	MOVQ         Window_AStep+0(DI), R8
+	IMULQ        R13, R8
+	ADDQ         Window_A+0(DI), R8
+	MOVQ         Window_MaximaStep+0(DI), R12
+	IMULQ        R13, R12
+	ADDQ         Window_Maxima+0(DI), R12
+	MOVQ         Window_IndicesStep+0(DI), R9
+	IMULQ        R13, R9
+	ADDQ         Window_Indices+0(DI), R9
+	MOVQ         Window_IndexStep+0(DI), AX
+	IMULQ        R13, AX
+	ADDQ         Window_Index+0(DI), AX
+	VMOVQ        AX, X6
+	VPBROADCASTQ X6, Y6
+	MOVQ         Window_Cols+0(DI), R10
+
+vector2:
 	MOVQ         $4, AX
 	CMPQ         R10, AX
 	CMOVQLT      R10, AX
@@ -10734,7 +10915,7 @@ vector1:
 	VMASKMOVPD   (R8)(AX*1), Y15, Y1
 	VBROADCASTSD Tap_Index+0(DX), Y3
 
-tap2:
+tap3:
 	MOVQ         Tap_Offset+0(DX), AX
 	VMASKMOVPD   (R8)(AX*1), Y15, Y0
 	VBROADCASTSD Tap_Index+0(DX), Y2
@@ -10746,12 +10927,18 @@ tap2:
 	VBLENDVPD    Y4, Y2, Y3, Y3
 	ADDQ         $Tap__size, DX
 	DECQ         R11
-	JNE          tap2
-	VMOVUPD      Y3, (R9)
+	JNE          tap3
+	VMASKMOVPD   Y1, Y15, (R12)
+	VPADDQ       Y6, Y3, Y0
+	VMOVUPD      Y0, (R9)
 	ADDQ         $32, R8
+	ADDQ         $32, R12
 	ADDQ         $32, R9
 	SUBQ         $4, R10
-	JGT          vector1
+	JGT          vector2
+	INCQ         R13
+	CMPQ         R13, Window_Rows+0(DI)
+	JLT          row1
 	VZEROUPPER
 	RET
 
@@ -10887,6 +11074,7 @@ step8:
 	ADDQ         R15, BX
 	DECQ         CX
 	JNE          step8
+	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
 	JNE          tap7
@@ -11048,6 +11236,7 @@ step17:
 	ADDQ         R15, BX
 	DECQ         CX
 	JNE          step17
+	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
 	JNE          tap16
@@ -11191,6 +11380,7 @@ step26:
 	ADDQ         R15, BX
 	DECQ         CX
 	JNE          step26
+	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
 	JNE          tap25
@@ -11316,6 +11506,7 @@ step35:
 	ADDQ         R15, BX
 	DECQ         CX
 	JNE          step35
+	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
 	JNE          tap34
@@ -11423,6 +11614,7 @@ step44:
 	ADDQ         R15, BX
 	DECQ         CX
 	JNE          step44
+	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
 	JNE          tap43
@@ -11512,6 +11704,7 @@ step53:
 	ADDQ         R15, BX
 	DECQ         CX
 	JNE          step53
+	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
 	JNE          tap52
@@ -11636,6 +11829,7 @@ step64:
 	ADDQ         R15, BX
 	DECQ         CX
 	JNE          step64
+	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
 	JNE          tap63
@@ -11764,6 +11958,7 @@ step73:
 	ADDQ         R15, BX
 	DECQ         CX
 	JNE          step73
+	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
 	JNE          tap72
@@ -11880,6 +12075,7 @@ step82:
 	ADDQ         R15, BX
 	DECQ         CX
 	JNE          step82
+	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
 	JNE          tap81
@@ -11984,6 +12180,7 @@ step91:
 	ADDQ         R15, BX
 	DECQ         CX
 	JNE          step91
+	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
 	JNE          tap90
@@ -12076,6 +12273,7 @@ step100:
 	ADDQ         R15, BX
 	DECQ         CX
 	JNE          step100
+	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
 	JNE          tap99
@@ -12156,6 +12354,7 @@ step109:
 	ADDQ         R15, BX
 	DECQ         CX
 	JNE          step109
+	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
 	JNE          tap108

@@ -149,6 +149,7 @@ step10:
 	ADDQ         R15, BX
 	DECQ         CX
 	JNE          step10
+	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
 	JNE          tap9
@@ -207,6 +208,7 @@ step13:
 	ADDQ         R15, BX
 	DECQ         CX
 	JNE          step13
+	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
 	JNE          tap12
@@ -285,6 +287,7 @@ step16:
 	ADDQ         R15, BX
 	DECQ         CX
 	JNE          step16
+	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
 	JNE          tap15
@@ -339,6 +342,7 @@ step19:
 	ADDQ         R15, BX
 	DECQ         CX
 	JNE          step19
+	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
 	JNE          tap18
@@ -390,6 +394,7 @@ step21:
 	ADDQ         R15, BX
 	DECQ         CX
 	JNE          step21
+	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
 	JNE          tap20
@@ -442,6 +447,7 @@ step24:
 	ADDQ        R15, BX
 	DECQ        CX
 	JNE         step24
+	ADDQ        Tile_BSkip+0(DI), BX
 	ADDQ        $8, DX
 	CMPQ        DX, 16(SP)
 	JNE         tap23
@@ -491,6 +497,7 @@ step27:
 	ADDQ         R15, BX
 	DECQ         CX
 	JNE          step27
+	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
 	JNE          tap26
@@ -628,6 +635,7 @@ step29:
 	ADDQ      R15, BX
 	DECQ      CX
 	JNE       step29
+	ADDQ      Tile_BSkip+0(DI), BX
 	ADDQ      $8, DX
 	CMPQ      DX, 16(SP)
 	JNE       tap28
@@ -1215,6 +1223,7 @@ step47:
 	ADDQ         R15, BX
 	DECQ         CX
 	JNE          step47
+	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
 	JNE          tap46
@@ -1268,6 +1277,7 @@ step50:
 	ADDQ         R15, BX
 	DECQ         CX
 	JNE          step50
+	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
 	JNE          tap49
@@ -1337,6 +1347,7 @@ step53:
 	ADDQ         R15, BX
 	DECQ         CX
 	JNE          step53
+	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
 	JNE          tap52
@@ -1386,6 +1397,7 @@ step56:
 	ADDQ         R15, BX
 	DECQ         CX
 	JNE          step56
+	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
 	JNE          tap55
@@ -1432,6 +1444,7 @@ step58:
 	ADDQ         R15, BX
 	DECQ         CX
 	JNE          step58
+	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
 	JNE          tap57
@@ -1479,6 +1492,7 @@ step61:
 	ADDQ        R15, BX
 	DECQ        CX
 	JNE         step61
+	ADDQ        Tile_BSkip+0(DI), BX
 	ADDQ        $8, DX
 	CMPQ        DX, 16(SP)
 	JNE         tap60
@@ -1523,6 +1537,7 @@ step64:
 	ADDQ         R15, BX
 	DECQ         CX
 	JNE          step64
+	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
 	JNE          tap63
@@ -1640,6 +1655,7 @@ step66:
 	ADDQ      R15, BX
 	DECQ      CX
 	JNE       step66
+	ADDQ      Tile_BSkip+0(DI), BX
 	ADDQ      $8, DX
 	CMPQ      DX, 16(SP)
 	JNE       tap65
@@ -2145,6 +2161,7 @@ step84:
 	ADDQ         R15, BX
 	DECQ         CX
 	JNE          step84
+	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
 	JNE          tap83
@@ -2193,6 +2210,7 @@ step87:
 	ADDQ         R15, BX
 	DECQ         CX
 	JNE          step87
+	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
 	JNE          tap86
@@ -2253,6 +2271,7 @@ step90:
 	ADDQ         R15, BX
 	DECQ         CX
 	JNE          step90
+	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
 	JNE          tap89
@@ -2297,6 +2316,7 @@ step93:
 	ADDQ         R15, BX
 	DECQ         CX
 	JNE          step93
+	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
 	JNE          tap92
@@ -2338,6 +2358,7 @@ step95:
 	ADDQ         R15, BX
 	DECQ         CX
 	JNE          step95
+	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
 	JNE          tap94
@@ -2380,6 +2401,7 @@ step98:
 	ADDQ        R15, BX
 	DECQ        CX
 	JNE         step98
+	ADDQ        Tile_BSkip+0(DI), BX
 	ADDQ        $8, DX
 	CMPQ        DX, 16(SP)
 	JNE         tap97
@@ -2419,6 +2441,7 @@ step101:
 	ADDQ         R15, BX
 	DECQ         CX
 	JNE          step101
+	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
 	JNE          tap100
@@ -2516,6 +2539,7 @@ step103:
 	ADDQ      R15, BX
 	DECQ      CX
 	JNE       step103
+	ADDQ      Tile_BSkip+0(DI), BX
 	ADDQ      $8, DX
 	CMPQ      DX, 16(SP)
 	JNE       tap102
@@ -2939,6 +2963,7 @@ step121:
 	ADDQ         R15, BX
 	DECQ         CX
 	JNE          step121
+	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
 	JNE          tap120
@@ -2982,6 +3007,7 @@ step124:
 	ADDQ         R15, BX
 	DECQ         CX
 	JNE          step124
+	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
 	JNE          tap123
@@ -3033,6 +3059,7 @@ step127:
 	ADDQ         R15, BX
 	DECQ         CX
 	JNE          step127
+	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
 	JNE          tap126
@@ -3072,6 +3099,7 @@ step130:
 	ADDQ         R15, BX
 	DECQ         CX
 	JNE          step130
+	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
 	JNE          tap129
@@ -3108,6 +3136,7 @@ step132:
 	ADDQ         R15, BX
 	DECQ         CX
 	JNE          step132
+	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
 	JNE          tap131
@@ -3145,6 +3174,7 @@ step135:
 	ADDQ        R15, BX
 	DECQ        CX
 	JNE         step135
+	ADDQ        Tile_BSkip+0(DI), BX
 	ADDQ        $8, DX
 	CMPQ        DX, 16(SP)
 	JNE         tap134
@@ -3179,6 +3209,7 @@ step138:
 	ADDQ         R15, BX
 	DECQ         CX
 	JNE          step138
+	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
 	JNE          tap137
@@ -3256,6 +3287,7 @@ step140:
 	ADDQ      R15, BX
 	DECQ      CX
 	JNE       step140
+	ADDQ      Tile_BSkip+0(DI), BX
 	ADDQ      $8, DX
 	CMPQ      DX, 16(SP)
 	JNE       tap139
@@ -3597,6 +3629,7 @@ step158:
 	ADDQ         R15, BX
 	DECQ         CX
 	JNE          step158
+	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
 	JNE          tap157
@@ -3635,6 +3668,7 @@ step161:
 	ADDQ         R15, BX
 	DECQ         CX
 	JNE          step161
+	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
 	JNE          tap160
@@ -3677,6 +3711,7 @@ step164:
 	ADDQ         R15, BX
 	DECQ         CX
 	JNE          step164
+	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
 	JNE          tap163
@@ -3711,6 +3746,7 @@ step167:
 	ADDQ         R15, BX
 	DECQ         CX
 	JNE          step167
+	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
 	JNE          tap166
@@ -3742,6 +3778,7 @@ step169:
 	ADDQ         R15, BX
 	DECQ         CX
 	JNE          step169
+	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
 	JNE          tap168
@@ -3774,6 +3811,7 @@ step172:
 	ADDQ        R15, BX
 	DECQ        CX
 	JNE         step172
+	ADDQ        Tile_BSkip+0(DI), BX
 	ADDQ        $8, DX
 	CMPQ        DX, 16(SP)
 	JNE         tap171
@@ -3803,6 +3841,7 @@ step175:
 	ADDQ         R15, BX
 	DECQ         CX
 	JNE          step175
+	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
 	JNE          tap174
@@ -3860,6 +3899,7 @@ step177:
 	ADDQ      R15, BX
 	DECQ      CX
 	JNE       step177
+	ADDQ      Tile_BSkip+0(DI), BX
 	ADDQ      $8, DX
 	CMPQ      DX, 16(SP)
 	JNE       tap176
@@ -4119,6 +4159,7 @@ step195:
 	ADDQ         R15, BX
 	DECQ         CX
 	JNE          step195
+	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
 	JNE          tap194
@@ -4152,6 +4193,7 @@ step198:
 	ADDQ         R15, BX
 	DECQ         CX
 	JNE          step198
+	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
 	JNE          tap197
@@ -4185,6 +4227,7 @@ step201:
 	ADDQ         R15, BX
 	DECQ         CX
 	JNE          step201
+	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
 	JNE          tap200
@@ -4214,6 +4257,7 @@ step204:
 	ADDQ         R15, BX
 	DECQ         CX
 	JNE          step204
+	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
 	JNE          tap203
@@ -4240,6 +4284,7 @@ step206:
 	ADDQ         R15, BX
 	DECQ         CX
 	JNE          step206
+	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
 	JNE          tap205
@@ -4267,6 +4312,7 @@ step209:
 	ADDQ        R15, BX
 	DECQ        CX
 	JNE         step209
+	ADDQ        Tile_BSkip+0(DI), BX
 	ADDQ        $8, DX
 	CMPQ        DX, 16(SP)
 	JNE         tap208
@@ -4291,6 +4337,7 @@ step212:
 	ADDQ         R15, BX
 	DECQ         CX
 	JNE          step212
+	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
 	JNE          tap211
@@ -4328,6 +4375,7 @@ step214:
 	ADDQ      R15, BX
 	DECQ      CX
 	JNE       step214
+	ADDQ      Tile_BSkip+0(DI), BX
 	ADDQ      $8, DX
 	CMPQ      DX, 16(SP)
 	JNE       tap213
@@ -4576,6 +4624,7 @@ step234:
 	ADDQ         R15, BX
 	DECQ         CX
 	JNE          step234
+	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
 	JNE          tap233
@@ -4626,6 +4675,7 @@ step237:
 	ADDQ         R15, BX
 	DECQ         CX
 	JNE          step237
+	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
 	JNE          tap236
@@ -4691,6 +4741,7 @@ step240:
 	ADDQ         R15, BX
 	DECQ         CX
 	JNE          step240
+	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
 	JNE          tap239
@@ -4738,6 +4789,7 @@ step243:
 	ADDQ         R15, BX
 	DECQ         CX
 	JNE          step243
+	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
 	JNE          tap242
@@ -4782,6 +4834,7 @@ step245:
 	ADDQ         R15, BX
 	DECQ         CX
 	JNE          step245
+	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
 	JNE          tap244
@@ -4827,6 +4880,7 @@ step248:
 	ADDQ        R15, BX
 	DECQ        CX
 	JNE         step248
+	ADDQ        Tile_BSkip+0(DI), BX
 	ADDQ        $8, DX
 	CMPQ        DX, 16(SP)
 	JNE         tap247
@@ -4870,6 +4924,7 @@ step251:
 	ADDQ         R15, BX
 	DECQ         CX
 	JNE          step251
+	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
 	JNE          tap250
@@ -4977,6 +5032,7 @@ step253:
 	ADDQ      R15, BX
 	DECQ      CX
 	JNE       step253
+	ADDQ      Tile_BSkip+0(DI), BX
 	ADDQ      $8, DX
 	CMPQ      DX, 16(SP)
 	JNE       tap252
@@ -5475,6 +5531,7 @@ step271:
 	ADDQ         R15, BX
 	DECQ         CX
 	JNE          step271
+	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
 	JNE          tap270
@@ -5521,6 +5578,7 @@ step274:
 	ADDQ         R15, BX
 	DECQ         CX
 	JNE          step274
+	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
 	JNE          tap273
@@ -5579,6 +5637,7 @@ step277:
 	ADDQ         R15, BX
 	DECQ         CX
 	JNE          step277
+	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
 	JNE          tap276
@@ -5622,6 +5681,7 @@ step280:
 	ADDQ         R15, BX
 	DECQ         CX
 	JNE          step280
+	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
 	JNE          tap279
@@ -5662,6 +5722,7 @@ step282:
 	ADDQ         R15, BX
 	DECQ         CX
 	JNE          step282
+	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
 	JNE          tap281
@@ -5703,6 +5764,7 @@ step285:
 	ADDQ        R15, BX
 	DECQ        CX
 	JNE         step285
+	ADDQ        Tile_BSkip+0(DI), BX
 	ADDQ        $8, DX
 	CMPQ        DX, 16(SP)
 	JNE         tap284
@@ -5742,6 +5804,7 @@ step288:
 	ADDQ         R15, BX
 	DECQ         CX
 	JNE          step288
+	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
 	JNE          tap287
@@ -5834,6 +5897,7 @@ step290:
 	ADDQ      R15, BX
 	DECQ      CX
 	JNE       step290
+	ADDQ      Tile_BSkip+0(DI), BX
 	ADDQ      $8, DX
 	CMPQ      DX, 16(SP)
 	JNE       tap289
@@ -6265,6 +6329,7 @@ step308:
 	ADDQ         R15, BX
 	DECQ         CX
 	JNE          step308
+	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
 	JNE          tap307
@@ -6307,6 +6372,7 @@ step311:
 	ADDQ         R15, BX
 	DECQ         CX
 	JNE          step311
+	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
 	JNE          tap310
@@ -6358,6 +6424,7 @@ step314:
 	ADDQ         R15, BX
 	DECQ         CX
 	JNE          step314
+	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
 	JNE          tap313
@@ -6397,6 +6464,7 @@ step317:
 	ADDQ         R15, BX
 	DECQ         CX
 	JNE          step317
+	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
 	JNE          tap316
@@ -6433,6 +6501,7 @@ step319:
 	ADDQ         R15, BX
 	DECQ         CX
 	JNE          step319
+	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
 	JNE          tap318
@@ -6470,6 +6539,7 @@ step322:
 	ADDQ        R15, BX
 	DECQ        CX
 	JNE         step322
+	ADDQ        Tile_BSkip+0(DI), BX
 	ADDQ        $8, DX
 	CMPQ        DX, 16(SP)
 	JNE         tap321
@@ -6505,6 +6575,7 @@ step325:
 	ADDQ         R15, BX
 	DECQ         CX
 	JNE          step325
+	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
 	JNE          tap324
@@ -6582,6 +6653,7 @@ step327:
 	ADDQ      R15, BX
 	DECQ      CX
 	JNE       step327
+	ADDQ      Tile_BSkip+0(DI), BX
 	ADDQ      $8, DX
 	CMPQ      DX, 16(SP)
 	JNE       tap326
@@ -6946,6 +7018,7 @@ step345:
 	ADDQ         R15, BX
 	DECQ         CX
 	JNE          step345
+	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
 	JNE          tap344
@@ -6984,6 +7057,7 @@ step348:
 	ADDQ         R15, BX
 	DECQ         CX
 	JNE          step348
+	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
 	JNE          tap347
@@ -7028,6 +7102,7 @@ step351:
 	ADDQ         R15, BX
 	DECQ         CX
 	JNE          step351
+	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
 	JNE          tap350
@@ -7063,6 +7138,7 @@ step354:
 	ADDQ         R15, BX
 	DECQ         CX
 	JNE          step354
+	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
 	JNE          tap353
@@ -7095,6 +7171,7 @@ step356:
 	ADDQ         R15, BX
 	DECQ         CX
 	JNE          step356
+	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
 	JNE          tap355
@@ -7128,6 +7205,7 @@ step359:
 	ADDQ        R15, BX
 	DECQ        CX
 	JNE         step359
+	ADDQ        Tile_BSkip+0(DI), BX
 	ADDQ        $8, DX
 	CMPQ        DX, 16(SP)
 	JNE         tap358
@@ -7159,6 +7237,7 @@ step362:
 	ADDQ         R15, BX
 	DECQ         CX
 	JNE          step362
+	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
 	JNE          tap361
@@ -7221,6 +7300,7 @@ step364:
 	ADDQ      R15, BX
 	DECQ      CX
 	JNE       step364
+	ADDQ      Tile_BSkip+0(DI), BX
 	ADDQ      $8, DX
 	CMPQ      DX, 16(SP)
 	JNE       tap363
@@ -7518,6 +7598,7 @@ step382:
 	ADDQ         R15, BX
 	DECQ         CX
 	JNE          step382
+	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
 	JNE          tap381
@@ -7552,6 +7633,7 @@ step385:
 	ADDQ         R15, BX
 	DECQ         CX
 	JNE          step385
+	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
 	JNE          tap384
@@ -7589,6 +7671,7 @@ step388:
 	ADDQ         R15, BX
 	DECQ         CX
 	JNE          step388
+	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
 	JNE          tap387
@@ -7620,6 +7703,7 @@ step391:
 	ADDQ         R15, BX
 	DECQ         CX
 	JNE          step391
+	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
 	JNE          tap390
@@ -7648,6 +7732,7 @@ step393:
 	ADDQ         R15, BX
 	DECQ         CX
 	JNE          step393
+	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
 	JNE          tap392
@@ -7677,6 +7762,7 @@ step396:
 	ADDQ        R15, BX
 	DECQ        CX
 	JNE         step396
+	ADDQ        Tile_BSkip+0(DI), BX
 	ADDQ        $8, DX
 	CMPQ        DX, 16(SP)
 	JNE         tap395
@@ -7704,6 +7790,7 @@ step399:
 	ADDQ         R15, BX
 	DECQ         CX
 	JNE          step399
+	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
 	JNE          tap398
@@ -7751,6 +7838,7 @@ step401:
 	ADDQ      R15, BX
 	DECQ      CX
 	JNE       step401
+	ADDQ      Tile_BSkip+0(DI), BX
 	ADDQ      $8, DX
 	CMPQ      DX, 16(SP)
 	JNE       tap400
@@ -7981,6 +8069,7 @@ step419:
 	ADDQ         R15, BX
 	DECQ         CX
 	JNE          step419
+	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
 	JNE          tap418
@@ -8011,6 +8100,7 @@ step422:
 	ADDQ         R15, BX
 	DECQ         CX
 	JNE          step422
+	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
 	JNE          tap421
@@ -8041,6 +8131,7 @@ step425:
 	ADDQ         R15, BX
 	DECQ         CX
 	JNE          step425
+	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
 	JNE          tap424
@@ -8068,6 +8159,7 @@ step428:
 	ADDQ         R15, BX
 	DECQ         CX
 	JNE          step428
+	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
 	JNE          tap427
@@ -8092,6 +8184,7 @@ step430:
 	ADDQ         R15, BX
 	DECQ         CX
 	JNE          step430
+	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
 	JNE          tap429
@@ -8117,6 +8210,7 @@ step433:
 	ADDQ        R15, BX
 	DECQ        CX
 	JNE         step433
+	ADDQ        Tile_BSkip+0(DI), BX
 	ADDQ        $8, DX
 	CMPQ        DX, 16(SP)
 	JNE         tap432
@@ -8140,6 +8234,7 @@ step436:
 	ADDQ         R15, BX
 	DECQ         CX
 	JNE          step436
+	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
 	JNE          tap435
@@ -8172,6 +8267,7 @@ step438:
 	ADDQ      R15, BX
 	DECQ      CX
 	JNE       step438
+	ADDQ      Tile_BSkip+0(DI), BX
 	ADDQ      $8, DX
 	CMPQ      DX, 16(SP)
 	JNE       tap437
@@ -8394,6 +8490,7 @@ step458:
 	ADDQ         R15, BX
 	DECQ         CX
 	JNE          step458
+	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
 	JNE          tap457
@@ -8436,6 +8533,7 @@ step461:
 	ADDQ         R15, BX
 	DECQ         CX
 	JNE          step461
+	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
 	JNE          tap460
@@ -8488,6 +8586,7 @@ step464:
 	ADDQ         R15, BX
 	DECQ         CX
 	JNE          step464
+	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
 	JNE          tap463
@@ -8528,6 +8627,7 @@ step467:
 	ADDQ         R15, BX
 	DECQ         CX
 	JNE          step467
+	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
 	JNE          tap466
@@ -8565,6 +8665,7 @@ step469:
 	ADDQ         R15, BX
 	DECQ         CX
 	JNE          step469
+	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
 	JNE          tap468
@@ -8603,6 +8704,7 @@ step472:
 	ADDQ        R15, BX
 	DECQ        CX
 	JNE         step472
+	ADDQ        Tile_BSkip+0(DI), BX
 	ADDQ        $8, DX
 	CMPQ        DX, 16(SP)
 	JNE         tap471
@@ -8640,6 +8742,7 @@ step475:
 	ADDQ         R15, BX
 	DECQ         CX
 	JNE          step475
+	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
 	JNE          tap474
@@ -8717,6 +8820,7 @@ step477:
 	ADDQ      R15, BX
 	DECQ      CX
 	JNE       step477
+	ADDQ      Tile_BSkip+0(DI), BX
 	ADDQ      $8, DX
 	CMPQ      DX, 16(SP)
 	JNE       tap476
@@ -9126,6 +9230,7 @@ step495:
 	ADDQ         R15, BX
 	DECQ         CX
 	JNE          step495
+	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
 	JNE          tap494
@@ -9165,6 +9270,7 @@ step498:
 	ADDQ         R15, BX
 	DECQ         CX
 	JNE          step498
+	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
 	JNE          tap497
@@ -9212,6 +9318,7 @@ step501:
 	ADDQ         R15, BX
 	DECQ         CX
 	JNE          step501
+	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
 	JNE          tap500
@@ -9249,6 +9356,7 @@ step504:
 	ADDQ         R15, BX
 	DECQ         CX
 	JNE          step504
+	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
 	JNE          tap503
@@ -9283,6 +9391,7 @@ step506:
 	ADDQ         R15, BX
 	DECQ         CX
 	JNE          step506
+	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
 	JNE          tap505
@@ -9318,6 +9427,7 @@ step509:
 	ADDQ        R15, BX
 	DECQ        CX
 	JNE         step509
+	ADDQ        Tile_BSkip+0(DI), BX
 	ADDQ        $8, DX
 	CMPQ        DX, 16(SP)
 	JNE         tap508
@@ -9352,6 +9462,7 @@ step512:
 	ADDQ         R15, BX
 	DECQ         CX
 	JNE          step512
+	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
 	JNE          tap511
@@ -9419,6 +9530,7 @@ step514:
 	ADDQ      R15, BX
 	DECQ      CX
 	JNE       step514
+	ADDQ      Tile_BSkip+0(DI), BX
 	ADDQ      $8, DX
 	CMPQ      DX, 16(SP)
 	JNE       tap513
@@ -9776,6 +9888,7 @@ step532:
 	ADDQ         R15, BX
 	DECQ         CX
 	JNE          step532
+	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
 	JNE          tap531
@@ -9812,6 +9925,7 @@ step535:
 	ADDQ         R15, BX
 	DECQ         CX
 	JNE          step535
+	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
 	JNE          tap534
@@ -9854,6 +9968,7 @@ step538:
 	ADDQ         R15, BX
 	DECQ         CX
 	JNE          step538
+	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
 	JNE          tap537
@@ -9888,6 +10003,7 @@ step541:
 	ADDQ         R15, BX
 	DECQ         CX
 	JNE          step541
+	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
 	JNE          tap540
@@ -9919,6 +10035,7 @@ step543:
 	ADDQ         R15, BX
 	DECQ         CX
 	JNE          step543
+	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
 	JNE          tap542
@@ -9951,6 +10068,7 @@ step546:
 	ADDQ        R15, BX
 	DECQ        CX
 	JNE         step546
+	ADDQ        Tile_BSkip+0(DI), BX
 	ADDQ        $8, DX
 	CMPQ        DX, 16(SP)
 	JNE         tap545
@@ -9982,6 +10100,7 @@ step549:
 	ADDQ         R15, BX
 	DECQ         CX
 	JNE          step549
+	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
 	JNE          tap548
@@ -10039,6 +10158,7 @@ step551:
 	ADDQ      R15, BX
 	DECQ      CX
 	JNE       step551
+	ADDQ      Tile_BSkip+0(DI), BX
 	ADDQ      $8, DX
 	CMPQ      DX, 16(SP)
 	JNE       tap550
@@ -10344,6 +10464,7 @@ step569:
 	ADDQ         R15, BX
 	DECQ         CX
 	JNE          step569
+	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
 	JNE          tap568
@@ -10377,6 +10498,7 @@ step572:
 	ADDQ         R15, BX
 	DECQ         CX
 	JNE          step572
+	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
 	JNE          tap571
@@ -10414,6 +10536,7 @@ step575:
 	ADDQ         R15, BX
 	DECQ         CX
 	JNE          step575
+	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
 	JNE          tap574
@@ -10445,6 +10568,7 @@ step578:
 	ADDQ         R15, BX
 	DECQ         CX
 	JNE          step578
+	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
 	JNE          tap577
@@ -10473,6 +10597,7 @@ step580:
 	ADDQ         R15, BX
 	DECQ         CX
 	JNE          step580
+	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
 	JNE          tap579
@@ -10502,6 +10627,7 @@ step583:
 	ADDQ        R15, BX
 	DECQ        CX
 	JNE         step583
+	ADDQ        Tile_BSkip+0(DI), BX
 	ADDQ        $8, DX
 	CMPQ        DX, 16(SP)
 	JNE         tap582
@@ -10530,6 +10656,7 @@ step586:
 	ADDQ         R15, BX
 	DECQ         CX
 	JNE          step586
+	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
 	JNE          tap585
@@ -10577,6 +10704,7 @@ step588:
 	ADDQ      R15, BX
 	DECQ      CX
 	JNE       step588
+	ADDQ      Tile_BSkip+0(DI), BX
 	ADDQ      $8, DX
 	CMPQ      DX, 16(SP)
 	JNE       tap587
@@ -10830,6 +10958,7 @@ step606:
 	ADDQ         R15, BX
 	DECQ         CX
 	JNE          step606
+	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
 	JNE          tap605
@@ -10860,6 +10989,7 @@ step609:
 	ADDQ         R15, BX
 	DECQ         CX
 	JNE          step609
+	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
 	JNE          tap608
@@ -10892,6 +11022,7 @@ step612:
 	ADDQ         R15, BX
 	DECQ         CX
 	JNE          step612
+	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
 	JNE          tap611
@@ -10920,6 +11051,7 @@ step615:
 	ADDQ         R15, BX
 	DECQ         CX
 	JNE          step615
+	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
 	JNE          tap614
@@ -10945,6 +11077,7 @@ step617:
 	ADDQ         R15, BX
 	DECQ         CX
 	JNE          step617
+	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
 	JNE          tap616
@@ -10971,6 +11104,7 @@ step620:
 	ADDQ        R15, BX
 	DECQ        CX
 	JNE         step620
+	ADDQ        Tile_BSkip+0(DI), BX
 	ADDQ        $8, DX
 	CMPQ        DX, 16(SP)
 	JNE         tap619
@@ -10996,6 +11130,7 @@ step623:
 	ADDQ         R15, BX
 	DECQ         CX
 	JNE          step623
+	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
 	JNE          tap622
@@ -11033,6 +11168,7 @@ step625:
 	ADDQ      R15, BX
 	DECQ      CX
 	JNE       step625
+	ADDQ      Tile_BSkip+0(DI), BX
 	ADDQ      $8, DX
 	CMPQ      DX, 16(SP)
 	JNE       tap624
@@ -11234,6 +11370,7 @@ step643:
 	ADDQ         R15, BX
 	DECQ         CX
 	JNE          step643
+	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
 	JNE          tap642
@@ -11261,6 +11398,7 @@ step646:
 	ADDQ         R15, BX
 	DECQ         CX
 	JNE          step646
+	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
 	JNE          tap645
@@ -11288,6 +11426,7 @@ step649:
 	ADDQ         R15, BX
 	DECQ         CX
 	JNE          step649
+	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
 	JNE          tap648
@@ -11313,6 +11452,7 @@ step652:
 	ADDQ         R15, BX
 	DECQ         CX
 	JNE          step652
+	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
 	JNE          tap651
@@ -11335,6 +11475,7 @@ step654:
 	ADDQ         R15, BX
 	DECQ         CX
 	JNE          step654
+	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
 	JNE          tap653
@@ -11358,6 +11499,7 @@ step657:
 	ADDQ        R15, BX
 	DECQ        CX
 	JNE         step657
+	ADDQ        Tile_BSkip+0(DI), BX
 	ADDQ        $8, DX
 	CMPQ        DX, 16(SP)
 	JNE         tap656
@@ -11380,6 +11522,7 @@ step660:
 	ADDQ         R15, BX
 	DECQ         CX
 	JNE          step660
+	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
 	JNE          tap659
@@ -11407,6 +11550,7 @@ step662:
 	ADDQ      R15, BX
 	DECQ      CX
 	JNE       step662
+	ADDQ      Tile_BSkip+0(DI), BX
 	ADDQ      $8, DX
 	CMPQ      DX, 16(SP)
 	JNE       tap661
@@ -11603,6 +11747,7 @@ step682:
 	ADDQ         R15, BX
 	DECQ         CX
 	JNE          step682
+	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
 	JNE          tap681
@@ -11637,6 +11782,7 @@ step685:
 	ADDQ         R15, BX
 	DECQ         CX
 	JNE          step685
+	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
 	JNE          tap684
@@ -11676,6 +11822,7 @@ step688:
 	ADDQ         R15, BX
 	DECQ         CX
 	JNE          step688
+	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
 	JNE          tap687
@@ -11709,6 +11856,7 @@ step691:
 	ADDQ         R15, BX
 	DECQ         CX
 	JNE          step691
+	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
 	JNE          tap690
@@ -11739,6 +11887,7 @@ step693:
 	ADDQ         R15, BX
 	DECQ         CX
 	JNE          step693
+	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
 	JNE          tap692
@@ -11770,6 +11919,7 @@ step696:
 	ADDQ        R15, BX
 	DECQ        CX
 	JNE         step696
+	ADDQ        Tile_BSkip+0(DI), BX
 	ADDQ        $8, DX
 	CMPQ        DX, 16(SP)
 	JNE         tap695
@@ -11801,6 +11951,7 @@ step699:
 	ADDQ         R15, BX
 	DECQ         CX
 	JNE          step699
+	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
 	JNE          tap698
@@ -11848,6 +11999,7 @@ step701:
 	ADDQ      R15, BX
 	DECQ      CX
 	JNE       step701
+	ADDQ      Tile_BSkip+0(DI), BX
 	ADDQ      $8, DX
 	CMPQ      DX, 16(SP)
 	JNE       tap700
@@ -12168,6 +12320,7 @@ step719:
 	ADDQ         R15, BX
 	DECQ         CX
 	JNE          step719
+	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
 	JNE          tap718
@@ -12200,6 +12353,7 @@ step722:
 	ADDQ         R15, BX
 	DECQ         CX
 	JNE          step722
+	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
 	JNE          tap721
@@ -12236,6 +12390,7 @@ step725:
 	ADDQ         R15, BX
 	DECQ         CX
 	JNE          step725
+	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
 	JNE          tap724
@@ -12267,6 +12422,7 @@ step728:
 	ADDQ         R15, BX
 	DECQ         CX
 	JNE          step728
+	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
 	JNE          tap727
@@ -12295,6 +12451,7 @@ step730:
 	ADDQ         R15, BX
 	DECQ         CX
 	JNE          step730
+	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
 	JNE          tap729
@@ -12324,6 +12481,7 @@ step733:
 	ADDQ        R15, BX
 	DECQ        CX
 	JNE         step733
+	ADDQ        Tile_BSkip+0(DI), BX
 	ADDQ        $8, DX
 	CMPQ        DX, 16(SP)
 	JNE         tap732
@@ -12353,6 +12511,7 @@ step736:
 	ADDQ         R15, BX
 	DECQ         CX
 	JNE          step736
+	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
 	JNE          tap735
@@ -12395,6 +12554,7 @@ step738:
 	ADDQ      R15, BX
 	DECQ      CX
 	JNE       step738
+	ADDQ      Tile_BSkip+0(DI), BX
 	ADDQ      $8, DX
 	CMPQ      DX, 16(SP)
 	JNE       tap737
@@ -12678,6 +12838,7 @@ step756:
 	ADDQ         R15, BX
 	DECQ         CX
 	JNE          step756
+	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
 	JNE          tap755
@@ -12708,6 +12869,7 @@ step759:
 	ADDQ         R15, BX
 	DECQ         CX
 	JNE          step759
+	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
 	JNE          tap758
@@ -12741,6 +12903,7 @@ step762:
 	ADDQ         R15, BX
 	DECQ         CX
 	JNE          step762
+	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
 	JNE          tap761
@@ -12770,6 +12933,7 @@ step765:
 	ADDQ         R15, BX
 	DECQ         CX
 	JNE          step765
+	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
 	JNE          tap764
@@ -12796,6 +12960,7 @@ step767:
 	ADDQ         R15, BX
 	DECQ         CX
 	JNE          step767
+	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
 	JNE          tap766
@@ -12823,6 +12988,7 @@ step770:
 	ADDQ        R15, BX
 	DECQ        CX
 	JNE         step770
+	ADDQ        Tile_BSkip+0(DI), BX
 	ADDQ        $8, DX
 	CMPQ        DX, 16(SP)
 	JNE         tap769
@@ -12850,6 +13016,7 @@ step773:
 	ADDQ         R15, BX
 	DECQ         CX
 	JNE          step773
+	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
 	JNE          tap772
@@ -12887,6 +13054,7 @@ step775:
 	ADDQ      R15, BX
 	DECQ      CX
 	JNE       step775
+	ADDQ      Tile_BSkip+0(DI), BX
 	ADDQ      $8, DX
 	CMPQ      DX, 16(SP)
 	JNE       tap774
@@ -13133,6 +13301,7 @@ step793:
 	ADDQ         R15, BX
 	DECQ         CX
 	JNE          step793
+	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
 	JNE          tap792
@@ -13161,6 +13330,7 @@ step796:
 	ADDQ         R15, BX
 	DECQ         CX
 	JNE          step796
+	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
 	JNE          tap795
@@ -13191,6 +13361,7 @@ step799:
 	ADDQ         R15, BX
 	DECQ         CX
 	JNE          step799
+	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
 	JNE          tap798
@@ -13218,6 +13389,7 @@ step802:
 	ADDQ         R15, BX
 	DECQ         CX
 	JNE          step802
+	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
 	JNE          tap801
@@ -13242,6 +13414,7 @@ step804:
 	ADDQ         R15, BX
 	DECQ         CX
 	JNE          step804
+	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
 	JNE          tap803
@@ -13267,6 +13440,7 @@ step807:
 	ADDQ        R15, BX
 	DECQ        CX
 	JNE         step807
+	ADDQ        Tile_BSkip+0(DI), BX
 	ADDQ        $8, DX
 	CMPQ        DX, 16(SP)
 	JNE         tap806
@@ -13292,6 +13466,7 @@ step810:
 	ADDQ         R15, BX
 	DECQ         CX
 	JNE          step810
+	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
 	JNE          tap809
@@ -13324,6 +13499,7 @@ step812:
 	ADDQ      R15, BX
 	DECQ      CX
 	JNE       step812
+	ADDQ      Tile_BSkip+0(DI), BX
 	ADDQ      $8, DX
 	CMPQ      DX, 16(SP)
 	JNE       tap811
@@ -13533,6 +13709,7 @@ step830:
 	ADDQ         R15, BX
 	DECQ         CX
 	JNE          step830
+	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
 	JNE          tap829
@@ -13559,6 +13736,7 @@ step833:
 	ADDQ         R15, BX
 	DECQ         CX
 	JNE          step833
+	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
 	JNE          tap832
@@ -13586,6 +13764,7 @@ step836:
 	ADDQ         R15, BX
 	DECQ         CX
 	JNE          step836
+	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
 	JNE          tap835
@@ -13611,6 +13790,7 @@ step839:
 	ADDQ         R15, BX
 	DECQ         CX
 	JNE          step839
+	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
 	JNE          tap838
@@ -13633,6 +13813,7 @@ step841:
 	ADDQ         R15, BX
 	DECQ         CX
 	JNE          step841
+	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
 	JNE          tap840
@@ -13656,6 +13837,7 @@ step844:
 	ADDQ        R15, BX
 	DECQ        CX
 	JNE         step844
+	ADDQ        Tile_BSkip+0(DI), BX
 	ADDQ        $8, DX
 	CMPQ        DX, 16(SP)
 	JNE         tap843
@@ -13679,6 +13861,7 @@ step847:
 	ADDQ         R15, BX
 	DECQ         CX
 	JNE          step847
+	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
 	JNE          tap846
@@ -13706,6 +13889,7 @@ step849:
 	ADDQ      R15, BX
 	DECQ      CX
 	JNE       step849
+	ADDQ      Tile_BSkip+0(DI), BX
 	ADDQ      $8, DX
 	CMPQ      DX, 16(SP)
 	JNE       tap848
@@ -13878,6 +14062,7 @@ step867:
 	ADDQ         R15, BX
 	DECQ         CX
 	JNE          step867
+	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
 	JNE          tap866
@@ -13902,6 +14087,7 @@ step870:
 	ADDQ         R15, BX
 	DECQ         CX
 	JNE          step870
+	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
 	JNE          tap869
@@ -13926,6 +14112,7 @@ step873:
 	ADDQ         R15, BX
 	DECQ         CX
 	JNE          step873
+	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
 	JNE          tap872
@@ -13949,6 +14136,7 @@ step876:
 	ADDQ         R15, BX
 	DECQ         CX
 	JNE          step876
+	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
 	JNE          tap875
@@ -13969,6 +14157,7 @@ step878:
 	ADDQ         R15, BX
 	DECQ         CX
 	JNE          step878
+	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
 	JNE          tap877
@@ -13990,6 +14179,7 @@ step881:
 	ADDQ        R15, BX
 	DECQ        CX
 	JNE         step881
+	ADDQ        Tile_BSkip+0(DI), BX
 	ADDQ        $8, DX
 	CMPQ        DX, 16(SP)
 	JNE         tap880
@@ -14011,6 +14201,7 @@ step884:
 	ADDQ         R15, BX
 	DECQ         CX
 	JNE          step884
+	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
 	JNE          tap883
@@ -14033,6 +14224,7 @@ step886:
 	ADDQ      R15, BX
 	DECQ      CX
 	JNE       step886
+	ADDQ      Tile_BSkip+0(DI), BX
 	ADDQ      $8, DX
 	CMPQ      DX, 16(SP)
 	JNE       tap885
@@ -14494,11 +14686,26 @@ skip15:
 // func argmaxFloat32AVX512(args *Window)
 TEXT ·argmaxFloat32AVX512(SB), NOSPLIT, $0-8
 	MOVQ args+0(FP), DI
-	MOVQ Window_A+0(DI), R8
-	MOVQ Window_Indices+0(DI), R9
-	MOVQ Window_Cols+0(DI), R10
+	XORQ R13, R13
 
-vector1:
+row1:
+	MOVQ         Window_AStep+0(DI), R8
+	IMULQ        R13, R8
+	ADDQ         Window_A+0(DI), R8
+	MOVQ         Window_MaximaStep+0(DI), R12
+	IMULQ        R13, R12
+	ADDQ         Window_Maxima+0(DI), R12
+	MOVQ         Window_IndicesStep+0(DI), R9
+	IMULQ        R13, R9
+	ADDQ         Window_Indices+0(DI), R9
+	MOVQ         Window_IndexStep+0(DI), AX
+	IMULQ        R13, AX
+	ADDQ         Window_Index+0(DI), AX
+	VMOVQ        AX, X6
+	VPBROADCASTQ X6, Z6
+	MOVQ         Window_Cols+0(DI), R10
+
+vector2:
 	MOVQ         $16, AX
 	CMPQ         R10, AX
 	CMOVQLT      R10, AX
@@ -14511,7 +14718,7 @@ vector1:
 	VMOVUPS.Z    (R8)(AX*1), K1, Z1
 	VBROADCASTSS Tap_Index+0(DX), Z3
 
-tap2:
+tap3:
 	MOVQ          Tap_Offset+0(DX), AX
 	VMOVUPS.Z     (R8)(AX*1), K1, Z0
 	VBROADCASTSS  Tap_Index+0(DX), Z2
@@ -14523,16 +14730,23 @@ tap2:
 	VMOVAPS       Z2, K2, Z3
 	ADDQ          $Tap__size, DX
 	DECQ          R11
-	JNE           tap2
+	JNE           tap3
+	VMOVUPS       Z1, K1, (R12)
 	VPMOVSXDQ     Y3, Z0
+	VPADDQ        Z6, Z0, Z0
 	VMOVUPS       Z0, (R9)
 	VEXTRACTF64X4 $1, Z3, Y3
 	VPMOVSXDQ     Y3, Z0
+	VPADDQ        Z6, Z0, Z0
 	VMOVUPS       Z0, 64(R9)
 	ADDQ          $64, R8
+	ADDQ          $64, R12
 	ADDQ          $128, R9
 	SUBQ          $16, R10
-	JGT           vector1
+	JGT           vector2
+	INCQ          R13
+	CMPQ          R13, Window_Rows+0(DI)
+	JLT           row1
 	VZEROUPPER
 	RET
 
@@ -14833,6 +15047,7 @@ step10:
 	ADDQ         R15, BX
 	DECQ         CX
 	JNE          step10
+	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
 	JNE          tap9
@@ -14884,6 +15099,7 @@ step12:
 	ADDQ         R15, BX
 	DECQ         CX
 	JNE          step12
+	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
 	JNE          tap11
@@ -14936,6 +15152,7 @@ step15:
 	ADDQ        R15, BX
 	DECQ        CX
 	JNE         step15
+	ADDQ        Tile_BSkip+0(DI), BX
 	ADDQ        $8, DX
 	CMPQ        DX, 16(SP)
 	JNE         tap14
@@ -14985,6 +15202,7 @@ step18:
 	ADDQ         R15, BX
 	DECQ         CX
 	JNE          step18
+	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
 	JNE          tap17
@@ -15122,6 +15340,7 @@ step20:
 	ADDQ      R15, BX
 	DECQ      CX
 	JNE       step20
+	ADDQ      Tile_BSkip+0(DI), BX
 	ADDQ      $8, DX
 	CMPQ      DX, 16(SP)
 	JNE       tap19
@@ -15709,6 +15928,7 @@ step38:
 	ADDQ         R15, BX
 	DECQ         CX
 	JNE          step38
+	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
 	JNE          tap37
@@ -15755,6 +15975,7 @@ step40:
 	ADDQ         R15, BX
 	DECQ         CX
 	JNE          step40
+	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
 	JNE          tap39
@@ -15802,6 +16023,7 @@ step43:
 	ADDQ        R15, BX
 	DECQ        CX
 	JNE         step43
+	ADDQ        Tile_BSkip+0(DI), BX
 	ADDQ        $8, DX
 	CMPQ        DX, 16(SP)
 	JNE         tap42
@@ -15846,6 +16068,7 @@ step46:
 	ADDQ         R15, BX
 	DECQ         CX
 	JNE          step46
+	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
 	JNE          tap45
@@ -15963,6 +16186,7 @@ step48:
 	ADDQ      R15, BX
 	DECQ      CX
 	JNE       step48
+	ADDQ      Tile_BSkip+0(DI), BX
 	ADDQ      $8, DX
 	CMPQ      DX, 16(SP)
 	JNE       tap47
@@ -16468,6 +16692,7 @@ step66:
 	ADDQ         R15, BX
 	DECQ         CX
 	JNE          step66
+	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
 	JNE          tap65
@@ -16509,6 +16734,7 @@ step68:
 	ADDQ         R15, BX
 	DECQ         CX
 	JNE          step68
+	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
 	JNE          tap67
@@ -16551,6 +16777,7 @@ step71:
 	ADDQ        R15, BX
 	DECQ        CX
 	JNE         step71
+	ADDQ        Tile_BSkip+0(DI), BX
 	ADDQ        $8, DX
 	CMPQ        DX, 16(SP)
 	JNE         tap70
@@ -16590,6 +16817,7 @@ step74:
 	ADDQ         R15, BX
 	DECQ         CX
 	JNE          step74
+	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
 	JNE          tap73
@@ -16687,6 +16915,7 @@ step76:
 	ADDQ      R15, BX
 	DECQ      CX
 	JNE       step76
+	ADDQ      Tile_BSkip+0(DI), BX
 	ADDQ      $8, DX
 	CMPQ      DX, 16(SP)
 	JNE       tap75
@@ -17110,6 +17339,7 @@ step94:
 	ADDQ         R15, BX
 	DECQ         CX
 	JNE          step94
+	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
 	JNE          tap93
@@ -17146,6 +17376,7 @@ step96:
 	ADDQ         R15, BX
 	DECQ         CX
 	JNE          step96
+	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
 	JNE          tap95
@@ -17183,6 +17414,7 @@ step99:
 	ADDQ        R15, BX
 	DECQ        CX
 	JNE         step99
+	ADDQ        Tile_BSkip+0(DI), BX
 	ADDQ        $8, DX
 	CMPQ        DX, 16(SP)
 	JNE         tap98
@@ -17217,6 +17449,7 @@ step102:
 	ADDQ         R15, BX
 	DECQ         CX
 	JNE          step102
+	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
 	JNE          tap101
@@ -17294,6 +17527,7 @@ step104:
 	ADDQ      R15, BX
 	DECQ      CX
 	JNE       step104
+	ADDQ      Tile_BSkip+0(DI), BX
 	ADDQ      $8, DX
 	CMPQ      DX, 16(SP)
 	JNE       tap103
@@ -17635,6 +17869,7 @@ step122:
 	ADDQ         R15, BX
 	DECQ         CX
 	JNE          step122
+	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
 	JNE          tap121
@@ -17666,6 +17901,7 @@ step124:
 	ADDQ         R15, BX
 	DECQ         CX
 	JNE          step124
+	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
 	JNE          tap123
@@ -17698,6 +17934,7 @@ step127:
 	ADDQ        R15, BX
 	DECQ        CX
 	JNE         step127
+	ADDQ        Tile_BSkip+0(DI), BX
 	ADDQ        $8, DX
 	CMPQ        DX, 16(SP)
 	JNE         tap126
@@ -17727,6 +17964,7 @@ step130:
 	ADDQ         R15, BX
 	DECQ         CX
 	JNE          step130
+	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
 	JNE          tap129
@@ -17784,6 +18022,7 @@ step132:
 	ADDQ      R15, BX
 	DECQ      CX
 	JNE       step132
+	ADDQ      Tile_BSkip+0(DI), BX
 	ADDQ      $8, DX
 	CMPQ      DX, 16(SP)
 	JNE       tap131
@@ -18043,6 +18282,7 @@ step150:
 	ADDQ         R15, BX
 	DECQ         CX
 	JNE          step150
+	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
 	JNE          tap149
@@ -18069,6 +18309,7 @@ step152:
 	ADDQ         R15, BX
 	DECQ         CX
 	JNE          step152
+	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
 	JNE          tap151
@@ -18096,6 +18337,7 @@ step155:
 	ADDQ        R15, BX
 	DECQ        CX
 	JNE         step155
+	ADDQ        Tile_BSkip+0(DI), BX
 	ADDQ        $8, DX
 	CMPQ        DX, 16(SP)
 	JNE         tap154
@@ -18120,6 +18362,7 @@ step158:
 	ADDQ         R15, BX
 	DECQ         CX
 	JNE          step158
+	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
 	JNE          tap157
@@ -18157,6 +18400,7 @@ step160:
 	ADDQ      R15, BX
 	DECQ      CX
 	JNE       step160
+	ADDQ      Tile_BSkip+0(DI), BX
 	ADDQ      $8, DX
 	CMPQ      DX, 16(SP)
 	JNE       tap159
@@ -18405,6 +18649,7 @@ step180:
 	ADDQ         R15, BX
 	DECQ         CX
 	JNE          step180
+	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
 	JNE          tap179
@@ -18449,6 +18694,7 @@ step182:
 	ADDQ         R15, BX
 	DECQ         CX
 	JNE          step182
+	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
 	JNE          tap181
@@ -18494,6 +18740,7 @@ step185:
 	ADDQ        R15, BX
 	DECQ        CX
 	JNE         step185
+	ADDQ        Tile_BSkip+0(DI), BX
 	ADDQ        $8, DX
 	CMPQ        DX, 16(SP)
 	JNE         tap184
@@ -18537,6 +18784,7 @@ step188:
 	ADDQ         R15, BX
 	DECQ         CX
 	JNE          step188
+	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
 	JNE          tap187
@@ -18644,6 +18892,7 @@ step190:
 	ADDQ      R15, BX
 	DECQ      CX
 	JNE       step190
+	ADDQ      Tile_BSkip+0(DI), BX
 	ADDQ      $8, DX
 	CMPQ      DX, 16(SP)
 	JNE       tap189
@@ -19142,6 +19391,7 @@ step208:
 	ADDQ         R15, BX
 	DECQ         CX
 	JNE          step208
+	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
 	JNE          tap207
@@ -19182,6 +19432,7 @@ step210:
 	ADDQ         R15, BX
 	DECQ         CX
 	JNE          step210
+	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
 	JNE          tap209
@@ -19223,6 +19474,7 @@ step213:
 	ADDQ        R15, BX
 	DECQ        CX
 	JNE         step213
+	ADDQ        Tile_BSkip+0(DI), BX
 	ADDQ        $8, DX
 	CMPQ        DX, 16(SP)
 	JNE         tap212
@@ -19262,6 +19514,7 @@ step216:
 	ADDQ         R15, BX
 	DECQ         CX
 	JNE          step216
+	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
 	JNE          tap215
@@ -19354,6 +19607,7 @@ step218:
 	ADDQ      R15, BX
 	DECQ      CX
 	JNE       step218
+	ADDQ      Tile_BSkip+0(DI), BX
 	ADDQ      $8, DX
 	CMPQ      DX, 16(SP)
 	JNE       tap217
@@ -19785,6 +20039,7 @@ step236:
 	ADDQ         R15, BX
 	DECQ         CX
 	JNE          step236
+	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
 	JNE          tap235
@@ -19821,6 +20076,7 @@ step238:
 	ADDQ         R15, BX
 	DECQ         CX
 	JNE          step238
+	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
 	JNE          tap237
@@ -19858,6 +20114,7 @@ step241:
 	ADDQ        R15, BX
 	DECQ        CX
 	JNE         step241
+	ADDQ        Tile_BSkip+0(DI), BX
 	ADDQ        $8, DX
 	CMPQ        DX, 16(SP)
 	JNE         tap240
@@ -19893,6 +20150,7 @@ step244:
 	ADDQ         R15, BX
 	DECQ         CX
 	JNE          step244
+	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
 	JNE          tap243
@@ -19970,6 +20228,7 @@ step246:
 	ADDQ      R15, BX
 	DECQ      CX
 	JNE       step246
+	ADDQ      Tile_BSkip+0(DI), BX
 	ADDQ      $8, DX
 	CMPQ      DX, 16(SP)
 	JNE       tap245
@@ -20334,6 +20593,7 @@ step264:
 	ADDQ         R15, BX
 	DECQ         CX
 	JNE          step264
+	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
 	JNE          tap263
@@ -20366,6 +20626,7 @@ step266:
 	ADDQ         R15, BX
 	DECQ         CX
 	JNE          step266
+	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
 	JNE          tap265
@@ -20399,6 +20660,7 @@ step269:
 	ADDQ        R15, BX
 	DECQ        CX
 	JNE         step269
+	ADDQ        Tile_BSkip+0(DI), BX
 	ADDQ        $8, DX
 	CMPQ        DX, 16(SP)
 	JNE         tap268
@@ -20430,6 +20692,7 @@ step272:
 	ADDQ         R15, BX
 	DECQ         CX
 	JNE          step272
+	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
 	JNE          tap271
@@ -20492,6 +20755,7 @@ step274:
 	ADDQ      R15, BX
 	DECQ      CX
 	JNE       step274
+	ADDQ      Tile_BSkip+0(DI), BX
 	ADDQ      $8, DX
 	CMPQ      DX, 16(SP)
 	JNE       tap273
@@ -20789,6 +21053,7 @@ step292:
 	ADDQ         R15, BX
 	DECQ         CX
 	JNE          step292
+	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
 	JNE          tap291
@@ -20817,6 +21082,7 @@ step294:
 	ADDQ         R15, BX
 	DECQ         CX
 	JNE          step294
+	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
 	JNE          tap293
@@ -20846,6 +21112,7 @@ step297:
 	ADDQ        R15, BX
 	DECQ        CX
 	JNE         step297
+	ADDQ        Tile_BSkip+0(DI), BX
 	ADDQ        $8, DX
 	CMPQ        DX, 16(SP)
 	JNE         tap296
@@ -20873,6 +21140,7 @@ step300:
 	ADDQ         R15, BX
 	DECQ         CX
 	JNE          step300
+	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
 	JNE          tap299
@@ -20920,6 +21188,7 @@ step302:
 	ADDQ      R15, BX
 	DECQ      CX
 	JNE       step302
+	ADDQ      Tile_BSkip+0(DI), BX
 	ADDQ      $8, DX
 	CMPQ      DX, 16(SP)
 	JNE       tap301
@@ -21150,6 +21419,7 @@ step320:
 	ADDQ         R15, BX
 	DECQ         CX
 	JNE          step320
+	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
 	JNE          tap319
@@ -21174,6 +21444,7 @@ step322:
 	ADDQ         R15, BX
 	DECQ         CX
 	JNE          step322
+	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
 	JNE          tap321
@@ -21199,6 +21470,7 @@ step325:
 	ADDQ        R15, BX
 	DECQ        CX
 	JNE         step325
+	ADDQ        Tile_BSkip+0(DI), BX
 	ADDQ        $8, DX
 	CMPQ        DX, 16(SP)
 	JNE         tap324
@@ -21222,6 +21494,7 @@ step328:
 	ADDQ         R15, BX
 	DECQ         CX
 	JNE          step328
+	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
 	JNE          tap327
@@ -21254,6 +21527,7 @@ step330:
 	ADDQ      R15, BX
 	DECQ      CX
 	JNE       step330
+	ADDQ      Tile_BSkip+0(DI), BX
 	ADDQ      $8, DX
 	CMPQ      DX, 16(SP)
 	JNE       tap329
@@ -21476,6 +21750,7 @@ step350:
 	ADDQ         R15, BX
 	DECQ         CX
 	JNE          step350
+	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
 	JNE          tap349
@@ -21513,6 +21788,7 @@ step352:
 	ADDQ         R15, BX
 	DECQ         CX
 	JNE          step352
+	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
 	JNE          tap351
@@ -21551,6 +21827,7 @@ step355:
 	ADDQ        R15, BX
 	DECQ        CX
 	JNE         step355
+	ADDQ        Tile_BSkip+0(DI), BX
 	ADDQ        $8, DX
 	CMPQ        DX, 16(SP)
 	JNE         tap354
@@ -21588,6 +21865,7 @@ step358:
 	ADDQ         R15, BX
 	DECQ         CX
 	JNE          step358
+	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
 	JNE          tap357
@@ -21665,6 +21943,7 @@ step360:
 	ADDQ      R15, BX
 	DECQ      CX
 	JNE       step360
+	ADDQ      Tile_BSkip+0(DI), BX
 	ADDQ      $8, DX
 	CMPQ      DX, 16(SP)
 	JNE       tap359
@@ -22074,6 +22353,7 @@ step378:
 	ADDQ         R15, BX
 	DECQ         CX
 	JNE          step378
+	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
 	JNE          tap377
@@ -22108,6 +22388,7 @@ step380:
 	ADDQ         R15, BX
 	DECQ         CX
 	JNE          step380
+	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
 	JNE          tap379
@@ -22143,6 +22424,7 @@ step383:
 	ADDQ        R15, BX
 	DECQ        CX
 	JNE         step383
+	ADDQ        Tile_BSkip+0(DI), BX
 	ADDQ        $8, DX
 	CMPQ        DX, 16(SP)
 	JNE         tap382
@@ -22177,6 +22459,7 @@ step386:
 	ADDQ         R15, BX
 	DECQ         CX
 	JNE          step386
+	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
 	JNE          tap385
@@ -22244,6 +22527,7 @@ step388:
 	ADDQ      R15, BX
 	DECQ      CX
 	JNE       step388
+	ADDQ      Tile_BSkip+0(DI), BX
 	ADDQ      $8, DX
 	CMPQ      DX, 16(SP)
 	JNE       tap387
@@ -22601,6 +22885,7 @@ step406:
 	ADDQ         R15, BX
 	DECQ         CX
 	JNE          step406
+	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
 	JNE          tap405
@@ -22632,6 +22917,7 @@ step408:
 	ADDQ         R15, BX
 	DECQ         CX
 	JNE          step408
+	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
 	JNE          tap407
@@ -22664,6 +22950,7 @@ step411:
 	ADDQ        R15, BX
 	DECQ        CX
 	JNE         step411
+	ADDQ        Tile_BSkip+0(DI), BX
 	ADDQ        $8, DX
 	CMPQ        DX, 16(SP)
 	JNE         tap410
@@ -22695,6 +22982,7 @@ step414:
 	ADDQ         R15, BX
 	DECQ         CX
 	JNE          step414
+	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
 	JNE          tap413
@@ -22752,6 +23040,7 @@ step416:
 	ADDQ      R15, BX
 	DECQ      CX
 	JNE       step416
+	ADDQ      Tile_BSkip+0(DI), BX
 	ADDQ      $8, DX
 	CMPQ      DX, 16(SP)
 	JNE       tap415
@@ -23057,6 +23346,7 @@ step434:
 	ADDQ         R15, BX
 	DECQ         CX
 	JNE          step434
+	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
 	JNE          tap433
@@ -23085,6 +23375,7 @@ step436:
 	ADDQ         R15, BX
 	DECQ         CX
 	JNE          step436
+	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
 	JNE          tap435
@@ -23114,6 +23405,7 @@ step439:
 	ADDQ        R15, BX
 	DECQ        CX
 	JNE         step439
+	ADDQ        Tile_BSkip+0(DI), BX
 	ADDQ        $8, DX
 	CMPQ        DX, 16(SP)
 	JNE         tap438
@@ -23142,6 +23434,7 @@ step442:
 	ADDQ         R15, BX
 	DECQ         CX
 	JNE          step442
+	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
 	JNE          tap441
@@ -23189,6 +23482,7 @@ step444:
 	ADDQ      R15, BX
 	DECQ      CX
 	JNE       step444
+	ADDQ      Tile_BSkip+0(DI), BX
 	ADDQ      $8, DX
 	CMPQ      DX, 16(SP)
 	JNE       tap443
@@ -23442,6 +23736,7 @@ step462:
 	ADDQ         R15, BX
 	DECQ         CX
 	JNE          step462
+	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
 	JNE          tap461
@@ -23467,6 +23762,7 @@ step464:
 	ADDQ         R15, BX
 	DECQ         CX
 	JNE          step464
+	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
 	JNE          tap463
@@ -23493,6 +23789,7 @@ step467:
 	ADDQ        R15, BX
 	DECQ        CX
 	JNE         step467
+	ADDQ        Tile_BSkip+0(DI), BX
 	ADDQ        $8, DX
 	CMPQ        DX, 16(SP)
 	JNE         tap466
@@ -23518,6 +23815,7 @@ step470:
 	ADDQ         R15, BX
 	DECQ         CX
 	JNE          step470
+	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
 	JNE          tap469
@@ -23555,6 +23853,7 @@ step472:
 	ADDQ      R15, BX
 	DECQ      CX
 	JNE       step472
+	ADDQ      Tile_BSkip+0(DI), BX
 	ADDQ      $8, DX
 	CMPQ      DX, 16(SP)
 	JNE       tap471
@@ -23756,6 +24055,7 @@ step490:
 	ADDQ         R15, BX
 	DECQ         CX
 	JNE          step490
+	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
 	JNE          tap489
@@ -23778,6 +24078,7 @@ step492:
 	ADDQ         R15, BX
 	DECQ         CX
 	JNE          step492
+	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
 	JNE          tap491
@@ -23801,6 +24102,7 @@ step495:
 	ADDQ        R15, BX
 	DECQ        CX
 	JNE         step495
+	ADDQ        Tile_BSkip+0(DI), BX
 	ADDQ        $8, DX
 	CMPQ        DX, 16(SP)
 	JNE         tap494
@@ -23823,6 +24125,7 @@ step498:
 	ADDQ         R15, BX
 	DECQ         CX
 	JNE          step498
+	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
 	JNE          tap497
@@ -23850,6 +24153,7 @@ step500:
 	ADDQ      R15, BX
 	DECQ      CX
 	JNE       step500
+	ADDQ      Tile_BSkip+0(DI), BX
 	ADDQ      $8, DX
 	CMPQ      DX, 16(SP)
 	JNE       tap499
@@ -24046,6 +24350,7 @@ step520:
 	ADDQ         R15, BX
 	DECQ         CX
 	JNE          step520
+	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
 	JNE          tap519
@@ -24076,6 +24381,7 @@ step522:
 	ADDQ         R15, BX
 	DECQ         CX
 	JNE          step522
+	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
 	JNE          tap521
@@ -24107,6 +24413,7 @@ step525:
 	ADDQ        R15, BX
 	DECQ        CX
 	JNE         step525
+	ADDQ        Tile_BSkip+0(DI), BX
 	ADDQ        $8, DX
 	CMPQ        DX, 16(SP)
 	JNE         tap524
@@ -24138,6 +24445,7 @@ step528:
 	ADDQ         R15, BX
 	DECQ         CX
 	JNE          step528
+	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
 	JNE          tap527
@@ -24185,6 +24493,7 @@ step530:
 	ADDQ      R15, BX
 	DECQ      CX
 	JNE       step530
+	ADDQ      Tile_BSkip+0(DI), BX
 	ADDQ      $8, DX
 	CMPQ      DX, 16(SP)
 	JNE       tap529
@@ -24505,6 +24814,7 @@ step548:
 	ADDQ         R15, BX
 	DECQ         CX
 	JNE          step548
+	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
 	JNE          tap547
@@ -24533,6 +24843,7 @@ step550:
 	ADDQ         R15, BX
 	DECQ         CX
 	JNE          step550
+	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
 	JNE          tap549
@@ -24562,6 +24873,7 @@ step553:
 	ADDQ        R15, BX
 	DECQ        CX
 	JNE         step553
+	ADDQ        Tile_BSkip+0(DI), BX
 	ADDQ        $8, DX
 	CMPQ        DX, 16(SP)
 	JNE         tap552
@@ -24591,6 +24903,7 @@ step556:
 	ADDQ         R15, BX
 	DECQ         CX
 	JNE          step556
+	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
 	JNE          tap555
@@ -24633,6 +24946,7 @@ step558:
 	ADDQ      R15, BX
 	DECQ      CX
 	JNE       step558
+	ADDQ      Tile_BSkip+0(DI), BX
 	ADDQ      $8, DX
 	CMPQ      DX, 16(SP)
 	JNE       tap557
@@ -24916,6 +25230,7 @@ step576:
 	ADDQ         R15, BX
 	DECQ         CX
 	JNE          step576
+	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
 	JNE          tap575
@@ -24942,6 +25257,7 @@ step578:
 	ADDQ         R15, BX
 	DECQ         CX
 	JNE          step578
+	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
 	JNE          tap577
@@ -24969,6 +25285,7 @@ step581:
 	ADDQ        R15, BX
 	DECQ        CX
 	JNE         step581
+	ADDQ        Tile_BSkip+0(DI), BX
 	ADDQ        $8, DX
 	CMPQ        DX, 16(SP)
 	JNE         tap580
@@ -24996,6 +25313,7 @@ step584:
 	ADDQ         R15, BX
 	DECQ         CX
 	JNE          step584
+	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
 	JNE          tap583
@@ -25033,6 +25351,7 @@ step586:
 	ADDQ      R15, BX
 	DECQ      CX
 	JNE       step586
+	ADDQ      Tile_BSkip+0(DI), BX
 	ADDQ      $8, DX
 	CMPQ      DX, 16(SP)
 	JNE       tap585
@@ -25279,6 +25598,7 @@ step604:
 	ADDQ         R15, BX
 	DECQ         CX
 	JNE          step604
+	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
 	JNE          tap603
@@ -25303,6 +25623,7 @@ step606:
 	ADDQ         R15, BX
 	DECQ         CX
 	JNE          step606
+	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
 	JNE          tap605
@@ -25328,6 +25649,7 @@ step609:
 	ADDQ        R15, BX
 	DECQ        CX
 	JNE         step609
+	ADDQ        Tile_BSkip+0(DI), BX
 	ADDQ        $8, DX
 	CMPQ        DX, 16(SP)
 	JNE         tap608
@@ -25353,6 +25675,7 @@ step612:
 	ADDQ         R15, BX
 	DECQ         CX
 	JNE          step612
+	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
 	JNE          tap611
@@ -25385,6 +25708,7 @@ step614:
 	ADDQ      R15, BX
 	DECQ      CX
 	JNE       step614
+	ADDQ      Tile_BSkip+0(DI), BX
 	ADDQ      $8, DX
 	CMPQ      DX, 16(SP)
 	JNE       tap613
@@ -25594,6 +25918,7 @@ step632:
 	ADDQ         R15, BX
 	DECQ         CX
 	JNE          step632
+	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
 	JNE          tap631
@@ -25616,6 +25941,7 @@ step634:
 	ADDQ         R15, BX
 	DECQ         CX
 	JNE          step634
+	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
 	JNE          tap633
@@ -25639,6 +25965,7 @@ step637:
 	ADDQ        R15, BX
 	DECQ        CX
 	JNE         step637
+	ADDQ        Tile_BSkip+0(DI), BX
 	ADDQ        $8, DX
 	CMPQ        DX, 16(SP)
 	JNE         tap636
@@ -25662,6 +25989,7 @@ step640:
 	ADDQ         R15, BX
 	DECQ         CX
 	JNE          step640
+	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
 	JNE          tap639
@@ -25689,6 +26017,7 @@ step642:
 	ADDQ      R15, BX
 	DECQ      CX
 	JNE       step642
+	ADDQ      Tile_BSkip+0(DI), BX
 	ADDQ      $8, DX
 	CMPQ      DX, 16(SP)
 	JNE       tap641
@@ -25861,6 +26190,7 @@ step660:
 	ADDQ         R15, BX
 	DECQ         CX
 	JNE          step660
+	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
 	JNE          tap659
@@ -25881,6 +26211,7 @@ step662:
 	ADDQ         R15, BX
 	DECQ         CX
 	JNE          step662
+	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
 	JNE          tap661
@@ -25902,6 +26233,7 @@ step665:
 	ADDQ        R15, BX
 	DECQ        CX
 	JNE         step665
+	ADDQ        Tile_BSkip+0(DI), BX
 	ADDQ        $8, DX
 	CMPQ        DX, 16(SP)
 	JNE         tap664
@@ -25923,6 +26255,7 @@ step668:
 	ADDQ         R15, BX
 	DECQ         CX
 	JNE          step668
+	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
 	JNE          tap667
@@ -25945,6 +26278,7 @@ step670:
 	ADDQ      R15, BX
 	DECQ      CX
 	JNE       step670
+	ADDQ      Tile_BSkip+0(DI), BX
 	ADDQ      $8, DX
 	CMPQ      DX, 16(SP)
 	JNE       tap669
@@ -26163,11 +26497,26 @@ skip1:
 // func argmaxFloat64AVX512(args *Window)
 TEXT ·argmaxFloat64AVX512(SB), NOSPLIT, $0-8
 	MOVQ args+0(FP), DI
-	MOVQ Window_A+0(DI), R8
-	MOVQ Window_Indices+0(DI), R9
-	MOVQ Window_Cols+0(DI), R10
+	XORQ R13, R13
 
-vector1:
+row1:
+	MOVQ         Window_AStep+0(DI), R8
+	IMULQ        R13, R8
+	ADDQ         Window_A+0(DI), R8
+	MOVQ         Window_MaximaStep+0(DI), R12
+	IMULQ        R13, R12
+	ADDQ         Window_Maxima+0(DI), R12
+	MOVQ         Window_IndicesStep+0(DI), R9
+	IMULQ        R13, R9
+	ADDQ         Window_Indices+0(DI), R9
+	MOVQ         Window_IndexStep+0(DI), AX
+	IMULQ        R13, AX
+	ADDQ         Window_Index+0(DI), AX
+	VMOVQ        AX, X6
+	VPBROADCASTQ X6, Z6
+	MOVQ         Window_Cols+0(DI), R10
+
+vector2:
 	MOVQ         $8, AX
 	CMPQ         R10, AX
 	CMOVQLT      R10, AX
@@ -26180,7 +26529,7 @@ vector1:
 	VMOVUPD.Z    (R8)(AX*1), K1, Z1
 	VBROADCASTSD Tap_Index+0(DX), Z3
 
-tap2:
+tap3:
 	MOVQ         Tap_Offset+0(DX), AX
 	VMOVUPD.Z    (R8)(AX*1), K1, Z0
 	VBROADCASTSD Tap_Index+0(DX), Z2
@@ -26192,12 +26541,18 @@ tap2:
 	VMOVAPD      Z2, K2, Z3
 	ADDQ         $Tap__size, DX
 	DECQ         R11
-	JNE          tap2
-	VMOVUPD      Z3, (R9)
+	JNE          tap3
+	VMOVUPD      Z1, K1, (R12)
+	VPADDQ       Z6, Z3, Z0
+	VMOVUPD      Z0, (R9)
 	ADDQ         $64, R8
+	ADDQ         $64, R12
 	ADDQ         $64, R9
 	SUBQ         $8, R10
-	JGT          vector1
+	JGT          vector2
+	INCQ         R13
+	CMPQ         R13, Window_Rows+0(DI)
+	JLT          row1
 	VZEROUPPER
 	RET
 
@@ -26383,6 +26738,7 @@ step8:
 	ADDQ         R15, BX
 	DECQ         CX
 	JNE          step8
+	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
 	JNE          tap7
@@ -26610,6 +26966,7 @@ step17:
 	ADDQ         R15, BX
 	DECQ         CX
 	JNE          step17
+	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
 	JNE          tap16
@@ -26807,6 +27164,7 @@ step26:
 	ADDQ         R15, BX
 	DECQ         CX
 	JNE          step26
+	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
 	JNE          tap25
@@ -26974,6 +27332,7 @@ step35:
 	ADDQ         R15, BX
 	DECQ         CX
 	JNE          step35
+	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
 	JNE          tap34
@@ -27111,6 +27470,7 @@ step44:
 	ADDQ         R15, BX
 	DECQ         CX
 	JNE          step44
+	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
 	JNE          tap43
@@ -27218,6 +27578,7 @@ step53:
 	ADDQ         R15, BX
 	DECQ         CX
 	JNE          step53
+	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
 	JNE          tap52
@@ -27396,6 +27757,7 @@ step64:
 	ADDQ         R15, BX
 	DECQ         CX
 	JNE          step64
+	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
 	JNE          tap63
@@ -27590,6 +27952,7 @@ step73:
 	ADDQ         R15, BX
 	DECQ         CX
 	JNE          step73
+	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
 	JNE          tap72
@@ -27760,6 +28123,7 @@ step82:
 	ADDQ         R15, BX
 	DECQ         CX
 	JNE          step82
+	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
 	JNE          tap81
@@ -27906,6 +28270,7 @@ step91:
 	ADDQ         R15, BX
 	DECQ         CX
 	JNE          step91
+	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
 	JNE          tap90
@@ -28028,6 +28393,7 @@ step100:
 	ADDQ         R15, BX
 	DECQ         CX
 	JNE          step100
+	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
 	JNE          tap99
@@ -28126,6 +28492,7 @@ step109:
 	ADDQ         R15, BX
 	DECQ         CX
 	JNE          step109
+	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
 	JNE          tap108
@@ -28277,6 +28644,7 @@ step120:
 	ADDQ         R15, BX
 	DECQ         CX
 	JNE          step120
+	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
 	JNE          tap119
@@ -28438,6 +28806,7 @@ step129:
 	ADDQ         R15, BX
 	DECQ         CX
 	JNE          step129
+	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
 	JNE          tap128
@@ -28581,6 +28950,7 @@ step138:
 	ADDQ         R15, BX
 	DECQ         CX
 	JNE          step138
+	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
 	JNE          tap137
@@ -28706,6 +29076,7 @@ step147:
 	ADDQ         R15, BX
 	DECQ         CX
 	JNE          step147
+	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
 	JNE          tap146
@@ -28813,6 +29184,7 @@ step156:
 	ADDQ         R15, BX
 	DECQ         CX
 	JNE          step156
+	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
 	JNE          tap155
@@ -28902,6 +29274,7 @@ step165:
 	ADDQ         R15, BX
 	DECQ         CX
 	JNE          step165
+	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
 	JNE          tap164
@@ -29026,6 +29399,7 @@ step176:
 	ADDQ         R15, BX
 	DECQ         CX
 	JNE          step176
+	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
 	JNE          tap175
@@ -29154,6 +29528,7 @@ step185:
 	ADDQ         R15, BX
 	DECQ         CX
 	JNE          step185
+	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
 	JNE          tap184
@@ -29270,6 +29645,7 @@ step194:
 	ADDQ         R15, BX
 	DECQ         CX
 	JNE          step194
+	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
 	JNE          tap193
@@ -29374,6 +29750,7 @@ step203:
 	ADDQ         R15, BX
 	DECQ         CX
 	JNE          step203
+	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
 	JNE          tap202
@@ -29466,6 +29843,7 @@ step212:
 	ADDQ         R15, BX
 	DECQ         CX
 	JNE          step212
+	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
 	JNE          tap211
@@ -29546,6 +29924,7 @@ step221:
 	ADDQ         R15, BX
 	DECQ         CX
 	JNE          step221
+	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
 	JNE          tap220
@@ -29772,6 +30151,7 @@ step8:
 	ADDQ         R15, BX
 	DECQ         CX
 	JNE          step8
+	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
 	JNE          tap7
@@ -29999,6 +30379,7 @@ step17:
 	ADDQ         R15, BX
 	DECQ         CX
 	JNE          step17
+	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
 	JNE          tap16
@@ -30196,6 +30577,7 @@ step26:
 	ADDQ         R15, BX
 	DECQ         CX
 	JNE          step26
+	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
 	JNE          tap25
@@ -30363,6 +30745,7 @@ step35:
 	ADDQ         R15, BX
 	DECQ         CX
 	JNE          step35
+	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
 	JNE          tap34
@@ -30500,6 +30883,7 @@ step44:
 	ADDQ         R15, BX
 	DECQ         CX
 	JNE          step44
+	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
 	JNE          tap43
@@ -30607,6 +30991,7 @@ step53:
 	ADDQ         R15, BX
 	DECQ         CX
 	JNE          step53
+	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
 	JNE          tap52
@@ -30785,6 +31170,7 @@ step64:
 	ADDQ         R15, BX
 	DECQ         CX
 	JNE          step64
+	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
 	JNE          tap63
@@ -30979,6 +31365,7 @@ step73:
 	ADDQ         R15, BX
 	DECQ         CX
 	JNE          step73
+	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
 	JNE          tap72
@@ -31149,6 +31536,7 @@ step82:
 	ADDQ         R15, BX
 	DECQ         CX
 	JNE          step82
+	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
 	JNE          tap81
@@ -31295,6 +31683,7 @@ step91:
 	ADDQ         R15, BX
 	DECQ         CX
 	JNE          step91
+	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
 	JNE          tap90
@@ -31417,6 +31806,7 @@ step100:
 	ADDQ         R15, BX
 	DECQ         CX
 	JNE          step100
+	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
 	JNE          tap99
@@ -31515,6 +31905,7 @@ step109:
 	ADDQ         R15, BX
 	DECQ         CX
 	JNE          step109
+	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
 	JNE          tap108
@@ -31666,6 +32057,7 @@ step120:
 	ADDQ         R15, BX
 	DECQ         CX
 	JNE          step120
+	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
 	JNE          tap119
@@ -31827,6 +32219,7 @@ step129:
 	ADDQ         R15, BX
 	DECQ         CX
 	JNE          step129
+	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
 	JNE          tap128
@@ -31970,6 +32363,7 @@ step138:
 	ADDQ         R15, BX
 	DECQ         CX
 	JNE          step138
+	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
 	JNE          tap137
@@ -32095,6 +32489,7 @@ step147:
 	ADDQ         R15, BX
 	DECQ         CX
 	JNE          step147
+	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
 	JNE          tap146
@@ -32202,6 +32597,7 @@ step156:
 	ADDQ         R15, BX
 	DECQ         CX
 	JNE          step156
+	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
 	JNE          tap155
@@ -32291,6 +32687,7 @@ step165:
 	ADDQ         R15, BX
 	DECQ         CX
 	JNE          step165
+	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
 	JNE          tap164
@@ -32415,6 +32812,7 @@ step176:
 	ADDQ         R15, BX
 	DECQ         CX
 	JNE          step176
+	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
 	JNE          tap175
@@ -32543,6 +32941,7 @@ step185:
 	ADDQ         R15, BX
 	DECQ         CX
 	JNE          step185
+	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
 	JNE          tap184
@@ -32659,6 +33058,7 @@ step194:
 	ADDQ         R15, BX
 	DECQ         CX
 	JNE          step194
+	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
 	JNE          tap193
@@ -32763,6 +33163,7 @@ step203:
 	ADDQ         R15, BX
 	DECQ         CX
 	JNE          step203
+	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
 	JNE          tap202
@@ -32855,6 +33256,7 @@ step212:
 	ADDQ         R15, BX
 	DECQ         CX
 	JNE          step212
+	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
 	JNE          tap211
@@ -32935,6 +33337,7 @@ step221:
 	ADDQ         R15, BX
 	DECQ         CX
 	JNE          step221
+	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
 	JNE          tap220

@@ -99,6 +99,8 @@ step7:
 	VFMLA V29.S4, V27.S4, V23.S4
 	SUBS $1, R19
 	BNE step7
+	MOVD Tile_BSkip(R13), R21
+	ADD R21, R14
 	SUBS $1, R17
 	BNE tap6
 	B summed3
@@ -160,6 +162,8 @@ step10:
 	VFMLA V29.S4, V27.S4, V23.S4
 	SUBS $1, R19
 	BNE step10
+	MOVD Tile_BSkip(R13), R21
+	ADD R21, R14
 	SUBS $1, R17
 	BNE tap9
 	B summed3
@@ -221,6 +225,8 @@ step13:
 	VFMLA V29.S4, V27.S4, V23.S4
 	SUBS $1, R19
 	BNE step13
+	MOVD Tile_BSkip(R13), R21
+	ADD R21, R14
 	SUBS $1, R17
 	BNE tap12
 	B summed3
@@ -276,6 +282,8 @@ step16:
 	VFMLA V31.S4, V27.S4, V23.S4
 	SUBS $1, R19
 	BNE step16
+	MOVD Tile_BSkip(R13), R21
+	ADD R21, R14
 	SUBS $1, R17
 	BNE tap15
 	B summed3
@@ -326,6 +334,8 @@ step18:
 	VFMLA V31.S4, V24.S4, V23.S4
 	SUBS $1, R19
 	BNE step18
+	MOVD Tile_BSkip(R13), R21
+	ADD R21, R14
 	SUBS $1, R17
 	BNE tap17
 	B summed3
@@ -390,6 +400,8 @@ step24:
 	VFMLA V29.S4, V24.S4, V20.S4
 	SUBS $1, R19
 	BNE step24
+	MOVD Tile_BSkip(R13), R21
+	ADD R21, R14
 	SUBS $1, R17
 	BNE tap23
 	B summed20
@@ -427,6 +439,8 @@ step27:
 	VFMLA V29.S4, V24.S4, V20.S4
 	SUBS $1, R19
 	BNE step27
+	MOVD Tile_BSkip(R13), R21
+	ADD R21, R14
 	SUBS $1, R17
 	BNE tap26
 	B summed20
@@ -464,6 +478,8 @@ step30:
 	VFMLA V29.S4, V24.S4, V20.S4
 	SUBS $1, R19
 	BNE step30
+	MOVD Tile_BSkip(R13), R21
+	ADD R21, R14
 	SUBS $1, R17
 	BNE tap29
 	B summed20
@@ -501,6 +517,8 @@ step33:
 	VFMLA V28.S4, V24.S4, V20.S4
 	SUBS $1, R19
 	BNE step33
+	MOVD Tile_BSkip(R13), R21
+	ADD R21, R14
 	SUBS $1, R17
 	BNE tap32
 	B summed20
@@ -533,6 +551,8 @@ step35:
 	VFMLA V28.S4, V24.S4, V20.S4
 	SUBS $1, R19
 	BNE step35
+	MOVD Tile_BSkip(R13), R21
+	ADD R21, R14
 	SUBS $1, R17
 	BNE tap34
 	B summed20
@@ -583,6 +603,8 @@ step42:
 	VFMLA V28.S4, V27.S4, V3.S4
 	SUBS $1, R19
 	BNE step42
+	MOVD Tile_BSkip(R13), R21
+	ADD R21, R14
 	SUBS $1, R17
 	BNE tap41
 	B summed38
@@ -614,6 +636,8 @@ step45:
 	VFMLA V28.S4, V27.S4, V3.S4
 	SUBS $1, R19
 	BNE step45
+	MOVD Tile_BSkip(R13), R21
+	ADD R21, R14
 	SUBS $1, R17
 	BNE tap44
 	B summed38
@@ -645,6 +669,8 @@ step48:
 	VFMLA V28.S4, V27.S4, V3.S4
 	SUBS $1, R19
 	BNE step48
+	MOVD Tile_BSkip(R13), R21
+	ADD R21, R14
 	SUBS $1, R17
 	BNE tap47
 	B summed38
@@ -670,6 +696,8 @@ step51:
 	VFMLA V31.S4, V27.S4, V3.S4
 	SUBS $1, R19
 	BNE step51
+	MOVD Tile_BSkip(R13), R21
+	ADD R21, R14
 	SUBS $1, R17
 	BNE tap50
 	B summed38
@@ -690,6 +718,8 @@ step53:
 	VFMLA V31.S4, V24.S4, V3.S4
 	SUBS $1, R19
 	BNE step53
+	MOVD Tile_BSkip(R13), R21
+	ADD R21, R14
 	SUBS $1, R17
 	BNE tap52
 	B summed38
@@ -724,6 +754,8 @@ step59:
 	VFMLA V28.S4, V24.S4, V0.S4
 	SUBS $1, R19
 	BNE step59
+	MOVD Tile_BSkip(R13), R21
+	ADD R21, R14
 	SUBS $1, R17
 	BNE tap58
 	B summed55
@@ -746,6 +778,8 @@ step62:
 	VFMLA V28.S4, V24.S4, V0.S4
 	SUBS $1, R19
 	BNE step62
+	MOVD Tile_BSkip(R13), R21
+	ADD R21, R14
 	SUBS $1, R17
 	BNE tap61
 	B summed55
@@ -768,6 +802,8 @@ step65:
 	VFMLA V28.S4, V24.S4, V0.S4
 	SUBS $1, R19
 	BNE step65
+	MOVD Tile_BSkip(R13), R21
+	ADD R21, R14
 	SUBS $1, R17
 	BNE tap64
 	B summed55
@@ -790,6 +826,8 @@ step68:
 	VFMLA V28.S4, V24.S4, V0.S4
 	SUBS $1, R19
 	BNE step68
+	MOVD Tile_BSkip(R13), R21
+	ADD R21, R14
 	SUBS $1, R17
 	BNE tap67
 	B summed55
@@ -807,6 +845,8 @@ step70:
 	VFMLA V28.S4, V24.S4, V0.S4
 	SUBS $1, R19
 	BNE step70
+	MOVD Tile_BSkip(R13), R21
+	ADD R21, R14
 	SUBS $1, R17
 	BNE tap69
 	B summed55
@@ -918,6 +958,8 @@ step77:
 	VFMLA V29.D2, V27.D2, V23.D2
 	SUBS $1, R19
 	BNE step77
+	MOVD Tile_BSkip(R13), R21
+	ADD R21, R14
 	SUBS $1, R17
 	BNE tap76
 	B summed73
@@ -973,6 +1015,8 @@ step80:
 	VFMLA V31.D2, V27.D2, V23.D2
 	SUBS $1, R19
 	BNE step80
+	MOVD Tile_BSkip(R13), R21
+	ADD R21, R14
 	SUBS $1, R17
 	BNE tap79
 	B summed73
@@ -1023,6 +1067,8 @@ step82:
 	VFMLA V31.D2, V24.D2, V23.D2
 	SUBS $1, R19
 	BNE step82
+	MOVD Tile_BSkip(R13), R21
+	ADD R21, R14
 	SUBS $1, R17
 	BNE tap81
 	B summed73
@@ -1087,6 +1133,8 @@ step88:
 	VFMLA V29.D2, V24.D2, V20.D2
 	SUBS $1, R19
 	BNE step88
+	MOVD Tile_BSkip(R13), R21
+	ADD R21, R14
 	SUBS $1, R17
 	BNE tap87
 	B summed84
@@ -1124,6 +1172,8 @@ step91:
 	VFMLA V28.D2, V24.D2, V20.D2
 	SUBS $1, R19
 	BNE step91
+	MOVD Tile_BSkip(R13), R21
+	ADD R21, R14
 	SUBS $1, R17
 	BNE tap90
 	B summed84
@@ -1156,6 +1206,8 @@ step93:
 	VFMLA V28.D2, V24.D2, V20.D2
 	SUBS $1, R19
 	BNE step93
+	MOVD Tile_BSkip(R13), R21
+	ADD R21, R14
 	SUBS $1, R17
 	BNE tap92
 	B summed84
@@ -1206,6 +1258,8 @@ step100:
 	VFMLA V28.D2, V27.D2, V3.D2
 	SUBS $1, R19
 	BNE step100
+	MOVD Tile_BSkip(R13), R21
+	ADD R21, R14
 	SUBS $1, R17
 	BNE tap99
 	B summed96
@@ -1231,6 +1285,8 @@ step103:
 	VFMLA V31.D2, V27.D2, V3.D2
 	SUBS $1, R19
 	BNE step103
+	MOVD Tile_BSkip(R13), R21
+	ADD R21, R14
 	SUBS $1, R17
 	BNE tap102
 	B summed96
@@ -1251,6 +1307,8 @@ step105:
 	VFMLA V31.D2, V24.D2, V3.D2
 	SUBS $1, R19
 	BNE step105
+	MOVD Tile_BSkip(R13), R21
+	ADD R21, R14
 	SUBS $1, R17
 	BNE tap104
 	B summed96
@@ -1285,6 +1343,8 @@ step111:
 	VFMLA V28.D2, V24.D2, V0.D2
 	SUBS $1, R19
 	BNE step111
+	MOVD Tile_BSkip(R13), R21
+	ADD R21, R14
 	SUBS $1, R17
 	BNE tap110
 	B summed107
@@ -1307,6 +1367,8 @@ step114:
 	VFMLA V28.D2, V24.D2, V0.D2
 	SUBS $1, R19
 	BNE step114
+	MOVD Tile_BSkip(R13), R21
+	ADD R21, R14
 	SUBS $1, R17
 	BNE tap113
 	B summed107
@@ -1324,6 +1386,8 @@ step116:
 	VFMLA V28.D2, V24.D2, V0.D2
 	SUBS $1, R19
 	BNE step116
+	MOVD Tile_BSkip(R13), R21
+	ADD R21, R14
 	SUBS $1, R17
 	BNE tap115
 	B summed107

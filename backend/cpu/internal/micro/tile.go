@@ -43,6 +43,7 @@ type Tile struct {
 
 	B      unsafe.Pointer // at the box's first column
 	BStep  int
+	BSkip  int    // is added after each tap
 	Format Format // of B in a Product; 16-bit rows are read in whole vectors
 
 	Steps []Step
@@ -165,6 +166,7 @@ func accumulate[T number](t *Tile, a unsafe.Pointer, acc []T, from int) {
 			}
 			b += t.BStep
 		}
+		b += t.BSkip
 	}
 }
 
@@ -179,6 +181,7 @@ func eightProducts[T number](t *Tile, a unsafe.Pointer, b int, acc *[8]T) {
 			s4, s5, s6, s7 = s4+x*y[4], s5+x*y[5], s6+x*y[6], s7+x*y[7]
 			offset, b = offset+aStep, b+bStep
 		}
+		b += t.BSkip
 	}
 	*acc = [8]T{s0, s1, s2, s3, s4, s5, s6, s7}
 }

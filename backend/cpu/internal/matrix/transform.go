@@ -1,0 +1,108 @@
+package matrix
+
+import (
+	"unsafe"
+
+	"github.com/aten/aten/backend/cpu/internal/micro"
+	"github.com/aten/aten/tensor"
+)
+
+// Winograd's F(2, 3) gets two adjacent outputs of a 3-tap filter from 4 multiplications where the definition has 6, and
+// applied both down and across, a 2×2 patch from 16 where it has 36. The inputs and the weights are each transformed to
+// that many points, each point is a matrix product over the channels, and the results are transformed back.
+// The rounding errors are about those of the plain sum.
+var (
+	inputMatrix  = [][]float64{{1, 0, -1, 0}, {0, 1, 1, 0}, {0, -1, 1, 0}, {0, 1, 0, -1}}
+	weightMatrix = [][]float64{{1, 0, 0}, {0.5, 0.5, 0.5}, {0.5, -0.5, 0.5}, {0, 0, 1}}
+	outputMatrix = [][]float64{{1, 1, 1, 0}, {0, 1, -1, -1}}
+	unchanged    = [][]float64{{1}}
+)
+
+// A scheme is the transforms for one height of kernel.
+type scheme struct {
+	height                int // of a patch
+	input, weight, output []combination
+}
+
+// schemes has those for kernels 1 and 3 high.
+var schemes = [...]scheme{
+	1: {1, newTransform(unchanged, inputMatrix), newTransform(unchanged, weightMatrix), newTransform(unchanged, outputMatrix)},
+	3: {2, newTransform(inputMatrix, inputMatrix), newTransform(weightMatrix, weightMatrix), newTransform(outputMatrix, outputMatrix)},
+}
+
+// A combination is a weighted sum of the matrices in a square array.
+type combination struct {
+	terms  [][2]int  // where they are in the array
+	single []float32 // their weights
+	double []float64
+}
+
+// newTransform returns the combinations that apply one matrix down an array and one across it, in row-major order.
+func newTransform(downward, sideways [][]float64) (transform []combination) {
+	for _, down := range downward {
+		for _, across := range sideways {
+			var c combination
+			for i, x := range down {
+				for j, y := range across {
+					if x*y != 0 {
+						c.terms = append(c.terms, [2]int{i, j})
+						c.single, c.double = append(c.single, float32(x*y)), append(c.double, x*y)
+					}
+				}
+			}
+			transform = append(transform, c)
+		}
+	}
+	return transform
+}
+
+// An array is a square of matrices.
+type array struct {
+	micro.Matrix       // the first
+	offsets      []int // of its rows, if they are not evenly spaced
+	down, across int   // bytes between matrices
+}
+
+// apply stores the combination of the first rows and columns of an array's matrices.
+func (c *combination) apply(k *micro.Kernels, to micro.Matrix, from *array, rows, cols int) {
+	var room [9]int
+	taps := room[:len(c.terms)]
+	for i, term := range c.terms {
+		taps[i] = term[0]*from.down + term[1]*from.across
+	}
+	t := micro.Tile{
+		Mode: micro.Weighted, Rows: rows, ARow: from.Row, Offsets: from.offsets, Taps: taps, Depth: 1,
+		B: unsafe.Pointer(&c.single[0]), BStep: k.Size, C: to.Data, CRow: to.Row,
+	}
+	if k.DType == tensor.Float64 {
+		t.B = unsafe.Pointer(&c.double[0])
+	}
+	for ; t.Col < cols; t.Col += k.Width {
+		t.A, t.Cols = from.From(0, t.Col).Data, min(k.Width, cols-t.Col)
+		k.Run(&t)
+	}
+}
+
+// scheme returns that of a filter which suits the algorithm.
+func (f *filter) scheme() *scheme { return &schemes[f.weight.Sizes[3]] }
+
+// pointDepth returns the terms in each point's sums: one for each tap in depth and input channel.
+func (f *filter) pointDepth() int { return f.weight.Sizes[2] * f.channels }
+
+// transformedDepth returns the rows of a transformed panel.
+func (f *filter) transformedDepth() int { return len(f.scheme().weight) * f.pointDepth() }
+
+// transform turns one of the filter's panels into one with the rows of each point in turn.
+func (f *filter) transform(k *micro.Kernels, to, from micro.Matrix, cols int) {
+	const chunk = 12 // channels whose taps stay in cache
+	planes, across := f.weight.Sizes[2], f.channels*from.Row
+	for z := range planes {
+		for first := 0; first < f.channels; first += chunk {
+			taps := array{Matrix: from.From(z*f.depth()/planes+first, 0), down: 3 * across, across: across}
+			for point := range f.scheme().weight {
+				row := point*f.pointDepth() + z*f.channels + first
+				f.scheme().weight[point].apply(k, to.From(row, 0), &taps, min(chunk, f.channels-first), cols)
+			}
+		}
+	}
+}
