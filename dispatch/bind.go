@@ -11,11 +11,12 @@ func (c *Call) place(args []Value) error {
 	if len(args) > len(c.Args) {
 		return c.tooMany(len(args))
 	}
-	for i := range c.Args {
+	placed := c.Args
+	for i := range placed {
 		if i < len(args) {
-			c.Args[i] = args[i]
+			placed[i] = args[i]
 		} else {
-			c.Args[i] = Omitted
+			placed[i] = Omitted
 		}
 	}
 	return nil
@@ -91,51 +92,67 @@ func (c *Call) coerce(i int) (err error) {
 
 // bind checks the arguments, and finds the device.
 func (c *Call) bind() error {
-	op := c.Op
-	var first *tensor.Tensor
+	op, args := c.Op, c.Args
+	var pool *tensor.Pool // of the first tensor
 	mixed := false
-	for i := range c.Args {
-		p, v := &op.params[i], &c.Args[i]
+	see := func(t *tensor.Tensor) {
+		if own := t.Pool(); pool == nil {
+			pool = own
+		} else if own != pool {
+			mixed = true
+		}
+	}
+	for i, p := range op.params[:len(args)] {
+		v := &args[i]
+		if v.kind == kindOmitted {
+			*v = p.Default
+		}
 		if !p.exact.has(v.kind) {
 			if err := c.coerce(i); err != nil {
 				return &Error{Arg: p.Name, Err: err}
 			}
 		}
-		var list []*tensor.Tensor
-		switch v.kind {
-		case KindTensor:
-			list = []*tensor.Tensor{(*tensor.Tensor)(v.ptr)}
-		case KindTensors:
-			list = v.Tensors()
-		}
-		for _, t := range list {
-			switch {
-			case t.Live() && first == nil:
-				first = t
-			case t.Live():
-				mixed = mixed || t.Pool() != first.Pool()
-			case t != nil:
-				return &Error{Arg: p.Name, Err: tensor.ErrReleased}
-			case !p.Type.OptionalElem:
-				return &Error{Arg: p.Name, Err: fmt.Errorf("%w: the list holds a nil tensor", ErrArgument)}
+		if t := v.Tensor(); t.Live() {
+			see(t)
+		} else if t != nil {
+			return &Error{Arg: p.Name, Err: tensor.ErrReleased}
+		} else if v.kind == KindTensors {
+			if err := p.checkList(v.Tensors()); err != nil {
+				return &Error{Arg: p.Name, Err: err}
+			}
+			for _, t := range v.Tensors() {
+				if t != nil {
+					see(t)
+				}
 			}
 		}
 	}
 	for i, written := range op.results {
 		if c.Results[i] = (Value{}); written >= 0 {
-			c.Results[i] = c.Args[written]
+			c.Results[i] = args[written]
 		}
 	}
-	switch {
-	case first != nil:
-		c.Device, c.Pool = first.Device(), first.Pool()
-	case op.device >= 0:
-		c.Device, c.Pool = c.Args[op.device].Device(), nil
-	default:
-		c.Device, c.Pool = tensor.CPU, nil
-	}
-	if mixed && op.traits&CrossesDevices == 0 {
+	switch c.Pool = pool; {
+	case mixed && op.traits&CrossesDevices == 0:
 		return c.gather()
+	case pool != nil:
+		c.Device = pool.Device()
+	case op.device >= 0:
+		c.Device = args[op.device].Device()
+	default:
+		c.Device = tensor.CPU
+	}
+	return nil
+}
+
+func (p param) checkList(tensors []*tensor.Tensor) error {
+	for _, t := range tensors {
+		if t == nil && !p.Type.OptionalElem {
+			return fmt.Errorf("%w: the list holds a nil tensor", ErrArgument)
+		}
+		if t != nil && !t.Live() {
+			return tensor.ErrReleased
+		}
 	}
 	return nil
 }
@@ -143,6 +160,7 @@ func (c *Call) bind() error {
 // gather routes a call to the one device, other than the CPU, that its tensors are on, and copies the rest over.
 func (c *Call) gather() (err error) {
 	var owner string // the first argument on that device
+	c.Device = c.Pool.Device()
 	for i, v := range c.Args {
 		for t := range v.EachTensor {
 			if owner == "" && t.Device() != tensor.CPU {

@@ -120,21 +120,21 @@ func (c *Call) serve() error {
 
 // enter returns the frame for a new call, whose arguments the caller must all set.
 func (x *Context) enter(op *Operator) *Call {
-	next := &x.first
-	if x.current != nil {
-		next = &x.current.inner
+	if c := x.next; c != nil && c.Op == op {
+		return c
 	}
-	c := *next
+	return x.prepare(op)
+}
+
+// prepare is enter for a frame that is new, or that last served another operator.
+func (x *Context) prepare(op *Operator) *Call {
+	c := x.next
 	if c == nil {
 		c = frames.Get().(*Call)
-		*next = c
+		x.next = c
 	}
-	if c.context != x {
-		c.context, c.outer = x, x.current
-	}
-	c.Op = op
-	c.Args = resize(c.Args, len(op.params))
-	c.Results = resize(c.Results, len(op.results))
+	c.Op, c.context, c.outer = op, x, x.current
+	c.Args, c.Results = resize(c.Args, len(op.params)), resize(c.Results, len(op.results))
 	return c
 }
 
@@ -150,26 +150,20 @@ func (c *Call) detach() {
 	for ; c != nil && c.context != nil; c = c.inner {
 		clear(c.Args[:cap(c.Args)])
 		clear(c.Results[:cap(c.Results)])
-		c.context = nil
+		clear(c.pins[:cap(c.pins)])
+		c.Op, c.context = nil, nil
 	}
 }
 
 // run takes a call whose arguments are in place to its end.
 func (c *Call) run() (err error) {
 	x := c.context
-	if cap(x.owned)-len(x.owned) < spare {
-		x.compact()
-	}
-	c.mark, x.current = len(x.owned), c
+	c.mark, x.current, x.next = len(x.owned), c, c.inner
 	returned := false
 	defer func() {
 		if !returned {
-			err = c.outcome(nil, recover())
+			err = c.finish(c.outcome(nil, recover()))
 		}
-		if err != nil || x.err != nil || len(c.pins) > 0 || len(c.Results) > 0 || len(x.owned) > c.mark {
-			err = c.finish(err)
-		}
-		c.AbortOnError, x.current = false, c.outer
 	}()
 	if err = c.bind(); err == nil && x.active > 0 {
 		c.modes, c.pending = x.active, x.active
@@ -178,7 +172,17 @@ func (c *Call) run() (err error) {
 		err = c.serve()
 	}
 	returned = true
-	return err
+	if err != nil || x.err != nil || len(c.pins)+len(c.Results) > 0 || len(x.owned) > c.mark {
+		return c.finish(err)
+	}
+	c.leave()
+	return nil
+}
+
+// leave makes the call that made c the current one again.
+func (c *Call) leave() {
+	x := c.context
+	c.AbortOnError, c.inner, x.current, x.next = false, x.next, c.outer, c
 }
 
 // finish ends the call's pins, and releases the tensors that it made, other than its results.
@@ -187,9 +191,8 @@ func (c *Call) finish(err error) error {
 	if x.err != nil {
 		err, x.err = x.err, nil
 	}
-	for i, pin := range c.pins {
+	for _, pin := range c.pins {
 		pin.Unpin()
-		c.pins[i] = tensor.Pin{}
 	}
 	c.pins = c.pins[:0]
 
@@ -198,6 +201,8 @@ func (c *Call) finish(err error) error {
 		switch r := &c.Results[i]; {
 		case c.Op.results[i] >= 0:
 			*r = c.Args[c.Op.results[i]]
+		case r.kind == KindTensor && kept < len(x.owned) && x.owned[kept] == r.Tensor():
+			kept++
 		case r.kind == KindTensor:
 			var t *tensor.Tensor
 			t, err = x.keep(r.Tensor(), &kept)
@@ -218,6 +223,9 @@ func (c *Call) finish(err error) error {
 		x.owned[i] = nil
 	}
 	x.owned = x.owned[:kept]
+	if c.leave(); kept == cap(x.owned) {
+		x.compact()
+	}
 	return err
 }
 

@@ -13,7 +13,7 @@ type Context struct {
 	owned []*tensor.Tensor
 	err   error
 
-	first   *Call // the frame of an outermost call; deeper ones hang from it
+	next    *Call // the frame for a new call, or nil; deeper ones hang from it
 	current *Call // the innermost running call, or nil
 
 	modes  []Mode
@@ -39,14 +39,11 @@ func (x *Context) Adopt(t *tensor.Tensor) *tensor.Tensor {
 	return t
 }
 
-// spare is how much room for tensors a call starts with.
-const spare = 2
-
 // compact forgets the running call's released tensors, so that a long-lived Context stays small, and makes room.
 func (x *Context) compact() {
 	mark := x.mark()
 	live := slices.DeleteFunc(x.owned[mark:], func(t *tensor.Tensor) bool { return !t.Live() })
-	x.owned = slices.Grow(x.owned[:mark+len(live)], len(live)+8*spare)
+	x.owned = slices.Grow(x.owned[:mark+len(live)], len(live)+16)
 }
 
 // mark returns where the tensors of the running call begin in x.owned.
@@ -77,10 +74,10 @@ func (x *Context) Close() {
 	}
 	clear(x.owned)
 	x.owned = x.owned[:0]
-	if x.first != nil {
-		x.first.detach()
-		frames.Put(x.first)
-		x.first = nil
+	if x.next != nil {
+		x.next.detach()
+		frames.Put(x.next)
+		x.next = nil
 	}
 }
 

@@ -65,10 +65,9 @@ var bare = sync.Pool{New: func() any { return new(Context) }}
 func (op *Operator) Call(args ...any) ([]Value, error) {
 	x := bare.Get().(*Context)
 	results, err := x.Call(op, args...)
-	for i := range x.owned {
-		x.owned[i] = nil
+	for n := len(x.owned); n > 0; n-- {
+		x.owned[n-1], x.owned = nil, x.owned[:n-1]
 	}
-	x.owned = x.owned[:0]
 	bare.Put(x)
 	return results, err
 }

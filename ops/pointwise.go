@@ -136,11 +136,16 @@ func (p *pointwise) kernelFor(schema *dispatch.Schema) dispatch.Kernel {
 		dtype := p.dtypes.common(resultType(c.Args[p.first:end]...))
 		args, tensors := e.Args(), make([]*Tensor, 0, 4)
 		var sizes []int
+		rowMajor := true
 		for i, v := range c.Args[:inputs] {
 			var arg lower.Arg
 			if t := v.Tensor(); t != nil {
 				arg, tensors = lower.In(t), append(tensors, t)
-				sizes = broadcastSizes(schema.Args[i].Name, sizes, sizesOf(t))
+				if rowMajor = rowMajor && t.IsContiguous(); sizes == nil {
+					sizes = sizesOf(t)
+				} else if !slices.Equal(sizes, sizesOf(t)) {
+					sizes = broadcastSizes(schema.Args[i].Name, sizes, sizesOf(t))
+				}
 			} else {
 				arg = lower.Scalar(v.Scalar(), dtype)
 			}
@@ -157,7 +162,7 @@ func (p *pointwise) kernelFor(schema *dispatch.Schema) dispatch.Kernel {
 			dtype = tensor.Bool
 		}
 		var strides []int
-		if !p.rowMajor {
+		if !rowMajor && !p.rowMajor {
 			strides = stridesLike(sizes, tensors...)
 		}
 		if written < 0 {
