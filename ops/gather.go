@@ -102,7 +102,7 @@ func takeAlongDim(s *Scope, self, indices *Tensor, dim *int) *Tensor {
 
 var hotAt = lower.NewFormula(func(x []Expr) Expr {
 	i, class, classes := x[0], x[1], x[2]
-	return i.Check(i.Ge(i.Const(0)).And(i.Lt(classes)), expr.ErrIndex).Eq(class)
+	return i.Check(isPosition(i, classes), expr.ErrIndex).Eq(class)
 })
 
 //aten:pointwise one_hot(Tensor self, int num_classes=-1) -> Tensor

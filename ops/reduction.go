@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"math"
 	"slices"
+	"sync"
 
 	"github.com/aten/aten/backend"
 	"github.com/aten/aten/internal/lower"
@@ -89,15 +90,20 @@ func (r reduction) fold(dtype DType, f folding, args ...lower.Arg) *Tensor {
 	return r.foldInto(r.result(dtype), f, args...)
 }
 
+// A reduceJob is a job with room for its sizes and the strides of its result.
+type reduceJob struct {
+	backend.Reduce
+	room [2 * smallRank]int
+}
+
+var reduceJobs = sync.Pool{New: func() any { return new(reduceJob) }}
+
 // foldInto is like fold, and stores the results in out.
 func (r reduction) foldInto(out *Tensor, f folding, args ...lower.Arg) *Tensor {
 	if tensor.Numel(r.sizes) == 0 {
 		return fillWith(r.s, out, lower.Scalar(identityOf(f.op, f.dtype), f.dtype))
 	}
-	job := new(struct {
-		backend.Reduce
-		room [2 * smallRank]int
-	})
+	job := reduceJobs.Get().(*reduceJob)
 	job.Map = r.e.Bind(cmp.Or(f.terms, lower.Identity), r.sizes, f.dtype, args...)
 	job.Op, job.Divisor = f.op, f.divisor
 	var sizes []int
@@ -114,6 +120,8 @@ func (r reduction) foldInto(out *Tensor, f folding, args ...lower.Arg) *Tensor {
 	job.Out = lower.Restride(r.e.Operand(out), sizes[:job.Kept], strides[:job.Kept])
 	job.Indices = lower.Restride(r.e.Operand(f.indices), job.Out.Sizes, job.Out.Strides)
 	r.e.Run(&job.Reduce)
+	job.Reduce = backend.Reduce{}
+	reduceJobs.Put(job)
 	return out
 }
 

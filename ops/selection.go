@@ -34,6 +34,9 @@ func (p picker) appendArgs(args []lower.Arg, index lower.Arg) []lower.Arg {
 	return append(args, index, lower.Int(p.size), stride, lower.Flag(p.wraps))
 }
 
+// isPosition returns whether i is in [0, size).
+func isPosition(i, size Expr) Expr { return i.Ge(i.Const(0)).And(i.Lt(size)) }
+
 // pickedOffset returns the offset that some pickers name together, and checks their positions.
 func pickedOffset(x []Expr) (offset Expr) {
 	for p := range slices.Chunk(x, 4) {
@@ -41,7 +44,7 @@ func pickedOffset(x []Expr) (offset Expr) {
 		if lower.FlagOf(p[3]) {
 			i = i.Lt(i.Const(0)).Select(i.Add(size), i)
 		}
-		term := i.Check(i.Ge(i.Const(0)).And(i.Lt(size)), expr.ErrIndex)
+		term := i.Check(isPosition(i, size), expr.ErrIndex)
 		if stride.Valid() {
 			term = term.Mul(stride)
 		}
@@ -117,11 +120,7 @@ func (v *selection) offsets(pickers ...picker) *Tensor {
 	e := on(v.s, v.from)
 	if p := pickers[0]; len(pickers) == 1 && p.stride == 1 && !p.wraps && p.index.DType() == tensor.Int64 &&
 		p.index.Numel() >= sharedOffsetsFrom && !p.index.SharesStorage(v.from) {
-		// The positions are the offsets, so they are only read.
-		index, f := unexpanded(v.s, p.index), folding{op: backend.Max, terms: pickedOffsets, dtype: tensor.Int64}
-		args := p.appendArgs(e.Args(), lower.In(index))
-		v.explain(lower.Try(func() { reductionOf(v.s, index, nil, false).fold(f.dtype, f, args...) }), p)
-		return index
+		return v.checked(p)
 	}
 	var sizes []int
 	args := e.Args()
@@ -132,6 +131,18 @@ func (v *selection) offsets(pickers ...picker) *Tensor {
 	offsets := e.Empty(tensor.Int64, sizes, nil)
 	v.explain(lower.Try(func() { e.Map(pickedOffsets, offsets, args...) }), pickers...)
 	return offsets
+}
+
+var allBelow = binaryFormula(func(i, size Expr) Expr {
+	ok := isPosition(i, size)
+	return ok.Check(ok, expr.ErrIndex)
+})
+
+// checked is offsets for a picker whose positions are the offsets already, and so need only be read.
+func (v *selection) checked(p picker) *Tensor {
+	index, f := unexpanded(v.s, p.index), folding{op: backend.Min, terms: allBelow, dtype: tensor.Bool}
+	v.explain(lower.Try(func() { reductionOf(v.s, index, nil, false).fold(f.dtype, f, lower.In(index), lower.Int(p.size)) }), p)
+	return index
 }
 
 // sharedOffsetsFrom is the size of result from which it pays to check positions once, in a job of their own.
