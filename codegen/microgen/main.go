@@ -57,7 +57,8 @@ func generate(set instructionSet) error {
 		return err
 	}
 	config := printer.Config{Name: "microgen", Pkg: "micro"}
-	for extension, p := range map[string]printer.Printer{".s": printer.NewGoAsm(config), ".go": printer.NewStubs(config)} {
+	printers := map[string]printer.Printer{".s": printer.NewGoAsm(config), ".go": printer.NewStubs(config)}
+	for extension, p := range printers {
 		text, err := p.Print(file)
 		if err != nil {
 			return err

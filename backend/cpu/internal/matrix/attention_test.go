@@ -54,17 +54,19 @@ func TestAttention(t *testing.T) {
 	trials(t, 200, func(t trial) {
 		var batch, groups, heads, queries, keys, depth, width int
 		for cost := math.MaxInt; cost > 100_000; {
-			batch, groups, queries, keys = oneOf(t, 1, 2), oneOf(t, 1, 2), oneOf(t, 1, t.size(700), t.size(700)), t.size(1500)
+			batch, groups = oneOf(t, 1, 2), oneOf(t, 1, 2)
+			queries, keys = oneOf(t, 1, t.size(700), t.size(700)), t.size(1500)
 			heads, depth, width = groups*oneOf(t, 1, 1, 3, 8), t.size(100), t.size(100)
 			cost = batch * heads * (queries*keys*(16+depth+width)/16 + (queries+keys)*(depth+width))
 		}
 		dtype := t.floatType()
 		order := func() []int { return oneOf(t, nil, []int{0, 2, 1, 3}) }
 		job := backend.Attention{
-			Q:   t.input(dtype, []int{batch, heads, queries, depth}, order()),
-			K:   t.input(dtype, []int{batch, groups, keys, depth}, order()),
-			V:   t.input(dtype, []int{batch, groups, keys, width}, order()),
-			Out: t.blank(dtype, []int{batch, heads, queries, width}, order()), Causal: t.oneIn(3), Scale: oneOf(t, 0.0625, -1),
+			Q:      t.input(dtype, []int{batch, heads, queries, depth}, order()),
+			K:      t.input(dtype, []int{batch, groups, keys, depth}, order()),
+			V:      t.input(dtype, []int{batch, groups, keys, width}, order()),
+			Out:    t.blank(dtype, []int{batch, heads, queries, width}, order()),
+			Causal: t.oneIn(3), Scale: oneOf(t, 0.0625, -1),
 		}
 		if t.oneIn(2) {
 			job.Mask = t.input(oneOf(t, tensor.Bool, dtype, t.floatType()), []int{batch, heads, queries, keys}, nil,
@@ -73,7 +75,8 @@ func TestAttention(t *testing.T) {
 				fill(&job.Mask, func() float64 { return oneOf(t, 0, 1, math.Inf(-1)) })
 			}
 		}
-		t.Logf("Q %v, V %v, causal %v, mask %v%v", job.Q.Sizes, job.V.Sizes, job.Causal, job.Mask.DType, job.Mask.Strides)
+		t.Logf("Q %v, V %v, causal %v, mask %v%v",
+			job.Q.Sizes, job.V.Sizes, job.Causal, job.Mask.DType, job.Mask.Strides)
 		want := plainAttention(&job)
 		t.onEverySet(func() {
 			Attention(&job)

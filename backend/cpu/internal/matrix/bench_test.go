@@ -64,7 +64,8 @@ func BenchmarkMatMul(b *testing.B) {
 		for _, form := range []string{"plain", "transposed", "packed"} {
 			for _, s := range [][4]int{
 				{1, 4, 4, 4}, {1, 64, 64, 64}, {1, 256, 256, 256}, {1, 1024, 1024, 1024}, {1, 2048, 2048, 2048},
-				{1, 512, 512, 512}, {1, 1000, 999, 1001}, {1, 1, 4096, 4096}, {1, 4096, 4096, 1}, {1, 8, 4096, 4096}, {96, 128, 64, 128},
+				{1, 512, 512, 512}, {1, 1000, 999, 1001}, {1, 1, 4096, 4096}, {1, 4096, 4096, 1},
+				{1, 8, 4096, 4096}, {96, 128, 64, 128},
 				{4096, 8, 8, 8}, {1, 1, 576, 1536}, {1, 1, 576, 192}, {1, 64, 768, 2304}, {1, 64, 3072, 768},
 				{1, 256, 384, 384}, {1, 256, 1536, 384}, {1, 394, 768, 3072}, {1, 394, 3072, 768},
 			} {
@@ -74,7 +75,8 @@ func BenchmarkMatMul(b *testing.B) {
 				}
 				b.Run(fmt.Sprintf("%v/%s/%dx%dx%dx%d", dtype, form, batch, m, depth, n), func(b *testing.B) {
 					job := &backend.MatMul{
-						A: noise(b, dtype, batch, m, depth), B: noise(b, dtype, batch, depth, n), Out: noise(b, dtype, batch, m, n),
+						A: noise(b, dtype, batch, m, depth), B: noise(b, dtype, batch, depth, n),
+						Out: noise(b, dtype, batch, m, n),
 					}
 					var weights *backend.Operand
 					switch form {
@@ -112,15 +114,19 @@ func BenchmarkConv(b *testing.B) {
 	for _, form := range []string{"model", "single"} {
 		for _, l := range []struct{ batch, in, out, side, kernel, stride, groups int }{
 			{1, 3, 64, 224, 7, 2, 1}, {1, 64, 64, 56, 3, 1, 1}, {1, 64, 256, 56, 1, 1, 1}, {1, 256, 64, 56, 1, 1, 1},
-			{1, 128, 128, 56, 3, 2, 1}, {1, 128, 128, 28, 3, 1, 1}, {1, 128, 512, 28, 1, 1, 1}, {1, 256, 512, 56, 1, 2, 1},
-			{1, 256, 256, 14, 3, 1, 1}, {1, 1024, 256, 14, 1, 1, 1}, {1, 512, 512, 7, 3, 1, 1}, {1, 512, 2048, 7, 1, 1, 1},
+			{1, 128, 128, 56, 3, 2, 1}, {1, 128, 128, 28, 3, 1, 1},
+			{1, 128, 512, 28, 1, 1, 1}, {1, 256, 512, 56, 1, 2, 1},
+			{1, 256, 256, 14, 3, 1, 1}, {1, 1024, 256, 14, 1, 1, 1},
+			{1, 512, 512, 7, 3, 1, 1}, {1, 512, 2048, 7, 1, 1, 1},
 			{2, 3, 32, 224, 3, 2, 1}, {2, 32, 32, 112, 3, 1, 32}, {2, 32, 16, 112, 1, 1, 1}, {2, 16, 96, 112, 1, 1, 1},
-			{2, 96, 96, 112, 3, 2, 96}, {2, 144, 144, 56, 3, 1, 144}, {2, 144, 24, 56, 1, 1, 1}, {2, 24, 144, 56, 1, 1, 1},
+			{2, 96, 96, 112, 3, 2, 96}, {2, 144, 144, 56, 3, 1, 144},
+			{2, 144, 24, 56, 1, 1, 1}, {2, 24, 144, 56, 1, 1, 1},
 			{2, 384, 384, 14, 3, 1, 384}, {2, 960, 960, 7, 3, 1, 960},
 			{1, 128, 128, 56, 3, 1, 32}, {1, 1, 1, 512, 5, 1, 1}, {1, 3, 3, 512, 5, 1, 3}, {1, 64, 3, 128, 3, 1, 1},
 			{32, 1, 6, 28, 5, 1, 1},
 		} {
-			name := fmt.Sprintf("%s/%dx%dx%d-%d-k%ds%dg%d", form, l.batch, l.in, l.side, l.out, l.kernel, l.stride, l.groups)
+			name := fmt.Sprintf("%s/%dx%dx%d-%d-k%ds%dg%d",
+				form, l.batch, l.in, l.side, l.out, l.kernel, l.stride, l.groups)
 			b.Run(name, func(b *testing.B) {
 				model := form == "model"
 				job := &backend.Conv{
@@ -133,9 +139,11 @@ func BenchmarkConv(b *testing.B) {
 				if model {
 					bias := noise(b, tensor.Float32, l.out)
 					bias.Sizes, bias.Strides = job.Out.Sizes, []int{0, 1, 0, 0, 0}
-					job.Epilogue, weights = backend.Epilogue{Program: e.Program(), In: []backend.Operand{{}, bias}}, &job.Weight
+					job.Epilogue = backend.Epilogue{Program: e.Program(), In: []backend.Operand{{}, bias}}
+					weights = &job.Weight
 				}
-				measure(b, tensor.Numel(job.Out.Sizes)*tensor.Numel(job.Weight.Sizes[1:]), job, weights, func() { Conv(job) })
+				multiplyAdds := tensor.Numel(job.Out.Sizes) * tensor.Numel(job.Weight.Sizes[1:])
+				measure(b, multiplyAdds, job, weights, func() { Conv(job) })
 			})
 		}
 	}
@@ -150,7 +158,8 @@ func BenchmarkPool(b *testing.B) {
 			b.Run(fmt.Sprintf("%s/%dx%dx%d-last=%v", kind, s.batch, s.channels, s.side, s.last), func(b *testing.B) {
 				job := &backend.Pool{
 					Window: square(3, 2), Kernel: [3]int{1, 3, 3}, Max: kind != "mean",
-					In: image(b, s.last, s.batch, s.channels, s.side), Out: image(b, s.last, s.batch, s.channels, s.side/2),
+					In:  image(b, s.last, s.batch, s.channels, s.side),
+					Out: image(b, s.last, s.batch, s.channels, s.side/2),
 				}
 				if kind == "indices" {
 					job.Indices = noise(b, tensor.Int64, job.Out.Sizes...)
@@ -168,8 +177,10 @@ func BenchmarkAttention(b *testing.B) {
 		heads, groups, queries, keys, depth := s[0], s[1], s[2], s[3], s[4]
 		b.Run(fmt.Sprintf("%dx%dx%dx%d", heads, queries, keys, depth), func(b *testing.B) {
 			job := &backend.Attention{
-				Q: noise(b, tensor.Float32, 1, heads, queries, depth), Out: noise(b, tensor.Float32, 1, heads, queries, depth),
-				K: noise(b, tensor.Float32, 1, groups, keys, depth), V: noise(b, tensor.Float32, 1, groups, keys, depth),
+				Q:     noise(b, tensor.Float32, 1, heads, queries, depth),
+				Out:   noise(b, tensor.Float32, 1, heads, queries, depth),
+				K:     noise(b, tensor.Float32, 1, groups, keys, depth),
+				V:     noise(b, tensor.Float32, 1, groups, keys, depth),
 				Scale: 0.125,
 			}
 			measure(b, 2*heads*queries*keys*depth, job, nil, func() { Attention(job) })

@@ -12,7 +12,8 @@ import (
 
 // Pack implements [backend.Packer], with blocks from memory. Weights keep their dtype.
 //
-// The block has the panels of each group in turn. If a filter suits Winograd's algorithm, its transformed panels follow.
+// The block has the panels of each group in turn. If a filter suits
+// Winograd's algorithm, its transformed panels follow.
 func Pack(job backend.Job, memory tensor.Memory) (tensor.Block, error) {
 	w, ok := weightsOf(job)
 	if !ok {
@@ -82,7 +83,8 @@ func weightsOf(job backend.Job) (weights, bool) {
 	case *backend.MatMul:
 		b := &job.B
 		p := plane{len(b.Sizes) - 2, len(b.Sizes) - 1}
-		w := weights{k: micro.For(b.DType), groups: 1, depth: b.Sizes[p.rows], cols: b.Sizes[p.cols], matrix: p.of(b, nil)}
+		w := weights{k: micro.For(b.DType), groups: 1, depth: b.Sizes[p.rows], cols: b.Sizes[p.cols]}
+		w.matrix = p.of(b, nil)
 		if w.paired = pairable(w.k, w.depth); w.paired {
 			w.matrix, w.depth = pairsOf(w.matrix), w.depth/2
 		}
@@ -90,7 +92,8 @@ func weightsOf(job backend.Job) (weights, bool) {
 		return w, b.DType.IsFloat() && tensor.Span(b.Sizes[:p.rows], b.Strides[:p.rows]) == 1
 	case *backend.Conv:
 		f, dtype := filterOf(job), job.Weight.DType
-		w := weights{k: micro.For(dtype), dtype: f.dtype(), groups: f.groups, depth: f.depth(), cols: f.cols, filter: &f}
+		w := weights{k: micro.For(dtype), filter: &f}
+		w.dtype, w.groups, w.depth, w.cols = f.dtype(), f.groups, f.depth(), f.cols
 		var slider window
 		slider.initConv(nil, job)
 		// Planes have no use for panels, and only products widen in registers.

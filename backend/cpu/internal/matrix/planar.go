@@ -54,7 +54,8 @@ func (p *planar) run(groups, channels, filters int) {
 		budget = blockBytes / 8 / k.Size / matrices // so as to stay in the level-1 cache
 	}
 	places.cut = newCut(places.count, k.Width, budget/lines.spanned(min(lines.count, 2*micro.TileRows)))
-	p.copyLayout = micro.Matrix{DType: k.DType, Row: roundUp(p.placesUnder(places.cut.longest()), k.Lanes) * k.Size, Col: k.Size}
+	width := roundUp(p.placesUnder(places.cut.longest()), k.Lanes)
+	p.copyLayout = micro.Matrix{DType: k.DType, Row: width * k.Size, Col: k.Size}
 	lines.cut = newCut(lines.count, micro.TileRows, budget*k.Size/p.copyLayout.Row/lines.stride)
 	if rectangles*places.cut.parts < threads {
 		lines.cut.share(threads, micro.TileRows)
@@ -125,8 +126,8 @@ func (p *planar) copy(b *box, group int, to unsafe.Pointer) {
 					micro.Copy(m, outside, rows, cols)
 				}
 				if row1 > row0 && col1 > col0 {
-					origin := []int{b.start[0], group*p.channels + channel, z, top + row0, left + phase + col0*places.stride}
-					in := plane{3, 4}.of(p.in, origin)
+					x := left + phase + col0*places.stride
+					in := plane{3, 4}.of(p.in, []int{b.start[0], group*p.channels + channel, z, top + row0, x})
 					in.Col *= places.stride
 					micro.Copy(m.From(row0, col0), in, row1-row0, col1-col0)
 				}

@@ -93,12 +93,14 @@ func (w *window) findMaxima(worker *worker, b *box, in source) {
 				offset := in.shift + w.offsets[at.row] + z*planes.tap + y*lines.tap
 				index := (z*planes.dilation*lines.size + y*lines.dilation) * places.size
 				for x := at.from[2]; x < at.to[2]; x++ {
-					search.Taps = append(search.Taps, micro.Tap{Offset: offset + x*places.tap, Index: index + x*places.dilation})
+					tap := micro.Tap{Offset: offset + x*places.tap, Index: index + x*places.dilation}
+					search.Taps = append(search.Taps, tap)
 				}
 			}
 		}
 		if len(search.Taps) == 0 { // the copy has only its border there
-			search.Taps, search.Index, search.IndexStep = append(search.Taps, micro.Tap{Offset: w.offsets[at.row]}), -1, 0
+			search.Taps = append(search.Taps, micro.Tap{Offset: w.offsets[at.row]})
+			search.Index, search.IndexStep = -1, 0
 		}
 		k.Argmax(&search)
 	})

@@ -37,9 +37,10 @@ func TestMatMul(t *testing.T) {
 		}
 		dtype := t.numberType()
 		order := func() []int { return oneOf(t, nil, []int{0, 1, 3, 2}) }
+		shared := oneOf(t, t.someOf(4, 12), []int{0, 1})
 		job := backend.MatMul{
 			A: t.input(dtype, append(slices.Clone(batch), m, depth), oneOf(t, nil, order()), t.someOf(4, 12)...),
-			B: t.input(dtype, append(slices.Clone(batch), depth, n), order(), oneOf(t, t.someOf(4, 12), []int{0, 1})...),
+			B: t.input(dtype, append(slices.Clone(batch), depth, n), order(), shared...),
 		}
 		job.Out, job.Epilogue = t.output(dtype, append(batch, m, n), oneOf(t, nil, nil, order()))
 		t.Logf("A %v%v, B %v%v, Out %v", job.A.Sizes, job.A.Strides, job.B.Sizes, job.B.Strides, job.Out.Strides)

@@ -32,7 +32,8 @@ func (t *target) init(k *micro.Kernels, out *backend.Operand, epilogue *backend.
 		return
 	}
 	c := chains.Get(epilogue.Program, chainOf)
-	if t.fused = c.ok && !slices.ContainsFunc(c.links, func(l link) bool { return !l.fits(epilogue, p.cols) }); t.fused {
+	misfit := func(l link) bool { return !l.fits(epilogue, p.cols) }
+	if t.fused = c.ok && !slices.ContainsFunc(c.links, misfit); t.fused {
 		t.links = c.links
 	}
 }

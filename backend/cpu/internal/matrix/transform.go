@@ -12,11 +12,16 @@ import (
 // that many points, each point is a matrix product over the channels, and the results are transformed back.
 // The rounding errors are about those of the plain sum.
 var (
-	inputMatrix  = [][]float64{{1, 0, -1, 0}, {0, 1, 1, 0}, {0, -1, 1, 0}, {0, 1, 0, -1}}
-	weightMatrix = [][]float64{{1, 0, 0}, {0.5, 0.5, 0.5}, {0.5, -0.5, 0.5}, {0, 0, 1}}
-	outputMatrix = [][]float64{{1, 1, 1, 0}, {0, 1, -1, -1}}
-	unchanged    = [][]float64{{1}}
+	twoOutputs = algorithm{
+		input:  [][]float64{{1, 0, -1, 0}, {0, 1, 1, 0}, {0, -1, 1, 0}, {0, 1, 0, -1}},
+		weight: [][]float64{{1, 0, 0}, {0.5, 0.5, 0.5}, {0.5, -0.5, 0.5}, {0, 0, 1}},
+		output: [][]float64{{1, 1, 1, 0}, {0, 1, -1, -1}},
+	}
+	trivial = algorithm{[][]float64{{1}}, [][]float64{{1}}, [][]float64{{1}}}
 )
+
+// An algorithm is the matrices that transform along one dimension.
+type algorithm struct{ input, weight, output [][]float64 }
 
 // A scheme is the transforms for one height of kernel.
 type scheme struct {
@@ -25,9 +30,15 @@ type scheme struct {
 }
 
 // schemes has those for kernels 1 and 3 high.
-var schemes = [...]scheme{
-	1: {1, newTransform(unchanged, inputMatrix), newTransform(unchanged, weightMatrix), newTransform(unchanged, outputMatrix)},
-	3: {2, newTransform(inputMatrix, inputMatrix), newTransform(weightMatrix, weightMatrix), newTransform(outputMatrix, outputMatrix)},
+var schemes = [...]scheme{1: newScheme(trivial, twoOutputs), 3: newScheme(twoOutputs, twoOutputs)}
+
+func newScheme(down, across algorithm) scheme {
+	return scheme{
+		height: len(down.output),
+		input:  newTransform(down.input, across.input),
+		weight: newTransform(down.weight, across.weight),
+		output: newTransform(down.output, across.output),
+	}
 }
 
 // A combination is a weighted sum of the matrices in a square array.

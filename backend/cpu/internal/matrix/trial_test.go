@@ -89,7 +89,8 @@ func (t trial) blank(dtype tensor.DType, sizes, order []int) backend.Operand {
 	return o
 }
 
-// input returns an operand of small whole numbers, whose sums of products are exact. The given dimensions have stride 0.
+// input returns an operand of small whole numbers, whose sums of products are exact.
+// The given dimensions have stride 0.
 func (t trial) input(dtype tensor.DType, sizes, order []int, broadcast ...int) backend.Operand {
 	stored := slices.Clone(sizes)
 	for _, d := range broadcast {
@@ -180,7 +181,7 @@ func (t trial) output(dtype tensor.DType, sizes, order []int) (backend.Operand, 
 	}
 	for range t.IntN(4) {
 		y := operand()
-		x = oneOf(t, x.Add(y), y.Add(x), x.Mul(y), x.Max(y), y.Min(x), x.MulAdd(y, y), y.Sub(x), x.Add(y).Max(x.Const(0)))
+		x = oneOf(t, x.Add(y), y.Add(x), x.Mul(y), x.Max(y), y.Min(x), x.MulAdd(y, y), y.Sub(x), x.Sub(y))
 	}
 	b.Store(x, out.DType)
 	e.Program = b.Program()

@@ -41,9 +41,6 @@ type window struct {
 	depth, step   int
 }
 
-// packingRows is how many rows a thread needs for packing all the weights to be a small part of its work.
-const packingRows = 384
-
 // A box is a range of outputs along each axis. Only its outermost range of more than one can be short of the longest.
 type box struct{ start, length [4]int }
 
@@ -105,7 +102,7 @@ func (w *window) divide(cols int) (threads int) {
 	var maxRows int
 	w.packsAll = true
 	if w.mode == micro.Product {
-		if w.packsAll = positions >= packingRows*threads; w.filter.weight.Packed || w.packsAll {
+		if w.choosePacking(positions/threads, depth); w.filter.weight.Packed || w.packsAll {
 			depth = min(depth, maxDepth)
 		}
 		w.colCut = newCut(cols, k.Width, min(blockBytes/(depth*k.Size), 512))
@@ -125,6 +122,11 @@ func (w *window) divide(cols int) (threads int) {
 	w.columnsOuter = w.columnsOuter || w.mode == micro.Product && !w.filter.weight.Packed && !w.packsAll
 	w.cutBoxes(positions, maxRows, shares)
 	return threads
+}
+
+// choosePacking sets packsAll if, for a thread with so many rows, the weights cost little time and memory.
+func (w *window) choosePacking(rows, depth int) {
+	w.packsAll = rows >= 384 && packedBytes(w.k, w.k.DType, depth, w.filter.cols) <= 16*blockBytes
 }
 
 // cutBoxes cuts the output's positions into boxes of about maxRows, as many as can be shared equally.
@@ -152,7 +154,8 @@ func (w *window) spans(dim, n int) bool {
 	if w.byLines || dim == w.rows {
 		return true
 	}
-	return w.continues(dim, n) && (w.pool == nil || !w.pool.Indices.Present() || continues(&w.pool.Indices, dim, w.rows, n))
+	indexed := w.pool != nil && w.pool.Indices.Present()
+	return w.continues(dim, n) && (!indexed || continues(&w.pool.Indices, dim, w.rows, n))
 }
 
 // box returns one of the boxes.

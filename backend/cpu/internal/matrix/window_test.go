@@ -59,9 +59,9 @@ func plainConv(job *backend.Conv) []float64 {
 	for output := range outputs {
 		eachTap(&job.Window, kernel, job.In.Sizes[2:], job.Out.Sizes[2:], output, func(tap, position int, _ bool) {
 			for plane := 0; position >= 0 && plane < len(out)/outputs; plane++ {
-				first := plane / (filters / job.Groups) * channels
+				first, row := plane/(filters/job.Groups)*channels, plane%filters*channels
 				for c := range channels {
-					out[plane*outputs+output] += in[(first+c)*inputs+position] * weight[(plane%filters*channels+c)*taps+tap]
+					out[plane*outputs+output] += in[(first+c)*inputs+position] * weight[(row+c)*taps+tap]
 				}
 			}
 		})
@@ -120,7 +120,7 @@ func TestWinograd(t *testing.T) {
 		job.Padding[1], job.Padding[2] = oneOf(t, 1, 0, 2)*(kernel[1]/3), oneOf(t, 1, 0, -1)
 		for job.Out.Sizes == nil || !suitsWinograd(&job) || tensor.Numel(job.Out.Sizes)*job.Weight.Sizes[1] > 1.2e6 {
 			job.Out.Sizes = []int{oneOf(t, 1, 3), job.Groups * t.size(300), oneOf(t, 1, 1, 2), t.size(40), t.size(200)}
-			job.Weight = backend.Operand{DType: t.floatType(), Sizes: append([]int{job.Out.Sizes[1], t.size(600)}, kernel...)}
+			job.Weight.DType, job.Weight.Sizes = t.floatType(), append([]int{job.Out.Sizes[1], t.size(600)}, kernel...)
 		}
 		dtype, out := job.Weight.DType, job.Out.Sizes
 		in := []int{out[0], job.Groups * job.Weight.Sizes[1]}
@@ -153,7 +153,7 @@ func plainPool(job *backend.Pool) (out, indices []float64) {
 	}
 	for i := range tensor.Numel(job.Out.Sizes) {
 		sum, count, best, index := 0.0, 0, least.Float(), -1
-		eachTap(&job.Window, job.Kernel[:], job.In.Sizes[2:], job.Out.Sizes[2:], i%outputs, func(_, at int, padded bool) {
+		visit := func(_, at int, padded bool) {
 			if at >= 0 || padded && job.CountPadding {
 				count++
 			}
@@ -163,7 +163,8 @@ func plainPool(job *backend.Pool) (out, indices []float64) {
 					best, index = x, at
 				}
 			}
-		})
+		}
+		eachTap(&job.Window, job.Kernel[:], job.In.Sizes[2:], job.Out.Sizes[2:], i%outputs, visit)
 		if job.Divisor != 0 {
 			count = job.Divisor
 		}

@@ -47,7 +47,8 @@ func convolveByWinograd(c *crew, job *backend.Conv) bool {
 
 	k, count := g.k, g.axes[0].count*g.axes[1].count*g.axes[2].count*g.axes[3].count
 	threads := parallel.Threads(f.groups*count*f.transformedDepth()*f.cols, grain)
-	g.colCut, g.packsAll = newCut(f.cols, k.Width, 128), count >= packingRows*threads
+	g.colCut = newCut(f.cols, k.Width, 128)
+	g.choosePacking(count/threads, f.transformedDepth())
 	g.columnsOuter = !job.Weight.Packed && !g.packsAll
 	shares := threads
 	if f.cols > count && g.colCut.units() >= threads {
@@ -72,7 +73,8 @@ func (g *winograd) Do(seat, item int) {
 	b, output := g.box(rowPart), g.filter.scheme().output
 	rows := b.rows()
 	weights, first := g.weights(w, group, col, cols)
-	sums := g.multiply(w, g.input(w, &b, group*g.channels, g.channels, group*g.rowParts+rowPart), &weights, first, rows, cols)
+	in := g.input(w, &b, group*g.channels, g.channels, group*g.rowParts+rowPart)
+	sums := g.multiply(w, in, &weights, first, rows, cols)
 
 	// Each corner of the patches gets a matrix with no gaps, so that one pass of dot products finds any infinity.
 	corners := micro.Matrix{DType: k.DType, Row: cols * k.Size, Col: k.Size}

@@ -41,7 +41,8 @@ func (k *Kernels) Argmax(w *Window) {
 
 func argmax[T number](w *Window) {
 	for row := range w.Rows {
-		maxima, indices := span[T](w.Maxima, row*w.MaximaStep, w.Cols), span[int64](w.Indices, row*w.IndicesStep, w.Cols)
+		maxima := span[T](w.Maxima, row*w.MaximaStep, w.Cols)
+		indices := span[int64](w.Indices, row*w.IndicesStep, w.Cols)
 		for j := range indices {
 			place := row*w.AStep + j*sizeOf[T]()
 			best, index := *at[T](w.A, place+w.Taps[0].Offset), w.Taps[0].Index
