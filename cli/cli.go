@@ -26,7 +26,13 @@ import (
 )
 
 // Main runs the command with the process's arguments, and exits.
-func Main() { os.Exit(Run(context.Background(), os.Args[1:], os.Stdout, os.Stderr)) }
+func Main() {
+	ctx := context.WithValue(context.Background(), ownProcess{}, true)
+	os.Exit(Run(ctx, os.Args[1:], os.Stdout, os.Stderr))
+}
+
+// ownProcess is a key in the context of a command that is the whole program, and so can start itself again.
+type ownProcess struct{}
 
 // Run runs the command with the given arguments, and returns its exit status: 0 for success and 1 for any failure.
 func Run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
@@ -44,6 +50,7 @@ func Run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 		replayCommand(),
 		runCommand(),
 		inspectCommand(),
+		parityCommand(),
 	)
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return fmt.Errorf("%w\nSee '%s --help'", err, cmd.CommandPath())

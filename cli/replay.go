@@ -70,6 +70,11 @@ func conclude(out io.Writer, tally replay.Tally) error {
 	if _, err := fmt.Fprintln(out, tally); err != nil {
 		return err
 	}
+	return verdict(tally)
+}
+
+// verdict returns the error that ends a command whose cases did not all pass.
+func verdict(tally replay.Tally) error {
 	if tally.Failed > 0 {
 		return errReported
 	}

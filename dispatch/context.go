@@ -1,6 +1,7 @@
 package dispatch
 
 import (
+	"cmp"
 	"slices"
 	"sync"
 
@@ -22,6 +23,8 @@ type Context struct {
 	forbidden bool
 	fallbacks int
 	parent    *Context // of a fork
+
+	generator *tensor.Generator // nil for the default one
 }
 
 // A Mode wraps every call of a Context, those made by kernels included. It continues the call
@@ -120,6 +123,12 @@ func (x *Context) FallbackForbidden() bool { return x.forbidden }
 
 // Fallbacks returns how often the calls of x have used the CPU fallback.
 func (x *Context) Fallbacks() int { return x.fallbacks }
+
+// SetGenerator makes g the source of random numbers for calls that name no generator. Nil is the default one.
+func (x *Context) SetGenerator(g *tensor.Generator) { x.generator = g }
+
+// Generator returns the source of random numbers for calls that name no generator.
+func (x *Context) Generator() *tensor.Generator { return cmp.Or(x.generator, tensor.DefaultGenerator) }
 
 // Current returns the innermost call that is running, or nil.
 func (x *Context) Current() *Call { return x.current }

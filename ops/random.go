@@ -19,7 +19,7 @@ func draw(s *Scope, f *lower.Formula, g *tensor.Generator, outs []*Tensor, args 
 	for i, out := range outs {
 		operands[i] = e.Operand(out)
 	}
-	key, counter := cmp.Or(g, tensor.DefaultGenerator).Reserve(first.Numel())
+	key, counter := cmp.Or(g, s.Context().Generator()).Reserve(first.Numel())
 	counters := lower.Index(int(counter), tensor.AppendStrides(nil, sizesOf(first)))
 	e.MapTo(f, operands, append(append(e.Args(), counters, lower.Int(int(key))), args...)...)
 	return first

@@ -17,11 +17,15 @@ import (
 
 // A Case is a call and what it must do.
 type Case struct {
-	ID       string           `json:"id"`
-	Op       string           `json:"op"` // the overload's full name
-	Storages []Storage        `json:"storages"`
-	Args     []Value          `json:"args"`
-	Kwargs   map[string]Value `json:"kwargs"`
+	ID string `json:"id"`
+	Step
+	Storages []Storage `json:"storages"`
+	// Before has calls that come first, on the same storages, with no wait for the device between them.
+	Before []Step `json:"before,omitzero"`
+	// Random, if it is set, is where the stream of random numbers starts.
+	Random *Stream `json:"random,omitzero"`
+	// Guard makes it a failure for a primitive to write the bytes on either side of its output.
+	Guard bool `json:"guard,omitzero"`
 
 	// Out has a Value for each result. None is not checked.
 	Out []Value `json:"out,omitzero"`
@@ -31,6 +35,25 @@ type Case struct {
 	Tolerance
 	// Error, if it is not empty, says that the call must be rejected, and nothing else is checked.
 	Error string `json:"error,omitzero"`
+}
+
+// A Step is one call.
+type Step struct {
+	Op     string           `json:"op"` // the overload's full name
+	Args   []Value          `json:"args"`
+	Kwargs map[string]Value `json:"kwargs"`
+}
+
+// A Stream is a position among random numbers: what [tensor.Generator.Reserve] would return.
+type Stream struct {
+	Key     uint32 `json:"key"`
+	Counter uint64 `json:"counter"`
+}
+
+// StreamOf returns the position of g.
+func StreamOf(g *tensor.Generator) Stream {
+	key, counter := g.Reserve(0)
+	return Stream{key, counter}
 }
 
 // A Storage is the memory behind some arguments.
@@ -80,33 +103,75 @@ func (v Value) EachTensor(yield func(*Tensor) bool) {
 // IsNone reports whether v is None.
 func (v Value) IsNone() bool { return v.Tensor == nil && v.Tensors == nil && v.Plain.IsNone() }
 
-// EachTensor is an iterator over the tensor arguments: the positional ones, then the others by name.
+// Steps returns all of c's calls, in order. They share their arguments with c.
+func (c *Case) Steps() []Step { return append(slices.Clip(c.Before), c.Step) }
+
+// EachTensor is an iterator over the tensor arguments of every step: the positional ones, then the others by name.
 func (c *Case) EachTensor(yield func(*Tensor) bool) {
-	values := slices.Clone(c.Args)
-	for _, name := range slices.Sorted(maps.Keys(c.Kwargs)) {
-		values = append(values, c.Kwargs[name])
-	}
-	for _, v := range values {
-		for t := range v.EachTensor {
-			if !yield(t) {
-				return
+	for _, step := range c.Steps() {
+		values := slices.Clone(step.Args)
+		for _, name := range slices.Sorted(maps.Keys(step.Kwargs)) {
+			values = append(values, step.Kwargs[name])
+		}
+		for _, v := range values {
+			for t := range v.EachTensor {
+				if !yield(t) {
+					return
+				}
 			}
 		}
 	}
 }
 
-// String returns the call in short, without its data: aten::add.Tensor(float32[2 3]:[1 2]+4, int64[3], alpha=2).
+// Map returns a copy of c, without what it must do, in which each argument is what f makes of it.
+// f is given a copy of the argument that it may change. The bytes of the storages are shared with c.
+func (c *Case) Map(f func(Value) Value) *Case {
+	mapped := &Case{ID: c.ID, Storages: slices.Clone(c.Storages), Random: c.Random, Guard: c.Guard}
+	for i, step := range c.Steps() {
+		if i > 0 {
+			mapped.Before = append(mapped.Before, mapped.Step)
+		}
+		mapped.Step = Step{Op: step.Op, Kwargs: map[string]Value{}}
+		for _, v := range step.Args {
+			mapped.Args = append(mapped.Args, f(v.clone()))
+		}
+		for _, name := range slices.Sorted(maps.Keys(step.Kwargs)) {
+			mapped.Kwargs[name] = f(step.Kwargs[name].clone())
+		}
+	}
+	return mapped
+}
+
+// Clone is like [Case.Map], and leaves the arguments as they are.
+func (c *Case) Clone() *Case { return c.Map(func(v Value) Value { return v }) }
+
+func (v Value) clone() Value {
+	if t := v.Tensor; t != nil {
+		v.Tensor = &Tensor{Shape: slices.Clone(t.Shape), View: &View{t.View.Storage, slices.Clone(t.View.Stride), t.View.Offset}}
+	}
+	v.Tensors = slices.Clone(v.Tensors)
+	for i, t := range v.Tensors {
+		v.Tensors[i] = Value{Tensor: t}.clone().Tensor
+	}
+	return v
+}
+
+// String returns the calls in short, without their data: aten::add.Tensor(float32[2 3]:[1 2]+4, int64[3], alpha=2).
 // Strides follow a colon unless they are row-major, an offset follows a plus, and tensors that share
 // a storage end with an at sign and its number.
 func (c *Case) String() string {
-	var args []string
-	for _, v := range c.Args {
-		args = append(args, c.describe(v))
+	var calls []string
+	for _, step := range c.Steps() {
+		var args []string
+		for _, v := range step.Args {
+			args = append(args, c.describe(v))
+		}
+		for _, name := range slices.Sorted(maps.Keys(step.Kwargs)) {
+			args = append(args, name+"="+c.describe(step.Kwargs[name]))
+		}
+		calls = append(calls, step.Op+"("+strings.Join(args, ", ")+")")
 	}
-	for _, name := range slices.Sorted(maps.Keys(c.Kwargs)) {
-		args = append(args, name+"="+c.describe(c.Kwargs[name]))
-	}
-	return c.Op + "(" + strings.Join(args, ", ") + ")"
+	return strings.Join(calls, "; ")
 }
 
 func (c *Case) describe(v Value) string {

@@ -37,7 +37,7 @@ func (t Tolerance) Allows(got, want tensor.Scalar) bool {
 
 // IsRejection reports whether err is an operator's refusal of its arguments, as opposed to a failure to serve them.
 func IsRejection(err error) bool {
-	failures := []error{aten.ErrPanic, aten.ErrFallback, aten.ErrNoKernel, aten.ErrDeviceLost, meta.ErrNoData}
+	failures := []error{aten.ErrPanic, aten.ErrFallback, aten.ErrNoKernel, aten.ErrDeviceLost, meta.ErrNoData, errGuard}
 	return err != nil && !slices.ContainsFunc(failures, func(failure error) bool { return errors.Is(err, failure) })
 }
 

@@ -1,13 +1,12 @@
 package replay
 
 import (
-	"errors"
 	"fmt"
 	"slices"
 
 	"github.com/aten/aten"
-	"github.com/aten/aten/backend/meta"
 	"github.com/aten/aten/dispatch"
+	"github.com/aten/aten/internal/lower"
 	"github.com/aten/aten/tensor"
 )
 
@@ -38,16 +37,20 @@ func (c *Case) Observe(s *aten.Scope, device string) (*Outcome, error) {
 		return nil, err
 	}
 	defer call.Release()
-	results, err := s.Context().Call(call.Op, call.Args...)
+	if c.Guard {
+		defer s.Use(lower.Intercept(runGuarded))()
+	}
+	results, err := call.Do(s)
 	if err != nil {
 		return &Outcome{Err: err}, nil
 	}
-	defer releaseAll(results)
-	return Capture(results, call.Storages, call.resultDevice)
+	defer Release(results)
+	return Capture(results, call.storages, call.resultDevice)
 }
 
-func releaseAll(values []dispatch.Value) {
-	for _, v := range values {
+// Release releases the tensors among the results of a call.
+func Release(results []aten.Value) {
+	for _, v := range results {
 		for t := range v.EachTensor {
 			t.Release()
 		}
@@ -56,12 +59,15 @@ func releaseAll(values []dispatch.Value) {
 
 // A Call is a case whose tensors are on a device.
 type Call struct {
-	Op       *aten.Operator
-	Args     []any          // for Op.Call
-	Storages []*aten.Tensor // a view of each
-
+	steps                []loadedStep
+	random               *Stream
+	storages, views      []*aten.Tensor // storages has a view of each
 	device, resultDevice tensor.Device
-	views                []*aten.Tensor
+}
+
+type loadedStep struct {
+	op   *aten.Operator
+	args []any
 }
 
 // Load copies the storages of c to a device, and makes its arguments. The caller releases the Call.
@@ -69,15 +75,11 @@ func (c *Case) Load(device string) (*Call, error) {
 	if err := c.validate(); err != nil {
 		return nil, err
 	}
-	op, err := aten.Lookup(c.Op)
-	if err != nil {
-		return nil, err
-	}
 	pool, err := aten.Pool(device)
 	if err != nil {
 		return nil, err
 	}
-	call := &Call{Op: op, device: pool.Device(), resultDevice: pool.Device()}
+	call := &Call{random: c.Random, device: pool.Device(), resultDevice: pool.Device()}
 	if err := call.load(c, pool); err != nil {
 		call.Release()
 		return nil, err
@@ -85,9 +87,25 @@ func (c *Case) Load(device string) (*Call, error) {
 	return call, nil
 }
 
+// Do takes the steps through s, which owns their results, and returns those of the last.
+func (call *Call) Do(s *aten.Scope) (results []aten.Value, err error) {
+	if call.random != nil {
+		g := tensor.NewGenerator(uint64(call.random.Key))
+		g.Reserve(int(call.random.Counter))
+		defer s.SetGenerator(s.Context().Generator())
+		s.SetGenerator(g)
+	}
+	for _, step := range call.steps {
+		if results, err = s.Context().Call(step.op, step.args...); err != nil {
+			break
+		}
+	}
+	return results, err
+}
+
 // Release releases the arguments.
 func (call *Call) Release() {
-	for _, t := range slices.Concat(call.Storages, call.views) {
+	for _, t := range slices.Concat(call.storages, call.views) {
 		t.Release()
 	}
 }
@@ -98,31 +116,45 @@ func (call *Call) load(c *Case, pool *tensor.Pool) error {
 		if err != nil {
 			return err
 		}
-		call.Storages = append(call.Storages, t)
+		call.storages = append(call.storages, t)
 	}
-	for _, v := range c.Args {
-		arg, err := call.argument(v)
+	for _, step := range c.Steps() {
+		op, err := aten.Lookup(step.Op)
 		if err != nil {
 			return err
 		}
-		call.Args = append(call.Args, arg)
-	}
-	schema := call.Op.Schema()
-	at := schema.Index("device")
-	unplaced := at >= len(c.Args) && len(call.views) == 0 && c.Kwargs["device"].IsNone()
-	for name, v := range c.Kwargs {
-		arg, err := call.argument(v)
+		args, err := call.arguments(op.Schema(), step)
 		if err != nil {
 			return err
 		}
-		if name != "device" || !unplaced {
-			call.Args = append(call.Args, aten.Kw(name, arg))
-		}
-	}
-	if unplaced {
-		call.Args = append(call.Args, aten.Kw("device", call.device))
+		call.steps = append(call.steps, loadedStep{op, args})
 	}
 	return nil
+}
+
+func (call *Call) arguments(schema *dispatch.Schema, step Step) (args []any, _ error) {
+	views := len(call.views)
+	for _, v := range step.Args {
+		arg, err := call.argument(v)
+		if err != nil {
+			return nil, err
+		}
+		args = append(args, arg)
+	}
+	isFactory := schema.Index("device") >= len(args) && len(call.views) == views
+	for name, v := range step.Kwargs {
+		arg, err := call.argument(v)
+		if err != nil {
+			return nil, err
+		}
+		if name != "device" || !isFactory || !v.IsNone() {
+			args = append(args, aten.Kw(name, arg))
+		}
+	}
+	if isFactory && step.Kwargs["device"].IsNone() {
+		args = append(args, aten.Kw("device", call.device))
+	}
+	return args, nil
 }
 
 func (call *Call) argument(v Value) (_ dispatch.Value, err error) {
@@ -148,93 +180,10 @@ func (call *Call) view(t *Tensor) (*aten.Tensor, error) {
 	if t == nil {
 		return nil, nil
 	}
-	view, err := call.Storages[t.View.Storage].View(t.Shape, t.View.Stride, t.View.Offset)
+	view, err := call.storages[t.View.Storage].View(t.Shape, t.View.Stride, t.View.Offset)
 	if err != nil {
 		return nil, fmt.Errorf("%w: %w", ErrFormat, err)
 	}
 	call.views = append(call.views, view)
 	return view, nil
-}
-
-// Capture reads the results of a call that succeeded, and the storages of its arguments,
-// given as a view of each. It runs no operators. The results must be on device.
-func Capture(results []aten.Value, storages []*aten.Tensor, device tensor.Device) (*Outcome, error) {
-	got := &Outcome{Out: make([]Value, len(results)), Storages: make([][]byte, len(storages))}
-	for i, r := range results {
-		var list []*Tensor
-		for t := range r.EachTensor {
-			if t.Device() != device {
-				return nil, fmt.Errorf("result %d is on %v, want %v", i, t.Device(), device)
-			}
-			captured, err := captureTensor(t, storages)
-			if err != nil {
-				return nil, fmt.Errorf("reading result %d: %w", i, err)
-			}
-			list = append(list, captured)
-		}
-		switch r.Kind() {
-		case dispatch.KindTensor:
-			got.Out[i].Tensor = list[0]
-		case dispatch.KindTensors:
-			got.Out[i].Tensors = orEmpty(list)
-		default:
-			got.Out[i].Plain = r
-		}
-	}
-	for i, s := range storages {
-		var err error
-		if got.Storages[i], err = download(s, 0, s.StorageSize()); err != nil {
-			return nil, fmt.Errorf("reading storage %d: %w", i, err)
-		}
-	}
-	return got, nil
-}
-
-func captureTensor(t *aten.Tensor, storages []*aten.Tensor) (*Tensor, error) {
-	captured := &Tensor{Shape: t.Sizes(), DType: t.DType()}
-	if i := slices.IndexFunc(storages, t.SharesStorage); i >= 0 {
-		captured.View = &View{Storage: i, Stride: t.Strides(), Offset: t.Offset()}
-	}
-	sizes, strides, offset := t.Layout()
-	size := t.DType().Size()
-	switch {
-	case t.Numel() == 0:
-		captured.Data = []byte{}
-	case t.Numel() <= maxCaptured/size:
-		extent, err := download(t, offset*size, tensor.Span(sizes, strides)*size)
-		if extent == nil {
-			return captured, err
-		}
-		captured.Data = gather(make([]byte, 0, t.Numel()*size), extent, size, sizes, strides)
-	}
-	return captured, nil
-}
-
-// maxCaptured is the most bytes that are read of one tensor or storage.
-const maxCaptured = 1 << 30
-
-// download returns n bytes of t's storage, or nil if its device has no data.
-func download(t *aten.Tensor, offset, n int) ([]byte, error) {
-	if n > maxCaptured {
-		return nil, fmt.Errorf("%d bytes are more than the limit of %d", n, maxCaptured)
-	}
-	data := make([]byte, n)
-	switch err := t.ReadStorage(data, offset); {
-	case errors.Is(err, meta.ErrNoData):
-		return nil, nil
-	case err != nil:
-		return nil, err
-	}
-	return data, nil
-}
-
-// gather appends the elements of a strided view of src, each of size bytes, in row-major order.
-func gather(dst, src []byte, size int, sizes, strides []int) []byte {
-	if tensor.IsContiguous(sizes, strides) {
-		return append(dst, src[:tensor.Numel(sizes)*size]...)
-	}
-	for i := range sizes[0] {
-		dst = gather(dst, src[i*strides[0]*size:], size, sizes[1:], strides[1:])
-	}
-	return dst
 }

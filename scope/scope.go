@@ -66,6 +66,9 @@ func (s *Scope) Use(mode dispatch.Mode) (remove func()) { return s.Context().Pus
 // ForbidFallback makes it an error for a later call of s to need the CPU fallback.
 func (s *Scope) ForbidFallback() { s.Context().ForbidFallback(true) }
 
+// SetGenerator gives s a stream of random numbers of its own, which other goroutines do not disturb.
+func (s *Scope) SetGenerator(g *tensor.Generator) { s.Context().SetGenerator(g) }
+
 // Fallbacks returns how often the calls of s have used the CPU fallback.
 func (s *Scope) Fallbacks() int { return s.Context().Fallbacks() }
 

@@ -32,6 +32,8 @@ type scratch struct {
 
 	lastPool *tensor.Pool // whose device is below
 	device   backend.Device
+
+	intercept func(backend.Device, backend.Job) error // see Intercept
 }
 
 // On returns an engine for the device of pool.

@@ -51,7 +51,12 @@ func (e Engine) attempt(job backend.Job) (declined backend.Job) {
 
 // offer hands a normalized job to the device, and reports whether it was taken.
 func (e Engine) offer(job backend.Job) bool {
-	err := backend.Run(e.backend(), job)
+	var err error
+	if e.intercept == nil {
+		err = backend.Run(e.backend(), job)
+	} else {
+		err = e.intercept(e.backend(), job)
+	}
 	if err != nil && errors.Is(err, backend.ErrDeclined) {
 		return false
 	}

@@ -1,0 +1,436 @@
+package parity
+
+import (
+	"cmp"
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/aten/aten/dispatch"
+	"github.com/aten/aten/tensor"
+)
+
+// families draw arguments that must fit each other too closely for guessing. The first whose
+// argument names are all in a schema applies, to a user's operator as well. What it leaves out is guessed.
+var families = []struct {
+	arguments string
+	draw      func(*draw)
+}{
+	{"input weight stride groups", (*draw).convolution},
+	{"query key value", (*draw).attention},
+	{"input hx params", (*draw).recurrent},
+	{"input hx w_ih", (*draw).cell},
+	{"equation tensors", (*draw).einsum},
+	{"input normalized_shape", (*draw).layerNorm},
+	{"input weight bias eps", (*draw).channelNorm},
+	{"input1 input2 weight", (*draw).bilinear},
+	{"input weight bias", (*draw).linear},
+	{"mat2", (*draw).product},
+	{"batch2", (*draw).product},
+	{"vec", (*draw).product},
+	{"self other", (*draw).matmul},
+	{"x1 x2 p", (*draw).distances},
+	{"weight indices", (*draw).embedding},
+	{"self indices", (*draw).advancedIndex},
+	{"input grid", (*draw).sampling},
+	{"theta size", (*draw).affineGrid},
+	{"output_size kernel_size", (*draw).columns},
+	{"output_size scale_factors", (*draw).upsampling},
+	{"upscale_factor", (*draw).pixels},
+	{"downscale_factor", (*draw).pixels},
+	{"sorted_sequence", (*draw).sorted},
+	{"boundaries", (*draw).sorted},
+	{"num_classes", (*draw).classes},
+	{"repeats output_size", (*draw).interleaving},
+	{"src dim1 dim2", (*draw).diagonal},
+}
+
+// workSizes returns n sizes for an operator whose work is their product, and whose tensors each have only some of them.
+func (d *draw) workSizes(n int) []int {
+	sizes := d.sizes(n, budgets[d.scale]*[...]int{tiny: 4, small: 2, edge: 12, large: 16}[d.scale])
+	for i := range sizes {
+		sizes[i] = min(sizes[i], 2100)
+	}
+	return sizes
+}
+
+// upTo returns a size that suits the scale, given the most for each of small, edge and large.
+func (d *draw) upTo(most ...int) int {
+	if d.scale == tiny {
+		return d.between(1, 3)
+	}
+	return d.between(most[d.scale-small]/4+1, most[d.scale-small])
+}
+
+// weights returns an operand whose products with n elements add up to about 1, as a trained layer's do.
+func (d *draw) weights(n int, shape ...int) *operand {
+	if !d.dtype.IsFloat() {
+		return d.operand(shape...)
+	}
+	bound := 1.5 / math.Sqrt(float64(max(n, 1)))
+	return d.within(-bound, bound, shape...)
+}
+
+func (d *draw) convolution() {
+	n := cmp.Or(d.spatial(), pick(d, 1, 2, 2, 3))
+	groups, in, out := pick(d, 1, 1, 1, 2, 3), d.upTo(5, 20, 40), d.upTo(5, 36, 72)
+	if groups > 1 {
+		in, out = in/groups+1, out/groups+1
+	}
+	if d.chance(0.2) {
+		groups, in, out = out, 1, pick(d, 1, 1, 2)
+	}
+	kernel, stride, dilation := d.several(n, 1, 4-n/3), d.several(n, 1, 3), d.several(n, 1, 2)
+	if d.chance(0.5) { // the windows that backends have special kernels for
+		kernel, stride, dilation = slices.Repeat([]int{pick(d, 1, 3, 3)}, n), slices.Repeat([]int{pick(d, 1, 1, 2)}, n), d.several(n, 1, 1)
+	}
+	input := []int{d.between(1, 2), groups * in}
+	for i := range n {
+		most := [][]int{{9, 140, 700}, {6, 12, 30}, {4, 5, 8}}[n-1]
+		input = append(input, d.upTo(most...)+(kernel[i]-1)*dilation[i])
+	}
+	weight := []int{groups * out, in}
+	transposed := d.named("transpose") || d.has("transposed") && d.chance(0.3)
+	extra := make([]int, n)
+	if transposed {
+		weight = []int{groups * in, out}
+		for i := range extra {
+			extra[i] = d.IntN(stride[i])
+		}
+	}
+	d.set("input", d.operand(input...))
+	d.set("weight", d.weights(in*tensor.Numel(kernel), append(weight, kernel...)...))
+	d.set("bias", d.operand(groups*out))
+	d.set("stride", stride)
+	d.set("dilation", dilation)
+	d.set("transposed", transposed)
+	d.set("output_padding", extra)
+	d.set("groups", groups)
+	d.set("padding", d.several(n, 0, pick(d, 1, 1, 2)))
+	if at := d.schema.Index("padding"); at >= 0 && d.schema.Args[at].Type.Elem == "str" {
+		d.set("padding", pick(d, "same", "valid"))
+	}
+}
+
+func (d *draw) attention() {
+	batch, heads, shared := d.between(1, 2), d.between(1, 2), 1
+	if d.has("enable_gqa") {
+		shared = pick(d, 1, 1, 2)
+		d.set("enable_gqa", shared > 1)
+	}
+	queries, keys, width := pick(d, 1, d.upTo(7, 70, 140), d.upTo(7, 70, 140)), d.upTo(7, 70, 300), d.upTo(7, 34, 66)
+	if d.scale >= edge && d.chance(0.5) {
+		width = pick(d, 16, 32, 64)
+	}
+	d.set("query", d.within(-2, 2, batch, heads*shared, queries, width))
+	d.set("key", d.within(-2, 2, batch, heads, keys, width))
+	d.set("value", d.operand(batch, heads, keys, pick(d, width, width, d.upTo(7, 34, 66))))
+	mask := d.within(-3, 3, append(d.broadcastable([]int{batch, heads * shared}), queries, keys)...)
+	if d.chance(0.5) {
+		mask = &operand{dtype: tensor.Bool, shape: mask.shape}
+	}
+	causal := d.chance(0.3)
+	if d.set("attn_mask", mask); causal {
+		d.set("attn_mask", nil)
+	}
+	d.set("is_causal", causal)
+	d.set("dropout_p", pick(d, 0, 0, 0, 0, 0, 0.25))
+}
+
+// gates returns how many blocks of weights a recurrent layer has.
+func (d *draw) gates() int {
+	switch {
+	case d.named("lstm"):
+		return 4
+	case d.named("gru"):
+		return 3
+	}
+	return 1
+}
+
+// setState sets hx, which is two tensors if it is a list.
+func (d *draw) setState(shape ...int) {
+	if d.schema.Args[d.schema.Index("hx")].Type.List {
+		d.set("hx", []*operand{d.within(-1, 1, shape...), d.within(-1, 1, shape...)})
+	} else {
+		d.set("hx", d.within(-1, 1, shape...))
+	}
+}
+
+func (d *draw) recurrent() {
+	steps, batch, width, hidden := d.upTo(4, 4, 6), d.upTo(3, 9, 17), d.upTo(6, 33, 70), d.upTo(6, 33, 70)
+	layers, directions, biased, batchFirst := d.between(1, 2), d.between(1, 2), d.chance(0.7), d.chance(0.5)
+	if d.set("input", d.within(-2, 2, steps, batch, width)); batchFirst {
+		d.set("input", d.within(-2, 2, batch, steps, width))
+	}
+	d.setState(layers*directions, batch, hidden)
+	var params []*operand
+	for rows := d.gates() * hidden; len(params) < layers*directions*map[bool]int{false: 2, true: 4}[biased]; width = directions * hidden {
+		for range directions {
+			if params = append(params, d.weights(width, rows, width), d.weights(hidden, rows, hidden)); biased {
+				params = append(params, d.weights(hidden, rows), d.weights(hidden, rows))
+			}
+		}
+	}
+	d.set("params", params)
+	d.set("has_biases", biased)
+	d.set("num_layers", layers)
+	d.set("bidirectional", directions == 2)
+	d.set("batch_first", batchFirst)
+}
+
+func (d *draw) cell() {
+	batch, width, hidden := d.upTo(3, 17, 40), d.upTo(6, 33, 130), d.upTo(6, 33, 130)
+	rows := d.gates() * hidden
+	d.set("input", d.within(-2, 2, batch, width))
+	d.setState(batch, hidden)
+	d.set("w_ih", d.weights(width, rows, width))
+	d.set("w_hh", d.weights(hidden, rows, hidden))
+	d.set("b_ih", d.weights(hidden, rows))
+	d.set("b_hh", d.weights(hidden, rows))
+}
+
+func (d *draw) einsum() {
+	const letters = "abcde"
+	sizes := d.shape(d.between(2, len(letters)))
+	var terms []string
+	var tensors []*operand
+	for range pick(d, 1, 2, 2, 2, 3) {
+		term, o := "", d.operand()
+		for _, k := range d.several(d.between(1, 3), 0, len(sizes)-1) {
+			if !strings.Contains(term, letters[k:k+1]) || sizes[k] < 8 {
+				term, o.shape = term+letters[k:k+1], append(o.shape, sizes[k])
+			}
+		}
+		terms, tensors = append(terms, term), append(tensors, o)
+	}
+	equation := strings.Join(terms, ",")
+	if d.chance(0.8) {
+		result := ""
+		for _, k := range d.Perm(len(sizes)) {
+			if strings.Contains(equation, letters[k:k+1]) && d.chance(0.6) {
+				result += letters[k : k+1]
+			}
+		}
+		equation += "->" + result
+	}
+	d.set("equation", equation)
+	d.set("tensors", tensors)
+}
+
+func (d *draw) layerNorm() {
+	shape := d.shape(d.between(1, 4))
+	inner := shape[d.IntN(len(shape)):]
+	d.set("input", d.operand(shape...))
+	d.set("normalized_shape", inner)
+	d.set("weight", d.operand(inner...))
+	d.set("bias", d.operand(inner...))
+}
+
+// channelNorm serves batch, instance and group norms.
+func (d *draw) channelNorm() {
+	shape, groups := d.shape(d.between(2, 5)), d.between(1, 3)
+	shape[1] = (shape[1] + groups - 1) / groups * groups
+	channels := shape[1]
+	d.set("input", d.operand(shape...))
+	d.set("weight", d.operand(channels))
+	d.set("bias", d.operand(channels))
+	d.set("running_mean", d.within(-1, 1, channels))
+	d.set("running_var", d.within(0.25, 4, channels))
+	d.set("num_groups", groups)
+	d.set("group", groups)
+	d.set("N", shape[0])
+	d.set("C", channels)
+	d.set("HxW", tensor.Numel(shape[2:]))
+}
+
+func (d *draw) linear() {
+	n := d.workSizes(3)
+	d.set("input", d.operand(append(d.several(d.IntN(2), 1, 3), n[0], n[1])...))
+	d.set("weight", d.operand(n[2], n[1]))
+	d.set("bias", d.operand(n[2]))
+}
+
+func (d *draw) bilinear() {
+	n := d.shape(4)
+	d.set("input1", d.operand(n[0], n[1]))
+	d.set("input2", d.operand(n[0], n[2]))
+	d.set("weight", d.operand(n[3], n[1], n[2]))
+	d.set("bias", d.operand(n[3]))
+}
+
+// product serves operators whose last two tensors are multiplied, and whose first, if there are three, is added.
+func (d *draw) product() {
+	n := d.workSizes(3)
+	a, b, sum := []int{n[0], n[1]}, []int{n[1], n[2]}, []int{n[0], n[2]}
+	if d.has("vec") {
+		b, sum = b[:1], sum[:1]
+	} else if d.named("bmm") || d.has("batch2") {
+		batch := d.several(1, 1, 3)
+		a, b, sum = slices.Concat(batch, a), slices.Concat(batch, b), slices.Concat(pick(d, batch, nil), sum)
+	}
+	shapes := [][]int{b, a, pick(d, sum, d.broadcastable(sum))}
+	for _, arg := range slices.Backward(d.schema.Args) {
+		if arg.Type.Kind() == dispatch.KindTensor && !arg.IsOut() && len(shapes) > 0 {
+			d.set(arg.Name, d.operand(shapes[0]...))
+			shapes = shapes[1:]
+		}
+	}
+}
+
+// matmul is told from the operators on pairs of elements by its name alone.
+func (d *draw) matmul() {
+	if !d.named("matmul") {
+		return
+	}
+	n, batch := d.workSizes(3), d.several(d.IntN(3), 1, 2)
+	a, b := append(d.broadcastable(batch), n[0], n[1]), append(d.broadcastable(batch), n[1], n[2])
+	d.set("self", d.operand(pick(d, a, a, a, n[1:2])...))
+	d.set("other", d.operand(pick(d, b, b, b, n[1:2])...))
+}
+
+func (d *draw) distances() {
+	n, batch := d.shape(3), d.several(d.IntN(2), 1, 2)
+	d.set("x1", d.operand(append(batch, n[0], n[2])...))
+	d.set("x2", d.operand(append(batch, n[1], n[2])...))
+	d.set("compute_mode", pick[any](d, nil, 1, 2))
+}
+
+func (d *draw) embedding() {
+	n := d.shape(2)
+	rows, count := d.upTo(9, 70, 300), max(n[0], 1)
+	d.set("weight", d.operand(rows, min(n[1], 600)))
+	d.set("padding_idx", d.between(-1, rows-1))
+	if !d.has("offsets") {
+		d.set("indices", d.indices(rows, d.factors(count)...))
+		return
+	}
+	offsets := append(d.several(d.upTo(3, 17, 70), 0, count), 0)
+	slices.Sort(offsets)
+	closed := d.chance(0.3)
+	if closed {
+		offsets = append(offsets, count)
+	}
+	d.set("indices", d.indices(rows, count))
+	d.set("offsets", &operand{tensor.Int64, []int{len(offsets)}, func(i int) float64 { return float64(offsets[i]) }, true})
+	d.set("include_last_offset", closed)
+	d.set("mode", d.IntN(3))
+	d.set("per_sample_weights", pick[any](d, nil, d.operand(count)))
+}
+
+// advancedIndex serves index and index_put: a list of index tensors, masks and None, and the values that go there.
+func (d *draw) advancedIndex() {
+	if d.schema.Args[d.schema.Index("indices")].Type.Kind() != dispatch.KindTensors {
+		return
+	}
+	shape := d.shape(d.between(1, 4))
+	common := d.factors(d.between(1, min(2*shape[0], 300)))
+	list, first, n := make([]*operand, d.between(1, len(shape))), 0, 0
+	for i := len(list) - 1; i >= 0; i-- {
+		if n == 0 || d.chance(0.6) {
+			list[i], first, n = d.indices(shape[i], pick(d, common, d.broadcastable(common))...), i, n+1
+		}
+	}
+	selected := slices.Concat(shape[:first], common, shape[len(list):]) // unless a None lies between index tensors
+	if d.chance(0.25) {
+		list, selected = []*operand{{dtype: tensor.Bool, shape: shape[:len(list)]}}, shape[len(list):]
+	}
+	d.set("self", d.operand(shape...))
+	d.set("indices", list)
+	d.set("values", d.operand(pick(d, selected, d.broadcastable(selected))...))
+}
+
+func (d *draw) sampling() {
+	n := cmp.Or(d.spatial(), pick(d, 2, 2, 3))
+	input := append(d.several(2, 1, 3), d.sizes(n, budgets[d.scale]/8)...)
+	d.set("input", d.operand(input...))
+	d.set("grid", d.within(-1.4, 1.4, slices.Concat(input[:1], d.sizes(n, budgets[d.scale]/8), []int{n})...))
+	d.set("interpolation_mode", d.IntN(3))
+	d.set("padding_mode", d.IntN(3))
+}
+
+func (d *draw) affineGrid() {
+	n := pick(d, 2, 3)
+	size := append(d.several(2, 1, 3), d.sizes(n, budgets[d.scale]/8)...)
+	d.set("theta", d.operand(size[0], n, n+1))
+	d.set("size", size)
+}
+
+// columns serves col2im, whose input has a column for each position of the window.
+func (d *draw) columns() {
+	kernel, stride, dilation, padding := d.several(2, 1, 3), d.several(2, 1, 2), d.several(2, 1, 2), d.several(2, 0, 1)
+	size, positions := make([]int, 2), 1
+	for i := range size {
+		reach := (kernel[i]-1)*dilation[i] + 1
+		size[i] = reach + d.upTo(4, 14, 50)
+		positions *= (size[i]+2*padding[i]-reach)/stride[i] + 1
+	}
+	d.set("self", d.operand(d.between(1, 2), d.between(1, 3)*tensor.Numel(kernel), positions))
+	d.set("output_size", size)
+	d.set("kernel_size", kernel)
+	d.set("stride", stride)
+	d.set("dilation", dilation)
+	d.set("padding", padding)
+}
+
+// upsampling serves the overloads that take either sizes or factors.
+func (d *draw) upsampling() {
+	n := max(d.spatial(), 1)
+	d.lead = d.sizes(n+2, budgets[d.scale]/2)
+	if d.chance(0.5) {
+		d.set("scale_factors", nil)
+		return
+	}
+	factors := make([]float64, n)
+	for i := range factors {
+		factors[i] = pick(d, 0.5, 0.7, 1, 1.5, 2, 2)
+	}
+	d.set("output_size", nil)
+	d.set("scale_factors", factors)
+}
+
+func (d *draw) pixels() {
+	factor, shape := d.between(1, 3), d.sizes(4, budgets[d.scale]/4)
+	if d.has("upscale_factor") {
+		shape[1] *= factor * factor
+	} else {
+		shape[2], shape[3] = shape[2]*factor, shape[3]*factor
+	}
+	d.lead = shape
+	d.set("upscale_factor", factor)
+	d.set("downscale_factor", factor)
+}
+
+func (d *draw) sorted() {
+	n := d.upTo(9, 130, 3000)
+	rising := &operand{d.dtype, []int{n}, func(i int) float64 { return math.Floor(float64(16*i)/float64(n)) / 2 }, true}
+	d.set("sorted_sequence", rising)
+	d.set("boundaries", rising)
+	if at := d.schema.Index("self"); at >= 0 && d.schema.Args[at].Type.Elem == "Tensor" {
+		d.set("self", d.operand(d.shape(d.rank())...))
+	}
+}
+
+func (d *draw) classes() {
+	n := d.upTo(5, 9, 17)
+	d.set("self", d.indices(n, d.sizes(d.rank(), budgets[d.scale]/4)...))
+	d.set("num_classes", pick(d, -1, n, n+2))
+}
+
+func (d *draw) interleaving() {
+	d.set("output_size", nil)
+	if d.schema.Args[d.schema.Index("repeats")].Type.Elem == "Tensor" {
+		d.lead = d.shape(d.between(1, 2))
+		d.set("repeats", d.indices(4, pick(d, d.lead...)))
+	}
+}
+
+// diagonal serves diagonal_scatter.
+func (d *draw) diagonal() {
+	shape, offset := d.shape(d.between(2, 3)), d.between(-1, 1)
+	d.set("self", d.operand(shape...))
+	d.set("src", d.operand(append(slices.Clone(shape[2:]), max(min(shape[0]+min(offset, 0), shape[1]-max(offset, 0)), 0))...))
+	d.set("offset", offset)
+	d.set("dim1", 0)
+	d.set("dim2", 1)
+}
