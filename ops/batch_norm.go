@@ -152,7 +152,7 @@ func instanceNorm(s *Scope, input, weight, bias, runningMean, runningVar *Tensor
 		return out
 	}
 	samples, channels := input.Size(0), input.Size(1)
-	e.Run(groupedNorm(e, out, input, channels, weight, bias, eps))
+	runNorm(e, groupedNorm(e, out, input, channels, weight, bias, eps))
 	if runningMean != nil {
 		overSamples := func(each backend.Operand) backend.Operand {
 			all, each := e.Temp(each.DType, channels), lower.Permute(each, 1, 0)

@@ -15,7 +15,11 @@ type convolver struct {
 	input, weight, bias *Tensor
 	kernel              [3]int
 	volumes             [3]volume
+	biasStrides         [5]int
+	epilogue            lower.EpilogueRoom
 }
+
+var convolvers recycler[convolver]
 
 // convolutionFormat returns the memory format of a convolution's result.
 func convolutionFormat(input, weight *Tensor) tensor.MemoryFormat {
@@ -36,7 +40,8 @@ func newConvolver(input, weight, bias *Tensor, dims int, stride, padding, dilati
 	if groups <= 0 || weight.Size(0) < groups || weight.Size(0)%groups != 0 {
 		failf("groups", errArgument, "a weight of sizes %v cannot be split into %d groups", weight.Sizes(), groups)
 	}
-	c := &convolver{dims: dims, input: input, weight: weight, bias: bias}
+	c := convolvers.get()
+	c.dims, c.input, c.weight, c.bias = dims, input, weight, bias
 	c.Window, c.Groups = newWindow(dims, stride, padding, dilation), groups
 	c.kernel = perAxis("weight", sizesOf(weight)[2:], dims, 1)
 	return c
@@ -69,30 +74,29 @@ func (c *convolver) result(e lower.Engine, inChannels, outChannels int, position
 	return out
 }
 
-// biasArg returns the bias, if there is one, over the dimensions of the output.
+// biasArg returns the bias over the dimensions of the output.
 // As in PyTorch, only some operators insist on its dtype, and the others convert it.
 func (c *convolver) biasArg() lower.Arg {
-	if c.bias == nil {
-		return lower.Arg{}
-	}
-	return lower.In(c.bias).As(c.input.DType()).Strided([]int{0, c.bias.Stride(0), 0, 0, 0})
+	c.biasStrides[1] = c.bias.Stride(0)
+	return lower.In(c.bias).As(c.input.DType()).Strided(c.biasStrides[:])
 }
 
 // run runs job, which writes all or part of the output, and adds the bias.
 func (c *convolver) run(e lower.Engine, job *backend.Conv) {
 	if c.bias != nil {
-		job.Epilogue = e.Epilogue(plusTerm, job.In.DType, job.Out, c.biasArg())
+		e.SetEpilogue(job, &c.epilogue, plusTerm, job.In.DType, c.biasArg())
 	}
 	e.Run(job)
 }
 
 var plusTerm = binaryFormula(Expr.Add)
 
-// forward returns the convolution at the given number of positions.
+// forward returns the convolution at the given number of positions, and is the last use of c.
 func (c *convolver) forward(s *Scope, positions [3]int) *Tensor {
 	e := on(s, c.input)
 	out := c.result(e, c.weight.Size(1)*c.Groups, c.weight.Size(0), positions)
 	c.run(e, &c.Conv)
+	convolvers.put(c)
 	return out
 }
 

@@ -57,8 +57,9 @@ func (c *convolver) transposedPositions(outputPadding []int) (positions [3]int) 
 	return positions
 }
 
-// transposed returns the transposed convolution.
+// transposed returns the transposed convolution, and is the last use of c.
 func (c *convolver) transposed(s *Scope, outputPadding []int) *Tensor {
+	defer convolvers.put(c)
 	e := on(s, c.input)
 	positions := c.transposedPositions(outputPadding)
 	out := c.result(e, c.weight.Size(0), c.weight.Size(1)*c.Groups, positions)
@@ -111,7 +112,7 @@ func (c *convolver) flippedWeight(e lower.Engine) backend.Operand {
 	sizes := slices.Concat([]int{c.Groups, outputs, inputs}, w.Sizes[2:])
 	flipped := e.Temp(w.DType, sizes...)
 	e.MapTo(tableLookup, []backend.Operand{flipped},
-		lower.From(w).Table([]int{inputs * w.Strides[0], w.Strides[1], w.Strides[0], 0, 0, 0}),
+		lower.At(&c.Weight).Table([]int{inputs * w.Strides[0], w.Strides[1], w.Strides[0], 0, 0, 0}),
 		lower.Index(tensor.Span(w.Sizes[2:], w.Strides[2:])-1, []int{0, 0, 0, -w.Strides[2], -w.Strides[3], -w.Strides[4]}))
 	sizes[1] *= c.Groups
 	return lower.Restride(flipped, sizes[1:], flipped.Strides[1:])

@@ -31,8 +31,11 @@ func parameterDType(input *Tensor, sizes []int, parameters ...*Tensor) DType {
 	return dtype
 }
 
-// runNorm runs job. The statistics of no elements are a mean of 0, and NaN.
+var norms recycler[backend.Norm]
+
+// runNorm runs job, and recycles it. The statistics of no elements are a mean of 0, and NaN.
 func runNorm(e lower.Engine, job *backend.Norm) {
+	defer norms.put(job)
 	if tensor.Numel(job.In.Sizes) > 0 {
 		e.Run(job)
 		return
@@ -52,7 +55,8 @@ func trailingNorm(e lower.Engine, out, input *Tensor, shape []int, weight, bias 
 	if len(shape) == 0 || kept < 0 || !slices.Equal(sizes[kept:], shape) {
 		failf("normalized_shape", errShape, "want one or more of the last sizes of %v, got %v", input.Sizes(), slices.Clone(shape))
 	}
-	job := &backend.Norm{Kept: kept, Epsilon: eps, In: e.Operand(input), Out: e.Operand(out)}
+	job := norms.get()
+	job.Kept, job.Epsilon, job.In, job.Out = kept, eps, e.Operand(input), e.Operand(out)
 	if weight != nil {
 		job.Weight = lower.Expand(e.Operand(weight), sizes)
 	}
@@ -145,9 +149,10 @@ func groupedNorm(e lower.Engine, out, input *Tensor, groups int, weight, bias *T
 		strides[1] = members * strides[2]
 		return lower.Restride(o, sizes, strides)
 	}
-	return &backend.Norm{
-		Kept: 2, Epsilon: eps, In: grouped(input), Out: grouped(out), Weight: grouped(weight), Bias: grouped(bias),
-	}
+	job := norms.get()
+	job.Kept, job.Epsilon = 2, eps
+	job.In, job.Out, job.Weight, job.Bias = grouped(input), grouped(out), grouped(weight), grouped(bias)
+	return job
 }
 
 // groupNormResult checks the arguments of a group norm, and returns its new result and the dtype of its parameters.

@@ -17,13 +17,17 @@ type pooler struct {
 	volumes [3]volume
 }
 
+var poolers recycler[pooler]
+
 // newPooler checks an input that has dims spatial dimensions, channels, and perhaps a batch.
 func newPooler(self *Tensor, dims int) *pooler {
 	checkRank("self", self, dims+1, dims+2)
 	if self.DType() == tensor.Bool {
 		failf("self", errDType, "pooling of %v is not defined", tensor.Bool)
 	}
-	return &pooler{dims: dims, self: self}
+	p := poolers.get()
+	p.dims, p.self = dims, self
+	return p
 }
 
 // checkFilled fails if any of the last n dimensions of the input is empty.
@@ -77,13 +81,26 @@ func (p *pooler) results(s *Scope, positions [3]int, withIndices bool) (out, ind
 	return out, indices
 }
 
+// run runs the job. A window that is far larger than the input
+// does not reach the backend, whose kernels may spend time and memory on every tap.
+func (p *pooler) run(e lower.Engine) {
+	for d, size := range p.In.Sizes[2:] {
+		if reach := (p.Kernel[d]-1)*p.Dilation[d] + 1; reach > max(2*size, 32) {
+			e.PoolByTables(&p.Pool)
+			return
+		}
+	}
+	e.Run(&p.Pool)
+}
+
 func maxPool(s *Scope, self *Tensor, dims int, kernelSize, stride, padding, dilation []int,
 	ceilMode, withIndices bool,
 ) (out, indices *Tensor) {
 	p := newPooler(self, dims)
+	defer poolers.put(p)
 	p.Max, p.planar = true, dims == 1 && !withIndices
 	out, indices = p.results(s, p.place(kernelSize, stride, padding, dilation, ceilMode), withIndices)
-	on(s, self).Run(&p.Pool)
+	p.run(on(s, self))
 	return out, indices
 }
 
@@ -93,6 +110,7 @@ func avgPool(s *Scope, self *Tensor, dims int, kernelSize, stride, padding []int
 	ceilMode, countIncludePad bool, divisorOverride *int,
 ) *Tensor {
 	p := newPooler(self, dims)
+	defer poolers.put(p)
 	if p.CountPadding, p.Divisor = countIncludePad, orElse(divisorOverride, 0); divisorOverride != nil && p.Divisor == 0 {
 		failf("divisor_override", errArgument, "it is zero")
 	}
@@ -104,44 +122,8 @@ func avgPool(s *Scope, self *Tensor, dims int, kernelSize, stride, padding []int
 		}
 	}
 	out, _ := p.results(s, positions, false)
-	on(s, self).Run(&p.Pool)
+	p.run(on(s, self))
 	return out
-}
-
-// adaptivePool cuts each dimension into outputSize windows, which are as nearly equal as they can be.
-func adaptivePool(s *Scope, self *Tensor, dims int, outputSize []int, takeMax bool) (out, indices *Tensor) {
-	p := newPooler(self, dims)
-	if p.Max, p.planar = takeMax, dims == 3; takeMax || dims == 3 {
-		p.checkFilled(self.Dim() - 1)
-	}
-	p.checkFilled(dims)
-	if len(outputSize) != dims {
-		failf("output_size", errArgument, "want %d sizes, got %v", dims, slices.Clone(outputSize))
-	}
-	checkFloat("self", self.DType())
-	positions, input := [3]int{1, 1, 1}, perAxis("self", sizesOf(self)[self.Dim()-dims:], dims, 1)
-	perAxis("output_size", outputSize, dims, 0)
-	copy(positions[3-dims:], outputSize)
-	if out, indices = p.results(s, positions, takeMax); out.Numel() == 0 {
-		return out, indices
-	}
-
-	e, regular := on(s, self), true
-	for d, size := range input {
-		// The windows are alike if they tile the input, or if there are only two.
-		regular = regular && (size%positions[d] == 0 || positions[d] == 2 && size > 2)
-		p.Stride[d], p.Kernel[d], p.Dilation[d] = size/positions[d], (size-1)/positions[d]+1, 1
-	}
-	switch {
-	case !takeMax && positions == [3]int{1, 1, 1}:
-		means := lower.Restride(p.Out, p.Out.Sizes[:2], p.Out.Strides[:2])
-		e.Total(means, p.In.Sizes, float64(tensor.Numel(input[:])), lower.Identity, lower.From(p.In))
-	case regular:
-		e.Run(&p.Pool)
-	default:
-		e.AdaptivePool(&p.Pool)
-	}
-	return out, indices
 }
 
 //aten:pool max_pool1d(Tensor self, int[1] kernel_size, int[1] stride=[], int[1] padding=[0], int[1] dilation=[1], bool ceil_mode=False) -> Tensor
@@ -160,17 +142,6 @@ func avgPool1d(s *Scope, self *Tensor, kernelSize, stride, padding []int,
 	ceilMode, countIncludePad bool,
 ) *Tensor {
 	return avgPool(s, self, 1, kernelSize, stride, padding, ceilMode, countIncludePad, nil)
-}
-
-//aten:pool adaptive_avg_pool1d(Tensor self, int[1] output_size) -> Tensor
-func adaptiveAvgPool1d(s *Scope, self *Tensor, outputSize []int) *Tensor {
-	out, _ := adaptivePool(s, self, 1, outputSize, false)
-	return out
-}
-
-//aten:pool adaptive_max_pool1d(Tensor self, int[1] output_size) -> (Tensor, Tensor)
-func adaptiveMaxPool1d(s *Scope, self *Tensor, outputSize []int) (_, _ *Tensor) {
-	return adaptivePool(s, self, 1, outputSize, true)
 }
 
 //aten:pool max_pool2d(Tensor self, int[2] kernel_size, int[2] stride=[], int[2] padding=0, int[2] dilation=1, bool ceil_mode=False) -> Tensor
@@ -193,20 +164,6 @@ func avgPool2d(s *Scope, self *Tensor, kernelSize, stride, padding []int,
 	return avgPool(s, self, 2, kernelSize, stride, padding, ceilMode, countIncludePad, divisorOverride)
 }
 
-//aten:pool adaptive_avg_pool2d(Tensor self, SymInt[2] output_size) -> Tensor
-//aten:pool _adaptive_avg_pool2d(Tensor self, SymInt[2] output_size) -> Tensor
-//aten:pool adaptive_avg_pool2d.out(Tensor self, SymInt[2] output_size, *, Tensor(a!) out) -> Tensor(a!)
-func adaptiveAvgPool2d(s *Scope, self *Tensor, outputSize []int) *Tensor {
-	out, _ := adaptivePool(s, self, 2, outputSize, false)
-	return out
-}
-
-//aten:pool adaptive_max_pool2d(Tensor self, int[2] output_size) -> (Tensor, Tensor)
-//aten:pool adaptive_max_pool2d.out(Tensor self, int[2] output_size, *, Tensor(a!) out, Tensor(b!) indices) -> (Tensor(a!), Tensor(b!))
-func adaptiveMaxPool2d(s *Scope, self *Tensor, outputSize []int) (_, _ *Tensor) {
-	return adaptivePool(s, self, 2, outputSize, true)
-}
-
 //aten:pool max_pool3d(Tensor self, int[3] kernel_size, int[3] stride=[], int[3] padding=0, int[3] dilation=1, bool ceil_mode=False) -> Tensor
 func maxPool3d(s *Scope, self *Tensor, kernelSize, stride, padding, dilation []int, ceilMode bool) *Tensor {
 	out, _ := maxPool(s, self, 3, kernelSize, stride, padding, dilation, ceilMode, false)
@@ -225,18 +182,4 @@ func avgPool3d(s *Scope, self *Tensor, kernelSize, stride, padding []int,
 	ceilMode, countIncludePad bool, divisorOverride *int,
 ) *Tensor {
 	return avgPool(s, self, 3, kernelSize, stride, padding, ceilMode, countIncludePad, divisorOverride)
-}
-
-//aten:pool adaptive_avg_pool3d(Tensor self, SymInt[3] output_size) -> Tensor
-//aten:pool _adaptive_avg_pool3d(Tensor self, SymInt[3] output_size) -> Tensor
-//aten:pool adaptive_avg_pool3d.out(Tensor self, SymInt[3] output_size, *, Tensor(a!) out) -> Tensor(a!)
-func adaptiveAvgPool3d(s *Scope, self *Tensor, outputSize []int) *Tensor {
-	out, _ := adaptivePool(s, self, 3, outputSize, false)
-	return out
-}
-
-//aten:pool adaptive_max_pool3d(Tensor self, int[3] output_size) -> (Tensor, Tensor)
-//aten:pool adaptive_max_pool3d.out(Tensor self, int[3] output_size, *, Tensor(a!) out, Tensor(b!) indices) -> (Tensor(a!), Tensor(b!))
-func adaptiveMaxPool3d(s *Scope, self *Tensor, outputSize []int) (_, _ *Tensor) {
-	return adaptivePool(s, self, 3, outputSize, true)
 }

@@ -53,6 +53,16 @@ func newAddend(self *Tensor, beta, alpha Scalar, dtype DType, sizes []int) adden
 	return c
 }
 
+// A product is a job, with room for its layouts and its epilogue.
+type product struct {
+	backend.MatMul
+	bias     backend.Operand
+	layouts  [8 * 4]int
+	epilogue lower.EpilogueRoom
+}
+
+var products recycler[product]
+
 // multiply stores the product of a and b, with c, in out. Vectors and batches follow the rules of matmul.
 func multiply(e lower.Engine, out, a, b backend.Operand, c addend) {
 	dtype := a.DType
@@ -61,27 +71,26 @@ func multiply(e lower.Engine, out, a, b backend.Operand, c addend) {
 			lower.Float(0, dtype), lower.Arg{}, lower.In(c.bias), lower.Scalar(c.beta, dtype))
 		return
 	}
-	if tensor.Numel(out.Sizes) == 0 {
-		return
-	}
-	bias := e.Operand(c.bias)
-	job := &backend.MatMul{A: a, B: b, Out: out}
-	if len(a.Sizes) != 2 || len(b.Sizes) != 2 {
-		bias = arrangeProduct(job, bias)
-	}
+	p := products.get()
+	p.A, p.B, p.Out, p.bias = a, b, out, e.Operand(c.bias)
+	p.arrange()
 	if c.bias != nil || c.alpha.Valid() {
-		job.Epilogue = e.Epilogue(scaledSum, dtype, job.Out,
-			lower.Scalar(c.alpha, dtype), lower.From(bias), lower.Scalar(c.beta, dtype))
+		e.SetEpilogue(&p.MatMul, &p.epilogue, scaledSum, dtype,
+			lower.Scalar(c.alpha, dtype), lower.At(&p.bias), lower.Scalar(c.beta, dtype))
 	}
-	e.Run(job)
+	e.Run(&p.MatMul)
+	products.put(p)
 }
 
-// arrangeProduct makes the operands of job matrices with the same batch sizes, and returns the bias to match.
+// arrange makes the operands matrices with the same batch sizes.
 // Batch dimensions along which B does not move become more rows, where the strides allow.
-func arrangeProduct(job *backend.MatMul, bias backend.Operand) backend.Operand {
-	hasRows, hasColumns := len(job.A.Sizes) > 1, len(job.B.Sizes) > 1
-	rank := max(len(job.A.Sizes), len(job.B.Sizes), 2)
-	room := make([]int, 8*rank)
+func (p *product) arrange() {
+	hasRows, hasColumns := len(p.A.Sizes) > 1, len(p.B.Sizes) > 1
+	rank := max(len(p.A.Sizes), len(p.B.Sizes), 3)
+	room := p.layouts[:]
+	if len(room) < 8*rank {
+		room = make([]int, 8*rank)
+	}
 	// spread gives o the job's rank. Dimensions that it lacks have size 1, and those of size 1 have stride 0.
 	spread := func(o *backend.Operand, hasRows, hasColumns bool) {
 		sizes, strides, own := room[:rank:rank], room[rank:2*rank:2*rank], len(o.Sizes)-1
@@ -96,16 +105,16 @@ func arrangeProduct(job *backend.MatMul, bias backend.Operand) backend.Operand {
 		}
 		o.Sizes, o.Strides, room = sizes, strides, room[2*rank:]
 	}
-	spread(&job.A, hasRows, true)
-	spread(&job.B, true, hasColumns)
-	spread(&job.Out, hasRows, hasColumns)
-	spread(&bias, hasRows, hasColumns)
+	spread(&p.A, hasRows, true)
+	spread(&p.B, true, hasColumns)
+	spread(&p.Out, hasRows, hasColumns)
+	spread(&p.bias, hasRows, hasColumns)
 
-	sizes, rows := job.Out.Sizes, rank-2
-	moving := [...][]int{job.A.Strides, job.Out.Strides, bias.Strides}
+	sizes, rows := p.Out.Sizes, rank-2
+	moving := [...][]int{p.A.Strides, p.Out.Strides, p.bias.Strides}
 	for d := rows - 1; d >= 0; d-- {
 		switch {
-		case job.B.Strides[d] != 0 || sizes[d] == 1:
+		case p.B.Strides[d] != 0 || sizes[d] == 1:
 		case !slices.ContainsFunc(moving[:], func(s []int) bool { return s[d] != s[rows]*sizes[rows] }):
 			sizes[d], sizes[rows] = 1, sizes[d]*sizes[rows]
 		case sizes[d] > sizes[rows]:
@@ -115,10 +124,9 @@ func arrangeProduct(job *backend.MatMul, bias backend.Operand) backend.Operand {
 			}
 		}
 	}
-	copy(job.A.Sizes, sizes[:rows+1])
-	copy(job.B.Sizes, sizes[:rows])
-	bias.Sizes = sizes
-	return bias
+	copy(p.A.Sizes, sizes[:rows+1])
+	copy(p.B.Sizes, sizes[:rows])
+	p.bias.Sizes = sizes
 }
 
 // checkFactors fails unless b, the argument called arg, has a's dtype and the inner size that a needs.

@@ -72,29 +72,41 @@ func (l *recurrentLayer) run(e lower.Engine, out, cell, in backend.Operand, stat
 	fromInput, fromHidden := e.Temp(in.DType.Wide(), steps, batch, all), e.Temp(in.DType.Wide(), batch, all)
 	multiply(e, fromInput, in, transposed(l.wIH), addend{bias: l.bIH})
 
-	wHH, wHR, gateSizes := transposed(l.wHH), transposed(l.wHR), []int{batch, all / l.gates}
-	outs, args := []backend.Operand{{}, cell}, make([]lower.Arg, 2*l.gates+1)
+	wHH, wHR := transposed(l.wHH), transposed(l.wHR)
+	if steps > 2 && batch > 1 { // or each step would transpose it again
+		rowMajor := e.Temp(wHH.DType, wHH.Sizes...)
+		e.Copy(rowMajor, wHH)
+		wHH = rowMajor
+	}
+
+	// The formula reads these operands, which each step moves. The last is the state that the cell carries.
+	operands, args := make([]backend.Operand, 2*l.gates+1), make([]lower.Arg, 2*l.gates+1)
+	carried, gateSizes := &operands[2*l.gates], []int{batch, all / l.gates}
+	setGates := func(gates []backend.Operand, projected backend.Operand) {
+		for i := range l.gates {
+			gates[i] = lower.Restride(projected, gateSizes, projected.Strides)
+			gates[i].Offset += i * gateSizes[1]
+		}
+	}
+	setGates(operands[l.gates:], fromHidden)
+	outs := []backend.Operand{{}, cell}
 	if !cell.Present() {
 		outs = outs[:1]
 	}
 	if wHR.Present() {
 		outs[0] = e.Temp(in.DType, gateSizes...)
 	}
-	setGates := func(args []lower.Arg, projected backend.Operand) {
-		for i := range l.gates {
-			args[i] = lower.From(lower.Restride(projected, gateSizes, projected.Strides))
-			projected.Offset += gateSizes[1]
-		}
-	}
-	setGates(args[l.gates:], fromHidden)
 	for step := range steps {
 		if reverse {
 			step = steps - 1 - step
 		}
 		multiply(e, fromHidden, state.hidden, wHH, addend{bias: l.bHH})
-		setGates(args, sliceAt(fromInput, step))
-		if args[2*l.gates] = lower.From(state.hidden); cell.Present() {
-			args[2*l.gates] = lower.From(state.cell)
+		setGates(operands, sliceAt(fromInput, step))
+		if *carried = state.hidden; cell.Present() {
+			*carried = state.cell
+		}
+		for i := range args {
+			args[i] = lower.At(&operands[i])
 		}
 		if state = (recurrentState{sliceAt(out, step), cell}); !wHR.Present() {
 			outs[0] = state.hidden

@@ -27,6 +27,8 @@ func rowsAlong(e lower.Engine, t *Tensor, dim int) backend.Operand {
 	return lower.Permute(o, append(order, dim)...)
 }
 
+var softmaxes recycler[backend.Softmax]
+
 // softmaxAlong returns the softmax of self, or its logarithm. If there is a dtype, self is converted to it first.
 func softmaxAlong(s *Scope, self *Tensor, dim int, dtype DType, log bool) *Tensor {
 	dim, dtype = wrapDim("dim", dim, self.Dim()), cmp.Or(dtype, self.DType())
@@ -38,7 +40,10 @@ func softmaxAlong(s *Scope, self *Tensor, dim int, dtype DType, log bool) *Tenso
 	if checkFloat("self", dtype); dtype != self.DType().Wide() {
 		self = converted(s, self, dtype)
 	}
-	e.Run(&backend.Softmax{Log: log, In: rowsAlong(e, self, dim), Out: rowsAlong(e, out, dim)})
+	job := softmaxes.get()
+	job.Log, job.In, job.Out = log, rowsAlong(e, self, dim), rowsAlong(e, out, dim)
+	e.Run(job)
+	softmaxes.put(job)
 	return out
 }
 

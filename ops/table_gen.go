@@ -22,13 +22,13 @@ func table() []entry {
 		{"aten::__rshift__.Tensor", dispatch.Shared, backend.HasPointwise, "ops/compare.go", rightShift.kernel("aten::__rshift__.Tensor")},
 		{"aten::__xor__.Scalar", dispatch.Shared, backend.HasPointwise, "ops/compare.go", bitwiseXor.kernel("aten::__xor__.Scalar")},
 		{"aten::__xor__.Tensor", dispatch.Shared, backend.HasPointwise, "ops/compare.go", bitwiseXor.kernel("aten::__xor__.Tensor")},
-		{"aten::_adaptive_avg_pool2d", dispatch.Shared, backend.HasPool | backend.HasReduce, "ops/pool.go", func(c *dispatch.Call) error {
+		{"aten::_adaptive_avg_pool2d", dispatch.Shared, backend.HasPool | backend.HasReduce, "ops/adaptive_pool.go", func(c *dispatch.Call) error {
 			s := begin(c)
 			r0 := adaptiveAvgPool2d(s, c.Args[0].Tensor(), intList(c.Args[1]))
 			c.Results[0] = dispatch.Tensor(r0)
 			return nil
 		}},
-		{"aten::_adaptive_avg_pool3d", dispatch.Shared, backend.HasPool | backend.HasReduce, "ops/pool.go", func(c *dispatch.Call) error {
+		{"aten::_adaptive_avg_pool3d", dispatch.Shared, backend.HasPool | backend.HasReduce, "ops/adaptive_pool.go", func(c *dispatch.Call) error {
 			s := begin(c)
 			r0 := adaptiveAvgPool3d(s, c.Args[0].Tensor(), intList(c.Args[1]))
 			c.Results[0] = dispatch.Tensor(r0)
@@ -275,65 +275,65 @@ func table() []entry {
 		{"aten::acosh", dispatch.Shared, backend.HasPointwise, "ops/transcendental.go", acosh.kernel("aten::acosh")},
 		{"aten::acosh.out", dispatch.Shared, backend.HasPointwise, "ops/transcendental.go", acosh.kernel("aten::acosh.out")},
 		{"aten::acosh_", dispatch.Shared, backend.HasPointwise, "ops/transcendental.go", acosh.kernel("aten::acosh_")},
-		{"aten::adaptive_avg_pool1d", dispatch.Shared, backend.HasPool | backend.HasReduce, "ops/pool.go", func(c *dispatch.Call) error {
+		{"aten::adaptive_avg_pool1d", dispatch.Shared, backend.HasPool | backend.HasReduce, "ops/adaptive_pool.go", func(c *dispatch.Call) error {
 			s := begin(c)
 			r0 := adaptiveAvgPool1d(s, c.Args[0].Tensor(), intList(c.Args[1]))
 			c.Results[0] = dispatch.Tensor(r0)
 			return nil
 		}},
-		{"aten::adaptive_avg_pool2d", dispatch.Shared, backend.HasPool | backend.HasReduce, "ops/pool.go", func(c *dispatch.Call) error {
+		{"aten::adaptive_avg_pool2d", dispatch.Shared, backend.HasPool | backend.HasReduce, "ops/adaptive_pool.go", func(c *dispatch.Call) error {
 			s := begin(c)
 			r0 := adaptiveAvgPool2d(s, c.Args[0].Tensor(), intList(c.Args[1]))
 			c.Results[0] = dispatch.Tensor(r0)
 			return nil
 		}},
-		{"aten::adaptive_avg_pool2d.out", dispatch.Shared, backend.HasPool | backend.HasReduce, "ops/pool.go", func(c *dispatch.Call) error {
+		{"aten::adaptive_avg_pool2d.out", dispatch.Shared, backend.HasPool | backend.HasReduce, "ops/adaptive_pool.go", func(c *dispatch.Call) error {
 			s := begin(c)
 			r0 := adaptiveAvgPool2d(s, c.Args[0].Tensor(), intList(c.Args[1]))
 			storeOut(s, c.Args[2].Tensor(), r0)
 			return nil
 		}},
-		{"aten::adaptive_avg_pool3d", dispatch.Shared, backend.HasPool | backend.HasReduce, "ops/pool.go", func(c *dispatch.Call) error {
+		{"aten::adaptive_avg_pool3d", dispatch.Shared, backend.HasPool | backend.HasReduce, "ops/adaptive_pool.go", func(c *dispatch.Call) error {
 			s := begin(c)
 			r0 := adaptiveAvgPool3d(s, c.Args[0].Tensor(), intList(c.Args[1]))
 			c.Results[0] = dispatch.Tensor(r0)
 			return nil
 		}},
-		{"aten::adaptive_avg_pool3d.out", dispatch.Shared, backend.HasPool | backend.HasReduce, "ops/pool.go", func(c *dispatch.Call) error {
+		{"aten::adaptive_avg_pool3d.out", dispatch.Shared, backend.HasPool | backend.HasReduce, "ops/adaptive_pool.go", func(c *dispatch.Call) error {
 			s := begin(c)
 			r0 := adaptiveAvgPool3d(s, c.Args[0].Tensor(), intList(c.Args[1]))
 			storeOut(s, c.Args[2].Tensor(), r0)
 			return nil
 		}},
-		{"aten::adaptive_max_pool1d", dispatch.Shared, backend.HasPool | backend.HasReduce, "ops/pool.go", func(c *dispatch.Call) error {
+		{"aten::adaptive_max_pool1d", dispatch.Shared, backend.HasPool | backend.HasReduce, "ops/adaptive_pool.go", func(c *dispatch.Call) error {
 			s := begin(c)
 			r0, r1 := adaptiveMaxPool1d(s, c.Args[0].Tensor(), intList(c.Args[1]))
 			c.Results[0] = dispatch.Tensor(r0)
 			c.Results[1] = dispatch.Tensor(r1)
 			return nil
 		}},
-		{"aten::adaptive_max_pool2d", dispatch.Shared, backend.HasPool | backend.HasReduce, "ops/pool.go", func(c *dispatch.Call) error {
+		{"aten::adaptive_max_pool2d", dispatch.Shared, backend.HasPool | backend.HasReduce, "ops/adaptive_pool.go", func(c *dispatch.Call) error {
 			s := begin(c)
 			r0, r1 := adaptiveMaxPool2d(s, c.Args[0].Tensor(), intList(c.Args[1]))
 			c.Results[0] = dispatch.Tensor(r0)
 			c.Results[1] = dispatch.Tensor(r1)
 			return nil
 		}},
-		{"aten::adaptive_max_pool2d.out", dispatch.Shared, backend.HasPool | backend.HasReduce, "ops/pool.go", func(c *dispatch.Call) error {
+		{"aten::adaptive_max_pool2d.out", dispatch.Shared, backend.HasPool | backend.HasReduce, "ops/adaptive_pool.go", func(c *dispatch.Call) error {
 			s := begin(c)
 			r0, r1 := adaptiveMaxPool2d(s, c.Args[0].Tensor(), intList(c.Args[1]))
 			storeOut(s, c.Args[2].Tensor(), r0)
 			storeOut(s, c.Args[3].Tensor(), r1)
 			return nil
 		}},
-		{"aten::adaptive_max_pool3d", dispatch.Shared, backend.HasPool | backend.HasReduce, "ops/pool.go", func(c *dispatch.Call) error {
+		{"aten::adaptive_max_pool3d", dispatch.Shared, backend.HasPool | backend.HasReduce, "ops/adaptive_pool.go", func(c *dispatch.Call) error {
 			s := begin(c)
 			r0, r1 := adaptiveMaxPool3d(s, c.Args[0].Tensor(), intList(c.Args[1]))
 			c.Results[0] = dispatch.Tensor(r0)
 			c.Results[1] = dispatch.Tensor(r1)
 			return nil
 		}},
-		{"aten::adaptive_max_pool3d.out", dispatch.Shared, backend.HasPool | backend.HasReduce, "ops/pool.go", func(c *dispatch.Call) error {
+		{"aten::adaptive_max_pool3d.out", dispatch.Shared, backend.HasPool | backend.HasReduce, "ops/adaptive_pool.go", func(c *dispatch.Call) error {
 			s := begin(c)
 			r0, r1 := adaptiveMaxPool3d(s, c.Args[0].Tensor(), intList(c.Args[1]))
 			storeOut(s, c.Args[2].Tensor(), r0)

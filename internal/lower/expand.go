@@ -18,7 +18,7 @@ func (e Engine) expand(job backend.Job) bool {
 	case *backend.Conv:
 		return expandIf(multiplies, e.expandConv, job)
 	case *backend.Pool:
-		return expandIf(reduces, e.expandPool, job)
+		return expandIf(reduces, e.PoolByTables, job)
 	case *backend.Softmax:
 		return expandIf(reduces, e.expandSoftmax, job)
 	case *backend.Norm:

@@ -48,7 +48,8 @@ func (e Engine) newPoolAxis(n, taps, step int, f *Formula, args ...Arg) poolAxis
 	return a
 }
 
-func (e Engine) expandPool(job *backend.Pool) {
+// PoolByTables runs job as reductions, whose work is bounded by the taps that lie in the input.
+func (e Engine) PoolByTables(job *backend.Pool) {
 	var axes [3]poolAxis
 	for d := range axes {
 		size, step, counted := job.In.Sizes[2+d], job.Dilation[d], 0

@@ -1,0 +1,82 @@
+package ops_test
+
+import (
+	"math"
+	"slices"
+	"testing"
+
+	"github.com/aten/aten"
+	"github.com/aten/aten/tensor"
+	"github.com/aten/aten/with"
+)
+
+// The strides are those of PyTorch's results. Recorded cases do not have them.
+func TestLayersGivePyTorchsStrides(t *testing.T) {
+	s := aten.NewScope()
+	defer s.Close()
+	zeros := func(sizes ...int) *aten.Tensor { return s.Zeros(sizes) }
+	channelsLast := func(sizes ...int) *aten.Tensor {
+		return s.Contiguous(s.Zeros(sizes), with.MemoryFormat(tensor.ChannelsLast))
+	}
+	image, perChannel, two := channelsLast(2, 4, 6, 6), zeros(4), []int{2, 2}
+	heads := s.Transpose(zeros(2, 5, 3, 4), 1, 2)
+	sequence, _ := s.GRU(zeros(2, 5, 3), zeros(1, 2, 4), []*aten.Tensor{zeros(12, 3), zeros(12, 4)}, false, 1, 0, false, false, true)
+	for name, c := range map[string]struct {
+		result *aten.Tensor
+		want   []int
+	}{
+		"conv2d":                 {s.Conv2d(zeros(2, 4, 6, 6), zeros(3, 4, 2, 2)), []int{75, 25, 5, 1}},
+		"conv2d by its input":    {s.Conv2d(image, zeros(3, 4, 2, 2)), []int{75, 1, 15, 3}},
+		"conv2d by its weight":   {s.Conv2d(zeros(4, 6, 6), channelsLast(3, 4, 2, 2)), []int{1, 15, 3}},
+		"conv_transpose2d":       {s.ConvTranspose2d(image, zeros(4, 3, 2, 2)), []int{147, 1, 21, 3}},
+		"max_pool2d":             {s.MaxPool2d(image, two), []int{36, 1, 12, 4}},
+		"adaptive_avg_pool2d":    {s.AdaptiveAvgPool2d(image, []int{4, 4}), []int{64, 1, 16, 4}},
+		"pixel_shuffle":          {s.PixelShuffle(channelsLast(2, 8, 3, 3), 2), []int{72, 1, 12, 2}},
+		"group_norm":             {s.GroupNorm(image, 2), []int{144, 1, 24, 4}},
+		"batch_norm":             {s.BatchNorm(image, nil, nil, perChannel, perChannel, false, 0.1, 1e-5, false), []int{144, 1, 24, 4}},
+		"layer_norm":             {s.LayerNorm(image, []int{6}), []int{144, 36, 6, 1}},
+		"softmax":                {s.Softmax(image, 1), []int{144, 36, 6, 1}},
+		"matmul":                 {s.Matmul(heads, zeros(4, 2)), []int{30, 10, 2, 1}},
+		"einsum":                 {s.Einsum("bhqd,bhkd->bqhk", []*aten.Tensor{heads, heads}), []int{75, 5, 25, 1}},
+		"attention":              {s.ScaledDotProductAttention(heads, heads, heads), []int{60, 4, 12, 1}},
+		"attention, other width": {s.ScaledDotProductAttention(heads, heads, zeros(2, 3, 5, 2)), []int{30, 10, 2, 1}},
+		"gru, batch first":       {sequence, []int{4, 8, 1}},
+	} {
+		if got := c.result.Strides(); !slices.Equal(got, c.want) {
+			t.Errorf("%s: got strides %v, want %v; error: %v", name, got, c.want, s.Err())
+		}
+	}
+}
+
+// With equal scores and the identity for values, the result is the weights themselves.
+func TestAttentionDropsWeights(t *testing.T) {
+	const n, p = 200, 0.25
+	s := aten.NewScope()
+	defer s.Close()
+	same := s.Zeros([]int{n, 1})
+	weights, err := aten.ToSlice[float32](s.ScaledDotProductAttention(same, same, s.Eye(n), with.DropoutP(p)))
+	if err != nil {
+		t.Fatal(s.Err(), err)
+	}
+	dropped := 0.0
+	for _, w := range weights {
+		if w == 0 {
+			dropped++
+		} else if math.Abs(float64(w)*n*(1-p)-1) > 1e-6 {
+			t.Fatalf("a weight that was kept is %v, want %v", w, 1/(n*(1-p)))
+		}
+	}
+	if deviation := n * math.Sqrt(p*(1-p)); math.Abs(dropped-p*n*n) > 6*deviation {
+		t.Errorf("%v of %d weights were dropped, want about %v", dropped, n*n, p*n*n)
+	}
+}
+
+func TestProductMayOverwriteItsFactor(t *testing.T) {
+	s := aten.NewScope()
+	defer s.Close()
+	x := s.Adopt(aten.FromSlice([]float32{1, 2, 3, 4}, 2, 2))
+	got, err := aten.ToSlice[float32](s.MmOut(x, x, x))
+	if want := []float32{7, 10, 15, 22}; err != nil || !slices.Equal(got, want) {
+		t.Errorf("got %v, want %v; errors: %v, %v", got, want, s.Err(), err)
+	}
+}
