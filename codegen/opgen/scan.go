@@ -17,6 +17,7 @@ import (
 type overload struct {
 	*dispatch.Schema
 	kind     kind
+	builtOn  string // the kind, as the manual names it
 	method   string
 	position token.Position
 	impl     *implementation
@@ -133,6 +134,7 @@ func (o *overload) parse(directive string) (err error) {
 	if o.kind, ok = kinds[name]; !ok {
 		return fmt.Errorf("unknown kind %q", name)
 	}
+	o.builtOn = strings.Replace(name, "arithmetic", "pointwise", 1)
 	schema, o.method, _ = strings.Cut(schema, " as ")
 	if o.Schema, err = dispatch.ParseSchema("aten::" + schema); err != nil {
 		return err
