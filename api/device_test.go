@@ -11,6 +11,7 @@ import (
 	"math/rand/v2"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -35,7 +36,8 @@ func check(t testing.TB, err, want error) {
 }
 
 var (
-	scaleCode = must(io.ReadAll(must(gzip.NewReader(bytes.NewReader(must(os.ReadFile("testdata/spirv/scale.spv.gz")))))))
+	scaleFile = must(os.ReadFile("testdata/spirv/scale.spv.gz"))
+	scaleCode = must(io.ReadAll(must(gzip.NewReader(bytes.NewReader(scaleFile)))))
 	scale     = must(api.NewShader("scale", scaleCode))
 )
 
@@ -121,7 +123,7 @@ func TestWeakDevices(t *testing.T) {
 	check(t, d.StartProfile(), api.ErrUnsupported)
 	check(t, d.Pipeline(api.Kernel{Shader: scale, SubgroupSize: 32}).Wait(), api.ErrUnsupported)
 
-	needy := append(scaleCode[:20:20], append([]byte{17, 0, 2, 0, 10, 0, 0, 0}, scaleCode[20:]...)...) // OpCapability Float64
+	needy := slices.Concat(scaleCode[:20], []byte{17, 0, 2, 0, 10, 0, 0, 0}, scaleCode[20:]) // OpCapability Float64
 	err := d.Pipeline(api.Kernel{Shader: must(api.NewShader("needy", needy))}).Wait()
 	if check(t, err, api.ErrUnsupported); !strings.Contains(err.Error(), "float64") {
 		t.Errorf("%q does not name the feature", err)

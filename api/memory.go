@@ -162,7 +162,7 @@ func (m *memory) take(p *pool, size int64) (*block, error) {
 	return b, nil
 }
 
-// grow adds a chunk with room for size bytes. Chunks grow with their pool, since drivers allow few and make them slowly.
+// grow adds a chunk with room for size bytes. Chunks grow with their pool, since drivers allow only so many.
 func (m *memory) grow(p *pool, size int64) error {
 	generous := roundUp(max(size, min(p.reserved/2, maxChunk)), minChunk)
 	c, err := m.newChunk(p, min(generous, m.device.adapter.Limits.Allocation))

@@ -104,8 +104,8 @@ func (s *Shader) codeFor(a *adapter) ([]uint32, error) {
 	keep(p.ShaderSignedZeroInfNanPreserveFloat32 == vk.True, capabilitySpecialPreserve, modeSpecialPreserve, 32)
 	keep(p.ShaderSignedZeroInfNanPreserveFloat64 == vk.True, capabilitySpecialPreserve, modeSpecialPreserve, 64)
 	keep(p.ShaderSignedZeroInfNanPreserveFloat16 == vk.True, capabilitySpecialPreserve, modeSpecialPreserve, 16)
-	keep(p.ShaderDenormPreserveFloat32 == vk.True && p.DenormBehaviorIndependence != vk.ShaderFloatControlsIndependenceNone,
-		capabilityDenormPreserve, modeDenormPreserve, 32)
+	independent := p.DenormBehaviorIndependence != vk.ShaderFloatControlsIndependenceNone
+	keep(p.ShaderDenormPreserveFloat32 == vk.True && independent, capabilityDenormPreserve, modeDenormPreserve, 32)
 	return slices.Concat(
 		s.code[:headerWords], capabilities, s.code[headerWords:s.modesAt], modes, s.code[s.modesAt:]), nil
 }

@@ -83,5 +83,7 @@ void main() {
         if (!TOTALS && wanted == row) store(first, row, combine(carry, before));
         carry = combine(carry, sum);
     }
-    if (TOTALS && wanted == row && place.x == 0) storeBits(addressIn(CARRY, sizeOf(TYPE), part, row), sizeOf(TYPE), carry);
+    if (TOTALS && wanted == row && place.x == 0) {
+        storeBits(addressIn(CARRY, sizeOf(TYPE), part, row), sizeOf(TYPE), carry);
+    }
 }

@@ -32,7 +32,8 @@ Bits keyAt(const uint item, const uint row) { return loadBits(addressIn(OFFSETS,
 // target finds the position in the window that lies a key's elements after an item, if there is one.
 bool target(const Bits key, const uint item, const uint row, out uint64_t position) {
     const int64_t offset = KEY_SIZE == 8 ? from_int64(key) : extend(from_int32(key));
-    position = (addressIn(OUT, sizeOf(DTYPE), item, row) - extra64(WINDOW) >> findMSB(sizeOf(DTYPE))) + uint64_t(offset);
+    const uint size = sizeOf(DTYPE);
+    position = (addressIn(OUT, size, item, row) - extra64(WINDOW) >> findMSB(size)) + uint64_t(offset);
     return offset >= 0 && position < extra64(LENGTH);
 }
 
@@ -43,7 +44,7 @@ Bits valueAt(const uint item, const uint row) {
 void update(const uint64_t position, const Bits value) {
     const uint size = sizeOf(DTYPE);
     const uint64_t address = extra64(WINDOW) + position * size;
-    storeBits(address, size, narrow(OP == REPLACE ? value : combine(widen(loadBits(address, size), DTYPE), value), DTYPE));
+    storeBits(address, size, narrow(combine(widen(loadBits(address, size), DTYPE), value), DTYPE));
 }
 
 uint64_t summaryAt(const uint level, const uint item, const uint row) {

@@ -5,37 +5,48 @@
 #include "lanes.glsl"
 
 layout(constant_id = 6) const uint LANES = 1;
-layout(constant_id = 7) const uint WIDTH = 32;  // along axis 0
-layout(constant_id = 8) const uint HEIGHT = 32; // along axis 1
-layout(constant_id = 9) const uint PLANES = 1;  // one for each word of the staged inputs' elements
+layout(constant_id = 7) const bool SPREAD = false; // as in pointwise.comp
+layout(constant_id = 8) const uint WIDTH = 32;     // along axis 0
+layout(constant_id = 9) const uint HEIGHT = 32;    // along axis 1
+layout(constant_id = 10) const uint PLANES = 1;    // one for each word of the staged inputs' elements
 
-const uint PITCH = HEIGHT + 1; // odd, so that neither order of access has bank conflicts
+const uint AREA = WIDTH * HEIGHT;
+const uint PITCH = HEIGHT + 1; // odd, so that both orders of access are spread over the banks
 const uint PLANE = WIDTH * PITCH;
 shared uint tiles[PLANES * PLANE];
 
 uvec3 corner;
 uint first; // the place of lane 0 in the tile, counted along axis 0
 
-int64_t offsetInTile(const uint k, const uvec2 place) {
-    const uvec2 item = min(corner.xy + place, uvec2(count(0), count(1)) - 1);
+// offsetInTile keeps inside the space, and at a multiple of run along axis 1.
+int64_t offsetInTile(const uint k, const uvec2 place, const uint run) {
+    const uvec2 item = min(corner.xy + place, uvec2(count(0) - 1, (count(1) - 1) / run * run));
     return sumOffsets(sumOffsets(offsetAlong(k, 0, item.x), offsetAlong(k, 1, item.y)), offsetAlong(k, 2, corner.z));
 }
 
-uvec2 lanePlace(const uint lane) { return uvec2((first + lane * GROUP) % WIDTH, (first + lane * GROUP) / WIDTH); }
+uvec2 lanePlace(const uint lane) {
+    if (SPREAD) return uvec2((first + lane * GROUP) % WIDTH, (first + lane * GROUP) / WIDTH);
+    return uvec2(first % WIDTH + lane, first / WIDTH);
+}
 bool laneLive(const uint lane) { return all(lessThan(corner.xy + lanePlace(lane), uvec2(count(0), count(1)))); }
-int64_t laneOffset(const uint k, const uint lane) { return offsetInTile(k, lanePlace(lane)); }
+int64_t laneOffset(const uint k, const uint lane) { return offsetInTile(k, lanePlace(lane), 1); }
 
 // stageInputs is the stub that calls stage for each transposed input.
 void stageInputs() {}
 
-void stage(const uint k, const uint size, const uint plane) {
-    [[unroll]] for (uint i = 0; i < WIDTH * HEIGHT / GROUP; i++) {
-        const uint n = i * GROUP + gl_LocalInvocationIndex;
+// stage copies a tile of an input, in packets of run elements.
+void stage(const uint k, const uint size, const uint run, const uint plane) {
+    [[unroll]] for (uint i = 0; i < ceilDiv(AREA, run * GROUP); i++) {
+        const uint n = (i * GROUP + gl_LocalInvocationIndex) * run;
+        if (run * GROUP > AREA && n >= AREA) break;
         const uvec2 place = uvec2(n / HEIGHT, n % HEIGHT);
-        const Bits bits = loadBits(addressAt(k, size, offsetInTile(k, place)), size);
-        const uint at = plane * PLANE + place.x * PITCH + place.y;
-        tiles[at] = bits.x;
-        if (size == 8) tiles[at + PLANE] = bits.y;
+        const Packet packet = loadPacket(addressAt(k, size, offsetInTile(k, place, run)), size * run);
+        [[unroll]] for (uint lane = 0; lane < run; lane++) {
+            const uint at = plane * PLANE + place.x * PITCH + place.y + lane;
+            const Bits bits = element(packet, size, lane);
+            tiles[at] = bits.x;
+            if (size == 8) tiles[at + PLANE] = bits.y;
+        }
     }
 }
 
@@ -50,5 +61,7 @@ void main() {
     if (corner.z >= count(2)) return;
     stageInputs();
     barrier();
-    for (first = gl_LocalInvocationIndex; first < WIDTH * HEIGHT; first += LANES * GROUP) program();
+    for (first = gl_LocalInvocationIndex * (SPREAD ? 1 : LANES); first < AREA; first += LANES * GROUP) {
+        if (laneLive(0)) program();
+    }
 }

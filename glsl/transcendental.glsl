@@ -27,6 +27,11 @@ Pair product(const float a, const float b) {
     return Pair(p, error);
 }
 
+// poly evaluates at t the polynomial with the given coefficients, highest first.
+float poly(const float t, const float a, const float b, const float c, const float d) {
+    return fma(fma(fma(a, t, b), t, c), t, d);
+}
+
 float twoTo(const int n) { return intBitsToFloat(n + 127 << 23); }
 
 // expParts returns (r, small, n) such that exp(x + low) = (1 + r + small) * 2^n, for |x| < 170.
@@ -35,7 +40,7 @@ vec3 expParts(const float x, const float low) {
     precise float coarse = x - n * LN2_HIGH;
     const Pair r = orderedSum(coarse, low - n * LN2_LOW);
     const float t = r.x;
-    const float series = fma(fma(fma(fma(fma(t, 1.0 / 5040, 1.0 / 720), t, 1.0 / 120), t, 1.0 / 24), t, 1.0 / 6), t, 0.5);
+    const float series = poly(t, fma(fma(t, 1.0 / 5040, 1.0 / 720), t, 1.0 / 120), 1.0 / 24, 1.0 / 6, 0.5);
     return vec3(t, fma(t * t, series, r.y), n);
 }
 
@@ -74,7 +79,7 @@ Pair logPair(const float x) {
     const Pair back = product(s, divisor.x);
     precise float sLow = ((((m - 1.0) - back.x) - back.y) - s * divisor.y) * inverse;
     const float t = s * s;
-    const float tail = s * t * fma(fma(fma(fma(t, 2.0 / 11, 2.0 / 9), t, 2.0 / 7), t, 2.0 / 5), t, 2.0 / 3);
+    const float tail = s * t * poly(t, fma(t, 2.0 / 11, 2.0 / 9), 2.0 / 7, 2.0 / 5, 2.0 / 3);
     const Pair head = orderedSum(e * LN2_HIGH, 2.0 * s);
     return orderedSum(head.x, tail + (head.y + fma(e, LN2_LOW, 2.0 * fma(sLow, t, sLow))));
 }
@@ -106,7 +111,9 @@ float op_pow(const float x, const float y) {
 
 // twoOverPi returns the 32 bits of 2/pi that start at a position, where 32 is that of the first after the point.
 uint twoOverPi(const int position) {
-    const uint words[8] = {0u, 0xa2f9836eu, 0x4e441529u, 0xfc2757d1u, 0xf534ddc0u, 0xdb629599u, 0x3c439041u, 0xfe5163abu};
+    const uint words[8] = {
+        0u, 0xa2f9836eu, 0x4e441529u, 0xfc2757d1u, 0xf534ddc0u, 0xdb629599u, 0x3c439041u, 0xfe5163abu,
+    };
     return uint(packUint2x32(uvec2(words[(position >> 5) + 1], words[position >> 5])) >> 32 - (position & 31));
 }
 
@@ -129,8 +136,8 @@ vec2 quadrant(const float x) {
 // sine returns sin(r + n pi/2), for |r| about pi/4 at most.
 float sine(const float r, const int n) {
     const float t = r * r;
-    const float s = fma(r * t, fma(fma(fma(t, 1.0 / 362880, -1.0 / 5040), t, 1.0 / 120), t, -1.0 / 6), r);
-    const float c = fma(fma(fma(fma(fma(t, -1.0 / 3628800, 1.0 / 40320), t, -1.0 / 720), t, 1.0 / 24), t, -0.5), t, 1.0);
+    const float s = fma(r * t, poly(t, 1.0 / 362880, -1.0 / 5040, 1.0 / 120, -1.0 / 6), r);
+    const float c = poly(t, fma(fma(t, -1.0 / 3628800, 1.0 / 40320), t, -1.0 / 720), 1.0 / 24, -0.5, 1.0);
     return uintBitsToFloat(floatBitsToUint((n & 1) == 0 ? s : c) ^ uint(n & 2) << 30);
 }
 
@@ -155,10 +162,10 @@ float op_tan(const float x) {
 // The polynomials are least-squares fits at Chebyshev nodes: of erf(x)/x - 1 in x^2, and of log2 erfc(1 + u).
 float op_erf(const float x) {
     const float t = x * x, u = min(abs(x), 4.0) - 1.0;
-    const float near = fma(fma(fma(fma(fma(fma(t, 7.88249713e-5, -8.018855e-4), t, 5.18931194e-3), t, -0.0268543288),
-                                   t, 0.112835975), t, -0.376126269), t, 0.128379166);
-    const float far = fma(fma(fma(fma(fma(fma(u, 2.21133816e-4, -2.46494923e-3), u, 0.0140534844), u, -0.0597553096),
-                                  u, -1.21638919), u, -3.80722235), u, -2.66841673);
+    const float near = poly(t, poly(t, 7.88249713e-5, -8.018855e-4, 5.18931194e-3, -0.0268543288),
+                            0.112835975, -0.376126269, 0.128379166);
+    const float far = poly(u, poly(u, 2.21133816e-4, -2.46494923e-3, 0.0140534844, -0.0597553096),
+                           -1.21638919, -3.80722235, -2.66841673);
     return abs(x) >= 1.0 ? copySign(1.0 - exp2(far), x) : fma(x, near, x);
 }
 
@@ -168,7 +175,7 @@ float op_atan2(const float y, const float x) {
     if (ax == ay) ratio = float(ax != 0);
     const bool large = ratio > 0.41421356; // tan(pi/8)
     const float r = large ? (ratio - 1.0) / (ratio + 1.0) : ratio, t = r * r;
-    const float series = fma(fma(fma(fma(t, -0.06459035, 0.107461949), t, -0.142642229), t, 0.199995498), t, -0.333333318);
+    const float series = poly(t, fma(t, -0.06459035, 0.107461949), -0.142642229, 0.199995498, -0.333333318);
     precise float angle = fma(r * t, series, r);
     if (large) angle = (angle + PI_LOW / 4) + PI / 4;
     if (ay > ax) angle = (PI_LOW / 2 - angle) + PI / 2;

@@ -1,6 +1,7 @@
 package vulkan
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"slices"
@@ -151,7 +152,7 @@ func forRows(b *testing.B, shrink int, build func(s stand, x backend.Operand) ba
 		for _, shape := range []string{"all", "rows", "odd-rows", "short-rows", "columns"} {
 			onStand(b, fmt.Sprint(dtype, "/", shape), func(s stand) backend.Job {
 				n := s.side / shrink
-				length := map[string]int{"all": n * n, "rows": n, "odd-rows": n + 3, "short-rows": 64, "columns": n}[shape]
+				length := cmp.Or(map[string]int{"all": n * n, "odd-rows": n + 3, "short-rows": 64}[shape], n)
 				x := s.random(dtype, n*n/length, length)
 				if shape == "columns" {
 					x.Strides = []int{1, n}
@@ -198,7 +199,8 @@ func BenchmarkSort(b *testing.B) {
 
 func BenchmarkTopK(b *testing.B) {
 	forRows(b, 2, func(s stand, x backend.Operand) backend.Job {
-		return &backend.Sort{In: x, Values: s.random(x.DType, x.Sizes[0], 10), Indices: s.random(tensor.Int64, x.Sizes[0], 10)}
+		values := s.random(x.DType, x.Sizes[0], 10)
+		return &backend.Sort{In: x, Values: values, Indices: s.like(tensor.Int64, values)}
 	})
 }
 
@@ -209,7 +211,8 @@ func BenchmarkScatter(b *testing.B) {
 				out := restride(s.random(x.DType, x.Sizes...), x.Sizes, x.Sizes[1], 0)
 				out.Window = tensor.Numel(x.Sizes)
 				offsets := s.uniform(tensor.Int64, math.Min(float64(x.Sizes[1]), 1<<24-1), x.Sizes...)
-				return &backend.Scatter{Op: op, In: x, Offsets: restride(offsets, x.Sizes, x.Strides...), Out: out, Distinct: 1}
+				offsets.Strides = x.Strides
+				return &backend.Scatter{Op: op, In: x, Offsets: offsets, Out: out, Distinct: 1}
 			})
 		})
 	}

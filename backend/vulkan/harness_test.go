@@ -231,6 +231,8 @@ func variedDevice(t testing.TB, seed int) *Device {
 	switch seed % 4 {
 	case 1:
 		d.maxItems = 1 << 13
+	case 3:
+		d.busy, d.tileArea = 1, 4096
 	case 2:
 		d.busy, d.maxSteps = 1<<16, 4
 	}

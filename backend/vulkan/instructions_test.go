@@ -139,7 +139,9 @@ func TestCasts(t *testing.T) {
 			job := new(backend.Pointwise)
 			job.In = []backend.Operand{
 				r.operand(from, sizes, dense, r.awkward(from)),
-				r.operand(from, sizes, dense, func() tensor.Scalar { return tensor.FloatScalar(300 * r.NormFloat64()) }),
+				r.operand(from, sizes, dense, func() tensor.Scalar {
+					return tensor.FloatScalar(300 * r.normal().Float())
+				}),
 			}
 			d := testDevice(t)
 			for _, to := range tensor.DTypes() {
@@ -147,7 +149,8 @@ func TestCasts(t *testing.T) {
 				if from.IsFloat() && to.IsInt() { // out of range, the result is unspecified
 					source = small
 				}
-				if d.computes(to) && (from != tensor.Float64 || to != tensor.BFloat16) { // which may be a flushed denormal
+				mayFlush := from == tensor.Float64 && to == tensor.BFloat16
+				if d.computes(to) && !mayFlush {
 					b.Store(source, to)
 					job.Out = append(job.Out, r.operand(to, sizes, dense, r.whole))
 				}

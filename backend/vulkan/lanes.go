@@ -61,8 +61,8 @@ type lanePlan struct {
 	access  [maxViews]access
 }
 
-// choose fills in the plan for lanes along an axis. They are consecutive if the given views, which matter most, can then
-// be packed.
+// choose fills in the plan for lanes along an axis. They are consecutive if the given views, which matter most, can
+// then be packed.
 func (p *lanePlan) choose(d *Device, s *space, axis int, leaders []view) {
 	if p.lanes = 1; s.total() <= d.small {
 		return
@@ -136,8 +136,8 @@ func (p *lanePlan) evaluate(b *spirv.Body) [][]spirv.Value {
 			case expr.Gather:
 				dtype := p.program.Inputs[n]
 				window := p.extras + len(p.program.Params) + 2*slices.Index(facts.gathered, n)
-				bits := b.Call("gatherLane", b.Uint(p.inputs+n), b.Uint(dtype.Size()), b.Uint(lane), b.Uint(window), args[0])
-				return fromBits(b, bits, dtype)
+				k, size := b.Uint(p.inputs+n), b.Uint(dtype.Size())
+				return fromBits(b, b.Call("gatherLane", k, size, b.Uint(lane), b.Uint(window), args[0]), dtype)
 			}
 			b.Call("checkLane", args[1], b.Uint(n), b.Uint(lane))
 			return args[0]

@@ -36,10 +36,10 @@ func (d *Device) Pointwise(job *backend.Pointwise) error {
 // pointwise runs a program along axis 0 of a space, whose views are its outputs and then its inputs.
 func (d *Device) pointwise(s *space, program *expr.Program, params []tensor.Scalar) error {
 	return s.pieces(0, d.maxItems, func(int) error {
-		plan := lanePlan{program: program, inputs: len(program.Outputs)}
-		if t, ok := d.tilingFor(s, &plan); ok {
-			return d.tiled(s, t, &plan, params)
+		if t, ok := d.tilingFor(s, program); ok {
+			return d.tiled(s, t, program, params)
 		}
+		plan := lanePlan{program: program, inputs: len(program.Outputs)}
 		plan.choose(d, s, 0, s.views[:plan.inputs])
 		l := d.launchOver(s)
 		l.specialize(plan.lanes, flag(plan.spread))

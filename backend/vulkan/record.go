@@ -140,8 +140,9 @@ func (r *recording) queue(t *take, stream *api.Deferred) (err error) {
 
 // currentTake returns the take for the slots as they are, and makes it if need be.
 func (r *recording) currentTake() (*take, error) {
+	holds := func(s slot, address uint64) bool { return s.volatile || s.Address == address }
 	for i, t := range r.takes {
-		if slices.EqualFunc(r.slots, t.addresses, func(s slot, at uint64) bool { return s.volatile || s.Address == at }) {
+		if slices.EqualFunc(r.slots, t.addresses, holds) {
 			r.takes = slices.Insert(slices.Delete(r.takes, i, i+1), 0, t)
 			return t, nil
 		}

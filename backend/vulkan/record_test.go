@@ -84,7 +84,8 @@ func TestRecordDeclines(t *testing.T) {
 	b.Store(b.Input(tensor.Float64).Load().Exp(), tensor.Float64)
 	x := []backend.Operand{r.operand(tensor.Float64, []int{3}, dense, r.whole)}
 	job := &backend.Pointwise{Map: backend.Map{Program: b.Program(), In: x}, Out: x}
-	if _, err := testDevice(t).Record([]backend.Job{job}, []tensor.Block{x[0].Block}); !errors.Is(err, backend.ErrDeclined) {
+	_, err := testDevice(t).Record([]backend.Job{job}, []tensor.Block{x[0].Block})
+	if !errors.Is(err, backend.ErrDeclined) {
 		t.Fatalf("got %v", err)
 	}
 }

@@ -142,7 +142,8 @@ func (c *scattering) sorted(keys *space) error {
 	flat := keys.with(views[2], s.views[scatterOffsets], position)
 	defer flat.free()
 	flat.axes[0], flat.axes[1] = append(flat.axes[0], flat.axes[1]...), flat.axes[1][:0]
-	if err := c.pointwise(flat, keyPrograms()[dtype], []tensor.Scalar{tensor.IntScalar(int64(c.window()))}); err != nil {
+	window := []tensor.Scalar{tensor.IntScalar(int64(c.window()))}
+	if err := c.pointwise(flat, keyPrograms()[dtype], window); err != nil {
 		return err
 	}
 	keys.views = append(keys.views, views[0], views[1], views[2].asInput())
@@ -183,7 +184,8 @@ func (c *scattering) combineRuns() (err error) {
 func (c *scattering) dispatch(st stage, level, items int) error {
 	s, wide := c.space, c.dtype.Wide()
 	l := c.launchOver(s)
-	l.specialize(int(st), c.axis()*flag(st != walkStage), int(c.op), int(wide), int(c.dtype), s.views[scatterOffsets].size)
+	l.specialize(int(st), c.axis()*flag(st != walkStage), int(c.op), int(wide), int(c.dtype))
+	l.specialize(s.views[scatterOffsets].size)
 	l.extra64(s.views[scatterOut].extent.Address)
 	l.extra64(uint64(c.window()))
 	if c.work == nil {
@@ -197,5 +199,6 @@ func (c *scattering) dispatch(st stage, level, items int) error {
 		l.extra64(uint64(start))
 	}
 	l.inBlock = l.inBlock || st >= summarizeStage // they index their extras by data, which push constants forbid
-	return l.run(compiled(scatterModules.pick(wide == tensor.Float64)), api.Grid(int64(ceilDiv(items*s.count(1), c.group))))
+	groups := api.Grid(int64(ceilDiv(items*s.count(1), c.group)))
+	return l.run(compiled(scatterModules.pick(wide == tensor.Float64)), groups)
 }

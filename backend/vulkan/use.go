@@ -24,9 +24,9 @@ func Runtime(device tensor.Device) (*api.Device, error) {
 	return d.runtime, nil
 }
 
-// Use calls f with the runtime of some tensors, which must be on one Vulkan device, and with the memory of each from its
-// first element to its last. Jobs that f dispatches are ordered with the operators before and after them. The memory
-// is theirs to use even if the tensors are released meanwhile, but not once f has returned.
+// Use calls f with the runtime of some tensors, which must be on one Vulkan device, and with the memory of each from
+// its first element to its last. Jobs that f dispatches are ordered with the operators before and after them. The
+// memory is theirs to use even if the tensors are released meanwhile, but f must not keep it.
 func Use(f func(runtime *api.Device, memory []api.Range) error, tensors ...*tensor.Tensor) error {
 	var d *Device
 	memory := make([]api.Range, len(tensors))
@@ -38,7 +38,7 @@ func Use(f func(runtime *api.Device, memory []api.Range) error, tensors ...*tens
 		defer pin.Unpin()
 		owner, ok := t.Pool().Memory().(*Device)
 		if !ok || d != nil && owner != d {
-			return fmt.Errorf("%w: tensor %d is on %v, and all must be on one Vulkan device", tensor.ErrDevice, i, t.Device())
+			return fmt.Errorf("%w: tensor %d is on %v; want one Vulkan device", tensor.ErrDevice, i, t.Device())
 		}
 		d = owner
 		if sizes, strides, offset := t.Layout(); t.Numel() > 0 {

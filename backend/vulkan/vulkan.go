@@ -52,6 +52,7 @@ type tuning struct {
 	busy     int    // invocations that keep the device busy
 	maxSteps int    // of a loop over data in one invocation
 	maxItems int    // elements in one dispatch; below 2^31, and few enough for a watchdog
+	tileArea int    // the most elements in a tile of a transposed operand
 	// Jobs of up to this many elements share pipelines whatever their layout, since building one takes far longer
 	// than they do.
 	small int
@@ -77,12 +78,12 @@ func tuningFor(info *api.Info) tuning {
 	limits := &info.Limits
 	t := tuning{
 		group: floorPow2(int(min(256, limits.Invocations, limits.GroupSize[0]))),
-		busy:  1 << 16, maxSteps: 256, maxItems: 1 << 28,
+		busy:  1 << 16, maxSteps: 256, maxItems: 1 << 28, tileArea: 4096,
 	}
 	switch {
 	case info.Kind == api.Software:
 		// Older lavapipes end all of an invocation's loops once they have made 65535 iterations between them.
-		t.busy, t.maxSteps, t.small = 1<<10, 32, 4096
+		t.busy, t.maxSteps, t.small, t.tileArea = 1<<10, 32, 4096, 1024
 	case limits.Processors > 0:
 		t.busy = 2048 * int(limits.Processors)
 	}

@@ -6,9 +6,9 @@
 //	//variants: small(-DTILE=32) large(-DTILE=64 --target-env=vulkan1.3)
 //	//variants: f32 f64(-DFLOAT64)
 //
-// Each line is an axis, each word on it a choice with optional -D and --target-env arguments, and there is a module for each
-// combination: NAME.small.f32 and so on. A module records the hash of all that it was made from, so only stale ones
-// are compiled.
+// Each line is an axis, each word on it a choice with optional -D and --target-env arguments, and there is a
+// module for each combination: NAME.small.f32 and so on. A module records the hash of all that it was made from, so
+// only stale ones are compiled.
 //
 // A shader that has or includes the line //linkable is completed at run time. It is compiled by glslang, which comes
 // with glslc and can keep every function, called or not, under its name.
