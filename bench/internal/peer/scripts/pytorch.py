@@ -3,6 +3,7 @@
 import os
 import warnings
 
+import models
 import rows
 import torch
 import torch.utils.deterministic
@@ -24,7 +25,8 @@ def main() -> None:
     torch.backends.cudnn.allow_tf32 = False
     torch.utils.deterministic.fill_uninitialized_memory = False  # type: ignore[attr-defined]
     with torch.inference_mode():
-        serve({"describe": describe, "row": rows.prepare_row, "small": rows.prepare_small})
+        preparations = {"row": rows.prepare_row, "small": rows.prepare_small, "model": models.prepare_model}
+        serve({"describe": describe, **preparations})
 
 
 if __name__ == "__main__":

@@ -8,7 +8,7 @@ from typing import Any
 import libtorch
 import torch
 from protocol import Loop, Message, loops
-from tensors import device, samples, synchronize, with_tf32
+from tensors import device, samples, synchronize, tf32
 
 blocks: dict[str, bytes | torch.Tensor] = {}
 
@@ -106,7 +106,7 @@ def prepare_row(request: Message) -> Message:
         loops["eager"] = chained_loop(call, args, kwargs)
     else:
         loops["eager"] = python_loop(call, args, kwargs, original)
-    loops["tf32"] = with_tf32(loops["eager"])
+    loops["tf32"] = tf32()(loops["eager"])
     return reply
 
 

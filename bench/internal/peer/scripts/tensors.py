@@ -1,9 +1,11 @@
 """PyTorch's device, and its tensors as the protocol carries them."""
 
+import contextlib
 import os
+from collections.abc import Iterator
 
 import torch
-from protocol import Loop, Message, positions, sample
+from protocol import Message, positions, sample
 
 device = torch.device(os.environ["BENCH_DEVICE"])
 
@@ -25,14 +27,11 @@ def samples(result: object) -> list[Message]:
     return []
 
 
-def with_tf32(loop: Loop) -> Loop:
-    """Returns loop with convolutions at PyTorch's default precision, which on CUDA is less than float32."""
-
-    def relaxed(calls: int) -> None:
-        torch.backends.cudnn.allow_tf32 = True
-        try:
-            loop(calls)
-        finally:
-            torch.backends.cudnn.allow_tf32 = False
-
-    return relaxed
+@contextlib.contextmanager
+def tf32() -> Iterator[None]:
+    """Gives convolutions PyTorch's default precision, which on CUDA is less than float32. It also decorates."""
+    torch.backends.cudnn.allow_tf32 = True
+    try:
+        yield
+    finally:
+        torch.backends.cudnn.allow_tf32 = False
