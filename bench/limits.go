@@ -1,11 +1,13 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
 	"github.com/aten/aten"
 	"github.com/aten/aten/bench/internal/peak"
+	"github.com/aten/aten/bench/internal/peer"
 	"github.com/aten/aten/bench/internal/rows"
 )
 
@@ -53,6 +55,17 @@ func (r *operatorRun) measureLimit(key limitKey) (float64, error) {
 		}
 		line = "mm (x[M,P], w[P,N]) = M*N*P | only=large only=" + key.dtype.String()
 	}
+	return r.fasterRate(line)
+}
+
+// readRate returns how many bytes a second the faster side reads when it sums that much memory.
+func readRate(flags *commonFlags, pytorch *peer.Peer, bytes int) (float64, error) {
+	run := operatorRun{commonFlags: flags, peer: pytorch}
+	return run.fasterRate(fmt.Sprintf("sum.dim_IntList (p[%d,4096], [1]) | only=large", bytes/4/4096+1))
+}
+
+// fasterRate returns the faster side's multiply-adds a second on a line's first row, or else its bytes a second.
+func (r *operatorRun) fasterRate(line string) (float64, error) {
 	parsed, err := rows.Parse(line, rows.Options{GPU: r.onGPU()})
 	if err != nil {
 		return 0, err
@@ -61,14 +74,7 @@ func (r *operatorRun) measureLimit(key limitKey) (float64, error) {
 	if err := r.checkAndTime(&o); err != nil {
 		return 0, err
 	}
-	work := o.traffic
-	if o.MultiplyAdds > 0 {
-		work = o.MultiplyAdds
-	}
-	if o.theirs == 0 {
-		o.theirs = o.ours
-	}
-	return float64(work) / float64(min(o.ours, o.theirs)), nil
+	return float64(cmp.Or(o.MultiplyAdds, o.traffic)) / float64(min(o.ours, cmp.Or(o.theirs, o.ours))), nil
 }
 
 func describeLimits(limits map[limitKey]float64) []string {

@@ -1,7 +1,8 @@
 // Bench times aten beside its peers, in turns in one run, and checks that their results agree.
 //
-//	go run ./bench ops       # operators, beside PyTorch and libtorch
-//	go run ./bench --help
+//	go run ./bench ops                    # operators, beside PyTorch and libtorch
+//	go run ./bench export build/models    # export the models
+//	go run ./bench models build/models/*  # models, beside PyTorch and ONNX Runtime
 //
 // The peers' scripts are embedded, so the binary needs only a Python that has them. docs/benchmarks.md has the method.
 package main
@@ -61,7 +62,7 @@ func (f *commonFlags) startPyTorch(out *report) (*peer.Peer, error) {
 	if f.alone {
 		return nil, nil
 	}
-	p, err := peer.Start(f.python, "pytorch.py", f.peerDevice())
+	p, err := peer.Start(f.python, peer.PyTorch, f.peerDevice())
 	if err != nil {
 		return nil, fmt.Errorf("%w\nName a Python that has PyTorch with --python, or run --alone", err)
 	}
@@ -107,7 +108,7 @@ func newCommand() *cobra.Command {
 	f.DurationVar(&flags.budget, "budget", 0, "time to spend on each row (default by its size)")
 	f.DurationVar(&flags.timeout, "timeout", 0, "start no row after this long, and print the summary")
 	f.StringVar(&flags.profile, "cpuprofile", "", "write a profile of our side to this file")
-	root.AddCommand(flags.profiled(operatorsCommand(&flags)))
+	root.AddCommand(flags.profiled(operatorsCommand(&flags)), flags.profiled(modelsCommand(&flags)), exportCommand(&flags))
 	return root
 }
 

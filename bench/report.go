@@ -5,6 +5,7 @@ import (
 	"io"
 	"math"
 	"strings"
+	"time"
 
 	"github.com/aten/aten/bench/internal/measure"
 )
@@ -68,6 +69,14 @@ func formatTime(t measure.Seconds) string {
 	return fmt.Sprintf("%.3g %s", value, units[0])
 }
 
+func formatDuration(d time.Duration) string { return formatTime(measure.Seconds(d.Seconds())) }
+
+// firstLine shortens an error to fit a cell.
+func firstLine(err error) string {
+	line, _, _ := strings.Cut(err.Error(), "\n")
+	return fmt.Sprintf("%.200s", line)
+}
+
 // formatRatio gives the peer's time over ours, or a blank if either is missing.
 func formatRatio(theirs, ours measure.Seconds) string {
 	if theirs == 0 || ours == 0 {
@@ -114,6 +123,9 @@ func (t *tallies) add(title, name string, ratio float64) {
 }
 
 func (r *report) summary(groups ...*tallies) {
+	if groups[0].titles == nil {
+		return
+	}
 	r.table(column{"group", -34}, column{"rows", 5}, column{"mean", 7}, column{"under 1×", 8}, column{"worst", 7},
 		column{"worst row", 0})
 	for _, group := range groups {

@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	"github.com/aten/aten"
-	"github.com/aten/aten/bench/internal/measure"
 	"github.com/aten/aten/bench/internal/rows"
 )
 
@@ -42,15 +41,14 @@ func (t *operatorTable) add(o outcome) {
 		return // neither side takes the dtype
 	case o.err != nil:
 		t.failed++
-		note = "FAILED: " + o.err.Error()
+		note = "FAILED: " + firstLine(o.err)
 	case o.refusal != nil:
-		note = "unchecked: " + o.refusal.Error()
+		note = "unchecked: " + firstLine(o.refusal)
 	case o.tf32 > 0:
 		note = "with TF32, the peer takes " + formatTime(o.tf32)
 	}
-	note, _, _ = strings.Cut(note, "\n")
 	t.out.line(o.Name(), sizes, formatTime(o.ours), formatTime(o.theirs), formatRatio(o.theirs, o.ours), share,
-		formatTime(measure.Seconds(o.first.Seconds())), fmt.Sprintf("%.200s", note))
+		formatDuration(o.first), note)
 
 	if o.err == nil && o.theirs > 0 {
 		size := "cache and large"
@@ -65,9 +63,7 @@ func (t *operatorTable) add(o outcome) {
 
 // finish prints the summary, and returns an error if any row failed.
 func (t *operatorTable) finish(limits map[limitKey]float64, selected int) error {
-	if t.groups.titles != nil {
-		t.out.summary(&t.groups, &t.totals)
-	}
+	t.out.summary(&t.groups, &t.totals)
 	if len(limits) > 0 {
 		t.out.printf("\nLimits: %s.\n", strings.Join(describeLimits(limits), ", "))
 	}

@@ -87,24 +87,32 @@ func SameShape(got, want Sample) error {
 
 // SameValues returns an error unless got differs from want by no more than rounding explains.
 func SameValues(got, want Sample) error {
-	mean, deviation := want.moments()
-	tolerance := tolerances[want.DType]
-	return Within(got, want, tolerance*math.Hypot(mean, deviation), tolerance)
-}
-
-// Within returns an error unless each element of got is within atol + rtol*|want| of want's.
-func Within(got, want Sample, atol, rtol float64) error {
 	if err := SameShape(got, want); err != nil {
 		return err
 	}
+	tolerance, scale := tolerances[want.DType], math.Hypot(want.moments())
 	for i := range want.len() {
 		g, w := got.at(i), want.at(i)
-		near := !math.IsInf(w, 0) && math.Abs(g-w) <= atol+rtol*math.Abs(w)
+		near := !math.IsInf(w, 0) && math.Abs(g-w) <= tolerance*(scale+math.Abs(w))
 		if !near && cmp.Compare(g, w) != 0 {
 			return fmt.Errorf("sample %d of %d is %.7g, want %.7g", i, want.len(), g, w)
 		}
 	}
 	return nil
+}
+
+// Distance returns the norm of got's difference from want, relative to want's norm.
+func Distance(got, want Sample) (float64, error) {
+	if err := SameShape(got, want); err != nil {
+		return 0, err
+	}
+	var errors, norm float64
+	for i := range want.len() {
+		if g, w := got.at(i), want.at(i); g != w || !math.IsInf(w, 0) {
+			errors, norm = math.Hypot(errors, g-w), math.Hypot(norm, w)
+		}
+	}
+	return errors / max(norm, math.SmallestNonzeroFloat64), nil
 }
 
 // SameMoments returns an error unless got and want could be draws from one distribution.

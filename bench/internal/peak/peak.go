@@ -9,7 +9,7 @@ import (
 
 // MultiplyAdds returns the best rate of a few trials on all threads, or 0 on a processor that it has no loop for.
 func MultiplyAdds() float64 {
-	const trials, turns = 8, 1 << 20
+	const trials, turns = 24, 1 << 19
 	loop, perTurn := widest()
 	if loop == nil {
 		return 0

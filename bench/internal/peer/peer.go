@@ -3,23 +3,22 @@ package peer
 
 import (
 	"cmp"
-	"embed"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"os"
 	"os/exec"
-	"path/filepath"
-	"runtime"
-	"strconv"
 	"time"
 
 	"github.com/aten/aten/bench/internal/measure"
 	"github.com/aten/aten/bench/internal/rows"
 )
 
-//go:embed scripts/*.py scripts/*.cpp
-var scripts embed.FS
+// The scripts of the peers.
+const (
+	PyTorch     = "torch_peer.py"
+	ONNXRuntime = "ort_peer.py"
+)
 
 // ErrRefused marks an error of one request, after which the peer can take more.
 var ErrRefused = errors.New("the peer refused")
@@ -38,34 +37,22 @@ type Peer struct {
 	sent     map[string]bool // the keys of the blocks that it has
 }
 
-// Start runs one of the scripts, such as "pytorch.py", on a device that the script's library knows.
-// It gets as many threads as this process has.
+// Start runs the script of a peer, on a device that its library knows.
 func Start(python, script, device string) (_ *Peer, err error) {
-	cache, err := os.UserCacheDir()
-	if err != nil {
-		return nil, err
-	}
 	p := &Peer{onCPU: device == "cpu", sent: map[string]bool{}}
-	if p.folder, err = os.MkdirTemp("", "aten-bench"); err != nil {
-		return nil, err
-	}
 	defer func() {
 		if err != nil {
 			err = errors.Join(fmt.Errorf("starting %s with %s: %w", script, python, err), p.Close())
 		}
 	}()
-	if err := os.CopyFS(p.folder, scripts); err != nil {
+	if p.process, p.folder, err = command(python, script); err != nil {
 		return nil, err
 	}
-	p.process = exec.Command(python, filepath.Join(p.folder, "scripts", script))
-	p.process.Env = append(os.Environ(), "BENCH_DEVICE="+device, "BENCH_CACHE="+filepath.Join(cache, "aten-bench"),
-		"BENCH_THREADS="+strconv.Itoa(runtime.GOMAXPROCS(0)))
-	if p.onCPU {
-		// Threads that resume together otherwise often share a core for the length of a turn.
+	p.process.Env = append(p.process.Env, "BENCH_DEVICE="+device)
+	if p.onCPU && script == PyTorch {
+		// OpenMP's threads, resumed together, otherwise often share a core for the length of a turn.
 		p.process.Env = append(p.process.Env, "OMP_PROC_BIND=spread")
 	}
-	p.process.Stderr = os.Stderr
-	p.process.SysProcAttr = endWithParent()
 	in, inErr := p.process.StdinPipe()
 	out, outErr := p.process.StdoutPipe()
 	if err := errors.Join(inErr, outErr, p.process.Start()); err != nil {
@@ -92,6 +79,7 @@ type reply struct {
 	Description string
 	Nanoseconds time.Duration
 	Results     []measure.Sample
+	Contenders  []string
 }
 
 type request[Body any] struct {
@@ -147,6 +135,15 @@ func (p *Peer) PrepareRow(row *rows.Row) ([]measure.Sample, error) {
 		Deterministic bool              `json:"deterministic"`
 	}{row.Op, row.Args, blocks, row.Class == rows.Tiny, row.Refill, row.Deterministic})
 	return r.Results, err
+}
+
+// PrepareModel calls the model in a folder once. It returns the outputs, and the contenders that it has set up.
+func (p *Peer) PrepareModel(folder string, compile bool) (outputs []measure.Sample, contenders []string, err error) {
+	r, err := ask(p, "model", struct {
+		Folder  string `json:"folder"`
+		Compile bool   `json:"compile"`
+	}{folder, compile})
+	return r.Results, r.Contenders, err
 }
 
 // PrepareSmall sets up the contender "eager" to make one of the typed calls in libtorch.cpp.

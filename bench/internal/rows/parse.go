@@ -142,6 +142,9 @@ func (p *parser) operand(kind string) *Operand {
 	if len(sizes) == 0 && (kind == "perm" || kind == "ramp") {
 		p.fail("%s needs a dimension", kind)
 	}
+	if err := tensor.CheckSizes(sizes); err != nil {
+		p.fail("%w", err)
+	}
 	o.resize(sizes)
 	if p.accept('^') && !Transposed.apply([]*Operand{o}) {
 		p.fail("only a matrix can be transposed")
