@@ -19,7 +19,7 @@ func casts() (routines []routine) {
 				name:      "cast" + goNames[from] + "To" + goNames[to],
 				entry:     fmt.Sprintf("casts[tensor.%s][tensor.%s]", goNames[from], goNames[to]),
 				signature: pointwise, widest: widest, unroll: 2,
-				body: mapping(to, []tensor.DType{from}, func(args []value) value { return args[0] }),
+				body: mapping(to, []tensor.DType{from}, nil, func(args []value) value { return args[0] }),
 			})
 		}
 	}

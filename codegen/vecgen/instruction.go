@@ -18,9 +18,9 @@ type instruction struct {
 	// mixed lists the sets of arguments, a bit for each, that stay Float32 in routines that read and
 	// write 16-bit floats directly. The instruction has such routines only if it is not nil.
 	mixed   []int
-	compare bool // the result is Bool
-	widest  int  // if wider than the types
-	unroll  int  // if not 2
+	compare func(a, b value) mask // if f is a comparison
+	widest  int                   // if wider than the types
+	unroll  int                   // if not 2
 }
 
 func unary(op string, types []tensor.DType, f func(a value) value) instruction {
@@ -33,7 +33,7 @@ func binaryOp(op string, types []tensor.DType, f func(a, b value) value) instruc
 
 func comparison(op string, f func(a, b value) mask) instruction {
 	in := binaryOp(op, []tensor.DType{boolean, i32, i64, f32, f64}, func(a, b value) value { return f(a, b).bools() })
-	in.compare = true
+	in.compare = f
 	return in.withHalves(0, 1, 2)
 }
 
@@ -41,8 +41,8 @@ func (in instruction) withHalves(mixed ...int) instruction { in.mixed = mixed; r
 func (in instruction) inFloat64() instruction              { in.widest = f64.Size(); return in }
 func (in instruction) unrolled(n int) instruction          { in.unroll = n; return in }
 
-// instructions describes the routines of every operation but Cast.
-func instructions() (routines []routine) {
+// instructionList has the operations from Add on.
+func instructionList() []instruction {
 	var (
 		ints    = []tensor.DType{i32, i64}
 		floats  = []tensor.DType{f32, f64}
@@ -52,7 +52,7 @@ func instructions() (routines []routine) {
 	)
 	fused := instruction{op: "MulAdd", types: floats, arity: 3}
 	fused.f = func(v []value) value { return v[0].mulAdd(v[1], v[2]) }
-	for _, in := range []instruction{
+	return []instruction{
 		binaryOp("Add", numbers, value.add).withHalves(0, 1, 2),
 		binaryOp("Sub", numbers, value.sub).withHalves(0, 1, 2),
 		binaryOp("Mul", numbers, value.mul).withHalves(0, 1, 2),
@@ -102,7 +102,12 @@ func instructions() (routines []routine) {
 		unary("Tanh", floats, tanh).unrolled(4),
 		unary("Erf", single, erf).unrolled(4),
 		binaryOp("Atan2", floats, atan2),
-	} {
+	}
+}
+
+// instructions describes the routines of every operation but Cast.
+func instructions() (routines []routine) {
+	for _, in := range instructionList() {
 		for _, t := range in.types {
 			routines = append(routines, in.routine(t, 0))
 		}
@@ -115,7 +120,7 @@ func instructions() (routines []routine) {
 			name:      "select" + goNames[t],
 			entry:     fmt.Sprintf("ops[expr.Select][tensor.%s][0]", goNames[t]),
 			signature: pointwise, widest: t.Size(), unroll: 2,
-			body: mapping(t, []tensor.DType{boolean, t, t}, func(v []value) value {
+			body: mapping(t, []tensor.DType{boolean, t, t}, nil, func(v []value) value {
 				return v[0].nonzero().choose(v[1], v[2])
 			}),
 		})
@@ -133,7 +138,7 @@ func (in instruction) routine(t tensor.DType, mixed int) routine {
 		r.unroll = in.unroll
 	}
 	dst, args := t, slices.Repeat([]tensor.DType{t}, in.arity)
-	if in.compare {
+	if in.compare != nil {
 		dst = boolean
 	}
 	for i := range args {
@@ -142,7 +147,7 @@ func (in instruction) routine(t tensor.DType, mixed int) routine {
 			r.name += "Wide" + "ABC"[i:i+1]
 		}
 	}
-	r.body = mapping(dst, args, func(values []value) value {
+	r.body = mapping(dst, args, nil, func(values []value) value {
 		for i, v := range values {
 			values[i] = v.to(t.Wide())
 		}

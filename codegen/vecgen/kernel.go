@@ -83,7 +83,7 @@ func (k *kernel) place(label operand.LabelRef) { k.code = append(k.code, ir.Labe
 // argument loads one of the function's arguments.
 func (k *kernel) argument(name string) gp {
 	r := k.GP64()
-	k.loadArgument(r, k.parameter(name))
+	k.loadInt(r, k.parameter(name))
 	return r
 }
 

@@ -10,14 +10,17 @@ import (
 // moves describes the routines that rearrange elements without looking at them.
 func moves() []routine {
 	routines := []routine{
-		{name: "copyRows", entry: "copyRows", body: moveRows(i8, false)},
+		{name: "copyRows", entry: "copyRows", body: moveRows(i8, copying)},
+		{name: "gatherRows", entry: "gatherRows", body: moveRows(i8, gathering)},
 		{name: "stream", entry: "stream", body: streamOut},
 		{name: "fence", entry: "fence", body: func(k *kernel) { k.fence() }},
 	}
 	for _, t := range []tensor.DType{i8, i16, i32, i64} {
 		size := t.Size()
 		routines = append(routines, routine{
-			name: fmt.Sprint("fillRows", size), entry: fmt.Sprintf("fillRows[%d]", size), body: moveRows(t, true),
+			name: fmt.Sprint("fillRows", size), entry: fmt.Sprintf("fillRows[%d]", size), body: moveRows(t, filling),
+		}, routine{
+			name: fmt.Sprint("reverseRows", size), entry: fmt.Sprintf("reverseRows[%d]", size), body: reverseRows(t),
 		})
 		for _, bytes := range []int{16, 32, 64} {
 			side := bytes / size
@@ -47,18 +50,34 @@ func (k *kernel) cover(length gp, piece int, body func(position gp)) {
 	})
 }
 
-// moveRows copies rows, or fills each with its first element, in the widest pieces that fit in a row.
-func moveRows(t tensor.DType, fill bool) func(*kernel) {
+// A rowSource says what moveRows writes in each row.
+type rowSource uint8
+
+const (
+	copying   rowSource = iota // that row of src
+	filling                    // copies of its first element
+	gathering                  // what lies as many bytes after it as the next Int64 in aux says
+)
+
+// moveRows writes rows in the widest pieces that fit in one.
+func moveRows(t tensor.DType, source rowSource) func(*kernel) {
 	return func(k *kernel) {
 		length, done := k.stride("cols", &stream{t: t}), k.newLabel("done")
+		offsets := k.argument("aux")
 		for piece := k.bytes; piece >= t.Size(); piece /= 2 {
 			k.when(length, atLeast, imm(piece), func() {
 				k.eachRow(t, func(dst, src *stream, _ gp) {
 					to, from := k.integer(dst.start), k.integer(src.start)
 					next := func() value { return k.read(at(from), t, piece) }
-					if fill {
+					switch source {
+					case filling:
 						v := k.broadcast(at(from), t)
 						next = func() value { return v }
+					case gathering:
+						offset := k.GP64()
+						k.loadInt(offset, at(offsets))
+						k.addInt(from, offset)
+						k.addInt(offsets, imm(i64.Size()))
 					}
 					left := k.integer(length)
 					k.repeat(left, greater, imm(piece), func() {
@@ -76,6 +95,29 @@ func moveRows(t tensor.DType, fill bool) func(*kernel) {
 			})
 		}
 		k.place(done)
+	}
+}
+
+// reverseRows copies rows of at least a vector, in which each element of src lies before the last.
+func reverseRows(t tensor.DType) func(*kernel) {
+	return func(k *kernel) {
+		k.eachRow(t, func(dst, src *stream, _ gp) {
+			k.cover(k.stride("cols", dst), k.bytes, func(position gp) {
+				to, from := k.integer(dst.start), k.integer(src.start)
+				k.addInt(to, position)
+				k.subInt(from, position)
+				v := k.read(at(from).Offset(t.Size()-k.bytes), i8, k.bytes)
+				for bytes := k.bytes / 2; bytes >= max(t.Size(), 4); bytes /= 2 {
+					v = k.swap(v, bytes)
+				}
+				for bytes := 2; bytes >= t.Size(); bytes /= 2 {
+					k.lanes = k.bytes / (2 * bytes)
+					v = v.as(intOf[2*bytes])
+					v = v.up(8 * bytes).or(v.down(8 * bytes))
+				}
+				k.write(at(to), v, k.bytes)
+			})
+		})
 	}
 }
 

@@ -33,7 +33,7 @@ type signature struct {
 
 // The signatures of vec.Routine and vec.Grid.
 var (
-	pointwise = &signature{[]string{"dst", "a", "b", "c"}, []string{"n", "uniform"}, "left"}
+	pointwise = &signature{[]string{"dst", "a", "b", "c", "d", "e"}, []string{"n", "uniform"}, "left"}
 	grid      = &signature{[]string{"dst", "aux", "src"}, []string{"rows", "cols", "dstStride", "srcStride"}, ""}
 )
 

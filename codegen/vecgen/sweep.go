@@ -141,8 +141,8 @@ const bailOut operand.LabelRef = "bail"
 // bail leaves the current turn to the portable routine if m holds in any lane.
 func (k *kernel) bail(m mask) { k.branchIfAny(m, bailOut) }
 
-// mapping returns the body of a vec.Routine that stores f of its arguments.
-func mapping(dst tensor.DType, args []tensor.DType, f func(args []value) value) func(*kernel) {
+// mapping returns the body of a vec.Routine that stores f of its arguments, and then of some that are always uniform.
+func mapping(dst tensor.DType, args, scalars []tensor.DType, f func(args []value) value) func(*kernel) {
 	return func(k *kernel) {
 		out, uniform := k.stream("dst", dst), k.argument("uniform")
 		var in []*stream
@@ -150,18 +150,22 @@ func mapping(dst tensor.DType, args []tensor.DType, f func(args []value) value) 
 			in = append(in, k.stream(k.signature.pointers[1+i], t))
 			k.allowUniform(in[i], uniform, i)
 		}
+		var uniforms []value
+		for i, t := range scalars {
+			uniforms = append(uniforms, k.broadcast(at(k.argument(k.signature.pointers[1+len(args)+i])), t))
+		}
 		k.sweep(k.argument("n"), append([]*stream{out}, in...), func() {
 			k.each(func() {
 				var values []value
 				for _, s := range in {
 					values = append(values, k.load(s))
 				}
-				k.store(out, f(values))
+				k.store(out, f(append(values, uniforms...)))
 			})
 		})
 		k.setInt(k.left, imm(0))
 		k.place(bailOut)
-		k.storeResult(k.parameter("left"), k.left)
+		k.storeInt(k.parameter("left"), k.left)
 	}
 }
 

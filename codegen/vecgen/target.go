@@ -81,8 +81,8 @@ type target interface {
 }
 
 type scalarTarget interface {
-	loadArgument(dst gp, from operand.Mem)
-	storeResult(to operand.Mem, src gp)
+	loadInt(dst gp, from operand.Mem)
+	storeInt(to operand.Mem, src gp)
 	setInt(dst gp, src operand.Op)
 	addInt(dst gp, src operand.Op)
 	subInt(dst gp, src operand.Op)

@@ -142,15 +142,14 @@ func (v value) higher(w value) value {
 }
 
 // min and max give NaN if either argument is.
-func (v value) min(w value) value { return v.unlessNaN(v.lower(w)) }
-func (v value) max(w value) value { return v.unlessNaN(v.higher(w)) }
+func (v value) min(w value) value { return v.extreme(value.lower, w) }
+func (v value) max(w value) value { return v.extreme(value.higher, w) }
 
-// unlessNaN returns v where that is NaN, and w elsewhere.
-func (v value) unlessNaN(w value) value {
-	if !v.t.IsFloat() {
-		return w
+func (v value) extreme(pick func(a, b value) value, w value) value {
+	if !v.t.IsFloat() || w.reg == nil { // no constant is NaN
+		return pick(w, v)
 	}
-	return v.isNaN().choose(v, w)
+	return v.isNaN().choose(v, pick(v, w))
 }
 
 // clamp keeps a NaN.

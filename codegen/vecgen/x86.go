@@ -68,13 +68,13 @@ func (x x86) result(opcode string, t tensor.DType, operands ...operand.Op) value
 	return v
 }
 
-func (x x86) loadArgument(dst gp, from operand.Mem) { x.k.define("MOVQ", from, dst) }
-func (x x86) storeResult(to operand.Mem, src gp)    { x.k.emit("MOVQ", src, to) }
-func (x x86) setInt(dst gp, src operand.Op)         { x.k.define("MOVQ", src, dst) }
-func (x x86) addInt(dst gp, src operand.Op)         { x.k.update("ADDQ", src, dst) }
-func (x x86) subInt(dst gp, src operand.Op)         { x.k.update("SUBQ", src, dst) }
-func (x x86) mulInt(dst, src gp)                    { x.k.update("IMULQ", src, dst) }
-func (x x86) andInt(dst gp, bits imm)               { x.k.update("ANDQ", bits, dst) }
+func (x x86) loadInt(dst gp, from operand.Mem) { x.k.define("MOVQ", from, dst) }
+func (x x86) storeInt(to operand.Mem, src gp)  { x.k.emit("MOVQ", src, to) }
+func (x x86) setInt(dst gp, src operand.Op)    { x.k.define("MOVQ", src, dst) }
+func (x x86) addInt(dst gp, src operand.Op)    { x.k.update("ADDQ", src, dst) }
+func (x x86) subInt(dst gp, src operand.Op)    { x.k.update("SUBQ", src, dst) }
+func (x x86) mulInt(dst, src gp)               { x.k.update("IMULQ", src, dst) }
+func (x x86) andInt(dst gp, bits imm)          { x.k.update("ANDQ", bits, dst) }
 
 func (x x86) scaleInt(dst gp, by int) {
 	if by > 1 {

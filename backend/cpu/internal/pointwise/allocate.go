@@ -60,6 +60,7 @@ func (c *compiler) costOf(s step) int {
 	switch {
 	case s.action == runKernel || s.action == runKernelRows:
 		return s.kernel.Cost()
+	case s.action == shift:
 	case s.action == gather && c.shape(s.args[1])&byCol != 0,
 		(c.slots[s.dst].layout|c.slots[s.args[0]].layout)&scattered != 0:
 		return strayCost

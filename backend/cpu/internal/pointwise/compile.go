@@ -11,6 +11,7 @@ import (
 type compiler struct {
 	*plan
 	source   *expr.Program
+	shapes   []layout           // of each instruction
 	values   map[typedValue]int // slots so far
 	repacked map[reshapedSlot]int
 }
@@ -26,7 +27,7 @@ type reshapedSlot struct {
 }
 
 func compile(source *expr.Program, v variant) *plan {
-	c := &compiler{&plan{variant: v}, source, map[typedValue]int{}, map[reshapedSlot]int{}}
+	c := &compiler{&plan{variant: v}, source, shapesOf(source, v.layouts), map[typedValue]int{}, map[reshapedSlot]int{}}
 	for i, l := range v.layouts {
 		if inputs := len(source.Inputs); i < inputs {
 			c.slots = append(c.slots, slot{layout: l, dtype: source.Inputs[i], causes: inputCause(i)})
@@ -51,6 +52,22 @@ func compile(source *expr.Program, v variant) *plan {
 	}
 	c.allocate()
 	return c.plan
+}
+
+func shapesOf(p *expr.Program, inputs []layout) []layout {
+	shapes := make([]layout, len(p.Code))
+	for at, in := range p.Code {
+		if in.Op.ReadsInput() {
+			shapes[at] = inputs[in.Imm].shape()
+		}
+		for _, a := range in.Args[:in.Op.Arity()] {
+			shapes[at] |= shapes[a]
+		}
+		if in.Op == expr.Check {
+			shapes[at] = shapes[in.Args[0]]
+		}
+	}
+	return shapes
 }
 
 func (c *compiler) shape(slot int) layout   { return c.slots[slot].layout.shape() }
@@ -110,6 +127,9 @@ func (c *compiler) value(at uint16, dtype tensor.DType) int {
 }
 
 func (c *compiler) compute(at uint16, dtype tensor.DType) int {
+	if slot, ok := c.asIdiom(at, dtype); ok {
+		return slot
+	}
 	in := c.source.Code[at]
 	switch {
 	case in.Op == expr.Const:
@@ -136,6 +156,9 @@ func (c *compiler) compute(at uint16, dtype tensor.DType) int {
 	case expr.Index:
 		return c.index(input)
 	case expr.Gather:
+		if by := c.source.Code[in.Args[0]]; by.Op == expr.Index {
+			return c.emit(step{action: shift, shape: c.shapes[at]}, dtype, input, int(by.Imm))
+		}
 		offset := c.value(in.Args[0], tensor.Int64)
 		return c.emit(step{action: gather, shape: c.shape(input) | c.shape(offset)}, dtype, input, offset)
 	}
@@ -145,34 +168,6 @@ func (c *compiler) compute(at uint16, dtype tensor.DType) int {
 		args = append(args, c.value(a, argType))
 	}
 	return c.apply(vec.Op(in.Op, argType), dtype, args...)
-}
-
-// onHalves computes an instruction straight from 16-bit floats, if it has such arguments and there is a kernel for it.
-func (c *compiler) onHalves(in expr.Instr, dtype tensor.DType) (slot int, ok bool) {
-	args, half := in.Args[:in.Op.Arity()], dtype
-	if in.Type == tensor.Bool && dtype == tensor.Bool && len(args) == 2 {
-		half = min(c.native(args[0]), c.native(args[1]))
-	} else if in.Type != tensor.Float32 {
-		return 0, false
-	}
-	if !half.IsHalf() {
-		return 0, false
-	}
-	wide := 0
-	for i, a := range args {
-		if c.native(a) != half {
-			wide |= 1 << i
-		}
-	}
-	kernel, ok := vec.HalfOp(in.Op, half, wide)
-	if !ok {
-		return 0, false
-	}
-	var slots []int
-	for i, a := range args {
-		slots = append(slots, c.value(a, [...]tensor.DType{half, tensor.Float32}[wide>>i&1]))
-	}
-	return c.apply(kernel, dtype, slots...), true
 }
 
 func (c *compiler) scalar(source scalarSource) int {

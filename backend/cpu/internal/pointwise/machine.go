@@ -46,7 +46,8 @@ type Machine struct {
 // An operand is an input or an output, with its place in the last block.
 type operand struct {
 	first    unsafe.Pointer // the element at position 0
-	window   int            // the positions that exist
+	window   int            // the positions that a gather may read
+	reach    int            // and those that are in memory
 	size     int
 	offset   int // of first in its block
 	strides  []int
@@ -81,7 +82,7 @@ func (m *Machine) Add(o *backend.Operand) {
 	added := m.add(m.planeOf(o.Strides), o.DType)
 	added.offset, added.strides = o.Offset, o.Strides
 	if o.Block != nil {
-		added.first, added.window = hostmem.Address(o), cmp.Or(o.Window, math.MaxInt)
+		added.first, added.window, added.reach = hostmem.Address(o), o.Window, cmp.Or(o.Window, math.MaxInt)
 	}
 }
 
@@ -93,7 +94,7 @@ func (m *Machine) AddBuffer(p vec.Plane, dtype tensor.DType) {
 
 func (m *Machine) addTile(t *Tile) {
 	added := m.add(m.planeOf(t.Strides), t.DType)
-	added.first, added.window, added.strides = t.Data, math.MaxInt, t.Strides
+	added.first, added.reach, added.strides = t.Data, math.MaxInt, t.Strides
 }
 
 // addBox adds the part of an operand that starts at some coordinates.
@@ -191,7 +192,7 @@ func (m *Machine) Run(coords []int, rows, cols int) {
 		if position != o.position {
 			changed, o.position = changed|inputCause(i), position
 		}
-		if uint(position) < uint(o.window) {
+		if uint(position) < uint(o.reach) {
 			m.planes[i].At = unsafe.Add(o.first, position*o.size)
 		}
 	}
@@ -204,14 +205,20 @@ func (m *Machine) Run(coords []int, rows, cols int) {
 
 func (m *Machine) step(s *step) {
 	rows, cols := s.shape.of(m.rows, m.cols)
-	dst, a, b, c := &m.planes[s.dst], &m.planes[s.args[0]], &m.planes[s.args[1]], &m.planes[s.args[2]]
-	if s.action == runKernel {
-		s.kernel.Run(dst.At, a.At, b.At, c.At, rows*cols, s.uniform)
+	dst, a, b := &m.planes[s.dst], &m.planes[s.args[0]], &m.planes[s.args[1]]
+	if s.action == runKernel || s.action == runKernelRows {
+		operands, strides := vec.Operands{dst.At}, [1 + vec.MaxArgs]int{dst.Row}
+		for i, arg := range s.args[:s.arity] {
+			operands[1+i], strides[1+i] = m.planes[arg].At, m.planes[arg].Row
+		}
+		if s.action == runKernel || rows == 1 {
+			s.kernel.Apply(&operands, rows*cols, s.uniform)
+		} else {
+			s.kernel.ApplyRows(&operands, &strides, rows, cols, s.uniform)
+		}
 		return
 	}
 	switch size := m.plan.slots[s.dst].dtype.Size(); s.action {
-	case runKernelRows:
-		s.kernel.RunRows(dst, a, b, c, rows, cols, s.uniform)
 	case move:
 		vec.Move(*dst, *a, size, rows, cols)
 	case stream:
@@ -222,12 +229,11 @@ func (m *Machine) step(s *step) {
 			vec.Stream(dst.RowAt(r, size), a.RowAt(r, size), cols*size)
 		}
 	case gather:
-		o := &m.operands[s.args[0]]
-		window := vec.Window{At: o.first, Len: o.window, First: o.position, Row: a.Row, Col: a.Col}
-		if o.window == math.MaxInt {
-			window.Len = 0
-		}
-		vec.Gather(*dst, window, *b, size, rows, cols)
+		vec.Gather(*dst, m.window(s.args[0]), *b, size, rows, cols)
+	case shift:
+		window, by := m.window(s.args[0]), &m.operands[s.args[1]]
+		window.Row, window.Col = window.Row+b.Row, window.Col+b.Col
+		vec.Gather(*dst, window, vec.Plane{At: vec.OnStack(new(by.offset + by.position))}, size, rows, cols)
 	case check:
 		if bytes.IndexByte(unsafe.Slice((*byte)(a.At), rows*cols), 0) >= 0 {
 			m.faults |= s.fault
@@ -238,6 +244,11 @@ func (m *Machine) step(s *step) {
 	case offsets:
 		m.operands[s.args[0]].tabulate(dst.At, a, rows, cols)
 	}
+}
+
+func (m *Machine) window(input int) vec.Window {
+	o, p := &m.operands[input], &m.planes[input]
+	return vec.Window{At: o.first, Len: o.window, First: o.position, Row: p.Row, Col: p.Col}
 }
 
 // tabulate fills table with the offset of each element of a block from its first, unless it holds them already.

@@ -108,6 +108,7 @@ const (
 	move
 	stream
 	gather   // from input args[0], by the offsets args[1]
+	shift    // like gather, where the offsets are the positions of input args[1]
 	check    // fails with fault unless args[0] holds everywhere
 	position // of input args[0], at the block's first element
 	offsets  // from that position to each element's
@@ -119,7 +120,7 @@ type step struct {
 	shape   layout
 	causes  causes
 	dst     int
-	args    [3]int
+	args    [vec.MaxArgs]int
 	arity   int
 	uniform int
 	kernel  vec.Kernel

@@ -3,6 +3,7 @@ package pointwise
 import (
 	"bytes"
 	"fmt"
+	"math"
 	"math/rand/v2"
 	"slices"
 	"testing"
@@ -12,6 +13,7 @@ import (
 	"github.com/aten/aten/backend/cpu/internal/cputest"
 	"github.com/aten/aten/backend/cpu/internal/hostmem"
 	"github.com/aten/aten/expr"
+	"github.com/aten/aten/internal/idiom"
 	"github.com/aten/aten/tensor"
 )
 
@@ -30,6 +32,12 @@ func randomJob(r *rand.Rand, sizes []int) *backend.Pointwise {
 	load := func() expr.Expr {
 		job.In = append(job.In, cputest.Input(r, dtype(), sizes))
 		return b.Input(job.In[len(job.In)-1].DType).Load()
+	}
+	gather := func(offset expr.Expr) expr.Expr {
+		source := cputest.Input(r, dtype(), sizes)
+		source.Window = tensor.Span(sizes, source.Strides) + r.IntN(9)
+		job.In = append(job.In, source)
+		return b.Input(source.DType).Gather(offset)
 	}
 	values = append(values, load())
 	for range r.IntN(cputest.Pick(r, 3, 12)) {
@@ -59,12 +67,11 @@ func randomJob(r *rand.Rand, sizes []int) *backend.Pointwise {
 			index.Strides[r.IntN(len(sizes))] *= -1
 			job.In = append(job.In, index)
 			position := b.Input(0).Load()
-			x = position.Mod(position.Const(37)).Cast(x.Type()).Add(x)
+			if x = position.Mod(position.Const(37)).Cast(x.Type()).Add(x); r.IntN(2) == 0 {
+				x = gather(position)
+			}
 		case 8, 9:
-			source := cputest.Input(r, dtype(), sizes)
-			source.Window = tensor.Span(sizes, source.Strides) + r.IntN(9)
-			job.In = append(job.In, source)
-			x = b.Input(source.DType).Gather(y)
+			x = gather(y)
 		case 10:
 			x = x.Check(y.Cast(tensor.Float32).Ne(b.Const(tensor.Float32, tensor.FloatScalar(2.75))), expr.ErrValue)
 		}
@@ -139,6 +146,70 @@ func TestMovesKeepBits(t *testing.T) {
 					t.Fatalf("element %d of %+v, from %+v: got %x, want %x", i, out, in, got, want)
 				}
 			}
+		}
+	})
+}
+
+// Each idiom gives what its instructions do, whichever of its arguments vary.
+func TestIdioms(t *testing.T) {
+	cputest.EachSet(t, func(t *testing.T, r *rand.Rand) {
+		for _, id := range idiom.All() {
+			for range cputest.Rounds(32) {
+				var (
+					b    expr.Builder
+					job  backend.Pointwise
+					args []expr.Expr
+				)
+				p, dtype := id.Program, id.Program.Inputs[0]
+				if dtype == f32 {
+					dtype = cputest.Pick(r, f32, tensor.Float16, tensor.BFloat16)
+				}
+				sizes := []int{1 + r.IntN(3), 1 + r.IntN(300)}
+				for i := range len(p.Inputs) + len(p.Params) {
+					in := cputest.Input(r, dtype, sizes)
+					if i >= len(p.Inputs) && r.IntN(8) > 0 {
+						in.Strides[1] = 0
+					}
+					cputest.Sprinkle(r, in, math.NaN(), math.Inf(1), math.Inf(-1), 0.3, 1000, -1000)
+					job.In, args = append(job.In, in), append(args, b.Input(dtype).Load())
+				}
+				result := b.Inline(p, func(in expr.Instr, _ expr.Expr) expr.Expr {
+					if in.Op == expr.Param {
+						return args[len(p.Inputs)+int(in.Imm)]
+					}
+					return args[in.Imm]
+				})[0]
+				if result.Type() == tensor.Bool {
+					dtype = tensor.Bool
+				}
+				b.Store(result, dtype)
+				job.Program, job.Out = b.Program(), []backend.Operand{cputest.Output(r, dtype, sizes)}
+				cputest.Compare(t, &job, Run, interpret, 2e-6)
+			}
+		}
+	})
+}
+
+// Gathers by an index that runs backward, and by offsets that vary along only rows or only columns, have paths of their own.
+func TestRegularGathers(t *testing.T) {
+	cputest.EachSet(t, func(t *testing.T, r *rand.Rand) {
+		for range cputest.Rounds(200) {
+			dtype, sizes := cputest.Pick(r, tensor.DTypes()...), []int{1 + r.IntN(100), 1 + r.IntN(150)}
+			rows, cols := sizes[0], sizes[1]
+			source := cputest.Fill(cputest.New(dtype, sizes, nil), func() tensor.Scalar { return tensor.IntScalar(r.Int64N(100)) })
+			offsets := backend.Operand{Offset: cols - 1, Sizes: sizes, Strides: []int{0, -1}}
+			source.Window, source.Strides = rows*cols, []int{cols, 0}
+			if kind, limit := r.IntN(3), cols; kind > 0 {
+				if offsets = cputest.New(tensor.Int64, sizes, []int{0, 1}); kind == 2 {
+					offsets, source.Strides, limit = cputest.New(tensor.Int64, sizes, []int{1, 0}), []int{0, 1}, rows*cols
+				}
+				cputest.Fill(offsets, func() tensor.Scalar { return tensor.IntScalar(int64(r.IntN(limit+2) - 1)) })
+			}
+			var b expr.Builder
+			b.Store(b.Input(dtype).Gather(b.Input(offsets.DType).Load()), dtype)
+			job := &backend.Pointwise{Out: []backend.Operand{cputest.New(dtype, sizes, nil)}}
+			job.Program, job.In = b.Program(), []backend.Operand{source, offsets}
+			cputest.Compare(t, job, Run, interpret, 0)
 		}
 	})
 }

@@ -1,19 +1,19 @@
 package pointwise
 
 import (
-	"unsafe"
+	"sync"
 
 	"github.com/aten/aten/backend"
+	"github.com/aten/aten/backend/cpu/internal/block"
 	"github.com/aten/aten/backend/cpu/internal/hostmem"
 	"github.com/aten/aten/backend/cpu/internal/parallel"
 	"github.com/aten/aten/backend/cpu/internal/vec"
 )
 
-// A single is a program that is one kernel. On a small run of memory it needs no machine.
+// A single is a program that is one kernel. On one run of memory it needs no machine.
 type single struct {
 	kernel vec.Kernel
 	args   []singleArg
-	limit  int // the most elements that are not worth a second thread
 }
 
 // A singleArg is an input or else a scalar.
@@ -32,7 +32,6 @@ func newSingle(p *plan) *single {
 	if dtype := p.slots[only.dst].dtype; only.action == move {
 		s.kernel = vec.Cast(dtype, dtype)
 	}
-	s.limit = 2 * parallel.Grain / s.kernel.Cost()
 	for _, slot := range only.args[:only.arity] {
 		arg := singleArg{input: slot}
 		for i := range p.scalars {
@@ -45,21 +44,38 @@ func newSingle(p *plan) *single {
 	return s
 }
 
+// A call is a kernel with its operands.
+type call struct {
+	kernel             *vec.Kernel
+	operands           vec.Operands
+	n, uniform, pieces int32
+	words              [vec.MaxArgs]uint64 // the memory of scalars
+}
+
 // run runs a job, and reports whether it could.
 func (s *single) run(job *backend.Pointwise) bool {
 	out := &job.Out[0]
-	if len(out.Sizes) != 1 || out.Sizes[0] > s.limit || out.Strides[0] != 1 {
+	if len(out.Sizes) != 1 || out.Strides[0] != 1 || out.Sizes[0] >= streamFrom/out.DType.Size() {
 		return false
 	}
-	var (
-		args    [3]unsafe.Pointer
-		words   [3]uint64
-		uniform int
-	)
+	if n := out.Sizes[0]; parallel.Worthwhile(n, n*s.kernel.Cost()) {
+		return s.share(job, n)
+	}
+	var c call
+	if !s.bind(&c, job) {
+		return false
+	}
+	s.kernel.Apply(&c.operands, out.Sizes[0], int(c.uniform))
+	return true
+}
+
+// bind fills in the operands of a call, and reports whether all were runs or single elements.
+func (s *single) bind(c *call, job *backend.Pointwise) bool {
+	c.operands[0] = hostmem.Address(&job.Out[0])
 	for i, arg := range s.args {
 		if arg.scalar != nil {
-			words[i] = arg.scalar.value(job.Params)
-			args[i], uniform = onStack(&words[i]), uniform|1<<i
+			c.words[i] = arg.scalar.value(job.Params)
+			c.operands[1+i], c.uniform = vec.OnStack(&c.words[i]), c.uniform|1<<i
 			continue
 		}
 		in := &job.In[arg.input]
@@ -67,14 +83,35 @@ func (s *single) run(job *backend.Pointwise) bool {
 		if uint(stride) > 1 {
 			return false
 		}
-		args[i], uniform = hostmem.Address(in), uniform|(1-stride)<<i
+		c.operands[1+i], c.uniform = hostmem.Address(in), c.uniform|int32(1-stride)<<i
 	}
-	s.kernel.Run(hostmem.Address(out), args[0], args[1], args[2], out.Sizes[0], uniform)
 	return true
 }
 
-// onStack hides p from escape analysis, which cannot see that a kernel does not keep its arguments.
-func onStack(p *uint64) unsafe.Pointer {
-	address := uintptr(unsafe.Pointer(p))
-	return *(*unsafe.Pointer)(unsafe.Pointer(&address))
+// runLength is the elements in each call of a kernel, when threads share its work.
+const runLength = 4096
+
+var calls = sync.Pool{New: func() any { return new(call) }}
+
+func (s *single) share(job *backend.Pointwise, n int) bool {
+	c := calls.Get().(*call)
+	ok := s.bind(c, job)
+	if ok {
+		threads, pieces := parallel.Divide(block.Parts(n, runLength), n*s.kernel.Cost())
+		c.kernel, c.n, c.pieces = &s.kernel, int32(n), int32(pieces)
+		parallel.Run(threads, pieces, c)
+	}
+	*c = call{}
+	calls.Put(c)
+	return ok
+}
+
+// Do implements [parallel.Task]. The kernel gets the same runs however many pieces there are.
+func (c *call) Do(_, piece int) {
+	n, uniform := int(c.n), int(c.uniform)
+	start := func(piece int) int { return min(piece*block.Parts(n, runLength)/int(c.pieces)*runLength, n) }
+	for at, end := start(piece), start(piece+1); at < end; at += runLength {
+		operands := c.kernel.Advanced(c.operands, at, uniform)
+		c.kernel.Apply(&operands, min(runLength, end-at), uniform)
+	}
 }

@@ -72,12 +72,13 @@ func Run(job *backend.Reduce) error {
 }
 
 func (r *reduction) chooseAxes() {
-	sizes, strides := r.In[0].Sizes, r.In[0].Strides
+	largest := &r.In[0]
 	for i := 1; i < len(r.In); i++ {
-		if o := &r.In[i]; o.Present() && distinct(sizes, o.Strides) > distinct(sizes, strides) {
-			strides = o.Strides
+		if o := &r.In[i]; reads(o) > reads(largest) {
+			largest = o
 		}
 	}
+	sizes, strides := largest.Sizes, largest.Strides
 	g, kept := &r.grid, r.Kept
 	if g.Sizes, g.Col = sizes, block.Fastest(sizes, strides, -1); g.Col < 0 {
 		g.Col = len(sizes) - 1
@@ -99,11 +100,14 @@ func (r *reduction) chooseAxes() {
 	r.axes = *g
 }
 
-// distinct counts the elements of an operand that are not repeats of others.
-func distinct(sizes, strides []int) int {
+// reads estimates how many different elements of an input are read.
+func reads(o *backend.Operand) int {
+	if !o.Present() {
+		return 0
+	}
 	n := 1
-	for d, size := range sizes {
-		if strides[d] != 0 {
+	for d, size := range o.Sizes {
+		if o.Strides[d] != 0 || o.Window > 0 {
 			n *= size
 		}
 	}

@@ -121,7 +121,7 @@ func transfer(dst vec.Plane, to tensor.DType, src vec.Plane, from tensor.DType, 
 			vec.Move(dst, src, to.Size(), rows, min(run, cols-done))
 		} else {
 			cast := vec.Cast(from, to)
-			cast.RunRows(&dst, &src, &src, &src, rows, min(run, cols-done), 0)
+			cast.ApplyRows(&vec.Operands{dst.At, src.At}, &[1 + vec.MaxArgs]int{dst.Row, src.Row}, rows, min(run, cols-done), 0)
 		}
 	}
 }

@@ -19,56 +19,88 @@ type run struct {
 	n, position, window         int
 }
 
-type byCombiner = [backend.Replace + 1]func(run)
-
-var combiners = [...]byCombiner{
-	tensor.Bool: {
-		backend.Sum: greatest[uint8], backend.Prod: least[uint8], backend.Max: greatest[uint8], backend.Min: least[uint8],
-		backend.Replace: replace[uint8],
-	},
-	tensor.Uint8:    numbers[uint8](),
-	tensor.Int8:     numbers[int8](),
-	tensor.Int16:    numbers[int16](),
-	tensor.Int32:    numbers[int32](),
-	tensor.Int64:    numbers[int64](),
+// combiners has, for each dtype, the function that combines a run into the output.
+var combiners = [...]func(r *run, op backend.Combiner){
+	tensor.Bool:     combineBools,
+	tensor.Uint8:    combine[uint8],
+	tensor.Int8:     combine[int8],
+	tensor.Int16:    combine[int16],
+	tensor.Int32:    combine[int32],
+	tensor.Int64:    combine[int64],
 	tensor.Float16:  halves(float16.Float16.Float32, float16.Fromfloat32),
 	tensor.BFloat16: halves(vec.FromBFloat16, vec.ToBFloat16),
-	tensor.Float32:  numbers[float32](),
-	tensor.Float64:  numbers[float64](),
+	tensor.Float32:  combine[float32],
+	tensor.Float64:  combine[float64],
 }
 
 type number interface {
 	constraints.Integer | constraints.Float
 }
 
-func numbers[T number]() byCombiner {
-	return byCombiner{sum[T], product[T], greatest[T], least[T], replace[T]}
+func combined[T number](op backend.Combiner, old, x T) T {
+	switch op {
+	case backend.Replace:
+		return x
+	case backend.Sum:
+		return old + x
+	case backend.Prod:
+		return old * x
+	case backend.Max:
+		return max(old, x)
+	}
+	return min(old, x)
 }
 
-func halves[T ~uint16](widen func(T) float32, narrow func(float32) T) byCombiner {
-	with := func(op func(a, b float32) float32) func(run) {
-		return func(r run) { combine(&r, func(old, x T) T { return narrow(op(widen(old), widen(x))) }) }
+func combine[T number](r *run, op backend.Combiner) {
+	if r.inStep == 1 && r.offsetStep == 1 && r.outStep == 0 {
+		out := unsafe.Slice((*T)(r.out), r.window)[min(r.position, r.window):]
+		combineAdjacent(op, out, unsafe.Slice((*T)(r.in), r.n), r.offsets[:r.n])
+		return
 	}
-	return byCombiner{
-		with(func(a, b float32) float32 { return a + b }),
-		with(func(a, b float32) float32 { return a * b }),
-		with(func(a, b float32) float32 { return max(a, b) }),
-		with(func(a, b float32) float32 { return min(a, b) }),
-		replace[T],
-	}
-}
-
-func sum[T number](r run)      { combine(&r, func(old, x T) T { return old + x }) }
-func product[T number](r run)  { combine(&r, func(old, x T) T { return old * x }) }
-func greatest[T number](r run) { combine(&r, func(old, x T) T { return max(old, x) }) }
-func least[T number](r run)    { combine(&r, func(old, x T) T { return min(old, x) }) }
-func replace[T any](r run)     { combine(&r, func(_, x T) T { return x }) }
-
-// combine is small enough to be inlined, and op with it.
-func combine[T any](r *run, op func(old, x T) T) {
 	for i := range r.n {
 		if dst, x := locate[T](r, i); dst != nil {
-			*dst = op(*dst, x)
+			*dst = combined(op, *dst, x)
+		}
+	}
+}
+
+// combineAdjacent is combine for a scatter along the last dimension, with few enough variables for registers.
+//
+//go:noinline
+func combineAdjacent[T number](op backend.Combiner, out, in []T, offsets []int) {
+	in = in[:len(offsets)]
+	if op == backend.Replace {
+		for i, offset := range offsets {
+			if uint(offset) < uint(len(out)) {
+				out[offset] = in[i]
+			}
+		}
+		return
+	}
+	for i, offset := range offsets {
+		if uint(offset) < uint(len(out)) {
+			out[offset] = combined(op, out[offset], in[i])
+		}
+	}
+}
+
+func combineBools(r *run, op backend.Combiner) {
+	if op != backend.Replace {
+		op, _ = vec.Numeric(op, tensor.Bool)
+	}
+	combine[uint8](r, op)
+}
+
+func halves[T ~uint16](widen func(T) float32, narrow func(float32) T) func(*run, backend.Combiner) {
+	return func(r *run, op backend.Combiner) {
+		if op == backend.Replace {
+			combine[T](r, op)
+			return
+		}
+		for i := range r.n {
+			if dst, x := locate[T](r, i); dst != nil {
+				*dst = narrow(combined(op, widen(*dst), widen(x)))
+			}
 		}
 	}
 }

@@ -77,7 +77,7 @@ func scatter(job *backend.Scatter, sizes []int, d, start int) {
 		out: hostmem.Address(&job.Out), window: job.Out.Window,
 		inStep: job.In.Strides[last], offsetStep: job.Offsets.Strides[last], outStep: job.Out.Strides[last],
 	}
-	each := combiners[job.In.DType][job.Op]
+	each := combiners[job.In.DType]
 	whole, vectors := runKernel(job)
 
 	coords := new(block.Coords).Of(&g)
@@ -90,7 +90,7 @@ func scatter(job *backend.Scatter, sizes []int, d, start int) {
 			dst := unsafe.Add(r.out, (r.position+offset)*size)
 			whole.Run(dst, r.in, dst, nil, r.n, 1-r.inStep)
 		} else {
-			each(r)
+			each((*run)(vec.OnStack(&r)), job.Op)
 		}
 	}
 }

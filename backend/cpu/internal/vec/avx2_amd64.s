@@ -2,10 +2,10 @@
 
 #include "textflag.h"
 
-// func opAddInt32AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opAddInt32AVX2(SB), NOSPLIT, $192-56
+// func opAddInt32AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opAddInt32AVX2(SB), NOSPLIT, $192-72
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+64, BX
 	MOVQ         CX, SI
@@ -34,7 +34,7 @@ skip1:
 	MOVQ         $+0, DI
 
 skip2:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	MOVQ SI, SI
 	CMPQ CX, $+16
@@ -95,14 +95,14 @@ loop8:
 
 skip7:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func opAddInt64AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opAddInt64AVX2(SB), NOSPLIT, $192-56
+// func opAddInt64AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opAddInt64AVX2(SB), NOSPLIT, $192-72
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+64, BX
 	MOVQ         CX, SI
@@ -131,7 +131,7 @@ skip1:
 	MOVQ         $+0, DI
 
 skip2:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	MOVQ SI, SI
 	CMPQ CX, $+8
@@ -192,14 +192,14 @@ loop8:
 
 skip7:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func opAddFloat32AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opAddFloat32AVX2(SB), NOSPLIT, $192-56
+// func opAddFloat32AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opAddFloat32AVX2(SB), NOSPLIT, $192-72
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+64, BX
 	MOVQ         CX, SI
@@ -228,7 +228,7 @@ skip1:
 	MOVQ         $+0, DI
 
 skip2:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	MOVQ SI, SI
 	CMPQ CX, $+16
@@ -289,14 +289,14 @@ loop8:
 
 skip7:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func opAddFloat64AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opAddFloat64AVX2(SB), NOSPLIT, $192-56
+// func opAddFloat64AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opAddFloat64AVX2(SB), NOSPLIT, $192-72
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+64, BX
 	MOVQ         CX, SI
@@ -325,7 +325,7 @@ skip1:
 	MOVQ         $+0, DI
 
 skip2:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	MOVQ SI, SI
 	CMPQ CX, $+8
@@ -386,14 +386,14 @@ loop8:
 
 skip7:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func opAddFloat16AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opAddFloat16AVX2(SB), NOSPLIT, $320-56
+// func opAddFloat16AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opAddFloat16AVX2(SB), NOSPLIT, $320-72
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+32, BX
 	MOVQ         CX, SI
@@ -420,7 +420,7 @@ skip1:
 	MOVQ         $+0, DI
 
 skip2:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	MOVQ SI, SI
 	CMPQ CX, $+16
@@ -530,17 +530,17 @@ loop11:
 
 skip7:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func opAddBFloat16AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opAddBFloat16AVX2(SB), NOSPLIT, $320-56
+// func opAddBFloat16AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opAddBFloat16AVX2(SB), NOSPLIT, $320-72
 	VPBROADCASTQ constants<>+64(SB), Y1
 	VPBROADCASTQ constants<>+96(SB), Y2
 	VPBROADCASTQ constants<>+128(SB), Y3
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+32, BX
 	MOVQ         CX, SI
@@ -567,7 +567,7 @@ skip1:
 	MOVQ         $+0, DI
 
 skip2:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	MOVQ SI, SI
 	CMPQ CX, $+16
@@ -721,14 +721,14 @@ loop11:
 
 skip7:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func opAddFloat16WideAAVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opAddFloat16WideAAVX2(SB), NOSPLIT, $288-56
+// func opAddFloat16WideAAVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opAddFloat16WideAAVX2(SB), NOSPLIT, $288-72
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+64, BX
 	MOVQ         CX, SI
@@ -756,7 +756,7 @@ skip1:
 	MOVQ         $+0, DI
 
 skip2:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	MOVQ SI, SI
 	CMPQ CX, $+16
@@ -853,17 +853,17 @@ loop10:
 
 skip7:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func opAddBFloat16WideAAVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opAddBFloat16WideAAVX2(SB), NOSPLIT, $288-56
+// func opAddBFloat16WideAAVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opAddBFloat16WideAAVX2(SB), NOSPLIT, $288-72
 	VPBROADCASTQ constants<>+64(SB), Y1
 	VPBROADCASTQ constants<>+96(SB), Y2
 	VPBROADCASTQ constants<>+128(SB), Y3
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+64, BX
 	MOVQ         CX, SI
@@ -891,7 +891,7 @@ skip1:
 	MOVQ         $+0, DI
 
 skip2:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	MOVQ SI, SI
 	CMPQ CX, $+16
@@ -1028,14 +1028,14 @@ loop10:
 
 skip7:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func opAddFloat16WideBAVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opAddFloat16WideBAVX2(SB), NOSPLIT, $288-56
+// func opAddFloat16WideBAVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opAddFloat16WideBAVX2(SB), NOSPLIT, $288-72
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+32, BX
 	MOVQ         CX, SI
@@ -1063,7 +1063,7 @@ skip1:
 	MOVQ         $+0, DI
 
 skip2:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	MOVQ SI, SI
 	CMPQ CX, $+16
@@ -1160,17 +1160,17 @@ loop10:
 
 skip7:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func opAddBFloat16WideBAVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opAddBFloat16WideBAVX2(SB), NOSPLIT, $288-56
+// func opAddBFloat16WideBAVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opAddBFloat16WideBAVX2(SB), NOSPLIT, $288-72
 	VPBROADCASTQ constants<>+64(SB), Y1
 	VPBROADCASTQ constants<>+96(SB), Y2
 	VPBROADCASTQ constants<>+128(SB), Y3
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+32, BX
 	MOVQ         CX, SI
@@ -1198,7 +1198,7 @@ skip1:
 	MOVQ         $+0, DI
 
 skip2:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	MOVQ SI, SI
 	CMPQ CX, $+16
@@ -1335,14 +1335,14 @@ loop10:
 
 skip7:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func opSubInt32AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opSubInt32AVX2(SB), NOSPLIT, $192-56
+// func opSubInt32AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opSubInt32AVX2(SB), NOSPLIT, $192-72
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+64, BX
 	MOVQ         CX, SI
@@ -1371,7 +1371,7 @@ skip1:
 	MOVQ         $+0, DI
 
 skip2:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	MOVQ SI, SI
 	CMPQ CX, $+16
@@ -1432,14 +1432,14 @@ loop8:
 
 skip7:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func opSubInt64AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opSubInt64AVX2(SB), NOSPLIT, $192-56
+// func opSubInt64AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opSubInt64AVX2(SB), NOSPLIT, $192-72
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+64, BX
 	MOVQ         CX, SI
@@ -1468,7 +1468,7 @@ skip1:
 	MOVQ         $+0, DI
 
 skip2:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	MOVQ SI, SI
 	CMPQ CX, $+8
@@ -1529,14 +1529,14 @@ loop8:
 
 skip7:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func opSubFloat32AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opSubFloat32AVX2(SB), NOSPLIT, $192-56
+// func opSubFloat32AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opSubFloat32AVX2(SB), NOSPLIT, $192-72
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+64, BX
 	MOVQ         CX, SI
@@ -1565,7 +1565,7 @@ skip1:
 	MOVQ         $+0, DI
 
 skip2:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	MOVQ SI, SI
 	CMPQ CX, $+16
@@ -1626,14 +1626,14 @@ loop8:
 
 skip7:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func opSubFloat64AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opSubFloat64AVX2(SB), NOSPLIT, $192-56
+// func opSubFloat64AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opSubFloat64AVX2(SB), NOSPLIT, $192-72
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+64, BX
 	MOVQ         CX, SI
@@ -1662,7 +1662,7 @@ skip1:
 	MOVQ         $+0, DI
 
 skip2:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	MOVQ SI, SI
 	CMPQ CX, $+8
@@ -1723,14 +1723,14 @@ loop8:
 
 skip7:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func opSubFloat16AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opSubFloat16AVX2(SB), NOSPLIT, $320-56
+// func opSubFloat16AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opSubFloat16AVX2(SB), NOSPLIT, $320-72
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+32, BX
 	MOVQ         CX, SI
@@ -1757,7 +1757,7 @@ skip1:
 	MOVQ         $+0, DI
 
 skip2:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	MOVQ SI, SI
 	CMPQ CX, $+16
@@ -1867,17 +1867,17 @@ loop11:
 
 skip7:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func opSubBFloat16AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opSubBFloat16AVX2(SB), NOSPLIT, $320-56
+// func opSubBFloat16AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opSubBFloat16AVX2(SB), NOSPLIT, $320-72
 	VPBROADCASTQ constants<>+64(SB), Y1
 	VPBROADCASTQ constants<>+96(SB), Y2
 	VPBROADCASTQ constants<>+128(SB), Y3
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+32, BX
 	MOVQ         CX, SI
@@ -1904,7 +1904,7 @@ skip1:
 	MOVQ         $+0, DI
 
 skip2:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	MOVQ SI, SI
 	CMPQ CX, $+16
@@ -2058,14 +2058,14 @@ loop11:
 
 skip7:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func opSubFloat16WideAAVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opSubFloat16WideAAVX2(SB), NOSPLIT, $288-56
+// func opSubFloat16WideAAVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opSubFloat16WideAAVX2(SB), NOSPLIT, $288-72
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+64, BX
 	MOVQ         CX, SI
@@ -2093,7 +2093,7 @@ skip1:
 	MOVQ         $+0, DI
 
 skip2:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	MOVQ SI, SI
 	CMPQ CX, $+16
@@ -2190,17 +2190,17 @@ loop10:
 
 skip7:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func opSubBFloat16WideAAVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opSubBFloat16WideAAVX2(SB), NOSPLIT, $288-56
+// func opSubBFloat16WideAAVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opSubBFloat16WideAAVX2(SB), NOSPLIT, $288-72
 	VPBROADCASTQ constants<>+64(SB), Y1
 	VPBROADCASTQ constants<>+96(SB), Y2
 	VPBROADCASTQ constants<>+128(SB), Y3
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+64, BX
 	MOVQ         CX, SI
@@ -2228,7 +2228,7 @@ skip1:
 	MOVQ         $+0, DI
 
 skip2:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	MOVQ SI, SI
 	CMPQ CX, $+16
@@ -2365,14 +2365,14 @@ loop10:
 
 skip7:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func opSubFloat16WideBAVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opSubFloat16WideBAVX2(SB), NOSPLIT, $288-56
+// func opSubFloat16WideBAVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opSubFloat16WideBAVX2(SB), NOSPLIT, $288-72
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+32, BX
 	MOVQ         CX, SI
@@ -2400,7 +2400,7 @@ skip1:
 	MOVQ         $+0, DI
 
 skip2:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	MOVQ SI, SI
 	CMPQ CX, $+16
@@ -2497,17 +2497,17 @@ loop10:
 
 skip7:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func opSubBFloat16WideBAVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opSubBFloat16WideBAVX2(SB), NOSPLIT, $288-56
+// func opSubBFloat16WideBAVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opSubBFloat16WideBAVX2(SB), NOSPLIT, $288-72
 	VPBROADCASTQ constants<>+64(SB), Y1
 	VPBROADCASTQ constants<>+96(SB), Y2
 	VPBROADCASTQ constants<>+128(SB), Y3
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+32, BX
 	MOVQ         CX, SI
@@ -2535,7 +2535,7 @@ skip1:
 	MOVQ         $+0, DI
 
 skip2:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	MOVQ SI, SI
 	CMPQ CX, $+16
@@ -2672,14 +2672,14 @@ loop10:
 
 skip7:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func opMulInt32AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opMulInt32AVX2(SB), NOSPLIT, $192-56
+// func opMulInt32AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opMulInt32AVX2(SB), NOSPLIT, $192-72
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+64, BX
 	MOVQ         CX, SI
@@ -2708,7 +2708,7 @@ skip1:
 	MOVQ         $+0, DI
 
 skip2:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	MOVQ SI, SI
 	CMPQ CX, $+16
@@ -2769,14 +2769,14 @@ loop8:
 
 skip7:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func opMulInt64AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opMulInt64AVX2(SB), NOSPLIT, $192-56
+// func opMulInt64AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opMulInt64AVX2(SB), NOSPLIT, $192-72
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+64, BX
 	MOVQ         CX, SI
@@ -2805,7 +2805,7 @@ skip1:
 	MOVQ         $+0, DI
 
 skip2:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	MOVQ SI, SI
 	CMPQ CX, $+8
@@ -2894,14 +2894,14 @@ loop8:
 
 skip7:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func opMulFloat32AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opMulFloat32AVX2(SB), NOSPLIT, $192-56
+// func opMulFloat32AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opMulFloat32AVX2(SB), NOSPLIT, $192-72
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+64, BX
 	MOVQ         CX, SI
@@ -2930,7 +2930,7 @@ skip1:
 	MOVQ         $+0, DI
 
 skip2:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	MOVQ SI, SI
 	CMPQ CX, $+16
@@ -2991,14 +2991,14 @@ loop8:
 
 skip7:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func opMulFloat64AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opMulFloat64AVX2(SB), NOSPLIT, $192-56
+// func opMulFloat64AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opMulFloat64AVX2(SB), NOSPLIT, $192-72
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+64, BX
 	MOVQ         CX, SI
@@ -3027,7 +3027,7 @@ skip1:
 	MOVQ         $+0, DI
 
 skip2:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	MOVQ SI, SI
 	CMPQ CX, $+8
@@ -3088,14 +3088,14 @@ loop8:
 
 skip7:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func opMulFloat16AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opMulFloat16AVX2(SB), NOSPLIT, $320-56
+// func opMulFloat16AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opMulFloat16AVX2(SB), NOSPLIT, $320-72
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+32, BX
 	MOVQ         CX, SI
@@ -3122,7 +3122,7 @@ skip1:
 	MOVQ         $+0, DI
 
 skip2:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	MOVQ SI, SI
 	CMPQ CX, $+16
@@ -3232,17 +3232,17 @@ loop11:
 
 skip7:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func opMulBFloat16AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opMulBFloat16AVX2(SB), NOSPLIT, $320-56
+// func opMulBFloat16AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opMulBFloat16AVX2(SB), NOSPLIT, $320-72
 	VPBROADCASTQ constants<>+64(SB), Y1
 	VPBROADCASTQ constants<>+96(SB), Y2
 	VPBROADCASTQ constants<>+128(SB), Y3
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+32, BX
 	MOVQ         CX, SI
@@ -3269,7 +3269,7 @@ skip1:
 	MOVQ         $+0, DI
 
 skip2:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	MOVQ SI, SI
 	CMPQ CX, $+16
@@ -3423,14 +3423,14 @@ loop11:
 
 skip7:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func opMulFloat16WideAAVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opMulFloat16WideAAVX2(SB), NOSPLIT, $288-56
+// func opMulFloat16WideAAVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opMulFloat16WideAAVX2(SB), NOSPLIT, $288-72
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+64, BX
 	MOVQ         CX, SI
@@ -3458,7 +3458,7 @@ skip1:
 	MOVQ         $+0, DI
 
 skip2:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	MOVQ SI, SI
 	CMPQ CX, $+16
@@ -3555,17 +3555,17 @@ loop10:
 
 skip7:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func opMulBFloat16WideAAVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opMulBFloat16WideAAVX2(SB), NOSPLIT, $288-56
+// func opMulBFloat16WideAAVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opMulBFloat16WideAAVX2(SB), NOSPLIT, $288-72
 	VPBROADCASTQ constants<>+64(SB), Y1
 	VPBROADCASTQ constants<>+96(SB), Y2
 	VPBROADCASTQ constants<>+128(SB), Y3
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+64, BX
 	MOVQ         CX, SI
@@ -3593,7 +3593,7 @@ skip1:
 	MOVQ         $+0, DI
 
 skip2:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	MOVQ SI, SI
 	CMPQ CX, $+16
@@ -3730,14 +3730,14 @@ loop10:
 
 skip7:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func opMulFloat16WideBAVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opMulFloat16WideBAVX2(SB), NOSPLIT, $288-56
+// func opMulFloat16WideBAVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opMulFloat16WideBAVX2(SB), NOSPLIT, $288-72
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+32, BX
 	MOVQ         CX, SI
@@ -3765,7 +3765,7 @@ skip1:
 	MOVQ         $+0, DI
 
 skip2:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	MOVQ SI, SI
 	CMPQ CX, $+16
@@ -3862,17 +3862,17 @@ loop10:
 
 skip7:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func opMulBFloat16WideBAVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opMulBFloat16WideBAVX2(SB), NOSPLIT, $288-56
+// func opMulBFloat16WideBAVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opMulBFloat16WideBAVX2(SB), NOSPLIT, $288-72
 	VPBROADCASTQ constants<>+64(SB), Y1
 	VPBROADCASTQ constants<>+96(SB), Y2
 	VPBROADCASTQ constants<>+128(SB), Y3
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+32, BX
 	MOVQ         CX, SI
@@ -3900,7 +3900,7 @@ skip1:
 	MOVQ         $+0, DI
 
 skip2:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	MOVQ SI, SI
 	CMPQ CX, $+16
@@ -4037,14 +4037,14 @@ loop10:
 
 skip7:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func opMinInt32AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opMinInt32AVX2(SB), NOSPLIT, $192-56
+// func opMinInt32AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opMinInt32AVX2(SB), NOSPLIT, $192-72
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+64, BX
 	MOVQ         CX, SI
@@ -4073,7 +4073,7 @@ skip1:
 	MOVQ         $+0, DI
 
 skip2:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	MOVQ SI, SI
 	CMPQ CX, $+16
@@ -4084,8 +4084,8 @@ loop4:
 	VMOVUPS 32(DX), Y2
 	VMOVUPS (SI), Y1
 	VMOVUPS 32(SI), Y3
-	VPMINSD Y1, Y0, Y0
-	VPMINSD Y3, Y2, Y1
+	VPMINSD Y0, Y1, Y0
+	VPMINSD Y2, Y3, Y1
 	VMOVUPS Y0, (AX)
 	VMOVUPS Y1, 32(AX)
 	ADDQ    $+64, AX
@@ -4102,7 +4102,7 @@ skip3:
 loop6:
 	VMOVUPS (DX), Y0
 	VMOVUPS (SI), Y1
-	VPMINSD Y1, Y0, Y0
+	VPMINSD Y0, Y1, Y0
 	VMOVUPS Y0, (AX)
 	ADDQ    $+32, AX
 	ADDQ    $+32, DX
@@ -4123,7 +4123,7 @@ loop8:
 	VMOVUPS    (BX), Y0
 	VMASKMOVPS (DX), Y0, Y1
 	VMASKMOVPS (SI), Y0, Y2
-	VPMINSD    Y2, Y1, Y1
+	VPMINSD    Y1, Y2, Y1
 	VMASKMOVPS Y1, Y0, (AX)
 	ADDQ       $+32, AX
 	ADDQ       $+32, DX
@@ -4134,14 +4134,14 @@ loop8:
 
 skip7:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func opMinInt64AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opMinInt64AVX2(SB), NOSPLIT, $192-56
+// func opMinInt64AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opMinInt64AVX2(SB), NOSPLIT, $192-72
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+64, BX
 	MOVQ         CX, SI
@@ -4170,1412 +4170,7 @@ skip1:
 	MOVQ         $+0, DI
 
 skip2:
-	MOVQ n+32(FP), CX
-	MOVQ AX, AX
-	MOVQ SI, SI
-	CMPQ CX, $+8
-	JLT  skip3
-
-loop4:
-	VMOVUPS   (DX), Y0
-	VMOVUPS   32(DX), Y3
-	VMOVUPS   (SI), Y1
-	VMOVUPS   32(SI), Y4
-	VPCMPGTQ  Y0, Y1, Y2
-	VPCMPGTQ  Y3, Y4, Y5
-	VPBLENDVB Y2, Y0, Y1, Y0
-	VPBLENDVB Y5, Y3, Y4, Y1
-	VMOVUPS   Y0, (AX)
-	VMOVUPS   Y1, 32(AX)
-	ADDQ      $+64, AX
-	ADDQ      BX, DX
-	ADDQ      DI, SI
-	SUBQ      $+8, CX
-	CMPQ      CX, $+8
-	JGE       loop4
-
-skip3:
-	CMPQ CX, $+4
-	JLT  skip5
-
-loop6:
-	VMOVUPS   (DX), Y0
-	VMOVUPS   (SI), Y1
-	VPCMPGTQ  Y0, Y1, Y2
-	VPBLENDVB Y2, Y0, Y1, Y0
-	VMOVUPS   Y0, (AX)
-	ADDQ      $+32, AX
-	ADDQ      $+32, DX
-	ADDQ      $+32, SI
-	SUBQ      $+4, CX
-	CMPQ      CX, $+4
-	JGE       loop6
-
-skip5:
-	CMPQ CX, $+1
-	JLT  skip7
-
-loop8:
-	LEAQ       constants<>+32(SB), BX
-	MOVQ       CX, DI
-	SHLQ       $+3, DI
-	SUBQ       DI, BX
-	VMOVUPS    (BX), Y0
-	VMASKMOVPS (DX), Y0, Y1
-	VMASKMOVPS (SI), Y0, Y2
-	VPCMPGTQ   Y1, Y2, Y3
-	VPBLENDVB  Y3, Y1, Y2, Y1
-	VMASKMOVPS Y1, Y0, (AX)
-	ADDQ       $+32, AX
-	ADDQ       $+32, DX
-	ADDQ       $+32, SI
-	SUBQ       $+4, CX
-	CMPQ       CX, $+1
-	JGE        loop8
-
-skip7:
-	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
-	VZEROUPPER
-	RET
-
-// func opMinFloat32AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opMinFloat32AVX2(SB), NOSPLIT, $192-56
-	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
-	MOVQ         a+8(FP), DX
-	MOVQ         $+64, BX
-	MOVQ         CX, SI
-	ANDQ         $+1, SI
-	CMPQ         SI, $+0
-	JEQ          skip1
-	VPBROADCASTD (DX), Y0
-	LEAQ         31(SP), DX
-	ANDQ         $-32, DX
-	VMOVUPS      Y0, (DX)
-	VMOVUPS      Y0, 32(DX)
-	MOVQ         $+0, BX
-
-skip1:
-	MOVQ         b+16(FP), SI
-	MOVQ         $+64, DI
-	ANDQ         $+2, CX
-	CMPQ         CX, $+0
-	JEQ          skip2
-	VPBROADCASTD (SI), Y0
-	LEAQ         127(SP), CX
-	ANDQ         $-32, CX
-	MOVQ         CX, SI
-	VMOVUPS      Y0, (SI)
-	VMOVUPS      Y0, 32(SI)
-	MOVQ         $+0, DI
-
-skip2:
-	MOVQ n+32(FP), CX
-	MOVQ AX, AX
-	MOVQ SI, SI
-	CMPQ CX, $+16
-	JLT  skip3
-
-loop4:
-	VMOVUPS   (DX), Y0
-	VMOVUPS   32(DX), Y2
-	VMOVUPS   (SI), Y1
-	VMOVUPS   32(SI), Y3
-	VMINPS    Y1, Y0, Y1
-	VMINPS    Y3, Y2, Y4
-	VCMPPS    $+4, Y0, Y0, Y3
-	VCMPPS    $+4, Y2, Y2, Y5
-	VPBLENDVB Y3, Y0, Y1, Y0
-	VPBLENDVB Y5, Y2, Y4, Y1
-	VMOVUPS   Y0, (AX)
-	VMOVUPS   Y1, 32(AX)
-	ADDQ      $+64, AX
-	ADDQ      BX, DX
-	ADDQ      DI, SI
-	SUBQ      $+16, CX
-	CMPQ      CX, $+16
-	JGE       loop4
-
-skip3:
-	CMPQ CX, $+8
-	JLT  skip5
-
-loop6:
-	VMOVUPS   (DX), Y0
-	VMOVUPS   (SI), Y1
-	VMINPS    Y1, Y0, Y1
-	VCMPPS    $+4, Y0, Y0, Y2
-	VPBLENDVB Y2, Y0, Y1, Y0
-	VMOVUPS   Y0, (AX)
-	ADDQ      $+32, AX
-	ADDQ      $+32, DX
-	ADDQ      $+32, SI
-	SUBQ      $+8, CX
-	CMPQ      CX, $+8
-	JGE       loop6
-
-skip5:
-	CMPQ CX, $+1
-	JLT  skip7
-
-loop8:
-	LEAQ       constants<>+32(SB), BX
-	MOVQ       CX, DI
-	SHLQ       $+2, DI
-	SUBQ       DI, BX
-	VMOVUPS    (BX), Y0
-	VMASKMOVPS (DX), Y0, Y1
-	VMASKMOVPS (SI), Y0, Y2
-	VMINPS     Y2, Y1, Y2
-	VCMPPS     $+4, Y1, Y1, Y3
-	VPBLENDVB  Y3, Y1, Y2, Y1
-	VMASKMOVPS Y1, Y0, (AX)
-	ADDQ       $+32, AX
-	ADDQ       $+32, DX
-	ADDQ       $+32, SI
-	SUBQ       $+8, CX
-	CMPQ       CX, $+1
-	JGE        loop8
-
-skip7:
-	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
-	VZEROUPPER
-	RET
-
-// func opMinFloat64AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opMinFloat64AVX2(SB), NOSPLIT, $192-56
-	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
-	MOVQ         a+8(FP), DX
-	MOVQ         $+64, BX
-	MOVQ         CX, SI
-	ANDQ         $+1, SI
-	CMPQ         SI, $+0
-	JEQ          skip1
-	VPBROADCASTQ (DX), Y0
-	LEAQ         31(SP), DX
-	ANDQ         $-32, DX
-	VMOVUPS      Y0, (DX)
-	VMOVUPS      Y0, 32(DX)
-	MOVQ         $+0, BX
-
-skip1:
-	MOVQ         b+16(FP), SI
-	MOVQ         $+64, DI
-	ANDQ         $+2, CX
-	CMPQ         CX, $+0
-	JEQ          skip2
-	VPBROADCASTQ (SI), Y0
-	LEAQ         127(SP), CX
-	ANDQ         $-32, CX
-	MOVQ         CX, SI
-	VMOVUPS      Y0, (SI)
-	VMOVUPS      Y0, 32(SI)
-	MOVQ         $+0, DI
-
-skip2:
-	MOVQ n+32(FP), CX
-	MOVQ AX, AX
-	MOVQ SI, SI
-	CMPQ CX, $+8
-	JLT  skip3
-
-loop4:
-	VMOVUPS   (DX), Y0
-	VMOVUPS   32(DX), Y2
-	VMOVUPS   (SI), Y1
-	VMOVUPS   32(SI), Y3
-	VMINPD    Y1, Y0, Y1
-	VMINPD    Y3, Y2, Y4
-	VCMPPD    $+4, Y0, Y0, Y3
-	VCMPPD    $+4, Y2, Y2, Y5
-	VPBLENDVB Y3, Y0, Y1, Y0
-	VPBLENDVB Y5, Y2, Y4, Y1
-	VMOVUPS   Y0, (AX)
-	VMOVUPS   Y1, 32(AX)
-	ADDQ      $+64, AX
-	ADDQ      BX, DX
-	ADDQ      DI, SI
-	SUBQ      $+8, CX
-	CMPQ      CX, $+8
-	JGE       loop4
-
-skip3:
-	CMPQ CX, $+4
-	JLT  skip5
-
-loop6:
-	VMOVUPS   (DX), Y0
-	VMOVUPS   (SI), Y1
-	VMINPD    Y1, Y0, Y1
-	VCMPPD    $+4, Y0, Y0, Y2
-	VPBLENDVB Y2, Y0, Y1, Y0
-	VMOVUPS   Y0, (AX)
-	ADDQ      $+32, AX
-	ADDQ      $+32, DX
-	ADDQ      $+32, SI
-	SUBQ      $+4, CX
-	CMPQ      CX, $+4
-	JGE       loop6
-
-skip5:
-	CMPQ CX, $+1
-	JLT  skip7
-
-loop8:
-	LEAQ       constants<>+32(SB), BX
-	MOVQ       CX, DI
-	SHLQ       $+3, DI
-	SUBQ       DI, BX
-	VMOVUPS    (BX), Y0
-	VMASKMOVPS (DX), Y0, Y1
-	VMASKMOVPS (SI), Y0, Y2
-	VMINPD     Y2, Y1, Y2
-	VCMPPD     $+4, Y1, Y1, Y3
-	VPBLENDVB  Y3, Y1, Y2, Y1
-	VMASKMOVPS Y1, Y0, (AX)
-	ADDQ       $+32, AX
-	ADDQ       $+32, DX
-	ADDQ       $+32, SI
-	SUBQ       $+4, CX
-	CMPQ       CX, $+1
-	JGE        loop8
-
-skip7:
-	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
-	VZEROUPPER
-	RET
-
-// func opMinFloat16AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opMinFloat16AVX2(SB), NOSPLIT, $320-56
-	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
-	MOVQ         a+8(FP), DX
-	MOVQ         $+32, BX
-	MOVQ         CX, SI
-	ANDQ         $+1, SI
-	CMPQ         SI, $+0
-	JEQ          skip1
-	VPBROADCASTW (DX), Y0
-	LEAQ         31(SP), DX
-	ANDQ         $-32, DX
-	VMOVUPS      Y0, (DX)
-	MOVQ         $+0, BX
-
-skip1:
-	MOVQ         b+16(FP), SI
-	MOVQ         $+32, DI
-	ANDQ         $+2, CX
-	CMPQ         CX, $+0
-	JEQ          skip2
-	VPBROADCASTW (SI), Y0
-	LEAQ         95(SP), CX
-	ANDQ         $-32, CX
-	MOVQ         CX, SI
-	VMOVUPS      Y0, (SI)
-	MOVQ         $+0, DI
-
-skip2:
-	MOVQ n+32(FP), CX
-	MOVQ AX, AX
-	MOVQ SI, SI
-	CMPQ CX, $+16
-	JLT  skip3
-
-loop4:
-	VMOVUPS   (DX), X0
-	VMOVUPS   16(DX), X2
-	VMOVUPS   (SI), X1
-	VMOVUPS   16(SI), X3
-	VCVTPH2PS X0, Y0
-	VCVTPH2PS X2, Y2
-	VCVTPH2PS X1, Y1
-	VCVTPH2PS X3, Y3
-	VMINPS    Y1, Y0, Y1
-	VMINPS    Y3, Y2, Y4
-	VCMPPS    $+4, Y0, Y0, Y3
-	VCMPPS    $+4, Y2, Y2, Y5
-	VPBLENDVB Y3, Y0, Y1, Y0
-	VPBLENDVB Y5, Y2, Y4, Y1
-	VCVTPS2PH $+0, Y0, X0
-	VCVTPS2PH $+0, Y1, X1
-	VMOVUPS   X0, (AX)
-	VMOVUPS   X1, 16(AX)
-	ADDQ      $+32, AX
-	ADDQ      BX, DX
-	ADDQ      DI, SI
-	SUBQ      $+16, CX
-	CMPQ      CX, $+16
-	JGE       loop4
-
-skip3:
-	CMPQ CX, $+8
-	JLT  skip5
-
-loop6:
-	VMOVUPS   (DX), X0
-	VMOVUPS   (SI), X1
-	VCVTPH2PS X0, Y0
-	VCVTPH2PS X1, Y1
-	VMINPS    Y1, Y0, Y1
-	VCMPPS    $+4, Y0, Y0, Y2
-	VPBLENDVB Y2, Y0, Y1, Y0
-	VCVTPS2PH $+0, Y0, X0
-	VMOVUPS   X0, (AX)
-	ADDQ      $+16, AX
-	ADDQ      $+16, DX
-	ADDQ      $+16, SI
-	SUBQ      $+8, CX
-	CMPQ      CX, $+8
-	JGE       loop6
-
-skip5:
-	CMPQ CX, $+1
-	JLT  skip7
-
-loop8:
-	LEAQ 159(SP), BX
-	ANDQ $-32, BX
-	LEAQ (BX), DI
-	LEAQ (DX), R8
-	MOVQ CX, R9
-
-loop9:
-	MOVWQZX (R8), R10
-	MOVW    R10, (DI)
-	ADDQ    $+2, DI
-	ADDQ    $+2, R8
-	SUBQ    $+1, R9
-	CMPQ    R9, $+0
-	JNE     loop9
-	VMOVUPS (BX), X0
-	LEAQ    223(SP), BX
-	ANDQ    $-32, BX
-	LEAQ    (BX), DI
-	LEAQ    (SI), R8
-	MOVQ    CX, R9
-
-loop10:
-	MOVWQZX   (R8), R10
-	MOVW      R10, (DI)
-	ADDQ      $+2, DI
-	ADDQ      $+2, R8
-	SUBQ      $+1, R9
-	CMPQ      R9, $+0
-	JNE       loop10
-	VMOVUPS   (BX), X1
-	VCVTPH2PS X0, Y0
-	VCVTPH2PS X1, Y1
-	VMINPS    Y1, Y0, Y1
-	VCMPPS    $+4, Y0, Y0, Y2
-	VPBLENDVB Y2, Y0, Y1, Y0
-	VCVTPS2PH $+0, Y0, X0
-	LEAQ      287(SP), BX
-	ANDQ      $-32, BX
-	VMOVUPS   X0, (BX)
-	LEAQ      (AX), DI
-	LEAQ      (BX), BX
-	MOVQ      CX, R8
-
-loop11:
-	MOVWQZX (BX), R9
-	MOVW    R9, (DI)
-	ADDQ    $+2, DI
-	ADDQ    $+2, BX
-	SUBQ    $+1, R8
-	CMPQ    R8, $+0
-	JNE     loop11
-	ADDQ    $+16, AX
-	ADDQ    $+16, DX
-	ADDQ    $+16, SI
-	SUBQ    $+8, CX
-	CMPQ    CX, $+1
-	JGE     loop8
-
-skip7:
-	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
-	VZEROUPPER
-	RET
-
-// func opMinBFloat16AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opMinBFloat16AVX2(SB), NOSPLIT, $320-56
-	VPBROADCASTQ constants<>+64(SB), Y1
-	VPBROADCASTQ constants<>+96(SB), Y2
-	VPBROADCASTQ constants<>+128(SB), Y3
-	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
-	MOVQ         a+8(FP), DX
-	MOVQ         $+32, BX
-	MOVQ         CX, SI
-	ANDQ         $+1, SI
-	CMPQ         SI, $+0
-	JEQ          skip1
-	VPBROADCASTW (DX), Y0
-	LEAQ         31(SP), DX
-	ANDQ         $-32, DX
-	VMOVUPS      Y0, (DX)
-	MOVQ         $+0, BX
-
-skip1:
-	MOVQ         b+16(FP), SI
-	MOVQ         $+32, DI
-	ANDQ         $+2, CX
-	CMPQ         CX, $+0
-	JEQ          skip2
-	VPBROADCASTW (SI), Y0
-	LEAQ         95(SP), CX
-	ANDQ         $-32, CX
-	MOVQ         CX, SI
-	VMOVUPS      Y0, (SI)
-	MOVQ         $+0, DI
-
-skip2:
-	MOVQ n+32(FP), CX
-	MOVQ AX, AX
-	MOVQ SI, SI
-	CMPQ CX, $+16
-	JLT  skip3
-
-loop4:
-	VMOVUPS      (DX), X0
-	VMOVUPS      16(DX), X5
-	VMOVUPS      (SI), X4
-	VMOVUPS      16(SI), X6
-	VPMOVSXWD    X0, Y0
-	VPMOVSXWD    X5, Y5
-	VPSLLD       $+16, Y0, Y0
-	VPSLLD       $+16, Y5, Y5
-	VPMOVSXWD    X4, Y4
-	VPMOVSXWD    X6, Y6
-	VPSLLD       $+16, Y4, Y4
-	VPSLLD       $+16, Y6, Y6
-	VMINPS       Y4, Y0, Y4
-	VMINPS       Y6, Y5, Y7
-	VCMPPS       $+4, Y0, Y0, Y6
-	VCMPPS       $+4, Y5, Y5, Y8
-	VPBLENDVB    Y6, Y0, Y4, Y0
-	VPBLENDVB    Y8, Y5, Y7, Y5
-	VPSRLD       $+16, Y0, Y4
-	VPSRLD       $+16, Y5, Y6
-	VPAND        Y1, Y4, Y4
-	VPAND        Y1, Y6, Y7
-	VPADDD       Y2, Y0, Y6
-	VPADDD       Y2, Y5, Y8
-	VPADDD       Y4, Y6, Y4
-	VPADDD       Y7, Y8, Y6
-	VPSRLD       $+16, Y4, Y4
-	VPSRLD       $+16, Y6, Y6
-	VCMPPS       $+4, Y0, Y0, Y0
-	VCMPPS       $+4, Y5, Y5, Y5
-	VPBLENDVB    Y0, Y3, Y4, Y0
-	VPBLENDVB    Y5, Y3, Y6, Y4
-	VPSHUFB      constants<>+160(SB), Y0, Y0
-	VPSHUFB      constants<>+160(SB), Y4, Y5
-	VEXTRACTI128 $+1, Y0, X4
-	VEXTRACTI128 $+1, Y5, X6
-	VPUNPCKLQDQ  X4, X0, X0
-	VPUNPCKLQDQ  X6, X5, X4
-	VMOVUPS      X0, (AX)
-	VMOVUPS      X4, 16(AX)
-	ADDQ         $+32, AX
-	ADDQ         BX, DX
-	ADDQ         DI, SI
-	SUBQ         $+16, CX
-	CMPQ         CX, $+16
-	JGE          loop4
-
-skip3:
-	CMPQ CX, $+8
-	JLT  skip5
-
-loop6:
-	VMOVUPS      (DX), X0
-	VMOVUPS      (SI), X4
-	VPMOVSXWD    X0, Y0
-	VPSLLD       $+16, Y0, Y0
-	VPMOVSXWD    X4, Y4
-	VPSLLD       $+16, Y4, Y4
-	VMINPS       Y4, Y0, Y4
-	VCMPPS       $+4, Y0, Y0, Y5
-	VPBLENDVB    Y5, Y0, Y4, Y0
-	VPSRLD       $+16, Y0, Y4
-	VPAND        Y1, Y4, Y4
-	VPADDD       Y2, Y0, Y5
-	VPADDD       Y4, Y5, Y4
-	VPSRLD       $+16, Y4, Y4
-	VCMPPS       $+4, Y0, Y0, Y0
-	VPBLENDVB    Y0, Y3, Y4, Y0
-	VPSHUFB      constants<>+160(SB), Y0, Y0
-	VEXTRACTI128 $+1, Y0, X4
-	VPUNPCKLQDQ  X4, X0, X0
-	VMOVUPS      X0, (AX)
-	ADDQ         $+16, AX
-	ADDQ         $+16, DX
-	ADDQ         $+16, SI
-	SUBQ         $+8, CX
-	CMPQ         CX, $+8
-	JGE          loop6
-
-skip5:
-	CMPQ CX, $+1
-	JLT  skip7
-
-loop8:
-	LEAQ 159(SP), BX
-	ANDQ $-32, BX
-	LEAQ (BX), DI
-	LEAQ (DX), R8
-	MOVQ CX, R9
-
-loop9:
-	MOVWQZX (R8), R10
-	MOVW    R10, (DI)
-	ADDQ    $+2, DI
-	ADDQ    $+2, R8
-	SUBQ    $+1, R9
-	CMPQ    R9, $+0
-	JNE     loop9
-	VMOVUPS (BX), X0
-	LEAQ    223(SP), BX
-	ANDQ    $-32, BX
-	LEAQ    (BX), DI
-	LEAQ    (SI), R8
-	MOVQ    CX, R9
-
-loop10:
-	MOVWQZX      (R8), R10
-	MOVW         R10, (DI)
-	ADDQ         $+2, DI
-	ADDQ         $+2, R8
-	SUBQ         $+1, R9
-	CMPQ         R9, $+0
-	JNE          loop10
-	VMOVUPS      (BX), X4
-	VPMOVSXWD    X0, Y0
-	VPSLLD       $+16, Y0, Y0
-	VPMOVSXWD    X4, Y4
-	VPSLLD       $+16, Y4, Y4
-	VMINPS       Y4, Y0, Y4
-	VCMPPS       $+4, Y0, Y0, Y5
-	VPBLENDVB    Y5, Y0, Y4, Y0
-	VPSRLD       $+16, Y0, Y4
-	VPAND        Y1, Y4, Y4
-	VPADDD       Y2, Y0, Y5
-	VPADDD       Y4, Y5, Y4
-	VPSRLD       $+16, Y4, Y4
-	VCMPPS       $+4, Y0, Y0, Y0
-	VPBLENDVB    Y0, Y3, Y4, Y0
-	VPSHUFB      constants<>+160(SB), Y0, Y0
-	VEXTRACTI128 $+1, Y0, X4
-	VPUNPCKLQDQ  X4, X0, X0
-	LEAQ         287(SP), BX
-	ANDQ         $-32, BX
-	VMOVUPS      X0, (BX)
-	LEAQ         (AX), DI
-	LEAQ         (BX), BX
-	MOVQ         CX, R8
-
-loop11:
-	MOVWQZX (BX), R9
-	MOVW    R9, (DI)
-	ADDQ    $+2, DI
-	ADDQ    $+2, BX
-	SUBQ    $+1, R8
-	CMPQ    R8, $+0
-	JNE     loop11
-	ADDQ    $+16, AX
-	ADDQ    $+16, DX
-	ADDQ    $+16, SI
-	SUBQ    $+8, CX
-	CMPQ    CX, $+1
-	JGE     loop8
-
-skip7:
-	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
-	VZEROUPPER
-	RET
-
-// func opMinFloat16WideAAVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opMinFloat16WideAAVX2(SB), NOSPLIT, $288-56
-	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
-	MOVQ         a+8(FP), DX
-	MOVQ         $+64, BX
-	MOVQ         CX, SI
-	ANDQ         $+1, SI
-	CMPQ         SI, $+0
-	JEQ          skip1
-	VPBROADCASTD (DX), Y0
-	LEAQ         31(SP), DX
-	ANDQ         $-32, DX
-	VMOVUPS      Y0, (DX)
-	VMOVUPS      Y0, 32(DX)
-	MOVQ         $+0, BX
-
-skip1:
-	MOVQ         b+16(FP), SI
-	MOVQ         $+32, DI
-	ANDQ         $+2, CX
-	CMPQ         CX, $+0
-	JEQ          skip2
-	VPBROADCASTW (SI), Y0
-	LEAQ         127(SP), CX
-	ANDQ         $-32, CX
-	MOVQ         CX, SI
-	VMOVUPS      Y0, (SI)
-	MOVQ         $+0, DI
-
-skip2:
-	MOVQ n+32(FP), CX
-	MOVQ AX, AX
-	MOVQ SI, SI
-	CMPQ CX, $+16
-	JLT  skip3
-
-loop4:
-	VMOVUPS   (DX), Y0
-	VMOVUPS   32(DX), Y2
-	VMOVUPS   (SI), X1
-	VMOVUPS   16(SI), X3
-	VCVTPH2PS X1, Y1
-	VCVTPH2PS X3, Y3
-	VMINPS    Y1, Y0, Y1
-	VMINPS    Y3, Y2, Y4
-	VCMPPS    $+4, Y0, Y0, Y3
-	VCMPPS    $+4, Y2, Y2, Y5
-	VPBLENDVB Y3, Y0, Y1, Y0
-	VPBLENDVB Y5, Y2, Y4, Y1
-	VCVTPS2PH $+0, Y0, X0
-	VCVTPS2PH $+0, Y1, X1
-	VMOVUPS   X0, (AX)
-	VMOVUPS   X1, 16(AX)
-	ADDQ      $+32, AX
-	ADDQ      BX, DX
-	ADDQ      DI, SI
-	SUBQ      $+16, CX
-	CMPQ      CX, $+16
-	JGE       loop4
-
-skip3:
-	CMPQ CX, $+8
-	JLT  skip5
-
-loop6:
-	VMOVUPS   (DX), Y0
-	VMOVUPS   (SI), X1
-	VCVTPH2PS X1, Y1
-	VMINPS    Y1, Y0, Y1
-	VCMPPS    $+4, Y0, Y0, Y2
-	VPBLENDVB Y2, Y0, Y1, Y0
-	VCVTPS2PH $+0, Y0, X0
-	VMOVUPS   X0, (AX)
-	ADDQ      $+16, AX
-	ADDQ      $+32, DX
-	ADDQ      $+16, SI
-	SUBQ      $+8, CX
-	CMPQ      CX, $+8
-	JGE       loop6
-
-skip5:
-	CMPQ CX, $+1
-	JLT  skip7
-
-loop8:
-	LEAQ       constants<>+32(SB), BX
-	MOVQ       CX, DI
-	SHLQ       $+2, DI
-	SUBQ       DI, BX
-	VMOVUPS    (BX), Y0
-	VMASKMOVPS (DX), Y0, Y0
-	LEAQ       191(SP), BX
-	ANDQ       $-32, BX
-	LEAQ       (BX), DI
-	LEAQ       (SI), R8
-	MOVQ       CX, R9
-
-loop9:
-	MOVWQZX   (R8), R10
-	MOVW      R10, (DI)
-	ADDQ      $+2, DI
-	ADDQ      $+2, R8
-	SUBQ      $+1, R9
-	CMPQ      R9, $+0
-	JNE       loop9
-	VMOVUPS   (BX), X1
-	VCVTPH2PS X1, Y1
-	VMINPS    Y1, Y0, Y1
-	VCMPPS    $+4, Y0, Y0, Y2
-	VPBLENDVB Y2, Y0, Y1, Y0
-	VCVTPS2PH $+0, Y0, X0
-	LEAQ      255(SP), BX
-	ANDQ      $-32, BX
-	VMOVUPS   X0, (BX)
-	LEAQ      (AX), DI
-	LEAQ      (BX), BX
-	MOVQ      CX, R8
-
-loop10:
-	MOVWQZX (BX), R9
-	MOVW    R9, (DI)
-	ADDQ    $+2, DI
-	ADDQ    $+2, BX
-	SUBQ    $+1, R8
-	CMPQ    R8, $+0
-	JNE     loop10
-	ADDQ    $+16, AX
-	ADDQ    $+32, DX
-	ADDQ    $+16, SI
-	SUBQ    $+8, CX
-	CMPQ    CX, $+1
-	JGE     loop8
-
-skip7:
-	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
-	VZEROUPPER
-	RET
-
-// func opMinBFloat16WideAAVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opMinBFloat16WideAAVX2(SB), NOSPLIT, $288-56
-	VPBROADCASTQ constants<>+64(SB), Y1
-	VPBROADCASTQ constants<>+96(SB), Y2
-	VPBROADCASTQ constants<>+128(SB), Y3
-	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
-	MOVQ         a+8(FP), DX
-	MOVQ         $+64, BX
-	MOVQ         CX, SI
-	ANDQ         $+1, SI
-	CMPQ         SI, $+0
-	JEQ          skip1
-	VPBROADCASTD (DX), Y0
-	LEAQ         31(SP), DX
-	ANDQ         $-32, DX
-	VMOVUPS      Y0, (DX)
-	VMOVUPS      Y0, 32(DX)
-	MOVQ         $+0, BX
-
-skip1:
-	MOVQ         b+16(FP), SI
-	MOVQ         $+32, DI
-	ANDQ         $+2, CX
-	CMPQ         CX, $+0
-	JEQ          skip2
-	VPBROADCASTW (SI), Y0
-	LEAQ         127(SP), CX
-	ANDQ         $-32, CX
-	MOVQ         CX, SI
-	VMOVUPS      Y0, (SI)
-	MOVQ         $+0, DI
-
-skip2:
-	MOVQ n+32(FP), CX
-	MOVQ AX, AX
-	MOVQ SI, SI
-	CMPQ CX, $+16
-	JLT  skip3
-
-loop4:
-	VMOVUPS      (DX), Y0
-	VMOVUPS      32(DX), Y5
-	VMOVUPS      (SI), X4
-	VMOVUPS      16(SI), X6
-	VPMOVSXWD    X4, Y4
-	VPMOVSXWD    X6, Y6
-	VPSLLD       $+16, Y4, Y4
-	VPSLLD       $+16, Y6, Y6
-	VMINPS       Y4, Y0, Y4
-	VMINPS       Y6, Y5, Y7
-	VCMPPS       $+4, Y0, Y0, Y6
-	VCMPPS       $+4, Y5, Y5, Y8
-	VPBLENDVB    Y6, Y0, Y4, Y0
-	VPBLENDVB    Y8, Y5, Y7, Y5
-	VPSRLD       $+16, Y0, Y4
-	VPSRLD       $+16, Y5, Y6
-	VPAND        Y1, Y4, Y4
-	VPAND        Y1, Y6, Y7
-	VPADDD       Y2, Y0, Y6
-	VPADDD       Y2, Y5, Y8
-	VPADDD       Y4, Y6, Y4
-	VPADDD       Y7, Y8, Y6
-	VPSRLD       $+16, Y4, Y4
-	VPSRLD       $+16, Y6, Y6
-	VCMPPS       $+4, Y0, Y0, Y0
-	VCMPPS       $+4, Y5, Y5, Y5
-	VPBLENDVB    Y0, Y3, Y4, Y0
-	VPBLENDVB    Y5, Y3, Y6, Y4
-	VPSHUFB      constants<>+160(SB), Y0, Y0
-	VPSHUFB      constants<>+160(SB), Y4, Y5
-	VEXTRACTI128 $+1, Y0, X4
-	VEXTRACTI128 $+1, Y5, X6
-	VPUNPCKLQDQ  X4, X0, X0
-	VPUNPCKLQDQ  X6, X5, X4
-	VMOVUPS      X0, (AX)
-	VMOVUPS      X4, 16(AX)
-	ADDQ         $+32, AX
-	ADDQ         BX, DX
-	ADDQ         DI, SI
-	SUBQ         $+16, CX
-	CMPQ         CX, $+16
-	JGE          loop4
-
-skip3:
-	CMPQ CX, $+8
-	JLT  skip5
-
-loop6:
-	VMOVUPS      (DX), Y0
-	VMOVUPS      (SI), X4
-	VPMOVSXWD    X4, Y4
-	VPSLLD       $+16, Y4, Y4
-	VMINPS       Y4, Y0, Y4
-	VCMPPS       $+4, Y0, Y0, Y5
-	VPBLENDVB    Y5, Y0, Y4, Y0
-	VPSRLD       $+16, Y0, Y4
-	VPAND        Y1, Y4, Y4
-	VPADDD       Y2, Y0, Y5
-	VPADDD       Y4, Y5, Y4
-	VPSRLD       $+16, Y4, Y4
-	VCMPPS       $+4, Y0, Y0, Y0
-	VPBLENDVB    Y0, Y3, Y4, Y0
-	VPSHUFB      constants<>+160(SB), Y0, Y0
-	VEXTRACTI128 $+1, Y0, X4
-	VPUNPCKLQDQ  X4, X0, X0
-	VMOVUPS      X0, (AX)
-	ADDQ         $+16, AX
-	ADDQ         $+32, DX
-	ADDQ         $+16, SI
-	SUBQ         $+8, CX
-	CMPQ         CX, $+8
-	JGE          loop6
-
-skip5:
-	CMPQ CX, $+1
-	JLT  skip7
-
-loop8:
-	LEAQ       constants<>+32(SB), BX
-	MOVQ       CX, DI
-	SHLQ       $+2, DI
-	SUBQ       DI, BX
-	VMOVUPS    (BX), Y0
-	VMASKMOVPS (DX), Y0, Y0
-	LEAQ       191(SP), BX
-	ANDQ       $-32, BX
-	LEAQ       (BX), DI
-	LEAQ       (SI), R8
-	MOVQ       CX, R9
-
-loop9:
-	MOVWQZX      (R8), R10
-	MOVW         R10, (DI)
-	ADDQ         $+2, DI
-	ADDQ         $+2, R8
-	SUBQ         $+1, R9
-	CMPQ         R9, $+0
-	JNE          loop9
-	VMOVUPS      (BX), X4
-	VPMOVSXWD    X4, Y4
-	VPSLLD       $+16, Y4, Y4
-	VMINPS       Y4, Y0, Y4
-	VCMPPS       $+4, Y0, Y0, Y5
-	VPBLENDVB    Y5, Y0, Y4, Y0
-	VPSRLD       $+16, Y0, Y4
-	VPAND        Y1, Y4, Y4
-	VPADDD       Y2, Y0, Y5
-	VPADDD       Y4, Y5, Y4
-	VPSRLD       $+16, Y4, Y4
-	VCMPPS       $+4, Y0, Y0, Y0
-	VPBLENDVB    Y0, Y3, Y4, Y0
-	VPSHUFB      constants<>+160(SB), Y0, Y0
-	VEXTRACTI128 $+1, Y0, X4
-	VPUNPCKLQDQ  X4, X0, X0
-	LEAQ         255(SP), BX
-	ANDQ         $-32, BX
-	VMOVUPS      X0, (BX)
-	LEAQ         (AX), DI
-	LEAQ         (BX), BX
-	MOVQ         CX, R8
-
-loop10:
-	MOVWQZX (BX), R9
-	MOVW    R9, (DI)
-	ADDQ    $+2, DI
-	ADDQ    $+2, BX
-	SUBQ    $+1, R8
-	CMPQ    R8, $+0
-	JNE     loop10
-	ADDQ    $+16, AX
-	ADDQ    $+32, DX
-	ADDQ    $+16, SI
-	SUBQ    $+8, CX
-	CMPQ    CX, $+1
-	JGE     loop8
-
-skip7:
-	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
-	VZEROUPPER
-	RET
-
-// func opMinFloat16WideBAVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opMinFloat16WideBAVX2(SB), NOSPLIT, $288-56
-	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
-	MOVQ         a+8(FP), DX
-	MOVQ         $+32, BX
-	MOVQ         CX, SI
-	ANDQ         $+1, SI
-	CMPQ         SI, $+0
-	JEQ          skip1
-	VPBROADCASTW (DX), Y0
-	LEAQ         31(SP), DX
-	ANDQ         $-32, DX
-	VMOVUPS      Y0, (DX)
-	MOVQ         $+0, BX
-
-skip1:
-	MOVQ         b+16(FP), SI
-	MOVQ         $+64, DI
-	ANDQ         $+2, CX
-	CMPQ         CX, $+0
-	JEQ          skip2
-	VPBROADCASTD (SI), Y0
-	LEAQ         95(SP), CX
-	ANDQ         $-32, CX
-	MOVQ         CX, SI
-	VMOVUPS      Y0, (SI)
-	VMOVUPS      Y0, 32(SI)
-	MOVQ         $+0, DI
-
-skip2:
-	MOVQ n+32(FP), CX
-	MOVQ AX, AX
-	MOVQ SI, SI
-	CMPQ CX, $+16
-	JLT  skip3
-
-loop4:
-	VMOVUPS   (DX), X0
-	VMOVUPS   16(DX), X2
-	VMOVUPS   (SI), Y1
-	VMOVUPS   32(SI), Y3
-	VCVTPH2PS X0, Y0
-	VCVTPH2PS X2, Y2
-	VMINPS    Y1, Y0, Y1
-	VMINPS    Y3, Y2, Y4
-	VCMPPS    $+4, Y0, Y0, Y3
-	VCMPPS    $+4, Y2, Y2, Y5
-	VPBLENDVB Y3, Y0, Y1, Y0
-	VPBLENDVB Y5, Y2, Y4, Y1
-	VCVTPS2PH $+0, Y0, X0
-	VCVTPS2PH $+0, Y1, X1
-	VMOVUPS   X0, (AX)
-	VMOVUPS   X1, 16(AX)
-	ADDQ      $+32, AX
-	ADDQ      BX, DX
-	ADDQ      DI, SI
-	SUBQ      $+16, CX
-	CMPQ      CX, $+16
-	JGE       loop4
-
-skip3:
-	CMPQ CX, $+8
-	JLT  skip5
-
-loop6:
-	VMOVUPS   (DX), X0
-	VMOVUPS   (SI), Y1
-	VCVTPH2PS X0, Y0
-	VMINPS    Y1, Y0, Y1
-	VCMPPS    $+4, Y0, Y0, Y2
-	VPBLENDVB Y2, Y0, Y1, Y0
-	VCVTPS2PH $+0, Y0, X0
-	VMOVUPS   X0, (AX)
-	ADDQ      $+16, AX
-	ADDQ      $+16, DX
-	ADDQ      $+32, SI
-	SUBQ      $+8, CX
-	CMPQ      CX, $+8
-	JGE       loop6
-
-skip5:
-	CMPQ CX, $+1
-	JLT  skip7
-
-loop8:
-	LEAQ 191(SP), BX
-	ANDQ $-32, BX
-	LEAQ (BX), DI
-	LEAQ (DX), R8
-	MOVQ CX, R9
-
-loop9:
-	MOVWQZX    (R8), R10
-	MOVW       R10, (DI)
-	ADDQ       $+2, DI
-	ADDQ       $+2, R8
-	SUBQ       $+1, R9
-	CMPQ       R9, $+0
-	JNE        loop9
-	VMOVUPS    (BX), X0
-	LEAQ       constants<>+32(SB), BX
-	MOVQ       CX, DI
-	SHLQ       $+2, DI
-	SUBQ       DI, BX
-	VMOVUPS    (BX), Y1
-	VMASKMOVPS (SI), Y1, Y1
-	VCVTPH2PS  X0, Y0
-	VMINPS     Y1, Y0, Y1
-	VCMPPS     $+4, Y0, Y0, Y2
-	VPBLENDVB  Y2, Y0, Y1, Y0
-	VCVTPS2PH  $+0, Y0, X0
-	LEAQ       255(SP), BX
-	ANDQ       $-32, BX
-	VMOVUPS    X0, (BX)
-	LEAQ       (AX), DI
-	LEAQ       (BX), BX
-	MOVQ       CX, R8
-
-loop10:
-	MOVWQZX (BX), R9
-	MOVW    R9, (DI)
-	ADDQ    $+2, DI
-	ADDQ    $+2, BX
-	SUBQ    $+1, R8
-	CMPQ    R8, $+0
-	JNE     loop10
-	ADDQ    $+16, AX
-	ADDQ    $+16, DX
-	ADDQ    $+32, SI
-	SUBQ    $+8, CX
-	CMPQ    CX, $+1
-	JGE     loop8
-
-skip7:
-	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
-	VZEROUPPER
-	RET
-
-// func opMinBFloat16WideBAVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opMinBFloat16WideBAVX2(SB), NOSPLIT, $288-56
-	VPBROADCASTQ constants<>+64(SB), Y1
-	VPBROADCASTQ constants<>+96(SB), Y2
-	VPBROADCASTQ constants<>+128(SB), Y3
-	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
-	MOVQ         a+8(FP), DX
-	MOVQ         $+32, BX
-	MOVQ         CX, SI
-	ANDQ         $+1, SI
-	CMPQ         SI, $+0
-	JEQ          skip1
-	VPBROADCASTW (DX), Y0
-	LEAQ         31(SP), DX
-	ANDQ         $-32, DX
-	VMOVUPS      Y0, (DX)
-	MOVQ         $+0, BX
-
-skip1:
-	MOVQ         b+16(FP), SI
-	MOVQ         $+64, DI
-	ANDQ         $+2, CX
-	CMPQ         CX, $+0
-	JEQ          skip2
-	VPBROADCASTD (SI), Y0
-	LEAQ         95(SP), CX
-	ANDQ         $-32, CX
-	MOVQ         CX, SI
-	VMOVUPS      Y0, (SI)
-	VMOVUPS      Y0, 32(SI)
-	MOVQ         $+0, DI
-
-skip2:
-	MOVQ n+32(FP), CX
-	MOVQ AX, AX
-	MOVQ SI, SI
-	CMPQ CX, $+16
-	JLT  skip3
-
-loop4:
-	VMOVUPS      (DX), X0
-	VMOVUPS      16(DX), X5
-	VMOVUPS      (SI), Y4
-	VMOVUPS      32(SI), Y6
-	VPMOVSXWD    X0, Y0
-	VPMOVSXWD    X5, Y5
-	VPSLLD       $+16, Y0, Y0
-	VPSLLD       $+16, Y5, Y5
-	VMINPS       Y4, Y0, Y4
-	VMINPS       Y6, Y5, Y7
-	VCMPPS       $+4, Y0, Y0, Y6
-	VCMPPS       $+4, Y5, Y5, Y8
-	VPBLENDVB    Y6, Y0, Y4, Y0
-	VPBLENDVB    Y8, Y5, Y7, Y5
-	VPSRLD       $+16, Y0, Y4
-	VPSRLD       $+16, Y5, Y6
-	VPAND        Y1, Y4, Y4
-	VPAND        Y1, Y6, Y7
-	VPADDD       Y2, Y0, Y6
-	VPADDD       Y2, Y5, Y8
-	VPADDD       Y4, Y6, Y4
-	VPADDD       Y7, Y8, Y6
-	VPSRLD       $+16, Y4, Y4
-	VPSRLD       $+16, Y6, Y6
-	VCMPPS       $+4, Y0, Y0, Y0
-	VCMPPS       $+4, Y5, Y5, Y5
-	VPBLENDVB    Y0, Y3, Y4, Y0
-	VPBLENDVB    Y5, Y3, Y6, Y4
-	VPSHUFB      constants<>+160(SB), Y0, Y0
-	VPSHUFB      constants<>+160(SB), Y4, Y5
-	VEXTRACTI128 $+1, Y0, X4
-	VEXTRACTI128 $+1, Y5, X6
-	VPUNPCKLQDQ  X4, X0, X0
-	VPUNPCKLQDQ  X6, X5, X4
-	VMOVUPS      X0, (AX)
-	VMOVUPS      X4, 16(AX)
-	ADDQ         $+32, AX
-	ADDQ         BX, DX
-	ADDQ         DI, SI
-	SUBQ         $+16, CX
-	CMPQ         CX, $+16
-	JGE          loop4
-
-skip3:
-	CMPQ CX, $+8
-	JLT  skip5
-
-loop6:
-	VMOVUPS      (DX), X0
-	VMOVUPS      (SI), Y4
-	VPMOVSXWD    X0, Y0
-	VPSLLD       $+16, Y0, Y0
-	VMINPS       Y4, Y0, Y4
-	VCMPPS       $+4, Y0, Y0, Y5
-	VPBLENDVB    Y5, Y0, Y4, Y0
-	VPSRLD       $+16, Y0, Y4
-	VPAND        Y1, Y4, Y4
-	VPADDD       Y2, Y0, Y5
-	VPADDD       Y4, Y5, Y4
-	VPSRLD       $+16, Y4, Y4
-	VCMPPS       $+4, Y0, Y0, Y0
-	VPBLENDVB    Y0, Y3, Y4, Y0
-	VPSHUFB      constants<>+160(SB), Y0, Y0
-	VEXTRACTI128 $+1, Y0, X4
-	VPUNPCKLQDQ  X4, X0, X0
-	VMOVUPS      X0, (AX)
-	ADDQ         $+16, AX
-	ADDQ         $+16, DX
-	ADDQ         $+32, SI
-	SUBQ         $+8, CX
-	CMPQ         CX, $+8
-	JGE          loop6
-
-skip5:
-	CMPQ CX, $+1
-	JLT  skip7
-
-loop8:
-	LEAQ 191(SP), BX
-	ANDQ $-32, BX
-	LEAQ (BX), DI
-	LEAQ (DX), R8
-	MOVQ CX, R9
-
-loop9:
-	MOVWQZX      (R8), R10
-	MOVW         R10, (DI)
-	ADDQ         $+2, DI
-	ADDQ         $+2, R8
-	SUBQ         $+1, R9
-	CMPQ         R9, $+0
-	JNE          loop9
-	VMOVUPS      (BX), X0
-	LEAQ         constants<>+32(SB), BX
-	MOVQ         CX, DI
-	SHLQ         $+2, DI
-	SUBQ         DI, BX
-	VMOVUPS      (BX), Y4
-	VMASKMOVPS   (SI), Y4, Y4
-	VPMOVSXWD    X0, Y0
-	VPSLLD       $+16, Y0, Y0
-	VMINPS       Y4, Y0, Y4
-	VCMPPS       $+4, Y0, Y0, Y5
-	VPBLENDVB    Y5, Y0, Y4, Y0
-	VPSRLD       $+16, Y0, Y4
-	VPAND        Y1, Y4, Y4
-	VPADDD       Y2, Y0, Y5
-	VPADDD       Y4, Y5, Y4
-	VPSRLD       $+16, Y4, Y4
-	VCMPPS       $+4, Y0, Y0, Y0
-	VPBLENDVB    Y0, Y3, Y4, Y0
-	VPSHUFB      constants<>+160(SB), Y0, Y0
-	VEXTRACTI128 $+1, Y0, X4
-	VPUNPCKLQDQ  X4, X0, X0
-	LEAQ         255(SP), BX
-	ANDQ         $-32, BX
-	VMOVUPS      X0, (BX)
-	LEAQ         (AX), DI
-	LEAQ         (BX), BX
-	MOVQ         CX, R8
-
-loop10:
-	MOVWQZX (BX), R9
-	MOVW    R9, (DI)
-	ADDQ    $+2, DI
-	ADDQ    $+2, BX
-	SUBQ    $+1, R8
-	CMPQ    R8, $+0
-	JNE     loop10
-	ADDQ    $+16, AX
-	ADDQ    $+16, DX
-	ADDQ    $+32, SI
-	SUBQ    $+8, CX
-	CMPQ    CX, $+1
-	JGE     loop8
-
-skip7:
-	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
-	VZEROUPPER
-	RET
-
-// func opMaxInt32AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opMaxInt32AVX2(SB), NOSPLIT, $192-56
-	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
-	MOVQ         a+8(FP), DX
-	MOVQ         $+64, BX
-	MOVQ         CX, SI
-	ANDQ         $+1, SI
-	CMPQ         SI, $+0
-	JEQ          skip1
-	VPBROADCASTD (DX), Y0
-	LEAQ         31(SP), DX
-	ANDQ         $-32, DX
-	VMOVUPS      Y0, (DX)
-	VMOVUPS      Y0, 32(DX)
-	MOVQ         $+0, BX
-
-skip1:
-	MOVQ         b+16(FP), SI
-	MOVQ         $+64, DI
-	ANDQ         $+2, CX
-	CMPQ         CX, $+0
-	JEQ          skip2
-	VPBROADCASTD (SI), Y0
-	LEAQ         127(SP), CX
-	ANDQ         $-32, CX
-	MOVQ         CX, SI
-	VMOVUPS      Y0, (SI)
-	VMOVUPS      Y0, 32(SI)
-	MOVQ         $+0, DI
-
-skip2:
-	MOVQ n+32(FP), CX
-	MOVQ AX, AX
-	MOVQ SI, SI
-	CMPQ CX, $+16
-	JLT  skip3
-
-loop4:
-	VMOVUPS (DX), Y0
-	VMOVUPS 32(DX), Y2
-	VMOVUPS (SI), Y1
-	VMOVUPS 32(SI), Y3
-	VPMAXSD Y1, Y0, Y0
-	VPMAXSD Y3, Y2, Y1
-	VMOVUPS Y0, (AX)
-	VMOVUPS Y1, 32(AX)
-	ADDQ    $+64, AX
-	ADDQ    BX, DX
-	ADDQ    DI, SI
-	SUBQ    $+16, CX
-	CMPQ    CX, $+16
-	JGE     loop4
-
-skip3:
-	CMPQ CX, $+8
-	JLT  skip5
-
-loop6:
-	VMOVUPS (DX), Y0
-	VMOVUPS (SI), Y1
-	VPMAXSD Y1, Y0, Y0
-	VMOVUPS Y0, (AX)
-	ADDQ    $+32, AX
-	ADDQ    $+32, DX
-	ADDQ    $+32, SI
-	SUBQ    $+8, CX
-	CMPQ    CX, $+8
-	JGE     loop6
-
-skip5:
-	CMPQ CX, $+1
-	JLT  skip7
-
-loop8:
-	LEAQ       constants<>+32(SB), BX
-	MOVQ       CX, DI
-	SHLQ       $+2, DI
-	SUBQ       DI, BX
-	VMOVUPS    (BX), Y0
-	VMASKMOVPS (DX), Y0, Y1
-	VMASKMOVPS (SI), Y0, Y2
-	VPMAXSD    Y2, Y1, Y1
-	VMASKMOVPS Y1, Y0, (AX)
-	ADDQ       $+32, AX
-	ADDQ       $+32, DX
-	ADDQ       $+32, SI
-	SUBQ       $+8, CX
-	CMPQ       CX, $+1
-	JGE        loop8
-
-skip7:
-	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
-	VZEROUPPER
-	RET
-
-// func opMaxInt64AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opMaxInt64AVX2(SB), NOSPLIT, $192-56
-	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
-	MOVQ         a+8(FP), DX
-	MOVQ         $+64, BX
-	MOVQ         CX, SI
-	ANDQ         $+1, SI
-	CMPQ         SI, $+0
-	JEQ          skip1
-	VPBROADCASTQ (DX), Y0
-	LEAQ         31(SP), DX
-	ANDQ         $-32, DX
-	VMOVUPS      Y0, (DX)
-	VMOVUPS      Y0, 32(DX)
-	MOVQ         $+0, BX
-
-skip1:
-	MOVQ         b+16(FP), SI
-	MOVQ         $+64, DI
-	ANDQ         $+2, CX
-	CMPQ         CX, $+0
-	JEQ          skip2
-	VPBROADCASTQ (SI), Y0
-	LEAQ         127(SP), CX
-	ANDQ         $-32, CX
-	MOVQ         CX, SI
-	VMOVUPS      Y0, (SI)
-	VMOVUPS      Y0, 32(SI)
-	MOVQ         $+0, DI
-
-skip2:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	MOVQ SI, SI
 	CMPQ CX, $+8
@@ -5588,8 +4183,8 @@ loop4:
 	VMOVUPS   32(SI), Y4
 	VPCMPGTQ  Y1, Y0, Y2
 	VPCMPGTQ  Y4, Y3, Y5
-	VPBLENDVB Y2, Y0, Y1, Y0
-	VPBLENDVB Y5, Y3, Y4, Y1
+	VPBLENDVB Y2, Y1, Y0, Y0
+	VPBLENDVB Y5, Y4, Y3, Y1
 	VMOVUPS   Y0, (AX)
 	VMOVUPS   Y1, 32(AX)
 	ADDQ      $+64, AX
@@ -5607,7 +4202,7 @@ loop6:
 	VMOVUPS   (DX), Y0
 	VMOVUPS   (SI), Y1
 	VPCMPGTQ  Y1, Y0, Y2
-	VPBLENDVB Y2, Y0, Y1, Y0
+	VPBLENDVB Y2, Y1, Y0, Y0
 	VMOVUPS   Y0, (AX)
 	ADDQ      $+32, AX
 	ADDQ      $+32, DX
@@ -5629,7 +4224,7 @@ loop8:
 	VMASKMOVPS (DX), Y0, Y1
 	VMASKMOVPS (SI), Y0, Y2
 	VPCMPGTQ   Y2, Y1, Y3
-	VPBLENDVB  Y3, Y1, Y2, Y1
+	VPBLENDVB  Y3, Y2, Y1, Y1
 	VMASKMOVPS Y1, Y0, (AX)
 	ADDQ       $+32, AX
 	ADDQ       $+32, DX
@@ -5640,14 +4235,14 @@ loop8:
 
 skip7:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func opMaxFloat32AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opMaxFloat32AVX2(SB), NOSPLIT, $192-56
+// func opMinFloat32AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opMinFloat32AVX2(SB), NOSPLIT, $192-72
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+64, BX
 	MOVQ         CX, SI
@@ -5676,7 +4271,7 @@ skip1:
 	MOVQ         $+0, DI
 
 skip2:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	MOVQ SI, SI
 	CMPQ CX, $+16
@@ -5684,15 +4279,15 @@ skip2:
 
 loop4:
 	VMOVUPS   (DX), Y0
-	VMOVUPS   32(DX), Y2
+	VMOVUPS   32(DX), Y3
 	VMOVUPS   (SI), Y1
-	VMOVUPS   32(SI), Y3
-	VMAXPS    Y1, Y0, Y1
-	VMAXPS    Y3, Y2, Y4
-	VCMPPS    $+4, Y0, Y0, Y3
-	VCMPPS    $+4, Y2, Y2, Y5
-	VPBLENDVB Y3, Y0, Y1, Y0
-	VPBLENDVB Y5, Y2, Y4, Y1
+	VMOVUPS   32(SI), Y4
+	VCMPPS    $+4, Y0, Y0, Y2
+	VCMPPS    $+4, Y3, Y3, Y5
+	VMINPS    Y1, Y0, Y1
+	VMINPS    Y4, Y3, Y4
+	VPBLENDVB Y2, Y0, Y1, Y0
+	VPBLENDVB Y5, Y3, Y4, Y1
 	VMOVUPS   Y0, (AX)
 	VMOVUPS   Y1, 32(AX)
 	ADDQ      $+64, AX
@@ -5709,8 +4304,8 @@ skip3:
 loop6:
 	VMOVUPS   (DX), Y0
 	VMOVUPS   (SI), Y1
-	VMAXPS    Y1, Y0, Y1
 	VCMPPS    $+4, Y0, Y0, Y2
+	VMINPS    Y1, Y0, Y1
 	VPBLENDVB Y2, Y0, Y1, Y0
 	VMOVUPS   Y0, (AX)
 	ADDQ      $+32, AX
@@ -5732,8 +4327,8 @@ loop8:
 	VMOVUPS    (BX), Y0
 	VMASKMOVPS (DX), Y0, Y1
 	VMASKMOVPS (SI), Y0, Y2
-	VMAXPS     Y2, Y1, Y2
 	VCMPPS     $+4, Y1, Y1, Y3
+	VMINPS     Y2, Y1, Y2
 	VPBLENDVB  Y3, Y1, Y2, Y1
 	VMASKMOVPS Y1, Y0, (AX)
 	ADDQ       $+32, AX
@@ -5745,14 +4340,14 @@ loop8:
 
 skip7:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func opMaxFloat64AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opMaxFloat64AVX2(SB), NOSPLIT, $192-56
+// func opMinFloat64AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opMinFloat64AVX2(SB), NOSPLIT, $192-72
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+64, BX
 	MOVQ         CX, SI
@@ -5781,7 +4376,7 @@ skip1:
 	MOVQ         $+0, DI
 
 skip2:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	MOVQ SI, SI
 	CMPQ CX, $+8
@@ -5789,15 +4384,15 @@ skip2:
 
 loop4:
 	VMOVUPS   (DX), Y0
-	VMOVUPS   32(DX), Y2
+	VMOVUPS   32(DX), Y3
 	VMOVUPS   (SI), Y1
-	VMOVUPS   32(SI), Y3
-	VMAXPD    Y1, Y0, Y1
-	VMAXPD    Y3, Y2, Y4
-	VCMPPD    $+4, Y0, Y0, Y3
-	VCMPPD    $+4, Y2, Y2, Y5
-	VPBLENDVB Y3, Y0, Y1, Y0
-	VPBLENDVB Y5, Y2, Y4, Y1
+	VMOVUPS   32(SI), Y4
+	VCMPPD    $+4, Y0, Y0, Y2
+	VCMPPD    $+4, Y3, Y3, Y5
+	VMINPD    Y1, Y0, Y1
+	VMINPD    Y4, Y3, Y4
+	VPBLENDVB Y2, Y0, Y1, Y0
+	VPBLENDVB Y5, Y3, Y4, Y1
 	VMOVUPS   Y0, (AX)
 	VMOVUPS   Y1, 32(AX)
 	ADDQ      $+64, AX
@@ -5814,8 +4409,8 @@ skip3:
 loop6:
 	VMOVUPS   (DX), Y0
 	VMOVUPS   (SI), Y1
-	VMAXPD    Y1, Y0, Y1
 	VCMPPD    $+4, Y0, Y0, Y2
+	VMINPD    Y1, Y0, Y1
 	VPBLENDVB Y2, Y0, Y1, Y0
 	VMOVUPS   Y0, (AX)
 	ADDQ      $+32, AX
@@ -5837,8 +4432,8 @@ loop8:
 	VMOVUPS    (BX), Y0
 	VMASKMOVPS (DX), Y0, Y1
 	VMASKMOVPS (SI), Y0, Y2
-	VMAXPD     Y2, Y1, Y2
 	VCMPPD     $+4, Y1, Y1, Y3
+	VMINPD     Y2, Y1, Y2
 	VPBLENDVB  Y3, Y1, Y2, Y1
 	VMASKMOVPS Y1, Y0, (AX)
 	ADDQ       $+32, AX
@@ -5850,14 +4445,14 @@ loop8:
 
 skip7:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func opMaxFloat16AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opMaxFloat16AVX2(SB), NOSPLIT, $320-56
+// func opMinFloat16AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opMinFloat16AVX2(SB), NOSPLIT, $320-72
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+32, BX
 	MOVQ         CX, SI
@@ -5884,7 +4479,7 @@ skip1:
 	MOVQ         $+0, DI
 
 skip2:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	MOVQ SI, SI
 	CMPQ CX, $+16
@@ -5898,11 +4493,11 @@ loop4:
 	VCVTPH2PS X0, Y0
 	VCVTPH2PS X2, Y2
 	VCVTPH2PS X1, Y1
-	VCVTPH2PS X3, Y3
-	VMAXPS    Y1, Y0, Y1
-	VMAXPS    Y3, Y2, Y4
+	VCVTPH2PS X3, Y4
 	VCMPPS    $+4, Y0, Y0, Y3
 	VCMPPS    $+4, Y2, Y2, Y5
+	VMINPS    Y1, Y0, Y1
+	VMINPS    Y4, Y2, Y4
 	VPBLENDVB Y3, Y0, Y1, Y0
 	VPBLENDVB Y5, Y2, Y4, Y1
 	VCVTPS2PH $+0, Y0, X0
@@ -5925,8 +4520,8 @@ loop6:
 	VMOVUPS   (SI), X1
 	VCVTPH2PS X0, Y0
 	VCVTPH2PS X1, Y1
-	VMAXPS    Y1, Y0, Y1
 	VCMPPS    $+4, Y0, Y0, Y2
+	VMINPS    Y1, Y0, Y1
 	VPBLENDVB Y2, Y0, Y1, Y0
 	VCVTPS2PH $+0, Y0, X0
 	VMOVUPS   X0, (AX)
@@ -5974,8 +4569,8 @@ loop10:
 	VMOVUPS   (BX), X1
 	VCVTPH2PS X0, Y0
 	VCVTPH2PS X1, Y1
-	VMAXPS    Y1, Y0, Y1
 	VCMPPS    $+4, Y0, Y0, Y2
+	VMINPS    Y1, Y0, Y1
 	VPBLENDVB Y2, Y0, Y1, Y0
 	VCVTPS2PH $+0, Y0, X0
 	LEAQ      287(SP), BX
@@ -6002,17 +4597,17 @@ loop11:
 
 skip7:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func opMaxBFloat16AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opMaxBFloat16AVX2(SB), NOSPLIT, $320-56
+// func opMinBFloat16AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opMinBFloat16AVX2(SB), NOSPLIT, $320-72
 	VPBROADCASTQ constants<>+64(SB), Y1
 	VPBROADCASTQ constants<>+96(SB), Y2
 	VPBROADCASTQ constants<>+128(SB), Y3
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+32, BX
 	MOVQ         CX, SI
@@ -6039,7 +4634,7 @@ skip1:
 	MOVQ         $+0, DI
 
 skip2:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	MOVQ SI, SI
 	CMPQ CX, $+16
@@ -6057,11 +4652,11 @@ loop4:
 	VPMOVSXWD    X4, Y4
 	VPMOVSXWD    X6, Y6
 	VPSLLD       $+16, Y4, Y4
-	VPSLLD       $+16, Y6, Y6
-	VMAXPS       Y4, Y0, Y4
-	VMAXPS       Y6, Y5, Y7
+	VPSLLD       $+16, Y6, Y7
 	VCMPPS       $+4, Y0, Y0, Y6
 	VCMPPS       $+4, Y5, Y5, Y8
+	VMINPS       Y4, Y0, Y4
+	VMINPS       Y7, Y5, Y7
 	VPBLENDVB    Y6, Y0, Y4, Y0
 	VPBLENDVB    Y8, Y5, Y7, Y5
 	VPSRLD       $+16, Y0, Y4
@@ -6104,8 +4699,8 @@ loop6:
 	VPSLLD       $+16, Y0, Y0
 	VPMOVSXWD    X4, Y4
 	VPSLLD       $+16, Y4, Y4
-	VMAXPS       Y4, Y0, Y4
 	VCMPPS       $+4, Y0, Y0, Y5
+	VMINPS       Y4, Y0, Y4
 	VPBLENDVB    Y5, Y0, Y4, Y0
 	VPSRLD       $+16, Y0, Y4
 	VPAND        Y1, Y4, Y4
@@ -6164,8 +4759,8 @@ loop10:
 	VPSLLD       $+16, Y0, Y0
 	VPMOVSXWD    X4, Y4
 	VPSLLD       $+16, Y4, Y4
-	VMAXPS       Y4, Y0, Y4
 	VCMPPS       $+4, Y0, Y0, Y5
+	VMINPS       Y4, Y0, Y4
 	VPBLENDVB    Y5, Y0, Y4, Y0
 	VPSRLD       $+16, Y0, Y4
 	VPAND        Y1, Y4, Y4
@@ -6201,14 +4796,14 @@ loop11:
 
 skip7:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func opMaxFloat16WideAAVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opMaxFloat16WideAAVX2(SB), NOSPLIT, $288-56
+// func opMinFloat16WideAAVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opMinFloat16WideAAVX2(SB), NOSPLIT, $288-72
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+64, BX
 	MOVQ         CX, SI
@@ -6236,7 +4831,7 @@ skip1:
 	MOVQ         $+0, DI
 
 skip2:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	MOVQ SI, SI
 	CMPQ CX, $+16
@@ -6248,11 +4843,11 @@ loop4:
 	VMOVUPS   (SI), X1
 	VMOVUPS   16(SI), X3
 	VCVTPH2PS X1, Y1
-	VCVTPH2PS X3, Y3
-	VMAXPS    Y1, Y0, Y1
-	VMAXPS    Y3, Y2, Y4
+	VCVTPH2PS X3, Y4
 	VCMPPS    $+4, Y0, Y0, Y3
 	VCMPPS    $+4, Y2, Y2, Y5
+	VMINPS    Y1, Y0, Y1
+	VMINPS    Y4, Y2, Y4
 	VPBLENDVB Y3, Y0, Y1, Y0
 	VPBLENDVB Y5, Y2, Y4, Y1
 	VCVTPS2PH $+0, Y0, X0
@@ -6274,8 +4869,8 @@ loop6:
 	VMOVUPS   (DX), Y0
 	VMOVUPS   (SI), X1
 	VCVTPH2PS X1, Y1
-	VMAXPS    Y1, Y0, Y1
 	VCMPPS    $+4, Y0, Y0, Y2
+	VMINPS    Y1, Y0, Y1
 	VPBLENDVB Y2, Y0, Y1, Y0
 	VCVTPS2PH $+0, Y0, X0
 	VMOVUPS   X0, (AX)
@@ -6313,8 +4908,8 @@ loop9:
 	JNE       loop9
 	VMOVUPS   (BX), X1
 	VCVTPH2PS X1, Y1
-	VMAXPS    Y1, Y0, Y1
 	VCMPPS    $+4, Y0, Y0, Y2
+	VMINPS    Y1, Y0, Y1
 	VPBLENDVB Y2, Y0, Y1, Y0
 	VCVTPS2PH $+0, Y0, X0
 	LEAQ      255(SP), BX
@@ -6341,17 +4936,17 @@ loop10:
 
 skip7:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func opMaxBFloat16WideAAVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opMaxBFloat16WideAAVX2(SB), NOSPLIT, $288-56
+// func opMinBFloat16WideAAVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opMinBFloat16WideAAVX2(SB), NOSPLIT, $288-72
 	VPBROADCASTQ constants<>+64(SB), Y1
 	VPBROADCASTQ constants<>+96(SB), Y2
 	VPBROADCASTQ constants<>+128(SB), Y3
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+64, BX
 	MOVQ         CX, SI
@@ -6379,7 +4974,7 @@ skip1:
 	MOVQ         $+0, DI
 
 skip2:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	MOVQ SI, SI
 	CMPQ CX, $+16
@@ -6393,11 +4988,11 @@ loop4:
 	VPMOVSXWD    X4, Y4
 	VPMOVSXWD    X6, Y6
 	VPSLLD       $+16, Y4, Y4
-	VPSLLD       $+16, Y6, Y6
-	VMAXPS       Y4, Y0, Y4
-	VMAXPS       Y6, Y5, Y7
+	VPSLLD       $+16, Y6, Y7
 	VCMPPS       $+4, Y0, Y0, Y6
 	VCMPPS       $+4, Y5, Y5, Y8
+	VMINPS       Y4, Y0, Y4
+	VMINPS       Y7, Y5, Y7
 	VPBLENDVB    Y6, Y0, Y4, Y0
 	VPBLENDVB    Y8, Y5, Y7, Y5
 	VPSRLD       $+16, Y0, Y4
@@ -6438,8 +5033,8 @@ loop6:
 	VMOVUPS      (SI), X4
 	VPMOVSXWD    X4, Y4
 	VPSLLD       $+16, Y4, Y4
-	VMAXPS       Y4, Y0, Y4
 	VCMPPS       $+4, Y0, Y0, Y5
+	VMINPS       Y4, Y0, Y4
 	VPBLENDVB    Y5, Y0, Y4, Y0
 	VPSRLD       $+16, Y0, Y4
 	VPAND        Y1, Y4, Y4
@@ -6487,8 +5082,8 @@ loop9:
 	VMOVUPS      (BX), X4
 	VPMOVSXWD    X4, Y4
 	VPSLLD       $+16, Y4, Y4
-	VMAXPS       Y4, Y0, Y4
 	VCMPPS       $+4, Y0, Y0, Y5
+	VMINPS       Y4, Y0, Y4
 	VPBLENDVB    Y5, Y0, Y4, Y0
 	VPSRLD       $+16, Y0, Y4
 	VPAND        Y1, Y4, Y4
@@ -6524,14 +5119,14 @@ loop10:
 
 skip7:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func opMaxFloat16WideBAVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opMaxFloat16WideBAVX2(SB), NOSPLIT, $288-56
+// func opMinFloat16WideBAVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opMinFloat16WideBAVX2(SB), NOSPLIT, $288-72
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+32, BX
 	MOVQ         CX, SI
@@ -6559,7 +5154,7 @@ skip1:
 	MOVQ         $+0, DI
 
 skip2:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	MOVQ SI, SI
 	CMPQ CX, $+16
@@ -6571,13 +5166,13 @@ loop4:
 	VMOVUPS   (SI), Y1
 	VMOVUPS   32(SI), Y3
 	VCVTPH2PS X0, Y0
-	VCVTPH2PS X2, Y2
-	VMAXPS    Y1, Y0, Y1
-	VMAXPS    Y3, Y2, Y4
-	VCMPPS    $+4, Y0, Y0, Y3
-	VCMPPS    $+4, Y2, Y2, Y5
-	VPBLENDVB Y3, Y0, Y1, Y0
-	VPBLENDVB Y5, Y2, Y4, Y1
+	VCVTPH2PS X2, Y4
+	VCMPPS    $+4, Y0, Y0, Y2
+	VCMPPS    $+4, Y4, Y4, Y5
+	VMINPS    Y1, Y0, Y1
+	VMINPS    Y3, Y4, Y3
+	VPBLENDVB Y2, Y0, Y1, Y0
+	VPBLENDVB Y5, Y4, Y3, Y1
 	VCVTPS2PH $+0, Y0, X0
 	VCVTPS2PH $+0, Y1, X1
 	VMOVUPS   X0, (AX)
@@ -6597,8 +5192,8 @@ loop6:
 	VMOVUPS   (DX), X0
 	VMOVUPS   (SI), Y1
 	VCVTPH2PS X0, Y0
-	VMAXPS    Y1, Y0, Y1
 	VCMPPS    $+4, Y0, Y0, Y2
+	VMINPS    Y1, Y0, Y1
 	VPBLENDVB Y2, Y0, Y1, Y0
 	VCVTPS2PH $+0, Y0, X0
 	VMOVUPS   X0, (AX)
@@ -6636,8 +5231,8 @@ loop9:
 	VMOVUPS    (BX), Y1
 	VMASKMOVPS (SI), Y1, Y1
 	VCVTPH2PS  X0, Y0
-	VMAXPS     Y1, Y0, Y1
 	VCMPPS     $+4, Y0, Y0, Y2
+	VMINPS     Y1, Y0, Y1
 	VPBLENDVB  Y2, Y0, Y1, Y0
 	VCVTPS2PH  $+0, Y0, X0
 	LEAQ       255(SP), BX
@@ -6664,17 +5259,17 @@ loop10:
 
 skip7:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func opMaxBFloat16WideBAVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opMaxBFloat16WideBAVX2(SB), NOSPLIT, $288-56
+// func opMinBFloat16WideBAVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opMinBFloat16WideBAVX2(SB), NOSPLIT, $288-72
 	VPBROADCASTQ constants<>+64(SB), Y1
 	VPBROADCASTQ constants<>+96(SB), Y2
 	VPBROADCASTQ constants<>+128(SB), Y3
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+32, BX
 	MOVQ         CX, SI
@@ -6702,7 +5297,7 @@ skip1:
 	MOVQ         $+0, DI
 
 skip2:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	MOVQ SI, SI
 	CMPQ CX, $+16
@@ -6716,13 +5311,13 @@ loop4:
 	VPMOVSXWD    X0, Y0
 	VPMOVSXWD    X5, Y5
 	VPSLLD       $+16, Y0, Y0
-	VPSLLD       $+16, Y5, Y5
-	VMAXPS       Y4, Y0, Y4
-	VMAXPS       Y6, Y5, Y7
-	VCMPPS       $+4, Y0, Y0, Y6
-	VCMPPS       $+4, Y5, Y5, Y8
-	VPBLENDVB    Y6, Y0, Y4, Y0
-	VPBLENDVB    Y8, Y5, Y7, Y5
+	VPSLLD       $+16, Y5, Y7
+	VCMPPS       $+4, Y0, Y0, Y5
+	VCMPPS       $+4, Y7, Y7, Y8
+	VMINPS       Y4, Y0, Y4
+	VMINPS       Y6, Y7, Y6
+	VPBLENDVB    Y5, Y0, Y4, Y0
+	VPBLENDVB    Y8, Y7, Y6, Y5
 	VPSRLD       $+16, Y0, Y4
 	VPSRLD       $+16, Y5, Y6
 	VPAND        Y1, Y4, Y4
@@ -6761,8 +5356,8 @@ loop6:
 	VMOVUPS      (SI), Y4
 	VPMOVSXWD    X0, Y0
 	VPSLLD       $+16, Y0, Y0
-	VMAXPS       Y4, Y0, Y4
 	VCMPPS       $+4, Y0, Y0, Y5
+	VMINPS       Y4, Y0, Y4
 	VPBLENDVB    Y5, Y0, Y4, Y0
 	VPSRLD       $+16, Y0, Y4
 	VPAND        Y1, Y4, Y4
@@ -6810,8 +5405,8 @@ loop9:
 	VMASKMOVPS   (SI), Y4, Y4
 	VPMOVSXWD    X0, Y0
 	VPSLLD       $+16, Y0, Y0
-	VMAXPS       Y4, Y0, Y4
 	VCMPPS       $+4, Y0, Y0, Y5
+	VMINPS       Y4, Y0, Y4
 	VPBLENDVB    Y5, Y0, Y4, Y0
 	VPSRLD       $+16, Y0, Y4
 	VPAND        Y1, Y4, Y4
@@ -6847,15 +5442,1420 @@ loop10:
 
 skip7:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func opNegInt32AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opNegInt32AVX2(SB), NOSPLIT, $96-56
+// func opMaxInt32AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opMaxInt32AVX2(SB), NOSPLIT, $192-72
+	MOVQ         dst+0(FP), AX
+	MOVQ         uniform+56(FP), CX
+	MOVQ         a+8(FP), DX
+	MOVQ         $+64, BX
+	MOVQ         CX, SI
+	ANDQ         $+1, SI
+	CMPQ         SI, $+0
+	JEQ          skip1
+	VPBROADCASTD (DX), Y0
+	LEAQ         31(SP), DX
+	ANDQ         $-32, DX
+	VMOVUPS      Y0, (DX)
+	VMOVUPS      Y0, 32(DX)
+	MOVQ         $+0, BX
+
+skip1:
+	MOVQ         b+16(FP), SI
+	MOVQ         $+64, DI
+	ANDQ         $+2, CX
+	CMPQ         CX, $+0
+	JEQ          skip2
+	VPBROADCASTD (SI), Y0
+	LEAQ         127(SP), CX
+	ANDQ         $-32, CX
+	MOVQ         CX, SI
+	VMOVUPS      Y0, (SI)
+	VMOVUPS      Y0, 32(SI)
+	MOVQ         $+0, DI
+
+skip2:
+	MOVQ n+48(FP), CX
+	MOVQ AX, AX
+	MOVQ SI, SI
+	CMPQ CX, $+16
+	JLT  skip3
+
+loop4:
+	VMOVUPS (DX), Y0
+	VMOVUPS 32(DX), Y2
+	VMOVUPS (SI), Y1
+	VMOVUPS 32(SI), Y3
+	VPMAXSD Y0, Y1, Y0
+	VPMAXSD Y2, Y3, Y1
+	VMOVUPS Y0, (AX)
+	VMOVUPS Y1, 32(AX)
+	ADDQ    $+64, AX
+	ADDQ    BX, DX
+	ADDQ    DI, SI
+	SUBQ    $+16, CX
+	CMPQ    CX, $+16
+	JGE     loop4
+
+skip3:
+	CMPQ CX, $+8
+	JLT  skip5
+
+loop6:
+	VMOVUPS (DX), Y0
+	VMOVUPS (SI), Y1
+	VPMAXSD Y0, Y1, Y0
+	VMOVUPS Y0, (AX)
+	ADDQ    $+32, AX
+	ADDQ    $+32, DX
+	ADDQ    $+32, SI
+	SUBQ    $+8, CX
+	CMPQ    CX, $+8
+	JGE     loop6
+
+skip5:
+	CMPQ CX, $+1
+	JLT  skip7
+
+loop8:
+	LEAQ       constants<>+32(SB), BX
+	MOVQ       CX, DI
+	SHLQ       $+2, DI
+	SUBQ       DI, BX
+	VMOVUPS    (BX), Y0
+	VMASKMOVPS (DX), Y0, Y1
+	VMASKMOVPS (SI), Y0, Y2
+	VPMAXSD    Y1, Y2, Y1
+	VMASKMOVPS Y1, Y0, (AX)
+	ADDQ       $+32, AX
+	ADDQ       $+32, DX
+	ADDQ       $+32, SI
+	SUBQ       $+8, CX
+	CMPQ       CX, $+1
+	JGE        loop8
+
+skip7:
+	MOVQ $+0, CX
+	MOVQ CX, left+64(FP)
+	VZEROUPPER
+	RET
+
+// func opMaxInt64AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opMaxInt64AVX2(SB), NOSPLIT, $192-72
+	MOVQ         dst+0(FP), AX
+	MOVQ         uniform+56(FP), CX
+	MOVQ         a+8(FP), DX
+	MOVQ         $+64, BX
+	MOVQ         CX, SI
+	ANDQ         $+1, SI
+	CMPQ         SI, $+0
+	JEQ          skip1
+	VPBROADCASTQ (DX), Y0
+	LEAQ         31(SP), DX
+	ANDQ         $-32, DX
+	VMOVUPS      Y0, (DX)
+	VMOVUPS      Y0, 32(DX)
+	MOVQ         $+0, BX
+
+skip1:
+	MOVQ         b+16(FP), SI
+	MOVQ         $+64, DI
+	ANDQ         $+2, CX
+	CMPQ         CX, $+0
+	JEQ          skip2
+	VPBROADCASTQ (SI), Y0
+	LEAQ         127(SP), CX
+	ANDQ         $-32, CX
+	MOVQ         CX, SI
+	VMOVUPS      Y0, (SI)
+	VMOVUPS      Y0, 32(SI)
+	MOVQ         $+0, DI
+
+skip2:
+	MOVQ n+48(FP), CX
+	MOVQ AX, AX
+	MOVQ SI, SI
+	CMPQ CX, $+8
+	JLT  skip3
+
+loop4:
+	VMOVUPS   (DX), Y0
+	VMOVUPS   32(DX), Y3
+	VMOVUPS   (SI), Y1
+	VMOVUPS   32(SI), Y4
+	VPCMPGTQ  Y0, Y1, Y2
+	VPCMPGTQ  Y3, Y4, Y5
+	VPBLENDVB Y2, Y1, Y0, Y0
+	VPBLENDVB Y5, Y4, Y3, Y1
+	VMOVUPS   Y0, (AX)
+	VMOVUPS   Y1, 32(AX)
+	ADDQ      $+64, AX
+	ADDQ      BX, DX
+	ADDQ      DI, SI
+	SUBQ      $+8, CX
+	CMPQ      CX, $+8
+	JGE       loop4
+
+skip3:
+	CMPQ CX, $+4
+	JLT  skip5
+
+loop6:
+	VMOVUPS   (DX), Y0
+	VMOVUPS   (SI), Y1
+	VPCMPGTQ  Y0, Y1, Y2
+	VPBLENDVB Y2, Y1, Y0, Y0
+	VMOVUPS   Y0, (AX)
+	ADDQ      $+32, AX
+	ADDQ      $+32, DX
+	ADDQ      $+32, SI
+	SUBQ      $+4, CX
+	CMPQ      CX, $+4
+	JGE       loop6
+
+skip5:
+	CMPQ CX, $+1
+	JLT  skip7
+
+loop8:
+	LEAQ       constants<>+32(SB), BX
+	MOVQ       CX, DI
+	SHLQ       $+3, DI
+	SUBQ       DI, BX
+	VMOVUPS    (BX), Y0
+	VMASKMOVPS (DX), Y0, Y1
+	VMASKMOVPS (SI), Y0, Y2
+	VPCMPGTQ   Y1, Y2, Y3
+	VPBLENDVB  Y3, Y2, Y1, Y1
+	VMASKMOVPS Y1, Y0, (AX)
+	ADDQ       $+32, AX
+	ADDQ       $+32, DX
+	ADDQ       $+32, SI
+	SUBQ       $+4, CX
+	CMPQ       CX, $+1
+	JGE        loop8
+
+skip7:
+	MOVQ $+0, CX
+	MOVQ CX, left+64(FP)
+	VZEROUPPER
+	RET
+
+// func opMaxFloat32AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opMaxFloat32AVX2(SB), NOSPLIT, $192-72
+	MOVQ         dst+0(FP), AX
+	MOVQ         uniform+56(FP), CX
+	MOVQ         a+8(FP), DX
+	MOVQ         $+64, BX
+	MOVQ         CX, SI
+	ANDQ         $+1, SI
+	CMPQ         SI, $+0
+	JEQ          skip1
+	VPBROADCASTD (DX), Y0
+	LEAQ         31(SP), DX
+	ANDQ         $-32, DX
+	VMOVUPS      Y0, (DX)
+	VMOVUPS      Y0, 32(DX)
+	MOVQ         $+0, BX
+
+skip1:
+	MOVQ         b+16(FP), SI
+	MOVQ         $+64, DI
+	ANDQ         $+2, CX
+	CMPQ         CX, $+0
+	JEQ          skip2
+	VPBROADCASTD (SI), Y0
+	LEAQ         127(SP), CX
+	ANDQ         $-32, CX
+	MOVQ         CX, SI
+	VMOVUPS      Y0, (SI)
+	VMOVUPS      Y0, 32(SI)
+	MOVQ         $+0, DI
+
+skip2:
+	MOVQ n+48(FP), CX
+	MOVQ AX, AX
+	MOVQ SI, SI
+	CMPQ CX, $+16
+	JLT  skip3
+
+loop4:
+	VMOVUPS   (DX), Y0
+	VMOVUPS   32(DX), Y3
+	VMOVUPS   (SI), Y1
+	VMOVUPS   32(SI), Y4
+	VCMPPS    $+4, Y0, Y0, Y2
+	VCMPPS    $+4, Y3, Y3, Y5
+	VMAXPS    Y1, Y0, Y1
+	VMAXPS    Y4, Y3, Y4
+	VPBLENDVB Y2, Y0, Y1, Y0
+	VPBLENDVB Y5, Y3, Y4, Y1
+	VMOVUPS   Y0, (AX)
+	VMOVUPS   Y1, 32(AX)
+	ADDQ      $+64, AX
+	ADDQ      BX, DX
+	ADDQ      DI, SI
+	SUBQ      $+16, CX
+	CMPQ      CX, $+16
+	JGE       loop4
+
+skip3:
+	CMPQ CX, $+8
+	JLT  skip5
+
+loop6:
+	VMOVUPS   (DX), Y0
+	VMOVUPS   (SI), Y1
+	VCMPPS    $+4, Y0, Y0, Y2
+	VMAXPS    Y1, Y0, Y1
+	VPBLENDVB Y2, Y0, Y1, Y0
+	VMOVUPS   Y0, (AX)
+	ADDQ      $+32, AX
+	ADDQ      $+32, DX
+	ADDQ      $+32, SI
+	SUBQ      $+8, CX
+	CMPQ      CX, $+8
+	JGE       loop6
+
+skip5:
+	CMPQ CX, $+1
+	JLT  skip7
+
+loop8:
+	LEAQ       constants<>+32(SB), BX
+	MOVQ       CX, DI
+	SHLQ       $+2, DI
+	SUBQ       DI, BX
+	VMOVUPS    (BX), Y0
+	VMASKMOVPS (DX), Y0, Y1
+	VMASKMOVPS (SI), Y0, Y2
+	VCMPPS     $+4, Y1, Y1, Y3
+	VMAXPS     Y2, Y1, Y2
+	VPBLENDVB  Y3, Y1, Y2, Y1
+	VMASKMOVPS Y1, Y0, (AX)
+	ADDQ       $+32, AX
+	ADDQ       $+32, DX
+	ADDQ       $+32, SI
+	SUBQ       $+8, CX
+	CMPQ       CX, $+1
+	JGE        loop8
+
+skip7:
+	MOVQ $+0, CX
+	MOVQ CX, left+64(FP)
+	VZEROUPPER
+	RET
+
+// func opMaxFloat64AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opMaxFloat64AVX2(SB), NOSPLIT, $192-72
+	MOVQ         dst+0(FP), AX
+	MOVQ         uniform+56(FP), CX
+	MOVQ         a+8(FP), DX
+	MOVQ         $+64, BX
+	MOVQ         CX, SI
+	ANDQ         $+1, SI
+	CMPQ         SI, $+0
+	JEQ          skip1
+	VPBROADCASTQ (DX), Y0
+	LEAQ         31(SP), DX
+	ANDQ         $-32, DX
+	VMOVUPS      Y0, (DX)
+	VMOVUPS      Y0, 32(DX)
+	MOVQ         $+0, BX
+
+skip1:
+	MOVQ         b+16(FP), SI
+	MOVQ         $+64, DI
+	ANDQ         $+2, CX
+	CMPQ         CX, $+0
+	JEQ          skip2
+	VPBROADCASTQ (SI), Y0
+	LEAQ         127(SP), CX
+	ANDQ         $-32, CX
+	MOVQ         CX, SI
+	VMOVUPS      Y0, (SI)
+	VMOVUPS      Y0, 32(SI)
+	MOVQ         $+0, DI
+
+skip2:
+	MOVQ n+48(FP), CX
+	MOVQ AX, AX
+	MOVQ SI, SI
+	CMPQ CX, $+8
+	JLT  skip3
+
+loop4:
+	VMOVUPS   (DX), Y0
+	VMOVUPS   32(DX), Y3
+	VMOVUPS   (SI), Y1
+	VMOVUPS   32(SI), Y4
+	VCMPPD    $+4, Y0, Y0, Y2
+	VCMPPD    $+4, Y3, Y3, Y5
+	VMAXPD    Y1, Y0, Y1
+	VMAXPD    Y4, Y3, Y4
+	VPBLENDVB Y2, Y0, Y1, Y0
+	VPBLENDVB Y5, Y3, Y4, Y1
+	VMOVUPS   Y0, (AX)
+	VMOVUPS   Y1, 32(AX)
+	ADDQ      $+64, AX
+	ADDQ      BX, DX
+	ADDQ      DI, SI
+	SUBQ      $+8, CX
+	CMPQ      CX, $+8
+	JGE       loop4
+
+skip3:
+	CMPQ CX, $+4
+	JLT  skip5
+
+loop6:
+	VMOVUPS   (DX), Y0
+	VMOVUPS   (SI), Y1
+	VCMPPD    $+4, Y0, Y0, Y2
+	VMAXPD    Y1, Y0, Y1
+	VPBLENDVB Y2, Y0, Y1, Y0
+	VMOVUPS   Y0, (AX)
+	ADDQ      $+32, AX
+	ADDQ      $+32, DX
+	ADDQ      $+32, SI
+	SUBQ      $+4, CX
+	CMPQ      CX, $+4
+	JGE       loop6
+
+skip5:
+	CMPQ CX, $+1
+	JLT  skip7
+
+loop8:
+	LEAQ       constants<>+32(SB), BX
+	MOVQ       CX, DI
+	SHLQ       $+3, DI
+	SUBQ       DI, BX
+	VMOVUPS    (BX), Y0
+	VMASKMOVPS (DX), Y0, Y1
+	VMASKMOVPS (SI), Y0, Y2
+	VCMPPD     $+4, Y1, Y1, Y3
+	VMAXPD     Y2, Y1, Y2
+	VPBLENDVB  Y3, Y1, Y2, Y1
+	VMASKMOVPS Y1, Y0, (AX)
+	ADDQ       $+32, AX
+	ADDQ       $+32, DX
+	ADDQ       $+32, SI
+	SUBQ       $+4, CX
+	CMPQ       CX, $+1
+	JGE        loop8
+
+skip7:
+	MOVQ $+0, CX
+	MOVQ CX, left+64(FP)
+	VZEROUPPER
+	RET
+
+// func opMaxFloat16AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opMaxFloat16AVX2(SB), NOSPLIT, $320-72
+	MOVQ         dst+0(FP), AX
+	MOVQ         uniform+56(FP), CX
+	MOVQ         a+8(FP), DX
+	MOVQ         $+32, BX
+	MOVQ         CX, SI
+	ANDQ         $+1, SI
+	CMPQ         SI, $+0
+	JEQ          skip1
+	VPBROADCASTW (DX), Y0
+	LEAQ         31(SP), DX
+	ANDQ         $-32, DX
+	VMOVUPS      Y0, (DX)
+	MOVQ         $+0, BX
+
+skip1:
+	MOVQ         b+16(FP), SI
+	MOVQ         $+32, DI
+	ANDQ         $+2, CX
+	CMPQ         CX, $+0
+	JEQ          skip2
+	VPBROADCASTW (SI), Y0
+	LEAQ         95(SP), CX
+	ANDQ         $-32, CX
+	MOVQ         CX, SI
+	VMOVUPS      Y0, (SI)
+	MOVQ         $+0, DI
+
+skip2:
+	MOVQ n+48(FP), CX
+	MOVQ AX, AX
+	MOVQ SI, SI
+	CMPQ CX, $+16
+	JLT  skip3
+
+loop4:
+	VMOVUPS   (DX), X0
+	VMOVUPS   16(DX), X2
+	VMOVUPS   (SI), X1
+	VMOVUPS   16(SI), X3
+	VCVTPH2PS X0, Y0
+	VCVTPH2PS X2, Y2
+	VCVTPH2PS X1, Y1
+	VCVTPH2PS X3, Y4
+	VCMPPS    $+4, Y0, Y0, Y3
+	VCMPPS    $+4, Y2, Y2, Y5
+	VMAXPS    Y1, Y0, Y1
+	VMAXPS    Y4, Y2, Y4
+	VPBLENDVB Y3, Y0, Y1, Y0
+	VPBLENDVB Y5, Y2, Y4, Y1
+	VCVTPS2PH $+0, Y0, X0
+	VCVTPS2PH $+0, Y1, X1
+	VMOVUPS   X0, (AX)
+	VMOVUPS   X1, 16(AX)
+	ADDQ      $+32, AX
+	ADDQ      BX, DX
+	ADDQ      DI, SI
+	SUBQ      $+16, CX
+	CMPQ      CX, $+16
+	JGE       loop4
+
+skip3:
+	CMPQ CX, $+8
+	JLT  skip5
+
+loop6:
+	VMOVUPS   (DX), X0
+	VMOVUPS   (SI), X1
+	VCVTPH2PS X0, Y0
+	VCVTPH2PS X1, Y1
+	VCMPPS    $+4, Y0, Y0, Y2
+	VMAXPS    Y1, Y0, Y1
+	VPBLENDVB Y2, Y0, Y1, Y0
+	VCVTPS2PH $+0, Y0, X0
+	VMOVUPS   X0, (AX)
+	ADDQ      $+16, AX
+	ADDQ      $+16, DX
+	ADDQ      $+16, SI
+	SUBQ      $+8, CX
+	CMPQ      CX, $+8
+	JGE       loop6
+
+skip5:
+	CMPQ CX, $+1
+	JLT  skip7
+
+loop8:
+	LEAQ 159(SP), BX
+	ANDQ $-32, BX
+	LEAQ (BX), DI
+	LEAQ (DX), R8
+	MOVQ CX, R9
+
+loop9:
+	MOVWQZX (R8), R10
+	MOVW    R10, (DI)
+	ADDQ    $+2, DI
+	ADDQ    $+2, R8
+	SUBQ    $+1, R9
+	CMPQ    R9, $+0
+	JNE     loop9
+	VMOVUPS (BX), X0
+	LEAQ    223(SP), BX
+	ANDQ    $-32, BX
+	LEAQ    (BX), DI
+	LEAQ    (SI), R8
+	MOVQ    CX, R9
+
+loop10:
+	MOVWQZX   (R8), R10
+	MOVW      R10, (DI)
+	ADDQ      $+2, DI
+	ADDQ      $+2, R8
+	SUBQ      $+1, R9
+	CMPQ      R9, $+0
+	JNE       loop10
+	VMOVUPS   (BX), X1
+	VCVTPH2PS X0, Y0
+	VCVTPH2PS X1, Y1
+	VCMPPS    $+4, Y0, Y0, Y2
+	VMAXPS    Y1, Y0, Y1
+	VPBLENDVB Y2, Y0, Y1, Y0
+	VCVTPS2PH $+0, Y0, X0
+	LEAQ      287(SP), BX
+	ANDQ      $-32, BX
+	VMOVUPS   X0, (BX)
+	LEAQ      (AX), DI
+	LEAQ      (BX), BX
+	MOVQ      CX, R8
+
+loop11:
+	MOVWQZX (BX), R9
+	MOVW    R9, (DI)
+	ADDQ    $+2, DI
+	ADDQ    $+2, BX
+	SUBQ    $+1, R8
+	CMPQ    R8, $+0
+	JNE     loop11
+	ADDQ    $+16, AX
+	ADDQ    $+16, DX
+	ADDQ    $+16, SI
+	SUBQ    $+8, CX
+	CMPQ    CX, $+1
+	JGE     loop8
+
+skip7:
+	MOVQ $+0, CX
+	MOVQ CX, left+64(FP)
+	VZEROUPPER
+	RET
+
+// func opMaxBFloat16AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opMaxBFloat16AVX2(SB), NOSPLIT, $320-72
+	VPBROADCASTQ constants<>+64(SB), Y1
+	VPBROADCASTQ constants<>+96(SB), Y2
+	VPBROADCASTQ constants<>+128(SB), Y3
+	MOVQ         dst+0(FP), AX
+	MOVQ         uniform+56(FP), CX
+	MOVQ         a+8(FP), DX
+	MOVQ         $+32, BX
+	MOVQ         CX, SI
+	ANDQ         $+1, SI
+	CMPQ         SI, $+0
+	JEQ          skip1
+	VPBROADCASTW (DX), Y0
+	LEAQ         31(SP), DX
+	ANDQ         $-32, DX
+	VMOVUPS      Y0, (DX)
+	MOVQ         $+0, BX
+
+skip1:
+	MOVQ         b+16(FP), SI
+	MOVQ         $+32, DI
+	ANDQ         $+2, CX
+	CMPQ         CX, $+0
+	JEQ          skip2
+	VPBROADCASTW (SI), Y0
+	LEAQ         95(SP), CX
+	ANDQ         $-32, CX
+	MOVQ         CX, SI
+	VMOVUPS      Y0, (SI)
+	MOVQ         $+0, DI
+
+skip2:
+	MOVQ n+48(FP), CX
+	MOVQ AX, AX
+	MOVQ SI, SI
+	CMPQ CX, $+16
+	JLT  skip3
+
+loop4:
+	VMOVUPS      (DX), X0
+	VMOVUPS      16(DX), X5
+	VMOVUPS      (SI), X4
+	VMOVUPS      16(SI), X6
+	VPMOVSXWD    X0, Y0
+	VPMOVSXWD    X5, Y5
+	VPSLLD       $+16, Y0, Y0
+	VPSLLD       $+16, Y5, Y5
+	VPMOVSXWD    X4, Y4
+	VPMOVSXWD    X6, Y6
+	VPSLLD       $+16, Y4, Y4
+	VPSLLD       $+16, Y6, Y7
+	VCMPPS       $+4, Y0, Y0, Y6
+	VCMPPS       $+4, Y5, Y5, Y8
+	VMAXPS       Y4, Y0, Y4
+	VMAXPS       Y7, Y5, Y7
+	VPBLENDVB    Y6, Y0, Y4, Y0
+	VPBLENDVB    Y8, Y5, Y7, Y5
+	VPSRLD       $+16, Y0, Y4
+	VPSRLD       $+16, Y5, Y6
+	VPAND        Y1, Y4, Y4
+	VPAND        Y1, Y6, Y7
+	VPADDD       Y2, Y0, Y6
+	VPADDD       Y2, Y5, Y8
+	VPADDD       Y4, Y6, Y4
+	VPADDD       Y7, Y8, Y6
+	VPSRLD       $+16, Y4, Y4
+	VPSRLD       $+16, Y6, Y6
+	VCMPPS       $+4, Y0, Y0, Y0
+	VCMPPS       $+4, Y5, Y5, Y5
+	VPBLENDVB    Y0, Y3, Y4, Y0
+	VPBLENDVB    Y5, Y3, Y6, Y4
+	VPSHUFB      constants<>+160(SB), Y0, Y0
+	VPSHUFB      constants<>+160(SB), Y4, Y5
+	VEXTRACTI128 $+1, Y0, X4
+	VEXTRACTI128 $+1, Y5, X6
+	VPUNPCKLQDQ  X4, X0, X0
+	VPUNPCKLQDQ  X6, X5, X4
+	VMOVUPS      X0, (AX)
+	VMOVUPS      X4, 16(AX)
+	ADDQ         $+32, AX
+	ADDQ         BX, DX
+	ADDQ         DI, SI
+	SUBQ         $+16, CX
+	CMPQ         CX, $+16
+	JGE          loop4
+
+skip3:
+	CMPQ CX, $+8
+	JLT  skip5
+
+loop6:
+	VMOVUPS      (DX), X0
+	VMOVUPS      (SI), X4
+	VPMOVSXWD    X0, Y0
+	VPSLLD       $+16, Y0, Y0
+	VPMOVSXWD    X4, Y4
+	VPSLLD       $+16, Y4, Y4
+	VCMPPS       $+4, Y0, Y0, Y5
+	VMAXPS       Y4, Y0, Y4
+	VPBLENDVB    Y5, Y0, Y4, Y0
+	VPSRLD       $+16, Y0, Y4
+	VPAND        Y1, Y4, Y4
+	VPADDD       Y2, Y0, Y5
+	VPADDD       Y4, Y5, Y4
+	VPSRLD       $+16, Y4, Y4
+	VCMPPS       $+4, Y0, Y0, Y0
+	VPBLENDVB    Y0, Y3, Y4, Y0
+	VPSHUFB      constants<>+160(SB), Y0, Y0
+	VEXTRACTI128 $+1, Y0, X4
+	VPUNPCKLQDQ  X4, X0, X0
+	VMOVUPS      X0, (AX)
+	ADDQ         $+16, AX
+	ADDQ         $+16, DX
+	ADDQ         $+16, SI
+	SUBQ         $+8, CX
+	CMPQ         CX, $+8
+	JGE          loop6
+
+skip5:
+	CMPQ CX, $+1
+	JLT  skip7
+
+loop8:
+	LEAQ 159(SP), BX
+	ANDQ $-32, BX
+	LEAQ (BX), DI
+	LEAQ (DX), R8
+	MOVQ CX, R9
+
+loop9:
+	MOVWQZX (R8), R10
+	MOVW    R10, (DI)
+	ADDQ    $+2, DI
+	ADDQ    $+2, R8
+	SUBQ    $+1, R9
+	CMPQ    R9, $+0
+	JNE     loop9
+	VMOVUPS (BX), X0
+	LEAQ    223(SP), BX
+	ANDQ    $-32, BX
+	LEAQ    (BX), DI
+	LEAQ    (SI), R8
+	MOVQ    CX, R9
+
+loop10:
+	MOVWQZX      (R8), R10
+	MOVW         R10, (DI)
+	ADDQ         $+2, DI
+	ADDQ         $+2, R8
+	SUBQ         $+1, R9
+	CMPQ         R9, $+0
+	JNE          loop10
+	VMOVUPS      (BX), X4
+	VPMOVSXWD    X0, Y0
+	VPSLLD       $+16, Y0, Y0
+	VPMOVSXWD    X4, Y4
+	VPSLLD       $+16, Y4, Y4
+	VCMPPS       $+4, Y0, Y0, Y5
+	VMAXPS       Y4, Y0, Y4
+	VPBLENDVB    Y5, Y0, Y4, Y0
+	VPSRLD       $+16, Y0, Y4
+	VPAND        Y1, Y4, Y4
+	VPADDD       Y2, Y0, Y5
+	VPADDD       Y4, Y5, Y4
+	VPSRLD       $+16, Y4, Y4
+	VCMPPS       $+4, Y0, Y0, Y0
+	VPBLENDVB    Y0, Y3, Y4, Y0
+	VPSHUFB      constants<>+160(SB), Y0, Y0
+	VEXTRACTI128 $+1, Y0, X4
+	VPUNPCKLQDQ  X4, X0, X0
+	LEAQ         287(SP), BX
+	ANDQ         $-32, BX
+	VMOVUPS      X0, (BX)
+	LEAQ         (AX), DI
+	LEAQ         (BX), BX
+	MOVQ         CX, R8
+
+loop11:
+	MOVWQZX (BX), R9
+	MOVW    R9, (DI)
+	ADDQ    $+2, DI
+	ADDQ    $+2, BX
+	SUBQ    $+1, R8
+	CMPQ    R8, $+0
+	JNE     loop11
+	ADDQ    $+16, AX
+	ADDQ    $+16, DX
+	ADDQ    $+16, SI
+	SUBQ    $+8, CX
+	CMPQ    CX, $+1
+	JGE     loop8
+
+skip7:
+	MOVQ $+0, CX
+	MOVQ CX, left+64(FP)
+	VZEROUPPER
+	RET
+
+// func opMaxFloat16WideAAVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opMaxFloat16WideAAVX2(SB), NOSPLIT, $288-72
+	MOVQ         dst+0(FP), AX
+	MOVQ         uniform+56(FP), CX
+	MOVQ         a+8(FP), DX
+	MOVQ         $+64, BX
+	MOVQ         CX, SI
+	ANDQ         $+1, SI
+	CMPQ         SI, $+0
+	JEQ          skip1
+	VPBROADCASTD (DX), Y0
+	LEAQ         31(SP), DX
+	ANDQ         $-32, DX
+	VMOVUPS      Y0, (DX)
+	VMOVUPS      Y0, 32(DX)
+	MOVQ         $+0, BX
+
+skip1:
+	MOVQ         b+16(FP), SI
+	MOVQ         $+32, DI
+	ANDQ         $+2, CX
+	CMPQ         CX, $+0
+	JEQ          skip2
+	VPBROADCASTW (SI), Y0
+	LEAQ         127(SP), CX
+	ANDQ         $-32, CX
+	MOVQ         CX, SI
+	VMOVUPS      Y0, (SI)
+	MOVQ         $+0, DI
+
+skip2:
+	MOVQ n+48(FP), CX
+	MOVQ AX, AX
+	MOVQ SI, SI
+	CMPQ CX, $+16
+	JLT  skip3
+
+loop4:
+	VMOVUPS   (DX), Y0
+	VMOVUPS   32(DX), Y2
+	VMOVUPS   (SI), X1
+	VMOVUPS   16(SI), X3
+	VCVTPH2PS X1, Y1
+	VCVTPH2PS X3, Y4
+	VCMPPS    $+4, Y0, Y0, Y3
+	VCMPPS    $+4, Y2, Y2, Y5
+	VMAXPS    Y1, Y0, Y1
+	VMAXPS    Y4, Y2, Y4
+	VPBLENDVB Y3, Y0, Y1, Y0
+	VPBLENDVB Y5, Y2, Y4, Y1
+	VCVTPS2PH $+0, Y0, X0
+	VCVTPS2PH $+0, Y1, X1
+	VMOVUPS   X0, (AX)
+	VMOVUPS   X1, 16(AX)
+	ADDQ      $+32, AX
+	ADDQ      BX, DX
+	ADDQ      DI, SI
+	SUBQ      $+16, CX
+	CMPQ      CX, $+16
+	JGE       loop4
+
+skip3:
+	CMPQ CX, $+8
+	JLT  skip5
+
+loop6:
+	VMOVUPS   (DX), Y0
+	VMOVUPS   (SI), X1
+	VCVTPH2PS X1, Y1
+	VCMPPS    $+4, Y0, Y0, Y2
+	VMAXPS    Y1, Y0, Y1
+	VPBLENDVB Y2, Y0, Y1, Y0
+	VCVTPS2PH $+0, Y0, X0
+	VMOVUPS   X0, (AX)
+	ADDQ      $+16, AX
+	ADDQ      $+32, DX
+	ADDQ      $+16, SI
+	SUBQ      $+8, CX
+	CMPQ      CX, $+8
+	JGE       loop6
+
+skip5:
+	CMPQ CX, $+1
+	JLT  skip7
+
+loop8:
+	LEAQ       constants<>+32(SB), BX
+	MOVQ       CX, DI
+	SHLQ       $+2, DI
+	SUBQ       DI, BX
+	VMOVUPS    (BX), Y0
+	VMASKMOVPS (DX), Y0, Y0
+	LEAQ       191(SP), BX
+	ANDQ       $-32, BX
+	LEAQ       (BX), DI
+	LEAQ       (SI), R8
+	MOVQ       CX, R9
+
+loop9:
+	MOVWQZX   (R8), R10
+	MOVW      R10, (DI)
+	ADDQ      $+2, DI
+	ADDQ      $+2, R8
+	SUBQ      $+1, R9
+	CMPQ      R9, $+0
+	JNE       loop9
+	VMOVUPS   (BX), X1
+	VCVTPH2PS X1, Y1
+	VCMPPS    $+4, Y0, Y0, Y2
+	VMAXPS    Y1, Y0, Y1
+	VPBLENDVB Y2, Y0, Y1, Y0
+	VCVTPS2PH $+0, Y0, X0
+	LEAQ      255(SP), BX
+	ANDQ      $-32, BX
+	VMOVUPS   X0, (BX)
+	LEAQ      (AX), DI
+	LEAQ      (BX), BX
+	MOVQ      CX, R8
+
+loop10:
+	MOVWQZX (BX), R9
+	MOVW    R9, (DI)
+	ADDQ    $+2, DI
+	ADDQ    $+2, BX
+	SUBQ    $+1, R8
+	CMPQ    R8, $+0
+	JNE     loop10
+	ADDQ    $+16, AX
+	ADDQ    $+32, DX
+	ADDQ    $+16, SI
+	SUBQ    $+8, CX
+	CMPQ    CX, $+1
+	JGE     loop8
+
+skip7:
+	MOVQ $+0, CX
+	MOVQ CX, left+64(FP)
+	VZEROUPPER
+	RET
+
+// func opMaxBFloat16WideAAVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opMaxBFloat16WideAAVX2(SB), NOSPLIT, $288-72
+	VPBROADCASTQ constants<>+64(SB), Y1
+	VPBROADCASTQ constants<>+96(SB), Y2
+	VPBROADCASTQ constants<>+128(SB), Y3
+	MOVQ         dst+0(FP), AX
+	MOVQ         uniform+56(FP), CX
+	MOVQ         a+8(FP), DX
+	MOVQ         $+64, BX
+	MOVQ         CX, SI
+	ANDQ         $+1, SI
+	CMPQ         SI, $+0
+	JEQ          skip1
+	VPBROADCASTD (DX), Y0
+	LEAQ         31(SP), DX
+	ANDQ         $-32, DX
+	VMOVUPS      Y0, (DX)
+	VMOVUPS      Y0, 32(DX)
+	MOVQ         $+0, BX
+
+skip1:
+	MOVQ         b+16(FP), SI
+	MOVQ         $+32, DI
+	ANDQ         $+2, CX
+	CMPQ         CX, $+0
+	JEQ          skip2
+	VPBROADCASTW (SI), Y0
+	LEAQ         127(SP), CX
+	ANDQ         $-32, CX
+	MOVQ         CX, SI
+	VMOVUPS      Y0, (SI)
+	MOVQ         $+0, DI
+
+skip2:
+	MOVQ n+48(FP), CX
+	MOVQ AX, AX
+	MOVQ SI, SI
+	CMPQ CX, $+16
+	JLT  skip3
+
+loop4:
+	VMOVUPS      (DX), Y0
+	VMOVUPS      32(DX), Y5
+	VMOVUPS      (SI), X4
+	VMOVUPS      16(SI), X6
+	VPMOVSXWD    X4, Y4
+	VPMOVSXWD    X6, Y6
+	VPSLLD       $+16, Y4, Y4
+	VPSLLD       $+16, Y6, Y7
+	VCMPPS       $+4, Y0, Y0, Y6
+	VCMPPS       $+4, Y5, Y5, Y8
+	VMAXPS       Y4, Y0, Y4
+	VMAXPS       Y7, Y5, Y7
+	VPBLENDVB    Y6, Y0, Y4, Y0
+	VPBLENDVB    Y8, Y5, Y7, Y5
+	VPSRLD       $+16, Y0, Y4
+	VPSRLD       $+16, Y5, Y6
+	VPAND        Y1, Y4, Y4
+	VPAND        Y1, Y6, Y7
+	VPADDD       Y2, Y0, Y6
+	VPADDD       Y2, Y5, Y8
+	VPADDD       Y4, Y6, Y4
+	VPADDD       Y7, Y8, Y6
+	VPSRLD       $+16, Y4, Y4
+	VPSRLD       $+16, Y6, Y6
+	VCMPPS       $+4, Y0, Y0, Y0
+	VCMPPS       $+4, Y5, Y5, Y5
+	VPBLENDVB    Y0, Y3, Y4, Y0
+	VPBLENDVB    Y5, Y3, Y6, Y4
+	VPSHUFB      constants<>+160(SB), Y0, Y0
+	VPSHUFB      constants<>+160(SB), Y4, Y5
+	VEXTRACTI128 $+1, Y0, X4
+	VEXTRACTI128 $+1, Y5, X6
+	VPUNPCKLQDQ  X4, X0, X0
+	VPUNPCKLQDQ  X6, X5, X4
+	VMOVUPS      X0, (AX)
+	VMOVUPS      X4, 16(AX)
+	ADDQ         $+32, AX
+	ADDQ         BX, DX
+	ADDQ         DI, SI
+	SUBQ         $+16, CX
+	CMPQ         CX, $+16
+	JGE          loop4
+
+skip3:
+	CMPQ CX, $+8
+	JLT  skip5
+
+loop6:
+	VMOVUPS      (DX), Y0
+	VMOVUPS      (SI), X4
+	VPMOVSXWD    X4, Y4
+	VPSLLD       $+16, Y4, Y4
+	VCMPPS       $+4, Y0, Y0, Y5
+	VMAXPS       Y4, Y0, Y4
+	VPBLENDVB    Y5, Y0, Y4, Y0
+	VPSRLD       $+16, Y0, Y4
+	VPAND        Y1, Y4, Y4
+	VPADDD       Y2, Y0, Y5
+	VPADDD       Y4, Y5, Y4
+	VPSRLD       $+16, Y4, Y4
+	VCMPPS       $+4, Y0, Y0, Y0
+	VPBLENDVB    Y0, Y3, Y4, Y0
+	VPSHUFB      constants<>+160(SB), Y0, Y0
+	VEXTRACTI128 $+1, Y0, X4
+	VPUNPCKLQDQ  X4, X0, X0
+	VMOVUPS      X0, (AX)
+	ADDQ         $+16, AX
+	ADDQ         $+32, DX
+	ADDQ         $+16, SI
+	SUBQ         $+8, CX
+	CMPQ         CX, $+8
+	JGE          loop6
+
+skip5:
+	CMPQ CX, $+1
+	JLT  skip7
+
+loop8:
+	LEAQ       constants<>+32(SB), BX
+	MOVQ       CX, DI
+	SHLQ       $+2, DI
+	SUBQ       DI, BX
+	VMOVUPS    (BX), Y0
+	VMASKMOVPS (DX), Y0, Y0
+	LEAQ       191(SP), BX
+	ANDQ       $-32, BX
+	LEAQ       (BX), DI
+	LEAQ       (SI), R8
+	MOVQ       CX, R9
+
+loop9:
+	MOVWQZX      (R8), R10
+	MOVW         R10, (DI)
+	ADDQ         $+2, DI
+	ADDQ         $+2, R8
+	SUBQ         $+1, R9
+	CMPQ         R9, $+0
+	JNE          loop9
+	VMOVUPS      (BX), X4
+	VPMOVSXWD    X4, Y4
+	VPSLLD       $+16, Y4, Y4
+	VCMPPS       $+4, Y0, Y0, Y5
+	VMAXPS       Y4, Y0, Y4
+	VPBLENDVB    Y5, Y0, Y4, Y0
+	VPSRLD       $+16, Y0, Y4
+	VPAND        Y1, Y4, Y4
+	VPADDD       Y2, Y0, Y5
+	VPADDD       Y4, Y5, Y4
+	VPSRLD       $+16, Y4, Y4
+	VCMPPS       $+4, Y0, Y0, Y0
+	VPBLENDVB    Y0, Y3, Y4, Y0
+	VPSHUFB      constants<>+160(SB), Y0, Y0
+	VEXTRACTI128 $+1, Y0, X4
+	VPUNPCKLQDQ  X4, X0, X0
+	LEAQ         255(SP), BX
+	ANDQ         $-32, BX
+	VMOVUPS      X0, (BX)
+	LEAQ         (AX), DI
+	LEAQ         (BX), BX
+	MOVQ         CX, R8
+
+loop10:
+	MOVWQZX (BX), R9
+	MOVW    R9, (DI)
+	ADDQ    $+2, DI
+	ADDQ    $+2, BX
+	SUBQ    $+1, R8
+	CMPQ    R8, $+0
+	JNE     loop10
+	ADDQ    $+16, AX
+	ADDQ    $+32, DX
+	ADDQ    $+16, SI
+	SUBQ    $+8, CX
+	CMPQ    CX, $+1
+	JGE     loop8
+
+skip7:
+	MOVQ $+0, CX
+	MOVQ CX, left+64(FP)
+	VZEROUPPER
+	RET
+
+// func opMaxFloat16WideBAVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opMaxFloat16WideBAVX2(SB), NOSPLIT, $288-72
+	MOVQ         dst+0(FP), AX
+	MOVQ         uniform+56(FP), CX
+	MOVQ         a+8(FP), DX
+	MOVQ         $+32, BX
+	MOVQ         CX, SI
+	ANDQ         $+1, SI
+	CMPQ         SI, $+0
+	JEQ          skip1
+	VPBROADCASTW (DX), Y0
+	LEAQ         31(SP), DX
+	ANDQ         $-32, DX
+	VMOVUPS      Y0, (DX)
+	MOVQ         $+0, BX
+
+skip1:
+	MOVQ         b+16(FP), SI
+	MOVQ         $+64, DI
+	ANDQ         $+2, CX
+	CMPQ         CX, $+0
+	JEQ          skip2
+	VPBROADCASTD (SI), Y0
+	LEAQ         95(SP), CX
+	ANDQ         $-32, CX
+	MOVQ         CX, SI
+	VMOVUPS      Y0, (SI)
+	VMOVUPS      Y0, 32(SI)
+	MOVQ         $+0, DI
+
+skip2:
+	MOVQ n+48(FP), CX
+	MOVQ AX, AX
+	MOVQ SI, SI
+	CMPQ CX, $+16
+	JLT  skip3
+
+loop4:
+	VMOVUPS   (DX), X0
+	VMOVUPS   16(DX), X2
+	VMOVUPS   (SI), Y1
+	VMOVUPS   32(SI), Y3
+	VCVTPH2PS X0, Y0
+	VCVTPH2PS X2, Y4
+	VCMPPS    $+4, Y0, Y0, Y2
+	VCMPPS    $+4, Y4, Y4, Y5
+	VMAXPS    Y1, Y0, Y1
+	VMAXPS    Y3, Y4, Y3
+	VPBLENDVB Y2, Y0, Y1, Y0
+	VPBLENDVB Y5, Y4, Y3, Y1
+	VCVTPS2PH $+0, Y0, X0
+	VCVTPS2PH $+0, Y1, X1
+	VMOVUPS   X0, (AX)
+	VMOVUPS   X1, 16(AX)
+	ADDQ      $+32, AX
+	ADDQ      BX, DX
+	ADDQ      DI, SI
+	SUBQ      $+16, CX
+	CMPQ      CX, $+16
+	JGE       loop4
+
+skip3:
+	CMPQ CX, $+8
+	JLT  skip5
+
+loop6:
+	VMOVUPS   (DX), X0
+	VMOVUPS   (SI), Y1
+	VCVTPH2PS X0, Y0
+	VCMPPS    $+4, Y0, Y0, Y2
+	VMAXPS    Y1, Y0, Y1
+	VPBLENDVB Y2, Y0, Y1, Y0
+	VCVTPS2PH $+0, Y0, X0
+	VMOVUPS   X0, (AX)
+	ADDQ      $+16, AX
+	ADDQ      $+16, DX
+	ADDQ      $+32, SI
+	SUBQ      $+8, CX
+	CMPQ      CX, $+8
+	JGE       loop6
+
+skip5:
+	CMPQ CX, $+1
+	JLT  skip7
+
+loop8:
+	LEAQ 191(SP), BX
+	ANDQ $-32, BX
+	LEAQ (BX), DI
+	LEAQ (DX), R8
+	MOVQ CX, R9
+
+loop9:
+	MOVWQZX    (R8), R10
+	MOVW       R10, (DI)
+	ADDQ       $+2, DI
+	ADDQ       $+2, R8
+	SUBQ       $+1, R9
+	CMPQ       R9, $+0
+	JNE        loop9
+	VMOVUPS    (BX), X0
+	LEAQ       constants<>+32(SB), BX
+	MOVQ       CX, DI
+	SHLQ       $+2, DI
+	SUBQ       DI, BX
+	VMOVUPS    (BX), Y1
+	VMASKMOVPS (SI), Y1, Y1
+	VCVTPH2PS  X0, Y0
+	VCMPPS     $+4, Y0, Y0, Y2
+	VMAXPS     Y1, Y0, Y1
+	VPBLENDVB  Y2, Y0, Y1, Y0
+	VCVTPS2PH  $+0, Y0, X0
+	LEAQ       255(SP), BX
+	ANDQ       $-32, BX
+	VMOVUPS    X0, (BX)
+	LEAQ       (AX), DI
+	LEAQ       (BX), BX
+	MOVQ       CX, R8
+
+loop10:
+	MOVWQZX (BX), R9
+	MOVW    R9, (DI)
+	ADDQ    $+2, DI
+	ADDQ    $+2, BX
+	SUBQ    $+1, R8
+	CMPQ    R8, $+0
+	JNE     loop10
+	ADDQ    $+16, AX
+	ADDQ    $+16, DX
+	ADDQ    $+32, SI
+	SUBQ    $+8, CX
+	CMPQ    CX, $+1
+	JGE     loop8
+
+skip7:
+	MOVQ $+0, CX
+	MOVQ CX, left+64(FP)
+	VZEROUPPER
+	RET
+
+// func opMaxBFloat16WideBAVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opMaxBFloat16WideBAVX2(SB), NOSPLIT, $288-72
+	VPBROADCASTQ constants<>+64(SB), Y1
+	VPBROADCASTQ constants<>+96(SB), Y2
+	VPBROADCASTQ constants<>+128(SB), Y3
+	MOVQ         dst+0(FP), AX
+	MOVQ         uniform+56(FP), CX
+	MOVQ         a+8(FP), DX
+	MOVQ         $+32, BX
+	MOVQ         CX, SI
+	ANDQ         $+1, SI
+	CMPQ         SI, $+0
+	JEQ          skip1
+	VPBROADCASTW (DX), Y0
+	LEAQ         31(SP), DX
+	ANDQ         $-32, DX
+	VMOVUPS      Y0, (DX)
+	MOVQ         $+0, BX
+
+skip1:
+	MOVQ         b+16(FP), SI
+	MOVQ         $+64, DI
+	ANDQ         $+2, CX
+	CMPQ         CX, $+0
+	JEQ          skip2
+	VPBROADCASTD (SI), Y0
+	LEAQ         95(SP), CX
+	ANDQ         $-32, CX
+	MOVQ         CX, SI
+	VMOVUPS      Y0, (SI)
+	VMOVUPS      Y0, 32(SI)
+	MOVQ         $+0, DI
+
+skip2:
+	MOVQ n+48(FP), CX
+	MOVQ AX, AX
+	MOVQ SI, SI
+	CMPQ CX, $+16
+	JLT  skip3
+
+loop4:
+	VMOVUPS      (DX), X0
+	VMOVUPS      16(DX), X5
+	VMOVUPS      (SI), Y4
+	VMOVUPS      32(SI), Y6
+	VPMOVSXWD    X0, Y0
+	VPMOVSXWD    X5, Y5
+	VPSLLD       $+16, Y0, Y0
+	VPSLLD       $+16, Y5, Y7
+	VCMPPS       $+4, Y0, Y0, Y5
+	VCMPPS       $+4, Y7, Y7, Y8
+	VMAXPS       Y4, Y0, Y4
+	VMAXPS       Y6, Y7, Y6
+	VPBLENDVB    Y5, Y0, Y4, Y0
+	VPBLENDVB    Y8, Y7, Y6, Y5
+	VPSRLD       $+16, Y0, Y4
+	VPSRLD       $+16, Y5, Y6
+	VPAND        Y1, Y4, Y4
+	VPAND        Y1, Y6, Y7
+	VPADDD       Y2, Y0, Y6
+	VPADDD       Y2, Y5, Y8
+	VPADDD       Y4, Y6, Y4
+	VPADDD       Y7, Y8, Y6
+	VPSRLD       $+16, Y4, Y4
+	VPSRLD       $+16, Y6, Y6
+	VCMPPS       $+4, Y0, Y0, Y0
+	VCMPPS       $+4, Y5, Y5, Y5
+	VPBLENDVB    Y0, Y3, Y4, Y0
+	VPBLENDVB    Y5, Y3, Y6, Y4
+	VPSHUFB      constants<>+160(SB), Y0, Y0
+	VPSHUFB      constants<>+160(SB), Y4, Y5
+	VEXTRACTI128 $+1, Y0, X4
+	VEXTRACTI128 $+1, Y5, X6
+	VPUNPCKLQDQ  X4, X0, X0
+	VPUNPCKLQDQ  X6, X5, X4
+	VMOVUPS      X0, (AX)
+	VMOVUPS      X4, 16(AX)
+	ADDQ         $+32, AX
+	ADDQ         BX, DX
+	ADDQ         DI, SI
+	SUBQ         $+16, CX
+	CMPQ         CX, $+16
+	JGE          loop4
+
+skip3:
+	CMPQ CX, $+8
+	JLT  skip5
+
+loop6:
+	VMOVUPS      (DX), X0
+	VMOVUPS      (SI), Y4
+	VPMOVSXWD    X0, Y0
+	VPSLLD       $+16, Y0, Y0
+	VCMPPS       $+4, Y0, Y0, Y5
+	VMAXPS       Y4, Y0, Y4
+	VPBLENDVB    Y5, Y0, Y4, Y0
+	VPSRLD       $+16, Y0, Y4
+	VPAND        Y1, Y4, Y4
+	VPADDD       Y2, Y0, Y5
+	VPADDD       Y4, Y5, Y4
+	VPSRLD       $+16, Y4, Y4
+	VCMPPS       $+4, Y0, Y0, Y0
+	VPBLENDVB    Y0, Y3, Y4, Y0
+	VPSHUFB      constants<>+160(SB), Y0, Y0
+	VEXTRACTI128 $+1, Y0, X4
+	VPUNPCKLQDQ  X4, X0, X0
+	VMOVUPS      X0, (AX)
+	ADDQ         $+16, AX
+	ADDQ         $+16, DX
+	ADDQ         $+32, SI
+	SUBQ         $+8, CX
+	CMPQ         CX, $+8
+	JGE          loop6
+
+skip5:
+	CMPQ CX, $+1
+	JLT  skip7
+
+loop8:
+	LEAQ 191(SP), BX
+	ANDQ $-32, BX
+	LEAQ (BX), DI
+	LEAQ (DX), R8
+	MOVQ CX, R9
+
+loop9:
+	MOVWQZX      (R8), R10
+	MOVW         R10, (DI)
+	ADDQ         $+2, DI
+	ADDQ         $+2, R8
+	SUBQ         $+1, R9
+	CMPQ         R9, $+0
+	JNE          loop9
+	VMOVUPS      (BX), X0
+	LEAQ         constants<>+32(SB), BX
+	MOVQ         CX, DI
+	SHLQ         $+2, DI
+	SUBQ         DI, BX
+	VMOVUPS      (BX), Y4
+	VMASKMOVPS   (SI), Y4, Y4
+	VPMOVSXWD    X0, Y0
+	VPSLLD       $+16, Y0, Y0
+	VCMPPS       $+4, Y0, Y0, Y5
+	VMAXPS       Y4, Y0, Y4
+	VPBLENDVB    Y5, Y0, Y4, Y0
+	VPSRLD       $+16, Y0, Y4
+	VPAND        Y1, Y4, Y4
+	VPADDD       Y2, Y0, Y5
+	VPADDD       Y4, Y5, Y4
+	VPSRLD       $+16, Y4, Y4
+	VCMPPS       $+4, Y0, Y0, Y0
+	VPBLENDVB    Y0, Y3, Y4, Y0
+	VPSHUFB      constants<>+160(SB), Y0, Y0
+	VEXTRACTI128 $+1, Y0, X4
+	VPUNPCKLQDQ  X4, X0, X0
+	LEAQ         255(SP), BX
+	ANDQ         $-32, BX
+	VMOVUPS      X0, (BX)
+	LEAQ         (AX), DI
+	LEAQ         (BX), BX
+	MOVQ         CX, R8
+
+loop10:
+	MOVWQZX (BX), R9
+	MOVW    R9, (DI)
+	ADDQ    $+2, DI
+	ADDQ    $+2, BX
+	SUBQ    $+1, R8
+	CMPQ    R8, $+0
+	JNE     loop10
+	ADDQ    $+16, AX
+	ADDQ    $+16, DX
+	ADDQ    $+32, SI
+	SUBQ    $+8, CX
+	CMPQ    CX, $+1
+	JGE     loop8
+
+skip7:
+	MOVQ $+0, CX
+	MOVQ CX, left+64(FP)
+	VZEROUPPER
+	RET
+
+// func opNegInt32AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opNegInt32AVX2(SB), NOSPLIT, $96-72
 	VPBROADCASTQ constants<>+192(SB), Y1
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+64, BX
 	ANDQ         $+1, CX
@@ -6870,7 +6870,7 @@ TEXT ·opNegInt32AVX2(SB), NOSPLIT, $96-56
 	MOVQ         $+0, BX
 
 skip1:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	CMPQ CX, $+16
 	JLT  skip2
@@ -6923,15 +6923,15 @@ loop7:
 
 skip6:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func opNegInt64AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opNegInt64AVX2(SB), NOSPLIT, $96-56
+// func opNegInt64AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opNegInt64AVX2(SB), NOSPLIT, $96-72
 	VPBROADCASTQ constants<>+192(SB), Y1
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+64, BX
 	ANDQ         $+1, CX
@@ -6946,7 +6946,7 @@ TEXT ·opNegInt64AVX2(SB), NOSPLIT, $96-56
 	MOVQ         $+0, BX
 
 skip1:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	CMPQ CX, $+8
 	JLT  skip2
@@ -6999,15 +6999,15 @@ loop7:
 
 skip6:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func opNegFloat32AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opNegFloat32AVX2(SB), NOSPLIT, $96-56
+// func opNegFloat32AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opNegFloat32AVX2(SB), NOSPLIT, $96-72
 	VPBROADCASTQ constants<>+224(SB), Y1
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+64, BX
 	ANDQ         $+1, CX
@@ -7022,7 +7022,7 @@ TEXT ·opNegFloat32AVX2(SB), NOSPLIT, $96-56
 	MOVQ         $+0, BX
 
 skip1:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	CMPQ CX, $+16
 	JLT  skip2
@@ -7075,15 +7075,15 @@ loop7:
 
 skip6:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func opNegFloat64AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opNegFloat64AVX2(SB), NOSPLIT, $96-56
+// func opNegFloat64AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opNegFloat64AVX2(SB), NOSPLIT, $96-72
 	VPBROADCASTQ constants<>+256(SB), Y1
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+64, BX
 	ANDQ         $+1, CX
@@ -7098,7 +7098,7 @@ TEXT ·opNegFloat64AVX2(SB), NOSPLIT, $96-56
 	MOVQ         $+0, BX
 
 skip1:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	CMPQ CX, $+8
 	JLT  skip2
@@ -7151,15 +7151,15 @@ loop7:
 
 skip6:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func opNegFloat16AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opNegFloat16AVX2(SB), NOSPLIT, $192-56
+// func opNegFloat16AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opNegFloat16AVX2(SB), NOSPLIT, $192-72
 	VPBROADCASTQ constants<>+224(SB), Y1
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+32, BX
 	ANDQ         $+1, CX
@@ -7173,7 +7173,7 @@ TEXT ·opNegFloat16AVX2(SB), NOSPLIT, $192-56
 	MOVQ         $+0, BX
 
 skip1:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	CMPQ CX, $+16
 	JLT  skip2
@@ -7257,18 +7257,18 @@ loop9:
 
 skip6:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func opNegBFloat16AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opNegBFloat16AVX2(SB), NOSPLIT, $192-56
+// func opNegBFloat16AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opNegBFloat16AVX2(SB), NOSPLIT, $192-72
 	VPBROADCASTQ constants<>+224(SB), Y1
 	VPBROADCASTQ constants<>+64(SB), Y2
 	VPBROADCASTQ constants<>+96(SB), Y3
 	VPBROADCASTQ constants<>+128(SB), Y4
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+32, BX
 	ANDQ         $+1, CX
@@ -7282,7 +7282,7 @@ TEXT ·opNegBFloat16AVX2(SB), NOSPLIT, $192-56
 	MOVQ         $+0, BX
 
 skip1:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	CMPQ CX, $+16
 	JLT  skip2
@@ -7406,15 +7406,15 @@ loop9:
 
 skip6:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func opAbsInt32AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opAbsInt32AVX2(SB), NOSPLIT, $96-56
+// func opAbsInt32AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opAbsInt32AVX2(SB), NOSPLIT, $96-72
 	VPBROADCASTQ constants<>+192(SB), Y1
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+64, BX
 	ANDQ         $+1, CX
@@ -7429,7 +7429,7 @@ TEXT ·opAbsInt32AVX2(SB), NOSPLIT, $96-56
 	MOVQ         $+0, BX
 
 skip1:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	CMPQ CX, $+16
 	JLT  skip2
@@ -7486,15 +7486,15 @@ loop7:
 
 skip6:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func opAbsInt64AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opAbsInt64AVX2(SB), NOSPLIT, $96-56
+// func opAbsInt64AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opAbsInt64AVX2(SB), NOSPLIT, $96-72
 	VPBROADCASTQ constants<>+192(SB), Y1
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+64, BX
 	ANDQ         $+1, CX
@@ -7509,7 +7509,7 @@ TEXT ·opAbsInt64AVX2(SB), NOSPLIT, $96-56
 	MOVQ         $+0, BX
 
 skip1:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	CMPQ CX, $+8
 	JLT  skip2
@@ -7570,15 +7570,15 @@ loop7:
 
 skip6:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func opAbsFloat32AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opAbsFloat32AVX2(SB), NOSPLIT, $96-56
+// func opAbsFloat32AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opAbsFloat32AVX2(SB), NOSPLIT, $96-72
 	VPBROADCASTQ constants<>+288(SB), Y1
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+64, BX
 	ANDQ         $+1, CX
@@ -7593,7 +7593,7 @@ TEXT ·opAbsFloat32AVX2(SB), NOSPLIT, $96-56
 	MOVQ         $+0, BX
 
 skip1:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	CMPQ CX, $+16
 	JLT  skip2
@@ -7646,15 +7646,15 @@ loop7:
 
 skip6:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func opAbsFloat64AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opAbsFloat64AVX2(SB), NOSPLIT, $96-56
+// func opAbsFloat64AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opAbsFloat64AVX2(SB), NOSPLIT, $96-72
 	VPBROADCASTQ constants<>+320(SB), Y1
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+64, BX
 	ANDQ         $+1, CX
@@ -7669,7 +7669,7 @@ TEXT ·opAbsFloat64AVX2(SB), NOSPLIT, $96-56
 	MOVQ         $+0, BX
 
 skip1:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	CMPQ CX, $+8
 	JLT  skip2
@@ -7722,15 +7722,15 @@ loop7:
 
 skip6:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func opAbsFloat16AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opAbsFloat16AVX2(SB), NOSPLIT, $192-56
+// func opAbsFloat16AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opAbsFloat16AVX2(SB), NOSPLIT, $192-72
 	VPBROADCASTQ constants<>+288(SB), Y1
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+32, BX
 	ANDQ         $+1, CX
@@ -7744,7 +7744,7 @@ TEXT ·opAbsFloat16AVX2(SB), NOSPLIT, $192-56
 	MOVQ         $+0, BX
 
 skip1:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	CMPQ CX, $+16
 	JLT  skip2
@@ -7828,18 +7828,18 @@ loop9:
 
 skip6:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func opAbsBFloat16AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opAbsBFloat16AVX2(SB), NOSPLIT, $192-56
+// func opAbsBFloat16AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opAbsBFloat16AVX2(SB), NOSPLIT, $192-72
 	VPBROADCASTQ constants<>+288(SB), Y1
 	VPBROADCASTQ constants<>+64(SB), Y2
 	VPBROADCASTQ constants<>+96(SB), Y3
 	VPBROADCASTQ constants<>+128(SB), Y4
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+32, BX
 	ANDQ         $+1, CX
@@ -7853,7 +7853,7 @@ TEXT ·opAbsBFloat16AVX2(SB), NOSPLIT, $192-56
 	MOVQ         $+0, BX
 
 skip1:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	CMPQ CX, $+16
 	JLT  skip2
@@ -7977,14 +7977,14 @@ loop9:
 
 skip6:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func opMulAddFloat32AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opMulAddFloat32AVX2(SB), NOSPLIT, $288-56
+// func opMulAddFloat32AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opMulAddFloat32AVX2(SB), NOSPLIT, $288-72
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+64, BX
 	MOVQ         CX, SI
@@ -8027,7 +8027,7 @@ skip2:
 	MOVQ         $+0, R9
 
 skip3:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	MOVQ SI, SI
 	CMPQ CX, $+16
@@ -8099,14 +8099,14 @@ loop9:
 
 skip8:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func opMulAddFloat64AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opMulAddFloat64AVX2(SB), NOSPLIT, $288-56
+// func opMulAddFloat64AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opMulAddFloat64AVX2(SB), NOSPLIT, $288-72
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+64, BX
 	MOVQ         CX, SI
@@ -8149,7 +8149,7 @@ skip2:
 	MOVQ         $+0, R9
 
 skip3:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	MOVQ SI, SI
 	CMPQ CX, $+8
@@ -8221,14 +8221,14 @@ loop9:
 
 skip8:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func opMulAddFloat16AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opMulAddFloat16AVX2(SB), NOSPLIT, $448-56
+// func opMulAddFloat16AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opMulAddFloat16AVX2(SB), NOSPLIT, $448-72
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+32, BX
 	MOVQ         CX, SI
@@ -8268,7 +8268,7 @@ skip2:
 	MOVQ         $+0, R9
 
 skip3:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	MOVQ SI, SI
 	CMPQ CX, $+16
@@ -8407,17 +8407,17 @@ loop13:
 
 skip8:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func opMulAddBFloat16AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opMulAddBFloat16AVX2(SB), NOSPLIT, $448-56
+// func opMulAddBFloat16AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opMulAddBFloat16AVX2(SB), NOSPLIT, $448-72
 	VPBROADCASTQ constants<>+64(SB), Y1
 	VPBROADCASTQ constants<>+96(SB), Y2
 	VPBROADCASTQ constants<>+128(SB), Y3
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+32, BX
 	MOVQ         CX, SI
@@ -8457,7 +8457,7 @@ skip2:
 	MOVQ         $+0, R9
 
 skip3:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	MOVQ SI, SI
 	CMPQ CX, $+16
@@ -8644,14 +8644,14 @@ loop13:
 
 skip8:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func opMulAddFloat16WideAAVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opMulAddFloat16WideAAVX2(SB), NOSPLIT, $416-56
+// func opMulAddFloat16WideAAVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opMulAddFloat16WideAAVX2(SB), NOSPLIT, $416-72
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+64, BX
 	MOVQ         CX, SI
@@ -8692,7 +8692,7 @@ skip2:
 	MOVQ         $+0, R9
 
 skip3:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	MOVQ SI, SI
 	CMPQ CX, $+16
@@ -8818,17 +8818,17 @@ loop12:
 
 skip8:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func opMulAddBFloat16WideAAVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opMulAddBFloat16WideAAVX2(SB), NOSPLIT, $416-56
+// func opMulAddBFloat16WideAAVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opMulAddBFloat16WideAAVX2(SB), NOSPLIT, $416-72
 	VPBROADCASTQ constants<>+64(SB), Y1
 	VPBROADCASTQ constants<>+96(SB), Y2
 	VPBROADCASTQ constants<>+128(SB), Y3
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+64, BX
 	MOVQ         CX, SI
@@ -8869,7 +8869,7 @@ skip2:
 	MOVQ         $+0, R9
 
 skip3:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	MOVQ SI, SI
 	CMPQ CX, $+16
@@ -9039,14 +9039,14 @@ loop12:
 
 skip8:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func opMulAddFloat16WideBAVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opMulAddFloat16WideBAVX2(SB), NOSPLIT, $416-56
+// func opMulAddFloat16WideBAVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opMulAddFloat16WideBAVX2(SB), NOSPLIT, $416-72
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+32, BX
 	MOVQ         CX, SI
@@ -9087,7 +9087,7 @@ skip2:
 	MOVQ         $+0, R9
 
 skip3:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	MOVQ SI, SI
 	CMPQ CX, $+16
@@ -9213,17 +9213,17 @@ loop12:
 
 skip8:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func opMulAddBFloat16WideBAVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opMulAddBFloat16WideBAVX2(SB), NOSPLIT, $416-56
+// func opMulAddBFloat16WideBAVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opMulAddBFloat16WideBAVX2(SB), NOSPLIT, $416-72
 	VPBROADCASTQ constants<>+64(SB), Y1
 	VPBROADCASTQ constants<>+96(SB), Y2
 	VPBROADCASTQ constants<>+128(SB), Y3
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+32, BX
 	MOVQ         CX, SI
@@ -9264,7 +9264,7 @@ skip2:
 	MOVQ         $+0, R9
 
 skip3:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	MOVQ SI, SI
 	CMPQ CX, $+16
@@ -9434,15 +9434,15 @@ loop12:
 
 skip8:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func opDivInt32AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opDivInt32AVX2(SB), NOSPLIT, $128-56
+// func opDivInt32AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opDivInt32AVX2(SB), NOSPLIT, $128-72
 	VPBROADCASTQ constants<>+192(SB), Y1
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+32, BX
 	MOVQ         CX, SI
@@ -9469,7 +9469,7 @@ skip1:
 	MOVQ         $+0, DI
 
 skip2:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	MOVQ SI, SI
 	CMPQ CX, $+8
@@ -9554,12 +9554,12 @@ loop8:
 
 skip7:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func opDivInt64AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opDivInt64AVX2(SB), NOSPLIT, $192-56
+// func opDivInt64AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opDivInt64AVX2(SB), NOSPLIT, $192-72
 	VPBROADCASTQ constants<>+352(SB), Y1
 	VPBROADCASTQ constants<>+384(SB), Y2
 	VPBROADCASTQ constants<>+416(SB), Y3
@@ -9569,7 +9569,7 @@ TEXT ·opDivInt64AVX2(SB), NOSPLIT, $192-56
 	VPBROADCASTQ constants<>+480(SB), Y7
 	VPBROADCASTQ constants<>+512(SB), Y8
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+64, BX
 	MOVQ         CX, SI
@@ -9598,7 +9598,7 @@ skip1:
 	MOVQ         $+0, DI
 
 skip2:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	MOVQ SI, SI
 	CMPQ CX, $+8
@@ -9773,16 +9773,16 @@ skip7:
 	MOVQ $+0, CX
 
 bail:
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func opRemInt32AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opRemInt32AVX2(SB), NOSPLIT, $128-56
+// func opRemInt32AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opRemInt32AVX2(SB), NOSPLIT, $128-72
 	VPBROADCASTQ constants<>+256(SB), Y1
 	VPBROADCASTQ constants<>+192(SB), Y2
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+32, BX
 	MOVQ         CX, SI
@@ -9809,7 +9809,7 @@ skip1:
 	MOVQ         $+0, DI
 
 skip2:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	MOVQ SI, SI
 	CMPQ CX, $+8
@@ -9906,12 +9906,12 @@ loop8:
 
 skip7:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func opRemInt64AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opRemInt64AVX2(SB), NOSPLIT, $192-56
+// func opRemInt64AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opRemInt64AVX2(SB), NOSPLIT, $192-72
 	VPBROADCASTQ constants<>+352(SB), Y1
 	VPBROADCASTQ constants<>+384(SB), Y2
 	VPBROADCASTQ constants<>+416(SB), Y3
@@ -9921,7 +9921,7 @@ TEXT ·opRemInt64AVX2(SB), NOSPLIT, $192-56
 	VPBROADCASTQ constants<>+192(SB), Y7
 	VPBROADCASTQ constants<>+480(SB), Y8
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+64, BX
 	MOVQ         CX, SI
@@ -9950,7 +9950,7 @@ skip1:
 	MOVQ         $+0, DI
 
 skip2:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	MOVQ SI, SI
 	CMPQ CX, $+8
@@ -10137,15 +10137,15 @@ skip7:
 	MOVQ $+0, CX
 
 bail:
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func opFloorDivInt32AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opFloorDivInt32AVX2(SB), NOSPLIT, $128-56
+// func opFloorDivInt32AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opFloorDivInt32AVX2(SB), NOSPLIT, $128-72
 	VPBROADCASTQ constants<>+192(SB), Y1
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+32, BX
 	MOVQ         CX, SI
@@ -10172,7 +10172,7 @@ skip1:
 	MOVQ         $+0, DI
 
 skip2:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	MOVQ SI, SI
 	CMPQ CX, $+8
@@ -10257,12 +10257,12 @@ loop8:
 
 skip7:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func opFloorDivInt64AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opFloorDivInt64AVX2(SB), NOSPLIT, $192-56
+// func opFloorDivInt64AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opFloorDivInt64AVX2(SB), NOSPLIT, $192-72
 	VPBROADCASTQ constants<>+352(SB), Y1
 	VPBROADCASTQ constants<>+384(SB), Y2
 	VPBROADCASTQ constants<>+416(SB), Y3
@@ -10272,7 +10272,7 @@ TEXT ·opFloorDivInt64AVX2(SB), NOSPLIT, $192-56
 	VPBROADCASTQ constants<>+480(SB), Y7
 	VPBROADCASTQ constants<>+512(SB), Y8
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+64, BX
 	MOVQ         CX, SI
@@ -10301,7 +10301,7 @@ skip1:
 	MOVQ         $+0, DI
 
 skip2:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	MOVQ SI, SI
 	CMPQ CX, $+8
@@ -10476,16 +10476,16 @@ skip7:
 	MOVQ $+0, CX
 
 bail:
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func opModInt32AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opModInt32AVX2(SB), NOSPLIT, $128-56
+// func opModInt32AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opModInt32AVX2(SB), NOSPLIT, $128-72
 	VPBROADCASTQ constants<>+256(SB), Y1
 	VPBROADCASTQ constants<>+192(SB), Y2
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+32, BX
 	MOVQ         CX, SI
@@ -10512,7 +10512,7 @@ skip1:
 	MOVQ         $+0, DI
 
 skip2:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	MOVQ SI, SI
 	CMPQ CX, $+8
@@ -10609,12 +10609,12 @@ loop8:
 
 skip7:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func opModInt64AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opModInt64AVX2(SB), NOSPLIT, $192-56
+// func opModInt64AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opModInt64AVX2(SB), NOSPLIT, $192-72
 	VPBROADCASTQ constants<>+352(SB), Y1
 	VPBROADCASTQ constants<>+384(SB), Y2
 	VPBROADCASTQ constants<>+416(SB), Y3
@@ -10624,7 +10624,7 @@ TEXT ·opModInt64AVX2(SB), NOSPLIT, $192-56
 	VPBROADCASTQ constants<>+192(SB), Y7
 	VPBROADCASTQ constants<>+480(SB), Y8
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+64, BX
 	MOVQ         CX, SI
@@ -10653,7 +10653,7 @@ skip1:
 	MOVQ         $+0, DI
 
 skip2:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	MOVQ SI, SI
 	CMPQ CX, $+8
@@ -10840,17 +10840,17 @@ skip7:
 	MOVQ $+0, CX
 
 bail:
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func opPowInt32AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opPowInt32AVX2(SB), NOSPLIT, $128-56
+// func opPowInt32AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opPowInt32AVX2(SB), NOSPLIT, $128-72
 	VPBROADCASTQ constants<>+192(SB), Y1
 	VPBROADCASTQ constants<>+64(SB), Y2
 	VPBROADCASTQ constants<>+544(SB), Y3
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+32, BX
 	MOVQ         CX, SI
@@ -10877,7 +10877,7 @@ skip1:
 	MOVQ         $+0, DI
 
 skip2:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	MOVQ SI, SI
 	CMPQ CX, $+8
@@ -10966,17 +10966,17 @@ square8:
 
 skip6:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func opPowInt64AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opPowInt64AVX2(SB), NOSPLIT, $128-56
+// func opPowInt64AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opPowInt64AVX2(SB), NOSPLIT, $128-72
 	VPBROADCASTQ constants<>+192(SB), Y1
 	VPBROADCASTQ constants<>+576(SB), Y2
 	VPBROADCASTQ constants<>+544(SB), Y3
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+32, BX
 	MOVQ         CX, SI
@@ -11003,7 +11003,7 @@ skip1:
 	MOVQ         $+0, DI
 
 skip2:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	MOVQ SI, SI
 	CMPQ CX, $+4
@@ -11122,14 +11122,14 @@ square8:
 
 skip6:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func opDivFloat32AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opDivFloat32AVX2(SB), NOSPLIT, $192-56
+// func opDivFloat32AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opDivFloat32AVX2(SB), NOSPLIT, $192-72
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+64, BX
 	MOVQ         CX, SI
@@ -11158,7 +11158,7 @@ skip1:
 	MOVQ         $+0, DI
 
 skip2:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	MOVQ SI, SI
 	CMPQ CX, $+16
@@ -11219,14 +11219,14 @@ loop8:
 
 skip7:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func opDivFloat64AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opDivFloat64AVX2(SB), NOSPLIT, $192-56
+// func opDivFloat64AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opDivFloat64AVX2(SB), NOSPLIT, $192-72
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+64, BX
 	MOVQ         CX, SI
@@ -11255,7 +11255,7 @@ skip1:
 	MOVQ         $+0, DI
 
 skip2:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	MOVQ SI, SI
 	CMPQ CX, $+8
@@ -11316,14 +11316,14 @@ loop8:
 
 skip7:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func opDivFloat16AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opDivFloat16AVX2(SB), NOSPLIT, $320-56
+// func opDivFloat16AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opDivFloat16AVX2(SB), NOSPLIT, $320-72
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+32, BX
 	MOVQ         CX, SI
@@ -11350,7 +11350,7 @@ skip1:
 	MOVQ         $+0, DI
 
 skip2:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	MOVQ SI, SI
 	CMPQ CX, $+16
@@ -11460,17 +11460,17 @@ loop11:
 
 skip7:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func opDivBFloat16AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opDivBFloat16AVX2(SB), NOSPLIT, $320-56
+// func opDivBFloat16AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opDivBFloat16AVX2(SB), NOSPLIT, $320-72
 	VPBROADCASTQ constants<>+64(SB), Y1
 	VPBROADCASTQ constants<>+96(SB), Y2
 	VPBROADCASTQ constants<>+128(SB), Y3
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+32, BX
 	MOVQ         CX, SI
@@ -11497,7 +11497,7 @@ skip1:
 	MOVQ         $+0, DI
 
 skip2:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	MOVQ SI, SI
 	CMPQ CX, $+16
@@ -11651,14 +11651,14 @@ loop11:
 
 skip7:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func opDivFloat16WideAAVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opDivFloat16WideAAVX2(SB), NOSPLIT, $288-56
+// func opDivFloat16WideAAVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opDivFloat16WideAAVX2(SB), NOSPLIT, $288-72
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+64, BX
 	MOVQ         CX, SI
@@ -11686,7 +11686,7 @@ skip1:
 	MOVQ         $+0, DI
 
 skip2:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	MOVQ SI, SI
 	CMPQ CX, $+16
@@ -11783,17 +11783,17 @@ loop10:
 
 skip7:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func opDivBFloat16WideAAVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opDivBFloat16WideAAVX2(SB), NOSPLIT, $288-56
+// func opDivBFloat16WideAAVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opDivBFloat16WideAAVX2(SB), NOSPLIT, $288-72
 	VPBROADCASTQ constants<>+64(SB), Y1
 	VPBROADCASTQ constants<>+96(SB), Y2
 	VPBROADCASTQ constants<>+128(SB), Y3
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+64, BX
 	MOVQ         CX, SI
@@ -11821,7 +11821,7 @@ skip1:
 	MOVQ         $+0, DI
 
 skip2:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	MOVQ SI, SI
 	CMPQ CX, $+16
@@ -11958,14 +11958,14 @@ loop10:
 
 skip7:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func opDivFloat16WideBAVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opDivFloat16WideBAVX2(SB), NOSPLIT, $288-56
+// func opDivFloat16WideBAVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opDivFloat16WideBAVX2(SB), NOSPLIT, $288-72
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+32, BX
 	MOVQ         CX, SI
@@ -11993,7 +11993,7 @@ skip1:
 	MOVQ         $+0, DI
 
 skip2:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	MOVQ SI, SI
 	CMPQ CX, $+16
@@ -12090,17 +12090,17 @@ loop10:
 
 skip7:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func opDivBFloat16WideBAVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opDivBFloat16WideBAVX2(SB), NOSPLIT, $288-56
+// func opDivBFloat16WideBAVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opDivBFloat16WideBAVX2(SB), NOSPLIT, $288-72
 	VPBROADCASTQ constants<>+64(SB), Y1
 	VPBROADCASTQ constants<>+96(SB), Y2
 	VPBROADCASTQ constants<>+128(SB), Y3
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+32, BX
 	MOVQ         CX, SI
@@ -12128,7 +12128,7 @@ skip1:
 	MOVQ         $+0, DI
 
 skip2:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	MOVQ SI, SI
 	CMPQ CX, $+16
@@ -12265,18 +12265,18 @@ loop10:
 
 skip7:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func opRemFloat32AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opRemFloat32AVX2(SB), NOSPLIT, $192-56
+// func opRemFloat32AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opRemFloat32AVX2(SB), NOSPLIT, $192-72
 	VPBROADCASTQ constants<>+288(SB), Y1
 	VPBROADCASTQ constants<>+608(SB), Y2
 	VPBROADCASTQ constants<>+192(SB), Y3
 	VPBROADCASTQ constants<>+224(SB), Y4
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+64, BX
 	MOVQ         CX, SI
@@ -12305,7 +12305,7 @@ skip1:
 	MOVQ         $+0, DI
 
 skip2:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	MOVQ SI, SI
 	CMPQ CX, $+16
@@ -12440,18 +12440,18 @@ skip7:
 	MOVQ $+0, CX
 
 bail:
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func opRemFloat64AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opRemFloat64AVX2(SB), NOSPLIT, $192-56
+// func opRemFloat64AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opRemFloat64AVX2(SB), NOSPLIT, $192-72
 	VPBROADCASTQ constants<>+320(SB), Y1
 	VPBROADCASTQ constants<>+384(SB), Y2
 	VPBROADCASTQ constants<>+192(SB), Y3
 	VPBROADCASTQ constants<>+256(SB), Y4
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+64, BX
 	MOVQ         CX, SI
@@ -12480,7 +12480,7 @@ skip1:
 	MOVQ         $+0, DI
 
 skip2:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	MOVQ SI, SI
 	CMPQ CX, $+8
@@ -12615,14 +12615,14 @@ skip7:
 	MOVQ $+0, CX
 
 bail:
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func opFloorDivFloat32AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opFloorDivFloat32AVX2(SB), NOSPLIT, $192-56
+// func opFloorDivFloat32AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opFloorDivFloat32AVX2(SB), NOSPLIT, $192-72
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+64, BX
 	MOVQ         CX, SI
@@ -12651,7 +12651,7 @@ skip1:
 	MOVQ         $+0, DI
 
 skip2:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	MOVQ SI, SI
 	CMPQ CX, $+16
@@ -12866,14 +12866,14 @@ skip7:
 	MOVQ $+0, CX
 
 bail:
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func opFloorDivFloat64AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opFloorDivFloat64AVX2(SB), NOSPLIT, $192-56
+// func opFloorDivFloat64AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opFloorDivFloat64AVX2(SB), NOSPLIT, $192-72
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+64, BX
 	MOVQ         CX, SI
@@ -12902,7 +12902,7 @@ skip1:
 	MOVQ         $+0, DI
 
 skip2:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	MOVQ SI, SI
 	CMPQ CX, $+8
@@ -13117,14 +13117,14 @@ skip7:
 	MOVQ $+0, CX
 
 bail:
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func opModFloat32AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opModFloat32AVX2(SB), NOSPLIT, $192-56
+// func opModFloat32AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opModFloat32AVX2(SB), NOSPLIT, $192-72
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+64, BX
 	MOVQ         CX, SI
@@ -13153,7 +13153,7 @@ skip1:
 	MOVQ         $+0, DI
 
 skip2:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	MOVQ SI, SI
 	CMPQ CX, $+16
@@ -13312,14 +13312,14 @@ skip7:
 	MOVQ $+0, CX
 
 bail:
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func opModFloat64AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opModFloat64AVX2(SB), NOSPLIT, $192-56
+// func opModFloat64AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opModFloat64AVX2(SB), NOSPLIT, $192-72
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+64, BX
 	MOVQ         CX, SI
@@ -13348,7 +13348,7 @@ skip1:
 	MOVQ         $+0, DI
 
 skip2:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	MOVQ SI, SI
 	CMPQ CX, $+8
@@ -13507,18 +13507,18 @@ skip7:
 	MOVQ $+0, CX
 
 bail:
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func opPowFloat32AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opPowFloat32AVX2(SB), NOSPLIT, $96-56
+// func opPowFloat32AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opPowFloat32AVX2(SB), NOSPLIT, $96-72
 	VPBROADCASTQ constants<>+320(SB), Y1
 	VPBROADCASTQ constants<>+832(SB), Y2
 	VPBROADCASTQ constants<>+384(SB), Y3
 	VPBROADCASTQ constants<>+864(SB), Y4
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+16, BX
 	MOVQ         CX, SI
@@ -13545,7 +13545,7 @@ skip1:
 	MOVQ         $+0, DI
 
 skip2:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	MOVQ SI, SI
 	CMPQ CX, $+4
@@ -13736,15 +13736,15 @@ loop6:
 
 skip5:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func opEqBoolAVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opEqBoolAVX2(SB), NOSPLIT, $384-56
+// func opEqBoolAVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opEqBoolAVX2(SB), NOSPLIT, $384-72
 	VPBROADCASTQ constants<>+1632(SB), Y1
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+64, BX
 	MOVQ         CX, SI
@@ -13773,7 +13773,7 @@ skip1:
 	MOVQ         $+0, DI
 
 skip2:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	MOVQ SI, SI
 	CMPQ CX, $+64
@@ -13875,15 +13875,15 @@ loop11:
 
 skip7:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func opEqInt32AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opEqInt32AVX2(SB), NOSPLIT, $256-56
+// func opEqInt32AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opEqInt32AVX2(SB), NOSPLIT, $256-72
 	VPBROADCASTQ constants<>+1632(SB), Y1
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+64, BX
 	MOVQ         CX, SI
@@ -13912,7 +13912,7 @@ skip1:
 	MOVQ         $+0, DI
 
 skip2:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	MOVQ SI, SI
 	CMPQ CX, $+16
@@ -14003,15 +14003,15 @@ loop9:
 
 skip7:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func opEqInt64AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opEqInt64AVX2(SB), NOSPLIT, $256-56
+// func opEqInt64AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opEqInt64AVX2(SB), NOSPLIT, $256-72
 	VPBROADCASTQ constants<>+1632(SB), Y1
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+64, BX
 	MOVQ         CX, SI
@@ -14040,7 +14040,7 @@ skip1:
 	MOVQ         $+0, DI
 
 skip2:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	MOVQ SI, SI
 	CMPQ CX, $+8
@@ -14131,15 +14131,15 @@ loop9:
 
 skip7:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func opEqFloat32AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opEqFloat32AVX2(SB), NOSPLIT, $256-56
+// func opEqFloat32AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opEqFloat32AVX2(SB), NOSPLIT, $256-72
 	VPBROADCASTQ constants<>+1632(SB), Y1
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+64, BX
 	MOVQ         CX, SI
@@ -14168,7 +14168,7 @@ skip1:
 	MOVQ         $+0, DI
 
 skip2:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	MOVQ SI, SI
 	CMPQ CX, $+16
@@ -14259,15 +14259,15 @@ loop9:
 
 skip7:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func opEqFloat64AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opEqFloat64AVX2(SB), NOSPLIT, $256-56
+// func opEqFloat64AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opEqFloat64AVX2(SB), NOSPLIT, $256-72
 	VPBROADCASTQ constants<>+1632(SB), Y1
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+64, BX
 	MOVQ         CX, SI
@@ -14296,7 +14296,7 @@ skip1:
 	MOVQ         $+0, DI
 
 skip2:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	MOVQ SI, SI
 	CMPQ CX, $+8
@@ -14387,15 +14387,15 @@ loop9:
 
 skip7:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func opEqFloat16AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opEqFloat16AVX2(SB), NOSPLIT, $320-56
+// func opEqFloat16AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opEqFloat16AVX2(SB), NOSPLIT, $320-72
 	VPBROADCASTQ constants<>+1632(SB), Y1
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+32, BX
 	MOVQ         CX, SI
@@ -14422,7 +14422,7 @@ skip1:
 	MOVQ         $+0, DI
 
 skip2:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	MOVQ SI, SI
 	CMPQ CX, $+16
@@ -14544,15 +14544,15 @@ loop11:
 
 skip7:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func opEqBFloat16AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opEqBFloat16AVX2(SB), NOSPLIT, $320-56
+// func opEqBFloat16AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opEqBFloat16AVX2(SB), NOSPLIT, $320-72
 	VPBROADCASTQ constants<>+1632(SB), Y1
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+32, BX
 	MOVQ         CX, SI
@@ -14579,7 +14579,7 @@ skip1:
 	MOVQ         $+0, DI
 
 skip2:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	MOVQ SI, SI
 	CMPQ CX, $+16
@@ -14709,15 +14709,15 @@ loop11:
 
 skip7:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func opEqFloat16WideAAVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opEqFloat16WideAAVX2(SB), NOSPLIT, $288-56
+// func opEqFloat16WideAAVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opEqFloat16WideAAVX2(SB), NOSPLIT, $288-72
 	VPBROADCASTQ constants<>+1632(SB), Y1
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+64, BX
 	MOVQ         CX, SI
@@ -14745,7 +14745,7 @@ skip1:
 	MOVQ         $+0, DI
 
 skip2:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	MOVQ SI, SI
 	CMPQ CX, $+16
@@ -14854,15 +14854,15 @@ loop10:
 
 skip7:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func opEqBFloat16WideAAVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opEqBFloat16WideAAVX2(SB), NOSPLIT, $288-56
+// func opEqBFloat16WideAAVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opEqBFloat16WideAAVX2(SB), NOSPLIT, $288-72
 	VPBROADCASTQ constants<>+1632(SB), Y1
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+64, BX
 	MOVQ         CX, SI
@@ -14890,7 +14890,7 @@ skip1:
 	MOVQ         $+0, DI
 
 skip2:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	MOVQ SI, SI
 	CMPQ CX, $+16
@@ -15003,15 +15003,15 @@ loop10:
 
 skip7:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func opEqFloat16WideBAVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opEqFloat16WideBAVX2(SB), NOSPLIT, $288-56
+// func opEqFloat16WideBAVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opEqFloat16WideBAVX2(SB), NOSPLIT, $288-72
 	VPBROADCASTQ constants<>+1632(SB), Y1
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+32, BX
 	MOVQ         CX, SI
@@ -15039,7 +15039,7 @@ skip1:
 	MOVQ         $+0, DI
 
 skip2:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	MOVQ SI, SI
 	CMPQ CX, $+16
@@ -15148,15 +15148,15 @@ loop10:
 
 skip7:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func opEqBFloat16WideBAVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opEqBFloat16WideBAVX2(SB), NOSPLIT, $288-56
+// func opEqBFloat16WideBAVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opEqBFloat16WideBAVX2(SB), NOSPLIT, $288-72
 	VPBROADCASTQ constants<>+1632(SB), Y1
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+32, BX
 	MOVQ         CX, SI
@@ -15184,7 +15184,7 @@ skip1:
 	MOVQ         $+0, DI
 
 skip2:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	MOVQ SI, SI
 	CMPQ CX, $+16
@@ -15297,16 +15297,16 @@ loop10:
 
 skip7:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func opNeBoolAVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opNeBoolAVX2(SB), NOSPLIT, $384-56
+// func opNeBoolAVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opNeBoolAVX2(SB), NOSPLIT, $384-72
 	VPBROADCASTQ constants<>+544(SB), Y1
 	VPBROADCASTQ constants<>+1632(SB), Y2
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+64, BX
 	MOVQ         CX, SI
@@ -15335,7 +15335,7 @@ skip1:
 	MOVQ         $+0, DI
 
 skip2:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	MOVQ SI, SI
 	CMPQ CX, $+64
@@ -15441,16 +15441,16 @@ loop11:
 
 skip7:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func opNeInt32AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opNeInt32AVX2(SB), NOSPLIT, $256-56
+// func opNeInt32AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opNeInt32AVX2(SB), NOSPLIT, $256-72
 	VPBROADCASTQ constants<>+544(SB), Y1
 	VPBROADCASTQ constants<>+1632(SB), Y2
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+64, BX
 	MOVQ         CX, SI
@@ -15479,7 +15479,7 @@ skip1:
 	MOVQ         $+0, DI
 
 skip2:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	MOVQ SI, SI
 	CMPQ CX, $+16
@@ -15574,16 +15574,16 @@ loop9:
 
 skip7:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func opNeInt64AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opNeInt64AVX2(SB), NOSPLIT, $256-56
+// func opNeInt64AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opNeInt64AVX2(SB), NOSPLIT, $256-72
 	VPBROADCASTQ constants<>+544(SB), Y1
 	VPBROADCASTQ constants<>+1632(SB), Y2
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+64, BX
 	MOVQ         CX, SI
@@ -15612,7 +15612,7 @@ skip1:
 	MOVQ         $+0, DI
 
 skip2:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	MOVQ SI, SI
 	CMPQ CX, $+8
@@ -15707,15 +15707,15 @@ loop9:
 
 skip7:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func opNeFloat32AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opNeFloat32AVX2(SB), NOSPLIT, $256-56
+// func opNeFloat32AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opNeFloat32AVX2(SB), NOSPLIT, $256-72
 	VPBROADCASTQ constants<>+1632(SB), Y1
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+64, BX
 	MOVQ         CX, SI
@@ -15744,7 +15744,7 @@ skip1:
 	MOVQ         $+0, DI
 
 skip2:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	MOVQ SI, SI
 	CMPQ CX, $+16
@@ -15835,15 +15835,15 @@ loop9:
 
 skip7:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func opNeFloat64AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opNeFloat64AVX2(SB), NOSPLIT, $256-56
+// func opNeFloat64AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opNeFloat64AVX2(SB), NOSPLIT, $256-72
 	VPBROADCASTQ constants<>+1632(SB), Y1
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+64, BX
 	MOVQ         CX, SI
@@ -15872,7 +15872,7 @@ skip1:
 	MOVQ         $+0, DI
 
 skip2:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	MOVQ SI, SI
 	CMPQ CX, $+8
@@ -15963,15 +15963,15 @@ loop9:
 
 skip7:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func opNeFloat16AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opNeFloat16AVX2(SB), NOSPLIT, $320-56
+// func opNeFloat16AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opNeFloat16AVX2(SB), NOSPLIT, $320-72
 	VPBROADCASTQ constants<>+1632(SB), Y1
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+32, BX
 	MOVQ         CX, SI
@@ -15998,7 +15998,7 @@ skip1:
 	MOVQ         $+0, DI
 
 skip2:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	MOVQ SI, SI
 	CMPQ CX, $+16
@@ -16120,15 +16120,15 @@ loop11:
 
 skip7:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func opNeBFloat16AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opNeBFloat16AVX2(SB), NOSPLIT, $320-56
+// func opNeBFloat16AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opNeBFloat16AVX2(SB), NOSPLIT, $320-72
 	VPBROADCASTQ constants<>+1632(SB), Y1
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+32, BX
 	MOVQ         CX, SI
@@ -16155,7 +16155,7 @@ skip1:
 	MOVQ         $+0, DI
 
 skip2:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	MOVQ SI, SI
 	CMPQ CX, $+16
@@ -16285,15 +16285,15 @@ loop11:
 
 skip7:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func opNeFloat16WideAAVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opNeFloat16WideAAVX2(SB), NOSPLIT, $288-56
+// func opNeFloat16WideAAVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opNeFloat16WideAAVX2(SB), NOSPLIT, $288-72
 	VPBROADCASTQ constants<>+1632(SB), Y1
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+64, BX
 	MOVQ         CX, SI
@@ -16321,7 +16321,7 @@ skip1:
 	MOVQ         $+0, DI
 
 skip2:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	MOVQ SI, SI
 	CMPQ CX, $+16
@@ -16430,15 +16430,15 @@ loop10:
 
 skip7:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func opNeBFloat16WideAAVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opNeBFloat16WideAAVX2(SB), NOSPLIT, $288-56
+// func opNeBFloat16WideAAVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opNeBFloat16WideAAVX2(SB), NOSPLIT, $288-72
 	VPBROADCASTQ constants<>+1632(SB), Y1
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+64, BX
 	MOVQ         CX, SI
@@ -16466,7 +16466,7 @@ skip1:
 	MOVQ         $+0, DI
 
 skip2:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	MOVQ SI, SI
 	CMPQ CX, $+16
@@ -16579,15 +16579,15 @@ loop10:
 
 skip7:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func opNeFloat16WideBAVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opNeFloat16WideBAVX2(SB), NOSPLIT, $288-56
+// func opNeFloat16WideBAVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opNeFloat16WideBAVX2(SB), NOSPLIT, $288-72
 	VPBROADCASTQ constants<>+1632(SB), Y1
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+32, BX
 	MOVQ         CX, SI
@@ -16615,7 +16615,7 @@ skip1:
 	MOVQ         $+0, DI
 
 skip2:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	MOVQ SI, SI
 	CMPQ CX, $+16
@@ -16724,15 +16724,15 @@ loop10:
 
 skip7:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func opNeBFloat16WideBAVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opNeBFloat16WideBAVX2(SB), NOSPLIT, $288-56
+// func opNeBFloat16WideBAVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opNeBFloat16WideBAVX2(SB), NOSPLIT, $288-72
 	VPBROADCASTQ constants<>+1632(SB), Y1
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+32, BX
 	MOVQ         CX, SI
@@ -16760,7 +16760,7 @@ skip1:
 	MOVQ         $+0, DI
 
 skip2:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	MOVQ SI, SI
 	CMPQ CX, $+16
@@ -16873,15 +16873,15 @@ loop10:
 
 skip7:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func opLtBoolAVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opLtBoolAVX2(SB), NOSPLIT, $384-56
+// func opLtBoolAVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opLtBoolAVX2(SB), NOSPLIT, $384-72
 	VPBROADCASTQ constants<>+1632(SB), Y1
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+64, BX
 	MOVQ         CX, SI
@@ -16910,7 +16910,7 @@ skip1:
 	MOVQ         $+0, DI
 
 skip2:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	MOVQ SI, SI
 	CMPQ CX, $+64
@@ -17012,15 +17012,15 @@ loop11:
 
 skip7:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func opLtInt32AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opLtInt32AVX2(SB), NOSPLIT, $256-56
+// func opLtInt32AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opLtInt32AVX2(SB), NOSPLIT, $256-72
 	VPBROADCASTQ constants<>+1632(SB), Y1
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+64, BX
 	MOVQ         CX, SI
@@ -17049,7 +17049,7 @@ skip1:
 	MOVQ         $+0, DI
 
 skip2:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	MOVQ SI, SI
 	CMPQ CX, $+16
@@ -17140,15 +17140,15 @@ loop9:
 
 skip7:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func opLtInt64AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opLtInt64AVX2(SB), NOSPLIT, $256-56
+// func opLtInt64AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opLtInt64AVX2(SB), NOSPLIT, $256-72
 	VPBROADCASTQ constants<>+1632(SB), Y1
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+64, BX
 	MOVQ         CX, SI
@@ -17177,7 +17177,7 @@ skip1:
 	MOVQ         $+0, DI
 
 skip2:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	MOVQ SI, SI
 	CMPQ CX, $+8
@@ -17268,15 +17268,15 @@ loop9:
 
 skip7:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func opLtFloat32AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opLtFloat32AVX2(SB), NOSPLIT, $256-56
+// func opLtFloat32AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opLtFloat32AVX2(SB), NOSPLIT, $256-72
 	VPBROADCASTQ constants<>+1632(SB), Y1
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+64, BX
 	MOVQ         CX, SI
@@ -17305,7 +17305,7 @@ skip1:
 	MOVQ         $+0, DI
 
 skip2:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	MOVQ SI, SI
 	CMPQ CX, $+16
@@ -17396,15 +17396,15 @@ loop9:
 
 skip7:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func opLtFloat64AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opLtFloat64AVX2(SB), NOSPLIT, $256-56
+// func opLtFloat64AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opLtFloat64AVX2(SB), NOSPLIT, $256-72
 	VPBROADCASTQ constants<>+1632(SB), Y1
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+64, BX
 	MOVQ         CX, SI
@@ -17433,7 +17433,7 @@ skip1:
 	MOVQ         $+0, DI
 
 skip2:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	MOVQ SI, SI
 	CMPQ CX, $+8
@@ -17524,15 +17524,15 @@ loop9:
 
 skip7:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func opLtFloat16AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opLtFloat16AVX2(SB), NOSPLIT, $320-56
+// func opLtFloat16AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opLtFloat16AVX2(SB), NOSPLIT, $320-72
 	VPBROADCASTQ constants<>+1632(SB), Y1
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+32, BX
 	MOVQ         CX, SI
@@ -17559,7 +17559,7 @@ skip1:
 	MOVQ         $+0, DI
 
 skip2:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	MOVQ SI, SI
 	CMPQ CX, $+16
@@ -17681,15 +17681,15 @@ loop11:
 
 skip7:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func opLtBFloat16AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opLtBFloat16AVX2(SB), NOSPLIT, $320-56
+// func opLtBFloat16AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opLtBFloat16AVX2(SB), NOSPLIT, $320-72
 	VPBROADCASTQ constants<>+1632(SB), Y1
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+32, BX
 	MOVQ         CX, SI
@@ -17716,7 +17716,7 @@ skip1:
 	MOVQ         $+0, DI
 
 skip2:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	MOVQ SI, SI
 	CMPQ CX, $+16
@@ -17846,15 +17846,15 @@ loop11:
 
 skip7:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func opLtFloat16WideAAVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opLtFloat16WideAAVX2(SB), NOSPLIT, $288-56
+// func opLtFloat16WideAAVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opLtFloat16WideAAVX2(SB), NOSPLIT, $288-72
 	VPBROADCASTQ constants<>+1632(SB), Y1
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+64, BX
 	MOVQ         CX, SI
@@ -17882,7 +17882,7 @@ skip1:
 	MOVQ         $+0, DI
 
 skip2:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	MOVQ SI, SI
 	CMPQ CX, $+16
@@ -17991,15 +17991,15 @@ loop10:
 
 skip7:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func opLtBFloat16WideAAVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opLtBFloat16WideAAVX2(SB), NOSPLIT, $288-56
+// func opLtBFloat16WideAAVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opLtBFloat16WideAAVX2(SB), NOSPLIT, $288-72
 	VPBROADCASTQ constants<>+1632(SB), Y1
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+64, BX
 	MOVQ         CX, SI
@@ -18027,7 +18027,7 @@ skip1:
 	MOVQ         $+0, DI
 
 skip2:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	MOVQ SI, SI
 	CMPQ CX, $+16
@@ -18140,15 +18140,15 @@ loop10:
 
 skip7:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func opLtFloat16WideBAVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opLtFloat16WideBAVX2(SB), NOSPLIT, $288-56
+// func opLtFloat16WideBAVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opLtFloat16WideBAVX2(SB), NOSPLIT, $288-72
 	VPBROADCASTQ constants<>+1632(SB), Y1
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+32, BX
 	MOVQ         CX, SI
@@ -18176,7 +18176,7 @@ skip1:
 	MOVQ         $+0, DI
 
 skip2:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	MOVQ SI, SI
 	CMPQ CX, $+16
@@ -18285,15 +18285,15 @@ loop10:
 
 skip7:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func opLtBFloat16WideBAVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opLtBFloat16WideBAVX2(SB), NOSPLIT, $288-56
+// func opLtBFloat16WideBAVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opLtBFloat16WideBAVX2(SB), NOSPLIT, $288-72
 	VPBROADCASTQ constants<>+1632(SB), Y1
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+32, BX
 	MOVQ         CX, SI
@@ -18321,7 +18321,7 @@ skip1:
 	MOVQ         $+0, DI
 
 skip2:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	MOVQ SI, SI
 	CMPQ CX, $+16
@@ -18434,16 +18434,16 @@ loop10:
 
 skip7:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func opLeBoolAVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opLeBoolAVX2(SB), NOSPLIT, $384-56
+// func opLeBoolAVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opLeBoolAVX2(SB), NOSPLIT, $384-72
 	VPBROADCASTQ constants<>+544(SB), Y1
 	VPBROADCASTQ constants<>+1632(SB), Y2
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+64, BX
 	MOVQ         CX, SI
@@ -18472,7 +18472,7 @@ skip1:
 	MOVQ         $+0, DI
 
 skip2:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	MOVQ SI, SI
 	CMPQ CX, $+64
@@ -18578,16 +18578,16 @@ loop11:
 
 skip7:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func opLeInt32AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opLeInt32AVX2(SB), NOSPLIT, $256-56
+// func opLeInt32AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opLeInt32AVX2(SB), NOSPLIT, $256-72
 	VPBROADCASTQ constants<>+544(SB), Y1
 	VPBROADCASTQ constants<>+1632(SB), Y2
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+64, BX
 	MOVQ         CX, SI
@@ -18616,7 +18616,7 @@ skip1:
 	MOVQ         $+0, DI
 
 skip2:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	MOVQ SI, SI
 	CMPQ CX, $+16
@@ -18711,16 +18711,16 @@ loop9:
 
 skip7:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func opLeInt64AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opLeInt64AVX2(SB), NOSPLIT, $256-56
+// func opLeInt64AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opLeInt64AVX2(SB), NOSPLIT, $256-72
 	VPBROADCASTQ constants<>+544(SB), Y1
 	VPBROADCASTQ constants<>+1632(SB), Y2
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+64, BX
 	MOVQ         CX, SI
@@ -18749,7 +18749,7 @@ skip1:
 	MOVQ         $+0, DI
 
 skip2:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	MOVQ SI, SI
 	CMPQ CX, $+8
@@ -18844,15 +18844,15 @@ loop9:
 
 skip7:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func opLeFloat32AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opLeFloat32AVX2(SB), NOSPLIT, $256-56
+// func opLeFloat32AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opLeFloat32AVX2(SB), NOSPLIT, $256-72
 	VPBROADCASTQ constants<>+1632(SB), Y1
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+64, BX
 	MOVQ         CX, SI
@@ -18881,7 +18881,7 @@ skip1:
 	MOVQ         $+0, DI
 
 skip2:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	MOVQ SI, SI
 	CMPQ CX, $+16
@@ -18972,15 +18972,15 @@ loop9:
 
 skip7:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func opLeFloat64AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opLeFloat64AVX2(SB), NOSPLIT, $256-56
+// func opLeFloat64AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opLeFloat64AVX2(SB), NOSPLIT, $256-72
 	VPBROADCASTQ constants<>+1632(SB), Y1
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+64, BX
 	MOVQ         CX, SI
@@ -19009,7 +19009,7 @@ skip1:
 	MOVQ         $+0, DI
 
 skip2:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	MOVQ SI, SI
 	CMPQ CX, $+8
@@ -19100,15 +19100,15 @@ loop9:
 
 skip7:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func opLeFloat16AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opLeFloat16AVX2(SB), NOSPLIT, $320-56
+// func opLeFloat16AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opLeFloat16AVX2(SB), NOSPLIT, $320-72
 	VPBROADCASTQ constants<>+1632(SB), Y1
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+32, BX
 	MOVQ         CX, SI
@@ -19135,7 +19135,7 @@ skip1:
 	MOVQ         $+0, DI
 
 skip2:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	MOVQ SI, SI
 	CMPQ CX, $+16
@@ -19257,15 +19257,15 @@ loop11:
 
 skip7:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func opLeBFloat16AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opLeBFloat16AVX2(SB), NOSPLIT, $320-56
+// func opLeBFloat16AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opLeBFloat16AVX2(SB), NOSPLIT, $320-72
 	VPBROADCASTQ constants<>+1632(SB), Y1
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+32, BX
 	MOVQ         CX, SI
@@ -19292,7 +19292,7 @@ skip1:
 	MOVQ         $+0, DI
 
 skip2:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	MOVQ SI, SI
 	CMPQ CX, $+16
@@ -19422,15 +19422,15 @@ loop11:
 
 skip7:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func opLeFloat16WideAAVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opLeFloat16WideAAVX2(SB), NOSPLIT, $288-56
+// func opLeFloat16WideAAVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opLeFloat16WideAAVX2(SB), NOSPLIT, $288-72
 	VPBROADCASTQ constants<>+1632(SB), Y1
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+64, BX
 	MOVQ         CX, SI
@@ -19458,7 +19458,7 @@ skip1:
 	MOVQ         $+0, DI
 
 skip2:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	MOVQ SI, SI
 	CMPQ CX, $+16
@@ -19567,15 +19567,15 @@ loop10:
 
 skip7:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func opLeBFloat16WideAAVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opLeBFloat16WideAAVX2(SB), NOSPLIT, $288-56
+// func opLeBFloat16WideAAVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opLeBFloat16WideAAVX2(SB), NOSPLIT, $288-72
 	VPBROADCASTQ constants<>+1632(SB), Y1
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+64, BX
 	MOVQ         CX, SI
@@ -19603,7 +19603,7 @@ skip1:
 	MOVQ         $+0, DI
 
 skip2:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	MOVQ SI, SI
 	CMPQ CX, $+16
@@ -19716,15 +19716,15 @@ loop10:
 
 skip7:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func opLeFloat16WideBAVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opLeFloat16WideBAVX2(SB), NOSPLIT, $288-56
+// func opLeFloat16WideBAVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opLeFloat16WideBAVX2(SB), NOSPLIT, $288-72
 	VPBROADCASTQ constants<>+1632(SB), Y1
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+32, BX
 	MOVQ         CX, SI
@@ -19752,7 +19752,7 @@ skip1:
 	MOVQ         $+0, DI
 
 skip2:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	MOVQ SI, SI
 	CMPQ CX, $+16
@@ -19861,15 +19861,15 @@ loop10:
 
 skip7:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func opLeBFloat16WideBAVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opLeBFloat16WideBAVX2(SB), NOSPLIT, $288-56
+// func opLeBFloat16WideBAVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opLeBFloat16WideBAVX2(SB), NOSPLIT, $288-72
 	VPBROADCASTQ constants<>+1632(SB), Y1
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+32, BX
 	MOVQ         CX, SI
@@ -19897,7 +19897,7 @@ skip1:
 	MOVQ         $+0, DI
 
 skip2:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	MOVQ SI, SI
 	CMPQ CX, $+16
@@ -20010,14 +20010,14 @@ loop10:
 
 skip7:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func opAndBoolAVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opAndBoolAVX2(SB), NOSPLIT, $384-56
+// func opAndBoolAVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opAndBoolAVX2(SB), NOSPLIT, $384-72
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+64, BX
 	MOVQ         CX, SI
@@ -20046,7 +20046,7 @@ skip1:
 	MOVQ         $+0, DI
 
 skip2:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	MOVQ SI, SI
 	CMPQ CX, $+64
@@ -20144,14 +20144,14 @@ loop11:
 
 skip7:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func opAndInt32AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opAndInt32AVX2(SB), NOSPLIT, $192-56
+// func opAndInt32AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opAndInt32AVX2(SB), NOSPLIT, $192-72
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+64, BX
 	MOVQ         CX, SI
@@ -20180,7 +20180,7 @@ skip1:
 	MOVQ         $+0, DI
 
 skip2:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	MOVQ SI, SI
 	CMPQ CX, $+16
@@ -20241,14 +20241,14 @@ loop8:
 
 skip7:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func opAndInt64AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opAndInt64AVX2(SB), NOSPLIT, $192-56
+// func opAndInt64AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opAndInt64AVX2(SB), NOSPLIT, $192-72
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+64, BX
 	MOVQ         CX, SI
@@ -20277,7 +20277,7 @@ skip1:
 	MOVQ         $+0, DI
 
 skip2:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	MOVQ SI, SI
 	CMPQ CX, $+8
@@ -20338,14 +20338,14 @@ loop8:
 
 skip7:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func opOrBoolAVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opOrBoolAVX2(SB), NOSPLIT, $384-56
+// func opOrBoolAVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opOrBoolAVX2(SB), NOSPLIT, $384-72
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+64, BX
 	MOVQ         CX, SI
@@ -20374,7 +20374,7 @@ skip1:
 	MOVQ         $+0, DI
 
 skip2:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	MOVQ SI, SI
 	CMPQ CX, $+64
@@ -20472,14 +20472,14 @@ loop11:
 
 skip7:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func opOrInt32AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opOrInt32AVX2(SB), NOSPLIT, $192-56
+// func opOrInt32AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opOrInt32AVX2(SB), NOSPLIT, $192-72
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+64, BX
 	MOVQ         CX, SI
@@ -20508,7 +20508,7 @@ skip1:
 	MOVQ         $+0, DI
 
 skip2:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	MOVQ SI, SI
 	CMPQ CX, $+16
@@ -20569,14 +20569,14 @@ loop8:
 
 skip7:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func opOrInt64AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opOrInt64AVX2(SB), NOSPLIT, $192-56
+// func opOrInt64AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opOrInt64AVX2(SB), NOSPLIT, $192-72
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+64, BX
 	MOVQ         CX, SI
@@ -20605,7 +20605,7 @@ skip1:
 	MOVQ         $+0, DI
 
 skip2:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	MOVQ SI, SI
 	CMPQ CX, $+8
@@ -20666,14 +20666,14 @@ loop8:
 
 skip7:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func opXorBoolAVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opXorBoolAVX2(SB), NOSPLIT, $384-56
+// func opXorBoolAVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opXorBoolAVX2(SB), NOSPLIT, $384-72
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+64, BX
 	MOVQ         CX, SI
@@ -20702,7 +20702,7 @@ skip1:
 	MOVQ         $+0, DI
 
 skip2:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	MOVQ SI, SI
 	CMPQ CX, $+64
@@ -20800,14 +20800,14 @@ loop11:
 
 skip7:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func opXorInt32AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opXorInt32AVX2(SB), NOSPLIT, $192-56
+// func opXorInt32AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opXorInt32AVX2(SB), NOSPLIT, $192-72
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+64, BX
 	MOVQ         CX, SI
@@ -20836,7 +20836,7 @@ skip1:
 	MOVQ         $+0, DI
 
 skip2:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	MOVQ SI, SI
 	CMPQ CX, $+16
@@ -20897,14 +20897,14 @@ loop8:
 
 skip7:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func opXorInt64AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opXorInt64AVX2(SB), NOSPLIT, $192-56
+// func opXorInt64AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opXorInt64AVX2(SB), NOSPLIT, $192-72
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+64, BX
 	MOVQ         CX, SI
@@ -20933,7 +20933,7 @@ skip1:
 	MOVQ         $+0, DI
 
 skip2:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	MOVQ SI, SI
 	CMPQ CX, $+8
@@ -20994,15 +20994,15 @@ loop8:
 
 skip7:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func opNotBoolAVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opNotBoolAVX2(SB), NOSPLIT, $224-56
+// func opNotBoolAVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opNotBoolAVX2(SB), NOSPLIT, $224-72
 	VPBROADCASTQ constants<>+1632(SB), Y1
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+64, BX
 	ANDQ         $+1, CX
@@ -21017,7 +21017,7 @@ TEXT ·opNotBoolAVX2(SB), NOSPLIT, $224-56
 	MOVQ         $+0, BX
 
 skip1:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	CMPQ CX, $+64
 	JLT  skip2
@@ -21093,15 +21093,15 @@ loop9:
 
 skip6:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func opNotInt32AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opNotInt32AVX2(SB), NOSPLIT, $96-56
+// func opNotInt32AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opNotInt32AVX2(SB), NOSPLIT, $96-72
 	VPBROADCASTQ constants<>+544(SB), Y1
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+64, BX
 	ANDQ         $+1, CX
@@ -21116,7 +21116,7 @@ TEXT ·opNotInt32AVX2(SB), NOSPLIT, $96-56
 	MOVQ         $+0, BX
 
 skip1:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	CMPQ CX, $+16
 	JLT  skip2
@@ -21169,15 +21169,15 @@ loop7:
 
 skip6:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func opNotInt64AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opNotInt64AVX2(SB), NOSPLIT, $96-56
+// func opNotInt64AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opNotInt64AVX2(SB), NOSPLIT, $96-72
 	VPBROADCASTQ constants<>+544(SB), Y1
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+64, BX
 	ANDQ         $+1, CX
@@ -21192,7 +21192,7 @@ TEXT ·opNotInt64AVX2(SB), NOSPLIT, $96-56
 	MOVQ         $+0, BX
 
 skip1:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	CMPQ CX, $+8
 	JLT  skip2
@@ -21245,14 +21245,14 @@ loop7:
 
 skip6:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func opShlInt32AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opShlInt32AVX2(SB), NOSPLIT, $192-56
+// func opShlInt32AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opShlInt32AVX2(SB), NOSPLIT, $192-72
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+64, BX
 	MOVQ         CX, SI
@@ -21281,7 +21281,7 @@ skip1:
 	MOVQ         $+0, DI
 
 skip2:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	MOVQ SI, SI
 	CMPQ CX, $+16
@@ -21342,14 +21342,14 @@ loop8:
 
 skip7:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func opShlInt64AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opShlInt64AVX2(SB), NOSPLIT, $192-56
+// func opShlInt64AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opShlInt64AVX2(SB), NOSPLIT, $192-72
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+64, BX
 	MOVQ         CX, SI
@@ -21378,7 +21378,7 @@ skip1:
 	MOVQ         $+0, DI
 
 skip2:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	MOVQ SI, SI
 	CMPQ CX, $+8
@@ -21439,15 +21439,15 @@ loop8:
 
 skip7:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func opShrInt32AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opShrInt32AVX2(SB), NOSPLIT, $192-56
+// func opShrInt32AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opShrInt32AVX2(SB), NOSPLIT, $192-72
 	VPBROADCASTQ constants<>+192(SB), Y1
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+64, BX
 	MOVQ         CX, SI
@@ -21476,7 +21476,7 @@ skip1:
 	MOVQ         $+0, DI
 
 skip2:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	MOVQ SI, SI
 	CMPQ CX, $+16
@@ -21553,15 +21553,15 @@ loop8:
 
 skip7:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func opShrInt64AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opShrInt64AVX2(SB), NOSPLIT, $192-56
+// func opShrInt64AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opShrInt64AVX2(SB), NOSPLIT, $192-72
 	VPBROADCASTQ constants<>+192(SB), Y1
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+64, BX
 	MOVQ         CX, SI
@@ -21590,7 +21590,7 @@ skip1:
 	MOVQ         $+0, DI
 
 skip2:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	MOVQ SI, SI
 	CMPQ CX, $+8
@@ -21667,14 +21667,14 @@ loop8:
 
 skip7:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func opRandomInt64AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opRandomInt64AVX2(SB), NOSPLIT, $320-56
+// func opRandomInt64AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opRandomInt64AVX2(SB), NOSPLIT, $320-72
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+128, BX
 	MOVQ         CX, SI
@@ -21707,7 +21707,7 @@ skip1:
 	MOVQ         $+0, DI
 
 skip2:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	MOVQ SI, SI
 	CMPQ CX, $+16
@@ -22088,16 +22088,16 @@ loop8:
 
 skip7:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func opCopySignFloat32AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opCopySignFloat32AVX2(SB), NOSPLIT, $192-56
+// func opCopySignFloat32AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opCopySignFloat32AVX2(SB), NOSPLIT, $192-72
 	VPBROADCASTQ constants<>+288(SB), Y1
 	VPBROADCASTQ constants<>+224(SB), Y2
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+64, BX
 	MOVQ         CX, SI
@@ -22126,7 +22126,7 @@ skip1:
 	MOVQ         $+0, DI
 
 skip2:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	MOVQ SI, SI
 	CMPQ CX, $+16
@@ -22195,16 +22195,16 @@ loop8:
 
 skip7:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func opCopySignFloat64AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opCopySignFloat64AVX2(SB), NOSPLIT, $192-56
+// func opCopySignFloat64AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opCopySignFloat64AVX2(SB), NOSPLIT, $192-72
 	VPBROADCASTQ constants<>+320(SB), Y1
 	VPBROADCASTQ constants<>+256(SB), Y2
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+64, BX
 	MOVQ         CX, SI
@@ -22233,7 +22233,7 @@ skip1:
 	MOVQ         $+0, DI
 
 skip2:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	MOVQ SI, SI
 	CMPQ CX, $+8
@@ -22302,14 +22302,14 @@ loop8:
 
 skip7:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func opFloorFloat32AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opFloorFloat32AVX2(SB), NOSPLIT, $96-56
+// func opFloorFloat32AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opFloorFloat32AVX2(SB), NOSPLIT, $96-72
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+64, BX
 	ANDQ         $+1, CX
@@ -22324,7 +22324,7 @@ TEXT ·opFloorFloat32AVX2(SB), NOSPLIT, $96-56
 	MOVQ         $+0, BX
 
 skip1:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	CMPQ CX, $+16
 	JLT  skip2
@@ -22377,14 +22377,14 @@ loop7:
 
 skip6:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func opFloorFloat64AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opFloorFloat64AVX2(SB), NOSPLIT, $96-56
+// func opFloorFloat64AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opFloorFloat64AVX2(SB), NOSPLIT, $96-72
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+64, BX
 	ANDQ         $+1, CX
@@ -22399,7 +22399,7 @@ TEXT ·opFloorFloat64AVX2(SB), NOSPLIT, $96-56
 	MOVQ         $+0, BX
 
 skip1:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	CMPQ CX, $+8
 	JLT  skip2
@@ -22452,14 +22452,14 @@ loop7:
 
 skip6:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func opFloorFloat16AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opFloorFloat16AVX2(SB), NOSPLIT, $192-56
+// func opFloorFloat16AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opFloorFloat16AVX2(SB), NOSPLIT, $192-72
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+32, BX
 	ANDQ         $+1, CX
@@ -22473,7 +22473,7 @@ TEXT ·opFloorFloat16AVX2(SB), NOSPLIT, $192-56
 	MOVQ         $+0, BX
 
 skip1:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	CMPQ CX, $+16
 	JLT  skip2
@@ -22557,17 +22557,17 @@ loop9:
 
 skip6:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func opFloorBFloat16AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opFloorBFloat16AVX2(SB), NOSPLIT, $192-56
+// func opFloorBFloat16AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opFloorBFloat16AVX2(SB), NOSPLIT, $192-72
 	VPBROADCASTQ constants<>+64(SB), Y1
 	VPBROADCASTQ constants<>+96(SB), Y2
 	VPBROADCASTQ constants<>+128(SB), Y3
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+32, BX
 	ANDQ         $+1, CX
@@ -22581,7 +22581,7 @@ TEXT ·opFloorBFloat16AVX2(SB), NOSPLIT, $192-56
 	MOVQ         $+0, BX
 
 skip1:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	CMPQ CX, $+16
 	JLT  skip2
@@ -22705,14 +22705,14 @@ loop9:
 
 skip6:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func opCeilFloat32AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opCeilFloat32AVX2(SB), NOSPLIT, $96-56
+// func opCeilFloat32AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opCeilFloat32AVX2(SB), NOSPLIT, $96-72
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+64, BX
 	ANDQ         $+1, CX
@@ -22727,7 +22727,7 @@ TEXT ·opCeilFloat32AVX2(SB), NOSPLIT, $96-56
 	MOVQ         $+0, BX
 
 skip1:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	CMPQ CX, $+16
 	JLT  skip2
@@ -22780,14 +22780,14 @@ loop7:
 
 skip6:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func opCeilFloat64AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opCeilFloat64AVX2(SB), NOSPLIT, $96-56
+// func opCeilFloat64AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opCeilFloat64AVX2(SB), NOSPLIT, $96-72
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+64, BX
 	ANDQ         $+1, CX
@@ -22802,7 +22802,7 @@ TEXT ·opCeilFloat64AVX2(SB), NOSPLIT, $96-56
 	MOVQ         $+0, BX
 
 skip1:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	CMPQ CX, $+8
 	JLT  skip2
@@ -22855,14 +22855,14 @@ loop7:
 
 skip6:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func opCeilFloat16AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opCeilFloat16AVX2(SB), NOSPLIT, $192-56
+// func opCeilFloat16AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opCeilFloat16AVX2(SB), NOSPLIT, $192-72
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+32, BX
 	ANDQ         $+1, CX
@@ -22876,7 +22876,7 @@ TEXT ·opCeilFloat16AVX2(SB), NOSPLIT, $192-56
 	MOVQ         $+0, BX
 
 skip1:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	CMPQ CX, $+16
 	JLT  skip2
@@ -22960,17 +22960,17 @@ loop9:
 
 skip6:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func opCeilBFloat16AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opCeilBFloat16AVX2(SB), NOSPLIT, $192-56
+// func opCeilBFloat16AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opCeilBFloat16AVX2(SB), NOSPLIT, $192-72
 	VPBROADCASTQ constants<>+64(SB), Y1
 	VPBROADCASTQ constants<>+96(SB), Y2
 	VPBROADCASTQ constants<>+128(SB), Y3
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+32, BX
 	ANDQ         $+1, CX
@@ -22984,7 +22984,7 @@ TEXT ·opCeilBFloat16AVX2(SB), NOSPLIT, $192-56
 	MOVQ         $+0, BX
 
 skip1:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	CMPQ CX, $+16
 	JLT  skip2
@@ -23108,14 +23108,14 @@ loop9:
 
 skip6:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func opTruncFloat32AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opTruncFloat32AVX2(SB), NOSPLIT, $96-56
+// func opTruncFloat32AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opTruncFloat32AVX2(SB), NOSPLIT, $96-72
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+64, BX
 	ANDQ         $+1, CX
@@ -23130,7 +23130,7 @@ TEXT ·opTruncFloat32AVX2(SB), NOSPLIT, $96-56
 	MOVQ         $+0, BX
 
 skip1:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	CMPQ CX, $+16
 	JLT  skip2
@@ -23183,14 +23183,14 @@ loop7:
 
 skip6:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func opTruncFloat64AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opTruncFloat64AVX2(SB), NOSPLIT, $96-56
+// func opTruncFloat64AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opTruncFloat64AVX2(SB), NOSPLIT, $96-72
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+64, BX
 	ANDQ         $+1, CX
@@ -23205,7 +23205,7 @@ TEXT ·opTruncFloat64AVX2(SB), NOSPLIT, $96-56
 	MOVQ         $+0, BX
 
 skip1:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	CMPQ CX, $+8
 	JLT  skip2
@@ -23258,14 +23258,14 @@ loop7:
 
 skip6:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func opTruncFloat16AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opTruncFloat16AVX2(SB), NOSPLIT, $192-56
+// func opTruncFloat16AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opTruncFloat16AVX2(SB), NOSPLIT, $192-72
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+32, BX
 	ANDQ         $+1, CX
@@ -23279,7 +23279,7 @@ TEXT ·opTruncFloat16AVX2(SB), NOSPLIT, $192-56
 	MOVQ         $+0, BX
 
 skip1:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	CMPQ CX, $+16
 	JLT  skip2
@@ -23363,17 +23363,17 @@ loop9:
 
 skip6:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func opTruncBFloat16AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opTruncBFloat16AVX2(SB), NOSPLIT, $192-56
+// func opTruncBFloat16AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opTruncBFloat16AVX2(SB), NOSPLIT, $192-72
 	VPBROADCASTQ constants<>+64(SB), Y1
 	VPBROADCASTQ constants<>+96(SB), Y2
 	VPBROADCASTQ constants<>+128(SB), Y3
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+32, BX
 	ANDQ         $+1, CX
@@ -23387,7 +23387,7 @@ TEXT ·opTruncBFloat16AVX2(SB), NOSPLIT, $192-56
 	MOVQ         $+0, BX
 
 skip1:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	CMPQ CX, $+16
 	JLT  skip2
@@ -23511,14 +23511,14 @@ loop9:
 
 skip6:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func opRoundFloat32AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opRoundFloat32AVX2(SB), NOSPLIT, $96-56
+// func opRoundFloat32AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opRoundFloat32AVX2(SB), NOSPLIT, $96-72
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+64, BX
 	ANDQ         $+1, CX
@@ -23533,7 +23533,7 @@ TEXT ·opRoundFloat32AVX2(SB), NOSPLIT, $96-56
 	MOVQ         $+0, BX
 
 skip1:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	CMPQ CX, $+16
 	JLT  skip2
@@ -23586,14 +23586,14 @@ loop7:
 
 skip6:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func opRoundFloat64AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opRoundFloat64AVX2(SB), NOSPLIT, $96-56
+// func opRoundFloat64AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opRoundFloat64AVX2(SB), NOSPLIT, $96-72
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+64, BX
 	ANDQ         $+1, CX
@@ -23608,7 +23608,7 @@ TEXT ·opRoundFloat64AVX2(SB), NOSPLIT, $96-56
 	MOVQ         $+0, BX
 
 skip1:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	CMPQ CX, $+8
 	JLT  skip2
@@ -23661,14 +23661,14 @@ loop7:
 
 skip6:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func opRoundFloat16AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opRoundFloat16AVX2(SB), NOSPLIT, $192-56
+// func opRoundFloat16AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opRoundFloat16AVX2(SB), NOSPLIT, $192-72
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+32, BX
 	ANDQ         $+1, CX
@@ -23682,7 +23682,7 @@ TEXT ·opRoundFloat16AVX2(SB), NOSPLIT, $192-56
 	MOVQ         $+0, BX
 
 skip1:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	CMPQ CX, $+16
 	JLT  skip2
@@ -23766,17 +23766,17 @@ loop9:
 
 skip6:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func opRoundBFloat16AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opRoundBFloat16AVX2(SB), NOSPLIT, $192-56
+// func opRoundBFloat16AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opRoundBFloat16AVX2(SB), NOSPLIT, $192-72
 	VPBROADCASTQ constants<>+64(SB), Y1
 	VPBROADCASTQ constants<>+96(SB), Y2
 	VPBROADCASTQ constants<>+128(SB), Y3
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+32, BX
 	ANDQ         $+1, CX
@@ -23790,7 +23790,7 @@ TEXT ·opRoundBFloat16AVX2(SB), NOSPLIT, $192-56
 	MOVQ         $+0, BX
 
 skip1:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	CMPQ CX, $+16
 	JLT  skip2
@@ -23914,14 +23914,14 @@ loop9:
 
 skip6:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func opSqrtFloat32AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opSqrtFloat32AVX2(SB), NOSPLIT, $96-56
+// func opSqrtFloat32AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opSqrtFloat32AVX2(SB), NOSPLIT, $96-72
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+64, BX
 	ANDQ         $+1, CX
@@ -23936,7 +23936,7 @@ TEXT ·opSqrtFloat32AVX2(SB), NOSPLIT, $96-56
 	MOVQ         $+0, BX
 
 skip1:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	CMPQ CX, $+16
 	JLT  skip2
@@ -23989,14 +23989,14 @@ loop7:
 
 skip6:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func opSqrtFloat64AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opSqrtFloat64AVX2(SB), NOSPLIT, $96-56
+// func opSqrtFloat64AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opSqrtFloat64AVX2(SB), NOSPLIT, $96-72
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+64, BX
 	ANDQ         $+1, CX
@@ -24011,7 +24011,7 @@ TEXT ·opSqrtFloat64AVX2(SB), NOSPLIT, $96-56
 	MOVQ         $+0, BX
 
 skip1:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	CMPQ CX, $+8
 	JLT  skip2
@@ -24064,14 +24064,14 @@ loop7:
 
 skip6:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func opSqrtFloat16AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opSqrtFloat16AVX2(SB), NOSPLIT, $192-56
+// func opSqrtFloat16AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opSqrtFloat16AVX2(SB), NOSPLIT, $192-72
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+32, BX
 	ANDQ         $+1, CX
@@ -24085,7 +24085,7 @@ TEXT ·opSqrtFloat16AVX2(SB), NOSPLIT, $192-56
 	MOVQ         $+0, BX
 
 skip1:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	CMPQ CX, $+16
 	JLT  skip2
@@ -24169,17 +24169,17 @@ loop9:
 
 skip6:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func opSqrtBFloat16AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opSqrtBFloat16AVX2(SB), NOSPLIT, $192-56
+// func opSqrtBFloat16AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opSqrtBFloat16AVX2(SB), NOSPLIT, $192-72
 	VPBROADCASTQ constants<>+64(SB), Y1
 	VPBROADCASTQ constants<>+96(SB), Y2
 	VPBROADCASTQ constants<>+128(SB), Y3
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+32, BX
 	ANDQ         $+1, CX
@@ -24193,7 +24193,7 @@ TEXT ·opSqrtBFloat16AVX2(SB), NOSPLIT, $192-56
 	MOVQ         $+0, BX
 
 skip1:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	CMPQ CX, $+16
 	JLT  skip2
@@ -24317,14 +24317,14 @@ loop9:
 
 skip6:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func opExpFloat32AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opExpFloat32AVX2(SB), NOSPLIT, $160-56
+// func opExpFloat32AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opExpFloat32AVX2(SB), NOSPLIT, $160-72
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+128, BX
 	ANDQ         $+1, CX
@@ -24341,7 +24341,7 @@ TEXT ·opExpFloat32AVX2(SB), NOSPLIT, $160-56
 	MOVQ         $+0, BX
 
 skip1:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	CMPQ CX, $+32
 	JLT  skip2
@@ -24556,14 +24556,14 @@ loop7:
 
 skip6:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func opExpFloat64AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opExpFloat64AVX2(SB), NOSPLIT, $160-56
+// func opExpFloat64AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opExpFloat64AVX2(SB), NOSPLIT, $160-72
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+128, BX
 	ANDQ         $+1, CX
@@ -24580,7 +24580,7 @@ TEXT ·opExpFloat64AVX2(SB), NOSPLIT, $160-56
 	MOVQ         $+0, BX
 
 skip1:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	CMPQ CX, $+16
 	JLT  skip2
@@ -24831,18 +24831,18 @@ loop7:
 
 skip6:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func opExpm1Float32AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opExpm1Float32AVX2(SB), NOSPLIT, $96-56
+// func opExpm1Float32AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opExpm1Float32AVX2(SB), NOSPLIT, $96-72
 	VPBROADCASTQ constants<>+2400(SB), Y1
 	VPBROADCASTQ constants<>+2432(SB), Y2
 	VPBROADCASTQ constants<>+1856(SB), Y3
 	VPBROADCASTQ constants<>+1888(SB), Y4
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+64, BX
 	ANDQ         $+1, CX
@@ -24857,7 +24857,7 @@ TEXT ·opExpm1Float32AVX2(SB), NOSPLIT, $96-56
 	MOVQ         $+0, BX
 
 skip1:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	CMPQ CX, $+16
 	JLT  skip2
@@ -25014,18 +25014,18 @@ loop7:
 
 skip6:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func opExpm1Float64AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opExpm1Float64AVX2(SB), NOSPLIT, $96-56
+// func opExpm1Float64AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opExpm1Float64AVX2(SB), NOSPLIT, $96-72
 	VPBROADCASTQ constants<>+2528(SB), Y1
 	VPBROADCASTQ constants<>+2560(SB), Y2
 	VPBROADCASTQ constants<>+1312(SB), Y3
 	VPBROADCASTQ constants<>+1344(SB), Y4
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+64, BX
 	ANDQ         $+1, CX
@@ -25040,7 +25040,7 @@ TEXT ·opExpm1Float64AVX2(SB), NOSPLIT, $96-56
 	MOVQ         $+0, BX
 
 skip1:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	CMPQ CX, $+8
 	JLT  skip2
@@ -25221,14 +25221,14 @@ loop7:
 
 skip6:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func opLogFloat32AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opLogFloat32AVX2(SB), NOSPLIT, $96-56
+// func opLogFloat32AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opLogFloat32AVX2(SB), NOSPLIT, $96-72
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+64, BX
 	ANDQ         $+1, CX
@@ -25243,7 +25243,7 @@ TEXT ·opLogFloat32AVX2(SB), NOSPLIT, $96-56
 	MOVQ         $+0, BX
 
 skip1:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	CMPQ CX, $+16
 	JLT  skip2
@@ -25428,14 +25428,14 @@ loop7:
 
 skip6:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func opLogFloat64AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opLogFloat64AVX2(SB), NOSPLIT, $96-56
+// func opLogFloat64AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opLogFloat64AVX2(SB), NOSPLIT, $96-72
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+64, BX
 	ANDQ         $+1, CX
@@ -25450,7 +25450,7 @@ TEXT ·opLogFloat64AVX2(SB), NOSPLIT, $96-56
 	MOVQ         $+0, BX
 
 skip1:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	CMPQ CX, $+8
 	JLT  skip2
@@ -25659,14 +25659,14 @@ loop7:
 
 skip6:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func opLog1pFloat32AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opLog1pFloat32AVX2(SB), NOSPLIT, $96-56
+// func opLog1pFloat32AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opLog1pFloat32AVX2(SB), NOSPLIT, $96-72
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+64, BX
 	ANDQ         $+1, CX
@@ -25681,7 +25681,7 @@ TEXT ·opLog1pFloat32AVX2(SB), NOSPLIT, $96-56
 	MOVQ         $+0, BX
 
 skip1:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	CMPQ CX, $+16
 	JLT  skip2
@@ -25878,14 +25878,14 @@ loop7:
 
 skip6:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func opLog1pFloat64AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opLog1pFloat64AVX2(SB), NOSPLIT, $96-56
+// func opLog1pFloat64AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opLog1pFloat64AVX2(SB), NOSPLIT, $96-72
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+64, BX
 	ANDQ         $+1, CX
@@ -25900,7 +25900,7 @@ TEXT ·opLog1pFloat64AVX2(SB), NOSPLIT, $96-56
 	MOVQ         $+0, BX
 
 skip1:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	CMPQ CX, $+8
 	JLT  skip2
@@ -26121,18 +26121,18 @@ loop7:
 
 skip6:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func opSinFloat32AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opSinFloat32AVX2(SB), NOSPLIT, $96-56
+// func opSinFloat32AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opSinFloat32AVX2(SB), NOSPLIT, $96-72
 	VPBROADCASTQ constants<>+288(SB), Y1
 	VPBROADCASTQ constants<>+3488(SB), Y2
 	VPBROADCASTQ constants<>+3520(SB), Y3
 	VPBROADCASTQ constants<>+3552(SB), Y4
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+64, BX
 	ANDQ         $+1, CX
@@ -26147,7 +26147,7 @@ TEXT ·opSinFloat32AVX2(SB), NOSPLIT, $96-56
 	MOVQ         $+0, BX
 
 skip1:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	CMPQ CX, $+16
 	JLT  skip2
@@ -26338,18 +26338,18 @@ skip6:
 	MOVQ $+0, CX
 
 bail:
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func opSinFloat64AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opSinFloat64AVX2(SB), NOSPLIT, $96-56
+// func opSinFloat64AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opSinFloat64AVX2(SB), NOSPLIT, $96-72
 	VPBROADCASTQ constants<>+320(SB), Y1
 	VPBROADCASTQ constants<>+3872(SB), Y2
 	VPBROADCASTQ constants<>+3904(SB), Y3
 	VPBROADCASTQ constants<>+3936(SB), Y4
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+64, BX
 	ANDQ         $+1, CX
@@ -26364,7 +26364,7 @@ TEXT ·opSinFloat64AVX2(SB), NOSPLIT, $96-56
 	MOVQ         $+0, BX
 
 skip1:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	CMPQ CX, $+8
 	JLT  skip2
@@ -26583,18 +26583,18 @@ skip6:
 	MOVQ $+0, CX
 
 bail:
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func opCosFloat32AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opCosFloat32AVX2(SB), NOSPLIT, $96-56
+// func opCosFloat32AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opCosFloat32AVX2(SB), NOSPLIT, $96-72
 	VPBROADCASTQ constants<>+288(SB), Y1
 	VPBROADCASTQ constants<>+3488(SB), Y2
 	VPBROADCASTQ constants<>+3520(SB), Y3
 	VPBROADCASTQ constants<>+3552(SB), Y4
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+64, BX
 	ANDQ         $+1, CX
@@ -26609,7 +26609,7 @@ TEXT ·opCosFloat32AVX2(SB), NOSPLIT, $96-56
 	MOVQ         $+0, BX
 
 skip1:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	CMPQ CX, $+16
 	JLT  skip2
@@ -26796,18 +26796,18 @@ skip6:
 	MOVQ $+0, CX
 
 bail:
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func opCosFloat64AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opCosFloat64AVX2(SB), NOSPLIT, $96-56
+// func opCosFloat64AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opCosFloat64AVX2(SB), NOSPLIT, $96-72
 	VPBROADCASTQ constants<>+320(SB), Y1
 	VPBROADCASTQ constants<>+3872(SB), Y2
 	VPBROADCASTQ constants<>+3904(SB), Y3
 	VPBROADCASTQ constants<>+3936(SB), Y4
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+64, BX
 	ANDQ         $+1, CX
@@ -26822,7 +26822,7 @@ TEXT ·opCosFloat64AVX2(SB), NOSPLIT, $96-56
 	MOVQ         $+0, BX
 
 skip1:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	CMPQ CX, $+8
 	JLT  skip2
@@ -27037,18 +27037,18 @@ skip6:
 	MOVQ $+0, CX
 
 bail:
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func opTanFloat32AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opTanFloat32AVX2(SB), NOSPLIT, $96-56
+// func opTanFloat32AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opTanFloat32AVX2(SB), NOSPLIT, $96-72
 	VPBROADCASTQ constants<>+288(SB), Y1
 	VPBROADCASTQ constants<>+3488(SB), Y2
 	VPBROADCASTQ constants<>+3520(SB), Y3
 	VPBROADCASTQ constants<>+3552(SB), Y4
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+64, BX
 	ANDQ         $+1, CX
@@ -27063,7 +27063,7 @@ TEXT ·opTanFloat32AVX2(SB), NOSPLIT, $96-56
 	MOVQ         $+0, BX
 
 skip1:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	CMPQ CX, $+16
 	JLT  skip2
@@ -27254,18 +27254,18 @@ skip6:
 	MOVQ $+0, CX
 
 bail:
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func opTanFloat64AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opTanFloat64AVX2(SB), NOSPLIT, $96-56
+// func opTanFloat64AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opTanFloat64AVX2(SB), NOSPLIT, $96-72
 	VPBROADCASTQ constants<>+320(SB), Y1
 	VPBROADCASTQ constants<>+3872(SB), Y2
 	VPBROADCASTQ constants<>+3904(SB), Y3
 	VPBROADCASTQ constants<>+3936(SB), Y4
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+64, BX
 	ANDQ         $+1, CX
@@ -27280,7 +27280,7 @@ TEXT ·opTanFloat64AVX2(SB), NOSPLIT, $96-56
 	MOVQ         $+0, BX
 
 skip1:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	CMPQ CX, $+8
 	JLT  skip2
@@ -27499,18 +27499,18 @@ skip6:
 	MOVQ $+0, CX
 
 bail:
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func opTanhFloat32AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opTanhFloat32AVX2(SB), NOSPLIT, $96-56
+// func opTanhFloat32AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opTanhFloat32AVX2(SB), NOSPLIT, $96-72
 	VPBROADCASTQ constants<>+288(SB), Y1
 	VPBROADCASTQ constants<>+4320(SB), Y2
 	VPBROADCASTQ constants<>+1856(SB), Y3
 	VPBROADCASTQ constants<>+1888(SB), Y4
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+64, BX
 	ANDQ         $+1, CX
@@ -27525,7 +27525,7 @@ TEXT ·opTanhFloat32AVX2(SB), NOSPLIT, $96-56
 	MOVQ         $+0, BX
 
 skip1:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	CMPQ CX, $+16
 	JLT  skip2
@@ -27698,18 +27698,18 @@ loop7:
 
 skip6:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func opTanhFloat64AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opTanhFloat64AVX2(SB), NOSPLIT, $96-56
+// func opTanhFloat64AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opTanhFloat64AVX2(SB), NOSPLIT, $96-72
 	VPBROADCASTQ constants<>+320(SB), Y1
 	VPBROADCASTQ constants<>+4352(SB), Y2
 	VPBROADCASTQ constants<>+1312(SB), Y3
 	VPBROADCASTQ constants<>+1344(SB), Y4
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+64, BX
 	ANDQ         $+1, CX
@@ -27724,7 +27724,7 @@ TEXT ·opTanhFloat64AVX2(SB), NOSPLIT, $96-56
 	MOVQ         $+0, BX
 
 skip1:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	CMPQ CX, $+8
 	JLT  skip2
@@ -27921,14 +27921,14 @@ loop7:
 
 skip6:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func opErfFloat32AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opErfFloat32AVX2(SB), NOSPLIT, $160-56
+// func opErfFloat32AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opErfFloat32AVX2(SB), NOSPLIT, $160-72
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+128, BX
 	ANDQ         $+1, CX
@@ -27945,7 +27945,7 @@ TEXT ·opErfFloat32AVX2(SB), NOSPLIT, $160-56
 	MOVQ         $+0, BX
 
 skip1:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	CMPQ CX, $+32
 	JLT  skip2
@@ -28136,14 +28136,14 @@ loop7:
 
 skip6:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func opAtan2Float32AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opAtan2Float32AVX2(SB), NOSPLIT, $192-56
+// func opAtan2Float32AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opAtan2Float32AVX2(SB), NOSPLIT, $192-72
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+64, BX
 	MOVQ         CX, SI
@@ -28172,7 +28172,7 @@ skip1:
 	MOVQ         $+0, DI
 
 skip2:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	MOVQ SI, SI
 	CMPQ CX, $+16
@@ -28399,14 +28399,14 @@ skip7:
 	MOVQ $+0, CX
 
 bail:
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func opAtan2Float64AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opAtan2Float64AVX2(SB), NOSPLIT, $192-56
+// func opAtan2Float64AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opAtan2Float64AVX2(SB), NOSPLIT, $192-72
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+64, BX
 	MOVQ         CX, SI
@@ -28435,7 +28435,7 @@ skip1:
 	MOVQ         $+0, DI
 
 skip2:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	MOVQ SI, SI
 	CMPQ CX, $+8
@@ -28710,15 +28710,15 @@ skip7:
 	MOVQ $+0, CX
 
 bail:
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func selectInt8AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·selectInt8AVX2(SB), NOSPLIT, $544-56
+// func selectInt8AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·selectInt8AVX2(SB), NOSPLIT, $544-72
 	VPBROADCASTQ constants<>+192(SB), Y1
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+64, BX
 	MOVQ         CX, SI
@@ -28761,7 +28761,7 @@ skip2:
 	MOVQ         $+0, R9
 
 skip3:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	MOVQ SI, SI
 	CMPQ CX, $+64
@@ -28884,15 +28884,15 @@ loop13:
 
 skip8:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func selectInt16AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·selectInt16AVX2(SB), NOSPLIT, $512-56
+// func selectInt16AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·selectInt16AVX2(SB), NOSPLIT, $512-72
 	VPBROADCASTQ constants<>+192(SB), Y1
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+32, BX
 	MOVQ         CX, SI
@@ -28934,7 +28934,7 @@ skip2:
 	MOVQ         $+0, R9
 
 skip3:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	MOVQ SI, SI
 	CMPQ CX, $+32
@@ -29061,15 +29061,15 @@ loop13:
 
 skip8:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func selectInt32AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·selectInt32AVX2(SB), NOSPLIT, $304-56
+// func selectInt32AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·selectInt32AVX2(SB), NOSPLIT, $304-72
 	VPBROADCASTQ constants<>+192(SB), Y1
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+16, BX
 	MOVQ         CX, SI
@@ -29111,7 +29111,7 @@ skip2:
 	MOVQ         $+0, R9
 
 skip3:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	MOVQ SI, SI
 	CMPQ CX, $+16
@@ -29201,15 +29201,15 @@ loop10:
 
 skip8:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func selectInt64AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·selectInt64AVX2(SB), NOSPLIT, $296-56
+// func selectInt64AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·selectInt64AVX2(SB), NOSPLIT, $296-72
 	VPBROADCASTQ constants<>+192(SB), Y1
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+8, BX
 	MOVQ         CX, SI
@@ -29251,7 +29251,7 @@ skip2:
 	MOVQ         $+0, R9
 
 skip3:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	MOVQ SI, SI
 	CMPQ CX, $+8
@@ -29341,14 +29341,10569 @@ loop10:
 
 skip8:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func castBoolToBoolAVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·castBoolToBoolAVX2(SB), NOSPLIT, $224-56
+// func hardSwishFloat32AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·hardSwishFloat32AVX2(SB), NOSPLIT, $96-72
+	VPBROADCASTQ constants<>+6016(SB), Y1
+	VPBROADCASTQ constants<>+192(SB), Y2
+	VPBROADCASTQ constants<>+6048(SB), Y3
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
+	MOVQ         a+8(FP), DX
+	MOVQ         $+64, BX
+	ANDQ         $+1, CX
+	CMPQ         CX, $+0
+	JEQ          skip1
+	VPBROADCASTD (DX), Y0
+	LEAQ         31(SP), CX
+	ANDQ         $-32, CX
+	MOVQ         CX, DX
+	VMOVUPS      Y0, (DX)
+	VMOVUPS      Y0, 32(DX)
+	MOVQ         $+0, BX
+
+skip1:
+	MOVQ n+48(FP), CX
+	MOVQ AX, AX
+	CMPQ CX, $+16
+	JLT  skip2
+
+loop3:
+	VMOVUPS (DX), Y0
+	VMOVUPS 32(DX), Y5
+	VADDPS  Y1, Y0, Y4
+	VADDPS  Y1, Y5, Y6
+	VMAXPS  Y4, Y2, Y4
+	VMAXPS  Y6, Y2, Y6
+	VMINPS  Y4, Y3, Y4
+	VMINPS  Y6, Y3, Y6
+	VMULPS  Y4, Y0, Y0
+	VMULPS  Y6, Y5, Y4
+	VDIVPS  Y3, Y0, Y0
+	VDIVPS  Y3, Y4, Y4
+	VMOVUPS Y0, (AX)
+	VMOVUPS Y4, 32(AX)
+	ADDQ    $+64, AX
+	ADDQ    BX, DX
+	SUBQ    $+16, CX
+	CMPQ    CX, $+16
+	JGE     loop3
+
+skip2:
+	CMPQ CX, $+8
+	JLT  skip4
+
+loop5:
+	VMOVUPS (DX), Y0
+	VADDPS  Y1, Y0, Y4
+	VMAXPS  Y4, Y2, Y4
+	VMINPS  Y4, Y3, Y4
+	VMULPS  Y4, Y0, Y0
+	VDIVPS  Y3, Y0, Y0
+	VMOVUPS Y0, (AX)
+	ADDQ    $+32, AX
+	ADDQ    $+32, DX
+	SUBQ    $+8, CX
+	CMPQ    CX, $+8
+	JGE     loop5
+
+skip4:
+	CMPQ CX, $+1
+	JLT  skip6
+
+loop7:
+	LEAQ       constants<>+32(SB), BX
+	MOVQ       CX, SI
+	SHLQ       $+2, SI
+	SUBQ       SI, BX
+	VMOVUPS    (BX), Y0
+	VMASKMOVPS (DX), Y0, Y4
+	VADDPS     Y1, Y4, Y5
+	VMAXPS     Y5, Y2, Y5
+	VMINPS     Y5, Y3, Y5
+	VMULPS     Y5, Y4, Y4
+	VDIVPS     Y3, Y4, Y4
+	VMASKMOVPS Y4, Y0, (AX)
+	ADDQ       $+32, AX
+	ADDQ       $+32, DX
+	SUBQ       $+8, CX
+	CMPQ       CX, $+1
+	JGE        loop7
+
+skip6:
+	MOVQ $+0, CX
+	MOVQ CX, left+64(FP)
+	VZEROUPPER
+	RET
+
+// func hardSwishFloat16AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·hardSwishFloat16AVX2(SB), NOSPLIT, $192-72
+	VPBROADCASTQ constants<>+6016(SB), Y1
+	VPBROADCASTQ constants<>+192(SB), Y2
+	VPBROADCASTQ constants<>+6048(SB), Y3
+	MOVQ         dst+0(FP), AX
+	MOVQ         uniform+56(FP), CX
+	MOVQ         a+8(FP), DX
+	MOVQ         $+32, BX
+	ANDQ         $+1, CX
+	CMPQ         CX, $+0
+	JEQ          skip1
+	VPBROADCASTW (DX), Y0
+	LEAQ         31(SP), CX
+	ANDQ         $-32, CX
+	MOVQ         CX, DX
+	VMOVUPS      Y0, (DX)
+	MOVQ         $+0, BX
+
+skip1:
+	MOVQ n+48(FP), CX
+	MOVQ AX, AX
+	CMPQ CX, $+16
+	JLT  skip2
+
+loop3:
+	VMOVUPS   (DX), X0
+	VMOVUPS   16(DX), X4
+	VCVTPH2PS X0, Y0
+	VCVTPH2PS X4, Y5
+	VADDPS    Y1, Y0, Y4
+	VADDPS    Y1, Y5, Y6
+	VMAXPS    Y4, Y2, Y4
+	VMAXPS    Y6, Y2, Y6
+	VMINPS    Y4, Y3, Y4
+	VMINPS    Y6, Y3, Y6
+	VMULPS    Y4, Y0, Y0
+	VMULPS    Y6, Y5, Y4
+	VDIVPS    Y3, Y0, Y0
+	VDIVPS    Y3, Y4, Y4
+	VCVTPS2PH $+0, Y0, X0
+	VCVTPS2PH $+0, Y4, X4
+	VMOVUPS   X0, (AX)
+	VMOVUPS   X4, 16(AX)
+	ADDQ      $+32, AX
+	ADDQ      BX, DX
+	SUBQ      $+16, CX
+	CMPQ      CX, $+16
+	JGE       loop3
+
+skip2:
+	CMPQ CX, $+8
+	JLT  skip4
+
+loop5:
+	VMOVUPS   (DX), X0
+	VCVTPH2PS X0, Y0
+	VADDPS    Y1, Y0, Y4
+	VMAXPS    Y4, Y2, Y4
+	VMINPS    Y4, Y3, Y4
+	VMULPS    Y4, Y0, Y0
+	VDIVPS    Y3, Y0, Y0
+	VCVTPS2PH $+0, Y0, X0
+	VMOVUPS   X0, (AX)
+	ADDQ      $+16, AX
+	ADDQ      $+16, DX
+	SUBQ      $+8, CX
+	CMPQ      CX, $+8
+	JGE       loop5
+
+skip4:
+	CMPQ CX, $+1
+	JLT  skip6
+
+loop7:
+	LEAQ 95(SP), BX
+	ANDQ $-32, BX
+	LEAQ (BX), SI
+	LEAQ (DX), DI
+	MOVQ CX, R8
+
+loop8:
+	MOVWQZX   (DI), R9
+	MOVW      R9, (SI)
+	ADDQ      $+2, SI
+	ADDQ      $+2, DI
+	SUBQ      $+1, R8
+	CMPQ      R8, $+0
+	JNE       loop8
+	VMOVUPS   (BX), X0
+	VCVTPH2PS X0, Y0
+	VADDPS    Y1, Y0, Y4
+	VMAXPS    Y4, Y2, Y4
+	VMINPS    Y4, Y3, Y4
+	VMULPS    Y4, Y0, Y0
+	VDIVPS    Y3, Y0, Y0
+	VCVTPS2PH $+0, Y0, X0
+	LEAQ      159(SP), BX
+	ANDQ      $-32, BX
+	VMOVUPS   X0, (BX)
+	LEAQ      (AX), SI
+	LEAQ      (BX), BX
+	MOVQ      CX, DI
+
+loop9:
+	MOVWQZX (BX), R8
+	MOVW    R8, (SI)
+	ADDQ    $+2, SI
+	ADDQ    $+2, BX
+	SUBQ    $+1, DI
+	CMPQ    DI, $+0
+	JNE     loop9
+	ADDQ    $+16, AX
+	ADDQ    $+16, DX
+	SUBQ    $+8, CX
+	CMPQ    CX, $+1
+	JGE     loop7
+
+skip6:
+	MOVQ $+0, CX
+	MOVQ CX, left+64(FP)
+	VZEROUPPER
+	RET
+
+// func hardSwishBFloat16AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·hardSwishBFloat16AVX2(SB), NOSPLIT, $192-72
+	VPBROADCASTQ constants<>+6016(SB), Y1
+	VPBROADCASTQ constants<>+192(SB), Y2
+	VPBROADCASTQ constants<>+6048(SB), Y3
+	VPBROADCASTQ constants<>+64(SB), Y4
+	VPBROADCASTQ constants<>+96(SB), Y5
+	VPBROADCASTQ constants<>+128(SB), Y6
+	MOVQ         dst+0(FP), AX
+	MOVQ         uniform+56(FP), CX
+	MOVQ         a+8(FP), DX
+	MOVQ         $+32, BX
+	ANDQ         $+1, CX
+	CMPQ         CX, $+0
+	JEQ          skip1
+	VPBROADCASTW (DX), Y0
+	LEAQ         31(SP), CX
+	ANDQ         $-32, CX
+	MOVQ         CX, DX
+	VMOVUPS      Y0, (DX)
+	MOVQ         $+0, BX
+
+skip1:
+	MOVQ n+48(FP), CX
+	MOVQ AX, AX
+	CMPQ CX, $+16
+	JLT  skip2
+
+loop3:
+	VMOVUPS      (DX), X0
+	VMOVUPS      16(DX), X7
+	VPMOVSXWD    X0, Y0
+	VPMOVSXWD    X7, Y7
+	VPSLLD       $+16, Y0, Y0
+	VPSLLD       $+16, Y7, Y8
+	VADDPS       Y1, Y0, Y7
+	VADDPS       Y1, Y8, Y9
+	VMAXPS       Y7, Y2, Y7
+	VMAXPS       Y9, Y2, Y9
+	VMINPS       Y7, Y3, Y7
+	VMINPS       Y9, Y3, Y9
+	VMULPS       Y7, Y0, Y0
+	VMULPS       Y9, Y8, Y7
+	VDIVPS       Y3, Y0, Y0
+	VDIVPS       Y3, Y7, Y8
+	VPSRLD       $+16, Y0, Y7
+	VPSRLD       $+16, Y8, Y9
+	VPAND        Y4, Y7, Y7
+	VPAND        Y4, Y9, Y10
+	VPADDD       Y5, Y0, Y9
+	VPADDD       Y5, Y8, Y11
+	VPADDD       Y7, Y9, Y7
+	VPADDD       Y10, Y11, Y9
+	VPSRLD       $+16, Y7, Y7
+	VPSRLD       $+16, Y9, Y9
+	VCMPPS       $+4, Y0, Y0, Y0
+	VCMPPS       $+4, Y8, Y8, Y8
+	VPBLENDVB    Y0, Y6, Y7, Y0
+	VPBLENDVB    Y8, Y6, Y9, Y7
+	VPSHUFB      constants<>+160(SB), Y0, Y0
+	VPSHUFB      constants<>+160(SB), Y7, Y8
+	VEXTRACTI128 $+1, Y0, X7
+	VEXTRACTI128 $+1, Y8, X9
+	VPUNPCKLQDQ  X7, X0, X0
+	VPUNPCKLQDQ  X9, X8, X7
+	VMOVUPS      X0, (AX)
+	VMOVUPS      X7, 16(AX)
+	ADDQ         $+32, AX
+	ADDQ         BX, DX
+	SUBQ         $+16, CX
+	CMPQ         CX, $+16
+	JGE          loop3
+
+skip2:
+	CMPQ CX, $+8
+	JLT  skip4
+
+loop5:
+	VMOVUPS      (DX), X0
+	VPMOVSXWD    X0, Y0
+	VPSLLD       $+16, Y0, Y0
+	VADDPS       Y1, Y0, Y7
+	VMAXPS       Y7, Y2, Y7
+	VMINPS       Y7, Y3, Y7
+	VMULPS       Y7, Y0, Y0
+	VDIVPS       Y3, Y0, Y0
+	VPSRLD       $+16, Y0, Y7
+	VPAND        Y4, Y7, Y7
+	VPADDD       Y5, Y0, Y8
+	VPADDD       Y7, Y8, Y7
+	VPSRLD       $+16, Y7, Y7
+	VCMPPS       $+4, Y0, Y0, Y0
+	VPBLENDVB    Y0, Y6, Y7, Y0
+	VPSHUFB      constants<>+160(SB), Y0, Y0
+	VEXTRACTI128 $+1, Y0, X7
+	VPUNPCKLQDQ  X7, X0, X0
+	VMOVUPS      X0, (AX)
+	ADDQ         $+16, AX
+	ADDQ         $+16, DX
+	SUBQ         $+8, CX
+	CMPQ         CX, $+8
+	JGE          loop5
+
+skip4:
+	CMPQ CX, $+1
+	JLT  skip6
+
+loop7:
+	LEAQ 95(SP), BX
+	ANDQ $-32, BX
+	LEAQ (BX), SI
+	LEAQ (DX), DI
+	MOVQ CX, R8
+
+loop8:
+	MOVWQZX      (DI), R9
+	MOVW         R9, (SI)
+	ADDQ         $+2, SI
+	ADDQ         $+2, DI
+	SUBQ         $+1, R8
+	CMPQ         R8, $+0
+	JNE          loop8
+	VMOVUPS      (BX), X0
+	VPMOVSXWD    X0, Y0
+	VPSLLD       $+16, Y0, Y0
+	VADDPS       Y1, Y0, Y7
+	VMAXPS       Y7, Y2, Y7
+	VMINPS       Y7, Y3, Y7
+	VMULPS       Y7, Y0, Y0
+	VDIVPS       Y3, Y0, Y0
+	VPSRLD       $+16, Y0, Y7
+	VPAND        Y4, Y7, Y7
+	VPADDD       Y5, Y0, Y8
+	VPADDD       Y7, Y8, Y7
+	VPSRLD       $+16, Y7, Y7
+	VCMPPS       $+4, Y0, Y0, Y0
+	VPBLENDVB    Y0, Y6, Y7, Y0
+	VPSHUFB      constants<>+160(SB), Y0, Y0
+	VEXTRACTI128 $+1, Y0, X7
+	VPUNPCKLQDQ  X7, X0, X0
+	LEAQ         159(SP), BX
+	ANDQ         $-32, BX
+	VMOVUPS      X0, (BX)
+	LEAQ         (AX), SI
+	LEAQ         (BX), BX
+	MOVQ         CX, DI
+
+loop9:
+	MOVWQZX (BX), R8
+	MOVW    R8, (SI)
+	ADDQ    $+2, SI
+	ADDQ    $+2, BX
+	SUBQ    $+1, DI
+	CMPQ    DI, $+0
+	JNE     loop9
+	ADDQ    $+16, AX
+	ADDQ    $+16, DX
+	SUBQ    $+8, CX
+	CMPQ    CX, $+1
+	JGE     loop7
+
+skip6:
+	MOVQ $+0, CX
+	MOVQ CX, left+64(FP)
+	VZEROUPPER
+	RET
+
+// func hardSigmoidFloat32AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·hardSigmoidFloat32AVX2(SB), NOSPLIT, $96-72
+	VPBROADCASTQ constants<>+6016(SB), Y1
+	VPBROADCASTQ constants<>+192(SB), Y2
+	VPBROADCASTQ constants<>+6048(SB), Y3
+	MOVQ         dst+0(FP), AX
+	MOVQ         uniform+56(FP), CX
+	MOVQ         a+8(FP), DX
+	MOVQ         $+64, BX
+	ANDQ         $+1, CX
+	CMPQ         CX, $+0
+	JEQ          skip1
+	VPBROADCASTD (DX), Y0
+	LEAQ         31(SP), CX
+	ANDQ         $-32, CX
+	MOVQ         CX, DX
+	VMOVUPS      Y0, (DX)
+	VMOVUPS      Y0, 32(DX)
+	MOVQ         $+0, BX
+
+skip1:
+	MOVQ n+48(FP), CX
+	MOVQ AX, AX
+	CMPQ CX, $+16
+	JLT  skip2
+
+loop3:
+	VMOVUPS (DX), Y0
+	VMOVUPS 32(DX), Y4
+	VADDPS  Y1, Y0, Y0
+	VADDPS  Y1, Y4, Y4
+	VMAXPS  Y0, Y2, Y0
+	VMAXPS  Y4, Y2, Y4
+	VMINPS  Y0, Y3, Y0
+	VMINPS  Y4, Y3, Y4
+	VDIVPS  Y3, Y0, Y0
+	VDIVPS  Y3, Y4, Y4
+	VMOVUPS Y0, (AX)
+	VMOVUPS Y4, 32(AX)
+	ADDQ    $+64, AX
+	ADDQ    BX, DX
+	SUBQ    $+16, CX
+	CMPQ    CX, $+16
+	JGE     loop3
+
+skip2:
+	CMPQ CX, $+8
+	JLT  skip4
+
+loop5:
+	VMOVUPS (DX), Y0
+	VADDPS  Y1, Y0, Y0
+	VMAXPS  Y0, Y2, Y0
+	VMINPS  Y0, Y3, Y0
+	VDIVPS  Y3, Y0, Y0
+	VMOVUPS Y0, (AX)
+	ADDQ    $+32, AX
+	ADDQ    $+32, DX
+	SUBQ    $+8, CX
+	CMPQ    CX, $+8
+	JGE     loop5
+
+skip4:
+	CMPQ CX, $+1
+	JLT  skip6
+
+loop7:
+	LEAQ       constants<>+32(SB), BX
+	MOVQ       CX, SI
+	SHLQ       $+2, SI
+	SUBQ       SI, BX
+	VMOVUPS    (BX), Y0
+	VMASKMOVPS (DX), Y0, Y4
+	VADDPS     Y1, Y4, Y4
+	VMAXPS     Y4, Y2, Y4
+	VMINPS     Y4, Y3, Y4
+	VDIVPS     Y3, Y4, Y4
+	VMASKMOVPS Y4, Y0, (AX)
+	ADDQ       $+32, AX
+	ADDQ       $+32, DX
+	SUBQ       $+8, CX
+	CMPQ       CX, $+1
+	JGE        loop7
+
+skip6:
+	MOVQ $+0, CX
+	MOVQ CX, left+64(FP)
+	VZEROUPPER
+	RET
+
+// func hardSigmoidFloat16AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·hardSigmoidFloat16AVX2(SB), NOSPLIT, $192-72
+	VPBROADCASTQ constants<>+6016(SB), Y1
+	VPBROADCASTQ constants<>+192(SB), Y2
+	VPBROADCASTQ constants<>+6048(SB), Y3
+	MOVQ         dst+0(FP), AX
+	MOVQ         uniform+56(FP), CX
+	MOVQ         a+8(FP), DX
+	MOVQ         $+32, BX
+	ANDQ         $+1, CX
+	CMPQ         CX, $+0
+	JEQ          skip1
+	VPBROADCASTW (DX), Y0
+	LEAQ         31(SP), CX
+	ANDQ         $-32, CX
+	MOVQ         CX, DX
+	VMOVUPS      Y0, (DX)
+	MOVQ         $+0, BX
+
+skip1:
+	MOVQ n+48(FP), CX
+	MOVQ AX, AX
+	CMPQ CX, $+16
+	JLT  skip2
+
+loop3:
+	VMOVUPS   (DX), X0
+	VMOVUPS   16(DX), X4
+	VCVTPH2PS X0, Y0
+	VCVTPH2PS X4, Y4
+	VADDPS    Y1, Y0, Y0
+	VADDPS    Y1, Y4, Y4
+	VMAXPS    Y0, Y2, Y0
+	VMAXPS    Y4, Y2, Y4
+	VMINPS    Y0, Y3, Y0
+	VMINPS    Y4, Y3, Y4
+	VDIVPS    Y3, Y0, Y0
+	VDIVPS    Y3, Y4, Y4
+	VCVTPS2PH $+0, Y0, X0
+	VCVTPS2PH $+0, Y4, X4
+	VMOVUPS   X0, (AX)
+	VMOVUPS   X4, 16(AX)
+	ADDQ      $+32, AX
+	ADDQ      BX, DX
+	SUBQ      $+16, CX
+	CMPQ      CX, $+16
+	JGE       loop3
+
+skip2:
+	CMPQ CX, $+8
+	JLT  skip4
+
+loop5:
+	VMOVUPS   (DX), X0
+	VCVTPH2PS X0, Y0
+	VADDPS    Y1, Y0, Y0
+	VMAXPS    Y0, Y2, Y0
+	VMINPS    Y0, Y3, Y0
+	VDIVPS    Y3, Y0, Y0
+	VCVTPS2PH $+0, Y0, X0
+	VMOVUPS   X0, (AX)
+	ADDQ      $+16, AX
+	ADDQ      $+16, DX
+	SUBQ      $+8, CX
+	CMPQ      CX, $+8
+	JGE       loop5
+
+skip4:
+	CMPQ CX, $+1
+	JLT  skip6
+
+loop7:
+	LEAQ 95(SP), BX
+	ANDQ $-32, BX
+	LEAQ (BX), SI
+	LEAQ (DX), DI
+	MOVQ CX, R8
+
+loop8:
+	MOVWQZX   (DI), R9
+	MOVW      R9, (SI)
+	ADDQ      $+2, SI
+	ADDQ      $+2, DI
+	SUBQ      $+1, R8
+	CMPQ      R8, $+0
+	JNE       loop8
+	VMOVUPS   (BX), X0
+	VCVTPH2PS X0, Y0
+	VADDPS    Y1, Y0, Y0
+	VMAXPS    Y0, Y2, Y0
+	VMINPS    Y0, Y3, Y0
+	VDIVPS    Y3, Y0, Y0
+	VCVTPS2PH $+0, Y0, X0
+	LEAQ      159(SP), BX
+	ANDQ      $-32, BX
+	VMOVUPS   X0, (BX)
+	LEAQ      (AX), SI
+	LEAQ      (BX), BX
+	MOVQ      CX, DI
+
+loop9:
+	MOVWQZX (BX), R8
+	MOVW    R8, (SI)
+	ADDQ    $+2, SI
+	ADDQ    $+2, BX
+	SUBQ    $+1, DI
+	CMPQ    DI, $+0
+	JNE     loop9
+	ADDQ    $+16, AX
+	ADDQ    $+16, DX
+	SUBQ    $+8, CX
+	CMPQ    CX, $+1
+	JGE     loop7
+
+skip6:
+	MOVQ $+0, CX
+	MOVQ CX, left+64(FP)
+	VZEROUPPER
+	RET
+
+// func hardSigmoidBFloat16AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·hardSigmoidBFloat16AVX2(SB), NOSPLIT, $192-72
+	VPBROADCASTQ constants<>+6016(SB), Y1
+	VPBROADCASTQ constants<>+192(SB), Y2
+	VPBROADCASTQ constants<>+6048(SB), Y3
+	VPBROADCASTQ constants<>+64(SB), Y4
+	VPBROADCASTQ constants<>+96(SB), Y5
+	VPBROADCASTQ constants<>+128(SB), Y6
+	MOVQ         dst+0(FP), AX
+	MOVQ         uniform+56(FP), CX
+	MOVQ         a+8(FP), DX
+	MOVQ         $+32, BX
+	ANDQ         $+1, CX
+	CMPQ         CX, $+0
+	JEQ          skip1
+	VPBROADCASTW (DX), Y0
+	LEAQ         31(SP), CX
+	ANDQ         $-32, CX
+	MOVQ         CX, DX
+	VMOVUPS      Y0, (DX)
+	MOVQ         $+0, BX
+
+skip1:
+	MOVQ n+48(FP), CX
+	MOVQ AX, AX
+	CMPQ CX, $+16
+	JLT  skip2
+
+loop3:
+	VMOVUPS      (DX), X0
+	VMOVUPS      16(DX), X7
+	VPMOVSXWD    X0, Y0
+	VPMOVSXWD    X7, Y7
+	VPSLLD       $+16, Y0, Y0
+	VPSLLD       $+16, Y7, Y7
+	VADDPS       Y1, Y0, Y0
+	VADDPS       Y1, Y7, Y7
+	VMAXPS       Y0, Y2, Y0
+	VMAXPS       Y7, Y2, Y7
+	VMINPS       Y0, Y3, Y0
+	VMINPS       Y7, Y3, Y7
+	VDIVPS       Y3, Y0, Y0
+	VDIVPS       Y3, Y7, Y8
+	VPSRLD       $+16, Y0, Y7
+	VPSRLD       $+16, Y8, Y9
+	VPAND        Y4, Y7, Y7
+	VPAND        Y4, Y9, Y10
+	VPADDD       Y5, Y0, Y9
+	VPADDD       Y5, Y8, Y11
+	VPADDD       Y7, Y9, Y7
+	VPADDD       Y10, Y11, Y9
+	VPSRLD       $+16, Y7, Y7
+	VPSRLD       $+16, Y9, Y9
+	VCMPPS       $+4, Y0, Y0, Y0
+	VCMPPS       $+4, Y8, Y8, Y8
+	VPBLENDVB    Y0, Y6, Y7, Y0
+	VPBLENDVB    Y8, Y6, Y9, Y7
+	VPSHUFB      constants<>+160(SB), Y0, Y0
+	VPSHUFB      constants<>+160(SB), Y7, Y8
+	VEXTRACTI128 $+1, Y0, X7
+	VEXTRACTI128 $+1, Y8, X9
+	VPUNPCKLQDQ  X7, X0, X0
+	VPUNPCKLQDQ  X9, X8, X7
+	VMOVUPS      X0, (AX)
+	VMOVUPS      X7, 16(AX)
+	ADDQ         $+32, AX
+	ADDQ         BX, DX
+	SUBQ         $+16, CX
+	CMPQ         CX, $+16
+	JGE          loop3
+
+skip2:
+	CMPQ CX, $+8
+	JLT  skip4
+
+loop5:
+	VMOVUPS      (DX), X0
+	VPMOVSXWD    X0, Y0
+	VPSLLD       $+16, Y0, Y0
+	VADDPS       Y1, Y0, Y0
+	VMAXPS       Y0, Y2, Y0
+	VMINPS       Y0, Y3, Y0
+	VDIVPS       Y3, Y0, Y0
+	VPSRLD       $+16, Y0, Y7
+	VPAND        Y4, Y7, Y7
+	VPADDD       Y5, Y0, Y8
+	VPADDD       Y7, Y8, Y7
+	VPSRLD       $+16, Y7, Y7
+	VCMPPS       $+4, Y0, Y0, Y0
+	VPBLENDVB    Y0, Y6, Y7, Y0
+	VPSHUFB      constants<>+160(SB), Y0, Y0
+	VEXTRACTI128 $+1, Y0, X7
+	VPUNPCKLQDQ  X7, X0, X0
+	VMOVUPS      X0, (AX)
+	ADDQ         $+16, AX
+	ADDQ         $+16, DX
+	SUBQ         $+8, CX
+	CMPQ         CX, $+8
+	JGE          loop5
+
+skip4:
+	CMPQ CX, $+1
+	JLT  skip6
+
+loop7:
+	LEAQ 95(SP), BX
+	ANDQ $-32, BX
+	LEAQ (BX), SI
+	LEAQ (DX), DI
+	MOVQ CX, R8
+
+loop8:
+	MOVWQZX      (DI), R9
+	MOVW         R9, (SI)
+	ADDQ         $+2, SI
+	ADDQ         $+2, DI
+	SUBQ         $+1, R8
+	CMPQ         R8, $+0
+	JNE          loop8
+	VMOVUPS      (BX), X0
+	VPMOVSXWD    X0, Y0
+	VPSLLD       $+16, Y0, Y0
+	VADDPS       Y1, Y0, Y0
+	VMAXPS       Y0, Y2, Y0
+	VMINPS       Y0, Y3, Y0
+	VDIVPS       Y3, Y0, Y0
+	VPSRLD       $+16, Y0, Y7
+	VPAND        Y4, Y7, Y7
+	VPADDD       Y5, Y0, Y8
+	VPADDD       Y7, Y8, Y7
+	VPSRLD       $+16, Y7, Y7
+	VCMPPS       $+4, Y0, Y0, Y0
+	VPBLENDVB    Y0, Y6, Y7, Y0
+	VPSHUFB      constants<>+160(SB), Y0, Y0
+	VEXTRACTI128 $+1, Y0, X7
+	VPUNPCKLQDQ  X7, X0, X0
+	LEAQ         159(SP), BX
+	ANDQ         $-32, BX
+	VMOVUPS      X0, (BX)
+	LEAQ         (AX), SI
+	LEAQ         (BX), BX
+	MOVQ         CX, DI
+
+loop9:
+	MOVWQZX (BX), R8
+	MOVW    R8, (SI)
+	ADDQ    $+2, SI
+	ADDQ    $+2, BX
+	SUBQ    $+1, DI
+	CMPQ    DI, $+0
+	JNE     loop9
+	ADDQ    $+16, AX
+	ADDQ    $+16, DX
+	SUBQ    $+8, CX
+	CMPQ    CX, $+1
+	JGE     loop7
+
+skip6:
+	MOVQ $+0, CX
+	MOVQ CX, left+64(FP)
+	VZEROUPPER
+	RET
+
+// func clampFloat32AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·clampFloat32AVX2(SB), NOSPLIT, $96-72
+	MOVQ         dst+0(FP), AX
+	MOVQ         uniform+56(FP), CX
+	MOVQ         a+8(FP), DX
+	MOVQ         $+64, BX
+	ANDQ         $+1, CX
+	CMPQ         CX, $+0
+	JEQ          skip1
+	VPBROADCASTD (DX), Y0
+	LEAQ         31(SP), CX
+	ANDQ         $-32, CX
+	MOVQ         CX, DX
+	VMOVUPS      Y0, (DX)
+	VMOVUPS      Y0, 32(DX)
+	MOVQ         $+0, BX
+
+skip1:
+	MOVQ         b+16(FP), CX
+	VPBROADCASTD (CX), Y0
+	MOVQ         c+24(FP), CX
+	VPBROADCASTD (CX), Y1
+	MOVQ         n+48(FP), CX
+	MOVQ         AX, AX
+	CMPQ         CX, $+16
+	JLT          skip2
+
+loop3:
+	VMOVUPS   (DX), Y2
+	VMOVUPS   32(DX), Y5
+	VCMPPS    $+4, Y2, Y2, Y3
+	VCMPPS    $+4, Y5, Y5, Y6
+	VMAXPS    Y0, Y2, Y4
+	VMAXPS    Y0, Y5, Y7
+	VPBLENDVB Y3, Y2, Y4, Y2
+	VPBLENDVB Y6, Y5, Y7, Y5
+	VCMPPS    $+4, Y2, Y2, Y3
+	VCMPPS    $+4, Y5, Y5, Y6
+	VMINPS    Y1, Y2, Y4
+	VMINPS    Y1, Y5, Y7
+	VPBLENDVB Y3, Y2, Y4, Y2
+	VPBLENDVB Y6, Y5, Y7, Y3
+	VMOVUPS   Y2, (AX)
+	VMOVUPS   Y3, 32(AX)
+	ADDQ      $+64, AX
+	ADDQ      BX, DX
+	SUBQ      $+16, CX
+	CMPQ      CX, $+16
+	JGE       loop3
+
+skip2:
+	CMPQ CX, $+8
+	JLT  skip4
+
+loop5:
+	VMOVUPS   (DX), Y2
+	VCMPPS    $+4, Y2, Y2, Y3
+	VMAXPS    Y0, Y2, Y4
+	VPBLENDVB Y3, Y2, Y4, Y2
+	VCMPPS    $+4, Y2, Y2, Y3
+	VMINPS    Y1, Y2, Y4
+	VPBLENDVB Y3, Y2, Y4, Y2
+	VMOVUPS   Y2, (AX)
+	ADDQ      $+32, AX
+	ADDQ      $+32, DX
+	SUBQ      $+8, CX
+	CMPQ      CX, $+8
+	JGE       loop5
+
+skip4:
+	CMPQ CX, $+1
+	JLT  skip6
+
+loop7:
+	LEAQ       constants<>+32(SB), BX
+	MOVQ       CX, SI
+	SHLQ       $+2, SI
+	SUBQ       SI, BX
+	VMOVUPS    (BX), Y2
+	VMASKMOVPS (DX), Y2, Y3
+	VCMPPS     $+4, Y3, Y3, Y4
+	VMAXPS     Y0, Y3, Y5
+	VPBLENDVB  Y4, Y3, Y5, Y3
+	VCMPPS     $+4, Y3, Y3, Y4
+	VMINPS     Y1, Y3, Y5
+	VPBLENDVB  Y4, Y3, Y5, Y3
+	VMASKMOVPS Y3, Y2, (AX)
+	ADDQ       $+32, AX
+	ADDQ       $+32, DX
+	SUBQ       $+8, CX
+	CMPQ       CX, $+1
+	JGE        loop7
+
+skip6:
+	MOVQ $+0, CX
+	MOVQ CX, left+64(FP)
+	VZEROUPPER
+	RET
+
+// func clampFloat16AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·clampFloat16AVX2(SB), NOSPLIT, $192-72
+	MOVQ         dst+0(FP), AX
+	MOVQ         uniform+56(FP), CX
+	MOVQ         a+8(FP), DX
+	MOVQ         $+32, BX
+	ANDQ         $+1, CX
+	CMPQ         CX, $+0
+	JEQ          skip1
+	VPBROADCASTW (DX), Y0
+	LEAQ         31(SP), CX
+	ANDQ         $-32, CX
+	MOVQ         CX, DX
+	VMOVUPS      Y0, (DX)
+	MOVQ         $+0, BX
+
+skip1:
+	MOVQ         b+16(FP), CX
+	VPBROADCASTD (CX), Y0
+	MOVQ         c+24(FP), CX
+	VPBROADCASTD (CX), Y1
+	MOVQ         n+48(FP), CX
+	MOVQ         AX, AX
+	CMPQ         CX, $+16
+	JLT          skip2
+
+loop3:
+	VMOVUPS   (DX), X2
+	VMOVUPS   16(DX), X3
+	VCVTPH2PS X2, Y2
+	VCVTPH2PS X3, Y5
+	VCMPPS    $+4, Y2, Y2, Y3
+	VCMPPS    $+4, Y5, Y5, Y6
+	VMAXPS    Y0, Y2, Y4
+	VMAXPS    Y0, Y5, Y7
+	VPBLENDVB Y3, Y2, Y4, Y2
+	VPBLENDVB Y6, Y5, Y7, Y5
+	VCMPPS    $+4, Y2, Y2, Y3
+	VCMPPS    $+4, Y5, Y5, Y6
+	VMINPS    Y1, Y2, Y4
+	VMINPS    Y1, Y5, Y7
+	VPBLENDVB Y3, Y2, Y4, Y2
+	VPBLENDVB Y6, Y5, Y7, Y3
+	VCVTPS2PH $+0, Y2, X2
+	VCVTPS2PH $+0, Y3, X3
+	VMOVUPS   X2, (AX)
+	VMOVUPS   X3, 16(AX)
+	ADDQ      $+32, AX
+	ADDQ      BX, DX
+	SUBQ      $+16, CX
+	CMPQ      CX, $+16
+	JGE       loop3
+
+skip2:
+	CMPQ CX, $+8
+	JLT  skip4
+
+loop5:
+	VMOVUPS   (DX), X2
+	VCVTPH2PS X2, Y2
+	VCMPPS    $+4, Y2, Y2, Y3
+	VMAXPS    Y0, Y2, Y4
+	VPBLENDVB Y3, Y2, Y4, Y2
+	VCMPPS    $+4, Y2, Y2, Y3
+	VMINPS    Y1, Y2, Y4
+	VPBLENDVB Y3, Y2, Y4, Y2
+	VCVTPS2PH $+0, Y2, X2
+	VMOVUPS   X2, (AX)
+	ADDQ      $+16, AX
+	ADDQ      $+16, DX
+	SUBQ      $+8, CX
+	CMPQ      CX, $+8
+	JGE       loop5
+
+skip4:
+	CMPQ CX, $+1
+	JLT  skip6
+
+loop7:
+	LEAQ 95(SP), BX
+	ANDQ $-32, BX
+	LEAQ (BX), SI
+	LEAQ (DX), DI
+	MOVQ CX, R8
+
+loop8:
+	MOVWQZX   (DI), R9
+	MOVW      R9, (SI)
+	ADDQ      $+2, SI
+	ADDQ      $+2, DI
+	SUBQ      $+1, R8
+	CMPQ      R8, $+0
+	JNE       loop8
+	VMOVUPS   (BX), X2
+	VCVTPH2PS X2, Y2
+	VCMPPS    $+4, Y2, Y2, Y3
+	VMAXPS    Y0, Y2, Y4
+	VPBLENDVB Y3, Y2, Y4, Y2
+	VCMPPS    $+4, Y2, Y2, Y3
+	VMINPS    Y1, Y2, Y4
+	VPBLENDVB Y3, Y2, Y4, Y2
+	VCVTPS2PH $+0, Y2, X2
+	LEAQ      159(SP), BX
+	ANDQ      $-32, BX
+	VMOVUPS   X2, (BX)
+	LEAQ      (AX), SI
+	LEAQ      (BX), BX
+	MOVQ      CX, DI
+
+loop9:
+	MOVWQZX (BX), R8
+	MOVW    R8, (SI)
+	ADDQ    $+2, SI
+	ADDQ    $+2, BX
+	SUBQ    $+1, DI
+	CMPQ    DI, $+0
+	JNE     loop9
+	ADDQ    $+16, AX
+	ADDQ    $+16, DX
+	SUBQ    $+8, CX
+	CMPQ    CX, $+1
+	JGE     loop7
+
+skip6:
+	MOVQ $+0, CX
+	MOVQ CX, left+64(FP)
+	VZEROUPPER
+	RET
+
+// func clampBFloat16AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·clampBFloat16AVX2(SB), NOSPLIT, $192-72
+	VPBROADCASTQ constants<>+64(SB), Y1
+	VPBROADCASTQ constants<>+96(SB), Y2
+	VPBROADCASTQ constants<>+128(SB), Y3
+	MOVQ         dst+0(FP), AX
+	MOVQ         uniform+56(FP), CX
+	MOVQ         a+8(FP), DX
+	MOVQ         $+32, BX
+	ANDQ         $+1, CX
+	CMPQ         CX, $+0
+	JEQ          skip1
+	VPBROADCASTW (DX), Y0
+	LEAQ         31(SP), CX
+	ANDQ         $-32, CX
+	MOVQ         CX, DX
+	VMOVUPS      Y0, (DX)
+	MOVQ         $+0, BX
+
+skip1:
+	MOVQ         b+16(FP), CX
+	VPBROADCASTD (CX), Y0
+	MOVQ         c+24(FP), CX
+	VPBROADCASTD (CX), Y4
+	MOVQ         n+48(FP), CX
+	MOVQ         AX, AX
+	CMPQ         CX, $+16
+	JLT          skip2
+
+loop3:
+	VMOVUPS      (DX), X5
+	VMOVUPS      16(DX), X6
+	VPMOVSXWD    X5, Y5
+	VPMOVSXWD    X6, Y6
+	VPSLLD       $+16, Y5, Y5
+	VPSLLD       $+16, Y6, Y8
+	VCMPPS       $+4, Y5, Y5, Y6
+	VCMPPS       $+4, Y8, Y8, Y9
+	VMAXPS       Y0, Y5, Y7
+	VMAXPS       Y0, Y8, Y10
+	VPBLENDVB    Y6, Y5, Y7, Y5
+	VPBLENDVB    Y9, Y8, Y10, Y8
+	VCMPPS       $+4, Y5, Y5, Y6
+	VCMPPS       $+4, Y8, Y8, Y9
+	VMINPS       Y4, Y5, Y7
+	VMINPS       Y4, Y8, Y10
+	VPBLENDVB    Y6, Y5, Y7, Y5
+	VPBLENDVB    Y9, Y8, Y10, Y7
+	VPSRLD       $+16, Y5, Y6
+	VPSRLD       $+16, Y7, Y8
+	VPAND        Y1, Y6, Y6
+	VPAND        Y1, Y8, Y9
+	VPADDD       Y2, Y5, Y8
+	VPADDD       Y2, Y7, Y10
+	VPADDD       Y6, Y8, Y6
+	VPADDD       Y9, Y10, Y8
+	VPSRLD       $+16, Y6, Y6
+	VPSRLD       $+16, Y8, Y8
+	VCMPPS       $+4, Y5, Y5, Y5
+	VCMPPS       $+4, Y7, Y7, Y7
+	VPBLENDVB    Y5, Y3, Y6, Y5
+	VPBLENDVB    Y7, Y3, Y8, Y6
+	VPSHUFB      constants<>+160(SB), Y5, Y5
+	VPSHUFB      constants<>+160(SB), Y6, Y7
+	VEXTRACTI128 $+1, Y5, X6
+	VEXTRACTI128 $+1, Y7, X8
+	VPUNPCKLQDQ  X6, X5, X5
+	VPUNPCKLQDQ  X8, X7, X6
+	VMOVUPS      X5, (AX)
+	VMOVUPS      X6, 16(AX)
+	ADDQ         $+32, AX
+	ADDQ         BX, DX
+	SUBQ         $+16, CX
+	CMPQ         CX, $+16
+	JGE          loop3
+
+skip2:
+	CMPQ CX, $+8
+	JLT  skip4
+
+loop5:
+	VMOVUPS      (DX), X5
+	VPMOVSXWD    X5, Y5
+	VPSLLD       $+16, Y5, Y5
+	VCMPPS       $+4, Y5, Y5, Y6
+	VMAXPS       Y0, Y5, Y7
+	VPBLENDVB    Y6, Y5, Y7, Y5
+	VCMPPS       $+4, Y5, Y5, Y6
+	VMINPS       Y4, Y5, Y7
+	VPBLENDVB    Y6, Y5, Y7, Y5
+	VPSRLD       $+16, Y5, Y6
+	VPAND        Y1, Y6, Y6
+	VPADDD       Y2, Y5, Y7
+	VPADDD       Y6, Y7, Y6
+	VPSRLD       $+16, Y6, Y6
+	VCMPPS       $+4, Y5, Y5, Y5
+	VPBLENDVB    Y5, Y3, Y6, Y5
+	VPSHUFB      constants<>+160(SB), Y5, Y5
+	VEXTRACTI128 $+1, Y5, X6
+	VPUNPCKLQDQ  X6, X5, X5
+	VMOVUPS      X5, (AX)
+	ADDQ         $+16, AX
+	ADDQ         $+16, DX
+	SUBQ         $+8, CX
+	CMPQ         CX, $+8
+	JGE          loop5
+
+skip4:
+	CMPQ CX, $+1
+	JLT  skip6
+
+loop7:
+	LEAQ 95(SP), BX
+	ANDQ $-32, BX
+	LEAQ (BX), SI
+	LEAQ (DX), DI
+	MOVQ CX, R8
+
+loop8:
+	MOVWQZX      (DI), R9
+	MOVW         R9, (SI)
+	ADDQ         $+2, SI
+	ADDQ         $+2, DI
+	SUBQ         $+1, R8
+	CMPQ         R8, $+0
+	JNE          loop8
+	VMOVUPS      (BX), X5
+	VPMOVSXWD    X5, Y5
+	VPSLLD       $+16, Y5, Y5
+	VCMPPS       $+4, Y5, Y5, Y6
+	VMAXPS       Y0, Y5, Y7
+	VPBLENDVB    Y6, Y5, Y7, Y5
+	VCMPPS       $+4, Y5, Y5, Y6
+	VMINPS       Y4, Y5, Y7
+	VPBLENDVB    Y6, Y5, Y7, Y5
+	VPSRLD       $+16, Y5, Y6
+	VPAND        Y1, Y6, Y6
+	VPADDD       Y2, Y5, Y7
+	VPADDD       Y6, Y7, Y6
+	VPSRLD       $+16, Y6, Y6
+	VCMPPS       $+4, Y5, Y5, Y5
+	VPBLENDVB    Y5, Y3, Y6, Y5
+	VPSHUFB      constants<>+160(SB), Y5, Y5
+	VEXTRACTI128 $+1, Y5, X6
+	VPUNPCKLQDQ  X6, X5, X5
+	LEAQ         159(SP), BX
+	ANDQ         $-32, BX
+	VMOVUPS      X5, (BX)
+	LEAQ         (AX), SI
+	LEAQ         (BX), BX
+	MOVQ         CX, DI
+
+loop9:
+	MOVWQZX (BX), R8
+	MOVW    R8, (SI)
+	ADDQ    $+2, SI
+	ADDQ    $+2, BX
+	SUBQ    $+1, DI
+	CMPQ    DI, $+0
+	JNE     loop9
+	ADDQ    $+16, AX
+	ADDQ    $+16, DX
+	SUBQ    $+8, CX
+	CMPQ    CX, $+1
+	JGE     loop7
+
+skip6:
+	MOVQ $+0, CX
+	MOVQ CX, left+64(FP)
+	VZEROUPPER
+	RET
+
+// func clampEachFloat32AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·clampEachFloat32AVX2(SB), NOSPLIT, $288-72
+	MOVQ         dst+0(FP), AX
+	MOVQ         uniform+56(FP), CX
+	MOVQ         a+8(FP), DX
+	MOVQ         $+64, BX
+	MOVQ         CX, SI
+	ANDQ         $+1, SI
+	CMPQ         SI, $+0
+	JEQ          skip1
+	VPBROADCASTD (DX), Y0
+	LEAQ         31(SP), DX
+	ANDQ         $-32, DX
+	VMOVUPS      Y0, (DX)
+	VMOVUPS      Y0, 32(DX)
+	MOVQ         $+0, BX
+
+skip1:
+	MOVQ         b+16(FP), SI
+	MOVQ         $+64, DI
+	MOVQ         CX, R8
+	ANDQ         $+2, R8
+	CMPQ         R8, $+0
+	JEQ          skip2
+	VPBROADCASTD (SI), Y0
+	LEAQ         127(SP), SI
+	ANDQ         $-32, SI
+	VMOVUPS      Y0, (SI)
+	VMOVUPS      Y0, 32(SI)
+	MOVQ         $+0, DI
+
+skip2:
+	MOVQ         c+24(FP), R8
+	MOVQ         $+64, R9
+	ANDQ         $+4, CX
+	CMPQ         CX, $+0
+	JEQ          skip3
+	VPBROADCASTD (R8), Y0
+	LEAQ         223(SP), CX
+	ANDQ         $-32, CX
+	MOVQ         CX, R8
+	VMOVUPS      Y0, (R8)
+	VMOVUPS      Y0, 32(R8)
+	MOVQ         $+0, R9
+
+skip3:
+	MOVQ n+48(FP), CX
+	MOVQ AX, AX
+	MOVQ SI, SI
+	CMPQ CX, $+16
+	JLT  skip4
+
+loop5:
+	VMOVUPS   (DX), Y0
+	VMOVUPS   32(DX), Y4
+	VMOVUPS   (SI), Y1
+	VMOVUPS   32(SI), Y5
+	VMOVUPS   (R8), Y2
+	VMOVUPS   32(R8), Y6
+	VCMPPS    $+4, Y0, Y0, Y3
+	VCMPPS    $+4, Y4, Y4, Y7
+	VMAXPS    Y1, Y0, Y1
+	VMAXPS    Y5, Y4, Y5
+	VPBLENDVB Y3, Y0, Y1, Y0
+	VPBLENDVB Y7, Y4, Y5, Y3
+	VCMPPS    $+4, Y0, Y0, Y1
+	VCMPPS    $+4, Y3, Y3, Y4
+	VMINPS    Y2, Y0, Y2
+	VMINPS    Y6, Y3, Y5
+	VPBLENDVB Y1, Y0, Y2, Y0
+	VPBLENDVB Y4, Y3, Y5, Y1
+	VMOVUPS   Y0, (AX)
+	VMOVUPS   Y1, 32(AX)
+	ADDQ      $+64, AX
+	ADDQ      BX, DX
+	ADDQ      DI, SI
+	ADDQ      R9, R8
+	SUBQ      $+16, CX
+	CMPQ      CX, $+16
+	JGE       loop5
+
+skip4:
+	CMPQ CX, $+8
+	JLT  skip6
+
+loop7:
+	VMOVUPS   (DX), Y0
+	VMOVUPS   (SI), Y1
+	VMOVUPS   (R8), Y2
+	VCMPPS    $+4, Y0, Y0, Y3
+	VMAXPS    Y1, Y0, Y1
+	VPBLENDVB Y3, Y0, Y1, Y0
+	VCMPPS    $+4, Y0, Y0, Y1
+	VMINPS    Y2, Y0, Y2
+	VPBLENDVB Y1, Y0, Y2, Y0
+	VMOVUPS   Y0, (AX)
+	ADDQ      $+32, AX
+	ADDQ      $+32, DX
+	ADDQ      $+32, SI
+	ADDQ      $+32, R8
+	SUBQ      $+8, CX
+	CMPQ      CX, $+8
+	JGE       loop7
+
+skip6:
+	CMPQ CX, $+1
+	JLT  skip8
+
+loop9:
+	LEAQ       constants<>+32(SB), BX
+	MOVQ       CX, DI
+	SHLQ       $+2, DI
+	SUBQ       DI, BX
+	VMOVUPS    (BX), Y0
+	VMASKMOVPS (DX), Y0, Y1
+	VMASKMOVPS (SI), Y0, Y2
+	VMASKMOVPS (R8), Y0, Y3
+	VCMPPS     $+4, Y1, Y1, Y4
+	VMAXPS     Y2, Y1, Y2
+	VPBLENDVB  Y4, Y1, Y2, Y1
+	VCMPPS     $+4, Y1, Y1, Y2
+	VMINPS     Y3, Y1, Y3
+	VPBLENDVB  Y2, Y1, Y3, Y1
+	VMASKMOVPS Y1, Y0, (AX)
+	ADDQ       $+32, AX
+	ADDQ       $+32, DX
+	ADDQ       $+32, SI
+	ADDQ       $+32, R8
+	SUBQ       $+8, CX
+	CMPQ       CX, $+1
+	JGE        loop9
+
+skip8:
+	MOVQ $+0, CX
+	MOVQ CX, left+64(FP)
+	VZEROUPPER
+	RET
+
+// func clampEachFloat16AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·clampEachFloat16AVX2(SB), NOSPLIT, $448-72
+	MOVQ         dst+0(FP), AX
+	MOVQ         uniform+56(FP), CX
+	MOVQ         a+8(FP), DX
+	MOVQ         $+32, BX
+	MOVQ         CX, SI
+	ANDQ         $+1, SI
+	CMPQ         SI, $+0
+	JEQ          skip1
+	VPBROADCASTW (DX), Y0
+	LEAQ         31(SP), DX
+	ANDQ         $-32, DX
+	VMOVUPS      Y0, (DX)
+	MOVQ         $+0, BX
+
+skip1:
+	MOVQ         b+16(FP), SI
+	MOVQ         $+32, DI
+	MOVQ         CX, R8
+	ANDQ         $+2, R8
+	CMPQ         R8, $+0
+	JEQ          skip2
+	VPBROADCASTW (SI), Y0
+	LEAQ         95(SP), SI
+	ANDQ         $-32, SI
+	VMOVUPS      Y0, (SI)
+	MOVQ         $+0, DI
+
+skip2:
+	MOVQ         c+24(FP), R8
+	MOVQ         $+32, R9
+	ANDQ         $+4, CX
+	CMPQ         CX, $+0
+	JEQ          skip3
+	VPBROADCASTW (R8), Y0
+	LEAQ         159(SP), CX
+	ANDQ         $-32, CX
+	MOVQ         CX, R8
+	VMOVUPS      Y0, (R8)
+	MOVQ         $+0, R9
+
+skip3:
+	MOVQ n+48(FP), CX
+	MOVQ AX, AX
+	MOVQ SI, SI
+	CMPQ CX, $+16
+	JLT  skip4
+
+loop5:
+	VMOVUPS   (DX), X0
+	VMOVUPS   16(DX), X3
+	VMOVUPS   (SI), X1
+	VMOVUPS   16(SI), X4
+	VMOVUPS   (R8), X2
+	VMOVUPS   16(R8), X5
+	VCVTPH2PS X0, Y0
+	VCVTPH2PS X3, Y3
+	VCVTPH2PS X1, Y1
+	VCVTPH2PS X4, Y4
+	VCVTPH2PS X2, Y2
+	VCVTPH2PS X5, Y6
+	VCMPPS    $+4, Y0, Y0, Y5
+	VCMPPS    $+4, Y3, Y3, Y7
+	VMAXPS    Y1, Y0, Y1
+	VMAXPS    Y4, Y3, Y4
+	VPBLENDVB Y5, Y0, Y1, Y0
+	VPBLENDVB Y7, Y3, Y4, Y3
+	VCMPPS    $+4, Y0, Y0, Y1
+	VCMPPS    $+4, Y3, Y3, Y4
+	VMINPS    Y2, Y0, Y2
+	VMINPS    Y6, Y3, Y5
+	VPBLENDVB Y1, Y0, Y2, Y0
+	VPBLENDVB Y4, Y3, Y5, Y1
+	VCVTPS2PH $+0, Y0, X0
+	VCVTPS2PH $+0, Y1, X1
+	VMOVUPS   X0, (AX)
+	VMOVUPS   X1, 16(AX)
+	ADDQ      $+32, AX
+	ADDQ      BX, DX
+	ADDQ      DI, SI
+	ADDQ      R9, R8
+	SUBQ      $+16, CX
+	CMPQ      CX, $+16
+	JGE       loop5
+
+skip4:
+	CMPQ CX, $+8
+	JLT  skip6
+
+loop7:
+	VMOVUPS   (DX), X0
+	VMOVUPS   (SI), X1
+	VMOVUPS   (R8), X2
+	VCVTPH2PS X0, Y0
+	VCVTPH2PS X1, Y1
+	VCVTPH2PS X2, Y2
+	VCMPPS    $+4, Y0, Y0, Y3
+	VMAXPS    Y1, Y0, Y1
+	VPBLENDVB Y3, Y0, Y1, Y0
+	VCMPPS    $+4, Y0, Y0, Y1
+	VMINPS    Y2, Y0, Y2
+	VPBLENDVB Y1, Y0, Y2, Y0
+	VCVTPS2PH $+0, Y0, X0
+	VMOVUPS   X0, (AX)
+	ADDQ      $+16, AX
+	ADDQ      $+16, DX
+	ADDQ      $+16, SI
+	ADDQ      $+16, R8
+	SUBQ      $+8, CX
+	CMPQ      CX, $+8
+	JGE       loop7
+
+skip6:
+	CMPQ CX, $+1
+	JLT  skip8
+
+loop9:
+	LEAQ 223(SP), BX
+	ANDQ $-32, BX
+	LEAQ (BX), DI
+	LEAQ (DX), R9
+	MOVQ CX, R10
+
+loop10:
+	MOVWQZX (R9), R11
+	MOVW    R11, (DI)
+	ADDQ    $+2, DI
+	ADDQ    $+2, R9
+	SUBQ    $+1, R10
+	CMPQ    R10, $+0
+	JNE     loop10
+	VMOVUPS (BX), X0
+	LEAQ    287(SP), BX
+	ANDQ    $-32, BX
+	LEAQ    (BX), DI
+	LEAQ    (SI), R9
+	MOVQ    CX, R10
+
+loop11:
+	MOVWQZX (R9), R11
+	MOVW    R11, (DI)
+	ADDQ    $+2, DI
+	ADDQ    $+2, R9
+	SUBQ    $+1, R10
+	CMPQ    R10, $+0
+	JNE     loop11
+	VMOVUPS (BX), X1
+	LEAQ    351(SP), BX
+	ANDQ    $-32, BX
+	LEAQ    (BX), DI
+	LEAQ    (R8), R9
+	MOVQ    CX, R10
+
+loop12:
+	MOVWQZX   (R9), R11
+	MOVW      R11, (DI)
+	ADDQ      $+2, DI
+	ADDQ      $+2, R9
+	SUBQ      $+1, R10
+	CMPQ      R10, $+0
+	JNE       loop12
+	VMOVUPS   (BX), X2
+	VCVTPH2PS X0, Y0
+	VCVTPH2PS X1, Y1
+	VCVTPH2PS X2, Y2
+	VCMPPS    $+4, Y0, Y0, Y3
+	VMAXPS    Y1, Y0, Y1
+	VPBLENDVB Y3, Y0, Y1, Y0
+	VCMPPS    $+4, Y0, Y0, Y1
+	VMINPS    Y2, Y0, Y2
+	VPBLENDVB Y1, Y0, Y2, Y0
+	VCVTPS2PH $+0, Y0, X0
+	LEAQ      415(SP), BX
+	ANDQ      $-32, BX
+	VMOVUPS   X0, (BX)
+	LEAQ      (AX), DI
+	LEAQ      (BX), BX
+	MOVQ      CX, R9
+
+loop13:
+	MOVWQZX (BX), R10
+	MOVW    R10, (DI)
+	ADDQ    $+2, DI
+	ADDQ    $+2, BX
+	SUBQ    $+1, R9
+	CMPQ    R9, $+0
+	JNE     loop13
+	ADDQ    $+16, AX
+	ADDQ    $+16, DX
+	ADDQ    $+16, SI
+	ADDQ    $+16, R8
+	SUBQ    $+8, CX
+	CMPQ    CX, $+1
+	JGE     loop9
+
+skip8:
+	MOVQ $+0, CX
+	MOVQ CX, left+64(FP)
+	VZEROUPPER
+	RET
+
+// func clampEachBFloat16AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·clampEachBFloat16AVX2(SB), NOSPLIT, $448-72
+	VPBROADCASTQ constants<>+64(SB), Y1
+	VPBROADCASTQ constants<>+96(SB), Y2
+	VPBROADCASTQ constants<>+128(SB), Y3
+	MOVQ         dst+0(FP), AX
+	MOVQ         uniform+56(FP), CX
+	MOVQ         a+8(FP), DX
+	MOVQ         $+32, BX
+	MOVQ         CX, SI
+	ANDQ         $+1, SI
+	CMPQ         SI, $+0
+	JEQ          skip1
+	VPBROADCASTW (DX), Y0
+	LEAQ         31(SP), DX
+	ANDQ         $-32, DX
+	VMOVUPS      Y0, (DX)
+	MOVQ         $+0, BX
+
+skip1:
+	MOVQ         b+16(FP), SI
+	MOVQ         $+32, DI
+	MOVQ         CX, R8
+	ANDQ         $+2, R8
+	CMPQ         R8, $+0
+	JEQ          skip2
+	VPBROADCASTW (SI), Y0
+	LEAQ         95(SP), SI
+	ANDQ         $-32, SI
+	VMOVUPS      Y0, (SI)
+	MOVQ         $+0, DI
+
+skip2:
+	MOVQ         c+24(FP), R8
+	MOVQ         $+32, R9
+	ANDQ         $+4, CX
+	CMPQ         CX, $+0
+	JEQ          skip3
+	VPBROADCASTW (R8), Y0
+	LEAQ         159(SP), CX
+	ANDQ         $-32, CX
+	MOVQ         CX, R8
+	VMOVUPS      Y0, (R8)
+	MOVQ         $+0, R9
+
+skip3:
+	MOVQ n+48(FP), CX
+	MOVQ AX, AX
+	MOVQ SI, SI
+	CMPQ CX, $+16
+	JLT  skip4
+
+loop5:
+	VMOVUPS      (DX), X0
+	VMOVUPS      16(DX), X6
+	VMOVUPS      (SI), X4
+	VMOVUPS      16(SI), X7
+	VMOVUPS      (R8), X5
+	VMOVUPS      16(R8), X8
+	VPMOVSXWD    X0, Y0
+	VPMOVSXWD    X6, Y6
+	VPSLLD       $+16, Y0, Y0
+	VPSLLD       $+16, Y6, Y6
+	VPMOVSXWD    X4, Y4
+	VPMOVSXWD    X7, Y7
+	VPSLLD       $+16, Y4, Y4
+	VPSLLD       $+16, Y7, Y7
+	VPMOVSXWD    X5, Y5
+	VPMOVSXWD    X8, Y8
+	VPSLLD       $+16, Y5, Y5
+	VPSLLD       $+16, Y8, Y9
+	VCMPPS       $+4, Y0, Y0, Y8
+	VCMPPS       $+4, Y6, Y6, Y10
+	VMAXPS       Y4, Y0, Y4
+	VMAXPS       Y7, Y6, Y7
+	VPBLENDVB    Y8, Y0, Y4, Y0
+	VPBLENDVB    Y10, Y6, Y7, Y6
+	VCMPPS       $+4, Y0, Y0, Y4
+	VCMPPS       $+4, Y6, Y6, Y7
+	VMINPS       Y5, Y0, Y5
+	VMINPS       Y9, Y6, Y8
+	VPBLENDVB    Y4, Y0, Y5, Y0
+	VPBLENDVB    Y7, Y6, Y8, Y5
+	VPSRLD       $+16, Y0, Y4
+	VPSRLD       $+16, Y5, Y6
+	VPAND        Y1, Y4, Y4
+	VPAND        Y1, Y6, Y7
+	VPADDD       Y2, Y0, Y6
+	VPADDD       Y2, Y5, Y8
+	VPADDD       Y4, Y6, Y4
+	VPADDD       Y7, Y8, Y6
+	VPSRLD       $+16, Y4, Y4
+	VPSRLD       $+16, Y6, Y6
+	VCMPPS       $+4, Y0, Y0, Y0
+	VCMPPS       $+4, Y5, Y5, Y5
+	VPBLENDVB    Y0, Y3, Y4, Y0
+	VPBLENDVB    Y5, Y3, Y6, Y4
+	VPSHUFB      constants<>+160(SB), Y0, Y0
+	VPSHUFB      constants<>+160(SB), Y4, Y5
+	VEXTRACTI128 $+1, Y0, X4
+	VEXTRACTI128 $+1, Y5, X6
+	VPUNPCKLQDQ  X4, X0, X0
+	VPUNPCKLQDQ  X6, X5, X4
+	VMOVUPS      X0, (AX)
+	VMOVUPS      X4, 16(AX)
+	ADDQ         $+32, AX
+	ADDQ         BX, DX
+	ADDQ         DI, SI
+	ADDQ         R9, R8
+	SUBQ         $+16, CX
+	CMPQ         CX, $+16
+	JGE          loop5
+
+skip4:
+	CMPQ CX, $+8
+	JLT  skip6
+
+loop7:
+	VMOVUPS      (DX), X0
+	VMOVUPS      (SI), X4
+	VMOVUPS      (R8), X5
+	VPMOVSXWD    X0, Y0
+	VPSLLD       $+16, Y0, Y0
+	VPMOVSXWD    X4, Y4
+	VPSLLD       $+16, Y4, Y4
+	VPMOVSXWD    X5, Y5
+	VPSLLD       $+16, Y5, Y5
+	VCMPPS       $+4, Y0, Y0, Y6
+	VMAXPS       Y4, Y0, Y4
+	VPBLENDVB    Y6, Y0, Y4, Y0
+	VCMPPS       $+4, Y0, Y0, Y4
+	VMINPS       Y5, Y0, Y5
+	VPBLENDVB    Y4, Y0, Y5, Y0
+	VPSRLD       $+16, Y0, Y4
+	VPAND        Y1, Y4, Y4
+	VPADDD       Y2, Y0, Y5
+	VPADDD       Y4, Y5, Y4
+	VPSRLD       $+16, Y4, Y4
+	VCMPPS       $+4, Y0, Y0, Y0
+	VPBLENDVB    Y0, Y3, Y4, Y0
+	VPSHUFB      constants<>+160(SB), Y0, Y0
+	VEXTRACTI128 $+1, Y0, X4
+	VPUNPCKLQDQ  X4, X0, X0
+	VMOVUPS      X0, (AX)
+	ADDQ         $+16, AX
+	ADDQ         $+16, DX
+	ADDQ         $+16, SI
+	ADDQ         $+16, R8
+	SUBQ         $+8, CX
+	CMPQ         CX, $+8
+	JGE          loop7
+
+skip6:
+	CMPQ CX, $+1
+	JLT  skip8
+
+loop9:
+	LEAQ 223(SP), BX
+	ANDQ $-32, BX
+	LEAQ (BX), DI
+	LEAQ (DX), R9
+	MOVQ CX, R10
+
+loop10:
+	MOVWQZX (R9), R11
+	MOVW    R11, (DI)
+	ADDQ    $+2, DI
+	ADDQ    $+2, R9
+	SUBQ    $+1, R10
+	CMPQ    R10, $+0
+	JNE     loop10
+	VMOVUPS (BX), X0
+	LEAQ    287(SP), BX
+	ANDQ    $-32, BX
+	LEAQ    (BX), DI
+	LEAQ    (SI), R9
+	MOVQ    CX, R10
+
+loop11:
+	MOVWQZX (R9), R11
+	MOVW    R11, (DI)
+	ADDQ    $+2, DI
+	ADDQ    $+2, R9
+	SUBQ    $+1, R10
+	CMPQ    R10, $+0
+	JNE     loop11
+	VMOVUPS (BX), X4
+	LEAQ    351(SP), BX
+	ANDQ    $-32, BX
+	LEAQ    (BX), DI
+	LEAQ    (R8), R9
+	MOVQ    CX, R10
+
+loop12:
+	MOVWQZX      (R9), R11
+	MOVW         R11, (DI)
+	ADDQ         $+2, DI
+	ADDQ         $+2, R9
+	SUBQ         $+1, R10
+	CMPQ         R10, $+0
+	JNE          loop12
+	VMOVUPS      (BX), X5
+	VPMOVSXWD    X0, Y0
+	VPSLLD       $+16, Y0, Y0
+	VPMOVSXWD    X4, Y4
+	VPSLLD       $+16, Y4, Y4
+	VPMOVSXWD    X5, Y5
+	VPSLLD       $+16, Y5, Y5
+	VCMPPS       $+4, Y0, Y0, Y6
+	VMAXPS       Y4, Y0, Y4
+	VPBLENDVB    Y6, Y0, Y4, Y0
+	VCMPPS       $+4, Y0, Y0, Y4
+	VMINPS       Y5, Y0, Y5
+	VPBLENDVB    Y4, Y0, Y5, Y0
+	VPSRLD       $+16, Y0, Y4
+	VPAND        Y1, Y4, Y4
+	VPADDD       Y2, Y0, Y5
+	VPADDD       Y4, Y5, Y4
+	VPSRLD       $+16, Y4, Y4
+	VCMPPS       $+4, Y0, Y0, Y0
+	VPBLENDVB    Y0, Y3, Y4, Y0
+	VPSHUFB      constants<>+160(SB), Y0, Y0
+	VEXTRACTI128 $+1, Y0, X4
+	VPUNPCKLQDQ  X4, X0, X0
+	LEAQ         415(SP), BX
+	ANDQ         $-32, BX
+	VMOVUPS      X0, (BX)
+	LEAQ         (AX), DI
+	LEAQ         (BX), BX
+	MOVQ         CX, R9
+
+loop13:
+	MOVWQZX (BX), R10
+	MOVW    R10, (DI)
+	ADDQ    $+2, DI
+	ADDQ    $+2, BX
+	SUBQ    $+1, R9
+	CMPQ    R9, $+0
+	JNE     loop13
+	ADDQ    $+16, AX
+	ADDQ    $+16, DX
+	ADDQ    $+16, SI
+	ADDQ    $+16, R8
+	SUBQ    $+8, CX
+	CMPQ    CX, $+1
+	JGE     loop9
+
+skip8:
+	MOVQ $+0, CX
+	MOVQ CX, left+64(FP)
+	VZEROUPPER
+	RET
+
+// func rectifyFloat32AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·rectifyFloat32AVX2(SB), NOSPLIT, $96-72
+	VPBROADCASTQ constants<>+192(SB), Y1
+	MOVQ         dst+0(FP), AX
+	MOVQ         uniform+56(FP), CX
+	MOVQ         a+8(FP), DX
+	MOVQ         $+64, BX
+	ANDQ         $+1, CX
+	CMPQ         CX, $+0
+	JEQ          skip1
+	VPBROADCASTD (DX), Y0
+	LEAQ         31(SP), CX
+	ANDQ         $-32, CX
+	MOVQ         CX, DX
+	VMOVUPS      Y0, (DX)
+	VMOVUPS      Y0, 32(DX)
+	MOVQ         $+0, BX
+
+skip1:
+	MOVQ n+48(FP), CX
+	MOVQ AX, AX
+	CMPQ CX, $+16
+	JLT  skip2
+
+loop3:
+	VMOVUPS (DX), Y0
+	VMOVUPS 32(DX), Y2
+	VMAXPS  Y0, Y1, Y0
+	VMAXPS  Y2, Y1, Y2
+	VMOVUPS Y0, (AX)
+	VMOVUPS Y2, 32(AX)
+	ADDQ    $+64, AX
+	ADDQ    BX, DX
+	SUBQ    $+16, CX
+	CMPQ    CX, $+16
+	JGE     loop3
+
+skip2:
+	CMPQ CX, $+8
+	JLT  skip4
+
+loop5:
+	VMOVUPS (DX), Y0
+	VMAXPS  Y0, Y1, Y0
+	VMOVUPS Y0, (AX)
+	ADDQ    $+32, AX
+	ADDQ    $+32, DX
+	SUBQ    $+8, CX
+	CMPQ    CX, $+8
+	JGE     loop5
+
+skip4:
+	CMPQ CX, $+1
+	JLT  skip6
+
+loop7:
+	LEAQ       constants<>+32(SB), BX
+	MOVQ       CX, SI
+	SHLQ       $+2, SI
+	SUBQ       SI, BX
+	VMOVUPS    (BX), Y0
+	VMASKMOVPS (DX), Y0, Y2
+	VMAXPS     Y2, Y1, Y2
+	VMASKMOVPS Y2, Y0, (AX)
+	ADDQ       $+32, AX
+	ADDQ       $+32, DX
+	SUBQ       $+8, CX
+	CMPQ       CX, $+1
+	JGE        loop7
+
+skip6:
+	MOVQ $+0, CX
+	MOVQ CX, left+64(FP)
+	VZEROUPPER
+	RET
+
+// func rectifyFloat16AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·rectifyFloat16AVX2(SB), NOSPLIT, $192-72
+	VPBROADCASTQ constants<>+192(SB), Y1
+	MOVQ         dst+0(FP), AX
+	MOVQ         uniform+56(FP), CX
+	MOVQ         a+8(FP), DX
+	MOVQ         $+32, BX
+	ANDQ         $+1, CX
+	CMPQ         CX, $+0
+	JEQ          skip1
+	VPBROADCASTW (DX), Y0
+	LEAQ         31(SP), CX
+	ANDQ         $-32, CX
+	MOVQ         CX, DX
+	VMOVUPS      Y0, (DX)
+	MOVQ         $+0, BX
+
+skip1:
+	MOVQ n+48(FP), CX
+	MOVQ AX, AX
+	CMPQ CX, $+16
+	JLT  skip2
+
+loop3:
+	VMOVUPS   (DX), X0
+	VMOVUPS   16(DX), X2
+	VCVTPH2PS X0, Y0
+	VCVTPH2PS X2, Y2
+	VMAXPS    Y0, Y1, Y0
+	VMAXPS    Y2, Y1, Y2
+	VCVTPS2PH $+0, Y0, X0
+	VCVTPS2PH $+0, Y2, X2
+	VMOVUPS   X0, (AX)
+	VMOVUPS   X2, 16(AX)
+	ADDQ      $+32, AX
+	ADDQ      BX, DX
+	SUBQ      $+16, CX
+	CMPQ      CX, $+16
+	JGE       loop3
+
+skip2:
+	CMPQ CX, $+8
+	JLT  skip4
+
+loop5:
+	VMOVUPS   (DX), X0
+	VCVTPH2PS X0, Y0
+	VMAXPS    Y0, Y1, Y0
+	VCVTPS2PH $+0, Y0, X0
+	VMOVUPS   X0, (AX)
+	ADDQ      $+16, AX
+	ADDQ      $+16, DX
+	SUBQ      $+8, CX
+	CMPQ      CX, $+8
+	JGE       loop5
+
+skip4:
+	CMPQ CX, $+1
+	JLT  skip6
+
+loop7:
+	LEAQ 95(SP), BX
+	ANDQ $-32, BX
+	LEAQ (BX), SI
+	LEAQ (DX), DI
+	MOVQ CX, R8
+
+loop8:
+	MOVWQZX   (DI), R9
+	MOVW      R9, (SI)
+	ADDQ      $+2, SI
+	ADDQ      $+2, DI
+	SUBQ      $+1, R8
+	CMPQ      R8, $+0
+	JNE       loop8
+	VMOVUPS   (BX), X0
+	VCVTPH2PS X0, Y0
+	VMAXPS    Y0, Y1, Y0
+	VCVTPS2PH $+0, Y0, X0
+	LEAQ      159(SP), BX
+	ANDQ      $-32, BX
+	VMOVUPS   X0, (BX)
+	LEAQ      (AX), SI
+	LEAQ      (BX), BX
+	MOVQ      CX, DI
+
+loop9:
+	MOVWQZX (BX), R8
+	MOVW    R8, (SI)
+	ADDQ    $+2, SI
+	ADDQ    $+2, BX
+	SUBQ    $+1, DI
+	CMPQ    DI, $+0
+	JNE     loop9
+	ADDQ    $+16, AX
+	ADDQ    $+16, DX
+	SUBQ    $+8, CX
+	CMPQ    CX, $+1
+	JGE     loop7
+
+skip6:
+	MOVQ $+0, CX
+	MOVQ CX, left+64(FP)
+	VZEROUPPER
+	RET
+
+// func rectifyBFloat16AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·rectifyBFloat16AVX2(SB), NOSPLIT, $192-72
+	VPBROADCASTQ constants<>+192(SB), Y1
+	VPBROADCASTQ constants<>+64(SB), Y2
+	VPBROADCASTQ constants<>+96(SB), Y3
+	VPBROADCASTQ constants<>+128(SB), Y4
+	MOVQ         dst+0(FP), AX
+	MOVQ         uniform+56(FP), CX
+	MOVQ         a+8(FP), DX
+	MOVQ         $+32, BX
+	ANDQ         $+1, CX
+	CMPQ         CX, $+0
+	JEQ          skip1
+	VPBROADCASTW (DX), Y0
+	LEAQ         31(SP), CX
+	ANDQ         $-32, CX
+	MOVQ         CX, DX
+	VMOVUPS      Y0, (DX)
+	MOVQ         $+0, BX
+
+skip1:
+	MOVQ n+48(FP), CX
+	MOVQ AX, AX
+	CMPQ CX, $+16
+	JLT  skip2
+
+loop3:
+	VMOVUPS      (DX), X0
+	VMOVUPS      16(DX), X5
+	VPMOVSXWD    X0, Y0
+	VPMOVSXWD    X5, Y5
+	VPSLLD       $+16, Y0, Y0
+	VPSLLD       $+16, Y5, Y5
+	VMAXPS       Y0, Y1, Y0
+	VMAXPS       Y5, Y1, Y6
+	VPSRLD       $+16, Y0, Y5
+	VPSRLD       $+16, Y6, Y7
+	VPAND        Y2, Y5, Y5
+	VPAND        Y2, Y7, Y8
+	VPADDD       Y3, Y0, Y7
+	VPADDD       Y3, Y6, Y9
+	VPADDD       Y5, Y7, Y5
+	VPADDD       Y8, Y9, Y7
+	VPSRLD       $+16, Y5, Y5
+	VPSRLD       $+16, Y7, Y7
+	VCMPPS       $+4, Y0, Y0, Y0
+	VCMPPS       $+4, Y6, Y6, Y6
+	VPBLENDVB    Y0, Y4, Y5, Y0
+	VPBLENDVB    Y6, Y4, Y7, Y5
+	VPSHUFB      constants<>+160(SB), Y0, Y0
+	VPSHUFB      constants<>+160(SB), Y5, Y6
+	VEXTRACTI128 $+1, Y0, X5
+	VEXTRACTI128 $+1, Y6, X7
+	VPUNPCKLQDQ  X5, X0, X0
+	VPUNPCKLQDQ  X7, X6, X5
+	VMOVUPS      X0, (AX)
+	VMOVUPS      X5, 16(AX)
+	ADDQ         $+32, AX
+	ADDQ         BX, DX
+	SUBQ         $+16, CX
+	CMPQ         CX, $+16
+	JGE          loop3
+
+skip2:
+	CMPQ CX, $+8
+	JLT  skip4
+
+loop5:
+	VMOVUPS      (DX), X0
+	VPMOVSXWD    X0, Y0
+	VPSLLD       $+16, Y0, Y0
+	VMAXPS       Y0, Y1, Y0
+	VPSRLD       $+16, Y0, Y5
+	VPAND        Y2, Y5, Y5
+	VPADDD       Y3, Y0, Y6
+	VPADDD       Y5, Y6, Y5
+	VPSRLD       $+16, Y5, Y5
+	VCMPPS       $+4, Y0, Y0, Y0
+	VPBLENDVB    Y0, Y4, Y5, Y0
+	VPSHUFB      constants<>+160(SB), Y0, Y0
+	VEXTRACTI128 $+1, Y0, X5
+	VPUNPCKLQDQ  X5, X0, X0
+	VMOVUPS      X0, (AX)
+	ADDQ         $+16, AX
+	ADDQ         $+16, DX
+	SUBQ         $+8, CX
+	CMPQ         CX, $+8
+	JGE          loop5
+
+skip4:
+	CMPQ CX, $+1
+	JLT  skip6
+
+loop7:
+	LEAQ 95(SP), BX
+	ANDQ $-32, BX
+	LEAQ (BX), SI
+	LEAQ (DX), DI
+	MOVQ CX, R8
+
+loop8:
+	MOVWQZX      (DI), R9
+	MOVW         R9, (SI)
+	ADDQ         $+2, SI
+	ADDQ         $+2, DI
+	SUBQ         $+1, R8
+	CMPQ         R8, $+0
+	JNE          loop8
+	VMOVUPS      (BX), X0
+	VPMOVSXWD    X0, Y0
+	VPSLLD       $+16, Y0, Y0
+	VMAXPS       Y0, Y1, Y0
+	VPSRLD       $+16, Y0, Y5
+	VPAND        Y2, Y5, Y5
+	VPADDD       Y3, Y0, Y6
+	VPADDD       Y5, Y6, Y5
+	VPSRLD       $+16, Y5, Y5
+	VCMPPS       $+4, Y0, Y0, Y0
+	VPBLENDVB    Y0, Y4, Y5, Y0
+	VPSHUFB      constants<>+160(SB), Y0, Y0
+	VEXTRACTI128 $+1, Y0, X5
+	VPUNPCKLQDQ  X5, X0, X0
+	LEAQ         159(SP), BX
+	ANDQ         $-32, BX
+	VMOVUPS      X0, (BX)
+	LEAQ         (AX), SI
+	LEAQ         (BX), BX
+	MOVQ         CX, DI
+
+loop9:
+	MOVWQZX (BX), R8
+	MOVW    R8, (SI)
+	ADDQ    $+2, SI
+	ADDQ    $+2, BX
+	SUBQ    $+1, DI
+	CMPQ    DI, $+0
+	JNE     loop9
+	ADDQ    $+16, AX
+	ADDQ    $+16, DX
+	SUBQ    $+8, CX
+	CMPQ    CX, $+1
+	JGE     loop7
+
+skip6:
+	MOVQ $+0, CX
+	MOVQ CX, left+64(FP)
+	VZEROUPPER
+	RET
+
+// func hardShrinkFloat32AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·hardShrinkFloat32AVX2(SB), NOSPLIT, $96-72
+	VPBROADCASTQ constants<>+288(SB), Y1
+	VPBROADCASTQ constants<>+192(SB), Y2
+	MOVQ         dst+0(FP), AX
+	MOVQ         uniform+56(FP), CX
+	MOVQ         a+8(FP), DX
+	MOVQ         $+64, BX
+	ANDQ         $+1, CX
+	CMPQ         CX, $+0
+	JEQ          skip1
+	VPBROADCASTD (DX), Y0
+	LEAQ         31(SP), CX
+	ANDQ         $-32, CX
+	MOVQ         CX, DX
+	VMOVUPS      Y0, (DX)
+	VMOVUPS      Y0, 32(DX)
+	MOVQ         $+0, BX
+
+skip1:
+	MOVQ         b+16(FP), CX
+	VPBROADCASTD (CX), Y0
+	MOVQ         n+48(FP), CX
+	MOVQ         AX, AX
+	CMPQ         CX, $+16
+	JLT          skip2
+
+loop3:
+	VMOVUPS   (DX), Y3
+	VMOVUPS   32(DX), Y5
+	VPAND     Y1, Y3, Y4
+	VPAND     Y1, Y5, Y6
+	VCMPPS    $+2, Y0, Y4, Y4
+	VCMPPS    $+2, Y0, Y6, Y6
+	VPBLENDVB Y4, Y2, Y3, Y3
+	VPBLENDVB Y6, Y2, Y5, Y4
+	VMOVUPS   Y3, (AX)
+	VMOVUPS   Y4, 32(AX)
+	ADDQ      $+64, AX
+	ADDQ      BX, DX
+	SUBQ      $+16, CX
+	CMPQ      CX, $+16
+	JGE       loop3
+
+skip2:
+	CMPQ CX, $+8
+	JLT  skip4
+
+loop5:
+	VMOVUPS   (DX), Y3
+	VPAND     Y1, Y3, Y4
+	VCMPPS    $+2, Y0, Y4, Y4
+	VPBLENDVB Y4, Y2, Y3, Y3
+	VMOVUPS   Y3, (AX)
+	ADDQ      $+32, AX
+	ADDQ      $+32, DX
+	SUBQ      $+8, CX
+	CMPQ      CX, $+8
+	JGE       loop5
+
+skip4:
+	CMPQ CX, $+1
+	JLT  skip6
+
+loop7:
+	LEAQ       constants<>+32(SB), BX
+	MOVQ       CX, SI
+	SHLQ       $+2, SI
+	SUBQ       SI, BX
+	VMOVUPS    (BX), Y3
+	VMASKMOVPS (DX), Y3, Y4
+	VPAND      Y1, Y4, Y5
+	VCMPPS     $+2, Y0, Y5, Y5
+	VPBLENDVB  Y5, Y2, Y4, Y4
+	VMASKMOVPS Y4, Y3, (AX)
+	ADDQ       $+32, AX
+	ADDQ       $+32, DX
+	SUBQ       $+8, CX
+	CMPQ       CX, $+1
+	JGE        loop7
+
+skip6:
+	MOVQ $+0, CX
+	MOVQ CX, left+64(FP)
+	VZEROUPPER
+	RET
+
+// func hardShrinkFloat16AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·hardShrinkFloat16AVX2(SB), NOSPLIT, $192-72
+	VPBROADCASTQ constants<>+288(SB), Y1
+	VPBROADCASTQ constants<>+192(SB), Y2
+	MOVQ         dst+0(FP), AX
+	MOVQ         uniform+56(FP), CX
+	MOVQ         a+8(FP), DX
+	MOVQ         $+32, BX
+	ANDQ         $+1, CX
+	CMPQ         CX, $+0
+	JEQ          skip1
+	VPBROADCASTW (DX), Y0
+	LEAQ         31(SP), CX
+	ANDQ         $-32, CX
+	MOVQ         CX, DX
+	VMOVUPS      Y0, (DX)
+	MOVQ         $+0, BX
+
+skip1:
+	MOVQ         b+16(FP), CX
+	VPBROADCASTD (CX), Y0
+	MOVQ         n+48(FP), CX
+	MOVQ         AX, AX
+	CMPQ         CX, $+16
+	JLT          skip2
+
+loop3:
+	VMOVUPS   (DX), X3
+	VMOVUPS   16(DX), X4
+	VCVTPH2PS X3, Y3
+	VCVTPH2PS X4, Y5
+	VPAND     Y1, Y3, Y4
+	VPAND     Y1, Y5, Y6
+	VCMPPS    $+2, Y0, Y4, Y4
+	VCMPPS    $+2, Y0, Y6, Y6
+	VPBLENDVB Y4, Y2, Y3, Y3
+	VPBLENDVB Y6, Y2, Y5, Y4
+	VCVTPS2PH $+0, Y3, X3
+	VCVTPS2PH $+0, Y4, X4
+	VMOVUPS   X3, (AX)
+	VMOVUPS   X4, 16(AX)
+	ADDQ      $+32, AX
+	ADDQ      BX, DX
+	SUBQ      $+16, CX
+	CMPQ      CX, $+16
+	JGE       loop3
+
+skip2:
+	CMPQ CX, $+8
+	JLT  skip4
+
+loop5:
+	VMOVUPS   (DX), X3
+	VCVTPH2PS X3, Y3
+	VPAND     Y1, Y3, Y4
+	VCMPPS    $+2, Y0, Y4, Y4
+	VPBLENDVB Y4, Y2, Y3, Y3
+	VCVTPS2PH $+0, Y3, X3
+	VMOVUPS   X3, (AX)
+	ADDQ      $+16, AX
+	ADDQ      $+16, DX
+	SUBQ      $+8, CX
+	CMPQ      CX, $+8
+	JGE       loop5
+
+skip4:
+	CMPQ CX, $+1
+	JLT  skip6
+
+loop7:
+	LEAQ 95(SP), BX
+	ANDQ $-32, BX
+	LEAQ (BX), SI
+	LEAQ (DX), DI
+	MOVQ CX, R8
+
+loop8:
+	MOVWQZX   (DI), R9
+	MOVW      R9, (SI)
+	ADDQ      $+2, SI
+	ADDQ      $+2, DI
+	SUBQ      $+1, R8
+	CMPQ      R8, $+0
+	JNE       loop8
+	VMOVUPS   (BX), X3
+	VCVTPH2PS X3, Y3
+	VPAND     Y1, Y3, Y4
+	VCMPPS    $+2, Y0, Y4, Y4
+	VPBLENDVB Y4, Y2, Y3, Y3
+	VCVTPS2PH $+0, Y3, X3
+	LEAQ      159(SP), BX
+	ANDQ      $-32, BX
+	VMOVUPS   X3, (BX)
+	LEAQ      (AX), SI
+	LEAQ      (BX), BX
+	MOVQ      CX, DI
+
+loop9:
+	MOVWQZX (BX), R8
+	MOVW    R8, (SI)
+	ADDQ    $+2, SI
+	ADDQ    $+2, BX
+	SUBQ    $+1, DI
+	CMPQ    DI, $+0
+	JNE     loop9
+	ADDQ    $+16, AX
+	ADDQ    $+16, DX
+	SUBQ    $+8, CX
+	CMPQ    CX, $+1
+	JGE     loop7
+
+skip6:
+	MOVQ $+0, CX
+	MOVQ CX, left+64(FP)
+	VZEROUPPER
+	RET
+
+// func hardShrinkBFloat16AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·hardShrinkBFloat16AVX2(SB), NOSPLIT, $192-72
+	VPBROADCASTQ constants<>+288(SB), Y1
+	VPBROADCASTQ constants<>+192(SB), Y2
+	VPBROADCASTQ constants<>+64(SB), Y3
+	VPBROADCASTQ constants<>+96(SB), Y4
+	VPBROADCASTQ constants<>+128(SB), Y5
+	MOVQ         dst+0(FP), AX
+	MOVQ         uniform+56(FP), CX
+	MOVQ         a+8(FP), DX
+	MOVQ         $+32, BX
+	ANDQ         $+1, CX
+	CMPQ         CX, $+0
+	JEQ          skip1
+	VPBROADCASTW (DX), Y0
+	LEAQ         31(SP), CX
+	ANDQ         $-32, CX
+	MOVQ         CX, DX
+	VMOVUPS      Y0, (DX)
+	MOVQ         $+0, BX
+
+skip1:
+	MOVQ         b+16(FP), CX
+	VPBROADCASTD (CX), Y0
+	MOVQ         n+48(FP), CX
+	MOVQ         AX, AX
+	CMPQ         CX, $+16
+	JLT          skip2
+
+loop3:
+	VMOVUPS      (DX), X6
+	VMOVUPS      16(DX), X7
+	VPMOVSXWD    X6, Y6
+	VPMOVSXWD    X7, Y7
+	VPSLLD       $+16, Y6, Y6
+	VPSLLD       $+16, Y7, Y8
+	VPAND        Y1, Y6, Y7
+	VPAND        Y1, Y8, Y9
+	VCMPPS       $+2, Y0, Y7, Y7
+	VCMPPS       $+2, Y0, Y9, Y9
+	VPBLENDVB    Y7, Y2, Y6, Y6
+	VPBLENDVB    Y9, Y2, Y8, Y8
+	VPSRLD       $+16, Y6, Y7
+	VPSRLD       $+16, Y8, Y9
+	VPAND        Y3, Y7, Y7
+	VPAND        Y3, Y9, Y10
+	VPADDD       Y4, Y6, Y9
+	VPADDD       Y4, Y8, Y11
+	VPADDD       Y7, Y9, Y7
+	VPADDD       Y10, Y11, Y9
+	VPSRLD       $+16, Y7, Y7
+	VPSRLD       $+16, Y9, Y9
+	VCMPPS       $+4, Y6, Y6, Y6
+	VCMPPS       $+4, Y8, Y8, Y8
+	VPBLENDVB    Y6, Y5, Y7, Y6
+	VPBLENDVB    Y8, Y5, Y9, Y7
+	VPSHUFB      constants<>+160(SB), Y6, Y6
+	VPSHUFB      constants<>+160(SB), Y7, Y8
+	VEXTRACTI128 $+1, Y6, X7
+	VEXTRACTI128 $+1, Y8, X9
+	VPUNPCKLQDQ  X7, X6, X6
+	VPUNPCKLQDQ  X9, X8, X7
+	VMOVUPS      X6, (AX)
+	VMOVUPS      X7, 16(AX)
+	ADDQ         $+32, AX
+	ADDQ         BX, DX
+	SUBQ         $+16, CX
+	CMPQ         CX, $+16
+	JGE          loop3
+
+skip2:
+	CMPQ CX, $+8
+	JLT  skip4
+
+loop5:
+	VMOVUPS      (DX), X6
+	VPMOVSXWD    X6, Y6
+	VPSLLD       $+16, Y6, Y6
+	VPAND        Y1, Y6, Y7
+	VCMPPS       $+2, Y0, Y7, Y7
+	VPBLENDVB    Y7, Y2, Y6, Y6
+	VPSRLD       $+16, Y6, Y7
+	VPAND        Y3, Y7, Y7
+	VPADDD       Y4, Y6, Y8
+	VPADDD       Y7, Y8, Y7
+	VPSRLD       $+16, Y7, Y7
+	VCMPPS       $+4, Y6, Y6, Y6
+	VPBLENDVB    Y6, Y5, Y7, Y6
+	VPSHUFB      constants<>+160(SB), Y6, Y6
+	VEXTRACTI128 $+1, Y6, X7
+	VPUNPCKLQDQ  X7, X6, X6
+	VMOVUPS      X6, (AX)
+	ADDQ         $+16, AX
+	ADDQ         $+16, DX
+	SUBQ         $+8, CX
+	CMPQ         CX, $+8
+	JGE          loop5
+
+skip4:
+	CMPQ CX, $+1
+	JLT  skip6
+
+loop7:
+	LEAQ 95(SP), BX
+	ANDQ $-32, BX
+	LEAQ (BX), SI
+	LEAQ (DX), DI
+	MOVQ CX, R8
+
+loop8:
+	MOVWQZX      (DI), R9
+	MOVW         R9, (SI)
+	ADDQ         $+2, SI
+	ADDQ         $+2, DI
+	SUBQ         $+1, R8
+	CMPQ         R8, $+0
+	JNE          loop8
+	VMOVUPS      (BX), X6
+	VPMOVSXWD    X6, Y6
+	VPSLLD       $+16, Y6, Y6
+	VPAND        Y1, Y6, Y7
+	VCMPPS       $+2, Y0, Y7, Y7
+	VPBLENDVB    Y7, Y2, Y6, Y6
+	VPSRLD       $+16, Y6, Y7
+	VPAND        Y3, Y7, Y7
+	VPADDD       Y4, Y6, Y8
+	VPADDD       Y7, Y8, Y7
+	VPSRLD       $+16, Y7, Y7
+	VCMPPS       $+4, Y6, Y6, Y6
+	VPBLENDVB    Y6, Y5, Y7, Y6
+	VPSHUFB      constants<>+160(SB), Y6, Y6
+	VEXTRACTI128 $+1, Y6, X7
+	VPUNPCKLQDQ  X7, X6, X6
+	LEAQ         159(SP), BX
+	ANDQ         $-32, BX
+	VMOVUPS      X6, (BX)
+	LEAQ         (AX), SI
+	LEAQ         (BX), BX
+	MOVQ         CX, DI
+
+loop9:
+	MOVWQZX (BX), R8
+	MOVW    R8, (SI)
+	ADDQ    $+2, SI
+	ADDQ    $+2, BX
+	SUBQ    $+1, DI
+	CMPQ    DI, $+0
+	JNE     loop9
+	ADDQ    $+16, AX
+	ADDQ    $+16, DX
+	SUBQ    $+8, CX
+	CMPQ    CX, $+1
+	JGE     loop7
+
+skip6:
+	MOVQ $+0, CX
+	MOVQ CX, left+64(FP)
+	VZEROUPPER
+	RET
+
+// func thresholdFloat32AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·thresholdFloat32AVX2(SB), NOSPLIT, $96-72
+	MOVQ         dst+0(FP), AX
+	MOVQ         uniform+56(FP), CX
+	MOVQ         a+8(FP), DX
+	MOVQ         $+64, BX
+	ANDQ         $+1, CX
+	CMPQ         CX, $+0
+	JEQ          skip1
+	VPBROADCASTD (DX), Y0
+	LEAQ         31(SP), CX
+	ANDQ         $-32, CX
+	MOVQ         CX, DX
+	VMOVUPS      Y0, (DX)
+	VMOVUPS      Y0, 32(DX)
+	MOVQ         $+0, BX
+
+skip1:
+	MOVQ         b+16(FP), CX
+	VPBROADCASTD (CX), Y0
+	MOVQ         c+24(FP), CX
+	VPBROADCASTD (CX), Y1
+	MOVQ         n+48(FP), CX
+	MOVQ         AX, AX
+	CMPQ         CX, $+16
+	JLT          skip2
+
+loop3:
+	VMOVUPS   (DX), Y2
+	VMOVUPS   32(DX), Y4
+	VCMPPS    $+2, Y0, Y2, Y3
+	VCMPPS    $+2, Y0, Y4, Y5
+	VPBLENDVB Y3, Y1, Y2, Y2
+	VPBLENDVB Y5, Y1, Y4, Y3
+	VMOVUPS   Y2, (AX)
+	VMOVUPS   Y3, 32(AX)
+	ADDQ      $+64, AX
+	ADDQ      BX, DX
+	SUBQ      $+16, CX
+	CMPQ      CX, $+16
+	JGE       loop3
+
+skip2:
+	CMPQ CX, $+8
+	JLT  skip4
+
+loop5:
+	VMOVUPS   (DX), Y2
+	VCMPPS    $+2, Y0, Y2, Y3
+	VPBLENDVB Y3, Y1, Y2, Y2
+	VMOVUPS   Y2, (AX)
+	ADDQ      $+32, AX
+	ADDQ      $+32, DX
+	SUBQ      $+8, CX
+	CMPQ      CX, $+8
+	JGE       loop5
+
+skip4:
+	CMPQ CX, $+1
+	JLT  skip6
+
+loop7:
+	LEAQ       constants<>+32(SB), BX
+	MOVQ       CX, SI
+	SHLQ       $+2, SI
+	SUBQ       SI, BX
+	VMOVUPS    (BX), Y2
+	VMASKMOVPS (DX), Y2, Y3
+	VCMPPS     $+2, Y0, Y3, Y4
+	VPBLENDVB  Y4, Y1, Y3, Y3
+	VMASKMOVPS Y3, Y2, (AX)
+	ADDQ       $+32, AX
+	ADDQ       $+32, DX
+	SUBQ       $+8, CX
+	CMPQ       CX, $+1
+	JGE        loop7
+
+skip6:
+	MOVQ $+0, CX
+	MOVQ CX, left+64(FP)
+	VZEROUPPER
+	RET
+
+// func thresholdFloat16AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·thresholdFloat16AVX2(SB), NOSPLIT, $192-72
+	MOVQ         dst+0(FP), AX
+	MOVQ         uniform+56(FP), CX
+	MOVQ         a+8(FP), DX
+	MOVQ         $+32, BX
+	ANDQ         $+1, CX
+	CMPQ         CX, $+0
+	JEQ          skip1
+	VPBROADCASTW (DX), Y0
+	LEAQ         31(SP), CX
+	ANDQ         $-32, CX
+	MOVQ         CX, DX
+	VMOVUPS      Y0, (DX)
+	MOVQ         $+0, BX
+
+skip1:
+	MOVQ         b+16(FP), CX
+	VPBROADCASTD (CX), Y0
+	MOVQ         c+24(FP), CX
+	VPBROADCASTD (CX), Y1
+	MOVQ         n+48(FP), CX
+	MOVQ         AX, AX
+	CMPQ         CX, $+16
+	JLT          skip2
+
+loop3:
+	VMOVUPS   (DX), X2
+	VMOVUPS   16(DX), X3
+	VCVTPH2PS X2, Y2
+	VCVTPH2PS X3, Y4
+	VCMPPS    $+2, Y0, Y2, Y3
+	VCMPPS    $+2, Y0, Y4, Y5
+	VPBLENDVB Y3, Y1, Y2, Y2
+	VPBLENDVB Y5, Y1, Y4, Y3
+	VCVTPS2PH $+0, Y2, X2
+	VCVTPS2PH $+0, Y3, X3
+	VMOVUPS   X2, (AX)
+	VMOVUPS   X3, 16(AX)
+	ADDQ      $+32, AX
+	ADDQ      BX, DX
+	SUBQ      $+16, CX
+	CMPQ      CX, $+16
+	JGE       loop3
+
+skip2:
+	CMPQ CX, $+8
+	JLT  skip4
+
+loop5:
+	VMOVUPS   (DX), X2
+	VCVTPH2PS X2, Y2
+	VCMPPS    $+2, Y0, Y2, Y3
+	VPBLENDVB Y3, Y1, Y2, Y2
+	VCVTPS2PH $+0, Y2, X2
+	VMOVUPS   X2, (AX)
+	ADDQ      $+16, AX
+	ADDQ      $+16, DX
+	SUBQ      $+8, CX
+	CMPQ      CX, $+8
+	JGE       loop5
+
+skip4:
+	CMPQ CX, $+1
+	JLT  skip6
+
+loop7:
+	LEAQ 95(SP), BX
+	ANDQ $-32, BX
+	LEAQ (BX), SI
+	LEAQ (DX), DI
+	MOVQ CX, R8
+
+loop8:
+	MOVWQZX   (DI), R9
+	MOVW      R9, (SI)
+	ADDQ      $+2, SI
+	ADDQ      $+2, DI
+	SUBQ      $+1, R8
+	CMPQ      R8, $+0
+	JNE       loop8
+	VMOVUPS   (BX), X2
+	VCVTPH2PS X2, Y2
+	VCMPPS    $+2, Y0, Y2, Y3
+	VPBLENDVB Y3, Y1, Y2, Y2
+	VCVTPS2PH $+0, Y2, X2
+	LEAQ      159(SP), BX
+	ANDQ      $-32, BX
+	VMOVUPS   X2, (BX)
+	LEAQ      (AX), SI
+	LEAQ      (BX), BX
+	MOVQ      CX, DI
+
+loop9:
+	MOVWQZX (BX), R8
+	MOVW    R8, (SI)
+	ADDQ    $+2, SI
+	ADDQ    $+2, BX
+	SUBQ    $+1, DI
+	CMPQ    DI, $+0
+	JNE     loop9
+	ADDQ    $+16, AX
+	ADDQ    $+16, DX
+	SUBQ    $+8, CX
+	CMPQ    CX, $+1
+	JGE     loop7
+
+skip6:
+	MOVQ $+0, CX
+	MOVQ CX, left+64(FP)
+	VZEROUPPER
+	RET
+
+// func thresholdBFloat16AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·thresholdBFloat16AVX2(SB), NOSPLIT, $192-72
+	VPBROADCASTQ constants<>+64(SB), Y1
+	VPBROADCASTQ constants<>+96(SB), Y2
+	VPBROADCASTQ constants<>+128(SB), Y3
+	MOVQ         dst+0(FP), AX
+	MOVQ         uniform+56(FP), CX
+	MOVQ         a+8(FP), DX
+	MOVQ         $+32, BX
+	ANDQ         $+1, CX
+	CMPQ         CX, $+0
+	JEQ          skip1
+	VPBROADCASTW (DX), Y0
+	LEAQ         31(SP), CX
+	ANDQ         $-32, CX
+	MOVQ         CX, DX
+	VMOVUPS      Y0, (DX)
+	MOVQ         $+0, BX
+
+skip1:
+	MOVQ         b+16(FP), CX
+	VPBROADCASTD (CX), Y0
+	MOVQ         c+24(FP), CX
+	VPBROADCASTD (CX), Y4
+	MOVQ         n+48(FP), CX
+	MOVQ         AX, AX
+	CMPQ         CX, $+16
+	JLT          skip2
+
+loop3:
+	VMOVUPS      (DX), X5
+	VMOVUPS      16(DX), X6
+	VPMOVSXWD    X5, Y5
+	VPMOVSXWD    X6, Y6
+	VPSLLD       $+16, Y5, Y5
+	VPSLLD       $+16, Y6, Y7
+	VCMPPS       $+2, Y0, Y5, Y6
+	VCMPPS       $+2, Y0, Y7, Y8
+	VPBLENDVB    Y6, Y4, Y5, Y5
+	VPBLENDVB    Y8, Y4, Y7, Y7
+	VPSRLD       $+16, Y5, Y6
+	VPSRLD       $+16, Y7, Y8
+	VPAND        Y1, Y6, Y6
+	VPAND        Y1, Y8, Y9
+	VPADDD       Y2, Y5, Y8
+	VPADDD       Y2, Y7, Y10
+	VPADDD       Y6, Y8, Y6
+	VPADDD       Y9, Y10, Y8
+	VPSRLD       $+16, Y6, Y6
+	VPSRLD       $+16, Y8, Y8
+	VCMPPS       $+4, Y5, Y5, Y5
+	VCMPPS       $+4, Y7, Y7, Y7
+	VPBLENDVB    Y5, Y3, Y6, Y5
+	VPBLENDVB    Y7, Y3, Y8, Y6
+	VPSHUFB      constants<>+160(SB), Y5, Y5
+	VPSHUFB      constants<>+160(SB), Y6, Y7
+	VEXTRACTI128 $+1, Y5, X6
+	VEXTRACTI128 $+1, Y7, X8
+	VPUNPCKLQDQ  X6, X5, X5
+	VPUNPCKLQDQ  X8, X7, X6
+	VMOVUPS      X5, (AX)
+	VMOVUPS      X6, 16(AX)
+	ADDQ         $+32, AX
+	ADDQ         BX, DX
+	SUBQ         $+16, CX
+	CMPQ         CX, $+16
+	JGE          loop3
+
+skip2:
+	CMPQ CX, $+8
+	JLT  skip4
+
+loop5:
+	VMOVUPS      (DX), X5
+	VPMOVSXWD    X5, Y5
+	VPSLLD       $+16, Y5, Y5
+	VCMPPS       $+2, Y0, Y5, Y6
+	VPBLENDVB    Y6, Y4, Y5, Y5
+	VPSRLD       $+16, Y5, Y6
+	VPAND        Y1, Y6, Y6
+	VPADDD       Y2, Y5, Y7
+	VPADDD       Y6, Y7, Y6
+	VPSRLD       $+16, Y6, Y6
+	VCMPPS       $+4, Y5, Y5, Y5
+	VPBLENDVB    Y5, Y3, Y6, Y5
+	VPSHUFB      constants<>+160(SB), Y5, Y5
+	VEXTRACTI128 $+1, Y5, X6
+	VPUNPCKLQDQ  X6, X5, X5
+	VMOVUPS      X5, (AX)
+	ADDQ         $+16, AX
+	ADDQ         $+16, DX
+	SUBQ         $+8, CX
+	CMPQ         CX, $+8
+	JGE          loop5
+
+skip4:
+	CMPQ CX, $+1
+	JLT  skip6
+
+loop7:
+	LEAQ 95(SP), BX
+	ANDQ $-32, BX
+	LEAQ (BX), SI
+	LEAQ (DX), DI
+	MOVQ CX, R8
+
+loop8:
+	MOVWQZX      (DI), R9
+	MOVW         R9, (SI)
+	ADDQ         $+2, SI
+	ADDQ         $+2, DI
+	SUBQ         $+1, R8
+	CMPQ         R8, $+0
+	JNE          loop8
+	VMOVUPS      (BX), X5
+	VPMOVSXWD    X5, Y5
+	VPSLLD       $+16, Y5, Y5
+	VCMPPS       $+2, Y0, Y5, Y6
+	VPBLENDVB    Y6, Y4, Y5, Y5
+	VPSRLD       $+16, Y5, Y6
+	VPAND        Y1, Y6, Y6
+	VPADDD       Y2, Y5, Y7
+	VPADDD       Y6, Y7, Y6
+	VPSRLD       $+16, Y6, Y6
+	VCMPPS       $+4, Y5, Y5, Y5
+	VPBLENDVB    Y5, Y3, Y6, Y5
+	VPSHUFB      constants<>+160(SB), Y5, Y5
+	VEXTRACTI128 $+1, Y5, X6
+	VPUNPCKLQDQ  X6, X5, X5
+	LEAQ         159(SP), BX
+	ANDQ         $-32, BX
+	VMOVUPS      X5, (BX)
+	LEAQ         (AX), SI
+	LEAQ         (BX), BX
+	MOVQ         CX, DI
+
+loop9:
+	MOVWQZX (BX), R8
+	MOVW    R8, (SI)
+	ADDQ    $+2, SI
+	ADDQ    $+2, BX
+	SUBQ    $+1, DI
+	CMPQ    DI, $+0
+	JNE     loop9
+	ADDQ    $+16, AX
+	ADDQ    $+16, DX
+	SUBQ    $+8, CX
+	CMPQ    CX, $+1
+	JGE     loop7
+
+skip6:
+	MOVQ $+0, CX
+	MOVQ CX, left+64(FP)
+	VZEROUPPER
+	RET
+
+// func leakyFloat32AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·leakyFloat32AVX2(SB), NOSPLIT, $192-72
+	VPBROADCASTQ constants<>+192(SB), Y1
+	MOVQ         dst+0(FP), AX
+	MOVQ         uniform+56(FP), CX
+	MOVQ         a+8(FP), DX
+	MOVQ         $+64, BX
+	MOVQ         CX, SI
+	ANDQ         $+1, SI
+	CMPQ         SI, $+0
+	JEQ          skip1
+	VPBROADCASTD (DX), Y0
+	LEAQ         31(SP), DX
+	ANDQ         $-32, DX
+	VMOVUPS      Y0, (DX)
+	VMOVUPS      Y0, 32(DX)
+	MOVQ         $+0, BX
+
+skip1:
+	MOVQ         b+16(FP), SI
+	MOVQ         $+64, DI
+	ANDQ         $+2, CX
+	CMPQ         CX, $+0
+	JEQ          skip2
+	VPBROADCASTD (SI), Y0
+	LEAQ         127(SP), CX
+	ANDQ         $-32, CX
+	MOVQ         CX, SI
+	VMOVUPS      Y0, (SI)
+	VMOVUPS      Y0, 32(SI)
+	MOVQ         $+0, DI
+
+skip2:
+	MOVQ n+48(FP), CX
+	MOVQ AX, AX
+	MOVQ SI, SI
+	CMPQ CX, $+16
+	JLT  skip3
+
+loop4:
+	VMOVUPS   (DX), Y0
+	VMOVUPS   32(DX), Y4
+	VMOVUPS   (SI), Y2
+	VMOVUPS   32(SI), Y5
+	VCMPPS    $+1, Y0, Y1, Y3
+	VCMPPS    $+1, Y4, Y1, Y6
+	VMULPS    Y2, Y0, Y2
+	VMULPS    Y5, Y4, Y5
+	VPBLENDVB Y3, Y0, Y2, Y0
+	VPBLENDVB Y6, Y4, Y5, Y2
+	VMOVUPS   Y0, (AX)
+	VMOVUPS   Y2, 32(AX)
+	ADDQ      $+64, AX
+	ADDQ      BX, DX
+	ADDQ      DI, SI
+	SUBQ      $+16, CX
+	CMPQ      CX, $+16
+	JGE       loop4
+
+skip3:
+	CMPQ CX, $+8
+	JLT  skip5
+
+loop6:
+	VMOVUPS   (DX), Y0
+	VMOVUPS   (SI), Y2
+	VCMPPS    $+1, Y0, Y1, Y3
+	VMULPS    Y2, Y0, Y2
+	VPBLENDVB Y3, Y0, Y2, Y0
+	VMOVUPS   Y0, (AX)
+	ADDQ      $+32, AX
+	ADDQ      $+32, DX
+	ADDQ      $+32, SI
+	SUBQ      $+8, CX
+	CMPQ      CX, $+8
+	JGE       loop6
+
+skip5:
+	CMPQ CX, $+1
+	JLT  skip7
+
+loop8:
+	LEAQ       constants<>+32(SB), BX
+	MOVQ       CX, DI
+	SHLQ       $+2, DI
+	SUBQ       DI, BX
+	VMOVUPS    (BX), Y0
+	VMASKMOVPS (DX), Y0, Y2
+	VMASKMOVPS (SI), Y0, Y3
+	VCMPPS     $+1, Y2, Y1, Y4
+	VMULPS     Y3, Y2, Y3
+	VPBLENDVB  Y4, Y2, Y3, Y2
+	VMASKMOVPS Y2, Y0, (AX)
+	ADDQ       $+32, AX
+	ADDQ       $+32, DX
+	ADDQ       $+32, SI
+	SUBQ       $+8, CX
+	CMPQ       CX, $+1
+	JGE        loop8
+
+skip7:
+	MOVQ $+0, CX
+	MOVQ CX, left+64(FP)
+	VZEROUPPER
+	RET
+
+// func leakyFloat16AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·leakyFloat16AVX2(SB), NOSPLIT, $320-72
+	VPBROADCASTQ constants<>+192(SB), Y1
+	MOVQ         dst+0(FP), AX
+	MOVQ         uniform+56(FP), CX
+	MOVQ         a+8(FP), DX
+	MOVQ         $+32, BX
+	MOVQ         CX, SI
+	ANDQ         $+1, SI
+	CMPQ         SI, $+0
+	JEQ          skip1
+	VPBROADCASTW (DX), Y0
+	LEAQ         31(SP), DX
+	ANDQ         $-32, DX
+	VMOVUPS      Y0, (DX)
+	MOVQ         $+0, BX
+
+skip1:
+	MOVQ         b+16(FP), SI
+	MOVQ         $+32, DI
+	ANDQ         $+2, CX
+	CMPQ         CX, $+0
+	JEQ          skip2
+	VPBROADCASTW (SI), Y0
+	LEAQ         95(SP), CX
+	ANDQ         $-32, CX
+	MOVQ         CX, SI
+	VMOVUPS      Y0, (SI)
+	MOVQ         $+0, DI
+
+skip2:
+	MOVQ n+48(FP), CX
+	MOVQ AX, AX
+	MOVQ SI, SI
+	CMPQ CX, $+16
+	JLT  skip3
+
+loop4:
+	VMOVUPS   (DX), X0
+	VMOVUPS   16(DX), X3
+	VMOVUPS   (SI), X2
+	VMOVUPS   16(SI), X4
+	VCVTPH2PS X0, Y0
+	VCVTPH2PS X3, Y3
+	VCVTPH2PS X2, Y2
+	VCVTPH2PS X4, Y5
+	VCMPPS    $+1, Y0, Y1, Y4
+	VCMPPS    $+1, Y3, Y1, Y6
+	VMULPS    Y2, Y0, Y2
+	VMULPS    Y5, Y3, Y5
+	VPBLENDVB Y4, Y0, Y2, Y0
+	VPBLENDVB Y6, Y3, Y5, Y2
+	VCVTPS2PH $+0, Y0, X0
+	VCVTPS2PH $+0, Y2, X2
+	VMOVUPS   X0, (AX)
+	VMOVUPS   X2, 16(AX)
+	ADDQ      $+32, AX
+	ADDQ      BX, DX
+	ADDQ      DI, SI
+	SUBQ      $+16, CX
+	CMPQ      CX, $+16
+	JGE       loop4
+
+skip3:
+	CMPQ CX, $+8
+	JLT  skip5
+
+loop6:
+	VMOVUPS   (DX), X0
+	VMOVUPS   (SI), X2
+	VCVTPH2PS X0, Y0
+	VCVTPH2PS X2, Y2
+	VCMPPS    $+1, Y0, Y1, Y3
+	VMULPS    Y2, Y0, Y2
+	VPBLENDVB Y3, Y0, Y2, Y0
+	VCVTPS2PH $+0, Y0, X0
+	VMOVUPS   X0, (AX)
+	ADDQ      $+16, AX
+	ADDQ      $+16, DX
+	ADDQ      $+16, SI
+	SUBQ      $+8, CX
+	CMPQ      CX, $+8
+	JGE       loop6
+
+skip5:
+	CMPQ CX, $+1
+	JLT  skip7
+
+loop8:
+	LEAQ 159(SP), BX
+	ANDQ $-32, BX
+	LEAQ (BX), DI
+	LEAQ (DX), R8
+	MOVQ CX, R9
+
+loop9:
+	MOVWQZX (R8), R10
+	MOVW    R10, (DI)
+	ADDQ    $+2, DI
+	ADDQ    $+2, R8
+	SUBQ    $+1, R9
+	CMPQ    R9, $+0
+	JNE     loop9
+	VMOVUPS (BX), X0
+	LEAQ    223(SP), BX
+	ANDQ    $-32, BX
+	LEAQ    (BX), DI
+	LEAQ    (SI), R8
+	MOVQ    CX, R9
+
+loop10:
+	MOVWQZX   (R8), R10
+	MOVW      R10, (DI)
+	ADDQ      $+2, DI
+	ADDQ      $+2, R8
+	SUBQ      $+1, R9
+	CMPQ      R9, $+0
+	JNE       loop10
+	VMOVUPS   (BX), X2
+	VCVTPH2PS X0, Y0
+	VCVTPH2PS X2, Y2
+	VCMPPS    $+1, Y0, Y1, Y3
+	VMULPS    Y2, Y0, Y2
+	VPBLENDVB Y3, Y0, Y2, Y0
+	VCVTPS2PH $+0, Y0, X0
+	LEAQ      287(SP), BX
+	ANDQ      $-32, BX
+	VMOVUPS   X0, (BX)
+	LEAQ      (AX), DI
+	LEAQ      (BX), BX
+	MOVQ      CX, R8
+
+loop11:
+	MOVWQZX (BX), R9
+	MOVW    R9, (DI)
+	ADDQ    $+2, DI
+	ADDQ    $+2, BX
+	SUBQ    $+1, R8
+	CMPQ    R8, $+0
+	JNE     loop11
+	ADDQ    $+16, AX
+	ADDQ    $+16, DX
+	ADDQ    $+16, SI
+	SUBQ    $+8, CX
+	CMPQ    CX, $+1
+	JGE     loop8
+
+skip7:
+	MOVQ $+0, CX
+	MOVQ CX, left+64(FP)
+	VZEROUPPER
+	RET
+
+// func leakyBFloat16AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·leakyBFloat16AVX2(SB), NOSPLIT, $320-72
+	VPBROADCASTQ constants<>+192(SB), Y1
+	VPBROADCASTQ constants<>+64(SB), Y2
+	VPBROADCASTQ constants<>+96(SB), Y3
+	VPBROADCASTQ constants<>+128(SB), Y4
+	MOVQ         dst+0(FP), AX
+	MOVQ         uniform+56(FP), CX
+	MOVQ         a+8(FP), DX
+	MOVQ         $+32, BX
+	MOVQ         CX, SI
+	ANDQ         $+1, SI
+	CMPQ         SI, $+0
+	JEQ          skip1
+	VPBROADCASTW (DX), Y0
+	LEAQ         31(SP), DX
+	ANDQ         $-32, DX
+	VMOVUPS      Y0, (DX)
+	MOVQ         $+0, BX
+
+skip1:
+	MOVQ         b+16(FP), SI
+	MOVQ         $+32, DI
+	ANDQ         $+2, CX
+	CMPQ         CX, $+0
+	JEQ          skip2
+	VPBROADCASTW (SI), Y0
+	LEAQ         95(SP), CX
+	ANDQ         $-32, CX
+	MOVQ         CX, SI
+	VMOVUPS      Y0, (SI)
+	MOVQ         $+0, DI
+
+skip2:
+	MOVQ n+48(FP), CX
+	MOVQ AX, AX
+	MOVQ SI, SI
+	CMPQ CX, $+16
+	JLT  skip3
+
+loop4:
+	VMOVUPS      (DX), X0
+	VMOVUPS      16(DX), X6
+	VMOVUPS      (SI), X5
+	VMOVUPS      16(SI), X7
+	VPMOVSXWD    X0, Y0
+	VPMOVSXWD    X6, Y6
+	VPSLLD       $+16, Y0, Y0
+	VPSLLD       $+16, Y6, Y6
+	VPMOVSXWD    X5, Y5
+	VPMOVSXWD    X7, Y7
+	VPSLLD       $+16, Y5, Y5
+	VPSLLD       $+16, Y7, Y8
+	VCMPPS       $+1, Y0, Y1, Y7
+	VCMPPS       $+1, Y6, Y1, Y9
+	VMULPS       Y5, Y0, Y5
+	VMULPS       Y8, Y6, Y8
+	VPBLENDVB    Y7, Y0, Y5, Y0
+	VPBLENDVB    Y9, Y6, Y8, Y6
+	VPSRLD       $+16, Y0, Y5
+	VPSRLD       $+16, Y6, Y7
+	VPAND        Y2, Y5, Y5
+	VPAND        Y2, Y7, Y8
+	VPADDD       Y3, Y0, Y7
+	VPADDD       Y3, Y6, Y9
+	VPADDD       Y5, Y7, Y5
+	VPADDD       Y8, Y9, Y7
+	VPSRLD       $+16, Y5, Y5
+	VPSRLD       $+16, Y7, Y7
+	VCMPPS       $+4, Y0, Y0, Y0
+	VCMPPS       $+4, Y6, Y6, Y6
+	VPBLENDVB    Y0, Y4, Y5, Y0
+	VPBLENDVB    Y6, Y4, Y7, Y5
+	VPSHUFB      constants<>+160(SB), Y0, Y0
+	VPSHUFB      constants<>+160(SB), Y5, Y6
+	VEXTRACTI128 $+1, Y0, X5
+	VEXTRACTI128 $+1, Y6, X7
+	VPUNPCKLQDQ  X5, X0, X0
+	VPUNPCKLQDQ  X7, X6, X5
+	VMOVUPS      X0, (AX)
+	VMOVUPS      X5, 16(AX)
+	ADDQ         $+32, AX
+	ADDQ         BX, DX
+	ADDQ         DI, SI
+	SUBQ         $+16, CX
+	CMPQ         CX, $+16
+	JGE          loop4
+
+skip3:
+	CMPQ CX, $+8
+	JLT  skip5
+
+loop6:
+	VMOVUPS      (DX), X0
+	VMOVUPS      (SI), X5
+	VPMOVSXWD    X0, Y0
+	VPSLLD       $+16, Y0, Y0
+	VPMOVSXWD    X5, Y5
+	VPSLLD       $+16, Y5, Y5
+	VCMPPS       $+1, Y0, Y1, Y6
+	VMULPS       Y5, Y0, Y5
+	VPBLENDVB    Y6, Y0, Y5, Y0
+	VPSRLD       $+16, Y0, Y5
+	VPAND        Y2, Y5, Y5
+	VPADDD       Y3, Y0, Y6
+	VPADDD       Y5, Y6, Y5
+	VPSRLD       $+16, Y5, Y5
+	VCMPPS       $+4, Y0, Y0, Y0
+	VPBLENDVB    Y0, Y4, Y5, Y0
+	VPSHUFB      constants<>+160(SB), Y0, Y0
+	VEXTRACTI128 $+1, Y0, X5
+	VPUNPCKLQDQ  X5, X0, X0
+	VMOVUPS      X0, (AX)
+	ADDQ         $+16, AX
+	ADDQ         $+16, DX
+	ADDQ         $+16, SI
+	SUBQ         $+8, CX
+	CMPQ         CX, $+8
+	JGE          loop6
+
+skip5:
+	CMPQ CX, $+1
+	JLT  skip7
+
+loop8:
+	LEAQ 159(SP), BX
+	ANDQ $-32, BX
+	LEAQ (BX), DI
+	LEAQ (DX), R8
+	MOVQ CX, R9
+
+loop9:
+	MOVWQZX (R8), R10
+	MOVW    R10, (DI)
+	ADDQ    $+2, DI
+	ADDQ    $+2, R8
+	SUBQ    $+1, R9
+	CMPQ    R9, $+0
+	JNE     loop9
+	VMOVUPS (BX), X0
+	LEAQ    223(SP), BX
+	ANDQ    $-32, BX
+	LEAQ    (BX), DI
+	LEAQ    (SI), R8
+	MOVQ    CX, R9
+
+loop10:
+	MOVWQZX      (R8), R10
+	MOVW         R10, (DI)
+	ADDQ         $+2, DI
+	ADDQ         $+2, R8
+	SUBQ         $+1, R9
+	CMPQ         R9, $+0
+	JNE          loop10
+	VMOVUPS      (BX), X5
+	VPMOVSXWD    X0, Y0
+	VPSLLD       $+16, Y0, Y0
+	VPMOVSXWD    X5, Y5
+	VPSLLD       $+16, Y5, Y5
+	VCMPPS       $+1, Y0, Y1, Y6
+	VMULPS       Y5, Y0, Y5
+	VPBLENDVB    Y6, Y0, Y5, Y0
+	VPSRLD       $+16, Y0, Y5
+	VPAND        Y2, Y5, Y5
+	VPADDD       Y3, Y0, Y6
+	VPADDD       Y5, Y6, Y5
+	VPSRLD       $+16, Y5, Y5
+	VCMPPS       $+4, Y0, Y0, Y0
+	VPBLENDVB    Y0, Y4, Y5, Y0
+	VPSHUFB      constants<>+160(SB), Y0, Y0
+	VEXTRACTI128 $+1, Y0, X5
+	VPUNPCKLQDQ  X5, X0, X0
+	LEAQ         287(SP), BX
+	ANDQ         $-32, BX
+	VMOVUPS      X0, (BX)
+	LEAQ         (AX), DI
+	LEAQ         (BX), BX
+	MOVQ         CX, R8
+
+loop11:
+	MOVWQZX (BX), R9
+	MOVW    R9, (DI)
+	ADDQ    $+2, DI
+	ADDQ    $+2, BX
+	SUBQ    $+1, R8
+	CMPQ    R8, $+0
+	JNE     loop11
+	ADDQ    $+16, AX
+	ADDQ    $+16, DX
+	ADDQ    $+16, SI
+	SUBQ    $+8, CX
+	CMPQ    CX, $+1
+	JGE     loop8
+
+skip7:
+	MOVQ $+0, CX
+	MOVQ CX, left+64(FP)
+	VZEROUPPER
+	RET
+
+// func geluFloat32AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·geluFloat32AVX2(SB), NOSPLIT, $96-72
+	VPBROADCASTQ constants<>+2816(SB), Y1
+	VPBROADCASTQ constants<>+4384(SB), Y2
+	VPBROADCASTQ constants<>+4416(SB), Y3
+	VPBROADCASTQ constants<>+4448(SB), Y4
+	MOVQ         dst+0(FP), AX
+	MOVQ         uniform+56(FP), CX
+	MOVQ         a+8(FP), DX
+	MOVQ         $+64, BX
+	ANDQ         $+1, CX
+	CMPQ         CX, $+0
+	JEQ          skip1
+	VPBROADCASTD (DX), Y0
+	LEAQ         31(SP), CX
+	ANDQ         $-32, CX
+	MOVQ         CX, DX
+	VMOVUPS      Y0, (DX)
+	VMOVUPS      Y0, 32(DX)
+	MOVQ         $+0, BX
+
+skip1:
+	MOVQ n+48(FP), CX
+	MOVQ AX, AX
+	CMPQ CX, $+16
+	JLT  skip2
+
+loop3:
+	VMOVUPS      (DX), Y0
+	VMOVUPS      32(DX), Y6
+	VMULPS       Y1, Y0, Y5
+	VMULPS       Y1, Y6, Y7
+	VMAXPS       Y5, Y2, Y5
+	VMAXPS       Y7, Y2, Y7
+	VMINPS       Y5, Y3, Y5
+	VMINPS       Y7, Y3, Y10
+	VMULPS       Y5, Y5, Y7
+	VMULPS       Y10, Y10, Y11
+	VMOVAPS      Y4, Y8
+	VMOVAPS      Y4, Y12
+	VFMADD213PS  constants<>+4480(SB), Y7, Y8
+	VFMADD213PS  constants<>+4480(SB), Y11, Y12
+	VFMADD213PS  constants<>+4512(SB), Y7, Y8
+	VFMADD213PS  constants<>+4512(SB), Y11, Y12
+	VFMADD213PS  constants<>+4544(SB), Y7, Y8
+	VFMADD213PS  constants<>+4544(SB), Y11, Y12
+	VFMADD213PS  constants<>+4576(SB), Y7, Y8
+	VFMADD213PS  constants<>+4576(SB), Y11, Y12
+	VFMADD213PS  constants<>+4608(SB), Y7, Y8
+	VFMADD213PS  constants<>+4608(SB), Y11, Y12
+	VPBROADCASTQ constants<>+4640(SB), Y9
+	VPBROADCASTQ constants<>+4640(SB), Y13
+	VFMADD213PS  constants<>+4672(SB), Y7, Y9
+	VFMADD213PS  constants<>+4672(SB), Y11, Y13
+	VFMADD213PS  constants<>+4704(SB), Y7, Y9
+	VFMADD213PS  constants<>+4704(SB), Y11, Y13
+	VFMADD213PS  constants<>+4736(SB), Y7, Y9
+	VFMADD213PS  constants<>+4736(SB), Y11, Y13
+	VFMADD213PS  constants<>+4768(SB), Y7, Y9
+	VFMADD213PS  constants<>+4768(SB), Y11, Y13
+	VFMADD213PS  constants<>+704(SB), Y7, Y9
+	VFMADD213PS  constants<>+704(SB), Y11, Y13
+	VMULPS       Y5, Y8, Y5
+	VMULPS       Y10, Y12, Y7
+	VDIVPS       Y9, Y5, Y5
+	VDIVPS       Y13, Y7, Y8
+	VPBROADCASTQ constants<>+640(SB), Y7
+	VPBROADCASTQ constants<>+640(SB), Y9
+	VMAXPS       Y5, Y7, Y5
+	VMAXPS       Y8, Y9, Y8
+	VPBROADCASTQ constants<>+704(SB), Y7
+	VPBROADCASTQ constants<>+704(SB), Y9
+	VMINPS       Y5, Y7, Y5
+	VMINPS       Y8, Y9, Y7
+	VMOVAPS      Y5, Y5
+	VMOVAPS      Y7, Y8
+	VPBROADCASTQ constants<>+672(SB), Y7
+	VPBROADCASTQ constants<>+672(SB), Y9
+	VFMADD213PS  constants<>+672(SB), Y7, Y5
+	VFMADD213PS  constants<>+672(SB), Y9, Y8
+	VMULPS       Y0, Y5, Y0
+	VMULPS       Y6, Y8, Y5
+	VMOVUPS      Y0, (AX)
+	VMOVUPS      Y5, 32(AX)
+	ADDQ         $+64, AX
+	ADDQ         BX, DX
+	SUBQ         $+16, CX
+	CMPQ         CX, $+16
+	JGE          loop3
+
+skip2:
+	CMPQ CX, $+8
+	JLT  skip4
+
+loop5:
+	VMOVUPS      (DX), Y0
+	VMULPS       Y1, Y0, Y5
+	VMAXPS       Y5, Y2, Y5
+	VMINPS       Y5, Y3, Y5
+	VMULPS       Y5, Y5, Y6
+	VMOVAPS      Y4, Y7
+	VFMADD213PS  constants<>+4480(SB), Y6, Y7
+	VFMADD213PS  constants<>+4512(SB), Y6, Y7
+	VFMADD213PS  constants<>+4544(SB), Y6, Y7
+	VFMADD213PS  constants<>+4576(SB), Y6, Y7
+	VFMADD213PS  constants<>+4608(SB), Y6, Y7
+	VPBROADCASTQ constants<>+4640(SB), Y8
+	VFMADD213PS  constants<>+4672(SB), Y6, Y8
+	VFMADD213PS  constants<>+4704(SB), Y6, Y8
+	VFMADD213PS  constants<>+4736(SB), Y6, Y8
+	VFMADD213PS  constants<>+4768(SB), Y6, Y8
+	VFMADD213PS  constants<>+704(SB), Y6, Y8
+	VMULPS       Y5, Y7, Y5
+	VDIVPS       Y8, Y5, Y5
+	VPBROADCASTQ constants<>+640(SB), Y6
+	VMAXPS       Y5, Y6, Y5
+	VPBROADCASTQ constants<>+704(SB), Y6
+	VMINPS       Y5, Y6, Y5
+	VMOVAPS      Y5, Y5
+	VPBROADCASTQ constants<>+672(SB), Y6
+	VFMADD213PS  constants<>+672(SB), Y6, Y5
+	VMULPS       Y0, Y5, Y0
+	VMOVUPS      Y0, (AX)
+	ADDQ         $+32, AX
+	ADDQ         $+32, DX
+	SUBQ         $+8, CX
+	CMPQ         CX, $+8
+	JGE          loop5
+
+skip4:
+	CMPQ CX, $+1
+	JLT  skip6
+
+loop7:
+	LEAQ         constants<>+32(SB), BX
+	MOVQ         CX, SI
+	SHLQ         $+2, SI
+	SUBQ         SI, BX
+	VMOVUPS      (BX), Y0
+	VMASKMOVPS   (DX), Y0, Y5
+	VMULPS       Y1, Y5, Y6
+	VMAXPS       Y6, Y2, Y6
+	VMINPS       Y6, Y3, Y6
+	VMULPS       Y6, Y6, Y7
+	VMOVAPS      Y4, Y8
+	VFMADD213PS  constants<>+4480(SB), Y7, Y8
+	VFMADD213PS  constants<>+4512(SB), Y7, Y8
+	VFMADD213PS  constants<>+4544(SB), Y7, Y8
+	VFMADD213PS  constants<>+4576(SB), Y7, Y8
+	VFMADD213PS  constants<>+4608(SB), Y7, Y8
+	VPBROADCASTQ constants<>+4640(SB), Y9
+	VFMADD213PS  constants<>+4672(SB), Y7, Y9
+	VFMADD213PS  constants<>+4704(SB), Y7, Y9
+	VFMADD213PS  constants<>+4736(SB), Y7, Y9
+	VFMADD213PS  constants<>+4768(SB), Y7, Y9
+	VFMADD213PS  constants<>+704(SB), Y7, Y9
+	VMULPS       Y6, Y8, Y6
+	VDIVPS       Y9, Y6, Y6
+	VPBROADCASTQ constants<>+640(SB), Y7
+	VMAXPS       Y6, Y7, Y6
+	VPBROADCASTQ constants<>+704(SB), Y7
+	VMINPS       Y6, Y7, Y6
+	VMOVAPS      Y6, Y6
+	VPBROADCASTQ constants<>+672(SB), Y7
+	VFMADD213PS  constants<>+672(SB), Y7, Y6
+	VMULPS       Y5, Y6, Y5
+	VMASKMOVPS   Y5, Y0, (AX)
+	ADDQ         $+32, AX
+	ADDQ         $+32, DX
+	SUBQ         $+8, CX
+	CMPQ         CX, $+1
+	JGE          loop7
+
+skip6:
+	MOVQ $+0, CX
+	MOVQ CX, left+64(FP)
+	VZEROUPPER
+	RET
+
+// func geluFloat16AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·geluFloat16AVX2(SB), NOSPLIT, $192-72
+	VPBROADCASTQ constants<>+2816(SB), Y1
+	VPBROADCASTQ constants<>+4384(SB), Y2
+	VPBROADCASTQ constants<>+4416(SB), Y3
+	VPBROADCASTQ constants<>+4448(SB), Y4
+	MOVQ         dst+0(FP), AX
+	MOVQ         uniform+56(FP), CX
+	MOVQ         a+8(FP), DX
+	MOVQ         $+32, BX
+	ANDQ         $+1, CX
+	CMPQ         CX, $+0
+	JEQ          skip1
+	VPBROADCASTW (DX), Y0
+	LEAQ         31(SP), CX
+	ANDQ         $-32, CX
+	MOVQ         CX, DX
+	VMOVUPS      Y0, (DX)
+	MOVQ         $+0, BX
+
+skip1:
+	MOVQ n+48(FP), CX
+	MOVQ AX, AX
+	CMPQ CX, $+16
+	JLT  skip2
+
+loop3:
+	VMOVUPS      (DX), X0
+	VMOVUPS      16(DX), X5
+	VCVTPH2PS    X0, Y0
+	VCVTPH2PS    X5, Y6
+	VMULPS       Y1, Y0, Y5
+	VMULPS       Y1, Y6, Y7
+	VMAXPS       Y5, Y2, Y5
+	VMAXPS       Y7, Y2, Y7
+	VMINPS       Y5, Y3, Y5
+	VMINPS       Y7, Y3, Y10
+	VMULPS       Y5, Y5, Y7
+	VMULPS       Y10, Y10, Y11
+	VMOVAPS      Y4, Y8
+	VMOVAPS      Y4, Y12
+	VFMADD213PS  constants<>+4480(SB), Y7, Y8
+	VFMADD213PS  constants<>+4480(SB), Y11, Y12
+	VFMADD213PS  constants<>+4512(SB), Y7, Y8
+	VFMADD213PS  constants<>+4512(SB), Y11, Y12
+	VFMADD213PS  constants<>+4544(SB), Y7, Y8
+	VFMADD213PS  constants<>+4544(SB), Y11, Y12
+	VFMADD213PS  constants<>+4576(SB), Y7, Y8
+	VFMADD213PS  constants<>+4576(SB), Y11, Y12
+	VFMADD213PS  constants<>+4608(SB), Y7, Y8
+	VFMADD213PS  constants<>+4608(SB), Y11, Y12
+	VPBROADCASTQ constants<>+4640(SB), Y9
+	VPBROADCASTQ constants<>+4640(SB), Y13
+	VFMADD213PS  constants<>+4672(SB), Y7, Y9
+	VFMADD213PS  constants<>+4672(SB), Y11, Y13
+	VFMADD213PS  constants<>+4704(SB), Y7, Y9
+	VFMADD213PS  constants<>+4704(SB), Y11, Y13
+	VFMADD213PS  constants<>+4736(SB), Y7, Y9
+	VFMADD213PS  constants<>+4736(SB), Y11, Y13
+	VFMADD213PS  constants<>+4768(SB), Y7, Y9
+	VFMADD213PS  constants<>+4768(SB), Y11, Y13
+	VFMADD213PS  constants<>+704(SB), Y7, Y9
+	VFMADD213PS  constants<>+704(SB), Y11, Y13
+	VMULPS       Y5, Y8, Y5
+	VMULPS       Y10, Y12, Y7
+	VDIVPS       Y9, Y5, Y5
+	VDIVPS       Y13, Y7, Y8
+	VPBROADCASTQ constants<>+640(SB), Y7
+	VPBROADCASTQ constants<>+640(SB), Y9
+	VMAXPS       Y5, Y7, Y5
+	VMAXPS       Y8, Y9, Y8
+	VPBROADCASTQ constants<>+704(SB), Y7
+	VPBROADCASTQ constants<>+704(SB), Y9
+	VMINPS       Y5, Y7, Y5
+	VMINPS       Y8, Y9, Y7
+	VMOVAPS      Y5, Y5
+	VMOVAPS      Y7, Y8
+	VPBROADCASTQ constants<>+672(SB), Y7
+	VPBROADCASTQ constants<>+672(SB), Y9
+	VFMADD213PS  constants<>+672(SB), Y7, Y5
+	VFMADD213PS  constants<>+672(SB), Y9, Y8
+	VMULPS       Y0, Y5, Y0
+	VMULPS       Y6, Y8, Y5
+	VCVTPS2PH    $+0, Y0, X0
+	VCVTPS2PH    $+0, Y5, X5
+	VMOVUPS      X0, (AX)
+	VMOVUPS      X5, 16(AX)
+	ADDQ         $+32, AX
+	ADDQ         BX, DX
+	SUBQ         $+16, CX
+	CMPQ         CX, $+16
+	JGE          loop3
+
+skip2:
+	CMPQ CX, $+8
+	JLT  skip4
+
+loop5:
+	VMOVUPS      (DX), X0
+	VCVTPH2PS    X0, Y0
+	VMULPS       Y1, Y0, Y5
+	VMAXPS       Y5, Y2, Y5
+	VMINPS       Y5, Y3, Y5
+	VMULPS       Y5, Y5, Y6
+	VMOVAPS      Y4, Y7
+	VFMADD213PS  constants<>+4480(SB), Y6, Y7
+	VFMADD213PS  constants<>+4512(SB), Y6, Y7
+	VFMADD213PS  constants<>+4544(SB), Y6, Y7
+	VFMADD213PS  constants<>+4576(SB), Y6, Y7
+	VFMADD213PS  constants<>+4608(SB), Y6, Y7
+	VPBROADCASTQ constants<>+4640(SB), Y8
+	VFMADD213PS  constants<>+4672(SB), Y6, Y8
+	VFMADD213PS  constants<>+4704(SB), Y6, Y8
+	VFMADD213PS  constants<>+4736(SB), Y6, Y8
+	VFMADD213PS  constants<>+4768(SB), Y6, Y8
+	VFMADD213PS  constants<>+704(SB), Y6, Y8
+	VMULPS       Y5, Y7, Y5
+	VDIVPS       Y8, Y5, Y5
+	VPBROADCASTQ constants<>+640(SB), Y6
+	VMAXPS       Y5, Y6, Y5
+	VPBROADCASTQ constants<>+704(SB), Y6
+	VMINPS       Y5, Y6, Y5
+	VMOVAPS      Y5, Y5
+	VPBROADCASTQ constants<>+672(SB), Y6
+	VFMADD213PS  constants<>+672(SB), Y6, Y5
+	VMULPS       Y0, Y5, Y0
+	VCVTPS2PH    $+0, Y0, X0
+	VMOVUPS      X0, (AX)
+	ADDQ         $+16, AX
+	ADDQ         $+16, DX
+	SUBQ         $+8, CX
+	CMPQ         CX, $+8
+	JGE          loop5
+
+skip4:
+	CMPQ CX, $+1
+	JLT  skip6
+
+loop7:
+	LEAQ 95(SP), BX
+	ANDQ $-32, BX
+	LEAQ (BX), SI
+	LEAQ (DX), DI
+	MOVQ CX, R8
+
+loop8:
+	MOVWQZX      (DI), R9
+	MOVW         R9, (SI)
+	ADDQ         $+2, SI
+	ADDQ         $+2, DI
+	SUBQ         $+1, R8
+	CMPQ         R8, $+0
+	JNE          loop8
+	VMOVUPS      (BX), X0
+	VCVTPH2PS    X0, Y0
+	VMULPS       Y1, Y0, Y5
+	VMAXPS       Y5, Y2, Y5
+	VMINPS       Y5, Y3, Y5
+	VMULPS       Y5, Y5, Y6
+	VMOVAPS      Y4, Y7
+	VFMADD213PS  constants<>+4480(SB), Y6, Y7
+	VFMADD213PS  constants<>+4512(SB), Y6, Y7
+	VFMADD213PS  constants<>+4544(SB), Y6, Y7
+	VFMADD213PS  constants<>+4576(SB), Y6, Y7
+	VFMADD213PS  constants<>+4608(SB), Y6, Y7
+	VPBROADCASTQ constants<>+4640(SB), Y8
+	VFMADD213PS  constants<>+4672(SB), Y6, Y8
+	VFMADD213PS  constants<>+4704(SB), Y6, Y8
+	VFMADD213PS  constants<>+4736(SB), Y6, Y8
+	VFMADD213PS  constants<>+4768(SB), Y6, Y8
+	VFMADD213PS  constants<>+704(SB), Y6, Y8
+	VMULPS       Y5, Y7, Y5
+	VDIVPS       Y8, Y5, Y5
+	VPBROADCASTQ constants<>+640(SB), Y6
+	VMAXPS       Y5, Y6, Y5
+	VPBROADCASTQ constants<>+704(SB), Y6
+	VMINPS       Y5, Y6, Y5
+	VMOVAPS      Y5, Y5
+	VPBROADCASTQ constants<>+672(SB), Y6
+	VFMADD213PS  constants<>+672(SB), Y6, Y5
+	VMULPS       Y0, Y5, Y0
+	VCVTPS2PH    $+0, Y0, X0
+	LEAQ         159(SP), BX
+	ANDQ         $-32, BX
+	VMOVUPS      X0, (BX)
+	LEAQ         (AX), SI
+	LEAQ         (BX), BX
+	MOVQ         CX, DI
+
+loop9:
+	MOVWQZX (BX), R8
+	MOVW    R8, (SI)
+	ADDQ    $+2, SI
+	ADDQ    $+2, BX
+	SUBQ    $+1, DI
+	CMPQ    DI, $+0
+	JNE     loop9
+	ADDQ    $+16, AX
+	ADDQ    $+16, DX
+	SUBQ    $+8, CX
+	CMPQ    CX, $+1
+	JGE     loop7
+
+skip6:
+	MOVQ $+0, CX
+	MOVQ CX, left+64(FP)
+	VZEROUPPER
+	RET
+
+// func geluBFloat16AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·geluBFloat16AVX2(SB), NOSPLIT, $192-72
+	VPBROADCASTQ constants<>+2816(SB), Y1
+	VPBROADCASTQ constants<>+4384(SB), Y2
+	VPBROADCASTQ constants<>+4416(SB), Y3
+	VPBROADCASTQ constants<>+4448(SB), Y4
+	MOVQ         dst+0(FP), AX
+	MOVQ         uniform+56(FP), CX
+	MOVQ         a+8(FP), DX
+	MOVQ         $+32, BX
+	ANDQ         $+1, CX
+	CMPQ         CX, $+0
+	JEQ          skip1
+	VPBROADCASTW (DX), Y0
+	LEAQ         31(SP), CX
+	ANDQ         $-32, CX
+	MOVQ         CX, DX
+	VMOVUPS      Y0, (DX)
+	MOVQ         $+0, BX
+
+skip1:
+	MOVQ n+48(FP), CX
+	MOVQ AX, AX
+	CMPQ CX, $+16
+	JLT  skip2
+
+loop3:
+	VMOVUPS      (DX), X0
+	VMOVUPS      16(DX), X5
+	VPMOVSXWD    X0, Y0
+	VPMOVSXWD    X5, Y5
+	VPSLLD       $+16, Y0, Y0
+	VPSLLD       $+16, Y5, Y6
+	VMULPS       Y1, Y0, Y5
+	VMULPS       Y1, Y6, Y7
+	VMAXPS       Y5, Y2, Y5
+	VMAXPS       Y7, Y2, Y7
+	VMINPS       Y5, Y3, Y5
+	VMINPS       Y7, Y3, Y10
+	VMULPS       Y5, Y5, Y7
+	VMULPS       Y10, Y10, Y11
+	VMOVAPS      Y4, Y8
+	VMOVAPS      Y4, Y12
+	VFMADD213PS  constants<>+4480(SB), Y7, Y8
+	VFMADD213PS  constants<>+4480(SB), Y11, Y12
+	VFMADD213PS  constants<>+4512(SB), Y7, Y8
+	VFMADD213PS  constants<>+4512(SB), Y11, Y12
+	VFMADD213PS  constants<>+4544(SB), Y7, Y8
+	VFMADD213PS  constants<>+4544(SB), Y11, Y12
+	VFMADD213PS  constants<>+4576(SB), Y7, Y8
+	VFMADD213PS  constants<>+4576(SB), Y11, Y12
+	VFMADD213PS  constants<>+4608(SB), Y7, Y8
+	VFMADD213PS  constants<>+4608(SB), Y11, Y12
+	VPBROADCASTQ constants<>+4640(SB), Y9
+	VPBROADCASTQ constants<>+4640(SB), Y13
+	VFMADD213PS  constants<>+4672(SB), Y7, Y9
+	VFMADD213PS  constants<>+4672(SB), Y11, Y13
+	VFMADD213PS  constants<>+4704(SB), Y7, Y9
+	VFMADD213PS  constants<>+4704(SB), Y11, Y13
+	VFMADD213PS  constants<>+4736(SB), Y7, Y9
+	VFMADD213PS  constants<>+4736(SB), Y11, Y13
+	VFMADD213PS  constants<>+4768(SB), Y7, Y9
+	VFMADD213PS  constants<>+4768(SB), Y11, Y13
+	VFMADD213PS  constants<>+704(SB), Y7, Y9
+	VFMADD213PS  constants<>+704(SB), Y11, Y13
+	VMULPS       Y5, Y8, Y5
+	VMULPS       Y10, Y12, Y7
+	VDIVPS       Y9, Y5, Y5
+	VDIVPS       Y13, Y7, Y8
+	VPBROADCASTQ constants<>+640(SB), Y7
+	VPBROADCASTQ constants<>+640(SB), Y9
+	VMAXPS       Y5, Y7, Y5
+	VMAXPS       Y8, Y9, Y8
+	VPBROADCASTQ constants<>+704(SB), Y7
+	VPBROADCASTQ constants<>+704(SB), Y9
+	VMINPS       Y5, Y7, Y5
+	VMINPS       Y8, Y9, Y7
+	VMOVAPS      Y5, Y5
+	VMOVAPS      Y7, Y8
+	VPBROADCASTQ constants<>+672(SB), Y7
+	VPBROADCASTQ constants<>+672(SB), Y9
+	VFMADD213PS  constants<>+672(SB), Y7, Y5
+	VFMADD213PS  constants<>+672(SB), Y9, Y8
+	VMULPS       Y0, Y5, Y0
+	VMULPS       Y6, Y8, Y6
+	VPSRLD       $+16, Y0, Y5
+	VPSRLD       $+16, Y6, Y7
+	VPAND        constants<>+64(SB), Y5, Y5
+	VPAND        constants<>+64(SB), Y7, Y8
+	VPADDD       constants<>+96(SB), Y0, Y7
+	VPADDD       constants<>+96(SB), Y6, Y9
+	VPADDD       Y5, Y7, Y5
+	VPADDD       Y8, Y9, Y7
+	VPSRLD       $+16, Y5, Y5
+	VPSRLD       $+16, Y7, Y7
+	VCMPPS       $+4, Y0, Y0, Y0
+	VCMPPS       $+4, Y6, Y6, Y6
+	VPBLENDVB    Y0, constants<>+128(SB), Y5, Y0
+	VPBLENDVB    Y6, constants<>+128(SB), Y7, Y5
+	VPSHUFB      constants<>+160(SB), Y0, Y0
+	VPSHUFB      constants<>+160(SB), Y5, Y6
+	VEXTRACTI128 $+1, Y0, X5
+	VEXTRACTI128 $+1, Y6, X7
+	VPUNPCKLQDQ  X5, X0, X0
+	VPUNPCKLQDQ  X7, X6, X5
+	VMOVUPS      X0, (AX)
+	VMOVUPS      X5, 16(AX)
+	ADDQ         $+32, AX
+	ADDQ         BX, DX
+	SUBQ         $+16, CX
+	CMPQ         CX, $+16
+	JGE          loop3
+
+skip2:
+	CMPQ CX, $+8
+	JLT  skip4
+
+loop5:
+	VMOVUPS      (DX), X0
+	VPMOVSXWD    X0, Y0
+	VPSLLD       $+16, Y0, Y0
+	VMULPS       Y1, Y0, Y5
+	VMAXPS       Y5, Y2, Y5
+	VMINPS       Y5, Y3, Y5
+	VMULPS       Y5, Y5, Y6
+	VMOVAPS      Y4, Y7
+	VFMADD213PS  constants<>+4480(SB), Y6, Y7
+	VFMADD213PS  constants<>+4512(SB), Y6, Y7
+	VFMADD213PS  constants<>+4544(SB), Y6, Y7
+	VFMADD213PS  constants<>+4576(SB), Y6, Y7
+	VFMADD213PS  constants<>+4608(SB), Y6, Y7
+	VPBROADCASTQ constants<>+4640(SB), Y8
+	VFMADD213PS  constants<>+4672(SB), Y6, Y8
+	VFMADD213PS  constants<>+4704(SB), Y6, Y8
+	VFMADD213PS  constants<>+4736(SB), Y6, Y8
+	VFMADD213PS  constants<>+4768(SB), Y6, Y8
+	VFMADD213PS  constants<>+704(SB), Y6, Y8
+	VMULPS       Y5, Y7, Y5
+	VDIVPS       Y8, Y5, Y5
+	VPBROADCASTQ constants<>+640(SB), Y6
+	VMAXPS       Y5, Y6, Y5
+	VPBROADCASTQ constants<>+704(SB), Y6
+	VMINPS       Y5, Y6, Y5
+	VMOVAPS      Y5, Y5
+	VPBROADCASTQ constants<>+672(SB), Y6
+	VFMADD213PS  constants<>+672(SB), Y6, Y5
+	VMULPS       Y0, Y5, Y0
+	VPSRLD       $+16, Y0, Y5
+	VPAND        constants<>+64(SB), Y5, Y5
+	VPADDD       constants<>+96(SB), Y0, Y6
+	VPADDD       Y5, Y6, Y5
+	VPSRLD       $+16, Y5, Y5
+	VCMPPS       $+4, Y0, Y0, Y0
+	VPBLENDVB    Y0, constants<>+128(SB), Y5, Y0
+	VPSHUFB      constants<>+160(SB), Y0, Y0
+	VEXTRACTI128 $+1, Y0, X5
+	VPUNPCKLQDQ  X5, X0, X0
+	VMOVUPS      X0, (AX)
+	ADDQ         $+16, AX
+	ADDQ         $+16, DX
+	SUBQ         $+8, CX
+	CMPQ         CX, $+8
+	JGE          loop5
+
+skip4:
+	CMPQ CX, $+1
+	JLT  skip6
+
+loop7:
+	LEAQ 95(SP), BX
+	ANDQ $-32, BX
+	LEAQ (BX), SI
+	LEAQ (DX), DI
+	MOVQ CX, R8
+
+loop8:
+	MOVWQZX      (DI), R9
+	MOVW         R9, (SI)
+	ADDQ         $+2, SI
+	ADDQ         $+2, DI
+	SUBQ         $+1, R8
+	CMPQ         R8, $+0
+	JNE          loop8
+	VMOVUPS      (BX), X0
+	VPMOVSXWD    X0, Y0
+	VPSLLD       $+16, Y0, Y0
+	VMULPS       Y1, Y0, Y5
+	VMAXPS       Y5, Y2, Y5
+	VMINPS       Y5, Y3, Y5
+	VMULPS       Y5, Y5, Y6
+	VMOVAPS      Y4, Y7
+	VFMADD213PS  constants<>+4480(SB), Y6, Y7
+	VFMADD213PS  constants<>+4512(SB), Y6, Y7
+	VFMADD213PS  constants<>+4544(SB), Y6, Y7
+	VFMADD213PS  constants<>+4576(SB), Y6, Y7
+	VFMADD213PS  constants<>+4608(SB), Y6, Y7
+	VPBROADCASTQ constants<>+4640(SB), Y8
+	VFMADD213PS  constants<>+4672(SB), Y6, Y8
+	VFMADD213PS  constants<>+4704(SB), Y6, Y8
+	VFMADD213PS  constants<>+4736(SB), Y6, Y8
+	VFMADD213PS  constants<>+4768(SB), Y6, Y8
+	VFMADD213PS  constants<>+704(SB), Y6, Y8
+	VMULPS       Y5, Y7, Y5
+	VDIVPS       Y8, Y5, Y5
+	VPBROADCASTQ constants<>+640(SB), Y6
+	VMAXPS       Y5, Y6, Y5
+	VPBROADCASTQ constants<>+704(SB), Y6
+	VMINPS       Y5, Y6, Y5
+	VMOVAPS      Y5, Y5
+	VPBROADCASTQ constants<>+672(SB), Y6
+	VFMADD213PS  constants<>+672(SB), Y6, Y5
+	VMULPS       Y0, Y5, Y0
+	VPSRLD       $+16, Y0, Y5
+	VPAND        constants<>+64(SB), Y5, Y5
+	VPADDD       constants<>+96(SB), Y0, Y6
+	VPADDD       Y5, Y6, Y5
+	VPSRLD       $+16, Y5, Y5
+	VCMPPS       $+4, Y0, Y0, Y0
+	VPBLENDVB    Y0, constants<>+128(SB), Y5, Y0
+	VPSHUFB      constants<>+160(SB), Y0, Y0
+	VEXTRACTI128 $+1, Y0, X5
+	VPUNPCKLQDQ  X5, X0, X0
+	LEAQ         159(SP), BX
+	ANDQ         $-32, BX
+	VMOVUPS      X0, (BX)
+	LEAQ         (AX), SI
+	LEAQ         (BX), BX
+	MOVQ         CX, DI
+
+loop9:
+	MOVWQZX (BX), R8
+	MOVW    R8, (SI)
+	ADDQ    $+2, SI
+	ADDQ    $+2, BX
+	SUBQ    $+1, DI
+	CMPQ    DI, $+0
+	JNE     loop9
+	ADDQ    $+16, AX
+	ADDQ    $+16, DX
+	SUBQ    $+8, CX
+	CMPQ    CX, $+1
+	JGE     loop7
+
+skip6:
+	MOVQ $+0, CX
+	MOVQ CX, left+64(FP)
+	VZEROUPPER
+	RET
+
+// func tanhGeluFloat32AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·tanhGeluFloat32AVX2(SB), NOSPLIT, $96-72
+	VPBROADCASTQ constants<>+6080(SB), Y1
+	VPBROADCASTQ constants<>+6112(SB), Y2
+	VPBROADCASTQ constants<>+1792(SB), Y3
+	VPBROADCASTQ constants<>+1824(SB), Y4
+	MOVQ         dst+0(FP), AX
+	MOVQ         uniform+56(FP), CX
+	MOVQ         a+8(FP), DX
+	MOVQ         $+64, BX
+	ANDQ         $+1, CX
+	CMPQ         CX, $+0
+	JEQ          skip1
+	VPBROADCASTD (DX), Y0
+	LEAQ         31(SP), CX
+	ANDQ         $-32, CX
+	MOVQ         CX, DX
+	VMOVUPS      Y0, (DX)
+	VMOVUPS      Y0, 32(DX)
+	MOVQ         $+0, BX
+
+skip1:
+	MOVQ n+48(FP), CX
+	MOVQ AX, AX
+	CMPQ CX, $+16
+	JLT  skip2
+
+loop3:
+	VMOVUPS      (DX), Y0
+	VMOVUPS      32(DX), Y6
+	VMULPS       Y0, Y0, Y5
+	VMULPS       Y6, Y6, Y7
+	VMOVAPS      Y5, Y5
+	VMOVAPS      Y7, Y7
+	VFMADD213PS  Y1, Y2, Y5
+	VFMADD213PS  Y1, Y2, Y7
+	VMULPS       Y0, Y5, Y5
+	VMULPS       Y6, Y7, Y7
+	VMAXPS       Y5, Y3, Y5
+	VMAXPS       Y7, Y3, Y7
+	VMINPS       Y5, Y4, Y5
+	VMINPS       Y7, Y4, Y8
+	VMULPS       constants<>+1856(SB), Y5, Y7
+	VMULPS       constants<>+1856(SB), Y8, Y9
+	VROUNDPS     $+8, Y7, Y7
+	VROUNDPS     $+8, Y9, Y10
+	VPBROADCASTQ constants<>+1888(SB), Y9
+	VPBROADCASTQ constants<>+1888(SB), Y11
+	VFMADD213PS  Y5, Y7, Y9
+	VFMADD213PS  Y8, Y10, Y11
+	VPBROADCASTQ constants<>+1920(SB), Y5
+	VPBROADCASTQ constants<>+1920(SB), Y8
+	VFMADD213PS  Y9, Y7, Y5
+	VFMADD213PS  Y11, Y10, Y8
+	VPBROADCASTQ constants<>+1952(SB), Y9
+	VPBROADCASTQ constants<>+1952(SB), Y11
+	VFMADD213PS  constants<>+1984(SB), Y5, Y9
+	VFMADD213PS  constants<>+1984(SB), Y8, Y11
+	VFMADD213PS  constants<>+2016(SB), Y5, Y9
+	VFMADD213PS  constants<>+2016(SB), Y8, Y11
+	VFMADD213PS  constants<>+2048(SB), Y5, Y9
+	VFMADD213PS  constants<>+2048(SB), Y8, Y11
+	VFMADD213PS  constants<>+2080(SB), Y5, Y9
+	VFMADD213PS  constants<>+2080(SB), Y8, Y11
+	VFMADD213PS  constants<>+672(SB), Y5, Y9
+	VFMADD213PS  constants<>+672(SB), Y8, Y11
+	VFMADD213PS  constants<>+704(SB), Y5, Y9
+	VFMADD213PS  constants<>+704(SB), Y8, Y11
+	VFMADD213PS  constants<>+704(SB), Y5, Y9
+	VFMADD213PS  constants<>+704(SB), Y8, Y11
+	VMULPS       constants<>+672(SB), Y7, Y5
+	VMULPS       constants<>+672(SB), Y10, Y8
+	VROUNDPS     $+9, Y5, Y5
+	VROUNDPS     $+9, Y8, Y12
+	VADDPS       constants<>+2112(SB), Y5, Y8
+	VADDPS       constants<>+2112(SB), Y12, Y13
+	VPSLLD       $+23, Y8, Y8
+	VPSLLD       $+23, Y13, Y13
+	VMULPS       Y8, Y9, Y8
+	VMULPS       Y13, Y11, Y9
+	VSUBPS       Y5, Y7, Y5
+	VSUBPS       Y12, Y10, Y7
+	VADDPS       constants<>+2112(SB), Y5, Y5
+	VADDPS       constants<>+2112(SB), Y7, Y7
+	VPSLLD       $+23, Y5, Y5
+	VPSLLD       $+23, Y7, Y7
+	VMULPS       Y5, Y8, Y5
+	VMULPS       Y7, Y9, Y7
+	VADDPS       constants<>+704(SB), Y5, Y5
+	VADDPS       constants<>+704(SB), Y7, Y7
+	VDIVPS       Y5, Y0, Y0
+	VDIVPS       Y7, Y6, Y5
+	VMOVUPS      Y0, (AX)
+	VMOVUPS      Y5, 32(AX)
+	ADDQ         $+64, AX
+	ADDQ         BX, DX
+	SUBQ         $+16, CX
+	CMPQ         CX, $+16
+	JGE          loop3
+
+skip2:
+	CMPQ CX, $+8
+	JLT  skip4
+
+loop5:
+	VMOVUPS      (DX), Y0
+	VMULPS       Y0, Y0, Y5
+	VMOVAPS      Y5, Y5
+	VFMADD213PS  Y1, Y2, Y5
+	VMULPS       Y0, Y5, Y5
+	VMAXPS       Y5, Y3, Y5
+	VMINPS       Y5, Y4, Y5
+	VMULPS       constants<>+1856(SB), Y5, Y6
+	VROUNDPS     $+8, Y6, Y6
+	VPBROADCASTQ constants<>+1888(SB), Y7
+	VFMADD213PS  Y5, Y6, Y7
+	VPBROADCASTQ constants<>+1920(SB), Y5
+	VFMADD213PS  Y7, Y6, Y5
+	VPBROADCASTQ constants<>+1952(SB), Y7
+	VFMADD213PS  constants<>+1984(SB), Y5, Y7
+	VFMADD213PS  constants<>+2016(SB), Y5, Y7
+	VFMADD213PS  constants<>+2048(SB), Y5, Y7
+	VFMADD213PS  constants<>+2080(SB), Y5, Y7
+	VFMADD213PS  constants<>+672(SB), Y5, Y7
+	VFMADD213PS  constants<>+704(SB), Y5, Y7
+	VFMADD213PS  constants<>+704(SB), Y5, Y7
+	VMULPS       constants<>+672(SB), Y6, Y5
+	VROUNDPS     $+9, Y5, Y5
+	VADDPS       constants<>+2112(SB), Y5, Y8
+	VPSLLD       $+23, Y8, Y8
+	VMULPS       Y8, Y7, Y7
+	VSUBPS       Y5, Y6, Y5
+	VADDPS       constants<>+2112(SB), Y5, Y5
+	VPSLLD       $+23, Y5, Y5
+	VMULPS       Y5, Y7, Y5
+	VADDPS       constants<>+704(SB), Y5, Y5
+	VDIVPS       Y5, Y0, Y0
+	VMOVUPS      Y0, (AX)
+	ADDQ         $+32, AX
+	ADDQ         $+32, DX
+	SUBQ         $+8, CX
+	CMPQ         CX, $+8
+	JGE          loop5
+
+skip4:
+	CMPQ CX, $+1
+	JLT  skip6
+
+loop7:
+	LEAQ         constants<>+32(SB), BX
+	MOVQ         CX, SI
+	SHLQ         $+2, SI
+	SUBQ         SI, BX
+	VMOVUPS      (BX), Y0
+	VMASKMOVPS   (DX), Y0, Y5
+	VMULPS       Y5, Y5, Y6
+	VMOVAPS      Y6, Y6
+	VFMADD213PS  Y1, Y2, Y6
+	VMULPS       Y5, Y6, Y6
+	VMAXPS       Y6, Y3, Y6
+	VMINPS       Y6, Y4, Y6
+	VMULPS       constants<>+1856(SB), Y6, Y7
+	VROUNDPS     $+8, Y7, Y7
+	VPBROADCASTQ constants<>+1888(SB), Y8
+	VFMADD213PS  Y6, Y7, Y8
+	VPBROADCASTQ constants<>+1920(SB), Y6
+	VFMADD213PS  Y8, Y7, Y6
+	VPBROADCASTQ constants<>+1952(SB), Y8
+	VFMADD213PS  constants<>+1984(SB), Y6, Y8
+	VFMADD213PS  constants<>+2016(SB), Y6, Y8
+	VFMADD213PS  constants<>+2048(SB), Y6, Y8
+	VFMADD213PS  constants<>+2080(SB), Y6, Y8
+	VFMADD213PS  constants<>+672(SB), Y6, Y8
+	VFMADD213PS  constants<>+704(SB), Y6, Y8
+	VFMADD213PS  constants<>+704(SB), Y6, Y8
+	VMULPS       constants<>+672(SB), Y7, Y6
+	VROUNDPS     $+9, Y6, Y6
+	VADDPS       constants<>+2112(SB), Y6, Y9
+	VPSLLD       $+23, Y9, Y9
+	VMULPS       Y9, Y8, Y8
+	VSUBPS       Y6, Y7, Y6
+	VADDPS       constants<>+2112(SB), Y6, Y6
+	VPSLLD       $+23, Y6, Y6
+	VMULPS       Y6, Y8, Y6
+	VADDPS       constants<>+704(SB), Y6, Y6
+	VDIVPS       Y6, Y5, Y5
+	VMASKMOVPS   Y5, Y0, (AX)
+	ADDQ         $+32, AX
+	ADDQ         $+32, DX
+	SUBQ         $+8, CX
+	CMPQ         CX, $+1
+	JGE          loop7
+
+skip6:
+	MOVQ $+0, CX
+	MOVQ CX, left+64(FP)
+	VZEROUPPER
+	RET
+
+// func tanhGeluFloat16AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·tanhGeluFloat16AVX2(SB), NOSPLIT, $192-72
+	VPBROADCASTQ constants<>+6080(SB), Y1
+	VPBROADCASTQ constants<>+6112(SB), Y2
+	VPBROADCASTQ constants<>+1792(SB), Y3
+	VPBROADCASTQ constants<>+1824(SB), Y4
+	MOVQ         dst+0(FP), AX
+	MOVQ         uniform+56(FP), CX
+	MOVQ         a+8(FP), DX
+	MOVQ         $+32, BX
+	ANDQ         $+1, CX
+	CMPQ         CX, $+0
+	JEQ          skip1
+	VPBROADCASTW (DX), Y0
+	LEAQ         31(SP), CX
+	ANDQ         $-32, CX
+	MOVQ         CX, DX
+	VMOVUPS      Y0, (DX)
+	MOVQ         $+0, BX
+
+skip1:
+	MOVQ n+48(FP), CX
+	MOVQ AX, AX
+	CMPQ CX, $+16
+	JLT  skip2
+
+loop3:
+	VMOVUPS      (DX), X0
+	VMOVUPS      16(DX), X5
+	VCVTPH2PS    X0, Y0
+	VCVTPH2PS    X5, Y6
+	VMULPS       Y0, Y0, Y5
+	VMULPS       Y6, Y6, Y7
+	VMOVAPS      Y5, Y5
+	VMOVAPS      Y7, Y7
+	VFMADD213PS  Y1, Y2, Y5
+	VFMADD213PS  Y1, Y2, Y7
+	VMULPS       Y0, Y5, Y5
+	VMULPS       Y6, Y7, Y7
+	VMAXPS       Y5, Y3, Y5
+	VMAXPS       Y7, Y3, Y7
+	VMINPS       Y5, Y4, Y5
+	VMINPS       Y7, Y4, Y8
+	VMULPS       constants<>+1856(SB), Y5, Y7
+	VMULPS       constants<>+1856(SB), Y8, Y9
+	VROUNDPS     $+8, Y7, Y7
+	VROUNDPS     $+8, Y9, Y10
+	VPBROADCASTQ constants<>+1888(SB), Y9
+	VPBROADCASTQ constants<>+1888(SB), Y11
+	VFMADD213PS  Y5, Y7, Y9
+	VFMADD213PS  Y8, Y10, Y11
+	VPBROADCASTQ constants<>+1920(SB), Y5
+	VPBROADCASTQ constants<>+1920(SB), Y8
+	VFMADD213PS  Y9, Y7, Y5
+	VFMADD213PS  Y11, Y10, Y8
+	VPBROADCASTQ constants<>+1952(SB), Y9
+	VPBROADCASTQ constants<>+1952(SB), Y11
+	VFMADD213PS  constants<>+1984(SB), Y5, Y9
+	VFMADD213PS  constants<>+1984(SB), Y8, Y11
+	VFMADD213PS  constants<>+2016(SB), Y5, Y9
+	VFMADD213PS  constants<>+2016(SB), Y8, Y11
+	VFMADD213PS  constants<>+2048(SB), Y5, Y9
+	VFMADD213PS  constants<>+2048(SB), Y8, Y11
+	VFMADD213PS  constants<>+2080(SB), Y5, Y9
+	VFMADD213PS  constants<>+2080(SB), Y8, Y11
+	VFMADD213PS  constants<>+672(SB), Y5, Y9
+	VFMADD213PS  constants<>+672(SB), Y8, Y11
+	VFMADD213PS  constants<>+704(SB), Y5, Y9
+	VFMADD213PS  constants<>+704(SB), Y8, Y11
+	VFMADD213PS  constants<>+704(SB), Y5, Y9
+	VFMADD213PS  constants<>+704(SB), Y8, Y11
+	VMULPS       constants<>+672(SB), Y7, Y5
+	VMULPS       constants<>+672(SB), Y10, Y8
+	VROUNDPS     $+9, Y5, Y5
+	VROUNDPS     $+9, Y8, Y12
+	VADDPS       constants<>+2112(SB), Y5, Y8
+	VADDPS       constants<>+2112(SB), Y12, Y13
+	VPSLLD       $+23, Y8, Y8
+	VPSLLD       $+23, Y13, Y13
+	VMULPS       Y8, Y9, Y8
+	VMULPS       Y13, Y11, Y9
+	VSUBPS       Y5, Y7, Y5
+	VSUBPS       Y12, Y10, Y7
+	VADDPS       constants<>+2112(SB), Y5, Y5
+	VADDPS       constants<>+2112(SB), Y7, Y7
+	VPSLLD       $+23, Y5, Y5
+	VPSLLD       $+23, Y7, Y7
+	VMULPS       Y5, Y8, Y5
+	VMULPS       Y7, Y9, Y7
+	VADDPS       constants<>+704(SB), Y5, Y5
+	VADDPS       constants<>+704(SB), Y7, Y7
+	VDIVPS       Y5, Y0, Y0
+	VDIVPS       Y7, Y6, Y5
+	VCVTPS2PH    $+0, Y0, X0
+	VCVTPS2PH    $+0, Y5, X5
+	VMOVUPS      X0, (AX)
+	VMOVUPS      X5, 16(AX)
+	ADDQ         $+32, AX
+	ADDQ         BX, DX
+	SUBQ         $+16, CX
+	CMPQ         CX, $+16
+	JGE          loop3
+
+skip2:
+	CMPQ CX, $+8
+	JLT  skip4
+
+loop5:
+	VMOVUPS      (DX), X0
+	VCVTPH2PS    X0, Y0
+	VMULPS       Y0, Y0, Y5
+	VMOVAPS      Y5, Y5
+	VFMADD213PS  Y1, Y2, Y5
+	VMULPS       Y0, Y5, Y5
+	VMAXPS       Y5, Y3, Y5
+	VMINPS       Y5, Y4, Y5
+	VMULPS       constants<>+1856(SB), Y5, Y6
+	VROUNDPS     $+8, Y6, Y6
+	VPBROADCASTQ constants<>+1888(SB), Y7
+	VFMADD213PS  Y5, Y6, Y7
+	VPBROADCASTQ constants<>+1920(SB), Y5
+	VFMADD213PS  Y7, Y6, Y5
+	VPBROADCASTQ constants<>+1952(SB), Y7
+	VFMADD213PS  constants<>+1984(SB), Y5, Y7
+	VFMADD213PS  constants<>+2016(SB), Y5, Y7
+	VFMADD213PS  constants<>+2048(SB), Y5, Y7
+	VFMADD213PS  constants<>+2080(SB), Y5, Y7
+	VFMADD213PS  constants<>+672(SB), Y5, Y7
+	VFMADD213PS  constants<>+704(SB), Y5, Y7
+	VFMADD213PS  constants<>+704(SB), Y5, Y7
+	VMULPS       constants<>+672(SB), Y6, Y5
+	VROUNDPS     $+9, Y5, Y5
+	VADDPS       constants<>+2112(SB), Y5, Y8
+	VPSLLD       $+23, Y8, Y8
+	VMULPS       Y8, Y7, Y7
+	VSUBPS       Y5, Y6, Y5
+	VADDPS       constants<>+2112(SB), Y5, Y5
+	VPSLLD       $+23, Y5, Y5
+	VMULPS       Y5, Y7, Y5
+	VADDPS       constants<>+704(SB), Y5, Y5
+	VDIVPS       Y5, Y0, Y0
+	VCVTPS2PH    $+0, Y0, X0
+	VMOVUPS      X0, (AX)
+	ADDQ         $+16, AX
+	ADDQ         $+16, DX
+	SUBQ         $+8, CX
+	CMPQ         CX, $+8
+	JGE          loop5
+
+skip4:
+	CMPQ CX, $+1
+	JLT  skip6
+
+loop7:
+	LEAQ 95(SP), BX
+	ANDQ $-32, BX
+	LEAQ (BX), SI
+	LEAQ (DX), DI
+	MOVQ CX, R8
+
+loop8:
+	MOVWQZX      (DI), R9
+	MOVW         R9, (SI)
+	ADDQ         $+2, SI
+	ADDQ         $+2, DI
+	SUBQ         $+1, R8
+	CMPQ         R8, $+0
+	JNE          loop8
+	VMOVUPS      (BX), X0
+	VCVTPH2PS    X0, Y0
+	VMULPS       Y0, Y0, Y5
+	VMOVAPS      Y5, Y5
+	VFMADD213PS  Y1, Y2, Y5
+	VMULPS       Y0, Y5, Y5
+	VMAXPS       Y5, Y3, Y5
+	VMINPS       Y5, Y4, Y5
+	VMULPS       constants<>+1856(SB), Y5, Y6
+	VROUNDPS     $+8, Y6, Y6
+	VPBROADCASTQ constants<>+1888(SB), Y7
+	VFMADD213PS  Y5, Y6, Y7
+	VPBROADCASTQ constants<>+1920(SB), Y5
+	VFMADD213PS  Y7, Y6, Y5
+	VPBROADCASTQ constants<>+1952(SB), Y7
+	VFMADD213PS  constants<>+1984(SB), Y5, Y7
+	VFMADD213PS  constants<>+2016(SB), Y5, Y7
+	VFMADD213PS  constants<>+2048(SB), Y5, Y7
+	VFMADD213PS  constants<>+2080(SB), Y5, Y7
+	VFMADD213PS  constants<>+672(SB), Y5, Y7
+	VFMADD213PS  constants<>+704(SB), Y5, Y7
+	VFMADD213PS  constants<>+704(SB), Y5, Y7
+	VMULPS       constants<>+672(SB), Y6, Y5
+	VROUNDPS     $+9, Y5, Y5
+	VADDPS       constants<>+2112(SB), Y5, Y8
+	VPSLLD       $+23, Y8, Y8
+	VMULPS       Y8, Y7, Y7
+	VSUBPS       Y5, Y6, Y5
+	VADDPS       constants<>+2112(SB), Y5, Y5
+	VPSLLD       $+23, Y5, Y5
+	VMULPS       Y5, Y7, Y5
+	VADDPS       constants<>+704(SB), Y5, Y5
+	VDIVPS       Y5, Y0, Y0
+	VCVTPS2PH    $+0, Y0, X0
+	LEAQ         159(SP), BX
+	ANDQ         $-32, BX
+	VMOVUPS      X0, (BX)
+	LEAQ         (AX), SI
+	LEAQ         (BX), BX
+	MOVQ         CX, DI
+
+loop9:
+	MOVWQZX (BX), R8
+	MOVW    R8, (SI)
+	ADDQ    $+2, SI
+	ADDQ    $+2, BX
+	SUBQ    $+1, DI
+	CMPQ    DI, $+0
+	JNE     loop9
+	ADDQ    $+16, AX
+	ADDQ    $+16, DX
+	SUBQ    $+8, CX
+	CMPQ    CX, $+1
+	JGE     loop7
+
+skip6:
+	MOVQ $+0, CX
+	MOVQ CX, left+64(FP)
+	VZEROUPPER
+	RET
+
+// func tanhGeluBFloat16AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·tanhGeluBFloat16AVX2(SB), NOSPLIT, $192-72
+	VPBROADCASTQ constants<>+6080(SB), Y1
+	VPBROADCASTQ constants<>+6112(SB), Y2
+	VPBROADCASTQ constants<>+1792(SB), Y3
+	VPBROADCASTQ constants<>+1824(SB), Y4
+	MOVQ         dst+0(FP), AX
+	MOVQ         uniform+56(FP), CX
+	MOVQ         a+8(FP), DX
+	MOVQ         $+32, BX
+	ANDQ         $+1, CX
+	CMPQ         CX, $+0
+	JEQ          skip1
+	VPBROADCASTW (DX), Y0
+	LEAQ         31(SP), CX
+	ANDQ         $-32, CX
+	MOVQ         CX, DX
+	VMOVUPS      Y0, (DX)
+	MOVQ         $+0, BX
+
+skip1:
+	MOVQ n+48(FP), CX
+	MOVQ AX, AX
+	CMPQ CX, $+16
+	JLT  skip2
+
+loop3:
+	VMOVUPS      (DX), X0
+	VMOVUPS      16(DX), X5
+	VPMOVSXWD    X0, Y0
+	VPMOVSXWD    X5, Y5
+	VPSLLD       $+16, Y0, Y0
+	VPSLLD       $+16, Y5, Y6
+	VMULPS       Y0, Y0, Y5
+	VMULPS       Y6, Y6, Y7
+	VMOVAPS      Y5, Y5
+	VMOVAPS      Y7, Y7
+	VFMADD213PS  Y1, Y2, Y5
+	VFMADD213PS  Y1, Y2, Y7
+	VMULPS       Y0, Y5, Y5
+	VMULPS       Y6, Y7, Y7
+	VMAXPS       Y5, Y3, Y5
+	VMAXPS       Y7, Y3, Y7
+	VMINPS       Y5, Y4, Y5
+	VMINPS       Y7, Y4, Y8
+	VMULPS       constants<>+1856(SB), Y5, Y7
+	VMULPS       constants<>+1856(SB), Y8, Y9
+	VROUNDPS     $+8, Y7, Y7
+	VROUNDPS     $+8, Y9, Y10
+	VPBROADCASTQ constants<>+1888(SB), Y9
+	VPBROADCASTQ constants<>+1888(SB), Y11
+	VFMADD213PS  Y5, Y7, Y9
+	VFMADD213PS  Y8, Y10, Y11
+	VPBROADCASTQ constants<>+1920(SB), Y5
+	VPBROADCASTQ constants<>+1920(SB), Y8
+	VFMADD213PS  Y9, Y7, Y5
+	VFMADD213PS  Y11, Y10, Y8
+	VPBROADCASTQ constants<>+1952(SB), Y9
+	VPBROADCASTQ constants<>+1952(SB), Y11
+	VFMADD213PS  constants<>+1984(SB), Y5, Y9
+	VFMADD213PS  constants<>+1984(SB), Y8, Y11
+	VFMADD213PS  constants<>+2016(SB), Y5, Y9
+	VFMADD213PS  constants<>+2016(SB), Y8, Y11
+	VFMADD213PS  constants<>+2048(SB), Y5, Y9
+	VFMADD213PS  constants<>+2048(SB), Y8, Y11
+	VFMADD213PS  constants<>+2080(SB), Y5, Y9
+	VFMADD213PS  constants<>+2080(SB), Y8, Y11
+	VFMADD213PS  constants<>+672(SB), Y5, Y9
+	VFMADD213PS  constants<>+672(SB), Y8, Y11
+	VFMADD213PS  constants<>+704(SB), Y5, Y9
+	VFMADD213PS  constants<>+704(SB), Y8, Y11
+	VFMADD213PS  constants<>+704(SB), Y5, Y9
+	VFMADD213PS  constants<>+704(SB), Y8, Y11
+	VMULPS       constants<>+672(SB), Y7, Y5
+	VMULPS       constants<>+672(SB), Y10, Y8
+	VROUNDPS     $+9, Y5, Y5
+	VROUNDPS     $+9, Y8, Y12
+	VADDPS       constants<>+2112(SB), Y5, Y8
+	VADDPS       constants<>+2112(SB), Y12, Y13
+	VPSLLD       $+23, Y8, Y8
+	VPSLLD       $+23, Y13, Y13
+	VMULPS       Y8, Y9, Y8
+	VMULPS       Y13, Y11, Y9
+	VSUBPS       Y5, Y7, Y5
+	VSUBPS       Y12, Y10, Y7
+	VADDPS       constants<>+2112(SB), Y5, Y5
+	VADDPS       constants<>+2112(SB), Y7, Y7
+	VPSLLD       $+23, Y5, Y5
+	VPSLLD       $+23, Y7, Y7
+	VMULPS       Y5, Y8, Y5
+	VMULPS       Y7, Y9, Y7
+	VADDPS       constants<>+704(SB), Y5, Y5
+	VADDPS       constants<>+704(SB), Y7, Y7
+	VDIVPS       Y5, Y0, Y0
+	VDIVPS       Y7, Y6, Y6
+	VPSRLD       $+16, Y0, Y5
+	VPSRLD       $+16, Y6, Y7
+	VPAND        constants<>+64(SB), Y5, Y5
+	VPAND        constants<>+64(SB), Y7, Y8
+	VPADDD       constants<>+96(SB), Y0, Y7
+	VPADDD       constants<>+96(SB), Y6, Y9
+	VPADDD       Y5, Y7, Y5
+	VPADDD       Y8, Y9, Y7
+	VPSRLD       $+16, Y5, Y5
+	VPSRLD       $+16, Y7, Y7
+	VCMPPS       $+4, Y0, Y0, Y0
+	VCMPPS       $+4, Y6, Y6, Y6
+	VPBLENDVB    Y0, constants<>+128(SB), Y5, Y0
+	VPBLENDVB    Y6, constants<>+128(SB), Y7, Y5
+	VPSHUFB      constants<>+160(SB), Y0, Y0
+	VPSHUFB      constants<>+160(SB), Y5, Y6
+	VEXTRACTI128 $+1, Y0, X5
+	VEXTRACTI128 $+1, Y6, X7
+	VPUNPCKLQDQ  X5, X0, X0
+	VPUNPCKLQDQ  X7, X6, X5
+	VMOVUPS      X0, (AX)
+	VMOVUPS      X5, 16(AX)
+	ADDQ         $+32, AX
+	ADDQ         BX, DX
+	SUBQ         $+16, CX
+	CMPQ         CX, $+16
+	JGE          loop3
+
+skip2:
+	CMPQ CX, $+8
+	JLT  skip4
+
+loop5:
+	VMOVUPS      (DX), X0
+	VPMOVSXWD    X0, Y0
+	VPSLLD       $+16, Y0, Y0
+	VMULPS       Y0, Y0, Y5
+	VMOVAPS      Y5, Y5
+	VFMADD213PS  Y1, Y2, Y5
+	VMULPS       Y0, Y5, Y5
+	VMAXPS       Y5, Y3, Y5
+	VMINPS       Y5, Y4, Y5
+	VMULPS       constants<>+1856(SB), Y5, Y6
+	VROUNDPS     $+8, Y6, Y6
+	VPBROADCASTQ constants<>+1888(SB), Y7
+	VFMADD213PS  Y5, Y6, Y7
+	VPBROADCASTQ constants<>+1920(SB), Y5
+	VFMADD213PS  Y7, Y6, Y5
+	VPBROADCASTQ constants<>+1952(SB), Y7
+	VFMADD213PS  constants<>+1984(SB), Y5, Y7
+	VFMADD213PS  constants<>+2016(SB), Y5, Y7
+	VFMADD213PS  constants<>+2048(SB), Y5, Y7
+	VFMADD213PS  constants<>+2080(SB), Y5, Y7
+	VFMADD213PS  constants<>+672(SB), Y5, Y7
+	VFMADD213PS  constants<>+704(SB), Y5, Y7
+	VFMADD213PS  constants<>+704(SB), Y5, Y7
+	VMULPS       constants<>+672(SB), Y6, Y5
+	VROUNDPS     $+9, Y5, Y5
+	VADDPS       constants<>+2112(SB), Y5, Y8
+	VPSLLD       $+23, Y8, Y8
+	VMULPS       Y8, Y7, Y7
+	VSUBPS       Y5, Y6, Y5
+	VADDPS       constants<>+2112(SB), Y5, Y5
+	VPSLLD       $+23, Y5, Y5
+	VMULPS       Y5, Y7, Y5
+	VADDPS       constants<>+704(SB), Y5, Y5
+	VDIVPS       Y5, Y0, Y0
+	VPSRLD       $+16, Y0, Y5
+	VPAND        constants<>+64(SB), Y5, Y5
+	VPADDD       constants<>+96(SB), Y0, Y6
+	VPADDD       Y5, Y6, Y5
+	VPSRLD       $+16, Y5, Y5
+	VCMPPS       $+4, Y0, Y0, Y0
+	VPBLENDVB    Y0, constants<>+128(SB), Y5, Y0
+	VPSHUFB      constants<>+160(SB), Y0, Y0
+	VEXTRACTI128 $+1, Y0, X5
+	VPUNPCKLQDQ  X5, X0, X0
+	VMOVUPS      X0, (AX)
+	ADDQ         $+16, AX
+	ADDQ         $+16, DX
+	SUBQ         $+8, CX
+	CMPQ         CX, $+8
+	JGE          loop5
+
+skip4:
+	CMPQ CX, $+1
+	JLT  skip6
+
+loop7:
+	LEAQ 95(SP), BX
+	ANDQ $-32, BX
+	LEAQ (BX), SI
+	LEAQ (DX), DI
+	MOVQ CX, R8
+
+loop8:
+	MOVWQZX      (DI), R9
+	MOVW         R9, (SI)
+	ADDQ         $+2, SI
+	ADDQ         $+2, DI
+	SUBQ         $+1, R8
+	CMPQ         R8, $+0
+	JNE          loop8
+	VMOVUPS      (BX), X0
+	VPMOVSXWD    X0, Y0
+	VPSLLD       $+16, Y0, Y0
+	VMULPS       Y0, Y0, Y5
+	VMOVAPS      Y5, Y5
+	VFMADD213PS  Y1, Y2, Y5
+	VMULPS       Y0, Y5, Y5
+	VMAXPS       Y5, Y3, Y5
+	VMINPS       Y5, Y4, Y5
+	VMULPS       constants<>+1856(SB), Y5, Y6
+	VROUNDPS     $+8, Y6, Y6
+	VPBROADCASTQ constants<>+1888(SB), Y7
+	VFMADD213PS  Y5, Y6, Y7
+	VPBROADCASTQ constants<>+1920(SB), Y5
+	VFMADD213PS  Y7, Y6, Y5
+	VPBROADCASTQ constants<>+1952(SB), Y7
+	VFMADD213PS  constants<>+1984(SB), Y5, Y7
+	VFMADD213PS  constants<>+2016(SB), Y5, Y7
+	VFMADD213PS  constants<>+2048(SB), Y5, Y7
+	VFMADD213PS  constants<>+2080(SB), Y5, Y7
+	VFMADD213PS  constants<>+672(SB), Y5, Y7
+	VFMADD213PS  constants<>+704(SB), Y5, Y7
+	VFMADD213PS  constants<>+704(SB), Y5, Y7
+	VMULPS       constants<>+672(SB), Y6, Y5
+	VROUNDPS     $+9, Y5, Y5
+	VADDPS       constants<>+2112(SB), Y5, Y8
+	VPSLLD       $+23, Y8, Y8
+	VMULPS       Y8, Y7, Y7
+	VSUBPS       Y5, Y6, Y5
+	VADDPS       constants<>+2112(SB), Y5, Y5
+	VPSLLD       $+23, Y5, Y5
+	VMULPS       Y5, Y7, Y5
+	VADDPS       constants<>+704(SB), Y5, Y5
+	VDIVPS       Y5, Y0, Y0
+	VPSRLD       $+16, Y0, Y5
+	VPAND        constants<>+64(SB), Y5, Y5
+	VPADDD       constants<>+96(SB), Y0, Y6
+	VPADDD       Y5, Y6, Y5
+	VPSRLD       $+16, Y5, Y5
+	VCMPPS       $+4, Y0, Y0, Y0
+	VPBLENDVB    Y0, constants<>+128(SB), Y5, Y0
+	VPSHUFB      constants<>+160(SB), Y0, Y0
+	VEXTRACTI128 $+1, Y0, X5
+	VPUNPCKLQDQ  X5, X0, X0
+	LEAQ         159(SP), BX
+	ANDQ         $-32, BX
+	VMOVUPS      X0, (BX)
+	LEAQ         (AX), SI
+	LEAQ         (BX), BX
+	MOVQ         CX, DI
+
+loop9:
+	MOVWQZX (BX), R8
+	MOVW    R8, (SI)
+	ADDQ    $+2, SI
+	ADDQ    $+2, BX
+	SUBQ    $+1, DI
+	CMPQ    DI, $+0
+	JNE     loop9
+	ADDQ    $+16, AX
+	ADDQ    $+16, DX
+	SUBQ    $+8, CX
+	CMPQ    CX, $+1
+	JGE     loop7
+
+skip6:
+	MOVQ $+0, CX
+	MOVQ CX, left+64(FP)
+	VZEROUPPER
+	RET
+
+// func sigmoidFloat32AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·sigmoidFloat32AVX2(SB), NOSPLIT, $160-72
+	MOVQ         dst+0(FP), AX
+	MOVQ         uniform+56(FP), CX
+	MOVQ         a+8(FP), DX
+	MOVQ         $+128, BX
+	ANDQ         $+1, CX
+	CMPQ         CX, $+0
+	JEQ          skip1
+	VPBROADCASTD (DX), Y0
+	LEAQ         31(SP), CX
+	ANDQ         $-32, CX
+	MOVQ         CX, DX
+	VMOVUPS      Y0, (DX)
+	VMOVUPS      Y0, 32(DX)
+	VMOVUPS      Y0, 64(DX)
+	VMOVUPS      Y0, 96(DX)
+	MOVQ         $+0, BX
+
+skip1:
+	MOVQ n+48(FP), CX
+	MOVQ AX, AX
+	CMPQ CX, $+32
+	JLT  skip2
+
+loop3:
+	VMOVUPS      (DX), Y0
+	VMOVUPS      32(DX), Y1
+	VMOVUPS      64(DX), Y2
+	VMOVUPS      96(DX), Y3
+	VPXOR        constants<>+224(SB), Y0, Y0
+	VPXOR        constants<>+224(SB), Y1, Y1
+	VPXOR        constants<>+224(SB), Y2, Y2
+	VPXOR        constants<>+224(SB), Y3, Y6
+	VPBROADCASTQ constants<>+1792(SB), Y3
+	VPBROADCASTQ constants<>+1792(SB), Y4
+	VPBROADCASTQ constants<>+1792(SB), Y5
+	VPBROADCASTQ constants<>+1792(SB), Y7
+	VMAXPS       Y0, Y3, Y0
+	VMAXPS       Y1, Y4, Y1
+	VMAXPS       Y2, Y5, Y2
+	VMAXPS       Y6, Y7, Y6
+	VPBROADCASTQ constants<>+1824(SB), Y3
+	VPBROADCASTQ constants<>+1824(SB), Y4
+	VPBROADCASTQ constants<>+1824(SB), Y5
+	VPBROADCASTQ constants<>+1824(SB), Y7
+	VMINPS       Y0, Y3, Y0
+	VMINPS       Y1, Y4, Y1
+	VMINPS       Y2, Y5, Y2
+	VMINPS       Y6, Y7, Y6
+	VMULPS       constants<>+1856(SB), Y0, Y3
+	VMULPS       constants<>+1856(SB), Y1, Y4
+	VMULPS       constants<>+1856(SB), Y2, Y5
+	VMULPS       constants<>+1856(SB), Y6, Y7
+	VROUNDPS     $+8, Y3, Y3
+	VROUNDPS     $+8, Y4, Y4
+	VROUNDPS     $+8, Y5, Y5
+	VROUNDPS     $+8, Y7, Y10
+	VPBROADCASTQ constants<>+1888(SB), Y7
+	VPBROADCASTQ constants<>+1888(SB), Y8
+	VPBROADCASTQ constants<>+1888(SB), Y9
+	VPBROADCASTQ constants<>+1888(SB), Y11
+	VFMADD213PS  Y0, Y3, Y7
+	VFMADD213PS  Y1, Y4, Y8
+	VFMADD213PS  Y2, Y5, Y9
+	VFMADD213PS  Y6, Y10, Y11
+	VPBROADCASTQ constants<>+1920(SB), Y0
+	VPBROADCASTQ constants<>+1920(SB), Y1
+	VPBROADCASTQ constants<>+1920(SB), Y2
+	VPBROADCASTQ constants<>+1920(SB), Y6
+	VFMADD213PS  Y7, Y3, Y0
+	VFMADD213PS  Y8, Y4, Y1
+	VFMADD213PS  Y9, Y5, Y2
+	VFMADD213PS  Y11, Y10, Y6
+	VPBROADCASTQ constants<>+1952(SB), Y7
+	VPBROADCASTQ constants<>+1952(SB), Y8
+	VPBROADCASTQ constants<>+1952(SB), Y9
+	VPBROADCASTQ constants<>+1952(SB), Y11
+	VFMADD213PS  constants<>+1984(SB), Y0, Y7
+	VFMADD213PS  constants<>+1984(SB), Y1, Y8
+	VFMADD213PS  constants<>+1984(SB), Y2, Y9
+	VFMADD213PS  constants<>+1984(SB), Y6, Y11
+	VFMADD213PS  constants<>+2016(SB), Y0, Y7
+	VFMADD213PS  constants<>+2016(SB), Y1, Y8
+	VFMADD213PS  constants<>+2016(SB), Y2, Y9
+	VFMADD213PS  constants<>+2016(SB), Y6, Y11
+	VFMADD213PS  constants<>+2048(SB), Y0, Y7
+	VFMADD213PS  constants<>+2048(SB), Y1, Y8
+	VFMADD213PS  constants<>+2048(SB), Y2, Y9
+	VFMADD213PS  constants<>+2048(SB), Y6, Y11
+	VFMADD213PS  constants<>+2080(SB), Y0, Y7
+	VFMADD213PS  constants<>+2080(SB), Y1, Y8
+	VFMADD213PS  constants<>+2080(SB), Y2, Y9
+	VFMADD213PS  constants<>+2080(SB), Y6, Y11
+	VFMADD213PS  constants<>+672(SB), Y0, Y7
+	VFMADD213PS  constants<>+672(SB), Y1, Y8
+	VFMADD213PS  constants<>+672(SB), Y2, Y9
+	VFMADD213PS  constants<>+672(SB), Y6, Y11
+	VFMADD213PS  constants<>+704(SB), Y0, Y7
+	VFMADD213PS  constants<>+704(SB), Y1, Y8
+	VFMADD213PS  constants<>+704(SB), Y2, Y9
+	VFMADD213PS  constants<>+704(SB), Y6, Y11
+	VFMADD213PS  constants<>+704(SB), Y0, Y7
+	VFMADD213PS  constants<>+704(SB), Y1, Y8
+	VFMADD213PS  constants<>+704(SB), Y2, Y9
+	VFMADD213PS  constants<>+704(SB), Y6, Y11
+	VMULPS       constants<>+672(SB), Y3, Y0
+	VMULPS       constants<>+672(SB), Y4, Y1
+	VMULPS       constants<>+672(SB), Y5, Y2
+	VMULPS       constants<>+672(SB), Y10, Y6
+	VROUNDPS     $+9, Y0, Y0
+	VROUNDPS     $+9, Y1, Y1
+	VROUNDPS     $+9, Y2, Y2
+	VROUNDPS     $+9, Y6, Y14
+	VADDPS       constants<>+2112(SB), Y0, Y6
+	VADDPS       constants<>+2112(SB), Y1, Y12
+	VADDPS       constants<>+2112(SB), Y2, Y13
+	VADDPS       constants<>+2112(SB), Y14, Y15
+	VPSLLD       $+23, Y6, Y6
+	VPSLLD       $+23, Y12, Y12
+	VPSLLD       $+23, Y13, Y13
+	VPSLLD       $+23, Y15, Y15
+	VMULPS       Y6, Y7, Y6
+	VMULPS       Y12, Y8, Y7
+	VMULPS       Y13, Y9, Y8
+	VMULPS       Y15, Y11, Y9
+	VSUBPS       Y0, Y3, Y0
+	VSUBPS       Y1, Y4, Y1
+	VSUBPS       Y2, Y5, Y2
+	VSUBPS       Y14, Y10, Y3
+	VADDPS       constants<>+2112(SB), Y0, Y0
+	VADDPS       constants<>+2112(SB), Y1, Y1
+	VADDPS       constants<>+2112(SB), Y2, Y2
+	VADDPS       constants<>+2112(SB), Y3, Y3
+	VPSLLD       $+23, Y0, Y0
+	VPSLLD       $+23, Y1, Y1
+	VPSLLD       $+23, Y2, Y2
+	VPSLLD       $+23, Y3, Y3
+	VMULPS       Y0, Y6, Y0
+	VMULPS       Y1, Y7, Y1
+	VMULPS       Y2, Y8, Y2
+	VMULPS       Y3, Y9, Y3
+	VADDPS       constants<>+704(SB), Y0, Y0
+	VADDPS       constants<>+704(SB), Y1, Y1
+	VADDPS       constants<>+704(SB), Y2, Y2
+	VADDPS       constants<>+704(SB), Y3, Y6
+	VPBROADCASTQ constants<>+704(SB), Y3
+	VPBROADCASTQ constants<>+704(SB), Y4
+	VPBROADCASTQ constants<>+704(SB), Y5
+	VPBROADCASTQ constants<>+704(SB), Y7
+	VDIVPS       Y0, Y3, Y0
+	VDIVPS       Y1, Y4, Y1
+	VDIVPS       Y2, Y5, Y2
+	VDIVPS       Y6, Y7, Y3
+	VMOVUPS      Y0, (AX)
+	VMOVUPS      Y1, 32(AX)
+	VMOVUPS      Y2, 64(AX)
+	VMOVUPS      Y3, 96(AX)
+	ADDQ         $+128, AX
+	ADDQ         BX, DX
+	SUBQ         $+32, CX
+	CMPQ         CX, $+32
+	JGE          loop3
+
+skip2:
+	CMPQ CX, $+8
+	JLT  skip4
+
+loop5:
+	VMOVUPS      (DX), Y0
+	VPXOR        constants<>+224(SB), Y0, Y0
+	VPBROADCASTQ constants<>+1792(SB), Y1
+	VMAXPS       Y0, Y1, Y0
+	VPBROADCASTQ constants<>+1824(SB), Y1
+	VMINPS       Y0, Y1, Y0
+	VMULPS       constants<>+1856(SB), Y0, Y1
+	VROUNDPS     $+8, Y1, Y1
+	VPBROADCASTQ constants<>+1888(SB), Y2
+	VFMADD213PS  Y0, Y1, Y2
+	VPBROADCASTQ constants<>+1920(SB), Y0
+	VFMADD213PS  Y2, Y1, Y0
+	VPBROADCASTQ constants<>+1952(SB), Y2
+	VFMADD213PS  constants<>+1984(SB), Y0, Y2
+	VFMADD213PS  constants<>+2016(SB), Y0, Y2
+	VFMADD213PS  constants<>+2048(SB), Y0, Y2
+	VFMADD213PS  constants<>+2080(SB), Y0, Y2
+	VFMADD213PS  constants<>+672(SB), Y0, Y2
+	VFMADD213PS  constants<>+704(SB), Y0, Y2
+	VFMADD213PS  constants<>+704(SB), Y0, Y2
+	VMULPS       constants<>+672(SB), Y1, Y0
+	VROUNDPS     $+9, Y0, Y0
+	VADDPS       constants<>+2112(SB), Y0, Y3
+	VPSLLD       $+23, Y3, Y3
+	VMULPS       Y3, Y2, Y2
+	VSUBPS       Y0, Y1, Y0
+	VADDPS       constants<>+2112(SB), Y0, Y0
+	VPSLLD       $+23, Y0, Y0
+	VMULPS       Y0, Y2, Y0
+	VADDPS       constants<>+704(SB), Y0, Y0
+	VPBROADCASTQ constants<>+704(SB), Y1
+	VDIVPS       Y0, Y1, Y0
+	VMOVUPS      Y0, (AX)
+	ADDQ         $+32, AX
+	ADDQ         $+32, DX
+	SUBQ         $+8, CX
+	CMPQ         CX, $+8
+	JGE          loop5
+
+skip4:
+	CMPQ CX, $+1
+	JLT  skip6
+
+loop7:
+	LEAQ         constants<>+32(SB), BX
+	MOVQ         CX, SI
+	SHLQ         $+2, SI
+	SUBQ         SI, BX
+	VMOVUPS      (BX), Y0
+	VMASKMOVPS   (DX), Y0, Y1
+	VPXOR        constants<>+224(SB), Y1, Y1
+	VPBROADCASTQ constants<>+1792(SB), Y2
+	VMAXPS       Y1, Y2, Y1
+	VPBROADCASTQ constants<>+1824(SB), Y2
+	VMINPS       Y1, Y2, Y1
+	VMULPS       constants<>+1856(SB), Y1, Y2
+	VROUNDPS     $+8, Y2, Y2
+	VPBROADCASTQ constants<>+1888(SB), Y3
+	VFMADD213PS  Y1, Y2, Y3
+	VPBROADCASTQ constants<>+1920(SB), Y1
+	VFMADD213PS  Y3, Y2, Y1
+	VPBROADCASTQ constants<>+1952(SB), Y3
+	VFMADD213PS  constants<>+1984(SB), Y1, Y3
+	VFMADD213PS  constants<>+2016(SB), Y1, Y3
+	VFMADD213PS  constants<>+2048(SB), Y1, Y3
+	VFMADD213PS  constants<>+2080(SB), Y1, Y3
+	VFMADD213PS  constants<>+672(SB), Y1, Y3
+	VFMADD213PS  constants<>+704(SB), Y1, Y3
+	VFMADD213PS  constants<>+704(SB), Y1, Y3
+	VMULPS       constants<>+672(SB), Y2, Y1
+	VROUNDPS     $+9, Y1, Y1
+	VADDPS       constants<>+2112(SB), Y1, Y4
+	VPSLLD       $+23, Y4, Y4
+	VMULPS       Y4, Y3, Y3
+	VSUBPS       Y1, Y2, Y1
+	VADDPS       constants<>+2112(SB), Y1, Y1
+	VPSLLD       $+23, Y1, Y1
+	VMULPS       Y1, Y3, Y1
+	VADDPS       constants<>+704(SB), Y1, Y1
+	VPBROADCASTQ constants<>+704(SB), Y2
+	VDIVPS       Y1, Y2, Y1
+	VMASKMOVPS   Y1, Y0, (AX)
+	ADDQ         $+32, AX
+	ADDQ         $+32, DX
+	SUBQ         $+8, CX
+	CMPQ         CX, $+1
+	JGE          loop7
+
+skip6:
+	MOVQ $+0, CX
+	MOVQ CX, left+64(FP)
+	VZEROUPPER
+	RET
+
+// func sigmoidFloat16AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·sigmoidFloat16AVX2(SB), NOSPLIT, $224-72
+	MOVQ         dst+0(FP), AX
+	MOVQ         uniform+56(FP), CX
+	MOVQ         a+8(FP), DX
+	MOVQ         $+64, BX
+	ANDQ         $+1, CX
+	CMPQ         CX, $+0
+	JEQ          skip1
+	VPBROADCASTW (DX), Y0
+	LEAQ         31(SP), CX
+	ANDQ         $-32, CX
+	MOVQ         CX, DX
+	VMOVUPS      Y0, (DX)
+	VMOVUPS      Y0, 32(DX)
+	MOVQ         $+0, BX
+
+skip1:
+	MOVQ n+48(FP), CX
+	MOVQ AX, AX
+	CMPQ CX, $+32
+	JLT  skip2
+
+loop3:
+	VMOVUPS      (DX), X0
+	VMOVUPS      16(DX), X1
+	VMOVUPS      32(DX), X2
+	VMOVUPS      48(DX), X3
+	VCVTPH2PS    X0, Y0
+	VCVTPH2PS    X1, Y1
+	VCVTPH2PS    X2, Y2
+	VCVTPH2PS    X3, Y3
+	VPXOR        constants<>+224(SB), Y0, Y0
+	VPXOR        constants<>+224(SB), Y1, Y1
+	VPXOR        constants<>+224(SB), Y2, Y2
+	VPXOR        constants<>+224(SB), Y3, Y6
+	VPBROADCASTQ constants<>+1792(SB), Y3
+	VPBROADCASTQ constants<>+1792(SB), Y4
+	VPBROADCASTQ constants<>+1792(SB), Y5
+	VPBROADCASTQ constants<>+1792(SB), Y7
+	VMAXPS       Y0, Y3, Y0
+	VMAXPS       Y1, Y4, Y1
+	VMAXPS       Y2, Y5, Y2
+	VMAXPS       Y6, Y7, Y6
+	VPBROADCASTQ constants<>+1824(SB), Y3
+	VPBROADCASTQ constants<>+1824(SB), Y4
+	VPBROADCASTQ constants<>+1824(SB), Y5
+	VPBROADCASTQ constants<>+1824(SB), Y7
+	VMINPS       Y0, Y3, Y0
+	VMINPS       Y1, Y4, Y1
+	VMINPS       Y2, Y5, Y2
+	VMINPS       Y6, Y7, Y6
+	VMULPS       constants<>+1856(SB), Y0, Y3
+	VMULPS       constants<>+1856(SB), Y1, Y4
+	VMULPS       constants<>+1856(SB), Y2, Y5
+	VMULPS       constants<>+1856(SB), Y6, Y7
+	VROUNDPS     $+8, Y3, Y3
+	VROUNDPS     $+8, Y4, Y4
+	VROUNDPS     $+8, Y5, Y5
+	VROUNDPS     $+8, Y7, Y10
+	VPBROADCASTQ constants<>+1888(SB), Y7
+	VPBROADCASTQ constants<>+1888(SB), Y8
+	VPBROADCASTQ constants<>+1888(SB), Y9
+	VPBROADCASTQ constants<>+1888(SB), Y11
+	VFMADD213PS  Y0, Y3, Y7
+	VFMADD213PS  Y1, Y4, Y8
+	VFMADD213PS  Y2, Y5, Y9
+	VFMADD213PS  Y6, Y10, Y11
+	VPBROADCASTQ constants<>+1920(SB), Y0
+	VPBROADCASTQ constants<>+1920(SB), Y1
+	VPBROADCASTQ constants<>+1920(SB), Y2
+	VPBROADCASTQ constants<>+1920(SB), Y6
+	VFMADD213PS  Y7, Y3, Y0
+	VFMADD213PS  Y8, Y4, Y1
+	VFMADD213PS  Y9, Y5, Y2
+	VFMADD213PS  Y11, Y10, Y6
+	VPBROADCASTQ constants<>+1952(SB), Y7
+	VPBROADCASTQ constants<>+1952(SB), Y8
+	VPBROADCASTQ constants<>+1952(SB), Y9
+	VPBROADCASTQ constants<>+1952(SB), Y11
+	VFMADD213PS  constants<>+1984(SB), Y0, Y7
+	VFMADD213PS  constants<>+1984(SB), Y1, Y8
+	VFMADD213PS  constants<>+1984(SB), Y2, Y9
+	VFMADD213PS  constants<>+1984(SB), Y6, Y11
+	VFMADD213PS  constants<>+2016(SB), Y0, Y7
+	VFMADD213PS  constants<>+2016(SB), Y1, Y8
+	VFMADD213PS  constants<>+2016(SB), Y2, Y9
+	VFMADD213PS  constants<>+2016(SB), Y6, Y11
+	VFMADD213PS  constants<>+2048(SB), Y0, Y7
+	VFMADD213PS  constants<>+2048(SB), Y1, Y8
+	VFMADD213PS  constants<>+2048(SB), Y2, Y9
+	VFMADD213PS  constants<>+2048(SB), Y6, Y11
+	VFMADD213PS  constants<>+2080(SB), Y0, Y7
+	VFMADD213PS  constants<>+2080(SB), Y1, Y8
+	VFMADD213PS  constants<>+2080(SB), Y2, Y9
+	VFMADD213PS  constants<>+2080(SB), Y6, Y11
+	VFMADD213PS  constants<>+672(SB), Y0, Y7
+	VFMADD213PS  constants<>+672(SB), Y1, Y8
+	VFMADD213PS  constants<>+672(SB), Y2, Y9
+	VFMADD213PS  constants<>+672(SB), Y6, Y11
+	VFMADD213PS  constants<>+704(SB), Y0, Y7
+	VFMADD213PS  constants<>+704(SB), Y1, Y8
+	VFMADD213PS  constants<>+704(SB), Y2, Y9
+	VFMADD213PS  constants<>+704(SB), Y6, Y11
+	VFMADD213PS  constants<>+704(SB), Y0, Y7
+	VFMADD213PS  constants<>+704(SB), Y1, Y8
+	VFMADD213PS  constants<>+704(SB), Y2, Y9
+	VFMADD213PS  constants<>+704(SB), Y6, Y11
+	VMULPS       constants<>+672(SB), Y3, Y0
+	VMULPS       constants<>+672(SB), Y4, Y1
+	VMULPS       constants<>+672(SB), Y5, Y2
+	VMULPS       constants<>+672(SB), Y10, Y6
+	VROUNDPS     $+9, Y0, Y0
+	VROUNDPS     $+9, Y1, Y1
+	VROUNDPS     $+9, Y2, Y2
+	VROUNDPS     $+9, Y6, Y14
+	VADDPS       constants<>+2112(SB), Y0, Y6
+	VADDPS       constants<>+2112(SB), Y1, Y12
+	VADDPS       constants<>+2112(SB), Y2, Y13
+	VADDPS       constants<>+2112(SB), Y14, Y15
+	VPSLLD       $+23, Y6, Y6
+	VPSLLD       $+23, Y12, Y12
+	VPSLLD       $+23, Y13, Y13
+	VPSLLD       $+23, Y15, Y15
+	VMULPS       Y6, Y7, Y6
+	VMULPS       Y12, Y8, Y7
+	VMULPS       Y13, Y9, Y8
+	VMULPS       Y15, Y11, Y9
+	VSUBPS       Y0, Y3, Y0
+	VSUBPS       Y1, Y4, Y1
+	VSUBPS       Y2, Y5, Y2
+	VSUBPS       Y14, Y10, Y3
+	VADDPS       constants<>+2112(SB), Y0, Y0
+	VADDPS       constants<>+2112(SB), Y1, Y1
+	VADDPS       constants<>+2112(SB), Y2, Y2
+	VADDPS       constants<>+2112(SB), Y3, Y3
+	VPSLLD       $+23, Y0, Y0
+	VPSLLD       $+23, Y1, Y1
+	VPSLLD       $+23, Y2, Y2
+	VPSLLD       $+23, Y3, Y3
+	VMULPS       Y0, Y6, Y0
+	VMULPS       Y1, Y7, Y1
+	VMULPS       Y2, Y8, Y2
+	VMULPS       Y3, Y9, Y3
+	VADDPS       constants<>+704(SB), Y0, Y0
+	VADDPS       constants<>+704(SB), Y1, Y1
+	VADDPS       constants<>+704(SB), Y2, Y2
+	VADDPS       constants<>+704(SB), Y3, Y6
+	VPBROADCASTQ constants<>+704(SB), Y3
+	VPBROADCASTQ constants<>+704(SB), Y4
+	VPBROADCASTQ constants<>+704(SB), Y5
+	VPBROADCASTQ constants<>+704(SB), Y7
+	VDIVPS       Y0, Y3, Y0
+	VDIVPS       Y1, Y4, Y1
+	VDIVPS       Y2, Y5, Y2
+	VDIVPS       Y6, Y7, Y3
+	VCVTPS2PH    $+0, Y0, X0
+	VCVTPS2PH    $+0, Y1, X1
+	VCVTPS2PH    $+0, Y2, X2
+	VCVTPS2PH    $+0, Y3, X3
+	VMOVUPS      X0, (AX)
+	VMOVUPS      X1, 16(AX)
+	VMOVUPS      X2, 32(AX)
+	VMOVUPS      X3, 48(AX)
+	ADDQ         $+64, AX
+	ADDQ         BX, DX
+	SUBQ         $+32, CX
+	CMPQ         CX, $+32
+	JGE          loop3
+
+skip2:
+	CMPQ CX, $+8
+	JLT  skip4
+
+loop5:
+	VMOVUPS      (DX), X0
+	VCVTPH2PS    X0, Y0
+	VPXOR        constants<>+224(SB), Y0, Y0
+	VPBROADCASTQ constants<>+1792(SB), Y1
+	VMAXPS       Y0, Y1, Y0
+	VPBROADCASTQ constants<>+1824(SB), Y1
+	VMINPS       Y0, Y1, Y0
+	VMULPS       constants<>+1856(SB), Y0, Y1
+	VROUNDPS     $+8, Y1, Y1
+	VPBROADCASTQ constants<>+1888(SB), Y2
+	VFMADD213PS  Y0, Y1, Y2
+	VPBROADCASTQ constants<>+1920(SB), Y0
+	VFMADD213PS  Y2, Y1, Y0
+	VPBROADCASTQ constants<>+1952(SB), Y2
+	VFMADD213PS  constants<>+1984(SB), Y0, Y2
+	VFMADD213PS  constants<>+2016(SB), Y0, Y2
+	VFMADD213PS  constants<>+2048(SB), Y0, Y2
+	VFMADD213PS  constants<>+2080(SB), Y0, Y2
+	VFMADD213PS  constants<>+672(SB), Y0, Y2
+	VFMADD213PS  constants<>+704(SB), Y0, Y2
+	VFMADD213PS  constants<>+704(SB), Y0, Y2
+	VMULPS       constants<>+672(SB), Y1, Y0
+	VROUNDPS     $+9, Y0, Y0
+	VADDPS       constants<>+2112(SB), Y0, Y3
+	VPSLLD       $+23, Y3, Y3
+	VMULPS       Y3, Y2, Y2
+	VSUBPS       Y0, Y1, Y0
+	VADDPS       constants<>+2112(SB), Y0, Y0
+	VPSLLD       $+23, Y0, Y0
+	VMULPS       Y0, Y2, Y0
+	VADDPS       constants<>+704(SB), Y0, Y0
+	VPBROADCASTQ constants<>+704(SB), Y1
+	VDIVPS       Y0, Y1, Y0
+	VCVTPS2PH    $+0, Y0, X0
+	VMOVUPS      X0, (AX)
+	ADDQ         $+16, AX
+	ADDQ         $+16, DX
+	SUBQ         $+8, CX
+	CMPQ         CX, $+8
+	JGE          loop5
+
+skip4:
+	CMPQ CX, $+1
+	JLT  skip6
+
+loop7:
+	LEAQ 127(SP), BX
+	ANDQ $-32, BX
+	LEAQ (BX), SI
+	LEAQ (DX), DI
+	MOVQ CX, R8
+
+loop8:
+	MOVWQZX      (DI), R9
+	MOVW         R9, (SI)
+	ADDQ         $+2, SI
+	ADDQ         $+2, DI
+	SUBQ         $+1, R8
+	CMPQ         R8, $+0
+	JNE          loop8
+	VMOVUPS      (BX), X0
+	VCVTPH2PS    X0, Y0
+	VPXOR        constants<>+224(SB), Y0, Y0
+	VPBROADCASTQ constants<>+1792(SB), Y1
+	VMAXPS       Y0, Y1, Y0
+	VPBROADCASTQ constants<>+1824(SB), Y1
+	VMINPS       Y0, Y1, Y0
+	VMULPS       constants<>+1856(SB), Y0, Y1
+	VROUNDPS     $+8, Y1, Y1
+	VPBROADCASTQ constants<>+1888(SB), Y2
+	VFMADD213PS  Y0, Y1, Y2
+	VPBROADCASTQ constants<>+1920(SB), Y0
+	VFMADD213PS  Y2, Y1, Y0
+	VPBROADCASTQ constants<>+1952(SB), Y2
+	VFMADD213PS  constants<>+1984(SB), Y0, Y2
+	VFMADD213PS  constants<>+2016(SB), Y0, Y2
+	VFMADD213PS  constants<>+2048(SB), Y0, Y2
+	VFMADD213PS  constants<>+2080(SB), Y0, Y2
+	VFMADD213PS  constants<>+672(SB), Y0, Y2
+	VFMADD213PS  constants<>+704(SB), Y0, Y2
+	VFMADD213PS  constants<>+704(SB), Y0, Y2
+	VMULPS       constants<>+672(SB), Y1, Y0
+	VROUNDPS     $+9, Y0, Y0
+	VADDPS       constants<>+2112(SB), Y0, Y3
+	VPSLLD       $+23, Y3, Y3
+	VMULPS       Y3, Y2, Y2
+	VSUBPS       Y0, Y1, Y0
+	VADDPS       constants<>+2112(SB), Y0, Y0
+	VPSLLD       $+23, Y0, Y0
+	VMULPS       Y0, Y2, Y0
+	VADDPS       constants<>+704(SB), Y0, Y0
+	VPBROADCASTQ constants<>+704(SB), Y1
+	VDIVPS       Y0, Y1, Y0
+	VCVTPS2PH    $+0, Y0, X0
+	LEAQ         191(SP), BX
+	ANDQ         $-32, BX
+	VMOVUPS      X0, (BX)
+	LEAQ         (AX), SI
+	LEAQ         (BX), BX
+	MOVQ         CX, DI
+
+loop9:
+	MOVWQZX (BX), R8
+	MOVW    R8, (SI)
+	ADDQ    $+2, SI
+	ADDQ    $+2, BX
+	SUBQ    $+1, DI
+	CMPQ    DI, $+0
+	JNE     loop9
+	ADDQ    $+16, AX
+	ADDQ    $+16, DX
+	SUBQ    $+8, CX
+	CMPQ    CX, $+1
+	JGE     loop7
+
+skip6:
+	MOVQ $+0, CX
+	MOVQ CX, left+64(FP)
+	VZEROUPPER
+	RET
+
+// func sigmoidBFloat16AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·sigmoidBFloat16AVX2(SB), NOSPLIT, $224-72
+	MOVQ         dst+0(FP), AX
+	MOVQ         uniform+56(FP), CX
+	MOVQ         a+8(FP), DX
+	MOVQ         $+64, BX
+	ANDQ         $+1, CX
+	CMPQ         CX, $+0
+	JEQ          skip1
+	VPBROADCASTW (DX), Y0
+	LEAQ         31(SP), CX
+	ANDQ         $-32, CX
+	MOVQ         CX, DX
+	VMOVUPS      Y0, (DX)
+	VMOVUPS      Y0, 32(DX)
+	MOVQ         $+0, BX
+
+skip1:
+	MOVQ n+48(FP), CX
+	MOVQ AX, AX
+	CMPQ CX, $+32
+	JLT  skip2
+
+loop3:
+	VMOVUPS      (DX), X0
+	VMOVUPS      16(DX), X1
+	VMOVUPS      32(DX), X2
+	VMOVUPS      48(DX), X3
+	VPMOVSXWD    X0, Y0
+	VPMOVSXWD    X1, Y1
+	VPMOVSXWD    X2, Y2
+	VPMOVSXWD    X3, Y3
+	VPSLLD       $+16, Y0, Y0
+	VPSLLD       $+16, Y1, Y1
+	VPSLLD       $+16, Y2, Y2
+	VPSLLD       $+16, Y3, Y3
+	VPXOR        constants<>+224(SB), Y0, Y0
+	VPXOR        constants<>+224(SB), Y1, Y1
+	VPXOR        constants<>+224(SB), Y2, Y2
+	VPXOR        constants<>+224(SB), Y3, Y6
+	VPBROADCASTQ constants<>+1792(SB), Y3
+	VPBROADCASTQ constants<>+1792(SB), Y4
+	VPBROADCASTQ constants<>+1792(SB), Y5
+	VPBROADCASTQ constants<>+1792(SB), Y7
+	VMAXPS       Y0, Y3, Y0
+	VMAXPS       Y1, Y4, Y1
+	VMAXPS       Y2, Y5, Y2
+	VMAXPS       Y6, Y7, Y6
+	VPBROADCASTQ constants<>+1824(SB), Y3
+	VPBROADCASTQ constants<>+1824(SB), Y4
+	VPBROADCASTQ constants<>+1824(SB), Y5
+	VPBROADCASTQ constants<>+1824(SB), Y7
+	VMINPS       Y0, Y3, Y0
+	VMINPS       Y1, Y4, Y1
+	VMINPS       Y2, Y5, Y2
+	VMINPS       Y6, Y7, Y6
+	VMULPS       constants<>+1856(SB), Y0, Y3
+	VMULPS       constants<>+1856(SB), Y1, Y4
+	VMULPS       constants<>+1856(SB), Y2, Y5
+	VMULPS       constants<>+1856(SB), Y6, Y7
+	VROUNDPS     $+8, Y3, Y3
+	VROUNDPS     $+8, Y4, Y4
+	VROUNDPS     $+8, Y5, Y5
+	VROUNDPS     $+8, Y7, Y10
+	VPBROADCASTQ constants<>+1888(SB), Y7
+	VPBROADCASTQ constants<>+1888(SB), Y8
+	VPBROADCASTQ constants<>+1888(SB), Y9
+	VPBROADCASTQ constants<>+1888(SB), Y11
+	VFMADD213PS  Y0, Y3, Y7
+	VFMADD213PS  Y1, Y4, Y8
+	VFMADD213PS  Y2, Y5, Y9
+	VFMADD213PS  Y6, Y10, Y11
+	VPBROADCASTQ constants<>+1920(SB), Y0
+	VPBROADCASTQ constants<>+1920(SB), Y1
+	VPBROADCASTQ constants<>+1920(SB), Y2
+	VPBROADCASTQ constants<>+1920(SB), Y6
+	VFMADD213PS  Y7, Y3, Y0
+	VFMADD213PS  Y8, Y4, Y1
+	VFMADD213PS  Y9, Y5, Y2
+	VFMADD213PS  Y11, Y10, Y6
+	VPBROADCASTQ constants<>+1952(SB), Y7
+	VPBROADCASTQ constants<>+1952(SB), Y8
+	VPBROADCASTQ constants<>+1952(SB), Y9
+	VPBROADCASTQ constants<>+1952(SB), Y11
+	VFMADD213PS  constants<>+1984(SB), Y0, Y7
+	VFMADD213PS  constants<>+1984(SB), Y1, Y8
+	VFMADD213PS  constants<>+1984(SB), Y2, Y9
+	VFMADD213PS  constants<>+1984(SB), Y6, Y11
+	VFMADD213PS  constants<>+2016(SB), Y0, Y7
+	VFMADD213PS  constants<>+2016(SB), Y1, Y8
+	VFMADD213PS  constants<>+2016(SB), Y2, Y9
+	VFMADD213PS  constants<>+2016(SB), Y6, Y11
+	VFMADD213PS  constants<>+2048(SB), Y0, Y7
+	VFMADD213PS  constants<>+2048(SB), Y1, Y8
+	VFMADD213PS  constants<>+2048(SB), Y2, Y9
+	VFMADD213PS  constants<>+2048(SB), Y6, Y11
+	VFMADD213PS  constants<>+2080(SB), Y0, Y7
+	VFMADD213PS  constants<>+2080(SB), Y1, Y8
+	VFMADD213PS  constants<>+2080(SB), Y2, Y9
+	VFMADD213PS  constants<>+2080(SB), Y6, Y11
+	VFMADD213PS  constants<>+672(SB), Y0, Y7
+	VFMADD213PS  constants<>+672(SB), Y1, Y8
+	VFMADD213PS  constants<>+672(SB), Y2, Y9
+	VFMADD213PS  constants<>+672(SB), Y6, Y11
+	VFMADD213PS  constants<>+704(SB), Y0, Y7
+	VFMADD213PS  constants<>+704(SB), Y1, Y8
+	VFMADD213PS  constants<>+704(SB), Y2, Y9
+	VFMADD213PS  constants<>+704(SB), Y6, Y11
+	VFMADD213PS  constants<>+704(SB), Y0, Y7
+	VFMADD213PS  constants<>+704(SB), Y1, Y8
+	VFMADD213PS  constants<>+704(SB), Y2, Y9
+	VFMADD213PS  constants<>+704(SB), Y6, Y11
+	VMULPS       constants<>+672(SB), Y3, Y0
+	VMULPS       constants<>+672(SB), Y4, Y1
+	VMULPS       constants<>+672(SB), Y5, Y2
+	VMULPS       constants<>+672(SB), Y10, Y6
+	VROUNDPS     $+9, Y0, Y0
+	VROUNDPS     $+9, Y1, Y1
+	VROUNDPS     $+9, Y2, Y2
+	VROUNDPS     $+9, Y6, Y14
+	VADDPS       constants<>+2112(SB), Y0, Y6
+	VADDPS       constants<>+2112(SB), Y1, Y12
+	VADDPS       constants<>+2112(SB), Y2, Y13
+	VADDPS       constants<>+2112(SB), Y14, Y15
+	VPSLLD       $+23, Y6, Y6
+	VPSLLD       $+23, Y12, Y12
+	VPSLLD       $+23, Y13, Y13
+	VPSLLD       $+23, Y15, Y15
+	VMULPS       Y6, Y7, Y6
+	VMULPS       Y12, Y8, Y7
+	VMULPS       Y13, Y9, Y8
+	VMULPS       Y15, Y11, Y9
+	VSUBPS       Y0, Y3, Y0
+	VSUBPS       Y1, Y4, Y1
+	VSUBPS       Y2, Y5, Y2
+	VSUBPS       Y14, Y10, Y3
+	VADDPS       constants<>+2112(SB), Y0, Y0
+	VADDPS       constants<>+2112(SB), Y1, Y1
+	VADDPS       constants<>+2112(SB), Y2, Y2
+	VADDPS       constants<>+2112(SB), Y3, Y3
+	VPSLLD       $+23, Y0, Y0
+	VPSLLD       $+23, Y1, Y1
+	VPSLLD       $+23, Y2, Y2
+	VPSLLD       $+23, Y3, Y3
+	VMULPS       Y0, Y6, Y0
+	VMULPS       Y1, Y7, Y1
+	VMULPS       Y2, Y8, Y2
+	VMULPS       Y3, Y9, Y3
+	VADDPS       constants<>+704(SB), Y0, Y0
+	VADDPS       constants<>+704(SB), Y1, Y1
+	VADDPS       constants<>+704(SB), Y2, Y2
+	VADDPS       constants<>+704(SB), Y3, Y6
+	VPBROADCASTQ constants<>+704(SB), Y3
+	VPBROADCASTQ constants<>+704(SB), Y4
+	VPBROADCASTQ constants<>+704(SB), Y5
+	VPBROADCASTQ constants<>+704(SB), Y7
+	VDIVPS       Y0, Y3, Y0
+	VDIVPS       Y1, Y4, Y1
+	VDIVPS       Y2, Y5, Y2
+	VDIVPS       Y6, Y7, Y6
+	VPSRLD       $+16, Y0, Y3
+	VPSRLD       $+16, Y1, Y4
+	VPSRLD       $+16, Y2, Y5
+	VPSRLD       $+16, Y6, Y7
+	VPAND        constants<>+64(SB), Y3, Y3
+	VPAND        constants<>+64(SB), Y4, Y4
+	VPAND        constants<>+64(SB), Y5, Y5
+	VPAND        constants<>+64(SB), Y7, Y10
+	VPADDD       constants<>+96(SB), Y0, Y7
+	VPADDD       constants<>+96(SB), Y1, Y8
+	VPADDD       constants<>+96(SB), Y2, Y9
+	VPADDD       constants<>+96(SB), Y6, Y11
+	VPADDD       Y3, Y7, Y3
+	VPADDD       Y4, Y8, Y4
+	VPADDD       Y5, Y9, Y5
+	VPADDD       Y10, Y11, Y7
+	VPSRLD       $+16, Y3, Y3
+	VPSRLD       $+16, Y4, Y4
+	VPSRLD       $+16, Y5, Y5
+	VPSRLD       $+16, Y7, Y7
+	VCMPPS       $+4, Y0, Y0, Y0
+	VCMPPS       $+4, Y1, Y1, Y1
+	VCMPPS       $+4, Y2, Y2, Y2
+	VCMPPS       $+4, Y6, Y6, Y6
+	VPBLENDVB    Y0, constants<>+128(SB), Y3, Y0
+	VPBLENDVB    Y1, constants<>+128(SB), Y4, Y1
+	VPBLENDVB    Y2, constants<>+128(SB), Y5, Y2
+	VPBLENDVB    Y6, constants<>+128(SB), Y7, Y3
+	VPSHUFB      constants<>+160(SB), Y0, Y0
+	VPSHUFB      constants<>+160(SB), Y1, Y1
+	VPSHUFB      constants<>+160(SB), Y2, Y2
+	VPSHUFB      constants<>+160(SB), Y3, Y6
+	VEXTRACTI128 $+1, Y0, X3
+	VEXTRACTI128 $+1, Y1, X4
+	VEXTRACTI128 $+1, Y2, X5
+	VEXTRACTI128 $+1, Y6, X7
+	VPUNPCKLQDQ  X3, X0, X0
+	VPUNPCKLQDQ  X4, X1, X1
+	VPUNPCKLQDQ  X5, X2, X2
+	VPUNPCKLQDQ  X7, X6, X3
+	VMOVUPS      X0, (AX)
+	VMOVUPS      X1, 16(AX)
+	VMOVUPS      X2, 32(AX)
+	VMOVUPS      X3, 48(AX)
+	ADDQ         $+64, AX
+	ADDQ         BX, DX
+	SUBQ         $+32, CX
+	CMPQ         CX, $+32
+	JGE          loop3
+
+skip2:
+	CMPQ CX, $+8
+	JLT  skip4
+
+loop5:
+	VMOVUPS      (DX), X0
+	VPMOVSXWD    X0, Y0
+	VPSLLD       $+16, Y0, Y0
+	VPXOR        constants<>+224(SB), Y0, Y0
+	VPBROADCASTQ constants<>+1792(SB), Y1
+	VMAXPS       Y0, Y1, Y0
+	VPBROADCASTQ constants<>+1824(SB), Y1
+	VMINPS       Y0, Y1, Y0
+	VMULPS       constants<>+1856(SB), Y0, Y1
+	VROUNDPS     $+8, Y1, Y1
+	VPBROADCASTQ constants<>+1888(SB), Y2
+	VFMADD213PS  Y0, Y1, Y2
+	VPBROADCASTQ constants<>+1920(SB), Y0
+	VFMADD213PS  Y2, Y1, Y0
+	VPBROADCASTQ constants<>+1952(SB), Y2
+	VFMADD213PS  constants<>+1984(SB), Y0, Y2
+	VFMADD213PS  constants<>+2016(SB), Y0, Y2
+	VFMADD213PS  constants<>+2048(SB), Y0, Y2
+	VFMADD213PS  constants<>+2080(SB), Y0, Y2
+	VFMADD213PS  constants<>+672(SB), Y0, Y2
+	VFMADD213PS  constants<>+704(SB), Y0, Y2
+	VFMADD213PS  constants<>+704(SB), Y0, Y2
+	VMULPS       constants<>+672(SB), Y1, Y0
+	VROUNDPS     $+9, Y0, Y0
+	VADDPS       constants<>+2112(SB), Y0, Y3
+	VPSLLD       $+23, Y3, Y3
+	VMULPS       Y3, Y2, Y2
+	VSUBPS       Y0, Y1, Y0
+	VADDPS       constants<>+2112(SB), Y0, Y0
+	VPSLLD       $+23, Y0, Y0
+	VMULPS       Y0, Y2, Y0
+	VADDPS       constants<>+704(SB), Y0, Y0
+	VPBROADCASTQ constants<>+704(SB), Y1
+	VDIVPS       Y0, Y1, Y0
+	VPSRLD       $+16, Y0, Y1
+	VPAND        constants<>+64(SB), Y1, Y1
+	VPADDD       constants<>+96(SB), Y0, Y2
+	VPADDD       Y1, Y2, Y1
+	VPSRLD       $+16, Y1, Y1
+	VCMPPS       $+4, Y0, Y0, Y0
+	VPBLENDVB    Y0, constants<>+128(SB), Y1, Y0
+	VPSHUFB      constants<>+160(SB), Y0, Y0
+	VEXTRACTI128 $+1, Y0, X1
+	VPUNPCKLQDQ  X1, X0, X0
+	VMOVUPS      X0, (AX)
+	ADDQ         $+16, AX
+	ADDQ         $+16, DX
+	SUBQ         $+8, CX
+	CMPQ         CX, $+8
+	JGE          loop5
+
+skip4:
+	CMPQ CX, $+1
+	JLT  skip6
+
+loop7:
+	LEAQ 127(SP), BX
+	ANDQ $-32, BX
+	LEAQ (BX), SI
+	LEAQ (DX), DI
+	MOVQ CX, R8
+
+loop8:
+	MOVWQZX      (DI), R9
+	MOVW         R9, (SI)
+	ADDQ         $+2, SI
+	ADDQ         $+2, DI
+	SUBQ         $+1, R8
+	CMPQ         R8, $+0
+	JNE          loop8
+	VMOVUPS      (BX), X0
+	VPMOVSXWD    X0, Y0
+	VPSLLD       $+16, Y0, Y0
+	VPXOR        constants<>+224(SB), Y0, Y0
+	VPBROADCASTQ constants<>+1792(SB), Y1
+	VMAXPS       Y0, Y1, Y0
+	VPBROADCASTQ constants<>+1824(SB), Y1
+	VMINPS       Y0, Y1, Y0
+	VMULPS       constants<>+1856(SB), Y0, Y1
+	VROUNDPS     $+8, Y1, Y1
+	VPBROADCASTQ constants<>+1888(SB), Y2
+	VFMADD213PS  Y0, Y1, Y2
+	VPBROADCASTQ constants<>+1920(SB), Y0
+	VFMADD213PS  Y2, Y1, Y0
+	VPBROADCASTQ constants<>+1952(SB), Y2
+	VFMADD213PS  constants<>+1984(SB), Y0, Y2
+	VFMADD213PS  constants<>+2016(SB), Y0, Y2
+	VFMADD213PS  constants<>+2048(SB), Y0, Y2
+	VFMADD213PS  constants<>+2080(SB), Y0, Y2
+	VFMADD213PS  constants<>+672(SB), Y0, Y2
+	VFMADD213PS  constants<>+704(SB), Y0, Y2
+	VFMADD213PS  constants<>+704(SB), Y0, Y2
+	VMULPS       constants<>+672(SB), Y1, Y0
+	VROUNDPS     $+9, Y0, Y0
+	VADDPS       constants<>+2112(SB), Y0, Y3
+	VPSLLD       $+23, Y3, Y3
+	VMULPS       Y3, Y2, Y2
+	VSUBPS       Y0, Y1, Y0
+	VADDPS       constants<>+2112(SB), Y0, Y0
+	VPSLLD       $+23, Y0, Y0
+	VMULPS       Y0, Y2, Y0
+	VADDPS       constants<>+704(SB), Y0, Y0
+	VPBROADCASTQ constants<>+704(SB), Y1
+	VDIVPS       Y0, Y1, Y0
+	VPSRLD       $+16, Y0, Y1
+	VPAND        constants<>+64(SB), Y1, Y1
+	VPADDD       constants<>+96(SB), Y0, Y2
+	VPADDD       Y1, Y2, Y1
+	VPSRLD       $+16, Y1, Y1
+	VCMPPS       $+4, Y0, Y0, Y0
+	VPBLENDVB    Y0, constants<>+128(SB), Y1, Y0
+	VPSHUFB      constants<>+160(SB), Y0, Y0
+	VEXTRACTI128 $+1, Y0, X1
+	VPUNPCKLQDQ  X1, X0, X0
+	LEAQ         191(SP), BX
+	ANDQ         $-32, BX
+	VMOVUPS      X0, (BX)
+	LEAQ         (AX), SI
+	LEAQ         (BX), BX
+	MOVQ         CX, DI
+
+loop9:
+	MOVWQZX (BX), R8
+	MOVW    R8, (SI)
+	ADDQ    $+2, SI
+	ADDQ    $+2, BX
+	SUBQ    $+1, DI
+	CMPQ    DI, $+0
+	JNE     loop9
+	ADDQ    $+16, AX
+	ADDQ    $+16, DX
+	SUBQ    $+8, CX
+	CMPQ    CX, $+1
+	JGE     loop7
+
+skip6:
+	MOVQ $+0, CX
+	MOVQ CX, left+64(FP)
+	VZEROUPPER
+	RET
+
+// func gatedFloat32AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·gatedFloat32AVX2(SB), NOSPLIT, $192-72
+	VPBROADCASTQ constants<>+224(SB), Y1
+	VPBROADCASTQ constants<>+1792(SB), Y2
+	VPBROADCASTQ constants<>+1824(SB), Y3
+	VPBROADCASTQ constants<>+1856(SB), Y4
+	MOVQ         dst+0(FP), AX
+	MOVQ         uniform+56(FP), CX
+	MOVQ         a+8(FP), DX
+	MOVQ         $+64, BX
+	MOVQ         CX, SI
+	ANDQ         $+1, SI
+	CMPQ         SI, $+0
+	JEQ          skip1
+	VPBROADCASTD (DX), Y0
+	LEAQ         31(SP), DX
+	ANDQ         $-32, DX
+	VMOVUPS      Y0, (DX)
+	VMOVUPS      Y0, 32(DX)
+	MOVQ         $+0, BX
+
+skip1:
+	MOVQ         b+16(FP), SI
+	MOVQ         $+64, DI
+	ANDQ         $+2, CX
+	CMPQ         CX, $+0
+	JEQ          skip2
+	VPBROADCASTD (SI), Y0
+	LEAQ         127(SP), CX
+	ANDQ         $-32, CX
+	MOVQ         CX, SI
+	VMOVUPS      Y0, (SI)
+	VMOVUPS      Y0, 32(SI)
+	MOVQ         $+0, DI
+
+skip2:
+	MOVQ n+48(FP), CX
+	MOVQ AX, AX
+	MOVQ SI, SI
+	CMPQ CX, $+16
+	JLT  skip3
+
+loop4:
+	VMOVUPS      (DX), Y0
+	VMOVUPS      32(DX), Y6
+	VMOVUPS      (SI), Y5
+	VMOVUPS      32(SI), Y7
+	VPXOR        Y1, Y5, Y5
+	VPXOR        Y1, Y7, Y7
+	VMAXPS       Y5, Y2, Y5
+	VMAXPS       Y7, Y2, Y7
+	VMINPS       Y5, Y3, Y5
+	VMINPS       Y7, Y3, Y8
+	VMULPS       Y4, Y5, Y7
+	VMULPS       Y4, Y8, Y9
+	VROUNDPS     $+8, Y7, Y7
+	VROUNDPS     $+8, Y9, Y10
+	VPBROADCASTQ constants<>+1888(SB), Y9
+	VPBROADCASTQ constants<>+1888(SB), Y11
+	VFMADD213PS  Y5, Y7, Y9
+	VFMADD213PS  Y8, Y10, Y11
+	VPBROADCASTQ constants<>+1920(SB), Y5
+	VPBROADCASTQ constants<>+1920(SB), Y8
+	VFMADD213PS  Y9, Y7, Y5
+	VFMADD213PS  Y11, Y10, Y8
+	VPBROADCASTQ constants<>+1952(SB), Y9
+	VPBROADCASTQ constants<>+1952(SB), Y11
+	VFMADD213PS  constants<>+1984(SB), Y5, Y9
+	VFMADD213PS  constants<>+1984(SB), Y8, Y11
+	VFMADD213PS  constants<>+2016(SB), Y5, Y9
+	VFMADD213PS  constants<>+2016(SB), Y8, Y11
+	VFMADD213PS  constants<>+2048(SB), Y5, Y9
+	VFMADD213PS  constants<>+2048(SB), Y8, Y11
+	VFMADD213PS  constants<>+2080(SB), Y5, Y9
+	VFMADD213PS  constants<>+2080(SB), Y8, Y11
+	VFMADD213PS  constants<>+672(SB), Y5, Y9
+	VFMADD213PS  constants<>+672(SB), Y8, Y11
+	VFMADD213PS  constants<>+704(SB), Y5, Y9
+	VFMADD213PS  constants<>+704(SB), Y8, Y11
+	VFMADD213PS  constants<>+704(SB), Y5, Y9
+	VFMADD213PS  constants<>+704(SB), Y8, Y11
+	VMULPS       constants<>+672(SB), Y7, Y5
+	VMULPS       constants<>+672(SB), Y10, Y8
+	VROUNDPS     $+9, Y5, Y5
+	VROUNDPS     $+9, Y8, Y12
+	VADDPS       constants<>+2112(SB), Y5, Y8
+	VADDPS       constants<>+2112(SB), Y12, Y13
+	VPSLLD       $+23, Y8, Y8
+	VPSLLD       $+23, Y13, Y13
+	VMULPS       Y8, Y9, Y8
+	VMULPS       Y13, Y11, Y9
+	VSUBPS       Y5, Y7, Y5
+	VSUBPS       Y12, Y10, Y7
+	VADDPS       constants<>+2112(SB), Y5, Y5
+	VADDPS       constants<>+2112(SB), Y7, Y7
+	VPSLLD       $+23, Y5, Y5
+	VPSLLD       $+23, Y7, Y7
+	VMULPS       Y5, Y8, Y5
+	VMULPS       Y7, Y9, Y7
+	VADDPS       constants<>+704(SB), Y5, Y5
+	VADDPS       constants<>+704(SB), Y7, Y7
+	VDIVPS       Y5, Y0, Y0
+	VDIVPS       Y7, Y6, Y5
+	VMOVUPS      Y0, (AX)
+	VMOVUPS      Y5, 32(AX)
+	ADDQ         $+64, AX
+	ADDQ         BX, DX
+	ADDQ         DI, SI
+	SUBQ         $+16, CX
+	CMPQ         CX, $+16
+	JGE          loop4
+
+skip3:
+	CMPQ CX, $+8
+	JLT  skip5
+
+loop6:
+	VMOVUPS      (DX), Y0
+	VMOVUPS      (SI), Y5
+	VPXOR        Y1, Y5, Y5
+	VMAXPS       Y5, Y2, Y5
+	VMINPS       Y5, Y3, Y5
+	VMULPS       Y4, Y5, Y6
+	VROUNDPS     $+8, Y6, Y6
+	VPBROADCASTQ constants<>+1888(SB), Y7
+	VFMADD213PS  Y5, Y6, Y7
+	VPBROADCASTQ constants<>+1920(SB), Y5
+	VFMADD213PS  Y7, Y6, Y5
+	VPBROADCASTQ constants<>+1952(SB), Y7
+	VFMADD213PS  constants<>+1984(SB), Y5, Y7
+	VFMADD213PS  constants<>+2016(SB), Y5, Y7
+	VFMADD213PS  constants<>+2048(SB), Y5, Y7
+	VFMADD213PS  constants<>+2080(SB), Y5, Y7
+	VFMADD213PS  constants<>+672(SB), Y5, Y7
+	VFMADD213PS  constants<>+704(SB), Y5, Y7
+	VFMADD213PS  constants<>+704(SB), Y5, Y7
+	VMULPS       constants<>+672(SB), Y6, Y5
+	VROUNDPS     $+9, Y5, Y5
+	VADDPS       constants<>+2112(SB), Y5, Y8
+	VPSLLD       $+23, Y8, Y8
+	VMULPS       Y8, Y7, Y7
+	VSUBPS       Y5, Y6, Y5
+	VADDPS       constants<>+2112(SB), Y5, Y5
+	VPSLLD       $+23, Y5, Y5
+	VMULPS       Y5, Y7, Y5
+	VADDPS       constants<>+704(SB), Y5, Y5
+	VDIVPS       Y5, Y0, Y0
+	VMOVUPS      Y0, (AX)
+	ADDQ         $+32, AX
+	ADDQ         $+32, DX
+	ADDQ         $+32, SI
+	SUBQ         $+8, CX
+	CMPQ         CX, $+8
+	JGE          loop6
+
+skip5:
+	CMPQ CX, $+1
+	JLT  skip7
+
+loop8:
+	LEAQ         constants<>+32(SB), BX
+	MOVQ         CX, DI
+	SHLQ         $+2, DI
+	SUBQ         DI, BX
+	VMOVUPS      (BX), Y0
+	VMASKMOVPS   (DX), Y0, Y5
+	VMASKMOVPS   (SI), Y0, Y6
+	VPXOR        Y1, Y6, Y6
+	VMAXPS       Y6, Y2, Y6
+	VMINPS       Y6, Y3, Y6
+	VMULPS       Y4, Y6, Y7
+	VROUNDPS     $+8, Y7, Y7
+	VPBROADCASTQ constants<>+1888(SB), Y8
+	VFMADD213PS  Y6, Y7, Y8
+	VPBROADCASTQ constants<>+1920(SB), Y6
+	VFMADD213PS  Y8, Y7, Y6
+	VPBROADCASTQ constants<>+1952(SB), Y8
+	VFMADD213PS  constants<>+1984(SB), Y6, Y8
+	VFMADD213PS  constants<>+2016(SB), Y6, Y8
+	VFMADD213PS  constants<>+2048(SB), Y6, Y8
+	VFMADD213PS  constants<>+2080(SB), Y6, Y8
+	VFMADD213PS  constants<>+672(SB), Y6, Y8
+	VFMADD213PS  constants<>+704(SB), Y6, Y8
+	VFMADD213PS  constants<>+704(SB), Y6, Y8
+	VMULPS       constants<>+672(SB), Y7, Y6
+	VROUNDPS     $+9, Y6, Y6
+	VADDPS       constants<>+2112(SB), Y6, Y9
+	VPSLLD       $+23, Y9, Y9
+	VMULPS       Y9, Y8, Y8
+	VSUBPS       Y6, Y7, Y6
+	VADDPS       constants<>+2112(SB), Y6, Y6
+	VPSLLD       $+23, Y6, Y6
+	VMULPS       Y6, Y8, Y6
+	VADDPS       constants<>+704(SB), Y6, Y6
+	VDIVPS       Y6, Y5, Y5
+	VMASKMOVPS   Y5, Y0, (AX)
+	ADDQ         $+32, AX
+	ADDQ         $+32, DX
+	ADDQ         $+32, SI
+	SUBQ         $+8, CX
+	CMPQ         CX, $+1
+	JGE          loop8
+
+skip7:
+	MOVQ $+0, CX
+	MOVQ CX, left+64(FP)
+	VZEROUPPER
+	RET
+
+// func gatedFloat16AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·gatedFloat16AVX2(SB), NOSPLIT, $320-72
+	VPBROADCASTQ constants<>+224(SB), Y1
+	VPBROADCASTQ constants<>+1792(SB), Y2
+	VPBROADCASTQ constants<>+1824(SB), Y3
+	VPBROADCASTQ constants<>+1856(SB), Y4
+	MOVQ         dst+0(FP), AX
+	MOVQ         uniform+56(FP), CX
+	MOVQ         a+8(FP), DX
+	MOVQ         $+32, BX
+	MOVQ         CX, SI
+	ANDQ         $+1, SI
+	CMPQ         SI, $+0
+	JEQ          skip1
+	VPBROADCASTW (DX), Y0
+	LEAQ         31(SP), DX
+	ANDQ         $-32, DX
+	VMOVUPS      Y0, (DX)
+	MOVQ         $+0, BX
+
+skip1:
+	MOVQ         b+16(FP), SI
+	MOVQ         $+32, DI
+	ANDQ         $+2, CX
+	CMPQ         CX, $+0
+	JEQ          skip2
+	VPBROADCASTW (SI), Y0
+	LEAQ         95(SP), CX
+	ANDQ         $-32, CX
+	MOVQ         CX, SI
+	VMOVUPS      Y0, (SI)
+	MOVQ         $+0, DI
+
+skip2:
+	MOVQ n+48(FP), CX
+	MOVQ AX, AX
+	MOVQ SI, SI
+	CMPQ CX, $+16
+	JLT  skip3
+
+loop4:
+	VMOVUPS      (DX), X0
+	VMOVUPS      16(DX), X6
+	VMOVUPS      (SI), X5
+	VMOVUPS      16(SI), X7
+	VCVTPH2PS    X0, Y0
+	VCVTPH2PS    X6, Y6
+	VCVTPH2PS    X5, Y5
+	VCVTPH2PS    X7, Y7
+	VPXOR        Y1, Y5, Y5
+	VPXOR        Y1, Y7, Y7
+	VMAXPS       Y5, Y2, Y5
+	VMAXPS       Y7, Y2, Y7
+	VMINPS       Y5, Y3, Y5
+	VMINPS       Y7, Y3, Y8
+	VMULPS       Y4, Y5, Y7
+	VMULPS       Y4, Y8, Y9
+	VROUNDPS     $+8, Y7, Y7
+	VROUNDPS     $+8, Y9, Y10
+	VPBROADCASTQ constants<>+1888(SB), Y9
+	VPBROADCASTQ constants<>+1888(SB), Y11
+	VFMADD213PS  Y5, Y7, Y9
+	VFMADD213PS  Y8, Y10, Y11
+	VPBROADCASTQ constants<>+1920(SB), Y5
+	VPBROADCASTQ constants<>+1920(SB), Y8
+	VFMADD213PS  Y9, Y7, Y5
+	VFMADD213PS  Y11, Y10, Y8
+	VPBROADCASTQ constants<>+1952(SB), Y9
+	VPBROADCASTQ constants<>+1952(SB), Y11
+	VFMADD213PS  constants<>+1984(SB), Y5, Y9
+	VFMADD213PS  constants<>+1984(SB), Y8, Y11
+	VFMADD213PS  constants<>+2016(SB), Y5, Y9
+	VFMADD213PS  constants<>+2016(SB), Y8, Y11
+	VFMADD213PS  constants<>+2048(SB), Y5, Y9
+	VFMADD213PS  constants<>+2048(SB), Y8, Y11
+	VFMADD213PS  constants<>+2080(SB), Y5, Y9
+	VFMADD213PS  constants<>+2080(SB), Y8, Y11
+	VFMADD213PS  constants<>+672(SB), Y5, Y9
+	VFMADD213PS  constants<>+672(SB), Y8, Y11
+	VFMADD213PS  constants<>+704(SB), Y5, Y9
+	VFMADD213PS  constants<>+704(SB), Y8, Y11
+	VFMADD213PS  constants<>+704(SB), Y5, Y9
+	VFMADD213PS  constants<>+704(SB), Y8, Y11
+	VMULPS       constants<>+672(SB), Y7, Y5
+	VMULPS       constants<>+672(SB), Y10, Y8
+	VROUNDPS     $+9, Y5, Y5
+	VROUNDPS     $+9, Y8, Y12
+	VADDPS       constants<>+2112(SB), Y5, Y8
+	VADDPS       constants<>+2112(SB), Y12, Y13
+	VPSLLD       $+23, Y8, Y8
+	VPSLLD       $+23, Y13, Y13
+	VMULPS       Y8, Y9, Y8
+	VMULPS       Y13, Y11, Y9
+	VSUBPS       Y5, Y7, Y5
+	VSUBPS       Y12, Y10, Y7
+	VADDPS       constants<>+2112(SB), Y5, Y5
+	VADDPS       constants<>+2112(SB), Y7, Y7
+	VPSLLD       $+23, Y5, Y5
+	VPSLLD       $+23, Y7, Y7
+	VMULPS       Y5, Y8, Y5
+	VMULPS       Y7, Y9, Y7
+	VADDPS       constants<>+704(SB), Y5, Y5
+	VADDPS       constants<>+704(SB), Y7, Y7
+	VDIVPS       Y5, Y0, Y0
+	VDIVPS       Y7, Y6, Y5
+	VCVTPS2PH    $+0, Y0, X0
+	VCVTPS2PH    $+0, Y5, X5
+	VMOVUPS      X0, (AX)
+	VMOVUPS      X5, 16(AX)
+	ADDQ         $+32, AX
+	ADDQ         BX, DX
+	ADDQ         DI, SI
+	SUBQ         $+16, CX
+	CMPQ         CX, $+16
+	JGE          loop4
+
+skip3:
+	CMPQ CX, $+8
+	JLT  skip5
+
+loop6:
+	VMOVUPS      (DX), X0
+	VMOVUPS      (SI), X5
+	VCVTPH2PS    X0, Y0
+	VCVTPH2PS    X5, Y5
+	VPXOR        Y1, Y5, Y5
+	VMAXPS       Y5, Y2, Y5
+	VMINPS       Y5, Y3, Y5
+	VMULPS       Y4, Y5, Y6
+	VROUNDPS     $+8, Y6, Y6
+	VPBROADCASTQ constants<>+1888(SB), Y7
+	VFMADD213PS  Y5, Y6, Y7
+	VPBROADCASTQ constants<>+1920(SB), Y5
+	VFMADD213PS  Y7, Y6, Y5
+	VPBROADCASTQ constants<>+1952(SB), Y7
+	VFMADD213PS  constants<>+1984(SB), Y5, Y7
+	VFMADD213PS  constants<>+2016(SB), Y5, Y7
+	VFMADD213PS  constants<>+2048(SB), Y5, Y7
+	VFMADD213PS  constants<>+2080(SB), Y5, Y7
+	VFMADD213PS  constants<>+672(SB), Y5, Y7
+	VFMADD213PS  constants<>+704(SB), Y5, Y7
+	VFMADD213PS  constants<>+704(SB), Y5, Y7
+	VMULPS       constants<>+672(SB), Y6, Y5
+	VROUNDPS     $+9, Y5, Y5
+	VADDPS       constants<>+2112(SB), Y5, Y8
+	VPSLLD       $+23, Y8, Y8
+	VMULPS       Y8, Y7, Y7
+	VSUBPS       Y5, Y6, Y5
+	VADDPS       constants<>+2112(SB), Y5, Y5
+	VPSLLD       $+23, Y5, Y5
+	VMULPS       Y5, Y7, Y5
+	VADDPS       constants<>+704(SB), Y5, Y5
+	VDIVPS       Y5, Y0, Y0
+	VCVTPS2PH    $+0, Y0, X0
+	VMOVUPS      X0, (AX)
+	ADDQ         $+16, AX
+	ADDQ         $+16, DX
+	ADDQ         $+16, SI
+	SUBQ         $+8, CX
+	CMPQ         CX, $+8
+	JGE          loop6
+
+skip5:
+	CMPQ CX, $+1
+	JLT  skip7
+
+loop8:
+	LEAQ 159(SP), BX
+	ANDQ $-32, BX
+	LEAQ (BX), DI
+	LEAQ (DX), R8
+	MOVQ CX, R9
+
+loop9:
+	MOVWQZX (R8), R10
+	MOVW    R10, (DI)
+	ADDQ    $+2, DI
+	ADDQ    $+2, R8
+	SUBQ    $+1, R9
+	CMPQ    R9, $+0
+	JNE     loop9
+	VMOVUPS (BX), X0
+	LEAQ    223(SP), BX
+	ANDQ    $-32, BX
+	LEAQ    (BX), DI
+	LEAQ    (SI), R8
+	MOVQ    CX, R9
+
+loop10:
+	MOVWQZX      (R8), R10
+	MOVW         R10, (DI)
+	ADDQ         $+2, DI
+	ADDQ         $+2, R8
+	SUBQ         $+1, R9
+	CMPQ         R9, $+0
+	JNE          loop10
+	VMOVUPS      (BX), X5
+	VCVTPH2PS    X0, Y0
+	VCVTPH2PS    X5, Y5
+	VPXOR        Y1, Y5, Y5
+	VMAXPS       Y5, Y2, Y5
+	VMINPS       Y5, Y3, Y5
+	VMULPS       Y4, Y5, Y6
+	VROUNDPS     $+8, Y6, Y6
+	VPBROADCASTQ constants<>+1888(SB), Y7
+	VFMADD213PS  Y5, Y6, Y7
+	VPBROADCASTQ constants<>+1920(SB), Y5
+	VFMADD213PS  Y7, Y6, Y5
+	VPBROADCASTQ constants<>+1952(SB), Y7
+	VFMADD213PS  constants<>+1984(SB), Y5, Y7
+	VFMADD213PS  constants<>+2016(SB), Y5, Y7
+	VFMADD213PS  constants<>+2048(SB), Y5, Y7
+	VFMADD213PS  constants<>+2080(SB), Y5, Y7
+	VFMADD213PS  constants<>+672(SB), Y5, Y7
+	VFMADD213PS  constants<>+704(SB), Y5, Y7
+	VFMADD213PS  constants<>+704(SB), Y5, Y7
+	VMULPS       constants<>+672(SB), Y6, Y5
+	VROUNDPS     $+9, Y5, Y5
+	VADDPS       constants<>+2112(SB), Y5, Y8
+	VPSLLD       $+23, Y8, Y8
+	VMULPS       Y8, Y7, Y7
+	VSUBPS       Y5, Y6, Y5
+	VADDPS       constants<>+2112(SB), Y5, Y5
+	VPSLLD       $+23, Y5, Y5
+	VMULPS       Y5, Y7, Y5
+	VADDPS       constants<>+704(SB), Y5, Y5
+	VDIVPS       Y5, Y0, Y0
+	VCVTPS2PH    $+0, Y0, X0
+	LEAQ         287(SP), BX
+	ANDQ         $-32, BX
+	VMOVUPS      X0, (BX)
+	LEAQ         (AX), DI
+	LEAQ         (BX), BX
+	MOVQ         CX, R8
+
+loop11:
+	MOVWQZX (BX), R9
+	MOVW    R9, (DI)
+	ADDQ    $+2, DI
+	ADDQ    $+2, BX
+	SUBQ    $+1, R8
+	CMPQ    R8, $+0
+	JNE     loop11
+	ADDQ    $+16, AX
+	ADDQ    $+16, DX
+	ADDQ    $+16, SI
+	SUBQ    $+8, CX
+	CMPQ    CX, $+1
+	JGE     loop8
+
+skip7:
+	MOVQ $+0, CX
+	MOVQ CX, left+64(FP)
+	VZEROUPPER
+	RET
+
+// func gatedBFloat16AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·gatedBFloat16AVX2(SB), NOSPLIT, $320-72
+	VPBROADCASTQ constants<>+224(SB), Y1
+	VPBROADCASTQ constants<>+1792(SB), Y2
+	VPBROADCASTQ constants<>+1824(SB), Y3
+	VPBROADCASTQ constants<>+1856(SB), Y4
+	MOVQ         dst+0(FP), AX
+	MOVQ         uniform+56(FP), CX
+	MOVQ         a+8(FP), DX
+	MOVQ         $+32, BX
+	MOVQ         CX, SI
+	ANDQ         $+1, SI
+	CMPQ         SI, $+0
+	JEQ          skip1
+	VPBROADCASTW (DX), Y0
+	LEAQ         31(SP), DX
+	ANDQ         $-32, DX
+	VMOVUPS      Y0, (DX)
+	MOVQ         $+0, BX
+
+skip1:
+	MOVQ         b+16(FP), SI
+	MOVQ         $+32, DI
+	ANDQ         $+2, CX
+	CMPQ         CX, $+0
+	JEQ          skip2
+	VPBROADCASTW (SI), Y0
+	LEAQ         95(SP), CX
+	ANDQ         $-32, CX
+	MOVQ         CX, SI
+	VMOVUPS      Y0, (SI)
+	MOVQ         $+0, DI
+
+skip2:
+	MOVQ n+48(FP), CX
+	MOVQ AX, AX
+	MOVQ SI, SI
+	CMPQ CX, $+16
+	JLT  skip3
+
+loop4:
+	VMOVUPS      (DX), X0
+	VMOVUPS      16(DX), X6
+	VMOVUPS      (SI), X5
+	VMOVUPS      16(SI), X7
+	VPMOVSXWD    X0, Y0
+	VPMOVSXWD    X6, Y6
+	VPSLLD       $+16, Y0, Y0
+	VPSLLD       $+16, Y6, Y6
+	VPMOVSXWD    X5, Y5
+	VPMOVSXWD    X7, Y7
+	VPSLLD       $+16, Y5, Y5
+	VPSLLD       $+16, Y7, Y7
+	VPXOR        Y1, Y5, Y5
+	VPXOR        Y1, Y7, Y7
+	VMAXPS       Y5, Y2, Y5
+	VMAXPS       Y7, Y2, Y7
+	VMINPS       Y5, Y3, Y5
+	VMINPS       Y7, Y3, Y8
+	VMULPS       Y4, Y5, Y7
+	VMULPS       Y4, Y8, Y9
+	VROUNDPS     $+8, Y7, Y7
+	VROUNDPS     $+8, Y9, Y10
+	VPBROADCASTQ constants<>+1888(SB), Y9
+	VPBROADCASTQ constants<>+1888(SB), Y11
+	VFMADD213PS  Y5, Y7, Y9
+	VFMADD213PS  Y8, Y10, Y11
+	VPBROADCASTQ constants<>+1920(SB), Y5
+	VPBROADCASTQ constants<>+1920(SB), Y8
+	VFMADD213PS  Y9, Y7, Y5
+	VFMADD213PS  Y11, Y10, Y8
+	VPBROADCASTQ constants<>+1952(SB), Y9
+	VPBROADCASTQ constants<>+1952(SB), Y11
+	VFMADD213PS  constants<>+1984(SB), Y5, Y9
+	VFMADD213PS  constants<>+1984(SB), Y8, Y11
+	VFMADD213PS  constants<>+2016(SB), Y5, Y9
+	VFMADD213PS  constants<>+2016(SB), Y8, Y11
+	VFMADD213PS  constants<>+2048(SB), Y5, Y9
+	VFMADD213PS  constants<>+2048(SB), Y8, Y11
+	VFMADD213PS  constants<>+2080(SB), Y5, Y9
+	VFMADD213PS  constants<>+2080(SB), Y8, Y11
+	VFMADD213PS  constants<>+672(SB), Y5, Y9
+	VFMADD213PS  constants<>+672(SB), Y8, Y11
+	VFMADD213PS  constants<>+704(SB), Y5, Y9
+	VFMADD213PS  constants<>+704(SB), Y8, Y11
+	VFMADD213PS  constants<>+704(SB), Y5, Y9
+	VFMADD213PS  constants<>+704(SB), Y8, Y11
+	VMULPS       constants<>+672(SB), Y7, Y5
+	VMULPS       constants<>+672(SB), Y10, Y8
+	VROUNDPS     $+9, Y5, Y5
+	VROUNDPS     $+9, Y8, Y12
+	VADDPS       constants<>+2112(SB), Y5, Y8
+	VADDPS       constants<>+2112(SB), Y12, Y13
+	VPSLLD       $+23, Y8, Y8
+	VPSLLD       $+23, Y13, Y13
+	VMULPS       Y8, Y9, Y8
+	VMULPS       Y13, Y11, Y9
+	VSUBPS       Y5, Y7, Y5
+	VSUBPS       Y12, Y10, Y7
+	VADDPS       constants<>+2112(SB), Y5, Y5
+	VADDPS       constants<>+2112(SB), Y7, Y7
+	VPSLLD       $+23, Y5, Y5
+	VPSLLD       $+23, Y7, Y7
+	VMULPS       Y5, Y8, Y5
+	VMULPS       Y7, Y9, Y7
+	VADDPS       constants<>+704(SB), Y5, Y5
+	VADDPS       constants<>+704(SB), Y7, Y7
+	VDIVPS       Y5, Y0, Y0
+	VDIVPS       Y7, Y6, Y6
+	VPSRLD       $+16, Y0, Y5
+	VPSRLD       $+16, Y6, Y7
+	VPAND        constants<>+64(SB), Y5, Y5
+	VPAND        constants<>+64(SB), Y7, Y8
+	VPADDD       constants<>+96(SB), Y0, Y7
+	VPADDD       constants<>+96(SB), Y6, Y9
+	VPADDD       Y5, Y7, Y5
+	VPADDD       Y8, Y9, Y7
+	VPSRLD       $+16, Y5, Y5
+	VPSRLD       $+16, Y7, Y7
+	VCMPPS       $+4, Y0, Y0, Y0
+	VCMPPS       $+4, Y6, Y6, Y6
+	VPBLENDVB    Y0, constants<>+128(SB), Y5, Y0
+	VPBLENDVB    Y6, constants<>+128(SB), Y7, Y5
+	VPSHUFB      constants<>+160(SB), Y0, Y0
+	VPSHUFB      constants<>+160(SB), Y5, Y6
+	VEXTRACTI128 $+1, Y0, X5
+	VEXTRACTI128 $+1, Y6, X7
+	VPUNPCKLQDQ  X5, X0, X0
+	VPUNPCKLQDQ  X7, X6, X5
+	VMOVUPS      X0, (AX)
+	VMOVUPS      X5, 16(AX)
+	ADDQ         $+32, AX
+	ADDQ         BX, DX
+	ADDQ         DI, SI
+	SUBQ         $+16, CX
+	CMPQ         CX, $+16
+	JGE          loop4
+
+skip3:
+	CMPQ CX, $+8
+	JLT  skip5
+
+loop6:
+	VMOVUPS      (DX), X0
+	VMOVUPS      (SI), X5
+	VPMOVSXWD    X0, Y0
+	VPSLLD       $+16, Y0, Y0
+	VPMOVSXWD    X5, Y5
+	VPSLLD       $+16, Y5, Y5
+	VPXOR        Y1, Y5, Y5
+	VMAXPS       Y5, Y2, Y5
+	VMINPS       Y5, Y3, Y5
+	VMULPS       Y4, Y5, Y6
+	VROUNDPS     $+8, Y6, Y6
+	VPBROADCASTQ constants<>+1888(SB), Y7
+	VFMADD213PS  Y5, Y6, Y7
+	VPBROADCASTQ constants<>+1920(SB), Y5
+	VFMADD213PS  Y7, Y6, Y5
+	VPBROADCASTQ constants<>+1952(SB), Y7
+	VFMADD213PS  constants<>+1984(SB), Y5, Y7
+	VFMADD213PS  constants<>+2016(SB), Y5, Y7
+	VFMADD213PS  constants<>+2048(SB), Y5, Y7
+	VFMADD213PS  constants<>+2080(SB), Y5, Y7
+	VFMADD213PS  constants<>+672(SB), Y5, Y7
+	VFMADD213PS  constants<>+704(SB), Y5, Y7
+	VFMADD213PS  constants<>+704(SB), Y5, Y7
+	VMULPS       constants<>+672(SB), Y6, Y5
+	VROUNDPS     $+9, Y5, Y5
+	VADDPS       constants<>+2112(SB), Y5, Y8
+	VPSLLD       $+23, Y8, Y8
+	VMULPS       Y8, Y7, Y7
+	VSUBPS       Y5, Y6, Y5
+	VADDPS       constants<>+2112(SB), Y5, Y5
+	VPSLLD       $+23, Y5, Y5
+	VMULPS       Y5, Y7, Y5
+	VADDPS       constants<>+704(SB), Y5, Y5
+	VDIVPS       Y5, Y0, Y0
+	VPSRLD       $+16, Y0, Y5
+	VPAND        constants<>+64(SB), Y5, Y5
+	VPADDD       constants<>+96(SB), Y0, Y6
+	VPADDD       Y5, Y6, Y5
+	VPSRLD       $+16, Y5, Y5
+	VCMPPS       $+4, Y0, Y0, Y0
+	VPBLENDVB    Y0, constants<>+128(SB), Y5, Y0
+	VPSHUFB      constants<>+160(SB), Y0, Y0
+	VEXTRACTI128 $+1, Y0, X5
+	VPUNPCKLQDQ  X5, X0, X0
+	VMOVUPS      X0, (AX)
+	ADDQ         $+16, AX
+	ADDQ         $+16, DX
+	ADDQ         $+16, SI
+	SUBQ         $+8, CX
+	CMPQ         CX, $+8
+	JGE          loop6
+
+skip5:
+	CMPQ CX, $+1
+	JLT  skip7
+
+loop8:
+	LEAQ 159(SP), BX
+	ANDQ $-32, BX
+	LEAQ (BX), DI
+	LEAQ (DX), R8
+	MOVQ CX, R9
+
+loop9:
+	MOVWQZX (R8), R10
+	MOVW    R10, (DI)
+	ADDQ    $+2, DI
+	ADDQ    $+2, R8
+	SUBQ    $+1, R9
+	CMPQ    R9, $+0
+	JNE     loop9
+	VMOVUPS (BX), X0
+	LEAQ    223(SP), BX
+	ANDQ    $-32, BX
+	LEAQ    (BX), DI
+	LEAQ    (SI), R8
+	MOVQ    CX, R9
+
+loop10:
+	MOVWQZX      (R8), R10
+	MOVW         R10, (DI)
+	ADDQ         $+2, DI
+	ADDQ         $+2, R8
+	SUBQ         $+1, R9
+	CMPQ         R9, $+0
+	JNE          loop10
+	VMOVUPS      (BX), X5
+	VPMOVSXWD    X0, Y0
+	VPSLLD       $+16, Y0, Y0
+	VPMOVSXWD    X5, Y5
+	VPSLLD       $+16, Y5, Y5
+	VPXOR        Y1, Y5, Y5
+	VMAXPS       Y5, Y2, Y5
+	VMINPS       Y5, Y3, Y5
+	VMULPS       Y4, Y5, Y6
+	VROUNDPS     $+8, Y6, Y6
+	VPBROADCASTQ constants<>+1888(SB), Y7
+	VFMADD213PS  Y5, Y6, Y7
+	VPBROADCASTQ constants<>+1920(SB), Y5
+	VFMADD213PS  Y7, Y6, Y5
+	VPBROADCASTQ constants<>+1952(SB), Y7
+	VFMADD213PS  constants<>+1984(SB), Y5, Y7
+	VFMADD213PS  constants<>+2016(SB), Y5, Y7
+	VFMADD213PS  constants<>+2048(SB), Y5, Y7
+	VFMADD213PS  constants<>+2080(SB), Y5, Y7
+	VFMADD213PS  constants<>+672(SB), Y5, Y7
+	VFMADD213PS  constants<>+704(SB), Y5, Y7
+	VFMADD213PS  constants<>+704(SB), Y5, Y7
+	VMULPS       constants<>+672(SB), Y6, Y5
+	VROUNDPS     $+9, Y5, Y5
+	VADDPS       constants<>+2112(SB), Y5, Y8
+	VPSLLD       $+23, Y8, Y8
+	VMULPS       Y8, Y7, Y7
+	VSUBPS       Y5, Y6, Y5
+	VADDPS       constants<>+2112(SB), Y5, Y5
+	VPSLLD       $+23, Y5, Y5
+	VMULPS       Y5, Y7, Y5
+	VADDPS       constants<>+704(SB), Y5, Y5
+	VDIVPS       Y5, Y0, Y0
+	VPSRLD       $+16, Y0, Y5
+	VPAND        constants<>+64(SB), Y5, Y5
+	VPADDD       constants<>+96(SB), Y0, Y6
+	VPADDD       Y5, Y6, Y5
+	VPSRLD       $+16, Y5, Y5
+	VCMPPS       $+4, Y0, Y0, Y0
+	VPBLENDVB    Y0, constants<>+128(SB), Y5, Y0
+	VPSHUFB      constants<>+160(SB), Y0, Y0
+	VEXTRACTI128 $+1, Y0, X5
+	VPUNPCKLQDQ  X5, X0, X0
+	LEAQ         287(SP), BX
+	ANDQ         $-32, BX
+	VMOVUPS      X0, (BX)
+	LEAQ         (AX), DI
+	LEAQ         (BX), BX
+	MOVQ         CX, R8
+
+loop11:
+	MOVWQZX (BX), R9
+	MOVW    R9, (DI)
+	ADDQ    $+2, DI
+	ADDQ    $+2, BX
+	SUBQ    $+1, R8
+	CMPQ    R8, $+0
+	JNE     loop11
+	ADDQ    $+16, AX
+	ADDQ    $+16, DX
+	ADDQ    $+16, SI
+	SUBQ    $+8, CX
+	CMPQ    CX, $+1
+	JGE     loop8
+
+skip7:
+	MOVQ $+0, CX
+	MOVQ CX, left+64(FP)
+	VZEROUPPER
+	RET
+
+// func signFloat32AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·signFloat32AVX2(SB), NOSPLIT, $96-72
+	VPBROADCASTQ constants<>+192(SB), Y1
+	VPBROADCASTQ constants<>+704(SB), Y2
+	MOVQ         dst+0(FP), AX
+	MOVQ         uniform+56(FP), CX
+	MOVQ         a+8(FP), DX
+	MOVQ         $+64, BX
+	ANDQ         $+1, CX
+	CMPQ         CX, $+0
+	JEQ          skip1
+	VPBROADCASTD (DX), Y0
+	LEAQ         31(SP), CX
+	ANDQ         $-32, CX
+	MOVQ         CX, DX
+	VMOVUPS      Y0, (DX)
+	VMOVUPS      Y0, 32(DX)
+	MOVQ         $+0, BX
+
+skip1:
+	MOVQ n+48(FP), CX
+	MOVQ AX, AX
+	CMPQ CX, $+16
+	JLT  skip2
+
+loop3:
+	VMOVUPS   (DX), Y0
+	VMOVUPS   32(DX), Y4
+	VCMPPS    $+1, Y0, Y1, Y3
+	VCMPPS    $+1, Y4, Y1, Y5
+	VPBLENDVB Y3, Y2, Y1, Y3
+	VPBLENDVB Y5, Y2, Y1, Y5
+	VCMPPS    $+1, Y1, Y0, Y0
+	VCMPPS    $+1, Y1, Y4, Y4
+	VPBLENDVB Y0, Y2, Y1, Y0
+	VPBLENDVB Y4, Y2, Y1, Y4
+	VSUBPS    Y0, Y3, Y0
+	VSUBPS    Y4, Y5, Y3
+	VMOVUPS   Y0, (AX)
+	VMOVUPS   Y3, 32(AX)
+	ADDQ      $+64, AX
+	ADDQ      BX, DX
+	SUBQ      $+16, CX
+	CMPQ      CX, $+16
+	JGE       loop3
+
+skip2:
+	CMPQ CX, $+8
+	JLT  skip4
+
+loop5:
+	VMOVUPS   (DX), Y0
+	VCMPPS    $+1, Y0, Y1, Y3
+	VPBLENDVB Y3, Y2, Y1, Y3
+	VCMPPS    $+1, Y1, Y0, Y0
+	VPBLENDVB Y0, Y2, Y1, Y0
+	VSUBPS    Y0, Y3, Y0
+	VMOVUPS   Y0, (AX)
+	ADDQ      $+32, AX
+	ADDQ      $+32, DX
+	SUBQ      $+8, CX
+	CMPQ      CX, $+8
+	JGE       loop5
+
+skip4:
+	CMPQ CX, $+1
+	JLT  skip6
+
+loop7:
+	LEAQ       constants<>+32(SB), BX
+	MOVQ       CX, SI
+	SHLQ       $+2, SI
+	SUBQ       SI, BX
+	VMOVUPS    (BX), Y0
+	VMASKMOVPS (DX), Y0, Y3
+	VCMPPS     $+1, Y3, Y1, Y4
+	VPBLENDVB  Y4, Y2, Y1, Y4
+	VCMPPS     $+1, Y1, Y3, Y3
+	VPBLENDVB  Y3, Y2, Y1, Y3
+	VSUBPS     Y3, Y4, Y3
+	VMASKMOVPS Y3, Y0, (AX)
+	ADDQ       $+32, AX
+	ADDQ       $+32, DX
+	SUBQ       $+8, CX
+	CMPQ       CX, $+1
+	JGE        loop7
+
+skip6:
+	MOVQ $+0, CX
+	MOVQ CX, left+64(FP)
+	VZEROUPPER
+	RET
+
+// func signFloat16AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·signFloat16AVX2(SB), NOSPLIT, $192-72
+	VPBROADCASTQ constants<>+192(SB), Y1
+	VPBROADCASTQ constants<>+704(SB), Y2
+	MOVQ         dst+0(FP), AX
+	MOVQ         uniform+56(FP), CX
+	MOVQ         a+8(FP), DX
+	MOVQ         $+32, BX
+	ANDQ         $+1, CX
+	CMPQ         CX, $+0
+	JEQ          skip1
+	VPBROADCASTW (DX), Y0
+	LEAQ         31(SP), CX
+	ANDQ         $-32, CX
+	MOVQ         CX, DX
+	VMOVUPS      Y0, (DX)
+	MOVQ         $+0, BX
+
+skip1:
+	MOVQ n+48(FP), CX
+	MOVQ AX, AX
+	CMPQ CX, $+16
+	JLT  skip2
+
+loop3:
+	VMOVUPS   (DX), X0
+	VMOVUPS   16(DX), X3
+	VCVTPH2PS X0, Y0
+	VCVTPH2PS X3, Y4
+	VCMPPS    $+1, Y0, Y1, Y3
+	VCMPPS    $+1, Y4, Y1, Y5
+	VPBLENDVB Y3, Y2, Y1, Y3
+	VPBLENDVB Y5, Y2, Y1, Y5
+	VCMPPS    $+1, Y1, Y0, Y0
+	VCMPPS    $+1, Y1, Y4, Y4
+	VPBLENDVB Y0, Y2, Y1, Y0
+	VPBLENDVB Y4, Y2, Y1, Y4
+	VSUBPS    Y0, Y3, Y0
+	VSUBPS    Y4, Y5, Y3
+	VCVTPS2PH $+0, Y0, X0
+	VCVTPS2PH $+0, Y3, X3
+	VMOVUPS   X0, (AX)
+	VMOVUPS   X3, 16(AX)
+	ADDQ      $+32, AX
+	ADDQ      BX, DX
+	SUBQ      $+16, CX
+	CMPQ      CX, $+16
+	JGE       loop3
+
+skip2:
+	CMPQ CX, $+8
+	JLT  skip4
+
+loop5:
+	VMOVUPS   (DX), X0
+	VCVTPH2PS X0, Y0
+	VCMPPS    $+1, Y0, Y1, Y3
+	VPBLENDVB Y3, Y2, Y1, Y3
+	VCMPPS    $+1, Y1, Y0, Y0
+	VPBLENDVB Y0, Y2, Y1, Y0
+	VSUBPS    Y0, Y3, Y0
+	VCVTPS2PH $+0, Y0, X0
+	VMOVUPS   X0, (AX)
+	ADDQ      $+16, AX
+	ADDQ      $+16, DX
+	SUBQ      $+8, CX
+	CMPQ      CX, $+8
+	JGE       loop5
+
+skip4:
+	CMPQ CX, $+1
+	JLT  skip6
+
+loop7:
+	LEAQ 95(SP), BX
+	ANDQ $-32, BX
+	LEAQ (BX), SI
+	LEAQ (DX), DI
+	MOVQ CX, R8
+
+loop8:
+	MOVWQZX   (DI), R9
+	MOVW      R9, (SI)
+	ADDQ      $+2, SI
+	ADDQ      $+2, DI
+	SUBQ      $+1, R8
+	CMPQ      R8, $+0
+	JNE       loop8
+	VMOVUPS   (BX), X0
+	VCVTPH2PS X0, Y0
+	VCMPPS    $+1, Y0, Y1, Y3
+	VPBLENDVB Y3, Y2, Y1, Y3
+	VCMPPS    $+1, Y1, Y0, Y0
+	VPBLENDVB Y0, Y2, Y1, Y0
+	VSUBPS    Y0, Y3, Y0
+	VCVTPS2PH $+0, Y0, X0
+	LEAQ      159(SP), BX
+	ANDQ      $-32, BX
+	VMOVUPS   X0, (BX)
+	LEAQ      (AX), SI
+	LEAQ      (BX), BX
+	MOVQ      CX, DI
+
+loop9:
+	MOVWQZX (BX), R8
+	MOVW    R8, (SI)
+	ADDQ    $+2, SI
+	ADDQ    $+2, BX
+	SUBQ    $+1, DI
+	CMPQ    DI, $+0
+	JNE     loop9
+	ADDQ    $+16, AX
+	ADDQ    $+16, DX
+	SUBQ    $+8, CX
+	CMPQ    CX, $+1
+	JGE     loop7
+
+skip6:
+	MOVQ $+0, CX
+	MOVQ CX, left+64(FP)
+	VZEROUPPER
+	RET
+
+// func signBFloat16AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·signBFloat16AVX2(SB), NOSPLIT, $192-72
+	VPBROADCASTQ constants<>+192(SB), Y1
+	VPBROADCASTQ constants<>+704(SB), Y2
+	VPBROADCASTQ constants<>+64(SB), Y3
+	VPBROADCASTQ constants<>+96(SB), Y4
+	VPBROADCASTQ constants<>+128(SB), Y5
+	MOVQ         dst+0(FP), AX
+	MOVQ         uniform+56(FP), CX
+	MOVQ         a+8(FP), DX
+	MOVQ         $+32, BX
+	ANDQ         $+1, CX
+	CMPQ         CX, $+0
+	JEQ          skip1
+	VPBROADCASTW (DX), Y0
+	LEAQ         31(SP), CX
+	ANDQ         $-32, CX
+	MOVQ         CX, DX
+	VMOVUPS      Y0, (DX)
+	MOVQ         $+0, BX
+
+skip1:
+	MOVQ n+48(FP), CX
+	MOVQ AX, AX
+	CMPQ CX, $+16
+	JLT  skip2
+
+loop3:
+	VMOVUPS      (DX), X0
+	VMOVUPS      16(DX), X6
+	VPMOVSXWD    X0, Y0
+	VPMOVSXWD    X6, Y6
+	VPSLLD       $+16, Y0, Y0
+	VPSLLD       $+16, Y6, Y7
+	VCMPPS       $+1, Y0, Y1, Y6
+	VCMPPS       $+1, Y7, Y1, Y8
+	VPBLENDVB    Y6, Y2, Y1, Y6
+	VPBLENDVB    Y8, Y2, Y1, Y8
+	VCMPPS       $+1, Y1, Y0, Y0
+	VCMPPS       $+1, Y1, Y7, Y7
+	VPBLENDVB    Y0, Y2, Y1, Y0
+	VPBLENDVB    Y7, Y2, Y1, Y7
+	VSUBPS       Y0, Y6, Y0
+	VSUBPS       Y7, Y8, Y7
+	VPSRLD       $+16, Y0, Y6
+	VPSRLD       $+16, Y7, Y8
+	VPAND        Y3, Y6, Y6
+	VPAND        Y3, Y8, Y9
+	VPADDD       Y4, Y0, Y8
+	VPADDD       Y4, Y7, Y10
+	VPADDD       Y6, Y8, Y6
+	VPADDD       Y9, Y10, Y8
+	VPSRLD       $+16, Y6, Y6
+	VPSRLD       $+16, Y8, Y8
+	VCMPPS       $+4, Y0, Y0, Y0
+	VCMPPS       $+4, Y7, Y7, Y7
+	VPBLENDVB    Y0, Y5, Y6, Y0
+	VPBLENDVB    Y7, Y5, Y8, Y6
+	VPSHUFB      constants<>+160(SB), Y0, Y0
+	VPSHUFB      constants<>+160(SB), Y6, Y7
+	VEXTRACTI128 $+1, Y0, X6
+	VEXTRACTI128 $+1, Y7, X8
+	VPUNPCKLQDQ  X6, X0, X0
+	VPUNPCKLQDQ  X8, X7, X6
+	VMOVUPS      X0, (AX)
+	VMOVUPS      X6, 16(AX)
+	ADDQ         $+32, AX
+	ADDQ         BX, DX
+	SUBQ         $+16, CX
+	CMPQ         CX, $+16
+	JGE          loop3
+
+skip2:
+	CMPQ CX, $+8
+	JLT  skip4
+
+loop5:
+	VMOVUPS      (DX), X0
+	VPMOVSXWD    X0, Y0
+	VPSLLD       $+16, Y0, Y0
+	VCMPPS       $+1, Y0, Y1, Y6
+	VPBLENDVB    Y6, Y2, Y1, Y6
+	VCMPPS       $+1, Y1, Y0, Y0
+	VPBLENDVB    Y0, Y2, Y1, Y0
+	VSUBPS       Y0, Y6, Y0
+	VPSRLD       $+16, Y0, Y6
+	VPAND        Y3, Y6, Y6
+	VPADDD       Y4, Y0, Y7
+	VPADDD       Y6, Y7, Y6
+	VPSRLD       $+16, Y6, Y6
+	VCMPPS       $+4, Y0, Y0, Y0
+	VPBLENDVB    Y0, Y5, Y6, Y0
+	VPSHUFB      constants<>+160(SB), Y0, Y0
+	VEXTRACTI128 $+1, Y0, X6
+	VPUNPCKLQDQ  X6, X0, X0
+	VMOVUPS      X0, (AX)
+	ADDQ         $+16, AX
+	ADDQ         $+16, DX
+	SUBQ         $+8, CX
+	CMPQ         CX, $+8
+	JGE          loop5
+
+skip4:
+	CMPQ CX, $+1
+	JLT  skip6
+
+loop7:
+	LEAQ 95(SP), BX
+	ANDQ $-32, BX
+	LEAQ (BX), SI
+	LEAQ (DX), DI
+	MOVQ CX, R8
+
+loop8:
+	MOVWQZX      (DI), R9
+	MOVW         R9, (SI)
+	ADDQ         $+2, SI
+	ADDQ         $+2, DI
+	SUBQ         $+1, R8
+	CMPQ         R8, $+0
+	JNE          loop8
+	VMOVUPS      (BX), X0
+	VPMOVSXWD    X0, Y0
+	VPSLLD       $+16, Y0, Y0
+	VCMPPS       $+1, Y0, Y1, Y6
+	VPBLENDVB    Y6, Y2, Y1, Y6
+	VCMPPS       $+1, Y1, Y0, Y0
+	VPBLENDVB    Y0, Y2, Y1, Y0
+	VSUBPS       Y0, Y6, Y0
+	VPSRLD       $+16, Y0, Y6
+	VPAND        Y3, Y6, Y6
+	VPADDD       Y4, Y0, Y7
+	VPADDD       Y6, Y7, Y6
+	VPSRLD       $+16, Y6, Y6
+	VCMPPS       $+4, Y0, Y0, Y0
+	VPBLENDVB    Y0, Y5, Y6, Y0
+	VPSHUFB      constants<>+160(SB), Y0, Y0
+	VEXTRACTI128 $+1, Y0, X6
+	VPUNPCKLQDQ  X6, X0, X0
+	LEAQ         159(SP), BX
+	ANDQ         $-32, BX
+	VMOVUPS      X0, (BX)
+	LEAQ         (AX), SI
+	LEAQ         (BX), BX
+	MOVQ         CX, DI
+
+loop9:
+	MOVWQZX (BX), R8
+	MOVW    R8, (SI)
+	ADDQ    $+2, SI
+	ADDQ    $+2, BX
+	SUBQ    $+1, DI
+	CMPQ    DI, $+0
+	JNE     loop9
+	ADDQ    $+16, AX
+	ADDQ    $+16, DX
+	SUBQ    $+8, CX
+	CMPQ    CX, $+1
+	JGE     loop7
+
+skip6:
+	MOVQ $+0, CX
+	MOVQ CX, left+64(FP)
+	VZEROUPPER
+	RET
+
+// func lerpFloat32AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·lerpFloat32AVX2(SB), NOSPLIT, $288-72
+	VPBROADCASTQ constants<>+288(SB), Y1
+	VPBROADCASTQ constants<>+672(SB), Y2
+	VPBROADCASTQ constants<>+704(SB), Y3
+	MOVQ         dst+0(FP), AX
+	MOVQ         uniform+56(FP), CX
+	MOVQ         a+8(FP), DX
+	MOVQ         $+64, BX
+	MOVQ         CX, SI
+	ANDQ         $+1, SI
+	CMPQ         SI, $+0
+	JEQ          skip1
+	VPBROADCASTD (DX), Y0
+	LEAQ         31(SP), DX
+	ANDQ         $-32, DX
+	VMOVUPS      Y0, (DX)
+	VMOVUPS      Y0, 32(DX)
+	MOVQ         $+0, BX
+
+skip1:
+	MOVQ         b+16(FP), SI
+	MOVQ         $+64, DI
+	MOVQ         CX, R8
+	ANDQ         $+2, R8
+	CMPQ         R8, $+0
+	JEQ          skip2
+	VPBROADCASTD (SI), Y0
+	LEAQ         127(SP), SI
+	ANDQ         $-32, SI
+	VMOVUPS      Y0, (SI)
+	VMOVUPS      Y0, 32(SI)
+	MOVQ         $+0, DI
+
+skip2:
+	MOVQ         c+24(FP), R8
+	MOVQ         $+64, R9
+	ANDQ         $+4, CX
+	CMPQ         CX, $+0
+	JEQ          skip3
+	VPBROADCASTD (R8), Y0
+	LEAQ         223(SP), CX
+	ANDQ         $-32, CX
+	MOVQ         CX, R8
+	VMOVUPS      Y0, (R8)
+	VMOVUPS      Y0, 32(R8)
+	MOVQ         $+0, R9
+
+skip3:
+	MOVQ n+48(FP), CX
+	MOVQ AX, AX
+	MOVQ SI, SI
+	CMPQ CX, $+16
+	JLT  skip4
+
+loop5:
+	VMOVUPS     (DX), Y0
+	VMOVUPS     32(DX), Y7
+	VMOVUPS     (SI), Y4
+	VMOVUPS     32(SI), Y8
+	VMOVUPS     (R8), Y5
+	VMOVUPS     32(R8), Y9
+	VPAND       Y1, Y5, Y6
+	VPAND       Y1, Y9, Y10
+	VCMPPS      $+1, Y2, Y6, Y6
+	VCMPPS      $+1, Y2, Y10, Y11
+	VSUBPS      Y3, Y5, Y10
+	VSUBPS      Y3, Y9, Y12
+	VPBLENDVB   Y6, Y5, Y10, Y5
+	VPBLENDVB   Y11, Y9, Y12, Y10
+	VSUBPS      Y0, Y4, Y9
+	VSUBPS      Y7, Y8, Y12
+	VPBLENDVB   Y6, Y0, Y4, Y0
+	VPBLENDVB   Y11, Y7, Y8, Y4
+	VMOVAPS     Y5, Y5
+	VMOVAPS     Y10, Y6
+	VFMADD213PS Y0, Y9, Y5
+	VFMADD213PS Y4, Y12, Y6
+	VMOVUPS     Y5, (AX)
+	VMOVUPS     Y6, 32(AX)
+	ADDQ        $+64, AX
+	ADDQ        BX, DX
+	ADDQ        DI, SI
+	ADDQ        R9, R8
+	SUBQ        $+16, CX
+	CMPQ        CX, $+16
+	JGE         loop5
+
+skip4:
+	CMPQ CX, $+8
+	JLT  skip6
+
+loop7:
+	VMOVUPS     (DX), Y0
+	VMOVUPS     (SI), Y4
+	VMOVUPS     (R8), Y5
+	VPAND       Y1, Y5, Y6
+	VCMPPS      $+1, Y2, Y6, Y6
+	VSUBPS      Y3, Y5, Y7
+	VPBLENDVB   Y6, Y5, Y7, Y5
+	VSUBPS      Y0, Y4, Y7
+	VPBLENDVB   Y6, Y0, Y4, Y0
+	VMOVAPS     Y5, Y4
+	VFMADD213PS Y0, Y7, Y4
+	VMOVUPS     Y4, (AX)
+	ADDQ        $+32, AX
+	ADDQ        $+32, DX
+	ADDQ        $+32, SI
+	ADDQ        $+32, R8
+	SUBQ        $+8, CX
+	CMPQ        CX, $+8
+	JGE         loop7
+
+skip6:
+	CMPQ CX, $+1
+	JLT  skip8
+
+loop9:
+	LEAQ        constants<>+32(SB), BX
+	MOVQ        CX, DI
+	SHLQ        $+2, DI
+	SUBQ        DI, BX
+	VMOVUPS     (BX), Y0
+	VMASKMOVPS  (DX), Y0, Y4
+	VMASKMOVPS  (SI), Y0, Y5
+	VMASKMOVPS  (R8), Y0, Y6
+	VPAND       Y1, Y6, Y7
+	VCMPPS      $+1, Y2, Y7, Y7
+	VSUBPS      Y3, Y6, Y8
+	VPBLENDVB   Y7, Y6, Y8, Y6
+	VSUBPS      Y4, Y5, Y8
+	VPBLENDVB   Y7, Y4, Y5, Y4
+	VMOVAPS     Y6, Y5
+	VFMADD213PS Y4, Y8, Y5
+	VMASKMOVPS  Y5, Y0, (AX)
+	ADDQ        $+32, AX
+	ADDQ        $+32, DX
+	ADDQ        $+32, SI
+	ADDQ        $+32, R8
+	SUBQ        $+8, CX
+	CMPQ        CX, $+1
+	JGE         loop9
+
+skip8:
+	MOVQ $+0, CX
+	MOVQ CX, left+64(FP)
+	VZEROUPPER
+	RET
+
+// func lerpFloat16AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·lerpFloat16AVX2(SB), NOSPLIT, $448-72
+	VPBROADCASTQ constants<>+288(SB), Y1
+	VPBROADCASTQ constants<>+672(SB), Y2
+	VPBROADCASTQ constants<>+704(SB), Y3
+	MOVQ         dst+0(FP), AX
+	MOVQ         uniform+56(FP), CX
+	MOVQ         a+8(FP), DX
+	MOVQ         $+32, BX
+	MOVQ         CX, SI
+	ANDQ         $+1, SI
+	CMPQ         SI, $+0
+	JEQ          skip1
+	VPBROADCASTW (DX), Y0
+	LEAQ         31(SP), DX
+	ANDQ         $-32, DX
+	VMOVUPS      Y0, (DX)
+	MOVQ         $+0, BX
+
+skip1:
+	MOVQ         b+16(FP), SI
+	MOVQ         $+32, DI
+	MOVQ         CX, R8
+	ANDQ         $+2, R8
+	CMPQ         R8, $+0
+	JEQ          skip2
+	VPBROADCASTW (SI), Y0
+	LEAQ         95(SP), SI
+	ANDQ         $-32, SI
+	VMOVUPS      Y0, (SI)
+	MOVQ         $+0, DI
+
+skip2:
+	MOVQ         c+24(FP), R8
+	MOVQ         $+32, R9
+	ANDQ         $+4, CX
+	CMPQ         CX, $+0
+	JEQ          skip3
+	VPBROADCASTW (R8), Y0
+	LEAQ         159(SP), CX
+	ANDQ         $-32, CX
+	MOVQ         CX, R8
+	VMOVUPS      Y0, (R8)
+	MOVQ         $+0, R9
+
+skip3:
+	MOVQ n+48(FP), CX
+	MOVQ AX, AX
+	MOVQ SI, SI
+	CMPQ CX, $+16
+	JLT  skip4
+
+loop5:
+	VMOVUPS     (DX), X0
+	VMOVUPS     16(DX), X6
+	VMOVUPS     (SI), X4
+	VMOVUPS     16(SI), X7
+	VMOVUPS     (R8), X5
+	VMOVUPS     16(R8), X8
+	VCVTPH2PS   X0, Y0
+	VCVTPH2PS   X6, Y6
+	VCVTPH2PS   X4, Y4
+	VCVTPH2PS   X7, Y7
+	VCVTPH2PS   X5, Y5
+	VCVTPH2PS   X8, Y9
+	VPAND       Y1, Y5, Y8
+	VPAND       Y1, Y9, Y10
+	VCMPPS      $+1, Y2, Y8, Y8
+	VCMPPS      $+1, Y2, Y10, Y11
+	VSUBPS      Y3, Y5, Y10
+	VSUBPS      Y3, Y9, Y12
+	VPBLENDVB   Y8, Y5, Y10, Y5
+	VPBLENDVB   Y11, Y9, Y12, Y10
+	VSUBPS      Y0, Y4, Y9
+	VSUBPS      Y6, Y7, Y12
+	VPBLENDVB   Y8, Y0, Y4, Y0
+	VPBLENDVB   Y11, Y6, Y7, Y4
+	VMOVAPS     Y5, Y5
+	VMOVAPS     Y10, Y6
+	VFMADD213PS Y0, Y9, Y5
+	VFMADD213PS Y4, Y12, Y6
+	VCVTPS2PH   $+0, Y5, X0
+	VCVTPS2PH   $+0, Y6, X4
+	VMOVUPS     X0, (AX)
+	VMOVUPS     X4, 16(AX)
+	ADDQ        $+32, AX
+	ADDQ        BX, DX
+	ADDQ        DI, SI
+	ADDQ        R9, R8
+	SUBQ        $+16, CX
+	CMPQ        CX, $+16
+	JGE         loop5
+
+skip4:
+	CMPQ CX, $+8
+	JLT  skip6
+
+loop7:
+	VMOVUPS     (DX), X0
+	VMOVUPS     (SI), X4
+	VMOVUPS     (R8), X5
+	VCVTPH2PS   X0, Y0
+	VCVTPH2PS   X4, Y4
+	VCVTPH2PS   X5, Y5
+	VPAND       Y1, Y5, Y6
+	VCMPPS      $+1, Y2, Y6, Y6
+	VSUBPS      Y3, Y5, Y7
+	VPBLENDVB   Y6, Y5, Y7, Y5
+	VSUBPS      Y0, Y4, Y7
+	VPBLENDVB   Y6, Y0, Y4, Y0
+	VMOVAPS     Y5, Y4
+	VFMADD213PS Y0, Y7, Y4
+	VCVTPS2PH   $+0, Y4, X0
+	VMOVUPS     X0, (AX)
+	ADDQ        $+16, AX
+	ADDQ        $+16, DX
+	ADDQ        $+16, SI
+	ADDQ        $+16, R8
+	SUBQ        $+8, CX
+	CMPQ        CX, $+8
+	JGE         loop7
+
+skip6:
+	CMPQ CX, $+1
+	JLT  skip8
+
+loop9:
+	LEAQ 223(SP), BX
+	ANDQ $-32, BX
+	LEAQ (BX), DI
+	LEAQ (DX), R9
+	MOVQ CX, R10
+
+loop10:
+	MOVWQZX (R9), R11
+	MOVW    R11, (DI)
+	ADDQ    $+2, DI
+	ADDQ    $+2, R9
+	SUBQ    $+1, R10
+	CMPQ    R10, $+0
+	JNE     loop10
+	VMOVUPS (BX), X0
+	LEAQ    287(SP), BX
+	ANDQ    $-32, BX
+	LEAQ    (BX), DI
+	LEAQ    (SI), R9
+	MOVQ    CX, R10
+
+loop11:
+	MOVWQZX (R9), R11
+	MOVW    R11, (DI)
+	ADDQ    $+2, DI
+	ADDQ    $+2, R9
+	SUBQ    $+1, R10
+	CMPQ    R10, $+0
+	JNE     loop11
+	VMOVUPS (BX), X4
+	LEAQ    351(SP), BX
+	ANDQ    $-32, BX
+	LEAQ    (BX), DI
+	LEAQ    (R8), R9
+	MOVQ    CX, R10
+
+loop12:
+	MOVWQZX     (R9), R11
+	MOVW        R11, (DI)
+	ADDQ        $+2, DI
+	ADDQ        $+2, R9
+	SUBQ        $+1, R10
+	CMPQ        R10, $+0
+	JNE         loop12
+	VMOVUPS     (BX), X5
+	VCVTPH2PS   X0, Y0
+	VCVTPH2PS   X4, Y4
+	VCVTPH2PS   X5, Y5
+	VPAND       Y1, Y5, Y6
+	VCMPPS      $+1, Y2, Y6, Y6
+	VSUBPS      Y3, Y5, Y7
+	VPBLENDVB   Y6, Y5, Y7, Y5
+	VSUBPS      Y0, Y4, Y7
+	VPBLENDVB   Y6, Y0, Y4, Y0
+	VMOVAPS     Y5, Y4
+	VFMADD213PS Y0, Y7, Y4
+	VCVTPS2PH   $+0, Y4, X0
+	LEAQ        415(SP), BX
+	ANDQ        $-32, BX
+	VMOVUPS     X0, (BX)
+	LEAQ        (AX), DI
+	LEAQ        (BX), BX
+	MOVQ        CX, R9
+
+loop13:
+	MOVWQZX (BX), R10
+	MOVW    R10, (DI)
+	ADDQ    $+2, DI
+	ADDQ    $+2, BX
+	SUBQ    $+1, R9
+	CMPQ    R9, $+0
+	JNE     loop13
+	ADDQ    $+16, AX
+	ADDQ    $+16, DX
+	ADDQ    $+16, SI
+	ADDQ    $+16, R8
+	SUBQ    $+8, CX
+	CMPQ    CX, $+1
+	JGE     loop9
+
+skip8:
+	MOVQ $+0, CX
+	MOVQ CX, left+64(FP)
+	VZEROUPPER
+	RET
+
+// func lerpBFloat16AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·lerpBFloat16AVX2(SB), NOSPLIT, $448-72
+	VPBROADCASTQ constants<>+288(SB), Y1
+	VPBROADCASTQ constants<>+672(SB), Y2
+	VPBROADCASTQ constants<>+704(SB), Y3
+	VPBROADCASTQ constants<>+64(SB), Y4
+	VPBROADCASTQ constants<>+96(SB), Y5
+	VPBROADCASTQ constants<>+128(SB), Y6
+	MOVQ         dst+0(FP), AX
+	MOVQ         uniform+56(FP), CX
+	MOVQ         a+8(FP), DX
+	MOVQ         $+32, BX
+	MOVQ         CX, SI
+	ANDQ         $+1, SI
+	CMPQ         SI, $+0
+	JEQ          skip1
+	VPBROADCASTW (DX), Y0
+	LEAQ         31(SP), DX
+	ANDQ         $-32, DX
+	VMOVUPS      Y0, (DX)
+	MOVQ         $+0, BX
+
+skip1:
+	MOVQ         b+16(FP), SI
+	MOVQ         $+32, DI
+	MOVQ         CX, R8
+	ANDQ         $+2, R8
+	CMPQ         R8, $+0
+	JEQ          skip2
+	VPBROADCASTW (SI), Y0
+	LEAQ         95(SP), SI
+	ANDQ         $-32, SI
+	VMOVUPS      Y0, (SI)
+	MOVQ         $+0, DI
+
+skip2:
+	MOVQ         c+24(FP), R8
+	MOVQ         $+32, R9
+	ANDQ         $+4, CX
+	CMPQ         CX, $+0
+	JEQ          skip3
+	VPBROADCASTW (R8), Y0
+	LEAQ         159(SP), CX
+	ANDQ         $-32, CX
+	MOVQ         CX, R8
+	VMOVUPS      Y0, (R8)
+	MOVQ         $+0, R9
+
+skip3:
+	MOVQ n+48(FP), CX
+	MOVQ AX, AX
+	MOVQ SI, SI
+	CMPQ CX, $+16
+	JLT  skip4
+
+loop5:
+	VMOVUPS      (DX), X0
+	VMOVUPS      16(DX), X9
+	VMOVUPS      (SI), X7
+	VMOVUPS      16(SI), X10
+	VMOVUPS      (R8), X8
+	VMOVUPS      16(R8), X11
+	VPMOVSXWD    X0, Y0
+	VPMOVSXWD    X9, Y9
+	VPSLLD       $+16, Y0, Y0
+	VPSLLD       $+16, Y9, Y9
+	VPMOVSXWD    X7, Y7
+	VPMOVSXWD    X10, Y10
+	VPSLLD       $+16, Y7, Y7
+	VPSLLD       $+16, Y10, Y10
+	VPMOVSXWD    X8, Y8
+	VPMOVSXWD    X11, Y11
+	VPSLLD       $+16, Y8, Y8
+	VPSLLD       $+16, Y11, Y12
+	VPAND        Y1, Y8, Y11
+	VPAND        Y1, Y12, Y13
+	VCMPPS       $+1, Y2, Y11, Y11
+	VCMPPS       $+1, Y2, Y13, Y14
+	VSUBPS       Y3, Y8, Y13
+	VSUBPS       Y3, Y12, Y15
+	VPBLENDVB    Y11, Y8, Y13, Y8
+	VPBLENDVB    Y14, Y12, Y15, Y13
+	VSUBPS       Y0, Y7, Y12
+	VSUBPS       Y9, Y10, Y15
+	VPBLENDVB    Y11, Y0, Y7, Y0
+	VPBLENDVB    Y14, Y9, Y10, Y7
+	VMOVAPS      Y8, Y8
+	VMOVAPS      Y13, Y9
+	VFMADD213PS  Y0, Y12, Y8
+	VFMADD213PS  Y7, Y15, Y9
+	VPSRLD       $+16, Y8, Y0
+	VPSRLD       $+16, Y9, Y7
+	VPAND        Y4, Y0, Y0
+	VPAND        Y4, Y7, Y10
+	VPADDD       Y5, Y8, Y7
+	VPADDD       Y5, Y9, Y11
+	VPADDD       Y0, Y7, Y0
+	VPADDD       Y10, Y11, Y7
+	VPSRLD       $+16, Y0, Y0
+	VPSRLD       $+16, Y7, Y7
+	VCMPPS       $+4, Y8, Y8, Y8
+	VCMPPS       $+4, Y9, Y9, Y9
+	VPBLENDVB    Y8, Y6, Y0, Y0
+	VPBLENDVB    Y9, Y6, Y7, Y7
+	VPSHUFB      constants<>+160(SB), Y0, Y0
+	VPSHUFB      constants<>+160(SB), Y7, Y8
+	VEXTRACTI128 $+1, Y0, X7
+	VEXTRACTI128 $+1, Y8, X9
+	VPUNPCKLQDQ  X7, X0, X0
+	VPUNPCKLQDQ  X9, X8, X7
+	VMOVUPS      X0, (AX)
+	VMOVUPS      X7, 16(AX)
+	ADDQ         $+32, AX
+	ADDQ         BX, DX
+	ADDQ         DI, SI
+	ADDQ         R9, R8
+	SUBQ         $+16, CX
+	CMPQ         CX, $+16
+	JGE          loop5
+
+skip4:
+	CMPQ CX, $+8
+	JLT  skip6
+
+loop7:
+	VMOVUPS      (DX), X0
+	VMOVUPS      (SI), X7
+	VMOVUPS      (R8), X8
+	VPMOVSXWD    X0, Y0
+	VPSLLD       $+16, Y0, Y0
+	VPMOVSXWD    X7, Y7
+	VPSLLD       $+16, Y7, Y7
+	VPMOVSXWD    X8, Y8
+	VPSLLD       $+16, Y8, Y8
+	VPAND        Y1, Y8, Y9
+	VCMPPS       $+1, Y2, Y9, Y9
+	VSUBPS       Y3, Y8, Y10
+	VPBLENDVB    Y9, Y8, Y10, Y8
+	VSUBPS       Y0, Y7, Y10
+	VPBLENDVB    Y9, Y0, Y7, Y0
+	VMOVAPS      Y8, Y7
+	VFMADD213PS  Y0, Y10, Y7
+	VPSRLD       $+16, Y7, Y0
+	VPAND        Y4, Y0, Y0
+	VPADDD       Y5, Y7, Y8
+	VPADDD       Y0, Y8, Y0
+	VPSRLD       $+16, Y0, Y0
+	VCMPPS       $+4, Y7, Y7, Y7
+	VPBLENDVB    Y7, Y6, Y0, Y0
+	VPSHUFB      constants<>+160(SB), Y0, Y0
+	VEXTRACTI128 $+1, Y0, X7
+	VPUNPCKLQDQ  X7, X0, X0
+	VMOVUPS      X0, (AX)
+	ADDQ         $+16, AX
+	ADDQ         $+16, DX
+	ADDQ         $+16, SI
+	ADDQ         $+16, R8
+	SUBQ         $+8, CX
+	CMPQ         CX, $+8
+	JGE          loop7
+
+skip6:
+	CMPQ CX, $+1
+	JLT  skip8
+
+loop9:
+	LEAQ 223(SP), BX
+	ANDQ $-32, BX
+	LEAQ (BX), DI
+	LEAQ (DX), R9
+	MOVQ CX, R10
+
+loop10:
+	MOVWQZX (R9), R11
+	MOVW    R11, (DI)
+	ADDQ    $+2, DI
+	ADDQ    $+2, R9
+	SUBQ    $+1, R10
+	CMPQ    R10, $+0
+	JNE     loop10
+	VMOVUPS (BX), X0
+	LEAQ    287(SP), BX
+	ANDQ    $-32, BX
+	LEAQ    (BX), DI
+	LEAQ    (SI), R9
+	MOVQ    CX, R10
+
+loop11:
+	MOVWQZX (R9), R11
+	MOVW    R11, (DI)
+	ADDQ    $+2, DI
+	ADDQ    $+2, R9
+	SUBQ    $+1, R10
+	CMPQ    R10, $+0
+	JNE     loop11
+	VMOVUPS (BX), X7
+	LEAQ    351(SP), BX
+	ANDQ    $-32, BX
+	LEAQ    (BX), DI
+	LEAQ    (R8), R9
+	MOVQ    CX, R10
+
+loop12:
+	MOVWQZX      (R9), R11
+	MOVW         R11, (DI)
+	ADDQ         $+2, DI
+	ADDQ         $+2, R9
+	SUBQ         $+1, R10
+	CMPQ         R10, $+0
+	JNE          loop12
+	VMOVUPS      (BX), X8
+	VPMOVSXWD    X0, Y0
+	VPSLLD       $+16, Y0, Y0
+	VPMOVSXWD    X7, Y7
+	VPSLLD       $+16, Y7, Y7
+	VPMOVSXWD    X8, Y8
+	VPSLLD       $+16, Y8, Y8
+	VPAND        Y1, Y8, Y9
+	VCMPPS       $+1, Y2, Y9, Y9
+	VSUBPS       Y3, Y8, Y10
+	VPBLENDVB    Y9, Y8, Y10, Y8
+	VSUBPS       Y0, Y7, Y10
+	VPBLENDVB    Y9, Y0, Y7, Y0
+	VMOVAPS      Y8, Y7
+	VFMADD213PS  Y0, Y10, Y7
+	VPSRLD       $+16, Y7, Y0
+	VPAND        Y4, Y0, Y0
+	VPADDD       Y5, Y7, Y8
+	VPADDD       Y0, Y8, Y0
+	VPSRLD       $+16, Y0, Y0
+	VCMPPS       $+4, Y7, Y7, Y7
+	VPBLENDVB    Y7, Y6, Y0, Y0
+	VPSHUFB      constants<>+160(SB), Y0, Y0
+	VEXTRACTI128 $+1, Y0, X7
+	VPUNPCKLQDQ  X7, X0, X0
+	LEAQ         415(SP), BX
+	ANDQ         $-32, BX
+	VMOVUPS      X0, (BX)
+	LEAQ         (AX), DI
+	LEAQ         (BX), BX
+	MOVQ         CX, R9
+
+loop13:
+	MOVWQZX (BX), R10
+	MOVW    R10, (DI)
+	ADDQ    $+2, DI
+	ADDQ    $+2, BX
+	SUBQ    $+1, R9
+	CMPQ    R9, $+0
+	JNE     loop13
+	ADDQ    $+16, AX
+	ADDQ    $+16, DX
+	ADDQ    $+16, SI
+	ADDQ    $+16, R8
+	SUBQ    $+8, CX
+	CMPQ    CX, $+1
+	JGE     loop9
+
+skip8:
+	MOVQ $+0, CX
+	MOVQ CX, left+64(FP)
+	VZEROUPPER
+	RET
+
+// func snappedFloat32AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·snappedFloat32AVX2(SB), NOSPLIT, $96-72
+	VPBROADCASTQ constants<>+288(SB), Y1
+	MOVQ         dst+0(FP), AX
+	MOVQ         uniform+56(FP), CX
+	MOVQ         a+8(FP), DX
+	MOVQ         $+64, BX
+	ANDQ         $+1, CX
+	CMPQ         CX, $+0
+	JEQ          skip1
+	VPBROADCASTD (DX), Y0
+	LEAQ         31(SP), CX
+	ANDQ         $-32, CX
+	MOVQ         CX, DX
+	VMOVUPS      Y0, (DX)
+	VMOVUPS      Y0, 32(DX)
+	MOVQ         $+0, BX
+
+skip1:
+	MOVQ         b+16(FP), CX
+	VPBROADCASTD (CX), Y0
+	MOVQ         n+48(FP), CX
+	MOVQ         AX, AX
+	CMPQ         CX, $+16
+	JLT          skip2
+
+loop3:
+	VMOVUPS   (DX), Y2
+	VMOVUPS   32(DX), Y5
+	VROUNDPS  $+8, Y2, Y3
+	VROUNDPS  $+8, Y5, Y6
+	VSUBPS    Y3, Y2, Y4
+	VSUBPS    Y6, Y5, Y7
+	VPAND     Y1, Y4, Y4
+	VPAND     Y1, Y7, Y8
+	VPAND     Y1, Y3, Y7
+	VPAND     Y1, Y6, Y9
+	VMULPS    Y0, Y7, Y7
+	VMULPS    Y0, Y9, Y9
+	VCMPPS    $+2, Y7, Y4, Y4
+	VCMPPS    $+2, Y9, Y8, Y7
+	VPBLENDVB Y4, Y3, Y2, Y2
+	VPBLENDVB Y7, Y6, Y5, Y3
+	VMOVUPS   Y2, (AX)
+	VMOVUPS   Y3, 32(AX)
+	ADDQ      $+64, AX
+	ADDQ      BX, DX
+	SUBQ      $+16, CX
+	CMPQ      CX, $+16
+	JGE       loop3
+
+skip2:
+	CMPQ CX, $+8
+	JLT  skip4
+
+loop5:
+	VMOVUPS   (DX), Y2
+	VROUNDPS  $+8, Y2, Y3
+	VSUBPS    Y3, Y2, Y4
+	VPAND     Y1, Y4, Y4
+	VPAND     Y1, Y3, Y5
+	VMULPS    Y0, Y5, Y5
+	VCMPPS    $+2, Y5, Y4, Y4
+	VPBLENDVB Y4, Y3, Y2, Y2
+	VMOVUPS   Y2, (AX)
+	ADDQ      $+32, AX
+	ADDQ      $+32, DX
+	SUBQ      $+8, CX
+	CMPQ      CX, $+8
+	JGE       loop5
+
+skip4:
+	CMPQ CX, $+1
+	JLT  skip6
+
+loop7:
+	LEAQ       constants<>+32(SB), BX
+	MOVQ       CX, SI
+	SHLQ       $+2, SI
+	SUBQ       SI, BX
+	VMOVUPS    (BX), Y2
+	VMASKMOVPS (DX), Y2, Y3
+	VROUNDPS   $+8, Y3, Y4
+	VSUBPS     Y4, Y3, Y5
+	VPAND      Y1, Y5, Y5
+	VPAND      Y1, Y4, Y6
+	VMULPS     Y0, Y6, Y6
+	VCMPPS     $+2, Y6, Y5, Y5
+	VPBLENDVB  Y5, Y4, Y3, Y3
+	VMASKMOVPS Y3, Y2, (AX)
+	ADDQ       $+32, AX
+	ADDQ       $+32, DX
+	SUBQ       $+8, CX
+	CMPQ       CX, $+1
+	JGE        loop7
+
+skip6:
+	MOVQ $+0, CX
+	MOVQ CX, left+64(FP)
+	VZEROUPPER
+	RET
+
+// func snappedFloat16AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·snappedFloat16AVX2(SB), NOSPLIT, $192-72
+	VPBROADCASTQ constants<>+288(SB), Y1
+	MOVQ         dst+0(FP), AX
+	MOVQ         uniform+56(FP), CX
+	MOVQ         a+8(FP), DX
+	MOVQ         $+32, BX
+	ANDQ         $+1, CX
+	CMPQ         CX, $+0
+	JEQ          skip1
+	VPBROADCASTW (DX), Y0
+	LEAQ         31(SP), CX
+	ANDQ         $-32, CX
+	MOVQ         CX, DX
+	VMOVUPS      Y0, (DX)
+	MOVQ         $+0, BX
+
+skip1:
+	MOVQ         b+16(FP), CX
+	VPBROADCASTD (CX), Y0
+	MOVQ         n+48(FP), CX
+	MOVQ         AX, AX
+	CMPQ         CX, $+16
+	JLT          skip2
+
+loop3:
+	VMOVUPS   (DX), X2
+	VMOVUPS   16(DX), X3
+	VCVTPH2PS X2, Y2
+	VCVTPH2PS X3, Y5
+	VROUNDPS  $+8, Y2, Y3
+	VROUNDPS  $+8, Y5, Y6
+	VSUBPS    Y3, Y2, Y4
+	VSUBPS    Y6, Y5, Y7
+	VPAND     Y1, Y4, Y4
+	VPAND     Y1, Y7, Y8
+	VPAND     Y1, Y3, Y7
+	VPAND     Y1, Y6, Y9
+	VMULPS    Y0, Y7, Y7
+	VMULPS    Y0, Y9, Y9
+	VCMPPS    $+2, Y7, Y4, Y4
+	VCMPPS    $+2, Y9, Y8, Y7
+	VPBLENDVB Y4, Y3, Y2, Y2
+	VPBLENDVB Y7, Y6, Y5, Y3
+	VCVTPS2PH $+0, Y2, X2
+	VCVTPS2PH $+0, Y3, X3
+	VMOVUPS   X2, (AX)
+	VMOVUPS   X3, 16(AX)
+	ADDQ      $+32, AX
+	ADDQ      BX, DX
+	SUBQ      $+16, CX
+	CMPQ      CX, $+16
+	JGE       loop3
+
+skip2:
+	CMPQ CX, $+8
+	JLT  skip4
+
+loop5:
+	VMOVUPS   (DX), X2
+	VCVTPH2PS X2, Y2
+	VROUNDPS  $+8, Y2, Y3
+	VSUBPS    Y3, Y2, Y4
+	VPAND     Y1, Y4, Y4
+	VPAND     Y1, Y3, Y5
+	VMULPS    Y0, Y5, Y5
+	VCMPPS    $+2, Y5, Y4, Y4
+	VPBLENDVB Y4, Y3, Y2, Y2
+	VCVTPS2PH $+0, Y2, X2
+	VMOVUPS   X2, (AX)
+	ADDQ      $+16, AX
+	ADDQ      $+16, DX
+	SUBQ      $+8, CX
+	CMPQ      CX, $+8
+	JGE       loop5
+
+skip4:
+	CMPQ CX, $+1
+	JLT  skip6
+
+loop7:
+	LEAQ 95(SP), BX
+	ANDQ $-32, BX
+	LEAQ (BX), SI
+	LEAQ (DX), DI
+	MOVQ CX, R8
+
+loop8:
+	MOVWQZX   (DI), R9
+	MOVW      R9, (SI)
+	ADDQ      $+2, SI
+	ADDQ      $+2, DI
+	SUBQ      $+1, R8
+	CMPQ      R8, $+0
+	JNE       loop8
+	VMOVUPS   (BX), X2
+	VCVTPH2PS X2, Y2
+	VROUNDPS  $+8, Y2, Y3
+	VSUBPS    Y3, Y2, Y4
+	VPAND     Y1, Y4, Y4
+	VPAND     Y1, Y3, Y5
+	VMULPS    Y0, Y5, Y5
+	VCMPPS    $+2, Y5, Y4, Y4
+	VPBLENDVB Y4, Y3, Y2, Y2
+	VCVTPS2PH $+0, Y2, X2
+	LEAQ      159(SP), BX
+	ANDQ      $-32, BX
+	VMOVUPS   X2, (BX)
+	LEAQ      (AX), SI
+	LEAQ      (BX), BX
+	MOVQ      CX, DI
+
+loop9:
+	MOVWQZX (BX), R8
+	MOVW    R8, (SI)
+	ADDQ    $+2, SI
+	ADDQ    $+2, BX
+	SUBQ    $+1, DI
+	CMPQ    DI, $+0
+	JNE     loop9
+	ADDQ    $+16, AX
+	ADDQ    $+16, DX
+	SUBQ    $+8, CX
+	CMPQ    CX, $+1
+	JGE     loop7
+
+skip6:
+	MOVQ $+0, CX
+	MOVQ CX, left+64(FP)
+	VZEROUPPER
+	RET
+
+// func snappedBFloat16AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·snappedBFloat16AVX2(SB), NOSPLIT, $192-72
+	VPBROADCASTQ constants<>+288(SB), Y1
+	VPBROADCASTQ constants<>+64(SB), Y2
+	VPBROADCASTQ constants<>+96(SB), Y3
+	VPBROADCASTQ constants<>+128(SB), Y4
+	MOVQ         dst+0(FP), AX
+	MOVQ         uniform+56(FP), CX
+	MOVQ         a+8(FP), DX
+	MOVQ         $+32, BX
+	ANDQ         $+1, CX
+	CMPQ         CX, $+0
+	JEQ          skip1
+	VPBROADCASTW (DX), Y0
+	LEAQ         31(SP), CX
+	ANDQ         $-32, CX
+	MOVQ         CX, DX
+	VMOVUPS      Y0, (DX)
+	MOVQ         $+0, BX
+
+skip1:
+	MOVQ         b+16(FP), CX
+	VPBROADCASTD (CX), Y0
+	MOVQ         n+48(FP), CX
+	MOVQ         AX, AX
+	CMPQ         CX, $+16
+	JLT          skip2
+
+loop3:
+	VMOVUPS      (DX), X5
+	VMOVUPS      16(DX), X6
+	VPMOVSXWD    X5, Y5
+	VPMOVSXWD    X6, Y6
+	VPSLLD       $+16, Y5, Y5
+	VPSLLD       $+16, Y6, Y8
+	VROUNDPS     $+8, Y5, Y6
+	VROUNDPS     $+8, Y8, Y9
+	VSUBPS       Y6, Y5, Y7
+	VSUBPS       Y9, Y8, Y10
+	VPAND        Y1, Y7, Y7
+	VPAND        Y1, Y10, Y11
+	VPAND        Y1, Y6, Y10
+	VPAND        Y1, Y9, Y12
+	VMULPS       Y0, Y10, Y10
+	VMULPS       Y0, Y12, Y12
+	VCMPPS       $+2, Y10, Y7, Y7
+	VCMPPS       $+2, Y12, Y11, Y10
+	VPBLENDVB    Y7, Y6, Y5, Y5
+	VPBLENDVB    Y10, Y9, Y8, Y7
+	VPSRLD       $+16, Y5, Y6
+	VPSRLD       $+16, Y7, Y8
+	VPAND        Y2, Y6, Y6
+	VPAND        Y2, Y8, Y9
+	VPADDD       Y3, Y5, Y8
+	VPADDD       Y3, Y7, Y10
+	VPADDD       Y6, Y8, Y6
+	VPADDD       Y9, Y10, Y8
+	VPSRLD       $+16, Y6, Y6
+	VPSRLD       $+16, Y8, Y8
+	VCMPPS       $+4, Y5, Y5, Y5
+	VCMPPS       $+4, Y7, Y7, Y7
+	VPBLENDVB    Y5, Y4, Y6, Y5
+	VPBLENDVB    Y7, Y4, Y8, Y6
+	VPSHUFB      constants<>+160(SB), Y5, Y5
+	VPSHUFB      constants<>+160(SB), Y6, Y7
+	VEXTRACTI128 $+1, Y5, X6
+	VEXTRACTI128 $+1, Y7, X8
+	VPUNPCKLQDQ  X6, X5, X5
+	VPUNPCKLQDQ  X8, X7, X6
+	VMOVUPS      X5, (AX)
+	VMOVUPS      X6, 16(AX)
+	ADDQ         $+32, AX
+	ADDQ         BX, DX
+	SUBQ         $+16, CX
+	CMPQ         CX, $+16
+	JGE          loop3
+
+skip2:
+	CMPQ CX, $+8
+	JLT  skip4
+
+loop5:
+	VMOVUPS      (DX), X5
+	VPMOVSXWD    X5, Y5
+	VPSLLD       $+16, Y5, Y5
+	VROUNDPS     $+8, Y5, Y6
+	VSUBPS       Y6, Y5, Y7
+	VPAND        Y1, Y7, Y7
+	VPAND        Y1, Y6, Y8
+	VMULPS       Y0, Y8, Y8
+	VCMPPS       $+2, Y8, Y7, Y7
+	VPBLENDVB    Y7, Y6, Y5, Y5
+	VPSRLD       $+16, Y5, Y6
+	VPAND        Y2, Y6, Y6
+	VPADDD       Y3, Y5, Y7
+	VPADDD       Y6, Y7, Y6
+	VPSRLD       $+16, Y6, Y6
+	VCMPPS       $+4, Y5, Y5, Y5
+	VPBLENDVB    Y5, Y4, Y6, Y5
+	VPSHUFB      constants<>+160(SB), Y5, Y5
+	VEXTRACTI128 $+1, Y5, X6
+	VPUNPCKLQDQ  X6, X5, X5
+	VMOVUPS      X5, (AX)
+	ADDQ         $+16, AX
+	ADDQ         $+16, DX
+	SUBQ         $+8, CX
+	CMPQ         CX, $+8
+	JGE          loop5
+
+skip4:
+	CMPQ CX, $+1
+	JLT  skip6
+
+loop7:
+	LEAQ 95(SP), BX
+	ANDQ $-32, BX
+	LEAQ (BX), SI
+	LEAQ (DX), DI
+	MOVQ CX, R8
+
+loop8:
+	MOVWQZX      (DI), R9
+	MOVW         R9, (SI)
+	ADDQ         $+2, SI
+	ADDQ         $+2, DI
+	SUBQ         $+1, R8
+	CMPQ         R8, $+0
+	JNE          loop8
+	VMOVUPS      (BX), X5
+	VPMOVSXWD    X5, Y5
+	VPSLLD       $+16, Y5, Y5
+	VROUNDPS     $+8, Y5, Y6
+	VSUBPS       Y6, Y5, Y7
+	VPAND        Y1, Y7, Y7
+	VPAND        Y1, Y6, Y8
+	VMULPS       Y0, Y8, Y8
+	VCMPPS       $+2, Y8, Y7, Y7
+	VPBLENDVB    Y7, Y6, Y5, Y5
+	VPSRLD       $+16, Y5, Y6
+	VPAND        Y2, Y6, Y6
+	VPADDD       Y3, Y5, Y7
+	VPADDD       Y6, Y7, Y6
+	VPSRLD       $+16, Y6, Y6
+	VCMPPS       $+4, Y5, Y5, Y5
+	VPBLENDVB    Y5, Y4, Y6, Y5
+	VPSHUFB      constants<>+160(SB), Y5, Y5
+	VEXTRACTI128 $+1, Y5, X6
+	VPUNPCKLQDQ  X6, X5, X5
+	LEAQ         159(SP), BX
+	ANDQ         $-32, BX
+	VMOVUPS      X5, (BX)
+	LEAQ         (AX), SI
+	LEAQ         (BX), BX
+	MOVQ         CX, DI
+
+loop9:
+	MOVWQZX (BX), R8
+	MOVW    R8, (SI)
+	ADDQ    $+2, SI
+	ADDQ    $+2, BX
+	SUBQ    $+1, DI
+	CMPQ    DI, $+0
+	JNE     loop9
+	ADDQ    $+16, AX
+	ADDQ    $+16, DX
+	SUBQ    $+8, CX
+	CMPQ    CX, $+1
+	JGE     loop7
+
+skip6:
+	MOVQ $+0, CX
+	MOVQ CX, left+64(FP)
+	VZEROUPPER
+	RET
+
+// func truncatedQuotientFloat32AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·truncatedQuotientFloat32AVX2(SB), NOSPLIT, $192-72
+	MOVQ         dst+0(FP), AX
+	MOVQ         uniform+56(FP), CX
+	MOVQ         a+8(FP), DX
+	MOVQ         $+64, BX
+	MOVQ         CX, SI
+	ANDQ         $+1, SI
+	CMPQ         SI, $+0
+	JEQ          skip1
+	VPBROADCASTD (DX), Y0
+	LEAQ         31(SP), DX
+	ANDQ         $-32, DX
+	VMOVUPS      Y0, (DX)
+	VMOVUPS      Y0, 32(DX)
+	MOVQ         $+0, BX
+
+skip1:
+	MOVQ         b+16(FP), SI
+	MOVQ         $+64, DI
+	ANDQ         $+2, CX
+	CMPQ         CX, $+0
+	JEQ          skip2
+	VPBROADCASTD (SI), Y0
+	LEAQ         127(SP), CX
+	ANDQ         $-32, CX
+	MOVQ         CX, SI
+	VMOVUPS      Y0, (SI)
+	VMOVUPS      Y0, 32(SI)
+	MOVQ         $+0, DI
+
+skip2:
+	MOVQ n+48(FP), CX
+	MOVQ AX, AX
+	MOVQ SI, SI
+	CMPQ CX, $+16
+	JLT  skip3
+
+loop4:
+	VMOVUPS  (DX), Y0
+	VMOVUPS  32(DX), Y2
+	VMOVUPS  (SI), Y1
+	VMOVUPS  32(SI), Y3
+	VDIVPS   Y1, Y0, Y0
+	VDIVPS   Y3, Y2, Y1
+	VROUNDPS $+11, Y0, Y0
+	VROUNDPS $+11, Y1, Y1
+	VMOVUPS  Y0, (AX)
+	VMOVUPS  Y1, 32(AX)
+	ADDQ     $+64, AX
+	ADDQ     BX, DX
+	ADDQ     DI, SI
+	SUBQ     $+16, CX
+	CMPQ     CX, $+16
+	JGE      loop4
+
+skip3:
+	CMPQ CX, $+8
+	JLT  skip5
+
+loop6:
+	VMOVUPS  (DX), Y0
+	VMOVUPS  (SI), Y1
+	VDIVPS   Y1, Y0, Y0
+	VROUNDPS $+11, Y0, Y0
+	VMOVUPS  Y0, (AX)
+	ADDQ     $+32, AX
+	ADDQ     $+32, DX
+	ADDQ     $+32, SI
+	SUBQ     $+8, CX
+	CMPQ     CX, $+8
+	JGE      loop6
+
+skip5:
+	CMPQ CX, $+1
+	JLT  skip7
+
+loop8:
+	LEAQ       constants<>+32(SB), BX
+	MOVQ       CX, DI
+	SHLQ       $+2, DI
+	SUBQ       DI, BX
+	VMOVUPS    (BX), Y0
+	VMASKMOVPS (DX), Y0, Y1
+	VMASKMOVPS (SI), Y0, Y2
+	VDIVPS     Y2, Y1, Y1
+	VROUNDPS   $+11, Y1, Y1
+	VMASKMOVPS Y1, Y0, (AX)
+	ADDQ       $+32, AX
+	ADDQ       $+32, DX
+	ADDQ       $+32, SI
+	SUBQ       $+8, CX
+	CMPQ       CX, $+1
+	JGE        loop8
+
+skip7:
+	MOVQ $+0, CX
+	MOVQ CX, left+64(FP)
+	VZEROUPPER
+	RET
+
+// func truncatedQuotientFloat16AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·truncatedQuotientFloat16AVX2(SB), NOSPLIT, $320-72
+	MOVQ         dst+0(FP), AX
+	MOVQ         uniform+56(FP), CX
+	MOVQ         a+8(FP), DX
+	MOVQ         $+32, BX
+	MOVQ         CX, SI
+	ANDQ         $+1, SI
+	CMPQ         SI, $+0
+	JEQ          skip1
+	VPBROADCASTW (DX), Y0
+	LEAQ         31(SP), DX
+	ANDQ         $-32, DX
+	VMOVUPS      Y0, (DX)
+	MOVQ         $+0, BX
+
+skip1:
+	MOVQ         b+16(FP), SI
+	MOVQ         $+32, DI
+	ANDQ         $+2, CX
+	CMPQ         CX, $+0
+	JEQ          skip2
+	VPBROADCASTW (SI), Y0
+	LEAQ         95(SP), CX
+	ANDQ         $-32, CX
+	MOVQ         CX, SI
+	VMOVUPS      Y0, (SI)
+	MOVQ         $+0, DI
+
+skip2:
+	MOVQ n+48(FP), CX
+	MOVQ AX, AX
+	MOVQ SI, SI
+	CMPQ CX, $+16
+	JLT  skip3
+
+loop4:
+	VMOVUPS   (DX), X0
+	VMOVUPS   16(DX), X2
+	VMOVUPS   (SI), X1
+	VMOVUPS   16(SI), X3
+	VCVTPH2PS X0, Y0
+	VCVTPH2PS X2, Y2
+	VCVTPH2PS X1, Y1
+	VCVTPH2PS X3, Y3
+	VDIVPS    Y1, Y0, Y0
+	VDIVPS    Y3, Y2, Y1
+	VROUNDPS  $+11, Y0, Y0
+	VROUNDPS  $+11, Y1, Y1
+	VCVTPS2PH $+0, Y0, X0
+	VCVTPS2PH $+0, Y1, X1
+	VMOVUPS   X0, (AX)
+	VMOVUPS   X1, 16(AX)
+	ADDQ      $+32, AX
+	ADDQ      BX, DX
+	ADDQ      DI, SI
+	SUBQ      $+16, CX
+	CMPQ      CX, $+16
+	JGE       loop4
+
+skip3:
+	CMPQ CX, $+8
+	JLT  skip5
+
+loop6:
+	VMOVUPS   (DX), X0
+	VMOVUPS   (SI), X1
+	VCVTPH2PS X0, Y0
+	VCVTPH2PS X1, Y1
+	VDIVPS    Y1, Y0, Y0
+	VROUNDPS  $+11, Y0, Y0
+	VCVTPS2PH $+0, Y0, X0
+	VMOVUPS   X0, (AX)
+	ADDQ      $+16, AX
+	ADDQ      $+16, DX
+	ADDQ      $+16, SI
+	SUBQ      $+8, CX
+	CMPQ      CX, $+8
+	JGE       loop6
+
+skip5:
+	CMPQ CX, $+1
+	JLT  skip7
+
+loop8:
+	LEAQ 159(SP), BX
+	ANDQ $-32, BX
+	LEAQ (BX), DI
+	LEAQ (DX), R8
+	MOVQ CX, R9
+
+loop9:
+	MOVWQZX (R8), R10
+	MOVW    R10, (DI)
+	ADDQ    $+2, DI
+	ADDQ    $+2, R8
+	SUBQ    $+1, R9
+	CMPQ    R9, $+0
+	JNE     loop9
+	VMOVUPS (BX), X0
+	LEAQ    223(SP), BX
+	ANDQ    $-32, BX
+	LEAQ    (BX), DI
+	LEAQ    (SI), R8
+	MOVQ    CX, R9
+
+loop10:
+	MOVWQZX   (R8), R10
+	MOVW      R10, (DI)
+	ADDQ      $+2, DI
+	ADDQ      $+2, R8
+	SUBQ      $+1, R9
+	CMPQ      R9, $+0
+	JNE       loop10
+	VMOVUPS   (BX), X1
+	VCVTPH2PS X0, Y0
+	VCVTPH2PS X1, Y1
+	VDIVPS    Y1, Y0, Y0
+	VROUNDPS  $+11, Y0, Y0
+	VCVTPS2PH $+0, Y0, X0
+	LEAQ      287(SP), BX
+	ANDQ      $-32, BX
+	VMOVUPS   X0, (BX)
+	LEAQ      (AX), DI
+	LEAQ      (BX), BX
+	MOVQ      CX, R8
+
+loop11:
+	MOVWQZX (BX), R9
+	MOVW    R9, (DI)
+	ADDQ    $+2, DI
+	ADDQ    $+2, BX
+	SUBQ    $+1, R8
+	CMPQ    R8, $+0
+	JNE     loop11
+	ADDQ    $+16, AX
+	ADDQ    $+16, DX
+	ADDQ    $+16, SI
+	SUBQ    $+8, CX
+	CMPQ    CX, $+1
+	JGE     loop8
+
+skip7:
+	MOVQ $+0, CX
+	MOVQ CX, left+64(FP)
+	VZEROUPPER
+	RET
+
+// func truncatedQuotientBFloat16AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·truncatedQuotientBFloat16AVX2(SB), NOSPLIT, $320-72
+	VPBROADCASTQ constants<>+64(SB), Y1
+	VPBROADCASTQ constants<>+96(SB), Y2
+	VPBROADCASTQ constants<>+128(SB), Y3
+	MOVQ         dst+0(FP), AX
+	MOVQ         uniform+56(FP), CX
+	MOVQ         a+8(FP), DX
+	MOVQ         $+32, BX
+	MOVQ         CX, SI
+	ANDQ         $+1, SI
+	CMPQ         SI, $+0
+	JEQ          skip1
+	VPBROADCASTW (DX), Y0
+	LEAQ         31(SP), DX
+	ANDQ         $-32, DX
+	VMOVUPS      Y0, (DX)
+	MOVQ         $+0, BX
+
+skip1:
+	MOVQ         b+16(FP), SI
+	MOVQ         $+32, DI
+	ANDQ         $+2, CX
+	CMPQ         CX, $+0
+	JEQ          skip2
+	VPBROADCASTW (SI), Y0
+	LEAQ         95(SP), CX
+	ANDQ         $-32, CX
+	MOVQ         CX, SI
+	VMOVUPS      Y0, (SI)
+	MOVQ         $+0, DI
+
+skip2:
+	MOVQ n+48(FP), CX
+	MOVQ AX, AX
+	MOVQ SI, SI
+	CMPQ CX, $+16
+	JLT  skip3
+
+loop4:
+	VMOVUPS      (DX), X0
+	VMOVUPS      16(DX), X5
+	VMOVUPS      (SI), X4
+	VMOVUPS      16(SI), X6
+	VPMOVSXWD    X0, Y0
+	VPMOVSXWD    X5, Y5
+	VPSLLD       $+16, Y0, Y0
+	VPSLLD       $+16, Y5, Y5
+	VPMOVSXWD    X4, Y4
+	VPMOVSXWD    X6, Y6
+	VPSLLD       $+16, Y4, Y4
+	VPSLLD       $+16, Y6, Y6
+	VDIVPS       Y4, Y0, Y0
+	VDIVPS       Y6, Y5, Y4
+	VROUNDPS     $+11, Y0, Y0
+	VROUNDPS     $+11, Y4, Y5
+	VPSRLD       $+16, Y0, Y4
+	VPSRLD       $+16, Y5, Y6
+	VPAND        Y1, Y4, Y4
+	VPAND        Y1, Y6, Y7
+	VPADDD       Y2, Y0, Y6
+	VPADDD       Y2, Y5, Y8
+	VPADDD       Y4, Y6, Y4
+	VPADDD       Y7, Y8, Y6
+	VPSRLD       $+16, Y4, Y4
+	VPSRLD       $+16, Y6, Y6
+	VCMPPS       $+4, Y0, Y0, Y0
+	VCMPPS       $+4, Y5, Y5, Y5
+	VPBLENDVB    Y0, Y3, Y4, Y0
+	VPBLENDVB    Y5, Y3, Y6, Y4
+	VPSHUFB      constants<>+160(SB), Y0, Y0
+	VPSHUFB      constants<>+160(SB), Y4, Y5
+	VEXTRACTI128 $+1, Y0, X4
+	VEXTRACTI128 $+1, Y5, X6
+	VPUNPCKLQDQ  X4, X0, X0
+	VPUNPCKLQDQ  X6, X5, X4
+	VMOVUPS      X0, (AX)
+	VMOVUPS      X4, 16(AX)
+	ADDQ         $+32, AX
+	ADDQ         BX, DX
+	ADDQ         DI, SI
+	SUBQ         $+16, CX
+	CMPQ         CX, $+16
+	JGE          loop4
+
+skip3:
+	CMPQ CX, $+8
+	JLT  skip5
+
+loop6:
+	VMOVUPS      (DX), X0
+	VMOVUPS      (SI), X4
+	VPMOVSXWD    X0, Y0
+	VPSLLD       $+16, Y0, Y0
+	VPMOVSXWD    X4, Y4
+	VPSLLD       $+16, Y4, Y4
+	VDIVPS       Y4, Y0, Y0
+	VROUNDPS     $+11, Y0, Y0
+	VPSRLD       $+16, Y0, Y4
+	VPAND        Y1, Y4, Y4
+	VPADDD       Y2, Y0, Y5
+	VPADDD       Y4, Y5, Y4
+	VPSRLD       $+16, Y4, Y4
+	VCMPPS       $+4, Y0, Y0, Y0
+	VPBLENDVB    Y0, Y3, Y4, Y0
+	VPSHUFB      constants<>+160(SB), Y0, Y0
+	VEXTRACTI128 $+1, Y0, X4
+	VPUNPCKLQDQ  X4, X0, X0
+	VMOVUPS      X0, (AX)
+	ADDQ         $+16, AX
+	ADDQ         $+16, DX
+	ADDQ         $+16, SI
+	SUBQ         $+8, CX
+	CMPQ         CX, $+8
+	JGE          loop6
+
+skip5:
+	CMPQ CX, $+1
+	JLT  skip7
+
+loop8:
+	LEAQ 159(SP), BX
+	ANDQ $-32, BX
+	LEAQ (BX), DI
+	LEAQ (DX), R8
+	MOVQ CX, R9
+
+loop9:
+	MOVWQZX (R8), R10
+	MOVW    R10, (DI)
+	ADDQ    $+2, DI
+	ADDQ    $+2, R8
+	SUBQ    $+1, R9
+	CMPQ    R9, $+0
+	JNE     loop9
+	VMOVUPS (BX), X0
+	LEAQ    223(SP), BX
+	ANDQ    $-32, BX
+	LEAQ    (BX), DI
+	LEAQ    (SI), R8
+	MOVQ    CX, R9
+
+loop10:
+	MOVWQZX      (R8), R10
+	MOVW         R10, (DI)
+	ADDQ         $+2, DI
+	ADDQ         $+2, R8
+	SUBQ         $+1, R9
+	CMPQ         R9, $+0
+	JNE          loop10
+	VMOVUPS      (BX), X4
+	VPMOVSXWD    X0, Y0
+	VPSLLD       $+16, Y0, Y0
+	VPMOVSXWD    X4, Y4
+	VPSLLD       $+16, Y4, Y4
+	VDIVPS       Y4, Y0, Y0
+	VROUNDPS     $+11, Y0, Y0
+	VPSRLD       $+16, Y0, Y4
+	VPAND        Y1, Y4, Y4
+	VPADDD       Y2, Y0, Y5
+	VPADDD       Y4, Y5, Y4
+	VPSRLD       $+16, Y4, Y4
+	VCMPPS       $+4, Y0, Y0, Y0
+	VPBLENDVB    Y0, Y3, Y4, Y0
+	VPSHUFB      constants<>+160(SB), Y0, Y0
+	VEXTRACTI128 $+1, Y0, X4
+	VPUNPCKLQDQ  X4, X0, X0
+	LEAQ         287(SP), BX
+	ANDQ         $-32, BX
+	VMOVUPS      X0, (BX)
+	LEAQ         (AX), DI
+	LEAQ         (BX), BX
+	MOVQ         CX, R8
+
+loop11:
+	MOVWQZX (BX), R9
+	MOVW    R9, (DI)
+	ADDQ    $+2, DI
+	ADDQ    $+2, BX
+	SUBQ    $+1, R8
+	CMPQ    R8, $+0
+	JNE     loop11
+	ADDQ    $+16, AX
+	ADDQ    $+16, DX
+	ADDQ    $+16, SI
+	SUBQ    $+8, CX
+	CMPQ    CX, $+1
+	JGE     loop8
+
+skip7:
+	MOVQ $+0, CX
+	MOVQ CX, left+64(FP)
+	VZEROUPPER
+	RET
+
+// func squaredDifferenceFloat32AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·squaredDifferenceFloat32AVX2(SB), NOSPLIT, $192-72
+	MOVQ         dst+0(FP), AX
+	MOVQ         uniform+56(FP), CX
+	MOVQ         a+8(FP), DX
+	MOVQ         $+64, BX
+	MOVQ         CX, SI
+	ANDQ         $+1, SI
+	CMPQ         SI, $+0
+	JEQ          skip1
+	VPBROADCASTD (DX), Y0
+	LEAQ         31(SP), DX
+	ANDQ         $-32, DX
+	VMOVUPS      Y0, (DX)
+	VMOVUPS      Y0, 32(DX)
+	MOVQ         $+0, BX
+
+skip1:
+	MOVQ         b+16(FP), SI
+	MOVQ         $+64, DI
+	ANDQ         $+2, CX
+	CMPQ         CX, $+0
+	JEQ          skip2
+	VPBROADCASTD (SI), Y0
+	LEAQ         127(SP), CX
+	ANDQ         $-32, CX
+	MOVQ         CX, SI
+	VMOVUPS      Y0, (SI)
+	VMOVUPS      Y0, 32(SI)
+	MOVQ         $+0, DI
+
+skip2:
+	MOVQ n+48(FP), CX
+	MOVQ AX, AX
+	MOVQ SI, SI
+	CMPQ CX, $+16
+	JLT  skip3
+
+loop4:
+	VMOVUPS (DX), Y0
+	VMOVUPS 32(DX), Y2
+	VMOVUPS (SI), Y1
+	VMOVUPS 32(SI), Y3
+	VSUBPS  Y1, Y0, Y0
+	VSUBPS  Y3, Y2, Y1
+	VMULPS  Y0, Y0, Y0
+	VMULPS  Y1, Y1, Y1
+	VMOVUPS Y0, (AX)
+	VMOVUPS Y1, 32(AX)
+	ADDQ    $+64, AX
+	ADDQ    BX, DX
+	ADDQ    DI, SI
+	SUBQ    $+16, CX
+	CMPQ    CX, $+16
+	JGE     loop4
+
+skip3:
+	CMPQ CX, $+8
+	JLT  skip5
+
+loop6:
+	VMOVUPS (DX), Y0
+	VMOVUPS (SI), Y1
+	VSUBPS  Y1, Y0, Y0
+	VMULPS  Y0, Y0, Y0
+	VMOVUPS Y0, (AX)
+	ADDQ    $+32, AX
+	ADDQ    $+32, DX
+	ADDQ    $+32, SI
+	SUBQ    $+8, CX
+	CMPQ    CX, $+8
+	JGE     loop6
+
+skip5:
+	CMPQ CX, $+1
+	JLT  skip7
+
+loop8:
+	LEAQ       constants<>+32(SB), BX
+	MOVQ       CX, DI
+	SHLQ       $+2, DI
+	SUBQ       DI, BX
+	VMOVUPS    (BX), Y0
+	VMASKMOVPS (DX), Y0, Y1
+	VMASKMOVPS (SI), Y0, Y2
+	VSUBPS     Y2, Y1, Y1
+	VMULPS     Y1, Y1, Y1
+	VMASKMOVPS Y1, Y0, (AX)
+	ADDQ       $+32, AX
+	ADDQ       $+32, DX
+	ADDQ       $+32, SI
+	SUBQ       $+8, CX
+	CMPQ       CX, $+1
+	JGE        loop8
+
+skip7:
+	MOVQ $+0, CX
+	MOVQ CX, left+64(FP)
+	VZEROUPPER
+	RET
+
+// func squaredDifferenceFloat16AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·squaredDifferenceFloat16AVX2(SB), NOSPLIT, $320-72
+	MOVQ         dst+0(FP), AX
+	MOVQ         uniform+56(FP), CX
+	MOVQ         a+8(FP), DX
+	MOVQ         $+32, BX
+	MOVQ         CX, SI
+	ANDQ         $+1, SI
+	CMPQ         SI, $+0
+	JEQ          skip1
+	VPBROADCASTW (DX), Y0
+	LEAQ         31(SP), DX
+	ANDQ         $-32, DX
+	VMOVUPS      Y0, (DX)
+	MOVQ         $+0, BX
+
+skip1:
+	MOVQ         b+16(FP), SI
+	MOVQ         $+32, DI
+	ANDQ         $+2, CX
+	CMPQ         CX, $+0
+	JEQ          skip2
+	VPBROADCASTW (SI), Y0
+	LEAQ         95(SP), CX
+	ANDQ         $-32, CX
+	MOVQ         CX, SI
+	VMOVUPS      Y0, (SI)
+	MOVQ         $+0, DI
+
+skip2:
+	MOVQ n+48(FP), CX
+	MOVQ AX, AX
+	MOVQ SI, SI
+	CMPQ CX, $+16
+	JLT  skip3
+
+loop4:
+	VMOVUPS   (DX), X0
+	VMOVUPS   16(DX), X2
+	VMOVUPS   (SI), X1
+	VMOVUPS   16(SI), X3
+	VCVTPH2PS X0, Y0
+	VCVTPH2PS X2, Y2
+	VCVTPH2PS X1, Y1
+	VCVTPH2PS X3, Y3
+	VSUBPS    Y1, Y0, Y0
+	VSUBPS    Y3, Y2, Y1
+	VMULPS    Y0, Y0, Y0
+	VMULPS    Y1, Y1, Y1
+	VCVTPS2PH $+0, Y0, X0
+	VCVTPS2PH $+0, Y1, X1
+	VMOVUPS   X0, (AX)
+	VMOVUPS   X1, 16(AX)
+	ADDQ      $+32, AX
+	ADDQ      BX, DX
+	ADDQ      DI, SI
+	SUBQ      $+16, CX
+	CMPQ      CX, $+16
+	JGE       loop4
+
+skip3:
+	CMPQ CX, $+8
+	JLT  skip5
+
+loop6:
+	VMOVUPS   (DX), X0
+	VMOVUPS   (SI), X1
+	VCVTPH2PS X0, Y0
+	VCVTPH2PS X1, Y1
+	VSUBPS    Y1, Y0, Y0
+	VMULPS    Y0, Y0, Y0
+	VCVTPS2PH $+0, Y0, X0
+	VMOVUPS   X0, (AX)
+	ADDQ      $+16, AX
+	ADDQ      $+16, DX
+	ADDQ      $+16, SI
+	SUBQ      $+8, CX
+	CMPQ      CX, $+8
+	JGE       loop6
+
+skip5:
+	CMPQ CX, $+1
+	JLT  skip7
+
+loop8:
+	LEAQ 159(SP), BX
+	ANDQ $-32, BX
+	LEAQ (BX), DI
+	LEAQ (DX), R8
+	MOVQ CX, R9
+
+loop9:
+	MOVWQZX (R8), R10
+	MOVW    R10, (DI)
+	ADDQ    $+2, DI
+	ADDQ    $+2, R8
+	SUBQ    $+1, R9
+	CMPQ    R9, $+0
+	JNE     loop9
+	VMOVUPS (BX), X0
+	LEAQ    223(SP), BX
+	ANDQ    $-32, BX
+	LEAQ    (BX), DI
+	LEAQ    (SI), R8
+	MOVQ    CX, R9
+
+loop10:
+	MOVWQZX   (R8), R10
+	MOVW      R10, (DI)
+	ADDQ      $+2, DI
+	ADDQ      $+2, R8
+	SUBQ      $+1, R9
+	CMPQ      R9, $+0
+	JNE       loop10
+	VMOVUPS   (BX), X1
+	VCVTPH2PS X0, Y0
+	VCVTPH2PS X1, Y1
+	VSUBPS    Y1, Y0, Y0
+	VMULPS    Y0, Y0, Y0
+	VCVTPS2PH $+0, Y0, X0
+	LEAQ      287(SP), BX
+	ANDQ      $-32, BX
+	VMOVUPS   X0, (BX)
+	LEAQ      (AX), DI
+	LEAQ      (BX), BX
+	MOVQ      CX, R8
+
+loop11:
+	MOVWQZX (BX), R9
+	MOVW    R9, (DI)
+	ADDQ    $+2, DI
+	ADDQ    $+2, BX
+	SUBQ    $+1, R8
+	CMPQ    R8, $+0
+	JNE     loop11
+	ADDQ    $+16, AX
+	ADDQ    $+16, DX
+	ADDQ    $+16, SI
+	SUBQ    $+8, CX
+	CMPQ    CX, $+1
+	JGE     loop8
+
+skip7:
+	MOVQ $+0, CX
+	MOVQ CX, left+64(FP)
+	VZEROUPPER
+	RET
+
+// func squaredDifferenceBFloat16AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·squaredDifferenceBFloat16AVX2(SB), NOSPLIT, $320-72
+	VPBROADCASTQ constants<>+64(SB), Y1
+	VPBROADCASTQ constants<>+96(SB), Y2
+	VPBROADCASTQ constants<>+128(SB), Y3
+	MOVQ         dst+0(FP), AX
+	MOVQ         uniform+56(FP), CX
+	MOVQ         a+8(FP), DX
+	MOVQ         $+32, BX
+	MOVQ         CX, SI
+	ANDQ         $+1, SI
+	CMPQ         SI, $+0
+	JEQ          skip1
+	VPBROADCASTW (DX), Y0
+	LEAQ         31(SP), DX
+	ANDQ         $-32, DX
+	VMOVUPS      Y0, (DX)
+	MOVQ         $+0, BX
+
+skip1:
+	MOVQ         b+16(FP), SI
+	MOVQ         $+32, DI
+	ANDQ         $+2, CX
+	CMPQ         CX, $+0
+	JEQ          skip2
+	VPBROADCASTW (SI), Y0
+	LEAQ         95(SP), CX
+	ANDQ         $-32, CX
+	MOVQ         CX, SI
+	VMOVUPS      Y0, (SI)
+	MOVQ         $+0, DI
+
+skip2:
+	MOVQ n+48(FP), CX
+	MOVQ AX, AX
+	MOVQ SI, SI
+	CMPQ CX, $+16
+	JLT  skip3
+
+loop4:
+	VMOVUPS      (DX), X0
+	VMOVUPS      16(DX), X5
+	VMOVUPS      (SI), X4
+	VMOVUPS      16(SI), X6
+	VPMOVSXWD    X0, Y0
+	VPMOVSXWD    X5, Y5
+	VPSLLD       $+16, Y0, Y0
+	VPSLLD       $+16, Y5, Y5
+	VPMOVSXWD    X4, Y4
+	VPMOVSXWD    X6, Y6
+	VPSLLD       $+16, Y4, Y4
+	VPSLLD       $+16, Y6, Y6
+	VSUBPS       Y4, Y0, Y0
+	VSUBPS       Y6, Y5, Y4
+	VMULPS       Y0, Y0, Y0
+	VMULPS       Y4, Y4, Y5
+	VPSRLD       $+16, Y0, Y4
+	VPSRLD       $+16, Y5, Y6
+	VPAND        Y1, Y4, Y4
+	VPAND        Y1, Y6, Y7
+	VPADDD       Y2, Y0, Y6
+	VPADDD       Y2, Y5, Y8
+	VPADDD       Y4, Y6, Y4
+	VPADDD       Y7, Y8, Y6
+	VPSRLD       $+16, Y4, Y4
+	VPSRLD       $+16, Y6, Y6
+	VCMPPS       $+4, Y0, Y0, Y0
+	VCMPPS       $+4, Y5, Y5, Y5
+	VPBLENDVB    Y0, Y3, Y4, Y0
+	VPBLENDVB    Y5, Y3, Y6, Y4
+	VPSHUFB      constants<>+160(SB), Y0, Y0
+	VPSHUFB      constants<>+160(SB), Y4, Y5
+	VEXTRACTI128 $+1, Y0, X4
+	VEXTRACTI128 $+1, Y5, X6
+	VPUNPCKLQDQ  X4, X0, X0
+	VPUNPCKLQDQ  X6, X5, X4
+	VMOVUPS      X0, (AX)
+	VMOVUPS      X4, 16(AX)
+	ADDQ         $+32, AX
+	ADDQ         BX, DX
+	ADDQ         DI, SI
+	SUBQ         $+16, CX
+	CMPQ         CX, $+16
+	JGE          loop4
+
+skip3:
+	CMPQ CX, $+8
+	JLT  skip5
+
+loop6:
+	VMOVUPS      (DX), X0
+	VMOVUPS      (SI), X4
+	VPMOVSXWD    X0, Y0
+	VPSLLD       $+16, Y0, Y0
+	VPMOVSXWD    X4, Y4
+	VPSLLD       $+16, Y4, Y4
+	VSUBPS       Y4, Y0, Y0
+	VMULPS       Y0, Y0, Y0
+	VPSRLD       $+16, Y0, Y4
+	VPAND        Y1, Y4, Y4
+	VPADDD       Y2, Y0, Y5
+	VPADDD       Y4, Y5, Y4
+	VPSRLD       $+16, Y4, Y4
+	VCMPPS       $+4, Y0, Y0, Y0
+	VPBLENDVB    Y0, Y3, Y4, Y0
+	VPSHUFB      constants<>+160(SB), Y0, Y0
+	VEXTRACTI128 $+1, Y0, X4
+	VPUNPCKLQDQ  X4, X0, X0
+	VMOVUPS      X0, (AX)
+	ADDQ         $+16, AX
+	ADDQ         $+16, DX
+	ADDQ         $+16, SI
+	SUBQ         $+8, CX
+	CMPQ         CX, $+8
+	JGE          loop6
+
+skip5:
+	CMPQ CX, $+1
+	JLT  skip7
+
+loop8:
+	LEAQ 159(SP), BX
+	ANDQ $-32, BX
+	LEAQ (BX), DI
+	LEAQ (DX), R8
+	MOVQ CX, R9
+
+loop9:
+	MOVWQZX (R8), R10
+	MOVW    R10, (DI)
+	ADDQ    $+2, DI
+	ADDQ    $+2, R8
+	SUBQ    $+1, R9
+	CMPQ    R9, $+0
+	JNE     loop9
+	VMOVUPS (BX), X0
+	LEAQ    223(SP), BX
+	ANDQ    $-32, BX
+	LEAQ    (BX), DI
+	LEAQ    (SI), R8
+	MOVQ    CX, R9
+
+loop10:
+	MOVWQZX      (R8), R10
+	MOVW         R10, (DI)
+	ADDQ         $+2, DI
+	ADDQ         $+2, R8
+	SUBQ         $+1, R9
+	CMPQ         R9, $+0
+	JNE          loop10
+	VMOVUPS      (BX), X4
+	VPMOVSXWD    X0, Y0
+	VPSLLD       $+16, Y0, Y0
+	VPMOVSXWD    X4, Y4
+	VPSLLD       $+16, Y4, Y4
+	VSUBPS       Y4, Y0, Y0
+	VMULPS       Y0, Y0, Y0
+	VPSRLD       $+16, Y0, Y4
+	VPAND        Y1, Y4, Y4
+	VPADDD       Y2, Y0, Y5
+	VPADDD       Y4, Y5, Y4
+	VPSRLD       $+16, Y4, Y4
+	VCMPPS       $+4, Y0, Y0, Y0
+	VPBLENDVB    Y0, Y3, Y4, Y0
+	VPSHUFB      constants<>+160(SB), Y0, Y0
+	VEXTRACTI128 $+1, Y0, X4
+	VPUNPCKLQDQ  X4, X0, X0
+	LEAQ         287(SP), BX
+	ANDQ         $-32, BX
+	VMOVUPS      X0, (BX)
+	LEAQ         (AX), DI
+	LEAQ         (BX), BX
+	MOVQ         CX, R8
+
+loop11:
+	MOVWQZX (BX), R9
+	MOVW    R9, (DI)
+	ADDQ    $+2, DI
+	ADDQ    $+2, BX
+	SUBQ    $+1, R8
+	CMPQ    R8, $+0
+	JNE     loop11
+	ADDQ    $+16, AX
+	ADDQ    $+16, DX
+	ADDQ    $+16, SI
+	SUBQ    $+8, CX
+	CMPQ    CX, $+1
+	JGE     loop8
+
+skip7:
+	MOVQ $+0, CX
+	MOVQ CX, left+64(FP)
+	VZEROUPPER
+	RET
+
+// func layerNormFloat32AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·layerNormFloat32AVX2(SB), NOSPLIT, $288-72
+	MOVQ         dst+0(FP), AX
+	MOVQ         uniform+56(FP), CX
+	MOVQ         a+8(FP), DX
+	MOVQ         $+64, BX
+	MOVQ         CX, SI
+	ANDQ         $+1, SI
+	CMPQ         SI, $+0
+	JEQ          skip1
+	VPBROADCASTD (DX), Y0
+	LEAQ         31(SP), DX
+	ANDQ         $-32, DX
+	VMOVUPS      Y0, (DX)
+	VMOVUPS      Y0, 32(DX)
+	MOVQ         $+0, BX
+
+skip1:
+	MOVQ         b+16(FP), SI
+	MOVQ         $+64, DI
+	MOVQ         CX, R8
+	ANDQ         $+2, R8
+	CMPQ         R8, $+0
+	JEQ          skip2
+	VPBROADCASTD (SI), Y0
+	LEAQ         127(SP), SI
+	ANDQ         $-32, SI
+	VMOVUPS      Y0, (SI)
+	VMOVUPS      Y0, 32(SI)
+	MOVQ         $+0, DI
+
+skip2:
+	MOVQ         c+24(FP), R8
+	MOVQ         $+64, R9
+	ANDQ         $+4, CX
+	CMPQ         CX, $+0
+	JEQ          skip3
+	VPBROADCASTD (R8), Y0
+	LEAQ         223(SP), CX
+	ANDQ         $-32, CX
+	MOVQ         CX, R8
+	VMOVUPS      Y0, (R8)
+	VMOVUPS      Y0, 32(R8)
+	MOVQ         $+0, R9
+
+skip3:
+	MOVQ         d+32(FP), CX
+	VPBROADCASTD (CX), Y0
+	MOVQ         e+40(FP), CX
+	VPBROADCASTD (CX), Y1
+	MOVQ         n+48(FP), CX
+	MOVQ         AX, AX
+	MOVQ         SI, SI
+	CMPQ         CX, $+16
+	JLT          skip4
+
+loop5:
+	VMOVUPS     (DX), Y2
+	VMOVUPS     32(DX), Y5
+	VMOVUPS     (SI), Y3
+	VMOVUPS     32(SI), Y6
+	VMOVUPS     (R8), Y4
+	VMOVUPS     32(R8), Y7
+	VSUBPS      Y0, Y2, Y2
+	VSUBPS      Y0, Y5, Y5
+	VMULPS      Y1, Y2, Y2
+	VMULPS      Y1, Y5, Y5
+	VMOVAPS     Y2, Y2
+	VMOVAPS     Y5, Y5
+	VFMADD213PS Y4, Y3, Y2
+	VFMADD213PS Y7, Y6, Y5
+	VMOVUPS     Y2, (AX)
+	VMOVUPS     Y5, 32(AX)
+	ADDQ        $+64, AX
+	ADDQ        BX, DX
+	ADDQ        DI, SI
+	ADDQ        R9, R8
+	SUBQ        $+16, CX
+	CMPQ        CX, $+16
+	JGE         loop5
+
+skip4:
+	CMPQ CX, $+8
+	JLT  skip6
+
+loop7:
+	VMOVUPS     (DX), Y2
+	VMOVUPS     (SI), Y3
+	VMOVUPS     (R8), Y4
+	VSUBPS      Y0, Y2, Y2
+	VMULPS      Y1, Y2, Y2
+	VMOVAPS     Y2, Y2
+	VFMADD213PS Y4, Y3, Y2
+	VMOVUPS     Y2, (AX)
+	ADDQ        $+32, AX
+	ADDQ        $+32, DX
+	ADDQ        $+32, SI
+	ADDQ        $+32, R8
+	SUBQ        $+8, CX
+	CMPQ        CX, $+8
+	JGE         loop7
+
+skip6:
+	CMPQ CX, $+1
+	JLT  skip8
+
+loop9:
+	LEAQ        constants<>+32(SB), BX
+	MOVQ        CX, DI
+	SHLQ        $+2, DI
+	SUBQ        DI, BX
+	VMOVUPS     (BX), Y2
+	VMASKMOVPS  (DX), Y2, Y3
+	VMASKMOVPS  (SI), Y2, Y4
+	VMASKMOVPS  (R8), Y2, Y5
+	VSUBPS      Y0, Y3, Y3
+	VMULPS      Y1, Y3, Y3
+	VMOVAPS     Y3, Y3
+	VFMADD213PS Y5, Y4, Y3
+	VMASKMOVPS  Y3, Y2, (AX)
+	ADDQ        $+32, AX
+	ADDQ        $+32, DX
+	ADDQ        $+32, SI
+	ADDQ        $+32, R8
+	SUBQ        $+8, CX
+	CMPQ        CX, $+1
+	JGE         loop9
+
+skip8:
+	MOVQ $+0, CX
+	MOVQ CX, left+64(FP)
+	VZEROUPPER
+	RET
+
+// func layerNormFloat16AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·layerNormFloat16AVX2(SB), NOSPLIT, $448-72
+	MOVQ         dst+0(FP), AX
+	MOVQ         uniform+56(FP), CX
+	MOVQ         a+8(FP), DX
+	MOVQ         $+32, BX
+	MOVQ         CX, SI
+	ANDQ         $+1, SI
+	CMPQ         SI, $+0
+	JEQ          skip1
+	VPBROADCASTW (DX), Y0
+	LEAQ         31(SP), DX
+	ANDQ         $-32, DX
+	VMOVUPS      Y0, (DX)
+	MOVQ         $+0, BX
+
+skip1:
+	MOVQ         b+16(FP), SI
+	MOVQ         $+32, DI
+	MOVQ         CX, R8
+	ANDQ         $+2, R8
+	CMPQ         R8, $+0
+	JEQ          skip2
+	VPBROADCASTW (SI), Y0
+	LEAQ         95(SP), SI
+	ANDQ         $-32, SI
+	VMOVUPS      Y0, (SI)
+	MOVQ         $+0, DI
+
+skip2:
+	MOVQ         c+24(FP), R8
+	MOVQ         $+32, R9
+	ANDQ         $+4, CX
+	CMPQ         CX, $+0
+	JEQ          skip3
+	VPBROADCASTW (R8), Y0
+	LEAQ         159(SP), CX
+	ANDQ         $-32, CX
+	MOVQ         CX, R8
+	VMOVUPS      Y0, (R8)
+	MOVQ         $+0, R9
+
+skip3:
+	MOVQ         d+32(FP), CX
+	VPBROADCASTD (CX), Y0
+	MOVQ         e+40(FP), CX
+	VPBROADCASTD (CX), Y1
+	MOVQ         n+48(FP), CX
+	MOVQ         AX, AX
+	MOVQ         SI, SI
+	CMPQ         CX, $+16
+	JLT          skip4
+
+loop5:
+	VMOVUPS     (DX), X2
+	VMOVUPS     16(DX), X5
+	VMOVUPS     (SI), X3
+	VMOVUPS     16(SI), X6
+	VMOVUPS     (R8), X4
+	VMOVUPS     16(R8), X7
+	VCVTPH2PS   X2, Y2
+	VCVTPH2PS   X5, Y5
+	VCVTPH2PS   X3, Y3
+	VCVTPH2PS   X6, Y6
+	VCVTPH2PS   X4, Y4
+	VCVTPH2PS   X7, Y7
+	VSUBPS      Y0, Y2, Y2
+	VSUBPS      Y0, Y5, Y5
+	VMULPS      Y1, Y2, Y2
+	VMULPS      Y1, Y5, Y5
+	VMOVAPS     Y2, Y2
+	VMOVAPS     Y5, Y5
+	VFMADD213PS Y4, Y3, Y2
+	VFMADD213PS Y7, Y6, Y5
+	VCVTPS2PH   $+0, Y2, X2
+	VCVTPS2PH   $+0, Y5, X3
+	VMOVUPS     X2, (AX)
+	VMOVUPS     X3, 16(AX)
+	ADDQ        $+32, AX
+	ADDQ        BX, DX
+	ADDQ        DI, SI
+	ADDQ        R9, R8
+	SUBQ        $+16, CX
+	CMPQ        CX, $+16
+	JGE         loop5
+
+skip4:
+	CMPQ CX, $+8
+	JLT  skip6
+
+loop7:
+	VMOVUPS     (DX), X2
+	VMOVUPS     (SI), X3
+	VMOVUPS     (R8), X4
+	VCVTPH2PS   X2, Y2
+	VCVTPH2PS   X3, Y3
+	VCVTPH2PS   X4, Y4
+	VSUBPS      Y0, Y2, Y2
+	VMULPS      Y1, Y2, Y2
+	VMOVAPS     Y2, Y2
+	VFMADD213PS Y4, Y3, Y2
+	VCVTPS2PH   $+0, Y2, X2
+	VMOVUPS     X2, (AX)
+	ADDQ        $+16, AX
+	ADDQ        $+16, DX
+	ADDQ        $+16, SI
+	ADDQ        $+16, R8
+	SUBQ        $+8, CX
+	CMPQ        CX, $+8
+	JGE         loop7
+
+skip6:
+	CMPQ CX, $+1
+	JLT  skip8
+
+loop9:
+	LEAQ 223(SP), BX
+	ANDQ $-32, BX
+	LEAQ (BX), DI
+	LEAQ (DX), R9
+	MOVQ CX, R10
+
+loop10:
+	MOVWQZX (R9), R11
+	MOVW    R11, (DI)
+	ADDQ    $+2, DI
+	ADDQ    $+2, R9
+	SUBQ    $+1, R10
+	CMPQ    R10, $+0
+	JNE     loop10
+	VMOVUPS (BX), X2
+	LEAQ    287(SP), BX
+	ANDQ    $-32, BX
+	LEAQ    (BX), DI
+	LEAQ    (SI), R9
+	MOVQ    CX, R10
+
+loop11:
+	MOVWQZX (R9), R11
+	MOVW    R11, (DI)
+	ADDQ    $+2, DI
+	ADDQ    $+2, R9
+	SUBQ    $+1, R10
+	CMPQ    R10, $+0
+	JNE     loop11
+	VMOVUPS (BX), X3
+	LEAQ    351(SP), BX
+	ANDQ    $-32, BX
+	LEAQ    (BX), DI
+	LEAQ    (R8), R9
+	MOVQ    CX, R10
+
+loop12:
+	MOVWQZX     (R9), R11
+	MOVW        R11, (DI)
+	ADDQ        $+2, DI
+	ADDQ        $+2, R9
+	SUBQ        $+1, R10
+	CMPQ        R10, $+0
+	JNE         loop12
+	VMOVUPS     (BX), X4
+	VCVTPH2PS   X2, Y2
+	VCVTPH2PS   X3, Y3
+	VCVTPH2PS   X4, Y4
+	VSUBPS      Y0, Y2, Y2
+	VMULPS      Y1, Y2, Y2
+	VMOVAPS     Y2, Y2
+	VFMADD213PS Y4, Y3, Y2
+	VCVTPS2PH   $+0, Y2, X2
+	LEAQ        415(SP), BX
+	ANDQ        $-32, BX
+	VMOVUPS     X2, (BX)
+	LEAQ        (AX), DI
+	LEAQ        (BX), BX
+	MOVQ        CX, R9
+
+loop13:
+	MOVWQZX (BX), R10
+	MOVW    R10, (DI)
+	ADDQ    $+2, DI
+	ADDQ    $+2, BX
+	SUBQ    $+1, R9
+	CMPQ    R9, $+0
+	JNE     loop13
+	ADDQ    $+16, AX
+	ADDQ    $+16, DX
+	ADDQ    $+16, SI
+	ADDQ    $+16, R8
+	SUBQ    $+8, CX
+	CMPQ    CX, $+1
+	JGE     loop9
+
+skip8:
+	MOVQ $+0, CX
+	MOVQ CX, left+64(FP)
+	VZEROUPPER
+	RET
+
+// func layerNormBFloat16AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·layerNormBFloat16AVX2(SB), NOSPLIT, $448-72
+	VPBROADCASTQ constants<>+64(SB), Y1
+	VPBROADCASTQ constants<>+96(SB), Y2
+	VPBROADCASTQ constants<>+128(SB), Y3
+	MOVQ         dst+0(FP), AX
+	MOVQ         uniform+56(FP), CX
+	MOVQ         a+8(FP), DX
+	MOVQ         $+32, BX
+	MOVQ         CX, SI
+	ANDQ         $+1, SI
+	CMPQ         SI, $+0
+	JEQ          skip1
+	VPBROADCASTW (DX), Y0
+	LEAQ         31(SP), DX
+	ANDQ         $-32, DX
+	VMOVUPS      Y0, (DX)
+	MOVQ         $+0, BX
+
+skip1:
+	MOVQ         b+16(FP), SI
+	MOVQ         $+32, DI
+	MOVQ         CX, R8
+	ANDQ         $+2, R8
+	CMPQ         R8, $+0
+	JEQ          skip2
+	VPBROADCASTW (SI), Y0
+	LEAQ         95(SP), SI
+	ANDQ         $-32, SI
+	VMOVUPS      Y0, (SI)
+	MOVQ         $+0, DI
+
+skip2:
+	MOVQ         c+24(FP), R8
+	MOVQ         $+32, R9
+	ANDQ         $+4, CX
+	CMPQ         CX, $+0
+	JEQ          skip3
+	VPBROADCASTW (R8), Y0
+	LEAQ         159(SP), CX
+	ANDQ         $-32, CX
+	MOVQ         CX, R8
+	VMOVUPS      Y0, (R8)
+	MOVQ         $+0, R9
+
+skip3:
+	MOVQ         d+32(FP), CX
+	VPBROADCASTD (CX), Y0
+	MOVQ         e+40(FP), CX
+	VPBROADCASTD (CX), Y4
+	MOVQ         n+48(FP), CX
+	MOVQ         AX, AX
+	MOVQ         SI, SI
+	CMPQ         CX, $+16
+	JLT          skip4
+
+loop5:
+	VMOVUPS      (DX), X5
+	VMOVUPS      16(DX), X8
+	VMOVUPS      (SI), X6
+	VMOVUPS      16(SI), X9
+	VMOVUPS      (R8), X7
+	VMOVUPS      16(R8), X10
+	VPMOVSXWD    X5, Y5
+	VPMOVSXWD    X8, Y8
+	VPSLLD       $+16, Y5, Y5
+	VPSLLD       $+16, Y8, Y8
+	VPMOVSXWD    X6, Y6
+	VPMOVSXWD    X9, Y9
+	VPSLLD       $+16, Y6, Y6
+	VPSLLD       $+16, Y9, Y9
+	VPMOVSXWD    X7, Y7
+	VPMOVSXWD    X10, Y10
+	VPSLLD       $+16, Y7, Y7
+	VPSLLD       $+16, Y10, Y10
+	VSUBPS       Y0, Y5, Y5
+	VSUBPS       Y0, Y8, Y8
+	VMULPS       Y4, Y5, Y5
+	VMULPS       Y4, Y8, Y8
+	VMOVAPS      Y5, Y5
+	VMOVAPS      Y8, Y8
+	VFMADD213PS  Y7, Y6, Y5
+	VFMADD213PS  Y10, Y9, Y8
+	VPSRLD       $+16, Y5, Y6
+	VPSRLD       $+16, Y8, Y7
+	VPAND        Y1, Y6, Y6
+	VPAND        Y1, Y7, Y9
+	VPADDD       Y2, Y5, Y7
+	VPADDD       Y2, Y8, Y10
+	VPADDD       Y6, Y7, Y6
+	VPADDD       Y9, Y10, Y7
+	VPSRLD       $+16, Y6, Y6
+	VPSRLD       $+16, Y7, Y7
+	VCMPPS       $+4, Y5, Y5, Y5
+	VCMPPS       $+4, Y8, Y8, Y8
+	VPBLENDVB    Y5, Y3, Y6, Y5
+	VPBLENDVB    Y8, Y3, Y7, Y6
+	VPSHUFB      constants<>+160(SB), Y5, Y5
+	VPSHUFB      constants<>+160(SB), Y6, Y7
+	VEXTRACTI128 $+1, Y5, X6
+	VEXTRACTI128 $+1, Y7, X8
+	VPUNPCKLQDQ  X6, X5, X5
+	VPUNPCKLQDQ  X8, X7, X6
+	VMOVUPS      X5, (AX)
+	VMOVUPS      X6, 16(AX)
+	ADDQ         $+32, AX
+	ADDQ         BX, DX
+	ADDQ         DI, SI
+	ADDQ         R9, R8
+	SUBQ         $+16, CX
+	CMPQ         CX, $+16
+	JGE          loop5
+
+skip4:
+	CMPQ CX, $+8
+	JLT  skip6
+
+loop7:
+	VMOVUPS      (DX), X5
+	VMOVUPS      (SI), X6
+	VMOVUPS      (R8), X7
+	VPMOVSXWD    X5, Y5
+	VPSLLD       $+16, Y5, Y5
+	VPMOVSXWD    X6, Y6
+	VPSLLD       $+16, Y6, Y6
+	VPMOVSXWD    X7, Y7
+	VPSLLD       $+16, Y7, Y7
+	VSUBPS       Y0, Y5, Y5
+	VMULPS       Y4, Y5, Y5
+	VMOVAPS      Y5, Y5
+	VFMADD213PS  Y7, Y6, Y5
+	VPSRLD       $+16, Y5, Y6
+	VPAND        Y1, Y6, Y6
+	VPADDD       Y2, Y5, Y7
+	VPADDD       Y6, Y7, Y6
+	VPSRLD       $+16, Y6, Y6
+	VCMPPS       $+4, Y5, Y5, Y5
+	VPBLENDVB    Y5, Y3, Y6, Y5
+	VPSHUFB      constants<>+160(SB), Y5, Y5
+	VEXTRACTI128 $+1, Y5, X6
+	VPUNPCKLQDQ  X6, X5, X5
+	VMOVUPS      X5, (AX)
+	ADDQ         $+16, AX
+	ADDQ         $+16, DX
+	ADDQ         $+16, SI
+	ADDQ         $+16, R8
+	SUBQ         $+8, CX
+	CMPQ         CX, $+8
+	JGE          loop7
+
+skip6:
+	CMPQ CX, $+1
+	JLT  skip8
+
+loop9:
+	LEAQ 223(SP), BX
+	ANDQ $-32, BX
+	LEAQ (BX), DI
+	LEAQ (DX), R9
+	MOVQ CX, R10
+
+loop10:
+	MOVWQZX (R9), R11
+	MOVW    R11, (DI)
+	ADDQ    $+2, DI
+	ADDQ    $+2, R9
+	SUBQ    $+1, R10
+	CMPQ    R10, $+0
+	JNE     loop10
+	VMOVUPS (BX), X5
+	LEAQ    287(SP), BX
+	ANDQ    $-32, BX
+	LEAQ    (BX), DI
+	LEAQ    (SI), R9
+	MOVQ    CX, R10
+
+loop11:
+	MOVWQZX (R9), R11
+	MOVW    R11, (DI)
+	ADDQ    $+2, DI
+	ADDQ    $+2, R9
+	SUBQ    $+1, R10
+	CMPQ    R10, $+0
+	JNE     loop11
+	VMOVUPS (BX), X6
+	LEAQ    351(SP), BX
+	ANDQ    $-32, BX
+	LEAQ    (BX), DI
+	LEAQ    (R8), R9
+	MOVQ    CX, R10
+
+loop12:
+	MOVWQZX      (R9), R11
+	MOVW         R11, (DI)
+	ADDQ         $+2, DI
+	ADDQ         $+2, R9
+	SUBQ         $+1, R10
+	CMPQ         R10, $+0
+	JNE          loop12
+	VMOVUPS      (BX), X7
+	VPMOVSXWD    X5, Y5
+	VPSLLD       $+16, Y5, Y5
+	VPMOVSXWD    X6, Y6
+	VPSLLD       $+16, Y6, Y6
+	VPMOVSXWD    X7, Y7
+	VPSLLD       $+16, Y7, Y7
+	VSUBPS       Y0, Y5, Y5
+	VMULPS       Y4, Y5, Y5
+	VMOVAPS      Y5, Y5
+	VFMADD213PS  Y7, Y6, Y5
+	VPSRLD       $+16, Y5, Y6
+	VPAND        Y1, Y6, Y6
+	VPADDD       Y2, Y5, Y7
+	VPADDD       Y6, Y7, Y6
+	VPSRLD       $+16, Y6, Y6
+	VCMPPS       $+4, Y5, Y5, Y5
+	VPBLENDVB    Y5, Y3, Y6, Y5
+	VPSHUFB      constants<>+160(SB), Y5, Y5
+	VEXTRACTI128 $+1, Y5, X6
+	VPUNPCKLQDQ  X6, X5, X5
+	LEAQ         415(SP), BX
+	ANDQ         $-32, BX
+	VMOVUPS      X5, (BX)
+	LEAQ         (AX), DI
+	LEAQ         (BX), BX
+	MOVQ         CX, R9
+
+loop13:
+	MOVWQZX (BX), R10
+	MOVW    R10, (DI)
+	ADDQ    $+2, DI
+	ADDQ    $+2, BX
+	SUBQ    $+1, R9
+	CMPQ    R9, $+0
+	JNE     loop13
+	ADDQ    $+16, AX
+	ADDQ    $+16, DX
+	ADDQ    $+16, SI
+	ADDQ    $+16, R8
+	SUBQ    $+8, CX
+	CMPQ    CX, $+1
+	JGE     loop9
+
+skip8:
+	MOVQ $+0, CX
+	MOVQ CX, left+64(FP)
+	VZEROUPPER
+	RET
+
+// func groupNormFloat32AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·groupNormFloat32AVX2(SB), NOSPLIT, $96-72
+	MOVQ         dst+0(FP), AX
+	MOVQ         uniform+56(FP), CX
+	MOVQ         a+8(FP), DX
+	MOVQ         $+64, BX
+	ANDQ         $+1, CX
+	CMPQ         CX, $+0
+	JEQ          skip1
+	VPBROADCASTD (DX), Y0
+	LEAQ         31(SP), CX
+	ANDQ         $-32, CX
+	MOVQ         CX, DX
+	VMOVUPS      Y0, (DX)
+	VMOVUPS      Y0, 32(DX)
+	MOVQ         $+0, BX
+
+skip1:
+	MOVQ         b+16(FP), CX
+	VPBROADCASTD (CX), Y0
+	MOVQ         c+24(FP), CX
+	VPBROADCASTD (CX), Y1
+	MOVQ         d+32(FP), CX
+	VPBROADCASTD (CX), Y2
+	MOVQ         e+40(FP), CX
+	VPBROADCASTD (CX), Y3
+	MOVQ         n+48(FP), CX
+	MOVQ         AX, AX
+	CMPQ         CX, $+16
+	JLT          skip2
+
+loop3:
+	VMOVUPS     (DX), Y4
+	VMOVUPS     32(DX), Y5
+	VSUBPS      Y0, Y4, Y4
+	VSUBPS      Y0, Y5, Y5
+	VMULPS      Y1, Y4, Y4
+	VMULPS      Y1, Y5, Y5
+	VMOVAPS     Y4, Y4
+	VMOVAPS     Y5, Y5
+	VFMADD213PS Y3, Y2, Y4
+	VFMADD213PS Y3, Y2, Y5
+	VMOVUPS     Y4, (AX)
+	VMOVUPS     Y5, 32(AX)
+	ADDQ        $+64, AX
+	ADDQ        BX, DX
+	SUBQ        $+16, CX
+	CMPQ        CX, $+16
+	JGE         loop3
+
+skip2:
+	CMPQ CX, $+8
+	JLT  skip4
+
+loop5:
+	VMOVUPS     (DX), Y4
+	VSUBPS      Y0, Y4, Y4
+	VMULPS      Y1, Y4, Y4
+	VMOVAPS     Y4, Y4
+	VFMADD213PS Y3, Y2, Y4
+	VMOVUPS     Y4, (AX)
+	ADDQ        $+32, AX
+	ADDQ        $+32, DX
+	SUBQ        $+8, CX
+	CMPQ        CX, $+8
+	JGE         loop5
+
+skip4:
+	CMPQ CX, $+1
+	JLT  skip6
+
+loop7:
+	LEAQ        constants<>+32(SB), BX
+	MOVQ        CX, SI
+	SHLQ        $+2, SI
+	SUBQ        SI, BX
+	VMOVUPS     (BX), Y4
+	VMASKMOVPS  (DX), Y4, Y5
+	VSUBPS      Y0, Y5, Y5
+	VMULPS      Y1, Y5, Y5
+	VMOVAPS     Y5, Y5
+	VFMADD213PS Y3, Y2, Y5
+	VMASKMOVPS  Y5, Y4, (AX)
+	ADDQ        $+32, AX
+	ADDQ        $+32, DX
+	SUBQ        $+8, CX
+	CMPQ        CX, $+1
+	JGE         loop7
+
+skip6:
+	MOVQ $+0, CX
+	MOVQ CX, left+64(FP)
+	VZEROUPPER
+	RET
+
+// func groupNormFloat16AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·groupNormFloat16AVX2(SB), NOSPLIT, $192-72
+	MOVQ         dst+0(FP), AX
+	MOVQ         uniform+56(FP), CX
+	MOVQ         a+8(FP), DX
+	MOVQ         $+32, BX
+	ANDQ         $+1, CX
+	CMPQ         CX, $+0
+	JEQ          skip1
+	VPBROADCASTW (DX), Y0
+	LEAQ         31(SP), CX
+	ANDQ         $-32, CX
+	MOVQ         CX, DX
+	VMOVUPS      Y0, (DX)
+	MOVQ         $+0, BX
+
+skip1:
+	MOVQ         b+16(FP), CX
+	VPBROADCASTD (CX), Y0
+	MOVQ         c+24(FP), CX
+	VPBROADCASTD (CX), Y1
+	MOVQ         d+32(FP), CX
+	VPBROADCASTD (CX), Y2
+	MOVQ         e+40(FP), CX
+	VPBROADCASTD (CX), Y3
+	MOVQ         n+48(FP), CX
+	MOVQ         AX, AX
+	CMPQ         CX, $+16
+	JLT          skip2
+
+loop3:
+	VMOVUPS     (DX), X4
+	VMOVUPS     16(DX), X5
+	VCVTPH2PS   X4, Y4
+	VCVTPH2PS   X5, Y5
+	VSUBPS      Y0, Y4, Y4
+	VSUBPS      Y0, Y5, Y5
+	VMULPS      Y1, Y4, Y4
+	VMULPS      Y1, Y5, Y5
+	VMOVAPS     Y4, Y4
+	VMOVAPS     Y5, Y5
+	VFMADD213PS Y3, Y2, Y4
+	VFMADD213PS Y3, Y2, Y5
+	VCVTPS2PH   $+0, Y4, X4
+	VCVTPS2PH   $+0, Y5, X5
+	VMOVUPS     X4, (AX)
+	VMOVUPS     X5, 16(AX)
+	ADDQ        $+32, AX
+	ADDQ        BX, DX
+	SUBQ        $+16, CX
+	CMPQ        CX, $+16
+	JGE         loop3
+
+skip2:
+	CMPQ CX, $+8
+	JLT  skip4
+
+loop5:
+	VMOVUPS     (DX), X4
+	VCVTPH2PS   X4, Y4
+	VSUBPS      Y0, Y4, Y4
+	VMULPS      Y1, Y4, Y4
+	VMOVAPS     Y4, Y4
+	VFMADD213PS Y3, Y2, Y4
+	VCVTPS2PH   $+0, Y4, X4
+	VMOVUPS     X4, (AX)
+	ADDQ        $+16, AX
+	ADDQ        $+16, DX
+	SUBQ        $+8, CX
+	CMPQ        CX, $+8
+	JGE         loop5
+
+skip4:
+	CMPQ CX, $+1
+	JLT  skip6
+
+loop7:
+	LEAQ 95(SP), BX
+	ANDQ $-32, BX
+	LEAQ (BX), SI
+	LEAQ (DX), DI
+	MOVQ CX, R8
+
+loop8:
+	MOVWQZX     (DI), R9
+	MOVW        R9, (SI)
+	ADDQ        $+2, SI
+	ADDQ        $+2, DI
+	SUBQ        $+1, R8
+	CMPQ        R8, $+0
+	JNE         loop8
+	VMOVUPS     (BX), X4
+	VCVTPH2PS   X4, Y4
+	VSUBPS      Y0, Y4, Y4
+	VMULPS      Y1, Y4, Y4
+	VMOVAPS     Y4, Y4
+	VFMADD213PS Y3, Y2, Y4
+	VCVTPS2PH   $+0, Y4, X4
+	LEAQ        159(SP), BX
+	ANDQ        $-32, BX
+	VMOVUPS     X4, (BX)
+	LEAQ        (AX), SI
+	LEAQ        (BX), BX
+	MOVQ        CX, DI
+
+loop9:
+	MOVWQZX (BX), R8
+	MOVW    R8, (SI)
+	ADDQ    $+2, SI
+	ADDQ    $+2, BX
+	SUBQ    $+1, DI
+	CMPQ    DI, $+0
+	JNE     loop9
+	ADDQ    $+16, AX
+	ADDQ    $+16, DX
+	SUBQ    $+8, CX
+	CMPQ    CX, $+1
+	JGE     loop7
+
+skip6:
+	MOVQ $+0, CX
+	MOVQ CX, left+64(FP)
+	VZEROUPPER
+	RET
+
+// func groupNormBFloat16AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·groupNormBFloat16AVX2(SB), NOSPLIT, $192-72
+	VPBROADCASTQ constants<>+64(SB), Y1
+	VPBROADCASTQ constants<>+96(SB), Y2
+	VPBROADCASTQ constants<>+128(SB), Y3
+	MOVQ         dst+0(FP), AX
+	MOVQ         uniform+56(FP), CX
+	MOVQ         a+8(FP), DX
+	MOVQ         $+32, BX
+	ANDQ         $+1, CX
+	CMPQ         CX, $+0
+	JEQ          skip1
+	VPBROADCASTW (DX), Y0
+	LEAQ         31(SP), CX
+	ANDQ         $-32, CX
+	MOVQ         CX, DX
+	VMOVUPS      Y0, (DX)
+	MOVQ         $+0, BX
+
+skip1:
+	MOVQ         b+16(FP), CX
+	VPBROADCASTD (CX), Y0
+	MOVQ         c+24(FP), CX
+	VPBROADCASTD (CX), Y4
+	MOVQ         d+32(FP), CX
+	VPBROADCASTD (CX), Y5
+	MOVQ         e+40(FP), CX
+	VPBROADCASTD (CX), Y6
+	MOVQ         n+48(FP), CX
+	MOVQ         AX, AX
+	CMPQ         CX, $+16
+	JLT          skip2
+
+loop3:
+	VMOVUPS      (DX), X7
+	VMOVUPS      16(DX), X8
+	VPMOVSXWD    X7, Y7
+	VPMOVSXWD    X8, Y8
+	VPSLLD       $+16, Y7, Y7
+	VPSLLD       $+16, Y8, Y8
+	VSUBPS       Y0, Y7, Y7
+	VSUBPS       Y0, Y8, Y8
+	VMULPS       Y4, Y7, Y7
+	VMULPS       Y4, Y8, Y8
+	VMOVAPS      Y7, Y7
+	VMOVAPS      Y8, Y9
+	VFMADD213PS  Y6, Y5, Y7
+	VFMADD213PS  Y6, Y5, Y9
+	VPSRLD       $+16, Y7, Y8
+	VPSRLD       $+16, Y9, Y10
+	VPAND        Y1, Y8, Y8
+	VPAND        Y1, Y10, Y11
+	VPADDD       Y2, Y7, Y10
+	VPADDD       Y2, Y9, Y12
+	VPADDD       Y8, Y10, Y8
+	VPADDD       Y11, Y12, Y10
+	VPSRLD       $+16, Y8, Y8
+	VPSRLD       $+16, Y10, Y10
+	VCMPPS       $+4, Y7, Y7, Y7
+	VCMPPS       $+4, Y9, Y9, Y9
+	VPBLENDVB    Y7, Y3, Y8, Y7
+	VPBLENDVB    Y9, Y3, Y10, Y8
+	VPSHUFB      constants<>+160(SB), Y7, Y7
+	VPSHUFB      constants<>+160(SB), Y8, Y9
+	VEXTRACTI128 $+1, Y7, X8
+	VEXTRACTI128 $+1, Y9, X10
+	VPUNPCKLQDQ  X8, X7, X7
+	VPUNPCKLQDQ  X10, X9, X8
+	VMOVUPS      X7, (AX)
+	VMOVUPS      X8, 16(AX)
+	ADDQ         $+32, AX
+	ADDQ         BX, DX
+	SUBQ         $+16, CX
+	CMPQ         CX, $+16
+	JGE          loop3
+
+skip2:
+	CMPQ CX, $+8
+	JLT  skip4
+
+loop5:
+	VMOVUPS      (DX), X7
+	VPMOVSXWD    X7, Y7
+	VPSLLD       $+16, Y7, Y7
+	VSUBPS       Y0, Y7, Y7
+	VMULPS       Y4, Y7, Y7
+	VMOVAPS      Y7, Y7
+	VFMADD213PS  Y6, Y5, Y7
+	VPSRLD       $+16, Y7, Y8
+	VPAND        Y1, Y8, Y8
+	VPADDD       Y2, Y7, Y9
+	VPADDD       Y8, Y9, Y8
+	VPSRLD       $+16, Y8, Y8
+	VCMPPS       $+4, Y7, Y7, Y7
+	VPBLENDVB    Y7, Y3, Y8, Y7
+	VPSHUFB      constants<>+160(SB), Y7, Y7
+	VEXTRACTI128 $+1, Y7, X8
+	VPUNPCKLQDQ  X8, X7, X7
+	VMOVUPS      X7, (AX)
+	ADDQ         $+16, AX
+	ADDQ         $+16, DX
+	SUBQ         $+8, CX
+	CMPQ         CX, $+8
+	JGE          loop5
+
+skip4:
+	CMPQ CX, $+1
+	JLT  skip6
+
+loop7:
+	LEAQ 95(SP), BX
+	ANDQ $-32, BX
+	LEAQ (BX), SI
+	LEAQ (DX), DI
+	MOVQ CX, R8
+
+loop8:
+	MOVWQZX      (DI), R9
+	MOVW         R9, (SI)
+	ADDQ         $+2, SI
+	ADDQ         $+2, DI
+	SUBQ         $+1, R8
+	CMPQ         R8, $+0
+	JNE          loop8
+	VMOVUPS      (BX), X7
+	VPMOVSXWD    X7, Y7
+	VPSLLD       $+16, Y7, Y7
+	VSUBPS       Y0, Y7, Y7
+	VMULPS       Y4, Y7, Y7
+	VMOVAPS      Y7, Y7
+	VFMADD213PS  Y6, Y5, Y7
+	VPSRLD       $+16, Y7, Y8
+	VPAND        Y1, Y8, Y8
+	VPADDD       Y2, Y7, Y9
+	VPADDD       Y8, Y9, Y8
+	VPSRLD       $+16, Y8, Y8
+	VCMPPS       $+4, Y7, Y7, Y7
+	VPBLENDVB    Y7, Y3, Y8, Y7
+	VPSHUFB      constants<>+160(SB), Y7, Y7
+	VEXTRACTI128 $+1, Y7, X8
+	VPUNPCKLQDQ  X8, X7, X7
+	LEAQ         159(SP), BX
+	ANDQ         $-32, BX
+	VMOVUPS      X7, (BX)
+	LEAQ         (AX), SI
+	LEAQ         (BX), BX
+	MOVQ         CX, DI
+
+loop9:
+	MOVWQZX (BX), R8
+	MOVW    R8, (SI)
+	ADDQ    $+2, SI
+	ADDQ    $+2, BX
+	SUBQ    $+1, DI
+	CMPQ    DI, $+0
+	JNE     loop9
+	ADDQ    $+16, AX
+	ADDQ    $+16, DX
+	SUBQ    $+8, CX
+	CMPQ    CX, $+1
+	JGE     loop7
+
+skip6:
+	MOVQ $+0, CX
+	MOVQ CX, left+64(FP)
+	VZEROUPPER
+	RET
+
+// func standardizeFloat32AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·standardizeFloat32AVX2(SB), NOSPLIT, $96-72
+	MOVQ         dst+0(FP), AX
+	MOVQ         uniform+56(FP), CX
+	MOVQ         a+8(FP), DX
+	MOVQ         $+64, BX
+	ANDQ         $+1, CX
+	CMPQ         CX, $+0
+	JEQ          skip1
+	VPBROADCASTD (DX), Y0
+	LEAQ         31(SP), CX
+	ANDQ         $-32, CX
+	MOVQ         CX, DX
+	VMOVUPS      Y0, (DX)
+	VMOVUPS      Y0, 32(DX)
+	MOVQ         $+0, BX
+
+skip1:
+	MOVQ         b+16(FP), CX
+	VPBROADCASTD (CX), Y0
+	MOVQ         c+24(FP), CX
+	VPBROADCASTD (CX), Y1
+	MOVQ         n+48(FP), CX
+	MOVQ         AX, AX
+	CMPQ         CX, $+16
+	JLT          skip2
+
+loop3:
+	VMOVUPS (DX), Y2
+	VMOVUPS 32(DX), Y3
+	VSUBPS  Y0, Y2, Y2
+	VSUBPS  Y0, Y3, Y3
+	VMULPS  Y1, Y2, Y2
+	VMULPS  Y1, Y3, Y3
+	VMOVUPS Y2, (AX)
+	VMOVUPS Y3, 32(AX)
+	ADDQ    $+64, AX
+	ADDQ    BX, DX
+	SUBQ    $+16, CX
+	CMPQ    CX, $+16
+	JGE     loop3
+
+skip2:
+	CMPQ CX, $+8
+	JLT  skip4
+
+loop5:
+	VMOVUPS (DX), Y2
+	VSUBPS  Y0, Y2, Y2
+	VMULPS  Y1, Y2, Y2
+	VMOVUPS Y2, (AX)
+	ADDQ    $+32, AX
+	ADDQ    $+32, DX
+	SUBQ    $+8, CX
+	CMPQ    CX, $+8
+	JGE     loop5
+
+skip4:
+	CMPQ CX, $+1
+	JLT  skip6
+
+loop7:
+	LEAQ       constants<>+32(SB), BX
+	MOVQ       CX, SI
+	SHLQ       $+2, SI
+	SUBQ       SI, BX
+	VMOVUPS    (BX), Y2
+	VMASKMOVPS (DX), Y2, Y3
+	VSUBPS     Y0, Y3, Y3
+	VMULPS     Y1, Y3, Y3
+	VMASKMOVPS Y3, Y2, (AX)
+	ADDQ       $+32, AX
+	ADDQ       $+32, DX
+	SUBQ       $+8, CX
+	CMPQ       CX, $+1
+	JGE        loop7
+
+skip6:
+	MOVQ $+0, CX
+	MOVQ CX, left+64(FP)
+	VZEROUPPER
+	RET
+
+// func standardizeFloat16AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·standardizeFloat16AVX2(SB), NOSPLIT, $192-72
+	MOVQ         dst+0(FP), AX
+	MOVQ         uniform+56(FP), CX
+	MOVQ         a+8(FP), DX
+	MOVQ         $+32, BX
+	ANDQ         $+1, CX
+	CMPQ         CX, $+0
+	JEQ          skip1
+	VPBROADCASTW (DX), Y0
+	LEAQ         31(SP), CX
+	ANDQ         $-32, CX
+	MOVQ         CX, DX
+	VMOVUPS      Y0, (DX)
+	MOVQ         $+0, BX
+
+skip1:
+	MOVQ         b+16(FP), CX
+	VPBROADCASTD (CX), Y0
+	MOVQ         c+24(FP), CX
+	VPBROADCASTD (CX), Y1
+	MOVQ         n+48(FP), CX
+	MOVQ         AX, AX
+	CMPQ         CX, $+16
+	JLT          skip2
+
+loop3:
+	VMOVUPS   (DX), X2
+	VMOVUPS   16(DX), X3
+	VCVTPH2PS X2, Y2
+	VCVTPH2PS X3, Y3
+	VSUBPS    Y0, Y2, Y2
+	VSUBPS    Y0, Y3, Y3
+	VMULPS    Y1, Y2, Y2
+	VMULPS    Y1, Y3, Y3
+	VCVTPS2PH $+0, Y2, X2
+	VCVTPS2PH $+0, Y3, X3
+	VMOVUPS   X2, (AX)
+	VMOVUPS   X3, 16(AX)
+	ADDQ      $+32, AX
+	ADDQ      BX, DX
+	SUBQ      $+16, CX
+	CMPQ      CX, $+16
+	JGE       loop3
+
+skip2:
+	CMPQ CX, $+8
+	JLT  skip4
+
+loop5:
+	VMOVUPS   (DX), X2
+	VCVTPH2PS X2, Y2
+	VSUBPS    Y0, Y2, Y2
+	VMULPS    Y1, Y2, Y2
+	VCVTPS2PH $+0, Y2, X2
+	VMOVUPS   X2, (AX)
+	ADDQ      $+16, AX
+	ADDQ      $+16, DX
+	SUBQ      $+8, CX
+	CMPQ      CX, $+8
+	JGE       loop5
+
+skip4:
+	CMPQ CX, $+1
+	JLT  skip6
+
+loop7:
+	LEAQ 95(SP), BX
+	ANDQ $-32, BX
+	LEAQ (BX), SI
+	LEAQ (DX), DI
+	MOVQ CX, R8
+
+loop8:
+	MOVWQZX   (DI), R9
+	MOVW      R9, (SI)
+	ADDQ      $+2, SI
+	ADDQ      $+2, DI
+	SUBQ      $+1, R8
+	CMPQ      R8, $+0
+	JNE       loop8
+	VMOVUPS   (BX), X2
+	VCVTPH2PS X2, Y2
+	VSUBPS    Y0, Y2, Y2
+	VMULPS    Y1, Y2, Y2
+	VCVTPS2PH $+0, Y2, X2
+	LEAQ      159(SP), BX
+	ANDQ      $-32, BX
+	VMOVUPS   X2, (BX)
+	LEAQ      (AX), SI
+	LEAQ      (BX), BX
+	MOVQ      CX, DI
+
+loop9:
+	MOVWQZX (BX), R8
+	MOVW    R8, (SI)
+	ADDQ    $+2, SI
+	ADDQ    $+2, BX
+	SUBQ    $+1, DI
+	CMPQ    DI, $+0
+	JNE     loop9
+	ADDQ    $+16, AX
+	ADDQ    $+16, DX
+	SUBQ    $+8, CX
+	CMPQ    CX, $+1
+	JGE     loop7
+
+skip6:
+	MOVQ $+0, CX
+	MOVQ CX, left+64(FP)
+	VZEROUPPER
+	RET
+
+// func standardizeBFloat16AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·standardizeBFloat16AVX2(SB), NOSPLIT, $192-72
+	VPBROADCASTQ constants<>+64(SB), Y1
+	VPBROADCASTQ constants<>+96(SB), Y2
+	VPBROADCASTQ constants<>+128(SB), Y3
+	MOVQ         dst+0(FP), AX
+	MOVQ         uniform+56(FP), CX
+	MOVQ         a+8(FP), DX
+	MOVQ         $+32, BX
+	ANDQ         $+1, CX
+	CMPQ         CX, $+0
+	JEQ          skip1
+	VPBROADCASTW (DX), Y0
+	LEAQ         31(SP), CX
+	ANDQ         $-32, CX
+	MOVQ         CX, DX
+	VMOVUPS      Y0, (DX)
+	MOVQ         $+0, BX
+
+skip1:
+	MOVQ         b+16(FP), CX
+	VPBROADCASTD (CX), Y0
+	MOVQ         c+24(FP), CX
+	VPBROADCASTD (CX), Y4
+	MOVQ         n+48(FP), CX
+	MOVQ         AX, AX
+	CMPQ         CX, $+16
+	JLT          skip2
+
+loop3:
+	VMOVUPS      (DX), X5
+	VMOVUPS      16(DX), X6
+	VPMOVSXWD    X5, Y5
+	VPMOVSXWD    X6, Y6
+	VPSLLD       $+16, Y5, Y5
+	VPSLLD       $+16, Y6, Y6
+	VSUBPS       Y0, Y5, Y5
+	VSUBPS       Y0, Y6, Y6
+	VMULPS       Y4, Y5, Y5
+	VMULPS       Y4, Y6, Y7
+	VPSRLD       $+16, Y5, Y6
+	VPSRLD       $+16, Y7, Y8
+	VPAND        Y1, Y6, Y6
+	VPAND        Y1, Y8, Y9
+	VPADDD       Y2, Y5, Y8
+	VPADDD       Y2, Y7, Y10
+	VPADDD       Y6, Y8, Y6
+	VPADDD       Y9, Y10, Y8
+	VPSRLD       $+16, Y6, Y6
+	VPSRLD       $+16, Y8, Y8
+	VCMPPS       $+4, Y5, Y5, Y5
+	VCMPPS       $+4, Y7, Y7, Y7
+	VPBLENDVB    Y5, Y3, Y6, Y5
+	VPBLENDVB    Y7, Y3, Y8, Y6
+	VPSHUFB      constants<>+160(SB), Y5, Y5
+	VPSHUFB      constants<>+160(SB), Y6, Y7
+	VEXTRACTI128 $+1, Y5, X6
+	VEXTRACTI128 $+1, Y7, X8
+	VPUNPCKLQDQ  X6, X5, X5
+	VPUNPCKLQDQ  X8, X7, X6
+	VMOVUPS      X5, (AX)
+	VMOVUPS      X6, 16(AX)
+	ADDQ         $+32, AX
+	ADDQ         BX, DX
+	SUBQ         $+16, CX
+	CMPQ         CX, $+16
+	JGE          loop3
+
+skip2:
+	CMPQ CX, $+8
+	JLT  skip4
+
+loop5:
+	VMOVUPS      (DX), X5
+	VPMOVSXWD    X5, Y5
+	VPSLLD       $+16, Y5, Y5
+	VSUBPS       Y0, Y5, Y5
+	VMULPS       Y4, Y5, Y5
+	VPSRLD       $+16, Y5, Y6
+	VPAND        Y1, Y6, Y6
+	VPADDD       Y2, Y5, Y7
+	VPADDD       Y6, Y7, Y6
+	VPSRLD       $+16, Y6, Y6
+	VCMPPS       $+4, Y5, Y5, Y5
+	VPBLENDVB    Y5, Y3, Y6, Y5
+	VPSHUFB      constants<>+160(SB), Y5, Y5
+	VEXTRACTI128 $+1, Y5, X6
+	VPUNPCKLQDQ  X6, X5, X5
+	VMOVUPS      X5, (AX)
+	ADDQ         $+16, AX
+	ADDQ         $+16, DX
+	SUBQ         $+8, CX
+	CMPQ         CX, $+8
+	JGE          loop5
+
+skip4:
+	CMPQ CX, $+1
+	JLT  skip6
+
+loop7:
+	LEAQ 95(SP), BX
+	ANDQ $-32, BX
+	LEAQ (BX), SI
+	LEAQ (DX), DI
+	MOVQ CX, R8
+
+loop8:
+	MOVWQZX      (DI), R9
+	MOVW         R9, (SI)
+	ADDQ         $+2, SI
+	ADDQ         $+2, DI
+	SUBQ         $+1, R8
+	CMPQ         R8, $+0
+	JNE          loop8
+	VMOVUPS      (BX), X5
+	VPMOVSXWD    X5, Y5
+	VPSLLD       $+16, Y5, Y5
+	VSUBPS       Y0, Y5, Y5
+	VMULPS       Y4, Y5, Y5
+	VPSRLD       $+16, Y5, Y6
+	VPAND        Y1, Y6, Y6
+	VPADDD       Y2, Y5, Y7
+	VPADDD       Y6, Y7, Y6
+	VPSRLD       $+16, Y6, Y6
+	VCMPPS       $+4, Y5, Y5, Y5
+	VPBLENDVB    Y5, Y3, Y6, Y5
+	VPSHUFB      constants<>+160(SB), Y5, Y5
+	VEXTRACTI128 $+1, Y5, X6
+	VPUNPCKLQDQ  X6, X5, X5
+	LEAQ         159(SP), BX
+	ANDQ         $-32, BX
+	VMOVUPS      X5, (BX)
+	LEAQ         (AX), SI
+	LEAQ         (BX), BX
+	MOVQ         CX, DI
+
+loop9:
+	MOVWQZX (BX), R8
+	MOVW    R8, (SI)
+	ADDQ    $+2, SI
+	ADDQ    $+2, BX
+	SUBQ    $+1, DI
+	CMPQ    DI, $+0
+	JNE     loop9
+	ADDQ    $+16, AX
+	ADDQ    $+16, DX
+	SUBQ    $+8, CX
+	CMPQ    CX, $+1
+	JGE     loop7
+
+skip6:
+	MOVQ $+0, CX
+	MOVQ CX, left+64(FP)
+	VZEROUPPER
+	RET
+
+// func rmsNormFloat32AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·rmsNormFloat32AVX2(SB), NOSPLIT, $192-72
+	MOVQ         dst+0(FP), AX
+	MOVQ         uniform+56(FP), CX
+	MOVQ         a+8(FP), DX
+	MOVQ         $+64, BX
+	MOVQ         CX, SI
+	ANDQ         $+1, SI
+	CMPQ         SI, $+0
+	JEQ          skip1
+	VPBROADCASTD (DX), Y0
+	LEAQ         31(SP), DX
+	ANDQ         $-32, DX
+	VMOVUPS      Y0, (DX)
+	VMOVUPS      Y0, 32(DX)
+	MOVQ         $+0, BX
+
+skip1:
+	MOVQ         b+16(FP), SI
+	MOVQ         $+64, DI
+	ANDQ         $+2, CX
+	CMPQ         CX, $+0
+	JEQ          skip2
+	VPBROADCASTD (SI), Y0
+	LEAQ         127(SP), CX
+	ANDQ         $-32, CX
+	MOVQ         CX, SI
+	VMOVUPS      Y0, (SI)
+	VMOVUPS      Y0, 32(SI)
+	MOVQ         $+0, DI
+
+skip2:
+	MOVQ         c+24(FP), CX
+	VPBROADCASTD (CX), Y0
+	MOVQ         n+48(FP), CX
+	MOVQ         AX, AX
+	MOVQ         SI, SI
+	CMPQ         CX, $+16
+	JLT          skip3
+
+loop4:
+	VMOVUPS (DX), Y1
+	VMOVUPS 32(DX), Y3
+	VMOVUPS (SI), Y2
+	VMOVUPS 32(SI), Y4
+	VMULPS  Y0, Y1, Y1
+	VMULPS  Y0, Y3, Y3
+	VMULPS  Y2, Y1, Y1
+	VMULPS  Y4, Y3, Y2
+	VMOVUPS Y1, (AX)
+	VMOVUPS Y2, 32(AX)
+	ADDQ    $+64, AX
+	ADDQ    BX, DX
+	ADDQ    DI, SI
+	SUBQ    $+16, CX
+	CMPQ    CX, $+16
+	JGE     loop4
+
+skip3:
+	CMPQ CX, $+8
+	JLT  skip5
+
+loop6:
+	VMOVUPS (DX), Y1
+	VMOVUPS (SI), Y2
+	VMULPS  Y0, Y1, Y1
+	VMULPS  Y2, Y1, Y1
+	VMOVUPS Y1, (AX)
+	ADDQ    $+32, AX
+	ADDQ    $+32, DX
+	ADDQ    $+32, SI
+	SUBQ    $+8, CX
+	CMPQ    CX, $+8
+	JGE     loop6
+
+skip5:
+	CMPQ CX, $+1
+	JLT  skip7
+
+loop8:
+	LEAQ       constants<>+32(SB), BX
+	MOVQ       CX, DI
+	SHLQ       $+2, DI
+	SUBQ       DI, BX
+	VMOVUPS    (BX), Y1
+	VMASKMOVPS (DX), Y1, Y2
+	VMASKMOVPS (SI), Y1, Y3
+	VMULPS     Y0, Y2, Y2
+	VMULPS     Y3, Y2, Y2
+	VMASKMOVPS Y2, Y1, (AX)
+	ADDQ       $+32, AX
+	ADDQ       $+32, DX
+	ADDQ       $+32, SI
+	SUBQ       $+8, CX
+	CMPQ       CX, $+1
+	JGE        loop8
+
+skip7:
+	MOVQ $+0, CX
+	MOVQ CX, left+64(FP)
+	VZEROUPPER
+	RET
+
+// func rmsNormFloat16AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·rmsNormFloat16AVX2(SB), NOSPLIT, $320-72
+	MOVQ         dst+0(FP), AX
+	MOVQ         uniform+56(FP), CX
+	MOVQ         a+8(FP), DX
+	MOVQ         $+32, BX
+	MOVQ         CX, SI
+	ANDQ         $+1, SI
+	CMPQ         SI, $+0
+	JEQ          skip1
+	VPBROADCASTW (DX), Y0
+	LEAQ         31(SP), DX
+	ANDQ         $-32, DX
+	VMOVUPS      Y0, (DX)
+	MOVQ         $+0, BX
+
+skip1:
+	MOVQ         b+16(FP), SI
+	MOVQ         $+32, DI
+	ANDQ         $+2, CX
+	CMPQ         CX, $+0
+	JEQ          skip2
+	VPBROADCASTW (SI), Y0
+	LEAQ         95(SP), CX
+	ANDQ         $-32, CX
+	MOVQ         CX, SI
+	VMOVUPS      Y0, (SI)
+	MOVQ         $+0, DI
+
+skip2:
+	MOVQ         c+24(FP), CX
+	VPBROADCASTD (CX), Y0
+	MOVQ         n+48(FP), CX
+	MOVQ         AX, AX
+	MOVQ         SI, SI
+	CMPQ         CX, $+16
+	JLT          skip3
+
+loop4:
+	VMOVUPS   (DX), X1
+	VMOVUPS   16(DX), X3
+	VMOVUPS   (SI), X2
+	VMOVUPS   16(SI), X4
+	VCVTPH2PS X1, Y1
+	VCVTPH2PS X3, Y3
+	VCVTPH2PS X2, Y2
+	VCVTPH2PS X4, Y4
+	VMULPS    Y0, Y1, Y1
+	VMULPS    Y0, Y3, Y3
+	VMULPS    Y2, Y1, Y1
+	VMULPS    Y4, Y3, Y2
+	VCVTPS2PH $+0, Y1, X1
+	VCVTPS2PH $+0, Y2, X2
+	VMOVUPS   X1, (AX)
+	VMOVUPS   X2, 16(AX)
+	ADDQ      $+32, AX
+	ADDQ      BX, DX
+	ADDQ      DI, SI
+	SUBQ      $+16, CX
+	CMPQ      CX, $+16
+	JGE       loop4
+
+skip3:
+	CMPQ CX, $+8
+	JLT  skip5
+
+loop6:
+	VMOVUPS   (DX), X1
+	VMOVUPS   (SI), X2
+	VCVTPH2PS X1, Y1
+	VCVTPH2PS X2, Y2
+	VMULPS    Y0, Y1, Y1
+	VMULPS    Y2, Y1, Y1
+	VCVTPS2PH $+0, Y1, X1
+	VMOVUPS   X1, (AX)
+	ADDQ      $+16, AX
+	ADDQ      $+16, DX
+	ADDQ      $+16, SI
+	SUBQ      $+8, CX
+	CMPQ      CX, $+8
+	JGE       loop6
+
+skip5:
+	CMPQ CX, $+1
+	JLT  skip7
+
+loop8:
+	LEAQ 159(SP), BX
+	ANDQ $-32, BX
+	LEAQ (BX), DI
+	LEAQ (DX), R8
+	MOVQ CX, R9
+
+loop9:
+	MOVWQZX (R8), R10
+	MOVW    R10, (DI)
+	ADDQ    $+2, DI
+	ADDQ    $+2, R8
+	SUBQ    $+1, R9
+	CMPQ    R9, $+0
+	JNE     loop9
+	VMOVUPS (BX), X1
+	LEAQ    223(SP), BX
+	ANDQ    $-32, BX
+	LEAQ    (BX), DI
+	LEAQ    (SI), R8
+	MOVQ    CX, R9
+
+loop10:
+	MOVWQZX   (R8), R10
+	MOVW      R10, (DI)
+	ADDQ      $+2, DI
+	ADDQ      $+2, R8
+	SUBQ      $+1, R9
+	CMPQ      R9, $+0
+	JNE       loop10
+	VMOVUPS   (BX), X2
+	VCVTPH2PS X1, Y1
+	VCVTPH2PS X2, Y2
+	VMULPS    Y0, Y1, Y1
+	VMULPS    Y2, Y1, Y1
+	VCVTPS2PH $+0, Y1, X1
+	LEAQ      287(SP), BX
+	ANDQ      $-32, BX
+	VMOVUPS   X1, (BX)
+	LEAQ      (AX), DI
+	LEAQ      (BX), BX
+	MOVQ      CX, R8
+
+loop11:
+	MOVWQZX (BX), R9
+	MOVW    R9, (DI)
+	ADDQ    $+2, DI
+	ADDQ    $+2, BX
+	SUBQ    $+1, R8
+	CMPQ    R8, $+0
+	JNE     loop11
+	ADDQ    $+16, AX
+	ADDQ    $+16, DX
+	ADDQ    $+16, SI
+	SUBQ    $+8, CX
+	CMPQ    CX, $+1
+	JGE     loop8
+
+skip7:
+	MOVQ $+0, CX
+	MOVQ CX, left+64(FP)
+	VZEROUPPER
+	RET
+
+// func rmsNormBFloat16AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·rmsNormBFloat16AVX2(SB), NOSPLIT, $320-72
+	VPBROADCASTQ constants<>+64(SB), Y1
+	VPBROADCASTQ constants<>+96(SB), Y2
+	VPBROADCASTQ constants<>+128(SB), Y3
+	MOVQ         dst+0(FP), AX
+	MOVQ         uniform+56(FP), CX
+	MOVQ         a+8(FP), DX
+	MOVQ         $+32, BX
+	MOVQ         CX, SI
+	ANDQ         $+1, SI
+	CMPQ         SI, $+0
+	JEQ          skip1
+	VPBROADCASTW (DX), Y0
+	LEAQ         31(SP), DX
+	ANDQ         $-32, DX
+	VMOVUPS      Y0, (DX)
+	MOVQ         $+0, BX
+
+skip1:
+	MOVQ         b+16(FP), SI
+	MOVQ         $+32, DI
+	ANDQ         $+2, CX
+	CMPQ         CX, $+0
+	JEQ          skip2
+	VPBROADCASTW (SI), Y0
+	LEAQ         95(SP), CX
+	ANDQ         $-32, CX
+	MOVQ         CX, SI
+	VMOVUPS      Y0, (SI)
+	MOVQ         $+0, DI
+
+skip2:
+	MOVQ         c+24(FP), CX
+	VPBROADCASTD (CX), Y0
+	MOVQ         n+48(FP), CX
+	MOVQ         AX, AX
+	MOVQ         SI, SI
+	CMPQ         CX, $+16
+	JLT          skip3
+
+loop4:
+	VMOVUPS      (DX), X4
+	VMOVUPS      16(DX), X6
+	VMOVUPS      (SI), X5
+	VMOVUPS      16(SI), X7
+	VPMOVSXWD    X4, Y4
+	VPMOVSXWD    X6, Y6
+	VPSLLD       $+16, Y4, Y4
+	VPSLLD       $+16, Y6, Y6
+	VPMOVSXWD    X5, Y5
+	VPMOVSXWD    X7, Y7
+	VPSLLD       $+16, Y5, Y5
+	VPSLLD       $+16, Y7, Y7
+	VMULPS       Y0, Y4, Y4
+	VMULPS       Y0, Y6, Y6
+	VMULPS       Y5, Y4, Y4
+	VMULPS       Y7, Y6, Y6
+	VPSRLD       $+16, Y4, Y5
+	VPSRLD       $+16, Y6, Y7
+	VPAND        Y1, Y5, Y5
+	VPAND        Y1, Y7, Y8
+	VPADDD       Y2, Y4, Y7
+	VPADDD       Y2, Y6, Y9
+	VPADDD       Y5, Y7, Y5
+	VPADDD       Y8, Y9, Y7
+	VPSRLD       $+16, Y5, Y5
+	VPSRLD       $+16, Y7, Y7
+	VCMPPS       $+4, Y4, Y4, Y4
+	VCMPPS       $+4, Y6, Y6, Y6
+	VPBLENDVB    Y4, Y3, Y5, Y4
+	VPBLENDVB    Y6, Y3, Y7, Y5
+	VPSHUFB      constants<>+160(SB), Y4, Y4
+	VPSHUFB      constants<>+160(SB), Y5, Y6
+	VEXTRACTI128 $+1, Y4, X5
+	VEXTRACTI128 $+1, Y6, X7
+	VPUNPCKLQDQ  X5, X4, X4
+	VPUNPCKLQDQ  X7, X6, X5
+	VMOVUPS      X4, (AX)
+	VMOVUPS      X5, 16(AX)
+	ADDQ         $+32, AX
+	ADDQ         BX, DX
+	ADDQ         DI, SI
+	SUBQ         $+16, CX
+	CMPQ         CX, $+16
+	JGE          loop4
+
+skip3:
+	CMPQ CX, $+8
+	JLT  skip5
+
+loop6:
+	VMOVUPS      (DX), X4
+	VMOVUPS      (SI), X5
+	VPMOVSXWD    X4, Y4
+	VPSLLD       $+16, Y4, Y4
+	VPMOVSXWD    X5, Y5
+	VPSLLD       $+16, Y5, Y5
+	VMULPS       Y0, Y4, Y4
+	VMULPS       Y5, Y4, Y4
+	VPSRLD       $+16, Y4, Y5
+	VPAND        Y1, Y5, Y5
+	VPADDD       Y2, Y4, Y6
+	VPADDD       Y5, Y6, Y5
+	VPSRLD       $+16, Y5, Y5
+	VCMPPS       $+4, Y4, Y4, Y4
+	VPBLENDVB    Y4, Y3, Y5, Y4
+	VPSHUFB      constants<>+160(SB), Y4, Y4
+	VEXTRACTI128 $+1, Y4, X5
+	VPUNPCKLQDQ  X5, X4, X4
+	VMOVUPS      X4, (AX)
+	ADDQ         $+16, AX
+	ADDQ         $+16, DX
+	ADDQ         $+16, SI
+	SUBQ         $+8, CX
+	CMPQ         CX, $+8
+	JGE          loop6
+
+skip5:
+	CMPQ CX, $+1
+	JLT  skip7
+
+loop8:
+	LEAQ 159(SP), BX
+	ANDQ $-32, BX
+	LEAQ (BX), DI
+	LEAQ (DX), R8
+	MOVQ CX, R9
+
+loop9:
+	MOVWQZX (R8), R10
+	MOVW    R10, (DI)
+	ADDQ    $+2, DI
+	ADDQ    $+2, R8
+	SUBQ    $+1, R9
+	CMPQ    R9, $+0
+	JNE     loop9
+	VMOVUPS (BX), X4
+	LEAQ    223(SP), BX
+	ANDQ    $-32, BX
+	LEAQ    (BX), DI
+	LEAQ    (SI), R8
+	MOVQ    CX, R9
+
+loop10:
+	MOVWQZX      (R8), R10
+	MOVW         R10, (DI)
+	ADDQ         $+2, DI
+	ADDQ         $+2, R8
+	SUBQ         $+1, R9
+	CMPQ         R9, $+0
+	JNE          loop10
+	VMOVUPS      (BX), X5
+	VPMOVSXWD    X4, Y4
+	VPSLLD       $+16, Y4, Y4
+	VPMOVSXWD    X5, Y5
+	VPSLLD       $+16, Y5, Y5
+	VMULPS       Y0, Y4, Y4
+	VMULPS       Y5, Y4, Y4
+	VPSRLD       $+16, Y4, Y5
+	VPAND        Y1, Y5, Y5
+	VPADDD       Y2, Y4, Y6
+	VPADDD       Y5, Y6, Y5
+	VPSRLD       $+16, Y5, Y5
+	VCMPPS       $+4, Y4, Y4, Y4
+	VPBLENDVB    Y4, Y3, Y5, Y4
+	VPSHUFB      constants<>+160(SB), Y4, Y4
+	VEXTRACTI128 $+1, Y4, X5
+	VPUNPCKLQDQ  X5, X4, X4
+	LEAQ         287(SP), BX
+	ANDQ         $-32, BX
+	VMOVUPS      X4, (BX)
+	LEAQ         (AX), DI
+	LEAQ         (BX), BX
+	MOVQ         CX, R8
+
+loop11:
+	MOVWQZX (BX), R9
+	MOVW    R9, (DI)
+	ADDQ    $+2, DI
+	ADDQ    $+2, BX
+	SUBQ    $+1, R8
+	CMPQ    R8, $+0
+	JNE     loop11
+	ADDQ    $+16, AX
+	ADDQ    $+16, DX
+	ADDQ    $+16, SI
+	SUBQ    $+8, CX
+	CMPQ    CX, $+1
+	JGE     loop8
+
+skip7:
+	MOVQ $+0, CX
+	MOVQ CX, left+64(FP)
+	VZEROUPPER
+	RET
+
+// func wrappedInt64AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·wrappedInt64AVX2(SB), NOSPLIT, $96-72
+	VPBROADCASTQ constants<>+192(SB), Y1
+	MOVQ         dst+0(FP), AX
+	MOVQ         uniform+56(FP), CX
+	MOVQ         a+8(FP), DX
+	MOVQ         $+64, BX
+	ANDQ         $+1, CX
+	CMPQ         CX, $+0
+	JEQ          skip1
+	VPBROADCASTQ (DX), Y0
+	LEAQ         31(SP), CX
+	ANDQ         $-32, CX
+	MOVQ         CX, DX
+	VMOVUPS      Y0, (DX)
+	VMOVUPS      Y0, 32(DX)
+	MOVQ         $+0, BX
+
+skip1:
+	MOVQ         b+16(FP), CX
+	VPBROADCASTQ (CX), Y0
+	MOVQ         n+48(FP), CX
+	MOVQ         AX, AX
+	CMPQ         CX, $+8
+	JLT          skip2
+
+loop3:
+	VMOVUPS   (DX), Y2
+	VMOVUPS   32(DX), Y5
+	VPCMPGTQ  Y2, Y1, Y3
+	VPCMPGTQ  Y5, Y1, Y6
+	VPADDQ    Y0, Y2, Y4
+	VPADDQ    Y0, Y5, Y7
+	VPBLENDVB Y3, Y4, Y2, Y2
+	VPBLENDVB Y6, Y7, Y5, Y3
+	VMOVUPS   Y2, (AX)
+	VMOVUPS   Y3, 32(AX)
+	ADDQ      $+64, AX
+	ADDQ      BX, DX
+	SUBQ      $+8, CX
+	CMPQ      CX, $+8
+	JGE       loop3
+
+skip2:
+	CMPQ CX, $+4
+	JLT  skip4
+
+loop5:
+	VMOVUPS   (DX), Y2
+	VPCMPGTQ  Y2, Y1, Y3
+	VPADDQ    Y0, Y2, Y4
+	VPBLENDVB Y3, Y4, Y2, Y2
+	VMOVUPS   Y2, (AX)
+	ADDQ      $+32, AX
+	ADDQ      $+32, DX
+	SUBQ      $+4, CX
+	CMPQ      CX, $+4
+	JGE       loop5
+
+skip4:
+	CMPQ CX, $+1
+	JLT  skip6
+
+loop7:
+	LEAQ       constants<>+32(SB), BX
+	MOVQ       CX, SI
+	SHLQ       $+3, SI
+	SUBQ       SI, BX
+	VMOVUPS    (BX), Y2
+	VMASKMOVPS (DX), Y2, Y3
+	VPCMPGTQ   Y3, Y1, Y4
+	VPADDQ     Y0, Y3, Y5
+	VPBLENDVB  Y4, Y5, Y3, Y3
+	VMASKMOVPS Y3, Y2, (AX)
+	ADDQ       $+32, AX
+	ADDQ       $+32, DX
+	SUBQ       $+4, CX
+	CMPQ       CX, $+1
+	JGE        loop7
+
+skip6:
+	MOVQ $+0, CX
+	MOVQ CX, left+64(FP)
+	VZEROUPPER
+	RET
+
+// func inRangeInt64AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·inRangeInt64AVX2(SB), NOSPLIT, $160-72
+	VPBROADCASTQ constants<>+192(SB), Y1
+	VPBROADCASTQ constants<>+544(SB), Y2
+	VPBROADCASTQ constants<>+1632(SB), Y3
+	MOVQ         dst+0(FP), AX
+	MOVQ         uniform+56(FP), CX
+	MOVQ         a+8(FP), DX
+	MOVQ         $+64, BX
+	ANDQ         $+1, CX
+	CMPQ         CX, $+0
+	JEQ          skip1
+	VPBROADCASTQ (DX), Y0
+	LEAQ         31(SP), CX
+	ANDQ         $-32, CX
+	MOVQ         CX, DX
+	VMOVUPS      Y0, (DX)
+	VMOVUPS      Y0, 32(DX)
+	MOVQ         $+0, BX
+
+skip1:
+	MOVQ         b+16(FP), CX
+	VPBROADCASTQ (CX), Y0
+	MOVQ         n+48(FP), CX
+	MOVQ         AX, AX
+	CMPQ         CX, $+8
+	JLT          skip2
+
+loop3:
+	VMOVUPS      (DX), Y4
+	VMOVUPS      32(DX), Y6
+	VPCMPGTQ     Y4, Y1, Y5
+	VPCMPGTQ     Y6, Y1, Y7
+	VPXOR        Y2, Y5, Y5
+	VPXOR        Y2, Y7, Y7
+	VPCMPGTQ     Y4, Y0, Y4
+	VPCMPGTQ     Y6, Y0, Y6
+	VPAND        Y4, Y5, Y4
+	VPAND        Y6, Y7, Y5
+	VPSHUFB      constants<>+1696(SB), Y4, Y4
+	VPSHUFB      constants<>+1696(SB), Y5, Y6
+	VEXTRACTI128 $+1, Y4, X5
+	VEXTRACTI128 $+1, Y6, X7
+	VPUNPCKLWD   X5, X4, X4
+	VPUNPCKLWD   X7, X6, X5
+	VPAND        X3, X4, X4
+	VPAND        X3, X5, X5
+	VMOVD        X4, (AX)
+	VMOVD        X5, 4(AX)
+	ADDQ         $+8, AX
+	ADDQ         BX, DX
+	SUBQ         $+8, CX
+	CMPQ         CX, $+8
+	JGE          loop3
+
+skip2:
+	CMPQ CX, $+4
+	JLT  skip4
+
+loop5:
+	VMOVUPS      (DX), Y4
+	VPCMPGTQ     Y4, Y1, Y5
+	VPXOR        Y2, Y5, Y5
+	VPCMPGTQ     Y4, Y0, Y4
+	VPAND        Y4, Y5, Y4
+	VPSHUFB      constants<>+1696(SB), Y4, Y4
+	VEXTRACTI128 $+1, Y4, X5
+	VPUNPCKLWD   X5, X4, X4
+	VPAND        X3, X4, X4
+	VMOVD        X4, (AX)
+	ADDQ         $+4, AX
+	ADDQ         $+32, DX
+	SUBQ         $+4, CX
+	CMPQ         CX, $+4
+	JGE          loop5
+
+skip4:
+	CMPQ CX, $+1
+	JLT  skip6
+
+loop7:
+	LEAQ         constants<>+32(SB), BX
+	MOVQ         CX, SI
+	SHLQ         $+3, SI
+	SUBQ         SI, BX
+	VMOVUPS      (BX), Y4
+	VMASKMOVPS   (DX), Y4, Y4
+	VPCMPGTQ     Y4, Y1, Y5
+	VPXOR        Y2, Y5, Y5
+	VPCMPGTQ     Y4, Y0, Y4
+	VPAND        Y4, Y5, Y4
+	VPSHUFB      constants<>+1696(SB), Y4, Y4
+	VEXTRACTI128 $+1, Y4, X5
+	VPUNPCKLWD   X5, X4, X4
+	VPAND        X3, X4, X4
+	LEAQ         127(SP), BX
+	ANDQ         $-32, BX
+	VMOVD        X4, (BX)
+	LEAQ         (AX), SI
+	LEAQ         (BX), BX
+	MOVQ         CX, DI
+
+loop8:
+	MOVBQZX (BX), R8
+	MOVB    R8, (SI)
+	ADDQ    $+1, SI
+	ADDQ    $+1, BX
+	SUBQ    $+1, DI
+	CMPQ    DI, $+0
+	JNE     loop8
+	ADDQ    $+4, AX
+	ADDQ    $+32, DX
+	SUBQ    $+4, CX
+	CMPQ    CX, $+1
+	JGE     loop7
+
+skip6:
+	MOVQ $+0, CX
+	MOVQ CX, left+64(FP)
+	VZEROUPPER
+	RET
+
+// func castBoolToBoolAVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·castBoolToBoolAVX2(SB), NOSPLIT, $224-72
+	MOVQ         dst+0(FP), AX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+64, BX
 	ANDQ         $+1, CX
@@ -29363,7 +39918,7 @@ TEXT ·castBoolToBoolAVX2(SB), NOSPLIT, $224-56
 	MOVQ         $+0, BX
 
 skip1:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	CMPQ CX, $+64
 	JLT  skip2
@@ -29435,14 +39990,14 @@ loop9:
 
 skip6:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func castBoolToUint8AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·castBoolToUint8AVX2(SB), NOSPLIT, $224-56
+// func castBoolToUint8AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·castBoolToUint8AVX2(SB), NOSPLIT, $224-72
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+64, BX
 	ANDQ         $+1, CX
@@ -29457,7 +40012,7 @@ TEXT ·castBoolToUint8AVX2(SB), NOSPLIT, $224-56
 	MOVQ         $+0, BX
 
 skip1:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	CMPQ CX, $+64
 	JLT  skip2
@@ -29529,14 +40084,14 @@ loop9:
 
 skip6:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func castBoolToInt8AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·castBoolToInt8AVX2(SB), NOSPLIT, $224-56
+// func castBoolToInt8AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·castBoolToInt8AVX2(SB), NOSPLIT, $224-72
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+64, BX
 	ANDQ         $+1, CX
@@ -29551,7 +40106,7 @@ TEXT ·castBoolToInt8AVX2(SB), NOSPLIT, $224-56
 	MOVQ         $+0, BX
 
 skip1:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	CMPQ CX, $+64
 	JLT  skip2
@@ -29623,14 +40178,14 @@ loop9:
 
 skip6:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func castBoolToInt16AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·castBoolToInt16AVX2(SB), NOSPLIT, $192-56
+// func castBoolToInt16AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·castBoolToInt16AVX2(SB), NOSPLIT, $192-72
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+32, BX
 	ANDQ         $+1, CX
@@ -29644,7 +40199,7 @@ TEXT ·castBoolToInt16AVX2(SB), NOSPLIT, $192-56
 	MOVQ         $+0, BX
 
 skip1:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	CMPQ CX, $+32
 	JLT  skip2
@@ -29720,14 +40275,14 @@ loop9:
 
 skip6:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func castBoolToInt32AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·castBoolToInt32AVX2(SB), NOSPLIT, $112-56
+// func castBoolToInt32AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·castBoolToInt32AVX2(SB), NOSPLIT, $112-72
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+16, BX
 	ANDQ         $+1, CX
@@ -29741,7 +40296,7 @@ TEXT ·castBoolToInt32AVX2(SB), NOSPLIT, $112-56
 	MOVQ         $+0, BX
 
 skip1:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	CMPQ CX, $+16
 	JLT  skip2
@@ -29808,14 +40363,14 @@ loop8:
 
 skip6:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func castBoolToInt64AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·castBoolToInt64AVX2(SB), NOSPLIT, $104-56
+// func castBoolToInt64AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·castBoolToInt64AVX2(SB), NOSPLIT, $104-72
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+8, BX
 	ANDQ         $+1, CX
@@ -29829,7 +40384,7 @@ TEXT ·castBoolToInt64AVX2(SB), NOSPLIT, $104-56
 	MOVQ         $+0, BX
 
 skip1:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	CMPQ CX, $+8
 	JLT  skip2
@@ -29896,14 +40451,14 @@ loop8:
 
 skip6:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func castBoolToFloat16AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·castBoolToFloat16AVX2(SB), NOSPLIT, $176-56
+// func castBoolToFloat16AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·castBoolToFloat16AVX2(SB), NOSPLIT, $176-72
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+16, BX
 	ANDQ         $+1, CX
@@ -29917,7 +40472,7 @@ TEXT ·castBoolToFloat16AVX2(SB), NOSPLIT, $176-56
 	MOVQ         $+0, BX
 
 skip1:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	CMPQ CX, $+16
 	JLT  skip2
@@ -30001,17 +40556,17 @@ loop9:
 
 skip6:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func castBoolToBFloat16AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·castBoolToBFloat16AVX2(SB), NOSPLIT, $176-56
+// func castBoolToBFloat16AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·castBoolToBFloat16AVX2(SB), NOSPLIT, $176-72
 	VPBROADCASTQ constants<>+64(SB), Y1
 	VPBROADCASTQ constants<>+96(SB), Y2
 	VPBROADCASTQ constants<>+128(SB), Y3
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+16, BX
 	ANDQ         $+1, CX
@@ -30025,7 +40580,7 @@ TEXT ·castBoolToBFloat16AVX2(SB), NOSPLIT, $176-56
 	MOVQ         $+0, BX
 
 skip1:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	CMPQ CX, $+16
 	JLT  skip2
@@ -30145,14 +40700,14 @@ loop9:
 
 skip6:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func castBoolToFloat32AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·castBoolToFloat32AVX2(SB), NOSPLIT, $112-56
+// func castBoolToFloat32AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·castBoolToFloat32AVX2(SB), NOSPLIT, $112-72
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+16, BX
 	ANDQ         $+1, CX
@@ -30166,7 +40721,7 @@ TEXT ·castBoolToFloat32AVX2(SB), NOSPLIT, $112-56
 	MOVQ         $+0, BX
 
 skip1:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	CMPQ CX, $+16
 	JLT  skip2
@@ -30237,14 +40792,14 @@ loop8:
 
 skip6:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func castBoolToFloat64AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·castBoolToFloat64AVX2(SB), NOSPLIT, $104-56
+// func castBoolToFloat64AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·castBoolToFloat64AVX2(SB), NOSPLIT, $104-72
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+8, BX
 	ANDQ         $+1, CX
@@ -30258,7 +40813,7 @@ TEXT ·castBoolToFloat64AVX2(SB), NOSPLIT, $104-56
 	MOVQ         $+0, BX
 
 skip1:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	CMPQ CX, $+8
 	JLT  skip2
@@ -30329,17 +40884,17 @@ loop8:
 
 skip6:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func castUint8ToBoolAVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·castUint8ToBoolAVX2(SB), NOSPLIT, $224-56
+// func castUint8ToBoolAVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·castUint8ToBoolAVX2(SB), NOSPLIT, $224-72
 	VPBROADCASTQ constants<>+192(SB), Y1
 	VPBROADCASTQ constants<>+544(SB), Y2
 	VPBROADCASTQ constants<>+1632(SB), Y3
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+64, BX
 	ANDQ         $+1, CX
@@ -30354,7 +40909,7 @@ TEXT ·castUint8ToBoolAVX2(SB), NOSPLIT, $224-56
 	MOVQ         $+0, BX
 
 skip1:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	CMPQ CX, $+64
 	JLT  skip2
@@ -30438,14 +40993,14 @@ loop9:
 
 skip6:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func castUint8ToUint8AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·castUint8ToUint8AVX2(SB), NOSPLIT, $224-56
+// func castUint8ToUint8AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·castUint8ToUint8AVX2(SB), NOSPLIT, $224-72
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+64, BX
 	ANDQ         $+1, CX
@@ -30460,7 +41015,7 @@ TEXT ·castUint8ToUint8AVX2(SB), NOSPLIT, $224-56
 	MOVQ         $+0, BX
 
 skip1:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	CMPQ CX, $+64
 	JLT  skip2
@@ -30532,14 +41087,14 @@ loop9:
 
 skip6:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func castUint8ToInt8AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·castUint8ToInt8AVX2(SB), NOSPLIT, $224-56
+// func castUint8ToInt8AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·castUint8ToInt8AVX2(SB), NOSPLIT, $224-72
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+64, BX
 	ANDQ         $+1, CX
@@ -30554,7 +41109,7 @@ TEXT ·castUint8ToInt8AVX2(SB), NOSPLIT, $224-56
 	MOVQ         $+0, BX
 
 skip1:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	CMPQ CX, $+64
 	JLT  skip2
@@ -30626,14 +41181,14 @@ loop9:
 
 skip6:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func castUint8ToInt16AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·castUint8ToInt16AVX2(SB), NOSPLIT, $192-56
+// func castUint8ToInt16AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·castUint8ToInt16AVX2(SB), NOSPLIT, $192-72
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+32, BX
 	ANDQ         $+1, CX
@@ -30647,7 +41202,7 @@ TEXT ·castUint8ToInt16AVX2(SB), NOSPLIT, $192-56
 	MOVQ         $+0, BX
 
 skip1:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	CMPQ CX, $+32
 	JLT  skip2
@@ -30723,14 +41278,14 @@ loop9:
 
 skip6:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func castUint8ToInt32AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·castUint8ToInt32AVX2(SB), NOSPLIT, $112-56
+// func castUint8ToInt32AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·castUint8ToInt32AVX2(SB), NOSPLIT, $112-72
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+16, BX
 	ANDQ         $+1, CX
@@ -30744,7 +41299,7 @@ TEXT ·castUint8ToInt32AVX2(SB), NOSPLIT, $112-56
 	MOVQ         $+0, BX
 
 skip1:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	CMPQ CX, $+16
 	JLT  skip2
@@ -30811,14 +41366,14 @@ loop8:
 
 skip6:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func castUint8ToInt64AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·castUint8ToInt64AVX2(SB), NOSPLIT, $104-56
+// func castUint8ToInt64AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·castUint8ToInt64AVX2(SB), NOSPLIT, $104-72
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+8, BX
 	ANDQ         $+1, CX
@@ -30832,7 +41387,7 @@ TEXT ·castUint8ToInt64AVX2(SB), NOSPLIT, $104-56
 	MOVQ         $+0, BX
 
 skip1:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	CMPQ CX, $+8
 	JLT  skip2
@@ -30899,14 +41454,14 @@ loop8:
 
 skip6:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func castUint8ToFloat16AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·castUint8ToFloat16AVX2(SB), NOSPLIT, $176-56
+// func castUint8ToFloat16AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·castUint8ToFloat16AVX2(SB), NOSPLIT, $176-72
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+16, BX
 	ANDQ         $+1, CX
@@ -30920,7 +41475,7 @@ TEXT ·castUint8ToFloat16AVX2(SB), NOSPLIT, $176-56
 	MOVQ         $+0, BX
 
 skip1:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	CMPQ CX, $+16
 	JLT  skip2
@@ -31004,17 +41559,17 @@ loop9:
 
 skip6:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func castUint8ToBFloat16AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·castUint8ToBFloat16AVX2(SB), NOSPLIT, $176-56
+// func castUint8ToBFloat16AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·castUint8ToBFloat16AVX2(SB), NOSPLIT, $176-72
 	VPBROADCASTQ constants<>+64(SB), Y1
 	VPBROADCASTQ constants<>+96(SB), Y2
 	VPBROADCASTQ constants<>+128(SB), Y3
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+16, BX
 	ANDQ         $+1, CX
@@ -31028,7 +41583,7 @@ TEXT ·castUint8ToBFloat16AVX2(SB), NOSPLIT, $176-56
 	MOVQ         $+0, BX
 
 skip1:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	CMPQ CX, $+16
 	JLT  skip2
@@ -31148,14 +41703,14 @@ loop9:
 
 skip6:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func castUint8ToFloat32AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·castUint8ToFloat32AVX2(SB), NOSPLIT, $112-56
+// func castUint8ToFloat32AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·castUint8ToFloat32AVX2(SB), NOSPLIT, $112-72
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+16, BX
 	ANDQ         $+1, CX
@@ -31169,7 +41724,7 @@ TEXT ·castUint8ToFloat32AVX2(SB), NOSPLIT, $112-56
 	MOVQ         $+0, BX
 
 skip1:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	CMPQ CX, $+16
 	JLT  skip2
@@ -31240,14 +41795,14 @@ loop8:
 
 skip6:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func castUint8ToFloat64AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·castUint8ToFloat64AVX2(SB), NOSPLIT, $104-56
+// func castUint8ToFloat64AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·castUint8ToFloat64AVX2(SB), NOSPLIT, $104-72
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+8, BX
 	ANDQ         $+1, CX
@@ -31261,7 +41816,7 @@ TEXT ·castUint8ToFloat64AVX2(SB), NOSPLIT, $104-56
 	MOVQ         $+0, BX
 
 skip1:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	CMPQ CX, $+8
 	JLT  skip2
@@ -31332,17 +41887,17 @@ loop8:
 
 skip6:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func castInt8ToBoolAVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·castInt8ToBoolAVX2(SB), NOSPLIT, $224-56
+// func castInt8ToBoolAVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·castInt8ToBoolAVX2(SB), NOSPLIT, $224-72
 	VPBROADCASTQ constants<>+192(SB), Y1
 	VPBROADCASTQ constants<>+544(SB), Y2
 	VPBROADCASTQ constants<>+1632(SB), Y3
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+64, BX
 	ANDQ         $+1, CX
@@ -31357,7 +41912,7 @@ TEXT ·castInt8ToBoolAVX2(SB), NOSPLIT, $224-56
 	MOVQ         $+0, BX
 
 skip1:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	CMPQ CX, $+64
 	JLT  skip2
@@ -31441,14 +41996,14 @@ loop9:
 
 skip6:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func castInt8ToUint8AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·castInt8ToUint8AVX2(SB), NOSPLIT, $224-56
+// func castInt8ToUint8AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·castInt8ToUint8AVX2(SB), NOSPLIT, $224-72
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+64, BX
 	ANDQ         $+1, CX
@@ -31463,7 +42018,7 @@ TEXT ·castInt8ToUint8AVX2(SB), NOSPLIT, $224-56
 	MOVQ         $+0, BX
 
 skip1:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	CMPQ CX, $+64
 	JLT  skip2
@@ -31535,14 +42090,14 @@ loop9:
 
 skip6:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func castInt8ToInt8AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·castInt8ToInt8AVX2(SB), NOSPLIT, $224-56
+// func castInt8ToInt8AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·castInt8ToInt8AVX2(SB), NOSPLIT, $224-72
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+64, BX
 	ANDQ         $+1, CX
@@ -31557,7 +42112,7 @@ TEXT ·castInt8ToInt8AVX2(SB), NOSPLIT, $224-56
 	MOVQ         $+0, BX
 
 skip1:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	CMPQ CX, $+64
 	JLT  skip2
@@ -31629,14 +42184,14 @@ loop9:
 
 skip6:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func castInt8ToInt16AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·castInt8ToInt16AVX2(SB), NOSPLIT, $192-56
+// func castInt8ToInt16AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·castInt8ToInt16AVX2(SB), NOSPLIT, $192-72
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+32, BX
 	ANDQ         $+1, CX
@@ -31650,7 +42205,7 @@ TEXT ·castInt8ToInt16AVX2(SB), NOSPLIT, $192-56
 	MOVQ         $+0, BX
 
 skip1:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	CMPQ CX, $+32
 	JLT  skip2
@@ -31726,14 +42281,14 @@ loop9:
 
 skip6:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func castInt8ToInt32AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·castInt8ToInt32AVX2(SB), NOSPLIT, $112-56
+// func castInt8ToInt32AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·castInt8ToInt32AVX2(SB), NOSPLIT, $112-72
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+16, BX
 	ANDQ         $+1, CX
@@ -31747,7 +42302,7 @@ TEXT ·castInt8ToInt32AVX2(SB), NOSPLIT, $112-56
 	MOVQ         $+0, BX
 
 skip1:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	CMPQ CX, $+16
 	JLT  skip2
@@ -31814,14 +42369,14 @@ loop8:
 
 skip6:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func castInt8ToInt64AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·castInt8ToInt64AVX2(SB), NOSPLIT, $104-56
+// func castInt8ToInt64AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·castInt8ToInt64AVX2(SB), NOSPLIT, $104-72
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+8, BX
 	ANDQ         $+1, CX
@@ -31835,7 +42390,7 @@ TEXT ·castInt8ToInt64AVX2(SB), NOSPLIT, $104-56
 	MOVQ         $+0, BX
 
 skip1:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	CMPQ CX, $+8
 	JLT  skip2
@@ -31902,14 +42457,14 @@ loop8:
 
 skip6:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func castInt8ToFloat16AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·castInt8ToFloat16AVX2(SB), NOSPLIT, $176-56
+// func castInt8ToFloat16AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·castInt8ToFloat16AVX2(SB), NOSPLIT, $176-72
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+16, BX
 	ANDQ         $+1, CX
@@ -31923,7 +42478,7 @@ TEXT ·castInt8ToFloat16AVX2(SB), NOSPLIT, $176-56
 	MOVQ         $+0, BX
 
 skip1:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	CMPQ CX, $+16
 	JLT  skip2
@@ -32007,17 +42562,17 @@ loop9:
 
 skip6:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func castInt8ToBFloat16AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·castInt8ToBFloat16AVX2(SB), NOSPLIT, $176-56
+// func castInt8ToBFloat16AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·castInt8ToBFloat16AVX2(SB), NOSPLIT, $176-72
 	VPBROADCASTQ constants<>+64(SB), Y1
 	VPBROADCASTQ constants<>+96(SB), Y2
 	VPBROADCASTQ constants<>+128(SB), Y3
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+16, BX
 	ANDQ         $+1, CX
@@ -32031,7 +42586,7 @@ TEXT ·castInt8ToBFloat16AVX2(SB), NOSPLIT, $176-56
 	MOVQ         $+0, BX
 
 skip1:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	CMPQ CX, $+16
 	JLT  skip2
@@ -32151,14 +42706,14 @@ loop9:
 
 skip6:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func castInt8ToFloat32AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·castInt8ToFloat32AVX2(SB), NOSPLIT, $112-56
+// func castInt8ToFloat32AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·castInt8ToFloat32AVX2(SB), NOSPLIT, $112-72
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+16, BX
 	ANDQ         $+1, CX
@@ -32172,7 +42727,7 @@ TEXT ·castInt8ToFloat32AVX2(SB), NOSPLIT, $112-56
 	MOVQ         $+0, BX
 
 skip1:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	CMPQ CX, $+16
 	JLT  skip2
@@ -32243,14 +42798,14 @@ loop8:
 
 skip6:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func castInt8ToFloat64AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·castInt8ToFloat64AVX2(SB), NOSPLIT, $104-56
+// func castInt8ToFloat64AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·castInt8ToFloat64AVX2(SB), NOSPLIT, $104-72
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+8, BX
 	ANDQ         $+1, CX
@@ -32264,7 +42819,7 @@ TEXT ·castInt8ToFloat64AVX2(SB), NOSPLIT, $104-56
 	MOVQ         $+0, BX
 
 skip1:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	CMPQ CX, $+8
 	JLT  skip2
@@ -32335,17 +42890,17 @@ loop8:
 
 skip6:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func castInt16ToBoolAVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·castInt16ToBoolAVX2(SB), NOSPLIT, $224-56
+// func castInt16ToBoolAVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·castInt16ToBoolAVX2(SB), NOSPLIT, $224-72
 	VPBROADCASTQ constants<>+192(SB), Y1
 	VPBROADCASTQ constants<>+544(SB), Y2
 	VPBROADCASTQ constants<>+1632(SB), Y3
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+64, BX
 	ANDQ         $+1, CX
@@ -32360,7 +42915,7 @@ TEXT ·castInt16ToBoolAVX2(SB), NOSPLIT, $224-56
 	MOVQ         $+0, BX
 
 skip1:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	CMPQ CX, $+32
 	JLT  skip2
@@ -32372,8 +42927,8 @@ loop3:
 	VPCMPEQW     Y1, Y4, Y4
 	VPXOR        Y2, Y0, Y0
 	VPXOR        Y2, Y4, Y4
-	VPSHUFB      constants<>+6016(SB), Y0, Y0
-	VPSHUFB      constants<>+6016(SB), Y4, Y5
+	VPSHUFB      constants<>+6144(SB), Y0, Y0
+	VPSHUFB      constants<>+6144(SB), Y4, Y5
 	VEXTRACTI128 $+1, Y0, X4
 	VEXTRACTI128 $+1, Y5, X6
 	VPUNPCKLQDQ  X4, X0, X0
@@ -32396,7 +42951,7 @@ loop5:
 	VMOVUPS      (DX), Y0
 	VPCMPEQW     Y1, Y0, Y0
 	VPXOR        Y2, Y0, Y0
-	VPSHUFB      constants<>+6016(SB), Y0, Y0
+	VPSHUFB      constants<>+6144(SB), Y0, Y0
 	VEXTRACTI128 $+1, Y0, X4
 	VPUNPCKLQDQ  X4, X0, X0
 	VPAND        X3, X0, X0
@@ -32429,7 +42984,7 @@ loop8:
 	VMOVUPS      (BX), Y0
 	VPCMPEQW     Y1, Y0, Y0
 	VPXOR        Y2, Y0, Y0
-	VPSHUFB      constants<>+6016(SB), Y0, Y0
+	VPSHUFB      constants<>+6144(SB), Y0, Y0
 	VEXTRACTI128 $+1, Y0, X4
 	VPUNPCKLQDQ  X4, X0, X0
 	VPAND        X3, X0, X0
@@ -32456,14 +43011,14 @@ loop9:
 
 skip6:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func castInt16ToUint8AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·castInt16ToUint8AVX2(SB), NOSPLIT, $224-56
+// func castInt16ToUint8AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·castInt16ToUint8AVX2(SB), NOSPLIT, $224-72
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+64, BX
 	ANDQ         $+1, CX
@@ -32478,7 +43033,7 @@ TEXT ·castInt16ToUint8AVX2(SB), NOSPLIT, $224-56
 	MOVQ         $+0, BX
 
 skip1:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	CMPQ CX, $+32
 	JLT  skip2
@@ -32486,8 +43041,8 @@ skip1:
 loop3:
 	VMOVUPS      (DX), Y0
 	VMOVUPS      32(DX), Y1
-	VPSHUFB      constants<>+6016(SB), Y0, Y0
-	VPSHUFB      constants<>+6016(SB), Y1, Y2
+	VPSHUFB      constants<>+6144(SB), Y0, Y0
+	VPSHUFB      constants<>+6144(SB), Y1, Y2
 	VEXTRACTI128 $+1, Y0, X1
 	VEXTRACTI128 $+1, Y2, X3
 	VPUNPCKLQDQ  X1, X0, X0
@@ -32506,7 +43061,7 @@ skip2:
 
 loop5:
 	VMOVUPS      (DX), Y0
-	VPSHUFB      constants<>+6016(SB), Y0, Y0
+	VPSHUFB      constants<>+6144(SB), Y0, Y0
 	VEXTRACTI128 $+1, Y0, X1
 	VPUNPCKLQDQ  X1, X0, X0
 	VMOVUPS      X0, (AX)
@@ -32536,7 +43091,7 @@ loop8:
 	CMPQ         R8, $+0
 	JNE          loop8
 	VMOVUPS      (BX), Y0
-	VPSHUFB      constants<>+6016(SB), Y0, Y0
+	VPSHUFB      constants<>+6144(SB), Y0, Y0
 	VEXTRACTI128 $+1, Y0, X1
 	VPUNPCKLQDQ  X1, X0, X0
 	LEAQ         191(SP), BX
@@ -32562,14 +43117,14 @@ loop9:
 
 skip6:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func castInt16ToInt8AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·castInt16ToInt8AVX2(SB), NOSPLIT, $224-56
+// func castInt16ToInt8AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·castInt16ToInt8AVX2(SB), NOSPLIT, $224-72
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+64, BX
 	ANDQ         $+1, CX
@@ -32584,7 +43139,7 @@ TEXT ·castInt16ToInt8AVX2(SB), NOSPLIT, $224-56
 	MOVQ         $+0, BX
 
 skip1:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	CMPQ CX, $+32
 	JLT  skip2
@@ -32592,8 +43147,8 @@ skip1:
 loop3:
 	VMOVUPS      (DX), Y0
 	VMOVUPS      32(DX), Y1
-	VPSHUFB      constants<>+6016(SB), Y0, Y0
-	VPSHUFB      constants<>+6016(SB), Y1, Y2
+	VPSHUFB      constants<>+6144(SB), Y0, Y0
+	VPSHUFB      constants<>+6144(SB), Y1, Y2
 	VEXTRACTI128 $+1, Y0, X1
 	VEXTRACTI128 $+1, Y2, X3
 	VPUNPCKLQDQ  X1, X0, X0
@@ -32612,7 +43167,7 @@ skip2:
 
 loop5:
 	VMOVUPS      (DX), Y0
-	VPSHUFB      constants<>+6016(SB), Y0, Y0
+	VPSHUFB      constants<>+6144(SB), Y0, Y0
 	VEXTRACTI128 $+1, Y0, X1
 	VPUNPCKLQDQ  X1, X0, X0
 	VMOVUPS      X0, (AX)
@@ -32642,7 +43197,7 @@ loop8:
 	CMPQ         R8, $+0
 	JNE          loop8
 	VMOVUPS      (BX), Y0
-	VPSHUFB      constants<>+6016(SB), Y0, Y0
+	VPSHUFB      constants<>+6144(SB), Y0, Y0
 	VEXTRACTI128 $+1, Y0, X1
 	VPUNPCKLQDQ  X1, X0, X0
 	LEAQ         191(SP), BX
@@ -32668,14 +43223,14 @@ loop9:
 
 skip6:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func castInt16ToInt16AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·castInt16ToInt16AVX2(SB), NOSPLIT, $224-56
+// func castInt16ToInt16AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·castInt16ToInt16AVX2(SB), NOSPLIT, $224-72
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+64, BX
 	ANDQ         $+1, CX
@@ -32690,7 +43245,7 @@ TEXT ·castInt16ToInt16AVX2(SB), NOSPLIT, $224-56
 	MOVQ         $+0, BX
 
 skip1:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	CMPQ CX, $+32
 	JLT  skip2
@@ -32762,14 +43317,14 @@ loop9:
 
 skip6:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func castInt16ToInt32AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·castInt16ToInt32AVX2(SB), NOSPLIT, $128-56
+// func castInt16ToInt32AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·castInt16ToInt32AVX2(SB), NOSPLIT, $128-72
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+32, BX
 	ANDQ         $+1, CX
@@ -32783,7 +43338,7 @@ TEXT ·castInt16ToInt32AVX2(SB), NOSPLIT, $128-56
 	MOVQ         $+0, BX
 
 skip1:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	CMPQ CX, $+16
 	JLT  skip2
@@ -32850,14 +43405,14 @@ loop8:
 
 skip6:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func castInt16ToInt64AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·castInt16ToInt64AVX2(SB), NOSPLIT, $112-56
+// func castInt16ToInt64AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·castInt16ToInt64AVX2(SB), NOSPLIT, $112-72
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+16, BX
 	ANDQ         $+1, CX
@@ -32871,7 +43426,7 @@ TEXT ·castInt16ToInt64AVX2(SB), NOSPLIT, $112-56
 	MOVQ         $+0, BX
 
 skip1:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	CMPQ CX, $+8
 	JLT  skip2
@@ -32938,14 +43493,14 @@ loop8:
 
 skip6:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func castInt16ToFloat16AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·castInt16ToFloat16AVX2(SB), NOSPLIT, $192-56
+// func castInt16ToFloat16AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·castInt16ToFloat16AVX2(SB), NOSPLIT, $192-72
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+32, BX
 	ANDQ         $+1, CX
@@ -32959,7 +43514,7 @@ TEXT ·castInt16ToFloat16AVX2(SB), NOSPLIT, $192-56
 	MOVQ         $+0, BX
 
 skip1:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	CMPQ CX, $+16
 	JLT  skip2
@@ -33043,17 +43598,17 @@ loop9:
 
 skip6:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func castInt16ToBFloat16AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·castInt16ToBFloat16AVX2(SB), NOSPLIT, $192-56
+// func castInt16ToBFloat16AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·castInt16ToBFloat16AVX2(SB), NOSPLIT, $192-72
 	VPBROADCASTQ constants<>+64(SB), Y1
 	VPBROADCASTQ constants<>+96(SB), Y2
 	VPBROADCASTQ constants<>+128(SB), Y3
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+32, BX
 	ANDQ         $+1, CX
@@ -33067,7 +43622,7 @@ TEXT ·castInt16ToBFloat16AVX2(SB), NOSPLIT, $192-56
 	MOVQ         $+0, BX
 
 skip1:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	CMPQ CX, $+16
 	JLT  skip2
@@ -33187,14 +43742,14 @@ loop9:
 
 skip6:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func castInt16ToFloat32AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·castInt16ToFloat32AVX2(SB), NOSPLIT, $128-56
+// func castInt16ToFloat32AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·castInt16ToFloat32AVX2(SB), NOSPLIT, $128-72
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+32, BX
 	ANDQ         $+1, CX
@@ -33208,7 +43763,7 @@ TEXT ·castInt16ToFloat32AVX2(SB), NOSPLIT, $128-56
 	MOVQ         $+0, BX
 
 skip1:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	CMPQ CX, $+16
 	JLT  skip2
@@ -33279,14 +43834,14 @@ loop8:
 
 skip6:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func castInt16ToFloat64AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·castInt16ToFloat64AVX2(SB), NOSPLIT, $112-56
+// func castInt16ToFloat64AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·castInt16ToFloat64AVX2(SB), NOSPLIT, $112-72
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+16, BX
 	ANDQ         $+1, CX
@@ -33300,7 +43855,7 @@ TEXT ·castInt16ToFloat64AVX2(SB), NOSPLIT, $112-56
 	MOVQ         $+0, BX
 
 skip1:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	CMPQ CX, $+8
 	JLT  skip2
@@ -33371,17 +43926,17 @@ loop8:
 
 skip6:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func castInt32ToBoolAVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·castInt32ToBoolAVX2(SB), NOSPLIT, $160-56
+// func castInt32ToBoolAVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·castInt32ToBoolAVX2(SB), NOSPLIT, $160-72
 	VPBROADCASTQ constants<>+192(SB), Y1
 	VPBROADCASTQ constants<>+544(SB), Y2
 	VPBROADCASTQ constants<>+1632(SB), Y3
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+64, BX
 	ANDQ         $+1, CX
@@ -33396,7 +43951,7 @@ TEXT ·castInt32ToBoolAVX2(SB), NOSPLIT, $160-56
 	MOVQ         $+0, BX
 
 skip1:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	CMPQ CX, $+16
 	JLT  skip2
@@ -33483,14 +44038,14 @@ loop8:
 
 skip6:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func castInt32ToUint8AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·castInt32ToUint8AVX2(SB), NOSPLIT, $160-56
+// func castInt32ToUint8AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·castInt32ToUint8AVX2(SB), NOSPLIT, $160-72
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+64, BX
 	ANDQ         $+1, CX
@@ -33505,7 +44060,7 @@ TEXT ·castInt32ToUint8AVX2(SB), NOSPLIT, $160-56
 	MOVQ         $+0, BX
 
 skip1:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	CMPQ CX, $+16
 	JLT  skip2
@@ -33580,14 +44135,14 @@ loop8:
 
 skip6:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func castInt32ToInt8AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·castInt32ToInt8AVX2(SB), NOSPLIT, $160-56
+// func castInt32ToInt8AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·castInt32ToInt8AVX2(SB), NOSPLIT, $160-72
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+64, BX
 	ANDQ         $+1, CX
@@ -33602,7 +44157,7 @@ TEXT ·castInt32ToInt8AVX2(SB), NOSPLIT, $160-56
 	MOVQ         $+0, BX
 
 skip1:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	CMPQ CX, $+16
 	JLT  skip2
@@ -33677,14 +44232,14 @@ loop8:
 
 skip6:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func castInt32ToInt16AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·castInt32ToInt16AVX2(SB), NOSPLIT, $160-56
+// func castInt32ToInt16AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·castInt32ToInt16AVX2(SB), NOSPLIT, $160-72
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+64, BX
 	ANDQ         $+1, CX
@@ -33699,7 +44254,7 @@ TEXT ·castInt32ToInt16AVX2(SB), NOSPLIT, $160-56
 	MOVQ         $+0, BX
 
 skip1:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	CMPQ CX, $+16
 	JLT  skip2
@@ -33774,14 +44329,14 @@ loop8:
 
 skip6:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func castInt32ToInt32AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·castInt32ToInt32AVX2(SB), NOSPLIT, $96-56
+// func castInt32ToInt32AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·castInt32ToInt32AVX2(SB), NOSPLIT, $96-72
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+64, BX
 	ANDQ         $+1, CX
@@ -33796,7 +44351,7 @@ TEXT ·castInt32ToInt32AVX2(SB), NOSPLIT, $96-56
 	MOVQ         $+0, BX
 
 skip1:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	CMPQ CX, $+16
 	JLT  skip2
@@ -33845,14 +44400,14 @@ loop7:
 
 skip6:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func castInt32ToInt64AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·castInt32ToInt64AVX2(SB), NOSPLIT, $64-56
+// func castInt32ToInt64AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·castInt32ToInt64AVX2(SB), NOSPLIT, $64-72
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+32, BX
 	ANDQ         $+1, CX
@@ -33866,7 +44421,7 @@ TEXT ·castInt32ToInt64AVX2(SB), NOSPLIT, $64-56
 	MOVQ         $+0, BX
 
 skip1:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	CMPQ CX, $+8
 	JLT  skip2
@@ -33924,14 +44479,14 @@ loop7:
 
 skip6:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func castInt32ToFloat16AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·castInt32ToFloat16AVX2(SB), NOSPLIT, $160-56
+// func castInt32ToFloat16AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·castInt32ToFloat16AVX2(SB), NOSPLIT, $160-72
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+64, BX
 	ANDQ         $+1, CX
@@ -33946,7 +44501,7 @@ TEXT ·castInt32ToFloat16AVX2(SB), NOSPLIT, $160-56
 	MOVQ         $+0, BX
 
 skip1:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	CMPQ CX, $+16
 	JLT  skip2
@@ -34017,17 +44572,17 @@ loop8:
 
 skip6:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func castInt32ToBFloat16AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·castInt32ToBFloat16AVX2(SB), NOSPLIT, $160-56
+// func castInt32ToBFloat16AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·castInt32ToBFloat16AVX2(SB), NOSPLIT, $160-72
 	VPBROADCASTQ constants<>+64(SB), Y1
 	VPBROADCASTQ constants<>+96(SB), Y2
 	VPBROADCASTQ constants<>+128(SB), Y3
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+64, BX
 	ANDQ         $+1, CX
@@ -34042,7 +44597,7 @@ TEXT ·castInt32ToBFloat16AVX2(SB), NOSPLIT, $160-56
 	MOVQ         $+0, BX
 
 skip1:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	CMPQ CX, $+16
 	JLT  skip2
@@ -34149,14 +44704,14 @@ loop8:
 
 skip6:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func castInt32ToFloat32AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·castInt32ToFloat32AVX2(SB), NOSPLIT, $96-56
+// func castInt32ToFloat32AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·castInt32ToFloat32AVX2(SB), NOSPLIT, $96-72
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+64, BX
 	ANDQ         $+1, CX
@@ -34171,7 +44726,7 @@ TEXT ·castInt32ToFloat32AVX2(SB), NOSPLIT, $96-56
 	MOVQ         $+0, BX
 
 skip1:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	CMPQ CX, $+16
 	JLT  skip2
@@ -34224,14 +44779,14 @@ loop7:
 
 skip6:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func castInt32ToFloat64AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·castInt32ToFloat64AVX2(SB), NOSPLIT, $64-56
+// func castInt32ToFloat64AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·castInt32ToFloat64AVX2(SB), NOSPLIT, $64-72
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+32, BX
 	ANDQ         $+1, CX
@@ -34245,7 +44800,7 @@ TEXT ·castInt32ToFloat64AVX2(SB), NOSPLIT, $64-56
 	MOVQ         $+0, BX
 
 skip1:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	CMPQ CX, $+8
 	JLT  skip2
@@ -34303,17 +44858,17 @@ loop7:
 
 skip6:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func castInt64ToBoolAVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·castInt64ToBoolAVX2(SB), NOSPLIT, $160-56
+// func castInt64ToBoolAVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·castInt64ToBoolAVX2(SB), NOSPLIT, $160-72
 	VPBROADCASTQ constants<>+192(SB), Y1
 	VPBROADCASTQ constants<>+544(SB), Y2
 	VPBROADCASTQ constants<>+1632(SB), Y3
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+64, BX
 	ANDQ         $+1, CX
@@ -34328,7 +44883,7 @@ TEXT ·castInt64ToBoolAVX2(SB), NOSPLIT, $160-56
 	MOVQ         $+0, BX
 
 skip1:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	CMPQ CX, $+8
 	JLT  skip2
@@ -34415,14 +44970,14 @@ loop8:
 
 skip6:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func castInt64ToUint8AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·castInt64ToUint8AVX2(SB), NOSPLIT, $160-56
+// func castInt64ToUint8AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·castInt64ToUint8AVX2(SB), NOSPLIT, $160-72
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+64, BX
 	ANDQ         $+1, CX
@@ -34437,7 +44992,7 @@ TEXT ·castInt64ToUint8AVX2(SB), NOSPLIT, $160-56
 	MOVQ         $+0, BX
 
 skip1:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	CMPQ CX, $+8
 	JLT  skip2
@@ -34512,14 +45067,14 @@ loop8:
 
 skip6:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func castInt64ToInt8AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·castInt64ToInt8AVX2(SB), NOSPLIT, $160-56
+// func castInt64ToInt8AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·castInt64ToInt8AVX2(SB), NOSPLIT, $160-72
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+64, BX
 	ANDQ         $+1, CX
@@ -34534,7 +45089,7 @@ TEXT ·castInt64ToInt8AVX2(SB), NOSPLIT, $160-56
 	MOVQ         $+0, BX
 
 skip1:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	CMPQ CX, $+8
 	JLT  skip2
@@ -34609,14 +45164,14 @@ loop8:
 
 skip6:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func castInt64ToInt16AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·castInt64ToInt16AVX2(SB), NOSPLIT, $160-56
+// func castInt64ToInt16AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·castInt64ToInt16AVX2(SB), NOSPLIT, $160-72
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+64, BX
 	ANDQ         $+1, CX
@@ -34631,7 +45186,7 @@ TEXT ·castInt64ToInt16AVX2(SB), NOSPLIT, $160-56
 	MOVQ         $+0, BX
 
 skip1:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	CMPQ CX, $+8
 	JLT  skip2
@@ -34639,8 +45194,8 @@ skip1:
 loop3:
 	VMOVUPS      (DX), Y0
 	VMOVUPS      32(DX), Y1
-	VPSHUFB      constants<>+6048(SB), Y0, Y0
-	VPSHUFB      constants<>+6048(SB), Y1, Y2
+	VPSHUFB      constants<>+6176(SB), Y0, Y0
+	VPSHUFB      constants<>+6176(SB), Y1, Y2
 	VEXTRACTI128 $+1, Y0, X1
 	VEXTRACTI128 $+1, Y2, X3
 	VPUNPCKLDQ   X1, X0, X0
@@ -34659,7 +45214,7 @@ skip2:
 
 loop5:
 	VMOVUPS      (DX), Y0
-	VPSHUFB      constants<>+6048(SB), Y0, Y0
+	VPSHUFB      constants<>+6176(SB), Y0, Y0
 	VEXTRACTI128 $+1, Y0, X1
 	VPUNPCKLDQ   X1, X0, X0
 	VMOVQ        X0, (AX)
@@ -34680,7 +45235,7 @@ loop7:
 	SUBQ         SI, BX
 	VMOVUPS      (BX), Y0
 	VMASKMOVPS   (DX), Y0, Y0
-	VPSHUFB      constants<>+6048(SB), Y0, Y0
+	VPSHUFB      constants<>+6176(SB), Y0, Y0
 	VEXTRACTI128 $+1, Y0, X1
 	VPUNPCKLDQ   X1, X0, X0
 	LEAQ         127(SP), BX
@@ -34706,14 +45261,14 @@ loop8:
 
 skip6:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func castInt64ToInt32AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·castInt64ToInt32AVX2(SB), NOSPLIT, $96-56
+// func castInt64ToInt32AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·castInt64ToInt32AVX2(SB), NOSPLIT, $96-72
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+64, BX
 	ANDQ         $+1, CX
@@ -34728,7 +45283,7 @@ TEXT ·castInt64ToInt32AVX2(SB), NOSPLIT, $96-56
 	MOVQ         $+0, BX
 
 skip1:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	CMPQ CX, $+8
 	JLT  skip2
@@ -34736,8 +45291,8 @@ skip1:
 loop3:
 	VMOVUPS      (DX), Y0
 	VMOVUPS      32(DX), Y1
-	VPSHUFB      constants<>+6080(SB), Y0, Y0
-	VPSHUFB      constants<>+6080(SB), Y1, Y2
+	VPSHUFB      constants<>+6208(SB), Y0, Y0
+	VPSHUFB      constants<>+6208(SB), Y1, Y2
 	VEXTRACTI128 $+1, Y0, X1
 	VEXTRACTI128 $+1, Y2, X3
 	VPUNPCKLQDQ  X1, X0, X0
@@ -34756,7 +45311,7 @@ skip2:
 
 loop5:
 	VMOVUPS      (DX), Y0
-	VPSHUFB      constants<>+6080(SB), Y0, Y0
+	VPSHUFB      constants<>+6208(SB), Y0, Y0
 	VEXTRACTI128 $+1, Y0, X1
 	VPUNPCKLQDQ  X1, X0, X0
 	VMOVUPS      X0, (AX)
@@ -34777,7 +45332,7 @@ loop7:
 	SUBQ         SI, BX
 	VMOVUPS      (BX), Y0
 	VMASKMOVPS   (DX), Y0, Y0
-	VPSHUFB      constants<>+6080(SB), Y0, Y0
+	VPSHUFB      constants<>+6208(SB), Y0, Y0
 	VEXTRACTI128 $+1, Y0, X1
 	VPUNPCKLQDQ  X1, X0, X0
 	LEAQ         constants<>+32(SB), BX
@@ -34794,14 +45349,14 @@ loop7:
 
 skip6:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func castInt64ToInt64AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·castInt64ToInt64AVX2(SB), NOSPLIT, $96-56
+// func castInt64ToInt64AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·castInt64ToInt64AVX2(SB), NOSPLIT, $96-72
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+64, BX
 	ANDQ         $+1, CX
@@ -34816,7 +45371,7 @@ TEXT ·castInt64ToInt64AVX2(SB), NOSPLIT, $96-56
 	MOVQ         $+0, BX
 
 skip1:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	CMPQ CX, $+8
 	JLT  skip2
@@ -34865,19 +45420,19 @@ loop7:
 
 skip6:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func castInt64ToFloat16AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·castInt64ToFloat16AVX2(SB), NOSPLIT, $160-56
+// func castInt64ToFloat16AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·castInt64ToFloat16AVX2(SB), NOSPLIT, $160-72
 	VPBROADCASTQ constants<>+352(SB), Y1
 	VPBROADCASTQ constants<>+384(SB), Y2
 	VPBROADCASTQ constants<>+416(SB), Y3
 	VPBROADCASTQ constants<>+448(SB), Y4
 	VPBROADCASTQ constants<>+320(SB), Y5
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+64, BX
 	ANDQ         $+1, CX
@@ -34892,7 +45447,7 @@ TEXT ·castInt64ToFloat16AVX2(SB), NOSPLIT, $160-56
 	MOVQ         $+0, BX
 
 skip1:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	CMPQ CX, $+8
 	JLT  skip2
@@ -35005,12 +45560,12 @@ skip6:
 	MOVQ $+0, CX
 
 bail:
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func castInt64ToBFloat16AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·castInt64ToBFloat16AVX2(SB), NOSPLIT, $160-56
+// func castInt64ToBFloat16AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·castInt64ToBFloat16AVX2(SB), NOSPLIT, $160-72
 	VPBROADCASTQ constants<>+352(SB), Y1
 	VPBROADCASTQ constants<>+384(SB), Y2
 	VPBROADCASTQ constants<>+416(SB), Y3
@@ -35020,7 +45575,7 @@ TEXT ·castInt64ToBFloat16AVX2(SB), NOSPLIT, $160-56
 	VPBROADCASTQ constants<>+96(SB), Y7
 	VPBROADCASTQ constants<>+128(SB), Y8
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+64, BX
 	ANDQ         $+1, CX
@@ -35035,7 +45590,7 @@ TEXT ·castInt64ToBFloat16AVX2(SB), NOSPLIT, $160-56
 	MOVQ         $+0, BX
 
 skip1:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	CMPQ CX, $+8
 	JLT  skip2
@@ -35176,19 +45731,19 @@ skip6:
 	MOVQ $+0, CX
 
 bail:
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func castInt64ToFloat32AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·castInt64ToFloat32AVX2(SB), NOSPLIT, $96-56
+// func castInt64ToFloat32AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·castInt64ToFloat32AVX2(SB), NOSPLIT, $96-72
 	VPBROADCASTQ constants<>+352(SB), Y1
 	VPBROADCASTQ constants<>+384(SB), Y2
 	VPBROADCASTQ constants<>+416(SB), Y3
 	VPBROADCASTQ constants<>+448(SB), Y4
 	VPBROADCASTQ constants<>+320(SB), Y5
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+64, BX
 	ANDQ         $+1, CX
@@ -35203,7 +45758,7 @@ TEXT ·castInt64ToFloat32AVX2(SB), NOSPLIT, $96-56
 	MOVQ         $+0, BX
 
 skip1:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	CMPQ CX, $+8
 	JLT  skip2
@@ -35303,18 +45858,18 @@ skip6:
 	MOVQ $+0, CX
 
 bail:
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func castInt64ToFloat64AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·castInt64ToFloat64AVX2(SB), NOSPLIT, $96-56
+// func castInt64ToFloat64AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·castInt64ToFloat64AVX2(SB), NOSPLIT, $96-72
 	VPBROADCASTQ constants<>+352(SB), Y1
 	VPBROADCASTQ constants<>+384(SB), Y2
 	VPBROADCASTQ constants<>+416(SB), Y3
 	VPBROADCASTQ constants<>+448(SB), Y4
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+64, BX
 	ANDQ         $+1, CX
@@ -35329,7 +45884,7 @@ TEXT ·castInt64ToFloat64AVX2(SB), NOSPLIT, $96-56
 	MOVQ         $+0, BX
 
 skip1:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	CMPQ CX, $+8
 	JLT  skip2
@@ -35402,16 +45957,16 @@ loop7:
 
 skip6:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func castFloat16ToBoolAVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·castFloat16ToBoolAVX2(SB), NOSPLIT, $192-56
+// func castFloat16ToBoolAVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·castFloat16ToBoolAVX2(SB), NOSPLIT, $192-72
 	VPBROADCASTQ constants<>+192(SB), Y1
 	VPBROADCASTQ constants<>+1632(SB), Y2
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+32, BX
 	ANDQ         $+1, CX
@@ -35425,7 +45980,7 @@ TEXT ·castFloat16ToBoolAVX2(SB), NOSPLIT, $192-56
 	MOVQ         $+0, BX
 
 skip1:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	CMPQ CX, $+16
 	JLT  skip2
@@ -35521,14 +46076,14 @@ loop9:
 
 skip6:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func castFloat16ToUint8AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·castFloat16ToUint8AVX2(SB), NOSPLIT, $192-56
+// func castFloat16ToUint8AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·castFloat16ToUint8AVX2(SB), NOSPLIT, $192-72
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+32, BX
 	ANDQ         $+1, CX
@@ -35542,7 +46097,7 @@ TEXT ·castFloat16ToUint8AVX2(SB), NOSPLIT, $192-56
 	MOVQ         $+0, BX
 
 skip1:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	CMPQ CX, $+16
 	JLT  skip2
@@ -35634,14 +46189,14 @@ loop9:
 
 skip6:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func castFloat16ToInt8AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·castFloat16ToInt8AVX2(SB), NOSPLIT, $192-56
+// func castFloat16ToInt8AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·castFloat16ToInt8AVX2(SB), NOSPLIT, $192-72
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+32, BX
 	ANDQ         $+1, CX
@@ -35655,7 +46210,7 @@ TEXT ·castFloat16ToInt8AVX2(SB), NOSPLIT, $192-56
 	MOVQ         $+0, BX
 
 skip1:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	CMPQ CX, $+16
 	JLT  skip2
@@ -35747,14 +46302,14 @@ loop9:
 
 skip6:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func castFloat16ToInt16AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·castFloat16ToInt16AVX2(SB), NOSPLIT, $192-56
+// func castFloat16ToInt16AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·castFloat16ToInt16AVX2(SB), NOSPLIT, $192-72
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+32, BX
 	ANDQ         $+1, CX
@@ -35768,7 +46323,7 @@ TEXT ·castFloat16ToInt16AVX2(SB), NOSPLIT, $192-56
 	MOVQ         $+0, BX
 
 skip1:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	CMPQ CX, $+16
 	JLT  skip2
@@ -35860,14 +46415,14 @@ loop9:
 
 skip6:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func castFloat16ToInt32AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·castFloat16ToInt32AVX2(SB), NOSPLIT, $128-56
+// func castFloat16ToInt32AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·castFloat16ToInt32AVX2(SB), NOSPLIT, $128-72
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+32, BX
 	ANDQ         $+1, CX
@@ -35881,7 +46436,7 @@ TEXT ·castFloat16ToInt32AVX2(SB), NOSPLIT, $128-56
 	MOVQ         $+0, BX
 
 skip1:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	CMPQ CX, $+16
 	JLT  skip2
@@ -35952,17 +46507,17 @@ loop8:
 
 skip6:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func castFloat16ToInt64AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·castFloat16ToInt64AVX2(SB), NOSPLIT, $112-56
+// func castFloat16ToInt64AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·castFloat16ToInt64AVX2(SB), NOSPLIT, $112-72
 	VPBROADCASTQ constants<>+320(SB), Y1
 	VPBROADCASTQ constants<>+480(SB), Y2
 	VPBROADCASTQ constants<>+512(SB), Y3
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+16, BX
 	ANDQ         $+1, CX
@@ -35976,7 +46531,7 @@ TEXT ·castFloat16ToInt64AVX2(SB), NOSPLIT, $112-56
 	MOVQ         $+0, BX
 
 skip1:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	CMPQ CX, $+8
 	JLT  skip2
@@ -36077,14 +46632,14 @@ skip6:
 	MOVQ $+0, CX
 
 bail:
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func castFloat16ToFloat16AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·castFloat16ToFloat16AVX2(SB), NOSPLIT, $224-56
+// func castFloat16ToFloat16AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·castFloat16ToFloat16AVX2(SB), NOSPLIT, $224-72
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+64, BX
 	ANDQ         $+1, CX
@@ -36099,7 +46654,7 @@ TEXT ·castFloat16ToFloat16AVX2(SB), NOSPLIT, $224-56
 	MOVQ         $+0, BX
 
 skip1:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	CMPQ CX, $+32
 	JLT  skip2
@@ -36171,17 +46726,17 @@ loop9:
 
 skip6:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func castFloat16ToBFloat16AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·castFloat16ToBFloat16AVX2(SB), NOSPLIT, $192-56
+// func castFloat16ToBFloat16AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·castFloat16ToBFloat16AVX2(SB), NOSPLIT, $192-72
 	VPBROADCASTQ constants<>+64(SB), Y1
 	VPBROADCASTQ constants<>+96(SB), Y2
 	VPBROADCASTQ constants<>+128(SB), Y3
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+32, BX
 	ANDQ         $+1, CX
@@ -36195,7 +46750,7 @@ TEXT ·castFloat16ToBFloat16AVX2(SB), NOSPLIT, $192-56
 	MOVQ         $+0, BX
 
 skip1:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	CMPQ CX, $+16
 	JLT  skip2
@@ -36311,14 +46866,14 @@ loop9:
 
 skip6:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func castFloat16ToFloat32AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·castFloat16ToFloat32AVX2(SB), NOSPLIT, $128-56
+// func castFloat16ToFloat32AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·castFloat16ToFloat32AVX2(SB), NOSPLIT, $128-72
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+32, BX
 	ANDQ         $+1, CX
@@ -36332,7 +46887,7 @@ TEXT ·castFloat16ToFloat32AVX2(SB), NOSPLIT, $128-56
 	MOVQ         $+0, BX
 
 skip1:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	CMPQ CX, $+16
 	JLT  skip2
@@ -36399,14 +46954,14 @@ loop8:
 
 skip6:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func castFloat16ToFloat64AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·castFloat16ToFloat64AVX2(SB), NOSPLIT, $112-56
+// func castFloat16ToFloat64AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·castFloat16ToFloat64AVX2(SB), NOSPLIT, $112-72
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+16, BX
 	ANDQ         $+1, CX
@@ -36420,7 +46975,7 @@ TEXT ·castFloat16ToFloat64AVX2(SB), NOSPLIT, $112-56
 	MOVQ         $+0, BX
 
 skip1:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	CMPQ CX, $+8
 	JLT  skip2
@@ -36491,16 +47046,16 @@ loop8:
 
 skip6:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func castBFloat16ToBoolAVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·castBFloat16ToBoolAVX2(SB), NOSPLIT, $192-56
+// func castBFloat16ToBoolAVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·castBFloat16ToBoolAVX2(SB), NOSPLIT, $192-72
 	VPBROADCASTQ constants<>+192(SB), Y1
 	VPBROADCASTQ constants<>+1632(SB), Y2
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+32, BX
 	ANDQ         $+1, CX
@@ -36514,7 +47069,7 @@ TEXT ·castBFloat16ToBoolAVX2(SB), NOSPLIT, $192-56
 	MOVQ         $+0, BX
 
 skip1:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	CMPQ CX, $+16
 	JLT  skip2
@@ -36614,14 +47169,14 @@ loop9:
 
 skip6:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func castBFloat16ToUint8AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·castBFloat16ToUint8AVX2(SB), NOSPLIT, $192-56
+// func castBFloat16ToUint8AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·castBFloat16ToUint8AVX2(SB), NOSPLIT, $192-72
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+32, BX
 	ANDQ         $+1, CX
@@ -36635,7 +47190,7 @@ TEXT ·castBFloat16ToUint8AVX2(SB), NOSPLIT, $192-56
 	MOVQ         $+0, BX
 
 skip1:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	CMPQ CX, $+16
 	JLT  skip2
@@ -36731,14 +47286,14 @@ loop9:
 
 skip6:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func castBFloat16ToInt8AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·castBFloat16ToInt8AVX2(SB), NOSPLIT, $192-56
+// func castBFloat16ToInt8AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·castBFloat16ToInt8AVX2(SB), NOSPLIT, $192-72
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+32, BX
 	ANDQ         $+1, CX
@@ -36752,7 +47307,7 @@ TEXT ·castBFloat16ToInt8AVX2(SB), NOSPLIT, $192-56
 	MOVQ         $+0, BX
 
 skip1:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	CMPQ CX, $+16
 	JLT  skip2
@@ -36848,14 +47403,14 @@ loop9:
 
 skip6:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func castBFloat16ToInt16AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·castBFloat16ToInt16AVX2(SB), NOSPLIT, $192-56
+// func castBFloat16ToInt16AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·castBFloat16ToInt16AVX2(SB), NOSPLIT, $192-72
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+32, BX
 	ANDQ         $+1, CX
@@ -36869,7 +47424,7 @@ TEXT ·castBFloat16ToInt16AVX2(SB), NOSPLIT, $192-56
 	MOVQ         $+0, BX
 
 skip1:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	CMPQ CX, $+16
 	JLT  skip2
@@ -36965,14 +47520,14 @@ loop9:
 
 skip6:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func castBFloat16ToInt32AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·castBFloat16ToInt32AVX2(SB), NOSPLIT, $128-56
+// func castBFloat16ToInt32AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·castBFloat16ToInt32AVX2(SB), NOSPLIT, $128-72
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+32, BX
 	ANDQ         $+1, CX
@@ -36986,7 +47541,7 @@ TEXT ·castBFloat16ToInt32AVX2(SB), NOSPLIT, $128-56
 	MOVQ         $+0, BX
 
 skip1:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	CMPQ CX, $+16
 	JLT  skip2
@@ -37061,17 +47616,17 @@ loop8:
 
 skip6:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func castBFloat16ToInt64AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·castBFloat16ToInt64AVX2(SB), NOSPLIT, $112-56
+// func castBFloat16ToInt64AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·castBFloat16ToInt64AVX2(SB), NOSPLIT, $112-72
 	VPBROADCASTQ constants<>+320(SB), Y1
 	VPBROADCASTQ constants<>+480(SB), Y2
 	VPBROADCASTQ constants<>+512(SB), Y3
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+16, BX
 	ANDQ         $+1, CX
@@ -37085,7 +47640,7 @@ TEXT ·castBFloat16ToInt64AVX2(SB), NOSPLIT, $112-56
 	MOVQ         $+0, BX
 
 skip1:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	CMPQ CX, $+8
 	JLT  skip2
@@ -37190,14 +47745,14 @@ skip6:
 	MOVQ $+0, CX
 
 bail:
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func castBFloat16ToFloat16AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·castBFloat16ToFloat16AVX2(SB), NOSPLIT, $192-56
+// func castBFloat16ToFloat16AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·castBFloat16ToFloat16AVX2(SB), NOSPLIT, $192-72
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+32, BX
 	ANDQ         $+1, CX
@@ -37211,7 +47766,7 @@ TEXT ·castBFloat16ToFloat16AVX2(SB), NOSPLIT, $192-56
 	MOVQ         $+0, BX
 
 skip1:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	CMPQ CX, $+16
 	JLT  skip2
@@ -37295,14 +47850,14 @@ loop9:
 
 skip6:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func castBFloat16ToBFloat16AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·castBFloat16ToBFloat16AVX2(SB), NOSPLIT, $224-56
+// func castBFloat16ToBFloat16AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·castBFloat16ToBFloat16AVX2(SB), NOSPLIT, $224-72
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+64, BX
 	ANDQ         $+1, CX
@@ -37317,7 +47872,7 @@ TEXT ·castBFloat16ToBFloat16AVX2(SB), NOSPLIT, $224-56
 	MOVQ         $+0, BX
 
 skip1:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	CMPQ CX, $+32
 	JLT  skip2
@@ -37389,14 +47944,14 @@ loop9:
 
 skip6:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func castBFloat16ToFloat32AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·castBFloat16ToFloat32AVX2(SB), NOSPLIT, $128-56
+// func castBFloat16ToFloat32AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·castBFloat16ToFloat32AVX2(SB), NOSPLIT, $128-72
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+32, BX
 	ANDQ         $+1, CX
@@ -37410,7 +47965,7 @@ TEXT ·castBFloat16ToFloat32AVX2(SB), NOSPLIT, $128-56
 	MOVQ         $+0, BX
 
 skip1:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	CMPQ CX, $+16
 	JLT  skip2
@@ -37481,14 +48036,14 @@ loop8:
 
 skip6:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func castBFloat16ToFloat64AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·castBFloat16ToFloat64AVX2(SB), NOSPLIT, $112-56
+// func castBFloat16ToFloat64AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·castBFloat16ToFloat64AVX2(SB), NOSPLIT, $112-72
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+16, BX
 	ANDQ         $+1, CX
@@ -37502,7 +48057,7 @@ TEXT ·castBFloat16ToFloat64AVX2(SB), NOSPLIT, $112-56
 	MOVQ         $+0, BX
 
 skip1:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	CMPQ CX, $+8
 	JLT  skip2
@@ -37577,16 +48132,16 @@ loop8:
 
 skip6:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func castFloat32ToBoolAVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·castFloat32ToBoolAVX2(SB), NOSPLIT, $160-56
+// func castFloat32ToBoolAVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·castFloat32ToBoolAVX2(SB), NOSPLIT, $160-72
 	VPBROADCASTQ constants<>+192(SB), Y1
 	VPBROADCASTQ constants<>+1632(SB), Y2
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+64, BX
 	ANDQ         $+1, CX
@@ -37601,7 +48156,7 @@ TEXT ·castFloat32ToBoolAVX2(SB), NOSPLIT, $160-56
 	MOVQ         $+0, BX
 
 skip1:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	CMPQ CX, $+16
 	JLT  skip2
@@ -37684,14 +48239,14 @@ loop8:
 
 skip6:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func castFloat32ToUint8AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·castFloat32ToUint8AVX2(SB), NOSPLIT, $160-56
+// func castFloat32ToUint8AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·castFloat32ToUint8AVX2(SB), NOSPLIT, $160-72
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+64, BX
 	ANDQ         $+1, CX
@@ -37706,7 +48261,7 @@ TEXT ·castFloat32ToUint8AVX2(SB), NOSPLIT, $160-56
 	MOVQ         $+0, BX
 
 skip1:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	CMPQ CX, $+16
 	JLT  skip2
@@ -37785,14 +48340,14 @@ loop8:
 
 skip6:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func castFloat32ToInt8AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·castFloat32ToInt8AVX2(SB), NOSPLIT, $160-56
+// func castFloat32ToInt8AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·castFloat32ToInt8AVX2(SB), NOSPLIT, $160-72
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+64, BX
 	ANDQ         $+1, CX
@@ -37807,7 +48362,7 @@ TEXT ·castFloat32ToInt8AVX2(SB), NOSPLIT, $160-56
 	MOVQ         $+0, BX
 
 skip1:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	CMPQ CX, $+16
 	JLT  skip2
@@ -37886,14 +48441,14 @@ loop8:
 
 skip6:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func castFloat32ToInt16AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·castFloat32ToInt16AVX2(SB), NOSPLIT, $160-56
+// func castFloat32ToInt16AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·castFloat32ToInt16AVX2(SB), NOSPLIT, $160-72
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+64, BX
 	ANDQ         $+1, CX
@@ -37908,7 +48463,7 @@ TEXT ·castFloat32ToInt16AVX2(SB), NOSPLIT, $160-56
 	MOVQ         $+0, BX
 
 skip1:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	CMPQ CX, $+16
 	JLT  skip2
@@ -37987,14 +48542,14 @@ loop8:
 
 skip6:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func castFloat32ToInt32AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·castFloat32ToInt32AVX2(SB), NOSPLIT, $96-56
+// func castFloat32ToInt32AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·castFloat32ToInt32AVX2(SB), NOSPLIT, $96-72
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+64, BX
 	ANDQ         $+1, CX
@@ -38009,7 +48564,7 @@ TEXT ·castFloat32ToInt32AVX2(SB), NOSPLIT, $96-56
 	MOVQ         $+0, BX
 
 skip1:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	CMPQ CX, $+16
 	JLT  skip2
@@ -38062,17 +48617,17 @@ loop7:
 
 skip6:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func castFloat32ToInt64AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·castFloat32ToInt64AVX2(SB), NOSPLIT, $64-56
+// func castFloat32ToInt64AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·castFloat32ToInt64AVX2(SB), NOSPLIT, $64-72
 	VPBROADCASTQ constants<>+320(SB), Y1
 	VPBROADCASTQ constants<>+480(SB), Y2
 	VPBROADCASTQ constants<>+512(SB), Y3
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+32, BX
 	ANDQ         $+1, CX
@@ -38086,7 +48641,7 @@ TEXT ·castFloat32ToInt64AVX2(SB), NOSPLIT, $64-56
 	MOVQ         $+0, BX
 
 skip1:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	CMPQ CX, $+8
 	JLT  skip2
@@ -38174,14 +48729,14 @@ skip6:
 	MOVQ $+0, CX
 
 bail:
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func castFloat32ToFloat16AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·castFloat32ToFloat16AVX2(SB), NOSPLIT, $160-56
+// func castFloat32ToFloat16AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·castFloat32ToFloat16AVX2(SB), NOSPLIT, $160-72
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+64, BX
 	ANDQ         $+1, CX
@@ -38196,7 +48751,7 @@ TEXT ·castFloat32ToFloat16AVX2(SB), NOSPLIT, $160-56
 	MOVQ         $+0, BX
 
 skip1:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	CMPQ CX, $+16
 	JLT  skip2
@@ -38263,17 +48818,17 @@ loop8:
 
 skip6:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func castFloat32ToBFloat16AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·castFloat32ToBFloat16AVX2(SB), NOSPLIT, $160-56
+// func castFloat32ToBFloat16AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·castFloat32ToBFloat16AVX2(SB), NOSPLIT, $160-72
 	VPBROADCASTQ constants<>+64(SB), Y1
 	VPBROADCASTQ constants<>+96(SB), Y2
 	VPBROADCASTQ constants<>+128(SB), Y3
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+64, BX
 	ANDQ         $+1, CX
@@ -38288,7 +48843,7 @@ TEXT ·castFloat32ToBFloat16AVX2(SB), NOSPLIT, $160-56
 	MOVQ         $+0, BX
 
 skip1:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	CMPQ CX, $+16
 	JLT  skip2
@@ -38391,14 +48946,14 @@ loop8:
 
 skip6:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func castFloat32ToFloat32AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·castFloat32ToFloat32AVX2(SB), NOSPLIT, $96-56
+// func castFloat32ToFloat32AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·castFloat32ToFloat32AVX2(SB), NOSPLIT, $96-72
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+64, BX
 	ANDQ         $+1, CX
@@ -38413,7 +48968,7 @@ TEXT ·castFloat32ToFloat32AVX2(SB), NOSPLIT, $96-56
 	MOVQ         $+0, BX
 
 skip1:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	CMPQ CX, $+16
 	JLT  skip2
@@ -38462,14 +49017,14 @@ loop7:
 
 skip6:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func castFloat32ToFloat64AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·castFloat32ToFloat64AVX2(SB), NOSPLIT, $64-56
+// func castFloat32ToFloat64AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·castFloat32ToFloat64AVX2(SB), NOSPLIT, $64-72
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+32, BX
 	ANDQ         $+1, CX
@@ -38483,7 +49038,7 @@ TEXT ·castFloat32ToFloat64AVX2(SB), NOSPLIT, $64-56
 	MOVQ         $+0, BX
 
 skip1:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	CMPQ CX, $+8
 	JLT  skip2
@@ -38541,16 +49096,16 @@ loop7:
 
 skip6:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func castFloat64ToBoolAVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·castFloat64ToBoolAVX2(SB), NOSPLIT, $160-56
+// func castFloat64ToBoolAVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·castFloat64ToBoolAVX2(SB), NOSPLIT, $160-72
 	VPBROADCASTQ constants<>+192(SB), Y1
 	VPBROADCASTQ constants<>+1632(SB), Y2
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+64, BX
 	ANDQ         $+1, CX
@@ -38565,7 +49120,7 @@ TEXT ·castFloat64ToBoolAVX2(SB), NOSPLIT, $160-56
 	MOVQ         $+0, BX
 
 skip1:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	CMPQ CX, $+8
 	JLT  skip2
@@ -38648,14 +49203,14 @@ loop8:
 
 skip6:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func castFloat64ToUint8AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·castFloat64ToUint8AVX2(SB), NOSPLIT, $160-56
+// func castFloat64ToUint8AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·castFloat64ToUint8AVX2(SB), NOSPLIT, $160-72
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+64, BX
 	ANDQ         $+1, CX
@@ -38670,7 +49225,7 @@ TEXT ·castFloat64ToUint8AVX2(SB), NOSPLIT, $160-56
 	MOVQ         $+0, BX
 
 skip1:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	CMPQ CX, $+8
 	JLT  skip2
@@ -38741,14 +49296,14 @@ loop8:
 
 skip6:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func castFloat64ToInt8AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·castFloat64ToInt8AVX2(SB), NOSPLIT, $160-56
+// func castFloat64ToInt8AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·castFloat64ToInt8AVX2(SB), NOSPLIT, $160-72
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+64, BX
 	ANDQ         $+1, CX
@@ -38763,7 +49318,7 @@ TEXT ·castFloat64ToInt8AVX2(SB), NOSPLIT, $160-56
 	MOVQ         $+0, BX
 
 skip1:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	CMPQ CX, $+8
 	JLT  skip2
@@ -38834,14 +49389,14 @@ loop8:
 
 skip6:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func castFloat64ToInt16AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·castFloat64ToInt16AVX2(SB), NOSPLIT, $160-56
+// func castFloat64ToInt16AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·castFloat64ToInt16AVX2(SB), NOSPLIT, $160-72
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+64, BX
 	ANDQ         $+1, CX
@@ -38856,7 +49411,7 @@ TEXT ·castFloat64ToInt16AVX2(SB), NOSPLIT, $160-56
 	MOVQ         $+0, BX
 
 skip1:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	CMPQ CX, $+8
 	JLT  skip2
@@ -38927,14 +49482,14 @@ loop8:
 
 skip6:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func castFloat64ToInt32AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·castFloat64ToInt32AVX2(SB), NOSPLIT, $96-56
+// func castFloat64ToInt32AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·castFloat64ToInt32AVX2(SB), NOSPLIT, $96-72
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+64, BX
 	ANDQ         $+1, CX
@@ -38949,7 +49504,7 @@ TEXT ·castFloat64ToInt32AVX2(SB), NOSPLIT, $96-56
 	MOVQ         $+0, BX
 
 skip1:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	CMPQ CX, $+8
 	JLT  skip2
@@ -39007,17 +49562,17 @@ loop7:
 
 skip6:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func castFloat64ToInt64AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·castFloat64ToInt64AVX2(SB), NOSPLIT, $96-56
+// func castFloat64ToInt64AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·castFloat64ToInt64AVX2(SB), NOSPLIT, $96-72
 	VPBROADCASTQ constants<>+320(SB), Y1
 	VPBROADCASTQ constants<>+480(SB), Y2
 	VPBROADCASTQ constants<>+512(SB), Y3
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+64, BX
 	ANDQ         $+1, CX
@@ -39032,7 +49587,7 @@ TEXT ·castFloat64ToInt64AVX2(SB), NOSPLIT, $96-56
 	MOVQ         $+0, BX
 
 skip1:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	CMPQ CX, $+8
 	JLT  skip2
@@ -39111,14 +49666,14 @@ skip6:
 	MOVQ $+0, CX
 
 bail:
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func castFloat64ToFloat16AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·castFloat64ToFloat16AVX2(SB), NOSPLIT, $160-56
+// func castFloat64ToFloat16AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·castFloat64ToFloat16AVX2(SB), NOSPLIT, $160-72
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+64, BX
 	ANDQ         $+1, CX
@@ -39133,7 +49688,7 @@ TEXT ·castFloat64ToFloat16AVX2(SB), NOSPLIT, $160-56
 	MOVQ         $+0, BX
 
 skip1:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	CMPQ CX, $+8
 	JLT  skip2
@@ -39204,17 +49759,17 @@ loop8:
 
 skip6:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func castFloat64ToBFloat16AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·castFloat64ToBFloat16AVX2(SB), NOSPLIT, $160-56
+// func castFloat64ToBFloat16AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·castFloat64ToBFloat16AVX2(SB), NOSPLIT, $160-72
 	VPBROADCASTQ constants<>+64(SB), Y1
 	VPBROADCASTQ constants<>+96(SB), Y2
 	VPBROADCASTQ constants<>+128(SB), Y3
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+64, BX
 	ANDQ         $+1, CX
@@ -39229,7 +49784,7 @@ TEXT ·castFloat64ToBFloat16AVX2(SB), NOSPLIT, $160-56
 	MOVQ         $+0, BX
 
 skip1:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	CMPQ CX, $+8
 	JLT  skip2
@@ -39328,14 +49883,14 @@ loop8:
 
 skip6:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func castFloat64ToFloat32AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·castFloat64ToFloat32AVX2(SB), NOSPLIT, $96-56
+// func castFloat64ToFloat32AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·castFloat64ToFloat32AVX2(SB), NOSPLIT, $96-72
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+64, BX
 	ANDQ         $+1, CX
@@ -39350,7 +49905,7 @@ TEXT ·castFloat64ToFloat32AVX2(SB), NOSPLIT, $96-56
 	MOVQ         $+0, BX
 
 skip1:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	CMPQ CX, $+8
 	JLT  skip2
@@ -39408,14 +49963,14 @@ loop7:
 
 skip6:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func castFloat64ToFloat64AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·castFloat64ToFloat64AVX2(SB), NOSPLIT, $96-56
+// func castFloat64ToFloat64AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·castFloat64ToFloat64AVX2(SB), NOSPLIT, $96-72
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+64, BX
 	ANDQ         $+1, CX
@@ -39430,7 +49985,7 @@ TEXT ·castFloat64ToFloat64AVX2(SB), NOSPLIT, $96-56
 	MOVQ         $+0, BX
 
 skip1:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	CMPQ CX, $+8
 	JLT  skip2
@@ -39479,7 +50034,7 @@ loop7:
 
 skip6:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
@@ -40977,17 +51532,17 @@ skip7:
 // func rowScanSumInt32AVX2(dst unsafe.Pointer, aux unsafe.Pointer, src unsafe.Pointer, rows int, cols int, dstStride int, srcStride int)
 TEXT ·rowScanSumInt32AVX2(SB), NOSPLIT, $0-56
 	VPBROADCASTQ constants<>+64(SB), Y1
-	VPBROADCASTQ constants<>+6144(SB), Y2
-	VPBROADCASTQ constants<>+6176(SB), Y3
+	VPBROADCASTQ constants<>+6272(SB), Y2
+	VPBROADCASTQ constants<>+6304(SB), Y3
 	VPBROADCASTQ constants<>+192(SB), Y4
 	MOVQ         aux+8(FP), AX
-	VMOVUPS      constants<>+6112(SB), Y0
+	VMOVUPS      constants<>+6240(SB), Y0
 	VPAND        Y1, Y0, Y0
 	VPCMPEQD     Y1, Y0, Y0
-	VMOVUPS      constants<>+6112(SB), Y1
+	VMOVUPS      constants<>+6240(SB), Y1
 	VPAND        Y2, Y1, Y1
 	VPCMPEQD     Y2, Y1, Y1
-	VMOVUPS      constants<>+6112(SB), Y2
+	VMOVUPS      constants<>+6240(SB), Y2
 	VPAND        Y3, Y2, Y2
 	VPCMPEQD     Y3, Y2, Y2
 	MOVQ         dst+0(FP), CX
@@ -41164,13 +51719,13 @@ skip6:
 // func rowScanSumInt64AVX2(dst unsafe.Pointer, aux unsafe.Pointer, src unsafe.Pointer, rows int, cols int, dstStride int, srcStride int)
 TEXT ·rowScanSumInt64AVX2(SB), NOSPLIT, $0-56
 	VPBROADCASTQ constants<>+576(SB), Y1
-	VPBROADCASTQ constants<>+6240(SB), Y2
+	VPBROADCASTQ constants<>+6368(SB), Y2
 	VPBROADCASTQ constants<>+192(SB), Y3
 	MOVQ         aux+8(FP), AX
-	VMOVUPS      constants<>+6208(SB), Y0
+	VMOVUPS      constants<>+6336(SB), Y0
 	VPAND        Y1, Y0, Y0
 	VPCMPEQQ     Y1, Y0, Y0
-	VMOVUPS      constants<>+6208(SB), Y1
+	VMOVUPS      constants<>+6336(SB), Y1
 	VPAND        Y2, Y1, Y1
 	VPCMPEQQ     Y2, Y1, Y1
 	MOVQ         dst+0(FP), CX
@@ -41339,13 +51894,13 @@ skip6:
 // func rowScanSumFloat32AVX2(dst unsafe.Pointer, aux unsafe.Pointer, src unsafe.Pointer, rows int, cols int, dstStride int, srcStride int)
 TEXT ·rowScanSumFloat32AVX2(SB), NOSPLIT, $0-56
 	VPBROADCASTQ constants<>+576(SB), Y1
-	VPBROADCASTQ constants<>+6240(SB), Y2
+	VPBROADCASTQ constants<>+6368(SB), Y2
 	VPBROADCASTQ constants<>+192(SB), Y3
 	MOVQ         aux+8(FP), AX
-	VMOVUPS      constants<>+6208(SB), Y0
+	VMOVUPS      constants<>+6336(SB), Y0
 	VPAND        Y1, Y0, Y0
 	VPCMPEQQ     Y1, Y0, Y0
-	VMOVUPS      constants<>+6208(SB), Y1
+	VMOVUPS      constants<>+6336(SB), Y1
 	VPAND        Y2, Y1, Y1
 	VPCMPEQQ     Y2, Y1, Y1
 	MOVQ         dst+0(FP), CX
@@ -41536,13 +52091,13 @@ skip6:
 // func rowScanSumFloat64AVX2(dst unsafe.Pointer, aux unsafe.Pointer, src unsafe.Pointer, rows int, cols int, dstStride int, srcStride int)
 TEXT ·rowScanSumFloat64AVX2(SB), NOSPLIT, $0-56
 	VPBROADCASTQ constants<>+576(SB), Y1
-	VPBROADCASTQ constants<>+6240(SB), Y2
+	VPBROADCASTQ constants<>+6368(SB), Y2
 	VPBROADCASTQ constants<>+192(SB), Y3
 	MOVQ         aux+8(FP), AX
-	VMOVUPS      constants<>+6208(SB), Y0
+	VMOVUPS      constants<>+6336(SB), Y0
 	VPAND        Y1, Y0, Y0
 	VPCMPEQQ     Y1, Y0, Y0
-	VMOVUPS      constants<>+6208(SB), Y1
+	VMOVUPS      constants<>+6336(SB), Y1
 	VPAND        Y2, Y1, Y1
 	VPCMPEQQ     Y2, Y1, Y1
 	MOVQ         dst+0(FP), CX
@@ -43320,16 +53875,16 @@ skip7:
 // func rowScanProdInt32AVX2(dst unsafe.Pointer, aux unsafe.Pointer, src unsafe.Pointer, rows int, cols int, dstStride int, srcStride int)
 TEXT ·rowScanProdInt32AVX2(SB), NOSPLIT, $0-56
 	VPBROADCASTQ constants<>+64(SB), Y1
-	VPBROADCASTQ constants<>+6144(SB), Y2
-	VPBROADCASTQ constants<>+6176(SB), Y3
+	VPBROADCASTQ constants<>+6272(SB), Y2
+	VPBROADCASTQ constants<>+6304(SB), Y3
 	MOVQ         aux+8(FP), AX
-	VMOVUPS      constants<>+6112(SB), Y0
+	VMOVUPS      constants<>+6240(SB), Y0
 	VPAND        Y1, Y0, Y0
 	VPCMPEQD     Y1, Y0, Y0
-	VMOVUPS      constants<>+6112(SB), Y4
+	VMOVUPS      constants<>+6240(SB), Y4
 	VPAND        Y2, Y4, Y4
 	VPCMPEQD     Y2, Y4, Y2
-	VMOVUPS      constants<>+6112(SB), Y4
+	VMOVUPS      constants<>+6240(SB), Y4
 	VPAND        Y3, Y4, Y4
 	VPCMPEQD     Y3, Y4, Y3
 	MOVQ         dst+0(FP), CX
@@ -43506,12 +54061,12 @@ skip6:
 // func rowScanProdInt64AVX2(dst unsafe.Pointer, aux unsafe.Pointer, src unsafe.Pointer, rows int, cols int, dstStride int, srcStride int)
 TEXT ·rowScanProdInt64AVX2(SB), NOSPLIT, $0-56
 	VPBROADCASTQ constants<>+576(SB), Y1
-	VPBROADCASTQ constants<>+6240(SB), Y2
+	VPBROADCASTQ constants<>+6368(SB), Y2
 	MOVQ         aux+8(FP), AX
-	VMOVUPS      constants<>+6208(SB), Y0
+	VMOVUPS      constants<>+6336(SB), Y0
 	VPAND        Y1, Y0, Y0
 	VPCMPEQQ     Y1, Y0, Y0
-	VMOVUPS      constants<>+6208(SB), Y3
+	VMOVUPS      constants<>+6336(SB), Y3
 	VPAND        Y2, Y3, Y3
 	VPCMPEQQ     Y2, Y3, Y2
 	MOVQ         dst+0(FP), CX
@@ -43792,13 +54347,13 @@ skip6:
 // func rowScanProdFloat32AVX2(dst unsafe.Pointer, aux unsafe.Pointer, src unsafe.Pointer, rows int, cols int, dstStride int, srcStride int)
 TEXT ·rowScanProdFloat32AVX2(SB), NOSPLIT, $0-56
 	VPBROADCASTQ constants<>+576(SB), Y1
-	VPBROADCASTQ constants<>+6240(SB), Y2
+	VPBROADCASTQ constants<>+6368(SB), Y2
 	VPBROADCASTQ constants<>+800(SB), Y3
 	MOVQ         aux+8(FP), AX
-	VMOVUPS      constants<>+6208(SB), Y0
+	VMOVUPS      constants<>+6336(SB), Y0
 	VPAND        Y1, Y0, Y0
 	VPCMPEQQ     Y1, Y0, Y0
-	VMOVUPS      constants<>+6208(SB), Y1
+	VMOVUPS      constants<>+6336(SB), Y1
 	VPAND        Y2, Y1, Y1
 	VPCMPEQQ     Y2, Y1, Y1
 	MOVQ         dst+0(FP), CX
@@ -43989,13 +54544,13 @@ skip6:
 // func rowScanProdFloat64AVX2(dst unsafe.Pointer, aux unsafe.Pointer, src unsafe.Pointer, rows int, cols int, dstStride int, srcStride int)
 TEXT ·rowScanProdFloat64AVX2(SB), NOSPLIT, $0-56
 	VPBROADCASTQ constants<>+576(SB), Y1
-	VPBROADCASTQ constants<>+6240(SB), Y2
+	VPBROADCASTQ constants<>+6368(SB), Y2
 	VPBROADCASTQ constants<>+800(SB), Y3
 	MOVQ         aux+8(FP), AX
-	VMOVUPS      constants<>+6208(SB), Y0
+	VMOVUPS      constants<>+6336(SB), Y0
 	VPAND        Y1, Y0, Y0
 	VPCMPEQQ     Y1, Y0, Y0
-	VMOVUPS      constants<>+6208(SB), Y1
+	VMOVUPS      constants<>+6336(SB), Y1
 	VPAND        Y2, Y1, Y1
 	VPCMPEQQ     Y2, Y1, Y1
 	MOVQ         dst+0(FP), CX
@@ -44190,10 +54745,10 @@ loop3:
 	VPMOVZXBD X6, Y6
 	VPMOVZXBD X7, Y7
 	VPMOVZXBD X8, Y8
-	VPMAXSD   Y0, Y5, Y0
-	VPMAXSD   Y2, Y6, Y2
-	VPMAXSD   Y3, Y7, Y3
-	VPMAXSD   Y4, Y8, Y4
+	VPMAXSD   Y5, Y0, Y0
+	VPMAXSD   Y6, Y2, Y2
+	VPMAXSD   Y7, Y3, Y3
+	VPMAXSD   Y8, Y4, Y4
 	VMOVAPS   Y0, Y0
 	VMOVAPS   Y2, Y2
 	VMOVAPS   Y3, Y3
@@ -44210,7 +54765,7 @@ skip2:
 loop5:
 	VMOVQ     (R8), X5
 	VPMOVZXBD X5, Y5
-	VPMAXSD   Y0, Y5, Y0
+	VPMAXSD   Y5, Y0, Y0
 	VMOVAPS   Y0, Y0
 	ADDQ      $+8, R8
 	SUBQ      $+8, DI
@@ -44244,7 +54799,7 @@ loop8:
 	SUBQ      R10, R9
 	VMOVUPS   (R9), Y6
 	VPBLENDVB Y6, Y5, Y1, Y5
-	VPMAXSD   Y0, Y5, Y0
+	VPMAXSD   Y5, Y0, Y0
 	VMOVAPS   Y0, Y0
 	ADDQ      $+8, R8
 	SUBQ      $+8, DI
@@ -44252,15 +54807,15 @@ loop8:
 	JGE       loop7
 
 skip6:
-	VPMAXSD Y2, Y0, Y0
-	VPMAXSD Y4, Y3, Y2
-	VPMAXSD Y2, Y0, Y0
+	VPMAXSD Y0, Y2, Y0
+	VPMAXSD Y3, Y4, Y2
+	VPMAXSD Y0, Y2, Y0
 	VPERMQ  $+78, Y0, Y2
-	VPMAXSD Y2, Y0, Y0
+	VPMAXSD Y0, Y2, Y0
 	VPSHUFD $+78, Y0, Y2
-	VPMAXSD Y2, Y0, Y0
+	VPMAXSD Y0, Y2, Y0
 	VPSHUFD $+177, Y0, Y2
-	VPMAXSD Y2, Y0, Y0
+	VPMAXSD Y0, Y2, Y0
 	VMOVD   X0, (AX)
 	ADDQ    $+4, AX
 	ADDQ    BX, CX
@@ -44299,10 +54854,10 @@ loop3:
 	VPMOVZXBD X6, Y6
 	VPMOVZXBD X7, Y7
 	VPMOVZXBD X8, Y8
-	VPMAXSD   Y0, Y5, Y0
-	VPMAXSD   Y2, Y6, Y2
-	VPMAXSD   Y3, Y7, Y3
-	VPMAXSD   Y4, Y8, Y4
+	VPMAXSD   Y5, Y0, Y0
+	VPMAXSD   Y6, Y2, Y2
+	VPMAXSD   Y7, Y3, Y3
+	VPMAXSD   Y8, Y4, Y4
 	VMOVAPS   Y0, Y0
 	VMOVAPS   Y2, Y2
 	VMOVAPS   Y3, Y3
@@ -44333,7 +54888,7 @@ loop5:
 loop6:
 	VMOVQ     (SI), X2
 	VPMOVZXBD X2, Y2
-	VPMAXSD   Y0, Y2, Y0
+	VPMAXSD   Y2, Y0, Y0
 	VMOVAPS   Y0, Y0
 	ADDQ      DX, SI
 	SUBQ      $+1, DI
@@ -44372,7 +54927,7 @@ loop10:
 	JNE        loop10
 	VMOVQ      (R8), X2
 	VPMOVZXBD  X2, Y2
-	VPMAXSD    Y0, Y2, Y0
+	VPMAXSD    Y2, Y0, Y0
 	VMOVAPS    Y0, Y0
 	ADDQ       DX, SI
 	SUBQ       $+1, DI
@@ -44420,10 +54975,10 @@ loop3:
 	VMOVUPS 32(R8), Y6
 	VMOVUPS 64(R8), Y7
 	VMOVUPS 96(R8), Y8
-	VPMAXSD Y0, Y5, Y0
-	VPMAXSD Y2, Y6, Y2
-	VPMAXSD Y3, Y7, Y3
-	VPMAXSD Y4, Y8, Y4
+	VPMAXSD Y5, Y0, Y0
+	VPMAXSD Y6, Y2, Y2
+	VPMAXSD Y7, Y3, Y3
+	VPMAXSD Y8, Y4, Y4
 	VMOVAPS Y0, Y0
 	VMOVAPS Y2, Y2
 	VMOVAPS Y3, Y3
@@ -44439,7 +54994,7 @@ skip2:
 
 loop5:
 	VMOVUPS (R8), Y5
-	VPMAXSD Y0, Y5, Y0
+	VPMAXSD Y5, Y0, Y0
 	VMOVAPS Y0, Y0
 	ADDQ    $+32, R8
 	SUBQ    $+8, DI
@@ -44458,7 +55013,7 @@ loop7:
 	VMOVUPS    (R9), Y5
 	VMASKMOVPS (R8), Y5, Y6
 	VPBLENDVB  Y5, Y6, Y1, Y5
-	VPMAXSD    Y0, Y5, Y0
+	VPMAXSD    Y5, Y0, Y0
 	VMOVAPS    Y0, Y0
 	ADDQ       $+32, R8
 	SUBQ       $+8, DI
@@ -44466,15 +55021,15 @@ loop7:
 	JGE        loop7
 
 skip6:
-	VPMAXSD Y2, Y0, Y0
-	VPMAXSD Y4, Y3, Y2
-	VPMAXSD Y2, Y0, Y0
+	VPMAXSD Y0, Y2, Y0
+	VPMAXSD Y3, Y4, Y2
+	VPMAXSD Y0, Y2, Y0
 	VPERMQ  $+78, Y0, Y2
-	VPMAXSD Y2, Y0, Y0
+	VPMAXSD Y0, Y2, Y0
 	VPSHUFD $+78, Y0, Y2
-	VPMAXSD Y2, Y0, Y0
+	VPMAXSD Y0, Y2, Y0
 	VPSHUFD $+177, Y0, Y2
-	VPMAXSD Y2, Y0, Y0
+	VPMAXSD Y0, Y2, Y0
 	VMOVD   X0, (AX)
 	ADDQ    $+4, AX
 	ADDQ    BX, CX
@@ -44510,10 +55065,10 @@ loop3:
 	VMOVUPS 32(SI), Y6
 	VMOVUPS 64(SI), Y7
 	VMOVUPS 96(SI), Y8
-	VPMAXSD Y0, Y5, Y0
-	VPMAXSD Y2, Y6, Y2
-	VPMAXSD Y3, Y7, Y3
-	VPMAXSD Y4, Y8, Y4
+	VPMAXSD Y5, Y0, Y0
+	VPMAXSD Y6, Y2, Y2
+	VPMAXSD Y7, Y3, Y3
+	VPMAXSD Y8, Y4, Y4
 	VMOVAPS Y0, Y0
 	VMOVAPS Y2, Y2
 	VMOVAPS Y3, Y3
@@ -44543,7 +55098,7 @@ loop5:
 
 loop6:
 	VMOVUPS (SI), Y2
-	VPMAXSD Y0, Y2, Y0
+	VPMAXSD Y2, Y0, Y0
 	VMOVAPS Y0, Y0
 	ADDQ    DX, SI
 	SUBQ    $+1, DI
@@ -44572,7 +55127,7 @@ loop9:
 	SUBQ       R9, R8
 	VMOVUPS    (R8), Y2
 	VMASKMOVPS (SI), Y2, Y3
-	VPMAXSD    Y0, Y3, Y0
+	VPMAXSD    Y3, Y0, Y0
 	VMOVAPS    Y0, Y0
 	ADDQ       DX, SI
 	SUBQ       $+1, DI
@@ -44594,7 +55149,7 @@ TEXT ·rowArgMaxInt32AVX2(SB), NOSPLIT, $0-56
 	VPBROADCASTQ constants<>+224(SB), Y1
 	VPBROADCASTQ constants<>+3104(SB), Y5
 	VPBROADCASTQ constants<>+192(SB), Y6
-	VPBROADCASTQ constants<>+6304(SB), Y7
+	VPBROADCASTQ constants<>+6432(SB), Y7
 	MOVQ         dst+0(FP), AX
 	MOVQ         aux+8(FP), CX
 	MOVQ         src+16(FP), DX
@@ -44614,8 +55169,8 @@ loop1:
 loop3:
 	VMOVUPS (R9), Y3
 	VMOVUPS 32(R9), Y4
-	VPMAXSD Y0, Y3, Y0
-	VPMAXSD Y2, Y4, Y2
+	VPMAXSD Y3, Y0, Y0
+	VPMAXSD Y4, Y2, Y2
 	VMOVAPS Y0, Y0
 	VMOVAPS Y2, Y2
 	ADDQ    $+64, R9
@@ -44629,7 +55184,7 @@ skip2:
 
 loop5:
 	VMOVUPS (R9), Y3
-	VPMAXSD Y0, Y3, Y0
+	VPMAXSD Y3, Y0, Y0
 	VMOVAPS Y0, Y0
 	ADDQ    $+32, R9
 	SUBQ    $+8, R8
@@ -44648,7 +55203,7 @@ loop7:
 	VMOVUPS    (R10), Y3
 	VMASKMOVPS (R9), Y3, Y4
 	VPBLENDVB  Y3, Y4, Y1, Y3
-	VPMAXSD    Y0, Y3, Y0
+	VPMAXSD    Y3, Y0, Y0
 	VMOVAPS    Y0, Y0
 	ADDQ       $+32, R9
 	SUBQ       $+8, R8
@@ -44656,16 +55211,16 @@ loop7:
 	JGE        loop7
 
 skip6:
-	VPMAXSD Y2, Y0, Y0
+	VPMAXSD Y0, Y2, Y0
 	VPERMQ  $+78, Y0, Y2
-	VPMAXSD Y2, Y0, Y0
+	VPMAXSD Y0, Y2, Y0
 	VPSHUFD $+78, Y0, Y2
-	VPMAXSD Y2, Y0, Y0
+	VPMAXSD Y0, Y2, Y0
 	VPSHUFD $+177, Y0, Y2
-	VPMAXSD Y2, Y0, Y0
+	VPMAXSD Y0, Y2, Y0
 	VMOVD   X0, (AX)
 	ADDQ    $+4, AX
-	VMOVUPS constants<>+6272(SB), Y2
+	VMOVUPS constants<>+6400(SB), Y2
 	VMOVAPS Y5, Y3
 	VMOVAPS Y5, Y4
 	MOVQ    BX, R8
@@ -44793,8 +55348,8 @@ loop2:
 loop3:
 	VMOVUPS (DI), Y3
 	VMOVUPS 32(DI), Y4
-	VPMAXSD Y0, Y3, Y0
-	VPMAXSD Y2, Y4, Y2
+	VPMAXSD Y3, Y0, Y0
+	VPMAXSD Y4, Y2, Y2
 	VMOVAPS Y0, Y0
 	VMOVAPS Y2, Y2
 	ADDQ    BX, DI
@@ -44848,7 +55403,7 @@ loop6:
 
 loop7:
 	VMOVUPS (DI), Y2
-	VPMAXSD Y0, Y2, Y0
+	VPMAXSD Y2, Y0, Y0
 	VMOVAPS Y0, Y0
 	ADDQ    BX, DI
 	SUBQ    $+1, R8
@@ -44897,7 +55452,7 @@ loop11:
 	SUBQ       R10, R9
 	VMOVUPS    (R9), Y2
 	VMASKMOVPS (DI), Y2, Y3
-	VPMAXSD    Y0, Y3, Y0
+	VPMAXSD    Y3, Y0, Y0
 	VMOVAPS    Y0, Y0
 	ADDQ       BX, DI
 	SUBQ       $+1, R8
@@ -44960,14 +55515,14 @@ loop3:
 	VMOVUPS   32(R8), Y7
 	VMOVUPS   64(R8), Y9
 	VMOVUPS   96(R8), Y11
-	VPCMPGTQ  Y0, Y5, Y6
-	VPCMPGTQ  Y2, Y7, Y8
-	VPCMPGTQ  Y3, Y9, Y10
-	VPCMPGTQ  Y4, Y11, Y12
-	VPBLENDVB Y6, Y5, Y0, Y0
-	VPBLENDVB Y8, Y7, Y2, Y2
-	VPBLENDVB Y10, Y9, Y3, Y3
-	VPBLENDVB Y12, Y11, Y4, Y4
+	VPCMPGTQ  Y5, Y0, Y6
+	VPCMPGTQ  Y7, Y2, Y8
+	VPCMPGTQ  Y9, Y3, Y10
+	VPCMPGTQ  Y11, Y4, Y12
+	VPBLENDVB Y6, Y0, Y5, Y0
+	VPBLENDVB Y8, Y2, Y7, Y2
+	VPBLENDVB Y10, Y3, Y9, Y3
+	VPBLENDVB Y12, Y4, Y11, Y4
 	VMOVAPS   Y0, Y0
 	VMOVAPS   Y2, Y2
 	VMOVAPS   Y3, Y3
@@ -44983,8 +55538,8 @@ skip2:
 
 loop5:
 	VMOVUPS   (R8), Y5
-	VPCMPGTQ  Y0, Y5, Y6
-	VPBLENDVB Y6, Y5, Y0, Y0
+	VPCMPGTQ  Y5, Y0, Y6
+	VPBLENDVB Y6, Y0, Y5, Y0
 	VMOVAPS   Y0, Y0
 	ADDQ      $+32, R8
 	SUBQ      $+4, DI
@@ -45003,8 +55558,8 @@ loop7:
 	VMOVUPS    (R9), Y5
 	VMASKMOVPS (R8), Y5, Y6
 	VPBLENDVB  Y5, Y6, Y1, Y5
-	VPCMPGTQ   Y0, Y5, Y6
-	VPBLENDVB  Y6, Y5, Y0, Y0
+	VPCMPGTQ   Y5, Y0, Y6
+	VPBLENDVB  Y6, Y0, Y5, Y0
 	VMOVAPS    Y0, Y0
 	ADDQ       $+32, R8
 	SUBQ       $+4, DI
@@ -45012,18 +55567,18 @@ loop7:
 	JGE        loop7
 
 skip6:
-	VPCMPGTQ  Y2, Y0, Y5
-	VPBLENDVB Y5, Y0, Y2, Y0
-	VPCMPGTQ  Y4, Y3, Y2
-	VPBLENDVB Y2, Y3, Y4, Y2
-	VPCMPGTQ  Y2, Y0, Y3
-	VPBLENDVB Y3, Y0, Y2, Y0
+	VPCMPGTQ  Y0, Y2, Y5
+	VPBLENDVB Y5, Y2, Y0, Y0
+	VPCMPGTQ  Y3, Y4, Y2
+	VPBLENDVB Y2, Y4, Y3, Y2
+	VPCMPGTQ  Y0, Y2, Y3
+	VPBLENDVB Y3, Y2, Y0, Y0
 	VPERMQ    $+78, Y0, Y2
-	VPCMPGTQ  Y2, Y0, Y3
-	VPBLENDVB Y3, Y0, Y2, Y0
+	VPCMPGTQ  Y0, Y2, Y3
+	VPBLENDVB Y3, Y2, Y0, Y0
 	VPSHUFD   $+78, Y0, Y2
-	VPCMPGTQ  Y2, Y0, Y3
-	VPBLENDVB Y3, Y0, Y2, Y0
+	VPCMPGTQ  Y0, Y2, Y3
+	VPBLENDVB Y3, Y2, Y0, Y0
 	VMOVQ     X0, (AX)
 	ADDQ      $+8, AX
 	ADDQ      BX, CX
@@ -45059,14 +55614,14 @@ loop3:
 	VMOVUPS   32(SI), Y7
 	VMOVUPS   64(SI), Y9
 	VMOVUPS   96(SI), Y11
-	VPCMPGTQ  Y0, Y5, Y6
-	VPCMPGTQ  Y2, Y7, Y8
-	VPCMPGTQ  Y3, Y9, Y10
-	VPCMPGTQ  Y4, Y11, Y12
-	VPBLENDVB Y6, Y5, Y0, Y0
-	VPBLENDVB Y8, Y7, Y2, Y2
-	VPBLENDVB Y10, Y9, Y3, Y3
-	VPBLENDVB Y12, Y11, Y4, Y4
+	VPCMPGTQ  Y5, Y0, Y6
+	VPCMPGTQ  Y7, Y2, Y8
+	VPCMPGTQ  Y9, Y3, Y10
+	VPCMPGTQ  Y11, Y4, Y12
+	VPBLENDVB Y6, Y0, Y5, Y0
+	VPBLENDVB Y8, Y2, Y7, Y2
+	VPBLENDVB Y10, Y3, Y9, Y3
+	VPBLENDVB Y12, Y4, Y11, Y4
 	VMOVAPS   Y0, Y0
 	VMOVAPS   Y2, Y2
 	VMOVAPS   Y3, Y3
@@ -45096,8 +55651,8 @@ loop5:
 
 loop6:
 	VMOVUPS   (SI), Y2
-	VPCMPGTQ  Y0, Y2, Y3
-	VPBLENDVB Y3, Y2, Y0, Y0
+	VPCMPGTQ  Y2, Y0, Y3
+	VPBLENDVB Y3, Y0, Y2, Y0
 	VMOVAPS   Y0, Y0
 	ADDQ      DX, SI
 	SUBQ      $+1, DI
@@ -45126,8 +55681,8 @@ loop9:
 	SUBQ       R9, R8
 	VMOVUPS    (R8), Y2
 	VMASKMOVPS (SI), Y2, Y3
-	VPCMPGTQ   Y0, Y3, Y4
-	VPBLENDVB  Y4, Y3, Y0, Y0
+	VPCMPGTQ   Y3, Y0, Y4
+	VPBLENDVB  Y4, Y0, Y3, Y0
 	VMOVAPS    Y0, Y0
 	ADDQ       DX, SI
 	SUBQ       $+1, DI
@@ -45149,7 +55704,7 @@ TEXT ·rowArgMaxInt64AVX2(SB), NOSPLIT, $0-56
 	VPBROADCASTQ constants<>+256(SB), Y1
 	VPBROADCASTQ constants<>+1184(SB), Y7
 	VPBROADCASTQ constants<>+192(SB), Y8
-	VPBROADCASTQ constants<>+6368(SB), Y9
+	VPBROADCASTQ constants<>+6496(SB), Y9
 	MOVQ         dst+0(FP), AX
 	MOVQ         aux+8(FP), CX
 	MOVQ         src+16(FP), DX
@@ -45169,10 +55724,10 @@ loop1:
 loop3:
 	VMOVUPS   (R9), Y3
 	VMOVUPS   32(R9), Y5
-	VPCMPGTQ  Y0, Y3, Y4
-	VPCMPGTQ  Y2, Y5, Y6
-	VPBLENDVB Y4, Y3, Y0, Y0
-	VPBLENDVB Y6, Y5, Y2, Y2
+	VPCMPGTQ  Y3, Y0, Y4
+	VPCMPGTQ  Y5, Y2, Y6
+	VPBLENDVB Y4, Y0, Y3, Y0
+	VPBLENDVB Y6, Y2, Y5, Y2
 	VMOVAPS   Y0, Y0
 	VMOVAPS   Y2, Y2
 	ADDQ      $+64, R9
@@ -45186,8 +55741,8 @@ skip2:
 
 loop5:
 	VMOVUPS   (R9), Y3
-	VPCMPGTQ  Y0, Y3, Y4
-	VPBLENDVB Y4, Y3, Y0, Y0
+	VPCMPGTQ  Y3, Y0, Y4
+	VPBLENDVB Y4, Y0, Y3, Y0
 	VMOVAPS   Y0, Y0
 	ADDQ      $+32, R9
 	SUBQ      $+4, R8
@@ -45206,8 +55761,8 @@ loop7:
 	VMOVUPS    (R10), Y3
 	VMASKMOVPS (R9), Y3, Y4
 	VPBLENDVB  Y3, Y4, Y1, Y3
-	VPCMPGTQ   Y0, Y3, Y4
-	VPBLENDVB  Y4, Y3, Y0, Y0
+	VPCMPGTQ   Y3, Y0, Y4
+	VPBLENDVB  Y4, Y0, Y3, Y0
 	VMOVAPS    Y0, Y0
 	ADDQ       $+32, R9
 	SUBQ       $+4, R8
@@ -45215,17 +55770,17 @@ loop7:
 	JGE        loop7
 
 skip6:
-	VPCMPGTQ  Y2, Y0, Y3
-	VPBLENDVB Y3, Y0, Y2, Y0
+	VPCMPGTQ  Y0, Y2, Y3
+	VPBLENDVB Y3, Y2, Y0, Y0
 	VPERMQ    $+78, Y0, Y2
-	VPCMPGTQ  Y2, Y0, Y3
-	VPBLENDVB Y3, Y0, Y2, Y0
+	VPCMPGTQ  Y0, Y2, Y3
+	VPBLENDVB Y3, Y2, Y0, Y0
 	VPSHUFD   $+78, Y0, Y2
-	VPCMPGTQ  Y2, Y0, Y3
-	VPBLENDVB Y3, Y0, Y2, Y0
+	VPCMPGTQ  Y0, Y2, Y3
+	VPBLENDVB Y3, Y2, Y0, Y0
 	VMOVQ     X0, (AX)
 	ADDQ      $+8, AX
-	VMOVUPS   constants<>+6336(SB), Y2
+	VMOVUPS   constants<>+6464(SB), Y2
 	VMOVAPS   Y7, Y3
 	VMOVAPS   Y7, Y4
 	MOVQ      BX, R8
@@ -45351,10 +55906,10 @@ loop2:
 loop3:
 	VMOVUPS   (DI), Y3
 	VMOVUPS   32(DI), Y5
-	VPCMPGTQ  Y0, Y3, Y4
-	VPCMPGTQ  Y2, Y5, Y6
-	VPBLENDVB Y4, Y3, Y0, Y0
-	VPBLENDVB Y6, Y5, Y2, Y2
+	VPCMPGTQ  Y3, Y0, Y4
+	VPCMPGTQ  Y5, Y2, Y6
+	VPBLENDVB Y4, Y0, Y3, Y0
+	VPBLENDVB Y6, Y2, Y5, Y2
 	VMOVAPS   Y0, Y0
 	VMOVAPS   Y2, Y2
 	ADDQ      BX, DI
@@ -45408,8 +55963,8 @@ loop6:
 
 loop7:
 	VMOVUPS   (DI), Y2
-	VPCMPGTQ  Y0, Y2, Y3
-	VPBLENDVB Y3, Y2, Y0, Y0
+	VPCMPGTQ  Y2, Y0, Y3
+	VPBLENDVB Y3, Y0, Y2, Y0
 	VMOVAPS   Y0, Y0
 	ADDQ      BX, DI
 	SUBQ      $+1, R8
@@ -45458,8 +56013,8 @@ loop11:
 	SUBQ       R10, R9
 	VMOVUPS    (R9), Y2
 	VMASKMOVPS (DI), Y2, Y3
-	VPCMPGTQ   Y0, Y3, Y4
-	VPBLENDVB  Y4, Y3, Y0, Y0
+	VPCMPGTQ   Y3, Y0, Y4
+	VPBLENDVB  Y4, Y0, Y3, Y0
 	VMOVAPS    Y0, Y0
 	ADDQ       BX, DI
 	SUBQ       $+1, R8
@@ -45530,19 +56085,19 @@ loop3:
 	VCVTPH2PS X5, Y5
 	VCVTPH2PS X6, Y6
 	VCVTPH2PS X7, Y7
-	VCVTPH2PS X8, Y8
+	VCVTPH2PS X8, Y11
+	VCMPPS    $+4, Y5, Y5, Y8
+	VCMPPS    $+4, Y6, Y6, Y9
+	VCMPPS    $+4, Y7, Y7, Y10
+	VCMPPS    $+4, Y11, Y11, Y12
 	VMAXPS    Y0, Y5, Y0
 	VMAXPS    Y2, Y6, Y2
 	VMAXPS    Y3, Y7, Y3
-	VMAXPS    Y4, Y8, Y11
-	VCMPPS    $+4, Y5, Y5, Y4
-	VCMPPS    $+4, Y6, Y6, Y9
-	VCMPPS    $+4, Y7, Y7, Y10
-	VCMPPS    $+4, Y8, Y8, Y12
-	VPBLENDVB Y4, Y5, Y0, Y0
+	VMAXPS    Y4, Y11, Y4
+	VPBLENDVB Y8, Y5, Y0, Y0
 	VPBLENDVB Y9, Y6, Y2, Y2
 	VPBLENDVB Y10, Y7, Y3, Y3
-	VPBLENDVB Y12, Y8, Y11, Y4
+	VPBLENDVB Y12, Y11, Y4, Y4
 	VMOVAPS   Y0, Y0
 	VMOVAPS   Y2, Y2
 	VMOVAPS   Y3, Y3
@@ -45559,8 +56114,8 @@ skip2:
 loop5:
 	VMOVUPS   (R8), X5
 	VCVTPH2PS X5, Y5
-	VMAXPS    Y0, Y5, Y0
 	VCMPPS    $+4, Y5, Y5, Y6
+	VMAXPS    Y0, Y5, Y0
 	VPBLENDVB Y6, Y5, Y0, Y0
 	VMOVAPS   Y0, Y0
 	ADDQ      $+16, R8
@@ -45595,8 +56150,8 @@ loop8:
 	SUBQ      R10, R9
 	VMOVUPS   (R9), Y6
 	VPBLENDVB Y6, Y5, Y1, Y5
-	VMAXPS    Y0, Y5, Y0
 	VCMPPS    $+4, Y5, Y5, Y6
+	VMAXPS    Y0, Y5, Y0
 	VPBLENDVB Y6, Y5, Y0, Y0
 	VMOVAPS   Y0, Y0
 	ADDQ      $+16, R8
@@ -45605,26 +56160,26 @@ loop8:
 	JGE       loop7
 
 skip6:
-	VMAXPS    Y2, Y0, Y2
 	VCMPPS    $+4, Y0, Y0, Y5
-	VPBLENDVB Y5, Y0, Y2, Y0
-	VMAXPS    Y4, Y3, Y2
-	VCMPPS    $+4, Y3, Y3, Y4
-	VPBLENDVB Y4, Y3, Y2, Y2
 	VMAXPS    Y2, Y0, Y2
+	VPBLENDVB Y5, Y0, Y2, Y0
+	VCMPPS    $+4, Y3, Y3, Y2
+	VMAXPS    Y4, Y3, Y4
+	VPBLENDVB Y2, Y3, Y4, Y2
 	VCMPPS    $+4, Y0, Y0, Y3
+	VMAXPS    Y2, Y0, Y2
 	VPBLENDVB Y3, Y0, Y2, Y0
 	VPERMQ    $+78, Y0, Y2
-	VMAXPS    Y2, Y0, Y2
 	VCMPPS    $+4, Y0, Y0, Y3
+	VMAXPS    Y2, Y0, Y2
 	VPBLENDVB Y3, Y0, Y2, Y0
 	VPSHUFD   $+78, Y0, Y2
-	VMAXPS    Y2, Y0, Y2
 	VCMPPS    $+4, Y0, Y0, Y3
+	VMAXPS    Y2, Y0, Y2
 	VPBLENDVB Y3, Y0, Y2, Y0
 	VPSHUFD   $+177, Y0, Y2
-	VMAXPS    Y2, Y0, Y2
 	VCMPPS    $+4, Y0, Y0, Y3
+	VMAXPS    Y2, Y0, Y2
 	VPBLENDVB Y3, Y0, Y2, Y0
 	VMOVD     X0, (AX)
 	ADDQ      $+4, AX
@@ -45664,19 +56219,19 @@ loop3:
 	VCVTPH2PS X5, Y5
 	VCVTPH2PS X6, Y6
 	VCVTPH2PS X7, Y7
-	VCVTPH2PS X8, Y8
+	VCVTPH2PS X8, Y11
+	VCMPPS    $+4, Y5, Y5, Y8
+	VCMPPS    $+4, Y6, Y6, Y9
+	VCMPPS    $+4, Y7, Y7, Y10
+	VCMPPS    $+4, Y11, Y11, Y12
 	VMAXPS    Y0, Y5, Y0
 	VMAXPS    Y2, Y6, Y2
 	VMAXPS    Y3, Y7, Y3
-	VMAXPS    Y4, Y8, Y11
-	VCMPPS    $+4, Y5, Y5, Y4
-	VCMPPS    $+4, Y6, Y6, Y9
-	VCMPPS    $+4, Y7, Y7, Y10
-	VCMPPS    $+4, Y8, Y8, Y12
-	VPBLENDVB Y4, Y5, Y0, Y0
+	VMAXPS    Y4, Y11, Y4
+	VPBLENDVB Y8, Y5, Y0, Y0
 	VPBLENDVB Y9, Y6, Y2, Y2
 	VPBLENDVB Y10, Y7, Y3, Y3
-	VPBLENDVB Y12, Y8, Y11, Y4
+	VPBLENDVB Y12, Y11, Y4, Y4
 	VMOVAPS   Y0, Y0
 	VMOVAPS   Y2, Y2
 	VMOVAPS   Y3, Y3
@@ -45707,8 +56262,8 @@ loop5:
 loop6:
 	VMOVUPS   (SI), X2
 	VCVTPH2PS X2, Y2
-	VMAXPS    Y0, Y2, Y0
 	VCMPPS    $+4, Y2, Y2, Y3
+	VMAXPS    Y0, Y2, Y0
 	VPBLENDVB Y3, Y2, Y0, Y0
 	VMOVAPS   Y0, Y0
 	ADDQ      DX, SI
@@ -45748,8 +56303,8 @@ loop10:
 	JNE        loop10
 	VMOVUPS    (R8), X2
 	VCVTPH2PS  X2, Y2
-	VMAXPS     Y0, Y2, Y0
 	VCMPPS     $+4, Y2, Y2, Y3
+	VMAXPS     Y0, Y2, Y0
 	VPBLENDVB  Y3, Y2, Y0, Y0
 	VMOVAPS    Y0, Y0
 	ADDQ       DX, SI
@@ -45777,7 +56332,7 @@ TEXT ·rowArgMaxFloat16AVX2(SB), NOSPLIT, $128-56
 	VPBROADCASTQ constants<>+3168(SB), Y1
 	VPBROADCASTQ constants<>+3104(SB), Y5
 	VPBROADCASTQ constants<>+192(SB), Y6
-	VPBROADCASTQ constants<>+6304(SB), Y7
+	VPBROADCASTQ constants<>+6432(SB), Y7
 	MOVQ         dst+0(FP), AX
 	MOVQ         aux+8(FP), CX
 	MOVQ         src+16(FP), DX
@@ -45798,13 +56353,13 @@ loop3:
 	VMOVUPS   (R9), X3
 	VMOVUPS   16(R9), X4
 	VCVTPH2PS X3, Y3
-	VCVTPH2PS X4, Y4
+	VCVTPH2PS X4, Y8
+	VCMPPS    $+4, Y3, Y3, Y4
+	VCMPPS    $+4, Y8, Y8, Y9
 	VMAXPS    Y0, Y3, Y0
-	VMAXPS    Y2, Y4, Y8
-	VCMPPS    $+4, Y3, Y3, Y2
-	VCMPPS    $+4, Y4, Y4, Y9
-	VPBLENDVB Y2, Y3, Y0, Y0
-	VPBLENDVB Y9, Y4, Y8, Y2
+	VMAXPS    Y2, Y8, Y2
+	VPBLENDVB Y4, Y3, Y0, Y0
+	VPBLENDVB Y9, Y8, Y2, Y2
 	VMOVAPS   Y0, Y0
 	VMOVAPS   Y2, Y2
 	ADDQ      $+32, R9
@@ -45819,8 +56374,8 @@ skip2:
 loop5:
 	VMOVUPS   (R9), X3
 	VCVTPH2PS X3, Y3
-	VMAXPS    Y0, Y3, Y0
 	VCMPPS    $+4, Y3, Y3, Y4
+	VMAXPS    Y0, Y3, Y0
 	VPBLENDVB Y4, Y3, Y0, Y0
 	VMOVAPS   Y0, Y0
 	ADDQ      $+16, R9
@@ -45855,8 +56410,8 @@ loop8:
 	SUBQ      R11, R10
 	VMOVUPS   (R10), Y4
 	VPBLENDVB Y4, Y3, Y1, Y3
-	VMAXPS    Y0, Y3, Y0
 	VCMPPS    $+4, Y3, Y3, Y4
+	VMAXPS    Y0, Y3, Y0
 	VPBLENDVB Y4, Y3, Y0, Y0
 	VMOVAPS   Y0, Y0
 	ADDQ      $+16, R9
@@ -45865,24 +56420,24 @@ loop8:
 	JGE       loop7
 
 skip6:
-	VMAXPS    Y2, Y0, Y2
 	VCMPPS    $+4, Y0, Y0, Y3
+	VMAXPS    Y2, Y0, Y2
 	VPBLENDVB Y3, Y0, Y2, Y0
 	VPERMQ    $+78, Y0, Y2
-	VMAXPS    Y2, Y0, Y2
 	VCMPPS    $+4, Y0, Y0, Y3
+	VMAXPS    Y2, Y0, Y2
 	VPBLENDVB Y3, Y0, Y2, Y0
 	VPSHUFD   $+78, Y0, Y2
-	VMAXPS    Y2, Y0, Y2
 	VCMPPS    $+4, Y0, Y0, Y3
+	VMAXPS    Y2, Y0, Y2
 	VPBLENDVB Y3, Y0, Y2, Y0
 	VPSHUFD   $+177, Y0, Y2
-	VMAXPS    Y2, Y0, Y2
 	VCMPPS    $+4, Y0, Y0, Y3
+	VMAXPS    Y2, Y0, Y2
 	VPBLENDVB Y3, Y0, Y2, Y0
 	VMOVD     X0, (AX)
 	ADDQ      $+4, AX
-	VMOVUPS   constants<>+6272(SB), Y2
+	VMOVUPS   constants<>+6400(SB), Y2
 	VMOVAPS   Y5, Y3
 	VMOVAPS   Y5, Y4
 	MOVQ      BX, R8
@@ -46037,13 +56592,13 @@ loop3:
 	VMOVUPS   (DI), X3
 	VMOVUPS   16(DI), X4
 	VCVTPH2PS X3, Y3
-	VCVTPH2PS X4, Y4
+	VCVTPH2PS X4, Y8
+	VCMPPS    $+4, Y3, Y3, Y4
+	VCMPPS    $+4, Y8, Y8, Y9
 	VMAXPS    Y0, Y3, Y0
-	VMAXPS    Y2, Y4, Y8
-	VCMPPS    $+4, Y3, Y3, Y2
-	VCMPPS    $+4, Y4, Y4, Y9
-	VPBLENDVB Y2, Y3, Y0, Y0
-	VPBLENDVB Y9, Y4, Y8, Y2
+	VMAXPS    Y2, Y8, Y2
+	VPBLENDVB Y4, Y3, Y0, Y0
+	VPBLENDVB Y9, Y8, Y2, Y2
 	VMOVAPS   Y0, Y0
 	VMOVAPS   Y2, Y2
 	ADDQ      BX, DI
@@ -46104,8 +56659,8 @@ loop6:
 loop7:
 	VMOVUPS   (DI), X2
 	VCVTPH2PS X2, Y2
-	VMAXPS    Y0, Y2, Y0
 	VCMPPS    $+4, Y2, Y2, Y3
+	VMAXPS    Y0, Y2, Y0
 	VPBLENDVB Y3, Y2, Y0, Y0
 	VMOVAPS   Y0, Y0
 	ADDQ      BX, DI
@@ -46168,8 +56723,8 @@ loop12:
 	JNE        loop12
 	VMOVUPS    (R9), X2
 	VCVTPH2PS  X2, Y2
-	VMAXPS     Y0, Y2, Y0
 	VCMPPS     $+4, Y2, Y2, Y3
+	VMAXPS     Y0, Y2, Y0
 	VPBLENDVB  Y3, Y2, Y0, Y0
 	VMOVAPS    Y0, Y0
 	ADDQ       BX, DI
@@ -46262,19 +56817,19 @@ loop3:
 	VPSLLD    $+16, Y5, Y5
 	VPSLLD    $+16, Y6, Y6
 	VPSLLD    $+16, Y7, Y7
-	VPSLLD    $+16, Y8, Y8
+	VPSLLD    $+16, Y8, Y11
+	VCMPPS    $+4, Y5, Y5, Y8
+	VCMPPS    $+4, Y6, Y6, Y9
+	VCMPPS    $+4, Y7, Y7, Y10
+	VCMPPS    $+4, Y11, Y11, Y12
 	VMAXPS    Y0, Y5, Y0
 	VMAXPS    Y2, Y6, Y2
 	VMAXPS    Y3, Y7, Y3
-	VMAXPS    Y4, Y8, Y11
-	VCMPPS    $+4, Y5, Y5, Y4
-	VCMPPS    $+4, Y6, Y6, Y9
-	VCMPPS    $+4, Y7, Y7, Y10
-	VCMPPS    $+4, Y8, Y8, Y12
-	VPBLENDVB Y4, Y5, Y0, Y0
+	VMAXPS    Y4, Y11, Y4
+	VPBLENDVB Y8, Y5, Y0, Y0
 	VPBLENDVB Y9, Y6, Y2, Y2
 	VPBLENDVB Y10, Y7, Y3, Y3
-	VPBLENDVB Y12, Y8, Y11, Y4
+	VPBLENDVB Y12, Y11, Y4, Y4
 	VMOVAPS   Y0, Y0
 	VMOVAPS   Y2, Y2
 	VMOVAPS   Y3, Y3
@@ -46292,8 +56847,8 @@ loop5:
 	VMOVUPS   (R8), X5
 	VPMOVSXWD X5, Y5
 	VPSLLD    $+16, Y5, Y5
-	VMAXPS    Y0, Y5, Y0
 	VCMPPS    $+4, Y5, Y5, Y6
+	VMAXPS    Y0, Y5, Y0
 	VPBLENDVB Y6, Y5, Y0, Y0
 	VMOVAPS   Y0, Y0
 	ADDQ      $+16, R8
@@ -46329,8 +56884,8 @@ loop8:
 	SUBQ      R10, R9
 	VMOVUPS   (R9), Y6
 	VPBLENDVB Y6, Y5, Y1, Y5
-	VMAXPS    Y0, Y5, Y0
 	VCMPPS    $+4, Y5, Y5, Y6
+	VMAXPS    Y0, Y5, Y0
 	VPBLENDVB Y6, Y5, Y0, Y0
 	VMOVAPS   Y0, Y0
 	ADDQ      $+16, R8
@@ -46339,26 +56894,26 @@ loop8:
 	JGE       loop7
 
 skip6:
-	VMAXPS    Y2, Y0, Y2
 	VCMPPS    $+4, Y0, Y0, Y5
-	VPBLENDVB Y5, Y0, Y2, Y0
-	VMAXPS    Y4, Y3, Y2
-	VCMPPS    $+4, Y3, Y3, Y4
-	VPBLENDVB Y4, Y3, Y2, Y2
 	VMAXPS    Y2, Y0, Y2
+	VPBLENDVB Y5, Y0, Y2, Y0
+	VCMPPS    $+4, Y3, Y3, Y2
+	VMAXPS    Y4, Y3, Y4
+	VPBLENDVB Y2, Y3, Y4, Y2
 	VCMPPS    $+4, Y0, Y0, Y3
+	VMAXPS    Y2, Y0, Y2
 	VPBLENDVB Y3, Y0, Y2, Y0
 	VPERMQ    $+78, Y0, Y2
-	VMAXPS    Y2, Y0, Y2
 	VCMPPS    $+4, Y0, Y0, Y3
+	VMAXPS    Y2, Y0, Y2
 	VPBLENDVB Y3, Y0, Y2, Y0
 	VPSHUFD   $+78, Y0, Y2
-	VMAXPS    Y2, Y0, Y2
 	VCMPPS    $+4, Y0, Y0, Y3
+	VMAXPS    Y2, Y0, Y2
 	VPBLENDVB Y3, Y0, Y2, Y0
 	VPSHUFD   $+177, Y0, Y2
-	VMAXPS    Y2, Y0, Y2
 	VCMPPS    $+4, Y0, Y0, Y3
+	VMAXPS    Y2, Y0, Y2
 	VPBLENDVB Y3, Y0, Y2, Y0
 	VMOVD     X0, (AX)
 	ADDQ      $+4, AX
@@ -46402,19 +56957,19 @@ loop3:
 	VPSLLD    $+16, Y5, Y5
 	VPSLLD    $+16, Y6, Y6
 	VPSLLD    $+16, Y7, Y7
-	VPSLLD    $+16, Y8, Y8
+	VPSLLD    $+16, Y8, Y11
+	VCMPPS    $+4, Y5, Y5, Y8
+	VCMPPS    $+4, Y6, Y6, Y9
+	VCMPPS    $+4, Y7, Y7, Y10
+	VCMPPS    $+4, Y11, Y11, Y12
 	VMAXPS    Y0, Y5, Y0
 	VMAXPS    Y2, Y6, Y2
 	VMAXPS    Y3, Y7, Y3
-	VMAXPS    Y4, Y8, Y11
-	VCMPPS    $+4, Y5, Y5, Y4
-	VCMPPS    $+4, Y6, Y6, Y9
-	VCMPPS    $+4, Y7, Y7, Y10
-	VCMPPS    $+4, Y8, Y8, Y12
-	VPBLENDVB Y4, Y5, Y0, Y0
+	VMAXPS    Y4, Y11, Y4
+	VPBLENDVB Y8, Y5, Y0, Y0
 	VPBLENDVB Y9, Y6, Y2, Y2
 	VPBLENDVB Y10, Y7, Y3, Y3
-	VPBLENDVB Y12, Y8, Y11, Y4
+	VPBLENDVB Y12, Y11, Y4, Y4
 	VMOVAPS   Y0, Y0
 	VMOVAPS   Y2, Y2
 	VMOVAPS   Y3, Y3
@@ -46446,8 +57001,8 @@ loop6:
 	VMOVUPS   (SI), X2
 	VPMOVSXWD X2, Y2
 	VPSLLD    $+16, Y2, Y2
-	VMAXPS    Y0, Y2, Y0
 	VCMPPS    $+4, Y2, Y2, Y3
+	VMAXPS    Y0, Y2, Y0
 	VPBLENDVB Y3, Y2, Y0, Y0
 	VMOVAPS   Y0, Y0
 	ADDQ      DX, SI
@@ -46488,8 +57043,8 @@ loop10:
 	VMOVUPS    (R8), X2
 	VPMOVSXWD  X2, Y2
 	VPSLLD     $+16, Y2, Y2
-	VMAXPS     Y0, Y2, Y0
 	VCMPPS     $+4, Y2, Y2, Y3
+	VMAXPS     Y0, Y2, Y0
 	VPBLENDVB  Y3, Y2, Y0, Y0
 	VMOVAPS    Y0, Y0
 	ADDQ       DX, SI
@@ -46517,7 +57072,7 @@ TEXT ·rowArgMaxBFloat16AVX2(SB), NOSPLIT, $128-56
 	VPBROADCASTQ constants<>+3168(SB), Y1
 	VPBROADCASTQ constants<>+3104(SB), Y5
 	VPBROADCASTQ constants<>+192(SB), Y6
-	VPBROADCASTQ constants<>+6304(SB), Y7
+	VPBROADCASTQ constants<>+6432(SB), Y7
 	MOVQ         dst+0(FP), AX
 	MOVQ         aux+8(FP), CX
 	MOVQ         src+16(FP), DX
@@ -46540,13 +57095,13 @@ loop3:
 	VPMOVSXWD X3, Y3
 	VPMOVSXWD X4, Y4
 	VPSLLD    $+16, Y3, Y3
-	VPSLLD    $+16, Y4, Y4
+	VPSLLD    $+16, Y4, Y8
+	VCMPPS    $+4, Y3, Y3, Y4
+	VCMPPS    $+4, Y8, Y8, Y9
 	VMAXPS    Y0, Y3, Y0
-	VMAXPS    Y2, Y4, Y8
-	VCMPPS    $+4, Y3, Y3, Y2
-	VCMPPS    $+4, Y4, Y4, Y9
-	VPBLENDVB Y2, Y3, Y0, Y0
-	VPBLENDVB Y9, Y4, Y8, Y2
+	VMAXPS    Y2, Y8, Y2
+	VPBLENDVB Y4, Y3, Y0, Y0
+	VPBLENDVB Y9, Y8, Y2, Y2
 	VMOVAPS   Y0, Y0
 	VMOVAPS   Y2, Y2
 	ADDQ      $+32, R9
@@ -46562,8 +57117,8 @@ loop5:
 	VMOVUPS   (R9), X3
 	VPMOVSXWD X3, Y3
 	VPSLLD    $+16, Y3, Y3
-	VMAXPS    Y0, Y3, Y0
 	VCMPPS    $+4, Y3, Y3, Y4
+	VMAXPS    Y0, Y3, Y0
 	VPBLENDVB Y4, Y3, Y0, Y0
 	VMOVAPS   Y0, Y0
 	ADDQ      $+16, R9
@@ -46599,8 +57154,8 @@ loop8:
 	SUBQ      R11, R10
 	VMOVUPS   (R10), Y4
 	VPBLENDVB Y4, Y3, Y1, Y3
-	VMAXPS    Y0, Y3, Y0
 	VCMPPS    $+4, Y3, Y3, Y4
+	VMAXPS    Y0, Y3, Y0
 	VPBLENDVB Y4, Y3, Y0, Y0
 	VMOVAPS   Y0, Y0
 	ADDQ      $+16, R9
@@ -46609,24 +57164,24 @@ loop8:
 	JGE       loop7
 
 skip6:
-	VMAXPS    Y2, Y0, Y2
 	VCMPPS    $+4, Y0, Y0, Y3
+	VMAXPS    Y2, Y0, Y2
 	VPBLENDVB Y3, Y0, Y2, Y0
 	VPERMQ    $+78, Y0, Y2
-	VMAXPS    Y2, Y0, Y2
 	VCMPPS    $+4, Y0, Y0, Y3
+	VMAXPS    Y2, Y0, Y2
 	VPBLENDVB Y3, Y0, Y2, Y0
 	VPSHUFD   $+78, Y0, Y2
-	VMAXPS    Y2, Y0, Y2
 	VCMPPS    $+4, Y0, Y0, Y3
+	VMAXPS    Y2, Y0, Y2
 	VPBLENDVB Y3, Y0, Y2, Y0
 	VPSHUFD   $+177, Y0, Y2
-	VMAXPS    Y2, Y0, Y2
 	VCMPPS    $+4, Y0, Y0, Y3
+	VMAXPS    Y2, Y0, Y2
 	VPBLENDVB Y3, Y0, Y2, Y0
 	VMOVD     X0, (AX)
 	ADDQ      $+4, AX
-	VMOVUPS   constants<>+6272(SB), Y2
+	VMOVUPS   constants<>+6400(SB), Y2
 	VMOVAPS   Y5, Y3
 	VMOVAPS   Y5, Y4
 	MOVQ      BX, R8
@@ -46787,13 +57342,13 @@ loop3:
 	VPMOVSXWD X3, Y3
 	VPMOVSXWD X4, Y4
 	VPSLLD    $+16, Y3, Y3
-	VPSLLD    $+16, Y4, Y4
+	VPSLLD    $+16, Y4, Y8
+	VCMPPS    $+4, Y3, Y3, Y4
+	VCMPPS    $+4, Y8, Y8, Y9
 	VMAXPS    Y0, Y3, Y0
-	VMAXPS    Y2, Y4, Y8
-	VCMPPS    $+4, Y3, Y3, Y2
-	VCMPPS    $+4, Y4, Y4, Y9
-	VPBLENDVB Y2, Y3, Y0, Y0
-	VPBLENDVB Y9, Y4, Y8, Y2
+	VMAXPS    Y2, Y8, Y2
+	VPBLENDVB Y4, Y3, Y0, Y0
+	VPBLENDVB Y9, Y8, Y2, Y2
 	VMOVAPS   Y0, Y0
 	VMOVAPS   Y2, Y2
 	ADDQ      BX, DI
@@ -46857,8 +57412,8 @@ loop7:
 	VMOVUPS   (DI), X2
 	VPMOVSXWD X2, Y2
 	VPSLLD    $+16, Y2, Y2
-	VMAXPS    Y0, Y2, Y0
 	VCMPPS    $+4, Y2, Y2, Y3
+	VMAXPS    Y0, Y2, Y0
 	VPBLENDVB Y3, Y2, Y0, Y0
 	VMOVAPS   Y0, Y0
 	ADDQ      BX, DI
@@ -46923,8 +57478,8 @@ loop12:
 	VMOVUPS    (R9), X2
 	VPMOVSXWD  X2, Y2
 	VPSLLD     $+16, Y2, Y2
-	VMAXPS     Y0, Y2, Y0
 	VCMPPS     $+4, Y2, Y2, Y3
+	VMAXPS     Y0, Y2, Y0
 	VPBLENDVB  Y3, Y2, Y0, Y0
 	VMOVAPS    Y0, Y0
 	ADDQ       BX, DI
@@ -47008,21 +57563,21 @@ loop1:
 
 loop3:
 	VMOVUPS   (R8), Y5
-	VMOVUPS   32(R8), Y6
-	VMOVUPS   64(R8), Y7
-	VMOVUPS   96(R8), Y8
+	VMOVUPS   32(R8), Y7
+	VMOVUPS   64(R8), Y9
+	VMOVUPS   96(R8), Y11
+	VCMPPS    $+4, Y5, Y5, Y6
+	VCMPPS    $+4, Y7, Y7, Y8
+	VCMPPS    $+4, Y9, Y9, Y10
+	VCMPPS    $+4, Y11, Y11, Y12
 	VMAXPS    Y0, Y5, Y0
-	VMAXPS    Y2, Y6, Y2
-	VMAXPS    Y3, Y7, Y3
-	VMAXPS    Y4, Y8, Y11
-	VCMPPS    $+4, Y5, Y5, Y4
-	VCMPPS    $+4, Y6, Y6, Y9
-	VCMPPS    $+4, Y7, Y7, Y10
-	VCMPPS    $+4, Y8, Y8, Y12
-	VPBLENDVB Y4, Y5, Y0, Y0
-	VPBLENDVB Y9, Y6, Y2, Y2
-	VPBLENDVB Y10, Y7, Y3, Y3
-	VPBLENDVB Y12, Y8, Y11, Y4
+	VMAXPS    Y2, Y7, Y2
+	VMAXPS    Y3, Y9, Y3
+	VMAXPS    Y4, Y11, Y4
+	VPBLENDVB Y6, Y5, Y0, Y0
+	VPBLENDVB Y8, Y7, Y2, Y2
+	VPBLENDVB Y10, Y9, Y3, Y3
+	VPBLENDVB Y12, Y11, Y4, Y4
 	VMOVAPS   Y0, Y0
 	VMOVAPS   Y2, Y2
 	VMOVAPS   Y3, Y3
@@ -47038,8 +57593,8 @@ skip2:
 
 loop5:
 	VMOVUPS   (R8), Y5
-	VMAXPS    Y0, Y5, Y0
 	VCMPPS    $+4, Y5, Y5, Y6
+	VMAXPS    Y0, Y5, Y0
 	VPBLENDVB Y6, Y5, Y0, Y0
 	VMOVAPS   Y0, Y0
 	ADDQ      $+32, R8
@@ -47059,8 +57614,8 @@ loop7:
 	VMOVUPS    (R9), Y5
 	VMASKMOVPS (R8), Y5, Y6
 	VPBLENDVB  Y5, Y6, Y1, Y5
-	VMAXPS     Y0, Y5, Y0
 	VCMPPS     $+4, Y5, Y5, Y6
+	VMAXPS     Y0, Y5, Y0
 	VPBLENDVB  Y6, Y5, Y0, Y0
 	VMOVAPS    Y0, Y0
 	ADDQ       $+32, R8
@@ -47069,26 +57624,26 @@ loop7:
 	JGE        loop7
 
 skip6:
-	VMAXPS    Y2, Y0, Y2
 	VCMPPS    $+4, Y0, Y0, Y5
-	VPBLENDVB Y5, Y0, Y2, Y0
-	VMAXPS    Y4, Y3, Y2
-	VCMPPS    $+4, Y3, Y3, Y4
-	VPBLENDVB Y4, Y3, Y2, Y2
 	VMAXPS    Y2, Y0, Y2
+	VPBLENDVB Y5, Y0, Y2, Y0
+	VCMPPS    $+4, Y3, Y3, Y2
+	VMAXPS    Y4, Y3, Y4
+	VPBLENDVB Y2, Y3, Y4, Y2
 	VCMPPS    $+4, Y0, Y0, Y3
+	VMAXPS    Y2, Y0, Y2
 	VPBLENDVB Y3, Y0, Y2, Y0
 	VPERMQ    $+78, Y0, Y2
-	VMAXPS    Y2, Y0, Y2
 	VCMPPS    $+4, Y0, Y0, Y3
+	VMAXPS    Y2, Y0, Y2
 	VPBLENDVB Y3, Y0, Y2, Y0
 	VPSHUFD   $+78, Y0, Y2
-	VMAXPS    Y2, Y0, Y2
 	VCMPPS    $+4, Y0, Y0, Y3
+	VMAXPS    Y2, Y0, Y2
 	VPBLENDVB Y3, Y0, Y2, Y0
 	VPSHUFD   $+177, Y0, Y2
-	VMAXPS    Y2, Y0, Y2
 	VCMPPS    $+4, Y0, Y0, Y3
+	VMAXPS    Y2, Y0, Y2
 	VPBLENDVB Y3, Y0, Y2, Y0
 	VMOVD     X0, (AX)
 	ADDQ      $+4, AX
@@ -47122,21 +57677,21 @@ loop2:
 
 loop3:
 	VMOVUPS   (SI), Y5
-	VMOVUPS   32(SI), Y6
-	VMOVUPS   64(SI), Y7
-	VMOVUPS   96(SI), Y8
+	VMOVUPS   32(SI), Y7
+	VMOVUPS   64(SI), Y9
+	VMOVUPS   96(SI), Y11
+	VCMPPS    $+4, Y5, Y5, Y6
+	VCMPPS    $+4, Y7, Y7, Y8
+	VCMPPS    $+4, Y9, Y9, Y10
+	VCMPPS    $+4, Y11, Y11, Y12
 	VMAXPS    Y0, Y5, Y0
-	VMAXPS    Y2, Y6, Y2
-	VMAXPS    Y3, Y7, Y3
-	VMAXPS    Y4, Y8, Y11
-	VCMPPS    $+4, Y5, Y5, Y4
-	VCMPPS    $+4, Y6, Y6, Y9
-	VCMPPS    $+4, Y7, Y7, Y10
-	VCMPPS    $+4, Y8, Y8, Y12
-	VPBLENDVB Y4, Y5, Y0, Y0
-	VPBLENDVB Y9, Y6, Y2, Y2
-	VPBLENDVB Y10, Y7, Y3, Y3
-	VPBLENDVB Y12, Y8, Y11, Y4
+	VMAXPS    Y2, Y7, Y2
+	VMAXPS    Y3, Y9, Y3
+	VMAXPS    Y4, Y11, Y4
+	VPBLENDVB Y6, Y5, Y0, Y0
+	VPBLENDVB Y8, Y7, Y2, Y2
+	VPBLENDVB Y10, Y9, Y3, Y3
+	VPBLENDVB Y12, Y11, Y4, Y4
 	VMOVAPS   Y0, Y0
 	VMOVAPS   Y2, Y2
 	VMOVAPS   Y3, Y3
@@ -47166,8 +57721,8 @@ loop5:
 
 loop6:
 	VMOVUPS   (SI), Y2
-	VMAXPS    Y0, Y2, Y0
 	VCMPPS    $+4, Y2, Y2, Y3
+	VMAXPS    Y0, Y2, Y0
 	VPBLENDVB Y3, Y2, Y0, Y0
 	VMOVAPS   Y0, Y0
 	ADDQ      DX, SI
@@ -47197,8 +57752,8 @@ loop9:
 	SUBQ       R9, R8
 	VMOVUPS    (R8), Y2
 	VMASKMOVPS (SI), Y2, Y3
-	VMAXPS     Y0, Y3, Y0
 	VCMPPS     $+4, Y3, Y3, Y4
+	VMAXPS     Y0, Y3, Y0
 	VPBLENDVB  Y4, Y3, Y0, Y0
 	VMOVAPS    Y0, Y0
 	ADDQ       DX, SI
@@ -47219,9 +57774,9 @@ skip7:
 // func rowArgMaxFloat32AVX2(dst unsafe.Pointer, aux unsafe.Pointer, src unsafe.Pointer, rows int, cols int, dstStride int, srcStride int)
 TEXT ·rowArgMaxFloat32AVX2(SB), NOSPLIT, $0-56
 	VPBROADCASTQ constants<>+3168(SB), Y1
-	VPBROADCASTQ constants<>+3104(SB), Y5
-	VPBROADCASTQ constants<>+192(SB), Y6
-	VPBROADCASTQ constants<>+6304(SB), Y7
+	VPBROADCASTQ constants<>+3104(SB), Y7
+	VPBROADCASTQ constants<>+192(SB), Y8
+	VPBROADCASTQ constants<>+6432(SB), Y9
 	MOVQ         dst+0(FP), AX
 	MOVQ         aux+8(FP), CX
 	MOVQ         src+16(FP), DX
@@ -47240,13 +57795,13 @@ loop1:
 
 loop3:
 	VMOVUPS   (R9), Y3
-	VMOVUPS   32(R9), Y4
+	VMOVUPS   32(R9), Y5
+	VCMPPS    $+4, Y3, Y3, Y4
+	VCMPPS    $+4, Y5, Y5, Y6
 	VMAXPS    Y0, Y3, Y0
-	VMAXPS    Y2, Y4, Y8
-	VCMPPS    $+4, Y3, Y3, Y2
-	VCMPPS    $+4, Y4, Y4, Y9
-	VPBLENDVB Y2, Y3, Y0, Y0
-	VPBLENDVB Y9, Y4, Y8, Y2
+	VMAXPS    Y2, Y5, Y2
+	VPBLENDVB Y4, Y3, Y0, Y0
+	VPBLENDVB Y6, Y5, Y2, Y2
 	VMOVAPS   Y0, Y0
 	VMOVAPS   Y2, Y2
 	ADDQ      $+64, R9
@@ -47260,8 +57815,8 @@ skip2:
 
 loop5:
 	VMOVUPS   (R9), Y3
-	VMAXPS    Y0, Y3, Y0
 	VCMPPS    $+4, Y3, Y3, Y4
+	VMAXPS    Y0, Y3, Y0
 	VPBLENDVB Y4, Y3, Y0, Y0
 	VMOVAPS   Y0, Y0
 	ADDQ      $+32, R9
@@ -47281,8 +57836,8 @@ loop7:
 	VMOVUPS    (R10), Y3
 	VMASKMOVPS (R9), Y3, Y4
 	VPBLENDVB  Y3, Y4, Y1, Y3
-	VMAXPS     Y0, Y3, Y0
 	VCMPPS     $+4, Y3, Y3, Y4
+	VMAXPS     Y0, Y3, Y0
 	VPBLENDVB  Y4, Y3, Y0, Y0
 	VMOVAPS    Y0, Y0
 	ADDQ       $+32, R9
@@ -47291,54 +57846,54 @@ loop7:
 	JGE        loop7
 
 skip6:
-	VMAXPS    Y2, Y0, Y2
 	VCMPPS    $+4, Y0, Y0, Y3
+	VMAXPS    Y2, Y0, Y2
 	VPBLENDVB Y3, Y0, Y2, Y0
 	VPERMQ    $+78, Y0, Y2
-	VMAXPS    Y2, Y0, Y2
 	VCMPPS    $+4, Y0, Y0, Y3
+	VMAXPS    Y2, Y0, Y2
 	VPBLENDVB Y3, Y0, Y2, Y0
 	VPSHUFD   $+78, Y0, Y2
-	VMAXPS    Y2, Y0, Y2
 	VCMPPS    $+4, Y0, Y0, Y3
+	VMAXPS    Y2, Y0, Y2
 	VPBLENDVB Y3, Y0, Y2, Y0
 	VPSHUFD   $+177, Y0, Y2
-	VMAXPS    Y2, Y0, Y2
 	VCMPPS    $+4, Y0, Y0, Y3
+	VMAXPS    Y2, Y0, Y2
 	VPBLENDVB Y3, Y0, Y2, Y0
 	VMOVD     X0, (AX)
 	ADDQ      $+4, AX
-	VMOVUPS   constants<>+6272(SB), Y2
-	VMOVAPS   Y5, Y3
-	VMOVAPS   Y5, Y4
+	VMOVUPS   constants<>+6400(SB), Y2
+	VMOVAPS   Y7, Y3
+	VMOVAPS   Y7, Y4
 	MOVQ      BX, R8
 	MOVQ      DX, R9
 	CMPQ      R8, $+16
 	JLT       skip8
 
 loop9:
-	VADDPS       Y6, Y2, Y8
-	VADDPS       Y7, Y2, Y10
-	VMOVQ        R8, X9
+	VADDPS       Y8, Y2, Y5
+	VADDPS       Y9, Y2, Y10
+	VMOVQ        R8, X6
 	VMOVQ        R8, X11
-	VPBROADCASTD X9, Y9
+	VPBROADCASTD X6, Y6
 	VPBROADCASTD X11, Y11
-	VCVTDQ2PS    Y9, Y9
+	VCVTDQ2PS    Y6, Y6
 	VCVTDQ2PS    Y11, Y11
-	VSUBPS       Y9, Y8, Y8
+	VSUBPS       Y6, Y5, Y5
 	VSUBPS       Y11, Y10, Y11
-	VMOVUPS      (R9), Y9
+	VMOVUPS      (R9), Y6
 	VMOVUPS      32(R9), Y12
-	VCMPPS       $+0, Y0, Y9, Y10
+	VCMPPS       $+0, Y0, Y6, Y10
 	VCMPPS       $+0, Y0, Y12, Y13
-	VCMPPS       $+4, Y9, Y9, Y9
+	VCMPPS       $+4, Y6, Y6, Y6
 	VCMPPS       $+4, Y12, Y12, Y12
-	VPOR         Y9, Y10, Y9
+	VPOR         Y6, Y10, Y6
 	VPOR         Y12, Y13, Y10
-	VPBLENDVB    Y9, Y8, Y5, Y8
-	VPBLENDVB    Y10, Y11, Y5, Y9
-	VMINPS       Y3, Y8, Y3
-	VMINPS       Y4, Y9, Y4
+	VPBLENDVB    Y6, Y5, Y7, Y5
+	VPBLENDVB    Y10, Y11, Y7, Y6
+	VMINPS       Y3, Y5, Y3
+	VMINPS       Y4, Y6, Y4
 	VMOVAPS      Y3, Y3
 	VMOVAPS      Y4, Y4
 	ADDQ         $+64, R9
@@ -47351,17 +57906,17 @@ skip8:
 	JLT  skip10
 
 loop11:
-	VADDPS       Y6, Y2, Y8
-	VMOVQ        R8, X9
-	VPBROADCASTD X9, Y9
-	VCVTDQ2PS    Y9, Y9
-	VSUBPS       Y9, Y8, Y8
-	VMOVUPS      (R9), Y9
-	VCMPPS       $+0, Y0, Y9, Y10
-	VCMPPS       $+4, Y9, Y9, Y9
-	VPOR         Y9, Y10, Y9
-	VPBLENDVB    Y9, Y8, Y5, Y8
-	VMINPS       Y3, Y8, Y3
+	VADDPS       Y8, Y2, Y5
+	VMOVQ        R8, X6
+	VPBROADCASTD X6, Y6
+	VCVTDQ2PS    Y6, Y6
+	VSUBPS       Y6, Y5, Y5
+	VMOVUPS      (R9), Y6
+	VCMPPS       $+0, Y0, Y6, Y10
+	VCMPPS       $+4, Y6, Y6, Y6
+	VPOR         Y6, Y10, Y6
+	VPBLENDVB    Y6, Y5, Y7, Y5
+	VMINPS       Y3, Y5, Y3
 	VMOVAPS      Y3, Y3
 	ADDQ         $+32, R9
 	SUBQ         $+8, R8
@@ -47373,23 +57928,23 @@ skip10:
 	JLT  skip12
 
 loop13:
-	VADDPS       Y6, Y2, Y8
-	VMOVQ        R8, X9
-	VPBROADCASTD X9, Y9
-	VCVTDQ2PS    Y9, Y9
-	VSUBPS       Y9, Y8, Y8
+	VADDPS       Y8, Y2, Y5
+	VMOVQ        R8, X6
+	VPBROADCASTD X6, Y6
+	VCVTDQ2PS    Y6, Y6
+	VSUBPS       Y6, Y5, Y5
 	LEAQ         constants<>+32(SB), R10
 	MOVQ         R8, R11
 	SHLQ         $+2, R11
 	SUBQ         R11, R10
-	VMOVUPS      (R10), Y9
-	VMASKMOVPS   (R9), Y9, Y10
+	VMOVUPS      (R10), Y6
+	VMASKMOVPS   (R9), Y6, Y10
 	VCMPPS       $+0, Y0, Y10, Y11
 	VCMPPS       $+4, Y10, Y10, Y10
 	VPOR         Y10, Y11, Y10
-	VPBLENDVB    Y10, Y8, Y5, Y8
-	VPBLENDVB    Y9, Y8, Y5, Y8
-	VMINPS       Y3, Y8, Y3
+	VPBLENDVB    Y10, Y5, Y7, Y5
+	VPBLENDVB    Y6, Y5, Y7, Y5
+	VMINPS       Y3, Y5, Y3
 	VMOVAPS      Y3, Y3
 	ADDQ         $+32, R9
 	SUBQ         $+8, R8
@@ -47421,9 +57976,9 @@ skip12:
 // func columnArgMaxFloat32AVX2(dst unsafe.Pointer, aux unsafe.Pointer, src unsafe.Pointer, rows int, cols int, dstStride int, srcStride int)
 TEXT ·columnArgMaxFloat32AVX2(SB), NOSPLIT, $0-56
 	VPBROADCASTQ constants<>+3168(SB), Y1
-	VPBROADCASTQ constants<>+192(SB), Y5
-	VPBROADCASTQ constants<>+3104(SB), Y6
-	VPBROADCASTQ constants<>+704(SB), Y7
+	VPBROADCASTQ constants<>+192(SB), Y7
+	VPBROADCASTQ constants<>+3104(SB), Y8
+	VPBROADCASTQ constants<>+704(SB), Y9
 	MOVQ         dst+0(FP), AX
 	MOVQ         aux+8(FP), CX
 	MOVQ         src+16(FP), DX
@@ -47443,13 +57998,13 @@ loop2:
 
 loop3:
 	VMOVUPS   (DI), Y3
-	VMOVUPS   32(DI), Y4
+	VMOVUPS   32(DI), Y5
+	VCMPPS    $+4, Y3, Y3, Y4
+	VCMPPS    $+4, Y5, Y5, Y6
 	VMAXPS    Y0, Y3, Y0
-	VMAXPS    Y2, Y4, Y8
-	VCMPPS    $+4, Y3, Y3, Y2
-	VCMPPS    $+4, Y4, Y4, Y9
-	VPBLENDVB Y2, Y3, Y0, Y0
-	VPBLENDVB Y9, Y4, Y8, Y2
+	VMAXPS    Y2, Y5, Y2
+	VPBLENDVB Y4, Y3, Y0, Y0
+	VPBLENDVB Y6, Y5, Y2, Y2
 	VMOVAPS   Y0, Y0
 	VMOVAPS   Y2, Y2
 	ADDQ      BX, DI
@@ -47458,35 +58013,35 @@ loop3:
 	JNE       loop3
 	VMOVUPS   Y0, (AX)
 	VMOVUPS   Y2, 32(AX)
-	VMOVAPS   Y5, Y3
-	VMOVAPS   Y6, Y4
-	VMOVAPS   Y6, Y8
+	VMOVAPS   Y7, Y3
+	VMOVAPS   Y8, Y4
+	VMOVAPS   Y8, Y5
 	MOVQ      DX, DI
 	MOVQ      rows+24(FP), R8
 
 loop4:
-	VMOVUPS    (DI), Y9
+	VMOVUPS    (DI), Y6
 	VMOVUPS    32(DI), Y11
-	VCMPPS     $+0, Y0, Y9, Y10
+	VCMPPS     $+0, Y0, Y6, Y10
 	VCMPPS     $+0, Y2, Y11, Y12
-	VCMPPS     $+4, Y9, Y9, Y9
+	VCMPPS     $+4, Y6, Y6, Y6
 	VCMPPS     $+4, Y11, Y11, Y11
-	VPOR       Y9, Y10, Y9
+	VPOR       Y6, Y10, Y6
 	VPOR       Y11, Y12, Y10
-	VPBLENDVB  Y9, Y3, Y6, Y9
-	VPBLENDVB  Y10, Y3, Y6, Y10
-	VMINPS     Y4, Y9, Y4
-	VMINPS     Y8, Y10, Y8
+	VPBLENDVB  Y6, Y3, Y8, Y6
+	VPBLENDVB  Y10, Y3, Y8, Y10
+	VMINPS     Y4, Y6, Y4
+	VMINPS     Y5, Y10, Y5
 	VMOVAPS    Y4, Y4
-	VMOVAPS    Y8, Y8
+	VMOVAPS    Y5, Y5
 	ADDQ       BX, DI
-	VADDPS     Y7, Y3, Y3
+	VADDPS     Y9, Y3, Y3
 	VMOVAPS    Y3, Y3
 	SUBQ       $+1, R8
 	CMPQ       R8, $+0
 	JNE        loop4
 	VCVTTPS2DQ Y4, Y0
-	VCVTTPS2DQ Y8, Y2
+	VCVTTPS2DQ Y5, Y2
 	VMOVUPS    Y0, (CX)
 	VMOVUPS    Y2, 32(CX)
 	ADDQ       $+64, AX
@@ -47507,8 +58062,8 @@ loop6:
 
 loop7:
 	VMOVUPS   (DI), Y2
-	VMAXPS    Y0, Y2, Y0
 	VCMPPS    $+4, Y2, Y2, Y3
+	VMAXPS    Y0, Y2, Y0
 	VPBLENDVB Y3, Y2, Y0, Y0
 	VMOVAPS   Y0, Y0
 	ADDQ      BX, DI
@@ -47516,21 +58071,21 @@ loop7:
 	CMPQ      R8, $+0
 	JNE       loop7
 	VMOVUPS   Y0, (AX)
-	VMOVAPS   Y5, Y2
-	VMOVAPS   Y6, Y3
+	VMOVAPS   Y7, Y2
+	VMOVAPS   Y8, Y3
 	MOVQ      DX, DI
 	MOVQ      rows+24(FP), R8
 
 loop8:
 	VMOVUPS    (DI), Y4
-	VCMPPS     $+0, Y0, Y4, Y8
+	VCMPPS     $+0, Y0, Y4, Y5
 	VCMPPS     $+4, Y4, Y4, Y4
-	VPOR       Y4, Y8, Y4
-	VPBLENDVB  Y4, Y2, Y6, Y4
+	VPOR       Y4, Y5, Y4
+	VPBLENDVB  Y4, Y2, Y8, Y4
 	VMINPS     Y3, Y4, Y3
 	VMOVAPS    Y3, Y3
 	ADDQ       BX, DI
-	VADDPS     Y7, Y2, Y2
+	VADDPS     Y9, Y2, Y2
 	VMOVAPS    Y2, Y2
 	SUBQ       $+1, R8
 	CMPQ       R8, $+0
@@ -47560,8 +58115,8 @@ loop11:
 	SUBQ       R10, R9
 	VMOVUPS    (R9), Y2
 	VMASKMOVPS (DI), Y2, Y3
-	VMAXPS     Y0, Y3, Y0
 	VCMPPS     $+4, Y3, Y3, Y4
+	VMAXPS     Y0, Y3, Y0
 	VPBLENDVB  Y4, Y3, Y0, Y0
 	VMOVAPS    Y0, Y0
 	ADDQ       BX, DI
@@ -47569,21 +58124,21 @@ loop11:
 	CMPQ       R8, $+0
 	JNE        loop11
 	VMASKMOVPS Y0, Y2, (AX)
-	VMOVAPS    Y5, Y3
-	VMOVAPS    Y6, Y4
+	VMOVAPS    Y7, Y3
+	VMOVAPS    Y8, Y4
 	MOVQ       DX, DI
 	MOVQ       rows+24(FP), R8
 
 loop12:
-	VMASKMOVPS (DI), Y2, Y8
-	VCMPPS     $+0, Y0, Y8, Y9
-	VCMPPS     $+4, Y8, Y8, Y8
-	VPOR       Y8, Y9, Y8
-	VPBLENDVB  Y8, Y3, Y6, Y8
-	VMINPS     Y4, Y8, Y4
+	VMASKMOVPS (DI), Y2, Y5
+	VCMPPS     $+0, Y0, Y5, Y6
+	VCMPPS     $+4, Y5, Y5, Y5
+	VPOR       Y5, Y6, Y5
+	VPBLENDVB  Y5, Y3, Y8, Y5
+	VMINPS     Y4, Y5, Y4
 	VMOVAPS    Y4, Y4
 	ADDQ       BX, DI
-	VADDPS     Y7, Y3, Y3
+	VADDPS     Y9, Y3, Y3
 	VMOVAPS    Y3, Y3
 	SUBQ       $+1, R8
 	CMPQ       R8, $+0
@@ -47624,21 +58179,21 @@ loop1:
 
 loop3:
 	VMOVUPS   (R8), Y5
-	VMOVUPS   32(R8), Y6
-	VMOVUPS   64(R8), Y7
-	VMOVUPS   96(R8), Y8
+	VMOVUPS   32(R8), Y7
+	VMOVUPS   64(R8), Y9
+	VMOVUPS   96(R8), Y11
+	VCMPPD    $+4, Y5, Y5, Y6
+	VCMPPD    $+4, Y7, Y7, Y8
+	VCMPPD    $+4, Y9, Y9, Y10
+	VCMPPD    $+4, Y11, Y11, Y12
 	VMAXPD    Y0, Y5, Y0
-	VMAXPD    Y2, Y6, Y2
-	VMAXPD    Y3, Y7, Y3
-	VMAXPD    Y4, Y8, Y11
-	VCMPPD    $+4, Y5, Y5, Y4
-	VCMPPD    $+4, Y6, Y6, Y9
-	VCMPPD    $+4, Y7, Y7, Y10
-	VCMPPD    $+4, Y8, Y8, Y12
-	VPBLENDVB Y4, Y5, Y0, Y0
-	VPBLENDVB Y9, Y6, Y2, Y2
-	VPBLENDVB Y10, Y7, Y3, Y3
-	VPBLENDVB Y12, Y8, Y11, Y4
+	VMAXPD    Y2, Y7, Y2
+	VMAXPD    Y3, Y9, Y3
+	VMAXPD    Y4, Y11, Y4
+	VPBLENDVB Y6, Y5, Y0, Y0
+	VPBLENDVB Y8, Y7, Y2, Y2
+	VPBLENDVB Y10, Y9, Y3, Y3
+	VPBLENDVB Y12, Y11, Y4, Y4
 	VMOVAPS   Y0, Y0
 	VMOVAPS   Y2, Y2
 	VMOVAPS   Y3, Y3
@@ -47654,8 +58209,8 @@ skip2:
 
 loop5:
 	VMOVUPS   (R8), Y5
-	VMAXPD    Y0, Y5, Y0
 	VCMPPD    $+4, Y5, Y5, Y6
+	VMAXPD    Y0, Y5, Y0
 	VPBLENDVB Y6, Y5, Y0, Y0
 	VMOVAPS   Y0, Y0
 	ADDQ      $+32, R8
@@ -47675,8 +58230,8 @@ loop7:
 	VMOVUPS    (R9), Y5
 	VMASKMOVPS (R8), Y5, Y6
 	VPBLENDVB  Y5, Y6, Y1, Y5
-	VMAXPD     Y0, Y5, Y0
 	VCMPPD     $+4, Y5, Y5, Y6
+	VMAXPD     Y0, Y5, Y0
 	VPBLENDVB  Y6, Y5, Y0, Y0
 	VMOVAPS    Y0, Y0
 	ADDQ       $+32, R8
@@ -47685,22 +58240,22 @@ loop7:
 	JGE        loop7
 
 skip6:
-	VMAXPD    Y2, Y0, Y2
 	VCMPPD    $+4, Y0, Y0, Y5
-	VPBLENDVB Y5, Y0, Y2, Y0
-	VMAXPD    Y4, Y3, Y2
-	VCMPPD    $+4, Y3, Y3, Y4
-	VPBLENDVB Y4, Y3, Y2, Y2
 	VMAXPD    Y2, Y0, Y2
+	VPBLENDVB Y5, Y0, Y2, Y0
+	VCMPPD    $+4, Y3, Y3, Y2
+	VMAXPD    Y4, Y3, Y4
+	VPBLENDVB Y2, Y3, Y4, Y2
 	VCMPPD    $+4, Y0, Y0, Y3
+	VMAXPD    Y2, Y0, Y2
 	VPBLENDVB Y3, Y0, Y2, Y0
 	VPERMQ    $+78, Y0, Y2
-	VMAXPD    Y2, Y0, Y2
 	VCMPPD    $+4, Y0, Y0, Y3
+	VMAXPD    Y2, Y0, Y2
 	VPBLENDVB Y3, Y0, Y2, Y0
 	VPSHUFD   $+78, Y0, Y2
-	VMAXPD    Y2, Y0, Y2
 	VCMPPD    $+4, Y0, Y0, Y3
+	VMAXPD    Y2, Y0, Y2
 	VPBLENDVB Y3, Y0, Y2, Y0
 	VMOVQ     X0, (AX)
 	ADDQ      $+8, AX
@@ -47734,21 +58289,21 @@ loop2:
 
 loop3:
 	VMOVUPS   (SI), Y5
-	VMOVUPS   32(SI), Y6
-	VMOVUPS   64(SI), Y7
-	VMOVUPS   96(SI), Y8
+	VMOVUPS   32(SI), Y7
+	VMOVUPS   64(SI), Y9
+	VMOVUPS   96(SI), Y11
+	VCMPPD    $+4, Y5, Y5, Y6
+	VCMPPD    $+4, Y7, Y7, Y8
+	VCMPPD    $+4, Y9, Y9, Y10
+	VCMPPD    $+4, Y11, Y11, Y12
 	VMAXPD    Y0, Y5, Y0
-	VMAXPD    Y2, Y6, Y2
-	VMAXPD    Y3, Y7, Y3
-	VMAXPD    Y4, Y8, Y11
-	VCMPPD    $+4, Y5, Y5, Y4
-	VCMPPD    $+4, Y6, Y6, Y9
-	VCMPPD    $+4, Y7, Y7, Y10
-	VCMPPD    $+4, Y8, Y8, Y12
-	VPBLENDVB Y4, Y5, Y0, Y0
-	VPBLENDVB Y9, Y6, Y2, Y2
-	VPBLENDVB Y10, Y7, Y3, Y3
-	VPBLENDVB Y12, Y8, Y11, Y4
+	VMAXPD    Y2, Y7, Y2
+	VMAXPD    Y3, Y9, Y3
+	VMAXPD    Y4, Y11, Y4
+	VPBLENDVB Y6, Y5, Y0, Y0
+	VPBLENDVB Y8, Y7, Y2, Y2
+	VPBLENDVB Y10, Y9, Y3, Y3
+	VPBLENDVB Y12, Y11, Y4, Y4
 	VMOVAPS   Y0, Y0
 	VMOVAPS   Y2, Y2
 	VMOVAPS   Y3, Y3
@@ -47778,8 +58333,8 @@ loop5:
 
 loop6:
 	VMOVUPS   (SI), Y2
-	VMAXPD    Y0, Y2, Y0
 	VCMPPD    $+4, Y2, Y2, Y3
+	VMAXPD    Y0, Y2, Y0
 	VPBLENDVB Y3, Y2, Y0, Y0
 	VMOVAPS   Y0, Y0
 	ADDQ      DX, SI
@@ -47809,8 +58364,8 @@ loop9:
 	SUBQ       R9, R8
 	VMOVUPS    (R8), Y2
 	VMASKMOVPS (SI), Y2, Y3
-	VMAXPD     Y0, Y3, Y0
 	VCMPPD     $+4, Y3, Y3, Y4
+	VMAXPD     Y0, Y3, Y0
 	VPBLENDVB  Y4, Y3, Y0, Y0
 	VMOVAPS    Y0, Y0
 	ADDQ       DX, SI
@@ -47831,9 +58386,9 @@ skip7:
 // func rowArgMaxFloat64AVX2(dst unsafe.Pointer, aux unsafe.Pointer, src unsafe.Pointer, rows int, cols int, dstStride int, srcStride int)
 TEXT ·rowArgMaxFloat64AVX2(SB), NOSPLIT, $0-56
 	VPBROADCASTQ constants<>+1216(SB), Y1
-	VPBROADCASTQ constants<>+1184(SB), Y5
-	VPBROADCASTQ constants<>+192(SB), Y6
-	VPBROADCASTQ constants<>+6368(SB), Y7
+	VPBROADCASTQ constants<>+1184(SB), Y7
+	VPBROADCASTQ constants<>+192(SB), Y8
+	VPBROADCASTQ constants<>+6496(SB), Y9
 	MOVQ         dst+0(FP), AX
 	MOVQ         aux+8(FP), CX
 	MOVQ         src+16(FP), DX
@@ -47852,13 +58407,13 @@ loop1:
 
 loop3:
 	VMOVUPS   (R9), Y3
-	VMOVUPS   32(R9), Y4
+	VMOVUPS   32(R9), Y5
+	VCMPPD    $+4, Y3, Y3, Y4
+	VCMPPD    $+4, Y5, Y5, Y6
 	VMAXPD    Y0, Y3, Y0
-	VMAXPD    Y2, Y4, Y8
-	VCMPPD    $+4, Y3, Y3, Y2
-	VCMPPD    $+4, Y4, Y4, Y9
-	VPBLENDVB Y2, Y3, Y0, Y0
-	VPBLENDVB Y9, Y4, Y8, Y2
+	VMAXPD    Y2, Y5, Y2
+	VPBLENDVB Y4, Y3, Y0, Y0
+	VPBLENDVB Y6, Y5, Y2, Y2
 	VMOVAPS   Y0, Y0
 	VMOVAPS   Y2, Y2
 	ADDQ      $+64, R9
@@ -47872,8 +58427,8 @@ skip2:
 
 loop5:
 	VMOVUPS   (R9), Y3
-	VMAXPD    Y0, Y3, Y0
 	VCMPPD    $+4, Y3, Y3, Y4
+	VMAXPD    Y0, Y3, Y0
 	VPBLENDVB Y4, Y3, Y0, Y0
 	VMOVAPS   Y0, Y0
 	ADDQ      $+32, R9
@@ -47893,8 +58448,8 @@ loop7:
 	VMOVUPS    (R10), Y3
 	VMASKMOVPS (R9), Y3, Y4
 	VPBLENDVB  Y3, Y4, Y1, Y3
-	VMAXPD     Y0, Y3, Y0
 	VCMPPD     $+4, Y3, Y3, Y4
+	VMAXPD     Y0, Y3, Y0
 	VPBLENDVB  Y4, Y3, Y0, Y0
 	VMOVAPS    Y0, Y0
 	ADDQ       $+32, R9
@@ -47903,50 +58458,50 @@ loop7:
 	JGE        loop7
 
 skip6:
-	VMAXPD    Y2, Y0, Y2
 	VCMPPD    $+4, Y0, Y0, Y3
+	VMAXPD    Y2, Y0, Y2
 	VPBLENDVB Y3, Y0, Y2, Y0
 	VPERMQ    $+78, Y0, Y2
-	VMAXPD    Y2, Y0, Y2
 	VCMPPD    $+4, Y0, Y0, Y3
+	VMAXPD    Y2, Y0, Y2
 	VPBLENDVB Y3, Y0, Y2, Y0
 	VPSHUFD   $+78, Y0, Y2
-	VMAXPD    Y2, Y0, Y2
 	VCMPPD    $+4, Y0, Y0, Y3
+	VMAXPD    Y2, Y0, Y2
 	VPBLENDVB Y3, Y0, Y2, Y0
 	VMOVQ     X0, (AX)
 	ADDQ      $+8, AX
-	VMOVUPS   constants<>+6336(SB), Y2
-	VMOVAPS   Y5, Y3
-	VMOVAPS   Y5, Y4
+	VMOVUPS   constants<>+6464(SB), Y2
+	VMOVAPS   Y7, Y3
+	VMOVAPS   Y7, Y4
 	MOVQ      BX, R8
 	MOVQ      DX, R9
 	CMPQ      R8, $+8
 	JLT       skip8
 
 loop9:
-	VADDPD       Y6, Y2, Y8
-	VADDPD       Y7, Y2, Y10
-	VMOVQ        R8, X9
+	VADDPD       Y8, Y2, Y5
+	VADDPD       Y9, Y2, Y10
+	VMOVQ        R8, X6
 	VMOVQ        R8, X11
-	VPBROADCASTD X9, X9
+	VPBROADCASTD X6, X6
 	VPBROADCASTD X11, X11
-	VCVTDQ2PD    X9, Y9
+	VCVTDQ2PD    X6, Y6
 	VCVTDQ2PD    X11, Y11
-	VSUBPD       Y9, Y8, Y8
+	VSUBPD       Y6, Y5, Y5
 	VSUBPD       Y11, Y10, Y11
-	VMOVUPS      (R9), Y9
+	VMOVUPS      (R9), Y6
 	VMOVUPS      32(R9), Y12
-	VCMPPD       $+0, Y0, Y9, Y10
+	VCMPPD       $+0, Y0, Y6, Y10
 	VCMPPD       $+0, Y0, Y12, Y13
-	VCMPPD       $+4, Y9, Y9, Y9
+	VCMPPD       $+4, Y6, Y6, Y6
 	VCMPPD       $+4, Y12, Y12, Y12
-	VPOR         Y9, Y10, Y9
+	VPOR         Y6, Y10, Y6
 	VPOR         Y12, Y13, Y10
-	VPBLENDVB    Y9, Y8, Y5, Y8
-	VPBLENDVB    Y10, Y11, Y5, Y9
-	VMINPD       Y3, Y8, Y3
-	VMINPD       Y4, Y9, Y4
+	VPBLENDVB    Y6, Y5, Y7, Y5
+	VPBLENDVB    Y10, Y11, Y7, Y6
+	VMINPD       Y3, Y5, Y3
+	VMINPD       Y4, Y6, Y4
 	VMOVAPS      Y3, Y3
 	VMOVAPS      Y4, Y4
 	ADDQ         $+64, R9
@@ -47959,17 +58514,17 @@ skip8:
 	JLT  skip10
 
 loop11:
-	VADDPD       Y6, Y2, Y8
-	VMOVQ        R8, X9
-	VPBROADCASTD X9, X9
-	VCVTDQ2PD    X9, Y9
-	VSUBPD       Y9, Y8, Y8
-	VMOVUPS      (R9), Y9
-	VCMPPD       $+0, Y0, Y9, Y10
-	VCMPPD       $+4, Y9, Y9, Y9
-	VPOR         Y9, Y10, Y9
-	VPBLENDVB    Y9, Y8, Y5, Y8
-	VMINPD       Y3, Y8, Y3
+	VADDPD       Y8, Y2, Y5
+	VMOVQ        R8, X6
+	VPBROADCASTD X6, X6
+	VCVTDQ2PD    X6, Y6
+	VSUBPD       Y6, Y5, Y5
+	VMOVUPS      (R9), Y6
+	VCMPPD       $+0, Y0, Y6, Y10
+	VCMPPD       $+4, Y6, Y6, Y6
+	VPOR         Y6, Y10, Y6
+	VPBLENDVB    Y6, Y5, Y7, Y5
+	VMINPD       Y3, Y5, Y3
 	VMOVAPS      Y3, Y3
 	ADDQ         $+32, R9
 	SUBQ         $+4, R8
@@ -47981,23 +58536,23 @@ skip10:
 	JLT  skip12
 
 loop13:
-	VADDPD       Y6, Y2, Y8
-	VMOVQ        R8, X9
-	VPBROADCASTD X9, X9
-	VCVTDQ2PD    X9, Y9
-	VSUBPD       Y9, Y8, Y8
+	VADDPD       Y8, Y2, Y5
+	VMOVQ        R8, X6
+	VPBROADCASTD X6, X6
+	VCVTDQ2PD    X6, Y6
+	VSUBPD       Y6, Y5, Y5
 	LEAQ         constants<>+32(SB), R10
 	MOVQ         R8, R11
 	SHLQ         $+3, R11
 	SUBQ         R11, R10
-	VMOVUPS      (R10), Y9
-	VMASKMOVPS   (R9), Y9, Y10
+	VMOVUPS      (R10), Y6
+	VMASKMOVPS   (R9), Y6, Y10
 	VCMPPD       $+0, Y0, Y10, Y11
 	VCMPPD       $+4, Y10, Y10, Y10
 	VPOR         Y10, Y11, Y10
-	VPBLENDVB    Y10, Y8, Y5, Y8
-	VPBLENDVB    Y9, Y8, Y5, Y8
-	VMINPD       Y3, Y8, Y3
+	VPBLENDVB    Y10, Y5, Y7, Y5
+	VPBLENDVB    Y6, Y5, Y7, Y5
+	VMINPD       Y3, Y5, Y3
 	VMOVAPS      Y3, Y3
 	ADDQ         $+32, R9
 	SUBQ         $+4, R8
@@ -48027,9 +58582,9 @@ skip12:
 // func columnArgMaxFloat64AVX2(dst unsafe.Pointer, aux unsafe.Pointer, src unsafe.Pointer, rows int, cols int, dstStride int, srcStride int)
 TEXT ·columnArgMaxFloat64AVX2(SB), NOSPLIT, $0-56
 	VPBROADCASTQ constants<>+1216(SB), Y1
-	VPBROADCASTQ constants<>+192(SB), Y5
-	VPBROADCASTQ constants<>+1184(SB), Y6
-	VPBROADCASTQ constants<>+800(SB), Y7
+	VPBROADCASTQ constants<>+192(SB), Y7
+	VPBROADCASTQ constants<>+1184(SB), Y8
+	VPBROADCASTQ constants<>+800(SB), Y9
 	MOVQ         dst+0(FP), AX
 	MOVQ         aux+8(FP), CX
 	MOVQ         src+16(FP), DX
@@ -48049,13 +58604,13 @@ loop2:
 
 loop3:
 	VMOVUPS   (DI), Y3
-	VMOVUPS   32(DI), Y4
+	VMOVUPS   32(DI), Y5
+	VCMPPD    $+4, Y3, Y3, Y4
+	VCMPPD    $+4, Y5, Y5, Y6
 	VMAXPD    Y0, Y3, Y0
-	VMAXPD    Y2, Y4, Y8
-	VCMPPD    $+4, Y3, Y3, Y2
-	VCMPPD    $+4, Y4, Y4, Y9
-	VPBLENDVB Y2, Y3, Y0, Y0
-	VPBLENDVB Y9, Y4, Y8, Y2
+	VMAXPD    Y2, Y5, Y2
+	VPBLENDVB Y4, Y3, Y0, Y0
+	VPBLENDVB Y6, Y5, Y2, Y2
 	VMOVAPS   Y0, Y0
 	VMOVAPS   Y2, Y2
 	ADDQ      BX, DI
@@ -48064,35 +58619,35 @@ loop3:
 	JNE       loop3
 	VMOVUPS   Y0, (AX)
 	VMOVUPS   Y2, 32(AX)
-	VMOVAPS   Y5, Y3
-	VMOVAPS   Y6, Y4
-	VMOVAPS   Y6, Y8
+	VMOVAPS   Y7, Y3
+	VMOVAPS   Y8, Y4
+	VMOVAPS   Y8, Y5
 	MOVQ      DX, DI
 	MOVQ      rows+24(FP), R8
 
 loop4:
-	VMOVUPS     (DI), Y9
+	VMOVUPS     (DI), Y6
 	VMOVUPS     32(DI), Y11
-	VCMPPD      $+0, Y0, Y9, Y10
+	VCMPPD      $+0, Y0, Y6, Y10
 	VCMPPD      $+0, Y2, Y11, Y12
-	VCMPPD      $+4, Y9, Y9, Y9
+	VCMPPD      $+4, Y6, Y6, Y6
 	VCMPPD      $+4, Y11, Y11, Y11
-	VPOR        Y9, Y10, Y9
+	VPOR        Y6, Y10, Y6
 	VPOR        Y11, Y12, Y10
-	VPBLENDVB   Y9, Y3, Y6, Y9
-	VPBLENDVB   Y10, Y3, Y6, Y10
-	VMINPD      Y4, Y9, Y4
-	VMINPD      Y8, Y10, Y8
+	VPBLENDVB   Y6, Y3, Y8, Y6
+	VPBLENDVB   Y10, Y3, Y8, Y10
+	VMINPD      Y4, Y6, Y4
+	VMINPD      Y5, Y10, Y5
 	VMOVAPS     Y4, Y4
-	VMOVAPS     Y8, Y8
+	VMOVAPS     Y5, Y5
 	ADDQ        BX, DI
-	VADDPD      Y7, Y3, Y3
+	VADDPD      Y9, Y3, Y3
 	VMOVAPS     Y3, Y3
 	SUBQ        $+1, R8
 	CMPQ        R8, $+0
 	JNE         loop4
 	VCVTTPD2DQY Y4, X0
-	VCVTTPD2DQY Y8, X2
+	VCVTTPD2DQY Y5, X2
 	VMOVUPS     X0, (CX)
 	VMOVUPS     X2, 16(CX)
 	ADDQ        $+64, AX
@@ -48113,8 +58668,8 @@ loop6:
 
 loop7:
 	VMOVUPS   (DI), Y2
-	VMAXPD    Y0, Y2, Y0
 	VCMPPD    $+4, Y2, Y2, Y3
+	VMAXPD    Y0, Y2, Y0
 	VPBLENDVB Y3, Y2, Y0, Y0
 	VMOVAPS   Y0, Y0
 	ADDQ      BX, DI
@@ -48122,21 +58677,21 @@ loop7:
 	CMPQ      R8, $+0
 	JNE       loop7
 	VMOVUPS   Y0, (AX)
-	VMOVAPS   Y5, Y2
-	VMOVAPS   Y6, Y3
+	VMOVAPS   Y7, Y2
+	VMOVAPS   Y8, Y3
 	MOVQ      DX, DI
 	MOVQ      rows+24(FP), R8
 
 loop8:
 	VMOVUPS     (DI), Y4
-	VCMPPD      $+0, Y0, Y4, Y8
+	VCMPPD      $+0, Y0, Y4, Y5
 	VCMPPD      $+4, Y4, Y4, Y4
-	VPOR        Y4, Y8, Y4
-	VPBLENDVB   Y4, Y2, Y6, Y4
+	VPOR        Y4, Y5, Y4
+	VPBLENDVB   Y4, Y2, Y8, Y4
 	VMINPD      Y3, Y4, Y3
 	VMOVAPS     Y3, Y3
 	ADDQ        BX, DI
-	VADDPD      Y7, Y2, Y2
+	VADDPD      Y9, Y2, Y2
 	VMOVAPS     Y2, Y2
 	SUBQ        $+1, R8
 	CMPQ        R8, $+0
@@ -48166,8 +58721,8 @@ loop11:
 	SUBQ       R10, R9
 	VMOVUPS    (R9), Y2
 	VMASKMOVPS (DI), Y2, Y3
-	VMAXPD     Y0, Y3, Y0
 	VCMPPD     $+4, Y3, Y3, Y4
+	VMAXPD     Y0, Y3, Y0
 	VPBLENDVB  Y4, Y3, Y0, Y0
 	VMOVAPS    Y0, Y0
 	ADDQ       BX, DI
@@ -48175,21 +58730,21 @@ loop11:
 	CMPQ       R8, $+0
 	JNE        loop11
 	VMASKMOVPS Y0, Y2, (AX)
-	VMOVAPS    Y5, Y3
-	VMOVAPS    Y6, Y4
+	VMOVAPS    Y7, Y3
+	VMOVAPS    Y8, Y4
 	MOVQ       DX, DI
 	MOVQ       rows+24(FP), R8
 
 loop12:
-	VMASKMOVPS  (DI), Y2, Y8
-	VCMPPD      $+0, Y0, Y8, Y9
-	VCMPPD      $+4, Y8, Y8, Y8
-	VPOR        Y8, Y9, Y8
-	VPBLENDVB   Y8, Y3, Y6, Y8
-	VMINPD      Y4, Y8, Y4
+	VMASKMOVPS  (DI), Y2, Y5
+	VCMPPD      $+0, Y0, Y5, Y6
+	VCMPPD      $+4, Y5, Y5, Y5
+	VPOR        Y5, Y6, Y5
+	VPBLENDVB   Y5, Y3, Y8, Y5
+	VMINPD      Y4, Y5, Y4
 	VMOVAPS     Y4, Y4
 	ADDQ        BX, DI
-	VADDPD      Y7, Y3, Y3
+	VADDPD      Y9, Y3, Y3
 	VMOVAPS     Y3, Y3
 	SUBQ        $+1, R8
 	CMPQ        R8, $+0
@@ -48215,17 +58770,17 @@ skip9:
 // func rowScanMaxInt32AVX2(dst unsafe.Pointer, aux unsafe.Pointer, src unsafe.Pointer, rows int, cols int, dstStride int, srcStride int)
 TEXT ·rowScanMaxInt32AVX2(SB), NOSPLIT, $0-56
 	VPBROADCASTQ constants<>+64(SB), Y1
-	VPBROADCASTQ constants<>+6144(SB), Y2
-	VPBROADCASTQ constants<>+6176(SB), Y3
+	VPBROADCASTQ constants<>+6272(SB), Y2
+	VPBROADCASTQ constants<>+6304(SB), Y3
 	VPBROADCASTQ constants<>+224(SB), Y4
 	MOVQ         aux+8(FP), AX
-	VMOVUPS      constants<>+6112(SB), Y0
+	VMOVUPS      constants<>+6240(SB), Y0
 	VPAND        Y1, Y0, Y0
 	VPCMPEQD     Y1, Y0, Y0
-	VMOVUPS      constants<>+6112(SB), Y1
+	VMOVUPS      constants<>+6240(SB), Y1
 	VPAND        Y2, Y1, Y1
 	VPCMPEQD     Y2, Y1, Y1
-	VMOVUPS      constants<>+6112(SB), Y2
+	VMOVUPS      constants<>+6240(SB), Y2
 	VPAND        Y3, Y2, Y2
 	VPCMPEQD     Y3, Y2, Y2
 	MOVQ         dst+0(FP), CX
@@ -48248,20 +58803,20 @@ loop1:
 loop3:
 	VMOVUPS   (R11), Y5
 	VPSHUFD   $+177, Y5, Y6
-	VPMAXSD   Y6, Y5, Y7
+	VPMAXSD   Y5, Y6, Y7
 	VPBLENDVB Y0, Y7, Y5, Y7
-	VPMAXSD   Y6, Y5, Y5
+	VPMAXSD   Y5, Y6, Y5
 	VPSHUFD   $+78, Y5, Y6
-	VPMAXSD   Y6, Y7, Y8
+	VPMAXSD   Y7, Y6, Y8
 	VPBLENDVB Y1, Y8, Y7, Y7
-	VPMAXSD   Y6, Y5, Y5
+	VPMAXSD   Y5, Y6, Y5
 	VPERMQ    $+78, Y5, Y6
-	VPMAXSD   Y6, Y7, Y8
+	VPMAXSD   Y7, Y6, Y8
 	VPBLENDVB Y2, Y8, Y7, Y7
-	VPMAXSD   Y6, Y5, Y5
-	VPMAXSD   Y3, Y7, Y6
+	VPMAXSD   Y5, Y6, Y5
+	VPMAXSD   Y7, Y3, Y6
 	VMOVUPS   Y6, (R10)
-	VPMAXSD   Y3, Y5, Y3
+	VPMAXSD   Y5, Y3, Y3
 	VMOVAPS   Y3, Y3
 	ADDQ      $+32, R10
 	ADDQ      $+32, R11
@@ -48282,20 +58837,20 @@ loop5:
 	VMASKMOVPS (R11), Y5, Y6
 	VPBLENDVB  Y5, Y6, Y4, Y6
 	VPSHUFD    $+177, Y6, Y7
-	VPMAXSD    Y7, Y6, Y8
+	VPMAXSD    Y6, Y7, Y8
 	VPBLENDVB  Y0, Y8, Y6, Y8
-	VPMAXSD    Y7, Y6, Y6
+	VPMAXSD    Y6, Y7, Y6
 	VPSHUFD    $+78, Y6, Y7
-	VPMAXSD    Y7, Y8, Y9
+	VPMAXSD    Y8, Y7, Y9
 	VPBLENDVB  Y1, Y9, Y8, Y8
-	VPMAXSD    Y7, Y6, Y6
+	VPMAXSD    Y6, Y7, Y6
 	VPERMQ     $+78, Y6, Y7
-	VPMAXSD    Y7, Y8, Y9
+	VPMAXSD    Y8, Y7, Y9
 	VPBLENDVB  Y2, Y9, Y8, Y8
-	VPMAXSD    Y7, Y6, Y6
-	VPMAXSD    Y3, Y8, Y7
+	VPMAXSD    Y6, Y7, Y6
+	VPMAXSD    Y8, Y3, Y7
 	VMASKMOVPS Y7, Y5, (R10)
-	VPMAXSD    Y3, Y6, Y3
+	VPMAXSD    Y6, Y3, Y3
 	VMOVAPS    Y3, Y3
 	ADDQ       $+32, R10
 	ADDQ       $+32, R11
@@ -48338,8 +58893,8 @@ loop3:
 	VMOVUPS 32(R11), Y2
 	VMOVUPS (R8), Y1
 	VMOVUPS 32(R8), Y3
-	VPMAXSD Y1, Y0, Y0
-	VPMAXSD Y3, Y2, Y1
+	VPMAXSD Y0, Y1, Y0
+	VPMAXSD Y2, Y3, Y1
 	VMOVUPS Y0, (R8)
 	VMOVUPS Y1, 32(R8)
 	VMOVUPS Y0, (R10)
@@ -48358,7 +58913,7 @@ skip2:
 loop5:
 	VMOVUPS (R11), Y0
 	VMOVUPS (R8), Y1
-	VPMAXSD Y1, Y0, Y0
+	VPMAXSD Y0, Y1, Y0
 	VMOVUPS Y0, (R8)
 	VMOVUPS Y0, (R10)
 	ADDQ    $+32, R10
@@ -48380,7 +58935,7 @@ loop7:
 	VMOVUPS    (R12), Y0
 	VMASKMOVPS (R11), Y0, Y1
 	VMASKMOVPS (R8), Y0, Y2
-	VPMAXSD    Y2, Y1, Y1
+	VPMAXSD    Y1, Y2, Y1
 	VMASKMOVPS Y1, Y0, (R8)
 	VMASKMOVPS Y1, Y0, (R10)
 	ADDQ       $+32, R10
@@ -48402,13 +58957,13 @@ skip6:
 // func rowScanMaxInt64AVX2(dst unsafe.Pointer, aux unsafe.Pointer, src unsafe.Pointer, rows int, cols int, dstStride int, srcStride int)
 TEXT ·rowScanMaxInt64AVX2(SB), NOSPLIT, $0-56
 	VPBROADCASTQ constants<>+576(SB), Y1
-	VPBROADCASTQ constants<>+6240(SB), Y2
+	VPBROADCASTQ constants<>+6368(SB), Y2
 	VPBROADCASTQ constants<>+256(SB), Y3
 	MOVQ         aux+8(FP), AX
-	VMOVUPS      constants<>+6208(SB), Y0
+	VMOVUPS      constants<>+6336(SB), Y0
 	VPAND        Y1, Y0, Y0
 	VPCMPEQQ     Y1, Y0, Y0
-	VMOVUPS      constants<>+6208(SB), Y1
+	VMOVUPS      constants<>+6336(SB), Y1
 	VPAND        Y2, Y1, Y1
 	VPCMPEQQ     Y2, Y1, Y1
 	MOVQ         dst+0(FP), CX
@@ -48431,22 +58986,22 @@ loop1:
 loop3:
 	VMOVUPS   (R11), Y4
 	VPSHUFD   $+78, Y4, Y5
-	VPCMPGTQ  Y5, Y4, Y6
-	VPBLENDVB Y6, Y4, Y5, Y6
+	VPCMPGTQ  Y4, Y5, Y6
+	VPBLENDVB Y6, Y5, Y4, Y6
 	VPBLENDVB Y0, Y6, Y4, Y6
-	VPCMPGTQ  Y5, Y4, Y7
-	VPBLENDVB Y7, Y4, Y5, Y4
+	VPCMPGTQ  Y4, Y5, Y7
+	VPBLENDVB Y7, Y5, Y4, Y4
 	VPERMQ    $+78, Y4, Y5
-	VPCMPGTQ  Y5, Y6, Y7
-	VPBLENDVB Y7, Y6, Y5, Y7
+	VPCMPGTQ  Y6, Y5, Y7
+	VPBLENDVB Y7, Y5, Y6, Y7
 	VPBLENDVB Y1, Y7, Y6, Y6
-	VPCMPGTQ  Y5, Y4, Y7
-	VPBLENDVB Y7, Y4, Y5, Y4
-	VPCMPGTQ  Y2, Y6, Y5
-	VPBLENDVB Y5, Y6, Y2, Y5
+	VPCMPGTQ  Y4, Y5, Y7
+	VPBLENDVB Y7, Y5, Y4, Y4
+	VPCMPGTQ  Y6, Y2, Y5
+	VPBLENDVB Y5, Y2, Y6, Y5
 	VMOVUPS   Y5, (R10)
-	VPCMPGTQ  Y2, Y4, Y5
-	VPBLENDVB Y5, Y4, Y2, Y2
+	VPCMPGTQ  Y4, Y2, Y5
+	VPBLENDVB Y5, Y2, Y4, Y2
 	VMOVAPS   Y2, Y2
 	ADDQ      $+32, R10
 	ADDQ      $+32, R11
@@ -48467,22 +59022,22 @@ loop5:
 	VMASKMOVPS (R11), Y4, Y5
 	VPBLENDVB  Y4, Y5, Y3, Y5
 	VPSHUFD    $+78, Y5, Y6
-	VPCMPGTQ   Y6, Y5, Y7
-	VPBLENDVB  Y7, Y5, Y6, Y7
+	VPCMPGTQ   Y5, Y6, Y7
+	VPBLENDVB  Y7, Y6, Y5, Y7
 	VPBLENDVB  Y0, Y7, Y5, Y7
-	VPCMPGTQ   Y6, Y5, Y8
-	VPBLENDVB  Y8, Y5, Y6, Y5
+	VPCMPGTQ   Y5, Y6, Y8
+	VPBLENDVB  Y8, Y6, Y5, Y5
 	VPERMQ     $+78, Y5, Y6
-	VPCMPGTQ   Y6, Y7, Y8
-	VPBLENDVB  Y8, Y7, Y6, Y8
+	VPCMPGTQ   Y7, Y6, Y8
+	VPBLENDVB  Y8, Y6, Y7, Y8
 	VPBLENDVB  Y1, Y8, Y7, Y7
-	VPCMPGTQ   Y6, Y5, Y8
-	VPBLENDVB  Y8, Y5, Y6, Y5
-	VPCMPGTQ   Y2, Y7, Y6
-	VPBLENDVB  Y6, Y7, Y2, Y6
+	VPCMPGTQ   Y5, Y6, Y8
+	VPBLENDVB  Y8, Y6, Y5, Y5
+	VPCMPGTQ   Y7, Y2, Y6
+	VPBLENDVB  Y6, Y2, Y7, Y6
 	VMASKMOVPS Y6, Y4, (R10)
-	VPCMPGTQ   Y2, Y5, Y4
-	VPBLENDVB  Y4, Y5, Y2, Y2
+	VPCMPGTQ   Y5, Y2, Y4
+	VPBLENDVB  Y4, Y2, Y5, Y2
 	VMOVAPS    Y2, Y2
 	ADDQ       $+32, R10
 	ADDQ       $+32, R11
@@ -48525,10 +59080,10 @@ loop3:
 	VMOVUPS   32(R11), Y3
 	VMOVUPS   (R8), Y1
 	VMOVUPS   32(R8), Y4
-	VPCMPGTQ  Y1, Y0, Y2
-	VPCMPGTQ  Y4, Y3, Y5
-	VPBLENDVB Y2, Y0, Y1, Y0
-	VPBLENDVB Y5, Y3, Y4, Y1
+	VPCMPGTQ  Y0, Y1, Y2
+	VPCMPGTQ  Y3, Y4, Y5
+	VPBLENDVB Y2, Y1, Y0, Y0
+	VPBLENDVB Y5, Y4, Y3, Y1
 	VMOVUPS   Y0, (R8)
 	VMOVUPS   Y1, 32(R8)
 	VMOVUPS   Y0, (R10)
@@ -48547,8 +59102,8 @@ skip2:
 loop5:
 	VMOVUPS   (R11), Y0
 	VMOVUPS   (R8), Y1
-	VPCMPGTQ  Y1, Y0, Y2
-	VPBLENDVB Y2, Y0, Y1, Y0
+	VPCMPGTQ  Y0, Y1, Y2
+	VPBLENDVB Y2, Y1, Y0, Y0
 	VMOVUPS   Y0, (R8)
 	VMOVUPS   Y0, (R10)
 	ADDQ      $+32, R10
@@ -48570,8 +59125,8 @@ loop7:
 	VMOVUPS    (R12), Y0
 	VMASKMOVPS (R11), Y0, Y1
 	VMASKMOVPS (R8), Y0, Y2
-	VPCMPGTQ   Y2, Y1, Y3
-	VPBLENDVB  Y3, Y1, Y2, Y1
+	VPCMPGTQ   Y1, Y2, Y3
+	VPBLENDVB  Y3, Y2, Y1, Y1
 	VMASKMOVPS Y1, Y0, (R8)
 	VMASKMOVPS Y1, Y0, (R10)
 	ADDQ       $+32, R10
@@ -48593,13 +59148,13 @@ skip6:
 // func rowScanMaxFloat32AVX2(dst unsafe.Pointer, aux unsafe.Pointer, src unsafe.Pointer, rows int, cols int, dstStride int, srcStride int)
 TEXT ·rowScanMaxFloat32AVX2(SB), NOSPLIT, $0-56
 	VPBROADCASTQ constants<>+576(SB), Y1
-	VPBROADCASTQ constants<>+6240(SB), Y2
+	VPBROADCASTQ constants<>+6368(SB), Y2
 	VPBROADCASTQ constants<>+1216(SB), Y3
 	MOVQ         aux+8(FP), AX
-	VMOVUPS      constants<>+6208(SB), Y0
+	VMOVUPS      constants<>+6336(SB), Y0
 	VPAND        Y1, Y0, Y0
 	VPCMPEQQ     Y1, Y0, Y0
-	VMOVUPS      constants<>+6208(SB), Y1
+	VMOVUPS      constants<>+6336(SB), Y1
 	VPAND        Y2, Y1, Y1
 	VPCMPEQQ     Y2, Y1, Y1
 	MOVQ         dst+0(FP), CX
@@ -48623,28 +59178,28 @@ loop3:
 	VMOVUPS    (R11), X4
 	VCVTPS2PD  X4, Y4
 	VPSHUFD    $+78, Y4, Y5
-	VMAXPD     Y5, Y4, Y6
-	VCMPPD     $+4, Y4, Y4, Y7
-	VPBLENDVB  Y7, Y4, Y6, Y6
+	VCMPPD     $+4, Y4, Y4, Y6
+	VMAXPD     Y5, Y4, Y7
+	VPBLENDVB  Y6, Y4, Y7, Y6
 	VPBLENDVB  Y0, Y6, Y4, Y6
-	VMAXPD     Y5, Y4, Y5
 	VCMPPD     $+4, Y4, Y4, Y7
+	VMAXPD     Y5, Y4, Y5
 	VPBLENDVB  Y7, Y4, Y5, Y4
 	VPERMQ     $+78, Y4, Y5
-	VMAXPD     Y5, Y6, Y7
-	VCMPPD     $+4, Y6, Y6, Y8
-	VPBLENDVB  Y8, Y6, Y7, Y7
-	VPBLENDVB  Y1, Y7, Y6, Y6
-	VMAXPD     Y5, Y4, Y5
-	VCMPPD     $+4, Y4, Y4, Y7
-	VPBLENDVB  Y7, Y4, Y5, Y4
-	VMAXPD     Y2, Y6, Y5
 	VCMPPD     $+4, Y6, Y6, Y7
-	VPBLENDVB  Y7, Y6, Y5, Y5
+	VMAXPD     Y5, Y6, Y8
+	VPBLENDVB  Y7, Y6, Y8, Y7
+	VPBLENDVB  Y1, Y7, Y6, Y6
+	VCMPPD     $+4, Y4, Y4, Y7
+	VMAXPD     Y5, Y4, Y5
+	VPBLENDVB  Y7, Y4, Y5, Y4
+	VCMPPD     $+4, Y6, Y6, Y5
+	VMAXPD     Y2, Y6, Y7
+	VPBLENDVB  Y5, Y6, Y7, Y5
 	VCVTPD2PSY Y5, X5
 	VMOVUPS    X5, (R10)
-	VMAXPD     Y2, Y4, Y2
 	VCMPPD     $+4, Y4, Y4, Y5
+	VMAXPD     Y2, Y4, Y2
 	VPBLENDVB  Y5, Y4, Y2, Y2
 	VMOVAPS    Y2, Y2
 	ADDQ       $+16, R10
@@ -48672,28 +59227,28 @@ loop5:
 	VMOVUPS    (R12), Y6
 	VPBLENDVB  Y6, Y5, Y3, Y5
 	VPSHUFD    $+78, Y5, Y6
-	VMAXPD     Y6, Y5, Y7
-	VCMPPD     $+4, Y5, Y5, Y8
-	VPBLENDVB  Y8, Y5, Y7, Y7
+	VCMPPD     $+4, Y5, Y5, Y7
+	VMAXPD     Y6, Y5, Y8
+	VPBLENDVB  Y7, Y5, Y8, Y7
 	VPBLENDVB  Y0, Y7, Y5, Y7
-	VMAXPD     Y6, Y5, Y6
 	VCMPPD     $+4, Y5, Y5, Y8
+	VMAXPD     Y6, Y5, Y6
 	VPBLENDVB  Y8, Y5, Y6, Y5
 	VPERMQ     $+78, Y5, Y6
-	VMAXPD     Y6, Y7, Y8
-	VCMPPD     $+4, Y7, Y7, Y9
-	VPBLENDVB  Y9, Y7, Y8, Y8
-	VPBLENDVB  Y1, Y8, Y7, Y7
-	VMAXPD     Y6, Y5, Y6
-	VCMPPD     $+4, Y5, Y5, Y8
-	VPBLENDVB  Y8, Y5, Y6, Y5
-	VMAXPD     Y2, Y7, Y6
 	VCMPPD     $+4, Y7, Y7, Y8
-	VPBLENDVB  Y8, Y7, Y6, Y6
+	VMAXPD     Y6, Y7, Y9
+	VPBLENDVB  Y8, Y7, Y9, Y8
+	VPBLENDVB  Y1, Y8, Y7, Y7
+	VCMPPD     $+4, Y5, Y5, Y8
+	VMAXPD     Y6, Y5, Y6
+	VPBLENDVB  Y8, Y5, Y6, Y5
+	VCMPPD     $+4, Y7, Y7, Y6
+	VMAXPD     Y2, Y7, Y8
+	VPBLENDVB  Y6, Y7, Y8, Y6
 	VCVTPD2PSY Y6, X6
 	VMASKMOVPS X6, X4, (R10)
-	VMAXPD     Y2, Y5, Y2
 	VCMPPD     $+4, Y5, Y5, Y4
+	VMAXPD     Y2, Y5, Y2
 	VPBLENDVB  Y4, Y5, Y2, Y2
 	VMOVAPS    Y2, Y2
 	ADDQ       $+16, R10
@@ -48736,15 +59291,15 @@ loop3:
 	VMOVUPS    (R11), X0
 	VMOVUPS    16(R11), X1
 	VCVTPS2PD  X0, Y0
-	VCVTPS2PD  X1, Y2
+	VCVTPS2PD  X1, Y3
 	VMOVUPS    (R8), Y1
-	VMOVUPS    32(R8), Y3
+	VMOVUPS    32(R8), Y4
+	VCMPPD     $+4, Y0, Y0, Y2
+	VCMPPD     $+4, Y3, Y3, Y5
 	VMAXPD     Y1, Y0, Y1
-	VMAXPD     Y3, Y2, Y4
-	VCMPPD     $+4, Y0, Y0, Y3
-	VCMPPD     $+4, Y2, Y2, Y5
-	VPBLENDVB  Y3, Y0, Y1, Y0
-	VPBLENDVB  Y5, Y2, Y4, Y1
+	VMAXPD     Y4, Y3, Y4
+	VPBLENDVB  Y2, Y0, Y1, Y0
+	VPBLENDVB  Y5, Y3, Y4, Y1
 	VMOVUPS    Y0, (R8)
 	VMOVUPS    Y1, 32(R8)
 	VCVTPD2PSY Y0, X0
@@ -48766,8 +59321,8 @@ loop5:
 	VMOVUPS    (R11), X0
 	VCVTPS2PD  X0, Y0
 	VMOVUPS    (R8), Y1
-	VMAXPD     Y1, Y0, Y1
 	VCMPPD     $+4, Y0, Y0, Y2
+	VMAXPD     Y1, Y0, Y1
 	VPBLENDVB  Y2, Y0, Y1, Y0
 	VMOVUPS    Y0, (R8)
 	VCVTPD2PSY Y0, X0
@@ -48797,8 +59352,8 @@ loop7:
 	SUBQ       R13, R12
 	VMOVUPS    (R12), Y2
 	VMASKMOVPS (R8), Y2, Y3
-	VMAXPD     Y3, Y1, Y3
 	VCMPPD     $+4, Y1, Y1, Y4
+	VMAXPD     Y3, Y1, Y3
 	VPBLENDVB  Y4, Y1, Y3, Y1
 	VMASKMOVPS Y1, Y2, (R8)
 	VCVTPD2PSY Y1, X1
@@ -48822,13 +59377,13 @@ skip6:
 // func rowScanMaxFloat64AVX2(dst unsafe.Pointer, aux unsafe.Pointer, src unsafe.Pointer, rows int, cols int, dstStride int, srcStride int)
 TEXT ·rowScanMaxFloat64AVX2(SB), NOSPLIT, $0-56
 	VPBROADCASTQ constants<>+576(SB), Y1
-	VPBROADCASTQ constants<>+6240(SB), Y2
+	VPBROADCASTQ constants<>+6368(SB), Y2
 	VPBROADCASTQ constants<>+1216(SB), Y3
 	MOVQ         aux+8(FP), AX
-	VMOVUPS      constants<>+6208(SB), Y0
+	VMOVUPS      constants<>+6336(SB), Y0
 	VPAND        Y1, Y0, Y0
 	VPCMPEQQ     Y1, Y0, Y0
-	VMOVUPS      constants<>+6208(SB), Y1
+	VMOVUPS      constants<>+6336(SB), Y1
 	VPAND        Y2, Y1, Y1
 	VPCMPEQQ     Y2, Y1, Y1
 	MOVQ         dst+0(FP), CX
@@ -48851,27 +59406,27 @@ loop1:
 loop3:
 	VMOVUPS   (R11), Y4
 	VPSHUFD   $+78, Y4, Y5
-	VMAXPD    Y5, Y4, Y6
-	VCMPPD    $+4, Y4, Y4, Y7
-	VPBLENDVB Y7, Y4, Y6, Y6
+	VCMPPD    $+4, Y4, Y4, Y6
+	VMAXPD    Y5, Y4, Y7
+	VPBLENDVB Y6, Y4, Y7, Y6
 	VPBLENDVB Y0, Y6, Y4, Y6
-	VMAXPD    Y5, Y4, Y5
 	VCMPPD    $+4, Y4, Y4, Y7
+	VMAXPD    Y5, Y4, Y5
 	VPBLENDVB Y7, Y4, Y5, Y4
 	VPERMQ    $+78, Y4, Y5
-	VMAXPD    Y5, Y6, Y7
-	VCMPPD    $+4, Y6, Y6, Y8
-	VPBLENDVB Y8, Y6, Y7, Y7
-	VPBLENDVB Y1, Y7, Y6, Y6
-	VMAXPD    Y5, Y4, Y5
-	VCMPPD    $+4, Y4, Y4, Y7
-	VPBLENDVB Y7, Y4, Y5, Y4
-	VMAXPD    Y2, Y6, Y5
 	VCMPPD    $+4, Y6, Y6, Y7
-	VPBLENDVB Y7, Y6, Y5, Y5
+	VMAXPD    Y5, Y6, Y8
+	VPBLENDVB Y7, Y6, Y8, Y7
+	VPBLENDVB Y1, Y7, Y6, Y6
+	VCMPPD    $+4, Y4, Y4, Y7
+	VMAXPD    Y5, Y4, Y5
+	VPBLENDVB Y7, Y4, Y5, Y4
+	VCMPPD    $+4, Y6, Y6, Y5
+	VMAXPD    Y2, Y6, Y7
+	VPBLENDVB Y5, Y6, Y7, Y5
 	VMOVUPS   Y5, (R10)
-	VMAXPD    Y2, Y4, Y2
 	VCMPPD    $+4, Y4, Y4, Y5
+	VMAXPD    Y2, Y4, Y2
 	VPBLENDVB Y5, Y4, Y2, Y2
 	VMOVAPS   Y2, Y2
 	ADDQ      $+32, R10
@@ -48893,27 +59448,27 @@ loop5:
 	VMASKMOVPS (R11), Y4, Y5
 	VPBLENDVB  Y4, Y5, Y3, Y5
 	VPSHUFD    $+78, Y5, Y6
-	VMAXPD     Y6, Y5, Y7
-	VCMPPD     $+4, Y5, Y5, Y8
-	VPBLENDVB  Y8, Y5, Y7, Y7
+	VCMPPD     $+4, Y5, Y5, Y7
+	VMAXPD     Y6, Y5, Y8
+	VPBLENDVB  Y7, Y5, Y8, Y7
 	VPBLENDVB  Y0, Y7, Y5, Y7
-	VMAXPD     Y6, Y5, Y6
 	VCMPPD     $+4, Y5, Y5, Y8
+	VMAXPD     Y6, Y5, Y6
 	VPBLENDVB  Y8, Y5, Y6, Y5
 	VPERMQ     $+78, Y5, Y6
-	VMAXPD     Y6, Y7, Y8
-	VCMPPD     $+4, Y7, Y7, Y9
-	VPBLENDVB  Y9, Y7, Y8, Y8
-	VPBLENDVB  Y1, Y8, Y7, Y7
-	VMAXPD     Y6, Y5, Y6
-	VCMPPD     $+4, Y5, Y5, Y8
-	VPBLENDVB  Y8, Y5, Y6, Y5
-	VMAXPD     Y2, Y7, Y6
 	VCMPPD     $+4, Y7, Y7, Y8
-	VPBLENDVB  Y8, Y7, Y6, Y6
+	VMAXPD     Y6, Y7, Y9
+	VPBLENDVB  Y8, Y7, Y9, Y8
+	VPBLENDVB  Y1, Y8, Y7, Y7
+	VCMPPD     $+4, Y5, Y5, Y8
+	VMAXPD     Y6, Y5, Y6
+	VPBLENDVB  Y8, Y5, Y6, Y5
+	VCMPPD     $+4, Y7, Y7, Y6
+	VMAXPD     Y2, Y7, Y8
+	VPBLENDVB  Y6, Y7, Y8, Y6
 	VMASKMOVPS Y6, Y4, (R10)
-	VMAXPD     Y2, Y5, Y2
 	VCMPPD     $+4, Y5, Y5, Y4
+	VMAXPD     Y2, Y5, Y2
 	VPBLENDVB  Y4, Y5, Y2, Y2
 	VMOVAPS    Y2, Y2
 	ADDQ       $+32, R10
@@ -48954,15 +59509,15 @@ loop1:
 
 loop3:
 	VMOVUPS   (R11), Y0
-	VMOVUPS   32(R11), Y2
+	VMOVUPS   32(R11), Y3
 	VMOVUPS   (R8), Y1
-	VMOVUPS   32(R8), Y3
+	VMOVUPS   32(R8), Y4
+	VCMPPD    $+4, Y0, Y0, Y2
+	VCMPPD    $+4, Y3, Y3, Y5
 	VMAXPD    Y1, Y0, Y1
-	VMAXPD    Y3, Y2, Y4
-	VCMPPD    $+4, Y0, Y0, Y3
-	VCMPPD    $+4, Y2, Y2, Y5
-	VPBLENDVB Y3, Y0, Y1, Y0
-	VPBLENDVB Y5, Y2, Y4, Y1
+	VMAXPD    Y4, Y3, Y4
+	VPBLENDVB Y2, Y0, Y1, Y0
+	VPBLENDVB Y5, Y3, Y4, Y1
 	VMOVUPS   Y0, (R8)
 	VMOVUPS   Y1, 32(R8)
 	VMOVUPS   Y0, (R10)
@@ -48981,8 +59536,8 @@ skip2:
 loop5:
 	VMOVUPS   (R11), Y0
 	VMOVUPS   (R8), Y1
-	VMAXPD    Y1, Y0, Y1
 	VCMPPD    $+4, Y0, Y0, Y2
+	VMAXPD    Y1, Y0, Y1
 	VPBLENDVB Y2, Y0, Y1, Y0
 	VMOVUPS   Y0, (R8)
 	VMOVUPS   Y0, (R10)
@@ -49005,8 +59560,8 @@ loop7:
 	VMOVUPS    (R12), Y0
 	VMASKMOVPS (R11), Y0, Y1
 	VMASKMOVPS (R8), Y0, Y2
-	VMAXPD     Y2, Y1, Y2
 	VCMPPD     $+4, Y1, Y1, Y3
+	VMAXPD     Y2, Y1, Y2
 	VPBLENDVB  Y3, Y1, Y2, Y1
 	VMASKMOVPS Y1, Y0, (R8)
 	VMASKMOVPS Y1, Y0, (R10)
@@ -49055,10 +59610,10 @@ loop3:
 	VPMOVZXBD X6, Y6
 	VPMOVZXBD X7, Y7
 	VPMOVZXBD X8, Y8
-	VPMINSD   Y0, Y5, Y0
-	VPMINSD   Y2, Y6, Y2
-	VPMINSD   Y3, Y7, Y3
-	VPMINSD   Y4, Y8, Y4
+	VPMINSD   Y5, Y0, Y0
+	VPMINSD   Y6, Y2, Y2
+	VPMINSD   Y7, Y3, Y3
+	VPMINSD   Y8, Y4, Y4
 	VMOVAPS   Y0, Y0
 	VMOVAPS   Y2, Y2
 	VMOVAPS   Y3, Y3
@@ -49075,7 +59630,7 @@ skip2:
 loop5:
 	VMOVQ     (R8), X5
 	VPMOVZXBD X5, Y5
-	VPMINSD   Y0, Y5, Y0
+	VPMINSD   Y5, Y0, Y0
 	VMOVAPS   Y0, Y0
 	ADDQ      $+8, R8
 	SUBQ      $+8, DI
@@ -49109,7 +59664,7 @@ loop8:
 	SUBQ      R10, R9
 	VMOVUPS   (R9), Y6
 	VPBLENDVB Y6, Y5, Y1, Y5
-	VPMINSD   Y0, Y5, Y0
+	VPMINSD   Y5, Y0, Y0
 	VMOVAPS   Y0, Y0
 	ADDQ      $+8, R8
 	SUBQ      $+8, DI
@@ -49117,15 +59672,15 @@ loop8:
 	JGE       loop7
 
 skip6:
-	VPMINSD Y2, Y0, Y0
-	VPMINSD Y4, Y3, Y2
-	VPMINSD Y2, Y0, Y0
+	VPMINSD Y0, Y2, Y0
+	VPMINSD Y3, Y4, Y2
+	VPMINSD Y0, Y2, Y0
 	VPERMQ  $+78, Y0, Y2
-	VPMINSD Y2, Y0, Y0
+	VPMINSD Y0, Y2, Y0
 	VPSHUFD $+78, Y0, Y2
-	VPMINSD Y2, Y0, Y0
+	VPMINSD Y0, Y2, Y0
 	VPSHUFD $+177, Y0, Y2
-	VPMINSD Y2, Y0, Y0
+	VPMINSD Y0, Y2, Y0
 	VMOVD   X0, (AX)
 	ADDQ    $+4, AX
 	ADDQ    BX, CX
@@ -49164,10 +59719,10 @@ loop3:
 	VPMOVZXBD X6, Y6
 	VPMOVZXBD X7, Y7
 	VPMOVZXBD X8, Y8
-	VPMINSD   Y0, Y5, Y0
-	VPMINSD   Y2, Y6, Y2
-	VPMINSD   Y3, Y7, Y3
-	VPMINSD   Y4, Y8, Y4
+	VPMINSD   Y5, Y0, Y0
+	VPMINSD   Y6, Y2, Y2
+	VPMINSD   Y7, Y3, Y3
+	VPMINSD   Y8, Y4, Y4
 	VMOVAPS   Y0, Y0
 	VMOVAPS   Y2, Y2
 	VMOVAPS   Y3, Y3
@@ -49198,7 +59753,7 @@ loop5:
 loop6:
 	VMOVQ     (SI), X2
 	VPMOVZXBD X2, Y2
-	VPMINSD   Y0, Y2, Y0
+	VPMINSD   Y2, Y0, Y0
 	VMOVAPS   Y0, Y0
 	ADDQ      DX, SI
 	SUBQ      $+1, DI
@@ -49237,7 +59792,7 @@ loop10:
 	JNE        loop10
 	VMOVQ      (R8), X2
 	VPMOVZXBD  X2, Y2
-	VPMINSD    Y0, Y2, Y0
+	VPMINSD    Y2, Y0, Y0
 	VMOVAPS    Y0, Y0
 	ADDQ       DX, SI
 	SUBQ       $+1, DI
@@ -49285,10 +59840,10 @@ loop3:
 	VMOVUPS 32(R8), Y6
 	VMOVUPS 64(R8), Y7
 	VMOVUPS 96(R8), Y8
-	VPMINSD Y0, Y5, Y0
-	VPMINSD Y2, Y6, Y2
-	VPMINSD Y3, Y7, Y3
-	VPMINSD Y4, Y8, Y4
+	VPMINSD Y5, Y0, Y0
+	VPMINSD Y6, Y2, Y2
+	VPMINSD Y7, Y3, Y3
+	VPMINSD Y8, Y4, Y4
 	VMOVAPS Y0, Y0
 	VMOVAPS Y2, Y2
 	VMOVAPS Y3, Y3
@@ -49304,7 +59859,7 @@ skip2:
 
 loop5:
 	VMOVUPS (R8), Y5
-	VPMINSD Y0, Y5, Y0
+	VPMINSD Y5, Y0, Y0
 	VMOVAPS Y0, Y0
 	ADDQ    $+32, R8
 	SUBQ    $+8, DI
@@ -49323,7 +59878,7 @@ loop7:
 	VMOVUPS    (R9), Y5
 	VMASKMOVPS (R8), Y5, Y6
 	VPBLENDVB  Y5, Y6, Y1, Y5
-	VPMINSD    Y0, Y5, Y0
+	VPMINSD    Y5, Y0, Y0
 	VMOVAPS    Y0, Y0
 	ADDQ       $+32, R8
 	SUBQ       $+8, DI
@@ -49331,15 +59886,15 @@ loop7:
 	JGE        loop7
 
 skip6:
-	VPMINSD Y2, Y0, Y0
-	VPMINSD Y4, Y3, Y2
-	VPMINSD Y2, Y0, Y0
+	VPMINSD Y0, Y2, Y0
+	VPMINSD Y3, Y4, Y2
+	VPMINSD Y0, Y2, Y0
 	VPERMQ  $+78, Y0, Y2
-	VPMINSD Y2, Y0, Y0
+	VPMINSD Y0, Y2, Y0
 	VPSHUFD $+78, Y0, Y2
-	VPMINSD Y2, Y0, Y0
+	VPMINSD Y0, Y2, Y0
 	VPSHUFD $+177, Y0, Y2
-	VPMINSD Y2, Y0, Y0
+	VPMINSD Y0, Y2, Y0
 	VMOVD   X0, (AX)
 	ADDQ    $+4, AX
 	ADDQ    BX, CX
@@ -49375,10 +59930,10 @@ loop3:
 	VMOVUPS 32(SI), Y6
 	VMOVUPS 64(SI), Y7
 	VMOVUPS 96(SI), Y8
-	VPMINSD Y0, Y5, Y0
-	VPMINSD Y2, Y6, Y2
-	VPMINSD Y3, Y7, Y3
-	VPMINSD Y4, Y8, Y4
+	VPMINSD Y5, Y0, Y0
+	VPMINSD Y6, Y2, Y2
+	VPMINSD Y7, Y3, Y3
+	VPMINSD Y8, Y4, Y4
 	VMOVAPS Y0, Y0
 	VMOVAPS Y2, Y2
 	VMOVAPS Y3, Y3
@@ -49408,7 +59963,7 @@ loop5:
 
 loop6:
 	VMOVUPS (SI), Y2
-	VPMINSD Y0, Y2, Y0
+	VPMINSD Y2, Y0, Y0
 	VMOVAPS Y0, Y0
 	ADDQ    DX, SI
 	SUBQ    $+1, DI
@@ -49437,7 +59992,7 @@ loop9:
 	SUBQ       R9, R8
 	VMOVUPS    (R8), Y2
 	VMASKMOVPS (SI), Y2, Y3
-	VPMINSD    Y0, Y3, Y0
+	VPMINSD    Y3, Y0, Y0
 	VMOVAPS    Y0, Y0
 	ADDQ       DX, SI
 	SUBQ       $+1, DI
@@ -49459,7 +60014,7 @@ TEXT ·rowArgMinInt32AVX2(SB), NOSPLIT, $0-56
 	VPBROADCASTQ constants<>+288(SB), Y1
 	VPBROADCASTQ constants<>+3104(SB), Y5
 	VPBROADCASTQ constants<>+192(SB), Y6
-	VPBROADCASTQ constants<>+6304(SB), Y7
+	VPBROADCASTQ constants<>+6432(SB), Y7
 	MOVQ         dst+0(FP), AX
 	MOVQ         aux+8(FP), CX
 	MOVQ         src+16(FP), DX
@@ -49479,8 +60034,8 @@ loop1:
 loop3:
 	VMOVUPS (R9), Y3
 	VMOVUPS 32(R9), Y4
-	VPMINSD Y0, Y3, Y0
-	VPMINSD Y2, Y4, Y2
+	VPMINSD Y3, Y0, Y0
+	VPMINSD Y4, Y2, Y2
 	VMOVAPS Y0, Y0
 	VMOVAPS Y2, Y2
 	ADDQ    $+64, R9
@@ -49494,7 +60049,7 @@ skip2:
 
 loop5:
 	VMOVUPS (R9), Y3
-	VPMINSD Y0, Y3, Y0
+	VPMINSD Y3, Y0, Y0
 	VMOVAPS Y0, Y0
 	ADDQ    $+32, R9
 	SUBQ    $+8, R8
@@ -49513,7 +60068,7 @@ loop7:
 	VMOVUPS    (R10), Y3
 	VMASKMOVPS (R9), Y3, Y4
 	VPBLENDVB  Y3, Y4, Y1, Y3
-	VPMINSD    Y0, Y3, Y0
+	VPMINSD    Y3, Y0, Y0
 	VMOVAPS    Y0, Y0
 	ADDQ       $+32, R9
 	SUBQ       $+8, R8
@@ -49521,16 +60076,16 @@ loop7:
 	JGE        loop7
 
 skip6:
-	VPMINSD Y2, Y0, Y0
+	VPMINSD Y0, Y2, Y0
 	VPERMQ  $+78, Y0, Y2
-	VPMINSD Y2, Y0, Y0
+	VPMINSD Y0, Y2, Y0
 	VPSHUFD $+78, Y0, Y2
-	VPMINSD Y2, Y0, Y0
+	VPMINSD Y0, Y2, Y0
 	VPSHUFD $+177, Y0, Y2
-	VPMINSD Y2, Y0, Y0
+	VPMINSD Y0, Y2, Y0
 	VMOVD   X0, (AX)
 	ADDQ    $+4, AX
-	VMOVUPS constants<>+6272(SB), Y2
+	VMOVUPS constants<>+6400(SB), Y2
 	VMOVAPS Y5, Y3
 	VMOVAPS Y5, Y4
 	MOVQ    BX, R8
@@ -49658,8 +60213,8 @@ loop2:
 loop3:
 	VMOVUPS (DI), Y3
 	VMOVUPS 32(DI), Y4
-	VPMINSD Y0, Y3, Y0
-	VPMINSD Y2, Y4, Y2
+	VPMINSD Y3, Y0, Y0
+	VPMINSD Y4, Y2, Y2
 	VMOVAPS Y0, Y0
 	VMOVAPS Y2, Y2
 	ADDQ    BX, DI
@@ -49713,7 +60268,7 @@ loop6:
 
 loop7:
 	VMOVUPS (DI), Y2
-	VPMINSD Y0, Y2, Y0
+	VPMINSD Y2, Y0, Y0
 	VMOVAPS Y0, Y0
 	ADDQ    BX, DI
 	SUBQ    $+1, R8
@@ -49762,7 +60317,7 @@ loop11:
 	SUBQ       R10, R9
 	VMOVUPS    (R9), Y2
 	VMASKMOVPS (DI), Y2, Y3
-	VPMINSD    Y0, Y3, Y0
+	VPMINSD    Y3, Y0, Y0
 	VMOVAPS    Y0, Y0
 	ADDQ       BX, DI
 	SUBQ       $+1, R8
@@ -49825,14 +60380,14 @@ loop3:
 	VMOVUPS   32(R8), Y7
 	VMOVUPS   64(R8), Y9
 	VMOVUPS   96(R8), Y11
-	VPCMPGTQ  Y5, Y0, Y6
-	VPCMPGTQ  Y7, Y2, Y8
-	VPCMPGTQ  Y9, Y3, Y10
-	VPCMPGTQ  Y11, Y4, Y12
-	VPBLENDVB Y6, Y5, Y0, Y0
-	VPBLENDVB Y8, Y7, Y2, Y2
-	VPBLENDVB Y10, Y9, Y3, Y3
-	VPBLENDVB Y12, Y11, Y4, Y4
+	VPCMPGTQ  Y0, Y5, Y6
+	VPCMPGTQ  Y2, Y7, Y8
+	VPCMPGTQ  Y3, Y9, Y10
+	VPCMPGTQ  Y4, Y11, Y12
+	VPBLENDVB Y6, Y0, Y5, Y0
+	VPBLENDVB Y8, Y2, Y7, Y2
+	VPBLENDVB Y10, Y3, Y9, Y3
+	VPBLENDVB Y12, Y4, Y11, Y4
 	VMOVAPS   Y0, Y0
 	VMOVAPS   Y2, Y2
 	VMOVAPS   Y3, Y3
@@ -49848,8 +60403,8 @@ skip2:
 
 loop5:
 	VMOVUPS   (R8), Y5
-	VPCMPGTQ  Y5, Y0, Y6
-	VPBLENDVB Y6, Y5, Y0, Y0
+	VPCMPGTQ  Y0, Y5, Y6
+	VPBLENDVB Y6, Y0, Y5, Y0
 	VMOVAPS   Y0, Y0
 	ADDQ      $+32, R8
 	SUBQ      $+4, DI
@@ -49868,8 +60423,8 @@ loop7:
 	VMOVUPS    (R9), Y5
 	VMASKMOVPS (R8), Y5, Y6
 	VPBLENDVB  Y5, Y6, Y1, Y5
-	VPCMPGTQ   Y5, Y0, Y6
-	VPBLENDVB  Y6, Y5, Y0, Y0
+	VPCMPGTQ   Y0, Y5, Y6
+	VPBLENDVB  Y6, Y0, Y5, Y0
 	VMOVAPS    Y0, Y0
 	ADDQ       $+32, R8
 	SUBQ       $+4, DI
@@ -49877,18 +60432,18 @@ loop7:
 	JGE        loop7
 
 skip6:
-	VPCMPGTQ  Y0, Y2, Y5
-	VPBLENDVB Y5, Y0, Y2, Y0
-	VPCMPGTQ  Y3, Y4, Y2
-	VPBLENDVB Y2, Y3, Y4, Y2
-	VPCMPGTQ  Y0, Y2, Y3
-	VPBLENDVB Y3, Y0, Y2, Y0
+	VPCMPGTQ  Y2, Y0, Y5
+	VPBLENDVB Y5, Y2, Y0, Y0
+	VPCMPGTQ  Y4, Y3, Y2
+	VPBLENDVB Y2, Y4, Y3, Y2
+	VPCMPGTQ  Y2, Y0, Y3
+	VPBLENDVB Y3, Y2, Y0, Y0
 	VPERMQ    $+78, Y0, Y2
-	VPCMPGTQ  Y0, Y2, Y3
-	VPBLENDVB Y3, Y0, Y2, Y0
+	VPCMPGTQ  Y2, Y0, Y3
+	VPBLENDVB Y3, Y2, Y0, Y0
 	VPSHUFD   $+78, Y0, Y2
-	VPCMPGTQ  Y0, Y2, Y3
-	VPBLENDVB Y3, Y0, Y2, Y0
+	VPCMPGTQ  Y2, Y0, Y3
+	VPBLENDVB Y3, Y2, Y0, Y0
 	VMOVQ     X0, (AX)
 	ADDQ      $+8, AX
 	ADDQ      BX, CX
@@ -49924,14 +60479,14 @@ loop3:
 	VMOVUPS   32(SI), Y7
 	VMOVUPS   64(SI), Y9
 	VMOVUPS   96(SI), Y11
-	VPCMPGTQ  Y5, Y0, Y6
-	VPCMPGTQ  Y7, Y2, Y8
-	VPCMPGTQ  Y9, Y3, Y10
-	VPCMPGTQ  Y11, Y4, Y12
-	VPBLENDVB Y6, Y5, Y0, Y0
-	VPBLENDVB Y8, Y7, Y2, Y2
-	VPBLENDVB Y10, Y9, Y3, Y3
-	VPBLENDVB Y12, Y11, Y4, Y4
+	VPCMPGTQ  Y0, Y5, Y6
+	VPCMPGTQ  Y2, Y7, Y8
+	VPCMPGTQ  Y3, Y9, Y10
+	VPCMPGTQ  Y4, Y11, Y12
+	VPBLENDVB Y6, Y0, Y5, Y0
+	VPBLENDVB Y8, Y2, Y7, Y2
+	VPBLENDVB Y10, Y3, Y9, Y3
+	VPBLENDVB Y12, Y4, Y11, Y4
 	VMOVAPS   Y0, Y0
 	VMOVAPS   Y2, Y2
 	VMOVAPS   Y3, Y3
@@ -49961,8 +60516,8 @@ loop5:
 
 loop6:
 	VMOVUPS   (SI), Y2
-	VPCMPGTQ  Y2, Y0, Y3
-	VPBLENDVB Y3, Y2, Y0, Y0
+	VPCMPGTQ  Y0, Y2, Y3
+	VPBLENDVB Y3, Y0, Y2, Y0
 	VMOVAPS   Y0, Y0
 	ADDQ      DX, SI
 	SUBQ      $+1, DI
@@ -49991,8 +60546,8 @@ loop9:
 	SUBQ       R9, R8
 	VMOVUPS    (R8), Y2
 	VMASKMOVPS (SI), Y2, Y3
-	VPCMPGTQ   Y3, Y0, Y4
-	VPBLENDVB  Y4, Y3, Y0, Y0
+	VPCMPGTQ   Y0, Y3, Y4
+	VPBLENDVB  Y4, Y0, Y3, Y0
 	VMOVAPS    Y0, Y0
 	ADDQ       DX, SI
 	SUBQ       $+1, DI
@@ -50014,7 +60569,7 @@ TEXT ·rowArgMinInt64AVX2(SB), NOSPLIT, $0-56
 	VPBROADCASTQ constants<>+320(SB), Y1
 	VPBROADCASTQ constants<>+1184(SB), Y7
 	VPBROADCASTQ constants<>+192(SB), Y8
-	VPBROADCASTQ constants<>+6368(SB), Y9
+	VPBROADCASTQ constants<>+6496(SB), Y9
 	MOVQ         dst+0(FP), AX
 	MOVQ         aux+8(FP), CX
 	MOVQ         src+16(FP), DX
@@ -50034,10 +60589,10 @@ loop1:
 loop3:
 	VMOVUPS   (R9), Y3
 	VMOVUPS   32(R9), Y5
-	VPCMPGTQ  Y3, Y0, Y4
-	VPCMPGTQ  Y5, Y2, Y6
-	VPBLENDVB Y4, Y3, Y0, Y0
-	VPBLENDVB Y6, Y5, Y2, Y2
+	VPCMPGTQ  Y0, Y3, Y4
+	VPCMPGTQ  Y2, Y5, Y6
+	VPBLENDVB Y4, Y0, Y3, Y0
+	VPBLENDVB Y6, Y2, Y5, Y2
 	VMOVAPS   Y0, Y0
 	VMOVAPS   Y2, Y2
 	ADDQ      $+64, R9
@@ -50051,8 +60606,8 @@ skip2:
 
 loop5:
 	VMOVUPS   (R9), Y3
-	VPCMPGTQ  Y3, Y0, Y4
-	VPBLENDVB Y4, Y3, Y0, Y0
+	VPCMPGTQ  Y0, Y3, Y4
+	VPBLENDVB Y4, Y0, Y3, Y0
 	VMOVAPS   Y0, Y0
 	ADDQ      $+32, R9
 	SUBQ      $+4, R8
@@ -50071,8 +60626,8 @@ loop7:
 	VMOVUPS    (R10), Y3
 	VMASKMOVPS (R9), Y3, Y4
 	VPBLENDVB  Y3, Y4, Y1, Y3
-	VPCMPGTQ   Y3, Y0, Y4
-	VPBLENDVB  Y4, Y3, Y0, Y0
+	VPCMPGTQ   Y0, Y3, Y4
+	VPBLENDVB  Y4, Y0, Y3, Y0
 	VMOVAPS    Y0, Y0
 	ADDQ       $+32, R9
 	SUBQ       $+4, R8
@@ -50080,17 +60635,17 @@ loop7:
 	JGE        loop7
 
 skip6:
-	VPCMPGTQ  Y0, Y2, Y3
-	VPBLENDVB Y3, Y0, Y2, Y0
+	VPCMPGTQ  Y2, Y0, Y3
+	VPBLENDVB Y3, Y2, Y0, Y0
 	VPERMQ    $+78, Y0, Y2
-	VPCMPGTQ  Y0, Y2, Y3
-	VPBLENDVB Y3, Y0, Y2, Y0
+	VPCMPGTQ  Y2, Y0, Y3
+	VPBLENDVB Y3, Y2, Y0, Y0
 	VPSHUFD   $+78, Y0, Y2
-	VPCMPGTQ  Y0, Y2, Y3
-	VPBLENDVB Y3, Y0, Y2, Y0
+	VPCMPGTQ  Y2, Y0, Y3
+	VPBLENDVB Y3, Y2, Y0, Y0
 	VMOVQ     X0, (AX)
 	ADDQ      $+8, AX
-	VMOVUPS   constants<>+6336(SB), Y2
+	VMOVUPS   constants<>+6464(SB), Y2
 	VMOVAPS   Y7, Y3
 	VMOVAPS   Y7, Y4
 	MOVQ      BX, R8
@@ -50216,10 +60771,10 @@ loop2:
 loop3:
 	VMOVUPS   (DI), Y3
 	VMOVUPS   32(DI), Y5
-	VPCMPGTQ  Y3, Y0, Y4
-	VPCMPGTQ  Y5, Y2, Y6
-	VPBLENDVB Y4, Y3, Y0, Y0
-	VPBLENDVB Y6, Y5, Y2, Y2
+	VPCMPGTQ  Y0, Y3, Y4
+	VPCMPGTQ  Y2, Y5, Y6
+	VPBLENDVB Y4, Y0, Y3, Y0
+	VPBLENDVB Y6, Y2, Y5, Y2
 	VMOVAPS   Y0, Y0
 	VMOVAPS   Y2, Y2
 	ADDQ      BX, DI
@@ -50273,8 +60828,8 @@ loop6:
 
 loop7:
 	VMOVUPS   (DI), Y2
-	VPCMPGTQ  Y2, Y0, Y3
-	VPBLENDVB Y3, Y2, Y0, Y0
+	VPCMPGTQ  Y0, Y2, Y3
+	VPBLENDVB Y3, Y0, Y2, Y0
 	VMOVAPS   Y0, Y0
 	ADDQ      BX, DI
 	SUBQ      $+1, R8
@@ -50323,8 +60878,8 @@ loop11:
 	SUBQ       R10, R9
 	VMOVUPS    (R9), Y2
 	VMASKMOVPS (DI), Y2, Y3
-	VPCMPGTQ   Y3, Y0, Y4
-	VPBLENDVB  Y4, Y3, Y0, Y0
+	VPCMPGTQ   Y0, Y3, Y4
+	VPBLENDVB  Y4, Y0, Y3, Y0
 	VMOVAPS    Y0, Y0
 	ADDQ       BX, DI
 	SUBQ       $+1, R8
@@ -50395,19 +60950,19 @@ loop3:
 	VCVTPH2PS X5, Y5
 	VCVTPH2PS X6, Y6
 	VCVTPH2PS X7, Y7
-	VCVTPH2PS X8, Y8
+	VCVTPH2PS X8, Y11
+	VCMPPS    $+4, Y5, Y5, Y8
+	VCMPPS    $+4, Y6, Y6, Y9
+	VCMPPS    $+4, Y7, Y7, Y10
+	VCMPPS    $+4, Y11, Y11, Y12
 	VMINPS    Y0, Y5, Y0
 	VMINPS    Y2, Y6, Y2
 	VMINPS    Y3, Y7, Y3
-	VMINPS    Y4, Y8, Y11
-	VCMPPS    $+4, Y5, Y5, Y4
-	VCMPPS    $+4, Y6, Y6, Y9
-	VCMPPS    $+4, Y7, Y7, Y10
-	VCMPPS    $+4, Y8, Y8, Y12
-	VPBLENDVB Y4, Y5, Y0, Y0
+	VMINPS    Y4, Y11, Y4
+	VPBLENDVB Y8, Y5, Y0, Y0
 	VPBLENDVB Y9, Y6, Y2, Y2
 	VPBLENDVB Y10, Y7, Y3, Y3
-	VPBLENDVB Y12, Y8, Y11, Y4
+	VPBLENDVB Y12, Y11, Y4, Y4
 	VMOVAPS   Y0, Y0
 	VMOVAPS   Y2, Y2
 	VMOVAPS   Y3, Y3
@@ -50424,8 +60979,8 @@ skip2:
 loop5:
 	VMOVUPS   (R8), X5
 	VCVTPH2PS X5, Y5
-	VMINPS    Y0, Y5, Y0
 	VCMPPS    $+4, Y5, Y5, Y6
+	VMINPS    Y0, Y5, Y0
 	VPBLENDVB Y6, Y5, Y0, Y0
 	VMOVAPS   Y0, Y0
 	ADDQ      $+16, R8
@@ -50460,8 +61015,8 @@ loop8:
 	SUBQ      R10, R9
 	VMOVUPS   (R9), Y6
 	VPBLENDVB Y6, Y5, Y1, Y5
-	VMINPS    Y0, Y5, Y0
 	VCMPPS    $+4, Y5, Y5, Y6
+	VMINPS    Y0, Y5, Y0
 	VPBLENDVB Y6, Y5, Y0, Y0
 	VMOVAPS   Y0, Y0
 	ADDQ      $+16, R8
@@ -50470,26 +61025,26 @@ loop8:
 	JGE       loop7
 
 skip6:
-	VMINPS    Y2, Y0, Y2
 	VCMPPS    $+4, Y0, Y0, Y5
-	VPBLENDVB Y5, Y0, Y2, Y0
-	VMINPS    Y4, Y3, Y2
-	VCMPPS    $+4, Y3, Y3, Y4
-	VPBLENDVB Y4, Y3, Y2, Y2
 	VMINPS    Y2, Y0, Y2
+	VPBLENDVB Y5, Y0, Y2, Y0
+	VCMPPS    $+4, Y3, Y3, Y2
+	VMINPS    Y4, Y3, Y4
+	VPBLENDVB Y2, Y3, Y4, Y2
 	VCMPPS    $+4, Y0, Y0, Y3
+	VMINPS    Y2, Y0, Y2
 	VPBLENDVB Y3, Y0, Y2, Y0
 	VPERMQ    $+78, Y0, Y2
-	VMINPS    Y2, Y0, Y2
 	VCMPPS    $+4, Y0, Y0, Y3
+	VMINPS    Y2, Y0, Y2
 	VPBLENDVB Y3, Y0, Y2, Y0
 	VPSHUFD   $+78, Y0, Y2
-	VMINPS    Y2, Y0, Y2
 	VCMPPS    $+4, Y0, Y0, Y3
+	VMINPS    Y2, Y0, Y2
 	VPBLENDVB Y3, Y0, Y2, Y0
 	VPSHUFD   $+177, Y0, Y2
-	VMINPS    Y2, Y0, Y2
 	VCMPPS    $+4, Y0, Y0, Y3
+	VMINPS    Y2, Y0, Y2
 	VPBLENDVB Y3, Y0, Y2, Y0
 	VMOVD     X0, (AX)
 	ADDQ      $+4, AX
@@ -50529,19 +61084,19 @@ loop3:
 	VCVTPH2PS X5, Y5
 	VCVTPH2PS X6, Y6
 	VCVTPH2PS X7, Y7
-	VCVTPH2PS X8, Y8
+	VCVTPH2PS X8, Y11
+	VCMPPS    $+4, Y5, Y5, Y8
+	VCMPPS    $+4, Y6, Y6, Y9
+	VCMPPS    $+4, Y7, Y7, Y10
+	VCMPPS    $+4, Y11, Y11, Y12
 	VMINPS    Y0, Y5, Y0
 	VMINPS    Y2, Y6, Y2
 	VMINPS    Y3, Y7, Y3
-	VMINPS    Y4, Y8, Y11
-	VCMPPS    $+4, Y5, Y5, Y4
-	VCMPPS    $+4, Y6, Y6, Y9
-	VCMPPS    $+4, Y7, Y7, Y10
-	VCMPPS    $+4, Y8, Y8, Y12
-	VPBLENDVB Y4, Y5, Y0, Y0
+	VMINPS    Y4, Y11, Y4
+	VPBLENDVB Y8, Y5, Y0, Y0
 	VPBLENDVB Y9, Y6, Y2, Y2
 	VPBLENDVB Y10, Y7, Y3, Y3
-	VPBLENDVB Y12, Y8, Y11, Y4
+	VPBLENDVB Y12, Y11, Y4, Y4
 	VMOVAPS   Y0, Y0
 	VMOVAPS   Y2, Y2
 	VMOVAPS   Y3, Y3
@@ -50572,8 +61127,8 @@ loop5:
 loop6:
 	VMOVUPS   (SI), X2
 	VCVTPH2PS X2, Y2
-	VMINPS    Y0, Y2, Y0
 	VCMPPS    $+4, Y2, Y2, Y3
+	VMINPS    Y0, Y2, Y0
 	VPBLENDVB Y3, Y2, Y0, Y0
 	VMOVAPS   Y0, Y0
 	ADDQ      DX, SI
@@ -50613,8 +61168,8 @@ loop10:
 	JNE        loop10
 	VMOVUPS    (R8), X2
 	VCVTPH2PS  X2, Y2
-	VMINPS     Y0, Y2, Y0
 	VCMPPS     $+4, Y2, Y2, Y3
+	VMINPS     Y0, Y2, Y0
 	VPBLENDVB  Y3, Y2, Y0, Y0
 	VMOVAPS    Y0, Y0
 	ADDQ       DX, SI
@@ -50641,7 +61196,7 @@ skip7:
 TEXT ·rowArgMinFloat16AVX2(SB), NOSPLIT, $128-56
 	VPBROADCASTQ constants<>+3104(SB), Y1
 	VPBROADCASTQ constants<>+192(SB), Y5
-	VPBROADCASTQ constants<>+6304(SB), Y6
+	VPBROADCASTQ constants<>+6432(SB), Y6
 	MOVQ         dst+0(FP), AX
 	MOVQ         aux+8(FP), CX
 	MOVQ         src+16(FP), DX
@@ -50662,13 +61217,13 @@ loop3:
 	VMOVUPS   (R9), X3
 	VMOVUPS   16(R9), X4
 	VCVTPH2PS X3, Y3
-	VCVTPH2PS X4, Y4
+	VCVTPH2PS X4, Y7
+	VCMPPS    $+4, Y3, Y3, Y4
+	VCMPPS    $+4, Y7, Y7, Y8
 	VMINPS    Y0, Y3, Y0
-	VMINPS    Y2, Y4, Y7
-	VCMPPS    $+4, Y3, Y3, Y2
-	VCMPPS    $+4, Y4, Y4, Y8
-	VPBLENDVB Y2, Y3, Y0, Y0
-	VPBLENDVB Y8, Y4, Y7, Y2
+	VMINPS    Y2, Y7, Y2
+	VPBLENDVB Y4, Y3, Y0, Y0
+	VPBLENDVB Y8, Y7, Y2, Y2
 	VMOVAPS   Y0, Y0
 	VMOVAPS   Y2, Y2
 	ADDQ      $+32, R9
@@ -50683,8 +61238,8 @@ skip2:
 loop5:
 	VMOVUPS   (R9), X3
 	VCVTPH2PS X3, Y3
-	VMINPS    Y0, Y3, Y0
 	VCMPPS    $+4, Y3, Y3, Y4
+	VMINPS    Y0, Y3, Y0
 	VPBLENDVB Y4, Y3, Y0, Y0
 	VMOVAPS   Y0, Y0
 	ADDQ      $+16, R9
@@ -50719,8 +61274,8 @@ loop8:
 	SUBQ      R11, R10
 	VMOVUPS   (R10), Y4
 	VPBLENDVB Y4, Y3, Y1, Y3
-	VMINPS    Y0, Y3, Y0
 	VCMPPS    $+4, Y3, Y3, Y4
+	VMINPS    Y0, Y3, Y0
 	VPBLENDVB Y4, Y3, Y0, Y0
 	VMOVAPS   Y0, Y0
 	ADDQ      $+16, R9
@@ -50729,24 +61284,24 @@ loop8:
 	JGE       loop7
 
 skip6:
-	VMINPS    Y2, Y0, Y2
 	VCMPPS    $+4, Y0, Y0, Y3
+	VMINPS    Y2, Y0, Y2
 	VPBLENDVB Y3, Y0, Y2, Y0
 	VPERMQ    $+78, Y0, Y2
-	VMINPS    Y2, Y0, Y2
 	VCMPPS    $+4, Y0, Y0, Y3
+	VMINPS    Y2, Y0, Y2
 	VPBLENDVB Y3, Y0, Y2, Y0
 	VPSHUFD   $+78, Y0, Y2
-	VMINPS    Y2, Y0, Y2
 	VCMPPS    $+4, Y0, Y0, Y3
+	VMINPS    Y2, Y0, Y2
 	VPBLENDVB Y3, Y0, Y2, Y0
 	VPSHUFD   $+177, Y0, Y2
-	VMINPS    Y2, Y0, Y2
 	VCMPPS    $+4, Y0, Y0, Y3
+	VMINPS    Y2, Y0, Y2
 	VPBLENDVB Y3, Y0, Y2, Y0
 	VMOVD     X0, (AX)
 	ADDQ      $+4, AX
-	VMOVUPS   constants<>+6272(SB), Y2
+	VMOVUPS   constants<>+6400(SB), Y2
 	VMOVAPS   Y1, Y3
 	VMOVAPS   Y1, Y4
 	MOVQ      BX, R8
@@ -50900,13 +61455,13 @@ loop3:
 	VMOVUPS   (DI), X3
 	VMOVUPS   16(DI), X4
 	VCVTPH2PS X3, Y3
-	VCVTPH2PS X4, Y4
+	VCVTPH2PS X4, Y7
+	VCMPPS    $+4, Y3, Y3, Y4
+	VCMPPS    $+4, Y7, Y7, Y8
 	VMINPS    Y0, Y3, Y0
-	VMINPS    Y2, Y4, Y7
-	VCMPPS    $+4, Y3, Y3, Y2
-	VCMPPS    $+4, Y4, Y4, Y8
-	VPBLENDVB Y2, Y3, Y0, Y0
-	VPBLENDVB Y8, Y4, Y7, Y2
+	VMINPS    Y2, Y7, Y2
+	VPBLENDVB Y4, Y3, Y0, Y0
+	VPBLENDVB Y8, Y7, Y2, Y2
 	VMOVAPS   Y0, Y0
 	VMOVAPS   Y2, Y2
 	ADDQ      BX, DI
@@ -50967,8 +61522,8 @@ loop6:
 loop7:
 	VMOVUPS   (DI), X2
 	VCVTPH2PS X2, Y2
-	VMINPS    Y0, Y2, Y0
 	VCMPPS    $+4, Y2, Y2, Y3
+	VMINPS    Y0, Y2, Y0
 	VPBLENDVB Y3, Y2, Y0, Y0
 	VMOVAPS   Y0, Y0
 	ADDQ      BX, DI
@@ -51031,8 +61586,8 @@ loop12:
 	JNE        loop12
 	VMOVUPS    (R9), X2
 	VCVTPH2PS  X2, Y2
-	VMINPS     Y0, Y2, Y0
 	VCMPPS     $+4, Y2, Y2, Y3
+	VMINPS     Y0, Y2, Y0
 	VPBLENDVB  Y3, Y2, Y0, Y0
 	VMOVAPS    Y0, Y0
 	ADDQ       BX, DI
@@ -51125,19 +61680,19 @@ loop3:
 	VPSLLD    $+16, Y5, Y5
 	VPSLLD    $+16, Y6, Y6
 	VPSLLD    $+16, Y7, Y7
-	VPSLLD    $+16, Y8, Y8
+	VPSLLD    $+16, Y8, Y11
+	VCMPPS    $+4, Y5, Y5, Y8
+	VCMPPS    $+4, Y6, Y6, Y9
+	VCMPPS    $+4, Y7, Y7, Y10
+	VCMPPS    $+4, Y11, Y11, Y12
 	VMINPS    Y0, Y5, Y0
 	VMINPS    Y2, Y6, Y2
 	VMINPS    Y3, Y7, Y3
-	VMINPS    Y4, Y8, Y11
-	VCMPPS    $+4, Y5, Y5, Y4
-	VCMPPS    $+4, Y6, Y6, Y9
-	VCMPPS    $+4, Y7, Y7, Y10
-	VCMPPS    $+4, Y8, Y8, Y12
-	VPBLENDVB Y4, Y5, Y0, Y0
+	VMINPS    Y4, Y11, Y4
+	VPBLENDVB Y8, Y5, Y0, Y0
 	VPBLENDVB Y9, Y6, Y2, Y2
 	VPBLENDVB Y10, Y7, Y3, Y3
-	VPBLENDVB Y12, Y8, Y11, Y4
+	VPBLENDVB Y12, Y11, Y4, Y4
 	VMOVAPS   Y0, Y0
 	VMOVAPS   Y2, Y2
 	VMOVAPS   Y3, Y3
@@ -51155,8 +61710,8 @@ loop5:
 	VMOVUPS   (R8), X5
 	VPMOVSXWD X5, Y5
 	VPSLLD    $+16, Y5, Y5
-	VMINPS    Y0, Y5, Y0
 	VCMPPS    $+4, Y5, Y5, Y6
+	VMINPS    Y0, Y5, Y0
 	VPBLENDVB Y6, Y5, Y0, Y0
 	VMOVAPS   Y0, Y0
 	ADDQ      $+16, R8
@@ -51192,8 +61747,8 @@ loop8:
 	SUBQ      R10, R9
 	VMOVUPS   (R9), Y6
 	VPBLENDVB Y6, Y5, Y1, Y5
-	VMINPS    Y0, Y5, Y0
 	VCMPPS    $+4, Y5, Y5, Y6
+	VMINPS    Y0, Y5, Y0
 	VPBLENDVB Y6, Y5, Y0, Y0
 	VMOVAPS   Y0, Y0
 	ADDQ      $+16, R8
@@ -51202,26 +61757,26 @@ loop8:
 	JGE       loop7
 
 skip6:
-	VMINPS    Y2, Y0, Y2
 	VCMPPS    $+4, Y0, Y0, Y5
-	VPBLENDVB Y5, Y0, Y2, Y0
-	VMINPS    Y4, Y3, Y2
-	VCMPPS    $+4, Y3, Y3, Y4
-	VPBLENDVB Y4, Y3, Y2, Y2
 	VMINPS    Y2, Y0, Y2
+	VPBLENDVB Y5, Y0, Y2, Y0
+	VCMPPS    $+4, Y3, Y3, Y2
+	VMINPS    Y4, Y3, Y4
+	VPBLENDVB Y2, Y3, Y4, Y2
 	VCMPPS    $+4, Y0, Y0, Y3
+	VMINPS    Y2, Y0, Y2
 	VPBLENDVB Y3, Y0, Y2, Y0
 	VPERMQ    $+78, Y0, Y2
-	VMINPS    Y2, Y0, Y2
 	VCMPPS    $+4, Y0, Y0, Y3
+	VMINPS    Y2, Y0, Y2
 	VPBLENDVB Y3, Y0, Y2, Y0
 	VPSHUFD   $+78, Y0, Y2
-	VMINPS    Y2, Y0, Y2
 	VCMPPS    $+4, Y0, Y0, Y3
+	VMINPS    Y2, Y0, Y2
 	VPBLENDVB Y3, Y0, Y2, Y0
 	VPSHUFD   $+177, Y0, Y2
-	VMINPS    Y2, Y0, Y2
 	VCMPPS    $+4, Y0, Y0, Y3
+	VMINPS    Y2, Y0, Y2
 	VPBLENDVB Y3, Y0, Y2, Y0
 	VMOVD     X0, (AX)
 	ADDQ      $+4, AX
@@ -51265,19 +61820,19 @@ loop3:
 	VPSLLD    $+16, Y5, Y5
 	VPSLLD    $+16, Y6, Y6
 	VPSLLD    $+16, Y7, Y7
-	VPSLLD    $+16, Y8, Y8
+	VPSLLD    $+16, Y8, Y11
+	VCMPPS    $+4, Y5, Y5, Y8
+	VCMPPS    $+4, Y6, Y6, Y9
+	VCMPPS    $+4, Y7, Y7, Y10
+	VCMPPS    $+4, Y11, Y11, Y12
 	VMINPS    Y0, Y5, Y0
 	VMINPS    Y2, Y6, Y2
 	VMINPS    Y3, Y7, Y3
-	VMINPS    Y4, Y8, Y11
-	VCMPPS    $+4, Y5, Y5, Y4
-	VCMPPS    $+4, Y6, Y6, Y9
-	VCMPPS    $+4, Y7, Y7, Y10
-	VCMPPS    $+4, Y8, Y8, Y12
-	VPBLENDVB Y4, Y5, Y0, Y0
+	VMINPS    Y4, Y11, Y4
+	VPBLENDVB Y8, Y5, Y0, Y0
 	VPBLENDVB Y9, Y6, Y2, Y2
 	VPBLENDVB Y10, Y7, Y3, Y3
-	VPBLENDVB Y12, Y8, Y11, Y4
+	VPBLENDVB Y12, Y11, Y4, Y4
 	VMOVAPS   Y0, Y0
 	VMOVAPS   Y2, Y2
 	VMOVAPS   Y3, Y3
@@ -51309,8 +61864,8 @@ loop6:
 	VMOVUPS   (SI), X2
 	VPMOVSXWD X2, Y2
 	VPSLLD    $+16, Y2, Y2
-	VMINPS    Y0, Y2, Y0
 	VCMPPS    $+4, Y2, Y2, Y3
+	VMINPS    Y0, Y2, Y0
 	VPBLENDVB Y3, Y2, Y0, Y0
 	VMOVAPS   Y0, Y0
 	ADDQ      DX, SI
@@ -51351,8 +61906,8 @@ loop10:
 	VMOVUPS    (R8), X2
 	VPMOVSXWD  X2, Y2
 	VPSLLD     $+16, Y2, Y2
-	VMINPS     Y0, Y2, Y0
 	VCMPPS     $+4, Y2, Y2, Y3
+	VMINPS     Y0, Y2, Y0
 	VPBLENDVB  Y3, Y2, Y0, Y0
 	VMOVAPS    Y0, Y0
 	ADDQ       DX, SI
@@ -51379,7 +61934,7 @@ skip7:
 TEXT ·rowArgMinBFloat16AVX2(SB), NOSPLIT, $128-56
 	VPBROADCASTQ constants<>+3104(SB), Y1
 	VPBROADCASTQ constants<>+192(SB), Y5
-	VPBROADCASTQ constants<>+6304(SB), Y6
+	VPBROADCASTQ constants<>+6432(SB), Y6
 	MOVQ         dst+0(FP), AX
 	MOVQ         aux+8(FP), CX
 	MOVQ         src+16(FP), DX
@@ -51402,13 +61957,13 @@ loop3:
 	VPMOVSXWD X3, Y3
 	VPMOVSXWD X4, Y4
 	VPSLLD    $+16, Y3, Y3
-	VPSLLD    $+16, Y4, Y4
+	VPSLLD    $+16, Y4, Y7
+	VCMPPS    $+4, Y3, Y3, Y4
+	VCMPPS    $+4, Y7, Y7, Y8
 	VMINPS    Y0, Y3, Y0
-	VMINPS    Y2, Y4, Y7
-	VCMPPS    $+4, Y3, Y3, Y2
-	VCMPPS    $+4, Y4, Y4, Y8
-	VPBLENDVB Y2, Y3, Y0, Y0
-	VPBLENDVB Y8, Y4, Y7, Y2
+	VMINPS    Y2, Y7, Y2
+	VPBLENDVB Y4, Y3, Y0, Y0
+	VPBLENDVB Y8, Y7, Y2, Y2
 	VMOVAPS   Y0, Y0
 	VMOVAPS   Y2, Y2
 	ADDQ      $+32, R9
@@ -51424,8 +61979,8 @@ loop5:
 	VMOVUPS   (R9), X3
 	VPMOVSXWD X3, Y3
 	VPSLLD    $+16, Y3, Y3
-	VMINPS    Y0, Y3, Y0
 	VCMPPS    $+4, Y3, Y3, Y4
+	VMINPS    Y0, Y3, Y0
 	VPBLENDVB Y4, Y3, Y0, Y0
 	VMOVAPS   Y0, Y0
 	ADDQ      $+16, R9
@@ -51461,8 +62016,8 @@ loop8:
 	SUBQ      R11, R10
 	VMOVUPS   (R10), Y4
 	VPBLENDVB Y4, Y3, Y1, Y3
-	VMINPS    Y0, Y3, Y0
 	VCMPPS    $+4, Y3, Y3, Y4
+	VMINPS    Y0, Y3, Y0
 	VPBLENDVB Y4, Y3, Y0, Y0
 	VMOVAPS   Y0, Y0
 	ADDQ      $+16, R9
@@ -51471,24 +62026,24 @@ loop8:
 	JGE       loop7
 
 skip6:
-	VMINPS    Y2, Y0, Y2
 	VCMPPS    $+4, Y0, Y0, Y3
+	VMINPS    Y2, Y0, Y2
 	VPBLENDVB Y3, Y0, Y2, Y0
 	VPERMQ    $+78, Y0, Y2
-	VMINPS    Y2, Y0, Y2
 	VCMPPS    $+4, Y0, Y0, Y3
+	VMINPS    Y2, Y0, Y2
 	VPBLENDVB Y3, Y0, Y2, Y0
 	VPSHUFD   $+78, Y0, Y2
-	VMINPS    Y2, Y0, Y2
 	VCMPPS    $+4, Y0, Y0, Y3
+	VMINPS    Y2, Y0, Y2
 	VPBLENDVB Y3, Y0, Y2, Y0
 	VPSHUFD   $+177, Y0, Y2
-	VMINPS    Y2, Y0, Y2
 	VCMPPS    $+4, Y0, Y0, Y3
+	VMINPS    Y2, Y0, Y2
 	VPBLENDVB Y3, Y0, Y2, Y0
 	VMOVD     X0, (AX)
 	ADDQ      $+4, AX
-	VMOVUPS   constants<>+6272(SB), Y2
+	VMOVUPS   constants<>+6400(SB), Y2
 	VMOVAPS   Y1, Y3
 	VMOVAPS   Y1, Y4
 	MOVQ      BX, R8
@@ -51648,13 +62203,13 @@ loop3:
 	VPMOVSXWD X3, Y3
 	VPMOVSXWD X4, Y4
 	VPSLLD    $+16, Y3, Y3
-	VPSLLD    $+16, Y4, Y4
+	VPSLLD    $+16, Y4, Y7
+	VCMPPS    $+4, Y3, Y3, Y4
+	VCMPPS    $+4, Y7, Y7, Y8
 	VMINPS    Y0, Y3, Y0
-	VMINPS    Y2, Y4, Y7
-	VCMPPS    $+4, Y3, Y3, Y2
-	VCMPPS    $+4, Y4, Y4, Y8
-	VPBLENDVB Y2, Y3, Y0, Y0
-	VPBLENDVB Y8, Y4, Y7, Y2
+	VMINPS    Y2, Y7, Y2
+	VPBLENDVB Y4, Y3, Y0, Y0
+	VPBLENDVB Y8, Y7, Y2, Y2
 	VMOVAPS   Y0, Y0
 	VMOVAPS   Y2, Y2
 	ADDQ      BX, DI
@@ -51718,8 +62273,8 @@ loop7:
 	VMOVUPS   (DI), X2
 	VPMOVSXWD X2, Y2
 	VPSLLD    $+16, Y2, Y2
-	VMINPS    Y0, Y2, Y0
 	VCMPPS    $+4, Y2, Y2, Y3
+	VMINPS    Y0, Y2, Y0
 	VPBLENDVB Y3, Y2, Y0, Y0
 	VMOVAPS   Y0, Y0
 	ADDQ      BX, DI
@@ -51784,8 +62339,8 @@ loop12:
 	VMOVUPS    (R9), X2
 	VPMOVSXWD  X2, Y2
 	VPSLLD     $+16, Y2, Y2
-	VMINPS     Y0, Y2, Y0
 	VCMPPS     $+4, Y2, Y2, Y3
+	VMINPS     Y0, Y2, Y0
 	VPBLENDVB  Y3, Y2, Y0, Y0
 	VMOVAPS    Y0, Y0
 	ADDQ       BX, DI
@@ -51869,21 +62424,21 @@ loop1:
 
 loop3:
 	VMOVUPS   (R8), Y5
-	VMOVUPS   32(R8), Y6
-	VMOVUPS   64(R8), Y7
-	VMOVUPS   96(R8), Y8
+	VMOVUPS   32(R8), Y7
+	VMOVUPS   64(R8), Y9
+	VMOVUPS   96(R8), Y11
+	VCMPPS    $+4, Y5, Y5, Y6
+	VCMPPS    $+4, Y7, Y7, Y8
+	VCMPPS    $+4, Y9, Y9, Y10
+	VCMPPS    $+4, Y11, Y11, Y12
 	VMINPS    Y0, Y5, Y0
-	VMINPS    Y2, Y6, Y2
-	VMINPS    Y3, Y7, Y3
-	VMINPS    Y4, Y8, Y11
-	VCMPPS    $+4, Y5, Y5, Y4
-	VCMPPS    $+4, Y6, Y6, Y9
-	VCMPPS    $+4, Y7, Y7, Y10
-	VCMPPS    $+4, Y8, Y8, Y12
-	VPBLENDVB Y4, Y5, Y0, Y0
-	VPBLENDVB Y9, Y6, Y2, Y2
-	VPBLENDVB Y10, Y7, Y3, Y3
-	VPBLENDVB Y12, Y8, Y11, Y4
+	VMINPS    Y2, Y7, Y2
+	VMINPS    Y3, Y9, Y3
+	VMINPS    Y4, Y11, Y4
+	VPBLENDVB Y6, Y5, Y0, Y0
+	VPBLENDVB Y8, Y7, Y2, Y2
+	VPBLENDVB Y10, Y9, Y3, Y3
+	VPBLENDVB Y12, Y11, Y4, Y4
 	VMOVAPS   Y0, Y0
 	VMOVAPS   Y2, Y2
 	VMOVAPS   Y3, Y3
@@ -51899,8 +62454,8 @@ skip2:
 
 loop5:
 	VMOVUPS   (R8), Y5
-	VMINPS    Y0, Y5, Y0
 	VCMPPS    $+4, Y5, Y5, Y6
+	VMINPS    Y0, Y5, Y0
 	VPBLENDVB Y6, Y5, Y0, Y0
 	VMOVAPS   Y0, Y0
 	ADDQ      $+32, R8
@@ -51920,8 +62475,8 @@ loop7:
 	VMOVUPS    (R9), Y5
 	VMASKMOVPS (R8), Y5, Y6
 	VPBLENDVB  Y5, Y6, Y1, Y5
-	VMINPS     Y0, Y5, Y0
 	VCMPPS     $+4, Y5, Y5, Y6
+	VMINPS     Y0, Y5, Y0
 	VPBLENDVB  Y6, Y5, Y0, Y0
 	VMOVAPS    Y0, Y0
 	ADDQ       $+32, R8
@@ -51930,26 +62485,26 @@ loop7:
 	JGE        loop7
 
 skip6:
-	VMINPS    Y2, Y0, Y2
 	VCMPPS    $+4, Y0, Y0, Y5
-	VPBLENDVB Y5, Y0, Y2, Y0
-	VMINPS    Y4, Y3, Y2
-	VCMPPS    $+4, Y3, Y3, Y4
-	VPBLENDVB Y4, Y3, Y2, Y2
 	VMINPS    Y2, Y0, Y2
+	VPBLENDVB Y5, Y0, Y2, Y0
+	VCMPPS    $+4, Y3, Y3, Y2
+	VMINPS    Y4, Y3, Y4
+	VPBLENDVB Y2, Y3, Y4, Y2
 	VCMPPS    $+4, Y0, Y0, Y3
+	VMINPS    Y2, Y0, Y2
 	VPBLENDVB Y3, Y0, Y2, Y0
 	VPERMQ    $+78, Y0, Y2
-	VMINPS    Y2, Y0, Y2
 	VCMPPS    $+4, Y0, Y0, Y3
+	VMINPS    Y2, Y0, Y2
 	VPBLENDVB Y3, Y0, Y2, Y0
 	VPSHUFD   $+78, Y0, Y2
-	VMINPS    Y2, Y0, Y2
 	VCMPPS    $+4, Y0, Y0, Y3
+	VMINPS    Y2, Y0, Y2
 	VPBLENDVB Y3, Y0, Y2, Y0
 	VPSHUFD   $+177, Y0, Y2
-	VMINPS    Y2, Y0, Y2
 	VCMPPS    $+4, Y0, Y0, Y3
+	VMINPS    Y2, Y0, Y2
 	VPBLENDVB Y3, Y0, Y2, Y0
 	VMOVD     X0, (AX)
 	ADDQ      $+4, AX
@@ -51983,21 +62538,21 @@ loop2:
 
 loop3:
 	VMOVUPS   (SI), Y5
-	VMOVUPS   32(SI), Y6
-	VMOVUPS   64(SI), Y7
-	VMOVUPS   96(SI), Y8
+	VMOVUPS   32(SI), Y7
+	VMOVUPS   64(SI), Y9
+	VMOVUPS   96(SI), Y11
+	VCMPPS    $+4, Y5, Y5, Y6
+	VCMPPS    $+4, Y7, Y7, Y8
+	VCMPPS    $+4, Y9, Y9, Y10
+	VCMPPS    $+4, Y11, Y11, Y12
 	VMINPS    Y0, Y5, Y0
-	VMINPS    Y2, Y6, Y2
-	VMINPS    Y3, Y7, Y3
-	VMINPS    Y4, Y8, Y11
-	VCMPPS    $+4, Y5, Y5, Y4
-	VCMPPS    $+4, Y6, Y6, Y9
-	VCMPPS    $+4, Y7, Y7, Y10
-	VCMPPS    $+4, Y8, Y8, Y12
-	VPBLENDVB Y4, Y5, Y0, Y0
-	VPBLENDVB Y9, Y6, Y2, Y2
-	VPBLENDVB Y10, Y7, Y3, Y3
-	VPBLENDVB Y12, Y8, Y11, Y4
+	VMINPS    Y2, Y7, Y2
+	VMINPS    Y3, Y9, Y3
+	VMINPS    Y4, Y11, Y4
+	VPBLENDVB Y6, Y5, Y0, Y0
+	VPBLENDVB Y8, Y7, Y2, Y2
+	VPBLENDVB Y10, Y9, Y3, Y3
+	VPBLENDVB Y12, Y11, Y4, Y4
 	VMOVAPS   Y0, Y0
 	VMOVAPS   Y2, Y2
 	VMOVAPS   Y3, Y3
@@ -52027,8 +62582,8 @@ loop5:
 
 loop6:
 	VMOVUPS   (SI), Y2
-	VMINPS    Y0, Y2, Y0
 	VCMPPS    $+4, Y2, Y2, Y3
+	VMINPS    Y0, Y2, Y0
 	VPBLENDVB Y3, Y2, Y0, Y0
 	VMOVAPS   Y0, Y0
 	ADDQ      DX, SI
@@ -52058,8 +62613,8 @@ loop9:
 	SUBQ       R9, R8
 	VMOVUPS    (R8), Y2
 	VMASKMOVPS (SI), Y2, Y3
-	VMINPS     Y0, Y3, Y0
 	VCMPPS     $+4, Y3, Y3, Y4
+	VMINPS     Y0, Y3, Y0
 	VPBLENDVB  Y4, Y3, Y0, Y0
 	VMOVAPS    Y0, Y0
 	ADDQ       DX, SI
@@ -52080,8 +62635,8 @@ skip7:
 // func rowArgMinFloat32AVX2(dst unsafe.Pointer, aux unsafe.Pointer, src unsafe.Pointer, rows int, cols int, dstStride int, srcStride int)
 TEXT ·rowArgMinFloat32AVX2(SB), NOSPLIT, $0-56
 	VPBROADCASTQ constants<>+3104(SB), Y1
-	VPBROADCASTQ constants<>+192(SB), Y5
-	VPBROADCASTQ constants<>+6304(SB), Y6
+	VPBROADCASTQ constants<>+192(SB), Y7
+	VPBROADCASTQ constants<>+6432(SB), Y8
 	MOVQ         dst+0(FP), AX
 	MOVQ         aux+8(FP), CX
 	MOVQ         src+16(FP), DX
@@ -52100,13 +62655,13 @@ loop1:
 
 loop3:
 	VMOVUPS   (R9), Y3
-	VMOVUPS   32(R9), Y4
+	VMOVUPS   32(R9), Y5
+	VCMPPS    $+4, Y3, Y3, Y4
+	VCMPPS    $+4, Y5, Y5, Y6
 	VMINPS    Y0, Y3, Y0
-	VMINPS    Y2, Y4, Y7
-	VCMPPS    $+4, Y3, Y3, Y2
-	VCMPPS    $+4, Y4, Y4, Y8
-	VPBLENDVB Y2, Y3, Y0, Y0
-	VPBLENDVB Y8, Y4, Y7, Y2
+	VMINPS    Y2, Y5, Y2
+	VPBLENDVB Y4, Y3, Y0, Y0
+	VPBLENDVB Y6, Y5, Y2, Y2
 	VMOVAPS   Y0, Y0
 	VMOVAPS   Y2, Y2
 	ADDQ      $+64, R9
@@ -52120,8 +62675,8 @@ skip2:
 
 loop5:
 	VMOVUPS   (R9), Y3
-	VMINPS    Y0, Y3, Y0
 	VCMPPS    $+4, Y3, Y3, Y4
+	VMINPS    Y0, Y3, Y0
 	VPBLENDVB Y4, Y3, Y0, Y0
 	VMOVAPS   Y0, Y0
 	ADDQ      $+32, R9
@@ -52141,8 +62696,8 @@ loop7:
 	VMOVUPS    (R10), Y3
 	VMASKMOVPS (R9), Y3, Y4
 	VPBLENDVB  Y3, Y4, Y1, Y3
-	VMINPS     Y0, Y3, Y0
 	VCMPPS     $+4, Y3, Y3, Y4
+	VMINPS     Y0, Y3, Y0
 	VPBLENDVB  Y4, Y3, Y0, Y0
 	VMOVAPS    Y0, Y0
 	ADDQ       $+32, R9
@@ -52151,24 +62706,24 @@ loop7:
 	JGE        loop7
 
 skip6:
-	VMINPS    Y2, Y0, Y2
 	VCMPPS    $+4, Y0, Y0, Y3
+	VMINPS    Y2, Y0, Y2
 	VPBLENDVB Y3, Y0, Y2, Y0
 	VPERMQ    $+78, Y0, Y2
-	VMINPS    Y2, Y0, Y2
 	VCMPPS    $+4, Y0, Y0, Y3
+	VMINPS    Y2, Y0, Y2
 	VPBLENDVB Y3, Y0, Y2, Y0
 	VPSHUFD   $+78, Y0, Y2
-	VMINPS    Y2, Y0, Y2
 	VCMPPS    $+4, Y0, Y0, Y3
+	VMINPS    Y2, Y0, Y2
 	VPBLENDVB Y3, Y0, Y2, Y0
 	VPSHUFD   $+177, Y0, Y2
-	VMINPS    Y2, Y0, Y2
 	VCMPPS    $+4, Y0, Y0, Y3
+	VMINPS    Y2, Y0, Y2
 	VPBLENDVB Y3, Y0, Y2, Y0
 	VMOVD     X0, (AX)
 	ADDQ      $+4, AX
-	VMOVUPS   constants<>+6272(SB), Y2
+	VMOVUPS   constants<>+6400(SB), Y2
 	VMOVAPS   Y1, Y3
 	VMOVAPS   Y1, Y4
 	MOVQ      BX, R8
@@ -52177,28 +62732,28 @@ skip6:
 	JLT       skip8
 
 loop9:
-	VADDPS       Y5, Y2, Y7
-	VADDPS       Y6, Y2, Y9
-	VMOVQ        R8, X8
+	VADDPS       Y7, Y2, Y5
+	VADDPS       Y8, Y2, Y9
+	VMOVQ        R8, X6
 	VMOVQ        R8, X10
-	VPBROADCASTD X8, Y8
+	VPBROADCASTD X6, Y6
 	VPBROADCASTD X10, Y10
-	VCVTDQ2PS    Y8, Y8
+	VCVTDQ2PS    Y6, Y6
 	VCVTDQ2PS    Y10, Y10
-	VSUBPS       Y8, Y7, Y7
+	VSUBPS       Y6, Y5, Y5
 	VSUBPS       Y10, Y9, Y10
-	VMOVUPS      (R9), Y8
+	VMOVUPS      (R9), Y6
 	VMOVUPS      32(R9), Y11
-	VCMPPS       $+0, Y0, Y8, Y9
+	VCMPPS       $+0, Y0, Y6, Y9
 	VCMPPS       $+0, Y0, Y11, Y12
-	VCMPPS       $+4, Y8, Y8, Y8
+	VCMPPS       $+4, Y6, Y6, Y6
 	VCMPPS       $+4, Y11, Y11, Y11
-	VPOR         Y8, Y9, Y8
+	VPOR         Y6, Y9, Y6
 	VPOR         Y11, Y12, Y9
-	VPBLENDVB    Y8, Y7, Y1, Y7
-	VPBLENDVB    Y9, Y10, Y1, Y8
-	VMINPS       Y3, Y7, Y3
-	VMINPS       Y4, Y8, Y4
+	VPBLENDVB    Y6, Y5, Y1, Y5
+	VPBLENDVB    Y9, Y10, Y1, Y6
+	VMINPS       Y3, Y5, Y3
+	VMINPS       Y4, Y6, Y4
 	VMOVAPS      Y3, Y3
 	VMOVAPS      Y4, Y4
 	ADDQ         $+64, R9
@@ -52211,17 +62766,17 @@ skip8:
 	JLT  skip10
 
 loop11:
-	VADDPS       Y5, Y2, Y7
-	VMOVQ        R8, X8
-	VPBROADCASTD X8, Y8
-	VCVTDQ2PS    Y8, Y8
-	VSUBPS       Y8, Y7, Y7
-	VMOVUPS      (R9), Y8
-	VCMPPS       $+0, Y0, Y8, Y9
-	VCMPPS       $+4, Y8, Y8, Y8
-	VPOR         Y8, Y9, Y8
-	VPBLENDVB    Y8, Y7, Y1, Y7
-	VMINPS       Y3, Y7, Y3
+	VADDPS       Y7, Y2, Y5
+	VMOVQ        R8, X6
+	VPBROADCASTD X6, Y6
+	VCVTDQ2PS    Y6, Y6
+	VSUBPS       Y6, Y5, Y5
+	VMOVUPS      (R9), Y6
+	VCMPPS       $+0, Y0, Y6, Y9
+	VCMPPS       $+4, Y6, Y6, Y6
+	VPOR         Y6, Y9, Y6
+	VPBLENDVB    Y6, Y5, Y1, Y5
+	VMINPS       Y3, Y5, Y3
 	VMOVAPS      Y3, Y3
 	ADDQ         $+32, R9
 	SUBQ         $+8, R8
@@ -52233,23 +62788,23 @@ skip10:
 	JLT  skip12
 
 loop13:
-	VADDPS       Y5, Y2, Y7
-	VMOVQ        R8, X8
-	VPBROADCASTD X8, Y8
-	VCVTDQ2PS    Y8, Y8
-	VSUBPS       Y8, Y7, Y7
+	VADDPS       Y7, Y2, Y5
+	VMOVQ        R8, X6
+	VPBROADCASTD X6, Y6
+	VCVTDQ2PS    Y6, Y6
+	VSUBPS       Y6, Y5, Y5
 	LEAQ         constants<>+32(SB), R10
 	MOVQ         R8, R11
 	SHLQ         $+2, R11
 	SUBQ         R11, R10
-	VMOVUPS      (R10), Y8
-	VMASKMOVPS   (R9), Y8, Y9
+	VMOVUPS      (R10), Y6
+	VMASKMOVPS   (R9), Y6, Y9
 	VCMPPS       $+0, Y0, Y9, Y10
 	VCMPPS       $+4, Y9, Y9, Y9
 	VPOR         Y9, Y10, Y9
-	VPBLENDVB    Y9, Y7, Y1, Y7
-	VPBLENDVB    Y8, Y7, Y1, Y7
-	VMINPS       Y3, Y7, Y3
+	VPBLENDVB    Y9, Y5, Y1, Y5
+	VPBLENDVB    Y6, Y5, Y1, Y5
+	VMINPS       Y3, Y5, Y3
 	VMOVAPS      Y3, Y3
 	ADDQ         $+32, R9
 	SUBQ         $+8, R8
@@ -52281,8 +62836,8 @@ skip12:
 // func columnArgMinFloat32AVX2(dst unsafe.Pointer, aux unsafe.Pointer, src unsafe.Pointer, rows int, cols int, dstStride int, srcStride int)
 TEXT ·columnArgMinFloat32AVX2(SB), NOSPLIT, $0-56
 	VPBROADCASTQ constants<>+3104(SB), Y1
-	VPBROADCASTQ constants<>+192(SB), Y5
-	VPBROADCASTQ constants<>+704(SB), Y6
+	VPBROADCASTQ constants<>+192(SB), Y7
+	VPBROADCASTQ constants<>+704(SB), Y8
 	MOVQ         dst+0(FP), AX
 	MOVQ         aux+8(FP), CX
 	MOVQ         src+16(FP), DX
@@ -52302,13 +62857,13 @@ loop2:
 
 loop3:
 	VMOVUPS   (DI), Y3
-	VMOVUPS   32(DI), Y4
+	VMOVUPS   32(DI), Y5
+	VCMPPS    $+4, Y3, Y3, Y4
+	VCMPPS    $+4, Y5, Y5, Y6
 	VMINPS    Y0, Y3, Y0
-	VMINPS    Y2, Y4, Y7
-	VCMPPS    $+4, Y3, Y3, Y2
-	VCMPPS    $+4, Y4, Y4, Y8
-	VPBLENDVB Y2, Y3, Y0, Y0
-	VPBLENDVB Y8, Y4, Y7, Y2
+	VMINPS    Y2, Y5, Y2
+	VPBLENDVB Y4, Y3, Y0, Y0
+	VPBLENDVB Y6, Y5, Y2, Y2
 	VMOVAPS   Y0, Y0
 	VMOVAPS   Y2, Y2
 	ADDQ      BX, DI
@@ -52317,35 +62872,35 @@ loop3:
 	JNE       loop3
 	VMOVUPS   Y0, (AX)
 	VMOVUPS   Y2, 32(AX)
-	VMOVAPS   Y5, Y3
+	VMOVAPS   Y7, Y3
 	VMOVAPS   Y1, Y4
-	VMOVAPS   Y1, Y7
+	VMOVAPS   Y1, Y5
 	MOVQ      DX, DI
 	MOVQ      rows+24(FP), R8
 
 loop4:
-	VMOVUPS    (DI), Y8
+	VMOVUPS    (DI), Y6
 	VMOVUPS    32(DI), Y10
-	VCMPPS     $+0, Y0, Y8, Y9
+	VCMPPS     $+0, Y0, Y6, Y9
 	VCMPPS     $+0, Y2, Y10, Y11
-	VCMPPS     $+4, Y8, Y8, Y8
+	VCMPPS     $+4, Y6, Y6, Y6
 	VCMPPS     $+4, Y10, Y10, Y10
-	VPOR       Y8, Y9, Y8
+	VPOR       Y6, Y9, Y6
 	VPOR       Y10, Y11, Y9
-	VPBLENDVB  Y8, Y3, Y1, Y8
+	VPBLENDVB  Y6, Y3, Y1, Y6
 	VPBLENDVB  Y9, Y3, Y1, Y9
-	VMINPS     Y4, Y8, Y4
-	VMINPS     Y7, Y9, Y7
+	VMINPS     Y4, Y6, Y4
+	VMINPS     Y5, Y9, Y5
 	VMOVAPS    Y4, Y4
-	VMOVAPS    Y7, Y7
+	VMOVAPS    Y5, Y5
 	ADDQ       BX, DI
-	VADDPS     Y6, Y3, Y3
+	VADDPS     Y8, Y3, Y3
 	VMOVAPS    Y3, Y3
 	SUBQ       $+1, R8
 	CMPQ       R8, $+0
 	JNE        loop4
 	VCVTTPS2DQ Y4, Y0
-	VCVTTPS2DQ Y7, Y2
+	VCVTTPS2DQ Y5, Y2
 	VMOVUPS    Y0, (CX)
 	VMOVUPS    Y2, 32(CX)
 	ADDQ       $+64, AX
@@ -52366,8 +62921,8 @@ loop6:
 
 loop7:
 	VMOVUPS   (DI), Y2
-	VMINPS    Y0, Y2, Y0
 	VCMPPS    $+4, Y2, Y2, Y3
+	VMINPS    Y0, Y2, Y0
 	VPBLENDVB Y3, Y2, Y0, Y0
 	VMOVAPS   Y0, Y0
 	ADDQ      BX, DI
@@ -52375,21 +62930,21 @@ loop7:
 	CMPQ      R8, $+0
 	JNE       loop7
 	VMOVUPS   Y0, (AX)
-	VMOVAPS   Y5, Y2
+	VMOVAPS   Y7, Y2
 	VMOVAPS   Y1, Y3
 	MOVQ      DX, DI
 	MOVQ      rows+24(FP), R8
 
 loop8:
 	VMOVUPS    (DI), Y4
-	VCMPPS     $+0, Y0, Y4, Y7
+	VCMPPS     $+0, Y0, Y4, Y5
 	VCMPPS     $+4, Y4, Y4, Y4
-	VPOR       Y4, Y7, Y4
+	VPOR       Y4, Y5, Y4
 	VPBLENDVB  Y4, Y2, Y1, Y4
 	VMINPS     Y3, Y4, Y3
 	VMOVAPS    Y3, Y3
 	ADDQ       BX, DI
-	VADDPS     Y6, Y2, Y2
+	VADDPS     Y8, Y2, Y2
 	VMOVAPS    Y2, Y2
 	SUBQ       $+1, R8
 	CMPQ       R8, $+0
@@ -52419,8 +62974,8 @@ loop11:
 	SUBQ       R10, R9
 	VMOVUPS    (R9), Y2
 	VMASKMOVPS (DI), Y2, Y3
-	VMINPS     Y0, Y3, Y0
 	VCMPPS     $+4, Y3, Y3, Y4
+	VMINPS     Y0, Y3, Y0
 	VPBLENDVB  Y4, Y3, Y0, Y0
 	VMOVAPS    Y0, Y0
 	ADDQ       BX, DI
@@ -52428,21 +62983,21 @@ loop11:
 	CMPQ       R8, $+0
 	JNE        loop11
 	VMASKMOVPS Y0, Y2, (AX)
-	VMOVAPS    Y5, Y3
+	VMOVAPS    Y7, Y3
 	VMOVAPS    Y1, Y4
 	MOVQ       DX, DI
 	MOVQ       rows+24(FP), R8
 
 loop12:
-	VMASKMOVPS (DI), Y2, Y7
-	VCMPPS     $+0, Y0, Y7, Y8
-	VCMPPS     $+4, Y7, Y7, Y7
-	VPOR       Y7, Y8, Y7
-	VPBLENDVB  Y7, Y3, Y1, Y7
-	VMINPS     Y4, Y7, Y4
+	VMASKMOVPS (DI), Y2, Y5
+	VCMPPS     $+0, Y0, Y5, Y6
+	VCMPPS     $+4, Y5, Y5, Y5
+	VPOR       Y5, Y6, Y5
+	VPBLENDVB  Y5, Y3, Y1, Y5
+	VMINPS     Y4, Y5, Y4
 	VMOVAPS    Y4, Y4
 	ADDQ       BX, DI
-	VADDPS     Y6, Y3, Y3
+	VADDPS     Y8, Y3, Y3
 	VMOVAPS    Y3, Y3
 	SUBQ       $+1, R8
 	CMPQ       R8, $+0
@@ -52483,21 +63038,21 @@ loop1:
 
 loop3:
 	VMOVUPS   (R8), Y5
-	VMOVUPS   32(R8), Y6
-	VMOVUPS   64(R8), Y7
-	VMOVUPS   96(R8), Y8
+	VMOVUPS   32(R8), Y7
+	VMOVUPS   64(R8), Y9
+	VMOVUPS   96(R8), Y11
+	VCMPPD    $+4, Y5, Y5, Y6
+	VCMPPD    $+4, Y7, Y7, Y8
+	VCMPPD    $+4, Y9, Y9, Y10
+	VCMPPD    $+4, Y11, Y11, Y12
 	VMINPD    Y0, Y5, Y0
-	VMINPD    Y2, Y6, Y2
-	VMINPD    Y3, Y7, Y3
-	VMINPD    Y4, Y8, Y11
-	VCMPPD    $+4, Y5, Y5, Y4
-	VCMPPD    $+4, Y6, Y6, Y9
-	VCMPPD    $+4, Y7, Y7, Y10
-	VCMPPD    $+4, Y8, Y8, Y12
-	VPBLENDVB Y4, Y5, Y0, Y0
-	VPBLENDVB Y9, Y6, Y2, Y2
-	VPBLENDVB Y10, Y7, Y3, Y3
-	VPBLENDVB Y12, Y8, Y11, Y4
+	VMINPD    Y2, Y7, Y2
+	VMINPD    Y3, Y9, Y3
+	VMINPD    Y4, Y11, Y4
+	VPBLENDVB Y6, Y5, Y0, Y0
+	VPBLENDVB Y8, Y7, Y2, Y2
+	VPBLENDVB Y10, Y9, Y3, Y3
+	VPBLENDVB Y12, Y11, Y4, Y4
 	VMOVAPS   Y0, Y0
 	VMOVAPS   Y2, Y2
 	VMOVAPS   Y3, Y3
@@ -52513,8 +63068,8 @@ skip2:
 
 loop5:
 	VMOVUPS   (R8), Y5
-	VMINPD    Y0, Y5, Y0
 	VCMPPD    $+4, Y5, Y5, Y6
+	VMINPD    Y0, Y5, Y0
 	VPBLENDVB Y6, Y5, Y0, Y0
 	VMOVAPS   Y0, Y0
 	ADDQ      $+32, R8
@@ -52534,8 +63089,8 @@ loop7:
 	VMOVUPS    (R9), Y5
 	VMASKMOVPS (R8), Y5, Y6
 	VPBLENDVB  Y5, Y6, Y1, Y5
-	VMINPD     Y0, Y5, Y0
 	VCMPPD     $+4, Y5, Y5, Y6
+	VMINPD     Y0, Y5, Y0
 	VPBLENDVB  Y6, Y5, Y0, Y0
 	VMOVAPS    Y0, Y0
 	ADDQ       $+32, R8
@@ -52544,22 +63099,22 @@ loop7:
 	JGE        loop7
 
 skip6:
-	VMINPD    Y2, Y0, Y2
 	VCMPPD    $+4, Y0, Y0, Y5
-	VPBLENDVB Y5, Y0, Y2, Y0
-	VMINPD    Y4, Y3, Y2
-	VCMPPD    $+4, Y3, Y3, Y4
-	VPBLENDVB Y4, Y3, Y2, Y2
 	VMINPD    Y2, Y0, Y2
+	VPBLENDVB Y5, Y0, Y2, Y0
+	VCMPPD    $+4, Y3, Y3, Y2
+	VMINPD    Y4, Y3, Y4
+	VPBLENDVB Y2, Y3, Y4, Y2
 	VCMPPD    $+4, Y0, Y0, Y3
+	VMINPD    Y2, Y0, Y2
 	VPBLENDVB Y3, Y0, Y2, Y0
 	VPERMQ    $+78, Y0, Y2
-	VMINPD    Y2, Y0, Y2
 	VCMPPD    $+4, Y0, Y0, Y3
+	VMINPD    Y2, Y0, Y2
 	VPBLENDVB Y3, Y0, Y2, Y0
 	VPSHUFD   $+78, Y0, Y2
-	VMINPD    Y2, Y0, Y2
 	VCMPPD    $+4, Y0, Y0, Y3
+	VMINPD    Y2, Y0, Y2
 	VPBLENDVB Y3, Y0, Y2, Y0
 	VMOVQ     X0, (AX)
 	ADDQ      $+8, AX
@@ -52593,21 +63148,21 @@ loop2:
 
 loop3:
 	VMOVUPS   (SI), Y5
-	VMOVUPS   32(SI), Y6
-	VMOVUPS   64(SI), Y7
-	VMOVUPS   96(SI), Y8
+	VMOVUPS   32(SI), Y7
+	VMOVUPS   64(SI), Y9
+	VMOVUPS   96(SI), Y11
+	VCMPPD    $+4, Y5, Y5, Y6
+	VCMPPD    $+4, Y7, Y7, Y8
+	VCMPPD    $+4, Y9, Y9, Y10
+	VCMPPD    $+4, Y11, Y11, Y12
 	VMINPD    Y0, Y5, Y0
-	VMINPD    Y2, Y6, Y2
-	VMINPD    Y3, Y7, Y3
-	VMINPD    Y4, Y8, Y11
-	VCMPPD    $+4, Y5, Y5, Y4
-	VCMPPD    $+4, Y6, Y6, Y9
-	VCMPPD    $+4, Y7, Y7, Y10
-	VCMPPD    $+4, Y8, Y8, Y12
-	VPBLENDVB Y4, Y5, Y0, Y0
-	VPBLENDVB Y9, Y6, Y2, Y2
-	VPBLENDVB Y10, Y7, Y3, Y3
-	VPBLENDVB Y12, Y8, Y11, Y4
+	VMINPD    Y2, Y7, Y2
+	VMINPD    Y3, Y9, Y3
+	VMINPD    Y4, Y11, Y4
+	VPBLENDVB Y6, Y5, Y0, Y0
+	VPBLENDVB Y8, Y7, Y2, Y2
+	VPBLENDVB Y10, Y9, Y3, Y3
+	VPBLENDVB Y12, Y11, Y4, Y4
 	VMOVAPS   Y0, Y0
 	VMOVAPS   Y2, Y2
 	VMOVAPS   Y3, Y3
@@ -52637,8 +63192,8 @@ loop5:
 
 loop6:
 	VMOVUPS   (SI), Y2
-	VMINPD    Y0, Y2, Y0
 	VCMPPD    $+4, Y2, Y2, Y3
+	VMINPD    Y0, Y2, Y0
 	VPBLENDVB Y3, Y2, Y0, Y0
 	VMOVAPS   Y0, Y0
 	ADDQ      DX, SI
@@ -52668,8 +63223,8 @@ loop9:
 	SUBQ       R9, R8
 	VMOVUPS    (R8), Y2
 	VMASKMOVPS (SI), Y2, Y3
-	VMINPD     Y0, Y3, Y0
 	VCMPPD     $+4, Y3, Y3, Y4
+	VMINPD     Y0, Y3, Y0
 	VPBLENDVB  Y4, Y3, Y0, Y0
 	VMOVAPS    Y0, Y0
 	ADDQ       DX, SI
@@ -52690,8 +63245,8 @@ skip7:
 // func rowArgMinFloat64AVX2(dst unsafe.Pointer, aux unsafe.Pointer, src unsafe.Pointer, rows int, cols int, dstStride int, srcStride int)
 TEXT ·rowArgMinFloat64AVX2(SB), NOSPLIT, $0-56
 	VPBROADCASTQ constants<>+1184(SB), Y1
-	VPBROADCASTQ constants<>+192(SB), Y5
-	VPBROADCASTQ constants<>+6368(SB), Y6
+	VPBROADCASTQ constants<>+192(SB), Y7
+	VPBROADCASTQ constants<>+6496(SB), Y8
 	MOVQ         dst+0(FP), AX
 	MOVQ         aux+8(FP), CX
 	MOVQ         src+16(FP), DX
@@ -52710,13 +63265,13 @@ loop1:
 
 loop3:
 	VMOVUPS   (R9), Y3
-	VMOVUPS   32(R9), Y4
+	VMOVUPS   32(R9), Y5
+	VCMPPD    $+4, Y3, Y3, Y4
+	VCMPPD    $+4, Y5, Y5, Y6
 	VMINPD    Y0, Y3, Y0
-	VMINPD    Y2, Y4, Y7
-	VCMPPD    $+4, Y3, Y3, Y2
-	VCMPPD    $+4, Y4, Y4, Y8
-	VPBLENDVB Y2, Y3, Y0, Y0
-	VPBLENDVB Y8, Y4, Y7, Y2
+	VMINPD    Y2, Y5, Y2
+	VPBLENDVB Y4, Y3, Y0, Y0
+	VPBLENDVB Y6, Y5, Y2, Y2
 	VMOVAPS   Y0, Y0
 	VMOVAPS   Y2, Y2
 	ADDQ      $+64, R9
@@ -52730,8 +63285,8 @@ skip2:
 
 loop5:
 	VMOVUPS   (R9), Y3
-	VMINPD    Y0, Y3, Y0
 	VCMPPD    $+4, Y3, Y3, Y4
+	VMINPD    Y0, Y3, Y0
 	VPBLENDVB Y4, Y3, Y0, Y0
 	VMOVAPS   Y0, Y0
 	ADDQ      $+32, R9
@@ -52751,8 +63306,8 @@ loop7:
 	VMOVUPS    (R10), Y3
 	VMASKMOVPS (R9), Y3, Y4
 	VPBLENDVB  Y3, Y4, Y1, Y3
-	VMINPD     Y0, Y3, Y0
 	VCMPPD     $+4, Y3, Y3, Y4
+	VMINPD     Y0, Y3, Y0
 	VPBLENDVB  Y4, Y3, Y0, Y0
 	VMOVAPS    Y0, Y0
 	ADDQ       $+32, R9
@@ -52761,20 +63316,20 @@ loop7:
 	JGE        loop7
 
 skip6:
-	VMINPD    Y2, Y0, Y2
 	VCMPPD    $+4, Y0, Y0, Y3
+	VMINPD    Y2, Y0, Y2
 	VPBLENDVB Y3, Y0, Y2, Y0
 	VPERMQ    $+78, Y0, Y2
-	VMINPD    Y2, Y0, Y2
 	VCMPPD    $+4, Y0, Y0, Y3
+	VMINPD    Y2, Y0, Y2
 	VPBLENDVB Y3, Y0, Y2, Y0
 	VPSHUFD   $+78, Y0, Y2
-	VMINPD    Y2, Y0, Y2
 	VCMPPD    $+4, Y0, Y0, Y3
+	VMINPD    Y2, Y0, Y2
 	VPBLENDVB Y3, Y0, Y2, Y0
 	VMOVQ     X0, (AX)
 	ADDQ      $+8, AX
-	VMOVUPS   constants<>+6336(SB), Y2
+	VMOVUPS   constants<>+6464(SB), Y2
 	VMOVAPS   Y1, Y3
 	VMOVAPS   Y1, Y4
 	MOVQ      BX, R8
@@ -52783,28 +63338,28 @@ skip6:
 	JLT       skip8
 
 loop9:
-	VADDPD       Y5, Y2, Y7
-	VADDPD       Y6, Y2, Y9
-	VMOVQ        R8, X8
+	VADDPD       Y7, Y2, Y5
+	VADDPD       Y8, Y2, Y9
+	VMOVQ        R8, X6
 	VMOVQ        R8, X10
-	VPBROADCASTD X8, X8
+	VPBROADCASTD X6, X6
 	VPBROADCASTD X10, X10
-	VCVTDQ2PD    X8, Y8
+	VCVTDQ2PD    X6, Y6
 	VCVTDQ2PD    X10, Y10
-	VSUBPD       Y8, Y7, Y7
+	VSUBPD       Y6, Y5, Y5
 	VSUBPD       Y10, Y9, Y10
-	VMOVUPS      (R9), Y8
+	VMOVUPS      (R9), Y6
 	VMOVUPS      32(R9), Y11
-	VCMPPD       $+0, Y0, Y8, Y9
+	VCMPPD       $+0, Y0, Y6, Y9
 	VCMPPD       $+0, Y0, Y11, Y12
-	VCMPPD       $+4, Y8, Y8, Y8
+	VCMPPD       $+4, Y6, Y6, Y6
 	VCMPPD       $+4, Y11, Y11, Y11
-	VPOR         Y8, Y9, Y8
+	VPOR         Y6, Y9, Y6
 	VPOR         Y11, Y12, Y9
-	VPBLENDVB    Y8, Y7, Y1, Y7
-	VPBLENDVB    Y9, Y10, Y1, Y8
-	VMINPD       Y3, Y7, Y3
-	VMINPD       Y4, Y8, Y4
+	VPBLENDVB    Y6, Y5, Y1, Y5
+	VPBLENDVB    Y9, Y10, Y1, Y6
+	VMINPD       Y3, Y5, Y3
+	VMINPD       Y4, Y6, Y4
 	VMOVAPS      Y3, Y3
 	VMOVAPS      Y4, Y4
 	ADDQ         $+64, R9
@@ -52817,17 +63372,17 @@ skip8:
 	JLT  skip10
 
 loop11:
-	VADDPD       Y5, Y2, Y7
-	VMOVQ        R8, X8
-	VPBROADCASTD X8, X8
-	VCVTDQ2PD    X8, Y8
-	VSUBPD       Y8, Y7, Y7
-	VMOVUPS      (R9), Y8
-	VCMPPD       $+0, Y0, Y8, Y9
-	VCMPPD       $+4, Y8, Y8, Y8
-	VPOR         Y8, Y9, Y8
-	VPBLENDVB    Y8, Y7, Y1, Y7
-	VMINPD       Y3, Y7, Y3
+	VADDPD       Y7, Y2, Y5
+	VMOVQ        R8, X6
+	VPBROADCASTD X6, X6
+	VCVTDQ2PD    X6, Y6
+	VSUBPD       Y6, Y5, Y5
+	VMOVUPS      (R9), Y6
+	VCMPPD       $+0, Y0, Y6, Y9
+	VCMPPD       $+4, Y6, Y6, Y6
+	VPOR         Y6, Y9, Y6
+	VPBLENDVB    Y6, Y5, Y1, Y5
+	VMINPD       Y3, Y5, Y3
 	VMOVAPS      Y3, Y3
 	ADDQ         $+32, R9
 	SUBQ         $+4, R8
@@ -52839,23 +63394,23 @@ skip10:
 	JLT  skip12
 
 loop13:
-	VADDPD       Y5, Y2, Y7
-	VMOVQ        R8, X8
-	VPBROADCASTD X8, X8
-	VCVTDQ2PD    X8, Y8
-	VSUBPD       Y8, Y7, Y7
+	VADDPD       Y7, Y2, Y5
+	VMOVQ        R8, X6
+	VPBROADCASTD X6, X6
+	VCVTDQ2PD    X6, Y6
+	VSUBPD       Y6, Y5, Y5
 	LEAQ         constants<>+32(SB), R10
 	MOVQ         R8, R11
 	SHLQ         $+3, R11
 	SUBQ         R11, R10
-	VMOVUPS      (R10), Y8
-	VMASKMOVPS   (R9), Y8, Y9
+	VMOVUPS      (R10), Y6
+	VMASKMOVPS   (R9), Y6, Y9
 	VCMPPD       $+0, Y0, Y9, Y10
 	VCMPPD       $+4, Y9, Y9, Y9
 	VPOR         Y9, Y10, Y9
-	VPBLENDVB    Y9, Y7, Y1, Y7
-	VPBLENDVB    Y8, Y7, Y1, Y7
-	VMINPD       Y3, Y7, Y3
+	VPBLENDVB    Y9, Y5, Y1, Y5
+	VPBLENDVB    Y6, Y5, Y1, Y5
+	VMINPD       Y3, Y5, Y3
 	VMOVAPS      Y3, Y3
 	ADDQ         $+32, R9
 	SUBQ         $+4, R8
@@ -52885,8 +63440,8 @@ skip12:
 // func columnArgMinFloat64AVX2(dst unsafe.Pointer, aux unsafe.Pointer, src unsafe.Pointer, rows int, cols int, dstStride int, srcStride int)
 TEXT ·columnArgMinFloat64AVX2(SB), NOSPLIT, $0-56
 	VPBROADCASTQ constants<>+1184(SB), Y1
-	VPBROADCASTQ constants<>+192(SB), Y5
-	VPBROADCASTQ constants<>+800(SB), Y6
+	VPBROADCASTQ constants<>+192(SB), Y7
+	VPBROADCASTQ constants<>+800(SB), Y8
 	MOVQ         dst+0(FP), AX
 	MOVQ         aux+8(FP), CX
 	MOVQ         src+16(FP), DX
@@ -52906,13 +63461,13 @@ loop2:
 
 loop3:
 	VMOVUPS   (DI), Y3
-	VMOVUPS   32(DI), Y4
+	VMOVUPS   32(DI), Y5
+	VCMPPD    $+4, Y3, Y3, Y4
+	VCMPPD    $+4, Y5, Y5, Y6
 	VMINPD    Y0, Y3, Y0
-	VMINPD    Y2, Y4, Y7
-	VCMPPD    $+4, Y3, Y3, Y2
-	VCMPPD    $+4, Y4, Y4, Y8
-	VPBLENDVB Y2, Y3, Y0, Y0
-	VPBLENDVB Y8, Y4, Y7, Y2
+	VMINPD    Y2, Y5, Y2
+	VPBLENDVB Y4, Y3, Y0, Y0
+	VPBLENDVB Y6, Y5, Y2, Y2
 	VMOVAPS   Y0, Y0
 	VMOVAPS   Y2, Y2
 	ADDQ      BX, DI
@@ -52921,35 +63476,35 @@ loop3:
 	JNE       loop3
 	VMOVUPS   Y0, (AX)
 	VMOVUPS   Y2, 32(AX)
-	VMOVAPS   Y5, Y3
+	VMOVAPS   Y7, Y3
 	VMOVAPS   Y1, Y4
-	VMOVAPS   Y1, Y7
+	VMOVAPS   Y1, Y5
 	MOVQ      DX, DI
 	MOVQ      rows+24(FP), R8
 
 loop4:
-	VMOVUPS     (DI), Y8
+	VMOVUPS     (DI), Y6
 	VMOVUPS     32(DI), Y10
-	VCMPPD      $+0, Y0, Y8, Y9
+	VCMPPD      $+0, Y0, Y6, Y9
 	VCMPPD      $+0, Y2, Y10, Y11
-	VCMPPD      $+4, Y8, Y8, Y8
+	VCMPPD      $+4, Y6, Y6, Y6
 	VCMPPD      $+4, Y10, Y10, Y10
-	VPOR        Y8, Y9, Y8
+	VPOR        Y6, Y9, Y6
 	VPOR        Y10, Y11, Y9
-	VPBLENDVB   Y8, Y3, Y1, Y8
+	VPBLENDVB   Y6, Y3, Y1, Y6
 	VPBLENDVB   Y9, Y3, Y1, Y9
-	VMINPD      Y4, Y8, Y4
-	VMINPD      Y7, Y9, Y7
+	VMINPD      Y4, Y6, Y4
+	VMINPD      Y5, Y9, Y5
 	VMOVAPS     Y4, Y4
-	VMOVAPS     Y7, Y7
+	VMOVAPS     Y5, Y5
 	ADDQ        BX, DI
-	VADDPD      Y6, Y3, Y3
+	VADDPD      Y8, Y3, Y3
 	VMOVAPS     Y3, Y3
 	SUBQ        $+1, R8
 	CMPQ        R8, $+0
 	JNE         loop4
 	VCVTTPD2DQY Y4, X0
-	VCVTTPD2DQY Y7, X2
+	VCVTTPD2DQY Y5, X2
 	VMOVUPS     X0, (CX)
 	VMOVUPS     X2, 16(CX)
 	ADDQ        $+64, AX
@@ -52970,8 +63525,8 @@ loop6:
 
 loop7:
 	VMOVUPS   (DI), Y2
-	VMINPD    Y0, Y2, Y0
 	VCMPPD    $+4, Y2, Y2, Y3
+	VMINPD    Y0, Y2, Y0
 	VPBLENDVB Y3, Y2, Y0, Y0
 	VMOVAPS   Y0, Y0
 	ADDQ      BX, DI
@@ -52979,21 +63534,21 @@ loop7:
 	CMPQ      R8, $+0
 	JNE       loop7
 	VMOVUPS   Y0, (AX)
-	VMOVAPS   Y5, Y2
+	VMOVAPS   Y7, Y2
 	VMOVAPS   Y1, Y3
 	MOVQ      DX, DI
 	MOVQ      rows+24(FP), R8
 
 loop8:
 	VMOVUPS     (DI), Y4
-	VCMPPD      $+0, Y0, Y4, Y7
+	VCMPPD      $+0, Y0, Y4, Y5
 	VCMPPD      $+4, Y4, Y4, Y4
-	VPOR        Y4, Y7, Y4
+	VPOR        Y4, Y5, Y4
 	VPBLENDVB   Y4, Y2, Y1, Y4
 	VMINPD      Y3, Y4, Y3
 	VMOVAPS     Y3, Y3
 	ADDQ        BX, DI
-	VADDPD      Y6, Y2, Y2
+	VADDPD      Y8, Y2, Y2
 	VMOVAPS     Y2, Y2
 	SUBQ        $+1, R8
 	CMPQ        R8, $+0
@@ -53023,8 +63578,8 @@ loop11:
 	SUBQ       R10, R9
 	VMOVUPS    (R9), Y2
 	VMASKMOVPS (DI), Y2, Y3
-	VMINPD     Y0, Y3, Y0
 	VCMPPD     $+4, Y3, Y3, Y4
+	VMINPD     Y0, Y3, Y0
 	VPBLENDVB  Y4, Y3, Y0, Y0
 	VMOVAPS    Y0, Y0
 	ADDQ       BX, DI
@@ -53032,21 +63587,21 @@ loop11:
 	CMPQ       R8, $+0
 	JNE        loop11
 	VMASKMOVPS Y0, Y2, (AX)
-	VMOVAPS    Y5, Y3
+	VMOVAPS    Y7, Y3
 	VMOVAPS    Y1, Y4
 	MOVQ       DX, DI
 	MOVQ       rows+24(FP), R8
 
 loop12:
-	VMASKMOVPS  (DI), Y2, Y7
-	VCMPPD      $+0, Y0, Y7, Y8
-	VCMPPD      $+4, Y7, Y7, Y7
-	VPOR        Y7, Y8, Y7
-	VPBLENDVB   Y7, Y3, Y1, Y7
-	VMINPD      Y4, Y7, Y4
+	VMASKMOVPS  (DI), Y2, Y5
+	VCMPPD      $+0, Y0, Y5, Y6
+	VCMPPD      $+4, Y5, Y5, Y5
+	VPOR        Y5, Y6, Y5
+	VPBLENDVB   Y5, Y3, Y1, Y5
+	VMINPD      Y4, Y5, Y4
 	VMOVAPS     Y4, Y4
 	ADDQ        BX, DI
-	VADDPD      Y6, Y3, Y3
+	VADDPD      Y8, Y3, Y3
 	VMOVAPS     Y3, Y3
 	SUBQ        $+1, R8
 	CMPQ        R8, $+0
@@ -53072,17 +63627,17 @@ skip9:
 // func rowScanMinInt32AVX2(dst unsafe.Pointer, aux unsafe.Pointer, src unsafe.Pointer, rows int, cols int, dstStride int, srcStride int)
 TEXT ·rowScanMinInt32AVX2(SB), NOSPLIT, $0-56
 	VPBROADCASTQ constants<>+64(SB), Y1
-	VPBROADCASTQ constants<>+6144(SB), Y2
-	VPBROADCASTQ constants<>+6176(SB), Y3
+	VPBROADCASTQ constants<>+6272(SB), Y2
+	VPBROADCASTQ constants<>+6304(SB), Y3
 	VPBROADCASTQ constants<>+288(SB), Y4
 	MOVQ         aux+8(FP), AX
-	VMOVUPS      constants<>+6112(SB), Y0
+	VMOVUPS      constants<>+6240(SB), Y0
 	VPAND        Y1, Y0, Y0
 	VPCMPEQD     Y1, Y0, Y0
-	VMOVUPS      constants<>+6112(SB), Y1
+	VMOVUPS      constants<>+6240(SB), Y1
 	VPAND        Y2, Y1, Y1
 	VPCMPEQD     Y2, Y1, Y1
-	VMOVUPS      constants<>+6112(SB), Y2
+	VMOVUPS      constants<>+6240(SB), Y2
 	VPAND        Y3, Y2, Y2
 	VPCMPEQD     Y3, Y2, Y2
 	MOVQ         dst+0(FP), CX
@@ -53105,20 +63660,20 @@ loop1:
 loop3:
 	VMOVUPS   (R11), Y5
 	VPSHUFD   $+177, Y5, Y6
-	VPMINSD   Y6, Y5, Y7
+	VPMINSD   Y5, Y6, Y7
 	VPBLENDVB Y0, Y7, Y5, Y7
-	VPMINSD   Y6, Y5, Y5
+	VPMINSD   Y5, Y6, Y5
 	VPSHUFD   $+78, Y5, Y6
-	VPMINSD   Y6, Y7, Y8
+	VPMINSD   Y7, Y6, Y8
 	VPBLENDVB Y1, Y8, Y7, Y7
-	VPMINSD   Y6, Y5, Y5
+	VPMINSD   Y5, Y6, Y5
 	VPERMQ    $+78, Y5, Y6
-	VPMINSD   Y6, Y7, Y8
+	VPMINSD   Y7, Y6, Y8
 	VPBLENDVB Y2, Y8, Y7, Y7
-	VPMINSD   Y6, Y5, Y5
-	VPMINSD   Y3, Y7, Y6
+	VPMINSD   Y5, Y6, Y5
+	VPMINSD   Y7, Y3, Y6
 	VMOVUPS   Y6, (R10)
-	VPMINSD   Y3, Y5, Y3
+	VPMINSD   Y5, Y3, Y3
 	VMOVAPS   Y3, Y3
 	ADDQ      $+32, R10
 	ADDQ      $+32, R11
@@ -53139,20 +63694,20 @@ loop5:
 	VMASKMOVPS (R11), Y5, Y6
 	VPBLENDVB  Y5, Y6, Y4, Y6
 	VPSHUFD    $+177, Y6, Y7
-	VPMINSD    Y7, Y6, Y8
+	VPMINSD    Y6, Y7, Y8
 	VPBLENDVB  Y0, Y8, Y6, Y8
-	VPMINSD    Y7, Y6, Y6
+	VPMINSD    Y6, Y7, Y6
 	VPSHUFD    $+78, Y6, Y7
-	VPMINSD    Y7, Y8, Y9
+	VPMINSD    Y8, Y7, Y9
 	VPBLENDVB  Y1, Y9, Y8, Y8
-	VPMINSD    Y7, Y6, Y6
+	VPMINSD    Y6, Y7, Y6
 	VPERMQ     $+78, Y6, Y7
-	VPMINSD    Y7, Y8, Y9
+	VPMINSD    Y8, Y7, Y9
 	VPBLENDVB  Y2, Y9, Y8, Y8
-	VPMINSD    Y7, Y6, Y6
-	VPMINSD    Y3, Y8, Y7
+	VPMINSD    Y6, Y7, Y6
+	VPMINSD    Y8, Y3, Y7
 	VMASKMOVPS Y7, Y5, (R10)
-	VPMINSD    Y3, Y6, Y3
+	VPMINSD    Y6, Y3, Y3
 	VMOVAPS    Y3, Y3
 	ADDQ       $+32, R10
 	ADDQ       $+32, R11
@@ -53195,8 +63750,8 @@ loop3:
 	VMOVUPS 32(R11), Y2
 	VMOVUPS (R8), Y1
 	VMOVUPS 32(R8), Y3
-	VPMINSD Y1, Y0, Y0
-	VPMINSD Y3, Y2, Y1
+	VPMINSD Y0, Y1, Y0
+	VPMINSD Y2, Y3, Y1
 	VMOVUPS Y0, (R8)
 	VMOVUPS Y1, 32(R8)
 	VMOVUPS Y0, (R10)
@@ -53215,7 +63770,7 @@ skip2:
 loop5:
 	VMOVUPS (R11), Y0
 	VMOVUPS (R8), Y1
-	VPMINSD Y1, Y0, Y0
+	VPMINSD Y0, Y1, Y0
 	VMOVUPS Y0, (R8)
 	VMOVUPS Y0, (R10)
 	ADDQ    $+32, R10
@@ -53237,7 +63792,7 @@ loop7:
 	VMOVUPS    (R12), Y0
 	VMASKMOVPS (R11), Y0, Y1
 	VMASKMOVPS (R8), Y0, Y2
-	VPMINSD    Y2, Y1, Y1
+	VPMINSD    Y1, Y2, Y1
 	VMASKMOVPS Y1, Y0, (R8)
 	VMASKMOVPS Y1, Y0, (R10)
 	ADDQ       $+32, R10
@@ -53259,13 +63814,13 @@ skip6:
 // func rowScanMinInt64AVX2(dst unsafe.Pointer, aux unsafe.Pointer, src unsafe.Pointer, rows int, cols int, dstStride int, srcStride int)
 TEXT ·rowScanMinInt64AVX2(SB), NOSPLIT, $0-56
 	VPBROADCASTQ constants<>+576(SB), Y1
-	VPBROADCASTQ constants<>+6240(SB), Y2
+	VPBROADCASTQ constants<>+6368(SB), Y2
 	VPBROADCASTQ constants<>+320(SB), Y3
 	MOVQ         aux+8(FP), AX
-	VMOVUPS      constants<>+6208(SB), Y0
+	VMOVUPS      constants<>+6336(SB), Y0
 	VPAND        Y1, Y0, Y0
 	VPCMPEQQ     Y1, Y0, Y0
-	VMOVUPS      constants<>+6208(SB), Y1
+	VMOVUPS      constants<>+6336(SB), Y1
 	VPAND        Y2, Y1, Y1
 	VPCMPEQQ     Y2, Y1, Y1
 	MOVQ         dst+0(FP), CX
@@ -53288,22 +63843,22 @@ loop1:
 loop3:
 	VMOVUPS   (R11), Y4
 	VPSHUFD   $+78, Y4, Y5
-	VPCMPGTQ  Y4, Y5, Y6
-	VPBLENDVB Y6, Y4, Y5, Y6
+	VPCMPGTQ  Y5, Y4, Y6
+	VPBLENDVB Y6, Y5, Y4, Y6
 	VPBLENDVB Y0, Y6, Y4, Y6
-	VPCMPGTQ  Y4, Y5, Y7
-	VPBLENDVB Y7, Y4, Y5, Y4
+	VPCMPGTQ  Y5, Y4, Y7
+	VPBLENDVB Y7, Y5, Y4, Y4
 	VPERMQ    $+78, Y4, Y5
-	VPCMPGTQ  Y6, Y5, Y7
-	VPBLENDVB Y7, Y6, Y5, Y7
+	VPCMPGTQ  Y5, Y6, Y7
+	VPBLENDVB Y7, Y5, Y6, Y7
 	VPBLENDVB Y1, Y7, Y6, Y6
-	VPCMPGTQ  Y4, Y5, Y7
-	VPBLENDVB Y7, Y4, Y5, Y4
-	VPCMPGTQ  Y6, Y2, Y5
-	VPBLENDVB Y5, Y6, Y2, Y5
+	VPCMPGTQ  Y5, Y4, Y7
+	VPBLENDVB Y7, Y5, Y4, Y4
+	VPCMPGTQ  Y2, Y6, Y5
+	VPBLENDVB Y5, Y2, Y6, Y5
 	VMOVUPS   Y5, (R10)
-	VPCMPGTQ  Y4, Y2, Y5
-	VPBLENDVB Y5, Y4, Y2, Y2
+	VPCMPGTQ  Y2, Y4, Y5
+	VPBLENDVB Y5, Y2, Y4, Y2
 	VMOVAPS   Y2, Y2
 	ADDQ      $+32, R10
 	ADDQ      $+32, R11
@@ -53324,22 +63879,22 @@ loop5:
 	VMASKMOVPS (R11), Y4, Y5
 	VPBLENDVB  Y4, Y5, Y3, Y5
 	VPSHUFD    $+78, Y5, Y6
-	VPCMPGTQ   Y5, Y6, Y7
-	VPBLENDVB  Y7, Y5, Y6, Y7
+	VPCMPGTQ   Y6, Y5, Y7
+	VPBLENDVB  Y7, Y6, Y5, Y7
 	VPBLENDVB  Y0, Y7, Y5, Y7
-	VPCMPGTQ   Y5, Y6, Y8
-	VPBLENDVB  Y8, Y5, Y6, Y5
+	VPCMPGTQ   Y6, Y5, Y8
+	VPBLENDVB  Y8, Y6, Y5, Y5
 	VPERMQ     $+78, Y5, Y6
-	VPCMPGTQ   Y7, Y6, Y8
-	VPBLENDVB  Y8, Y7, Y6, Y8
+	VPCMPGTQ   Y6, Y7, Y8
+	VPBLENDVB  Y8, Y6, Y7, Y8
 	VPBLENDVB  Y1, Y8, Y7, Y7
-	VPCMPGTQ   Y5, Y6, Y8
-	VPBLENDVB  Y8, Y5, Y6, Y5
-	VPCMPGTQ   Y7, Y2, Y6
-	VPBLENDVB  Y6, Y7, Y2, Y6
+	VPCMPGTQ   Y6, Y5, Y8
+	VPBLENDVB  Y8, Y6, Y5, Y5
+	VPCMPGTQ   Y2, Y7, Y6
+	VPBLENDVB  Y6, Y2, Y7, Y6
 	VMASKMOVPS Y6, Y4, (R10)
-	VPCMPGTQ   Y5, Y2, Y4
-	VPBLENDVB  Y4, Y5, Y2, Y2
+	VPCMPGTQ   Y2, Y5, Y4
+	VPBLENDVB  Y4, Y2, Y5, Y2
 	VMOVAPS    Y2, Y2
 	ADDQ       $+32, R10
 	ADDQ       $+32, R11
@@ -53382,10 +63937,10 @@ loop3:
 	VMOVUPS   32(R11), Y3
 	VMOVUPS   (R8), Y1
 	VMOVUPS   32(R8), Y4
-	VPCMPGTQ  Y0, Y1, Y2
-	VPCMPGTQ  Y3, Y4, Y5
-	VPBLENDVB Y2, Y0, Y1, Y0
-	VPBLENDVB Y5, Y3, Y4, Y1
+	VPCMPGTQ  Y1, Y0, Y2
+	VPCMPGTQ  Y4, Y3, Y5
+	VPBLENDVB Y2, Y1, Y0, Y0
+	VPBLENDVB Y5, Y4, Y3, Y1
 	VMOVUPS   Y0, (R8)
 	VMOVUPS   Y1, 32(R8)
 	VMOVUPS   Y0, (R10)
@@ -53404,8 +63959,8 @@ skip2:
 loop5:
 	VMOVUPS   (R11), Y0
 	VMOVUPS   (R8), Y1
-	VPCMPGTQ  Y0, Y1, Y2
-	VPBLENDVB Y2, Y0, Y1, Y0
+	VPCMPGTQ  Y1, Y0, Y2
+	VPBLENDVB Y2, Y1, Y0, Y0
 	VMOVUPS   Y0, (R8)
 	VMOVUPS   Y0, (R10)
 	ADDQ      $+32, R10
@@ -53427,8 +63982,8 @@ loop7:
 	VMOVUPS    (R12), Y0
 	VMASKMOVPS (R11), Y0, Y1
 	VMASKMOVPS (R8), Y0, Y2
-	VPCMPGTQ   Y1, Y2, Y3
-	VPBLENDVB  Y3, Y1, Y2, Y1
+	VPCMPGTQ   Y2, Y1, Y3
+	VPBLENDVB  Y3, Y2, Y1, Y1
 	VMASKMOVPS Y1, Y0, (R8)
 	VMASKMOVPS Y1, Y0, (R10)
 	ADDQ       $+32, R10
@@ -53450,13 +64005,13 @@ skip6:
 // func rowScanMinFloat32AVX2(dst unsafe.Pointer, aux unsafe.Pointer, src unsafe.Pointer, rows int, cols int, dstStride int, srcStride int)
 TEXT ·rowScanMinFloat32AVX2(SB), NOSPLIT, $0-56
 	VPBROADCASTQ constants<>+576(SB), Y1
-	VPBROADCASTQ constants<>+6240(SB), Y2
+	VPBROADCASTQ constants<>+6368(SB), Y2
 	VPBROADCASTQ constants<>+1184(SB), Y3
 	MOVQ         aux+8(FP), AX
-	VMOVUPS      constants<>+6208(SB), Y0
+	VMOVUPS      constants<>+6336(SB), Y0
 	VPAND        Y1, Y0, Y0
 	VPCMPEQQ     Y1, Y0, Y0
-	VMOVUPS      constants<>+6208(SB), Y1
+	VMOVUPS      constants<>+6336(SB), Y1
 	VPAND        Y2, Y1, Y1
 	VPCMPEQQ     Y2, Y1, Y1
 	MOVQ         dst+0(FP), CX
@@ -53480,28 +64035,28 @@ loop3:
 	VMOVUPS    (R11), X4
 	VCVTPS2PD  X4, Y4
 	VPSHUFD    $+78, Y4, Y5
-	VMINPD     Y5, Y4, Y6
-	VCMPPD     $+4, Y4, Y4, Y7
-	VPBLENDVB  Y7, Y4, Y6, Y6
+	VCMPPD     $+4, Y4, Y4, Y6
+	VMINPD     Y5, Y4, Y7
+	VPBLENDVB  Y6, Y4, Y7, Y6
 	VPBLENDVB  Y0, Y6, Y4, Y6
-	VMINPD     Y5, Y4, Y5
 	VCMPPD     $+4, Y4, Y4, Y7
+	VMINPD     Y5, Y4, Y5
 	VPBLENDVB  Y7, Y4, Y5, Y4
 	VPERMQ     $+78, Y4, Y5
-	VMINPD     Y5, Y6, Y7
-	VCMPPD     $+4, Y6, Y6, Y8
-	VPBLENDVB  Y8, Y6, Y7, Y7
-	VPBLENDVB  Y1, Y7, Y6, Y6
-	VMINPD     Y5, Y4, Y5
-	VCMPPD     $+4, Y4, Y4, Y7
-	VPBLENDVB  Y7, Y4, Y5, Y4
-	VMINPD     Y2, Y6, Y5
 	VCMPPD     $+4, Y6, Y6, Y7
-	VPBLENDVB  Y7, Y6, Y5, Y5
+	VMINPD     Y5, Y6, Y8
+	VPBLENDVB  Y7, Y6, Y8, Y7
+	VPBLENDVB  Y1, Y7, Y6, Y6
+	VCMPPD     $+4, Y4, Y4, Y7
+	VMINPD     Y5, Y4, Y5
+	VPBLENDVB  Y7, Y4, Y5, Y4
+	VCMPPD     $+4, Y6, Y6, Y5
+	VMINPD     Y2, Y6, Y7
+	VPBLENDVB  Y5, Y6, Y7, Y5
 	VCVTPD2PSY Y5, X5
 	VMOVUPS    X5, (R10)
-	VMINPD     Y2, Y4, Y2
 	VCMPPD     $+4, Y4, Y4, Y5
+	VMINPD     Y2, Y4, Y2
 	VPBLENDVB  Y5, Y4, Y2, Y2
 	VMOVAPS    Y2, Y2
 	ADDQ       $+16, R10
@@ -53529,28 +64084,28 @@ loop5:
 	VMOVUPS    (R12), Y6
 	VPBLENDVB  Y6, Y5, Y3, Y5
 	VPSHUFD    $+78, Y5, Y6
-	VMINPD     Y6, Y5, Y7
-	VCMPPD     $+4, Y5, Y5, Y8
-	VPBLENDVB  Y8, Y5, Y7, Y7
+	VCMPPD     $+4, Y5, Y5, Y7
+	VMINPD     Y6, Y5, Y8
+	VPBLENDVB  Y7, Y5, Y8, Y7
 	VPBLENDVB  Y0, Y7, Y5, Y7
-	VMINPD     Y6, Y5, Y6
 	VCMPPD     $+4, Y5, Y5, Y8
+	VMINPD     Y6, Y5, Y6
 	VPBLENDVB  Y8, Y5, Y6, Y5
 	VPERMQ     $+78, Y5, Y6
-	VMINPD     Y6, Y7, Y8
-	VCMPPD     $+4, Y7, Y7, Y9
-	VPBLENDVB  Y9, Y7, Y8, Y8
-	VPBLENDVB  Y1, Y8, Y7, Y7
-	VMINPD     Y6, Y5, Y6
-	VCMPPD     $+4, Y5, Y5, Y8
-	VPBLENDVB  Y8, Y5, Y6, Y5
-	VMINPD     Y2, Y7, Y6
 	VCMPPD     $+4, Y7, Y7, Y8
-	VPBLENDVB  Y8, Y7, Y6, Y6
+	VMINPD     Y6, Y7, Y9
+	VPBLENDVB  Y8, Y7, Y9, Y8
+	VPBLENDVB  Y1, Y8, Y7, Y7
+	VCMPPD     $+4, Y5, Y5, Y8
+	VMINPD     Y6, Y5, Y6
+	VPBLENDVB  Y8, Y5, Y6, Y5
+	VCMPPD     $+4, Y7, Y7, Y6
+	VMINPD     Y2, Y7, Y8
+	VPBLENDVB  Y6, Y7, Y8, Y6
 	VCVTPD2PSY Y6, X6
 	VMASKMOVPS X6, X4, (R10)
-	VMINPD     Y2, Y5, Y2
 	VCMPPD     $+4, Y5, Y5, Y4
+	VMINPD     Y2, Y5, Y2
 	VPBLENDVB  Y4, Y5, Y2, Y2
 	VMOVAPS    Y2, Y2
 	ADDQ       $+16, R10
@@ -53593,15 +64148,15 @@ loop3:
 	VMOVUPS    (R11), X0
 	VMOVUPS    16(R11), X1
 	VCVTPS2PD  X0, Y0
-	VCVTPS2PD  X1, Y2
+	VCVTPS2PD  X1, Y3
 	VMOVUPS    (R8), Y1
-	VMOVUPS    32(R8), Y3
+	VMOVUPS    32(R8), Y4
+	VCMPPD     $+4, Y0, Y0, Y2
+	VCMPPD     $+4, Y3, Y3, Y5
 	VMINPD     Y1, Y0, Y1
-	VMINPD     Y3, Y2, Y4
-	VCMPPD     $+4, Y0, Y0, Y3
-	VCMPPD     $+4, Y2, Y2, Y5
-	VPBLENDVB  Y3, Y0, Y1, Y0
-	VPBLENDVB  Y5, Y2, Y4, Y1
+	VMINPD     Y4, Y3, Y4
+	VPBLENDVB  Y2, Y0, Y1, Y0
+	VPBLENDVB  Y5, Y3, Y4, Y1
 	VMOVUPS    Y0, (R8)
 	VMOVUPS    Y1, 32(R8)
 	VCVTPD2PSY Y0, X0
@@ -53623,8 +64178,8 @@ loop5:
 	VMOVUPS    (R11), X0
 	VCVTPS2PD  X0, Y0
 	VMOVUPS    (R8), Y1
-	VMINPD     Y1, Y0, Y1
 	VCMPPD     $+4, Y0, Y0, Y2
+	VMINPD     Y1, Y0, Y1
 	VPBLENDVB  Y2, Y0, Y1, Y0
 	VMOVUPS    Y0, (R8)
 	VCVTPD2PSY Y0, X0
@@ -53654,8 +64209,8 @@ loop7:
 	SUBQ       R13, R12
 	VMOVUPS    (R12), Y2
 	VMASKMOVPS (R8), Y2, Y3
-	VMINPD     Y3, Y1, Y3
 	VCMPPD     $+4, Y1, Y1, Y4
+	VMINPD     Y3, Y1, Y3
 	VPBLENDVB  Y4, Y1, Y3, Y1
 	VMASKMOVPS Y1, Y2, (R8)
 	VCVTPD2PSY Y1, X1
@@ -53679,13 +64234,13 @@ skip6:
 // func rowScanMinFloat64AVX2(dst unsafe.Pointer, aux unsafe.Pointer, src unsafe.Pointer, rows int, cols int, dstStride int, srcStride int)
 TEXT ·rowScanMinFloat64AVX2(SB), NOSPLIT, $0-56
 	VPBROADCASTQ constants<>+576(SB), Y1
-	VPBROADCASTQ constants<>+6240(SB), Y2
+	VPBROADCASTQ constants<>+6368(SB), Y2
 	VPBROADCASTQ constants<>+1184(SB), Y3
 	MOVQ         aux+8(FP), AX
-	VMOVUPS      constants<>+6208(SB), Y0
+	VMOVUPS      constants<>+6336(SB), Y0
 	VPAND        Y1, Y0, Y0
 	VPCMPEQQ     Y1, Y0, Y0
-	VMOVUPS      constants<>+6208(SB), Y1
+	VMOVUPS      constants<>+6336(SB), Y1
 	VPAND        Y2, Y1, Y1
 	VPCMPEQQ     Y2, Y1, Y1
 	MOVQ         dst+0(FP), CX
@@ -53708,27 +64263,27 @@ loop1:
 loop3:
 	VMOVUPS   (R11), Y4
 	VPSHUFD   $+78, Y4, Y5
-	VMINPD    Y5, Y4, Y6
-	VCMPPD    $+4, Y4, Y4, Y7
-	VPBLENDVB Y7, Y4, Y6, Y6
+	VCMPPD    $+4, Y4, Y4, Y6
+	VMINPD    Y5, Y4, Y7
+	VPBLENDVB Y6, Y4, Y7, Y6
 	VPBLENDVB Y0, Y6, Y4, Y6
-	VMINPD    Y5, Y4, Y5
 	VCMPPD    $+4, Y4, Y4, Y7
+	VMINPD    Y5, Y4, Y5
 	VPBLENDVB Y7, Y4, Y5, Y4
 	VPERMQ    $+78, Y4, Y5
-	VMINPD    Y5, Y6, Y7
-	VCMPPD    $+4, Y6, Y6, Y8
-	VPBLENDVB Y8, Y6, Y7, Y7
-	VPBLENDVB Y1, Y7, Y6, Y6
-	VMINPD    Y5, Y4, Y5
-	VCMPPD    $+4, Y4, Y4, Y7
-	VPBLENDVB Y7, Y4, Y5, Y4
-	VMINPD    Y2, Y6, Y5
 	VCMPPD    $+4, Y6, Y6, Y7
-	VPBLENDVB Y7, Y6, Y5, Y5
+	VMINPD    Y5, Y6, Y8
+	VPBLENDVB Y7, Y6, Y8, Y7
+	VPBLENDVB Y1, Y7, Y6, Y6
+	VCMPPD    $+4, Y4, Y4, Y7
+	VMINPD    Y5, Y4, Y5
+	VPBLENDVB Y7, Y4, Y5, Y4
+	VCMPPD    $+4, Y6, Y6, Y5
+	VMINPD    Y2, Y6, Y7
+	VPBLENDVB Y5, Y6, Y7, Y5
 	VMOVUPS   Y5, (R10)
-	VMINPD    Y2, Y4, Y2
 	VCMPPD    $+4, Y4, Y4, Y5
+	VMINPD    Y2, Y4, Y2
 	VPBLENDVB Y5, Y4, Y2, Y2
 	VMOVAPS   Y2, Y2
 	ADDQ      $+32, R10
@@ -53750,27 +64305,27 @@ loop5:
 	VMASKMOVPS (R11), Y4, Y5
 	VPBLENDVB  Y4, Y5, Y3, Y5
 	VPSHUFD    $+78, Y5, Y6
-	VMINPD     Y6, Y5, Y7
-	VCMPPD     $+4, Y5, Y5, Y8
-	VPBLENDVB  Y8, Y5, Y7, Y7
+	VCMPPD     $+4, Y5, Y5, Y7
+	VMINPD     Y6, Y5, Y8
+	VPBLENDVB  Y7, Y5, Y8, Y7
 	VPBLENDVB  Y0, Y7, Y5, Y7
-	VMINPD     Y6, Y5, Y6
 	VCMPPD     $+4, Y5, Y5, Y8
+	VMINPD     Y6, Y5, Y6
 	VPBLENDVB  Y8, Y5, Y6, Y5
 	VPERMQ     $+78, Y5, Y6
-	VMINPD     Y6, Y7, Y8
-	VCMPPD     $+4, Y7, Y7, Y9
-	VPBLENDVB  Y9, Y7, Y8, Y8
-	VPBLENDVB  Y1, Y8, Y7, Y7
-	VMINPD     Y6, Y5, Y6
-	VCMPPD     $+4, Y5, Y5, Y8
-	VPBLENDVB  Y8, Y5, Y6, Y5
-	VMINPD     Y2, Y7, Y6
 	VCMPPD     $+4, Y7, Y7, Y8
-	VPBLENDVB  Y8, Y7, Y6, Y6
+	VMINPD     Y6, Y7, Y9
+	VPBLENDVB  Y8, Y7, Y9, Y8
+	VPBLENDVB  Y1, Y8, Y7, Y7
+	VCMPPD     $+4, Y5, Y5, Y8
+	VMINPD     Y6, Y5, Y6
+	VPBLENDVB  Y8, Y5, Y6, Y5
+	VCMPPD     $+4, Y7, Y7, Y6
+	VMINPD     Y2, Y7, Y8
+	VPBLENDVB  Y6, Y7, Y8, Y6
 	VMASKMOVPS Y6, Y4, (R10)
-	VMINPD     Y2, Y5, Y2
 	VCMPPD     $+4, Y5, Y5, Y4
+	VMINPD     Y2, Y5, Y2
 	VPBLENDVB  Y4, Y5, Y2, Y2
 	VMOVAPS    Y2, Y2
 	ADDQ       $+32, R10
@@ -53811,15 +64366,15 @@ loop1:
 
 loop3:
 	VMOVUPS   (R11), Y0
-	VMOVUPS   32(R11), Y2
+	VMOVUPS   32(R11), Y3
 	VMOVUPS   (R8), Y1
-	VMOVUPS   32(R8), Y3
+	VMOVUPS   32(R8), Y4
+	VCMPPD    $+4, Y0, Y0, Y2
+	VCMPPD    $+4, Y3, Y3, Y5
 	VMINPD    Y1, Y0, Y1
-	VMINPD    Y3, Y2, Y4
-	VCMPPD    $+4, Y0, Y0, Y3
-	VCMPPD    $+4, Y2, Y2, Y5
-	VPBLENDVB Y3, Y0, Y1, Y0
-	VPBLENDVB Y5, Y2, Y4, Y1
+	VMINPD    Y4, Y3, Y4
+	VPBLENDVB Y2, Y0, Y1, Y0
+	VPBLENDVB Y5, Y3, Y4, Y1
 	VMOVUPS   Y0, (R8)
 	VMOVUPS   Y1, 32(R8)
 	VMOVUPS   Y0, (R10)
@@ -53838,8 +64393,8 @@ skip2:
 loop5:
 	VMOVUPS   (R11), Y0
 	VMOVUPS   (R8), Y1
-	VMINPD    Y1, Y0, Y1
 	VCMPPD    $+4, Y0, Y0, Y2
+	VMINPD    Y1, Y0, Y1
 	VPBLENDVB Y2, Y0, Y1, Y0
 	VMOVUPS   Y0, (R8)
 	VMOVUPS   Y0, (R10)
@@ -53862,8 +64417,8 @@ loop7:
 	VMOVUPS    (R12), Y0
 	VMASKMOVPS (R11), Y0, Y1
 	VMASKMOVPS (R8), Y0, Y2
-	VMINPD     Y2, Y1, Y2
 	VCMPPD     $+4, Y1, Y1, Y3
+	VMINPD     Y2, Y1, Y2
 	VPBLENDVB  Y3, Y1, Y2, Y1
 	VMASKMOVPS Y1, Y0, (R8)
 	VMASKMOVPS Y1, Y0, (R10)
@@ -55812,6 +66367,7 @@ skip6:
 // func copyRowsAVX2(dst unsafe.Pointer, aux unsafe.Pointer, src unsafe.Pointer, rows int, cols int, dstStride int, srcStride int)
 TEXT ·copyRowsAVX2(SB), NOSPLIT, $0-56
 	MOVQ cols+32(FP), AX
+	MOVQ aux+8(FP), CX
 	CMPQ AX, $+32
 	JLT  skip2
 	MOVQ dst+0(FP), CX
@@ -56026,6 +66582,242 @@ done1:
 	VZEROUPPER
 	RET
 
+// func gatherRowsAVX2(dst unsafe.Pointer, aux unsafe.Pointer, src unsafe.Pointer, rows int, cols int, dstStride int, srcStride int)
+TEXT ·gatherRowsAVX2(SB), NOSPLIT, $0-56
+	MOVQ cols+32(FP), AX
+	MOVQ aux+8(FP), CX
+	CMPQ AX, $+32
+	JLT  skip2
+	MOVQ dst+0(FP), DX
+	MOVQ src+16(FP), BX
+	MOVQ cols+32(FP), SI
+	MOVQ dstStride+40(FP), SI
+	MOVQ srcStride+48(FP), DI
+	MOVQ rows+24(FP), R8
+
+loop3:
+	MOVQ DX, R9
+	MOVQ BX, R10
+	MOVQ (CX), R11
+	ADDQ R11, R10
+	ADDQ $+8, CX
+	MOVQ AX, R11
+
+loop4:
+	VMOVUPS (R10), Y0
+	VMOVUPS Y0, (R9)
+	ADDQ    $+32, R9
+	ADDQ    $+32, R10
+	SUBQ    $+32, R11
+	CMPQ    R11, $+32
+	JGT     loop4
+	SUBQ    $+32, R11
+	ADDQ    R11, R9
+	ADDQ    R11, R10
+	VMOVUPS (R10), Y0
+	VMOVUPS Y0, (R9)
+	ADDQ    SI, DX
+	ADDQ    DI, BX
+	SUBQ    $+1, R8
+	CMPQ    R8, $+0
+	JNE     loop3
+	JMP     done1
+
+skip2:
+	CMPQ AX, $+16
+	JLT  skip5
+	MOVQ dst+0(FP), DX
+	MOVQ src+16(FP), BX
+	MOVQ cols+32(FP), SI
+	MOVQ dstStride+40(FP), SI
+	MOVQ srcStride+48(FP), DI
+	MOVQ rows+24(FP), R8
+
+loop6:
+	MOVQ DX, R9
+	MOVQ BX, R10
+	MOVQ (CX), R11
+	ADDQ R11, R10
+	ADDQ $+8, CX
+	MOVQ AX, R11
+
+loop7:
+	VMOVUPS (R10), X0
+	VMOVUPS X0, (R9)
+	ADDQ    $+16, R9
+	ADDQ    $+16, R10
+	SUBQ    $+16, R11
+	CMPQ    R11, $+16
+	JGT     loop7
+	SUBQ    $+16, R11
+	ADDQ    R11, R9
+	ADDQ    R11, R10
+	VMOVUPS (R10), X0
+	VMOVUPS X0, (R9)
+	ADDQ    SI, DX
+	ADDQ    DI, BX
+	SUBQ    $+1, R8
+	CMPQ    R8, $+0
+	JNE     loop6
+	JMP     done1
+
+skip5:
+	CMPQ AX, $+8
+	JLT  skip8
+	MOVQ dst+0(FP), DX
+	MOVQ src+16(FP), BX
+	MOVQ cols+32(FP), SI
+	MOVQ dstStride+40(FP), SI
+	MOVQ srcStride+48(FP), DI
+	MOVQ rows+24(FP), R8
+
+loop9:
+	MOVQ DX, R9
+	MOVQ BX, R10
+	MOVQ (CX), R11
+	ADDQ R11, R10
+	ADDQ $+8, CX
+	MOVQ AX, R11
+
+loop10:
+	VMOVQ (R10), X0
+	VMOVQ X0, (R9)
+	ADDQ  $+8, R9
+	ADDQ  $+8, R10
+	SUBQ  $+8, R11
+	CMPQ  R11, $+8
+	JGT   loop10
+	SUBQ  $+8, R11
+	ADDQ  R11, R9
+	ADDQ  R11, R10
+	VMOVQ (R10), X0
+	VMOVQ X0, (R9)
+	ADDQ  SI, DX
+	ADDQ  DI, BX
+	SUBQ  $+1, R8
+	CMPQ  R8, $+0
+	JNE   loop9
+	JMP   done1
+
+skip8:
+	CMPQ AX, $+4
+	JLT  skip11
+	MOVQ dst+0(FP), DX
+	MOVQ src+16(FP), BX
+	MOVQ cols+32(FP), SI
+	MOVQ dstStride+40(FP), SI
+	MOVQ srcStride+48(FP), DI
+	MOVQ rows+24(FP), R8
+
+loop12:
+	MOVQ DX, R9
+	MOVQ BX, R10
+	MOVQ (CX), R11
+	ADDQ R11, R10
+	ADDQ $+8, CX
+	MOVQ AX, R11
+
+loop13:
+	VMOVD (R10), X0
+	VMOVD X0, (R9)
+	ADDQ  $+4, R9
+	ADDQ  $+4, R10
+	SUBQ  $+4, R11
+	CMPQ  R11, $+4
+	JGT   loop13
+	SUBQ  $+4, R11
+	ADDQ  R11, R9
+	ADDQ  R11, R10
+	VMOVD (R10), X0
+	VMOVD X0, (R9)
+	ADDQ  SI, DX
+	ADDQ  DI, BX
+	SUBQ  $+1, R8
+	CMPQ  R8, $+0
+	JNE   loop12
+	JMP   done1
+
+skip11:
+	CMPQ AX, $+2
+	JLT  skip14
+	MOVQ dst+0(FP), DX
+	MOVQ src+16(FP), BX
+	MOVQ cols+32(FP), SI
+	MOVQ dstStride+40(FP), SI
+	MOVQ srcStride+48(FP), DI
+	MOVQ rows+24(FP), R8
+
+loop15:
+	MOVQ DX, R9
+	MOVQ BX, R10
+	MOVQ (CX), R11
+	ADDQ R11, R10
+	ADDQ $+8, CX
+	MOVQ AX, R11
+
+loop16:
+	VPBROADCASTW (R10), X0
+	VPEXTRW      $+0, X0, (R9)
+	ADDQ         $+2, R9
+	ADDQ         $+2, R10
+	SUBQ         $+2, R11
+	CMPQ         R11, $+2
+	JGT          loop16
+	SUBQ         $+2, R11
+	ADDQ         R11, R9
+	ADDQ         R11, R10
+	VPBROADCASTW (R10), X0
+	VPEXTRW      $+0, X0, (R9)
+	ADDQ         SI, DX
+	ADDQ         DI, BX
+	SUBQ         $+1, R8
+	CMPQ         R8, $+0
+	JNE          loop15
+	JMP          done1
+
+skip14:
+	CMPQ AX, $+1
+	JLT  skip17
+	MOVQ dst+0(FP), DX
+	MOVQ src+16(FP), BX
+	MOVQ cols+32(FP), SI
+	MOVQ dstStride+40(FP), SI
+	MOVQ srcStride+48(FP), DI
+	MOVQ rows+24(FP), R8
+
+loop18:
+	MOVQ DX, R9
+	MOVQ BX, R10
+	MOVQ (CX), R11
+	ADDQ R11, R10
+	ADDQ $+8, CX
+	MOVQ AX, R11
+
+loop19:
+	VPBROADCASTB (R10), X0
+	VPEXTRB      $+0, X0, (R9)
+	ADDQ         $+1, R9
+	ADDQ         $+1, R10
+	SUBQ         $+1, R11
+	CMPQ         R11, $+1
+	JGT          loop19
+	SUBQ         $+1, R11
+	ADDQ         R11, R9
+	ADDQ         R11, R10
+	VPBROADCASTB (R10), X0
+	VPEXTRB      $+0, X0, (R9)
+	ADDQ         SI, DX
+	ADDQ         DI, BX
+	SUBQ         $+1, R8
+	CMPQ         R8, $+0
+	JNE          loop18
+	JMP          done1
+
+skip17:
+done1:
+	VZEROUPPER
+	RET
+
 // func streamAVX2(dst unsafe.Pointer, aux unsafe.Pointer, src unsafe.Pointer, rows int, cols int, dstStride int, srcStride int)
 TEXT ·streamAVX2(SB), NOSPLIT, $0-56
 	MOVQ dst+0(FP), AX
@@ -56065,6 +66857,7 @@ TEXT ·fenceAVX2(SB), NOSPLIT, $0-56
 // func fillRows1AVX2(dst unsafe.Pointer, aux unsafe.Pointer, src unsafe.Pointer, rows int, cols int, dstStride int, srcStride int)
 TEXT ·fillRows1AVX2(SB), NOSPLIT, $0-56
 	MOVQ cols+32(FP), AX
+	MOVQ aux+8(FP), CX
 	CMPQ AX, $+32
 	JLT  skip2
 	MOVQ dst+0(FP), CX
@@ -56273,10 +67066,57 @@ done1:
 	VZEROUPPER
 	RET
 
+// func reverseRows1AVX2(dst unsafe.Pointer, aux unsafe.Pointer, src unsafe.Pointer, rows int, cols int, dstStride int, srcStride int)
+TEXT ·reverseRows1AVX2(SB), NOSPLIT, $0-56
+	MOVQ dst+0(FP), AX
+	MOVQ src+16(FP), CX
+	MOVQ cols+32(FP), DX
+	MOVQ dstStride+40(FP), DX
+	MOVQ srcStride+48(FP), BX
+	MOVQ rows+24(FP), SI
+
+loop1:
+	MOVQ cols+32(FP), DI
+	MOVQ $-32, R8
+	SUBQ $+32, DI
+
+loop2:
+	ADDQ $+32, R8
+	CMPQ R8, DI
+	JLE  skip3
+	MOVQ DI, R8
+
+skip3:
+	MOVQ    AX, R9
+	MOVQ    CX, R10
+	ADDQ    R8, R9
+	SUBQ    R8, R10
+	VMOVUPS -31(R10), Y0
+	VPERMQ  $+78, Y0, Y0
+	VPSHUFD $+78, Y0, Y0
+	VPSHUFD $+177, Y0, Y0
+	VPSLLD  $+16, Y0, Y1
+	VPSRLD  $+16, Y0, Y0
+	VPOR    Y0, Y1, Y0
+	VPSLLW  $+8, Y0, Y1
+	VPSRLW  $+8, Y0, Y0
+	VPOR    Y0, Y1, Y0
+	VMOVUPS Y0, (R9)
+	CMPQ    R8, DI
+	JLT     loop2
+	ADDQ    DX, AX
+	ADDQ    BX, CX
+	SUBQ    $+1, SI
+	CMPQ    SI, $+0
+	JNE     loop1
+	VZEROUPPER
+	RET
+
 // func fillRows2AVX2(dst unsafe.Pointer, aux unsafe.Pointer, src unsafe.Pointer, rows int, cols int, dstStride int, srcStride int)
 TEXT ·fillRows2AVX2(SB), NOSPLIT, $0-56
 	MOVQ cols+32(FP), AX
 	SHLQ $+1, AX
+	MOVQ aux+8(FP), CX
 	CMPQ AX, $+32
 	JLT  skip2
 	MOVQ dst+0(FP), CX
@@ -56461,6 +67301,52 @@ done1:
 	VZEROUPPER
 	RET
 
+// func reverseRows2AVX2(dst unsafe.Pointer, aux unsafe.Pointer, src unsafe.Pointer, rows int, cols int, dstStride int, srcStride int)
+TEXT ·reverseRows2AVX2(SB), NOSPLIT, $0-56
+	MOVQ dst+0(FP), AX
+	MOVQ src+16(FP), CX
+	MOVQ cols+32(FP), DX
+	MOVQ dstStride+40(FP), DX
+	SHLQ $+1, DX
+	MOVQ srcStride+48(FP), BX
+	SHLQ $+1, BX
+	MOVQ rows+24(FP), SI
+
+loop1:
+	MOVQ cols+32(FP), DI
+	SHLQ $+1, DI
+	MOVQ $-32, R8
+	SUBQ $+32, DI
+
+loop2:
+	ADDQ $+32, R8
+	CMPQ R8, DI
+	JLE  skip3
+	MOVQ DI, R8
+
+skip3:
+	MOVQ    AX, R9
+	MOVQ    CX, R10
+	ADDQ    R8, R9
+	SUBQ    R8, R10
+	VMOVUPS -30(R10), Y0
+	VPERMQ  $+78, Y0, Y0
+	VPSHUFD $+78, Y0, Y0
+	VPSHUFD $+177, Y0, Y0
+	VPSLLD  $+16, Y0, Y1
+	VPSRLD  $+16, Y0, Y0
+	VPOR    Y0, Y1, Y0
+	VMOVUPS Y0, (R9)
+	CMPQ    R8, DI
+	JLT     loop2
+	ADDQ    DX, AX
+	ADDQ    BX, CX
+	SUBQ    $+1, SI
+	CMPQ    SI, $+0
+	JNE     loop1
+	VZEROUPPER
+	RET
+
 // func transpose2By8AVX2(dst unsafe.Pointer, aux unsafe.Pointer, src unsafe.Pointer, rows int, cols int, dstStride int, srcStride int)
 TEXT ·transpose2By8AVX2(SB), NOSPLIT, $0-56
 	MOVQ dst+0(FP), AX
@@ -56570,6 +67456,7 @@ skip4:
 TEXT ·fillRows4AVX2(SB), NOSPLIT, $0-56
 	MOVQ cols+32(FP), AX
 	SHLQ $+2, AX
+	MOVQ aux+8(FP), CX
 	CMPQ AX, $+32
 	JLT  skip2
 	MOVQ dst+0(FP), CX
@@ -56715,6 +67602,49 @@ loop13:
 
 skip11:
 done1:
+	VZEROUPPER
+	RET
+
+// func reverseRows4AVX2(dst unsafe.Pointer, aux unsafe.Pointer, src unsafe.Pointer, rows int, cols int, dstStride int, srcStride int)
+TEXT ·reverseRows4AVX2(SB), NOSPLIT, $0-56
+	MOVQ dst+0(FP), AX
+	MOVQ src+16(FP), CX
+	MOVQ cols+32(FP), DX
+	MOVQ dstStride+40(FP), DX
+	SHLQ $+2, DX
+	MOVQ srcStride+48(FP), BX
+	SHLQ $+2, BX
+	MOVQ rows+24(FP), SI
+
+loop1:
+	MOVQ cols+32(FP), DI
+	SHLQ $+2, DI
+	MOVQ $-32, R8
+	SUBQ $+32, DI
+
+loop2:
+	ADDQ $+32, R8
+	CMPQ R8, DI
+	JLE  skip3
+	MOVQ DI, R8
+
+skip3:
+	MOVQ    AX, R9
+	MOVQ    CX, R10
+	ADDQ    R8, R9
+	SUBQ    R8, R10
+	VMOVUPS -28(R10), Y0
+	VPERMQ  $+78, Y0, Y0
+	VPSHUFD $+78, Y0, Y0
+	VPSHUFD $+177, Y0, Y0
+	VMOVUPS Y0, (R9)
+	CMPQ    R8, DI
+	JLT     loop2
+	ADDQ    DX, AX
+	ADDQ    BX, CX
+	SUBQ    $+1, SI
+	CMPQ    SI, $+0
+	JNE     loop1
 	VZEROUPPER
 	RET
 
@@ -56900,6 +67830,7 @@ skip4:
 TEXT ·fillRows8AVX2(SB), NOSPLIT, $0-56
 	MOVQ cols+32(FP), AX
 	SHLQ $+3, AX
+	MOVQ aux+8(FP), CX
 	CMPQ AX, $+32
 	JLT  skip2
 	MOVQ dst+0(FP), CX
@@ -57009,6 +67940,48 @@ loop10:
 
 skip8:
 done1:
+	VZEROUPPER
+	RET
+
+// func reverseRows8AVX2(dst unsafe.Pointer, aux unsafe.Pointer, src unsafe.Pointer, rows int, cols int, dstStride int, srcStride int)
+TEXT ·reverseRows8AVX2(SB), NOSPLIT, $0-56
+	MOVQ dst+0(FP), AX
+	MOVQ src+16(FP), CX
+	MOVQ cols+32(FP), DX
+	MOVQ dstStride+40(FP), DX
+	SHLQ $+3, DX
+	MOVQ srcStride+48(FP), BX
+	SHLQ $+3, BX
+	MOVQ rows+24(FP), SI
+
+loop1:
+	MOVQ cols+32(FP), DI
+	SHLQ $+3, DI
+	MOVQ $-32, R8
+	SUBQ $+32, DI
+
+loop2:
+	ADDQ $+32, R8
+	CMPQ R8, DI
+	JLE  skip3
+	MOVQ DI, R8
+
+skip3:
+	MOVQ    AX, R9
+	MOVQ    CX, R10
+	ADDQ    R8, R9
+	SUBQ    R8, R10
+	VMOVUPS -24(R10), Y0
+	VPERMQ  $+78, Y0, Y0
+	VPSHUFD $+78, Y0, Y0
+	VMOVUPS Y0, (R9)
+	CMPQ    R8, DI
+	JLT     loop2
+	ADDQ    DX, AX
+	ADDQ    BX, CX
+	SUBQ    $+1, SI
+	CMPQ    SI, $+0
+	JNE     loop1
 	VZEROUPPER
 	RET
 
@@ -57896,52 +68869,68 @@ DATA constants<>+5984(SB)/8, $0x400921fb54442d18
 DATA constants<>+5992(SB)/8, $0x400921fb54442d18
 DATA constants<>+6000(SB)/8, $0x400921fb54442d18
 DATA constants<>+6008(SB)/8, $0x400921fb54442d18
-DATA constants<>+6016(SB)/8, $0x0e0c0a0806040200
-DATA constants<>+6024(SB)/8, $0x0e0c0a0806040200
-DATA constants<>+6032(SB)/8, $0x0e0c0a0806040200
-DATA constants<>+6040(SB)/8, $0x0e0c0a0806040200
-DATA constants<>+6048(SB)/8, $0x0908010009080100
-DATA constants<>+6056(SB)/8, $0x0908010009080100
-DATA constants<>+6064(SB)/8, $0x0908010009080100
-DATA constants<>+6072(SB)/8, $0x0908010009080100
-DATA constants<>+6080(SB)/8, $0x0b0a090803020100
-DATA constants<>+6088(SB)/8, $0x0b0a090803020100
-DATA constants<>+6096(SB)/8, $0x0b0a090803020100
-DATA constants<>+6104(SB)/8, $0x0b0a090803020100
-DATA constants<>+6112(SB)/8, $0x0000000100000000
-DATA constants<>+6120(SB)/8, $0x0000000300000002
-DATA constants<>+6128(SB)/8, $0x0000000500000004
-DATA constants<>+6136(SB)/8, $0x0000000700000006
-DATA constants<>+6144(SB)/8, $0x0000000200000002
-DATA constants<>+6152(SB)/8, $0x0000000200000002
-DATA constants<>+6160(SB)/8, $0x0000000200000002
-DATA constants<>+6168(SB)/8, $0x0000000200000002
-DATA constants<>+6176(SB)/8, $0x0000000400000004
-DATA constants<>+6184(SB)/8, $0x0000000400000004
-DATA constants<>+6192(SB)/8, $0x0000000400000004
-DATA constants<>+6200(SB)/8, $0x0000000400000004
-DATA constants<>+6208(SB)/8, $0x0000000000000000
-DATA constants<>+6216(SB)/8, $0x0000000000000001
-DATA constants<>+6224(SB)/8, $0x0000000000000002
-DATA constants<>+6232(SB)/8, $0x0000000000000003
-DATA constants<>+6240(SB)/8, $0x0000000000000002
-DATA constants<>+6248(SB)/8, $0x0000000000000002
-DATA constants<>+6256(SB)/8, $0x0000000000000002
-DATA constants<>+6264(SB)/8, $0x0000000000000002
-DATA constants<>+6272(SB)/8, $0x3f80000000000000
-DATA constants<>+6280(SB)/8, $0x4040000040000000
-DATA constants<>+6288(SB)/8, $0x40a0000040800000
-DATA constants<>+6296(SB)/8, $0x40e0000040c00000
-DATA constants<>+6304(SB)/8, $0x4100000041000000
-DATA constants<>+6312(SB)/8, $0x4100000041000000
-DATA constants<>+6320(SB)/8, $0x4100000041000000
-DATA constants<>+6328(SB)/8, $0x4100000041000000
+DATA constants<>+6016(SB)/8, $0x4040000040400000
+DATA constants<>+6024(SB)/8, $0x4040000040400000
+DATA constants<>+6032(SB)/8, $0x4040000040400000
+DATA constants<>+6040(SB)/8, $0x4040000040400000
+DATA constants<>+6048(SB)/8, $0x40c0000040c00000
+DATA constants<>+6056(SB)/8, $0x40c0000040c00000
+DATA constants<>+6064(SB)/8, $0x40c0000040c00000
+DATA constants<>+6072(SB)/8, $0x40c0000040c00000
+DATA constants<>+6080(SB)/8, $0xbfcc422abfcc422a
+DATA constants<>+6088(SB)/8, $0xbfcc422abfcc422a
+DATA constants<>+6096(SB)/8, $0xbfcc422abfcc422a
+DATA constants<>+6104(SB)/8, $0xbfcc422abfcc422a
+DATA constants<>+6112(SB)/8, $0xbd922279bd922279
+DATA constants<>+6120(SB)/8, $0xbd922279bd922279
+DATA constants<>+6128(SB)/8, $0xbd922279bd922279
+DATA constants<>+6136(SB)/8, $0xbd922279bd922279
+DATA constants<>+6144(SB)/8, $0x0e0c0a0806040200
+DATA constants<>+6152(SB)/8, $0x0e0c0a0806040200
+DATA constants<>+6160(SB)/8, $0x0e0c0a0806040200
+DATA constants<>+6168(SB)/8, $0x0e0c0a0806040200
+DATA constants<>+6176(SB)/8, $0x0908010009080100
+DATA constants<>+6184(SB)/8, $0x0908010009080100
+DATA constants<>+6192(SB)/8, $0x0908010009080100
+DATA constants<>+6200(SB)/8, $0x0908010009080100
+DATA constants<>+6208(SB)/8, $0x0b0a090803020100
+DATA constants<>+6216(SB)/8, $0x0b0a090803020100
+DATA constants<>+6224(SB)/8, $0x0b0a090803020100
+DATA constants<>+6232(SB)/8, $0x0b0a090803020100
+DATA constants<>+6240(SB)/8, $0x0000000100000000
+DATA constants<>+6248(SB)/8, $0x0000000300000002
+DATA constants<>+6256(SB)/8, $0x0000000500000004
+DATA constants<>+6264(SB)/8, $0x0000000700000006
+DATA constants<>+6272(SB)/8, $0x0000000200000002
+DATA constants<>+6280(SB)/8, $0x0000000200000002
+DATA constants<>+6288(SB)/8, $0x0000000200000002
+DATA constants<>+6296(SB)/8, $0x0000000200000002
+DATA constants<>+6304(SB)/8, $0x0000000400000004
+DATA constants<>+6312(SB)/8, $0x0000000400000004
+DATA constants<>+6320(SB)/8, $0x0000000400000004
+DATA constants<>+6328(SB)/8, $0x0000000400000004
 DATA constants<>+6336(SB)/8, $0x0000000000000000
-DATA constants<>+6344(SB)/8, $0x3ff0000000000000
-DATA constants<>+6352(SB)/8, $0x4000000000000000
-DATA constants<>+6360(SB)/8, $0x4008000000000000
-DATA constants<>+6368(SB)/8, $0x4010000000000000
-DATA constants<>+6376(SB)/8, $0x4010000000000000
-DATA constants<>+6384(SB)/8, $0x4010000000000000
-DATA constants<>+6392(SB)/8, $0x4010000000000000
-GLOBL constants<>(SB), RODATA|NOPTR, $6400
+DATA constants<>+6344(SB)/8, $0x0000000000000001
+DATA constants<>+6352(SB)/8, $0x0000000000000002
+DATA constants<>+6360(SB)/8, $0x0000000000000003
+DATA constants<>+6368(SB)/8, $0x0000000000000002
+DATA constants<>+6376(SB)/8, $0x0000000000000002
+DATA constants<>+6384(SB)/8, $0x0000000000000002
+DATA constants<>+6392(SB)/8, $0x0000000000000002
+DATA constants<>+6400(SB)/8, $0x3f80000000000000
+DATA constants<>+6408(SB)/8, $0x4040000040000000
+DATA constants<>+6416(SB)/8, $0x40a0000040800000
+DATA constants<>+6424(SB)/8, $0x40e0000040c00000
+DATA constants<>+6432(SB)/8, $0x4100000041000000
+DATA constants<>+6440(SB)/8, $0x4100000041000000
+DATA constants<>+6448(SB)/8, $0x4100000041000000
+DATA constants<>+6456(SB)/8, $0x4100000041000000
+DATA constants<>+6464(SB)/8, $0x0000000000000000
+DATA constants<>+6472(SB)/8, $0x3ff0000000000000
+DATA constants<>+6480(SB)/8, $0x4000000000000000
+DATA constants<>+6488(SB)/8, $0x4008000000000000
+DATA constants<>+6496(SB)/8, $0x4010000000000000
+DATA constants<>+6504(SB)/8, $0x4010000000000000
+DATA constants<>+6512(SB)/8, $0x4010000000000000
+DATA constants<>+6520(SB)/8, $0x4010000000000000
+GLOBL constants<>(SB), RODATA|NOPTR, $6528

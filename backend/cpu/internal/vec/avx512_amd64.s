@@ -2,10 +2,10 @@
 
 #include "textflag.h"
 
-// func opAddInt32AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opAddInt32AVX512(SB), NOSPLIT, $384-56
+// func opAddInt32AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opAddInt32AVX512(SB), NOSPLIT, $384-72
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+128, BX
 	MOVQ         CX, SI
@@ -34,7 +34,7 @@ skip1:
 	MOVQ         $+0, DI
 
 skip2:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	MOVQ SI, SI
 	CMPQ CX, $+32
@@ -77,14 +77,14 @@ loop6:
 
 skip5:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func opAddInt64AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opAddInt64AVX512(SB), NOSPLIT, $384-56
+// func opAddInt64AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opAddInt64AVX512(SB), NOSPLIT, $384-72
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+128, BX
 	MOVQ         CX, SI
@@ -113,7 +113,7 @@ skip1:
 	MOVQ         $+0, DI
 
 skip2:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	MOVQ SI, SI
 	CMPQ CX, $+16
@@ -156,14 +156,14 @@ loop6:
 
 skip5:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func opAddFloat32AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opAddFloat32AVX512(SB), NOSPLIT, $384-56
+// func opAddFloat32AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opAddFloat32AVX512(SB), NOSPLIT, $384-72
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+128, BX
 	MOVQ         CX, SI
@@ -192,7 +192,7 @@ skip1:
 	MOVQ         $+0, DI
 
 skip2:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	MOVQ SI, SI
 	CMPQ CX, $+32
@@ -235,14 +235,14 @@ loop6:
 
 skip5:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func opAddFloat64AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opAddFloat64AVX512(SB), NOSPLIT, $384-56
+// func opAddFloat64AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opAddFloat64AVX512(SB), NOSPLIT, $384-72
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+128, BX
 	MOVQ         CX, SI
@@ -271,7 +271,7 @@ skip1:
 	MOVQ         $+0, DI
 
 skip2:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	MOVQ SI, SI
 	CMPQ CX, $+16
@@ -314,14 +314,14 @@ loop6:
 
 skip5:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func opAddFloat16AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opAddFloat16AVX512(SB), NOSPLIT, $256-56
+// func opAddFloat16AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opAddFloat16AVX512(SB), NOSPLIT, $256-72
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+64, BX
 	MOVQ         CX, SI
@@ -348,7 +348,7 @@ skip1:
 	MOVQ         $+0, DI
 
 skip2:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	MOVQ SI, SI
 	CMPQ CX, $+32
@@ -400,17 +400,17 @@ loop6:
 
 skip5:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func opAddBFloat16AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opAddBFloat16AVX512(SB), NOSPLIT, $256-56
+// func opAddBFloat16AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opAddBFloat16AVX512(SB), NOSPLIT, $256-72
 	VPBROADCASTQ constants<>+0(SB), Z1
 	VPBROADCASTQ constants<>+32(SB), Z2
 	VPBROADCASTQ constants<>+64(SB), Z3
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+64, BX
 	MOVQ         CX, SI
@@ -437,7 +437,7 @@ skip1:
 	MOVQ         $+0, DI
 
 skip2:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	MOVQ SI, SI
 	CMPQ CX, $+32
@@ -516,14 +516,14 @@ loop6:
 
 skip5:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func opAddFloat16WideAAVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opAddFloat16WideAAVX512(SB), NOSPLIT, $320-56
+// func opAddFloat16WideAAVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opAddFloat16WideAAVX512(SB), NOSPLIT, $320-72
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+128, BX
 	MOVQ         CX, SI
@@ -551,7 +551,7 @@ skip1:
 	MOVQ         $+0, DI
 
 skip2:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	MOVQ SI, SI
 	CMPQ CX, $+32
@@ -600,17 +600,17 @@ loop6:
 
 skip5:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func opAddBFloat16WideAAVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opAddBFloat16WideAAVX512(SB), NOSPLIT, $320-56
+// func opAddBFloat16WideAAVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opAddBFloat16WideAAVX512(SB), NOSPLIT, $320-72
 	VPBROADCASTQ constants<>+0(SB), Z1
 	VPBROADCASTQ constants<>+32(SB), Z2
 	VPBROADCASTQ constants<>+64(SB), Z3
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+128, BX
 	MOVQ         CX, SI
@@ -638,7 +638,7 @@ skip1:
 	MOVQ         $+0, DI
 
 skip2:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	MOVQ SI, SI
 	CMPQ CX, $+32
@@ -711,14 +711,14 @@ loop6:
 
 skip5:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func opAddFloat16WideBAVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opAddFloat16WideBAVX512(SB), NOSPLIT, $320-56
+// func opAddFloat16WideBAVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opAddFloat16WideBAVX512(SB), NOSPLIT, $320-72
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+64, BX
 	MOVQ         CX, SI
@@ -746,7 +746,7 @@ skip1:
 	MOVQ         $+0, DI
 
 skip2:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	MOVQ SI, SI
 	CMPQ CX, $+32
@@ -795,17 +795,17 @@ loop6:
 
 skip5:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func opAddBFloat16WideBAVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opAddBFloat16WideBAVX512(SB), NOSPLIT, $320-56
+// func opAddBFloat16WideBAVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opAddBFloat16WideBAVX512(SB), NOSPLIT, $320-72
 	VPBROADCASTQ constants<>+0(SB), Z1
 	VPBROADCASTQ constants<>+32(SB), Z2
 	VPBROADCASTQ constants<>+64(SB), Z3
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+64, BX
 	MOVQ         CX, SI
@@ -833,7 +833,7 @@ skip1:
 	MOVQ         $+0, DI
 
 skip2:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	MOVQ SI, SI
 	CMPQ CX, $+32
@@ -906,14 +906,14 @@ loop6:
 
 skip5:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func opSubInt32AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opSubInt32AVX512(SB), NOSPLIT, $384-56
+// func opSubInt32AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opSubInt32AVX512(SB), NOSPLIT, $384-72
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+128, BX
 	MOVQ         CX, SI
@@ -942,7 +942,7 @@ skip1:
 	MOVQ         $+0, DI
 
 skip2:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	MOVQ SI, SI
 	CMPQ CX, $+32
@@ -985,14 +985,14 @@ loop6:
 
 skip5:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func opSubInt64AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opSubInt64AVX512(SB), NOSPLIT, $384-56
+// func opSubInt64AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opSubInt64AVX512(SB), NOSPLIT, $384-72
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+128, BX
 	MOVQ         CX, SI
@@ -1021,7 +1021,7 @@ skip1:
 	MOVQ         $+0, DI
 
 skip2:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	MOVQ SI, SI
 	CMPQ CX, $+16
@@ -1064,14 +1064,14 @@ loop6:
 
 skip5:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func opSubFloat32AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opSubFloat32AVX512(SB), NOSPLIT, $384-56
+// func opSubFloat32AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opSubFloat32AVX512(SB), NOSPLIT, $384-72
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+128, BX
 	MOVQ         CX, SI
@@ -1100,7 +1100,7 @@ skip1:
 	MOVQ         $+0, DI
 
 skip2:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	MOVQ SI, SI
 	CMPQ CX, $+32
@@ -1143,14 +1143,14 @@ loop6:
 
 skip5:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func opSubFloat64AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opSubFloat64AVX512(SB), NOSPLIT, $384-56
+// func opSubFloat64AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opSubFloat64AVX512(SB), NOSPLIT, $384-72
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+128, BX
 	MOVQ         CX, SI
@@ -1179,7 +1179,7 @@ skip1:
 	MOVQ         $+0, DI
 
 skip2:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	MOVQ SI, SI
 	CMPQ CX, $+16
@@ -1222,14 +1222,14 @@ loop6:
 
 skip5:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func opSubFloat16AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opSubFloat16AVX512(SB), NOSPLIT, $256-56
+// func opSubFloat16AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opSubFloat16AVX512(SB), NOSPLIT, $256-72
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+64, BX
 	MOVQ         CX, SI
@@ -1256,7 +1256,7 @@ skip1:
 	MOVQ         $+0, DI
 
 skip2:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	MOVQ SI, SI
 	CMPQ CX, $+32
@@ -1308,17 +1308,17 @@ loop6:
 
 skip5:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func opSubBFloat16AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opSubBFloat16AVX512(SB), NOSPLIT, $256-56
+// func opSubBFloat16AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opSubBFloat16AVX512(SB), NOSPLIT, $256-72
 	VPBROADCASTQ constants<>+0(SB), Z1
 	VPBROADCASTQ constants<>+32(SB), Z2
 	VPBROADCASTQ constants<>+64(SB), Z3
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+64, BX
 	MOVQ         CX, SI
@@ -1345,7 +1345,7 @@ skip1:
 	MOVQ         $+0, DI
 
 skip2:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	MOVQ SI, SI
 	CMPQ CX, $+32
@@ -1424,14 +1424,14 @@ loop6:
 
 skip5:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func opSubFloat16WideAAVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opSubFloat16WideAAVX512(SB), NOSPLIT, $320-56
+// func opSubFloat16WideAAVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opSubFloat16WideAAVX512(SB), NOSPLIT, $320-72
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+128, BX
 	MOVQ         CX, SI
@@ -1459,7 +1459,7 @@ skip1:
 	MOVQ         $+0, DI
 
 skip2:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	MOVQ SI, SI
 	CMPQ CX, $+32
@@ -1508,17 +1508,17 @@ loop6:
 
 skip5:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func opSubBFloat16WideAAVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opSubBFloat16WideAAVX512(SB), NOSPLIT, $320-56
+// func opSubBFloat16WideAAVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opSubBFloat16WideAAVX512(SB), NOSPLIT, $320-72
 	VPBROADCASTQ constants<>+0(SB), Z1
 	VPBROADCASTQ constants<>+32(SB), Z2
 	VPBROADCASTQ constants<>+64(SB), Z3
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+128, BX
 	MOVQ         CX, SI
@@ -1546,7 +1546,7 @@ skip1:
 	MOVQ         $+0, DI
 
 skip2:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	MOVQ SI, SI
 	CMPQ CX, $+32
@@ -1619,14 +1619,14 @@ loop6:
 
 skip5:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func opSubFloat16WideBAVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opSubFloat16WideBAVX512(SB), NOSPLIT, $320-56
+// func opSubFloat16WideBAVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opSubFloat16WideBAVX512(SB), NOSPLIT, $320-72
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+64, BX
 	MOVQ         CX, SI
@@ -1654,7 +1654,7 @@ skip1:
 	MOVQ         $+0, DI
 
 skip2:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	MOVQ SI, SI
 	CMPQ CX, $+32
@@ -1703,17 +1703,17 @@ loop6:
 
 skip5:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func opSubBFloat16WideBAVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opSubBFloat16WideBAVX512(SB), NOSPLIT, $320-56
+// func opSubBFloat16WideBAVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opSubBFloat16WideBAVX512(SB), NOSPLIT, $320-72
 	VPBROADCASTQ constants<>+0(SB), Z1
 	VPBROADCASTQ constants<>+32(SB), Z2
 	VPBROADCASTQ constants<>+64(SB), Z3
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+64, BX
 	MOVQ         CX, SI
@@ -1741,7 +1741,7 @@ skip1:
 	MOVQ         $+0, DI
 
 skip2:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	MOVQ SI, SI
 	CMPQ CX, $+32
@@ -1814,14 +1814,14 @@ loop6:
 
 skip5:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func opMulInt32AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opMulInt32AVX512(SB), NOSPLIT, $384-56
+// func opMulInt32AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opMulInt32AVX512(SB), NOSPLIT, $384-72
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+128, BX
 	MOVQ         CX, SI
@@ -1850,7 +1850,7 @@ skip1:
 	MOVQ         $+0, DI
 
 skip2:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	MOVQ SI, SI
 	CMPQ CX, $+32
@@ -1893,14 +1893,14 @@ loop6:
 
 skip5:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func opMulInt64AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opMulInt64AVX512(SB), NOSPLIT, $384-56
+// func opMulInt64AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opMulInt64AVX512(SB), NOSPLIT, $384-72
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+128, BX
 	MOVQ         CX, SI
@@ -1929,7 +1929,7 @@ skip1:
 	MOVQ         $+0, DI
 
 skip2:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	MOVQ SI, SI
 	CMPQ CX, $+16
@@ -1972,14 +1972,14 @@ loop6:
 
 skip5:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func opMulFloat32AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opMulFloat32AVX512(SB), NOSPLIT, $384-56
+// func opMulFloat32AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opMulFloat32AVX512(SB), NOSPLIT, $384-72
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+128, BX
 	MOVQ         CX, SI
@@ -2008,7 +2008,7 @@ skip1:
 	MOVQ         $+0, DI
 
 skip2:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	MOVQ SI, SI
 	CMPQ CX, $+32
@@ -2051,14 +2051,14 @@ loop6:
 
 skip5:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func opMulFloat64AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opMulFloat64AVX512(SB), NOSPLIT, $384-56
+// func opMulFloat64AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opMulFloat64AVX512(SB), NOSPLIT, $384-72
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+128, BX
 	MOVQ         CX, SI
@@ -2087,7 +2087,7 @@ skip1:
 	MOVQ         $+0, DI
 
 skip2:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	MOVQ SI, SI
 	CMPQ CX, $+16
@@ -2130,14 +2130,14 @@ loop6:
 
 skip5:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func opMulFloat16AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opMulFloat16AVX512(SB), NOSPLIT, $256-56
+// func opMulFloat16AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opMulFloat16AVX512(SB), NOSPLIT, $256-72
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+64, BX
 	MOVQ         CX, SI
@@ -2164,7 +2164,7 @@ skip1:
 	MOVQ         $+0, DI
 
 skip2:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	MOVQ SI, SI
 	CMPQ CX, $+32
@@ -2216,17 +2216,17 @@ loop6:
 
 skip5:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func opMulBFloat16AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opMulBFloat16AVX512(SB), NOSPLIT, $256-56
+// func opMulBFloat16AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opMulBFloat16AVX512(SB), NOSPLIT, $256-72
 	VPBROADCASTQ constants<>+0(SB), Z1
 	VPBROADCASTQ constants<>+32(SB), Z2
 	VPBROADCASTQ constants<>+64(SB), Z3
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+64, BX
 	MOVQ         CX, SI
@@ -2253,7 +2253,7 @@ skip1:
 	MOVQ         $+0, DI
 
 skip2:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	MOVQ SI, SI
 	CMPQ CX, $+32
@@ -2332,14 +2332,14 @@ loop6:
 
 skip5:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func opMulFloat16WideAAVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opMulFloat16WideAAVX512(SB), NOSPLIT, $320-56
+// func opMulFloat16WideAAVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opMulFloat16WideAAVX512(SB), NOSPLIT, $320-72
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+128, BX
 	MOVQ         CX, SI
@@ -2367,7 +2367,7 @@ skip1:
 	MOVQ         $+0, DI
 
 skip2:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	MOVQ SI, SI
 	CMPQ CX, $+32
@@ -2416,17 +2416,17 @@ loop6:
 
 skip5:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func opMulBFloat16WideAAVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opMulBFloat16WideAAVX512(SB), NOSPLIT, $320-56
+// func opMulBFloat16WideAAVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opMulBFloat16WideAAVX512(SB), NOSPLIT, $320-72
 	VPBROADCASTQ constants<>+0(SB), Z1
 	VPBROADCASTQ constants<>+32(SB), Z2
 	VPBROADCASTQ constants<>+64(SB), Z3
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+128, BX
 	MOVQ         CX, SI
@@ -2454,7 +2454,7 @@ skip1:
 	MOVQ         $+0, DI
 
 skip2:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	MOVQ SI, SI
 	CMPQ CX, $+32
@@ -2527,14 +2527,14 @@ loop6:
 
 skip5:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func opMulFloat16WideBAVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opMulFloat16WideBAVX512(SB), NOSPLIT, $320-56
+// func opMulFloat16WideBAVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opMulFloat16WideBAVX512(SB), NOSPLIT, $320-72
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+64, BX
 	MOVQ         CX, SI
@@ -2562,7 +2562,7 @@ skip1:
 	MOVQ         $+0, DI
 
 skip2:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	MOVQ SI, SI
 	CMPQ CX, $+32
@@ -2611,17 +2611,17 @@ loop6:
 
 skip5:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func opMulBFloat16WideBAVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opMulBFloat16WideBAVX512(SB), NOSPLIT, $320-56
+// func opMulBFloat16WideBAVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opMulBFloat16WideBAVX512(SB), NOSPLIT, $320-72
 	VPBROADCASTQ constants<>+0(SB), Z1
 	VPBROADCASTQ constants<>+32(SB), Z2
 	VPBROADCASTQ constants<>+64(SB), Z3
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+64, BX
 	MOVQ         CX, SI
@@ -2649,7 +2649,7 @@ skip1:
 	MOVQ         $+0, DI
 
 skip2:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	MOVQ SI, SI
 	CMPQ CX, $+32
@@ -2722,14 +2722,14 @@ loop6:
 
 skip5:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func opMinInt32AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opMinInt32AVX512(SB), NOSPLIT, $384-56
+// func opMinInt32AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opMinInt32AVX512(SB), NOSPLIT, $384-72
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+128, BX
 	MOVQ         CX, SI
@@ -2758,7 +2758,7 @@ skip1:
 	MOVQ         $+0, DI
 
 skip2:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	MOVQ SI, SI
 	CMPQ CX, $+32
@@ -2769,8 +2769,8 @@ loop4:
 	VMOVUPS 64(DX), Z2
 	VMOVUPS (SI), Z1
 	VMOVUPS 64(SI), Z3
-	VPMINSD Z1, Z0, Z0
-	VPMINSD Z3, Z2, Z1
+	VPMINSD Z0, Z1, Z0
+	VPMINSD Z2, Z3, Z1
 	VMOVUPS Z0, (AX)
 	VMOVUPS Z1, 64(AX)
 	ADDQ    $+128, AX
@@ -2790,7 +2790,7 @@ loop6:
 	KMOVQ       BX, K1
 	VMOVDQU32.Z (DX), K1, Z0
 	VMOVDQU32.Z (SI), K1, Z1
-	VPMINSD     Z1, Z0, Z0
+	VPMINSD     Z0, Z1, Z0
 	VMOVDQU32   Z0, K1, (AX)
 	ADDQ        $+64, AX
 	ADDQ        $+64, DX
@@ -2801,14 +2801,14 @@ loop6:
 
 skip5:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func opMinInt64AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opMinInt64AVX512(SB), NOSPLIT, $384-56
+// func opMinInt64AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opMinInt64AVX512(SB), NOSPLIT, $384-72
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+128, BX
 	MOVQ         CX, SI
@@ -2837,7 +2837,7 @@ skip1:
 	MOVQ         $+0, DI
 
 skip2:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	MOVQ SI, SI
 	CMPQ CX, $+16
@@ -2848,8 +2848,8 @@ loop4:
 	VMOVUPS 64(DX), Z2
 	VMOVUPS (SI), Z1
 	VMOVUPS 64(SI), Z3
-	VPMINSQ Z1, Z0, Z0
-	VPMINSQ Z3, Z2, Z1
+	VPMINSQ Z0, Z1, Z0
+	VPMINSQ Z2, Z3, Z1
 	VMOVUPS Z0, (AX)
 	VMOVUPS Z1, 64(AX)
 	ADDQ    $+128, AX
@@ -2869,7 +2869,7 @@ loop6:
 	KMOVQ       BX, K1
 	VMOVDQU64.Z (DX), K1, Z0
 	VMOVDQU64.Z (SI), K1, Z1
-	VPMINSQ     Z1, Z0, Z0
+	VPMINSQ     Z0, Z1, Z0
 	VMOVDQU64   Z0, K1, (AX)
 	ADDQ        $+64, AX
 	ADDQ        $+64, DX
@@ -2880,14 +2880,14 @@ loop6:
 
 skip5:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func opMinFloat32AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opMinFloat32AVX512(SB), NOSPLIT, $384-56
+// func opMinFloat32AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opMinFloat32AVX512(SB), NOSPLIT, $384-72
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+128, BX
 	MOVQ         CX, SI
@@ -2916,7 +2916,7 @@ skip1:
 	MOVQ         $+0, DI
 
 skip2:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	MOVQ SI, SI
 	CMPQ CX, $+32
@@ -2927,10 +2927,10 @@ loop4:
 	VMOVUPS   64(DX), Z2
 	VMOVUPS   (SI), Z1
 	VMOVUPS   64(SI), Z3
-	VMINPS    Z1, Z0, Z1
-	VMINPS    Z3, Z2, Z3
 	VCMPPS    $+4, Z0, Z0, K1
 	VCMPPS    $+4, Z2, Z2, K2
+	VMINPS    Z1, Z0, Z1
+	VMINPS    Z3, Z2, Z3
 	VPBLENDMD Z0, Z1, K1, Z0
 	VPBLENDMD Z2, Z3, K2, Z1
 	VMOVUPS   Z0, (AX)
@@ -2952,8 +2952,8 @@ loop6:
 	KMOVQ       BX, K1
 	VMOVDQU32.Z (DX), K1, Z0
 	VMOVDQU32.Z (SI), K1, Z1
-	VMINPS      Z1, Z0, Z1
 	VCMPPS      $+4, Z0, Z0, K2
+	VMINPS      Z1, Z0, Z1
 	VPBLENDMD   Z0, Z1, K2, Z0
 	VMOVDQU32   Z0, K1, (AX)
 	ADDQ        $+64, AX
@@ -2965,14 +2965,14 @@ loop6:
 
 skip5:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func opMinFloat64AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opMinFloat64AVX512(SB), NOSPLIT, $384-56
+// func opMinFloat64AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opMinFloat64AVX512(SB), NOSPLIT, $384-72
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+128, BX
 	MOVQ         CX, SI
@@ -3001,7 +3001,7 @@ skip1:
 	MOVQ         $+0, DI
 
 skip2:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	MOVQ SI, SI
 	CMPQ CX, $+16
@@ -3012,10 +3012,10 @@ loop4:
 	VMOVUPS   64(DX), Z2
 	VMOVUPS   (SI), Z1
 	VMOVUPS   64(SI), Z3
+	VCMPPD    $+4, Z0, Z0, K1
+	VCMPPD    $+4, Z2, Z2, K2
 	VMINPD    Z1, Z0, Z1
 	VMINPD    Z3, Z2, Z3
-	VCMPPD    $+4, Z0, Z0, K1
-	VCMPPD    $+4, Z2, Z2, K2
 	VPBLENDMQ Z0, Z1, K1, Z0
 	VPBLENDMQ Z2, Z3, K2, Z1
 	VMOVUPS   Z0, (AX)
@@ -3037,8 +3037,8 @@ loop6:
 	KMOVQ       BX, K1
 	VMOVDQU64.Z (DX), K1, Z0
 	VMOVDQU64.Z (SI), K1, Z1
-	VMINPD      Z1, Z0, Z1
 	VCMPPD      $+4, Z0, Z0, K2
+	VMINPD      Z1, Z0, Z1
 	VPBLENDMQ   Z0, Z1, K2, Z0
 	VMOVDQU64   Z0, K1, (AX)
 	ADDQ        $+64, AX
@@ -3050,14 +3050,14 @@ loop6:
 
 skip5:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func opMinFloat16AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opMinFloat16AVX512(SB), NOSPLIT, $256-56
+// func opMinFloat16AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opMinFloat16AVX512(SB), NOSPLIT, $256-72
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+64, BX
 	MOVQ         CX, SI
@@ -3084,7 +3084,7 @@ skip1:
 	MOVQ         $+0, DI
 
 skip2:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	MOVQ SI, SI
 	CMPQ CX, $+32
@@ -3099,10 +3099,10 @@ loop4:
 	VCVTPH2PS Y2, Z2
 	VCVTPH2PS Y1, Z1
 	VCVTPH2PS Y3, Z3
-	VMINPS    Z1, Z0, Z1
-	VMINPS    Z3, Z2, Z3
 	VCMPPS    $+4, Z0, Z0, K1
 	VCMPPS    $+4, Z2, Z2, K2
+	VMINPS    Z1, Z0, Z1
+	VMINPS    Z3, Z2, Z3
 	VPBLENDMD Z0, Z1, K1, Z0
 	VPBLENDMD Z2, Z3, K2, Z1
 	VCVTPS2PH $+0, Z0, Y0
@@ -3128,8 +3128,8 @@ loop6:
 	VMOVDQU16.Z (SI), K1, Y1
 	VCVTPH2PS   Y0, Z0
 	VCVTPH2PS   Y1, Z1
-	VMINPS      Z1, Z0, Z1
 	VCMPPS      $+4, Z0, Z0, K2
+	VMINPS      Z1, Z0, Z1
 	VPBLENDMD   Z0, Z1, K2, Z0
 	VCVTPS2PH   $+0, Z0, Y0
 	VMOVDQU16   Y0, K1, (AX)
@@ -3142,17 +3142,17 @@ loop6:
 
 skip5:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func opMinBFloat16AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opMinBFloat16AVX512(SB), NOSPLIT, $256-56
+// func opMinBFloat16AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opMinBFloat16AVX512(SB), NOSPLIT, $256-72
 	VPBROADCASTQ constants<>+0(SB), Z1
 	VPBROADCASTQ constants<>+32(SB), Z2
 	VPBROADCASTQ constants<>+64(SB), Z3
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+64, BX
 	MOVQ         CX, SI
@@ -3179,7 +3179,7 @@ skip1:
 	MOVQ         $+0, DI
 
 skip2:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	MOVQ SI, SI
 	CMPQ CX, $+32
@@ -3198,10 +3198,10 @@ loop4:
 	VPMOVSXWD Y6, Z6
 	VPSLLD    $+16, Z4, Z4
 	VPSLLD    $+16, Z6, Z6
-	VMINPS    Z4, Z0, Z4
-	VMINPS    Z6, Z5, Z6
 	VCMPPS    $+4, Z0, Z0, K1
 	VCMPPS    $+4, Z5, Z5, K2
+	VMINPS    Z4, Z0, Z4
+	VMINPS    Z6, Z5, Z6
 	VPBLENDMD Z0, Z4, K1, Z0
 	VPBLENDMD Z5, Z6, K2, Z5
 	VPSRLD    $+16, Z0, Z4
@@ -3243,8 +3243,8 @@ loop6:
 	VPSLLD      $+16, Z0, Z0
 	VPMOVSXWD   Y4, Z4
 	VPSLLD      $+16, Z4, Z4
-	VMINPS      Z4, Z0, Z4
 	VCMPPS      $+4, Z0, Z0, K2
+	VMINPS      Z4, Z0, Z4
 	VPBLENDMD   Z0, Z4, K2, Z0
 	VPSRLD      $+16, Z0, Z4
 	VPANDQ      Z1, Z4, Z4
@@ -3264,14 +3264,14 @@ loop6:
 
 skip5:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func opMinFloat16WideAAVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opMinFloat16WideAAVX512(SB), NOSPLIT, $320-56
+// func opMinFloat16WideAAVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opMinFloat16WideAAVX512(SB), NOSPLIT, $320-72
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+128, BX
 	MOVQ         CX, SI
@@ -3299,7 +3299,7 @@ skip1:
 	MOVQ         $+0, DI
 
 skip2:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	MOVQ SI, SI
 	CMPQ CX, $+32
@@ -3312,10 +3312,10 @@ loop4:
 	VMOVUPS   32(SI), Y3
 	VCVTPH2PS Y1, Z1
 	VCVTPH2PS Y3, Z3
-	VMINPS    Z1, Z0, Z1
-	VMINPS    Z3, Z2, Z3
 	VCMPPS    $+4, Z0, Z0, K1
 	VCMPPS    $+4, Z2, Z2, K2
+	VMINPS    Z1, Z0, Z1
+	VMINPS    Z3, Z2, Z3
 	VPBLENDMD Z0, Z1, K1, Z0
 	VPBLENDMD Z2, Z3, K2, Z1
 	VCVTPS2PH $+0, Z0, Y0
@@ -3340,8 +3340,8 @@ loop6:
 	VMOVDQU32.Z (DX), K1, Z0
 	VMOVDQU16.Z (SI), K1, Y1
 	VCVTPH2PS   Y1, Z1
-	VMINPS      Z1, Z0, Z1
 	VCMPPS      $+4, Z0, Z0, K2
+	VMINPS      Z1, Z0, Z1
 	VPBLENDMD   Z0, Z1, K2, Z0
 	VCVTPS2PH   $+0, Z0, Y0
 	VMOVDQU16   Y0, K1, (AX)
@@ -3354,17 +3354,17 @@ loop6:
 
 skip5:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func opMinBFloat16WideAAVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opMinBFloat16WideAAVX512(SB), NOSPLIT, $320-56
+// func opMinBFloat16WideAAVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opMinBFloat16WideAAVX512(SB), NOSPLIT, $320-72
 	VPBROADCASTQ constants<>+0(SB), Z1
 	VPBROADCASTQ constants<>+32(SB), Z2
 	VPBROADCASTQ constants<>+64(SB), Z3
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+128, BX
 	MOVQ         CX, SI
@@ -3392,7 +3392,7 @@ skip1:
 	MOVQ         $+0, DI
 
 skip2:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	MOVQ SI, SI
 	CMPQ CX, $+32
@@ -3407,10 +3407,10 @@ loop4:
 	VPMOVSXWD Y6, Z6
 	VPSLLD    $+16, Z4, Z4
 	VPSLLD    $+16, Z6, Z6
-	VMINPS    Z4, Z0, Z4
-	VMINPS    Z6, Z5, Z6
 	VCMPPS    $+4, Z0, Z0, K1
 	VCMPPS    $+4, Z5, Z5, K2
+	VMINPS    Z4, Z0, Z4
+	VMINPS    Z6, Z5, Z6
 	VPBLENDMD Z0, Z4, K1, Z0
 	VPBLENDMD Z5, Z6, K2, Z5
 	VPSRLD    $+16, Z0, Z4
@@ -3450,8 +3450,8 @@ loop6:
 	VMOVDQU16.Z (SI), K1, Y4
 	VPMOVSXWD   Y4, Z4
 	VPSLLD      $+16, Z4, Z4
-	VMINPS      Z4, Z0, Z4
 	VCMPPS      $+4, Z0, Z0, K2
+	VMINPS      Z4, Z0, Z4
 	VPBLENDMD   Z0, Z4, K2, Z0
 	VPSRLD      $+16, Z0, Z4
 	VPANDQ      Z1, Z4, Z4
@@ -3471,14 +3471,14 @@ loop6:
 
 skip5:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func opMinFloat16WideBAVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opMinFloat16WideBAVX512(SB), NOSPLIT, $320-56
+// func opMinFloat16WideBAVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opMinFloat16WideBAVX512(SB), NOSPLIT, $320-72
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+64, BX
 	MOVQ         CX, SI
@@ -3506,7 +3506,7 @@ skip1:
 	MOVQ         $+0, DI
 
 skip2:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	MOVQ SI, SI
 	CMPQ CX, $+32
@@ -3519,10 +3519,10 @@ loop4:
 	VMOVUPS   64(SI), Z3
 	VCVTPH2PS Y0, Z0
 	VCVTPH2PS Y2, Z2
-	VMINPS    Z1, Z0, Z1
-	VMINPS    Z3, Z2, Z3
 	VCMPPS    $+4, Z0, Z0, K1
 	VCMPPS    $+4, Z2, Z2, K2
+	VMINPS    Z1, Z0, Z1
+	VMINPS    Z3, Z2, Z3
 	VPBLENDMD Z0, Z1, K1, Z0
 	VPBLENDMD Z2, Z3, K2, Z1
 	VCVTPS2PH $+0, Z0, Y0
@@ -3547,8 +3547,8 @@ loop6:
 	VMOVDQU16.Z (DX), K1, Y0
 	VMOVDQU32.Z (SI), K1, Z1
 	VCVTPH2PS   Y0, Z0
-	VMINPS      Z1, Z0, Z1
 	VCMPPS      $+4, Z0, Z0, K2
+	VMINPS      Z1, Z0, Z1
 	VPBLENDMD   Z0, Z1, K2, Z0
 	VCVTPS2PH   $+0, Z0, Y0
 	VMOVDQU16   Y0, K1, (AX)
@@ -3561,17 +3561,17 @@ loop6:
 
 skip5:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func opMinBFloat16WideBAVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opMinBFloat16WideBAVX512(SB), NOSPLIT, $320-56
+// func opMinBFloat16WideBAVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opMinBFloat16WideBAVX512(SB), NOSPLIT, $320-72
 	VPBROADCASTQ constants<>+0(SB), Z1
 	VPBROADCASTQ constants<>+32(SB), Z2
 	VPBROADCASTQ constants<>+64(SB), Z3
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+64, BX
 	MOVQ         CX, SI
@@ -3599,7 +3599,7 @@ skip1:
 	MOVQ         $+0, DI
 
 skip2:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	MOVQ SI, SI
 	CMPQ CX, $+32
@@ -3614,10 +3614,10 @@ loop4:
 	VPMOVSXWD Y5, Z5
 	VPSLLD    $+16, Z0, Z0
 	VPSLLD    $+16, Z5, Z5
-	VMINPS    Z4, Z0, Z4
-	VMINPS    Z6, Z5, Z6
 	VCMPPS    $+4, Z0, Z0, K1
 	VCMPPS    $+4, Z5, Z5, K2
+	VMINPS    Z4, Z0, Z4
+	VMINPS    Z6, Z5, Z6
 	VPBLENDMD Z0, Z4, K1, Z0
 	VPBLENDMD Z5, Z6, K2, Z5
 	VPSRLD    $+16, Z0, Z4
@@ -3657,8 +3657,8 @@ loop6:
 	VMOVDQU32.Z (SI), K1, Z4
 	VPMOVSXWD   Y0, Z0
 	VPSLLD      $+16, Z0, Z0
-	VMINPS      Z4, Z0, Z4
 	VCMPPS      $+4, Z0, Z0, K2
+	VMINPS      Z4, Z0, Z4
 	VPBLENDMD   Z0, Z4, K2, Z0
 	VPSRLD      $+16, Z0, Z4
 	VPANDQ      Z1, Z4, Z4
@@ -3678,14 +3678,14 @@ loop6:
 
 skip5:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func opMaxInt32AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opMaxInt32AVX512(SB), NOSPLIT, $384-56
+// func opMaxInt32AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opMaxInt32AVX512(SB), NOSPLIT, $384-72
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+128, BX
 	MOVQ         CX, SI
@@ -3714,7 +3714,7 @@ skip1:
 	MOVQ         $+0, DI
 
 skip2:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	MOVQ SI, SI
 	CMPQ CX, $+32
@@ -3725,8 +3725,8 @@ loop4:
 	VMOVUPS 64(DX), Z2
 	VMOVUPS (SI), Z1
 	VMOVUPS 64(SI), Z3
-	VPMAXSD Z1, Z0, Z0
-	VPMAXSD Z3, Z2, Z1
+	VPMAXSD Z0, Z1, Z0
+	VPMAXSD Z2, Z3, Z1
 	VMOVUPS Z0, (AX)
 	VMOVUPS Z1, 64(AX)
 	ADDQ    $+128, AX
@@ -3746,7 +3746,7 @@ loop6:
 	KMOVQ       BX, K1
 	VMOVDQU32.Z (DX), K1, Z0
 	VMOVDQU32.Z (SI), K1, Z1
-	VPMAXSD     Z1, Z0, Z0
+	VPMAXSD     Z0, Z1, Z0
 	VMOVDQU32   Z0, K1, (AX)
 	ADDQ        $+64, AX
 	ADDQ        $+64, DX
@@ -3757,14 +3757,14 @@ loop6:
 
 skip5:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func opMaxInt64AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opMaxInt64AVX512(SB), NOSPLIT, $384-56
+// func opMaxInt64AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opMaxInt64AVX512(SB), NOSPLIT, $384-72
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+128, BX
 	MOVQ         CX, SI
@@ -3793,7 +3793,7 @@ skip1:
 	MOVQ         $+0, DI
 
 skip2:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	MOVQ SI, SI
 	CMPQ CX, $+16
@@ -3804,8 +3804,8 @@ loop4:
 	VMOVUPS 64(DX), Z2
 	VMOVUPS (SI), Z1
 	VMOVUPS 64(SI), Z3
-	VPMAXSQ Z1, Z0, Z0
-	VPMAXSQ Z3, Z2, Z1
+	VPMAXSQ Z0, Z1, Z0
+	VPMAXSQ Z2, Z3, Z1
 	VMOVUPS Z0, (AX)
 	VMOVUPS Z1, 64(AX)
 	ADDQ    $+128, AX
@@ -3825,7 +3825,7 @@ loop6:
 	KMOVQ       BX, K1
 	VMOVDQU64.Z (DX), K1, Z0
 	VMOVDQU64.Z (SI), K1, Z1
-	VPMAXSQ     Z1, Z0, Z0
+	VPMAXSQ     Z0, Z1, Z0
 	VMOVDQU64   Z0, K1, (AX)
 	ADDQ        $+64, AX
 	ADDQ        $+64, DX
@@ -3836,14 +3836,14 @@ loop6:
 
 skip5:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func opMaxFloat32AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opMaxFloat32AVX512(SB), NOSPLIT, $384-56
+// func opMaxFloat32AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opMaxFloat32AVX512(SB), NOSPLIT, $384-72
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+128, BX
 	MOVQ         CX, SI
@@ -3872,7 +3872,7 @@ skip1:
 	MOVQ         $+0, DI
 
 skip2:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	MOVQ SI, SI
 	CMPQ CX, $+32
@@ -3883,10 +3883,10 @@ loop4:
 	VMOVUPS   64(DX), Z2
 	VMOVUPS   (SI), Z1
 	VMOVUPS   64(SI), Z3
-	VMAXPS    Z1, Z0, Z1
-	VMAXPS    Z3, Z2, Z3
 	VCMPPS    $+4, Z0, Z0, K1
 	VCMPPS    $+4, Z2, Z2, K2
+	VMAXPS    Z1, Z0, Z1
+	VMAXPS    Z3, Z2, Z3
 	VPBLENDMD Z0, Z1, K1, Z0
 	VPBLENDMD Z2, Z3, K2, Z1
 	VMOVUPS   Z0, (AX)
@@ -3908,8 +3908,8 @@ loop6:
 	KMOVQ       BX, K1
 	VMOVDQU32.Z (DX), K1, Z0
 	VMOVDQU32.Z (SI), K1, Z1
-	VMAXPS      Z1, Z0, Z1
 	VCMPPS      $+4, Z0, Z0, K2
+	VMAXPS      Z1, Z0, Z1
 	VPBLENDMD   Z0, Z1, K2, Z0
 	VMOVDQU32   Z0, K1, (AX)
 	ADDQ        $+64, AX
@@ -3921,14 +3921,14 @@ loop6:
 
 skip5:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func opMaxFloat64AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opMaxFloat64AVX512(SB), NOSPLIT, $384-56
+// func opMaxFloat64AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opMaxFloat64AVX512(SB), NOSPLIT, $384-72
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+128, BX
 	MOVQ         CX, SI
@@ -3957,7 +3957,7 @@ skip1:
 	MOVQ         $+0, DI
 
 skip2:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	MOVQ SI, SI
 	CMPQ CX, $+16
@@ -3968,10 +3968,10 @@ loop4:
 	VMOVUPS   64(DX), Z2
 	VMOVUPS   (SI), Z1
 	VMOVUPS   64(SI), Z3
-	VMAXPD    Z1, Z0, Z1
-	VMAXPD    Z3, Z2, Z3
 	VCMPPD    $+4, Z0, Z0, K1
 	VCMPPD    $+4, Z2, Z2, K2
+	VMAXPD    Z1, Z0, Z1
+	VMAXPD    Z3, Z2, Z3
 	VPBLENDMQ Z0, Z1, K1, Z0
 	VPBLENDMQ Z2, Z3, K2, Z1
 	VMOVUPS   Z0, (AX)
@@ -3993,8 +3993,8 @@ loop6:
 	KMOVQ       BX, K1
 	VMOVDQU64.Z (DX), K1, Z0
 	VMOVDQU64.Z (SI), K1, Z1
-	VMAXPD      Z1, Z0, Z1
 	VCMPPD      $+4, Z0, Z0, K2
+	VMAXPD      Z1, Z0, Z1
 	VPBLENDMQ   Z0, Z1, K2, Z0
 	VMOVDQU64   Z0, K1, (AX)
 	ADDQ        $+64, AX
@@ -4006,14 +4006,14 @@ loop6:
 
 skip5:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func opMaxFloat16AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opMaxFloat16AVX512(SB), NOSPLIT, $256-56
+// func opMaxFloat16AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opMaxFloat16AVX512(SB), NOSPLIT, $256-72
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+64, BX
 	MOVQ         CX, SI
@@ -4040,7 +4040,7 @@ skip1:
 	MOVQ         $+0, DI
 
 skip2:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	MOVQ SI, SI
 	CMPQ CX, $+32
@@ -4055,10 +4055,10 @@ loop4:
 	VCVTPH2PS Y2, Z2
 	VCVTPH2PS Y1, Z1
 	VCVTPH2PS Y3, Z3
-	VMAXPS    Z1, Z0, Z1
-	VMAXPS    Z3, Z2, Z3
 	VCMPPS    $+4, Z0, Z0, K1
 	VCMPPS    $+4, Z2, Z2, K2
+	VMAXPS    Z1, Z0, Z1
+	VMAXPS    Z3, Z2, Z3
 	VPBLENDMD Z0, Z1, K1, Z0
 	VPBLENDMD Z2, Z3, K2, Z1
 	VCVTPS2PH $+0, Z0, Y0
@@ -4084,8 +4084,8 @@ loop6:
 	VMOVDQU16.Z (SI), K1, Y1
 	VCVTPH2PS   Y0, Z0
 	VCVTPH2PS   Y1, Z1
-	VMAXPS      Z1, Z0, Z1
 	VCMPPS      $+4, Z0, Z0, K2
+	VMAXPS      Z1, Z0, Z1
 	VPBLENDMD   Z0, Z1, K2, Z0
 	VCVTPS2PH   $+0, Z0, Y0
 	VMOVDQU16   Y0, K1, (AX)
@@ -4098,17 +4098,17 @@ loop6:
 
 skip5:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func opMaxBFloat16AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opMaxBFloat16AVX512(SB), NOSPLIT, $256-56
+// func opMaxBFloat16AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opMaxBFloat16AVX512(SB), NOSPLIT, $256-72
 	VPBROADCASTQ constants<>+0(SB), Z1
 	VPBROADCASTQ constants<>+32(SB), Z2
 	VPBROADCASTQ constants<>+64(SB), Z3
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+64, BX
 	MOVQ         CX, SI
@@ -4135,7 +4135,7 @@ skip1:
 	MOVQ         $+0, DI
 
 skip2:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	MOVQ SI, SI
 	CMPQ CX, $+32
@@ -4154,10 +4154,10 @@ loop4:
 	VPMOVSXWD Y6, Z6
 	VPSLLD    $+16, Z4, Z4
 	VPSLLD    $+16, Z6, Z6
-	VMAXPS    Z4, Z0, Z4
-	VMAXPS    Z6, Z5, Z6
 	VCMPPS    $+4, Z0, Z0, K1
 	VCMPPS    $+4, Z5, Z5, K2
+	VMAXPS    Z4, Z0, Z4
+	VMAXPS    Z6, Z5, Z6
 	VPBLENDMD Z0, Z4, K1, Z0
 	VPBLENDMD Z5, Z6, K2, Z5
 	VPSRLD    $+16, Z0, Z4
@@ -4199,8 +4199,8 @@ loop6:
 	VPSLLD      $+16, Z0, Z0
 	VPMOVSXWD   Y4, Z4
 	VPSLLD      $+16, Z4, Z4
-	VMAXPS      Z4, Z0, Z4
 	VCMPPS      $+4, Z0, Z0, K2
+	VMAXPS      Z4, Z0, Z4
 	VPBLENDMD   Z0, Z4, K2, Z0
 	VPSRLD      $+16, Z0, Z4
 	VPANDQ      Z1, Z4, Z4
@@ -4220,14 +4220,14 @@ loop6:
 
 skip5:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func opMaxFloat16WideAAVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opMaxFloat16WideAAVX512(SB), NOSPLIT, $320-56
+// func opMaxFloat16WideAAVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opMaxFloat16WideAAVX512(SB), NOSPLIT, $320-72
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+128, BX
 	MOVQ         CX, SI
@@ -4255,7 +4255,7 @@ skip1:
 	MOVQ         $+0, DI
 
 skip2:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	MOVQ SI, SI
 	CMPQ CX, $+32
@@ -4268,10 +4268,10 @@ loop4:
 	VMOVUPS   32(SI), Y3
 	VCVTPH2PS Y1, Z1
 	VCVTPH2PS Y3, Z3
-	VMAXPS    Z1, Z0, Z1
-	VMAXPS    Z3, Z2, Z3
 	VCMPPS    $+4, Z0, Z0, K1
 	VCMPPS    $+4, Z2, Z2, K2
+	VMAXPS    Z1, Z0, Z1
+	VMAXPS    Z3, Z2, Z3
 	VPBLENDMD Z0, Z1, K1, Z0
 	VPBLENDMD Z2, Z3, K2, Z1
 	VCVTPS2PH $+0, Z0, Y0
@@ -4296,8 +4296,8 @@ loop6:
 	VMOVDQU32.Z (DX), K1, Z0
 	VMOVDQU16.Z (SI), K1, Y1
 	VCVTPH2PS   Y1, Z1
-	VMAXPS      Z1, Z0, Z1
 	VCMPPS      $+4, Z0, Z0, K2
+	VMAXPS      Z1, Z0, Z1
 	VPBLENDMD   Z0, Z1, K2, Z0
 	VCVTPS2PH   $+0, Z0, Y0
 	VMOVDQU16   Y0, K1, (AX)
@@ -4310,17 +4310,17 @@ loop6:
 
 skip5:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func opMaxBFloat16WideAAVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opMaxBFloat16WideAAVX512(SB), NOSPLIT, $320-56
+// func opMaxBFloat16WideAAVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opMaxBFloat16WideAAVX512(SB), NOSPLIT, $320-72
 	VPBROADCASTQ constants<>+0(SB), Z1
 	VPBROADCASTQ constants<>+32(SB), Z2
 	VPBROADCASTQ constants<>+64(SB), Z3
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+128, BX
 	MOVQ         CX, SI
@@ -4348,7 +4348,7 @@ skip1:
 	MOVQ         $+0, DI
 
 skip2:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	MOVQ SI, SI
 	CMPQ CX, $+32
@@ -4363,10 +4363,10 @@ loop4:
 	VPMOVSXWD Y6, Z6
 	VPSLLD    $+16, Z4, Z4
 	VPSLLD    $+16, Z6, Z6
-	VMAXPS    Z4, Z0, Z4
-	VMAXPS    Z6, Z5, Z6
 	VCMPPS    $+4, Z0, Z0, K1
 	VCMPPS    $+4, Z5, Z5, K2
+	VMAXPS    Z4, Z0, Z4
+	VMAXPS    Z6, Z5, Z6
 	VPBLENDMD Z0, Z4, K1, Z0
 	VPBLENDMD Z5, Z6, K2, Z5
 	VPSRLD    $+16, Z0, Z4
@@ -4406,8 +4406,8 @@ loop6:
 	VMOVDQU16.Z (SI), K1, Y4
 	VPMOVSXWD   Y4, Z4
 	VPSLLD      $+16, Z4, Z4
-	VMAXPS      Z4, Z0, Z4
 	VCMPPS      $+4, Z0, Z0, K2
+	VMAXPS      Z4, Z0, Z4
 	VPBLENDMD   Z0, Z4, K2, Z0
 	VPSRLD      $+16, Z0, Z4
 	VPANDQ      Z1, Z4, Z4
@@ -4427,14 +4427,14 @@ loop6:
 
 skip5:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func opMaxFloat16WideBAVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opMaxFloat16WideBAVX512(SB), NOSPLIT, $320-56
+// func opMaxFloat16WideBAVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opMaxFloat16WideBAVX512(SB), NOSPLIT, $320-72
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+64, BX
 	MOVQ         CX, SI
@@ -4462,7 +4462,7 @@ skip1:
 	MOVQ         $+0, DI
 
 skip2:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	MOVQ SI, SI
 	CMPQ CX, $+32
@@ -4475,10 +4475,10 @@ loop4:
 	VMOVUPS   64(SI), Z3
 	VCVTPH2PS Y0, Z0
 	VCVTPH2PS Y2, Z2
-	VMAXPS    Z1, Z0, Z1
-	VMAXPS    Z3, Z2, Z3
 	VCMPPS    $+4, Z0, Z0, K1
 	VCMPPS    $+4, Z2, Z2, K2
+	VMAXPS    Z1, Z0, Z1
+	VMAXPS    Z3, Z2, Z3
 	VPBLENDMD Z0, Z1, K1, Z0
 	VPBLENDMD Z2, Z3, K2, Z1
 	VCVTPS2PH $+0, Z0, Y0
@@ -4503,8 +4503,8 @@ loop6:
 	VMOVDQU16.Z (DX), K1, Y0
 	VMOVDQU32.Z (SI), K1, Z1
 	VCVTPH2PS   Y0, Z0
-	VMAXPS      Z1, Z0, Z1
 	VCMPPS      $+4, Z0, Z0, K2
+	VMAXPS      Z1, Z0, Z1
 	VPBLENDMD   Z0, Z1, K2, Z0
 	VCVTPS2PH   $+0, Z0, Y0
 	VMOVDQU16   Y0, K1, (AX)
@@ -4517,17 +4517,17 @@ loop6:
 
 skip5:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func opMaxBFloat16WideBAVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opMaxBFloat16WideBAVX512(SB), NOSPLIT, $320-56
+// func opMaxBFloat16WideBAVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opMaxBFloat16WideBAVX512(SB), NOSPLIT, $320-72
 	VPBROADCASTQ constants<>+0(SB), Z1
 	VPBROADCASTQ constants<>+32(SB), Z2
 	VPBROADCASTQ constants<>+64(SB), Z3
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+64, BX
 	MOVQ         CX, SI
@@ -4555,7 +4555,7 @@ skip1:
 	MOVQ         $+0, DI
 
 skip2:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	MOVQ SI, SI
 	CMPQ CX, $+32
@@ -4570,10 +4570,10 @@ loop4:
 	VPMOVSXWD Y5, Z5
 	VPSLLD    $+16, Z0, Z0
 	VPSLLD    $+16, Z5, Z5
-	VMAXPS    Z4, Z0, Z4
-	VMAXPS    Z6, Z5, Z6
 	VCMPPS    $+4, Z0, Z0, K1
 	VCMPPS    $+4, Z5, Z5, K2
+	VMAXPS    Z4, Z0, Z4
+	VMAXPS    Z6, Z5, Z6
 	VPBLENDMD Z0, Z4, K1, Z0
 	VPBLENDMD Z5, Z6, K2, Z5
 	VPSRLD    $+16, Z0, Z4
@@ -4613,8 +4613,8 @@ loop6:
 	VMOVDQU32.Z (SI), K1, Z4
 	VPMOVSXWD   Y0, Z0
 	VPSLLD      $+16, Z0, Z0
-	VMAXPS      Z4, Z0, Z4
 	VCMPPS      $+4, Z0, Z0, K2
+	VMAXPS      Z4, Z0, Z4
 	VPBLENDMD   Z0, Z4, K2, Z0
 	VPSRLD      $+16, Z0, Z4
 	VPANDQ      Z1, Z4, Z4
@@ -4634,15 +4634,15 @@ loop6:
 
 skip5:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func opNegInt32AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opNegInt32AVX512(SB), NOSPLIT, $192-56
+// func opNegInt32AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opNegInt32AVX512(SB), NOSPLIT, $192-72
 	VPBROADCASTQ constants<>+96(SB), Z1
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+128, BX
 	ANDQ         $+1, CX
@@ -4657,7 +4657,7 @@ TEXT ·opNegInt32AVX512(SB), NOSPLIT, $192-56
 	MOVQ         $+0, BX
 
 skip1:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	CMPQ CX, $+32
 	JLT  skip2
@@ -4694,15 +4694,15 @@ loop5:
 
 skip4:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func opNegInt64AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opNegInt64AVX512(SB), NOSPLIT, $192-56
+// func opNegInt64AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opNegInt64AVX512(SB), NOSPLIT, $192-72
 	VPBROADCASTQ constants<>+96(SB), Z1
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+128, BX
 	ANDQ         $+1, CX
@@ -4717,7 +4717,7 @@ TEXT ·opNegInt64AVX512(SB), NOSPLIT, $192-56
 	MOVQ         $+0, BX
 
 skip1:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	CMPQ CX, $+16
 	JLT  skip2
@@ -4754,15 +4754,15 @@ loop5:
 
 skip4:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func opNegFloat32AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opNegFloat32AVX512(SB), NOSPLIT, $192-56
+// func opNegFloat32AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opNegFloat32AVX512(SB), NOSPLIT, $192-72
 	VPBROADCASTQ constants<>+128(SB), Z1
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+128, BX
 	ANDQ         $+1, CX
@@ -4777,7 +4777,7 @@ TEXT ·opNegFloat32AVX512(SB), NOSPLIT, $192-56
 	MOVQ         $+0, BX
 
 skip1:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	CMPQ CX, $+32
 	JLT  skip2
@@ -4814,15 +4814,15 @@ loop5:
 
 skip4:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func opNegFloat64AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opNegFloat64AVX512(SB), NOSPLIT, $192-56
+// func opNegFloat64AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opNegFloat64AVX512(SB), NOSPLIT, $192-72
 	VPBROADCASTQ constants<>+160(SB), Z1
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+128, BX
 	ANDQ         $+1, CX
@@ -4837,7 +4837,7 @@ TEXT ·opNegFloat64AVX512(SB), NOSPLIT, $192-56
 	MOVQ         $+0, BX
 
 skip1:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	CMPQ CX, $+16
 	JLT  skip2
@@ -4874,15 +4874,15 @@ loop5:
 
 skip4:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func opNegFloat16AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opNegFloat16AVX512(SB), NOSPLIT, $128-56
+// func opNegFloat16AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opNegFloat16AVX512(SB), NOSPLIT, $128-72
 	VPBROADCASTQ constants<>+128(SB), Z1
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+64, BX
 	ANDQ         $+1, CX
@@ -4896,7 +4896,7 @@ TEXT ·opNegFloat16AVX512(SB), NOSPLIT, $128-56
 	MOVQ         $+0, BX
 
 skip1:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	CMPQ CX, $+32
 	JLT  skip2
@@ -4939,18 +4939,18 @@ loop5:
 
 skip4:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func opNegBFloat16AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opNegBFloat16AVX512(SB), NOSPLIT, $128-56
+// func opNegBFloat16AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opNegBFloat16AVX512(SB), NOSPLIT, $128-72
 	VPBROADCASTQ constants<>+128(SB), Z1
 	VPBROADCASTQ constants<>+0(SB), Z2
 	VPBROADCASTQ constants<>+32(SB), Z3
 	VPBROADCASTQ constants<>+64(SB), Z4
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+64, BX
 	ANDQ         $+1, CX
@@ -4964,7 +4964,7 @@ TEXT ·opNegBFloat16AVX512(SB), NOSPLIT, $128-56
 	MOVQ         $+0, BX
 
 skip1:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	CMPQ CX, $+32
 	JLT  skip2
@@ -5031,15 +5031,15 @@ loop5:
 
 skip4:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func opAbsInt32AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opAbsInt32AVX512(SB), NOSPLIT, $192-56
+// func opAbsInt32AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opAbsInt32AVX512(SB), NOSPLIT, $192-72
 	VPBROADCASTQ constants<>+96(SB), Z1
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+128, BX
 	ANDQ         $+1, CX
@@ -5054,7 +5054,7 @@ TEXT ·opAbsInt32AVX512(SB), NOSPLIT, $192-56
 	MOVQ         $+0, BX
 
 skip1:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	CMPQ CX, $+32
 	JLT  skip2
@@ -5094,15 +5094,15 @@ loop5:
 
 skip4:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func opAbsInt64AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opAbsInt64AVX512(SB), NOSPLIT, $192-56
+// func opAbsInt64AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opAbsInt64AVX512(SB), NOSPLIT, $192-72
 	VPBROADCASTQ constants<>+96(SB), Z1
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+128, BX
 	ANDQ         $+1, CX
@@ -5117,7 +5117,7 @@ TEXT ·opAbsInt64AVX512(SB), NOSPLIT, $192-56
 	MOVQ         $+0, BX
 
 skip1:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	CMPQ CX, $+16
 	JLT  skip2
@@ -5157,15 +5157,15 @@ loop5:
 
 skip4:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func opAbsFloat32AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opAbsFloat32AVX512(SB), NOSPLIT, $192-56
+// func opAbsFloat32AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opAbsFloat32AVX512(SB), NOSPLIT, $192-72
 	VPBROADCASTQ constants<>+192(SB), Z1
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+128, BX
 	ANDQ         $+1, CX
@@ -5180,7 +5180,7 @@ TEXT ·opAbsFloat32AVX512(SB), NOSPLIT, $192-56
 	MOVQ         $+0, BX
 
 skip1:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	CMPQ CX, $+32
 	JLT  skip2
@@ -5217,15 +5217,15 @@ loop5:
 
 skip4:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func opAbsFloat64AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opAbsFloat64AVX512(SB), NOSPLIT, $192-56
+// func opAbsFloat64AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opAbsFloat64AVX512(SB), NOSPLIT, $192-72
 	VPBROADCASTQ constants<>+224(SB), Z1
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+128, BX
 	ANDQ         $+1, CX
@@ -5240,7 +5240,7 @@ TEXT ·opAbsFloat64AVX512(SB), NOSPLIT, $192-56
 	MOVQ         $+0, BX
 
 skip1:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	CMPQ CX, $+16
 	JLT  skip2
@@ -5277,15 +5277,15 @@ loop5:
 
 skip4:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func opAbsFloat16AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opAbsFloat16AVX512(SB), NOSPLIT, $128-56
+// func opAbsFloat16AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opAbsFloat16AVX512(SB), NOSPLIT, $128-72
 	VPBROADCASTQ constants<>+192(SB), Z1
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+64, BX
 	ANDQ         $+1, CX
@@ -5299,7 +5299,7 @@ TEXT ·opAbsFloat16AVX512(SB), NOSPLIT, $128-56
 	MOVQ         $+0, BX
 
 skip1:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	CMPQ CX, $+32
 	JLT  skip2
@@ -5342,18 +5342,18 @@ loop5:
 
 skip4:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func opAbsBFloat16AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opAbsBFloat16AVX512(SB), NOSPLIT, $128-56
+// func opAbsBFloat16AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opAbsBFloat16AVX512(SB), NOSPLIT, $128-72
 	VPBROADCASTQ constants<>+192(SB), Z1
 	VPBROADCASTQ constants<>+0(SB), Z2
 	VPBROADCASTQ constants<>+32(SB), Z3
 	VPBROADCASTQ constants<>+64(SB), Z4
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+64, BX
 	ANDQ         $+1, CX
@@ -5367,7 +5367,7 @@ TEXT ·opAbsBFloat16AVX512(SB), NOSPLIT, $128-56
 	MOVQ         $+0, BX
 
 skip1:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	CMPQ CX, $+32
 	JLT  skip2
@@ -5434,14 +5434,14 @@ loop5:
 
 skip4:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func opMulAddFloat32AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opMulAddFloat32AVX512(SB), NOSPLIT, $576-56
+// func opMulAddFloat32AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opMulAddFloat32AVX512(SB), NOSPLIT, $576-72
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+128, BX
 	MOVQ         CX, SI
@@ -5484,7 +5484,7 @@ skip2:
 	MOVQ         $+0, R9
 
 skip3:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	MOVQ SI, SI
 	CMPQ CX, $+32
@@ -5535,14 +5535,14 @@ loop7:
 
 skip6:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func opMulAddFloat64AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opMulAddFloat64AVX512(SB), NOSPLIT, $576-56
+// func opMulAddFloat64AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opMulAddFloat64AVX512(SB), NOSPLIT, $576-72
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+128, BX
 	MOVQ         CX, SI
@@ -5585,7 +5585,7 @@ skip2:
 	MOVQ         $+0, R9
 
 skip3:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	MOVQ SI, SI
 	CMPQ CX, $+16
@@ -5636,14 +5636,14 @@ loop7:
 
 skip6:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func opMulAddFloat16AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opMulAddFloat16AVX512(SB), NOSPLIT, $384-56
+// func opMulAddFloat16AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opMulAddFloat16AVX512(SB), NOSPLIT, $384-72
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+64, BX
 	MOVQ         CX, SI
@@ -5683,7 +5683,7 @@ skip2:
 	MOVQ         $+0, R9
 
 skip3:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	MOVQ SI, SI
 	CMPQ CX, $+32
@@ -5746,17 +5746,17 @@ loop7:
 
 skip6:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func opMulAddBFloat16AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opMulAddBFloat16AVX512(SB), NOSPLIT, $384-56
+// func opMulAddBFloat16AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opMulAddBFloat16AVX512(SB), NOSPLIT, $384-72
 	VPBROADCASTQ constants<>+0(SB), Z1
 	VPBROADCASTQ constants<>+32(SB), Z2
 	VPBROADCASTQ constants<>+64(SB), Z3
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+64, BX
 	MOVQ         CX, SI
@@ -5796,7 +5796,7 @@ skip2:
 	MOVQ         $+0, R9
 
 skip3:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	MOVQ SI, SI
 	CMPQ CX, $+32
@@ -5889,14 +5889,14 @@ loop7:
 
 skip6:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func opMulAddFloat16WideAAVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opMulAddFloat16WideAAVX512(SB), NOSPLIT, $448-56
+// func opMulAddFloat16WideAAVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opMulAddFloat16WideAAVX512(SB), NOSPLIT, $448-72
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+128, BX
 	MOVQ         CX, SI
@@ -5937,7 +5937,7 @@ skip2:
 	MOVQ         $+0, R9
 
 skip3:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	MOVQ SI, SI
 	CMPQ CX, $+32
@@ -5997,17 +5997,17 @@ loop7:
 
 skip6:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func opMulAddBFloat16WideAAVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opMulAddBFloat16WideAAVX512(SB), NOSPLIT, $448-56
+// func opMulAddBFloat16WideAAVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opMulAddBFloat16WideAAVX512(SB), NOSPLIT, $448-72
 	VPBROADCASTQ constants<>+0(SB), Z1
 	VPBROADCASTQ constants<>+32(SB), Z2
 	VPBROADCASTQ constants<>+64(SB), Z3
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+128, BX
 	MOVQ         CX, SI
@@ -6048,7 +6048,7 @@ skip2:
 	MOVQ         $+0, R9
 
 skip3:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	MOVQ SI, SI
 	CMPQ CX, $+32
@@ -6135,14 +6135,14 @@ loop7:
 
 skip6:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func opMulAddFloat16WideBAVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opMulAddFloat16WideBAVX512(SB), NOSPLIT, $448-56
+// func opMulAddFloat16WideBAVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opMulAddFloat16WideBAVX512(SB), NOSPLIT, $448-72
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+64, BX
 	MOVQ         CX, SI
@@ -6183,7 +6183,7 @@ skip2:
 	MOVQ         $+0, R9
 
 skip3:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	MOVQ SI, SI
 	CMPQ CX, $+32
@@ -6243,17 +6243,17 @@ loop7:
 
 skip6:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func opMulAddBFloat16WideBAVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opMulAddBFloat16WideBAVX512(SB), NOSPLIT, $448-56
+// func opMulAddBFloat16WideBAVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opMulAddBFloat16WideBAVX512(SB), NOSPLIT, $448-72
 	VPBROADCASTQ constants<>+0(SB), Z1
 	VPBROADCASTQ constants<>+32(SB), Z2
 	VPBROADCASTQ constants<>+64(SB), Z3
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+64, BX
 	MOVQ         CX, SI
@@ -6294,7 +6294,7 @@ skip2:
 	MOVQ         $+0, R9
 
 skip3:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	MOVQ SI, SI
 	CMPQ CX, $+32
@@ -6381,15 +6381,15 @@ loop7:
 
 skip6:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func opDivInt32AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opDivInt32AVX512(SB), NOSPLIT, $256-56
+// func opDivInt32AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opDivInt32AVX512(SB), NOSPLIT, $256-72
 	VPBROADCASTQ constants<>+96(SB), Z1
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+64, BX
 	MOVQ         CX, SI
@@ -6416,7 +6416,7 @@ skip1:
 	MOVQ         $+0, DI
 
 skip2:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	MOVQ SI, SI
 	CMPQ CX, $+16
@@ -6477,17 +6477,17 @@ loop6:
 
 skip5:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func opDivInt64AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opDivInt64AVX512(SB), NOSPLIT, $384-56
+// func opDivInt64AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opDivInt64AVX512(SB), NOSPLIT, $384-72
 	VPBROADCASTQ constants<>+224(SB), Z1
 	VPBROADCASTQ constants<>+256(SB), Z2
 	VPBROADCASTQ constants<>+96(SB), Z3
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+128, BX
 	MOVQ         CX, SI
@@ -6516,7 +6516,7 @@ skip1:
 	MOVQ         $+0, DI
 
 skip2:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	MOVQ SI, SI
 	CMPQ CX, $+16
@@ -6597,16 +6597,16 @@ skip5:
 	MOVQ $+0, CX
 
 bail:
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func opRemInt32AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opRemInt32AVX512(SB), NOSPLIT, $256-56
+// func opRemInt32AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opRemInt32AVX512(SB), NOSPLIT, $256-72
 	VPBROADCASTQ constants<>+160(SB), Z1
 	VPBROADCASTQ constants<>+96(SB), Z2
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+64, BX
 	MOVQ         CX, SI
@@ -6633,7 +6633,7 @@ skip1:
 	MOVQ         $+0, DI
 
 skip2:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	MOVQ SI, SI
 	CMPQ CX, $+16
@@ -6703,18 +6703,18 @@ loop6:
 
 skip5:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func opRemInt64AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opRemInt64AVX512(SB), NOSPLIT, $384-56
+// func opRemInt64AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opRemInt64AVX512(SB), NOSPLIT, $384-72
 	VPBROADCASTQ constants<>+224(SB), Z1
 	VPBROADCASTQ constants<>+256(SB), Z2
 	VPBROADCASTQ constants<>+160(SB), Z3
 	VPBROADCASTQ constants<>+96(SB), Z4
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+128, BX
 	MOVQ         CX, SI
@@ -6743,7 +6743,7 @@ skip1:
 	MOVQ         $+0, DI
 
 skip2:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	MOVQ SI, SI
 	CMPQ CX, $+16
@@ -6833,15 +6833,15 @@ skip5:
 	MOVQ $+0, CX
 
 bail:
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func opFloorDivInt32AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opFloorDivInt32AVX512(SB), NOSPLIT, $256-56
+// func opFloorDivInt32AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opFloorDivInt32AVX512(SB), NOSPLIT, $256-72
 	VPBROADCASTQ constants<>+96(SB), Z1
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+64, BX
 	MOVQ         CX, SI
@@ -6868,7 +6868,7 @@ skip1:
 	MOVQ         $+0, DI
 
 skip2:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	MOVQ SI, SI
 	CMPQ CX, $+16
@@ -6929,17 +6929,17 @@ loop6:
 
 skip5:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func opFloorDivInt64AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opFloorDivInt64AVX512(SB), NOSPLIT, $384-56
+// func opFloorDivInt64AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opFloorDivInt64AVX512(SB), NOSPLIT, $384-72
 	VPBROADCASTQ constants<>+224(SB), Z1
 	VPBROADCASTQ constants<>+256(SB), Z2
 	VPBROADCASTQ constants<>+96(SB), Z3
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+128, BX
 	MOVQ         CX, SI
@@ -6968,7 +6968,7 @@ skip1:
 	MOVQ         $+0, DI
 
 skip2:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	MOVQ SI, SI
 	CMPQ CX, $+16
@@ -7049,16 +7049,16 @@ skip5:
 	MOVQ $+0, CX
 
 bail:
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func opModInt32AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opModInt32AVX512(SB), NOSPLIT, $256-56
+// func opModInt32AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opModInt32AVX512(SB), NOSPLIT, $256-72
 	VPBROADCASTQ constants<>+160(SB), Z1
 	VPBROADCASTQ constants<>+96(SB), Z2
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+64, BX
 	MOVQ         CX, SI
@@ -7085,7 +7085,7 @@ skip1:
 	MOVQ         $+0, DI
 
 skip2:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	MOVQ SI, SI
 	CMPQ CX, $+16
@@ -7155,18 +7155,18 @@ loop6:
 
 skip5:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func opModInt64AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opModInt64AVX512(SB), NOSPLIT, $384-56
+// func opModInt64AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opModInt64AVX512(SB), NOSPLIT, $384-72
 	VPBROADCASTQ constants<>+224(SB), Z1
 	VPBROADCASTQ constants<>+256(SB), Z2
 	VPBROADCASTQ constants<>+160(SB), Z3
 	VPBROADCASTQ constants<>+96(SB), Z4
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+128, BX
 	MOVQ         CX, SI
@@ -7195,7 +7195,7 @@ skip1:
 	MOVQ         $+0, DI
 
 skip2:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	MOVQ SI, SI
 	CMPQ CX, $+16
@@ -7285,16 +7285,16 @@ skip5:
 	MOVQ $+0, CX
 
 bail:
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func opPowInt32AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opPowInt32AVX512(SB), NOSPLIT, $256-56
+// func opPowInt32AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opPowInt32AVX512(SB), NOSPLIT, $256-72
 	VPBROADCASTQ constants<>+96(SB), Z1
 	VPBROADCASTQ constants<>+0(SB), Z2
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+64, BX
 	MOVQ         CX, SI
@@ -7321,7 +7321,7 @@ skip1:
 	MOVQ         $+0, DI
 
 skip2:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	MOVQ SI, SI
 	CMPQ CX, $+16
@@ -7406,16 +7406,16 @@ square8:
 
 skip6:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func opPowInt64AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opPowInt64AVX512(SB), NOSPLIT, $256-56
+// func opPowInt64AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opPowInt64AVX512(SB), NOSPLIT, $256-72
 	VPBROADCASTQ constants<>+96(SB), Z1
 	VPBROADCASTQ constants<>+288(SB), Z2
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+64, BX
 	MOVQ         CX, SI
@@ -7442,7 +7442,7 @@ skip1:
 	MOVQ         $+0, DI
 
 skip2:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	MOVQ SI, SI
 	CMPQ CX, $+8
@@ -7527,14 +7527,14 @@ square8:
 
 skip6:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func opDivFloat32AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opDivFloat32AVX512(SB), NOSPLIT, $384-56
+// func opDivFloat32AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opDivFloat32AVX512(SB), NOSPLIT, $384-72
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+128, BX
 	MOVQ         CX, SI
@@ -7563,7 +7563,7 @@ skip1:
 	MOVQ         $+0, DI
 
 skip2:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	MOVQ SI, SI
 	CMPQ CX, $+32
@@ -7606,14 +7606,14 @@ loop6:
 
 skip5:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func opDivFloat64AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opDivFloat64AVX512(SB), NOSPLIT, $384-56
+// func opDivFloat64AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opDivFloat64AVX512(SB), NOSPLIT, $384-72
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+128, BX
 	MOVQ         CX, SI
@@ -7642,7 +7642,7 @@ skip1:
 	MOVQ         $+0, DI
 
 skip2:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	MOVQ SI, SI
 	CMPQ CX, $+16
@@ -7685,14 +7685,14 @@ loop6:
 
 skip5:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func opDivFloat16AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opDivFloat16AVX512(SB), NOSPLIT, $256-56
+// func opDivFloat16AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opDivFloat16AVX512(SB), NOSPLIT, $256-72
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+64, BX
 	MOVQ         CX, SI
@@ -7719,7 +7719,7 @@ skip1:
 	MOVQ         $+0, DI
 
 skip2:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	MOVQ SI, SI
 	CMPQ CX, $+32
@@ -7771,17 +7771,17 @@ loop6:
 
 skip5:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func opDivBFloat16AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opDivBFloat16AVX512(SB), NOSPLIT, $256-56
+// func opDivBFloat16AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opDivBFloat16AVX512(SB), NOSPLIT, $256-72
 	VPBROADCASTQ constants<>+0(SB), Z1
 	VPBROADCASTQ constants<>+32(SB), Z2
 	VPBROADCASTQ constants<>+64(SB), Z3
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+64, BX
 	MOVQ         CX, SI
@@ -7808,7 +7808,7 @@ skip1:
 	MOVQ         $+0, DI
 
 skip2:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	MOVQ SI, SI
 	CMPQ CX, $+32
@@ -7887,14 +7887,14 @@ loop6:
 
 skip5:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func opDivFloat16WideAAVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opDivFloat16WideAAVX512(SB), NOSPLIT, $320-56
+// func opDivFloat16WideAAVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opDivFloat16WideAAVX512(SB), NOSPLIT, $320-72
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+128, BX
 	MOVQ         CX, SI
@@ -7922,7 +7922,7 @@ skip1:
 	MOVQ         $+0, DI
 
 skip2:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	MOVQ SI, SI
 	CMPQ CX, $+32
@@ -7971,17 +7971,17 @@ loop6:
 
 skip5:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func opDivBFloat16WideAAVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opDivBFloat16WideAAVX512(SB), NOSPLIT, $320-56
+// func opDivBFloat16WideAAVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opDivBFloat16WideAAVX512(SB), NOSPLIT, $320-72
 	VPBROADCASTQ constants<>+0(SB), Z1
 	VPBROADCASTQ constants<>+32(SB), Z2
 	VPBROADCASTQ constants<>+64(SB), Z3
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+128, BX
 	MOVQ         CX, SI
@@ -8009,7 +8009,7 @@ skip1:
 	MOVQ         $+0, DI
 
 skip2:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	MOVQ SI, SI
 	CMPQ CX, $+32
@@ -8082,14 +8082,14 @@ loop6:
 
 skip5:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func opDivFloat16WideBAVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opDivFloat16WideBAVX512(SB), NOSPLIT, $320-56
+// func opDivFloat16WideBAVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opDivFloat16WideBAVX512(SB), NOSPLIT, $320-72
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+64, BX
 	MOVQ         CX, SI
@@ -8117,7 +8117,7 @@ skip1:
 	MOVQ         $+0, DI
 
 skip2:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	MOVQ SI, SI
 	CMPQ CX, $+32
@@ -8166,17 +8166,17 @@ loop6:
 
 skip5:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func opDivBFloat16WideBAVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opDivBFloat16WideBAVX512(SB), NOSPLIT, $320-56
+// func opDivBFloat16WideBAVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opDivBFloat16WideBAVX512(SB), NOSPLIT, $320-72
 	VPBROADCASTQ constants<>+0(SB), Z1
 	VPBROADCASTQ constants<>+32(SB), Z2
 	VPBROADCASTQ constants<>+64(SB), Z3
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+64, BX
 	MOVQ         CX, SI
@@ -8204,7 +8204,7 @@ skip1:
 	MOVQ         $+0, DI
 
 skip2:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	MOVQ SI, SI
 	CMPQ CX, $+32
@@ -8277,18 +8277,18 @@ loop6:
 
 skip5:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func opRemFloat32AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opRemFloat32AVX512(SB), NOSPLIT, $384-56
+// func opRemFloat32AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opRemFloat32AVX512(SB), NOSPLIT, $384-72
 	VPBROADCASTQ constants<>+192(SB), Z1
 	VPBROADCASTQ constants<>+320(SB), Z2
 	VPBROADCASTQ constants<>+96(SB), Z3
 	VPBROADCASTQ constants<>+128(SB), Z4
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+128, BX
 	MOVQ         CX, SI
@@ -8317,7 +8317,7 @@ skip1:
 	MOVQ         $+0, DI
 
 skip2:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	MOVQ SI, SI
 	CMPQ CX, $+32
@@ -8416,18 +8416,18 @@ skip5:
 	MOVQ $+0, CX
 
 bail:
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func opRemFloat64AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opRemFloat64AVX512(SB), NOSPLIT, $384-56
+// func opRemFloat64AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opRemFloat64AVX512(SB), NOSPLIT, $384-72
 	VPBROADCASTQ constants<>+224(SB), Z1
 	VPBROADCASTQ constants<>+256(SB), Z2
 	VPBROADCASTQ constants<>+96(SB), Z3
 	VPBROADCASTQ constants<>+160(SB), Z4
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+128, BX
 	MOVQ         CX, SI
@@ -8456,7 +8456,7 @@ skip1:
 	MOVQ         $+0, DI
 
 skip2:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	MOVQ SI, SI
 	CMPQ CX, $+16
@@ -8555,12 +8555,12 @@ skip5:
 	MOVQ $+0, CX
 
 bail:
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func opFloorDivFloat32AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opFloorDivFloat32AVX512(SB), NOSPLIT, $384-56
+// func opFloorDivFloat32AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opFloorDivFloat32AVX512(SB), NOSPLIT, $384-72
 	VPBROADCASTQ constants<>+192(SB), Z1
 	VPBROADCASTQ constants<>+320(SB), Z2
 	VPBROADCASTQ constants<>+96(SB), Z3
@@ -8569,7 +8569,7 @@ TEXT ·opFloorDivFloat32AVX512(SB), NOSPLIT, $384-56
 	VPBROADCASTQ constants<>+384(SB), Z6
 	VPBROADCASTQ constants<>+416(SB), Z7
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+128, BX
 	MOVQ         CX, SI
@@ -8598,7 +8598,7 @@ skip1:
 	MOVQ         $+0, DI
 
 skip2:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	MOVQ SI, SI
 	CMPQ CX, $+32
@@ -8751,12 +8751,12 @@ skip5:
 	MOVQ $+0, CX
 
 bail:
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func opFloorDivFloat64AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opFloorDivFloat64AVX512(SB), NOSPLIT, $384-56
+// func opFloorDivFloat64AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opFloorDivFloat64AVX512(SB), NOSPLIT, $384-72
 	VPBROADCASTQ constants<>+224(SB), Z1
 	VPBROADCASTQ constants<>+256(SB), Z2
 	VPBROADCASTQ constants<>+96(SB), Z3
@@ -8765,7 +8765,7 @@ TEXT ·opFloorDivFloat64AVX512(SB), NOSPLIT, $384-56
 	VPBROADCASTQ constants<>+480(SB), Z6
 	VPBROADCASTQ constants<>+512(SB), Z7
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+128, BX
 	MOVQ         CX, SI
@@ -8794,7 +8794,7 @@ skip1:
 	MOVQ         $+0, DI
 
 skip2:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	MOVQ SI, SI
 	CMPQ CX, $+16
@@ -8947,18 +8947,18 @@ skip5:
 	MOVQ $+0, CX
 
 bail:
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func opModFloat32AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opModFloat32AVX512(SB), NOSPLIT, $384-56
+// func opModFloat32AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opModFloat32AVX512(SB), NOSPLIT, $384-72
 	VPBROADCASTQ constants<>+192(SB), Z1
 	VPBROADCASTQ constants<>+320(SB), Z2
 	VPBROADCASTQ constants<>+96(SB), Z3
 	VPBROADCASTQ constants<>+128(SB), Z4
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+128, BX
 	MOVQ         CX, SI
@@ -8987,7 +8987,7 @@ skip1:
 	MOVQ         $+0, DI
 
 skip2:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	MOVQ SI, SI
 	CMPQ CX, $+32
@@ -9101,18 +9101,18 @@ skip5:
 	MOVQ $+0, CX
 
 bail:
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func opModFloat64AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opModFloat64AVX512(SB), NOSPLIT, $384-56
+// func opModFloat64AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opModFloat64AVX512(SB), NOSPLIT, $384-72
 	VPBROADCASTQ constants<>+224(SB), Z1
 	VPBROADCASTQ constants<>+256(SB), Z2
 	VPBROADCASTQ constants<>+96(SB), Z3
 	VPBROADCASTQ constants<>+160(SB), Z4
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+128, BX
 	MOVQ         CX, SI
@@ -9141,7 +9141,7 @@ skip1:
 	MOVQ         $+0, DI
 
 skip2:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	MOVQ SI, SI
 	CMPQ CX, $+16
@@ -9255,12 +9255,12 @@ skip5:
 	MOVQ $+0, CX
 
 bail:
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func opPowFloat32AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opPowFloat32AVX512(SB), NOSPLIT, $256-56
+// func opPowFloat32AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opPowFloat32AVX512(SB), NOSPLIT, $256-72
 	VPBROADCASTQ constants<>+224(SB), Z1
 	VPBROADCASTQ constants<>+544(SB), Z2
 	VPBROADCASTQ constants<>+256(SB), Z3
@@ -9274,7 +9274,7 @@ TEXT ·opPowFloat32AVX512(SB), NOSPLIT, $256-56
 	VPBROADCASTQ constants<>+768(SB), Z11
 	VPBROADCASTQ constants<>+800(SB), Z12
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+64, BX
 	MOVQ         CX, SI
@@ -9301,7 +9301,7 @@ skip1:
 	MOVQ         $+0, DI
 
 skip2:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	MOVQ SI, SI
 	CMPQ CX, $+16
@@ -9638,16 +9638,16 @@ loop6:
 
 skip5:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func opEqBoolAVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opEqBoolAVX512(SB), NOSPLIT, $384-56
+// func opEqBoolAVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opEqBoolAVX512(SB), NOSPLIT, $384-72
 	VPBROADCASTQ constants<>+1344(SB), Z1
 	VPBROADCASTQ constants<>+96(SB), Z2
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+128, BX
 	MOVQ         CX, SI
@@ -9676,7 +9676,7 @@ skip1:
 	MOVQ         $+0, DI
 
 skip2:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	MOVQ SI, SI
 	CMPQ CX, $+128
@@ -9722,16 +9722,16 @@ loop6:
 
 skip5:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func opEqInt32AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opEqInt32AVX512(SB), NOSPLIT, $384-56
+// func opEqInt32AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opEqInt32AVX512(SB), NOSPLIT, $384-72
 	VPBROADCASTQ constants<>+1344(SB), Z1
 	VPBROADCASTQ constants<>+96(SB), Z2
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+128, BX
 	MOVQ         CX, SI
@@ -9760,7 +9760,7 @@ skip1:
 	MOVQ         $+0, DI
 
 skip2:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	MOVQ SI, SI
 	CMPQ CX, $+32
@@ -9806,16 +9806,16 @@ loop6:
 
 skip5:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func opEqInt64AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opEqInt64AVX512(SB), NOSPLIT, $384-56
+// func opEqInt64AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opEqInt64AVX512(SB), NOSPLIT, $384-72
 	VPBROADCASTQ constants<>+1344(SB), Z1
 	VPBROADCASTQ constants<>+96(SB), Z2
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+128, BX
 	MOVQ         CX, SI
@@ -9844,7 +9844,7 @@ skip1:
 	MOVQ         $+0, DI
 
 skip2:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	MOVQ SI, SI
 	CMPQ CX, $+16
@@ -9890,16 +9890,16 @@ loop6:
 
 skip5:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func opEqFloat32AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opEqFloat32AVX512(SB), NOSPLIT, $384-56
+// func opEqFloat32AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opEqFloat32AVX512(SB), NOSPLIT, $384-72
 	VPBROADCASTQ constants<>+1344(SB), Z1
 	VPBROADCASTQ constants<>+96(SB), Z2
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+128, BX
 	MOVQ         CX, SI
@@ -9928,7 +9928,7 @@ skip1:
 	MOVQ         $+0, DI
 
 skip2:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	MOVQ SI, SI
 	CMPQ CX, $+32
@@ -9974,16 +9974,16 @@ loop6:
 
 skip5:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func opEqFloat64AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opEqFloat64AVX512(SB), NOSPLIT, $384-56
+// func opEqFloat64AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opEqFloat64AVX512(SB), NOSPLIT, $384-72
 	VPBROADCASTQ constants<>+1344(SB), Z1
 	VPBROADCASTQ constants<>+96(SB), Z2
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+128, BX
 	MOVQ         CX, SI
@@ -10012,7 +10012,7 @@ skip1:
 	MOVQ         $+0, DI
 
 skip2:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	MOVQ SI, SI
 	CMPQ CX, $+16
@@ -10058,16 +10058,16 @@ loop6:
 
 skip5:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func opEqFloat16AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opEqFloat16AVX512(SB), NOSPLIT, $256-56
+// func opEqFloat16AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opEqFloat16AVX512(SB), NOSPLIT, $256-72
 	VPBROADCASTQ constants<>+1344(SB), Z1
 	VPBROADCASTQ constants<>+96(SB), Z2
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+64, BX
 	MOVQ         CX, SI
@@ -10094,7 +10094,7 @@ skip1:
 	MOVQ         $+0, DI
 
 skip2:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	MOVQ SI, SI
 	CMPQ CX, $+32
@@ -10146,16 +10146,16 @@ loop6:
 
 skip5:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func opEqBFloat16AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opEqBFloat16AVX512(SB), NOSPLIT, $256-56
+// func opEqBFloat16AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opEqBFloat16AVX512(SB), NOSPLIT, $256-72
 	VPBROADCASTQ constants<>+1344(SB), Z1
 	VPBROADCASTQ constants<>+96(SB), Z2
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+64, BX
 	MOVQ         CX, SI
@@ -10182,7 +10182,7 @@ skip1:
 	MOVQ         $+0, DI
 
 skip2:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	MOVQ SI, SI
 	CMPQ CX, $+32
@@ -10240,16 +10240,16 @@ loop6:
 
 skip5:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func opEqFloat16WideAAVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opEqFloat16WideAAVX512(SB), NOSPLIT, $320-56
+// func opEqFloat16WideAAVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opEqFloat16WideAAVX512(SB), NOSPLIT, $320-72
 	VPBROADCASTQ constants<>+1344(SB), Z1
 	VPBROADCASTQ constants<>+96(SB), Z2
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+128, BX
 	MOVQ         CX, SI
@@ -10277,7 +10277,7 @@ skip1:
 	MOVQ         $+0, DI
 
 skip2:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	MOVQ SI, SI
 	CMPQ CX, $+32
@@ -10326,16 +10326,16 @@ loop6:
 
 skip5:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func opEqBFloat16WideAAVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opEqBFloat16WideAAVX512(SB), NOSPLIT, $320-56
+// func opEqBFloat16WideAAVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opEqBFloat16WideAAVX512(SB), NOSPLIT, $320-72
 	VPBROADCASTQ constants<>+1344(SB), Z1
 	VPBROADCASTQ constants<>+96(SB), Z2
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+128, BX
 	MOVQ         CX, SI
@@ -10363,7 +10363,7 @@ skip1:
 	MOVQ         $+0, DI
 
 skip2:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	MOVQ SI, SI
 	CMPQ CX, $+32
@@ -10415,16 +10415,16 @@ loop6:
 
 skip5:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func opEqFloat16WideBAVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opEqFloat16WideBAVX512(SB), NOSPLIT, $320-56
+// func opEqFloat16WideBAVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opEqFloat16WideBAVX512(SB), NOSPLIT, $320-72
 	VPBROADCASTQ constants<>+1344(SB), Z1
 	VPBROADCASTQ constants<>+96(SB), Z2
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+64, BX
 	MOVQ         CX, SI
@@ -10452,7 +10452,7 @@ skip1:
 	MOVQ         $+0, DI
 
 skip2:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	MOVQ SI, SI
 	CMPQ CX, $+32
@@ -10501,16 +10501,16 @@ loop6:
 
 skip5:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func opEqBFloat16WideBAVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opEqBFloat16WideBAVX512(SB), NOSPLIT, $320-56
+// func opEqBFloat16WideBAVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opEqBFloat16WideBAVX512(SB), NOSPLIT, $320-72
 	VPBROADCASTQ constants<>+1344(SB), Z1
 	VPBROADCASTQ constants<>+96(SB), Z2
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+64, BX
 	MOVQ         CX, SI
@@ -10538,7 +10538,7 @@ skip1:
 	MOVQ         $+0, DI
 
 skip2:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	MOVQ SI, SI
 	CMPQ CX, $+32
@@ -10590,16 +10590,16 @@ loop6:
 
 skip5:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func opNeBoolAVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opNeBoolAVX512(SB), NOSPLIT, $384-56
+// func opNeBoolAVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opNeBoolAVX512(SB), NOSPLIT, $384-72
 	VPBROADCASTQ constants<>+1344(SB), Z1
 	VPBROADCASTQ constants<>+96(SB), Z2
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+128, BX
 	MOVQ         CX, SI
@@ -10628,7 +10628,7 @@ skip1:
 	MOVQ         $+0, DI
 
 skip2:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	MOVQ SI, SI
 	CMPQ CX, $+128
@@ -10674,16 +10674,16 @@ loop6:
 
 skip5:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func opNeInt32AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opNeInt32AVX512(SB), NOSPLIT, $384-56
+// func opNeInt32AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opNeInt32AVX512(SB), NOSPLIT, $384-72
 	VPBROADCASTQ constants<>+1344(SB), Z1
 	VPBROADCASTQ constants<>+96(SB), Z2
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+128, BX
 	MOVQ         CX, SI
@@ -10712,7 +10712,7 @@ skip1:
 	MOVQ         $+0, DI
 
 skip2:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	MOVQ SI, SI
 	CMPQ CX, $+32
@@ -10758,16 +10758,16 @@ loop6:
 
 skip5:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func opNeInt64AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opNeInt64AVX512(SB), NOSPLIT, $384-56
+// func opNeInt64AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opNeInt64AVX512(SB), NOSPLIT, $384-72
 	VPBROADCASTQ constants<>+1344(SB), Z1
 	VPBROADCASTQ constants<>+96(SB), Z2
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+128, BX
 	MOVQ         CX, SI
@@ -10796,7 +10796,7 @@ skip1:
 	MOVQ         $+0, DI
 
 skip2:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	MOVQ SI, SI
 	CMPQ CX, $+16
@@ -10842,16 +10842,16 @@ loop6:
 
 skip5:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func opNeFloat32AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opNeFloat32AVX512(SB), NOSPLIT, $384-56
+// func opNeFloat32AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opNeFloat32AVX512(SB), NOSPLIT, $384-72
 	VPBROADCASTQ constants<>+1344(SB), Z1
 	VPBROADCASTQ constants<>+96(SB), Z2
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+128, BX
 	MOVQ         CX, SI
@@ -10880,7 +10880,7 @@ skip1:
 	MOVQ         $+0, DI
 
 skip2:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	MOVQ SI, SI
 	CMPQ CX, $+32
@@ -10926,16 +10926,16 @@ loop6:
 
 skip5:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func opNeFloat64AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opNeFloat64AVX512(SB), NOSPLIT, $384-56
+// func opNeFloat64AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opNeFloat64AVX512(SB), NOSPLIT, $384-72
 	VPBROADCASTQ constants<>+1344(SB), Z1
 	VPBROADCASTQ constants<>+96(SB), Z2
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+128, BX
 	MOVQ         CX, SI
@@ -10964,7 +10964,7 @@ skip1:
 	MOVQ         $+0, DI
 
 skip2:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	MOVQ SI, SI
 	CMPQ CX, $+16
@@ -11010,16 +11010,16 @@ loop6:
 
 skip5:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func opNeFloat16AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opNeFloat16AVX512(SB), NOSPLIT, $256-56
+// func opNeFloat16AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opNeFloat16AVX512(SB), NOSPLIT, $256-72
 	VPBROADCASTQ constants<>+1344(SB), Z1
 	VPBROADCASTQ constants<>+96(SB), Z2
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+64, BX
 	MOVQ         CX, SI
@@ -11046,7 +11046,7 @@ skip1:
 	MOVQ         $+0, DI
 
 skip2:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	MOVQ SI, SI
 	CMPQ CX, $+32
@@ -11098,16 +11098,16 @@ loop6:
 
 skip5:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func opNeBFloat16AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opNeBFloat16AVX512(SB), NOSPLIT, $256-56
+// func opNeBFloat16AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opNeBFloat16AVX512(SB), NOSPLIT, $256-72
 	VPBROADCASTQ constants<>+1344(SB), Z1
 	VPBROADCASTQ constants<>+96(SB), Z2
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+64, BX
 	MOVQ         CX, SI
@@ -11134,7 +11134,7 @@ skip1:
 	MOVQ         $+0, DI
 
 skip2:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	MOVQ SI, SI
 	CMPQ CX, $+32
@@ -11192,16 +11192,16 @@ loop6:
 
 skip5:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func opNeFloat16WideAAVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opNeFloat16WideAAVX512(SB), NOSPLIT, $320-56
+// func opNeFloat16WideAAVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opNeFloat16WideAAVX512(SB), NOSPLIT, $320-72
 	VPBROADCASTQ constants<>+1344(SB), Z1
 	VPBROADCASTQ constants<>+96(SB), Z2
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+128, BX
 	MOVQ         CX, SI
@@ -11229,7 +11229,7 @@ skip1:
 	MOVQ         $+0, DI
 
 skip2:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	MOVQ SI, SI
 	CMPQ CX, $+32
@@ -11278,16 +11278,16 @@ loop6:
 
 skip5:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func opNeBFloat16WideAAVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opNeBFloat16WideAAVX512(SB), NOSPLIT, $320-56
+// func opNeBFloat16WideAAVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opNeBFloat16WideAAVX512(SB), NOSPLIT, $320-72
 	VPBROADCASTQ constants<>+1344(SB), Z1
 	VPBROADCASTQ constants<>+96(SB), Z2
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+128, BX
 	MOVQ         CX, SI
@@ -11315,7 +11315,7 @@ skip1:
 	MOVQ         $+0, DI
 
 skip2:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	MOVQ SI, SI
 	CMPQ CX, $+32
@@ -11367,16 +11367,16 @@ loop6:
 
 skip5:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func opNeFloat16WideBAVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opNeFloat16WideBAVX512(SB), NOSPLIT, $320-56
+// func opNeFloat16WideBAVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opNeFloat16WideBAVX512(SB), NOSPLIT, $320-72
 	VPBROADCASTQ constants<>+1344(SB), Z1
 	VPBROADCASTQ constants<>+96(SB), Z2
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+64, BX
 	MOVQ         CX, SI
@@ -11404,7 +11404,7 @@ skip1:
 	MOVQ         $+0, DI
 
 skip2:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	MOVQ SI, SI
 	CMPQ CX, $+32
@@ -11453,16 +11453,16 @@ loop6:
 
 skip5:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func opNeBFloat16WideBAVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opNeBFloat16WideBAVX512(SB), NOSPLIT, $320-56
+// func opNeBFloat16WideBAVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opNeBFloat16WideBAVX512(SB), NOSPLIT, $320-72
 	VPBROADCASTQ constants<>+1344(SB), Z1
 	VPBROADCASTQ constants<>+96(SB), Z2
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+64, BX
 	MOVQ         CX, SI
@@ -11490,7 +11490,7 @@ skip1:
 	MOVQ         $+0, DI
 
 skip2:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	MOVQ SI, SI
 	CMPQ CX, $+32
@@ -11542,16 +11542,16 @@ loop6:
 
 skip5:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func opLtBoolAVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opLtBoolAVX512(SB), NOSPLIT, $384-56
+// func opLtBoolAVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opLtBoolAVX512(SB), NOSPLIT, $384-72
 	VPBROADCASTQ constants<>+1344(SB), Z1
 	VPBROADCASTQ constants<>+96(SB), Z2
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+128, BX
 	MOVQ         CX, SI
@@ -11580,7 +11580,7 @@ skip1:
 	MOVQ         $+0, DI
 
 skip2:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	MOVQ SI, SI
 	CMPQ CX, $+128
@@ -11626,16 +11626,16 @@ loop6:
 
 skip5:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func opLtInt32AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opLtInt32AVX512(SB), NOSPLIT, $384-56
+// func opLtInt32AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opLtInt32AVX512(SB), NOSPLIT, $384-72
 	VPBROADCASTQ constants<>+1344(SB), Z1
 	VPBROADCASTQ constants<>+96(SB), Z2
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+128, BX
 	MOVQ         CX, SI
@@ -11664,7 +11664,7 @@ skip1:
 	MOVQ         $+0, DI
 
 skip2:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	MOVQ SI, SI
 	CMPQ CX, $+32
@@ -11710,16 +11710,16 @@ loop6:
 
 skip5:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func opLtInt64AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opLtInt64AVX512(SB), NOSPLIT, $384-56
+// func opLtInt64AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opLtInt64AVX512(SB), NOSPLIT, $384-72
 	VPBROADCASTQ constants<>+1344(SB), Z1
 	VPBROADCASTQ constants<>+96(SB), Z2
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+128, BX
 	MOVQ         CX, SI
@@ -11748,7 +11748,7 @@ skip1:
 	MOVQ         $+0, DI
 
 skip2:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	MOVQ SI, SI
 	CMPQ CX, $+16
@@ -11794,16 +11794,16 @@ loop6:
 
 skip5:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func opLtFloat32AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opLtFloat32AVX512(SB), NOSPLIT, $384-56
+// func opLtFloat32AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opLtFloat32AVX512(SB), NOSPLIT, $384-72
 	VPBROADCASTQ constants<>+1344(SB), Z1
 	VPBROADCASTQ constants<>+96(SB), Z2
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+128, BX
 	MOVQ         CX, SI
@@ -11832,7 +11832,7 @@ skip1:
 	MOVQ         $+0, DI
 
 skip2:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	MOVQ SI, SI
 	CMPQ CX, $+32
@@ -11878,16 +11878,16 @@ loop6:
 
 skip5:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func opLtFloat64AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opLtFloat64AVX512(SB), NOSPLIT, $384-56
+// func opLtFloat64AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opLtFloat64AVX512(SB), NOSPLIT, $384-72
 	VPBROADCASTQ constants<>+1344(SB), Z1
 	VPBROADCASTQ constants<>+96(SB), Z2
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+128, BX
 	MOVQ         CX, SI
@@ -11916,7 +11916,7 @@ skip1:
 	MOVQ         $+0, DI
 
 skip2:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	MOVQ SI, SI
 	CMPQ CX, $+16
@@ -11962,16 +11962,16 @@ loop6:
 
 skip5:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func opLtFloat16AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opLtFloat16AVX512(SB), NOSPLIT, $256-56
+// func opLtFloat16AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opLtFloat16AVX512(SB), NOSPLIT, $256-72
 	VPBROADCASTQ constants<>+1344(SB), Z1
 	VPBROADCASTQ constants<>+96(SB), Z2
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+64, BX
 	MOVQ         CX, SI
@@ -11998,7 +11998,7 @@ skip1:
 	MOVQ         $+0, DI
 
 skip2:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	MOVQ SI, SI
 	CMPQ CX, $+32
@@ -12050,16 +12050,16 @@ loop6:
 
 skip5:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func opLtBFloat16AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opLtBFloat16AVX512(SB), NOSPLIT, $256-56
+// func opLtBFloat16AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opLtBFloat16AVX512(SB), NOSPLIT, $256-72
 	VPBROADCASTQ constants<>+1344(SB), Z1
 	VPBROADCASTQ constants<>+96(SB), Z2
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+64, BX
 	MOVQ         CX, SI
@@ -12086,7 +12086,7 @@ skip1:
 	MOVQ         $+0, DI
 
 skip2:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	MOVQ SI, SI
 	CMPQ CX, $+32
@@ -12144,16 +12144,16 @@ loop6:
 
 skip5:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func opLtFloat16WideAAVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opLtFloat16WideAAVX512(SB), NOSPLIT, $320-56
+// func opLtFloat16WideAAVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opLtFloat16WideAAVX512(SB), NOSPLIT, $320-72
 	VPBROADCASTQ constants<>+1344(SB), Z1
 	VPBROADCASTQ constants<>+96(SB), Z2
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+128, BX
 	MOVQ         CX, SI
@@ -12181,7 +12181,7 @@ skip1:
 	MOVQ         $+0, DI
 
 skip2:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	MOVQ SI, SI
 	CMPQ CX, $+32
@@ -12230,16 +12230,16 @@ loop6:
 
 skip5:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func opLtBFloat16WideAAVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opLtBFloat16WideAAVX512(SB), NOSPLIT, $320-56
+// func opLtBFloat16WideAAVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opLtBFloat16WideAAVX512(SB), NOSPLIT, $320-72
 	VPBROADCASTQ constants<>+1344(SB), Z1
 	VPBROADCASTQ constants<>+96(SB), Z2
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+128, BX
 	MOVQ         CX, SI
@@ -12267,7 +12267,7 @@ skip1:
 	MOVQ         $+0, DI
 
 skip2:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	MOVQ SI, SI
 	CMPQ CX, $+32
@@ -12319,16 +12319,16 @@ loop6:
 
 skip5:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func opLtFloat16WideBAVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opLtFloat16WideBAVX512(SB), NOSPLIT, $320-56
+// func opLtFloat16WideBAVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opLtFloat16WideBAVX512(SB), NOSPLIT, $320-72
 	VPBROADCASTQ constants<>+1344(SB), Z1
 	VPBROADCASTQ constants<>+96(SB), Z2
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+64, BX
 	MOVQ         CX, SI
@@ -12356,7 +12356,7 @@ skip1:
 	MOVQ         $+0, DI
 
 skip2:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	MOVQ SI, SI
 	CMPQ CX, $+32
@@ -12405,16 +12405,16 @@ loop6:
 
 skip5:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func opLtBFloat16WideBAVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opLtBFloat16WideBAVX512(SB), NOSPLIT, $320-56
+// func opLtBFloat16WideBAVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opLtBFloat16WideBAVX512(SB), NOSPLIT, $320-72
 	VPBROADCASTQ constants<>+1344(SB), Z1
 	VPBROADCASTQ constants<>+96(SB), Z2
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+64, BX
 	MOVQ         CX, SI
@@ -12442,7 +12442,7 @@ skip1:
 	MOVQ         $+0, DI
 
 skip2:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	MOVQ SI, SI
 	CMPQ CX, $+32
@@ -12494,16 +12494,16 @@ loop6:
 
 skip5:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func opLeBoolAVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opLeBoolAVX512(SB), NOSPLIT, $384-56
+// func opLeBoolAVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opLeBoolAVX512(SB), NOSPLIT, $384-72
 	VPBROADCASTQ constants<>+1344(SB), Z1
 	VPBROADCASTQ constants<>+96(SB), Z2
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+128, BX
 	MOVQ         CX, SI
@@ -12532,7 +12532,7 @@ skip1:
 	MOVQ         $+0, DI
 
 skip2:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	MOVQ SI, SI
 	CMPQ CX, $+128
@@ -12578,16 +12578,16 @@ loop6:
 
 skip5:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func opLeInt32AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opLeInt32AVX512(SB), NOSPLIT, $384-56
+// func opLeInt32AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opLeInt32AVX512(SB), NOSPLIT, $384-72
 	VPBROADCASTQ constants<>+1344(SB), Z1
 	VPBROADCASTQ constants<>+96(SB), Z2
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+128, BX
 	MOVQ         CX, SI
@@ -12616,7 +12616,7 @@ skip1:
 	MOVQ         $+0, DI
 
 skip2:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	MOVQ SI, SI
 	CMPQ CX, $+32
@@ -12662,16 +12662,16 @@ loop6:
 
 skip5:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func opLeInt64AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opLeInt64AVX512(SB), NOSPLIT, $384-56
+// func opLeInt64AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opLeInt64AVX512(SB), NOSPLIT, $384-72
 	VPBROADCASTQ constants<>+1344(SB), Z1
 	VPBROADCASTQ constants<>+96(SB), Z2
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+128, BX
 	MOVQ         CX, SI
@@ -12700,7 +12700,7 @@ skip1:
 	MOVQ         $+0, DI
 
 skip2:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	MOVQ SI, SI
 	CMPQ CX, $+16
@@ -12746,16 +12746,16 @@ loop6:
 
 skip5:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func opLeFloat32AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opLeFloat32AVX512(SB), NOSPLIT, $384-56
+// func opLeFloat32AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opLeFloat32AVX512(SB), NOSPLIT, $384-72
 	VPBROADCASTQ constants<>+1344(SB), Z1
 	VPBROADCASTQ constants<>+96(SB), Z2
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+128, BX
 	MOVQ         CX, SI
@@ -12784,7 +12784,7 @@ skip1:
 	MOVQ         $+0, DI
 
 skip2:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	MOVQ SI, SI
 	CMPQ CX, $+32
@@ -12830,16 +12830,16 @@ loop6:
 
 skip5:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func opLeFloat64AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opLeFloat64AVX512(SB), NOSPLIT, $384-56
+// func opLeFloat64AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opLeFloat64AVX512(SB), NOSPLIT, $384-72
 	VPBROADCASTQ constants<>+1344(SB), Z1
 	VPBROADCASTQ constants<>+96(SB), Z2
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+128, BX
 	MOVQ         CX, SI
@@ -12868,7 +12868,7 @@ skip1:
 	MOVQ         $+0, DI
 
 skip2:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	MOVQ SI, SI
 	CMPQ CX, $+16
@@ -12914,16 +12914,16 @@ loop6:
 
 skip5:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func opLeFloat16AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opLeFloat16AVX512(SB), NOSPLIT, $256-56
+// func opLeFloat16AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opLeFloat16AVX512(SB), NOSPLIT, $256-72
 	VPBROADCASTQ constants<>+1344(SB), Z1
 	VPBROADCASTQ constants<>+96(SB), Z2
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+64, BX
 	MOVQ         CX, SI
@@ -12950,7 +12950,7 @@ skip1:
 	MOVQ         $+0, DI
 
 skip2:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	MOVQ SI, SI
 	CMPQ CX, $+32
@@ -13002,16 +13002,16 @@ loop6:
 
 skip5:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func opLeBFloat16AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opLeBFloat16AVX512(SB), NOSPLIT, $256-56
+// func opLeBFloat16AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opLeBFloat16AVX512(SB), NOSPLIT, $256-72
 	VPBROADCASTQ constants<>+1344(SB), Z1
 	VPBROADCASTQ constants<>+96(SB), Z2
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+64, BX
 	MOVQ         CX, SI
@@ -13038,7 +13038,7 @@ skip1:
 	MOVQ         $+0, DI
 
 skip2:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	MOVQ SI, SI
 	CMPQ CX, $+32
@@ -13096,16 +13096,16 @@ loop6:
 
 skip5:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func opLeFloat16WideAAVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opLeFloat16WideAAVX512(SB), NOSPLIT, $320-56
+// func opLeFloat16WideAAVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opLeFloat16WideAAVX512(SB), NOSPLIT, $320-72
 	VPBROADCASTQ constants<>+1344(SB), Z1
 	VPBROADCASTQ constants<>+96(SB), Z2
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+128, BX
 	MOVQ         CX, SI
@@ -13133,7 +13133,7 @@ skip1:
 	MOVQ         $+0, DI
 
 skip2:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	MOVQ SI, SI
 	CMPQ CX, $+32
@@ -13182,16 +13182,16 @@ loop6:
 
 skip5:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func opLeBFloat16WideAAVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opLeBFloat16WideAAVX512(SB), NOSPLIT, $320-56
+// func opLeBFloat16WideAAVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opLeBFloat16WideAAVX512(SB), NOSPLIT, $320-72
 	VPBROADCASTQ constants<>+1344(SB), Z1
 	VPBROADCASTQ constants<>+96(SB), Z2
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+128, BX
 	MOVQ         CX, SI
@@ -13219,7 +13219,7 @@ skip1:
 	MOVQ         $+0, DI
 
 skip2:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	MOVQ SI, SI
 	CMPQ CX, $+32
@@ -13271,16 +13271,16 @@ loop6:
 
 skip5:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func opLeFloat16WideBAVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opLeFloat16WideBAVX512(SB), NOSPLIT, $320-56
+// func opLeFloat16WideBAVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opLeFloat16WideBAVX512(SB), NOSPLIT, $320-72
 	VPBROADCASTQ constants<>+1344(SB), Z1
 	VPBROADCASTQ constants<>+96(SB), Z2
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+64, BX
 	MOVQ         CX, SI
@@ -13308,7 +13308,7 @@ skip1:
 	MOVQ         $+0, DI
 
 skip2:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	MOVQ SI, SI
 	CMPQ CX, $+32
@@ -13357,16 +13357,16 @@ loop6:
 
 skip5:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func opLeBFloat16WideBAVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opLeBFloat16WideBAVX512(SB), NOSPLIT, $320-56
+// func opLeBFloat16WideBAVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opLeBFloat16WideBAVX512(SB), NOSPLIT, $320-72
 	VPBROADCASTQ constants<>+1344(SB), Z1
 	VPBROADCASTQ constants<>+96(SB), Z2
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+64, BX
 	MOVQ         CX, SI
@@ -13394,7 +13394,7 @@ skip1:
 	MOVQ         $+0, DI
 
 skip2:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	MOVQ SI, SI
 	CMPQ CX, $+32
@@ -13446,14 +13446,14 @@ loop6:
 
 skip5:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func opAndBoolAVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opAndBoolAVX512(SB), NOSPLIT, $384-56
+// func opAndBoolAVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opAndBoolAVX512(SB), NOSPLIT, $384-72
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+128, BX
 	MOVQ         CX, SI
@@ -13482,7 +13482,7 @@ skip1:
 	MOVQ         $+0, DI
 
 skip2:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	MOVQ SI, SI
 	CMPQ CX, $+128
@@ -13525,14 +13525,14 @@ loop6:
 
 skip5:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func opAndInt32AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opAndInt32AVX512(SB), NOSPLIT, $384-56
+// func opAndInt32AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opAndInt32AVX512(SB), NOSPLIT, $384-72
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+128, BX
 	MOVQ         CX, SI
@@ -13561,7 +13561,7 @@ skip1:
 	MOVQ         $+0, DI
 
 skip2:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	MOVQ SI, SI
 	CMPQ CX, $+32
@@ -13604,14 +13604,14 @@ loop6:
 
 skip5:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func opAndInt64AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opAndInt64AVX512(SB), NOSPLIT, $384-56
+// func opAndInt64AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opAndInt64AVX512(SB), NOSPLIT, $384-72
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+128, BX
 	MOVQ         CX, SI
@@ -13640,7 +13640,7 @@ skip1:
 	MOVQ         $+0, DI
 
 skip2:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	MOVQ SI, SI
 	CMPQ CX, $+16
@@ -13683,14 +13683,14 @@ loop6:
 
 skip5:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func opOrBoolAVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opOrBoolAVX512(SB), NOSPLIT, $384-56
+// func opOrBoolAVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opOrBoolAVX512(SB), NOSPLIT, $384-72
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+128, BX
 	MOVQ         CX, SI
@@ -13719,7 +13719,7 @@ skip1:
 	MOVQ         $+0, DI
 
 skip2:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	MOVQ SI, SI
 	CMPQ CX, $+128
@@ -13762,14 +13762,14 @@ loop6:
 
 skip5:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func opOrInt32AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opOrInt32AVX512(SB), NOSPLIT, $384-56
+// func opOrInt32AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opOrInt32AVX512(SB), NOSPLIT, $384-72
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+128, BX
 	MOVQ         CX, SI
@@ -13798,7 +13798,7 @@ skip1:
 	MOVQ         $+0, DI
 
 skip2:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	MOVQ SI, SI
 	CMPQ CX, $+32
@@ -13841,14 +13841,14 @@ loop6:
 
 skip5:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func opOrInt64AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opOrInt64AVX512(SB), NOSPLIT, $384-56
+// func opOrInt64AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opOrInt64AVX512(SB), NOSPLIT, $384-72
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+128, BX
 	MOVQ         CX, SI
@@ -13877,7 +13877,7 @@ skip1:
 	MOVQ         $+0, DI
 
 skip2:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	MOVQ SI, SI
 	CMPQ CX, $+16
@@ -13920,14 +13920,14 @@ loop6:
 
 skip5:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func opXorBoolAVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opXorBoolAVX512(SB), NOSPLIT, $384-56
+// func opXorBoolAVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opXorBoolAVX512(SB), NOSPLIT, $384-72
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+128, BX
 	MOVQ         CX, SI
@@ -13956,7 +13956,7 @@ skip1:
 	MOVQ         $+0, DI
 
 skip2:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	MOVQ SI, SI
 	CMPQ CX, $+128
@@ -13999,14 +13999,14 @@ loop6:
 
 skip5:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func opXorInt32AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opXorInt32AVX512(SB), NOSPLIT, $384-56
+// func opXorInt32AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opXorInt32AVX512(SB), NOSPLIT, $384-72
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+128, BX
 	MOVQ         CX, SI
@@ -14035,7 +14035,7 @@ skip1:
 	MOVQ         $+0, DI
 
 skip2:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	MOVQ SI, SI
 	CMPQ CX, $+32
@@ -14078,14 +14078,14 @@ loop6:
 
 skip5:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func opXorInt64AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opXorInt64AVX512(SB), NOSPLIT, $384-56
+// func opXorInt64AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opXorInt64AVX512(SB), NOSPLIT, $384-72
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+128, BX
 	MOVQ         CX, SI
@@ -14114,7 +14114,7 @@ skip1:
 	MOVQ         $+0, DI
 
 skip2:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	MOVQ SI, SI
 	CMPQ CX, $+16
@@ -14157,15 +14157,15 @@ loop6:
 
 skip5:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func opNotBoolAVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opNotBoolAVX512(SB), NOSPLIT, $192-56
+// func opNotBoolAVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opNotBoolAVX512(SB), NOSPLIT, $192-72
 	VPBROADCASTQ constants<>+1344(SB), Z1
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+128, BX
 	ANDQ         $+1, CX
@@ -14180,7 +14180,7 @@ TEXT ·opNotBoolAVX512(SB), NOSPLIT, $192-56
 	MOVQ         $+0, BX
 
 skip1:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	CMPQ CX, $+128
 	JLT  skip2
@@ -14217,15 +14217,15 @@ loop5:
 
 skip4:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func opNotInt32AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opNotInt32AVX512(SB), NOSPLIT, $192-56
+// func opNotInt32AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opNotInt32AVX512(SB), NOSPLIT, $192-72
 	VPBROADCASTQ constants<>+1376(SB), Z1
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+128, BX
 	ANDQ         $+1, CX
@@ -14240,7 +14240,7 @@ TEXT ·opNotInt32AVX512(SB), NOSPLIT, $192-56
 	MOVQ         $+0, BX
 
 skip1:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	CMPQ CX, $+32
 	JLT  skip2
@@ -14277,15 +14277,15 @@ loop5:
 
 skip4:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func opNotInt64AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opNotInt64AVX512(SB), NOSPLIT, $192-56
+// func opNotInt64AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opNotInt64AVX512(SB), NOSPLIT, $192-72
 	VPBROADCASTQ constants<>+1376(SB), Z1
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+128, BX
 	ANDQ         $+1, CX
@@ -14300,7 +14300,7 @@ TEXT ·opNotInt64AVX512(SB), NOSPLIT, $192-56
 	MOVQ         $+0, BX
 
 skip1:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	CMPQ CX, $+16
 	JLT  skip2
@@ -14337,14 +14337,14 @@ loop5:
 
 skip4:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func opShlInt32AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opShlInt32AVX512(SB), NOSPLIT, $384-56
+// func opShlInt32AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opShlInt32AVX512(SB), NOSPLIT, $384-72
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+128, BX
 	MOVQ         CX, SI
@@ -14373,7 +14373,7 @@ skip1:
 	MOVQ         $+0, DI
 
 skip2:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	MOVQ SI, SI
 	CMPQ CX, $+32
@@ -14416,14 +14416,14 @@ loop6:
 
 skip5:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func opShlInt64AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opShlInt64AVX512(SB), NOSPLIT, $384-56
+// func opShlInt64AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opShlInt64AVX512(SB), NOSPLIT, $384-72
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+128, BX
 	MOVQ         CX, SI
@@ -14452,7 +14452,7 @@ skip1:
 	MOVQ         $+0, DI
 
 skip2:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	MOVQ SI, SI
 	CMPQ CX, $+16
@@ -14495,15 +14495,15 @@ loop6:
 
 skip5:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func opShrInt32AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opShrInt32AVX512(SB), NOSPLIT, $384-56
+// func opShrInt32AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opShrInt32AVX512(SB), NOSPLIT, $384-72
 	VPBROADCASTQ constants<>+96(SB), Z1
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+128, BX
 	MOVQ         CX, SI
@@ -14532,7 +14532,7 @@ skip1:
 	MOVQ         $+0, DI
 
 skip2:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	MOVQ SI, SI
 	CMPQ CX, $+32
@@ -14587,15 +14587,15 @@ loop6:
 
 skip5:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func opShrInt64AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opShrInt64AVX512(SB), NOSPLIT, $384-56
+// func opShrInt64AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opShrInt64AVX512(SB), NOSPLIT, $384-72
 	VPBROADCASTQ constants<>+96(SB), Z1
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+128, BX
 	MOVQ         CX, SI
@@ -14624,7 +14624,7 @@ skip1:
 	MOVQ         $+0, DI
 
 skip2:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	MOVQ SI, SI
 	CMPQ CX, $+16
@@ -14679,17 +14679,17 @@ loop6:
 
 skip5:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func opRandomInt64AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opRandomInt64AVX512(SB), NOSPLIT, $640-56
+// func opRandomInt64AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opRandomInt64AVX512(SB), NOSPLIT, $640-72
 	VPBROADCASTQ constants<>+1408(SB), Z1
 	VPBROADCASTQ constants<>+1440(SB), Z2
 	VPBROADCASTQ constants<>+1472(SB), Z3
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+256, BX
 	MOVQ         CX, SI
@@ -14722,7 +14722,7 @@ skip1:
 	MOVQ         $+0, DI
 
 skip2:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	MOVQ SI, SI
 	CMPQ CX, $+32
@@ -15033,16 +15033,16 @@ loop6:
 
 skip5:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func opCopySignFloat32AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opCopySignFloat32AVX512(SB), NOSPLIT, $384-56
+// func opCopySignFloat32AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opCopySignFloat32AVX512(SB), NOSPLIT, $384-72
 	VPBROADCASTQ constants<>+192(SB), Z1
 	VPBROADCASTQ constants<>+128(SB), Z2
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+128, BX
 	MOVQ         CX, SI
@@ -15071,7 +15071,7 @@ skip1:
 	MOVQ         $+0, DI
 
 skip2:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	MOVQ SI, SI
 	CMPQ CX, $+32
@@ -15120,16 +15120,16 @@ loop6:
 
 skip5:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func opCopySignFloat64AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opCopySignFloat64AVX512(SB), NOSPLIT, $384-56
+// func opCopySignFloat64AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opCopySignFloat64AVX512(SB), NOSPLIT, $384-72
 	VPBROADCASTQ constants<>+224(SB), Z1
 	VPBROADCASTQ constants<>+160(SB), Z2
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+128, BX
 	MOVQ         CX, SI
@@ -15158,7 +15158,7 @@ skip1:
 	MOVQ         $+0, DI
 
 skip2:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	MOVQ SI, SI
 	CMPQ CX, $+16
@@ -15207,14 +15207,14 @@ loop6:
 
 skip5:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func opFloorFloat32AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opFloorFloat32AVX512(SB), NOSPLIT, $192-56
+// func opFloorFloat32AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opFloorFloat32AVX512(SB), NOSPLIT, $192-72
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+128, BX
 	ANDQ         $+1, CX
@@ -15229,7 +15229,7 @@ TEXT ·opFloorFloat32AVX512(SB), NOSPLIT, $192-56
 	MOVQ         $+0, BX
 
 skip1:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	CMPQ CX, $+32
 	JLT  skip2
@@ -15266,14 +15266,14 @@ loop5:
 
 skip4:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func opFloorFloat64AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opFloorFloat64AVX512(SB), NOSPLIT, $192-56
+// func opFloorFloat64AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opFloorFloat64AVX512(SB), NOSPLIT, $192-72
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+128, BX
 	ANDQ         $+1, CX
@@ -15288,7 +15288,7 @@ TEXT ·opFloorFloat64AVX512(SB), NOSPLIT, $192-56
 	MOVQ         $+0, BX
 
 skip1:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	CMPQ CX, $+16
 	JLT  skip2
@@ -15325,14 +15325,14 @@ loop5:
 
 skip4:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func opFloorFloat16AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opFloorFloat16AVX512(SB), NOSPLIT, $128-56
+// func opFloorFloat16AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opFloorFloat16AVX512(SB), NOSPLIT, $128-72
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+64, BX
 	ANDQ         $+1, CX
@@ -15346,7 +15346,7 @@ TEXT ·opFloorFloat16AVX512(SB), NOSPLIT, $128-56
 	MOVQ         $+0, BX
 
 skip1:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	CMPQ CX, $+32
 	JLT  skip2
@@ -15389,17 +15389,17 @@ loop5:
 
 skip4:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func opFloorBFloat16AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opFloorBFloat16AVX512(SB), NOSPLIT, $128-56
+// func opFloorBFloat16AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opFloorBFloat16AVX512(SB), NOSPLIT, $128-72
 	VPBROADCASTQ constants<>+0(SB), Z1
 	VPBROADCASTQ constants<>+32(SB), Z2
 	VPBROADCASTQ constants<>+64(SB), Z3
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+64, BX
 	ANDQ         $+1, CX
@@ -15413,7 +15413,7 @@ TEXT ·opFloorBFloat16AVX512(SB), NOSPLIT, $128-56
 	MOVQ         $+0, BX
 
 skip1:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	CMPQ CX, $+32
 	JLT  skip2
@@ -15480,14 +15480,14 @@ loop5:
 
 skip4:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func opCeilFloat32AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opCeilFloat32AVX512(SB), NOSPLIT, $192-56
+// func opCeilFloat32AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opCeilFloat32AVX512(SB), NOSPLIT, $192-72
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+128, BX
 	ANDQ         $+1, CX
@@ -15502,7 +15502,7 @@ TEXT ·opCeilFloat32AVX512(SB), NOSPLIT, $192-56
 	MOVQ         $+0, BX
 
 skip1:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	CMPQ CX, $+32
 	JLT  skip2
@@ -15539,14 +15539,14 @@ loop5:
 
 skip4:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func opCeilFloat64AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opCeilFloat64AVX512(SB), NOSPLIT, $192-56
+// func opCeilFloat64AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opCeilFloat64AVX512(SB), NOSPLIT, $192-72
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+128, BX
 	ANDQ         $+1, CX
@@ -15561,7 +15561,7 @@ TEXT ·opCeilFloat64AVX512(SB), NOSPLIT, $192-56
 	MOVQ         $+0, BX
 
 skip1:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	CMPQ CX, $+16
 	JLT  skip2
@@ -15598,14 +15598,14 @@ loop5:
 
 skip4:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func opCeilFloat16AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opCeilFloat16AVX512(SB), NOSPLIT, $128-56
+// func opCeilFloat16AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opCeilFloat16AVX512(SB), NOSPLIT, $128-72
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+64, BX
 	ANDQ         $+1, CX
@@ -15619,7 +15619,7 @@ TEXT ·opCeilFloat16AVX512(SB), NOSPLIT, $128-56
 	MOVQ         $+0, BX
 
 skip1:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	CMPQ CX, $+32
 	JLT  skip2
@@ -15662,17 +15662,17 @@ loop5:
 
 skip4:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func opCeilBFloat16AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opCeilBFloat16AVX512(SB), NOSPLIT, $128-56
+// func opCeilBFloat16AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opCeilBFloat16AVX512(SB), NOSPLIT, $128-72
 	VPBROADCASTQ constants<>+0(SB), Z1
 	VPBROADCASTQ constants<>+32(SB), Z2
 	VPBROADCASTQ constants<>+64(SB), Z3
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+64, BX
 	ANDQ         $+1, CX
@@ -15686,7 +15686,7 @@ TEXT ·opCeilBFloat16AVX512(SB), NOSPLIT, $128-56
 	MOVQ         $+0, BX
 
 skip1:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	CMPQ CX, $+32
 	JLT  skip2
@@ -15753,14 +15753,14 @@ loop5:
 
 skip4:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func opTruncFloat32AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opTruncFloat32AVX512(SB), NOSPLIT, $192-56
+// func opTruncFloat32AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opTruncFloat32AVX512(SB), NOSPLIT, $192-72
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+128, BX
 	ANDQ         $+1, CX
@@ -15775,7 +15775,7 @@ TEXT ·opTruncFloat32AVX512(SB), NOSPLIT, $192-56
 	MOVQ         $+0, BX
 
 skip1:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	CMPQ CX, $+32
 	JLT  skip2
@@ -15812,14 +15812,14 @@ loop5:
 
 skip4:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func opTruncFloat64AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opTruncFloat64AVX512(SB), NOSPLIT, $192-56
+// func opTruncFloat64AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opTruncFloat64AVX512(SB), NOSPLIT, $192-72
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+128, BX
 	ANDQ         $+1, CX
@@ -15834,7 +15834,7 @@ TEXT ·opTruncFloat64AVX512(SB), NOSPLIT, $192-56
 	MOVQ         $+0, BX
 
 skip1:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	CMPQ CX, $+16
 	JLT  skip2
@@ -15871,14 +15871,14 @@ loop5:
 
 skip4:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func opTruncFloat16AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opTruncFloat16AVX512(SB), NOSPLIT, $128-56
+// func opTruncFloat16AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opTruncFloat16AVX512(SB), NOSPLIT, $128-72
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+64, BX
 	ANDQ         $+1, CX
@@ -15892,7 +15892,7 @@ TEXT ·opTruncFloat16AVX512(SB), NOSPLIT, $128-56
 	MOVQ         $+0, BX
 
 skip1:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	CMPQ CX, $+32
 	JLT  skip2
@@ -15935,17 +15935,17 @@ loop5:
 
 skip4:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func opTruncBFloat16AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opTruncBFloat16AVX512(SB), NOSPLIT, $128-56
+// func opTruncBFloat16AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opTruncBFloat16AVX512(SB), NOSPLIT, $128-72
 	VPBROADCASTQ constants<>+0(SB), Z1
 	VPBROADCASTQ constants<>+32(SB), Z2
 	VPBROADCASTQ constants<>+64(SB), Z3
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+64, BX
 	ANDQ         $+1, CX
@@ -15959,7 +15959,7 @@ TEXT ·opTruncBFloat16AVX512(SB), NOSPLIT, $128-56
 	MOVQ         $+0, BX
 
 skip1:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	CMPQ CX, $+32
 	JLT  skip2
@@ -16026,14 +16026,14 @@ loop5:
 
 skip4:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func opRoundFloat32AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opRoundFloat32AVX512(SB), NOSPLIT, $192-56
+// func opRoundFloat32AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opRoundFloat32AVX512(SB), NOSPLIT, $192-72
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+128, BX
 	ANDQ         $+1, CX
@@ -16048,7 +16048,7 @@ TEXT ·opRoundFloat32AVX512(SB), NOSPLIT, $192-56
 	MOVQ         $+0, BX
 
 skip1:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	CMPQ CX, $+32
 	JLT  skip2
@@ -16085,14 +16085,14 @@ loop5:
 
 skip4:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func opRoundFloat64AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opRoundFloat64AVX512(SB), NOSPLIT, $192-56
+// func opRoundFloat64AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opRoundFloat64AVX512(SB), NOSPLIT, $192-72
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+128, BX
 	ANDQ         $+1, CX
@@ -16107,7 +16107,7 @@ TEXT ·opRoundFloat64AVX512(SB), NOSPLIT, $192-56
 	MOVQ         $+0, BX
 
 skip1:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	CMPQ CX, $+16
 	JLT  skip2
@@ -16144,14 +16144,14 @@ loop5:
 
 skip4:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func opRoundFloat16AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opRoundFloat16AVX512(SB), NOSPLIT, $128-56
+// func opRoundFloat16AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opRoundFloat16AVX512(SB), NOSPLIT, $128-72
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+64, BX
 	ANDQ         $+1, CX
@@ -16165,7 +16165,7 @@ TEXT ·opRoundFloat16AVX512(SB), NOSPLIT, $128-56
 	MOVQ         $+0, BX
 
 skip1:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	CMPQ CX, $+32
 	JLT  skip2
@@ -16208,17 +16208,17 @@ loop5:
 
 skip4:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func opRoundBFloat16AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opRoundBFloat16AVX512(SB), NOSPLIT, $128-56
+// func opRoundBFloat16AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opRoundBFloat16AVX512(SB), NOSPLIT, $128-72
 	VPBROADCASTQ constants<>+0(SB), Z1
 	VPBROADCASTQ constants<>+32(SB), Z2
 	VPBROADCASTQ constants<>+64(SB), Z3
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+64, BX
 	ANDQ         $+1, CX
@@ -16232,7 +16232,7 @@ TEXT ·opRoundBFloat16AVX512(SB), NOSPLIT, $128-56
 	MOVQ         $+0, BX
 
 skip1:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	CMPQ CX, $+32
 	JLT  skip2
@@ -16299,14 +16299,14 @@ loop5:
 
 skip4:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func opSqrtFloat32AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opSqrtFloat32AVX512(SB), NOSPLIT, $192-56
+// func opSqrtFloat32AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opSqrtFloat32AVX512(SB), NOSPLIT, $192-72
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+128, BX
 	ANDQ         $+1, CX
@@ -16321,7 +16321,7 @@ TEXT ·opSqrtFloat32AVX512(SB), NOSPLIT, $192-56
 	MOVQ         $+0, BX
 
 skip1:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	CMPQ CX, $+32
 	JLT  skip2
@@ -16358,14 +16358,14 @@ loop5:
 
 skip4:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func opSqrtFloat64AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opSqrtFloat64AVX512(SB), NOSPLIT, $192-56
+// func opSqrtFloat64AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opSqrtFloat64AVX512(SB), NOSPLIT, $192-72
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+128, BX
 	ANDQ         $+1, CX
@@ -16380,7 +16380,7 @@ TEXT ·opSqrtFloat64AVX512(SB), NOSPLIT, $192-56
 	MOVQ         $+0, BX
 
 skip1:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	CMPQ CX, $+16
 	JLT  skip2
@@ -16417,14 +16417,14 @@ loop5:
 
 skip4:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func opSqrtFloat16AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opSqrtFloat16AVX512(SB), NOSPLIT, $128-56
+// func opSqrtFloat16AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opSqrtFloat16AVX512(SB), NOSPLIT, $128-72
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+64, BX
 	ANDQ         $+1, CX
@@ -16438,7 +16438,7 @@ TEXT ·opSqrtFloat16AVX512(SB), NOSPLIT, $128-56
 	MOVQ         $+0, BX
 
 skip1:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	CMPQ CX, $+32
 	JLT  skip2
@@ -16481,17 +16481,17 @@ loop5:
 
 skip4:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func opSqrtBFloat16AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opSqrtBFloat16AVX512(SB), NOSPLIT, $128-56
+// func opSqrtBFloat16AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opSqrtBFloat16AVX512(SB), NOSPLIT, $128-72
 	VPBROADCASTQ constants<>+0(SB), Z1
 	VPBROADCASTQ constants<>+32(SB), Z2
 	VPBROADCASTQ constants<>+64(SB), Z3
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+64, BX
 	ANDQ         $+1, CX
@@ -16505,7 +16505,7 @@ TEXT ·opSqrtBFloat16AVX512(SB), NOSPLIT, $128-56
 	MOVQ         $+0, BX
 
 skip1:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	CMPQ CX, $+32
 	JLT  skip2
@@ -16572,12 +16572,12 @@ loop5:
 
 skip4:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func opExpFloat32AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opExpFloat32AVX512(SB), NOSPLIT, $320-56
+// func opExpFloat32AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opExpFloat32AVX512(SB), NOSPLIT, $320-72
 	VPBROADCASTQ constants<>+1504(SB), Z1
 	VPBROADCASTQ constants<>+1536(SB), Z2
 	VPBROADCASTQ constants<>+1568(SB), Z3
@@ -16591,7 +16591,7 @@ TEXT ·opExpFloat32AVX512(SB), NOSPLIT, $320-56
 	VPBROADCASTQ constants<>+384(SB), Z11
 	VPBROADCASTQ constants<>+416(SB), Z12
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+256, BX
 	ANDQ         $+1, CX
@@ -16608,7 +16608,7 @@ TEXT ·opExpFloat32AVX512(SB), NOSPLIT, $320-56
 	MOVQ         $+0, BX
 
 skip1:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	CMPQ CX, $+64
 	JLT  skip2
@@ -16731,12 +16731,12 @@ loop5:
 
 skip4:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func opExpFloat64AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opExpFloat64AVX512(SB), NOSPLIT, $320-56
+// func opExpFloat64AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opExpFloat64AVX512(SB), NOSPLIT, $320-72
 	VPBROADCASTQ constants<>+1824(SB), Z1
 	VPBROADCASTQ constants<>+1856(SB), Z2
 	VPBROADCASTQ constants<>+1024(SB), Z3
@@ -16756,7 +16756,7 @@ TEXT ·opExpFloat64AVX512(SB), NOSPLIT, $320-56
 	VPBROADCASTQ constants<>+480(SB), Z17
 	VPBROADCASTQ constants<>+512(SB), Z18
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+256, BX
 	ANDQ         $+1, CX
@@ -16773,7 +16773,7 @@ TEXT ·opExpFloat64AVX512(SB), NOSPLIT, $320-56
 	MOVQ         $+0, BX
 
 skip1:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	CMPQ CX, $+32
 	JLT  skip2
@@ -16926,12 +16926,12 @@ loop5:
 
 skip4:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func opExpm1Float32AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opExpm1Float32AVX512(SB), NOSPLIT, $320-56
+// func opExpm1Float32AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opExpm1Float32AVX512(SB), NOSPLIT, $320-72
 	VPBROADCASTQ constants<>+2080(SB), Z1
 	VPBROADCASTQ constants<>+2112(SB), Z2
 	VPBROADCASTQ constants<>+1568(SB), Z3
@@ -16945,7 +16945,7 @@ TEXT ·opExpm1Float32AVX512(SB), NOSPLIT, $320-56
 	VPBROADCASTQ constants<>+384(SB), Z11
 	VPBROADCASTQ constants<>+352(SB), Z12
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+256, BX
 	ANDQ         $+1, CX
@@ -16962,7 +16962,7 @@ TEXT ·opExpm1Float32AVX512(SB), NOSPLIT, $320-56
 	MOVQ         $+0, BX
 
 skip1:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	CMPQ CX, $+64
 	JLT  skip2
@@ -17155,12 +17155,12 @@ loop5:
 
 skip4:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func opExpm1Float64AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opExpm1Float64AVX512(SB), NOSPLIT, $320-56
+// func opExpm1Float64AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opExpm1Float64AVX512(SB), NOSPLIT, $320-72
 	VPBROADCASTQ constants<>+2240(SB), Z1
 	VPBROADCASTQ constants<>+2272(SB), Z2
 	VPBROADCASTQ constants<>+1024(SB), Z3
@@ -17174,7 +17174,7 @@ TEXT ·opExpm1Float64AVX512(SB), NOSPLIT, $320-56
 	VPBROADCASTQ constants<>+1088(SB), Z11
 	VPBROADCASTQ constants<>+1120(SB), Z12
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+256, BX
 	ANDQ         $+1, CX
@@ -17191,7 +17191,7 @@ TEXT ·opExpm1Float64AVX512(SB), NOSPLIT, $320-56
 	MOVQ         $+0, BX
 
 skip1:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	CMPQ CX, $+32
 	JLT  skip2
@@ -17444,12 +17444,12 @@ loop5:
 
 skip4:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func opLogFloat32AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opLogFloat32AVX512(SB), NOSPLIT, $192-56
+// func opLogFloat32AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opLogFloat32AVX512(SB), NOSPLIT, $192-72
 	VPBROADCASTQ constants<>+2368(SB), Z1
 	VPBROADCASTQ constants<>+2400(SB), Z2
 	VPBROADCASTQ constants<>+2432(SB), Z3
@@ -17467,7 +17467,7 @@ TEXT ·opLogFloat32AVX512(SB), NOSPLIT, $192-56
 	VPBROADCASTQ constants<>+2720(SB), Z15
 	VPBROADCASTQ constants<>+2752(SB), Z16
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+128, BX
 	ANDQ         $+1, CX
@@ -17482,7 +17482,7 @@ TEXT ·opLogFloat32AVX512(SB), NOSPLIT, $192-56
 	MOVQ         $+0, BX
 
 skip1:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	CMPQ CX, $+32
 	JLT  skip2
@@ -17633,12 +17633,12 @@ loop5:
 
 skip4:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func opLogFloat64AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opLogFloat64AVX512(SB), NOSPLIT, $192-56
+// func opLogFloat64AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opLogFloat64AVX512(SB), NOSPLIT, $192-72
 	VPBROADCASTQ constants<>+2912(SB), Z1
 	VPBROADCASTQ constants<>+2944(SB), Z2
 	VPBROADCASTQ constants<>+544(SB), Z3
@@ -17656,7 +17656,7 @@ TEXT ·opLogFloat64AVX512(SB), NOSPLIT, $192-56
 	VPBROADCASTQ constants<>+704(SB), Z15
 	VPBROADCASTQ constants<>+736(SB), Z16
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+128, BX
 	ANDQ         $+1, CX
@@ -17671,7 +17671,7 @@ TEXT ·opLogFloat64AVX512(SB), NOSPLIT, $192-56
 	MOVQ         $+0, BX
 
 skip1:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	CMPQ CX, $+16
 	JLT  skip2
@@ -17855,12 +17855,12 @@ loop5:
 
 skip4:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func opLog1pFloat32AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opLog1pFloat32AVX512(SB), NOSPLIT, $192-56
+// func opLog1pFloat32AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opLog1pFloat32AVX512(SB), NOSPLIT, $192-72
 	VPBROADCASTQ constants<>+416(SB), Z1
 	VPBROADCASTQ constants<>+2432(SB), Z2
 	VPBROADCASTQ constants<>+320(SB), Z3
@@ -17878,7 +17878,7 @@ TEXT ·opLog1pFloat32AVX512(SB), NOSPLIT, $192-56
 	VPBROADCASTQ constants<>+2784(SB), Z15
 	VPBROADCASTQ constants<>+2816(SB), Z16
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+128, BX
 	ANDQ         $+1, CX
@@ -17893,7 +17893,7 @@ TEXT ·opLog1pFloat32AVX512(SB), NOSPLIT, $192-56
 	MOVQ         $+0, BX
 
 skip1:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	CMPQ CX, $+32
 	JLT  skip2
@@ -18056,12 +18056,12 @@ loop5:
 
 skip4:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func opLog1pFloat64AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opLog1pFloat64AVX512(SB), NOSPLIT, $192-56
+// func opLog1pFloat64AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opLog1pFloat64AVX512(SB), NOSPLIT, $192-72
 	VPBROADCASTQ constants<>+512(SB), Z1
 	VPBROADCASTQ constants<>+544(SB), Z2
 	VPBROADCASTQ constants<>+256(SB), Z3
@@ -18079,7 +18079,7 @@ TEXT ·opLog1pFloat64AVX512(SB), NOSPLIT, $192-56
 	VPBROADCASTQ constants<>+736(SB), Z15
 	VPBROADCASTQ constants<>+768(SB), Z16
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+128, BX
 	ANDQ         $+1, CX
@@ -18094,7 +18094,7 @@ TEXT ·opLog1pFloat64AVX512(SB), NOSPLIT, $192-56
 	MOVQ         $+0, BX
 
 skip1:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	CMPQ CX, $+16
 	JLT  skip2
@@ -18287,12 +18287,12 @@ loop5:
 
 skip4:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func opSinFloat32AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opSinFloat32AVX512(SB), NOSPLIT, $192-56
+// func opSinFloat32AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opSinFloat32AVX512(SB), NOSPLIT, $192-72
 	VPBROADCASTQ constants<>+192(SB), Z1
 	VPBROADCASTQ constants<>+3200(SB), Z2
 	VPBROADCASTQ constants<>+3232(SB), Z3
@@ -18313,7 +18313,7 @@ TEXT ·opSinFloat32AVX512(SB), NOSPLIT, $192-56
 	VPBROADCASTQ constants<>+0(SB), Z18
 	VPBROADCASTQ constants<>+128(SB), Z19
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+128, BX
 	ANDQ         $+1, CX
@@ -18328,7 +18328,7 @@ TEXT ·opSinFloat32AVX512(SB), NOSPLIT, $192-56
 	MOVQ         $+0, BX
 
 skip1:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	CMPQ CX, $+32
 	JLT  skip2
@@ -18469,12 +18469,12 @@ skip4:
 	MOVQ $+0, CX
 
 bail:
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func opSinFloat64AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opSinFloat64AVX512(SB), NOSPLIT, $192-56
+// func opSinFloat64AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opSinFloat64AVX512(SB), NOSPLIT, $192-72
 	VPBROADCASTQ constants<>+224(SB), Z1
 	VPBROADCASTQ constants<>+3584(SB), Z2
 	VPBROADCASTQ constants<>+3616(SB), Z3
@@ -18492,7 +18492,7 @@ TEXT ·opSinFloat64AVX512(SB), NOSPLIT, $192-56
 	VPBROADCASTQ constants<>+3904(SB), Z15
 	VPBROADCASTQ constants<>+3936(SB), Z16
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+128, BX
 	ANDQ         $+1, CX
@@ -18507,7 +18507,7 @@ TEXT ·opSinFloat64AVX512(SB), NOSPLIT, $192-56
 	MOVQ         $+0, BX
 
 skip1:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	CMPQ CX, $+16
 	JLT  skip2
@@ -18705,12 +18705,12 @@ skip4:
 	MOVQ $+0, CX
 
 bail:
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func opCosFloat32AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opCosFloat32AVX512(SB), NOSPLIT, $192-56
+// func opCosFloat32AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opCosFloat32AVX512(SB), NOSPLIT, $192-72
 	VPBROADCASTQ constants<>+192(SB), Z1
 	VPBROADCASTQ constants<>+3200(SB), Z2
 	VPBROADCASTQ constants<>+3232(SB), Z3
@@ -18731,7 +18731,7 @@ TEXT ·opCosFloat32AVX512(SB), NOSPLIT, $192-56
 	VPBROADCASTQ constants<>+0(SB), Z18
 	VPBROADCASTQ constants<>+128(SB), Z19
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+128, BX
 	ANDQ         $+1, CX
@@ -18746,7 +18746,7 @@ TEXT ·opCosFloat32AVX512(SB), NOSPLIT, $192-56
 	MOVQ         $+0, BX
 
 skip1:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	CMPQ CX, $+32
 	JLT  skip2
@@ -18884,12 +18884,12 @@ skip4:
 	MOVQ $+0, CX
 
 bail:
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func opCosFloat64AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opCosFloat64AVX512(SB), NOSPLIT, $192-56
+// func opCosFloat64AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opCosFloat64AVX512(SB), NOSPLIT, $192-72
 	VPBROADCASTQ constants<>+224(SB), Z1
 	VPBROADCASTQ constants<>+3584(SB), Z2
 	VPBROADCASTQ constants<>+3616(SB), Z3
@@ -18911,7 +18911,7 @@ TEXT ·opCosFloat64AVX512(SB), NOSPLIT, $192-56
 	VPBROADCASTQ constants<>+1088(SB), Z19
 	VPBROADCASTQ constants<>+4000(SB), Z20
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+128, BX
 	ANDQ         $+1, CX
@@ -18926,7 +18926,7 @@ TEXT ·opCosFloat64AVX512(SB), NOSPLIT, $192-56
 	MOVQ         $+0, BX
 
 skip1:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	CMPQ CX, $+16
 	JLT  skip2
@@ -19109,12 +19109,12 @@ skip4:
 	MOVQ $+0, CX
 
 bail:
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func opTanFloat32AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opTanFloat32AVX512(SB), NOSPLIT, $192-56
+// func opTanFloat32AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opTanFloat32AVX512(SB), NOSPLIT, $192-72
 	VPBROADCASTQ constants<>+192(SB), Z1
 	VPBROADCASTQ constants<>+3200(SB), Z2
 	VPBROADCASTQ constants<>+3232(SB), Z3
@@ -19135,7 +19135,7 @@ TEXT ·opTanFloat32AVX512(SB), NOSPLIT, $192-56
 	VPBROADCASTQ constants<>+0(SB), Z18
 	VPBROADCASTQ constants<>+128(SB), Z19
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+128, BX
 	ANDQ         $+1, CX
@@ -19150,7 +19150,7 @@ TEXT ·opTanFloat32AVX512(SB), NOSPLIT, $192-56
 	MOVQ         $+0, BX
 
 skip1:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	CMPQ CX, $+32
 	JLT  skip2
@@ -19291,12 +19291,12 @@ skip4:
 	MOVQ $+0, CX
 
 bail:
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func opTanFloat64AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opTanFloat64AVX512(SB), NOSPLIT, $192-56
+// func opTanFloat64AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opTanFloat64AVX512(SB), NOSPLIT, $192-72
 	VPBROADCASTQ constants<>+224(SB), Z1
 	VPBROADCASTQ constants<>+3584(SB), Z2
 	VPBROADCASTQ constants<>+3616(SB), Z3
@@ -19314,7 +19314,7 @@ TEXT ·opTanFloat64AVX512(SB), NOSPLIT, $192-56
 	VPBROADCASTQ constants<>+3904(SB), Z15
 	VPBROADCASTQ constants<>+3936(SB), Z16
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+128, BX
 	ANDQ         $+1, CX
@@ -19329,7 +19329,7 @@ TEXT ·opTanFloat64AVX512(SB), NOSPLIT, $192-56
 	MOVQ         $+0, BX
 
 skip1:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	CMPQ CX, $+16
 	JLT  skip2
@@ -19527,12 +19527,12 @@ skip4:
 	MOVQ $+0, CX
 
 bail:
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func opTanhFloat32AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opTanhFloat32AVX512(SB), NOSPLIT, $320-56
+// func opTanhFloat32AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opTanhFloat32AVX512(SB), NOSPLIT, $320-72
 	VPBROADCASTQ constants<>+192(SB), Z1
 	VPBROADCASTQ constants<>+4064(SB), Z2
 	VPBROADCASTQ constants<>+1568(SB), Z3
@@ -19546,7 +19546,7 @@ TEXT ·opTanhFloat32AVX512(SB), NOSPLIT, $320-56
 	VPBROADCASTQ constants<>+384(SB), Z11
 	VPBROADCASTQ constants<>+352(SB), Z12
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+256, BX
 	ANDQ         $+1, CX
@@ -19563,7 +19563,7 @@ TEXT ·opTanhFloat32AVX512(SB), NOSPLIT, $320-56
 	MOVQ         $+0, BX
 
 skip1:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	CMPQ CX, $+64
 	JLT  skip2
@@ -19781,12 +19781,12 @@ loop5:
 
 skip4:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func opTanhFloat64AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opTanhFloat64AVX512(SB), NOSPLIT, $320-56
+// func opTanhFloat64AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opTanhFloat64AVX512(SB), NOSPLIT, $320-72
 	VPBROADCASTQ constants<>+224(SB), Z1
 	VPBROADCASTQ constants<>+4096(SB), Z2
 	VPBROADCASTQ constants<>+1024(SB), Z3
@@ -19800,7 +19800,7 @@ TEXT ·opTanhFloat64AVX512(SB), NOSPLIT, $320-56
 	VPBROADCASTQ constants<>+1088(SB), Z11
 	VPBROADCASTQ constants<>+1120(SB), Z12
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+256, BX
 	ANDQ         $+1, CX
@@ -19817,7 +19817,7 @@ TEXT ·opTanhFloat64AVX512(SB), NOSPLIT, $320-56
 	MOVQ         $+0, BX
 
 skip1:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	CMPQ CX, $+32
 	JLT  skip2
@@ -20095,12 +20095,12 @@ loop5:
 
 skip4:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func opErfFloat32AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opErfFloat32AVX512(SB), NOSPLIT, $320-56
+// func opErfFloat32AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opErfFloat32AVX512(SB), NOSPLIT, $320-72
 	VPBROADCASTQ constants<>+4128(SB), Z1
 	VPBROADCASTQ constants<>+4160(SB), Z2
 	VPBROADCASTQ constants<>+4192(SB), Z3
@@ -20117,7 +20117,7 @@ TEXT ·opErfFloat32AVX512(SB), NOSPLIT, $320-56
 	VPBROADCASTQ constants<>+416(SB), Z14
 	VPBROADCASTQ constants<>+352(SB), Z15
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+256, BX
 	ANDQ         $+1, CX
@@ -20134,7 +20134,7 @@ TEXT ·opErfFloat32AVX512(SB), NOSPLIT, $320-56
 	MOVQ         $+0, BX
 
 skip1:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	CMPQ CX, $+64
 	JLT  skip2
@@ -20267,12 +20267,12 @@ loop5:
 
 skip4:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func opAtan2Float32AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opAtan2Float32AVX512(SB), NOSPLIT, $384-56
+// func opAtan2Float32AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opAtan2Float32AVX512(SB), NOSPLIT, $384-72
 	VPBROADCASTQ constants<>+192(SB), Z1
 	VPBROADCASTQ constants<>+4544(SB), Z2
 	VPBROADCASTQ constants<>+4576(SB), Z3
@@ -20290,7 +20290,7 @@ TEXT ·opAtan2Float32AVX512(SB), NOSPLIT, $384-56
 	VPBROADCASTQ constants<>+4928(SB), Z15
 	VPBROADCASTQ constants<>+128(SB), Z16
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+128, BX
 	MOVQ         CX, SI
@@ -20319,7 +20319,7 @@ skip1:
 	MOVQ         $+0, DI
 
 skip2:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	MOVQ SI, SI
 	CMPQ CX, $+32
@@ -20475,12 +20475,12 @@ skip5:
 	MOVQ $+0, CX
 
 bail:
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func opAtan2Float64AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·opAtan2Float64AVX512(SB), NOSPLIT, $384-56
+// func opAtan2Float64AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opAtan2Float64AVX512(SB), NOSPLIT, $384-72
 	VPBROADCASTQ constants<>+224(SB), Z1
 	VPBROADCASTQ constants<>+4960(SB), Z2
 	VPBROADCASTQ constants<>+4992(SB), Z3
@@ -20502,7 +20502,7 @@ TEXT ·opAtan2Float64AVX512(SB), NOSPLIT, $384-56
 	VPBROADCASTQ constants<>+5472(SB), Z19
 	VPBROADCASTQ constants<>+5504(SB), Z20
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+128, BX
 	MOVQ         CX, SI
@@ -20531,7 +20531,7 @@ skip1:
 	MOVQ         $+0, DI
 
 skip2:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	MOVQ SI, SI
 	CMPQ CX, $+16
@@ -20747,15 +20747,15 @@ skip5:
 	MOVQ $+0, CX
 
 bail:
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func selectInt8AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·selectInt8AVX512(SB), NOSPLIT, $576-56
+// func selectInt8AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·selectInt8AVX512(SB), NOSPLIT, $576-72
 	VPBROADCASTQ constants<>+96(SB), Z1
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+128, BX
 	MOVQ         CX, SI
@@ -20798,7 +20798,7 @@ skip2:
 	MOVQ         $+0, R9
 
 skip3:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	MOVQ SI, SI
 	CMPQ CX, $+128
@@ -20849,15 +20849,15 @@ loop7:
 
 skip6:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func selectInt16AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·selectInt16AVX512(SB), NOSPLIT, $512-56
+// func selectInt16AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·selectInt16AVX512(SB), NOSPLIT, $512-72
 	VPBROADCASTQ constants<>+96(SB), Z1
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+64, BX
 	MOVQ         CX, SI
@@ -20899,7 +20899,7 @@ skip2:
 	MOVQ         $+0, R9
 
 skip3:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	MOVQ SI, SI
 	CMPQ CX, $+64
@@ -20950,15 +20950,15 @@ loop7:
 
 skip6:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func selectInt32AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·selectInt32AVX512(SB), NOSPLIT, $480-56
+// func selectInt32AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·selectInt32AVX512(SB), NOSPLIT, $480-72
 	VPBROADCASTQ constants<>+96(SB), Z1
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+32, BX
 	MOVQ         CX, SI
@@ -21000,7 +21000,7 @@ skip2:
 	MOVQ         $+0, R9
 
 skip3:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	MOVQ SI, SI
 	CMPQ CX, $+32
@@ -21051,15 +21051,15 @@ loop7:
 
 skip6:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func selectInt64AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·selectInt64AVX512(SB), NOSPLIT, $464-56
+// func selectInt64AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·selectInt64AVX512(SB), NOSPLIT, $464-72
 	VPBROADCASTQ constants<>+96(SB), Z1
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+16, BX
 	MOVQ         CX, SI
@@ -21101,7 +21101,7 @@ skip2:
 	MOVQ         $+0, R9
 
 skip3:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	MOVQ SI, SI
 	CMPQ CX, $+16
@@ -21152,14 +21152,7695 @@ loop7:
 
 skip6:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func castBoolToBoolAVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·castBoolToBoolAVX512(SB), NOSPLIT, $192-56
+// func hardSwishFloat32AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·hardSwishFloat32AVX512(SB), NOSPLIT, $192-72
+	VPBROADCASTQ constants<>+5760(SB), Z1
+	VPBROADCASTQ constants<>+96(SB), Z2
+	VPBROADCASTQ constants<>+5792(SB), Z3
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
+	MOVQ         a+8(FP), DX
+	MOVQ         $+128, BX
+	ANDQ         $+1, CX
+	CMPQ         CX, $+0
+	JEQ          skip1
+	VPBROADCASTD (DX), Z0
+	LEAQ         63(SP), CX
+	ANDQ         $-64, CX
+	MOVQ         CX, DX
+	VMOVUPS      Z0, (DX)
+	VMOVUPS      Z0, 64(DX)
+	MOVQ         $+0, BX
+
+skip1:
+	MOVQ n+48(FP), CX
+	MOVQ AX, AX
+	CMPQ CX, $+32
+	JLT  skip2
+
+loop3:
+	VMOVUPS (DX), Z0
+	VMOVUPS 64(DX), Z5
+	VADDPS  Z1, Z0, Z4
+	VADDPS  Z1, Z5, Z6
+	VMAXPS  Z4, Z2, Z4
+	VMAXPS  Z6, Z2, Z6
+	VMINPS  Z4, Z3, Z4
+	VMINPS  Z6, Z3, Z6
+	VMULPS  Z4, Z0, Z0
+	VMULPS  Z6, Z5, Z4
+	VDIVPS  Z3, Z0, Z0
+	VDIVPS  Z3, Z4, Z4
+	VMOVUPS Z0, (AX)
+	VMOVUPS Z4, 64(AX)
+	ADDQ    $+128, AX
+	ADDQ    BX, DX
+	SUBQ    $+32, CX
+	CMPQ    CX, $+32
+	JGE     loop3
+
+skip2:
+	CMPQ CX, $+1
+	JLT  skip4
+
+loop5:
+	MOVQ        $-1, BX
+	BZHIQ       CX, BX, BX
+	KMOVQ       BX, K1
+	VMOVDQU32.Z (DX), K1, Z0
+	VADDPS      Z1, Z0, Z4
+	VMAXPS      Z4, Z2, Z4
+	VMINPS      Z4, Z3, Z4
+	VMULPS      Z4, Z0, Z0
+	VDIVPS      Z3, Z0, Z0
+	VMOVDQU32   Z0, K1, (AX)
+	ADDQ        $+64, AX
+	ADDQ        $+64, DX
+	SUBQ        $+16, CX
+	CMPQ        CX, $+1
+	JGE         loop5
+
+skip4:
+	MOVQ $+0, CX
+	MOVQ CX, left+64(FP)
+	VZEROUPPER
+	RET
+
+// func hardSwishFloat16AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·hardSwishFloat16AVX512(SB), NOSPLIT, $128-72
+	VPBROADCASTQ constants<>+5760(SB), Z1
+	VPBROADCASTQ constants<>+96(SB), Z2
+	VPBROADCASTQ constants<>+5792(SB), Z3
+	MOVQ         dst+0(FP), AX
+	MOVQ         uniform+56(FP), CX
+	MOVQ         a+8(FP), DX
+	MOVQ         $+64, BX
+	ANDQ         $+1, CX
+	CMPQ         CX, $+0
+	JEQ          skip1
+	VPBROADCASTW (DX), Z0
+	LEAQ         63(SP), CX
+	ANDQ         $-64, CX
+	MOVQ         CX, DX
+	VMOVUPS      Z0, (DX)
+	MOVQ         $+0, BX
+
+skip1:
+	MOVQ n+48(FP), CX
+	MOVQ AX, AX
+	CMPQ CX, $+32
+	JLT  skip2
+
+loop3:
+	VMOVUPS   (DX), Y0
+	VMOVUPS   32(DX), Y4
+	VCVTPH2PS Y0, Z0
+	VCVTPH2PS Y4, Z5
+	VADDPS    Z1, Z0, Z4
+	VADDPS    Z1, Z5, Z6
+	VMAXPS    Z4, Z2, Z4
+	VMAXPS    Z6, Z2, Z6
+	VMINPS    Z4, Z3, Z4
+	VMINPS    Z6, Z3, Z6
+	VMULPS    Z4, Z0, Z0
+	VMULPS    Z6, Z5, Z4
+	VDIVPS    Z3, Z0, Z0
+	VDIVPS    Z3, Z4, Z4
+	VCVTPS2PH $+0, Z0, Y0
+	VCVTPS2PH $+0, Z4, Y4
+	VMOVUPS   Y0, (AX)
+	VMOVUPS   Y4, 32(AX)
+	ADDQ      $+64, AX
+	ADDQ      BX, DX
+	SUBQ      $+32, CX
+	CMPQ      CX, $+32
+	JGE       loop3
+
+skip2:
+	CMPQ CX, $+1
+	JLT  skip4
+
+loop5:
+	MOVQ        $-1, BX
+	BZHIQ       CX, BX, BX
+	KMOVQ       BX, K1
+	VMOVDQU16.Z (DX), K1, Y0
+	VCVTPH2PS   Y0, Z0
+	VADDPS      Z1, Z0, Z4
+	VMAXPS      Z4, Z2, Z4
+	VMINPS      Z4, Z3, Z4
+	VMULPS      Z4, Z0, Z0
+	VDIVPS      Z3, Z0, Z0
+	VCVTPS2PH   $+0, Z0, Y0
+	VMOVDQU16   Y0, K1, (AX)
+	ADDQ        $+32, AX
+	ADDQ        $+32, DX
+	SUBQ        $+16, CX
+	CMPQ        CX, $+1
+	JGE         loop5
+
+skip4:
+	MOVQ $+0, CX
+	MOVQ CX, left+64(FP)
+	VZEROUPPER
+	RET
+
+// func hardSwishBFloat16AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·hardSwishBFloat16AVX512(SB), NOSPLIT, $128-72
+	VPBROADCASTQ constants<>+5760(SB), Z1
+	VPBROADCASTQ constants<>+96(SB), Z2
+	VPBROADCASTQ constants<>+5792(SB), Z3
+	VPBROADCASTQ constants<>+0(SB), Z4
+	VPBROADCASTQ constants<>+32(SB), Z5
+	VPBROADCASTQ constants<>+64(SB), Z6
+	MOVQ         dst+0(FP), AX
+	MOVQ         uniform+56(FP), CX
+	MOVQ         a+8(FP), DX
+	MOVQ         $+64, BX
+	ANDQ         $+1, CX
+	CMPQ         CX, $+0
+	JEQ          skip1
+	VPBROADCASTW (DX), Z0
+	LEAQ         63(SP), CX
+	ANDQ         $-64, CX
+	MOVQ         CX, DX
+	VMOVUPS      Z0, (DX)
+	MOVQ         $+0, BX
+
+skip1:
+	MOVQ n+48(FP), CX
+	MOVQ AX, AX
+	CMPQ CX, $+32
+	JLT  skip2
+
+loop3:
+	VMOVUPS   (DX), Y0
+	VMOVUPS   32(DX), Y7
+	VPMOVSXWD Y0, Z0
+	VPMOVSXWD Y7, Z7
+	VPSLLD    $+16, Z0, Z0
+	VPSLLD    $+16, Z7, Z8
+	VADDPS    Z1, Z0, Z7
+	VADDPS    Z1, Z8, Z9
+	VMAXPS    Z7, Z2, Z7
+	VMAXPS    Z9, Z2, Z9
+	VMINPS    Z7, Z3, Z7
+	VMINPS    Z9, Z3, Z9
+	VMULPS    Z7, Z0, Z0
+	VMULPS    Z9, Z8, Z7
+	VDIVPS    Z3, Z0, Z0
+	VDIVPS    Z3, Z7, Z8
+	VPSRLD    $+16, Z0, Z7
+	VPSRLD    $+16, Z8, Z9
+	VPANDQ    Z4, Z7, Z7
+	VPANDQ    Z4, Z9, Z10
+	VPADDD    Z5, Z0, Z9
+	VPADDD    Z5, Z8, Z11
+	VPADDD    Z7, Z9, Z7
+	VPADDD    Z10, Z11, Z9
+	VPSRLD    $+16, Z7, Z7
+	VPSRLD    $+16, Z9, Z9
+	VCMPPS    $+4, Z0, Z0, K1
+	VCMPPS    $+4, Z8, Z8, K2
+	VPBLENDMD Z6, Z7, K1, Z0
+	VPBLENDMD Z6, Z9, K2, Z7
+	VPMOVDW   Z0, Y0
+	VPMOVDW   Z7, Y7
+	VMOVUPS   Y0, (AX)
+	VMOVUPS   Y7, 32(AX)
+	ADDQ      $+64, AX
+	ADDQ      BX, DX
+	SUBQ      $+32, CX
+	CMPQ      CX, $+32
+	JGE       loop3
+
+skip2:
+	CMPQ CX, $+1
+	JLT  skip4
+
+loop5:
+	MOVQ        $-1, BX
+	BZHIQ       CX, BX, BX
+	KMOVQ       BX, K1
+	VMOVDQU16.Z (DX), K1, Y0
+	VPMOVSXWD   Y0, Z0
+	VPSLLD      $+16, Z0, Z0
+	VADDPS      Z1, Z0, Z7
+	VMAXPS      Z7, Z2, Z7
+	VMINPS      Z7, Z3, Z7
+	VMULPS      Z7, Z0, Z0
+	VDIVPS      Z3, Z0, Z0
+	VPSRLD      $+16, Z0, Z7
+	VPANDQ      Z4, Z7, Z7
+	VPADDD      Z5, Z0, Z8
+	VPADDD      Z7, Z8, Z7
+	VPSRLD      $+16, Z7, Z7
+	VCMPPS      $+4, Z0, Z0, K2
+	VPBLENDMD   Z6, Z7, K2, Z0
+	VPMOVDW     Z0, Y0
+	VMOVDQU16   Y0, K1, (AX)
+	ADDQ        $+32, AX
+	ADDQ        $+32, DX
+	SUBQ        $+16, CX
+	CMPQ        CX, $+1
+	JGE         loop5
+
+skip4:
+	MOVQ $+0, CX
+	MOVQ CX, left+64(FP)
+	VZEROUPPER
+	RET
+
+// func hardSigmoidFloat32AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·hardSigmoidFloat32AVX512(SB), NOSPLIT, $192-72
+	VPBROADCASTQ constants<>+5760(SB), Z1
+	VPBROADCASTQ constants<>+96(SB), Z2
+	VPBROADCASTQ constants<>+5792(SB), Z3
+	MOVQ         dst+0(FP), AX
+	MOVQ         uniform+56(FP), CX
+	MOVQ         a+8(FP), DX
+	MOVQ         $+128, BX
+	ANDQ         $+1, CX
+	CMPQ         CX, $+0
+	JEQ          skip1
+	VPBROADCASTD (DX), Z0
+	LEAQ         63(SP), CX
+	ANDQ         $-64, CX
+	MOVQ         CX, DX
+	VMOVUPS      Z0, (DX)
+	VMOVUPS      Z0, 64(DX)
+	MOVQ         $+0, BX
+
+skip1:
+	MOVQ n+48(FP), CX
+	MOVQ AX, AX
+	CMPQ CX, $+32
+	JLT  skip2
+
+loop3:
+	VMOVUPS (DX), Z0
+	VMOVUPS 64(DX), Z4
+	VADDPS  Z1, Z0, Z0
+	VADDPS  Z1, Z4, Z4
+	VMAXPS  Z0, Z2, Z0
+	VMAXPS  Z4, Z2, Z4
+	VMINPS  Z0, Z3, Z0
+	VMINPS  Z4, Z3, Z4
+	VDIVPS  Z3, Z0, Z0
+	VDIVPS  Z3, Z4, Z4
+	VMOVUPS Z0, (AX)
+	VMOVUPS Z4, 64(AX)
+	ADDQ    $+128, AX
+	ADDQ    BX, DX
+	SUBQ    $+32, CX
+	CMPQ    CX, $+32
+	JGE     loop3
+
+skip2:
+	CMPQ CX, $+1
+	JLT  skip4
+
+loop5:
+	MOVQ        $-1, BX
+	BZHIQ       CX, BX, BX
+	KMOVQ       BX, K1
+	VMOVDQU32.Z (DX), K1, Z0
+	VADDPS      Z1, Z0, Z0
+	VMAXPS      Z0, Z2, Z0
+	VMINPS      Z0, Z3, Z0
+	VDIVPS      Z3, Z0, Z0
+	VMOVDQU32   Z0, K1, (AX)
+	ADDQ        $+64, AX
+	ADDQ        $+64, DX
+	SUBQ        $+16, CX
+	CMPQ        CX, $+1
+	JGE         loop5
+
+skip4:
+	MOVQ $+0, CX
+	MOVQ CX, left+64(FP)
+	VZEROUPPER
+	RET
+
+// func hardSigmoidFloat16AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·hardSigmoidFloat16AVX512(SB), NOSPLIT, $128-72
+	VPBROADCASTQ constants<>+5760(SB), Z1
+	VPBROADCASTQ constants<>+96(SB), Z2
+	VPBROADCASTQ constants<>+5792(SB), Z3
+	MOVQ         dst+0(FP), AX
+	MOVQ         uniform+56(FP), CX
+	MOVQ         a+8(FP), DX
+	MOVQ         $+64, BX
+	ANDQ         $+1, CX
+	CMPQ         CX, $+0
+	JEQ          skip1
+	VPBROADCASTW (DX), Z0
+	LEAQ         63(SP), CX
+	ANDQ         $-64, CX
+	MOVQ         CX, DX
+	VMOVUPS      Z0, (DX)
+	MOVQ         $+0, BX
+
+skip1:
+	MOVQ n+48(FP), CX
+	MOVQ AX, AX
+	CMPQ CX, $+32
+	JLT  skip2
+
+loop3:
+	VMOVUPS   (DX), Y0
+	VMOVUPS   32(DX), Y4
+	VCVTPH2PS Y0, Z0
+	VCVTPH2PS Y4, Z4
+	VADDPS    Z1, Z0, Z0
+	VADDPS    Z1, Z4, Z4
+	VMAXPS    Z0, Z2, Z0
+	VMAXPS    Z4, Z2, Z4
+	VMINPS    Z0, Z3, Z0
+	VMINPS    Z4, Z3, Z4
+	VDIVPS    Z3, Z0, Z0
+	VDIVPS    Z3, Z4, Z4
+	VCVTPS2PH $+0, Z0, Y0
+	VCVTPS2PH $+0, Z4, Y4
+	VMOVUPS   Y0, (AX)
+	VMOVUPS   Y4, 32(AX)
+	ADDQ      $+64, AX
+	ADDQ      BX, DX
+	SUBQ      $+32, CX
+	CMPQ      CX, $+32
+	JGE       loop3
+
+skip2:
+	CMPQ CX, $+1
+	JLT  skip4
+
+loop5:
+	MOVQ        $-1, BX
+	BZHIQ       CX, BX, BX
+	KMOVQ       BX, K1
+	VMOVDQU16.Z (DX), K1, Y0
+	VCVTPH2PS   Y0, Z0
+	VADDPS      Z1, Z0, Z0
+	VMAXPS      Z0, Z2, Z0
+	VMINPS      Z0, Z3, Z0
+	VDIVPS      Z3, Z0, Z0
+	VCVTPS2PH   $+0, Z0, Y0
+	VMOVDQU16   Y0, K1, (AX)
+	ADDQ        $+32, AX
+	ADDQ        $+32, DX
+	SUBQ        $+16, CX
+	CMPQ        CX, $+1
+	JGE         loop5
+
+skip4:
+	MOVQ $+0, CX
+	MOVQ CX, left+64(FP)
+	VZEROUPPER
+	RET
+
+// func hardSigmoidBFloat16AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·hardSigmoidBFloat16AVX512(SB), NOSPLIT, $128-72
+	VPBROADCASTQ constants<>+5760(SB), Z1
+	VPBROADCASTQ constants<>+96(SB), Z2
+	VPBROADCASTQ constants<>+5792(SB), Z3
+	VPBROADCASTQ constants<>+0(SB), Z4
+	VPBROADCASTQ constants<>+32(SB), Z5
+	VPBROADCASTQ constants<>+64(SB), Z6
+	MOVQ         dst+0(FP), AX
+	MOVQ         uniform+56(FP), CX
+	MOVQ         a+8(FP), DX
+	MOVQ         $+64, BX
+	ANDQ         $+1, CX
+	CMPQ         CX, $+0
+	JEQ          skip1
+	VPBROADCASTW (DX), Z0
+	LEAQ         63(SP), CX
+	ANDQ         $-64, CX
+	MOVQ         CX, DX
+	VMOVUPS      Z0, (DX)
+	MOVQ         $+0, BX
+
+skip1:
+	MOVQ n+48(FP), CX
+	MOVQ AX, AX
+	CMPQ CX, $+32
+	JLT  skip2
+
+loop3:
+	VMOVUPS   (DX), Y0
+	VMOVUPS   32(DX), Y7
+	VPMOVSXWD Y0, Z0
+	VPMOVSXWD Y7, Z7
+	VPSLLD    $+16, Z0, Z0
+	VPSLLD    $+16, Z7, Z7
+	VADDPS    Z1, Z0, Z0
+	VADDPS    Z1, Z7, Z7
+	VMAXPS    Z0, Z2, Z0
+	VMAXPS    Z7, Z2, Z7
+	VMINPS    Z0, Z3, Z0
+	VMINPS    Z7, Z3, Z7
+	VDIVPS    Z3, Z0, Z0
+	VDIVPS    Z3, Z7, Z8
+	VPSRLD    $+16, Z0, Z7
+	VPSRLD    $+16, Z8, Z9
+	VPANDQ    Z4, Z7, Z7
+	VPANDQ    Z4, Z9, Z10
+	VPADDD    Z5, Z0, Z9
+	VPADDD    Z5, Z8, Z11
+	VPADDD    Z7, Z9, Z7
+	VPADDD    Z10, Z11, Z9
+	VPSRLD    $+16, Z7, Z7
+	VPSRLD    $+16, Z9, Z9
+	VCMPPS    $+4, Z0, Z0, K1
+	VCMPPS    $+4, Z8, Z8, K2
+	VPBLENDMD Z6, Z7, K1, Z0
+	VPBLENDMD Z6, Z9, K2, Z7
+	VPMOVDW   Z0, Y0
+	VPMOVDW   Z7, Y7
+	VMOVUPS   Y0, (AX)
+	VMOVUPS   Y7, 32(AX)
+	ADDQ      $+64, AX
+	ADDQ      BX, DX
+	SUBQ      $+32, CX
+	CMPQ      CX, $+32
+	JGE       loop3
+
+skip2:
+	CMPQ CX, $+1
+	JLT  skip4
+
+loop5:
+	MOVQ        $-1, BX
+	BZHIQ       CX, BX, BX
+	KMOVQ       BX, K1
+	VMOVDQU16.Z (DX), K1, Y0
+	VPMOVSXWD   Y0, Z0
+	VPSLLD      $+16, Z0, Z0
+	VADDPS      Z1, Z0, Z0
+	VMAXPS      Z0, Z2, Z0
+	VMINPS      Z0, Z3, Z0
+	VDIVPS      Z3, Z0, Z0
+	VPSRLD      $+16, Z0, Z7
+	VPANDQ      Z4, Z7, Z7
+	VPADDD      Z5, Z0, Z8
+	VPADDD      Z7, Z8, Z7
+	VPSRLD      $+16, Z7, Z7
+	VCMPPS      $+4, Z0, Z0, K2
+	VPBLENDMD   Z6, Z7, K2, Z0
+	VPMOVDW     Z0, Y0
+	VMOVDQU16   Y0, K1, (AX)
+	ADDQ        $+32, AX
+	ADDQ        $+32, DX
+	SUBQ        $+16, CX
+	CMPQ        CX, $+1
+	JGE         loop5
+
+skip4:
+	MOVQ $+0, CX
+	MOVQ CX, left+64(FP)
+	VZEROUPPER
+	RET
+
+// func clampFloat32AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·clampFloat32AVX512(SB), NOSPLIT, $192-72
+	MOVQ         dst+0(FP), AX
+	MOVQ         uniform+56(FP), CX
+	MOVQ         a+8(FP), DX
+	MOVQ         $+128, BX
+	ANDQ         $+1, CX
+	CMPQ         CX, $+0
+	JEQ          skip1
+	VPBROADCASTD (DX), Z0
+	LEAQ         63(SP), CX
+	ANDQ         $-64, CX
+	MOVQ         CX, DX
+	VMOVUPS      Z0, (DX)
+	VMOVUPS      Z0, 64(DX)
+	MOVQ         $+0, BX
+
+skip1:
+	MOVQ         b+16(FP), CX
+	VPBROADCASTD (CX), Z0
+	MOVQ         c+24(FP), CX
+	VPBROADCASTD (CX), Z1
+	MOVQ         n+48(FP), CX
+	MOVQ         AX, AX
+	CMPQ         CX, $+32
+	JLT          skip2
+
+loop3:
+	VMOVUPS   (DX), Z2
+	VMOVUPS   64(DX), Z4
+	VCMPPS    $+4, Z2, Z2, K1
+	VCMPPS    $+4, Z4, Z4, K2
+	VMAXPS    Z0, Z2, Z3
+	VMAXPS    Z0, Z4, Z5
+	VPBLENDMD Z2, Z3, K1, Z2
+	VPBLENDMD Z4, Z5, K2, Z4
+	VCMPPS    $+4, Z2, Z2, K1
+	VCMPPS    $+4, Z4, Z4, K2
+	VMINPS    Z1, Z2, Z3
+	VMINPS    Z1, Z4, Z5
+	VPBLENDMD Z2, Z3, K1, Z2
+	VPBLENDMD Z4, Z5, K2, Z3
+	VMOVUPS   Z2, (AX)
+	VMOVUPS   Z3, 64(AX)
+	ADDQ      $+128, AX
+	ADDQ      BX, DX
+	SUBQ      $+32, CX
+	CMPQ      CX, $+32
+	JGE       loop3
+
+skip2:
+	CMPQ CX, $+1
+	JLT  skip4
+
+loop5:
+	MOVQ        $-1, BX
+	BZHIQ       CX, BX, BX
+	KMOVQ       BX, K1
+	VMOVDQU32.Z (DX), K1, Z2
+	VCMPPS      $+4, Z2, Z2, K2
+	VMAXPS      Z0, Z2, Z3
+	VPBLENDMD   Z2, Z3, K2, Z2
+	VCMPPS      $+4, Z2, Z2, K2
+	VMINPS      Z1, Z2, Z3
+	VPBLENDMD   Z2, Z3, K2, Z2
+	VMOVDQU32   Z2, K1, (AX)
+	ADDQ        $+64, AX
+	ADDQ        $+64, DX
+	SUBQ        $+16, CX
+	CMPQ        CX, $+1
+	JGE         loop5
+
+skip4:
+	MOVQ $+0, CX
+	MOVQ CX, left+64(FP)
+	VZEROUPPER
+	RET
+
+// func clampFloat16AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·clampFloat16AVX512(SB), NOSPLIT, $128-72
+	MOVQ         dst+0(FP), AX
+	MOVQ         uniform+56(FP), CX
+	MOVQ         a+8(FP), DX
+	MOVQ         $+64, BX
+	ANDQ         $+1, CX
+	CMPQ         CX, $+0
+	JEQ          skip1
+	VPBROADCASTW (DX), Z0
+	LEAQ         63(SP), CX
+	ANDQ         $-64, CX
+	MOVQ         CX, DX
+	VMOVUPS      Z0, (DX)
+	MOVQ         $+0, BX
+
+skip1:
+	MOVQ         b+16(FP), CX
+	VPBROADCASTD (CX), Z0
+	MOVQ         c+24(FP), CX
+	VPBROADCASTD (CX), Z1
+	MOVQ         n+48(FP), CX
+	MOVQ         AX, AX
+	CMPQ         CX, $+32
+	JLT          skip2
+
+loop3:
+	VMOVUPS   (DX), Y2
+	VMOVUPS   32(DX), Y3
+	VCVTPH2PS Y2, Z2
+	VCVTPH2PS Y3, Z4
+	VCMPPS    $+4, Z2, Z2, K1
+	VCMPPS    $+4, Z4, Z4, K2
+	VMAXPS    Z0, Z2, Z3
+	VMAXPS    Z0, Z4, Z5
+	VPBLENDMD Z2, Z3, K1, Z2
+	VPBLENDMD Z4, Z5, K2, Z4
+	VCMPPS    $+4, Z2, Z2, K1
+	VCMPPS    $+4, Z4, Z4, K2
+	VMINPS    Z1, Z2, Z3
+	VMINPS    Z1, Z4, Z5
+	VPBLENDMD Z2, Z3, K1, Z2
+	VPBLENDMD Z4, Z5, K2, Z3
+	VCVTPS2PH $+0, Z2, Y2
+	VCVTPS2PH $+0, Z3, Y3
+	VMOVUPS   Y2, (AX)
+	VMOVUPS   Y3, 32(AX)
+	ADDQ      $+64, AX
+	ADDQ      BX, DX
+	SUBQ      $+32, CX
+	CMPQ      CX, $+32
+	JGE       loop3
+
+skip2:
+	CMPQ CX, $+1
+	JLT  skip4
+
+loop5:
+	MOVQ        $-1, BX
+	BZHIQ       CX, BX, BX
+	KMOVQ       BX, K1
+	VMOVDQU16.Z (DX), K1, Y2
+	VCVTPH2PS   Y2, Z2
+	VCMPPS      $+4, Z2, Z2, K2
+	VMAXPS      Z0, Z2, Z3
+	VPBLENDMD   Z2, Z3, K2, Z2
+	VCMPPS      $+4, Z2, Z2, K2
+	VMINPS      Z1, Z2, Z3
+	VPBLENDMD   Z2, Z3, K2, Z2
+	VCVTPS2PH   $+0, Z2, Y2
+	VMOVDQU16   Y2, K1, (AX)
+	ADDQ        $+32, AX
+	ADDQ        $+32, DX
+	SUBQ        $+16, CX
+	CMPQ        CX, $+1
+	JGE         loop5
+
+skip4:
+	MOVQ $+0, CX
+	MOVQ CX, left+64(FP)
+	VZEROUPPER
+	RET
+
+// func clampBFloat16AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·clampBFloat16AVX512(SB), NOSPLIT, $128-72
+	VPBROADCASTQ constants<>+0(SB), Z1
+	VPBROADCASTQ constants<>+32(SB), Z2
+	VPBROADCASTQ constants<>+64(SB), Z3
+	MOVQ         dst+0(FP), AX
+	MOVQ         uniform+56(FP), CX
+	MOVQ         a+8(FP), DX
+	MOVQ         $+64, BX
+	ANDQ         $+1, CX
+	CMPQ         CX, $+0
+	JEQ          skip1
+	VPBROADCASTW (DX), Z0
+	LEAQ         63(SP), CX
+	ANDQ         $-64, CX
+	MOVQ         CX, DX
+	VMOVUPS      Z0, (DX)
+	MOVQ         $+0, BX
+
+skip1:
+	MOVQ         b+16(FP), CX
+	VPBROADCASTD (CX), Z0
+	MOVQ         c+24(FP), CX
+	VPBROADCASTD (CX), Z4
+	MOVQ         n+48(FP), CX
+	MOVQ         AX, AX
+	CMPQ         CX, $+32
+	JLT          skip2
+
+loop3:
+	VMOVUPS   (DX), Y5
+	VMOVUPS   32(DX), Y6
+	VPMOVSXWD Y5, Z5
+	VPMOVSXWD Y6, Z6
+	VPSLLD    $+16, Z5, Z5
+	VPSLLD    $+16, Z6, Z7
+	VCMPPS    $+4, Z5, Z5, K1
+	VCMPPS    $+4, Z7, Z7, K2
+	VMAXPS    Z0, Z5, Z6
+	VMAXPS    Z0, Z7, Z8
+	VPBLENDMD Z5, Z6, K1, Z5
+	VPBLENDMD Z7, Z8, K2, Z7
+	VCMPPS    $+4, Z5, Z5, K1
+	VCMPPS    $+4, Z7, Z7, K2
+	VMINPS    Z4, Z5, Z6
+	VMINPS    Z4, Z7, Z8
+	VPBLENDMD Z5, Z6, K1, Z5
+	VPBLENDMD Z7, Z8, K2, Z7
+	VPSRLD    $+16, Z5, Z6
+	VPSRLD    $+16, Z7, Z8
+	VPANDQ    Z1, Z6, Z6
+	VPANDQ    Z1, Z8, Z9
+	VPADDD    Z2, Z5, Z8
+	VPADDD    Z2, Z7, Z10
+	VPADDD    Z6, Z8, Z6
+	VPADDD    Z9, Z10, Z8
+	VPSRLD    $+16, Z6, Z6
+	VPSRLD    $+16, Z8, Z8
+	VCMPPS    $+4, Z5, Z5, K1
+	VCMPPS    $+4, Z7, Z7, K2
+	VPBLENDMD Z3, Z6, K1, Z5
+	VPBLENDMD Z3, Z8, K2, Z6
+	VPMOVDW   Z5, Y5
+	VPMOVDW   Z6, Y6
+	VMOVUPS   Y5, (AX)
+	VMOVUPS   Y6, 32(AX)
+	ADDQ      $+64, AX
+	ADDQ      BX, DX
+	SUBQ      $+32, CX
+	CMPQ      CX, $+32
+	JGE       loop3
+
+skip2:
+	CMPQ CX, $+1
+	JLT  skip4
+
+loop5:
+	MOVQ        $-1, BX
+	BZHIQ       CX, BX, BX
+	KMOVQ       BX, K1
+	VMOVDQU16.Z (DX), K1, Y5
+	VPMOVSXWD   Y5, Z5
+	VPSLLD      $+16, Z5, Z5
+	VCMPPS      $+4, Z5, Z5, K2
+	VMAXPS      Z0, Z5, Z6
+	VPBLENDMD   Z5, Z6, K2, Z5
+	VCMPPS      $+4, Z5, Z5, K2
+	VMINPS      Z4, Z5, Z6
+	VPBLENDMD   Z5, Z6, K2, Z5
+	VPSRLD      $+16, Z5, Z6
+	VPANDQ      Z1, Z6, Z6
+	VPADDD      Z2, Z5, Z7
+	VPADDD      Z6, Z7, Z6
+	VPSRLD      $+16, Z6, Z6
+	VCMPPS      $+4, Z5, Z5, K2
+	VPBLENDMD   Z3, Z6, K2, Z5
+	VPMOVDW     Z5, Y5
+	VMOVDQU16   Y5, K1, (AX)
+	ADDQ        $+32, AX
+	ADDQ        $+32, DX
+	SUBQ        $+16, CX
+	CMPQ        CX, $+1
+	JGE         loop5
+
+skip4:
+	MOVQ $+0, CX
+	MOVQ CX, left+64(FP)
+	VZEROUPPER
+	RET
+
+// func clampEachFloat32AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·clampEachFloat32AVX512(SB), NOSPLIT, $576-72
+	MOVQ         dst+0(FP), AX
+	MOVQ         uniform+56(FP), CX
+	MOVQ         a+8(FP), DX
+	MOVQ         $+128, BX
+	MOVQ         CX, SI
+	ANDQ         $+1, SI
+	CMPQ         SI, $+0
+	JEQ          skip1
+	VPBROADCASTD (DX), Z0
+	LEAQ         63(SP), DX
+	ANDQ         $-64, DX
+	VMOVUPS      Z0, (DX)
+	VMOVUPS      Z0, 64(DX)
+	MOVQ         $+0, BX
+
+skip1:
+	MOVQ         b+16(FP), SI
+	MOVQ         $+128, DI
+	MOVQ         CX, R8
+	ANDQ         $+2, R8
+	CMPQ         R8, $+0
+	JEQ          skip2
+	VPBROADCASTD (SI), Z0
+	LEAQ         255(SP), SI
+	ANDQ         $-64, SI
+	VMOVUPS      Z0, (SI)
+	VMOVUPS      Z0, 64(SI)
+	MOVQ         $+0, DI
+
+skip2:
+	MOVQ         c+24(FP), R8
+	MOVQ         $+128, R9
+	ANDQ         $+4, CX
+	CMPQ         CX, $+0
+	JEQ          skip3
+	VPBROADCASTD (R8), Z0
+	LEAQ         447(SP), CX
+	ANDQ         $-64, CX
+	MOVQ         CX, R8
+	VMOVUPS      Z0, (R8)
+	VMOVUPS      Z0, 64(R8)
+	MOVQ         $+0, R9
+
+skip3:
+	MOVQ n+48(FP), CX
+	MOVQ AX, AX
+	MOVQ SI, SI
+	CMPQ CX, $+32
+	JLT  skip4
+
+loop5:
+	VMOVUPS   (DX), Z0
+	VMOVUPS   64(DX), Z3
+	VMOVUPS   (SI), Z1
+	VMOVUPS   64(SI), Z4
+	VMOVUPS   (R8), Z2
+	VMOVUPS   64(R8), Z5
+	VCMPPS    $+4, Z0, Z0, K1
+	VCMPPS    $+4, Z3, Z3, K2
+	VMAXPS    Z1, Z0, Z1
+	VMAXPS    Z4, Z3, Z4
+	VPBLENDMD Z0, Z1, K1, Z0
+	VPBLENDMD Z3, Z4, K2, Z1
+	VCMPPS    $+4, Z0, Z0, K1
+	VCMPPS    $+4, Z1, Z1, K2
+	VMINPS    Z2, Z0, Z2
+	VMINPS    Z5, Z1, Z3
+	VPBLENDMD Z0, Z2, K1, Z0
+	VPBLENDMD Z1, Z3, K2, Z1
+	VMOVUPS   Z0, (AX)
+	VMOVUPS   Z1, 64(AX)
+	ADDQ      $+128, AX
+	ADDQ      BX, DX
+	ADDQ      DI, SI
+	ADDQ      R9, R8
+	SUBQ      $+32, CX
+	CMPQ      CX, $+32
+	JGE       loop5
+
+skip4:
+	CMPQ CX, $+1
+	JLT  skip6
+
+loop7:
+	MOVQ        $-1, BX
+	BZHIQ       CX, BX, BX
+	KMOVQ       BX, K1
+	VMOVDQU32.Z (DX), K1, Z0
+	VMOVDQU32.Z (SI), K1, Z1
+	VMOVDQU32.Z (R8), K1, Z2
+	VCMPPS      $+4, Z0, Z0, K2
+	VMAXPS      Z1, Z0, Z1
+	VPBLENDMD   Z0, Z1, K2, Z0
+	VCMPPS      $+4, Z0, Z0, K2
+	VMINPS      Z2, Z0, Z1
+	VPBLENDMD   Z0, Z1, K2, Z0
+	VMOVDQU32   Z0, K1, (AX)
+	ADDQ        $+64, AX
+	ADDQ        $+64, DX
+	ADDQ        $+64, SI
+	ADDQ        $+64, R8
+	SUBQ        $+16, CX
+	CMPQ        CX, $+1
+	JGE         loop7
+
+skip6:
+	MOVQ $+0, CX
+	MOVQ CX, left+64(FP)
+	VZEROUPPER
+	RET
+
+// func clampEachFloat16AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·clampEachFloat16AVX512(SB), NOSPLIT, $384-72
+	MOVQ         dst+0(FP), AX
+	MOVQ         uniform+56(FP), CX
+	MOVQ         a+8(FP), DX
+	MOVQ         $+64, BX
+	MOVQ         CX, SI
+	ANDQ         $+1, SI
+	CMPQ         SI, $+0
+	JEQ          skip1
+	VPBROADCASTW (DX), Z0
+	LEAQ         63(SP), DX
+	ANDQ         $-64, DX
+	VMOVUPS      Z0, (DX)
+	MOVQ         $+0, BX
+
+skip1:
+	MOVQ         b+16(FP), SI
+	MOVQ         $+64, DI
+	MOVQ         CX, R8
+	ANDQ         $+2, R8
+	CMPQ         R8, $+0
+	JEQ          skip2
+	VPBROADCASTW (SI), Z0
+	LEAQ         191(SP), SI
+	ANDQ         $-64, SI
+	VMOVUPS      Z0, (SI)
+	MOVQ         $+0, DI
+
+skip2:
+	MOVQ         c+24(FP), R8
+	MOVQ         $+64, R9
+	ANDQ         $+4, CX
+	CMPQ         CX, $+0
+	JEQ          skip3
+	VPBROADCASTW (R8), Z0
+	LEAQ         319(SP), CX
+	ANDQ         $-64, CX
+	MOVQ         CX, R8
+	VMOVUPS      Z0, (R8)
+	MOVQ         $+0, R9
+
+skip3:
+	MOVQ n+48(FP), CX
+	MOVQ AX, AX
+	MOVQ SI, SI
+	CMPQ CX, $+32
+	JLT  skip4
+
+loop5:
+	VMOVUPS   (DX), Y0
+	VMOVUPS   32(DX), Y3
+	VMOVUPS   (SI), Y1
+	VMOVUPS   32(SI), Y4
+	VMOVUPS   (R8), Y2
+	VMOVUPS   32(R8), Y5
+	VCVTPH2PS Y0, Z0
+	VCVTPH2PS Y3, Z3
+	VCVTPH2PS Y1, Z1
+	VCVTPH2PS Y4, Z4
+	VCVTPH2PS Y2, Z2
+	VCVTPH2PS Y5, Z5
+	VCMPPS    $+4, Z0, Z0, K1
+	VCMPPS    $+4, Z3, Z3, K2
+	VMAXPS    Z1, Z0, Z1
+	VMAXPS    Z4, Z3, Z4
+	VPBLENDMD Z0, Z1, K1, Z0
+	VPBLENDMD Z3, Z4, K2, Z1
+	VCMPPS    $+4, Z0, Z0, K1
+	VCMPPS    $+4, Z1, Z1, K2
+	VMINPS    Z2, Z0, Z2
+	VMINPS    Z5, Z1, Z3
+	VPBLENDMD Z0, Z2, K1, Z0
+	VPBLENDMD Z1, Z3, K2, Z1
+	VCVTPS2PH $+0, Z0, Y0
+	VCVTPS2PH $+0, Z1, Y1
+	VMOVUPS   Y0, (AX)
+	VMOVUPS   Y1, 32(AX)
+	ADDQ      $+64, AX
+	ADDQ      BX, DX
+	ADDQ      DI, SI
+	ADDQ      R9, R8
+	SUBQ      $+32, CX
+	CMPQ      CX, $+32
+	JGE       loop5
+
+skip4:
+	CMPQ CX, $+1
+	JLT  skip6
+
+loop7:
+	MOVQ        $-1, BX
+	BZHIQ       CX, BX, BX
+	KMOVQ       BX, K1
+	VMOVDQU16.Z (DX), K1, Y0
+	VMOVDQU16.Z (SI), K1, Y1
+	VMOVDQU16.Z (R8), K1, Y2
+	VCVTPH2PS   Y0, Z0
+	VCVTPH2PS   Y1, Z1
+	VCVTPH2PS   Y2, Z2
+	VCMPPS      $+4, Z0, Z0, K2
+	VMAXPS      Z1, Z0, Z1
+	VPBLENDMD   Z0, Z1, K2, Z0
+	VCMPPS      $+4, Z0, Z0, K2
+	VMINPS      Z2, Z0, Z1
+	VPBLENDMD   Z0, Z1, K2, Z0
+	VCVTPS2PH   $+0, Z0, Y0
+	VMOVDQU16   Y0, K1, (AX)
+	ADDQ        $+32, AX
+	ADDQ        $+32, DX
+	ADDQ        $+32, SI
+	ADDQ        $+32, R8
+	SUBQ        $+16, CX
+	CMPQ        CX, $+1
+	JGE         loop7
+
+skip6:
+	MOVQ $+0, CX
+	MOVQ CX, left+64(FP)
+	VZEROUPPER
+	RET
+
+// func clampEachBFloat16AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·clampEachBFloat16AVX512(SB), NOSPLIT, $384-72
+	VPBROADCASTQ constants<>+0(SB), Z1
+	VPBROADCASTQ constants<>+32(SB), Z2
+	VPBROADCASTQ constants<>+64(SB), Z3
+	MOVQ         dst+0(FP), AX
+	MOVQ         uniform+56(FP), CX
+	MOVQ         a+8(FP), DX
+	MOVQ         $+64, BX
+	MOVQ         CX, SI
+	ANDQ         $+1, SI
+	CMPQ         SI, $+0
+	JEQ          skip1
+	VPBROADCASTW (DX), Z0
+	LEAQ         63(SP), DX
+	ANDQ         $-64, DX
+	VMOVUPS      Z0, (DX)
+	MOVQ         $+0, BX
+
+skip1:
+	MOVQ         b+16(FP), SI
+	MOVQ         $+64, DI
+	MOVQ         CX, R8
+	ANDQ         $+2, R8
+	CMPQ         R8, $+0
+	JEQ          skip2
+	VPBROADCASTW (SI), Z0
+	LEAQ         191(SP), SI
+	ANDQ         $-64, SI
+	VMOVUPS      Z0, (SI)
+	MOVQ         $+0, DI
+
+skip2:
+	MOVQ         c+24(FP), R8
+	MOVQ         $+64, R9
+	ANDQ         $+4, CX
+	CMPQ         CX, $+0
+	JEQ          skip3
+	VPBROADCASTW (R8), Z0
+	LEAQ         319(SP), CX
+	ANDQ         $-64, CX
+	MOVQ         CX, R8
+	VMOVUPS      Z0, (R8)
+	MOVQ         $+0, R9
+
+skip3:
+	MOVQ n+48(FP), CX
+	MOVQ AX, AX
+	MOVQ SI, SI
+	CMPQ CX, $+32
+	JLT  skip4
+
+loop5:
+	VMOVUPS   (DX), Y0
+	VMOVUPS   32(DX), Y6
+	VMOVUPS   (SI), Y4
+	VMOVUPS   32(SI), Y7
+	VMOVUPS   (R8), Y5
+	VMOVUPS   32(R8), Y8
+	VPMOVSXWD Y0, Z0
+	VPMOVSXWD Y6, Z6
+	VPSLLD    $+16, Z0, Z0
+	VPSLLD    $+16, Z6, Z6
+	VPMOVSXWD Y4, Z4
+	VPMOVSXWD Y7, Z7
+	VPSLLD    $+16, Z4, Z4
+	VPSLLD    $+16, Z7, Z7
+	VPMOVSXWD Y5, Z5
+	VPMOVSXWD Y8, Z8
+	VPSLLD    $+16, Z5, Z5
+	VPSLLD    $+16, Z8, Z8
+	VCMPPS    $+4, Z0, Z0, K1
+	VCMPPS    $+4, Z6, Z6, K2
+	VMAXPS    Z4, Z0, Z4
+	VMAXPS    Z7, Z6, Z7
+	VPBLENDMD Z0, Z4, K1, Z0
+	VPBLENDMD Z6, Z7, K2, Z4
+	VCMPPS    $+4, Z0, Z0, K1
+	VCMPPS    $+4, Z4, Z4, K2
+	VMINPS    Z5, Z0, Z5
+	VMINPS    Z8, Z4, Z6
+	VPBLENDMD Z0, Z5, K1, Z0
+	VPBLENDMD Z4, Z6, K2, Z5
+	VPSRLD    $+16, Z0, Z4
+	VPSRLD    $+16, Z5, Z6
+	VPANDQ    Z1, Z4, Z4
+	VPANDQ    Z1, Z6, Z7
+	VPADDD    Z2, Z0, Z6
+	VPADDD    Z2, Z5, Z8
+	VPADDD    Z4, Z6, Z4
+	VPADDD    Z7, Z8, Z6
+	VPSRLD    $+16, Z4, Z4
+	VPSRLD    $+16, Z6, Z6
+	VCMPPS    $+4, Z0, Z0, K1
+	VCMPPS    $+4, Z5, Z5, K2
+	VPBLENDMD Z3, Z4, K1, Z0
+	VPBLENDMD Z3, Z6, K2, Z4
+	VPMOVDW   Z0, Y0
+	VPMOVDW   Z4, Y4
+	VMOVUPS   Y0, (AX)
+	VMOVUPS   Y4, 32(AX)
+	ADDQ      $+64, AX
+	ADDQ      BX, DX
+	ADDQ      DI, SI
+	ADDQ      R9, R8
+	SUBQ      $+32, CX
+	CMPQ      CX, $+32
+	JGE       loop5
+
+skip4:
+	CMPQ CX, $+1
+	JLT  skip6
+
+loop7:
+	MOVQ        $-1, BX
+	BZHIQ       CX, BX, BX
+	KMOVQ       BX, K1
+	VMOVDQU16.Z (DX), K1, Y0
+	VMOVDQU16.Z (SI), K1, Y4
+	VMOVDQU16.Z (R8), K1, Y5
+	VPMOVSXWD   Y0, Z0
+	VPSLLD      $+16, Z0, Z0
+	VPMOVSXWD   Y4, Z4
+	VPSLLD      $+16, Z4, Z4
+	VPMOVSXWD   Y5, Z5
+	VPSLLD      $+16, Z5, Z5
+	VCMPPS      $+4, Z0, Z0, K2
+	VMAXPS      Z4, Z0, Z4
+	VPBLENDMD   Z0, Z4, K2, Z0
+	VCMPPS      $+4, Z0, Z0, K2
+	VMINPS      Z5, Z0, Z4
+	VPBLENDMD   Z0, Z4, K2, Z0
+	VPSRLD      $+16, Z0, Z4
+	VPANDQ      Z1, Z4, Z4
+	VPADDD      Z2, Z0, Z5
+	VPADDD      Z4, Z5, Z4
+	VPSRLD      $+16, Z4, Z4
+	VCMPPS      $+4, Z0, Z0, K2
+	VPBLENDMD   Z3, Z4, K2, Z0
+	VPMOVDW     Z0, Y0
+	VMOVDQU16   Y0, K1, (AX)
+	ADDQ        $+32, AX
+	ADDQ        $+32, DX
+	ADDQ        $+32, SI
+	ADDQ        $+32, R8
+	SUBQ        $+16, CX
+	CMPQ        CX, $+1
+	JGE         loop7
+
+skip6:
+	MOVQ $+0, CX
+	MOVQ CX, left+64(FP)
+	VZEROUPPER
+	RET
+
+// func rectifyFloat32AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·rectifyFloat32AVX512(SB), NOSPLIT, $192-72
+	VPBROADCASTQ constants<>+96(SB), Z1
+	MOVQ         dst+0(FP), AX
+	MOVQ         uniform+56(FP), CX
+	MOVQ         a+8(FP), DX
+	MOVQ         $+128, BX
+	ANDQ         $+1, CX
+	CMPQ         CX, $+0
+	JEQ          skip1
+	VPBROADCASTD (DX), Z0
+	LEAQ         63(SP), CX
+	ANDQ         $-64, CX
+	MOVQ         CX, DX
+	VMOVUPS      Z0, (DX)
+	VMOVUPS      Z0, 64(DX)
+	MOVQ         $+0, BX
+
+skip1:
+	MOVQ n+48(FP), CX
+	MOVQ AX, AX
+	CMPQ CX, $+32
+	JLT  skip2
+
+loop3:
+	VMOVUPS (DX), Z0
+	VMOVUPS 64(DX), Z2
+	VMAXPS  Z0, Z1, Z0
+	VMAXPS  Z2, Z1, Z2
+	VMOVUPS Z0, (AX)
+	VMOVUPS Z2, 64(AX)
+	ADDQ    $+128, AX
+	ADDQ    BX, DX
+	SUBQ    $+32, CX
+	CMPQ    CX, $+32
+	JGE     loop3
+
+skip2:
+	CMPQ CX, $+1
+	JLT  skip4
+
+loop5:
+	MOVQ        $-1, BX
+	BZHIQ       CX, BX, BX
+	KMOVQ       BX, K1
+	VMOVDQU32.Z (DX), K1, Z0
+	VMAXPS      Z0, Z1, Z0
+	VMOVDQU32   Z0, K1, (AX)
+	ADDQ        $+64, AX
+	ADDQ        $+64, DX
+	SUBQ        $+16, CX
+	CMPQ        CX, $+1
+	JGE         loop5
+
+skip4:
+	MOVQ $+0, CX
+	MOVQ CX, left+64(FP)
+	VZEROUPPER
+	RET
+
+// func rectifyFloat16AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·rectifyFloat16AVX512(SB), NOSPLIT, $128-72
+	VPBROADCASTQ constants<>+96(SB), Z1
+	MOVQ         dst+0(FP), AX
+	MOVQ         uniform+56(FP), CX
+	MOVQ         a+8(FP), DX
+	MOVQ         $+64, BX
+	ANDQ         $+1, CX
+	CMPQ         CX, $+0
+	JEQ          skip1
+	VPBROADCASTW (DX), Z0
+	LEAQ         63(SP), CX
+	ANDQ         $-64, CX
+	MOVQ         CX, DX
+	VMOVUPS      Z0, (DX)
+	MOVQ         $+0, BX
+
+skip1:
+	MOVQ n+48(FP), CX
+	MOVQ AX, AX
+	CMPQ CX, $+32
+	JLT  skip2
+
+loop3:
+	VMOVUPS   (DX), Y0
+	VMOVUPS   32(DX), Y2
+	VCVTPH2PS Y0, Z0
+	VCVTPH2PS Y2, Z2
+	VMAXPS    Z0, Z1, Z0
+	VMAXPS    Z2, Z1, Z2
+	VCVTPS2PH $+0, Z0, Y0
+	VCVTPS2PH $+0, Z2, Y2
+	VMOVUPS   Y0, (AX)
+	VMOVUPS   Y2, 32(AX)
+	ADDQ      $+64, AX
+	ADDQ      BX, DX
+	SUBQ      $+32, CX
+	CMPQ      CX, $+32
+	JGE       loop3
+
+skip2:
+	CMPQ CX, $+1
+	JLT  skip4
+
+loop5:
+	MOVQ        $-1, BX
+	BZHIQ       CX, BX, BX
+	KMOVQ       BX, K1
+	VMOVDQU16.Z (DX), K1, Y0
+	VCVTPH2PS   Y0, Z0
+	VMAXPS      Z0, Z1, Z0
+	VCVTPS2PH   $+0, Z0, Y0
+	VMOVDQU16   Y0, K1, (AX)
+	ADDQ        $+32, AX
+	ADDQ        $+32, DX
+	SUBQ        $+16, CX
+	CMPQ        CX, $+1
+	JGE         loop5
+
+skip4:
+	MOVQ $+0, CX
+	MOVQ CX, left+64(FP)
+	VZEROUPPER
+	RET
+
+// func rectifyBFloat16AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·rectifyBFloat16AVX512(SB), NOSPLIT, $128-72
+	VPBROADCASTQ constants<>+96(SB), Z1
+	VPBROADCASTQ constants<>+0(SB), Z2
+	VPBROADCASTQ constants<>+32(SB), Z3
+	VPBROADCASTQ constants<>+64(SB), Z4
+	MOVQ         dst+0(FP), AX
+	MOVQ         uniform+56(FP), CX
+	MOVQ         a+8(FP), DX
+	MOVQ         $+64, BX
+	ANDQ         $+1, CX
+	CMPQ         CX, $+0
+	JEQ          skip1
+	VPBROADCASTW (DX), Z0
+	LEAQ         63(SP), CX
+	ANDQ         $-64, CX
+	MOVQ         CX, DX
+	VMOVUPS      Z0, (DX)
+	MOVQ         $+0, BX
+
+skip1:
+	MOVQ n+48(FP), CX
+	MOVQ AX, AX
+	CMPQ CX, $+32
+	JLT  skip2
+
+loop3:
+	VMOVUPS   (DX), Y0
+	VMOVUPS   32(DX), Y5
+	VPMOVSXWD Y0, Z0
+	VPMOVSXWD Y5, Z5
+	VPSLLD    $+16, Z0, Z0
+	VPSLLD    $+16, Z5, Z5
+	VMAXPS    Z0, Z1, Z0
+	VMAXPS    Z5, Z1, Z6
+	VPSRLD    $+16, Z0, Z5
+	VPSRLD    $+16, Z6, Z7
+	VPANDQ    Z2, Z5, Z5
+	VPANDQ    Z2, Z7, Z8
+	VPADDD    Z3, Z0, Z7
+	VPADDD    Z3, Z6, Z9
+	VPADDD    Z5, Z7, Z5
+	VPADDD    Z8, Z9, Z7
+	VPSRLD    $+16, Z5, Z5
+	VPSRLD    $+16, Z7, Z7
+	VCMPPS    $+4, Z0, Z0, K1
+	VCMPPS    $+4, Z6, Z6, K2
+	VPBLENDMD Z4, Z5, K1, Z0
+	VPBLENDMD Z4, Z7, K2, Z5
+	VPMOVDW   Z0, Y0
+	VPMOVDW   Z5, Y5
+	VMOVUPS   Y0, (AX)
+	VMOVUPS   Y5, 32(AX)
+	ADDQ      $+64, AX
+	ADDQ      BX, DX
+	SUBQ      $+32, CX
+	CMPQ      CX, $+32
+	JGE       loop3
+
+skip2:
+	CMPQ CX, $+1
+	JLT  skip4
+
+loop5:
+	MOVQ        $-1, BX
+	BZHIQ       CX, BX, BX
+	KMOVQ       BX, K1
+	VMOVDQU16.Z (DX), K1, Y0
+	VPMOVSXWD   Y0, Z0
+	VPSLLD      $+16, Z0, Z0
+	VMAXPS      Z0, Z1, Z0
+	VPSRLD      $+16, Z0, Z5
+	VPANDQ      Z2, Z5, Z5
+	VPADDD      Z3, Z0, Z6
+	VPADDD      Z5, Z6, Z5
+	VPSRLD      $+16, Z5, Z5
+	VCMPPS      $+4, Z0, Z0, K2
+	VPBLENDMD   Z4, Z5, K2, Z0
+	VPMOVDW     Z0, Y0
+	VMOVDQU16   Y0, K1, (AX)
+	ADDQ        $+32, AX
+	ADDQ        $+32, DX
+	SUBQ        $+16, CX
+	CMPQ        CX, $+1
+	JGE         loop5
+
+skip4:
+	MOVQ $+0, CX
+	MOVQ CX, left+64(FP)
+	VZEROUPPER
+	RET
+
+// func hardShrinkFloat32AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·hardShrinkFloat32AVX512(SB), NOSPLIT, $192-72
+	VPBROADCASTQ constants<>+192(SB), Z1
+	VPBROADCASTQ constants<>+96(SB), Z2
+	MOVQ         dst+0(FP), AX
+	MOVQ         uniform+56(FP), CX
+	MOVQ         a+8(FP), DX
+	MOVQ         $+128, BX
+	ANDQ         $+1, CX
+	CMPQ         CX, $+0
+	JEQ          skip1
+	VPBROADCASTD (DX), Z0
+	LEAQ         63(SP), CX
+	ANDQ         $-64, CX
+	MOVQ         CX, DX
+	VMOVUPS      Z0, (DX)
+	VMOVUPS      Z0, 64(DX)
+	MOVQ         $+0, BX
+
+skip1:
+	MOVQ         b+16(FP), CX
+	VPBROADCASTD (CX), Z0
+	MOVQ         n+48(FP), CX
+	MOVQ         AX, AX
+	CMPQ         CX, $+32
+	JLT          skip2
+
+loop3:
+	VMOVUPS   (DX), Z3
+	VMOVUPS   64(DX), Z5
+	VPANDQ    Z1, Z3, Z4
+	VPANDQ    Z1, Z5, Z6
+	VCMPPS    $+2, Z0, Z4, K1
+	VCMPPS    $+2, Z0, Z6, K2
+	VPBLENDMD Z2, Z3, K1, Z3
+	VPBLENDMD Z2, Z5, K2, Z4
+	VMOVUPS   Z3, (AX)
+	VMOVUPS   Z4, 64(AX)
+	ADDQ      $+128, AX
+	ADDQ      BX, DX
+	SUBQ      $+32, CX
+	CMPQ      CX, $+32
+	JGE       loop3
+
+skip2:
+	CMPQ CX, $+1
+	JLT  skip4
+
+loop5:
+	MOVQ        $-1, BX
+	BZHIQ       CX, BX, BX
+	KMOVQ       BX, K1
+	VMOVDQU32.Z (DX), K1, Z3
+	VPANDQ      Z1, Z3, Z4
+	VCMPPS      $+2, Z0, Z4, K2
+	VPBLENDMD   Z2, Z3, K2, Z3
+	VMOVDQU32   Z3, K1, (AX)
+	ADDQ        $+64, AX
+	ADDQ        $+64, DX
+	SUBQ        $+16, CX
+	CMPQ        CX, $+1
+	JGE         loop5
+
+skip4:
+	MOVQ $+0, CX
+	MOVQ CX, left+64(FP)
+	VZEROUPPER
+	RET
+
+// func hardShrinkFloat16AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·hardShrinkFloat16AVX512(SB), NOSPLIT, $128-72
+	VPBROADCASTQ constants<>+192(SB), Z1
+	VPBROADCASTQ constants<>+96(SB), Z2
+	MOVQ         dst+0(FP), AX
+	MOVQ         uniform+56(FP), CX
+	MOVQ         a+8(FP), DX
+	MOVQ         $+64, BX
+	ANDQ         $+1, CX
+	CMPQ         CX, $+0
+	JEQ          skip1
+	VPBROADCASTW (DX), Z0
+	LEAQ         63(SP), CX
+	ANDQ         $-64, CX
+	MOVQ         CX, DX
+	VMOVUPS      Z0, (DX)
+	MOVQ         $+0, BX
+
+skip1:
+	MOVQ         b+16(FP), CX
+	VPBROADCASTD (CX), Z0
+	MOVQ         n+48(FP), CX
+	MOVQ         AX, AX
+	CMPQ         CX, $+32
+	JLT          skip2
+
+loop3:
+	VMOVUPS   (DX), Y3
+	VMOVUPS   32(DX), Y4
+	VCVTPH2PS Y3, Z3
+	VCVTPH2PS Y4, Z5
+	VPANDQ    Z1, Z3, Z4
+	VPANDQ    Z1, Z5, Z6
+	VCMPPS    $+2, Z0, Z4, K1
+	VCMPPS    $+2, Z0, Z6, K2
+	VPBLENDMD Z2, Z3, K1, Z3
+	VPBLENDMD Z2, Z5, K2, Z4
+	VCVTPS2PH $+0, Z3, Y3
+	VCVTPS2PH $+0, Z4, Y4
+	VMOVUPS   Y3, (AX)
+	VMOVUPS   Y4, 32(AX)
+	ADDQ      $+64, AX
+	ADDQ      BX, DX
+	SUBQ      $+32, CX
+	CMPQ      CX, $+32
+	JGE       loop3
+
+skip2:
+	CMPQ CX, $+1
+	JLT  skip4
+
+loop5:
+	MOVQ        $-1, BX
+	BZHIQ       CX, BX, BX
+	KMOVQ       BX, K1
+	VMOVDQU16.Z (DX), K1, Y3
+	VCVTPH2PS   Y3, Z3
+	VPANDQ      Z1, Z3, Z4
+	VCMPPS      $+2, Z0, Z4, K2
+	VPBLENDMD   Z2, Z3, K2, Z3
+	VCVTPS2PH   $+0, Z3, Y3
+	VMOVDQU16   Y3, K1, (AX)
+	ADDQ        $+32, AX
+	ADDQ        $+32, DX
+	SUBQ        $+16, CX
+	CMPQ        CX, $+1
+	JGE         loop5
+
+skip4:
+	MOVQ $+0, CX
+	MOVQ CX, left+64(FP)
+	VZEROUPPER
+	RET
+
+// func hardShrinkBFloat16AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·hardShrinkBFloat16AVX512(SB), NOSPLIT, $128-72
+	VPBROADCASTQ constants<>+192(SB), Z1
+	VPBROADCASTQ constants<>+96(SB), Z2
+	VPBROADCASTQ constants<>+0(SB), Z3
+	VPBROADCASTQ constants<>+32(SB), Z4
+	VPBROADCASTQ constants<>+64(SB), Z5
+	MOVQ         dst+0(FP), AX
+	MOVQ         uniform+56(FP), CX
+	MOVQ         a+8(FP), DX
+	MOVQ         $+64, BX
+	ANDQ         $+1, CX
+	CMPQ         CX, $+0
+	JEQ          skip1
+	VPBROADCASTW (DX), Z0
+	LEAQ         63(SP), CX
+	ANDQ         $-64, CX
+	MOVQ         CX, DX
+	VMOVUPS      Z0, (DX)
+	MOVQ         $+0, BX
+
+skip1:
+	MOVQ         b+16(FP), CX
+	VPBROADCASTD (CX), Z0
+	MOVQ         n+48(FP), CX
+	MOVQ         AX, AX
+	CMPQ         CX, $+32
+	JLT          skip2
+
+loop3:
+	VMOVUPS   (DX), Y6
+	VMOVUPS   32(DX), Y7
+	VPMOVSXWD Y6, Z6
+	VPMOVSXWD Y7, Z7
+	VPSLLD    $+16, Z6, Z6
+	VPSLLD    $+16, Z7, Z8
+	VPANDQ    Z1, Z6, Z7
+	VPANDQ    Z1, Z8, Z9
+	VCMPPS    $+2, Z0, Z7, K1
+	VCMPPS    $+2, Z0, Z9, K2
+	VPBLENDMD Z2, Z6, K1, Z6
+	VPBLENDMD Z2, Z8, K2, Z8
+	VPSRLD    $+16, Z6, Z7
+	VPSRLD    $+16, Z8, Z9
+	VPANDQ    Z3, Z7, Z7
+	VPANDQ    Z3, Z9, Z10
+	VPADDD    Z4, Z6, Z9
+	VPADDD    Z4, Z8, Z11
+	VPADDD    Z7, Z9, Z7
+	VPADDD    Z10, Z11, Z9
+	VPSRLD    $+16, Z7, Z7
+	VPSRLD    $+16, Z9, Z9
+	VCMPPS    $+4, Z6, Z6, K1
+	VCMPPS    $+4, Z8, Z8, K2
+	VPBLENDMD Z5, Z7, K1, Z6
+	VPBLENDMD Z5, Z9, K2, Z7
+	VPMOVDW   Z6, Y6
+	VPMOVDW   Z7, Y7
+	VMOVUPS   Y6, (AX)
+	VMOVUPS   Y7, 32(AX)
+	ADDQ      $+64, AX
+	ADDQ      BX, DX
+	SUBQ      $+32, CX
+	CMPQ      CX, $+32
+	JGE       loop3
+
+skip2:
+	CMPQ CX, $+1
+	JLT  skip4
+
+loop5:
+	MOVQ        $-1, BX
+	BZHIQ       CX, BX, BX
+	KMOVQ       BX, K1
+	VMOVDQU16.Z (DX), K1, Y6
+	VPMOVSXWD   Y6, Z6
+	VPSLLD      $+16, Z6, Z6
+	VPANDQ      Z1, Z6, Z7
+	VCMPPS      $+2, Z0, Z7, K2
+	VPBLENDMD   Z2, Z6, K2, Z6
+	VPSRLD      $+16, Z6, Z7
+	VPANDQ      Z3, Z7, Z7
+	VPADDD      Z4, Z6, Z8
+	VPADDD      Z7, Z8, Z7
+	VPSRLD      $+16, Z7, Z7
+	VCMPPS      $+4, Z6, Z6, K2
+	VPBLENDMD   Z5, Z7, K2, Z6
+	VPMOVDW     Z6, Y6
+	VMOVDQU16   Y6, K1, (AX)
+	ADDQ        $+32, AX
+	ADDQ        $+32, DX
+	SUBQ        $+16, CX
+	CMPQ        CX, $+1
+	JGE         loop5
+
+skip4:
+	MOVQ $+0, CX
+	MOVQ CX, left+64(FP)
+	VZEROUPPER
+	RET
+
+// func thresholdFloat32AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·thresholdFloat32AVX512(SB), NOSPLIT, $192-72
+	MOVQ         dst+0(FP), AX
+	MOVQ         uniform+56(FP), CX
+	MOVQ         a+8(FP), DX
+	MOVQ         $+128, BX
+	ANDQ         $+1, CX
+	CMPQ         CX, $+0
+	JEQ          skip1
+	VPBROADCASTD (DX), Z0
+	LEAQ         63(SP), CX
+	ANDQ         $-64, CX
+	MOVQ         CX, DX
+	VMOVUPS      Z0, (DX)
+	VMOVUPS      Z0, 64(DX)
+	MOVQ         $+0, BX
+
+skip1:
+	MOVQ         b+16(FP), CX
+	VPBROADCASTD (CX), Z0
+	MOVQ         c+24(FP), CX
+	VPBROADCASTD (CX), Z1
+	MOVQ         n+48(FP), CX
+	MOVQ         AX, AX
+	CMPQ         CX, $+32
+	JLT          skip2
+
+loop3:
+	VMOVUPS   (DX), Z2
+	VMOVUPS   64(DX), Z3
+	VCMPPS    $+2, Z0, Z2, K1
+	VCMPPS    $+2, Z0, Z3, K2
+	VPBLENDMD Z1, Z2, K1, Z2
+	VPBLENDMD Z1, Z3, K2, Z3
+	VMOVUPS   Z2, (AX)
+	VMOVUPS   Z3, 64(AX)
+	ADDQ      $+128, AX
+	ADDQ      BX, DX
+	SUBQ      $+32, CX
+	CMPQ      CX, $+32
+	JGE       loop3
+
+skip2:
+	CMPQ CX, $+1
+	JLT  skip4
+
+loop5:
+	MOVQ        $-1, BX
+	BZHIQ       CX, BX, BX
+	KMOVQ       BX, K1
+	VMOVDQU32.Z (DX), K1, Z2
+	VCMPPS      $+2, Z0, Z2, K2
+	VPBLENDMD   Z1, Z2, K2, Z2
+	VMOVDQU32   Z2, K1, (AX)
+	ADDQ        $+64, AX
+	ADDQ        $+64, DX
+	SUBQ        $+16, CX
+	CMPQ        CX, $+1
+	JGE         loop5
+
+skip4:
+	MOVQ $+0, CX
+	MOVQ CX, left+64(FP)
+	VZEROUPPER
+	RET
+
+// func thresholdFloat16AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·thresholdFloat16AVX512(SB), NOSPLIT, $128-72
+	MOVQ         dst+0(FP), AX
+	MOVQ         uniform+56(FP), CX
+	MOVQ         a+8(FP), DX
+	MOVQ         $+64, BX
+	ANDQ         $+1, CX
+	CMPQ         CX, $+0
+	JEQ          skip1
+	VPBROADCASTW (DX), Z0
+	LEAQ         63(SP), CX
+	ANDQ         $-64, CX
+	MOVQ         CX, DX
+	VMOVUPS      Z0, (DX)
+	MOVQ         $+0, BX
+
+skip1:
+	MOVQ         b+16(FP), CX
+	VPBROADCASTD (CX), Z0
+	MOVQ         c+24(FP), CX
+	VPBROADCASTD (CX), Z1
+	MOVQ         n+48(FP), CX
+	MOVQ         AX, AX
+	CMPQ         CX, $+32
+	JLT          skip2
+
+loop3:
+	VMOVUPS   (DX), Y2
+	VMOVUPS   32(DX), Y3
+	VCVTPH2PS Y2, Z2
+	VCVTPH2PS Y3, Z3
+	VCMPPS    $+2, Z0, Z2, K1
+	VCMPPS    $+2, Z0, Z3, K2
+	VPBLENDMD Z1, Z2, K1, Z2
+	VPBLENDMD Z1, Z3, K2, Z3
+	VCVTPS2PH $+0, Z2, Y2
+	VCVTPS2PH $+0, Z3, Y3
+	VMOVUPS   Y2, (AX)
+	VMOVUPS   Y3, 32(AX)
+	ADDQ      $+64, AX
+	ADDQ      BX, DX
+	SUBQ      $+32, CX
+	CMPQ      CX, $+32
+	JGE       loop3
+
+skip2:
+	CMPQ CX, $+1
+	JLT  skip4
+
+loop5:
+	MOVQ        $-1, BX
+	BZHIQ       CX, BX, BX
+	KMOVQ       BX, K1
+	VMOVDQU16.Z (DX), K1, Y2
+	VCVTPH2PS   Y2, Z2
+	VCMPPS      $+2, Z0, Z2, K2
+	VPBLENDMD   Z1, Z2, K2, Z2
+	VCVTPS2PH   $+0, Z2, Y2
+	VMOVDQU16   Y2, K1, (AX)
+	ADDQ        $+32, AX
+	ADDQ        $+32, DX
+	SUBQ        $+16, CX
+	CMPQ        CX, $+1
+	JGE         loop5
+
+skip4:
+	MOVQ $+0, CX
+	MOVQ CX, left+64(FP)
+	VZEROUPPER
+	RET
+
+// func thresholdBFloat16AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·thresholdBFloat16AVX512(SB), NOSPLIT, $128-72
+	VPBROADCASTQ constants<>+0(SB), Z1
+	VPBROADCASTQ constants<>+32(SB), Z2
+	VPBROADCASTQ constants<>+64(SB), Z3
+	MOVQ         dst+0(FP), AX
+	MOVQ         uniform+56(FP), CX
+	MOVQ         a+8(FP), DX
+	MOVQ         $+64, BX
+	ANDQ         $+1, CX
+	CMPQ         CX, $+0
+	JEQ          skip1
+	VPBROADCASTW (DX), Z0
+	LEAQ         63(SP), CX
+	ANDQ         $-64, CX
+	MOVQ         CX, DX
+	VMOVUPS      Z0, (DX)
+	MOVQ         $+0, BX
+
+skip1:
+	MOVQ         b+16(FP), CX
+	VPBROADCASTD (CX), Z0
+	MOVQ         c+24(FP), CX
+	VPBROADCASTD (CX), Z4
+	MOVQ         n+48(FP), CX
+	MOVQ         AX, AX
+	CMPQ         CX, $+32
+	JLT          skip2
+
+loop3:
+	VMOVUPS   (DX), Y5
+	VMOVUPS   32(DX), Y6
+	VPMOVSXWD Y5, Z5
+	VPMOVSXWD Y6, Z6
+	VPSLLD    $+16, Z5, Z5
+	VPSLLD    $+16, Z6, Z6
+	VCMPPS    $+2, Z0, Z5, K1
+	VCMPPS    $+2, Z0, Z6, K2
+	VPBLENDMD Z4, Z5, K1, Z5
+	VPBLENDMD Z4, Z6, K2, Z7
+	VPSRLD    $+16, Z5, Z6
+	VPSRLD    $+16, Z7, Z8
+	VPANDQ    Z1, Z6, Z6
+	VPANDQ    Z1, Z8, Z9
+	VPADDD    Z2, Z5, Z8
+	VPADDD    Z2, Z7, Z10
+	VPADDD    Z6, Z8, Z6
+	VPADDD    Z9, Z10, Z8
+	VPSRLD    $+16, Z6, Z6
+	VPSRLD    $+16, Z8, Z8
+	VCMPPS    $+4, Z5, Z5, K1
+	VCMPPS    $+4, Z7, Z7, K2
+	VPBLENDMD Z3, Z6, K1, Z5
+	VPBLENDMD Z3, Z8, K2, Z6
+	VPMOVDW   Z5, Y5
+	VPMOVDW   Z6, Y6
+	VMOVUPS   Y5, (AX)
+	VMOVUPS   Y6, 32(AX)
+	ADDQ      $+64, AX
+	ADDQ      BX, DX
+	SUBQ      $+32, CX
+	CMPQ      CX, $+32
+	JGE       loop3
+
+skip2:
+	CMPQ CX, $+1
+	JLT  skip4
+
+loop5:
+	MOVQ        $-1, BX
+	BZHIQ       CX, BX, BX
+	KMOVQ       BX, K1
+	VMOVDQU16.Z (DX), K1, Y5
+	VPMOVSXWD   Y5, Z5
+	VPSLLD      $+16, Z5, Z5
+	VCMPPS      $+2, Z0, Z5, K2
+	VPBLENDMD   Z4, Z5, K2, Z5
+	VPSRLD      $+16, Z5, Z6
+	VPANDQ      Z1, Z6, Z6
+	VPADDD      Z2, Z5, Z7
+	VPADDD      Z6, Z7, Z6
+	VPSRLD      $+16, Z6, Z6
+	VCMPPS      $+4, Z5, Z5, K2
+	VPBLENDMD   Z3, Z6, K2, Z5
+	VPMOVDW     Z5, Y5
+	VMOVDQU16   Y5, K1, (AX)
+	ADDQ        $+32, AX
+	ADDQ        $+32, DX
+	SUBQ        $+16, CX
+	CMPQ        CX, $+1
+	JGE         loop5
+
+skip4:
+	MOVQ $+0, CX
+	MOVQ CX, left+64(FP)
+	VZEROUPPER
+	RET
+
+// func leakyFloat32AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·leakyFloat32AVX512(SB), NOSPLIT, $384-72
+	VPBROADCASTQ constants<>+96(SB), Z1
+	MOVQ         dst+0(FP), AX
+	MOVQ         uniform+56(FP), CX
+	MOVQ         a+8(FP), DX
+	MOVQ         $+128, BX
+	MOVQ         CX, SI
+	ANDQ         $+1, SI
+	CMPQ         SI, $+0
+	JEQ          skip1
+	VPBROADCASTD (DX), Z0
+	LEAQ         63(SP), DX
+	ANDQ         $-64, DX
+	VMOVUPS      Z0, (DX)
+	VMOVUPS      Z0, 64(DX)
+	MOVQ         $+0, BX
+
+skip1:
+	MOVQ         b+16(FP), SI
+	MOVQ         $+128, DI
+	ANDQ         $+2, CX
+	CMPQ         CX, $+0
+	JEQ          skip2
+	VPBROADCASTD (SI), Z0
+	LEAQ         255(SP), CX
+	ANDQ         $-64, CX
+	MOVQ         CX, SI
+	VMOVUPS      Z0, (SI)
+	VMOVUPS      Z0, 64(SI)
+	MOVQ         $+0, DI
+
+skip2:
+	MOVQ n+48(FP), CX
+	MOVQ AX, AX
+	MOVQ SI, SI
+	CMPQ CX, $+32
+	JLT  skip3
+
+loop4:
+	VMOVUPS   (DX), Z0
+	VMOVUPS   64(DX), Z3
+	VMOVUPS   (SI), Z2
+	VMOVUPS   64(SI), Z4
+	VCMPPS    $+1, Z0, Z1, K1
+	VCMPPS    $+1, Z3, Z1, K2
+	VMULPS    Z2, Z0, Z2
+	VMULPS    Z4, Z3, Z4
+	VPBLENDMD Z0, Z2, K1, Z0
+	VPBLENDMD Z3, Z4, K2, Z2
+	VMOVUPS   Z0, (AX)
+	VMOVUPS   Z2, 64(AX)
+	ADDQ      $+128, AX
+	ADDQ      BX, DX
+	ADDQ      DI, SI
+	SUBQ      $+32, CX
+	CMPQ      CX, $+32
+	JGE       loop4
+
+skip3:
+	CMPQ CX, $+1
+	JLT  skip5
+
+loop6:
+	MOVQ        $-1, BX
+	BZHIQ       CX, BX, BX
+	KMOVQ       BX, K1
+	VMOVDQU32.Z (DX), K1, Z0
+	VMOVDQU32.Z (SI), K1, Z2
+	VCMPPS      $+1, Z0, Z1, K2
+	VMULPS      Z2, Z0, Z2
+	VPBLENDMD   Z0, Z2, K2, Z0
+	VMOVDQU32   Z0, K1, (AX)
+	ADDQ        $+64, AX
+	ADDQ        $+64, DX
+	ADDQ        $+64, SI
+	SUBQ        $+16, CX
+	CMPQ        CX, $+1
+	JGE         loop6
+
+skip5:
+	MOVQ $+0, CX
+	MOVQ CX, left+64(FP)
+	VZEROUPPER
+	RET
+
+// func leakyFloat16AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·leakyFloat16AVX512(SB), NOSPLIT, $256-72
+	VPBROADCASTQ constants<>+96(SB), Z1
+	MOVQ         dst+0(FP), AX
+	MOVQ         uniform+56(FP), CX
+	MOVQ         a+8(FP), DX
+	MOVQ         $+64, BX
+	MOVQ         CX, SI
+	ANDQ         $+1, SI
+	CMPQ         SI, $+0
+	JEQ          skip1
+	VPBROADCASTW (DX), Z0
+	LEAQ         63(SP), DX
+	ANDQ         $-64, DX
+	VMOVUPS      Z0, (DX)
+	MOVQ         $+0, BX
+
+skip1:
+	MOVQ         b+16(FP), SI
+	MOVQ         $+64, DI
+	ANDQ         $+2, CX
+	CMPQ         CX, $+0
+	JEQ          skip2
+	VPBROADCASTW (SI), Z0
+	LEAQ         191(SP), CX
+	ANDQ         $-64, CX
+	MOVQ         CX, SI
+	VMOVUPS      Z0, (SI)
+	MOVQ         $+0, DI
+
+skip2:
+	MOVQ n+48(FP), CX
+	MOVQ AX, AX
+	MOVQ SI, SI
+	CMPQ CX, $+32
+	JLT  skip3
+
+loop4:
+	VMOVUPS   (DX), Y0
+	VMOVUPS   32(DX), Y3
+	VMOVUPS   (SI), Y2
+	VMOVUPS   32(SI), Y4
+	VCVTPH2PS Y0, Z0
+	VCVTPH2PS Y3, Z3
+	VCVTPH2PS Y2, Z2
+	VCVTPH2PS Y4, Z4
+	VCMPPS    $+1, Z0, Z1, K1
+	VCMPPS    $+1, Z3, Z1, K2
+	VMULPS    Z2, Z0, Z2
+	VMULPS    Z4, Z3, Z4
+	VPBLENDMD Z0, Z2, K1, Z0
+	VPBLENDMD Z3, Z4, K2, Z2
+	VCVTPS2PH $+0, Z0, Y0
+	VCVTPS2PH $+0, Z2, Y2
+	VMOVUPS   Y0, (AX)
+	VMOVUPS   Y2, 32(AX)
+	ADDQ      $+64, AX
+	ADDQ      BX, DX
+	ADDQ      DI, SI
+	SUBQ      $+32, CX
+	CMPQ      CX, $+32
+	JGE       loop4
+
+skip3:
+	CMPQ CX, $+1
+	JLT  skip5
+
+loop6:
+	MOVQ        $-1, BX
+	BZHIQ       CX, BX, BX
+	KMOVQ       BX, K1
+	VMOVDQU16.Z (DX), K1, Y0
+	VMOVDQU16.Z (SI), K1, Y2
+	VCVTPH2PS   Y0, Z0
+	VCVTPH2PS   Y2, Z2
+	VCMPPS      $+1, Z0, Z1, K2
+	VMULPS      Z2, Z0, Z2
+	VPBLENDMD   Z0, Z2, K2, Z0
+	VCVTPS2PH   $+0, Z0, Y0
+	VMOVDQU16   Y0, K1, (AX)
+	ADDQ        $+32, AX
+	ADDQ        $+32, DX
+	ADDQ        $+32, SI
+	SUBQ        $+16, CX
+	CMPQ        CX, $+1
+	JGE         loop6
+
+skip5:
+	MOVQ $+0, CX
+	MOVQ CX, left+64(FP)
+	VZEROUPPER
+	RET
+
+// func leakyBFloat16AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·leakyBFloat16AVX512(SB), NOSPLIT, $256-72
+	VPBROADCASTQ constants<>+96(SB), Z1
+	VPBROADCASTQ constants<>+0(SB), Z2
+	VPBROADCASTQ constants<>+32(SB), Z3
+	VPBROADCASTQ constants<>+64(SB), Z4
+	MOVQ         dst+0(FP), AX
+	MOVQ         uniform+56(FP), CX
+	MOVQ         a+8(FP), DX
+	MOVQ         $+64, BX
+	MOVQ         CX, SI
+	ANDQ         $+1, SI
+	CMPQ         SI, $+0
+	JEQ          skip1
+	VPBROADCASTW (DX), Z0
+	LEAQ         63(SP), DX
+	ANDQ         $-64, DX
+	VMOVUPS      Z0, (DX)
+	MOVQ         $+0, BX
+
+skip1:
+	MOVQ         b+16(FP), SI
+	MOVQ         $+64, DI
+	ANDQ         $+2, CX
+	CMPQ         CX, $+0
+	JEQ          skip2
+	VPBROADCASTW (SI), Z0
+	LEAQ         191(SP), CX
+	ANDQ         $-64, CX
+	MOVQ         CX, SI
+	VMOVUPS      Z0, (SI)
+	MOVQ         $+0, DI
+
+skip2:
+	MOVQ n+48(FP), CX
+	MOVQ AX, AX
+	MOVQ SI, SI
+	CMPQ CX, $+32
+	JLT  skip3
+
+loop4:
+	VMOVUPS   (DX), Y0
+	VMOVUPS   32(DX), Y6
+	VMOVUPS   (SI), Y5
+	VMOVUPS   32(SI), Y7
+	VPMOVSXWD Y0, Z0
+	VPMOVSXWD Y6, Z6
+	VPSLLD    $+16, Z0, Z0
+	VPSLLD    $+16, Z6, Z6
+	VPMOVSXWD Y5, Z5
+	VPMOVSXWD Y7, Z7
+	VPSLLD    $+16, Z5, Z5
+	VPSLLD    $+16, Z7, Z7
+	VCMPPS    $+1, Z0, Z1, K1
+	VCMPPS    $+1, Z6, Z1, K2
+	VMULPS    Z5, Z0, Z5
+	VMULPS    Z7, Z6, Z7
+	VPBLENDMD Z0, Z5, K1, Z0
+	VPBLENDMD Z6, Z7, K2, Z6
+	VPSRLD    $+16, Z0, Z5
+	VPSRLD    $+16, Z6, Z7
+	VPANDQ    Z2, Z5, Z5
+	VPANDQ    Z2, Z7, Z8
+	VPADDD    Z3, Z0, Z7
+	VPADDD    Z3, Z6, Z9
+	VPADDD    Z5, Z7, Z5
+	VPADDD    Z8, Z9, Z7
+	VPSRLD    $+16, Z5, Z5
+	VPSRLD    $+16, Z7, Z7
+	VCMPPS    $+4, Z0, Z0, K1
+	VCMPPS    $+4, Z6, Z6, K2
+	VPBLENDMD Z4, Z5, K1, Z0
+	VPBLENDMD Z4, Z7, K2, Z5
+	VPMOVDW   Z0, Y0
+	VPMOVDW   Z5, Y5
+	VMOVUPS   Y0, (AX)
+	VMOVUPS   Y5, 32(AX)
+	ADDQ      $+64, AX
+	ADDQ      BX, DX
+	ADDQ      DI, SI
+	SUBQ      $+32, CX
+	CMPQ      CX, $+32
+	JGE       loop4
+
+skip3:
+	CMPQ CX, $+1
+	JLT  skip5
+
+loop6:
+	MOVQ        $-1, BX
+	BZHIQ       CX, BX, BX
+	KMOVQ       BX, K1
+	VMOVDQU16.Z (DX), K1, Y0
+	VMOVDQU16.Z (SI), K1, Y5
+	VPMOVSXWD   Y0, Z0
+	VPSLLD      $+16, Z0, Z0
+	VPMOVSXWD   Y5, Z5
+	VPSLLD      $+16, Z5, Z5
+	VCMPPS      $+1, Z0, Z1, K2
+	VMULPS      Z5, Z0, Z5
+	VPBLENDMD   Z0, Z5, K2, Z0
+	VPSRLD      $+16, Z0, Z5
+	VPANDQ      Z2, Z5, Z5
+	VPADDD      Z3, Z0, Z6
+	VPADDD      Z5, Z6, Z5
+	VPSRLD      $+16, Z5, Z5
+	VCMPPS      $+4, Z0, Z0, K2
+	VPBLENDMD   Z4, Z5, K2, Z0
+	VPMOVDW     Z0, Y0
+	VMOVDQU16   Y0, K1, (AX)
+	ADDQ        $+32, AX
+	ADDQ        $+32, DX
+	ADDQ        $+32, SI
+	SUBQ        $+16, CX
+	CMPQ        CX, $+1
+	JGE         loop6
+
+skip5:
+	MOVQ $+0, CX
+	MOVQ CX, left+64(FP)
+	VZEROUPPER
+	RET
+
+// func geluFloat32AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·geluFloat32AVX512(SB), NOSPLIT, $320-72
+	VPBROADCASTQ constants<>+2528(SB), Z1
+	VPBROADCASTQ constants<>+4128(SB), Z2
+	VPBROADCASTQ constants<>+4160(SB), Z3
+	VPBROADCASTQ constants<>+4192(SB), Z4
+	VPBROADCASTQ constants<>+4224(SB), Z5
+	VPBROADCASTQ constants<>+4256(SB), Z6
+	VPBROADCASTQ constants<>+4288(SB), Z7
+	VPBROADCASTQ constants<>+4320(SB), Z8
+	MOVQ         dst+0(FP), AX
+	MOVQ         uniform+56(FP), CX
+	MOVQ         a+8(FP), DX
+	MOVQ         $+256, BX
+	ANDQ         $+1, CX
+	CMPQ         CX, $+0
+	JEQ          skip1
+	VPBROADCASTD (DX), Z0
+	LEAQ         63(SP), CX
+	ANDQ         $-64, CX
+	MOVQ         CX, DX
+	VMOVUPS      Z0, (DX)
+	VMOVUPS      Z0, 64(DX)
+	VMOVUPS      Z0, 128(DX)
+	VMOVUPS      Z0, 192(DX)
+	MOVQ         $+0, BX
+
+skip1:
+	MOVQ n+48(FP), CX
+	MOVQ AX, AX
+	CMPQ CX, $+64
+	JLT  skip2
+
+loop3:
+	VMOVUPS      (DX), Z0
+	VMOVUPS      64(DX), Z10
+	VMOVUPS      128(DX), Z12
+	VMOVUPS      192(DX), Z14
+	VMULPS       Z1, Z0, Z9
+	VMULPS       Z1, Z10, Z11
+	VMULPS       Z1, Z12, Z13
+	VMULPS       Z1, Z14, Z15
+	VMAXPS       Z9, Z2, Z9
+	VMAXPS       Z11, Z2, Z11
+	VMAXPS       Z13, Z2, Z13
+	VMAXPS       Z15, Z2, Z15
+	VMINPS       Z9, Z3, Z9
+	VMINPS       Z11, Z3, Z11
+	VMINPS       Z13, Z3, Z13
+	VMINPS       Z15, Z3, Z24
+	VMULPS       Z9, Z9, Z15
+	VMULPS       Z11, Z11, Z18
+	VMULPS       Z13, Z13, Z21
+	VMULPS       Z24, Z24, Z25
+	VMOVAPS      Z4, Z16
+	VMOVAPS      Z4, Z19
+	VMOVAPS      Z4, Z22
+	VMOVAPS      Z4, Z26
+	VFMADD213PS  Z5, Z15, Z16
+	VFMADD213PS  Z5, Z18, Z19
+	VFMADD213PS  Z5, Z21, Z22
+	VFMADD213PS  Z5, Z25, Z26
+	VFMADD213PS  Z6, Z15, Z16
+	VFMADD213PS  Z6, Z18, Z19
+	VFMADD213PS  Z6, Z21, Z22
+	VFMADD213PS  Z6, Z25, Z26
+	VFMADD213PS  Z7, Z15, Z16
+	VFMADD213PS  Z7, Z18, Z19
+	VFMADD213PS  Z7, Z21, Z22
+	VFMADD213PS  Z7, Z25, Z26
+	VFMADD213PS  Z8, Z15, Z16
+	VFMADD213PS  Z8, Z18, Z19
+	VFMADD213PS  Z8, Z21, Z22
+	VFMADD213PS  Z8, Z25, Z26
+	VPBROADCASTQ constants<>+4352(SB), Z17
+	VPBROADCASTQ constants<>+4352(SB), Z20
+	VPBROADCASTQ constants<>+4352(SB), Z23
+	VPBROADCASTQ constants<>+4352(SB), Z27
+	VFMADD213PS  Z17, Z15, Z16
+	VFMADD213PS  Z20, Z18, Z19
+	VFMADD213PS  Z23, Z21, Z22
+	VFMADD213PS  Z27, Z25, Z26
+	VPBROADCASTQ constants<>+4384(SB), Z17
+	VPBROADCASTQ constants<>+4384(SB), Z23
+	VPBROADCASTQ constants<>+4384(SB), Z28
+	VPBROADCASTQ constants<>+4384(SB), Z30
+	VPBROADCASTQ constants<>+4416(SB), Z20
+	VPBROADCASTQ constants<>+4416(SB), Z27
+	VPBROADCASTQ constants<>+4416(SB), Z29
+	VPBROADCASTQ constants<>+4416(SB), Z31
+	VFMADD213PS  Z20, Z15, Z17
+	VFMADD213PS  Z27, Z18, Z23
+	VFMADD213PS  Z29, Z21, Z28
+	VFMADD213PS  Z31, Z25, Z30
+	VPBROADCASTQ constants<>+4448(SB), Z20
+	VPBROADCASTQ constants<>+4448(SB), Z27
+	VPBROADCASTQ constants<>+4448(SB), Z29
+	VPBROADCASTQ constants<>+4448(SB), Z31
+	VFMADD213PS  Z20, Z15, Z17
+	VFMADD213PS  Z27, Z18, Z23
+	VFMADD213PS  Z29, Z21, Z28
+	VFMADD213PS  Z31, Z25, Z30
+	VPBROADCASTQ constants<>+4480(SB), Z20
+	VPBROADCASTQ constants<>+4480(SB), Z27
+	VPBROADCASTQ constants<>+4480(SB), Z29
+	VPBROADCASTQ constants<>+4480(SB), Z31
+	VFMADD213PS  Z20, Z15, Z17
+	VFMADD213PS  Z27, Z18, Z23
+	VFMADD213PS  Z29, Z21, Z28
+	VFMADD213PS  Z31, Z25, Z30
+	VPBROADCASTQ constants<>+4512(SB), Z20
+	VPBROADCASTQ constants<>+4512(SB), Z27
+	VPBROADCASTQ constants<>+4512(SB), Z29
+	VPBROADCASTQ constants<>+4512(SB), Z31
+	VFMADD213PS  Z20, Z15, Z17
+	VFMADD213PS  Z27, Z18, Z23
+	VFMADD213PS  Z29, Z21, Z28
+	VFMADD213PS  Z31, Z25, Z30
+	VPBROADCASTQ constants<>+416(SB), Z20
+	VPBROADCASTQ constants<>+416(SB), Z27
+	VPBROADCASTQ constants<>+416(SB), Z29
+	VPBROADCASTQ constants<>+416(SB), Z31
+	VFMADD213PS  Z20, Z15, Z17
+	VFMADD213PS  Z27, Z18, Z23
+	VFMADD213PS  Z29, Z21, Z28
+	VFMADD213PS  Z31, Z25, Z30
+	VMULPS       Z9, Z16, Z9
+	VMULPS       Z11, Z19, Z11
+	VMULPS       Z13, Z22, Z13
+	VMULPS       Z24, Z26, Z15
+	VDIVPS       Z17, Z9, Z9
+	VDIVPS       Z23, Z11, Z11
+	VDIVPS       Z28, Z13, Z13
+	VDIVPS       Z30, Z15, Z18
+	VPBROADCASTQ constants<>+352(SB), Z15
+	VPBROADCASTQ constants<>+352(SB), Z16
+	VPBROADCASTQ constants<>+352(SB), Z17
+	VPBROADCASTQ constants<>+352(SB), Z19
+	VMAXPS       Z9, Z15, Z9
+	VMAXPS       Z11, Z16, Z11
+	VMAXPS       Z13, Z17, Z13
+	VMAXPS       Z18, Z19, Z18
+	VPBROADCASTQ constants<>+416(SB), Z15
+	VPBROADCASTQ constants<>+416(SB), Z16
+	VPBROADCASTQ constants<>+416(SB), Z17
+	VPBROADCASTQ constants<>+416(SB), Z19
+	VMINPS       Z9, Z15, Z9
+	VMINPS       Z11, Z16, Z11
+	VMINPS       Z13, Z17, Z13
+	VMINPS       Z18, Z19, Z15
+	VMOVAPS      Z9, Z9
+	VMOVAPS      Z11, Z11
+	VMOVAPS      Z13, Z13
+	VMOVAPS      Z15, Z21
+	VPBROADCASTQ constants<>+384(SB), Z15
+	VPBROADCASTQ constants<>+384(SB), Z17
+	VPBROADCASTQ constants<>+384(SB), Z19
+	VPBROADCASTQ constants<>+384(SB), Z22
+	VPBROADCASTQ constants<>+384(SB), Z16
+	VPBROADCASTQ constants<>+384(SB), Z18
+	VPBROADCASTQ constants<>+384(SB), Z20
+	VPBROADCASTQ constants<>+384(SB), Z23
+	VFMADD213PS  Z15, Z16, Z9
+	VFMADD213PS  Z17, Z18, Z11
+	VFMADD213PS  Z19, Z20, Z13
+	VFMADD213PS  Z22, Z23, Z21
+	VMULPS       Z0, Z9, Z0
+	VMULPS       Z10, Z11, Z9
+	VMULPS       Z12, Z13, Z10
+	VMULPS       Z14, Z21, Z11
+	VMOVUPS      Z0, (AX)
+	VMOVUPS      Z9, 64(AX)
+	VMOVUPS      Z10, 128(AX)
+	VMOVUPS      Z11, 192(AX)
+	ADDQ         $+256, AX
+	ADDQ         BX, DX
+	SUBQ         $+64, CX
+	CMPQ         CX, $+64
+	JGE          loop3
+
+skip2:
+	CMPQ CX, $+1
+	JLT  skip4
+
+loop5:
+	MOVQ         $-1, BX
+	BZHIQ        CX, BX, BX
+	KMOVQ        BX, K1
+	VMOVDQU32.Z  (DX), K1, Z0
+	VMULPS       Z1, Z0, Z9
+	VMAXPS       Z9, Z2, Z9
+	VMINPS       Z9, Z3, Z9
+	VMULPS       Z9, Z9, Z10
+	VMOVAPS      Z4, Z11
+	VFMADD213PS  Z5, Z10, Z11
+	VFMADD213PS  Z6, Z10, Z11
+	VFMADD213PS  Z7, Z10, Z11
+	VFMADD213PS  Z8, Z10, Z11
+	VPBROADCASTQ constants<>+4352(SB), Z12
+	VFMADD213PS  Z12, Z10, Z11
+	VPBROADCASTQ constants<>+4384(SB), Z12
+	VPBROADCASTQ constants<>+4416(SB), Z13
+	VFMADD213PS  Z13, Z10, Z12
+	VPBROADCASTQ constants<>+4448(SB), Z13
+	VFMADD213PS  Z13, Z10, Z12
+	VPBROADCASTQ constants<>+4480(SB), Z13
+	VFMADD213PS  Z13, Z10, Z12
+	VPBROADCASTQ constants<>+4512(SB), Z13
+	VFMADD213PS  Z13, Z10, Z12
+	VPBROADCASTQ constants<>+416(SB), Z13
+	VFMADD213PS  Z13, Z10, Z12
+	VMULPS       Z9, Z11, Z9
+	VDIVPS       Z12, Z9, Z9
+	VPBROADCASTQ constants<>+352(SB), Z10
+	VMAXPS       Z9, Z10, Z9
+	VPBROADCASTQ constants<>+416(SB), Z10
+	VMINPS       Z9, Z10, Z9
+	VMOVAPS      Z9, Z9
+	VPBROADCASTQ constants<>+384(SB), Z10
+	VPBROADCASTQ constants<>+384(SB), Z11
+	VFMADD213PS  Z10, Z11, Z9
+	VMULPS       Z0, Z9, Z0
+	VMOVDQU32    Z0, K1, (AX)
+	ADDQ         $+64, AX
+	ADDQ         $+64, DX
+	SUBQ         $+16, CX
+	CMPQ         CX, $+1
+	JGE          loop5
+
+skip4:
+	MOVQ $+0, CX
+	MOVQ CX, left+64(FP)
+	VZEROUPPER
+	RET
+
+// func geluFloat16AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·geluFloat16AVX512(SB), NOSPLIT, $192-72
+	VPBROADCASTQ constants<>+2528(SB), Z1
+	VPBROADCASTQ constants<>+4128(SB), Z2
+	VPBROADCASTQ constants<>+4160(SB), Z3
+	VPBROADCASTQ constants<>+4192(SB), Z4
+	VPBROADCASTQ constants<>+4224(SB), Z5
+	VPBROADCASTQ constants<>+4256(SB), Z6
+	VPBROADCASTQ constants<>+4288(SB), Z7
+	VPBROADCASTQ constants<>+4320(SB), Z8
+	MOVQ         dst+0(FP), AX
+	MOVQ         uniform+56(FP), CX
+	MOVQ         a+8(FP), DX
+	MOVQ         $+128, BX
+	ANDQ         $+1, CX
+	CMPQ         CX, $+0
+	JEQ          skip1
+	VPBROADCASTW (DX), Z0
+	LEAQ         63(SP), CX
+	ANDQ         $-64, CX
+	MOVQ         CX, DX
+	VMOVUPS      Z0, (DX)
+	VMOVUPS      Z0, 64(DX)
+	MOVQ         $+0, BX
+
+skip1:
+	MOVQ n+48(FP), CX
+	MOVQ AX, AX
+	CMPQ CX, $+64
+	JLT  skip2
+
+loop3:
+	VMOVUPS      (DX), Y0
+	VMOVUPS      32(DX), Y9
+	VMOVUPS      64(DX), Y10
+	VMOVUPS      96(DX), Y11
+	VCVTPH2PS    Y0, Z0
+	VCVTPH2PS    Y9, Z9
+	VCVTPH2PS    Y10, Z10
+	VCVTPH2PS    Y11, Z14
+	VMULPS       Z1, Z0, Z11
+	VMULPS       Z1, Z9, Z12
+	VMULPS       Z1, Z10, Z13
+	VMULPS       Z1, Z14, Z15
+	VMAXPS       Z11, Z2, Z11
+	VMAXPS       Z12, Z2, Z12
+	VMAXPS       Z13, Z2, Z13
+	VMAXPS       Z15, Z2, Z15
+	VMINPS       Z11, Z3, Z11
+	VMINPS       Z12, Z3, Z12
+	VMINPS       Z13, Z3, Z13
+	VMINPS       Z15, Z3, Z24
+	VMULPS       Z11, Z11, Z15
+	VMULPS       Z12, Z12, Z18
+	VMULPS       Z13, Z13, Z21
+	VMULPS       Z24, Z24, Z25
+	VMOVAPS      Z4, Z16
+	VMOVAPS      Z4, Z19
+	VMOVAPS      Z4, Z22
+	VMOVAPS      Z4, Z26
+	VFMADD213PS  Z5, Z15, Z16
+	VFMADD213PS  Z5, Z18, Z19
+	VFMADD213PS  Z5, Z21, Z22
+	VFMADD213PS  Z5, Z25, Z26
+	VFMADD213PS  Z6, Z15, Z16
+	VFMADD213PS  Z6, Z18, Z19
+	VFMADD213PS  Z6, Z21, Z22
+	VFMADD213PS  Z6, Z25, Z26
+	VFMADD213PS  Z7, Z15, Z16
+	VFMADD213PS  Z7, Z18, Z19
+	VFMADD213PS  Z7, Z21, Z22
+	VFMADD213PS  Z7, Z25, Z26
+	VFMADD213PS  Z8, Z15, Z16
+	VFMADD213PS  Z8, Z18, Z19
+	VFMADD213PS  Z8, Z21, Z22
+	VFMADD213PS  Z8, Z25, Z26
+	VPBROADCASTQ constants<>+4352(SB), Z17
+	VPBROADCASTQ constants<>+4352(SB), Z20
+	VPBROADCASTQ constants<>+4352(SB), Z23
+	VPBROADCASTQ constants<>+4352(SB), Z27
+	VFMADD213PS  Z17, Z15, Z16
+	VFMADD213PS  Z20, Z18, Z19
+	VFMADD213PS  Z23, Z21, Z22
+	VFMADD213PS  Z27, Z25, Z26
+	VPBROADCASTQ constants<>+4384(SB), Z17
+	VPBROADCASTQ constants<>+4384(SB), Z23
+	VPBROADCASTQ constants<>+4384(SB), Z28
+	VPBROADCASTQ constants<>+4384(SB), Z30
+	VPBROADCASTQ constants<>+4416(SB), Z20
+	VPBROADCASTQ constants<>+4416(SB), Z27
+	VPBROADCASTQ constants<>+4416(SB), Z29
+	VPBROADCASTQ constants<>+4416(SB), Z31
+	VFMADD213PS  Z20, Z15, Z17
+	VFMADD213PS  Z27, Z18, Z23
+	VFMADD213PS  Z29, Z21, Z28
+	VFMADD213PS  Z31, Z25, Z30
+	VPBROADCASTQ constants<>+4448(SB), Z20
+	VPBROADCASTQ constants<>+4448(SB), Z27
+	VPBROADCASTQ constants<>+4448(SB), Z29
+	VPBROADCASTQ constants<>+4448(SB), Z31
+	VFMADD213PS  Z20, Z15, Z17
+	VFMADD213PS  Z27, Z18, Z23
+	VFMADD213PS  Z29, Z21, Z28
+	VFMADD213PS  Z31, Z25, Z30
+	VPBROADCASTQ constants<>+4480(SB), Z20
+	VPBROADCASTQ constants<>+4480(SB), Z27
+	VPBROADCASTQ constants<>+4480(SB), Z29
+	VPBROADCASTQ constants<>+4480(SB), Z31
+	VFMADD213PS  Z20, Z15, Z17
+	VFMADD213PS  Z27, Z18, Z23
+	VFMADD213PS  Z29, Z21, Z28
+	VFMADD213PS  Z31, Z25, Z30
+	VPBROADCASTQ constants<>+4512(SB), Z20
+	VPBROADCASTQ constants<>+4512(SB), Z27
+	VPBROADCASTQ constants<>+4512(SB), Z29
+	VPBROADCASTQ constants<>+4512(SB), Z31
+	VFMADD213PS  Z20, Z15, Z17
+	VFMADD213PS  Z27, Z18, Z23
+	VFMADD213PS  Z29, Z21, Z28
+	VFMADD213PS  Z31, Z25, Z30
+	VPBROADCASTQ constants<>+416(SB), Z20
+	VPBROADCASTQ constants<>+416(SB), Z27
+	VPBROADCASTQ constants<>+416(SB), Z29
+	VPBROADCASTQ constants<>+416(SB), Z31
+	VFMADD213PS  Z20, Z15, Z17
+	VFMADD213PS  Z27, Z18, Z23
+	VFMADD213PS  Z29, Z21, Z28
+	VFMADD213PS  Z31, Z25, Z30
+	VMULPS       Z11, Z16, Z11
+	VMULPS       Z12, Z19, Z12
+	VMULPS       Z13, Z22, Z13
+	VMULPS       Z24, Z26, Z15
+	VDIVPS       Z17, Z11, Z11
+	VDIVPS       Z23, Z12, Z12
+	VDIVPS       Z28, Z13, Z13
+	VDIVPS       Z30, Z15, Z18
+	VPBROADCASTQ constants<>+352(SB), Z15
+	VPBROADCASTQ constants<>+352(SB), Z16
+	VPBROADCASTQ constants<>+352(SB), Z17
+	VPBROADCASTQ constants<>+352(SB), Z19
+	VMAXPS       Z11, Z15, Z11
+	VMAXPS       Z12, Z16, Z12
+	VMAXPS       Z13, Z17, Z13
+	VMAXPS       Z18, Z19, Z18
+	VPBROADCASTQ constants<>+416(SB), Z15
+	VPBROADCASTQ constants<>+416(SB), Z16
+	VPBROADCASTQ constants<>+416(SB), Z17
+	VPBROADCASTQ constants<>+416(SB), Z19
+	VMINPS       Z11, Z15, Z11
+	VMINPS       Z12, Z16, Z12
+	VMINPS       Z13, Z17, Z13
+	VMINPS       Z18, Z19, Z15
+	VMOVAPS      Z11, Z11
+	VMOVAPS      Z12, Z12
+	VMOVAPS      Z13, Z13
+	VMOVAPS      Z15, Z21
+	VPBROADCASTQ constants<>+384(SB), Z15
+	VPBROADCASTQ constants<>+384(SB), Z17
+	VPBROADCASTQ constants<>+384(SB), Z19
+	VPBROADCASTQ constants<>+384(SB), Z22
+	VPBROADCASTQ constants<>+384(SB), Z16
+	VPBROADCASTQ constants<>+384(SB), Z18
+	VPBROADCASTQ constants<>+384(SB), Z20
+	VPBROADCASTQ constants<>+384(SB), Z23
+	VFMADD213PS  Z15, Z16, Z11
+	VFMADD213PS  Z17, Z18, Z12
+	VFMADD213PS  Z19, Z20, Z13
+	VFMADD213PS  Z22, Z23, Z21
+	VMULPS       Z0, Z11, Z0
+	VMULPS       Z9, Z12, Z9
+	VMULPS       Z10, Z13, Z10
+	VMULPS       Z14, Z21, Z11
+	VCVTPS2PH    $+0, Z0, Y0
+	VCVTPS2PH    $+0, Z9, Y9
+	VCVTPS2PH    $+0, Z10, Y10
+	VCVTPS2PH    $+0, Z11, Y11
+	VMOVUPS      Y0, (AX)
+	VMOVUPS      Y9, 32(AX)
+	VMOVUPS      Y10, 64(AX)
+	VMOVUPS      Y11, 96(AX)
+	ADDQ         $+128, AX
+	ADDQ         BX, DX
+	SUBQ         $+64, CX
+	CMPQ         CX, $+64
+	JGE          loop3
+
+skip2:
+	CMPQ CX, $+1
+	JLT  skip4
+
+loop5:
+	MOVQ         $-1, BX
+	BZHIQ        CX, BX, BX
+	KMOVQ        BX, K1
+	VMOVDQU16.Z  (DX), K1, Y0
+	VCVTPH2PS    Y0, Z0
+	VMULPS       Z1, Z0, Z9
+	VMAXPS       Z9, Z2, Z9
+	VMINPS       Z9, Z3, Z9
+	VMULPS       Z9, Z9, Z10
+	VMOVAPS      Z4, Z11
+	VFMADD213PS  Z5, Z10, Z11
+	VFMADD213PS  Z6, Z10, Z11
+	VFMADD213PS  Z7, Z10, Z11
+	VFMADD213PS  Z8, Z10, Z11
+	VPBROADCASTQ constants<>+4352(SB), Z12
+	VFMADD213PS  Z12, Z10, Z11
+	VPBROADCASTQ constants<>+4384(SB), Z12
+	VPBROADCASTQ constants<>+4416(SB), Z13
+	VFMADD213PS  Z13, Z10, Z12
+	VPBROADCASTQ constants<>+4448(SB), Z13
+	VFMADD213PS  Z13, Z10, Z12
+	VPBROADCASTQ constants<>+4480(SB), Z13
+	VFMADD213PS  Z13, Z10, Z12
+	VPBROADCASTQ constants<>+4512(SB), Z13
+	VFMADD213PS  Z13, Z10, Z12
+	VPBROADCASTQ constants<>+416(SB), Z13
+	VFMADD213PS  Z13, Z10, Z12
+	VMULPS       Z9, Z11, Z9
+	VDIVPS       Z12, Z9, Z9
+	VPBROADCASTQ constants<>+352(SB), Z10
+	VMAXPS       Z9, Z10, Z9
+	VPBROADCASTQ constants<>+416(SB), Z10
+	VMINPS       Z9, Z10, Z9
+	VMOVAPS      Z9, Z9
+	VPBROADCASTQ constants<>+384(SB), Z10
+	VPBROADCASTQ constants<>+384(SB), Z11
+	VFMADD213PS  Z10, Z11, Z9
+	VMULPS       Z0, Z9, Z0
+	VCVTPS2PH    $+0, Z0, Y0
+	VMOVDQU16    Y0, K1, (AX)
+	ADDQ         $+32, AX
+	ADDQ         $+32, DX
+	SUBQ         $+16, CX
+	CMPQ         CX, $+1
+	JGE          loop5
+
+skip4:
+	MOVQ $+0, CX
+	MOVQ CX, left+64(FP)
+	VZEROUPPER
+	RET
+
+// func geluBFloat16AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·geluBFloat16AVX512(SB), NOSPLIT, $192-72
+	VPBROADCASTQ constants<>+2528(SB), Z1
+	VPBROADCASTQ constants<>+4128(SB), Z2
+	VPBROADCASTQ constants<>+4160(SB), Z3
+	VPBROADCASTQ constants<>+4192(SB), Z4
+	VPBROADCASTQ constants<>+4224(SB), Z5
+	VPBROADCASTQ constants<>+4256(SB), Z6
+	VPBROADCASTQ constants<>+4288(SB), Z7
+	VPBROADCASTQ constants<>+4320(SB), Z8
+	MOVQ         dst+0(FP), AX
+	MOVQ         uniform+56(FP), CX
+	MOVQ         a+8(FP), DX
+	MOVQ         $+128, BX
+	ANDQ         $+1, CX
+	CMPQ         CX, $+0
+	JEQ          skip1
+	VPBROADCASTW (DX), Z0
+	LEAQ         63(SP), CX
+	ANDQ         $-64, CX
+	MOVQ         CX, DX
+	VMOVUPS      Z0, (DX)
+	VMOVUPS      Z0, 64(DX)
+	MOVQ         $+0, BX
+
+skip1:
+	MOVQ n+48(FP), CX
+	MOVQ AX, AX
+	CMPQ CX, $+64
+	JLT  skip2
+
+loop3:
+	VMOVUPS      (DX), Y0
+	VMOVUPS      32(DX), Y9
+	VMOVUPS      64(DX), Y10
+	VMOVUPS      96(DX), Y11
+	VPMOVSXWD    Y0, Z0
+	VPMOVSXWD    Y9, Z9
+	VPMOVSXWD    Y10, Z10
+	VPMOVSXWD    Y11, Z11
+	VPSLLD       $+16, Z0, Z0
+	VPSLLD       $+16, Z9, Z9
+	VPSLLD       $+16, Z10, Z10
+	VPSLLD       $+16, Z11, Z14
+	VMULPS       Z1, Z0, Z11
+	VMULPS       Z1, Z9, Z12
+	VMULPS       Z1, Z10, Z13
+	VMULPS       Z1, Z14, Z15
+	VMAXPS       Z11, Z2, Z11
+	VMAXPS       Z12, Z2, Z12
+	VMAXPS       Z13, Z2, Z13
+	VMAXPS       Z15, Z2, Z15
+	VMINPS       Z11, Z3, Z11
+	VMINPS       Z12, Z3, Z12
+	VMINPS       Z13, Z3, Z13
+	VMINPS       Z15, Z3, Z24
+	VMULPS       Z11, Z11, Z15
+	VMULPS       Z12, Z12, Z18
+	VMULPS       Z13, Z13, Z21
+	VMULPS       Z24, Z24, Z25
+	VMOVAPS      Z4, Z16
+	VMOVAPS      Z4, Z19
+	VMOVAPS      Z4, Z22
+	VMOVAPS      Z4, Z26
+	VFMADD213PS  Z5, Z15, Z16
+	VFMADD213PS  Z5, Z18, Z19
+	VFMADD213PS  Z5, Z21, Z22
+	VFMADD213PS  Z5, Z25, Z26
+	VFMADD213PS  Z6, Z15, Z16
+	VFMADD213PS  Z6, Z18, Z19
+	VFMADD213PS  Z6, Z21, Z22
+	VFMADD213PS  Z6, Z25, Z26
+	VFMADD213PS  Z7, Z15, Z16
+	VFMADD213PS  Z7, Z18, Z19
+	VFMADD213PS  Z7, Z21, Z22
+	VFMADD213PS  Z7, Z25, Z26
+	VFMADD213PS  Z8, Z15, Z16
+	VFMADD213PS  Z8, Z18, Z19
+	VFMADD213PS  Z8, Z21, Z22
+	VFMADD213PS  Z8, Z25, Z26
+	VPBROADCASTQ constants<>+4352(SB), Z17
+	VPBROADCASTQ constants<>+4352(SB), Z20
+	VPBROADCASTQ constants<>+4352(SB), Z23
+	VPBROADCASTQ constants<>+4352(SB), Z27
+	VFMADD213PS  Z17, Z15, Z16
+	VFMADD213PS  Z20, Z18, Z19
+	VFMADD213PS  Z23, Z21, Z22
+	VFMADD213PS  Z27, Z25, Z26
+	VPBROADCASTQ constants<>+4384(SB), Z17
+	VPBROADCASTQ constants<>+4384(SB), Z23
+	VPBROADCASTQ constants<>+4384(SB), Z28
+	VPBROADCASTQ constants<>+4384(SB), Z30
+	VPBROADCASTQ constants<>+4416(SB), Z20
+	VPBROADCASTQ constants<>+4416(SB), Z27
+	VPBROADCASTQ constants<>+4416(SB), Z29
+	VPBROADCASTQ constants<>+4416(SB), Z31
+	VFMADD213PS  Z20, Z15, Z17
+	VFMADD213PS  Z27, Z18, Z23
+	VFMADD213PS  Z29, Z21, Z28
+	VFMADD213PS  Z31, Z25, Z30
+	VPBROADCASTQ constants<>+4448(SB), Z20
+	VPBROADCASTQ constants<>+4448(SB), Z27
+	VPBROADCASTQ constants<>+4448(SB), Z29
+	VPBROADCASTQ constants<>+4448(SB), Z31
+	VFMADD213PS  Z20, Z15, Z17
+	VFMADD213PS  Z27, Z18, Z23
+	VFMADD213PS  Z29, Z21, Z28
+	VFMADD213PS  Z31, Z25, Z30
+	VPBROADCASTQ constants<>+4480(SB), Z20
+	VPBROADCASTQ constants<>+4480(SB), Z27
+	VPBROADCASTQ constants<>+4480(SB), Z29
+	VPBROADCASTQ constants<>+4480(SB), Z31
+	VFMADD213PS  Z20, Z15, Z17
+	VFMADD213PS  Z27, Z18, Z23
+	VFMADD213PS  Z29, Z21, Z28
+	VFMADD213PS  Z31, Z25, Z30
+	VPBROADCASTQ constants<>+4512(SB), Z20
+	VPBROADCASTQ constants<>+4512(SB), Z27
+	VPBROADCASTQ constants<>+4512(SB), Z29
+	VPBROADCASTQ constants<>+4512(SB), Z31
+	VFMADD213PS  Z20, Z15, Z17
+	VFMADD213PS  Z27, Z18, Z23
+	VFMADD213PS  Z29, Z21, Z28
+	VFMADD213PS  Z31, Z25, Z30
+	VPBROADCASTQ constants<>+416(SB), Z20
+	VPBROADCASTQ constants<>+416(SB), Z27
+	VPBROADCASTQ constants<>+416(SB), Z29
+	VPBROADCASTQ constants<>+416(SB), Z31
+	VFMADD213PS  Z20, Z15, Z17
+	VFMADD213PS  Z27, Z18, Z23
+	VFMADD213PS  Z29, Z21, Z28
+	VFMADD213PS  Z31, Z25, Z30
+	VMULPS       Z11, Z16, Z11
+	VMULPS       Z12, Z19, Z12
+	VMULPS       Z13, Z22, Z13
+	VMULPS       Z24, Z26, Z15
+	VDIVPS       Z17, Z11, Z11
+	VDIVPS       Z23, Z12, Z12
+	VDIVPS       Z28, Z13, Z13
+	VDIVPS       Z30, Z15, Z18
+	VPBROADCASTQ constants<>+352(SB), Z15
+	VPBROADCASTQ constants<>+352(SB), Z16
+	VPBROADCASTQ constants<>+352(SB), Z17
+	VPBROADCASTQ constants<>+352(SB), Z19
+	VMAXPS       Z11, Z15, Z11
+	VMAXPS       Z12, Z16, Z12
+	VMAXPS       Z13, Z17, Z13
+	VMAXPS       Z18, Z19, Z18
+	VPBROADCASTQ constants<>+416(SB), Z15
+	VPBROADCASTQ constants<>+416(SB), Z16
+	VPBROADCASTQ constants<>+416(SB), Z17
+	VPBROADCASTQ constants<>+416(SB), Z19
+	VMINPS       Z11, Z15, Z11
+	VMINPS       Z12, Z16, Z12
+	VMINPS       Z13, Z17, Z13
+	VMINPS       Z18, Z19, Z15
+	VMOVAPS      Z11, Z11
+	VMOVAPS      Z12, Z12
+	VMOVAPS      Z13, Z13
+	VMOVAPS      Z15, Z21
+	VPBROADCASTQ constants<>+384(SB), Z15
+	VPBROADCASTQ constants<>+384(SB), Z17
+	VPBROADCASTQ constants<>+384(SB), Z19
+	VPBROADCASTQ constants<>+384(SB), Z22
+	VPBROADCASTQ constants<>+384(SB), Z16
+	VPBROADCASTQ constants<>+384(SB), Z18
+	VPBROADCASTQ constants<>+384(SB), Z20
+	VPBROADCASTQ constants<>+384(SB), Z23
+	VFMADD213PS  Z15, Z16, Z11
+	VFMADD213PS  Z17, Z18, Z12
+	VFMADD213PS  Z19, Z20, Z13
+	VFMADD213PS  Z22, Z23, Z21
+	VMULPS       Z0, Z11, Z0
+	VMULPS       Z9, Z12, Z9
+	VMULPS       Z10, Z13, Z10
+	VMULPS       Z14, Z21, Z17
+	VPSRLD       $+16, Z0, Z11
+	VPSRLD       $+16, Z9, Z13
+	VPSRLD       $+16, Z10, Z15
+	VPSRLD       $+16, Z17, Z18
+	VPBROADCASTQ constants<>+0(SB), Z12
+	VPBROADCASTQ constants<>+0(SB), Z14
+	VPBROADCASTQ constants<>+0(SB), Z16
+	VPBROADCASTQ constants<>+0(SB), Z19
+	VPANDQ       Z12, Z11, Z11
+	VPANDQ       Z14, Z13, Z12
+	VPANDQ       Z16, Z15, Z13
+	VPANDQ       Z19, Z18, Z18
+	VPBROADCASTQ constants<>+32(SB), Z14
+	VPBROADCASTQ constants<>+32(SB), Z15
+	VPBROADCASTQ constants<>+32(SB), Z16
+	VPBROADCASTQ constants<>+32(SB), Z19
+	VPADDD       Z14, Z0, Z14
+	VPADDD       Z15, Z9, Z15
+	VPADDD       Z16, Z10, Z16
+	VPADDD       Z19, Z17, Z19
+	VPADDD       Z11, Z14, Z11
+	VPADDD       Z12, Z15, Z12
+	VPADDD       Z13, Z16, Z13
+	VPADDD       Z18, Z19, Z14
+	VPSRLD       $+16, Z11, Z11
+	VPSRLD       $+16, Z12, Z12
+	VPSRLD       $+16, Z13, Z13
+	VPSRLD       $+16, Z14, Z14
+	VCMPPS       $+4, Z0, Z0, K1
+	VCMPPS       $+4, Z9, Z9, K2
+	VCMPPS       $+4, Z10, Z10, K3
+	VCMPPS       $+4, Z17, Z17, K4
+	VPBROADCASTQ constants<>+64(SB), Z0
+	VPBROADCASTQ constants<>+64(SB), Z9
+	VPBROADCASTQ constants<>+64(SB), Z10
+	VPBROADCASTQ constants<>+64(SB), Z15
+	VPBLENDMD    Z0, Z11, K1, Z0
+	VPBLENDMD    Z9, Z12, K2, Z9
+	VPBLENDMD    Z10, Z13, K3, Z10
+	VPBLENDMD    Z15, Z14, K4, Z11
+	VPMOVDW      Z0, Y0
+	VPMOVDW      Z9, Y9
+	VPMOVDW      Z10, Y10
+	VPMOVDW      Z11, Y11
+	VMOVUPS      Y0, (AX)
+	VMOVUPS      Y9, 32(AX)
+	VMOVUPS      Y10, 64(AX)
+	VMOVUPS      Y11, 96(AX)
+	ADDQ         $+128, AX
+	ADDQ         BX, DX
+	SUBQ         $+64, CX
+	CMPQ         CX, $+64
+	JGE          loop3
+
+skip2:
+	CMPQ CX, $+1
+	JLT  skip4
+
+loop5:
+	MOVQ         $-1, BX
+	BZHIQ        CX, BX, BX
+	KMOVQ        BX, K1
+	VMOVDQU16.Z  (DX), K1, Y0
+	VPMOVSXWD    Y0, Z0
+	VPSLLD       $+16, Z0, Z0
+	VMULPS       Z1, Z0, Z9
+	VMAXPS       Z9, Z2, Z9
+	VMINPS       Z9, Z3, Z9
+	VMULPS       Z9, Z9, Z10
+	VMOVAPS      Z4, Z11
+	VFMADD213PS  Z5, Z10, Z11
+	VFMADD213PS  Z6, Z10, Z11
+	VFMADD213PS  Z7, Z10, Z11
+	VFMADD213PS  Z8, Z10, Z11
+	VPBROADCASTQ constants<>+4352(SB), Z12
+	VFMADD213PS  Z12, Z10, Z11
+	VPBROADCASTQ constants<>+4384(SB), Z12
+	VPBROADCASTQ constants<>+4416(SB), Z13
+	VFMADD213PS  Z13, Z10, Z12
+	VPBROADCASTQ constants<>+4448(SB), Z13
+	VFMADD213PS  Z13, Z10, Z12
+	VPBROADCASTQ constants<>+4480(SB), Z13
+	VFMADD213PS  Z13, Z10, Z12
+	VPBROADCASTQ constants<>+4512(SB), Z13
+	VFMADD213PS  Z13, Z10, Z12
+	VPBROADCASTQ constants<>+416(SB), Z13
+	VFMADD213PS  Z13, Z10, Z12
+	VMULPS       Z9, Z11, Z9
+	VDIVPS       Z12, Z9, Z9
+	VPBROADCASTQ constants<>+352(SB), Z10
+	VMAXPS       Z9, Z10, Z9
+	VPBROADCASTQ constants<>+416(SB), Z10
+	VMINPS       Z9, Z10, Z9
+	VMOVAPS      Z9, Z9
+	VPBROADCASTQ constants<>+384(SB), Z10
+	VPBROADCASTQ constants<>+384(SB), Z11
+	VFMADD213PS  Z10, Z11, Z9
+	VMULPS       Z0, Z9, Z0
+	VPSRLD       $+16, Z0, Z9
+	VPBROADCASTQ constants<>+0(SB), Z10
+	VPANDQ       Z10, Z9, Z9
+	VPBROADCASTQ constants<>+32(SB), Z10
+	VPADDD       Z10, Z0, Z10
+	VPADDD       Z9, Z10, Z9
+	VPSRLD       $+16, Z9, Z9
+	VCMPPS       $+4, Z0, Z0, K2
+	VPBROADCASTQ constants<>+64(SB), Z0
+	VPBLENDMD    Z0, Z9, K2, Z0
+	VPMOVDW      Z0, Y0
+	VMOVDQU16    Y0, K1, (AX)
+	ADDQ         $+32, AX
+	ADDQ         $+32, DX
+	SUBQ         $+16, CX
+	CMPQ         CX, $+1
+	JGE          loop5
+
+skip4:
+	MOVQ $+0, CX
+	MOVQ CX, left+64(FP)
+	VZEROUPPER
+	RET
+
+// func tanhGeluFloat32AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·tanhGeluFloat32AVX512(SB), NOSPLIT, $320-72
+	VPBROADCASTQ constants<>+5824(SB), Z1
+	VPBROADCASTQ constants<>+5856(SB), Z2
+	VPBROADCASTQ constants<>+1504(SB), Z3
+	VPBROADCASTQ constants<>+1536(SB), Z4
+	VPBROADCASTQ constants<>+1568(SB), Z5
+	VPBROADCASTQ constants<>+1600(SB), Z6
+	VPBROADCASTQ constants<>+1632(SB), Z7
+	VPBROADCASTQ constants<>+1664(SB), Z8
+	VPBROADCASTQ constants<>+1696(SB), Z9
+	VPBROADCASTQ constants<>+1728(SB), Z10
+	VPBROADCASTQ constants<>+1760(SB), Z11
+	VPBROADCASTQ constants<>+1792(SB), Z12
+	VPBROADCASTQ constants<>+384(SB), Z13
+	VPBROADCASTQ constants<>+416(SB), Z14
+	MOVQ         dst+0(FP), AX
+	MOVQ         uniform+56(FP), CX
+	MOVQ         a+8(FP), DX
+	MOVQ         $+256, BX
+	ANDQ         $+1, CX
+	CMPQ         CX, $+0
+	JEQ          skip1
+	VPBROADCASTD (DX), Z0
+	LEAQ         63(SP), CX
+	ANDQ         $-64, CX
+	MOVQ         CX, DX
+	VMOVUPS      Z0, (DX)
+	VMOVUPS      Z0, 64(DX)
+	VMOVUPS      Z0, 128(DX)
+	VMOVUPS      Z0, 192(DX)
+	MOVQ         $+0, BX
+
+skip1:
+	MOVQ n+48(FP), CX
+	MOVQ AX, AX
+	CMPQ CX, $+64
+	JLT  skip2
+
+loop3:
+	VMOVUPS     (DX), Z0
+	VMOVUPS     64(DX), Z16
+	VMOVUPS     128(DX), Z18
+	VMOVUPS     192(DX), Z20
+	VMULPS      Z0, Z0, Z15
+	VMULPS      Z16, Z16, Z17
+	VMULPS      Z18, Z18, Z19
+	VMULPS      Z20, Z20, Z21
+	VMOVAPS     Z15, Z15
+	VMOVAPS     Z17, Z17
+	VMOVAPS     Z19, Z19
+	VMOVAPS     Z21, Z21
+	VFMADD213PS Z1, Z2, Z15
+	VFMADD213PS Z1, Z2, Z17
+	VFMADD213PS Z1, Z2, Z19
+	VFMADD213PS Z1, Z2, Z21
+	VMULPS      Z0, Z15, Z15
+	VMULPS      Z16, Z17, Z17
+	VMULPS      Z18, Z19, Z19
+	VMULPS      Z20, Z21, Z21
+	VMAXPS      Z15, Z3, Z15
+	VMAXPS      Z17, Z3, Z17
+	VMAXPS      Z19, Z3, Z19
+	VMAXPS      Z21, Z3, Z21
+	VMINPS      Z15, Z4, Z15
+	VMINPS      Z17, Z4, Z17
+	VMINPS      Z19, Z4, Z19
+	VMINPS      Z21, Z4, Z24
+	VMULPS      Z5, Z15, Z21
+	VMULPS      Z5, Z17, Z22
+	VMULPS      Z5, Z19, Z23
+	VMULPS      Z5, Z24, Z25
+	VRNDSCALEPS $+8, Z21, Z21
+	VRNDSCALEPS $+8, Z22, Z22
+	VRNDSCALEPS $+8, Z23, Z23
+	VRNDSCALEPS $+8, Z25, Z28
+	VMOVAPS     Z6, Z25
+	VMOVAPS     Z6, Z26
+	VMOVAPS     Z6, Z27
+	VMOVAPS     Z6, Z29
+	VFMADD213PS Z15, Z21, Z25
+	VFMADD213PS Z17, Z22, Z26
+	VFMADD213PS Z19, Z23, Z27
+	VFMADD213PS Z24, Z28, Z29
+	VMOVAPS     Z7, Z15
+	VMOVAPS     Z7, Z17
+	VMOVAPS     Z7, Z19
+	VMOVAPS     Z7, Z24
+	VFMADD213PS Z25, Z21, Z15
+	VFMADD213PS Z26, Z22, Z17
+	VFMADD213PS Z27, Z23, Z19
+	VFMADD213PS Z29, Z28, Z24
+	VMOVAPS     Z8, Z25
+	VMOVAPS     Z8, Z26
+	VMOVAPS     Z8, Z27
+	VMOVAPS     Z8, Z29
+	VFMADD213PS Z9, Z15, Z25
+	VFMADD213PS Z9, Z17, Z26
+	VFMADD213PS Z9, Z19, Z27
+	VFMADD213PS Z9, Z24, Z29
+	VFMADD213PS Z10, Z15, Z25
+	VFMADD213PS Z10, Z17, Z26
+	VFMADD213PS Z10, Z19, Z27
+	VFMADD213PS Z10, Z24, Z29
+	VFMADD213PS Z11, Z15, Z25
+	VFMADD213PS Z11, Z17, Z26
+	VFMADD213PS Z11, Z19, Z27
+	VFMADD213PS Z11, Z24, Z29
+	VFMADD213PS Z12, Z15, Z25
+	VFMADD213PS Z12, Z17, Z26
+	VFMADD213PS Z12, Z19, Z27
+	VFMADD213PS Z12, Z24, Z29
+	VFMADD213PS Z13, Z15, Z25
+	VFMADD213PS Z13, Z17, Z26
+	VFMADD213PS Z13, Z19, Z27
+	VFMADD213PS Z13, Z24, Z29
+	VFMADD213PS Z14, Z15, Z25
+	VFMADD213PS Z14, Z17, Z26
+	VFMADD213PS Z14, Z19, Z27
+	VFMADD213PS Z14, Z24, Z29
+	VFMADD213PS Z14, Z15, Z25
+	VFMADD213PS Z14, Z17, Z26
+	VFMADD213PS Z14, Z19, Z27
+	VFMADD213PS Z14, Z24, Z29
+	VSCALEFPS   Z21, Z25, Z15
+	VSCALEFPS   Z22, Z26, Z17
+	VSCALEFPS   Z23, Z27, Z19
+	VSCALEFPS   Z28, Z29, Z21
+	VADDPS      Z14, Z15, Z15
+	VADDPS      Z14, Z17, Z17
+	VADDPS      Z14, Z19, Z19
+	VADDPS      Z14, Z21, Z21
+	VDIVPS      Z15, Z0, Z0
+	VDIVPS      Z17, Z16, Z15
+	VDIVPS      Z19, Z18, Z16
+	VDIVPS      Z21, Z20, Z17
+	VMOVUPS     Z0, (AX)
+	VMOVUPS     Z15, 64(AX)
+	VMOVUPS     Z16, 128(AX)
+	VMOVUPS     Z17, 192(AX)
+	ADDQ        $+256, AX
+	ADDQ        BX, DX
+	SUBQ        $+64, CX
+	CMPQ        CX, $+64
+	JGE         loop3
+
+skip2:
+	CMPQ CX, $+1
+	JLT  skip4
+
+loop5:
+	MOVQ        $-1, BX
+	BZHIQ       CX, BX, BX
+	KMOVQ       BX, K1
+	VMOVDQU32.Z (DX), K1, Z0
+	VMULPS      Z0, Z0, Z15
+	VMOVAPS     Z15, Z15
+	VFMADD213PS Z1, Z2, Z15
+	VMULPS      Z0, Z15, Z15
+	VMAXPS      Z15, Z3, Z15
+	VMINPS      Z15, Z4, Z15
+	VMULPS      Z5, Z15, Z16
+	VRNDSCALEPS $+8, Z16, Z16
+	VMOVAPS     Z6, Z17
+	VFMADD213PS Z15, Z16, Z17
+	VMOVAPS     Z7, Z15
+	VFMADD213PS Z17, Z16, Z15
+	VMOVAPS     Z8, Z17
+	VFMADD213PS Z9, Z15, Z17
+	VFMADD213PS Z10, Z15, Z17
+	VFMADD213PS Z11, Z15, Z17
+	VFMADD213PS Z12, Z15, Z17
+	VFMADD213PS Z13, Z15, Z17
+	VFMADD213PS Z14, Z15, Z17
+	VFMADD213PS Z14, Z15, Z17
+	VSCALEFPS   Z16, Z17, Z15
+	VADDPS      Z14, Z15, Z15
+	VDIVPS      Z15, Z0, Z0
+	VMOVDQU32   Z0, K1, (AX)
+	ADDQ        $+64, AX
+	ADDQ        $+64, DX
+	SUBQ        $+16, CX
+	CMPQ        CX, $+1
+	JGE         loop5
+
+skip4:
+	MOVQ $+0, CX
+	MOVQ CX, left+64(FP)
+	VZEROUPPER
+	RET
+
+// func tanhGeluFloat16AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·tanhGeluFloat16AVX512(SB), NOSPLIT, $192-72
+	VPBROADCASTQ constants<>+5824(SB), Z1
+	VPBROADCASTQ constants<>+5856(SB), Z2
+	VPBROADCASTQ constants<>+1504(SB), Z3
+	VPBROADCASTQ constants<>+1536(SB), Z4
+	VPBROADCASTQ constants<>+1568(SB), Z5
+	VPBROADCASTQ constants<>+1600(SB), Z6
+	VPBROADCASTQ constants<>+1632(SB), Z7
+	VPBROADCASTQ constants<>+1664(SB), Z8
+	VPBROADCASTQ constants<>+1696(SB), Z9
+	VPBROADCASTQ constants<>+1728(SB), Z10
+	VPBROADCASTQ constants<>+1760(SB), Z11
+	VPBROADCASTQ constants<>+1792(SB), Z12
+	VPBROADCASTQ constants<>+384(SB), Z13
+	VPBROADCASTQ constants<>+416(SB), Z14
+	MOVQ         dst+0(FP), AX
+	MOVQ         uniform+56(FP), CX
+	MOVQ         a+8(FP), DX
+	MOVQ         $+128, BX
+	ANDQ         $+1, CX
+	CMPQ         CX, $+0
+	JEQ          skip1
+	VPBROADCASTW (DX), Z0
+	LEAQ         63(SP), CX
+	ANDQ         $-64, CX
+	MOVQ         CX, DX
+	VMOVUPS      Z0, (DX)
+	VMOVUPS      Z0, 64(DX)
+	MOVQ         $+0, BX
+
+skip1:
+	MOVQ n+48(FP), CX
+	MOVQ AX, AX
+	CMPQ CX, $+64
+	JLT  skip2
+
+loop3:
+	VMOVUPS     (DX), Y0
+	VMOVUPS     32(DX), Y15
+	VMOVUPS     64(DX), Y16
+	VMOVUPS     96(DX), Y17
+	VCVTPH2PS   Y0, Z0
+	VCVTPH2PS   Y15, Z15
+	VCVTPH2PS   Y16, Z16
+	VCVTPH2PS   Y17, Z20
+	VMULPS      Z0, Z0, Z17
+	VMULPS      Z15, Z15, Z18
+	VMULPS      Z16, Z16, Z19
+	VMULPS      Z20, Z20, Z21
+	VMOVAPS     Z17, Z17
+	VMOVAPS     Z18, Z18
+	VMOVAPS     Z19, Z19
+	VMOVAPS     Z21, Z21
+	VFMADD213PS Z1, Z2, Z17
+	VFMADD213PS Z1, Z2, Z18
+	VFMADD213PS Z1, Z2, Z19
+	VFMADD213PS Z1, Z2, Z21
+	VMULPS      Z0, Z17, Z17
+	VMULPS      Z15, Z18, Z18
+	VMULPS      Z16, Z19, Z19
+	VMULPS      Z20, Z21, Z21
+	VMAXPS      Z17, Z3, Z17
+	VMAXPS      Z18, Z3, Z18
+	VMAXPS      Z19, Z3, Z19
+	VMAXPS      Z21, Z3, Z21
+	VMINPS      Z17, Z4, Z17
+	VMINPS      Z18, Z4, Z18
+	VMINPS      Z19, Z4, Z19
+	VMINPS      Z21, Z4, Z24
+	VMULPS      Z5, Z17, Z21
+	VMULPS      Z5, Z18, Z22
+	VMULPS      Z5, Z19, Z23
+	VMULPS      Z5, Z24, Z25
+	VRNDSCALEPS $+8, Z21, Z21
+	VRNDSCALEPS $+8, Z22, Z22
+	VRNDSCALEPS $+8, Z23, Z23
+	VRNDSCALEPS $+8, Z25, Z28
+	VMOVAPS     Z6, Z25
+	VMOVAPS     Z6, Z26
+	VMOVAPS     Z6, Z27
+	VMOVAPS     Z6, Z29
+	VFMADD213PS Z17, Z21, Z25
+	VFMADD213PS Z18, Z22, Z26
+	VFMADD213PS Z19, Z23, Z27
+	VFMADD213PS Z24, Z28, Z29
+	VMOVAPS     Z7, Z17
+	VMOVAPS     Z7, Z18
+	VMOVAPS     Z7, Z19
+	VMOVAPS     Z7, Z24
+	VFMADD213PS Z25, Z21, Z17
+	VFMADD213PS Z26, Z22, Z18
+	VFMADD213PS Z27, Z23, Z19
+	VFMADD213PS Z29, Z28, Z24
+	VMOVAPS     Z8, Z25
+	VMOVAPS     Z8, Z26
+	VMOVAPS     Z8, Z27
+	VMOVAPS     Z8, Z29
+	VFMADD213PS Z9, Z17, Z25
+	VFMADD213PS Z9, Z18, Z26
+	VFMADD213PS Z9, Z19, Z27
+	VFMADD213PS Z9, Z24, Z29
+	VFMADD213PS Z10, Z17, Z25
+	VFMADD213PS Z10, Z18, Z26
+	VFMADD213PS Z10, Z19, Z27
+	VFMADD213PS Z10, Z24, Z29
+	VFMADD213PS Z11, Z17, Z25
+	VFMADD213PS Z11, Z18, Z26
+	VFMADD213PS Z11, Z19, Z27
+	VFMADD213PS Z11, Z24, Z29
+	VFMADD213PS Z12, Z17, Z25
+	VFMADD213PS Z12, Z18, Z26
+	VFMADD213PS Z12, Z19, Z27
+	VFMADD213PS Z12, Z24, Z29
+	VFMADD213PS Z13, Z17, Z25
+	VFMADD213PS Z13, Z18, Z26
+	VFMADD213PS Z13, Z19, Z27
+	VFMADD213PS Z13, Z24, Z29
+	VFMADD213PS Z14, Z17, Z25
+	VFMADD213PS Z14, Z18, Z26
+	VFMADD213PS Z14, Z19, Z27
+	VFMADD213PS Z14, Z24, Z29
+	VFMADD213PS Z14, Z17, Z25
+	VFMADD213PS Z14, Z18, Z26
+	VFMADD213PS Z14, Z19, Z27
+	VFMADD213PS Z14, Z24, Z29
+	VSCALEFPS   Z21, Z25, Z17
+	VSCALEFPS   Z22, Z26, Z18
+	VSCALEFPS   Z23, Z27, Z19
+	VSCALEFPS   Z28, Z29, Z21
+	VADDPS      Z14, Z17, Z17
+	VADDPS      Z14, Z18, Z18
+	VADDPS      Z14, Z19, Z19
+	VADDPS      Z14, Z21, Z21
+	VDIVPS      Z17, Z0, Z0
+	VDIVPS      Z18, Z15, Z15
+	VDIVPS      Z19, Z16, Z16
+	VDIVPS      Z21, Z20, Z17
+	VCVTPS2PH   $+0, Z0, Y0
+	VCVTPS2PH   $+0, Z15, Y15
+	VCVTPS2PH   $+0, Z16, Y16
+	VCVTPS2PH   $+0, Z17, Y17
+	VMOVUPS     Y0, (AX)
+	VMOVUPS     Y15, 32(AX)
+	VMOVUPS     Y16, 64(AX)
+	VMOVUPS     Y17, 96(AX)
+	ADDQ        $+128, AX
+	ADDQ        BX, DX
+	SUBQ        $+64, CX
+	CMPQ        CX, $+64
+	JGE         loop3
+
+skip2:
+	CMPQ CX, $+1
+	JLT  skip4
+
+loop5:
+	MOVQ        $-1, BX
+	BZHIQ       CX, BX, BX
+	KMOVQ       BX, K1
+	VMOVDQU16.Z (DX), K1, Y0
+	VCVTPH2PS   Y0, Z0
+	VMULPS      Z0, Z0, Z15
+	VMOVAPS     Z15, Z15
+	VFMADD213PS Z1, Z2, Z15
+	VMULPS      Z0, Z15, Z15
+	VMAXPS      Z15, Z3, Z15
+	VMINPS      Z15, Z4, Z15
+	VMULPS      Z5, Z15, Z16
+	VRNDSCALEPS $+8, Z16, Z16
+	VMOVAPS     Z6, Z17
+	VFMADD213PS Z15, Z16, Z17
+	VMOVAPS     Z7, Z15
+	VFMADD213PS Z17, Z16, Z15
+	VMOVAPS     Z8, Z17
+	VFMADD213PS Z9, Z15, Z17
+	VFMADD213PS Z10, Z15, Z17
+	VFMADD213PS Z11, Z15, Z17
+	VFMADD213PS Z12, Z15, Z17
+	VFMADD213PS Z13, Z15, Z17
+	VFMADD213PS Z14, Z15, Z17
+	VFMADD213PS Z14, Z15, Z17
+	VSCALEFPS   Z16, Z17, Z15
+	VADDPS      Z14, Z15, Z15
+	VDIVPS      Z15, Z0, Z0
+	VCVTPS2PH   $+0, Z0, Y0
+	VMOVDQU16   Y0, K1, (AX)
+	ADDQ        $+32, AX
+	ADDQ        $+32, DX
+	SUBQ        $+16, CX
+	CMPQ        CX, $+1
+	JGE         loop5
+
+skip4:
+	MOVQ $+0, CX
+	MOVQ CX, left+64(FP)
+	VZEROUPPER
+	RET
+
+// func tanhGeluBFloat16AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·tanhGeluBFloat16AVX512(SB), NOSPLIT, $192-72
+	VPBROADCASTQ constants<>+5824(SB), Z1
+	VPBROADCASTQ constants<>+5856(SB), Z2
+	VPBROADCASTQ constants<>+1504(SB), Z3
+	VPBROADCASTQ constants<>+1536(SB), Z4
+	VPBROADCASTQ constants<>+1568(SB), Z5
+	VPBROADCASTQ constants<>+1600(SB), Z6
+	VPBROADCASTQ constants<>+1632(SB), Z7
+	VPBROADCASTQ constants<>+1664(SB), Z8
+	VPBROADCASTQ constants<>+1696(SB), Z9
+	VPBROADCASTQ constants<>+1728(SB), Z10
+	VPBROADCASTQ constants<>+1760(SB), Z11
+	VPBROADCASTQ constants<>+1792(SB), Z12
+	VPBROADCASTQ constants<>+384(SB), Z13
+	VPBROADCASTQ constants<>+416(SB), Z14
+	VPBROADCASTQ constants<>+0(SB), Z15
+	VPBROADCASTQ constants<>+32(SB), Z16
+	MOVQ         dst+0(FP), AX
+	MOVQ         uniform+56(FP), CX
+	MOVQ         a+8(FP), DX
+	MOVQ         $+128, BX
+	ANDQ         $+1, CX
+	CMPQ         CX, $+0
+	JEQ          skip1
+	VPBROADCASTW (DX), Z0
+	LEAQ         63(SP), CX
+	ANDQ         $-64, CX
+	MOVQ         CX, DX
+	VMOVUPS      Z0, (DX)
+	VMOVUPS      Z0, 64(DX)
+	MOVQ         $+0, BX
+
+skip1:
+	MOVQ n+48(FP), CX
+	MOVQ AX, AX
+	CMPQ CX, $+64
+	JLT  skip2
+
+loop3:
+	VMOVUPS      (DX), Y0
+	VMOVUPS      32(DX), Y17
+	VMOVUPS      64(DX), Y18
+	VMOVUPS      96(DX), Y19
+	VPMOVSXWD    Y0, Z0
+	VPMOVSXWD    Y17, Z17
+	VPMOVSXWD    Y18, Z18
+	VPMOVSXWD    Y19, Z19
+	VPSLLD       $+16, Z0, Z0
+	VPSLLD       $+16, Z17, Z17
+	VPSLLD       $+16, Z18, Z18
+	VPSLLD       $+16, Z19, Z22
+	VMULPS       Z0, Z0, Z19
+	VMULPS       Z17, Z17, Z20
+	VMULPS       Z18, Z18, Z21
+	VMULPS       Z22, Z22, Z23
+	VMOVAPS      Z19, Z19
+	VMOVAPS      Z20, Z20
+	VMOVAPS      Z21, Z21
+	VMOVAPS      Z23, Z23
+	VFMADD213PS  Z1, Z2, Z19
+	VFMADD213PS  Z1, Z2, Z20
+	VFMADD213PS  Z1, Z2, Z21
+	VFMADD213PS  Z1, Z2, Z23
+	VMULPS       Z0, Z19, Z19
+	VMULPS       Z17, Z20, Z20
+	VMULPS       Z18, Z21, Z21
+	VMULPS       Z22, Z23, Z23
+	VMAXPS       Z19, Z3, Z19
+	VMAXPS       Z20, Z3, Z20
+	VMAXPS       Z21, Z3, Z21
+	VMAXPS       Z23, Z3, Z23
+	VMINPS       Z19, Z4, Z19
+	VMINPS       Z20, Z4, Z20
+	VMINPS       Z21, Z4, Z21
+	VMINPS       Z23, Z4, Z26
+	VMULPS       Z5, Z19, Z23
+	VMULPS       Z5, Z20, Z24
+	VMULPS       Z5, Z21, Z25
+	VMULPS       Z5, Z26, Z27
+	VRNDSCALEPS  $+8, Z23, Z23
+	VRNDSCALEPS  $+8, Z24, Z24
+	VRNDSCALEPS  $+8, Z25, Z25
+	VRNDSCALEPS  $+8, Z27, Z30
+	VMOVAPS      Z6, Z27
+	VMOVAPS      Z6, Z28
+	VMOVAPS      Z6, Z29
+	VMOVAPS      Z6, Z31
+	VFMADD213PS  Z19, Z23, Z27
+	VFMADD213PS  Z20, Z24, Z28
+	VFMADD213PS  Z21, Z25, Z29
+	VFMADD213PS  Z26, Z30, Z31
+	VMOVAPS      Z7, Z19
+	VMOVAPS      Z7, Z20
+	VMOVAPS      Z7, Z21
+	VMOVAPS      Z7, Z26
+	VFMADD213PS  Z27, Z23, Z19
+	VFMADD213PS  Z28, Z24, Z20
+	VFMADD213PS  Z29, Z25, Z21
+	VFMADD213PS  Z31, Z30, Z26
+	VMOVAPS      Z8, Z27
+	VMOVAPS      Z8, Z28
+	VMOVAPS      Z8, Z29
+	VMOVAPS      Z8, Z31
+	VFMADD213PS  Z9, Z19, Z27
+	VFMADD213PS  Z9, Z20, Z28
+	VFMADD213PS  Z9, Z21, Z29
+	VFMADD213PS  Z9, Z26, Z31
+	VFMADD213PS  Z10, Z19, Z27
+	VFMADD213PS  Z10, Z20, Z28
+	VFMADD213PS  Z10, Z21, Z29
+	VFMADD213PS  Z10, Z26, Z31
+	VFMADD213PS  Z11, Z19, Z27
+	VFMADD213PS  Z11, Z20, Z28
+	VFMADD213PS  Z11, Z21, Z29
+	VFMADD213PS  Z11, Z26, Z31
+	VFMADD213PS  Z12, Z19, Z27
+	VFMADD213PS  Z12, Z20, Z28
+	VFMADD213PS  Z12, Z21, Z29
+	VFMADD213PS  Z12, Z26, Z31
+	VFMADD213PS  Z13, Z19, Z27
+	VFMADD213PS  Z13, Z20, Z28
+	VFMADD213PS  Z13, Z21, Z29
+	VFMADD213PS  Z13, Z26, Z31
+	VFMADD213PS  Z14, Z19, Z27
+	VFMADD213PS  Z14, Z20, Z28
+	VFMADD213PS  Z14, Z21, Z29
+	VFMADD213PS  Z14, Z26, Z31
+	VFMADD213PS  Z14, Z19, Z27
+	VFMADD213PS  Z14, Z20, Z28
+	VFMADD213PS  Z14, Z21, Z29
+	VFMADD213PS  Z14, Z26, Z31
+	VSCALEFPS    Z23, Z27, Z19
+	VSCALEFPS    Z24, Z28, Z20
+	VSCALEFPS    Z25, Z29, Z21
+	VSCALEFPS    Z30, Z31, Z23
+	VADDPS       Z14, Z19, Z19
+	VADDPS       Z14, Z20, Z20
+	VADDPS       Z14, Z21, Z21
+	VADDPS       Z14, Z23, Z23
+	VDIVPS       Z19, Z0, Z0
+	VDIVPS       Z20, Z17, Z17
+	VDIVPS       Z21, Z18, Z18
+	VDIVPS       Z23, Z22, Z22
+	VPSRLD       $+16, Z0, Z19
+	VPSRLD       $+16, Z17, Z20
+	VPSRLD       $+16, Z18, Z21
+	VPSRLD       $+16, Z22, Z23
+	VPANDQ       Z15, Z19, Z19
+	VPANDQ       Z15, Z20, Z20
+	VPANDQ       Z15, Z21, Z21
+	VPANDQ       Z15, Z23, Z26
+	VPADDD       Z16, Z0, Z23
+	VPADDD       Z16, Z17, Z24
+	VPADDD       Z16, Z18, Z25
+	VPADDD       Z16, Z22, Z27
+	VPADDD       Z19, Z23, Z19
+	VPADDD       Z20, Z24, Z20
+	VPADDD       Z21, Z25, Z21
+	VPADDD       Z26, Z27, Z23
+	VPSRLD       $+16, Z19, Z19
+	VPSRLD       $+16, Z20, Z20
+	VPSRLD       $+16, Z21, Z21
+	VPSRLD       $+16, Z23, Z23
+	VCMPPS       $+4, Z0, Z0, K1
+	VCMPPS       $+4, Z17, Z17, K2
+	VCMPPS       $+4, Z18, Z18, K3
+	VCMPPS       $+4, Z22, Z22, K4
+	VPBROADCASTQ constants<>+64(SB), Z0
+	VPBROADCASTQ constants<>+64(SB), Z17
+	VPBROADCASTQ constants<>+64(SB), Z18
+	VPBROADCASTQ constants<>+64(SB), Z22
+	VPBLENDMD    Z0, Z19, K1, Z0
+	VPBLENDMD    Z17, Z20, K2, Z17
+	VPBLENDMD    Z18, Z21, K3, Z18
+	VPBLENDMD    Z22, Z23, K4, Z19
+	VPMOVDW      Z0, Y0
+	VPMOVDW      Z17, Y17
+	VPMOVDW      Z18, Y18
+	VPMOVDW      Z19, Y19
+	VMOVUPS      Y0, (AX)
+	VMOVUPS      Y17, 32(AX)
+	VMOVUPS      Y18, 64(AX)
+	VMOVUPS      Y19, 96(AX)
+	ADDQ         $+128, AX
+	ADDQ         BX, DX
+	SUBQ         $+64, CX
+	CMPQ         CX, $+64
+	JGE          loop3
+
+skip2:
+	CMPQ CX, $+1
+	JLT  skip4
+
+loop5:
+	MOVQ         $-1, BX
+	BZHIQ        CX, BX, BX
+	KMOVQ        BX, K1
+	VMOVDQU16.Z  (DX), K1, Y0
+	VPMOVSXWD    Y0, Z0
+	VPSLLD       $+16, Z0, Z0
+	VMULPS       Z0, Z0, Z17
+	VMOVAPS      Z17, Z17
+	VFMADD213PS  Z1, Z2, Z17
+	VMULPS       Z0, Z17, Z17
+	VMAXPS       Z17, Z3, Z17
+	VMINPS       Z17, Z4, Z17
+	VMULPS       Z5, Z17, Z18
+	VRNDSCALEPS  $+8, Z18, Z18
+	VMOVAPS      Z6, Z19
+	VFMADD213PS  Z17, Z18, Z19
+	VMOVAPS      Z7, Z17
+	VFMADD213PS  Z19, Z18, Z17
+	VMOVAPS      Z8, Z19
+	VFMADD213PS  Z9, Z17, Z19
+	VFMADD213PS  Z10, Z17, Z19
+	VFMADD213PS  Z11, Z17, Z19
+	VFMADD213PS  Z12, Z17, Z19
+	VFMADD213PS  Z13, Z17, Z19
+	VFMADD213PS  Z14, Z17, Z19
+	VFMADD213PS  Z14, Z17, Z19
+	VSCALEFPS    Z18, Z19, Z17
+	VADDPS       Z14, Z17, Z17
+	VDIVPS       Z17, Z0, Z0
+	VPSRLD       $+16, Z0, Z17
+	VPANDQ       Z15, Z17, Z17
+	VPADDD       Z16, Z0, Z18
+	VPADDD       Z17, Z18, Z17
+	VPSRLD       $+16, Z17, Z17
+	VCMPPS       $+4, Z0, Z0, K2
+	VPBROADCASTQ constants<>+64(SB), Z0
+	VPBLENDMD    Z0, Z17, K2, Z0
+	VPMOVDW      Z0, Y0
+	VMOVDQU16    Y0, K1, (AX)
+	ADDQ         $+32, AX
+	ADDQ         $+32, DX
+	SUBQ         $+16, CX
+	CMPQ         CX, $+1
+	JGE          loop5
+
+skip4:
+	MOVQ $+0, CX
+	MOVQ CX, left+64(FP)
+	VZEROUPPER
+	RET
+
+// func sigmoidFloat32AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·sigmoidFloat32AVX512(SB), NOSPLIT, $320-72
+	VPBROADCASTQ constants<>+128(SB), Z1
+	VPBROADCASTQ constants<>+1504(SB), Z2
+	VPBROADCASTQ constants<>+1536(SB), Z3
+	VPBROADCASTQ constants<>+1568(SB), Z4
+	VPBROADCASTQ constants<>+1600(SB), Z5
+	VPBROADCASTQ constants<>+1632(SB), Z6
+	VPBROADCASTQ constants<>+1664(SB), Z7
+	VPBROADCASTQ constants<>+1696(SB), Z8
+	VPBROADCASTQ constants<>+1728(SB), Z9
+	VPBROADCASTQ constants<>+1760(SB), Z10
+	VPBROADCASTQ constants<>+1792(SB), Z11
+	VPBROADCASTQ constants<>+384(SB), Z12
+	VPBROADCASTQ constants<>+416(SB), Z13
+	MOVQ         dst+0(FP), AX
+	MOVQ         uniform+56(FP), CX
+	MOVQ         a+8(FP), DX
+	MOVQ         $+256, BX
+	ANDQ         $+1, CX
+	CMPQ         CX, $+0
+	JEQ          skip1
+	VPBROADCASTD (DX), Z0
+	LEAQ         63(SP), CX
+	ANDQ         $-64, CX
+	MOVQ         CX, DX
+	VMOVUPS      Z0, (DX)
+	VMOVUPS      Z0, 64(DX)
+	VMOVUPS      Z0, 128(DX)
+	VMOVUPS      Z0, 192(DX)
+	MOVQ         $+0, BX
+
+skip1:
+	MOVQ n+48(FP), CX
+	MOVQ AX, AX
+	CMPQ CX, $+64
+	JLT  skip2
+
+loop3:
+	VMOVUPS     (DX), Z0
+	VMOVUPS     64(DX), Z14
+	VMOVUPS     128(DX), Z15
+	VMOVUPS     192(DX), Z16
+	VPXORQ      Z1, Z0, Z0
+	VPXORQ      Z1, Z14, Z14
+	VPXORQ      Z1, Z15, Z15
+	VPXORQ      Z1, Z16, Z16
+	VMAXPS      Z0, Z2, Z0
+	VMAXPS      Z14, Z2, Z14
+	VMAXPS      Z15, Z2, Z15
+	VMAXPS      Z16, Z2, Z16
+	VMINPS      Z0, Z3, Z0
+	VMINPS      Z14, Z3, Z14
+	VMINPS      Z15, Z3, Z15
+	VMINPS      Z16, Z3, Z19
+	VMULPS      Z4, Z0, Z16
+	VMULPS      Z4, Z14, Z17
+	VMULPS      Z4, Z15, Z18
+	VMULPS      Z4, Z19, Z20
+	VRNDSCALEPS $+8, Z16, Z16
+	VRNDSCALEPS $+8, Z17, Z17
+	VRNDSCALEPS $+8, Z18, Z18
+	VRNDSCALEPS $+8, Z20, Z23
+	VMOVAPS     Z5, Z20
+	VMOVAPS     Z5, Z21
+	VMOVAPS     Z5, Z22
+	VMOVAPS     Z5, Z24
+	VFMADD213PS Z0, Z16, Z20
+	VFMADD213PS Z14, Z17, Z21
+	VFMADD213PS Z15, Z18, Z22
+	VFMADD213PS Z19, Z23, Z24
+	VMOVAPS     Z6, Z0
+	VMOVAPS     Z6, Z14
+	VMOVAPS     Z6, Z15
+	VMOVAPS     Z6, Z19
+	VFMADD213PS Z20, Z16, Z0
+	VFMADD213PS Z21, Z17, Z14
+	VFMADD213PS Z22, Z18, Z15
+	VFMADD213PS Z24, Z23, Z19
+	VMOVAPS     Z7, Z20
+	VMOVAPS     Z7, Z21
+	VMOVAPS     Z7, Z22
+	VMOVAPS     Z7, Z24
+	VFMADD213PS Z8, Z0, Z20
+	VFMADD213PS Z8, Z14, Z21
+	VFMADD213PS Z8, Z15, Z22
+	VFMADD213PS Z8, Z19, Z24
+	VFMADD213PS Z9, Z0, Z20
+	VFMADD213PS Z9, Z14, Z21
+	VFMADD213PS Z9, Z15, Z22
+	VFMADD213PS Z9, Z19, Z24
+	VFMADD213PS Z10, Z0, Z20
+	VFMADD213PS Z10, Z14, Z21
+	VFMADD213PS Z10, Z15, Z22
+	VFMADD213PS Z10, Z19, Z24
+	VFMADD213PS Z11, Z0, Z20
+	VFMADD213PS Z11, Z14, Z21
+	VFMADD213PS Z11, Z15, Z22
+	VFMADD213PS Z11, Z19, Z24
+	VFMADD213PS Z12, Z0, Z20
+	VFMADD213PS Z12, Z14, Z21
+	VFMADD213PS Z12, Z15, Z22
+	VFMADD213PS Z12, Z19, Z24
+	VFMADD213PS Z13, Z0, Z20
+	VFMADD213PS Z13, Z14, Z21
+	VFMADD213PS Z13, Z15, Z22
+	VFMADD213PS Z13, Z19, Z24
+	VFMADD213PS Z13, Z0, Z20
+	VFMADD213PS Z13, Z14, Z21
+	VFMADD213PS Z13, Z15, Z22
+	VFMADD213PS Z13, Z19, Z24
+	VSCALEFPS   Z16, Z20, Z0
+	VSCALEFPS   Z17, Z21, Z14
+	VSCALEFPS   Z18, Z22, Z15
+	VSCALEFPS   Z23, Z24, Z16
+	VADDPS      Z13, Z0, Z0
+	VADDPS      Z13, Z14, Z14
+	VADDPS      Z13, Z15, Z15
+	VADDPS      Z13, Z16, Z16
+	VDIVPS      Z0, Z13, Z0
+	VDIVPS      Z14, Z13, Z14
+	VDIVPS      Z15, Z13, Z15
+	VDIVPS      Z16, Z13, Z16
+	VMOVUPS     Z0, (AX)
+	VMOVUPS     Z14, 64(AX)
+	VMOVUPS     Z15, 128(AX)
+	VMOVUPS     Z16, 192(AX)
+	ADDQ        $+256, AX
+	ADDQ        BX, DX
+	SUBQ        $+64, CX
+	CMPQ        CX, $+64
+	JGE         loop3
+
+skip2:
+	CMPQ CX, $+1
+	JLT  skip4
+
+loop5:
+	MOVQ        $-1, BX
+	BZHIQ       CX, BX, BX
+	KMOVQ       BX, K1
+	VMOVDQU32.Z (DX), K1, Z0
+	VPXORQ      Z1, Z0, Z0
+	VMAXPS      Z0, Z2, Z0
+	VMINPS      Z0, Z3, Z0
+	VMULPS      Z4, Z0, Z14
+	VRNDSCALEPS $+8, Z14, Z14
+	VMOVAPS     Z5, Z15
+	VFMADD213PS Z0, Z14, Z15
+	VMOVAPS     Z6, Z0
+	VFMADD213PS Z15, Z14, Z0
+	VMOVAPS     Z7, Z15
+	VFMADD213PS Z8, Z0, Z15
+	VFMADD213PS Z9, Z0, Z15
+	VFMADD213PS Z10, Z0, Z15
+	VFMADD213PS Z11, Z0, Z15
+	VFMADD213PS Z12, Z0, Z15
+	VFMADD213PS Z13, Z0, Z15
+	VFMADD213PS Z13, Z0, Z15
+	VSCALEFPS   Z14, Z15, Z0
+	VADDPS      Z13, Z0, Z0
+	VDIVPS      Z0, Z13, Z0
+	VMOVDQU32   Z0, K1, (AX)
+	ADDQ        $+64, AX
+	ADDQ        $+64, DX
+	SUBQ        $+16, CX
+	CMPQ        CX, $+1
+	JGE         loop5
+
+skip4:
+	MOVQ $+0, CX
+	MOVQ CX, left+64(FP)
+	VZEROUPPER
+	RET
+
+// func sigmoidFloat16AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·sigmoidFloat16AVX512(SB), NOSPLIT, $192-72
+	VPBROADCASTQ constants<>+128(SB), Z1
+	VPBROADCASTQ constants<>+1504(SB), Z2
+	VPBROADCASTQ constants<>+1536(SB), Z3
+	VPBROADCASTQ constants<>+1568(SB), Z4
+	VPBROADCASTQ constants<>+1600(SB), Z5
+	VPBROADCASTQ constants<>+1632(SB), Z6
+	VPBROADCASTQ constants<>+1664(SB), Z7
+	VPBROADCASTQ constants<>+1696(SB), Z8
+	VPBROADCASTQ constants<>+1728(SB), Z9
+	VPBROADCASTQ constants<>+1760(SB), Z10
+	VPBROADCASTQ constants<>+1792(SB), Z11
+	VPBROADCASTQ constants<>+384(SB), Z12
+	VPBROADCASTQ constants<>+416(SB), Z13
+	MOVQ         dst+0(FP), AX
+	MOVQ         uniform+56(FP), CX
+	MOVQ         a+8(FP), DX
+	MOVQ         $+128, BX
+	ANDQ         $+1, CX
+	CMPQ         CX, $+0
+	JEQ          skip1
+	VPBROADCASTW (DX), Z0
+	LEAQ         63(SP), CX
+	ANDQ         $-64, CX
+	MOVQ         CX, DX
+	VMOVUPS      Z0, (DX)
+	VMOVUPS      Z0, 64(DX)
+	MOVQ         $+0, BX
+
+skip1:
+	MOVQ n+48(FP), CX
+	MOVQ AX, AX
+	CMPQ CX, $+64
+	JLT  skip2
+
+loop3:
+	VMOVUPS     (DX), Y0
+	VMOVUPS     32(DX), Y14
+	VMOVUPS     64(DX), Y15
+	VMOVUPS     96(DX), Y16
+	VCVTPH2PS   Y0, Z0
+	VCVTPH2PS   Y14, Z14
+	VCVTPH2PS   Y15, Z15
+	VCVTPH2PS   Y16, Z16
+	VPXORQ      Z1, Z0, Z0
+	VPXORQ      Z1, Z14, Z14
+	VPXORQ      Z1, Z15, Z15
+	VPXORQ      Z1, Z16, Z16
+	VMAXPS      Z0, Z2, Z0
+	VMAXPS      Z14, Z2, Z14
+	VMAXPS      Z15, Z2, Z15
+	VMAXPS      Z16, Z2, Z16
+	VMINPS      Z0, Z3, Z0
+	VMINPS      Z14, Z3, Z14
+	VMINPS      Z15, Z3, Z15
+	VMINPS      Z16, Z3, Z19
+	VMULPS      Z4, Z0, Z16
+	VMULPS      Z4, Z14, Z17
+	VMULPS      Z4, Z15, Z18
+	VMULPS      Z4, Z19, Z20
+	VRNDSCALEPS $+8, Z16, Z16
+	VRNDSCALEPS $+8, Z17, Z17
+	VRNDSCALEPS $+8, Z18, Z18
+	VRNDSCALEPS $+8, Z20, Z23
+	VMOVAPS     Z5, Z20
+	VMOVAPS     Z5, Z21
+	VMOVAPS     Z5, Z22
+	VMOVAPS     Z5, Z24
+	VFMADD213PS Z0, Z16, Z20
+	VFMADD213PS Z14, Z17, Z21
+	VFMADD213PS Z15, Z18, Z22
+	VFMADD213PS Z19, Z23, Z24
+	VMOVAPS     Z6, Z0
+	VMOVAPS     Z6, Z14
+	VMOVAPS     Z6, Z15
+	VMOVAPS     Z6, Z19
+	VFMADD213PS Z20, Z16, Z0
+	VFMADD213PS Z21, Z17, Z14
+	VFMADD213PS Z22, Z18, Z15
+	VFMADD213PS Z24, Z23, Z19
+	VMOVAPS     Z7, Z20
+	VMOVAPS     Z7, Z21
+	VMOVAPS     Z7, Z22
+	VMOVAPS     Z7, Z24
+	VFMADD213PS Z8, Z0, Z20
+	VFMADD213PS Z8, Z14, Z21
+	VFMADD213PS Z8, Z15, Z22
+	VFMADD213PS Z8, Z19, Z24
+	VFMADD213PS Z9, Z0, Z20
+	VFMADD213PS Z9, Z14, Z21
+	VFMADD213PS Z9, Z15, Z22
+	VFMADD213PS Z9, Z19, Z24
+	VFMADD213PS Z10, Z0, Z20
+	VFMADD213PS Z10, Z14, Z21
+	VFMADD213PS Z10, Z15, Z22
+	VFMADD213PS Z10, Z19, Z24
+	VFMADD213PS Z11, Z0, Z20
+	VFMADD213PS Z11, Z14, Z21
+	VFMADD213PS Z11, Z15, Z22
+	VFMADD213PS Z11, Z19, Z24
+	VFMADD213PS Z12, Z0, Z20
+	VFMADD213PS Z12, Z14, Z21
+	VFMADD213PS Z12, Z15, Z22
+	VFMADD213PS Z12, Z19, Z24
+	VFMADD213PS Z13, Z0, Z20
+	VFMADD213PS Z13, Z14, Z21
+	VFMADD213PS Z13, Z15, Z22
+	VFMADD213PS Z13, Z19, Z24
+	VFMADD213PS Z13, Z0, Z20
+	VFMADD213PS Z13, Z14, Z21
+	VFMADD213PS Z13, Z15, Z22
+	VFMADD213PS Z13, Z19, Z24
+	VSCALEFPS   Z16, Z20, Z0
+	VSCALEFPS   Z17, Z21, Z14
+	VSCALEFPS   Z18, Z22, Z15
+	VSCALEFPS   Z23, Z24, Z16
+	VADDPS      Z13, Z0, Z0
+	VADDPS      Z13, Z14, Z14
+	VADDPS      Z13, Z15, Z15
+	VADDPS      Z13, Z16, Z16
+	VDIVPS      Z0, Z13, Z0
+	VDIVPS      Z14, Z13, Z14
+	VDIVPS      Z15, Z13, Z15
+	VDIVPS      Z16, Z13, Z16
+	VCVTPS2PH   $+0, Z0, Y0
+	VCVTPS2PH   $+0, Z14, Y14
+	VCVTPS2PH   $+0, Z15, Y15
+	VCVTPS2PH   $+0, Z16, Y16
+	VMOVUPS     Y0, (AX)
+	VMOVUPS     Y14, 32(AX)
+	VMOVUPS     Y15, 64(AX)
+	VMOVUPS     Y16, 96(AX)
+	ADDQ        $+128, AX
+	ADDQ        BX, DX
+	SUBQ        $+64, CX
+	CMPQ        CX, $+64
+	JGE         loop3
+
+skip2:
+	CMPQ CX, $+1
+	JLT  skip4
+
+loop5:
+	MOVQ        $-1, BX
+	BZHIQ       CX, BX, BX
+	KMOVQ       BX, K1
+	VMOVDQU16.Z (DX), K1, Y0
+	VCVTPH2PS   Y0, Z0
+	VPXORQ      Z1, Z0, Z0
+	VMAXPS      Z0, Z2, Z0
+	VMINPS      Z0, Z3, Z0
+	VMULPS      Z4, Z0, Z14
+	VRNDSCALEPS $+8, Z14, Z14
+	VMOVAPS     Z5, Z15
+	VFMADD213PS Z0, Z14, Z15
+	VMOVAPS     Z6, Z0
+	VFMADD213PS Z15, Z14, Z0
+	VMOVAPS     Z7, Z15
+	VFMADD213PS Z8, Z0, Z15
+	VFMADD213PS Z9, Z0, Z15
+	VFMADD213PS Z10, Z0, Z15
+	VFMADD213PS Z11, Z0, Z15
+	VFMADD213PS Z12, Z0, Z15
+	VFMADD213PS Z13, Z0, Z15
+	VFMADD213PS Z13, Z0, Z15
+	VSCALEFPS   Z14, Z15, Z0
+	VADDPS      Z13, Z0, Z0
+	VDIVPS      Z0, Z13, Z0
+	VCVTPS2PH   $+0, Z0, Y0
+	VMOVDQU16   Y0, K1, (AX)
+	ADDQ        $+32, AX
+	ADDQ        $+32, DX
+	SUBQ        $+16, CX
+	CMPQ        CX, $+1
+	JGE         loop5
+
+skip4:
+	MOVQ $+0, CX
+	MOVQ CX, left+64(FP)
+	VZEROUPPER
+	RET
+
+// func sigmoidBFloat16AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·sigmoidBFloat16AVX512(SB), NOSPLIT, $192-72
+	VPBROADCASTQ constants<>+128(SB), Z1
+	VPBROADCASTQ constants<>+1504(SB), Z2
+	VPBROADCASTQ constants<>+1536(SB), Z3
+	VPBROADCASTQ constants<>+1568(SB), Z4
+	VPBROADCASTQ constants<>+1600(SB), Z5
+	VPBROADCASTQ constants<>+1632(SB), Z6
+	VPBROADCASTQ constants<>+1664(SB), Z7
+	VPBROADCASTQ constants<>+1696(SB), Z8
+	VPBROADCASTQ constants<>+1728(SB), Z9
+	VPBROADCASTQ constants<>+1760(SB), Z10
+	VPBROADCASTQ constants<>+1792(SB), Z11
+	VPBROADCASTQ constants<>+384(SB), Z12
+	VPBROADCASTQ constants<>+416(SB), Z13
+	VPBROADCASTQ constants<>+0(SB), Z14
+	VPBROADCASTQ constants<>+32(SB), Z15
+	VPBROADCASTQ constants<>+64(SB), Z16
+	MOVQ         dst+0(FP), AX
+	MOVQ         uniform+56(FP), CX
+	MOVQ         a+8(FP), DX
+	MOVQ         $+128, BX
+	ANDQ         $+1, CX
+	CMPQ         CX, $+0
+	JEQ          skip1
+	VPBROADCASTW (DX), Z0
+	LEAQ         63(SP), CX
+	ANDQ         $-64, CX
+	MOVQ         CX, DX
+	VMOVUPS      Z0, (DX)
+	VMOVUPS      Z0, 64(DX)
+	MOVQ         $+0, BX
+
+skip1:
+	MOVQ n+48(FP), CX
+	MOVQ AX, AX
+	CMPQ CX, $+64
+	JLT  skip2
+
+loop3:
+	VMOVUPS     (DX), Y0
+	VMOVUPS     32(DX), Y17
+	VMOVUPS     64(DX), Y18
+	VMOVUPS     96(DX), Y19
+	VPMOVSXWD   Y0, Z0
+	VPMOVSXWD   Y17, Z17
+	VPMOVSXWD   Y18, Z18
+	VPMOVSXWD   Y19, Z19
+	VPSLLD      $+16, Z0, Z0
+	VPSLLD      $+16, Z17, Z17
+	VPSLLD      $+16, Z18, Z18
+	VPSLLD      $+16, Z19, Z19
+	VPXORQ      Z1, Z0, Z0
+	VPXORQ      Z1, Z17, Z17
+	VPXORQ      Z1, Z18, Z18
+	VPXORQ      Z1, Z19, Z19
+	VMAXPS      Z0, Z2, Z0
+	VMAXPS      Z17, Z2, Z17
+	VMAXPS      Z18, Z2, Z18
+	VMAXPS      Z19, Z2, Z19
+	VMINPS      Z0, Z3, Z0
+	VMINPS      Z17, Z3, Z17
+	VMINPS      Z18, Z3, Z18
+	VMINPS      Z19, Z3, Z22
+	VMULPS      Z4, Z0, Z19
+	VMULPS      Z4, Z17, Z20
+	VMULPS      Z4, Z18, Z21
+	VMULPS      Z4, Z22, Z23
+	VRNDSCALEPS $+8, Z19, Z19
+	VRNDSCALEPS $+8, Z20, Z20
+	VRNDSCALEPS $+8, Z21, Z21
+	VRNDSCALEPS $+8, Z23, Z26
+	VMOVAPS     Z5, Z23
+	VMOVAPS     Z5, Z24
+	VMOVAPS     Z5, Z25
+	VMOVAPS     Z5, Z27
+	VFMADD213PS Z0, Z19, Z23
+	VFMADD213PS Z17, Z20, Z24
+	VFMADD213PS Z18, Z21, Z25
+	VFMADD213PS Z22, Z26, Z27
+	VMOVAPS     Z6, Z0
+	VMOVAPS     Z6, Z17
+	VMOVAPS     Z6, Z18
+	VMOVAPS     Z6, Z22
+	VFMADD213PS Z23, Z19, Z0
+	VFMADD213PS Z24, Z20, Z17
+	VFMADD213PS Z25, Z21, Z18
+	VFMADD213PS Z27, Z26, Z22
+	VMOVAPS     Z7, Z23
+	VMOVAPS     Z7, Z24
+	VMOVAPS     Z7, Z25
+	VMOVAPS     Z7, Z27
+	VFMADD213PS Z8, Z0, Z23
+	VFMADD213PS Z8, Z17, Z24
+	VFMADD213PS Z8, Z18, Z25
+	VFMADD213PS Z8, Z22, Z27
+	VFMADD213PS Z9, Z0, Z23
+	VFMADD213PS Z9, Z17, Z24
+	VFMADD213PS Z9, Z18, Z25
+	VFMADD213PS Z9, Z22, Z27
+	VFMADD213PS Z10, Z0, Z23
+	VFMADD213PS Z10, Z17, Z24
+	VFMADD213PS Z10, Z18, Z25
+	VFMADD213PS Z10, Z22, Z27
+	VFMADD213PS Z11, Z0, Z23
+	VFMADD213PS Z11, Z17, Z24
+	VFMADD213PS Z11, Z18, Z25
+	VFMADD213PS Z11, Z22, Z27
+	VFMADD213PS Z12, Z0, Z23
+	VFMADD213PS Z12, Z17, Z24
+	VFMADD213PS Z12, Z18, Z25
+	VFMADD213PS Z12, Z22, Z27
+	VFMADD213PS Z13, Z0, Z23
+	VFMADD213PS Z13, Z17, Z24
+	VFMADD213PS Z13, Z18, Z25
+	VFMADD213PS Z13, Z22, Z27
+	VFMADD213PS Z13, Z0, Z23
+	VFMADD213PS Z13, Z17, Z24
+	VFMADD213PS Z13, Z18, Z25
+	VFMADD213PS Z13, Z22, Z27
+	VSCALEFPS   Z19, Z23, Z0
+	VSCALEFPS   Z20, Z24, Z17
+	VSCALEFPS   Z21, Z25, Z18
+	VSCALEFPS   Z26, Z27, Z19
+	VADDPS      Z13, Z0, Z0
+	VADDPS      Z13, Z17, Z17
+	VADDPS      Z13, Z18, Z18
+	VADDPS      Z13, Z19, Z19
+	VDIVPS      Z0, Z13, Z0
+	VDIVPS      Z17, Z13, Z17
+	VDIVPS      Z18, Z13, Z18
+	VDIVPS      Z19, Z13, Z22
+	VPSRLD      $+16, Z0, Z19
+	VPSRLD      $+16, Z17, Z20
+	VPSRLD      $+16, Z18, Z21
+	VPSRLD      $+16, Z22, Z23
+	VPANDQ      Z14, Z19, Z19
+	VPANDQ      Z14, Z20, Z20
+	VPANDQ      Z14, Z21, Z21
+	VPANDQ      Z14, Z23, Z26
+	VPADDD      Z15, Z0, Z23
+	VPADDD      Z15, Z17, Z24
+	VPADDD      Z15, Z18, Z25
+	VPADDD      Z15, Z22, Z27
+	VPADDD      Z19, Z23, Z19
+	VPADDD      Z20, Z24, Z20
+	VPADDD      Z21, Z25, Z21
+	VPADDD      Z26, Z27, Z23
+	VPSRLD      $+16, Z19, Z19
+	VPSRLD      $+16, Z20, Z20
+	VPSRLD      $+16, Z21, Z21
+	VPSRLD      $+16, Z23, Z23
+	VCMPPS      $+4, Z0, Z0, K1
+	VCMPPS      $+4, Z17, Z17, K2
+	VCMPPS      $+4, Z18, Z18, K3
+	VCMPPS      $+4, Z22, Z22, K4
+	VPBLENDMD   Z16, Z19, K1, Z0
+	VPBLENDMD   Z16, Z20, K2, Z17
+	VPBLENDMD   Z16, Z21, K3, Z18
+	VPBLENDMD   Z16, Z23, K4, Z19
+	VPMOVDW     Z0, Y0
+	VPMOVDW     Z17, Y17
+	VPMOVDW     Z18, Y18
+	VPMOVDW     Z19, Y19
+	VMOVUPS     Y0, (AX)
+	VMOVUPS     Y17, 32(AX)
+	VMOVUPS     Y18, 64(AX)
+	VMOVUPS     Y19, 96(AX)
+	ADDQ        $+128, AX
+	ADDQ        BX, DX
+	SUBQ        $+64, CX
+	CMPQ        CX, $+64
+	JGE         loop3
+
+skip2:
+	CMPQ CX, $+1
+	JLT  skip4
+
+loop5:
+	MOVQ        $-1, BX
+	BZHIQ       CX, BX, BX
+	KMOVQ       BX, K1
+	VMOVDQU16.Z (DX), K1, Y0
+	VPMOVSXWD   Y0, Z0
+	VPSLLD      $+16, Z0, Z0
+	VPXORQ      Z1, Z0, Z0
+	VMAXPS      Z0, Z2, Z0
+	VMINPS      Z0, Z3, Z0
+	VMULPS      Z4, Z0, Z17
+	VRNDSCALEPS $+8, Z17, Z17
+	VMOVAPS     Z5, Z18
+	VFMADD213PS Z0, Z17, Z18
+	VMOVAPS     Z6, Z0
+	VFMADD213PS Z18, Z17, Z0
+	VMOVAPS     Z7, Z18
+	VFMADD213PS Z8, Z0, Z18
+	VFMADD213PS Z9, Z0, Z18
+	VFMADD213PS Z10, Z0, Z18
+	VFMADD213PS Z11, Z0, Z18
+	VFMADD213PS Z12, Z0, Z18
+	VFMADD213PS Z13, Z0, Z18
+	VFMADD213PS Z13, Z0, Z18
+	VSCALEFPS   Z17, Z18, Z0
+	VADDPS      Z13, Z0, Z0
+	VDIVPS      Z0, Z13, Z0
+	VPSRLD      $+16, Z0, Z17
+	VPANDQ      Z14, Z17, Z17
+	VPADDD      Z15, Z0, Z18
+	VPADDD      Z17, Z18, Z17
+	VPSRLD      $+16, Z17, Z17
+	VCMPPS      $+4, Z0, Z0, K2
+	VPBLENDMD   Z16, Z17, K2, Z0
+	VPMOVDW     Z0, Y0
+	VMOVDQU16   Y0, K1, (AX)
+	ADDQ        $+32, AX
+	ADDQ        $+32, DX
+	SUBQ        $+16, CX
+	CMPQ        CX, $+1
+	JGE         loop5
+
+skip4:
+	MOVQ $+0, CX
+	MOVQ CX, left+64(FP)
+	VZEROUPPER
+	RET
+
+// func gatedFloat32AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·gatedFloat32AVX512(SB), NOSPLIT, $640-72
+	VPBROADCASTQ constants<>+128(SB), Z1
+	VPBROADCASTQ constants<>+1504(SB), Z2
+	VPBROADCASTQ constants<>+1536(SB), Z3
+	VPBROADCASTQ constants<>+1568(SB), Z4
+	VPBROADCASTQ constants<>+1600(SB), Z5
+	VPBROADCASTQ constants<>+1632(SB), Z6
+	VPBROADCASTQ constants<>+1664(SB), Z7
+	VPBROADCASTQ constants<>+1696(SB), Z8
+	VPBROADCASTQ constants<>+1728(SB), Z9
+	VPBROADCASTQ constants<>+1760(SB), Z10
+	VPBROADCASTQ constants<>+1792(SB), Z11
+	VPBROADCASTQ constants<>+384(SB), Z12
+	VPBROADCASTQ constants<>+416(SB), Z13
+	MOVQ         dst+0(FP), AX
+	MOVQ         uniform+56(FP), CX
+	MOVQ         a+8(FP), DX
+	MOVQ         $+256, BX
+	MOVQ         CX, SI
+	ANDQ         $+1, SI
+	CMPQ         SI, $+0
+	JEQ          skip1
+	VPBROADCASTD (DX), Z0
+	LEAQ         63(SP), DX
+	ANDQ         $-64, DX
+	VMOVUPS      Z0, (DX)
+	VMOVUPS      Z0, 64(DX)
+	VMOVUPS      Z0, 128(DX)
+	VMOVUPS      Z0, 192(DX)
+	MOVQ         $+0, BX
+
+skip1:
+	MOVQ         b+16(FP), SI
+	MOVQ         $+256, DI
+	ANDQ         $+2, CX
+	CMPQ         CX, $+0
+	JEQ          skip2
+	VPBROADCASTD (SI), Z0
+	LEAQ         383(SP), CX
+	ANDQ         $-64, CX
+	MOVQ         CX, SI
+	VMOVUPS      Z0, (SI)
+	VMOVUPS      Z0, 64(SI)
+	VMOVUPS      Z0, 128(SI)
+	VMOVUPS      Z0, 192(SI)
+	MOVQ         $+0, DI
+
+skip2:
+	MOVQ n+48(FP), CX
+	MOVQ AX, AX
+	MOVQ SI, SI
+	CMPQ CX, $+64
+	JLT  skip3
+
+loop4:
+	VMOVUPS     (DX), Z0
+	VMOVUPS     64(DX), Z15
+	VMOVUPS     128(DX), Z17
+	VMOVUPS     192(DX), Z19
+	VMOVUPS     (SI), Z14
+	VMOVUPS     64(SI), Z16
+	VMOVUPS     128(SI), Z18
+	VMOVUPS     192(SI), Z20
+	VPXORQ      Z1, Z14, Z14
+	VPXORQ      Z1, Z16, Z16
+	VPXORQ      Z1, Z18, Z18
+	VPXORQ      Z1, Z20, Z20
+	VMAXPS      Z14, Z2, Z14
+	VMAXPS      Z16, Z2, Z16
+	VMAXPS      Z18, Z2, Z18
+	VMAXPS      Z20, Z2, Z20
+	VMINPS      Z14, Z3, Z14
+	VMINPS      Z16, Z3, Z16
+	VMINPS      Z18, Z3, Z18
+	VMINPS      Z20, Z3, Z23
+	VMULPS      Z4, Z14, Z20
+	VMULPS      Z4, Z16, Z21
+	VMULPS      Z4, Z18, Z22
+	VMULPS      Z4, Z23, Z24
+	VRNDSCALEPS $+8, Z20, Z20
+	VRNDSCALEPS $+8, Z21, Z21
+	VRNDSCALEPS $+8, Z22, Z22
+	VRNDSCALEPS $+8, Z24, Z27
+	VMOVAPS     Z5, Z24
+	VMOVAPS     Z5, Z25
+	VMOVAPS     Z5, Z26
+	VMOVAPS     Z5, Z28
+	VFMADD213PS Z14, Z20, Z24
+	VFMADD213PS Z16, Z21, Z25
+	VFMADD213PS Z18, Z22, Z26
+	VFMADD213PS Z23, Z27, Z28
+	VMOVAPS     Z6, Z14
+	VMOVAPS     Z6, Z16
+	VMOVAPS     Z6, Z18
+	VMOVAPS     Z6, Z23
+	VFMADD213PS Z24, Z20, Z14
+	VFMADD213PS Z25, Z21, Z16
+	VFMADD213PS Z26, Z22, Z18
+	VFMADD213PS Z28, Z27, Z23
+	VMOVAPS     Z7, Z24
+	VMOVAPS     Z7, Z25
+	VMOVAPS     Z7, Z26
+	VMOVAPS     Z7, Z28
+	VFMADD213PS Z8, Z14, Z24
+	VFMADD213PS Z8, Z16, Z25
+	VFMADD213PS Z8, Z18, Z26
+	VFMADD213PS Z8, Z23, Z28
+	VFMADD213PS Z9, Z14, Z24
+	VFMADD213PS Z9, Z16, Z25
+	VFMADD213PS Z9, Z18, Z26
+	VFMADD213PS Z9, Z23, Z28
+	VFMADD213PS Z10, Z14, Z24
+	VFMADD213PS Z10, Z16, Z25
+	VFMADD213PS Z10, Z18, Z26
+	VFMADD213PS Z10, Z23, Z28
+	VFMADD213PS Z11, Z14, Z24
+	VFMADD213PS Z11, Z16, Z25
+	VFMADD213PS Z11, Z18, Z26
+	VFMADD213PS Z11, Z23, Z28
+	VFMADD213PS Z12, Z14, Z24
+	VFMADD213PS Z12, Z16, Z25
+	VFMADD213PS Z12, Z18, Z26
+	VFMADD213PS Z12, Z23, Z28
+	VFMADD213PS Z13, Z14, Z24
+	VFMADD213PS Z13, Z16, Z25
+	VFMADD213PS Z13, Z18, Z26
+	VFMADD213PS Z13, Z23, Z28
+	VFMADD213PS Z13, Z14, Z24
+	VFMADD213PS Z13, Z16, Z25
+	VFMADD213PS Z13, Z18, Z26
+	VFMADD213PS Z13, Z23, Z28
+	VSCALEFPS   Z20, Z24, Z14
+	VSCALEFPS   Z21, Z25, Z16
+	VSCALEFPS   Z22, Z26, Z18
+	VSCALEFPS   Z27, Z28, Z20
+	VADDPS      Z13, Z14, Z14
+	VADDPS      Z13, Z16, Z16
+	VADDPS      Z13, Z18, Z18
+	VADDPS      Z13, Z20, Z20
+	VDIVPS      Z14, Z0, Z0
+	VDIVPS      Z16, Z15, Z14
+	VDIVPS      Z18, Z17, Z15
+	VDIVPS      Z20, Z19, Z16
+	VMOVUPS     Z0, (AX)
+	VMOVUPS     Z14, 64(AX)
+	VMOVUPS     Z15, 128(AX)
+	VMOVUPS     Z16, 192(AX)
+	ADDQ        $+256, AX
+	ADDQ        BX, DX
+	ADDQ        DI, SI
+	SUBQ        $+64, CX
+	CMPQ        CX, $+64
+	JGE         loop4
+
+skip3:
+	CMPQ CX, $+1
+	JLT  skip5
+
+loop6:
+	MOVQ        $-1, BX
+	BZHIQ       CX, BX, BX
+	KMOVQ       BX, K1
+	VMOVDQU32.Z (DX), K1, Z0
+	VMOVDQU32.Z (SI), K1, Z14
+	VPXORQ      Z1, Z14, Z14
+	VMAXPS      Z14, Z2, Z14
+	VMINPS      Z14, Z3, Z14
+	VMULPS      Z4, Z14, Z15
+	VRNDSCALEPS $+8, Z15, Z15
+	VMOVAPS     Z5, Z16
+	VFMADD213PS Z14, Z15, Z16
+	VMOVAPS     Z6, Z14
+	VFMADD213PS Z16, Z15, Z14
+	VMOVAPS     Z7, Z16
+	VFMADD213PS Z8, Z14, Z16
+	VFMADD213PS Z9, Z14, Z16
+	VFMADD213PS Z10, Z14, Z16
+	VFMADD213PS Z11, Z14, Z16
+	VFMADD213PS Z12, Z14, Z16
+	VFMADD213PS Z13, Z14, Z16
+	VFMADD213PS Z13, Z14, Z16
+	VSCALEFPS   Z15, Z16, Z14
+	VADDPS      Z13, Z14, Z14
+	VDIVPS      Z14, Z0, Z0
+	VMOVDQU32   Z0, K1, (AX)
+	ADDQ        $+64, AX
+	ADDQ        $+64, DX
+	ADDQ        $+64, SI
+	SUBQ        $+16, CX
+	CMPQ        CX, $+1
+	JGE         loop6
+
+skip5:
+	MOVQ $+0, CX
+	MOVQ CX, left+64(FP)
+	VZEROUPPER
+	RET
+
+// func gatedFloat16AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·gatedFloat16AVX512(SB), NOSPLIT, $384-72
+	VPBROADCASTQ constants<>+128(SB), Z1
+	VPBROADCASTQ constants<>+1504(SB), Z2
+	VPBROADCASTQ constants<>+1536(SB), Z3
+	VPBROADCASTQ constants<>+1568(SB), Z4
+	VPBROADCASTQ constants<>+1600(SB), Z5
+	VPBROADCASTQ constants<>+1632(SB), Z6
+	VPBROADCASTQ constants<>+1664(SB), Z7
+	VPBROADCASTQ constants<>+1696(SB), Z8
+	VPBROADCASTQ constants<>+1728(SB), Z9
+	VPBROADCASTQ constants<>+1760(SB), Z10
+	VPBROADCASTQ constants<>+1792(SB), Z11
+	VPBROADCASTQ constants<>+384(SB), Z12
+	VPBROADCASTQ constants<>+416(SB), Z13
+	MOVQ         dst+0(FP), AX
+	MOVQ         uniform+56(FP), CX
+	MOVQ         a+8(FP), DX
+	MOVQ         $+128, BX
+	MOVQ         CX, SI
+	ANDQ         $+1, SI
+	CMPQ         SI, $+0
+	JEQ          skip1
+	VPBROADCASTW (DX), Z0
+	LEAQ         63(SP), DX
+	ANDQ         $-64, DX
+	VMOVUPS      Z0, (DX)
+	VMOVUPS      Z0, 64(DX)
+	MOVQ         $+0, BX
+
+skip1:
+	MOVQ         b+16(FP), SI
+	MOVQ         $+128, DI
+	ANDQ         $+2, CX
+	CMPQ         CX, $+0
+	JEQ          skip2
+	VPBROADCASTW (SI), Z0
+	LEAQ         255(SP), CX
+	ANDQ         $-64, CX
+	MOVQ         CX, SI
+	VMOVUPS      Z0, (SI)
+	VMOVUPS      Z0, 64(SI)
+	MOVQ         $+0, DI
+
+skip2:
+	MOVQ n+48(FP), CX
+	MOVQ AX, AX
+	MOVQ SI, SI
+	CMPQ CX, $+64
+	JLT  skip3
+
+loop4:
+	VMOVUPS     (DX), Y0
+	VMOVUPS     32(DX), Y15
+	VMOVUPS     64(DX), Y17
+	VMOVUPS     96(DX), Y19
+	VMOVUPS     (SI), Y14
+	VMOVUPS     32(SI), Y16
+	VMOVUPS     64(SI), Y18
+	VMOVUPS     96(SI), Y20
+	VCVTPH2PS   Y0, Z0
+	VCVTPH2PS   Y15, Z15
+	VCVTPH2PS   Y17, Z17
+	VCVTPH2PS   Y19, Z19
+	VCVTPH2PS   Y14, Z14
+	VCVTPH2PS   Y16, Z16
+	VCVTPH2PS   Y18, Z18
+	VCVTPH2PS   Y20, Z20
+	VPXORQ      Z1, Z14, Z14
+	VPXORQ      Z1, Z16, Z16
+	VPXORQ      Z1, Z18, Z18
+	VPXORQ      Z1, Z20, Z20
+	VMAXPS      Z14, Z2, Z14
+	VMAXPS      Z16, Z2, Z16
+	VMAXPS      Z18, Z2, Z18
+	VMAXPS      Z20, Z2, Z20
+	VMINPS      Z14, Z3, Z14
+	VMINPS      Z16, Z3, Z16
+	VMINPS      Z18, Z3, Z18
+	VMINPS      Z20, Z3, Z23
+	VMULPS      Z4, Z14, Z20
+	VMULPS      Z4, Z16, Z21
+	VMULPS      Z4, Z18, Z22
+	VMULPS      Z4, Z23, Z24
+	VRNDSCALEPS $+8, Z20, Z20
+	VRNDSCALEPS $+8, Z21, Z21
+	VRNDSCALEPS $+8, Z22, Z22
+	VRNDSCALEPS $+8, Z24, Z27
+	VMOVAPS     Z5, Z24
+	VMOVAPS     Z5, Z25
+	VMOVAPS     Z5, Z26
+	VMOVAPS     Z5, Z28
+	VFMADD213PS Z14, Z20, Z24
+	VFMADD213PS Z16, Z21, Z25
+	VFMADD213PS Z18, Z22, Z26
+	VFMADD213PS Z23, Z27, Z28
+	VMOVAPS     Z6, Z14
+	VMOVAPS     Z6, Z16
+	VMOVAPS     Z6, Z18
+	VMOVAPS     Z6, Z23
+	VFMADD213PS Z24, Z20, Z14
+	VFMADD213PS Z25, Z21, Z16
+	VFMADD213PS Z26, Z22, Z18
+	VFMADD213PS Z28, Z27, Z23
+	VMOVAPS     Z7, Z24
+	VMOVAPS     Z7, Z25
+	VMOVAPS     Z7, Z26
+	VMOVAPS     Z7, Z28
+	VFMADD213PS Z8, Z14, Z24
+	VFMADD213PS Z8, Z16, Z25
+	VFMADD213PS Z8, Z18, Z26
+	VFMADD213PS Z8, Z23, Z28
+	VFMADD213PS Z9, Z14, Z24
+	VFMADD213PS Z9, Z16, Z25
+	VFMADD213PS Z9, Z18, Z26
+	VFMADD213PS Z9, Z23, Z28
+	VFMADD213PS Z10, Z14, Z24
+	VFMADD213PS Z10, Z16, Z25
+	VFMADD213PS Z10, Z18, Z26
+	VFMADD213PS Z10, Z23, Z28
+	VFMADD213PS Z11, Z14, Z24
+	VFMADD213PS Z11, Z16, Z25
+	VFMADD213PS Z11, Z18, Z26
+	VFMADD213PS Z11, Z23, Z28
+	VFMADD213PS Z12, Z14, Z24
+	VFMADD213PS Z12, Z16, Z25
+	VFMADD213PS Z12, Z18, Z26
+	VFMADD213PS Z12, Z23, Z28
+	VFMADD213PS Z13, Z14, Z24
+	VFMADD213PS Z13, Z16, Z25
+	VFMADD213PS Z13, Z18, Z26
+	VFMADD213PS Z13, Z23, Z28
+	VFMADD213PS Z13, Z14, Z24
+	VFMADD213PS Z13, Z16, Z25
+	VFMADD213PS Z13, Z18, Z26
+	VFMADD213PS Z13, Z23, Z28
+	VSCALEFPS   Z20, Z24, Z14
+	VSCALEFPS   Z21, Z25, Z16
+	VSCALEFPS   Z22, Z26, Z18
+	VSCALEFPS   Z27, Z28, Z20
+	VADDPS      Z13, Z14, Z14
+	VADDPS      Z13, Z16, Z16
+	VADDPS      Z13, Z18, Z18
+	VADDPS      Z13, Z20, Z20
+	VDIVPS      Z14, Z0, Z0
+	VDIVPS      Z16, Z15, Z14
+	VDIVPS      Z18, Z17, Z15
+	VDIVPS      Z20, Z19, Z16
+	VCVTPS2PH   $+0, Z0, Y0
+	VCVTPS2PH   $+0, Z14, Y14
+	VCVTPS2PH   $+0, Z15, Y15
+	VCVTPS2PH   $+0, Z16, Y16
+	VMOVUPS     Y0, (AX)
+	VMOVUPS     Y14, 32(AX)
+	VMOVUPS     Y15, 64(AX)
+	VMOVUPS     Y16, 96(AX)
+	ADDQ        $+128, AX
+	ADDQ        BX, DX
+	ADDQ        DI, SI
+	SUBQ        $+64, CX
+	CMPQ        CX, $+64
+	JGE         loop4
+
+skip3:
+	CMPQ CX, $+1
+	JLT  skip5
+
+loop6:
+	MOVQ        $-1, BX
+	BZHIQ       CX, BX, BX
+	KMOVQ       BX, K1
+	VMOVDQU16.Z (DX), K1, Y0
+	VMOVDQU16.Z (SI), K1, Y14
+	VCVTPH2PS   Y0, Z0
+	VCVTPH2PS   Y14, Z14
+	VPXORQ      Z1, Z14, Z14
+	VMAXPS      Z14, Z2, Z14
+	VMINPS      Z14, Z3, Z14
+	VMULPS      Z4, Z14, Z15
+	VRNDSCALEPS $+8, Z15, Z15
+	VMOVAPS     Z5, Z16
+	VFMADD213PS Z14, Z15, Z16
+	VMOVAPS     Z6, Z14
+	VFMADD213PS Z16, Z15, Z14
+	VMOVAPS     Z7, Z16
+	VFMADD213PS Z8, Z14, Z16
+	VFMADD213PS Z9, Z14, Z16
+	VFMADD213PS Z10, Z14, Z16
+	VFMADD213PS Z11, Z14, Z16
+	VFMADD213PS Z12, Z14, Z16
+	VFMADD213PS Z13, Z14, Z16
+	VFMADD213PS Z13, Z14, Z16
+	VSCALEFPS   Z15, Z16, Z14
+	VADDPS      Z13, Z14, Z14
+	VDIVPS      Z14, Z0, Z0
+	VCVTPS2PH   $+0, Z0, Y0
+	VMOVDQU16   Y0, K1, (AX)
+	ADDQ        $+32, AX
+	ADDQ        $+32, DX
+	ADDQ        $+32, SI
+	SUBQ        $+16, CX
+	CMPQ        CX, $+1
+	JGE         loop6
+
+skip5:
+	MOVQ $+0, CX
+	MOVQ CX, left+64(FP)
+	VZEROUPPER
+	RET
+
+// func gatedBFloat16AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·gatedBFloat16AVX512(SB), NOSPLIT, $384-72
+	VPBROADCASTQ constants<>+128(SB), Z1
+	VPBROADCASTQ constants<>+1504(SB), Z2
+	VPBROADCASTQ constants<>+1536(SB), Z3
+	VPBROADCASTQ constants<>+1568(SB), Z4
+	VPBROADCASTQ constants<>+1600(SB), Z5
+	VPBROADCASTQ constants<>+1632(SB), Z6
+	VPBROADCASTQ constants<>+1664(SB), Z7
+	VPBROADCASTQ constants<>+1696(SB), Z8
+	VPBROADCASTQ constants<>+1728(SB), Z9
+	VPBROADCASTQ constants<>+1760(SB), Z10
+	VPBROADCASTQ constants<>+1792(SB), Z11
+	VPBROADCASTQ constants<>+384(SB), Z12
+	VPBROADCASTQ constants<>+416(SB), Z13
+	VPBROADCASTQ constants<>+0(SB), Z14
+	VPBROADCASTQ constants<>+32(SB), Z15
+	VPBROADCASTQ constants<>+64(SB), Z16
+	MOVQ         dst+0(FP), AX
+	MOVQ         uniform+56(FP), CX
+	MOVQ         a+8(FP), DX
+	MOVQ         $+128, BX
+	MOVQ         CX, SI
+	ANDQ         $+1, SI
+	CMPQ         SI, $+0
+	JEQ          skip1
+	VPBROADCASTW (DX), Z0
+	LEAQ         63(SP), DX
+	ANDQ         $-64, DX
+	VMOVUPS      Z0, (DX)
+	VMOVUPS      Z0, 64(DX)
+	MOVQ         $+0, BX
+
+skip1:
+	MOVQ         b+16(FP), SI
+	MOVQ         $+128, DI
+	ANDQ         $+2, CX
+	CMPQ         CX, $+0
+	JEQ          skip2
+	VPBROADCASTW (SI), Z0
+	LEAQ         255(SP), CX
+	ANDQ         $-64, CX
+	MOVQ         CX, SI
+	VMOVUPS      Z0, (SI)
+	VMOVUPS      Z0, 64(SI)
+	MOVQ         $+0, DI
+
+skip2:
+	MOVQ n+48(FP), CX
+	MOVQ AX, AX
+	MOVQ SI, SI
+	CMPQ CX, $+64
+	JLT  skip3
+
+loop4:
+	VMOVUPS     (DX), Y0
+	VMOVUPS     32(DX), Y18
+	VMOVUPS     64(DX), Y20
+	VMOVUPS     96(DX), Y22
+	VMOVUPS     (SI), Y17
+	VMOVUPS     32(SI), Y19
+	VMOVUPS     64(SI), Y21
+	VMOVUPS     96(SI), Y23
+	VPMOVSXWD   Y0, Z0
+	VPMOVSXWD   Y18, Z18
+	VPMOVSXWD   Y20, Z20
+	VPMOVSXWD   Y22, Z22
+	VPSLLD      $+16, Z0, Z0
+	VPSLLD      $+16, Z18, Z18
+	VPSLLD      $+16, Z20, Z20
+	VPSLLD      $+16, Z22, Z22
+	VPMOVSXWD   Y17, Z17
+	VPMOVSXWD   Y19, Z19
+	VPMOVSXWD   Y21, Z21
+	VPMOVSXWD   Y23, Z23
+	VPSLLD      $+16, Z17, Z17
+	VPSLLD      $+16, Z19, Z19
+	VPSLLD      $+16, Z21, Z21
+	VPSLLD      $+16, Z23, Z23
+	VPXORQ      Z1, Z17, Z17
+	VPXORQ      Z1, Z19, Z19
+	VPXORQ      Z1, Z21, Z21
+	VPXORQ      Z1, Z23, Z23
+	VMAXPS      Z17, Z2, Z17
+	VMAXPS      Z19, Z2, Z19
+	VMAXPS      Z21, Z2, Z21
+	VMAXPS      Z23, Z2, Z23
+	VMINPS      Z17, Z3, Z17
+	VMINPS      Z19, Z3, Z19
+	VMINPS      Z21, Z3, Z21
+	VMINPS      Z23, Z3, Z26
+	VMULPS      Z4, Z17, Z23
+	VMULPS      Z4, Z19, Z24
+	VMULPS      Z4, Z21, Z25
+	VMULPS      Z4, Z26, Z27
+	VRNDSCALEPS $+8, Z23, Z23
+	VRNDSCALEPS $+8, Z24, Z24
+	VRNDSCALEPS $+8, Z25, Z25
+	VRNDSCALEPS $+8, Z27, Z30
+	VMOVAPS     Z5, Z27
+	VMOVAPS     Z5, Z28
+	VMOVAPS     Z5, Z29
+	VMOVAPS     Z5, Z31
+	VFMADD213PS Z17, Z23, Z27
+	VFMADD213PS Z19, Z24, Z28
+	VFMADD213PS Z21, Z25, Z29
+	VFMADD213PS Z26, Z30, Z31
+	VMOVAPS     Z6, Z17
+	VMOVAPS     Z6, Z19
+	VMOVAPS     Z6, Z21
+	VMOVAPS     Z6, Z26
+	VFMADD213PS Z27, Z23, Z17
+	VFMADD213PS Z28, Z24, Z19
+	VFMADD213PS Z29, Z25, Z21
+	VFMADD213PS Z31, Z30, Z26
+	VMOVAPS     Z7, Z27
+	VMOVAPS     Z7, Z28
+	VMOVAPS     Z7, Z29
+	VMOVAPS     Z7, Z31
+	VFMADD213PS Z8, Z17, Z27
+	VFMADD213PS Z8, Z19, Z28
+	VFMADD213PS Z8, Z21, Z29
+	VFMADD213PS Z8, Z26, Z31
+	VFMADD213PS Z9, Z17, Z27
+	VFMADD213PS Z9, Z19, Z28
+	VFMADD213PS Z9, Z21, Z29
+	VFMADD213PS Z9, Z26, Z31
+	VFMADD213PS Z10, Z17, Z27
+	VFMADD213PS Z10, Z19, Z28
+	VFMADD213PS Z10, Z21, Z29
+	VFMADD213PS Z10, Z26, Z31
+	VFMADD213PS Z11, Z17, Z27
+	VFMADD213PS Z11, Z19, Z28
+	VFMADD213PS Z11, Z21, Z29
+	VFMADD213PS Z11, Z26, Z31
+	VFMADD213PS Z12, Z17, Z27
+	VFMADD213PS Z12, Z19, Z28
+	VFMADD213PS Z12, Z21, Z29
+	VFMADD213PS Z12, Z26, Z31
+	VFMADD213PS Z13, Z17, Z27
+	VFMADD213PS Z13, Z19, Z28
+	VFMADD213PS Z13, Z21, Z29
+	VFMADD213PS Z13, Z26, Z31
+	VFMADD213PS Z13, Z17, Z27
+	VFMADD213PS Z13, Z19, Z28
+	VFMADD213PS Z13, Z21, Z29
+	VFMADD213PS Z13, Z26, Z31
+	VSCALEFPS   Z23, Z27, Z17
+	VSCALEFPS   Z24, Z28, Z19
+	VSCALEFPS   Z25, Z29, Z21
+	VSCALEFPS   Z30, Z31, Z23
+	VADDPS      Z13, Z17, Z17
+	VADDPS      Z13, Z19, Z19
+	VADDPS      Z13, Z21, Z21
+	VADDPS      Z13, Z23, Z23
+	VDIVPS      Z17, Z0, Z0
+	VDIVPS      Z19, Z18, Z17
+	VDIVPS      Z21, Z20, Z18
+	VDIVPS      Z23, Z22, Z22
+	VPSRLD      $+16, Z0, Z19
+	VPSRLD      $+16, Z17, Z20
+	VPSRLD      $+16, Z18, Z21
+	VPSRLD      $+16, Z22, Z23
+	VPANDQ      Z14, Z19, Z19
+	VPANDQ      Z14, Z20, Z20
+	VPANDQ      Z14, Z21, Z21
+	VPANDQ      Z14, Z23, Z26
+	VPADDD      Z15, Z0, Z23
+	VPADDD      Z15, Z17, Z24
+	VPADDD      Z15, Z18, Z25
+	VPADDD      Z15, Z22, Z27
+	VPADDD      Z19, Z23, Z19
+	VPADDD      Z20, Z24, Z20
+	VPADDD      Z21, Z25, Z21
+	VPADDD      Z26, Z27, Z23
+	VPSRLD      $+16, Z19, Z19
+	VPSRLD      $+16, Z20, Z20
+	VPSRLD      $+16, Z21, Z21
+	VPSRLD      $+16, Z23, Z23
+	VCMPPS      $+4, Z0, Z0, K1
+	VCMPPS      $+4, Z17, Z17, K2
+	VCMPPS      $+4, Z18, Z18, K3
+	VCMPPS      $+4, Z22, Z22, K4
+	VPBLENDMD   Z16, Z19, K1, Z0
+	VPBLENDMD   Z16, Z20, K2, Z17
+	VPBLENDMD   Z16, Z21, K3, Z18
+	VPBLENDMD   Z16, Z23, K4, Z19
+	VPMOVDW     Z0, Y0
+	VPMOVDW     Z17, Y17
+	VPMOVDW     Z18, Y18
+	VPMOVDW     Z19, Y19
+	VMOVUPS     Y0, (AX)
+	VMOVUPS     Y17, 32(AX)
+	VMOVUPS     Y18, 64(AX)
+	VMOVUPS     Y19, 96(AX)
+	ADDQ        $+128, AX
+	ADDQ        BX, DX
+	ADDQ        DI, SI
+	SUBQ        $+64, CX
+	CMPQ        CX, $+64
+	JGE         loop4
+
+skip3:
+	CMPQ CX, $+1
+	JLT  skip5
+
+loop6:
+	MOVQ        $-1, BX
+	BZHIQ       CX, BX, BX
+	KMOVQ       BX, K1
+	VMOVDQU16.Z (DX), K1, Y0
+	VMOVDQU16.Z (SI), K1, Y17
+	VPMOVSXWD   Y0, Z0
+	VPSLLD      $+16, Z0, Z0
+	VPMOVSXWD   Y17, Z17
+	VPSLLD      $+16, Z17, Z17
+	VPXORQ      Z1, Z17, Z17
+	VMAXPS      Z17, Z2, Z17
+	VMINPS      Z17, Z3, Z17
+	VMULPS      Z4, Z17, Z18
+	VRNDSCALEPS $+8, Z18, Z18
+	VMOVAPS     Z5, Z19
+	VFMADD213PS Z17, Z18, Z19
+	VMOVAPS     Z6, Z17
+	VFMADD213PS Z19, Z18, Z17
+	VMOVAPS     Z7, Z19
+	VFMADD213PS Z8, Z17, Z19
+	VFMADD213PS Z9, Z17, Z19
+	VFMADD213PS Z10, Z17, Z19
+	VFMADD213PS Z11, Z17, Z19
+	VFMADD213PS Z12, Z17, Z19
+	VFMADD213PS Z13, Z17, Z19
+	VFMADD213PS Z13, Z17, Z19
+	VSCALEFPS   Z18, Z19, Z17
+	VADDPS      Z13, Z17, Z17
+	VDIVPS      Z17, Z0, Z0
+	VPSRLD      $+16, Z0, Z17
+	VPANDQ      Z14, Z17, Z17
+	VPADDD      Z15, Z0, Z18
+	VPADDD      Z17, Z18, Z17
+	VPSRLD      $+16, Z17, Z17
+	VCMPPS      $+4, Z0, Z0, K2
+	VPBLENDMD   Z16, Z17, K2, Z0
+	VPMOVDW     Z0, Y0
+	VMOVDQU16   Y0, K1, (AX)
+	ADDQ        $+32, AX
+	ADDQ        $+32, DX
+	ADDQ        $+32, SI
+	SUBQ        $+16, CX
+	CMPQ        CX, $+1
+	JGE         loop6
+
+skip5:
+	MOVQ $+0, CX
+	MOVQ CX, left+64(FP)
+	VZEROUPPER
+	RET
+
+// func signFloat32AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·signFloat32AVX512(SB), NOSPLIT, $192-72
+	VPBROADCASTQ constants<>+96(SB), Z1
+	VPBROADCASTQ constants<>+416(SB), Z2
+	MOVQ         dst+0(FP), AX
+	MOVQ         uniform+56(FP), CX
+	MOVQ         a+8(FP), DX
+	MOVQ         $+128, BX
+	ANDQ         $+1, CX
+	CMPQ         CX, $+0
+	JEQ          skip1
+	VPBROADCASTD (DX), Z0
+	LEAQ         63(SP), CX
+	ANDQ         $-64, CX
+	MOVQ         CX, DX
+	VMOVUPS      Z0, (DX)
+	VMOVUPS      Z0, 64(DX)
+	MOVQ         $+0, BX
+
+skip1:
+	MOVQ n+48(FP), CX
+	MOVQ AX, AX
+	CMPQ CX, $+32
+	JLT  skip2
+
+loop3:
+	VMOVUPS   (DX), Z0
+	VMOVUPS   64(DX), Z4
+	VCMPPS    $+1, Z0, Z1, K1
+	VCMPPS    $+1, Z4, Z1, K2
+	VPBLENDMD Z2, Z1, K1, Z3
+	VPBLENDMD Z2, Z1, K2, Z5
+	VCMPPS    $+1, Z1, Z0, K1
+	VCMPPS    $+1, Z1, Z4, K2
+	VPBLENDMD Z2, Z1, K1, Z0
+	VPBLENDMD Z2, Z1, K2, Z4
+	VSUBPS    Z0, Z3, Z0
+	VSUBPS    Z4, Z5, Z3
+	VMOVUPS   Z0, (AX)
+	VMOVUPS   Z3, 64(AX)
+	ADDQ      $+128, AX
+	ADDQ      BX, DX
+	SUBQ      $+32, CX
+	CMPQ      CX, $+32
+	JGE       loop3
+
+skip2:
+	CMPQ CX, $+1
+	JLT  skip4
+
+loop5:
+	MOVQ        $-1, BX
+	BZHIQ       CX, BX, BX
+	KMOVQ       BX, K1
+	VMOVDQU32.Z (DX), K1, Z0
+	VCMPPS      $+1, Z0, Z1, K2
+	VPBLENDMD   Z2, Z1, K2, Z3
+	VCMPPS      $+1, Z1, Z0, K2
+	VPBLENDMD   Z2, Z1, K2, Z0
+	VSUBPS      Z0, Z3, Z0
+	VMOVDQU32   Z0, K1, (AX)
+	ADDQ        $+64, AX
+	ADDQ        $+64, DX
+	SUBQ        $+16, CX
+	CMPQ        CX, $+1
+	JGE         loop5
+
+skip4:
+	MOVQ $+0, CX
+	MOVQ CX, left+64(FP)
+	VZEROUPPER
+	RET
+
+// func signFloat16AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·signFloat16AVX512(SB), NOSPLIT, $128-72
+	VPBROADCASTQ constants<>+96(SB), Z1
+	VPBROADCASTQ constants<>+416(SB), Z2
+	MOVQ         dst+0(FP), AX
+	MOVQ         uniform+56(FP), CX
+	MOVQ         a+8(FP), DX
+	MOVQ         $+64, BX
+	ANDQ         $+1, CX
+	CMPQ         CX, $+0
+	JEQ          skip1
+	VPBROADCASTW (DX), Z0
+	LEAQ         63(SP), CX
+	ANDQ         $-64, CX
+	MOVQ         CX, DX
+	VMOVUPS      Z0, (DX)
+	MOVQ         $+0, BX
+
+skip1:
+	MOVQ n+48(FP), CX
+	MOVQ AX, AX
+	CMPQ CX, $+32
+	JLT  skip2
+
+loop3:
+	VMOVUPS   (DX), Y0
+	VMOVUPS   32(DX), Y3
+	VCVTPH2PS Y0, Z0
+	VCVTPH2PS Y3, Z4
+	VCMPPS    $+1, Z0, Z1, K1
+	VCMPPS    $+1, Z4, Z1, K2
+	VPBLENDMD Z2, Z1, K1, Z3
+	VPBLENDMD Z2, Z1, K2, Z5
+	VCMPPS    $+1, Z1, Z0, K1
+	VCMPPS    $+1, Z1, Z4, K2
+	VPBLENDMD Z2, Z1, K1, Z0
+	VPBLENDMD Z2, Z1, K2, Z4
+	VSUBPS    Z0, Z3, Z0
+	VSUBPS    Z4, Z5, Z3
+	VCVTPS2PH $+0, Z0, Y0
+	VCVTPS2PH $+0, Z3, Y3
+	VMOVUPS   Y0, (AX)
+	VMOVUPS   Y3, 32(AX)
+	ADDQ      $+64, AX
+	ADDQ      BX, DX
+	SUBQ      $+32, CX
+	CMPQ      CX, $+32
+	JGE       loop3
+
+skip2:
+	CMPQ CX, $+1
+	JLT  skip4
+
+loop5:
+	MOVQ        $-1, BX
+	BZHIQ       CX, BX, BX
+	KMOVQ       BX, K1
+	VMOVDQU16.Z (DX), K1, Y0
+	VCVTPH2PS   Y0, Z0
+	VCMPPS      $+1, Z0, Z1, K2
+	VPBLENDMD   Z2, Z1, K2, Z3
+	VCMPPS      $+1, Z1, Z0, K2
+	VPBLENDMD   Z2, Z1, K2, Z0
+	VSUBPS      Z0, Z3, Z0
+	VCVTPS2PH   $+0, Z0, Y0
+	VMOVDQU16   Y0, K1, (AX)
+	ADDQ        $+32, AX
+	ADDQ        $+32, DX
+	SUBQ        $+16, CX
+	CMPQ        CX, $+1
+	JGE         loop5
+
+skip4:
+	MOVQ $+0, CX
+	MOVQ CX, left+64(FP)
+	VZEROUPPER
+	RET
+
+// func signBFloat16AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·signBFloat16AVX512(SB), NOSPLIT, $128-72
+	VPBROADCASTQ constants<>+96(SB), Z1
+	VPBROADCASTQ constants<>+416(SB), Z2
+	VPBROADCASTQ constants<>+0(SB), Z3
+	VPBROADCASTQ constants<>+32(SB), Z4
+	VPBROADCASTQ constants<>+64(SB), Z5
+	MOVQ         dst+0(FP), AX
+	MOVQ         uniform+56(FP), CX
+	MOVQ         a+8(FP), DX
+	MOVQ         $+64, BX
+	ANDQ         $+1, CX
+	CMPQ         CX, $+0
+	JEQ          skip1
+	VPBROADCASTW (DX), Z0
+	LEAQ         63(SP), CX
+	ANDQ         $-64, CX
+	MOVQ         CX, DX
+	VMOVUPS      Z0, (DX)
+	MOVQ         $+0, BX
+
+skip1:
+	MOVQ n+48(FP), CX
+	MOVQ AX, AX
+	CMPQ CX, $+32
+	JLT  skip2
+
+loop3:
+	VMOVUPS   (DX), Y0
+	VMOVUPS   32(DX), Y6
+	VPMOVSXWD Y0, Z0
+	VPMOVSXWD Y6, Z6
+	VPSLLD    $+16, Z0, Z0
+	VPSLLD    $+16, Z6, Z7
+	VCMPPS    $+1, Z0, Z1, K1
+	VCMPPS    $+1, Z7, Z1, K2
+	VPBLENDMD Z2, Z1, K1, Z6
+	VPBLENDMD Z2, Z1, K2, Z8
+	VCMPPS    $+1, Z1, Z0, K1
+	VCMPPS    $+1, Z1, Z7, K2
+	VPBLENDMD Z2, Z1, K1, Z0
+	VPBLENDMD Z2, Z1, K2, Z7
+	VSUBPS    Z0, Z6, Z0
+	VSUBPS    Z7, Z8, Z7
+	VPSRLD    $+16, Z0, Z6
+	VPSRLD    $+16, Z7, Z8
+	VPANDQ    Z3, Z6, Z6
+	VPANDQ    Z3, Z8, Z9
+	VPADDD    Z4, Z0, Z8
+	VPADDD    Z4, Z7, Z10
+	VPADDD    Z6, Z8, Z6
+	VPADDD    Z9, Z10, Z8
+	VPSRLD    $+16, Z6, Z6
+	VPSRLD    $+16, Z8, Z8
+	VCMPPS    $+4, Z0, Z0, K1
+	VCMPPS    $+4, Z7, Z7, K2
+	VPBLENDMD Z5, Z6, K1, Z0
+	VPBLENDMD Z5, Z8, K2, Z6
+	VPMOVDW   Z0, Y0
+	VPMOVDW   Z6, Y6
+	VMOVUPS   Y0, (AX)
+	VMOVUPS   Y6, 32(AX)
+	ADDQ      $+64, AX
+	ADDQ      BX, DX
+	SUBQ      $+32, CX
+	CMPQ      CX, $+32
+	JGE       loop3
+
+skip2:
+	CMPQ CX, $+1
+	JLT  skip4
+
+loop5:
+	MOVQ        $-1, BX
+	BZHIQ       CX, BX, BX
+	KMOVQ       BX, K1
+	VMOVDQU16.Z (DX), K1, Y0
+	VPMOVSXWD   Y0, Z0
+	VPSLLD      $+16, Z0, Z0
+	VCMPPS      $+1, Z0, Z1, K2
+	VPBLENDMD   Z2, Z1, K2, Z6
+	VCMPPS      $+1, Z1, Z0, K2
+	VPBLENDMD   Z2, Z1, K2, Z0
+	VSUBPS      Z0, Z6, Z0
+	VPSRLD      $+16, Z0, Z6
+	VPANDQ      Z3, Z6, Z6
+	VPADDD      Z4, Z0, Z7
+	VPADDD      Z6, Z7, Z6
+	VPSRLD      $+16, Z6, Z6
+	VCMPPS      $+4, Z0, Z0, K2
+	VPBLENDMD   Z5, Z6, K2, Z0
+	VPMOVDW     Z0, Y0
+	VMOVDQU16   Y0, K1, (AX)
+	ADDQ        $+32, AX
+	ADDQ        $+32, DX
+	SUBQ        $+16, CX
+	CMPQ        CX, $+1
+	JGE         loop5
+
+skip4:
+	MOVQ $+0, CX
+	MOVQ CX, left+64(FP)
+	VZEROUPPER
+	RET
+
+// func lerpFloat32AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·lerpFloat32AVX512(SB), NOSPLIT, $576-72
+	VPBROADCASTQ constants<>+192(SB), Z1
+	VPBROADCASTQ constants<>+384(SB), Z2
+	VPBROADCASTQ constants<>+416(SB), Z3
+	MOVQ         dst+0(FP), AX
+	MOVQ         uniform+56(FP), CX
+	MOVQ         a+8(FP), DX
+	MOVQ         $+128, BX
+	MOVQ         CX, SI
+	ANDQ         $+1, SI
+	CMPQ         SI, $+0
+	JEQ          skip1
+	VPBROADCASTD (DX), Z0
+	LEAQ         63(SP), DX
+	ANDQ         $-64, DX
+	VMOVUPS      Z0, (DX)
+	VMOVUPS      Z0, 64(DX)
+	MOVQ         $+0, BX
+
+skip1:
+	MOVQ         b+16(FP), SI
+	MOVQ         $+128, DI
+	MOVQ         CX, R8
+	ANDQ         $+2, R8
+	CMPQ         R8, $+0
+	JEQ          skip2
+	VPBROADCASTD (SI), Z0
+	LEAQ         255(SP), SI
+	ANDQ         $-64, SI
+	VMOVUPS      Z0, (SI)
+	VMOVUPS      Z0, 64(SI)
+	MOVQ         $+0, DI
+
+skip2:
+	MOVQ         c+24(FP), R8
+	MOVQ         $+128, R9
+	ANDQ         $+4, CX
+	CMPQ         CX, $+0
+	JEQ          skip3
+	VPBROADCASTD (R8), Z0
+	LEAQ         447(SP), CX
+	ANDQ         $-64, CX
+	MOVQ         CX, R8
+	VMOVUPS      Z0, (R8)
+	VMOVUPS      Z0, 64(R8)
+	MOVQ         $+0, R9
+
+skip3:
+	MOVQ n+48(FP), CX
+	MOVQ AX, AX
+	MOVQ SI, SI
+	CMPQ CX, $+32
+	JLT  skip4
+
+loop5:
+	VMOVUPS     (DX), Z0
+	VMOVUPS     64(DX), Z7
+	VMOVUPS     (SI), Z4
+	VMOVUPS     64(SI), Z8
+	VMOVUPS     (R8), Z5
+	VMOVUPS     64(R8), Z9
+	VPANDQ      Z1, Z5, Z6
+	VPANDQ      Z1, Z9, Z10
+	VCMPPS      $+1, Z2, Z6, K1
+	VCMPPS      $+1, Z2, Z10, K2
+	VSUBPS      Z3, Z5, Z6
+	VSUBPS      Z3, Z9, Z10
+	VPBLENDMD   Z5, Z6, K1, Z5
+	VPBLENDMD   Z9, Z10, K2, Z9
+	VSUBPS      Z0, Z4, Z6
+	VSUBPS      Z7, Z8, Z10
+	VPBLENDMD   Z0, Z4, K1, Z0
+	VPBLENDMD   Z7, Z8, K2, Z4
+	VMOVAPS     Z5, Z5
+	VMOVAPS     Z9, Z7
+	VFMADD213PS Z0, Z6, Z5
+	VFMADD213PS Z4, Z10, Z7
+	VMOVUPS     Z5, (AX)
+	VMOVUPS     Z7, 64(AX)
+	ADDQ        $+128, AX
+	ADDQ        BX, DX
+	ADDQ        DI, SI
+	ADDQ        R9, R8
+	SUBQ        $+32, CX
+	CMPQ        CX, $+32
+	JGE         loop5
+
+skip4:
+	CMPQ CX, $+1
+	JLT  skip6
+
+loop7:
+	MOVQ        $-1, BX
+	BZHIQ       CX, BX, BX
+	KMOVQ       BX, K1
+	VMOVDQU32.Z (DX), K1, Z0
+	VMOVDQU32.Z (SI), K1, Z4
+	VMOVDQU32.Z (R8), K1, Z5
+	VPANDQ      Z1, Z5, Z6
+	VCMPPS      $+1, Z2, Z6, K2
+	VSUBPS      Z3, Z5, Z6
+	VPBLENDMD   Z5, Z6, K2, Z5
+	VSUBPS      Z0, Z4, Z6
+	VPBLENDMD   Z0, Z4, K2, Z0
+	VMOVAPS     Z5, Z4
+	VFMADD213PS Z0, Z6, Z4
+	VMOVDQU32   Z4, K1, (AX)
+	ADDQ        $+64, AX
+	ADDQ        $+64, DX
+	ADDQ        $+64, SI
+	ADDQ        $+64, R8
+	SUBQ        $+16, CX
+	CMPQ        CX, $+1
+	JGE         loop7
+
+skip6:
+	MOVQ $+0, CX
+	MOVQ CX, left+64(FP)
+	VZEROUPPER
+	RET
+
+// func lerpFloat16AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·lerpFloat16AVX512(SB), NOSPLIT, $384-72
+	VPBROADCASTQ constants<>+192(SB), Z1
+	VPBROADCASTQ constants<>+384(SB), Z2
+	VPBROADCASTQ constants<>+416(SB), Z3
+	MOVQ         dst+0(FP), AX
+	MOVQ         uniform+56(FP), CX
+	MOVQ         a+8(FP), DX
+	MOVQ         $+64, BX
+	MOVQ         CX, SI
+	ANDQ         $+1, SI
+	CMPQ         SI, $+0
+	JEQ          skip1
+	VPBROADCASTW (DX), Z0
+	LEAQ         63(SP), DX
+	ANDQ         $-64, DX
+	VMOVUPS      Z0, (DX)
+	MOVQ         $+0, BX
+
+skip1:
+	MOVQ         b+16(FP), SI
+	MOVQ         $+64, DI
+	MOVQ         CX, R8
+	ANDQ         $+2, R8
+	CMPQ         R8, $+0
+	JEQ          skip2
+	VPBROADCASTW (SI), Z0
+	LEAQ         191(SP), SI
+	ANDQ         $-64, SI
+	VMOVUPS      Z0, (SI)
+	MOVQ         $+0, DI
+
+skip2:
+	MOVQ         c+24(FP), R8
+	MOVQ         $+64, R9
+	ANDQ         $+4, CX
+	CMPQ         CX, $+0
+	JEQ          skip3
+	VPBROADCASTW (R8), Z0
+	LEAQ         319(SP), CX
+	ANDQ         $-64, CX
+	MOVQ         CX, R8
+	VMOVUPS      Z0, (R8)
+	MOVQ         $+0, R9
+
+skip3:
+	MOVQ n+48(FP), CX
+	MOVQ AX, AX
+	MOVQ SI, SI
+	CMPQ CX, $+32
+	JLT  skip4
+
+loop5:
+	VMOVUPS     (DX), Y0
+	VMOVUPS     32(DX), Y6
+	VMOVUPS     (SI), Y4
+	VMOVUPS     32(SI), Y7
+	VMOVUPS     (R8), Y5
+	VMOVUPS     32(R8), Y8
+	VCVTPH2PS   Y0, Z0
+	VCVTPH2PS   Y6, Z6
+	VCVTPH2PS   Y4, Z4
+	VCVTPH2PS   Y7, Z7
+	VCVTPH2PS   Y5, Z5
+	VCVTPH2PS   Y8, Z9
+	VPANDQ      Z1, Z5, Z8
+	VPANDQ      Z1, Z9, Z10
+	VCMPPS      $+1, Z2, Z8, K1
+	VCMPPS      $+1, Z2, Z10, K2
+	VSUBPS      Z3, Z5, Z8
+	VSUBPS      Z3, Z9, Z10
+	VPBLENDMD   Z5, Z8, K1, Z5
+	VPBLENDMD   Z9, Z10, K2, Z9
+	VSUBPS      Z0, Z4, Z8
+	VSUBPS      Z6, Z7, Z10
+	VPBLENDMD   Z0, Z4, K1, Z0
+	VPBLENDMD   Z6, Z7, K2, Z4
+	VMOVAPS     Z5, Z5
+	VMOVAPS     Z9, Z6
+	VFMADD213PS Z0, Z8, Z5
+	VFMADD213PS Z4, Z10, Z6
+	VCVTPS2PH   $+0, Z5, Y0
+	VCVTPS2PH   $+0, Z6, Y4
+	VMOVUPS     Y0, (AX)
+	VMOVUPS     Y4, 32(AX)
+	ADDQ        $+64, AX
+	ADDQ        BX, DX
+	ADDQ        DI, SI
+	ADDQ        R9, R8
+	SUBQ        $+32, CX
+	CMPQ        CX, $+32
+	JGE         loop5
+
+skip4:
+	CMPQ CX, $+1
+	JLT  skip6
+
+loop7:
+	MOVQ        $-1, BX
+	BZHIQ       CX, BX, BX
+	KMOVQ       BX, K1
+	VMOVDQU16.Z (DX), K1, Y0
+	VMOVDQU16.Z (SI), K1, Y4
+	VMOVDQU16.Z (R8), K1, Y5
+	VCVTPH2PS   Y0, Z0
+	VCVTPH2PS   Y4, Z4
+	VCVTPH2PS   Y5, Z5
+	VPANDQ      Z1, Z5, Z6
+	VCMPPS      $+1, Z2, Z6, K2
+	VSUBPS      Z3, Z5, Z6
+	VPBLENDMD   Z5, Z6, K2, Z5
+	VSUBPS      Z0, Z4, Z6
+	VPBLENDMD   Z0, Z4, K2, Z0
+	VMOVAPS     Z5, Z4
+	VFMADD213PS Z0, Z6, Z4
+	VCVTPS2PH   $+0, Z4, Y0
+	VMOVDQU16   Y0, K1, (AX)
+	ADDQ        $+32, AX
+	ADDQ        $+32, DX
+	ADDQ        $+32, SI
+	ADDQ        $+32, R8
+	SUBQ        $+16, CX
+	CMPQ        CX, $+1
+	JGE         loop7
+
+skip6:
+	MOVQ $+0, CX
+	MOVQ CX, left+64(FP)
+	VZEROUPPER
+	RET
+
+// func lerpBFloat16AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·lerpBFloat16AVX512(SB), NOSPLIT, $384-72
+	VPBROADCASTQ constants<>+192(SB), Z1
+	VPBROADCASTQ constants<>+384(SB), Z2
+	VPBROADCASTQ constants<>+416(SB), Z3
+	VPBROADCASTQ constants<>+0(SB), Z4
+	VPBROADCASTQ constants<>+32(SB), Z5
+	VPBROADCASTQ constants<>+64(SB), Z6
+	MOVQ         dst+0(FP), AX
+	MOVQ         uniform+56(FP), CX
+	MOVQ         a+8(FP), DX
+	MOVQ         $+64, BX
+	MOVQ         CX, SI
+	ANDQ         $+1, SI
+	CMPQ         SI, $+0
+	JEQ          skip1
+	VPBROADCASTW (DX), Z0
+	LEAQ         63(SP), DX
+	ANDQ         $-64, DX
+	VMOVUPS      Z0, (DX)
+	MOVQ         $+0, BX
+
+skip1:
+	MOVQ         b+16(FP), SI
+	MOVQ         $+64, DI
+	MOVQ         CX, R8
+	ANDQ         $+2, R8
+	CMPQ         R8, $+0
+	JEQ          skip2
+	VPBROADCASTW (SI), Z0
+	LEAQ         191(SP), SI
+	ANDQ         $-64, SI
+	VMOVUPS      Z0, (SI)
+	MOVQ         $+0, DI
+
+skip2:
+	MOVQ         c+24(FP), R8
+	MOVQ         $+64, R9
+	ANDQ         $+4, CX
+	CMPQ         CX, $+0
+	JEQ          skip3
+	VPBROADCASTW (R8), Z0
+	LEAQ         319(SP), CX
+	ANDQ         $-64, CX
+	MOVQ         CX, R8
+	VMOVUPS      Z0, (R8)
+	MOVQ         $+0, R9
+
+skip3:
+	MOVQ n+48(FP), CX
+	MOVQ AX, AX
+	MOVQ SI, SI
+	CMPQ CX, $+32
+	JLT  skip4
+
+loop5:
+	VMOVUPS     (DX), Y0
+	VMOVUPS     32(DX), Y9
+	VMOVUPS     (SI), Y7
+	VMOVUPS     32(SI), Y10
+	VMOVUPS     (R8), Y8
+	VMOVUPS     32(R8), Y11
+	VPMOVSXWD   Y0, Z0
+	VPMOVSXWD   Y9, Z9
+	VPSLLD      $+16, Z0, Z0
+	VPSLLD      $+16, Z9, Z9
+	VPMOVSXWD   Y7, Z7
+	VPMOVSXWD   Y10, Z10
+	VPSLLD      $+16, Z7, Z7
+	VPSLLD      $+16, Z10, Z10
+	VPMOVSXWD   Y8, Z8
+	VPMOVSXWD   Y11, Z11
+	VPSLLD      $+16, Z8, Z8
+	VPSLLD      $+16, Z11, Z12
+	VPANDQ      Z1, Z8, Z11
+	VPANDQ      Z1, Z12, Z13
+	VCMPPS      $+1, Z2, Z11, K1
+	VCMPPS      $+1, Z2, Z13, K2
+	VSUBPS      Z3, Z8, Z11
+	VSUBPS      Z3, Z12, Z13
+	VPBLENDMD   Z8, Z11, K1, Z8
+	VPBLENDMD   Z12, Z13, K2, Z12
+	VSUBPS      Z0, Z7, Z11
+	VSUBPS      Z9, Z10, Z13
+	VPBLENDMD   Z0, Z7, K1, Z0
+	VPBLENDMD   Z9, Z10, K2, Z7
+	VMOVAPS     Z8, Z8
+	VMOVAPS     Z12, Z9
+	VFMADD213PS Z0, Z11, Z8
+	VFMADD213PS Z7, Z13, Z9
+	VPSRLD      $+16, Z8, Z0
+	VPSRLD      $+16, Z9, Z7
+	VPANDQ      Z4, Z0, Z0
+	VPANDQ      Z4, Z7, Z10
+	VPADDD      Z5, Z8, Z7
+	VPADDD      Z5, Z9, Z11
+	VPADDD      Z0, Z7, Z0
+	VPADDD      Z10, Z11, Z7
+	VPSRLD      $+16, Z0, Z0
+	VPSRLD      $+16, Z7, Z7
+	VCMPPS      $+4, Z8, Z8, K1
+	VCMPPS      $+4, Z9, Z9, K2
+	VPBLENDMD   Z6, Z0, K1, Z0
+	VPBLENDMD   Z6, Z7, K2, Z7
+	VPMOVDW     Z0, Y0
+	VPMOVDW     Z7, Y7
+	VMOVUPS     Y0, (AX)
+	VMOVUPS     Y7, 32(AX)
+	ADDQ        $+64, AX
+	ADDQ        BX, DX
+	ADDQ        DI, SI
+	ADDQ        R9, R8
+	SUBQ        $+32, CX
+	CMPQ        CX, $+32
+	JGE         loop5
+
+skip4:
+	CMPQ CX, $+1
+	JLT  skip6
+
+loop7:
+	MOVQ        $-1, BX
+	BZHIQ       CX, BX, BX
+	KMOVQ       BX, K1
+	VMOVDQU16.Z (DX), K1, Y0
+	VMOVDQU16.Z (SI), K1, Y7
+	VMOVDQU16.Z (R8), K1, Y8
+	VPMOVSXWD   Y0, Z0
+	VPSLLD      $+16, Z0, Z0
+	VPMOVSXWD   Y7, Z7
+	VPSLLD      $+16, Z7, Z7
+	VPMOVSXWD   Y8, Z8
+	VPSLLD      $+16, Z8, Z8
+	VPANDQ      Z1, Z8, Z9
+	VCMPPS      $+1, Z2, Z9, K2
+	VSUBPS      Z3, Z8, Z9
+	VPBLENDMD   Z8, Z9, K2, Z8
+	VSUBPS      Z0, Z7, Z9
+	VPBLENDMD   Z0, Z7, K2, Z0
+	VMOVAPS     Z8, Z7
+	VFMADD213PS Z0, Z9, Z7
+	VPSRLD      $+16, Z7, Z0
+	VPANDQ      Z4, Z0, Z0
+	VPADDD      Z5, Z7, Z8
+	VPADDD      Z0, Z8, Z0
+	VPSRLD      $+16, Z0, Z0
+	VCMPPS      $+4, Z7, Z7, K2
+	VPBLENDMD   Z6, Z0, K2, Z0
+	VPMOVDW     Z0, Y0
+	VMOVDQU16   Y0, K1, (AX)
+	ADDQ        $+32, AX
+	ADDQ        $+32, DX
+	ADDQ        $+32, SI
+	ADDQ        $+32, R8
+	SUBQ        $+16, CX
+	CMPQ        CX, $+1
+	JGE         loop7
+
+skip6:
+	MOVQ $+0, CX
+	MOVQ CX, left+64(FP)
+	VZEROUPPER
+	RET
+
+// func snappedFloat32AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·snappedFloat32AVX512(SB), NOSPLIT, $192-72
+	VPBROADCASTQ constants<>+192(SB), Z1
+	MOVQ         dst+0(FP), AX
+	MOVQ         uniform+56(FP), CX
+	MOVQ         a+8(FP), DX
+	MOVQ         $+128, BX
+	ANDQ         $+1, CX
+	CMPQ         CX, $+0
+	JEQ          skip1
+	VPBROADCASTD (DX), Z0
+	LEAQ         63(SP), CX
+	ANDQ         $-64, CX
+	MOVQ         CX, DX
+	VMOVUPS      Z0, (DX)
+	VMOVUPS      Z0, 64(DX)
+	MOVQ         $+0, BX
+
+skip1:
+	MOVQ         b+16(FP), CX
+	VPBROADCASTD (CX), Z0
+	MOVQ         n+48(FP), CX
+	MOVQ         AX, AX
+	CMPQ         CX, $+32
+	JLT          skip2
+
+loop3:
+	VMOVUPS     (DX), Z2
+	VMOVUPS     64(DX), Z5
+	VRNDSCALEPS $+8, Z2, Z3
+	VRNDSCALEPS $+8, Z5, Z6
+	VSUBPS      Z3, Z2, Z4
+	VSUBPS      Z6, Z5, Z7
+	VPANDQ      Z1, Z4, Z4
+	VPANDQ      Z1, Z7, Z8
+	VPANDQ      Z1, Z3, Z7
+	VPANDQ      Z1, Z6, Z9
+	VMULPS      Z0, Z7, Z7
+	VMULPS      Z0, Z9, Z9
+	VCMPPS      $+2, Z7, Z4, K1
+	VCMPPS      $+2, Z9, Z8, K2
+	VPBLENDMD   Z3, Z2, K1, Z2
+	VPBLENDMD   Z6, Z5, K2, Z3
+	VMOVUPS     Z2, (AX)
+	VMOVUPS     Z3, 64(AX)
+	ADDQ        $+128, AX
+	ADDQ        BX, DX
+	SUBQ        $+32, CX
+	CMPQ        CX, $+32
+	JGE         loop3
+
+skip2:
+	CMPQ CX, $+1
+	JLT  skip4
+
+loop5:
+	MOVQ        $-1, BX
+	BZHIQ       CX, BX, BX
+	KMOVQ       BX, K1
+	VMOVDQU32.Z (DX), K1, Z2
+	VRNDSCALEPS $+8, Z2, Z3
+	VSUBPS      Z3, Z2, Z4
+	VPANDQ      Z1, Z4, Z4
+	VPANDQ      Z1, Z3, Z5
+	VMULPS      Z0, Z5, Z5
+	VCMPPS      $+2, Z5, Z4, K2
+	VPBLENDMD   Z3, Z2, K2, Z2
+	VMOVDQU32   Z2, K1, (AX)
+	ADDQ        $+64, AX
+	ADDQ        $+64, DX
+	SUBQ        $+16, CX
+	CMPQ        CX, $+1
+	JGE         loop5
+
+skip4:
+	MOVQ $+0, CX
+	MOVQ CX, left+64(FP)
+	VZEROUPPER
+	RET
+
+// func snappedFloat16AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·snappedFloat16AVX512(SB), NOSPLIT, $128-72
+	VPBROADCASTQ constants<>+192(SB), Z1
+	MOVQ         dst+0(FP), AX
+	MOVQ         uniform+56(FP), CX
+	MOVQ         a+8(FP), DX
+	MOVQ         $+64, BX
+	ANDQ         $+1, CX
+	CMPQ         CX, $+0
+	JEQ          skip1
+	VPBROADCASTW (DX), Z0
+	LEAQ         63(SP), CX
+	ANDQ         $-64, CX
+	MOVQ         CX, DX
+	VMOVUPS      Z0, (DX)
+	MOVQ         $+0, BX
+
+skip1:
+	MOVQ         b+16(FP), CX
+	VPBROADCASTD (CX), Z0
+	MOVQ         n+48(FP), CX
+	MOVQ         AX, AX
+	CMPQ         CX, $+32
+	JLT          skip2
+
+loop3:
+	VMOVUPS     (DX), Y2
+	VMOVUPS     32(DX), Y3
+	VCVTPH2PS   Y2, Z2
+	VCVTPH2PS   Y3, Z5
+	VRNDSCALEPS $+8, Z2, Z3
+	VRNDSCALEPS $+8, Z5, Z6
+	VSUBPS      Z3, Z2, Z4
+	VSUBPS      Z6, Z5, Z7
+	VPANDQ      Z1, Z4, Z4
+	VPANDQ      Z1, Z7, Z8
+	VPANDQ      Z1, Z3, Z7
+	VPANDQ      Z1, Z6, Z9
+	VMULPS      Z0, Z7, Z7
+	VMULPS      Z0, Z9, Z9
+	VCMPPS      $+2, Z7, Z4, K1
+	VCMPPS      $+2, Z9, Z8, K2
+	VPBLENDMD   Z3, Z2, K1, Z2
+	VPBLENDMD   Z6, Z5, K2, Z3
+	VCVTPS2PH   $+0, Z2, Y2
+	VCVTPS2PH   $+0, Z3, Y3
+	VMOVUPS     Y2, (AX)
+	VMOVUPS     Y3, 32(AX)
+	ADDQ        $+64, AX
+	ADDQ        BX, DX
+	SUBQ        $+32, CX
+	CMPQ        CX, $+32
+	JGE         loop3
+
+skip2:
+	CMPQ CX, $+1
+	JLT  skip4
+
+loop5:
+	MOVQ        $-1, BX
+	BZHIQ       CX, BX, BX
+	KMOVQ       BX, K1
+	VMOVDQU16.Z (DX), K1, Y2
+	VCVTPH2PS   Y2, Z2
+	VRNDSCALEPS $+8, Z2, Z3
+	VSUBPS      Z3, Z2, Z4
+	VPANDQ      Z1, Z4, Z4
+	VPANDQ      Z1, Z3, Z5
+	VMULPS      Z0, Z5, Z5
+	VCMPPS      $+2, Z5, Z4, K2
+	VPBLENDMD   Z3, Z2, K2, Z2
+	VCVTPS2PH   $+0, Z2, Y2
+	VMOVDQU16   Y2, K1, (AX)
+	ADDQ        $+32, AX
+	ADDQ        $+32, DX
+	SUBQ        $+16, CX
+	CMPQ        CX, $+1
+	JGE         loop5
+
+skip4:
+	MOVQ $+0, CX
+	MOVQ CX, left+64(FP)
+	VZEROUPPER
+	RET
+
+// func snappedBFloat16AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·snappedBFloat16AVX512(SB), NOSPLIT, $128-72
+	VPBROADCASTQ constants<>+192(SB), Z1
+	VPBROADCASTQ constants<>+0(SB), Z2
+	VPBROADCASTQ constants<>+32(SB), Z3
+	VPBROADCASTQ constants<>+64(SB), Z4
+	MOVQ         dst+0(FP), AX
+	MOVQ         uniform+56(FP), CX
+	MOVQ         a+8(FP), DX
+	MOVQ         $+64, BX
+	ANDQ         $+1, CX
+	CMPQ         CX, $+0
+	JEQ          skip1
+	VPBROADCASTW (DX), Z0
+	LEAQ         63(SP), CX
+	ANDQ         $-64, CX
+	MOVQ         CX, DX
+	VMOVUPS      Z0, (DX)
+	MOVQ         $+0, BX
+
+skip1:
+	MOVQ         b+16(FP), CX
+	VPBROADCASTD (CX), Z0
+	MOVQ         n+48(FP), CX
+	MOVQ         AX, AX
+	CMPQ         CX, $+32
+	JLT          skip2
+
+loop3:
+	VMOVUPS     (DX), Y5
+	VMOVUPS     32(DX), Y6
+	VPMOVSXWD   Y5, Z5
+	VPMOVSXWD   Y6, Z6
+	VPSLLD      $+16, Z5, Z5
+	VPSLLD      $+16, Z6, Z8
+	VRNDSCALEPS $+8, Z5, Z6
+	VRNDSCALEPS $+8, Z8, Z9
+	VSUBPS      Z6, Z5, Z7
+	VSUBPS      Z9, Z8, Z10
+	VPANDQ      Z1, Z7, Z7
+	VPANDQ      Z1, Z10, Z11
+	VPANDQ      Z1, Z6, Z10
+	VPANDQ      Z1, Z9, Z12
+	VMULPS      Z0, Z10, Z10
+	VMULPS      Z0, Z12, Z12
+	VCMPPS      $+2, Z10, Z7, K1
+	VCMPPS      $+2, Z12, Z11, K2
+	VPBLENDMD   Z6, Z5, K1, Z5
+	VPBLENDMD   Z9, Z8, K2, Z7
+	VPSRLD      $+16, Z5, Z6
+	VPSRLD      $+16, Z7, Z8
+	VPANDQ      Z2, Z6, Z6
+	VPANDQ      Z2, Z8, Z9
+	VPADDD      Z3, Z5, Z8
+	VPADDD      Z3, Z7, Z10
+	VPADDD      Z6, Z8, Z6
+	VPADDD      Z9, Z10, Z8
+	VPSRLD      $+16, Z6, Z6
+	VPSRLD      $+16, Z8, Z8
+	VCMPPS      $+4, Z5, Z5, K1
+	VCMPPS      $+4, Z7, Z7, K2
+	VPBLENDMD   Z4, Z6, K1, Z5
+	VPBLENDMD   Z4, Z8, K2, Z6
+	VPMOVDW     Z5, Y5
+	VPMOVDW     Z6, Y6
+	VMOVUPS     Y5, (AX)
+	VMOVUPS     Y6, 32(AX)
+	ADDQ        $+64, AX
+	ADDQ        BX, DX
+	SUBQ        $+32, CX
+	CMPQ        CX, $+32
+	JGE         loop3
+
+skip2:
+	CMPQ CX, $+1
+	JLT  skip4
+
+loop5:
+	MOVQ        $-1, BX
+	BZHIQ       CX, BX, BX
+	KMOVQ       BX, K1
+	VMOVDQU16.Z (DX), K1, Y5
+	VPMOVSXWD   Y5, Z5
+	VPSLLD      $+16, Z5, Z5
+	VRNDSCALEPS $+8, Z5, Z6
+	VSUBPS      Z6, Z5, Z7
+	VPANDQ      Z1, Z7, Z7
+	VPANDQ      Z1, Z6, Z8
+	VMULPS      Z0, Z8, Z8
+	VCMPPS      $+2, Z8, Z7, K2
+	VPBLENDMD   Z6, Z5, K2, Z5
+	VPSRLD      $+16, Z5, Z6
+	VPANDQ      Z2, Z6, Z6
+	VPADDD      Z3, Z5, Z7
+	VPADDD      Z6, Z7, Z6
+	VPSRLD      $+16, Z6, Z6
+	VCMPPS      $+4, Z5, Z5, K2
+	VPBLENDMD   Z4, Z6, K2, Z5
+	VPMOVDW     Z5, Y5
+	VMOVDQU16   Y5, K1, (AX)
+	ADDQ        $+32, AX
+	ADDQ        $+32, DX
+	SUBQ        $+16, CX
+	CMPQ        CX, $+1
+	JGE         loop5
+
+skip4:
+	MOVQ $+0, CX
+	MOVQ CX, left+64(FP)
+	VZEROUPPER
+	RET
+
+// func truncatedQuotientFloat32AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·truncatedQuotientFloat32AVX512(SB), NOSPLIT, $384-72
+	MOVQ         dst+0(FP), AX
+	MOVQ         uniform+56(FP), CX
+	MOVQ         a+8(FP), DX
+	MOVQ         $+128, BX
+	MOVQ         CX, SI
+	ANDQ         $+1, SI
+	CMPQ         SI, $+0
+	JEQ          skip1
+	VPBROADCASTD (DX), Z0
+	LEAQ         63(SP), DX
+	ANDQ         $-64, DX
+	VMOVUPS      Z0, (DX)
+	VMOVUPS      Z0, 64(DX)
+	MOVQ         $+0, BX
+
+skip1:
+	MOVQ         b+16(FP), SI
+	MOVQ         $+128, DI
+	ANDQ         $+2, CX
+	CMPQ         CX, $+0
+	JEQ          skip2
+	VPBROADCASTD (SI), Z0
+	LEAQ         255(SP), CX
+	ANDQ         $-64, CX
+	MOVQ         CX, SI
+	VMOVUPS      Z0, (SI)
+	VMOVUPS      Z0, 64(SI)
+	MOVQ         $+0, DI
+
+skip2:
+	MOVQ n+48(FP), CX
+	MOVQ AX, AX
+	MOVQ SI, SI
+	CMPQ CX, $+32
+	JLT  skip3
+
+loop4:
+	VMOVUPS     (DX), Z0
+	VMOVUPS     64(DX), Z2
+	VMOVUPS     (SI), Z1
+	VMOVUPS     64(SI), Z3
+	VDIVPS      Z1, Z0, Z0
+	VDIVPS      Z3, Z2, Z1
+	VRNDSCALEPS $+11, Z0, Z0
+	VRNDSCALEPS $+11, Z1, Z1
+	VMOVUPS     Z0, (AX)
+	VMOVUPS     Z1, 64(AX)
+	ADDQ        $+128, AX
+	ADDQ        BX, DX
+	ADDQ        DI, SI
+	SUBQ        $+32, CX
+	CMPQ        CX, $+32
+	JGE         loop4
+
+skip3:
+	CMPQ CX, $+1
+	JLT  skip5
+
+loop6:
+	MOVQ        $-1, BX
+	BZHIQ       CX, BX, BX
+	KMOVQ       BX, K1
+	VMOVDQU32.Z (DX), K1, Z0
+	VMOVDQU32.Z (SI), K1, Z1
+	VDIVPS      Z1, Z0, Z0
+	VRNDSCALEPS $+11, Z0, Z0
+	VMOVDQU32   Z0, K1, (AX)
+	ADDQ        $+64, AX
+	ADDQ        $+64, DX
+	ADDQ        $+64, SI
+	SUBQ        $+16, CX
+	CMPQ        CX, $+1
+	JGE         loop6
+
+skip5:
+	MOVQ $+0, CX
+	MOVQ CX, left+64(FP)
+	VZEROUPPER
+	RET
+
+// func truncatedQuotientFloat16AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·truncatedQuotientFloat16AVX512(SB), NOSPLIT, $256-72
+	MOVQ         dst+0(FP), AX
+	MOVQ         uniform+56(FP), CX
+	MOVQ         a+8(FP), DX
+	MOVQ         $+64, BX
+	MOVQ         CX, SI
+	ANDQ         $+1, SI
+	CMPQ         SI, $+0
+	JEQ          skip1
+	VPBROADCASTW (DX), Z0
+	LEAQ         63(SP), DX
+	ANDQ         $-64, DX
+	VMOVUPS      Z0, (DX)
+	MOVQ         $+0, BX
+
+skip1:
+	MOVQ         b+16(FP), SI
+	MOVQ         $+64, DI
+	ANDQ         $+2, CX
+	CMPQ         CX, $+0
+	JEQ          skip2
+	VPBROADCASTW (SI), Z0
+	LEAQ         191(SP), CX
+	ANDQ         $-64, CX
+	MOVQ         CX, SI
+	VMOVUPS      Z0, (SI)
+	MOVQ         $+0, DI
+
+skip2:
+	MOVQ n+48(FP), CX
+	MOVQ AX, AX
+	MOVQ SI, SI
+	CMPQ CX, $+32
+	JLT  skip3
+
+loop4:
+	VMOVUPS     (DX), Y0
+	VMOVUPS     32(DX), Y2
+	VMOVUPS     (SI), Y1
+	VMOVUPS     32(SI), Y3
+	VCVTPH2PS   Y0, Z0
+	VCVTPH2PS   Y2, Z2
+	VCVTPH2PS   Y1, Z1
+	VCVTPH2PS   Y3, Z3
+	VDIVPS      Z1, Z0, Z0
+	VDIVPS      Z3, Z2, Z1
+	VRNDSCALEPS $+11, Z0, Z0
+	VRNDSCALEPS $+11, Z1, Z1
+	VCVTPS2PH   $+0, Z0, Y0
+	VCVTPS2PH   $+0, Z1, Y1
+	VMOVUPS     Y0, (AX)
+	VMOVUPS     Y1, 32(AX)
+	ADDQ        $+64, AX
+	ADDQ        BX, DX
+	ADDQ        DI, SI
+	SUBQ        $+32, CX
+	CMPQ        CX, $+32
+	JGE         loop4
+
+skip3:
+	CMPQ CX, $+1
+	JLT  skip5
+
+loop6:
+	MOVQ        $-1, BX
+	BZHIQ       CX, BX, BX
+	KMOVQ       BX, K1
+	VMOVDQU16.Z (DX), K1, Y0
+	VMOVDQU16.Z (SI), K1, Y1
+	VCVTPH2PS   Y0, Z0
+	VCVTPH2PS   Y1, Z1
+	VDIVPS      Z1, Z0, Z0
+	VRNDSCALEPS $+11, Z0, Z0
+	VCVTPS2PH   $+0, Z0, Y0
+	VMOVDQU16   Y0, K1, (AX)
+	ADDQ        $+32, AX
+	ADDQ        $+32, DX
+	ADDQ        $+32, SI
+	SUBQ        $+16, CX
+	CMPQ        CX, $+1
+	JGE         loop6
+
+skip5:
+	MOVQ $+0, CX
+	MOVQ CX, left+64(FP)
+	VZEROUPPER
+	RET
+
+// func truncatedQuotientBFloat16AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·truncatedQuotientBFloat16AVX512(SB), NOSPLIT, $256-72
+	VPBROADCASTQ constants<>+0(SB), Z1
+	VPBROADCASTQ constants<>+32(SB), Z2
+	VPBROADCASTQ constants<>+64(SB), Z3
+	MOVQ         dst+0(FP), AX
+	MOVQ         uniform+56(FP), CX
+	MOVQ         a+8(FP), DX
+	MOVQ         $+64, BX
+	MOVQ         CX, SI
+	ANDQ         $+1, SI
+	CMPQ         SI, $+0
+	JEQ          skip1
+	VPBROADCASTW (DX), Z0
+	LEAQ         63(SP), DX
+	ANDQ         $-64, DX
+	VMOVUPS      Z0, (DX)
+	MOVQ         $+0, BX
+
+skip1:
+	MOVQ         b+16(FP), SI
+	MOVQ         $+64, DI
+	ANDQ         $+2, CX
+	CMPQ         CX, $+0
+	JEQ          skip2
+	VPBROADCASTW (SI), Z0
+	LEAQ         191(SP), CX
+	ANDQ         $-64, CX
+	MOVQ         CX, SI
+	VMOVUPS      Z0, (SI)
+	MOVQ         $+0, DI
+
+skip2:
+	MOVQ n+48(FP), CX
+	MOVQ AX, AX
+	MOVQ SI, SI
+	CMPQ CX, $+32
+	JLT  skip3
+
+loop4:
+	VMOVUPS     (DX), Y0
+	VMOVUPS     32(DX), Y5
+	VMOVUPS     (SI), Y4
+	VMOVUPS     32(SI), Y6
+	VPMOVSXWD   Y0, Z0
+	VPMOVSXWD   Y5, Z5
+	VPSLLD      $+16, Z0, Z0
+	VPSLLD      $+16, Z5, Z5
+	VPMOVSXWD   Y4, Z4
+	VPMOVSXWD   Y6, Z6
+	VPSLLD      $+16, Z4, Z4
+	VPSLLD      $+16, Z6, Z6
+	VDIVPS      Z4, Z0, Z0
+	VDIVPS      Z6, Z5, Z4
+	VRNDSCALEPS $+11, Z0, Z0
+	VRNDSCALEPS $+11, Z4, Z5
+	VPSRLD      $+16, Z0, Z4
+	VPSRLD      $+16, Z5, Z6
+	VPANDQ      Z1, Z4, Z4
+	VPANDQ      Z1, Z6, Z7
+	VPADDD      Z2, Z0, Z6
+	VPADDD      Z2, Z5, Z8
+	VPADDD      Z4, Z6, Z4
+	VPADDD      Z7, Z8, Z6
+	VPSRLD      $+16, Z4, Z4
+	VPSRLD      $+16, Z6, Z6
+	VCMPPS      $+4, Z0, Z0, K1
+	VCMPPS      $+4, Z5, Z5, K2
+	VPBLENDMD   Z3, Z4, K1, Z0
+	VPBLENDMD   Z3, Z6, K2, Z4
+	VPMOVDW     Z0, Y0
+	VPMOVDW     Z4, Y4
+	VMOVUPS     Y0, (AX)
+	VMOVUPS     Y4, 32(AX)
+	ADDQ        $+64, AX
+	ADDQ        BX, DX
+	ADDQ        DI, SI
+	SUBQ        $+32, CX
+	CMPQ        CX, $+32
+	JGE         loop4
+
+skip3:
+	CMPQ CX, $+1
+	JLT  skip5
+
+loop6:
+	MOVQ        $-1, BX
+	BZHIQ       CX, BX, BX
+	KMOVQ       BX, K1
+	VMOVDQU16.Z (DX), K1, Y0
+	VMOVDQU16.Z (SI), K1, Y4
+	VPMOVSXWD   Y0, Z0
+	VPSLLD      $+16, Z0, Z0
+	VPMOVSXWD   Y4, Z4
+	VPSLLD      $+16, Z4, Z4
+	VDIVPS      Z4, Z0, Z0
+	VRNDSCALEPS $+11, Z0, Z0
+	VPSRLD      $+16, Z0, Z4
+	VPANDQ      Z1, Z4, Z4
+	VPADDD      Z2, Z0, Z5
+	VPADDD      Z4, Z5, Z4
+	VPSRLD      $+16, Z4, Z4
+	VCMPPS      $+4, Z0, Z0, K2
+	VPBLENDMD   Z3, Z4, K2, Z0
+	VPMOVDW     Z0, Y0
+	VMOVDQU16   Y0, K1, (AX)
+	ADDQ        $+32, AX
+	ADDQ        $+32, DX
+	ADDQ        $+32, SI
+	SUBQ        $+16, CX
+	CMPQ        CX, $+1
+	JGE         loop6
+
+skip5:
+	MOVQ $+0, CX
+	MOVQ CX, left+64(FP)
+	VZEROUPPER
+	RET
+
+// func squaredDifferenceFloat32AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·squaredDifferenceFloat32AVX512(SB), NOSPLIT, $384-72
+	MOVQ         dst+0(FP), AX
+	MOVQ         uniform+56(FP), CX
+	MOVQ         a+8(FP), DX
+	MOVQ         $+128, BX
+	MOVQ         CX, SI
+	ANDQ         $+1, SI
+	CMPQ         SI, $+0
+	JEQ          skip1
+	VPBROADCASTD (DX), Z0
+	LEAQ         63(SP), DX
+	ANDQ         $-64, DX
+	VMOVUPS      Z0, (DX)
+	VMOVUPS      Z0, 64(DX)
+	MOVQ         $+0, BX
+
+skip1:
+	MOVQ         b+16(FP), SI
+	MOVQ         $+128, DI
+	ANDQ         $+2, CX
+	CMPQ         CX, $+0
+	JEQ          skip2
+	VPBROADCASTD (SI), Z0
+	LEAQ         255(SP), CX
+	ANDQ         $-64, CX
+	MOVQ         CX, SI
+	VMOVUPS      Z0, (SI)
+	VMOVUPS      Z0, 64(SI)
+	MOVQ         $+0, DI
+
+skip2:
+	MOVQ n+48(FP), CX
+	MOVQ AX, AX
+	MOVQ SI, SI
+	CMPQ CX, $+32
+	JLT  skip3
+
+loop4:
+	VMOVUPS (DX), Z0
+	VMOVUPS 64(DX), Z2
+	VMOVUPS (SI), Z1
+	VMOVUPS 64(SI), Z3
+	VSUBPS  Z1, Z0, Z0
+	VSUBPS  Z3, Z2, Z1
+	VMULPS  Z0, Z0, Z0
+	VMULPS  Z1, Z1, Z1
+	VMOVUPS Z0, (AX)
+	VMOVUPS Z1, 64(AX)
+	ADDQ    $+128, AX
+	ADDQ    BX, DX
+	ADDQ    DI, SI
+	SUBQ    $+32, CX
+	CMPQ    CX, $+32
+	JGE     loop4
+
+skip3:
+	CMPQ CX, $+1
+	JLT  skip5
+
+loop6:
+	MOVQ        $-1, BX
+	BZHIQ       CX, BX, BX
+	KMOVQ       BX, K1
+	VMOVDQU32.Z (DX), K1, Z0
+	VMOVDQU32.Z (SI), K1, Z1
+	VSUBPS      Z1, Z0, Z0
+	VMULPS      Z0, Z0, Z0
+	VMOVDQU32   Z0, K1, (AX)
+	ADDQ        $+64, AX
+	ADDQ        $+64, DX
+	ADDQ        $+64, SI
+	SUBQ        $+16, CX
+	CMPQ        CX, $+1
+	JGE         loop6
+
+skip5:
+	MOVQ $+0, CX
+	MOVQ CX, left+64(FP)
+	VZEROUPPER
+	RET
+
+// func squaredDifferenceFloat16AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·squaredDifferenceFloat16AVX512(SB), NOSPLIT, $256-72
+	MOVQ         dst+0(FP), AX
+	MOVQ         uniform+56(FP), CX
+	MOVQ         a+8(FP), DX
+	MOVQ         $+64, BX
+	MOVQ         CX, SI
+	ANDQ         $+1, SI
+	CMPQ         SI, $+0
+	JEQ          skip1
+	VPBROADCASTW (DX), Z0
+	LEAQ         63(SP), DX
+	ANDQ         $-64, DX
+	VMOVUPS      Z0, (DX)
+	MOVQ         $+0, BX
+
+skip1:
+	MOVQ         b+16(FP), SI
+	MOVQ         $+64, DI
+	ANDQ         $+2, CX
+	CMPQ         CX, $+0
+	JEQ          skip2
+	VPBROADCASTW (SI), Z0
+	LEAQ         191(SP), CX
+	ANDQ         $-64, CX
+	MOVQ         CX, SI
+	VMOVUPS      Z0, (SI)
+	MOVQ         $+0, DI
+
+skip2:
+	MOVQ n+48(FP), CX
+	MOVQ AX, AX
+	MOVQ SI, SI
+	CMPQ CX, $+32
+	JLT  skip3
+
+loop4:
+	VMOVUPS   (DX), Y0
+	VMOVUPS   32(DX), Y2
+	VMOVUPS   (SI), Y1
+	VMOVUPS   32(SI), Y3
+	VCVTPH2PS Y0, Z0
+	VCVTPH2PS Y2, Z2
+	VCVTPH2PS Y1, Z1
+	VCVTPH2PS Y3, Z3
+	VSUBPS    Z1, Z0, Z0
+	VSUBPS    Z3, Z2, Z1
+	VMULPS    Z0, Z0, Z0
+	VMULPS    Z1, Z1, Z1
+	VCVTPS2PH $+0, Z0, Y0
+	VCVTPS2PH $+0, Z1, Y1
+	VMOVUPS   Y0, (AX)
+	VMOVUPS   Y1, 32(AX)
+	ADDQ      $+64, AX
+	ADDQ      BX, DX
+	ADDQ      DI, SI
+	SUBQ      $+32, CX
+	CMPQ      CX, $+32
+	JGE       loop4
+
+skip3:
+	CMPQ CX, $+1
+	JLT  skip5
+
+loop6:
+	MOVQ        $-1, BX
+	BZHIQ       CX, BX, BX
+	KMOVQ       BX, K1
+	VMOVDQU16.Z (DX), K1, Y0
+	VMOVDQU16.Z (SI), K1, Y1
+	VCVTPH2PS   Y0, Z0
+	VCVTPH2PS   Y1, Z1
+	VSUBPS      Z1, Z0, Z0
+	VMULPS      Z0, Z0, Z0
+	VCVTPS2PH   $+0, Z0, Y0
+	VMOVDQU16   Y0, K1, (AX)
+	ADDQ        $+32, AX
+	ADDQ        $+32, DX
+	ADDQ        $+32, SI
+	SUBQ        $+16, CX
+	CMPQ        CX, $+1
+	JGE         loop6
+
+skip5:
+	MOVQ $+0, CX
+	MOVQ CX, left+64(FP)
+	VZEROUPPER
+	RET
+
+// func squaredDifferenceBFloat16AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·squaredDifferenceBFloat16AVX512(SB), NOSPLIT, $256-72
+	VPBROADCASTQ constants<>+0(SB), Z1
+	VPBROADCASTQ constants<>+32(SB), Z2
+	VPBROADCASTQ constants<>+64(SB), Z3
+	MOVQ         dst+0(FP), AX
+	MOVQ         uniform+56(FP), CX
+	MOVQ         a+8(FP), DX
+	MOVQ         $+64, BX
+	MOVQ         CX, SI
+	ANDQ         $+1, SI
+	CMPQ         SI, $+0
+	JEQ          skip1
+	VPBROADCASTW (DX), Z0
+	LEAQ         63(SP), DX
+	ANDQ         $-64, DX
+	VMOVUPS      Z0, (DX)
+	MOVQ         $+0, BX
+
+skip1:
+	MOVQ         b+16(FP), SI
+	MOVQ         $+64, DI
+	ANDQ         $+2, CX
+	CMPQ         CX, $+0
+	JEQ          skip2
+	VPBROADCASTW (SI), Z0
+	LEAQ         191(SP), CX
+	ANDQ         $-64, CX
+	MOVQ         CX, SI
+	VMOVUPS      Z0, (SI)
+	MOVQ         $+0, DI
+
+skip2:
+	MOVQ n+48(FP), CX
+	MOVQ AX, AX
+	MOVQ SI, SI
+	CMPQ CX, $+32
+	JLT  skip3
+
+loop4:
+	VMOVUPS   (DX), Y0
+	VMOVUPS   32(DX), Y5
+	VMOVUPS   (SI), Y4
+	VMOVUPS   32(SI), Y6
+	VPMOVSXWD Y0, Z0
+	VPMOVSXWD Y5, Z5
+	VPSLLD    $+16, Z0, Z0
+	VPSLLD    $+16, Z5, Z5
+	VPMOVSXWD Y4, Z4
+	VPMOVSXWD Y6, Z6
+	VPSLLD    $+16, Z4, Z4
+	VPSLLD    $+16, Z6, Z6
+	VSUBPS    Z4, Z0, Z0
+	VSUBPS    Z6, Z5, Z4
+	VMULPS    Z0, Z0, Z0
+	VMULPS    Z4, Z4, Z5
+	VPSRLD    $+16, Z0, Z4
+	VPSRLD    $+16, Z5, Z6
+	VPANDQ    Z1, Z4, Z4
+	VPANDQ    Z1, Z6, Z7
+	VPADDD    Z2, Z0, Z6
+	VPADDD    Z2, Z5, Z8
+	VPADDD    Z4, Z6, Z4
+	VPADDD    Z7, Z8, Z6
+	VPSRLD    $+16, Z4, Z4
+	VPSRLD    $+16, Z6, Z6
+	VCMPPS    $+4, Z0, Z0, K1
+	VCMPPS    $+4, Z5, Z5, K2
+	VPBLENDMD Z3, Z4, K1, Z0
+	VPBLENDMD Z3, Z6, K2, Z4
+	VPMOVDW   Z0, Y0
+	VPMOVDW   Z4, Y4
+	VMOVUPS   Y0, (AX)
+	VMOVUPS   Y4, 32(AX)
+	ADDQ      $+64, AX
+	ADDQ      BX, DX
+	ADDQ      DI, SI
+	SUBQ      $+32, CX
+	CMPQ      CX, $+32
+	JGE       loop4
+
+skip3:
+	CMPQ CX, $+1
+	JLT  skip5
+
+loop6:
+	MOVQ        $-1, BX
+	BZHIQ       CX, BX, BX
+	KMOVQ       BX, K1
+	VMOVDQU16.Z (DX), K1, Y0
+	VMOVDQU16.Z (SI), K1, Y4
+	VPMOVSXWD   Y0, Z0
+	VPSLLD      $+16, Z0, Z0
+	VPMOVSXWD   Y4, Z4
+	VPSLLD      $+16, Z4, Z4
+	VSUBPS      Z4, Z0, Z0
+	VMULPS      Z0, Z0, Z0
+	VPSRLD      $+16, Z0, Z4
+	VPANDQ      Z1, Z4, Z4
+	VPADDD      Z2, Z0, Z5
+	VPADDD      Z4, Z5, Z4
+	VPSRLD      $+16, Z4, Z4
+	VCMPPS      $+4, Z0, Z0, K2
+	VPBLENDMD   Z3, Z4, K2, Z0
+	VPMOVDW     Z0, Y0
+	VMOVDQU16   Y0, K1, (AX)
+	ADDQ        $+32, AX
+	ADDQ        $+32, DX
+	ADDQ        $+32, SI
+	SUBQ        $+16, CX
+	CMPQ        CX, $+1
+	JGE         loop6
+
+skip5:
+	MOVQ $+0, CX
+	MOVQ CX, left+64(FP)
+	VZEROUPPER
+	RET
+
+// func layerNormFloat32AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·layerNormFloat32AVX512(SB), NOSPLIT, $576-72
+	MOVQ         dst+0(FP), AX
+	MOVQ         uniform+56(FP), CX
+	MOVQ         a+8(FP), DX
+	MOVQ         $+128, BX
+	MOVQ         CX, SI
+	ANDQ         $+1, SI
+	CMPQ         SI, $+0
+	JEQ          skip1
+	VPBROADCASTD (DX), Z0
+	LEAQ         63(SP), DX
+	ANDQ         $-64, DX
+	VMOVUPS      Z0, (DX)
+	VMOVUPS      Z0, 64(DX)
+	MOVQ         $+0, BX
+
+skip1:
+	MOVQ         b+16(FP), SI
+	MOVQ         $+128, DI
+	MOVQ         CX, R8
+	ANDQ         $+2, R8
+	CMPQ         R8, $+0
+	JEQ          skip2
+	VPBROADCASTD (SI), Z0
+	LEAQ         255(SP), SI
+	ANDQ         $-64, SI
+	VMOVUPS      Z0, (SI)
+	VMOVUPS      Z0, 64(SI)
+	MOVQ         $+0, DI
+
+skip2:
+	MOVQ         c+24(FP), R8
+	MOVQ         $+128, R9
+	ANDQ         $+4, CX
+	CMPQ         CX, $+0
+	JEQ          skip3
+	VPBROADCASTD (R8), Z0
+	LEAQ         447(SP), CX
+	ANDQ         $-64, CX
+	MOVQ         CX, R8
+	VMOVUPS      Z0, (R8)
+	VMOVUPS      Z0, 64(R8)
+	MOVQ         $+0, R9
+
+skip3:
+	MOVQ         d+32(FP), CX
+	VPBROADCASTD (CX), Z0
+	MOVQ         e+40(FP), CX
+	VPBROADCASTD (CX), Z1
+	MOVQ         n+48(FP), CX
+	MOVQ         AX, AX
+	MOVQ         SI, SI
+	CMPQ         CX, $+32
+	JLT          skip4
+
+loop5:
+	VMOVUPS     (DX), Z2
+	VMOVUPS     64(DX), Z5
+	VMOVUPS     (SI), Z3
+	VMOVUPS     64(SI), Z6
+	VMOVUPS     (R8), Z4
+	VMOVUPS     64(R8), Z7
+	VSUBPS      Z0, Z2, Z2
+	VSUBPS      Z0, Z5, Z5
+	VMULPS      Z1, Z2, Z2
+	VMULPS      Z1, Z5, Z5
+	VMOVAPS     Z2, Z2
+	VMOVAPS     Z5, Z5
+	VFMADD213PS Z4, Z3, Z2
+	VFMADD213PS Z7, Z6, Z5
+	VMOVUPS     Z2, (AX)
+	VMOVUPS     Z5, 64(AX)
+	ADDQ        $+128, AX
+	ADDQ        BX, DX
+	ADDQ        DI, SI
+	ADDQ        R9, R8
+	SUBQ        $+32, CX
+	CMPQ        CX, $+32
+	JGE         loop5
+
+skip4:
+	CMPQ CX, $+1
+	JLT  skip6
+
+loop7:
+	MOVQ        $-1, BX
+	BZHIQ       CX, BX, BX
+	KMOVQ       BX, K1
+	VMOVDQU32.Z (DX), K1, Z2
+	VMOVDQU32.Z (SI), K1, Z3
+	VMOVDQU32.Z (R8), K1, Z4
+	VSUBPS      Z0, Z2, Z2
+	VMULPS      Z1, Z2, Z2
+	VMOVAPS     Z2, Z2
+	VFMADD213PS Z4, Z3, Z2
+	VMOVDQU32   Z2, K1, (AX)
+	ADDQ        $+64, AX
+	ADDQ        $+64, DX
+	ADDQ        $+64, SI
+	ADDQ        $+64, R8
+	SUBQ        $+16, CX
+	CMPQ        CX, $+1
+	JGE         loop7
+
+skip6:
+	MOVQ $+0, CX
+	MOVQ CX, left+64(FP)
+	VZEROUPPER
+	RET
+
+// func layerNormFloat16AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·layerNormFloat16AVX512(SB), NOSPLIT, $384-72
+	MOVQ         dst+0(FP), AX
+	MOVQ         uniform+56(FP), CX
+	MOVQ         a+8(FP), DX
+	MOVQ         $+64, BX
+	MOVQ         CX, SI
+	ANDQ         $+1, SI
+	CMPQ         SI, $+0
+	JEQ          skip1
+	VPBROADCASTW (DX), Z0
+	LEAQ         63(SP), DX
+	ANDQ         $-64, DX
+	VMOVUPS      Z0, (DX)
+	MOVQ         $+0, BX
+
+skip1:
+	MOVQ         b+16(FP), SI
+	MOVQ         $+64, DI
+	MOVQ         CX, R8
+	ANDQ         $+2, R8
+	CMPQ         R8, $+0
+	JEQ          skip2
+	VPBROADCASTW (SI), Z0
+	LEAQ         191(SP), SI
+	ANDQ         $-64, SI
+	VMOVUPS      Z0, (SI)
+	MOVQ         $+0, DI
+
+skip2:
+	MOVQ         c+24(FP), R8
+	MOVQ         $+64, R9
+	ANDQ         $+4, CX
+	CMPQ         CX, $+0
+	JEQ          skip3
+	VPBROADCASTW (R8), Z0
+	LEAQ         319(SP), CX
+	ANDQ         $-64, CX
+	MOVQ         CX, R8
+	VMOVUPS      Z0, (R8)
+	MOVQ         $+0, R9
+
+skip3:
+	MOVQ         d+32(FP), CX
+	VPBROADCASTD (CX), Z0
+	MOVQ         e+40(FP), CX
+	VPBROADCASTD (CX), Z1
+	MOVQ         n+48(FP), CX
+	MOVQ         AX, AX
+	MOVQ         SI, SI
+	CMPQ         CX, $+32
+	JLT          skip4
+
+loop5:
+	VMOVUPS     (DX), Y2
+	VMOVUPS     32(DX), Y5
+	VMOVUPS     (SI), Y3
+	VMOVUPS     32(SI), Y6
+	VMOVUPS     (R8), Y4
+	VMOVUPS     32(R8), Y7
+	VCVTPH2PS   Y2, Z2
+	VCVTPH2PS   Y5, Z5
+	VCVTPH2PS   Y3, Z3
+	VCVTPH2PS   Y6, Z6
+	VCVTPH2PS   Y4, Z4
+	VCVTPH2PS   Y7, Z7
+	VSUBPS      Z0, Z2, Z2
+	VSUBPS      Z0, Z5, Z5
+	VMULPS      Z1, Z2, Z2
+	VMULPS      Z1, Z5, Z5
+	VMOVAPS     Z2, Z2
+	VMOVAPS     Z5, Z5
+	VFMADD213PS Z4, Z3, Z2
+	VFMADD213PS Z7, Z6, Z5
+	VCVTPS2PH   $+0, Z2, Y2
+	VCVTPS2PH   $+0, Z5, Y3
+	VMOVUPS     Y2, (AX)
+	VMOVUPS     Y3, 32(AX)
+	ADDQ        $+64, AX
+	ADDQ        BX, DX
+	ADDQ        DI, SI
+	ADDQ        R9, R8
+	SUBQ        $+32, CX
+	CMPQ        CX, $+32
+	JGE         loop5
+
+skip4:
+	CMPQ CX, $+1
+	JLT  skip6
+
+loop7:
+	MOVQ        $-1, BX
+	BZHIQ       CX, BX, BX
+	KMOVQ       BX, K1
+	VMOVDQU16.Z (DX), K1, Y2
+	VMOVDQU16.Z (SI), K1, Y3
+	VMOVDQU16.Z (R8), K1, Y4
+	VCVTPH2PS   Y2, Z2
+	VCVTPH2PS   Y3, Z3
+	VCVTPH2PS   Y4, Z4
+	VSUBPS      Z0, Z2, Z2
+	VMULPS      Z1, Z2, Z2
+	VMOVAPS     Z2, Z2
+	VFMADD213PS Z4, Z3, Z2
+	VCVTPS2PH   $+0, Z2, Y2
+	VMOVDQU16   Y2, K1, (AX)
+	ADDQ        $+32, AX
+	ADDQ        $+32, DX
+	ADDQ        $+32, SI
+	ADDQ        $+32, R8
+	SUBQ        $+16, CX
+	CMPQ        CX, $+1
+	JGE         loop7
+
+skip6:
+	MOVQ $+0, CX
+	MOVQ CX, left+64(FP)
+	VZEROUPPER
+	RET
+
+// func layerNormBFloat16AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·layerNormBFloat16AVX512(SB), NOSPLIT, $384-72
+	VPBROADCASTQ constants<>+0(SB), Z1
+	VPBROADCASTQ constants<>+32(SB), Z2
+	VPBROADCASTQ constants<>+64(SB), Z3
+	MOVQ         dst+0(FP), AX
+	MOVQ         uniform+56(FP), CX
+	MOVQ         a+8(FP), DX
+	MOVQ         $+64, BX
+	MOVQ         CX, SI
+	ANDQ         $+1, SI
+	CMPQ         SI, $+0
+	JEQ          skip1
+	VPBROADCASTW (DX), Z0
+	LEAQ         63(SP), DX
+	ANDQ         $-64, DX
+	VMOVUPS      Z0, (DX)
+	MOVQ         $+0, BX
+
+skip1:
+	MOVQ         b+16(FP), SI
+	MOVQ         $+64, DI
+	MOVQ         CX, R8
+	ANDQ         $+2, R8
+	CMPQ         R8, $+0
+	JEQ          skip2
+	VPBROADCASTW (SI), Z0
+	LEAQ         191(SP), SI
+	ANDQ         $-64, SI
+	VMOVUPS      Z0, (SI)
+	MOVQ         $+0, DI
+
+skip2:
+	MOVQ         c+24(FP), R8
+	MOVQ         $+64, R9
+	ANDQ         $+4, CX
+	CMPQ         CX, $+0
+	JEQ          skip3
+	VPBROADCASTW (R8), Z0
+	LEAQ         319(SP), CX
+	ANDQ         $-64, CX
+	MOVQ         CX, R8
+	VMOVUPS      Z0, (R8)
+	MOVQ         $+0, R9
+
+skip3:
+	MOVQ         d+32(FP), CX
+	VPBROADCASTD (CX), Z0
+	MOVQ         e+40(FP), CX
+	VPBROADCASTD (CX), Z4
+	MOVQ         n+48(FP), CX
+	MOVQ         AX, AX
+	MOVQ         SI, SI
+	CMPQ         CX, $+32
+	JLT          skip4
+
+loop5:
+	VMOVUPS     (DX), Y5
+	VMOVUPS     32(DX), Y8
+	VMOVUPS     (SI), Y6
+	VMOVUPS     32(SI), Y9
+	VMOVUPS     (R8), Y7
+	VMOVUPS     32(R8), Y10
+	VPMOVSXWD   Y5, Z5
+	VPMOVSXWD   Y8, Z8
+	VPSLLD      $+16, Z5, Z5
+	VPSLLD      $+16, Z8, Z8
+	VPMOVSXWD   Y6, Z6
+	VPMOVSXWD   Y9, Z9
+	VPSLLD      $+16, Z6, Z6
+	VPSLLD      $+16, Z9, Z9
+	VPMOVSXWD   Y7, Z7
+	VPMOVSXWD   Y10, Z10
+	VPSLLD      $+16, Z7, Z7
+	VPSLLD      $+16, Z10, Z10
+	VSUBPS      Z0, Z5, Z5
+	VSUBPS      Z0, Z8, Z8
+	VMULPS      Z4, Z5, Z5
+	VMULPS      Z4, Z8, Z8
+	VMOVAPS     Z5, Z5
+	VMOVAPS     Z8, Z8
+	VFMADD213PS Z7, Z6, Z5
+	VFMADD213PS Z10, Z9, Z8
+	VPSRLD      $+16, Z5, Z6
+	VPSRLD      $+16, Z8, Z7
+	VPANDQ      Z1, Z6, Z6
+	VPANDQ      Z1, Z7, Z9
+	VPADDD      Z2, Z5, Z7
+	VPADDD      Z2, Z8, Z10
+	VPADDD      Z6, Z7, Z6
+	VPADDD      Z9, Z10, Z7
+	VPSRLD      $+16, Z6, Z6
+	VPSRLD      $+16, Z7, Z7
+	VCMPPS      $+4, Z5, Z5, K1
+	VCMPPS      $+4, Z8, Z8, K2
+	VPBLENDMD   Z3, Z6, K1, Z5
+	VPBLENDMD   Z3, Z7, K2, Z6
+	VPMOVDW     Z5, Y5
+	VPMOVDW     Z6, Y6
+	VMOVUPS     Y5, (AX)
+	VMOVUPS     Y6, 32(AX)
+	ADDQ        $+64, AX
+	ADDQ        BX, DX
+	ADDQ        DI, SI
+	ADDQ        R9, R8
+	SUBQ        $+32, CX
+	CMPQ        CX, $+32
+	JGE         loop5
+
+skip4:
+	CMPQ CX, $+1
+	JLT  skip6
+
+loop7:
+	MOVQ        $-1, BX
+	BZHIQ       CX, BX, BX
+	KMOVQ       BX, K1
+	VMOVDQU16.Z (DX), K1, Y5
+	VMOVDQU16.Z (SI), K1, Y6
+	VMOVDQU16.Z (R8), K1, Y7
+	VPMOVSXWD   Y5, Z5
+	VPSLLD      $+16, Z5, Z5
+	VPMOVSXWD   Y6, Z6
+	VPSLLD      $+16, Z6, Z6
+	VPMOVSXWD   Y7, Z7
+	VPSLLD      $+16, Z7, Z7
+	VSUBPS      Z0, Z5, Z5
+	VMULPS      Z4, Z5, Z5
+	VMOVAPS     Z5, Z5
+	VFMADD213PS Z7, Z6, Z5
+	VPSRLD      $+16, Z5, Z6
+	VPANDQ      Z1, Z6, Z6
+	VPADDD      Z2, Z5, Z7
+	VPADDD      Z6, Z7, Z6
+	VPSRLD      $+16, Z6, Z6
+	VCMPPS      $+4, Z5, Z5, K2
+	VPBLENDMD   Z3, Z6, K2, Z5
+	VPMOVDW     Z5, Y5
+	VMOVDQU16   Y5, K1, (AX)
+	ADDQ        $+32, AX
+	ADDQ        $+32, DX
+	ADDQ        $+32, SI
+	ADDQ        $+32, R8
+	SUBQ        $+16, CX
+	CMPQ        CX, $+1
+	JGE         loop7
+
+skip6:
+	MOVQ $+0, CX
+	MOVQ CX, left+64(FP)
+	VZEROUPPER
+	RET
+
+// func groupNormFloat32AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·groupNormFloat32AVX512(SB), NOSPLIT, $192-72
+	MOVQ         dst+0(FP), AX
+	MOVQ         uniform+56(FP), CX
+	MOVQ         a+8(FP), DX
+	MOVQ         $+128, BX
+	ANDQ         $+1, CX
+	CMPQ         CX, $+0
+	JEQ          skip1
+	VPBROADCASTD (DX), Z0
+	LEAQ         63(SP), CX
+	ANDQ         $-64, CX
+	MOVQ         CX, DX
+	VMOVUPS      Z0, (DX)
+	VMOVUPS      Z0, 64(DX)
+	MOVQ         $+0, BX
+
+skip1:
+	MOVQ         b+16(FP), CX
+	VPBROADCASTD (CX), Z0
+	MOVQ         c+24(FP), CX
+	VPBROADCASTD (CX), Z1
+	MOVQ         d+32(FP), CX
+	VPBROADCASTD (CX), Z2
+	MOVQ         e+40(FP), CX
+	VPBROADCASTD (CX), Z3
+	MOVQ         n+48(FP), CX
+	MOVQ         AX, AX
+	CMPQ         CX, $+32
+	JLT          skip2
+
+loop3:
+	VMOVUPS     (DX), Z4
+	VMOVUPS     64(DX), Z5
+	VSUBPS      Z0, Z4, Z4
+	VSUBPS      Z0, Z5, Z5
+	VMULPS      Z1, Z4, Z4
+	VMULPS      Z1, Z5, Z5
+	VMOVAPS     Z4, Z4
+	VMOVAPS     Z5, Z5
+	VFMADD213PS Z3, Z2, Z4
+	VFMADD213PS Z3, Z2, Z5
+	VMOVUPS     Z4, (AX)
+	VMOVUPS     Z5, 64(AX)
+	ADDQ        $+128, AX
+	ADDQ        BX, DX
+	SUBQ        $+32, CX
+	CMPQ        CX, $+32
+	JGE         loop3
+
+skip2:
+	CMPQ CX, $+1
+	JLT  skip4
+
+loop5:
+	MOVQ        $-1, BX
+	BZHIQ       CX, BX, BX
+	KMOVQ       BX, K1
+	VMOVDQU32.Z (DX), K1, Z4
+	VSUBPS      Z0, Z4, Z4
+	VMULPS      Z1, Z4, Z4
+	VMOVAPS     Z4, Z4
+	VFMADD213PS Z3, Z2, Z4
+	VMOVDQU32   Z4, K1, (AX)
+	ADDQ        $+64, AX
+	ADDQ        $+64, DX
+	SUBQ        $+16, CX
+	CMPQ        CX, $+1
+	JGE         loop5
+
+skip4:
+	MOVQ $+0, CX
+	MOVQ CX, left+64(FP)
+	VZEROUPPER
+	RET
+
+// func groupNormFloat16AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·groupNormFloat16AVX512(SB), NOSPLIT, $128-72
+	MOVQ         dst+0(FP), AX
+	MOVQ         uniform+56(FP), CX
+	MOVQ         a+8(FP), DX
+	MOVQ         $+64, BX
+	ANDQ         $+1, CX
+	CMPQ         CX, $+0
+	JEQ          skip1
+	VPBROADCASTW (DX), Z0
+	LEAQ         63(SP), CX
+	ANDQ         $-64, CX
+	MOVQ         CX, DX
+	VMOVUPS      Z0, (DX)
+	MOVQ         $+0, BX
+
+skip1:
+	MOVQ         b+16(FP), CX
+	VPBROADCASTD (CX), Z0
+	MOVQ         c+24(FP), CX
+	VPBROADCASTD (CX), Z1
+	MOVQ         d+32(FP), CX
+	VPBROADCASTD (CX), Z2
+	MOVQ         e+40(FP), CX
+	VPBROADCASTD (CX), Z3
+	MOVQ         n+48(FP), CX
+	MOVQ         AX, AX
+	CMPQ         CX, $+32
+	JLT          skip2
+
+loop3:
+	VMOVUPS     (DX), Y4
+	VMOVUPS     32(DX), Y5
+	VCVTPH2PS   Y4, Z4
+	VCVTPH2PS   Y5, Z5
+	VSUBPS      Z0, Z4, Z4
+	VSUBPS      Z0, Z5, Z5
+	VMULPS      Z1, Z4, Z4
+	VMULPS      Z1, Z5, Z5
+	VMOVAPS     Z4, Z4
+	VMOVAPS     Z5, Z5
+	VFMADD213PS Z3, Z2, Z4
+	VFMADD213PS Z3, Z2, Z5
+	VCVTPS2PH   $+0, Z4, Y4
+	VCVTPS2PH   $+0, Z5, Y5
+	VMOVUPS     Y4, (AX)
+	VMOVUPS     Y5, 32(AX)
+	ADDQ        $+64, AX
+	ADDQ        BX, DX
+	SUBQ        $+32, CX
+	CMPQ        CX, $+32
+	JGE         loop3
+
+skip2:
+	CMPQ CX, $+1
+	JLT  skip4
+
+loop5:
+	MOVQ        $-1, BX
+	BZHIQ       CX, BX, BX
+	KMOVQ       BX, K1
+	VMOVDQU16.Z (DX), K1, Y4
+	VCVTPH2PS   Y4, Z4
+	VSUBPS      Z0, Z4, Z4
+	VMULPS      Z1, Z4, Z4
+	VMOVAPS     Z4, Z4
+	VFMADD213PS Z3, Z2, Z4
+	VCVTPS2PH   $+0, Z4, Y4
+	VMOVDQU16   Y4, K1, (AX)
+	ADDQ        $+32, AX
+	ADDQ        $+32, DX
+	SUBQ        $+16, CX
+	CMPQ        CX, $+1
+	JGE         loop5
+
+skip4:
+	MOVQ $+0, CX
+	MOVQ CX, left+64(FP)
+	VZEROUPPER
+	RET
+
+// func groupNormBFloat16AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·groupNormBFloat16AVX512(SB), NOSPLIT, $128-72
+	VPBROADCASTQ constants<>+0(SB), Z1
+	VPBROADCASTQ constants<>+32(SB), Z2
+	VPBROADCASTQ constants<>+64(SB), Z3
+	MOVQ         dst+0(FP), AX
+	MOVQ         uniform+56(FP), CX
+	MOVQ         a+8(FP), DX
+	MOVQ         $+64, BX
+	ANDQ         $+1, CX
+	CMPQ         CX, $+0
+	JEQ          skip1
+	VPBROADCASTW (DX), Z0
+	LEAQ         63(SP), CX
+	ANDQ         $-64, CX
+	MOVQ         CX, DX
+	VMOVUPS      Z0, (DX)
+	MOVQ         $+0, BX
+
+skip1:
+	MOVQ         b+16(FP), CX
+	VPBROADCASTD (CX), Z0
+	MOVQ         c+24(FP), CX
+	VPBROADCASTD (CX), Z4
+	MOVQ         d+32(FP), CX
+	VPBROADCASTD (CX), Z5
+	MOVQ         e+40(FP), CX
+	VPBROADCASTD (CX), Z6
+	MOVQ         n+48(FP), CX
+	MOVQ         AX, AX
+	CMPQ         CX, $+32
+	JLT          skip2
+
+loop3:
+	VMOVUPS     (DX), Y7
+	VMOVUPS     32(DX), Y8
+	VPMOVSXWD   Y7, Z7
+	VPMOVSXWD   Y8, Z8
+	VPSLLD      $+16, Z7, Z7
+	VPSLLD      $+16, Z8, Z8
+	VSUBPS      Z0, Z7, Z7
+	VSUBPS      Z0, Z8, Z8
+	VMULPS      Z4, Z7, Z7
+	VMULPS      Z4, Z8, Z8
+	VMOVAPS     Z7, Z7
+	VMOVAPS     Z8, Z9
+	VFMADD213PS Z6, Z5, Z7
+	VFMADD213PS Z6, Z5, Z9
+	VPSRLD      $+16, Z7, Z8
+	VPSRLD      $+16, Z9, Z10
+	VPANDQ      Z1, Z8, Z8
+	VPANDQ      Z1, Z10, Z11
+	VPADDD      Z2, Z7, Z10
+	VPADDD      Z2, Z9, Z12
+	VPADDD      Z8, Z10, Z8
+	VPADDD      Z11, Z12, Z10
+	VPSRLD      $+16, Z8, Z8
+	VPSRLD      $+16, Z10, Z10
+	VCMPPS      $+4, Z7, Z7, K1
+	VCMPPS      $+4, Z9, Z9, K2
+	VPBLENDMD   Z3, Z8, K1, Z7
+	VPBLENDMD   Z3, Z10, K2, Z8
+	VPMOVDW     Z7, Y7
+	VPMOVDW     Z8, Y8
+	VMOVUPS     Y7, (AX)
+	VMOVUPS     Y8, 32(AX)
+	ADDQ        $+64, AX
+	ADDQ        BX, DX
+	SUBQ        $+32, CX
+	CMPQ        CX, $+32
+	JGE         loop3
+
+skip2:
+	CMPQ CX, $+1
+	JLT  skip4
+
+loop5:
+	MOVQ        $-1, BX
+	BZHIQ       CX, BX, BX
+	KMOVQ       BX, K1
+	VMOVDQU16.Z (DX), K1, Y7
+	VPMOVSXWD   Y7, Z7
+	VPSLLD      $+16, Z7, Z7
+	VSUBPS      Z0, Z7, Z7
+	VMULPS      Z4, Z7, Z7
+	VMOVAPS     Z7, Z7
+	VFMADD213PS Z6, Z5, Z7
+	VPSRLD      $+16, Z7, Z8
+	VPANDQ      Z1, Z8, Z8
+	VPADDD      Z2, Z7, Z9
+	VPADDD      Z8, Z9, Z8
+	VPSRLD      $+16, Z8, Z8
+	VCMPPS      $+4, Z7, Z7, K2
+	VPBLENDMD   Z3, Z8, K2, Z7
+	VPMOVDW     Z7, Y7
+	VMOVDQU16   Y7, K1, (AX)
+	ADDQ        $+32, AX
+	ADDQ        $+32, DX
+	SUBQ        $+16, CX
+	CMPQ        CX, $+1
+	JGE         loop5
+
+skip4:
+	MOVQ $+0, CX
+	MOVQ CX, left+64(FP)
+	VZEROUPPER
+	RET
+
+// func standardizeFloat32AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·standardizeFloat32AVX512(SB), NOSPLIT, $192-72
+	MOVQ         dst+0(FP), AX
+	MOVQ         uniform+56(FP), CX
+	MOVQ         a+8(FP), DX
+	MOVQ         $+128, BX
+	ANDQ         $+1, CX
+	CMPQ         CX, $+0
+	JEQ          skip1
+	VPBROADCASTD (DX), Z0
+	LEAQ         63(SP), CX
+	ANDQ         $-64, CX
+	MOVQ         CX, DX
+	VMOVUPS      Z0, (DX)
+	VMOVUPS      Z0, 64(DX)
+	MOVQ         $+0, BX
+
+skip1:
+	MOVQ         b+16(FP), CX
+	VPBROADCASTD (CX), Z0
+	MOVQ         c+24(FP), CX
+	VPBROADCASTD (CX), Z1
+	MOVQ         n+48(FP), CX
+	MOVQ         AX, AX
+	CMPQ         CX, $+32
+	JLT          skip2
+
+loop3:
+	VMOVUPS (DX), Z2
+	VMOVUPS 64(DX), Z3
+	VSUBPS  Z0, Z2, Z2
+	VSUBPS  Z0, Z3, Z3
+	VMULPS  Z1, Z2, Z2
+	VMULPS  Z1, Z3, Z3
+	VMOVUPS Z2, (AX)
+	VMOVUPS Z3, 64(AX)
+	ADDQ    $+128, AX
+	ADDQ    BX, DX
+	SUBQ    $+32, CX
+	CMPQ    CX, $+32
+	JGE     loop3
+
+skip2:
+	CMPQ CX, $+1
+	JLT  skip4
+
+loop5:
+	MOVQ        $-1, BX
+	BZHIQ       CX, BX, BX
+	KMOVQ       BX, K1
+	VMOVDQU32.Z (DX), K1, Z2
+	VSUBPS      Z0, Z2, Z2
+	VMULPS      Z1, Z2, Z2
+	VMOVDQU32   Z2, K1, (AX)
+	ADDQ        $+64, AX
+	ADDQ        $+64, DX
+	SUBQ        $+16, CX
+	CMPQ        CX, $+1
+	JGE         loop5
+
+skip4:
+	MOVQ $+0, CX
+	MOVQ CX, left+64(FP)
+	VZEROUPPER
+	RET
+
+// func standardizeFloat16AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·standardizeFloat16AVX512(SB), NOSPLIT, $128-72
+	MOVQ         dst+0(FP), AX
+	MOVQ         uniform+56(FP), CX
+	MOVQ         a+8(FP), DX
+	MOVQ         $+64, BX
+	ANDQ         $+1, CX
+	CMPQ         CX, $+0
+	JEQ          skip1
+	VPBROADCASTW (DX), Z0
+	LEAQ         63(SP), CX
+	ANDQ         $-64, CX
+	MOVQ         CX, DX
+	VMOVUPS      Z0, (DX)
+	MOVQ         $+0, BX
+
+skip1:
+	MOVQ         b+16(FP), CX
+	VPBROADCASTD (CX), Z0
+	MOVQ         c+24(FP), CX
+	VPBROADCASTD (CX), Z1
+	MOVQ         n+48(FP), CX
+	MOVQ         AX, AX
+	CMPQ         CX, $+32
+	JLT          skip2
+
+loop3:
+	VMOVUPS   (DX), Y2
+	VMOVUPS   32(DX), Y3
+	VCVTPH2PS Y2, Z2
+	VCVTPH2PS Y3, Z3
+	VSUBPS    Z0, Z2, Z2
+	VSUBPS    Z0, Z3, Z3
+	VMULPS    Z1, Z2, Z2
+	VMULPS    Z1, Z3, Z3
+	VCVTPS2PH $+0, Z2, Y2
+	VCVTPS2PH $+0, Z3, Y3
+	VMOVUPS   Y2, (AX)
+	VMOVUPS   Y3, 32(AX)
+	ADDQ      $+64, AX
+	ADDQ      BX, DX
+	SUBQ      $+32, CX
+	CMPQ      CX, $+32
+	JGE       loop3
+
+skip2:
+	CMPQ CX, $+1
+	JLT  skip4
+
+loop5:
+	MOVQ        $-1, BX
+	BZHIQ       CX, BX, BX
+	KMOVQ       BX, K1
+	VMOVDQU16.Z (DX), K1, Y2
+	VCVTPH2PS   Y2, Z2
+	VSUBPS      Z0, Z2, Z2
+	VMULPS      Z1, Z2, Z2
+	VCVTPS2PH   $+0, Z2, Y2
+	VMOVDQU16   Y2, K1, (AX)
+	ADDQ        $+32, AX
+	ADDQ        $+32, DX
+	SUBQ        $+16, CX
+	CMPQ        CX, $+1
+	JGE         loop5
+
+skip4:
+	MOVQ $+0, CX
+	MOVQ CX, left+64(FP)
+	VZEROUPPER
+	RET
+
+// func standardizeBFloat16AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·standardizeBFloat16AVX512(SB), NOSPLIT, $128-72
+	VPBROADCASTQ constants<>+0(SB), Z1
+	VPBROADCASTQ constants<>+32(SB), Z2
+	VPBROADCASTQ constants<>+64(SB), Z3
+	MOVQ         dst+0(FP), AX
+	MOVQ         uniform+56(FP), CX
+	MOVQ         a+8(FP), DX
+	MOVQ         $+64, BX
+	ANDQ         $+1, CX
+	CMPQ         CX, $+0
+	JEQ          skip1
+	VPBROADCASTW (DX), Z0
+	LEAQ         63(SP), CX
+	ANDQ         $-64, CX
+	MOVQ         CX, DX
+	VMOVUPS      Z0, (DX)
+	MOVQ         $+0, BX
+
+skip1:
+	MOVQ         b+16(FP), CX
+	VPBROADCASTD (CX), Z0
+	MOVQ         c+24(FP), CX
+	VPBROADCASTD (CX), Z4
+	MOVQ         n+48(FP), CX
+	MOVQ         AX, AX
+	CMPQ         CX, $+32
+	JLT          skip2
+
+loop3:
+	VMOVUPS   (DX), Y5
+	VMOVUPS   32(DX), Y6
+	VPMOVSXWD Y5, Z5
+	VPMOVSXWD Y6, Z6
+	VPSLLD    $+16, Z5, Z5
+	VPSLLD    $+16, Z6, Z6
+	VSUBPS    Z0, Z5, Z5
+	VSUBPS    Z0, Z6, Z6
+	VMULPS    Z4, Z5, Z5
+	VMULPS    Z4, Z6, Z7
+	VPSRLD    $+16, Z5, Z6
+	VPSRLD    $+16, Z7, Z8
+	VPANDQ    Z1, Z6, Z6
+	VPANDQ    Z1, Z8, Z9
+	VPADDD    Z2, Z5, Z8
+	VPADDD    Z2, Z7, Z10
+	VPADDD    Z6, Z8, Z6
+	VPADDD    Z9, Z10, Z8
+	VPSRLD    $+16, Z6, Z6
+	VPSRLD    $+16, Z8, Z8
+	VCMPPS    $+4, Z5, Z5, K1
+	VCMPPS    $+4, Z7, Z7, K2
+	VPBLENDMD Z3, Z6, K1, Z5
+	VPBLENDMD Z3, Z8, K2, Z6
+	VPMOVDW   Z5, Y5
+	VPMOVDW   Z6, Y6
+	VMOVUPS   Y5, (AX)
+	VMOVUPS   Y6, 32(AX)
+	ADDQ      $+64, AX
+	ADDQ      BX, DX
+	SUBQ      $+32, CX
+	CMPQ      CX, $+32
+	JGE       loop3
+
+skip2:
+	CMPQ CX, $+1
+	JLT  skip4
+
+loop5:
+	MOVQ        $-1, BX
+	BZHIQ       CX, BX, BX
+	KMOVQ       BX, K1
+	VMOVDQU16.Z (DX), K1, Y5
+	VPMOVSXWD   Y5, Z5
+	VPSLLD      $+16, Z5, Z5
+	VSUBPS      Z0, Z5, Z5
+	VMULPS      Z4, Z5, Z5
+	VPSRLD      $+16, Z5, Z6
+	VPANDQ      Z1, Z6, Z6
+	VPADDD      Z2, Z5, Z7
+	VPADDD      Z6, Z7, Z6
+	VPSRLD      $+16, Z6, Z6
+	VCMPPS      $+4, Z5, Z5, K2
+	VPBLENDMD   Z3, Z6, K2, Z5
+	VPMOVDW     Z5, Y5
+	VMOVDQU16   Y5, K1, (AX)
+	ADDQ        $+32, AX
+	ADDQ        $+32, DX
+	SUBQ        $+16, CX
+	CMPQ        CX, $+1
+	JGE         loop5
+
+skip4:
+	MOVQ $+0, CX
+	MOVQ CX, left+64(FP)
+	VZEROUPPER
+	RET
+
+// func rmsNormFloat32AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·rmsNormFloat32AVX512(SB), NOSPLIT, $384-72
+	MOVQ         dst+0(FP), AX
+	MOVQ         uniform+56(FP), CX
+	MOVQ         a+8(FP), DX
+	MOVQ         $+128, BX
+	MOVQ         CX, SI
+	ANDQ         $+1, SI
+	CMPQ         SI, $+0
+	JEQ          skip1
+	VPBROADCASTD (DX), Z0
+	LEAQ         63(SP), DX
+	ANDQ         $-64, DX
+	VMOVUPS      Z0, (DX)
+	VMOVUPS      Z0, 64(DX)
+	MOVQ         $+0, BX
+
+skip1:
+	MOVQ         b+16(FP), SI
+	MOVQ         $+128, DI
+	ANDQ         $+2, CX
+	CMPQ         CX, $+0
+	JEQ          skip2
+	VPBROADCASTD (SI), Z0
+	LEAQ         255(SP), CX
+	ANDQ         $-64, CX
+	MOVQ         CX, SI
+	VMOVUPS      Z0, (SI)
+	VMOVUPS      Z0, 64(SI)
+	MOVQ         $+0, DI
+
+skip2:
+	MOVQ         c+24(FP), CX
+	VPBROADCASTD (CX), Z0
+	MOVQ         n+48(FP), CX
+	MOVQ         AX, AX
+	MOVQ         SI, SI
+	CMPQ         CX, $+32
+	JLT          skip3
+
+loop4:
+	VMOVUPS (DX), Z1
+	VMOVUPS 64(DX), Z3
+	VMOVUPS (SI), Z2
+	VMOVUPS 64(SI), Z4
+	VMULPS  Z0, Z1, Z1
+	VMULPS  Z0, Z3, Z3
+	VMULPS  Z2, Z1, Z1
+	VMULPS  Z4, Z3, Z2
+	VMOVUPS Z1, (AX)
+	VMOVUPS Z2, 64(AX)
+	ADDQ    $+128, AX
+	ADDQ    BX, DX
+	ADDQ    DI, SI
+	SUBQ    $+32, CX
+	CMPQ    CX, $+32
+	JGE     loop4
+
+skip3:
+	CMPQ CX, $+1
+	JLT  skip5
+
+loop6:
+	MOVQ        $-1, BX
+	BZHIQ       CX, BX, BX
+	KMOVQ       BX, K1
+	VMOVDQU32.Z (DX), K1, Z1
+	VMOVDQU32.Z (SI), K1, Z2
+	VMULPS      Z0, Z1, Z1
+	VMULPS      Z2, Z1, Z1
+	VMOVDQU32   Z1, K1, (AX)
+	ADDQ        $+64, AX
+	ADDQ        $+64, DX
+	ADDQ        $+64, SI
+	SUBQ        $+16, CX
+	CMPQ        CX, $+1
+	JGE         loop6
+
+skip5:
+	MOVQ $+0, CX
+	MOVQ CX, left+64(FP)
+	VZEROUPPER
+	RET
+
+// func rmsNormFloat16AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·rmsNormFloat16AVX512(SB), NOSPLIT, $256-72
+	MOVQ         dst+0(FP), AX
+	MOVQ         uniform+56(FP), CX
+	MOVQ         a+8(FP), DX
+	MOVQ         $+64, BX
+	MOVQ         CX, SI
+	ANDQ         $+1, SI
+	CMPQ         SI, $+0
+	JEQ          skip1
+	VPBROADCASTW (DX), Z0
+	LEAQ         63(SP), DX
+	ANDQ         $-64, DX
+	VMOVUPS      Z0, (DX)
+	MOVQ         $+0, BX
+
+skip1:
+	MOVQ         b+16(FP), SI
+	MOVQ         $+64, DI
+	ANDQ         $+2, CX
+	CMPQ         CX, $+0
+	JEQ          skip2
+	VPBROADCASTW (SI), Z0
+	LEAQ         191(SP), CX
+	ANDQ         $-64, CX
+	MOVQ         CX, SI
+	VMOVUPS      Z0, (SI)
+	MOVQ         $+0, DI
+
+skip2:
+	MOVQ         c+24(FP), CX
+	VPBROADCASTD (CX), Z0
+	MOVQ         n+48(FP), CX
+	MOVQ         AX, AX
+	MOVQ         SI, SI
+	CMPQ         CX, $+32
+	JLT          skip3
+
+loop4:
+	VMOVUPS   (DX), Y1
+	VMOVUPS   32(DX), Y3
+	VMOVUPS   (SI), Y2
+	VMOVUPS   32(SI), Y4
+	VCVTPH2PS Y1, Z1
+	VCVTPH2PS Y3, Z3
+	VCVTPH2PS Y2, Z2
+	VCVTPH2PS Y4, Z4
+	VMULPS    Z0, Z1, Z1
+	VMULPS    Z0, Z3, Z3
+	VMULPS    Z2, Z1, Z1
+	VMULPS    Z4, Z3, Z2
+	VCVTPS2PH $+0, Z1, Y1
+	VCVTPS2PH $+0, Z2, Y2
+	VMOVUPS   Y1, (AX)
+	VMOVUPS   Y2, 32(AX)
+	ADDQ      $+64, AX
+	ADDQ      BX, DX
+	ADDQ      DI, SI
+	SUBQ      $+32, CX
+	CMPQ      CX, $+32
+	JGE       loop4
+
+skip3:
+	CMPQ CX, $+1
+	JLT  skip5
+
+loop6:
+	MOVQ        $-1, BX
+	BZHIQ       CX, BX, BX
+	KMOVQ       BX, K1
+	VMOVDQU16.Z (DX), K1, Y1
+	VMOVDQU16.Z (SI), K1, Y2
+	VCVTPH2PS   Y1, Z1
+	VCVTPH2PS   Y2, Z2
+	VMULPS      Z0, Z1, Z1
+	VMULPS      Z2, Z1, Z1
+	VCVTPS2PH   $+0, Z1, Y1
+	VMOVDQU16   Y1, K1, (AX)
+	ADDQ        $+32, AX
+	ADDQ        $+32, DX
+	ADDQ        $+32, SI
+	SUBQ        $+16, CX
+	CMPQ        CX, $+1
+	JGE         loop6
+
+skip5:
+	MOVQ $+0, CX
+	MOVQ CX, left+64(FP)
+	VZEROUPPER
+	RET
+
+// func rmsNormBFloat16AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·rmsNormBFloat16AVX512(SB), NOSPLIT, $256-72
+	VPBROADCASTQ constants<>+0(SB), Z1
+	VPBROADCASTQ constants<>+32(SB), Z2
+	VPBROADCASTQ constants<>+64(SB), Z3
+	MOVQ         dst+0(FP), AX
+	MOVQ         uniform+56(FP), CX
+	MOVQ         a+8(FP), DX
+	MOVQ         $+64, BX
+	MOVQ         CX, SI
+	ANDQ         $+1, SI
+	CMPQ         SI, $+0
+	JEQ          skip1
+	VPBROADCASTW (DX), Z0
+	LEAQ         63(SP), DX
+	ANDQ         $-64, DX
+	VMOVUPS      Z0, (DX)
+	MOVQ         $+0, BX
+
+skip1:
+	MOVQ         b+16(FP), SI
+	MOVQ         $+64, DI
+	ANDQ         $+2, CX
+	CMPQ         CX, $+0
+	JEQ          skip2
+	VPBROADCASTW (SI), Z0
+	LEAQ         191(SP), CX
+	ANDQ         $-64, CX
+	MOVQ         CX, SI
+	VMOVUPS      Z0, (SI)
+	MOVQ         $+0, DI
+
+skip2:
+	MOVQ         c+24(FP), CX
+	VPBROADCASTD (CX), Z0
+	MOVQ         n+48(FP), CX
+	MOVQ         AX, AX
+	MOVQ         SI, SI
+	CMPQ         CX, $+32
+	JLT          skip3
+
+loop4:
+	VMOVUPS   (DX), Y4
+	VMOVUPS   32(DX), Y6
+	VMOVUPS   (SI), Y5
+	VMOVUPS   32(SI), Y7
+	VPMOVSXWD Y4, Z4
+	VPMOVSXWD Y6, Z6
+	VPSLLD    $+16, Z4, Z4
+	VPSLLD    $+16, Z6, Z6
+	VPMOVSXWD Y5, Z5
+	VPMOVSXWD Y7, Z7
+	VPSLLD    $+16, Z5, Z5
+	VPSLLD    $+16, Z7, Z7
+	VMULPS    Z0, Z4, Z4
+	VMULPS    Z0, Z6, Z6
+	VMULPS    Z5, Z4, Z4
+	VMULPS    Z7, Z6, Z6
+	VPSRLD    $+16, Z4, Z5
+	VPSRLD    $+16, Z6, Z7
+	VPANDQ    Z1, Z5, Z5
+	VPANDQ    Z1, Z7, Z8
+	VPADDD    Z2, Z4, Z7
+	VPADDD    Z2, Z6, Z9
+	VPADDD    Z5, Z7, Z5
+	VPADDD    Z8, Z9, Z7
+	VPSRLD    $+16, Z5, Z5
+	VPSRLD    $+16, Z7, Z7
+	VCMPPS    $+4, Z4, Z4, K1
+	VCMPPS    $+4, Z6, Z6, K2
+	VPBLENDMD Z3, Z5, K1, Z4
+	VPBLENDMD Z3, Z7, K2, Z5
+	VPMOVDW   Z4, Y4
+	VPMOVDW   Z5, Y5
+	VMOVUPS   Y4, (AX)
+	VMOVUPS   Y5, 32(AX)
+	ADDQ      $+64, AX
+	ADDQ      BX, DX
+	ADDQ      DI, SI
+	SUBQ      $+32, CX
+	CMPQ      CX, $+32
+	JGE       loop4
+
+skip3:
+	CMPQ CX, $+1
+	JLT  skip5
+
+loop6:
+	MOVQ        $-1, BX
+	BZHIQ       CX, BX, BX
+	KMOVQ       BX, K1
+	VMOVDQU16.Z (DX), K1, Y4
+	VMOVDQU16.Z (SI), K1, Y5
+	VPMOVSXWD   Y4, Z4
+	VPSLLD      $+16, Z4, Z4
+	VPMOVSXWD   Y5, Z5
+	VPSLLD      $+16, Z5, Z5
+	VMULPS      Z0, Z4, Z4
+	VMULPS      Z5, Z4, Z4
+	VPSRLD      $+16, Z4, Z5
+	VPANDQ      Z1, Z5, Z5
+	VPADDD      Z2, Z4, Z6
+	VPADDD      Z5, Z6, Z5
+	VPSRLD      $+16, Z5, Z5
+	VCMPPS      $+4, Z4, Z4, K2
+	VPBLENDMD   Z3, Z5, K2, Z4
+	VPMOVDW     Z4, Y4
+	VMOVDQU16   Y4, K1, (AX)
+	ADDQ        $+32, AX
+	ADDQ        $+32, DX
+	ADDQ        $+32, SI
+	SUBQ        $+16, CX
+	CMPQ        CX, $+1
+	JGE         loop6
+
+skip5:
+	MOVQ $+0, CX
+	MOVQ CX, left+64(FP)
+	VZEROUPPER
+	RET
+
+// func wrappedInt64AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·wrappedInt64AVX512(SB), NOSPLIT, $192-72
+	VPBROADCASTQ constants<>+96(SB), Z1
+	MOVQ         dst+0(FP), AX
+	MOVQ         uniform+56(FP), CX
+	MOVQ         a+8(FP), DX
+	MOVQ         $+128, BX
+	ANDQ         $+1, CX
+	CMPQ         CX, $+0
+	JEQ          skip1
+	VPBROADCASTQ (DX), Z0
+	LEAQ         63(SP), CX
+	ANDQ         $-64, CX
+	MOVQ         CX, DX
+	VMOVUPS      Z0, (DX)
+	VMOVUPS      Z0, 64(DX)
+	MOVQ         $+0, BX
+
+skip1:
+	MOVQ         b+16(FP), CX
+	VPBROADCASTQ (CX), Z0
+	MOVQ         n+48(FP), CX
+	MOVQ         AX, AX
+	CMPQ         CX, $+16
+	JLT          skip2
+
+loop3:
+	VMOVUPS   (DX), Z2
+	VMOVUPS   64(DX), Z4
+	VPCMPQ    $+1, Z1, Z2, K1
+	VPCMPQ    $+1, Z1, Z4, K2
+	VPADDQ    Z0, Z2, Z3
+	VPADDQ    Z0, Z4, Z5
+	VPBLENDMQ Z3, Z2, K1, Z2
+	VPBLENDMQ Z5, Z4, K2, Z3
+	VMOVUPS   Z2, (AX)
+	VMOVUPS   Z3, 64(AX)
+	ADDQ      $+128, AX
+	ADDQ      BX, DX
+	SUBQ      $+16, CX
+	CMPQ      CX, $+16
+	JGE       loop3
+
+skip2:
+	CMPQ CX, $+1
+	JLT  skip4
+
+loop5:
+	MOVQ        $-1, BX
+	BZHIQ       CX, BX, BX
+	KMOVQ       BX, K1
+	VMOVDQU64.Z (DX), K1, Z2
+	VPCMPQ      $+1, Z1, Z2, K2
+	VPADDQ      Z0, Z2, Z3
+	VPBLENDMQ   Z3, Z2, K2, Z2
+	VMOVDQU64   Z2, K1, (AX)
+	ADDQ        $+64, AX
+	ADDQ        $+64, DX
+	SUBQ        $+8, CX
+	CMPQ        CX, $+1
+	JGE         loop5
+
+skip4:
+	MOVQ $+0, CX
+	MOVQ CX, left+64(FP)
+	VZEROUPPER
+	RET
+
+// func inRangeInt64AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·inRangeInt64AVX512(SB), NOSPLIT, $192-72
+	VPBROADCASTQ constants<>+96(SB), Z1
+	VPBROADCASTQ constants<>+1344(SB), Z2
+	MOVQ         dst+0(FP), AX
+	MOVQ         uniform+56(FP), CX
+	MOVQ         a+8(FP), DX
+	MOVQ         $+128, BX
+	ANDQ         $+1, CX
+	CMPQ         CX, $+0
+	JEQ          skip1
+	VPBROADCASTQ (DX), Z0
+	LEAQ         63(SP), CX
+	ANDQ         $-64, CX
+	MOVQ         CX, DX
+	VMOVUPS      Z0, (DX)
+	VMOVUPS      Z0, 64(DX)
+	MOVQ         $+0, BX
+
+skip1:
+	MOVQ         b+16(FP), CX
+	VPBROADCASTQ (CX), Z0
+	MOVQ         n+48(FP), CX
+	MOVQ         AX, AX
+	CMPQ         CX, $+16
+	JLT          skip2
+
+loop3:
+	VMOVUPS   (DX), Z3
+	VMOVUPS   64(DX), Z4
+	VPCMPQ    $+2, Z3, Z1, K1
+	VPCMPQ    $+2, Z4, Z1, K3
+	VPCMPQ    $+1, Z0, Z3, K2
+	VPCMPQ    $+1, Z0, Z4, K4
+	KANDB     K1, K2, K1
+	KANDB     K3, K4, K2
+	VPBLENDMB X2, X1, K1, X3
+	VPBLENDMB X2, X1, K2, X4
+	VMOVQ     X3, (AX)
+	VMOVQ     X4, 8(AX)
+	ADDQ      $+16, AX
+	ADDQ      BX, DX
+	SUBQ      $+16, CX
+	CMPQ      CX, $+16
+	JGE       loop3
+
+skip2:
+	CMPQ CX, $+1
+	JLT  skip4
+
+loop5:
+	MOVQ        $-1, BX
+	BZHIQ       CX, BX, BX
+	KMOVQ       BX, K1
+	VMOVDQU64.Z (DX), K1, Z3
+	VPCMPQ      $+2, Z3, Z1, K2
+	VPCMPQ      $+1, Z0, Z3, K3
+	KANDB       K2, K3, K2
+	VPBLENDMB   X2, X1, K2, X3
+	VMOVDQU8    X3, K1, (AX)
+	ADDQ        $+8, AX
+	ADDQ        $+64, DX
+	SUBQ        $+8, CX
+	CMPQ        CX, $+1
+	JGE         loop5
+
+skip4:
+	MOVQ $+0, CX
+	MOVQ CX, left+64(FP)
+	VZEROUPPER
+	RET
+
+// func castBoolToBoolAVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·castBoolToBoolAVX512(SB), NOSPLIT, $192-72
+	MOVQ         dst+0(FP), AX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+128, BX
 	ANDQ         $+1, CX
@@ -21174,7 +28855,7 @@ TEXT ·castBoolToBoolAVX512(SB), NOSPLIT, $192-56
 	MOVQ         $+0, BX
 
 skip1:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	CMPQ CX, $+128
 	JLT  skip2
@@ -21208,14 +28889,14 @@ loop5:
 
 skip4:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func castBoolToUint8AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·castBoolToUint8AVX512(SB), NOSPLIT, $192-56
+// func castBoolToUint8AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·castBoolToUint8AVX512(SB), NOSPLIT, $192-72
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+128, BX
 	ANDQ         $+1, CX
@@ -21230,7 +28911,7 @@ TEXT ·castBoolToUint8AVX512(SB), NOSPLIT, $192-56
 	MOVQ         $+0, BX
 
 skip1:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	CMPQ CX, $+128
 	JLT  skip2
@@ -21264,14 +28945,14 @@ loop5:
 
 skip4:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func castBoolToInt8AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·castBoolToInt8AVX512(SB), NOSPLIT, $192-56
+// func castBoolToInt8AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·castBoolToInt8AVX512(SB), NOSPLIT, $192-72
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+128, BX
 	ANDQ         $+1, CX
@@ -21286,7 +28967,7 @@ TEXT ·castBoolToInt8AVX512(SB), NOSPLIT, $192-56
 	MOVQ         $+0, BX
 
 skip1:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	CMPQ CX, $+128
 	JLT  skip2
@@ -21320,14 +29001,14 @@ loop5:
 
 skip4:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func castBoolToInt16AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·castBoolToInt16AVX512(SB), NOSPLIT, $128-56
+// func castBoolToInt16AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·castBoolToInt16AVX512(SB), NOSPLIT, $128-72
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+64, BX
 	ANDQ         $+1, CX
@@ -21341,7 +29022,7 @@ TEXT ·castBoolToInt16AVX512(SB), NOSPLIT, $128-56
 	MOVQ         $+0, BX
 
 skip1:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	CMPQ CX, $+64
 	JLT  skip2
@@ -21378,14 +29059,14 @@ loop5:
 
 skip4:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func castBoolToInt32AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·castBoolToInt32AVX512(SB), NOSPLIT, $96-56
+// func castBoolToInt32AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·castBoolToInt32AVX512(SB), NOSPLIT, $96-72
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+32, BX
 	ANDQ         $+1, CX
@@ -21399,7 +29080,7 @@ TEXT ·castBoolToInt32AVX512(SB), NOSPLIT, $96-56
 	MOVQ         $+0, BX
 
 skip1:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	CMPQ CX, $+32
 	JLT  skip2
@@ -21436,14 +29117,14 @@ loop5:
 
 skip4:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func castBoolToInt64AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·castBoolToInt64AVX512(SB), NOSPLIT, $80-56
+// func castBoolToInt64AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·castBoolToInt64AVX512(SB), NOSPLIT, $80-72
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+16, BX
 	ANDQ         $+1, CX
@@ -21457,7 +29138,7 @@ TEXT ·castBoolToInt64AVX512(SB), NOSPLIT, $80-56
 	MOVQ         $+0, BX
 
 skip1:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	CMPQ CX, $+16
 	JLT  skip2
@@ -21494,14 +29175,14 @@ loop5:
 
 skip4:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func castBoolToFloat16AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·castBoolToFloat16AVX512(SB), NOSPLIT, $96-56
+// func castBoolToFloat16AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·castBoolToFloat16AVX512(SB), NOSPLIT, $96-72
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+32, BX
 	ANDQ         $+1, CX
@@ -21515,7 +29196,7 @@ TEXT ·castBoolToFloat16AVX512(SB), NOSPLIT, $96-56
 	MOVQ         $+0, BX
 
 skip1:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	CMPQ CX, $+32
 	JLT  skip2
@@ -21558,17 +29239,17 @@ loop5:
 
 skip4:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func castBoolToBFloat16AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·castBoolToBFloat16AVX512(SB), NOSPLIT, $96-56
+// func castBoolToBFloat16AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·castBoolToBFloat16AVX512(SB), NOSPLIT, $96-72
 	VPBROADCASTQ constants<>+0(SB), Z1
 	VPBROADCASTQ constants<>+32(SB), Z2
 	VPBROADCASTQ constants<>+64(SB), Z3
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+32, BX
 	ANDQ         $+1, CX
@@ -21582,7 +29263,7 @@ TEXT ·castBoolToBFloat16AVX512(SB), NOSPLIT, $96-56
 	MOVQ         $+0, BX
 
 skip1:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	CMPQ CX, $+32
 	JLT  skip2
@@ -21646,14 +29327,14 @@ loop5:
 
 skip4:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func castBoolToFloat32AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·castBoolToFloat32AVX512(SB), NOSPLIT, $96-56
+// func castBoolToFloat32AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·castBoolToFloat32AVX512(SB), NOSPLIT, $96-72
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+32, BX
 	ANDQ         $+1, CX
@@ -21667,7 +29348,7 @@ TEXT ·castBoolToFloat32AVX512(SB), NOSPLIT, $96-56
 	MOVQ         $+0, BX
 
 skip1:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	CMPQ CX, $+32
 	JLT  skip2
@@ -21707,14 +29388,14 @@ loop5:
 
 skip4:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func castBoolToFloat64AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·castBoolToFloat64AVX512(SB), NOSPLIT, $80-56
+// func castBoolToFloat64AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·castBoolToFloat64AVX512(SB), NOSPLIT, $80-72
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+16, BX
 	ANDQ         $+1, CX
@@ -21728,7 +29409,7 @@ TEXT ·castBoolToFloat64AVX512(SB), NOSPLIT, $80-56
 	MOVQ         $+0, BX
 
 skip1:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	CMPQ CX, $+16
 	JLT  skip2
@@ -21768,16 +29449,16 @@ loop5:
 
 skip4:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func castUint8ToBoolAVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·castUint8ToBoolAVX512(SB), NOSPLIT, $192-56
+// func castUint8ToBoolAVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·castUint8ToBoolAVX512(SB), NOSPLIT, $192-72
 	VPBROADCASTQ constants<>+96(SB), Z1
 	VPBROADCASTQ constants<>+1344(SB), Z2
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+128, BX
 	ANDQ         $+1, CX
@@ -21792,7 +29473,7 @@ TEXT ·castUint8ToBoolAVX512(SB), NOSPLIT, $192-56
 	MOVQ         $+0, BX
 
 skip1:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	CMPQ CX, $+128
 	JLT  skip2
@@ -21832,14 +29513,14 @@ loop5:
 
 skip4:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func castUint8ToUint8AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·castUint8ToUint8AVX512(SB), NOSPLIT, $192-56
+// func castUint8ToUint8AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·castUint8ToUint8AVX512(SB), NOSPLIT, $192-72
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+128, BX
 	ANDQ         $+1, CX
@@ -21854,7 +29535,7 @@ TEXT ·castUint8ToUint8AVX512(SB), NOSPLIT, $192-56
 	MOVQ         $+0, BX
 
 skip1:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	CMPQ CX, $+128
 	JLT  skip2
@@ -21888,14 +29569,14 @@ loop5:
 
 skip4:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func castUint8ToInt8AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·castUint8ToInt8AVX512(SB), NOSPLIT, $192-56
+// func castUint8ToInt8AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·castUint8ToInt8AVX512(SB), NOSPLIT, $192-72
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+128, BX
 	ANDQ         $+1, CX
@@ -21910,7 +29591,7 @@ TEXT ·castUint8ToInt8AVX512(SB), NOSPLIT, $192-56
 	MOVQ         $+0, BX
 
 skip1:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	CMPQ CX, $+128
 	JLT  skip2
@@ -21944,14 +29625,14 @@ loop5:
 
 skip4:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func castUint8ToInt16AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·castUint8ToInt16AVX512(SB), NOSPLIT, $128-56
+// func castUint8ToInt16AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·castUint8ToInt16AVX512(SB), NOSPLIT, $128-72
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+64, BX
 	ANDQ         $+1, CX
@@ -21965,7 +29646,7 @@ TEXT ·castUint8ToInt16AVX512(SB), NOSPLIT, $128-56
 	MOVQ         $+0, BX
 
 skip1:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	CMPQ CX, $+64
 	JLT  skip2
@@ -22002,14 +29683,14 @@ loop5:
 
 skip4:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func castUint8ToInt32AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·castUint8ToInt32AVX512(SB), NOSPLIT, $96-56
+// func castUint8ToInt32AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·castUint8ToInt32AVX512(SB), NOSPLIT, $96-72
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+32, BX
 	ANDQ         $+1, CX
@@ -22023,7 +29704,7 @@ TEXT ·castUint8ToInt32AVX512(SB), NOSPLIT, $96-56
 	MOVQ         $+0, BX
 
 skip1:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	CMPQ CX, $+32
 	JLT  skip2
@@ -22060,14 +29741,14 @@ loop5:
 
 skip4:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func castUint8ToInt64AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·castUint8ToInt64AVX512(SB), NOSPLIT, $80-56
+// func castUint8ToInt64AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·castUint8ToInt64AVX512(SB), NOSPLIT, $80-72
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+16, BX
 	ANDQ         $+1, CX
@@ -22081,7 +29762,7 @@ TEXT ·castUint8ToInt64AVX512(SB), NOSPLIT, $80-56
 	MOVQ         $+0, BX
 
 skip1:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	CMPQ CX, $+16
 	JLT  skip2
@@ -22118,14 +29799,14 @@ loop5:
 
 skip4:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func castUint8ToFloat16AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·castUint8ToFloat16AVX512(SB), NOSPLIT, $96-56
+// func castUint8ToFloat16AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·castUint8ToFloat16AVX512(SB), NOSPLIT, $96-72
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+32, BX
 	ANDQ         $+1, CX
@@ -22139,7 +29820,7 @@ TEXT ·castUint8ToFloat16AVX512(SB), NOSPLIT, $96-56
 	MOVQ         $+0, BX
 
 skip1:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	CMPQ CX, $+32
 	JLT  skip2
@@ -22182,17 +29863,17 @@ loop5:
 
 skip4:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func castUint8ToBFloat16AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·castUint8ToBFloat16AVX512(SB), NOSPLIT, $96-56
+// func castUint8ToBFloat16AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·castUint8ToBFloat16AVX512(SB), NOSPLIT, $96-72
 	VPBROADCASTQ constants<>+0(SB), Z1
 	VPBROADCASTQ constants<>+32(SB), Z2
 	VPBROADCASTQ constants<>+64(SB), Z3
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+32, BX
 	ANDQ         $+1, CX
@@ -22206,7 +29887,7 @@ TEXT ·castUint8ToBFloat16AVX512(SB), NOSPLIT, $96-56
 	MOVQ         $+0, BX
 
 skip1:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	CMPQ CX, $+32
 	JLT  skip2
@@ -22270,14 +29951,14 @@ loop5:
 
 skip4:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func castUint8ToFloat32AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·castUint8ToFloat32AVX512(SB), NOSPLIT, $96-56
+// func castUint8ToFloat32AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·castUint8ToFloat32AVX512(SB), NOSPLIT, $96-72
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+32, BX
 	ANDQ         $+1, CX
@@ -22291,7 +29972,7 @@ TEXT ·castUint8ToFloat32AVX512(SB), NOSPLIT, $96-56
 	MOVQ         $+0, BX
 
 skip1:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	CMPQ CX, $+32
 	JLT  skip2
@@ -22331,14 +30012,14 @@ loop5:
 
 skip4:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func castUint8ToFloat64AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·castUint8ToFloat64AVX512(SB), NOSPLIT, $80-56
+// func castUint8ToFloat64AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·castUint8ToFloat64AVX512(SB), NOSPLIT, $80-72
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+16, BX
 	ANDQ         $+1, CX
@@ -22352,7 +30033,7 @@ TEXT ·castUint8ToFloat64AVX512(SB), NOSPLIT, $80-56
 	MOVQ         $+0, BX
 
 skip1:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	CMPQ CX, $+16
 	JLT  skip2
@@ -22392,16 +30073,16 @@ loop5:
 
 skip4:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func castInt8ToBoolAVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·castInt8ToBoolAVX512(SB), NOSPLIT, $192-56
+// func castInt8ToBoolAVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·castInt8ToBoolAVX512(SB), NOSPLIT, $192-72
 	VPBROADCASTQ constants<>+96(SB), Z1
 	VPBROADCASTQ constants<>+1344(SB), Z2
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+128, BX
 	ANDQ         $+1, CX
@@ -22416,7 +30097,7 @@ TEXT ·castInt8ToBoolAVX512(SB), NOSPLIT, $192-56
 	MOVQ         $+0, BX
 
 skip1:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	CMPQ CX, $+128
 	JLT  skip2
@@ -22456,14 +30137,14 @@ loop5:
 
 skip4:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func castInt8ToUint8AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·castInt8ToUint8AVX512(SB), NOSPLIT, $192-56
+// func castInt8ToUint8AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·castInt8ToUint8AVX512(SB), NOSPLIT, $192-72
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+128, BX
 	ANDQ         $+1, CX
@@ -22478,7 +30159,7 @@ TEXT ·castInt8ToUint8AVX512(SB), NOSPLIT, $192-56
 	MOVQ         $+0, BX
 
 skip1:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	CMPQ CX, $+128
 	JLT  skip2
@@ -22512,14 +30193,14 @@ loop5:
 
 skip4:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func castInt8ToInt8AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·castInt8ToInt8AVX512(SB), NOSPLIT, $192-56
+// func castInt8ToInt8AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·castInt8ToInt8AVX512(SB), NOSPLIT, $192-72
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+128, BX
 	ANDQ         $+1, CX
@@ -22534,7 +30215,7 @@ TEXT ·castInt8ToInt8AVX512(SB), NOSPLIT, $192-56
 	MOVQ         $+0, BX
 
 skip1:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	CMPQ CX, $+128
 	JLT  skip2
@@ -22568,14 +30249,14 @@ loop5:
 
 skip4:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func castInt8ToInt16AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·castInt8ToInt16AVX512(SB), NOSPLIT, $128-56
+// func castInt8ToInt16AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·castInt8ToInt16AVX512(SB), NOSPLIT, $128-72
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+64, BX
 	ANDQ         $+1, CX
@@ -22589,7 +30270,7 @@ TEXT ·castInt8ToInt16AVX512(SB), NOSPLIT, $128-56
 	MOVQ         $+0, BX
 
 skip1:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	CMPQ CX, $+64
 	JLT  skip2
@@ -22626,14 +30307,14 @@ loop5:
 
 skip4:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func castInt8ToInt32AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·castInt8ToInt32AVX512(SB), NOSPLIT, $96-56
+// func castInt8ToInt32AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·castInt8ToInt32AVX512(SB), NOSPLIT, $96-72
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+32, BX
 	ANDQ         $+1, CX
@@ -22647,7 +30328,7 @@ TEXT ·castInt8ToInt32AVX512(SB), NOSPLIT, $96-56
 	MOVQ         $+0, BX
 
 skip1:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	CMPQ CX, $+32
 	JLT  skip2
@@ -22684,14 +30365,14 @@ loop5:
 
 skip4:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func castInt8ToInt64AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·castInt8ToInt64AVX512(SB), NOSPLIT, $80-56
+// func castInt8ToInt64AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·castInt8ToInt64AVX512(SB), NOSPLIT, $80-72
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+16, BX
 	ANDQ         $+1, CX
@@ -22705,7 +30386,7 @@ TEXT ·castInt8ToInt64AVX512(SB), NOSPLIT, $80-56
 	MOVQ         $+0, BX
 
 skip1:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	CMPQ CX, $+16
 	JLT  skip2
@@ -22742,14 +30423,14 @@ loop5:
 
 skip4:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func castInt8ToFloat16AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·castInt8ToFloat16AVX512(SB), NOSPLIT, $96-56
+// func castInt8ToFloat16AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·castInt8ToFloat16AVX512(SB), NOSPLIT, $96-72
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+32, BX
 	ANDQ         $+1, CX
@@ -22763,7 +30444,7 @@ TEXT ·castInt8ToFloat16AVX512(SB), NOSPLIT, $96-56
 	MOVQ         $+0, BX
 
 skip1:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	CMPQ CX, $+32
 	JLT  skip2
@@ -22806,17 +30487,17 @@ loop5:
 
 skip4:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func castInt8ToBFloat16AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·castInt8ToBFloat16AVX512(SB), NOSPLIT, $96-56
+// func castInt8ToBFloat16AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·castInt8ToBFloat16AVX512(SB), NOSPLIT, $96-72
 	VPBROADCASTQ constants<>+0(SB), Z1
 	VPBROADCASTQ constants<>+32(SB), Z2
 	VPBROADCASTQ constants<>+64(SB), Z3
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+32, BX
 	ANDQ         $+1, CX
@@ -22830,7 +30511,7 @@ TEXT ·castInt8ToBFloat16AVX512(SB), NOSPLIT, $96-56
 	MOVQ         $+0, BX
 
 skip1:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	CMPQ CX, $+32
 	JLT  skip2
@@ -22894,14 +30575,14 @@ loop5:
 
 skip4:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func castInt8ToFloat32AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·castInt8ToFloat32AVX512(SB), NOSPLIT, $96-56
+// func castInt8ToFloat32AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·castInt8ToFloat32AVX512(SB), NOSPLIT, $96-72
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+32, BX
 	ANDQ         $+1, CX
@@ -22915,7 +30596,7 @@ TEXT ·castInt8ToFloat32AVX512(SB), NOSPLIT, $96-56
 	MOVQ         $+0, BX
 
 skip1:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	CMPQ CX, $+32
 	JLT  skip2
@@ -22955,14 +30636,14 @@ loop5:
 
 skip4:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func castInt8ToFloat64AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·castInt8ToFloat64AVX512(SB), NOSPLIT, $80-56
+// func castInt8ToFloat64AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·castInt8ToFloat64AVX512(SB), NOSPLIT, $80-72
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+16, BX
 	ANDQ         $+1, CX
@@ -22976,7 +30657,7 @@ TEXT ·castInt8ToFloat64AVX512(SB), NOSPLIT, $80-56
 	MOVQ         $+0, BX
 
 skip1:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	CMPQ CX, $+16
 	JLT  skip2
@@ -23016,16 +30697,16 @@ loop5:
 
 skip4:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func castInt16ToBoolAVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·castInt16ToBoolAVX512(SB), NOSPLIT, $192-56
+// func castInt16ToBoolAVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·castInt16ToBoolAVX512(SB), NOSPLIT, $192-72
 	VPBROADCASTQ constants<>+96(SB), Z1
 	VPBROADCASTQ constants<>+1344(SB), Z2
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+128, BX
 	ANDQ         $+1, CX
@@ -23040,7 +30721,7 @@ TEXT ·castInt16ToBoolAVX512(SB), NOSPLIT, $192-56
 	MOVQ         $+0, BX
 
 skip1:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	CMPQ CX, $+64
 	JLT  skip2
@@ -23080,14 +30761,14 @@ loop5:
 
 skip4:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func castInt16ToUint8AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·castInt16ToUint8AVX512(SB), NOSPLIT, $192-56
+// func castInt16ToUint8AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·castInt16ToUint8AVX512(SB), NOSPLIT, $192-72
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+128, BX
 	ANDQ         $+1, CX
@@ -23102,7 +30783,7 @@ TEXT ·castInt16ToUint8AVX512(SB), NOSPLIT, $192-56
 	MOVQ         $+0, BX
 
 skip1:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	CMPQ CX, $+64
 	JLT  skip2
@@ -23139,14 +30820,14 @@ loop5:
 
 skip4:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func castInt16ToInt8AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·castInt16ToInt8AVX512(SB), NOSPLIT, $192-56
+// func castInt16ToInt8AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·castInt16ToInt8AVX512(SB), NOSPLIT, $192-72
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+128, BX
 	ANDQ         $+1, CX
@@ -23161,7 +30842,7 @@ TEXT ·castInt16ToInt8AVX512(SB), NOSPLIT, $192-56
 	MOVQ         $+0, BX
 
 skip1:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	CMPQ CX, $+64
 	JLT  skip2
@@ -23198,14 +30879,14 @@ loop5:
 
 skip4:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func castInt16ToInt16AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·castInt16ToInt16AVX512(SB), NOSPLIT, $192-56
+// func castInt16ToInt16AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·castInt16ToInt16AVX512(SB), NOSPLIT, $192-72
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+128, BX
 	ANDQ         $+1, CX
@@ -23220,7 +30901,7 @@ TEXT ·castInt16ToInt16AVX512(SB), NOSPLIT, $192-56
 	MOVQ         $+0, BX
 
 skip1:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	CMPQ CX, $+64
 	JLT  skip2
@@ -23254,14 +30935,14 @@ loop5:
 
 skip4:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func castInt16ToInt32AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·castInt16ToInt32AVX512(SB), NOSPLIT, $128-56
+// func castInt16ToInt32AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·castInt16ToInt32AVX512(SB), NOSPLIT, $128-72
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+64, BX
 	ANDQ         $+1, CX
@@ -23275,7 +30956,7 @@ TEXT ·castInt16ToInt32AVX512(SB), NOSPLIT, $128-56
 	MOVQ         $+0, BX
 
 skip1:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	CMPQ CX, $+32
 	JLT  skip2
@@ -23312,14 +30993,14 @@ loop5:
 
 skip4:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func castInt16ToInt64AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·castInt16ToInt64AVX512(SB), NOSPLIT, $96-56
+// func castInt16ToInt64AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·castInt16ToInt64AVX512(SB), NOSPLIT, $96-72
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+32, BX
 	ANDQ         $+1, CX
@@ -23333,7 +31014,7 @@ TEXT ·castInt16ToInt64AVX512(SB), NOSPLIT, $96-56
 	MOVQ         $+0, BX
 
 skip1:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	CMPQ CX, $+16
 	JLT  skip2
@@ -23370,14 +31051,14 @@ loop5:
 
 skip4:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func castInt16ToFloat16AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·castInt16ToFloat16AVX512(SB), NOSPLIT, $128-56
+// func castInt16ToFloat16AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·castInt16ToFloat16AVX512(SB), NOSPLIT, $128-72
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+64, BX
 	ANDQ         $+1, CX
@@ -23391,7 +31072,7 @@ TEXT ·castInt16ToFloat16AVX512(SB), NOSPLIT, $128-56
 	MOVQ         $+0, BX
 
 skip1:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	CMPQ CX, $+32
 	JLT  skip2
@@ -23434,17 +31115,17 @@ loop5:
 
 skip4:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func castInt16ToBFloat16AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·castInt16ToBFloat16AVX512(SB), NOSPLIT, $128-56
+// func castInt16ToBFloat16AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·castInt16ToBFloat16AVX512(SB), NOSPLIT, $128-72
 	VPBROADCASTQ constants<>+0(SB), Z1
 	VPBROADCASTQ constants<>+32(SB), Z2
 	VPBROADCASTQ constants<>+64(SB), Z3
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+64, BX
 	ANDQ         $+1, CX
@@ -23458,7 +31139,7 @@ TEXT ·castInt16ToBFloat16AVX512(SB), NOSPLIT, $128-56
 	MOVQ         $+0, BX
 
 skip1:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	CMPQ CX, $+32
 	JLT  skip2
@@ -23522,14 +31203,14 @@ loop5:
 
 skip4:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func castInt16ToFloat32AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·castInt16ToFloat32AVX512(SB), NOSPLIT, $128-56
+// func castInt16ToFloat32AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·castInt16ToFloat32AVX512(SB), NOSPLIT, $128-72
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+64, BX
 	ANDQ         $+1, CX
@@ -23543,7 +31224,7 @@ TEXT ·castInt16ToFloat32AVX512(SB), NOSPLIT, $128-56
 	MOVQ         $+0, BX
 
 skip1:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	CMPQ CX, $+32
 	JLT  skip2
@@ -23583,14 +31264,14 @@ loop5:
 
 skip4:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func castInt16ToFloat64AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·castInt16ToFloat64AVX512(SB), NOSPLIT, $96-56
+// func castInt16ToFloat64AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·castInt16ToFloat64AVX512(SB), NOSPLIT, $96-72
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+32, BX
 	ANDQ         $+1, CX
@@ -23604,7 +31285,7 @@ TEXT ·castInt16ToFloat64AVX512(SB), NOSPLIT, $96-56
 	MOVQ         $+0, BX
 
 skip1:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	CMPQ CX, $+16
 	JLT  skip2
@@ -23644,16 +31325,16 @@ loop5:
 
 skip4:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func castInt32ToBoolAVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·castInt32ToBoolAVX512(SB), NOSPLIT, $192-56
+// func castInt32ToBoolAVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·castInt32ToBoolAVX512(SB), NOSPLIT, $192-72
 	VPBROADCASTQ constants<>+96(SB), Z1
 	VPBROADCASTQ constants<>+1344(SB), Z2
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+128, BX
 	ANDQ         $+1, CX
@@ -23668,7 +31349,7 @@ TEXT ·castInt32ToBoolAVX512(SB), NOSPLIT, $192-56
 	MOVQ         $+0, BX
 
 skip1:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	CMPQ CX, $+32
 	JLT  skip2
@@ -23708,14 +31389,14 @@ loop5:
 
 skip4:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func castInt32ToUint8AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·castInt32ToUint8AVX512(SB), NOSPLIT, $192-56
+// func castInt32ToUint8AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·castInt32ToUint8AVX512(SB), NOSPLIT, $192-72
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+128, BX
 	ANDQ         $+1, CX
@@ -23730,7 +31411,7 @@ TEXT ·castInt32ToUint8AVX512(SB), NOSPLIT, $192-56
 	MOVQ         $+0, BX
 
 skip1:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	CMPQ CX, $+32
 	JLT  skip2
@@ -23767,14 +31448,14 @@ loop5:
 
 skip4:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func castInt32ToInt8AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·castInt32ToInt8AVX512(SB), NOSPLIT, $192-56
+// func castInt32ToInt8AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·castInt32ToInt8AVX512(SB), NOSPLIT, $192-72
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+128, BX
 	ANDQ         $+1, CX
@@ -23789,7 +31470,7 @@ TEXT ·castInt32ToInt8AVX512(SB), NOSPLIT, $192-56
 	MOVQ         $+0, BX
 
 skip1:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	CMPQ CX, $+32
 	JLT  skip2
@@ -23826,14 +31507,14 @@ loop5:
 
 skip4:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func castInt32ToInt16AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·castInt32ToInt16AVX512(SB), NOSPLIT, $192-56
+// func castInt32ToInt16AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·castInt32ToInt16AVX512(SB), NOSPLIT, $192-72
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+128, BX
 	ANDQ         $+1, CX
@@ -23848,7 +31529,7 @@ TEXT ·castInt32ToInt16AVX512(SB), NOSPLIT, $192-56
 	MOVQ         $+0, BX
 
 skip1:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	CMPQ CX, $+32
 	JLT  skip2
@@ -23885,14 +31566,14 @@ loop5:
 
 skip4:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func castInt32ToInt32AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·castInt32ToInt32AVX512(SB), NOSPLIT, $192-56
+// func castInt32ToInt32AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·castInt32ToInt32AVX512(SB), NOSPLIT, $192-72
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+128, BX
 	ANDQ         $+1, CX
@@ -23907,7 +31588,7 @@ TEXT ·castInt32ToInt32AVX512(SB), NOSPLIT, $192-56
 	MOVQ         $+0, BX
 
 skip1:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	CMPQ CX, $+32
 	JLT  skip2
@@ -23941,14 +31622,14 @@ loop5:
 
 skip4:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func castInt32ToInt64AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·castInt32ToInt64AVX512(SB), NOSPLIT, $128-56
+// func castInt32ToInt64AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·castInt32ToInt64AVX512(SB), NOSPLIT, $128-72
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+64, BX
 	ANDQ         $+1, CX
@@ -23962,7 +31643,7 @@ TEXT ·castInt32ToInt64AVX512(SB), NOSPLIT, $128-56
 	MOVQ         $+0, BX
 
 skip1:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	CMPQ CX, $+16
 	JLT  skip2
@@ -23999,14 +31680,14 @@ loop5:
 
 skip4:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func castInt32ToFloat16AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·castInt32ToFloat16AVX512(SB), NOSPLIT, $192-56
+// func castInt32ToFloat16AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·castInt32ToFloat16AVX512(SB), NOSPLIT, $192-72
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+128, BX
 	ANDQ         $+1, CX
@@ -24021,7 +31702,7 @@ TEXT ·castInt32ToFloat16AVX512(SB), NOSPLIT, $192-56
 	MOVQ         $+0, BX
 
 skip1:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	CMPQ CX, $+32
 	JLT  skip2
@@ -24061,17 +31742,17 @@ loop5:
 
 skip4:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func castInt32ToBFloat16AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·castInt32ToBFloat16AVX512(SB), NOSPLIT, $192-56
+// func castInt32ToBFloat16AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·castInt32ToBFloat16AVX512(SB), NOSPLIT, $192-72
 	VPBROADCASTQ constants<>+0(SB), Z1
 	VPBROADCASTQ constants<>+32(SB), Z2
 	VPBROADCASTQ constants<>+64(SB), Z3
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+128, BX
 	ANDQ         $+1, CX
@@ -24086,7 +31767,7 @@ TEXT ·castInt32ToBFloat16AVX512(SB), NOSPLIT, $192-56
 	MOVQ         $+0, BX
 
 skip1:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	CMPQ CX, $+32
 	JLT  skip2
@@ -24147,14 +31828,14 @@ loop5:
 
 skip4:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func castInt32ToFloat32AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·castInt32ToFloat32AVX512(SB), NOSPLIT, $192-56
+// func castInt32ToFloat32AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·castInt32ToFloat32AVX512(SB), NOSPLIT, $192-72
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+128, BX
 	ANDQ         $+1, CX
@@ -24169,7 +31850,7 @@ TEXT ·castInt32ToFloat32AVX512(SB), NOSPLIT, $192-56
 	MOVQ         $+0, BX
 
 skip1:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	CMPQ CX, $+32
 	JLT  skip2
@@ -24206,14 +31887,14 @@ loop5:
 
 skip4:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func castInt32ToFloat64AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·castInt32ToFloat64AVX512(SB), NOSPLIT, $128-56
+// func castInt32ToFloat64AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·castInt32ToFloat64AVX512(SB), NOSPLIT, $128-72
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+64, BX
 	ANDQ         $+1, CX
@@ -24227,7 +31908,7 @@ TEXT ·castInt32ToFloat64AVX512(SB), NOSPLIT, $128-56
 	MOVQ         $+0, BX
 
 skip1:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	CMPQ CX, $+16
 	JLT  skip2
@@ -24264,16 +31945,16 @@ loop5:
 
 skip4:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func castInt64ToBoolAVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·castInt64ToBoolAVX512(SB), NOSPLIT, $192-56
+// func castInt64ToBoolAVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·castInt64ToBoolAVX512(SB), NOSPLIT, $192-72
 	VPBROADCASTQ constants<>+96(SB), Z1
 	VPBROADCASTQ constants<>+1344(SB), Z2
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+128, BX
 	ANDQ         $+1, CX
@@ -24288,7 +31969,7 @@ TEXT ·castInt64ToBoolAVX512(SB), NOSPLIT, $192-56
 	MOVQ         $+0, BX
 
 skip1:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	CMPQ CX, $+16
 	JLT  skip2
@@ -24328,14 +32009,14 @@ loop5:
 
 skip4:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func castInt64ToUint8AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·castInt64ToUint8AVX512(SB), NOSPLIT, $192-56
+// func castInt64ToUint8AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·castInt64ToUint8AVX512(SB), NOSPLIT, $192-72
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+128, BX
 	ANDQ         $+1, CX
@@ -24350,7 +32031,7 @@ TEXT ·castInt64ToUint8AVX512(SB), NOSPLIT, $192-56
 	MOVQ         $+0, BX
 
 skip1:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	CMPQ CX, $+16
 	JLT  skip2
@@ -24387,14 +32068,14 @@ loop5:
 
 skip4:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func castInt64ToInt8AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·castInt64ToInt8AVX512(SB), NOSPLIT, $192-56
+// func castInt64ToInt8AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·castInt64ToInt8AVX512(SB), NOSPLIT, $192-72
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+128, BX
 	ANDQ         $+1, CX
@@ -24409,7 +32090,7 @@ TEXT ·castInt64ToInt8AVX512(SB), NOSPLIT, $192-56
 	MOVQ         $+0, BX
 
 skip1:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	CMPQ CX, $+16
 	JLT  skip2
@@ -24446,14 +32127,14 @@ loop5:
 
 skip4:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func castInt64ToInt16AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·castInt64ToInt16AVX512(SB), NOSPLIT, $192-56
+// func castInt64ToInt16AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·castInt64ToInt16AVX512(SB), NOSPLIT, $192-72
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+128, BX
 	ANDQ         $+1, CX
@@ -24468,7 +32149,7 @@ TEXT ·castInt64ToInt16AVX512(SB), NOSPLIT, $192-56
 	MOVQ         $+0, BX
 
 skip1:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	CMPQ CX, $+16
 	JLT  skip2
@@ -24505,14 +32186,14 @@ loop5:
 
 skip4:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func castInt64ToInt32AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·castInt64ToInt32AVX512(SB), NOSPLIT, $192-56
+// func castInt64ToInt32AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·castInt64ToInt32AVX512(SB), NOSPLIT, $192-72
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+128, BX
 	ANDQ         $+1, CX
@@ -24527,7 +32208,7 @@ TEXT ·castInt64ToInt32AVX512(SB), NOSPLIT, $192-56
 	MOVQ         $+0, BX
 
 skip1:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	CMPQ CX, $+16
 	JLT  skip2
@@ -24564,14 +32245,14 @@ loop5:
 
 skip4:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func castInt64ToInt64AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·castInt64ToInt64AVX512(SB), NOSPLIT, $192-56
+// func castInt64ToInt64AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·castInt64ToInt64AVX512(SB), NOSPLIT, $192-72
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+128, BX
 	ANDQ         $+1, CX
@@ -24586,7 +32267,7 @@ TEXT ·castInt64ToInt64AVX512(SB), NOSPLIT, $192-56
 	MOVQ         $+0, BX
 
 skip1:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	CMPQ CX, $+16
 	JLT  skip2
@@ -24620,14 +32301,14 @@ loop5:
 
 skip4:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func castInt64ToFloat16AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·castInt64ToFloat16AVX512(SB), NOSPLIT, $192-56
+// func castInt64ToFloat16AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·castInt64ToFloat16AVX512(SB), NOSPLIT, $192-72
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+128, BX
 	ANDQ         $+1, CX
@@ -24642,7 +32323,7 @@ TEXT ·castInt64ToFloat16AVX512(SB), NOSPLIT, $192-56
 	MOVQ         $+0, BX
 
 skip1:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	CMPQ CX, $+16
 	JLT  skip2
@@ -24682,17 +32363,17 @@ loop5:
 
 skip4:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func castInt64ToBFloat16AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·castInt64ToBFloat16AVX512(SB), NOSPLIT, $192-56
+// func castInt64ToBFloat16AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·castInt64ToBFloat16AVX512(SB), NOSPLIT, $192-72
 	VPBROADCASTQ constants<>+0(SB), Z1
 	VPBROADCASTQ constants<>+32(SB), Z2
 	VPBROADCASTQ constants<>+64(SB), Z3
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+128, BX
 	ANDQ         $+1, CX
@@ -24707,7 +32388,7 @@ TEXT ·castInt64ToBFloat16AVX512(SB), NOSPLIT, $192-56
 	MOVQ         $+0, BX
 
 skip1:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	CMPQ CX, $+16
 	JLT  skip2
@@ -24768,14 +32449,14 @@ loop5:
 
 skip4:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func castInt64ToFloat32AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·castInt64ToFloat32AVX512(SB), NOSPLIT, $192-56
+// func castInt64ToFloat32AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·castInt64ToFloat32AVX512(SB), NOSPLIT, $192-72
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+128, BX
 	ANDQ         $+1, CX
@@ -24790,7 +32471,7 @@ TEXT ·castInt64ToFloat32AVX512(SB), NOSPLIT, $192-56
 	MOVQ         $+0, BX
 
 skip1:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	CMPQ CX, $+16
 	JLT  skip2
@@ -24827,14 +32508,14 @@ loop5:
 
 skip4:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func castInt64ToFloat64AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·castInt64ToFloat64AVX512(SB), NOSPLIT, $192-56
+// func castInt64ToFloat64AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·castInt64ToFloat64AVX512(SB), NOSPLIT, $192-72
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+128, BX
 	ANDQ         $+1, CX
@@ -24849,7 +32530,7 @@ TEXT ·castInt64ToFloat64AVX512(SB), NOSPLIT, $192-56
 	MOVQ         $+0, BX
 
 skip1:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	CMPQ CX, $+16
 	JLT  skip2
@@ -24886,16 +32567,16 @@ loop5:
 
 skip4:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func castFloat16ToBoolAVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·castFloat16ToBoolAVX512(SB), NOSPLIT, $128-56
+// func castFloat16ToBoolAVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·castFloat16ToBoolAVX512(SB), NOSPLIT, $128-72
 	VPBROADCASTQ constants<>+96(SB), Z1
 	VPBROADCASTQ constants<>+1344(SB), Z2
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+64, BX
 	ANDQ         $+1, CX
@@ -24909,7 +32590,7 @@ TEXT ·castFloat16ToBoolAVX512(SB), NOSPLIT, $128-56
 	MOVQ         $+0, BX
 
 skip1:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	CMPQ CX, $+32
 	JLT  skip2
@@ -24952,14 +32633,14 @@ loop5:
 
 skip4:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func castFloat16ToUint8AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·castFloat16ToUint8AVX512(SB), NOSPLIT, $128-56
+// func castFloat16ToUint8AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·castFloat16ToUint8AVX512(SB), NOSPLIT, $128-72
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+64, BX
 	ANDQ         $+1, CX
@@ -24973,7 +32654,7 @@ TEXT ·castFloat16ToUint8AVX512(SB), NOSPLIT, $128-56
 	MOVQ         $+0, BX
 
 skip1:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	CMPQ CX, $+32
 	JLT  skip2
@@ -25016,14 +32697,14 @@ loop5:
 
 skip4:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func castFloat16ToInt8AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·castFloat16ToInt8AVX512(SB), NOSPLIT, $128-56
+// func castFloat16ToInt8AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·castFloat16ToInt8AVX512(SB), NOSPLIT, $128-72
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+64, BX
 	ANDQ         $+1, CX
@@ -25037,7 +32718,7 @@ TEXT ·castFloat16ToInt8AVX512(SB), NOSPLIT, $128-56
 	MOVQ         $+0, BX
 
 skip1:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	CMPQ CX, $+32
 	JLT  skip2
@@ -25080,14 +32761,14 @@ loop5:
 
 skip4:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func castFloat16ToInt16AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·castFloat16ToInt16AVX512(SB), NOSPLIT, $128-56
+// func castFloat16ToInt16AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·castFloat16ToInt16AVX512(SB), NOSPLIT, $128-72
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+64, BX
 	ANDQ         $+1, CX
@@ -25101,7 +32782,7 @@ TEXT ·castFloat16ToInt16AVX512(SB), NOSPLIT, $128-56
 	MOVQ         $+0, BX
 
 skip1:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	CMPQ CX, $+32
 	JLT  skip2
@@ -25144,14 +32825,14 @@ loop5:
 
 skip4:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func castFloat16ToInt32AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·castFloat16ToInt32AVX512(SB), NOSPLIT, $128-56
+// func castFloat16ToInt32AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·castFloat16ToInt32AVX512(SB), NOSPLIT, $128-72
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+64, BX
 	ANDQ         $+1, CX
@@ -25165,7 +32846,7 @@ TEXT ·castFloat16ToInt32AVX512(SB), NOSPLIT, $128-56
 	MOVQ         $+0, BX
 
 skip1:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	CMPQ CX, $+32
 	JLT  skip2
@@ -25205,14 +32886,14 @@ loop5:
 
 skip4:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func castFloat16ToInt64AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·castFloat16ToInt64AVX512(SB), NOSPLIT, $96-56
+// func castFloat16ToInt64AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·castFloat16ToInt64AVX512(SB), NOSPLIT, $96-72
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+32, BX
 	ANDQ         $+1, CX
@@ -25226,7 +32907,7 @@ TEXT ·castFloat16ToInt64AVX512(SB), NOSPLIT, $96-56
 	MOVQ         $+0, BX
 
 skip1:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	CMPQ CX, $+16
 	JLT  skip2
@@ -25266,14 +32947,14 @@ loop5:
 
 skip4:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func castFloat16ToFloat16AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·castFloat16ToFloat16AVX512(SB), NOSPLIT, $192-56
+// func castFloat16ToFloat16AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·castFloat16ToFloat16AVX512(SB), NOSPLIT, $192-72
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+128, BX
 	ANDQ         $+1, CX
@@ -25288,7 +32969,7 @@ TEXT ·castFloat16ToFloat16AVX512(SB), NOSPLIT, $192-56
 	MOVQ         $+0, BX
 
 skip1:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	CMPQ CX, $+64
 	JLT  skip2
@@ -25322,17 +33003,17 @@ loop5:
 
 skip4:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func castFloat16ToBFloat16AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·castFloat16ToBFloat16AVX512(SB), NOSPLIT, $128-56
+// func castFloat16ToBFloat16AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·castFloat16ToBFloat16AVX512(SB), NOSPLIT, $128-72
 	VPBROADCASTQ constants<>+0(SB), Z1
 	VPBROADCASTQ constants<>+32(SB), Z2
 	VPBROADCASTQ constants<>+64(SB), Z3
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+64, BX
 	ANDQ         $+1, CX
@@ -25346,7 +33027,7 @@ TEXT ·castFloat16ToBFloat16AVX512(SB), NOSPLIT, $128-56
 	MOVQ         $+0, BX
 
 skip1:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	CMPQ CX, $+32
 	JLT  skip2
@@ -25407,14 +33088,14 @@ loop5:
 
 skip4:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func castFloat16ToFloat32AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·castFloat16ToFloat32AVX512(SB), NOSPLIT, $128-56
+// func castFloat16ToFloat32AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·castFloat16ToFloat32AVX512(SB), NOSPLIT, $128-72
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+64, BX
 	ANDQ         $+1, CX
@@ -25428,7 +33109,7 @@ TEXT ·castFloat16ToFloat32AVX512(SB), NOSPLIT, $128-56
 	MOVQ         $+0, BX
 
 skip1:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	CMPQ CX, $+32
 	JLT  skip2
@@ -25465,14 +33146,14 @@ loop5:
 
 skip4:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func castFloat16ToFloat64AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·castFloat16ToFloat64AVX512(SB), NOSPLIT, $96-56
+// func castFloat16ToFloat64AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·castFloat16ToFloat64AVX512(SB), NOSPLIT, $96-72
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+32, BX
 	ANDQ         $+1, CX
@@ -25486,7 +33167,7 @@ TEXT ·castFloat16ToFloat64AVX512(SB), NOSPLIT, $96-56
 	MOVQ         $+0, BX
 
 skip1:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	CMPQ CX, $+16
 	JLT  skip2
@@ -25526,16 +33207,16 @@ loop5:
 
 skip4:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func castBFloat16ToBoolAVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·castBFloat16ToBoolAVX512(SB), NOSPLIT, $128-56
+// func castBFloat16ToBoolAVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·castBFloat16ToBoolAVX512(SB), NOSPLIT, $128-72
 	VPBROADCASTQ constants<>+96(SB), Z1
 	VPBROADCASTQ constants<>+1344(SB), Z2
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+64, BX
 	ANDQ         $+1, CX
@@ -25549,7 +33230,7 @@ TEXT ·castBFloat16ToBoolAVX512(SB), NOSPLIT, $128-56
 	MOVQ         $+0, BX
 
 skip1:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	CMPQ CX, $+32
 	JLT  skip2
@@ -25595,14 +33276,14 @@ loop5:
 
 skip4:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func castBFloat16ToUint8AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·castBFloat16ToUint8AVX512(SB), NOSPLIT, $128-56
+// func castBFloat16ToUint8AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·castBFloat16ToUint8AVX512(SB), NOSPLIT, $128-72
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+64, BX
 	ANDQ         $+1, CX
@@ -25616,7 +33297,7 @@ TEXT ·castBFloat16ToUint8AVX512(SB), NOSPLIT, $128-56
 	MOVQ         $+0, BX
 
 skip1:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	CMPQ CX, $+32
 	JLT  skip2
@@ -25662,14 +33343,14 @@ loop5:
 
 skip4:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func castBFloat16ToInt8AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·castBFloat16ToInt8AVX512(SB), NOSPLIT, $128-56
+// func castBFloat16ToInt8AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·castBFloat16ToInt8AVX512(SB), NOSPLIT, $128-72
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+64, BX
 	ANDQ         $+1, CX
@@ -25683,7 +33364,7 @@ TEXT ·castBFloat16ToInt8AVX512(SB), NOSPLIT, $128-56
 	MOVQ         $+0, BX
 
 skip1:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	CMPQ CX, $+32
 	JLT  skip2
@@ -25729,14 +33410,14 @@ loop5:
 
 skip4:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func castBFloat16ToInt16AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·castBFloat16ToInt16AVX512(SB), NOSPLIT, $128-56
+// func castBFloat16ToInt16AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·castBFloat16ToInt16AVX512(SB), NOSPLIT, $128-72
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+64, BX
 	ANDQ         $+1, CX
@@ -25750,7 +33431,7 @@ TEXT ·castBFloat16ToInt16AVX512(SB), NOSPLIT, $128-56
 	MOVQ         $+0, BX
 
 skip1:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	CMPQ CX, $+32
 	JLT  skip2
@@ -25796,14 +33477,14 @@ loop5:
 
 skip4:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func castBFloat16ToInt32AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·castBFloat16ToInt32AVX512(SB), NOSPLIT, $128-56
+// func castBFloat16ToInt32AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·castBFloat16ToInt32AVX512(SB), NOSPLIT, $128-72
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+64, BX
 	ANDQ         $+1, CX
@@ -25817,7 +33498,7 @@ TEXT ·castBFloat16ToInt32AVX512(SB), NOSPLIT, $128-56
 	MOVQ         $+0, BX
 
 skip1:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	CMPQ CX, $+32
 	JLT  skip2
@@ -25860,14 +33541,14 @@ loop5:
 
 skip4:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func castBFloat16ToInt64AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·castBFloat16ToInt64AVX512(SB), NOSPLIT, $96-56
+// func castBFloat16ToInt64AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·castBFloat16ToInt64AVX512(SB), NOSPLIT, $96-72
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+32, BX
 	ANDQ         $+1, CX
@@ -25881,7 +33562,7 @@ TEXT ·castBFloat16ToInt64AVX512(SB), NOSPLIT, $96-56
 	MOVQ         $+0, BX
 
 skip1:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	CMPQ CX, $+16
 	JLT  skip2
@@ -25924,14 +33605,14 @@ loop5:
 
 skip4:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func castBFloat16ToFloat16AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·castBFloat16ToFloat16AVX512(SB), NOSPLIT, $128-56
+// func castBFloat16ToFloat16AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·castBFloat16ToFloat16AVX512(SB), NOSPLIT, $128-72
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+64, BX
 	ANDQ         $+1, CX
@@ -25945,7 +33626,7 @@ TEXT ·castBFloat16ToFloat16AVX512(SB), NOSPLIT, $128-56
 	MOVQ         $+0, BX
 
 skip1:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	CMPQ CX, $+32
 	JLT  skip2
@@ -25988,14 +33669,14 @@ loop5:
 
 skip4:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func castBFloat16ToBFloat16AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·castBFloat16ToBFloat16AVX512(SB), NOSPLIT, $192-56
+// func castBFloat16ToBFloat16AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·castBFloat16ToBFloat16AVX512(SB), NOSPLIT, $192-72
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+128, BX
 	ANDQ         $+1, CX
@@ -26010,7 +33691,7 @@ TEXT ·castBFloat16ToBFloat16AVX512(SB), NOSPLIT, $192-56
 	MOVQ         $+0, BX
 
 skip1:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	CMPQ CX, $+64
 	JLT  skip2
@@ -26044,14 +33725,14 @@ loop5:
 
 skip4:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func castBFloat16ToFloat32AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·castBFloat16ToFloat32AVX512(SB), NOSPLIT, $128-56
+// func castBFloat16ToFloat32AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·castBFloat16ToFloat32AVX512(SB), NOSPLIT, $128-72
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+64, BX
 	ANDQ         $+1, CX
@@ -26065,7 +33746,7 @@ TEXT ·castBFloat16ToFloat32AVX512(SB), NOSPLIT, $128-56
 	MOVQ         $+0, BX
 
 skip1:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	CMPQ CX, $+32
 	JLT  skip2
@@ -26105,14 +33786,14 @@ loop5:
 
 skip4:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func castBFloat16ToFloat64AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·castBFloat16ToFloat64AVX512(SB), NOSPLIT, $96-56
+// func castBFloat16ToFloat64AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·castBFloat16ToFloat64AVX512(SB), NOSPLIT, $96-72
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+32, BX
 	ANDQ         $+1, CX
@@ -26126,7 +33807,7 @@ TEXT ·castBFloat16ToFloat64AVX512(SB), NOSPLIT, $96-56
 	MOVQ         $+0, BX
 
 skip1:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	CMPQ CX, $+16
 	JLT  skip2
@@ -26169,16 +33850,16 @@ loop5:
 
 skip4:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func castFloat32ToBoolAVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·castFloat32ToBoolAVX512(SB), NOSPLIT, $192-56
+// func castFloat32ToBoolAVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·castFloat32ToBoolAVX512(SB), NOSPLIT, $192-72
 	VPBROADCASTQ constants<>+96(SB), Z1
 	VPBROADCASTQ constants<>+1344(SB), Z2
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+128, BX
 	ANDQ         $+1, CX
@@ -26193,7 +33874,7 @@ TEXT ·castFloat32ToBoolAVX512(SB), NOSPLIT, $192-56
 	MOVQ         $+0, BX
 
 skip1:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	CMPQ CX, $+32
 	JLT  skip2
@@ -26233,14 +33914,14 @@ loop5:
 
 skip4:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func castFloat32ToUint8AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·castFloat32ToUint8AVX512(SB), NOSPLIT, $192-56
+// func castFloat32ToUint8AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·castFloat32ToUint8AVX512(SB), NOSPLIT, $192-72
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+128, BX
 	ANDQ         $+1, CX
@@ -26255,7 +33936,7 @@ TEXT ·castFloat32ToUint8AVX512(SB), NOSPLIT, $192-56
 	MOVQ         $+0, BX
 
 skip1:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	CMPQ CX, $+32
 	JLT  skip2
@@ -26295,14 +33976,14 @@ loop5:
 
 skip4:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func castFloat32ToInt8AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·castFloat32ToInt8AVX512(SB), NOSPLIT, $192-56
+// func castFloat32ToInt8AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·castFloat32ToInt8AVX512(SB), NOSPLIT, $192-72
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+128, BX
 	ANDQ         $+1, CX
@@ -26317,7 +33998,7 @@ TEXT ·castFloat32ToInt8AVX512(SB), NOSPLIT, $192-56
 	MOVQ         $+0, BX
 
 skip1:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	CMPQ CX, $+32
 	JLT  skip2
@@ -26357,14 +34038,14 @@ loop5:
 
 skip4:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func castFloat32ToInt16AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·castFloat32ToInt16AVX512(SB), NOSPLIT, $192-56
+// func castFloat32ToInt16AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·castFloat32ToInt16AVX512(SB), NOSPLIT, $192-72
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+128, BX
 	ANDQ         $+1, CX
@@ -26379,7 +34060,7 @@ TEXT ·castFloat32ToInt16AVX512(SB), NOSPLIT, $192-56
 	MOVQ         $+0, BX
 
 skip1:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	CMPQ CX, $+32
 	JLT  skip2
@@ -26419,14 +34100,14 @@ loop5:
 
 skip4:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func castFloat32ToInt32AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·castFloat32ToInt32AVX512(SB), NOSPLIT, $192-56
+// func castFloat32ToInt32AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·castFloat32ToInt32AVX512(SB), NOSPLIT, $192-72
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+128, BX
 	ANDQ         $+1, CX
@@ -26441,7 +34122,7 @@ TEXT ·castFloat32ToInt32AVX512(SB), NOSPLIT, $192-56
 	MOVQ         $+0, BX
 
 skip1:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	CMPQ CX, $+32
 	JLT  skip2
@@ -26478,14 +34159,14 @@ loop5:
 
 skip4:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func castFloat32ToInt64AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·castFloat32ToInt64AVX512(SB), NOSPLIT, $128-56
+// func castFloat32ToInt64AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·castFloat32ToInt64AVX512(SB), NOSPLIT, $128-72
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+64, BX
 	ANDQ         $+1, CX
@@ -26499,7 +34180,7 @@ TEXT ·castFloat32ToInt64AVX512(SB), NOSPLIT, $128-56
 	MOVQ         $+0, BX
 
 skip1:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	CMPQ CX, $+16
 	JLT  skip2
@@ -26536,14 +34217,14 @@ loop5:
 
 skip4:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func castFloat32ToFloat16AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·castFloat32ToFloat16AVX512(SB), NOSPLIT, $192-56
+// func castFloat32ToFloat16AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·castFloat32ToFloat16AVX512(SB), NOSPLIT, $192-72
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+128, BX
 	ANDQ         $+1, CX
@@ -26558,7 +34239,7 @@ TEXT ·castFloat32ToFloat16AVX512(SB), NOSPLIT, $192-56
 	MOVQ         $+0, BX
 
 skip1:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	CMPQ CX, $+32
 	JLT  skip2
@@ -26595,17 +34276,17 @@ loop5:
 
 skip4:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func castFloat32ToBFloat16AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·castFloat32ToBFloat16AVX512(SB), NOSPLIT, $192-56
+// func castFloat32ToBFloat16AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·castFloat32ToBFloat16AVX512(SB), NOSPLIT, $192-72
 	VPBROADCASTQ constants<>+0(SB), Z1
 	VPBROADCASTQ constants<>+32(SB), Z2
 	VPBROADCASTQ constants<>+64(SB), Z3
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+128, BX
 	ANDQ         $+1, CX
@@ -26620,7 +34301,7 @@ TEXT ·castFloat32ToBFloat16AVX512(SB), NOSPLIT, $192-56
 	MOVQ         $+0, BX
 
 skip1:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	CMPQ CX, $+32
 	JLT  skip2
@@ -26678,14 +34359,14 @@ loop5:
 
 skip4:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func castFloat32ToFloat32AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·castFloat32ToFloat32AVX512(SB), NOSPLIT, $192-56
+// func castFloat32ToFloat32AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·castFloat32ToFloat32AVX512(SB), NOSPLIT, $192-72
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+128, BX
 	ANDQ         $+1, CX
@@ -26700,7 +34381,7 @@ TEXT ·castFloat32ToFloat32AVX512(SB), NOSPLIT, $192-56
 	MOVQ         $+0, BX
 
 skip1:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	CMPQ CX, $+32
 	JLT  skip2
@@ -26734,14 +34415,14 @@ loop5:
 
 skip4:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func castFloat32ToFloat64AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·castFloat32ToFloat64AVX512(SB), NOSPLIT, $128-56
+// func castFloat32ToFloat64AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·castFloat32ToFloat64AVX512(SB), NOSPLIT, $128-72
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+64, BX
 	ANDQ         $+1, CX
@@ -26755,7 +34436,7 @@ TEXT ·castFloat32ToFloat64AVX512(SB), NOSPLIT, $128-56
 	MOVQ         $+0, BX
 
 skip1:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	CMPQ CX, $+16
 	JLT  skip2
@@ -26792,16 +34473,16 @@ loop5:
 
 skip4:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func castFloat64ToBoolAVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·castFloat64ToBoolAVX512(SB), NOSPLIT, $192-56
+// func castFloat64ToBoolAVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·castFloat64ToBoolAVX512(SB), NOSPLIT, $192-72
 	VPBROADCASTQ constants<>+96(SB), Z1
 	VPBROADCASTQ constants<>+1344(SB), Z2
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+128, BX
 	ANDQ         $+1, CX
@@ -26816,7 +34497,7 @@ TEXT ·castFloat64ToBoolAVX512(SB), NOSPLIT, $192-56
 	MOVQ         $+0, BX
 
 skip1:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	CMPQ CX, $+16
 	JLT  skip2
@@ -26856,14 +34537,14 @@ loop5:
 
 skip4:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func castFloat64ToUint8AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·castFloat64ToUint8AVX512(SB), NOSPLIT, $192-56
+// func castFloat64ToUint8AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·castFloat64ToUint8AVX512(SB), NOSPLIT, $192-72
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+128, BX
 	ANDQ         $+1, CX
@@ -26878,7 +34559,7 @@ TEXT ·castFloat64ToUint8AVX512(SB), NOSPLIT, $192-56
 	MOVQ         $+0, BX
 
 skip1:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	CMPQ CX, $+16
 	JLT  skip2
@@ -26918,14 +34599,14 @@ loop5:
 
 skip4:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func castFloat64ToInt8AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·castFloat64ToInt8AVX512(SB), NOSPLIT, $192-56
+// func castFloat64ToInt8AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·castFloat64ToInt8AVX512(SB), NOSPLIT, $192-72
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+128, BX
 	ANDQ         $+1, CX
@@ -26940,7 +34621,7 @@ TEXT ·castFloat64ToInt8AVX512(SB), NOSPLIT, $192-56
 	MOVQ         $+0, BX
 
 skip1:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	CMPQ CX, $+16
 	JLT  skip2
@@ -26980,14 +34661,14 @@ loop5:
 
 skip4:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func castFloat64ToInt16AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·castFloat64ToInt16AVX512(SB), NOSPLIT, $192-56
+// func castFloat64ToInt16AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·castFloat64ToInt16AVX512(SB), NOSPLIT, $192-72
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+128, BX
 	ANDQ         $+1, CX
@@ -27002,7 +34683,7 @@ TEXT ·castFloat64ToInt16AVX512(SB), NOSPLIT, $192-56
 	MOVQ         $+0, BX
 
 skip1:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	CMPQ CX, $+16
 	JLT  skip2
@@ -27042,14 +34723,14 @@ loop5:
 
 skip4:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func castFloat64ToInt32AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·castFloat64ToInt32AVX512(SB), NOSPLIT, $192-56
+// func castFloat64ToInt32AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·castFloat64ToInt32AVX512(SB), NOSPLIT, $192-72
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+128, BX
 	ANDQ         $+1, CX
@@ -27064,7 +34745,7 @@ TEXT ·castFloat64ToInt32AVX512(SB), NOSPLIT, $192-56
 	MOVQ         $+0, BX
 
 skip1:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	CMPQ CX, $+16
 	JLT  skip2
@@ -27101,14 +34782,14 @@ loop5:
 
 skip4:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func castFloat64ToInt64AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·castFloat64ToInt64AVX512(SB), NOSPLIT, $192-56
+// func castFloat64ToInt64AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·castFloat64ToInt64AVX512(SB), NOSPLIT, $192-72
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+128, BX
 	ANDQ         $+1, CX
@@ -27123,7 +34804,7 @@ TEXT ·castFloat64ToInt64AVX512(SB), NOSPLIT, $192-56
 	MOVQ         $+0, BX
 
 skip1:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	CMPQ CX, $+16
 	JLT  skip2
@@ -27160,14 +34841,14 @@ loop5:
 
 skip4:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func castFloat64ToFloat16AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·castFloat64ToFloat16AVX512(SB), NOSPLIT, $192-56
+// func castFloat64ToFloat16AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·castFloat64ToFloat16AVX512(SB), NOSPLIT, $192-72
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+128, BX
 	ANDQ         $+1, CX
@@ -27182,7 +34863,7 @@ TEXT ·castFloat64ToFloat16AVX512(SB), NOSPLIT, $192-56
 	MOVQ         $+0, BX
 
 skip1:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	CMPQ CX, $+16
 	JLT  skip2
@@ -27222,17 +34903,17 @@ loop5:
 
 skip4:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func castFloat64ToBFloat16AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·castFloat64ToBFloat16AVX512(SB), NOSPLIT, $192-56
+// func castFloat64ToBFloat16AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·castFloat64ToBFloat16AVX512(SB), NOSPLIT, $192-72
 	VPBROADCASTQ constants<>+0(SB), Z1
 	VPBROADCASTQ constants<>+32(SB), Z2
 	VPBROADCASTQ constants<>+64(SB), Z3
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+128, BX
 	ANDQ         $+1, CX
@@ -27247,7 +34928,7 @@ TEXT ·castFloat64ToBFloat16AVX512(SB), NOSPLIT, $192-56
 	MOVQ         $+0, BX
 
 skip1:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	CMPQ CX, $+16
 	JLT  skip2
@@ -27308,14 +34989,14 @@ loop5:
 
 skip4:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func castFloat64ToFloat32AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·castFloat64ToFloat32AVX512(SB), NOSPLIT, $192-56
+// func castFloat64ToFloat32AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·castFloat64ToFloat32AVX512(SB), NOSPLIT, $192-72
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+128, BX
 	ANDQ         $+1, CX
@@ -27330,7 +35011,7 @@ TEXT ·castFloat64ToFloat32AVX512(SB), NOSPLIT, $192-56
 	MOVQ         $+0, BX
 
 skip1:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	CMPQ CX, $+16
 	JLT  skip2
@@ -27367,14 +35048,14 @@ loop5:
 
 skip4:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
-// func castFloat64ToFloat64AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·castFloat64ToFloat64AVX512(SB), NOSPLIT, $192-56
+// func castFloat64ToFloat64AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·castFloat64ToFloat64AVX512(SB), NOSPLIT, $192-72
 	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+40(FP), CX
+	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
 	MOVQ         $+128, BX
 	ANDQ         $+1, CX
@@ -27389,7 +35070,7 @@ TEXT ·castFloat64ToFloat64AVX512(SB), NOSPLIT, $192-56
 	MOVQ         $+0, BX
 
 skip1:
-	MOVQ n+32(FP), CX
+	MOVQ n+48(FP), CX
 	MOVQ AX, AX
 	CMPQ CX, $+16
 	JLT  skip2
@@ -27423,7 +35104,7 @@ loop5:
 
 skip4:
 	MOVQ $+0, CX
-	MOVQ CX, left+48(FP)
+	MOVQ CX, left+64(FP)
 	VZEROUPPER
 	RET
 
@@ -28556,21 +36237,21 @@ skip4:
 // func rowScanSumInt32AVX512(dst unsafe.Pointer, aux unsafe.Pointer, src unsafe.Pointer, rows int, cols int, dstStride int, srcStride int)
 TEXT ·rowScanSumInt32AVX512(SB), NOSPLIT, $0-56
 	VPBROADCASTQ constants<>+0(SB), Z1
-	VPBROADCASTQ constants<>+5824(SB), Z2
-	VPBROADCASTQ constants<>+5856(SB), Z3
-	VPBROADCASTQ constants<>+5888(SB), Z4
+	VPBROADCASTQ constants<>+5952(SB), Z2
+	VPBROADCASTQ constants<>+5984(SB), Z3
+	VPBROADCASTQ constants<>+6016(SB), Z4
 	VPBROADCASTQ constants<>+96(SB), Z5
 	MOVQ         aux+8(FP), AX
-	VMOVUPS      constants<>+5760(SB), Z0
+	VMOVUPS      constants<>+5888(SB), Z0
 	VPANDQ       Z1, Z0, Z0
 	VPCMPD       $+0, Z1, Z0, K1
-	VMOVUPS      constants<>+5760(SB), Z0
+	VMOVUPS      constants<>+5888(SB), Z0
 	VPANDQ       Z2, Z0, Z0
 	VPCMPD       $+0, Z2, Z0, K2
-	VMOVUPS      constants<>+5760(SB), Z0
+	VMOVUPS      constants<>+5888(SB), Z0
 	VPANDQ       Z3, Z0, Z0
 	VPCMPD       $+0, Z3, Z0, K3
-	VMOVUPS      constants<>+5760(SB), Z0
+	VMOVUPS      constants<>+5888(SB), Z0
 	VPANDQ       Z4, Z0, Z0
 	VPCMPD       $+0, Z4, Z0, K4
 	MOVQ         dst+0(FP), CX
@@ -28734,17 +36415,17 @@ skip4:
 // func rowScanSumInt64AVX512(dst unsafe.Pointer, aux unsafe.Pointer, src unsafe.Pointer, rows int, cols int, dstStride int, srcStride int)
 TEXT ·rowScanSumInt64AVX512(SB), NOSPLIT, $0-56
 	VPBROADCASTQ constants<>+288(SB), Z1
-	VPBROADCASTQ constants<>+5984(SB), Z2
-	VPBROADCASTQ constants<>+6016(SB), Z3
+	VPBROADCASTQ constants<>+6112(SB), Z2
+	VPBROADCASTQ constants<>+6144(SB), Z3
 	VPBROADCASTQ constants<>+96(SB), Z4
 	MOVQ         aux+8(FP), AX
-	VMOVUPS      constants<>+5920(SB), Z0
+	VMOVUPS      constants<>+6048(SB), Z0
 	VPANDQ       Z1, Z0, Z0
 	VPCMPQ       $+0, Z1, Z0, K1
-	VMOVUPS      constants<>+5920(SB), Z0
+	VMOVUPS      constants<>+6048(SB), Z0
 	VPANDQ       Z2, Z0, Z0
 	VPCMPQ       $+0, Z2, Z0, K2
-	VMOVUPS      constants<>+5920(SB), Z0
+	VMOVUPS      constants<>+6048(SB), Z0
 	VPANDQ       Z3, Z0, Z0
 	VPCMPQ       $+0, Z3, Z0, K3
 	MOVQ         dst+0(FP), CX
@@ -28900,17 +36581,17 @@ skip4:
 // func rowScanSumFloat32AVX512(dst unsafe.Pointer, aux unsafe.Pointer, src unsafe.Pointer, rows int, cols int, dstStride int, srcStride int)
 TEXT ·rowScanSumFloat32AVX512(SB), NOSPLIT, $0-56
 	VPBROADCASTQ constants<>+288(SB), Z1
-	VPBROADCASTQ constants<>+5984(SB), Z2
-	VPBROADCASTQ constants<>+6016(SB), Z3
+	VPBROADCASTQ constants<>+6112(SB), Z2
+	VPBROADCASTQ constants<>+6144(SB), Z3
 	VPBROADCASTQ constants<>+96(SB), Z4
 	MOVQ         aux+8(FP), AX
-	VMOVUPS      constants<>+5920(SB), Z0
+	VMOVUPS      constants<>+6048(SB), Z0
 	VPANDQ       Z1, Z0, Z0
 	VPCMPQ       $+0, Z1, Z0, K1
-	VMOVUPS      constants<>+5920(SB), Z0
+	VMOVUPS      constants<>+6048(SB), Z0
 	VPANDQ       Z2, Z0, Z0
 	VPCMPQ       $+0, Z2, Z0, K2
-	VMOVUPS      constants<>+5920(SB), Z0
+	VMOVUPS      constants<>+6048(SB), Z0
 	VPANDQ       Z3, Z0, Z0
 	VPCMPQ       $+0, Z3, Z0, K3
 	MOVQ         dst+0(FP), CX
@@ -29076,17 +36757,17 @@ skip4:
 // func rowScanSumFloat64AVX512(dst unsafe.Pointer, aux unsafe.Pointer, src unsafe.Pointer, rows int, cols int, dstStride int, srcStride int)
 TEXT ·rowScanSumFloat64AVX512(SB), NOSPLIT, $0-56
 	VPBROADCASTQ constants<>+288(SB), Z1
-	VPBROADCASTQ constants<>+5984(SB), Z2
-	VPBROADCASTQ constants<>+6016(SB), Z3
+	VPBROADCASTQ constants<>+6112(SB), Z2
+	VPBROADCASTQ constants<>+6144(SB), Z3
 	VPBROADCASTQ constants<>+96(SB), Z4
 	MOVQ         aux+8(FP), AX
-	VMOVUPS      constants<>+5920(SB), Z0
+	VMOVUPS      constants<>+6048(SB), Z0
 	VPANDQ       Z1, Z0, Z0
 	VPCMPQ       $+0, Z1, Z0, K1
-	VMOVUPS      constants<>+5920(SB), Z0
+	VMOVUPS      constants<>+6048(SB), Z0
 	VPANDQ       Z2, Z0, Z0
 	VPCMPQ       $+0, Z2, Z0, K2
-	VMOVUPS      constants<>+5920(SB), Z0
+	VMOVUPS      constants<>+6048(SB), Z0
 	VPANDQ       Z3, Z0, Z0
 	VPCMPQ       $+0, Z3, Z0, K3
 	MOVQ         dst+0(FP), CX
@@ -30368,20 +38049,20 @@ skip4:
 // func rowScanProdInt32AVX512(dst unsafe.Pointer, aux unsafe.Pointer, src unsafe.Pointer, rows int, cols int, dstStride int, srcStride int)
 TEXT ·rowScanProdInt32AVX512(SB), NOSPLIT, $0-56
 	VPBROADCASTQ constants<>+0(SB), Z1
-	VPBROADCASTQ constants<>+5824(SB), Z2
-	VPBROADCASTQ constants<>+5856(SB), Z3
-	VPBROADCASTQ constants<>+5888(SB), Z4
+	VPBROADCASTQ constants<>+5952(SB), Z2
+	VPBROADCASTQ constants<>+5984(SB), Z3
+	VPBROADCASTQ constants<>+6016(SB), Z4
 	MOVQ         aux+8(FP), AX
-	VMOVUPS      constants<>+5760(SB), Z0
+	VMOVUPS      constants<>+5888(SB), Z0
 	VPANDQ       Z1, Z0, Z0
 	VPCMPD       $+0, Z1, Z0, K1
-	VMOVUPS      constants<>+5760(SB), Z0
+	VMOVUPS      constants<>+5888(SB), Z0
 	VPANDQ       Z2, Z0, Z0
 	VPCMPD       $+0, Z2, Z0, K2
-	VMOVUPS      constants<>+5760(SB), Z0
+	VMOVUPS      constants<>+5888(SB), Z0
 	VPANDQ       Z3, Z0, Z0
 	VPCMPD       $+0, Z3, Z0, K3
-	VMOVUPS      constants<>+5760(SB), Z0
+	VMOVUPS      constants<>+5888(SB), Z0
 	VPANDQ       Z4, Z0, Z0
 	VPCMPD       $+0, Z4, Z0, K4
 	MOVQ         dst+0(FP), CX
@@ -30545,16 +38226,16 @@ skip4:
 // func rowScanProdInt64AVX512(dst unsafe.Pointer, aux unsafe.Pointer, src unsafe.Pointer, rows int, cols int, dstStride int, srcStride int)
 TEXT ·rowScanProdInt64AVX512(SB), NOSPLIT, $0-56
 	VPBROADCASTQ constants<>+288(SB), Z1
-	VPBROADCASTQ constants<>+5984(SB), Z2
-	VPBROADCASTQ constants<>+6016(SB), Z3
+	VPBROADCASTQ constants<>+6112(SB), Z2
+	VPBROADCASTQ constants<>+6144(SB), Z3
 	MOVQ         aux+8(FP), AX
-	VMOVUPS      constants<>+5920(SB), Z0
+	VMOVUPS      constants<>+6048(SB), Z0
 	VPANDQ       Z1, Z0, Z0
 	VPCMPQ       $+0, Z1, Z0, K1
-	VMOVUPS      constants<>+5920(SB), Z0
+	VMOVUPS      constants<>+6048(SB), Z0
 	VPANDQ       Z2, Z0, Z0
 	VPCMPQ       $+0, Z2, Z0, K2
-	VMOVUPS      constants<>+5920(SB), Z0
+	VMOVUPS      constants<>+6048(SB), Z0
 	VPANDQ       Z3, Z0, Z0
 	VPCMPQ       $+0, Z3, Z0, K3
 	MOVQ         dst+0(FP), CX
@@ -30710,17 +38391,17 @@ skip4:
 // func rowScanProdFloat32AVX512(dst unsafe.Pointer, aux unsafe.Pointer, src unsafe.Pointer, rows int, cols int, dstStride int, srcStride int)
 TEXT ·rowScanProdFloat32AVX512(SB), NOSPLIT, $0-56
 	VPBROADCASTQ constants<>+288(SB), Z1
-	VPBROADCASTQ constants<>+5984(SB), Z2
-	VPBROADCASTQ constants<>+6016(SB), Z3
+	VPBROADCASTQ constants<>+6112(SB), Z2
+	VPBROADCASTQ constants<>+6144(SB), Z3
 	VPBROADCASTQ constants<>+512(SB), Z4
 	MOVQ         aux+8(FP), AX
-	VMOVUPS      constants<>+5920(SB), Z0
+	VMOVUPS      constants<>+6048(SB), Z0
 	VPANDQ       Z1, Z0, Z0
 	VPCMPQ       $+0, Z1, Z0, K1
-	VMOVUPS      constants<>+5920(SB), Z0
+	VMOVUPS      constants<>+6048(SB), Z0
 	VPANDQ       Z2, Z0, Z0
 	VPCMPQ       $+0, Z2, Z0, K2
-	VMOVUPS      constants<>+5920(SB), Z0
+	VMOVUPS      constants<>+6048(SB), Z0
 	VPANDQ       Z3, Z0, Z0
 	VPCMPQ       $+0, Z3, Z0, K3
 	MOVQ         dst+0(FP), CX
@@ -30886,17 +38567,17 @@ skip4:
 // func rowScanProdFloat64AVX512(dst unsafe.Pointer, aux unsafe.Pointer, src unsafe.Pointer, rows int, cols int, dstStride int, srcStride int)
 TEXT ·rowScanProdFloat64AVX512(SB), NOSPLIT, $0-56
 	VPBROADCASTQ constants<>+288(SB), Z1
-	VPBROADCASTQ constants<>+5984(SB), Z2
-	VPBROADCASTQ constants<>+6016(SB), Z3
+	VPBROADCASTQ constants<>+6112(SB), Z2
+	VPBROADCASTQ constants<>+6144(SB), Z3
 	VPBROADCASTQ constants<>+512(SB), Z4
 	MOVQ         aux+8(FP), AX
-	VMOVUPS      constants<>+5920(SB), Z0
+	VMOVUPS      constants<>+6048(SB), Z0
 	VPANDQ       Z1, Z0, Z0
 	VPCMPQ       $+0, Z1, Z0, K1
-	VMOVUPS      constants<>+5920(SB), Z0
+	VMOVUPS      constants<>+6048(SB), Z0
 	VPANDQ       Z2, Z0, Z0
 	VPCMPQ       $+0, Z2, Z0, K2
-	VMOVUPS      constants<>+5920(SB), Z0
+	VMOVUPS      constants<>+6048(SB), Z0
 	VPANDQ       Z3, Z0, Z0
 	VPCMPQ       $+0, Z3, Z0, K3
 	MOVQ         dst+0(FP), CX
@@ -31078,10 +38759,10 @@ loop3:
 	VPMOVZXBD X6, Z6
 	VPMOVZXBD X7, Z7
 	VPMOVZXBD X8, Z8
-	VPMAXSD   Z0, Z5, Z0
-	VPMAXSD   Z2, Z6, Z2
-	VPMAXSD   Z3, Z7, Z3
-	VPMAXSD   Z4, Z8, Z4
+	VPMAXSD   Z5, Z0, Z0
+	VPMAXSD   Z6, Z2, Z2
+	VPMAXSD   Z7, Z3, Z3
+	VPMAXSD   Z8, Z4, Z4
 	VMOVAPS   Z0, Z0
 	VMOVAPS   Z2, Z2
 	VMOVAPS   Z3, Z3
@@ -31102,7 +38783,7 @@ loop5:
 	VMOVDQU8.Z (R8), K1, X5
 	VPMOVZXBD  X5, Z5
 	VPBLENDMD  Z5, Z1, K1, Z5
-	VPMAXSD    Z0, Z5, Z0
+	VPMAXSD    Z5, Z0, Z0
 	VMOVAPS    Z0, Z0
 	ADDQ       $+16, R8
 	SUBQ       $+16, DI
@@ -31110,17 +38791,17 @@ loop5:
 	JGE        loop5
 
 skip4:
-	VPMAXSD    Z2, Z0, Z0
-	VPMAXSD    Z4, Z3, Z2
-	VPMAXSD    Z2, Z0, Z0
+	VPMAXSD    Z0, Z2, Z0
+	VPMAXSD    Z3, Z4, Z2
+	VPMAXSD    Z0, Z2, Z0
 	VSHUFI64X2 $+78, Z0, Z0, Z2
-	VPMAXSD    Z2, Z0, Z0
+	VPMAXSD    Z0, Z2, Z0
 	VSHUFI64X2 $+177, Z0, Z0, Z2
-	VPMAXSD    Z2, Z0, Z0
+	VPMAXSD    Z0, Z2, Z0
 	VPSHUFD    $+78, Z0, Z2
-	VPMAXSD    Z2, Z0, Z0
+	VPMAXSD    Z0, Z2, Z0
 	VPSHUFD    $+177, Z0, Z2
-	VPMAXSD    Z2, Z0, Z0
+	VPMAXSD    Z0, Z2, Z0
 	VMOVD      X0, (AX)
 	ADDQ       $+4, AX
 	ADDQ       BX, CX
@@ -31159,10 +38840,10 @@ loop3:
 	VPMOVZXBD X6, Z6
 	VPMOVZXBD X7, Z7
 	VPMOVZXBD X8, Z8
-	VPMAXSD   Z0, Z5, Z0
-	VPMAXSD   Z2, Z6, Z2
-	VPMAXSD   Z3, Z7, Z3
-	VPMAXSD   Z4, Z8, Z4
+	VPMAXSD   Z5, Z0, Z0
+	VPMAXSD   Z6, Z2, Z2
+	VPMAXSD   Z7, Z3, Z3
+	VPMAXSD   Z8, Z4, Z4
 	VMOVAPS   Z0, Z0
 	VMOVAPS   Z2, Z2
 	VMOVAPS   Z3, Z3
@@ -31196,7 +38877,7 @@ loop6:
 	KMOVQ      R8, K1
 	VMOVDQU8.Z (SI), K1, X2
 	VPMOVZXBD  X2, Z2
-	VPMAXSD    Z0, Z2, Z0
+	VPMAXSD    Z2, Z0, Z0
 	VMOVAPS    Z0, Z0
 	ADDQ       DX, SI
 	SUBQ       $+1, DI
@@ -31239,10 +38920,10 @@ loop3:
 	VMOVUPS 64(R8), Z6
 	VMOVUPS 128(R8), Z7
 	VMOVUPS 192(R8), Z8
-	VPMAXSD Z0, Z5, Z0
-	VPMAXSD Z2, Z6, Z2
-	VPMAXSD Z3, Z7, Z3
-	VPMAXSD Z4, Z8, Z4
+	VPMAXSD Z5, Z0, Z0
+	VPMAXSD Z6, Z2, Z2
+	VPMAXSD Z7, Z3, Z3
+	VPMAXSD Z8, Z4, Z4
 	VMOVAPS Z0, Z0
 	VMOVAPS Z2, Z2
 	VMOVAPS Z3, Z3
@@ -31262,7 +38943,7 @@ loop5:
 	KMOVQ       R9, K1
 	VMOVDQU32.Z (R8), K1, Z5
 	VPBLENDMD   Z5, Z1, K1, Z5
-	VPMAXSD     Z0, Z5, Z0
+	VPMAXSD     Z5, Z0, Z0
 	VMOVAPS     Z0, Z0
 	ADDQ        $+64, R8
 	SUBQ        $+16, DI
@@ -31270,17 +38951,17 @@ loop5:
 	JGE         loop5
 
 skip4:
-	VPMAXSD    Z2, Z0, Z0
-	VPMAXSD    Z4, Z3, Z2
-	VPMAXSD    Z2, Z0, Z0
+	VPMAXSD    Z0, Z2, Z0
+	VPMAXSD    Z3, Z4, Z2
+	VPMAXSD    Z0, Z2, Z0
 	VSHUFI64X2 $+78, Z0, Z0, Z2
-	VPMAXSD    Z2, Z0, Z0
+	VPMAXSD    Z0, Z2, Z0
 	VSHUFI64X2 $+177, Z0, Z0, Z2
-	VPMAXSD    Z2, Z0, Z0
+	VPMAXSD    Z0, Z2, Z0
 	VPSHUFD    $+78, Z0, Z2
-	VPMAXSD    Z2, Z0, Z0
+	VPMAXSD    Z0, Z2, Z0
 	VPSHUFD    $+177, Z0, Z2
-	VPMAXSD    Z2, Z0, Z0
+	VPMAXSD    Z0, Z2, Z0
 	VMOVD      X0, (AX)
 	ADDQ       $+4, AX
 	ADDQ       BX, CX
@@ -31316,10 +38997,10 @@ loop3:
 	VMOVUPS 64(SI), Z6
 	VMOVUPS 128(SI), Z7
 	VMOVUPS 192(SI), Z8
-	VPMAXSD Z0, Z5, Z0
-	VPMAXSD Z2, Z6, Z2
-	VPMAXSD Z3, Z7, Z3
-	VPMAXSD Z4, Z8, Z4
+	VPMAXSD Z5, Z0, Z0
+	VPMAXSD Z6, Z2, Z2
+	VPMAXSD Z7, Z3, Z3
+	VPMAXSD Z8, Z4, Z4
 	VMOVAPS Z0, Z0
 	VMOVAPS Z2, Z2
 	VMOVAPS Z3, Z3
@@ -31352,7 +39033,7 @@ loop6:
 	BZHIQ       BX, R8, R8
 	KMOVQ       R8, K1
 	VMOVDQU32.Z (SI), K1, Z2
-	VPMAXSD     Z0, Z2, Z0
+	VPMAXSD     Z2, Z0, Z0
 	VMOVAPS     Z0, Z0
 	ADDQ        DX, SI
 	SUBQ        $+1, DI
@@ -31374,7 +39055,7 @@ TEXT ·rowArgMaxInt32AVX512(SB), NOSPLIT, $0-56
 	VPBROADCASTQ constants<>+128(SB), Z1
 	VPBROADCASTQ constants<>+2816(SB), Z5
 	VPBROADCASTQ constants<>+96(SB), Z6
-	VPBROADCASTQ constants<>+6112(SB), Z7
+	VPBROADCASTQ constants<>+6240(SB), Z7
 	MOVQ         dst+0(FP), AX
 	MOVQ         aux+8(FP), CX
 	MOVQ         src+16(FP), DX
@@ -31394,8 +39075,8 @@ loop1:
 loop3:
 	VMOVUPS (R9), Z3
 	VMOVUPS 64(R9), Z4
-	VPMAXSD Z0, Z3, Z0
-	VPMAXSD Z2, Z4, Z2
+	VPMAXSD Z3, Z0, Z0
+	VPMAXSD Z4, Z2, Z2
 	VMOVAPS Z0, Z0
 	VMOVAPS Z2, Z2
 	ADDQ    $+128, R9
@@ -31413,7 +39094,7 @@ loop5:
 	KMOVQ       R10, K1
 	VMOVDQU32.Z (R9), K1, Z3
 	VPBLENDMD   Z3, Z1, K1, Z3
-	VPMAXSD     Z0, Z3, Z0
+	VPMAXSD     Z3, Z0, Z0
 	VMOVAPS     Z0, Z0
 	ADDQ        $+64, R9
 	SUBQ        $+16, R8
@@ -31421,18 +39102,18 @@ loop5:
 	JGE         loop5
 
 skip4:
-	VPMAXSD    Z2, Z0, Z0
+	VPMAXSD    Z0, Z2, Z0
 	VSHUFI64X2 $+78, Z0, Z0, Z2
-	VPMAXSD    Z2, Z0, Z0
+	VPMAXSD    Z0, Z2, Z0
 	VSHUFI64X2 $+177, Z0, Z0, Z2
-	VPMAXSD    Z2, Z0, Z0
+	VPMAXSD    Z0, Z2, Z0
 	VPSHUFD    $+78, Z0, Z2
-	VPMAXSD    Z2, Z0, Z0
+	VPMAXSD    Z0, Z2, Z0
 	VPSHUFD    $+177, Z0, Z2
-	VPMAXSD    Z2, Z0, Z0
+	VPMAXSD    Z0, Z2, Z0
 	VMOVD      X0, (AX)
 	ADDQ       $+4, AX
-	VMOVUPS    constants<>+6048(SB), Z2
+	VMOVUPS    constants<>+6176(SB), Z2
 	VMOVAPS    Z5, Z3
 	VMOVAPS    Z5, Z4
 	MOVQ       BX, R8
@@ -31536,8 +39217,8 @@ loop2:
 loop3:
 	VMOVUPS (DI), Z3
 	VMOVUPS 64(DI), Z4
-	VPMAXSD Z0, Z3, Z0
-	VPMAXSD Z2, Z4, Z2
+	VPMAXSD Z3, Z0, Z0
+	VPMAXSD Z4, Z2, Z2
 	VMOVAPS Z0, Z0
 	VMOVAPS Z2, Z2
 	ADDQ    BX, DI
@@ -31594,7 +39275,7 @@ loop7:
 	BZHIQ       SI, R9, R9
 	KMOVQ       R9, K1
 	VMOVDQU32.Z (DI), K1, Z2
-	VPMAXSD     Z0, Z2, Z0
+	VPMAXSD     Z2, Z0, Z0
 	VMOVAPS     Z0, Z0
 	ADDQ        BX, DI
 	SUBQ        $+1, R8
@@ -31657,10 +39338,10 @@ loop3:
 	VMOVUPS 64(R8), Z6
 	VMOVUPS 128(R8), Z7
 	VMOVUPS 192(R8), Z8
-	VPMAXSQ Z0, Z5, Z0
-	VPMAXSQ Z2, Z6, Z2
-	VPMAXSQ Z3, Z7, Z3
-	VPMAXSQ Z4, Z8, Z4
+	VPMAXSQ Z5, Z0, Z0
+	VPMAXSQ Z6, Z2, Z2
+	VPMAXSQ Z7, Z3, Z3
+	VPMAXSQ Z8, Z4, Z4
 	VMOVAPS Z0, Z0
 	VMOVAPS Z2, Z2
 	VMOVAPS Z3, Z3
@@ -31680,7 +39361,7 @@ loop5:
 	KMOVQ       R9, K1
 	VMOVDQU64.Z (R8), K1, Z5
 	VPBLENDMQ   Z5, Z1, K1, Z5
-	VPMAXSQ     Z0, Z5, Z0
+	VPMAXSQ     Z5, Z0, Z0
 	VMOVAPS     Z0, Z0
 	ADDQ        $+64, R8
 	SUBQ        $+8, DI
@@ -31688,15 +39369,15 @@ loop5:
 	JGE         loop5
 
 skip4:
-	VPMAXSQ    Z2, Z0, Z0
-	VPMAXSQ    Z4, Z3, Z2
-	VPMAXSQ    Z2, Z0, Z0
+	VPMAXSQ    Z0, Z2, Z0
+	VPMAXSQ    Z3, Z4, Z2
+	VPMAXSQ    Z0, Z2, Z0
 	VSHUFI64X2 $+78, Z0, Z0, Z2
-	VPMAXSQ    Z2, Z0, Z0
+	VPMAXSQ    Z0, Z2, Z0
 	VSHUFI64X2 $+177, Z0, Z0, Z2
-	VPMAXSQ    Z2, Z0, Z0
+	VPMAXSQ    Z0, Z2, Z0
 	VPSHUFD    $+78, Z0, Z2
-	VPMAXSQ    Z2, Z0, Z0
+	VPMAXSQ    Z0, Z2, Z0
 	VMOVQ      X0, (AX)
 	ADDQ       $+8, AX
 	ADDQ       BX, CX
@@ -31732,10 +39413,10 @@ loop3:
 	VMOVUPS 64(SI), Z6
 	VMOVUPS 128(SI), Z7
 	VMOVUPS 192(SI), Z8
-	VPMAXSQ Z0, Z5, Z0
-	VPMAXSQ Z2, Z6, Z2
-	VPMAXSQ Z3, Z7, Z3
-	VPMAXSQ Z4, Z8, Z4
+	VPMAXSQ Z5, Z0, Z0
+	VPMAXSQ Z6, Z2, Z2
+	VPMAXSQ Z7, Z3, Z3
+	VPMAXSQ Z8, Z4, Z4
 	VMOVAPS Z0, Z0
 	VMOVAPS Z2, Z2
 	VMOVAPS Z3, Z3
@@ -31768,7 +39449,7 @@ loop6:
 	BZHIQ       BX, R8, R8
 	KMOVQ       R8, K1
 	VMOVDQU64.Z (SI), K1, Z2
-	VPMAXSQ     Z0, Z2, Z0
+	VPMAXSQ     Z2, Z0, Z0
 	VMOVAPS     Z0, Z0
 	ADDQ        DX, SI
 	SUBQ        $+1, DI
@@ -31790,7 +39471,7 @@ TEXT ·rowArgMaxInt64AVX512(SB), NOSPLIT, $0-56
 	VPBROADCASTQ constants<>+160(SB), Z1
 	VPBROADCASTQ constants<>+896(SB), Z5
 	VPBROADCASTQ constants<>+96(SB), Z6
-	VPBROADCASTQ constants<>+6208(SB), Z7
+	VPBROADCASTQ constants<>+6336(SB), Z7
 	MOVQ         dst+0(FP), AX
 	MOVQ         aux+8(FP), CX
 	MOVQ         src+16(FP), DX
@@ -31810,8 +39491,8 @@ loop1:
 loop3:
 	VMOVUPS (R9), Z3
 	VMOVUPS 64(R9), Z4
-	VPMAXSQ Z0, Z3, Z0
-	VPMAXSQ Z2, Z4, Z2
+	VPMAXSQ Z3, Z0, Z0
+	VPMAXSQ Z4, Z2, Z2
 	VMOVAPS Z0, Z0
 	VMOVAPS Z2, Z2
 	ADDQ    $+128, R9
@@ -31829,7 +39510,7 @@ loop5:
 	KMOVQ       R10, K1
 	VMOVDQU64.Z (R9), K1, Z3
 	VPBLENDMQ   Z3, Z1, K1, Z3
-	VPMAXSQ     Z0, Z3, Z0
+	VPMAXSQ     Z3, Z0, Z0
 	VMOVAPS     Z0, Z0
 	ADDQ        $+64, R9
 	SUBQ        $+8, R8
@@ -31837,16 +39518,16 @@ loop5:
 	JGE         loop5
 
 skip4:
-	VPMAXSQ    Z2, Z0, Z0
+	VPMAXSQ    Z0, Z2, Z0
 	VSHUFI64X2 $+78, Z0, Z0, Z2
-	VPMAXSQ    Z2, Z0, Z0
+	VPMAXSQ    Z0, Z2, Z0
 	VSHUFI64X2 $+177, Z0, Z0, Z2
-	VPMAXSQ    Z2, Z0, Z0
+	VPMAXSQ    Z0, Z2, Z0
 	VPSHUFD    $+78, Z0, Z2
-	VPMAXSQ    Z2, Z0, Z0
+	VPMAXSQ    Z0, Z2, Z0
 	VMOVQ      X0, (AX)
 	ADDQ       $+8, AX
-	VMOVUPS    constants<>+6144(SB), Z2
+	VMOVUPS    constants<>+6272(SB), Z2
 	VMOVAPS    Z5, Z3
 	VMOVAPS    Z5, Z4
 	MOVQ       BX, R8
@@ -31948,8 +39629,8 @@ loop2:
 loop3:
 	VMOVUPS (DI), Z3
 	VMOVUPS 64(DI), Z4
-	VPMAXSQ Z0, Z3, Z0
-	VPMAXSQ Z2, Z4, Z2
+	VPMAXSQ Z3, Z0, Z0
+	VPMAXSQ Z4, Z2, Z2
 	VMOVAPS Z0, Z0
 	VMOVAPS Z2, Z2
 	ADDQ    BX, DI
@@ -32006,7 +39687,7 @@ loop7:
 	BZHIQ       SI, R9, R9
 	KMOVQ       R9, K1
 	VMOVDQU64.Z (DI), K1, Z2
-	VPMAXSQ     Z0, Z2, Z0
+	VPMAXSQ     Z2, Z0, Z0
 	VMOVAPS     Z0, Z0
 	ADDQ        BX, DI
 	SUBQ        $+1, R8
@@ -32073,14 +39754,14 @@ loop3:
 	VCVTPH2PS Y6, Z6
 	VCVTPH2PS Y7, Z7
 	VCVTPH2PS Y8, Z8
-	VMAXPS    Z0, Z5, Z0
-	VMAXPS    Z2, Z6, Z2
-	VMAXPS    Z3, Z7, Z3
-	VMAXPS    Z4, Z8, Z4
 	VCMPPS    $+4, Z5, Z5, K1
 	VCMPPS    $+4, Z6, Z6, K2
 	VCMPPS    $+4, Z7, Z7, K3
 	VCMPPS    $+4, Z8, Z8, K4
+	VMAXPS    Z0, Z5, Z0
+	VMAXPS    Z2, Z6, Z2
+	VMAXPS    Z3, Z7, Z3
+	VMAXPS    Z4, Z8, Z4
 	VPBLENDMD Z5, Z0, K1, Z0
 	VPBLENDMD Z6, Z2, K2, Z2
 	VPBLENDMD Z7, Z3, K3, Z3
@@ -32105,8 +39786,8 @@ loop5:
 	VMOVDQU16.Z (R8), K1, Y5
 	VCVTPH2PS   Y5, Z5
 	VPBLENDMD   Z5, Z1, K1, Z5
-	VMAXPS      Z0, Z5, Z0
 	VCMPPS      $+4, Z5, Z5, K1
+	VMAXPS      Z0, Z5, Z0
 	VPBLENDMD   Z5, Z0, K1, Z0
 	VMOVAPS     Z0, Z0
 	ADDQ        $+32, R8
@@ -32115,30 +39796,30 @@ loop5:
 	JGE         loop5
 
 skip4:
-	VMAXPS     Z2, Z0, Z2
 	VCMPPS     $+4, Z0, Z0, K1
+	VMAXPS     Z2, Z0, Z2
 	VPBLENDMD  Z0, Z2, K1, Z0
-	VMAXPS     Z4, Z3, Z2
 	VCMPPS     $+4, Z3, Z3, K1
+	VMAXPS     Z4, Z3, Z2
 	VPBLENDMD  Z3, Z2, K1, Z2
-	VMAXPS     Z2, Z0, Z2
 	VCMPPS     $+4, Z0, Z0, K1
+	VMAXPS     Z2, Z0, Z2
 	VPBLENDMD  Z0, Z2, K1, Z0
 	VSHUFI64X2 $+78, Z0, Z0, Z2
-	VMAXPS     Z2, Z0, Z2
 	VCMPPS     $+4, Z0, Z0, K1
+	VMAXPS     Z2, Z0, Z2
 	VPBLENDMD  Z0, Z2, K1, Z0
 	VSHUFI64X2 $+177, Z0, Z0, Z2
-	VMAXPS     Z2, Z0, Z2
 	VCMPPS     $+4, Z0, Z0, K1
+	VMAXPS     Z2, Z0, Z2
 	VPBLENDMD  Z0, Z2, K1, Z0
 	VPSHUFD    $+78, Z0, Z2
-	VMAXPS     Z2, Z0, Z2
 	VCMPPS     $+4, Z0, Z0, K1
+	VMAXPS     Z2, Z0, Z2
 	VPBLENDMD  Z0, Z2, K1, Z0
 	VPSHUFD    $+177, Z0, Z2
-	VMAXPS     Z2, Z0, Z2
 	VCMPPS     $+4, Z0, Z0, K1
+	VMAXPS     Z2, Z0, Z2
 	VPBLENDMD  Z0, Z2, K1, Z0
 	VMOVD      X0, (AX)
 	ADDQ       $+4, AX
@@ -32179,14 +39860,14 @@ loop3:
 	VCVTPH2PS Y6, Z6
 	VCVTPH2PS Y7, Z7
 	VCVTPH2PS Y8, Z8
-	VMAXPS    Z0, Z5, Z0
-	VMAXPS    Z2, Z6, Z2
-	VMAXPS    Z3, Z7, Z3
-	VMAXPS    Z4, Z8, Z4
 	VCMPPS    $+4, Z5, Z5, K1
 	VCMPPS    $+4, Z6, Z6, K2
 	VCMPPS    $+4, Z7, Z7, K3
 	VCMPPS    $+4, Z8, Z8, K4
+	VMAXPS    Z0, Z5, Z0
+	VMAXPS    Z2, Z6, Z2
+	VMAXPS    Z3, Z7, Z3
+	VMAXPS    Z4, Z8, Z4
 	VPBLENDMD Z5, Z0, K1, Z0
 	VPBLENDMD Z6, Z2, K2, Z2
 	VPBLENDMD Z7, Z3, K3, Z3
@@ -32224,8 +39905,8 @@ loop6:
 	KMOVQ       R8, K1
 	VMOVDQU16.Z (SI), K1, Y2
 	VCVTPH2PS   Y2, Z2
-	VMAXPS      Z0, Z2, Z0
 	VCMPPS      $+4, Z2, Z2, K2
+	VMAXPS      Z0, Z2, Z0
 	VPBLENDMD   Z2, Z0, K2, Z0
 	VMOVAPS     Z0, Z0
 	ADDQ        DX, SI
@@ -32248,7 +39929,7 @@ TEXT ·rowArgMaxFloat16AVX512(SB), NOSPLIT, $0-56
 	VPBROADCASTQ constants<>+2880(SB), Z1
 	VPBROADCASTQ constants<>+2816(SB), Z5
 	VPBROADCASTQ constants<>+96(SB), Z6
-	VPBROADCASTQ constants<>+6112(SB), Z7
+	VPBROADCASTQ constants<>+6240(SB), Z7
 	MOVQ         dst+0(FP), AX
 	MOVQ         aux+8(FP), CX
 	MOVQ         src+16(FP), DX
@@ -32270,10 +39951,10 @@ loop3:
 	VMOVUPS   32(R9), Y4
 	VCVTPH2PS Y3, Z3
 	VCVTPH2PS Y4, Z4
-	VMAXPS    Z0, Z3, Z0
-	VMAXPS    Z2, Z4, Z2
 	VCMPPS    $+4, Z3, Z3, K1
 	VCMPPS    $+4, Z4, Z4, K2
+	VMAXPS    Z0, Z3, Z0
+	VMAXPS    Z2, Z4, Z2
 	VPBLENDMD Z3, Z0, K1, Z0
 	VPBLENDMD Z4, Z2, K2, Z2
 	VMOVAPS   Z0, Z0
@@ -32294,8 +39975,8 @@ loop5:
 	VMOVDQU16.Z (R9), K1, Y3
 	VCVTPH2PS   Y3, Z3
 	VPBLENDMD   Z3, Z1, K1, Z3
-	VMAXPS      Z0, Z3, Z0
 	VCMPPS      $+4, Z3, Z3, K1
+	VMAXPS      Z0, Z3, Z0
 	VPBLENDMD   Z3, Z0, K1, Z0
 	VMOVAPS     Z0, Z0
 	ADDQ        $+32, R9
@@ -32304,28 +39985,28 @@ loop5:
 	JGE         loop5
 
 skip4:
-	VMAXPS     Z2, Z0, Z2
 	VCMPPS     $+4, Z0, Z0, K1
+	VMAXPS     Z2, Z0, Z2
 	VPBLENDMD  Z0, Z2, K1, Z0
 	VSHUFI64X2 $+78, Z0, Z0, Z2
-	VMAXPS     Z2, Z0, Z2
 	VCMPPS     $+4, Z0, Z0, K1
+	VMAXPS     Z2, Z0, Z2
 	VPBLENDMD  Z0, Z2, K1, Z0
 	VSHUFI64X2 $+177, Z0, Z0, Z2
-	VMAXPS     Z2, Z0, Z2
 	VCMPPS     $+4, Z0, Z0, K1
+	VMAXPS     Z2, Z0, Z2
 	VPBLENDMD  Z0, Z2, K1, Z0
 	VPSHUFD    $+78, Z0, Z2
-	VMAXPS     Z2, Z0, Z2
 	VCMPPS     $+4, Z0, Z0, K1
+	VMAXPS     Z2, Z0, Z2
 	VPBLENDMD  Z0, Z2, K1, Z0
 	VPSHUFD    $+177, Z0, Z2
-	VMAXPS     Z2, Z0, Z2
 	VCMPPS     $+4, Z0, Z0, K1
+	VMAXPS     Z2, Z0, Z2
 	VPBLENDMD  Z0, Z2, K1, Z0
 	VMOVD      X0, (AX)
 	ADDQ       $+4, AX
-	VMOVUPS    constants<>+6048(SB), Z2
+	VMOVUPS    constants<>+6176(SB), Z2
 	VMOVAPS    Z5, Z3
 	VMOVAPS    Z5, Z4
 	MOVQ       BX, R8
@@ -32440,10 +40121,10 @@ loop3:
 	VMOVUPS   32(DI), Y4
 	VCVTPH2PS Y3, Z3
 	VCVTPH2PS Y4, Z4
-	VMAXPS    Z0, Z3, Z0
-	VMAXPS    Z2, Z4, Z2
 	VCMPPS    $+4, Z3, Z3, K1
 	VCMPPS    $+4, Z4, Z4, K2
+	VMAXPS    Z0, Z3, Z0
+	VMAXPS    Z2, Z4, Z2
 	VPBLENDMD Z3, Z0, K1, Z0
 	VPBLENDMD Z4, Z2, K2, Z2
 	VMOVAPS   Z0, Z0
@@ -32509,8 +40190,8 @@ loop7:
 	KMOVQ       R9, K1
 	VMOVDQU16.Z (DI), K1, Y2
 	VCVTPH2PS   Y2, Z2
-	VMAXPS      Z0, Z2, Z0
 	VCMPPS      $+4, Z2, Z2, K2
+	VMAXPS      Z0, Z2, Z0
 	VPBLENDMD   Z2, Z0, K2, Z0
 	VMOVAPS     Z0, Z0
 	ADDQ        BX, DI
@@ -32585,14 +40266,14 @@ loop3:
 	VPSLLD    $+16, Z6, Z6
 	VPSLLD    $+16, Z7, Z7
 	VPSLLD    $+16, Z8, Z8
-	VMAXPS    Z0, Z5, Z0
-	VMAXPS    Z2, Z6, Z2
-	VMAXPS    Z3, Z7, Z3
-	VMAXPS    Z4, Z8, Z4
 	VCMPPS    $+4, Z5, Z5, K1
 	VCMPPS    $+4, Z6, Z6, K2
 	VCMPPS    $+4, Z7, Z7, K3
 	VCMPPS    $+4, Z8, Z8, K4
+	VMAXPS    Z0, Z5, Z0
+	VMAXPS    Z2, Z6, Z2
+	VMAXPS    Z3, Z7, Z3
+	VMAXPS    Z4, Z8, Z4
 	VPBLENDMD Z5, Z0, K1, Z0
 	VPBLENDMD Z6, Z2, K2, Z2
 	VPBLENDMD Z7, Z3, K3, Z3
@@ -32618,8 +40299,8 @@ loop5:
 	VPMOVSXWD   Y5, Z5
 	VPSLLD      $+16, Z5, Z5
 	VPBLENDMD   Z5, Z1, K1, Z5
-	VMAXPS      Z0, Z5, Z0
 	VCMPPS      $+4, Z5, Z5, K1
+	VMAXPS      Z0, Z5, Z0
 	VPBLENDMD   Z5, Z0, K1, Z0
 	VMOVAPS     Z0, Z0
 	ADDQ        $+32, R8
@@ -32628,30 +40309,30 @@ loop5:
 	JGE         loop5
 
 skip4:
-	VMAXPS     Z2, Z0, Z2
 	VCMPPS     $+4, Z0, Z0, K1
+	VMAXPS     Z2, Z0, Z2
 	VPBLENDMD  Z0, Z2, K1, Z0
-	VMAXPS     Z4, Z3, Z2
 	VCMPPS     $+4, Z3, Z3, K1
+	VMAXPS     Z4, Z3, Z2
 	VPBLENDMD  Z3, Z2, K1, Z2
-	VMAXPS     Z2, Z0, Z2
 	VCMPPS     $+4, Z0, Z0, K1
+	VMAXPS     Z2, Z0, Z2
 	VPBLENDMD  Z0, Z2, K1, Z0
 	VSHUFI64X2 $+78, Z0, Z0, Z2
-	VMAXPS     Z2, Z0, Z2
 	VCMPPS     $+4, Z0, Z0, K1
+	VMAXPS     Z2, Z0, Z2
 	VPBLENDMD  Z0, Z2, K1, Z0
 	VSHUFI64X2 $+177, Z0, Z0, Z2
-	VMAXPS     Z2, Z0, Z2
 	VCMPPS     $+4, Z0, Z0, K1
+	VMAXPS     Z2, Z0, Z2
 	VPBLENDMD  Z0, Z2, K1, Z0
 	VPSHUFD    $+78, Z0, Z2
-	VMAXPS     Z2, Z0, Z2
 	VCMPPS     $+4, Z0, Z0, K1
+	VMAXPS     Z2, Z0, Z2
 	VPBLENDMD  Z0, Z2, K1, Z0
 	VPSHUFD    $+177, Z0, Z2
-	VMAXPS     Z2, Z0, Z2
 	VCMPPS     $+4, Z0, Z0, K1
+	VMAXPS     Z2, Z0, Z2
 	VPBLENDMD  Z0, Z2, K1, Z0
 	VMOVD      X0, (AX)
 	ADDQ       $+4, AX
@@ -32696,14 +40377,14 @@ loop3:
 	VPSLLD    $+16, Z6, Z6
 	VPSLLD    $+16, Z7, Z7
 	VPSLLD    $+16, Z8, Z8
-	VMAXPS    Z0, Z5, Z0
-	VMAXPS    Z2, Z6, Z2
-	VMAXPS    Z3, Z7, Z3
-	VMAXPS    Z4, Z8, Z4
 	VCMPPS    $+4, Z5, Z5, K1
 	VCMPPS    $+4, Z6, Z6, K2
 	VCMPPS    $+4, Z7, Z7, K3
 	VCMPPS    $+4, Z8, Z8, K4
+	VMAXPS    Z0, Z5, Z0
+	VMAXPS    Z2, Z6, Z2
+	VMAXPS    Z3, Z7, Z3
+	VMAXPS    Z4, Z8, Z4
 	VPBLENDMD Z5, Z0, K1, Z0
 	VPBLENDMD Z6, Z2, K2, Z2
 	VPBLENDMD Z7, Z3, K3, Z3
@@ -32742,8 +40423,8 @@ loop6:
 	VMOVDQU16.Z (SI), K1, Y2
 	VPMOVSXWD   Y2, Z2
 	VPSLLD      $+16, Z2, Z2
-	VMAXPS      Z0, Z2, Z0
 	VCMPPS      $+4, Z2, Z2, K2
+	VMAXPS      Z0, Z2, Z0
 	VPBLENDMD   Z2, Z0, K2, Z0
 	VMOVAPS     Z0, Z0
 	ADDQ        DX, SI
@@ -32766,7 +40447,7 @@ TEXT ·rowArgMaxBFloat16AVX512(SB), NOSPLIT, $0-56
 	VPBROADCASTQ constants<>+2880(SB), Z1
 	VPBROADCASTQ constants<>+2816(SB), Z5
 	VPBROADCASTQ constants<>+96(SB), Z6
-	VPBROADCASTQ constants<>+6112(SB), Z7
+	VPBROADCASTQ constants<>+6240(SB), Z7
 	MOVQ         dst+0(FP), AX
 	MOVQ         aux+8(FP), CX
 	MOVQ         src+16(FP), DX
@@ -32790,10 +40471,10 @@ loop3:
 	VPMOVSXWD Y4, Z4
 	VPSLLD    $+16, Z3, Z3
 	VPSLLD    $+16, Z4, Z4
-	VMAXPS    Z0, Z3, Z0
-	VMAXPS    Z2, Z4, Z2
 	VCMPPS    $+4, Z3, Z3, K1
 	VCMPPS    $+4, Z4, Z4, K2
+	VMAXPS    Z0, Z3, Z0
+	VMAXPS    Z2, Z4, Z2
 	VPBLENDMD Z3, Z0, K1, Z0
 	VPBLENDMD Z4, Z2, K2, Z2
 	VMOVAPS   Z0, Z0
@@ -32815,8 +40496,8 @@ loop5:
 	VPMOVSXWD   Y3, Z3
 	VPSLLD      $+16, Z3, Z3
 	VPBLENDMD   Z3, Z1, K1, Z3
-	VMAXPS      Z0, Z3, Z0
 	VCMPPS      $+4, Z3, Z3, K1
+	VMAXPS      Z0, Z3, Z0
 	VPBLENDMD   Z3, Z0, K1, Z0
 	VMOVAPS     Z0, Z0
 	ADDQ        $+32, R9
@@ -32825,28 +40506,28 @@ loop5:
 	JGE         loop5
 
 skip4:
-	VMAXPS     Z2, Z0, Z2
 	VCMPPS     $+4, Z0, Z0, K1
+	VMAXPS     Z2, Z0, Z2
 	VPBLENDMD  Z0, Z2, K1, Z0
 	VSHUFI64X2 $+78, Z0, Z0, Z2
-	VMAXPS     Z2, Z0, Z2
 	VCMPPS     $+4, Z0, Z0, K1
+	VMAXPS     Z2, Z0, Z2
 	VPBLENDMD  Z0, Z2, K1, Z0
 	VSHUFI64X2 $+177, Z0, Z0, Z2
-	VMAXPS     Z2, Z0, Z2
 	VCMPPS     $+4, Z0, Z0, K1
+	VMAXPS     Z2, Z0, Z2
 	VPBLENDMD  Z0, Z2, K1, Z0
 	VPSHUFD    $+78, Z0, Z2
-	VMAXPS     Z2, Z0, Z2
 	VCMPPS     $+4, Z0, Z0, K1
+	VMAXPS     Z2, Z0, Z2
 	VPBLENDMD  Z0, Z2, K1, Z0
 	VPSHUFD    $+177, Z0, Z2
-	VMAXPS     Z2, Z0, Z2
 	VCMPPS     $+4, Z0, Z0, K1
+	VMAXPS     Z2, Z0, Z2
 	VPBLENDMD  Z0, Z2, K1, Z0
 	VMOVD      X0, (AX)
 	ADDQ       $+4, AX
-	VMOVUPS    constants<>+6048(SB), Z2
+	VMOVUPS    constants<>+6176(SB), Z2
 	VMOVAPS    Z5, Z3
 	VMOVAPS    Z5, Z4
 	MOVQ       BX, R8
@@ -32966,10 +40647,10 @@ loop3:
 	VPMOVSXWD Y4, Z4
 	VPSLLD    $+16, Z3, Z3
 	VPSLLD    $+16, Z4, Z4
-	VMAXPS    Z0, Z3, Z0
-	VMAXPS    Z2, Z4, Z2
 	VCMPPS    $+4, Z3, Z3, K1
 	VCMPPS    $+4, Z4, Z4, K2
+	VMAXPS    Z0, Z3, Z0
+	VMAXPS    Z2, Z4, Z2
 	VPBLENDMD Z3, Z0, K1, Z0
 	VPBLENDMD Z4, Z2, K2, Z2
 	VMOVAPS   Z0, Z0
@@ -33038,8 +40719,8 @@ loop7:
 	VMOVDQU16.Z (DI), K1, Y2
 	VPMOVSXWD   Y2, Z2
 	VPSLLD      $+16, Z2, Z2
-	VMAXPS      Z0, Z2, Z0
 	VCMPPS      $+4, Z2, Z2, K2
+	VMAXPS      Z0, Z2, Z0
 	VPBLENDMD   Z2, Z0, K2, Z0
 	VMOVAPS     Z0, Z0
 	ADDQ        BX, DI
@@ -33107,14 +40788,14 @@ loop3:
 	VMOVUPS   64(R8), Z6
 	VMOVUPS   128(R8), Z7
 	VMOVUPS   192(R8), Z8
-	VMAXPS    Z0, Z5, Z0
-	VMAXPS    Z2, Z6, Z2
-	VMAXPS    Z3, Z7, Z3
-	VMAXPS    Z4, Z8, Z4
 	VCMPPS    $+4, Z5, Z5, K1
 	VCMPPS    $+4, Z6, Z6, K2
 	VCMPPS    $+4, Z7, Z7, K3
 	VCMPPS    $+4, Z8, Z8, K4
+	VMAXPS    Z0, Z5, Z0
+	VMAXPS    Z2, Z6, Z2
+	VMAXPS    Z3, Z7, Z3
+	VMAXPS    Z4, Z8, Z4
 	VPBLENDMD Z5, Z0, K1, Z0
 	VPBLENDMD Z6, Z2, K2, Z2
 	VPBLENDMD Z7, Z3, K3, Z3
@@ -33138,8 +40819,8 @@ loop5:
 	KMOVQ       R9, K1
 	VMOVDQU32.Z (R8), K1, Z5
 	VPBLENDMD   Z5, Z1, K1, Z5
-	VMAXPS      Z0, Z5, Z0
 	VCMPPS      $+4, Z5, Z5, K1
+	VMAXPS      Z0, Z5, Z0
 	VPBLENDMD   Z5, Z0, K1, Z0
 	VMOVAPS     Z0, Z0
 	ADDQ        $+64, R8
@@ -33148,30 +40829,30 @@ loop5:
 	JGE         loop5
 
 skip4:
-	VMAXPS     Z2, Z0, Z2
 	VCMPPS     $+4, Z0, Z0, K1
+	VMAXPS     Z2, Z0, Z2
 	VPBLENDMD  Z0, Z2, K1, Z0
-	VMAXPS     Z4, Z3, Z2
 	VCMPPS     $+4, Z3, Z3, K1
+	VMAXPS     Z4, Z3, Z2
 	VPBLENDMD  Z3, Z2, K1, Z2
-	VMAXPS     Z2, Z0, Z2
 	VCMPPS     $+4, Z0, Z0, K1
+	VMAXPS     Z2, Z0, Z2
 	VPBLENDMD  Z0, Z2, K1, Z0
 	VSHUFI64X2 $+78, Z0, Z0, Z2
-	VMAXPS     Z2, Z0, Z2
 	VCMPPS     $+4, Z0, Z0, K1
+	VMAXPS     Z2, Z0, Z2
 	VPBLENDMD  Z0, Z2, K1, Z0
 	VSHUFI64X2 $+177, Z0, Z0, Z2
-	VMAXPS     Z2, Z0, Z2
 	VCMPPS     $+4, Z0, Z0, K1
+	VMAXPS     Z2, Z0, Z2
 	VPBLENDMD  Z0, Z2, K1, Z0
 	VPSHUFD    $+78, Z0, Z2
-	VMAXPS     Z2, Z0, Z2
 	VCMPPS     $+4, Z0, Z0, K1
+	VMAXPS     Z2, Z0, Z2
 	VPBLENDMD  Z0, Z2, K1, Z0
 	VPSHUFD    $+177, Z0, Z2
-	VMAXPS     Z2, Z0, Z2
 	VCMPPS     $+4, Z0, Z0, K1
+	VMAXPS     Z2, Z0, Z2
 	VPBLENDMD  Z0, Z2, K1, Z0
 	VMOVD      X0, (AX)
 	ADDQ       $+4, AX
@@ -33208,14 +40889,14 @@ loop3:
 	VMOVUPS   64(SI), Z6
 	VMOVUPS   128(SI), Z7
 	VMOVUPS   192(SI), Z8
-	VMAXPS    Z0, Z5, Z0
-	VMAXPS    Z2, Z6, Z2
-	VMAXPS    Z3, Z7, Z3
-	VMAXPS    Z4, Z8, Z4
 	VCMPPS    $+4, Z5, Z5, K1
 	VCMPPS    $+4, Z6, Z6, K2
 	VCMPPS    $+4, Z7, Z7, K3
 	VCMPPS    $+4, Z8, Z8, K4
+	VMAXPS    Z0, Z5, Z0
+	VMAXPS    Z2, Z6, Z2
+	VMAXPS    Z3, Z7, Z3
+	VMAXPS    Z4, Z8, Z4
 	VPBLENDMD Z5, Z0, K1, Z0
 	VPBLENDMD Z6, Z2, K2, Z2
 	VPBLENDMD Z7, Z3, K3, Z3
@@ -33252,8 +40933,8 @@ loop6:
 	BZHIQ       BX, R8, R8
 	KMOVQ       R8, K1
 	VMOVDQU32.Z (SI), K1, Z2
-	VMAXPS      Z0, Z2, Z0
 	VCMPPS      $+4, Z2, Z2, K2
+	VMAXPS      Z0, Z2, Z0
 	VPBLENDMD   Z2, Z0, K2, Z0
 	VMOVAPS     Z0, Z0
 	ADDQ        DX, SI
@@ -33276,7 +40957,7 @@ TEXT ·rowArgMaxFloat32AVX512(SB), NOSPLIT, $0-56
 	VPBROADCASTQ constants<>+2880(SB), Z1
 	VPBROADCASTQ constants<>+2816(SB), Z5
 	VPBROADCASTQ constants<>+96(SB), Z6
-	VPBROADCASTQ constants<>+6112(SB), Z7
+	VPBROADCASTQ constants<>+6240(SB), Z7
 	MOVQ         dst+0(FP), AX
 	MOVQ         aux+8(FP), CX
 	MOVQ         src+16(FP), DX
@@ -33296,10 +40977,10 @@ loop1:
 loop3:
 	VMOVUPS   (R9), Z3
 	VMOVUPS   64(R9), Z4
-	VMAXPS    Z0, Z3, Z0
-	VMAXPS    Z2, Z4, Z2
 	VCMPPS    $+4, Z3, Z3, K1
 	VCMPPS    $+4, Z4, Z4, K2
+	VMAXPS    Z0, Z3, Z0
+	VMAXPS    Z2, Z4, Z2
 	VPBLENDMD Z3, Z0, K1, Z0
 	VPBLENDMD Z4, Z2, K2, Z2
 	VMOVAPS   Z0, Z0
@@ -33319,8 +41000,8 @@ loop5:
 	KMOVQ       R10, K1
 	VMOVDQU32.Z (R9), K1, Z3
 	VPBLENDMD   Z3, Z1, K1, Z3
-	VMAXPS      Z0, Z3, Z0
 	VCMPPS      $+4, Z3, Z3, K1
+	VMAXPS      Z0, Z3, Z0
 	VPBLENDMD   Z3, Z0, K1, Z0
 	VMOVAPS     Z0, Z0
 	ADDQ        $+64, R9
@@ -33329,28 +41010,28 @@ loop5:
 	JGE         loop5
 
 skip4:
-	VMAXPS     Z2, Z0, Z2
 	VCMPPS     $+4, Z0, Z0, K1
+	VMAXPS     Z2, Z0, Z2
 	VPBLENDMD  Z0, Z2, K1, Z0
 	VSHUFI64X2 $+78, Z0, Z0, Z2
-	VMAXPS     Z2, Z0, Z2
 	VCMPPS     $+4, Z0, Z0, K1
+	VMAXPS     Z2, Z0, Z2
 	VPBLENDMD  Z0, Z2, K1, Z0
 	VSHUFI64X2 $+177, Z0, Z0, Z2
-	VMAXPS     Z2, Z0, Z2
 	VCMPPS     $+4, Z0, Z0, K1
+	VMAXPS     Z2, Z0, Z2
 	VPBLENDMD  Z0, Z2, K1, Z0
 	VPSHUFD    $+78, Z0, Z2
-	VMAXPS     Z2, Z0, Z2
 	VCMPPS     $+4, Z0, Z0, K1
+	VMAXPS     Z2, Z0, Z2
 	VPBLENDMD  Z0, Z2, K1, Z0
 	VPSHUFD    $+177, Z0, Z2
-	VMAXPS     Z2, Z0, Z2
 	VCMPPS     $+4, Z0, Z0, K1
+	VMAXPS     Z2, Z0, Z2
 	VPBLENDMD  Z0, Z2, K1, Z0
 	VMOVD      X0, (AX)
 	ADDQ       $+4, AX
-	VMOVUPS    constants<>+6048(SB), Z2
+	VMOVUPS    constants<>+6176(SB), Z2
 	VMOVAPS    Z5, Z3
 	VMOVAPS    Z5, Z4
 	MOVQ       BX, R8
@@ -33460,10 +41141,10 @@ loop2:
 loop3:
 	VMOVUPS   (DI), Z3
 	VMOVUPS   64(DI), Z4
-	VMAXPS    Z0, Z3, Z0
-	VMAXPS    Z2, Z4, Z2
 	VCMPPS    $+4, Z3, Z3, K1
 	VCMPPS    $+4, Z4, Z4, K2
+	VMAXPS    Z0, Z3, Z0
+	VMAXPS    Z2, Z4, Z2
 	VPBLENDMD Z3, Z0, K1, Z0
 	VPBLENDMD Z4, Z2, K2, Z2
 	VMOVAPS   Z0, Z0
@@ -33526,8 +41207,8 @@ loop7:
 	BZHIQ       SI, R9, R9
 	KMOVQ       R9, K1
 	VMOVDQU32.Z (DI), K1, Z2
-	VMAXPS      Z0, Z2, Z0
 	VCMPPS      $+4, Z2, Z2, K2
+	VMAXPS      Z0, Z2, Z0
 	VPBLENDMD   Z2, Z0, K2, Z0
 	VMOVAPS     Z0, Z0
 	ADDQ        BX, DI
@@ -33593,14 +41274,14 @@ loop3:
 	VMOVUPS   64(R8), Z6
 	VMOVUPS   128(R8), Z7
 	VMOVUPS   192(R8), Z8
-	VMAXPD    Z0, Z5, Z0
-	VMAXPD    Z2, Z6, Z2
-	VMAXPD    Z3, Z7, Z3
-	VMAXPD    Z4, Z8, Z4
 	VCMPPD    $+4, Z5, Z5, K1
 	VCMPPD    $+4, Z6, Z6, K2
 	VCMPPD    $+4, Z7, Z7, K3
 	VCMPPD    $+4, Z8, Z8, K4
+	VMAXPD    Z0, Z5, Z0
+	VMAXPD    Z2, Z6, Z2
+	VMAXPD    Z3, Z7, Z3
+	VMAXPD    Z4, Z8, Z4
 	VPBLENDMQ Z5, Z0, K1, Z0
 	VPBLENDMQ Z6, Z2, K2, Z2
 	VPBLENDMQ Z7, Z3, K3, Z3
@@ -33624,8 +41305,8 @@ loop5:
 	KMOVQ       R9, K1
 	VMOVDQU64.Z (R8), K1, Z5
 	VPBLENDMQ   Z5, Z1, K1, Z5
-	VMAXPD      Z0, Z5, Z0
 	VCMPPD      $+4, Z5, Z5, K1
+	VMAXPD      Z0, Z5, Z0
 	VPBLENDMQ   Z5, Z0, K1, Z0
 	VMOVAPS     Z0, Z0
 	ADDQ        $+64, R8
@@ -33634,26 +41315,26 @@ loop5:
 	JGE         loop5
 
 skip4:
-	VMAXPD     Z2, Z0, Z2
 	VCMPPD     $+4, Z0, Z0, K1
+	VMAXPD     Z2, Z0, Z2
 	VPBLENDMQ  Z0, Z2, K1, Z0
-	VMAXPD     Z4, Z3, Z2
 	VCMPPD     $+4, Z3, Z3, K1
+	VMAXPD     Z4, Z3, Z2
 	VPBLENDMQ  Z3, Z2, K1, Z2
-	VMAXPD     Z2, Z0, Z2
 	VCMPPD     $+4, Z0, Z0, K1
+	VMAXPD     Z2, Z0, Z2
 	VPBLENDMQ  Z0, Z2, K1, Z0
 	VSHUFI64X2 $+78, Z0, Z0, Z2
-	VMAXPD     Z2, Z0, Z2
 	VCMPPD     $+4, Z0, Z0, K1
+	VMAXPD     Z2, Z0, Z2
 	VPBLENDMQ  Z0, Z2, K1, Z0
 	VSHUFI64X2 $+177, Z0, Z0, Z2
-	VMAXPD     Z2, Z0, Z2
 	VCMPPD     $+4, Z0, Z0, K1
+	VMAXPD     Z2, Z0, Z2
 	VPBLENDMQ  Z0, Z2, K1, Z0
 	VPSHUFD    $+78, Z0, Z2
-	VMAXPD     Z2, Z0, Z2
 	VCMPPD     $+4, Z0, Z0, K1
+	VMAXPD     Z2, Z0, Z2
 	VPBLENDMQ  Z0, Z2, K1, Z0
 	VMOVQ      X0, (AX)
 	ADDQ       $+8, AX
@@ -33690,14 +41371,14 @@ loop3:
 	VMOVUPS   64(SI), Z6
 	VMOVUPS   128(SI), Z7
 	VMOVUPS   192(SI), Z8
-	VMAXPD    Z0, Z5, Z0
-	VMAXPD    Z2, Z6, Z2
-	VMAXPD    Z3, Z7, Z3
-	VMAXPD    Z4, Z8, Z4
 	VCMPPD    $+4, Z5, Z5, K1
 	VCMPPD    $+4, Z6, Z6, K2
 	VCMPPD    $+4, Z7, Z7, K3
 	VCMPPD    $+4, Z8, Z8, K4
+	VMAXPD    Z0, Z5, Z0
+	VMAXPD    Z2, Z6, Z2
+	VMAXPD    Z3, Z7, Z3
+	VMAXPD    Z4, Z8, Z4
 	VPBLENDMQ Z5, Z0, K1, Z0
 	VPBLENDMQ Z6, Z2, K2, Z2
 	VPBLENDMQ Z7, Z3, K3, Z3
@@ -33734,8 +41415,8 @@ loop6:
 	BZHIQ       BX, R8, R8
 	KMOVQ       R8, K1
 	VMOVDQU64.Z (SI), K1, Z2
-	VMAXPD      Z0, Z2, Z0
 	VCMPPD      $+4, Z2, Z2, K2
+	VMAXPD      Z0, Z2, Z0
 	VPBLENDMQ   Z2, Z0, K2, Z0
 	VMOVAPS     Z0, Z0
 	ADDQ        DX, SI
@@ -33758,7 +41439,7 @@ TEXT ·rowArgMaxFloat64AVX512(SB), NOSPLIT, $0-56
 	VPBROADCASTQ constants<>+928(SB), Z1
 	VPBROADCASTQ constants<>+896(SB), Z5
 	VPBROADCASTQ constants<>+96(SB), Z6
-	VPBROADCASTQ constants<>+6208(SB), Z7
+	VPBROADCASTQ constants<>+6336(SB), Z7
 	MOVQ         dst+0(FP), AX
 	MOVQ         aux+8(FP), CX
 	MOVQ         src+16(FP), DX
@@ -33778,10 +41459,10 @@ loop1:
 loop3:
 	VMOVUPS   (R9), Z3
 	VMOVUPS   64(R9), Z4
-	VMAXPD    Z0, Z3, Z0
-	VMAXPD    Z2, Z4, Z2
 	VCMPPD    $+4, Z3, Z3, K1
 	VCMPPD    $+4, Z4, Z4, K2
+	VMAXPD    Z0, Z3, Z0
+	VMAXPD    Z2, Z4, Z2
 	VPBLENDMQ Z3, Z0, K1, Z0
 	VPBLENDMQ Z4, Z2, K2, Z2
 	VMOVAPS   Z0, Z0
@@ -33801,8 +41482,8 @@ loop5:
 	KMOVQ       R10, K1
 	VMOVDQU64.Z (R9), K1, Z3
 	VPBLENDMQ   Z3, Z1, K1, Z3
-	VMAXPD      Z0, Z3, Z0
 	VCMPPD      $+4, Z3, Z3, K1
+	VMAXPD      Z0, Z3, Z0
 	VPBLENDMQ   Z3, Z0, K1, Z0
 	VMOVAPS     Z0, Z0
 	ADDQ        $+64, R9
@@ -33811,24 +41492,24 @@ loop5:
 	JGE         loop5
 
 skip4:
-	VMAXPD     Z2, Z0, Z2
 	VCMPPD     $+4, Z0, Z0, K1
+	VMAXPD     Z2, Z0, Z2
 	VPBLENDMQ  Z0, Z2, K1, Z0
 	VSHUFI64X2 $+78, Z0, Z0, Z2
-	VMAXPD     Z2, Z0, Z2
 	VCMPPD     $+4, Z0, Z0, K1
+	VMAXPD     Z2, Z0, Z2
 	VPBLENDMQ  Z0, Z2, K1, Z0
 	VSHUFI64X2 $+177, Z0, Z0, Z2
-	VMAXPD     Z2, Z0, Z2
 	VCMPPD     $+4, Z0, Z0, K1
+	VMAXPD     Z2, Z0, Z2
 	VPBLENDMQ  Z0, Z2, K1, Z0
 	VPSHUFD    $+78, Z0, Z2
-	VMAXPD     Z2, Z0, Z2
 	VCMPPD     $+4, Z0, Z0, K1
+	VMAXPD     Z2, Z0, Z2
 	VPBLENDMQ  Z0, Z2, K1, Z0
 	VMOVQ      X0, (AX)
 	ADDQ       $+8, AX
-	VMOVUPS    constants<>+6144(SB), Z2
+	VMOVUPS    constants<>+6272(SB), Z2
 	VMOVAPS    Z5, Z3
 	VMOVAPS    Z5, Z4
 	MOVQ       BX, R8
@@ -33936,10 +41617,10 @@ loop2:
 loop3:
 	VMOVUPS   (DI), Z3
 	VMOVUPS   64(DI), Z4
-	VMAXPD    Z0, Z3, Z0
-	VMAXPD    Z2, Z4, Z2
 	VCMPPD    $+4, Z3, Z3, K1
 	VCMPPD    $+4, Z4, Z4, K2
+	VMAXPD    Z0, Z3, Z0
+	VMAXPD    Z2, Z4, Z2
 	VPBLENDMQ Z3, Z0, K1, Z0
 	VPBLENDMQ Z4, Z2, K2, Z2
 	VMOVAPS   Z0, Z0
@@ -34002,8 +41683,8 @@ loop7:
 	BZHIQ       SI, R9, R9
 	KMOVQ       R9, K1
 	VMOVDQU64.Z (DI), K1, Z2
-	VMAXPD      Z0, Z2, Z0
 	VCMPPD      $+4, Z2, Z2, K2
+	VMAXPD      Z0, Z2, Z0
 	VPBLENDMQ   Z2, Z0, K2, Z0
 	VMOVAPS     Z0, Z0
 	ADDQ        BX, DI
@@ -34046,21 +41727,21 @@ skip5:
 // func rowScanMaxInt32AVX512(dst unsafe.Pointer, aux unsafe.Pointer, src unsafe.Pointer, rows int, cols int, dstStride int, srcStride int)
 TEXT ·rowScanMaxInt32AVX512(SB), NOSPLIT, $0-56
 	VPBROADCASTQ constants<>+0(SB), Z1
-	VPBROADCASTQ constants<>+5824(SB), Z2
-	VPBROADCASTQ constants<>+5856(SB), Z3
-	VPBROADCASTQ constants<>+5888(SB), Z4
+	VPBROADCASTQ constants<>+5952(SB), Z2
+	VPBROADCASTQ constants<>+5984(SB), Z3
+	VPBROADCASTQ constants<>+6016(SB), Z4
 	VPBROADCASTQ constants<>+128(SB), Z5
 	MOVQ         aux+8(FP), AX
-	VMOVUPS      constants<>+5760(SB), Z0
+	VMOVUPS      constants<>+5888(SB), Z0
 	VPANDQ       Z1, Z0, Z0
 	VPCMPD       $+0, Z1, Z0, K1
-	VMOVUPS      constants<>+5760(SB), Z0
+	VMOVUPS      constants<>+5888(SB), Z0
 	VPANDQ       Z2, Z0, Z0
 	VPCMPD       $+0, Z2, Z0, K2
-	VMOVUPS      constants<>+5760(SB), Z0
+	VMOVUPS      constants<>+5888(SB), Z0
 	VPANDQ       Z3, Z0, Z0
 	VPCMPD       $+0, Z3, Z0, K3
-	VMOVUPS      constants<>+5760(SB), Z0
+	VMOVUPS      constants<>+5888(SB), Z0
 	VPANDQ       Z4, Z0, Z0
 	VPCMPD       $+0, Z4, Z0, K4
 	MOVQ         dst+0(FP), CX
@@ -34083,24 +41764,24 @@ loop1:
 loop3:
 	VMOVUPS    (R11), Z1
 	VPSHUFD    $+177, Z1, Z2
-	VPMAXSD    Z2, Z1, Z3
+	VPMAXSD    Z1, Z2, Z3
 	VPBLENDMD  Z3, Z1, K1, Z3
-	VPMAXSD    Z2, Z1, Z1
+	VPMAXSD    Z1, Z2, Z1
 	VPSHUFD    $+78, Z1, Z2
-	VPMAXSD    Z2, Z3, Z4
+	VPMAXSD    Z3, Z2, Z4
 	VPBLENDMD  Z4, Z3, K2, Z3
-	VPMAXSD    Z2, Z1, Z1
+	VPMAXSD    Z1, Z2, Z1
 	VSHUFI64X2 $+177, Z1, Z1, Z2
-	VPMAXSD    Z2, Z3, Z4
+	VPMAXSD    Z3, Z2, Z4
 	VPBLENDMD  Z4, Z3, K3, Z3
-	VPMAXSD    Z2, Z1, Z1
+	VPMAXSD    Z1, Z2, Z1
 	VSHUFI64X2 $+78, Z1, Z1, Z2
-	VPMAXSD    Z2, Z3, Z4
+	VPMAXSD    Z3, Z2, Z4
 	VPBLENDMD  Z4, Z3, K4, Z3
-	VPMAXSD    Z2, Z1, Z1
-	VPMAXSD    Z0, Z3, Z2
+	VPMAXSD    Z1, Z2, Z1
+	VPMAXSD    Z3, Z0, Z2
 	VMOVUPS    Z2, (R10)
-	VPMAXSD    Z0, Z1, Z0
+	VPMAXSD    Z1, Z0, Z0
 	VMOVAPS    Z0, Z0
 	ADDQ       $+64, R10
 	ADDQ       $+64, R11
@@ -34119,24 +41800,24 @@ loop5:
 	VMOVDQU32.Z (R11), K5, Z1
 	VPBLENDMD   Z1, Z5, K5, Z1
 	VPSHUFD     $+177, Z1, Z2
-	VPMAXSD     Z2, Z1, Z3
+	VPMAXSD     Z1, Z2, Z3
 	VPBLENDMD   Z3, Z1, K1, Z3
-	VPMAXSD     Z2, Z1, Z1
+	VPMAXSD     Z1, Z2, Z1
 	VPSHUFD     $+78, Z1, Z2
-	VPMAXSD     Z2, Z3, Z4
+	VPMAXSD     Z3, Z2, Z4
 	VPBLENDMD   Z4, Z3, K2, Z3
-	VPMAXSD     Z2, Z1, Z1
+	VPMAXSD     Z1, Z2, Z1
 	VSHUFI64X2  $+177, Z1, Z1, Z2
-	VPMAXSD     Z2, Z3, Z4
+	VPMAXSD     Z3, Z2, Z4
 	VPBLENDMD   Z4, Z3, K3, Z3
-	VPMAXSD     Z2, Z1, Z1
+	VPMAXSD     Z1, Z2, Z1
 	VSHUFI64X2  $+78, Z1, Z1, Z2
-	VPMAXSD     Z2, Z3, Z4
+	VPMAXSD     Z3, Z2, Z4
 	VPBLENDMD   Z4, Z3, K4, Z3
-	VPMAXSD     Z2, Z1, Z1
-	VPMAXSD     Z0, Z3, Z2
+	VPMAXSD     Z1, Z2, Z1
+	VPMAXSD     Z3, Z0, Z2
 	VMOVDQU32   Z2, K5, (R10)
-	VPMAXSD     Z0, Z1, Z0
+	VPMAXSD     Z1, Z0, Z0
 	VMOVAPS     Z0, Z0
 	ADDQ        $+64, R10
 	ADDQ        $+64, R11
@@ -34179,8 +41860,8 @@ loop3:
 	VMOVUPS 64(R11), Z2
 	VMOVUPS (R8), Z1
 	VMOVUPS 64(R8), Z3
-	VPMAXSD Z1, Z0, Z0
-	VPMAXSD Z3, Z2, Z1
+	VPMAXSD Z0, Z1, Z0
+	VPMAXSD Z2, Z3, Z1
 	VMOVUPS Z0, (R8)
 	VMOVUPS Z1, 64(R8)
 	VMOVUPS Z0, (R10)
@@ -34202,7 +41883,7 @@ loop5:
 	KMOVQ       R12, K1
 	VMOVDQU32.Z (R11), K1, Z0
 	VMOVDQU32.Z (R8), K1, Z1
-	VPMAXSD     Z1, Z0, Z0
+	VPMAXSD     Z0, Z1, Z0
 	VMOVDQU32   Z0, K1, (R8)
 	VMOVDQU32   Z0, K1, (R10)
 	ADDQ        $+64, R10
@@ -34224,17 +41905,17 @@ skip4:
 // func rowScanMaxInt64AVX512(dst unsafe.Pointer, aux unsafe.Pointer, src unsafe.Pointer, rows int, cols int, dstStride int, srcStride int)
 TEXT ·rowScanMaxInt64AVX512(SB), NOSPLIT, $0-56
 	VPBROADCASTQ constants<>+288(SB), Z1
-	VPBROADCASTQ constants<>+5984(SB), Z2
-	VPBROADCASTQ constants<>+6016(SB), Z3
+	VPBROADCASTQ constants<>+6112(SB), Z2
+	VPBROADCASTQ constants<>+6144(SB), Z3
 	VPBROADCASTQ constants<>+160(SB), Z4
 	MOVQ         aux+8(FP), AX
-	VMOVUPS      constants<>+5920(SB), Z0
+	VMOVUPS      constants<>+6048(SB), Z0
 	VPANDQ       Z1, Z0, Z0
 	VPCMPQ       $+0, Z1, Z0, K1
-	VMOVUPS      constants<>+5920(SB), Z0
+	VMOVUPS      constants<>+6048(SB), Z0
 	VPANDQ       Z2, Z0, Z0
 	VPCMPQ       $+0, Z2, Z0, K2
-	VMOVUPS      constants<>+5920(SB), Z0
+	VMOVUPS      constants<>+6048(SB), Z0
 	VPANDQ       Z3, Z0, Z0
 	VPCMPQ       $+0, Z3, Z0, K3
 	MOVQ         dst+0(FP), CX
@@ -34257,20 +41938,20 @@ loop1:
 loop3:
 	VMOVUPS    (R11), Z1
 	VPSHUFD    $+78, Z1, Z2
-	VPMAXSQ    Z2, Z1, Z3
+	VPMAXSQ    Z1, Z2, Z3
 	VPBLENDMQ  Z3, Z1, K1, Z3
-	VPMAXSQ    Z2, Z1, Z1
+	VPMAXSQ    Z1, Z2, Z1
 	VSHUFI64X2 $+177, Z1, Z1, Z2
-	VPMAXSQ    Z2, Z3, Z5
+	VPMAXSQ    Z3, Z2, Z5
 	VPBLENDMQ  Z5, Z3, K2, Z3
-	VPMAXSQ    Z2, Z1, Z1
+	VPMAXSQ    Z1, Z2, Z1
 	VSHUFI64X2 $+78, Z1, Z1, Z2
-	VPMAXSQ    Z2, Z3, Z5
+	VPMAXSQ    Z3, Z2, Z5
 	VPBLENDMQ  Z5, Z3, K3, Z3
-	VPMAXSQ    Z2, Z1, Z1
-	VPMAXSQ    Z0, Z3, Z2
+	VPMAXSQ    Z1, Z2, Z1
+	VPMAXSQ    Z3, Z0, Z2
 	VMOVUPS    Z2, (R10)
-	VPMAXSQ    Z0, Z1, Z0
+	VPMAXSQ    Z1, Z0, Z0
 	VMOVAPS    Z0, Z0
 	ADDQ       $+64, R10
 	ADDQ       $+64, R11
@@ -34289,20 +41970,20 @@ loop5:
 	VMOVDQU64.Z (R11), K4, Z1
 	VPBLENDMQ   Z1, Z4, K4, Z1
 	VPSHUFD     $+78, Z1, Z2
-	VPMAXSQ     Z2, Z1, Z3
+	VPMAXSQ     Z1, Z2, Z3
 	VPBLENDMQ   Z3, Z1, K1, Z3
-	VPMAXSQ     Z2, Z1, Z1
+	VPMAXSQ     Z1, Z2, Z1
 	VSHUFI64X2  $+177, Z1, Z1, Z2
-	VPMAXSQ     Z2, Z3, Z5
+	VPMAXSQ     Z3, Z2, Z5
 	VPBLENDMQ   Z5, Z3, K2, Z3
-	VPMAXSQ     Z2, Z1, Z1
+	VPMAXSQ     Z1, Z2, Z1
 	VSHUFI64X2  $+78, Z1, Z1, Z2
-	VPMAXSQ     Z2, Z3, Z5
+	VPMAXSQ     Z3, Z2, Z5
 	VPBLENDMQ   Z5, Z3, K3, Z3
-	VPMAXSQ     Z2, Z1, Z1
-	VPMAXSQ     Z0, Z3, Z2
+	VPMAXSQ     Z1, Z2, Z1
+	VPMAXSQ     Z3, Z0, Z2
 	VMOVDQU64   Z2, K4, (R10)
-	VPMAXSQ     Z0, Z1, Z0
+	VPMAXSQ     Z1, Z0, Z0
 	VMOVAPS     Z0, Z0
 	ADDQ        $+64, R10
 	ADDQ        $+64, R11
@@ -34345,8 +42026,8 @@ loop3:
 	VMOVUPS 64(R11), Z2
 	VMOVUPS (R8), Z1
 	VMOVUPS 64(R8), Z3
-	VPMAXSQ Z1, Z0, Z0
-	VPMAXSQ Z3, Z2, Z1
+	VPMAXSQ Z0, Z1, Z0
+	VPMAXSQ Z2, Z3, Z1
 	VMOVUPS Z0, (R8)
 	VMOVUPS Z1, 64(R8)
 	VMOVUPS Z0, (R10)
@@ -34368,7 +42049,7 @@ loop5:
 	KMOVQ       R12, K1
 	VMOVDQU64.Z (R11), K1, Z0
 	VMOVDQU64.Z (R8), K1, Z1
-	VPMAXSQ     Z1, Z0, Z0
+	VPMAXSQ     Z0, Z1, Z0
 	VMOVDQU64   Z0, K1, (R8)
 	VMOVDQU64   Z0, K1, (R10)
 	ADDQ        $+64, R10
@@ -34390,17 +42071,17 @@ skip4:
 // func rowScanMaxFloat32AVX512(dst unsafe.Pointer, aux unsafe.Pointer, src unsafe.Pointer, rows int, cols int, dstStride int, srcStride int)
 TEXT ·rowScanMaxFloat32AVX512(SB), NOSPLIT, $0-56
 	VPBROADCASTQ constants<>+288(SB), Z1
-	VPBROADCASTQ constants<>+5984(SB), Z2
-	VPBROADCASTQ constants<>+6016(SB), Z3
+	VPBROADCASTQ constants<>+6112(SB), Z2
+	VPBROADCASTQ constants<>+6144(SB), Z3
 	VPBROADCASTQ constants<>+928(SB), Z4
 	MOVQ         aux+8(FP), AX
-	VMOVUPS      constants<>+5920(SB), Z0
+	VMOVUPS      constants<>+6048(SB), Z0
 	VPANDQ       Z1, Z0, Z0
 	VPCMPQ       $+0, Z1, Z0, K1
-	VMOVUPS      constants<>+5920(SB), Z0
+	VMOVUPS      constants<>+6048(SB), Z0
 	VPANDQ       Z2, Z0, Z0
 	VPCMPQ       $+0, Z2, Z0, K2
-	VMOVUPS      constants<>+5920(SB), Z0
+	VMOVUPS      constants<>+6048(SB), Z0
 	VPANDQ       Z3, Z0, Z0
 	VPCMPQ       $+0, Z3, Z0, K3
 	MOVQ         dst+0(FP), CX
@@ -34424,36 +42105,36 @@ loop3:
 	VMOVUPS    (R11), Y1
 	VCVTPS2PD  Y1, Z1
 	VPSHUFD    $+78, Z1, Z2
-	VMAXPD     Z2, Z1, Z3
 	VCMPPD     $+4, Z1, Z1, K4
+	VMAXPD     Z2, Z1, Z3
 	VPBLENDMQ  Z1, Z3, K4, Z3
 	VPBLENDMQ  Z3, Z1, K1, Z3
-	VMAXPD     Z2, Z1, Z2
 	VCMPPD     $+4, Z1, Z1, K4
+	VMAXPD     Z2, Z1, Z2
 	VPBLENDMQ  Z1, Z2, K4, Z1
 	VSHUFI64X2 $+177, Z1, Z1, Z2
-	VMAXPD     Z2, Z3, Z5
 	VCMPPD     $+4, Z3, Z3, K4
+	VMAXPD     Z2, Z3, Z5
 	VPBLENDMQ  Z3, Z5, K4, Z5
 	VPBLENDMQ  Z5, Z3, K2, Z3
-	VMAXPD     Z2, Z1, Z2
 	VCMPPD     $+4, Z1, Z1, K4
+	VMAXPD     Z2, Z1, Z2
 	VPBLENDMQ  Z1, Z2, K4, Z1
 	VSHUFI64X2 $+78, Z1, Z1, Z2
-	VMAXPD     Z2, Z3, Z5
 	VCMPPD     $+4, Z3, Z3, K4
+	VMAXPD     Z2, Z3, Z5
 	VPBLENDMQ  Z3, Z5, K4, Z5
 	VPBLENDMQ  Z5, Z3, K3, Z3
-	VMAXPD     Z2, Z1, Z2
 	VCMPPD     $+4, Z1, Z1, K4
+	VMAXPD     Z2, Z1, Z2
 	VPBLENDMQ  Z1, Z2, K4, Z1
-	VMAXPD     Z0, Z3, Z2
 	VCMPPD     $+4, Z3, Z3, K4
+	VMAXPD     Z0, Z3, Z2
 	VPBLENDMQ  Z3, Z2, K4, Z2
 	VCVTPD2PS  Z2, Y2
 	VMOVUPS    Y2, (R10)
-	VMAXPD     Z0, Z1, Z0
 	VCMPPD     $+4, Z1, Z1, K4
+	VMAXPD     Z0, Z1, Z0
 	VPBLENDMQ  Z1, Z0, K4, Z0
 	VMOVAPS    Z0, Z0
 	ADDQ       $+32, R10
@@ -34474,36 +42155,36 @@ loop5:
 	VCVTPS2PD   Y1, Z1
 	VPBLENDMQ   Z1, Z4, K4, Z1
 	VPSHUFD     $+78, Z1, Z2
-	VMAXPD      Z2, Z1, Z3
 	VCMPPD      $+4, Z1, Z1, K5
+	VMAXPD      Z2, Z1, Z3
 	VPBLENDMQ   Z1, Z3, K5, Z3
 	VPBLENDMQ   Z3, Z1, K1, Z3
-	VMAXPD      Z2, Z1, Z2
 	VCMPPD      $+4, Z1, Z1, K5
+	VMAXPD      Z2, Z1, Z2
 	VPBLENDMQ   Z1, Z2, K5, Z1
 	VSHUFI64X2  $+177, Z1, Z1, Z2
-	VMAXPD      Z2, Z3, Z5
 	VCMPPD      $+4, Z3, Z3, K5
+	VMAXPD      Z2, Z3, Z5
 	VPBLENDMQ   Z3, Z5, K5, Z5
 	VPBLENDMQ   Z5, Z3, K2, Z3
-	VMAXPD      Z2, Z1, Z2
 	VCMPPD      $+4, Z1, Z1, K5
+	VMAXPD      Z2, Z1, Z2
 	VPBLENDMQ   Z1, Z2, K5, Z1
 	VSHUFI64X2  $+78, Z1, Z1, Z2
-	VMAXPD      Z2, Z3, Z5
 	VCMPPD      $+4, Z3, Z3, K5
+	VMAXPD      Z2, Z3, Z5
 	VPBLENDMQ   Z3, Z5, K5, Z5
 	VPBLENDMQ   Z5, Z3, K3, Z3
-	VMAXPD      Z2, Z1, Z2
 	VCMPPD      $+4, Z1, Z1, K5
+	VMAXPD      Z2, Z1, Z2
 	VPBLENDMQ   Z1, Z2, K5, Z1
-	VMAXPD      Z0, Z3, Z2
 	VCMPPD      $+4, Z3, Z3, K5
+	VMAXPD      Z0, Z3, Z2
 	VPBLENDMQ   Z3, Z2, K5, Z2
 	VCVTPD2PS   Z2, Y2
 	VMOVDQU32   Y2, K4, (R10)
-	VMAXPD      Z0, Z1, Z0
 	VCMPPD      $+4, Z1, Z1, K4
+	VMAXPD      Z0, Z1, Z0
 	VPBLENDMQ   Z1, Z0, K4, Z0
 	VMOVAPS     Z0, Z0
 	ADDQ        $+32, R10
@@ -34549,10 +42230,10 @@ loop3:
 	VCVTPS2PD Y1, Z2
 	VMOVUPS   (R8), Z1
 	VMOVUPS   64(R8), Z3
-	VMAXPD    Z1, Z0, Z1
-	VMAXPD    Z3, Z2, Z3
 	VCMPPD    $+4, Z0, Z0, K1
 	VCMPPD    $+4, Z2, Z2, K2
+	VMAXPD    Z1, Z0, Z1
+	VMAXPD    Z3, Z2, Z3
 	VPBLENDMQ Z0, Z1, K1, Z0
 	VPBLENDMQ Z2, Z3, K2, Z1
 	VMOVUPS   Z0, (R8)
@@ -34579,8 +42260,8 @@ loop5:
 	VMOVDQU32.Z (R11), K1, Y0
 	VCVTPS2PD   Y0, Z0
 	VMOVDQU64.Z (R8), K1, Z1
-	VMAXPD      Z1, Z0, Z1
 	VCMPPD      $+4, Z0, Z0, K2
+	VMAXPD      Z1, Z0, Z1
 	VPBLENDMQ   Z0, Z1, K2, Z0
 	VMOVDQU64   Z0, K1, (R8)
 	VCVTPD2PS   Z0, Y0
@@ -34604,17 +42285,17 @@ skip4:
 // func rowScanMaxFloat64AVX512(dst unsafe.Pointer, aux unsafe.Pointer, src unsafe.Pointer, rows int, cols int, dstStride int, srcStride int)
 TEXT ·rowScanMaxFloat64AVX512(SB), NOSPLIT, $0-56
 	VPBROADCASTQ constants<>+288(SB), Z1
-	VPBROADCASTQ constants<>+5984(SB), Z2
-	VPBROADCASTQ constants<>+6016(SB), Z3
+	VPBROADCASTQ constants<>+6112(SB), Z2
+	VPBROADCASTQ constants<>+6144(SB), Z3
 	VPBROADCASTQ constants<>+928(SB), Z4
 	MOVQ         aux+8(FP), AX
-	VMOVUPS      constants<>+5920(SB), Z0
+	VMOVUPS      constants<>+6048(SB), Z0
 	VPANDQ       Z1, Z0, Z0
 	VPCMPQ       $+0, Z1, Z0, K1
-	VMOVUPS      constants<>+5920(SB), Z0
+	VMOVUPS      constants<>+6048(SB), Z0
 	VPANDQ       Z2, Z0, Z0
 	VPCMPQ       $+0, Z2, Z0, K2
-	VMOVUPS      constants<>+5920(SB), Z0
+	VMOVUPS      constants<>+6048(SB), Z0
 	VPANDQ       Z3, Z0, Z0
 	VPCMPQ       $+0, Z3, Z0, K3
 	MOVQ         dst+0(FP), CX
@@ -34637,35 +42318,35 @@ loop1:
 loop3:
 	VMOVUPS    (R11), Z1
 	VPSHUFD    $+78, Z1, Z2
-	VMAXPD     Z2, Z1, Z3
 	VCMPPD     $+4, Z1, Z1, K4
+	VMAXPD     Z2, Z1, Z3
 	VPBLENDMQ  Z1, Z3, K4, Z3
 	VPBLENDMQ  Z3, Z1, K1, Z3
-	VMAXPD     Z2, Z1, Z2
 	VCMPPD     $+4, Z1, Z1, K4
+	VMAXPD     Z2, Z1, Z2
 	VPBLENDMQ  Z1, Z2, K4, Z1
 	VSHUFI64X2 $+177, Z1, Z1, Z2
-	VMAXPD     Z2, Z3, Z5
 	VCMPPD     $+4, Z3, Z3, K4
+	VMAXPD     Z2, Z3, Z5
 	VPBLENDMQ  Z3, Z5, K4, Z5
 	VPBLENDMQ  Z5, Z3, K2, Z3
-	VMAXPD     Z2, Z1, Z2
 	VCMPPD     $+4, Z1, Z1, K4
+	VMAXPD     Z2, Z1, Z2
 	VPBLENDMQ  Z1, Z2, K4, Z1
 	VSHUFI64X2 $+78, Z1, Z1, Z2
-	VMAXPD     Z2, Z3, Z5
 	VCMPPD     $+4, Z3, Z3, K4
+	VMAXPD     Z2, Z3, Z5
 	VPBLENDMQ  Z3, Z5, K4, Z5
 	VPBLENDMQ  Z5, Z3, K3, Z3
-	VMAXPD     Z2, Z1, Z2
 	VCMPPD     $+4, Z1, Z1, K4
+	VMAXPD     Z2, Z1, Z2
 	VPBLENDMQ  Z1, Z2, K4, Z1
-	VMAXPD     Z0, Z3, Z2
 	VCMPPD     $+4, Z3, Z3, K4
+	VMAXPD     Z0, Z3, Z2
 	VPBLENDMQ  Z3, Z2, K4, Z2
 	VMOVUPS    Z2, (R10)
-	VMAXPD     Z0, Z1, Z0
 	VCMPPD     $+4, Z1, Z1, K4
+	VMAXPD     Z0, Z1, Z0
 	VPBLENDMQ  Z1, Z0, K4, Z0
 	VMOVAPS    Z0, Z0
 	ADDQ       $+64, R10
@@ -34685,35 +42366,35 @@ loop5:
 	VMOVDQU64.Z (R11), K4, Z1
 	VPBLENDMQ   Z1, Z4, K4, Z1
 	VPSHUFD     $+78, Z1, Z2
-	VMAXPD      Z2, Z1, Z3
 	VCMPPD      $+4, Z1, Z1, K5
+	VMAXPD      Z2, Z1, Z3
 	VPBLENDMQ   Z1, Z3, K5, Z3
 	VPBLENDMQ   Z3, Z1, K1, Z3
-	VMAXPD      Z2, Z1, Z2
 	VCMPPD      $+4, Z1, Z1, K5
+	VMAXPD      Z2, Z1, Z2
 	VPBLENDMQ   Z1, Z2, K5, Z1
 	VSHUFI64X2  $+177, Z1, Z1, Z2
-	VMAXPD      Z2, Z3, Z5
 	VCMPPD      $+4, Z3, Z3, K5
+	VMAXPD      Z2, Z3, Z5
 	VPBLENDMQ   Z3, Z5, K5, Z5
 	VPBLENDMQ   Z5, Z3, K2, Z3
-	VMAXPD      Z2, Z1, Z2
 	VCMPPD      $+4, Z1, Z1, K5
+	VMAXPD      Z2, Z1, Z2
 	VPBLENDMQ   Z1, Z2, K5, Z1
 	VSHUFI64X2  $+78, Z1, Z1, Z2
-	VMAXPD      Z2, Z3, Z5
 	VCMPPD      $+4, Z3, Z3, K5
+	VMAXPD      Z2, Z3, Z5
 	VPBLENDMQ   Z3, Z5, K5, Z5
 	VPBLENDMQ   Z5, Z3, K3, Z3
-	VMAXPD      Z2, Z1, Z2
 	VCMPPD      $+4, Z1, Z1, K5
+	VMAXPD      Z2, Z1, Z2
 	VPBLENDMQ   Z1, Z2, K5, Z1
-	VMAXPD      Z0, Z3, Z2
 	VCMPPD      $+4, Z3, Z3, K5
+	VMAXPD      Z0, Z3, Z2
 	VPBLENDMQ   Z3, Z2, K5, Z2
 	VMOVDQU64   Z2, K4, (R10)
-	VMAXPD      Z0, Z1, Z0
 	VCMPPD      $+4, Z1, Z1, K4
+	VMAXPD      Z0, Z1, Z0
 	VPBLENDMQ   Z1, Z0, K4, Z0
 	VMOVAPS     Z0, Z0
 	ADDQ        $+64, R10
@@ -34757,10 +42438,10 @@ loop3:
 	VMOVUPS   64(R11), Z2
 	VMOVUPS   (R8), Z1
 	VMOVUPS   64(R8), Z3
-	VMAXPD    Z1, Z0, Z1
-	VMAXPD    Z3, Z2, Z3
 	VCMPPD    $+4, Z0, Z0, K1
 	VCMPPD    $+4, Z2, Z2, K2
+	VMAXPD    Z1, Z0, Z1
+	VMAXPD    Z3, Z2, Z3
 	VPBLENDMQ Z0, Z1, K1, Z0
 	VPBLENDMQ Z2, Z3, K2, Z1
 	VMOVUPS   Z0, (R8)
@@ -34784,8 +42465,8 @@ loop5:
 	KMOVQ       R12, K1
 	VMOVDQU64.Z (R11), K1, Z0
 	VMOVDQU64.Z (R8), K1, Z1
-	VMAXPD      Z1, Z0, Z1
 	VCMPPD      $+4, Z0, Z0, K2
+	VMAXPD      Z1, Z0, Z1
 	VPBLENDMQ   Z0, Z1, K2, Z0
 	VMOVDQU64   Z0, K1, (R8)
 	VMOVDQU64   Z0, K1, (R10)
@@ -34834,10 +42515,10 @@ loop3:
 	VPMOVZXBD X6, Z6
 	VPMOVZXBD X7, Z7
 	VPMOVZXBD X8, Z8
-	VPMINSD   Z0, Z5, Z0
-	VPMINSD   Z2, Z6, Z2
-	VPMINSD   Z3, Z7, Z3
-	VPMINSD   Z4, Z8, Z4
+	VPMINSD   Z5, Z0, Z0
+	VPMINSD   Z6, Z2, Z2
+	VPMINSD   Z7, Z3, Z3
+	VPMINSD   Z8, Z4, Z4
 	VMOVAPS   Z0, Z0
 	VMOVAPS   Z2, Z2
 	VMOVAPS   Z3, Z3
@@ -34858,7 +42539,7 @@ loop5:
 	VMOVDQU8.Z (R8), K1, X5
 	VPMOVZXBD  X5, Z5
 	VPBLENDMD  Z5, Z1, K1, Z5
-	VPMINSD    Z0, Z5, Z0
+	VPMINSD    Z5, Z0, Z0
 	VMOVAPS    Z0, Z0
 	ADDQ       $+16, R8
 	SUBQ       $+16, DI
@@ -34866,17 +42547,17 @@ loop5:
 	JGE        loop5
 
 skip4:
-	VPMINSD    Z2, Z0, Z0
-	VPMINSD    Z4, Z3, Z2
-	VPMINSD    Z2, Z0, Z0
+	VPMINSD    Z0, Z2, Z0
+	VPMINSD    Z3, Z4, Z2
+	VPMINSD    Z0, Z2, Z0
 	VSHUFI64X2 $+78, Z0, Z0, Z2
-	VPMINSD    Z2, Z0, Z0
+	VPMINSD    Z0, Z2, Z0
 	VSHUFI64X2 $+177, Z0, Z0, Z2
-	VPMINSD    Z2, Z0, Z0
+	VPMINSD    Z0, Z2, Z0
 	VPSHUFD    $+78, Z0, Z2
-	VPMINSD    Z2, Z0, Z0
+	VPMINSD    Z0, Z2, Z0
 	VPSHUFD    $+177, Z0, Z2
-	VPMINSD    Z2, Z0, Z0
+	VPMINSD    Z0, Z2, Z0
 	VMOVD      X0, (AX)
 	ADDQ       $+4, AX
 	ADDQ       BX, CX
@@ -34915,10 +42596,10 @@ loop3:
 	VPMOVZXBD X6, Z6
 	VPMOVZXBD X7, Z7
 	VPMOVZXBD X8, Z8
-	VPMINSD   Z0, Z5, Z0
-	VPMINSD   Z2, Z6, Z2
-	VPMINSD   Z3, Z7, Z3
-	VPMINSD   Z4, Z8, Z4
+	VPMINSD   Z5, Z0, Z0
+	VPMINSD   Z6, Z2, Z2
+	VPMINSD   Z7, Z3, Z3
+	VPMINSD   Z8, Z4, Z4
 	VMOVAPS   Z0, Z0
 	VMOVAPS   Z2, Z2
 	VMOVAPS   Z3, Z3
@@ -34952,7 +42633,7 @@ loop6:
 	KMOVQ      R8, K1
 	VMOVDQU8.Z (SI), K1, X2
 	VPMOVZXBD  X2, Z2
-	VPMINSD    Z0, Z2, Z0
+	VPMINSD    Z2, Z0, Z0
 	VMOVAPS    Z0, Z0
 	ADDQ       DX, SI
 	SUBQ       $+1, DI
@@ -34995,10 +42676,10 @@ loop3:
 	VMOVUPS 64(R8), Z6
 	VMOVUPS 128(R8), Z7
 	VMOVUPS 192(R8), Z8
-	VPMINSD Z0, Z5, Z0
-	VPMINSD Z2, Z6, Z2
-	VPMINSD Z3, Z7, Z3
-	VPMINSD Z4, Z8, Z4
+	VPMINSD Z5, Z0, Z0
+	VPMINSD Z6, Z2, Z2
+	VPMINSD Z7, Z3, Z3
+	VPMINSD Z8, Z4, Z4
 	VMOVAPS Z0, Z0
 	VMOVAPS Z2, Z2
 	VMOVAPS Z3, Z3
@@ -35018,7 +42699,7 @@ loop5:
 	KMOVQ       R9, K1
 	VMOVDQU32.Z (R8), K1, Z5
 	VPBLENDMD   Z5, Z1, K1, Z5
-	VPMINSD     Z0, Z5, Z0
+	VPMINSD     Z5, Z0, Z0
 	VMOVAPS     Z0, Z0
 	ADDQ        $+64, R8
 	SUBQ        $+16, DI
@@ -35026,17 +42707,17 @@ loop5:
 	JGE         loop5
 
 skip4:
-	VPMINSD    Z2, Z0, Z0
-	VPMINSD    Z4, Z3, Z2
-	VPMINSD    Z2, Z0, Z0
+	VPMINSD    Z0, Z2, Z0
+	VPMINSD    Z3, Z4, Z2
+	VPMINSD    Z0, Z2, Z0
 	VSHUFI64X2 $+78, Z0, Z0, Z2
-	VPMINSD    Z2, Z0, Z0
+	VPMINSD    Z0, Z2, Z0
 	VSHUFI64X2 $+177, Z0, Z0, Z2
-	VPMINSD    Z2, Z0, Z0
+	VPMINSD    Z0, Z2, Z0
 	VPSHUFD    $+78, Z0, Z2
-	VPMINSD    Z2, Z0, Z0
+	VPMINSD    Z0, Z2, Z0
 	VPSHUFD    $+177, Z0, Z2
-	VPMINSD    Z2, Z0, Z0
+	VPMINSD    Z0, Z2, Z0
 	VMOVD      X0, (AX)
 	ADDQ       $+4, AX
 	ADDQ       BX, CX
@@ -35072,10 +42753,10 @@ loop3:
 	VMOVUPS 64(SI), Z6
 	VMOVUPS 128(SI), Z7
 	VMOVUPS 192(SI), Z8
-	VPMINSD Z0, Z5, Z0
-	VPMINSD Z2, Z6, Z2
-	VPMINSD Z3, Z7, Z3
-	VPMINSD Z4, Z8, Z4
+	VPMINSD Z5, Z0, Z0
+	VPMINSD Z6, Z2, Z2
+	VPMINSD Z7, Z3, Z3
+	VPMINSD Z8, Z4, Z4
 	VMOVAPS Z0, Z0
 	VMOVAPS Z2, Z2
 	VMOVAPS Z3, Z3
@@ -35108,7 +42789,7 @@ loop6:
 	BZHIQ       BX, R8, R8
 	KMOVQ       R8, K1
 	VMOVDQU32.Z (SI), K1, Z2
-	VPMINSD     Z0, Z2, Z0
+	VPMINSD     Z2, Z0, Z0
 	VMOVAPS     Z0, Z0
 	ADDQ        DX, SI
 	SUBQ        $+1, DI
@@ -35130,7 +42811,7 @@ TEXT ·rowArgMinInt32AVX512(SB), NOSPLIT, $0-56
 	VPBROADCASTQ constants<>+192(SB), Z1
 	VPBROADCASTQ constants<>+2816(SB), Z5
 	VPBROADCASTQ constants<>+96(SB), Z6
-	VPBROADCASTQ constants<>+6112(SB), Z7
+	VPBROADCASTQ constants<>+6240(SB), Z7
 	MOVQ         dst+0(FP), AX
 	MOVQ         aux+8(FP), CX
 	MOVQ         src+16(FP), DX
@@ -35150,8 +42831,8 @@ loop1:
 loop3:
 	VMOVUPS (R9), Z3
 	VMOVUPS 64(R9), Z4
-	VPMINSD Z0, Z3, Z0
-	VPMINSD Z2, Z4, Z2
+	VPMINSD Z3, Z0, Z0
+	VPMINSD Z4, Z2, Z2
 	VMOVAPS Z0, Z0
 	VMOVAPS Z2, Z2
 	ADDQ    $+128, R9
@@ -35169,7 +42850,7 @@ loop5:
 	KMOVQ       R10, K1
 	VMOVDQU32.Z (R9), K1, Z3
 	VPBLENDMD   Z3, Z1, K1, Z3
-	VPMINSD     Z0, Z3, Z0
+	VPMINSD     Z3, Z0, Z0
 	VMOVAPS     Z0, Z0
 	ADDQ        $+64, R9
 	SUBQ        $+16, R8
@@ -35177,18 +42858,18 @@ loop5:
 	JGE         loop5
 
 skip4:
-	VPMINSD    Z2, Z0, Z0
+	VPMINSD    Z0, Z2, Z0
 	VSHUFI64X2 $+78, Z0, Z0, Z2
-	VPMINSD    Z2, Z0, Z0
+	VPMINSD    Z0, Z2, Z0
 	VSHUFI64X2 $+177, Z0, Z0, Z2
-	VPMINSD    Z2, Z0, Z0
+	VPMINSD    Z0, Z2, Z0
 	VPSHUFD    $+78, Z0, Z2
-	VPMINSD    Z2, Z0, Z0
+	VPMINSD    Z0, Z2, Z0
 	VPSHUFD    $+177, Z0, Z2
-	VPMINSD    Z2, Z0, Z0
+	VPMINSD    Z0, Z2, Z0
 	VMOVD      X0, (AX)
 	ADDQ       $+4, AX
-	VMOVUPS    constants<>+6048(SB), Z2
+	VMOVUPS    constants<>+6176(SB), Z2
 	VMOVAPS    Z5, Z3
 	VMOVAPS    Z5, Z4
 	MOVQ       BX, R8
@@ -35292,8 +42973,8 @@ loop2:
 loop3:
 	VMOVUPS (DI), Z3
 	VMOVUPS 64(DI), Z4
-	VPMINSD Z0, Z3, Z0
-	VPMINSD Z2, Z4, Z2
+	VPMINSD Z3, Z0, Z0
+	VPMINSD Z4, Z2, Z2
 	VMOVAPS Z0, Z0
 	VMOVAPS Z2, Z2
 	ADDQ    BX, DI
@@ -35350,7 +43031,7 @@ loop7:
 	BZHIQ       SI, R9, R9
 	KMOVQ       R9, K1
 	VMOVDQU32.Z (DI), K1, Z2
-	VPMINSD     Z0, Z2, Z0
+	VPMINSD     Z2, Z0, Z0
 	VMOVAPS     Z0, Z0
 	ADDQ        BX, DI
 	SUBQ        $+1, R8
@@ -35413,10 +43094,10 @@ loop3:
 	VMOVUPS 64(R8), Z6
 	VMOVUPS 128(R8), Z7
 	VMOVUPS 192(R8), Z8
-	VPMINSQ Z0, Z5, Z0
-	VPMINSQ Z2, Z6, Z2
-	VPMINSQ Z3, Z7, Z3
-	VPMINSQ Z4, Z8, Z4
+	VPMINSQ Z5, Z0, Z0
+	VPMINSQ Z6, Z2, Z2
+	VPMINSQ Z7, Z3, Z3
+	VPMINSQ Z8, Z4, Z4
 	VMOVAPS Z0, Z0
 	VMOVAPS Z2, Z2
 	VMOVAPS Z3, Z3
@@ -35436,7 +43117,7 @@ loop5:
 	KMOVQ       R9, K1
 	VMOVDQU64.Z (R8), K1, Z5
 	VPBLENDMQ   Z5, Z1, K1, Z5
-	VPMINSQ     Z0, Z5, Z0
+	VPMINSQ     Z5, Z0, Z0
 	VMOVAPS     Z0, Z0
 	ADDQ        $+64, R8
 	SUBQ        $+8, DI
@@ -35444,15 +43125,15 @@ loop5:
 	JGE         loop5
 
 skip4:
-	VPMINSQ    Z2, Z0, Z0
-	VPMINSQ    Z4, Z3, Z2
-	VPMINSQ    Z2, Z0, Z0
+	VPMINSQ    Z0, Z2, Z0
+	VPMINSQ    Z3, Z4, Z2
+	VPMINSQ    Z0, Z2, Z0
 	VSHUFI64X2 $+78, Z0, Z0, Z2
-	VPMINSQ    Z2, Z0, Z0
+	VPMINSQ    Z0, Z2, Z0
 	VSHUFI64X2 $+177, Z0, Z0, Z2
-	VPMINSQ    Z2, Z0, Z0
+	VPMINSQ    Z0, Z2, Z0
 	VPSHUFD    $+78, Z0, Z2
-	VPMINSQ    Z2, Z0, Z0
+	VPMINSQ    Z0, Z2, Z0
 	VMOVQ      X0, (AX)
 	ADDQ       $+8, AX
 	ADDQ       BX, CX
@@ -35488,10 +43169,10 @@ loop3:
 	VMOVUPS 64(SI), Z6
 	VMOVUPS 128(SI), Z7
 	VMOVUPS 192(SI), Z8
-	VPMINSQ Z0, Z5, Z0
-	VPMINSQ Z2, Z6, Z2
-	VPMINSQ Z3, Z7, Z3
-	VPMINSQ Z4, Z8, Z4
+	VPMINSQ Z5, Z0, Z0
+	VPMINSQ Z6, Z2, Z2
+	VPMINSQ Z7, Z3, Z3
+	VPMINSQ Z8, Z4, Z4
 	VMOVAPS Z0, Z0
 	VMOVAPS Z2, Z2
 	VMOVAPS Z3, Z3
@@ -35524,7 +43205,7 @@ loop6:
 	BZHIQ       BX, R8, R8
 	KMOVQ       R8, K1
 	VMOVDQU64.Z (SI), K1, Z2
-	VPMINSQ     Z0, Z2, Z0
+	VPMINSQ     Z2, Z0, Z0
 	VMOVAPS     Z0, Z0
 	ADDQ        DX, SI
 	SUBQ        $+1, DI
@@ -35546,7 +43227,7 @@ TEXT ·rowArgMinInt64AVX512(SB), NOSPLIT, $0-56
 	VPBROADCASTQ constants<>+224(SB), Z1
 	VPBROADCASTQ constants<>+896(SB), Z5
 	VPBROADCASTQ constants<>+96(SB), Z6
-	VPBROADCASTQ constants<>+6208(SB), Z7
+	VPBROADCASTQ constants<>+6336(SB), Z7
 	MOVQ         dst+0(FP), AX
 	MOVQ         aux+8(FP), CX
 	MOVQ         src+16(FP), DX
@@ -35566,8 +43247,8 @@ loop1:
 loop3:
 	VMOVUPS (R9), Z3
 	VMOVUPS 64(R9), Z4
-	VPMINSQ Z0, Z3, Z0
-	VPMINSQ Z2, Z4, Z2
+	VPMINSQ Z3, Z0, Z0
+	VPMINSQ Z4, Z2, Z2
 	VMOVAPS Z0, Z0
 	VMOVAPS Z2, Z2
 	ADDQ    $+128, R9
@@ -35585,7 +43266,7 @@ loop5:
 	KMOVQ       R10, K1
 	VMOVDQU64.Z (R9), K1, Z3
 	VPBLENDMQ   Z3, Z1, K1, Z3
-	VPMINSQ     Z0, Z3, Z0
+	VPMINSQ     Z3, Z0, Z0
 	VMOVAPS     Z0, Z0
 	ADDQ        $+64, R9
 	SUBQ        $+8, R8
@@ -35593,16 +43274,16 @@ loop5:
 	JGE         loop5
 
 skip4:
-	VPMINSQ    Z2, Z0, Z0
+	VPMINSQ    Z0, Z2, Z0
 	VSHUFI64X2 $+78, Z0, Z0, Z2
-	VPMINSQ    Z2, Z0, Z0
+	VPMINSQ    Z0, Z2, Z0
 	VSHUFI64X2 $+177, Z0, Z0, Z2
-	VPMINSQ    Z2, Z0, Z0
+	VPMINSQ    Z0, Z2, Z0
 	VPSHUFD    $+78, Z0, Z2
-	VPMINSQ    Z2, Z0, Z0
+	VPMINSQ    Z0, Z2, Z0
 	VMOVQ      X0, (AX)
 	ADDQ       $+8, AX
-	VMOVUPS    constants<>+6144(SB), Z2
+	VMOVUPS    constants<>+6272(SB), Z2
 	VMOVAPS    Z5, Z3
 	VMOVAPS    Z5, Z4
 	MOVQ       BX, R8
@@ -35704,8 +43385,8 @@ loop2:
 loop3:
 	VMOVUPS (DI), Z3
 	VMOVUPS 64(DI), Z4
-	VPMINSQ Z0, Z3, Z0
-	VPMINSQ Z2, Z4, Z2
+	VPMINSQ Z3, Z0, Z0
+	VPMINSQ Z4, Z2, Z2
 	VMOVAPS Z0, Z0
 	VMOVAPS Z2, Z2
 	ADDQ    BX, DI
@@ -35762,7 +43443,7 @@ loop7:
 	BZHIQ       SI, R9, R9
 	KMOVQ       R9, K1
 	VMOVDQU64.Z (DI), K1, Z2
-	VPMINSQ     Z0, Z2, Z0
+	VPMINSQ     Z2, Z0, Z0
 	VMOVAPS     Z0, Z0
 	ADDQ        BX, DI
 	SUBQ        $+1, R8
@@ -35829,14 +43510,14 @@ loop3:
 	VCVTPH2PS Y6, Z6
 	VCVTPH2PS Y7, Z7
 	VCVTPH2PS Y8, Z8
-	VMINPS    Z0, Z5, Z0
-	VMINPS    Z2, Z6, Z2
-	VMINPS    Z3, Z7, Z3
-	VMINPS    Z4, Z8, Z4
 	VCMPPS    $+4, Z5, Z5, K1
 	VCMPPS    $+4, Z6, Z6, K2
 	VCMPPS    $+4, Z7, Z7, K3
 	VCMPPS    $+4, Z8, Z8, K4
+	VMINPS    Z0, Z5, Z0
+	VMINPS    Z2, Z6, Z2
+	VMINPS    Z3, Z7, Z3
+	VMINPS    Z4, Z8, Z4
 	VPBLENDMD Z5, Z0, K1, Z0
 	VPBLENDMD Z6, Z2, K2, Z2
 	VPBLENDMD Z7, Z3, K3, Z3
@@ -35861,8 +43542,8 @@ loop5:
 	VMOVDQU16.Z (R8), K1, Y5
 	VCVTPH2PS   Y5, Z5
 	VPBLENDMD   Z5, Z1, K1, Z5
-	VMINPS      Z0, Z5, Z0
 	VCMPPS      $+4, Z5, Z5, K1
+	VMINPS      Z0, Z5, Z0
 	VPBLENDMD   Z5, Z0, K1, Z0
 	VMOVAPS     Z0, Z0
 	ADDQ        $+32, R8
@@ -35871,30 +43552,30 @@ loop5:
 	JGE         loop5
 
 skip4:
-	VMINPS     Z2, Z0, Z2
 	VCMPPS     $+4, Z0, Z0, K1
+	VMINPS     Z2, Z0, Z2
 	VPBLENDMD  Z0, Z2, K1, Z0
-	VMINPS     Z4, Z3, Z2
 	VCMPPS     $+4, Z3, Z3, K1
+	VMINPS     Z4, Z3, Z2
 	VPBLENDMD  Z3, Z2, K1, Z2
-	VMINPS     Z2, Z0, Z2
 	VCMPPS     $+4, Z0, Z0, K1
+	VMINPS     Z2, Z0, Z2
 	VPBLENDMD  Z0, Z2, K1, Z0
 	VSHUFI64X2 $+78, Z0, Z0, Z2
-	VMINPS     Z2, Z0, Z2
 	VCMPPS     $+4, Z0, Z0, K1
+	VMINPS     Z2, Z0, Z2
 	VPBLENDMD  Z0, Z2, K1, Z0
 	VSHUFI64X2 $+177, Z0, Z0, Z2
-	VMINPS     Z2, Z0, Z2
 	VCMPPS     $+4, Z0, Z0, K1
+	VMINPS     Z2, Z0, Z2
 	VPBLENDMD  Z0, Z2, K1, Z0
 	VPSHUFD    $+78, Z0, Z2
-	VMINPS     Z2, Z0, Z2
 	VCMPPS     $+4, Z0, Z0, K1
+	VMINPS     Z2, Z0, Z2
 	VPBLENDMD  Z0, Z2, K1, Z0
 	VPSHUFD    $+177, Z0, Z2
-	VMINPS     Z2, Z0, Z2
 	VCMPPS     $+4, Z0, Z0, K1
+	VMINPS     Z2, Z0, Z2
 	VPBLENDMD  Z0, Z2, K1, Z0
 	VMOVD      X0, (AX)
 	ADDQ       $+4, AX
@@ -35935,14 +43616,14 @@ loop3:
 	VCVTPH2PS Y6, Z6
 	VCVTPH2PS Y7, Z7
 	VCVTPH2PS Y8, Z8
-	VMINPS    Z0, Z5, Z0
-	VMINPS    Z2, Z6, Z2
-	VMINPS    Z3, Z7, Z3
-	VMINPS    Z4, Z8, Z4
 	VCMPPS    $+4, Z5, Z5, K1
 	VCMPPS    $+4, Z6, Z6, K2
 	VCMPPS    $+4, Z7, Z7, K3
 	VCMPPS    $+4, Z8, Z8, K4
+	VMINPS    Z0, Z5, Z0
+	VMINPS    Z2, Z6, Z2
+	VMINPS    Z3, Z7, Z3
+	VMINPS    Z4, Z8, Z4
 	VPBLENDMD Z5, Z0, K1, Z0
 	VPBLENDMD Z6, Z2, K2, Z2
 	VPBLENDMD Z7, Z3, K3, Z3
@@ -35980,8 +43661,8 @@ loop6:
 	KMOVQ       R8, K1
 	VMOVDQU16.Z (SI), K1, Y2
 	VCVTPH2PS   Y2, Z2
-	VMINPS      Z0, Z2, Z0
 	VCMPPS      $+4, Z2, Z2, K2
+	VMINPS      Z0, Z2, Z0
 	VPBLENDMD   Z2, Z0, K2, Z0
 	VMOVAPS     Z0, Z0
 	ADDQ        DX, SI
@@ -36003,7 +43684,7 @@ skip4:
 TEXT ·rowArgMinFloat16AVX512(SB), NOSPLIT, $0-56
 	VPBROADCASTQ constants<>+2816(SB), Z1
 	VPBROADCASTQ constants<>+96(SB), Z5
-	VPBROADCASTQ constants<>+6112(SB), Z6
+	VPBROADCASTQ constants<>+6240(SB), Z6
 	MOVQ         dst+0(FP), AX
 	MOVQ         aux+8(FP), CX
 	MOVQ         src+16(FP), DX
@@ -36025,10 +43706,10 @@ loop3:
 	VMOVUPS   32(R9), Y4
 	VCVTPH2PS Y3, Z3
 	VCVTPH2PS Y4, Z4
-	VMINPS    Z0, Z3, Z0
-	VMINPS    Z2, Z4, Z2
 	VCMPPS    $+4, Z3, Z3, K1
 	VCMPPS    $+4, Z4, Z4, K2
+	VMINPS    Z0, Z3, Z0
+	VMINPS    Z2, Z4, Z2
 	VPBLENDMD Z3, Z0, K1, Z0
 	VPBLENDMD Z4, Z2, K2, Z2
 	VMOVAPS   Z0, Z0
@@ -36049,8 +43730,8 @@ loop5:
 	VMOVDQU16.Z (R9), K1, Y3
 	VCVTPH2PS   Y3, Z3
 	VPBLENDMD   Z3, Z1, K1, Z3
-	VMINPS      Z0, Z3, Z0
 	VCMPPS      $+4, Z3, Z3, K1
+	VMINPS      Z0, Z3, Z0
 	VPBLENDMD   Z3, Z0, K1, Z0
 	VMOVAPS     Z0, Z0
 	ADDQ        $+32, R9
@@ -36059,28 +43740,28 @@ loop5:
 	JGE         loop5
 
 skip4:
-	VMINPS     Z2, Z0, Z2
 	VCMPPS     $+4, Z0, Z0, K1
+	VMINPS     Z2, Z0, Z2
 	VPBLENDMD  Z0, Z2, K1, Z0
 	VSHUFI64X2 $+78, Z0, Z0, Z2
-	VMINPS     Z2, Z0, Z2
 	VCMPPS     $+4, Z0, Z0, K1
+	VMINPS     Z2, Z0, Z2
 	VPBLENDMD  Z0, Z2, K1, Z0
 	VSHUFI64X2 $+177, Z0, Z0, Z2
-	VMINPS     Z2, Z0, Z2
 	VCMPPS     $+4, Z0, Z0, K1
+	VMINPS     Z2, Z0, Z2
 	VPBLENDMD  Z0, Z2, K1, Z0
 	VPSHUFD    $+78, Z0, Z2
-	VMINPS     Z2, Z0, Z2
 	VCMPPS     $+4, Z0, Z0, K1
+	VMINPS     Z2, Z0, Z2
 	VPBLENDMD  Z0, Z2, K1, Z0
 	VPSHUFD    $+177, Z0, Z2
-	VMINPS     Z2, Z0, Z2
 	VCMPPS     $+4, Z0, Z0, K1
+	VMINPS     Z2, Z0, Z2
 	VPBLENDMD  Z0, Z2, K1, Z0
 	VMOVD      X0, (AX)
 	ADDQ       $+4, AX
-	VMOVUPS    constants<>+6048(SB), Z2
+	VMOVUPS    constants<>+6176(SB), Z2
 	VMOVAPS    Z1, Z3
 	VMOVAPS    Z1, Z4
 	MOVQ       BX, R8
@@ -36194,10 +43875,10 @@ loop3:
 	VMOVUPS   32(DI), Y4
 	VCVTPH2PS Y3, Z3
 	VCVTPH2PS Y4, Z4
-	VMINPS    Z0, Z3, Z0
-	VMINPS    Z2, Z4, Z2
 	VCMPPS    $+4, Z3, Z3, K1
 	VCMPPS    $+4, Z4, Z4, K2
+	VMINPS    Z0, Z3, Z0
+	VMINPS    Z2, Z4, Z2
 	VPBLENDMD Z3, Z0, K1, Z0
 	VPBLENDMD Z4, Z2, K2, Z2
 	VMOVAPS   Z0, Z0
@@ -36263,8 +43944,8 @@ loop7:
 	KMOVQ       R9, K1
 	VMOVDQU16.Z (DI), K1, Y2
 	VCVTPH2PS   Y2, Z2
-	VMINPS      Z0, Z2, Z0
 	VCMPPS      $+4, Z2, Z2, K2
+	VMINPS      Z0, Z2, Z0
 	VPBLENDMD   Z2, Z0, K2, Z0
 	VMOVAPS     Z0, Z0
 	ADDQ        BX, DI
@@ -36339,14 +44020,14 @@ loop3:
 	VPSLLD    $+16, Z6, Z6
 	VPSLLD    $+16, Z7, Z7
 	VPSLLD    $+16, Z8, Z8
-	VMINPS    Z0, Z5, Z0
-	VMINPS    Z2, Z6, Z2
-	VMINPS    Z3, Z7, Z3
-	VMINPS    Z4, Z8, Z4
 	VCMPPS    $+4, Z5, Z5, K1
 	VCMPPS    $+4, Z6, Z6, K2
 	VCMPPS    $+4, Z7, Z7, K3
 	VCMPPS    $+4, Z8, Z8, K4
+	VMINPS    Z0, Z5, Z0
+	VMINPS    Z2, Z6, Z2
+	VMINPS    Z3, Z7, Z3
+	VMINPS    Z4, Z8, Z4
 	VPBLENDMD Z5, Z0, K1, Z0
 	VPBLENDMD Z6, Z2, K2, Z2
 	VPBLENDMD Z7, Z3, K3, Z3
@@ -36372,8 +44053,8 @@ loop5:
 	VPMOVSXWD   Y5, Z5
 	VPSLLD      $+16, Z5, Z5
 	VPBLENDMD   Z5, Z1, K1, Z5
-	VMINPS      Z0, Z5, Z0
 	VCMPPS      $+4, Z5, Z5, K1
+	VMINPS      Z0, Z5, Z0
 	VPBLENDMD   Z5, Z0, K1, Z0
 	VMOVAPS     Z0, Z0
 	ADDQ        $+32, R8
@@ -36382,30 +44063,30 @@ loop5:
 	JGE         loop5
 
 skip4:
-	VMINPS     Z2, Z0, Z2
 	VCMPPS     $+4, Z0, Z0, K1
+	VMINPS     Z2, Z0, Z2
 	VPBLENDMD  Z0, Z2, K1, Z0
-	VMINPS     Z4, Z3, Z2
 	VCMPPS     $+4, Z3, Z3, K1
+	VMINPS     Z4, Z3, Z2
 	VPBLENDMD  Z3, Z2, K1, Z2
-	VMINPS     Z2, Z0, Z2
 	VCMPPS     $+4, Z0, Z0, K1
+	VMINPS     Z2, Z0, Z2
 	VPBLENDMD  Z0, Z2, K1, Z0
 	VSHUFI64X2 $+78, Z0, Z0, Z2
-	VMINPS     Z2, Z0, Z2
 	VCMPPS     $+4, Z0, Z0, K1
+	VMINPS     Z2, Z0, Z2
 	VPBLENDMD  Z0, Z2, K1, Z0
 	VSHUFI64X2 $+177, Z0, Z0, Z2
-	VMINPS     Z2, Z0, Z2
 	VCMPPS     $+4, Z0, Z0, K1
+	VMINPS     Z2, Z0, Z2
 	VPBLENDMD  Z0, Z2, K1, Z0
 	VPSHUFD    $+78, Z0, Z2
-	VMINPS     Z2, Z0, Z2
 	VCMPPS     $+4, Z0, Z0, K1
+	VMINPS     Z2, Z0, Z2
 	VPBLENDMD  Z0, Z2, K1, Z0
 	VPSHUFD    $+177, Z0, Z2
-	VMINPS     Z2, Z0, Z2
 	VCMPPS     $+4, Z0, Z0, K1
+	VMINPS     Z2, Z0, Z2
 	VPBLENDMD  Z0, Z2, K1, Z0
 	VMOVD      X0, (AX)
 	ADDQ       $+4, AX
@@ -36450,14 +44131,14 @@ loop3:
 	VPSLLD    $+16, Z6, Z6
 	VPSLLD    $+16, Z7, Z7
 	VPSLLD    $+16, Z8, Z8
-	VMINPS    Z0, Z5, Z0
-	VMINPS    Z2, Z6, Z2
-	VMINPS    Z3, Z7, Z3
-	VMINPS    Z4, Z8, Z4
 	VCMPPS    $+4, Z5, Z5, K1
 	VCMPPS    $+4, Z6, Z6, K2
 	VCMPPS    $+4, Z7, Z7, K3
 	VCMPPS    $+4, Z8, Z8, K4
+	VMINPS    Z0, Z5, Z0
+	VMINPS    Z2, Z6, Z2
+	VMINPS    Z3, Z7, Z3
+	VMINPS    Z4, Z8, Z4
 	VPBLENDMD Z5, Z0, K1, Z0
 	VPBLENDMD Z6, Z2, K2, Z2
 	VPBLENDMD Z7, Z3, K3, Z3
@@ -36496,8 +44177,8 @@ loop6:
 	VMOVDQU16.Z (SI), K1, Y2
 	VPMOVSXWD   Y2, Z2
 	VPSLLD      $+16, Z2, Z2
-	VMINPS      Z0, Z2, Z0
 	VCMPPS      $+4, Z2, Z2, K2
+	VMINPS      Z0, Z2, Z0
 	VPBLENDMD   Z2, Z0, K2, Z0
 	VMOVAPS     Z0, Z0
 	ADDQ        DX, SI
@@ -36519,7 +44200,7 @@ skip4:
 TEXT ·rowArgMinBFloat16AVX512(SB), NOSPLIT, $0-56
 	VPBROADCASTQ constants<>+2816(SB), Z1
 	VPBROADCASTQ constants<>+96(SB), Z5
-	VPBROADCASTQ constants<>+6112(SB), Z6
+	VPBROADCASTQ constants<>+6240(SB), Z6
 	MOVQ         dst+0(FP), AX
 	MOVQ         aux+8(FP), CX
 	MOVQ         src+16(FP), DX
@@ -36543,10 +44224,10 @@ loop3:
 	VPMOVSXWD Y4, Z4
 	VPSLLD    $+16, Z3, Z3
 	VPSLLD    $+16, Z4, Z4
-	VMINPS    Z0, Z3, Z0
-	VMINPS    Z2, Z4, Z2
 	VCMPPS    $+4, Z3, Z3, K1
 	VCMPPS    $+4, Z4, Z4, K2
+	VMINPS    Z0, Z3, Z0
+	VMINPS    Z2, Z4, Z2
 	VPBLENDMD Z3, Z0, K1, Z0
 	VPBLENDMD Z4, Z2, K2, Z2
 	VMOVAPS   Z0, Z0
@@ -36568,8 +44249,8 @@ loop5:
 	VPMOVSXWD   Y3, Z3
 	VPSLLD      $+16, Z3, Z3
 	VPBLENDMD   Z3, Z1, K1, Z3
-	VMINPS      Z0, Z3, Z0
 	VCMPPS      $+4, Z3, Z3, K1
+	VMINPS      Z0, Z3, Z0
 	VPBLENDMD   Z3, Z0, K1, Z0
 	VMOVAPS     Z0, Z0
 	ADDQ        $+32, R9
@@ -36578,28 +44259,28 @@ loop5:
 	JGE         loop5
 
 skip4:
-	VMINPS     Z2, Z0, Z2
 	VCMPPS     $+4, Z0, Z0, K1
+	VMINPS     Z2, Z0, Z2
 	VPBLENDMD  Z0, Z2, K1, Z0
 	VSHUFI64X2 $+78, Z0, Z0, Z2
-	VMINPS     Z2, Z0, Z2
 	VCMPPS     $+4, Z0, Z0, K1
+	VMINPS     Z2, Z0, Z2
 	VPBLENDMD  Z0, Z2, K1, Z0
 	VSHUFI64X2 $+177, Z0, Z0, Z2
-	VMINPS     Z2, Z0, Z2
 	VCMPPS     $+4, Z0, Z0, K1
+	VMINPS     Z2, Z0, Z2
 	VPBLENDMD  Z0, Z2, K1, Z0
 	VPSHUFD    $+78, Z0, Z2
-	VMINPS     Z2, Z0, Z2
 	VCMPPS     $+4, Z0, Z0, K1
+	VMINPS     Z2, Z0, Z2
 	VPBLENDMD  Z0, Z2, K1, Z0
 	VPSHUFD    $+177, Z0, Z2
-	VMINPS     Z2, Z0, Z2
 	VCMPPS     $+4, Z0, Z0, K1
+	VMINPS     Z2, Z0, Z2
 	VPBLENDMD  Z0, Z2, K1, Z0
 	VMOVD      X0, (AX)
 	ADDQ       $+4, AX
-	VMOVUPS    constants<>+6048(SB), Z2
+	VMOVUPS    constants<>+6176(SB), Z2
 	VMOVAPS    Z1, Z3
 	VMOVAPS    Z1, Z4
 	MOVQ       BX, R8
@@ -36718,10 +44399,10 @@ loop3:
 	VPMOVSXWD Y4, Z4
 	VPSLLD    $+16, Z3, Z3
 	VPSLLD    $+16, Z4, Z4
-	VMINPS    Z0, Z3, Z0
-	VMINPS    Z2, Z4, Z2
 	VCMPPS    $+4, Z3, Z3, K1
 	VCMPPS    $+4, Z4, Z4, K2
+	VMINPS    Z0, Z3, Z0
+	VMINPS    Z2, Z4, Z2
 	VPBLENDMD Z3, Z0, K1, Z0
 	VPBLENDMD Z4, Z2, K2, Z2
 	VMOVAPS   Z0, Z0
@@ -36790,8 +44471,8 @@ loop7:
 	VMOVDQU16.Z (DI), K1, Y2
 	VPMOVSXWD   Y2, Z2
 	VPSLLD      $+16, Z2, Z2
-	VMINPS      Z0, Z2, Z0
 	VCMPPS      $+4, Z2, Z2, K2
+	VMINPS      Z0, Z2, Z0
 	VPBLENDMD   Z2, Z0, K2, Z0
 	VMOVAPS     Z0, Z0
 	ADDQ        BX, DI
@@ -36859,14 +44540,14 @@ loop3:
 	VMOVUPS   64(R8), Z6
 	VMOVUPS   128(R8), Z7
 	VMOVUPS   192(R8), Z8
-	VMINPS    Z0, Z5, Z0
-	VMINPS    Z2, Z6, Z2
-	VMINPS    Z3, Z7, Z3
-	VMINPS    Z4, Z8, Z4
 	VCMPPS    $+4, Z5, Z5, K1
 	VCMPPS    $+4, Z6, Z6, K2
 	VCMPPS    $+4, Z7, Z7, K3
 	VCMPPS    $+4, Z8, Z8, K4
+	VMINPS    Z0, Z5, Z0
+	VMINPS    Z2, Z6, Z2
+	VMINPS    Z3, Z7, Z3
+	VMINPS    Z4, Z8, Z4
 	VPBLENDMD Z5, Z0, K1, Z0
 	VPBLENDMD Z6, Z2, K2, Z2
 	VPBLENDMD Z7, Z3, K3, Z3
@@ -36890,8 +44571,8 @@ loop5:
 	KMOVQ       R9, K1
 	VMOVDQU32.Z (R8), K1, Z5
 	VPBLENDMD   Z5, Z1, K1, Z5
-	VMINPS      Z0, Z5, Z0
 	VCMPPS      $+4, Z5, Z5, K1
+	VMINPS      Z0, Z5, Z0
 	VPBLENDMD   Z5, Z0, K1, Z0
 	VMOVAPS     Z0, Z0
 	ADDQ        $+64, R8
@@ -36900,30 +44581,30 @@ loop5:
 	JGE         loop5
 
 skip4:
-	VMINPS     Z2, Z0, Z2
 	VCMPPS     $+4, Z0, Z0, K1
+	VMINPS     Z2, Z0, Z2
 	VPBLENDMD  Z0, Z2, K1, Z0
-	VMINPS     Z4, Z3, Z2
 	VCMPPS     $+4, Z3, Z3, K1
+	VMINPS     Z4, Z3, Z2
 	VPBLENDMD  Z3, Z2, K1, Z2
-	VMINPS     Z2, Z0, Z2
 	VCMPPS     $+4, Z0, Z0, K1
+	VMINPS     Z2, Z0, Z2
 	VPBLENDMD  Z0, Z2, K1, Z0
 	VSHUFI64X2 $+78, Z0, Z0, Z2
-	VMINPS     Z2, Z0, Z2
 	VCMPPS     $+4, Z0, Z0, K1
+	VMINPS     Z2, Z0, Z2
 	VPBLENDMD  Z0, Z2, K1, Z0
 	VSHUFI64X2 $+177, Z0, Z0, Z2
-	VMINPS     Z2, Z0, Z2
 	VCMPPS     $+4, Z0, Z0, K1
+	VMINPS     Z2, Z0, Z2
 	VPBLENDMD  Z0, Z2, K1, Z0
 	VPSHUFD    $+78, Z0, Z2
-	VMINPS     Z2, Z0, Z2
 	VCMPPS     $+4, Z0, Z0, K1
+	VMINPS     Z2, Z0, Z2
 	VPBLENDMD  Z0, Z2, K1, Z0
 	VPSHUFD    $+177, Z0, Z2
-	VMINPS     Z2, Z0, Z2
 	VCMPPS     $+4, Z0, Z0, K1
+	VMINPS     Z2, Z0, Z2
 	VPBLENDMD  Z0, Z2, K1, Z0
 	VMOVD      X0, (AX)
 	ADDQ       $+4, AX
@@ -36960,14 +44641,14 @@ loop3:
 	VMOVUPS   64(SI), Z6
 	VMOVUPS   128(SI), Z7
 	VMOVUPS   192(SI), Z8
-	VMINPS    Z0, Z5, Z0
-	VMINPS    Z2, Z6, Z2
-	VMINPS    Z3, Z7, Z3
-	VMINPS    Z4, Z8, Z4
 	VCMPPS    $+4, Z5, Z5, K1
 	VCMPPS    $+4, Z6, Z6, K2
 	VCMPPS    $+4, Z7, Z7, K3
 	VCMPPS    $+4, Z8, Z8, K4
+	VMINPS    Z0, Z5, Z0
+	VMINPS    Z2, Z6, Z2
+	VMINPS    Z3, Z7, Z3
+	VMINPS    Z4, Z8, Z4
 	VPBLENDMD Z5, Z0, K1, Z0
 	VPBLENDMD Z6, Z2, K2, Z2
 	VPBLENDMD Z7, Z3, K3, Z3
@@ -37004,8 +44685,8 @@ loop6:
 	BZHIQ       BX, R8, R8
 	KMOVQ       R8, K1
 	VMOVDQU32.Z (SI), K1, Z2
-	VMINPS      Z0, Z2, Z0
 	VCMPPS      $+4, Z2, Z2, K2
+	VMINPS      Z0, Z2, Z0
 	VPBLENDMD   Z2, Z0, K2, Z0
 	VMOVAPS     Z0, Z0
 	ADDQ        DX, SI
@@ -37027,7 +44708,7 @@ skip4:
 TEXT ·rowArgMinFloat32AVX512(SB), NOSPLIT, $0-56
 	VPBROADCASTQ constants<>+2816(SB), Z1
 	VPBROADCASTQ constants<>+96(SB), Z5
-	VPBROADCASTQ constants<>+6112(SB), Z6
+	VPBROADCASTQ constants<>+6240(SB), Z6
 	MOVQ         dst+0(FP), AX
 	MOVQ         aux+8(FP), CX
 	MOVQ         src+16(FP), DX
@@ -37047,10 +44728,10 @@ loop1:
 loop3:
 	VMOVUPS   (R9), Z3
 	VMOVUPS   64(R9), Z4
-	VMINPS    Z0, Z3, Z0
-	VMINPS    Z2, Z4, Z2
 	VCMPPS    $+4, Z3, Z3, K1
 	VCMPPS    $+4, Z4, Z4, K2
+	VMINPS    Z0, Z3, Z0
+	VMINPS    Z2, Z4, Z2
 	VPBLENDMD Z3, Z0, K1, Z0
 	VPBLENDMD Z4, Z2, K2, Z2
 	VMOVAPS   Z0, Z0
@@ -37070,8 +44751,8 @@ loop5:
 	KMOVQ       R10, K1
 	VMOVDQU32.Z (R9), K1, Z3
 	VPBLENDMD   Z3, Z1, K1, Z3
-	VMINPS      Z0, Z3, Z0
 	VCMPPS      $+4, Z3, Z3, K1
+	VMINPS      Z0, Z3, Z0
 	VPBLENDMD   Z3, Z0, K1, Z0
 	VMOVAPS     Z0, Z0
 	ADDQ        $+64, R9
@@ -37080,28 +44761,28 @@ loop5:
 	JGE         loop5
 
 skip4:
-	VMINPS     Z2, Z0, Z2
 	VCMPPS     $+4, Z0, Z0, K1
+	VMINPS     Z2, Z0, Z2
 	VPBLENDMD  Z0, Z2, K1, Z0
 	VSHUFI64X2 $+78, Z0, Z0, Z2
-	VMINPS     Z2, Z0, Z2
 	VCMPPS     $+4, Z0, Z0, K1
+	VMINPS     Z2, Z0, Z2
 	VPBLENDMD  Z0, Z2, K1, Z0
 	VSHUFI64X2 $+177, Z0, Z0, Z2
-	VMINPS     Z2, Z0, Z2
 	VCMPPS     $+4, Z0, Z0, K1
+	VMINPS     Z2, Z0, Z2
 	VPBLENDMD  Z0, Z2, K1, Z0
 	VPSHUFD    $+78, Z0, Z2
-	VMINPS     Z2, Z0, Z2
 	VCMPPS     $+4, Z0, Z0, K1
+	VMINPS     Z2, Z0, Z2
 	VPBLENDMD  Z0, Z2, K1, Z0
 	VPSHUFD    $+177, Z0, Z2
-	VMINPS     Z2, Z0, Z2
 	VCMPPS     $+4, Z0, Z0, K1
+	VMINPS     Z2, Z0, Z2
 	VPBLENDMD  Z0, Z2, K1, Z0
 	VMOVD      X0, (AX)
 	ADDQ       $+4, AX
-	VMOVUPS    constants<>+6048(SB), Z2
+	VMOVUPS    constants<>+6176(SB), Z2
 	VMOVAPS    Z1, Z3
 	VMOVAPS    Z1, Z4
 	MOVQ       BX, R8
@@ -37210,10 +44891,10 @@ loop2:
 loop3:
 	VMOVUPS   (DI), Z3
 	VMOVUPS   64(DI), Z4
-	VMINPS    Z0, Z3, Z0
-	VMINPS    Z2, Z4, Z2
 	VCMPPS    $+4, Z3, Z3, K1
 	VCMPPS    $+4, Z4, Z4, K2
+	VMINPS    Z0, Z3, Z0
+	VMINPS    Z2, Z4, Z2
 	VPBLENDMD Z3, Z0, K1, Z0
 	VPBLENDMD Z4, Z2, K2, Z2
 	VMOVAPS   Z0, Z0
@@ -37276,8 +44957,8 @@ loop7:
 	BZHIQ       SI, R9, R9
 	KMOVQ       R9, K1
 	VMOVDQU32.Z (DI), K1, Z2
-	VMINPS      Z0, Z2, Z0
 	VCMPPS      $+4, Z2, Z2, K2
+	VMINPS      Z0, Z2, Z0
 	VPBLENDMD   Z2, Z0, K2, Z0
 	VMOVAPS     Z0, Z0
 	ADDQ        BX, DI
@@ -37343,14 +45024,14 @@ loop3:
 	VMOVUPS   64(R8), Z6
 	VMOVUPS   128(R8), Z7
 	VMOVUPS   192(R8), Z8
-	VMINPD    Z0, Z5, Z0
-	VMINPD    Z2, Z6, Z2
-	VMINPD    Z3, Z7, Z3
-	VMINPD    Z4, Z8, Z4
 	VCMPPD    $+4, Z5, Z5, K1
 	VCMPPD    $+4, Z6, Z6, K2
 	VCMPPD    $+4, Z7, Z7, K3
 	VCMPPD    $+4, Z8, Z8, K4
+	VMINPD    Z0, Z5, Z0
+	VMINPD    Z2, Z6, Z2
+	VMINPD    Z3, Z7, Z3
+	VMINPD    Z4, Z8, Z4
 	VPBLENDMQ Z5, Z0, K1, Z0
 	VPBLENDMQ Z6, Z2, K2, Z2
 	VPBLENDMQ Z7, Z3, K3, Z3
@@ -37374,8 +45055,8 @@ loop5:
 	KMOVQ       R9, K1
 	VMOVDQU64.Z (R8), K1, Z5
 	VPBLENDMQ   Z5, Z1, K1, Z5
-	VMINPD      Z0, Z5, Z0
 	VCMPPD      $+4, Z5, Z5, K1
+	VMINPD      Z0, Z5, Z0
 	VPBLENDMQ   Z5, Z0, K1, Z0
 	VMOVAPS     Z0, Z0
 	ADDQ        $+64, R8
@@ -37384,26 +45065,26 @@ loop5:
 	JGE         loop5
 
 skip4:
-	VMINPD     Z2, Z0, Z2
 	VCMPPD     $+4, Z0, Z0, K1
+	VMINPD     Z2, Z0, Z2
 	VPBLENDMQ  Z0, Z2, K1, Z0
-	VMINPD     Z4, Z3, Z2
 	VCMPPD     $+4, Z3, Z3, K1
+	VMINPD     Z4, Z3, Z2
 	VPBLENDMQ  Z3, Z2, K1, Z2
-	VMINPD     Z2, Z0, Z2
 	VCMPPD     $+4, Z0, Z0, K1
+	VMINPD     Z2, Z0, Z2
 	VPBLENDMQ  Z0, Z2, K1, Z0
 	VSHUFI64X2 $+78, Z0, Z0, Z2
-	VMINPD     Z2, Z0, Z2
 	VCMPPD     $+4, Z0, Z0, K1
+	VMINPD     Z2, Z0, Z2
 	VPBLENDMQ  Z0, Z2, K1, Z0
 	VSHUFI64X2 $+177, Z0, Z0, Z2
-	VMINPD     Z2, Z0, Z2
 	VCMPPD     $+4, Z0, Z0, K1
+	VMINPD     Z2, Z0, Z2
 	VPBLENDMQ  Z0, Z2, K1, Z0
 	VPSHUFD    $+78, Z0, Z2
-	VMINPD     Z2, Z0, Z2
 	VCMPPD     $+4, Z0, Z0, K1
+	VMINPD     Z2, Z0, Z2
 	VPBLENDMQ  Z0, Z2, K1, Z0
 	VMOVQ      X0, (AX)
 	ADDQ       $+8, AX
@@ -37440,14 +45121,14 @@ loop3:
 	VMOVUPS   64(SI), Z6
 	VMOVUPS   128(SI), Z7
 	VMOVUPS   192(SI), Z8
-	VMINPD    Z0, Z5, Z0
-	VMINPD    Z2, Z6, Z2
-	VMINPD    Z3, Z7, Z3
-	VMINPD    Z4, Z8, Z4
 	VCMPPD    $+4, Z5, Z5, K1
 	VCMPPD    $+4, Z6, Z6, K2
 	VCMPPD    $+4, Z7, Z7, K3
 	VCMPPD    $+4, Z8, Z8, K4
+	VMINPD    Z0, Z5, Z0
+	VMINPD    Z2, Z6, Z2
+	VMINPD    Z3, Z7, Z3
+	VMINPD    Z4, Z8, Z4
 	VPBLENDMQ Z5, Z0, K1, Z0
 	VPBLENDMQ Z6, Z2, K2, Z2
 	VPBLENDMQ Z7, Z3, K3, Z3
@@ -37484,8 +45165,8 @@ loop6:
 	BZHIQ       BX, R8, R8
 	KMOVQ       R8, K1
 	VMOVDQU64.Z (SI), K1, Z2
-	VMINPD      Z0, Z2, Z0
 	VCMPPD      $+4, Z2, Z2, K2
+	VMINPD      Z0, Z2, Z0
 	VPBLENDMQ   Z2, Z0, K2, Z0
 	VMOVAPS     Z0, Z0
 	ADDQ        DX, SI
@@ -37507,7 +45188,7 @@ skip4:
 TEXT ·rowArgMinFloat64AVX512(SB), NOSPLIT, $0-56
 	VPBROADCASTQ constants<>+896(SB), Z1
 	VPBROADCASTQ constants<>+96(SB), Z5
-	VPBROADCASTQ constants<>+6208(SB), Z6
+	VPBROADCASTQ constants<>+6336(SB), Z6
 	MOVQ         dst+0(FP), AX
 	MOVQ         aux+8(FP), CX
 	MOVQ         src+16(FP), DX
@@ -37527,10 +45208,10 @@ loop1:
 loop3:
 	VMOVUPS   (R9), Z3
 	VMOVUPS   64(R9), Z4
-	VMINPD    Z0, Z3, Z0
-	VMINPD    Z2, Z4, Z2
 	VCMPPD    $+4, Z3, Z3, K1
 	VCMPPD    $+4, Z4, Z4, K2
+	VMINPD    Z0, Z3, Z0
+	VMINPD    Z2, Z4, Z2
 	VPBLENDMQ Z3, Z0, K1, Z0
 	VPBLENDMQ Z4, Z2, K2, Z2
 	VMOVAPS   Z0, Z0
@@ -37550,8 +45231,8 @@ loop5:
 	KMOVQ       R10, K1
 	VMOVDQU64.Z (R9), K1, Z3
 	VPBLENDMQ   Z3, Z1, K1, Z3
-	VMINPD      Z0, Z3, Z0
 	VCMPPD      $+4, Z3, Z3, K1
+	VMINPD      Z0, Z3, Z0
 	VPBLENDMQ   Z3, Z0, K1, Z0
 	VMOVAPS     Z0, Z0
 	ADDQ        $+64, R9
@@ -37560,24 +45241,24 @@ loop5:
 	JGE         loop5
 
 skip4:
-	VMINPD     Z2, Z0, Z2
 	VCMPPD     $+4, Z0, Z0, K1
+	VMINPD     Z2, Z0, Z2
 	VPBLENDMQ  Z0, Z2, K1, Z0
 	VSHUFI64X2 $+78, Z0, Z0, Z2
-	VMINPD     Z2, Z0, Z2
 	VCMPPD     $+4, Z0, Z0, K1
+	VMINPD     Z2, Z0, Z2
 	VPBLENDMQ  Z0, Z2, K1, Z0
 	VSHUFI64X2 $+177, Z0, Z0, Z2
-	VMINPD     Z2, Z0, Z2
 	VCMPPD     $+4, Z0, Z0, K1
+	VMINPD     Z2, Z0, Z2
 	VPBLENDMQ  Z0, Z2, K1, Z0
 	VPSHUFD    $+78, Z0, Z2
-	VMINPD     Z2, Z0, Z2
 	VCMPPD     $+4, Z0, Z0, K1
+	VMINPD     Z2, Z0, Z2
 	VPBLENDMQ  Z0, Z2, K1, Z0
 	VMOVQ      X0, (AX)
 	ADDQ       $+8, AX
-	VMOVUPS    constants<>+6144(SB), Z2
+	VMOVUPS    constants<>+6272(SB), Z2
 	VMOVAPS    Z1, Z3
 	VMOVAPS    Z1, Z4
 	MOVQ       BX, R8
@@ -37684,10 +45365,10 @@ loop2:
 loop3:
 	VMOVUPS   (DI), Z3
 	VMOVUPS   64(DI), Z4
-	VMINPD    Z0, Z3, Z0
-	VMINPD    Z2, Z4, Z2
 	VCMPPD    $+4, Z3, Z3, K1
 	VCMPPD    $+4, Z4, Z4, K2
+	VMINPD    Z0, Z3, Z0
+	VMINPD    Z2, Z4, Z2
 	VPBLENDMQ Z3, Z0, K1, Z0
 	VPBLENDMQ Z4, Z2, K2, Z2
 	VMOVAPS   Z0, Z0
@@ -37750,8 +45431,8 @@ loop7:
 	BZHIQ       SI, R9, R9
 	KMOVQ       R9, K1
 	VMOVDQU64.Z (DI), K1, Z2
-	VMINPD      Z0, Z2, Z0
 	VCMPPD      $+4, Z2, Z2, K2
+	VMINPD      Z0, Z2, Z0
 	VPBLENDMQ   Z2, Z0, K2, Z0
 	VMOVAPS     Z0, Z0
 	ADDQ        BX, DI
@@ -37794,21 +45475,21 @@ skip5:
 // func rowScanMinInt32AVX512(dst unsafe.Pointer, aux unsafe.Pointer, src unsafe.Pointer, rows int, cols int, dstStride int, srcStride int)
 TEXT ·rowScanMinInt32AVX512(SB), NOSPLIT, $0-56
 	VPBROADCASTQ constants<>+0(SB), Z1
-	VPBROADCASTQ constants<>+5824(SB), Z2
-	VPBROADCASTQ constants<>+5856(SB), Z3
-	VPBROADCASTQ constants<>+5888(SB), Z4
+	VPBROADCASTQ constants<>+5952(SB), Z2
+	VPBROADCASTQ constants<>+5984(SB), Z3
+	VPBROADCASTQ constants<>+6016(SB), Z4
 	VPBROADCASTQ constants<>+192(SB), Z5
 	MOVQ         aux+8(FP), AX
-	VMOVUPS      constants<>+5760(SB), Z0
+	VMOVUPS      constants<>+5888(SB), Z0
 	VPANDQ       Z1, Z0, Z0
 	VPCMPD       $+0, Z1, Z0, K1
-	VMOVUPS      constants<>+5760(SB), Z0
+	VMOVUPS      constants<>+5888(SB), Z0
 	VPANDQ       Z2, Z0, Z0
 	VPCMPD       $+0, Z2, Z0, K2
-	VMOVUPS      constants<>+5760(SB), Z0
+	VMOVUPS      constants<>+5888(SB), Z0
 	VPANDQ       Z3, Z0, Z0
 	VPCMPD       $+0, Z3, Z0, K3
-	VMOVUPS      constants<>+5760(SB), Z0
+	VMOVUPS      constants<>+5888(SB), Z0
 	VPANDQ       Z4, Z0, Z0
 	VPCMPD       $+0, Z4, Z0, K4
 	MOVQ         dst+0(FP), CX
@@ -37831,24 +45512,24 @@ loop1:
 loop3:
 	VMOVUPS    (R11), Z1
 	VPSHUFD    $+177, Z1, Z2
-	VPMINSD    Z2, Z1, Z3
+	VPMINSD    Z1, Z2, Z3
 	VPBLENDMD  Z3, Z1, K1, Z3
-	VPMINSD    Z2, Z1, Z1
+	VPMINSD    Z1, Z2, Z1
 	VPSHUFD    $+78, Z1, Z2
-	VPMINSD    Z2, Z3, Z4
+	VPMINSD    Z3, Z2, Z4
 	VPBLENDMD  Z4, Z3, K2, Z3
-	VPMINSD    Z2, Z1, Z1
+	VPMINSD    Z1, Z2, Z1
 	VSHUFI64X2 $+177, Z1, Z1, Z2
-	VPMINSD    Z2, Z3, Z4
+	VPMINSD    Z3, Z2, Z4
 	VPBLENDMD  Z4, Z3, K3, Z3
-	VPMINSD    Z2, Z1, Z1
+	VPMINSD    Z1, Z2, Z1
 	VSHUFI64X2 $+78, Z1, Z1, Z2
-	VPMINSD    Z2, Z3, Z4
+	VPMINSD    Z3, Z2, Z4
 	VPBLENDMD  Z4, Z3, K4, Z3
-	VPMINSD    Z2, Z1, Z1
-	VPMINSD    Z0, Z3, Z2
+	VPMINSD    Z1, Z2, Z1
+	VPMINSD    Z3, Z0, Z2
 	VMOVUPS    Z2, (R10)
-	VPMINSD    Z0, Z1, Z0
+	VPMINSD    Z1, Z0, Z0
 	VMOVAPS    Z0, Z0
 	ADDQ       $+64, R10
 	ADDQ       $+64, R11
@@ -37867,24 +45548,24 @@ loop5:
 	VMOVDQU32.Z (R11), K5, Z1
 	VPBLENDMD   Z1, Z5, K5, Z1
 	VPSHUFD     $+177, Z1, Z2
-	VPMINSD     Z2, Z1, Z3
+	VPMINSD     Z1, Z2, Z3
 	VPBLENDMD   Z3, Z1, K1, Z3
-	VPMINSD     Z2, Z1, Z1
+	VPMINSD     Z1, Z2, Z1
 	VPSHUFD     $+78, Z1, Z2
-	VPMINSD     Z2, Z3, Z4
+	VPMINSD     Z3, Z2, Z4
 	VPBLENDMD   Z4, Z3, K2, Z3
-	VPMINSD     Z2, Z1, Z1
+	VPMINSD     Z1, Z2, Z1
 	VSHUFI64X2  $+177, Z1, Z1, Z2
-	VPMINSD     Z2, Z3, Z4
+	VPMINSD     Z3, Z2, Z4
 	VPBLENDMD   Z4, Z3, K3, Z3
-	VPMINSD     Z2, Z1, Z1
+	VPMINSD     Z1, Z2, Z1
 	VSHUFI64X2  $+78, Z1, Z1, Z2
-	VPMINSD     Z2, Z3, Z4
+	VPMINSD     Z3, Z2, Z4
 	VPBLENDMD   Z4, Z3, K4, Z3
-	VPMINSD     Z2, Z1, Z1
-	VPMINSD     Z0, Z3, Z2
+	VPMINSD     Z1, Z2, Z1
+	VPMINSD     Z3, Z0, Z2
 	VMOVDQU32   Z2, K5, (R10)
-	VPMINSD     Z0, Z1, Z0
+	VPMINSD     Z1, Z0, Z0
 	VMOVAPS     Z0, Z0
 	ADDQ        $+64, R10
 	ADDQ        $+64, R11
@@ -37927,8 +45608,8 @@ loop3:
 	VMOVUPS 64(R11), Z2
 	VMOVUPS (R8), Z1
 	VMOVUPS 64(R8), Z3
-	VPMINSD Z1, Z0, Z0
-	VPMINSD Z3, Z2, Z1
+	VPMINSD Z0, Z1, Z0
+	VPMINSD Z2, Z3, Z1
 	VMOVUPS Z0, (R8)
 	VMOVUPS Z1, 64(R8)
 	VMOVUPS Z0, (R10)
@@ -37950,7 +45631,7 @@ loop5:
 	KMOVQ       R12, K1
 	VMOVDQU32.Z (R11), K1, Z0
 	VMOVDQU32.Z (R8), K1, Z1
-	VPMINSD     Z1, Z0, Z0
+	VPMINSD     Z0, Z1, Z0
 	VMOVDQU32   Z0, K1, (R8)
 	VMOVDQU32   Z0, K1, (R10)
 	ADDQ        $+64, R10
@@ -37972,17 +45653,17 @@ skip4:
 // func rowScanMinInt64AVX512(dst unsafe.Pointer, aux unsafe.Pointer, src unsafe.Pointer, rows int, cols int, dstStride int, srcStride int)
 TEXT ·rowScanMinInt64AVX512(SB), NOSPLIT, $0-56
 	VPBROADCASTQ constants<>+288(SB), Z1
-	VPBROADCASTQ constants<>+5984(SB), Z2
-	VPBROADCASTQ constants<>+6016(SB), Z3
+	VPBROADCASTQ constants<>+6112(SB), Z2
+	VPBROADCASTQ constants<>+6144(SB), Z3
 	VPBROADCASTQ constants<>+224(SB), Z4
 	MOVQ         aux+8(FP), AX
-	VMOVUPS      constants<>+5920(SB), Z0
+	VMOVUPS      constants<>+6048(SB), Z0
 	VPANDQ       Z1, Z0, Z0
 	VPCMPQ       $+0, Z1, Z0, K1
-	VMOVUPS      constants<>+5920(SB), Z0
+	VMOVUPS      constants<>+6048(SB), Z0
 	VPANDQ       Z2, Z0, Z0
 	VPCMPQ       $+0, Z2, Z0, K2
-	VMOVUPS      constants<>+5920(SB), Z0
+	VMOVUPS      constants<>+6048(SB), Z0
 	VPANDQ       Z3, Z0, Z0
 	VPCMPQ       $+0, Z3, Z0, K3
 	MOVQ         dst+0(FP), CX
@@ -38005,20 +45686,20 @@ loop1:
 loop3:
 	VMOVUPS    (R11), Z1
 	VPSHUFD    $+78, Z1, Z2
-	VPMINSQ    Z2, Z1, Z3
+	VPMINSQ    Z1, Z2, Z3
 	VPBLENDMQ  Z3, Z1, K1, Z3
-	VPMINSQ    Z2, Z1, Z1
+	VPMINSQ    Z1, Z2, Z1
 	VSHUFI64X2 $+177, Z1, Z1, Z2
-	VPMINSQ    Z2, Z3, Z5
+	VPMINSQ    Z3, Z2, Z5
 	VPBLENDMQ  Z5, Z3, K2, Z3
-	VPMINSQ    Z2, Z1, Z1
+	VPMINSQ    Z1, Z2, Z1
 	VSHUFI64X2 $+78, Z1, Z1, Z2
-	VPMINSQ    Z2, Z3, Z5
+	VPMINSQ    Z3, Z2, Z5
 	VPBLENDMQ  Z5, Z3, K3, Z3
-	VPMINSQ    Z2, Z1, Z1
-	VPMINSQ    Z0, Z3, Z2
+	VPMINSQ    Z1, Z2, Z1
+	VPMINSQ    Z3, Z0, Z2
 	VMOVUPS    Z2, (R10)
-	VPMINSQ    Z0, Z1, Z0
+	VPMINSQ    Z1, Z0, Z0
 	VMOVAPS    Z0, Z0
 	ADDQ       $+64, R10
 	ADDQ       $+64, R11
@@ -38037,20 +45718,20 @@ loop5:
 	VMOVDQU64.Z (R11), K4, Z1
 	VPBLENDMQ   Z1, Z4, K4, Z1
 	VPSHUFD     $+78, Z1, Z2
-	VPMINSQ     Z2, Z1, Z3
+	VPMINSQ     Z1, Z2, Z3
 	VPBLENDMQ   Z3, Z1, K1, Z3
-	VPMINSQ     Z2, Z1, Z1
+	VPMINSQ     Z1, Z2, Z1
 	VSHUFI64X2  $+177, Z1, Z1, Z2
-	VPMINSQ     Z2, Z3, Z5
+	VPMINSQ     Z3, Z2, Z5
 	VPBLENDMQ   Z5, Z3, K2, Z3
-	VPMINSQ     Z2, Z1, Z1
+	VPMINSQ     Z1, Z2, Z1
 	VSHUFI64X2  $+78, Z1, Z1, Z2
-	VPMINSQ     Z2, Z3, Z5
+	VPMINSQ     Z3, Z2, Z5
 	VPBLENDMQ   Z5, Z3, K3, Z3
-	VPMINSQ     Z2, Z1, Z1
-	VPMINSQ     Z0, Z3, Z2
+	VPMINSQ     Z1, Z2, Z1
+	VPMINSQ     Z3, Z0, Z2
 	VMOVDQU64   Z2, K4, (R10)
-	VPMINSQ     Z0, Z1, Z0
+	VPMINSQ     Z1, Z0, Z0
 	VMOVAPS     Z0, Z0
 	ADDQ        $+64, R10
 	ADDQ        $+64, R11
@@ -38093,8 +45774,8 @@ loop3:
 	VMOVUPS 64(R11), Z2
 	VMOVUPS (R8), Z1
 	VMOVUPS 64(R8), Z3
-	VPMINSQ Z1, Z0, Z0
-	VPMINSQ Z3, Z2, Z1
+	VPMINSQ Z0, Z1, Z0
+	VPMINSQ Z2, Z3, Z1
 	VMOVUPS Z0, (R8)
 	VMOVUPS Z1, 64(R8)
 	VMOVUPS Z0, (R10)
@@ -38116,7 +45797,7 @@ loop5:
 	KMOVQ       R12, K1
 	VMOVDQU64.Z (R11), K1, Z0
 	VMOVDQU64.Z (R8), K1, Z1
-	VPMINSQ     Z1, Z0, Z0
+	VPMINSQ     Z0, Z1, Z0
 	VMOVDQU64   Z0, K1, (R8)
 	VMOVDQU64   Z0, K1, (R10)
 	ADDQ        $+64, R10
@@ -38138,17 +45819,17 @@ skip4:
 // func rowScanMinFloat32AVX512(dst unsafe.Pointer, aux unsafe.Pointer, src unsafe.Pointer, rows int, cols int, dstStride int, srcStride int)
 TEXT ·rowScanMinFloat32AVX512(SB), NOSPLIT, $0-56
 	VPBROADCASTQ constants<>+288(SB), Z1
-	VPBROADCASTQ constants<>+5984(SB), Z2
-	VPBROADCASTQ constants<>+6016(SB), Z3
+	VPBROADCASTQ constants<>+6112(SB), Z2
+	VPBROADCASTQ constants<>+6144(SB), Z3
 	VPBROADCASTQ constants<>+896(SB), Z4
 	MOVQ         aux+8(FP), AX
-	VMOVUPS      constants<>+5920(SB), Z0
+	VMOVUPS      constants<>+6048(SB), Z0
 	VPANDQ       Z1, Z0, Z0
 	VPCMPQ       $+0, Z1, Z0, K1
-	VMOVUPS      constants<>+5920(SB), Z0
+	VMOVUPS      constants<>+6048(SB), Z0
 	VPANDQ       Z2, Z0, Z0
 	VPCMPQ       $+0, Z2, Z0, K2
-	VMOVUPS      constants<>+5920(SB), Z0
+	VMOVUPS      constants<>+6048(SB), Z0
 	VPANDQ       Z3, Z0, Z0
 	VPCMPQ       $+0, Z3, Z0, K3
 	MOVQ         dst+0(FP), CX
@@ -38172,36 +45853,36 @@ loop3:
 	VMOVUPS    (R11), Y1
 	VCVTPS2PD  Y1, Z1
 	VPSHUFD    $+78, Z1, Z2
-	VMINPD     Z2, Z1, Z3
 	VCMPPD     $+4, Z1, Z1, K4
+	VMINPD     Z2, Z1, Z3
 	VPBLENDMQ  Z1, Z3, K4, Z3
 	VPBLENDMQ  Z3, Z1, K1, Z3
-	VMINPD     Z2, Z1, Z2
 	VCMPPD     $+4, Z1, Z1, K4
+	VMINPD     Z2, Z1, Z2
 	VPBLENDMQ  Z1, Z2, K4, Z1
 	VSHUFI64X2 $+177, Z1, Z1, Z2
-	VMINPD     Z2, Z3, Z5
 	VCMPPD     $+4, Z3, Z3, K4
+	VMINPD     Z2, Z3, Z5
 	VPBLENDMQ  Z3, Z5, K4, Z5
 	VPBLENDMQ  Z5, Z3, K2, Z3
-	VMINPD     Z2, Z1, Z2
 	VCMPPD     $+4, Z1, Z1, K4
+	VMINPD     Z2, Z1, Z2
 	VPBLENDMQ  Z1, Z2, K4, Z1
 	VSHUFI64X2 $+78, Z1, Z1, Z2
-	VMINPD     Z2, Z3, Z5
 	VCMPPD     $+4, Z3, Z3, K4
+	VMINPD     Z2, Z3, Z5
 	VPBLENDMQ  Z3, Z5, K4, Z5
 	VPBLENDMQ  Z5, Z3, K3, Z3
-	VMINPD     Z2, Z1, Z2
 	VCMPPD     $+4, Z1, Z1, K4
+	VMINPD     Z2, Z1, Z2
 	VPBLENDMQ  Z1, Z2, K4, Z1
-	VMINPD     Z0, Z3, Z2
 	VCMPPD     $+4, Z3, Z3, K4
+	VMINPD     Z0, Z3, Z2
 	VPBLENDMQ  Z3, Z2, K4, Z2
 	VCVTPD2PS  Z2, Y2
 	VMOVUPS    Y2, (R10)
-	VMINPD     Z0, Z1, Z0
 	VCMPPD     $+4, Z1, Z1, K4
+	VMINPD     Z0, Z1, Z0
 	VPBLENDMQ  Z1, Z0, K4, Z0
 	VMOVAPS    Z0, Z0
 	ADDQ       $+32, R10
@@ -38222,36 +45903,36 @@ loop5:
 	VCVTPS2PD   Y1, Z1
 	VPBLENDMQ   Z1, Z4, K4, Z1
 	VPSHUFD     $+78, Z1, Z2
-	VMINPD      Z2, Z1, Z3
 	VCMPPD      $+4, Z1, Z1, K5
+	VMINPD      Z2, Z1, Z3
 	VPBLENDMQ   Z1, Z3, K5, Z3
 	VPBLENDMQ   Z3, Z1, K1, Z3
-	VMINPD      Z2, Z1, Z2
 	VCMPPD      $+4, Z1, Z1, K5
+	VMINPD      Z2, Z1, Z2
 	VPBLENDMQ   Z1, Z2, K5, Z1
 	VSHUFI64X2  $+177, Z1, Z1, Z2
-	VMINPD      Z2, Z3, Z5
 	VCMPPD      $+4, Z3, Z3, K5
+	VMINPD      Z2, Z3, Z5
 	VPBLENDMQ   Z3, Z5, K5, Z5
 	VPBLENDMQ   Z5, Z3, K2, Z3
-	VMINPD      Z2, Z1, Z2
 	VCMPPD      $+4, Z1, Z1, K5
+	VMINPD      Z2, Z1, Z2
 	VPBLENDMQ   Z1, Z2, K5, Z1
 	VSHUFI64X2  $+78, Z1, Z1, Z2
-	VMINPD      Z2, Z3, Z5
 	VCMPPD      $+4, Z3, Z3, K5
+	VMINPD      Z2, Z3, Z5
 	VPBLENDMQ   Z3, Z5, K5, Z5
 	VPBLENDMQ   Z5, Z3, K3, Z3
-	VMINPD      Z2, Z1, Z2
 	VCMPPD      $+4, Z1, Z1, K5
+	VMINPD      Z2, Z1, Z2
 	VPBLENDMQ   Z1, Z2, K5, Z1
-	VMINPD      Z0, Z3, Z2
 	VCMPPD      $+4, Z3, Z3, K5
+	VMINPD      Z0, Z3, Z2
 	VPBLENDMQ   Z3, Z2, K5, Z2
 	VCVTPD2PS   Z2, Y2
 	VMOVDQU32   Y2, K4, (R10)
-	VMINPD      Z0, Z1, Z0
 	VCMPPD      $+4, Z1, Z1, K4
+	VMINPD      Z0, Z1, Z0
 	VPBLENDMQ   Z1, Z0, K4, Z0
 	VMOVAPS     Z0, Z0
 	ADDQ        $+32, R10
@@ -38297,10 +45978,10 @@ loop3:
 	VCVTPS2PD Y1, Z2
 	VMOVUPS   (R8), Z1
 	VMOVUPS   64(R8), Z3
-	VMINPD    Z1, Z0, Z1
-	VMINPD    Z3, Z2, Z3
 	VCMPPD    $+4, Z0, Z0, K1
 	VCMPPD    $+4, Z2, Z2, K2
+	VMINPD    Z1, Z0, Z1
+	VMINPD    Z3, Z2, Z3
 	VPBLENDMQ Z0, Z1, K1, Z0
 	VPBLENDMQ Z2, Z3, K2, Z1
 	VMOVUPS   Z0, (R8)
@@ -38327,8 +46008,8 @@ loop5:
 	VMOVDQU32.Z (R11), K1, Y0
 	VCVTPS2PD   Y0, Z0
 	VMOVDQU64.Z (R8), K1, Z1
-	VMINPD      Z1, Z0, Z1
 	VCMPPD      $+4, Z0, Z0, K2
+	VMINPD      Z1, Z0, Z1
 	VPBLENDMQ   Z0, Z1, K2, Z0
 	VMOVDQU64   Z0, K1, (R8)
 	VCVTPD2PS   Z0, Y0
@@ -38352,17 +46033,17 @@ skip4:
 // func rowScanMinFloat64AVX512(dst unsafe.Pointer, aux unsafe.Pointer, src unsafe.Pointer, rows int, cols int, dstStride int, srcStride int)
 TEXT ·rowScanMinFloat64AVX512(SB), NOSPLIT, $0-56
 	VPBROADCASTQ constants<>+288(SB), Z1
-	VPBROADCASTQ constants<>+5984(SB), Z2
-	VPBROADCASTQ constants<>+6016(SB), Z3
+	VPBROADCASTQ constants<>+6112(SB), Z2
+	VPBROADCASTQ constants<>+6144(SB), Z3
 	VPBROADCASTQ constants<>+896(SB), Z4
 	MOVQ         aux+8(FP), AX
-	VMOVUPS      constants<>+5920(SB), Z0
+	VMOVUPS      constants<>+6048(SB), Z0
 	VPANDQ       Z1, Z0, Z0
 	VPCMPQ       $+0, Z1, Z0, K1
-	VMOVUPS      constants<>+5920(SB), Z0
+	VMOVUPS      constants<>+6048(SB), Z0
 	VPANDQ       Z2, Z0, Z0
 	VPCMPQ       $+0, Z2, Z0, K2
-	VMOVUPS      constants<>+5920(SB), Z0
+	VMOVUPS      constants<>+6048(SB), Z0
 	VPANDQ       Z3, Z0, Z0
 	VPCMPQ       $+0, Z3, Z0, K3
 	MOVQ         dst+0(FP), CX
@@ -38385,35 +46066,35 @@ loop1:
 loop3:
 	VMOVUPS    (R11), Z1
 	VPSHUFD    $+78, Z1, Z2
-	VMINPD     Z2, Z1, Z3
 	VCMPPD     $+4, Z1, Z1, K4
+	VMINPD     Z2, Z1, Z3
 	VPBLENDMQ  Z1, Z3, K4, Z3
 	VPBLENDMQ  Z3, Z1, K1, Z3
-	VMINPD     Z2, Z1, Z2
 	VCMPPD     $+4, Z1, Z1, K4
+	VMINPD     Z2, Z1, Z2
 	VPBLENDMQ  Z1, Z2, K4, Z1
 	VSHUFI64X2 $+177, Z1, Z1, Z2
-	VMINPD     Z2, Z3, Z5
 	VCMPPD     $+4, Z3, Z3, K4
+	VMINPD     Z2, Z3, Z5
 	VPBLENDMQ  Z3, Z5, K4, Z5
 	VPBLENDMQ  Z5, Z3, K2, Z3
-	VMINPD     Z2, Z1, Z2
 	VCMPPD     $+4, Z1, Z1, K4
+	VMINPD     Z2, Z1, Z2
 	VPBLENDMQ  Z1, Z2, K4, Z1
 	VSHUFI64X2 $+78, Z1, Z1, Z2
-	VMINPD     Z2, Z3, Z5
 	VCMPPD     $+4, Z3, Z3, K4
+	VMINPD     Z2, Z3, Z5
 	VPBLENDMQ  Z3, Z5, K4, Z5
 	VPBLENDMQ  Z5, Z3, K3, Z3
-	VMINPD     Z2, Z1, Z2
 	VCMPPD     $+4, Z1, Z1, K4
+	VMINPD     Z2, Z1, Z2
 	VPBLENDMQ  Z1, Z2, K4, Z1
-	VMINPD     Z0, Z3, Z2
 	VCMPPD     $+4, Z3, Z3, K4
+	VMINPD     Z0, Z3, Z2
 	VPBLENDMQ  Z3, Z2, K4, Z2
 	VMOVUPS    Z2, (R10)
-	VMINPD     Z0, Z1, Z0
 	VCMPPD     $+4, Z1, Z1, K4
+	VMINPD     Z0, Z1, Z0
 	VPBLENDMQ  Z1, Z0, K4, Z0
 	VMOVAPS    Z0, Z0
 	ADDQ       $+64, R10
@@ -38433,35 +46114,35 @@ loop5:
 	VMOVDQU64.Z (R11), K4, Z1
 	VPBLENDMQ   Z1, Z4, K4, Z1
 	VPSHUFD     $+78, Z1, Z2
-	VMINPD      Z2, Z1, Z3
 	VCMPPD      $+4, Z1, Z1, K5
+	VMINPD      Z2, Z1, Z3
 	VPBLENDMQ   Z1, Z3, K5, Z3
 	VPBLENDMQ   Z3, Z1, K1, Z3
-	VMINPD      Z2, Z1, Z2
 	VCMPPD      $+4, Z1, Z1, K5
+	VMINPD      Z2, Z1, Z2
 	VPBLENDMQ   Z1, Z2, K5, Z1
 	VSHUFI64X2  $+177, Z1, Z1, Z2
-	VMINPD      Z2, Z3, Z5
 	VCMPPD      $+4, Z3, Z3, K5
+	VMINPD      Z2, Z3, Z5
 	VPBLENDMQ   Z3, Z5, K5, Z5
 	VPBLENDMQ   Z5, Z3, K2, Z3
-	VMINPD      Z2, Z1, Z2
 	VCMPPD      $+4, Z1, Z1, K5
+	VMINPD      Z2, Z1, Z2
 	VPBLENDMQ   Z1, Z2, K5, Z1
 	VSHUFI64X2  $+78, Z1, Z1, Z2
-	VMINPD      Z2, Z3, Z5
 	VCMPPD      $+4, Z3, Z3, K5
+	VMINPD      Z2, Z3, Z5
 	VPBLENDMQ   Z3, Z5, K5, Z5
 	VPBLENDMQ   Z5, Z3, K3, Z3
-	VMINPD      Z2, Z1, Z2
 	VCMPPD      $+4, Z1, Z1, K5
+	VMINPD      Z2, Z1, Z2
 	VPBLENDMQ   Z1, Z2, K5, Z1
-	VMINPD      Z0, Z3, Z2
 	VCMPPD      $+4, Z3, Z3, K5
+	VMINPD      Z0, Z3, Z2
 	VPBLENDMQ   Z3, Z2, K5, Z2
 	VMOVDQU64   Z2, K4, (R10)
-	VMINPD      Z0, Z1, Z0
 	VCMPPD      $+4, Z1, Z1, K4
+	VMINPD      Z0, Z1, Z0
 	VPBLENDMQ   Z1, Z0, K4, Z0
 	VMOVAPS     Z0, Z0
 	ADDQ        $+64, R10
@@ -38505,10 +46186,10 @@ loop3:
 	VMOVUPS   64(R11), Z2
 	VMOVUPS   (R8), Z1
 	VMOVUPS   64(R8), Z3
-	VMINPD    Z1, Z0, Z1
-	VMINPD    Z3, Z2, Z3
 	VCMPPD    $+4, Z0, Z0, K1
 	VCMPPD    $+4, Z2, Z2, K2
+	VMINPD    Z1, Z0, Z1
+	VMINPD    Z3, Z2, Z3
 	VPBLENDMQ Z0, Z1, K1, Z0
 	VPBLENDMQ Z2, Z3, K2, Z1
 	VMOVUPS   Z0, (R8)
@@ -38532,8 +46213,8 @@ loop5:
 	KMOVQ       R12, K1
 	VMOVDQU64.Z (R11), K1, Z0
 	VMOVDQU64.Z (R8), K1, Z1
-	VMINPD      Z1, Z0, Z1
 	VCMPPD      $+4, Z0, Z0, K2
+	VMINPD      Z1, Z0, Z1
 	VPBLENDMQ   Z0, Z1, K2, Z0
 	VMOVDQU64   Z0, K1, (R8)
 	VMOVDQU64   Z0, K1, (R10)
@@ -40514,6 +48195,7 @@ skip4:
 // func copyRowsAVX512(dst unsafe.Pointer, aux unsafe.Pointer, src unsafe.Pointer, rows int, cols int, dstStride int, srcStride int)
 TEXT ·copyRowsAVX512(SB), NOSPLIT, $0-56
 	MOVQ cols+32(FP), AX
+	MOVQ aux+8(FP), CX
 	CMPQ AX, $+64
 	JLT  skip2
 	MOVQ dst+0(FP), CX
@@ -40763,6 +48445,280 @@ done1:
 	VZEROUPPER
 	RET
 
+// func gatherRowsAVX512(dst unsafe.Pointer, aux unsafe.Pointer, src unsafe.Pointer, rows int, cols int, dstStride int, srcStride int)
+TEXT ·gatherRowsAVX512(SB), NOSPLIT, $0-56
+	MOVQ cols+32(FP), AX
+	MOVQ aux+8(FP), CX
+	CMPQ AX, $+64
+	JLT  skip2
+	MOVQ dst+0(FP), DX
+	MOVQ src+16(FP), BX
+	MOVQ cols+32(FP), SI
+	MOVQ dstStride+40(FP), SI
+	MOVQ srcStride+48(FP), DI
+	MOVQ rows+24(FP), R8
+
+loop3:
+	MOVQ DX, R9
+	MOVQ BX, R10
+	MOVQ (CX), R11
+	ADDQ R11, R10
+	ADDQ $+8, CX
+	MOVQ AX, R11
+
+loop4:
+	VMOVUPS (R10), Z0
+	VMOVUPS Z0, (R9)
+	ADDQ    $+64, R9
+	ADDQ    $+64, R10
+	SUBQ    $+64, R11
+	CMPQ    R11, $+64
+	JGT     loop4
+	SUBQ    $+64, R11
+	ADDQ    R11, R9
+	ADDQ    R11, R10
+	VMOVUPS (R10), Z0
+	VMOVUPS Z0, (R9)
+	ADDQ    SI, DX
+	ADDQ    DI, BX
+	SUBQ    $+1, R8
+	CMPQ    R8, $+0
+	JNE     loop3
+	JMP     done1
+
+skip2:
+	CMPQ AX, $+32
+	JLT  skip5
+	MOVQ dst+0(FP), DX
+	MOVQ src+16(FP), BX
+	MOVQ cols+32(FP), SI
+	MOVQ dstStride+40(FP), SI
+	MOVQ srcStride+48(FP), DI
+	MOVQ rows+24(FP), R8
+
+loop6:
+	MOVQ DX, R9
+	MOVQ BX, R10
+	MOVQ (CX), R11
+	ADDQ R11, R10
+	ADDQ $+8, CX
+	MOVQ AX, R11
+
+loop7:
+	VMOVUPS (R10), Y0
+	VMOVUPS Y0, (R9)
+	ADDQ    $+32, R9
+	ADDQ    $+32, R10
+	SUBQ    $+32, R11
+	CMPQ    R11, $+32
+	JGT     loop7
+	SUBQ    $+32, R11
+	ADDQ    R11, R9
+	ADDQ    R11, R10
+	VMOVUPS (R10), Y0
+	VMOVUPS Y0, (R9)
+	ADDQ    SI, DX
+	ADDQ    DI, BX
+	SUBQ    $+1, R8
+	CMPQ    R8, $+0
+	JNE     loop6
+	JMP     done1
+
+skip5:
+	CMPQ AX, $+16
+	JLT  skip8
+	MOVQ dst+0(FP), DX
+	MOVQ src+16(FP), BX
+	MOVQ cols+32(FP), SI
+	MOVQ dstStride+40(FP), SI
+	MOVQ srcStride+48(FP), DI
+	MOVQ rows+24(FP), R8
+
+loop9:
+	MOVQ DX, R9
+	MOVQ BX, R10
+	MOVQ (CX), R11
+	ADDQ R11, R10
+	ADDQ $+8, CX
+	MOVQ AX, R11
+
+loop10:
+	VMOVUPS (R10), X0
+	VMOVUPS X0, (R9)
+	ADDQ    $+16, R9
+	ADDQ    $+16, R10
+	SUBQ    $+16, R11
+	CMPQ    R11, $+16
+	JGT     loop10
+	SUBQ    $+16, R11
+	ADDQ    R11, R9
+	ADDQ    R11, R10
+	VMOVUPS (R10), X0
+	VMOVUPS X0, (R9)
+	ADDQ    SI, DX
+	ADDQ    DI, BX
+	SUBQ    $+1, R8
+	CMPQ    R8, $+0
+	JNE     loop9
+	JMP     done1
+
+skip8:
+	CMPQ AX, $+8
+	JLT  skip11
+	MOVQ dst+0(FP), DX
+	MOVQ src+16(FP), BX
+	MOVQ cols+32(FP), SI
+	MOVQ dstStride+40(FP), SI
+	MOVQ srcStride+48(FP), DI
+	MOVQ rows+24(FP), R8
+
+loop12:
+	MOVQ DX, R9
+	MOVQ BX, R10
+	MOVQ (CX), R11
+	ADDQ R11, R10
+	ADDQ $+8, CX
+	MOVQ AX, R11
+
+loop13:
+	VMOVQ (R10), X0
+	VMOVQ X0, (R9)
+	ADDQ  $+8, R9
+	ADDQ  $+8, R10
+	SUBQ  $+8, R11
+	CMPQ  R11, $+8
+	JGT   loop13
+	SUBQ  $+8, R11
+	ADDQ  R11, R9
+	ADDQ  R11, R10
+	VMOVQ (R10), X0
+	VMOVQ X0, (R9)
+	ADDQ  SI, DX
+	ADDQ  DI, BX
+	SUBQ  $+1, R8
+	CMPQ  R8, $+0
+	JNE   loop12
+	JMP   done1
+
+skip11:
+	CMPQ AX, $+4
+	JLT  skip14
+	MOVQ dst+0(FP), DX
+	MOVQ src+16(FP), BX
+	MOVQ cols+32(FP), SI
+	MOVQ dstStride+40(FP), SI
+	MOVQ srcStride+48(FP), DI
+	MOVQ rows+24(FP), R8
+
+loop15:
+	MOVQ DX, R9
+	MOVQ BX, R10
+	MOVQ (CX), R11
+	ADDQ R11, R10
+	ADDQ $+8, CX
+	MOVQ AX, R11
+
+loop16:
+	VMOVD (R10), X0
+	VMOVD X0, (R9)
+	ADDQ  $+4, R9
+	ADDQ  $+4, R10
+	SUBQ  $+4, R11
+	CMPQ  R11, $+4
+	JGT   loop16
+	SUBQ  $+4, R11
+	ADDQ  R11, R9
+	ADDQ  R11, R10
+	VMOVD (R10), X0
+	VMOVD X0, (R9)
+	ADDQ  SI, DX
+	ADDQ  DI, BX
+	SUBQ  $+1, R8
+	CMPQ  R8, $+0
+	JNE   loop15
+	JMP   done1
+
+skip14:
+	CMPQ AX, $+2
+	JLT  skip17
+	MOVQ dst+0(FP), DX
+	MOVQ src+16(FP), BX
+	MOVQ cols+32(FP), SI
+	MOVQ dstStride+40(FP), SI
+	MOVQ srcStride+48(FP), DI
+	MOVQ rows+24(FP), R8
+
+loop18:
+	MOVQ DX, R9
+	MOVQ BX, R10
+	MOVQ (CX), R11
+	ADDQ R11, R10
+	ADDQ $+8, CX
+	MOVQ AX, R11
+
+loop19:
+	VPBROADCASTW (R10), X0
+	VPEXTRW      $+0, X0, (R9)
+	ADDQ         $+2, R9
+	ADDQ         $+2, R10
+	SUBQ         $+2, R11
+	CMPQ         R11, $+2
+	JGT          loop19
+	SUBQ         $+2, R11
+	ADDQ         R11, R9
+	ADDQ         R11, R10
+	VPBROADCASTW (R10), X0
+	VPEXTRW      $+0, X0, (R9)
+	ADDQ         SI, DX
+	ADDQ         DI, BX
+	SUBQ         $+1, R8
+	CMPQ         R8, $+0
+	JNE          loop18
+	JMP          done1
+
+skip17:
+	CMPQ AX, $+1
+	JLT  skip20
+	MOVQ dst+0(FP), DX
+	MOVQ src+16(FP), BX
+	MOVQ cols+32(FP), SI
+	MOVQ dstStride+40(FP), SI
+	MOVQ srcStride+48(FP), DI
+	MOVQ rows+24(FP), R8
+
+loop21:
+	MOVQ DX, R9
+	MOVQ BX, R10
+	MOVQ (CX), R11
+	ADDQ R11, R10
+	ADDQ $+8, CX
+	MOVQ AX, R11
+
+loop22:
+	VPBROADCASTB (R10), X0
+	VPEXTRB      $+0, X0, (R9)
+	ADDQ         $+1, R9
+	ADDQ         $+1, R10
+	SUBQ         $+1, R11
+	CMPQ         R11, $+1
+	JGT          loop22
+	SUBQ         $+1, R11
+	ADDQ         R11, R9
+	ADDQ         R11, R10
+	VPBROADCASTB (R10), X0
+	VPEXTRB      $+0, X0, (R9)
+	ADDQ         SI, DX
+	ADDQ         DI, BX
+	SUBQ         $+1, R8
+	CMPQ         R8, $+0
+	JNE          loop21
+	JMP          done1
+
+skip20:
+done1:
+	VZEROUPPER
+	RET
+
 // func streamAVX512(dst unsafe.Pointer, aux unsafe.Pointer, src unsafe.Pointer, rows int, cols int, dstStride int, srcStride int)
 TEXT ·streamAVX512(SB), NOSPLIT, $0-56
 	MOVQ dst+0(FP), AX
@@ -40802,6 +48758,7 @@ TEXT ·fenceAVX512(SB), NOSPLIT, $0-56
 // func fillRows1AVX512(dst unsafe.Pointer, aux unsafe.Pointer, src unsafe.Pointer, rows int, cols int, dstStride int, srcStride int)
 TEXT ·fillRows1AVX512(SB), NOSPLIT, $0-56
 	MOVQ cols+32(FP), AX
+	MOVQ aux+8(FP), CX
 	CMPQ AX, $+64
 	JLT  skip2
 	MOVQ dst+0(FP), CX
@@ -41044,6 +49001,53 @@ done1:
 	VZEROUPPER
 	RET
 
+// func reverseRows1AVX512(dst unsafe.Pointer, aux unsafe.Pointer, src unsafe.Pointer, rows int, cols int, dstStride int, srcStride int)
+TEXT ·reverseRows1AVX512(SB), NOSPLIT, $0-56
+	MOVQ dst+0(FP), AX
+	MOVQ src+16(FP), CX
+	MOVQ cols+32(FP), DX
+	MOVQ dstStride+40(FP), DX
+	MOVQ srcStride+48(FP), BX
+	MOVQ rows+24(FP), SI
+
+loop1:
+	MOVQ cols+32(FP), DI
+	MOVQ $-64, R8
+	SUBQ $+64, DI
+
+loop2:
+	ADDQ $+64, R8
+	CMPQ R8, DI
+	JLE  skip3
+	MOVQ DI, R8
+
+skip3:
+	MOVQ       AX, R9
+	MOVQ       CX, R10
+	ADDQ       R8, R9
+	SUBQ       R8, R10
+	VMOVUPS    -63(R10), Z0
+	VSHUFI64X2 $+78, Z0, Z0, Z0
+	VSHUFI64X2 $+177, Z0, Z0, Z0
+	VPSHUFD    $+78, Z0, Z0
+	VPSHUFD    $+177, Z0, Z0
+	VPSLLD     $+16, Z0, Z1
+	VPSRLD     $+16, Z0, Z0
+	VPORQ      Z0, Z1, Z0
+	VPSLLW     $+8, Z0, Z1
+	VPSRLW     $+8, Z0, Z0
+	VPORQ      Z0, Z1, Z0
+	VMOVUPS    Z0, (R9)
+	CMPQ       R8, DI
+	JLT        loop2
+	ADDQ       DX, AX
+	ADDQ       BX, CX
+	SUBQ       $+1, SI
+	CMPQ       SI, $+0
+	JNE        loop1
+	VZEROUPPER
+	RET
+
 // func transpose1By16AVX512(dst unsafe.Pointer, aux unsafe.Pointer, src unsafe.Pointer, rows int, cols int, dstStride int, srcStride int)
 TEXT ·transpose1By16AVX512(SB), NOSPLIT, $0-56
 	MOVQ dst+0(FP), AX
@@ -41221,6 +49225,7 @@ skip4:
 TEXT ·fillRows2AVX512(SB), NOSPLIT, $0-56
 	MOVQ cols+32(FP), AX
 	SHLQ $+1, AX
+	MOVQ aux+8(FP), CX
 	CMPQ AX, $+64
 	JLT  skip2
 	MOVQ dst+0(FP), CX
@@ -41438,6 +49443,53 @@ loop19:
 
 skip17:
 done1:
+	VZEROUPPER
+	RET
+
+// func reverseRows2AVX512(dst unsafe.Pointer, aux unsafe.Pointer, src unsafe.Pointer, rows int, cols int, dstStride int, srcStride int)
+TEXT ·reverseRows2AVX512(SB), NOSPLIT, $0-56
+	MOVQ dst+0(FP), AX
+	MOVQ src+16(FP), CX
+	MOVQ cols+32(FP), DX
+	MOVQ dstStride+40(FP), DX
+	SHLQ $+1, DX
+	MOVQ srcStride+48(FP), BX
+	SHLQ $+1, BX
+	MOVQ rows+24(FP), SI
+
+loop1:
+	MOVQ cols+32(FP), DI
+	SHLQ $+1, DI
+	MOVQ $-64, R8
+	SUBQ $+64, DI
+
+loop2:
+	ADDQ $+64, R8
+	CMPQ R8, DI
+	JLE  skip3
+	MOVQ DI, R8
+
+skip3:
+	MOVQ       AX, R9
+	MOVQ       CX, R10
+	ADDQ       R8, R9
+	SUBQ       R8, R10
+	VMOVUPS    -62(R10), Z0
+	VSHUFI64X2 $+78, Z0, Z0, Z0
+	VSHUFI64X2 $+177, Z0, Z0, Z0
+	VPSHUFD    $+78, Z0, Z0
+	VPSHUFD    $+177, Z0, Z0
+	VPSLLD     $+16, Z0, Z1
+	VPSRLD     $+16, Z0, Z0
+	VPORQ      Z0, Z1, Z0
+	VMOVUPS    Z0, (R9)
+	CMPQ       R8, DI
+	JLT        loop2
+	ADDQ       DX, AX
+	ADDQ       BX, CX
+	SUBQ       $+1, SI
+	CMPQ       SI, $+0
+	JNE        loop1
 	VZEROUPPER
 	RET
 
@@ -41727,6 +49779,7 @@ skip4:
 TEXT ·fillRows4AVX512(SB), NOSPLIT, $0-56
 	MOVQ cols+32(FP), AX
 	SHLQ $+2, AX
+	MOVQ aux+8(FP), CX
 	CMPQ AX, $+64
 	JLT  skip2
 	MOVQ dst+0(FP), CX
@@ -41908,6 +49961,50 @@ loop16:
 
 skip14:
 done1:
+	VZEROUPPER
+	RET
+
+// func reverseRows4AVX512(dst unsafe.Pointer, aux unsafe.Pointer, src unsafe.Pointer, rows int, cols int, dstStride int, srcStride int)
+TEXT ·reverseRows4AVX512(SB), NOSPLIT, $0-56
+	MOVQ dst+0(FP), AX
+	MOVQ src+16(FP), CX
+	MOVQ cols+32(FP), DX
+	MOVQ dstStride+40(FP), DX
+	SHLQ $+2, DX
+	MOVQ srcStride+48(FP), BX
+	SHLQ $+2, BX
+	MOVQ rows+24(FP), SI
+
+loop1:
+	MOVQ cols+32(FP), DI
+	SHLQ $+2, DI
+	MOVQ $-64, R8
+	SUBQ $+64, DI
+
+loop2:
+	ADDQ $+64, R8
+	CMPQ R8, DI
+	JLE  skip3
+	MOVQ DI, R8
+
+skip3:
+	MOVQ       AX, R9
+	MOVQ       CX, R10
+	ADDQ       R8, R9
+	SUBQ       R8, R10
+	VMOVUPS    -60(R10), Z0
+	VSHUFI64X2 $+78, Z0, Z0, Z0
+	VSHUFI64X2 $+177, Z0, Z0, Z0
+	VPSHUFD    $+78, Z0, Z0
+	VPSHUFD    $+177, Z0, Z0
+	VMOVUPS    Z0, (R9)
+	CMPQ       R8, DI
+	JLT        loop2
+	ADDQ       DX, AX
+	ADDQ       BX, CX
+	SUBQ       $+1, SI
+	CMPQ       SI, $+0
+	JNE        loop1
 	VZEROUPPER
 	RET
 
@@ -42270,6 +50367,7 @@ skip4:
 TEXT ·fillRows8AVX512(SB), NOSPLIT, $0-56
 	MOVQ cols+32(FP), AX
 	SHLQ $+3, AX
+	MOVQ aux+8(FP), CX
 	CMPQ AX, $+64
 	JLT  skip2
 	MOVQ dst+0(FP), CX
@@ -42415,6 +50513,49 @@ loop13:
 
 skip11:
 done1:
+	VZEROUPPER
+	RET
+
+// func reverseRows8AVX512(dst unsafe.Pointer, aux unsafe.Pointer, src unsafe.Pointer, rows int, cols int, dstStride int, srcStride int)
+TEXT ·reverseRows8AVX512(SB), NOSPLIT, $0-56
+	MOVQ dst+0(FP), AX
+	MOVQ src+16(FP), CX
+	MOVQ cols+32(FP), DX
+	MOVQ dstStride+40(FP), DX
+	SHLQ $+3, DX
+	MOVQ srcStride+48(FP), BX
+	SHLQ $+3, BX
+	MOVQ rows+24(FP), SI
+
+loop1:
+	MOVQ cols+32(FP), DI
+	SHLQ $+3, DI
+	MOVQ $-64, R8
+	SUBQ $+64, DI
+
+loop2:
+	ADDQ $+64, R8
+	CMPQ R8, DI
+	JLE  skip3
+	MOVQ DI, R8
+
+skip3:
+	MOVQ       AX, R9
+	MOVQ       CX, R10
+	ADDQ       R8, R9
+	SUBQ       R8, R10
+	VMOVUPS    -56(R10), Z0
+	VSHUFI64X2 $+78, Z0, Z0, Z0
+	VSHUFI64X2 $+177, Z0, Z0, Z0
+	VPSHUFD    $+78, Z0, Z0
+	VMOVUPS    Z0, (R9)
+	CMPQ       R8, DI
+	JLT        loop2
+	ADDQ       DX, AX
+	ADDQ       BX, CX
+	SUBQ       $+1, SI
+	CMPQ       SI, $+0
+	JNE        loop1
 	VZEROUPPER
 	RET
 
@@ -43375,64 +51516,80 @@ DATA constants<>+5728(SB)/8, $0x400921fb54442d18
 DATA constants<>+5736(SB)/8, $0x400921fb54442d18
 DATA constants<>+5744(SB)/8, $0x400921fb54442d18
 DATA constants<>+5752(SB)/8, $0x400921fb54442d18
-DATA constants<>+5760(SB)/8, $0x0000000100000000
-DATA constants<>+5768(SB)/8, $0x0000000300000002
-DATA constants<>+5776(SB)/8, $0x0000000500000004
-DATA constants<>+5784(SB)/8, $0x0000000700000006
-DATA constants<>+5792(SB)/8, $0x0000000900000008
-DATA constants<>+5800(SB)/8, $0x0000000b0000000a
-DATA constants<>+5808(SB)/8, $0x0000000d0000000c
-DATA constants<>+5816(SB)/8, $0x0000000f0000000e
-DATA constants<>+5824(SB)/8, $0x0000000200000002
-DATA constants<>+5832(SB)/8, $0x0000000200000002
-DATA constants<>+5840(SB)/8, $0x0000000200000002
-DATA constants<>+5848(SB)/8, $0x0000000200000002
-DATA constants<>+5856(SB)/8, $0x0000000400000004
-DATA constants<>+5864(SB)/8, $0x0000000400000004
-DATA constants<>+5872(SB)/8, $0x0000000400000004
-DATA constants<>+5880(SB)/8, $0x0000000400000004
-DATA constants<>+5888(SB)/8, $0x0000000800000008
-DATA constants<>+5896(SB)/8, $0x0000000800000008
-DATA constants<>+5904(SB)/8, $0x0000000800000008
-DATA constants<>+5912(SB)/8, $0x0000000800000008
-DATA constants<>+5920(SB)/8, $0x0000000000000000
-DATA constants<>+5928(SB)/8, $0x0000000000000001
-DATA constants<>+5936(SB)/8, $0x0000000000000002
-DATA constants<>+5944(SB)/8, $0x0000000000000003
-DATA constants<>+5952(SB)/8, $0x0000000000000004
-DATA constants<>+5960(SB)/8, $0x0000000000000005
-DATA constants<>+5968(SB)/8, $0x0000000000000006
-DATA constants<>+5976(SB)/8, $0x0000000000000007
-DATA constants<>+5984(SB)/8, $0x0000000000000002
-DATA constants<>+5992(SB)/8, $0x0000000000000002
-DATA constants<>+6000(SB)/8, $0x0000000000000002
-DATA constants<>+6008(SB)/8, $0x0000000000000002
-DATA constants<>+6016(SB)/8, $0x0000000000000004
-DATA constants<>+6024(SB)/8, $0x0000000000000004
-DATA constants<>+6032(SB)/8, $0x0000000000000004
-DATA constants<>+6040(SB)/8, $0x0000000000000004
-DATA constants<>+6048(SB)/8, $0x3f80000000000000
-DATA constants<>+6056(SB)/8, $0x4040000040000000
-DATA constants<>+6064(SB)/8, $0x40a0000040800000
-DATA constants<>+6072(SB)/8, $0x40e0000040c00000
-DATA constants<>+6080(SB)/8, $0x4110000041000000
-DATA constants<>+6088(SB)/8, $0x4130000041200000
-DATA constants<>+6096(SB)/8, $0x4150000041400000
-DATA constants<>+6104(SB)/8, $0x4170000041600000
-DATA constants<>+6112(SB)/8, $0x4180000041800000
-DATA constants<>+6120(SB)/8, $0x4180000041800000
-DATA constants<>+6128(SB)/8, $0x4180000041800000
-DATA constants<>+6136(SB)/8, $0x4180000041800000
-DATA constants<>+6144(SB)/8, $0x0000000000000000
-DATA constants<>+6152(SB)/8, $0x3ff0000000000000
-DATA constants<>+6160(SB)/8, $0x4000000000000000
-DATA constants<>+6168(SB)/8, $0x4008000000000000
-DATA constants<>+6176(SB)/8, $0x4010000000000000
-DATA constants<>+6184(SB)/8, $0x4014000000000000
-DATA constants<>+6192(SB)/8, $0x4018000000000000
-DATA constants<>+6200(SB)/8, $0x401c000000000000
-DATA constants<>+6208(SB)/8, $0x4020000000000000
-DATA constants<>+6216(SB)/8, $0x4020000000000000
-DATA constants<>+6224(SB)/8, $0x4020000000000000
-DATA constants<>+6232(SB)/8, $0x4020000000000000
-GLOBL constants<>(SB), RODATA|NOPTR, $6240
+DATA constants<>+5760(SB)/8, $0x4040000040400000
+DATA constants<>+5768(SB)/8, $0x4040000040400000
+DATA constants<>+5776(SB)/8, $0x4040000040400000
+DATA constants<>+5784(SB)/8, $0x4040000040400000
+DATA constants<>+5792(SB)/8, $0x40c0000040c00000
+DATA constants<>+5800(SB)/8, $0x40c0000040c00000
+DATA constants<>+5808(SB)/8, $0x40c0000040c00000
+DATA constants<>+5816(SB)/8, $0x40c0000040c00000
+DATA constants<>+5824(SB)/8, $0xbfcc422abfcc422a
+DATA constants<>+5832(SB)/8, $0xbfcc422abfcc422a
+DATA constants<>+5840(SB)/8, $0xbfcc422abfcc422a
+DATA constants<>+5848(SB)/8, $0xbfcc422abfcc422a
+DATA constants<>+5856(SB)/8, $0xbd922279bd922279
+DATA constants<>+5864(SB)/8, $0xbd922279bd922279
+DATA constants<>+5872(SB)/8, $0xbd922279bd922279
+DATA constants<>+5880(SB)/8, $0xbd922279bd922279
+DATA constants<>+5888(SB)/8, $0x0000000100000000
+DATA constants<>+5896(SB)/8, $0x0000000300000002
+DATA constants<>+5904(SB)/8, $0x0000000500000004
+DATA constants<>+5912(SB)/8, $0x0000000700000006
+DATA constants<>+5920(SB)/8, $0x0000000900000008
+DATA constants<>+5928(SB)/8, $0x0000000b0000000a
+DATA constants<>+5936(SB)/8, $0x0000000d0000000c
+DATA constants<>+5944(SB)/8, $0x0000000f0000000e
+DATA constants<>+5952(SB)/8, $0x0000000200000002
+DATA constants<>+5960(SB)/8, $0x0000000200000002
+DATA constants<>+5968(SB)/8, $0x0000000200000002
+DATA constants<>+5976(SB)/8, $0x0000000200000002
+DATA constants<>+5984(SB)/8, $0x0000000400000004
+DATA constants<>+5992(SB)/8, $0x0000000400000004
+DATA constants<>+6000(SB)/8, $0x0000000400000004
+DATA constants<>+6008(SB)/8, $0x0000000400000004
+DATA constants<>+6016(SB)/8, $0x0000000800000008
+DATA constants<>+6024(SB)/8, $0x0000000800000008
+DATA constants<>+6032(SB)/8, $0x0000000800000008
+DATA constants<>+6040(SB)/8, $0x0000000800000008
+DATA constants<>+6048(SB)/8, $0x0000000000000000
+DATA constants<>+6056(SB)/8, $0x0000000000000001
+DATA constants<>+6064(SB)/8, $0x0000000000000002
+DATA constants<>+6072(SB)/8, $0x0000000000000003
+DATA constants<>+6080(SB)/8, $0x0000000000000004
+DATA constants<>+6088(SB)/8, $0x0000000000000005
+DATA constants<>+6096(SB)/8, $0x0000000000000006
+DATA constants<>+6104(SB)/8, $0x0000000000000007
+DATA constants<>+6112(SB)/8, $0x0000000000000002
+DATA constants<>+6120(SB)/8, $0x0000000000000002
+DATA constants<>+6128(SB)/8, $0x0000000000000002
+DATA constants<>+6136(SB)/8, $0x0000000000000002
+DATA constants<>+6144(SB)/8, $0x0000000000000004
+DATA constants<>+6152(SB)/8, $0x0000000000000004
+DATA constants<>+6160(SB)/8, $0x0000000000000004
+DATA constants<>+6168(SB)/8, $0x0000000000000004
+DATA constants<>+6176(SB)/8, $0x3f80000000000000
+DATA constants<>+6184(SB)/8, $0x4040000040000000
+DATA constants<>+6192(SB)/8, $0x40a0000040800000
+DATA constants<>+6200(SB)/8, $0x40e0000040c00000
+DATA constants<>+6208(SB)/8, $0x4110000041000000
+DATA constants<>+6216(SB)/8, $0x4130000041200000
+DATA constants<>+6224(SB)/8, $0x4150000041400000
+DATA constants<>+6232(SB)/8, $0x4170000041600000
+DATA constants<>+6240(SB)/8, $0x4180000041800000
+DATA constants<>+6248(SB)/8, $0x4180000041800000
+DATA constants<>+6256(SB)/8, $0x4180000041800000
+DATA constants<>+6264(SB)/8, $0x4180000041800000
+DATA constants<>+6272(SB)/8, $0x0000000000000000
+DATA constants<>+6280(SB)/8, $0x3ff0000000000000
+DATA constants<>+6288(SB)/8, $0x4000000000000000
+DATA constants<>+6296(SB)/8, $0x4008000000000000
+DATA constants<>+6304(SB)/8, $0x4010000000000000
+DATA constants<>+6312(SB)/8, $0x4014000000000000
+DATA constants<>+6320(SB)/8, $0x4018000000000000
+DATA constants<>+6328(SB)/8, $0x401c000000000000
+DATA constants<>+6336(SB)/8, $0x4020000000000000
+DATA constants<>+6344(SB)/8, $0x4020000000000000
+DATA constants<>+6352(SB)/8, $0x4020000000000000
+DATA constants<>+6360(SB)/8, $0x4020000000000000
+GLOBL constants<>(SB), RODATA|NOPTR, $6368

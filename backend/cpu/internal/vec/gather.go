@@ -15,6 +15,13 @@ type Window struct {
 	Row, Col int
 }
 
+// holds reports whether all of rows × cols positions are in the window, when they are moved by some offset.
+func (w *Window) holds(offset, rows, cols int) bool {
+	down, along := (rows-1)*w.Row, (cols-1)*w.Col
+	first := w.First + offset
+	return first >= 0 && first < w.Len && first+min(down, 0)+min(along, 0) >= 0 && first+max(down, 0)+max(along, 0) < w.Len
+}
+
 // Gather stores, for each of rows × cols positions, the element of some size that lies an Int64 offset
 // after it, or zero if that is outside the window. The elements of a row of dst are adjacent.
 func Gather(dst Plane, src Window, offsets Plane, size, rows, cols int) {
@@ -22,7 +29,45 @@ func Gather(dst Plane, src Window, offsets Plane, size, rows, cols int) {
 		dst, offsets, rows, cols = dst.Transposed(), offsets.Transposed(), cols, rows
 		src.Row, src.Col = src.Col, src.Row
 	}
-	gatherers[size](dst, src, offsets, rows, cols)
+	switch offset := *(*int)(offsets.At); {
+	case offsets.Row == 0 && offsets.Col == 0 && src.holds(offset, rows, cols):
+		Move(dst, Plane{unsafe.Add(src.At, (src.First+offset)*size), src.Row, src.Col}, size, rows, cols)
+	case offsets.Col == 0 && src.Col == 1:
+		gatherRows(dst, src, offsets, size, rows, cols)
+	default:
+		gatherers[size](dst, src, offsets, rows, cols)
+	}
+}
+
+// gatherRows copies each run of rows that lie wholly in the window with one call.
+func gatherRows(dst Plane, src Window, offsets Plane, size, rows, cols int) {
+	var batch [64]int // in bytes
+	for r := 0; r < rows; {
+		n := 0
+		for limit := min(len(batch), rows-r); n < limit; n++ {
+			start := src.First + (r+n)*src.Row + *element[int](offsets.At, (r+n)*offsets.Row)
+			if start < 0 || start > src.Len-cols {
+				break
+			}
+			batch[n] = start * size
+		}
+		if n > 0 {
+			current().gatherRows(dst.RowAt(r, size), OnStack(&batch), src.At, n, cols*size, dst.Row*size, 0)
+		} else {
+			row := src
+			row.First, n = src.First+r*src.Row, 1
+			gatherers[size](Plane{At: dst.RowAt(r, size)}, row, Plane{At: offsets.RowAt(r, 8)}, 1, cols)
+		}
+		r += n
+	}
+}
+
+func init() {
+	portable.gatherRows = func(dst, offsets, src unsafe.Pointer, rows, cols, dstStride, srcStride int) {
+		for r, offset := range slice[int](offsets, rows) {
+			copy(rowOf[byte](dst, r, cols, dstStride), rowOf[byte](unsafe.Add(src, offset), r, cols, srcStride))
+		}
+	}
 }
 
 var gatherers = [numSizes]func(dst Plane, src Window, offsets Plane, rows, cols int){
@@ -31,30 +76,71 @@ var gatherers = [numSizes]func(dst Plane, src Window, offsets Plane, rows, cols 
 
 func gather[T any](dst Plane, src Window, offsets Plane, rows, cols int) {
 	window := slice[T](src.At, src.Len)
-	for r := range rows {
+	for r := 0; r < rows; r++ {
 		out, first := rowOf[T](dst.At, r, cols, dst.Row), src.First+r*src.Row
-		offset := element[int](offsets.At, r*offsets.Row)
-		if start := first + *offset; offsets.Col == 0 && src.Col == 1 && start >= 0 && start <= len(window)-cols {
-			copy(out, window[start:])
-		} else {
-			gatherRun(out, window, first, src.Col, unsafe.Pointer(offset), offsets.Col)
+		run := offsets.RowAt(r, 8)
+		switch {
+		case offsets.Col != 1 || src.Col != 0:
+			gatherStrided(out, window, first, src.Col, run, offsets.Col)
+		case offsets.Row == 0 && r+4 <= rows && src.Row >= 0 &&
+			gatherFour(&out[0], dst.Row, window, first, src.Row, slice[int](run, cols)):
+			r += 3
+		default:
+			gatherRun(out, window, first, slice[int](run, cols))
 		}
 	}
 }
 
-// gatherRun is a function of its own so that its loop keeps everything in registers.
-//
+// The loops below are functions of their own so that they keep everything in registers.
+
 //go:noinline
-func gatherRun[T any](out, window []T, position, step int, offsets unsafe.Pointer, offsetStep int) {
+func gatherStrided[T any](out, window []T, position, step int, offsets unsafe.Pointer, offsetStep int) {
 	next := 0
 	for c := range out {
-		if from := position + *element[int](offsets, next); uint(from) < uint(len(window)) {
-			out[c] = window[from]
-		} else {
-			out[c] = *new(T)
-		}
+		out[c] = elementOrZero(window, position+*element[int](offsets, next))
 		position, next = position+step, next+offsetStep
 	}
+}
+
+//go:noinline
+func gatherRun[T any](out, window []T, position int, offsets []int) {
+	out = out[:len(offsets)]
+	c := 0
+	for ; c < len(offsets)-3; c += 4 {
+		o, to := (*[4]int)(unsafe.Pointer(&offsets[c])), (*[4]T)(unsafe.Pointer(&out[c]))
+		i, j, k, l := position+o[0], position+o[1], position+o[2], position+o[3]
+		if n := uint(len(window)); uint(i) >= n || uint(j) >= n || uint(k) >= n || uint(l) >= n {
+			break
+		}
+		to[0], to[1], to[2], to[3] = window[i], window[j], window[k], window[l]
+	}
+	for ; c < len(offsets); c++ {
+		out[c] = elementOrZero(window, position+offsets[c])
+	}
+}
+
+// gatherFour gathers four rows by the same offsets, and reports whether all were in the window.
+//
+//go:noinline
+func gatherFour[T any](out *T, outRow int, window []T, position, row int, offsets []int) bool {
+	limit := uint(max(len(window)-3*row, 0))
+	for c, offset := range offsets {
+		if uint(position+offset) >= limit {
+			return false
+		}
+		to, from := unsafe.Pointer(element[T](unsafe.Pointer(out), c)), unsafe.Pointer(element[T](unsafe.Pointer(&window[0]), position+offset))
+		*element[T](to, 0), *element[T](to, outRow) = *element[T](from, 0), *element[T](from, row)
+		to, from = unsafe.Pointer(element[T](to, 2*outRow)), unsafe.Pointer(element[T](from, 2*row))
+		*element[T](to, 0), *element[T](to, outRow) = *element[T](from, 0), *element[T](from, row)
+	}
+	return true
+}
+
+func elementOrZero[T any](window []T, i int) (x T) {
+	if uint(i) < uint(len(window)) {
+		return window[i]
+	}
+	return x
 }
 
 // Offsets stores r*row + c*col as an Int64, for each of rows × cols elements in row-major order.

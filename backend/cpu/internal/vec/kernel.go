@@ -1,17 +1,25 @@
 package vec
 
 import (
+	"slices"
 	"unsafe"
 
 	"github.com/aten/aten/backend"
 	"github.com/aten/aten/expr"
+	"github.com/aten/aten/internal/idiom"
 	"github.com/aten/aten/tensor"
 )
 
-// A Kernel applies one instruction to runs of elements.
+// MaxArgs is the most arguments that a kernel has.
+const MaxArgs = idiom.MaxArgs
+
+// Operands is the address of a kernel's result, and then of each argument.
+type Operands [1 + MaxArgs]unsafe.Pointer
+
+// A Kernel applies one instruction or idiom to runs of elements.
 type Kernel struct {
-	fast, exact routine  // exact takes over where fast stops
-	sizes       [4]uint8 // of the elements of the result and of each argument
+	fast, exact routine            // exact takes over where fast stops
+	sizes       [1 + MaxArgs]uint8 // of the elements of the result and of each argument
 	cost        int32
 }
 
@@ -21,35 +29,46 @@ func (k *Kernel) Cost() int { return int(k.cost) }
 // Run stores n > 0 results. If bit i of uniform is set, argument i is one element that stands for all.
 // dst may be an argument whose elements have its size.
 func (k *Kernel) Run(dst, a, b, c unsafe.Pointer, n, uniform int) {
-	if left := k.fast(dst, a, b, c, n, uniform); left != 0 {
-		k.resume([4]unsafe.Pointer{dst, a, b, c}, n, left, uniform)
+	k.Apply(&Operands{dst, a, b, c}, n, uniform)
+}
+
+// Apply is Run for any number of arguments.
+func (k *Kernel) Apply(p *Operands, n, uniform int) {
+	if left := k.fast(p[0], p[1], p[2], p[3], p[4], p[5], n, uniform); left != 0 {
+		k.resume(p, n, left, uniform)
 	}
 }
 
-// RunRows calls Run for each row of some planes.
-func (k *Kernel) RunRows(dst, a, b, c *Plane, rows, cols, uniform int) {
-	dstStep, aStep := dst.Row*int(k.sizes[0]), a.Row*int(k.sizes[1])
-	bStep, cStep := b.Row*int(k.sizes[2]), c.Row*int(k.sizes[3])
+// ApplyRows calls Apply for each of some rows, which lie so many elements apart in each operand.
+func (k *Kernel) ApplyRows(p *Operands, strides *[1 + MaxArgs]int, rows, cols, uniform int) {
+	var steps [1 + MaxArgs]int
+	for i, size := range k.sizes {
+		steps[i] = strides[i] * int(size)
+	}
 	for r := range rows {
-		dst, a := unsafe.Add(dst.At, r*dstStep), unsafe.Add(a.At, r*aStep)
-		b, c := unsafe.Add(b.At, r*bStep), unsafe.Add(c.At, r*cStep)
-		if left := k.fast(dst, a, b, c, cols, uniform); left != 0 {
-			k.resume([4]unsafe.Pointer{dst, a, b, c}, cols, left, uniform)
+		at := func(i int) unsafe.Pointer { return unsafe.Add(p[i], r*steps[i]) }
+		if left := k.fast(at(0), at(1), at(2), at(3), at(4), at(5), cols, uniform); left != 0 {
+			k.resume(&Operands{at(0), at(1), at(2), at(3), at(4), at(5)}, cols, left, uniform)
 		}
 	}
+}
+
+// Advanced returns p moved on by n elements, but for its uniform arguments.
+func (k *Kernel) Advanced(p Operands, n, uniform int) Operands {
+	for i, size := range k.sizes {
+		if uniform<<1>>i&1 == 0 {
+			p[i] = unsafe.Add(p[i], n*int(size))
+		}
+	}
+	return p
 }
 
 // resume finishes a run in turns of the two routines.
-func (k *Kernel) resume(operands [4]unsafe.Pointer, n, left, uniform int) {
+func (k *Kernel) resume(operands *Operands, n, left, uniform int) {
 	const exactRun = 64 // at least a turn of any assembly loop
 	rest := func(r routine, count int) int {
-		p := operands
-		for i, size := range k.sizes {
-			if uniform<<1>>i&1 == 0 {
-				p[i] = unsafe.Add(p[i], (n-left)*int(size))
-			}
-		}
-		return r(p[0], p[1], p[2], p[3], count, uniform)
+		p := k.Advanced(*operands, n-left, uniform)
+		return r(p[0], p[1], p[2], p[3], p[4], p[5], count, uniform)
 	}
 	for left > 0 {
 		rest(k.exact, min(left, exactRun))
@@ -60,7 +79,7 @@ func (k *Kernel) resume(operands [4]unsafe.Pointer, n, left, uniform int) {
 }
 
 func newKernel(fast, exact routine, weight int, dst tensor.DType, args ...tensor.DType) Kernel {
-	k := Kernel{fast: fast, exact: exact, sizes: [4]uint8{uint8(dst.Size())}}
+	k := Kernel{fast: fast, exact: exact, sizes: [1 + MaxArgs]uint8{uint8(dst.Size())}}
 	widest := dst.Size()
 	for i, t := range args {
 		k.sizes[1+i], widest = uint8(t.Size()), max(widest, t.Size())
@@ -136,6 +155,22 @@ func HalfOp(op expr.Op, half tensor.DType, wide int) (Kernel, bool) {
 		}
 	}
 	return newKernel(variants[wide], nil, 3*weight(op), resultOf(op, half), args[:op.Arity()]...), true
+}
+
+// Idiom returns, if there is one, the kernel of an idiom whose inputs, and result unless it is Bool, have some dtype.
+func Idiom(id idiom.Idiom, dtype tensor.DType) (Kernel, bool) {
+	r, p := assembly().idioms[idiomKey{id.Name, dtype}], id.Program
+	if r == nil {
+		return Kernel{}, false
+	}
+	args, dst, total := append(slices.Repeat([]tensor.DType{dtype}, len(p.Inputs)), p.Params...), dtype, 0
+	if p.Outputs[0].DType == tensor.Bool {
+		dst = tensor.Bool
+	}
+	for _, in := range p.Code {
+		total += weight(in.Op)
+	}
+	return newKernel(r, nil, max(total/3, 1), dst, args...), true
 }
 
 // Cast returns the kernel that converts as expr.Cast does, without widening the result. Between equal dtypes it copies bits.

@@ -45,6 +45,9 @@ func moveVectors(dst, src Plane, size, rows, cols int) bool {
 	case src.Col == 0:
 		t.fillRows[size](dst.At, nil, src.At, rows, cols, dst.Row, src.Row)
 		return true
+	case src.Col == -1 && cols*size >= line:
+		t.reverseRows[size](dst.At, nil, src.At, rows, cols, dst.Row, src.Row)
+		return true
 	case src.Row == 1 && rows > 1:
 		squares := &t.transposes[size]
 		for log := min(bits.Len(uint(min(rows, cols))), len(squares)) - 1; log > 0; log-- {
@@ -57,7 +60,7 @@ func moveVectors(dst, src Plane, size, rows, cols int) bool {
 		// Each element but the last is the low part of an integer that reaches to the next.
 		narrow := t.casts[intOf[src.Col*size]][intOf[size]]
 		for r := range rows {
-			narrow(dst.RowAt(r, size), src.RowAt(r, size), nil, nil, cols-1, 0)
+			narrow(dst.RowAt(r, size), src.RowAt(r, size), nil, nil, nil, nil, cols-1, 0)
 		}
 		dst.At, src.At = unsafe.Add(dst.At, (cols-1)*size), unsafe.Add(src.At, (cols-1)*src.Col*size)
 		elementMovers[size](dst.Transposed(), src.Transposed(), 1, rows)

@@ -56,7 +56,7 @@ func bit(b bool) uint8 {
 func varying(uniform, i int) int { return uniform>>i&1 - 1 }
 
 func unary[A, R any](f func(A) R) routine {
-	return func(dst, a, _, _ unsafe.Pointer, n, uniform int) int {
+	return func(dst, a, _, _, _, _ unsafe.Pointer, n, uniform int) int {
 		ma := varying(uniform, 0)
 		for i := range n {
 			*element[R](dst, i) = f(*element[A](a, i&ma))
@@ -66,7 +66,7 @@ func unary[A, R any](f func(A) R) routine {
 }
 
 func binary[A, R any](f func(A, A) R) routine {
-	return func(dst, a, b, _ unsafe.Pointer, n, uniform int) int {
+	return func(dst, a, b, _, _, _ unsafe.Pointer, n, uniform int) int {
 		ma, mb := varying(uniform, 0), varying(uniform, 1)
 		for i := range n {
 			*element[R](dst, i) = f(*element[A](a, i&ma), *element[A](b, i&mb))
@@ -76,7 +76,7 @@ func binary[A, R any](f func(A, A) R) routine {
 }
 
 func ternary[A, B any](f func(A, B, B) B) routine {
-	return func(dst, a, b, c unsafe.Pointer, n, uniform int) int {
+	return func(dst, a, b, c, _, _ unsafe.Pointer, n, uniform int) int {
 		ma, mb, mc := varying(uniform, 0), varying(uniform, 1), varying(uniform, 2)
 		for i := range n {
 			*element[B](dst, i) = f(*element[A](a, i&ma), *element[B](b, i&mb), *element[B](c, i&mc))

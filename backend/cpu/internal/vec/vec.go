@@ -16,11 +16,11 @@ import (
 
 //go:generate go run ../../../../codegen/vecgen
 
-// A routine stores n > 0 results of one operation on up to three arguments. If bit i of uniform is set,
+// A routine stores n > 0 results of one operation on up to five arguments. If bit i of uniform is set,
 // argument i is one element that stands for all. dst may be an argument whose elements have its size.
 //
 // Assembly may stop before a vector that it cannot do exactly, and returns how many elements are left.
-type routine func(dst, a, b, c unsafe.Pointer, n, uniform int) (left int)
+type routine func(dst, a, b, c, d, e unsafe.Pointer, n, uniform int) (left int)
 
 // A Grid works on rows × cols elements, neither zero. The elements of a row are adjacent,
 // and strides count the elements from one row to the next. Each kind of Grid says what aux is.
@@ -47,18 +47,24 @@ type (
 	byCombiner [Columns + 1][backend.Replace]byType
 )
 
+type idiomKey struct {
+	name  string
+	dtype tensor.DType
+}
+
 // A table has the routines of one instruction set. Any may be nil, but the portable table serves every wide type.
 type table struct {
 	// ops is indexed by the type of the arguments and, for 16-bit floats, the set of arguments that are Float32.
-	ops   [expr.NumOps][numTypes][3]routine
-	casts [numTypes][numTypes]routine
+	ops    [expr.NumOps][numTypes][3]routine
+	casts  [numTypes][numTypes]routine
+	idioms map[idiomKey]routine
 
 	folds, indexedFolds, scans            byCombiner
 	softmax, logSoftmax, moments, squares byType
 
-	copyRows, stream, fence Grid
-	fillRows                [numSizes]Grid
-	transposes              [numSizes][5]Grid // by the logarithm of the least rows and cols
+	copyRows, gatherRows, stream, fence Grid
+	fillRows, reverseRows               [numSizes]Grid
+	transposes                          [numSizes][5]Grid // by the logarithm of the least rows and cols
 }
 
 var (
@@ -105,4 +111,10 @@ func slice[T any](p unsafe.Pointer, n int) []T { return unsafe.Slice((*T)(p), n)
 // element returns the address of the i-th element from p.
 func element[T any](p unsafe.Pointer, i int) *T {
 	return (*T)(unsafe.Add(p, i*int(unsafe.Sizeof(*new(T)))))
+}
+
+// OnStack hides p from escape analysis, which cannot see that no routine keeps its arguments.
+func OnStack[T any](p *T) unsafe.Pointer {
+	address := uintptr(unsafe.Pointer(p))
+	return *(*unsafe.Pointer)(unsafe.Pointer(&address))
 }

@@ -1,0 +1,90 @@
+package pointwise
+
+import (
+	"github.com/aten/aten/backend/cpu/internal/vec"
+	"github.com/aten/aten/expr"
+	"github.com/aten/aten/internal/idiom"
+	"github.com/aten/aten/tensor"
+)
+
+// This file has the ways in which one step does the work of several instructions.
+
+// asIdiom computes a value with the kernel of an idiom, if it is one.
+func (c *compiler) asIdiom(at uint16, dtype tensor.DType) (slot int, ok bool) {
+	for _, id := range idiom.All() {
+		args, ok := id.Match(c.source, at)
+		if !ok {
+			continue
+		}
+		inputs, scalars := args[:len(id.Program.Inputs)], args[len(id.Program.Inputs):]
+		element, result := id.Program.Inputs[0], id.Program.Outputs[0].DType
+		if dtype.IsHalf() && result == tensor.Float32 && c.allHave(inputs, dtype) {
+			element, result = dtype, dtype
+		}
+		kernel, ok := vec.Idiom(id, element)
+		if !ok || !c.allUniform(scalars, inputs) {
+			continue
+		}
+		if result != dtype {
+			return c.convert(c.value(at, result), dtype), true
+		}
+		var slots []int
+		for _, a := range inputs {
+			slots = append(slots, c.value(a, element))
+		}
+		for _, a := range scalars {
+			slots = append(slots, c.value(a, element.Wide()))
+		}
+		return c.apply(kernel, dtype, slots...), true
+	}
+	return 0, false
+}
+
+func (c *compiler) allHave(values []uint16, dtype tensor.DType) bool {
+	for _, at := range values {
+		if c.native(at) != dtype {
+			return false
+		}
+	}
+	return true
+}
+
+// allUniform reports whether each of scalars is one element in each call of a kernel that also takes some inputs.
+func (c *compiler) allUniform(scalars, inputs []uint16) bool {
+	var theirs, others layout
+	for _, at := range scalars {
+		theirs |= c.shapes[at]
+	}
+	for _, at := range inputs {
+		others |= c.shapes[at]
+	}
+	return theirs == scalar || theirs == byRow && c.long && others&byCol != 0
+}
+
+// onHalves computes an instruction straight from 16-bit floats, if it has such arguments and there is a kernel for it.
+func (c *compiler) onHalves(in expr.Instr, dtype tensor.DType) (slot int, ok bool) {
+	args, half := in.Args[:in.Op.Arity()], dtype
+	if in.Type == tensor.Bool && dtype == tensor.Bool && len(args) == 2 {
+		half = min(c.native(args[0]), c.native(args[1]))
+	} else if in.Type != tensor.Float32 {
+		return 0, false
+	}
+	if !half.IsHalf() {
+		return 0, false
+	}
+	wide := 0
+	for i, a := range args {
+		if c.native(a) != half {
+			wide |= 1 << i
+		}
+	}
+	kernel, ok := vec.HalfOp(in.Op, half, wide)
+	if !ok {
+		return 0, false
+	}
+	var slots []int
+	for i, a := range args {
+		slots = append(slots, c.value(a, [...]tensor.DType{half, tensor.Float32}[wide>>i&1]))
+	}
+	return c.apply(kernel, dtype, slots...), true
+}
