@@ -117,7 +117,8 @@ func TestPositionOutOfRangeIsNamedAndWritesNothing(t *testing.T) {
 			"aten::index_select": {x, 0, index},
 		} {
 			_, err := s.Call(name, args...)
-			if !errors.Is(err, aten.ErrIndex) || !strings.Contains(err.Error(), fmt.Sprint(bad, " in dimension 0, of size 3")) {
+			want := fmt.Sprint(bad, " in dimension 0, of size 3")
+			if !errors.Is(err, aten.ErrIndex) || !strings.Contains(err.Error(), want) {
 				t.Errorf("%s at %d: got %v", name, bad, err)
 			}
 			if got, _ := aten.ToSlice[float32](x); !slices.Equal(got, []float32{0, 0, 0}) {

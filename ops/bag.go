@@ -39,13 +39,14 @@ func boundsOfBags(s *Scope, offsets *Tensor, n int) (starts, lengths *Tensor) {
 	return starts, lengths
 }
 
-// bagTerm takes a table of rows, one of their offsets, a bag's start and length,
+// bagTerm takes tables of rows, of their offsets, and of the bags' starts and lengths; then a bag,
 // a place in it, and optionally a table of weights. Past the bag's end it gives 0.
 var bagTerm = lower.NewFormula(func(x []Expr) Expr {
-	at, inside := x[2].Add(x[4]), x[4].Lt(x[3])
-	term := x[0].Input().Gather(inside.Select(x[1].Input().Gather(at), at.Const(nowhere)))
-	if x[5].Valid() {
-		return term.Mul(inside.Select(x[5].Input().Gather(at), term.Const(0)))
+	rows, offsets, bag, place, weights := x[0].Input(), x[1].Input(), x[4], x[5], x[6]
+	at, inside := x[2].Input().Gather(bag).Add(place), place.Lt(x[3].Input().Gather(bag))
+	term := rows.Gather(inside.Select(offsets.Gather(at), at.Const(nowhere)))
+	if weights.Valid() {
+		return term.Mul(inside.Select(weights.Input().Gather(at), term.Const(0)))
 	}
 	return term
 })
@@ -63,14 +64,15 @@ func evenBagSums(s *Scope, weight, rowOffsets, starts, lengths, perSampleWeights
 		return nil
 	}
 	r := reduction{s: s, e: on(s, weight), sizes: []int{bags, int(longest.Int()), weight.Size(1)}, dims: 1 << 1}
-	byBag, fixed := []int{1, 0, 0}, []int{0, 0, 0}
+	fixed := []int{0, 0, 0}
 	var weights lower.Arg
 	if perSampleWeights != nil {
 		weights = lower.In(contiguous(s, perSampleWeights, tensor.Contiguous)).Table(fixed)
 	}
 	return r.fold(weight.DType(), folding{op: backend.Sum, terms: bagTerm, dtype: weight.DType().Wide()},
 		lower.In(weight).Table([]int{0, 0, weight.Stride(1)}), lower.In(rowOffsets).Table(fixed),
-		lower.In(starts).Strided(byBag), lower.In(lengths).Strided(byBag), lower.Index(0, []int{0, 1, 0}), weights)
+		lower.In(starts).Table(fixed), lower.In(lengths).Table(fixed),
+		lower.Index(0, []int{1, 0, 0}), lower.Index(0, []int{0, 1, 0}), weights)
 }
 
 // bagMembers takes an index, how many bags start by it, the number of bags and the padding index.
@@ -92,7 +94,8 @@ func newBagging(s *Scope, indices, starts *Tensor, bags, paddingIdx int) bagging
 	e, n := on(s, indices), indices.Numel()
 	b := bagging{s, e, e.Empty(indices.DType(), []int{n}, nil), e.Empty(tensor.Int64, []int{n}, nil)}
 	e.MapTo(bagMembers, []backend.Operand{e.Operand(b.bagOf), e.Operand(b.members)},
-		lower.In(indices), lower.In(boundariesPassed(s, starts, n, tensor.Int64)), lower.Int(bags), lower.Int(paddingIdx))
+		lower.In(indices), lower.In(boundariesPassed(s, starts, n, tensor.Int64)), lower.Int(bags),
+		lower.Int(paddingIdx))
 	return b
 }
 
@@ -175,12 +178,14 @@ func rawEmbeddingBag(s *Scope, weight, indices, offsets *Tensor, mode int, perSa
 	// For sums PyTorch leaves the sizes at zero, and for these it lists no bags either.
 	plain := mode == bagSum && paddingIdx < 0 && dtype != tensor.Float64 && weight.Stride(1) == 1
 	if plain {
-		if out = evenBagSums(s, weight, rowOffsets, starts, narrowed(s, lengths, 0, 0, bags), perSampleWeights); out != nil {
+		lengths = narrowed(s, lengths, 0, 0, bags)
+		if out = evenBagSums(s, weight, rowOffsets, starts, lengths, perSampleWeights); out != nil {
 			return out, zeroList(0), zeroList(bags), zeroList(bags)
 		}
 	}
 	b, rows := newBagging(s, indices, starts, bags, paddingIdx), e.Empty(dtype.Wide(), v.sizes, nil)
-	e.Map(weightedRow, rows, lower.In(weight).Table(v.strides), lower.In(unsqueeze(s, rowOffsets, 1)), lower.In(perSampleWeights))
+	e.Map(weightedRow, rows, lower.In(weight).Table(v.strides), lower.In(unsqueeze(s, rowOffsets, 1)),
+		lower.In(perSampleWeights))
 	if mode == bagSum {
 		if bagOf = b.bagOf; plain {
 			bagOf = zeroList(0)

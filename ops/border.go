@@ -56,7 +56,9 @@ func borderedSizes(mode borderMode, self *Tensor, padding []int, dims int) []int
 	}
 	for i, amount := range padding {
 		d := len(sizes) - 1 - i/2
-		limit := [...]int{reflectBorder: self.Size(d) - 1, replicateBorder: math.MaxInt / 4, circularBorder: self.Size(d)}[mode]
+		limit := [...]int{
+			reflectBorder: self.Size(d) - 1, replicateBorder: math.MaxInt / 4, circularBorder: self.Size(d),
+		}[mode]
 		if amount > limit || amount < -math.MaxInt/4 {
 			failf("padding", errArgument, "%d is out of range for dimension %d of sizes %v", amount, d, self.Sizes())
 		}
@@ -89,7 +91,8 @@ func withBorder(s *Scope, mode borderMode, self *Tensor, padding []int, dims int
 		if origin[d] = -before; mode == circularBorder { // it wraps what is left after cropping
 			kept := self.Size(d) + min(before, 0) + min(after, 0)
 			if max(before, after) > kept {
-				failf("padding", errArgument, "%v wraps around sizes %v more than once", slices.Clone(padding), self.Sizes())
+				failf("padding", errArgument, "%v wraps around sizes %v more than once",
+					slices.Clone(padding), self.Sizes())
 			}
 			source, origin[d] = lower.Narrow(source, d, max(-before, 0), kept), -max(before, 0)
 		}
@@ -113,7 +116,8 @@ func withBorder(s *Scope, mode borderMode, self *Tensor, padding []int, dims int
 	return out
 }
 
-// fillBorder fills a part of a padded result, which starts at origin in the source. Dimensions from first on are padded.
+// fillBorder fills a part of a padded result, which starts at origin in the source.
+// Dimensions from first on are padded.
 func fillBorder(e lower.Engine, mode borderMode, part, source backend.Operand, origin []int, first int) {
 	strides := slices.Clone(source.Strides)
 	clear(strides[first:])
@@ -131,7 +135,9 @@ func fillBorder(e lower.Engine, mode borderMode, part, source backend.Operand, o
 	e.MapTo(atOffsets, []backend.Operand{part}, args[0], lower.In(offsets))
 }
 
-var borderModes = map[string]borderMode{"reflect": reflectBorder, "replicate": replicateBorder, "circular": circularBorder}
+var borderModes = map[string]borderMode{
+	"reflect": reflectBorder, "replicate": replicateBorder, "circular": circularBorder,
+}
 
 //aten:pointwise pad(Tensor self, SymInt[] pad, str mode="constant", float? value=None) -> Tensor
 func padByMode(s *Scope, self *Tensor, pad []int, mode string, value *float64) *Tensor {

@@ -202,6 +202,7 @@ func pdist(s *Scope, self *Tensor, p float64) *Tensor {
 	following := viewOf(s, twice, []int{n, n / 2, width}, []int{width, width, 1}, width)
 	ring := rowDistances(s, unsqueeze(s, self, 1), following, p)
 	out := e.Empty(self.DType(), []int{n * (n - 1) / 2}, nil)
-	e.Map(fromRing, out, lower.In(ring).Table([]int{0}), lower.Index(out.Numel()-1, []int{-1}), lower.Int(n), lower.Int(n/2))
+	e.Map(fromRing, out, lower.In(ring).Table([]int{0}), lower.Index(out.Numel()-1, []int{-1}), lower.Int(n),
+		lower.Int(n/2))
 	return out
 }

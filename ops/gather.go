@@ -8,7 +8,8 @@ import (
 	"github.com/aten/aten/tensor"
 )
 
-// checkIndexFits fails unless index has t's rank and, but for one dimension, is no larger. A 0-dim tensor counts as 1-D.
+// checkIndexFits fails unless index has t's rank and, but for one dimension, is no larger.
+// A 0-dim tensor counts as 1-D.
 func checkIndexFits(arg string, t, index *Tensor, except int) {
 	fits := max(index.Dim(), 1) == max(t.Dim(), 1)
 	for d := 0; fits && d < max(t.Dim(), 1); d++ {

@@ -68,11 +68,14 @@ func gridSampler(s *Scope, input, grid *Tensor, interpolationMode, paddingMode i
 	dims, points := input.Dim()-2, sizesOf(grid)[1:grid.Dim()-1]
 	switch {
 	case grid.Size(0) != input.Size(0) || grid.Size(-1) != dims:
-		failf("grid", errShape, "sizes %v do not give %d coordinates for each image of %v", grid.Sizes(), dims, input.Sizes())
+		failf("grid", errShape, "sizes %v do not give %d coordinates for each image of %v",
+			grid.Sizes(), dims, input.Sizes())
 	case slices.Contains(sizesOf(input)[2:], 0):
 		failf("input", errShape, "sizes %v leave nothing to sample", input.Sizes())
-	case interpolationMode < 0 || interpolationMode >= len(gridMethods) || gridMethods[interpolationMode] == byCubic && dims == 3:
-		failf("interpolation_mode", errArgument, "want 0 (linear), 1 (nearest) or in 2-D 2 (cubic), got %d", interpolationMode)
+	case interpolationMode < 0 || interpolationMode >= len(gridMethods),
+		gridMethods[interpolationMode] == byCubic && dims == 3:
+		failf("interpolation_mode", errArgument, "want 0 (linear), 1 (nearest) or in 2-D 2 (cubic), got %d",
+			interpolationMode)
 	case paddingMode < gridZeros || paddingMode > gridReflection:
 		failf("padding_mode", errArgument, "want 0 (zeros), 1 (border) or 2 (reflection), got %d", paddingMode)
 	}
@@ -82,11 +85,14 @@ func gridSampler(s *Scope, input, grid *Tensor, interpolationMode, paddingMode i
 		taps, weights = 1, 0
 	}
 	out := e.Empty(input.DType(), slices.Concat(sizesOf(input)[:2], points), nil)
-	sizes, strides, axes := slices.Concat([]int{taps, input.Size(0), 1}, points), input.Strides(), make([]tapTable, dims)
+	sizes := slices.Concat([]int{taps, input.Size(0), 1}, points)
+	strides, axes := input.Strides(), make([]tapTable, dims)
 	for i := range axes {
 		d, coordinates := 2+i, unsqueeze(s, selectIndex(s, grid, -1, dims-1-i), 1)
-		strides[d], axes[i] = 0, newTapTable(e, gridTaps, sizes, weights, lower.Choice(method), lower.Choice(paddingMode),
-			lower.Flag(alignCorners), lower.In(coordinates), lower.Float(float64(input.Size(d)), wide), lower.Int(input.Stride(d)))
+		strides[d] = 0
+		axes[i] = newTapTable(e, gridTaps, sizes, weights,
+			lower.Choice(method), lower.Choice(paddingMode), lower.Flag(alignCorners),
+			lower.In(coordinates), lower.Float(float64(input.Size(d)), wide), lower.Int(input.Stride(d)))
 	}
 	return blendTaps(e, out, lower.In(input).Table(strides), axes...)
 }
@@ -124,7 +130,8 @@ func affineGrid(s *Scope, theta *Tensor, size []int, alignCorners bool) *Tensor 
 	out := e.Empty(theta.DType(), slices.Concat(size[:1], size[2:], []int{dims}), nil)
 	for row := range dims {
 		coefficient := func(column int) lower.Arg {
-			return lower.In(selectIndex(s, selectIndex(s, theta, 1, row), 1, column)).Strided(stepAlong(dims+1, 0, theta.Stride(0)))
+			entries := selectIndex(s, selectIndex(s, theta, 1, row), 1, column)
+			return lower.In(entries).Strided(stepAlong(dims+1, 0, theta.Stride(0)))
 		}
 		args := []lower.Arg{coefficient(dims)}
 		for i, n := range size[2:] {
@@ -132,7 +139,8 @@ func affineGrid(s *Scope, theta *Tensor, size []int, alignCorners bool) *Tensor 
 			if alignCorners {
 				span = max(n-1, 1)
 			}
-			args = append(args, coefficient(dims-1-i), lower.Index(1-n, stepAlong(dims+1, 1+i, 2)).As(wide), lower.Float(float64(span), wide))
+			args = append(args, coefficient(dims-1-i), lower.Index(1-n, stepAlong(dims+1, 1+i, 2)).As(wide),
+				lower.Float(float64(span), wide))
 		}
 		e.Map(affinelyMapped, selectIndex(s, out, -1, row), args...)
 	}

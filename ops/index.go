@@ -22,7 +22,8 @@ func checkIndices(t *Tensor, indices []*Tensor) {
 			failf("indices", errIndex, "there are too many for sizes %v", t.Sizes())
 		}
 		if isMask(index) && !slices.Equal(sizesOf(index), sizesOf(t)[dim:dim+covered]) {
-			failf("indices", errShape, "a mask of sizes %v does not match %v at dimension %d", index.Sizes(), t.Sizes(), dim)
+			failf("indices", errShape, "a mask of sizes %v does not match %v at dimension %d",
+				index.Sizes(), t.Sizes(), dim)
 		}
 		dim, given = dim+covered, given || index != nil
 	}
@@ -108,7 +109,8 @@ func advancedIndex(s *Scope, self *Tensor, indices []*Tensor) *Tensor {
 	}
 	v, pickers := advancedSelection(s, self, indices)
 	var strides []int
-	if self.Numel() > 0 && (!self.IsContiguous() || slices.ContainsFunc(indices, func(t *Tensor) bool { return !t.IsContiguous() })) {
+	strided := func(t *Tensor) bool { return !t.IsContiguous() }
+	if self.Numel() > 0 && (strided(self) || slices.ContainsFunc(indices, strided)) {
 		inputs := []*Tensor{viewOf(s, self, v.sizes, v.strides, self.Offset())}
 		for _, p := range pickers {
 			inputs = append(inputs, viewOf(s, p.index, v.sizes, v.placed(p.index), p.index.Offset()))

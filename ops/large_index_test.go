@@ -59,7 +59,8 @@ func TestLargePadding(t *testing.T) {
 		padded := side + 2*border
 		source := func(i int) int { return min(max(i%padded-border, 0), side-1) }
 		x := s.Reshape(s.Arange(planes*side*side), []int{planes, side, side})
-		checkElements(t, s, s.ReplicationPad2d(x, slices.Repeat([]int{border}, 4)), planes*padded*padded, func(i int) int {
+		y := s.ReplicationPad2d(x, slices.Repeat([]int{border}, 4))
+		checkElements(t, s, y, planes*padded*padded, func(i int) int {
 			return (i/padded/padded*side+source(i/padded))*side + source(i)
 		})
 	}

@@ -25,7 +25,8 @@ func runningCount(s *Scope, mask *Tensor) *Tensor {
 	return view(s, running(s, backend.Sum, flatten(s, flags, 0, -1), 0, flags.DType()), sizesOf(mask))
 }
 
-// placesAndValues takes a mask, its running count and a value. It gives the value's place among those kept, or -1, and the value.
+// placesAndValues takes a mask, its running count and a value.
+// It gives the value's place among those kept, or -1, and the value.
 var placesAndValues = lower.NewFormulas(func(x []Expr) []Expr {
 	count := x[1]
 	return []Expr{x[0].Select(count, count.Const(0)).Sub(count.Const(1)), x[2]}
@@ -42,7 +43,8 @@ func compacted(s *Scope, mask *Tensor, value lower.Arg, dtype DType) *Tensor {
 	if out.Numel() == 0 {
 		return out
 	}
-	job := backend.Scatter{Op: backend.Replace, In: e.Temp(dtype, sizes...), Offsets: e.Temp(tensor.Int64, sizes...), Unique: true}
+	job := backend.Scatter{Op: backend.Replace, Unique: true}
+	job.In, job.Offsets = e.Temp(dtype, sizes...), e.Temp(tensor.Int64, sizes...)
 	e.MapTo(placesAndValues, []backend.Operand{job.Offsets, job.In}, lower.In(mask), lower.In(counts), value)
 	job.Out = lower.Restride(e.Operand(out), sizes, make([]int, len(sizes)))
 	job.Out.Window = out.Numel()
@@ -53,7 +55,8 @@ func compacted(s *Scope, mask *Tensor, value lower.Arg, dtype DType) *Tensor {
 //aten:scatter masked_select(Tensor self, Tensor mask) -> Tensor
 func maskedSelect(s *Scope, self, mask *Tensor) *Tensor {
 	checkDType("mask", mask, tensor.Bool)
-	return compacted(s, expand(s, mask, broadcastSizes("mask", sizesOf(self), sizesOf(mask))), lower.In(self), self.DType())
+	sizes := broadcastSizes("mask", sizesOf(self), sizesOf(mask))
+	return compacted(s, expand(s, mask, sizes), lower.In(self), self.DType())
 }
 
 // unravelled takes a row-major position and the sizes of all dimensions but the first, and gives its coordinates.
@@ -121,7 +124,8 @@ func maskedScatter(s *Scope, self, mask, source *Tensor) *Tensor {
 	if fault := lower.Try(func() {
 		e.Map(nextOfSource, out, lower.In(self), lower.In(mask), table, lower.In(counts), lower.Int(source.Numel()))
 	}); fault != nil {
-		failf("source", fault, "it has %d elements, and the mask takes %v", source.Numel(), must(counts.At(out.Numel()-1)))
+		failf("source", fault, "it has %d elements, and the mask takes %v",
+			source.Numel(), must(counts.At(out.Numel()-1)))
 	}
 	return out
 }

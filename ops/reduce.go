@@ -116,7 +116,8 @@ func allEqual(s *Scope, self, other *Tensor) bool {
 	if !slices.Equal(sizesOf(self), sizesOf(other)) {
 		return false
 	}
-	dtype, f := tensor.Promote(self.DType(), other.DType()), folding{op: backend.Min, terms: sameValue, dtype: tensor.Bool}
+	dtype := tensor.Promote(self.DType(), other.DType())
+	f := folding{op: backend.Min, terms: sameValue, dtype: tensor.Bool}
 	same := reductionOf(s, self, nil, false).fold(f.dtype, f, lower.In(self).As(dtype), lower.In(other).As(dtype))
 	return isNonzero(s, same)
 }

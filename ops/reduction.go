@@ -43,7 +43,8 @@ func (r reduction) count() int {
 // nonEmpty returns r, and fails if its results would be made from no elements.
 func (r reduction) nonEmpty() reduction {
 	if r.count() == 0 {
-		failf("self", errShape, "sizes %v leave nothing to reduce, and the operator has no identity", slices.Clone(r.sizes))
+		failf("self", errShape, "sizes %v leave nothing to reduce, and the operator has no identity",
+			slices.Clone(r.sizes))
 	}
 	return r
 }

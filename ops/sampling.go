@@ -9,7 +9,8 @@ import (
 	"github.com/aten/aten/tensor"
 )
 
-// nowhere is an offset outside every tensor, at which a gather gives zero. So is a sum of a few offsets that include it.
+// nowhere is an offset outside every tensor, at which a gather gives zero.
+// So is a sum of a few offsets that include it.
 const nowhere = -1 << 60
 
 // A tapTable says, for one axis, which few source elements each result is made from. Its first dimension counts

@@ -85,7 +85,8 @@ var overCount = binaryFormula(func(total, count Expr) Expr {
 })
 
 //aten:scatter scatter_reduce_.two(Tensor(a!) self, int dim, Tensor index, Tensor src, str reduce, *, bool include_self=True) -> Tensor(a!) as ScatterReduceInPlace
-func scatterReduceInPlace(s *Scope, self *Tensor, dim int, index, src *Tensor, reduce string, includeSelf bool) *Tensor {
+func scatterReduceInPlace(s *Scope, self *Tensor, dim int, index, src *Tensor, reduce string,
+	includeSelf bool) *Tensor {
 	op, known := scatterCombiners[reduce]
 	if !known {
 		failf("reduce", errArgument, "want one of %q, got %q", slices.Sorted(maps.Keys(scatterCombiners)), reduce)

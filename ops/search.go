@@ -60,7 +60,8 @@ func tensorOrNumber(v dispatch.Value, dtype DType) (lower.Arg, []int) {
 
 //aten:pointwise searchsorted.Tensor(Tensor sorted_sequence, Tensor self, *, bool out_int32=False, bool right=False, str? side=None, Tensor? sorter=None) -> Tensor
 //aten:pointwise searchsorted.Scalar(Tensor sorted_sequence, Scalar self, *, bool out_int32=False, bool right=False, str? side=None, Tensor? sorter=None) -> Tensor
-func searchsorted(s *Scope, sortedSequence *Tensor, self dispatch.Value, outInt32, right bool, side *string, sorter *Tensor) *Tensor {
+func searchsorted(s *Scope, sortedSequence *Tensor, self dispatch.Value, outInt32, right bool, side *string,
+	sorter *Tensor) *Tensor {
 	if side != nil {
 		if *side != "right" && (*side != "left" || right) {
 			failf("side", errArgument, `want "right", or "left" with right unset, got %q`, *side)

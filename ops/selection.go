@@ -141,7 +141,8 @@ var allBelow = binaryFormula(func(i, size Expr) Expr {
 // checked is offsets for a picker whose positions are the offsets already, and so need only be read.
 func (v *selection) checked(p picker) *Tensor {
 	index, f := unexpanded(v.s, p.index), folding{op: backend.Min, terms: allBelow, dtype: tensor.Bool}
-	v.explain(lower.Try(func() { reductionOf(v.s, index, nil, false).fold(f.dtype, f, lower.In(index), lower.Int(p.size)) }), p)
+	r := reductionOf(v.s, index, nil, false)
+	v.explain(lower.Try(func() { r.fold(f.dtype, f, lower.In(index), lower.Int(p.size)) }), p)
 	return index
 }
 

@@ -8,7 +8,8 @@ import (
 	"github.com/aten/aten/tensor"
 )
 
-// ordered returns the first k elements in order along a dimension of self, and where they were. Nil strides mean row-major.
+// ordered returns the first k elements in order along a dimension of self, and where they were.
+// Nil strides mean row-major.
 func ordered(s *Scope, self *Tensor, dim, k int, descending bool, strides []int) (values, indices *Tensor) {
 	e, sizes := on(s, self), append(make([]int, 0, smallRank), sizesOf(self)...)
 	if len(sizes) > 0 {

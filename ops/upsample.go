@@ -33,7 +33,8 @@ type resizing struct {
 }
 
 // resample resizes the spatial dimensions of input. An overload gives either factors, or optional scales beside size.
-func resample(s *Scope, method resampling, input *Tensor, size []int, alignCorners bool, factors []float64, scales ...*float64) *Tensor {
+func resample(s *Scope, method resampling, input *Tensor, size []int, alignCorners bool, factors []float64,
+	scales ...*float64) *Tensor {
 	checkRank("input", input, len(scales)+2, len(scales)+2)
 	bytes := input.DType() == tensor.Uint8 && input.Dim() == 4
 	if method > byNearestExact && !bytes {
@@ -41,7 +42,8 @@ func resample(s *Scope, method resampling, input *Tensor, size []int, alignCorne
 	}
 	r := resizing{s, on(s, input), method, alignCorners, input.Sizes(), factors}
 	if (size == nil) == (factors == nil) || len(size)+len(factors) != len(scales) {
-		failf("output_size", errArgument, "want either %d sizes or as many scale factors, got %v and %v", len(scales), size, factors)
+		failf("output_size", errArgument, "want either %d sizes or as many scale factors, got %v and %v",
+			len(scales), size, factors)
 	}
 	copy(r.sizes[2:], size)
 	for i, factor := range factors {
@@ -55,7 +57,8 @@ func resample(s *Scope, method resampling, input *Tensor, size []int, alignCorne
 		r.factors = append(r.factors, orElse(scale, 0))
 	}
 	if slices.Min(r.sizes[1:]) < 1 || slices.Min(sizesOf(input)[1:]) < 1 {
-		failf("output_size", errShape, "%v cannot be resized to %v: only the batch may be empty", input.Sizes(), r.sizes)
+		failf("output_size", errShape, "%v cannot be resized to %v: only the batch may be empty",
+			input.Sizes(), r.sizes)
 	}
 	out := r.e.Empty(input.DType(), r.sizes, formatStrides(r.sizes, suggestedFormat(input)))
 	switch {
@@ -200,7 +203,8 @@ func (r *resizing) pass(dst, src *Tensor, d int, t tapTable) {
 	overTaps := reduction{s: r.s, e: r.e, sizes: slices.Insert(dst.Sizes(), 0, count), dims: 1}
 	lower.Check(tensor.CheckSizes(overTaps.sizes))
 	overTaps.foldInto(dst, folding{op: backend.Sum, terms: tapBlend, dtype: t.weights.DType},
-		lower.In(src).Table(slices.Insert(strides, 0, 0)), lower.Choice(1), lower.From(t.offsets), lower.From(t.weights))
+		lower.In(src).Table(slices.Insert(strides, 0, 0)), lower.Choice(1), lower.From(t.offsets),
+		lower.From(t.weights))
 }
 
 // radius returns how far the kernel of an interpolation reaches.
@@ -223,7 +227,8 @@ var smoothingTaps = lower.NewFormulas(func(x []Expr) []Expr {
 	if method == bySmoothCubic {
 		weight = cubicWeight(distance, softCubic)
 	}
-	return []Expr{inside.Select(at.Cast(tensor.Int64).Mul(stride), tap.Const(nowhere)), inside.Select(weight, i.Const(0))}
+	offset := inside.Select(at.Cast(tensor.Int64).Mul(stride), tap.Const(nowhere))
+	return []Expr{offset, inside.Select(weight, i.Const(0))}
 })
 
 var shareOfTotal = binaryFormula(func(weight, total Expr) Expr { return total.Select(weight.Div(total), weight) })

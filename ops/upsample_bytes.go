@@ -19,7 +19,9 @@ var (
 	mergedTap = lower.NewFormula(func(x []Expr) Expr { return x[0].Eq(x[2]).Select(x[1].Add(x[3]), x[1]) })
 
 	// fitsInt16 takes the greatest weight and a number of fraction bits.
-	fitsInt16 = binaryFormula(func(weight, shift Expr) Expr { return inFixedPoint(weight, shift).Lt(weight.Const(1 << 15)) })
+	fitsInt16 = binaryFormula(func(weight, shift Expr) Expr {
+		return inFixedPoint(weight, shift).Lt(weight.Const(1 << 15))
+	})
 
 	// fixedWeight takes a weight and the number of fraction bits, and then the offsets,
 	// the distance to the next tap's and how many taps follow. A tap that was merged into the next gets 0.

@@ -113,8 +113,10 @@ func (s *Scope) AssignScalar(x *tensor.Tensor, value Number, subscripts ...Subsc
 	s.IndexPutInPlace(view, indices, s.NewFull(view, []int{}, value))
 }
 
-// subscripted returns x with the subscripts that make views applied, and the tensors that are left to index it by, if any.
-func (s *Scope) subscripted(method string, x *tensor.Tensor, subscripts []Subscript) (*tensor.Tensor, []*tensor.Tensor) {
+// subscripted returns x with the subscripts that make views applied, and the tensors
+// that are left to index it by, if any.
+func (s *Scope) subscripted(method string, x *tensor.Tensor, subscripts []Subscript) (*tensor.Tensor,
+	[]*tensor.Tensor) {
 	spare, err := spareDims(x, subscripts)
 	if err != nil {
 		s.Fail(&dispatch.Error{Op: method, Arg: "subscripts", Err: err})
