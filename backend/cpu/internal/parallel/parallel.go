@@ -43,14 +43,22 @@ var callers struct {
 	_ [cacheLine]byte
 }
 
-// Run runs items 0 to n-1 of task in seats 0 to threads-1, and returns when all are done. Each seat starts on a run
-// of consecutive items, so that it finds in its cache what it wrote in the last task. If an item panics, so does Run.
-func Run(threads, n int, task Task) {
+// Run runs items 0 to n-1 of task in seats 0 to threads-1, and returns when all are done.
+// If an item panics, so does Run.
+//
+// Each seat has a run of consecutive items, and goes through it in the opposite
+// direction to the last task. It thus starts on data that is still in its cache.
+func Run(threads, n int, task Task) { run(threads, n, task, true) }
+
+// RunForward is like [Run], but each seat takes its own items in ascending order.
+func RunForward(threads, n int, task Task) { run(threads, n, task, false) }
+
+func run(threads, n int, task Task, alternate bool) {
 	if threads = min(threads, n); threads > 1 {
 		spare := Width() - int(callers.Add(1))
 		defer callers.Add(-1)
 		if spare > 0 {
-			lead(task, n, threads, firstHelpers(spare))
+			lead(task, n, threads, firstHelpers(spare), alternate)
 			return
 		}
 	}

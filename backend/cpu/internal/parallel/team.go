@@ -73,7 +73,7 @@ func (t *team) steal(seat int, own *share) {
 }
 
 // lead runs a task with as many of some helpers as are free and needed.
-func lead(task Task, n, threads int, candidates []*helper) {
+func lead(task Task, n, threads int, candidates []*helper, alternate bool) {
 	t := teams.Get().(*team)
 	t.helpers = t.helpers[:0]
 	for _, h := range candidates {
@@ -81,8 +81,7 @@ func lead(task Task, n, threads int, candidates []*helper) {
 			t.helpers = append(t.helpers, h)
 		}
 	}
-	// Each task starts where the last one ended: on data that is still in the cache.
-	seats, backward := len(t.helpers)+1, !t.own.backward
+	seats, backward := len(t.helpers)+1, alternate && !t.own.backward
 	assign := func(s *share, seat int) {
 		s.task, s.backward = task, backward
 		s.left.Store(uint64(seat*n/seats) | uint64((seat+1)*n/seats)<<32)
