@@ -91,7 +91,8 @@ func separableMeans(e lower.Engine, out, in backend.Operand) {
 			first, end := i*n/m, ((i+1)*n-1)/m+1
 			windows := lower.Insert(lower.Step(in, d, first, repeats, n/repeats), len(in.Sizes), end-first)
 			windows.Strides[len(in.Sizes)] = in.Strides[d]
-			e.Total(lower.Step(next, d, i, repeats, m/repeats), windows.Sizes, float64(end-first), lower.Identity, lower.From(windows))
+			means := lower.Step(next, d, i, repeats, m/repeats)
+			e.Total(means, windows.Sizes, float64(end-first), lower.Identity, lower.From(windows))
 		}
 		in = next
 	}

@@ -143,7 +143,7 @@ func (a *attention) run(s *Scope) (*Tensor, *backend.Attention) {
 		e.Run(job)
 	} else {
 		p := a.dropout
-		e.AttendThinned(job, func(weights backend.Operand) { dropWeights(e, weights, p) })
+		e.AttendThinned(job, func(weights backend.Operand) { dropWeights(s, e, weights, p) })
 	}
 	return out, job
 }
@@ -154,8 +154,8 @@ var droppedOut = lower.NewFormula(func(x []Expr) Expr {
 })
 
 // dropWeights zeroes each of weights with probability p, and scales up the others.
-func dropWeights(e lower.Engine, weights backend.Operand, p float64) {
-	key, counter := tensor.DefaultGenerator.Reserve(tensor.Numel(weights.Sizes))
+func dropWeights(s *Scope, e lower.Engine, weights backend.Operand, p float64) {
+	key, counter := s.Context().Generator().Reserve(tensor.Numel(weights.Sizes))
 	e.MapTo(droppedOut, []backend.Operand{weights}, lower.Index(int(counter), weights.Strides),
 		lower.Int(int(key)), lower.Float(1-p, weights.DType), lower.From(weights))
 }

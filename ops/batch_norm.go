@@ -93,7 +93,9 @@ func (n *channelNorm) train(s *Scope, out *Tensor) (mean, variance backend.Opera
 }
 
 //aten:norm batch_norm(Tensor input, Tensor? weight, Tensor? bias, Tensor? running_mean, Tensor? running_var, bool training, float momentum, float eps, bool cudnn_enabled) -> Tensor
-func batchNorm(s *Scope, input, weight, bias, runningMean, runningVar *Tensor, training bool, momentum, eps float64) *Tensor {
+func batchNorm(s *Scope, input, weight, bias, runningMean, runningVar *Tensor, training bool,
+	momentum, eps float64,
+) *Tensor {
 	n := channelNorm{input, weight, bias, runningMean, runningVar, momentum, eps}
 	n.check(training)
 	e := on(s, input)

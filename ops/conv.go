@@ -21,12 +21,13 @@ type convolver struct {
 
 var convolvers recycler[convolver]
 
-// convolutionFormat returns the memory format of a convolution's result.
-func convolutionFormat(input, weight *Tensor) tensor.MemoryFormat {
-	if format := suggestedFormat(weight); format != tensor.Contiguous || input.Dim() != weight.Dim() {
-		return format
+// resultStrides returns the strides of a result with a batch: channels last if the weight or the input resembles that.
+func (c *convolver) resultStrides(s *Scope, sizes []int) []int {
+	strides := suggestedStrides(s, c.weight, sizes)
+	if strides == nil && c.dims > 1 && c.input.Dim() == len(sizes) {
+		return suggestedStrides(s, c.input, sizes)
 	}
-	return suggestedFormat(input)
+	return strides
 }
 
 // newConvolver checks what all convolutions have in common. The input may lack its batch dimension.
@@ -48,8 +49,8 @@ func newConvolver(input, weight, bias *Tensor, dims int, stride, padding, dilati
 }
 
 // result checks the channels, and returns the new output. It sets the operands of the job.
-func (c *convolver) result(e lower.Engine, inChannels, outChannels int, positions [3]int) *Tensor {
-	channelDim := c.input.Dim() - c.dims - 1
+func (c *convolver) result(s *Scope, inChannels, outChannels int, positions [3]int) *Tensor {
+	e, channelDim := on(s, c.input), c.input.Dim()-c.dims-1
 	if got := c.input.Size(channelDim); got != inChannels {
 		failf("input", errShape, "it has %d channels, and a weight of sizes %v in %d groups takes %d",
 			got, c.weight.Sizes(), c.Groups, inChannels)
@@ -63,7 +64,7 @@ func (c *convolver) result(e lower.Engine, inChannels, outChannels int, position
 		outChannels = 0
 	}
 	sizes := append(append(make([]int, 0, 5), c.In.Sizes[0], outChannels), positions[3-c.dims:]...)
-	strides := formatStrides(sizes, convolutionFormat(c.input, c.weight))
+	strides := c.resultStrides(s, sizes)
 	if channelDim == 0 {
 		if sizes = sizes[1:]; strides != nil {
 			strides = strides[1:]
@@ -94,7 +95,7 @@ var plusTerm = binaryFormula(Expr.Add)
 // forward returns the convolution at the given number of positions, and is the last use of c.
 func (c *convolver) forward(s *Scope, positions [3]int) *Tensor {
 	e := on(s, c.input)
-	out := c.result(e, c.weight.Size(1)*c.Groups, c.weight.Size(0), positions)
+	out := c.result(s, c.weight.Size(1)*c.Groups, c.weight.Size(0), positions)
 	c.run(e, &c.Conv)
 	convolvers.put(c)
 	return out

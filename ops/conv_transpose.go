@@ -62,7 +62,7 @@ func (c *convolver) transposed(s *Scope, outputPadding []int) *Tensor {
 	defer convolvers.put(c)
 	e := on(s, c.input)
 	positions := c.transposedPositions(outputPadding)
-	out := c.result(e, c.weight.Size(0), c.weight.Size(1)*c.Groups, positions)
+	out := c.result(s, c.weight.Size(0), c.weight.Size(1)*c.Groups, positions)
 	if out.Numel() == 0 {
 		return out
 	}
@@ -106,29 +106,37 @@ var tableLookup = binaryFormula(func(table, offset Expr) Expr { return table.Inp
 
 // flippedWeight returns the weight as an ordinary convolution takes it:
 // with the two kinds of channel swapped in each group, and its taps in reverse.
+// Taps are outermost in memory, so those of a phase are whole matrices.
 func (c *convolver) flippedWeight(e lower.Engine) backend.Operand {
 	w := c.Weight
 	inputs, outputs := w.Sizes[0]/c.Groups, w.Sizes[1]
 	sizes := slices.Concat([]int{c.Groups, outputs, inputs}, w.Sizes[2:])
-	flipped := e.Temp(w.DType, sizes...)
+	flipped := e.Operand(e.Empty(w.DType, sizes, stridesInOrder(sizes, []int{1, 0, 2, 5, 4, 3})))
+	backward := []int{0, 0, 0, -w.Strides[2], -w.Strides[3], -w.Strides[4]}
 	e.MapTo(tableLookup, []backend.Operand{flipped},
 		lower.At(&c.Weight).Table([]int{inputs * w.Strides[0], w.Strides[1], w.Strides[0], 0, 0, 0}),
-		lower.Index(tensor.Span(w.Sizes[2:], w.Strides[2:])-1, []int{0, 0, 0, -w.Strides[2], -w.Strides[3], -w.Strides[4]}))
+		lower.Index(tensor.Span(w.Sizes[2:], w.Strides[2:])-1, backward))
 	sizes[1] *= c.Groups
 	return lower.Restride(flipped, sizes[1:], flipped.Strides[1:])
 }
 
 //aten:conv conv_transpose1d(Tensor input, Tensor weight, Tensor? bias=None, SymInt[1] stride=[1], SymInt[1] padding=[0], SymInt[1] output_padding=[0], SymInt groups=1, SymInt[1] dilation=[1]) -> Tensor
-func convTranspose1d(s *Scope, input, weight, bias *Tensor, stride, padding, outputPadding, dilation []int, groups int) *Tensor {
+func convTranspose1d(s *Scope, input, weight, bias *Tensor,
+	stride, padding, outputPadding, dilation []int, groups int,
+) *Tensor {
 	return newConvolver(input, weight, bias, 1, stride, padding, dilation, groups).transposed(s, outputPadding)
 }
 
 //aten:conv conv_transpose2d.input(Tensor input, Tensor weight, Tensor? bias=None, SymInt[2] stride=[1, 1], SymInt[2] padding=[0, 0], SymInt[2] output_padding=[0, 0], SymInt groups=1, SymInt[2] dilation=[1, 1]) -> Tensor
-func convTranspose2d(s *Scope, input, weight, bias *Tensor, stride, padding, outputPadding, dilation []int, groups int) *Tensor {
+func convTranspose2d(s *Scope, input, weight, bias *Tensor,
+	stride, padding, outputPadding, dilation []int, groups int,
+) *Tensor {
 	return newConvolver(input, weight, bias, 2, stride, padding, dilation, groups).transposed(s, outputPadding)
 }
 
 //aten:conv conv_transpose3d.input(Tensor input, Tensor weight, Tensor? bias=None, SymInt[3] stride=[1, 1, 1], SymInt[3] padding=[0, 0, 0], SymInt[3] output_padding=[0, 0, 0], SymInt groups=1, SymInt[3] dilation=[1, 1, 1]) -> Tensor
-func convTranspose3d(s *Scope, input, weight, bias *Tensor, stride, padding, outputPadding, dilation []int, groups int) *Tensor {
+func convTranspose3d(s *Scope, input, weight, bias *Tensor,
+	stride, padding, outputPadding, dilation []int, groups int,
+) *Tensor {
 	return newConvolver(input, weight, bias, 3, stride, padding, dilation, groups).transposed(s, outputPadding)
 }

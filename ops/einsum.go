@@ -31,10 +31,12 @@ func asMatrices(s *Scope, t *Tensor, batch, rows, columns []int) *Tensor {
 		sizes, strides = append(sizes, t.Size(d)), append(strides, t.Stride(d))
 	}
 	n, m := len(batch), len(batch)+len(rows)
-	return s.Reshape(s.AsStrided(t, sizes, strides), append(sizes[:n:n], tensor.Numel(sizes[n:m]), tensor.Numel(sizes[m:])))
+	merged := append(sizes[:n:n], tensor.Numel(sizes[n:m]), tensor.Numel(sizes[m:]))
+	return s.Reshape(s.AsStrided(t, sizes, strides), merged)
 }
 
-// contract multiplies two aligned tensors and sums over inner, dimensions that both have and the result keeps with size 1.
+// contract multiplies two aligned tensors and sums over inner,
+// dimensions that both have and the result keeps with size 1.
 func contract(s *Scope, a, b *Tensor, inner []int) *Tensor {
 	if len(inner) == 0 {
 		return s.Mul(a, b)
@@ -153,7 +155,8 @@ func tensordot(s *Scope, self, other *Tensor, dimsSelf, dimsOther []int) *Tensor
 	for _, d := range columns {
 		sizes = append(sizes, b[d])
 	}
-	left, right := asMatrices(s, s.Expand(self, a), nil, rows, dimsSelf), asMatrices(s, s.Expand(other, b), nil, dimsOther, columns)
+	left := asMatrices(s, s.Expand(self, a), nil, rows, dimsSelf)
+	right := asMatrices(s, s.Expand(other, b), nil, dimsOther, columns)
 	return s.View(s.Mm(left, right), sizes)
 }
 

@@ -10,7 +10,8 @@ import (
 // A subscript is a letter of an equation or, if negative, a dimension under its ellipsis, counted from the end.
 type subscript int
 
-// parseTerm returns the letters of one term of an equation, and how many come before its ellipsis, or -1 if it has none.
+// parseTerm returns the letters of one term of an equation,
+// and how many come before its ellipsis, or -1 if it has none.
 func parseTerm(term string) (letters []subscript, ellipsis int) {
 	ellipsis = -1
 	for i := 0; i < len(term); i++ {

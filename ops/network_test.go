@@ -18,9 +18,10 @@ func TestLayersGivePyTorchsStrides(t *testing.T) {
 	channelsLast := func(sizes ...int) *aten.Tensor {
 		return s.Contiguous(s.Zeros(sizes), with.MemoryFormat(tensor.ChannelsLast))
 	}
-	image, perChannel, two := channelsLast(2, 4, 6, 6), zeros(4), []int{2, 2}
+	image, stats, two := channelsLast(2, 4, 6, 6), zeros(4), []int{2, 2}
 	heads := s.Transpose(zeros(2, 5, 3, 4), 1, 2)
-	sequence, _ := s.GRU(zeros(2, 5, 3), zeros(1, 2, 4), []*aten.Tensor{zeros(12, 3), zeros(12, 4)}, false, 1, 0, false, false, true)
+	sequence, _ := s.GRU(zeros(2, 5, 3), zeros(1, 2, 4), []*aten.Tensor{zeros(12, 3), zeros(12, 4)},
+		false, 1, 0, false, false, true)
 	for name, c := range map[string]struct {
 		result *aten.Tensor
 		want   []int
@@ -33,7 +34,7 @@ func TestLayersGivePyTorchsStrides(t *testing.T) {
 		"adaptive_avg_pool2d":    {s.AdaptiveAvgPool2d(image, []int{4, 4}), []int{64, 1, 16, 4}},
 		"pixel_shuffle":          {s.PixelShuffle(channelsLast(2, 8, 3, 3), 2), []int{72, 1, 12, 2}},
 		"group_norm":             {s.GroupNorm(image, 2), []int{144, 1, 24, 4}},
-		"batch_norm":             {s.BatchNorm(image, nil, nil, perChannel, perChannel, false, 0.1, 1e-5, false), []int{144, 1, 24, 4}},
+		"batch_norm":             {s.BatchNorm(image, nil, nil, stats, stats, false, 0.1, 1e-5, false), []int{144, 1, 24, 4}},
 		"layer_norm":             {s.LayerNorm(image, []int{6}), []int{144, 36, 6, 1}},
 		"softmax":                {s.Softmax(image, 1), []int{144, 36, 6, 1}},
 		"matmul":                 {s.Matmul(heads, zeros(4, 2)), []int{30, 10, 2, 1}},

@@ -53,7 +53,8 @@ func trailingNorm(e lower.Engine, out, input *Tensor, shape []int, weight, bias 
 	sizes := sizesOf(input)
 	kept := len(sizes) - len(shape)
 	if len(shape) == 0 || kept < 0 || !slices.Equal(sizes[kept:], shape) {
-		failf("normalized_shape", errShape, "want one or more of the last sizes of %v, got %v", input.Sizes(), slices.Clone(shape))
+		failf("normalized_shape", errShape, "want one or more of the last sizes of %v, got %v",
+			input.Sizes(), slices.Clone(shape))
 	}
 	job := norms.get()
 	job.Kept, job.Epsilon, job.In, job.Out = kept, eps, e.Operand(input), e.Operand(out)
@@ -88,7 +89,9 @@ func layerNorm(s *Scope, input *Tensor, normalizedShape []int, weight, bias *Ten
 }
 
 //aten:norm native_layer_norm(Tensor input, SymInt[] normalized_shape, Tensor? weight, Tensor? bias, float eps) -> (Tensor, Tensor, Tensor)
-func nativeLayerNorm(s *Scope, input *Tensor, normalizedShape []int, weight, bias *Tensor, eps float64) (out, mean, rstd *Tensor) {
+func nativeLayerNorm(s *Scope, input *Tensor, normalizedShape []int, weight, bias *Tensor,
+	eps float64,
+) (out, mean, rstd *Tensor) {
 	dtype := parameterDType(input, normalizedShape, weight, bias)
 	e := on(s, input)
 	out = e.Empty(input.DType(), sizesOf(input), nil)
@@ -174,7 +177,9 @@ func groupNorm(s *Scope, input *Tensor, numGroups int, weight, bias *Tensor, eps
 }
 
 //aten:norm native_group_norm(Tensor input, Tensor? weight, Tensor? bias, SymInt N, SymInt C, SymInt HxW, int group, float eps) -> (Tensor, Tensor, Tensor)
-func nativeGroupNorm(s *Scope, input, weight, bias *Tensor, n, c, hxW, group int, eps float64) (out, mean, rstd *Tensor) {
+func nativeGroupNorm(s *Scope, input, weight, bias *Tensor, n, c, hxW, group int,
+	eps float64,
+) (out, mean, rstd *Tensor) {
 	e := on(s, input)
 	out, dtype := groupNormResult(e, input, group, weight, bias)
 	if n != input.Size(0) || c != input.Size(1) || hxW != tensor.Numel(sizesOf(input)[2:]) {
@@ -207,7 +212,10 @@ func weightNorm(s *Scope, v, g *Tensor, dim int) *Tensor {
 	slicesOfV, kept, strides := e.Operand(v), 0, make([]int, len(sizes))
 	if dim != -1 {
 		dim = realDim(v, dim)
-		slicesOfV, kept, strides[len(sizes)-v.Dim()+dim] = e.Operand(movedim(s, v, []int{dim}, []int{0})), 1, min(v.Size(dim)-1, 1)
+		slicesOfV, kept = e.Operand(transpose(s, v, 0, dim)), 1
+		if v.Size(dim) > 1 {
+			strides[len(sizes)-v.Dim()+dim] = 1
+		}
 	}
 	if out.Numel() > 0 {
 		squares := e.Temp(v.DType().Wide(), slicesOfV.Sizes[:kept]...)

@@ -17,7 +17,8 @@ type patches struct {
 func newPatches(image [3]int, kernelSize, dilation, padding, stride []int) *patches {
 	for _, list := range [...][]int{kernelSize, dilation, padding, stride} {
 		if len(list) != 2 {
-			failf("kernel_size", errArgument, "it, dilation, padding and stride need 2 values each, got %v", slices.Clone(list))
+			failf("kernel_size", errArgument, "it, dilation, padding and stride need 2 values each, got %v",
+				slices.Clone(list))
 		}
 	}
 	p := &patches{Window: newWindow(2, stride, padding, dilation), kernel: perAxis("kernel_size", kernelSize, 2, 1)}
@@ -49,20 +50,23 @@ func im2col(s *Scope, self *Tensor, kernelSize, dilation, padding, stride []int)
 	batch, channels := sizesOf(self)[:self.Dim()-3], self.Size(-3)
 	lower.Check(tensor.CheckSizes(slices.Concat([]int{channels}, p.kernel[:], p.positions[:])))
 	e := on(s, self)
-	out := e.Empty(self.DType(), append(slices.Clip(batch), channels*tensor.Numel(p.kernel[:]), tensor.Numel(p.positions[:])), nil)
+	sizes := append(slices.Clip(batch), channels*tensor.Numel(p.kernel[:]), tensor.Numel(p.positions[:]))
+	out := e.Empty(self.DType(), sizes, nil)
 	if out.Numel() > 0 {
 		e.Copy(p.split(s, out), e.Unfold(new(volume).of(e.Operand(self), 2), &p.Window, p.kernel, p.positions))
 	}
 	return out
 }
 
-// accumulate adds columns into taps, a view of an image. Taps that are less than a stride apart never meet, and share a job.
+// accumulate adds columns into taps, a view of an image.
+// Taps that are less than a stride apart never meet, and share a job.
 func (p *patches) accumulate(e lower.Engine, taps, columns backend.Operand) {
 	high, wide := (p.Stride[1]-1)/p.Dilation[1]+1, (p.Stride[2]-1)/p.Dilation[2]+1
 	for row := 0; row < p.kernel[1]; row += high {
 		for column := 0; column < p.kernel[2]; column += wide {
 			part := func(o backend.Operand) backend.Operand {
-				return lower.Narrow(lower.Narrow(o, 3, row, min(high, p.kernel[1]-row)), 4, column, min(wide, p.kernel[2]-column))
+				o = lower.Narrow(o, 3, row, min(high, p.kernel[1]-row))
+				return lower.Narrow(o, 4, column, min(wide, p.kernel[2]-column))
 			}
 			sums := part(taps)
 			e.MapTo(plusTerm, []backend.Operand{sums}, lower.From(sums), lower.From(part(columns)))
@@ -85,14 +89,16 @@ func col2im(s *Scope, self *Tensor, outputSize, kernelSize, dilation, padding, s
 			self.Sizes(), taps, p.positions[1], p.positions[2])
 	}
 	e := on(s, self)
-	out := e.Empty(self.DType(), slices.Concat(sizesOf(self)[:self.Dim()-2], []int{self.Size(-2) / taps}, outputSize), nil)
+	sizes := slices.Concat(sizesOf(self)[:self.Dim()-2], []int{self.Size(-2) / taps}, outputSize)
+	out := e.Empty(self.DType(), sizes, nil)
 	if out.Numel() == 0 {
 		return out
 	}
 	result := new(volume).of(e.Operand(out), 2)
 	sums, direct := result, p.Padding == [3]int{} && !self.DType().IsHalf()
 	if !direct {
-		sums = e.Temp(self.DType().Wide(), result.Sizes[0], result.Sizes[1], 1, image[1]+2*p.Padding[1], image[2]+2*p.Padding[2])
+		sums = e.Temp(self.DType().Wide(), result.Sizes[0], result.Sizes[1],
+			1, image[1]+2*p.Padding[1], image[2]+2*p.Padding[2])
 	}
 	e.MapTo(lower.Identity, []backend.Operand{sums}, lower.Float(0, sums.DType))
 	p.accumulate(e, lower.Taps(sums, &p.Window, p.kernel, p.positions), p.split(s, self))

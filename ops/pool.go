@@ -53,24 +53,14 @@ func (p *pooler) place(kernelSize, stride, padding, dilation []int, ceilMode boo
 	return windowPositions(&p.Window, spatialSizes(p.self, p.dims), p.Kernel, ceilMode)
 }
 
-// resultStrides returns the strides of a result: channels last if the input has a batch and resembles that.
-func (p *pooler) resultStrides(s *Scope, sizes []int) []int {
-	switch {
-	case p.planar || p.self.Dim() == p.dims+1:
-		return nil
-	case p.dims > 1:
-		return formatStrides(sizes, suggestedFormat(p.self))
-	case !p.self.IsContiguous() && suggestedFormat(unsqueeze(s, p.self, 2)) == tensor.ChannelsLast:
-		return stridesInOrder(sizes, []int{1, 2, 0})
-	}
-	return nil
-}
-
 // results returns the new output and, if they are wanted, its indices. It sets the operands of the job.
 func (p *pooler) results(s *Scope, positions [3]int, withIndices bool) (out, indices *Tensor) {
 	e := on(s, p.self)
 	sizes := append(append(make([]int, 0, 5), sizesOf(p.self)[:p.self.Dim()-p.dims]...), positions[3-p.dims:]...)
-	strides := p.resultStrides(s, sizes)
+	var strides []int
+	if !p.planar && len(sizes) == p.dims+2 {
+		strides = suggestedStrides(s, p.self, sizes)
+	}
 	out = e.Empty(p.self.DType(), sizes, strides)
 	if withIndices {
 		indices = e.Empty(tensor.Int64, sizes, strides)
@@ -111,14 +101,14 @@ func avgPool(s *Scope, self *Tensor, dims int, kernelSize, stride, padding []int
 ) *Tensor {
 	p := newPooler(self, dims)
 	defer poolers.put(p)
-	if p.CountPadding, p.Divisor = countIncludePad, orElse(divisorOverride, 0); divisorOverride != nil && p.Divisor == 0 {
+	p.CountPadding, p.Divisor, p.planar = countIncludePad, orElse(divisorOverride, 0), dims == 3
+	if divisorOverride != nil && p.Divisor == 0 {
 		failf("divisor_override", errArgument, "it is zero")
 	}
-	p.planar = dims == 3
 	positions := p.place(kernelSize, stride, padding, noDilation, ceilMode)
 	for d, size := range spatialSizes(self, dims) {
 		if dims == 3 && size < p.Kernel[d] {
-			failf("kernel_size", errShape, "%v is larger than an input of sizes %v", slices.Clone(kernelSize), self.Sizes())
+			failf("kernel_size", errShape, "%v is larger than sizes %v", slices.Clone(kernelSize), self.Sizes())
 		}
 	}
 	out, _ := p.results(s, positions, false)
@@ -133,7 +123,9 @@ func maxPool1d(s *Scope, self *Tensor, kernelSize, stride, padding, dilation []i
 }
 
 //aten:pool max_pool1d_with_indices(Tensor self, int[1] kernel_size, int[1] stride=[], int[1] padding=[0], int[1] dilation=[1], bool ceil_mode=False) -> (Tensor, Tensor)
-func maxPool1dWithIndices(s *Scope, self *Tensor, kernelSize, stride, padding, dilation []int, ceilMode bool) (_, _ *Tensor) {
+func maxPool1dWithIndices(s *Scope, self *Tensor, kernelSize, stride, padding, dilation []int,
+	ceilMode bool,
+) (_, _ *Tensor) {
 	return maxPool(s, self, 1, kernelSize, stride, padding, dilation, ceilMode, true)
 }
 
@@ -152,7 +144,9 @@ func maxPool2d(s *Scope, self *Tensor, kernelSize, stride, padding, dilation []i
 
 //aten:pool max_pool2d_with_indices(Tensor self, int[2] kernel_size, int[2] stride=[], int[2] padding=0, int[2] dilation=1, bool ceil_mode=False) -> (Tensor, Tensor)
 //aten:pool max_pool2d_with_indices.out(Tensor self, int[2] kernel_size, int[2] stride=[], int[2] padding=0, int[2] dilation=1, bool ceil_mode=False, *, Tensor(a!) out, Tensor(b!) indices) -> (Tensor(a!), Tensor(b!))
-func maxPool2dWithIndices(s *Scope, self *Tensor, kernelSize, stride, padding, dilation []int, ceilMode bool) (_, _ *Tensor) {
+func maxPool2dWithIndices(s *Scope, self *Tensor, kernelSize, stride, padding, dilation []int,
+	ceilMode bool,
+) (_, _ *Tensor) {
 	return maxPool(s, self, 2, kernelSize, stride, padding, dilation, ceilMode, true)
 }
 
@@ -172,7 +166,9 @@ func maxPool3d(s *Scope, self *Tensor, kernelSize, stride, padding, dilation []i
 
 //aten:pool max_pool3d_with_indices(Tensor self, int[3] kernel_size, int[3] stride=[], int[3] padding=0, int[3] dilation=1, bool ceil_mode=False) -> (Tensor, Tensor)
 //aten:pool max_pool3d_with_indices.out(Tensor self, int[3] kernel_size, int[3] stride=[], int[3] padding=0, int[3] dilation=1, bool ceil_mode=False, *, Tensor(a!) out, Tensor(b!) indices) -> (Tensor(a!), Tensor(b!))
-func maxPool3dWithIndices(s *Scope, self *Tensor, kernelSize, stride, padding, dilation []int, ceilMode bool) (_, _ *Tensor) {
+func maxPool3dWithIndices(s *Scope, self *Tensor, kernelSize, stride, padding, dilation []int,
+	ceilMode bool,
+) (_, _ *Tensor) {
 	return maxPool(s, self, 3, kernelSize, stride, padding, dilation, ceilMode, true)
 }
 

@@ -136,16 +136,19 @@ func checkFactors(arg string, a, b *Tensor, inner int) {
 		failf(arg, errDType, "products of %v matrices are not defined", tensor.Bool)
 	}
 	if a.Size(-1) != inner {
-		failf(arg, errShape, "sizes %v and %v cannot be multiplied: %d is not %d", a.Sizes(), b.Sizes(), a.Size(-1), inner)
+		failf(arg, errShape, "sizes %v and %v cannot be multiplied: %d is not %d",
+			a.Sizes(), b.Sizes(), a.Size(-1), inner)
 	}
 }
 
-// productOf returns the product of a and right, a view of b, with c. It has the given sizes, and is out if that is given.
+// productOf returns the product of a and right, a view of b, with c.
+// It has the given sizes, and is out if that is given.
 func productOf(s *Scope, out, a, b *Tensor, right backend.Operand, c addend, sizes []int) *Tensor {
 	e := on(s, a)
 	checkDType("out", out, a.DType())
 	result := out
-	if out == nil || out.SharesStorage(a) || out.SharesStorage(b) || c.bias != nil && out.SharesStorage(c.bias) || !isDense(out) {
+	overwritten := func(t *Tensor) bool { return t != nil && t.SharesStorage(out) }
+	if out == nil || overwritten(a) || overwritten(b) || overwritten(c.bias) || !isDense(out) {
 		result = e.Empty(a.DType(), sizes, nil)
 	} else {
 		resizeOut(out, sizes, nil)

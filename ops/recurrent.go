@@ -6,7 +6,8 @@ import (
 )
 
 // A cellKind is one step of a recurrent layer. Its formula gets each gate's share of the projected input, each gate's
-// share of the projected hidden state, and the state that it carries. It gives the new hidden state, and an LSTM's cell.
+// share of the projected hidden state, and the state that it carries.
+// It gives the new hidden state, and an LSTM's cell.
 type cellKind struct {
 	gates   int
 	formula *lower.Formula
@@ -63,7 +64,9 @@ type recurrentState struct{ hidden, cell backend.Operand }
 
 // run stores in out the hidden state after each step of in, both [steps, batch, features].
 // It stores the last cell in cell, and returns the last hidden state.
-func (l *recurrentLayer) run(e lower.Engine, out, cell, in backend.Operand, state recurrentState, reverse bool) backend.Operand {
+func (l *recurrentLayer) run(e lower.Engine, out, cell, in backend.Operand, state recurrentState,
+	reverse bool,
+) backend.Operand {
 	steps, batch, all := in.Sizes[0], in.Sizes[1], l.wIH.Size(0)
 	if batch == 0 || all == 0 {
 		return state.hidden

@@ -24,7 +24,8 @@ func shuffled(s *Scope, self *Tensor, sizes []int, lead int, parts, order []int)
 	return out
 }
 
-// imageSizes checks a shuffle of pixels, and returns how many dimensions come before the channels, and the sizes from there on.
+// imageSizes checks a shuffle of pixels, and
+// returns how many dimensions come before the channels, and the sizes from there on.
 func imageSizes(arg string, self *Tensor, factor int) (lead, channels, height, width int) {
 	if checkRank("self", self, 3, tensor.MaxRank); factor < 1 || factor > maxWindow {
 		failf(arg, errArgument, "%d is not in [1, %d]", factor, maxWindow)

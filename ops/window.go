@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/aten/aten/backend"
+	"github.com/aten/aten/tensor"
 )
 
 // Jobs have three spatial dimensions. An operator with fewer uses the last ones, so its lists are aligned at the end.
@@ -55,13 +56,22 @@ func windowPositions(w *backend.Window, input, kernel [3]int, ceil bool) (positi
 			slack += stride - 1
 		}
 		if slack < 0 {
-			failf("input", errShape, "a kernel that spans %d does not fit a dimension of %d, padding included", reach, padded)
+			failf("input", errShape, "a kernel that spans %d does not fit a padded dimension of %d", reach, padded)
 		}
 		if positions[d] = slack/stride + 1; ceil && (positions[d]-1)*stride >= input[d]+w.Padding[d] {
 			positions[d]--
 		}
 	}
 	return positions
+}
+
+// suggestedStrides returns strides for sizes in the format that t, of the same rank, suggests. Nil means row-major.
+// With one spatial dimension, t is judged as an image of height 1.
+func suggestedStrides(s *Scope, t *Tensor, sizes []int) []int {
+	if t.Dim() == 3 && !t.IsContiguous() && suggestedFormat(unsqueeze(s, t, 2)) == tensor.ChannelsLast {
+		return stridesInOrder(sizes, []int{1, 2, 0})
+	}
+	return formatStrides(sizes, suggestedFormat(t))
 }
 
 // A volume is room for the sizes and strides of an operand with five dimensions.

@@ -42,7 +42,9 @@ func (e Engine) store(f *Formula, out backend.Operand, args ...Arg) {
 }
 
 // combine reduces f of args, over the given sizes, into out, which has the first of them.
-func (e Engine) combine(op backend.Combiner, out backend.Operand, sizes []int, divisor float64, f *Formula, args ...Arg) {
+func (e Engine) combine(op backend.Combiner, out backend.Operand, sizes []int, divisor float64,
+	f *Formula, args ...Arg,
+) {
 	m := e.Bind(f, sizes, out.DType.Wide(), args...)
 	e.Run(&backend.Reduce{Map: m, Op: op, Kept: len(out.Sizes), Divisor: divisor, Out: out})
 }

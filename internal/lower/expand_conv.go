@@ -47,7 +47,8 @@ func (e Engine) expandConv(job *backend.Conv) {
 	weight = reshaped(weight, groups, channels/groups, depth)
 
 	// The tiles cut the batch and the positions, so those dimensions go first.
-	taps := Permute(e.Unfold(job.In, &job.Window, [3]int(job.Weight.Sizes[2:]), [3]int(job.Out.Sizes[2:])), 0, 5, 6, 7, 1, 2, 3, 4)
+	taps := e.Unfold(job.In, &job.Window, [3]int(job.Weight.Sizes[2:]), [3]int(job.Out.Sizes[2:]))
+	taps = Permute(taps, 0, 5, 6, 7, 1, 2, 3, 4)
 	out := Permute(job.Out, 0, 2, 3, 4, 1)
 	most, all := tiles(out.Sizes[:4], max(groups*depth, channels))
 	columns, products := e.Temp(taps.DType, most*groups*depth), e.Temp(out.DType, most*channels)
@@ -55,7 +56,9 @@ func (e Engine) expandConv(job *backend.Conv) {
 		n := tensor.Numel(t.sizes)
 		src, dst := Permute(t.of(taps), 4, 5, 6, 7, 0, 1, 2, 3), Permute(t.of(out), 4, 0, 1, 2, 3)
 		e.Copy(reshaped(columns, src.Sizes...), src)
-		e.Run(&backend.MatMul{A: weight, B: reshaped(columns, groups, depth, n), Out: reshaped(products, groups, channels/groups, n)})
+		e.Run(&backend.MatMul{
+			A: weight, B: reshaped(columns, groups, depth, n), Out: reshaped(products, groups, channels/groups, n),
+		})
 		e.Copy(dst, reshaped(products, dst.Sizes...))
 	}
 }

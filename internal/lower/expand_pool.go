@@ -57,7 +57,8 @@ func (e Engine) PoolByTables(job *backend.Pool) {
 			counted = job.Padding[d]
 		}
 		axes[d] = e.newPoolAxis(job.Out.Sizes[2+d], min(job.Kernel[d], (size-1)/step+1), step, slidingWindows,
-			Index(-job.Padding[d], []int{job.Stride[d]}), Int((job.Kernel[d]-1)*step+1), Int(step), Int(size), Int(counted))
+			Index(-job.Padding[d], []int{job.Stride[d]}),
+			Int((job.Kernel[d]-1)*step+1), Int(step), Int(size), Int(counted))
 	}
 	e.poolOver(job, axes)
 }
@@ -126,7 +127,8 @@ var (
 		found := rank.Ne(rank.Const(noTap))
 		position := found.Select(rank.Neg().Max(rank.Sub(rank.Const(1))), rank.Const(-1))
 		row := position.Div(width)
-		offset := row.Div(height).MulAdd(strides[0], row.Rem(height).MulAdd(strides[1], position.Rem(width).Mul(strides[2])))
+		offset := row.Rem(height).MulAdd(strides[1], position.Rem(width).Mul(strides[2]))
+		offset = row.Div(height).MulAdd(strides[0], offset)
 		return []expr.Expr{found.Select(table.Input().Gather(offset), least), position}
 	})
 )
@@ -160,7 +162,8 @@ func (e Engine) poolOver(job *backend.Pool, axes [3]poolAxis) {
 	e.combine(backend.Max, reduced, sizes, 0, tapOrLeast, append(slices.Clip(taps), least)...)
 	ranks, indices := e.Temp(tensor.Int64, job.Out.Sizes...), job.Indices
 	positions := e.tapTables(axes, tensor.AppendStrides(nil, in.Sizes[2:]))
-	e.combine(backend.Max, ranks, sizes, 0, tapRank, slices.Concat(taps, []Arg{From(repeated(reduced, sizes))}, positions)...)
+	peaks := []Arg{From(repeated(reduced, sizes))}
+	e.combine(backend.Max, ranks, sizes, 0, tapRank, slices.Concat(taps, peaks, positions)...)
 	if !indices.Present() {
 		indices = ranks
 	}

@@ -42,9 +42,11 @@ var fusedOperator = regexp.MustCompile(`conv|pool|softmax|(layer|rms|group|insta
 
 func TestDefaultsGiveRecordedResults(t *testing.T) {
 	registerUnfused(t)
-	for name, load := range map[string]func(testing.TB) []*replay.Case{"own": casetest.Own, "conformance": casetest.Conformance} {
+	sets := map[string]func(testing.TB) []*replay.Case{"own": casetest.Own, "conformance": casetest.Conformance}
+	unrelated := func(c *replay.Case) bool { return !fusedOperator.MatchString(c.Op) }
+	for name, load := range sets {
 		t.Run(name, func(t *testing.T) {
-			cases := slices.DeleteFunc(slices.Clone(load(t)), func(c *replay.Case) bool { return !fusedOperator.MatchString(c.Op) })
+			cases := slices.DeleteFunc(slices.Clone(load(t)), unrelated)
 			casetest.Run(t, "unfused", cases)
 			casetest.Run(t, "declining", cases)
 		})
