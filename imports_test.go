@@ -12,7 +12,7 @@ const module = "github.com/aten/aten"
 // layers lists the library's packages, each with those beneath it, from the bottom up.
 // A package imports only its own and earlier entries, and the programs and test helpers, which are not listed, none.
 var layers = []string{
-	"internal/mathx", "internal/wholefile", "tensor", "expr", "dispatch", "backend", "scope", "with",
+	"internal/mathx", "internal/wholefile", "tensor", "expr", "internal/idiom", "dispatch", "backend", "scope", "with",
 	"internal/lower", "ops", "glsl", "api", "backend/meta", "backend/cpu", "backend/vulkan", "graph", "",
 	"safetensors", "replay", "internal/agree", "mode", "parity", "pt2", "cli",
 }

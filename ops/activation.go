@@ -1,9 +1,9 @@
 package ops
 
 import (
-	"math"
 	"slices"
 
+	"github.com/aten/aten/internal/idiom"
 	"github.com/aten/aten/internal/lower"
 	"github.com/aten/aten/tensor"
 )
@@ -19,9 +19,7 @@ var relu = unary(onlyNumbers, func(x Expr) Expr { return x.Max(x.Const(0)) })
 
 //aten:pointwise relu6(Tensor self) -> Tensor
 //aten:pointwise relu6_(Tensor(a!) self) -> Tensor(a!)
-var relu6 = unary(onlyNumbers, between0And6)
-
-func between0And6(x Expr) Expr { return x.Max(x.Const(0)).Min(x.Const(6)) }
+var relu6 = unary(onlyNumbers, func(x Expr) Expr { return idiom.Clamp(x, x.Const(0), x.Const(6)) })
 
 //aten:pointwise hardtanh(Tensor self, Scalar min_val=-1, Scalar max_val=1) -> Tensor
 //aten:pointwise hardtanh_(Tensor(a!) self, Scalar min_val=-1, Scalar max_val=1) -> Tensor(a!)
@@ -42,15 +40,15 @@ var hardtanh = &pointwise{dtypes: onlyNumbers, choose: func(p site) (*lower.Form
 
 //aten:pointwise hardsigmoid(Tensor self) -> Tensor
 //aten:pointwise hardsigmoid_(Tensor(a!) self) -> Tensor(a!)
-var hardsigmoid = unary(onlyFloats, func(x Expr) Expr { return between0And6(x.Add(x.Const(3))).Div(x.Const(6)) })
+var hardsigmoid = unary(onlyFloats, idiom.HardSigmoid)
 
 //aten:pointwise hardswish(Tensor self) -> Tensor
 //aten:pointwise hardswish_(Tensor(a!) self) -> Tensor(a!)
-var hardswish = unary(onlyFloats, func(x Expr) Expr { return x.Mul(between0And6(x.Add(x.Const(3)))).Div(x.Const(6)) })
+var hardswish = unary(onlyFloats, idiom.HardSwish)
 
 //aten:pointwise hardshrink(Tensor self, Scalar lambd=0.5) -> Tensor
 var hardshrink = activation(func(x []Expr) Expr {
-	return x[0].Abs().Le(x[1].Cast(x[0].Input().DType())).Select(x[0].Const(0), x[0])
+	return idiom.HardShrink(x[0], x[1].Cast(x[0].Input().DType()))
 })
 
 //aten:pointwise softshrink(Tensor self, Scalar lambd=0.5) -> Tensor
@@ -73,12 +71,12 @@ var threshold = &pointwise{dtypes: onlyNumbers, choose: func(p site) (*lower.For
 	return thresholded, p.args
 }}
 
-var thresholded = lower.NewFormula(func(x []Expr) Expr { return x[0].Le(x[1]).Select(x[2], x[0]) })
+var thresholded = lower.NewFormula(func(x []Expr) Expr { return idiom.Threshold(x[0], x[1], x[2]) })
 
 //aten:pointwise leaky_relu(Tensor self, Scalar negative_slope=0.01) -> Tensor
 //aten:pointwise leaky_relu_(Tensor(a!) self, Scalar negative_slope=0.01) -> Tensor(a!)
 //aten:pointwise _prelu_kernel(Tensor self, Tensor weight) -> Tensor
-var leakyRelu = activation(func(x []Expr) Expr { return x[0].Gt(x[0].Const(0)).Select(x[0], x[0].Mul(x[1].Cast(x[0].Type()))) })
+var leakyRelu = activation(func(x []Expr) Expr { return idiom.Leaky(x[0], x[1].Cast(x[0].Type())) })
 
 //aten:composite prelu(Tensor self, Tensor weight) -> Tensor
 func prelu(s *Scope, self, weight *Tensor) *Tensor {
@@ -119,32 +117,23 @@ var celu = &pointwise{dtypes: onlyFloats, choose: func(p site) (*lower.Formula, 
 	return elu.formula, append(p.args, lower.Float(1, p.dtype), lower.Float(1/alpha, p.dtype))
 }}
 
-// gated returns y * sigmoid(-z).
-func gated(y, z Expr) Expr { return y.Div(z.Exp().Add(z.Const(1))) }
-
 //aten:pointwise sigmoid(Tensor self) -> Tensor
 //aten:pointwise sigmoid_(Tensor(a!) self) -> Tensor(a!)
 //aten:pointwise sigmoid.out(Tensor self, *, Tensor(a!) out) -> Tensor(a!)
-var sigmoid = unary(asFloats, func(x Expr) Expr { return gated(x.Const(1), x.Neg()) })
+var sigmoid = unary(asFloats, func(x Expr) Expr { return idiom.Gated(x.Const(1), x.Neg()) })
 
 //aten:pointwise log_sigmoid(Tensor self) -> Tensor
 var logSigmoid = unary(onlyFloats, func(x Expr) Expr { return x.Min(x.Const(0)).Sub(x.Abs().Neg().Exp().Log1p()) })
 
 //aten:pointwise silu(Tensor self) -> Tensor
 //aten:pointwise silu_(Tensor(a!) self) -> Tensor(a!)
-var silu = unary(onlyFloats, func(x Expr) Expr { return gated(x, x.Neg()) })
+var silu = unary(onlyFloats, func(x Expr) Expr { return idiom.Gated(x, x.Neg()) })
 
 //aten:pointwise gelu(Tensor self, *, str approximate="none") -> Tensor
 //aten:pointwise gelu_(Tensor(a!) self, *, str approximate="none") -> Tensor(a!)
 var gelu = byName{arg: "approximate", cases: map[string]*pointwise{
-	"none": unary(onlyFloats, func(x Expr) Expr {
-		half := x.Const(0.5)
-		return x.Mul(x.Const(1/math.Sqrt2)).Erf().MulAdd(half, half).Mul(x)
-	}),
-	"tanh": unary(onlyFloats, func(x Expr) Expr {
-		const k = -2 * math.Sqrt2 / math.SqrtPi // since (1 + tanh(u)) / 2 is sigmoid(2u)
-		return gated(x, x.Mul(x).MulAdd(x.Const(0.044715*k), x.Const(k)).Mul(x))
-	}),
+	"none": unary(onlyFloats, idiom.Gelu),
+	"tanh": unary(onlyFloats, idiom.TanhGelu),
 }}
 
 //aten:pointwise softplus(Tensor self, Scalar beta=1, Scalar threshold=20) -> Tensor
@@ -162,7 +151,7 @@ var mish = unary(onlyFloats, func(x Expr) Expr {
 	return x.Mul(n.Div(n.Add(two)))
 })
 
-var gatedLinear = binaryFormula(func(a, b Expr) Expr { return gated(a, b.Neg()) })
+var gatedLinear = binaryFormula(func(a, b Expr) Expr { return idiom.Gated(a, b.Neg()) })
 
 //aten:pointwise glu(Tensor self, int dim=-1) -> Tensor
 func glu(s *Scope, self *Tensor, dim int) *Tensor {

@@ -1,6 +1,7 @@
 package ops
 
 import (
+	"github.com/aten/aten/internal/idiom"
 	"github.com/aten/aten/internal/lower"
 	"github.com/aten/aten/tensor"
 )
@@ -102,12 +103,7 @@ var lerp = &pointwise{operands: 2, dtypes: onlyFloats, choose: func(p site) (*lo
 	return interpolated, p.args
 }}
 
-// interpolated starts from the nearer end, so that weights 0 and 1 give the ends exactly.
-var interpolated = lower.NewFormula(func(x []Expr) Expr {
-	start, end, weight := x[0], x[1], x[2]
-	early := weight.Abs().Lt(weight.Const(0.5))
-	return early.Select(weight, weight.Sub(weight.Const(1))).MulAdd(end.Sub(start), early.Select(start, end))
-})
+var interpolated = lower.NewFormula(func(x []Expr) Expr { return idiom.Lerp(x[0], x[1], x[2]) })
 
 //aten:pointwise addcmul(Tensor self, Tensor tensor1, Tensor tensor2, *, Scalar value=1) -> Tensor
 //aten:pointwise addcmul_(Tensor(a!) self, Tensor tensor1, Tensor tensor2, *, Scalar value=1) -> Tensor(a!)
@@ -130,10 +126,8 @@ func triangle(s *Scope, self *Tensor, diagonal, sign int) *Tensor {
 	strides := make([]int, self.Dim())
 	strides[len(strides)-2], strides[len(strides)-1] = -sign, sign
 	diagonal = min(max(diagonal, -self.Size(-2)), self.Size(-1))
-	e := on(s, self)
-	out := e.Empty(self.DType(), sizesOf(self), nil)
-	e.Map(triangular, out, lower.In(self), lower.Index(0, strides), lower.Int(sign*diagonal))
-	return out
+	return on(s, self).MapNew(triangular, self.DType(), sizesOf(self), nil,
+		lower.In(self), lower.Index(0, strides), lower.Int(sign*diagonal))
 }
 
 //aten:pointwise tril(Tensor self, SymInt diagonal=0) -> Tensor

@@ -59,10 +59,7 @@ func copyOf(s *Scope, self, src *Tensor) *Tensor {
 
 //aten:copy clone(Tensor self, *, MemoryFormat? memory_format=None) -> Tensor
 func clone(s *Scope, self *Tensor, memoryFormat tensor.MemoryFormat) *Tensor {
-	e := on(s, self)
-	out := e.Empty(self.DType(), sizesOf(self), likeStrides(self, memoryFormat))
-	e.Map(lower.Identity, out, lower.In(self))
-	return out
+	return on(s, self).MapNew(lower.Identity, self.DType(), sizesOf(self), likeStrides(self, memoryFormat), lower.In(self))
 }
 
 //aten:composite lift_fresh_copy(Tensor self) -> Tensor

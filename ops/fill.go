@@ -88,10 +88,7 @@ func maskedFill(s *Scope, self, mask *Tensor, value dispatch.Value) *Tensor {
 	checkDType("mask", mask, tensor.Bool)
 	sizes := broadcastSizes("mask", sizesOf(self), sizesOf(mask))
 	filler := fillValue(s, value, self.DType())
-	e := on(s, self)
-	out := e.Empty(self.DType(), sizes, nil)
-	e.Map(masked, out, lower.In(self), lower.In(mask), filler)
-	return out
+	return on(s, self).MapNew(masked, self.DType(), sizes, nil, lower.In(self), lower.In(mask), filler)
 }
 
 //aten:pointwise masked_fill_.Scalar(Tensor(a!) self, Tensor mask, Scalar value) -> Tensor(a!) as MaskedFillInPlace

@@ -21,7 +21,7 @@ func stridesOf(t *Tensor) []int {
 	return strides
 }
 
-func isDense(t *Tensor) bool { return tensor.IsDense(sizesOf(t), stridesOf(t)) }
+func isDense(t *Tensor) bool { return t.IsContiguous() || tensor.IsDense(sizesOf(t), stridesOf(t)) }
 
 // viewOf returns a view of t's storage, which the call owns.
 func viewOf(s *Scope, t *Tensor, sizes, strides []int, offset int) *Tensor {
@@ -110,7 +110,8 @@ func stridesInOrder(sizes, order []int) []int {
 	return strides
 }
 
-var channelsLastOrder = map[tensor.MemoryFormat][]int{
+// channelsLastOrder has the dimensions of those two formats, fastest first.
+var channelsLastOrder = [...][]int{
 	tensor.ChannelsLast:   {1, 3, 2, 0},
 	tensor.ChannelsLast3D: {1, 4, 3, 2, 0},
 }
@@ -129,8 +130,8 @@ func formatStrides(sizes []int, format tensor.MemoryFormat) []int {
 
 // hasFormat reports whether t is dense in a memory format other than Preserve.
 func hasFormat(t *Tensor, format tensor.MemoryFormat) bool {
-	order, ok := channelsLastOrder[format]
-	if !ok {
+	order := channelsLastOrder[format]
+	if order == nil {
 		return t.IsContiguous()
 	}
 	if len(order) != t.Dim() {

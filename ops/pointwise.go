@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 
 	"github.com/aten/aten/dispatch"
 	"github.com/aten/aten/expr"
@@ -103,24 +102,16 @@ func (d domain) common(dtype DType) DType {
 	return dtype
 }
 
+// derivedOuts are overloads that PyTorch makes of the functional form and a copy. Their
+// out must have the result's dtype, is row-major if it is resized, and may overlap self.
+var derivedOuts = []string{
+	"aten::add.Scalar_out", "aten::sub.Scalar_out", "aten::mul.Scalar_out",
+	"aten::div.Scalar_out", "aten::div.Scalar_mode_out", "aten::floor_divide.Scalar_out",
+}
+
 // kernel returns the kernel for one of p's overloads.
 func (p *pointwise) kernel(name string) dispatch.Kernel {
-	op := must(dispatch.Lookup(name))
-	overload, isOut := strings.CutSuffix(op.Schema().Overload, "_out")
-	if !isOut || !strings.HasPrefix(overload, "Scalar") || op.Traits()&dispatch.NumbersAsTensors == 0 {
-		return p.kernelFor(op.Schema())
-	}
-	// PyTorch derives add.Scalar_out and its like from the functional form, and is stricter about their out.
-	functional := p.kernel(op.Schema().Name + "." + overload)
-	return func(c *dispatch.Call) error {
-		if err := functional(c); err != nil {
-			return err
-		}
-		out, result := c.Args[len(c.Args)-1].Tensor(), c.Results[0].Tensor()
-		checkDType("out", out, result.DType())
-		storeOut(begin(c), out, result)
-		return nil
-	}
+	return p.kernelFor(must(dispatch.Lookup(name)).Schema())
 }
 
 func (p *pointwise) kernelFor(schema *dispatch.Schema) dispatch.Kernel {
@@ -129,6 +120,7 @@ func (p *pointwise) kernelFor(schema *dispatch.Schema) dispatch.Kernel {
 	if written >= 0 && schema.Args[written].IsOut() {
 		inputs--
 	}
+	derived := slices.Contains(derivedOuts, schema.FullName())
 	end := p.first + max(p.operands, 1)
 	return func(c *dispatch.Call) error {
 		s := begin(c)
@@ -162,7 +154,7 @@ func (p *pointwise) kernelFor(schema *dispatch.Schema) dispatch.Kernel {
 			dtype = tensor.Bool
 		}
 		var strides []int
-		if !rowMajor && !p.rowMajor {
+		if !rowMajor && !p.rowMajor && !derived {
 			strides = stridesLike(sizes, tensors...)
 		}
 		if written < 0 {
@@ -170,11 +162,14 @@ func (p *pointwise) kernelFor(schema *dispatch.Schema) dispatch.Kernel {
 			return nil
 		}
 		out := c.Args[written].Tensor()
+		if derived {
+			checkDType("out", out, dtype)
+			tensors = nil
+		}
 		checkOut(schema.Args[written].Name, out, dtype, sizes, tensors)
 		resizeOut(out, sizes, strides)
 		if out.DType() != dtype && dtype != dtype.Wide() {
-			rounded := e.Empty(dtype, sizes, nil)
-			e.Map(formula, rounded, args...)
+			rounded := e.MapNew(formula, dtype, sizes, nil, args...)
 			formula, args = lower.Identity, append(args[:0], lower.In(rounded))
 		}
 		e.Map(formula, out, args...)

@@ -15,9 +15,9 @@ func draw(s *Scope, f *lower.Formula, g *tensor.Generator, outs []*Tensor, args 
 	first := outs[0]
 	checkWritable("self", first)
 	e := on(s, first)
-	operands := make([]backend.Operand, len(outs))
-	for i, out := range outs {
-		operands[i] = e.Operand(out)
+	operands := make([]backend.Operand, 0, 2)
+	for _, out := range outs {
+		operands = append(operands, e.Operand(out))
 	}
 	key, counter := cmp.Or(g, s.Context().Generator()).Reserve(first.Numel())
 	counters := lower.Index(int(counter), tensor.AppendStrides(nil, sizesOf(first)))
@@ -25,7 +25,7 @@ func draw(s *Scope, f *lower.Formula, g *tensor.Generator, outs []*Tensor, args 
 	return first
 }
 
-var significantBits = map[DType]int{tensor.BFloat16: 8, tensor.Float16: 11, tensor.Float32: 24, tensor.Float64: 53}
+var significantBits = [...]int{tensor.BFloat16: 8, tensor.Float16: 11, tensor.Float32: 24, tensor.Float64: 53}
 
 // fraction returns the low bits of an Int64 as a number in [0, 1) that dtype holds exactly.
 func fraction(bits Expr, dtype DType) Expr {

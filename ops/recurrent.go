@@ -2,6 +2,7 @@ package ops
 
 import (
 	"github.com/aten/aten/backend"
+	"github.com/aten/aten/internal/idiom"
 	"github.com/aten/aten/internal/lower"
 )
 
@@ -13,7 +14,7 @@ type cellKind struct {
 	formula *lower.Formula
 }
 
-func logistic(x Expr) Expr { return gated(x.Const(1), x.Neg()) }
+func logistic(x Expr) Expr { return idiom.Gated(x.Const(1), x.Neg()) }
 
 var (
 	tanhCell = &cellKind{1, binaryFormula(func(a, b Expr) Expr { return a.Add(b).Tanh() })}
@@ -25,8 +26,8 @@ var (
 	})}
 	lstmCell = &cellKind{4, lower.NewFormulas(func(x []Expr) []Expr {
 		gate := func(i int) Expr { return x[i].Add(x[4+i]) }
-		cell := gated(x[8], gate(1).Neg()).Add(gated(gate(2).Tanh(), gate(0).Neg()))
-		return []Expr{gated(cell.Tanh(), gate(3).Neg()), cell}
+		cell := idiom.Gated(x[8], gate(1).Neg()).Add(idiom.Gated(gate(2).Tanh(), gate(0).Neg()))
+		return []Expr{idiom.Gated(cell.Tanh(), gate(3).Neg()), cell}
 	})}
 )
 

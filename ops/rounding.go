@@ -3,6 +3,7 @@ package ops
 import (
 	"math"
 
+	"github.com/aten/aten/internal/idiom"
 	"github.com/aten/aten/internal/lower"
 	"github.com/aten/aten/tensor"
 )
@@ -25,7 +26,7 @@ var sign = unary(anyDType, func(x Expr) Expr {
 	if x.Type() == tensor.Bool {
 		return x
 	}
-	return x.Gt(x.Const(0)).Cast(x.Type()).Sub(x.Lt(x.Const(0)).Cast(x.Type()))
+	return idiom.Sign(x)
 })
 
 //aten:pointwise copysign.Tensor(Tensor self, Tensor other) -> Tensor

@@ -3,6 +3,7 @@ package ops
 import (
 	"math"
 
+	"github.com/aten/aten/internal/idiom"
 	"github.com/aten/aten/tensor"
 )
 
@@ -72,8 +73,7 @@ func logInBase(x Expr, logOfBase float64) Expr {
 	if x.Type() == tensor.Float64 {
 		ulp = 0x1p-52
 	}
-	whole := y.Round()
-	return y.Sub(whole).Abs().Le(whole.Abs().Mul(x.Const(ulp))).Select(whole, y)
+	return idiom.Snapped(y, x.Const(ulp))
 }
 
 //aten:pointwise asin(Tensor self) -> Tensor
