@@ -1,0 +1,6 @@
+package main
+
+func Example() {
+	main()
+	// Output: tensor([0, 1, 2, 3, 4, 5, 6, 7, 8, 9])
+}
