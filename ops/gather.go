@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/aten/aten/expr"
+	"github.com/aten/aten/internal/idiom"
 	"github.com/aten/aten/internal/lower"
 	"github.com/aten/aten/tensor"
 )
@@ -103,7 +104,7 @@ func takeAlongDim(s *Scope, self, indices *Tensor, dim *int) *Tensor {
 
 var hotAt = lower.NewFormula(func(x []Expr) Expr {
 	i, class, classes := x[0], x[1], x[2]
-	return i.Check(isPosition(i, classes), expr.ErrIndex).Eq(class)
+	return i.Check(idiom.InRange(i, classes), expr.ErrIndex).Eq(class)
 })
 
 //aten:pointwise one_hot(Tensor self, int num_classes=-1) -> Tensor

@@ -5,6 +5,7 @@ import (
 
 	"github.com/aten/aten/backend"
 	"github.com/aten/aten/expr"
+	"github.com/aten/aten/internal/idiom"
 	"github.com/aten/aten/internal/lower"
 	"github.com/aten/aten/tensor"
 )
@@ -34,17 +35,14 @@ func (p picker) appendArgs(args []lower.Arg, index lower.Arg) []lower.Arg {
 	return append(args, index, lower.Int(p.size), stride, lower.Flag(p.wraps))
 }
 
-// isPosition returns whether i is in [0, size).
-func isPosition(i, size Expr) Expr { return i.Ge(i.Const(0)).And(i.Lt(size)) }
-
 // pickedOffset returns the offset that some pickers name together, and checks their positions.
 func pickedOffset(x []Expr) (offset Expr) {
 	for p := range slices.Chunk(x, 4) {
 		i, size, stride := p[0].Cast(tensor.Int64), p[1], p[2]
 		if lower.FlagOf(p[3]) {
-			i = i.Lt(i.Const(0)).Select(i.Add(size), i)
+			i = idiom.Wrapped(i, size)
 		}
-		term := i.Check(isPosition(i, size), expr.ErrIndex)
+		term := i.Check(idiom.InRange(i, size), expr.ErrIndex)
 		if stride.Valid() {
 			term = term.Mul(stride)
 		}
@@ -134,7 +132,7 @@ func (v *selection) offsets(pickers ...picker) *Tensor {
 }
 
 var allBelow = binaryFormula(func(i, size Expr) Expr {
-	ok := isPosition(i, size)
+	ok := idiom.InRange(i, size)
 	return ok.Check(ok, expr.ErrIndex)
 })
 

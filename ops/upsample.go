@@ -182,7 +182,7 @@ func (r *resizing) taps(src *Tensor, d int, dtype DType) tapTable {
 	if r.method < bySmoothLinear {
 		return r.table(interpolationTaps, src, d, 2*r.method.radius(), step, dtype)
 	}
-	count := int(min(math.Ceil(2*float64(r.method.radius())*max(step, 1))+1, float64(src.Size(d))))
+	count := int(min(math.Ceil(2*float64(r.method.radius())*max(step, 1)), float64(src.Size(d))))
 	t := r.table(smoothingTaps, src, d, count, step, dtype)
 	overTaps := reduction{s: r.s, e: r.e, sizes: t.weights.Sizes, dims: 1}
 	totals := overTaps.fold(dtype, folding{op: backend.Sum, dtype: dtype}, lower.From(t.weights))
