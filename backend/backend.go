@@ -72,6 +72,13 @@ type Packer interface {
 	Pack(job Job) (tensor.Block, error)
 }
 
+// An Unpacker is a [Packer] that can give weights back, so that a model need not keep them twice.
+type Unpacker interface {
+	// Unpack stores the contents of packed in the B or Weight of job, which is
+	// the job that Pack got but for that operand's block. It need not be fast.
+	Unpack(job Job, packed tensor.Block) error
+}
+
 // A Recorder is a Device that runs a list of jobs faster if it has seen the list before.
 type Recorder interface {
 	// Record prepares jobs to run in order, or returns ErrDeclined if it would decline any.

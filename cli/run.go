@@ -12,6 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/aten/aten"
+	"github.com/aten/aten/graph"
 	"github.com/aten/aten/pt2"
 	"github.com/aten/aten/safetensors"
 	"github.com/aten/aten/tensor"
@@ -24,6 +25,7 @@ type modelRun struct {
 	inputs, outputs []string
 	dtype           string
 	repeat          int
+	jobs            bool
 
 	stdout, stderr io.Writer
 	model          *pt2.Model
@@ -52,6 +54,7 @@ gets the results under the names 0, 1 and so on. Pairs of --input and --output r
 	flags.StringArrayVar(&r.outputs, "output", nil, "the safetensors `file` for the outputs")
 	flags.StringVar(&r.dtype, "dtype", "float32", "load float32 weights as this `dtype`: float16 or bfloat16")
 	flags.IntVar(&r.repeat, "repeat", 0, "run each input `N` times, and print the median time")
+	flags.BoolVar(&r.jobs, "jobs", false, "list the fused jobs that the model runs, with the time of each")
 	return cmd
 }
 
@@ -117,6 +120,9 @@ func (r *modelRun) pair(ctx context.Context, input, output string) error {
 	if err == nil && r.repeat > 0 {
 		err = r.time(ctx, inputs)
 	}
+	if err == nil && r.jobs {
+		err = r.listJobs(ctx, inputs)
+	}
 	if err != nil {
 		return fmt.Errorf("%s: %w", input, err)
 	}
@@ -139,8 +145,35 @@ func (r *modelRun) time(ctx context.Context, inputs map[string]*aten.Tensor) err
 		}
 		times = append(times, elapsed)
 	}
+	fmt.Fprintf(r.stdout, "median %.3f ms\n", median(times).Seconds()*1e3)
+	return nil
+}
+
+func median(times []time.Duration) time.Duration {
 	slices.Sort(times)
-	fmt.Fprintf(r.stdout, "median %.3f ms\n", (times[len(times)/2]+times[(len(times)-1)/2]).Seconds()*1000/2)
+	return (times[len(times)/2] + times[(len(times)-1)/2]) / 2
+}
+
+// listJobs prints each job of the model's plans, with its median time over the repeated runs.
+func (r *modelRun) listJobs(ctx context.Context, inputs map[string]*aten.Tensor) error {
+	var labels []string
+	var times [][]time.Duration
+	for range max(r.repeat, 1) {
+		i := 0
+		observed := graph.WithObserver(ctx, func(e graph.Event) {
+			if i == len(labels) {
+				labels, times = append(labels, fmt.Sprintf("%-20s %v", escape(e.Node), e)), append(times, nil)
+			}
+			times[i] = append(times[i], e.Time)
+			i++
+		})
+		if _, err := r.timeOnce(observed, inputs); err != nil {
+			return err
+		}
+	}
+	for i, label := range labels {
+		fmt.Fprintf(r.stdout, "%9.1f µs  %s\n", median(times[i]).Seconds()*1e6, label)
+	}
 	return nil
 }
 

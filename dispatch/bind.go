@@ -92,6 +92,11 @@ func (c *Call) coerce(i int) (err error) {
 
 // bind checks the arguments, and finds the device.
 func (c *Call) bind() error {
+	if tracer := c.context.tracer; tracer != nil {
+		if err := tracer.Admit(c); err != nil {
+			return err
+		}
+	}
 	op, args := c.Op, c.Args
 	var pool *tensor.Pool // of the first tensor
 	mixed := false

@@ -110,6 +110,9 @@ func (c *Call) outcome(err error, panicked any) error {
 // serve tries the kernels in order.
 func (c *Call) serve() error {
 	for _, r := range c.Op.route(c.Device.Key) {
+		if c.context.tracer != nil && r.Slot != Shared && r.Slot != Composite {
+			return ErrUntraceable
+		}
 		if err := r.Kernel(c); err == nil || err != ErrDeclined { //nolint:errorlint // it is returned bare
 			return err
 		}

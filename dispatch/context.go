@@ -23,6 +23,7 @@ type Context struct {
 	forbidden bool
 	fallbacks int
 	parent    *Context // of a fork
+	tracer    Tracer
 
 	generator *tensor.Generator // nil for the default one
 }
@@ -106,10 +107,12 @@ func (x *Context) Push(m Mode) (pop func()) {
 	return func() { x.modes, x.active = modes, active }
 }
 
-// Fork returns a Context that owns nothing yet, with the modes and the rule on fallbacks that x has now.
+// Fork returns a Context that owns nothing yet, with the modes, generator and rule on fallbacks that x has now.
 // Its fallbacks count for x too, so it belongs to x's goroutine.
 func (x *Context) Fork() *Context {
-	return &Context{modes: x.modes, active: x.active, forbidden: x.forbidden, parent: x}
+	return &Context{
+		modes: x.modes, active: x.active, forbidden: x.forbidden, generator: x.generator, tracer: x.tracer, parent: x,
+	}
 }
 
 // HasModes reports whether a new call would pass through any mode.

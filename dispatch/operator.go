@@ -60,6 +60,8 @@ var table struct {
 	index     atomic.Pointer[map[string]*Operator] // a copy of operators to read without mu; nil when stale
 	backends  []*backend                           // by key; nil where there is none
 	fallbacks []*Registration
+
+	generation atomic.Uint64
 }
 
 // Define adds an operator, with no kernels yet.

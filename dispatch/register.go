@@ -86,6 +86,7 @@ func AddBackend(key tensor.Key, primitives uint32) (remove func()) {
 func update(op *Operator, change func()) {
 	table.mu.Lock()
 	defer table.mu.Unlock()
+	defer table.generation.Add(1)
 	change()
 	if op != nil {
 		op.resolve()

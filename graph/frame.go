@@ -101,7 +101,7 @@ func (f *frame) step(i int) (err error) {
 }
 
 func (n *node) blame(err error) error {
-	if n.name == "" {
+	if err == nil || n.name == "" {
 		return err
 	}
 	return fmt.Errorf("node %s: %w", n.name, err)

@@ -3,42 +3,213 @@ package graph
 import (
 	"context"
 	"errors"
+	"fmt"
+	"math"
+	"runtime"
+	"slices"
+	"sync"
 
+	"github.com/aten/aten/backend"
 	"github.com/aten/aten/dispatch"
 	"github.com/aten/aten/scope"
 	"github.com/aten/aten/tensor"
 )
 
-// ErrClosed is the error of running a program that was closed.
-var ErrClosed = errors.New("closed")
+// ErrClosed is the error of a run that begins after Close.
+var ErrClosed = errors.New("use after Close")
 
-// A Program is a graph on a device.
-type Program struct {
-	graph     *Graph
-	constants []*tensor.Tensor
+// A Program is a graph on a device, with its constants and its plans. It is safe for concurrent use.
+type Program struct{ *program }
+
+// program is all of a Program but its identity, so that it can be closed once the Program is garbage.
+type program struct {
+	graph    *Graph
+	pool     *tensor.Pool
+	store    *store
+	bound    []binding // by input
+	free     []Ref     // the inputs that a run gives
+	captured bool      // the graph is a Go function, for which reading data is an error
+
+	mu      sync.Mutex
+	cache   cache
+	running int
+	closed  bool
 }
 
-// Compile binds g to a device.
-func Compile(g *Graph, _ *tensor.Pool, constants []*tensor.Tensor) *Program {
-	return &Program{g, constants}
+// A binding is the constant that an input is bound to. An input that is not has no weight.
+type binding struct {
+	weight *weight
+	layout layout
 }
 
-// Run runs the program.
-func (p *Program) Run(_ context.Context, s *scope.Scope, inputs ...dispatch.Value) ([]dispatch.Value, error) {
-	var all []dispatch.Value
-	for i := range p.graph.inputs {
-		if i < len(p.constants) && p.constants[i] != nil {
-			all = append(all, dispatch.Tensor(p.constants[i]))
+// Compile binds g to the device of pool. Where constants has a tensor, that input of g is bound to it for good.
+//
+// The Program takes those tensors over, and frees the ones that it has packed if
+// nothing else refers to them. They are on the device, and nothing may change them.
+func Compile(g *Graph, pool *tensor.Pool, constants []*tensor.Tensor) *Program {
+	p := &program{graph: g, pool: pool, bound: make([]binding, g.inputs)}
+	p.store = &store{pool: pool, device: backend.DeviceOf(pool), constants: map[digest]*constant{}}
+	known := map[tensor.Block]*weight{}
+	for i := range p.bound {
+		if i < len(constants) && constants[i].Live() {
+			p.bound[i].layout = layoutOf(constants[i])
+			p.bound[i].weight = p.store.add(constants[i], known)
 		} else {
-			all, inputs = append(all, inputs[0]), inputs[1:]
+			p.free = append(p.free, Ref(i))
 		}
 	}
-	return p.graph.Run(s, all...)
+	outer := &Program{p}
+	runtime.AddCleanup(outer, func(p *program) { go p.close() }, p)
+	return outer
 }
 
-// Close releases the constants.
-func (p *Program) Close() {
-	for _, t := range p.constants {
-		t.Release()
+// constant returns what view makes of the constant that an input is bound to, or nil if it is not bound.
+func (p *program) constant(input Ref, view func(*weight, layout) (*tensor.Tensor, error)) (*tensor.Tensor, error) {
+	if b := p.bound[input]; b.weight != nil {
+		return view(b.weight, b.layout)
+	}
+	return nil, nil
+}
+
+// Run runs the graph, given the inputs that are not bound. s owns the tensors among the results, and has its say on
+// the fallback. If it has modes, the calls are made one by one. Once ctx is done, Run stops before the next job.
+func (p *Program) Run(ctx context.Context, s *scope.Scope, inputs ...dispatch.Value) ([]dispatch.Value, error) {
+	defer runtime.KeepAlive(p)
+	if len(inputs) != len(p.free) {
+		return nil, fmt.Errorf("%w: got %d inputs, and the graph takes %d", dispatch.ErrArgument, len(inputs), len(p.free))
+	}
+	if err := p.enter(); err != nil {
+		return nil, err
+	}
+	defer p.leave()
+	f := p.graph.newFrame(s)
+	defer f.close()
+	f.constant = func(input Ref) (*tensor.Tensor, error) { return p.constant(input, p.store.view) }
+	for i, v := range inputs {
+		if err := f.set(p.free[i], v); err != nil {
+			return nil, fmt.Errorf("input %d: %w", i, err)
+		}
+	}
+	planned := !s.Context().HasModes() && s.Context().Tracer() == nil
+	for next := 0; next < len(p.graph.nodes); next++ {
+		err := ctx.Err()
+		if planned && err == nil {
+			next, err = p.replay(ctx, f, next)
+		}
+		if next < len(p.graph.nodes) && err == nil {
+			err = f.step(next)
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	results, err := f.results(s)
+	for i, v := range results {
+		results[i] = v.MapTensors(func(t *tensor.Tensor) *tensor.Tensor {
+			if p.store.holds(t) {
+				defer t.Release()
+				return s.Clone(t) // or the caller could change a constant
+			}
+			return t
+		})
+	}
+	return results, errors.Join(err, s.Err())
+}
+
+// replay runs the stretch of nodes from start on by its plan, and returns the node after it.
+func (p *program) replay(ctx context.Context, f *frame, start int) (end int, err error) {
+	key, inputs := signature(start, f.registers, p.pool)
+	if key == nil {
+		return start, nil
+	}
+	pl, arena, err := p.planFor(ctx, f, start, key)
+	if err != nil {
+		return start, err
+	}
+	defer p.release(pl)
+	if pl.end == start || !pl.fits(inputs) {
+		return start, nil
+	}
+	in, err := pl.instance(p.pool)
+	if err != nil {
+		return start, err
+	}
+	defer in.retire()
+	if err := in.fill(inputs, arena); err != nil {
+		return start, err
+	}
+	if pl.arena > arena {
+		p.widen(pl.arena)
+	}
+	if err := in.run(ctx, f.scope.Context()); err != nil {
+		return start, err
+	}
+	return pl.end, in.store(f, p.store)
+}
+
+// signature returns all that the trace of a stretch depends on, and the
+// tensors in the registers. It returns nil if one of those is not from pool.
+func signature(start int, registers []dispatch.Value, pool *tensor.Pool) (key []byte, tensors []*tensor.Tensor) {
+	key = appendInts(make([]byte, 0, 256), start, int(dispatch.Generation()))
+	for r, v := range registers {
+		if v.IsNone() {
+			continue
+		}
+		switch key = appendInts(key, r, int(v.Kind())); v.Kind() {
+		case dispatch.KindTensor:
+			t := v.Tensor()
+			if t.Pool() != pool {
+				return nil, nil
+			}
+			tensors = append(tensors, t)
+			sizes, strides, offset := t.Layout()
+			key = appendInts(key, int(t.DType()), offset, t.StorageSize(), slices.IndexFunc(tensors, t.SharesStorage))
+			key = appendInts(appendInts(key, sizes...), strides...)
+		case dispatch.KindInt, dispatch.KindBool:
+			key = appendInts(key, v.Int())
+		case dispatch.KindFloat:
+			key = appendInts(key, int(math.Float64bits(v.Float())))
+		case dispatch.KindTensors, dispatch.KindGenerator:
+			return nil, nil
+		default:
+			key = fmt.Appendf(key, "%q", v)
+		}
+	}
+	return key, tensors
+}
+
+func (p *program) enter() error {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.closed {
+		return ErrClosed
+	}
+	p.running++
+	return nil
+}
+
+func (p *program) leave() {
+	p.mu.Lock()
+	p.running--
+	last := p.closed && p.running == 0
+	p.mu.Unlock()
+	if last {
+		for _, pl := range p.cache.plans {
+			p.closePlan(pl)
+		}
+		p.cache.plans = nil
+		p.store.close()
+	}
+}
+
+// Close frees the constants and the plans, once the runs that are under way have ended.
+func (p *Program) Close() { p.close() }
+
+func (p *program) close() {
+	if p.enter() == nil {
+		p.mu.Lock()
+		p.closed = true
+		p.mu.Unlock()
+		p.leave()
 	}
 }

@@ -30,8 +30,9 @@ const (
 // A Pool makes the tensors of one device, and keeps their blocks for reuse once they are released.
 // It is safe for concurrent use.
 type Pool struct {
-	device Device
-	memory Memory
+	device  Device
+	memory  Memory
+	standIn bool
 
 	hot [maxHotClass + 1]atomic.Pointer[lease] // these still count as live, until cool moves them
 
@@ -55,6 +56,12 @@ type PoolStats struct {
 
 // NewPool returns a pool that takes blocks from memory and tags its tensors with device.
 func NewPool(device Device, memory Memory) *Pool { return &Pool{device: device, memory: memory} }
+
+// NewStandIn is like [NewPool] for tracing, where blocks are only names. Each
+// storage gets a new block of just its size, which is never reused, freed or counted.
+func NewStandIn(device Device, memory Memory) *Pool {
+	return &Pool{device: device, memory: memory, standIn: true}
+}
 
 // Device returns the tag of the pool's tensors.
 func (p *Pool) Device() Device { return p.device }
@@ -149,6 +156,10 @@ func (p *Pool) get(n int) (*lease, error) {
 		if l := p.hot[class].Swap(nil); l != nil {
 			return l, nil
 		}
+	}
+	if p.standIn {
+		block, err := p.memory.Alloc(max(n, 1))
+		return &lease{block: block, size: n}, err
 	}
 	l, err := p.tryGet(class, size)
 	if err != nil && errors.Is(err, ErrOutOfMemory) {

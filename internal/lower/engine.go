@@ -51,6 +51,12 @@ func Open(c *dispatch.Call, device tensor.Device) Engine {
 	if c.Pool != nil && c.Device == device {
 		return On(c, c.Pool)
 	}
+	if tracer := c.Context().Tracer(); tracer != nil {
+		if tracer.StandIn().Device() != device {
+			dispatch.Abort(dispatch.ErrUntraceable)
+		}
+		return On(c, tracer.StandIn())
+	}
 	return On(c, must(backend.Open(device)))
 }
 

@@ -1,6 +1,10 @@
 package lower
 
-import "github.com/aten/aten/backend"
+import (
+	"sync"
+
+	"github.com/aten/aten/backend"
+)
 
 // merge rewrites dimensions [from, to) of operands, which agree in their sizes there, as the fewest
 // that visit the same elements, and at least one. It returns how many. With reorder, it first sorts them by stride.
@@ -85,6 +89,19 @@ func shaped(dst []*backend.Operand, operands ...[]*backend.Operand) []*backend.O
 	}
 	return dst
 }
+
+// Normalize merges the dimensions of job as its primitive expects. It replaces slices, and writes to none.
+func Normalize(job backend.Job, read, written []*backend.Operand) {
+	s := scratches.Get().(*scratch)
+	if s.ints = s.ints[len(s.ints):]; cap(s.ints) < 64 {
+		s.ints = make([]int, 0, 1024)
+	}
+	s.normalize(job, read, written)
+	scratches.Put(s)
+}
+
+// scratches serve Normalize, which never takes the same ints twice, so that its results stay valid.
+var scratches = sync.Pool{New: func() any { return new(scratch) }}
 
 // normalize merges the dimensions of job as its primitive expects. read and written are its operands.
 func (s *scratch) normalize(job backend.Job, read, written []*backend.Operand) {

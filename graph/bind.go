@@ -1,0 +1,228 @@
+package graph
+
+import (
+	"context"
+	"crypto/sha256"
+	"errors"
+	"slices"
+
+	"github.com/aten/aten/backend"
+	"github.com/aten/aten/dispatch"
+	"github.com/aten/aten/internal/lower"
+	"github.com/aten/aten/tensor"
+)
+
+// A binder gives the fixed buffers of one plan their memory, from the store or by computing them.
+type binder struct {
+	*store
+	calls *dispatch.Context // in which recipes run
+	used  []*constant
+	made  map[*buffer]*tensor.Tensor // what was computed on the way to the constant at hand
+}
+
+// bind replaces the fixed buffers of steps with real blocks, packed where the device
+// packs. It returns the constants that those belong to, which the caller must release.
+func (st *store) bind(ctx context.Context, calls *dispatch.Context, steps []*step) ([]*constant, error) {
+	st.mu.Lock()
+	defer st.mu.Unlock()
+	b := binder{store: st, calls: calls, made: map[*buffer]*tensor.Tensor{}}
+	if err := b.bindAll(ctx, steps); err != nil {
+		st.release(b.used)
+		return nil, err
+	}
+	return b.used, nil
+}
+
+func (b *binder) bindAll(ctx context.Context, steps []*step) error {
+	// The plain uses go first, since they decide which originals must stay.
+	var packable []*step
+	waiting := map[*weight]int{}
+	for _, s := range steps {
+		for _, o := range s.read {
+			switch source := bufferOf(o); {
+			case source.kind != fixed:
+			case b.canPack(s.job, o):
+				packable = append(packable, s)
+				waiting[source.weight]++
+			default:
+				if err := errors.Join(ctx.Err(), b.plain(o)); err != nil {
+					return err
+				}
+			}
+		}
+	}
+	packed := map[*weight][]*constant{}
+	for _, s := range packable {
+		w := bufferOf(weightOf(s.job)).weight
+		c, err := b.packed(s.job)
+		if err = errors.Join(ctx.Err(), err); err != nil {
+			return err
+		}
+		packed[w] = append(packed[w], c)
+		if waiting[w]--; w != nil && waiting[w] == 0 {
+			b.drop(w, packed[w])
+		}
+	}
+	return nil
+}
+
+// canPack reports whether o is the weight of job, and the same throughout its batch.
+func (b *binder) canPack(job backend.Job, o *backend.Operand) bool {
+	if _, ok := b.device.(backend.Packer); !ok || o != weightOf(job) {
+		return false
+	}
+	_, batched := job.(*backend.MatMul)
+	return !batched || tensor.Span(o.Sizes[:len(o.Sizes)-2], o.Strides) == 1
+}
+
+func (b *binder) use(c *constant) {
+	c.users++
+	b.constants[c.id], b.used = c, append(b.used, c)
+}
+
+// plain binds an operand to its buffer's contents as they are.
+func (b *binder) plain(o *backend.Operand) error {
+	source := bufferOf(o)
+	if w := source.weight; w != nil {
+		w.needed = true
+		err := b.restore(w)
+		o.Block = blockOf(w.whole)
+		return err
+	}
+	c := b.constants[source.id]
+	if c == nil {
+		defer b.forget()
+		if _, err := b.contents(source); err != nil {
+			return err
+		}
+		pin, err := b.made[source].Pin()
+		if err != nil {
+			return err
+		}
+		c = &constant{id: source.id, block: pin.Block(), pin: pin}
+		b.folded += c.block.Len()
+	}
+	b.use(c)
+	o.Block = c.block
+	return nil
+}
+
+// packed binds the weight of job to its packed form or, if the device declines that, to its contents.
+func (b *binder) packed(job backend.Job) (*constant, error) {
+	o := weightOf(job)
+	id := packID(job)
+	c := b.constants[id]
+	if c == nil {
+		c = &constant{id: id, job: backend.Clone(job)}
+		if err := b.pack(c); err != nil {
+			return nil, err
+		}
+	}
+	if b.use(c); c.block == nil {
+		return c, b.plain(o)
+	}
+	o.Block, o.Packed = c.block, true
+	return c, nil
+}
+
+// pack sets the block of c, and takes those of its job away.
+func (b *binder) pack(c *constant) error {
+	defer b.forget()
+	o := weightOf(c.job)
+	block, err := b.contents(bufferOf(o))
+	if err != nil {
+		return err
+	}
+	read, written := operandsOf(c.job)
+	for _, other := range append(read, written...) {
+		if _, batched := c.job.(*backend.MatMul); batched && other.Sizes != nil {
+			rows := len(other.Sizes) - 2
+			other.Sizes = append(slices.Repeat([]int{1}, rows), other.Sizes[rows:]...)
+		}
+		other.Block = nil
+	}
+	o.Block = block
+	c.block, err = b.device.(backend.Packer).Pack(c.job)
+	if o.Block = nil; errors.Is(err, backend.ErrDeclined) {
+		c.block, err = nil, nil
+	}
+	return err
+}
+
+// packID names the packed form of job's weight, leaving out all that it does not depend on.
+func packID(job backend.Job) digest {
+	o := weightOf(job)
+	text := appendInts(append(make([]byte, 0, 128), bufferOf(o).id[:]...), int(o.DType), o.Offset)
+	from := len(o.Sizes) - 2
+	if conv, ok := job.(*backend.Conv); ok {
+		from, text = 0, appendInts(text, conv.Groups)
+		for d := range conv.Stride {
+			text = appendInts(text, conv.Stride[d], conv.Padding[d], conv.Dilation[d])
+		}
+	}
+	return sha256.Sum256(appendInts(appendInts(text, o.Sizes[from:]...), o.Strides[from:]...))
+}
+
+// contents returns a block that holds a fixed buffer, and stays until forget.
+func (b *binder) contents(source *buffer) (tensor.Block, error) {
+	if w := source.weight; w != nil {
+		err := b.restore(w)
+		return blockOf(w.whole), err
+	}
+	if t := b.made[source]; t != nil {
+		return blockOf(t), nil
+	}
+	if c := b.constants[source.id]; c != nil {
+		return c.block, nil
+	}
+	t, err := b.allocate(source)
+	if err != nil {
+		return nil, err
+	}
+	if source.data != nil {
+		return blockOf(t), t.WriteStorage(source.data, 0)
+	}
+	for _, s := range source.recipe {
+		if err := b.cook(s); err != nil {
+			return nil, err
+		}
+	}
+	return blockOf(t), nil
+}
+
+func (b *binder) allocate(source *buffer) (t *tensor.Tensor, err error) {
+	if b.made[source] == nil {
+		b.made[source], err = b.pool.Empty(tensor.Uint8, []int{source.size}, nil)
+	}
+	return b.made[source], err
+}
+
+// cook runs a step of a recipe.
+func (b *binder) cook(s *step) (err error) {
+	job := backend.Clone(s.job)
+	read, written := operandsOf(job)
+	for _, o := range slices.DeleteFunc(read, hasNoBlock) {
+		if o.Block, err = b.contents(bufferOf(o)); err != nil {
+			return err
+		}
+	}
+	for _, o := range slices.DeleteFunc(written, hasNoBlock) {
+		t, err := b.allocate(bufferOf(o))
+		if err != nil {
+			return err
+		}
+		o.Block = blockOf(t)
+	}
+	return s.node.blame(b.calls.As(s.op, func(c *dispatch.Call) error {
+		lower.On(c, b.pool).Run(job)
+		return nil
+	}))
+}
+
+// forget releases what was computed, of which only what has been pinned stays.
+func (b *binder) forget() {
+	for _, t := range b.made {
+		t.Release()
+	}
+	clear(b.made)
+}

@@ -1,0 +1,245 @@
+package graph
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/aten/aten/backend"
+	"github.com/aten/aten/dispatch"
+	"github.com/aten/aten/expr"
+	"github.com/aten/aten/internal/lower"
+	"github.com/aten/aten/tensor"
+)
+
+// An instance is what one run at a time needs to replay a plan.
+type instance struct {
+	plan   *plan
+	pool   *tensor.Pool
+	device backend.Device
+
+	segments []segment
+	jobs     []backend.Job // copies of the tasks' jobs, made when first needed
+	patches  []patch
+
+	roots  []*tensor.Tensor // by slot: a tensor over its storage
+	pins   []tensor.Pin
+	blocks []tensor.Block
+
+	current backend.Job
+	kernel  dispatch.Kernel // runs current
+}
+
+// A segment is a range of tasks, which the device has recorded or else gets one by one.
+type segment struct {
+	from, to  int
+	recording backend.Recording
+}
+
+// A patch is an operand of a copied job that takes its block from a slot.
+type patch struct {
+	operand *backend.Operand
+	slot    int
+}
+
+// instance returns an instance of the plan that no other run has.
+func (pl *plan) instance(pool *tensor.Pool) (*instance, error) {
+	pl.mu.Lock()
+	if n := len(pl.idle); n > 0 {
+		in := pl.idle[n-1]
+		pl.idle = pl.idle[:n-1]
+		pl.mu.Unlock()
+		return in, nil
+	}
+	pl.mu.Unlock()
+	in := &instance{plan: pl, pool: pool, device: backend.DeviceOf(pool)}
+	in.kernel = in.runCurrent
+	if err := in.record(0, len(pl.tasks)); err != nil {
+		in.close()
+		return nil, err
+	}
+	return in, nil
+}
+
+// retire gives an instance back to its plan.
+func (in *instance) retire() {
+	for i, pin := range in.pins {
+		pin.Unpin()
+		if kind := in.plan.slots[i].(*slot).kind; kind == temporary || kind == result {
+			in.roots[i].Release()
+		}
+	}
+	clear(in.roots)
+	clear(in.pins)
+	clear(in.blocks)
+	in.roots, in.pins, in.blocks = in.roots[:0], in.pins[:0], in.blocks[:0]
+	in.plan.mu.Lock()
+	defer in.plan.mu.Unlock()
+	in.plan.idle = append(in.plan.idle, in)
+}
+
+func (in *instance) close() {
+	for _, s := range in.segments {
+		if s.recording != nil {
+			s.recording.Close()
+		}
+	}
+}
+
+// record adds the segments for a range of tasks. Halving the range finds the jobs that the device declines.
+func (in *instance) record(from, to int) error {
+	recorder, ok := in.device.(backend.Recorder)
+	if !ok || from == to {
+		in.segments = append(in.segments, segment{from: from, to: to})
+		return nil
+	}
+	jobs := make([]backend.Job, to-from)
+	for i := range jobs {
+		jobs[i] = in.plan.tasks[from+i].job
+	}
+	switch recording, err := recorder.Record(jobs, in.plan.slots); {
+	case err == nil:
+		in.segments = append(in.segments, segment{from, to, recording})
+	case !errors.Is(err, backend.ErrDeclined):
+		return err
+	case to-from == 1:
+		in.segments = append(in.segments, segment{from: from, to: to})
+	default:
+		if err := in.record(from, (from+to)/2); err != nil {
+			return err
+		}
+		return in.record((from+to)/2, to)
+	}
+	return nil
+}
+
+// fill finds or allocates the block of each slot. The arena gets at least the given size.
+func (in *instance) fill(inputs []*tensor.Tensor, arena int) (err error) {
+	for _, b := range in.plan.slots {
+		s := b.(*slot)
+		root := s.external
+		switch s.kind {
+		case given:
+			root = inputs[s.input]
+		case result:
+			root, err = in.pool.Empty(tensor.Uint8, []int{s.size}, nil)
+		case temporary:
+			root, err = in.pool.Empty(tensor.Uint8, []int{max(s.size, arena)}, nil)
+		}
+		if err != nil {
+			return err
+		}
+		pin, err := root.Pin()
+		if err != nil {
+			return err
+		}
+		in.roots, in.pins, in.blocks = append(in.roots, root), append(in.pins, pin), append(in.blocks, pin.Block())
+	}
+	return nil
+}
+
+// run runs the plan's tasks on the blocks that fill found.
+func (in *instance) run(ctx context.Context, calls *dispatch.Context) error {
+	if observe := observerOf(ctx); observe != nil {
+		return in.runObserved(ctx, calls, observe)
+	}
+	patched := false
+	for _, s := range in.segments {
+		if s.recording != nil {
+			if err := ctx.Err(); err != nil {
+				return err
+			}
+			if err := s.recording.Run(in.blocks); err != nil {
+				return in.blame(s, err)
+			}
+			continue
+		}
+		if !patched {
+			in.patch()
+			patched = true
+		}
+		for i := s.from; i < s.to; i++ {
+			if err := in.runTask(ctx, calls, i); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// blame names the nodes that a recording's fault may have come from.
+func (in *instance) blame(s segment, err error) error {
+	var suspects []string
+	for _, t := range in.plan.tasks[s.from:s.to] {
+		if canFail(t.job) && t.node.name != "" && !slices.Contains(suspects, t.node.name) {
+			suspects = append(suspects, t.node.name)
+		}
+	}
+	if len(suspects) == 0 || !errors.As(err, new(expr.Fault)) {
+		return err
+	}
+	return fmt.Errorf("node %s: %w", strings.Join(suspects, " or "), err)
+}
+
+// patch points the instance's own jobs at the blocks of this run.
+func (in *instance) patch() {
+	for _, t := range in.plan.tasks[len(in.jobs):] {
+		job := backend.Clone(t.job)
+		read, written := operandsOf(job)
+		for _, o := range append(read, written...) {
+			if s, ok := o.Block.(*slot); ok {
+				in.patches = append(in.patches, patch{o, s.number})
+			}
+		}
+		in.jobs = append(in.jobs, job)
+	}
+	for _, p := range in.patches {
+		p.operand.Block = in.blocks[p.slot]
+	}
+}
+
+func (in *instance) runTask(ctx context.Context, calls *dispatch.Context, i int) error {
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	in.current = in.jobs[i]
+	t := &in.plan.tasks[i]
+	return t.node.blame(calls.As(t.op, in.kernel))
+}
+
+// runCurrent offers a job to the device and, if that declines it, to the shared code that finds another way.
+func (in *instance) runCurrent(c *dispatch.Call) error {
+	err := backend.Run(in.device, in.current)
+	if errors.Is(err, backend.ErrDeclined) {
+		lower.On(c, in.pool).Run(in.current)
+		return nil
+	}
+	return err
+}
+
+// store sets the registers of f to what they hold after the plan.
+func (in *instance) store(f *frame, weights *store) (err error) {
+	for r, v := range f.registers {
+		for t := range v.EachTensor {
+			f.scope.Context().Adopt(t) // which may be a root
+		}
+		f.registers[r] = dispatch.Value{}
+	}
+	defer f.scope.Close()
+	for _, v := range in.plan.registers {
+		homes := v.homes
+		f.registers[v.register], err = mapTensors(v.value, func(t *tensor.Tensor) (*tensor.Tensor, error) {
+			h := homes[0]
+			if homes = homes[1:]; h.weight != nil {
+				return weights.view(h.weight, layoutOf(t))
+			}
+			return layoutOf(t).over(in.roots[h.slot.number])
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}

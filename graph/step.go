@@ -1,0 +1,184 @@
+package graph
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/aten/aten/backend"
+	"github.com/aten/aten/dispatch"
+	"github.com/aten/aten/internal/lower"
+	"github.com/aten/aten/tensor"
+)
+
+// A buffer is the block of a storage in a trace. It has no memory.
+type buffer struct {
+	kind bufferKind
+	size int
+
+	input    int            // of a given buffer: its position among the tensors of the registers
+	external *tensor.Tensor // of an external one
+	weight   *weight        // of a fixed one, if that is what it stands for
+	data     []byte         // of a fixed one, if a kernel uploaded it
+	recipe   []*step        // of a fixed one, if steps compute it
+
+	id               digest // of the contents, while they are being numbered, and for good once they are fixed
+	readers, writers []*step
+	next             *buffer // what takes its place from here on, while buffers are renamed
+}
+
+type bufferKind uint8
+
+const (
+	temporary bufferKind = iota // made and dropped within a run
+	result                      // made by a run, and outlives it
+	given                       // an input of the stretch
+	external                    // a tensor that a captured function closes over
+	fixed                       // the same in every run
+)
+
+// Len implements [tensor.Block].
+func (b *buffer) Len() int { return b.size }
+
+// latest returns what b was last renamed to, or b.
+func (b *buffer) latest() *buffer { return cmp.Or(b.next, b) }
+
+// bufferOf returns nil for an operand that has no memory.
+func bufferOf(o *backend.Operand) *buffer {
+	b, _ := o.Block.(*buffer)
+	return b
+}
+
+// A step is a job over buffers. The sizes and strides of operands are shared, and so replaced rather than changed.
+type step struct {
+	job           backend.Job // nil once the step is dropped
+	read, written []*backend.Operand
+	at            int // its place in the order
+	node          *node
+	op            *dispatch.Operator // the node's call that it came from
+}
+
+// set makes job, with its dimensions merged, the step's. With nil it drops the step.
+func (s *step) set(job backend.Job) {
+	isStep := func(other *step) bool { return other == s }
+	for _, o := range s.read {
+		bufferOf(o).readers = slices.DeleteFunc(bufferOf(o).readers, isStep)
+	}
+	for _, o := range s.written {
+		bufferOf(o).writers = slices.DeleteFunc(bufferOf(o).writers, isStep)
+	}
+	if s.job, s.read, s.written = job, nil, nil; job != nil {
+		read, written := operandsOf(job)
+		lower.Normalize(job, read, written)
+		s.link(read, written)
+	}
+}
+
+// link enters s among the users of its operands' buffers.
+func (s *step) link(read, written []*backend.Operand) {
+	s.read, s.written = slices.DeleteFunc(read, hasNoBlock), slices.DeleteFunc(written, hasNoBlock)
+	for _, o := range s.read {
+		if b := bufferOf(o); len(b.readers) == 0 || b.readers[len(b.readers)-1] != s {
+			b.readers = append(b.readers, s)
+		}
+	}
+	for _, o := range s.written {
+		if b := bufferOf(o); len(b.writers) == 0 || b.writers[len(b.writers)-1] != s {
+			b.writers = append(b.writers, s)
+		}
+	}
+}
+
+func hasNoBlock(o *backend.Operand) bool { return o.Block == nil }
+
+func operandsOf(job backend.Job) (read, written []*backend.Operand) {
+	room := make([]*backend.Operand, 9)
+	return job.Operands(room[:0:6], room[6:6])
+}
+
+// operands iterates over the operands that have memory, the read ones first.
+func (s *step) operands(yield func(*backend.Operand) bool) {
+	for _, list := range [...][]*backend.Operand{s.read, s.written} {
+		for _, o := range list {
+			if !yield(o) {
+				return
+			}
+		}
+	}
+}
+
+// pointwise returns the job of a step that is pointwise with one output, and nil for any other.
+func (s *step) pointwise() *backend.Pointwise {
+	if s != nil {
+		if job, ok := s.job.(*backend.Pointwise); ok && len(job.Out) == 1 {
+			return job
+		}
+	}
+	return nil
+}
+
+// mapOf returns the program that a job evaluates on its inputs, or nil.
+func mapOf(job backend.Job) *backend.Map {
+	switch job := job.(type) {
+	case *backend.Pointwise:
+		return &job.Map
+	case *backend.Reduce:
+		return &job.Map
+	}
+	return nil
+}
+
+// producer returns the one step that writes what reader reads through o, if that is a temporary. Otherwise it is nil.
+func producer(o *backend.Operand, reader *step) *step {
+	b := bufferOf(o)
+	if b == nil || b.kind != temporary || o.Window > 0 || len(b.writers) != 1 || b.writers[0].at >= reader.at {
+		return nil
+	}
+	if _, partly := b.writers[0].job.(*backend.Scatter); partly {
+		return nil
+	}
+	return b.writers[0]
+}
+
+// onlyReader reports whether nothing reads o's buffer but s, and s only as o does.
+func (s *step) onlyReader(o *backend.Operand) bool {
+	return len(bufferOf(o).readers) == 1 &&
+		!slices.ContainsFunc(s.read, func(other *backend.Operand) bool { return other.Block == o.Block && !same(o, other) })
+}
+
+// canWaitFor reports whether s would read the same data in the place of a later step, and not what that writes.
+func (s *step) canWaitFor(later *step) bool {
+	for _, o := range s.read {
+		for _, w := range bufferOf(o).writers {
+			if w.at >= s.at && w.at <= later.at {
+				return false
+			}
+		}
+	}
+	return true
+}
+
+// same reports whether two operands are the same elements in the same arrangement.
+func same(a, b *backend.Operand) bool {
+	return a.Block == b.Block && a.DType == b.DType && a.Offset == b.Offset && a.Window == b.Window &&
+		slices.Equal(a.Sizes, b.Sizes) && slices.Equal(a.Strides, b.Strides)
+}
+
+// covers reports whether o is each byte of its buffer exactly once.
+func covers(o *backend.Operand) bool {
+	return o.Window == 0 && tensor.Numel(o.Sizes)*o.DType.Size() == o.Block.Len() && tensor.IsDense(o.Sizes, o.Strides)
+}
+
+// newTemporary returns a row-major operand over a new buffer.
+func newTemporary(dtype tensor.DType, sizes []int) backend.Operand {
+	b := &buffer{size: tensor.Numel(sizes) * dtype.Size()}
+	return backend.Operand{Block: b, DType: dtype, Sizes: sizes, Strides: tensor.AppendStrides(nil, sizes)}
+}
+
+// eachStep calls f on the steps that have not been dropped, in order.
+func eachStep(steps []*step, f func(*step)) {
+	for _, s := range steps {
+		if s.job != nil {
+			f(s)
+		}
+	}
+}
