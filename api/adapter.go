@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"math"
 	"slices"
 	"strings"
 
@@ -142,7 +141,7 @@ func (a *adapter) probeLimits(in *instance) {
 	props := vk.PhysicalDeviceProperties2{}.Ref()
 	props11 := vk.Chain(&props.PNext, vk.PhysicalDeviceVulkan11Properties{}.Ref())
 	props12 := vk.Chain(&props.PNext, vk.PhysicalDeviceVulkan12Properties{}.Ref())
-	props13 := vk.PhysicalDeviceVulkan13Properties{MaxBufferSize: math.MaxInt64}.Ref()
+	props13 := vk.PhysicalDeviceVulkan13Properties{}.Ref()
 	processors := vk.PhysicalDeviceShaderSMBuiltinsPropertiesNV{}.Ref()
 	matrix2 := vk.PhysicalDeviceCooperativeMatrix2PropertiesNV{}.Ref()
 	if a.apiVersion >= vulkan13 {
@@ -165,9 +164,11 @@ func (a *adapter) probeLimits(in *instance) {
 			heap = max(heap, h.Size)
 		}
 	}
+	// Past maxMemoryAllocationSize an allocation is allowed to fail, but NVIDIA's, for one, does not.
+	largest := cmp.Or(props13.MaxBufferSize, props11.MaxMemoryAllocationSize)
 	a.Limits = Limits{
 		Memory:          int64(heap),
-		Allocation:      int64(min(heap, props11.MaxMemoryAllocationSize, props13.MaxBufferSize)) &^ (Alignment - 1),
+		Allocation:      int64(min(heap, largest)) &^ (Alignment - 1),
 		Push:            min(int(a.core.Limits.MaxPushConstantsSize/4), maxPushWords) - pushHeader,
 		Groups:          a.core.Limits.MaxComputeWorkGroupCount,
 		GroupSize:       a.core.Limits.MaxComputeWorkGroupSize,

@@ -52,23 +52,25 @@ func (c *command) setAddress(word int, address uint64) {
 // maxTracked bounds the ranges that are compared with each new command's. A barrier forgets them all.
 const maxTracked = 96
 
-// commandList holds commands in Go's memory until they are encoded, so that a failure of the driver loses none. It
-// decides where barriers go.
+// work is commands that wait in Go's memory until they are encoded, so that a failure of the driver loses none.
+type work struct {
+	commands  []command
+	params    []uint32
+	cost      int64
+	hostReads bool // whether the host will read what they write
+}
+
+func (w *work) reset() { *w = work{commands: w.commands[:0], params: w.params[:0]} }
+
+// commandList gathers work, and decides where barriers go. Barriers order commands across submissions, so it goes on
+// when its work is taken away.
 type commandList struct {
-	commands []command
-	params   []uint32
-	cost     int64
+	work
 
 	// What has been touched since the last barrier, and by what.
 	reads, writes []Range
 	transfers     bool
 	unknown       bool
-}
-
-// restart empties the list. Barriers order commands across submissions, so what has been touched stays.
-func (l *commandList) restart() {
-	clear(l.commands)
-	l.commands, l.params, l.cost = l.commands[:0], l.params[:0], 0
 }
 
 // order returns the barrier that a new command needs. Shaders and transfers are always kept apart by a full one, which
@@ -148,21 +150,21 @@ func (l *commandList) opaque(c command) {
 
 // placeParams copies the parameter blocks to the device, and tells the commands where they are. It returns nil if
 // there are none.
-func (l *commandList) placeParams(d *Device) (*block, error) {
-	if len(l.params) == 0 {
+func (w *work) placeParams(d *Device) (*block, error) {
+	if len(w.params) == 0 {
 		return nil, nil
 	}
-	b, err := d.memory.take(&d.memory.params, int64(4*len(l.params)))
+	b, err := d.memory.take(&d.memory.params, int64(4*len(w.params)))
 	if err != nil {
 		return nil, err
 	}
-	copy(b.bytes(), view(l.params))
+	copy(b.bytes(), view(w.params))
 	if err := d.publish(b); err != nil {
 		d.memory.give(b)
 		return nil, err
 	}
-	for i := range l.commands {
-		if c := &l.commands[i]; c.params >= 0 {
+	for i := range w.commands {
+		if c := &w.commands[i]; c.params >= 0 {
 			c.setAddress(paramsWord, b.address()+uint64(4*c.params))
 		}
 	}

@@ -26,7 +26,7 @@ func TestBarriersGoOnlyBetweenConflicts(t *testing.T) {
 		if got := l.order(step.transfer, step.reads, step.writes); got != step.want {
 			t.Errorf("step %d: got barrier %d, want %d", i, got, step.want)
 		}
-		l.restart() // as when a batch is submitted
+		l.reset() // as when a batch is submitted
 	}
 }
 

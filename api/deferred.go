@@ -37,11 +37,12 @@ func (w *Deferred) Dispatch(job *Job) error {
 		return d.queue.added()
 	}
 	b, err := w.expect(job.Check)
-	if err == nil {
-		d.queue.pending.dispatch(job).setAddress(statusWord, b.address())
-		d.queue.hostReads = true
+	if err != nil {
+		return err
 	}
-	return err
+	d.queue.pending.dispatch(job).setAddress(statusWord, b.address())
+	d.queue.pending.hostReads = true
+	return d.queue.added()
 }
 
 // Run queues a finished sequence.

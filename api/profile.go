@@ -32,7 +32,7 @@ func (d *Device) StartProfile() error {
 	}
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	if err := d.queue.flush(); err != nil {
+	if err := d.queue.submit(d.queue.newest()); err != nil {
 		return err
 	}
 	if d.queue.profile != nil {
@@ -47,16 +47,18 @@ func (d *Device) StopProfile() ([]Timing, error) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	q := &d.queue
-	for again := true; again; again = q.completed < q.submitted { // others may submit while we wait
-		if err := q.drain(); err != nil {
-			return nil, err
-		}
-	}
-	p := q.profile
+	p, last := q.profile, q.newest()
 	if p == nil {
 		return nil, errorf(ErrInvalid, "no profile is running")
 	}
+	if last > q.sealed() {
+		q.seal()
+	}
 	q.profile = nil
+	if err := q.wait(last); err != nil {
+		q.later(func() { p.destroy(d) })
+		return nil, err
+	}
 	defer p.destroy(d)
 
 	var timings []Timing
@@ -77,29 +79,34 @@ func (d *Device) StopProfile() ([]Timing, error) {
 	return timings, nil
 }
 
-// encode writes a batch's commands, each between two timestamps.
-func (p *profile) encode(e *encoder, commands []command) error {
-	d := e.device
+// add returns the timestamps for a batch.
+func (p *profile) add(d *Device, commands []command) (vk.QueryPool, error) {
 	var b profiledBatch
 	info := vk.QueryPoolCreateInfo{QueryType: vk.QueryTypeTimestamp, QueryCount: uint32(2 * len(commands))}.Ref()
 	if err := d.check("create timestamps", d.vk.CreateQueryPool(d.handle, info, &b.pool)); err != nil {
-		return err
+		return 0, err
 	}
-	d.vk.CmdResetQueryPool(e.buffer, b.pool, 0, info.QueryCount)
 	for i := range commands {
-		c := &commands[i]
-		e.wait(fullBarrier)
-		d.vk.CmdWriteTimestamp(e.buffer, vk.PipelineStageBottomOfPipeBit, b.pool, uint32(2*i))
-		e.run(c)
-		d.vk.CmdWriteTimestamp(e.buffer, vk.PipelineStageBottomOfPipeBit, b.pool, uint32(2*i+1))
-		t := Timing{Name: "copy", Groups: c.groups}
-		if c.pipeline != nil {
-			t.Name = c.pipeline.name
+		t := Timing{Name: "copy", Groups: commands[i].groups}
+		if pipeline := commands[i].pipeline; pipeline != nil {
+			t.Name = pipeline.name
 		}
 		b.timings = append(b.timings, t)
 	}
 	p.batches = append(p.batches, b)
-	return nil
+	return b.pool, nil
+}
+
+// timed writes commands, each between two timestamps.
+func (e *encoder) timed(commands []command, pool vk.QueryPool) {
+	table := e.device.vk
+	table.CmdResetQueryPool(e.buffer, pool, 0, uint32(2*len(commands)))
+	for i := range commands {
+		e.wait(fullBarrier)
+		table.CmdWriteTimestamp(e.buffer, vk.PipelineStageBottomOfPipeBit, pool, uint32(2*i))
+		e.run(&commands[i])
+		table.CmdWriteTimestamp(e.buffer, vk.PipelineStageBottomOfPipeBit, pool, uint32(2*i+1))
+	}
 }
 
 // dropLast forgets a batch that could not be submitted.
@@ -109,8 +116,9 @@ func (p *profile) dropLast(d *Device) {
 	p.batches = p.batches[:last]
 }
 
+// destroy may be called again, and on nil.
 func (p *profile) destroy(d *Device) {
-	for len(p.batches) > 0 {
+	for p != nil && len(p.batches) > 0 {
 		p.dropLast(d)
 	}
 }

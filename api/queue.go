@@ -1,36 +1,25 @@
 package api
 
 import (
-	"errors"
 	"math"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/aten/aten/api/internal/vk"
 )
 
-// A batch is submitted when it reaches a number of commands or a cost. Both start low after the device has been waited
+// A batch is sealed when it reaches a number of commands or a cost. Both start low after the device has been waited
 // for, so that it starts early, and double with each batch, so that submissions take little of the host's time.
 const (
 	firstCommands = 8
 	firstCost     = 64 << 20
 	maxDoublings  = 5
-	maxCommands   = firstCommands << maxDoublings
 	maxCost       = firstCost << maxDoublings // a tenth of a second on a weak GPU
 
-	maxInFlight = 16
-	spinTime    = 2 * time.Millisecond // for which a wait polls before it sleeps, as waking takes tens of microseconds
+	maxBatches = 8                    // sealed and not yet completed
+	spinTime   = 2 * time.Millisecond // for which a wait polls, as waking takes tens of microseconds
 )
-
-// batch is one submission, and the Vulkan objects that later ones reuse.
-type batch struct {
-	pool    vk.CommandPool
-	buffer  vk.CommandBuffer
-	fence   vk.Fence
-	submit  *vk.SubmitInfo
-	serial  uint64
-	waiters int // on the fence, which must not be reset under them
-}
 
 // cleanup is something to do once a batch has completed.
 type cleanup struct {
@@ -38,25 +27,27 @@ type cleanup struct {
 	run    func()
 }
 
-// queue submits commands in batches, numbered from 1. Its methods need the device's lock; those that may wait release
-// it meanwhile.
+// queue gathers commands into batches, numbered from 1, and submits those in order. Its methods need the device's
+// lock; those that may wait or submit release it meanwhile.
 type queue struct {
 	device    *Device
 	handle    vk.Queue
 	pending   commandList
-	hostReads bool // whether the host will read what a pending command writes
 	doublings int
 
+	// The batches after the last completed one. Those up to submitted are with the driver.
+	batches              []*batch
 	submitted, completed uint64
-	inFlight, spare      []*batch
-	cleanups             []cleanup // by serial
-	profile              *profile
+	spare                []*batch
+	pumping              bool      // whether a goroutine is submitting; only that one may use handle
+	pumped               sync.Cond // tells of its progress
+
+	cleanups []cleanup // by serial
+	profile  *profile
 }
 
-var oneTime = vk.CommandBufferBeginInfo{Flags: vk.CommandBufferUsageOneTimeSubmitBit}.Ref()
-
 func (q *queue) init(d *Device) {
-	q.device = d
+	q.device, q.pumped.L = d, &d.mu
 	d.vk.GetDeviceQueue(d.handle, d.adapter.family, 0, &q.handle)
 }
 
@@ -64,7 +55,7 @@ func (q *queue) init(d *Device) {
 func (d *Device) Flush() error {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	return d.queue.flush()
+	return d.queue.submit(d.queue.newest())
 }
 
 // Synchronize waits for all the work that has been queued.
@@ -77,8 +68,13 @@ func (d *Device) Synchronize() error {
 	return d.instance.validator.take()
 }
 
+// sealed returns the serial of the last batch that is closed to new commands.
+func (q *queue) sealed() uint64 { return q.completed + uint64(len(q.batches)) }
+
 // newest returns the serial of the batch that holds, or will hold, the last command queued.
-func (q *queue) newest() uint64 { return q.submitted + uint64(min(len(q.pending.commands), 1)) }
+func (q *queue) newest() uint64 { return q.sealed() + uint64(min(len(q.pending.commands), 1)) }
+
+func (q *queue) batch(serial uint64) *batch { return q.batches[serial-q.completed-1] }
 
 // later runs f once all that is now queued has completed.
 func (q *queue) later(f func()) {
@@ -89,49 +85,126 @@ func (q *queue) later(f func()) {
 	}
 }
 
-func (q *queue) full() bool {
-	return len(q.pending.commands) >= firstCommands<<q.doublings || q.pending.cost >= firstCost<<q.doublings
-}
-
-// makeRoom comes before a command is added. It does something only after added has failed to submit a batch.
+// makeRoom comes before a command is added. It keeps the host from running too far ahead.
 func (q *queue) makeRoom() error {
-	if q.full() {
-		return q.flush()
+	for len(q.batches) >= maxBatches {
+		if err := q.wait(q.completed + 1); err != nil {
+			return err
+		}
 	}
 	return q.device.usable()
 }
 
-// added comes after a command is added. If it cannot submit, the commands stay queued, and have not failed.
+// added comes after a command is added. If a batch then cannot be submitted, its commands have not failed: the next
+// wait tries again.
 func (q *queue) added() error {
-	if q.full() && q.flush() != nil {
+	many := len(q.pending.commands) >= firstCommands<<q.doublings
+	if !many && q.pending.cost < firstCost<<q.doublings {
+		return nil
+	}
+	q.seal()
+	switch {
+	case q.pumping:
+	case many && q.doublings > 1:
+		// Encoding small jobs takes as long as planning them did, so another goroutine does it meanwhile.
+		q.pumping = true
+		go func() {
+			q.device.mu.Lock()
+			defer q.device.mu.Unlock()
+			_ = q.pump() // the next wait tries again, and reports
+		}()
+	case q.pump() != nil:
 		return q.device.usable()
 	}
 	return nil
 }
 
-func (q *queue) drain() error { return q.wait(q.newest()) }
+// seal moves the pending commands to a batch.
+func (q *queue) seal() {
+	var b *batch
+	if i := slices.IndexFunc(q.spare, func(b *batch) bool { return b.waiters == 0 }); i >= 0 {
+		b = q.spare[i]
+		q.spare = slices.Delete(q.spare, i, i+1)
+	} else {
+		b = new(batch)
+	}
+	b.work, q.pending.work = q.pending.work, b.work
+	q.pending.reset()
+	b.profile = q.profile
+	q.batches, q.doublings = append(q.batches, b), min(q.doublings+1, maxDoublings)
+}
 
-// wait returns once a batch has completed, submitting it if need be.
-func (q *queue) wait(serial uint64) error {
+// pump submits all sealed batches, up to the first that fails. No other goroutine is pumping.
+func (q *queue) pump() error {
+	q.pumping = true
 	err := q.device.usable()
-	if err == nil && serial > q.submitted {
-		err = q.flush()
+	for err == nil && q.submitted < q.sealed() {
+		if err = q.batch(q.submitted + 1).submit(q.device); err == nil {
+			q.submitted++
+			q.pumped.Broadcast()
+			err = q.poll()
+		}
 	}
-	if err == nil && serial > q.completed {
-		err = q.waitFor(q.inFlight[serial-q.completed-1])
+	q.pumping = false
+	q.pumped.Broadcast()
+	return err
+}
+
+// poll retires the oldest batch if it has completed, so that its resources serve again.
+func (q *queue) poll() error {
+	if q.submitted-q.completed < 2 {
+		return nil
 	}
-	if q.completed == q.submitted {
-		q.doublings = 0
+	d := q.device
+	r := d.vk.GetFenceStatus(d.handle, q.batches[0].fence)
+	if r == vk.Success {
+		q.retire(q.completed + 1)
+	} else if r != vk.NotReady {
+		return d.check("poll the device", r)
+	}
+	return nil
+}
+
+// submit returns once a batch is with the driver.
+func (q *queue) submit(serial uint64) error {
+	err := q.device.usable()
+	if err == nil && serial > q.sealed() {
+		q.seal()
+	}
+	for err == nil && q.submitted < serial {
+		if q.pumping {
+			q.pumped.Wait()
+			err = q.device.usable()
+		} else {
+			err = q.pump()
+		}
 	}
 	return err
 }
 
-func (q *queue) waitFor(b *batch) error {
-	d := q.device
-	var r vk.Result
+func (q *queue) drain() error { return q.wait(q.newest()) }
+
+// wait returns once a batch has completed.
+func (q *queue) wait(serial uint64) error {
+	if err := q.submit(serial); err != nil {
+		return err
+	}
+	if serial > q.completed {
+		if err := q.waitForFence(q.batch(serial)); err != nil {
+			return err
+		}
+		q.retire(serial)
+	}
+	if len(q.batches) == 0 {
+		q.doublings = 0
+	}
+	return nil
+}
+
+func (q *queue) waitForFence(b *batch) error {
+	d, r := q.device, vk.NotReady
 	b.waiters++
 	err := d.unlocked(func() {
-		r = vk.NotReady
 		for start := time.Now(); d.adapter.Kind != Software && r == vk.NotReady && time.Since(start) < spinTime; {
 			r = d.vk.GetFenceStatus(d.handle, b.fence)
 		}
@@ -139,14 +212,10 @@ func (q *queue) waitFor(b *batch) error {
 			r = d.vk.WaitForFences(d.handle, 1, &b.fence, vk.True, math.MaxUint64)
 		}
 	})
-	b.waiters--
-	if err == nil {
-		err = d.check("wait for the device", r)
+	if b.waiters--; err != nil {
+		return err
 	}
-	if err == nil {
-		q.retire(b.serial)
-	}
-	return err
+	return d.check("wait for the device", r)
 }
 
 // retire notes that a batch has completed, and with it all before it.
@@ -154,127 +223,26 @@ func (q *queue) retire(serial uint64) {
 	if serial <= q.completed {
 		return
 	}
-	n := int(serial - q.completed)
-	q.spare = append(q.spare, q.inFlight[:n]...)
-	q.inFlight, q.completed = slices.Delete(q.inFlight, 0, n), serial
-	n = 0
-	for ; n < len(q.cleanups) && q.cleanups[n].serial <= serial; n++ {
+	m, n := &q.device.memory, int(serial-q.completed)
+	done := len(q.spare)
+	q.spare = append(q.spare, q.batches[:n]...)
+	q.batches, q.completed = slices.Delete(q.batches, 0, n), serial
+	for _, b := range q.spare[done:] {
+		b.releaseParams(m)
+	}
+	for n = 0; n < len(q.cleanups) && q.cleanups[n].serial <= serial; n++ {
 		q.cleanups[n].run()
 	}
 	q.cleanups = slices.Delete(q.cleanups, 0, n)
-	q.device.memory.shrink(q.device.memory.maxIdle)
-}
-
-// flush submits the pending commands. If it fails they stay pending.
-func (q *queue) flush() error {
-	d := q.device
-	if err := d.usable(); err != nil {
-		return err
-	}
-	for len(q.inFlight) >= maxInFlight {
-		if err := q.waitFor(q.inFlight[0]); err != nil {
-			return err
-		}
-	}
-	if len(q.pending.commands) == 0 {
-		return nil
-	}
-	b, err := q.idleBatch()
-	if err != nil {
-		return err
-	}
-	params, err := q.pending.placeParams(d)
-	if err == nil {
-		err = q.submit(b)
-	}
-	if err != nil {
-		if params != nil {
-			d.memory.give(params)
-		}
-		q.spare = append(q.spare, b)
-		return err
-	}
-	if params != nil {
-		q.later(func() { d.memory.give(params) })
-	}
-	q.submitted++
-	b.serial, q.inFlight = q.submitted, append(q.inFlight, b)
-	q.pending.restart()
-	q.hostReads, q.doublings = false, min(q.doublings+1, maxDoublings)
-	return nil
-}
-
-// idleBatch returns a batch that is not in use.
-func (q *queue) idleBatch() (*batch, error) {
-	d := q.device
-	if len(q.inFlight) > 0 {
-		oldest := q.inFlight[0]
-		if r := d.vk.GetFenceStatus(d.handle, oldest.fence); r == vk.Success {
-			q.retire(oldest.serial)
-		} else if r != vk.NotReady {
-			return nil, d.check("poll the device", r)
-		}
-	}
-	for i, b := range slices.Backward(q.spare) {
-		if b.waiters == 0 {
-			q.spare = slices.Delete(q.spare, i, i+1)
-			return b, nil
-		}
-	}
-	b := new(batch)
-	var err error
-	if b.pool, err = d.newCommandPool(); err != nil {
-		return nil, err
-	}
-	if b.buffer, err = d.newCommandBuffer(b.pool, vk.CommandBufferLevelPrimary); err == nil {
-		err = d.check("create a fence", d.vk.CreateFence(d.handle, vk.FenceCreateInfo{}.Ref(), &b.fence))
-	}
-	if err != nil {
-		d.vk.DestroyCommandPool(d.handle, b.pool)
-		return nil, err
-	}
-	b.submit = vk.SubmitInfo{CommandBufferCount: 1, PCommandBuffers: &b.buffer}.Ref()
-	return b, nil
-}
-
-func (q *queue) submit(b *batch) error {
-	d := q.device
-	err := errors.Join(
-		d.check("reset a fence", d.vk.ResetFences(d.handle, 1, &b.fence)),
-		d.check("reset commands", d.vk.ResetCommandPool(d.handle, b.pool, 0)))
-	if err != nil {
-		return err
-	}
-	if err := d.check("record commands", d.vk.BeginCommandBuffer(b.buffer, oneTime)); err != nil {
-		return err
-	}
-	e := encoder{device: d, buffer: b.buffer}
-	if q.profile == nil {
-		e.all(q.pending.commands)
-	} else if err := q.profile.encode(&e, q.pending.commands); err != nil {
-		return err
-	}
-	if q.hostReads {
-		e.barrier(allStages, vk.PipelineStageHostBit, beforeHost)
-	}
-	if err = d.check("record commands", d.vk.EndCommandBuffer(b.buffer)); err == nil {
-		err = d.check("submit commands", d.vk.QueueSubmit(q.handle, 1, b.submit, b.fence))
-	}
-	if err != nil && q.profile != nil {
-		q.profile.dropLast(d)
-	}
-	return err
+	m.shrink(m.maxIdle)
 }
 
 // destroy runs once the device is idle. It leaves cleanups undone: the device destroys what they would.
 func (q *queue) destroy() {
-	d := q.device
-	for _, b := range slices.Concat(q.inFlight, q.spare) {
-		d.vk.DestroyFence(d.handle, b.fence)
-		d.vk.DestroyCommandPool(d.handle, b.pool)
+	for _, b := range slices.Concat(q.batches, q.spare) {
+		b.destroy(q.device)
+		b.profile.destroy(q.device)
 	}
-	if q.profile != nil {
-		q.profile.destroy(d)
-	}
-	*q = queue{device: d}
+	q.profile.destroy(q.device)
+	q.batches, q.spare, q.cleanups, q.pending = nil, nil, nil, commandList{}
 }

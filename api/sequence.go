@@ -171,12 +171,15 @@ func (s *Sequence) enqueue(later *Deferred) error {
 		}
 		c.params = -1 // the sequence's own are in place
 		q.pending.opaque(c)
+		if err := q.added(); err != nil {
+			return err
+		}
 	}
 	if s.status != nil {
-		q.hostReads = true
+		q.pending.hostReads = true
 		return q.pending.copy(&d.memory, mirror, status)
 	}
-	return q.added()
+	return nil
 }
 
 // Close frees the sequence once its queued runs have completed. Closing again does nothing.

@@ -93,7 +93,7 @@ func (d *Device) receive(data []byte, src Range) error {
 	if err := d.queue.pending.copy(&d.memory, Range{b.address(), src.Size}, src); err != nil {
 		return err
 	}
-	d.queue.hostReads = true
+	d.queue.pending.hostReads = true
 	return d.collect(data, b)
 }
 

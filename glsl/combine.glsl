@@ -8,7 +8,7 @@ const uint SUM = 0, PROD = 1, MAX = 2, MIN = 3, REPLACE = 4;
 
 // beats reports whether Max or Min prefers a to b. NaN beats all but itself.
 #define BEATS(a, b) (OP == MAX ? a > b : a < b)
-#define FLOAT_BEATS(a, b) (BEATS(a, b) || isnan(a) && !isnan(b))
+#define FLOAT_BEATS(a, b) all(not(bvec2(OP == MAX ? a <= b : a >= b, isnan(b))))
 bool beats(const Bits a, const Bits b) {
 #ifdef FLOAT64
     if (TYPE == DOUBLE) return FLOAT_BEATS(from_float64(a), from_float64(b));

@@ -44,7 +44,13 @@ void merge(const uint lane, const Bits value, const uint item) {
 
 // accumulate is where the program leaves its values.
 void accumulate(const uint lane, const Bits value) {
-    if (laneLive(lane)) merge(lane, value, laneItems(lane).x);
+    if (INDEXED) { // a lane's items only grow, so it has no ties to break
+        const bool live = laneLive(lane), better = beats(value, best[lane]);
+        best[lane] = live && better ? value : best[lane];
+        bestItem[lane] = live && better ? laneItems(lane).x : bestItem[lane];
+    } else if (laneLive(lane)) {
+        best[lane] = combine(best[lane], value);
+    }
 }
 
 // finish is the stub that divides a result, if need be, and converts it to the output's dtype.
@@ -73,7 +79,7 @@ void main() {
 
     [[unroll]] for (uint lane = 0; lane < LANES; lane++) {
         best[lane] = identity();
-        bestItem[lane] = ~0u;
+        bestItem[lane] = laneItems(lane).x;
     }
     const uint end = first.y < count(1) ? min(first.x + steps * span.x, count(0)) : 0;
     for (; first.x < end; first.x += span.x) program();

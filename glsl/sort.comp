@@ -17,6 +17,7 @@ const uint VALUES = 0, INDICES = 1, IN = 2;
 const uint RUNS_IN = 0, RUNS_OUT = 1, ORDER = 2, FROM = 3, TO = 4;
 
 const uint EACH = 8, TILE = EACH * GROUP;
+const uint PROBES = GROUP / 2;
 const uint PADDED = TILE + TILE / 32;
 #ifdef KEY64
 const uint WORDS = 3, ENTRY_SIZE = 16;
@@ -46,21 +47,34 @@ void put(const uint i, const Entry e) {
     [[unroll]] for (uint w = 0; w < WORDS; w++) tile[w * PADDED + i + i / 32] = e[w];
 }
 
-// floatKey orders the sign and magnitude of a float, with NaN last and the zeros equal.
-uint64_t floatKey(const uint64_t bits, const uint64_t sign, const uint64_t infinity) {
-    const uint64_t magnitude = bits & sign - 1;
-    return magnitude > infinity ? sign + infinity + 1 : bits >= sign ? sign - magnitude : sign + magnitude;
+uint64_t signBit() { return 1ul << 8 * sizeOf(DTYPE) - 1; }
+
+uint64_t infinity() {
+    if (DTYPE == FLOAT16) return 0x7c00ul;
+    if (DTYPE == BFLOAT16) return 0x7f80ul;
+    return DTYPE == FLOAT32 ? uint64_t(INF_BITS) : 0x7ff0000000000000ul;
 }
 
+Bits inputAt(const uint item, const uint row) {
+    return loadBits(addressIn(IN, sizeOf(DTYPE), item, row), sizeOf(DTYPE));
+}
+
+// entryOf gives a float a key that is as far from the middle as its magnitude, but has all NaNs last.
 Entry entryOf(const uint item, const uint row) {
-    const uint64_t bits = packUint2x32(loadBits(addressIn(IN, sizeOf(DTYPE), item, row), sizeOf(DTYPE)));
-    const uint64_t sign = 1ul << 8 * sizeOf(DTYPE) - 1;
-    uint64_t key = DTYPE <= UINT8 ? bits : bits ^ sign;
-    if (DTYPE == FLOAT16) key = floatKey(bits, sign, 0x7c00ul);
-    if (DTYPE == BFLOAT16) key = floatKey(bits, sign, 0x7f80ul);
-    if (DTYPE == FLOAT32) key = floatKey(bits, sign, uint64_t(INF_BITS));
-    if (DTYPE == DOUBLE) key = floatKey(bits, sign, 0x7ff0000000000000ul);
+    const uint64_t bits = packUint2x32(inputAt(item, row)), middle = signBit(), magnitude = bits & middle - 1;
+    uint64_t key = DTYPE <= UINT8 ? bits : bits ^ middle;
+    if (DTYPE >= FLOAT16) key = bits >= middle ? middle - magnitude : key;
+    if (DTYPE >= FLOAT16 && magnitude > infinity()) key = middle + infinity() + 1;
     return Entry(uvec3(item, unpackUint2x32(extra(ORDER).y != 0 ? ~key : key)));
+}
+
+// valueOf undoes entryOf. It goes back to the input only for zeros and NaNs, which share keys.
+Bits valueOf(const Entry e, const uint row) {
+    const uint64_t middle = signBit(), stored = packUint2x32(uvec2(e.y, e[WORDS - 1]));
+    const uint64_t key = (extra(ORDER).y != 0 ? ~stored : stored) & 2 * middle - 1;
+    if (DTYPE < FLOAT16) return unpackUint2x32(DTYPE <= UINT8 ? key : key ^ middle);
+    if (key == middle || key > middle + infinity()) return inputAt(e.x, row);
+    return unpackUint2x32(key > middle ? key - middle : 2 * middle - key);
 }
 
 // loadEntry reads a run of the previous job.
@@ -77,7 +91,7 @@ void emit(const uint run, const uint i, const Entry e) {
         storePacket(address, ENTRY_SIZE, Packet(e.xy, e[WORDS - 1], 0));
         return;
     }
-    storeBits(addressIn(VALUES, size, i, run), size, loadBits(addressIn(IN, size, e.x, run), size));
+    storeBits(addressIn(VALUES, size, i, run), size, valueOf(e, run));
     storeBits(addressIn(INDICES, 8, i, run), 8, Bits(e.x, 0));
 }
 
@@ -146,17 +160,20 @@ void mergeRuns() {
 
     // Find how many entries of the left run come before each end of this tile.
     const uvec2 ends = min(uvec2(start, stop), length + rightLength);
-    if (t < 2) {
-        const uint at = ends[t];
-        uint low = at - min(at, rightLength), high = min(at, length);
-        while (low < high) {
-            const uint middle = low + (high - low) / 2;
-            if (precedes(loadEntry(left + 1, at - 1 - middle), loadEntry(left, middle))) high = middle;
-            else low = middle + 1;
+    // Half of the invocations serve each end, and probe at once, since every probe waits for memory.
+    const uint side = t / PROBES, at = ends[side];
+    uint low = at - min(at, rightLength), high = min(at, length);
+    if (t % PROBES == 0) cuts[side] = high;
+    for (uint range = length; range > 0; range /= PROBES) {
+        const uint gap = range / PROBES + 1, probe = low + t % PROBES * gap + gap - 1;
+        barrier();
+        if (probe < high && precedes(loadEntry(left + 1, at - 1 - probe), loadEntry(left, probe))) {
+            atomicMin(cuts[side], probe);
         }
-        cuts[t] = low;
+        barrier();
+        high = cuts[side];
+        low += (high - low) / gap * gap;
     }
-    barrier();
     const uint fromLeft = cuts[1] - cuts[0], total = ends.y - ends.x;
     [[unroll]] for (uint n = 0; n < EACH; n++) {
         const uint i = n * GROUP + t;

@@ -9,9 +9,10 @@ layout(constant_id = 7) const bool SPREAD = false; // as in pointwise.comp
 layout(constant_id = 8) const uint WIDTH = 32;     // along axis 0
 layout(constant_id = 9) const uint HEIGHT = 32;    // along axis 1
 layout(constant_id = 10) const uint PLANES = 1;    // one for each word of the staged inputs' elements
+layout(constant_id = 11) const uint PER_WORD = 1;  // elements that share one
 
 const uint AREA = WIDTH * HEIGHT;
-const uint PITCH = HEIGHT + 1; // odd, so that both orders of access are spread over the banks
+const uint PITCH = HEIGHT / PER_WORD | 1; // odd, so that both orders of access are spread over the banks
 const uint PLANE = WIDTH * PITCH;
 shared uint tiles[PLANES * PLANE];
 
@@ -41,9 +42,9 @@ void stage(const uint k, const uint size, const uint run, const uint plane) {
         if (run * GROUP > AREA && n >= AREA) break;
         const uvec2 place = uvec2(n / HEIGHT, n % HEIGHT);
         const Packet packet = loadPacket(addressAt(k, size, offsetInTile(k, place, run)), size * run);
-        [[unroll]] for (uint lane = 0; lane < run; lane++) {
-            const uint at = plane * PLANE + place.x * PITCH + place.y + lane;
-            const Bits bits = element(packet, size, lane);
+        [[unroll]] for (uint word = 0; word < run / PER_WORD; word++) {
+            const uint at = plane * PLANE + place.x * PITCH + place.y / PER_WORD + word;
+            const Bits bits = element(packet, size * PER_WORD, word);
             tiles[at] = bits.x;
             if (size == 8) tiles[at + PLANE] = bits.y;
         }
@@ -51,7 +52,9 @@ void stage(const uint k, const uint size, const uint run, const uint plane) {
 }
 
 Bits stagedLane(const uint plane, const uint size, const uint lane) {
-    const uint at = plane * PLANE + lanePlace(lane).x * PITCH + lanePlace(lane).y;
+    const uvec2 place = lanePlace(lane);
+    const uint at = plane * PLANE + place.x * PITCH + place.y / PER_WORD;
+    if (PER_WORD > 1) return Bits(bitfieldExtract(tiles[at], int(place.y % PER_WORD * size * 8), int(size * 8)), 0);
     return Bits(tiles[at], size == 8 ? tiles[at + PLANE] : 0);
 }
 

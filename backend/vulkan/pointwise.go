@@ -37,7 +37,7 @@ func (d *Device) Pointwise(job *backend.Pointwise) error {
 func (d *Device) pointwise(s *space, program *expr.Program, params []tensor.Scalar) error {
 	return s.pieces(0, d.maxItems, func(int) error {
 		if t, ok := d.tilingFor(s, program); ok {
-			return d.tiled(s, t, program, params)
+			return d.tiled(t, program, params)
 		}
 		plan := lanePlan{program: program, inputs: len(program.Outputs)}
 		plan.choose(d, s, 0, s.views[:plan.inputs])

@@ -47,12 +47,12 @@ type Device struct {
 
 // tuning holds what kernels are shaped by.
 type tuning struct {
-	traits   uint32 // see TRAITS in common.glsl
-	group    int    // the usual number of invocations in a work group
-	busy     int    // invocations that keep the device busy
-	maxSteps int    // of a loop over data in one invocation
-	maxItems int    // elements in one dispatch; below 2^31, and few enough for a watchdog
-	tileArea int    // the most elements in a tile of a transposed operand
+	traits    uint32 // see TRAITS in common.glsl
+	group     int    // the usual number of invocations in a work group
+	busy      int    // invocations that keep the device busy
+	maxSteps  int    // of a loop over data in one invocation
+	maxItems  int    // elements in one dispatch; below 2^31, and few enough for a watchdog
+	tileWords int    // of shared memory for the tiles of transposed operands
 	// Jobs of up to this many elements share pipelines whatever their layout, since building one takes far longer
 	// than they do.
 	small int
@@ -78,12 +78,12 @@ func tuningFor(info *api.Info) tuning {
 	limits := &info.Limits
 	t := tuning{
 		group: floorPow2(int(min(256, limits.Invocations, limits.GroupSize[0]))),
-		busy:  1 << 16, maxSteps: 256, maxItems: 1 << 28, tileArea: 4096,
+		busy:  1 << 16, maxSteps: 256, maxItems: 1 << 28, tileWords: 2048,
 	}
 	switch {
 	case info.Kind == api.Software:
 		// Older lavapipes end all of an invocation's loops once they have made 65535 iterations between them.
-		t.busy, t.maxSteps, t.small, t.tileArea = 1<<10, 32, 4096, 1024
+		t.busy, t.maxSteps, t.small, t.tileWords = 1<<10, 32, 4096, 1024
 	case limits.Processors > 0:
 		t.busy = 2048 * int(limits.Processors)
 	}
