@@ -73,7 +73,7 @@ func TestLongSumsStayAccurate(t *testing.T) {
 }
 
 func TestClampKeepsNaN(t *testing.T) {
-	trials(t, 10, func(t trial) {
+	trials(t, 30, func(t trial) {
 		var b expr.Builder
 		x := b.Input(tensor.Float32).Load()
 		b.Store(x.Max(x.Const(0)).Min(b.Param(tensor.Float32)), tensor.Float32)

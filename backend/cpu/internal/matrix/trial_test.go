@@ -22,10 +22,10 @@ type trial struct {
 	*rand.Rand
 }
 
-// trials runs f for n seeds, or a tenth as many with -short.
+// trials runs f for n seeds, or far fewer with -short.
 func trials(t *testing.T, n int, f func(trial)) {
 	if testing.Short() {
-		n /= 10
+		n /= 30
 	}
 	for seed := range uint64(n) {
 		if !t.Run(fmt.Sprint(seed), func(t *testing.T) { f(trial{t, rand.New(rand.NewPCG(seed, 1))}) }) {

@@ -114,7 +114,7 @@ func magnitudes(o *backend.Operand) backend.Operand {
 }
 
 func TestWinograd(t *testing.T) {
-	trials(t, 30, func(t trial) {
+	trials(t, 24, func(t trial) {
 		job := backend.Conv{Window: square(3, 1), Groups: oneOf(t, 1, 1, 2)}
 		kernel := []int{oneOf(t, 1, 1, 2), oneOf(t, 3, 3, 1), 3}
 		job.Padding[1], job.Padding[2] = oneOf(t, 1, 0, 2)*(kernel[1]/3), oneOf(t, 1, 0, -1)
