@@ -40,7 +40,7 @@ func Attention(job *backend.Attention) {
 	if a.rowCut = newCut(queries, micro.TileRows, 512); heads < 4*threads && heads%threads != 0 {
 		a.rowCut.share(threads, queryChunk)
 	}
-	c.run(threads, heads*a.rowCut.parts, a)
+	c.run(threads, heads*a.rowCut.parts, a, false)
 }
 
 // An attention is a job divided into items.

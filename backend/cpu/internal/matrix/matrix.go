@@ -47,15 +47,19 @@ func hire() *crew { return crews.Get().(*crew) }
 
 func (c *crew) dismiss() { crews.Put(c) }
 
-// run runs the items of a task.
-func (c *crew) run(threads, items int, task parallel.Task) {
+// run runs the items of a task. With forward, each thread takes them in order, since each prefetches for the next.
+func (c *crew) run(threads, items int, task parallel.Task, forward bool) {
 	for len(c.workers) < threads {
 		c.workers = append(c.workers, newWorker())
 	}
 	for _, w := range c.workers[:threads] {
 		w.leftHolds, w.rightHolds = nothing, nothing
 	}
-	parallel.Run(threads, items, task)
+	if forward {
+		parallel.RunForward(threads, items, task)
+	} else {
+		parallel.Run(threads, items, task)
+	}
 }
 
 // A worker is the scratch memory of one seat.

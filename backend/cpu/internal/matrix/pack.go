@@ -111,7 +111,7 @@ func (w *weights) eachPanel(block tensor.Block, visit func(_ *worker, panel micr
 		group, col := item/across, item%across*w.k.Width
 		p := packedIn(w.k, block, w.dtype, group, w.depth, w.cols)
 		visit(c.workers[seat], p.at(w.k, 0, col), group, col, min(w.k.Width, w.cols-col))
-	}))
+	}), true)
 }
 
 // packedIn returns the panels of one group, in a block from Pack.

@@ -71,7 +71,7 @@ func (p *planar) run(groups, channels, filters int) {
 		place := i % places.kernel * places.dilation
 		p.taps[i] += place%places.stride*size + place/places.stride*k.Size
 	}
-	p.crew.run(threads, rectangles*lines.cut.parts*places.cut.parts, p)
+	p.crew.run(threads, rectangles*lines.cut.parts*places.cut.parts, p, false)
 }
 
 // placesUnder returns how many elements of a phase lie under n outputs.

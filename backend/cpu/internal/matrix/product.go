@@ -15,7 +15,7 @@ func MatMul(job *backend.MatMul) {
 	p.orient(job)
 	p.chooseMethod()
 	threads := p.divide()
-	c.run(threads, ceilDiv(p.batch, p.together)*p.items(), p)
+	c.run(threads, ceilDiv(p.batch, p.together)*p.items(), p, p.colCut.parts > 1)
 }
 
 // A method is a way to read the right operand.

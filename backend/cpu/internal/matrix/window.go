@@ -84,7 +84,7 @@ func (w *window) run(groups, channels, cols int) {
 	w.copied = w.copied || padded && !w.clipped
 	threads := w.divide(cols)
 	w.layOut()
-	w.crew.run(threads, groups*w.items(), w)
+	w.crew.run(threads, groups*w.items(), w, w.colCut.parts > 1)
 }
 
 // divide cuts the work into items, and returns how many threads it is worth.

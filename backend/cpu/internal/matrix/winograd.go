@@ -58,7 +58,7 @@ func convolveByWinograd(c *crew, job *backend.Conv) bool {
 	g.cutBoxes(count, max(blockBytes/(16*g.colCut.longest()*k.Size), 60), shares)
 	g.layOut()
 	g.failed.Store(false)
-	c.run(threads, f.groups*g.items(), g)
+	c.run(threads, f.groups*g.items(), g, g.colCut.parts > 1)
 	return !g.failed.Load()
 }
 
