@@ -69,7 +69,7 @@ func elements[T tensor.Element](r rig, x *aten.Tensor) []T {
 // want checks x's elements exactly. NaN equals NaN.
 func want[T tensor.Element](r rig, x *aten.Tensor, values ...T) {
 	r.t.Helper()
-	same := func(a, b T) bool { return a == b || a != a && b != b } //nolint:staticcheck // a != a finds NaN
+	same := func(a, b T) bool { return a == b || a != a && b != b }
 	if got := elements[T](r, x); !slices.EqualFunc(got, values, same) {
 		r.t.Errorf("got %v, want %v", got, values)
 	}

@@ -36,7 +36,7 @@ func adaptivePool(s *Scope, self *Tensor, dims int, outputSize []int, takeMax bo
 	case !takeMax && worthSeparating(input, windows, self.Numel()):
 		separableMeans(e, p.Out, p.In)
 	default:
-		e.AdaptivePool(&p.Pool)
+		p.evenOut(e)
 	}
 	return out, indices
 }
@@ -56,6 +56,83 @@ func (p *pooler) slide(input, windows [3]int) bool {
 		}
 	}
 	return !slices.Contains(p.Stride[:], 0)
+}
+
+// adaptiveWindow returns where window i of m starts and ends among n elements.
+func adaptiveWindow(i, n, m Expr) (first, end Expr) {
+	scaled := i.Mul(n)
+	return scaled.Div(m), scaled.Add(n).Add(m).Sub(n.Const(1)).Div(m)
+}
+
+var (
+	// adaptiveTap takes a window, a tap, n, m, a stride, and whether a short window repeats its last tap
+	// or has a gap there. It gives the tap's offset.
+	adaptiveTap = lower.NewFormula(func(x []Expr) Expr {
+		first, end := adaptiveWindow(x[0], x[2], x[3])
+		at := first.Add(x[1])
+		if lower.FlagOf(x[5]) {
+			return at.Min(end.Sub(at.Const(1))).Mul(x[4])
+		}
+		return at.Lt(end).Select(at.Mul(x[4]), at.Const(nowhere))
+	})
+	sumOfThree = lower.NewFormula(func(x []Expr) Expr { return x[0].Add(x[1]).Add(x[2]) })
+	// adaptiveMean takes a sum, and then a window, n and m for each dimension.
+	adaptiveMean = lower.NewFormula(func(x []Expr) Expr {
+		mean := x[0]
+		for axis := range slices.Chunk(x[1:], 3) {
+			first, end := adaptiveWindow(axis[0], axis[1], axis[2])
+			mean = mean.Div(end.Sub(first).Cast(mean.Type()))
+		}
+		return mean
+	})
+)
+
+// evenOut serves windows of any lengths. It lays their taps side by side, each window as long
+// as the longest, for an ordinary job. Repeating a tap changes no maximum, and a gap no sum.
+func (p *pooler) evenOut(e lower.Engine) {
+	in, out, job := p.In, p.Out, backend.Pool{Max: p.Max, Divisor: 1, Out: p.Out, Indices: p.Indices}
+	sizes, along := slices.Clone(in.Sizes), func(d int) []int { return slices.Insert(make([]int, 4), 2+d, 1) }
+	for d := range 3 {
+		n, m := in.Sizes[2+d], out.Sizes[2+d]
+		taps := (n-1)/m + 1
+		if n%m > 1 && m%n != 0 {
+			taps++
+		}
+		job.Kernel[d], job.Stride[d], job.Dilation[d], sizes[2+d] = taps, taps, 1, m*taps
+	}
+	// offsets returns the offset of each tap of a plane that has the given strides.
+	offsets := func(strides []int) *Tensor {
+		var axes [3]lower.Arg
+		for d := range axes {
+			n, m := in.Sizes[2+d], out.Sizes[2+d]
+			axes[d] = lower.In(e.MapNew(adaptiveTap, tensor.Int64, []int{m, job.Kernel[d]}, nil,
+				lower.Index(0, []int{1, 0}), lower.Index(0, []int{0, 1}),
+				lower.Int(n), lower.Int(m), lower.Int(strides[d]), lower.Flag(p.Max))).Strided(along(d)[2:])
+		}
+		return e.MapNew(sumOfThree, tensor.Int64, sizes[2:], nil, axes[:]...)
+	}
+	var strides []int
+	if in.Strides[1] == 1 {
+		strides = formatStrides(sizes, tensor.ChannelsLast3D)
+	}
+	dtype := in.DType
+	if !p.Max {
+		dtype = dtype.Wide()
+		job.Out = e.Temp(dtype, out.Sizes...)
+	}
+	job.In = e.Operand(e.MapNew(atOffsets, dtype, sizes, strides,
+		lower.From(in).Table([]int{in.Strides[0], in.Strides[1], 0, 0, 0}), lower.In(offsets(in.Strides[2:]))))
+	e.Run(&job)
+	if p.Max {
+		positions := lower.In(offsets(tensor.AppendStrides(nil, in.Sizes[2:]))).Table(make([]int, 5))
+		e.MapTo(atOffsets, []backend.Operand{p.Indices}, positions, lower.At(&p.Indices))
+		return
+	}
+	args := []lower.Arg{lower.At(&job.Out)}
+	for d := range 3 {
+		args = append(args, lower.Index(0, along(d)), lower.Int(in.Sizes[2+d]), lower.Int(out.Sizes[2+d]))
+	}
+	e.MapTo(adaptiveMean, []backend.Operand{out}, args...)
 }
 
 // worthSeparating reports whether an input of numel elements pays for the jobs of [separableMeans].

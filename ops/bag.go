@@ -39,16 +39,10 @@ func boundsOfBags(s *Scope, offsets *Tensor, n int) (starts, lengths *Tensor) {
 	return starts, lengths
 }
 
-// bagTerm takes tables of rows, of their offsets, and of the bags' starts and lengths; then a bag,
-// a place in it, and optionally a table of weights. Past the bag's end it gives 0.
-var bagTerm = lower.NewFormula(func(x []Expr) Expr {
-	rows, offsets, bag, place, weights := x[0].Input(), x[1].Input(), x[4], x[5], x[6]
-	at, inside := x[2].Input().Gather(bag).Add(place), place.Lt(x[3].Input().Gather(bag))
-	term := rows.Gather(inside.Select(offsets.Gather(at), at.Const(nowhere)))
-	if weights.Valid() {
-		return term.Mul(inside.Select(weights.Input().Gather(at), term.Const(0)))
-	}
-	return term
+// inBag takes a table with a value for each index; a bag's start and length, and a place in it; and what to give past its end.
+var inBag = lower.NewFormula(func(x []Expr) Expr {
+	start, length, place := x[1], x[2], x[3]
+	return place.Lt(length).Select(x[0].Input().Gather(start.Add(place)), x[4])
 })
 
 // evenBagSums sums the rows of each bag in one reduction, as long as the longest bag, with no copy of the rows.
@@ -64,15 +58,19 @@ func evenBagSums(s *Scope, weight, rowOffsets, starts, lengths, perSampleWeights
 		return nil
 	}
 	r := reduction{s: s, e: on(s, weight), sizes: []int{bags, int(longest.Int()), weight.Size(1)}, dims: 1 << 1}
-	fixed := []int{0, 0, 0}
-	var weights lower.Arg
-	if perSampleWeights != nil {
-		weights = lower.In(contiguous(s, perSampleWeights, tensor.Contiguous)).Table(fixed)
+	byPlace := func(perIndex *Tensor, past Scalar) lower.Arg {
+		if perIndex == nil {
+			return lower.Arg{}
+		}
+		perBag := []int{1, 0, 0}
+		return lower.In(r.e.MapNew(inBag, perIndex.DType(), []int{bags, r.sizes[1], 1}, nil,
+			lower.In(contiguous(s, perIndex, tensor.Contiguous)).Table([]int{0, 0, 0}),
+			lower.In(starts).Strided(perBag), lower.In(lengths).Strided(perBag),
+			lower.Index(0, []int{0, 1, 0}), lower.Scalar(past, perIndex.DType())))
 	}
-	return r.fold(weight.DType(), folding{op: backend.Sum, terms: bagTerm, dtype: weight.DType().Wide()},
-		lower.In(weight).Table([]int{0, 0, weight.Stride(1)}), lower.In(rowOffsets).Table(fixed),
-		lower.In(starts).Table(fixed), lower.In(lengths).Table(fixed),
-		lower.Index(0, []int{1, 0, 0}), lower.Index(0, []int{0, 1, 0}), weights)
+	return r.fold(weight.DType(), folding{op: backend.Sum, terms: weightedRow, dtype: weight.DType().Wide()},
+		lower.In(weight).Table([]int{0, 0, weight.Stride(1)}),
+		byPlace(rowOffsets, tensor.IntScalar(nowhere)), byPlace(perSampleWeights, zeroScalar))
 }
 
 // bagMembers takes an index, how many bags start by it, the number of bags and the padding index.

@@ -164,9 +164,9 @@ var fromDotProducts = lower.NewFormula(func(x []Expr) Expr {
 // euclideanDistances is cdist for p = 2, by way of |a - b|² = |a|² + |b|² - 2ab.
 func euclideanDistances(s *Scope, x1, x2 *Tensor) *Tensor {
 	e, dtype, columns := on(s, x1), x1.DType(), transposeLast(s, x2)
-	squares := func(x *Tensor, dim int) lower.Arg {
+	squares := func(x *Tensor, dim int) backend.Operand {
 		f := folding{op: backend.Sum, terms: times, dtype: dtype.Wide()}
-		return lower.In(reductionOf(s, x, []int{dim}, true).fold(f.dtype, f, lower.In(x), lower.In(x)))
+		return e.Operand(reductionOf(s, x, []int{dim}, true).fold(f.dtype, f, lower.In(x), lower.In(x)))
 	}
 	batch := broadcastSizes("x2", sizesOf(x1)[:x1.Dim()-2], sizesOf(x2)[:x2.Dim()-2])
 	batched := func(x *Tensor) backend.Operand {
@@ -174,7 +174,8 @@ func euclideanDistances(s *Scope, x1, x2 *Tensor) *Tensor {
 	}
 	out := e.Empty(dtype, slices.Concat(batch, []int{x1.Size(-2), x2.Size(-2)}), nil)
 	job := backend.MatMul{A: batched(x1), B: batched(columns), Out: e.Operand(out)}
-	job.Epilogue = e.Epilogue(fromDotProducts, dtype, job.Out, squares(x1, -1), squares(columns, -2))
+	e.SetEpilogue(&job, new(lower.EpilogueRoom), fromDotProducts, dtype,
+		lower.From(lower.Expand(squares(x1, -1), job.Out.Sizes)), lower.From(lower.Expand(squares(columns, -2), job.Out.Sizes)))
 	e.Run(&job)
 	return out
 }

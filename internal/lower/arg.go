@@ -51,11 +51,14 @@ func In(t *tensor.Tensor) Arg {
 }
 
 // From is like [In], for an operand.
-func From(o backend.Operand) Arg {
+func From(o backend.Operand) Arg { return At(&o) }
+
+// At is like [From], and reads o each time that the argument is used, so a loop can move it.
+func At(o *backend.Operand) Arg {
 	if !o.Present() {
 		return Arg{}
 	}
-	return Arg{source: unsafe.Pointer(&o), tag: inputArg | fromOperand | tag(o.DType)<<dtypeShift}
+	return Arg{source: unsafe.Pointer(o), tag: inputArg | fromOperand | tag(o.DType)<<dtypeShift}
 }
 
 // Strided gives an [In] or a [From] its stride along each of the job's dimensions, in place of broadcasting.

@@ -1,19 +1,9 @@
 package lower
 
 import (
-	"unsafe"
-
 	"github.com/aten/aten/backend"
 	"github.com/aten/aten/tensor"
 )
-
-// At is like [From], and reads o each time that the argument is used, so a loop can move it.
-func At(o *backend.Operand) Arg {
-	if !o.Present() {
-		return Arg{}
-	}
-	return Arg{source: unsafe.Pointer(o), tag: inputArg | fromOperand | tag(o.DType)<<dtypeShift}
-}
 
 // An EpilogueRoom holds the inputs and the scalars of a short epilogue.
 type EpilogueRoom struct {

@@ -10,7 +10,7 @@ import (
 )
 
 // Pooling is a reduction over [N, C, OD, OH, OW, KD, KH, KW] that gathers each tap. Small tables,
-// one for each spatial dimension, say where the taps are, so the windows need not be alike.
+// one for each spatial dimension, say where the taps are.
 
 // A poolAxis has the windows along one dimension.
 type poolAxis struct {
@@ -29,11 +29,6 @@ var (
 		end := start.Add(reach)
 		count := end.Min(size.Add(padding)).Sub(start.Max(padding.Neg()))
 		return []expr.Expr{first, end.Min(size), count.Max(count.Const(0))}
-	})
-	adaptiveWindows = NewFormulas(func(x []expr.Expr) []expr.Expr {
-		scaled, size, windows := x[0], x[1], x[2]
-		first, end := scaled.Div(windows), scaled.Add(size).Add(windows).Sub(size.Const(1)).Div(windows)
-		return []expr.Expr{first, end, end.Sub(first)}
 	})
 	tapOffset = NewFormula(func(x []expr.Expr) expr.Expr {
 		at, end, unit := x[0].Add(x[1]), x[2], x[3]
@@ -59,21 +54,6 @@ func (e Engine) PoolByTables(job *backend.Pool) {
 		axes[d] = e.newPoolAxis(job.Out.Sizes[2+d], min(job.Kernel[d], (size-1)/step+1), step, slidingWindows,
 			Index(-job.Padding[d], []int{job.Stride[d]}),
 			Int((job.Kernel[d]-1)*step+1), Int(step), Int(size), Int(counted))
-	}
-	e.poolOver(job, axes)
-}
-
-// AdaptivePool runs job with other windows than its own. Where the input has size n and the output
-// size m, window i goes from i*n/m, rounded down, up to (i+1)*n/m, rounded up.
-func (e Engine) AdaptivePool(job *backend.Pool) {
-	var axes [3]poolAxis
-	for d := range axes {
-		n, m := job.In.Sizes[2+d], job.Out.Sizes[2+d]
-		taps := (n-1)/m + 1
-		if n%m > 1 && m%n != 0 {
-			taps++
-		}
-		axes[d] = e.newPoolAxis(m, taps, 1, adaptiveWindows, Index(0, []int{n}), Int(n), Int(m))
 	}
 	e.poolOver(job, axes)
 }

@@ -109,15 +109,6 @@ func (e Engine) Bind(f *Formula, sizes []int, out tensor.DType, args ...Arg) bac
 	return m
 }
 
-// Epilogue is like [Engine.Bind] for the epilogue of a job that writes out. The formula's first
-// value is the job's result, which has the wide type of dtype; args are the others.
-func (e Engine) Epilogue(f *Formula, dtype tensor.DType, out backend.Operand, args ...Arg) backend.Epilogue {
-	result := From(backend.Operand{DType: dtype.Wide()})
-	m := e.Bind(f, out.Sizes, out.DType, append([]Arg{result}, args...)...)
-	m.In[0] = backend.Operand{}
-	return m
-}
-
 // bind sets m's inputs and scalars. Their strides may be scratch memory.
 func (e Engine) bind(m *backend.Map, sizes []int, args []Arg) {
 	m.In, m.Params = slices.Grow(m.In[:0], len(m.Program.Inputs))[:len(m.Program.Inputs)], m.Params[:0]
