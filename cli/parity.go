@@ -68,7 +68,7 @@ A file of waivers is a JSON list. Without a tolerance, the calls are expected to
 		var report *parity.Report
 		switch ctx := cmd.Context(); {
 		case f.journal != "":
-			return runJournaled(ctx, *device, o, f.journal)
+			return runJournaled(ctx, *device, o, f.journal, cmd.ErrOrStderr())
 		case ctx.Value(ownProcess{}) != nil:
 			report, err = supervise(ctx, *device, o, cmd.ErrOrStderr())
 		default:

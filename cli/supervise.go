@@ -9,8 +9,11 @@ import (
 	"maps"
 	"os"
 	"os/exec"
+	"os/signal"
 	"slices"
 	"strings"
+	"syscall"
+	"time"
 
 	"github.com/aten/aten/parity"
 	"github.com/aten/aten/replay"
@@ -21,6 +24,9 @@ import (
 
 // journalFlag names the journal, and makes the command the child.
 const journalFlag = "journal"
+
+// progressPeriod is how often a long run says how far it is.
+const progressPeriod = 15 * time.Second
 
 // An entry has one field set.
 type entry struct {
@@ -41,7 +47,7 @@ type task struct {
 type started struct{ Op, ID, Call, Device string }
 
 // runJournaled is the child.
-func runJournaled(ctx context.Context, device string, o parity.Options, journal string) error {
+func runJournaled(ctx context.Context, device string, o parity.Options, journal string, stderr io.Writer) error {
 	file, err := os.OpenFile(journal, os.O_RDWR|os.O_APPEND, 0)
 	if err != nil {
 		return err
@@ -61,7 +67,14 @@ func runJournaled(ctx context.Context, device string, o parity.Options, journal 
 		}
 		write(entry{Starting: &started{op, c.ID, c.String(), device}})
 	}
-	o.Finished = func(r *parity.Result) { write(entry{Finished: r}) }
+	finished, failing, shown := 0, 0, time.Now()
+	o.Finished = func(r *parity.Result) {
+		write(entry{Finished: r})
+		if finished, failing = finished+1, failing+min(r.Failed, 1); time.Since(shown) > progressPeriod {
+			fmt.Fprintf(stderr, "aten: checked %d of %d operators, %d failing\n", finished, len(o.Only), failing)
+			shown = time.Now()
+		}
+	}
 	if _, err := parity.Run(ctx, device, o); err != nil {
 		write(entry{Error: err.Error()})
 	}
@@ -75,6 +88,8 @@ func supervise(ctx context.Context, device string, o parity.Options, stderr io.W
 	if err != nil {
 		return nil, err
 	}
+	ctx, stop := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM) // so that no child or journal is left behind
+	defer stop()
 	s := &supervisor{options: o, stderr: stderr, results: map[string]*parity.Result{}}
 	if _, err := s.check(ctx, names, o.Workers); err != nil {
 		return nil, err
@@ -184,7 +199,7 @@ func (s *supervisor) runChild(ctx context.Context, todo *task) (unfinished []sta
 			if crash == nil && !ended {
 				crash = errors.New("exit status 0")
 			}
-			return slices.Collect(maps.Values(last)), crash, ctx.Err()
+			return slices.Collect(maps.Values(last)), crash, context.Cause(ctx)
 		case e.Ended:
 			ended = true
 		case e.Error != "":

@@ -8,98 +8,107 @@ import (
 	"github.com/aten/aten/tensor"
 )
 
-// Detour is the fallback for a whole call: it copies the arguments to the CPU, calls the operator
-// there, writes back what the schema marks as written, and moves the results to the device.
+// Detour is the fallback for a whole call: it copies the arguments to the CPU, calls the
+// operator there, writes back those that it writes, and moves the results to the device.
 func Detour(c *dispatch.Call) error {
 	if err := c.UseFallback(func() string { return fmt.Sprintf("%v has no kernel for this call", c.Device) }); err != nil {
 		return err
 	}
-	device := Open(c, c.Device)
-	copies := Replicate(c, Open(c, tensor.CPU).pool)
-	results, err := c.Context().Unwrapped(c.Op, copies.Args)
+	device, cpu := Open(c, c.Device), Open(c, tensor.CPU)
+	storages := reach(c, make([]replica, 0, 4))
+	for i := range storages {
+		s := &storages[i]
+		s.copy = cpu.Empty(tensor.Uint8, []int{s.len()}, nil)
+		Check(tensor.CopyStorage(s.copy, 0, s.original, s.from, s.len()))
+	}
+
+	args := append(make([]dispatch.Value, 0, 12), c.Args...)
+	for i, v := range args {
+		switch {
+		case v.Kind() == dispatch.KindTensor || v.Kind() == dispatch.KindTensors:
+			args[i] = v.MapTensors(func(t *tensor.Tensor) *tensor.Tensor { return c.Context().Adopt(storages.toCPU(t)) })
+		case v.Kind() == dispatch.KindDevice && v.Device() == c.Device:
+			args[i] = dispatch.Device(tensor.CPU)
+		case v.Kind() == dispatch.KindDevice:
+			device = Open(c, v.Device())
+		}
+	}
+	results, err := c.Context().Unwrapped(c.Op, args)
 	if err != nil {
 		return err
 	}
-	copies.writeBack()
+
+	for i, v := range c.Args {
+		if !writes(c, i) {
+			continue
+		}
+		if v.Tensor() != nil {
+			storages.writeBack(v.Tensor(), args[i].Tensor())
+		}
+		for j, t := range v.Tensors() {
+			if t != nil {
+				storages.writeBack(t, args[i].Tensors()[j])
+			}
+		}
+	}
 	for i, r := range results {
 		if !c.Op.Schema().Returns[i].Written {
 			c.Results[i] = r.MapTensors(func(t *tensor.Tensor) *tensor.Tensor {
-				return c.Context().Adopt(copies.bringBack(t, device.pool))
+				return c.Context().Adopt(storages.fromCPU(t, device.pool))
 			})
 		}
 	}
 	return nil
 }
 
-// Replicas are the arguments of a call, copied to another device with their aliasing intact.
-type Replicas struct {
-	Args     []dispatch.Value
-	storages []replicaStorage
-	written  []replica
+// writes reports whether c may write argument i. Norms update their
+// running statistics in training, although PyTorch's schemas do not mark them.
+func writes(c *dispatch.Call, i int) bool {
+	schema := c.Op.Schema()
+	if a := &schema.Args[i]; a.Written || a.Name != "running_mean" && a.Name != "running_var" {
+		return a.Written
+	}
+	training := max(schema.Index("training"), schema.Index("use_input_stats"))
+	return training >= 0 && c.Args[training].Bool()
 }
 
-// A replicaStorage is a copy of the part of a storage that the arguments reach.
-type replicaStorage struct {
+// A replica is a copy, on the CPU, of the part of one storage that the arguments reach.
+type replica struct {
 	span
 	original, copy *tensor.Tensor // a view of each
 }
 
-type replica struct {
-	original, copy *tensor.Tensor
-	from           int // where the copy's storage starts in the original's, in bytes
-}
+// replicas keep the aliasing of arguments: those that share a storage share its replica.
+type replicas []replica
 
-// Replicate copies the arguments of c to pool, and makes the call's own device name that pool's. c owns the copies.
-func Replicate(c *dispatch.Call, pool *tensor.Pool) *Replicas {
-	r := &Replicas{Args: make([]dispatch.Value, len(c.Args))}
-	schema := c.Op.Schema()
+// reach appends a replica, not yet copied, for each storage among the arguments.
+func reach(c *dispatch.Call, list replicas) replicas {
 	for i, v := range c.Args {
+		a := &c.Op.Schema().Args[i]
 		for t := range v.EachTensor {
-			// An operator may look past a view's extent if it can resize it, or return another view.
-			r.storageOf(t).cover(t, schema.Args[i].Alias != "" && (!schema.Args[i].Written || t.Numel() == 0))
-		}
-	}
-	for i := range r.storages {
-		s := &r.storages[i]
-		s.copy = On(c, pool).Empty(tensor.Uint8, []int{s.len()}, nil)
-		Check(tensor.CopyStorage(s.copy, 0, s.original, s.from, s.len()))
-	}
-	for i, v := range c.Args {
-		if v.Kind() == dispatch.KindDevice && v.Device() == c.Device || v.IsNone() && c.Pool == nil && schema.Args[i].Type.Kind() == dispatch.KindDevice {
-			v = dispatch.Device(pool.Device())
-		}
-		r.Args[i] = v.MapTensors(func(t *tensor.Tensor) *tensor.Tensor {
-			s := r.storageOf(t)
-			sizes, strides, offset := t.Layout()
-			copied := must(s.copy.ViewAs(t.DType(), sizes, strides, offset-s.from/t.DType().Size()))
-			if schema.Args[i].Written {
-				r.written = append(r.written, replica{t, copied, s.from})
+			r := list.of(t)
+			if r == nil {
+				list = append(list, replica{span: noSpan, original: t})
+				r = &list[len(list)-1]
 			}
-			return c.Context().Adopt(copied)
-		})
-	}
-	return r
-}
-
-func (r *Replicas) storageOf(t *tensor.Tensor) *replicaStorage {
-	for i := range r.storages {
-		if r.storages[i].original.SharesStorage(t) {
-			return &r.storages[i]
+			// An operator may look past a view's extent if it can resize it, or return another view.
+			if offset, n := extentOf(t); a.Alias != "" && (!a.Written || n == 0) {
+				r.add(0, t.StorageSize())
+			} else {
+				r.add(min(offset, t.StorageSize()), n)
+			}
 		}
 	}
-	r.storages = append(r.storages, replicaStorage{span: noSpan, original: t})
-	return &r.storages[len(r.storages)-1]
+	return list
 }
 
-func (s *replicaStorage) cover(t *tensor.Tensor, whole bool) {
-	switch offset, n := extentOf(t); {
-	case whole:
-		s.add(0, t.StorageSize())
-	case n == 0:
-		s.add(min(offset, t.StorageSize()), 0)
-	default:
-		s.add(offset, n)
+func (list replicas) of(t *tensor.Tensor) *replica {
+	for i := range list {
+		if list[i].original.SharesStorage(t) {
+			return &list[i]
+		}
 	}
+	return nil
 }
 
 // extentOf returns the range of bytes in its storage that t reaches.
@@ -108,26 +117,32 @@ func extentOf(t *tensor.Tensor) (offset, n int) {
 	return first * t.DType().Size(), tensor.Span(sizes, strides) * t.DType().Size()
 }
 
-// writeBack gives each written argument the layout and the elements of its copy.
-func (r *Replicas) writeBack() {
-	for _, w := range r.written {
-		sizes, strides, offset := w.copy.Layout()
-		offset += w.from / w.copy.DType().Size()
-		if oldSizes, oldStrides, oldOffset := w.original.Layout(); offset != oldOffset ||
-			!slices.Equal(sizes, oldSizes) || !slices.Equal(strides, oldStrides) {
-			Check(w.original.Resize(sizes, strides, offset))
-		}
-		from, n := extentOf(w.copy)
-		Check(tensor.CopyStorage(w.original, w.from+from, w.copy, from, n))
-	}
+// toCPU returns the view of t's replica that stands for t.
+func (list replicas) toCPU(t *tensor.Tensor) *tensor.Tensor {
+	r := list.of(t)
+	sizes, strides, offset := t.Layout()
+	return must(r.copy.ViewAs(t.DType(), sizes, strides, offset-r.from/t.DType().Size()))
 }
 
-// bringBack returns a result on the arguments' device: as a view of an argument if it is one of its copy.
-func (r *Replicas) bringBack(t *tensor.Tensor, pool *tensor.Pool) *tensor.Tensor {
-	for _, s := range r.storages {
-		if s.copy.SharesStorage(t) {
+// writeBack gives a written argument the layout and the elements of the view that stood for it.
+func (list replicas) writeBack(t, copied *tensor.Tensor) {
+	r := list.of(t)
+	sizes, strides, offset := copied.Layout()
+	offset += r.from / t.DType().Size()
+	if oldSizes, oldStrides, oldOffset := t.Layout(); offset != oldOffset ||
+		!slices.Equal(sizes, oldSizes) || !slices.Equal(strides, oldStrides) {
+		Check(t.Resize(sizes, strides, offset))
+	}
+	from, n := extentOf(copied)
+	Check(tensor.CopyStorage(t, r.from+from, copied, from, n))
+}
+
+// fromCPU returns a result on a device: as a view of an argument if it is one of that argument's replica.
+func (list replicas) fromCPU(t *tensor.Tensor, pool *tensor.Pool) *tensor.Tensor {
+	for _, r := range list {
+		if r.copy.SharesStorage(t) && r.original.Pool() == pool {
 			sizes, strides, offset := t.Layout()
-			return must(s.original.ViewAs(t.DType(), sizes, strides, offset+s.from/t.DType().Size()))
+			return must(r.original.ViewAs(t.DType(), sizes, strides, offset+r.from/t.DType().Size()))
 		}
 	}
 	return must(pool.Mirror(t))

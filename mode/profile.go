@@ -1,0 +1,183 @@
+package mode
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"io"
+	"maps"
+	"slices"
+	"sync"
+	"text/tabwriter"
+	"time"
+
+	"github.com/aten/aten/backend"
+	"github.com/aten/aten/dispatch"
+)
+
+// MaxEvents is how many calls a trace holds. Later ones count only in the table.
+const MaxEvents = 1 << 18
+
+// A Profiler measures calls. It waits for the device before and after each, so that queued work is
+// charged to the call that queued it. The zero Profiler is ready to use, by any number of scopes at once.
+type Profiler struct {
+	// NoWait leaves out those waits. Times are then the host's alone.
+	NoWait bool
+
+	mu      sync.Mutex
+	rows    map[string]Row
+	running map[*dispatch.Call]*span
+	lanes   []bool // which of the trace's threads have a call running
+	epoch   time.Time
+	events  []event
+}
+
+// A Row is the total for one overload.
+type Row struct {
+	Op    string
+	Calls int
+	// Total is the time in the calls, and Self is what remains without the calls that they made.
+	Total, Self time.Duration
+	// Bytes is the size of the tensors among the arguments and the results.
+	Bytes int
+	// Fallbacks counts uses of the CPU fallback, other than by inner calls.
+	Fallbacks int
+}
+
+// A span is a running call, with the totals of its inner calls.
+type span struct {
+	lane      int
+	inner     time.Duration
+	fallbacks int
+}
+
+// An event is a call in Chrome's trace format, which counts in microseconds.
+type event struct {
+	Name     string    `json:"name"`
+	Category string    `json:"cat"`
+	Phase    string    `json:"ph"`
+	Start    float64   `json:"ts"`
+	Duration float64   `json:"dur"`
+	Process  int       `json:"pid"`
+	Thread   int       `json:"tid"`
+	Args     eventArgs `json:"args"`
+}
+
+type eventArgs struct {
+	Arguments string `json:"arguments"`
+	Fallbacks int    `json:"fallbacks,omitzero"`
+	Error     string `json:"error,omitzero"`
+}
+
+// Mode is the mode that measures.
+func (p *Profiler) Mode(c *dispatch.Call) error {
+	if err := p.wait(c); err != nil {
+		return err
+	}
+	e := event{Name: c.Op.Name(), Category: c.Device.String(), Phase: "X", Process: 1, Args: eventArgs{Arguments: arguments(c)}}
+	row := Row{Op: e.Name, Calls: 1, Bytes: size(c.Args), Fallbacks: -c.Context().Fallbacks()}
+	p.enter(c)
+	start := time.Now()
+	err := cmp.Or(c.Proceed(), p.wait(c))
+	row.Total = time.Since(start)
+	row.Fallbacks += c.Context().Fallbacks()
+	if err != nil {
+		e.Args.Error = err.Error()
+	} else {
+		row.Bytes += size(c.Results)
+	}
+	p.leave(c, row, e, start)
+	return err
+}
+
+func (p *Profiler) wait(c *dispatch.Call) error {
+	if p.NoWait {
+		return nil
+	}
+	pool, err := backend.Open(c.Device)
+	if err != nil {
+		return err
+	}
+	return backend.DeviceOf(pool).Synchronize()
+}
+
+func size(values []dispatch.Value) (bytes int) {
+	for _, v := range values {
+		for t := range v.EachTensor {
+			bytes += t.Numel() * t.DType().Size()
+		}
+	}
+	return bytes
+}
+
+func (p *Profiler) enter(c *dispatch.Call) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.rows == nil {
+		p.rows, p.running, p.epoch = map[string]Row{}, map[*dispatch.Call]*span{}, time.Now()
+	}
+	s := new(span)
+	if outer := p.running[c.Outer()]; outer != nil {
+		s.lane = outer.lane
+	} else if s.lane = slices.Index(p.lanes, false); s.lane < 0 {
+		s.lane, p.lanes = len(p.lanes), append(p.lanes, true)
+	}
+	p.running[c], p.lanes[s.lane] = s, true
+}
+
+// leave adds a finished call, whose row and event so far include its inner calls.
+func (p *Profiler) leave(c *dispatch.Call, row Row, e event, start time.Time) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	s := p.running[c]
+	delete(p.running, c)
+	if outer := p.running[c.Outer()]; outer != nil {
+		outer.inner += row.Total
+		outer.fallbacks += row.Fallbacks
+	} else {
+		p.lanes[s.lane] = false
+	}
+	sum, fallbacks := p.rows[row.Op], row.Fallbacks-s.fallbacks
+	p.rows[row.Op] = Row{
+		Op: row.Op, Calls: sum.Calls + 1, Total: sum.Total + row.Total, Self: sum.Self + row.Total - s.inner,
+		Bytes: sum.Bytes + row.Bytes, Fallbacks: sum.Fallbacks + fallbacks,
+	}
+	if len(p.events) < MaxEvents {
+		e.Start, e.Duration = microseconds(start.Sub(p.epoch)), microseconds(row.Total)
+		e.Thread, e.Args.Fallbacks = s.lane+1, fallbacks
+		p.events = append(p.events, e)
+	}
+}
+
+func microseconds(d time.Duration) float64 { return float64(d) / float64(time.Microsecond) }
+
+// Rows returns the totals so far, by falling Self time.
+func (p *Profiler) Rows() []Row {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return slices.SortedFunc(maps.Values(p.rows), func(a, b Row) int { return cmp.Or(cmp.Compare(b.Self, a.Self), cmp.Compare(a.Op, b.Op)) })
+}
+
+// WriteTable writes the rows for people to read.
+func (p *Profiler) WriteTable(w io.Writer) error {
+	rows, all := p.Rows(), time.Duration(0)
+	for _, r := range rows {
+		all += r.Self
+	}
+	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
+	fmt.Fprintln(table, "OPERATOR\tCALLS\tSELF\tSHARE\tTOTAL\tBYTES\tFALLBACKS")
+	for _, r := range rows {
+		fmt.Fprintf(table, "%s\t%d\t%v\t%.1f%%\t%v\t%d\t%d\n",
+			r.Op, r.Calls, r.Self, 100*float64(r.Self)/float64(max(all, 1)), r.Total, r.Bytes, r.Fallbacks)
+	}
+	return table.Flush()
+}
+
+// WriteTrace writes the calls in Chrome's JSON trace format, which Perfetto opens.
+func (p *Profiler) WriteTrace(w io.Writer) error {
+	p.mu.Lock()
+	events := append([]event{}, p.events...)
+	p.mu.Unlock()
+	slices.SortStableFunc(events, func(a, b event) int { return cmp.Compare(a.Start, b.Start) })
+	return json.NewEncoder(w).Encode(map[string][]event{"traceEvents": events})
+}
