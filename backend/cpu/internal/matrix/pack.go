@@ -83,8 +83,8 @@ func weightsOf(job backend.Job) (weights, bool) {
 	case *backend.MatMul:
 		b := &job.B
 		p := plane{len(b.Sizes) - 2, len(b.Sizes) - 1}
-		w := weights{k: micro.For(b.DType), groups: 1, depth: b.Sizes[p.rows], cols: b.Sizes[p.cols]}
-		w.matrix = p.of(b, nil)
+		w := weights{groups: 1, depth: b.Sizes[p.rows], cols: b.Sizes[p.cols]}
+		w.k, w.matrix = micro.ForColumns(b.DType, w.cols), p.of(b, nil)
 		if w.paired = pairable(w.k, w.depth); w.paired {
 			w.matrix, w.depth = pairsOf(w.matrix), w.depth/2
 		}
@@ -92,7 +92,7 @@ func weightsOf(job backend.Job) (weights, bool) {
 		return w, b.DType.IsFloat() && tensor.Span(b.Sizes[:p.rows], b.Strides[:p.rows]) == 1
 	case *backend.Conv:
 		f, dtype := filterOf(job), job.Weight.DType
-		w := weights{k: micro.For(dtype), filter: &f}
+		w := weights{k: micro.ForColumns(dtype, f.cols), filter: &f}
 		w.dtype, w.groups, w.depth, w.cols = f.dtype(), f.groups, f.depth(), f.cols
 		var slider window
 		slider.initConv(nil, job)

@@ -119,6 +119,7 @@ func (w *worker) sweep(b *panels, row, col int, first, last bool) {
 	left, depth := t.A, len(t.Taps)*t.Depth
 
 	// The panels that come next are fetched while these are in use, a share for each row.
+	// With few rows the panels stream by, and the hardware's prefetching does better alone.
 	nextRow, nextCol := row+depth, col
 	if nextRow == b.depth {
 		nextRow, nextCol = 0, col+s.cols
@@ -132,7 +133,7 @@ func (w *worker) sweep(b *panels, row, col int, first, last bool) {
 			t.Cols, t.B, t.BStep = min(k.Width, s.cols-t.Col), panel.Data, panel.Row
 			if t.Mode != micro.Product {
 				t.A = unsafe.Add(left, t.Col*k.Size)
-			} else if b.cold && nextCol+t.Col < b.cols {
+			} else if b.cold && s.rows > fewRows && nextCol+t.Col < b.cols {
 				next := b.at(k, nextRow, nextCol+t.Col)
 				t.AheadStep = min(ceilDiv(next.Row, ceilDiv(s.rows, micro.TileRows)), cacheLine)
 				t.Ahead = uintptr(next.Data) + uintptr(t.Row/micro.TileRows*depth*t.AheadStep)

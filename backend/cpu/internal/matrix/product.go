@@ -62,7 +62,7 @@ func (p *product) orient(job *backend.MatMul) {
 		p.a, p.b, rows, cols, m, n = p.b, p.a, cols, rows, n, m
 	}
 	p.aPlane, p.bPlane = plane{rows, cols}, plane{rows, cols}
-	p.init(micro.For(job.A.DType), out, &job.Epilogue, plane{rows, cols})
+	p.init(micro.ForColumns(job.A.DType, n), out, &job.Epilogue, plane{rows, cols})
 
 	for d := len(p.batchSizes) - 1; d >= 0; d-- {
 		if size := p.batchSizes[d]; size > 1 {

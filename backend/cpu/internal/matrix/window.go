@@ -62,7 +62,7 @@ func (w *window) init(
 			rows = dim
 		}
 	}
-	w.target.init(micro.For(in.DType), out, epilogue, plane{rows, 1})
+	w.target.init(micro.ForColumns(in.DType, w.filter.cols), out, epilogue, plane{rows, 1})
 	if w.dtype = w.k.DType; w.filter.paired {
 		w.dtype = in.DType
 	}

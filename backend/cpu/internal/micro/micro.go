@@ -7,6 +7,7 @@ package micro
 
 import (
 	"math"
+	"math/bits"
 	"unsafe"
 
 	half "github.com/x448/float16"
@@ -30,7 +31,7 @@ type Kernels struct {
 	set isa.Set
 }
 
-var kernels = func() (table [isa.NumSets][tensor.Float64 + 1]Kernels) {
+var kernels = func() (table [isa.NumSets][tensor.Float64 + 1][2]Kernels) {
 	for set := range isa.NumSets {
 		for _, dtype := range tensor.DTypes() {
 			wide := dtype.Wide()
@@ -43,14 +44,26 @@ var kernels = func() (table [isa.NumSets][tensor.Float64 + 1]Kernels) {
 				// Intel's processors, known here by AMX, are no faster at this than at widening.
 				k.HasPairs = dtype == tensor.BFloat16 && cpu.X86.HasAVX512BF16 && !cpu.X86.HasAMXBF16
 			}
-			table[set][dtype] = k
+			table[set][dtype][0] = k
+			k.Width = min(k.Width, 3*k.Lanes)
+			table[set][dtype][1] = k
 		}
 	}
 	return table
 }()
 
 // For returns the kernels for the wide type of dtype, which is not Bool.
-func For(dtype tensor.DType) *Kernels { return &kernels[isa.Current()][dtype] }
+func For(dtype tensor.DType) *Kernels { return &kernels[isa.Current()][dtype][0] }
+
+// ForColumns is like [For], but makes the tiles narrower if so many columns then fill an even number of them.
+func ForColumns(dtype tensor.DType, cols int) *Kernels {
+	both := &kernels[isa.Current()][dtype]
+	vectors := (cols + both[0].Lanes - 1) >> bits.TrailingZeros(uint(both[0].Lanes))
+	if vectors%6 == 0 && vectors%8 != 0 && vectors < 64 && isa.Current() == isa.AVX512 {
+		return &both[1]
+	}
+	return &both[0]
+}
 
 // A Format says how the elements of an operand lie in memory. The zero Format is the kernels' own type.
 type Format int
