@@ -71,13 +71,10 @@ func (h *helper) offer(t *team, seat int) bool {
 	return true
 }
 
-// await withdraws an offer or, if the helper has taken it up, waits for it to finish.
+// await waits for a helper that has taken up its offer to finish.
 func (h *helper) await() {
 	isFinished := func() bool { return h.state.Load() == finished }
-	if isFinished() || h.state.CompareAndSwap(offered, finished) || spin(patience, isFinished) {
-		return
-	}
-	if h.state.CompareAndSwap(working, awaited) {
+	if !spin(patience, isFinished) && h.state.CompareAndSwap(working, awaited) {
 		<-h.done
 	}
 }
@@ -93,7 +90,7 @@ func (h *helper) serve() {
 			continue
 		}
 		began := time.Since(epoch)
-		if h.work(int(h.seat), &h.share); time.Since(epoch)-began > longShare {
+		if h.work(int(h.seat), &h.share, 0); time.Since(epoch)-began > longShare {
 			h.team.steal(int(h.seat), &h.share)
 		}
 		if h.state.Swap(finished) == awaited {

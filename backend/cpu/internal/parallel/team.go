@@ -32,13 +32,13 @@ type share struct {
 	panicked any
 }
 
-// take removes the first item or the last, and reports whether there was any.
-func (s *share) take(last bool) (item int, ok bool) {
+// take removes the first item or the last, and reports whether there were more than it should spare.
+func (s *share) take(last bool, spare uint32) (item int, ok bool) {
 	for {
 		left := s.left.Load()
 		first, end := uint32(left), uint32(left>>32)
 		switch {
-		case first == end:
+		case end-first <= spare:
 			return 0, false
 		case last && s.left.CompareAndSwap(left, left-1<<32):
 			return int(end - 1), true
@@ -48,15 +48,15 @@ func (s *share) take(last bool) (item int, ok bool) {
 	}
 }
 
-// work runs, in the seat that owns s, the items that are left in a share: another's from the far end.
-func (s *share) work(seat int, from *share) {
+// work runs, in the seat that owns s, all but some of the items left in a share: another's from the far end.
+func (s *share) work(seat int, from *share, spare uint32) {
 	defer func() {
 		if v := recover(); v != nil {
 			s.panicked = v
 		}
 	}()
 	for s.panicked == nil {
-		item, ok := from.take(s.backward == (from == s))
+		item, ok := from.take(s.backward == (from == s), spare)
 		if !ok {
 			return
 		}
@@ -64,12 +64,15 @@ func (s *share) work(seat int, from *share) {
 	}
 }
 
-// steal runs what is left of every share.
+// steal runs what is left of every share, except the last item of a seat that is at work and will soon reach it.
 func (t *team) steal(seat int, own *share) {
 	for i := range t.helpers {
-		own.work(seat, &t.helpers[(seat+i)%len(t.helpers)].share)
+		h := t.helpers[(seat+i)%len(t.helpers)]
+		if own.work(seat, &h.share, 1); seat == 0 && h.state.CompareAndSwap(offered, finished) {
+			own.work(seat, &h.share, 0)
+		}
 	}
-	own.work(seat, &t.own)
+	own.work(seat, &t.own, 1)
 }
 
 // lead runs a task with as many of some helpers as are free and needed.
@@ -93,7 +96,7 @@ func lead(task Task, n, threads int, candidates []*helper, alternate bool) {
 		prompt = h.offer(t, i+1) && prompt
 	}
 
-	t.own.work(0, &t.own)
+	t.own.work(0, &t.own, 0)
 	if !prompt || !spin(grace, t.finished) {
 		t.steal(0, &t.own)
 	}

@@ -7,6 +7,7 @@
 package reduce
 
 import (
+	"math/bits"
 	"sync/atomic"
 
 	"github.com/aten/aten/backend"
@@ -23,8 +24,8 @@ const (
 	maxGroup = 2048
 	// A block that is folded down its columns has from minDepth to maxDepth rows, which are added one after another.
 	minDepth, maxDepth = 16, 64
-	// A series is split until there are enoughParts in all, or a part would have fewer than minPart blocks.
-	enoughParts, minPart = 32, 4
+	// A series is split until there are enoughParts in all, or a part would have fewer than minPart elements.
+	enoughParts, minPart = 64, 48 << 10
 	// foldCost is the picoseconds that folding a byte takes, and lineCost those for each result of a block.
 	foldCost, lineCost = 8, 1000
 )
@@ -147,15 +148,16 @@ func (r *reduction) divide(m *pointwise.Machine) (groups int) {
 		g.FitRows(min(elements, maxGroup*g.Cols))
 	}
 	groups, r.series, r.parts = g.Count(0, r.Kept), g.Count(r.Kept, len(g.Sizes)), 1
-	if groups < enoughParts && r.series >= 2*minPart {
-		r.parts = min(enoughParts/groups, r.series/minPart)
+	if n := tensor.Numel(g.Sizes); groups < enoughParts && n >= 2*minPart*groups {
+		r.parts = min(enoughParts/groups, r.series, n/(minPart*groups))
+		r.parts = 1 << (bits.Len(uint(r.parts)) - 1) // which the usual numbers of threads divide
 	}
 	return groups
 }
 
-// run computes some parts, numbered through all groups, and frees m. If partials is
-// not nil it gets the totals of each part; otherwise a part is a group, and is stored.
-func (r *reduction) run(m *pointwise.Machine, first, end int, partials []*totals) expr.Fault {
+// run computes some parts, numbered through all groups, and frees m. If series
+// are split, partials gets the totals of each part; otherwise a part is a group, and is stored.
+func (r *reduction) run(m *pointwise.Machine, first, end int, partials *partials) expr.Fault {
 	g, sums := &r.grid, newTotals()
 	m.Start(r.Params, g.Rows*g.Cols)
 	coords := new(block.Coords).Of(g)
@@ -175,7 +177,7 @@ func (r *reduction) run(m *pointwise.Machine, first, end int, partials []*totals
 			g.Next(coords, r.Kept, len(coords))
 		}
 		if partials != nil {
-			partials[part], sums = sums, newTotals()
+			partials.save(part, sums)
 			continue
 		}
 		sums.store(r, coords)
@@ -188,24 +190,20 @@ func (r *reduction) run(m *pointwise.Machine, first, end int, partials []*totals
 // runParts shares the parts of all groups among threads.
 func runParts(r reduction, groups, cost int) expr.Fault {
 	var (
-		faults   atomic.Uint32
-		partials []*totals
+		faults atomic.Uint32
+		saved  *partials
 	)
 	if r.parts > 1 {
-		partials = make([]*totals, groups*r.parts)
+		saved = newPartials(&r, groups*r.parts)
+		defer saved.free()
 	}
-	parallel.Ranges(groups*r.parts, cost, func(first, end int) { faults.Or(uint32(r.run(r.bind(), first, end, partials))) })
-
-	coords := new(block.Coords).Of(&r.grid)
-	for ; len(partials) > 0; partials = partials[r.parts:] {
-		sums := partials[0]
-		for _, later := range partials[1:r.parts] {
-			sums.add(&r, later.values, later.indices)
-			later.free()
+	parallel.Ranges(groups*r.parts, cost, func(first, end int) {
+		if fault := r.run(r.bind(), first, end, saved); fault != 0 {
+			faults.Or(uint32(fault))
 		}
-		sums.store(&r, coords)
-		sums.free()
-		r.grid.Next(coords, 0, r.Kept)
+	})
+	if saved != nil {
+		saved.merge(&r, groups)
 	}
 	return expr.Fault(faults.Load())
 }

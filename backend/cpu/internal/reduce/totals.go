@@ -34,26 +34,40 @@ func (t *totals) free()  { totalsPool.Put(t) }
 // addBlock folds a block of the program's values into the totals, or if it is the first, starts them.
 func (t *totals) addBlock(r *reduction, values vec.Plane, coords []int, rows, cols int, first bool) {
 	r.fold(t.next, t.spare, values.At, rows, cols, 0, values.Row)
-	switch {
-	case r.axis == vec.Columns:
-		t.n = cols
-	case r.along >= 0 || rows == 1:
-		t.n = rows
-	default:
+	if t.n = r.groupSize(rows, cols); r.along < 0 && rows > 1 {
 		vec.Fold(vec.Rows, r.op, r.wide, false)(t.spare, nil, t.next, 1, rows, 0, 0)
-		t.n, t.next, t.spare = 1, t.spare, t.next
+		t.next, t.spare = t.spare, t.next
 	}
 	if r.Indices.Present() {
 		t.locate(r, coords)
 	}
-	if t.dtype = r.wide; r.series > 1 && r.op == backend.Sum && r.wide == tensor.Float32 {
-		t.next, t.spare = t.convert(t.next, tensor.Float64), t.next
+	if t.dtype = r.wide; r.running() != r.wide {
+		t.next, t.spare = t.convert(t.next, r.running()), t.next
 	}
 	if first {
 		t.values, t.next, t.indices, t.nextIndices = t.next, t.values, t.nextIndices, t.indices
 	} else {
 		t.add(r, t.next, t.nextIndices)
 	}
+}
+
+// groupSize returns how many results a block contributes to.
+func (r *reduction) groupSize(rows, cols int) int {
+	switch r.along {
+	case -1:
+		return 1
+	case r.grid.Row:
+		return rows
+	}
+	return cols
+}
+
+// running returns the dtype in which the results of blocks are combined.
+func (r *reduction) running() tensor.DType {
+	if r.series > 1 && r.op == backend.Sum && r.wide == tensor.Float32 {
+		return tensor.Float64
+	}
+	return r.wide
 }
 
 // locate turns positions within a block into positions among all the reduced elements.
