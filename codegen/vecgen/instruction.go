@@ -47,18 +47,19 @@ func instructionList() []instruction {
 		ints    = []tensor.DType{i32, i64}
 		floats  = []tensor.DType{f32, f64}
 		numbers = slices.Concat(ints, floats)
-		logical = []tensor.DType{boolean, i32, i64}
+		narrow  = []tensor.DType{i8, i16} // in which results that wrap around are the same
+		logical = slices.Concat([]tensor.DType{boolean}, narrow, ints)
 		single  = []tensor.DType{f32}
 	)
 	fused := instruction{op: "MulAdd", types: floats, arity: 3}
 	fused.f = func(v []value) value { return v[0].mulAdd(v[1], v[2]) }
 	return []instruction{
-		binaryOp("Add", numbers, value.add).withHalves(0, 1, 2),
-		binaryOp("Sub", numbers, value.sub).withHalves(0, 1, 2),
+		binaryOp("Add", slices.Concat(narrow, numbers), value.add).withHalves(0, 1, 2),
+		binaryOp("Sub", slices.Concat(narrow, numbers), value.sub).withHalves(0, 1, 2),
 		binaryOp("Mul", numbers, value.mul).withHalves(0, 1, 2),
 		binaryOp("Min", numbers, value.min).withHalves(0, 1, 2),
 		binaryOp("Max", numbers, value.max).withHalves(0, 1, 2),
-		unary("Neg", numbers, value.neg).withHalves(0),
+		unary("Neg", slices.Concat(narrow, numbers), value.neg).withHalves(0),
 		unary("Abs", numbers, value.abs).withHalves(0),
 		fused.withHalves(0, 1, 2),
 
@@ -71,7 +72,7 @@ func instructionList() []instruction {
 		binaryOp("Rem", floats, remainder),
 		binaryOp("FloorDiv", floats, floorDiv),
 		binaryOp("Mod", floats, modulo),
-		binaryOp("Pow", single, pow).inFloat64().unrolled(4),
+		binaryOp("Pow", floats, pow).unrolled(4),
 
 		comparison("Eq", value.eq),
 		comparison("Ne", value.ne),
@@ -92,7 +93,7 @@ func instructionList() []instruction {
 		unary("Trunc", floats, value.trunc).withHalves(0),
 		unary("Round", floats, value.nearest).withHalves(0),
 		unary("Sqrt", floats, value.sqrt).withHalves(0),
-		unary("Exp", floats, exp).unrolled(4),
+		unary("Exp", floats, exp).unrolled(4).withHalves(0),
 		unary("Expm1", floats, expm1).unrolled(4),
 		unary("Log", floats, logarithm).unrolled(4),
 		unary("Log1p", floats, log1p),
@@ -129,10 +130,14 @@ func instructions() (routines []routine) {
 }
 
 func (in instruction) routine(t tensor.DType, mixed int) routine {
+	computed := t
+	if t.IsHalf() {
+		computed = f32
+	}
 	r := routine{
 		name:      "op" + in.op + goNames[t],
 		entry:     fmt.Sprintf("ops[expr.%s][tensor.%s][%d]", in.op, goNames[t], mixed),
-		signature: pointwise, widest: max(in.widest, t.Wide().Size()), unroll: 2,
+		signature: pointwise, widest: max(in.widest, computed.Size()), unroll: 2,
 	}
 	if in.unroll != 0 {
 		r.unroll = in.unroll
@@ -149,7 +154,7 @@ func (in instruction) routine(t tensor.DType, mixed int) routine {
 	}
 	r.body = mapping(dst, args, nil, func(values []value) value {
 		for i, v := range values {
-			values[i] = v.to(t.Wide())
+			values[i] = v.to(computed)
 		}
 		return in.f(values)
 	})
@@ -165,7 +170,7 @@ func intDivision(round func(value) value, wantRemainder bool) func(a, b value) v
 		}
 		result := round(x.div(y))
 		if wantRemainder {
-			result = result.neg().mulAdd(y, x)
+			result = result.mulSub(y, x)
 		}
 		return y.is(0).choose(y, result).to(a.t)
 	}
@@ -181,7 +186,7 @@ func intPow(base, exponent value) value {
 	result.assign(exponent.hasBit(1).choose(result.mul(base), result))
 	base.assign(base.mul(base))
 	exponent.assign(exponent.down(1))
-	k.branchIfAny(exponent.above(0), loop)
+	k.branchOnMask(exponent.above(0), true, loop)
 	return result
 }
 
@@ -208,7 +213,7 @@ func remainder(a, b value) value {
 	x, y := a.abs(), b.abs()
 	q := x.div(y).trunc()
 	a.k.bail(q.above(math.Ldexp(1, a.mantissaBits())).and(y.isNot(0)))
-	r := q.neg().mulAdd(y, x)
+	r := q.mulSub(y, x)
 	r = r.below(0).choose(r.add(y), r)
 	return x.lt(y).choose(x, r).or(a.sign())
 }
@@ -221,7 +226,17 @@ func modulo(a, b value) value {
 	return opposes(r, b).choose(r.add(b), r)
 }
 
+// floorDiv corrects the floor of the rounded quotient, if that is small enough to be at most one too large.
 func floorDiv(a, b value) value {
+	q := a.div(b).floor()
+	r := q.mulSub(b, a)
+	result := opposes(r, b).choose(q.plus(-1), q)
+	usual := q.abs().below(math.Ldexp(1, a.mantissaBits()-2)).and(r.eq(r))
+	a.k.rarely(usual.not(), func() { result.assign(anyFloorDiv(a, b)) })
+	return result
+}
+
+func anyFloorDiv(a, b value) value {
 	r, ratio := remainder(a, b), a.div(b)
 	q := a.sub(r).div(b)
 	q = opposes(r, b).choose(q.plus(-1), q)

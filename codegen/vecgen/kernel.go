@@ -68,9 +68,32 @@ func (k *kernel) capture(f func()) []ir.Node {
 	return inner
 }
 
+// A sequence is code that nothing may be interleaved with.
+type sequence struct {
+	ir.Node
+	nodes []ir.Node
+}
+
+// unbroken adds what f emits as one sequence.
+func (k *kernel) unbroken(f func()) {
+	nodes := k.capture(f)
+	k.code = append(k.code, sequence{nodes: nodes})
+}
+
 func (k *kernel) finish() {
 	k.ret()
-	k.fn.Nodes = append(k.prologue, k.code...)
+	k.fn.Nodes = flattened(append(k.prologue, k.code...))
+}
+
+func flattened(code []ir.Node) (flat []ir.Node) {
+	for _, node := range code {
+		if s, ok := node.(sequence); ok {
+			flat = append(flat, flattened(s.nodes)...)
+		} else {
+			flat = append(flat, node)
+		}
+	}
+	return flat
 }
 
 func (k *kernel) newLabel(name string) operand.LabelRef {

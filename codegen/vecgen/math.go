@@ -97,57 +97,52 @@ func tanh(x value) value {
 	return unlessTiny(x, half.div(half.plus(1)).or(x.sign()))
 }
 
-// logParts returns the whole e and the small l for which the logarithm of a normal, positive x is e*ln 2 + l.
-func logParts(x value, terms int) (e, l value) {
+// split returns the whole e, and the f within about a third of zero, for which a normal, positive x is (1+f) * 2^e.
+func split(x value) (e, f value) {
 	root, one := x.number(math.Sqrt2/2).bits, x.number(1).bits
 	shifted := x.asInt().add(x.pattern(one - root))
 	whole := math.Ldexp(1, x.mantissaBits())
 	e = shifted.down(x.mantissaBits()).as(x.t).or(x.number(whole)).plus(-whole - float64(x.bias()))
-	f := shifted.and(x.pattern(1<<x.mantissaBits() - 1)).add(x.pattern(root)).as(x.t).plus(-1)
+	return e, shifted.and(x.pattern(1<<x.mantissaBits() - 1)).add(x.pattern(root)).as(x.t).plus(-1)
+}
 
+func (v value) leastNormal() float64 { return math.Ldexp(1, 1-v.bias()) }
+
+// unusual reports where x is not a normal, positive number.
+func unusual(x value) mask { return x.number(x.leastNormal()).le(x).and(x.below(math.Inf(1))).not() }
+
+// logParts returns the whole e and the small l for which the logarithm of a normal, positive x is e*ln 2 + l.
+func logParts(x value) (e, l value) {
+	e, f := split(x)
 	// log(1+f) is 2 atanh(s), and its first term 2s is f - s*f.
 	s := f.div(f.plus(2))
 	z := s.mul(s)
-	rest := series(z, terms, func(i int) float64 { return 2 / float64(2*i+3) })
-	return e, rest.mulAdd(z, f.neg()).mulAdd(s, f)
+	rest := series(z, byPrecision(x, 4, 10), func(i int) float64 { return 2 / float64(2*i+3) })
+	return e, rest.mulSub(z, f).mulSub(s, f)
 }
 
-// logOf returns e*ln 2 + l, or what the logarithm of x is if x is not positive and finite.
+// logOf returns e*ln 2 + l, or what the logarithm of x is if x is not a normal, positive number.
 func logOf(x, e, l value) value {
 	ln2 := byPrecision(x, ln2Single, ln2Double)
 	l = x.number(ln2[0]).mulAdd(e, x.number(ln2[1]).mulAdd(e, l))
-	l = x.below(math.Inf(1)).choose(l, x)
-	return x.is(0).choose(x.number(math.Inf(-1)), x.below(0).choose(x.number(math.NaN()), l))
+	x.k.rarely(unusual(x), func() {
+		x.k.bail(x.above(0).and(x.below(x.leastNormal())))
+		special := x.is(0).choose(x.number(math.Inf(-1)), x.below(0).choose(x.number(math.NaN()), x))
+		l.assign(unusual(x).choose(special, l))
+	})
+	return l
 }
 
 func logarithm(x value) value {
-	subnormal := x.below(math.Ldexp(1, 1-x.bias()))
-	e, l := logParts(subnormal.choose(x.times(0x1p60), x), byPrecision(x, 4, 10))
-	return logOf(x, subnormal.choose(e.plus(-60), e), l)
+	e, l := logParts(x)
+	return logOf(x, e, l)
 }
 
 func log1p(x value) value {
 	sum := x.plus(1)
-	e, l := logParts(sum, byPrecision(x, 4, 10))
+	e, l := logParts(sum)
 	lost := x.sub(sum.plus(-1))
 	return unlessTiny(x, logOf(sum, e, l.add(lost.div(sum))))
-}
-
-// pow works in Float64, which holds y*log(x) precisely enough for a Float32 result.
-func pow(a, b value) value {
-	x, y := a.to(f64), b.to(f64)
-	magnitude := x.abs()
-	e, l := logParts(magnitude, 5)
-	l = x.number(math.Ln2).mulAdd(e, l)
-	l = magnitude.below(math.Inf(1)).choose(l, magnitude)
-	l = x.is(0).choose(x.number(math.Inf(-1)), l)
-	isOne := y.is(0).or(x.is(1)).or(x.is(-1).and(y.abs().is(math.Inf(1))))
-	n, r := reduce(isOne.choose(x.number(0), y.mul(l)).clamp(-150, 150), ln2Double[:1])
-	result := series(r, 9, inverseFactorial).mul(powerOfTwo(n))
-
-	half, whole := y.times(0.5), y.trunc().eq(y)
-	result = whole.and(half.trunc().ne(half)).choose(result.or(x.sign()), result)
-	return x.below(0).and(x.above(math.Inf(-1))).and(whole.not()).choose(x.number(math.NaN()), result)
 }
 
 // quarterTurns returns the sine and the cosine of what is left of |x| after some quarter turns.

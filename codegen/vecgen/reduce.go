@@ -245,7 +245,8 @@ func softmax(t tensor.DType, log bool) func(*kernel) {
 				return e
 			})
 			if log {
-				logSum := logarithm(sum)
+				e, l := logParts(sum)
+				logSum := sum.isNaN().choose(sum, sum.number(math.Ln2).mulAdd(e, l))
 				k.sweep(cols, []*stream{dst, src}, func() {
 					k.each(func() { k.store(dst, k.load(src).sub(top).sub(logSum)) })
 				})

@@ -57,19 +57,11 @@ func (k *kernel) each(f func()) {
 	for k.part = range parts {
 		parts[k.part] = k.capture(f)
 	}
-	for start, end := 0, 1; start < len(parts[0]); start, end = end, end+1 {
-		if end < len(parts[0]) && isBranch(parts[0][end]) {
-			end++ // it stays with the instruction that sets its flags
-		}
+	for i := range parts[0] {
 		for _, part := range parts {
-			k.code = append(k.code, part[start:end]...)
+			k.code = append(k.code, part[i])
 		}
 	}
-}
-
-func isBranch(node ir.Node) bool {
-	in, ok := node.(*ir.Instruction)
-	return ok && in.IsBranch
 }
 
 // address returns the place of the current vector of s.
@@ -139,7 +131,17 @@ func (k *kernel) padded(v, filler value) value {
 const bailOut operand.LabelRef = "bail"
 
 // bail leaves the current turn to the portable routine if m holds in any lane.
-func (k *kernel) bail(m mask) { k.branchIfAny(m, bailOut) }
+func (k *kernel) bail(m mask) { k.unbroken(func() { k.branchOnMask(m, true, bailOut) }) }
+
+// rarely runs body if m holds in any lane.
+func (k *kernel) rarely(m mask, body func()) {
+	k.unbroken(func() {
+		skip := k.newLabel("usual")
+		k.branchOnMask(m, false, skip)
+		body()
+		k.place(skip)
+	})
+}
 
 // mapping returns the body of a vec.Routine that stores f of its arguments, and then of some that are always uniform.
 func mapping(dst tensor.DType, args, scalars []tensor.DType, f func(args []value) value) func(*kernel) {

@@ -57,6 +57,8 @@ const (
 	xor
 	// mulAdd is a*b + c, rounded once. It overwrites a.
 	mulAdd
+	// mulSub is c - a*b, likewise.
+	mulSub
 	nearest
 	floor
 	ceil
@@ -125,7 +127,8 @@ type laneTarget interface {
 	merge(p primitive, a, b mask) mask
 	invert(m mask) mask
 	blend(m mask, yes, no value) value
-	branchIfAny(m mask, label operand.LabelRef)
+	// branchOnMask branches if m holds in some lane, or if it holds in none.
+	branchOnMask(m mask, some bool, label operand.LabelRef)
 	// swap exchanges neighbouring groups of so many bytes, at least 4.
 	swap(v value, bytes int) value
 	// zip interleaves the elements of the low or the high halves of each 16 bytes of a and b.

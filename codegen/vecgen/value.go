@@ -126,6 +126,9 @@ func (v value) mul(w value) value {
 // mulAdd returns v*w + c, rounded once.
 func (v value) mulAdd(w, c value) value { return v.k.apply(mulAdd, v.variable(), w, c) }
 
+// mulSub returns c - v*w, rounded once.
+func (v value) mulSub(w, c value) value { return v.k.apply(mulSub, v.variable(), w, c) }
+
 // lower and higher give w if w is NaN, and anything if only v is.
 func (v value) lower(w value) value {
 	if v.k.has(lower, v.t) {

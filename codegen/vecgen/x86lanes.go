@@ -28,6 +28,7 @@ var (
 		add: "VPADD", sub: "VPSUB", mul: "VPMULL", lower: "VPMINS", higher: "VPMAXS",
 		shiftLeft: "VPSLLV", shiftRight: "VPSRLV",
 	}
+	x86Fused     = map[primitive]string{mulAdd: "VFMADD213", mulSub: "VFNMADD213"}
 	x86Bits      = map[primitive]string{and: "AND", or: "OR", xor: "XOR"}
 	x86Shifts    = map[primitive]string{shiftLeft: "VPSLL", shiftRight: "VPSRL"}
 	x86Roundings = map[primitive]imm{nearest: 8, floor: 9, ceil: 10, trunc: 11}
@@ -40,8 +41,8 @@ func (x x86) apply(p primitive, a value, rest ...value) value {
 		return x.result("VSQRT"+floatSuffix(a.t), a.t, x.in(a))
 	case x86Roundings[p] != 0:
 		return x.result(x.either("VROUND", "VRNDSCALE")+floatSuffix(a.t), a.t, x86Roundings[p], x.in(a))
-	case p == mulAdd:
-		x.k.update("VFMADD213"+floatSuffix(a.t), x.source(rest[1]), x.in(rest[0]), x.in(a))
+	case x86Fused[p] != "":
+		x.k.update(x86Fused[p]+floatSuffix(a.t), x.source(rest[1]), x.in(rest[0]), x.in(a))
 		return a
 	case x86Shifts[p] != "" && rest[0].reg == nil:
 		return x.result(x86Shifts[p]+size, a.t, imm(rest[0].bits), x.in(a))
@@ -162,13 +163,13 @@ func (x x86) blend(m mask, yes, no value) value {
 	return x.result("VPBLENDVB", yes.t, x.in(m.lanes), x.source(yes), x.in(no))
 }
 
-func (x x86) branchIfAny(m mask, label operand.LabelRef) {
+func (x x86) branchOnMask(m mask, some bool, label operand.LabelRef) {
 	if x.evex {
 		x.k.emit("KORTEST"+intSuffix[x.k.lanes/8], m.predicate, m.predicate)
 	} else {
 		x.k.emit("VPTEST", x.in(m.lanes), x.in(m.lanes))
 	}
-	x.k.emitBranch("JNE", true, label)
+	x.k.emitBranch(map[bool]string{true: "JNE", false: "JEQ"}[some], true, label)
 }
 
 func (x x86) swap(v value, bytes int) value {

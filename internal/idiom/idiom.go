@@ -100,6 +100,7 @@ var All = sync.OnceValue(func() []Idiom {
 		define("sign", f32, 1, 0, func(v x) expr.Expr { return Sign(v[0]) }),
 		define("lerp", f32, 3, 0, func(v x) expr.Expr { return Lerp(v[0], v[1], v[2]) }),
 		define("snapped", f32, 1, 1, func(v x) expr.Expr { return Snapped(v[0], v[1]) }),
+		define("exp2", f32, 1, 0, func(v x) expr.Expr { return v[0].Const(2).Pow(v[0]) }),
 		define("truncatedQuotient", f32, 2, 0, func(v x) expr.Expr { return v[0].Div(v[1]).Trunc() }),
 		define("squaredDifference", f32, 2, 0, func(v x) expr.Expr { return v[0].Sub(v[1]).Mul(v[0].Sub(v[1])) }),
 		define("layerNorm", f32, 3, 2, func(v x) expr.Expr { return v[0].Sub(v[3]).Mul(v[4]).MulAdd(v[1], v[2]) }),

@@ -145,6 +145,9 @@ func (c *compiler) compute(at uint16, dtype tensor.DType) int {
 	if slot, ok := c.onHalves(in, dtype); ok {
 		return slot
 	}
+	if slot, ok := c.onNarrowInts(in, dtype); ok {
+		return slot
+	}
 	if native := c.native(at); dtype != native {
 		return c.convert(c.value(at, native), dtype)
 	}

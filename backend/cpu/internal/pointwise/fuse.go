@@ -1,6 +1,8 @@
 package pointwise
 
 import (
+	"slices"
+
 	"github.com/aten/aten/backend/cpu/internal/vec"
 	"github.com/aten/aten/expr"
 	"github.com/aten/aten/internal/idiom"
@@ -85,6 +87,23 @@ func (c *compiler) onHalves(in expr.Instr, dtype tensor.DType) (slot int, ok boo
 	var slots []int
 	for i, a := range args {
 		slots = append(slots, c.value(a, [...]tensor.DType{half, tensor.Float32}[wide>>i&1]))
+	}
+	return c.apply(kernel, dtype, slots...), true
+}
+
+// onNarrowInts computes an instruction in the integer dtype that it is wanted as, if its arguments are that narrow.
+func (c *compiler) onNarrowInts(in expr.Instr, dtype tensor.DType) (slot int, ok bool) {
+	if in.Type != tensor.Int32 || !dtype.IsInt() || dtype.Size() >= in.Type.Size() {
+		return 0, false
+	}
+	kernel, ok := vec.NarrowOp(in.Op, dtype)
+	args := in.Args[:in.Op.Arity()]
+	if !ok || slices.ContainsFunc(args, func(a uint16) bool { return c.shapes[a] != scalar && !c.free(a, dtype) }) {
+		return 0, false
+	}
+	var slots []int
+	for _, a := range args {
+		slots = append(slots, c.value(a, dtype))
 	}
 	return c.apply(kernel, dtype, slots...), true
 }

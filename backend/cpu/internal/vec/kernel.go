@@ -95,7 +95,7 @@ func newKernel(fast, exact routine, weight int, dst tensor.DType, args ...tensor
 func weight(op expr.Op) int {
 	switch {
 	case op == expr.Pow, op == expr.Random:
-		return 12
+		return 8
 	case op >= expr.Div && op <= expr.Mod, op >= expr.Sqrt:
 		return 4
 	}
@@ -155,6 +155,13 @@ func HalfOp(op expr.Op, half tensor.DType, wide int) (Kernel, bool) {
 		}
 	}
 	return newKernel(variants[wide], nil, 3*weight(op), resultOf(op, half), args[:op.Arity()]...), true
+}
+
+// NarrowOp returns, if there is one, the kernel of an Int32 operation whose low bytes depend only on those of its arguments.
+func NarrowOp(op expr.Op, narrow tensor.DType) (Kernel, bool) {
+	t := intOf[narrow.Size()]
+	r := assembly().ops[op][t][0]
+	return newKernel(r, nil, 1, t, t, t), r != nil && op != expr.Select
 }
 
 // Idiom returns, if there is one, the kernel of an idiom whose inputs, and result unless it is Bool, have some dtype.

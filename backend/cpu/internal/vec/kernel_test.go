@@ -111,6 +111,9 @@ func opTrial(op expr.Op, wide tensor.DType) trial {
 	if wide == tensor.Float64 && op >= expr.Sin && op <= expr.Tan {
 		tr.define = func(args [3]tensor.Scalar) tensor.Scalar { return evalCircular(in, args[0]) }
 	}
+	if wide == tensor.Float64 && op == expr.Pow {
+		tr.define = func(args [3]tensor.Scalar) tensor.Scalar { return evalPow(args[0].Float(), args[1].Float()) }
+	}
 	switch {
 	case op == expr.Tan && wide == tensor.Float64:
 		tr.ulps = 32 // math.Tan returns a small argument as it is
@@ -118,7 +121,9 @@ func opTrial(op expr.Op, wide tensor.DType) trial {
 		tr.ulps = 6
 	case op >= expr.Exp:
 		tr.ulps = 4
-	case op == expr.Pow && wide.IsFloat(), op == expr.MulAdd:
+	case op == expr.Pow && wide.IsFloat():
+		tr.ulps = map[tensor.DType]float64{tensor.Float32: 3, tensor.Float64: 8}[wide]
+	case op == expr.MulAdd:
 		tr.ulps = 1
 	}
 	return tr
@@ -132,6 +137,54 @@ func evalCircular(in expr.Instr, a tensor.Scalar) tensor.Scalar {
 		return tensor.Scalar{}
 	}
 	return result
+}
+
+// evalPow is math.Pow, except for results of large arguments, where that loses a bit with each squaring.
+func evalPow(x, y float64) tensor.Scalar {
+	result := math.Pow(x, y)
+	if magnitude := math.Abs(result); magnitude > 0 && magnitude <= math.MaxFloat64 && y != 0 && math.Abs(x) != 1 &&
+		(math.Abs(y) > 6 || math.Abs(math.Log(math.Abs(x))) > 4) || x != 0 && math.Abs(x) < 0x1p-1022 {
+		return tensor.Scalar{}
+	}
+	return tensor.FloatScalar(result)
+}
+
+// exactPowers checks every whole power, of small bases, that has so many bits.
+func exactPowers[T float32 | float64](t *testing.T, dtype tensor.DType, bits int) {
+	var bases, exponents, want []T
+	for base := -1000.0; base <= 1000; base++ {
+		for n, power := 1, base; n < bits && math.Abs(power) <= math.Ldexp(1, bits); n, power = n+1, power*base {
+			bases, exponents, want = append(bases, T(base)), append(exponents, T(n)), append(want, T(power))
+		}
+	}
+	got, kernel := make([]T, len(want)), Op(expr.Pow, dtype)
+	kernel.Run(unsafe.Pointer(&got[0]), unsafe.Pointer(&bases[0]), unsafe.Pointer(&exponents[0]), nil, len(got), 0)
+	for i := range got {
+		if got[i] != want[i] {
+			t.Errorf("%v pow(%v, %v) is %v, want %v", dtype, bases[i], exponents[i], got[i], want[i])
+		}
+	}
+}
+
+func TestWholePowersAreExact(t *testing.T) {
+	cputest.EachSet(t, func(t *testing.T, _ *rand.Rand) {
+		exactPowers[float32](t, tensor.Float32, 24)
+		exactPowers[float64](t, tensor.Float64, 53)
+	})
+}
+
+func TestNarrowOps(t *testing.T) {
+	cputest.EachSet(t, func(t *testing.T, r *rand.Rand) {
+		for op := expr.Add; op < expr.NumOps; op++ {
+			for _, narrow := range []tensor.DType{tensor.Uint8, tensor.Int8, tensor.Int16} {
+				tr, ok := opTrial(op, tensor.Int32), false
+				if tr.kernel, ok = NarrowOp(op, narrow); ok {
+					tr.dst, tr.args = narrow, []tensor.DType{narrow, narrow}[:op.Arity()]
+					tr.run(t, r, 64)
+				}
+			}
+		}
+	})
 }
 
 func TestOps(t *testing.T) {

@@ -121,12 +121,26 @@ func enterInts[T constraints.Signed](t tensor.DType) {
 	enterLogic[T](t, -1)
 	enter(expr.Shl, t, binary(func(a, b T) T { return a << uint64(b) }))
 	enter(expr.Shr, t, binary(func(a, b T) T { return a >> uint64(b) }))
-	for _, op := range []expr.Op{expr.Div, expr.Rem, expr.FloorDiv, expr.Mod, expr.Pow, expr.Random} {
+	enter(expr.Div, t, binary(func(a, b T) T { q, _ := divide(a, b, false); return q }))
+	enter(expr.Rem, t, binary(func(a, b T) T { _, r := divide(a, b, false); return r }))
+	enter(expr.FloorDiv, t, binary(func(a, b T) T { q, _ := divide(a, b, true); return q }))
+	enter(expr.Mod, t, binary(func(a, b T) T { _, r := divide(a, b, true); return r }))
+	for _, op := range []expr.Op{expr.Pow, expr.Random} {
 		in := expr.Instr{Op: op, Type: tensor.Int64}
 		enter(op, t, binary(func(a, b T) T {
 			return T(in.Eval(tensor.IntScalar(int64(a)), tensor.IntScalar(int64(b)), tensor.Scalar{}).Int())
 		}))
 	}
+}
+
+// divide returns the quotient, rounded down or else toward zero, and the remainder. A zero divisor gives zeros.
+func divide[T constraints.Signed](a, b T, down bool) (q, r T) {
+	if b == 0 {
+		return 0, 0
+	}
+	q, r = a/b, a%b
+	excess := T(bit(down) & bit(r != 0) & bit(r^b < 0))
+	return q - excess, r + b&-excess
 }
 
 func enterFloats[T constraints.Float](t tensor.DType) {

@@ -68,9 +68,17 @@ type table struct {
 }
 
 var (
-	tables   [isa.NumSets]table
+	tables   = newTables()
 	portable = &tables[isa.Portable]
 )
+
+func newTables() *[isa.NumSets]table {
+	tables := new([isa.NumSets]table)
+	for i := range tables {
+		tables[i].idioms = map[idiomKey]routine{}
+	}
+	return tables
+}
 
 func current() *table { return &tables[isa.Current()] }
 
