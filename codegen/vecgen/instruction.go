@@ -72,7 +72,7 @@ func instructionList() []instruction {
 		binaryOp("Rem", floats, remainder),
 		binaryOp("FloorDiv", floats, floorDiv),
 		binaryOp("Mod", floats, modulo),
-		binaryOp("Pow", floats, pow).unrolled(4),
+		binaryOp("Pow", floats, pow),
 
 		comparison("Eq", value.eq),
 		comparison("Ne", value.ne),

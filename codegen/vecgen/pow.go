@@ -28,14 +28,14 @@ func log2(x value) pair {
 	// The logarithm of 1+f is c*atanh(s), whose slope is about c*(1+z).
 	log2E := byPrecision(x, log2ESingle, log2EDouble)
 	c, z := x.number(2*log2E[0]), s.mul(s)
+	first := s.mul(c)
+	lacking = c.mulAdd(z, c).mulAdd(lacking, s.mulSub(c, first).neg())
 	rest := series(z, byPrecision(x, 6, 12), func(i int) float64 {
 		if i == 0 {
 			return 2 * log2E[1]
 		}
 		return 2 * math.Log2E / float64(2*i+1)
-	})
-	first := s.mul(c)
-	rest = rest.mulAdd(s, c.mulAdd(z, c).mulAdd(lacking, s.mulSub(c, first).neg()))
+	}).mulAdd(s, lacking)
 
 	most := sumOf(e, first)
 	return sumOf(most.high, most.low.add(rest))
@@ -64,12 +64,11 @@ func pow(x, y value) value {
 	if x.reg == nil && x.bits == x.number(2).bits {
 		return exp2(pair{y, y.number(0)})
 	}
-	magnitude := x.abs()
-	l := log2(magnitude)
+	l := log2(x.abs())
 	t := y.mul(l.high)
 	result := exp2(pair{t, l.low.mulAdd(y, l.high.mulSub(y, t).neg())})
-	x.k.rarely(unusual(x).or(t.isNaN()), func() {
-		x.k.bail(x.isNot(0).and(magnitude.below(x.leastNormal())))
+	x.k.rarely(unusual(x).or(result.isNaN()), func() {
+		x.k.bail(x.isNot(0).and(x.abs().below(x.leastNormal())))
 		result.assign(unusualPow(x, y, result))
 	})
 	return result

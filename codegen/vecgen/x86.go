@@ -55,10 +55,18 @@ func (x86) in(v value) reg.Register { return view(v.register(), v.bytes()) }
 
 // source returns v as an operand that may be in memory.
 func (x x86) source(v value) operand.Op {
-	if v.resident() == nil && v.bytes() <= poolAlignment {
+	if v.resident() == nil && (!x.evex || v.t.Size() >= 4) {
 		return x.k.pool.repeated(v.word())
 	}
 	return x.in(v)
+}
+
+// taking returns an opcode for an instruction with a given source. In memory, AVX-512 reads one element of that.
+func (x x86) taking(opcode string, source operand.Op) string {
+	if x.evex && operand.IsMem(source) {
+		return opcode + ".BCST"
+	}
+	return opcode
 }
 
 // result emits an instruction whose last operand is a new value.

@@ -42,7 +42,8 @@ func (x x86) apply(p primitive, a value, rest ...value) value {
 	case x86Roundings[p] != 0:
 		return x.result(x.either("VROUND", "VRNDSCALE")+floatSuffix(a.t), a.t, x86Roundings[p], x.in(a))
 	case x86Fused[p] != "":
-		x.k.update(x86Fused[p]+floatSuffix(a.t), x.source(rest[1]), x.in(rest[0]), x.in(a))
+		c := x.source(rest[1])
+		x.k.update(x.taking(x86Fused[p]+floatSuffix(a.t), c), c, x.in(rest[0]), x.in(a))
 		return a
 	case x86Shifts[p] != "" && rest[0].reg == nil:
 		return x.result(x86Shifts[p]+size, a.t, imm(rest[0].bits), x.in(a))
@@ -55,7 +56,8 @@ func (x x86) apply(p primitive, a value, rest ...value) value {
 	default:
 		opcode = x86Ints[p] + size
 	}
-	return x.result(opcode, a.t, x.source(rest[0].as(a.t)), x.in(a))
+	b := x.source(rest[0].as(a.t))
+	return x.result(x.taking(opcode, b), a.t, b, x.in(a))
 }
 
 func (x x86) move(dst, src value) {
@@ -120,8 +122,8 @@ func (x x86) compare(a value, r relation, b value) mask {
 	}
 	switch {
 	case x.evex:
-		m := mask{k: k, predicate: k.K()}
-		k.define(opcode, predicate, x.source(b), x.in(a), m.predicate)
+		m, b := mask{k: k, predicate: k.K()}, x.source(b)
+		k.define(x.taking(opcode, b), predicate, b, x.in(a), m.predicate)
 		return m
 	case a.t.IsFloat():
 		return mask{k: k, lanes: x.result(opcode, a.t, predicate, x.source(b), x.in(a))}
@@ -158,7 +160,8 @@ func (x x86) invert(m mask) mask {
 
 func (x x86) blend(m mask, yes, no value) value {
 	if x.evex {
-		return x.result("VPBLENDM"+intSuffix[yes.t.Size()], yes.t, x.source(yes), x.in(no), m.predicate)
+		source := x.source(yes)
+		return x.result(x.taking("VPBLENDM"+intSuffix[yes.t.Size()], source), yes.t, source, x.in(no), m.predicate)
 	}
 	return x.result("VPBLENDVB", yes.t, x.in(m.lanes), x.source(yes), x.in(no))
 }

@@ -7,7 +7,7 @@ import (
 
 const (
 	// A tile is the block for operands whose fastest dimensions differ.
-	tileRows, tileCols = 64, 64
+	tileRows, tileCols = 64, 256
 	// smallPlane is the number of elements below which a block costs more to start than to compute.
 	smallPlane = 64
 )
@@ -41,8 +41,8 @@ func (w *walk) choose(sizes []int, out *backend.Operand, in []backend.Operand) {
 			}
 		}
 	}
-	if w.tiled && w.Cols >= 2*tileCols {
-		w.Cols = min(w.Cols, max(tileCols, tileRows*tileCols/sizes[w.Row]&-tileCols))
+	if w.tiled && w.Cols > tileCols+tileCols/2 {
+		w.Cols = min(w.Cols, max(tileCols, tileRows/sizes[w.Row]*tileCols/4))
 	}
 }
 
@@ -50,7 +50,7 @@ func (w *walk) choose(sizes []int, out *backend.Operand, in []backend.Operand) {
 func (w *walk) divide(elements int) int {
 	switch {
 	case w.tiled:
-		w.Rows = min(w.Sizes[w.Row], max(tileRows*tileCols/w.Cols&-16, tileRows))
+		w.Rows = min(w.Sizes[w.Row], max(elements/w.Cols&-16, tileRows))
 	case w.Cols > elements+elements/2:
 		w.Rows, w.Cols = 1, elements
 	default:

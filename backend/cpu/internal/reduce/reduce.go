@@ -24,6 +24,8 @@ const (
 	maxGroup = 2048
 	// A block that is folded down its columns has from minDepth to maxDepth rows, which are added one after another.
 	minDepth, maxDepth = 16, 64
+	// foldedWidth is the columns that keep the processor busy while each addition waits for the one before.
+	foldedWidth = 128
 	// A series is split until there are enoughParts in all, or a part would have fewer than minPart elements.
 	enoughParts, minPart = 64, 48 << 10
 	// foldCost is the picoseconds that folding a byte takes, and lineCost those for each result of a block.
@@ -44,6 +46,7 @@ type reduction struct {
 	wide    tensor.DType // that a fold yields
 	fold    vec.Grid
 
+	abreast       int // if not 0, so many short rows are folded as one
 	series, parts int // blocks for each group, and what they are split into
 }
 
@@ -140,6 +143,9 @@ func (r *reduction) bind() *pointwise.Machine {
 func (r *reduction) divide(m *pointwise.Machine) (groups int) {
 	g, elements := &r.grid, m.Block()
 	switch {
+	case r.axis == vec.Columns && g.Cols <= foldedWidth/2 && !r.Indices.Present():
+		r.abreast = foldedWidth / g.Cols
+		g.FitRows(min(elements, maxDepth*r.abreast*g.Cols))
 	case r.axis == vec.Columns:
 		g.FitRows(min(max(elements, minDepth*g.Cols), maxDepth*g.Cols))
 	case g.Cols > elements+elements/2:

@@ -33,7 +33,11 @@ func (t *totals) free()  { totalsPool.Put(t) }
 
 // addBlock folds a block of the program's values into the totals, or if it is the first, starts them.
 func (t *totals) addBlock(r *reduction, values vec.Plane, coords []int, rows, cols int, first bool) {
-	r.fold(t.next, t.spare, values.At, rows, cols, 0, values.Row)
+	if r.abreast > 0 && rows >= 4*r.abreast && values.Row == cols {
+		t.foldAbreast(r, values, rows, cols)
+	} else {
+		r.fold(t.next, t.spare, values.At, rows, cols, 0, values.Row)
+	}
 	if t.n = r.groupSize(rows, cols); r.along < 0 && rows > 1 {
 		vec.Fold(vec.Rows, r.op, r.wide, false)(t.spare, nil, t.next, 1, rows, 0, 0)
 		t.next, t.spare = t.spare, t.next
@@ -49,6 +53,18 @@ func (t *totals) addBlock(r *reduction, values vec.Plane, coords []int, rows, co
 	} else {
 		t.add(r, t.next, t.nextIndices)
 	}
+}
+
+// foldAbreast folds short rows that follow each other as fewer long ones,
+// and then the parts of that result, together with the fold of the rows left over.
+func (t *totals) foldAbreast(r *reduction, values vec.Plane, rows, cols int) {
+	long, parts := r.abreast*cols, r.abreast
+	r.fold(t.spare, nil, values.At, rows/r.abreast, long, 0, long)
+	if left := rows % r.abreast; left > 0 {
+		r.fold(unsafe.Add(t.spare, long*r.wide.Size()), nil, values.RowAt(rows-left, r.element.Size()), left, cols, 0, cols)
+		parts++
+	}
+	vec.Fold(vec.Columns, r.op, r.wide, false)(t.next, nil, t.spare, parts, cols, 0, cols)
 }
 
 // groupSize returns how many results a block contributes to.

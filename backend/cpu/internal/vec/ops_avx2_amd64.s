@@ -14365,6 +14365,10 @@ bail:
 
 // func opPowFloat32AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·opPowFloat32AVX2(SB), NOSPLIT, $128-72
+	VPBROADCASTQ constants<>+288(SB), Y1
+	VPBROADCASTQ constants<>+864(SB), Y2
+	VPBROADCASTQ constants<>+608(SB), Y3
+	VPBROADCASTQ constants<>+896(SB), Y4
 	MOVQ         dst+0(FP), AX
 	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
@@ -14401,150 +14405,151 @@ skip2:
 
 loop4:
 	VMOVUPS      (DX), Y0
-	VMOVUPS      (SI), Y1
-	VPAND        constants<>+288(SB), Y0, Y2
-	VPADDD       constants<>+864(SB), Y2, Y3
-	VPSRLD       $+23, Y3, Y4
-	VPOR         constants<>+608(SB), Y4, Y4
-	VADDPS       constants<>+896(SB), Y4, Y4
-	VPAND        constants<>+928(SB), Y3, Y3
-	VPADDD       constants<>+960(SB), Y3, Y3
-	VADDPS       constants<>+640(SB), Y3, Y3
-	VADDPS       constants<>+992(SB), Y3, Y5
-	VPBROADCASTQ constants<>+736(SB), Y6
-	VDIVPS       Y5, Y6, Y5
-	VMULPS       Y5, Y3, Y6
-	VPBROADCASTQ constants<>+1024(SB), Y7
-	VFMADD213PS  Y3, Y6, Y7
-	VMOVAPS      Y6, Y8
-	VFNMADD213PS Y7, Y3, Y8
-	VMULPS       Y5, Y8, Y3
-	VMULPS       Y6, Y6, Y5
-	VPBROADCASTQ constants<>+1056(SB), Y7
-	VFMADD213PS  constants<>+1088(SB), Y5, Y7
-	VFMADD213PS  constants<>+1120(SB), Y5, Y7
-	VFMADD213PS  constants<>+1152(SB), Y5, Y7
-	VFMADD213PS  constants<>+1184(SB), Y5, Y7
-	VFMADD213PS  constants<>+1216(SB), Y5, Y7
-	VMULPS       constants<>+1248(SB), Y6, Y8
-	VPBROADCASTQ constants<>+1248(SB), Y9
-	VFMADD213PS  constants<>+1248(SB), Y5, Y9
-	VMOVAPS      Y6, Y5
-	VPBROADCASTQ constants<>+1248(SB), Y10
-	VFNMADD213PS Y8, Y10, Y5
-	VPXOR        constants<>+224(SB), Y5, Y5
-	VMOVAPS      Y9, Y9
-	VFMADD213PS  Y5, Y3, Y9
-	VMOVAPS      Y7, Y3
-	VFMADD213PS  Y9, Y6, Y3
-	VADDPS       Y8, Y4, Y5
-	VSUBPS       Y5, Y4, Y4
-	VADDPS       Y8, Y4, Y4
-	VADDPS       Y3, Y4, Y3
-	VADDPS       Y3, Y5, Y4
-	VSUBPS       Y4, Y5, Y5
-	VADDPS       Y3, Y5, Y3
-	VMULPS       Y4, Y1, Y5
-	VMOVAPS      Y4, Y4
-	VFNMADD213PS Y5, Y1, Y4
-	VPXOR        constants<>+224(SB), Y4, Y4
-	VMOVAPS      Y3, Y3
-	VFMADD213PS  Y4, Y1, Y3
-	VPBROADCASTQ constants<>+1280(SB), Y4
-	VMAXPS       Y5, Y4, Y4
-	VPBROADCASTQ constants<>+1312(SB), Y6
-	VMINPS       Y4, Y6, Y4
-	VROUNDPS     $+8, Y4, Y6
-	VSUBPS       Y6, Y4, Y7
-	VPBROADCASTQ constants<>+1344(SB), Y8
-	VFMADD213PS  constants<>+1376(SB), Y7, Y8
-	VFMADD213PS  constants<>+1408(SB), Y7, Y8
-	VFMADD213PS  constants<>+1440(SB), Y7, Y8
-	VFMADD213PS  constants<>+1472(SB), Y7, Y8
-	VFMADD213PS  constants<>+1504(SB), Y7, Y8
-	VFMADD213PS  constants<>+1536(SB), Y7, Y8
-	VFMADD213PS  constants<>+1568(SB), Y7, Y8
-	VPBROADCASTQ constants<>+1600(SB), Y9
-	VFMADD213PS  constants<>+736(SB), Y7, Y9
-	VPBROADCASTQ constants<>+736(SB), Y10
-	VSUBPS       Y9, Y10, Y10
-	VPBROADCASTQ constants<>+1600(SB), Y11
-	VFMADD213PS  Y10, Y7, Y11
-	VMOVAPS      Y8, Y8
-	VFMADD213PS  Y11, Y7, Y8
-	VCMPPS       $+0, Y5, Y4, Y4
-	VADDPS       Y8, Y9, Y7
-	VMULPS       constants<>+1600(SB), Y7, Y7
+	VMOVUPS      (SI), Y5
+	VPAND        Y1, Y0, Y6
+	VPADDD       Y2, Y6, Y6
+	VPSRLD       $+23, Y6, Y7
+	VPOR         Y3, Y7, Y7
+	VADDPS       Y4, Y7, Y7
+	VPAND        constants<>+928(SB), Y6, Y6
+	VPADDD       constants<>+960(SB), Y6, Y6
+	VADDPS       constants<>+640(SB), Y6, Y6
+	VADDPS       constants<>+992(SB), Y6, Y8
+	VPBROADCASTQ constants<>+736(SB), Y9
+	VDIVPS       Y8, Y9, Y8
+	VMULPS       Y8, Y6, Y9
+	VPBROADCASTQ constants<>+1024(SB), Y10
+	VFMADD213PS  Y6, Y9, Y10
+	VMOVAPS      Y9, Y11
+	VFNMADD213PS Y10, Y6, Y11
+	VMULPS       Y8, Y11, Y6
+	VMULPS       Y9, Y9, Y8
+	VMULPS       constants<>+1056(SB), Y9, Y10
+	VPBROADCASTQ constants<>+1056(SB), Y11
+	VFMADD213PS  constants<>+1056(SB), Y8, Y11
+	VMOVAPS      Y9, Y12
+	VPBROADCASTQ constants<>+1056(SB), Y13
+	VFNMADD213PS Y10, Y13, Y12
+	VPXOR        constants<>+224(SB), Y12, Y12
+	VMOVAPS      Y11, Y11
+	VFMADD213PS  Y12, Y6, Y11
+	VPBROADCASTQ constants<>+1088(SB), Y6
+	VFMADD213PS  constants<>+1120(SB), Y8, Y6
+	VFMADD213PS  constants<>+1152(SB), Y8, Y6
+	VFMADD213PS  constants<>+1184(SB), Y8, Y6
+	VFMADD213PS  constants<>+1216(SB), Y8, Y6
+	VFMADD213PS  constants<>+1248(SB), Y8, Y6
+	VMOVAPS      Y6, Y6
+	VFMADD213PS  Y11, Y9, Y6
+	VADDPS       Y10, Y7, Y8
+	VSUBPS       Y8, Y7, Y7
+	VADDPS       Y10, Y7, Y7
+	VADDPS       Y6, Y7, Y6
+	VADDPS       Y6, Y8, Y7
+	VSUBPS       Y7, Y8, Y8
+	VADDPS       Y6, Y8, Y6
+	VMULPS       Y7, Y5, Y8
 	VMOVAPS      Y7, Y7
-	VFMADD213PS  Y8, Y3, Y7
-	VPBLENDVB    Y4, Y7, Y8, Y3
-	VADDPS       Y3, Y9, Y3
-	VMULPS       constants<>+704(SB), Y6, Y4
-	VROUNDPS     $+9, Y4, Y4
-	VADDPS       constants<>+1632(SB), Y4, Y7
+	VFNMADD213PS Y8, Y5, Y7
+	VPXOR        constants<>+224(SB), Y7, Y7
+	VMOVAPS      Y6, Y6
+	VFMADD213PS  Y7, Y5, Y6
+	VPBROADCASTQ constants<>+1280(SB), Y7
+	VMAXPS       Y8, Y7, Y7
+	VPBROADCASTQ constants<>+1312(SB), Y9
+	VMINPS       Y7, Y9, Y7
+	VROUNDPS     $+8, Y7, Y9
+	VSUBPS       Y9, Y7, Y10
+	VPBROADCASTQ constants<>+1344(SB), Y11
+	VFMADD213PS  constants<>+1376(SB), Y10, Y11
+	VFMADD213PS  constants<>+1408(SB), Y10, Y11
+	VFMADD213PS  constants<>+1440(SB), Y10, Y11
+	VFMADD213PS  constants<>+1472(SB), Y10, Y11
+	VFMADD213PS  constants<>+1504(SB), Y10, Y11
+	VFMADD213PS  constants<>+1536(SB), Y10, Y11
+	VFMADD213PS  constants<>+1568(SB), Y10, Y11
+	VPBROADCASTQ constants<>+1600(SB), Y12
+	VFMADD213PS  constants<>+736(SB), Y10, Y12
+	VPBROADCASTQ constants<>+736(SB), Y13
+	VSUBPS       Y12, Y13, Y13
+	VPBROADCASTQ constants<>+1600(SB), Y14
+	VFMADD213PS  Y13, Y10, Y14
+	VMOVAPS      Y11, Y11
+	VFMADD213PS  Y14, Y10, Y11
+	VCMPPS       $+0, Y8, Y7, Y7
+	VADDPS       Y11, Y12, Y8
+	VMULPS       constants<>+1600(SB), Y8, Y8
+	VMOVAPS      Y8, Y8
+	VFMADD213PS  Y11, Y6, Y8
+	VPBLENDVB    Y7, Y8, Y11, Y6
+	VADDPS       Y6, Y12, Y6
+	VMULPS       constants<>+704(SB), Y9, Y7
+	VROUNDPS     $+9, Y7, Y7
+	VADDPS       constants<>+1632(SB), Y7, Y8
+	VPSLLD       $+23, Y8, Y8
+	VMULPS       Y8, Y6, Y6
+	VSUBPS       Y7, Y9, Y7
+	VADDPS       constants<>+1632(SB), Y7, Y7
 	VPSLLD       $+23, Y7, Y7
-	VMULPS       Y7, Y3, Y3
-	VSUBPS       Y4, Y6, Y4
-	VADDPS       constants<>+1632(SB), Y4, Y4
-	VPSLLD       $+23, Y4, Y4
-	VMULPS       Y4, Y3, Y3
-	VPBROADCASTQ constants<>+1664(SB), Y4
-	VCMPPS       $+2, Y0, Y4, Y4
-	VCMPPS       $+1, constants<>+1696(SB), Y0, Y6
-	VPAND        Y6, Y4, Y4
-	VPXOR        constants<>+544(SB), Y4, Y4
-	VCMPPS       $+4, Y5, Y5, Y5
-	VPOR         Y5, Y4, Y4
-	VPTEST       Y4, Y4
+	VMULPS       Y7, Y6, Y6
+	VPBROADCASTQ constants<>+1664(SB), Y7
+	VCMPPS       $+2, Y0, Y7, Y7
+	VCMPPS       $+1, constants<>+1696(SB), Y0, Y8
+	VPAND        Y8, Y7, Y7
+	VPXOR        constants<>+544(SB), Y7, Y7
+	VCMPPS       $+4, Y6, Y6, Y8
+	VPOR         Y8, Y7, Y7
+	VPTEST       Y7, Y7
 	JEQ          usual5
-	VCMPPS       $+4, constants<>+192(SB), Y0, Y4
-	VCMPPS       $+1, constants<>+1664(SB), Y2, Y2
-	VPAND        Y2, Y4, Y2
-	VPTEST       Y2, Y2
+	VCMPPS       $+4, constants<>+192(SB), Y0, Y7
+	VPAND        Y1, Y0, Y8
+	VCMPPS       $+1, constants<>+1664(SB), Y8, Y8
+	VPAND        Y8, Y7, Y7
+	VPTEST       Y7, Y7
 	JNE          bail
-	VPAND        constants<>+288(SB), Y0, Y2
-	VCMPPS       $+0, constants<>+192(SB), Y0, Y4
-	VCMPPS       $+1, constants<>+192(SB), Y1, Y5
-	VPBROADCASTQ constants<>+192(SB), Y6
-	VPBLENDVB    Y5, constants<>+1696(SB), Y6, Y5
-	VPBLENDVB    Y4, Y5, Y3, Y3
-	VCMPPS       $+0, constants<>+1696(SB), Y2, Y4
-	VCMPPS       $+1, constants<>+192(SB), Y1, Y5
-	VPBROADCASTQ constants<>+1696(SB), Y6
-	VPBLENDVB    Y5, constants<>+192(SB), Y6, Y5
-	VPBLENDVB    Y4, Y5, Y3, Y3
-	VMULPS       constants<>+704(SB), Y1, Y4
-	VROUNDPS     $+11, Y1, Y5
-	VCMPPS       $+0, Y1, Y5, Y5
-	VROUNDPS     $+11, Y4, Y6
-	VCMPPS       $+4, Y4, Y6, Y4
-	VPAND        Y4, Y5, Y4
-	VPAND        constants<>+224(SB), Y0, Y6
-	VPOR         Y6, Y3, Y6
-	VPBLENDVB    Y4, Y6, Y3, Y3
-	VCMPPS       $+1, constants<>+192(SB), Y0, Y4
-	VCMPPS       $+1, constants<>+1696(SB), Y2, Y2
-	VPAND        Y2, Y4, Y2
-	VPXOR        constants<>+544(SB), Y5, Y4
-	VPAND        Y4, Y2, Y2
-	VCMPPS       $+4, Y0, Y0, Y4
-	VPOR         Y4, Y2, Y2
-	VCMPPS       $+4, Y1, Y1, Y4
-	VPOR         Y4, Y2, Y2
-	VCMPPS       $+0, constants<>+192(SB), Y1, Y4
-	VCMPPS       $+0, constants<>+736(SB), Y0, Y5
-	VPOR         Y5, Y4, Y4
+	VPAND        Y1, Y0, Y7
+	VCMPPS       $+0, constants<>+192(SB), Y0, Y8
+	VCMPPS       $+1, constants<>+192(SB), Y5, Y9
+	VPBROADCASTQ constants<>+192(SB), Y10
+	VPBLENDVB    Y9, constants<>+1696(SB), Y10, Y9
+	VPBLENDVB    Y8, Y9, Y6, Y6
+	VCMPPS       $+0, constants<>+1696(SB), Y7, Y8
+	VCMPPS       $+1, constants<>+192(SB), Y5, Y9
+	VPBROADCASTQ constants<>+1696(SB), Y10
+	VPBLENDVB    Y9, constants<>+192(SB), Y10, Y9
+	VPBLENDVB    Y8, Y9, Y6, Y6
+	VMULPS       constants<>+704(SB), Y5, Y8
+	VROUNDPS     $+11, Y5, Y9
+	VCMPPS       $+0, Y5, Y9, Y9
+	VROUNDPS     $+11, Y8, Y10
+	VCMPPS       $+4, Y8, Y10, Y8
+	VPAND        Y8, Y9, Y8
+	VPAND        constants<>+224(SB), Y0, Y10
+	VPOR         Y10, Y6, Y10
+	VPBLENDVB    Y8, Y10, Y6, Y6
+	VCMPPS       $+1, constants<>+192(SB), Y0, Y8
+	VCMPPS       $+1, constants<>+1696(SB), Y7, Y7
+	VPAND        Y7, Y8, Y7
+	VPXOR        constants<>+544(SB), Y9, Y8
+	VPAND        Y8, Y7, Y7
+	VCMPPS       $+4, Y0, Y0, Y8
+	VPOR         Y8, Y7, Y7
+	VCMPPS       $+4, Y5, Y5, Y8
+	VPOR         Y8, Y7, Y7
+	VCMPPS       $+0, constants<>+192(SB), Y5, Y8
+	VCMPPS       $+0, constants<>+736(SB), Y0, Y9
+	VPOR         Y9, Y8, Y8
 	VCMPPS       $+0, constants<>+640(SB), Y0, Y0
-	VPAND        constants<>+288(SB), Y1, Y1
-	VCMPPS       $+0, constants<>+1696(SB), Y1, Y1
-	VPAND        Y1, Y0, Y0
-	VPOR         Y0, Y4, Y0
-	VPBLENDVB    Y2, constants<>+1728(SB), Y3, Y1
-	VPBLENDVB    Y0, constants<>+736(SB), Y1, Y0
-	VMOVAPS      Y0, Y3
+	VPAND        Y1, Y5, Y5
+	VCMPPS       $+0, constants<>+1696(SB), Y5, Y5
+	VPAND        Y5, Y0, Y0
+	VPOR         Y0, Y8, Y0
+	VPBLENDVB    Y7, constants<>+1728(SB), Y6, Y5
+	VPBLENDVB    Y0, constants<>+736(SB), Y5, Y0
+	VMOVAPS      Y0, Y6
 
 usual5:
-	VMOVUPS Y3, (AX)
+	VMOVUPS Y6, (AX)
 	ADDQ    $+32, AX
 	ADDQ    BX, DX
 	ADDQ    DI, SI
@@ -14562,151 +14567,152 @@ loop7:
 	SHLQ         $+2, R9
 	SUBQ         R9, R8
 	VMOVUPS      (R8), Y0
-	VMASKMOVPS   (DX), Y0, Y1
-	VMASKMOVPS   (SI), Y0, Y2
-	VPAND        constants<>+288(SB), Y1, Y3
-	VPADDD       constants<>+864(SB), Y3, Y4
-	VPSRLD       $+23, Y4, Y5
-	VPOR         constants<>+608(SB), Y5, Y5
-	VADDPS       constants<>+896(SB), Y5, Y5
-	VPAND        constants<>+928(SB), Y4, Y4
-	VPADDD       constants<>+960(SB), Y4, Y4
-	VADDPS       constants<>+640(SB), Y4, Y4
-	VADDPS       constants<>+992(SB), Y4, Y6
-	VPBROADCASTQ constants<>+736(SB), Y7
-	VDIVPS       Y6, Y7, Y6
-	VMULPS       Y6, Y4, Y7
-	VPBROADCASTQ constants<>+1024(SB), Y8
-	VFMADD213PS  Y4, Y7, Y8
-	VMOVAPS      Y7, Y9
-	VFNMADD213PS Y8, Y4, Y9
-	VMULPS       Y6, Y9, Y4
-	VMULPS       Y7, Y7, Y6
-	VPBROADCASTQ constants<>+1056(SB), Y8
-	VFMADD213PS  constants<>+1088(SB), Y6, Y8
-	VFMADD213PS  constants<>+1120(SB), Y6, Y8
-	VFMADD213PS  constants<>+1152(SB), Y6, Y8
-	VFMADD213PS  constants<>+1184(SB), Y6, Y8
-	VFMADD213PS  constants<>+1216(SB), Y6, Y8
-	VMULPS       constants<>+1248(SB), Y7, Y9
-	VPBROADCASTQ constants<>+1248(SB), Y10
-	VFMADD213PS  constants<>+1248(SB), Y6, Y10
-	VMOVAPS      Y7, Y6
-	VPBROADCASTQ constants<>+1248(SB), Y11
-	VFNMADD213PS Y9, Y11, Y6
-	VPXOR        constants<>+224(SB), Y6, Y6
-	VMOVAPS      Y10, Y10
-	VFMADD213PS  Y6, Y4, Y10
-	VMOVAPS      Y8, Y4
-	VFMADD213PS  Y10, Y7, Y4
-	VADDPS       Y9, Y5, Y6
-	VSUBPS       Y6, Y5, Y5
-	VADDPS       Y9, Y5, Y5
-	VADDPS       Y4, Y5, Y4
-	VADDPS       Y4, Y6, Y5
-	VSUBPS       Y5, Y6, Y6
-	VADDPS       Y4, Y6, Y4
-	VMULPS       Y5, Y2, Y6
-	VMOVAPS      Y5, Y5
-	VFNMADD213PS Y6, Y2, Y5
-	VPXOR        constants<>+224(SB), Y5, Y5
-	VMOVAPS      Y4, Y4
-	VFMADD213PS  Y5, Y2, Y4
-	VPBROADCASTQ constants<>+1280(SB), Y5
-	VMAXPS       Y6, Y5, Y5
-	VPBROADCASTQ constants<>+1312(SB), Y7
-	VMINPS       Y5, Y7, Y5
-	VROUNDPS     $+8, Y5, Y7
-	VSUBPS       Y7, Y5, Y8
-	VPBROADCASTQ constants<>+1344(SB), Y9
-	VFMADD213PS  constants<>+1376(SB), Y8, Y9
-	VFMADD213PS  constants<>+1408(SB), Y8, Y9
-	VFMADD213PS  constants<>+1440(SB), Y8, Y9
-	VFMADD213PS  constants<>+1472(SB), Y8, Y9
-	VFMADD213PS  constants<>+1504(SB), Y8, Y9
-	VFMADD213PS  constants<>+1536(SB), Y8, Y9
-	VFMADD213PS  constants<>+1568(SB), Y8, Y9
-	VPBROADCASTQ constants<>+1600(SB), Y10
-	VFMADD213PS  constants<>+736(SB), Y8, Y10
-	VPBROADCASTQ constants<>+736(SB), Y11
-	VSUBPS       Y10, Y11, Y11
-	VPBROADCASTQ constants<>+1600(SB), Y12
-	VFMADD213PS  Y11, Y8, Y12
-	VMOVAPS      Y9, Y9
-	VFMADD213PS  Y12, Y8, Y9
-	VCMPPS       $+0, Y6, Y5, Y5
-	VADDPS       Y9, Y10, Y8
-	VMULPS       constants<>+1600(SB), Y8, Y8
+	VMASKMOVPS   (DX), Y0, Y5
+	VMASKMOVPS   (SI), Y0, Y6
+	VPAND        Y1, Y5, Y7
+	VPADDD       Y2, Y7, Y7
+	VPSRLD       $+23, Y7, Y8
+	VPOR         Y3, Y8, Y8
+	VADDPS       Y4, Y8, Y8
+	VPAND        constants<>+928(SB), Y7, Y7
+	VPADDD       constants<>+960(SB), Y7, Y7
+	VADDPS       constants<>+640(SB), Y7, Y7
+	VADDPS       constants<>+992(SB), Y7, Y9
+	VPBROADCASTQ constants<>+736(SB), Y10
+	VDIVPS       Y9, Y10, Y9
+	VMULPS       Y9, Y7, Y10
+	VPBROADCASTQ constants<>+1024(SB), Y11
+	VFMADD213PS  Y7, Y10, Y11
+	VMOVAPS      Y10, Y12
+	VFNMADD213PS Y11, Y7, Y12
+	VMULPS       Y9, Y12, Y7
+	VMULPS       Y10, Y10, Y9
+	VMULPS       constants<>+1056(SB), Y10, Y11
+	VPBROADCASTQ constants<>+1056(SB), Y12
+	VFMADD213PS  constants<>+1056(SB), Y9, Y12
+	VMOVAPS      Y10, Y13
+	VPBROADCASTQ constants<>+1056(SB), Y14
+	VFNMADD213PS Y11, Y14, Y13
+	VPXOR        constants<>+224(SB), Y13, Y13
+	VMOVAPS      Y12, Y12
+	VFMADD213PS  Y13, Y7, Y12
+	VPBROADCASTQ constants<>+1088(SB), Y7
+	VFMADD213PS  constants<>+1120(SB), Y9, Y7
+	VFMADD213PS  constants<>+1152(SB), Y9, Y7
+	VFMADD213PS  constants<>+1184(SB), Y9, Y7
+	VFMADD213PS  constants<>+1216(SB), Y9, Y7
+	VFMADD213PS  constants<>+1248(SB), Y9, Y7
+	VMOVAPS      Y7, Y7
+	VFMADD213PS  Y12, Y10, Y7
+	VADDPS       Y11, Y8, Y9
+	VSUBPS       Y9, Y8, Y8
+	VADDPS       Y11, Y8, Y8
+	VADDPS       Y7, Y8, Y7
+	VADDPS       Y7, Y9, Y8
+	VSUBPS       Y8, Y9, Y9
+	VADDPS       Y7, Y9, Y7
+	VMULPS       Y8, Y6, Y9
 	VMOVAPS      Y8, Y8
-	VFMADD213PS  Y9, Y4, Y8
-	VPBLENDVB    Y5, Y8, Y9, Y4
-	VADDPS       Y4, Y10, Y4
-	VMULPS       constants<>+704(SB), Y7, Y5
-	VROUNDPS     $+9, Y5, Y5
-	VADDPS       constants<>+1632(SB), Y5, Y8
+	VFNMADD213PS Y9, Y6, Y8
+	VPXOR        constants<>+224(SB), Y8, Y8
+	VMOVAPS      Y7, Y7
+	VFMADD213PS  Y8, Y6, Y7
+	VPBROADCASTQ constants<>+1280(SB), Y8
+	VMAXPS       Y9, Y8, Y8
+	VPBROADCASTQ constants<>+1312(SB), Y10
+	VMINPS       Y8, Y10, Y8
+	VROUNDPS     $+8, Y8, Y10
+	VSUBPS       Y10, Y8, Y11
+	VPBROADCASTQ constants<>+1344(SB), Y12
+	VFMADD213PS  constants<>+1376(SB), Y11, Y12
+	VFMADD213PS  constants<>+1408(SB), Y11, Y12
+	VFMADD213PS  constants<>+1440(SB), Y11, Y12
+	VFMADD213PS  constants<>+1472(SB), Y11, Y12
+	VFMADD213PS  constants<>+1504(SB), Y11, Y12
+	VFMADD213PS  constants<>+1536(SB), Y11, Y12
+	VFMADD213PS  constants<>+1568(SB), Y11, Y12
+	VPBROADCASTQ constants<>+1600(SB), Y13
+	VFMADD213PS  constants<>+736(SB), Y11, Y13
+	VPBROADCASTQ constants<>+736(SB), Y14
+	VSUBPS       Y13, Y14, Y14
+	VPBROADCASTQ constants<>+1600(SB), Y15
+	VFMADD213PS  Y14, Y11, Y15
+	VMOVAPS      Y12, Y12
+	VFMADD213PS  Y15, Y11, Y12
+	VCMPPS       $+0, Y9, Y8, Y8
+	VADDPS       Y12, Y13, Y9
+	VMULPS       constants<>+1600(SB), Y9, Y9
+	VMOVAPS      Y9, Y9
+	VFMADD213PS  Y12, Y7, Y9
+	VPBLENDVB    Y8, Y9, Y12, Y7
+	VADDPS       Y7, Y13, Y7
+	VMULPS       constants<>+704(SB), Y10, Y8
+	VROUNDPS     $+9, Y8, Y8
+	VADDPS       constants<>+1632(SB), Y8, Y9
+	VPSLLD       $+23, Y9, Y9
+	VMULPS       Y9, Y7, Y7
+	VSUBPS       Y8, Y10, Y8
+	VADDPS       constants<>+1632(SB), Y8, Y8
 	VPSLLD       $+23, Y8, Y8
-	VMULPS       Y8, Y4, Y4
-	VSUBPS       Y5, Y7, Y5
-	VADDPS       constants<>+1632(SB), Y5, Y5
-	VPSLLD       $+23, Y5, Y5
-	VMULPS       Y5, Y4, Y4
-	VPBROADCASTQ constants<>+1664(SB), Y5
-	VCMPPS       $+2, Y1, Y5, Y5
-	VCMPPS       $+1, constants<>+1696(SB), Y1, Y7
-	VPAND        Y7, Y5, Y5
-	VPXOR        constants<>+544(SB), Y5, Y5
-	VCMPPS       $+4, Y6, Y6, Y6
-	VPOR         Y6, Y5, Y5
-	VPTEST       Y5, Y5
+	VMULPS       Y8, Y7, Y7
+	VPBROADCASTQ constants<>+1664(SB), Y8
+	VCMPPS       $+2, Y5, Y8, Y8
+	VCMPPS       $+1, constants<>+1696(SB), Y5, Y9
+	VPAND        Y9, Y8, Y8
+	VPXOR        constants<>+544(SB), Y8, Y8
+	VCMPPS       $+4, Y7, Y7, Y9
+	VPOR         Y9, Y8, Y8
+	VPTEST       Y8, Y8
 	JEQ          usual8
-	VCMPPS       $+4, constants<>+192(SB), Y1, Y5
-	VCMPPS       $+1, constants<>+1664(SB), Y3, Y3
-	VPAND        Y3, Y5, Y3
-	VPTEST       Y3, Y3
+	VCMPPS       $+4, constants<>+192(SB), Y5, Y8
+	VPAND        Y1, Y5, Y9
+	VCMPPS       $+1, constants<>+1664(SB), Y9, Y9
+	VPAND        Y9, Y8, Y8
+	VPTEST       Y8, Y8
 	JNE          bail
-	VPAND        constants<>+288(SB), Y1, Y3
-	VCMPPS       $+0, constants<>+192(SB), Y1, Y5
-	VCMPPS       $+1, constants<>+192(SB), Y2, Y6
-	VPBROADCASTQ constants<>+192(SB), Y7
-	VPBLENDVB    Y6, constants<>+1696(SB), Y7, Y6
-	VPBLENDVB    Y5, Y6, Y4, Y4
-	VCMPPS       $+0, constants<>+1696(SB), Y3, Y5
-	VCMPPS       $+1, constants<>+192(SB), Y2, Y6
-	VPBROADCASTQ constants<>+1696(SB), Y7
-	VPBLENDVB    Y6, constants<>+192(SB), Y7, Y6
-	VPBLENDVB    Y5, Y6, Y4, Y4
-	VMULPS       constants<>+704(SB), Y2, Y5
-	VROUNDPS     $+11, Y2, Y6
-	VCMPPS       $+0, Y2, Y6, Y6
-	VROUNDPS     $+11, Y5, Y7
-	VCMPPS       $+4, Y5, Y7, Y5
-	VPAND        Y5, Y6, Y5
-	VPAND        constants<>+224(SB), Y1, Y7
-	VPOR         Y7, Y4, Y7
-	VPBLENDVB    Y5, Y7, Y4, Y4
-	VCMPPS       $+1, constants<>+192(SB), Y1, Y5
-	VCMPPS       $+1, constants<>+1696(SB), Y3, Y3
-	VPAND        Y3, Y5, Y3
-	VPXOR        constants<>+544(SB), Y6, Y5
-	VPAND        Y5, Y3, Y3
-	VCMPPS       $+4, Y1, Y1, Y5
-	VPOR         Y5, Y3, Y3
-	VCMPPS       $+4, Y2, Y2, Y5
-	VPOR         Y5, Y3, Y3
-	VCMPPS       $+0, constants<>+192(SB), Y2, Y5
-	VCMPPS       $+0, constants<>+736(SB), Y1, Y6
-	VPOR         Y6, Y5, Y5
-	VCMPPS       $+0, constants<>+640(SB), Y1, Y1
-	VPAND        constants<>+288(SB), Y2, Y2
-	VCMPPS       $+0, constants<>+1696(SB), Y2, Y2
-	VPAND        Y2, Y1, Y1
-	VPOR         Y1, Y5, Y1
-	VPBLENDVB    Y3, constants<>+1728(SB), Y4, Y2
-	VPBLENDVB    Y1, constants<>+736(SB), Y2, Y1
-	VMOVAPS      Y1, Y4
+	VPAND        Y1, Y5, Y8
+	VCMPPS       $+0, constants<>+192(SB), Y5, Y9
+	VCMPPS       $+1, constants<>+192(SB), Y6, Y10
+	VPBROADCASTQ constants<>+192(SB), Y11
+	VPBLENDVB    Y10, constants<>+1696(SB), Y11, Y10
+	VPBLENDVB    Y9, Y10, Y7, Y7
+	VCMPPS       $+0, constants<>+1696(SB), Y8, Y9
+	VCMPPS       $+1, constants<>+192(SB), Y6, Y10
+	VPBROADCASTQ constants<>+1696(SB), Y11
+	VPBLENDVB    Y10, constants<>+192(SB), Y11, Y10
+	VPBLENDVB    Y9, Y10, Y7, Y7
+	VMULPS       constants<>+704(SB), Y6, Y9
+	VROUNDPS     $+11, Y6, Y10
+	VCMPPS       $+0, Y6, Y10, Y10
+	VROUNDPS     $+11, Y9, Y11
+	VCMPPS       $+4, Y9, Y11, Y9
+	VPAND        Y9, Y10, Y9
+	VPAND        constants<>+224(SB), Y5, Y11
+	VPOR         Y11, Y7, Y11
+	VPBLENDVB    Y9, Y11, Y7, Y7
+	VCMPPS       $+1, constants<>+192(SB), Y5, Y9
+	VCMPPS       $+1, constants<>+1696(SB), Y8, Y8
+	VPAND        Y8, Y9, Y8
+	VPXOR        constants<>+544(SB), Y10, Y9
+	VPAND        Y9, Y8, Y8
+	VCMPPS       $+4, Y5, Y5, Y9
+	VPOR         Y9, Y8, Y8
+	VCMPPS       $+4, Y6, Y6, Y9
+	VPOR         Y9, Y8, Y8
+	VCMPPS       $+0, constants<>+192(SB), Y6, Y9
+	VCMPPS       $+0, constants<>+736(SB), Y5, Y10
+	VPOR         Y10, Y9, Y9
+	VCMPPS       $+0, constants<>+640(SB), Y5, Y5
+	VPAND        Y1, Y6, Y6
+	VCMPPS       $+0, constants<>+1696(SB), Y6, Y6
+	VPAND        Y6, Y5, Y5
+	VPOR         Y5, Y9, Y5
+	VPBLENDVB    Y8, constants<>+1728(SB), Y7, Y6
+	VPBLENDVB    Y5, constants<>+736(SB), Y6, Y5
+	VMOVAPS      Y5, Y7
 
 usual8:
-	VMASKMOVPS Y4, Y0, (AX)
+	VMASKMOVPS Y7, Y0, (AX)
 	ADDQ       $+32, AX
 	ADDQ       BX, DX
 	ADDQ       DI, SI
@@ -14724,6 +14730,10 @@ bail:
 
 // func opPowFloat64AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·opPowFloat64AVX2(SB), NOSPLIT, $128-72
+	VPBROADCASTQ constants<>+320(SB), Y1
+	VPBROADCASTQ constants<>+1760(SB), Y2
+	VPBROADCASTQ constants<>+384(SB), Y3
+	VPBROADCASTQ constants<>+1792(SB), Y4
 	MOVQ         dst+0(FP), AX
 	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
@@ -14760,162 +14770,163 @@ skip2:
 
 loop4:
 	VMOVUPS      (DX), Y0
-	VMOVUPS      (SI), Y1
-	VPAND        constants<>+320(SB), Y0, Y2
-	VPADDQ       constants<>+1760(SB), Y2, Y3
-	VPSRLQ       $+52, Y3, Y4
-	VPOR         constants<>+384(SB), Y4, Y4
-	VADDPD       constants<>+1792(SB), Y4, Y4
-	VPAND        constants<>+1824(SB), Y3, Y3
-	VPADDQ       constants<>+1856(SB), Y3, Y3
-	VADDPD       constants<>+768(SB), Y3, Y3
-	VADDPD       constants<>+1888(SB), Y3, Y5
-	VPBROADCASTQ constants<>+832(SB), Y6
-	VDIVPD       Y5, Y6, Y5
-	VMULPD       Y5, Y3, Y6
-	VPBROADCASTQ constants<>+1920(SB), Y7
-	VFMADD213PD  Y3, Y6, Y7
-	VMOVAPS      Y6, Y8
-	VFNMADD213PD Y7, Y3, Y8
-	VMULPD       Y5, Y8, Y3
-	VMULPD       Y6, Y6, Y5
-	VPBROADCASTQ constants<>+1952(SB), Y7
-	VFMADD213PD  constants<>+1984(SB), Y5, Y7
-	VFMADD213PD  constants<>+2016(SB), Y5, Y7
-	VFMADD213PD  constants<>+2048(SB), Y5, Y7
-	VFMADD213PD  constants<>+2080(SB), Y5, Y7
-	VFMADD213PD  constants<>+2112(SB), Y5, Y7
-	VFMADD213PD  constants<>+2144(SB), Y5, Y7
-	VFMADD213PD  constants<>+2176(SB), Y5, Y7
-	VFMADD213PD  constants<>+2208(SB), Y5, Y7
-	VFMADD213PD  constants<>+2240(SB), Y5, Y7
-	VFMADD213PD  constants<>+2272(SB), Y5, Y7
-	VFMADD213PD  constants<>+2304(SB), Y5, Y7
-	VMULPD       constants<>+2336(SB), Y6, Y8
-	VPBROADCASTQ constants<>+2336(SB), Y9
-	VFMADD213PD  constants<>+2336(SB), Y5, Y9
-	VMOVAPS      Y6, Y5
-	VPBROADCASTQ constants<>+2336(SB), Y10
-	VFNMADD213PD Y8, Y10, Y5
-	VPXOR        constants<>+256(SB), Y5, Y5
-	VMOVAPS      Y9, Y9
-	VFMADD213PD  Y5, Y3, Y9
-	VMOVAPS      Y7, Y3
-	VFMADD213PD  Y9, Y6, Y3
-	VADDPD       Y8, Y4, Y5
-	VSUBPD       Y5, Y4, Y4
-	VADDPD       Y8, Y4, Y4
-	VADDPD       Y3, Y4, Y3
-	VADDPD       Y3, Y5, Y4
-	VSUBPD       Y4, Y5, Y5
-	VADDPD       Y3, Y5, Y3
-	VMULPD       Y4, Y1, Y5
-	VMOVAPS      Y4, Y4
-	VFNMADD213PD Y5, Y1, Y4
-	VPXOR        constants<>+256(SB), Y4, Y4
-	VMOVAPS      Y3, Y3
-	VFMADD213PD  Y4, Y1, Y3
-	VPBROADCASTQ constants<>+2368(SB), Y4
-	VMAXPD       Y5, Y4, Y4
-	VPBROADCASTQ constants<>+2400(SB), Y6
-	VMINPD       Y4, Y6, Y4
-	VROUNDPD     $+8, Y4, Y6
-	VSUBPD       Y6, Y4, Y7
-	VPBROADCASTQ constants<>+2432(SB), Y8
-	VFMADD213PD  constants<>+2464(SB), Y7, Y8
-	VFMADD213PD  constants<>+2496(SB), Y7, Y8
-	VFMADD213PD  constants<>+2528(SB), Y7, Y8
-	VFMADD213PD  constants<>+2560(SB), Y7, Y8
-	VFMADD213PD  constants<>+2592(SB), Y7, Y8
-	VFMADD213PD  constants<>+2624(SB), Y7, Y8
-	VFMADD213PD  constants<>+2656(SB), Y7, Y8
-	VFMADD213PD  constants<>+2688(SB), Y7, Y8
-	VFMADD213PD  constants<>+2720(SB), Y7, Y8
-	VFMADD213PD  constants<>+2752(SB), Y7, Y8
-	VFMADD213PD  constants<>+2784(SB), Y7, Y8
-	VFMADD213PD  constants<>+2816(SB), Y7, Y8
-	VFMADD213PD  constants<>+2848(SB), Y7, Y8
-	VPBROADCASTQ constants<>+2880(SB), Y9
-	VFMADD213PD  constants<>+832(SB), Y7, Y9
-	VPBROADCASTQ constants<>+832(SB), Y10
-	VSUBPD       Y9, Y10, Y10
-	VPBROADCASTQ constants<>+2880(SB), Y11
-	VFMADD213PD  Y10, Y7, Y11
-	VMOVAPS      Y8, Y8
-	VFMADD213PD  Y11, Y7, Y8
-	VCMPPD       $+0, Y5, Y4, Y4
-	VADDPD       Y8, Y9, Y7
-	VMULPD       constants<>+2880(SB), Y7, Y7
+	VMOVUPS      (SI), Y5
+	VPAND        Y1, Y0, Y6
+	VPADDQ       Y2, Y6, Y6
+	VPSRLQ       $+52, Y6, Y7
+	VPOR         Y3, Y7, Y7
+	VADDPD       Y4, Y7, Y7
+	VPAND        constants<>+1824(SB), Y6, Y6
+	VPADDQ       constants<>+1856(SB), Y6, Y6
+	VADDPD       constants<>+768(SB), Y6, Y6
+	VADDPD       constants<>+1888(SB), Y6, Y8
+	VPBROADCASTQ constants<>+832(SB), Y9
+	VDIVPD       Y8, Y9, Y8
+	VMULPD       Y8, Y6, Y9
+	VPBROADCASTQ constants<>+1920(SB), Y10
+	VFMADD213PD  Y6, Y9, Y10
+	VMOVAPS      Y9, Y11
+	VFNMADD213PD Y10, Y6, Y11
+	VMULPD       Y8, Y11, Y6
+	VMULPD       Y9, Y9, Y8
+	VMULPD       constants<>+1952(SB), Y9, Y10
+	VPBROADCASTQ constants<>+1952(SB), Y11
+	VFMADD213PD  constants<>+1952(SB), Y8, Y11
+	VMOVAPS      Y9, Y12
+	VPBROADCASTQ constants<>+1952(SB), Y13
+	VFNMADD213PD Y10, Y13, Y12
+	VPXOR        constants<>+256(SB), Y12, Y12
+	VMOVAPS      Y11, Y11
+	VFMADD213PD  Y12, Y6, Y11
+	VPBROADCASTQ constants<>+1984(SB), Y6
+	VFMADD213PD  constants<>+2016(SB), Y8, Y6
+	VFMADD213PD  constants<>+2048(SB), Y8, Y6
+	VFMADD213PD  constants<>+2080(SB), Y8, Y6
+	VFMADD213PD  constants<>+2112(SB), Y8, Y6
+	VFMADD213PD  constants<>+2144(SB), Y8, Y6
+	VFMADD213PD  constants<>+2176(SB), Y8, Y6
+	VFMADD213PD  constants<>+2208(SB), Y8, Y6
+	VFMADD213PD  constants<>+2240(SB), Y8, Y6
+	VFMADD213PD  constants<>+2272(SB), Y8, Y6
+	VFMADD213PD  constants<>+2304(SB), Y8, Y6
+	VFMADD213PD  constants<>+2336(SB), Y8, Y6
+	VMOVAPS      Y6, Y6
+	VFMADD213PD  Y11, Y9, Y6
+	VADDPD       Y10, Y7, Y8
+	VSUBPD       Y8, Y7, Y7
+	VADDPD       Y10, Y7, Y7
+	VADDPD       Y6, Y7, Y6
+	VADDPD       Y6, Y8, Y7
+	VSUBPD       Y7, Y8, Y8
+	VADDPD       Y6, Y8, Y6
+	VMULPD       Y7, Y5, Y8
 	VMOVAPS      Y7, Y7
-	VFMADD213PD  Y8, Y3, Y7
-	VPBLENDVB    Y4, Y7, Y8, Y3
-	VADDPD       Y3, Y9, Y3
-	VMULPD       constants<>+800(SB), Y6, Y4
-	VROUNDPD     $+9, Y4, Y4
-	VADDPD       constants<>+2912(SB), Y4, Y7
+	VFNMADD213PD Y8, Y5, Y7
+	VPXOR        constants<>+256(SB), Y7, Y7
+	VMOVAPS      Y6, Y6
+	VFMADD213PD  Y7, Y5, Y6
+	VPBROADCASTQ constants<>+2368(SB), Y7
+	VMAXPD       Y8, Y7, Y7
+	VPBROADCASTQ constants<>+2400(SB), Y9
+	VMINPD       Y7, Y9, Y7
+	VROUNDPD     $+8, Y7, Y9
+	VSUBPD       Y9, Y7, Y10
+	VPBROADCASTQ constants<>+2432(SB), Y11
+	VFMADD213PD  constants<>+2464(SB), Y10, Y11
+	VFMADD213PD  constants<>+2496(SB), Y10, Y11
+	VFMADD213PD  constants<>+2528(SB), Y10, Y11
+	VFMADD213PD  constants<>+2560(SB), Y10, Y11
+	VFMADD213PD  constants<>+2592(SB), Y10, Y11
+	VFMADD213PD  constants<>+2624(SB), Y10, Y11
+	VFMADD213PD  constants<>+2656(SB), Y10, Y11
+	VFMADD213PD  constants<>+2688(SB), Y10, Y11
+	VFMADD213PD  constants<>+2720(SB), Y10, Y11
+	VFMADD213PD  constants<>+2752(SB), Y10, Y11
+	VFMADD213PD  constants<>+2784(SB), Y10, Y11
+	VFMADD213PD  constants<>+2816(SB), Y10, Y11
+	VFMADD213PD  constants<>+2848(SB), Y10, Y11
+	VPBROADCASTQ constants<>+2880(SB), Y12
+	VFMADD213PD  constants<>+832(SB), Y10, Y12
+	VPBROADCASTQ constants<>+832(SB), Y13
+	VSUBPD       Y12, Y13, Y13
+	VPBROADCASTQ constants<>+2880(SB), Y14
+	VFMADD213PD  Y13, Y10, Y14
+	VMOVAPS      Y11, Y11
+	VFMADD213PD  Y14, Y10, Y11
+	VCMPPD       $+0, Y8, Y7, Y7
+	VADDPD       Y11, Y12, Y8
+	VMULPD       constants<>+2880(SB), Y8, Y8
+	VMOVAPS      Y8, Y8
+	VFMADD213PD  Y11, Y6, Y8
+	VPBLENDVB    Y7, Y8, Y11, Y6
+	VADDPD       Y6, Y12, Y6
+	VMULPD       constants<>+800(SB), Y9, Y7
+	VROUNDPD     $+9, Y7, Y7
+	VADDPD       constants<>+2912(SB), Y7, Y8
+	VPSLLQ       $+52, Y8, Y8
+	VMULPD       Y8, Y6, Y6
+	VSUBPD       Y7, Y9, Y7
+	VADDPD       constants<>+2912(SB), Y7, Y7
 	VPSLLQ       $+52, Y7, Y7
-	VMULPD       Y7, Y3, Y3
-	VSUBPD       Y4, Y6, Y4
-	VADDPD       constants<>+2912(SB), Y4, Y4
-	VPSLLQ       $+52, Y4, Y4
-	VMULPD       Y4, Y3, Y3
-	VPBROADCASTQ constants<>+2944(SB), Y4
-	VCMPPD       $+2, Y0, Y4, Y4
-	VCMPPD       $+1, constants<>+2976(SB), Y0, Y6
-	VPAND        Y6, Y4, Y4
-	VPXOR        constants<>+544(SB), Y4, Y4
-	VCMPPD       $+4, Y5, Y5, Y5
-	VPOR         Y5, Y4, Y4
-	VPTEST       Y4, Y4
+	VMULPD       Y7, Y6, Y6
+	VPBROADCASTQ constants<>+2944(SB), Y7
+	VCMPPD       $+2, Y0, Y7, Y7
+	VCMPPD       $+1, constants<>+2976(SB), Y0, Y8
+	VPAND        Y8, Y7, Y7
+	VPXOR        constants<>+544(SB), Y7, Y7
+	VCMPPD       $+4, Y6, Y6, Y8
+	VPOR         Y8, Y7, Y7
+	VPTEST       Y7, Y7
 	JEQ          usual5
-	VCMPPD       $+4, constants<>+192(SB), Y0, Y4
-	VCMPPD       $+1, constants<>+2944(SB), Y2, Y2
-	VPAND        Y2, Y4, Y2
-	VPTEST       Y2, Y2
+	VCMPPD       $+4, constants<>+192(SB), Y0, Y7
+	VPAND        Y1, Y0, Y8
+	VCMPPD       $+1, constants<>+2944(SB), Y8, Y8
+	VPAND        Y8, Y7, Y7
+	VPTEST       Y7, Y7
 	JNE          bail
-	VPAND        constants<>+320(SB), Y0, Y2
-	VCMPPD       $+0, constants<>+192(SB), Y0, Y4
-	VCMPPD       $+1, constants<>+192(SB), Y1, Y5
-	VPBROADCASTQ constants<>+192(SB), Y6
-	VPBLENDVB    Y5, constants<>+2976(SB), Y6, Y5
-	VPBLENDVB    Y4, Y5, Y3, Y3
-	VCMPPD       $+0, constants<>+2976(SB), Y2, Y4
-	VCMPPD       $+1, constants<>+192(SB), Y1, Y5
-	VPBROADCASTQ constants<>+2976(SB), Y6
-	VPBLENDVB    Y5, constants<>+192(SB), Y6, Y5
-	VPBLENDVB    Y4, Y5, Y3, Y3
-	VMULPD       constants<>+800(SB), Y1, Y4
-	VROUNDPD     $+11, Y1, Y5
-	VCMPPD       $+0, Y1, Y5, Y5
-	VROUNDPD     $+11, Y4, Y6
-	VCMPPD       $+4, Y4, Y6, Y4
-	VPAND        Y4, Y5, Y4
-	VPAND        constants<>+256(SB), Y0, Y6
-	VPOR         Y6, Y3, Y6
-	VPBLENDVB    Y4, Y6, Y3, Y3
-	VCMPPD       $+1, constants<>+192(SB), Y0, Y4
-	VCMPPD       $+1, constants<>+2976(SB), Y2, Y2
-	VPAND        Y2, Y4, Y2
-	VPXOR        constants<>+544(SB), Y5, Y4
-	VPAND        Y4, Y2, Y2
-	VCMPPD       $+4, Y0, Y0, Y4
-	VPOR         Y4, Y2, Y2
-	VCMPPD       $+4, Y1, Y1, Y4
-	VPOR         Y4, Y2, Y2
-	VCMPPD       $+0, constants<>+192(SB), Y1, Y4
-	VCMPPD       $+0, constants<>+832(SB), Y0, Y5
-	VPOR         Y5, Y4, Y4
+	VPAND        Y1, Y0, Y7
+	VCMPPD       $+0, constants<>+192(SB), Y0, Y8
+	VCMPPD       $+1, constants<>+192(SB), Y5, Y9
+	VPBROADCASTQ constants<>+192(SB), Y10
+	VPBLENDVB    Y9, constants<>+2976(SB), Y10, Y9
+	VPBLENDVB    Y8, Y9, Y6, Y6
+	VCMPPD       $+0, constants<>+2976(SB), Y7, Y8
+	VCMPPD       $+1, constants<>+192(SB), Y5, Y9
+	VPBROADCASTQ constants<>+2976(SB), Y10
+	VPBLENDVB    Y9, constants<>+192(SB), Y10, Y9
+	VPBLENDVB    Y8, Y9, Y6, Y6
+	VMULPD       constants<>+800(SB), Y5, Y8
+	VROUNDPD     $+11, Y5, Y9
+	VCMPPD       $+0, Y5, Y9, Y9
+	VROUNDPD     $+11, Y8, Y10
+	VCMPPD       $+4, Y8, Y10, Y8
+	VPAND        Y8, Y9, Y8
+	VPAND        constants<>+256(SB), Y0, Y10
+	VPOR         Y10, Y6, Y10
+	VPBLENDVB    Y8, Y10, Y6, Y6
+	VCMPPD       $+1, constants<>+192(SB), Y0, Y8
+	VCMPPD       $+1, constants<>+2976(SB), Y7, Y7
+	VPAND        Y7, Y8, Y7
+	VPXOR        constants<>+544(SB), Y9, Y8
+	VPAND        Y8, Y7, Y7
+	VCMPPD       $+4, Y0, Y0, Y8
+	VPOR         Y8, Y7, Y7
+	VCMPPD       $+4, Y5, Y5, Y8
+	VPOR         Y8, Y7, Y7
+	VCMPPD       $+0, constants<>+192(SB), Y5, Y8
+	VCMPPD       $+0, constants<>+832(SB), Y0, Y9
+	VPOR         Y9, Y8, Y8
 	VCMPPD       $+0, constants<>+768(SB), Y0, Y0
-	VPAND        constants<>+320(SB), Y1, Y1
-	VCMPPD       $+0, constants<>+2976(SB), Y1, Y1
-	VPAND        Y1, Y0, Y0
-	VPOR         Y0, Y4, Y0
-	VPBLENDVB    Y2, constants<>+3008(SB), Y3, Y1
-	VPBLENDVB    Y0, constants<>+832(SB), Y1, Y0
-	VMOVAPS      Y0, Y3
+	VPAND        Y1, Y5, Y5
+	VCMPPD       $+0, constants<>+2976(SB), Y5, Y5
+	VPAND        Y5, Y0, Y0
+	VPOR         Y0, Y8, Y0
+	VPBLENDVB    Y7, constants<>+3008(SB), Y6, Y5
+	VPBLENDVB    Y0, constants<>+832(SB), Y5, Y0
+	VMOVAPS      Y0, Y6
 
 usual5:
-	VMOVUPS Y3, (AX)
+	VMOVUPS Y6, (AX)
 	ADDQ    $+32, AX
 	ADDQ    BX, DX
 	ADDQ    DI, SI
@@ -14933,163 +14944,164 @@ loop7:
 	SHLQ         $+3, R9
 	SUBQ         R9, R8
 	VMOVUPS      (R8), Y0
-	VMASKMOVPS   (DX), Y0, Y1
-	VMASKMOVPS   (SI), Y0, Y2
-	VPAND        constants<>+320(SB), Y1, Y3
-	VPADDQ       constants<>+1760(SB), Y3, Y4
-	VPSRLQ       $+52, Y4, Y5
-	VPOR         constants<>+384(SB), Y5, Y5
-	VADDPD       constants<>+1792(SB), Y5, Y5
-	VPAND        constants<>+1824(SB), Y4, Y4
-	VPADDQ       constants<>+1856(SB), Y4, Y4
-	VADDPD       constants<>+768(SB), Y4, Y4
-	VADDPD       constants<>+1888(SB), Y4, Y6
-	VPBROADCASTQ constants<>+832(SB), Y7
-	VDIVPD       Y6, Y7, Y6
-	VMULPD       Y6, Y4, Y7
-	VPBROADCASTQ constants<>+1920(SB), Y8
-	VFMADD213PD  Y4, Y7, Y8
-	VMOVAPS      Y7, Y9
-	VFNMADD213PD Y8, Y4, Y9
-	VMULPD       Y6, Y9, Y4
-	VMULPD       Y7, Y7, Y6
-	VPBROADCASTQ constants<>+1952(SB), Y8
-	VFMADD213PD  constants<>+1984(SB), Y6, Y8
-	VFMADD213PD  constants<>+2016(SB), Y6, Y8
-	VFMADD213PD  constants<>+2048(SB), Y6, Y8
-	VFMADD213PD  constants<>+2080(SB), Y6, Y8
-	VFMADD213PD  constants<>+2112(SB), Y6, Y8
-	VFMADD213PD  constants<>+2144(SB), Y6, Y8
-	VFMADD213PD  constants<>+2176(SB), Y6, Y8
-	VFMADD213PD  constants<>+2208(SB), Y6, Y8
-	VFMADD213PD  constants<>+2240(SB), Y6, Y8
-	VFMADD213PD  constants<>+2272(SB), Y6, Y8
-	VFMADD213PD  constants<>+2304(SB), Y6, Y8
-	VMULPD       constants<>+2336(SB), Y7, Y9
-	VPBROADCASTQ constants<>+2336(SB), Y10
-	VFMADD213PD  constants<>+2336(SB), Y6, Y10
-	VMOVAPS      Y7, Y6
-	VPBROADCASTQ constants<>+2336(SB), Y11
-	VFNMADD213PD Y9, Y11, Y6
-	VPXOR        constants<>+256(SB), Y6, Y6
-	VMOVAPS      Y10, Y10
-	VFMADD213PD  Y6, Y4, Y10
-	VMOVAPS      Y8, Y4
-	VFMADD213PD  Y10, Y7, Y4
-	VADDPD       Y9, Y5, Y6
-	VSUBPD       Y6, Y5, Y5
-	VADDPD       Y9, Y5, Y5
-	VADDPD       Y4, Y5, Y4
-	VADDPD       Y4, Y6, Y5
-	VSUBPD       Y5, Y6, Y6
-	VADDPD       Y4, Y6, Y4
-	VMULPD       Y5, Y2, Y6
-	VMOVAPS      Y5, Y5
-	VFNMADD213PD Y6, Y2, Y5
-	VPXOR        constants<>+256(SB), Y5, Y5
-	VMOVAPS      Y4, Y4
-	VFMADD213PD  Y5, Y2, Y4
-	VPBROADCASTQ constants<>+2368(SB), Y5
-	VMAXPD       Y6, Y5, Y5
-	VPBROADCASTQ constants<>+2400(SB), Y7
-	VMINPD       Y5, Y7, Y5
-	VROUNDPD     $+8, Y5, Y7
-	VSUBPD       Y7, Y5, Y8
-	VPBROADCASTQ constants<>+2432(SB), Y9
-	VFMADD213PD  constants<>+2464(SB), Y8, Y9
-	VFMADD213PD  constants<>+2496(SB), Y8, Y9
-	VFMADD213PD  constants<>+2528(SB), Y8, Y9
-	VFMADD213PD  constants<>+2560(SB), Y8, Y9
-	VFMADD213PD  constants<>+2592(SB), Y8, Y9
-	VFMADD213PD  constants<>+2624(SB), Y8, Y9
-	VFMADD213PD  constants<>+2656(SB), Y8, Y9
-	VFMADD213PD  constants<>+2688(SB), Y8, Y9
-	VFMADD213PD  constants<>+2720(SB), Y8, Y9
-	VFMADD213PD  constants<>+2752(SB), Y8, Y9
-	VFMADD213PD  constants<>+2784(SB), Y8, Y9
-	VFMADD213PD  constants<>+2816(SB), Y8, Y9
-	VFMADD213PD  constants<>+2848(SB), Y8, Y9
-	VPBROADCASTQ constants<>+2880(SB), Y10
-	VFMADD213PD  constants<>+832(SB), Y8, Y10
-	VPBROADCASTQ constants<>+832(SB), Y11
-	VSUBPD       Y10, Y11, Y11
-	VPBROADCASTQ constants<>+2880(SB), Y12
-	VFMADD213PD  Y11, Y8, Y12
-	VMOVAPS      Y9, Y9
-	VFMADD213PD  Y12, Y8, Y9
-	VCMPPD       $+0, Y6, Y5, Y5
-	VADDPD       Y9, Y10, Y8
-	VMULPD       constants<>+2880(SB), Y8, Y8
+	VMASKMOVPS   (DX), Y0, Y5
+	VMASKMOVPS   (SI), Y0, Y6
+	VPAND        Y1, Y5, Y7
+	VPADDQ       Y2, Y7, Y7
+	VPSRLQ       $+52, Y7, Y8
+	VPOR         Y3, Y8, Y8
+	VADDPD       Y4, Y8, Y8
+	VPAND        constants<>+1824(SB), Y7, Y7
+	VPADDQ       constants<>+1856(SB), Y7, Y7
+	VADDPD       constants<>+768(SB), Y7, Y7
+	VADDPD       constants<>+1888(SB), Y7, Y9
+	VPBROADCASTQ constants<>+832(SB), Y10
+	VDIVPD       Y9, Y10, Y9
+	VMULPD       Y9, Y7, Y10
+	VPBROADCASTQ constants<>+1920(SB), Y11
+	VFMADD213PD  Y7, Y10, Y11
+	VMOVAPS      Y10, Y12
+	VFNMADD213PD Y11, Y7, Y12
+	VMULPD       Y9, Y12, Y7
+	VMULPD       Y10, Y10, Y9
+	VMULPD       constants<>+1952(SB), Y10, Y11
+	VPBROADCASTQ constants<>+1952(SB), Y12
+	VFMADD213PD  constants<>+1952(SB), Y9, Y12
+	VMOVAPS      Y10, Y13
+	VPBROADCASTQ constants<>+1952(SB), Y14
+	VFNMADD213PD Y11, Y14, Y13
+	VPXOR        constants<>+256(SB), Y13, Y13
+	VMOVAPS      Y12, Y12
+	VFMADD213PD  Y13, Y7, Y12
+	VPBROADCASTQ constants<>+1984(SB), Y7
+	VFMADD213PD  constants<>+2016(SB), Y9, Y7
+	VFMADD213PD  constants<>+2048(SB), Y9, Y7
+	VFMADD213PD  constants<>+2080(SB), Y9, Y7
+	VFMADD213PD  constants<>+2112(SB), Y9, Y7
+	VFMADD213PD  constants<>+2144(SB), Y9, Y7
+	VFMADD213PD  constants<>+2176(SB), Y9, Y7
+	VFMADD213PD  constants<>+2208(SB), Y9, Y7
+	VFMADD213PD  constants<>+2240(SB), Y9, Y7
+	VFMADD213PD  constants<>+2272(SB), Y9, Y7
+	VFMADD213PD  constants<>+2304(SB), Y9, Y7
+	VFMADD213PD  constants<>+2336(SB), Y9, Y7
+	VMOVAPS      Y7, Y7
+	VFMADD213PD  Y12, Y10, Y7
+	VADDPD       Y11, Y8, Y9
+	VSUBPD       Y9, Y8, Y8
+	VADDPD       Y11, Y8, Y8
+	VADDPD       Y7, Y8, Y7
+	VADDPD       Y7, Y9, Y8
+	VSUBPD       Y8, Y9, Y9
+	VADDPD       Y7, Y9, Y7
+	VMULPD       Y8, Y6, Y9
 	VMOVAPS      Y8, Y8
-	VFMADD213PD  Y9, Y4, Y8
-	VPBLENDVB    Y5, Y8, Y9, Y4
-	VADDPD       Y4, Y10, Y4
-	VMULPD       constants<>+800(SB), Y7, Y5
-	VROUNDPD     $+9, Y5, Y5
-	VADDPD       constants<>+2912(SB), Y5, Y8
+	VFNMADD213PD Y9, Y6, Y8
+	VPXOR        constants<>+256(SB), Y8, Y8
+	VMOVAPS      Y7, Y7
+	VFMADD213PD  Y8, Y6, Y7
+	VPBROADCASTQ constants<>+2368(SB), Y8
+	VMAXPD       Y9, Y8, Y8
+	VPBROADCASTQ constants<>+2400(SB), Y10
+	VMINPD       Y8, Y10, Y8
+	VROUNDPD     $+8, Y8, Y10
+	VSUBPD       Y10, Y8, Y11
+	VPBROADCASTQ constants<>+2432(SB), Y12
+	VFMADD213PD  constants<>+2464(SB), Y11, Y12
+	VFMADD213PD  constants<>+2496(SB), Y11, Y12
+	VFMADD213PD  constants<>+2528(SB), Y11, Y12
+	VFMADD213PD  constants<>+2560(SB), Y11, Y12
+	VFMADD213PD  constants<>+2592(SB), Y11, Y12
+	VFMADD213PD  constants<>+2624(SB), Y11, Y12
+	VFMADD213PD  constants<>+2656(SB), Y11, Y12
+	VFMADD213PD  constants<>+2688(SB), Y11, Y12
+	VFMADD213PD  constants<>+2720(SB), Y11, Y12
+	VFMADD213PD  constants<>+2752(SB), Y11, Y12
+	VFMADD213PD  constants<>+2784(SB), Y11, Y12
+	VFMADD213PD  constants<>+2816(SB), Y11, Y12
+	VFMADD213PD  constants<>+2848(SB), Y11, Y12
+	VPBROADCASTQ constants<>+2880(SB), Y13
+	VFMADD213PD  constants<>+832(SB), Y11, Y13
+	VPBROADCASTQ constants<>+832(SB), Y14
+	VSUBPD       Y13, Y14, Y14
+	VPBROADCASTQ constants<>+2880(SB), Y15
+	VFMADD213PD  Y14, Y11, Y15
+	VMOVAPS      Y12, Y12
+	VFMADD213PD  Y15, Y11, Y12
+	VCMPPD       $+0, Y9, Y8, Y8
+	VADDPD       Y12, Y13, Y9
+	VMULPD       constants<>+2880(SB), Y9, Y9
+	VMOVAPS      Y9, Y9
+	VFMADD213PD  Y12, Y7, Y9
+	VPBLENDVB    Y8, Y9, Y12, Y7
+	VADDPD       Y7, Y13, Y7
+	VMULPD       constants<>+800(SB), Y10, Y8
+	VROUNDPD     $+9, Y8, Y8
+	VADDPD       constants<>+2912(SB), Y8, Y9
+	VPSLLQ       $+52, Y9, Y9
+	VMULPD       Y9, Y7, Y7
+	VSUBPD       Y8, Y10, Y8
+	VADDPD       constants<>+2912(SB), Y8, Y8
 	VPSLLQ       $+52, Y8, Y8
-	VMULPD       Y8, Y4, Y4
-	VSUBPD       Y5, Y7, Y5
-	VADDPD       constants<>+2912(SB), Y5, Y5
-	VPSLLQ       $+52, Y5, Y5
-	VMULPD       Y5, Y4, Y4
-	VPBROADCASTQ constants<>+2944(SB), Y5
-	VCMPPD       $+2, Y1, Y5, Y5
-	VCMPPD       $+1, constants<>+2976(SB), Y1, Y7
-	VPAND        Y7, Y5, Y5
-	VPXOR        constants<>+544(SB), Y5, Y5
-	VCMPPD       $+4, Y6, Y6, Y6
-	VPOR         Y6, Y5, Y5
-	VPTEST       Y5, Y5
+	VMULPD       Y8, Y7, Y7
+	VPBROADCASTQ constants<>+2944(SB), Y8
+	VCMPPD       $+2, Y5, Y8, Y8
+	VCMPPD       $+1, constants<>+2976(SB), Y5, Y9
+	VPAND        Y9, Y8, Y8
+	VPXOR        constants<>+544(SB), Y8, Y8
+	VCMPPD       $+4, Y7, Y7, Y9
+	VPOR         Y9, Y8, Y8
+	VPTEST       Y8, Y8
 	JEQ          usual8
-	VCMPPD       $+4, constants<>+192(SB), Y1, Y5
-	VCMPPD       $+1, constants<>+2944(SB), Y3, Y3
-	VPAND        Y3, Y5, Y3
-	VPTEST       Y3, Y3
+	VCMPPD       $+4, constants<>+192(SB), Y5, Y8
+	VPAND        Y1, Y5, Y9
+	VCMPPD       $+1, constants<>+2944(SB), Y9, Y9
+	VPAND        Y9, Y8, Y8
+	VPTEST       Y8, Y8
 	JNE          bail
-	VPAND        constants<>+320(SB), Y1, Y3
-	VCMPPD       $+0, constants<>+192(SB), Y1, Y5
-	VCMPPD       $+1, constants<>+192(SB), Y2, Y6
-	VPBROADCASTQ constants<>+192(SB), Y7
-	VPBLENDVB    Y6, constants<>+2976(SB), Y7, Y6
-	VPBLENDVB    Y5, Y6, Y4, Y4
-	VCMPPD       $+0, constants<>+2976(SB), Y3, Y5
-	VCMPPD       $+1, constants<>+192(SB), Y2, Y6
-	VPBROADCASTQ constants<>+2976(SB), Y7
-	VPBLENDVB    Y6, constants<>+192(SB), Y7, Y6
-	VPBLENDVB    Y5, Y6, Y4, Y4
-	VMULPD       constants<>+800(SB), Y2, Y5
-	VROUNDPD     $+11, Y2, Y6
-	VCMPPD       $+0, Y2, Y6, Y6
-	VROUNDPD     $+11, Y5, Y7
-	VCMPPD       $+4, Y5, Y7, Y5
-	VPAND        Y5, Y6, Y5
-	VPAND        constants<>+256(SB), Y1, Y7
-	VPOR         Y7, Y4, Y7
-	VPBLENDVB    Y5, Y7, Y4, Y4
-	VCMPPD       $+1, constants<>+192(SB), Y1, Y5
-	VCMPPD       $+1, constants<>+2976(SB), Y3, Y3
-	VPAND        Y3, Y5, Y3
-	VPXOR        constants<>+544(SB), Y6, Y5
-	VPAND        Y5, Y3, Y3
-	VCMPPD       $+4, Y1, Y1, Y5
-	VPOR         Y5, Y3, Y3
-	VCMPPD       $+4, Y2, Y2, Y5
-	VPOR         Y5, Y3, Y3
-	VCMPPD       $+0, constants<>+192(SB), Y2, Y5
-	VCMPPD       $+0, constants<>+832(SB), Y1, Y6
-	VPOR         Y6, Y5, Y5
-	VCMPPD       $+0, constants<>+768(SB), Y1, Y1
-	VPAND        constants<>+320(SB), Y2, Y2
-	VCMPPD       $+0, constants<>+2976(SB), Y2, Y2
-	VPAND        Y2, Y1, Y1
-	VPOR         Y1, Y5, Y1
-	VPBLENDVB    Y3, constants<>+3008(SB), Y4, Y2
-	VPBLENDVB    Y1, constants<>+832(SB), Y2, Y1
-	VMOVAPS      Y1, Y4
+	VPAND        Y1, Y5, Y8
+	VCMPPD       $+0, constants<>+192(SB), Y5, Y9
+	VCMPPD       $+1, constants<>+192(SB), Y6, Y10
+	VPBROADCASTQ constants<>+192(SB), Y11
+	VPBLENDVB    Y10, constants<>+2976(SB), Y11, Y10
+	VPBLENDVB    Y9, Y10, Y7, Y7
+	VCMPPD       $+0, constants<>+2976(SB), Y8, Y9
+	VCMPPD       $+1, constants<>+192(SB), Y6, Y10
+	VPBROADCASTQ constants<>+2976(SB), Y11
+	VPBLENDVB    Y10, constants<>+192(SB), Y11, Y10
+	VPBLENDVB    Y9, Y10, Y7, Y7
+	VMULPD       constants<>+800(SB), Y6, Y9
+	VROUNDPD     $+11, Y6, Y10
+	VCMPPD       $+0, Y6, Y10, Y10
+	VROUNDPD     $+11, Y9, Y11
+	VCMPPD       $+4, Y9, Y11, Y9
+	VPAND        Y9, Y10, Y9
+	VPAND        constants<>+256(SB), Y5, Y11
+	VPOR         Y11, Y7, Y11
+	VPBLENDVB    Y9, Y11, Y7, Y7
+	VCMPPD       $+1, constants<>+192(SB), Y5, Y9
+	VCMPPD       $+1, constants<>+2976(SB), Y8, Y8
+	VPAND        Y8, Y9, Y8
+	VPXOR        constants<>+544(SB), Y10, Y9
+	VPAND        Y9, Y8, Y8
+	VCMPPD       $+4, Y5, Y5, Y9
+	VPOR         Y9, Y8, Y8
+	VCMPPD       $+4, Y6, Y6, Y9
+	VPOR         Y9, Y8, Y8
+	VCMPPD       $+0, constants<>+192(SB), Y6, Y9
+	VCMPPD       $+0, constants<>+832(SB), Y5, Y10
+	VPOR         Y10, Y9, Y9
+	VCMPPD       $+0, constants<>+768(SB), Y5, Y5
+	VPAND        Y1, Y6, Y6
+	VCMPPD       $+0, constants<>+2976(SB), Y6, Y6
+	VPAND        Y6, Y5, Y5
+	VPOR         Y5, Y9, Y5
+	VPBLENDVB    Y8, constants<>+3008(SB), Y7, Y6
+	VPBLENDVB    Y5, constants<>+832(SB), Y6, Y5
+	VMOVAPS      Y5, Y7
 
 usual8:
-	VMASKMOVPS Y4, Y0, (AX)
+	VMASKMOVPS Y7, Y0, (AX)
 	ADDQ       $+32, AX
 	ADDQ       BX, DX
 	ADDQ       DI, SI
@@ -32728,34 +32740,34 @@ DATA constants<>+1024(SB)/8, $0xc0000000c0000000
 DATA constants<>+1032(SB)/8, $0xc0000000c0000000
 DATA constants<>+1040(SB)/8, $0xc0000000c0000000
 DATA constants<>+1048(SB)/8, $0xc0000000c0000000
-DATA constants<>+1056(SB)/8, $0x3e864d423e864d42
-DATA constants<>+1064(SB)/8, $0x3e864d423e864d42
-DATA constants<>+1072(SB)/8, $0x3e864d423e864d42
-DATA constants<>+1080(SB)/8, $0x3e864d423e864d42
-DATA constants<>+1088(SB)/8, $0x3ea4258a3ea4258a
-DATA constants<>+1096(SB)/8, $0x3ea4258a3ea4258a
-DATA constants<>+1104(SB)/8, $0x3ea4258a3ea4258a
-DATA constants<>+1112(SB)/8, $0x3ea4258a3ea4258a
-DATA constants<>+1120(SB)/8, $0x3ed30bb13ed30bb1
-DATA constants<>+1128(SB)/8, $0x3ed30bb13ed30bb1
-DATA constants<>+1136(SB)/8, $0x3ed30bb13ed30bb1
-DATA constants<>+1144(SB)/8, $0x3ed30bb13ed30bb1
-DATA constants<>+1152(SB)/8, $0x3f13bb633f13bb63
-DATA constants<>+1160(SB)/8, $0x3f13bb633f13bb63
-DATA constants<>+1168(SB)/8, $0x3f13bb633f13bb63
-DATA constants<>+1176(SB)/8, $0x3f13bb633f13bb63
-DATA constants<>+1184(SB)/8, $0x3f76384f3f76384f
-DATA constants<>+1192(SB)/8, $0x3f76384f3f76384f
-DATA constants<>+1200(SB)/8, $0x3f76384f3f76384f
-DATA constants<>+1208(SB)/8, $0x3f76384f3f76384f
-DATA constants<>+1216(SB)/8, $0x3325706033257060
-DATA constants<>+1224(SB)/8, $0x3325706033257060
-DATA constants<>+1232(SB)/8, $0x3325706033257060
-DATA constants<>+1240(SB)/8, $0x3325706033257060
-DATA constants<>+1248(SB)/8, $0x4038aa3b4038aa3b
-DATA constants<>+1256(SB)/8, $0x4038aa3b4038aa3b
-DATA constants<>+1264(SB)/8, $0x4038aa3b4038aa3b
-DATA constants<>+1272(SB)/8, $0x4038aa3b4038aa3b
+DATA constants<>+1056(SB)/8, $0x4038aa3b4038aa3b
+DATA constants<>+1064(SB)/8, $0x4038aa3b4038aa3b
+DATA constants<>+1072(SB)/8, $0x4038aa3b4038aa3b
+DATA constants<>+1080(SB)/8, $0x4038aa3b4038aa3b
+DATA constants<>+1088(SB)/8, $0x3e864d423e864d42
+DATA constants<>+1096(SB)/8, $0x3e864d423e864d42
+DATA constants<>+1104(SB)/8, $0x3e864d423e864d42
+DATA constants<>+1112(SB)/8, $0x3e864d423e864d42
+DATA constants<>+1120(SB)/8, $0x3ea4258a3ea4258a
+DATA constants<>+1128(SB)/8, $0x3ea4258a3ea4258a
+DATA constants<>+1136(SB)/8, $0x3ea4258a3ea4258a
+DATA constants<>+1144(SB)/8, $0x3ea4258a3ea4258a
+DATA constants<>+1152(SB)/8, $0x3ed30bb13ed30bb1
+DATA constants<>+1160(SB)/8, $0x3ed30bb13ed30bb1
+DATA constants<>+1168(SB)/8, $0x3ed30bb13ed30bb1
+DATA constants<>+1176(SB)/8, $0x3ed30bb13ed30bb1
+DATA constants<>+1184(SB)/8, $0x3f13bb633f13bb63
+DATA constants<>+1192(SB)/8, $0x3f13bb633f13bb63
+DATA constants<>+1200(SB)/8, $0x3f13bb633f13bb63
+DATA constants<>+1208(SB)/8, $0x3f13bb633f13bb63
+DATA constants<>+1216(SB)/8, $0x3f76384f3f76384f
+DATA constants<>+1224(SB)/8, $0x3f76384f3f76384f
+DATA constants<>+1232(SB)/8, $0x3f76384f3f76384f
+DATA constants<>+1240(SB)/8, $0x3f76384f3f76384f
+DATA constants<>+1248(SB)/8, $0x3325706033257060
+DATA constants<>+1256(SB)/8, $0x3325706033257060
+DATA constants<>+1264(SB)/8, $0x3325706033257060
+DATA constants<>+1272(SB)/8, $0x3325706033257060
 DATA constants<>+1280(SB)/8, $0xc3480000c3480000
 DATA constants<>+1288(SB)/8, $0xc3480000c3480000
 DATA constants<>+1296(SB)/8, $0xc3480000c3480000
@@ -32840,58 +32852,58 @@ DATA constants<>+1920(SB)/8, $0xc000000000000000
 DATA constants<>+1928(SB)/8, $0xc000000000000000
 DATA constants<>+1936(SB)/8, $0xc000000000000000
 DATA constants<>+1944(SB)/8, $0xc000000000000000
-DATA constants<>+1952(SB)/8, $0x3fc00ecd7e080215
-DATA constants<>+1960(SB)/8, $0x3fc00ecd7e080215
-DATA constants<>+1968(SB)/8, $0x3fc00ecd7e080215
-DATA constants<>+1976(SB)/8, $0x3fc00ecd7e080215
-DATA constants<>+1984(SB)/8, $0x3fc1964ec6fc9491
-DATA constants<>+1992(SB)/8, $0x3fc1964ec6fc9491
-DATA constants<>+2000(SB)/8, $0x3fc1964ec6fc9491
-DATA constants<>+2008(SB)/8, $0x3fc1964ec6fc9491
-DATA constants<>+2016(SB)/8, $0x3fc3703c1f4d0ffe
-DATA constants<>+2024(SB)/8, $0x3fc3703c1f4d0ffe
-DATA constants<>+2032(SB)/8, $0x3fc3703c1f4d0ffe
-DATA constants<>+2040(SB)/8, $0x3fc3703c1f4d0ffe
-DATA constants<>+2048(SB)/8, $0x3fc5b9ac9b743f0d
-DATA constants<>+2056(SB)/8, $0x3fc5b9ac9b743f0d
-DATA constants<>+2064(SB)/8, $0x3fc5b9ac9b743f0d
-DATA constants<>+2072(SB)/8, $0x3fc5b9ac9b743f0d
-DATA constants<>+2080(SB)/8, $0x3fc89f3b1694cffe
-DATA constants<>+2088(SB)/8, $0x3fc89f3b1694cffe
-DATA constants<>+2096(SB)/8, $0x3fc89f3b1694cffe
-DATA constants<>+2104(SB)/8, $0x3fc89f3b1694cffe
-DATA constants<>+2112(SB)/8, $0x3fcc68f568d31760
-DATA constants<>+2120(SB)/8, $0x3fcc68f568d31760
-DATA constants<>+2128(SB)/8, $0x3fcc68f568d31760
-DATA constants<>+2136(SB)/8, $0x3fcc68f568d31760
-DATA constants<>+2144(SB)/8, $0x3fd0c9a84994022d
-DATA constants<>+2152(SB)/8, $0x3fd0c9a84994022d
-DATA constants<>+2160(SB)/8, $0x3fd0c9a84994022d
-DATA constants<>+2168(SB)/8, $0x3fd0c9a84994022d
-DATA constants<>+2176(SB)/8, $0x3fd484b13d7c02a9
-DATA constants<>+2184(SB)/8, $0x3fd484b13d7c02a9
-DATA constants<>+2192(SB)/8, $0x3fd484b13d7c02a9
-DATA constants<>+2200(SB)/8, $0x3fd484b13d7c02a9
-DATA constants<>+2208(SB)/8, $0x3fda61762a7aded9
-DATA constants<>+2216(SB)/8, $0x3fda61762a7aded9
-DATA constants<>+2224(SB)/8, $0x3fda61762a7aded9
-DATA constants<>+2232(SB)/8, $0x3fda61762a7aded9
-DATA constants<>+2240(SB)/8, $0x3fe2776c50ef9bfe
-DATA constants<>+2248(SB)/8, $0x3fe2776c50ef9bfe
-DATA constants<>+2256(SB)/8, $0x3fe2776c50ef9bfe
-DATA constants<>+2264(SB)/8, $0x3fe2776c50ef9bfe
-DATA constants<>+2272(SB)/8, $0x3feec709dc3a03fd
-DATA constants<>+2280(SB)/8, $0x3feec709dc3a03fd
-DATA constants<>+2288(SB)/8, $0x3feec709dc3a03fd
-DATA constants<>+2296(SB)/8, $0x3feec709dc3a03fd
-DATA constants<>+2304(SB)/8, $0x3c8777d0ffda0d24
-DATA constants<>+2312(SB)/8, $0x3c8777d0ffda0d24
-DATA constants<>+2320(SB)/8, $0x3c8777d0ffda0d24
-DATA constants<>+2328(SB)/8, $0x3c8777d0ffda0d24
-DATA constants<>+2336(SB)/8, $0x40071547652b82fe
-DATA constants<>+2344(SB)/8, $0x40071547652b82fe
-DATA constants<>+2352(SB)/8, $0x40071547652b82fe
-DATA constants<>+2360(SB)/8, $0x40071547652b82fe
+DATA constants<>+1952(SB)/8, $0x40071547652b82fe
+DATA constants<>+1960(SB)/8, $0x40071547652b82fe
+DATA constants<>+1968(SB)/8, $0x40071547652b82fe
+DATA constants<>+1976(SB)/8, $0x40071547652b82fe
+DATA constants<>+1984(SB)/8, $0x3fc00ecd7e080215
+DATA constants<>+1992(SB)/8, $0x3fc00ecd7e080215
+DATA constants<>+2000(SB)/8, $0x3fc00ecd7e080215
+DATA constants<>+2008(SB)/8, $0x3fc00ecd7e080215
+DATA constants<>+2016(SB)/8, $0x3fc1964ec6fc9491
+DATA constants<>+2024(SB)/8, $0x3fc1964ec6fc9491
+DATA constants<>+2032(SB)/8, $0x3fc1964ec6fc9491
+DATA constants<>+2040(SB)/8, $0x3fc1964ec6fc9491
+DATA constants<>+2048(SB)/8, $0x3fc3703c1f4d0ffe
+DATA constants<>+2056(SB)/8, $0x3fc3703c1f4d0ffe
+DATA constants<>+2064(SB)/8, $0x3fc3703c1f4d0ffe
+DATA constants<>+2072(SB)/8, $0x3fc3703c1f4d0ffe
+DATA constants<>+2080(SB)/8, $0x3fc5b9ac9b743f0d
+DATA constants<>+2088(SB)/8, $0x3fc5b9ac9b743f0d
+DATA constants<>+2096(SB)/8, $0x3fc5b9ac9b743f0d
+DATA constants<>+2104(SB)/8, $0x3fc5b9ac9b743f0d
+DATA constants<>+2112(SB)/8, $0x3fc89f3b1694cffe
+DATA constants<>+2120(SB)/8, $0x3fc89f3b1694cffe
+DATA constants<>+2128(SB)/8, $0x3fc89f3b1694cffe
+DATA constants<>+2136(SB)/8, $0x3fc89f3b1694cffe
+DATA constants<>+2144(SB)/8, $0x3fcc68f568d31760
+DATA constants<>+2152(SB)/8, $0x3fcc68f568d31760
+DATA constants<>+2160(SB)/8, $0x3fcc68f568d31760
+DATA constants<>+2168(SB)/8, $0x3fcc68f568d31760
+DATA constants<>+2176(SB)/8, $0x3fd0c9a84994022d
+DATA constants<>+2184(SB)/8, $0x3fd0c9a84994022d
+DATA constants<>+2192(SB)/8, $0x3fd0c9a84994022d
+DATA constants<>+2200(SB)/8, $0x3fd0c9a84994022d
+DATA constants<>+2208(SB)/8, $0x3fd484b13d7c02a9
+DATA constants<>+2216(SB)/8, $0x3fd484b13d7c02a9
+DATA constants<>+2224(SB)/8, $0x3fd484b13d7c02a9
+DATA constants<>+2232(SB)/8, $0x3fd484b13d7c02a9
+DATA constants<>+2240(SB)/8, $0x3fda61762a7aded9
+DATA constants<>+2248(SB)/8, $0x3fda61762a7aded9
+DATA constants<>+2256(SB)/8, $0x3fda61762a7aded9
+DATA constants<>+2264(SB)/8, $0x3fda61762a7aded9
+DATA constants<>+2272(SB)/8, $0x3fe2776c50ef9bfe
+DATA constants<>+2280(SB)/8, $0x3fe2776c50ef9bfe
+DATA constants<>+2288(SB)/8, $0x3fe2776c50ef9bfe
+DATA constants<>+2296(SB)/8, $0x3fe2776c50ef9bfe
+DATA constants<>+2304(SB)/8, $0x3feec709dc3a03fd
+DATA constants<>+2312(SB)/8, $0x3feec709dc3a03fd
+DATA constants<>+2320(SB)/8, $0x3feec709dc3a03fd
+DATA constants<>+2328(SB)/8, $0x3feec709dc3a03fd
+DATA constants<>+2336(SB)/8, $0x3c8777d0ffda0d24
+DATA constants<>+2344(SB)/8, $0x3c8777d0ffda0d24
+DATA constants<>+2352(SB)/8, $0x3c8777d0ffda0d24
+DATA constants<>+2360(SB)/8, $0x3c8777d0ffda0d24
 DATA constants<>+2368(SB)/8, $0xc097700000000000
 DATA constants<>+2376(SB)/8, $0xc097700000000000
 DATA constants<>+2384(SB)/8, $0xc097700000000000
