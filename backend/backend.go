@@ -63,6 +63,12 @@ type Mortal interface {
 	Lost() bool
 }
 
+// A Threader is a Device that computes on the host's threads, and can be held to fewer.
+type Threader interface {
+	// WithThreads returns a Device with the same memory and abilities, whose jobs each use at most n threads.
+	WithThreads(n int) Device
+}
+
 // A Packer is a Device that multiplies faster by weights in a layout of its own.
 type Packer interface {
 	// Pack returns a block with the contents of a MatMul's B or a Conv's Weight, or ErrDeclined.

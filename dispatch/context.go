@@ -25,6 +25,7 @@ type Context struct {
 	parent    *Context // of a fork
 	tracer    Tracer
 
+	budget    *tensor.Budget    // or nil
 	generator *tensor.Generator // nil for the default one
 }
 
@@ -40,7 +41,21 @@ func (x *Context) Adopt(t *tensor.Tensor) *tensor.Tensor {
 		x.compact()
 	}
 	x.owned = append(x.owned, t)
+	if x.budget != nil && x.tracer == nil {
+		x.charge(t)
+	}
 	return t
+}
+
+// SetBudget charges b, which may be nil, for the storage of the tensors that x adopts from now on.
+// One that does not fit is released, and makes x fail.
+func (x *Context) SetBudget(b *tensor.Budget) { x.budget = b }
+
+func (x *Context) charge(t *tensor.Tensor) {
+	if err := x.budget.Charge(t); err != nil {
+		t.Release()
+		x.Fail(err)
+	}
 }
 
 // compact forgets the running call's released tensors, so that a long-lived Context stays small, and makes room.
@@ -107,11 +122,12 @@ func (x *Context) Push(m Mode) (pop func()) {
 	return func() { x.modes, x.active = modes, active }
 }
 
-// Fork returns a Context that owns nothing yet, with the modes, generator and rule on fallbacks that x has now.
+// Fork returns a Context that owns nothing yet, with the modes, generator, budget and rule on fallbacks that x has now.
 // Its fallbacks count for x too, so it belongs to x's goroutine.
 func (x *Context) Fork() *Context {
 	return &Context{
-		modes: x.modes, active: x.active, forbidden: x.forbidden, generator: x.generator, tracer: x.tracer, parent: x,
+		modes: x.modes, active: x.active, forbidden: x.forbidden, generator: x.generator,
+		budget: x.budget, tracer: x.tracer, parent: x,
 	}
 }
 

@@ -11,13 +11,7 @@ import (
 
 // fillWith stores value in every element of self, which may be expanded.
 func fillWith(s *Scope, self *Tensor, value lower.Arg) *Tensor {
-	target := self
-	for d, stride := range stridesOf(self) {
-		if stride == 0 && self.Size(d) > 1 {
-			target = narrowed(s, target, d, 0, 1)
-		}
-	}
-	on(s, self).Map(lower.Identity, target, value)
+	on(s, self).Map(lower.Identity, unexpanded(s, self), value)
 	return self
 }
 

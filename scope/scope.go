@@ -63,6 +63,10 @@ func (s *Scope) Call(name string, args ...any) ([]dispatch.Value, error) {
 // Use wraps the later calls of s in a mode, outside those already there, until remove is called.
 func (s *Scope) Use(mode dispatch.Mode) (remove func()) { return s.Context().Push(mode) }
 
+// LimitMemory makes it an error for the tensors that s makes from now on, temporaries included, to hold
+// more than n bytes at once. A tensor counts until it and its views are released, with the size that it was made with.
+func (s *Scope) LimitMemory(n int) { s.Context().SetBudget(tensor.NewBudget(n)) }
+
 // ForbidFallback makes it an error for a later call of s to need the CPU fallback.
 func (s *Scope) ForbidFallback() { s.Context().ForbidFallback(true) }
 

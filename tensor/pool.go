@@ -136,7 +136,7 @@ func (p *Pool) newTensor(f *form, l *lease, refs int64) *Tensor {
 		storage
 	})
 	t, s := &both.Tensor, &both.storage
-	t.storage, t.form = s, f
+	t.storage, t.form, t.base = s, f, true
 	s.lease, s.pool, s.size, s.refs = l, p, f.span*f.dtype.Size(), refs
 	return t
 }

@@ -21,6 +21,7 @@ type Tensor struct {
 	form     *form
 	offset   int
 	released atomic.Bool
+	base     bool // the storage was made for this handle
 }
 
 func (t *Tensor) shape() *form {
