@@ -104,6 +104,71 @@ ARCHITECTURES: dict[str, Callable[[], Architecture]] = {
     "detr": lambda: hub(
         "DetrForObjectDetection", pixels(96), **TRANSLATOR, backbone_config=resnet_backbone("stage4"), num_queries=5
     ),
+    "googlenet": lambda: vision("googlenet", aux_logits=False, init_weights=False, transform_input=True),
+    "squeezenet": lambda: vision("squeezenet1_1"),
+    "swin_v2": lambda: hub("Swinv2Model", pixels(), image_size=32, embed_dim=16, depths=[2, 2], num_heads=[2, 4]),
+    "maxvit": lambda: (lambda: models.MaxVit((64, 64), 16, 4, [16, 32], [1, 1], 8, 0.0), floats("x", 3, 64, 64)),
+    "video_resnet": lambda: (
+        lambda: models.video.resnet.VideoResNet(
+            models.video.resnet.BasicBlock, [models.video.resnet.Conv2Plus1D] * 4, [1] * 4, models.video.resnet.BasicStem
+        ),
+        floats("x", 3, 4, 32, 32),
+    ),
+    "bart": lambda: hub("BartForConditionalGeneration", both(text, target), **TRANSLATOR | TOKENS),
+    "deberta_v2": lambda: hub("DebertaV2Model", text, **TEXT, relative_attention=True, pos_att_type=["c2p", "p2c"]),
+    "modernbert": lambda: hub("ModernBertModel", text, **TEXT, local_attention=4, cls_token_id=1, sep_token_id=2),
+    "mpnet": lambda: hub("MPNetModel", text, **TEXT),
+    "bloom": lambda: hub("BloomForCausalLM", text, **TOKENS, hidden_size=32, n_head=4, use_cache=False),
+    "gptj": lambda: hub("GPTJForCausalLM", text, **TEXT, rotary_dim=4),
+    "gemma2": lambda: hub("Gemma2ForCausalLM", text, **GROUPED, sliding_window=4),
+    "mixtral": lambda: hub("MixtralForCausalLM", text, **GROUPED, num_local_experts=4),
+    "mamba": lambda: hub("MambaForCausalLM", text, **TOKENS, hidden_size=16, num_hidden_layers=1, use_cache=False),
+    "wav2vec2": lambda: hub("Wav2Vec2ForCTC", floats("input_values", 2000), **SMALL, conv_dim=[16] * 7),
+    "segformer": lambda: hub("SegformerForSemanticSegmentation", pixels(64), depths=[1] * 4, decoder_hidden_size=16),
+    "dinov2": lambda: hub("Dinov2Model", pixels(48), **PATCHES),
+    "siglip": lambda: hub("SiglipModel", both(text, pixels()), text_config=TEXT, vision_config=PATCHES),
+    "mobilevit": lambda: hub("MobileViTModel", pixels(64), hidden_sizes=[16, 24, 32]),
+    "longformer": lambda: hub("LongformerModel", text, **TEXT, attention_window=4),
+    "xlnet": lambda: hub("XLNetModel", text, **TOKENS, d_model=32, n_layer=2, n_head=4, d_inner=64),
+    "convbert": lambda: hub("ConvBertModel", text, **TEXT, embedding_size=32),
+    "mpt": lambda: hub("MptForCausalLM", text, **TOKENS, d_model=32, n_heads=4, n_layers=2, use_cache=False),
+    "deepseek_v3": lambda: hub(
+        "DeepseekV3ForCausalLM",
+        text,
+        **TEXT | {"num_key_value_heads": 4, "first_k_dense_replace": 1, "moe_intermediate_size": 16},
+        **{"n_routed_experts": 16, "num_experts_per_tok": 2, "q_lora_rank": 16, "kv_lora_rank": 16},
+    ),
+    "mamba2": lambda: hub(
+        "Mamba2ForCausalLM",
+        text,
+        **TOKENS | {"hidden_size": 16, "num_hidden_layers": 1, "use_cache": False},
+        **{"num_heads": 4, "head_dim": 8, "n_groups": 1, "chunk_size": 8},
+    ),
+    "wavlm": lambda: hub("WavLMModel", floats("input_values", 2000), **SMALL, conv_dim=[16] * 7),
+    "encodec": lambda: hub("EncodecModel", floats("input_values", 1, 640), hidden_size=8, num_filters=2),
+    "beit": lambda: hub("BeitModel", pixels(), **PATCHES, use_relative_position_bias=True),
+    "dpt": lambda: hub(
+        "DPTForDepthEstimation",
+        pixels(),
+        **PATCHES | {"num_hidden_layers": 4, "backbone_out_indices": [0, 1, 2, 3]},
+        **{"neck_hidden_sizes": [8] * 4, "fusion_hidden_size": 8},
+    ),
+    "sam": lambda: hub(
+        "SamVisionModel", pixels(), **PATCHES, window_size=3, global_attn_indexes=[1], output_channels=16, mlp_dim=64
+    ),
+    "rt_detr": lambda: hub(
+        "RTDetrForObjectDetection",
+        pixels(64),
+        backbone_config=transformers.RTDetrResNetConfig(
+            embedding_size=8, hidden_sizes=[8, 16, 24, 32], depths=[1] * 4, out_indices=[2, 3, 4]
+        ),
+        **{"encoder_in_channels": [16, 24, 32], "encoder_hidden_dim": 32, "decoder_in_channels": [32] * 3},
+        **{"d_model": 32, "decoder_layers": 1, "num_queries": 5, "num_denoising": 0},
+    ),
+    "owlvit": lambda: hub(
+        "OwlViTForObjectDetection", both(text, pixels()), text_config=TEXT, vision_config=PATCHES, projection_dim=32
+    ),
+    "patchtst": lambda: hub("PatchTSTForPrediction", floats("past_values", 32, 1), d_model=16, num_hidden_layers=1),
 }
 
 
