@@ -86,6 +86,12 @@ func table() []entry {
 			c.Results[1] = dispatch.Tensor(r1)
 			return nil
 		}},
+		{"aten::_grouped_mm", dispatch.Shared, backend.HasMatMul, "ops/grouped_product.go", func(c *dispatch.Call) error {
+			s := begin(c)
+			r0 := groupedProduct(s, c.Args[0].Tensor(), c.Args[1].Tensor(), c.Args[2].Tensor(), c.Args[3].Tensor(), c.Args[4].DType())
+			c.Results[0] = dispatch.Tensor(r0)
+			return nil
+		}},
 		{"aten::_local_scalar_dense", dispatch.Shared, 0, "ops/query.go", func(c *dispatch.Call) error {
 			s := begin(c)
 			r0 := firstElement(s, c.Args[0].Tensor())
@@ -269,6 +275,7 @@ func table() []entry {
 		{"aten::abs", dispatch.Shared, backend.HasPointwise, "ops/rounding.go", abs.kernel("aten::abs")},
 		{"aten::abs.out", dispatch.Shared, backend.HasPointwise, "ops/rounding.go", abs.kernel("aten::abs.out")},
 		{"aten::abs_", dispatch.Shared, backend.HasPointwise, "ops/rounding.go", abs.kernel("aten::abs_")},
+		{"aten::absolute", dispatch.Shared, backend.HasPointwise, "ops/synonyms.go", absoluteSynonym.kernel("aten::absolute")},
 		{"aten::acos", dispatch.Shared, backend.HasPointwise, "ops/transcendental.go", acos.kernel("aten::acos")},
 		{"aten::acos.out", dispatch.Shared, backend.HasPointwise, "ops/transcendental.go", acos.kernel("aten::acos.out")},
 		{"aten::acos_", dispatch.Shared, backend.HasPointwise, "ops/transcendental.go", acos.kernel("aten::acos_")},
@@ -510,6 +517,10 @@ func table() []entry {
 			c.Results[0] = dispatch.Tensor(r0)
 			return nil
 		}},
+		{"aten::arccos", dispatch.Shared, backend.HasPointwise, "ops/synonyms.go", arccosSynonym.kernel("aten::arccos")},
+		{"aten::arcsin", dispatch.Shared, backend.HasPointwise, "ops/synonyms.go", arcsinSynonym.kernel("aten::arcsin")},
+		{"aten::arctan", dispatch.Shared, backend.HasPointwise, "ops/synonyms.go", arctanSynonym.kernel("aten::arctan")},
+		{"aten::arctan2", dispatch.Shared, backend.HasPointwise, "ops/synonyms.go", arctan2Synonym.kernel("aten::arctan2")},
 		{"aten::argmax", dispatch.Shared, backend.HasReduce, "ops/reduce.go", func(c *dispatch.Call) error {
 			s := begin(c)
 			r0 := argmax(s, c.Args[0].Tensor(), intList(c.Args[1]), c.Args[2].Bool())
@@ -634,6 +645,12 @@ func table() []entry {
 		{"aten::bilinear", dispatch.Shared, backend.HasMatMul, "ops/product.go", func(c *dispatch.Call) error {
 			s := begin(c)
 			r0 := bilinear(s, c.Args[0].Tensor(), c.Args[1].Tensor(), c.Args[2].Tensor(), c.Args[3].Tensor())
+			c.Results[0] = dispatch.Tensor(r0)
+			return nil
+		}},
+		{"aten::bincount", dispatch.Shared, backend.HasScatter, "ops/histogram.go", func(c *dispatch.Call) error {
+			s := begin(c)
+			r0 := bincount(s, c.Args[0].Tensor(), c.Args[1].Tensor(), c.Args[2].Int())
 			c.Results[0] = dispatch.Tensor(r0)
 			return nil
 		}},
@@ -936,6 +953,18 @@ func table() []entry {
 			detachInPlace(s, c.Args[0].Tensor())
 			return nil
 		}},
+		{"aten::diag", dispatch.Composite, 0, "ops/linalg.go", func(c *dispatch.Call) error {
+			s := begin(c)
+			r0 := diag(s, c.Args[0].Tensor(), c.Args[1].Int())
+			c.Results[0] = dispatch.Tensor(r0)
+			return nil
+		}},
+		{"aten::diag_embed", dispatch.Composite, 0, "ops/linalg.go", func(c *dispatch.Call) error {
+			s := begin(c)
+			r0 := diagEmbed(s, c.Args[0].Tensor(), c.Args[1].Int(), c.Args[2].Int(), c.Args[3].Int())
+			c.Results[0] = dispatch.Tensor(r0)
+			return nil
+		}},
 		{"aten::diagonal", dispatch.Shared, 0, "ops/view.go", func(c *dispatch.Call) error {
 			s := begin(c)
 			r0 := diagonal(s, c.Args[0].Tensor(), c.Args[1].Int(), c.Args[2].Int(), c.Args[3].Int())
@@ -966,6 +995,8 @@ func table() []entry {
 		{"aten::div_.Scalar_mode", dispatch.Shared, backend.HasPointwise, "ops/arithmetic.go", div.kernel("aten::div_.Scalar_mode")},
 		{"aten::div_.Tensor", dispatch.Shared, backend.HasPointwise, "ops/arithmetic.go", trueDivide.kernel("aten::div_.Tensor")},
 		{"aten::div_.Tensor_mode", dispatch.Shared, backend.HasPointwise, "ops/arithmetic.go", div.kernel("aten::div_.Tensor_mode")},
+		{"aten::divide.Scalar", dispatch.Shared, backend.HasPointwise, "ops/synonyms.go", divideSynonym.kernel("aten::divide.Scalar")},
+		{"aten::divide.Tensor", dispatch.Shared, backend.HasPointwise, "ops/synonyms.go", divideSynonym.kernel("aten::divide.Tensor")},
 		{"aten::dot", dispatch.Shared, backend.HasMatMul, "ops/product.go", func(c *dispatch.Call) error {
 			s := begin(c)
 			r0 := dot(s, c.Args[0].Tensor(), c.Args[1].Tensor(), nil)
@@ -1029,6 +1060,12 @@ func table() []entry {
 		{"aten::empty_like", dispatch.Shared, 0, "ops/factory.go", func(c *dispatch.Call) error {
 			s := begin(c)
 			r0 := emptyLike(s, c.Args[0].Tensor(), c.Args[1].DType(), optional(c.Args[3], c.Args[3].Device()), c.Args[5].MemoryFormat())
+			c.Results[0] = dispatch.Tensor(r0)
+			return nil
+		}},
+		{"aten::empty_permuted", dispatch.Shared, 0, "ops/permuted.go", func(c *dispatch.Call) error {
+			s := begin(c)
+			r0 := emptyPermuted(s, intList(c.Args[0]), intList(c.Args[1]), c.Args[2].DType(), optional(c.Args[4], c.Args[4].Device()))
 			c.Results[0] = dispatch.Tensor(r0)
 			return nil
 		}},
@@ -1188,6 +1225,10 @@ func table() []entry {
 			c.Results[0] = dispatch.Tensor(r0)
 			return nil
 		}},
+		{"aten::greater.Scalar", dispatch.Shared, backend.HasPointwise, "ops/synonyms.go", greaterSynonym.kernel("aten::greater.Scalar")},
+		{"aten::greater.Tensor", dispatch.Shared, backend.HasPointwise, "ops/synonyms.go", greaterSynonym.kernel("aten::greater.Tensor")},
+		{"aten::greater_equal.Scalar", dispatch.Shared, backend.HasPointwise, "ops/synonyms.go", greaterEqualSynonym.kernel("aten::greater_equal.Scalar")},
+		{"aten::greater_equal.Tensor", dispatch.Shared, backend.HasPointwise, "ops/synonyms.go", greaterEqualSynonym.kernel("aten::greater_equal.Tensor")},
 		{"aten::grid_sampler", dispatch.Shared, backend.HasPointwise, "ops/grid.go", func(c *dispatch.Call) error {
 			s := begin(c)
 			r0 := gridSampler(s, c.Args[0].Tensor(), c.Args[1].Tensor(), c.Args[2].Int(), c.Args[3].Int(), c.Args[4].Bool())
@@ -1238,6 +1279,12 @@ func table() []entry {
 		{"aten::hardswish_", dispatch.Shared, backend.HasPointwise, "ops/activation.go", hardswish.kernel("aten::hardswish_")},
 		{"aten::hardtanh", dispatch.Shared, backend.HasPointwise, "ops/activation.go", hardtanh.kernel("aten::hardtanh")},
 		{"aten::hardtanh_", dispatch.Shared, backend.HasPointwise, "ops/activation.go", hardtanh.kernel("aten::hardtanh_")},
+		{"aten::histc", dispatch.Shared, backend.HasScatter, "ops/histogram.go", func(c *dispatch.Call) error {
+			s := begin(c)
+			r0 := histc(s, c.Args[0].Tensor(), c.Args[1].Int(), c.Args[2].Scalar(), c.Args[3].Scalar())
+			c.Results[0] = dispatch.Tensor(r0)
+			return nil
+		}},
 		{"aten::hstack", dispatch.Composite, 0, "ops/join.go", func(c *dispatch.Call) error {
 			s := begin(c)
 			r0 := hstack(s, c.Args[0].Tensors())
@@ -1401,6 +1448,10 @@ func table() []entry {
 		{"aten::lerp.Tensor", dispatch.Shared, backend.HasPointwise, "ops/choose.go", lerp.kernel("aten::lerp.Tensor")},
 		{"aten::lerp_.Scalar", dispatch.Shared, backend.HasPointwise, "ops/choose.go", lerp.kernel("aten::lerp_.Scalar")},
 		{"aten::lerp_.Tensor", dispatch.Shared, backend.HasPointwise, "ops/choose.go", lerp.kernel("aten::lerp_.Tensor")},
+		{"aten::less.Scalar", dispatch.Shared, backend.HasPointwise, "ops/synonyms.go", lessSynonym.kernel("aten::less.Scalar")},
+		{"aten::less.Tensor", dispatch.Shared, backend.HasPointwise, "ops/synonyms.go", lessSynonym.kernel("aten::less.Tensor")},
+		{"aten::less_equal.Scalar", dispatch.Shared, backend.HasPointwise, "ops/synonyms.go", lessEqualSynonym.kernel("aten::less_equal.Scalar")},
+		{"aten::less_equal.Tensor", dispatch.Shared, backend.HasPointwise, "ops/synonyms.go", lessEqualSynonym.kernel("aten::less_equal.Tensor")},
 		{"aten::lift_fresh", dispatch.Shared, 0, "ops/view.go", func(c *dispatch.Call) error {
 			s := begin(c)
 			r0 := alias(s, c.Args[0].Tensor())
@@ -1410,6 +1461,12 @@ func table() []entry {
 		{"aten::lift_fresh_copy", dispatch.Composite, 0, "ops/copy.go", func(c *dispatch.Call) error {
 			s := begin(c)
 			r0 := liftFreshCopy(s, c.Args[0].Tensor())
+			c.Results[0] = dispatch.Tensor(r0)
+			return nil
+		}},
+		{"aten::linalg_norm", dispatch.Composite, 0, "ops/linalg.go", func(c *dispatch.Call) error {
+			s := begin(c)
+			r0 := linalgNorm(s, c.Args[0].Tensor(), c.Args[1].Scalar(), intList(c.Args[2]), c.Args[3].Bool(), c.Args[4].DType())
 			c.Results[0] = dispatch.Tensor(r0)
 			return nil
 		}},
@@ -1712,6 +1769,18 @@ func table() []entry {
 			mm(s, c.Args[0].Tensor(), c.Args[1].Tensor(), c.Args[2].Tensor())
 			return nil
 		}},
+		{"aten::moveaxis.int", dispatch.Shared, 0, "ops/synonyms.go", func(c *dispatch.Call) error {
+			s := begin(c)
+			r0 := moveaxis(s, c.Args[0].Tensor(), intList(c.Args[1]), intList(c.Args[2]))
+			c.Results[0] = dispatch.Tensor(r0)
+			return nil
+		}},
+		{"aten::moveaxis.intlist", dispatch.Shared, 0, "ops/synonyms.go", func(c *dispatch.Call) error {
+			s := begin(c)
+			r0 := moveaxis(s, c.Args[0].Tensor(), intList(c.Args[1]), intList(c.Args[2]))
+			c.Results[0] = dispatch.Tensor(r0)
+			return nil
+		}},
 		{"aten::movedim.int", dispatch.Shared, 0, "ops/view.go", func(c *dispatch.Call) error {
 			s := begin(c)
 			r0 := movedim(s, c.Args[0].Tensor(), intList(c.Args[1]), intList(c.Args[2]))
@@ -1730,6 +1799,8 @@ func table() []entry {
 		{"aten::mul.out", dispatch.Shared, backend.HasPointwise, "ops/arithmetic.go", mul.kernel("aten::mul.out")},
 		{"aten::mul_.Scalar", dispatch.Shared, backend.HasPointwise, "ops/arithmetic.go", mul.kernel("aten::mul_.Scalar")},
 		{"aten::mul_.Tensor", dispatch.Shared, backend.HasPointwise, "ops/arithmetic.go", mul.kernel("aten::mul_.Tensor")},
+		{"aten::multiply.Scalar", dispatch.Shared, backend.HasPointwise, "ops/synonyms.go", multiplySynonym.kernel("aten::multiply.Scalar")},
+		{"aten::multiply.Tensor", dispatch.Shared, backend.HasPointwise, "ops/synonyms.go", multiplySynonym.kernel("aten::multiply.Tensor")},
 		{"aten::mv", dispatch.Shared, backend.HasMatMul, "ops/product.go", func(c *dispatch.Call) error {
 			s := begin(c)
 			r0 := mv(s, c.Args[0].Tensor(), c.Args[1].Tensor(), nil)
@@ -1795,6 +1866,7 @@ func table() []entry {
 		{"aten::neg", dispatch.Shared, backend.HasPointwise, "ops/rounding.go", neg.kernel("aten::neg")},
 		{"aten::neg.out", dispatch.Shared, backend.HasPointwise, "ops/rounding.go", neg.kernel("aten::neg.out")},
 		{"aten::neg_", dispatch.Shared, backend.HasPointwise, "ops/rounding.go", neg.kernel("aten::neg_")},
+		{"aten::negative", dispatch.Shared, backend.HasPointwise, "ops/synonyms.go", negativeSynonym.kernel("aten::negative")},
 		{"aten::new_empty", dispatch.Shared, 0, "ops/factory.go", func(c *dispatch.Call) error {
 			s := begin(c)
 			r0 := emptyStrided(s, intList(c.Args[1]), nil, c.Args[0].Tensor(), c.Args[2].DType(), optional(c.Args[4], c.Args[4].Device()))
@@ -1871,6 +1943,8 @@ func table() []entry {
 			normalInPlace(s, c.Args[0].Tensor(), c.Args[1].Float(), c.Args[2].Float(), c.Args[3].Generator())
 			return nil
 		}},
+		{"aten::not_equal.Scalar", dispatch.Shared, backend.HasPointwise, "ops/synonyms.go", notEqualSynonym.kernel("aten::not_equal.Scalar")},
+		{"aten::not_equal.Tensor", dispatch.Shared, backend.HasPointwise, "ops/synonyms.go", notEqualSynonym.kernel("aten::not_equal.Tensor")},
 		{"aten::numpy_T", dispatch.Shared, 0, "ops/view.go", func(c *dispatch.Call) error {
 			s := begin(c)
 			r0 := reverseDims(s, c.Args[0].Tensor())
@@ -1904,6 +1978,12 @@ func table() []entry {
 		{"aten::pad", dispatch.Shared, backend.HasPointwise, "ops/border.go", func(c *dispatch.Call) error {
 			s := begin(c)
 			r0 := padByMode(s, c.Args[0].Tensor(), intList(c.Args[1]), c.Args[2].Str(), optional(c.Args[3], c.Args[3].Float()))
+			c.Results[0] = dispatch.Tensor(r0)
+			return nil
+		}},
+		{"aten::pairwise_distance", dispatch.Composite, 0, "ops/linalg.go", func(c *dispatch.Call) error {
+			s := begin(c)
+			r0 := pairwiseDistance(s, c.Args[0].Tensor(), c.Args[1].Tensor(), c.Args[2].Float(), c.Args[3].Float(), c.Args[4].Bool())
 			c.Results[0] = dispatch.Tensor(r0)
 			return nil
 		}},
@@ -2025,6 +2105,12 @@ func table() []entry {
 		{"aten::randperm.generator", dispatch.Shared, backend.HasSort, "ops/random.go", func(c *dispatch.Call) error {
 			s := begin(c)
 			r0 := randperm(s, c.Args[0].Int(), c.Args[1].Generator(), c.Args[2].DType(), optional(c.Args[4], c.Args[4].Device()))
+			c.Results[0] = dispatch.Tensor(r0)
+			return nil
+		}},
+		{"aten::ravel", dispatch.Composite, 0, "ops/synonyms.go", func(c *dispatch.Call) error {
+			s := begin(c)
+			r0 := ravel(s, c.Args[0].Tensor())
 			c.Results[0] = dispatch.Tensor(r0)
 			return nil
 		}},
@@ -2434,6 +2520,8 @@ func table() []entry {
 		{"aten::sub.out", dispatch.Shared, backend.HasPointwise, "ops/arithmetic.go", sub.kernel("aten::sub.out")},
 		{"aten::sub_.Scalar", dispatch.Shared, backend.HasPointwise, "ops/arithmetic.go", sub.kernel("aten::sub_.Scalar")},
 		{"aten::sub_.Tensor", dispatch.Shared, backend.HasPointwise, "ops/arithmetic.go", sub.kernel("aten::sub_.Tensor")},
+		{"aten::subtract.Scalar", dispatch.Shared, backend.HasPointwise, "ops/synonyms.go", subtractSynonym.kernel("aten::subtract.Scalar")},
+		{"aten::subtract.Tensor", dispatch.Shared, backend.HasPointwise, "ops/synonyms.go", subtractSynonym.kernel("aten::subtract.Tensor")},
 		{"aten::sum", dispatch.Shared, backend.HasReduce, "ops/reduce.go", func(c *dispatch.Call) error {
 			s := begin(c)
 			r0 := sum(s, c.Args[0].Tensor(), nil, false, c.Args[1].DType(), nil)
@@ -2454,6 +2542,12 @@ func table() []entry {
 		{"aten::swapaxes", dispatch.Composite, 0, "ops/view.go", func(c *dispatch.Call) error {
 			s := begin(c)
 			r0 := swapaxes(s, c.Args[0].Tensor(), c.Args[1].Int(), c.Args[2].Int())
+			c.Results[0] = dispatch.Tensor(r0)
+			return nil
+		}},
+		{"aten::swapdims", dispatch.Shared, 0, "ops/synonyms.go", func(c *dispatch.Call) error {
+			s := begin(c)
+			r0 := swapdims(s, c.Args[0].Tensor(), c.Args[1].Int(), c.Args[2].Int())
 			c.Results[0] = dispatch.Tensor(r0)
 			return nil
 		}},

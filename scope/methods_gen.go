@@ -240,6 +240,18 @@ func (s *Scope) RawFusedRMSNorm(input *tensor.Tensor, normalizedShape []int, wei
 	return r[0].Tensor(), r[1].Tensor()
 }
 
+var opGroupedMm = define("aten::_grouped_mm(Tensor self, Tensor mat2, Tensor? offs=None, Tensor? bias=None, ScalarType? out_dtype=None) -> Tensor", 0)
+
+// GroupedMm calls
+//
+//	aten::_grouped_mm(Tensor self, Tensor mat2, Tensor? offs=None, Tensor? bias=None, ScalarType? out_dtype=None) -> Tensor
+//
+// Options: with.Offs, with.Bias, with.OutDType.
+func (s *Scope) GroupedMm(self *tensor.Tensor, mat2 *tensor.Tensor, options ...dispatch.Keyword) *tensor.Tensor {
+	r := s.call(opGroupedMm, options, dispatch.Tensor(self), dispatch.Tensor(mat2))
+	return r[0].Tensor()
+}
+
 var opRawLocalScalarDense = define("aten::_local_scalar_dense(Tensor self) -> Scalar", dispatch.CrossesDevices)
 
 // RawLocalScalarDense calls
@@ -579,6 +591,16 @@ var opAbsInPlace = define("aten::abs_(Tensor(a!) self) -> Tensor(a!)", 0)
 //	aten::abs_(Tensor(a!) self) -> Tensor(a!)
 func (s *Scope) AbsInPlace(self *tensor.Tensor) *tensor.Tensor {
 	r := s.call(opAbsInPlace, nil, dispatch.Tensor(self))
+	return r[0].Tensor()
+}
+
+var opAbsolute = define("aten::absolute(Tensor self) -> Tensor", 0)
+
+// Absolute calls
+//
+//	aten::absolute(Tensor self) -> Tensor
+func (s *Scope) Absolute(self *tensor.Tensor) *tensor.Tensor {
+	r := s.call(opAbsolute, nil, dispatch.Tensor(self))
 	return r[0].Tensor()
 }
 
@@ -1178,6 +1200,46 @@ func (s *Scope) ArangeStartStep(start Number, end Number, options ...dispatch.Ke
 	return r[0].Tensor()
 }
 
+var opArccos = define("aten::arccos(Tensor self) -> Tensor", 0)
+
+// Arccos calls
+//
+//	aten::arccos(Tensor self) -> Tensor
+func (s *Scope) Arccos(self *tensor.Tensor) *tensor.Tensor {
+	r := s.call(opArccos, nil, dispatch.Tensor(self))
+	return r[0].Tensor()
+}
+
+var opArcsin = define("aten::arcsin(Tensor self) -> Tensor", 0)
+
+// Arcsin calls
+//
+//	aten::arcsin(Tensor self) -> Tensor
+func (s *Scope) Arcsin(self *tensor.Tensor) *tensor.Tensor {
+	r := s.call(opArcsin, nil, dispatch.Tensor(self))
+	return r[0].Tensor()
+}
+
+var opArctan = define("aten::arctan(Tensor self) -> Tensor", 0)
+
+// Arctan calls
+//
+//	aten::arctan(Tensor self) -> Tensor
+func (s *Scope) Arctan(self *tensor.Tensor) *tensor.Tensor {
+	r := s.call(opArctan, nil, dispatch.Tensor(self))
+	return r[0].Tensor()
+}
+
+var opArctan2 = define("aten::arctan2(Tensor self, Tensor other) -> Tensor", 0)
+
+// Arctan2 calls
+//
+//	aten::arctan2(Tensor self, Tensor other) -> Tensor
+func (s *Scope) Arctan2(self *tensor.Tensor, other *tensor.Tensor) *tensor.Tensor {
+	r := s.call(opArctan2, nil, dispatch.Tensor(self), dispatch.Tensor(other))
+	return r[0].Tensor()
+}
+
 var opArgmax = define("aten::argmax(Tensor self, int? dim=None, bool keepdim=False) -> Tensor", 0)
 
 // Argmax calls
@@ -1549,6 +1611,18 @@ var opBilinear = define("aten::bilinear(Tensor input1, Tensor input2, Tensor wei
 // Options: with.Bias.
 func (s *Scope) Bilinear(input1 *tensor.Tensor, input2 *tensor.Tensor, weight *tensor.Tensor, options ...dispatch.Keyword) *tensor.Tensor {
 	r := s.call(opBilinear, options, dispatch.Tensor(input1), dispatch.Tensor(input2), dispatch.Tensor(weight))
+	return r[0].Tensor()
+}
+
+var opBincount = define("aten::bincount(Tensor self, Tensor? weights=None, SymInt minlength=0) -> Tensor", 0)
+
+// Bincount calls
+//
+//	aten::bincount(Tensor self, Tensor? weights=None, SymInt minlength=0) -> Tensor
+//
+// Options: with.Weights, with.Minlength.
+func (s *Scope) Bincount(self *tensor.Tensor, options ...dispatch.Keyword) *tensor.Tensor {
+	r := s.call(opBincount, options, dispatch.Tensor(self))
 	return r[0].Tensor()
 }
 
@@ -2536,6 +2610,30 @@ func (s *Scope) DetachInPlace(self *tensor.Tensor) *tensor.Tensor {
 	return r[0].Tensor()
 }
 
+var opDiag = define("aten::diag(Tensor self, int diagonal=0) -> Tensor", 0)
+
+// Diag calls
+//
+//	aten::diag(Tensor self, int diagonal=0) -> Tensor
+//
+// Options: with.Diagonal.
+func (s *Scope) Diag(self *tensor.Tensor, options ...dispatch.Keyword) *tensor.Tensor {
+	r := s.call(opDiag, options, dispatch.Tensor(self))
+	return r[0].Tensor()
+}
+
+var opDiagEmbed = define("aten::diag_embed(Tensor self, int offset=0, int dim1=-2, int dim2=-1) -> Tensor", 0)
+
+// DiagEmbed calls
+//
+//	aten::diag_embed(Tensor self, int offset=0, int dim1=-2, int dim2=-1) -> Tensor
+//
+// Options: with.Offset, with.Dim1, with.Dim2.
+func (s *Scope) DiagEmbed(self *tensor.Tensor, options ...dispatch.Keyword) *tensor.Tensor {
+	r := s.call(opDiagEmbed, options, dispatch.Tensor(self))
+	return r[0].Tensor()
+}
+
 var opDiagonal = define("aten::diagonal(Tensor(a) self, int offset=0, int dim1=0, int dim2=1) -> Tensor(a)", 0)
 
 // Diagonal calls
@@ -2692,6 +2790,26 @@ func (s *Scope) DivModeInPlace(self *tensor.Tensor, other *tensor.Tensor, roundi
 	return r[0].Tensor()
 }
 
+var opDivideScalar = define("aten::divide.Scalar(Tensor self, Scalar other) -> Tensor", dispatch.NumbersAsTensors)
+
+// DivideScalar calls
+//
+//	aten::divide.Scalar(Tensor self, Scalar other) -> Tensor
+func (s *Scope) DivideScalar(self *tensor.Tensor, other Number) *tensor.Tensor {
+	r := s.call(opDivideScalar, nil, dispatch.Tensor(self), dispatch.ValueOf(other))
+	return r[0].Tensor()
+}
+
+var opDivide = define("aten::divide.Tensor(Tensor self, Tensor other) -> Tensor", dispatch.NumbersAsTensors)
+
+// Divide calls
+//
+//	aten::divide.Tensor(Tensor self, Tensor other) -> Tensor
+func (s *Scope) Divide(self *tensor.Tensor, other *tensor.Tensor) *tensor.Tensor {
+	r := s.call(opDivide, nil, dispatch.Tensor(self), dispatch.Tensor(other))
+	return r[0].Tensor()
+}
+
 var opDot = define("aten::dot(Tensor self, Tensor tensor) -> Tensor", 0)
 
 // Dot calls
@@ -2823,6 +2941,18 @@ var opEmptyLike = define("aten::empty_like(Tensor self, *, ScalarType? dtype=Non
 // Options: with.DType, with.Device, with.MemoryFormat.
 func (s *Scope) EmptyLike(self *tensor.Tensor, options ...dispatch.Keyword) *tensor.Tensor {
 	r := s.call(opEmptyLike, options, dispatch.Tensor(self))
+	return r[0].Tensor()
+}
+
+var opEmptyPermuted = define("aten::empty_permuted(SymInt[] size, int[] physical_layout, *, ScalarType? dtype=None, Layout? layout=None, Device? device=None, bool? pin_memory=None) -> Tensor", 0)
+
+// EmptyPermuted calls
+//
+//	aten::empty_permuted(SymInt[] size, int[] physical_layout, *, ScalarType? dtype=None, Layout? layout=None, Device? device=None, bool? pin_memory=None) -> Tensor
+//
+// Options: with.DType, with.Device.
+func (s *Scope) EmptyPermuted(size []int, physicalLayout []int, options ...dispatch.Keyword) *tensor.Tensor {
+	r := s.call(opEmptyPermuted, options, dispatch.Ints(size), dispatch.Ints(physicalLayout))
 	return r[0].Tensor()
 }
 
@@ -3486,6 +3616,46 @@ func (s *Scope) Glu(self *tensor.Tensor, options ...dispatch.Keyword) *tensor.Te
 	return r[0].Tensor()
 }
 
+var opGreaterScalar = define("aten::greater.Scalar(Tensor self, Scalar other) -> Tensor", 0)
+
+// GreaterScalar calls
+//
+//	aten::greater.Scalar(Tensor self, Scalar other) -> Tensor
+func (s *Scope) GreaterScalar(self *tensor.Tensor, other Number) *tensor.Tensor {
+	r := s.call(opGreaterScalar, nil, dispatch.Tensor(self), dispatch.ValueOf(other))
+	return r[0].Tensor()
+}
+
+var opGreater = define("aten::greater.Tensor(Tensor self, Tensor other) -> Tensor", 0)
+
+// Greater calls
+//
+//	aten::greater.Tensor(Tensor self, Tensor other) -> Tensor
+func (s *Scope) Greater(self *tensor.Tensor, other *tensor.Tensor) *tensor.Tensor {
+	r := s.call(opGreater, nil, dispatch.Tensor(self), dispatch.Tensor(other))
+	return r[0].Tensor()
+}
+
+var opGreaterEqualScalar = define("aten::greater_equal.Scalar(Tensor self, Scalar other) -> Tensor", 0)
+
+// GreaterEqualScalar calls
+//
+//	aten::greater_equal.Scalar(Tensor self, Scalar other) -> Tensor
+func (s *Scope) GreaterEqualScalar(self *tensor.Tensor, other Number) *tensor.Tensor {
+	r := s.call(opGreaterEqualScalar, nil, dispatch.Tensor(self), dispatch.ValueOf(other))
+	return r[0].Tensor()
+}
+
+var opGreaterEqual = define("aten::greater_equal.Tensor(Tensor self, Tensor other) -> Tensor", 0)
+
+// GreaterEqual calls
+//
+//	aten::greater_equal.Tensor(Tensor self, Tensor other) -> Tensor
+func (s *Scope) GreaterEqual(self *tensor.Tensor, other *tensor.Tensor) *tensor.Tensor {
+	r := s.call(opGreaterEqual, nil, dispatch.Tensor(self), dispatch.Tensor(other))
+	return r[0].Tensor()
+}
+
 var opGridSampler = define("aten::grid_sampler(Tensor input, Tensor grid, int interpolation_mode, int padding_mode, bool align_corners) -> Tensor", 0)
 
 // GridSampler calls
@@ -3683,6 +3853,18 @@ var opHardtanhInPlace = define("aten::hardtanh_(Tensor(a!) self, Scalar min_val=
 // Options: with.MinVal, with.MaxVal.
 func (s *Scope) HardtanhInPlace(self *tensor.Tensor, options ...dispatch.Keyword) *tensor.Tensor {
 	r := s.call(opHardtanhInPlace, options, dispatch.Tensor(self))
+	return r[0].Tensor()
+}
+
+var opHistc = define("aten::histc(Tensor self, int bins=100, Scalar min=0, Scalar max=0) -> Tensor", 0)
+
+// Histc calls
+//
+//	aten::histc(Tensor self, int bins=100, Scalar min=0, Scalar max=0) -> Tensor
+//
+// Options: with.Bins, with.Min, with.Max.
+func (s *Scope) Histc(self *tensor.Tensor, options ...dispatch.Keyword) *tensor.Tensor {
+	r := s.call(opHistc, options, dispatch.Tensor(self))
 	return r[0].Tensor()
 }
 
@@ -4124,6 +4306,46 @@ func (s *Scope) LerpInPlace(self *tensor.Tensor, end *tensor.Tensor, weight *ten
 	return r[0].Tensor()
 }
 
+var opLessScalar = define("aten::less.Scalar(Tensor self, Scalar other) -> Tensor", 0)
+
+// LessScalar calls
+//
+//	aten::less.Scalar(Tensor self, Scalar other) -> Tensor
+func (s *Scope) LessScalar(self *tensor.Tensor, other Number) *tensor.Tensor {
+	r := s.call(opLessScalar, nil, dispatch.Tensor(self), dispatch.ValueOf(other))
+	return r[0].Tensor()
+}
+
+var opLess = define("aten::less.Tensor(Tensor self, Tensor other) -> Tensor", 0)
+
+// Less calls
+//
+//	aten::less.Tensor(Tensor self, Tensor other) -> Tensor
+func (s *Scope) Less(self *tensor.Tensor, other *tensor.Tensor) *tensor.Tensor {
+	r := s.call(opLess, nil, dispatch.Tensor(self), dispatch.Tensor(other))
+	return r[0].Tensor()
+}
+
+var opLessEqualScalar = define("aten::less_equal.Scalar(Tensor self, Scalar other) -> Tensor", 0)
+
+// LessEqualScalar calls
+//
+//	aten::less_equal.Scalar(Tensor self, Scalar other) -> Tensor
+func (s *Scope) LessEqualScalar(self *tensor.Tensor, other Number) *tensor.Tensor {
+	r := s.call(opLessEqualScalar, nil, dispatch.Tensor(self), dispatch.ValueOf(other))
+	return r[0].Tensor()
+}
+
+var opLessEqual = define("aten::less_equal.Tensor(Tensor self, Tensor other) -> Tensor", 0)
+
+// LessEqual calls
+//
+//	aten::less_equal.Tensor(Tensor self, Tensor other) -> Tensor
+func (s *Scope) LessEqual(self *tensor.Tensor, other *tensor.Tensor) *tensor.Tensor {
+	r := s.call(opLessEqual, nil, dispatch.Tensor(self), dispatch.Tensor(other))
+	return r[0].Tensor()
+}
+
 var opLiftFresh = define("aten::lift_fresh(Tensor(a) self) -> Tensor(a)", 0)
 
 // LiftFresh calls
@@ -4141,6 +4363,18 @@ var opLiftFreshCopy = define("aten::lift_fresh_copy(Tensor self) -> Tensor", 0)
 //	aten::lift_fresh_copy(Tensor self) -> Tensor
 func (s *Scope) LiftFreshCopy(self *tensor.Tensor) *tensor.Tensor {
 	r := s.call(opLiftFreshCopy, nil, dispatch.Tensor(self))
+	return r[0].Tensor()
+}
+
+var opLinalgNorm = define("aten::linalg_norm(Tensor self, Scalar? ord=None, int[1]? dim=None, bool keepdim=False, *, ScalarType? dtype=None) -> Tensor", 0)
+
+// LinalgNorm calls
+//
+//	aten::linalg_norm(Tensor self, Scalar? ord=None, int[1]? dim=None, bool keepdim=False, *, ScalarType? dtype=None) -> Tensor
+//
+// Options: with.Ord, with.Dim, with.Keepdim, with.DType.
+func (s *Scope) LinalgNorm(self *tensor.Tensor, options ...dispatch.Keyword) *tensor.Tensor {
+	r := s.call(opLinalgNorm, options, dispatch.Tensor(self))
 	return r[0].Tensor()
 }
 
@@ -5012,6 +5246,26 @@ func (s *Scope) MmOut(self *tensor.Tensor, mat2 *tensor.Tensor, out *tensor.Tens
 	return r[0].Tensor()
 }
 
+var opMoveaxis = define("aten::moveaxis.int(Tensor(a) self, int source, int destination) -> Tensor(a)", 0)
+
+// Moveaxis calls
+//
+//	aten::moveaxis.int(Tensor(a) self, int source, int destination) -> Tensor(a)
+func (s *Scope) Moveaxis(self *tensor.Tensor, source int, destination int) *tensor.Tensor {
+	r := s.call(opMoveaxis, nil, dispatch.Tensor(self), dispatch.Int(source), dispatch.Int(destination))
+	return r[0].Tensor()
+}
+
+var opMoveaxisList = define("aten::moveaxis.intlist(Tensor(a) self, int[] source, int[] destination) -> Tensor(a)", 0)
+
+// MoveaxisList calls
+//
+//	aten::moveaxis.intlist(Tensor(a) self, int[] source, int[] destination) -> Tensor(a)
+func (s *Scope) MoveaxisList(self *tensor.Tensor, source []int, destination []int) *tensor.Tensor {
+	r := s.call(opMoveaxisList, nil, dispatch.Tensor(self), dispatch.Ints(source), dispatch.Ints(destination))
+	return r[0].Tensor()
+}
+
 var opMovedim = define("aten::movedim.int(Tensor(a) self, int source, int destination) -> Tensor(a)", 0)
 
 // Movedim calls
@@ -5089,6 +5343,26 @@ var opMulInPlace = define("aten::mul_.Tensor(Tensor(a!) self, Tensor other) -> T
 //	aten::mul_.Tensor(Tensor(a!) self, Tensor other) -> Tensor(a!)
 func (s *Scope) MulInPlace(self *tensor.Tensor, other *tensor.Tensor) *tensor.Tensor {
 	r := s.call(opMulInPlace, nil, dispatch.Tensor(self), dispatch.Tensor(other))
+	return r[0].Tensor()
+}
+
+var opMultiplyScalar = define("aten::multiply.Scalar(Tensor self, Scalar other) -> Tensor", dispatch.NumbersAsTensors)
+
+// MultiplyScalar calls
+//
+//	aten::multiply.Scalar(Tensor self, Scalar other) -> Tensor
+func (s *Scope) MultiplyScalar(self *tensor.Tensor, other Number) *tensor.Tensor {
+	r := s.call(opMultiplyScalar, nil, dispatch.Tensor(self), dispatch.ValueOf(other))
+	return r[0].Tensor()
+}
+
+var opMultiply = define("aten::multiply.Tensor(Tensor self, Tensor other) -> Tensor", dispatch.NumbersAsTensors)
+
+// Multiply calls
+//
+//	aten::multiply.Tensor(Tensor self, Tensor other) -> Tensor
+func (s *Scope) Multiply(self *tensor.Tensor, other *tensor.Tensor) *tensor.Tensor {
+	r := s.call(opMultiply, nil, dispatch.Tensor(self), dispatch.Tensor(other))
 	return r[0].Tensor()
 }
 
@@ -5288,6 +5562,16 @@ func (s *Scope) NegInPlace(self *tensor.Tensor) *tensor.Tensor {
 	return r[0].Tensor()
 }
 
+var opNegative = define("aten::negative(Tensor self) -> Tensor", 0)
+
+// Negative calls
+//
+//	aten::negative(Tensor self) -> Tensor
+func (s *Scope) Negative(self *tensor.Tensor) *tensor.Tensor {
+	r := s.call(opNegative, nil, dispatch.Tensor(self))
+	return r[0].Tensor()
+}
+
 var opNewEmpty = define("aten::new_empty(Tensor self, SymInt[] size, *, ScalarType? dtype=None, Layout? layout=None, Device? device=None, bool? pin_memory=None) -> Tensor", 0)
 
 // NewEmpty calls
@@ -5434,6 +5718,26 @@ func (s *Scope) NormalInPlace(self *tensor.Tensor, options ...dispatch.Keyword) 
 	return r[0].Tensor()
 }
 
+var opNotEqualScalar = define("aten::not_equal.Scalar(Tensor self, Scalar other) -> Tensor", 0)
+
+// NotEqualScalar calls
+//
+//	aten::not_equal.Scalar(Tensor self, Scalar other) -> Tensor
+func (s *Scope) NotEqualScalar(self *tensor.Tensor, other Number) *tensor.Tensor {
+	r := s.call(opNotEqualScalar, nil, dispatch.Tensor(self), dispatch.ValueOf(other))
+	return r[0].Tensor()
+}
+
+var opNotEqual = define("aten::not_equal.Tensor(Tensor self, Tensor other) -> Tensor", 0)
+
+// NotEqual calls
+//
+//	aten::not_equal.Tensor(Tensor self, Tensor other) -> Tensor
+func (s *Scope) NotEqual(self *tensor.Tensor, other *tensor.Tensor) *tensor.Tensor {
+	r := s.call(opNotEqual, nil, dispatch.Tensor(self), dispatch.Tensor(other))
+	return r[0].Tensor()
+}
+
 var opReverseDims = define("aten::numpy_T(Tensor(a) self) -> Tensor(a)", 0)
 
 // ReverseDims calls
@@ -5499,6 +5803,18 @@ var opPad = define("aten::pad(Tensor self, SymInt[] pad, str mode=\"constant\", 
 // Options: with.Mode, with.Value.
 func (s *Scope) Pad(self *tensor.Tensor, pad []int, options ...dispatch.Keyword) *tensor.Tensor {
 	r := s.call(opPad, options, dispatch.Tensor(self), dispatch.Ints(pad))
+	return r[0].Tensor()
+}
+
+var opPairwiseDistance = define("aten::pairwise_distance(Tensor x1, Tensor x2, float p=2., float eps=1e-06, bool keepdim=False) -> Tensor", 0)
+
+// PairwiseDistance calls
+//
+//	aten::pairwise_distance(Tensor x1, Tensor x2, float p=2., float eps=1e-06, bool keepdim=False) -> Tensor
+//
+// Options: with.P, with.Eps, with.Keepdim.
+func (s *Scope) PairwiseDistance(x1 *tensor.Tensor, x2 *tensor.Tensor, options ...dispatch.Keyword) *tensor.Tensor {
+	r := s.call(opPairwiseDistance, options, dispatch.Tensor(x1), dispatch.Tensor(x2))
 	return r[0].Tensor()
 }
 
@@ -5799,6 +6115,16 @@ var opRandpermGenerator = define("aten::randperm.generator(SymInt n, *, Generato
 // Options: with.DType, with.Device.
 func (s *Scope) RandpermGenerator(n int, generator *tensor.Generator, options ...dispatch.Keyword) *tensor.Tensor {
 	r := s.call(opRandpermGenerator, options, dispatch.Int(n), dispatch.Generator(generator))
+	return r[0].Tensor()
+}
+
+var opRavel = define("aten::ravel(Tensor(a) self) -> Tensor(a)", 0)
+
+// Ravel calls
+//
+//	aten::ravel(Tensor(a) self) -> Tensor(a)
+func (s *Scope) Ravel(self *tensor.Tensor) *tensor.Tensor {
+	r := s.call(opRavel, nil, dispatch.Tensor(self))
 	return r[0].Tensor()
 }
 
@@ -7004,6 +7330,30 @@ func (s *Scope) SubInPlace(self *tensor.Tensor, other *tensor.Tensor, options ..
 	return r[0].Tensor()
 }
 
+var opSubtractScalar = define("aten::subtract.Scalar(Tensor self, Scalar other, Scalar alpha=1) -> Tensor", dispatch.NumbersAsTensors)
+
+// SubtractScalar calls
+//
+//	aten::subtract.Scalar(Tensor self, Scalar other, Scalar alpha=1) -> Tensor
+//
+// Options: with.Alpha.
+func (s *Scope) SubtractScalar(self *tensor.Tensor, other Number, options ...dispatch.Keyword) *tensor.Tensor {
+	r := s.call(opSubtractScalar, options, dispatch.Tensor(self), dispatch.ValueOf(other))
+	return r[0].Tensor()
+}
+
+var opSubtract = define("aten::subtract.Tensor(Tensor self, Tensor other, *, Scalar alpha=1) -> Tensor", dispatch.NumbersAsTensors)
+
+// Subtract calls
+//
+//	aten::subtract.Tensor(Tensor self, Tensor other, *, Scalar alpha=1) -> Tensor
+//
+// Options: with.Alpha.
+func (s *Scope) Subtract(self *tensor.Tensor, other *tensor.Tensor, options ...dispatch.Keyword) *tensor.Tensor {
+	r := s.call(opSubtract, options, dispatch.Tensor(self), dispatch.Tensor(other))
+	return r[0].Tensor()
+}
+
 var opSum = define("aten::sum(Tensor self, *, ScalarType? dtype=None) -> Tensor", 0)
 
 // Sum calls
@@ -7047,6 +7397,16 @@ var opSwapaxes = define("aten::swapaxes(Tensor(a) self, int axis0, int axis1) ->
 //	aten::swapaxes(Tensor(a) self, int axis0, int axis1) -> Tensor(a)
 func (s *Scope) Swapaxes(self *tensor.Tensor, axis0 int, axis1 int) *tensor.Tensor {
 	r := s.call(opSwapaxes, nil, dispatch.Tensor(self), dispatch.Int(axis0), dispatch.Int(axis1))
+	return r[0].Tensor()
+}
+
+var opSwapdims = define("aten::swapdims(Tensor(a) self, int dim0, int dim1) -> Tensor(a)", 0)
+
+// Swapdims calls
+//
+//	aten::swapdims(Tensor(a) self, int dim0, int dim1) -> Tensor(a)
+func (s *Scope) Swapdims(self *tensor.Tensor, dim0 int, dim1 int) *tensor.Tensor {
+	r := s.call(opSwapdims, nil, dispatch.Tensor(self), dispatch.Int(dim0), dispatch.Int(dim1))
 	return r[0].Tensor()
 }
 

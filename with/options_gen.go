@@ -58,6 +58,9 @@ func Bias(v *tensor.Tensor) dispatch.Keyword {
 	return dispatch.Keyword{Name: "bias", Value: dispatch.Tensor(v)}
 }
 
+// Bins sets the argument bins.
+func Bins(v int) dispatch.Keyword { return dispatch.Keyword{Name: "bins", Value: dispatch.Int(v)} }
+
 // CeilMode sets the argument ceil_mode.
 func CeilMode(v bool) dispatch.Keyword {
 	return dispatch.Keyword{Name: "ceil_mode", Value: dispatch.Bool(v)}
@@ -233,6 +236,11 @@ func MinVal(v scope.Number) dispatch.Keyword {
 	return dispatch.Keyword{Name: "min_val", Value: dispatch.ValueOf(v)}
 }
 
+// Minlength sets the argument minlength.
+func Minlength(v int) dispatch.Keyword {
+	return dispatch.Keyword{Name: "minlength", Value: dispatch.Int(v)}
+}
+
 // Mode sets the argument mode.
 func Mode(v scope.Number) dispatch.Keyword {
 	return dispatch.Keyword{Name: "mode", Value: dispatch.ValueOf(v)}
@@ -259,12 +267,22 @@ func NumClasses(v int) dispatch.Keyword {
 	return dispatch.Keyword{Name: "num_classes", Value: dispatch.Int(v)}
 }
 
+// Offs sets the argument offs.
+func Offs(v *tensor.Tensor) dispatch.Keyword {
+	return dispatch.Keyword{Name: "offs", Value: dispatch.Tensor(v)}
+}
+
 // Offset sets the argument offset.
 func Offset(v int) dispatch.Keyword { return dispatch.Keyword{Name: "offset", Value: dispatch.Int(v)} }
 
 // Ord sets the argument ord.
 func Ord(v scope.Number) dispatch.Keyword {
 	return dispatch.Keyword{Name: "ord", Value: dispatch.ValueOf(v)}
+}
+
+// OutDType sets the argument out_dtype.
+func OutDType(v tensor.DType) dispatch.Keyword {
+	return dispatch.Keyword{Name: "out_dtype", Value: dispatch.DType(v)}
 }
 
 // OutInt32 sets the argument out_int32.
@@ -404,4 +422,9 @@ func Value(v scope.Number) dispatch.Keyword {
 // Weight sets the argument weight.
 func Weight(v *tensor.Tensor) dispatch.Keyword {
 	return dispatch.Keyword{Name: "weight", Value: dispatch.Tensor(v)}
+}
+
+// Weights sets the argument weights.
+func Weights(v *tensor.Tensor) dispatch.Keyword {
+	return dispatch.Keyword{Name: "weights", Value: dispatch.Tensor(v)}
 }

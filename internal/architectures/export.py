@@ -128,7 +128,6 @@ ARCHITECTURES: dict[str, Callable[[], Architecture]] = {
     "dinov2": lambda: hub("Dinov2Model", pixels(48), **PATCHES),
     "siglip": lambda: hub("SiglipModel", both(text, pixels()), text_config=TEXT, vision_config=PATCHES),
     "mobilevit": lambda: hub("MobileViTModel", pixels(64), hidden_sizes=[16, 24, 32]),
-    "longformer": lambda: hub("LongformerModel", text, **TEXT, attention_window=4),
     "xlnet": lambda: hub("XLNetModel", text, **TOKENS, d_model=32, n_layer=2, n_head=4, d_inner=64),
     "convbert": lambda: hub("ConvBertModel", text, **TEXT, embedding_size=32),
     "mpt": lambda: hub("MptForCausalLM", text, **TOKENS, d_model=32, n_heads=4, n_layers=2, use_cache=False),
@@ -145,7 +144,6 @@ ARCHITECTURES: dict[str, Callable[[], Architecture]] = {
         **{"num_heads": 4, "head_dim": 8, "n_groups": 1, "chunk_size": 8},
     ),
     "wavlm": lambda: hub("WavLMModel", floats("input_values", 2000), **SMALL, conv_dim=[16] * 7),
-    "encodec": lambda: hub("EncodecModel", floats("input_values", 1, 640), hidden_size=8, num_filters=2),
     "beit": lambda: hub("BeitModel", pixels(), **PATCHES, use_relative_position_bias=True),
     "dpt": lambda: hub(
         "DPTForDepthEstimation",

@@ -44,6 +44,7 @@ var fillings = map[string]filling{
 	"index": {dtype: tensor.Int64},
 	"perm":  {dtype: tensor.Int64},
 	"ramp":  {dtype: tensor.Int64},
+	"ends":  {dtype: tensor.Int32},
 }
 
 // Read reports whether the call is expected to read the operand's elements.
@@ -90,6 +91,8 @@ func (o *Operand) element(i, rank int, fraction float64) tensor.Scalar {
 		return tensor.IntScalar(int64(rank))
 	case o.kind == "ramp":
 		return tensor.IntScalar(int64(i * o.bound))
+	case o.kind == "ends":
+		return tensor.IntScalar(int64((i + 1) * o.bound))
 	case o.DType.IsFloat():
 		return tensor.FloatScalar(within(fillings[o.kind].floats))
 	}

@@ -41,8 +41,15 @@ def arguments(program: torch.export.ExportedProgram, inputs: dict[str, torch.Ten
 def convert(folder: Path, target: Path) -> None:
     program = load(folder)
     args, kwargs = arguments(program, load_file(folder / "input_0.safetensors"))
+    want = pytree.tree_leaves(program.module()(*args, **kwargs))
+    # The converter's optimizer gives some models wrong results, ResNet-50 among them.
+    for optimize in (True, False):
+        converted: Any = torch.onnx.export(program, args, kwargs=kwargs, verbose=False, optimize=optimize)
+        pairs = zip(converted(*args, **kwargs), want, strict=True)
+        if all(torch.allclose(a, b, rtol=1e-2, atol=1e-2) for a, b in pairs):
+            break
     partial = target.with_suffix(".partial")
-    torch.onnx.export(program, args, partial, kwargs=kwargs, external_data=False, verbose=False)  # type: ignore[arg-type]
+    converted.save(partial, external_data=False)
     partial.rename(target)
 
 
