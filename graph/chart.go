@@ -92,6 +92,15 @@ func (c chart) pull(o backend.Operand) backend.Operand {
 	return o
 }
 
+// pullMap returns m with each of its inputs pulled.
+func (c chart) pullMap(m backend.Map) backend.Map {
+	m.In = slices.Clone(m.In)
+	for i, o := range m.In {
+		m.In[i] = c.pull(o)
+	}
+	return m
+}
+
 // rejoin undoes the cuts that none of the pulled operands needs, and returns the pieces that remain.
 func (c chart) rejoin(pulled ...*backend.Operand) []piece {
 	pieces := slices.Clone(c.pieces)

@@ -4,10 +4,9 @@ import (
 	"slices"
 
 	"github.com/aten/aten/backend"
-	"github.com/aten/aten/tensor"
 )
 
-// This file moves data to where it saves a copy, or to where it is faster to work on.
+// This file drops copies, by having their readers read the source or the writers of that write the destination.
 
 // copyOf returns the two operands of a step that only moves elements, and nil for any other.
 func copyOf(s *step) (from, to *backend.Operand) {
@@ -44,9 +43,8 @@ func readThroughCopy(s *step) {
 			continue
 		}
 		if job := redirected(s, copied, source); job != nil {
-			if s.set(job); len(bufferOf(copied).readers) == 0 {
-				p.set(nil)
-			}
+			s.set(job)
+			p.dropIfUnread()
 			i--
 		}
 	}
@@ -83,9 +81,7 @@ func shareHeads(s *step) {
 	}
 	s.set(shared)
 	for _, p := range makers {
-		if p.job != nil && len(bufferOf(p.written[0]).readers) == 0 {
-			p.set(nil)
-		}
+		p.dropIfUnread()
 	}
 }
 
@@ -189,32 +185,3 @@ func within(o *backend.Operand, period int) (from, to int) {
 	return from, to
 }
 
-// putChannelsLast lays out the images that s convolves or pools, and makes, with each position's channels side by side.
-func putChannelsLast(s *step) {
-	for i := range 2 {
-		var images [2]backend.Operand
-		switch job := s.job.(type) {
-		case *backend.Conv:
-			images = [...]backend.Operand{job.In, job.Out}
-		case *backend.Pool:
-			images = [...]backend.Operand{job.In, job.Out}
-		default:
-			return
-		}
-		from := images[i]
-		b := bufferOf(&from)
-		if b.kind != temporary || from.Strides[1] == 1 {
-			continue
-		}
-		// The operand may be some of the buffer's channels.
-		n, d, h, w := from.Sizes[0], from.Sizes[2], from.Sizes[3], from.Sizes[4]
-		channels := b.size / from.DType.Size() / (n * d * h * w)
-		from.Offset, from.Sizes = 0, []int{n, channels, d, h, w}
-		from.Strides = tensor.AppendStrides(nil, from.Sizes)
-		to := from
-		to.Strides = []int{d * h * w * channels, 1, h * w * channels, w * channels, channels}
-		if channels > 1 && covers(&from) && images[i].Strides[1] == from.Strides[1] {
-			relocate(from, to, nil)
-		}
-	}
-}

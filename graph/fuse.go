@@ -2,7 +2,6 @@ package graph
 
 import (
 	"slices"
-	"sync"
 
 	"github.com/aten/aten/backend"
 	"github.com/aten/aten/expr"
@@ -10,17 +9,13 @@ import (
 	"github.com/aten/aten/tensor"
 )
 
-// Bounds on a joined program, past which it would only run short of registers.
-const (
-	maxInstructions = 96
-	maxInputs       = 8
-	maxParams       = 16
-)
-
-// fuse joins s with the steps that make its inputs: with pointwise ones, and then as the epilogue of another.
+// fuse joins s with the steps that make its inputs: with pointwise ones, into a known
+// pattern, or as the epilogue of another. It takes the steps before it to have been fused.
 func fuse(s *step) {
 	for inlineOne(s, func(*backend.Pointwise) bool { return true }) {
 	}
+	recognizeRMSNorm(s)
+	recognizeAttention(s)
 	becomeEpilogue(s)
 }
 
@@ -46,8 +41,7 @@ func inlineOne(s *step, wanted func(*backend.Pointwise) bool) bool {
 			continue
 		}
 		if joined := inline(s.job, k, job); joined != nil {
-			b := bufferOf(o)
-			if s.set(joined); len(b.readers) == 0 {
+			if s.set(joined); !isNeeded(o) {
 				p.set(nil)
 			}
 			return true
@@ -71,10 +65,9 @@ func inline(job backend.Job, k int, maker *backend.Pointwise) backend.Job {
 	if !ok {
 		return nil
 	}
-	inner := maker.Map
-	inner.In = make([]backend.Operand, len(maker.In))
+	inner := c.pullMap(maker.Map)
 	for i, o := range maker.In {
-		if inner.In[i] = c.pull(o); o.Window > 0 && inner.In[i].Offset != o.Offset {
+		if o.Window > 0 && inner.In[i].Offset != o.Offset {
 			return nil // its window would move
 		}
 	}
@@ -88,6 +81,52 @@ func inline(job backend.Job, k int, maker *backend.Pointwise) backend.Job {
 		return nil // a reduction takes its sizes from its inputs
 	}
 	return job
+}
+
+// inlineHalves makes s compute an input of which two pointwise steps make a half each, as a cat does. It
+// then works on both halves at once, with an output for each. Rotary position embeddings have this form.
+func inlineHalves(s *step) {
+	job := s.pointwise()
+	for k := 0; job != nil && k < len(job.In); k++ {
+		o := &job.In[k]
+		b := bufferOf(o)
+		if b == nil || b.kind != temporary || len(b.writers) != 2 || writtenAfter(b, s) || !covers(o) || !s.onlyReader(o) ||
+			job.Program.Uses(expr.Gather) || !s.canWaitFor(s) {
+			continue
+		}
+		first, second := half(s, k, b.writers[0]), half(s, k, b.writers[1])
+		if first == nil || second == nil || !slices.Equal(first.Out[0].Sizes, second.Out[0].Sizes) ||
+			2*tensor.Numel(first.Out[0].Sizes) != tensor.Numel(o.Sizes) ||
+			!apart(b.writers[0].written[0], b.writers[1].written[0]) {
+			continue
+		}
+		if both, ok := compose(second.Map, beside, first.Map); ok {
+			s.set(&backend.Pointwise{Map: both, Out: append(first.Out, second.Out...)})
+			for _, w := range slices.Clone(b.writers) {
+				w.set(nil)
+			}
+			return
+		}
+	}
+}
+
+// half returns the job of s for just the elements of its input k that maker writes, with those inlined, or nil.
+func half(s *step, k int, maker *step) *backend.Pointwise {
+	job := s.pointwise()
+	if maker.pointwise() == nil || !maker.canWaitFor(s) {
+		return nil
+	}
+	inner := backend.Clone(maker.pointwise())
+	c, ok := locate(&inner.Out[0], &job.In[k])
+	if !ok {
+		return nil
+	}
+	cut(inner, c.pieces)
+	part := &backend.Pointwise{Map: c.pullMap(job.Map), Out: []backend.Operand{c.pull(job.Out[0])}}
+	if part.Map, ok = compose(part.Map, k, inner.Map); !ok {
+		return nil
+	}
+	return part
 }
 
 // becomeEpilogue replaces s, if it is pointwise, with the latest step that makes one of its inputs and can finish with it.
@@ -125,11 +164,9 @@ func finishWith(job backend.Job, next *backend.Pointwise, k int) backend.Job {
 	if !ok {
 		return nil
 	}
-	outer, result := next.Map, c.pull(next.Out[0])
-	outer.In = make([]backend.Operand, len(next.In))
+	outer, result := c.pullMap(next.Map), c.pull(next.Out[0])
 	pulled := []*backend.Operand{&result}
-	for i, o := range next.In {
-		outer.In[i] = c.pull(o)
+	for i := range outer.In {
 		pulled = append(pulled, &outer.In[i])
 	}
 	job = backend.Clone(job)
@@ -152,105 +189,4 @@ func finishWith(job backend.Job, next *backend.Pointwise, k int) backend.Job {
 func rawType(job backend.Job) tensor.DType {
 	read, _ := operandsOf(job)
 	return read[0].DType.Wide()
-}
-
-// A wiring says how two programs are joined. The inputs of the result are those of inner, and then the others of outer.
-type wiring struct {
-	outer, inner *expr.Program
-	inputs       [maxInputs]int8 // for each input of outer: its number in the result, or fromInner
-}
-
-const fromInner = -1
-
-// compose returns outer with the result of inner in the place of input k, unless that would be too large.
-func compose(outer backend.Map, k int, inner backend.Map) (m backend.Map, ok bool) {
-	if len(outer.In) > maxInputs || len(outer.Program.Code)+len(inner.Program.Code) > maxInstructions ||
-		len(outer.Params)+len(inner.Params) > maxParams {
-		return m, false
-	}
-	w := wiring{outer: outer.Program, inner: inner.Program}
-	m.In = append(make([]backend.Operand, 0, len(inner.In)+len(outer.In)-1), inner.In...)
-	for i := range outer.In {
-		o := &outer.In[i]
-		at := slices.IndexFunc(m.In, func(other backend.Operand) bool { return same(o, &other) })
-		if same(o, &outer.In[k]) {
-			at = fromInner
-		} else if at < 0 {
-			at, m.In = len(m.In), append(m.In, *o)
-		}
-		w.inputs[i] = int8(at)
-	}
-	if len(m.In) > maxInputs {
-		return m, false
-	}
-	m.Program, m.Params = w.program(), slices.Concat(inner.Params, outer.Params)
-	return m, true
-}
-
-// wirings remembers the programs that were joined, which a new shape mostly needs again.
-var wirings struct {
-	sync.Mutex
-	programs map[wiring]*expr.Program
-}
-
-func (w wiring) program() *expr.Program {
-	wirings.Lock()
-	defer wirings.Unlock()
-	if wirings.programs == nil {
-		wirings.programs = map[wiring]*expr.Program{}
-	}
-	if wirings.programs[w] == nil {
-		wirings.programs[w] = w.build()
-	}
-	return wirings.programs[w]
-}
-
-func (w wiring) build() *expr.Program {
-	var b expr.Builder
-	var inputs []expr.Input
-	for _, dtype := range w.inner.Inputs {
-		inputs = append(inputs, b.Input(dtype))
-	}
-	for i, dtype := range w.outer.Inputs {
-		if int(w.inputs[i]) == len(inputs) {
-			inputs = append(inputs, b.Input(dtype))
-		}
-	}
-	made := inlineProgram(&b, w.inner, func(i int, in expr.Instr, offset expr.Expr) expr.Expr {
-		return read(inputs[i], in, offset)
-	})
-	results := inlineProgram(&b, w.outer, func(i int, in expr.Instr, offset expr.Expr) expr.Expr {
-		if w.inputs[i] == fromInner {
-			return made[0]
-		}
-		return read(inputs[w.inputs[i]], in, offset)
-	})
-	for i, x := range results {
-		b.Store(x, w.outer.Outputs[i].DType)
-	}
-	return b.Program()
-}
-
-// inlineProgram adds p to b with new scalars, and with source giving the value of each instruction that reads input i.
-func inlineProgram(
-	b *expr.Builder, p *expr.Program, source func(i int, in expr.Instr, offset expr.Expr) expr.Expr,
-) []expr.Expr {
-	params := make([]expr.Expr, len(p.Params))
-	for i, dtype := range p.Params {
-		params[i] = b.Param(dtype)
-	}
-	return b.Inline(p, func(in expr.Instr, offset expr.Expr) expr.Expr {
-		if in.Op == expr.Param {
-			return params[in.Imm]
-		}
-		return source(int(in.Imm), in, offset)
-	})
-}
-
-// read does to input what in does to its own.
-func read(input expr.Input, in expr.Instr, offset expr.Expr) expr.Expr {
-	if in.Op == expr.Gather {
-		return input.Gather(offset)
-	}
-	return input.Load()
 }

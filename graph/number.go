@@ -4,6 +4,7 @@ import (
 	"crypto/sha256"
 	"encoding/binary"
 	"fmt"
+	"math"
 	"reflect"
 	"slices"
 
@@ -30,7 +31,7 @@ const (
 )
 
 // number takes out the steps whose results are the same in every run, which become the
-// recipes of fixed buffers, and the pointwise steps that repeat an earlier one.
+// recipes of fixed buffers, and the maps and reductions that repeat an earlier one.
 func (t *trace) number() {
 	constant := t.constantSteps()
 	known := map[digest]*buffer{}
@@ -70,11 +71,12 @@ func (t *trace) number() {
 	})
 }
 
-// isPure reports whether s is pointwise, and alone in writing all of a temporary that is read only later.
+// isPure reports whether s maps or reduces, and is alone in writing all of a temporary that is read only later.
 func isPure(s *step) bool {
-	job := s.pointwise()
-	return job != nil && covers(&job.Out[0]) && len(bufferOf(&job.Out[0]).readers) > 0 &&
-		!slices.ContainsFunc(bufferOf(&job.Out[0]).readers, func(r *step) bool { return producer(&job.Out[0], r) != s })
+	out := s.written[0]
+	readers := bufferOf(out).readers
+	return mapOf(s.job) != nil && len(s.written) == 1 && covers(out) && len(readers) > 0 &&
+		!slices.ContainsFunc(readers, func(r *step) bool { return producer(out, r) != s })
 }
 
 // replace makes s read one buffer in the place of another.
@@ -143,15 +145,18 @@ func fold(s *step, id digest) {
 
 // appendJob appends all that decides the results of s.
 func appendJob(text []byte, s *step) []byte {
-	if job, ok := s.job.(*backend.Pointwise); ok {
+	if job, ok := s.job.(*backend.Reduce); ok {
+		text = appendInts(text, int(job.Op), job.Kept, int(math.Float64bits(job.Divisor)))
+	}
+	if job := mapOf(s.job); job != nil {
 		// Equal programs are one pointer, for the life of the process.
 		text = binary.AppendUvarint(text, uint64(reflect.ValueOf(job.Program).Pointer()))
 		for i, v := range job.Params {
 			text = binary.AppendUvarint(text, v.Bits(job.Program.Params[i]))
 		}
-		read, written := operandsOf(job)
+		read, written := operandsOf(s.job)
 		for _, o := range append(read, written...) {
-			text = appendInts(appendInts(appendInts(text, o.Offset, o.Window), o.Sizes...), o.Strides...)
+			text = appendInts(appendInts(appendInts(text, int(o.DType), o.Offset, o.Window), o.Sizes...), o.Strides...)
 		}
 	} else {
 		bare := backend.Clone(s.job)

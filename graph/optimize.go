@@ -5,6 +5,7 @@ import (
 
 	"github.com/aten/aten/backend"
 	"github.com/aten/aten/expr"
+	"github.com/aten/aten/internal/lower"
 )
 
 // optimize rewrites the steps of t as fewer and faster ones, with the same effect on what outlives a run.
@@ -15,8 +16,14 @@ func (t *trace) optimize() {
 	t.number()
 	eachStep(t.steps, readThroughCopy)
 	eachStep(t.steps, fuse)
+	if slices.ContainsFunc(t.steps, func(s *step) bool { return s.fresh }) {
+		t.number()
+	}
+	eachStep(t.steps, inlineHalves)
 	eachStep(t.steps, writeThroughCopy)
+	eachStep(t.steps, tidy)
 	eachStep(t.steps, putChannelsLast)
+	eachStep(t.steps, stackRows)
 	t.prune()
 }
 
@@ -47,32 +54,36 @@ func (t *trace) rename() {
 
 // prune drops the steps, and the optional outputs, that nothing needs. A step that can fail is needed.
 func (t *trace) prune() {
-	needed := func(o *backend.Operand) bool { return bufferOf(o).kind != temporary || len(bufferOf(o).readers) > 0 }
 	for _, s := range slices.Backward(t.steps) {
-		if s.job == nil {
-			continue
-		}
-		if !canFail(s.job) && !slices.ContainsFunc(s.written, needed) {
-			s.set(nil)
-			continue
-		}
+		s.dropIfUnread()
 		switch job := s.job.(type) {
 		case *backend.Norm, *backend.Pool, *backend.Reduce:
-			if slices.ContainsFunc(s.written[1:], needed) || len(s.written) == 1 {
-				continue
+			if optional := s.written[1:]; len(optional) > 0 && !slices.ContainsFunc(optional, isNeeded) {
+				s.set(nil)
+				for _, o := range optional {
+					*o = backend.Operand{}
+				}
+				s.set(job)
 			}
-			optional := s.written[1:]
-			s.set(nil)
-			for _, o := range optional {
-				*o = backend.Operand{}
-			}
-			s.set(job)
 		}
 	}
 	t.steps = slices.DeleteFunc(t.steps, func(s *step) bool { return s.job == nil })
 }
 
-func canFail(job backend.Job) bool {
-	m := mapOf(job)
-	return m != nil && m.Program.Uses(expr.Check)
+// tidy takes away an epilogue that the job can do without.
+func tidy(s *step) {
+	epilogue, out := lower.Finish(s.job)
+	if epilogue == nil || epilogue.Program == nil {
+		return
+	}
+	job, in := s.job, s.read[0].DType
+	if y := resultOf(epilogue); y.Op == expr.Load && y.Imm == 0 && (out.DType == in || out.DType == in.Wide()) {
+		s.set(nil)
+		*epilogue = backend.Epilogue{}
+		s.set(job)
+	} else if norm, ok := job.(*backend.Norm); ok {
+		s.set(nil)
+		weighNorm(norm)
+		s.set(job)
+	}
 }

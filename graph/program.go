@@ -78,6 +78,9 @@ func (p *Program) Run(ctx context.Context, s *scope.Scope, inputs ...dispatch.Va
 	if len(inputs) != len(p.free) {
 		return nil, fmt.Errorf("%w: got %d inputs, and the graph takes %d", dispatch.ErrArgument, len(inputs), len(p.free))
 	}
+	if err := s.Err(); err != nil {
+		return nil, err
+	}
 	if err := p.enter(); err != nil {
 		return nil, err
 	}
@@ -151,29 +154,38 @@ func (p *program) replay(ctx context.Context, f *frame, start int) (end int, err
 // tensors in the registers. It returns nil if one of those is not from pool.
 func signature(start int, registers []dispatch.Value, pool *tensor.Pool) (key []byte, tensors []*tensor.Tensor) {
 	key = appendInts(make([]byte, 0, 256), start, int(dispatch.Generation()))
+	add := func(t *tensor.Tensor) {
+		sizes, strides, offset := t.Layout()
+		if key = appendInts(key, int(t.DType()), offset); t != nil {
+			tensors = append(tensors, t)
+			key = appendInts(key, t.StorageSize(), slices.IndexFunc(tensors, t.SharesStorage))
+			key = appendInts(appendInts(key, sizes...), strides...)
+		}
+	}
 	for r, v := range registers {
 		if v.IsNone() {
 			continue
 		}
 		switch key = appendInts(key, r, int(v.Kind())); v.Kind() {
 		case dispatch.KindTensor:
-			t := v.Tensor()
-			if t.Pool() != pool {
-				return nil, nil
+			add(v.Tensor())
+		case dispatch.KindTensors:
+			key = appendInts(key, len(v.Tensors()))
+			for _, t := range v.Tensors() {
+				add(t)
 			}
-			tensors = append(tensors, t)
-			sizes, strides, offset := t.Layout()
-			key = appendInts(key, int(t.DType()), offset, t.StorageSize(), slices.IndexFunc(tensors, t.SharesStorage))
-			key = appendInts(appendInts(key, sizes...), strides...)
 		case dispatch.KindInt, dispatch.KindBool:
 			key = appendInts(key, v.Int())
 		case dispatch.KindFloat:
 			key = appendInts(key, int(math.Float64bits(v.Float())))
-		case dispatch.KindTensors, dispatch.KindGenerator:
+		case dispatch.KindGenerator:
 			return nil, nil
 		default:
 			key = fmt.Appendf(key, "%q", v)
 		}
+	}
+	if slices.ContainsFunc(tensors, func(t *tensor.Tensor) bool { return t.Pool() != pool }) {
+		return nil, nil
 	}
 	return key, tensors
 }

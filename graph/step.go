@@ -6,6 +6,7 @@ import (
 
 	"github.com/aten/aten/backend"
 	"github.com/aten/aten/dispatch"
+	"github.com/aten/aten/expr"
 	"github.com/aten/aten/internal/lower"
 	"github.com/aten/aten/tensor"
 )
@@ -52,7 +53,8 @@ func bufferOf(o *backend.Operand) *buffer {
 type step struct {
 	job           backend.Job // nil once the step is dropped
 	read, written []*backend.Operand
-	at            int // its place in the order
+	at            int  // its place in the order
+	fresh         bool // a pass made its job anew, which may then be constant or repeated
 	node          *node
 	op            *dispatch.Operator // the node's call that it came from
 }
@@ -71,6 +73,36 @@ func (s *step) set(job backend.Job) {
 		lower.Normalize(job, read, written)
 		s.link(read, written)
 	}
+}
+
+// dropIfUnread drops s if nothing needs it, and then likewise the steps that only it needed.
+func (s *step) dropIfUnread() {
+	if s.job != nil && !canFail(s.job) && !slices.ContainsFunc(s.written, isNeeded) {
+		read := s.read
+		s.set(nil)
+		dropUnread(read)
+	}
+}
+
+// dropUnread drops the steps that write the buffers of operands, if nothing needs them.
+func dropUnread(operands []*backend.Operand) {
+	for _, o := range operands {
+		if !isNeeded(o) {
+			for _, w := range slices.Clone(bufferOf(o).writers) {
+				w.dropIfUnread()
+			}
+		}
+	}
+}
+
+// isNeeded reports whether anything may read o's buffer.
+func isNeeded(o *backend.Operand) bool {
+	return bufferOf(o).kind != temporary || len(bufferOf(o).readers) > 0
+}
+
+func canFail(job backend.Job) bool {
+	m := mapOf(job)
+	return m != nil && m.Program.Uses(expr.Check)
 }
 
 // link enters s among the users of its operands' buffers.

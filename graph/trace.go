@@ -19,12 +19,13 @@ type tracer struct {
 	real, pool *tensor.Pool
 	store      *store
 
-	steps     []*step
-	standIns  []standIn                  // of the given and the external storages
-	weights   map[*weight]*tensor.Tensor // likewise
-	wasRead   bool                       // something asked for data
-	node      *node
-	outermost *dispatch.Operator
+	steps        []*step
+	standIns     []standIn                  // of the given and the external storages
+	weights      map[*weight]*tensor.Tensor // likewise
+	scope        *scope.Scope
+	read, peeked bool // data was asked for, and that by a node's own code, not a kernel
+	node         *node
+	outermost    *dispatch.Operator
 }
 
 // A standIn is the counterpart in a trace of a real storage.
@@ -55,7 +56,7 @@ func (p *program) traceStretch(ctx context.Context, start int, registers []dispa
 		t.Runner, t.pool = t.record, tensor.NewStandIn(p.pool.Device(), t)
 		traced, reached := t.run(ctx, p, start, end, registers)
 		switch {
-		case p.captured && t.wasRead:
+		case p.captured && (t.peeked || t.read && traced == nil): // a kernel may have found a way without
 			t.discard()
 			return nil, ErrReadsData
 		case traced != nil:
@@ -85,6 +86,7 @@ func (t *tracer) run(ctx context.Context, p *program, start, end int, registers 
 	s.Context().SetGenerator(new(tensor.Generator)) // or a draw that is not traced after all would use up real numbers
 	f := p.graph.newFrame(&s)
 	f.constant = func(input Ref) (*tensor.Tensor, error) { return p.constant(input, t.weightView) }
+	t.scope = f.scope
 	inputs := 0
 	for r, v := range registers {
 		var err error
@@ -257,7 +259,7 @@ var ErrReadsData = errors.New("a captured function must not read data, " +
 
 // Download implements [tensor.Memory].
 func (t *tracer) Download([]byte, tensor.Block, int) error {
-	t.wasRead = true
+	t.read, t.peeked = true, t.peeked || t.scope.Context().Current() == nil
 	return ErrReadsData
 }
 
