@@ -59,7 +59,7 @@ var softshrink = &pointwise{dtypes: onlyFloats, choose: func(p site) (*lower.For
 	return shrunk, p.args
 }}
 
-var shrunk = lower.NewFormula(func(x []Expr) Expr { return x[0].Abs().Sub(x[1]).Max(x[0].Const(0)).CopySign(x[0]) })
+var shrunk = lower.NewFormula(func(x []Expr) Expr { return idiom.SoftShrink(x[0], x[1]) })
 
 //aten:pointwise threshold(Tensor self, Scalar threshold, Scalar value) -> Tensor
 //aten:pointwise threshold_(Tensor(a!) self, Scalar threshold, Scalar value) -> Tensor(a!)

@@ -108,13 +108,13 @@ var interpolated = lower.NewFormula(func(x []Expr) Expr { return idiom.Lerp(x[0]
 //aten:pointwise addcmul(Tensor self, Tensor tensor1, Tensor tensor2, *, Scalar value=1) -> Tensor
 //aten:pointwise addcmul_(Tensor(a!) self, Tensor tensor1, Tensor tensor2, *, Scalar value=1) -> Tensor(a!)
 var addcmul = &pointwise{operands: 3, dtypes: onlyNumbers, formula: lower.NewFormula(func(x []Expr) Expr {
-	return x[3].Mul(x[1]).MulAdd(x[2], x[0])
+	return idiom.AddProduct(x[0], x[1], x[2], x[3])
 })}
 
 //aten:pointwise addcdiv(Tensor self, Tensor tensor1, Tensor tensor2, *, Scalar value=1) -> Tensor
 //aten:pointwise addcdiv_(Tensor(a!) self, Tensor tensor1, Tensor tensor2, *, Scalar value=1) -> Tensor(a!)
 var addcdiv = &pointwise{operands: 3, dtypes: onlyFloats, formula: lower.NewFormula(func(x []Expr) Expr {
-	return x[0].Add(x[3].Mul(x[1]).Div(x[2]))
+	return idiom.AddQuotient(x[0], x[1], x[2], x[3])
 })}
 
 // triangular keeps the elements whose distance from the diagonal is at most x[2].

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/aten/aten/backend"
+	"github.com/aten/aten/internal/idiom"
 	"github.com/aten/aten/internal/lower"
 	"github.com/aten/aten/tensor"
 )
@@ -44,7 +45,7 @@ func prod(s *Scope, self *Tensor, dim []int, keepdim bool, dtype DType, out *Ten
 	return deliver(s, out, reductionOf(s, self, dim, keepdim).fold(f.dtype, f, lower.In(self)))
 }
 
-var nanAsZero = lower.NewFormula(func(x []Expr) Expr { return x[0].IsNaN().Select(x[0].Const(0), x[0]) })
+var nanAsZero = lower.NewFormula(func(x []Expr) Expr { return idiom.UnlessNaN(x[0], x[0].Const(0)) })
 
 //aten:reduce nansum(Tensor self, int[1]? dim=None, bool keepdim=False, *, ScalarType? dtype=None) -> Tensor
 func nansum(s *Scope, self *Tensor, dim []int, keepdim bool, dtype DType) *Tensor {

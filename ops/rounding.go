@@ -1,8 +1,6 @@
 package ops
 
 import (
-	"math"
-
 	"github.com/aten/aten/internal/idiom"
 	"github.com/aten/aten/internal/lower"
 	"github.com/aten/aten/tensor"
@@ -66,7 +64,7 @@ var round = rounding(Expr.Round)
 //aten:pointwise frac(Tensor self) -> Tensor
 //aten:pointwise frac_(Tensor(a!) self) -> Tensor(a!)
 //aten:pointwise frac.out(Tensor self, *, Tensor(a!) out) -> Tensor(a!)
-var frac = unary(onlyFloats, func(x Expr) Expr { return x.Sub(x.Trunc()) })
+var frac = unary(onlyFloats, idiom.Fraction)
 
 //aten:pointwise nan_to_num(Tensor self, float? nan=None, float? posinf=None, float? neginf=None) -> Tensor
 //aten:pointwise nan_to_num_(Tensor(a!) self, float? nan=None, float? posinf=None, float? neginf=None) -> Tensor(a!)
@@ -83,7 +81,4 @@ var nanToNum = &pointwise{choose: func(p site) (*lower.Formula, []lower.Arg) {
 	return finite, p.args
 }}
 
-var finite = lower.NewFormula(func(x []Expr) Expr {
-	v, inf := x[0], x[0].Const(math.Inf(1))
-	return v.IsNaN().Select(x[1], v.Eq(inf).Select(x[2], v.Eq(inf.Neg()).Select(x[3], v)))
-})
+var finite = lower.NewFormula(func(x []Expr) Expr { return idiom.Finite(x[0], x[1], x[2], x[3]) })

@@ -26,6 +26,9 @@ func HardSwish(x expr.Expr) expr.Expr { return x.Mul(ramp(x)).Div(x.Const(6)) }
 // HardShrink returns 0 where x is within a radius of it, and x elsewhere.
 func HardShrink(x, radius expr.Expr) expr.Expr { return x.Abs().Le(radius).Select(x.Const(0), x) }
 
+// SoftShrink moves x toward 0 by a distance, but not past it.
+func SoftShrink(x, distance expr.Expr) expr.Expr { return x.Abs().Sub(distance).Max(x.Const(0)).CopySign(x) }
+
 // Threshold returns value where x is at most bound, and x elsewhere.
 func Threshold(x, bound, value expr.Expr) expr.Expr { return x.Le(bound).Select(value, x) }
 
@@ -56,6 +59,24 @@ func Sign(x expr.Expr) expr.Expr {
 func Lerp(start, end, weight expr.Expr) expr.Expr {
 	early := weight.Abs().Lt(weight.Const(0.5))
 	return early.Select(weight, weight.Sub(weight.Const(1))).MulAdd(end.Sub(start), early.Select(start, end))
+}
+
+// Fraction returns what x has after the point.
+func Fraction(x expr.Expr) expr.Expr { return x.Sub(x.Trunc()) }
+
+// AddProduct returns x + scale*y*z.
+func AddProduct(x, y, z, scale expr.Expr) expr.Expr { return scale.Mul(y).MulAdd(z, x) }
+
+// AddQuotient returns x + scale*y/z.
+func AddQuotient(x, y, z, scale expr.Expr) expr.Expr { return x.Add(scale.Mul(y).Div(z)) }
+
+// UnlessNaN returns x, or other where x is NaN.
+func UnlessNaN(x, other expr.Expr) expr.Expr { return x.IsNaN().Select(other, x) }
+
+// Finite returns x, with other values in place of NaN, +Inf and -Inf.
+func Finite(x, nan, positive, negative expr.Expr) expr.Expr {
+	bounded := x.Eq(x.Const(math.Inf(-1))).Select(negative, x)
+	return x.IsNaN().Select(nan, x.Eq(x.Const(math.Inf(1))).Select(positive, bounded))
 }
 
 // Snapped returns the nearest whole number where x is within a relative tolerance of it, and x elsewhere.
@@ -99,6 +120,12 @@ var All = sync.OnceValue(func() []Idiom {
 		define("gated", f32, 2, 0, func(v x) expr.Expr { return Gated(v[0], v[1].Neg()) }),
 		define("sign", f32, 1, 0, func(v x) expr.Expr { return Sign(v[0]) }),
 		define("lerp", f32, 3, 0, func(v x) expr.Expr { return Lerp(v[0], v[1], v[2]) }),
+		define("softShrink", f32, 1, 1, func(v x) expr.Expr { return SoftShrink(v[0], v[1]) }),
+		define("fraction", f32, 1, 0, func(v x) expr.Expr { return Fraction(v[0]) }),
+		define("addProduct", f32, 3, 1, func(v x) expr.Expr { return AddProduct(v[0], v[1], v[2], v[3]) }),
+		define("addQuotient", f32, 3, 1, func(v x) expr.Expr { return AddQuotient(v[0], v[1], v[2], v[3]) }),
+		define("finite", f32, 1, 3, func(v x) expr.Expr { return Finite(v[0], v[1], v[2], v[3]) }),
+		define("unlessNaN", f32, 1, 1, func(v x) expr.Expr { return UnlessNaN(v[0], v[1]) }),
 		define("snapped", f32, 1, 1, func(v x) expr.Expr { return Snapped(v[0], v[1]) }),
 		define("exp2", f32, 1, 0, func(v x) expr.Expr { return v[0].Const(2).Pow(v[0]) }),
 		define("truncatedQuotient", f32, 2, 0, func(v x) expr.Expr { return v[0].Div(v[1]).Trunc() }),

@@ -29,6 +29,21 @@ func (g *Grid) FitRows(elements int) {
 	}
 }
 
+// Widen moves Row to the longest of dimensions lo to hi-1 if, as it is, a block
+// would have so few elements that it costs more to start than to compute.
+func (g *Grid) Widen(lo, hi int) {
+	const smallPlane = 512
+	if g.Row < 0 || g.Cols*g.Sizes[g.Row] >= smallPlane {
+		return
+	}
+	// The rows that there are lie closer together, so it takes many more to be better.
+	for d, enough := lo, 4*g.Sizes[g.Row]; d < hi; d++ {
+		if d != g.Col && g.Sizes[d] >= enough {
+			g.Row, enough = d, g.Sizes[d]
+		}
+	}
+}
+
 // Count returns the number of blocks.
 func (g *Grid) Count(lo, hi int) int {
 	count := 1

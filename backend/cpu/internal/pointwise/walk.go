@@ -5,12 +5,8 @@ import (
 	"github.com/aten/aten/backend/cpu/internal/block"
 )
 
-const (
-	// A tile is the block for operands whose fastest dimensions differ.
-	tileRows, tileCols = 64, 256
-	// smallPlane is the number of elements below which a block costs more to start than to compute.
-	smallPlane = 64
-)
+// A tile is the block for operands whose fastest dimensions differ.
+const tileRows, tileCols = 64, 256
 
 // A walk is the blocks of a pointwise job.
 type walk struct {
@@ -34,12 +30,8 @@ func (w *walk) choose(sizes []int, out *backend.Operand, in []backend.Operand) {
 			}
 		}
 	}
-	if w.Cols*sizes[w.Row] < smallPlane {
-		for d, size := range sizes {
-			if d != w.Col && size > sizes[w.Row] {
-				w.Row = d
-			}
-		}
+	if !w.tiled || w.Cols*sizes[w.Row] < tileRows {
+		w.Widen(0, len(sizes))
 	}
 	if w.tiled && w.Cols > tileCols+tileCols/2 {
 		w.Cols = min(w.Cols, max(tileCols, tileRows/sizes[w.Row]*tileCols/4))

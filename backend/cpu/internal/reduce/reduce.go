@@ -41,6 +41,9 @@ type reduction struct {
 	// along is the kept dimension that a group spans, or -1; across is the reduced one that is folded.
 	along, across int
 
+	// layered blocks span two kept dimensions, and are not folded but combined element by element.
+	layered bool
+
 	op      backend.Combiner
 	element tensor.DType // that the program yields
 	wide    tensor.DType // that a fold yields
@@ -87,21 +90,38 @@ func (r *reduction) chooseAxes() {
 	if g.Sizes, g.Col = sizes, block.Fastest(sizes, strides, -1); g.Col < 0 {
 		g.Col = len(sizes) - 1
 	}
-	if g.Cols = sizes[g.Col]; g.Col < kept {
-		if g.Row = kept + block.Fastest(sizes[kept:], strides[kept:], -1); g.Row < kept {
-			g.Row = len(sizes) - 1
+	g.Cols = sizes[g.Col]
+	switch indexed := r.Indices.Present(); {
+	case g.Col >= kept:
+		end := len(sizes)
+		if indexed {
+			end = kept
 		}
-		r.axis, r.along, r.across = vec.Columns, g.Col, g.Row
-		g.Cols = min(g.Cols, maxGroup)
-	} else {
-		if g.Row = block.Fastest(sizes, strides, g.Col); g.Row >= kept && r.Indices.Present() {
-			g.Row = block.Fastest(sizes[:kept], strides, -1)
-		}
+		g.Row = block.Fastest(sizes[:end], strides, g.Col)
+		g.Widen(0, end)
 		if r.axis, r.along, r.across = vec.Rows, g.Row, g.Col; g.Row >= kept {
 			r.along = -1
 		}
+	case !indexed && r.isShallow():
+		g.Row, r.layered = block.Fastest(sizes[:kept], r.Out.Strides, g.Col), true
+		g.Widen(0, kept)
+		r.axis, r.along = vec.Columns, g.Col
+	default:
+		if g.Row = kept + block.Fastest(sizes[kept:], strides[kept:], -1); g.Row < kept {
+			g.Row = len(sizes) - 1
+		}
+		g.Widen(kept, len(sizes))
+		r.axis, r.along, r.across = vec.Columns, g.Col, g.Row
+		g.Cols = min(g.Cols, maxGroup)
 	}
 	r.axes = *g
+}
+
+// isShallow reports whether there are many rows of results, each made of too little to fold as a block of its own.
+func (r *reduction) isShallow() bool {
+	g := &r.grid
+	depth := tensor.Numel(g.Sizes[r.Kept:])
+	return depth <= maxDepth && depth*g.Cols <= maxGroup && tensor.Numel(g.Sizes[:r.Kept]) >= 2*depth*g.Cols
 }
 
 // reads estimates how many different elements of an input are read.
@@ -121,6 +141,10 @@ func reads(o *backend.Operand) int {
 func (r *reduction) chooseFold() {
 	r.element = r.Program.Outputs[0].DType
 	r.op, r.wide = vec.Numeric(r.Op, r.element)
+	if r.layered {
+		r.element = r.wide
+		return
+	}
 	folded := r.element
 	if folded == tensor.Bool {
 		folded = tensor.Uint8
@@ -143,6 +167,8 @@ func (r *reduction) bind() *pointwise.Machine {
 func (r *reduction) divide(m *pointwise.Machine) (groups int) {
 	g, elements := &r.grid, m.Block()
 	switch {
+	case r.layered:
+		g.FitRows(maxGroup)
 	case r.axis == vec.Columns && g.Cols <= foldedWidth/2 && !r.Indices.Present():
 		r.abreast = foldedWidth / g.Cols
 		g.FitRows(min(elements, maxDepth*r.abreast*g.Cols))
@@ -154,7 +180,7 @@ func (r *reduction) divide(m *pointwise.Machine) (groups int) {
 		g.FitRows(min(elements, maxGroup*g.Cols))
 	}
 	groups, r.series, r.parts = g.Count(0, r.Kept), g.Count(r.Kept, len(g.Sizes)), 1
-	if n := tensor.Numel(g.Sizes); groups < enoughParts && n >= 2*minPart*groups {
+	if n := tensor.Numel(g.Sizes); !r.layered && groups < enoughParts && n >= 2*minPart*groups {
 		r.parts = min(enoughParts/groups, r.series, n/(minPart*groups))
 		r.parts = 1 << (bits.Len(uint(r.parts)) - 1) // which the usual numbers of threads divide
 	}
@@ -179,7 +205,11 @@ func (r *reduction) run(m *pointwise.Machine, first, end int, partials *partials
 		for i := from; i < to; i++ {
 			rows, cols := g.Shape(coords)
 			m.Run(coords, rows, cols)
-			sums.addBlock(r, m.Result(), coords, rows, cols, i == from)
+			if r.layered {
+				sums.addLayer(r, m.Result(), rows, cols, i == from)
+			} else {
+				sums.addBlock(r, m.Result(), coords, rows, cols, i == from)
+			}
 			g.Next(coords, r.Kept, len(coords))
 		}
 		if partials != nil {

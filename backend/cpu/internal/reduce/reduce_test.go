@@ -45,11 +45,12 @@ func randomJob(r *rand.Rand, sizes []int) *backend.Reduce {
 
 func TestRandomJobs(t *testing.T) {
 	cputest.EachSet(t, func(t *testing.T, r *rand.Rand) {
-		for range cputest.Rounds(800) {
+		for range cputest.Rounds(500) {
 			cputest.Compare(t, randomJob(r, cputest.Sizes(r, 2+r.IntN(3), cputest.Limit(r))), Run, plain.Reduce, 0)
 		}
-		for range cputest.Rounds(32) {
-			sizes := cputest.Pick(r, []int{1, 100003}, []int{2, 3, 20011}, []int{5003, 37}, []int{2, 2, 3, 2, 2, 2, 3, 2, 2, 2, 2, 3})
+		for range cputest.Rounds(60) {
+			sizes := cputest.Pick(r, []int{1, 100003}, []int{2, 3, 20011}, []int{5003, 37}, []int{301, 23, 5}, []int{90, 40, 3, 2},
+				[]int{2, 2, 3, 2, 2, 2, 3, 2, 2, 2, 2, 3})
 			cputest.Compare(t, randomJob(r, sizes), Run, plain.Reduce, 0)
 		}
 	})

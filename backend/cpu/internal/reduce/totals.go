@@ -55,6 +55,20 @@ func (t *totals) addBlock(r *reduction, values vec.Plane, coords []int, rows, co
 	}
 }
 
+// addLayer combines a block of the program's values with the totals, or if it is the first, starts them.
+func (t *totals) addLayer(r *reduction, values vec.Plane, rows, cols int, first bool) {
+	t.n, t.dtype = rows*cols, r.wide
+	switch size := t.dtype.Size(); {
+	case first:
+		vec.Move(vec.Plane{At: t.values, Row: cols, Col: 1}, values, size, rows, cols)
+	case values.Row == cols:
+		t.add(r, values.At, nil)
+	default:
+		vec.Move(vec.Plane{At: t.next, Row: cols, Col: 1}, values, size, rows, cols)
+		t.add(r, t.next, nil)
+	}
+}
+
 // foldAbreast folds short rows that follow each other as fewer long ones,
 // and then the parts of that result, together with the fold of the rows left over.
 func (t *totals) foldAbreast(r *reduction, values vec.Plane, rows, cols int) {
@@ -150,14 +164,19 @@ func (t *totals) store(r *reduction, coords []int) {
 			t.values, t.spare = t.convert(t.values, dtype), t.values
 		}
 	}
-	t.write(&r.Out, t.values, coords, r.along)
-	t.write(&r.Indices, t.indices, coords, r.along)
+	t.write(r, &r.Out, t.values, coords)
+	t.write(r, &r.Indices, t.indices, coords)
 }
 
-func (t *totals) write(o *backend.Operand, values unsafe.Pointer, coords []int, along int) {
-	if o.Present() {
-		size := o.DType.Size()
-		first := unsafe.Add(hostmem.Address(o), block.Position(coords, o.Strides)*size)
-		vec.Move(vec.Plane{At: first, Col: block.Stride(o.Strides, along)}, vec.Plane{At: values, Col: 1}, size, 1, t.n)
+func (t *totals) write(r *reduction, o *backend.Operand, values unsafe.Pointer, coords []int) {
+	if !o.Present() {
+		return
 	}
+	size, rows, cols := o.DType.Size(), 1, t.n
+	dst := vec.Plane{At: unsafe.Add(hostmem.Address(o), block.Position(coords, o.Strides)*size)}
+	if dst.Col = block.Stride(o.Strides, r.along); r.layered {
+		rows, cols = r.grid.Shape(coords)
+		dst.Row = block.Stride(o.Strides, r.grid.Row)
+	}
+	vec.Move(dst, vec.Plane{At: values, Row: cols, Col: 1}, size, rows, cols)
 }

@@ -51,14 +51,17 @@ func gatherRows(dst Plane, src Window, offsets Plane, size, rows, cols int) {
 			}
 			batch[n] = start * size
 		}
-		if n > 0 {
+		switch start := src.First + r*src.Row + *element[int](offsets.At, r*offsets.Row); {
+		case n > 0:
 			current().gatherRows(dst.RowAt(r, size), OnStack(&batch), src.At, n, cols*size, dst.Row*size, 0)
-		} else {
+		case start <= -cols || start >= src.Len:
+			clear(slice[byte](dst.RowAt(r, size), cols*size))
+		default:
 			row := src
-			row.First, n = src.First+r*src.Row, 1
+			row.First += r * src.Row
 			gatherers[size](Plane{At: dst.RowAt(r, size)}, row, Plane{At: offsets.RowAt(r, 8)}, 1, cols)
 		}
-		r += n
+		r += max(n, 1)
 	}
 }
 

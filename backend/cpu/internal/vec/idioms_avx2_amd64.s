@@ -7281,6 +7281,2633 @@ skip8:
 	VZEROUPPER
 	RET
 
+// func softShrinkFloat32AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·softShrinkFloat32AVX2(SB), NOSPLIT, $96-72
+	VPBROADCASTQ constants<>+288(SB), Y1
+	VPBROADCASTQ constants<>+32(SB), Y2
+	VPBROADCASTQ constants<>+1280(SB), Y3
+	MOVQ         dst+0(FP), AX
+	MOVQ         uniform+56(FP), CX
+	MOVQ         a+8(FP), DX
+	MOVQ         $+64, BX
+	ANDQ         $+1, CX
+	CMPQ         CX, $+0
+	JEQ          skip1
+	VPBROADCASTD (DX), Y0
+	LEAQ         31(SP), CX
+	ANDQ         $-32, CX
+	MOVQ         CX, DX
+	VMOVUPS      Y0, (DX)
+	VMOVUPS      Y0, 32(DX)
+	MOVQ         $+0, BX
+
+skip1:
+	MOVQ         b+16(FP), CX
+	VPBROADCASTD (CX), Y0
+	MOVQ         n+48(FP), CX
+	MOVQ         AX, AX
+	CMPQ         CX, $+16
+	JLT          skip2
+
+loop3:
+	VMOVUPS (DX), Y4
+	VMOVUPS 32(DX), Y6
+	VPAND   Y1, Y4, Y5
+	VPAND   Y1, Y6, Y7
+	VSUBPS  Y0, Y5, Y5
+	VSUBPS  Y0, Y7, Y7
+	VMAXPS  Y5, Y2, Y5
+	VMAXPS  Y7, Y2, Y7
+	VPAND   Y1, Y5, Y5
+	VPAND   Y1, Y7, Y7
+	VPAND   Y3, Y4, Y4
+	VPAND   Y3, Y6, Y6
+	VPOR    Y4, Y5, Y4
+	VPOR    Y6, Y7, Y5
+	VMOVUPS Y4, (AX)
+	VMOVUPS Y5, 32(AX)
+	ADDQ    $+64, AX
+	ADDQ    BX, DX
+	SUBQ    $+16, CX
+	CMPQ    CX, $+16
+	JGE     loop3
+
+skip2:
+	CMPQ CX, $+8
+	JLT  skip4
+
+loop5:
+	VMOVUPS (DX), Y4
+	VPAND   Y1, Y4, Y5
+	VSUBPS  Y0, Y5, Y5
+	VMAXPS  Y5, Y2, Y5
+	VPAND   Y1, Y5, Y5
+	VPAND   Y3, Y4, Y4
+	VPOR    Y4, Y5, Y4
+	VMOVUPS Y4, (AX)
+	ADDQ    $+32, AX
+	ADDQ    $+32, DX
+	SUBQ    $+8, CX
+	CMPQ    CX, $+8
+	JGE     loop5
+
+skip4:
+	CMPQ CX, $+1
+	JLT  skip6
+
+loop7:
+	LEAQ       constants<>+128(SB), BX
+	MOVQ       CX, SI
+	SHLQ       $+2, SI
+	SUBQ       SI, BX
+	VMOVUPS    (BX), Y4
+	VMASKMOVPS (DX), Y4, Y5
+	VPAND      Y1, Y5, Y6
+	VSUBPS     Y0, Y6, Y6
+	VMAXPS     Y6, Y2, Y6
+	VPAND      Y1, Y6, Y6
+	VPAND      Y3, Y5, Y5
+	VPOR       Y5, Y6, Y5
+	VMASKMOVPS Y5, Y4, (AX)
+	ADDQ       $+32, AX
+	ADDQ       $+32, DX
+	SUBQ       $+8, CX
+	CMPQ       CX, $+1
+	JGE        loop7
+
+skip6:
+	MOVQ $+0, CX
+	MOVQ CX, left+64(FP)
+	VZEROUPPER
+	RET
+
+// func softShrinkFloat16AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·softShrinkFloat16AVX2(SB), NOSPLIT, $192-72
+	VPBROADCASTQ constants<>+288(SB), Y1
+	VPBROADCASTQ constants<>+32(SB), Y2
+	VPBROADCASTQ constants<>+1280(SB), Y3
+	MOVQ         dst+0(FP), AX
+	MOVQ         uniform+56(FP), CX
+	MOVQ         a+8(FP), DX
+	MOVQ         $+32, BX
+	ANDQ         $+1, CX
+	CMPQ         CX, $+0
+	JEQ          skip1
+	VPBROADCASTW (DX), Y0
+	LEAQ         31(SP), CX
+	ANDQ         $-32, CX
+	MOVQ         CX, DX
+	VMOVUPS      Y0, (DX)
+	MOVQ         $+0, BX
+
+skip1:
+	MOVQ         b+16(FP), CX
+	VPBROADCASTD (CX), Y0
+	MOVQ         n+48(FP), CX
+	MOVQ         AX, AX
+	CMPQ         CX, $+16
+	JLT          skip2
+
+loop3:
+	VMOVUPS   (DX), X4
+	VMOVUPS   16(DX), X5
+	VCVTPH2PS X4, Y4
+	VCVTPH2PS X5, Y6
+	VPAND     Y1, Y4, Y5
+	VPAND     Y1, Y6, Y7
+	VSUBPS    Y0, Y5, Y5
+	VSUBPS    Y0, Y7, Y7
+	VMAXPS    Y5, Y2, Y5
+	VMAXPS    Y7, Y2, Y7
+	VPAND     Y1, Y5, Y5
+	VPAND     Y1, Y7, Y7
+	VPAND     Y3, Y4, Y4
+	VPAND     Y3, Y6, Y6
+	VPOR      Y4, Y5, Y4
+	VPOR      Y6, Y7, Y5
+	VCVTPS2PH $+0, Y4, X4
+	VCVTPS2PH $+0, Y5, X5
+	VMOVUPS   X4, (AX)
+	VMOVUPS   X5, 16(AX)
+	ADDQ      $+32, AX
+	ADDQ      BX, DX
+	SUBQ      $+16, CX
+	CMPQ      CX, $+16
+	JGE       loop3
+
+skip2:
+	CMPQ CX, $+8
+	JLT  skip4
+
+loop5:
+	VMOVUPS   (DX), X4
+	VCVTPH2PS X4, Y4
+	VPAND     Y1, Y4, Y5
+	VSUBPS    Y0, Y5, Y5
+	VMAXPS    Y5, Y2, Y5
+	VPAND     Y1, Y5, Y5
+	VPAND     Y3, Y4, Y4
+	VPOR      Y4, Y5, Y4
+	VCVTPS2PH $+0, Y4, X4
+	VMOVUPS   X4, (AX)
+	ADDQ      $+16, AX
+	ADDQ      $+16, DX
+	SUBQ      $+8, CX
+	CMPQ      CX, $+8
+	JGE       loop5
+
+skip4:
+	CMPQ CX, $+1
+	JLT  skip6
+
+loop7:
+	LEAQ 95(SP), BX
+	ANDQ $-32, BX
+	LEAQ (BX), SI
+	LEAQ (DX), DI
+	MOVQ CX, R8
+
+loop8:
+	MOVWQZX   (DI), R9
+	MOVW      R9, (SI)
+	ADDQ      $+2, SI
+	ADDQ      $+2, DI
+	SUBQ      $+1, R8
+	CMPQ      R8, $+0
+	JNE       loop8
+	VMOVUPS   (BX), X4
+	VCVTPH2PS X4, Y4
+	VPAND     Y1, Y4, Y5
+	VSUBPS    Y0, Y5, Y5
+	VMAXPS    Y5, Y2, Y5
+	VPAND     Y1, Y5, Y5
+	VPAND     Y3, Y4, Y4
+	VPOR      Y4, Y5, Y4
+	VCVTPS2PH $+0, Y4, X4
+	LEAQ      159(SP), BX
+	ANDQ      $-32, BX
+	VMOVUPS   X4, (BX)
+	LEAQ      (AX), SI
+	LEAQ      (BX), BX
+	MOVQ      CX, DI
+
+loop9:
+	MOVWQZX (BX), R8
+	MOVW    R8, (SI)
+	ADDQ    $+2, SI
+	ADDQ    $+2, BX
+	SUBQ    $+1, DI
+	CMPQ    DI, $+0
+	JNE     loop9
+	ADDQ    $+16, AX
+	ADDQ    $+16, DX
+	SUBQ    $+8, CX
+	CMPQ    CX, $+1
+	JGE     loop7
+
+skip6:
+	MOVQ $+0, CX
+	MOVQ CX, left+64(FP)
+	VZEROUPPER
+	RET
+
+// func softShrinkBFloat16AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·softShrinkBFloat16AVX2(SB), NOSPLIT, $192-72
+	VPBROADCASTQ constants<>+288(SB), Y1
+	VPBROADCASTQ constants<>+32(SB), Y2
+	VPBROADCASTQ constants<>+1280(SB), Y3
+	VPBROADCASTQ constants<>+160(SB), Y4
+	VPBROADCASTQ constants<>+192(SB), Y5
+	VPBROADCASTQ constants<>+224(SB), Y6
+	MOVQ         dst+0(FP), AX
+	MOVQ         uniform+56(FP), CX
+	MOVQ         a+8(FP), DX
+	MOVQ         $+32, BX
+	ANDQ         $+1, CX
+	CMPQ         CX, $+0
+	JEQ          skip1
+	VPBROADCASTW (DX), Y0
+	LEAQ         31(SP), CX
+	ANDQ         $-32, CX
+	MOVQ         CX, DX
+	VMOVUPS      Y0, (DX)
+	MOVQ         $+0, BX
+
+skip1:
+	MOVQ         b+16(FP), CX
+	VPBROADCASTD (CX), Y0
+	MOVQ         n+48(FP), CX
+	MOVQ         AX, AX
+	CMPQ         CX, $+16
+	JLT          skip2
+
+loop3:
+	VMOVUPS      (DX), X7
+	VMOVUPS      16(DX), X8
+	VPMOVSXWD    X7, Y7
+	VPMOVSXWD    X8, Y8
+	VPSLLD       $+16, Y7, Y7
+	VPSLLD       $+16, Y8, Y9
+	VPAND        Y1, Y7, Y8
+	VPAND        Y1, Y9, Y10
+	VSUBPS       Y0, Y8, Y8
+	VSUBPS       Y0, Y10, Y10
+	VMAXPS       Y8, Y2, Y8
+	VMAXPS       Y10, Y2, Y10
+	VPAND        Y1, Y8, Y8
+	VPAND        Y1, Y10, Y10
+	VPAND        Y3, Y7, Y7
+	VPAND        Y3, Y9, Y9
+	VPOR         Y7, Y8, Y7
+	VPOR         Y9, Y10, Y9
+	VPSRLD       $+16, Y7, Y8
+	VPSRLD       $+16, Y9, Y10
+	VPAND        Y4, Y8, Y8
+	VPAND        Y4, Y10, Y11
+	VPADDD       Y5, Y7, Y10
+	VPADDD       Y5, Y9, Y12
+	VPADDD       Y8, Y10, Y8
+	VPADDD       Y11, Y12, Y10
+	VPSRLD       $+16, Y8, Y8
+	VPSRLD       $+16, Y10, Y10
+	VCMPPS       $+4, Y7, Y7, Y7
+	VCMPPS       $+4, Y9, Y9, Y9
+	VPBLENDVB    Y7, Y6, Y8, Y7
+	VPBLENDVB    Y9, Y6, Y10, Y8
+	VPSHUFB      constants<>+256(SB), Y7, Y7
+	VPSHUFB      constants<>+256(SB), Y8, Y9
+	VEXTRACTI128 $+1, Y7, X8
+	VEXTRACTI128 $+1, Y9, X10
+	VPUNPCKLQDQ  X8, X7, X7
+	VPUNPCKLQDQ  X10, X9, X8
+	VMOVUPS      X7, (AX)
+	VMOVUPS      X8, 16(AX)
+	ADDQ         $+32, AX
+	ADDQ         BX, DX
+	SUBQ         $+16, CX
+	CMPQ         CX, $+16
+	JGE          loop3
+
+skip2:
+	CMPQ CX, $+8
+	JLT  skip4
+
+loop5:
+	VMOVUPS      (DX), X7
+	VPMOVSXWD    X7, Y7
+	VPSLLD       $+16, Y7, Y7
+	VPAND        Y1, Y7, Y8
+	VSUBPS       Y0, Y8, Y8
+	VMAXPS       Y8, Y2, Y8
+	VPAND        Y1, Y8, Y8
+	VPAND        Y3, Y7, Y7
+	VPOR         Y7, Y8, Y7
+	VPSRLD       $+16, Y7, Y8
+	VPAND        Y4, Y8, Y8
+	VPADDD       Y5, Y7, Y9
+	VPADDD       Y8, Y9, Y8
+	VPSRLD       $+16, Y8, Y8
+	VCMPPS       $+4, Y7, Y7, Y7
+	VPBLENDVB    Y7, Y6, Y8, Y7
+	VPSHUFB      constants<>+256(SB), Y7, Y7
+	VEXTRACTI128 $+1, Y7, X8
+	VPUNPCKLQDQ  X8, X7, X7
+	VMOVUPS      X7, (AX)
+	ADDQ         $+16, AX
+	ADDQ         $+16, DX
+	SUBQ         $+8, CX
+	CMPQ         CX, $+8
+	JGE          loop5
+
+skip4:
+	CMPQ CX, $+1
+	JLT  skip6
+
+loop7:
+	LEAQ 95(SP), BX
+	ANDQ $-32, BX
+	LEAQ (BX), SI
+	LEAQ (DX), DI
+	MOVQ CX, R8
+
+loop8:
+	MOVWQZX      (DI), R9
+	MOVW         R9, (SI)
+	ADDQ         $+2, SI
+	ADDQ         $+2, DI
+	SUBQ         $+1, R8
+	CMPQ         R8, $+0
+	JNE          loop8
+	VMOVUPS      (BX), X7
+	VPMOVSXWD    X7, Y7
+	VPSLLD       $+16, Y7, Y7
+	VPAND        Y1, Y7, Y8
+	VSUBPS       Y0, Y8, Y8
+	VMAXPS       Y8, Y2, Y8
+	VPAND        Y1, Y8, Y8
+	VPAND        Y3, Y7, Y7
+	VPOR         Y7, Y8, Y7
+	VPSRLD       $+16, Y7, Y8
+	VPAND        Y4, Y8, Y8
+	VPADDD       Y5, Y7, Y9
+	VPADDD       Y8, Y9, Y8
+	VPSRLD       $+16, Y8, Y8
+	VCMPPS       $+4, Y7, Y7, Y7
+	VPBLENDVB    Y7, Y6, Y8, Y7
+	VPSHUFB      constants<>+256(SB), Y7, Y7
+	VEXTRACTI128 $+1, Y7, X8
+	VPUNPCKLQDQ  X8, X7, X7
+	LEAQ         159(SP), BX
+	ANDQ         $-32, BX
+	VMOVUPS      X7, (BX)
+	LEAQ         (AX), SI
+	LEAQ         (BX), BX
+	MOVQ         CX, DI
+
+loop9:
+	MOVWQZX (BX), R8
+	MOVW    R8, (SI)
+	ADDQ    $+2, SI
+	ADDQ    $+2, BX
+	SUBQ    $+1, DI
+	CMPQ    DI, $+0
+	JNE     loop9
+	ADDQ    $+16, AX
+	ADDQ    $+16, DX
+	SUBQ    $+8, CX
+	CMPQ    CX, $+1
+	JGE     loop7
+
+skip6:
+	MOVQ $+0, CX
+	MOVQ CX, left+64(FP)
+	VZEROUPPER
+	RET
+
+// func fractionFloat32AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·fractionFloat32AVX2(SB), NOSPLIT, $96-72
+	MOVQ         dst+0(FP), AX
+	MOVQ         uniform+56(FP), CX
+	MOVQ         a+8(FP), DX
+	MOVQ         $+64, BX
+	ANDQ         $+1, CX
+	CMPQ         CX, $+0
+	JEQ          skip1
+	VPBROADCASTD (DX), Y0
+	LEAQ         31(SP), CX
+	ANDQ         $-32, CX
+	MOVQ         CX, DX
+	VMOVUPS      Y0, (DX)
+	VMOVUPS      Y0, 32(DX)
+	MOVQ         $+0, BX
+
+skip1:
+	MOVQ n+48(FP), CX
+	MOVQ AX, AX
+	CMPQ CX, $+16
+	JLT  skip2
+
+loop3:
+	VMOVUPS  (DX), Y0
+	VMOVUPS  32(DX), Y2
+	VROUNDPS $+11, Y0, Y1
+	VROUNDPS $+11, Y2, Y3
+	VSUBPS   Y1, Y0, Y0
+	VSUBPS   Y3, Y2, Y1
+	VMOVUPS  Y0, (AX)
+	VMOVUPS  Y1, 32(AX)
+	ADDQ     $+64, AX
+	ADDQ     BX, DX
+	SUBQ     $+16, CX
+	CMPQ     CX, $+16
+	JGE      loop3
+
+skip2:
+	CMPQ CX, $+8
+	JLT  skip4
+
+loop5:
+	VMOVUPS  (DX), Y0
+	VROUNDPS $+11, Y0, Y1
+	VSUBPS   Y1, Y0, Y0
+	VMOVUPS  Y0, (AX)
+	ADDQ     $+32, AX
+	ADDQ     $+32, DX
+	SUBQ     $+8, CX
+	CMPQ     CX, $+8
+	JGE      loop5
+
+skip4:
+	CMPQ CX, $+1
+	JLT  skip6
+
+loop7:
+	LEAQ       constants<>+128(SB), BX
+	MOVQ       CX, SI
+	SHLQ       $+2, SI
+	SUBQ       SI, BX
+	VMOVUPS    (BX), Y0
+	VMASKMOVPS (DX), Y0, Y1
+	VROUNDPS   $+11, Y1, Y2
+	VSUBPS     Y2, Y1, Y1
+	VMASKMOVPS Y1, Y0, (AX)
+	ADDQ       $+32, AX
+	ADDQ       $+32, DX
+	SUBQ       $+8, CX
+	CMPQ       CX, $+1
+	JGE        loop7
+
+skip6:
+	MOVQ $+0, CX
+	MOVQ CX, left+64(FP)
+	VZEROUPPER
+	RET
+
+// func fractionFloat16AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·fractionFloat16AVX2(SB), NOSPLIT, $192-72
+	MOVQ         dst+0(FP), AX
+	MOVQ         uniform+56(FP), CX
+	MOVQ         a+8(FP), DX
+	MOVQ         $+32, BX
+	ANDQ         $+1, CX
+	CMPQ         CX, $+0
+	JEQ          skip1
+	VPBROADCASTW (DX), Y0
+	LEAQ         31(SP), CX
+	ANDQ         $-32, CX
+	MOVQ         CX, DX
+	VMOVUPS      Y0, (DX)
+	MOVQ         $+0, BX
+
+skip1:
+	MOVQ n+48(FP), CX
+	MOVQ AX, AX
+	CMPQ CX, $+16
+	JLT  skip2
+
+loop3:
+	VMOVUPS   (DX), X0
+	VMOVUPS   16(DX), X1
+	VCVTPH2PS X0, Y0
+	VCVTPH2PS X1, Y2
+	VROUNDPS  $+11, Y0, Y1
+	VROUNDPS  $+11, Y2, Y3
+	VSUBPS    Y1, Y0, Y0
+	VSUBPS    Y3, Y2, Y1
+	VCVTPS2PH $+0, Y0, X0
+	VCVTPS2PH $+0, Y1, X1
+	VMOVUPS   X0, (AX)
+	VMOVUPS   X1, 16(AX)
+	ADDQ      $+32, AX
+	ADDQ      BX, DX
+	SUBQ      $+16, CX
+	CMPQ      CX, $+16
+	JGE       loop3
+
+skip2:
+	CMPQ CX, $+8
+	JLT  skip4
+
+loop5:
+	VMOVUPS   (DX), X0
+	VCVTPH2PS X0, Y0
+	VROUNDPS  $+11, Y0, Y1
+	VSUBPS    Y1, Y0, Y0
+	VCVTPS2PH $+0, Y0, X0
+	VMOVUPS   X0, (AX)
+	ADDQ      $+16, AX
+	ADDQ      $+16, DX
+	SUBQ      $+8, CX
+	CMPQ      CX, $+8
+	JGE       loop5
+
+skip4:
+	CMPQ CX, $+1
+	JLT  skip6
+
+loop7:
+	LEAQ 95(SP), BX
+	ANDQ $-32, BX
+	LEAQ (BX), SI
+	LEAQ (DX), DI
+	MOVQ CX, R8
+
+loop8:
+	MOVWQZX   (DI), R9
+	MOVW      R9, (SI)
+	ADDQ      $+2, SI
+	ADDQ      $+2, DI
+	SUBQ      $+1, R8
+	CMPQ      R8, $+0
+	JNE       loop8
+	VMOVUPS   (BX), X0
+	VCVTPH2PS X0, Y0
+	VROUNDPS  $+11, Y0, Y1
+	VSUBPS    Y1, Y0, Y0
+	VCVTPS2PH $+0, Y0, X0
+	LEAQ      159(SP), BX
+	ANDQ      $-32, BX
+	VMOVUPS   X0, (BX)
+	LEAQ      (AX), SI
+	LEAQ      (BX), BX
+	MOVQ      CX, DI
+
+loop9:
+	MOVWQZX (BX), R8
+	MOVW    R8, (SI)
+	ADDQ    $+2, SI
+	ADDQ    $+2, BX
+	SUBQ    $+1, DI
+	CMPQ    DI, $+0
+	JNE     loop9
+	ADDQ    $+16, AX
+	ADDQ    $+16, DX
+	SUBQ    $+8, CX
+	CMPQ    CX, $+1
+	JGE     loop7
+
+skip6:
+	MOVQ $+0, CX
+	MOVQ CX, left+64(FP)
+	VZEROUPPER
+	RET
+
+// func fractionBFloat16AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·fractionBFloat16AVX2(SB), NOSPLIT, $192-72
+	VPBROADCASTQ constants<>+160(SB), Y1
+	VPBROADCASTQ constants<>+192(SB), Y2
+	VPBROADCASTQ constants<>+224(SB), Y3
+	MOVQ         dst+0(FP), AX
+	MOVQ         uniform+56(FP), CX
+	MOVQ         a+8(FP), DX
+	MOVQ         $+32, BX
+	ANDQ         $+1, CX
+	CMPQ         CX, $+0
+	JEQ          skip1
+	VPBROADCASTW (DX), Y0
+	LEAQ         31(SP), CX
+	ANDQ         $-32, CX
+	MOVQ         CX, DX
+	VMOVUPS      Y0, (DX)
+	MOVQ         $+0, BX
+
+skip1:
+	MOVQ n+48(FP), CX
+	MOVQ AX, AX
+	CMPQ CX, $+16
+	JLT  skip2
+
+loop3:
+	VMOVUPS      (DX), X0
+	VMOVUPS      16(DX), X4
+	VPMOVSXWD    X0, Y0
+	VPMOVSXWD    X4, Y4
+	VPSLLD       $+16, Y0, Y0
+	VPSLLD       $+16, Y4, Y5
+	VROUNDPS     $+11, Y0, Y4
+	VROUNDPS     $+11, Y5, Y6
+	VSUBPS       Y4, Y0, Y0
+	VSUBPS       Y6, Y5, Y5
+	VPSRLD       $+16, Y0, Y4
+	VPSRLD       $+16, Y5, Y6
+	VPAND        Y1, Y4, Y4
+	VPAND        Y1, Y6, Y7
+	VPADDD       Y2, Y0, Y6
+	VPADDD       Y2, Y5, Y8
+	VPADDD       Y4, Y6, Y4
+	VPADDD       Y7, Y8, Y6
+	VPSRLD       $+16, Y4, Y4
+	VPSRLD       $+16, Y6, Y6
+	VCMPPS       $+4, Y0, Y0, Y0
+	VCMPPS       $+4, Y5, Y5, Y5
+	VPBLENDVB    Y0, Y3, Y4, Y0
+	VPBLENDVB    Y5, Y3, Y6, Y4
+	VPSHUFB      constants<>+256(SB), Y0, Y0
+	VPSHUFB      constants<>+256(SB), Y4, Y5
+	VEXTRACTI128 $+1, Y0, X4
+	VEXTRACTI128 $+1, Y5, X6
+	VPUNPCKLQDQ  X4, X0, X0
+	VPUNPCKLQDQ  X6, X5, X4
+	VMOVUPS      X0, (AX)
+	VMOVUPS      X4, 16(AX)
+	ADDQ         $+32, AX
+	ADDQ         BX, DX
+	SUBQ         $+16, CX
+	CMPQ         CX, $+16
+	JGE          loop3
+
+skip2:
+	CMPQ CX, $+8
+	JLT  skip4
+
+loop5:
+	VMOVUPS      (DX), X0
+	VPMOVSXWD    X0, Y0
+	VPSLLD       $+16, Y0, Y0
+	VROUNDPS     $+11, Y0, Y4
+	VSUBPS       Y4, Y0, Y0
+	VPSRLD       $+16, Y0, Y4
+	VPAND        Y1, Y4, Y4
+	VPADDD       Y2, Y0, Y5
+	VPADDD       Y4, Y5, Y4
+	VPSRLD       $+16, Y4, Y4
+	VCMPPS       $+4, Y0, Y0, Y0
+	VPBLENDVB    Y0, Y3, Y4, Y0
+	VPSHUFB      constants<>+256(SB), Y0, Y0
+	VEXTRACTI128 $+1, Y0, X4
+	VPUNPCKLQDQ  X4, X0, X0
+	VMOVUPS      X0, (AX)
+	ADDQ         $+16, AX
+	ADDQ         $+16, DX
+	SUBQ         $+8, CX
+	CMPQ         CX, $+8
+	JGE          loop5
+
+skip4:
+	CMPQ CX, $+1
+	JLT  skip6
+
+loop7:
+	LEAQ 95(SP), BX
+	ANDQ $-32, BX
+	LEAQ (BX), SI
+	LEAQ (DX), DI
+	MOVQ CX, R8
+
+loop8:
+	MOVWQZX      (DI), R9
+	MOVW         R9, (SI)
+	ADDQ         $+2, SI
+	ADDQ         $+2, DI
+	SUBQ         $+1, R8
+	CMPQ         R8, $+0
+	JNE          loop8
+	VMOVUPS      (BX), X0
+	VPMOVSXWD    X0, Y0
+	VPSLLD       $+16, Y0, Y0
+	VROUNDPS     $+11, Y0, Y4
+	VSUBPS       Y4, Y0, Y0
+	VPSRLD       $+16, Y0, Y4
+	VPAND        Y1, Y4, Y4
+	VPADDD       Y2, Y0, Y5
+	VPADDD       Y4, Y5, Y4
+	VPSRLD       $+16, Y4, Y4
+	VCMPPS       $+4, Y0, Y0, Y0
+	VPBLENDVB    Y0, Y3, Y4, Y0
+	VPSHUFB      constants<>+256(SB), Y0, Y0
+	VEXTRACTI128 $+1, Y0, X4
+	VPUNPCKLQDQ  X4, X0, X0
+	LEAQ         159(SP), BX
+	ANDQ         $-32, BX
+	VMOVUPS      X0, (BX)
+	LEAQ         (AX), SI
+	LEAQ         (BX), BX
+	MOVQ         CX, DI
+
+loop9:
+	MOVWQZX (BX), R8
+	MOVW    R8, (SI)
+	ADDQ    $+2, SI
+	ADDQ    $+2, BX
+	SUBQ    $+1, DI
+	CMPQ    DI, $+0
+	JNE     loop9
+	ADDQ    $+16, AX
+	ADDQ    $+16, DX
+	SUBQ    $+8, CX
+	CMPQ    CX, $+1
+	JGE     loop7
+
+skip6:
+	MOVQ $+0, CX
+	MOVQ CX, left+64(FP)
+	VZEROUPPER
+	RET
+
+// func addProductFloat32AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·addProductFloat32AVX2(SB), NOSPLIT, $288-72
+	MOVQ         dst+0(FP), AX
+	MOVQ         uniform+56(FP), CX
+	MOVQ         a+8(FP), DX
+	MOVQ         $+64, BX
+	MOVQ         CX, SI
+	ANDQ         $+1, SI
+	CMPQ         SI, $+0
+	JEQ          skip1
+	VPBROADCASTD (DX), Y0
+	LEAQ         31(SP), DX
+	ANDQ         $-32, DX
+	VMOVUPS      Y0, (DX)
+	VMOVUPS      Y0, 32(DX)
+	MOVQ         $+0, BX
+
+skip1:
+	MOVQ         b+16(FP), SI
+	MOVQ         $+64, DI
+	MOVQ         CX, R8
+	ANDQ         $+2, R8
+	CMPQ         R8, $+0
+	JEQ          skip2
+	VPBROADCASTD (SI), Y0
+	LEAQ         127(SP), SI
+	ANDQ         $-32, SI
+	VMOVUPS      Y0, (SI)
+	VMOVUPS      Y0, 32(SI)
+	MOVQ         $+0, DI
+
+skip2:
+	MOVQ         c+24(FP), R8
+	MOVQ         $+64, R9
+	ANDQ         $+4, CX
+	CMPQ         CX, $+0
+	JEQ          skip3
+	VPBROADCASTD (R8), Y0
+	LEAQ         223(SP), CX
+	ANDQ         $-32, CX
+	MOVQ         CX, R8
+	VMOVUPS      Y0, (R8)
+	VMOVUPS      Y0, 32(R8)
+	MOVQ         $+0, R9
+
+skip3:
+	MOVQ         d+32(FP), CX
+	VPBROADCASTD (CX), Y0
+	MOVQ         n+48(FP), CX
+	MOVQ         AX, AX
+	MOVQ         SI, SI
+	CMPQ         CX, $+16
+	JLT          skip4
+
+loop5:
+	VMOVUPS     (DX), Y1
+	VMOVUPS     32(DX), Y4
+	VMOVUPS     (SI), Y2
+	VMOVUPS     32(SI), Y5
+	VMOVUPS     (R8), Y3
+	VMOVUPS     32(R8), Y6
+	VMULPS      Y2, Y0, Y2
+	VMULPS      Y5, Y0, Y5
+	VMOVAPS     Y2, Y2
+	VMOVAPS     Y5, Y5
+	VFMADD213PS Y1, Y3, Y2
+	VFMADD213PS Y4, Y6, Y5
+	VMOVUPS     Y2, (AX)
+	VMOVUPS     Y5, 32(AX)
+	ADDQ        $+64, AX
+	ADDQ        BX, DX
+	ADDQ        DI, SI
+	ADDQ        R9, R8
+	SUBQ        $+16, CX
+	CMPQ        CX, $+16
+	JGE         loop5
+
+skip4:
+	CMPQ CX, $+8
+	JLT  skip6
+
+loop7:
+	VMOVUPS     (DX), Y1
+	VMOVUPS     (SI), Y2
+	VMOVUPS     (R8), Y3
+	VMULPS      Y2, Y0, Y2
+	VMOVAPS     Y2, Y2
+	VFMADD213PS Y1, Y3, Y2
+	VMOVUPS     Y2, (AX)
+	ADDQ        $+32, AX
+	ADDQ        $+32, DX
+	ADDQ        $+32, SI
+	ADDQ        $+32, R8
+	SUBQ        $+8, CX
+	CMPQ        CX, $+8
+	JGE         loop7
+
+skip6:
+	CMPQ CX, $+1
+	JLT  skip8
+
+loop9:
+	LEAQ        constants<>+128(SB), BX
+	MOVQ        CX, DI
+	SHLQ        $+2, DI
+	SUBQ        DI, BX
+	VMOVUPS     (BX), Y1
+	VMASKMOVPS  (DX), Y1, Y2
+	VMASKMOVPS  (SI), Y1, Y3
+	VMASKMOVPS  (R8), Y1, Y4
+	VMULPS      Y3, Y0, Y3
+	VMOVAPS     Y3, Y3
+	VFMADD213PS Y2, Y4, Y3
+	VMASKMOVPS  Y3, Y1, (AX)
+	ADDQ        $+32, AX
+	ADDQ        $+32, DX
+	ADDQ        $+32, SI
+	ADDQ        $+32, R8
+	SUBQ        $+8, CX
+	CMPQ        CX, $+1
+	JGE         loop9
+
+skip8:
+	MOVQ $+0, CX
+	MOVQ CX, left+64(FP)
+	VZEROUPPER
+	RET
+
+// func addProductFloat16AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·addProductFloat16AVX2(SB), NOSPLIT, $448-72
+	MOVQ         dst+0(FP), AX
+	MOVQ         uniform+56(FP), CX
+	MOVQ         a+8(FP), DX
+	MOVQ         $+32, BX
+	MOVQ         CX, SI
+	ANDQ         $+1, SI
+	CMPQ         SI, $+0
+	JEQ          skip1
+	VPBROADCASTW (DX), Y0
+	LEAQ         31(SP), DX
+	ANDQ         $-32, DX
+	VMOVUPS      Y0, (DX)
+	MOVQ         $+0, BX
+
+skip1:
+	MOVQ         b+16(FP), SI
+	MOVQ         $+32, DI
+	MOVQ         CX, R8
+	ANDQ         $+2, R8
+	CMPQ         R8, $+0
+	JEQ          skip2
+	VPBROADCASTW (SI), Y0
+	LEAQ         95(SP), SI
+	ANDQ         $-32, SI
+	VMOVUPS      Y0, (SI)
+	MOVQ         $+0, DI
+
+skip2:
+	MOVQ         c+24(FP), R8
+	MOVQ         $+32, R9
+	ANDQ         $+4, CX
+	CMPQ         CX, $+0
+	JEQ          skip3
+	VPBROADCASTW (R8), Y0
+	LEAQ         159(SP), CX
+	ANDQ         $-32, CX
+	MOVQ         CX, R8
+	VMOVUPS      Y0, (R8)
+	MOVQ         $+0, R9
+
+skip3:
+	MOVQ         d+32(FP), CX
+	VPBROADCASTD (CX), Y0
+	MOVQ         n+48(FP), CX
+	MOVQ         AX, AX
+	MOVQ         SI, SI
+	CMPQ         CX, $+16
+	JLT          skip4
+
+loop5:
+	VMOVUPS     (DX), X1
+	VMOVUPS     16(DX), X4
+	VMOVUPS     (SI), X2
+	VMOVUPS     16(SI), X5
+	VMOVUPS     (R8), X3
+	VMOVUPS     16(R8), X6
+	VCVTPH2PS   X1, Y1
+	VCVTPH2PS   X4, Y4
+	VCVTPH2PS   X2, Y2
+	VCVTPH2PS   X5, Y5
+	VCVTPH2PS   X3, Y3
+	VCVTPH2PS   X6, Y6
+	VMULPS      Y2, Y0, Y2
+	VMULPS      Y5, Y0, Y5
+	VMOVAPS     Y2, Y2
+	VMOVAPS     Y5, Y5
+	VFMADD213PS Y1, Y3, Y2
+	VFMADD213PS Y4, Y6, Y5
+	VCVTPS2PH   $+0, Y2, X1
+	VCVTPS2PH   $+0, Y5, X2
+	VMOVUPS     X1, (AX)
+	VMOVUPS     X2, 16(AX)
+	ADDQ        $+32, AX
+	ADDQ        BX, DX
+	ADDQ        DI, SI
+	ADDQ        R9, R8
+	SUBQ        $+16, CX
+	CMPQ        CX, $+16
+	JGE         loop5
+
+skip4:
+	CMPQ CX, $+8
+	JLT  skip6
+
+loop7:
+	VMOVUPS     (DX), X1
+	VMOVUPS     (SI), X2
+	VMOVUPS     (R8), X3
+	VCVTPH2PS   X1, Y1
+	VCVTPH2PS   X2, Y2
+	VCVTPH2PS   X3, Y3
+	VMULPS      Y2, Y0, Y2
+	VMOVAPS     Y2, Y2
+	VFMADD213PS Y1, Y3, Y2
+	VCVTPS2PH   $+0, Y2, X1
+	VMOVUPS     X1, (AX)
+	ADDQ        $+16, AX
+	ADDQ        $+16, DX
+	ADDQ        $+16, SI
+	ADDQ        $+16, R8
+	SUBQ        $+8, CX
+	CMPQ        CX, $+8
+	JGE         loop7
+
+skip6:
+	CMPQ CX, $+1
+	JLT  skip8
+
+loop9:
+	LEAQ 223(SP), BX
+	ANDQ $-32, BX
+	LEAQ (BX), DI
+	LEAQ (DX), R9
+	MOVQ CX, R10
+
+loop10:
+	MOVWQZX (R9), R11
+	MOVW    R11, (DI)
+	ADDQ    $+2, DI
+	ADDQ    $+2, R9
+	SUBQ    $+1, R10
+	CMPQ    R10, $+0
+	JNE     loop10
+	VMOVUPS (BX), X1
+	LEAQ    287(SP), BX
+	ANDQ    $-32, BX
+	LEAQ    (BX), DI
+	LEAQ    (SI), R9
+	MOVQ    CX, R10
+
+loop11:
+	MOVWQZX (R9), R11
+	MOVW    R11, (DI)
+	ADDQ    $+2, DI
+	ADDQ    $+2, R9
+	SUBQ    $+1, R10
+	CMPQ    R10, $+0
+	JNE     loop11
+	VMOVUPS (BX), X2
+	LEAQ    351(SP), BX
+	ANDQ    $-32, BX
+	LEAQ    (BX), DI
+	LEAQ    (R8), R9
+	MOVQ    CX, R10
+
+loop12:
+	MOVWQZX     (R9), R11
+	MOVW        R11, (DI)
+	ADDQ        $+2, DI
+	ADDQ        $+2, R9
+	SUBQ        $+1, R10
+	CMPQ        R10, $+0
+	JNE         loop12
+	VMOVUPS     (BX), X3
+	VCVTPH2PS   X1, Y1
+	VCVTPH2PS   X2, Y2
+	VCVTPH2PS   X3, Y3
+	VMULPS      Y2, Y0, Y2
+	VMOVAPS     Y2, Y2
+	VFMADD213PS Y1, Y3, Y2
+	VCVTPS2PH   $+0, Y2, X1
+	LEAQ        415(SP), BX
+	ANDQ        $-32, BX
+	VMOVUPS     X1, (BX)
+	LEAQ        (AX), DI
+	LEAQ        (BX), BX
+	MOVQ        CX, R9
+
+loop13:
+	MOVWQZX (BX), R10
+	MOVW    R10, (DI)
+	ADDQ    $+2, DI
+	ADDQ    $+2, BX
+	SUBQ    $+1, R9
+	CMPQ    R9, $+0
+	JNE     loop13
+	ADDQ    $+16, AX
+	ADDQ    $+16, DX
+	ADDQ    $+16, SI
+	ADDQ    $+16, R8
+	SUBQ    $+8, CX
+	CMPQ    CX, $+1
+	JGE     loop9
+
+skip8:
+	MOVQ $+0, CX
+	MOVQ CX, left+64(FP)
+	VZEROUPPER
+	RET
+
+// func addProductBFloat16AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·addProductBFloat16AVX2(SB), NOSPLIT, $448-72
+	VPBROADCASTQ constants<>+160(SB), Y1
+	VPBROADCASTQ constants<>+192(SB), Y2
+	VPBROADCASTQ constants<>+224(SB), Y3
+	MOVQ         dst+0(FP), AX
+	MOVQ         uniform+56(FP), CX
+	MOVQ         a+8(FP), DX
+	MOVQ         $+32, BX
+	MOVQ         CX, SI
+	ANDQ         $+1, SI
+	CMPQ         SI, $+0
+	JEQ          skip1
+	VPBROADCASTW (DX), Y0
+	LEAQ         31(SP), DX
+	ANDQ         $-32, DX
+	VMOVUPS      Y0, (DX)
+	MOVQ         $+0, BX
+
+skip1:
+	MOVQ         b+16(FP), SI
+	MOVQ         $+32, DI
+	MOVQ         CX, R8
+	ANDQ         $+2, R8
+	CMPQ         R8, $+0
+	JEQ          skip2
+	VPBROADCASTW (SI), Y0
+	LEAQ         95(SP), SI
+	ANDQ         $-32, SI
+	VMOVUPS      Y0, (SI)
+	MOVQ         $+0, DI
+
+skip2:
+	MOVQ         c+24(FP), R8
+	MOVQ         $+32, R9
+	ANDQ         $+4, CX
+	CMPQ         CX, $+0
+	JEQ          skip3
+	VPBROADCASTW (R8), Y0
+	LEAQ         159(SP), CX
+	ANDQ         $-32, CX
+	MOVQ         CX, R8
+	VMOVUPS      Y0, (R8)
+	MOVQ         $+0, R9
+
+skip3:
+	MOVQ         d+32(FP), CX
+	VPBROADCASTD (CX), Y0
+	MOVQ         n+48(FP), CX
+	MOVQ         AX, AX
+	MOVQ         SI, SI
+	CMPQ         CX, $+16
+	JLT          skip4
+
+loop5:
+	VMOVUPS      (DX), X4
+	VMOVUPS      16(DX), X7
+	VMOVUPS      (SI), X5
+	VMOVUPS      16(SI), X8
+	VMOVUPS      (R8), X6
+	VMOVUPS      16(R8), X9
+	VPMOVSXWD    X4, Y4
+	VPMOVSXWD    X7, Y7
+	VPSLLD       $+16, Y4, Y4
+	VPSLLD       $+16, Y7, Y7
+	VPMOVSXWD    X5, Y5
+	VPMOVSXWD    X8, Y8
+	VPSLLD       $+16, Y5, Y5
+	VPSLLD       $+16, Y8, Y8
+	VPMOVSXWD    X6, Y6
+	VPMOVSXWD    X9, Y9
+	VPSLLD       $+16, Y6, Y6
+	VPSLLD       $+16, Y9, Y9
+	VMULPS       Y5, Y0, Y5
+	VMULPS       Y8, Y0, Y8
+	VMOVAPS      Y5, Y5
+	VMOVAPS      Y8, Y8
+	VFMADD213PS  Y4, Y6, Y5
+	VFMADD213PS  Y7, Y9, Y8
+	VPSRLD       $+16, Y5, Y4
+	VPSRLD       $+16, Y8, Y6
+	VPAND        Y1, Y4, Y4
+	VPAND        Y1, Y6, Y7
+	VPADDD       Y2, Y5, Y6
+	VPADDD       Y2, Y8, Y9
+	VPADDD       Y4, Y6, Y4
+	VPADDD       Y7, Y9, Y6
+	VPSRLD       $+16, Y4, Y4
+	VPSRLD       $+16, Y6, Y6
+	VCMPPS       $+4, Y5, Y5, Y5
+	VCMPPS       $+4, Y8, Y8, Y7
+	VPBLENDVB    Y5, Y3, Y4, Y4
+	VPBLENDVB    Y7, Y3, Y6, Y5
+	VPSHUFB      constants<>+256(SB), Y4, Y4
+	VPSHUFB      constants<>+256(SB), Y5, Y6
+	VEXTRACTI128 $+1, Y4, X5
+	VEXTRACTI128 $+1, Y6, X7
+	VPUNPCKLQDQ  X5, X4, X4
+	VPUNPCKLQDQ  X7, X6, X5
+	VMOVUPS      X4, (AX)
+	VMOVUPS      X5, 16(AX)
+	ADDQ         $+32, AX
+	ADDQ         BX, DX
+	ADDQ         DI, SI
+	ADDQ         R9, R8
+	SUBQ         $+16, CX
+	CMPQ         CX, $+16
+	JGE          loop5
+
+skip4:
+	CMPQ CX, $+8
+	JLT  skip6
+
+loop7:
+	VMOVUPS      (DX), X4
+	VMOVUPS      (SI), X5
+	VMOVUPS      (R8), X6
+	VPMOVSXWD    X4, Y4
+	VPSLLD       $+16, Y4, Y4
+	VPMOVSXWD    X5, Y5
+	VPSLLD       $+16, Y5, Y5
+	VPMOVSXWD    X6, Y6
+	VPSLLD       $+16, Y6, Y6
+	VMULPS       Y5, Y0, Y5
+	VMOVAPS      Y5, Y5
+	VFMADD213PS  Y4, Y6, Y5
+	VPSRLD       $+16, Y5, Y4
+	VPAND        Y1, Y4, Y4
+	VPADDD       Y2, Y5, Y6
+	VPADDD       Y4, Y6, Y4
+	VPSRLD       $+16, Y4, Y4
+	VCMPPS       $+4, Y5, Y5, Y5
+	VPBLENDVB    Y5, Y3, Y4, Y4
+	VPSHUFB      constants<>+256(SB), Y4, Y4
+	VEXTRACTI128 $+1, Y4, X5
+	VPUNPCKLQDQ  X5, X4, X4
+	VMOVUPS      X4, (AX)
+	ADDQ         $+16, AX
+	ADDQ         $+16, DX
+	ADDQ         $+16, SI
+	ADDQ         $+16, R8
+	SUBQ         $+8, CX
+	CMPQ         CX, $+8
+	JGE          loop7
+
+skip6:
+	CMPQ CX, $+1
+	JLT  skip8
+
+loop9:
+	LEAQ 223(SP), BX
+	ANDQ $-32, BX
+	LEAQ (BX), DI
+	LEAQ (DX), R9
+	MOVQ CX, R10
+
+loop10:
+	MOVWQZX (R9), R11
+	MOVW    R11, (DI)
+	ADDQ    $+2, DI
+	ADDQ    $+2, R9
+	SUBQ    $+1, R10
+	CMPQ    R10, $+0
+	JNE     loop10
+	VMOVUPS (BX), X4
+	LEAQ    287(SP), BX
+	ANDQ    $-32, BX
+	LEAQ    (BX), DI
+	LEAQ    (SI), R9
+	MOVQ    CX, R10
+
+loop11:
+	MOVWQZX (R9), R11
+	MOVW    R11, (DI)
+	ADDQ    $+2, DI
+	ADDQ    $+2, R9
+	SUBQ    $+1, R10
+	CMPQ    R10, $+0
+	JNE     loop11
+	VMOVUPS (BX), X5
+	LEAQ    351(SP), BX
+	ANDQ    $-32, BX
+	LEAQ    (BX), DI
+	LEAQ    (R8), R9
+	MOVQ    CX, R10
+
+loop12:
+	MOVWQZX      (R9), R11
+	MOVW         R11, (DI)
+	ADDQ         $+2, DI
+	ADDQ         $+2, R9
+	SUBQ         $+1, R10
+	CMPQ         R10, $+0
+	JNE          loop12
+	VMOVUPS      (BX), X6
+	VPMOVSXWD    X4, Y4
+	VPSLLD       $+16, Y4, Y4
+	VPMOVSXWD    X5, Y5
+	VPSLLD       $+16, Y5, Y5
+	VPMOVSXWD    X6, Y6
+	VPSLLD       $+16, Y6, Y6
+	VMULPS       Y5, Y0, Y5
+	VMOVAPS      Y5, Y5
+	VFMADD213PS  Y4, Y6, Y5
+	VPSRLD       $+16, Y5, Y4
+	VPAND        Y1, Y4, Y4
+	VPADDD       Y2, Y5, Y6
+	VPADDD       Y4, Y6, Y4
+	VPSRLD       $+16, Y4, Y4
+	VCMPPS       $+4, Y5, Y5, Y5
+	VPBLENDVB    Y5, Y3, Y4, Y4
+	VPSHUFB      constants<>+256(SB), Y4, Y4
+	VEXTRACTI128 $+1, Y4, X5
+	VPUNPCKLQDQ  X5, X4, X4
+	LEAQ         415(SP), BX
+	ANDQ         $-32, BX
+	VMOVUPS      X4, (BX)
+	LEAQ         (AX), DI
+	LEAQ         (BX), BX
+	MOVQ         CX, R9
+
+loop13:
+	MOVWQZX (BX), R10
+	MOVW    R10, (DI)
+	ADDQ    $+2, DI
+	ADDQ    $+2, BX
+	SUBQ    $+1, R9
+	CMPQ    R9, $+0
+	JNE     loop13
+	ADDQ    $+16, AX
+	ADDQ    $+16, DX
+	ADDQ    $+16, SI
+	ADDQ    $+16, R8
+	SUBQ    $+8, CX
+	CMPQ    CX, $+1
+	JGE     loop9
+
+skip8:
+	MOVQ $+0, CX
+	MOVQ CX, left+64(FP)
+	VZEROUPPER
+	RET
+
+// func addQuotientFloat32AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·addQuotientFloat32AVX2(SB), NOSPLIT, $288-72
+	MOVQ         dst+0(FP), AX
+	MOVQ         uniform+56(FP), CX
+	MOVQ         a+8(FP), DX
+	MOVQ         $+64, BX
+	MOVQ         CX, SI
+	ANDQ         $+1, SI
+	CMPQ         SI, $+0
+	JEQ          skip1
+	VPBROADCASTD (DX), Y0
+	LEAQ         31(SP), DX
+	ANDQ         $-32, DX
+	VMOVUPS      Y0, (DX)
+	VMOVUPS      Y0, 32(DX)
+	MOVQ         $+0, BX
+
+skip1:
+	MOVQ         b+16(FP), SI
+	MOVQ         $+64, DI
+	MOVQ         CX, R8
+	ANDQ         $+2, R8
+	CMPQ         R8, $+0
+	JEQ          skip2
+	VPBROADCASTD (SI), Y0
+	LEAQ         127(SP), SI
+	ANDQ         $-32, SI
+	VMOVUPS      Y0, (SI)
+	VMOVUPS      Y0, 32(SI)
+	MOVQ         $+0, DI
+
+skip2:
+	MOVQ         c+24(FP), R8
+	MOVQ         $+64, R9
+	ANDQ         $+4, CX
+	CMPQ         CX, $+0
+	JEQ          skip3
+	VPBROADCASTD (R8), Y0
+	LEAQ         223(SP), CX
+	ANDQ         $-32, CX
+	MOVQ         CX, R8
+	VMOVUPS      Y0, (R8)
+	VMOVUPS      Y0, 32(R8)
+	MOVQ         $+0, R9
+
+skip3:
+	MOVQ         d+32(FP), CX
+	VPBROADCASTD (CX), Y0
+	MOVQ         n+48(FP), CX
+	MOVQ         AX, AX
+	MOVQ         SI, SI
+	CMPQ         CX, $+16
+	JLT          skip4
+
+loop5:
+	VMOVUPS (DX), Y1
+	VMOVUPS 32(DX), Y4
+	VMOVUPS (SI), Y2
+	VMOVUPS 32(SI), Y5
+	VMOVUPS (R8), Y3
+	VMOVUPS 32(R8), Y6
+	VMULPS  Y2, Y0, Y2
+	VMULPS  Y5, Y0, Y5
+	VDIVPS  Y3, Y2, Y2
+	VDIVPS  Y6, Y5, Y3
+	VADDPS  Y2, Y1, Y1
+	VADDPS  Y3, Y4, Y2
+	VMOVUPS Y1, (AX)
+	VMOVUPS Y2, 32(AX)
+	ADDQ    $+64, AX
+	ADDQ    BX, DX
+	ADDQ    DI, SI
+	ADDQ    R9, R8
+	SUBQ    $+16, CX
+	CMPQ    CX, $+16
+	JGE     loop5
+
+skip4:
+	CMPQ CX, $+8
+	JLT  skip6
+
+loop7:
+	VMOVUPS (DX), Y1
+	VMOVUPS (SI), Y2
+	VMOVUPS (R8), Y3
+	VMULPS  Y2, Y0, Y2
+	VDIVPS  Y3, Y2, Y2
+	VADDPS  Y2, Y1, Y1
+	VMOVUPS Y1, (AX)
+	ADDQ    $+32, AX
+	ADDQ    $+32, DX
+	ADDQ    $+32, SI
+	ADDQ    $+32, R8
+	SUBQ    $+8, CX
+	CMPQ    CX, $+8
+	JGE     loop7
+
+skip6:
+	CMPQ CX, $+1
+	JLT  skip8
+
+loop9:
+	LEAQ       constants<>+128(SB), BX
+	MOVQ       CX, DI
+	SHLQ       $+2, DI
+	SUBQ       DI, BX
+	VMOVUPS    (BX), Y1
+	VMASKMOVPS (DX), Y1, Y2
+	VMASKMOVPS (SI), Y1, Y3
+	VMASKMOVPS (R8), Y1, Y4
+	VMULPS     Y3, Y0, Y3
+	VDIVPS     Y4, Y3, Y3
+	VADDPS     Y3, Y2, Y2
+	VMASKMOVPS Y2, Y1, (AX)
+	ADDQ       $+32, AX
+	ADDQ       $+32, DX
+	ADDQ       $+32, SI
+	ADDQ       $+32, R8
+	SUBQ       $+8, CX
+	CMPQ       CX, $+1
+	JGE        loop9
+
+skip8:
+	MOVQ $+0, CX
+	MOVQ CX, left+64(FP)
+	VZEROUPPER
+	RET
+
+// func addQuotientFloat16AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·addQuotientFloat16AVX2(SB), NOSPLIT, $448-72
+	MOVQ         dst+0(FP), AX
+	MOVQ         uniform+56(FP), CX
+	MOVQ         a+8(FP), DX
+	MOVQ         $+32, BX
+	MOVQ         CX, SI
+	ANDQ         $+1, SI
+	CMPQ         SI, $+0
+	JEQ          skip1
+	VPBROADCASTW (DX), Y0
+	LEAQ         31(SP), DX
+	ANDQ         $-32, DX
+	VMOVUPS      Y0, (DX)
+	MOVQ         $+0, BX
+
+skip1:
+	MOVQ         b+16(FP), SI
+	MOVQ         $+32, DI
+	MOVQ         CX, R8
+	ANDQ         $+2, R8
+	CMPQ         R8, $+0
+	JEQ          skip2
+	VPBROADCASTW (SI), Y0
+	LEAQ         95(SP), SI
+	ANDQ         $-32, SI
+	VMOVUPS      Y0, (SI)
+	MOVQ         $+0, DI
+
+skip2:
+	MOVQ         c+24(FP), R8
+	MOVQ         $+32, R9
+	ANDQ         $+4, CX
+	CMPQ         CX, $+0
+	JEQ          skip3
+	VPBROADCASTW (R8), Y0
+	LEAQ         159(SP), CX
+	ANDQ         $-32, CX
+	MOVQ         CX, R8
+	VMOVUPS      Y0, (R8)
+	MOVQ         $+0, R9
+
+skip3:
+	MOVQ         d+32(FP), CX
+	VPBROADCASTD (CX), Y0
+	MOVQ         n+48(FP), CX
+	MOVQ         AX, AX
+	MOVQ         SI, SI
+	CMPQ         CX, $+16
+	JLT          skip4
+
+loop5:
+	VMOVUPS   (DX), X1
+	VMOVUPS   16(DX), X4
+	VMOVUPS   (SI), X2
+	VMOVUPS   16(SI), X5
+	VMOVUPS   (R8), X3
+	VMOVUPS   16(R8), X6
+	VCVTPH2PS X1, Y1
+	VCVTPH2PS X4, Y4
+	VCVTPH2PS X2, Y2
+	VCVTPH2PS X5, Y5
+	VCVTPH2PS X3, Y3
+	VCVTPH2PS X6, Y6
+	VMULPS    Y2, Y0, Y2
+	VMULPS    Y5, Y0, Y5
+	VDIVPS    Y3, Y2, Y2
+	VDIVPS    Y6, Y5, Y3
+	VADDPS    Y2, Y1, Y1
+	VADDPS    Y3, Y4, Y2
+	VCVTPS2PH $+0, Y1, X1
+	VCVTPS2PH $+0, Y2, X2
+	VMOVUPS   X1, (AX)
+	VMOVUPS   X2, 16(AX)
+	ADDQ      $+32, AX
+	ADDQ      BX, DX
+	ADDQ      DI, SI
+	ADDQ      R9, R8
+	SUBQ      $+16, CX
+	CMPQ      CX, $+16
+	JGE       loop5
+
+skip4:
+	CMPQ CX, $+8
+	JLT  skip6
+
+loop7:
+	VMOVUPS   (DX), X1
+	VMOVUPS   (SI), X2
+	VMOVUPS   (R8), X3
+	VCVTPH2PS X1, Y1
+	VCVTPH2PS X2, Y2
+	VCVTPH2PS X3, Y3
+	VMULPS    Y2, Y0, Y2
+	VDIVPS    Y3, Y2, Y2
+	VADDPS    Y2, Y1, Y1
+	VCVTPS2PH $+0, Y1, X1
+	VMOVUPS   X1, (AX)
+	ADDQ      $+16, AX
+	ADDQ      $+16, DX
+	ADDQ      $+16, SI
+	ADDQ      $+16, R8
+	SUBQ      $+8, CX
+	CMPQ      CX, $+8
+	JGE       loop7
+
+skip6:
+	CMPQ CX, $+1
+	JLT  skip8
+
+loop9:
+	LEAQ 223(SP), BX
+	ANDQ $-32, BX
+	LEAQ (BX), DI
+	LEAQ (DX), R9
+	MOVQ CX, R10
+
+loop10:
+	MOVWQZX (R9), R11
+	MOVW    R11, (DI)
+	ADDQ    $+2, DI
+	ADDQ    $+2, R9
+	SUBQ    $+1, R10
+	CMPQ    R10, $+0
+	JNE     loop10
+	VMOVUPS (BX), X1
+	LEAQ    287(SP), BX
+	ANDQ    $-32, BX
+	LEAQ    (BX), DI
+	LEAQ    (SI), R9
+	MOVQ    CX, R10
+
+loop11:
+	MOVWQZX (R9), R11
+	MOVW    R11, (DI)
+	ADDQ    $+2, DI
+	ADDQ    $+2, R9
+	SUBQ    $+1, R10
+	CMPQ    R10, $+0
+	JNE     loop11
+	VMOVUPS (BX), X2
+	LEAQ    351(SP), BX
+	ANDQ    $-32, BX
+	LEAQ    (BX), DI
+	LEAQ    (R8), R9
+	MOVQ    CX, R10
+
+loop12:
+	MOVWQZX   (R9), R11
+	MOVW      R11, (DI)
+	ADDQ      $+2, DI
+	ADDQ      $+2, R9
+	SUBQ      $+1, R10
+	CMPQ      R10, $+0
+	JNE       loop12
+	VMOVUPS   (BX), X3
+	VCVTPH2PS X1, Y1
+	VCVTPH2PS X2, Y2
+	VCVTPH2PS X3, Y3
+	VMULPS    Y2, Y0, Y2
+	VDIVPS    Y3, Y2, Y2
+	VADDPS    Y2, Y1, Y1
+	VCVTPS2PH $+0, Y1, X1
+	LEAQ      415(SP), BX
+	ANDQ      $-32, BX
+	VMOVUPS   X1, (BX)
+	LEAQ      (AX), DI
+	LEAQ      (BX), BX
+	MOVQ      CX, R9
+
+loop13:
+	MOVWQZX (BX), R10
+	MOVW    R10, (DI)
+	ADDQ    $+2, DI
+	ADDQ    $+2, BX
+	SUBQ    $+1, R9
+	CMPQ    R9, $+0
+	JNE     loop13
+	ADDQ    $+16, AX
+	ADDQ    $+16, DX
+	ADDQ    $+16, SI
+	ADDQ    $+16, R8
+	SUBQ    $+8, CX
+	CMPQ    CX, $+1
+	JGE     loop9
+
+skip8:
+	MOVQ $+0, CX
+	MOVQ CX, left+64(FP)
+	VZEROUPPER
+	RET
+
+// func addQuotientBFloat16AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·addQuotientBFloat16AVX2(SB), NOSPLIT, $448-72
+	VPBROADCASTQ constants<>+160(SB), Y1
+	VPBROADCASTQ constants<>+192(SB), Y2
+	VPBROADCASTQ constants<>+224(SB), Y3
+	MOVQ         dst+0(FP), AX
+	MOVQ         uniform+56(FP), CX
+	MOVQ         a+8(FP), DX
+	MOVQ         $+32, BX
+	MOVQ         CX, SI
+	ANDQ         $+1, SI
+	CMPQ         SI, $+0
+	JEQ          skip1
+	VPBROADCASTW (DX), Y0
+	LEAQ         31(SP), DX
+	ANDQ         $-32, DX
+	VMOVUPS      Y0, (DX)
+	MOVQ         $+0, BX
+
+skip1:
+	MOVQ         b+16(FP), SI
+	MOVQ         $+32, DI
+	MOVQ         CX, R8
+	ANDQ         $+2, R8
+	CMPQ         R8, $+0
+	JEQ          skip2
+	VPBROADCASTW (SI), Y0
+	LEAQ         95(SP), SI
+	ANDQ         $-32, SI
+	VMOVUPS      Y0, (SI)
+	MOVQ         $+0, DI
+
+skip2:
+	MOVQ         c+24(FP), R8
+	MOVQ         $+32, R9
+	ANDQ         $+4, CX
+	CMPQ         CX, $+0
+	JEQ          skip3
+	VPBROADCASTW (R8), Y0
+	LEAQ         159(SP), CX
+	ANDQ         $-32, CX
+	MOVQ         CX, R8
+	VMOVUPS      Y0, (R8)
+	MOVQ         $+0, R9
+
+skip3:
+	MOVQ         d+32(FP), CX
+	VPBROADCASTD (CX), Y0
+	MOVQ         n+48(FP), CX
+	MOVQ         AX, AX
+	MOVQ         SI, SI
+	CMPQ         CX, $+16
+	JLT          skip4
+
+loop5:
+	VMOVUPS      (DX), X4
+	VMOVUPS      16(DX), X7
+	VMOVUPS      (SI), X5
+	VMOVUPS      16(SI), X8
+	VMOVUPS      (R8), X6
+	VMOVUPS      16(R8), X9
+	VPMOVSXWD    X4, Y4
+	VPMOVSXWD    X7, Y7
+	VPSLLD       $+16, Y4, Y4
+	VPSLLD       $+16, Y7, Y7
+	VPMOVSXWD    X5, Y5
+	VPMOVSXWD    X8, Y8
+	VPSLLD       $+16, Y5, Y5
+	VPSLLD       $+16, Y8, Y8
+	VPMOVSXWD    X6, Y6
+	VPMOVSXWD    X9, Y9
+	VPSLLD       $+16, Y6, Y6
+	VPSLLD       $+16, Y9, Y9
+	VMULPS       Y5, Y0, Y5
+	VMULPS       Y8, Y0, Y8
+	VDIVPS       Y6, Y5, Y5
+	VDIVPS       Y9, Y8, Y6
+	VADDPS       Y5, Y4, Y4
+	VADDPS       Y6, Y7, Y6
+	VPSRLD       $+16, Y4, Y5
+	VPSRLD       $+16, Y6, Y7
+	VPAND        Y1, Y5, Y5
+	VPAND        Y1, Y7, Y8
+	VPADDD       Y2, Y4, Y7
+	VPADDD       Y2, Y6, Y9
+	VPADDD       Y5, Y7, Y5
+	VPADDD       Y8, Y9, Y7
+	VPSRLD       $+16, Y5, Y5
+	VPSRLD       $+16, Y7, Y7
+	VCMPPS       $+4, Y4, Y4, Y4
+	VCMPPS       $+4, Y6, Y6, Y6
+	VPBLENDVB    Y4, Y3, Y5, Y4
+	VPBLENDVB    Y6, Y3, Y7, Y5
+	VPSHUFB      constants<>+256(SB), Y4, Y4
+	VPSHUFB      constants<>+256(SB), Y5, Y6
+	VEXTRACTI128 $+1, Y4, X5
+	VEXTRACTI128 $+1, Y6, X7
+	VPUNPCKLQDQ  X5, X4, X4
+	VPUNPCKLQDQ  X7, X6, X5
+	VMOVUPS      X4, (AX)
+	VMOVUPS      X5, 16(AX)
+	ADDQ         $+32, AX
+	ADDQ         BX, DX
+	ADDQ         DI, SI
+	ADDQ         R9, R8
+	SUBQ         $+16, CX
+	CMPQ         CX, $+16
+	JGE          loop5
+
+skip4:
+	CMPQ CX, $+8
+	JLT  skip6
+
+loop7:
+	VMOVUPS      (DX), X4
+	VMOVUPS      (SI), X5
+	VMOVUPS      (R8), X6
+	VPMOVSXWD    X4, Y4
+	VPSLLD       $+16, Y4, Y4
+	VPMOVSXWD    X5, Y5
+	VPSLLD       $+16, Y5, Y5
+	VPMOVSXWD    X6, Y6
+	VPSLLD       $+16, Y6, Y6
+	VMULPS       Y5, Y0, Y5
+	VDIVPS       Y6, Y5, Y5
+	VADDPS       Y5, Y4, Y4
+	VPSRLD       $+16, Y4, Y5
+	VPAND        Y1, Y5, Y5
+	VPADDD       Y2, Y4, Y6
+	VPADDD       Y5, Y6, Y5
+	VPSRLD       $+16, Y5, Y5
+	VCMPPS       $+4, Y4, Y4, Y4
+	VPBLENDVB    Y4, Y3, Y5, Y4
+	VPSHUFB      constants<>+256(SB), Y4, Y4
+	VEXTRACTI128 $+1, Y4, X5
+	VPUNPCKLQDQ  X5, X4, X4
+	VMOVUPS      X4, (AX)
+	ADDQ         $+16, AX
+	ADDQ         $+16, DX
+	ADDQ         $+16, SI
+	ADDQ         $+16, R8
+	SUBQ         $+8, CX
+	CMPQ         CX, $+8
+	JGE          loop7
+
+skip6:
+	CMPQ CX, $+1
+	JLT  skip8
+
+loop9:
+	LEAQ 223(SP), BX
+	ANDQ $-32, BX
+	LEAQ (BX), DI
+	LEAQ (DX), R9
+	MOVQ CX, R10
+
+loop10:
+	MOVWQZX (R9), R11
+	MOVW    R11, (DI)
+	ADDQ    $+2, DI
+	ADDQ    $+2, R9
+	SUBQ    $+1, R10
+	CMPQ    R10, $+0
+	JNE     loop10
+	VMOVUPS (BX), X4
+	LEAQ    287(SP), BX
+	ANDQ    $-32, BX
+	LEAQ    (BX), DI
+	LEAQ    (SI), R9
+	MOVQ    CX, R10
+
+loop11:
+	MOVWQZX (R9), R11
+	MOVW    R11, (DI)
+	ADDQ    $+2, DI
+	ADDQ    $+2, R9
+	SUBQ    $+1, R10
+	CMPQ    R10, $+0
+	JNE     loop11
+	VMOVUPS (BX), X5
+	LEAQ    351(SP), BX
+	ANDQ    $-32, BX
+	LEAQ    (BX), DI
+	LEAQ    (R8), R9
+	MOVQ    CX, R10
+
+loop12:
+	MOVWQZX      (R9), R11
+	MOVW         R11, (DI)
+	ADDQ         $+2, DI
+	ADDQ         $+2, R9
+	SUBQ         $+1, R10
+	CMPQ         R10, $+0
+	JNE          loop12
+	VMOVUPS      (BX), X6
+	VPMOVSXWD    X4, Y4
+	VPSLLD       $+16, Y4, Y4
+	VPMOVSXWD    X5, Y5
+	VPSLLD       $+16, Y5, Y5
+	VPMOVSXWD    X6, Y6
+	VPSLLD       $+16, Y6, Y6
+	VMULPS       Y5, Y0, Y5
+	VDIVPS       Y6, Y5, Y5
+	VADDPS       Y5, Y4, Y4
+	VPSRLD       $+16, Y4, Y5
+	VPAND        Y1, Y5, Y5
+	VPADDD       Y2, Y4, Y6
+	VPADDD       Y5, Y6, Y5
+	VPSRLD       $+16, Y5, Y5
+	VCMPPS       $+4, Y4, Y4, Y4
+	VPBLENDVB    Y4, Y3, Y5, Y4
+	VPSHUFB      constants<>+256(SB), Y4, Y4
+	VEXTRACTI128 $+1, Y4, X5
+	VPUNPCKLQDQ  X5, X4, X4
+	LEAQ         415(SP), BX
+	ANDQ         $-32, BX
+	VMOVUPS      X4, (BX)
+	LEAQ         (AX), DI
+	LEAQ         (BX), BX
+	MOVQ         CX, R9
+
+loop13:
+	MOVWQZX (BX), R10
+	MOVW    R10, (DI)
+	ADDQ    $+2, DI
+	ADDQ    $+2, BX
+	SUBQ    $+1, R9
+	CMPQ    R9, $+0
+	JNE     loop13
+	ADDQ    $+16, AX
+	ADDQ    $+16, DX
+	ADDQ    $+16, SI
+	ADDQ    $+16, R8
+	SUBQ    $+8, CX
+	CMPQ    CX, $+1
+	JGE     loop9
+
+skip8:
+	MOVQ $+0, CX
+	MOVQ CX, left+64(FP)
+	VZEROUPPER
+	RET
+
+// func finiteFloat32AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·finiteFloat32AVX2(SB), NOSPLIT, $96-72
+	VPBROADCASTQ constants<>+1312(SB), Y1
+	VPBROADCASTQ constants<>+1344(SB), Y2
+	MOVQ         dst+0(FP), AX
+	MOVQ         uniform+56(FP), CX
+	MOVQ         a+8(FP), DX
+	MOVQ         $+64, BX
+	ANDQ         $+1, CX
+	CMPQ         CX, $+0
+	JEQ          skip1
+	VPBROADCASTD (DX), Y0
+	LEAQ         31(SP), CX
+	ANDQ         $-32, CX
+	MOVQ         CX, DX
+	VMOVUPS      Y0, (DX)
+	VMOVUPS      Y0, 32(DX)
+	MOVQ         $+0, BX
+
+skip1:
+	MOVQ         b+16(FP), CX
+	VPBROADCASTD (CX), Y0
+	MOVQ         c+24(FP), CX
+	VPBROADCASTD (CX), Y3
+	MOVQ         d+32(FP), CX
+	VPBROADCASTD (CX), Y4
+	MOVQ         n+48(FP), CX
+	MOVQ         AX, AX
+	CMPQ         CX, $+16
+	JLT          skip2
+
+loop3:
+	VMOVUPS   (DX), Y5
+	VMOVUPS   32(DX), Y7
+	VCMPPS    $+0, Y1, Y5, Y6
+	VCMPPS    $+0, Y1, Y7, Y8
+	VPBLENDVB Y6, Y4, Y5, Y6
+	VPBLENDVB Y8, Y4, Y7, Y9
+	VCMPPS    $+4, Y5, Y5, Y8
+	VCMPPS    $+4, Y7, Y7, Y10
+	VCMPPS    $+0, Y2, Y5, Y5
+	VCMPPS    $+0, Y2, Y7, Y7
+	VPBLENDVB Y5, Y3, Y6, Y5
+	VPBLENDVB Y7, Y3, Y9, Y6
+	VPBLENDVB Y8, Y0, Y5, Y5
+	VPBLENDVB Y10, Y0, Y6, Y6
+	VMOVUPS   Y5, (AX)
+	VMOVUPS   Y6, 32(AX)
+	ADDQ      $+64, AX
+	ADDQ      BX, DX
+	SUBQ      $+16, CX
+	CMPQ      CX, $+16
+	JGE       loop3
+
+skip2:
+	CMPQ CX, $+8
+	JLT  skip4
+
+loop5:
+	VMOVUPS   (DX), Y5
+	VCMPPS    $+0, Y1, Y5, Y6
+	VPBLENDVB Y6, Y4, Y5, Y6
+	VCMPPS    $+4, Y5, Y5, Y7
+	VCMPPS    $+0, Y2, Y5, Y5
+	VPBLENDVB Y5, Y3, Y6, Y5
+	VPBLENDVB Y7, Y0, Y5, Y5
+	VMOVUPS   Y5, (AX)
+	ADDQ      $+32, AX
+	ADDQ      $+32, DX
+	SUBQ      $+8, CX
+	CMPQ      CX, $+8
+	JGE       loop5
+
+skip4:
+	CMPQ CX, $+1
+	JLT  skip6
+
+loop7:
+	LEAQ       constants<>+128(SB), BX
+	MOVQ       CX, SI
+	SHLQ       $+2, SI
+	SUBQ       SI, BX
+	VMOVUPS    (BX), Y5
+	VMASKMOVPS (DX), Y5, Y6
+	VCMPPS     $+0, Y1, Y6, Y7
+	VPBLENDVB  Y7, Y4, Y6, Y7
+	VCMPPS     $+4, Y6, Y6, Y8
+	VCMPPS     $+0, Y2, Y6, Y6
+	VPBLENDVB  Y6, Y3, Y7, Y6
+	VPBLENDVB  Y8, Y0, Y6, Y6
+	VMASKMOVPS Y6, Y5, (AX)
+	ADDQ       $+32, AX
+	ADDQ       $+32, DX
+	SUBQ       $+8, CX
+	CMPQ       CX, $+1
+	JGE        loop7
+
+skip6:
+	MOVQ $+0, CX
+	MOVQ CX, left+64(FP)
+	VZEROUPPER
+	RET
+
+// func finiteFloat16AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·finiteFloat16AVX2(SB), NOSPLIT, $192-72
+	VPBROADCASTQ constants<>+1312(SB), Y1
+	VPBROADCASTQ constants<>+1344(SB), Y2
+	MOVQ         dst+0(FP), AX
+	MOVQ         uniform+56(FP), CX
+	MOVQ         a+8(FP), DX
+	MOVQ         $+32, BX
+	ANDQ         $+1, CX
+	CMPQ         CX, $+0
+	JEQ          skip1
+	VPBROADCASTW (DX), Y0
+	LEAQ         31(SP), CX
+	ANDQ         $-32, CX
+	MOVQ         CX, DX
+	VMOVUPS      Y0, (DX)
+	MOVQ         $+0, BX
+
+skip1:
+	MOVQ         b+16(FP), CX
+	VPBROADCASTD (CX), Y0
+	MOVQ         c+24(FP), CX
+	VPBROADCASTD (CX), Y3
+	MOVQ         d+32(FP), CX
+	VPBROADCASTD (CX), Y4
+	MOVQ         n+48(FP), CX
+	MOVQ         AX, AX
+	CMPQ         CX, $+16
+	JLT          skip2
+
+loop3:
+	VMOVUPS   (DX), X5
+	VMOVUPS   16(DX), X6
+	VCVTPH2PS X5, Y5
+	VCVTPH2PS X6, Y7
+	VCMPPS    $+0, Y1, Y5, Y6
+	VCMPPS    $+0, Y1, Y7, Y8
+	VPBLENDVB Y6, Y4, Y5, Y6
+	VPBLENDVB Y8, Y4, Y7, Y9
+	VCMPPS    $+4, Y5, Y5, Y8
+	VCMPPS    $+4, Y7, Y7, Y10
+	VCMPPS    $+0, Y2, Y5, Y5
+	VCMPPS    $+0, Y2, Y7, Y7
+	VPBLENDVB Y5, Y3, Y6, Y5
+	VPBLENDVB Y7, Y3, Y9, Y6
+	VPBLENDVB Y8, Y0, Y5, Y5
+	VPBLENDVB Y10, Y0, Y6, Y6
+	VCVTPS2PH $+0, Y5, X5
+	VCVTPS2PH $+0, Y6, X6
+	VMOVUPS   X5, (AX)
+	VMOVUPS   X6, 16(AX)
+	ADDQ      $+32, AX
+	ADDQ      BX, DX
+	SUBQ      $+16, CX
+	CMPQ      CX, $+16
+	JGE       loop3
+
+skip2:
+	CMPQ CX, $+8
+	JLT  skip4
+
+loop5:
+	VMOVUPS   (DX), X5
+	VCVTPH2PS X5, Y5
+	VCMPPS    $+0, Y1, Y5, Y6
+	VPBLENDVB Y6, Y4, Y5, Y6
+	VCMPPS    $+4, Y5, Y5, Y7
+	VCMPPS    $+0, Y2, Y5, Y5
+	VPBLENDVB Y5, Y3, Y6, Y5
+	VPBLENDVB Y7, Y0, Y5, Y5
+	VCVTPS2PH $+0, Y5, X5
+	VMOVUPS   X5, (AX)
+	ADDQ      $+16, AX
+	ADDQ      $+16, DX
+	SUBQ      $+8, CX
+	CMPQ      CX, $+8
+	JGE       loop5
+
+skip4:
+	CMPQ CX, $+1
+	JLT  skip6
+
+loop7:
+	LEAQ 95(SP), BX
+	ANDQ $-32, BX
+	LEAQ (BX), SI
+	LEAQ (DX), DI
+	MOVQ CX, R8
+
+loop8:
+	MOVWQZX   (DI), R9
+	MOVW      R9, (SI)
+	ADDQ      $+2, SI
+	ADDQ      $+2, DI
+	SUBQ      $+1, R8
+	CMPQ      R8, $+0
+	JNE       loop8
+	VMOVUPS   (BX), X5
+	VCVTPH2PS X5, Y5
+	VCMPPS    $+0, Y1, Y5, Y6
+	VPBLENDVB Y6, Y4, Y5, Y6
+	VCMPPS    $+4, Y5, Y5, Y7
+	VCMPPS    $+0, Y2, Y5, Y5
+	VPBLENDVB Y5, Y3, Y6, Y5
+	VPBLENDVB Y7, Y0, Y5, Y5
+	VCVTPS2PH $+0, Y5, X5
+	LEAQ      159(SP), BX
+	ANDQ      $-32, BX
+	VMOVUPS   X5, (BX)
+	LEAQ      (AX), SI
+	LEAQ      (BX), BX
+	MOVQ      CX, DI
+
+loop9:
+	MOVWQZX (BX), R8
+	MOVW    R8, (SI)
+	ADDQ    $+2, SI
+	ADDQ    $+2, BX
+	SUBQ    $+1, DI
+	CMPQ    DI, $+0
+	JNE     loop9
+	ADDQ    $+16, AX
+	ADDQ    $+16, DX
+	SUBQ    $+8, CX
+	CMPQ    CX, $+1
+	JGE     loop7
+
+skip6:
+	MOVQ $+0, CX
+	MOVQ CX, left+64(FP)
+	VZEROUPPER
+	RET
+
+// func finiteBFloat16AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·finiteBFloat16AVX2(SB), NOSPLIT, $192-72
+	VPBROADCASTQ constants<>+1312(SB), Y1
+	VPBROADCASTQ constants<>+1344(SB), Y2
+	VPBROADCASTQ constants<>+160(SB), Y3
+	VPBROADCASTQ constants<>+192(SB), Y4
+	VPBROADCASTQ constants<>+224(SB), Y5
+	MOVQ         dst+0(FP), AX
+	MOVQ         uniform+56(FP), CX
+	MOVQ         a+8(FP), DX
+	MOVQ         $+32, BX
+	ANDQ         $+1, CX
+	CMPQ         CX, $+0
+	JEQ          skip1
+	VPBROADCASTW (DX), Y0
+	LEAQ         31(SP), CX
+	ANDQ         $-32, CX
+	MOVQ         CX, DX
+	VMOVUPS      Y0, (DX)
+	MOVQ         $+0, BX
+
+skip1:
+	MOVQ         b+16(FP), CX
+	VPBROADCASTD (CX), Y0
+	MOVQ         c+24(FP), CX
+	VPBROADCASTD (CX), Y6
+	MOVQ         d+32(FP), CX
+	VPBROADCASTD (CX), Y7
+	MOVQ         n+48(FP), CX
+	MOVQ         AX, AX
+	CMPQ         CX, $+16
+	JLT          skip2
+
+loop3:
+	VMOVUPS      (DX), X8
+	VMOVUPS      16(DX), X9
+	VPMOVSXWD    X8, Y8
+	VPMOVSXWD    X9, Y9
+	VPSLLD       $+16, Y8, Y8
+	VPSLLD       $+16, Y9, Y10
+	VCMPPS       $+0, Y1, Y8, Y9
+	VCMPPS       $+0, Y1, Y10, Y11
+	VPBLENDVB    Y9, Y7, Y8, Y9
+	VPBLENDVB    Y11, Y7, Y10, Y12
+	VCMPPS       $+4, Y8, Y8, Y11
+	VCMPPS       $+4, Y10, Y10, Y13
+	VCMPPS       $+0, Y2, Y8, Y8
+	VCMPPS       $+0, Y2, Y10, Y10
+	VPBLENDVB    Y8, Y6, Y9, Y8
+	VPBLENDVB    Y10, Y6, Y12, Y9
+	VPBLENDVB    Y11, Y0, Y8, Y8
+	VPBLENDVB    Y13, Y0, Y9, Y10
+	VPSRLD       $+16, Y8, Y9
+	VPSRLD       $+16, Y10, Y11
+	VPAND        Y3, Y9, Y9
+	VPAND        Y3, Y11, Y12
+	VPADDD       Y4, Y8, Y11
+	VPADDD       Y4, Y10, Y13
+	VPADDD       Y9, Y11, Y9
+	VPADDD       Y12, Y13, Y11
+	VPSRLD       $+16, Y9, Y9
+	VPSRLD       $+16, Y11, Y11
+	VCMPPS       $+4, Y8, Y8, Y8
+	VCMPPS       $+4, Y10, Y10, Y10
+	VPBLENDVB    Y8, Y5, Y9, Y8
+	VPBLENDVB    Y10, Y5, Y11, Y9
+	VPSHUFB      constants<>+256(SB), Y8, Y8
+	VPSHUFB      constants<>+256(SB), Y9, Y10
+	VEXTRACTI128 $+1, Y8, X9
+	VEXTRACTI128 $+1, Y10, X11
+	VPUNPCKLQDQ  X9, X8, X8
+	VPUNPCKLQDQ  X11, X10, X9
+	VMOVUPS      X8, (AX)
+	VMOVUPS      X9, 16(AX)
+	ADDQ         $+32, AX
+	ADDQ         BX, DX
+	SUBQ         $+16, CX
+	CMPQ         CX, $+16
+	JGE          loop3
+
+skip2:
+	CMPQ CX, $+8
+	JLT  skip4
+
+loop5:
+	VMOVUPS      (DX), X8
+	VPMOVSXWD    X8, Y8
+	VPSLLD       $+16, Y8, Y8
+	VCMPPS       $+0, Y1, Y8, Y9
+	VPBLENDVB    Y9, Y7, Y8, Y9
+	VCMPPS       $+4, Y8, Y8, Y10
+	VCMPPS       $+0, Y2, Y8, Y8
+	VPBLENDVB    Y8, Y6, Y9, Y8
+	VPBLENDVB    Y10, Y0, Y8, Y8
+	VPSRLD       $+16, Y8, Y9
+	VPAND        Y3, Y9, Y9
+	VPADDD       Y4, Y8, Y10
+	VPADDD       Y9, Y10, Y9
+	VPSRLD       $+16, Y9, Y9
+	VCMPPS       $+4, Y8, Y8, Y8
+	VPBLENDVB    Y8, Y5, Y9, Y8
+	VPSHUFB      constants<>+256(SB), Y8, Y8
+	VEXTRACTI128 $+1, Y8, X9
+	VPUNPCKLQDQ  X9, X8, X8
+	VMOVUPS      X8, (AX)
+	ADDQ         $+16, AX
+	ADDQ         $+16, DX
+	SUBQ         $+8, CX
+	CMPQ         CX, $+8
+	JGE          loop5
+
+skip4:
+	CMPQ CX, $+1
+	JLT  skip6
+
+loop7:
+	LEAQ 95(SP), BX
+	ANDQ $-32, BX
+	LEAQ (BX), SI
+	LEAQ (DX), DI
+	MOVQ CX, R8
+
+loop8:
+	MOVWQZX      (DI), R9
+	MOVW         R9, (SI)
+	ADDQ         $+2, SI
+	ADDQ         $+2, DI
+	SUBQ         $+1, R8
+	CMPQ         R8, $+0
+	JNE          loop8
+	VMOVUPS      (BX), X8
+	VPMOVSXWD    X8, Y8
+	VPSLLD       $+16, Y8, Y8
+	VCMPPS       $+0, Y1, Y8, Y9
+	VPBLENDVB    Y9, Y7, Y8, Y9
+	VCMPPS       $+4, Y8, Y8, Y10
+	VCMPPS       $+0, Y2, Y8, Y8
+	VPBLENDVB    Y8, Y6, Y9, Y8
+	VPBLENDVB    Y10, Y0, Y8, Y8
+	VPSRLD       $+16, Y8, Y9
+	VPAND        Y3, Y9, Y9
+	VPADDD       Y4, Y8, Y10
+	VPADDD       Y9, Y10, Y9
+	VPSRLD       $+16, Y9, Y9
+	VCMPPS       $+4, Y8, Y8, Y8
+	VPBLENDVB    Y8, Y5, Y9, Y8
+	VPSHUFB      constants<>+256(SB), Y8, Y8
+	VEXTRACTI128 $+1, Y8, X9
+	VPUNPCKLQDQ  X9, X8, X8
+	LEAQ         159(SP), BX
+	ANDQ         $-32, BX
+	VMOVUPS      X8, (BX)
+	LEAQ         (AX), SI
+	LEAQ         (BX), BX
+	MOVQ         CX, DI
+
+loop9:
+	MOVWQZX (BX), R8
+	MOVW    R8, (SI)
+	ADDQ    $+2, SI
+	ADDQ    $+2, BX
+	SUBQ    $+1, DI
+	CMPQ    DI, $+0
+	JNE     loop9
+	ADDQ    $+16, AX
+	ADDQ    $+16, DX
+	SUBQ    $+8, CX
+	CMPQ    CX, $+1
+	JGE     loop7
+
+skip6:
+	MOVQ $+0, CX
+	MOVQ CX, left+64(FP)
+	VZEROUPPER
+	RET
+
+// func unlessNaNFloat32AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·unlessNaNFloat32AVX2(SB), NOSPLIT, $96-72
+	MOVQ         dst+0(FP), AX
+	MOVQ         uniform+56(FP), CX
+	MOVQ         a+8(FP), DX
+	MOVQ         $+64, BX
+	ANDQ         $+1, CX
+	CMPQ         CX, $+0
+	JEQ          skip1
+	VPBROADCASTD (DX), Y0
+	LEAQ         31(SP), CX
+	ANDQ         $-32, CX
+	MOVQ         CX, DX
+	VMOVUPS      Y0, (DX)
+	VMOVUPS      Y0, 32(DX)
+	MOVQ         $+0, BX
+
+skip1:
+	MOVQ         b+16(FP), CX
+	VPBROADCASTD (CX), Y0
+	MOVQ         n+48(FP), CX
+	MOVQ         AX, AX
+	CMPQ         CX, $+16
+	JLT          skip2
+
+loop3:
+	VMOVUPS   (DX), Y1
+	VMOVUPS   32(DX), Y3
+	VCMPPS    $+4, Y1, Y1, Y2
+	VCMPPS    $+4, Y3, Y3, Y4
+	VPBLENDVB Y2, Y0, Y1, Y1
+	VPBLENDVB Y4, Y0, Y3, Y2
+	VMOVUPS   Y1, (AX)
+	VMOVUPS   Y2, 32(AX)
+	ADDQ      $+64, AX
+	ADDQ      BX, DX
+	SUBQ      $+16, CX
+	CMPQ      CX, $+16
+	JGE       loop3
+
+skip2:
+	CMPQ CX, $+8
+	JLT  skip4
+
+loop5:
+	VMOVUPS   (DX), Y1
+	VCMPPS    $+4, Y1, Y1, Y2
+	VPBLENDVB Y2, Y0, Y1, Y1
+	VMOVUPS   Y1, (AX)
+	ADDQ      $+32, AX
+	ADDQ      $+32, DX
+	SUBQ      $+8, CX
+	CMPQ      CX, $+8
+	JGE       loop5
+
+skip4:
+	CMPQ CX, $+1
+	JLT  skip6
+
+loop7:
+	LEAQ       constants<>+128(SB), BX
+	MOVQ       CX, SI
+	SHLQ       $+2, SI
+	SUBQ       SI, BX
+	VMOVUPS    (BX), Y1
+	VMASKMOVPS (DX), Y1, Y2
+	VCMPPS     $+4, Y2, Y2, Y3
+	VPBLENDVB  Y3, Y0, Y2, Y2
+	VMASKMOVPS Y2, Y1, (AX)
+	ADDQ       $+32, AX
+	ADDQ       $+32, DX
+	SUBQ       $+8, CX
+	CMPQ       CX, $+1
+	JGE        loop7
+
+skip6:
+	MOVQ $+0, CX
+	MOVQ CX, left+64(FP)
+	VZEROUPPER
+	RET
+
+// func unlessNaNFloat16AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·unlessNaNFloat16AVX2(SB), NOSPLIT, $192-72
+	MOVQ         dst+0(FP), AX
+	MOVQ         uniform+56(FP), CX
+	MOVQ         a+8(FP), DX
+	MOVQ         $+32, BX
+	ANDQ         $+1, CX
+	CMPQ         CX, $+0
+	JEQ          skip1
+	VPBROADCASTW (DX), Y0
+	LEAQ         31(SP), CX
+	ANDQ         $-32, CX
+	MOVQ         CX, DX
+	VMOVUPS      Y0, (DX)
+	MOVQ         $+0, BX
+
+skip1:
+	MOVQ         b+16(FP), CX
+	VPBROADCASTD (CX), Y0
+	MOVQ         n+48(FP), CX
+	MOVQ         AX, AX
+	CMPQ         CX, $+16
+	JLT          skip2
+
+loop3:
+	VMOVUPS   (DX), X1
+	VMOVUPS   16(DX), X2
+	VCVTPH2PS X1, Y1
+	VCVTPH2PS X2, Y3
+	VCMPPS    $+4, Y1, Y1, Y2
+	VCMPPS    $+4, Y3, Y3, Y4
+	VPBLENDVB Y2, Y0, Y1, Y1
+	VPBLENDVB Y4, Y0, Y3, Y2
+	VCVTPS2PH $+0, Y1, X1
+	VCVTPS2PH $+0, Y2, X2
+	VMOVUPS   X1, (AX)
+	VMOVUPS   X2, 16(AX)
+	ADDQ      $+32, AX
+	ADDQ      BX, DX
+	SUBQ      $+16, CX
+	CMPQ      CX, $+16
+	JGE       loop3
+
+skip2:
+	CMPQ CX, $+8
+	JLT  skip4
+
+loop5:
+	VMOVUPS   (DX), X1
+	VCVTPH2PS X1, Y1
+	VCMPPS    $+4, Y1, Y1, Y2
+	VPBLENDVB Y2, Y0, Y1, Y1
+	VCVTPS2PH $+0, Y1, X1
+	VMOVUPS   X1, (AX)
+	ADDQ      $+16, AX
+	ADDQ      $+16, DX
+	SUBQ      $+8, CX
+	CMPQ      CX, $+8
+	JGE       loop5
+
+skip4:
+	CMPQ CX, $+1
+	JLT  skip6
+
+loop7:
+	LEAQ 95(SP), BX
+	ANDQ $-32, BX
+	LEAQ (BX), SI
+	LEAQ (DX), DI
+	MOVQ CX, R8
+
+loop8:
+	MOVWQZX   (DI), R9
+	MOVW      R9, (SI)
+	ADDQ      $+2, SI
+	ADDQ      $+2, DI
+	SUBQ      $+1, R8
+	CMPQ      R8, $+0
+	JNE       loop8
+	VMOVUPS   (BX), X1
+	VCVTPH2PS X1, Y1
+	VCMPPS    $+4, Y1, Y1, Y2
+	VPBLENDVB Y2, Y0, Y1, Y1
+	VCVTPS2PH $+0, Y1, X1
+	LEAQ      159(SP), BX
+	ANDQ      $-32, BX
+	VMOVUPS   X1, (BX)
+	LEAQ      (AX), SI
+	LEAQ      (BX), BX
+	MOVQ      CX, DI
+
+loop9:
+	MOVWQZX (BX), R8
+	MOVW    R8, (SI)
+	ADDQ    $+2, SI
+	ADDQ    $+2, BX
+	SUBQ    $+1, DI
+	CMPQ    DI, $+0
+	JNE     loop9
+	ADDQ    $+16, AX
+	ADDQ    $+16, DX
+	SUBQ    $+8, CX
+	CMPQ    CX, $+1
+	JGE     loop7
+
+skip6:
+	MOVQ $+0, CX
+	MOVQ CX, left+64(FP)
+	VZEROUPPER
+	RET
+
+// func unlessNaNBFloat16AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·unlessNaNBFloat16AVX2(SB), NOSPLIT, $192-72
+	VPBROADCASTQ constants<>+160(SB), Y1
+	VPBROADCASTQ constants<>+192(SB), Y2
+	VPBROADCASTQ constants<>+224(SB), Y3
+	MOVQ         dst+0(FP), AX
+	MOVQ         uniform+56(FP), CX
+	MOVQ         a+8(FP), DX
+	MOVQ         $+32, BX
+	ANDQ         $+1, CX
+	CMPQ         CX, $+0
+	JEQ          skip1
+	VPBROADCASTW (DX), Y0
+	LEAQ         31(SP), CX
+	ANDQ         $-32, CX
+	MOVQ         CX, DX
+	VMOVUPS      Y0, (DX)
+	MOVQ         $+0, BX
+
+skip1:
+	MOVQ         b+16(FP), CX
+	VPBROADCASTD (CX), Y0
+	MOVQ         n+48(FP), CX
+	MOVQ         AX, AX
+	CMPQ         CX, $+16
+	JLT          skip2
+
+loop3:
+	VMOVUPS      (DX), X4
+	VMOVUPS      16(DX), X5
+	VPMOVSXWD    X4, Y4
+	VPMOVSXWD    X5, Y5
+	VPSLLD       $+16, Y4, Y4
+	VPSLLD       $+16, Y5, Y6
+	VCMPPS       $+4, Y4, Y4, Y5
+	VCMPPS       $+4, Y6, Y6, Y7
+	VPBLENDVB    Y5, Y0, Y4, Y4
+	VPBLENDVB    Y7, Y0, Y6, Y6
+	VPSRLD       $+16, Y4, Y5
+	VPSRLD       $+16, Y6, Y7
+	VPAND        Y1, Y5, Y5
+	VPAND        Y1, Y7, Y8
+	VPADDD       Y2, Y4, Y7
+	VPADDD       Y2, Y6, Y9
+	VPADDD       Y5, Y7, Y5
+	VPADDD       Y8, Y9, Y7
+	VPSRLD       $+16, Y5, Y5
+	VPSRLD       $+16, Y7, Y7
+	VCMPPS       $+4, Y4, Y4, Y4
+	VCMPPS       $+4, Y6, Y6, Y6
+	VPBLENDVB    Y4, Y3, Y5, Y4
+	VPBLENDVB    Y6, Y3, Y7, Y5
+	VPSHUFB      constants<>+256(SB), Y4, Y4
+	VPSHUFB      constants<>+256(SB), Y5, Y6
+	VEXTRACTI128 $+1, Y4, X5
+	VEXTRACTI128 $+1, Y6, X7
+	VPUNPCKLQDQ  X5, X4, X4
+	VPUNPCKLQDQ  X7, X6, X5
+	VMOVUPS      X4, (AX)
+	VMOVUPS      X5, 16(AX)
+	ADDQ         $+32, AX
+	ADDQ         BX, DX
+	SUBQ         $+16, CX
+	CMPQ         CX, $+16
+	JGE          loop3
+
+skip2:
+	CMPQ CX, $+8
+	JLT  skip4
+
+loop5:
+	VMOVUPS      (DX), X4
+	VPMOVSXWD    X4, Y4
+	VPSLLD       $+16, Y4, Y4
+	VCMPPS       $+4, Y4, Y4, Y5
+	VPBLENDVB    Y5, Y0, Y4, Y4
+	VPSRLD       $+16, Y4, Y5
+	VPAND        Y1, Y5, Y5
+	VPADDD       Y2, Y4, Y6
+	VPADDD       Y5, Y6, Y5
+	VPSRLD       $+16, Y5, Y5
+	VCMPPS       $+4, Y4, Y4, Y4
+	VPBLENDVB    Y4, Y3, Y5, Y4
+	VPSHUFB      constants<>+256(SB), Y4, Y4
+	VEXTRACTI128 $+1, Y4, X5
+	VPUNPCKLQDQ  X5, X4, X4
+	VMOVUPS      X4, (AX)
+	ADDQ         $+16, AX
+	ADDQ         $+16, DX
+	SUBQ         $+8, CX
+	CMPQ         CX, $+8
+	JGE          loop5
+
+skip4:
+	CMPQ CX, $+1
+	JLT  skip6
+
+loop7:
+	LEAQ 95(SP), BX
+	ANDQ $-32, BX
+	LEAQ (BX), SI
+	LEAQ (DX), DI
+	MOVQ CX, R8
+
+loop8:
+	MOVWQZX      (DI), R9
+	MOVW         R9, (SI)
+	ADDQ         $+2, SI
+	ADDQ         $+2, DI
+	SUBQ         $+1, R8
+	CMPQ         R8, $+0
+	JNE          loop8
+	VMOVUPS      (BX), X4
+	VPMOVSXWD    X4, Y4
+	VPSLLD       $+16, Y4, Y4
+	VCMPPS       $+4, Y4, Y4, Y5
+	VPBLENDVB    Y5, Y0, Y4, Y4
+	VPSRLD       $+16, Y4, Y5
+	VPAND        Y1, Y5, Y5
+	VPADDD       Y2, Y4, Y6
+	VPADDD       Y5, Y6, Y5
+	VPSRLD       $+16, Y5, Y5
+	VCMPPS       $+4, Y4, Y4, Y4
+	VPBLENDVB    Y4, Y3, Y5, Y4
+	VPSHUFB      constants<>+256(SB), Y4, Y4
+	VEXTRACTI128 $+1, Y4, X5
+	VPUNPCKLQDQ  X5, X4, X4
+	LEAQ         159(SP), BX
+	ANDQ         $-32, BX
+	VMOVUPS      X4, (BX)
+	LEAQ         (AX), SI
+	LEAQ         (BX), BX
+	MOVQ         CX, DI
+
+loop9:
+	MOVWQZX (BX), R8
+	MOVW    R8, (SI)
+	ADDQ    $+2, SI
+	ADDQ    $+2, BX
+	SUBQ    $+1, DI
+	CMPQ    DI, $+0
+	JNE     loop9
+	ADDQ    $+16, AX
+	ADDQ    $+16, DX
+	SUBQ    $+8, CX
+	CMPQ    CX, $+1
+	JGE     loop7
+
+skip6:
+	MOVQ $+0, CX
+	MOVQ CX, left+64(FP)
+	VZEROUPPER
+	RET
+
 // func snappedFloat32AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·snappedFloat32AVX2(SB), NOSPLIT, $96-72
 	VPBROADCASTQ constants<>+288(SB), Y1
@@ -7716,24 +10343,20 @@ skip1:
 loop3:
 	VMOVUPS      (DX), Y0
 	VMOVUPS      32(DX), Y2
-	VPBROADCASTQ constants<>+1312(SB), Y1
-	VPBROADCASTQ constants<>+1312(SB), Y3
+	VPBROADCASTQ constants<>+1376(SB), Y1
+	VPBROADCASTQ constants<>+1376(SB), Y3
 	VMAXPS       Y0, Y1, Y1
 	VMAXPS       Y2, Y3, Y4
-	VPBROADCASTQ constants<>+1344(SB), Y3
-	VPBROADCASTQ constants<>+1344(SB), Y5
+	VPBROADCASTQ constants<>+1408(SB), Y3
+	VPBROADCASTQ constants<>+1408(SB), Y5
 	VMINPS       Y1, Y3, Y1
 	VMINPS       Y4, Y5, Y8
 	VROUNDPS     $+8, Y1, Y3
 	VROUNDPS     $+8, Y8, Y9
 	VSUBPS       Y3, Y1, Y4
 	VSUBPS       Y9, Y8, Y10
-	VPBROADCASTQ constants<>+1376(SB), Y5
-	VPBROADCASTQ constants<>+1376(SB), Y11
-	VFMADD213PS  constants<>+1408(SB), Y4, Y5
-	VFMADD213PS  constants<>+1408(SB), Y10, Y11
-	VFMADD213PS  constants<>+1440(SB), Y4, Y5
-	VFMADD213PS  constants<>+1440(SB), Y10, Y11
+	VPBROADCASTQ constants<>+1440(SB), Y5
+	VPBROADCASTQ constants<>+1440(SB), Y11
 	VFMADD213PS  constants<>+1472(SB), Y4, Y5
 	VFMADD213PS  constants<>+1472(SB), Y10, Y11
 	VFMADD213PS  constants<>+1504(SB), Y4, Y5
@@ -7744,16 +10367,20 @@ loop3:
 	VFMADD213PS  constants<>+1568(SB), Y10, Y11
 	VFMADD213PS  constants<>+1600(SB), Y4, Y5
 	VFMADD213PS  constants<>+1600(SB), Y10, Y11
-	VPBROADCASTQ constants<>+1632(SB), Y6
-	VPBROADCASTQ constants<>+1632(SB), Y12
+	VFMADD213PS  constants<>+1632(SB), Y4, Y5
+	VFMADD213PS  constants<>+1632(SB), Y10, Y11
+	VFMADD213PS  constants<>+1664(SB), Y4, Y5
+	VFMADD213PS  constants<>+1664(SB), Y10, Y11
+	VPBROADCASTQ constants<>+1696(SB), Y6
+	VPBROADCASTQ constants<>+1696(SB), Y12
 	VFMADD213PS  constants<>+768(SB), Y4, Y6
 	VFMADD213PS  constants<>+768(SB), Y10, Y12
 	VPBROADCASTQ constants<>+768(SB), Y7
 	VPBROADCASTQ constants<>+768(SB), Y13
 	VSUBPS       Y6, Y7, Y7
 	VSUBPS       Y12, Y13, Y14
-	VPBROADCASTQ constants<>+1632(SB), Y13
-	VPBROADCASTQ constants<>+1632(SB), Y15
+	VPBROADCASTQ constants<>+1696(SB), Y13
+	VPBROADCASTQ constants<>+1696(SB), Y15
 	VFMADD213PS  Y7, Y4, Y13
 	VFMADD213PS  Y14, Y10, Y15
 	VMOVAPS      Y5, Y5
@@ -7764,8 +10391,8 @@ loop3:
 	VCMPPS       $+0, Y2, Y8, Y2
 	VADDPS       Y5, Y6, Y1
 	VADDPS       Y7, Y12, Y4
-	VMULPS       constants<>+1632(SB), Y1, Y1
-	VMULPS       constants<>+1632(SB), Y4, Y4
+	VMULPS       constants<>+1696(SB), Y1, Y1
+	VMULPS       constants<>+1696(SB), Y4, Y4
 	VMOVAPS      Y1, Y1
 	VMOVAPS      Y4, Y8
 	VPBROADCASTQ constants<>+32(SB), Y4
@@ -7808,31 +10435,31 @@ skip2:
 
 loop5:
 	VMOVUPS      (DX), Y0
-	VPBROADCASTQ constants<>+1312(SB), Y1
+	VPBROADCASTQ constants<>+1376(SB), Y1
 	VMAXPS       Y0, Y1, Y1
-	VPBROADCASTQ constants<>+1344(SB), Y2
+	VPBROADCASTQ constants<>+1408(SB), Y2
 	VMINPS       Y1, Y2, Y1
 	VROUNDPS     $+8, Y1, Y2
 	VSUBPS       Y2, Y1, Y3
-	VPBROADCASTQ constants<>+1376(SB), Y4
-	VFMADD213PS  constants<>+1408(SB), Y3, Y4
-	VFMADD213PS  constants<>+1440(SB), Y3, Y4
+	VPBROADCASTQ constants<>+1440(SB), Y4
 	VFMADD213PS  constants<>+1472(SB), Y3, Y4
 	VFMADD213PS  constants<>+1504(SB), Y3, Y4
 	VFMADD213PS  constants<>+1536(SB), Y3, Y4
 	VFMADD213PS  constants<>+1568(SB), Y3, Y4
 	VFMADD213PS  constants<>+1600(SB), Y3, Y4
-	VPBROADCASTQ constants<>+1632(SB), Y5
+	VFMADD213PS  constants<>+1632(SB), Y3, Y4
+	VFMADD213PS  constants<>+1664(SB), Y3, Y4
+	VPBROADCASTQ constants<>+1696(SB), Y5
 	VFMADD213PS  constants<>+768(SB), Y3, Y5
 	VPBROADCASTQ constants<>+768(SB), Y6
 	VSUBPS       Y5, Y6, Y6
-	VPBROADCASTQ constants<>+1632(SB), Y7
+	VPBROADCASTQ constants<>+1696(SB), Y7
 	VFMADD213PS  Y6, Y3, Y7
 	VMOVAPS      Y4, Y4
 	VFMADD213PS  Y7, Y3, Y4
 	VCMPPS       $+0, Y0, Y1, Y0
 	VADDPS       Y4, Y5, Y1
-	VMULPS       constants<>+1632(SB), Y1, Y1
+	VMULPS       constants<>+1696(SB), Y1, Y1
 	VMOVAPS      Y1, Y1
 	VPBROADCASTQ constants<>+32(SB), Y3
 	VFMADD213PS  Y4, Y3, Y1
@@ -7865,31 +10492,31 @@ loop7:
 	SUBQ         SI, BX
 	VMOVUPS      (BX), Y0
 	VMASKMOVPS   (DX), Y0, Y1
-	VPBROADCASTQ constants<>+1312(SB), Y2
+	VPBROADCASTQ constants<>+1376(SB), Y2
 	VMAXPS       Y1, Y2, Y2
-	VPBROADCASTQ constants<>+1344(SB), Y3
+	VPBROADCASTQ constants<>+1408(SB), Y3
 	VMINPS       Y2, Y3, Y2
 	VROUNDPS     $+8, Y2, Y3
 	VSUBPS       Y3, Y2, Y4
-	VPBROADCASTQ constants<>+1376(SB), Y5
-	VFMADD213PS  constants<>+1408(SB), Y4, Y5
-	VFMADD213PS  constants<>+1440(SB), Y4, Y5
+	VPBROADCASTQ constants<>+1440(SB), Y5
 	VFMADD213PS  constants<>+1472(SB), Y4, Y5
 	VFMADD213PS  constants<>+1504(SB), Y4, Y5
 	VFMADD213PS  constants<>+1536(SB), Y4, Y5
 	VFMADD213PS  constants<>+1568(SB), Y4, Y5
 	VFMADD213PS  constants<>+1600(SB), Y4, Y5
-	VPBROADCASTQ constants<>+1632(SB), Y6
+	VFMADD213PS  constants<>+1632(SB), Y4, Y5
+	VFMADD213PS  constants<>+1664(SB), Y4, Y5
+	VPBROADCASTQ constants<>+1696(SB), Y6
 	VFMADD213PS  constants<>+768(SB), Y4, Y6
 	VPBROADCASTQ constants<>+768(SB), Y7
 	VSUBPS       Y6, Y7, Y7
-	VPBROADCASTQ constants<>+1632(SB), Y8
+	VPBROADCASTQ constants<>+1696(SB), Y8
 	VFMADD213PS  Y7, Y4, Y8
 	VMOVAPS      Y5, Y5
 	VFMADD213PS  Y8, Y4, Y5
 	VCMPPS       $+0, Y1, Y2, Y1
 	VADDPS       Y5, Y6, Y2
-	VMULPS       constants<>+1632(SB), Y2, Y2
+	VMULPS       constants<>+1696(SB), Y2, Y2
 	VMOVAPS      Y2, Y2
 	VPBROADCASTQ constants<>+32(SB), Y4
 	VFMADD213PS  Y5, Y4, Y2
@@ -7944,24 +10571,20 @@ loop3:
 	VMOVUPS      16(DX), X1
 	VCVTPH2PS    X0, Y0
 	VCVTPH2PS    X1, Y2
-	VPBROADCASTQ constants<>+1312(SB), Y1
-	VPBROADCASTQ constants<>+1312(SB), Y3
+	VPBROADCASTQ constants<>+1376(SB), Y1
+	VPBROADCASTQ constants<>+1376(SB), Y3
 	VMAXPS       Y0, Y1, Y1
 	VMAXPS       Y2, Y3, Y4
-	VPBROADCASTQ constants<>+1344(SB), Y3
-	VPBROADCASTQ constants<>+1344(SB), Y5
+	VPBROADCASTQ constants<>+1408(SB), Y3
+	VPBROADCASTQ constants<>+1408(SB), Y5
 	VMINPS       Y1, Y3, Y1
 	VMINPS       Y4, Y5, Y8
 	VROUNDPS     $+8, Y1, Y3
 	VROUNDPS     $+8, Y8, Y9
 	VSUBPS       Y3, Y1, Y4
 	VSUBPS       Y9, Y8, Y10
-	VPBROADCASTQ constants<>+1376(SB), Y5
-	VPBROADCASTQ constants<>+1376(SB), Y11
-	VFMADD213PS  constants<>+1408(SB), Y4, Y5
-	VFMADD213PS  constants<>+1408(SB), Y10, Y11
-	VFMADD213PS  constants<>+1440(SB), Y4, Y5
-	VFMADD213PS  constants<>+1440(SB), Y10, Y11
+	VPBROADCASTQ constants<>+1440(SB), Y5
+	VPBROADCASTQ constants<>+1440(SB), Y11
 	VFMADD213PS  constants<>+1472(SB), Y4, Y5
 	VFMADD213PS  constants<>+1472(SB), Y10, Y11
 	VFMADD213PS  constants<>+1504(SB), Y4, Y5
@@ -7972,16 +10595,20 @@ loop3:
 	VFMADD213PS  constants<>+1568(SB), Y10, Y11
 	VFMADD213PS  constants<>+1600(SB), Y4, Y5
 	VFMADD213PS  constants<>+1600(SB), Y10, Y11
-	VPBROADCASTQ constants<>+1632(SB), Y6
-	VPBROADCASTQ constants<>+1632(SB), Y12
+	VFMADD213PS  constants<>+1632(SB), Y4, Y5
+	VFMADD213PS  constants<>+1632(SB), Y10, Y11
+	VFMADD213PS  constants<>+1664(SB), Y4, Y5
+	VFMADD213PS  constants<>+1664(SB), Y10, Y11
+	VPBROADCASTQ constants<>+1696(SB), Y6
+	VPBROADCASTQ constants<>+1696(SB), Y12
 	VFMADD213PS  constants<>+768(SB), Y4, Y6
 	VFMADD213PS  constants<>+768(SB), Y10, Y12
 	VPBROADCASTQ constants<>+768(SB), Y7
 	VPBROADCASTQ constants<>+768(SB), Y13
 	VSUBPS       Y6, Y7, Y7
 	VSUBPS       Y12, Y13, Y14
-	VPBROADCASTQ constants<>+1632(SB), Y13
-	VPBROADCASTQ constants<>+1632(SB), Y15
+	VPBROADCASTQ constants<>+1696(SB), Y13
+	VPBROADCASTQ constants<>+1696(SB), Y15
 	VFMADD213PS  Y7, Y4, Y13
 	VFMADD213PS  Y14, Y10, Y15
 	VMOVAPS      Y5, Y5
@@ -7992,8 +10619,8 @@ loop3:
 	VCMPPS       $+0, Y2, Y8, Y2
 	VADDPS       Y5, Y6, Y1
 	VADDPS       Y7, Y12, Y4
-	VMULPS       constants<>+1632(SB), Y1, Y1
-	VMULPS       constants<>+1632(SB), Y4, Y4
+	VMULPS       constants<>+1696(SB), Y1, Y1
+	VMULPS       constants<>+1696(SB), Y4, Y4
 	VMOVAPS      Y1, Y1
 	VMOVAPS      Y4, Y8
 	VPBROADCASTQ constants<>+32(SB), Y4
@@ -8039,31 +10666,31 @@ skip2:
 loop5:
 	VMOVUPS      (DX), X0
 	VCVTPH2PS    X0, Y0
-	VPBROADCASTQ constants<>+1312(SB), Y1
+	VPBROADCASTQ constants<>+1376(SB), Y1
 	VMAXPS       Y0, Y1, Y1
-	VPBROADCASTQ constants<>+1344(SB), Y2
+	VPBROADCASTQ constants<>+1408(SB), Y2
 	VMINPS       Y1, Y2, Y1
 	VROUNDPS     $+8, Y1, Y2
 	VSUBPS       Y2, Y1, Y3
-	VPBROADCASTQ constants<>+1376(SB), Y4
-	VFMADD213PS  constants<>+1408(SB), Y3, Y4
-	VFMADD213PS  constants<>+1440(SB), Y3, Y4
+	VPBROADCASTQ constants<>+1440(SB), Y4
 	VFMADD213PS  constants<>+1472(SB), Y3, Y4
 	VFMADD213PS  constants<>+1504(SB), Y3, Y4
 	VFMADD213PS  constants<>+1536(SB), Y3, Y4
 	VFMADD213PS  constants<>+1568(SB), Y3, Y4
 	VFMADD213PS  constants<>+1600(SB), Y3, Y4
-	VPBROADCASTQ constants<>+1632(SB), Y5
+	VFMADD213PS  constants<>+1632(SB), Y3, Y4
+	VFMADD213PS  constants<>+1664(SB), Y3, Y4
+	VPBROADCASTQ constants<>+1696(SB), Y5
 	VFMADD213PS  constants<>+768(SB), Y3, Y5
 	VPBROADCASTQ constants<>+768(SB), Y6
 	VSUBPS       Y5, Y6, Y6
-	VPBROADCASTQ constants<>+1632(SB), Y7
+	VPBROADCASTQ constants<>+1696(SB), Y7
 	VFMADD213PS  Y6, Y3, Y7
 	VMOVAPS      Y4, Y4
 	VFMADD213PS  Y7, Y3, Y4
 	VCMPPS       $+0, Y0, Y1, Y0
 	VADDPS       Y4, Y5, Y1
-	VMULPS       constants<>+1632(SB), Y1, Y1
+	VMULPS       constants<>+1696(SB), Y1, Y1
 	VMOVAPS      Y1, Y1
 	VPBROADCASTQ constants<>+32(SB), Y3
 	VFMADD213PS  Y4, Y3, Y1
@@ -8107,31 +10734,31 @@ loop8:
 	JNE          loop8
 	VMOVUPS      (BX), X0
 	VCVTPH2PS    X0, Y0
-	VPBROADCASTQ constants<>+1312(SB), Y1
+	VPBROADCASTQ constants<>+1376(SB), Y1
 	VMAXPS       Y0, Y1, Y1
-	VPBROADCASTQ constants<>+1344(SB), Y2
+	VPBROADCASTQ constants<>+1408(SB), Y2
 	VMINPS       Y1, Y2, Y1
 	VROUNDPS     $+8, Y1, Y2
 	VSUBPS       Y2, Y1, Y3
-	VPBROADCASTQ constants<>+1376(SB), Y4
-	VFMADD213PS  constants<>+1408(SB), Y3, Y4
-	VFMADD213PS  constants<>+1440(SB), Y3, Y4
+	VPBROADCASTQ constants<>+1440(SB), Y4
 	VFMADD213PS  constants<>+1472(SB), Y3, Y4
 	VFMADD213PS  constants<>+1504(SB), Y3, Y4
 	VFMADD213PS  constants<>+1536(SB), Y3, Y4
 	VFMADD213PS  constants<>+1568(SB), Y3, Y4
 	VFMADD213PS  constants<>+1600(SB), Y3, Y4
-	VPBROADCASTQ constants<>+1632(SB), Y5
+	VFMADD213PS  constants<>+1632(SB), Y3, Y4
+	VFMADD213PS  constants<>+1664(SB), Y3, Y4
+	VPBROADCASTQ constants<>+1696(SB), Y5
 	VFMADD213PS  constants<>+768(SB), Y3, Y5
 	VPBROADCASTQ constants<>+768(SB), Y6
 	VSUBPS       Y5, Y6, Y6
-	VPBROADCASTQ constants<>+1632(SB), Y7
+	VPBROADCASTQ constants<>+1696(SB), Y7
 	VFMADD213PS  Y6, Y3, Y7
 	VMOVAPS      Y4, Y4
 	VFMADD213PS  Y7, Y3, Y4
 	VCMPPS       $+0, Y0, Y1, Y0
 	VADDPS       Y4, Y5, Y1
-	VMULPS       constants<>+1632(SB), Y1, Y1
+	VMULPS       constants<>+1696(SB), Y1, Y1
 	VMOVAPS      Y1, Y1
 	VPBROADCASTQ constants<>+32(SB), Y3
 	VFMADD213PS  Y4, Y3, Y1
@@ -8203,24 +10830,20 @@ loop3:
 	VPMOVSXWD    X1, Y1
 	VPSLLD       $+16, Y0, Y0
 	VPSLLD       $+16, Y1, Y2
-	VPBROADCASTQ constants<>+1312(SB), Y1
-	VPBROADCASTQ constants<>+1312(SB), Y3
+	VPBROADCASTQ constants<>+1376(SB), Y1
+	VPBROADCASTQ constants<>+1376(SB), Y3
 	VMAXPS       Y0, Y1, Y1
 	VMAXPS       Y2, Y3, Y4
-	VPBROADCASTQ constants<>+1344(SB), Y3
-	VPBROADCASTQ constants<>+1344(SB), Y5
+	VPBROADCASTQ constants<>+1408(SB), Y3
+	VPBROADCASTQ constants<>+1408(SB), Y5
 	VMINPS       Y1, Y3, Y1
 	VMINPS       Y4, Y5, Y8
 	VROUNDPS     $+8, Y1, Y3
 	VROUNDPS     $+8, Y8, Y9
 	VSUBPS       Y3, Y1, Y4
 	VSUBPS       Y9, Y8, Y10
-	VPBROADCASTQ constants<>+1376(SB), Y5
-	VPBROADCASTQ constants<>+1376(SB), Y11
-	VFMADD213PS  constants<>+1408(SB), Y4, Y5
-	VFMADD213PS  constants<>+1408(SB), Y10, Y11
-	VFMADD213PS  constants<>+1440(SB), Y4, Y5
-	VFMADD213PS  constants<>+1440(SB), Y10, Y11
+	VPBROADCASTQ constants<>+1440(SB), Y5
+	VPBROADCASTQ constants<>+1440(SB), Y11
 	VFMADD213PS  constants<>+1472(SB), Y4, Y5
 	VFMADD213PS  constants<>+1472(SB), Y10, Y11
 	VFMADD213PS  constants<>+1504(SB), Y4, Y5
@@ -8231,16 +10854,20 @@ loop3:
 	VFMADD213PS  constants<>+1568(SB), Y10, Y11
 	VFMADD213PS  constants<>+1600(SB), Y4, Y5
 	VFMADD213PS  constants<>+1600(SB), Y10, Y11
-	VPBROADCASTQ constants<>+1632(SB), Y6
-	VPBROADCASTQ constants<>+1632(SB), Y12
+	VFMADD213PS  constants<>+1632(SB), Y4, Y5
+	VFMADD213PS  constants<>+1632(SB), Y10, Y11
+	VFMADD213PS  constants<>+1664(SB), Y4, Y5
+	VFMADD213PS  constants<>+1664(SB), Y10, Y11
+	VPBROADCASTQ constants<>+1696(SB), Y6
+	VPBROADCASTQ constants<>+1696(SB), Y12
 	VFMADD213PS  constants<>+768(SB), Y4, Y6
 	VFMADD213PS  constants<>+768(SB), Y10, Y12
 	VPBROADCASTQ constants<>+768(SB), Y7
 	VPBROADCASTQ constants<>+768(SB), Y13
 	VSUBPS       Y6, Y7, Y7
 	VSUBPS       Y12, Y13, Y14
-	VPBROADCASTQ constants<>+1632(SB), Y13
-	VPBROADCASTQ constants<>+1632(SB), Y15
+	VPBROADCASTQ constants<>+1696(SB), Y13
+	VPBROADCASTQ constants<>+1696(SB), Y15
 	VFMADD213PS  Y7, Y4, Y13
 	VFMADD213PS  Y14, Y10, Y15
 	VMOVAPS      Y5, Y5
@@ -8251,8 +10878,8 @@ loop3:
 	VCMPPS       $+0, Y2, Y8, Y2
 	VADDPS       Y5, Y6, Y1
 	VADDPS       Y7, Y12, Y4
-	VMULPS       constants<>+1632(SB), Y1, Y1
-	VMULPS       constants<>+1632(SB), Y4, Y4
+	VMULPS       constants<>+1696(SB), Y1, Y1
+	VMULPS       constants<>+1696(SB), Y4, Y4
 	VMOVAPS      Y1, Y1
 	VMOVAPS      Y4, Y8
 	VPBROADCASTQ constants<>+32(SB), Y4
@@ -8317,31 +10944,31 @@ loop5:
 	VMOVUPS      (DX), X0
 	VPMOVSXWD    X0, Y0
 	VPSLLD       $+16, Y0, Y0
-	VPBROADCASTQ constants<>+1312(SB), Y1
+	VPBROADCASTQ constants<>+1376(SB), Y1
 	VMAXPS       Y0, Y1, Y1
-	VPBROADCASTQ constants<>+1344(SB), Y2
+	VPBROADCASTQ constants<>+1408(SB), Y2
 	VMINPS       Y1, Y2, Y1
 	VROUNDPS     $+8, Y1, Y2
 	VSUBPS       Y2, Y1, Y3
-	VPBROADCASTQ constants<>+1376(SB), Y4
-	VFMADD213PS  constants<>+1408(SB), Y3, Y4
-	VFMADD213PS  constants<>+1440(SB), Y3, Y4
+	VPBROADCASTQ constants<>+1440(SB), Y4
 	VFMADD213PS  constants<>+1472(SB), Y3, Y4
 	VFMADD213PS  constants<>+1504(SB), Y3, Y4
 	VFMADD213PS  constants<>+1536(SB), Y3, Y4
 	VFMADD213PS  constants<>+1568(SB), Y3, Y4
 	VFMADD213PS  constants<>+1600(SB), Y3, Y4
-	VPBROADCASTQ constants<>+1632(SB), Y5
+	VFMADD213PS  constants<>+1632(SB), Y3, Y4
+	VFMADD213PS  constants<>+1664(SB), Y3, Y4
+	VPBROADCASTQ constants<>+1696(SB), Y5
 	VFMADD213PS  constants<>+768(SB), Y3, Y5
 	VPBROADCASTQ constants<>+768(SB), Y6
 	VSUBPS       Y5, Y6, Y6
-	VPBROADCASTQ constants<>+1632(SB), Y7
+	VPBROADCASTQ constants<>+1696(SB), Y7
 	VFMADD213PS  Y6, Y3, Y7
 	VMOVAPS      Y4, Y4
 	VFMADD213PS  Y7, Y3, Y4
 	VCMPPS       $+0, Y0, Y1, Y0
 	VADDPS       Y4, Y5, Y1
-	VMULPS       constants<>+1632(SB), Y1, Y1
+	VMULPS       constants<>+1696(SB), Y1, Y1
 	VMOVAPS      Y1, Y1
 	VPBROADCASTQ constants<>+32(SB), Y3
 	VFMADD213PS  Y4, Y3, Y1
@@ -8395,31 +11022,31 @@ loop8:
 	VMOVUPS      (BX), X0
 	VPMOVSXWD    X0, Y0
 	VPSLLD       $+16, Y0, Y0
-	VPBROADCASTQ constants<>+1312(SB), Y1
+	VPBROADCASTQ constants<>+1376(SB), Y1
 	VMAXPS       Y0, Y1, Y1
-	VPBROADCASTQ constants<>+1344(SB), Y2
+	VPBROADCASTQ constants<>+1408(SB), Y2
 	VMINPS       Y1, Y2, Y1
 	VROUNDPS     $+8, Y1, Y2
 	VSUBPS       Y2, Y1, Y3
-	VPBROADCASTQ constants<>+1376(SB), Y4
-	VFMADD213PS  constants<>+1408(SB), Y3, Y4
-	VFMADD213PS  constants<>+1440(SB), Y3, Y4
+	VPBROADCASTQ constants<>+1440(SB), Y4
 	VFMADD213PS  constants<>+1472(SB), Y3, Y4
 	VFMADD213PS  constants<>+1504(SB), Y3, Y4
 	VFMADD213PS  constants<>+1536(SB), Y3, Y4
 	VFMADD213PS  constants<>+1568(SB), Y3, Y4
 	VFMADD213PS  constants<>+1600(SB), Y3, Y4
-	VPBROADCASTQ constants<>+1632(SB), Y5
+	VFMADD213PS  constants<>+1632(SB), Y3, Y4
+	VFMADD213PS  constants<>+1664(SB), Y3, Y4
+	VPBROADCASTQ constants<>+1696(SB), Y5
 	VFMADD213PS  constants<>+768(SB), Y3, Y5
 	VPBROADCASTQ constants<>+768(SB), Y6
 	VSUBPS       Y5, Y6, Y6
-	VPBROADCASTQ constants<>+1632(SB), Y7
+	VPBROADCASTQ constants<>+1696(SB), Y7
 	VFMADD213PS  Y6, Y3, Y7
 	VMOVAPS      Y4, Y4
 	VFMADD213PS  Y7, Y3, Y4
 	VCMPPS       $+0, Y0, Y1, Y0
 	VADDPS       Y4, Y5, Y1
-	VMULPS       constants<>+1632(SB), Y1, Y1
+	VMULPS       constants<>+1696(SB), Y1, Y1
 	VMOVAPS      Y1, Y1
 	VPBROADCASTQ constants<>+32(SB), Y3
 	VFMADD213PS  Y4, Y3, Y1
@@ -11219,8 +13846,8 @@ skip6:
 // func inRangeInt64AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·inRangeInt64AVX2(SB), NOSPLIT, $160-72
 	VPBROADCASTQ constants<>+32(SB), Y1
-	VPBROADCASTQ constants<>+1664(SB), Y2
-	VPBROADCASTQ constants<>+1728(SB), Y3
+	VPBROADCASTQ constants<>+1728(SB), Y2
+	VPBROADCASTQ constants<>+1792(SB), Y3
 	MOVQ         dst+0(FP), AX
 	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
@@ -11255,8 +13882,8 @@ loop3:
 	VPCMPGTQ     Y6, Y0, Y6
 	VPAND        Y4, Y5, Y4
 	VPAND        Y6, Y7, Y5
-	VPSHUFB      constants<>+1696(SB), Y4, Y4
-	VPSHUFB      constants<>+1696(SB), Y5, Y6
+	VPSHUFB      constants<>+1760(SB), Y4, Y4
+	VPSHUFB      constants<>+1760(SB), Y5, Y6
 	VEXTRACTI128 $+1, Y4, X5
 	VEXTRACTI128 $+1, Y6, X7
 	VPUNPCKLWD   X5, X4, X4
@@ -11281,7 +13908,7 @@ loop5:
 	VPXOR        Y2, Y5, Y5
 	VPCMPGTQ     Y4, Y0, Y4
 	VPAND        Y4, Y5, Y4
-	VPSHUFB      constants<>+1696(SB), Y4, Y4
+	VPSHUFB      constants<>+1760(SB), Y4, Y4
 	VEXTRACTI128 $+1, Y4, X5
 	VPUNPCKLWD   X5, X4, X4
 	VPAND        X3, X4, X4
@@ -11307,7 +13934,7 @@ loop7:
 	VPXOR        Y2, Y5, Y5
 	VPCMPGTQ     Y4, Y0, Y4
 	VPAND        Y4, Y5, Y4
-	VPSHUFB      constants<>+1696(SB), Y4, Y4
+	VPSHUFB      constants<>+1760(SB), Y4, Y4
 	VEXTRACTI128 $+1, Y4, X5
 	VPUNPCKLWD   X5, X4, X4
 	VPAND        X3, X4, X4
@@ -11502,60 +14129,68 @@ DATA constants<>+1280(SB)/8, $0x8000000080000000
 DATA constants<>+1288(SB)/8, $0x8000000080000000
 DATA constants<>+1296(SB)/8, $0x8000000080000000
 DATA constants<>+1304(SB)/8, $0x8000000080000000
-DATA constants<>+1312(SB)/8, $0xc3480000c3480000
-DATA constants<>+1320(SB)/8, $0xc3480000c3480000
-DATA constants<>+1328(SB)/8, $0xc3480000c3480000
-DATA constants<>+1336(SB)/8, $0xc3480000c3480000
-DATA constants<>+1344(SB)/8, $0x4348000043480000
-DATA constants<>+1352(SB)/8, $0x4348000043480000
-DATA constants<>+1360(SB)/8, $0x4348000043480000
-DATA constants<>+1368(SB)/8, $0x4348000043480000
-DATA constants<>+1376(SB)/8, $0x35b1601135b16011
-DATA constants<>+1384(SB)/8, $0x35b1601135b16011
-DATA constants<>+1392(SB)/8, $0x35b1601135b16011
-DATA constants<>+1400(SB)/8, $0x35b1601135b16011
-DATA constants<>+1408(SB)/8, $0x377fe5fe377fe5fe
-DATA constants<>+1416(SB)/8, $0x377fe5fe377fe5fe
-DATA constants<>+1424(SB)/8, $0x377fe5fe377fe5fe
-DATA constants<>+1432(SB)/8, $0x377fe5fe377fe5fe
-DATA constants<>+1440(SB)/8, $0x3921848939218489
-DATA constants<>+1448(SB)/8, $0x3921848939218489
-DATA constants<>+1456(SB)/8, $0x3921848939218489
-DATA constants<>+1464(SB)/8, $0x3921848939218489
-DATA constants<>+1472(SB)/8, $0x3aaec3ff3aaec3ff
-DATA constants<>+1480(SB)/8, $0x3aaec3ff3aaec3ff
-DATA constants<>+1488(SB)/8, $0x3aaec3ff3aaec3ff
-DATA constants<>+1496(SB)/8, $0x3aaec3ff3aaec3ff
-DATA constants<>+1504(SB)/8, $0x3c1d955b3c1d955b
-DATA constants<>+1512(SB)/8, $0x3c1d955b3c1d955b
-DATA constants<>+1520(SB)/8, $0x3c1d955b3c1d955b
-DATA constants<>+1528(SB)/8, $0x3c1d955b3c1d955b
-DATA constants<>+1536(SB)/8, $0x3d6358473d635847
-DATA constants<>+1544(SB)/8, $0x3d6358473d635847
-DATA constants<>+1552(SB)/8, $0x3d6358473d635847
-DATA constants<>+1560(SB)/8, $0x3d6358473d635847
-DATA constants<>+1568(SB)/8, $0x3e75fdf03e75fdf0
-DATA constants<>+1576(SB)/8, $0x3e75fdf03e75fdf0
-DATA constants<>+1584(SB)/8, $0x3e75fdf03e75fdf0
-DATA constants<>+1592(SB)/8, $0x3e75fdf03e75fdf0
-DATA constants<>+1600(SB)/8, $0xb102e308b102e308
-DATA constants<>+1608(SB)/8, $0xb102e308b102e308
-DATA constants<>+1616(SB)/8, $0xb102e308b102e308
-DATA constants<>+1624(SB)/8, $0xb102e308b102e308
-DATA constants<>+1632(SB)/8, $0x3f3172183f317218
-DATA constants<>+1640(SB)/8, $0x3f3172183f317218
-DATA constants<>+1648(SB)/8, $0x3f3172183f317218
-DATA constants<>+1656(SB)/8, $0x3f3172183f317218
-DATA constants<>+1664(SB)/8, $0xffffffffffffffff
-DATA constants<>+1672(SB)/8, $0xffffffffffffffff
-DATA constants<>+1680(SB)/8, $0xffffffffffffffff
-DATA constants<>+1688(SB)/8, $0xffffffffffffffff
-DATA constants<>+1696(SB)/8, $0x0800080008000800
-DATA constants<>+1704(SB)/8, $0x0800080008000800
-DATA constants<>+1712(SB)/8, $0x0800080008000800
-DATA constants<>+1720(SB)/8, $0x0800080008000800
-DATA constants<>+1728(SB)/8, $0x0101010101010101
-DATA constants<>+1736(SB)/8, $0x0101010101010101
-DATA constants<>+1744(SB)/8, $0x0101010101010101
-DATA constants<>+1752(SB)/8, $0x0101010101010101
-GLOBL constants<>(SB), RODATA|NOPTR, $1760
+DATA constants<>+1312(SB)/8, $0xff800000ff800000
+DATA constants<>+1320(SB)/8, $0xff800000ff800000
+DATA constants<>+1328(SB)/8, $0xff800000ff800000
+DATA constants<>+1336(SB)/8, $0xff800000ff800000
+DATA constants<>+1344(SB)/8, $0x7f8000007f800000
+DATA constants<>+1352(SB)/8, $0x7f8000007f800000
+DATA constants<>+1360(SB)/8, $0x7f8000007f800000
+DATA constants<>+1368(SB)/8, $0x7f8000007f800000
+DATA constants<>+1376(SB)/8, $0xc3480000c3480000
+DATA constants<>+1384(SB)/8, $0xc3480000c3480000
+DATA constants<>+1392(SB)/8, $0xc3480000c3480000
+DATA constants<>+1400(SB)/8, $0xc3480000c3480000
+DATA constants<>+1408(SB)/8, $0x4348000043480000
+DATA constants<>+1416(SB)/8, $0x4348000043480000
+DATA constants<>+1424(SB)/8, $0x4348000043480000
+DATA constants<>+1432(SB)/8, $0x4348000043480000
+DATA constants<>+1440(SB)/8, $0x35b1601135b16011
+DATA constants<>+1448(SB)/8, $0x35b1601135b16011
+DATA constants<>+1456(SB)/8, $0x35b1601135b16011
+DATA constants<>+1464(SB)/8, $0x35b1601135b16011
+DATA constants<>+1472(SB)/8, $0x377fe5fe377fe5fe
+DATA constants<>+1480(SB)/8, $0x377fe5fe377fe5fe
+DATA constants<>+1488(SB)/8, $0x377fe5fe377fe5fe
+DATA constants<>+1496(SB)/8, $0x377fe5fe377fe5fe
+DATA constants<>+1504(SB)/8, $0x3921848939218489
+DATA constants<>+1512(SB)/8, $0x3921848939218489
+DATA constants<>+1520(SB)/8, $0x3921848939218489
+DATA constants<>+1528(SB)/8, $0x3921848939218489
+DATA constants<>+1536(SB)/8, $0x3aaec3ff3aaec3ff
+DATA constants<>+1544(SB)/8, $0x3aaec3ff3aaec3ff
+DATA constants<>+1552(SB)/8, $0x3aaec3ff3aaec3ff
+DATA constants<>+1560(SB)/8, $0x3aaec3ff3aaec3ff
+DATA constants<>+1568(SB)/8, $0x3c1d955b3c1d955b
+DATA constants<>+1576(SB)/8, $0x3c1d955b3c1d955b
+DATA constants<>+1584(SB)/8, $0x3c1d955b3c1d955b
+DATA constants<>+1592(SB)/8, $0x3c1d955b3c1d955b
+DATA constants<>+1600(SB)/8, $0x3d6358473d635847
+DATA constants<>+1608(SB)/8, $0x3d6358473d635847
+DATA constants<>+1616(SB)/8, $0x3d6358473d635847
+DATA constants<>+1624(SB)/8, $0x3d6358473d635847
+DATA constants<>+1632(SB)/8, $0x3e75fdf03e75fdf0
+DATA constants<>+1640(SB)/8, $0x3e75fdf03e75fdf0
+DATA constants<>+1648(SB)/8, $0x3e75fdf03e75fdf0
+DATA constants<>+1656(SB)/8, $0x3e75fdf03e75fdf0
+DATA constants<>+1664(SB)/8, $0xb102e308b102e308
+DATA constants<>+1672(SB)/8, $0xb102e308b102e308
+DATA constants<>+1680(SB)/8, $0xb102e308b102e308
+DATA constants<>+1688(SB)/8, $0xb102e308b102e308
+DATA constants<>+1696(SB)/8, $0x3f3172183f317218
+DATA constants<>+1704(SB)/8, $0x3f3172183f317218
+DATA constants<>+1712(SB)/8, $0x3f3172183f317218
+DATA constants<>+1720(SB)/8, $0x3f3172183f317218
+DATA constants<>+1728(SB)/8, $0xffffffffffffffff
+DATA constants<>+1736(SB)/8, $0xffffffffffffffff
+DATA constants<>+1744(SB)/8, $0xffffffffffffffff
+DATA constants<>+1752(SB)/8, $0xffffffffffffffff
+DATA constants<>+1760(SB)/8, $0x0800080008000800
+DATA constants<>+1768(SB)/8, $0x0800080008000800
+DATA constants<>+1776(SB)/8, $0x0800080008000800
+DATA constants<>+1784(SB)/8, $0x0800080008000800
+DATA constants<>+1792(SB)/8, $0x0101010101010101
+DATA constants<>+1800(SB)/8, $0x0101010101010101
+DATA constants<>+1808(SB)/8, $0x0101010101010101
+DATA constants<>+1816(SB)/8, $0x0101010101010101
+GLOBL constants<>(SB), RODATA|NOPTR, $1824

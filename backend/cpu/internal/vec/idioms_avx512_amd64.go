@@ -53,6 +53,24 @@ func init() {
 	t.idioms[idiomKey{"lerp", tensor.Float32}] = lerpFloat32AVX512
 	t.idioms[idiomKey{"lerp", tensor.Float16}] = lerpFloat16AVX512
 	t.idioms[idiomKey{"lerp", tensor.BFloat16}] = lerpBFloat16AVX512
+	t.idioms[idiomKey{"softShrink", tensor.Float32}] = softShrinkFloat32AVX512
+	t.idioms[idiomKey{"softShrink", tensor.Float16}] = softShrinkFloat16AVX512
+	t.idioms[idiomKey{"softShrink", tensor.BFloat16}] = softShrinkBFloat16AVX512
+	t.idioms[idiomKey{"fraction", tensor.Float32}] = fractionFloat32AVX512
+	t.idioms[idiomKey{"fraction", tensor.Float16}] = fractionFloat16AVX512
+	t.idioms[idiomKey{"fraction", tensor.BFloat16}] = fractionBFloat16AVX512
+	t.idioms[idiomKey{"addProduct", tensor.Float32}] = addProductFloat32AVX512
+	t.idioms[idiomKey{"addProduct", tensor.Float16}] = addProductFloat16AVX512
+	t.idioms[idiomKey{"addProduct", tensor.BFloat16}] = addProductBFloat16AVX512
+	t.idioms[idiomKey{"addQuotient", tensor.Float32}] = addQuotientFloat32AVX512
+	t.idioms[idiomKey{"addQuotient", tensor.Float16}] = addQuotientFloat16AVX512
+	t.idioms[idiomKey{"addQuotient", tensor.BFloat16}] = addQuotientBFloat16AVX512
+	t.idioms[idiomKey{"finite", tensor.Float32}] = finiteFloat32AVX512
+	t.idioms[idiomKey{"finite", tensor.Float16}] = finiteFloat16AVX512
+	t.idioms[idiomKey{"finite", tensor.BFloat16}] = finiteBFloat16AVX512
+	t.idioms[idiomKey{"unlessNaN", tensor.Float32}] = unlessNaNFloat32AVX512
+	t.idioms[idiomKey{"unlessNaN", tensor.Float16}] = unlessNaNFloat16AVX512
+	t.idioms[idiomKey{"unlessNaN", tensor.BFloat16}] = unlessNaNBFloat16AVX512
 	t.idioms[idiomKey{"snapped", tensor.Float32}] = snappedFloat32AVX512
 	t.idioms[idiomKey{"snapped", tensor.Float16}] = snappedFloat16AVX512
 	t.idioms[idiomKey{"snapped", tensor.BFloat16}] = snappedBFloat16AVX512
@@ -206,6 +224,60 @@ func lerpFloat16AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c
 
 //go:noescape
 func lerpBFloat16AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+
+//go:noescape
+func softShrinkFloat32AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+
+//go:noescape
+func softShrinkFloat16AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+
+//go:noescape
+func softShrinkBFloat16AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+
+//go:noescape
+func fractionFloat32AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+
+//go:noescape
+func fractionFloat16AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+
+//go:noescape
+func fractionBFloat16AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+
+//go:noescape
+func addProductFloat32AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+
+//go:noescape
+func addProductFloat16AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+
+//go:noescape
+func addProductBFloat16AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+
+//go:noescape
+func addQuotientFloat32AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+
+//go:noescape
+func addQuotientFloat16AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+
+//go:noescape
+func addQuotientBFloat16AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+
+//go:noescape
+func finiteFloat32AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+
+//go:noescape
+func finiteFloat16AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+
+//go:noescape
+func finiteBFloat16AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+
+//go:noescape
+func unlessNaNFloat32AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+
+//go:noescape
+func unlessNaNFloat16AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+
+//go:noescape
+func unlessNaNBFloat16AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 
 //go:noescape
 func snappedFloat32AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)

@@ -5393,6 +5393,1753 @@ skip6:
 	VZEROUPPER
 	RET
 
+// func softShrinkFloat32AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·softShrinkFloat32AVX512(SB), NOSPLIT, $192-72
+	VPBROADCASTQ constants<>+192(SB), Z1
+	VPBROADCASTQ constants<>+32(SB), Z2
+	VPBROADCASTQ constants<>+1152(SB), Z3
+	MOVQ         dst+0(FP), AX
+	MOVQ         uniform+56(FP), CX
+	MOVQ         a+8(FP), DX
+	MOVQ         $+128, BX
+	ANDQ         $+1, CX
+	CMPQ         CX, $+0
+	JEQ          skip1
+	VPBROADCASTD (DX), Z0
+	LEAQ         63(SP), CX
+	ANDQ         $-64, CX
+	MOVQ         CX, DX
+	VMOVUPS      Z0, (DX)
+	VMOVUPS      Z0, 64(DX)
+	MOVQ         $+0, BX
+
+skip1:
+	MOVQ         b+16(FP), CX
+	VPBROADCASTD (CX), Z0
+	MOVQ         n+48(FP), CX
+	MOVQ         AX, AX
+	CMPQ         CX, $+32
+	JLT          skip2
+
+loop3:
+	VMOVUPS (DX), Z4
+	VMOVUPS 64(DX), Z6
+	VPANDQ  Z1, Z4, Z5
+	VPANDQ  Z1, Z6, Z7
+	VSUBPS  Z0, Z5, Z5
+	VSUBPS  Z0, Z7, Z7
+	VMAXPS  Z5, Z2, Z5
+	VMAXPS  Z7, Z2, Z7
+	VPANDQ  Z1, Z5, Z5
+	VPANDQ  Z1, Z7, Z7
+	VPANDQ  Z3, Z4, Z4
+	VPANDQ  Z3, Z6, Z6
+	VPORQ   Z4, Z5, Z4
+	VPORQ   Z6, Z7, Z5
+	VMOVUPS Z4, (AX)
+	VMOVUPS Z5, 64(AX)
+	ADDQ    $+128, AX
+	ADDQ    BX, DX
+	SUBQ    $+32, CX
+	CMPQ    CX, $+32
+	JGE     loop3
+
+skip2:
+	CMPQ CX, $+1
+	JLT  skip4
+
+loop5:
+	MOVQ        $-1, BX
+	BZHIQ       CX, BX, BX
+	KMOVQ       BX, K1
+	VMOVDQU32.Z (DX), K1, Z4
+	VPANDQ      Z1, Z4, Z5
+	VSUBPS      Z0, Z5, Z5
+	VMAXPS      Z5, Z2, Z5
+	VPANDQ      Z1, Z5, Z5
+	VPANDQ      Z3, Z4, Z4
+	VPORQ       Z4, Z5, Z4
+	VMOVDQU32   Z4, K1, (AX)
+	ADDQ        $+64, AX
+	ADDQ        $+64, DX
+	SUBQ        $+16, CX
+	CMPQ        CX, $+1
+	JGE         loop5
+
+skip4:
+	MOVQ $+0, CX
+	MOVQ CX, left+64(FP)
+	VZEROUPPER
+	RET
+
+// func softShrinkFloat16AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·softShrinkFloat16AVX512(SB), NOSPLIT, $128-72
+	VPBROADCASTQ constants<>+192(SB), Z1
+	VPBROADCASTQ constants<>+32(SB), Z2
+	VPBROADCASTQ constants<>+1152(SB), Z3
+	MOVQ         dst+0(FP), AX
+	MOVQ         uniform+56(FP), CX
+	MOVQ         a+8(FP), DX
+	MOVQ         $+64, BX
+	ANDQ         $+1, CX
+	CMPQ         CX, $+0
+	JEQ          skip1
+	VPBROADCASTW (DX), Z0
+	LEAQ         63(SP), CX
+	ANDQ         $-64, CX
+	MOVQ         CX, DX
+	VMOVUPS      Z0, (DX)
+	MOVQ         $+0, BX
+
+skip1:
+	MOVQ         b+16(FP), CX
+	VPBROADCASTD (CX), Z0
+	MOVQ         n+48(FP), CX
+	MOVQ         AX, AX
+	CMPQ         CX, $+32
+	JLT          skip2
+
+loop3:
+	VMOVUPS   (DX), Y4
+	VMOVUPS   32(DX), Y5
+	VCVTPH2PS Y4, Z4
+	VCVTPH2PS Y5, Z6
+	VPANDQ    Z1, Z4, Z5
+	VPANDQ    Z1, Z6, Z7
+	VSUBPS    Z0, Z5, Z5
+	VSUBPS    Z0, Z7, Z7
+	VMAXPS    Z5, Z2, Z5
+	VMAXPS    Z7, Z2, Z7
+	VPANDQ    Z1, Z5, Z5
+	VPANDQ    Z1, Z7, Z7
+	VPANDQ    Z3, Z4, Z4
+	VPANDQ    Z3, Z6, Z6
+	VPORQ     Z4, Z5, Z4
+	VPORQ     Z6, Z7, Z5
+	VCVTPS2PH $+0, Z4, Y4
+	VCVTPS2PH $+0, Z5, Y5
+	VMOVUPS   Y4, (AX)
+	VMOVUPS   Y5, 32(AX)
+	ADDQ      $+64, AX
+	ADDQ      BX, DX
+	SUBQ      $+32, CX
+	CMPQ      CX, $+32
+	JGE       loop3
+
+skip2:
+	CMPQ CX, $+1
+	JLT  skip4
+
+loop5:
+	MOVQ        $-1, BX
+	BZHIQ       CX, BX, BX
+	KMOVQ       BX, K1
+	VMOVDQU16.Z (DX), K1, Y4
+	VCVTPH2PS   Y4, Z4
+	VPANDQ      Z1, Z4, Z5
+	VSUBPS      Z0, Z5, Z5
+	VMAXPS      Z5, Z2, Z5
+	VPANDQ      Z1, Z5, Z5
+	VPANDQ      Z3, Z4, Z4
+	VPORQ       Z4, Z5, Z4
+	VCVTPS2PH   $+0, Z4, Y4
+	VMOVDQU16   Y4, K1, (AX)
+	ADDQ        $+32, AX
+	ADDQ        $+32, DX
+	SUBQ        $+16, CX
+	CMPQ        CX, $+1
+	JGE         loop5
+
+skip4:
+	MOVQ $+0, CX
+	MOVQ CX, left+64(FP)
+	VZEROUPPER
+	RET
+
+// func softShrinkBFloat16AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·softShrinkBFloat16AVX512(SB), NOSPLIT, $128-72
+	VPBROADCASTQ constants<>+192(SB), Z1
+	VPBROADCASTQ constants<>+32(SB), Z2
+	VPBROADCASTQ constants<>+1152(SB), Z3
+	VPBROADCASTQ constants<>+96(SB), Z4
+	VPBROADCASTQ constants<>+128(SB), Z5
+	VPBROADCASTQ constants<>+160(SB), Z6
+	MOVQ         dst+0(FP), AX
+	MOVQ         uniform+56(FP), CX
+	MOVQ         a+8(FP), DX
+	MOVQ         $+64, BX
+	ANDQ         $+1, CX
+	CMPQ         CX, $+0
+	JEQ          skip1
+	VPBROADCASTW (DX), Z0
+	LEAQ         63(SP), CX
+	ANDQ         $-64, CX
+	MOVQ         CX, DX
+	VMOVUPS      Z0, (DX)
+	MOVQ         $+0, BX
+
+skip1:
+	MOVQ         b+16(FP), CX
+	VPBROADCASTD (CX), Z0
+	MOVQ         n+48(FP), CX
+	MOVQ         AX, AX
+	CMPQ         CX, $+32
+	JLT          skip2
+
+loop3:
+	VMOVUPS   (DX), Y7
+	VMOVUPS   32(DX), Y8
+	VPMOVSXWD Y7, Z7
+	VPMOVSXWD Y8, Z8
+	VPSLLD    $+16, Z7, Z7
+	VPSLLD    $+16, Z8, Z9
+	VPANDQ    Z1, Z7, Z8
+	VPANDQ    Z1, Z9, Z10
+	VSUBPS    Z0, Z8, Z8
+	VSUBPS    Z0, Z10, Z10
+	VMAXPS    Z8, Z2, Z8
+	VMAXPS    Z10, Z2, Z10
+	VPANDQ    Z1, Z8, Z8
+	VPANDQ    Z1, Z10, Z10
+	VPANDQ    Z3, Z7, Z7
+	VPANDQ    Z3, Z9, Z9
+	VPORQ     Z7, Z8, Z7
+	VPORQ     Z9, Z10, Z9
+	VPSRLD    $+16, Z7, Z8
+	VPSRLD    $+16, Z9, Z10
+	VPANDQ    Z4, Z8, Z8
+	VPANDQ    Z4, Z10, Z11
+	VPADDD    Z5, Z7, Z10
+	VPADDD    Z5, Z9, Z12
+	VPADDD    Z8, Z10, Z8
+	VPADDD    Z11, Z12, Z10
+	VPSRLD    $+16, Z8, Z8
+	VPSRLD    $+16, Z10, Z10
+	VCMPPS    $+4, Z7, Z7, K1
+	VCMPPS    $+4, Z9, Z9, K2
+	VPBLENDMD Z6, Z8, K1, Z7
+	VPBLENDMD Z6, Z10, K2, Z8
+	VPMOVDW   Z7, Y7
+	VPMOVDW   Z8, Y8
+	VMOVUPS   Y7, (AX)
+	VMOVUPS   Y8, 32(AX)
+	ADDQ      $+64, AX
+	ADDQ      BX, DX
+	SUBQ      $+32, CX
+	CMPQ      CX, $+32
+	JGE       loop3
+
+skip2:
+	CMPQ CX, $+1
+	JLT  skip4
+
+loop5:
+	MOVQ        $-1, BX
+	BZHIQ       CX, BX, BX
+	KMOVQ       BX, K1
+	VMOVDQU16.Z (DX), K1, Y7
+	VPMOVSXWD   Y7, Z7
+	VPSLLD      $+16, Z7, Z7
+	VPANDQ      Z1, Z7, Z8
+	VSUBPS      Z0, Z8, Z8
+	VMAXPS      Z8, Z2, Z8
+	VPANDQ      Z1, Z8, Z8
+	VPANDQ      Z3, Z7, Z7
+	VPORQ       Z7, Z8, Z7
+	VPSRLD      $+16, Z7, Z8
+	VPANDQ      Z4, Z8, Z8
+	VPADDD      Z5, Z7, Z9
+	VPADDD      Z8, Z9, Z8
+	VPSRLD      $+16, Z8, Z8
+	VCMPPS      $+4, Z7, Z7, K2
+	VPBLENDMD   Z6, Z8, K2, Z7
+	VPMOVDW     Z7, Y7
+	VMOVDQU16   Y7, K1, (AX)
+	ADDQ        $+32, AX
+	ADDQ        $+32, DX
+	SUBQ        $+16, CX
+	CMPQ        CX, $+1
+	JGE         loop5
+
+skip4:
+	MOVQ $+0, CX
+	MOVQ CX, left+64(FP)
+	VZEROUPPER
+	RET
+
+// func fractionFloat32AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·fractionFloat32AVX512(SB), NOSPLIT, $192-72
+	MOVQ         dst+0(FP), AX
+	MOVQ         uniform+56(FP), CX
+	MOVQ         a+8(FP), DX
+	MOVQ         $+128, BX
+	ANDQ         $+1, CX
+	CMPQ         CX, $+0
+	JEQ          skip1
+	VPBROADCASTD (DX), Z0
+	LEAQ         63(SP), CX
+	ANDQ         $-64, CX
+	MOVQ         CX, DX
+	VMOVUPS      Z0, (DX)
+	VMOVUPS      Z0, 64(DX)
+	MOVQ         $+0, BX
+
+skip1:
+	MOVQ n+48(FP), CX
+	MOVQ AX, AX
+	CMPQ CX, $+32
+	JLT  skip2
+
+loop3:
+	VMOVUPS     (DX), Z0
+	VMOVUPS     64(DX), Z2
+	VRNDSCALEPS $+11, Z0, Z1
+	VRNDSCALEPS $+11, Z2, Z3
+	VSUBPS      Z1, Z0, Z0
+	VSUBPS      Z3, Z2, Z1
+	VMOVUPS     Z0, (AX)
+	VMOVUPS     Z1, 64(AX)
+	ADDQ        $+128, AX
+	ADDQ        BX, DX
+	SUBQ        $+32, CX
+	CMPQ        CX, $+32
+	JGE         loop3
+
+skip2:
+	CMPQ CX, $+1
+	JLT  skip4
+
+loop5:
+	MOVQ        $-1, BX
+	BZHIQ       CX, BX, BX
+	KMOVQ       BX, K1
+	VMOVDQU32.Z (DX), K1, Z0
+	VRNDSCALEPS $+11, Z0, Z1
+	VSUBPS      Z1, Z0, Z0
+	VMOVDQU32   Z0, K1, (AX)
+	ADDQ        $+64, AX
+	ADDQ        $+64, DX
+	SUBQ        $+16, CX
+	CMPQ        CX, $+1
+	JGE         loop5
+
+skip4:
+	MOVQ $+0, CX
+	MOVQ CX, left+64(FP)
+	VZEROUPPER
+	RET
+
+// func fractionFloat16AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·fractionFloat16AVX512(SB), NOSPLIT, $128-72
+	MOVQ         dst+0(FP), AX
+	MOVQ         uniform+56(FP), CX
+	MOVQ         a+8(FP), DX
+	MOVQ         $+64, BX
+	ANDQ         $+1, CX
+	CMPQ         CX, $+0
+	JEQ          skip1
+	VPBROADCASTW (DX), Z0
+	LEAQ         63(SP), CX
+	ANDQ         $-64, CX
+	MOVQ         CX, DX
+	VMOVUPS      Z0, (DX)
+	MOVQ         $+0, BX
+
+skip1:
+	MOVQ n+48(FP), CX
+	MOVQ AX, AX
+	CMPQ CX, $+32
+	JLT  skip2
+
+loop3:
+	VMOVUPS     (DX), Y0
+	VMOVUPS     32(DX), Y1
+	VCVTPH2PS   Y0, Z0
+	VCVTPH2PS   Y1, Z2
+	VRNDSCALEPS $+11, Z0, Z1
+	VRNDSCALEPS $+11, Z2, Z3
+	VSUBPS      Z1, Z0, Z0
+	VSUBPS      Z3, Z2, Z1
+	VCVTPS2PH   $+0, Z0, Y0
+	VCVTPS2PH   $+0, Z1, Y1
+	VMOVUPS     Y0, (AX)
+	VMOVUPS     Y1, 32(AX)
+	ADDQ        $+64, AX
+	ADDQ        BX, DX
+	SUBQ        $+32, CX
+	CMPQ        CX, $+32
+	JGE         loop3
+
+skip2:
+	CMPQ CX, $+1
+	JLT  skip4
+
+loop5:
+	MOVQ        $-1, BX
+	BZHIQ       CX, BX, BX
+	KMOVQ       BX, K1
+	VMOVDQU16.Z (DX), K1, Y0
+	VCVTPH2PS   Y0, Z0
+	VRNDSCALEPS $+11, Z0, Z1
+	VSUBPS      Z1, Z0, Z0
+	VCVTPS2PH   $+0, Z0, Y0
+	VMOVDQU16   Y0, K1, (AX)
+	ADDQ        $+32, AX
+	ADDQ        $+32, DX
+	SUBQ        $+16, CX
+	CMPQ        CX, $+1
+	JGE         loop5
+
+skip4:
+	MOVQ $+0, CX
+	MOVQ CX, left+64(FP)
+	VZEROUPPER
+	RET
+
+// func fractionBFloat16AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·fractionBFloat16AVX512(SB), NOSPLIT, $128-72
+	VPBROADCASTQ constants<>+96(SB), Z1
+	VPBROADCASTQ constants<>+128(SB), Z2
+	VPBROADCASTQ constants<>+160(SB), Z3
+	MOVQ         dst+0(FP), AX
+	MOVQ         uniform+56(FP), CX
+	MOVQ         a+8(FP), DX
+	MOVQ         $+64, BX
+	ANDQ         $+1, CX
+	CMPQ         CX, $+0
+	JEQ          skip1
+	VPBROADCASTW (DX), Z0
+	LEAQ         63(SP), CX
+	ANDQ         $-64, CX
+	MOVQ         CX, DX
+	VMOVUPS      Z0, (DX)
+	MOVQ         $+0, BX
+
+skip1:
+	MOVQ n+48(FP), CX
+	MOVQ AX, AX
+	CMPQ CX, $+32
+	JLT  skip2
+
+loop3:
+	VMOVUPS     (DX), Y0
+	VMOVUPS     32(DX), Y4
+	VPMOVSXWD   Y0, Z0
+	VPMOVSXWD   Y4, Z4
+	VPSLLD      $+16, Z0, Z0
+	VPSLLD      $+16, Z4, Z5
+	VRNDSCALEPS $+11, Z0, Z4
+	VRNDSCALEPS $+11, Z5, Z6
+	VSUBPS      Z4, Z0, Z0
+	VSUBPS      Z6, Z5, Z5
+	VPSRLD      $+16, Z0, Z4
+	VPSRLD      $+16, Z5, Z6
+	VPANDQ      Z1, Z4, Z4
+	VPANDQ      Z1, Z6, Z7
+	VPADDD      Z2, Z0, Z6
+	VPADDD      Z2, Z5, Z8
+	VPADDD      Z4, Z6, Z4
+	VPADDD      Z7, Z8, Z6
+	VPSRLD      $+16, Z4, Z4
+	VPSRLD      $+16, Z6, Z6
+	VCMPPS      $+4, Z0, Z0, K1
+	VCMPPS      $+4, Z5, Z5, K2
+	VPBLENDMD   Z3, Z4, K1, Z0
+	VPBLENDMD   Z3, Z6, K2, Z4
+	VPMOVDW     Z0, Y0
+	VPMOVDW     Z4, Y4
+	VMOVUPS     Y0, (AX)
+	VMOVUPS     Y4, 32(AX)
+	ADDQ        $+64, AX
+	ADDQ        BX, DX
+	SUBQ        $+32, CX
+	CMPQ        CX, $+32
+	JGE         loop3
+
+skip2:
+	CMPQ CX, $+1
+	JLT  skip4
+
+loop5:
+	MOVQ        $-1, BX
+	BZHIQ       CX, BX, BX
+	KMOVQ       BX, K1
+	VMOVDQU16.Z (DX), K1, Y0
+	VPMOVSXWD   Y0, Z0
+	VPSLLD      $+16, Z0, Z0
+	VRNDSCALEPS $+11, Z0, Z4
+	VSUBPS      Z4, Z0, Z0
+	VPSRLD      $+16, Z0, Z4
+	VPANDQ      Z1, Z4, Z4
+	VPADDD      Z2, Z0, Z5
+	VPADDD      Z4, Z5, Z4
+	VPSRLD      $+16, Z4, Z4
+	VCMPPS      $+4, Z0, Z0, K2
+	VPBLENDMD   Z3, Z4, K2, Z0
+	VPMOVDW     Z0, Y0
+	VMOVDQU16   Y0, K1, (AX)
+	ADDQ        $+32, AX
+	ADDQ        $+32, DX
+	SUBQ        $+16, CX
+	CMPQ        CX, $+1
+	JGE         loop5
+
+skip4:
+	MOVQ $+0, CX
+	MOVQ CX, left+64(FP)
+	VZEROUPPER
+	RET
+
+// func addProductFloat32AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·addProductFloat32AVX512(SB), NOSPLIT, $576-72
+	MOVQ         dst+0(FP), AX
+	MOVQ         uniform+56(FP), CX
+	MOVQ         a+8(FP), DX
+	MOVQ         $+128, BX
+	MOVQ         CX, SI
+	ANDQ         $+1, SI
+	CMPQ         SI, $+0
+	JEQ          skip1
+	VPBROADCASTD (DX), Z0
+	LEAQ         63(SP), DX
+	ANDQ         $-64, DX
+	VMOVUPS      Z0, (DX)
+	VMOVUPS      Z0, 64(DX)
+	MOVQ         $+0, BX
+
+skip1:
+	MOVQ         b+16(FP), SI
+	MOVQ         $+128, DI
+	MOVQ         CX, R8
+	ANDQ         $+2, R8
+	CMPQ         R8, $+0
+	JEQ          skip2
+	VPBROADCASTD (SI), Z0
+	LEAQ         255(SP), SI
+	ANDQ         $-64, SI
+	VMOVUPS      Z0, (SI)
+	VMOVUPS      Z0, 64(SI)
+	MOVQ         $+0, DI
+
+skip2:
+	MOVQ         c+24(FP), R8
+	MOVQ         $+128, R9
+	ANDQ         $+4, CX
+	CMPQ         CX, $+0
+	JEQ          skip3
+	VPBROADCASTD (R8), Z0
+	LEAQ         447(SP), CX
+	ANDQ         $-64, CX
+	MOVQ         CX, R8
+	VMOVUPS      Z0, (R8)
+	VMOVUPS      Z0, 64(R8)
+	MOVQ         $+0, R9
+
+skip3:
+	MOVQ         d+32(FP), CX
+	VPBROADCASTD (CX), Z0
+	MOVQ         n+48(FP), CX
+	MOVQ         AX, AX
+	MOVQ         SI, SI
+	CMPQ         CX, $+32
+	JLT          skip4
+
+loop5:
+	VMOVUPS     (DX), Z1
+	VMOVUPS     64(DX), Z4
+	VMOVUPS     (SI), Z2
+	VMOVUPS     64(SI), Z5
+	VMOVUPS     (R8), Z3
+	VMOVUPS     64(R8), Z6
+	VMULPS      Z2, Z0, Z2
+	VMULPS      Z5, Z0, Z5
+	VMOVAPS     Z2, Z2
+	VMOVAPS     Z5, Z5
+	VFMADD213PS Z1, Z3, Z2
+	VFMADD213PS Z4, Z6, Z5
+	VMOVUPS     Z2, (AX)
+	VMOVUPS     Z5, 64(AX)
+	ADDQ        $+128, AX
+	ADDQ        BX, DX
+	ADDQ        DI, SI
+	ADDQ        R9, R8
+	SUBQ        $+32, CX
+	CMPQ        CX, $+32
+	JGE         loop5
+
+skip4:
+	CMPQ CX, $+1
+	JLT  skip6
+
+loop7:
+	MOVQ        $-1, BX
+	BZHIQ       CX, BX, BX
+	KMOVQ       BX, K1
+	VMOVDQU32.Z (DX), K1, Z1
+	VMOVDQU32.Z (SI), K1, Z2
+	VMOVDQU32.Z (R8), K1, Z3
+	VMULPS      Z2, Z0, Z2
+	VMOVAPS     Z2, Z2
+	VFMADD213PS Z1, Z3, Z2
+	VMOVDQU32   Z2, K1, (AX)
+	ADDQ        $+64, AX
+	ADDQ        $+64, DX
+	ADDQ        $+64, SI
+	ADDQ        $+64, R8
+	SUBQ        $+16, CX
+	CMPQ        CX, $+1
+	JGE         loop7
+
+skip6:
+	MOVQ $+0, CX
+	MOVQ CX, left+64(FP)
+	VZEROUPPER
+	RET
+
+// func addProductFloat16AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·addProductFloat16AVX512(SB), NOSPLIT, $384-72
+	MOVQ         dst+0(FP), AX
+	MOVQ         uniform+56(FP), CX
+	MOVQ         a+8(FP), DX
+	MOVQ         $+64, BX
+	MOVQ         CX, SI
+	ANDQ         $+1, SI
+	CMPQ         SI, $+0
+	JEQ          skip1
+	VPBROADCASTW (DX), Z0
+	LEAQ         63(SP), DX
+	ANDQ         $-64, DX
+	VMOVUPS      Z0, (DX)
+	MOVQ         $+0, BX
+
+skip1:
+	MOVQ         b+16(FP), SI
+	MOVQ         $+64, DI
+	MOVQ         CX, R8
+	ANDQ         $+2, R8
+	CMPQ         R8, $+0
+	JEQ          skip2
+	VPBROADCASTW (SI), Z0
+	LEAQ         191(SP), SI
+	ANDQ         $-64, SI
+	VMOVUPS      Z0, (SI)
+	MOVQ         $+0, DI
+
+skip2:
+	MOVQ         c+24(FP), R8
+	MOVQ         $+64, R9
+	ANDQ         $+4, CX
+	CMPQ         CX, $+0
+	JEQ          skip3
+	VPBROADCASTW (R8), Z0
+	LEAQ         319(SP), CX
+	ANDQ         $-64, CX
+	MOVQ         CX, R8
+	VMOVUPS      Z0, (R8)
+	MOVQ         $+0, R9
+
+skip3:
+	MOVQ         d+32(FP), CX
+	VPBROADCASTD (CX), Z0
+	MOVQ         n+48(FP), CX
+	MOVQ         AX, AX
+	MOVQ         SI, SI
+	CMPQ         CX, $+32
+	JLT          skip4
+
+loop5:
+	VMOVUPS     (DX), Y1
+	VMOVUPS     32(DX), Y4
+	VMOVUPS     (SI), Y2
+	VMOVUPS     32(SI), Y5
+	VMOVUPS     (R8), Y3
+	VMOVUPS     32(R8), Y6
+	VCVTPH2PS   Y1, Z1
+	VCVTPH2PS   Y4, Z4
+	VCVTPH2PS   Y2, Z2
+	VCVTPH2PS   Y5, Z5
+	VCVTPH2PS   Y3, Z3
+	VCVTPH2PS   Y6, Z6
+	VMULPS      Z2, Z0, Z2
+	VMULPS      Z5, Z0, Z5
+	VMOVAPS     Z2, Z2
+	VMOVAPS     Z5, Z5
+	VFMADD213PS Z1, Z3, Z2
+	VFMADD213PS Z4, Z6, Z5
+	VCVTPS2PH   $+0, Z2, Y1
+	VCVTPS2PH   $+0, Z5, Y2
+	VMOVUPS     Y1, (AX)
+	VMOVUPS     Y2, 32(AX)
+	ADDQ        $+64, AX
+	ADDQ        BX, DX
+	ADDQ        DI, SI
+	ADDQ        R9, R8
+	SUBQ        $+32, CX
+	CMPQ        CX, $+32
+	JGE         loop5
+
+skip4:
+	CMPQ CX, $+1
+	JLT  skip6
+
+loop7:
+	MOVQ        $-1, BX
+	BZHIQ       CX, BX, BX
+	KMOVQ       BX, K1
+	VMOVDQU16.Z (DX), K1, Y1
+	VMOVDQU16.Z (SI), K1, Y2
+	VMOVDQU16.Z (R8), K1, Y3
+	VCVTPH2PS   Y1, Z1
+	VCVTPH2PS   Y2, Z2
+	VCVTPH2PS   Y3, Z3
+	VMULPS      Z2, Z0, Z2
+	VMOVAPS     Z2, Z2
+	VFMADD213PS Z1, Z3, Z2
+	VCVTPS2PH   $+0, Z2, Y1
+	VMOVDQU16   Y1, K1, (AX)
+	ADDQ        $+32, AX
+	ADDQ        $+32, DX
+	ADDQ        $+32, SI
+	ADDQ        $+32, R8
+	SUBQ        $+16, CX
+	CMPQ        CX, $+1
+	JGE         loop7
+
+skip6:
+	MOVQ $+0, CX
+	MOVQ CX, left+64(FP)
+	VZEROUPPER
+	RET
+
+// func addProductBFloat16AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·addProductBFloat16AVX512(SB), NOSPLIT, $384-72
+	VPBROADCASTQ constants<>+96(SB), Z1
+	VPBROADCASTQ constants<>+128(SB), Z2
+	VPBROADCASTQ constants<>+160(SB), Z3
+	MOVQ         dst+0(FP), AX
+	MOVQ         uniform+56(FP), CX
+	MOVQ         a+8(FP), DX
+	MOVQ         $+64, BX
+	MOVQ         CX, SI
+	ANDQ         $+1, SI
+	CMPQ         SI, $+0
+	JEQ          skip1
+	VPBROADCASTW (DX), Z0
+	LEAQ         63(SP), DX
+	ANDQ         $-64, DX
+	VMOVUPS      Z0, (DX)
+	MOVQ         $+0, BX
+
+skip1:
+	MOVQ         b+16(FP), SI
+	MOVQ         $+64, DI
+	MOVQ         CX, R8
+	ANDQ         $+2, R8
+	CMPQ         R8, $+0
+	JEQ          skip2
+	VPBROADCASTW (SI), Z0
+	LEAQ         191(SP), SI
+	ANDQ         $-64, SI
+	VMOVUPS      Z0, (SI)
+	MOVQ         $+0, DI
+
+skip2:
+	MOVQ         c+24(FP), R8
+	MOVQ         $+64, R9
+	ANDQ         $+4, CX
+	CMPQ         CX, $+0
+	JEQ          skip3
+	VPBROADCASTW (R8), Z0
+	LEAQ         319(SP), CX
+	ANDQ         $-64, CX
+	MOVQ         CX, R8
+	VMOVUPS      Z0, (R8)
+	MOVQ         $+0, R9
+
+skip3:
+	MOVQ         d+32(FP), CX
+	VPBROADCASTD (CX), Z0
+	MOVQ         n+48(FP), CX
+	MOVQ         AX, AX
+	MOVQ         SI, SI
+	CMPQ         CX, $+32
+	JLT          skip4
+
+loop5:
+	VMOVUPS     (DX), Y4
+	VMOVUPS     32(DX), Y7
+	VMOVUPS     (SI), Y5
+	VMOVUPS     32(SI), Y8
+	VMOVUPS     (R8), Y6
+	VMOVUPS     32(R8), Y9
+	VPMOVSXWD   Y4, Z4
+	VPMOVSXWD   Y7, Z7
+	VPSLLD      $+16, Z4, Z4
+	VPSLLD      $+16, Z7, Z7
+	VPMOVSXWD   Y5, Z5
+	VPMOVSXWD   Y8, Z8
+	VPSLLD      $+16, Z5, Z5
+	VPSLLD      $+16, Z8, Z8
+	VPMOVSXWD   Y6, Z6
+	VPMOVSXWD   Y9, Z9
+	VPSLLD      $+16, Z6, Z6
+	VPSLLD      $+16, Z9, Z9
+	VMULPS      Z5, Z0, Z5
+	VMULPS      Z8, Z0, Z8
+	VMOVAPS     Z5, Z5
+	VMOVAPS     Z8, Z8
+	VFMADD213PS Z4, Z6, Z5
+	VFMADD213PS Z7, Z9, Z8
+	VPSRLD      $+16, Z5, Z4
+	VPSRLD      $+16, Z8, Z6
+	VPANDQ      Z1, Z4, Z4
+	VPANDQ      Z1, Z6, Z7
+	VPADDD      Z2, Z5, Z6
+	VPADDD      Z2, Z8, Z9
+	VPADDD      Z4, Z6, Z4
+	VPADDD      Z7, Z9, Z6
+	VPSRLD      $+16, Z4, Z4
+	VPSRLD      $+16, Z6, Z6
+	VCMPPS      $+4, Z5, Z5, K1
+	VCMPPS      $+4, Z8, Z8, K2
+	VPBLENDMD   Z3, Z4, K1, Z4
+	VPBLENDMD   Z3, Z6, K2, Z5
+	VPMOVDW     Z4, Y4
+	VPMOVDW     Z5, Y5
+	VMOVUPS     Y4, (AX)
+	VMOVUPS     Y5, 32(AX)
+	ADDQ        $+64, AX
+	ADDQ        BX, DX
+	ADDQ        DI, SI
+	ADDQ        R9, R8
+	SUBQ        $+32, CX
+	CMPQ        CX, $+32
+	JGE         loop5
+
+skip4:
+	CMPQ CX, $+1
+	JLT  skip6
+
+loop7:
+	MOVQ        $-1, BX
+	BZHIQ       CX, BX, BX
+	KMOVQ       BX, K1
+	VMOVDQU16.Z (DX), K1, Y4
+	VMOVDQU16.Z (SI), K1, Y5
+	VMOVDQU16.Z (R8), K1, Y6
+	VPMOVSXWD   Y4, Z4
+	VPSLLD      $+16, Z4, Z4
+	VPMOVSXWD   Y5, Z5
+	VPSLLD      $+16, Z5, Z5
+	VPMOVSXWD   Y6, Z6
+	VPSLLD      $+16, Z6, Z6
+	VMULPS      Z5, Z0, Z5
+	VMOVAPS     Z5, Z5
+	VFMADD213PS Z4, Z6, Z5
+	VPSRLD      $+16, Z5, Z4
+	VPANDQ      Z1, Z4, Z4
+	VPADDD      Z2, Z5, Z6
+	VPADDD      Z4, Z6, Z4
+	VPSRLD      $+16, Z4, Z4
+	VCMPPS      $+4, Z5, Z5, K2
+	VPBLENDMD   Z3, Z4, K2, Z4
+	VPMOVDW     Z4, Y4
+	VMOVDQU16   Y4, K1, (AX)
+	ADDQ        $+32, AX
+	ADDQ        $+32, DX
+	ADDQ        $+32, SI
+	ADDQ        $+32, R8
+	SUBQ        $+16, CX
+	CMPQ        CX, $+1
+	JGE         loop7
+
+skip6:
+	MOVQ $+0, CX
+	MOVQ CX, left+64(FP)
+	VZEROUPPER
+	RET
+
+// func addQuotientFloat32AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·addQuotientFloat32AVX512(SB), NOSPLIT, $576-72
+	MOVQ         dst+0(FP), AX
+	MOVQ         uniform+56(FP), CX
+	MOVQ         a+8(FP), DX
+	MOVQ         $+128, BX
+	MOVQ         CX, SI
+	ANDQ         $+1, SI
+	CMPQ         SI, $+0
+	JEQ          skip1
+	VPBROADCASTD (DX), Z0
+	LEAQ         63(SP), DX
+	ANDQ         $-64, DX
+	VMOVUPS      Z0, (DX)
+	VMOVUPS      Z0, 64(DX)
+	MOVQ         $+0, BX
+
+skip1:
+	MOVQ         b+16(FP), SI
+	MOVQ         $+128, DI
+	MOVQ         CX, R8
+	ANDQ         $+2, R8
+	CMPQ         R8, $+0
+	JEQ          skip2
+	VPBROADCASTD (SI), Z0
+	LEAQ         255(SP), SI
+	ANDQ         $-64, SI
+	VMOVUPS      Z0, (SI)
+	VMOVUPS      Z0, 64(SI)
+	MOVQ         $+0, DI
+
+skip2:
+	MOVQ         c+24(FP), R8
+	MOVQ         $+128, R9
+	ANDQ         $+4, CX
+	CMPQ         CX, $+0
+	JEQ          skip3
+	VPBROADCASTD (R8), Z0
+	LEAQ         447(SP), CX
+	ANDQ         $-64, CX
+	MOVQ         CX, R8
+	VMOVUPS      Z0, (R8)
+	VMOVUPS      Z0, 64(R8)
+	MOVQ         $+0, R9
+
+skip3:
+	MOVQ         d+32(FP), CX
+	VPBROADCASTD (CX), Z0
+	MOVQ         n+48(FP), CX
+	MOVQ         AX, AX
+	MOVQ         SI, SI
+	CMPQ         CX, $+32
+	JLT          skip4
+
+loop5:
+	VMOVUPS (DX), Z1
+	VMOVUPS 64(DX), Z4
+	VMOVUPS (SI), Z2
+	VMOVUPS 64(SI), Z5
+	VMOVUPS (R8), Z3
+	VMOVUPS 64(R8), Z6
+	VMULPS  Z2, Z0, Z2
+	VMULPS  Z5, Z0, Z5
+	VDIVPS  Z3, Z2, Z2
+	VDIVPS  Z6, Z5, Z3
+	VADDPS  Z2, Z1, Z1
+	VADDPS  Z3, Z4, Z2
+	VMOVUPS Z1, (AX)
+	VMOVUPS Z2, 64(AX)
+	ADDQ    $+128, AX
+	ADDQ    BX, DX
+	ADDQ    DI, SI
+	ADDQ    R9, R8
+	SUBQ    $+32, CX
+	CMPQ    CX, $+32
+	JGE     loop5
+
+skip4:
+	CMPQ CX, $+1
+	JLT  skip6
+
+loop7:
+	MOVQ        $-1, BX
+	BZHIQ       CX, BX, BX
+	KMOVQ       BX, K1
+	VMOVDQU32.Z (DX), K1, Z1
+	VMOVDQU32.Z (SI), K1, Z2
+	VMOVDQU32.Z (R8), K1, Z3
+	VMULPS      Z2, Z0, Z2
+	VDIVPS      Z3, Z2, Z2
+	VADDPS      Z2, Z1, Z1
+	VMOVDQU32   Z1, K1, (AX)
+	ADDQ        $+64, AX
+	ADDQ        $+64, DX
+	ADDQ        $+64, SI
+	ADDQ        $+64, R8
+	SUBQ        $+16, CX
+	CMPQ        CX, $+1
+	JGE         loop7
+
+skip6:
+	MOVQ $+0, CX
+	MOVQ CX, left+64(FP)
+	VZEROUPPER
+	RET
+
+// func addQuotientFloat16AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·addQuotientFloat16AVX512(SB), NOSPLIT, $384-72
+	MOVQ         dst+0(FP), AX
+	MOVQ         uniform+56(FP), CX
+	MOVQ         a+8(FP), DX
+	MOVQ         $+64, BX
+	MOVQ         CX, SI
+	ANDQ         $+1, SI
+	CMPQ         SI, $+0
+	JEQ          skip1
+	VPBROADCASTW (DX), Z0
+	LEAQ         63(SP), DX
+	ANDQ         $-64, DX
+	VMOVUPS      Z0, (DX)
+	MOVQ         $+0, BX
+
+skip1:
+	MOVQ         b+16(FP), SI
+	MOVQ         $+64, DI
+	MOVQ         CX, R8
+	ANDQ         $+2, R8
+	CMPQ         R8, $+0
+	JEQ          skip2
+	VPBROADCASTW (SI), Z0
+	LEAQ         191(SP), SI
+	ANDQ         $-64, SI
+	VMOVUPS      Z0, (SI)
+	MOVQ         $+0, DI
+
+skip2:
+	MOVQ         c+24(FP), R8
+	MOVQ         $+64, R9
+	ANDQ         $+4, CX
+	CMPQ         CX, $+0
+	JEQ          skip3
+	VPBROADCASTW (R8), Z0
+	LEAQ         319(SP), CX
+	ANDQ         $-64, CX
+	MOVQ         CX, R8
+	VMOVUPS      Z0, (R8)
+	MOVQ         $+0, R9
+
+skip3:
+	MOVQ         d+32(FP), CX
+	VPBROADCASTD (CX), Z0
+	MOVQ         n+48(FP), CX
+	MOVQ         AX, AX
+	MOVQ         SI, SI
+	CMPQ         CX, $+32
+	JLT          skip4
+
+loop5:
+	VMOVUPS   (DX), Y1
+	VMOVUPS   32(DX), Y4
+	VMOVUPS   (SI), Y2
+	VMOVUPS   32(SI), Y5
+	VMOVUPS   (R8), Y3
+	VMOVUPS   32(R8), Y6
+	VCVTPH2PS Y1, Z1
+	VCVTPH2PS Y4, Z4
+	VCVTPH2PS Y2, Z2
+	VCVTPH2PS Y5, Z5
+	VCVTPH2PS Y3, Z3
+	VCVTPH2PS Y6, Z6
+	VMULPS    Z2, Z0, Z2
+	VMULPS    Z5, Z0, Z5
+	VDIVPS    Z3, Z2, Z2
+	VDIVPS    Z6, Z5, Z3
+	VADDPS    Z2, Z1, Z1
+	VADDPS    Z3, Z4, Z2
+	VCVTPS2PH $+0, Z1, Y1
+	VCVTPS2PH $+0, Z2, Y2
+	VMOVUPS   Y1, (AX)
+	VMOVUPS   Y2, 32(AX)
+	ADDQ      $+64, AX
+	ADDQ      BX, DX
+	ADDQ      DI, SI
+	ADDQ      R9, R8
+	SUBQ      $+32, CX
+	CMPQ      CX, $+32
+	JGE       loop5
+
+skip4:
+	CMPQ CX, $+1
+	JLT  skip6
+
+loop7:
+	MOVQ        $-1, BX
+	BZHIQ       CX, BX, BX
+	KMOVQ       BX, K1
+	VMOVDQU16.Z (DX), K1, Y1
+	VMOVDQU16.Z (SI), K1, Y2
+	VMOVDQU16.Z (R8), K1, Y3
+	VCVTPH2PS   Y1, Z1
+	VCVTPH2PS   Y2, Z2
+	VCVTPH2PS   Y3, Z3
+	VMULPS      Z2, Z0, Z2
+	VDIVPS      Z3, Z2, Z2
+	VADDPS      Z2, Z1, Z1
+	VCVTPS2PH   $+0, Z1, Y1
+	VMOVDQU16   Y1, K1, (AX)
+	ADDQ        $+32, AX
+	ADDQ        $+32, DX
+	ADDQ        $+32, SI
+	ADDQ        $+32, R8
+	SUBQ        $+16, CX
+	CMPQ        CX, $+1
+	JGE         loop7
+
+skip6:
+	MOVQ $+0, CX
+	MOVQ CX, left+64(FP)
+	VZEROUPPER
+	RET
+
+// func addQuotientBFloat16AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·addQuotientBFloat16AVX512(SB), NOSPLIT, $384-72
+	VPBROADCASTQ constants<>+96(SB), Z1
+	VPBROADCASTQ constants<>+128(SB), Z2
+	VPBROADCASTQ constants<>+160(SB), Z3
+	MOVQ         dst+0(FP), AX
+	MOVQ         uniform+56(FP), CX
+	MOVQ         a+8(FP), DX
+	MOVQ         $+64, BX
+	MOVQ         CX, SI
+	ANDQ         $+1, SI
+	CMPQ         SI, $+0
+	JEQ          skip1
+	VPBROADCASTW (DX), Z0
+	LEAQ         63(SP), DX
+	ANDQ         $-64, DX
+	VMOVUPS      Z0, (DX)
+	MOVQ         $+0, BX
+
+skip1:
+	MOVQ         b+16(FP), SI
+	MOVQ         $+64, DI
+	MOVQ         CX, R8
+	ANDQ         $+2, R8
+	CMPQ         R8, $+0
+	JEQ          skip2
+	VPBROADCASTW (SI), Z0
+	LEAQ         191(SP), SI
+	ANDQ         $-64, SI
+	VMOVUPS      Z0, (SI)
+	MOVQ         $+0, DI
+
+skip2:
+	MOVQ         c+24(FP), R8
+	MOVQ         $+64, R9
+	ANDQ         $+4, CX
+	CMPQ         CX, $+0
+	JEQ          skip3
+	VPBROADCASTW (R8), Z0
+	LEAQ         319(SP), CX
+	ANDQ         $-64, CX
+	MOVQ         CX, R8
+	VMOVUPS      Z0, (R8)
+	MOVQ         $+0, R9
+
+skip3:
+	MOVQ         d+32(FP), CX
+	VPBROADCASTD (CX), Z0
+	MOVQ         n+48(FP), CX
+	MOVQ         AX, AX
+	MOVQ         SI, SI
+	CMPQ         CX, $+32
+	JLT          skip4
+
+loop5:
+	VMOVUPS   (DX), Y4
+	VMOVUPS   32(DX), Y7
+	VMOVUPS   (SI), Y5
+	VMOVUPS   32(SI), Y8
+	VMOVUPS   (R8), Y6
+	VMOVUPS   32(R8), Y9
+	VPMOVSXWD Y4, Z4
+	VPMOVSXWD Y7, Z7
+	VPSLLD    $+16, Z4, Z4
+	VPSLLD    $+16, Z7, Z7
+	VPMOVSXWD Y5, Z5
+	VPMOVSXWD Y8, Z8
+	VPSLLD    $+16, Z5, Z5
+	VPSLLD    $+16, Z8, Z8
+	VPMOVSXWD Y6, Z6
+	VPMOVSXWD Y9, Z9
+	VPSLLD    $+16, Z6, Z6
+	VPSLLD    $+16, Z9, Z9
+	VMULPS    Z5, Z0, Z5
+	VMULPS    Z8, Z0, Z8
+	VDIVPS    Z6, Z5, Z5
+	VDIVPS    Z9, Z8, Z6
+	VADDPS    Z5, Z4, Z4
+	VADDPS    Z6, Z7, Z6
+	VPSRLD    $+16, Z4, Z5
+	VPSRLD    $+16, Z6, Z7
+	VPANDQ    Z1, Z5, Z5
+	VPANDQ    Z1, Z7, Z8
+	VPADDD    Z2, Z4, Z7
+	VPADDD    Z2, Z6, Z9
+	VPADDD    Z5, Z7, Z5
+	VPADDD    Z8, Z9, Z7
+	VPSRLD    $+16, Z5, Z5
+	VPSRLD    $+16, Z7, Z7
+	VCMPPS    $+4, Z4, Z4, K1
+	VCMPPS    $+4, Z6, Z6, K2
+	VPBLENDMD Z3, Z5, K1, Z4
+	VPBLENDMD Z3, Z7, K2, Z5
+	VPMOVDW   Z4, Y4
+	VPMOVDW   Z5, Y5
+	VMOVUPS   Y4, (AX)
+	VMOVUPS   Y5, 32(AX)
+	ADDQ      $+64, AX
+	ADDQ      BX, DX
+	ADDQ      DI, SI
+	ADDQ      R9, R8
+	SUBQ      $+32, CX
+	CMPQ      CX, $+32
+	JGE       loop5
+
+skip4:
+	CMPQ CX, $+1
+	JLT  skip6
+
+loop7:
+	MOVQ        $-1, BX
+	BZHIQ       CX, BX, BX
+	KMOVQ       BX, K1
+	VMOVDQU16.Z (DX), K1, Y4
+	VMOVDQU16.Z (SI), K1, Y5
+	VMOVDQU16.Z (R8), K1, Y6
+	VPMOVSXWD   Y4, Z4
+	VPSLLD      $+16, Z4, Z4
+	VPMOVSXWD   Y5, Z5
+	VPSLLD      $+16, Z5, Z5
+	VPMOVSXWD   Y6, Z6
+	VPSLLD      $+16, Z6, Z6
+	VMULPS      Z5, Z0, Z5
+	VDIVPS      Z6, Z5, Z5
+	VADDPS      Z5, Z4, Z4
+	VPSRLD      $+16, Z4, Z5
+	VPANDQ      Z1, Z5, Z5
+	VPADDD      Z2, Z4, Z6
+	VPADDD      Z5, Z6, Z5
+	VPSRLD      $+16, Z5, Z5
+	VCMPPS      $+4, Z4, Z4, K2
+	VPBLENDMD   Z3, Z5, K2, Z4
+	VPMOVDW     Z4, Y4
+	VMOVDQU16   Y4, K1, (AX)
+	ADDQ        $+32, AX
+	ADDQ        $+32, DX
+	ADDQ        $+32, SI
+	ADDQ        $+32, R8
+	SUBQ        $+16, CX
+	CMPQ        CX, $+1
+	JGE         loop7
+
+skip6:
+	MOVQ $+0, CX
+	MOVQ CX, left+64(FP)
+	VZEROUPPER
+	RET
+
+// func finiteFloat32AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·finiteFloat32AVX512(SB), NOSPLIT, $192-72
+	VPBROADCASTQ constants<>+1184(SB), Z1
+	VPBROADCASTQ constants<>+1216(SB), Z2
+	MOVQ         dst+0(FP), AX
+	MOVQ         uniform+56(FP), CX
+	MOVQ         a+8(FP), DX
+	MOVQ         $+128, BX
+	ANDQ         $+1, CX
+	CMPQ         CX, $+0
+	JEQ          skip1
+	VPBROADCASTD (DX), Z0
+	LEAQ         63(SP), CX
+	ANDQ         $-64, CX
+	MOVQ         CX, DX
+	VMOVUPS      Z0, (DX)
+	VMOVUPS      Z0, 64(DX)
+	MOVQ         $+0, BX
+
+skip1:
+	MOVQ         b+16(FP), CX
+	VPBROADCASTD (CX), Z0
+	MOVQ         c+24(FP), CX
+	VPBROADCASTD (CX), Z3
+	MOVQ         d+32(FP), CX
+	VPBROADCASTD (CX), Z4
+	MOVQ         n+48(FP), CX
+	MOVQ         AX, AX
+	CMPQ         CX, $+32
+	JLT          skip2
+
+loop3:
+	VMOVUPS   (DX), Z5
+	VMOVUPS   64(DX), Z7
+	VCMPPS    $+0, Z1, Z5, K1
+	VCMPPS    $+0, Z1, Z7, K2
+	VPBLENDMD Z4, Z5, K1, Z6
+	VPBLENDMD Z4, Z7, K2, Z8
+	VCMPPS    $+4, Z5, Z5, K1
+	VCMPPS    $+4, Z7, Z7, K3
+	VCMPPS    $+0, Z2, Z5, K2
+	VCMPPS    $+0, Z2, Z7, K4
+	VPBLENDMD Z3, Z6, K2, Z5
+	VPBLENDMD Z3, Z8, K4, Z6
+	VPBLENDMD Z0, Z5, K1, Z5
+	VPBLENDMD Z0, Z6, K3, Z6
+	VMOVUPS   Z5, (AX)
+	VMOVUPS   Z6, 64(AX)
+	ADDQ      $+128, AX
+	ADDQ      BX, DX
+	SUBQ      $+32, CX
+	CMPQ      CX, $+32
+	JGE       loop3
+
+skip2:
+	CMPQ CX, $+1
+	JLT  skip4
+
+loop5:
+	MOVQ        $-1, BX
+	BZHIQ       CX, BX, BX
+	KMOVQ       BX, K1
+	VMOVDQU32.Z (DX), K1, Z5
+	VCMPPS      $+0, Z1, Z5, K2
+	VPBLENDMD   Z4, Z5, K2, Z6
+	VCMPPS      $+4, Z5, Z5, K2
+	VCMPPS      $+0, Z2, Z5, K3
+	VPBLENDMD   Z3, Z6, K3, Z5
+	VPBLENDMD   Z0, Z5, K2, Z5
+	VMOVDQU32   Z5, K1, (AX)
+	ADDQ        $+64, AX
+	ADDQ        $+64, DX
+	SUBQ        $+16, CX
+	CMPQ        CX, $+1
+	JGE         loop5
+
+skip4:
+	MOVQ $+0, CX
+	MOVQ CX, left+64(FP)
+	VZEROUPPER
+	RET
+
+// func finiteFloat16AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·finiteFloat16AVX512(SB), NOSPLIT, $128-72
+	VPBROADCASTQ constants<>+1184(SB), Z1
+	VPBROADCASTQ constants<>+1216(SB), Z2
+	MOVQ         dst+0(FP), AX
+	MOVQ         uniform+56(FP), CX
+	MOVQ         a+8(FP), DX
+	MOVQ         $+64, BX
+	ANDQ         $+1, CX
+	CMPQ         CX, $+0
+	JEQ          skip1
+	VPBROADCASTW (DX), Z0
+	LEAQ         63(SP), CX
+	ANDQ         $-64, CX
+	MOVQ         CX, DX
+	VMOVUPS      Z0, (DX)
+	MOVQ         $+0, BX
+
+skip1:
+	MOVQ         b+16(FP), CX
+	VPBROADCASTD (CX), Z0
+	MOVQ         c+24(FP), CX
+	VPBROADCASTD (CX), Z3
+	MOVQ         d+32(FP), CX
+	VPBROADCASTD (CX), Z4
+	MOVQ         n+48(FP), CX
+	MOVQ         AX, AX
+	CMPQ         CX, $+32
+	JLT          skip2
+
+loop3:
+	VMOVUPS   (DX), Y5
+	VMOVUPS   32(DX), Y6
+	VCVTPH2PS Y5, Z5
+	VCVTPH2PS Y6, Z7
+	VCMPPS    $+0, Z1, Z5, K1
+	VCMPPS    $+0, Z1, Z7, K2
+	VPBLENDMD Z4, Z5, K1, Z6
+	VPBLENDMD Z4, Z7, K2, Z8
+	VCMPPS    $+4, Z5, Z5, K1
+	VCMPPS    $+4, Z7, Z7, K3
+	VCMPPS    $+0, Z2, Z5, K2
+	VCMPPS    $+0, Z2, Z7, K4
+	VPBLENDMD Z3, Z6, K2, Z5
+	VPBLENDMD Z3, Z8, K4, Z6
+	VPBLENDMD Z0, Z5, K1, Z5
+	VPBLENDMD Z0, Z6, K3, Z6
+	VCVTPS2PH $+0, Z5, Y5
+	VCVTPS2PH $+0, Z6, Y6
+	VMOVUPS   Y5, (AX)
+	VMOVUPS   Y6, 32(AX)
+	ADDQ      $+64, AX
+	ADDQ      BX, DX
+	SUBQ      $+32, CX
+	CMPQ      CX, $+32
+	JGE       loop3
+
+skip2:
+	CMPQ CX, $+1
+	JLT  skip4
+
+loop5:
+	MOVQ        $-1, BX
+	BZHIQ       CX, BX, BX
+	KMOVQ       BX, K1
+	VMOVDQU16.Z (DX), K1, Y5
+	VCVTPH2PS   Y5, Z5
+	VCMPPS      $+0, Z1, Z5, K2
+	VPBLENDMD   Z4, Z5, K2, Z6
+	VCMPPS      $+4, Z5, Z5, K2
+	VCMPPS      $+0, Z2, Z5, K3
+	VPBLENDMD   Z3, Z6, K3, Z5
+	VPBLENDMD   Z0, Z5, K2, Z5
+	VCVTPS2PH   $+0, Z5, Y5
+	VMOVDQU16   Y5, K1, (AX)
+	ADDQ        $+32, AX
+	ADDQ        $+32, DX
+	SUBQ        $+16, CX
+	CMPQ        CX, $+1
+	JGE         loop5
+
+skip4:
+	MOVQ $+0, CX
+	MOVQ CX, left+64(FP)
+	VZEROUPPER
+	RET
+
+// func finiteBFloat16AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·finiteBFloat16AVX512(SB), NOSPLIT, $128-72
+	VPBROADCASTQ constants<>+1184(SB), Z1
+	VPBROADCASTQ constants<>+1216(SB), Z2
+	VPBROADCASTQ constants<>+96(SB), Z3
+	VPBROADCASTQ constants<>+128(SB), Z4
+	VPBROADCASTQ constants<>+160(SB), Z5
+	MOVQ         dst+0(FP), AX
+	MOVQ         uniform+56(FP), CX
+	MOVQ         a+8(FP), DX
+	MOVQ         $+64, BX
+	ANDQ         $+1, CX
+	CMPQ         CX, $+0
+	JEQ          skip1
+	VPBROADCASTW (DX), Z0
+	LEAQ         63(SP), CX
+	ANDQ         $-64, CX
+	MOVQ         CX, DX
+	VMOVUPS      Z0, (DX)
+	MOVQ         $+0, BX
+
+skip1:
+	MOVQ         b+16(FP), CX
+	VPBROADCASTD (CX), Z0
+	MOVQ         c+24(FP), CX
+	VPBROADCASTD (CX), Z6
+	MOVQ         d+32(FP), CX
+	VPBROADCASTD (CX), Z7
+	MOVQ         n+48(FP), CX
+	MOVQ         AX, AX
+	CMPQ         CX, $+32
+	JLT          skip2
+
+loop3:
+	VMOVUPS   (DX), Y8
+	VMOVUPS   32(DX), Y9
+	VPMOVSXWD Y8, Z8
+	VPMOVSXWD Y9, Z9
+	VPSLLD    $+16, Z8, Z8
+	VPSLLD    $+16, Z9, Z10
+	VCMPPS    $+0, Z1, Z8, K1
+	VCMPPS    $+0, Z1, Z10, K2
+	VPBLENDMD Z7, Z8, K1, Z9
+	VPBLENDMD Z7, Z10, K2, Z11
+	VCMPPS    $+4, Z8, Z8, K1
+	VCMPPS    $+4, Z10, Z10, K3
+	VCMPPS    $+0, Z2, Z8, K2
+	VCMPPS    $+0, Z2, Z10, K4
+	VPBLENDMD Z6, Z9, K2, Z8
+	VPBLENDMD Z6, Z11, K4, Z9
+	VPBLENDMD Z0, Z8, K1, Z8
+	VPBLENDMD Z0, Z9, K3, Z10
+	VPSRLD    $+16, Z8, Z9
+	VPSRLD    $+16, Z10, Z11
+	VPANDQ    Z3, Z9, Z9
+	VPANDQ    Z3, Z11, Z12
+	VPADDD    Z4, Z8, Z11
+	VPADDD    Z4, Z10, Z13
+	VPADDD    Z9, Z11, Z9
+	VPADDD    Z12, Z13, Z11
+	VPSRLD    $+16, Z9, Z9
+	VPSRLD    $+16, Z11, Z11
+	VCMPPS    $+4, Z8, Z8, K1
+	VCMPPS    $+4, Z10, Z10, K2
+	VPBLENDMD Z5, Z9, K1, Z8
+	VPBLENDMD Z5, Z11, K2, Z9
+	VPMOVDW   Z8, Y8
+	VPMOVDW   Z9, Y9
+	VMOVUPS   Y8, (AX)
+	VMOVUPS   Y9, 32(AX)
+	ADDQ      $+64, AX
+	ADDQ      BX, DX
+	SUBQ      $+32, CX
+	CMPQ      CX, $+32
+	JGE       loop3
+
+skip2:
+	CMPQ CX, $+1
+	JLT  skip4
+
+loop5:
+	MOVQ        $-1, BX
+	BZHIQ       CX, BX, BX
+	KMOVQ       BX, K1
+	VMOVDQU16.Z (DX), K1, Y8
+	VPMOVSXWD   Y8, Z8
+	VPSLLD      $+16, Z8, Z8
+	VCMPPS      $+0, Z1, Z8, K2
+	VPBLENDMD   Z7, Z8, K2, Z9
+	VCMPPS      $+4, Z8, Z8, K2
+	VCMPPS      $+0, Z2, Z8, K3
+	VPBLENDMD   Z6, Z9, K3, Z8
+	VPBLENDMD   Z0, Z8, K2, Z8
+	VPSRLD      $+16, Z8, Z9
+	VPANDQ      Z3, Z9, Z9
+	VPADDD      Z4, Z8, Z10
+	VPADDD      Z9, Z10, Z9
+	VPSRLD      $+16, Z9, Z9
+	VCMPPS      $+4, Z8, Z8, K2
+	VPBLENDMD   Z5, Z9, K2, Z8
+	VPMOVDW     Z8, Y8
+	VMOVDQU16   Y8, K1, (AX)
+	ADDQ        $+32, AX
+	ADDQ        $+32, DX
+	SUBQ        $+16, CX
+	CMPQ        CX, $+1
+	JGE         loop5
+
+skip4:
+	MOVQ $+0, CX
+	MOVQ CX, left+64(FP)
+	VZEROUPPER
+	RET
+
+// func unlessNaNFloat32AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·unlessNaNFloat32AVX512(SB), NOSPLIT, $192-72
+	MOVQ         dst+0(FP), AX
+	MOVQ         uniform+56(FP), CX
+	MOVQ         a+8(FP), DX
+	MOVQ         $+128, BX
+	ANDQ         $+1, CX
+	CMPQ         CX, $+0
+	JEQ          skip1
+	VPBROADCASTD (DX), Z0
+	LEAQ         63(SP), CX
+	ANDQ         $-64, CX
+	MOVQ         CX, DX
+	VMOVUPS      Z0, (DX)
+	VMOVUPS      Z0, 64(DX)
+	MOVQ         $+0, BX
+
+skip1:
+	MOVQ         b+16(FP), CX
+	VPBROADCASTD (CX), Z0
+	MOVQ         n+48(FP), CX
+	MOVQ         AX, AX
+	CMPQ         CX, $+32
+	JLT          skip2
+
+loop3:
+	VMOVUPS   (DX), Z1
+	VMOVUPS   64(DX), Z2
+	VCMPPS    $+4, Z1, Z1, K1
+	VCMPPS    $+4, Z2, Z2, K2
+	VPBLENDMD Z0, Z1, K1, Z1
+	VPBLENDMD Z0, Z2, K2, Z2
+	VMOVUPS   Z1, (AX)
+	VMOVUPS   Z2, 64(AX)
+	ADDQ      $+128, AX
+	ADDQ      BX, DX
+	SUBQ      $+32, CX
+	CMPQ      CX, $+32
+	JGE       loop3
+
+skip2:
+	CMPQ CX, $+1
+	JLT  skip4
+
+loop5:
+	MOVQ        $-1, BX
+	BZHIQ       CX, BX, BX
+	KMOVQ       BX, K1
+	VMOVDQU32.Z (DX), K1, Z1
+	VCMPPS      $+4, Z1, Z1, K2
+	VPBLENDMD   Z0, Z1, K2, Z1
+	VMOVDQU32   Z1, K1, (AX)
+	ADDQ        $+64, AX
+	ADDQ        $+64, DX
+	SUBQ        $+16, CX
+	CMPQ        CX, $+1
+	JGE         loop5
+
+skip4:
+	MOVQ $+0, CX
+	MOVQ CX, left+64(FP)
+	VZEROUPPER
+	RET
+
+// func unlessNaNFloat16AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·unlessNaNFloat16AVX512(SB), NOSPLIT, $128-72
+	MOVQ         dst+0(FP), AX
+	MOVQ         uniform+56(FP), CX
+	MOVQ         a+8(FP), DX
+	MOVQ         $+64, BX
+	ANDQ         $+1, CX
+	CMPQ         CX, $+0
+	JEQ          skip1
+	VPBROADCASTW (DX), Z0
+	LEAQ         63(SP), CX
+	ANDQ         $-64, CX
+	MOVQ         CX, DX
+	VMOVUPS      Z0, (DX)
+	MOVQ         $+0, BX
+
+skip1:
+	MOVQ         b+16(FP), CX
+	VPBROADCASTD (CX), Z0
+	MOVQ         n+48(FP), CX
+	MOVQ         AX, AX
+	CMPQ         CX, $+32
+	JLT          skip2
+
+loop3:
+	VMOVUPS   (DX), Y1
+	VMOVUPS   32(DX), Y2
+	VCVTPH2PS Y1, Z1
+	VCVTPH2PS Y2, Z2
+	VCMPPS    $+4, Z1, Z1, K1
+	VCMPPS    $+4, Z2, Z2, K2
+	VPBLENDMD Z0, Z1, K1, Z1
+	VPBLENDMD Z0, Z2, K2, Z2
+	VCVTPS2PH $+0, Z1, Y1
+	VCVTPS2PH $+0, Z2, Y2
+	VMOVUPS   Y1, (AX)
+	VMOVUPS   Y2, 32(AX)
+	ADDQ      $+64, AX
+	ADDQ      BX, DX
+	SUBQ      $+32, CX
+	CMPQ      CX, $+32
+	JGE       loop3
+
+skip2:
+	CMPQ CX, $+1
+	JLT  skip4
+
+loop5:
+	MOVQ        $-1, BX
+	BZHIQ       CX, BX, BX
+	KMOVQ       BX, K1
+	VMOVDQU16.Z (DX), K1, Y1
+	VCVTPH2PS   Y1, Z1
+	VCMPPS      $+4, Z1, Z1, K2
+	VPBLENDMD   Z0, Z1, K2, Z1
+	VCVTPS2PH   $+0, Z1, Y1
+	VMOVDQU16   Y1, K1, (AX)
+	ADDQ        $+32, AX
+	ADDQ        $+32, DX
+	SUBQ        $+16, CX
+	CMPQ        CX, $+1
+	JGE         loop5
+
+skip4:
+	MOVQ $+0, CX
+	MOVQ CX, left+64(FP)
+	VZEROUPPER
+	RET
+
+// func unlessNaNBFloat16AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·unlessNaNBFloat16AVX512(SB), NOSPLIT, $128-72
+	VPBROADCASTQ constants<>+96(SB), Z1
+	VPBROADCASTQ constants<>+128(SB), Z2
+	VPBROADCASTQ constants<>+160(SB), Z3
+	MOVQ         dst+0(FP), AX
+	MOVQ         uniform+56(FP), CX
+	MOVQ         a+8(FP), DX
+	MOVQ         $+64, BX
+	ANDQ         $+1, CX
+	CMPQ         CX, $+0
+	JEQ          skip1
+	VPBROADCASTW (DX), Z0
+	LEAQ         63(SP), CX
+	ANDQ         $-64, CX
+	MOVQ         CX, DX
+	VMOVUPS      Z0, (DX)
+	MOVQ         $+0, BX
+
+skip1:
+	MOVQ         b+16(FP), CX
+	VPBROADCASTD (CX), Z0
+	MOVQ         n+48(FP), CX
+	MOVQ         AX, AX
+	CMPQ         CX, $+32
+	JLT          skip2
+
+loop3:
+	VMOVUPS   (DX), Y4
+	VMOVUPS   32(DX), Y5
+	VPMOVSXWD Y4, Z4
+	VPMOVSXWD Y5, Z5
+	VPSLLD    $+16, Z4, Z4
+	VPSLLD    $+16, Z5, Z5
+	VCMPPS    $+4, Z4, Z4, K1
+	VCMPPS    $+4, Z5, Z5, K2
+	VPBLENDMD Z0, Z4, K1, Z4
+	VPBLENDMD Z0, Z5, K2, Z6
+	VPSRLD    $+16, Z4, Z5
+	VPSRLD    $+16, Z6, Z7
+	VPANDQ    Z1, Z5, Z5
+	VPANDQ    Z1, Z7, Z8
+	VPADDD    Z2, Z4, Z7
+	VPADDD    Z2, Z6, Z9
+	VPADDD    Z5, Z7, Z5
+	VPADDD    Z8, Z9, Z7
+	VPSRLD    $+16, Z5, Z5
+	VPSRLD    $+16, Z7, Z7
+	VCMPPS    $+4, Z4, Z4, K1
+	VCMPPS    $+4, Z6, Z6, K2
+	VPBLENDMD Z3, Z5, K1, Z4
+	VPBLENDMD Z3, Z7, K2, Z5
+	VPMOVDW   Z4, Y4
+	VPMOVDW   Z5, Y5
+	VMOVUPS   Y4, (AX)
+	VMOVUPS   Y5, 32(AX)
+	ADDQ      $+64, AX
+	ADDQ      BX, DX
+	SUBQ      $+32, CX
+	CMPQ      CX, $+32
+	JGE       loop3
+
+skip2:
+	CMPQ CX, $+1
+	JLT  skip4
+
+loop5:
+	MOVQ        $-1, BX
+	BZHIQ       CX, BX, BX
+	KMOVQ       BX, K1
+	VMOVDQU16.Z (DX), K1, Y4
+	VPMOVSXWD   Y4, Z4
+	VPSLLD      $+16, Z4, Z4
+	VCMPPS      $+4, Z4, Z4, K2
+	VPBLENDMD   Z0, Z4, K2, Z4
+	VPSRLD      $+16, Z4, Z5
+	VPANDQ      Z1, Z5, Z5
+	VPADDD      Z2, Z4, Z6
+	VPADDD      Z5, Z6, Z5
+	VPSRLD      $+16, Z5, Z5
+	VCMPPS      $+4, Z4, Z4, K2
+	VPBLENDMD   Z3, Z5, K2, Z4
+	VPMOVDW     Z4, Y4
+	VMOVDQU16   Y4, K1, (AX)
+	ADDQ        $+32, AX
+	ADDQ        $+32, DX
+	SUBQ        $+16, CX
+	CMPQ        CX, $+1
+	JGE         loop5
+
+skip4:
+	MOVQ $+0, CX
+	MOVQ CX, left+64(FP)
+	VZEROUPPER
+	RET
+
 // func snappedFloat32AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·snappedFloat32AVX512(SB), NOSPLIT, $192-72
 	VPBROADCASTQ constants<>+192(SB), Z1
@@ -5672,17 +7419,17 @@ skip4:
 
 // func exp2Float32AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·exp2Float32AVX512(SB), NOSPLIT, $192-72
-	VPBROADCASTQ constants<>+1184(SB), Z1
-	VPBROADCASTQ constants<>+1216(SB), Z2
-	VPBROADCASTQ constants<>+1248(SB), Z3
-	VPBROADCASTQ constants<>+1280(SB), Z4
-	VPBROADCASTQ constants<>+1312(SB), Z5
-	VPBROADCASTQ constants<>+1344(SB), Z6
-	VPBROADCASTQ constants<>+1376(SB), Z7
-	VPBROADCASTQ constants<>+1408(SB), Z8
-	VPBROADCASTQ constants<>+1440(SB), Z9
-	VPBROADCASTQ constants<>+1472(SB), Z10
-	VPBROADCASTQ constants<>+1504(SB), Z11
+	VPBROADCASTQ constants<>+1248(SB), Z1
+	VPBROADCASTQ constants<>+1280(SB), Z2
+	VPBROADCASTQ constants<>+1312(SB), Z3
+	VPBROADCASTQ constants<>+1344(SB), Z4
+	VPBROADCASTQ constants<>+1376(SB), Z5
+	VPBROADCASTQ constants<>+1408(SB), Z6
+	VPBROADCASTQ constants<>+1440(SB), Z7
+	VPBROADCASTQ constants<>+1472(SB), Z8
+	VPBROADCASTQ constants<>+1504(SB), Z9
+	VPBROADCASTQ constants<>+1536(SB), Z10
+	VPBROADCASTQ constants<>+1568(SB), Z11
 	VPBROADCASTQ constants<>+672(SB), Z12
 	VPBROADCASTQ constants<>+32(SB), Z13
 	MOVQ         dst+0(FP), AX
@@ -5822,17 +7569,17 @@ skip4:
 
 // func exp2Float16AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·exp2Float16AVX512(SB), NOSPLIT, $128-72
-	VPBROADCASTQ constants<>+1184(SB), Z1
-	VPBROADCASTQ constants<>+1216(SB), Z2
-	VPBROADCASTQ constants<>+1248(SB), Z3
-	VPBROADCASTQ constants<>+1280(SB), Z4
-	VPBROADCASTQ constants<>+1312(SB), Z5
-	VPBROADCASTQ constants<>+1344(SB), Z6
-	VPBROADCASTQ constants<>+1376(SB), Z7
-	VPBROADCASTQ constants<>+1408(SB), Z8
-	VPBROADCASTQ constants<>+1440(SB), Z9
-	VPBROADCASTQ constants<>+1472(SB), Z10
-	VPBROADCASTQ constants<>+1504(SB), Z11
+	VPBROADCASTQ constants<>+1248(SB), Z1
+	VPBROADCASTQ constants<>+1280(SB), Z2
+	VPBROADCASTQ constants<>+1312(SB), Z3
+	VPBROADCASTQ constants<>+1344(SB), Z4
+	VPBROADCASTQ constants<>+1376(SB), Z5
+	VPBROADCASTQ constants<>+1408(SB), Z6
+	VPBROADCASTQ constants<>+1440(SB), Z7
+	VPBROADCASTQ constants<>+1472(SB), Z8
+	VPBROADCASTQ constants<>+1504(SB), Z9
+	VPBROADCASTQ constants<>+1536(SB), Z10
+	VPBROADCASTQ constants<>+1568(SB), Z11
 	VPBROADCASTQ constants<>+672(SB), Z12
 	VPBROADCASTQ constants<>+32(SB), Z13
 	MOVQ         dst+0(FP), AX
@@ -5977,17 +7724,17 @@ skip4:
 
 // func exp2BFloat16AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·exp2BFloat16AVX512(SB), NOSPLIT, $128-72
-	VPBROADCASTQ constants<>+1184(SB), Z1
-	VPBROADCASTQ constants<>+1216(SB), Z2
-	VPBROADCASTQ constants<>+1248(SB), Z3
-	VPBROADCASTQ constants<>+1280(SB), Z4
-	VPBROADCASTQ constants<>+1312(SB), Z5
-	VPBROADCASTQ constants<>+1344(SB), Z6
-	VPBROADCASTQ constants<>+1376(SB), Z7
-	VPBROADCASTQ constants<>+1408(SB), Z8
-	VPBROADCASTQ constants<>+1440(SB), Z9
-	VPBROADCASTQ constants<>+1472(SB), Z10
-	VPBROADCASTQ constants<>+1504(SB), Z11
+	VPBROADCASTQ constants<>+1248(SB), Z1
+	VPBROADCASTQ constants<>+1280(SB), Z2
+	VPBROADCASTQ constants<>+1312(SB), Z3
+	VPBROADCASTQ constants<>+1344(SB), Z4
+	VPBROADCASTQ constants<>+1376(SB), Z5
+	VPBROADCASTQ constants<>+1408(SB), Z6
+	VPBROADCASTQ constants<>+1440(SB), Z7
+	VPBROADCASTQ constants<>+1472(SB), Z8
+	VPBROADCASTQ constants<>+1504(SB), Z9
+	VPBROADCASTQ constants<>+1536(SB), Z10
+	VPBROADCASTQ constants<>+1568(SB), Z11
 	VPBROADCASTQ constants<>+672(SB), Z12
 	VPBROADCASTQ constants<>+32(SB), Z13
 	VPBROADCASTQ constants<>+96(SB), Z14
@@ -7988,7 +9735,7 @@ skip4:
 // func inRangeInt64AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·inRangeInt64AVX512(SB), NOSPLIT, $192-72
 	VPBROADCASTQ constants<>+32(SB), Z1
-	VPBROADCASTQ constants<>+1536(SB), Z2
+	VPBROADCASTQ constants<>+1600(SB), Z2
 	MOVQ         dst+0(FP), AX
 	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
@@ -8205,52 +9952,60 @@ DATA constants<>+1152(SB)/8, $0x8000000080000000
 DATA constants<>+1160(SB)/8, $0x8000000080000000
 DATA constants<>+1168(SB)/8, $0x8000000080000000
 DATA constants<>+1176(SB)/8, $0x8000000080000000
-DATA constants<>+1184(SB)/8, $0xc3480000c3480000
-DATA constants<>+1192(SB)/8, $0xc3480000c3480000
-DATA constants<>+1200(SB)/8, $0xc3480000c3480000
-DATA constants<>+1208(SB)/8, $0xc3480000c3480000
-DATA constants<>+1216(SB)/8, $0x4348000043480000
-DATA constants<>+1224(SB)/8, $0x4348000043480000
-DATA constants<>+1232(SB)/8, $0x4348000043480000
-DATA constants<>+1240(SB)/8, $0x4348000043480000
-DATA constants<>+1248(SB)/8, $0x35b1601135b16011
-DATA constants<>+1256(SB)/8, $0x35b1601135b16011
-DATA constants<>+1264(SB)/8, $0x35b1601135b16011
-DATA constants<>+1272(SB)/8, $0x35b1601135b16011
-DATA constants<>+1280(SB)/8, $0x377fe5fe377fe5fe
-DATA constants<>+1288(SB)/8, $0x377fe5fe377fe5fe
-DATA constants<>+1296(SB)/8, $0x377fe5fe377fe5fe
-DATA constants<>+1304(SB)/8, $0x377fe5fe377fe5fe
-DATA constants<>+1312(SB)/8, $0x3921848939218489
-DATA constants<>+1320(SB)/8, $0x3921848939218489
-DATA constants<>+1328(SB)/8, $0x3921848939218489
-DATA constants<>+1336(SB)/8, $0x3921848939218489
-DATA constants<>+1344(SB)/8, $0x3aaec3ff3aaec3ff
-DATA constants<>+1352(SB)/8, $0x3aaec3ff3aaec3ff
-DATA constants<>+1360(SB)/8, $0x3aaec3ff3aaec3ff
-DATA constants<>+1368(SB)/8, $0x3aaec3ff3aaec3ff
-DATA constants<>+1376(SB)/8, $0x3c1d955b3c1d955b
-DATA constants<>+1384(SB)/8, $0x3c1d955b3c1d955b
-DATA constants<>+1392(SB)/8, $0x3c1d955b3c1d955b
-DATA constants<>+1400(SB)/8, $0x3c1d955b3c1d955b
-DATA constants<>+1408(SB)/8, $0x3d6358473d635847
-DATA constants<>+1416(SB)/8, $0x3d6358473d635847
-DATA constants<>+1424(SB)/8, $0x3d6358473d635847
-DATA constants<>+1432(SB)/8, $0x3d6358473d635847
-DATA constants<>+1440(SB)/8, $0x3e75fdf03e75fdf0
-DATA constants<>+1448(SB)/8, $0x3e75fdf03e75fdf0
-DATA constants<>+1456(SB)/8, $0x3e75fdf03e75fdf0
-DATA constants<>+1464(SB)/8, $0x3e75fdf03e75fdf0
-DATA constants<>+1472(SB)/8, $0xb102e308b102e308
-DATA constants<>+1480(SB)/8, $0xb102e308b102e308
-DATA constants<>+1488(SB)/8, $0xb102e308b102e308
-DATA constants<>+1496(SB)/8, $0xb102e308b102e308
-DATA constants<>+1504(SB)/8, $0x3f3172183f317218
-DATA constants<>+1512(SB)/8, $0x3f3172183f317218
-DATA constants<>+1520(SB)/8, $0x3f3172183f317218
-DATA constants<>+1528(SB)/8, $0x3f3172183f317218
-DATA constants<>+1536(SB)/8, $0x0101010101010101
-DATA constants<>+1544(SB)/8, $0x0101010101010101
-DATA constants<>+1552(SB)/8, $0x0101010101010101
-DATA constants<>+1560(SB)/8, $0x0101010101010101
-GLOBL constants<>(SB), RODATA|NOPTR, $1568
+DATA constants<>+1184(SB)/8, $0xff800000ff800000
+DATA constants<>+1192(SB)/8, $0xff800000ff800000
+DATA constants<>+1200(SB)/8, $0xff800000ff800000
+DATA constants<>+1208(SB)/8, $0xff800000ff800000
+DATA constants<>+1216(SB)/8, $0x7f8000007f800000
+DATA constants<>+1224(SB)/8, $0x7f8000007f800000
+DATA constants<>+1232(SB)/8, $0x7f8000007f800000
+DATA constants<>+1240(SB)/8, $0x7f8000007f800000
+DATA constants<>+1248(SB)/8, $0xc3480000c3480000
+DATA constants<>+1256(SB)/8, $0xc3480000c3480000
+DATA constants<>+1264(SB)/8, $0xc3480000c3480000
+DATA constants<>+1272(SB)/8, $0xc3480000c3480000
+DATA constants<>+1280(SB)/8, $0x4348000043480000
+DATA constants<>+1288(SB)/8, $0x4348000043480000
+DATA constants<>+1296(SB)/8, $0x4348000043480000
+DATA constants<>+1304(SB)/8, $0x4348000043480000
+DATA constants<>+1312(SB)/8, $0x35b1601135b16011
+DATA constants<>+1320(SB)/8, $0x35b1601135b16011
+DATA constants<>+1328(SB)/8, $0x35b1601135b16011
+DATA constants<>+1336(SB)/8, $0x35b1601135b16011
+DATA constants<>+1344(SB)/8, $0x377fe5fe377fe5fe
+DATA constants<>+1352(SB)/8, $0x377fe5fe377fe5fe
+DATA constants<>+1360(SB)/8, $0x377fe5fe377fe5fe
+DATA constants<>+1368(SB)/8, $0x377fe5fe377fe5fe
+DATA constants<>+1376(SB)/8, $0x3921848939218489
+DATA constants<>+1384(SB)/8, $0x3921848939218489
+DATA constants<>+1392(SB)/8, $0x3921848939218489
+DATA constants<>+1400(SB)/8, $0x3921848939218489
+DATA constants<>+1408(SB)/8, $0x3aaec3ff3aaec3ff
+DATA constants<>+1416(SB)/8, $0x3aaec3ff3aaec3ff
+DATA constants<>+1424(SB)/8, $0x3aaec3ff3aaec3ff
+DATA constants<>+1432(SB)/8, $0x3aaec3ff3aaec3ff
+DATA constants<>+1440(SB)/8, $0x3c1d955b3c1d955b
+DATA constants<>+1448(SB)/8, $0x3c1d955b3c1d955b
+DATA constants<>+1456(SB)/8, $0x3c1d955b3c1d955b
+DATA constants<>+1464(SB)/8, $0x3c1d955b3c1d955b
+DATA constants<>+1472(SB)/8, $0x3d6358473d635847
+DATA constants<>+1480(SB)/8, $0x3d6358473d635847
+DATA constants<>+1488(SB)/8, $0x3d6358473d635847
+DATA constants<>+1496(SB)/8, $0x3d6358473d635847
+DATA constants<>+1504(SB)/8, $0x3e75fdf03e75fdf0
+DATA constants<>+1512(SB)/8, $0x3e75fdf03e75fdf0
+DATA constants<>+1520(SB)/8, $0x3e75fdf03e75fdf0
+DATA constants<>+1528(SB)/8, $0x3e75fdf03e75fdf0
+DATA constants<>+1536(SB)/8, $0xb102e308b102e308
+DATA constants<>+1544(SB)/8, $0xb102e308b102e308
+DATA constants<>+1552(SB)/8, $0xb102e308b102e308
+DATA constants<>+1560(SB)/8, $0xb102e308b102e308
+DATA constants<>+1568(SB)/8, $0x3f3172183f317218
+DATA constants<>+1576(SB)/8, $0x3f3172183f317218
+DATA constants<>+1584(SB)/8, $0x3f3172183f317218
+DATA constants<>+1592(SB)/8, $0x3f3172183f317218
+DATA constants<>+1600(SB)/8, $0x0101010101010101
+DATA constants<>+1608(SB)/8, $0x0101010101010101
+DATA constants<>+1616(SB)/8, $0x0101010101010101
+DATA constants<>+1624(SB)/8, $0x0101010101010101
+GLOBL constants<>(SB), RODATA|NOPTR, $1632
