@@ -37,34 +37,7 @@ func histc(s *Scope, self *Tensor, bins int, min, max Scalar) *Tensor {
 	flat := s.Reshape(self, []int{self.Numel()})
 	index := on(s, self).MapNew(binOf, tensor.Int64, sizesOf(flat), nil,
 		lower.In(flat).As(wide), lower.Float(low, wide), lower.Float(high, wide), lower.Float(float64(bins), wide))
-	return s.ToCopy(s.Narrow(tallyBins(s, index, nil, bins+1), 0, 0, bins), with.DType(self.DType()))
-}
-
-//aten:scatter bincount(Tensor self, Tensor? weights=None, SymInt minlength=0) -> Tensor
-func bincount(s *Scope, self, weights *Tensor, minlength int) *Tensor {
-	checkRank("self", self, 1, 1)
-	onlyInts.common(self.DType())
-	checkSizes("weights", weights, self.Numel())
-	if minlength < 0 {
-		failf("minlength", errArgument, "%d is negative", minlength)
-	}
-	if self.Numel() == 0 {
-		return s.NewZeros(self, []int{minlength}, with.DType(tensor.Int64))
-	}
-	if least := s.Item(s.Min(self)).Int(); least < 0 {
-		failf("self", errArgument, "it holds %d, which is negative", least)
-	}
-	if weights != nil && weights.DType() != tensor.Float32 {
-		weights = s.ToDType(weights, tensor.Float64)
-	}
-	last := int(s.Item(s.Max(self)).Int())
-	return tallyBins(s, s.ToDType(self, tensor.Int64), weights, max(last, minlength-1)+1)
-}
-
-// tallyBins sums the weights, or else counts the elements, that a vector of indices sends to each bin.
-func tallyBins(s *Scope, index, weights *Tensor, bins int) *Tensor {
-	if weights == nil {
-		weights = s.Expand(s.NewOnes(index, []int{1}), index.Sizes())
-	}
-	return s.ScatterAddInPlace(s.NewZeros(weights, []int{bins}), 0, index, weights)
+	ones := s.Expand(s.NewOnes(index, []int{1}), index.Sizes())
+	counts := s.ScatterAddInPlace(s.NewZeros(index, []int{bins + 1}), 0, index, ones)
+	return s.ToCopy(s.Narrow(counts, 0, 0, bins), with.DType(self.DType()))
 }

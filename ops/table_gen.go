@@ -648,12 +648,6 @@ func table() []entry {
 			c.Results[0] = dispatch.Tensor(r0)
 			return nil
 		}},
-		{"aten::bincount", dispatch.Shared, backend.HasScatter, "ops/histogram.go", func(c *dispatch.Call) error {
-			s := begin(c)
-			r0 := bincount(s, c.Args[0].Tensor(), c.Args[1].Tensor(), c.Args[2].Int())
-			c.Results[0] = dispatch.Tensor(r0)
-			return nil
-		}},
 		{"aten::bitwise_and.Scalar", dispatch.Shared, backend.HasPointwise, "ops/compare.go", bitwiseAnd.kernel("aten::bitwise_and.Scalar")},
 		{"aten::bitwise_and.Tensor", dispatch.Shared, backend.HasPointwise, "ops/compare.go", bitwiseAnd.kernel("aten::bitwise_and.Tensor")},
 		{"aten::bitwise_and.Tensor_out", dispatch.Shared, backend.HasPointwise, "ops/compare.go", bitwiseAnd.kernel("aten::bitwise_and.Tensor_out")},

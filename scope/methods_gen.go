@@ -1614,18 +1614,6 @@ func (s *Scope) Bilinear(input1 *tensor.Tensor, input2 *tensor.Tensor, weight *t
 	return r[0].Tensor()
 }
 
-var opBincount = define("aten::bincount(Tensor self, Tensor? weights=None, SymInt minlength=0) -> Tensor", 0)
-
-// Bincount calls
-//
-//	aten::bincount(Tensor self, Tensor? weights=None, SymInt minlength=0) -> Tensor
-//
-// Options: with.Weights, with.Minlength.
-func (s *Scope) Bincount(self *tensor.Tensor, options ...dispatch.Keyword) *tensor.Tensor {
-	r := s.call(opBincount, options, dispatch.Tensor(self))
-	return r[0].Tensor()
-}
-
 var opBitwiseAndScalar = define("aten::bitwise_and.Scalar(Tensor self, Scalar other) -> Tensor", 0)
 
 // BitwiseAndScalar calls

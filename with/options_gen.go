@@ -236,11 +236,6 @@ func MinVal(v scope.Number) dispatch.Keyword {
 	return dispatch.Keyword{Name: "min_val", Value: dispatch.ValueOf(v)}
 }
 
-// Minlength sets the argument minlength.
-func Minlength(v int) dispatch.Keyword {
-	return dispatch.Keyword{Name: "minlength", Value: dispatch.Int(v)}
-}
-
 // Mode sets the argument mode.
 func Mode(v scope.Number) dispatch.Keyword {
 	return dispatch.Keyword{Name: "mode", Value: dispatch.ValueOf(v)}
@@ -422,9 +417,4 @@ func Value(v scope.Number) dispatch.Keyword {
 // Weight sets the argument weight.
 func Weight(v *tensor.Tensor) dispatch.Keyword {
 	return dispatch.Keyword{Name: "weight", Value: dispatch.Tensor(v)}
-}
-
-// Weights sets the argument weights.
-func Weights(v *tensor.Tensor) dispatch.Keyword {
-	return dispatch.Keyword{Name: "weights", Value: dispatch.Tensor(v)}
 }
