@@ -14,7 +14,8 @@ const module = "github.com/aten/aten"
 var layers = []string{
 	"internal/mathx", "internal/wholefile", "tensor", "expr", "internal/idiom", "dispatch", "backend", "scope", "with",
 	"internal/lower", "ops", "glsl", "api", "backend/meta", "backend/cpu", "backend/vulkan", "graph", "",
-	"safetensors", "replay", "internal/agree", "mode", "parity", "pt2", "cli",
+	"safetensors", "npy", "vision", "gonum",
+	"replay", "internal/agree", "mode", "parity", "pt2", "cli",
 }
 
 // layerOf returns the position of the longest entry that holds a package, or -1.

@@ -1,0 +1,62 @@
+package npy
+
+import (
+	"archive/zip"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+
+	"github.com/aten/aten"
+)
+
+// maxInflation is the most that Deflate can expand its input.
+const maxInflation = 1032
+
+// ReadArchiveFile is like [ReadArchive], for the file at path.
+func ReadArchiveFile(path string) (map[string]*aten.Tensor, error) {
+	return readFile(path, func(f *os.File, size int64) (map[string]*aten.Tensor, error) { return ReadArchive(f, size) })
+}
+
+// ReadArchive returns the arrays that numpy.savez or savez_compressed wrote to the first size bytes of r, by name.
+// The caller should release them.
+func ReadArchive(r io.ReaderAt, size int64) (map[string]*aten.Tensor, error) {
+	archive, err := zip.NewReader(r, size)
+	if err != nil {
+		return nil, fmt.Errorf("%w: %w", ErrFormat, err)
+	}
+	var s aten.Scope
+	defer s.Close()
+	tensors, room := make(map[string]*aten.Tensor), uint64(size)*maxInflation
+	for _, member := range archive.File {
+		if member.UncompressedSize64 > room {
+			return nil, fmt.Errorf("%w: its members claim more than %d bytes can hold", ErrFormat, size)
+		}
+		room -= member.UncompressedSize64
+		name := strings.TrimSuffix(member.Name, ".npy")
+		if tensors[name] = s.Adopt(readMember(member)); s.Err() != nil {
+			return nil, fmt.Errorf("array %q: %w", name, s.Err())
+		}
+	}
+	for _, t := range tensors {
+		s.Keep(t)
+	}
+	return tensors, nil
+}
+
+func readMember(member *zip.File) (*aten.Tensor, error) {
+	r, err := member.Open()
+	if err != nil {
+		return nil, fmt.Errorf("%w: %w", ErrFormat, err)
+	}
+	t, err := Read(r, int64(member.UncompressedSize64))
+	if err == nil {
+		_, err = io.Copy(io.Discard, r) // the checksum is compared at the end
+	}
+	if err = errors.Join(err, r.Close()); err != nil {
+		t.Release()
+		return nil, err
+	}
+	return t, nil
+}

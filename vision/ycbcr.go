@@ -1,0 +1,44 @@
+package vision
+
+import (
+	"image"
+
+	"github.com/aten/aten"
+	"github.com/aten/aten/with"
+)
+
+// subsampling has how many pixels share one sample of colour, across and down.
+var subsampling = map[image.YCbCrSubsampleRatio]image.Point{
+	image.YCbCrSubsampleRatio422: {2, 1}, image.YCbCrSubsampleRatio420: {2, 2}, image.YCbCrSubsampleRatio440: {1, 2},
+	image.YCbCrSubsampleRatio411: {4, 1}, image.YCbCrSubsampleRatio410: {4, 2},
+}
+
+// fromYCbCr converts what image/jpeg decodes, by JFIF's formulas.
+func fromYCbCr(s *aten.Scope, img *image.YCbCr) *aten.Tensor {
+	size := img.Rect.Size()
+	y := s.AddScalar(pixels(s, img.Y, img.YStride, 1, size), 0.5) // so that truncating rounds
+	cb, cr := chroma(s, img, img.Cb), chroma(s, img, img.Cr)
+	return s.Cat([]*aten.Tensor{
+		clampToBytes(s, s.Add(y, cr, with.Alpha(1.402))),
+		clampToBytes(s, s.SubInPlace(s.Sub(y, cb, with.Alpha(0.344136)), cr, with.Alpha(0.714136))),
+		clampToBytes(s, s.Add(y, cb, with.Alpha(1.772))),
+	})
+}
+
+// chroma returns one of img's planes of colour, centred on zero and with a value for each pixel. Package image
+// repeats samples. Like libjpeg, which models were trained on, this interpolates between them if they are 2 apart.
+func chroma(s *aten.Scope, img *image.YCbCr, plane []uint8) *aten.Tensor {
+	r := img.Rect
+	step, ok := subsampling[img.SubsampleRatio]
+	if !ok {
+		return s.SubScalar(pixels(s, plane, img.CStride, 1, r.Size()), 128.0)
+	}
+	count := image.Pt((r.Max.X-1)/step.X-r.Min.X/step.X+1, (r.Max.Y-1)/step.Y-r.Min.Y/step.Y+1)
+	samples := s.Unsqueeze(s.SubScalar(pixels(s, plane, img.CStride, 1, count), 128.0), 0)
+	if sizes := []int{count.Y * step.Y, count.X * step.X}; step.X <= 2 {
+		samples = s.UpsampleBilinear2d(samples, sizes, false)
+	} else {
+		samples = s.UpsampleNearest2d(samples, sizes)
+	}
+	return crop(s, s.Select(samples, 0, 0), r.Min.Y%step.Y, r.Min.X%step.X, r.Dy(), r.Dx())
+}
