@@ -168,8 +168,8 @@ func (k *checker) try(ref *agree.Reference) trial {
 		s.ForbidFallback()
 	}
 	got, err := ref.Case.Observe(s, k.device)
-	if t.Err, t.fallbacks = err, s.Fallbacks(); err == nil {
-		t.Verdict = ref.Judge(got, nil)
+	if t.Err = err; err == nil {
+		t.Verdict, t.fallbacks = ref.Judge(got, nil), got.Fallbacks
 	}
 	for i, w := range k.Waivers {
 		switch {

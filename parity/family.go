@@ -264,7 +264,8 @@ func (d *draw) product() {
 	n := d.workSizes(3)
 	a, b, sum := []int{n[0], n[1]}, []int{n[1], n[2]}, []int{n[0], n[2]}
 	if d.has("vec") {
-		b, sum = b[:1], sum[:1]
+		n = d.shape(2)
+		a, b, sum = n, n[1:], n[:1]
 	} else if d.named("bmm") || d.has("batch2") {
 		batch := d.several(1, 1, 3)
 		a, b, sum = slices.Concat(batch, a), slices.Concat(batch, b), slices.Concat(pick(d, batch, nil), sum)
@@ -420,7 +421,7 @@ func (d *draw) classes() {
 func (d *draw) interleaving() {
 	d.set("output_size", nil)
 	if d.schema.Args[d.schema.Index("repeats")].Type.Elem == "Tensor" {
-		d.lead = d.shape(d.between(1, 2))
+		d.lead = d.sizes(d.between(1, 2), budgets[d.scale]/4)
 		d.set("repeats", d.indices(4, pick(d, d.lead...)))
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"math"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/aten/aten"
@@ -92,6 +93,11 @@ func shorten(to int, operands ...*backend.Operand) {
 	}
 }
 
+func shortenJob(j backend.Job, to int) {
+	read, written := j.Operands(nil, nil)
+	shorten(to, append(read, written...)...)
+}
+
 func last(o backend.Operand) int { return o.Sizes[len(o.Sizes)-1] }
 
 // lazyDevice runs a job only when the next one has run, or the host waits: it lacks a barrier.
@@ -121,10 +127,16 @@ func (d *lazyDevice) Download(dst []byte, src tensor.Block, offset int) error {
 }
 
 var faults = []fault{
-	{name: "ignored offset", ops: "neg", plant: before(func(j *backend.Pointwise) { j.In[0].Offset = 0 })},
+	{name: "ignored offset", ops: "neg", plant: before(func(j *backend.Pointwise) {
+		for i := range j.In {
+			j.In[i].Offset = 0
+		}
+	})},
 	{name: "ignored stride", ops: "abs", plant: before(func(j *backend.Pointwise) {
-		if in := &j.In[0]; !slices.Contains(in.Strides, 0) {
-			in.Strides = tensor.AppendStrides(nil, in.Sizes)
+		for i, in := range j.In {
+			if !slices.Contains(in.Strides, 0) {
+				j.In[i].Strides = tensor.AppendStrides(nil, in.Sizes)
+			}
 		}
 	})},
 	{name: "ignored broadcast", ops: "mul.Tensor", plant: before(func(j *backend.Pointwise) {
@@ -134,11 +146,11 @@ var faults = []fault{
 	})},
 	{name: "wrong tail", ops: "neg", largest: 17, plant: before(func(j *backend.Pointwise) {
 		if n := last(j.Out[0]); n > 16 {
-			shorten(n&^15, &j.In[0], &j.Out[0])
+			shortenJob(j, n&^15)
 		}
 	})},
 	{name: "one work group only", ops: "relu", largest: 257, plant: before(func(j *backend.Pointwise) {
-		shorten(min(last(j.Out[0]), 256), &j.In[0], &j.Out[0])
+		shortenJob(j, min(last(j.Out[0]), 256))
 	})},
 	{name: "lost NaN", ops: "maximum", plant: after(func(j *backend.Pointwise) {
 		mapFloats(&j.Out[0], func(f float64) float64 { return map[bool]float64{false: f}[math.IsNaN(f)] })
@@ -164,6 +176,12 @@ var faults = []fault{
 	{name: "changed input", ops: "sort.default", plant: after(func(j *backend.Sort) { mapFloats(&j.In, math.Abs) })},
 	{name: "missing error", ops: "index_select", plant: inJobs(func(j *backend.Pointwise) error {
 		if err := testdevice.OnCPU(j); !errors.Is(err, aten.ErrIndex) {
+			return err
+		}
+		return nil
+	})},
+	{name: "missing division error", ops: "floor_divide.default", plant: inJobs(func(j *backend.Pointwise) error {
+		if err := testdevice.OnCPU(j); !errors.Is(err, aten.ErrZeroDivision) {
 			return err
 		}
 		return nil
@@ -217,7 +235,7 @@ func TestCatchesAndShrinksFaults(t *testing.T) {
 				t.Fatalf("not caught in %v", report.Tally())
 			}
 			failure := report.Results[at].Failures[0]
-			t.Log(failure)
+			t.Log(strings.Split(failure.String(), "\n")[0])
 			for arg := range failure.Case.EachTensor {
 				if tensor.Numel(arg.Shape) > max(f.largest, 8) {
 					t.Errorf("not shrunk: %v", failure.Call)

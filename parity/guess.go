@@ -256,8 +256,11 @@ func (d *draw) spoil() {
 	}
 	oddInt := pick(d, -1, 0, -7, 70, 1<<31, 1<<40, math.MaxInt64, math.MinInt64)
 	a := &d.args[d.IntN(len(d.args))]
-	if at := d.schema.Index(pick(d, "index", "indices")); at >= 0 {
+	if at := max(d.schema.Index("index"), d.schema.Index("indices")); at >= 0 && d.chance(0.6) {
 		a = &d.args[at]
+	} else if d.dtype.IsInt() && d.chance(0.5) {
+		d.flavour = whole // for a zero divisor
+		return
 	}
 	o := a.tensor
 	if len(a.list) > 0 {

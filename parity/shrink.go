@@ -13,11 +13,16 @@ import (
 // shrinkAttempts bounds the calls that are tried in place of one that failed.
 const shrinkAttempts = 2000
 
+// simplifications each yield cases that are simpler than the one given.
+var simplifications = []func(*replay.Case) iter.Seq[*replay.Case]{
+	fewerSteps, smallerSizes, fewerDimensions, plainerArguments, plainerLayouts,
+}
+
 // shrink returns the simplest case that it can reach from c by steps that keep it failing.
 func shrink(c *replay.Case, fails func(*replay.Case) bool) *replay.Case {
 	for tried, progress := 0, true; progress; {
 		progress = false
-		for _, simpler := range []func(*replay.Case) iter.Seq[*replay.Case]{fewerSteps, smallerSizes, plainerArguments, plainerLayouts} {
+		for _, simpler := range simplifications {
 			for again := true; again; {
 				again = false
 				for candidate := range simpler(c) {
@@ -149,6 +154,41 @@ func cutAll(c *replay.Case, k cut, numbers bool) *replay.Case {
 		}
 	}
 	return next
+}
+
+// fewerDimensions joins two neighbouring dimensions of every tensor in which that needs no copy.
+func fewerDimensions(c *replay.Case) iter.Seq[*replay.Case] {
+	return func(yield func(*replay.Case) bool) {
+		rank := 0
+		for t := range c.EachTensor {
+			rank = max(rank, len(t.Shape))
+		}
+		for fromEnd := rank; fromEnd > 1; fromEnd-- {
+			next, joined := c.Clone(), false
+			for t := range next.EachTensor {
+				joined = join(t, len(t.Shape)-fromEnd) || joined
+			}
+			if joined && !yield(next) {
+				return
+			}
+		}
+	}
+}
+
+// join makes one dimension of dim and the next, if it can.
+func join(t *replay.Tensor, dim int) bool {
+	sizes, strides := t.Shape, t.View.Stride
+	switch {
+	case dim < 0:
+		return false
+	case sizes[dim+1] == 1:
+		strides[dim+1] = strides[dim]
+	case sizes[dim] != 1 && strides[dim] != sizes[dim+1]*strides[dim+1]:
+		return false
+	}
+	sizes[dim+1] *= sizes[dim]
+	t.Shape, t.View.Stride = slices.Delete(sizes, dim, dim+1), slices.Delete(strides, dim, dim+1)
+	return true
 }
 
 // mapInts returns c with f applied to each int argument and to each item of a list of ints, in a fixed order.

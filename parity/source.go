@@ -9,7 +9,6 @@ import (
 	"strings"
 
 	"github.com/aten/aten"
-	"github.com/aten/aten/backend/meta"
 	"github.com/aten/aten/internal/agree"
 	"github.com/aten/aten/replay"
 	"github.com/aten/aten/tensor"
@@ -37,6 +36,9 @@ var dtypeOrder = []tensor.DType{
 // attempts bounds the guesses for one round.
 const attempts = 150
 
+// spoiledCalls is how many calls a spoiled round has.
+const spoiledCalls = 3
+
 // A source draws the calls of one operator. Each depends only on the seed, the operator's name and its number.
 type source struct {
 	name   string // of the operator, or Sequences
@@ -53,7 +55,8 @@ func (src *source) rand(n int) *rand.Rand {
 }
 
 // calls returns the calls of round n, with what the CPU does: one that it
-// accepts, if any guess is, and before that the first small one that it rejects. Negative rounds are spare, and tiny.
+// accepts, if any guess is, and before that the first small one that it rejects.
+// A spoiled round has a few of either kind. Negative rounds are spare, and tiny.
 func (src *source) calls(n int) []*agree.Reference {
 	switch {
 	case src.name == Sequences:
@@ -92,10 +95,12 @@ func (src *source) drawRound(n int, r round) (found []*agree.Reference) {
 			d.scale = min(d.scale, small)
 		}
 		d.fill()
-		if r.spoiled {
+		if r.spoiled && !d.isAccepted() {
+			continue
+		} else if r.spoiled {
 			d.spoil()
 		}
-		wantRejected := len(found) == 0 && r.scale <= small
+		wantRejected := r.spoiled || len(found) == 0 && r.scale <= small
 		c := d.plausible(wantRejected, r.scale > tiny && !r.spoiled && attempt < attempts-10)
 		if c == nil {
 			continue
@@ -108,7 +113,7 @@ func (src *source) drawRound(n int, r round) (found []*agree.Reference) {
 		src.starting(c)
 		switch ref, err := agree.OnCPU(c); {
 		case err != nil, errors.Is(ref.Err, aten.ErrOutOfMemory), !d.canJudge(ref):
-		case !replay.IsRejection(ref.Err) || r.spoiled:
+		case r.spoiled && len(found) == spoiledCalls-1, !r.spoiled && !replay.IsRejection(ref.Err):
 			return append(found, ref)
 		case wantRejected:
 			found = append(found, ref)
@@ -125,6 +130,16 @@ func (src *source) likelyDType(d *draw, attempt int) tensor.DType {
 	return pick(d, src.dtypes...)
 }
 
+// isAccepted reports whether the meta device finds nothing wrong with d.
+func (d *draw) isAccepted() bool {
+	s := d.sketch()
+	if s == nil {
+		return false
+	}
+	_, err := resultShapes(s.Case)
+	return !replay.IsRejection(err)
+}
+
 // plausible tries d on the meta device, which is cheap, and returns it as a case if it is worth making in earnest.
 // Empty out arguments usually take the shapes of the results.
 func (d *draw) plausible(wantRejected, wantElements bool) *replay.Case {
@@ -133,7 +148,7 @@ func (d *draw) plausible(wantRejected, wantElements bool) *replay.Case {
 		return nil
 	}
 	shapes, err := resultShapes(s.Case)
-	if err != nil && !errors.Is(err, meta.ErrNoData) && !errors.Is(err, aten.ErrNoKernel) && !errors.Is(err, aten.ErrPanic) && !wantRejected {
+	if replay.IsRejection(err) && !wantRejected {
 		return nil
 	}
 	total := 0

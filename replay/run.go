@@ -18,6 +18,8 @@ type Outcome struct {
 	// Storages has the contents of each storage after the call. They, and the data
 	// of the results, are nil on a device that has no data.
 	Storages [][]byte
+	// Fallbacks counts the call's uses of the CPU fallback.
+	Fallbacks int
 }
 
 // Run makes the call on a device, through s, and checks what it did. See [Case.Check] for the error.
@@ -45,7 +47,11 @@ func (c *Case) Observe(s *aten.Scope, device string) (*Outcome, error) {
 		return &Outcome{Err: err}, nil
 	}
 	defer Release(results)
-	return Capture(results, call.storages, call.resultDevice)
+	got, err := Capture(results, call.storages, call.resultDevice)
+	if err == nil {
+		got.Fallbacks = call.fallbacks
+	}
+	return got, err
 }
 
 // Release releases the tensors among the results of a call.
@@ -63,6 +69,7 @@ type Call struct {
 	random               *Stream
 	storages, views      []*aten.Tensor // storages has a view of each
 	device, resultDevice tensor.Device
+	fallbacks            int // of the last step taken
 }
 
 type loadedStep struct {
@@ -88,6 +95,7 @@ func (c *Case) Load(device string) (*Call, error) {
 }
 
 // Do takes the steps through s, which owns their results, and returns those of the last.
+// The steps before the last only set the scene, and may use the CPU fallback even if s forbids it.
 func (call *Call) Do(s *aten.Scope) (results []aten.Value, err error) {
 	if call.random != nil {
 		g := tensor.NewGenerator(uint64(call.random.Key))
@@ -95,11 +103,17 @@ func (call *Call) Do(s *aten.Scope) (results []aten.Value, err error) {
 		defer s.SetGenerator(s.Context().Generator())
 		s.SetGenerator(g)
 	}
-	for _, step := range call.steps {
-		if results, err = s.Context().Call(step.op, step.args...); err != nil {
+	x, last := s.Context(), len(call.steps)-1
+	forbidden := x.FallbackForbidden()
+	for i, step := range call.steps {
+		x.ForbidFallback(forbidden && i == last)
+		before := x.Fallbacks()
+		results, err = x.Call(step.op, step.args...)
+		if call.fallbacks = x.Fallbacks() - before; err != nil {
 			break
 		}
 	}
+	x.ForbidFallback(forbidden)
 	return results, err
 }
 
