@@ -82,7 +82,7 @@ func (p *Profiler) Mode(c *dispatch.Call) error {
 	row.Total = time.Since(start)
 	row.Fallbacks += c.Context().Fallbacks()
 	if err != nil {
-		e.Args.Error = err.Error()
+		e.Args.Error = describe(err)
 	} else {
 		row.Bytes += size(c.Results)
 	}
