@@ -21,7 +21,7 @@ func init() { backend.Register("cpu", open) }
 
 // Device is the host's processor. Its blocks are of type *tensor.HostBlock, and its
 // primitives have finished when they return. The zero Device is ready to use.
-type Device struct{}
+type Device struct{ threads parallel.Limit }
 
 func open(index int) (*Device, error) {
 	if index != 0 {
@@ -37,27 +37,30 @@ func open(index int) (*Device, error) {
 func (*Device) Synchronize() error { return nil }
 
 // Describe implements [backend.Describer].
-func (*Device) Describe() (name string, features []string) {
-	return runtime.GOARCH + " processor", []string{isa.Current().String(), fmt.Sprint(parallel.Width(), " threads")}
+func (d *Device) Describe() (name string, features []string) {
+	return runtime.GOARCH + " processor", []string{isa.Current().String(), fmt.Sprint(d.threads.Width(), " threads")}
 }
 
+// WithThreads implements [backend.Threader]. An n below 1 lifts the limit.
+func (*Device) WithThreads(n int) backend.Device { return &Device{parallel.Limit(n)} }
+
 // Pointwise implements [backend.Pointwiser].
-func (*Device) Pointwise(job *backend.Pointwise) error { return pointwise.Run(job) }
+func (d *Device) Pointwise(job *backend.Pointwise) error { return pointwise.Run(job, d.threads) }
 
 // Reduce implements [backend.Reducer].
-func (*Device) Reduce(job *backend.Reduce) error { return reduce.Run(job) }
+func (d *Device) Reduce(job *backend.Reduce) error { return reduce.Run(job, d.threads) }
 
 // Scan implements [backend.Scanner].
-func (*Device) Scan(job *backend.Scan) error { rows.Scan(job); return nil }
+func (d *Device) Scan(job *backend.Scan) error { return rows.Scan(job, d.threads) }
 
 // Sort implements [backend.Sorter].
-func (*Device) Sort(job *backend.Sort) error { rows.Sort(job); return nil }
+func (d *Device) Sort(job *backend.Sort) error { return rows.Sort(job, d.threads) }
 
 // Scatter implements [backend.Scatterer].
-func (*Device) Scatter(job *backend.Scatter) error { scatter.Run(job); return nil }
+func (d *Device) Scatter(job *backend.Scatter) error { return scatter.Run(job, d.threads) }
 
 // Softmax implements [backend.Softmaxer].
-func (*Device) Softmax(job *backend.Softmax) error { return rows.Softmax(job) }
+func (d *Device) Softmax(job *backend.Softmax) error { return rows.Softmax(job, d.threads) }
 
 // Norm implements [backend.Normalizer].
-func (*Device) Norm(job *backend.Norm) error { return rows.Norm(job) }
+func (d *Device) Norm(job *backend.Norm) error { return rows.Norm(job, d.threads) }

@@ -7,16 +7,19 @@ import (
 )
 
 // MatMul implements [backend.MatMuler].
-func (*Device) MatMul(job *backend.MatMul) error { matrix.MatMul(job); return nil }
+func (d *Device) MatMul(job *backend.MatMul) error { matrix.MatMul(job, d.threads); return nil }
 
 // Conv implements [backend.Convolver].
-func (*Device) Conv(job *backend.Conv) error { matrix.Conv(job); return nil }
+func (d *Device) Conv(job *backend.Conv) error { matrix.Conv(job, d.threads); return nil }
 
 // Pool implements [backend.Pooler].
-func (*Device) Pool(job *backend.Pool) error { matrix.Pool(job); return nil }
+func (d *Device) Pool(job *backend.Pool) error { matrix.Pool(job, d.threads); return nil }
 
 // Attention implements [backend.Attender].
-func (*Device) Attention(job *backend.Attention) error { matrix.Attention(job); return nil }
+func (d *Device) Attention(job *backend.Attention) error {
+	matrix.Attention(job, d.threads)
+	return nil
+}
 
 // Pack implements [backend.Packer]. The layout is that of the instruction set in use.
 func (d *Device) Pack(job backend.Job) (tensor.Block, error) { return matrix.Pack(job, d) }

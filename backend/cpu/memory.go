@@ -19,19 +19,19 @@ func (*Device) Alloc(n int) (tensor.Block, error) {
 func (*Device) Free(b tensor.Block) { hostmem.Free(hostmem.Bytes(b)) }
 
 // Upload implements [tensor.Memory].
-func (*Device) Upload(dst tensor.Block, offset int, src []byte) error {
-	pointwise.Copy(hostmem.Bytes(dst)[offset:][:len(src)], src)
+func (d *Device) Upload(dst tensor.Block, offset int, src []byte) error {
+	pointwise.Copy(hostmem.Bytes(dst)[offset:][:len(src)], src, d.threads)
 	return nil
 }
 
 // Download implements [tensor.Memory].
-func (*Device) Download(dst []byte, src tensor.Block, offset int) error {
-	pointwise.Copy(dst, hostmem.Bytes(src)[offset:][:len(dst)])
+func (d *Device) Download(dst []byte, src tensor.Block, offset int) error {
+	pointwise.Copy(dst, hostmem.Bytes(src)[offset:][:len(dst)], d.threads)
 	return nil
 }
 
 // Copy implements [tensor.Memory].
-func (*Device) Copy(dst tensor.Block, dstOffset int, src tensor.Block, srcOffset, n int) error {
-	pointwise.Copy(hostmem.Bytes(dst)[dstOffset:][:n], hostmem.Bytes(src)[srcOffset:][:n])
+func (d *Device) Copy(dst tensor.Block, dstOffset int, src tensor.Block, srcOffset, n int) error {
+	pointwise.Copy(hostmem.Bytes(dst)[dstOffset:][:n], hostmem.Bytes(src)[srcOffset:][:n], d.threads)
 	return nil
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/aten/aten/backend"
 	"github.com/aten/aten/backend/cpu/internal/hostmem"
 	"github.com/aten/aten/backend/cpu/internal/isa"
+	"github.com/aten/aten/backend/cpu/internal/parallel"
 	"github.com/aten/aten/tensor"
 )
 
@@ -139,6 +140,11 @@ func Limit(r *rand.Rand) int { return Pick(r, 20, 300, 300, 300, 3000, 3000, 300
 
 // Infallible adapts a primitive that returns no error, for [Compare].
 func Infallible[J any](run func(J)) func(J) error { return func(job J) error { run(job); return nil } }
+
+// Unlimited adapts a primitive that takes a limit on its threads, for [Compare].
+func Unlimited[J any](run func(J, parallel.Limit) error) func(J) error {
+	return func(job J) error { return run(job, 0) }
+}
 
 // Output returns an operand of any layout that can be written.
 func Output(r *rand.Rand, dtype tensor.DType, sizes []int) backend.Operand {

@@ -1,6 +1,7 @@
 package hostmem
 
 import (
+	"sync"
 	"unsafe"
 
 	"golang.org/x/sys/unix"
@@ -8,28 +9,49 @@ import (
 
 const hugePage = 2 << 20
 
-// mapPages maps n bytes. If they fill a huge page they start on one, so that one fault serves 2 MiB.
+// reserve is what is left of a mapping from which blocks smaller than a huge page are cut, so that they share one.
+var reserve struct {
+	sync.Mutex
+	bytes []byte
+}
+
+// mapPages maps n bytes in huge pages, for which one fault and one entry of the processor's table serve 2 MiB.
 func mapPages(n int) ([]byte, error) {
-	length, slack := uintptr(n), uintptr(0)
+	length := n + -n&(unix.Getpagesize()-1)
 	if n >= hugePage {
-		page := uintptr(unix.Getpagesize())
-		length, slack = (length+page-1)&-page, hugePage
+		bytes, err := mapAligned(length)
+		return bytes[:min(n, len(bytes))], err
 	}
-	start, err := unix.MmapPtr(-1, 0, nil, length+slack, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_PRIVATE|unix.MAP_ANON)
+	reserve.Lock()
+	defer reserve.Unlock()
+	if len(reserve.bytes) < length {
+		fresh, err := mapAligned(8 * hugePage)
+		if err != nil {
+			return nil, err
+		}
+		if len(reserve.bytes) > 0 {
+			unmapPages(reserve.bytes)
+		}
+		reserve.bytes = fresh
+	}
+	bytes := reserve.bytes[:n:n]
+	reserve.bytes = reserve.bytes[length:]
+	return bytes, nil
+}
+
+// mapAligned maps whole pages, starting on a huge one.
+func mapAligned(n int) ([]byte, error) {
+	start, err := unix.MmapPtr(-1, 0, nil, uintptr(n+hugePage), unix.PROT_READ|unix.PROT_WRITE, unix.MAP_PRIVATE|unix.MAP_ANON)
 	if err != nil {
 		return nil, err
 	}
-	if slack == 0 {
-		return unsafe.Slice((*byte)(start), n), nil
-	}
-	// Should any of these calls fail, the mapping is still good.
-	head := -uintptr(start) % hugePage
+	all, head := unsafe.Slice((*byte)(start), n+hugePage), int(-uintptr(start)%hugePage)
 	if head > 0 {
-		_ = unix.MunmapPtr(start, head)
+		unmapPages(all[:head])
 	}
-	_ = unix.MunmapPtr(unsafe.Add(start, head+length), slack-head)
-	bytes := unsafe.Slice((*byte)(unsafe.Add(start, head)), n)
-	_ = unix.Madvise(bytes, unix.MADV_HUGEPAGE)
+	unmapPages(all[head+n:])
+	bytes := all[head:][:n:n]
+	_ = unix.Madvise(bytes, unix.MADV_HUGEPAGE) // a kernel without them still gives good memory
 	return bytes, nil
 }
 

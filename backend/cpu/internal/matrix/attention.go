@@ -19,8 +19,8 @@ const queryChunk = 6 * micro.TileRows
 //
 // An item is some queries of one head. It takes the keys a block at a time, and keeps for each query the greatest
 // score so far, the sum of exponentials, and the weighted sum of values, which it rescales when the greatest grows.
-func Attention(job *backend.Attention) {
-	c := hire()
+func Attention(job *backend.Attention, limit parallel.Limit) {
+	c := hire(limit)
 	defer c.dismiss()
 	a := &c.attention
 	a.crew, a.job, a.heads, a.sharing = c, job, job.Q.Sizes[1], job.Q.Sizes[1]/job.K.Sizes[1]
@@ -36,7 +36,7 @@ func Attention(job *backend.Attention) {
 	a.block = roundUp(evenly(a.keys, maxDepth), a.k.Lanes)
 
 	heads := job.Q.Sizes[0] * a.heads
-	threads := parallel.Threads(heads*(queries+trafficCost)*a.keys*(a.depth+a.width+2*trafficCost), grain)
+	threads := c.limit.Threads(heads*(queries+trafficCost)*a.keys*(a.depth+a.width+2*trafficCost), grain)
 	if a.rowCut = newCut(queries, micro.TileRows, 512); heads < 4*threads && heads%threads != 0 {
 		a.rowCut.share(threads, queryChunk)
 	}

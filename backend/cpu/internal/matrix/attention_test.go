@@ -79,7 +79,7 @@ func TestAttention(t *testing.T) {
 			job.Q.Sizes, job.V.Sizes, job.Causal, job.Mask.DType, job.Mask.Strides)
 		want := plainAttention(&job)
 		t.onEverySet(func() {
-			Attention(&job)
+			Attention(&job, 0)
 			t.expect(&job.Out, want, tolerances[dtype])
 		})
 	})
@@ -94,7 +94,7 @@ func TestCausalAttentionOverManyBlocks(t *testing.T) {
 		}
 		want := plainAttention(&job)
 		t.onEverySet(func() {
-			Attention(&job)
+			Attention(&job, 0)
 			t.expect(&job.Out, want, 5e-6)
 		})
 	})

@@ -85,7 +85,7 @@ func BenchmarkMatMul(b *testing.B) {
 					case "packed":
 						weights = &job.B
 					}
-					measure(b, batch*m*depth*n, job, weights, func() { MatMul(job) })
+					measure(b, batch*m*depth*n, job, weights, func() { MatMul(job, 0) })
 				})
 			}
 		}
@@ -143,7 +143,7 @@ func BenchmarkConv(b *testing.B) {
 					weights = &job.Weight
 				}
 				multiplyAdds := tensor.Numel(job.Out.Sizes) * tensor.Numel(job.Weight.Sizes[1:])
-				measure(b, multiplyAdds, job, weights, func() { Conv(job) })
+				measure(b, multiplyAdds, job, weights, func() { Conv(job, 0) })
 			})
 		}
 	}
@@ -165,7 +165,7 @@ func BenchmarkPool(b *testing.B) {
 					job.Indices = noise(b, tensor.Int64, job.Out.Sizes...)
 					job.Indices.Strides = job.Out.Strides
 				}
-				measure(b, 9*tensor.Numel(job.Out.Sizes), job, nil, func() { Pool(job) })
+				measure(b, 9*tensor.Numel(job.Out.Sizes), job, nil, func() { Pool(job, 0) })
 			})
 		}
 	}
@@ -183,7 +183,7 @@ func BenchmarkAttention(b *testing.B) {
 				V:     noise(b, tensor.Float32, 1, groups, keys, depth),
 				Scale: 0.125,
 			}
-			measure(b, 2*heads*queries*keys*depth, job, nil, func() { Attention(job) })
+			measure(b, 2*heads*queries*keys*depth, job, nil, func() { Attention(job, 0) })
 		})
 	}
 }

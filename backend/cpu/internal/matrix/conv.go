@@ -5,6 +5,7 @@ import (
 
 	"github.com/aten/aten/backend"
 	"github.com/aten/aten/backend/cpu/internal/micro"
+	"github.com/aten/aten/backend/cpu/internal/parallel"
 	"github.com/aten/aten/tensor"
 )
 
@@ -12,12 +13,12 @@ import (
 //
 // It is a product whose rows are the output's positions and whose columns are its channels. The left operand is never
 // unfolded: a row is a place in a channels-last input, and each tap of the kernel is an offset from that place.
-func Conv(job *backend.Conv) {
+func Conv(job *backend.Conv, limit parallel.Limit) {
 	if product := planarProduct(job); product != nil {
-		MatMul(product)
+		MatMul(product, limit)
 		return
 	}
-	c := hire()
+	c := hire(limit)
 	defer c.dismiss()
 	if suitsWinograd(job) && (!job.Weight.Packed || hasTransformed(job)) && convolveByWinograd(c, job) {
 		return

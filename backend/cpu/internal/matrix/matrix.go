@@ -33,6 +33,7 @@ const (
 
 // A crew is the memory that one job needs. Reusing it is what lets a job run without allocating.
 type crew struct {
+	limit   parallel.Limit
 	workers []*worker // by seat
 
 	product   product
@@ -43,7 +44,11 @@ type crew struct {
 
 var crews = sync.Pool{New: func() any { return new(crew) }}
 
-func hire() *crew { return crews.Get().(*crew) }
+func hire(limit parallel.Limit) *crew {
+	c := crews.Get().(*crew)
+	c.limit = limit
+	return c
+}
 
 func (c *crew) dismiss() { crews.Put(c) }
 

@@ -104,10 +104,10 @@ func weightsOf(job backend.Job) (weights, bool) {
 
 // eachPanel visits the panels in a block, on several threads.
 func (w *weights) eachPanel(block tensor.Block, visit func(_ *worker, panel micro.Matrix, group, col, cols int)) {
-	c := hire()
+	c := hire(0)
 	defer c.dismiss()
 	across := ceilDiv(w.cols, w.k.Width)
-	c.run(parallel.Threads(trafficCost*block.Len(), grain), w.groups*across, parallel.Func(func(seat, item int) {
+	c.run(c.limit.Threads(trafficCost*block.Len(), grain), w.groups*across, parallel.Func(func(seat, item int) {
 		group, col := item/across, item%across*w.k.Width
 		p := packedIn(w.k, block, w.dtype, group, w.depth, w.cols)
 		visit(c.workers[seat], p.at(w.k, 0, col), group, col, min(w.k.Width, w.cols-col))

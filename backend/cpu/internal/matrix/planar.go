@@ -4,7 +4,6 @@ import (
 	"unsafe"
 
 	"github.com/aten/aten/backend/cpu/internal/micro"
-	"github.com/aten/aten/backend/cpu/internal/parallel"
 )
 
 // A planar is a convolution or a pooling that has positions along a line, not channels, in the lanes of its vectors.
@@ -45,7 +44,7 @@ func (p *planar) run(groups, channels, filters int) {
 	rectangles := p.axes[0].count * groups * planes.count
 	work := rectangles * lines.count * places.count * filters *
 		(2*channels*planes.kernel*lines.kernel*places.kernel + 2*trafficCost)
-	threads := parallel.Threads(work, grain)
+	threads := p.crew.limit.Threads(work, grain)
 
 	p.phases = min(places.stride, places.spanned(1))
 	matrices := channels * planes.kernel * p.phases

@@ -5,12 +5,13 @@ import (
 
 	"github.com/aten/aten/backend"
 	"github.com/aten/aten/backend/cpu/internal/micro"
+	"github.com/aten/aten/backend/cpu/internal/parallel"
 	"github.com/aten/aten/tensor"
 )
 
 // Pool runs a job, as a depthwise convolution whose weights are all the same.
-func Pool(job *backend.Pool) {
-	c := hire()
+func Pool(job *backend.Pool, limit parallel.Limit) {
+	c := hire(limit)
 	defer c.dismiss()
 	w, channels := &c.planar.window, job.In.Sizes[1]
 	w.filter, w.pool = filter{}, job

@@ -7,8 +7,8 @@ import (
 )
 
 // MatMul runs a job.
-func MatMul(job *backend.MatMul) {
-	c := hire()
+func MatMul(job *backend.MatMul, limit parallel.Limit) {
+	c := hire(limit)
 	defer c.dismiss()
 	p := &c.product
 	p.crew = c
@@ -131,7 +131,7 @@ func pairable(k *micro.Kernels, depth int) bool { return k.HasPairs && depth%2 =
 func (p *product) divide() (threads int) {
 	k := p.k
 	work := p.m*p.depth*max(p.n, k.Lanes) + trafficCost*(p.depth*(p.m+p.n)+p.m*p.n) + grain/64
-	threads = parallel.Threads(p.batch*work, grain)
+	threads = p.crew.limit.Threads(p.batch*work, grain)
 	p.colCut, p.columnsOuter, p.together = newCut(p.n, k.Width, p.maxCols), false, 1
 	maxRows, leastRows := 512, 4*micro.TileRows
 	if p.method == packing {

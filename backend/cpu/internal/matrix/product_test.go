@@ -46,10 +46,10 @@ func TestMatMul(t *testing.T) {
 		t.Logf("A %v%v, B %v%v, Out %v", job.A.Sizes, job.A.Strides, job.B.Sizes, job.B.Strides, job.Out.Strides)
 		want := t.finished(plainProduct(&job), dtype, &job.Out, job.Epilogue)
 		t.onEverySet(func() {
-			MatMul(&job)
+			MatMul(&job, 0)
 			t.expect(&job.Out, want, 0)
 			if packed := job; t.pack(&packed, &packed.B) {
-				MatMul(&packed)
+				MatMul(&packed, 0)
 				t.expect(&job.Out, want, 0)
 			}
 		})
@@ -66,7 +66,7 @@ func TestLongSumsStayAccurate(t *testing.T) {
 		}
 		want := plainProduct(&job)
 		t.onEverySet(func() {
-			MatMul(&job)
+			MatMul(&job, 0)
 			t.expect(&job.Out, want, 1e-6*want[0])
 		})
 	})
@@ -87,7 +87,7 @@ func TestClampKeepsNaN(t *testing.T) {
 		}
 		want := t.finished(plainProduct(&job), tensor.Float32, &job.Out, job.Epilogue)
 		t.onEverySet(func() {
-			MatMul(&job)
+			MatMul(&job, 0)
 			t.expect(&job.Out, want, 0)
 		})
 	})
@@ -110,9 +110,9 @@ func TestResultsDoNotDependOnThreads(t *testing.T) {
 	var want []byte
 	for _, threads := range []int{1, 2, 5} {
 		runtime.GOMAXPROCS(threads)
-		MatMul(product)
-		Conv(conv)
-		Attention(attention)
+		MatMul(product, 0)
+		Conv(conv, 0)
+		Attention(attention, 0)
 		got := slices.Concat(hostmem.Bytes(product.Out.Block), hostmem.Bytes(conv.Out.Block),
 			hostmem.Bytes(attention.Out.Block))
 		if want == nil {

@@ -6,7 +6,6 @@ import (
 
 	"github.com/aten/aten/backend"
 	"github.com/aten/aten/backend/cpu/internal/micro"
-	"github.com/aten/aten/backend/cpu/internal/parallel"
 	"github.com/aten/aten/tensor"
 )
 
@@ -97,7 +96,7 @@ func (w *window) divide(cols int) (threads int) {
 	}
 	depth := taps * w.channels
 	work := w.groups * (positions + trafficCost) * max(cols, k.Lanes) * (depth + 2*trafficCost)
-	threads = parallel.Threads(work, grain)
+	threads = w.crew.limit.Threads(work, grain)
 
 	var maxRows int
 	w.packsAll = true

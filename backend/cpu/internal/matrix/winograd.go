@@ -7,7 +7,6 @@ import (
 
 	"github.com/aten/aten/backend"
 	"github.com/aten/aten/backend/cpu/internal/micro"
-	"github.com/aten/aten/backend/cpu/internal/parallel"
 	"github.com/aten/aten/tensor"
 )
 
@@ -46,7 +45,7 @@ func convolveByWinograd(c *crew, job *backend.Conv) bool {
 	g.target.init(g.k, g.out, g.epilogue, plane{4, 1})
 
 	k, count := g.k, g.axes[0].count*g.axes[1].count*g.axes[2].count*g.axes[3].count
-	threads := parallel.Threads(f.groups*count*f.transformedDepth()*f.cols, grain)
+	threads := c.limit.Threads(f.groups*count*f.transformedDepth()*f.cols, grain)
 	g.colCut = newCut(f.cols, k.Width, 128)
 	g.choosePacking(count/threads, f.transformedDepth())
 	g.columnsOuter = !job.Weight.Packed && !g.packsAll

@@ -28,12 +28,23 @@ func (f Func) Do(seat, item int) { f(seat, item) }
 // Width returns the most threads that a task can have.
 func Width() int { return runtime.GOMAXPROCS(0) }
 
+// A Limit is the most threads that a job may have. Zero is no limit but [Width].
+type Limit int
+
+// Width returns the most threads that the limit allows.
+func (l Limit) Width() int {
+	if l > 0 {
+		return min(int(l), Width())
+	}
+	return Width()
+}
+
 // Threads returns how many threads a task is worth, if each should have at least grain of its work.
-func Threads(work, grain int) int {
+func (l Limit) Threads(work, grain int) int {
 	if work < 2*grain {
 		return 1
 	}
-	return min(work/grain, Width())
+	return min(work/grain, l.Width())
 }
 
 // callers counts the goroutines in Run that wanted helpers. Each takes a processor that helpers must leave alone.
@@ -75,13 +86,13 @@ func Worthwhile(n, cost int) bool { return n > 1 && cost >= 2*Grain }
 
 // Divide returns the threads for n items that take so many picoseconds in all, and into how many pieces to join them.
 // A piece is long enough to spend a moment on setting up.
-func Divide(n, cost int) (threads, pieces int) {
-	threads = Threads(cost, Grain)
+func (l Limit) Divide(n, cost int) (threads, pieces int) {
+	threads = l.Threads(cost, Grain)
 	return threads, min(n, threads*min(max(cost/(2*Grain*threads), 1), 16))
 }
 
 // Ranges calls do with ranges that together are 0 to n-1, for items that take so many picoseconds in all.
-func Ranges(n, cost int, do func(first, end int)) {
-	threads, pieces := Divide(n, cost)
+func (l Limit) Ranges(n, cost int, do func(first, end int)) {
+	threads, pieces := l.Divide(n, cost)
 	Run(threads, pieces, Func(func(_, i int) { do(i*n/pieces, (i+1)*n/pieces) }))
 }

@@ -89,9 +89,18 @@ func TestCallersLeaveNoRoomForHelpers(t *testing.T) {
 func TestRanges(t *testing.T) {
 	for _, n := range []int{1, 7, 1000} {
 		var sum atomic.Int64
-		Ranges(n, 1000*Grain, func(first, end int) { sum.Add(int64(end*end - first*first)) })
+		Limit(0).Ranges(n, 1000*Grain, func(first, end int) { sum.Add(int64(end*end - first*first)) })
 		if sum.Load() != int64(n*n) {
 			t.Errorf("the ranges do not make up 0 to %d", n)
+		}
+	}
+}
+
+func TestLimit(t *testing.T) {
+	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(4))
+	for limit, want := range map[Limit]int{0: 4, 1: 1, 3: 3, 9: 4} {
+		if got, _ := limit.Divide(1000, 1000*Grain); got != want {
+			t.Errorf("a limit of %d gives %d threads, want %d", limit, got, want)
 		}
 	}
 }

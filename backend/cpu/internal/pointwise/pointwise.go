@@ -22,8 +22,8 @@ import (
 var streamFrom = 32 << 20
 
 // Run runs a job, on several threads if it is large.
-func Run(job *backend.Pointwise) error {
-	if s := programOf(job.Program).single; s != nil && s.run(job) {
+func Run(job *backend.Pointwise, limit parallel.Limit) error {
+	if s := programOf(job.Program).single; s != nil && s.run(job, limit) {
 		return nil
 	}
 	out, t := &job.Out[0], task{job: job}
@@ -36,7 +36,7 @@ func Run(job *backend.Pointwise) error {
 	var faults expr.Fault
 	if cost := n * m.Cost(); parallel.Worthwhile(t.blocks, cost) {
 		m.Free()
-		faults = t.share(cost)
+		faults = t.share(cost, limit)
 	} else {
 		faults = t.run(m, 0, t.blocks)
 	}
@@ -99,10 +99,10 @@ type sharedTask struct {
 
 var sharedTasks = sync.Pool{New: func() any { return new(sharedTask) }}
 
-func (t *task) share(cost int) expr.Fault {
+func (t *task) share(cost int, limit parallel.Limit) expr.Fault {
 	s := sharedTasks.Get().(*sharedTask)
 	defer sharedTasks.Put(s)
-	threads, pieces := parallel.Divide(t.blocks, cost)
+	threads, pieces := limit.Divide(t.blocks, cost)
 	s.task, s.pieces = *t, pieces
 	parallel.Run(threads, pieces, s)
 	s.job = nil
@@ -117,7 +117,7 @@ func (s *sharedTask) Do(_, piece int) {
 }
 
 // Copy copies src to dst, which has the same length and does not overlap it.
-func Copy(dst, src []byte) {
+func Copy(dst, src []byte, limit parallel.Limit) {
 	if len(src)*moveCost < 2*parallel.Grain {
 		copy(dst, src)
 		return
@@ -127,7 +127,7 @@ func Copy(dst, src []byte) {
 		return []backend.Operand{{Block: &tensor.HostBlock{Bytes: bytes}, DType: tensor.Uint8, Sizes: sizes, Strides: strides}}
 	}
 	copying := backend.Map{Program: expr.Copy(tensor.Uint8, tensor.Uint8), In: operand(src)}
-	_ = Run(&backend.Pointwise{Map: copying, Out: operand(dst)}) // a copy has no Check
+	_ = Run(&backend.Pointwise{Map: copying, Out: operand(dst)}, limit) // a copy has no Check
 }
 
 // A Tile is a box of unrounded results, waiting for an epilogue.

@@ -98,7 +98,7 @@ func randomJob(r *rand.Rand, sizes []int) *backend.Pointwise {
 func TestRandomJobs(t *testing.T) {
 	cputest.EachSet(t, func(t *testing.T, r *rand.Rand) {
 		for range cputest.Rounds(1000) {
-			cputest.Compare(t, randomJob(r, cputest.Sizes(r, 1+r.IntN(4), 1000)), Run, interpret, 0)
+			cputest.Compare(t, randomJob(r, cputest.Sizes(r, 1+r.IntN(4), 1000)), cputest.Unlimited(Run), interpret, 0)
 		}
 	})
 }
@@ -107,7 +107,7 @@ func TestLargeJobs(t *testing.T) {
 	cputest.EachSet(t, func(t *testing.T, r *rand.Rand) {
 		shapes := [][]int{{30011}, {131, 197}, {3, 9001}, {7001, 3}, {3, 67, 133}, {2, 3, 2, 2, 3, 2, 2, 2, 3, 2, 2, 2}}
 		for range cputest.Rounds(60) {
-			cputest.Compare(t, randomJob(r, cputest.Pick(r, shapes...)), Run, interpret, 0)
+			cputest.Compare(t, randomJob(r, cputest.Pick(r, shapes...)), cputest.Unlimited(Run), interpret, 0)
 		}
 	})
 }
@@ -117,7 +117,7 @@ func TestStreamedOutputs(t *testing.T) {
 	streamFrom = 0
 	cputest.EachSet(t, func(t *testing.T, r *rand.Rand) {
 		for range cputest.Rounds(100) {
-			cputest.Compare(t, randomJob(r, cputest.Sizes(r, 1+r.IntN(3), 10000)), Run, interpret, 0)
+			cputest.Compare(t, randomJob(r, cputest.Sizes(r, 1+r.IntN(3), 10000)), cputest.Unlimited(Run), interpret, 0)
 		}
 	})
 }
@@ -138,7 +138,7 @@ func TestMovesKeepBits(t *testing.T) {
 			b.Store(b.Param(tensor.Bool).Select(x, x.Const(1)), dtype)
 			job := backend.Map{Program: b.Program(), In: []backend.Operand{in}, Params: []tensor.Scalar{tensor.BoolScalar(true)}}
 			job.Program = cputest.Pick(r, job.Program, expr.Copy(dtype, dtype))
-			if err := Run(&backend.Pointwise{Map: job, Out: []backend.Operand{out}}); err != nil {
+			if err := Run(&backend.Pointwise{Map: job, Out: []backend.Operand{out}}, 0); err != nil {
 				t.Fatal(err)
 			}
 			for i := range tensor.Numel(sizes) {
@@ -184,7 +184,7 @@ func TestIdioms(t *testing.T) {
 				}
 				b.Store(result, dtype)
 				job.Program, job.Out = b.Program(), []backend.Operand{cputest.Output(r, dtype, sizes)}
-				cputest.Compare(t, &job, Run, interpret, 2e-6)
+				cputest.Compare(t, &job, cputest.Unlimited(Run), interpret, 2e-6)
 			}
 		}
 	})
@@ -209,7 +209,7 @@ func TestRegularGathers(t *testing.T) {
 			b.Store(b.Input(dtype).Gather(b.Input(offsets.DType).Load()), dtype)
 			job := &backend.Pointwise{Out: []backend.Operand{cputest.New(dtype, sizes, nil)}}
 			job.Program, job.In = b.Program(), []backend.Operand{source, offsets}
-			cputest.Compare(t, job, Run, interpret, 0)
+			cputest.Compare(t, job, cputest.Unlimited(Run), interpret, 0)
 		}
 	})
 }
@@ -247,7 +247,7 @@ func TestCopy(t *testing.T) {
 	for _, n := range []int{1, 1000, 1<<20 + 3} {
 		src, dst := make([]byte, n), make([]byte, n+1)
 		_, _ = rand.NewChaCha8([32]byte{}).Read(src)
-		if Copy(dst[:n], src); !slices.Equal(dst, append(src, 0)) {
+		if Copy(dst[:n], src, 0); !slices.Equal(dst, append(src, 0)) {
 			t.Errorf("a copy of %d bytes differs", n)
 		}
 	}
@@ -300,7 +300,7 @@ func BenchmarkRun(b *testing.B) {
 				}
 				b.ReportAllocs()
 				for b.Loop() {
-					_ = Run(job)
+					_ = Run(job, 0)
 				}
 			})
 		}

@@ -53,13 +53,13 @@ type call struct {
 }
 
 // run runs a job, and reports whether it could.
-func (s *single) run(job *backend.Pointwise) bool {
+func (s *single) run(job *backend.Pointwise, limit parallel.Limit) bool {
 	out := &job.Out[0]
 	if len(out.Sizes) != 1 || out.Strides[0] != 1 || out.Sizes[0] >= streamFrom/out.DType.Size() {
 		return false
 	}
 	if n := out.Sizes[0]; parallel.Worthwhile(n, n*s.kernel.Cost()) {
-		return s.share(job, n)
+		return s.share(job, n, limit)
 	}
 	var c call
 	if !s.bind(&c, job) {
@@ -93,11 +93,11 @@ const runLength = 4096
 
 var calls = sync.Pool{New: func() any { return new(call) }}
 
-func (s *single) share(job *backend.Pointwise, n int) bool {
+func (s *single) share(job *backend.Pointwise, n int, limit parallel.Limit) bool {
 	c := calls.Get().(*call)
 	ok := s.bind(c, job)
 	if ok {
-		threads, pieces := parallel.Divide(block.Parts(n, runLength), n*s.kernel.Cost())
+		threads, pieces := limit.Divide(block.Parts(n, runLength), n*s.kernel.Cost())
 		c.kernel, c.n, c.pieces = &s.kernel, int32(n), int32(pieces)
 		parallel.Run(threads, pieces, c)
 	}

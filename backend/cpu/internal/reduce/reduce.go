@@ -54,7 +54,7 @@ type reduction struct {
 }
 
 // Run runs a job, on several threads if it is large.
-func Run(job *backend.Reduce) error {
+func Run(job *backend.Reduce, limit parallel.Limit) error {
 	r := reduction{Reduce: job}
 	r.chooseAxes()
 	r.chooseFold()
@@ -70,7 +70,7 @@ func Run(job *backend.Reduce) error {
 		faults = r.run(m, 0, groups, nil)
 	} else {
 		m.Free()
-		faults = runParts(r, groups, cost)
+		faults = runParts(r, groups, cost, limit)
 	}
 	if faults != 0 {
 		return faults
@@ -224,7 +224,7 @@ func (r *reduction) run(m *pointwise.Machine, first, end int, partials *partials
 }
 
 // runParts shares the parts of all groups among threads.
-func runParts(r reduction, groups, cost int) expr.Fault {
+func runParts(r reduction, groups, cost int, limit parallel.Limit) expr.Fault {
 	var (
 		faults atomic.Uint32
 		saved  *partials
@@ -233,7 +233,7 @@ func runParts(r reduction, groups, cost int) expr.Fault {
 		saved = newPartials(&r, groups*r.parts)
 		defer saved.free()
 	}
-	parallel.Ranges(groups*r.parts, cost, func(first, end int) {
+	limit.Ranges(groups*r.parts, cost, func(first, end int) {
 		if fault := r.run(r.bind(), first, end, saved); fault != 0 {
 			faults.Or(uint32(fault))
 		}

@@ -46,12 +46,12 @@ func randomJob(r *rand.Rand, sizes []int) *backend.Reduce {
 func TestRandomJobs(t *testing.T) {
 	cputest.EachSet(t, func(t *testing.T, r *rand.Rand) {
 		for range cputest.Rounds(500) {
-			cputest.Compare(t, randomJob(r, cputest.Sizes(r, 2+r.IntN(3), cputest.Limit(r))), Run, plain.Reduce, 0)
+			cputest.Compare(t, randomJob(r, cputest.Sizes(r, 2+r.IntN(3), cputest.Limit(r))), cputest.Unlimited(Run), plain.Reduce, 0)
 		}
 		for range cputest.Rounds(60) {
 			sizes := cputest.Pick(r, []int{1, 100003}, []int{2, 3, 20011}, []int{5003, 37}, []int{301, 23, 5}, []int{90, 40, 3, 2},
 				[]int{2, 2, 3, 2, 2, 2, 3, 2, 2, 2, 2, 3})
-			cputest.Compare(t, randomJob(r, sizes), Run, plain.Reduce, 0)
+			cputest.Compare(t, randomJob(r, sizes), cputest.Unlimited(Run), plain.Reduce, 0)
 		}
 	})
 }
@@ -63,7 +63,7 @@ func TestFailedCheck(t *testing.T) {
 	job := &backend.Reduce{Kept: 1, Out: cputest.New(tensor.Int32, []int{1}, nil)}
 	job.Program, job.In = b.Program(), []backend.Operand{cputest.New(tensor.Int32, []int{1, 200000}, nil)}
 	hostmem.Elements[int32](&job.In[0])[150000] = 0
-	if err := Run(job); !expr.ErrZeroDivision.Is(err) {
+	if err := Run(job, 0); !expr.ErrZeroDivision.Is(err) {
 		t.Errorf("got %v, want %v", err, expr.ErrZeroDivision)
 	}
 }
@@ -78,11 +78,11 @@ func TestLongSumsAreAccurateOnAnyThreads(t *testing.T) {
 			})
 			job := &backend.Reduce{Kept: 1, Out: cputest.New(tensor.Float32, []int{3}, nil)}
 			job.Program, job.In = expr.Copy(tensor.Float32, tensor.Float32), []backend.Operand{in}
-			cputest.Compare(t, job, Run, plain.Reduce, 2e-7)
+			cputest.Compare(t, job, cputest.Unlimited(Run), plain.Reduce, 2e-7)
 			want := bytes.Clone(hostmem.Bytes(job.Out.Block))
 			for _, threads := range []int{1, 5} {
 				runtime.GOMAXPROCS(threads)
-				if err := Run(job); err != nil || !bytes.Equal(hostmem.Bytes(job.Out.Block), want) {
+				if err := Run(job, 0); err != nil || !bytes.Equal(hostmem.Bytes(job.Out.Block), want) {
 					t.Errorf("with strides %v and %d threads the sums differ (error %v)", strides, threads, err)
 				}
 			}

@@ -28,7 +28,7 @@ const (
 
 // Norm runs a job, unless its rows are so long or so scattered that reductions serve it better.
 // It takes the moments of a few rows, and then normalizes them while they are in the cache.
-func Norm(job *backend.Norm) error {
+func Norm(job *backend.Norm, limit parallel.Limit) error {
 	in, last := &job.In, len(job.In.Sizes)-1
 	rows, length := tensor.Numel(in.Sizes[:job.Kept]), tensor.Numel(in.Sizes[job.Kept:])
 	if isTransposed(in) || in.Sizes[last] < min(length, minPiece) || rows < fewRows && length > maxRun {
@@ -44,7 +44,7 @@ func Norm(job *backend.Norm) error {
 	}
 	groups, cost := g.Count(0, job.Kept), rows*(rowCost+length*in.DType.Wide().Size()*normCost)
 	if run, g := run, g; parallel.Worthwhile(groups, cost) {
-		parallel.Ranges(groups, cost, func(first, end int) { run(job, g, first, end) })
+		limit.Ranges(groups, cost, func(first, end int) { run(job, g, first, end) })
 	} else {
 		run(job, g, 0, groups)
 	}

@@ -45,7 +45,7 @@ func compareUnlessDeclined[J backend.Job](t *testing.T, rounds int, fast, slow f
 
 func TestSoftmax(t *testing.T) {
 	cputest.EachSet(t, func(t *testing.T, r *rand.Rand) {
-		compareUnlessDeclined(t, cputest.Rounds(200), Softmax, cputest.Infallible(plain.Softmax), func() (*backend.Softmax, float64) {
+		compareUnlessDeclined(t, cputest.Rounds(200), cputest.Unlimited(Softmax), cputest.Infallible(plain.Softmax), func() (*backend.Softmax, float64) {
 			sizes := anySizes(r)
 			job := &backend.Softmax{Log: r.IntN(2) == 0, In: cputest.Input(r, anyFloat(r), sizes)}
 			job.Out = cputest.Output(r, anyFloat(r), sizes)
@@ -57,7 +57,7 @@ func TestSoftmax(t *testing.T) {
 
 func TestNorm(t *testing.T) {
 	cputest.EachSet(t, func(t *testing.T, r *rand.Rand) {
-		compareUnlessDeclined(t, cputest.Rounds(200), Norm, plain.Norm, func() (*backend.Norm, float64) {
+		compareUnlessDeclined(t, cputest.Rounds(200), cputest.Unlimited(Norm), plain.Norm, func() (*backend.Norm, float64) {
 			sizes, dtype := anySizes(r), anyFloat(r)
 			job := &backend.Norm{Kept: 1 + r.IntN(len(sizes)-1), Epsilon: 0.1, RMS: r.IntN(3) == 0}
 			job.In, job.Out = cputest.Input(r, dtype, sizes), cputest.Output(r, dtype, sizes)
@@ -91,7 +91,7 @@ func TestScan(t *testing.T) {
 				cputest.Fill(job.In, func() tensor.Scalar { return tensor.IntScalar(cputest.Pick[int64](r, 1, -1)) })
 			}
 			cputest.Sprinkle(r, job.In, math.NaN(), math.Inf(1), math.Inf(-1), 0)
-			cputest.Compare(t, job, cputest.Infallible(Scan), cputest.Infallible(plain.Scan), 0)
+			cputest.Compare(t, job, cputest.Unlimited(Scan), cputest.Infallible(plain.Scan), 0)
 		}
 	})
 }
@@ -110,7 +110,7 @@ func TestSort(t *testing.T) {
 			kept, last := slices.Clone(sizes), len(sizes)-1
 			kept[last] = cputest.Pick(r, sizes[last], 1+r.IntN(sizes[last]), 1+r.IntN(1+sizes[last]/16))
 			job.Values, job.Indices = cputest.Output(r, dtype, kept), cputest.Output(r, tensor.Int64, kept)
-			cputest.Compare(t, job, cputest.Infallible(Sort), cputest.Infallible(plain.Sort), 0)
+			cputest.Compare(t, job, cputest.Unlimited(Sort), cputest.Infallible(plain.Sort), 0)
 		}
 	})
 }

@@ -19,14 +19,14 @@ const (
 )
 
 // Scan runs a job: along rows if its elements are nearest that way, and otherwise down strips of columns.
-func Scan(job *backend.Scan) {
+func Scan(job *backend.Scan, limit parallel.Limit) error {
 	in, last := &job.In, len(job.In.Sizes)-1
 	g, axis := wholeRows(in), vec.Rows
 	cost := tensor.Numel(in.Sizes) * scanCost
 	if isTransposed(in) && in.Sizes[g.Row] >= minStrip {
 		g.Row, g.Col, axis = last, g.Row, vec.Columns
 		// Columns are independent, so their division changes no result.
-		strips := block.Parts(parallel.Threads(cost, parallel.Grain), g.Count(0, g.Col)*g.Count(g.Col+1, last))
+		strips := block.Parts(limit.Threads(cost, parallel.Grain), g.Count(0, g.Col)*g.Count(g.Col+1, last))
 		strips = max(strips, block.Parts(in.Sizes[g.Col], maxStrip))
 		g.Cols = (block.Parts(in.Sizes[g.Col], strips) + 15) &^ 15
 		g.FitRows(hotBlock)
@@ -34,10 +34,11 @@ func Scan(job *backend.Scan) {
 		g.Cols = min(g.Cols, hotBlock)
 	}
 	if groups, g, axis := g.Count(0, last), g, axis; parallel.Worthwhile(groups, cost) {
-		parallel.Ranges(groups, cost, func(first, end int) { scan(job, g, axis, first, end) })
+		limit.Ranges(groups, cost, func(first, end int) { scan(job, g, axis, first, end) })
 	} else {
 		scan(job, g, axis, 0, groups)
 	}
+	return nil
 }
 
 func scan(job *backend.Scan, g block.Grid, axis vec.Axis, first, end int) {

@@ -18,7 +18,7 @@ const (
 )
 
 // Softmax runs a job, unless its rows are so long or so scattered that reductions serve it better.
-func Softmax(job *backend.Softmax) error {
+func Softmax(job *backend.Softmax, limit parallel.Limit) error {
 	g, wide := wholeRows(&job.In), job.In.DType.Wide()
 	if g.Cols*wide.Size() > maxSoftmaxBytes || isTransposed(&job.In) && g.Cols < minTransposed {
 		return backend.ErrDeclined
@@ -26,7 +26,7 @@ func Softmax(job *backend.Softmax) error {
 	blocks := g.Count(0, g.Col)
 	cost := tensor.Numel(g.Sizes[:g.Col]) * (rowCost + g.Cols*wide.Size()*softmaxCost)
 	if parallel.Worthwhile(blocks, cost) {
-		parallel.Ranges(blocks, cost, func(first, end int) { softmax(job, g, first, end) })
+		limit.Ranges(blocks, cost, func(first, end int) { softmax(job, g, first, end) })
 	} else {
 		softmax(job, g, 0, blocks)
 	}

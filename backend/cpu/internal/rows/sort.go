@@ -17,7 +17,7 @@ import (
 const sortCost, screenCost = 5000, 100
 
 // Sort runs a job, with rows shared among threads.
-func Sort(job *backend.Sort) {
+func Sort(job *backend.Sort, limit parallel.Limit) error {
 	g := wholeRows(&job.In)
 	blocks := g.Count(0, g.Col)
 	cost := tensor.Numel(g.Sizes[:g.Col]) * (g.Cols*screenCost + min(4*job.Values.Sizes[g.Col], g.Cols)*sortCost)
@@ -26,10 +26,11 @@ func Sort(job *backend.Sort) {
 		run = sortRows[int64]
 	}
 	if run := run; parallel.Worthwhile(blocks, cost) {
-		parallel.Ranges(blocks, cost, func(first, end int) { run(job, g, first, end) })
+		limit.Ranges(blocks, cost, func(first, end int) { run(job, g, first, end) })
 	} else {
 		run(job, g, 0, blocks)
 	}
+	return nil
 }
 
 // A word holds the bits of an element of a wide type.

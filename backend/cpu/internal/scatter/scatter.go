@@ -21,31 +21,37 @@ const (
 )
 
 // Run runs a job. Threads share it along a dimension in which elements never meet, if it has one.
-func Run(job *backend.Scatter) {
+func Run(job *backend.Scatter, limit parallel.Limit) error {
 	sizes, last := job.In.Sizes, len(job.In.Sizes)-1
 	cost := tensor.Numel(sizes) * elementCost
 	if movesRuns(job) {
 		cost = tensor.Numel(sizes) * job.In.DType.Size() * byteCost
 	}
-	d := divisible(job)
-	if d < 0 || !parallel.Worthwhile(sizes[d], cost) {
+	if d := divisible(job); d >= 0 && parallel.Worthwhile(sizes[d], cost) {
+		share(job, d, cost, limit)
+	} else {
 		scatter(job, sizes, last, 0)
-		return
 	}
+	return nil
+}
+
+// share divides a job among threads along one dimension.
+func share(job *backend.Scatter, d, cost int, limit parallel.Limit) {
+	length := job.In.Sizes[d]
 	part := func(first, end int) {
-		sizes := slices.Clone(sizes)
+		sizes := slices.Clone(job.In.Sizes)
 		sizes[d] = end - first
 		scatter(job, sizes, d, first)
 	}
-	if d != last {
-		parallel.Ranges(sizes[d], cost, part)
+	if d < len(job.In.Sizes)-1 {
+		limit.Ranges(length, cost, part)
 		return
 	}
 	// Narrow strips would share cache lines.
 	const strip = 32
-	strips := block.Parts(sizes[d], strip)
-	n := min(parallel.Threads(cost, parallel.Grain), strips)
-	parallel.Run(n, n, parallel.Func(func(_, i int) { part(i*strips/n*strip, min((i+1)*strips/n*strip, sizes[d])) }))
+	strips := block.Parts(length, strip)
+	n := min(limit.Threads(cost, parallel.Grain), strips)
+	parallel.Run(n, n, parallel.Func(func(_, i int) { part(i*strips/n*strip, min((i+1)*strips/n*strip, length)) }))
 }
 
 // divisible returns the outermost dimension along which a job can be divided evenly, or else any, or -1.

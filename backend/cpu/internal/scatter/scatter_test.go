@@ -33,7 +33,7 @@ func TestRandomJobs(t *testing.T) {
 				return tensor.IntScalar(r.Int64N(int64(targets[dim])) * step)
 			})
 			job.Distinct = cputest.Pick(r, 0, ^uint64(1<<dim), ^uint64(1<<dim))
-			cputest.Compare(t, job, cputest.Infallible(Run), cputest.Infallible(plain.Scatter), 0)
+			cputest.Compare(t, job, cputest.Unlimited(Run), cputest.Infallible(plain.Scatter), 0)
 		}
 	})
 }
