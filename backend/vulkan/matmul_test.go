@@ -1,0 +1,57 @@
+package vulkan
+
+import (
+	"fmt"
+	"testing"
+
+	"github.com/aten/aten/backend"
+	"github.com/aten/aten/expr"
+	"github.com/aten/aten/tensor"
+)
+
+func (r drawer) productDType() tensor.DType {
+	return pick(r, tensor.Float32, tensor.Float32, tensor.Float16, tensor.Float16, tensor.BFloat16,
+		pick(r, tensor.Float64, tensor.Int64), pick(r, tensor.Int32, tensor.Int16, tensor.Int8, tensor.Uint8))
+}
+
+// result draws the output of a product and, half of the time, an epilogue with a bias, a residual and a scalar.
+func (r drawer) result(dtype tensor.DType, sizes []int, l layout) (out backend.Operand, e backend.Epilogue) {
+	out = r.operand(pick(r, dtype, dtype, dtype.Wide()), sizes, l, r.whole)
+	if r.IntN(2) == 0 {
+		return out, e
+	}
+	var b expr.Builder
+	sum := b.Input(dtype.Wide()).Load().Add(b.Input(dtype).Load()).Add(b.Input(dtype).Load())
+	b.Store(sum.Max(b.Param(dtype.Wide())), out.DType)
+	return out, backend.Epilogue{
+		Program: b.Program(), Params: []tensor.Scalar{tensor.IntScalar(-20)},
+		In: []backend.Operand{{}, r.operand(dtype, sizes, broadcast, r.whole), r.operand(dtype, sizes, l, r.whole)},
+	}
+}
+
+func (r drawer) matMul(dtype tensor.DType, batch []int, m, n, k int) *backend.MatMul {
+	sizes := func(rows, columns int) []int { return append(batch[:len(batch):len(batch)], rows, columns) }
+	job := &backend.MatMul{
+		A: r.operand(dtype, sizes(m, k), r.inputLayout(), r.whole),
+		B: r.operand(dtype, sizes(k, n), r.inputLayout(), r.whole),
+	}
+	job.Out, job.Epilogue = r.result(dtype, sizes(m, n), r.outputLayout())
+	return job
+}
+
+func TestMatMul(t *testing.T) {
+	for seed := range rounds(16) {
+		t.Run(fmt.Sprint(seed), func(t *testing.T) {
+			r := newDrawer(seed)
+			size := func() int { return pick(r, 1, 1+r.IntN(100), 8+8*r.IntN(16), 8+8*r.IntN(16)) }
+			job := r.matMul(r.productDType(), r.sizes(1+r.IntN(3), 1+r.IntN(8)), size(), size(), size())
+			agree(t, variedDevice(t, seed), job, nil)
+		})
+	}
+}
+
+func TestMatMulOfGreatDepth(t *testing.T) {
+	for seed, dtype := range []tensor.DType{tensor.Float32, tensor.Float16, tensor.Int64}[:min(rounds(3), 3)] {
+		agree(t, testDevice(t), newDrawer(seed).matMul(dtype, []int{2}, 5, 3, 300_001), nil)
+	}
+}

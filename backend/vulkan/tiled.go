@@ -1,0 +1,116 @@
+package vulkan
+
+import (
+	"github.com/aten/aten/tensor"
+)
+
+// A walk is the way in which product.comp goes over an operand.
+type walk int
+
+const (
+	wholeAlong  walk = iota // in packets that lie along the depth
+	wholeAcross             // in packets that lie across the lines
+	eachAlong               // an element at a time, with neighbouring invocations along the depth
+	eachAcross              // or across the lines
+)
+
+// aligned reports whether the elements at the start of A's or B's packets lie at multiples of their size, if the
+// packets run along a dimension.
+func (p *product) aligned(side, along, pack int) bool {
+	v := &p.views[side]
+	for dim, stride := range v.strides {
+		if dim != along && p.sizes[dim] > 1 && stride%pack != 0 {
+			return false
+		}
+	}
+	return v.address%uint64(pack*v.size) == 0
+}
+
+// walkFor returns the best walk over A or B, in packets of that many elements.
+func (p *product) walkFor(side, pack int) walk {
+	v, axis, step := &p.views[side], axisOf(side), p.depthStride(side)
+	whole := step == 1 && p.aligned(side, len(p.sizes)-1, pack)
+	between := v.stride(p.axes[axis][0])
+	if w := p.window; side == productA && w != nil {
+		between = w.in.Strides[4]
+		for dim, stride := range w.in.Strides {
+			whole = whole && (dim == 1 || w.in.Sizes[dim] == 1 || stride%pack == 0)
+		}
+		whole = whole && w.channels%pack == 0
+	}
+	switch {
+	case whole:
+		return wholeAlong
+	case pack >= 4 && p.accessFor(v, axis, pack) == packed:
+		return wholeAcross
+	case p.count(axis) > 1 && between != 0 && between < step:
+		return eachAcross
+	}
+	return eachAlong
+}
+
+// dispatch runs a piece of a product that fits in one grid.
+func (d *Device) dispatch(p *product, k kernel) error {
+	general := p.total() <= d.small
+	plan, axis := d.lanesFor(p, 8)
+	pack := k.pack(p.dtype)
+	walks := [2]walk{eachAlong, eachAlong}
+	if !general {
+		walks = [2]walk{p.walkFor(productA, pack), p.walkFor(productB, pack)}
+	}
+	rounds, cells := k.layout(p.dtype, int(d.info.Limits.SharedMemory))
+	l, grid := d.launchProduct(p, k, &plan, axis)
+	if p.window != nil {
+		plan.extras = p.window.describe(l, general)
+	} else {
+		l.specialize(0, 0)
+	}
+	l.group, l.subgroupSize = k.invocations(), k.subgroup
+	l.specialize(k.stretch, k.down, k.across, k.slices, k.buffers, k.ahead, rounds, cells, pack)
+	l.specialize(int(walks[0]), int(walks[1]), flag(general || p.depth()%pack != 0))
+	l.specialize(flag(p.window != nil), flag(!general && p.window != nil && p.window.channels%pack == 0))
+	l.specialize(k.m, k.n, k.k, flag(!k.late))
+	return runProduct(l, p, &plan, k.module(p.dtype), grid)
+}
+
+// module returns the variant of product.comp for a dtype.
+func (k *kernel) module(dtype tensor.DType) string {
+	switch {
+	case k.cooperative() && dtype == tensor.Float16:
+		return "product.f16"
+	case k.cooperative():
+		return "product.bf16"
+	case dtype == tensor.Float64:
+		return "product.f64"
+	case dtype.IsFloat():
+		return "product.f32"
+	}
+	return "product.i64"
+}
+
+// pack returns the elements in a packet.
+func (k *kernel) pack(dtype tensor.DType) int {
+	if k.cooperative() {
+		return 8
+	}
+	return min(4, packetBytes/dtype.Size())
+}
+
+// layout returns the fewest rounds in which the sums fit in that many bytes of shared memory, and the cells that the
+// kernel then needs. It returns zeros if there is no room.
+func (k *kernel) layout(dtype tensor.DType, room int) (rounds, cells int) {
+	if room /= 16; dtype.Wide() != tensor.Float32 {
+		room /= 2
+	}
+	operands, unit := k.stretch/4*(k.rows+k.columns+2*max(32/k.stretch, 1)), 4
+	if k.cooperative() {
+		either := func(lines int) int { return max(lines*(k.stretch/8|1), k.stretch*(lines/8|1)) }
+		operands, unit = either(k.rows)+either(k.columns), k.m
+	}
+	for rounds = 1; rounds <= k.rows/k.down/unit; rounds *= 2 {
+		if cells = max(k.buffers*operands, k.slices*k.rows/rounds*(k.columns/4+1)); cells <= room {
+			return rounds, cells
+		}
+	}
+	return 0, 0
+}
