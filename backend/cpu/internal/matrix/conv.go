@@ -182,30 +182,33 @@ func (w *window) packOnce(
 // between tensors that keep each channel's positions together, or nil.
 func planarProduct(job *backend.Conv) *backend.MatMul {
 	w, in, out := &job.Weight, &job.In, &job.Out
-	positions := out.Sizes[2] * out.Sizes[3] * out.Sizes[4]
-	if w.Packed || w.Sizes[2]*w.Sizes[3]*w.Sizes[4] > 1 || w.Sizes[1] == 1 || positions == 1 || out.Strides[1] == 1 ||
-		job.Stride != [3]int{1, 1, 1} || job.Padding != [3]int{} || !slices.Equal(in.Sizes[2:], out.Sizes[2:]) {
+	if w.Packed || tensor.Numel(w.Sizes[2:]) > 1 || w.Sizes[1] == 1 || tensor.Numel(out.Sizes[2:]) == 1 ||
+		out.Strides[1] == 1 || job.Stride != [3]int{1, 1, 1} || job.Padding != [3]int{} ||
+		!slices.Equal(in.Sizes[2:], out.Sizes[2:]) {
 		return nil
 	}
-	planar := true
-	regroup := func(o backend.Operand) backend.Operand {
-		dim, ok := spatialRun(&o)
-		planar = planar && ok
-		channels := o.Sizes[1] / job.Groups
-		o.Sizes = []int{o.Sizes[0], job.Groups, channels, positions}
-		o.Strides = []int{o.Strides[0], channels * o.Strides[1], o.Strides[1], o.Strides[dim]}
-		return o
-	}
-	product := &backend.MatMul{A: *w, B: regroup(*in), Out: regroup(*out), Epilogue: job.Epilogue}
-	rows := w.Sizes[0] / job.Groups
-	product.A.Sizes = []int{in.Sizes[0], job.Groups, rows, w.Sizes[1]}
-	product.A.Strides = []int{0, rows * w.Strides[0], w.Strides[0], w.Strides[1]}
+	product := &backend.MatMul{A: *w, B: *in, Out: *out, Epilogue: job.Epilogue}
 	product.Epilogue.In = slices.Clone(job.Epilogue.In)
+	images := []*backend.Operand{&product.B, &product.Out}
 	for i := 1; i < len(job.Epilogue.In); i++ {
-		product.Epilogue.In[i] = regroup(job.Epilogue.In[i])
+		images = append(images, &product.Epilogue.In[i])
 	}
-	if !planar {
+	// The columns are all the positions if every operand allows, and else those of a line.
+	byLines := slices.ContainsFunc(images, func(o *backend.Operand) bool { _, ok := spatialRun(o); return !ok })
+	if byLines && (out.Sizes[4] < 8 || in.Strides[4] != 1) {
 		return nil
 	}
+	for _, o := range images {
+		sizes, strides, channels := o.Sizes, o.Strides, o.Sizes[1]/job.Groups
+		dim, _ := spatialRun(o)
+		o.Sizes = []int{sizes[0], job.Groups, sizes[2], sizes[3], channels, sizes[4]}
+		o.Strides = []int{strides[0], channels * strides[1], strides[2], strides[3], strides[1], strides[4]}
+		if !byLines {
+			o.Sizes[2], o.Sizes[3], o.Sizes[5], o.Strides[5] = 1, 1, tensor.Numel(sizes[2:]), strides[dim]
+		}
+	}
+	rows := w.Sizes[0] / job.Groups
+	product.A.Sizes = append(product.B.Sizes[:4:4], rows, w.Sizes[1])
+	product.A.Strides = []int{0, rows * w.Strides[0], 0, 0, w.Strides[0], w.Strides[1]}
 	return product
 }

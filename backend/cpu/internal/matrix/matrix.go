@@ -37,6 +37,7 @@ type crew struct {
 	workers []*worker // by seat
 
 	product   product
+	deep      deep
 	winograd  winograd
 	planar    planar
 	attention attention

@@ -14,6 +14,10 @@ func MatMul(job *backend.MatMul, limit parallel.Limit) {
 	p.crew = c
 	p.orient(job)
 	p.chooseMethod()
+	if c.deep.suits(p) {
+		c.deep.run()
+		return
+	}
 	threads := p.divide()
 	c.run(threads, ceilDiv(p.batch, p.together)*p.items(), p, p.colCut.parts > 1)
 }
@@ -86,10 +90,9 @@ func (p *product) orient(job *backend.MatMul) {
 
 func (p *product) chooseMethod() {
 	const (
-		small    = 32 << 10 // bytes that stay in the level-1 cache whatever their layout
-		longRow  = 1 << 10  // bytes from which walking down a panel defeats the hardware's prefetching
-		dotDepth = 4 * maxDepth
-		wide     = 4096 // columns
+		small   = 32 << 10 // bytes that stay in the level-1 cache whatever their layout
+		longRow = 1 << 10  // bytes from which walking down a panel defeats the hardware's prefetching
+		wide    = 4096     // columns
 	)
 	k, step := p.k, p.a.Strides[p.aPlane.cols]
 	if p.paired = pairable(k, p.depth) && (p.b.Packed || p.m > fewRows && step == 1); p.paired {
@@ -99,7 +102,7 @@ func (p *product) chooseMethod() {
 	if !p.b.Packed {
 		switch b := p.bPlane.of(p.b, nil); {
 		case p.m <= fewRows && dottable(k, b, p.depth):
-			p.method, p.slice = dotting, min(p.depth, dotDepth)
+			p.method, p.slice = dotting, min(p.depth, maxDepth*max(k.Lanes/p.m, 4))
 		case p.paired || !readable(k, b, p.n):
 			p.method = packing
 		case p.slice*b.Row <= small:
@@ -168,29 +171,33 @@ func (p *product) Do(seat, item int) {
 		for d, rest := len(p.batchSizes)-1, i; rest > 0; d-- {
 			origin[d], rest = rest%p.batchSizes[d], rest/p.batchSizes[d]
 		}
-		a := p.aPlane.of(p.a, origin).From(row, 0)
-		var b micro.Matrix
-		if p.method != prepacked {
-			b = p.bPlane.of(p.b, origin).From(0, col)
-		}
-		if p.paired {
-			a, b = pairsOf(a.Transposed()).Transposed(), pairsOf(b)
-		}
+		a, b := p.operands(origin)
 		origin[p.rows], origin[p.cols] = row, col
 		w.sink.open(rows, cols)
-		p.multiply(w, a, b, col)
+		p.multiply(w, a.From(row, 0), b.From(0, col), col, p.depth)
 	}
 }
 
-// multiply fills the box of the worker's sink, which starts at a column.
-func (p *product) multiply(w *worker, a, b micro.Matrix, col int) {
+// operands returns the matrices at a place in the batch. The right one is empty if it was packed.
+func (p *product) operands(origin []int) (a, b micro.Matrix) {
+	if a = p.aPlane.of(p.a, origin); p.method != prepacked {
+		b = p.bPlane.of(p.b, origin)
+	}
+	if p.paired {
+		return pairsOf(a.Transposed()).Transposed(), pairsOf(b)
+	}
+	return a, b
+}
+
+// multiply fills the box of the worker's sink, which starts at a column, with sums of so many terms.
+func (p *product) multiply(w *worker, a, b micro.Matrix, col, terms int) {
 	k, s := p.k, &w.sink
 	if p.method == dotting {
 		clearRows(s.sums, s.rows, s.cols)
 	}
-	for from := 0; from < p.depth; from += p.slice {
-		depth := min(p.slice, p.depth-from)
-		left, first, last := a.From(0, from), from == 0, from+depth == p.depth
+	for from := 0; from < terms; from += p.slice {
+		depth := min(p.slice, terms-from)
+		left, first, last := a.From(0, from), from == 0, from+depth == terms
 		if p.copyLeft {
 			copied := w.left.matrix(k, s.rows, depth)
 			if p.paired {

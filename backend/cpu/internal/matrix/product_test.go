@@ -33,7 +33,7 @@ func TestMatMul(t *testing.T) {
 		var m, depth, n int
 		batch := []int{oneOf(t, 1, 1, 2), oneOf(t, 1, 1, 3, 9)}
 		for m == 0 || batch[0]*batch[1]*(m*depth*n/64+m*depth+depth*n+3*m*n) > 60_000 {
-			m, depth, n = t.size(1200), t.size(5000), t.size(2500)
+			m, depth, n = t.size(1200), t.size(oneOf(t, 2000, 40_000)), t.size(2500)
 		}
 		dtype := t.numberType()
 		order := func() []int { return oneOf(t, nil, []int{0, 1, 3, 2}) }
