@@ -18,8 +18,8 @@ type target struct {
 	epilogue *backend.Epilogue
 
 	inPlace bool   // the kernel can keep its sums in out
-	fused   bool   // and apply the epilogue, as
-	links   []link // these
+	fused   bool   // it can apply the epilogue,
+	links   []link // as these
 }
 
 // noEpilogue is for jobs that have none.
@@ -28,7 +28,7 @@ var noEpilogue backend.Epilogue
 func (t *target) init(k *micro.Kernels, out *backend.Operand, epilogue *backend.Epilogue, p plane) {
 	t.plane, t.k, t.out, t.epilogue, t.links = p, k, out, epilogue, nil
 	t.inPlace = out.DType == k.DType && (out.Strides[p.cols] == 1 || out.Sizes[p.cols] == 1)
-	if t.fused = t.inPlace; !t.inPlace || epilogue.Program == nil {
+	if t.fused = epilogue.Program == nil; t.fused || !k.DType.IsFloat() {
 		return
 	}
 	c := chains.Get(epilogue.Program, chainOf)
@@ -103,7 +103,7 @@ func (s *sink) open(rows, cols int) {
 
 // openPlain starts a box of results that only go to m.
 func (s *sink) openPlain(k *micro.Kernels, m micro.Matrix, rows, cols int) {
-	s.plain.k, s.plain.fused = k, true
+	s.plain.k, s.plain.inPlace, s.plain.fused = k, true, true
 	s.target, s.sums, s.rows, s.cols = &s.plain, m, rows, cols
 	s.steps = append(s.steps[:0], micro.Step{Op: micro.Add, Data: m.Data, Row: m.Row})
 }
@@ -122,11 +122,10 @@ func (s *sink) aim(t *micro.Tile, first, last bool) {
 // flush does what the kernel could not for some rows, once it has stored their last slice.
 func (s *sink) flush(row, rows int) {
 	switch {
-	case s.fused:
-	case s.epilogue.Program == nil:
-		micro.Copy(s.of(s.out, s.origin).From(row, 0), s.sums.From(row, 0), rows, s.cols)
-	default:
+	case !s.fused:
 		s.flat.finish(s, row, rows)
+	case !s.inPlace:
+		micro.Copy(s.of(s.out, s.origin).From(row, 0), s.sums.From(row, 0), rows, s.cols)
 	}
 }
 

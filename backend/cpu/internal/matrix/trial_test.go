@@ -176,12 +176,13 @@ func (t trial) output(dtype tensor.DType, sizes, order []int) (backend.Operand, 
 			e.Params = append(e.Params, tensor.IntScalar(t.Int64N(9)-4))
 			return b.Param(dtype)
 		}
-		e.In = append(e.In, t.input(out.DType, sizes, order, t.someOf(len(sizes), oneOf(t, 1, 2, 99))...))
-		return b.Input(out.DType).Load()
+		stored := oneOf(t, dtype, dtype.Wide())
+		e.In = append(e.In, t.input(stored, sizes, order, t.someOf(len(sizes), oneOf(t, 1, 2, 99))...))
+		return b.Input(stored).Load()
 	}
 	for range t.IntN(4) {
 		y := operand()
-		x = oneOf(t, x.Add(y), y.Add(x), x.Mul(y), x.Max(y), y.Min(x), x.MulAdd(y, y), y.Sub(x), x.Sub(y))
+		x = oneOf(t, x.Add(y), y.Add(x), x.Mul(y), x.Max(y), y.Min(x), x.MulAdd(y, y), y.Sub(x), x.Sub(y).Add(x))
 	}
 	b.Store(x, out.DType)
 	e.Program = b.Program()
