@@ -11,13 +11,16 @@ import (
 
 // suitsClipping reports whether a window over a channels-last input goes faster by clipping than by copying.
 func (w *window) suitsClipping() bool {
-	const leastLine = 24 // outputs, to pay for the calls at both ends
+	const (
+		leastLine = 24  // outputs, to pay for the calls at both ends
+		maxTaps   = 128 // to keep the call for a whole line short
+	)
 	planes, lines, places := &w.axes[1], &w.axes[2], &w.axes[3]
 	touches := func(a *axis) bool { // the input, with every output
 		return a.dilation == 1 && a.padding < a.kernel && a.start(a.count-1) < a.size
 	}
 	return w.mode != micro.Product && places.count >= leastLine && planes.kernel == 1 && planes.inside() &&
-		touches(lines) && touches(places) && lines.kernel*places.kernel <= maxDepth
+		touches(lines) && touches(places) && lines.kernel*places.kernel <= maxTaps
 }
 
 // A stretch is adjacent outputs on a line that have the same taps within the input.

@@ -2,7 +2,6 @@ package matrix
 
 import (
 	"github.com/aten/aten/backend/cpu/internal/micro"
-	"github.com/aten/aten/backend/cpu/internal/parallel"
 	"github.com/aten/aten/tensor"
 )
 
@@ -16,9 +15,9 @@ type deep struct {
 
 // suits reports whether p is deep, and if so cuts it. The cut depends on the shape alone.
 func (d *deep) suits(p *product) bool {
-	const maxResults, leastDepth, maxParts = 4096, 1024, 64
-	if p.depth < 2*leastDepth || p.batch > 1 || p.m*p.n > maxResults || p.n > p.maxCols || p.method == prepacked ||
-		p.method == dotting && p.n >= p.k.Width {
+	const maxResults, maxRows, leastDepth, maxParts = 4096, 512, 1024, 64
+	if p.depth < 2*leastDepth || p.batch > 1 || p.m*p.n > maxResults || p.m > maxRows || p.n > p.maxCols ||
+		p.method == prepacked || p.method == dotting && p.n >= p.k.Width {
 		return false
 	}
 	parts := min(p.depth/leastDepth, p.depth*(p.m*p.n+trafficCost*(p.m+p.n))/grain, maxParts) &^ 1
@@ -29,7 +28,7 @@ func (d *deep) suits(p *product) bool {
 func (d *deep) run() {
 	k, parts := d.k, d.depthCut.parts
 	d.sums = d.partials.matrix(k, parts*d.m, d.n)
-	d.crew.run(parallel.Threads(parts, 1), parts, d, false)
+	d.crew.run(d.crew.limit.Threads(parts, 1), parts, d, false)
 
 	w := d.crew.workers[0]
 	w.sink.moveTo(&d.target)
