@@ -105,7 +105,10 @@ func (m *model) crowd(goroutines int) measure.Timer {
 		var group errgroup.Group
 		for range goroutines {
 			group.Go(func() error {
-				session := m.loaded.NewSession()
+				session, err := m.loaded.NewSession()
+				if err != nil {
+					return err
+				}
 				defer session.Close()
 				return m.calls(session.Run, calls)
 			})

@@ -2,9 +2,11 @@ package cli
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"os"
+	"path/filepath"
 	"slices"
 	"strconv"
 	"time"
@@ -13,7 +15,10 @@ import (
 
 	"github.com/aten/aten"
 	"github.com/aten/aten/graph"
+	"github.com/aten/aten/internal/wholefile"
+	"github.com/aten/aten/mode"
 	"github.com/aten/aten/pt2"
+	"github.com/aten/aten/replay"
 	"github.com/aten/aten/safetensors"
 	"github.com/aten/aten/tensor"
 )
@@ -24,7 +29,9 @@ type modelRun struct {
 	noFallback      *bool
 	inputs, outputs []string
 	dtype           string
-	repeat          int
+	repeat, threads int
+	shadow          mode.Shadow
+	caseFile        string
 	jobs            bool
 
 	stdout, stderr io.Writer
@@ -55,6 +62,9 @@ gets the results under the names 0, 1 and so on. Pairs of --input and --output r
 	flags.StringVar(&r.dtype, "dtype", "float32", "load float32 weights as this `dtype`: float16 or bfloat16")
 	flags.IntVar(&r.repeat, "repeat", 0, "run each input `N` times, and print the median time")
 	flags.BoolVar(&r.jobs, "jobs", false, "list the fused jobs that the model runs, with the time of each")
+	flags.IntVar(&r.threads, "threads", 0, "use at most `N` of the host's threads (default: all)")
+	flags.StringVar(&r.shadow.Device, "shadow", "", "repeat each call on this `device`, and stop at the first that differs")
+	flags.StringVar(&r.caseFile, "case", "mismatch.jsonl", "the `file` in which --shadow saves that call, for 'aten replay'")
 	return cmd
 }
 
@@ -70,17 +80,39 @@ func (r *modelRun) run(ctx context.Context, path string) error {
 		return err
 	}
 	defer r.scope.Close()
-	r.model, err = pt2.Load(ctx, path, pt2.Config{Device: *r.device, DType: dtype, Progress: loadProgress(r.stderr)})
-	if err != nil {
+	if r.shadow.Device != "" {
+		if _, err := aten.Pool(r.shadow.Device); err != nil {
+			return err
+		}
+		r.shadow.Halt = true
+		r.scope.Use(r.shadow.Mode)
+	}
+	config := pt2.Config{Device: *r.device, DType: dtype, Threads: r.threads, Progress: loadProgress(r.stderr)}
+	if r.model, err = pt2.Load(ctx, path, config); err != nil {
 		return err
 	}
 	defer r.model.Close()
 	for i, input := range r.inputs {
 		if err := r.pair(ctx, input, r.outputs[i]); err != nil {
-			return err
+			return r.saveMismatch(err)
 		}
 	}
-	return nil
+	if r.shadow.Device != "" && r.shadow.Err() == nil {
+		fmt.Fprintf(r.stdout, "%d calls agree with %s\n", r.shadow.Compared(), r.shadow.Device)
+	}
+	return r.shadow.Err()
+}
+
+// saveMismatch writes the call that err is about as a case, if the shadow found it to differ.
+func (r *modelRun) saveMismatch(err error) error {
+	mismatch, ok := errors.AsType[*mode.Mismatch](err)
+	if !ok {
+		return err
+	}
+	if failed := wholefile.Write(r.caseFile, func(w io.Writer) error { return replay.Write(w, mismatch.Case) }); failed != nil {
+		return errors.Join(err, failed)
+	}
+	return fmt.Errorf("%w\nTo repeat it: aten replay --device %s %s", err, mismatch.Device, r.caseFile)
 }
 
 // check refuses flags that do not fit together, before anything slow begins.
@@ -89,17 +121,26 @@ func (r *modelRun) check(model string) error {
 		return fmt.Errorf("got %d --input and %d --output, and they must come in one or more pairs",
 			len(r.inputs), len(r.outputs))
 	}
-	if r.repeat < 0 {
-		return fmt.Errorf("--repeat is %d, and must not be negative", r.repeat)
+	if r.repeat < 0 || r.threads < 0 {
+		return errors.New("--repeat and --threads must not be negative")
+	}
+	outputs := r.outputs
+	if r.shadow.Device != "" {
+		outputs = append(slices.Clip(outputs), r.caseFile)
+	}
+	for _, output := range outputs {
+		if _, err := os.Stat(filepath.Dir(output)); err != nil {
+			return fmt.Errorf("writing %s: %w", output, err)
+		}
 	}
 	for _, source := range append([]string{model}, r.inputs...) {
 		read, err := os.Stat(source)
 		if err != nil {
 			return err
 		}
-		for _, output := range r.outputs {
+		for _, output := range outputs {
 			if written, err := os.Stat(output); err == nil && os.SameFile(read, written) {
-				return fmt.Errorf("--output %s would overwrite %s", output, source)
+				return fmt.Errorf("writing %s would overwrite the input %s", output, source)
 			}
 		}
 	}
@@ -178,7 +219,10 @@ func (r *modelRun) listJobs(ctx context.Context, inputs map[string]*aten.Tensor)
 }
 
 func (r *modelRun) timeOnce(ctx context.Context, inputs map[string]*aten.Tensor) (time.Duration, error) {
-	session := r.model.NewSession()
+	session, err := r.model.NewSession()
+	if err != nil {
+		return 0, err
+	}
 	defer session.Close()
 	if err := aten.Synchronize(*r.device); err != nil {
 		return 0, err

@@ -26,6 +26,7 @@ type Context struct {
 	tracer    Tracer
 
 	budget    *tensor.Budget    // or nil
+	threads   int               // or 0
 	generator *tensor.Generator // nil for the default one
 }
 
@@ -50,6 +51,15 @@ func (x *Context) Adopt(t *tensor.Tensor) *tensor.Tensor {
 // SetBudget charges b, which may be nil, for the storage of the tensors that x adopts from now on.
 // One that does not fit is released, and makes x fail.
 func (x *Context) SetBudget(b *tensor.Budget) { x.budget = b }
+
+// Budget returns what [Context.SetBudget] set.
+func (x *Context) Budget() *tensor.Budget { return x.budget }
+
+// SetThreads holds each later job to n of the host's threads, on a device that allows for that. Zero lifts the limit.
+func (x *Context) SetThreads(n int) { x.threads = n }
+
+// Threads returns what [Context.SetThreads] set.
+func (x *Context) Threads() int { return x.threads }
 
 func (x *Context) charge(t *tensor.Tensor) {
 	if err := x.budget.Charge(t); err != nil {
@@ -122,12 +132,12 @@ func (x *Context) Push(m Mode) (pop func()) {
 	return func() { x.modes, x.active = modes, active }
 }
 
-// Fork returns a Context that owns nothing yet, with the modes, generator, budget and rule on fallbacks that x has now.
+// Fork returns a Context that owns nothing yet, with the modes, generator, limits and rule on fallbacks that x has now.
 // Its fallbacks count for x too, so it belongs to x's goroutine.
 func (x *Context) Fork() *Context {
 	return &Context{
 		modes: x.modes, active: x.active, forbidden: x.forbidden, generator: x.generator,
-		budget: x.budget, tracer: x.tracer, parent: x,
+		budget: x.budget, threads: x.threads, tracer: x.tracer, parent: x,
 	}
 }
 

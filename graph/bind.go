@@ -142,7 +142,7 @@ func (b *binder) pack(c *constant) error {
 		other.Block = nil
 	}
 	o.Block = block
-	c.block, err = b.device.(backend.Packer).Pack(c.job)
+	c.block, err = lower.Limited(b.device, b.calls).(backend.Packer).Pack(c.job)
 	if o.Block = nil; errors.Is(err, backend.ErrDeclined) {
 		c.block, err = nil, nil
 	}

@@ -184,4 +184,3 @@ func within(o *backend.Operand, period int) (from, to int) {
 	}
 	return from, to
 }
-

@@ -111,7 +111,7 @@ func (p *Program) Run(ctx context.Context, s *scope.Scope, inputs ...dispatch.Va
 		results[i] = v.MapTensors(func(t *tensor.Tensor) *tensor.Tensor {
 			if p.store.holds(t) {
 				defer t.Release()
-				return s.Clone(t) // or the caller could change a constant
+				return s.Alias(s.Clone(t)) // or the caller could change a constant
 			}
 			return t
 		})
@@ -138,7 +138,7 @@ func (p *program) replay(ctx context.Context, f *frame, start int) (end int, err
 		return start, err
 	}
 	defer in.retire()
-	if err := in.fill(inputs, arena); err != nil {
+	if err := in.fill(inputs, arena, f.scope.Context().Budget()); err != nil {
 		return start, err
 	}
 	if pl.arena > arena {

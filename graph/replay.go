@@ -115,8 +115,11 @@ func (in *instance) record(from, to int) error {
 	return nil
 }
 
-// fill finds or allocates the block of each slot. The arena gets at least the given size.
-func (in *instance) fill(inputs []*tensor.Tensor, arena int) (err error) {
+// fill finds or allocates the block of each slot. Without a budget, the arena gets at least the given size.
+func (in *instance) fill(inputs []*tensor.Tensor, arena int, budget *tensor.Budget) (err error) {
+	if budget != nil {
+		arena = 0
+	}
 	for _, b := range in.plan.slots {
 		s := b.(*slot)
 		root := s.external
@@ -136,6 +139,11 @@ func (in *instance) fill(inputs []*tensor.Tensor, arena int) (err error) {
 			return err
 		}
 		in.roots, in.pins, in.blocks = append(in.roots, root), append(in.pins, pin), append(in.blocks, pin.Block())
+		if budget != nil && s.kind <= result {
+			if err := budget.Charge(root); err != nil {
+				return err
+			}
+		}
 	}
 	return nil
 }
@@ -211,7 +219,7 @@ func (in *instance) runTask(ctx context.Context, calls *dispatch.Context, i int)
 
 // runCurrent offers a job to the device and, if that declines it, to the shared code that finds another way.
 func (in *instance) runCurrent(c *dispatch.Call) error {
-	err := backend.Run(in.device, in.current)
+	err := backend.Run(lower.Limited(in.device, c.Context()), in.current)
 	if errors.Is(err, backend.ErrDeclined) {
 		lower.On(c, in.pool).Run(in.current)
 		return nil

@@ -25,6 +25,8 @@ type builder struct {
 	operators   map[string]int
 	unsupported map[string]bool
 	nodes       int
+	lastWrite   int // as a value's writtenAt, for any value
+	views       []*call
 	err         error
 }
 
@@ -202,7 +204,7 @@ func (r *region) operator(name string, n *archive.Node) bool {
 		return false
 	}
 	schema := op.Schema()
-	c := &call{op: op, args: make([]operand, len(schema.Args)), narrow: r.narrow}
+	c := &call{op: op, number: r.nodes, args: make([]operand, len(schema.Args)), narrow: r.narrow}
 	for i := range c.args {
 		c.args[i].literal = dispatch.Omitted
 	}
@@ -234,6 +236,8 @@ func (r *region) operator(name string, n *archive.Node) bool {
 		c.autocast = autocastDType(c, out[0].meta.DType.DType())
 	}
 	r.add(label(n), valuesOf(c.args), out, c.run)
-	c.markWrites()
+	if r.markWrites(c); name == "aten::view" || name == "aten::_unsafe_view" {
+		r.views = append(r.views, c)
+	}
 	return true
 }

@@ -16,6 +16,7 @@ import (
 // A call is a node that calls an operator.
 type call struct {
 	op      *dispatch.Operator
+	number  int       // its place among the nodes, from 1
 	args    []operand // one for each argument of the schema
 	results []operand
 

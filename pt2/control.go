@@ -85,8 +85,8 @@ func (r *region) cond(n *archive.Node, predicate archive.Arg, subgraphs [2]archi
 		}
 		branches[i] = branch.Graph(refs(outputs)...)
 		for k, v := range inputs {
-			if v.written {
-				markWritten(shared[k])
+			if v.written() {
+				r.markWritten(shared[k])
 			}
 		}
 	}

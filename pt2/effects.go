@@ -2,6 +2,7 @@ package pt2
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/aten/aten"
 	"github.com/aten/aten/dispatch"
@@ -11,7 +12,7 @@ import (
 // This file finds the buffers and inputs that a graph writes to, which the signature of an undecomposed one omits.
 
 // markWrites marks the values that c writes to.
-func (c *call) markWrites() {
+func (b *builder) markWrites(c *call) {
 	schema := c.op.Schema()
 	training := slices.ContainsFunc([]string{"training", "use_input_stats"}, func(name string) bool {
 		i := schema.Index(name)
@@ -20,40 +21,55 @@ func (c *call) markWrites() {
 	for i, a := range schema.Args {
 		// The norms update their statistics, and no mark says so.
 		if a.Written || training && (a.Name == "running_mean" || a.Name == "running_var") {
-			markWritten(c.args[i].appendValues(nil)...)
+			b.markWritten(c.args[i].appendValues(nil)...)
 		}
 	}
 }
 
-// markWritten marks values, and those whose storage they share.
-func markWritten(values ...*value) {
-	for len(values) > 0 {
-		v := values[0]
-		if values = values[1:]; !v.written {
-			if v.written = true; v.maker != nil {
-				values = append(values, v.maker.bases(v)...)
-			}
-		}
+// markWritten notes that the latest node writes to values.
+func (b *builder) markWritten(values ...*value) {
+	for _, v := range values {
+		v.origin().writtenAt, b.lastWrite = b.nodes+1, b.nodes+1
 	}
 }
 
-// bases returns the arguments that a result of c may be a view of. Alias marks say both too little
-// (dropout) and too much (to), so they serve only where the call cannot be tried.
-func (c *call) bases(result *value) []*value {
-	if bases, ok := c.probe(result); ok {
-		return bases
+// written reports whether the graph writes to the storage of an input.
+func (v *value) written() bool { return v.writtenAt > 0 }
+
+// origin returns the first value that has v's storage.
+func (v *value) origin() *value {
+	var chain []*value
+	for v.source == nil {
+		if chain = append(chain, v); v.maker == nil {
+			v.source = v
+		} else if base := v.maker.base(v); base != nil {
+			v = base
+		} else {
+			v.source = v
+		}
 	}
-	var marked []*value
+	for _, view := range chain {
+		view.source = v.source
+	}
+	return v.source
+}
+
+// base returns the argument that a result of c is a view of, or nil. Alias marks say both too
+// little (dropout) and too much (to), so they serve only where the call cannot be tried.
+func (c *call) base(result *value) *value {
+	if base, ok := c.probe(result); ok {
+		return base
+	}
 	for i, a := range c.op.Schema().Args {
-		if a.Alias != "" || a.Name == "self" || a.Name == "input" {
-			marked = c.args[i].appendValues(marked)
+		if a.Alias != "" || strings.Contains(c.op.Name(), "dropout") {
+			return c.args[i].value
 		}
 	}
-	return marked
+	return nil
 }
 
 // probe makes the call on the meta device, with the layouts of the export, to see what result shares storage with.
-func (c *call) probe(result *value) (bases []*value, ok bool) {
+func (c *call) probe(result *value) (base *value, ok bool) {
 	meta, err := aten.Pool("meta")
 	if err != nil {
 		return nil, false
@@ -85,8 +101,20 @@ func (c *call) probe(result *value) (bases []*value, ok bool) {
 	}
 	for i, v := range values {
 		if in[i].Tensor().SharesStorage(out[slices.Index(results, result)].Tensor()) {
-			bases = append(bases, v)
+			return v, true
 		}
 	}
-	return bases, true
+	return nil, true
+}
+
+// relaxViews lets each view copy where it must, if nothing writes to its storage afterwards. The strides that an
+// export assumed are not always those that the kernels give, above all if it was made on another kind of device.
+func (b *builder) relaxViews() {
+	reshape, err := dispatch.Lookup("aten::reshape")
+	b.fail(err)
+	for _, c := range b.views {
+		if self := c.args[0].value; err == nil && self != nil && (c.number >= b.lastWrite || c.number >= self.origin().writtenAt) {
+			c.op = reshape
+		}
+	}
 }

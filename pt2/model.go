@@ -1,6 +1,7 @@
 package pt2
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -19,6 +20,8 @@ type Model struct {
 	compiled *graph.Program
 	initial  []*tensor.Tensor // the state as it was exported, in the order of the graph's inputs
 	own      *Session
+	threads  int
+	budget   *tensor.Budget
 }
 
 func newModel(p *program, pool *tensor.Pool, storages []*storage, weights []*tensor.Tensor) *Model {
@@ -32,7 +35,7 @@ func newModel(p *program, pool *tensor.Pool, storages []*storage, weights []*ten
 	}
 	m := &Model{program: p, pool: pool, compiled: graph.Compile(p.graph, pool, weights)}
 	m.initial = slices.DeleteFunc(state, func(t *tensor.Tensor) bool { return t == nil })
-	m.own = m.NewSession()
+	m.own = m.newSession()
 	return m
 }
 
@@ -61,6 +64,14 @@ func (m *Model) Close() {
 	releaseAll(m.initial)
 }
 
+// fork returns a scope with the modes of the caller's and the model's limits.
+func (m *Model) fork(caller *aten.Scope) *aten.Scope {
+	x := caller.Context().Fork()
+	x.SetThreads(cmp.Or(m.threads, x.Threads()))
+	x.SetBudget(cmp.Or(m.budget, x.Budget()))
+	return (*aten.Scope)(x)
+}
+
 // run calls the model on the given state.
 func (m *Model) run(
 	ctx context.Context, caller *aten.Scope, state []*tensor.Tensor, inputs map[string]*tensor.Tensor,
@@ -69,7 +80,7 @@ func (m *Model) run(
 	if err != nil {
 		return nil, err
 	}
-	s := (*aten.Scope)(caller.Context().Fork())
+	s := m.fork(caller)
 	defer s.Close()
 	args := make([]dispatch.Value, 0, len(state)+len(given))
 	for _, t := range state {
@@ -85,14 +96,14 @@ func (m *Model) run(
 		return nil, err
 	}
 	for i, t := range given {
-		if used := args[len(state)+i].Tensor(); m.inputs[i].value.written && used != nil && used != t {
+		if used := args[len(state)+i].Tensor(); m.inputs[i].value.written() && used != nil && used != t {
 			s.CopyInPlace(t, used)
 		}
 	}
 	outputs := make([]*tensor.Tensor, len(results))
 	for i, r := range results {
 		if outputs[i] = r.Tensor(); slices.ContainsFunc(state, outputs[i].SharesStorage) {
-			outputs[i] = s.Clone(outputs[i])
+			outputs[i] = s.Alias(s.Clone(outputs[i])) // a view, or the caller's budget would count it again
 		}
 	}
 	if s.Err() != nil {

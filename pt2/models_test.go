@@ -1,6 +1,7 @@
 package pt2_test
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"math"
@@ -44,6 +45,9 @@ func fullSize(tb testing.TB) string {
 	}
 	return root
 }
+
+// testDevice returns the device for full-size models.
+func testDevice() string { return cmp.Or(os.Getenv("ATEN_DEVICE"), "cpu") }
 
 func (f folder) name() string    { return filepath.Base(string(f)) }
 func (f folder) archive() string { return filepath.Join(string(f), "model.pt2") }
@@ -125,7 +129,11 @@ func (tol tolerance) compare(got []*aten.Tensor, want map[string]*aten.Tensor) e
 // check runs the cases in order, in a new session and with no fallback. A mode makes the model run call by call.
 func (f folder) check(t *testing.T, m *pt2.Model, tol tolerance, callByCall bool) {
 	t.Helper()
-	s, session := aten.NewScope(), m.NewSession()
+	session, err := m.NewSession()
+	if err != nil {
+		t.Fatal(err)
+	}
+	s := aten.NewScope()
 	defer s.Close()
 	defer session.Close()
 	s.ForbidFallback()
@@ -164,7 +172,7 @@ func TestTinyModelsOnVulkan(t *testing.T) {
 	checkModels(t, casetest.Shared(t, "models/tiny"), "vulkan")
 }
 
-func TestFullSizeModels(t *testing.T) { checkModels(t, fullSize(t), "cpu") }
+func TestFullSizeModels(t *testing.T) { checkModels(t, fullSize(t), testDevice()) }
 
 func needVulkan(t *testing.T) {
 	if testing.Short() {

@@ -16,8 +16,9 @@ type value struct {
 	meta  *archive.TensorMeta // nil for a number
 	hint  dispatch.Value      // of an int: what it was at export, or None
 	maker *call               // nil unless an operator gives it
-	// written is set if the graph writes to the value's storage.
-	written bool
+
+	source    *value // the result of origin, once that is known
+	writtenAt int    // of an origin: the number of the node after the last that writes to its storage, or 0
 }
 
 // An operand is an argument of a node: a literal, a value, or a list of those.

@@ -70,7 +70,7 @@ func translate(a *archive.Archive, device tensor.Device, narrow tensor.DType) (*
 		t.info.Outputs[i] = t.describe(strconv.Itoa(i), t.info.Outputs[i].Path, out)
 	}
 	for _, w := range t.weights {
-		if w.value.written {
+		if w.value.written() {
 			t.info.State = append(t.info.State, w.name)
 		}
 	}
@@ -137,6 +137,7 @@ func (t *translation) readOutputs(all []*value, paths []string) (outputs []*valu
 		t.malformed("its signature does not match its outputs")
 		return nil
 	}
+	t.relaxViews()
 	var mutations [][2]*value
 	for i, spec := range specs {
 		kind, content := only(spec)
@@ -161,7 +162,7 @@ func (t *translation) readOutputs(all []*value, paths []string) (outputs []*valu
 		}
 	}
 	for _, m := range mutations {
-		markWritten(m[0])
+		t.markWritten(m[0])
 		t.add("mutation", m[:], nil, func(s *scope.Scope, in, _ []dispatch.Value) error {
 			s.CopyInPlace(in[0].Tensor(), in[1].Tensor())
 			return nil
@@ -189,13 +190,8 @@ func (t *translation) finish(v *value) *value {
 
 // detach returns v, or a copy if v is a view of an input, which the mutations at the end of the graph may overwrite.
 func (t *translation) detach(v *value) *value {
-	root := v
-	for root.maker != nil {
-		bases := root.maker.bases(root)
-		if len(bases) == 0 {
-			return v
-		}
-		root = bases[0]
+	if v.origin().maker != nil {
+		return v
 	}
 	result := &value{meta: v.meta, hint: v.hint}
 	t.add("output", []*value{v}, []*value{result}, func(s *scope.Scope, in, out []dispatch.Value) error {

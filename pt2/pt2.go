@@ -39,6 +39,12 @@ type Config struct {
 	// DType, if it is Float16 or BFloat16, is what float32 matrices, filters and caches are converted to. Products,
 	// convolutions and attention then work in that dtype. Inputs and outputs keep their own.
 	DType aten.DType
+	// Threads, if it is not 0, is the most threads of the host that loading, or any one run, keeps busy.
+	Threads int
+	// MemoryLimit, if it is not 0, caps the bytes of the weights as they are stored, the state of all sessions, the
+	// work of all runs and the outputs that have not been released. Past it, a load or a run gives aten.ErrOutOfMemory.
+	// It takes the place of the limit of a scope that the model runs in.
+	MemoryLimit int
 	// Progress, if not nil, is called as the weights are read, one call at a time. It counts bytes.
 	Progress func(done, total int)
 }
@@ -61,6 +67,9 @@ func LoadReader(ctx context.Context, r io.ReaderAt, size int64, config Config) (
 	if config.DType != 0 && !config.DType.IsHalf() {
 		return nil, fmt.Errorf("%w: a model can be loaded as float16 or bfloat16, not as %v", aten.ErrDType, config.DType)
 	}
+	if config.Threads < 0 || config.MemoryLimit < 0 {
+		return nil, fmt.Errorf("%w: Threads and MemoryLimit must not be negative", aten.ErrArgument)
+	}
 	pool, err := aten.Pool(cmp.Or(config.Device, "cpu"))
 	if err != nil {
 		return nil, err
@@ -72,12 +81,35 @@ func LoadReader(ctx context.Context, r io.ReaderAt, size int64, config Config) (
 	if len(p.info.Unsupported) > 0 {
 		return nil, fmt.Errorf("%w: %s", ErrUnsupported, strings.Join(p.info.Unsupported, ", "))
 	}
+	budget, err := budgetFor(storages, config)
+	if err != nil {
+		return nil, err
+	}
 	l := loader{archive: a, pool: pool, Config: config, total: p.info.WeightBytes}
 	weights, err := l.load(ctx, storages, len(p.weights))
 	if err != nil {
 		return nil, err
 	}
-	return newModel(p, pool, storages, weights), nil
+	m := newModel(p, pool, storages, weights)
+	m.threads, m.budget = config.Threads, budget
+	return m, nil
+}
+
+// budgetFor returns what the weights leave of the limit on memory, or nil if there is none.
+func budgetFor(storages []*storage, config Config) (*tensor.Budget, error) {
+	if config.MemoryLimit == 0 {
+		return nil, nil
+	}
+	total := 0
+	for _, s := range storages {
+		if total += s.size; s.matrix && config.DType != 0 {
+			total -= s.size / 2
+		}
+	}
+	if total > config.MemoryLimit {
+		return nil, fmt.Errorf("%w: the weights take %d bytes, and the limit is %d", aten.ErrOutOfMemory, total, config.MemoryLimit)
+	}
+	return tensor.NewBudget(config.MemoryLimit - total), nil
 }
 
 // Inspect describes the archive at path without reading its weights. What is unsupported is not an error here.

@@ -110,7 +110,7 @@ func (g *signature) readConstraints(p *archive.Program) {
 
 // describe returns the Spec of an input or an output.
 func (g *signature) describe(name, path string, v *value) Spec {
-	spec := Spec{Name: name, Path: path, Written: v.written && v.maker == nil}
+	spec := Spec{Name: name, Path: path, Written: v.written() && v.maker == nil}
 	if v.meta == nil {
 		return spec
 	}

@@ -56,8 +56,8 @@ func (p *program) storages(a *archive.Archive) ([]*storage, error) {
 		if s.views = append(s.views, v); v.dtype != s.dtype || v.dtype == 0 {
 			s.dtype = tensor.Uint8
 		}
-		s.written = s.written || w.value.written
-		s.matrix = s.matrix && v.dtype == tensor.Float32 && len(v.sizes) >= 2 && (w.Parameter || w.value.written)
+		s.written = s.written || w.value.written()
+		s.matrix = s.matrix && v.dtype == tensor.Float32 && len(v.sizes) >= 2 && (w.Parameter || w.value.written())
 		if s.fake && len(v.sizes) == len(v.strides) && tensor.Numel(v.sizes) != 0 {
 			// A layout that is not valid gives some size here, and an error when its view is taken.
 			s.size = max(s.size, (v.offset+tensor.Span(v.sizes, v.strides))*v.dtype.Size())
@@ -84,7 +84,7 @@ type loader struct {
 func (l *loader) load(ctx context.Context, storages []*storage, weights int) ([]*tensor.Tensor, error) {
 	tensors := make([]*tensor.Tensor, weights)
 	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(runtime.GOMAXPROCS(0))
+	group.SetLimit(cmp.Or(l.Threads, runtime.GOMAXPROCS(0)))
 	for _, s := range storages {
 		group.Go(func() error { return l.loadStorage(ctx, s, tensors) })
 	}
@@ -98,6 +98,7 @@ func (l *loader) load(ctx context.Context, storages []*storage, weights int) ([]
 func (l *loader) loadStorage(ctx context.Context, st *storage, tensors []*tensor.Tensor) error {
 	s := aten.NewScope()
 	defer s.Close()
+	s.Context().SetThreads(1) // since the storages are loaded side by side
 	var whole *tensor.Tensor
 	read := func(r io.Reader) error {
 		whole = s.Adopt(l.pool.Read(watched{ctx, r, l}, st.dtype, []int{st.size / st.dtype.Size()}))

@@ -67,7 +67,17 @@ func (e Engine) backend() backend.Device {
 	if e.lastPool != e.pool {
 		e.lastPool, e.device = e.pool, backend.DeviceOf(e.pool)
 	}
-	return e.device
+	return Limited(e.device, e.call.Context())
+}
+
+// Limited returns device as the calls of x may use it.
+func Limited(device backend.Device, x *dispatch.Context) backend.Device {
+	if n := x.Threads(); n > 0 {
+		if d, ok := device.(backend.Threader); ok {
+			return d.WithThreads(n)
+		}
+	}
+	return device
 }
 
 // has reports whether the device implements any of the primitives.
