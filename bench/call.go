@@ -22,7 +22,7 @@ type call struct {
 
 // newCall builds a row's arguments. The caller closes the call's scope.
 func newCall(row *rows.Row, device string) (*call, error) {
-	op, err := aten.Lookup("aten::" + row.Op)
+	op, err := operatorOf(row.Op)
 	if err != nil {
 		return nil, err
 	}

@@ -3,6 +3,8 @@ package main
 import (
 	"cmp"
 	"fmt"
+	"maps"
+	"math/bits"
 	"slices"
 
 	"github.com/aten/aten"
@@ -11,51 +13,65 @@ import (
 	"github.com/aten/aten/bench/internal/rows"
 )
 
-// A limitKey names a limit of the hardware: bytes a second for a size class, or multiply-adds a second for a dtype.
-type limitKey struct {
-	class rows.Class
-	dtype aten.DType
+// limits are the rates that the hardware allows. Each is measured when a row first needs it.
+type limits struct {
+	// copies are bytes a second, by the bytes read and written, since those decide which cache a row works in.
+	copies       map[int]float64
+	multiplyAdds map[aten.DType]float64
 }
 
-func (k limitKey) describe(rate float64) string {
-	if k.class != "" {
-		return fmt.Sprintf("%s copy %.1f GB/s", k.class, rate/1e9)
+// describe gives the limits that were measured.
+func (l *limits) describe() []string {
+	var texts []string
+	for _, dtype := range slices.Sorted(maps.Keys(l.multiplyAdds)) {
+		texts = append(texts, fmt.Sprintf("%v %.0f GFLOP/s", dtype, 2*l.multiplyAdds[dtype]/1e9))
 	}
-	return fmt.Sprintf("%v %.0f GFLOP/s", k.dtype, 2*rate/1e9)
+	for _, bytes := range slices.Sorted(maps.Keys(l.copies)) {
+		texts = append(texts, fmt.Sprintf("copy of %g MiB %.0f GB/s", float64(bytes)/(1<<20), l.copies[bytes]/1e9))
+	}
+	return texts
 }
 
-// share returns how much of its limit a row reached. A limit is measured when it is first needed.
+// share returns how much of its limit a row reached.
 func (r *operatorRun) share(o *outcome) (float64, error) {
-	key, work := limitKey{class: o.Class}, o.traffic
-	if o.MultiplyAdds > 0 {
-		key, work = limitKey{dtype: o.DType}, o.MultiplyAdds
-		if !r.onGPU() && o.DType != aten.Float64 || !o.DType.IsFloat() {
-			key.dtype = aten.Float32
-		}
+	limit, err := r.limit(o)
+	if err != nil {
+		return 0, fmt.Errorf("measuring the limit: %w", err)
 	}
-	if r.limits[key] == 0 {
-		rate, err := r.measureLimit(key)
-		if err != nil {
-			return 0, fmt.Errorf("measuring the limit: %w", err)
-		}
-		r.limits[key] = rate
-	}
-	return float64(work) / float64(o.ours) / r.limits[key], nil
+	return float64(cmp.Or(o.MultiplyAdds, o.traffic)) / float64(o.ours) / limit, nil
 }
 
-// measureLimit returns the rate of the faster side's plain copy. For multiply-adds it returns that of a loop
-// that does nothing else, or, where there is no such loop, that of the faster side's large matrix product.
-func (r *operatorRun) measureLimit(key limitKey) (float64, error) {
-	line := "copy_ (o[R,C], x[R,C]) | only=" + string(key.class)
-	if key.class == "" {
-		if r.device == "cpu" {
-			if rate := peak.MultiplyAdds(); rate > 0 {
-				return rate * float64(aten.Float32.Size()) / float64(key.dtype.Size()), nil
-			}
+func (r *operatorRun) limit(o *outcome) (_ float64, err error) {
+	if o.MultiplyAdds > 0 {
+		dtype := o.DType
+		if !dtype.IsFloat() || !r.onGPU() && dtype.IsHalf() {
+			dtype = aten.Float32
 		}
-		line = "mm (x[M,P], w[P,N]) = M*N*P | only=large only=" + key.dtype.String()
+		if r.limits.multiplyAdds[dtype] == 0 {
+			r.limits.multiplyAdds[dtype], err = r.peakRate(dtype)
+		}
+		return r.limits.multiplyAdds[dtype], err
 	}
-	return r.fasterRate(line)
+	// Sizes go up by turns of 3/2 and 4/3, so that one, two or three operands of a power of two have their own.
+	bytes := 1 << 18
+	for bytes*5/4 < o.traffic {
+		bytes += bytes / (1 + bits.OnesCount(uint(bytes)))
+	}
+	if r.limits.copies[bytes] == 0 {
+		r.limits.copies[bytes], err = r.fasterRate(fmt.Sprintf("copy_ (o[%d], x[%[1]d]) | only=cache", bytes/8))
+	}
+	return r.limits.copies[bytes], err
+}
+
+// peakRate returns the multiply-adds a second of a loop that does nothing else or,
+// where there is no such loop, those of the faster side's large matrix product.
+func (r *operatorRun) peakRate(dtype aten.DType) (float64, error) {
+	if r.device == "cpu" {
+		if rate := peak.MultiplyAdds(); rate > 0 {
+			return rate * float64(aten.Float32.Size()) / float64(dtype.Size()), nil
+		}
+	}
+	return r.fasterRate("mm (x[M,P], w[P,N]) = M*N*P | only=large only=" + dtype.String())
 }
 
 // readRate returns how many bytes a second the faster side reads when it sums that much memory.
@@ -75,13 +91,4 @@ func (r *operatorRun) fasterRate(line string) (float64, error) {
 		return 0, err
 	}
 	return float64(cmp.Or(o.MultiplyAdds, o.traffic)) / float64(min(o.ours, cmp.Or(o.theirs, o.ours))), nil
-}
-
-func describeLimits(limits map[limitKey]float64) []string {
-	var texts []string
-	for key, rate := range limits {
-		texts = append(texts, key.describe(rate))
-	}
-	slices.Sort(texts)
-	return texts
 }

@@ -72,7 +72,7 @@ func (f *operatorFlags) selects(row *rows.Row, pattern *regexp.Regexp) bool {
 type operatorRun struct {
 	*commonFlags
 	peer   *peer.Peer // nil when we run alone
-	limits map[limitKey]float64
+	limits limits
 }
 
 func runOperators(out *report, common *commonFlags, flags *operatorFlags, pattern *regexp.Regexp) (err error) {
@@ -96,7 +96,7 @@ func runOperators(out *report, common *commonFlags, flags *operatorFlags, patter
 		return nil
 	}
 
-	run := operatorRun{commonFlags: common, limits: map[limitKey]float64{}}
+	run := operatorRun{commonFlags: common, limits: limits{map[int]float64{}, map[aten.DType]float64{}}}
 	if run.peer, err = common.startPyTorch(out); err != nil {
 		return err
 	}
@@ -110,7 +110,7 @@ func runOperators(out *report, common *commonFlags, flags *operatorFlags, patter
 	for i := 0; i < len(selected) && !common.expired(); i++ {
 		table.add(run.row(&selected[i]))
 	}
-	return table.finish(run.limits, len(smalls)+len(selected))
+	return table.finish(run.limits.describe(), len(smalls)+len(selected))
 }
 
 // An outcome is what became of a row.
@@ -159,7 +159,7 @@ func (r *operatorRun) time(o *outcome, loop func(calls int) error) error {
 }
 
 func (c small) row() *rows.Row {
-	return &rows.Row{Group: "dispatch", Op: c.name, Class: rows.Tiny, DType: aten.Float32, Layout: rows.Contiguous}
+	return &rows.Row{Group: smallGroup, Op: c.name, Class: rows.Tiny, DType: aten.Float32, Layout: rows.Contiguous}
 }
 
 func (r *operatorRun) small(c small) outcome {

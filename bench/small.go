@@ -14,6 +14,8 @@ type small struct {
 	loop func(s *aten.Scope, x *aten.Tensor, calls int)
 }
 
+const smallGroup = "dispatch"
+
 var smallCalls = []small{
 	{"empty:typed", func(s *aten.Scope, x *aten.Tensor, calls int) {
 		op := nothing()

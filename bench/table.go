@@ -57,15 +57,17 @@ func (t *operatorTable) add(o outcome) {
 		}
 		ratio := float64(o.theirs / o.ours)
 		t.groups.add(o.Group+", "+size, o.Name(), ratio)
-		t.totals.add("all, "+size, o.Name(), ratio)
+		if o.Group != smallGroup && o.Op != chainName {
+			t.totals.add("all operators, "+size, o.Name(), ratio)
+		}
 	}
 }
 
 // finish prints the summary, and returns an error if any row failed.
-func (t *operatorTable) finish(limits map[limitKey]float64, selected int) error {
+func (t *operatorTable) finish(limits []string, selected int) error {
 	t.out.summary(&t.groups, &t.totals)
 	if len(limits) > 0 {
-		t.out.printf("\nLimits: %s.\n", strings.Join(describeLimits(limits), ", "))
+		t.out.printf("\nLimits: %s.\n", strings.Join(limits, "; "))
 	}
 	if t.missing != nil {
 		slices.Sort(t.missing)

@@ -37,7 +37,8 @@ def train(images: Tensor, labels: Tensor) -> Classifier:
             optimizer.zero_grad()
             nn.functional.nll_loss(model(images[batch]).log(), labels[batch]).backward()
             optimizer.step()
-    return model.eval()
+    model.eval()
+    return model
 
 
 def main() -> None:

@@ -110,7 +110,10 @@ ARCHITECTURES: dict[str, Callable[[], Architecture]] = {
     "maxvit": lambda: (lambda: models.MaxVit((64, 64), 16, 4, [16, 32], [1, 1], 8, 0.0), floats("x", 3, 64, 64)),
     "video_resnet": lambda: (
         lambda: models.video.resnet.VideoResNet(
-            models.video.resnet.BasicBlock, [models.video.resnet.Conv2Plus1D] * 4, [1] * 4, models.video.resnet.BasicStem
+            models.video.resnet.BasicBlock,
+            [models.video.resnet.Conv2Plus1D] * 4,
+            [1] * 4,
+            models.video.resnet.BasicStem,
         ),
         floats("x", 3, 4, 32, 32),
     ),
@@ -167,6 +170,19 @@ ARCHITECTURES: dict[str, Callable[[], Architecture]] = {
         "OwlViTForObjectDetection", both(text, pixels()), text_config=TEXT, vision_config=PATCHES, projection_dim=32
     ),
     "patchtst": lambda: hub("PatchTSTForPrediction", floats("past_values", 32, 1), d_model=16, num_hidden_layers=1),
+    "mnasnet": lambda: vision("mnasnet0_5"),
+    "albert": lambda: hub("AlbertForQuestionAnswering", text, **TEXT, embedding_size=16),
+    "roformer": lambda: hub("RoFormerModel", text, **TEXT),
+    "opt": lambda: hub("OPTForCausalLM", text, **TEXT, ffn_dim=64, word_embed_proj_dim=32),
+    "falcon": lambda: hub("FalconForCausalLM", text, **TEXT),
+    "phi3": lambda: hub("Phi3ForCausalLM", text, **GROUPED),
+    "qwen3_moe": lambda: hub("Qwen3MoeForCausalLM", text, **GROUPED, num_experts=8, moe_intermediate_size=16),
+    "m2m_100": lambda: hub("M2M100ForConditionalGeneration", both(text, target), **TRANSLATOR | TOKENS),
+    "conformer": lambda: hub("Wav2Vec2ConformerModel", floats("input_values", 2000), **SMALL, conv_dim=[16] * 7),
+    "focalnet": lambda: hub("FocalNetModel", pixels(), image_size=32, embed_dim=8, depths=[1] * 4),
+    "yolos": lambda: hub("YolosForObjectDetection", pixels(48), **PATCHES | {"image_size": [32, 32]}),
+    "videomae": lambda: hub("VideoMAEModel", floats("pixel_values", 4, 3, 32, 32), **PATCHES, num_frames=4),
+    "swin2sr": lambda: hub("Swin2SRForImageSuperResolution", pixels(16), embed_dim=12, depths=[2], num_heads=[2]),
 }
 
 

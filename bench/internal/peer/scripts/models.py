@@ -35,7 +35,8 @@ def captured(call: Call) -> Call:
     graph = torch.cuda.CUDAGraph()
     with torch.cuda.graph(graph, stream=stream):
         call()
-    return graph.replay
+    replay: Call = graph.replay
+    return replay
 
 
 def load(folder: Path) -> tuple[torch.nn.Module, Any, Any]:

@@ -43,8 +43,15 @@ def argument(arg: Message) -> Any:
     return None
 
 
+def seven_operators(x: torch.Tensor, y: torch.Tensor) -> torch.Tensor:
+    """Is the row "chain". It agrees with sevenOperators in chain.go."""
+    return ((x * y + x).sigmoid() * y * 3 - 0.5).relu()
+
+
 def first_call(op: Any, args: list[Any], kwargs: dict[str, Any]) -> tuple[Callable[..., Any], Any]:
     """Calls op by the quickest binding that takes the arguments, and returns that binding and the result."""
+    if op is seven_operators:
+        return op, op(*args, **kwargs)
     name = op.overloadpacket.__name__
     homes: list[Any] = [torch._C._VariableFunctions, torch._C._nn]
     if args and isinstance(args[0], torch.Tensor):
@@ -91,7 +98,7 @@ def prepare_row(request: Message) -> Message:
     blocks.update({key: base64.b64decode(data) for key, data in request["blocks"].items()})
     torch._C._set_deterministic_algorithms(request["deterministic"])
     name, _, overload = request["op"].partition(".")
-    op = getattr(getattr(torch.ops.aten, name), overload or "default")
+    op = seven_operators if name == "chain" else getattr(getattr(torch.ops.aten, name), overload or "default")
     args = [argument(arg) for arg in request["args"] if "name" not in arg]
     kwargs = {arg["name"]: argument(arg) for arg in request["args"] if "name" in arg}
     original = args[0].clone() if request["refill"] else None

@@ -23,7 +23,7 @@ def main() -> None:
     warnings.simplefilter("ignore")
     torch.set_num_threads(int(os.environ["BENCH_THREADS"]))
     torch.backends.cudnn.allow_tf32 = False
-    torch.utils.deterministic.fill_uninitialized_memory = False  # type: ignore[attr-defined]
+    torch.utils.deterministic.fill_uninitialized_memory = False
     with torch.inference_mode():
         preparations = {"row": rows.prepare_row, "small": rows.prepare_small, "model": models.prepare_model}
         serve({"describe": describe, **preparations})
