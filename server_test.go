@@ -183,8 +183,9 @@ func measureFootprint(t *testing.T, device string) footprint {
 	}
 	for range 5 { // pools of Go objects take two collections to empty, and cleanups run after those
 		pool.Trim()
-		debug.FreeOSMemory()
+		runtime.GC()
 	}
+	debug.FreeOSMemory()
 	var m runtime.MemStats
 	runtime.ReadMemStats(&m)
 	f := footprint{heap: int(m.HeapAlloc), device: pool.Stats().Live, goroutines: runtime.NumGoroutine()}
