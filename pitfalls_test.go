@@ -85,6 +85,8 @@ func TestDataErrorsLeaveTheDeviceUsable(t *testing.T) {
 	onBothBackends(t, func(r rig) {
 		x := of(r, []int32{6, 7})
 		wantError(r.t, errorOf(r.Call("aten::floor_divide", x, of(r, []int32{2, 0}))), aten.ErrZeroDivision)
+		wantError(r.t, errorOf(r.Call("aten::floor_divide_.Tensor", x, of(r, []int32{2, 0}))), aten.ErrZeroDivision)
+		wantError(r.t, errorOf(r.Call("aten::remainder_.Scalar", x, 0)), aten.ErrZeroDivision)
 		wantError(r.t, errorOf(r.Call("aten::index_select", x, 0, of(r, []int64{1 << 40}))), aten.ErrIndex)
 		tooLarge := r.ScalarTensor(1<<40, with.DType(aten.Int64), with.Device(r.device))
 		wantError(r.t, errorOf(r.Call("aten::masked_fill_.Tensor", x, of(r, []bool{true}), tooLarge)), aten.ErrOverflow)

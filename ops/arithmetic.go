@@ -147,8 +147,15 @@ func (p site) division(widened bool) []lower.Arg {
 	}
 	// A check makes the call wait for the device, so a divisor that is known to pass goes without.
 	checked := p.dtype.IsInt() && (!divisor.Valid() || !divisor.To(p.dtype).Bool())
+	if c := p.s.Context().Current(); checked && c.Op.Schema().Args[0].Written && p.values[0].Tensor().Numel() > 0 {
+		// In place, the check is a job of its own, so that self is unchanged if it fails.
+		lower.Open(c, c.Device).MapNew(nonZero, tensor.Bool, sizesOf(p.values[1].Tensor()), nil, p.args[1])
+		checked = false
+	}
 	return append(p.args[:2], lower.Choice(step), lower.Flag(checked))
 }
+
+var nonZero = lower.NewFormula(func(x []Expr) Expr { return x[0].Check(x[0], expr.ErrZeroDivision) })
 
 // divisionFormula returns the formula of a quotient or a remainder, which fails on an integer divisor of zero.
 func divisionFormula(f func(a, b Expr, step DType) Expr) *lower.Formula {
