@@ -178,6 +178,7 @@ func (a *adapter) probeLimits(in *instance) {
 		SubgroupSize:    props11.SubgroupSize,
 		MinSubgroupSize: cmp.Or(props13.MinSubgroupSize, props11.SubgroupSize),
 		MaxSubgroupSize: cmp.Or(props13.MaxSubgroupSize, props11.SubgroupSize),
+		Subgroups:       props13.MaxComputeWorkgroupSubgroups,
 		Processors:      processors.ShaderSMCount,
 	}
 

@@ -98,7 +98,7 @@ func exercise(d *api.Device, seed uint32) error {
 		func() error { return sequence.Dispatch(checked(scaleJob(d, x, y, 2, 3))) },
 		sequence.Finish, sequence.Run, sequence.Run,
 	}
-	for range 60 { // enough for batches that are submitted in the background
+	for range 130 { // enough for batches that are submitted in the background
 		steps = append(steps, func() error { return d.Dispatch(scaleJob(d, x, x, 1, 1)) })
 	}
 	for _, step := range append(steps, func() error { return d.Read(data, x) }) {
@@ -107,7 +107,7 @@ func exercise(d *api.Device, seed uint32) error {
 		}
 	}
 	for i := range uint32(n) {
-		if got, want := binary.LittleEndian.Uint32(data[4*i:]), ((2*(seed+i+1)+1)*4+3)*4+3+60; got != want {
+		if got, want := binary.LittleEndian.Uint32(data[4*i:]), ((2*(seed+i+1)+1)*4+3)*4+3+130; got != want {
 			return fmt.Errorf("%w: word %d is %d, want %d", errWrong, i, got, want)
 		}
 	}
@@ -236,8 +236,8 @@ func TestProfile(t *testing.T) {
 			shaders++
 		}
 	}
-	if shaders != 65 {
-		t.Errorf("timed %d shaders, want 65", shaders)
+	if shaders != 135 {
+		t.Errorf("timed %d shaders, want 135", shaders)
 	}
 }
 

@@ -95,6 +95,7 @@ type Limits struct {
 	SubgroupSize    uint32    // the default
 	MinSubgroupSize uint32
 	MaxSubgroupSize uint32
+	Subgroups       uint32 // in a work group, when their size is asked for
 	Processors      uint32 // multiprocessors, or 0 where the driver does not say
 }
 

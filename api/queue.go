@@ -10,12 +10,11 @@ import (
 )
 
 // A batch is sealed when it reaches a number of commands or a cost. Both start low after the device has been waited
-// for, so that it starts early, and double with each batch, so that submissions take little of the host's time.
+// for, so that it starts early, and grow with each batch, since the device pauses between submissions.
 const (
-	firstCommands = 8
+	firstCommands = 16
 	firstCost     = 64 << 20
-	maxDoublings  = 5
-	maxCost       = firstCost << maxDoublings // a tenth of a second on a weak GPU
+	maxGrowth     = 4 // batches, each with twice the commands and four times the cost
 
 	maxBatches = 8                    // sealed and not yet completed
 	spinTime   = 2 * time.Millisecond // for which a wait polls, as waking takes tens of microseconds
@@ -30,10 +29,10 @@ type cleanup struct {
 // queue gathers commands into batches, numbered from 1, and submits those in order. Its methods need the device's
 // lock; those that may wait or submit release it meanwhile.
 type queue struct {
-	device    *Device
-	handle    vk.Queue
-	pending   commandList
-	doublings int
+	device  *Device
+	handle  vk.Queue
+	pending commandList
+	growth  int
 
 	// The batches after the last completed one. Those up to submitted are with the driver.
 	batches              []*batch
@@ -49,6 +48,14 @@ type queue struct {
 func (q *queue) init(d *Device) {
 	q.device, q.pumped.L = d, &d.mu
 	d.vk.GetDeviceQueue(d.handle, d.adapter.family, 0, &q.handle)
+}
+
+// maxCost returns the cost at which a submission ends: a tenth of a second or so on a weak GPU of the device's kind.
+func (d *Device) maxCost() int64 {
+	if d.adapter.Kind == Discrete {
+		return 8 << 30
+	}
+	return 2 << 30
 }
 
 // Flush submits the queued work, and does not wait for it.
@@ -98,14 +105,14 @@ func (q *queue) makeRoom() error {
 // added comes after a command is added. If a batch then cannot be submitted, its commands have not failed: the next
 // wait tries again.
 func (q *queue) added() error {
-	many := len(q.pending.commands) >= firstCommands<<q.doublings
-	if !many && q.pending.cost < firstCost<<q.doublings {
+	many := len(q.pending.commands) >= firstCommands<<q.growth
+	if !many && q.pending.cost < min(firstCost<<(2*q.growth), q.device.maxCost()) {
 		return nil
 	}
 	q.seal()
 	switch {
 	case q.pumping:
-	case many && q.doublings > 1:
+	case many && q.growth > 2:
 		// Encoding small jobs takes as long as planning them did, so another goroutine does it meanwhile.
 		q.pumping = true
 		go func() {
@@ -131,7 +138,7 @@ func (q *queue) seal() {
 	b.work, q.pending.work = q.pending.work, b.work
 	q.pending.reset()
 	b.profile = q.profile
-	q.batches, q.doublings = append(q.batches, b), min(q.doublings+1, maxDoublings)
+	q.batches, q.growth = append(q.batches, b), min(q.growth+1, maxGrowth)
 }
 
 // pump submits all sealed batches, up to the first that fails. No other goroutine is pumping.
@@ -196,7 +203,7 @@ func (q *queue) wait(serial uint64) error {
 		q.retire(serial)
 	}
 	if len(q.batches) == 0 {
-		q.doublings = 0
+		q.growth = 0
 	}
 	return nil
 }

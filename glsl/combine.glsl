@@ -18,6 +18,13 @@ bool beats(const Bits a, const Bits b) {
     return BEATS(from_int32(a), from_int32(b));
 }
 
+bool isNaN(const Bits a) {
+#ifdef FLOAT64
+    if (TYPE == DOUBLE) return isnan(from_float64(a));
+#endif
+    return TYPE == FLOAT32 && isnan(from_float32(a));
+}
+
 #define ARITHMETIC(a, b) (OP == SUM ? a + b : a * b)
 Bits combine(const Bits a, const Bits b) {
     if (OP == REPLACE) return b;

@@ -48,8 +48,8 @@ void accumulate(const uint lane, const Bits value) {
         const bool live = laneLive(lane), better = beats(value, best[lane]);
         best[lane] = live && better ? value : best[lane];
         bestItem[lane] = live && better ? laneItems(lane).x : bestItem[lane];
-    } else if (laneLive(lane)) {
-        best[lane] = combine(best[lane], value);
+    } else {
+        best[lane] = combine(best[lane], mix(identity(), value, bvec2(laneLive(lane)))); // a branch would split loads
     }
 }
 

@@ -2,7 +2,7 @@
 // Nothing depends on the order in which invocations run. There are three methods:
 //
 //   WALK         An invocation takes an item of axis 1 and goes through axis 0 in order.
-//   CLEAR, CLAIM and WRITE, for Replace: each element raises its target's claim to its own item, and the last writes.
+//   CLAIM and WRITE, for Replace: each element raises its target's claim from zero to its own item, and the last writes.
 //   SUMMARIZE and APPLY: axis 0 has been sorted by target, and the invocation at the head of each run of equal targets
 //                combines the run. It skips ahead by summaries: level n holds, for each aligned block of FAN^n sorted
 //                elements, the combination of the run with which the block starts.
@@ -16,9 +16,10 @@ layout(constant_id = 8) const uint OP = 0;
 layout(constant_id = 9) const uint TYPE = 0;
 layout(constant_id = 10) const uint DTYPE = 0;
 layout(constant_id = 11) const uint KEY_SIZE = 8;
+layout(constant_id = 12) const uint LANES = 1; // rows that an invocation takes; to APPLY, they must share their keys
 #include "combine.glsl"
 
-const uint WALK = 0, CLEAR = 1, CLAIM = 2, WRITE = 3, SUMMARIZE = 4, APPLY = 5;
+const uint WALK = 0, CLAIM = 1, WRITE = 2, SUMMARIZE = 3, APPLY = 4;
 // Once sorted, OFFSETS counts from item 0 of axis 0, and ORDER has the item that each element was.
 const uint OUT = 0, IN = 1, OFFSETS = 2, ORDER = 3;
 // WINDOW and LENGTH are the output's window. SCRATCH is the address of the claims, or of the summaries. LEVEL is the
@@ -41,55 +42,97 @@ Bits valueAt(const uint item, const uint row) {
     return widen(loadBits(addressIn(IN, sizeOf(DTYPE), item, row), sizeOf(DTYPE)), DTYPE);
 }
 
-void update(const uint64_t position, const Bits value) {
-    const uint size = sizeOf(DTYPE);
-    const uint64_t address = extra64(WINDOW) + position * size;
-    storeBits(address, size, narrow(combine(widen(loadBits(address, size), DTYPE), value), DTYPE));
-}
-
 uint64_t summaryAt(const uint level, const uint item, const uint row) {
     const uint64_t block = item >> FAN_BITS * level;
     return extra64(SCRATCH) + (extra64(STARTS + level - 1) + block * count(1) + row) * sizeOf(TYPE);
 }
 
+uint rows[LANES]; // past the last row, they repeat the first
+Bits results[LANES];
+
+bool laneLive(const uint lane) { return lane == 0 || rows[lane] != rows[0]; }
+
 // run combines the sorted elements from first on that share its key, up to end, using the levels below LEVEL.
-Bits run(const uint first, const uint end, const uint row) {
-    const Bits key = keyAt(first, row);
-    Bits result = Bits(0);
+void run(const uint first, const uint end) {
+    const Bits key = keyAt(first, rows[0]);
     // The test is at the top because older lavapipes go on changing what a do-while loop leaves while other
     // invocations are still in it. There are at most 2^(FAN_BITS+1) turns a level.
-    for (uint item = first; item < end && keyAt(item, row) == key;) {
-        const uint level = min(uint(findLSB(item)) / FAN_BITS, extra(LEVEL).x - 1);
-        Bits value;
-        if (level == 0) value = valueAt(loadBits(addressIn(ORDER, 8, item, row), 4).x, row);
-        else value = loadBits(summaryAt(level, item, row), sizeOf(TYPE));
-        result = item == first ? value : combine(result, value);
+    for (uint item = first; item < end && keyAt(item, rows[0]) == key;) {
+        const uint level = OP == REPLACE ? 0 : min(uint(findLSB(item)) / FAN_BITS, extra(LEVEL).x - 1);
+        const uint original = loadBits(addressIn(ORDER, 8, item, rows[0]), 4).x;
+        Bits values[LANES];
+        if (level == 0) {
+            [[unroll]] for (uint lane = 0; lane < LANES; lane++) values[lane] = valueAt(original, rows[lane]);
+        } else {
+            [[unroll]] for (uint lane = 0; lane < LANES; lane++) {
+                values[lane] = loadBits(summaryAt(level, item, rows[lane]), sizeOf(TYPE));
+            }
+        }
+        [[unroll]] for (uint lane = 0; lane < LANES; lane++) {
+            results[lane] = item == first ? values[lane] : combine(results[lane], values[lane]);
+        }
         item += 1u << FAN_BITS * level;
     }
-    return result;
+}
+
+// update combines the results into the targets that keys give from an item. It loads for all lanes before it stores.
+void update(const Bits keys[LANES], const uint item) {
+    const uint size = sizeOf(DTYPE);
+    uint64_t positions[LANES];
+    bool inside[LANES];
+    [[unroll]] for (uint lane = 0; lane < LANES; lane++) {
+        inside[lane] = target(keys[lane], item, rows[lane], positions[lane]) && laneLive(lane);
+        positions[lane] = inside[lane] ? positions[lane] : 0ul;
+        if (OP != REPLACE) {
+            const Bits old = widen(loadBits(extra64(WINDOW) + positions[lane] * size, size), DTYPE);
+            results[lane] = combine(old, results[lane]);
+        }
+        Memory4 claim = Memory4(extra64(SCRATCH) + 4 * positions[lane]);
+        if (STAGE == WRITE) inside[lane] = all(bvec2(inside[lane], claim.value == item));
+    }
+    [[unroll]] for (uint lane = 0; lane < LANES; lane++) {
+        if (inside[lane]) storeBits(extra64(WINDOW) + positions[lane] * size, size, narrow(results[lane], DTYPE));
+    }
 }
 
 void main() {
     const uint n = groupIndex() * GROUP + gl_LocalInvocationIndex, items = extra(LEVEL).y;
-    if (n >= items * count(1)) return;
-    const uint item = AXIS == 0 ? n % items : n / count(1), row = AXIS == 0 ? n / items : n % count(1);
-    uint64_t position;
-    if (STAGE == WALK) {
-        for (uint i = 0; i < count(0); i++) {
-            if (target(keyAt(i, row), i, row, position)) update(position, valueAt(i, row));
+    const uint apart = ceilDiv(count(1), LANES);
+    if (n >= items * apart) return;
+    const uint item = AXIS == 0 ? n % items : n / apart, row = AXIS == 0 ? n / items : n % apart;
+    Bits keys[LANES];
+    [[unroll]] for (uint lane = 0; lane < LANES; lane++) {
+        rows[lane] = row + lane * apart < count(1) ? row + lane * apart : row;
+        results[lane] = Bits(0);
+    }
+
+    if (STAGE == WALK || STAGE == WRITE) {
+        for (uint i = item; i < (STAGE == WALK ? count(0) : item + 1); i++) {
+            [[unroll]] for (uint lane = 0; lane < LANES; lane++) {
+                keys[lane] = keyAt(i, rows[lane]);
+                results[lane] = valueAt(i, rows[lane]);
+            }
+            update(keys, i);
         }
     } else if (STAGE == SUMMARIZE) {
         const uint level = extra(LEVEL).x, first = item << FAN_BITS * level;
-        const Bits summary = run(first, min(first + (1u << FAN_BITS * level), count(0)), row);
-        storeBits(summaryAt(level, first, row), sizeOf(TYPE), summary);
+        run(first, min(first + (1u << FAN_BITS * level), count(0)));
+        [[unroll]] for (uint lane = 0; lane < LANES; lane++) {
+            storeBits(summaryAt(level, first, rows[lane]), sizeOf(TYPE), results[lane]);
+        }
     } else if (STAGE == APPLY) {
-        const Bits key = keyAt(item, row);
-        const bool head = item == 0 || keyAt(item - 1, row) != key;
-        if (head && target(key, 0, row, position)) update(position, run(item, count(0), row));
-    } else if (target(keyAt(item, row), item, row, position)) {
-        Memory4 claim = Memory4(extra64(SCRATCH) + 4 * position);
-        if (STAGE == CLEAR) claim.value = 0;
-        if (STAGE == CLAIM) atomicMax(claim.value, item);
-        if (STAGE == WRITE && claim.value == item) update(position, valueAt(item, row));
+        [[unroll]] for (uint lane = 0; lane < LANES; lane++) keys[lane] = keyAt(item, row);
+        const uint neighbour = OP == REPLACE ? item + 1 : item - 1; // the last of a run has no need of the others
+        if (neighbour < count(0) && keyAt(neighbour, row) == keys[0]) return;
+        run(item, count(0));
+        update(keys, 0);
+    } else {
+        [[unroll]] for (uint lane = 0; lane < LANES; lane++) keys[lane] = keyAt(item, rows[lane]);
+        [[unroll]] for (uint lane = 0; lane < LANES; lane++) {
+            uint64_t position;
+            const bool inside = target(keys[lane], item, rows[lane], position);
+            Memory4 claim = Memory4(extra64(SCRATCH) + 4 * position);
+            if (inside) atomicMax(claim.value, item);
+        }
     }
 }

@@ -1,30 +1,21 @@
-// A merge sort along axis 0, for each item of axis 1. It orders entries, each a key whose unsigned order is the one
-// wanted and then the item that it came from, so no two are equal and the sort is stable.
+// A merge sort. The first job sorts runs of up to a tile of entries, a power of two. Each later one merges pairs of
+// runs, a tile of the result to a work group. Runs are cut to the number of results wanted.
 //
-// The first job sorts runs of up to a tile of entries. Each later one merges pairs of runs, a tile of the result to a
-// work group. Runs are cut to the number of results wanted, and the last job stores the outputs.
-//variants: key32(-DEntry=uvec2) key64(-DEntry=uvec3 -DKEY64)
+// When those are few, two short sorts do for a long one. The row is dealt out to chunks, and the first sort is of the
+// best entry of each. The results all lie in the chunks that it puts first, and the second sort is of those.
 #version 460
-#include "dtype.glsl"
-#include "space.glsl"
+#include "entries.glsl"
 
-layout(constant_id = 6) const uint DTYPE = 0;
-layout(constant_id = 7) const bool MERGE = false;
+layout(constant_id = 7) const uint SOURCE = 0;
 
-const uint VALUES = 0, INDICES = 1, IN = 2;
-// RUNS_IN and RUNS_OUT are the entries in a run and the runs in a row; the first job's runs have a power of two.
-// ORDER is the number of results and whether they descend. FROM and TO are the addresses of the runs; TO may be 0.
-const uint RUNS_IN = 0, RUNS_OUT = 1, ORDER = 2, FROM = 3, TO = 4;
+const uint RUNS = 0, ITEMS = 1, BEST_OF_CHUNKS = 2, CHOSEN_CHUNKS = 3;
+// LENGTH is the entries that a first job sorts in each row. CHUNKS is their number, and the log of their size. The
+// chosen ones are a run at FROM.
+const uint LENGTH = 5, CHUNKS = 6;
 
 const uint EACH = 8, TILE = EACH * GROUP;
 const uint PROBES = GROUP / 2;
 const uint PADDED = TILE + TILE / 32;
-#ifdef KEY64
-const uint WORDS = 3, ENTRY_SIZE = 16;
-#else
-const uint WORDS = 2, ENTRY_SIZE = 8;
-#endif
-const Entry LAST = Entry(~0u);
 
 shared uint tile[WORDS * PADDED];
 shared uint cuts[2];
@@ -45,54 +36,6 @@ Entry get(const uint i) {
 
 void put(const uint i, const Entry e) {
     [[unroll]] for (uint w = 0; w < WORDS; w++) tile[w * PADDED + i + i / 32] = e[w];
-}
-
-uint64_t signBit() { return 1ul << 8 * sizeOf(DTYPE) - 1; }
-
-uint64_t infinity() {
-    if (DTYPE == FLOAT16) return 0x7c00ul;
-    if (DTYPE == BFLOAT16) return 0x7f80ul;
-    return DTYPE == FLOAT32 ? uint64_t(INF_BITS) : 0x7ff0000000000000ul;
-}
-
-Bits inputAt(const uint item, const uint row) {
-    return loadBits(addressIn(IN, sizeOf(DTYPE), item, row), sizeOf(DTYPE));
-}
-
-// entryOf gives a float a key that is as far from the middle as its magnitude, but has all NaNs last.
-Entry entryOf(const uint item, const uint row) {
-    const uint64_t bits = packUint2x32(inputAt(item, row)), middle = signBit(), magnitude = bits & middle - 1;
-    uint64_t key = DTYPE <= UINT8 ? bits : bits ^ middle;
-    if (DTYPE >= FLOAT16) key = bits >= middle ? middle - magnitude : key;
-    if (DTYPE >= FLOAT16 && magnitude > infinity()) key = middle + infinity() + 1;
-    return Entry(uvec3(item, unpackUint2x32(extra(ORDER).y != 0 ? ~key : key)));
-}
-
-// valueOf undoes entryOf. It goes back to the input only for zeros and NaNs, which share keys.
-Bits valueOf(const Entry e, const uint row) {
-    const uint64_t middle = signBit(), stored = packUint2x32(uvec2(e.y, e[WORDS - 1]));
-    const uint64_t key = (extra(ORDER).y != 0 ? ~stored : stored) & 2 * middle - 1;
-    if (DTYPE < FLOAT16) return unpackUint2x32(DTYPE <= UINT8 ? key : key ^ middle);
-    if (key == middle || key > middle + infinity()) return inputAt(e.x, row);
-    return unpackUint2x32(key > middle ? key - middle : 2 * middle - key);
-}
-
-// loadEntry reads a run of the previous job.
-Entry loadEntry(const uint run, const uint i) {
-    return Entry(loadPacket(extra64(FROM) + (uint64_t(run) * extra(RUNS_IN).x + i) * ENTRY_SIZE, ENTRY_SIZE));
-}
-
-// emit stores the entry at position i of a run, counted over all rows.
-void emit(const uint run, const uint i, const Entry e) {
-    const uint size = sizeOf(DTYPE);
-    if (i >= extra(RUNS_OUT).x) return;
-    if (extra64(TO) != 0) {
-        const uint64_t address = extra64(TO) + (uint64_t(run) * extra(RUNS_OUT).x + i) * ENTRY_SIZE;
-        storePacket(address, ENTRY_SIZE, Packet(e.xy, e[WORDS - 1], 0));
-        return;
-    }
-    storeBits(addressIn(VALUES, size, i, run), size, valueOf(e, run));
-    storeBits(addressIn(INDICES, 8, i, run), 8, Bits(e.x, 0));
 }
 
 // mergeMine takes into mine the entries from position at of the merger of the tile's runs [a, b) and [b, end).
@@ -121,14 +64,31 @@ void share() {
     barrier();
 }
 
+// source returns what a first job has at a place in a row, or for BEST_OF_CHUNKS one of the candidates for that place.
+Entry source(const uint place, const uint member, const uint row) {
+    const uint chunks = extra(CHUNKS).x, shift = extra(CHUNKS).y, safeRow = min(row, count(1) - 1);
+    const uint safePlace = min(place, extra(LENGTH).x - 1);
+    uint item = safePlace + member * chunks;
+    if (SOURCE == CHOSEN_CHUNKS) {
+        const uint64_t chosen = uint64_t(safeRow) * (extra(LENGTH).x >> shift) + (safePlace >> shift);
+        item = loadBits(extra64(FROM) + chosen * ENTRY_SIZE, 4).x % chunks + (safePlace & (1u << shift) - 1) * chunks;
+    }
+    const Entry e = entryOf(min(item, count(0) - 1), safeRow); // no branch, so that the loads overlap
+    return place == safePlace && item < count(0) ? e : LAST;
+}
+
 void sortRuns() {
     const uint t = gl_LocalInvocationIndex, length = extra(RUNS_IN).x, runs = extra(RUNS_IN).y;
     const uint shift = findMSB(length), firstRun = groupIndex() * (TILE >> shift);
-    [[unroll]] for (uint n = 0; n < EACH; n++) {
-        const uint i = n * GROUP + t, run = firstRun + (i >> shift), row = run / runs;
-        const uint item = (run - row * runs) * length + (i & length - 1);
-        put(i, row < count(1) && item < count(0) ? entryOf(item, row) : LAST);
+    [[unroll]] for (uint n = 0; n < EACH; n++) mine[n] = LAST;
+    for (uint member = 0; member < (SOURCE == BEST_OF_CHUNKS ? 1u << extra(CHUNKS).y : 1); member++) {
+        [[unroll]] for (uint n = 0; n < EACH; n++) {
+            const uint i = n * GROUP + t, run = firstRun + (i >> shift), row = run / runs;
+            const Entry e = source((run - row * runs) * length + (i & length - 1), member, row);
+            mine[n] = precedes(e, mine[n]) ? e : mine[n];
+        }
     }
+    [[unroll]] for (uint n = 0; n < EACH; n++) put(n * GROUP + t, mine[n]);
     barrier();
     [[unroll]] for (uint n = 0; n < EACH; n++) mine[n] = get(t * EACH + n);
     [[unroll]] for (uint pass = 0; pass < EACH; pass++) {
@@ -187,6 +147,6 @@ void mergeRuns() {
 }
 
 void main() {
-    if (MERGE) mergeRuns();
+    if (SOURCE == RUNS) mergeRuns();
     else sortRuns();
 }

@@ -66,11 +66,20 @@ float op_tanh(const float x) {
     return abs(x) > 1e-9 ? copySign(abs(x) > 9.02 ? 1.0 : e / (e + 2.0), x) : x;
 }
 
+// nearOne returns (m, e) such that |x| = m * 2^e, with m between the roots of 1/2 and 2, for x not special.
+vec2 nearOne(const float x) {
+    const int magnitude = int(magnitudeBits(x));
+    const bool denormal = magnitude < 0x800000;
+    const int bits = denormal ? floatBitsToInt(float(magnitude)) : magnitude, e = bits - 0x3f3504f3 >> 23;
+    return vec2(intBitsToFloat(bits - (e << 23)), denormal ? e - 149 : e);
+}
+
+// atanhTail returns 2 atanh(s) / s - 2, given the square of a small s.
+float atanhTail(const float t) { return t * poly(t, fma(t, 2.0 / 11, 2.0 / 9), 2.0 / 7, 2.0 / 5, 2.0 / 3); }
+
 // logPair returns log |x| to about 30 bits, for x not special.
 Pair logPair(const float x) {
-    const ivec2 parts = split(x);
-    const int halved = int(parts.x > 0xb504f3); // leaves m between the roots of 1/2 and 2
-    const float m = intBitsToFloat(parts.x + (126 - halved << 23)), e = float(parts.y + 23 + halved);
+    const float m = nearOne(x).x, e = nearOne(x).y;
 
     // log m = 2 atanh s, where s = (m - 1) / (m + 1).
     const Pair divisor = orderedSum(1.0, m);
@@ -78,23 +87,25 @@ Pair logPair(const float x) {
     precise float s = (m - 1.0) * inverse;
     const Pair back = product(s, divisor.x);
     precise float sLow = ((((m - 1.0) - back.x) - back.y) - s * divisor.y) * inverse;
-    const float t = s * s;
-    const float tail = s * t * poly(t, fma(t, 2.0 / 11, 2.0 / 9), 2.0 / 7, 2.0 / 5, 2.0 / 3);
+    const float t = s * s, tail = s * atanhTail(t);
     const Pair head = orderedSum(e * LN2_HIGH, 2.0 * s);
     return orderedSum(head.x, tail + (head.y + fma(e, LN2_LOW, 2.0 * fma(sLow, t, sLow))));
 }
 
-// logOr returns result, unless x is a special case of the logarithm.
-float logOr(const float x, const float result) {
-    if (magnitudeBits(x) == 0) return -INF;
-    return floatBitsToInt(x) < 0 ? NAN : special(x) ? x : result;
+// logPlus returns log x + small.
+float logPlus(const float x, const float small) {
+    const vec2 parts = nearOne(x);
+    const float f = parts.x - 1.0, s = f / (2.0 + f); // so that 2s = f - sf
+    precise float result = fma(parts.y, LN2_HIGH, f + fma(s, atanhTail(s * s) - f, fma(parts.y, LN2_LOW, small)));
+    if (floatBitsToUint(x) - 1 < INF_BITS - 1) return result;
+    return magnitudeBits(x) == 0 ? -INF : x == INF ? INF : NAN;
 }
 
-float op_log(const float x) { return logOr(x, logPair(x).x); }
+float op_log(const float x) { return logPlus(x, 0.0); }
 
 float op_log1p(const float x) {
-    const Pair u = orderedSum(max(1.0, x), min(1.0, x)), l = logPair(u.x);
-    return abs(x) > 1e-9 ? logOr(u.x, l.x + (l.y + (x < 1e9 ? u.y / u.x : 0.0))) : x;
+    const Pair u = orderedSum(max(1.0, x), min(1.0, x));
+    return abs(x) > 1e-9 ? logPlus(u.x, x < 1e9 ? u.y / u.x : 0.0) : x;
 }
 
 float op_pow(const float x, const float y) {

@@ -232,7 +232,7 @@ func variedDevice(t testing.TB, seed int) *Device {
 	case 1:
 		d.maxItems = 1 << 13
 	case 3:
-		d.busy, d.tileWords = 1, 4096
+		d.busy, d.tileWords, d.unrolled = 1, 2048, max(d.unrolled, 12)
 	case 2:
 		d.busy, d.maxSteps = 1<<16, 4
 	}

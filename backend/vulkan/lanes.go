@@ -58,7 +58,9 @@ type lanePlan struct {
 	extras  int // that the shader has before the program's
 	lanes   int
 	spread  bool
-	access  [maxViews]access
+	// computed says that input 0 comes from the shader's function computedLane, and not from its view.
+	computed bool
+	access   [maxViews]access
 }
 
 // choose fills in the plan for lanes along an axis. They are consecutive if the given views, which matter most, can
@@ -75,6 +77,9 @@ func (p *lanePlan) choose(d *Device, s *space, axis int, leaders []view) {
 		}
 	}
 	most := floorPow2(maxUnrolled / len(p.program.Code))
+	if axis == 1 {
+		most = min(most, 4) // each lane is then a result of its own, to be combined over a team
+	}
 	p.lanes = min(packetBytes/widest, most)
 	for i := range leaders {
 		p.spread = p.spread || s.accessFor(&leaders[i], axis, p.lanes) != packed
@@ -120,7 +125,9 @@ func (p *lanePlan) evaluate(b *spirv.Body) [][]spirv.Value {
 	facts := factsOf(p.program)
 	loads := map[int][]spirv.Value{}
 	for _, input := range facts.loaded {
-		loads[input] = p.load(b, input)
+		if input > 0 || !p.computed {
+			loads[input] = p.load(b, p.inputs+input, p.program.Inputs[input])
+		}
 	}
 	values := make([][]spirv.Value, p.lanes)
 	for lane := range values {
@@ -128,6 +135,9 @@ func (p *lanePlan) evaluate(b *spirv.Body) [][]spirv.Value {
 			n := int(in.Imm)
 			switch in.Op {
 			case expr.Load:
+				if loads[n] == nil {
+					return fromBits(b, b.Call("computedLane", b.Uint(lane)), in.Type)
+				}
 				return fromBits(b, loads[n][lane], p.program.Inputs[n])
 			case expr.Index:
 				return b.Call("positionOf", b.Uint(p.inputs+n), b.Uint(lane))
@@ -146,10 +156,9 @@ func (p *lanePlan) evaluate(b *spirv.Body) [][]spirv.Value {
 	return values
 }
 
-// load returns the bits of an input for each lane.
-func (p *lanePlan) load(b *spirv.Body, input int) []spirv.Value {
-	access := p.access[p.inputs+input]
-	k, size := b.Uint(p.inputs+input), b.Uint(p.program.Inputs[input].Size())
+// load returns the bits of a view for each lane.
+func (p *lanePlan) load(b *spirv.Body, view int, dtype tensor.DType) []spirv.Value {
+	access, k, size := p.access[view], b.Uint(view), b.Uint(dtype.Size())
 	var packet spirv.Value
 	if access == packed {
 		packet = b.Call("loadLanes", k, size, b.Uint(p.lanes))

@@ -182,13 +182,18 @@ func (r drawer) scatterJob() *backend.Scatter {
 	job := &backend.Scatter{Op: pick(r, r.combiner(), r.combiner(), backend.Replace)}
 	dtype, sizes := r.dtype().Wide(), r.sizes(3, r.count())
 	rows, targets := r.IntN(3), pick(r, 1, 3, 1000)
+	if r.IntN(3) == 0 { // many rows, as of an embedding
+		sizes = []int{3, 1 + r.IntN(30), 5}
+		sizes[rows] = 257 + r.IntN(100)
+	}
 	job.In = r.operand(dtype, sizes, r.inputLayout(), r.valuesFor(job.Op, dtype))
 	job.Offsets = r.operand(tensor.Int64, sizes, r.inputLayout(), func() tensor.Scalar {
 		return tensor.IntScalar(pick(r, int64(r.IntN(targets)), int64(r.IntN(targets)), -1, math.MaxInt64))
 	})
+	job.Offsets.Strides[rows] *= r.IntN(2)
 	job.Out = r.operand(dtype, []int{sizes[rows] * targets}, dense, r.valuesFor(job.Op, dtype))
 	job.Out.Sizes, job.Out.Strides, job.Out.Window = sizes, make([]int, 3), sizes[rows]*targets
-	job.Out.Strides[rows], job.Distinct = targets, uint64(r.IntN(2))<<rows
+	job.Out.Strides[rows], job.Distinct = targets, uint64(min(r.IntN(4), 1))<<rows
 	return job
 }
 

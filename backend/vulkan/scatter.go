@@ -24,7 +24,6 @@ type stage int
 
 const (
 	walkStage stage = iota
-	clearStage
 	claimStage
 	writeStage
 	summarizeStage
@@ -41,6 +40,7 @@ type scattering struct {
 	op     backend.Combiner
 	dtype  tensor.DType
 	work   *block // the claims or the summaries, if any
+	shared bool   // whether all rows have the same keys
 	starts []int  // of each level of summaries
 }
 
@@ -86,7 +86,7 @@ func (c *scattering) run() error {
 			keys.sizes[dim] = 1
 		}
 	}
-	if c.op == backend.Replace && keys.total() > s.total()/16 && window <= 16*s.total()+1<<20 {
+	if c.op == backend.Replace && keys.total() > s.total()/16 && window <= 16*s.total()+1<<18 {
 		return c.claim()
 	}
 	return c.sorted(keys)
@@ -100,11 +100,22 @@ func (c *scattering) claim() (err error) {
 		return err
 	}
 	defer c.release(c.work)
-	for st := clearStage; st <= writeStage && err == nil; st++ {
+	claims := newSpace([]int{c.window()})
+	defer claims.free()
+	claims.deal(0, 0, 1)
+	claims.views = append(claims.views, claims.dense(c.work, 4, 0))
+	err = c.pointwise(claims, zeroProgram(), nil)
+	for st := claimStage; st <= writeStage && err == nil; st++ {
 		err = c.dispatch(st, 0, c.space.count(0))
 	}
 	return err
 }
+
+var zeroProgram = sync.OnceValue(func() *expr.Program {
+	var b expr.Builder
+	b.Store(b.Const(tensor.Int32, tensor.IntScalar(0)), tensor.Int32)
+	return b.Program()
+})
 
 // keyPrograms give, as an Int32 or an Int64, how far each target is from that of item 0 at offset 0, or -1 if it is
 // outside the window.
@@ -158,6 +169,10 @@ func (c *scattering) sorted(keys *space) error {
 			v.strides[dim] *= flag(keys.sizes[dim] > 1)
 		}
 	}
+	c.shared = keys.count(1) == 1
+	if c.op == backend.Replace {
+		return c.dispatch(applyStage, 1, s.count(0))
+	}
 	return c.combineRuns()
 }
 
@@ -185,20 +200,20 @@ func (c *scattering) dispatch(st stage, level, items int) error {
 	s, wide := c.space, c.dtype.Wide()
 	l := c.launchOver(s)
 	l.specialize(int(st), c.axis()*flag(st != walkStage), int(c.op), int(wide), int(c.dtype))
-	l.specialize(s.views[scatterOffsets].size)
+	lanes := 1
+	if (st < summarizeStage || c.shared) && s.count(1) >= 256 && items*s.count(1) >= 4*c.busy && s.total() > c.small {
+		lanes = 4
+	}
+	l.specialize(s.views[scatterOffsets].size, lanes)
 	l.extra64(s.views[scatterOut].extent.Address)
 	l.extra64(uint64(c.window()))
-	if c.work == nil {
-		l.extra64(0)
-	} else {
-		l.extra64(c.work.Address)
-		l.job.Writes = append(l.job.Writes, c.work.Range)
-	}
+	l.extraBlock(c.work, &l.job.Writes)
 	l.extra(level, items)
 	for _, start := range c.starts {
 		l.extra64(uint64(start))
 	}
-	l.inBlock = l.inBlock || st >= summarizeStage // they index their extras by data, which push constants forbid
-	groups := api.Grid(int64(ceilDiv(items*s.count(1), c.group)))
+	// Summaries are found through extras that data choose, which push constants do not allow.
+	l.inBlock = l.inBlock || st >= summarizeStage && c.op != backend.Replace
+	groups := api.Grid(int64(ceilDiv(items*ceilDiv(s.count(1), lanes), c.group)))
 	return l.run(compiled(scatterModules.pick(wide == tensor.Float64)), groups)
 }

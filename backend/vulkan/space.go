@@ -234,3 +234,13 @@ func (d *Device) launchOver(s *space) *launch {
 // extra appends an extra of two words, and extra64 one that is a single number.
 func (l *launch) extra(x, y int)   { l.args = l.args.Uint32(uint32(x), uint32(y)) }
 func (l *launch) extra64(v uint64) { l.args = l.args.Uint32(uint32(v), uint32(v>>32)) }
+
+// extraBlock appends the address of a block, or 0 for nil, and adds the block to the job's reads or writes.
+func (l *launch) extraBlock(b *block, ranges *[]api.Range) {
+	if b == nil {
+		l.extra64(0)
+		return
+	}
+	l.extra64(b.Address)
+	*ranges = append(*ranges, b.Range)
+}

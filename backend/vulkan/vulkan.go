@@ -53,6 +53,7 @@ type tuning struct {
 	maxSteps  int    // of a loop over data in one invocation
 	maxItems  int    // elements in one dispatch; below 2^31, and few enough for a watchdog
 	tileWords int    // of shared memory for the tiles of transposed operands
+	unrolled  int    // elements that an invocation takes in straight code, or keeps in registers
 	// Jobs of up to this many elements share pipelines whatever their layout, since building one takes far longer
 	// than they do.
 	small int
@@ -78,16 +79,24 @@ func tuningFor(info *api.Info) tuning {
 	limits := &info.Limits
 	t := tuning{
 		group: floorPow2(int(min(256, limits.Invocations, limits.GroupSize[0]))),
-		busy:  1 << 16, maxSteps: 256, maxItems: 1 << 28, tileWords: 2048,
+		busy:  1 << 16, maxSteps: 256, maxItems: 1 << 28, tileWords: 2048, unrolled: 32,
 	}
 	switch {
 	case info.Kind == api.Software:
 		// Older lavapipes end all of an invocation's loops once they have made 65535 iterations between them.
-		t.busy, t.maxSteps, t.small, t.tileWords = 1<<10, 32, 4096, 1024
+		t.busy, t.maxSteps, t.small, t.tileWords, t.unrolled = 1<<10, 32, 4096, 1024, 4
 	case limits.Processors > 0:
 		t.busy = 2048 * int(limits.Processors)
 	}
 	return t
+}
+
+// hasSubgroupsFor reports whether a work group of that size can be made of full subgroups of the default size.
+func (d *Device) hasSubgroupsFor(group int) bool {
+	limits := &d.info.Limits
+	size := int(limits.SubgroupSize)
+	return d.info.Features.Has(api.SubgroupSizeControl) && size <= group &&
+		group <= min(size*int(limits.Subgroups), int(limits.Invocations), int(limits.GroupSize[0]))
 }
 
 // probe finds which of the device's own arithmetic is exact enough to use.

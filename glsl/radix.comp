@@ -1,0 +1,69 @@
+// One pass of a radix sort, by a byte of the keys. A first job counts each digit in each tile of a row, a scan adds up
+// the counts, digit by digit, and a second job moves the entries. A row is one run.
+#version 460
+#extension GL_KHR_shader_subgroup_ballot : require
+#include "entries.glsl"
+
+layout(constant_id = 7) const bool MOVE = false;
+layout(constant_id = 8) const bool FIRST = false; // whether the pass reads the input, and not entries
+
+const uint COUNTS = 5, PASS = 6; // the address of the counts, and the byte
+const uint DIGITS = 256, SUBGROUPS = 8, EACH = 16, TILE = EACH * GROUP;
+
+shared uint places[(MOVE ? SUBGROUPS : 1) * DIGITS];
+
+uint digitOf(const Entry e) { return (extra(PASS).x < 4 ? e.y : e[WORDS - 1]) >> extra(PASS).x % 4 * 8 & DIGITS - 1; }
+
+void main() {
+    const uint t = gl_LocalInvocationIndex, tiles = ceilDiv(count(0), TILE);
+    const uint row = groupIndex() / tiles, tile = groupIndex() - row * tiles;
+    if (row >= count(1)) return;
+    const uint64_t counts = extra64(COUNTS) + 4 * (uint64_t(row) * DIGITS * tiles + tile);
+    for (uint i = t; i < places.length(); i += GROUP) places[i] = 0;
+
+    // Each subgroup takes consecutive entries, so that their order is that of subgroup, turn and invocation.
+    const uint first = tile * TILE + gl_SubgroupID * gl_SubgroupSize * EACH + gl_SubgroupInvocationID;
+    Entry mine[EACH];
+    [[unroll]] for (uint n = 0; n < EACH; n++) {
+        const uint item = min(first + n * gl_SubgroupSize, count(0) - 1);
+        if (FIRST) mine[n] = entryOf(item, row);
+        else mine[n] = loadEntry(row, item);
+    }
+    barrier();
+    if (!MOVE) {
+        [[unroll]] for (uint n = 0; n < EACH; n++) {
+            if (first + n * gl_SubgroupSize < count(0)) atomicAdd(places[digitOf(mine[n])], 1);
+        }
+        barrier();
+        for (uint digit = t; digit < DIGITS; digit += GROUP) Memory4(counts + 4 * digit * tiles).value = places[digit];
+        return;
+    }
+
+    const uint own = gl_SubgroupID * DIGITS;
+    uint rank[EACH]; // among the subgroup's entries of the same digit
+    [[unroll]] for (uint n = 0; n < EACH; n++) {
+        const uint digit = digitOf(mine[n]);
+        const bool live = first + n * gl_SubgroupSize < count(0);
+        uvec4 peers = subgroupBallot(live);
+        [[unroll]] for (uint bit = 1; bit < DIGITS; bit *= 2) {
+            peers &= subgroupBallot((digit & bit) != 0) ^ ((digit & bit) != 0 ? 0u : ~0u);
+        }
+        const uint earlier = places[own + digit], before = subgroupBallotExclusiveBitCount(peers);
+        subgroupBarrier();
+        if (live && before == 0) places[own + digit] = earlier + subgroupBallotBitCount(peers);
+        subgroupBarrier();
+        rank[n] = earlier + before;
+    }
+    barrier();
+    for (uint digit = t; digit < DIGITS; digit += GROUP) {
+        uint end = Memory4(counts + 4 * digit * tiles).value;
+        [[unroll]] for (uint s = SUBGROUPS; s > 0; s--) {
+            end -= places[(s - 1) * DIGITS + digit];
+            places[(s - 1) * DIGITS + digit] = end;
+        }
+    }
+    barrier();
+    [[unroll]] for (uint n = 0; n < EACH; n++) {
+        if (first + n * gl_SubgroupSize < count(0)) emit(row, places[own + digitOf(mine[n])] + rank[n], mine[n]);
+    }
+}
