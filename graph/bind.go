@@ -1,6 +1,7 @@
 package graph
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"errors"
@@ -27,52 +28,55 @@ func (st *store) bind(ctx context.Context, calls *dispatch.Context, steps []*ste
 	defer st.mu.Unlock()
 	b := binder{store: st, calls: calls, made: map[*buffer]*tensor.Tensor{}}
 	if err := b.bindAll(ctx, steps); err != nil {
-		st.release(b.used)
+		st.release(b.used...)
 		return nil, err
 	}
 	return b.used, nil
 }
 
 func (b *binder) bindAll(ctx context.Context, steps []*step) error {
-	// The plain uses go first, since they decide which originals must stay.
-	var packable []*step
+	// The weights of products go last, once the other uses have settled which originals must stay.
+	var products []*step
 	waiting := map[*weight]int{}
 	for _, s := range steps {
 		for _, o := range s.read {
-			switch source := bufferOf(o); {
-			case source.kind != fixed:
-			case b.canPack(s.job, o):
-				packable = append(packable, s)
-				waiting[source.weight]++
+			switch {
+			case bufferOf(o).kind != fixed:
+			case o == weightOf(s.job):
+				products = append(products, s)
+				for _, r := range relicsIn(o) {
+					waiting[r.weight]++
+				}
 			default:
-				if err := errors.Join(ctx.Err(), b.plain(o)); err != nil {
-					return err
+				if _, err := b.plain(o); err != nil || ctx.Err() != nil {
+					return cmp.Or(err, ctx.Err())
 				}
 			}
 		}
 	}
-	packed := map[*weight][]*constant{}
-	for _, s := range packable {
-		w := bufferOf(weightOf(s.job)).weight
+	found := map[*weight][]relic{}
+	for _, s := range products {
+		relics := relicsIn(weightOf(s.job))
 		c, err := b.packed(s.job)
-		if err = errors.Join(ctx.Err(), err); err != nil {
-			return err
+		if err != nil || ctx.Err() != nil {
+			return cmp.Or(err, ctx.Err())
 		}
-		packed[w] = append(packed[w], c)
-		if waiting[w]--; w != nil && waiting[w] == 0 {
-			b.drop(w, packed[w])
+		for _, r := range relics {
+			r.constant = c
+			found[r.weight] = append(found[r.weight], r)
+			if waiting[r.weight]--; waiting[r.weight] == 0 {
+				b.drop(r.weight, found[r.weight])
+			}
 		}
 	}
 	return nil
 }
 
-// canPack reports whether o is the weight of job, and the same throughout its batch.
-func (b *binder) canPack(job backend.Job, o *backend.Operand) bool {
-	if _, ok := b.device.(backend.Packer); !ok || o != weightOf(job) {
-		return false
-	}
-	_, batched := job.(*backend.MatMul)
-	return !batched || tensor.Span(o.Sizes[:len(o.Sizes)-2], o.Strides) == 1
+// canPack reports whether the device packs weights, and that of job is the same throughout its batch.
+func (b *binder) canPack(job backend.Job) bool {
+	_, packs := b.device.(backend.Packer)
+	product, ok := job.(*backend.MatMul)
+	return packs && (!ok || tensor.Span(product.B.Sizes[:len(product.B.Sizes)-2], product.B.Strides) == 1)
 }
 
 func (b *binder) use(c *constant) {
@@ -80,36 +84,39 @@ func (b *binder) use(c *constant) {
 	b.constants[c.id], b.used = c, append(b.used, c)
 }
 
-// plain binds an operand to its buffer's contents as they are.
-func (b *binder) plain(o *backend.Operand) error {
+// plain binds an operand to its buffer's contents as they are. It returns their constant, or nil for a weight.
+func (b *binder) plain(o *backend.Operand) (*constant, error) {
 	source := bufferOf(o)
 	if w := source.weight; w != nil {
 		w.needed = true
 		err := b.restore(w)
 		o.Block = blockOf(w.whole)
-		return err
+		return nil, err
 	}
 	c := b.constants[source.id]
 	if c == nil {
 		defer b.forget()
 		if _, err := b.contents(source); err != nil {
-			return err
+			return nil, err
 		}
 		pin, err := b.made[source].Pin()
 		if err != nil {
-			return err
+			return nil, err
 		}
 		c = &constant{id: source.id, block: pin.Block(), pin: pin}
 		b.folded += c.block.Len()
 	}
 	b.use(c)
 	o.Block = c.block
-	return nil
+	return c, nil
 }
 
 // packed binds the weight of job to its packed form or, if the device declines that, to its contents.
 func (b *binder) packed(job backend.Job) (*constant, error) {
 	o := weightOf(job)
+	if !b.canPack(job) {
+		return b.plain(o)
+	}
 	id := packID(job)
 	c := b.constants[id]
 	if c == nil {
@@ -119,7 +126,7 @@ func (b *binder) packed(job backend.Job) (*constant, error) {
 		}
 	}
 	if b.use(c); c.block == nil {
-		return c, b.plain(o)
+		return b.plain(o)
 	}
 	o.Block, o.Packed = c.block, true
 	return c, nil
@@ -213,10 +220,7 @@ func (b *binder) cook(s *step) (err error) {
 		}
 		o.Block = blockOf(t)
 	}
-	return s.node.blame(b.calls.As(s.op, func(c *dispatch.Call) error {
-		lower.On(c, b.pool).Run(job)
-		return nil
-	}))
+	return s.node.blame(b.run(b.calls, s.op, job))
 }
 
 // forget releases what was computed, of which only what has been pinned stays.

@@ -2,8 +2,8 @@ package graph
 
 import "context"
 
-// A program keeps at most maxPlans plans, and fewer if the constants folded for them
-// take more than maxFolded bytes. It always keeps minPlans, as one run may need several.
+// A program keeps at most maxPlans plans, and fewer if the constants folded for them take
+// maxFolded bytes more than its weights do. It always keeps minPlans, as one run may need several.
 const (
 	maxPlans  = 256
 	minPlans  = 8

@@ -24,6 +24,7 @@ func (t *trace) optimize() {
 	eachStep(t.steps, tidy)
 	eachStep(t.steps, putChannelsLast)
 	eachStep(t.steps, stackRows)
+	eachStep(t.steps, joinSiblings)
 	t.prune()
 }
 

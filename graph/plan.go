@@ -148,5 +148,5 @@ func (p *program) closePlan(pl *plan) {
 	}
 	p.store.mu.Lock()
 	defer p.store.mu.Unlock()
-	p.store.release(pl.constants)
+	p.store.release(pl.constants...)
 }

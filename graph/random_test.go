@@ -179,7 +179,10 @@ func (w *writer) multiply(x *aten.Tensor) {
 	switch kind := w.IntN(6); {
 	case x.Dim() == 0:
 	case kind == 0:
-		w.call("linear", x, w.constant(n, x.Size(-1)), w.constant(n))
+		for range 1 + w.IntN(3) {
+			w.call("linear", x, w.constant(n, x.Size(-1)), choose(w, nil, w.constant(n)))
+		}
+		w.call("cat", []*aten.Tensor{w.call("tanh", w.pick()), w.call("mul.Tensor", w.pick(), w.pick())})
 	case kind == 1:
 		w.call("matmul", x, w.shaped(append(x.Sizes()[:max(x.Dim()-2, 0)], x.Size(-1), n)...))
 	case x.Dim() != 4:

@@ -1,7 +1,6 @@
 package graph
 
 import (
-	"cmp"
 	"slices"
 	"sync"
 
@@ -18,17 +17,17 @@ type store struct {
 	mu        sync.Mutex // guards the rest, and the fields of weights and constants that change
 	weights   []*weight
 	constants map[digest]*constant
-	folded    int // the bytes in constants that are not packed
+	folded    int // the bytes in constants that are not packed, less those in weights
 }
 
-// A weight is a storage that never changes. If only its packed forms are in use, the original is dropped.
+// A weight is a storage that never changes. If it is in use only in other forms, the original is dropped.
 type weight struct {
 	id   digest
 	size int
 
-	whole    *tensor.Tensor // nil while it is dropped
-	needed   bool           // something has used the original, so it stays
-	replaced []*constant    // packed forms that together hold all of it, once it has been dropped
+	whole  *tensor.Tensor // nil while it is dropped
+	needed bool           // something has used the original, so it stays
+	relics []relic        // which together hold all of it, once it has been dropped
 }
 
 // A constant is a folded or a packed value, which plans share.
@@ -48,6 +47,7 @@ func (st *store) add(t *tensor.Tensor, known map[tensor.Block]*weight) *weight {
 		return w
 	}
 	w := &weight{id: unique(ofWeight, len(st.weights)), size: t.StorageSize(), whole: t}
+	st.folded -= w.size
 	st.weights, known[block] = append(st.weights, w), w
 	return w
 }
@@ -90,61 +90,6 @@ func (st *store) view(w *weight, l layout) (*tensor.Tensor, error) {
 	return l.over(w.whole)
 }
 
-// restore unpacks a weight, if it was dropped.
-func (st *store) restore(w *weight) error {
-	if w.whole != nil {
-		return nil
-	}
-	whole, err := st.pool.Empty(tensor.Uint8, []int{w.size}, nil)
-	if err != nil {
-		return err
-	}
-	for _, c := range w.replaced {
-		job := backend.Clone(c.job)
-		weightOf(job).Block = blockOf(whole)
-		if err := st.device.(backend.Unpacker).Unpack(job, c.block); err != nil {
-			whole.Release()
-			return err
-		}
-	}
-	w.whole = whole
-	return nil
-}
-
-// drop frees the original of a weight, if nothing needs it and it can be had back from some of the given packed forms.
-func (st *store) drop(w *weight, packed []*constant) {
-	if _, ok := st.device.(backend.Unpacker); !ok || w.needed || w.whole == nil {
-		return
-	}
-	if w.replaced == nil {
-		if w.replaced = tiling(packed, w.size); w.replaced == nil {
-			return
-		}
-		for _, c := range w.replaced {
-			c.users++
-		}
-	}
-	w.whole.Release()
-	w.whole = nil
-	st.pool.Trim()
-}
-
-// tiling returns some of the packed forms of a weight that hold each of its bytes, or nil.
-func tiling(packed []*constant, size int) (tiles []*constant) {
-	slices.SortFunc(packed, func(a, b *constant) int { return cmp.Compare(weightOf(a.job).Offset, weightOf(b.job).Offset) })
-	end := 0
-	for _, c := range packed {
-		o := weightOf(c.job)
-		if offset, n := o.Extent(); c.block != nil && offset == end && tensor.IsDense(o.Sizes, o.Strides) {
-			tiles, end = append(tiles, c), end+n
-		}
-	}
-	if end != size {
-		return nil
-	}
-	return tiles
-}
-
 // weightOf returns the operand of job that a device may pack, or nil.
 func weightOf(job backend.Job) *backend.Operand {
 	switch job := job.(type) {
@@ -157,7 +102,7 @@ func weightOf(job backend.Job) *backend.Operand {
 }
 
 // release ends a plan's use of constants. The caller holds st.mu.
-func (st *store) release(constants []*constant) {
+func (st *store) release(constants ...*constant) {
 	for _, c := range constants {
 		if c.users--; c.users > 0 {
 			continue
@@ -178,7 +123,9 @@ func (st *store) close() {
 	defer st.mu.Unlock()
 	for _, w := range st.weights {
 		w.whole.Release()
-		st.release(w.replaced)
+		for _, r := range w.relics {
+			st.release(r.constant)
+		}
 	}
 	st.pool.Trim()
 }
