@@ -1,7 +1,7 @@
 // Package cpu is the backend for the host's processor, in Go and Go assembly.
 //
-// Importing it registers the device "cpu". It uses AVX-512 or AVX2 where the processor has them, and
-// as many threads as GOMAXPROCS allows. Setting ATEN_CPU to portable, avx2 or avx512 chooses the instruction set.
+// Importing it registers the device "cpu". It uses AVX-512, AVX2 or NEON where the processor has them, and as many
+// threads as GOMAXPROCS allows. Setting ATEN_CPU to portable, avx2, avx512 or neon chooses the instruction set.
 package cpu
 
 import (

@@ -65,11 +65,15 @@ func toBFloat16(v value) value {
 func fromInt64(v value, t tensor.DType) value {
 	low := v.and(v.pattern(math.MaxUint32)).or(v.pattern(math.Float64bits(0x1p52))).as(f64)
 	high := v.down(32).xor(v.pattern(math.Float64bits(0x1p84 + 0x1p63))).as(f64)
-	sum := high.plus(-(0x1p84 + 0x1p63 + 0x1p52)).add(low)
-	if t != f64 {
-		v.k.bail(sum.abs().above(0x1p52)) // it might be rounded twice
+	return narrowed(high.plus(-(0x1p84 + 0x1p63 + 0x1p52)).add(low), t)
+}
+
+// narrowed converts a float that was an integer to a float type. It leaves alone those that would be rounded twice.
+func narrowed(v value, t tensor.DType) value {
+	if t != v.t {
+		v.k.bail(v.abs().above(0x1p52))
 	}
-	return sum.to(t)
+	return v.to(t)
 }
 
 func toInt64(v value) value {

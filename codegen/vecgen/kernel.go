@@ -2,6 +2,7 @@ package main
 
 import (
 	"fmt"
+	"math/bits"
 	"slices"
 
 	"github.com/mmcloughlin/avo/ir"
@@ -47,9 +48,10 @@ func (k *kernel) update(opcode string, operands ...operand.Op) *ir.Instruction {
 }
 
 // define adds an instruction that writes its last operand without reading it.
-func (k *kernel) define(opcode string, operands ...operand.Op) {
+func (k *kernel) define(opcode string, operands ...operand.Op) *ir.Instruction {
 	in := k.update(opcode, operands...)
 	in.Inputs = in.Inputs[:len(operands)-1]
+	return in
 }
 
 // emitBranch adds an instruction that may go to its last operand.
@@ -120,6 +122,13 @@ func (k *kernel) integer(src operand.Op) gp {
 	r := k.GP64()
 	k.setInt(r, src)
 	return r
+}
+
+// scaleInt multiplies by a power of two.
+func (k *kernel) scaleInt(dst gp, by int) {
+	if by > 1 {
+		k.shiftInt(dst, imm(bits.TrailingZeros(uint(by))))
+	}
 }
 
 // scratch returns the address of bytes in the frame, aligned for a vector.

@@ -23,7 +23,7 @@ func main() {
 	groups := map[string][]routine{
 		"ops": instructions(), "idioms": idioms(), "casts": casts(), "grids": append(reductions(), moves()...),
 	}
-	for _, set := range []*instructionSet{avx2, avx512} {
+	for _, set := range []*instructionSet{avx2, avx512, neon} {
 		for group, routines := range groups {
 			if err := generate(set, group, routines); err != nil {
 				log.Fatalf("vecgen: %s: %v", set.name, err)

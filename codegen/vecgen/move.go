@@ -12,8 +12,8 @@ func moves() []routine {
 	routines := []routine{
 		{name: "copyRows", entry: "copyRows", body: moveRows(i8, copying)},
 		{name: "gatherRows", entry: "gatherRows", body: moveRows(i8, gathering)},
-		{name: "stream", entry: "stream", body: streamOut},
-		{name: "fence", entry: "fence", body: func(k *kernel) { k.fence() }},
+		{name: "stream", entry: "stream", body: streamOut, fits: (*instructionSet).isWide},
+		{name: "fence", entry: "fence", body: func(k *kernel) { k.wide().fence() }, fits: (*instructionSet).isWide},
 	}
 	for _, t := range []tensor.DType{i8, i16, i32, i64} {
 		size := t.Size()
@@ -126,7 +126,7 @@ func streamOut(k *kernel) {
 	k.eachRow(i8, func(dst, src *stream, cols gp) {
 		to, from, left := k.integer(dst.start), k.integer(src.start), k.integer(cols)
 		k.repeat(left, greater, imm(0), func() {
-			k.writeAround(at(to), k.read(at(from), i8, k.bytes))
+			k.wide().writeAround(at(to), k.read(at(from), i8, k.bytes))
 			k.addInt(to, imm(k.bytes))
 			k.addInt(from, imm(k.bytes))
 			k.subInt(left, imm(k.bytes))
@@ -186,7 +186,8 @@ func transposed(square []value) []value {
 		for g := range groups / 2 {
 			for i := range small {
 				a, b := square[2*g*small+i], square[(2*g+1)*small+i]
-				next[g*small+i], next[(g+groups/2)*small+i] = k.unzip(a, b, false), k.unzip(a, b, true)
+				next[g*small+i] = k.wide().unzip(a, b, false)
+				next[(g+groups/2)*small+i] = k.wide().unzip(a, b, true)
 			}
 		}
 		square = next

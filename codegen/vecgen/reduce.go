@@ -177,11 +177,10 @@ func carryOf(t tensor.DType) tensor.DType {
 // eachRow runs body for each row of a vec.Grid that writes as many elements as it reads.
 func (k *kernel) eachRow(t tensor.DType, body func(dst, src *stream, cols gp)) {
 	dst, src, cols := k.stream("dst", t), k.stream("src", t), k.argument("cols")
-	dstStride, srcStride := k.stride("dstStride", dst), k.stride("srcStride", src)
 	k.times(k.argument("rows"), func() {
 		body(dst, src, cols)
-		k.addInt(dst.start, dstStride)
-		k.addInt(src.start, srcStride)
+		k.addInt(dst.start, k.stride("dstStride", dst))
+		k.addInt(src.start, k.stride("srcStride", src))
 	})
 }
 
@@ -231,11 +230,10 @@ func softmax(t tensor.DType, log bool) func(*kernel) {
 	// A NaN need not survive the maximum, since it spoils the sum.
 	highest := combiner{combine: value.higher, identity: maximizing.identity}
 	return func(k *kernel) {
-		ahead := k.stride("srcStride", &stream{t: t})
 		k.eachRow(t, func(dst, src *stream, cols gp) {
 			top := k.fold(highest, t, cols, []*stream{src}, func() value { return k.load(src) })
-			next := &stream{t: t, start: k.integer(src.start)}
-			k.addInt(next.start, ahead)
+			next := &stream{t: t, start: k.stride("srcStride", src)}
+			k.addInt(next.start, src.start)
 			sum := k.fold(summing, t, cols, []*stream{dst, src, next}, func() value {
 				k.prefetch(k.address(next))
 				e := exp(k.load(src).sub(top))

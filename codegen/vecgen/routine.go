@@ -91,6 +91,7 @@ func assemble(set *instructionSet, r routine, constants *pool) (*ir.Function, er
 			r.body(k)
 			k.finish()
 			if allocate(fn, set.registers) {
+				k.rewrite(fn)
 				return fn, nil
 			}
 		}

@@ -1,6 +1,9 @@
 package main
 
 import (
+	"bytes"
+	"slices"
+
 	"github.com/mmcloughlin/avo/ir"
 	"github.com/mmcloughlin/avo/operand"
 
@@ -81,15 +84,25 @@ func (k *kernel) tailMask(t tensor.DType) mask {
 	return k.tail[size]
 }
 
-// load reads the current vector of s. Lanes past the end hold anything.
+// slidingMask reads the mask of the first n lanes from where, in a run of ones and then zeros, it starts.
+func (k *kernel) slidingMask(n gp, t tensor.DType) mask {
+	run := slices.Concat(bytes.Repeat([]byte{0xff}, k.bytes), make([]byte, k.bytes))
+	address, back := k.addressOf(k.pool.bytes(run).Offset(k.bytes)), k.integer(n)
+	k.scaleInt(back, t.Size())
+	k.subInt(address, back)
+	return mask{k: k, lanes: k.read(at(address), t, k.lanes*t.Size())}
+}
+
+// load reads the current vector of s. Lanes past the end hold zero.
 func (k *kernel) load(s *stream) value {
 	m := k.address(s)
 	switch {
 	case k.tail == nil:
 	case s.t.Size() >= k.maskedFrom:
-		return k.readMasked(m, s.t, k.tailMask(s.t))
+		return k.wide().readMasked(m, s.t, k.tailMask(s.t))
 	default:
 		m = at(k.scratch(k.bytes))
+		k.write(m, summing.start(k, s.t), k.bytes)
 		k.copyTail(m, k.address(s), s.t.Size())
 	}
 	return k.read(m, s.t, k.lanes*s.t.Size())
@@ -101,7 +114,7 @@ func (k *kernel) store(s *stream, v value) {
 	case k.tail == nil:
 		k.write(k.address(s), v, v.bytes())
 	case s.t.Size() >= k.maskedFrom:
-		k.writeMasked(k.address(s), v, k.tailMask(s.t))
+		k.wide().writeMasked(k.address(s), v, k.tailMask(s.t))
 	default:
 		staged := at(k.scratch(k.bytes))
 		k.write(staged, v, v.bytes())

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"github.com/mmcloughlin/avo/ir"
 	"github.com/mmcloughlin/avo/operand"
 	"github.com/mmcloughlin/avo/reg"
 
@@ -13,7 +14,7 @@ type instructionSet struct {
 	bytes      int  // in a vector
 	registers  int  // for vectors
 	predicated bool // masks have registers of their own, and guard any load or store
-	maskedFrom int  // the size of the narrowest element whose loads and stores can be masked
+	maskedFrom int  // the size of the narrowest element whose loads and stores can be masked, if any
 	newTarget  func(*kernel) target
 }
 
@@ -55,7 +56,7 @@ const (
 	and
 	or
 	xor
-	// mulAdd is a*b + c, rounded once. It overwrites a.
+	// mulAdd is a*b + c, rounded once. It may overwrite a.
 	mulAdd
 	// mulSub is c - a*b, likewise.
 	mulSub
@@ -80,7 +81,23 @@ type target interface {
 	scalarTarget
 	memoryTarget
 	laneTarget
+	// rewrite makes a function, whose registers have been allocated, ready to print.
+	rewrite(fn *ir.Function)
 }
+
+// A wideTarget is a target whose vectors are longer than 16 bytes. These all have some more instructions.
+type wideTarget interface {
+	readMasked(m operand.Mem, t tensor.DType, lanes mask) value
+	writeMasked(m operand.Mem, v value, lanes mask)
+	// writeAround stores an aligned vector without bringing it into the cache; fence orders such stores.
+	writeAround(m operand.Mem, v value)
+	fence()
+	// unzip joins the even or the odd groups of 16 bytes, first of a and then of b.
+	unzip(a, b value, odd bool) value
+}
+
+func (set *instructionSet) isWide() bool { return set.bytes > 16 }
+func (k *kernel) wide() wideTarget       { return k.target.(wideTarget) }
 
 type scalarTarget interface {
 	loadInt(dst gp, from operand.Mem)
@@ -90,8 +107,7 @@ type scalarTarget interface {
 	subInt(dst gp, src operand.Op)
 	mulInt(dst, src gp)
 	andInt(dst gp, bits imm)
-	// scaleInt multiplies by a power of two.
-	scaleInt(dst gp, by int)
+	shiftInt(dst gp, left imm)
 	addressOf(m operand.Mem) gp
 	copyElement(to, from operand.Mem, size int)
 	branch(a gp, r relation, b operand.Op, label operand.LabelRef)
@@ -103,14 +119,9 @@ type memoryTarget interface {
 	// read and write move the first bytes of a vector: a power of two.
 	read(m operand.Mem, t tensor.DType, bytes int) value
 	write(m operand.Mem, v value, bytes int)
-	// writeAround stores an aligned vector without bringing it into the cache; fence orders such stores.
-	writeAround(m operand.Mem, v value)
-	fence()
 	prefetch(m operand.Mem)
 	// firstLanes returns the mask of lanes before the n-th, for elements like t.
 	firstLanes(n gp, t tensor.DType) mask
-	readMasked(m operand.Mem, t tensor.DType, lanes mask) value
-	writeMasked(m operand.Mem, v value, lanes mask)
 	// broadcast fills a whole register with one element.
 	broadcast(m operand.Mem, t tensor.DType) value
 	broadcastInt32(src gp) value
@@ -133,6 +144,4 @@ type laneTarget interface {
 	swap(v value, bytes int) value
 	// zip interleaves the elements of the low or the high halves of each 16 bytes of a and b.
 	zip(a, b value, high bool) value
-	// unzip joins the even or the odd groups of 16 bytes, first of a and then of b.
-	unzip(a, b value, odd bool) value
 }

@@ -1,10 +1,7 @@
 package main
 
 import (
-	"bytes"
-	"math/bits"
-	"slices"
-
+	"github.com/mmcloughlin/avo/ir"
 	"github.com/mmcloughlin/avo/operand"
 	"github.com/mmcloughlin/avo/reg"
 
@@ -27,6 +24,8 @@ type x86 struct {
 }
 
 func newX86(k *kernel) target { return x86{k, k.predicated} }
+
+func (x86) rewrite(*ir.Function) {}
 
 // either returns what suits the instruction set.
 func (x x86) either(avx2, avx512 string) string {
@@ -84,11 +83,7 @@ func (x x86) subInt(dst gp, src operand.Op)    { x.k.update("SUBQ", src, dst) }
 func (x x86) mulInt(dst, src gp)               { x.k.update("IMULQ", src, dst) }
 func (x x86) andInt(dst gp, bits imm)          { x.k.update("ANDQ", bits, dst) }
 
-func (x x86) scaleInt(dst gp, by int) {
-	if by > 1 {
-		x.k.update("SHLQ", imm(bits.TrailingZeros(uint(by))), dst)
-	}
-}
+func (x x86) shiftInt(dst gp, left imm) { x.k.update("SHLQ", left, dst) }
 
 func (x x86) addressOf(m operand.Mem) gp {
 	r := x.k.GP64()
@@ -147,15 +142,6 @@ func (x x86) firstLanes(n gp, t tensor.DType) mask {
 	k.update("BZHIQ", n, ones, ones) // which looks only at the low byte of n
 	k.define("KMOVQ", ones, m.predicate)
 	return m
-}
-
-// slidingMask reads the mask of the first n lanes from where, in a run of ones and then zeros, it starts.
-func (k *kernel) slidingMask(n gp, t tensor.DType) mask {
-	run := slices.Concat(bytes.Repeat([]byte{0xff}, k.bytes), make([]byte, k.bytes))
-	address, back := k.addressOf(k.pool.bytes(run).Offset(k.bytes)), k.integer(n)
-	k.scaleInt(back, t.Size())
-	k.subInt(address, back)
-	return mask{k: k, lanes: k.read(at(address), t, k.lanes*t.Size())}
 }
 
 // maskedMove has AVX-512's move for each size of element.

@@ -4,6 +4,7 @@ package isa
 import (
 	"fmt"
 	"os"
+	"runtime"
 	"slices"
 
 	"golang.org/x/sys/cpu"
@@ -20,13 +21,15 @@ const (
 	AVX2
 	// AVX512 is AVX2 with the F, BW, DQ and VL extensions.
 	AVX512
+	// NEON is on every arm64 processor.
+	NEON
 
 	// NumSets is one more than the last Set.
 	NumSets
 )
 
 // String returns the name by which ATEN_CPU chooses s.
-func (s Set) String() string { return [NumSets]string{"portable", "avx2", "avx512"}[s] }
+func (s Set) String() string { return [NumSets]string{"portable", "avx2", "avx512", "neon"}[s] }
 
 var current, errChoice = choose(os.Getenv("ATEN_CPU"), Available())
 
@@ -39,6 +42,9 @@ func Err() error { return errChoice }
 // Available lists the sets that this processor runs, the best last.
 func Available() []Set {
 	sets, x := []Set{Portable}, &cpu.X86
+	if runtime.GOARCH == "arm64" {
+		sets = append(sets, NEON)
+	}
 	if x.HasAVX2 && x.HasFMA && x.HasBMI2 { // every such processor has F16C
 		sets = append(sets, AVX2)
 		if x.HasAVX512F && x.HasAVX512BW && x.HasAVX512DQ && x.HasAVX512VL {

@@ -1,6 +1,10 @@
 package micro
 
-import "unsafe"
+import (
+	"unsafe"
+
+	"github.com/aten/aten/backend/cpu/internal/isa"
+)
 
 // A block is a part of a tile whose sums fit in the registers: six rows or one, by four vectors or one.
 type block struct {
@@ -19,7 +23,7 @@ func sumFloat64NEON(args *block)
 
 // tileInAssembly has NEON compute the sums of whole vectors. The other columns, and the steps, are left to Go.
 func (k *Kernels) tileInAssembly(t *Tile) bool {
-	if t.Mode == Greatest || len(t.Taps) == 0 {
+	if k.set != isa.NEON || t.Mode == Greatest || len(t.Taps) == 0 {
 		return false
 	}
 	if k.Size == 4 {

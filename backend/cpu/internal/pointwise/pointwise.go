@@ -54,7 +54,7 @@ func streamable(job *backend.Pointwise, w *walk) bool {
 			return false
 		}
 	}
-	return out.Strides[w.Col] == 1 && (w.Cols >= longRow || w.tiled || out.IsContiguous())
+	return vec.CanStream() && out.Strides[w.Col] == 1 && (w.Cols >= longRow || w.tiled || out.IsContiguous())
 }
 
 // A task is a job, and how to divide it.

@@ -4,6 +4,7 @@
 
 // func castBoolToBoolAVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·castBoolToBoolAVX2(SB), NOSPLIT, $224-72
+	VPBROADCASTQ constants<>+0(SB), Y1
 	MOVQ         dst+0(FP), AX
 	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
@@ -27,9 +28,9 @@ skip1:
 
 loop3:
 	VMOVUPS (DX), Y0
-	VMOVUPS 32(DX), Y1
+	VMOVUPS 32(DX), Y2
 	VMOVUPS Y0, (AX)
-	VMOVUPS Y1, 32(AX)
+	VMOVUPS Y2, 32(AX)
 	ADDQ    $+64, AX
 	ADDQ    BX, DX
 	SUBQ    $+64, CX
@@ -54,11 +55,12 @@ skip4:
 	JLT  skip6
 
 loop7:
-	LEAQ 127(SP), BX
-	ANDQ $-32, BX
-	LEAQ (BX), SI
-	LEAQ (DX), DI
-	MOVQ CX, R8
+	LEAQ    127(SP), BX
+	ANDQ    $-32, BX
+	VMOVUPS Y1, (BX)
+	LEAQ    (BX), SI
+	LEAQ    (DX), DI
+	MOVQ    CX, R8
 
 loop8:
 	MOVBQZX (DI), R9
@@ -98,6 +100,7 @@ skip6:
 
 // func castBoolToUint8AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·castBoolToUint8AVX2(SB), NOSPLIT, $224-72
+	VPBROADCASTQ constants<>+0(SB), Y1
 	MOVQ         dst+0(FP), AX
 	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
@@ -121,9 +124,9 @@ skip1:
 
 loop3:
 	VMOVUPS (DX), Y0
-	VMOVUPS 32(DX), Y1
+	VMOVUPS 32(DX), Y2
 	VMOVUPS Y0, (AX)
-	VMOVUPS Y1, 32(AX)
+	VMOVUPS Y2, 32(AX)
 	ADDQ    $+64, AX
 	ADDQ    BX, DX
 	SUBQ    $+64, CX
@@ -148,11 +151,12 @@ skip4:
 	JLT  skip6
 
 loop7:
-	LEAQ 127(SP), BX
-	ANDQ $-32, BX
-	LEAQ (BX), SI
-	LEAQ (DX), DI
-	MOVQ CX, R8
+	LEAQ    127(SP), BX
+	ANDQ    $-32, BX
+	VMOVUPS Y1, (BX)
+	LEAQ    (BX), SI
+	LEAQ    (DX), DI
+	MOVQ    CX, R8
 
 loop8:
 	MOVBQZX (DI), R9
@@ -192,6 +196,7 @@ skip6:
 
 // func castBoolToInt8AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·castBoolToInt8AVX2(SB), NOSPLIT, $224-72
+	VPBROADCASTQ constants<>+0(SB), Y1
 	MOVQ         dst+0(FP), AX
 	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
@@ -215,9 +220,9 @@ skip1:
 
 loop3:
 	VMOVUPS (DX), Y0
-	VMOVUPS 32(DX), Y1
+	VMOVUPS 32(DX), Y2
 	VMOVUPS Y0, (AX)
-	VMOVUPS Y1, 32(AX)
+	VMOVUPS Y2, 32(AX)
 	ADDQ    $+64, AX
 	ADDQ    BX, DX
 	SUBQ    $+64, CX
@@ -242,11 +247,12 @@ skip4:
 	JLT  skip6
 
 loop7:
-	LEAQ 127(SP), BX
-	ANDQ $-32, BX
-	LEAQ (BX), SI
-	LEAQ (DX), DI
-	MOVQ CX, R8
+	LEAQ    127(SP), BX
+	ANDQ    $-32, BX
+	VMOVUPS Y1, (BX)
+	LEAQ    (BX), SI
+	LEAQ    (DX), DI
+	MOVQ    CX, R8
 
 loop8:
 	MOVBQZX (DI), R9
@@ -286,6 +292,7 @@ skip6:
 
 // func castBoolToInt16AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·castBoolToInt16AVX2(SB), NOSPLIT, $192-72
+	VPBROADCASTQ constants<>+0(SB), Y1
 	MOVQ         dst+0(FP), AX
 	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
@@ -308,11 +315,11 @@ skip1:
 
 loop3:
 	VMOVUPS   (DX), X0
-	VMOVUPS   16(DX), X1
+	VMOVUPS   16(DX), X2
 	VPMOVZXBW X0, Y0
-	VPMOVZXBW X1, Y1
+	VPMOVZXBW X2, Y2
 	VMOVUPS   Y0, (AX)
-	VMOVUPS   Y1, 32(AX)
+	VMOVUPS   Y2, 32(AX)
 	ADDQ      $+64, AX
 	ADDQ      BX, DX
 	SUBQ      $+32, CX
@@ -338,11 +345,12 @@ skip4:
 	JLT  skip6
 
 loop7:
-	LEAQ 95(SP), BX
-	ANDQ $-32, BX
-	LEAQ (BX), SI
-	LEAQ (DX), DI
-	MOVQ CX, R8
+	LEAQ    95(SP), BX
+	ANDQ    $-32, BX
+	VMOVUPS Y1, (BX)
+	LEAQ    (BX), SI
+	LEAQ    (DX), DI
+	MOVQ    CX, R8
 
 loop8:
 	MOVBQZX   (DI), R9
@@ -383,6 +391,7 @@ skip6:
 
 // func castBoolToInt32AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·castBoolToInt32AVX2(SB), NOSPLIT, $112-72
+	VPBROADCASTQ constants<>+0(SB), Y1
 	MOVQ         dst+0(FP), AX
 	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
@@ -405,11 +414,11 @@ skip1:
 
 loop3:
 	VMOVQ     (DX), X0
-	VMOVQ     8(DX), X1
+	VMOVQ     8(DX), X2
 	VPMOVZXBD X0, Y0
-	VPMOVZXBD X1, Y1
+	VPMOVZXBD X2, Y2
 	VMOVUPS   Y0, (AX)
-	VMOVUPS   Y1, 32(AX)
+	VMOVUPS   Y2, 32(AX)
 	ADDQ      $+64, AX
 	ADDQ      BX, DX
 	SUBQ      $+16, CX
@@ -435,11 +444,12 @@ skip4:
 	JLT  skip6
 
 loop7:
-	LEAQ 79(SP), BX
-	ANDQ $-32, BX
-	LEAQ (BX), SI
-	LEAQ (DX), DI
-	MOVQ CX, R8
+	LEAQ    79(SP), BX
+	ANDQ    $-32, BX
+	VMOVUPS Y1, (BX)
+	LEAQ    (BX), SI
+	LEAQ    (DX), DI
+	MOVQ    CX, R8
 
 loop8:
 	MOVBQZX    (DI), R9
@@ -451,12 +461,12 @@ loop8:
 	JNE        loop8
 	VMOVQ      (BX), X0
 	VPMOVZXBD  X0, Y0
-	LEAQ       constants<>+32(SB), BX
+	LEAQ       constants<>+64(SB), BX
 	MOVQ       CX, SI
 	SHLQ       $+2, SI
 	SUBQ       SI, BX
-	VMOVUPS    (BX), Y1
-	VMASKMOVPS Y0, Y1, (AX)
+	VMOVUPS    (BX), Y2
+	VMASKMOVPS Y0, Y2, (AX)
 	ADDQ       $+32, AX
 	ADDQ       $+8, DX
 	SUBQ       $+8, CX
@@ -471,6 +481,7 @@ skip6:
 
 // func castBoolToInt64AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·castBoolToInt64AVX2(SB), NOSPLIT, $104-72
+	VPBROADCASTQ constants<>+0(SB), Y1
 	MOVQ         dst+0(FP), AX
 	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
@@ -493,11 +504,11 @@ skip1:
 
 loop3:
 	VMOVD     (DX), X0
-	VMOVD     4(DX), X1
+	VMOVD     4(DX), X2
 	VPMOVZXBQ X0, Y0
-	VPMOVZXBQ X1, Y1
+	VPMOVZXBQ X2, Y2
 	VMOVUPS   Y0, (AX)
-	VMOVUPS   Y1, 32(AX)
+	VMOVUPS   Y2, 32(AX)
 	ADDQ      $+64, AX
 	ADDQ      BX, DX
 	SUBQ      $+8, CX
@@ -523,11 +534,12 @@ skip4:
 	JLT  skip6
 
 loop7:
-	LEAQ 71(SP), BX
-	ANDQ $-32, BX
-	LEAQ (BX), SI
-	LEAQ (DX), DI
-	MOVQ CX, R8
+	LEAQ    71(SP), BX
+	ANDQ    $-32, BX
+	VMOVUPS Y1, (BX)
+	LEAQ    (BX), SI
+	LEAQ    (DX), DI
+	MOVQ    CX, R8
 
 loop8:
 	MOVBQZX    (DI), R9
@@ -539,12 +551,12 @@ loop8:
 	JNE        loop8
 	VMOVD      (BX), X0
 	VPMOVZXBQ  X0, Y0
-	LEAQ       constants<>+32(SB), BX
+	LEAQ       constants<>+64(SB), BX
 	MOVQ       CX, SI
 	SHLQ       $+3, SI
 	SUBQ       SI, BX
-	VMOVUPS    (BX), Y1
-	VMASKMOVPS Y0, Y1, (AX)
+	VMOVUPS    (BX), Y2
+	VMASKMOVPS Y0, Y2, (AX)
 	ADDQ       $+32, AX
 	ADDQ       $+4, DX
 	SUBQ       $+4, CX
@@ -559,6 +571,7 @@ skip6:
 
 // func castBoolToFloat16AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·castBoolToFloat16AVX2(SB), NOSPLIT, $176-72
+	VPBROADCASTQ constants<>+0(SB), Y1
 	MOVQ         dst+0(FP), AX
 	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
@@ -581,15 +594,15 @@ skip1:
 
 loop3:
 	VMOVQ     (DX), X0
-	VMOVQ     8(DX), X1
+	VMOVQ     8(DX), X2
 	VPMOVZXBD X0, Y0
-	VPMOVZXBD X1, Y1
+	VPMOVZXBD X2, Y2
 	VCVTDQ2PS Y0, Y0
-	VCVTDQ2PS Y1, Y1
+	VCVTDQ2PS Y2, Y2
 	VCVTPS2PH $+0, Y0, X0
-	VCVTPS2PH $+0, Y1, X1
+	VCVTPS2PH $+0, Y2, X2
 	VMOVUPS   X0, (AX)
-	VMOVUPS   X1, 16(AX)
+	VMOVUPS   X2, 16(AX)
 	ADDQ      $+32, AX
 	ADDQ      BX, DX
 	SUBQ      $+16, CX
@@ -617,11 +630,12 @@ skip4:
 	JLT  skip6
 
 loop7:
-	LEAQ 79(SP), BX
-	ANDQ $-32, BX
-	LEAQ (BX), SI
-	LEAQ (DX), DI
-	MOVQ CX, R8
+	LEAQ    79(SP), BX
+	ANDQ    $-32, BX
+	VMOVUPS Y1, (BX)
+	LEAQ    (BX), SI
+	LEAQ    (DX), DI
+	MOVQ    CX, R8
 
 loop8:
 	MOVBQZX   (DI), R9
@@ -664,9 +678,10 @@ skip6:
 
 // func castBoolToBFloat16AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·castBoolToBFloat16AVX2(SB), NOSPLIT, $176-72
-	VPBROADCASTQ constants<>+64(SB), Y1
-	VPBROADCASTQ constants<>+96(SB), Y2
-	VPBROADCASTQ constants<>+128(SB), Y3
+	VPBROADCASTQ constants<>+96(SB), Y1
+	VPBROADCASTQ constants<>+128(SB), Y2
+	VPBROADCASTQ constants<>+160(SB), Y3
+	VPBROADCASTQ constants<>+0(SB), Y4
 	MOVQ         dst+0(FP), AX
 	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
@@ -689,33 +704,33 @@ skip1:
 
 loop3:
 	VMOVQ        (DX), X0
-	VMOVQ        8(DX), X4
+	VMOVQ        8(DX), X5
 	VPMOVZXBD    X0, Y0
-	VPMOVZXBD    X4, Y4
+	VPMOVZXBD    X5, Y5
 	VCVTDQ2PS    Y0, Y0
-	VCVTDQ2PS    Y4, Y5
-	VPSRLD       $+16, Y0, Y4
-	VPSRLD       $+16, Y5, Y6
-	VPAND        Y1, Y4, Y4
-	VPAND        Y1, Y6, Y7
-	VPADDD       Y2, Y0, Y6
-	VPADDD       Y2, Y5, Y8
-	VPADDD       Y4, Y6, Y4
-	VPADDD       Y7, Y8, Y6
-	VPSRLD       $+16, Y4, Y4
-	VPSRLD       $+16, Y6, Y6
+	VCVTDQ2PS    Y5, Y6
+	VPSRLD       $+16, Y0, Y5
+	VPSRLD       $+16, Y6, Y7
+	VPAND        Y1, Y5, Y5
+	VPAND        Y1, Y7, Y8
+	VPADDD       Y2, Y0, Y7
+	VPADDD       Y2, Y6, Y9
+	VPADDD       Y5, Y7, Y5
+	VPADDD       Y8, Y9, Y7
+	VPSRLD       $+16, Y5, Y5
+	VPSRLD       $+16, Y7, Y7
 	VCMPPS       $+4, Y0, Y0, Y0
-	VCMPPS       $+4, Y5, Y5, Y5
-	VPBLENDVB    Y0, Y3, Y4, Y0
-	VPBLENDVB    Y5, Y3, Y6, Y4
-	VPSHUFB      constants<>+160(SB), Y0, Y0
-	VPSHUFB      constants<>+160(SB), Y4, Y5
-	VEXTRACTI128 $+1, Y0, X4
-	VEXTRACTI128 $+1, Y5, X6
-	VPUNPCKLQDQ  X4, X0, X0
-	VPUNPCKLQDQ  X6, X5, X4
+	VCMPPS       $+4, Y6, Y6, Y6
+	VPBLENDVB    Y0, Y3, Y5, Y0
+	VPBLENDVB    Y6, Y3, Y7, Y5
+	VPSHUFB      constants<>+192(SB), Y0, Y0
+	VPSHUFB      constants<>+192(SB), Y5, Y6
+	VEXTRACTI128 $+1, Y0, X5
+	VEXTRACTI128 $+1, Y6, X7
+	VPUNPCKLQDQ  X5, X0, X0
+	VPUNPCKLQDQ  X7, X6, X5
 	VMOVUPS      X0, (AX)
-	VMOVUPS      X4, 16(AX)
+	VMOVUPS      X5, 16(AX)
 	ADDQ         $+32, AX
 	ADDQ         BX, DX
 	SUBQ         $+16, CX
@@ -730,16 +745,16 @@ loop5:
 	VMOVQ        (DX), X0
 	VPMOVZXBD    X0, Y0
 	VCVTDQ2PS    Y0, Y0
-	VPSRLD       $+16, Y0, Y4
-	VPAND        Y1, Y4, Y4
-	VPADDD       Y2, Y0, Y5
-	VPADDD       Y4, Y5, Y4
-	VPSRLD       $+16, Y4, Y4
+	VPSRLD       $+16, Y0, Y5
+	VPAND        Y1, Y5, Y5
+	VPADDD       Y2, Y0, Y6
+	VPADDD       Y5, Y6, Y5
+	VPSRLD       $+16, Y5, Y5
 	VCMPPS       $+4, Y0, Y0, Y0
-	VPBLENDVB    Y0, Y3, Y4, Y0
-	VPSHUFB      constants<>+160(SB), Y0, Y0
-	VEXTRACTI128 $+1, Y0, X4
-	VPUNPCKLQDQ  X4, X0, X0
+	VPBLENDVB    Y0, Y3, Y5, Y0
+	VPSHUFB      constants<>+192(SB), Y0, Y0
+	VEXTRACTI128 $+1, Y0, X5
+	VPUNPCKLQDQ  X5, X0, X0
 	VMOVUPS      X0, (AX)
 	ADDQ         $+16, AX
 	ADDQ         $+8, DX
@@ -752,11 +767,12 @@ skip4:
 	JLT  skip6
 
 loop7:
-	LEAQ 79(SP), BX
-	ANDQ $-32, BX
-	LEAQ (BX), SI
-	LEAQ (DX), DI
-	MOVQ CX, R8
+	LEAQ    79(SP), BX
+	ANDQ    $-32, BX
+	VMOVUPS Y4, (BX)
+	LEAQ    (BX), SI
+	LEAQ    (DX), DI
+	MOVQ    CX, R8
 
 loop8:
 	MOVBQZX      (DI), R9
@@ -769,16 +785,16 @@ loop8:
 	VMOVQ        (BX), X0
 	VPMOVZXBD    X0, Y0
 	VCVTDQ2PS    Y0, Y0
-	VPSRLD       $+16, Y0, Y4
-	VPAND        Y1, Y4, Y4
-	VPADDD       Y2, Y0, Y5
-	VPADDD       Y4, Y5, Y4
-	VPSRLD       $+16, Y4, Y4
+	VPSRLD       $+16, Y0, Y5
+	VPAND        Y1, Y5, Y5
+	VPADDD       Y2, Y0, Y6
+	VPADDD       Y5, Y6, Y5
+	VPSRLD       $+16, Y5, Y5
 	VCMPPS       $+4, Y0, Y0, Y0
-	VPBLENDVB    Y0, Y3, Y4, Y0
-	VPSHUFB      constants<>+160(SB), Y0, Y0
-	VEXTRACTI128 $+1, Y0, X4
-	VPUNPCKLQDQ  X4, X0, X0
+	VPBLENDVB    Y0, Y3, Y5, Y0
+	VPSHUFB      constants<>+192(SB), Y0, Y0
+	VEXTRACTI128 $+1, Y0, X5
+	VPUNPCKLQDQ  X5, X0, X0
 	LEAQ         143(SP), BX
 	ANDQ         $-32, BX
 	VMOVUPS      X0, (BX)
@@ -808,6 +824,7 @@ skip6:
 
 // func castBoolToFloat32AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·castBoolToFloat32AVX2(SB), NOSPLIT, $112-72
+	VPBROADCASTQ constants<>+0(SB), Y1
 	MOVQ         dst+0(FP), AX
 	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
@@ -830,13 +847,13 @@ skip1:
 
 loop3:
 	VMOVQ     (DX), X0
-	VMOVQ     8(DX), X1
+	VMOVQ     8(DX), X2
 	VPMOVZXBD X0, Y0
-	VPMOVZXBD X1, Y1
+	VPMOVZXBD X2, Y2
 	VCVTDQ2PS Y0, Y0
-	VCVTDQ2PS Y1, Y1
+	VCVTDQ2PS Y2, Y2
 	VMOVUPS   Y0, (AX)
-	VMOVUPS   Y1, 32(AX)
+	VMOVUPS   Y2, 32(AX)
 	ADDQ      $+64, AX
 	ADDQ      BX, DX
 	SUBQ      $+16, CX
@@ -863,11 +880,12 @@ skip4:
 	JLT  skip6
 
 loop7:
-	LEAQ 79(SP), BX
-	ANDQ $-32, BX
-	LEAQ (BX), SI
-	LEAQ (DX), DI
-	MOVQ CX, R8
+	LEAQ    79(SP), BX
+	ANDQ    $-32, BX
+	VMOVUPS Y1, (BX)
+	LEAQ    (BX), SI
+	LEAQ    (DX), DI
+	MOVQ    CX, R8
 
 loop8:
 	MOVBQZX    (DI), R9
@@ -880,12 +898,12 @@ loop8:
 	VMOVQ      (BX), X0
 	VPMOVZXBD  X0, Y0
 	VCVTDQ2PS  Y0, Y0
-	LEAQ       constants<>+32(SB), BX
+	LEAQ       constants<>+64(SB), BX
 	MOVQ       CX, SI
 	SHLQ       $+2, SI
 	SUBQ       SI, BX
-	VMOVUPS    (BX), Y1
-	VMASKMOVPS Y0, Y1, (AX)
+	VMOVUPS    (BX), Y2
+	VMASKMOVPS Y0, Y2, (AX)
 	ADDQ       $+32, AX
 	ADDQ       $+8, DX
 	SUBQ       $+8, CX
@@ -900,6 +918,7 @@ skip6:
 
 // func castBoolToFloat64AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·castBoolToFloat64AVX2(SB), NOSPLIT, $104-72
+	VPBROADCASTQ constants<>+0(SB), Y1
 	MOVQ         dst+0(FP), AX
 	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
@@ -922,13 +941,13 @@ skip1:
 
 loop3:
 	VMOVD     (DX), X0
-	VMOVD     4(DX), X1
+	VMOVD     4(DX), X2
 	VPMOVZXBD X0, X0
-	VPMOVZXBD X1, X1
+	VPMOVZXBD X2, X2
 	VCVTDQ2PD X0, Y0
-	VCVTDQ2PD X1, Y1
+	VCVTDQ2PD X2, Y2
 	VMOVUPS   Y0, (AX)
-	VMOVUPS   Y1, 32(AX)
+	VMOVUPS   Y2, 32(AX)
 	ADDQ      $+64, AX
 	ADDQ      BX, DX
 	SUBQ      $+8, CX
@@ -955,11 +974,12 @@ skip4:
 	JLT  skip6
 
 loop7:
-	LEAQ 71(SP), BX
-	ANDQ $-32, BX
-	LEAQ (BX), SI
-	LEAQ (DX), DI
-	MOVQ CX, R8
+	LEAQ    71(SP), BX
+	ANDQ    $-32, BX
+	VMOVUPS Y1, (BX)
+	LEAQ    (BX), SI
+	LEAQ    (DX), DI
+	MOVQ    CX, R8
 
 loop8:
 	MOVBQZX    (DI), R9
@@ -972,12 +992,12 @@ loop8:
 	VMOVD      (BX), X0
 	VPMOVZXBD  X0, X0
 	VCVTDQ2PD  X0, Y0
-	LEAQ       constants<>+32(SB), BX
+	LEAQ       constants<>+64(SB), BX
 	MOVQ       CX, SI
 	SHLQ       $+3, SI
 	SUBQ       SI, BX
-	VMOVUPS    (BX), Y1
-	VMASKMOVPS Y0, Y1, (AX)
+	VMOVUPS    (BX), Y2
+	VMASKMOVPS Y0, Y2, (AX)
 	ADDQ       $+32, AX
 	ADDQ       $+4, DX
 	SUBQ       $+4, CX
@@ -992,7 +1012,7 @@ skip6:
 
 // func castUint8ToBoolAVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·castUint8ToBoolAVX2(SB), NOSPLIT, $224-72
-	VPBROADCASTQ constants<>+192(SB), Y1
+	VPBROADCASTQ constants<>+0(SB), Y1
 	VPBROADCASTQ constants<>+224(SB), Y2
 	VPBROADCASTQ constants<>+256(SB), Y3
 	MOVQ         dst+0(FP), AX
@@ -1054,11 +1074,12 @@ skip4:
 	JLT  skip6
 
 loop7:
-	LEAQ 127(SP), BX
-	ANDQ $-32, BX
-	LEAQ (BX), SI
-	LEAQ (DX), DI
-	MOVQ CX, R8
+	LEAQ    127(SP), BX
+	ANDQ    $-32, BX
+	VMOVUPS Y1, (BX)
+	LEAQ    (BX), SI
+	LEAQ    (DX), DI
+	MOVQ    CX, R8
 
 loop8:
 	MOVBQZX  (DI), R9
@@ -1101,6 +1122,7 @@ skip6:
 
 // func castUint8ToUint8AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·castUint8ToUint8AVX2(SB), NOSPLIT, $224-72
+	VPBROADCASTQ constants<>+0(SB), Y1
 	MOVQ         dst+0(FP), AX
 	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
@@ -1124,9 +1146,9 @@ skip1:
 
 loop3:
 	VMOVUPS (DX), Y0
-	VMOVUPS 32(DX), Y1
+	VMOVUPS 32(DX), Y2
 	VMOVUPS Y0, (AX)
-	VMOVUPS Y1, 32(AX)
+	VMOVUPS Y2, 32(AX)
 	ADDQ    $+64, AX
 	ADDQ    BX, DX
 	SUBQ    $+64, CX
@@ -1151,11 +1173,12 @@ skip4:
 	JLT  skip6
 
 loop7:
-	LEAQ 127(SP), BX
-	ANDQ $-32, BX
-	LEAQ (BX), SI
-	LEAQ (DX), DI
-	MOVQ CX, R8
+	LEAQ    127(SP), BX
+	ANDQ    $-32, BX
+	VMOVUPS Y1, (BX)
+	LEAQ    (BX), SI
+	LEAQ    (DX), DI
+	MOVQ    CX, R8
 
 loop8:
 	MOVBQZX (DI), R9
@@ -1195,6 +1218,7 @@ skip6:
 
 // func castUint8ToInt8AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·castUint8ToInt8AVX2(SB), NOSPLIT, $224-72
+	VPBROADCASTQ constants<>+0(SB), Y1
 	MOVQ         dst+0(FP), AX
 	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
@@ -1218,9 +1242,9 @@ skip1:
 
 loop3:
 	VMOVUPS (DX), Y0
-	VMOVUPS 32(DX), Y1
+	VMOVUPS 32(DX), Y2
 	VMOVUPS Y0, (AX)
-	VMOVUPS Y1, 32(AX)
+	VMOVUPS Y2, 32(AX)
 	ADDQ    $+64, AX
 	ADDQ    BX, DX
 	SUBQ    $+64, CX
@@ -1245,11 +1269,12 @@ skip4:
 	JLT  skip6
 
 loop7:
-	LEAQ 127(SP), BX
-	ANDQ $-32, BX
-	LEAQ (BX), SI
-	LEAQ (DX), DI
-	MOVQ CX, R8
+	LEAQ    127(SP), BX
+	ANDQ    $-32, BX
+	VMOVUPS Y1, (BX)
+	LEAQ    (BX), SI
+	LEAQ    (DX), DI
+	MOVQ    CX, R8
 
 loop8:
 	MOVBQZX (DI), R9
@@ -1289,6 +1314,7 @@ skip6:
 
 // func castUint8ToInt16AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·castUint8ToInt16AVX2(SB), NOSPLIT, $192-72
+	VPBROADCASTQ constants<>+0(SB), Y1
 	MOVQ         dst+0(FP), AX
 	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
@@ -1311,11 +1337,11 @@ skip1:
 
 loop3:
 	VMOVUPS   (DX), X0
-	VMOVUPS   16(DX), X1
+	VMOVUPS   16(DX), X2
 	VPMOVZXBW X0, Y0
-	VPMOVZXBW X1, Y1
+	VPMOVZXBW X2, Y2
 	VMOVUPS   Y0, (AX)
-	VMOVUPS   Y1, 32(AX)
+	VMOVUPS   Y2, 32(AX)
 	ADDQ      $+64, AX
 	ADDQ      BX, DX
 	SUBQ      $+32, CX
@@ -1341,11 +1367,12 @@ skip4:
 	JLT  skip6
 
 loop7:
-	LEAQ 95(SP), BX
-	ANDQ $-32, BX
-	LEAQ (BX), SI
-	LEAQ (DX), DI
-	MOVQ CX, R8
+	LEAQ    95(SP), BX
+	ANDQ    $-32, BX
+	VMOVUPS Y1, (BX)
+	LEAQ    (BX), SI
+	LEAQ    (DX), DI
+	MOVQ    CX, R8
 
 loop8:
 	MOVBQZX   (DI), R9
@@ -1386,6 +1413,7 @@ skip6:
 
 // func castUint8ToInt32AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·castUint8ToInt32AVX2(SB), NOSPLIT, $112-72
+	VPBROADCASTQ constants<>+0(SB), Y1
 	MOVQ         dst+0(FP), AX
 	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
@@ -1408,11 +1436,11 @@ skip1:
 
 loop3:
 	VMOVQ     (DX), X0
-	VMOVQ     8(DX), X1
+	VMOVQ     8(DX), X2
 	VPMOVZXBD X0, Y0
-	VPMOVZXBD X1, Y1
+	VPMOVZXBD X2, Y2
 	VMOVUPS   Y0, (AX)
-	VMOVUPS   Y1, 32(AX)
+	VMOVUPS   Y2, 32(AX)
 	ADDQ      $+64, AX
 	ADDQ      BX, DX
 	SUBQ      $+16, CX
@@ -1438,11 +1466,12 @@ skip4:
 	JLT  skip6
 
 loop7:
-	LEAQ 79(SP), BX
-	ANDQ $-32, BX
-	LEAQ (BX), SI
-	LEAQ (DX), DI
-	MOVQ CX, R8
+	LEAQ    79(SP), BX
+	ANDQ    $-32, BX
+	VMOVUPS Y1, (BX)
+	LEAQ    (BX), SI
+	LEAQ    (DX), DI
+	MOVQ    CX, R8
 
 loop8:
 	MOVBQZX    (DI), R9
@@ -1454,12 +1483,12 @@ loop8:
 	JNE        loop8
 	VMOVQ      (BX), X0
 	VPMOVZXBD  X0, Y0
-	LEAQ       constants<>+32(SB), BX
+	LEAQ       constants<>+64(SB), BX
 	MOVQ       CX, SI
 	SHLQ       $+2, SI
 	SUBQ       SI, BX
-	VMOVUPS    (BX), Y1
-	VMASKMOVPS Y0, Y1, (AX)
+	VMOVUPS    (BX), Y2
+	VMASKMOVPS Y0, Y2, (AX)
 	ADDQ       $+32, AX
 	ADDQ       $+8, DX
 	SUBQ       $+8, CX
@@ -1474,6 +1503,7 @@ skip6:
 
 // func castUint8ToInt64AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·castUint8ToInt64AVX2(SB), NOSPLIT, $104-72
+	VPBROADCASTQ constants<>+0(SB), Y1
 	MOVQ         dst+0(FP), AX
 	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
@@ -1496,11 +1526,11 @@ skip1:
 
 loop3:
 	VMOVD     (DX), X0
-	VMOVD     4(DX), X1
+	VMOVD     4(DX), X2
 	VPMOVZXBQ X0, Y0
-	VPMOVZXBQ X1, Y1
+	VPMOVZXBQ X2, Y2
 	VMOVUPS   Y0, (AX)
-	VMOVUPS   Y1, 32(AX)
+	VMOVUPS   Y2, 32(AX)
 	ADDQ      $+64, AX
 	ADDQ      BX, DX
 	SUBQ      $+8, CX
@@ -1526,11 +1556,12 @@ skip4:
 	JLT  skip6
 
 loop7:
-	LEAQ 71(SP), BX
-	ANDQ $-32, BX
-	LEAQ (BX), SI
-	LEAQ (DX), DI
-	MOVQ CX, R8
+	LEAQ    71(SP), BX
+	ANDQ    $-32, BX
+	VMOVUPS Y1, (BX)
+	LEAQ    (BX), SI
+	LEAQ    (DX), DI
+	MOVQ    CX, R8
 
 loop8:
 	MOVBQZX    (DI), R9
@@ -1542,12 +1573,12 @@ loop8:
 	JNE        loop8
 	VMOVD      (BX), X0
 	VPMOVZXBQ  X0, Y0
-	LEAQ       constants<>+32(SB), BX
+	LEAQ       constants<>+64(SB), BX
 	MOVQ       CX, SI
 	SHLQ       $+3, SI
 	SUBQ       SI, BX
-	VMOVUPS    (BX), Y1
-	VMASKMOVPS Y0, Y1, (AX)
+	VMOVUPS    (BX), Y2
+	VMASKMOVPS Y0, Y2, (AX)
 	ADDQ       $+32, AX
 	ADDQ       $+4, DX
 	SUBQ       $+4, CX
@@ -1562,6 +1593,7 @@ skip6:
 
 // func castUint8ToFloat16AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·castUint8ToFloat16AVX2(SB), NOSPLIT, $176-72
+	VPBROADCASTQ constants<>+0(SB), Y1
 	MOVQ         dst+0(FP), AX
 	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
@@ -1584,15 +1616,15 @@ skip1:
 
 loop3:
 	VMOVQ     (DX), X0
-	VMOVQ     8(DX), X1
+	VMOVQ     8(DX), X2
 	VPMOVZXBD X0, Y0
-	VPMOVZXBD X1, Y1
+	VPMOVZXBD X2, Y2
 	VCVTDQ2PS Y0, Y0
-	VCVTDQ2PS Y1, Y1
+	VCVTDQ2PS Y2, Y2
 	VCVTPS2PH $+0, Y0, X0
-	VCVTPS2PH $+0, Y1, X1
+	VCVTPS2PH $+0, Y2, X2
 	VMOVUPS   X0, (AX)
-	VMOVUPS   X1, 16(AX)
+	VMOVUPS   X2, 16(AX)
 	ADDQ      $+32, AX
 	ADDQ      BX, DX
 	SUBQ      $+16, CX
@@ -1620,11 +1652,12 @@ skip4:
 	JLT  skip6
 
 loop7:
-	LEAQ 79(SP), BX
-	ANDQ $-32, BX
-	LEAQ (BX), SI
-	LEAQ (DX), DI
-	MOVQ CX, R8
+	LEAQ    79(SP), BX
+	ANDQ    $-32, BX
+	VMOVUPS Y1, (BX)
+	LEAQ    (BX), SI
+	LEAQ    (DX), DI
+	MOVQ    CX, R8
 
 loop8:
 	MOVBQZX   (DI), R9
@@ -1667,9 +1700,10 @@ skip6:
 
 // func castUint8ToBFloat16AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·castUint8ToBFloat16AVX2(SB), NOSPLIT, $176-72
-	VPBROADCASTQ constants<>+64(SB), Y1
-	VPBROADCASTQ constants<>+96(SB), Y2
-	VPBROADCASTQ constants<>+128(SB), Y3
+	VPBROADCASTQ constants<>+96(SB), Y1
+	VPBROADCASTQ constants<>+128(SB), Y2
+	VPBROADCASTQ constants<>+160(SB), Y3
+	VPBROADCASTQ constants<>+0(SB), Y4
 	MOVQ         dst+0(FP), AX
 	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
@@ -1692,33 +1726,33 @@ skip1:
 
 loop3:
 	VMOVQ        (DX), X0
-	VMOVQ        8(DX), X4
+	VMOVQ        8(DX), X5
 	VPMOVZXBD    X0, Y0
-	VPMOVZXBD    X4, Y4
+	VPMOVZXBD    X5, Y5
 	VCVTDQ2PS    Y0, Y0
-	VCVTDQ2PS    Y4, Y5
-	VPSRLD       $+16, Y0, Y4
-	VPSRLD       $+16, Y5, Y6
-	VPAND        Y1, Y4, Y4
-	VPAND        Y1, Y6, Y7
-	VPADDD       Y2, Y0, Y6
-	VPADDD       Y2, Y5, Y8
-	VPADDD       Y4, Y6, Y4
-	VPADDD       Y7, Y8, Y6
-	VPSRLD       $+16, Y4, Y4
-	VPSRLD       $+16, Y6, Y6
+	VCVTDQ2PS    Y5, Y6
+	VPSRLD       $+16, Y0, Y5
+	VPSRLD       $+16, Y6, Y7
+	VPAND        Y1, Y5, Y5
+	VPAND        Y1, Y7, Y8
+	VPADDD       Y2, Y0, Y7
+	VPADDD       Y2, Y6, Y9
+	VPADDD       Y5, Y7, Y5
+	VPADDD       Y8, Y9, Y7
+	VPSRLD       $+16, Y5, Y5
+	VPSRLD       $+16, Y7, Y7
 	VCMPPS       $+4, Y0, Y0, Y0
-	VCMPPS       $+4, Y5, Y5, Y5
-	VPBLENDVB    Y0, Y3, Y4, Y0
-	VPBLENDVB    Y5, Y3, Y6, Y4
-	VPSHUFB      constants<>+160(SB), Y0, Y0
-	VPSHUFB      constants<>+160(SB), Y4, Y5
-	VEXTRACTI128 $+1, Y0, X4
-	VEXTRACTI128 $+1, Y5, X6
-	VPUNPCKLQDQ  X4, X0, X0
-	VPUNPCKLQDQ  X6, X5, X4
+	VCMPPS       $+4, Y6, Y6, Y6
+	VPBLENDVB    Y0, Y3, Y5, Y0
+	VPBLENDVB    Y6, Y3, Y7, Y5
+	VPSHUFB      constants<>+192(SB), Y0, Y0
+	VPSHUFB      constants<>+192(SB), Y5, Y6
+	VEXTRACTI128 $+1, Y0, X5
+	VEXTRACTI128 $+1, Y6, X7
+	VPUNPCKLQDQ  X5, X0, X0
+	VPUNPCKLQDQ  X7, X6, X5
 	VMOVUPS      X0, (AX)
-	VMOVUPS      X4, 16(AX)
+	VMOVUPS      X5, 16(AX)
 	ADDQ         $+32, AX
 	ADDQ         BX, DX
 	SUBQ         $+16, CX
@@ -1733,16 +1767,16 @@ loop5:
 	VMOVQ        (DX), X0
 	VPMOVZXBD    X0, Y0
 	VCVTDQ2PS    Y0, Y0
-	VPSRLD       $+16, Y0, Y4
-	VPAND        Y1, Y4, Y4
-	VPADDD       Y2, Y0, Y5
-	VPADDD       Y4, Y5, Y4
-	VPSRLD       $+16, Y4, Y4
+	VPSRLD       $+16, Y0, Y5
+	VPAND        Y1, Y5, Y5
+	VPADDD       Y2, Y0, Y6
+	VPADDD       Y5, Y6, Y5
+	VPSRLD       $+16, Y5, Y5
 	VCMPPS       $+4, Y0, Y0, Y0
-	VPBLENDVB    Y0, Y3, Y4, Y0
-	VPSHUFB      constants<>+160(SB), Y0, Y0
-	VEXTRACTI128 $+1, Y0, X4
-	VPUNPCKLQDQ  X4, X0, X0
+	VPBLENDVB    Y0, Y3, Y5, Y0
+	VPSHUFB      constants<>+192(SB), Y0, Y0
+	VEXTRACTI128 $+1, Y0, X5
+	VPUNPCKLQDQ  X5, X0, X0
 	VMOVUPS      X0, (AX)
 	ADDQ         $+16, AX
 	ADDQ         $+8, DX
@@ -1755,11 +1789,12 @@ skip4:
 	JLT  skip6
 
 loop7:
-	LEAQ 79(SP), BX
-	ANDQ $-32, BX
-	LEAQ (BX), SI
-	LEAQ (DX), DI
-	MOVQ CX, R8
+	LEAQ    79(SP), BX
+	ANDQ    $-32, BX
+	VMOVUPS Y4, (BX)
+	LEAQ    (BX), SI
+	LEAQ    (DX), DI
+	MOVQ    CX, R8
 
 loop8:
 	MOVBQZX      (DI), R9
@@ -1772,16 +1807,16 @@ loop8:
 	VMOVQ        (BX), X0
 	VPMOVZXBD    X0, Y0
 	VCVTDQ2PS    Y0, Y0
-	VPSRLD       $+16, Y0, Y4
-	VPAND        Y1, Y4, Y4
-	VPADDD       Y2, Y0, Y5
-	VPADDD       Y4, Y5, Y4
-	VPSRLD       $+16, Y4, Y4
+	VPSRLD       $+16, Y0, Y5
+	VPAND        Y1, Y5, Y5
+	VPADDD       Y2, Y0, Y6
+	VPADDD       Y5, Y6, Y5
+	VPSRLD       $+16, Y5, Y5
 	VCMPPS       $+4, Y0, Y0, Y0
-	VPBLENDVB    Y0, Y3, Y4, Y0
-	VPSHUFB      constants<>+160(SB), Y0, Y0
-	VEXTRACTI128 $+1, Y0, X4
-	VPUNPCKLQDQ  X4, X0, X0
+	VPBLENDVB    Y0, Y3, Y5, Y0
+	VPSHUFB      constants<>+192(SB), Y0, Y0
+	VEXTRACTI128 $+1, Y0, X5
+	VPUNPCKLQDQ  X5, X0, X0
 	LEAQ         143(SP), BX
 	ANDQ         $-32, BX
 	VMOVUPS      X0, (BX)
@@ -1811,6 +1846,7 @@ skip6:
 
 // func castUint8ToFloat32AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·castUint8ToFloat32AVX2(SB), NOSPLIT, $112-72
+	VPBROADCASTQ constants<>+0(SB), Y1
 	MOVQ         dst+0(FP), AX
 	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
@@ -1833,13 +1869,13 @@ skip1:
 
 loop3:
 	VMOVQ     (DX), X0
-	VMOVQ     8(DX), X1
+	VMOVQ     8(DX), X2
 	VPMOVZXBD X0, Y0
-	VPMOVZXBD X1, Y1
+	VPMOVZXBD X2, Y2
 	VCVTDQ2PS Y0, Y0
-	VCVTDQ2PS Y1, Y1
+	VCVTDQ2PS Y2, Y2
 	VMOVUPS   Y0, (AX)
-	VMOVUPS   Y1, 32(AX)
+	VMOVUPS   Y2, 32(AX)
 	ADDQ      $+64, AX
 	ADDQ      BX, DX
 	SUBQ      $+16, CX
@@ -1866,11 +1902,12 @@ skip4:
 	JLT  skip6
 
 loop7:
-	LEAQ 79(SP), BX
-	ANDQ $-32, BX
-	LEAQ (BX), SI
-	LEAQ (DX), DI
-	MOVQ CX, R8
+	LEAQ    79(SP), BX
+	ANDQ    $-32, BX
+	VMOVUPS Y1, (BX)
+	LEAQ    (BX), SI
+	LEAQ    (DX), DI
+	MOVQ    CX, R8
 
 loop8:
 	MOVBQZX    (DI), R9
@@ -1883,12 +1920,12 @@ loop8:
 	VMOVQ      (BX), X0
 	VPMOVZXBD  X0, Y0
 	VCVTDQ2PS  Y0, Y0
-	LEAQ       constants<>+32(SB), BX
+	LEAQ       constants<>+64(SB), BX
 	MOVQ       CX, SI
 	SHLQ       $+2, SI
 	SUBQ       SI, BX
-	VMOVUPS    (BX), Y1
-	VMASKMOVPS Y0, Y1, (AX)
+	VMOVUPS    (BX), Y2
+	VMASKMOVPS Y0, Y2, (AX)
 	ADDQ       $+32, AX
 	ADDQ       $+8, DX
 	SUBQ       $+8, CX
@@ -1903,6 +1940,7 @@ skip6:
 
 // func castUint8ToFloat64AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·castUint8ToFloat64AVX2(SB), NOSPLIT, $104-72
+	VPBROADCASTQ constants<>+0(SB), Y1
 	MOVQ         dst+0(FP), AX
 	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
@@ -1925,13 +1963,13 @@ skip1:
 
 loop3:
 	VMOVD     (DX), X0
-	VMOVD     4(DX), X1
+	VMOVD     4(DX), X2
 	VPMOVZXBD X0, X0
-	VPMOVZXBD X1, X1
+	VPMOVZXBD X2, X2
 	VCVTDQ2PD X0, Y0
-	VCVTDQ2PD X1, Y1
+	VCVTDQ2PD X2, Y2
 	VMOVUPS   Y0, (AX)
-	VMOVUPS   Y1, 32(AX)
+	VMOVUPS   Y2, 32(AX)
 	ADDQ      $+64, AX
 	ADDQ      BX, DX
 	SUBQ      $+8, CX
@@ -1958,11 +1996,12 @@ skip4:
 	JLT  skip6
 
 loop7:
-	LEAQ 71(SP), BX
-	ANDQ $-32, BX
-	LEAQ (BX), SI
-	LEAQ (DX), DI
-	MOVQ CX, R8
+	LEAQ    71(SP), BX
+	ANDQ    $-32, BX
+	VMOVUPS Y1, (BX)
+	LEAQ    (BX), SI
+	LEAQ    (DX), DI
+	MOVQ    CX, R8
 
 loop8:
 	MOVBQZX    (DI), R9
@@ -1975,12 +2014,12 @@ loop8:
 	VMOVD      (BX), X0
 	VPMOVZXBD  X0, X0
 	VCVTDQ2PD  X0, Y0
-	LEAQ       constants<>+32(SB), BX
+	LEAQ       constants<>+64(SB), BX
 	MOVQ       CX, SI
 	SHLQ       $+3, SI
 	SUBQ       SI, BX
-	VMOVUPS    (BX), Y1
-	VMASKMOVPS Y0, Y1, (AX)
+	VMOVUPS    (BX), Y2
+	VMASKMOVPS Y0, Y2, (AX)
 	ADDQ       $+32, AX
 	ADDQ       $+4, DX
 	SUBQ       $+4, CX
@@ -1995,7 +2034,7 @@ skip6:
 
 // func castInt8ToBoolAVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·castInt8ToBoolAVX2(SB), NOSPLIT, $224-72
-	VPBROADCASTQ constants<>+192(SB), Y1
+	VPBROADCASTQ constants<>+0(SB), Y1
 	VPBROADCASTQ constants<>+224(SB), Y2
 	VPBROADCASTQ constants<>+256(SB), Y3
 	MOVQ         dst+0(FP), AX
@@ -2057,11 +2096,12 @@ skip4:
 	JLT  skip6
 
 loop7:
-	LEAQ 127(SP), BX
-	ANDQ $-32, BX
-	LEAQ (BX), SI
-	LEAQ (DX), DI
-	MOVQ CX, R8
+	LEAQ    127(SP), BX
+	ANDQ    $-32, BX
+	VMOVUPS Y1, (BX)
+	LEAQ    (BX), SI
+	LEAQ    (DX), DI
+	MOVQ    CX, R8
 
 loop8:
 	MOVBQZX  (DI), R9
@@ -2104,6 +2144,7 @@ skip6:
 
 // func castInt8ToUint8AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·castInt8ToUint8AVX2(SB), NOSPLIT, $224-72
+	VPBROADCASTQ constants<>+0(SB), Y1
 	MOVQ         dst+0(FP), AX
 	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
@@ -2127,9 +2168,9 @@ skip1:
 
 loop3:
 	VMOVUPS (DX), Y0
-	VMOVUPS 32(DX), Y1
+	VMOVUPS 32(DX), Y2
 	VMOVUPS Y0, (AX)
-	VMOVUPS Y1, 32(AX)
+	VMOVUPS Y2, 32(AX)
 	ADDQ    $+64, AX
 	ADDQ    BX, DX
 	SUBQ    $+64, CX
@@ -2154,11 +2195,12 @@ skip4:
 	JLT  skip6
 
 loop7:
-	LEAQ 127(SP), BX
-	ANDQ $-32, BX
-	LEAQ (BX), SI
-	LEAQ (DX), DI
-	MOVQ CX, R8
+	LEAQ    127(SP), BX
+	ANDQ    $-32, BX
+	VMOVUPS Y1, (BX)
+	LEAQ    (BX), SI
+	LEAQ    (DX), DI
+	MOVQ    CX, R8
 
 loop8:
 	MOVBQZX (DI), R9
@@ -2198,6 +2240,7 @@ skip6:
 
 // func castInt8ToInt8AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·castInt8ToInt8AVX2(SB), NOSPLIT, $224-72
+	VPBROADCASTQ constants<>+0(SB), Y1
 	MOVQ         dst+0(FP), AX
 	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
@@ -2221,9 +2264,9 @@ skip1:
 
 loop3:
 	VMOVUPS (DX), Y0
-	VMOVUPS 32(DX), Y1
+	VMOVUPS 32(DX), Y2
 	VMOVUPS Y0, (AX)
-	VMOVUPS Y1, 32(AX)
+	VMOVUPS Y2, 32(AX)
 	ADDQ    $+64, AX
 	ADDQ    BX, DX
 	SUBQ    $+64, CX
@@ -2248,11 +2291,12 @@ skip4:
 	JLT  skip6
 
 loop7:
-	LEAQ 127(SP), BX
-	ANDQ $-32, BX
-	LEAQ (BX), SI
-	LEAQ (DX), DI
-	MOVQ CX, R8
+	LEAQ    127(SP), BX
+	ANDQ    $-32, BX
+	VMOVUPS Y1, (BX)
+	LEAQ    (BX), SI
+	LEAQ    (DX), DI
+	MOVQ    CX, R8
 
 loop8:
 	MOVBQZX (DI), R9
@@ -2292,6 +2336,7 @@ skip6:
 
 // func castInt8ToInt16AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·castInt8ToInt16AVX2(SB), NOSPLIT, $192-72
+	VPBROADCASTQ constants<>+0(SB), Y1
 	MOVQ         dst+0(FP), AX
 	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
@@ -2314,11 +2359,11 @@ skip1:
 
 loop3:
 	VMOVUPS   (DX), X0
-	VMOVUPS   16(DX), X1
+	VMOVUPS   16(DX), X2
 	VPMOVSXBW X0, Y0
-	VPMOVSXBW X1, Y1
+	VPMOVSXBW X2, Y2
 	VMOVUPS   Y0, (AX)
-	VMOVUPS   Y1, 32(AX)
+	VMOVUPS   Y2, 32(AX)
 	ADDQ      $+64, AX
 	ADDQ      BX, DX
 	SUBQ      $+32, CX
@@ -2344,11 +2389,12 @@ skip4:
 	JLT  skip6
 
 loop7:
-	LEAQ 95(SP), BX
-	ANDQ $-32, BX
-	LEAQ (BX), SI
-	LEAQ (DX), DI
-	MOVQ CX, R8
+	LEAQ    95(SP), BX
+	ANDQ    $-32, BX
+	VMOVUPS Y1, (BX)
+	LEAQ    (BX), SI
+	LEAQ    (DX), DI
+	MOVQ    CX, R8
 
 loop8:
 	MOVBQZX   (DI), R9
@@ -2389,6 +2435,7 @@ skip6:
 
 // func castInt8ToInt32AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·castInt8ToInt32AVX2(SB), NOSPLIT, $112-72
+	VPBROADCASTQ constants<>+0(SB), Y1
 	MOVQ         dst+0(FP), AX
 	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
@@ -2411,11 +2458,11 @@ skip1:
 
 loop3:
 	VMOVQ     (DX), X0
-	VMOVQ     8(DX), X1
+	VMOVQ     8(DX), X2
 	VPMOVSXBD X0, Y0
-	VPMOVSXBD X1, Y1
+	VPMOVSXBD X2, Y2
 	VMOVUPS   Y0, (AX)
-	VMOVUPS   Y1, 32(AX)
+	VMOVUPS   Y2, 32(AX)
 	ADDQ      $+64, AX
 	ADDQ      BX, DX
 	SUBQ      $+16, CX
@@ -2441,11 +2488,12 @@ skip4:
 	JLT  skip6
 
 loop7:
-	LEAQ 79(SP), BX
-	ANDQ $-32, BX
-	LEAQ (BX), SI
-	LEAQ (DX), DI
-	MOVQ CX, R8
+	LEAQ    79(SP), BX
+	ANDQ    $-32, BX
+	VMOVUPS Y1, (BX)
+	LEAQ    (BX), SI
+	LEAQ    (DX), DI
+	MOVQ    CX, R8
 
 loop8:
 	MOVBQZX    (DI), R9
@@ -2457,12 +2505,12 @@ loop8:
 	JNE        loop8
 	VMOVQ      (BX), X0
 	VPMOVSXBD  X0, Y0
-	LEAQ       constants<>+32(SB), BX
+	LEAQ       constants<>+64(SB), BX
 	MOVQ       CX, SI
 	SHLQ       $+2, SI
 	SUBQ       SI, BX
-	VMOVUPS    (BX), Y1
-	VMASKMOVPS Y0, Y1, (AX)
+	VMOVUPS    (BX), Y2
+	VMASKMOVPS Y0, Y2, (AX)
 	ADDQ       $+32, AX
 	ADDQ       $+8, DX
 	SUBQ       $+8, CX
@@ -2477,6 +2525,7 @@ skip6:
 
 // func castInt8ToInt64AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·castInt8ToInt64AVX2(SB), NOSPLIT, $104-72
+	VPBROADCASTQ constants<>+0(SB), Y1
 	MOVQ         dst+0(FP), AX
 	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
@@ -2499,11 +2548,11 @@ skip1:
 
 loop3:
 	VMOVD     (DX), X0
-	VMOVD     4(DX), X1
+	VMOVD     4(DX), X2
 	VPMOVSXBQ X0, Y0
-	VPMOVSXBQ X1, Y1
+	VPMOVSXBQ X2, Y2
 	VMOVUPS   Y0, (AX)
-	VMOVUPS   Y1, 32(AX)
+	VMOVUPS   Y2, 32(AX)
 	ADDQ      $+64, AX
 	ADDQ      BX, DX
 	SUBQ      $+8, CX
@@ -2529,11 +2578,12 @@ skip4:
 	JLT  skip6
 
 loop7:
-	LEAQ 71(SP), BX
-	ANDQ $-32, BX
-	LEAQ (BX), SI
-	LEAQ (DX), DI
-	MOVQ CX, R8
+	LEAQ    71(SP), BX
+	ANDQ    $-32, BX
+	VMOVUPS Y1, (BX)
+	LEAQ    (BX), SI
+	LEAQ    (DX), DI
+	MOVQ    CX, R8
 
 loop8:
 	MOVBQZX    (DI), R9
@@ -2545,12 +2595,12 @@ loop8:
 	JNE        loop8
 	VMOVD      (BX), X0
 	VPMOVSXBQ  X0, Y0
-	LEAQ       constants<>+32(SB), BX
+	LEAQ       constants<>+64(SB), BX
 	MOVQ       CX, SI
 	SHLQ       $+3, SI
 	SUBQ       SI, BX
-	VMOVUPS    (BX), Y1
-	VMASKMOVPS Y0, Y1, (AX)
+	VMOVUPS    (BX), Y2
+	VMASKMOVPS Y0, Y2, (AX)
 	ADDQ       $+32, AX
 	ADDQ       $+4, DX
 	SUBQ       $+4, CX
@@ -2565,6 +2615,7 @@ skip6:
 
 // func castInt8ToFloat16AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·castInt8ToFloat16AVX2(SB), NOSPLIT, $176-72
+	VPBROADCASTQ constants<>+0(SB), Y1
 	MOVQ         dst+0(FP), AX
 	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
@@ -2587,15 +2638,15 @@ skip1:
 
 loop3:
 	VMOVQ     (DX), X0
-	VMOVQ     8(DX), X1
+	VMOVQ     8(DX), X2
 	VPMOVSXBD X0, Y0
-	VPMOVSXBD X1, Y1
+	VPMOVSXBD X2, Y2
 	VCVTDQ2PS Y0, Y0
-	VCVTDQ2PS Y1, Y1
+	VCVTDQ2PS Y2, Y2
 	VCVTPS2PH $+0, Y0, X0
-	VCVTPS2PH $+0, Y1, X1
+	VCVTPS2PH $+0, Y2, X2
 	VMOVUPS   X0, (AX)
-	VMOVUPS   X1, 16(AX)
+	VMOVUPS   X2, 16(AX)
 	ADDQ      $+32, AX
 	ADDQ      BX, DX
 	SUBQ      $+16, CX
@@ -2623,11 +2674,12 @@ skip4:
 	JLT  skip6
 
 loop7:
-	LEAQ 79(SP), BX
-	ANDQ $-32, BX
-	LEAQ (BX), SI
-	LEAQ (DX), DI
-	MOVQ CX, R8
+	LEAQ    79(SP), BX
+	ANDQ    $-32, BX
+	VMOVUPS Y1, (BX)
+	LEAQ    (BX), SI
+	LEAQ    (DX), DI
+	MOVQ    CX, R8
 
 loop8:
 	MOVBQZX   (DI), R9
@@ -2670,9 +2722,10 @@ skip6:
 
 // func castInt8ToBFloat16AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·castInt8ToBFloat16AVX2(SB), NOSPLIT, $176-72
-	VPBROADCASTQ constants<>+64(SB), Y1
-	VPBROADCASTQ constants<>+96(SB), Y2
-	VPBROADCASTQ constants<>+128(SB), Y3
+	VPBROADCASTQ constants<>+96(SB), Y1
+	VPBROADCASTQ constants<>+128(SB), Y2
+	VPBROADCASTQ constants<>+160(SB), Y3
+	VPBROADCASTQ constants<>+0(SB), Y4
 	MOVQ         dst+0(FP), AX
 	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
@@ -2695,33 +2748,33 @@ skip1:
 
 loop3:
 	VMOVQ        (DX), X0
-	VMOVQ        8(DX), X4
+	VMOVQ        8(DX), X5
 	VPMOVSXBD    X0, Y0
-	VPMOVSXBD    X4, Y4
+	VPMOVSXBD    X5, Y5
 	VCVTDQ2PS    Y0, Y0
-	VCVTDQ2PS    Y4, Y5
-	VPSRLD       $+16, Y0, Y4
-	VPSRLD       $+16, Y5, Y6
-	VPAND        Y1, Y4, Y4
-	VPAND        Y1, Y6, Y7
-	VPADDD       Y2, Y0, Y6
-	VPADDD       Y2, Y5, Y8
-	VPADDD       Y4, Y6, Y4
-	VPADDD       Y7, Y8, Y6
-	VPSRLD       $+16, Y4, Y4
-	VPSRLD       $+16, Y6, Y6
+	VCVTDQ2PS    Y5, Y6
+	VPSRLD       $+16, Y0, Y5
+	VPSRLD       $+16, Y6, Y7
+	VPAND        Y1, Y5, Y5
+	VPAND        Y1, Y7, Y8
+	VPADDD       Y2, Y0, Y7
+	VPADDD       Y2, Y6, Y9
+	VPADDD       Y5, Y7, Y5
+	VPADDD       Y8, Y9, Y7
+	VPSRLD       $+16, Y5, Y5
+	VPSRLD       $+16, Y7, Y7
 	VCMPPS       $+4, Y0, Y0, Y0
-	VCMPPS       $+4, Y5, Y5, Y5
-	VPBLENDVB    Y0, Y3, Y4, Y0
-	VPBLENDVB    Y5, Y3, Y6, Y4
-	VPSHUFB      constants<>+160(SB), Y0, Y0
-	VPSHUFB      constants<>+160(SB), Y4, Y5
-	VEXTRACTI128 $+1, Y0, X4
-	VEXTRACTI128 $+1, Y5, X6
-	VPUNPCKLQDQ  X4, X0, X0
-	VPUNPCKLQDQ  X6, X5, X4
+	VCMPPS       $+4, Y6, Y6, Y6
+	VPBLENDVB    Y0, Y3, Y5, Y0
+	VPBLENDVB    Y6, Y3, Y7, Y5
+	VPSHUFB      constants<>+192(SB), Y0, Y0
+	VPSHUFB      constants<>+192(SB), Y5, Y6
+	VEXTRACTI128 $+1, Y0, X5
+	VEXTRACTI128 $+1, Y6, X7
+	VPUNPCKLQDQ  X5, X0, X0
+	VPUNPCKLQDQ  X7, X6, X5
 	VMOVUPS      X0, (AX)
-	VMOVUPS      X4, 16(AX)
+	VMOVUPS      X5, 16(AX)
 	ADDQ         $+32, AX
 	ADDQ         BX, DX
 	SUBQ         $+16, CX
@@ -2736,16 +2789,16 @@ loop5:
 	VMOVQ        (DX), X0
 	VPMOVSXBD    X0, Y0
 	VCVTDQ2PS    Y0, Y0
-	VPSRLD       $+16, Y0, Y4
-	VPAND        Y1, Y4, Y4
-	VPADDD       Y2, Y0, Y5
-	VPADDD       Y4, Y5, Y4
-	VPSRLD       $+16, Y4, Y4
+	VPSRLD       $+16, Y0, Y5
+	VPAND        Y1, Y5, Y5
+	VPADDD       Y2, Y0, Y6
+	VPADDD       Y5, Y6, Y5
+	VPSRLD       $+16, Y5, Y5
 	VCMPPS       $+4, Y0, Y0, Y0
-	VPBLENDVB    Y0, Y3, Y4, Y0
-	VPSHUFB      constants<>+160(SB), Y0, Y0
-	VEXTRACTI128 $+1, Y0, X4
-	VPUNPCKLQDQ  X4, X0, X0
+	VPBLENDVB    Y0, Y3, Y5, Y0
+	VPSHUFB      constants<>+192(SB), Y0, Y0
+	VEXTRACTI128 $+1, Y0, X5
+	VPUNPCKLQDQ  X5, X0, X0
 	VMOVUPS      X0, (AX)
 	ADDQ         $+16, AX
 	ADDQ         $+8, DX
@@ -2758,11 +2811,12 @@ skip4:
 	JLT  skip6
 
 loop7:
-	LEAQ 79(SP), BX
-	ANDQ $-32, BX
-	LEAQ (BX), SI
-	LEAQ (DX), DI
-	MOVQ CX, R8
+	LEAQ    79(SP), BX
+	ANDQ    $-32, BX
+	VMOVUPS Y4, (BX)
+	LEAQ    (BX), SI
+	LEAQ    (DX), DI
+	MOVQ    CX, R8
 
 loop8:
 	MOVBQZX      (DI), R9
@@ -2775,16 +2829,16 @@ loop8:
 	VMOVQ        (BX), X0
 	VPMOVSXBD    X0, Y0
 	VCVTDQ2PS    Y0, Y0
-	VPSRLD       $+16, Y0, Y4
-	VPAND        Y1, Y4, Y4
-	VPADDD       Y2, Y0, Y5
-	VPADDD       Y4, Y5, Y4
-	VPSRLD       $+16, Y4, Y4
+	VPSRLD       $+16, Y0, Y5
+	VPAND        Y1, Y5, Y5
+	VPADDD       Y2, Y0, Y6
+	VPADDD       Y5, Y6, Y5
+	VPSRLD       $+16, Y5, Y5
 	VCMPPS       $+4, Y0, Y0, Y0
-	VPBLENDVB    Y0, Y3, Y4, Y0
-	VPSHUFB      constants<>+160(SB), Y0, Y0
-	VEXTRACTI128 $+1, Y0, X4
-	VPUNPCKLQDQ  X4, X0, X0
+	VPBLENDVB    Y0, Y3, Y5, Y0
+	VPSHUFB      constants<>+192(SB), Y0, Y0
+	VEXTRACTI128 $+1, Y0, X5
+	VPUNPCKLQDQ  X5, X0, X0
 	LEAQ         143(SP), BX
 	ANDQ         $-32, BX
 	VMOVUPS      X0, (BX)
@@ -2814,6 +2868,7 @@ skip6:
 
 // func castInt8ToFloat32AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·castInt8ToFloat32AVX2(SB), NOSPLIT, $112-72
+	VPBROADCASTQ constants<>+0(SB), Y1
 	MOVQ         dst+0(FP), AX
 	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
@@ -2836,13 +2891,13 @@ skip1:
 
 loop3:
 	VMOVQ     (DX), X0
-	VMOVQ     8(DX), X1
+	VMOVQ     8(DX), X2
 	VPMOVSXBD X0, Y0
-	VPMOVSXBD X1, Y1
+	VPMOVSXBD X2, Y2
 	VCVTDQ2PS Y0, Y0
-	VCVTDQ2PS Y1, Y1
+	VCVTDQ2PS Y2, Y2
 	VMOVUPS   Y0, (AX)
-	VMOVUPS   Y1, 32(AX)
+	VMOVUPS   Y2, 32(AX)
 	ADDQ      $+64, AX
 	ADDQ      BX, DX
 	SUBQ      $+16, CX
@@ -2869,11 +2924,12 @@ skip4:
 	JLT  skip6
 
 loop7:
-	LEAQ 79(SP), BX
-	ANDQ $-32, BX
-	LEAQ (BX), SI
-	LEAQ (DX), DI
-	MOVQ CX, R8
+	LEAQ    79(SP), BX
+	ANDQ    $-32, BX
+	VMOVUPS Y1, (BX)
+	LEAQ    (BX), SI
+	LEAQ    (DX), DI
+	MOVQ    CX, R8
 
 loop8:
 	MOVBQZX    (DI), R9
@@ -2886,12 +2942,12 @@ loop8:
 	VMOVQ      (BX), X0
 	VPMOVSXBD  X0, Y0
 	VCVTDQ2PS  Y0, Y0
-	LEAQ       constants<>+32(SB), BX
+	LEAQ       constants<>+64(SB), BX
 	MOVQ       CX, SI
 	SHLQ       $+2, SI
 	SUBQ       SI, BX
-	VMOVUPS    (BX), Y1
-	VMASKMOVPS Y0, Y1, (AX)
+	VMOVUPS    (BX), Y2
+	VMASKMOVPS Y0, Y2, (AX)
 	ADDQ       $+32, AX
 	ADDQ       $+8, DX
 	SUBQ       $+8, CX
@@ -2906,6 +2962,7 @@ skip6:
 
 // func castInt8ToFloat64AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·castInt8ToFloat64AVX2(SB), NOSPLIT, $104-72
+	VPBROADCASTQ constants<>+0(SB), Y1
 	MOVQ         dst+0(FP), AX
 	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
@@ -2928,13 +2985,13 @@ skip1:
 
 loop3:
 	VMOVD     (DX), X0
-	VMOVD     4(DX), X1
+	VMOVD     4(DX), X2
 	VPMOVSXBD X0, X0
-	VPMOVSXBD X1, X1
+	VPMOVSXBD X2, X2
 	VCVTDQ2PD X0, Y0
-	VCVTDQ2PD X1, Y1
+	VCVTDQ2PD X2, Y2
 	VMOVUPS   Y0, (AX)
-	VMOVUPS   Y1, 32(AX)
+	VMOVUPS   Y2, 32(AX)
 	ADDQ      $+64, AX
 	ADDQ      BX, DX
 	SUBQ      $+8, CX
@@ -2961,11 +3018,12 @@ skip4:
 	JLT  skip6
 
 loop7:
-	LEAQ 71(SP), BX
-	ANDQ $-32, BX
-	LEAQ (BX), SI
-	LEAQ (DX), DI
-	MOVQ CX, R8
+	LEAQ    71(SP), BX
+	ANDQ    $-32, BX
+	VMOVUPS Y1, (BX)
+	LEAQ    (BX), SI
+	LEAQ    (DX), DI
+	MOVQ    CX, R8
 
 loop8:
 	MOVBQZX    (DI), R9
@@ -2978,12 +3036,12 @@ loop8:
 	VMOVD      (BX), X0
 	VPMOVSXBD  X0, X0
 	VCVTDQ2PD  X0, Y0
-	LEAQ       constants<>+32(SB), BX
+	LEAQ       constants<>+64(SB), BX
 	MOVQ       CX, SI
 	SHLQ       $+3, SI
 	SUBQ       SI, BX
-	VMOVUPS    (BX), Y1
-	VMASKMOVPS Y0, Y1, (AX)
+	VMOVUPS    (BX), Y2
+	VMASKMOVPS Y0, Y2, (AX)
 	ADDQ       $+32, AX
 	ADDQ       $+4, DX
 	SUBQ       $+4, CX
@@ -2998,7 +3056,7 @@ skip6:
 
 // func castInt16ToBoolAVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·castInt16ToBoolAVX2(SB), NOSPLIT, $224-72
-	VPBROADCASTQ constants<>+192(SB), Y1
+	VPBROADCASTQ constants<>+0(SB), Y1
 	VPBROADCASTQ constants<>+224(SB), Y2
 	VPBROADCASTQ constants<>+256(SB), Y3
 	MOVQ         dst+0(FP), AX
@@ -3069,11 +3127,12 @@ skip4:
 	JLT  skip6
 
 loop7:
-	LEAQ 127(SP), BX
-	ANDQ $-32, BX
-	LEAQ (BX), SI
-	LEAQ (DX), DI
-	MOVQ CX, R8
+	LEAQ    127(SP), BX
+	ANDQ    $-32, BX
+	VMOVUPS Y1, (BX)
+	LEAQ    (BX), SI
+	LEAQ    (DX), DI
+	MOVQ    CX, R8
 
 loop8:
 	MOVWQZX      (DI), R9
@@ -3119,6 +3178,7 @@ skip6:
 
 // func castInt16ToUint8AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·castInt16ToUint8AVX2(SB), NOSPLIT, $224-72
+	VPBROADCASTQ constants<>+0(SB), Y1
 	MOVQ         dst+0(FP), AX
 	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
@@ -3142,15 +3202,15 @@ skip1:
 
 loop3:
 	VMOVUPS      (DX), Y0
-	VMOVUPS      32(DX), Y1
+	VMOVUPS      32(DX), Y2
 	VPSHUFB      constants<>+288(SB), Y0, Y0
-	VPSHUFB      constants<>+288(SB), Y1, Y2
-	VEXTRACTI128 $+1, Y0, X1
-	VEXTRACTI128 $+1, Y2, X3
-	VPUNPCKLQDQ  X1, X0, X0
-	VPUNPCKLQDQ  X3, X2, X1
+	VPSHUFB      constants<>+288(SB), Y2, Y3
+	VEXTRACTI128 $+1, Y0, X2
+	VEXTRACTI128 $+1, Y3, X4
+	VPUNPCKLQDQ  X2, X0, X0
+	VPUNPCKLQDQ  X4, X3, X2
 	VMOVUPS      X0, (AX)
-	VMOVUPS      X1, 16(AX)
+	VMOVUPS      X2, 16(AX)
 	ADDQ         $+32, AX
 	ADDQ         BX, DX
 	SUBQ         $+32, CX
@@ -3164,8 +3224,8 @@ skip2:
 loop5:
 	VMOVUPS      (DX), Y0
 	VPSHUFB      constants<>+288(SB), Y0, Y0
-	VEXTRACTI128 $+1, Y0, X1
-	VPUNPCKLQDQ  X1, X0, X0
+	VEXTRACTI128 $+1, Y0, X2
+	VPUNPCKLQDQ  X2, X0, X0
 	VMOVUPS      X0, (AX)
 	ADDQ         $+16, AX
 	ADDQ         $+32, DX
@@ -3178,11 +3238,12 @@ skip4:
 	JLT  skip6
 
 loop7:
-	LEAQ 127(SP), BX
-	ANDQ $-32, BX
-	LEAQ (BX), SI
-	LEAQ (DX), DI
-	MOVQ CX, R8
+	LEAQ    127(SP), BX
+	ANDQ    $-32, BX
+	VMOVUPS Y1, (BX)
+	LEAQ    (BX), SI
+	LEAQ    (DX), DI
+	MOVQ    CX, R8
 
 loop8:
 	MOVWQZX      (DI), R9
@@ -3194,8 +3255,8 @@ loop8:
 	JNE          loop8
 	VMOVUPS      (BX), Y0
 	VPSHUFB      constants<>+288(SB), Y0, Y0
-	VEXTRACTI128 $+1, Y0, X1
-	VPUNPCKLQDQ  X1, X0, X0
+	VEXTRACTI128 $+1, Y0, X2
+	VPUNPCKLQDQ  X2, X0, X0
 	LEAQ         191(SP), BX
 	ANDQ         $-32, BX
 	VMOVUPS      X0, (BX)
@@ -3225,6 +3286,7 @@ skip6:
 
 // func castInt16ToInt8AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·castInt16ToInt8AVX2(SB), NOSPLIT, $224-72
+	VPBROADCASTQ constants<>+0(SB), Y1
 	MOVQ         dst+0(FP), AX
 	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
@@ -3248,15 +3310,15 @@ skip1:
 
 loop3:
 	VMOVUPS      (DX), Y0
-	VMOVUPS      32(DX), Y1
+	VMOVUPS      32(DX), Y2
 	VPSHUFB      constants<>+288(SB), Y0, Y0
-	VPSHUFB      constants<>+288(SB), Y1, Y2
-	VEXTRACTI128 $+1, Y0, X1
-	VEXTRACTI128 $+1, Y2, X3
-	VPUNPCKLQDQ  X1, X0, X0
-	VPUNPCKLQDQ  X3, X2, X1
+	VPSHUFB      constants<>+288(SB), Y2, Y3
+	VEXTRACTI128 $+1, Y0, X2
+	VEXTRACTI128 $+1, Y3, X4
+	VPUNPCKLQDQ  X2, X0, X0
+	VPUNPCKLQDQ  X4, X3, X2
 	VMOVUPS      X0, (AX)
-	VMOVUPS      X1, 16(AX)
+	VMOVUPS      X2, 16(AX)
 	ADDQ         $+32, AX
 	ADDQ         BX, DX
 	SUBQ         $+32, CX
@@ -3270,8 +3332,8 @@ skip2:
 loop5:
 	VMOVUPS      (DX), Y0
 	VPSHUFB      constants<>+288(SB), Y0, Y0
-	VEXTRACTI128 $+1, Y0, X1
-	VPUNPCKLQDQ  X1, X0, X0
+	VEXTRACTI128 $+1, Y0, X2
+	VPUNPCKLQDQ  X2, X0, X0
 	VMOVUPS      X0, (AX)
 	ADDQ         $+16, AX
 	ADDQ         $+32, DX
@@ -3284,11 +3346,12 @@ skip4:
 	JLT  skip6
 
 loop7:
-	LEAQ 127(SP), BX
-	ANDQ $-32, BX
-	LEAQ (BX), SI
-	LEAQ (DX), DI
-	MOVQ CX, R8
+	LEAQ    127(SP), BX
+	ANDQ    $-32, BX
+	VMOVUPS Y1, (BX)
+	LEAQ    (BX), SI
+	LEAQ    (DX), DI
+	MOVQ    CX, R8
 
 loop8:
 	MOVWQZX      (DI), R9
@@ -3300,8 +3363,8 @@ loop8:
 	JNE          loop8
 	VMOVUPS      (BX), Y0
 	VPSHUFB      constants<>+288(SB), Y0, Y0
-	VEXTRACTI128 $+1, Y0, X1
-	VPUNPCKLQDQ  X1, X0, X0
+	VEXTRACTI128 $+1, Y0, X2
+	VPUNPCKLQDQ  X2, X0, X0
 	LEAQ         191(SP), BX
 	ANDQ         $-32, BX
 	VMOVUPS      X0, (BX)
@@ -3331,6 +3394,7 @@ skip6:
 
 // func castInt16ToInt16AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·castInt16ToInt16AVX2(SB), NOSPLIT, $224-72
+	VPBROADCASTQ constants<>+0(SB), Y1
 	MOVQ         dst+0(FP), AX
 	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
@@ -3354,9 +3418,9 @@ skip1:
 
 loop3:
 	VMOVUPS (DX), Y0
-	VMOVUPS 32(DX), Y1
+	VMOVUPS 32(DX), Y2
 	VMOVUPS Y0, (AX)
-	VMOVUPS Y1, 32(AX)
+	VMOVUPS Y2, 32(AX)
 	ADDQ    $+64, AX
 	ADDQ    BX, DX
 	SUBQ    $+32, CX
@@ -3381,11 +3445,12 @@ skip4:
 	JLT  skip6
 
 loop7:
-	LEAQ 127(SP), BX
-	ANDQ $-32, BX
-	LEAQ (BX), SI
-	LEAQ (DX), DI
-	MOVQ CX, R8
+	LEAQ    127(SP), BX
+	ANDQ    $-32, BX
+	VMOVUPS Y1, (BX)
+	LEAQ    (BX), SI
+	LEAQ    (DX), DI
+	MOVQ    CX, R8
 
 loop8:
 	MOVWQZX (DI), R9
@@ -3425,6 +3490,7 @@ skip6:
 
 // func castInt16ToInt32AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·castInt16ToInt32AVX2(SB), NOSPLIT, $128-72
+	VPBROADCASTQ constants<>+0(SB), Y1
 	MOVQ         dst+0(FP), AX
 	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
@@ -3447,11 +3513,11 @@ skip1:
 
 loop3:
 	VMOVUPS   (DX), X0
-	VMOVUPS   16(DX), X1
+	VMOVUPS   16(DX), X2
 	VPMOVSXWD X0, Y0
-	VPMOVSXWD X1, Y1
+	VPMOVSXWD X2, Y2
 	VMOVUPS   Y0, (AX)
-	VMOVUPS   Y1, 32(AX)
+	VMOVUPS   Y2, 32(AX)
 	ADDQ      $+64, AX
 	ADDQ      BX, DX
 	SUBQ      $+16, CX
@@ -3477,11 +3543,12 @@ skip4:
 	JLT  skip6
 
 loop7:
-	LEAQ 95(SP), BX
-	ANDQ $-32, BX
-	LEAQ (BX), SI
-	LEAQ (DX), DI
-	MOVQ CX, R8
+	LEAQ    95(SP), BX
+	ANDQ    $-32, BX
+	VMOVUPS Y1, (BX)
+	LEAQ    (BX), SI
+	LEAQ    (DX), DI
+	MOVQ    CX, R8
 
 loop8:
 	MOVWQZX    (DI), R9
@@ -3493,12 +3560,12 @@ loop8:
 	JNE        loop8
 	VMOVUPS    (BX), X0
 	VPMOVSXWD  X0, Y0
-	LEAQ       constants<>+32(SB), BX
+	LEAQ       constants<>+64(SB), BX
 	MOVQ       CX, SI
 	SHLQ       $+2, SI
 	SUBQ       SI, BX
-	VMOVUPS    (BX), Y1
-	VMASKMOVPS Y0, Y1, (AX)
+	VMOVUPS    (BX), Y2
+	VMASKMOVPS Y0, Y2, (AX)
 	ADDQ       $+32, AX
 	ADDQ       $+16, DX
 	SUBQ       $+8, CX
@@ -3513,6 +3580,7 @@ skip6:
 
 // func castInt16ToInt64AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·castInt16ToInt64AVX2(SB), NOSPLIT, $112-72
+	VPBROADCASTQ constants<>+0(SB), Y1
 	MOVQ         dst+0(FP), AX
 	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
@@ -3535,11 +3603,11 @@ skip1:
 
 loop3:
 	VMOVQ     (DX), X0
-	VMOVQ     8(DX), X1
+	VMOVQ     8(DX), X2
 	VPMOVSXWQ X0, Y0
-	VPMOVSXWQ X1, Y1
+	VPMOVSXWQ X2, Y2
 	VMOVUPS   Y0, (AX)
-	VMOVUPS   Y1, 32(AX)
+	VMOVUPS   Y2, 32(AX)
 	ADDQ      $+64, AX
 	ADDQ      BX, DX
 	SUBQ      $+8, CX
@@ -3565,11 +3633,12 @@ skip4:
 	JLT  skip6
 
 loop7:
-	LEAQ 79(SP), BX
-	ANDQ $-32, BX
-	LEAQ (BX), SI
-	LEAQ (DX), DI
-	MOVQ CX, R8
+	LEAQ    79(SP), BX
+	ANDQ    $-32, BX
+	VMOVUPS Y1, (BX)
+	LEAQ    (BX), SI
+	LEAQ    (DX), DI
+	MOVQ    CX, R8
 
 loop8:
 	MOVWQZX    (DI), R9
@@ -3581,12 +3650,12 @@ loop8:
 	JNE        loop8
 	VMOVQ      (BX), X0
 	VPMOVSXWQ  X0, Y0
-	LEAQ       constants<>+32(SB), BX
+	LEAQ       constants<>+64(SB), BX
 	MOVQ       CX, SI
 	SHLQ       $+3, SI
 	SUBQ       SI, BX
-	VMOVUPS    (BX), Y1
-	VMASKMOVPS Y0, Y1, (AX)
+	VMOVUPS    (BX), Y2
+	VMASKMOVPS Y0, Y2, (AX)
 	ADDQ       $+32, AX
 	ADDQ       $+8, DX
 	SUBQ       $+4, CX
@@ -3601,6 +3670,7 @@ skip6:
 
 // func castInt16ToFloat16AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·castInt16ToFloat16AVX2(SB), NOSPLIT, $192-72
+	VPBROADCASTQ constants<>+0(SB), Y1
 	MOVQ         dst+0(FP), AX
 	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
@@ -3623,15 +3693,15 @@ skip1:
 
 loop3:
 	VMOVUPS   (DX), X0
-	VMOVUPS   16(DX), X1
+	VMOVUPS   16(DX), X2
 	VPMOVSXWD X0, Y0
-	VPMOVSXWD X1, Y1
+	VPMOVSXWD X2, Y2
 	VCVTDQ2PS Y0, Y0
-	VCVTDQ2PS Y1, Y1
+	VCVTDQ2PS Y2, Y2
 	VCVTPS2PH $+0, Y0, X0
-	VCVTPS2PH $+0, Y1, X1
+	VCVTPS2PH $+0, Y2, X2
 	VMOVUPS   X0, (AX)
-	VMOVUPS   X1, 16(AX)
+	VMOVUPS   X2, 16(AX)
 	ADDQ      $+32, AX
 	ADDQ      BX, DX
 	SUBQ      $+16, CX
@@ -3659,11 +3729,12 @@ skip4:
 	JLT  skip6
 
 loop7:
-	LEAQ 95(SP), BX
-	ANDQ $-32, BX
-	LEAQ (BX), SI
-	LEAQ (DX), DI
-	MOVQ CX, R8
+	LEAQ    95(SP), BX
+	ANDQ    $-32, BX
+	VMOVUPS Y1, (BX)
+	LEAQ    (BX), SI
+	LEAQ    (DX), DI
+	MOVQ    CX, R8
 
 loop8:
 	MOVWQZX   (DI), R9
@@ -3706,9 +3777,10 @@ skip6:
 
 // func castInt16ToBFloat16AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·castInt16ToBFloat16AVX2(SB), NOSPLIT, $192-72
-	VPBROADCASTQ constants<>+64(SB), Y1
-	VPBROADCASTQ constants<>+96(SB), Y2
-	VPBROADCASTQ constants<>+128(SB), Y3
+	VPBROADCASTQ constants<>+96(SB), Y1
+	VPBROADCASTQ constants<>+128(SB), Y2
+	VPBROADCASTQ constants<>+160(SB), Y3
+	VPBROADCASTQ constants<>+0(SB), Y4
 	MOVQ         dst+0(FP), AX
 	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
@@ -3731,33 +3803,33 @@ skip1:
 
 loop3:
 	VMOVUPS      (DX), X0
-	VMOVUPS      16(DX), X4
+	VMOVUPS      16(DX), X5
 	VPMOVSXWD    X0, Y0
-	VPMOVSXWD    X4, Y4
+	VPMOVSXWD    X5, Y5
 	VCVTDQ2PS    Y0, Y0
-	VCVTDQ2PS    Y4, Y5
-	VPSRLD       $+16, Y0, Y4
-	VPSRLD       $+16, Y5, Y6
-	VPAND        Y1, Y4, Y4
-	VPAND        Y1, Y6, Y7
-	VPADDD       Y2, Y0, Y6
-	VPADDD       Y2, Y5, Y8
-	VPADDD       Y4, Y6, Y4
-	VPADDD       Y7, Y8, Y6
-	VPSRLD       $+16, Y4, Y4
-	VPSRLD       $+16, Y6, Y6
+	VCVTDQ2PS    Y5, Y6
+	VPSRLD       $+16, Y0, Y5
+	VPSRLD       $+16, Y6, Y7
+	VPAND        Y1, Y5, Y5
+	VPAND        Y1, Y7, Y8
+	VPADDD       Y2, Y0, Y7
+	VPADDD       Y2, Y6, Y9
+	VPADDD       Y5, Y7, Y5
+	VPADDD       Y8, Y9, Y7
+	VPSRLD       $+16, Y5, Y5
+	VPSRLD       $+16, Y7, Y7
 	VCMPPS       $+4, Y0, Y0, Y0
-	VCMPPS       $+4, Y5, Y5, Y5
-	VPBLENDVB    Y0, Y3, Y4, Y0
-	VPBLENDVB    Y5, Y3, Y6, Y4
-	VPSHUFB      constants<>+160(SB), Y0, Y0
-	VPSHUFB      constants<>+160(SB), Y4, Y5
-	VEXTRACTI128 $+1, Y0, X4
-	VEXTRACTI128 $+1, Y5, X6
-	VPUNPCKLQDQ  X4, X0, X0
-	VPUNPCKLQDQ  X6, X5, X4
+	VCMPPS       $+4, Y6, Y6, Y6
+	VPBLENDVB    Y0, Y3, Y5, Y0
+	VPBLENDVB    Y6, Y3, Y7, Y5
+	VPSHUFB      constants<>+192(SB), Y0, Y0
+	VPSHUFB      constants<>+192(SB), Y5, Y6
+	VEXTRACTI128 $+1, Y0, X5
+	VEXTRACTI128 $+1, Y6, X7
+	VPUNPCKLQDQ  X5, X0, X0
+	VPUNPCKLQDQ  X7, X6, X5
 	VMOVUPS      X0, (AX)
-	VMOVUPS      X4, 16(AX)
+	VMOVUPS      X5, 16(AX)
 	ADDQ         $+32, AX
 	ADDQ         BX, DX
 	SUBQ         $+16, CX
@@ -3772,16 +3844,16 @@ loop5:
 	VMOVUPS      (DX), X0
 	VPMOVSXWD    X0, Y0
 	VCVTDQ2PS    Y0, Y0
-	VPSRLD       $+16, Y0, Y4
-	VPAND        Y1, Y4, Y4
-	VPADDD       Y2, Y0, Y5
-	VPADDD       Y4, Y5, Y4
-	VPSRLD       $+16, Y4, Y4
+	VPSRLD       $+16, Y0, Y5
+	VPAND        Y1, Y5, Y5
+	VPADDD       Y2, Y0, Y6
+	VPADDD       Y5, Y6, Y5
+	VPSRLD       $+16, Y5, Y5
 	VCMPPS       $+4, Y0, Y0, Y0
-	VPBLENDVB    Y0, Y3, Y4, Y0
-	VPSHUFB      constants<>+160(SB), Y0, Y0
-	VEXTRACTI128 $+1, Y0, X4
-	VPUNPCKLQDQ  X4, X0, X0
+	VPBLENDVB    Y0, Y3, Y5, Y0
+	VPSHUFB      constants<>+192(SB), Y0, Y0
+	VEXTRACTI128 $+1, Y0, X5
+	VPUNPCKLQDQ  X5, X0, X0
 	VMOVUPS      X0, (AX)
 	ADDQ         $+16, AX
 	ADDQ         $+16, DX
@@ -3794,11 +3866,12 @@ skip4:
 	JLT  skip6
 
 loop7:
-	LEAQ 95(SP), BX
-	ANDQ $-32, BX
-	LEAQ (BX), SI
-	LEAQ (DX), DI
-	MOVQ CX, R8
+	LEAQ    95(SP), BX
+	ANDQ    $-32, BX
+	VMOVUPS Y4, (BX)
+	LEAQ    (BX), SI
+	LEAQ    (DX), DI
+	MOVQ    CX, R8
 
 loop8:
 	MOVWQZX      (DI), R9
@@ -3811,16 +3884,16 @@ loop8:
 	VMOVUPS      (BX), X0
 	VPMOVSXWD    X0, Y0
 	VCVTDQ2PS    Y0, Y0
-	VPSRLD       $+16, Y0, Y4
-	VPAND        Y1, Y4, Y4
-	VPADDD       Y2, Y0, Y5
-	VPADDD       Y4, Y5, Y4
-	VPSRLD       $+16, Y4, Y4
+	VPSRLD       $+16, Y0, Y5
+	VPAND        Y1, Y5, Y5
+	VPADDD       Y2, Y0, Y6
+	VPADDD       Y5, Y6, Y5
+	VPSRLD       $+16, Y5, Y5
 	VCMPPS       $+4, Y0, Y0, Y0
-	VPBLENDVB    Y0, Y3, Y4, Y0
-	VPSHUFB      constants<>+160(SB), Y0, Y0
-	VEXTRACTI128 $+1, Y0, X4
-	VPUNPCKLQDQ  X4, X0, X0
+	VPBLENDVB    Y0, Y3, Y5, Y0
+	VPSHUFB      constants<>+192(SB), Y0, Y0
+	VEXTRACTI128 $+1, Y0, X5
+	VPUNPCKLQDQ  X5, X0, X0
 	LEAQ         159(SP), BX
 	ANDQ         $-32, BX
 	VMOVUPS      X0, (BX)
@@ -3850,6 +3923,7 @@ skip6:
 
 // func castInt16ToFloat32AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·castInt16ToFloat32AVX2(SB), NOSPLIT, $128-72
+	VPBROADCASTQ constants<>+0(SB), Y1
 	MOVQ         dst+0(FP), AX
 	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
@@ -3872,13 +3946,13 @@ skip1:
 
 loop3:
 	VMOVUPS   (DX), X0
-	VMOVUPS   16(DX), X1
+	VMOVUPS   16(DX), X2
 	VPMOVSXWD X0, Y0
-	VPMOVSXWD X1, Y1
+	VPMOVSXWD X2, Y2
 	VCVTDQ2PS Y0, Y0
-	VCVTDQ2PS Y1, Y1
+	VCVTDQ2PS Y2, Y2
 	VMOVUPS   Y0, (AX)
-	VMOVUPS   Y1, 32(AX)
+	VMOVUPS   Y2, 32(AX)
 	ADDQ      $+64, AX
 	ADDQ      BX, DX
 	SUBQ      $+16, CX
@@ -3905,11 +3979,12 @@ skip4:
 	JLT  skip6
 
 loop7:
-	LEAQ 95(SP), BX
-	ANDQ $-32, BX
-	LEAQ (BX), SI
-	LEAQ (DX), DI
-	MOVQ CX, R8
+	LEAQ    95(SP), BX
+	ANDQ    $-32, BX
+	VMOVUPS Y1, (BX)
+	LEAQ    (BX), SI
+	LEAQ    (DX), DI
+	MOVQ    CX, R8
 
 loop8:
 	MOVWQZX    (DI), R9
@@ -3922,12 +3997,12 @@ loop8:
 	VMOVUPS    (BX), X0
 	VPMOVSXWD  X0, Y0
 	VCVTDQ2PS  Y0, Y0
-	LEAQ       constants<>+32(SB), BX
+	LEAQ       constants<>+64(SB), BX
 	MOVQ       CX, SI
 	SHLQ       $+2, SI
 	SUBQ       SI, BX
-	VMOVUPS    (BX), Y1
-	VMASKMOVPS Y0, Y1, (AX)
+	VMOVUPS    (BX), Y2
+	VMASKMOVPS Y0, Y2, (AX)
 	ADDQ       $+32, AX
 	ADDQ       $+16, DX
 	SUBQ       $+8, CX
@@ -3942,6 +4017,7 @@ skip6:
 
 // func castInt16ToFloat64AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·castInt16ToFloat64AVX2(SB), NOSPLIT, $112-72
+	VPBROADCASTQ constants<>+0(SB), Y1
 	MOVQ         dst+0(FP), AX
 	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
@@ -3964,13 +4040,13 @@ skip1:
 
 loop3:
 	VMOVQ     (DX), X0
-	VMOVQ     8(DX), X1
+	VMOVQ     8(DX), X2
 	VPMOVSXWD X0, X0
-	VPMOVSXWD X1, X1
+	VPMOVSXWD X2, X2
 	VCVTDQ2PD X0, Y0
-	VCVTDQ2PD X1, Y1
+	VCVTDQ2PD X2, Y2
 	VMOVUPS   Y0, (AX)
-	VMOVUPS   Y1, 32(AX)
+	VMOVUPS   Y2, 32(AX)
 	ADDQ      $+64, AX
 	ADDQ      BX, DX
 	SUBQ      $+8, CX
@@ -3997,11 +4073,12 @@ skip4:
 	JLT  skip6
 
 loop7:
-	LEAQ 79(SP), BX
-	ANDQ $-32, BX
-	LEAQ (BX), SI
-	LEAQ (DX), DI
-	MOVQ CX, R8
+	LEAQ    79(SP), BX
+	ANDQ    $-32, BX
+	VMOVUPS Y1, (BX)
+	LEAQ    (BX), SI
+	LEAQ    (DX), DI
+	MOVQ    CX, R8
 
 loop8:
 	MOVWQZX    (DI), R9
@@ -4014,12 +4091,12 @@ loop8:
 	VMOVQ      (BX), X0
 	VPMOVSXWD  X0, X0
 	VCVTDQ2PD  X0, Y0
-	LEAQ       constants<>+32(SB), BX
+	LEAQ       constants<>+64(SB), BX
 	MOVQ       CX, SI
 	SHLQ       $+3, SI
 	SUBQ       SI, BX
-	VMOVUPS    (BX), Y1
-	VMASKMOVPS Y0, Y1, (AX)
+	VMOVUPS    (BX), Y2
+	VMASKMOVPS Y0, Y2, (AX)
 	ADDQ       $+32, AX
 	ADDQ       $+8, DX
 	SUBQ       $+4, CX
@@ -4034,7 +4111,7 @@ skip6:
 
 // func castInt32ToBoolAVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·castInt32ToBoolAVX2(SB), NOSPLIT, $160-72
-	VPBROADCASTQ constants<>+192(SB), Y1
+	VPBROADCASTQ constants<>+0(SB), Y1
 	VPBROADCASTQ constants<>+224(SB), Y2
 	VPBROADCASTQ constants<>+256(SB), Y3
 	MOVQ         dst+0(FP), AX
@@ -4105,7 +4182,7 @@ skip4:
 	JLT  skip6
 
 loop7:
-	LEAQ         constants<>+32(SB), BX
+	LEAQ         constants<>+64(SB), BX
 	MOVQ         CX, SI
 	SHLQ         $+2, SI
 	SUBQ         SI, BX
@@ -4205,7 +4282,7 @@ skip4:
 	JLT  skip6
 
 loop7:
-	LEAQ         constants<>+32(SB), BX
+	LEAQ         constants<>+64(SB), BX
 	MOVQ         CX, SI
 	SHLQ         $+2, SI
 	SUBQ         SI, BX
@@ -4302,7 +4379,7 @@ skip4:
 	JLT  skip6
 
 loop7:
-	LEAQ         constants<>+32(SB), BX
+	LEAQ         constants<>+64(SB), BX
 	MOVQ         CX, SI
 	SHLQ         $+2, SI
 	SUBQ         SI, BX
@@ -4364,8 +4441,8 @@ skip1:
 loop3:
 	VMOVUPS      (DX), Y0
 	VMOVUPS      32(DX), Y1
-	VPSHUFB      constants<>+160(SB), Y0, Y0
-	VPSHUFB      constants<>+160(SB), Y1, Y2
+	VPSHUFB      constants<>+192(SB), Y0, Y0
+	VPSHUFB      constants<>+192(SB), Y1, Y2
 	VEXTRACTI128 $+1, Y0, X1
 	VEXTRACTI128 $+1, Y2, X3
 	VPUNPCKLQDQ  X1, X0, X0
@@ -4384,7 +4461,7 @@ skip2:
 
 loop5:
 	VMOVUPS      (DX), Y0
-	VPSHUFB      constants<>+160(SB), Y0, Y0
+	VPSHUFB      constants<>+192(SB), Y0, Y0
 	VEXTRACTI128 $+1, Y0, X1
 	VPUNPCKLQDQ  X1, X0, X0
 	VMOVUPS      X0, (AX)
@@ -4399,13 +4476,13 @@ skip4:
 	JLT  skip6
 
 loop7:
-	LEAQ         constants<>+32(SB), BX
+	LEAQ         constants<>+64(SB), BX
 	MOVQ         CX, SI
 	SHLQ         $+2, SI
 	SUBQ         SI, BX
 	VMOVUPS      (BX), Y0
 	VMASKMOVPS   (DX), Y0, Y0
-	VPSHUFB      constants<>+160(SB), Y0, Y0
+	VPSHUFB      constants<>+192(SB), Y0, Y0
 	VEXTRACTI128 $+1, Y0, X1
 	VPUNPCKLQDQ  X1, X0, X0
 	LEAQ         127(SP), BX
@@ -4487,7 +4564,7 @@ skip4:
 	JLT  skip6
 
 loop7:
-	LEAQ       constants<>+32(SB), BX
+	LEAQ       constants<>+64(SB), BX
 	MOVQ       CX, SI
 	SHLQ       $+2, SI
 	SUBQ       SI, BX
@@ -4560,14 +4637,14 @@ skip4:
 	JLT  skip6
 
 loop7:
-	LEAQ       constants<>+32(SB), BX
+	LEAQ       constants<>+64(SB), BX
 	MOVQ       CX, SI
 	SHLQ       $+2, SI
 	SUBQ       SI, BX
 	VMOVUPS    (BX), X0
 	VMASKMOVPS (DX), X0, X0
 	VPMOVSXDQ  X0, Y0
-	LEAQ       constants<>+32(SB), BX
+	LEAQ       constants<>+64(SB), BX
 	MOVQ       CX, SI
 	SHLQ       $+3, SI
 	SUBQ       SI, BX
@@ -4643,7 +4720,7 @@ skip4:
 	JLT  skip6
 
 loop7:
-	LEAQ       constants<>+32(SB), BX
+	LEAQ       constants<>+64(SB), BX
 	MOVQ       CX, SI
 	SHLQ       $+2, SI
 	SUBQ       SI, BX
@@ -4680,9 +4757,9 @@ skip6:
 
 // func castInt32ToBFloat16AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·castInt32ToBFloat16AVX2(SB), NOSPLIT, $160-72
-	VPBROADCASTQ constants<>+64(SB), Y1
-	VPBROADCASTQ constants<>+96(SB), Y2
-	VPBROADCASTQ constants<>+128(SB), Y3
+	VPBROADCASTQ constants<>+96(SB), Y1
+	VPBROADCASTQ constants<>+128(SB), Y2
+	VPBROADCASTQ constants<>+160(SB), Y3
 	MOVQ         dst+0(FP), AX
 	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
@@ -4723,8 +4800,8 @@ loop3:
 	VCMPPS       $+4, Y5, Y5, Y5
 	VPBLENDVB    Y0, Y3, Y4, Y0
 	VPBLENDVB    Y5, Y3, Y6, Y4
-	VPSHUFB      constants<>+160(SB), Y0, Y0
-	VPSHUFB      constants<>+160(SB), Y4, Y5
+	VPSHUFB      constants<>+192(SB), Y0, Y0
+	VPSHUFB      constants<>+192(SB), Y4, Y5
 	VEXTRACTI128 $+1, Y0, X4
 	VEXTRACTI128 $+1, Y5, X6
 	VPUNPCKLQDQ  X4, X0, X0
@@ -4751,7 +4828,7 @@ loop5:
 	VPSRLD       $+16, Y4, Y4
 	VCMPPS       $+4, Y0, Y0, Y0
 	VPBLENDVB    Y0, Y3, Y4, Y0
-	VPSHUFB      constants<>+160(SB), Y0, Y0
+	VPSHUFB      constants<>+192(SB), Y0, Y0
 	VEXTRACTI128 $+1, Y0, X4
 	VPUNPCKLQDQ  X4, X0, X0
 	VMOVUPS      X0, (AX)
@@ -4766,7 +4843,7 @@ skip4:
 	JLT  skip6
 
 loop7:
-	LEAQ         constants<>+32(SB), BX
+	LEAQ         constants<>+64(SB), BX
 	MOVQ         CX, SI
 	SHLQ         $+2, SI
 	SUBQ         SI, BX
@@ -4780,7 +4857,7 @@ loop7:
 	VPSRLD       $+16, Y4, Y4
 	VCMPPS       $+4, Y0, Y0, Y0
 	VPBLENDVB    Y0, Y3, Y4, Y0
-	VPSHUFB      constants<>+160(SB), Y0, Y0
+	VPSHUFB      constants<>+192(SB), Y0, Y0
 	VEXTRACTI128 $+1, Y0, X4
 	VPUNPCKLQDQ  X4, X0, X0
 	LEAQ         127(SP), BX
@@ -4865,7 +4942,7 @@ skip4:
 	JLT  skip6
 
 loop7:
-	LEAQ       constants<>+32(SB), BX
+	LEAQ       constants<>+64(SB), BX
 	MOVQ       CX, SI
 	SHLQ       $+2, SI
 	SUBQ       SI, BX
@@ -4939,14 +5016,14 @@ skip4:
 	JLT  skip6
 
 loop7:
-	LEAQ       constants<>+32(SB), BX
+	LEAQ       constants<>+64(SB), BX
 	MOVQ       CX, SI
 	SHLQ       $+2, SI
 	SUBQ       SI, BX
 	VMOVUPS    (BX), X0
 	VMASKMOVPS (DX), X0, X0
 	VCVTDQ2PD  X0, Y0
-	LEAQ       constants<>+32(SB), BX
+	LEAQ       constants<>+64(SB), BX
 	MOVQ       CX, SI
 	SHLQ       $+3, SI
 	SUBQ       SI, BX
@@ -4966,7 +5043,7 @@ skip6:
 
 // func castInt64ToBoolAVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·castInt64ToBoolAVX2(SB), NOSPLIT, $160-72
-	VPBROADCASTQ constants<>+192(SB), Y1
+	VPBROADCASTQ constants<>+0(SB), Y1
 	VPBROADCASTQ constants<>+224(SB), Y2
 	VPBROADCASTQ constants<>+256(SB), Y3
 	MOVQ         dst+0(FP), AX
@@ -5037,7 +5114,7 @@ skip4:
 	JLT  skip6
 
 loop7:
-	LEAQ         constants<>+32(SB), BX
+	LEAQ         constants<>+64(SB), BX
 	MOVQ         CX, SI
 	SHLQ         $+3, SI
 	SUBQ         SI, BX
@@ -5137,7 +5214,7 @@ skip4:
 	JLT  skip6
 
 loop7:
-	LEAQ         constants<>+32(SB), BX
+	LEAQ         constants<>+64(SB), BX
 	MOVQ         CX, SI
 	SHLQ         $+3, SI
 	SUBQ         SI, BX
@@ -5234,7 +5311,7 @@ skip4:
 	JLT  skip6
 
 loop7:
-	LEAQ         constants<>+32(SB), BX
+	LEAQ         constants<>+64(SB), BX
 	MOVQ         CX, SI
 	SHLQ         $+3, SI
 	SUBQ         SI, BX
@@ -5331,7 +5408,7 @@ skip4:
 	JLT  skip6
 
 loop7:
-	LEAQ         constants<>+32(SB), BX
+	LEAQ         constants<>+64(SB), BX
 	MOVQ         CX, SI
 	SHLQ         $+3, SI
 	SUBQ         SI, BX
@@ -5428,7 +5505,7 @@ skip4:
 	JLT  skip6
 
 loop7:
-	LEAQ         constants<>+32(SB), BX
+	LEAQ         constants<>+64(SB), BX
 	MOVQ         CX, SI
 	SHLQ         $+3, SI
 	SUBQ         SI, BX
@@ -5437,7 +5514,7 @@ loop7:
 	VPSHUFB      constants<>+416(SB), Y0, Y0
 	VEXTRACTI128 $+1, Y0, X1
 	VPUNPCKLQDQ  X1, X0, X0
-	LEAQ         constants<>+32(SB), BX
+	LEAQ         constants<>+64(SB), BX
 	MOVQ         CX, SI
 	SHLQ         $+2, SI
 	SUBQ         SI, BX
@@ -5507,7 +5584,7 @@ skip4:
 	JLT  skip6
 
 loop7:
-	LEAQ       constants<>+32(SB), BX
+	LEAQ       constants<>+64(SB), BX
 	MOVQ       CX, SI
 	SHLQ       $+3, SI
 	SUBQ       SI, BX
@@ -5619,7 +5696,7 @@ skip4:
 	JLT  skip6
 
 loop7:
-	LEAQ       constants<>+32(SB), BX
+	LEAQ       constants<>+64(SB), BX
 	MOVQ       CX, SI
 	SHLQ       $+3, SI
 	SUBQ       SI, BX
@@ -5673,9 +5750,9 @@ TEXT ·castInt64ToBFloat16AVX2(SB), NOSPLIT, $160-72
 	VPBROADCASTQ constants<>+512(SB), Y3
 	VPBROADCASTQ constants<>+544(SB), Y4
 	VPBROADCASTQ constants<>+576(SB), Y5
-	VPBROADCASTQ constants<>+64(SB), Y6
-	VPBROADCASTQ constants<>+96(SB), Y7
-	VPBROADCASTQ constants<>+128(SB), Y8
+	VPBROADCASTQ constants<>+96(SB), Y6
+	VPBROADCASTQ constants<>+128(SB), Y7
+	VPBROADCASTQ constants<>+160(SB), Y8
 	MOVQ         dst+0(FP), AX
 	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
@@ -5736,8 +5813,8 @@ loop3:
 	VCMPPS     $+4, X10, X10, X10
 	VPBLENDVB  X0, X8, X9, X0
 	VPBLENDVB  X10, X8, X11, X9
-	VPSHUFB    constants<>+160(SB), X0, X0
-	VPSHUFB    constants<>+160(SB), X9, X9
+	VPSHUFB    constants<>+192(SB), X0, X0
+	VPSHUFB    constants<>+192(SB), X9, X9
 	VMOVQ      X0, (AX)
 	VMOVQ      X9, 8(AX)
 	ADDQ       $+16, AX
@@ -5770,7 +5847,7 @@ loop5:
 	VPSRLD     $+16, X9, X9
 	VCMPPS     $+4, X0, X0, X0
 	VPBLENDVB  X0, X8, X9, X0
-	VPSHUFB    constants<>+160(SB), X0, X0
+	VPSHUFB    constants<>+192(SB), X0, X0
 	VMOVQ      X0, (AX)
 	ADDQ       $+8, AX
 	ADDQ       $+32, DX
@@ -5783,7 +5860,7 @@ skip4:
 	JLT  skip6
 
 loop7:
-	LEAQ       constants<>+32(SB), BX
+	LEAQ       constants<>+64(SB), BX
 	MOVQ       CX, SI
 	SHLQ       $+3, SI
 	SUBQ       SI, BX
@@ -5807,7 +5884,7 @@ loop7:
 	VPSRLD     $+16, X9, X9
 	VCMPPS     $+4, X0, X0, X0
 	VPBLENDVB  X0, X8, X9, X0
-	VPSHUFB    constants<>+160(SB), X0, X0
+	VPSHUFB    constants<>+192(SB), X0, X0
 	LEAQ       127(SP), BX
 	ANDQ       $-32, BX
 	VMOVQ      X0, (BX)
@@ -5927,7 +6004,7 @@ skip4:
 	JLT  skip6
 
 loop7:
-	LEAQ       constants<>+32(SB), BX
+	LEAQ       constants<>+64(SB), BX
 	MOVQ       CX, SI
 	SHLQ       $+3, SI
 	SUBQ       SI, BX
@@ -5944,7 +6021,7 @@ loop7:
 	VPTEST     Y6, Y6
 	JNE        bail
 	VCVTPD2PSY Y0, X0
-	LEAQ       constants<>+32(SB), BX
+	LEAQ       constants<>+64(SB), BX
 	MOVQ       CX, SI
 	SHLQ       $+2, SI
 	SUBQ       SI, BX
@@ -6038,7 +6115,7 @@ skip4:
 	JLT  skip6
 
 loop7:
-	LEAQ       constants<>+32(SB), BX
+	LEAQ       constants<>+64(SB), BX
 	MOVQ       CX, SI
 	SHLQ       $+3, SI
 	SUBQ       SI, BX
@@ -6065,7 +6142,7 @@ skip6:
 
 // func castFloat16ToBoolAVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·castFloat16ToBoolAVX2(SB), NOSPLIT, $192-72
-	VPBROADCASTQ constants<>+192(SB), Y1
+	VPBROADCASTQ constants<>+0(SB), Y1
 	VPBROADCASTQ constants<>+256(SB), Y2
 	MOVQ         dst+0(FP), AX
 	MOVQ         uniform+56(FP), CX
@@ -6134,11 +6211,12 @@ skip4:
 	JLT  skip6
 
 loop7:
-	LEAQ 95(SP), BX
-	ANDQ $-32, BX
-	LEAQ (BX), SI
-	LEAQ (DX), DI
-	MOVQ CX, R8
+	LEAQ    95(SP), BX
+	ANDQ    $-32, BX
+	VMOVUPS Y1, (BX)
+	LEAQ    (BX), SI
+	LEAQ    (DX), DI
+	MOVQ    CX, R8
 
 loop8:
 	MOVWQZX      (DI), R9
@@ -6184,6 +6262,7 @@ skip6:
 
 // func castFloat16ToUint8AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·castFloat16ToUint8AVX2(SB), NOSPLIT, $192-72
+	VPBROADCASTQ constants<>+0(SB), Y1
 	MOVQ         dst+0(FP), AX
 	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
@@ -6206,19 +6285,19 @@ skip1:
 
 loop3:
 	VMOVUPS      (DX), X0
-	VMOVUPS      16(DX), X1
+	VMOVUPS      16(DX), X2
 	VCVTPH2PS    X0, Y0
-	VCVTPH2PS    X1, Y1
+	VCVTPH2PS    X2, Y2
 	VCVTTPS2DQ   Y0, Y0
-	VCVTTPS2DQ   Y1, Y1
+	VCVTTPS2DQ   Y2, Y2
 	VPSHUFB      constants<>+320(SB), Y0, Y0
-	VPSHUFB      constants<>+320(SB), Y1, Y2
-	VEXTRACTI128 $+1, Y0, X1
-	VEXTRACTI128 $+1, Y2, X3
-	VPUNPCKLDQ   X1, X0, X0
-	VPUNPCKLDQ   X3, X2, X1
+	VPSHUFB      constants<>+320(SB), Y2, Y3
+	VEXTRACTI128 $+1, Y0, X2
+	VEXTRACTI128 $+1, Y3, X4
+	VPUNPCKLDQ   X2, X0, X0
+	VPUNPCKLDQ   X4, X3, X2
 	VMOVQ        X0, (AX)
-	VMOVQ        X1, 8(AX)
+	VMOVQ        X2, 8(AX)
 	ADDQ         $+16, AX
 	ADDQ         BX, DX
 	SUBQ         $+16, CX
@@ -6234,8 +6313,8 @@ loop5:
 	VCVTPH2PS    X0, Y0
 	VCVTTPS2DQ   Y0, Y0
 	VPSHUFB      constants<>+320(SB), Y0, Y0
-	VEXTRACTI128 $+1, Y0, X1
-	VPUNPCKLDQ   X1, X0, X0
+	VEXTRACTI128 $+1, Y0, X2
+	VPUNPCKLDQ   X2, X0, X0
 	VMOVQ        X0, (AX)
 	ADDQ         $+8, AX
 	ADDQ         $+16, DX
@@ -6248,11 +6327,12 @@ skip4:
 	JLT  skip6
 
 loop7:
-	LEAQ 95(SP), BX
-	ANDQ $-32, BX
-	LEAQ (BX), SI
-	LEAQ (DX), DI
-	MOVQ CX, R8
+	LEAQ    95(SP), BX
+	ANDQ    $-32, BX
+	VMOVUPS Y1, (BX)
+	LEAQ    (BX), SI
+	LEAQ    (DX), DI
+	MOVQ    CX, R8
 
 loop8:
 	MOVWQZX      (DI), R9
@@ -6266,8 +6346,8 @@ loop8:
 	VCVTPH2PS    X0, Y0
 	VCVTTPS2DQ   Y0, Y0
 	VPSHUFB      constants<>+320(SB), Y0, Y0
-	VEXTRACTI128 $+1, Y0, X1
-	VPUNPCKLDQ   X1, X0, X0
+	VEXTRACTI128 $+1, Y0, X2
+	VPUNPCKLDQ   X2, X0, X0
 	LEAQ         159(SP), BX
 	ANDQ         $-32, BX
 	VMOVQ        X0, (BX)
@@ -6297,6 +6377,7 @@ skip6:
 
 // func castFloat16ToInt8AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·castFloat16ToInt8AVX2(SB), NOSPLIT, $192-72
+	VPBROADCASTQ constants<>+0(SB), Y1
 	MOVQ         dst+0(FP), AX
 	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
@@ -6319,19 +6400,19 @@ skip1:
 
 loop3:
 	VMOVUPS      (DX), X0
-	VMOVUPS      16(DX), X1
+	VMOVUPS      16(DX), X2
 	VCVTPH2PS    X0, Y0
-	VCVTPH2PS    X1, Y1
+	VCVTPH2PS    X2, Y2
 	VCVTTPS2DQ   Y0, Y0
-	VCVTTPS2DQ   Y1, Y1
+	VCVTTPS2DQ   Y2, Y2
 	VPSHUFB      constants<>+320(SB), Y0, Y0
-	VPSHUFB      constants<>+320(SB), Y1, Y2
-	VEXTRACTI128 $+1, Y0, X1
-	VEXTRACTI128 $+1, Y2, X3
-	VPUNPCKLDQ   X1, X0, X0
-	VPUNPCKLDQ   X3, X2, X1
+	VPSHUFB      constants<>+320(SB), Y2, Y3
+	VEXTRACTI128 $+1, Y0, X2
+	VEXTRACTI128 $+1, Y3, X4
+	VPUNPCKLDQ   X2, X0, X0
+	VPUNPCKLDQ   X4, X3, X2
 	VMOVQ        X0, (AX)
-	VMOVQ        X1, 8(AX)
+	VMOVQ        X2, 8(AX)
 	ADDQ         $+16, AX
 	ADDQ         BX, DX
 	SUBQ         $+16, CX
@@ -6347,8 +6428,8 @@ loop5:
 	VCVTPH2PS    X0, Y0
 	VCVTTPS2DQ   Y0, Y0
 	VPSHUFB      constants<>+320(SB), Y0, Y0
-	VEXTRACTI128 $+1, Y0, X1
-	VPUNPCKLDQ   X1, X0, X0
+	VEXTRACTI128 $+1, Y0, X2
+	VPUNPCKLDQ   X2, X0, X0
 	VMOVQ        X0, (AX)
 	ADDQ         $+8, AX
 	ADDQ         $+16, DX
@@ -6361,11 +6442,12 @@ skip4:
 	JLT  skip6
 
 loop7:
-	LEAQ 95(SP), BX
-	ANDQ $-32, BX
-	LEAQ (BX), SI
-	LEAQ (DX), DI
-	MOVQ CX, R8
+	LEAQ    95(SP), BX
+	ANDQ    $-32, BX
+	VMOVUPS Y1, (BX)
+	LEAQ    (BX), SI
+	LEAQ    (DX), DI
+	MOVQ    CX, R8
 
 loop8:
 	MOVWQZX      (DI), R9
@@ -6379,8 +6461,8 @@ loop8:
 	VCVTPH2PS    X0, Y0
 	VCVTTPS2DQ   Y0, Y0
 	VPSHUFB      constants<>+320(SB), Y0, Y0
-	VEXTRACTI128 $+1, Y0, X1
-	VPUNPCKLDQ   X1, X0, X0
+	VEXTRACTI128 $+1, Y0, X2
+	VPUNPCKLDQ   X2, X0, X0
 	LEAQ         159(SP), BX
 	ANDQ         $-32, BX
 	VMOVQ        X0, (BX)
@@ -6410,6 +6492,7 @@ skip6:
 
 // func castFloat16ToInt16AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·castFloat16ToInt16AVX2(SB), NOSPLIT, $192-72
+	VPBROADCASTQ constants<>+0(SB), Y1
 	MOVQ         dst+0(FP), AX
 	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
@@ -6432,19 +6515,19 @@ skip1:
 
 loop3:
 	VMOVUPS      (DX), X0
-	VMOVUPS      16(DX), X1
+	VMOVUPS      16(DX), X2
 	VCVTPH2PS    X0, Y0
-	VCVTPH2PS    X1, Y1
+	VCVTPH2PS    X2, Y2
 	VCVTTPS2DQ   Y0, Y0
-	VCVTTPS2DQ   Y1, Y1
-	VPSHUFB      constants<>+160(SB), Y0, Y0
-	VPSHUFB      constants<>+160(SB), Y1, Y2
-	VEXTRACTI128 $+1, Y0, X1
-	VEXTRACTI128 $+1, Y2, X3
-	VPUNPCKLQDQ  X1, X0, X0
-	VPUNPCKLQDQ  X3, X2, X1
+	VCVTTPS2DQ   Y2, Y2
+	VPSHUFB      constants<>+192(SB), Y0, Y0
+	VPSHUFB      constants<>+192(SB), Y2, Y3
+	VEXTRACTI128 $+1, Y0, X2
+	VEXTRACTI128 $+1, Y3, X4
+	VPUNPCKLQDQ  X2, X0, X0
+	VPUNPCKLQDQ  X4, X3, X2
 	VMOVUPS      X0, (AX)
-	VMOVUPS      X1, 16(AX)
+	VMOVUPS      X2, 16(AX)
 	ADDQ         $+32, AX
 	ADDQ         BX, DX
 	SUBQ         $+16, CX
@@ -6459,9 +6542,9 @@ loop5:
 	VMOVUPS      (DX), X0
 	VCVTPH2PS    X0, Y0
 	VCVTTPS2DQ   Y0, Y0
-	VPSHUFB      constants<>+160(SB), Y0, Y0
-	VEXTRACTI128 $+1, Y0, X1
-	VPUNPCKLQDQ  X1, X0, X0
+	VPSHUFB      constants<>+192(SB), Y0, Y0
+	VEXTRACTI128 $+1, Y0, X2
+	VPUNPCKLQDQ  X2, X0, X0
 	VMOVUPS      X0, (AX)
 	ADDQ         $+16, AX
 	ADDQ         $+16, DX
@@ -6474,11 +6557,12 @@ skip4:
 	JLT  skip6
 
 loop7:
-	LEAQ 95(SP), BX
-	ANDQ $-32, BX
-	LEAQ (BX), SI
-	LEAQ (DX), DI
-	MOVQ CX, R8
+	LEAQ    95(SP), BX
+	ANDQ    $-32, BX
+	VMOVUPS Y1, (BX)
+	LEAQ    (BX), SI
+	LEAQ    (DX), DI
+	MOVQ    CX, R8
 
 loop8:
 	MOVWQZX      (DI), R9
@@ -6491,9 +6575,9 @@ loop8:
 	VMOVUPS      (BX), X0
 	VCVTPH2PS    X0, Y0
 	VCVTTPS2DQ   Y0, Y0
-	VPSHUFB      constants<>+160(SB), Y0, Y0
-	VEXTRACTI128 $+1, Y0, X1
-	VPUNPCKLQDQ  X1, X0, X0
+	VPSHUFB      constants<>+192(SB), Y0, Y0
+	VEXTRACTI128 $+1, Y0, X2
+	VPUNPCKLQDQ  X2, X0, X0
 	LEAQ         159(SP), BX
 	ANDQ         $-32, BX
 	VMOVUPS      X0, (BX)
@@ -6523,6 +6607,7 @@ skip6:
 
 // func castFloat16ToInt32AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·castFloat16ToInt32AVX2(SB), NOSPLIT, $128-72
+	VPBROADCASTQ constants<>+0(SB), Y1
 	MOVQ         dst+0(FP), AX
 	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
@@ -6545,13 +6630,13 @@ skip1:
 
 loop3:
 	VMOVUPS    (DX), X0
-	VMOVUPS    16(DX), X1
+	VMOVUPS    16(DX), X2
 	VCVTPH2PS  X0, Y0
-	VCVTPH2PS  X1, Y1
+	VCVTPH2PS  X2, Y2
 	VCVTTPS2DQ Y0, Y0
-	VCVTTPS2DQ Y1, Y1
+	VCVTTPS2DQ Y2, Y2
 	VMOVUPS    Y0, (AX)
-	VMOVUPS    Y1, 32(AX)
+	VMOVUPS    Y2, 32(AX)
 	ADDQ       $+64, AX
 	ADDQ       BX, DX
 	SUBQ       $+16, CX
@@ -6578,11 +6663,12 @@ skip4:
 	JLT  skip6
 
 loop7:
-	LEAQ 95(SP), BX
-	ANDQ $-32, BX
-	LEAQ (BX), SI
-	LEAQ (DX), DI
-	MOVQ CX, R8
+	LEAQ    95(SP), BX
+	ANDQ    $-32, BX
+	VMOVUPS Y1, (BX)
+	LEAQ    (BX), SI
+	LEAQ    (DX), DI
+	MOVQ    CX, R8
 
 loop8:
 	MOVWQZX    (DI), R9
@@ -6595,12 +6681,12 @@ loop8:
 	VMOVUPS    (BX), X0
 	VCVTPH2PS  X0, Y0
 	VCVTTPS2DQ Y0, Y0
-	LEAQ       constants<>+32(SB), BX
+	LEAQ       constants<>+64(SB), BX
 	MOVQ       CX, SI
 	SHLQ       $+2, SI
 	SUBQ       SI, BX
-	VMOVUPS    (BX), Y1
-	VMASKMOVPS Y0, Y1, (AX)
+	VMOVUPS    (BX), Y2
+	VMASKMOVPS Y0, Y2, (AX)
 	ADDQ       $+32, AX
 	ADDQ       $+16, DX
 	SUBQ       $+8, CX
@@ -6618,6 +6704,7 @@ TEXT ·castFloat16ToInt64AVX2(SB), NOSPLIT, $112-72
 	VPBROADCASTQ constants<>+576(SB), Y1
 	VPBROADCASTQ constants<>+608(SB), Y2
 	VPBROADCASTQ constants<>+640(SB), Y3
+	VPBROADCASTQ constants<>+0(SB), Y4
 	MOVQ         dst+0(FP), AX
 	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
@@ -6640,27 +6727,27 @@ skip1:
 
 loop3:
 	VMOVQ     (DX), X0
-	VMOVQ     8(DX), X4
+	VMOVQ     8(DX), X5
 	VCVTPH2PS X0, X0
-	VCVTPH2PS X4, X4
+	VCVTPH2PS X5, X5
 	VCVTPS2PD X0, Y0
-	VCVTPS2PD X4, Y5
-	VPAND     Y1, Y0, Y4
-	VPAND     Y1, Y5, Y6
-	VCMPPD    $+1, Y4, Y2, Y4
-	VCMPPD    $+1, Y6, Y2, Y6
-	VPTEST    Y4, Y4
+	VCVTPS2PD X5, Y6
+	VPAND     Y1, Y0, Y5
+	VPAND     Y1, Y6, Y7
+	VCMPPD    $+1, Y5, Y2, Y5
+	VCMPPD    $+1, Y7, Y2, Y7
+	VPTEST    Y5, Y5
 	JNE       bail
-	VPTEST    Y6, Y6
+	VPTEST    Y7, Y7
 	JNE       bail
 	VROUNDPD  $+11, Y0, Y0
-	VROUNDPD  $+11, Y5, Y4
+	VROUNDPD  $+11, Y6, Y5
 	VADDPD    Y3, Y0, Y0
-	VADDPD    Y3, Y4, Y4
+	VADDPD    Y3, Y5, Y5
 	VPSUBQ    Y3, Y0, Y0
-	VPSUBQ    Y3, Y4, Y4
+	VPSUBQ    Y3, Y5, Y5
 	VMOVUPS   Y0, (AX)
-	VMOVUPS   Y4, 32(AX)
+	VMOVUPS   Y5, 32(AX)
 	ADDQ      $+64, AX
 	ADDQ      BX, DX
 	SUBQ      $+8, CX
@@ -6675,9 +6762,9 @@ loop5:
 	VMOVQ     (DX), X0
 	VCVTPH2PS X0, X0
 	VCVTPS2PD X0, Y0
-	VPAND     Y1, Y0, Y4
-	VCMPPD    $+1, Y4, Y2, Y4
-	VPTEST    Y4, Y4
+	VPAND     Y1, Y0, Y5
+	VCMPPD    $+1, Y5, Y2, Y5
+	VPTEST    Y5, Y5
 	JNE       bail
 	VROUNDPD  $+11, Y0, Y0
 	VADDPD    Y3, Y0, Y0
@@ -6694,11 +6781,12 @@ skip4:
 	JLT  skip6
 
 loop7:
-	LEAQ 79(SP), BX
-	ANDQ $-32, BX
-	LEAQ (BX), SI
-	LEAQ (DX), DI
-	MOVQ CX, R8
+	LEAQ    79(SP), BX
+	ANDQ    $-32, BX
+	VMOVUPS Y4, (BX)
+	LEAQ    (BX), SI
+	LEAQ    (DX), DI
+	MOVQ    CX, R8
 
 loop8:
 	MOVWQZX    (DI), R9
@@ -6711,19 +6799,19 @@ loop8:
 	VMOVQ      (BX), X0
 	VCVTPH2PS  X0, X0
 	VCVTPS2PD  X0, Y0
-	VPAND      Y1, Y0, Y4
-	VCMPPD     $+1, Y4, Y2, Y4
-	VPTEST     Y4, Y4
+	VPAND      Y1, Y0, Y5
+	VCMPPD     $+1, Y5, Y2, Y5
+	VPTEST     Y5, Y5
 	JNE        bail
 	VROUNDPD   $+11, Y0, Y0
 	VADDPD     Y3, Y0, Y0
 	VPSUBQ     Y3, Y0, Y0
-	LEAQ       constants<>+32(SB), BX
+	LEAQ       constants<>+64(SB), BX
 	MOVQ       CX, SI
 	SHLQ       $+3, SI
 	SUBQ       SI, BX
-	VMOVUPS    (BX), Y4
-	VMASKMOVPS Y0, Y4, (AX)
+	VMOVUPS    (BX), Y5
+	VMASKMOVPS Y0, Y5, (AX)
 	ADDQ       $+32, AX
 	ADDQ       $+8, DX
 	SUBQ       $+4, CX
@@ -6740,6 +6828,7 @@ bail:
 
 // func castFloat16ToFloat16AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·castFloat16ToFloat16AVX2(SB), NOSPLIT, $224-72
+	VPBROADCASTQ constants<>+0(SB), Y1
 	MOVQ         dst+0(FP), AX
 	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
@@ -6763,9 +6852,9 @@ skip1:
 
 loop3:
 	VMOVUPS (DX), Y0
-	VMOVUPS 32(DX), Y1
+	VMOVUPS 32(DX), Y2
 	VMOVUPS Y0, (AX)
-	VMOVUPS Y1, 32(AX)
+	VMOVUPS Y2, 32(AX)
 	ADDQ    $+64, AX
 	ADDQ    BX, DX
 	SUBQ    $+32, CX
@@ -6790,11 +6879,12 @@ skip4:
 	JLT  skip6
 
 loop7:
-	LEAQ 127(SP), BX
-	ANDQ $-32, BX
-	LEAQ (BX), SI
-	LEAQ (DX), DI
-	MOVQ CX, R8
+	LEAQ    127(SP), BX
+	ANDQ    $-32, BX
+	VMOVUPS Y1, (BX)
+	LEAQ    (BX), SI
+	LEAQ    (DX), DI
+	MOVQ    CX, R8
 
 loop8:
 	MOVWQZX (DI), R9
@@ -6834,9 +6924,10 @@ skip6:
 
 // func castFloat16ToBFloat16AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·castFloat16ToBFloat16AVX2(SB), NOSPLIT, $192-72
-	VPBROADCASTQ constants<>+64(SB), Y1
-	VPBROADCASTQ constants<>+96(SB), Y2
-	VPBROADCASTQ constants<>+128(SB), Y3
+	VPBROADCASTQ constants<>+96(SB), Y1
+	VPBROADCASTQ constants<>+128(SB), Y2
+	VPBROADCASTQ constants<>+160(SB), Y3
+	VPBROADCASTQ constants<>+0(SB), Y4
 	MOVQ         dst+0(FP), AX
 	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
@@ -6859,31 +6950,31 @@ skip1:
 
 loop3:
 	VMOVUPS      (DX), X0
-	VMOVUPS      16(DX), X4
+	VMOVUPS      16(DX), X5
 	VCVTPH2PS    X0, Y0
-	VCVTPH2PS    X4, Y5
-	VPSRLD       $+16, Y0, Y4
-	VPSRLD       $+16, Y5, Y6
-	VPAND        Y1, Y4, Y4
-	VPAND        Y1, Y6, Y7
-	VPADDD       Y2, Y0, Y6
-	VPADDD       Y2, Y5, Y8
-	VPADDD       Y4, Y6, Y4
-	VPADDD       Y7, Y8, Y6
-	VPSRLD       $+16, Y4, Y4
-	VPSRLD       $+16, Y6, Y6
+	VCVTPH2PS    X5, Y6
+	VPSRLD       $+16, Y0, Y5
+	VPSRLD       $+16, Y6, Y7
+	VPAND        Y1, Y5, Y5
+	VPAND        Y1, Y7, Y8
+	VPADDD       Y2, Y0, Y7
+	VPADDD       Y2, Y6, Y9
+	VPADDD       Y5, Y7, Y5
+	VPADDD       Y8, Y9, Y7
+	VPSRLD       $+16, Y5, Y5
+	VPSRLD       $+16, Y7, Y7
 	VCMPPS       $+4, Y0, Y0, Y0
-	VCMPPS       $+4, Y5, Y5, Y5
-	VPBLENDVB    Y0, Y3, Y4, Y0
-	VPBLENDVB    Y5, Y3, Y6, Y4
-	VPSHUFB      constants<>+160(SB), Y0, Y0
-	VPSHUFB      constants<>+160(SB), Y4, Y5
-	VEXTRACTI128 $+1, Y0, X4
-	VEXTRACTI128 $+1, Y5, X6
-	VPUNPCKLQDQ  X4, X0, X0
-	VPUNPCKLQDQ  X6, X5, X4
+	VCMPPS       $+4, Y6, Y6, Y6
+	VPBLENDVB    Y0, Y3, Y5, Y0
+	VPBLENDVB    Y6, Y3, Y7, Y5
+	VPSHUFB      constants<>+192(SB), Y0, Y0
+	VPSHUFB      constants<>+192(SB), Y5, Y6
+	VEXTRACTI128 $+1, Y0, X5
+	VEXTRACTI128 $+1, Y6, X7
+	VPUNPCKLQDQ  X5, X0, X0
+	VPUNPCKLQDQ  X7, X6, X5
 	VMOVUPS      X0, (AX)
-	VMOVUPS      X4, 16(AX)
+	VMOVUPS      X5, 16(AX)
 	ADDQ         $+32, AX
 	ADDQ         BX, DX
 	SUBQ         $+16, CX
@@ -6897,16 +6988,16 @@ skip2:
 loop5:
 	VMOVUPS      (DX), X0
 	VCVTPH2PS    X0, Y0
-	VPSRLD       $+16, Y0, Y4
-	VPAND        Y1, Y4, Y4
-	VPADDD       Y2, Y0, Y5
-	VPADDD       Y4, Y5, Y4
-	VPSRLD       $+16, Y4, Y4
+	VPSRLD       $+16, Y0, Y5
+	VPAND        Y1, Y5, Y5
+	VPADDD       Y2, Y0, Y6
+	VPADDD       Y5, Y6, Y5
+	VPSRLD       $+16, Y5, Y5
 	VCMPPS       $+4, Y0, Y0, Y0
-	VPBLENDVB    Y0, Y3, Y4, Y0
-	VPSHUFB      constants<>+160(SB), Y0, Y0
-	VEXTRACTI128 $+1, Y0, X4
-	VPUNPCKLQDQ  X4, X0, X0
+	VPBLENDVB    Y0, Y3, Y5, Y0
+	VPSHUFB      constants<>+192(SB), Y0, Y0
+	VEXTRACTI128 $+1, Y0, X5
+	VPUNPCKLQDQ  X5, X0, X0
 	VMOVUPS      X0, (AX)
 	ADDQ         $+16, AX
 	ADDQ         $+16, DX
@@ -6919,11 +7010,12 @@ skip4:
 	JLT  skip6
 
 loop7:
-	LEAQ 95(SP), BX
-	ANDQ $-32, BX
-	LEAQ (BX), SI
-	LEAQ (DX), DI
-	MOVQ CX, R8
+	LEAQ    95(SP), BX
+	ANDQ    $-32, BX
+	VMOVUPS Y4, (BX)
+	LEAQ    (BX), SI
+	LEAQ    (DX), DI
+	MOVQ    CX, R8
 
 loop8:
 	MOVWQZX      (DI), R9
@@ -6935,16 +7027,16 @@ loop8:
 	JNE          loop8
 	VMOVUPS      (BX), X0
 	VCVTPH2PS    X0, Y0
-	VPSRLD       $+16, Y0, Y4
-	VPAND        Y1, Y4, Y4
-	VPADDD       Y2, Y0, Y5
-	VPADDD       Y4, Y5, Y4
-	VPSRLD       $+16, Y4, Y4
+	VPSRLD       $+16, Y0, Y5
+	VPAND        Y1, Y5, Y5
+	VPADDD       Y2, Y0, Y6
+	VPADDD       Y5, Y6, Y5
+	VPSRLD       $+16, Y5, Y5
 	VCMPPS       $+4, Y0, Y0, Y0
-	VPBLENDVB    Y0, Y3, Y4, Y0
-	VPSHUFB      constants<>+160(SB), Y0, Y0
-	VEXTRACTI128 $+1, Y0, X4
-	VPUNPCKLQDQ  X4, X0, X0
+	VPBLENDVB    Y0, Y3, Y5, Y0
+	VPSHUFB      constants<>+192(SB), Y0, Y0
+	VEXTRACTI128 $+1, Y0, X5
+	VPUNPCKLQDQ  X5, X0, X0
 	LEAQ         159(SP), BX
 	ANDQ         $-32, BX
 	VMOVUPS      X0, (BX)
@@ -6974,6 +7066,7 @@ skip6:
 
 // func castFloat16ToFloat32AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·castFloat16ToFloat32AVX2(SB), NOSPLIT, $128-72
+	VPBROADCASTQ constants<>+0(SB), Y1
 	MOVQ         dst+0(FP), AX
 	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
@@ -6996,11 +7089,11 @@ skip1:
 
 loop3:
 	VMOVUPS   (DX), X0
-	VMOVUPS   16(DX), X1
+	VMOVUPS   16(DX), X2
 	VCVTPH2PS X0, Y0
-	VCVTPH2PS X1, Y1
+	VCVTPH2PS X2, Y2
 	VMOVUPS   Y0, (AX)
-	VMOVUPS   Y1, 32(AX)
+	VMOVUPS   Y2, 32(AX)
 	ADDQ      $+64, AX
 	ADDQ      BX, DX
 	SUBQ      $+16, CX
@@ -7026,11 +7119,12 @@ skip4:
 	JLT  skip6
 
 loop7:
-	LEAQ 95(SP), BX
-	ANDQ $-32, BX
-	LEAQ (BX), SI
-	LEAQ (DX), DI
-	MOVQ CX, R8
+	LEAQ    95(SP), BX
+	ANDQ    $-32, BX
+	VMOVUPS Y1, (BX)
+	LEAQ    (BX), SI
+	LEAQ    (DX), DI
+	MOVQ    CX, R8
 
 loop8:
 	MOVWQZX    (DI), R9
@@ -7042,12 +7136,12 @@ loop8:
 	JNE        loop8
 	VMOVUPS    (BX), X0
 	VCVTPH2PS  X0, Y0
-	LEAQ       constants<>+32(SB), BX
+	LEAQ       constants<>+64(SB), BX
 	MOVQ       CX, SI
 	SHLQ       $+2, SI
 	SUBQ       SI, BX
-	VMOVUPS    (BX), Y1
-	VMASKMOVPS Y0, Y1, (AX)
+	VMOVUPS    (BX), Y2
+	VMASKMOVPS Y0, Y2, (AX)
 	ADDQ       $+32, AX
 	ADDQ       $+16, DX
 	SUBQ       $+8, CX
@@ -7062,6 +7156,7 @@ skip6:
 
 // func castFloat16ToFloat64AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·castFloat16ToFloat64AVX2(SB), NOSPLIT, $112-72
+	VPBROADCASTQ constants<>+0(SB), Y1
 	MOVQ         dst+0(FP), AX
 	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
@@ -7084,13 +7179,13 @@ skip1:
 
 loop3:
 	VMOVQ     (DX), X0
-	VMOVQ     8(DX), X1
+	VMOVQ     8(DX), X2
 	VCVTPH2PS X0, X0
-	VCVTPH2PS X1, X1
+	VCVTPH2PS X2, X2
 	VCVTPS2PD X0, Y0
-	VCVTPS2PD X1, Y1
+	VCVTPS2PD X2, Y2
 	VMOVUPS   Y0, (AX)
-	VMOVUPS   Y1, 32(AX)
+	VMOVUPS   Y2, 32(AX)
 	ADDQ      $+64, AX
 	ADDQ      BX, DX
 	SUBQ      $+8, CX
@@ -7117,11 +7212,12 @@ skip4:
 	JLT  skip6
 
 loop7:
-	LEAQ 79(SP), BX
-	ANDQ $-32, BX
-	LEAQ (BX), SI
-	LEAQ (DX), DI
-	MOVQ CX, R8
+	LEAQ    79(SP), BX
+	ANDQ    $-32, BX
+	VMOVUPS Y1, (BX)
+	LEAQ    (BX), SI
+	LEAQ    (DX), DI
+	MOVQ    CX, R8
 
 loop8:
 	MOVWQZX    (DI), R9
@@ -7134,12 +7230,12 @@ loop8:
 	VMOVQ      (BX), X0
 	VCVTPH2PS  X0, X0
 	VCVTPS2PD  X0, Y0
-	LEAQ       constants<>+32(SB), BX
+	LEAQ       constants<>+64(SB), BX
 	MOVQ       CX, SI
 	SHLQ       $+3, SI
 	SUBQ       SI, BX
-	VMOVUPS    (BX), Y1
-	VMASKMOVPS Y0, Y1, (AX)
+	VMOVUPS    (BX), Y2
+	VMASKMOVPS Y0, Y2, (AX)
 	ADDQ       $+32, AX
 	ADDQ       $+8, DX
 	SUBQ       $+4, CX
@@ -7154,7 +7250,7 @@ skip6:
 
 // func castBFloat16ToBoolAVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·castBFloat16ToBoolAVX2(SB), NOSPLIT, $192-72
-	VPBROADCASTQ constants<>+192(SB), Y1
+	VPBROADCASTQ constants<>+0(SB), Y1
 	VPBROADCASTQ constants<>+256(SB), Y2
 	MOVQ         dst+0(FP), AX
 	MOVQ         uniform+56(FP), CX
@@ -7226,11 +7322,12 @@ skip4:
 	JLT  skip6
 
 loop7:
-	LEAQ 95(SP), BX
-	ANDQ $-32, BX
-	LEAQ (BX), SI
-	LEAQ (DX), DI
-	MOVQ CX, R8
+	LEAQ    95(SP), BX
+	ANDQ    $-32, BX
+	VMOVUPS Y1, (BX)
+	LEAQ    (BX), SI
+	LEAQ    (DX), DI
+	MOVQ    CX, R8
 
 loop8:
 	MOVWQZX      (DI), R9
@@ -7277,6 +7374,7 @@ skip6:
 
 // func castBFloat16ToUint8AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·castBFloat16ToUint8AVX2(SB), NOSPLIT, $192-72
+	VPBROADCASTQ constants<>+0(SB), Y1
 	MOVQ         dst+0(FP), AX
 	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
@@ -7299,21 +7397,21 @@ skip1:
 
 loop3:
 	VMOVUPS      (DX), X0
-	VMOVUPS      16(DX), X1
+	VMOVUPS      16(DX), X2
 	VPMOVSXWD    X0, Y0
-	VPMOVSXWD    X1, Y1
+	VPMOVSXWD    X2, Y2
 	VPSLLD       $+16, Y0, Y0
-	VPSLLD       $+16, Y1, Y1
+	VPSLLD       $+16, Y2, Y2
 	VCVTTPS2DQ   Y0, Y0
-	VCVTTPS2DQ   Y1, Y1
+	VCVTTPS2DQ   Y2, Y2
 	VPSHUFB      constants<>+320(SB), Y0, Y0
-	VPSHUFB      constants<>+320(SB), Y1, Y2
-	VEXTRACTI128 $+1, Y0, X1
-	VEXTRACTI128 $+1, Y2, X3
-	VPUNPCKLDQ   X1, X0, X0
-	VPUNPCKLDQ   X3, X2, X1
+	VPSHUFB      constants<>+320(SB), Y2, Y3
+	VEXTRACTI128 $+1, Y0, X2
+	VEXTRACTI128 $+1, Y3, X4
+	VPUNPCKLDQ   X2, X0, X0
+	VPUNPCKLDQ   X4, X3, X2
 	VMOVQ        X0, (AX)
-	VMOVQ        X1, 8(AX)
+	VMOVQ        X2, 8(AX)
 	ADDQ         $+16, AX
 	ADDQ         BX, DX
 	SUBQ         $+16, CX
@@ -7330,8 +7428,8 @@ loop5:
 	VPSLLD       $+16, Y0, Y0
 	VCVTTPS2DQ   Y0, Y0
 	VPSHUFB      constants<>+320(SB), Y0, Y0
-	VEXTRACTI128 $+1, Y0, X1
-	VPUNPCKLDQ   X1, X0, X0
+	VEXTRACTI128 $+1, Y0, X2
+	VPUNPCKLDQ   X2, X0, X0
 	VMOVQ        X0, (AX)
 	ADDQ         $+8, AX
 	ADDQ         $+16, DX
@@ -7344,11 +7442,12 @@ skip4:
 	JLT  skip6
 
 loop7:
-	LEAQ 95(SP), BX
-	ANDQ $-32, BX
-	LEAQ (BX), SI
-	LEAQ (DX), DI
-	MOVQ CX, R8
+	LEAQ    95(SP), BX
+	ANDQ    $-32, BX
+	VMOVUPS Y1, (BX)
+	LEAQ    (BX), SI
+	LEAQ    (DX), DI
+	MOVQ    CX, R8
 
 loop8:
 	MOVWQZX      (DI), R9
@@ -7363,8 +7462,8 @@ loop8:
 	VPSLLD       $+16, Y0, Y0
 	VCVTTPS2DQ   Y0, Y0
 	VPSHUFB      constants<>+320(SB), Y0, Y0
-	VEXTRACTI128 $+1, Y0, X1
-	VPUNPCKLDQ   X1, X0, X0
+	VEXTRACTI128 $+1, Y0, X2
+	VPUNPCKLDQ   X2, X0, X0
 	LEAQ         159(SP), BX
 	ANDQ         $-32, BX
 	VMOVQ        X0, (BX)
@@ -7394,6 +7493,7 @@ skip6:
 
 // func castBFloat16ToInt8AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·castBFloat16ToInt8AVX2(SB), NOSPLIT, $192-72
+	VPBROADCASTQ constants<>+0(SB), Y1
 	MOVQ         dst+0(FP), AX
 	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
@@ -7416,21 +7516,21 @@ skip1:
 
 loop3:
 	VMOVUPS      (DX), X0
-	VMOVUPS      16(DX), X1
+	VMOVUPS      16(DX), X2
 	VPMOVSXWD    X0, Y0
-	VPMOVSXWD    X1, Y1
+	VPMOVSXWD    X2, Y2
 	VPSLLD       $+16, Y0, Y0
-	VPSLLD       $+16, Y1, Y1
+	VPSLLD       $+16, Y2, Y2
 	VCVTTPS2DQ   Y0, Y0
-	VCVTTPS2DQ   Y1, Y1
+	VCVTTPS2DQ   Y2, Y2
 	VPSHUFB      constants<>+320(SB), Y0, Y0
-	VPSHUFB      constants<>+320(SB), Y1, Y2
-	VEXTRACTI128 $+1, Y0, X1
-	VEXTRACTI128 $+1, Y2, X3
-	VPUNPCKLDQ   X1, X0, X0
-	VPUNPCKLDQ   X3, X2, X1
+	VPSHUFB      constants<>+320(SB), Y2, Y3
+	VEXTRACTI128 $+1, Y0, X2
+	VEXTRACTI128 $+1, Y3, X4
+	VPUNPCKLDQ   X2, X0, X0
+	VPUNPCKLDQ   X4, X3, X2
 	VMOVQ        X0, (AX)
-	VMOVQ        X1, 8(AX)
+	VMOVQ        X2, 8(AX)
 	ADDQ         $+16, AX
 	ADDQ         BX, DX
 	SUBQ         $+16, CX
@@ -7447,8 +7547,8 @@ loop5:
 	VPSLLD       $+16, Y0, Y0
 	VCVTTPS2DQ   Y0, Y0
 	VPSHUFB      constants<>+320(SB), Y0, Y0
-	VEXTRACTI128 $+1, Y0, X1
-	VPUNPCKLDQ   X1, X0, X0
+	VEXTRACTI128 $+1, Y0, X2
+	VPUNPCKLDQ   X2, X0, X0
 	VMOVQ        X0, (AX)
 	ADDQ         $+8, AX
 	ADDQ         $+16, DX
@@ -7461,11 +7561,12 @@ skip4:
 	JLT  skip6
 
 loop7:
-	LEAQ 95(SP), BX
-	ANDQ $-32, BX
-	LEAQ (BX), SI
-	LEAQ (DX), DI
-	MOVQ CX, R8
+	LEAQ    95(SP), BX
+	ANDQ    $-32, BX
+	VMOVUPS Y1, (BX)
+	LEAQ    (BX), SI
+	LEAQ    (DX), DI
+	MOVQ    CX, R8
 
 loop8:
 	MOVWQZX      (DI), R9
@@ -7480,8 +7581,8 @@ loop8:
 	VPSLLD       $+16, Y0, Y0
 	VCVTTPS2DQ   Y0, Y0
 	VPSHUFB      constants<>+320(SB), Y0, Y0
-	VEXTRACTI128 $+1, Y0, X1
-	VPUNPCKLDQ   X1, X0, X0
+	VEXTRACTI128 $+1, Y0, X2
+	VPUNPCKLDQ   X2, X0, X0
 	LEAQ         159(SP), BX
 	ANDQ         $-32, BX
 	VMOVQ        X0, (BX)
@@ -7511,6 +7612,7 @@ skip6:
 
 // func castBFloat16ToInt16AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·castBFloat16ToInt16AVX2(SB), NOSPLIT, $192-72
+	VPBROADCASTQ constants<>+0(SB), Y1
 	MOVQ         dst+0(FP), AX
 	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
@@ -7533,21 +7635,21 @@ skip1:
 
 loop3:
 	VMOVUPS      (DX), X0
-	VMOVUPS      16(DX), X1
+	VMOVUPS      16(DX), X2
 	VPMOVSXWD    X0, Y0
-	VPMOVSXWD    X1, Y1
+	VPMOVSXWD    X2, Y2
 	VPSLLD       $+16, Y0, Y0
-	VPSLLD       $+16, Y1, Y1
+	VPSLLD       $+16, Y2, Y2
 	VCVTTPS2DQ   Y0, Y0
-	VCVTTPS2DQ   Y1, Y1
-	VPSHUFB      constants<>+160(SB), Y0, Y0
-	VPSHUFB      constants<>+160(SB), Y1, Y2
-	VEXTRACTI128 $+1, Y0, X1
-	VEXTRACTI128 $+1, Y2, X3
-	VPUNPCKLQDQ  X1, X0, X0
-	VPUNPCKLQDQ  X3, X2, X1
+	VCVTTPS2DQ   Y2, Y2
+	VPSHUFB      constants<>+192(SB), Y0, Y0
+	VPSHUFB      constants<>+192(SB), Y2, Y3
+	VEXTRACTI128 $+1, Y0, X2
+	VEXTRACTI128 $+1, Y3, X4
+	VPUNPCKLQDQ  X2, X0, X0
+	VPUNPCKLQDQ  X4, X3, X2
 	VMOVUPS      X0, (AX)
-	VMOVUPS      X1, 16(AX)
+	VMOVUPS      X2, 16(AX)
 	ADDQ         $+32, AX
 	ADDQ         BX, DX
 	SUBQ         $+16, CX
@@ -7563,9 +7665,9 @@ loop5:
 	VPMOVSXWD    X0, Y0
 	VPSLLD       $+16, Y0, Y0
 	VCVTTPS2DQ   Y0, Y0
-	VPSHUFB      constants<>+160(SB), Y0, Y0
-	VEXTRACTI128 $+1, Y0, X1
-	VPUNPCKLQDQ  X1, X0, X0
+	VPSHUFB      constants<>+192(SB), Y0, Y0
+	VEXTRACTI128 $+1, Y0, X2
+	VPUNPCKLQDQ  X2, X0, X0
 	VMOVUPS      X0, (AX)
 	ADDQ         $+16, AX
 	ADDQ         $+16, DX
@@ -7578,11 +7680,12 @@ skip4:
 	JLT  skip6
 
 loop7:
-	LEAQ 95(SP), BX
-	ANDQ $-32, BX
-	LEAQ (BX), SI
-	LEAQ (DX), DI
-	MOVQ CX, R8
+	LEAQ    95(SP), BX
+	ANDQ    $-32, BX
+	VMOVUPS Y1, (BX)
+	LEAQ    (BX), SI
+	LEAQ    (DX), DI
+	MOVQ    CX, R8
 
 loop8:
 	MOVWQZX      (DI), R9
@@ -7596,9 +7699,9 @@ loop8:
 	VPMOVSXWD    X0, Y0
 	VPSLLD       $+16, Y0, Y0
 	VCVTTPS2DQ   Y0, Y0
-	VPSHUFB      constants<>+160(SB), Y0, Y0
-	VEXTRACTI128 $+1, Y0, X1
-	VPUNPCKLQDQ  X1, X0, X0
+	VPSHUFB      constants<>+192(SB), Y0, Y0
+	VEXTRACTI128 $+1, Y0, X2
+	VPUNPCKLQDQ  X2, X0, X0
 	LEAQ         159(SP), BX
 	ANDQ         $-32, BX
 	VMOVUPS      X0, (BX)
@@ -7628,6 +7731,7 @@ skip6:
 
 // func castBFloat16ToInt32AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·castBFloat16ToInt32AVX2(SB), NOSPLIT, $128-72
+	VPBROADCASTQ constants<>+0(SB), Y1
 	MOVQ         dst+0(FP), AX
 	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
@@ -7650,15 +7754,15 @@ skip1:
 
 loop3:
 	VMOVUPS    (DX), X0
-	VMOVUPS    16(DX), X1
+	VMOVUPS    16(DX), X2
 	VPMOVSXWD  X0, Y0
-	VPMOVSXWD  X1, Y1
+	VPMOVSXWD  X2, Y2
 	VPSLLD     $+16, Y0, Y0
-	VPSLLD     $+16, Y1, Y1
+	VPSLLD     $+16, Y2, Y2
 	VCVTTPS2DQ Y0, Y0
-	VCVTTPS2DQ Y1, Y1
+	VCVTTPS2DQ Y2, Y2
 	VMOVUPS    Y0, (AX)
-	VMOVUPS    Y1, 32(AX)
+	VMOVUPS    Y2, 32(AX)
 	ADDQ       $+64, AX
 	ADDQ       BX, DX
 	SUBQ       $+16, CX
@@ -7686,11 +7790,12 @@ skip4:
 	JLT  skip6
 
 loop7:
-	LEAQ 95(SP), BX
-	ANDQ $-32, BX
-	LEAQ (BX), SI
-	LEAQ (DX), DI
-	MOVQ CX, R8
+	LEAQ    95(SP), BX
+	ANDQ    $-32, BX
+	VMOVUPS Y1, (BX)
+	LEAQ    (BX), SI
+	LEAQ    (DX), DI
+	MOVQ    CX, R8
 
 loop8:
 	MOVWQZX    (DI), R9
@@ -7704,12 +7809,12 @@ loop8:
 	VPMOVSXWD  X0, Y0
 	VPSLLD     $+16, Y0, Y0
 	VCVTTPS2DQ Y0, Y0
-	LEAQ       constants<>+32(SB), BX
+	LEAQ       constants<>+64(SB), BX
 	MOVQ       CX, SI
 	SHLQ       $+2, SI
 	SUBQ       SI, BX
-	VMOVUPS    (BX), Y1
-	VMASKMOVPS Y0, Y1, (AX)
+	VMOVUPS    (BX), Y2
+	VMASKMOVPS Y0, Y2, (AX)
 	ADDQ       $+32, AX
 	ADDQ       $+16, DX
 	SUBQ       $+8, CX
@@ -7727,6 +7832,7 @@ TEXT ·castBFloat16ToInt64AVX2(SB), NOSPLIT, $112-72
 	VPBROADCASTQ constants<>+576(SB), Y1
 	VPBROADCASTQ constants<>+608(SB), Y2
 	VPBROADCASTQ constants<>+640(SB), Y3
+	VPBROADCASTQ constants<>+0(SB), Y4
 	MOVQ         dst+0(FP), AX
 	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
@@ -7749,29 +7855,29 @@ skip1:
 
 loop3:
 	VMOVQ     (DX), X0
-	VMOVQ     8(DX), X4
+	VMOVQ     8(DX), X5
 	VPMOVSXWD X0, X0
-	VPMOVSXWD X4, X4
+	VPMOVSXWD X5, X5
 	VPSLLD    $+16, X0, X0
-	VPSLLD    $+16, X4, X4
+	VPSLLD    $+16, X5, X5
 	VCVTPS2PD X0, Y0
-	VCVTPS2PD X4, Y5
-	VPAND     Y1, Y0, Y4
-	VPAND     Y1, Y5, Y6
-	VCMPPD    $+1, Y4, Y2, Y4
-	VCMPPD    $+1, Y6, Y2, Y6
-	VPTEST    Y4, Y4
+	VCVTPS2PD X5, Y6
+	VPAND     Y1, Y0, Y5
+	VPAND     Y1, Y6, Y7
+	VCMPPD    $+1, Y5, Y2, Y5
+	VCMPPD    $+1, Y7, Y2, Y7
+	VPTEST    Y5, Y5
 	JNE       bail
-	VPTEST    Y6, Y6
+	VPTEST    Y7, Y7
 	JNE       bail
 	VROUNDPD  $+11, Y0, Y0
-	VROUNDPD  $+11, Y5, Y4
+	VROUNDPD  $+11, Y6, Y5
 	VADDPD    Y3, Y0, Y0
-	VADDPD    Y3, Y4, Y4
+	VADDPD    Y3, Y5, Y5
 	VPSUBQ    Y3, Y0, Y0
-	VPSUBQ    Y3, Y4, Y4
+	VPSUBQ    Y3, Y5, Y5
 	VMOVUPS   Y0, (AX)
-	VMOVUPS   Y4, 32(AX)
+	VMOVUPS   Y5, 32(AX)
 	ADDQ      $+64, AX
 	ADDQ      BX, DX
 	SUBQ      $+8, CX
@@ -7787,9 +7893,9 @@ loop5:
 	VPMOVSXWD X0, X0
 	VPSLLD    $+16, X0, X0
 	VCVTPS2PD X0, Y0
-	VPAND     Y1, Y0, Y4
-	VCMPPD    $+1, Y4, Y2, Y4
-	VPTEST    Y4, Y4
+	VPAND     Y1, Y0, Y5
+	VCMPPD    $+1, Y5, Y2, Y5
+	VPTEST    Y5, Y5
 	JNE       bail
 	VROUNDPD  $+11, Y0, Y0
 	VADDPD    Y3, Y0, Y0
@@ -7806,11 +7912,12 @@ skip4:
 	JLT  skip6
 
 loop7:
-	LEAQ 79(SP), BX
-	ANDQ $-32, BX
-	LEAQ (BX), SI
-	LEAQ (DX), DI
-	MOVQ CX, R8
+	LEAQ    79(SP), BX
+	ANDQ    $-32, BX
+	VMOVUPS Y4, (BX)
+	LEAQ    (BX), SI
+	LEAQ    (DX), DI
+	MOVQ    CX, R8
 
 loop8:
 	MOVWQZX    (DI), R9
@@ -7824,19 +7931,19 @@ loop8:
 	VPMOVSXWD  X0, X0
 	VPSLLD     $+16, X0, X0
 	VCVTPS2PD  X0, Y0
-	VPAND      Y1, Y0, Y4
-	VCMPPD     $+1, Y4, Y2, Y4
-	VPTEST     Y4, Y4
+	VPAND      Y1, Y0, Y5
+	VCMPPD     $+1, Y5, Y2, Y5
+	VPTEST     Y5, Y5
 	JNE        bail
 	VROUNDPD   $+11, Y0, Y0
 	VADDPD     Y3, Y0, Y0
 	VPSUBQ     Y3, Y0, Y0
-	LEAQ       constants<>+32(SB), BX
+	LEAQ       constants<>+64(SB), BX
 	MOVQ       CX, SI
 	SHLQ       $+3, SI
 	SUBQ       SI, BX
-	VMOVUPS    (BX), Y4
-	VMASKMOVPS Y0, Y4, (AX)
+	VMOVUPS    (BX), Y5
+	VMASKMOVPS Y0, Y5, (AX)
 	ADDQ       $+32, AX
 	ADDQ       $+8, DX
 	SUBQ       $+4, CX
@@ -7853,6 +7960,7 @@ bail:
 
 // func castBFloat16ToFloat16AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·castBFloat16ToFloat16AVX2(SB), NOSPLIT, $192-72
+	VPBROADCASTQ constants<>+0(SB), Y1
 	MOVQ         dst+0(FP), AX
 	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
@@ -7875,15 +7983,15 @@ skip1:
 
 loop3:
 	VMOVUPS   (DX), X0
-	VMOVUPS   16(DX), X1
+	VMOVUPS   16(DX), X2
 	VPMOVSXWD X0, Y0
-	VPMOVSXWD X1, Y1
+	VPMOVSXWD X2, Y2
 	VPSLLD    $+16, Y0, Y0
-	VPSLLD    $+16, Y1, Y1
+	VPSLLD    $+16, Y2, Y2
 	VCVTPS2PH $+0, Y0, X0
-	VCVTPS2PH $+0, Y1, X1
+	VCVTPS2PH $+0, Y2, X2
 	VMOVUPS   X0, (AX)
-	VMOVUPS   X1, 16(AX)
+	VMOVUPS   X2, 16(AX)
 	ADDQ      $+32, AX
 	ADDQ      BX, DX
 	SUBQ      $+16, CX
@@ -7911,11 +8019,12 @@ skip4:
 	JLT  skip6
 
 loop7:
-	LEAQ 95(SP), BX
-	ANDQ $-32, BX
-	LEAQ (BX), SI
-	LEAQ (DX), DI
-	MOVQ CX, R8
+	LEAQ    95(SP), BX
+	ANDQ    $-32, BX
+	VMOVUPS Y1, (BX)
+	LEAQ    (BX), SI
+	LEAQ    (DX), DI
+	MOVQ    CX, R8
 
 loop8:
 	MOVWQZX   (DI), R9
@@ -7958,6 +8067,7 @@ skip6:
 
 // func castBFloat16ToBFloat16AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·castBFloat16ToBFloat16AVX2(SB), NOSPLIT, $224-72
+	VPBROADCASTQ constants<>+0(SB), Y1
 	MOVQ         dst+0(FP), AX
 	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
@@ -7981,9 +8091,9 @@ skip1:
 
 loop3:
 	VMOVUPS (DX), Y0
-	VMOVUPS 32(DX), Y1
+	VMOVUPS 32(DX), Y2
 	VMOVUPS Y0, (AX)
-	VMOVUPS Y1, 32(AX)
+	VMOVUPS Y2, 32(AX)
 	ADDQ    $+64, AX
 	ADDQ    BX, DX
 	SUBQ    $+32, CX
@@ -8008,11 +8118,12 @@ skip4:
 	JLT  skip6
 
 loop7:
-	LEAQ 127(SP), BX
-	ANDQ $-32, BX
-	LEAQ (BX), SI
-	LEAQ (DX), DI
-	MOVQ CX, R8
+	LEAQ    127(SP), BX
+	ANDQ    $-32, BX
+	VMOVUPS Y1, (BX)
+	LEAQ    (BX), SI
+	LEAQ    (DX), DI
+	MOVQ    CX, R8
 
 loop8:
 	MOVWQZX (DI), R9
@@ -8052,6 +8163,7 @@ skip6:
 
 // func castBFloat16ToFloat32AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·castBFloat16ToFloat32AVX2(SB), NOSPLIT, $128-72
+	VPBROADCASTQ constants<>+0(SB), Y1
 	MOVQ         dst+0(FP), AX
 	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
@@ -8074,13 +8186,13 @@ skip1:
 
 loop3:
 	VMOVUPS   (DX), X0
-	VMOVUPS   16(DX), X1
+	VMOVUPS   16(DX), X2
 	VPMOVSXWD X0, Y0
-	VPMOVSXWD X1, Y1
+	VPMOVSXWD X2, Y2
 	VPSLLD    $+16, Y0, Y0
-	VPSLLD    $+16, Y1, Y1
+	VPSLLD    $+16, Y2, Y2
 	VMOVUPS   Y0, (AX)
-	VMOVUPS   Y1, 32(AX)
+	VMOVUPS   Y2, 32(AX)
 	ADDQ      $+64, AX
 	ADDQ      BX, DX
 	SUBQ      $+16, CX
@@ -8107,11 +8219,12 @@ skip4:
 	JLT  skip6
 
 loop7:
-	LEAQ 95(SP), BX
-	ANDQ $-32, BX
-	LEAQ (BX), SI
-	LEAQ (DX), DI
-	MOVQ CX, R8
+	LEAQ    95(SP), BX
+	ANDQ    $-32, BX
+	VMOVUPS Y1, (BX)
+	LEAQ    (BX), SI
+	LEAQ    (DX), DI
+	MOVQ    CX, R8
 
 loop8:
 	MOVWQZX    (DI), R9
@@ -8124,12 +8237,12 @@ loop8:
 	VMOVUPS    (BX), X0
 	VPMOVSXWD  X0, Y0
 	VPSLLD     $+16, Y0, Y0
-	LEAQ       constants<>+32(SB), BX
+	LEAQ       constants<>+64(SB), BX
 	MOVQ       CX, SI
 	SHLQ       $+2, SI
 	SUBQ       SI, BX
-	VMOVUPS    (BX), Y1
-	VMASKMOVPS Y0, Y1, (AX)
+	VMOVUPS    (BX), Y2
+	VMASKMOVPS Y0, Y2, (AX)
 	ADDQ       $+32, AX
 	ADDQ       $+16, DX
 	SUBQ       $+8, CX
@@ -8144,6 +8257,7 @@ skip6:
 
 // func castBFloat16ToFloat64AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·castBFloat16ToFloat64AVX2(SB), NOSPLIT, $112-72
+	VPBROADCASTQ constants<>+0(SB), Y1
 	MOVQ         dst+0(FP), AX
 	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
@@ -8166,15 +8280,15 @@ skip1:
 
 loop3:
 	VMOVQ     (DX), X0
-	VMOVQ     8(DX), X1
+	VMOVQ     8(DX), X2
 	VPMOVSXWD X0, X0
-	VPMOVSXWD X1, X1
+	VPMOVSXWD X2, X2
 	VPSLLD    $+16, X0, X0
-	VPSLLD    $+16, X1, X1
+	VPSLLD    $+16, X2, X2
 	VCVTPS2PD X0, Y0
-	VCVTPS2PD X1, Y1
+	VCVTPS2PD X2, Y2
 	VMOVUPS   Y0, (AX)
-	VMOVUPS   Y1, 32(AX)
+	VMOVUPS   Y2, 32(AX)
 	ADDQ      $+64, AX
 	ADDQ      BX, DX
 	SUBQ      $+8, CX
@@ -8202,11 +8316,12 @@ skip4:
 	JLT  skip6
 
 loop7:
-	LEAQ 79(SP), BX
-	ANDQ $-32, BX
-	LEAQ (BX), SI
-	LEAQ (DX), DI
-	MOVQ CX, R8
+	LEAQ    79(SP), BX
+	ANDQ    $-32, BX
+	VMOVUPS Y1, (BX)
+	LEAQ    (BX), SI
+	LEAQ    (DX), DI
+	MOVQ    CX, R8
 
 loop8:
 	MOVWQZX    (DI), R9
@@ -8220,12 +8335,12 @@ loop8:
 	VPMOVSXWD  X0, X0
 	VPSLLD     $+16, X0, X0
 	VCVTPS2PD  X0, Y0
-	LEAQ       constants<>+32(SB), BX
+	LEAQ       constants<>+64(SB), BX
 	MOVQ       CX, SI
 	SHLQ       $+3, SI
 	SUBQ       SI, BX
-	VMOVUPS    (BX), Y1
-	VMASKMOVPS Y0, Y1, (AX)
+	VMOVUPS    (BX), Y2
+	VMASKMOVPS Y0, Y2, (AX)
 	ADDQ       $+32, AX
 	ADDQ       $+8, DX
 	SUBQ       $+4, CX
@@ -8240,7 +8355,7 @@ skip6:
 
 // func castFloat32ToBoolAVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·castFloat32ToBoolAVX2(SB), NOSPLIT, $160-72
-	VPBROADCASTQ constants<>+192(SB), Y1
+	VPBROADCASTQ constants<>+0(SB), Y1
 	VPBROADCASTQ constants<>+256(SB), Y2
 	MOVQ         dst+0(FP), AX
 	MOVQ         uniform+56(FP), CX
@@ -8307,7 +8422,7 @@ skip4:
 	JLT  skip6
 
 loop7:
-	LEAQ         constants<>+32(SB), BX
+	LEAQ         constants<>+64(SB), BX
 	MOVQ         CX, SI
 	SHLQ         $+2, SI
 	SUBQ         SI, BX
@@ -8409,7 +8524,7 @@ skip4:
 	JLT  skip6
 
 loop7:
-	LEAQ         constants<>+32(SB), BX
+	LEAQ         constants<>+64(SB), BX
 	MOVQ         CX, SI
 	SHLQ         $+2, SI
 	SUBQ         SI, BX
@@ -8510,7 +8625,7 @@ skip4:
 	JLT  skip6
 
 loop7:
-	LEAQ         constants<>+32(SB), BX
+	LEAQ         constants<>+64(SB), BX
 	MOVQ         CX, SI
 	SHLQ         $+2, SI
 	SUBQ         SI, BX
@@ -8575,8 +8690,8 @@ loop3:
 	VMOVUPS      32(DX), Y1
 	VCVTTPS2DQ   Y0, Y0
 	VCVTTPS2DQ   Y1, Y1
-	VPSHUFB      constants<>+160(SB), Y0, Y0
-	VPSHUFB      constants<>+160(SB), Y1, Y2
+	VPSHUFB      constants<>+192(SB), Y0, Y0
+	VPSHUFB      constants<>+192(SB), Y1, Y2
 	VEXTRACTI128 $+1, Y0, X1
 	VEXTRACTI128 $+1, Y2, X3
 	VPUNPCKLQDQ  X1, X0, X0
@@ -8596,7 +8711,7 @@ skip2:
 loop5:
 	VMOVUPS      (DX), Y0
 	VCVTTPS2DQ   Y0, Y0
-	VPSHUFB      constants<>+160(SB), Y0, Y0
+	VPSHUFB      constants<>+192(SB), Y0, Y0
 	VEXTRACTI128 $+1, Y0, X1
 	VPUNPCKLQDQ  X1, X0, X0
 	VMOVUPS      X0, (AX)
@@ -8611,14 +8726,14 @@ skip4:
 	JLT  skip6
 
 loop7:
-	LEAQ         constants<>+32(SB), BX
+	LEAQ         constants<>+64(SB), BX
 	MOVQ         CX, SI
 	SHLQ         $+2, SI
 	SUBQ         SI, BX
 	VMOVUPS      (BX), Y0
 	VMASKMOVPS   (DX), Y0, Y0
 	VCVTTPS2DQ   Y0, Y0
-	VPSHUFB      constants<>+160(SB), Y0, Y0
+	VPSHUFB      constants<>+192(SB), Y0, Y0
 	VEXTRACTI128 $+1, Y0, X1
 	VPUNPCKLQDQ  X1, X0, X0
 	LEAQ         127(SP), BX
@@ -8703,7 +8818,7 @@ skip4:
 	JLT  skip6
 
 loop7:
-	LEAQ       constants<>+32(SB), BX
+	LEAQ       constants<>+64(SB), BX
 	MOVQ       CX, SI
 	SHLQ       $+2, SI
 	SUBQ       SI, BX
@@ -8801,7 +8916,7 @@ skip4:
 	JLT  skip6
 
 loop7:
-	LEAQ       constants<>+32(SB), BX
+	LEAQ       constants<>+64(SB), BX
 	MOVQ       CX, SI
 	SHLQ       $+2, SI
 	SUBQ       SI, BX
@@ -8815,7 +8930,7 @@ loop7:
 	VROUNDPD   $+11, Y0, Y0
 	VADDPD     Y3, Y0, Y0
 	VPSUBQ     Y3, Y0, Y0
-	LEAQ       constants<>+32(SB), BX
+	LEAQ       constants<>+64(SB), BX
 	MOVQ       CX, SI
 	SHLQ       $+3, SI
 	SUBQ       SI, BX
@@ -8890,7 +9005,7 @@ skip4:
 	JLT  skip6
 
 loop7:
-	LEAQ       constants<>+32(SB), BX
+	LEAQ       constants<>+64(SB), BX
 	MOVQ       CX, SI
 	SHLQ       $+2, SI
 	SUBQ       SI, BX
@@ -8926,9 +9041,9 @@ skip6:
 
 // func castFloat32ToBFloat16AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·castFloat32ToBFloat16AVX2(SB), NOSPLIT, $160-72
-	VPBROADCASTQ constants<>+64(SB), Y1
-	VPBROADCASTQ constants<>+96(SB), Y2
-	VPBROADCASTQ constants<>+128(SB), Y3
+	VPBROADCASTQ constants<>+96(SB), Y1
+	VPBROADCASTQ constants<>+128(SB), Y2
+	VPBROADCASTQ constants<>+160(SB), Y3
 	MOVQ         dst+0(FP), AX
 	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
@@ -8967,8 +9082,8 @@ loop3:
 	VCMPPS       $+4, Y5, Y5, Y5
 	VPBLENDVB    Y0, Y3, Y4, Y0
 	VPBLENDVB    Y5, Y3, Y6, Y4
-	VPSHUFB      constants<>+160(SB), Y0, Y0
-	VPSHUFB      constants<>+160(SB), Y4, Y5
+	VPSHUFB      constants<>+192(SB), Y0, Y0
+	VPSHUFB      constants<>+192(SB), Y4, Y5
 	VEXTRACTI128 $+1, Y0, X4
 	VEXTRACTI128 $+1, Y5, X6
 	VPUNPCKLQDQ  X4, X0, X0
@@ -8994,7 +9109,7 @@ loop5:
 	VPSRLD       $+16, Y4, Y4
 	VCMPPS       $+4, Y0, Y0, Y0
 	VPBLENDVB    Y0, Y3, Y4, Y0
-	VPSHUFB      constants<>+160(SB), Y0, Y0
+	VPSHUFB      constants<>+192(SB), Y0, Y0
 	VEXTRACTI128 $+1, Y0, X4
 	VPUNPCKLQDQ  X4, X0, X0
 	VMOVUPS      X0, (AX)
@@ -9009,7 +9124,7 @@ skip4:
 	JLT  skip6
 
 loop7:
-	LEAQ         constants<>+32(SB), BX
+	LEAQ         constants<>+64(SB), BX
 	MOVQ         CX, SI
 	SHLQ         $+2, SI
 	SUBQ         SI, BX
@@ -9022,7 +9137,7 @@ loop7:
 	VPSRLD       $+16, Y4, Y4
 	VCMPPS       $+4, Y0, Y0, Y0
 	VPBLENDVB    Y0, Y3, Y4, Y0
-	VPSHUFB      constants<>+160(SB), Y0, Y0
+	VPSHUFB      constants<>+192(SB), Y0, Y0
 	VEXTRACTI128 $+1, Y0, X4
 	VPUNPCKLQDQ  X4, X0, X0
 	LEAQ         127(SP), BX
@@ -9104,7 +9219,7 @@ skip4:
 	JLT  skip6
 
 loop7:
-	LEAQ       constants<>+32(SB), BX
+	LEAQ       constants<>+64(SB), BX
 	MOVQ       CX, SI
 	SHLQ       $+2, SI
 	SUBQ       SI, BX
@@ -9177,14 +9292,14 @@ skip4:
 	JLT  skip6
 
 loop7:
-	LEAQ       constants<>+32(SB), BX
+	LEAQ       constants<>+64(SB), BX
 	MOVQ       CX, SI
 	SHLQ       $+2, SI
 	SUBQ       SI, BX
 	VMOVUPS    (BX), X0
 	VMASKMOVPS (DX), X0, X0
 	VCVTPS2PD  X0, Y0
-	LEAQ       constants<>+32(SB), BX
+	LEAQ       constants<>+64(SB), BX
 	MOVQ       CX, SI
 	SHLQ       $+3, SI
 	SUBQ       SI, BX
@@ -9204,7 +9319,7 @@ skip6:
 
 // func castFloat64ToBoolAVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·castFloat64ToBoolAVX2(SB), NOSPLIT, $160-72
-	VPBROADCASTQ constants<>+192(SB), Y1
+	VPBROADCASTQ constants<>+0(SB), Y1
 	VPBROADCASTQ constants<>+256(SB), Y2
 	MOVQ         dst+0(FP), AX
 	MOVQ         uniform+56(FP), CX
@@ -9271,7 +9386,7 @@ skip4:
 	JLT  skip6
 
 loop7:
-	LEAQ         constants<>+32(SB), BX
+	LEAQ         constants<>+64(SB), BX
 	MOVQ         CX, SI
 	SHLQ         $+3, SI
 	SUBQ         SI, BX
@@ -9367,7 +9482,7 @@ skip4:
 	JLT  skip6
 
 loop7:
-	LEAQ        constants<>+32(SB), BX
+	LEAQ        constants<>+64(SB), BX
 	MOVQ        CX, SI
 	SHLQ        $+3, SI
 	SUBQ        SI, BX
@@ -9460,7 +9575,7 @@ skip4:
 	JLT  skip6
 
 loop7:
-	LEAQ        constants<>+32(SB), BX
+	LEAQ        constants<>+64(SB), BX
 	MOVQ        CX, SI
 	SHLQ        $+3, SI
 	SUBQ        SI, BX
@@ -9523,8 +9638,8 @@ loop3:
 	VMOVUPS     32(DX), Y1
 	VCVTTPD2DQY Y0, X0
 	VCVTTPD2DQY Y1, X1
-	VPSHUFB     constants<>+160(SB), X0, X0
-	VPSHUFB     constants<>+160(SB), X1, X1
+	VPSHUFB     constants<>+192(SB), X0, X0
+	VPSHUFB     constants<>+192(SB), X1, X1
 	VMOVQ       X0, (AX)
 	VMOVQ       X1, 8(AX)
 	ADDQ        $+16, AX
@@ -9540,7 +9655,7 @@ skip2:
 loop5:
 	VMOVUPS     (DX), Y0
 	VCVTTPD2DQY Y0, X0
-	VPSHUFB     constants<>+160(SB), X0, X0
+	VPSHUFB     constants<>+192(SB), X0, X0
 	VMOVQ       X0, (AX)
 	ADDQ        $+8, AX
 	ADDQ        $+32, DX
@@ -9553,14 +9668,14 @@ skip4:
 	JLT  skip6
 
 loop7:
-	LEAQ        constants<>+32(SB), BX
+	LEAQ        constants<>+64(SB), BX
 	MOVQ        CX, SI
 	SHLQ        $+3, SI
 	SUBQ        SI, BX
 	VMOVUPS     (BX), Y0
 	VMASKMOVPS  (DX), Y0, Y0
 	VCVTTPD2DQY Y0, X0
-	VPSHUFB     constants<>+160(SB), X0, X0
+	VPSHUFB     constants<>+192(SB), X0, X0
 	LEAQ        127(SP), BX
 	ANDQ        $-32, BX
 	VMOVQ       X0, (BX)
@@ -9643,14 +9758,14 @@ skip4:
 	JLT  skip6
 
 loop7:
-	LEAQ        constants<>+32(SB), BX
+	LEAQ        constants<>+64(SB), BX
 	MOVQ        CX, SI
 	SHLQ        $+3, SI
 	SUBQ        SI, BX
 	VMOVUPS     (BX), Y0
 	VMASKMOVPS  (DX), Y0, Y0
 	VCVTTPD2DQY Y0, X0
-	LEAQ        constants<>+32(SB), BX
+	LEAQ        constants<>+64(SB), BX
 	MOVQ        CX, SI
 	SHLQ        $+2, SI
 	SUBQ        SI, BX
@@ -9744,7 +9859,7 @@ skip4:
 	JLT  skip6
 
 loop7:
-	LEAQ       constants<>+32(SB), BX
+	LEAQ       constants<>+64(SB), BX
 	MOVQ       CX, SI
 	SHLQ       $+3, SI
 	SUBQ       SI, BX
@@ -9830,7 +9945,7 @@ skip4:
 	JLT  skip6
 
 loop7:
-	LEAQ       constants<>+32(SB), BX
+	LEAQ       constants<>+64(SB), BX
 	MOVQ       CX, SI
 	SHLQ       $+3, SI
 	SUBQ       SI, BX
@@ -9867,9 +9982,9 @@ skip6:
 
 // func castFloat64ToBFloat16AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·castFloat64ToBFloat16AVX2(SB), NOSPLIT, $160-72
-	VPBROADCASTQ constants<>+64(SB), Y1
-	VPBROADCASTQ constants<>+96(SB), Y2
-	VPBROADCASTQ constants<>+128(SB), Y3
+	VPBROADCASTQ constants<>+96(SB), Y1
+	VPBROADCASTQ constants<>+128(SB), Y2
+	VPBROADCASTQ constants<>+160(SB), Y3
 	MOVQ         dst+0(FP), AX
 	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
@@ -9910,8 +10025,8 @@ loop3:
 	VCMPPS     $+4, X5, X5, X5
 	VPBLENDVB  X0, X3, X4, X0
 	VPBLENDVB  X5, X3, X6, X4
-	VPSHUFB    constants<>+160(SB), X0, X0
-	VPSHUFB    constants<>+160(SB), X4, X4
+	VPSHUFB    constants<>+192(SB), X0, X0
+	VPSHUFB    constants<>+192(SB), X4, X4
 	VMOVQ      X0, (AX)
 	VMOVQ      X4, 8(AX)
 	ADDQ       $+16, AX
@@ -9934,7 +10049,7 @@ loop5:
 	VPSRLD     $+16, X4, X4
 	VCMPPS     $+4, X0, X0, X0
 	VPBLENDVB  X0, X3, X4, X0
-	VPSHUFB    constants<>+160(SB), X0, X0
+	VPSHUFB    constants<>+192(SB), X0, X0
 	VMOVQ      X0, (AX)
 	ADDQ       $+8, AX
 	ADDQ       $+32, DX
@@ -9947,7 +10062,7 @@ skip4:
 	JLT  skip6
 
 loop7:
-	LEAQ       constants<>+32(SB), BX
+	LEAQ       constants<>+64(SB), BX
 	MOVQ       CX, SI
 	SHLQ       $+3, SI
 	SUBQ       SI, BX
@@ -9961,7 +10076,7 @@ loop7:
 	VPSRLD     $+16, X4, X4
 	VCMPPS     $+4, X0, X0, X0
 	VPBLENDVB  X0, X3, X4, X0
-	VPSHUFB    constants<>+160(SB), X0, X0
+	VPSHUFB    constants<>+192(SB), X0, X0
 	LEAQ       127(SP), BX
 	ANDQ       $-32, BX
 	VMOVQ      X0, (BX)
@@ -10044,14 +10159,14 @@ skip4:
 	JLT  skip6
 
 loop7:
-	LEAQ       constants<>+32(SB), BX
+	LEAQ       constants<>+64(SB), BX
 	MOVQ       CX, SI
 	SHLQ       $+3, SI
 	SUBQ       SI, BX
 	VMOVUPS    (BX), Y0
 	VMASKMOVPS (DX), Y0, Y0
 	VCVTPD2PSY Y0, X0
-	LEAQ       constants<>+32(SB), BX
+	LEAQ       constants<>+64(SB), BX
 	MOVQ       CX, SI
 	SHLQ       $+2, SI
 	SUBQ       SI, BX
@@ -10121,7 +10236,7 @@ skip4:
 	JLT  skip6
 
 loop7:
-	LEAQ       constants<>+32(SB), BX
+	LEAQ       constants<>+64(SB), BX
 	MOVQ       CX, SI
 	SHLQ       $+3, SI
 	SUBQ       SI, BX
@@ -10140,34 +10255,34 @@ skip6:
 	VZEROUPPER
 	RET
 
-DATA constants<>+0(SB)/8, $0xffffffffffffffff
-DATA constants<>+8(SB)/8, $0xffffffffffffffff
-DATA constants<>+16(SB)/8, $0xffffffffffffffff
-DATA constants<>+24(SB)/8, $0xffffffffffffffff
-DATA constants<>+32(SB)/8, $0x0000000000000000
-DATA constants<>+40(SB)/8, $0x0000000000000000
-DATA constants<>+48(SB)/8, $0x0000000000000000
-DATA constants<>+56(SB)/8, $0x0000000000000000
-DATA constants<>+64(SB)/8, $0x0000000100000001
-DATA constants<>+72(SB)/8, $0x0000000100000001
-DATA constants<>+80(SB)/8, $0x0000000100000001
-DATA constants<>+88(SB)/8, $0x0000000100000001
-DATA constants<>+96(SB)/8, $0x00007fff00007fff
-DATA constants<>+104(SB)/8, $0x00007fff00007fff
-DATA constants<>+112(SB)/8, $0x00007fff00007fff
-DATA constants<>+120(SB)/8, $0x00007fff00007fff
-DATA constants<>+128(SB)/8, $0x00007fc000007fc0
-DATA constants<>+136(SB)/8, $0x00007fc000007fc0
-DATA constants<>+144(SB)/8, $0x00007fc000007fc0
-DATA constants<>+152(SB)/8, $0x00007fc000007fc0
-DATA constants<>+160(SB)/8, $0x0d0c090805040100
-DATA constants<>+168(SB)/8, $0x0d0c090805040100
-DATA constants<>+176(SB)/8, $0x0d0c090805040100
-DATA constants<>+184(SB)/8, $0x0d0c090805040100
-DATA constants<>+192(SB)/8, $0x0000000000000000
-DATA constants<>+200(SB)/8, $0x0000000000000000
-DATA constants<>+208(SB)/8, $0x0000000000000000
-DATA constants<>+216(SB)/8, $0x0000000000000000
+DATA constants<>+0(SB)/8, $0x0000000000000000
+DATA constants<>+8(SB)/8, $0x0000000000000000
+DATA constants<>+16(SB)/8, $0x0000000000000000
+DATA constants<>+24(SB)/8, $0x0000000000000000
+DATA constants<>+32(SB)/8, $0xffffffffffffffff
+DATA constants<>+40(SB)/8, $0xffffffffffffffff
+DATA constants<>+48(SB)/8, $0xffffffffffffffff
+DATA constants<>+56(SB)/8, $0xffffffffffffffff
+DATA constants<>+64(SB)/8, $0x0000000000000000
+DATA constants<>+72(SB)/8, $0x0000000000000000
+DATA constants<>+80(SB)/8, $0x0000000000000000
+DATA constants<>+88(SB)/8, $0x0000000000000000
+DATA constants<>+96(SB)/8, $0x0000000100000001
+DATA constants<>+104(SB)/8, $0x0000000100000001
+DATA constants<>+112(SB)/8, $0x0000000100000001
+DATA constants<>+120(SB)/8, $0x0000000100000001
+DATA constants<>+128(SB)/8, $0x00007fff00007fff
+DATA constants<>+136(SB)/8, $0x00007fff00007fff
+DATA constants<>+144(SB)/8, $0x00007fff00007fff
+DATA constants<>+152(SB)/8, $0x00007fff00007fff
+DATA constants<>+160(SB)/8, $0x00007fc000007fc0
+DATA constants<>+168(SB)/8, $0x00007fc000007fc0
+DATA constants<>+176(SB)/8, $0x00007fc000007fc0
+DATA constants<>+184(SB)/8, $0x00007fc000007fc0
+DATA constants<>+192(SB)/8, $0x0d0c090805040100
+DATA constants<>+200(SB)/8, $0x0d0c090805040100
+DATA constants<>+208(SB)/8, $0x0d0c090805040100
+DATA constants<>+216(SB)/8, $0x0d0c090805040100
 DATA constants<>+224(SB)/8, $0xffffffffffffffff
 DATA constants<>+232(SB)/8, $0xffffffffffffffff
 DATA constants<>+240(SB)/8, $0xffffffffffffffff

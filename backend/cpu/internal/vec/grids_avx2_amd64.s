@@ -63,11 +63,12 @@ skip4:
 	JLT  skip6
 
 loop7:
-	LEAQ 31(SP), R9
-	ANDQ $-32, R9
-	LEAQ (R9), R10
-	LEAQ (R8), R11
-	MOVQ DI, R12
+	LEAQ    31(SP), R9
+	ANDQ    $-32, R9
+	VMOVUPS Y1, (R9)
+	LEAQ    (R9), R10
+	LEAQ    (R8), R11
+	MOVQ    DI, R12
 
 loop8:
 	MOVBQZX   (R11), R13
@@ -197,11 +198,12 @@ loop8:
 	MOVQ    rows+24(FP), DI
 
 loop9:
-	LEAQ 31(SP), R8
-	ANDQ $-32, R8
-	LEAQ (R8), R9
-	LEAQ (SI), R10
-	MOVQ BX, R11
+	LEAQ    31(SP), R8
+	ANDQ    $-32, R8
+	VMOVUPS Y1, (R8)
+	LEAQ    (R8), R9
+	LEAQ    (SI), R10
+	MOVQ    BX, R11
 
 loop10:
 	MOVBQZX    (R10), R12
@@ -685,11 +687,12 @@ skip4:
 	JLT  skip6
 
 loop7:
-	LEAQ 31(SP), R9
-	ANDQ $-32, R9
-	LEAQ (R9), R10
-	LEAQ (R8), R11
-	MOVQ DI, R12
+	LEAQ    31(SP), R9
+	ANDQ    $-32, R9
+	VMOVUPS Y1, (R9)
+	LEAQ    (R9), R10
+	LEAQ    (R8), R11
+	MOVQ    DI, R12
 
 loop8:
 	MOVWQZX   (R11), R13
@@ -820,11 +823,12 @@ loop8:
 	MOVQ    rows+24(FP), DI
 
 loop9:
-	LEAQ 31(SP), R8
-	ANDQ $-32, R8
-	LEAQ (R8), R9
-	LEAQ (SI), R10
-	MOVQ BX, R11
+	LEAQ    31(SP), R8
+	ANDQ    $-32, R8
+	VMOVUPS Y1, (R8)
+	LEAQ    (R8), R9
+	LEAQ    (SI), R10
+	MOVQ    BX, R11
 
 loop10:
 	MOVWQZX    (R10), R12
@@ -925,11 +929,12 @@ skip4:
 	JLT  skip6
 
 loop7:
-	LEAQ 31(SP), R9
-	ANDQ $-32, R9
-	LEAQ (R9), R10
-	LEAQ (R8), R11
-	MOVQ DI, R12
+	LEAQ    31(SP), R9
+	ANDQ    $-32, R9
+	VMOVUPS Y1, (R9)
+	LEAQ    (R9), R10
+	LEAQ    (R8), R11
+	MOVQ    DI, R12
 
 loop8:
 	MOVWQZX   (R11), R13
@@ -1066,11 +1071,12 @@ loop8:
 	MOVQ    rows+24(FP), DI
 
 loop9:
-	LEAQ 31(SP), R8
-	ANDQ $-32, R8
-	LEAQ (R8), R9
-	LEAQ (SI), R10
-	MOVQ BX, R11
+	LEAQ    31(SP), R8
+	ANDQ    $-32, R8
+	VMOVUPS Y1, (R8)
+	LEAQ    (R8), R9
+	LEAQ    (SI), R10
+	MOVQ    BX, R11
 
 loop10:
 	MOVWQZX    (R10), R12
@@ -1512,22 +1518,18 @@ TEXT ·rowScanSumInt32AVX2(SB), NOSPLIT, $0-56
 	MOVQ         dst+0(FP), CX
 	MOVQ         src+16(FP), DX
 	MOVQ         cols+32(FP), BX
-	MOVQ         dstStride+40(FP), SI
-	SHLQ         $+2, SI
-	MOVQ         srcStride+48(FP), DI
-	SHLQ         $+2, DI
-	MOVQ         rows+24(FP), R8
+	MOVQ         rows+24(FP), SI
 
 loop1:
 	VPBROADCASTD (AX), Y3
-	MOVQ         BX, R9
-	MOVQ         CX, R10
-	MOVQ         DX, R11
-	CMPQ         R9, $+8
+	MOVQ         BX, DI
+	MOVQ         CX, R8
+	MOVQ         DX, R9
+	CMPQ         DI, $+8
 	JLT          skip2
 
 loop3:
-	VMOVUPS   (R11), Y5
+	VMOVUPS   (R9), Y5
 	VPSHUFD   $+177, Y5, Y6
 	VPADDD    Y6, Y5, Y7
 	VPBLENDVB Y0, Y7, Y5, Y7
@@ -1541,26 +1543,26 @@ loop3:
 	VPBLENDVB Y2, Y8, Y7, Y7
 	VPADDD    Y6, Y5, Y5
 	VPADDD    Y3, Y7, Y6
-	VMOVUPS   Y6, (R10)
+	VMOVUPS   Y6, (R8)
 	VPADDD    Y3, Y5, Y3
 	VMOVAPS   Y3, Y3
-	ADDQ      $+32, R10
-	ADDQ      $+32, R11
-	SUBQ      $+8, R9
-	CMPQ      R9, $+8
+	ADDQ      $+32, R8
+	ADDQ      $+32, R9
+	SUBQ      $+8, DI
+	CMPQ      DI, $+8
 	JGE       loop3
 
 skip2:
-	CMPQ R9, $+1
+	CMPQ DI, $+1
 	JLT  skip4
 
 loop5:
-	LEAQ       constants<>+64(SB), R12
-	MOVQ       R9, R13
-	SHLQ       $+2, R13
-	SUBQ       R13, R12
-	VMOVUPS    (R12), Y5
-	VMASKMOVPS (R11), Y5, Y6
+	LEAQ       constants<>+64(SB), R10
+	MOVQ       DI, R11
+	SHLQ       $+2, R11
+	SUBQ       R11, R10
+	VMOVUPS    (R10), Y5
+	VMASKMOVPS (R9), Y5, Y6
 	VPBLENDVB  Y5, Y6, Y4, Y6
 	VPSHUFD    $+177, Y6, Y7
 	VPADDD     Y7, Y6, Y8
@@ -1575,22 +1577,26 @@ loop5:
 	VPBLENDVB  Y2, Y9, Y8, Y8
 	VPADDD     Y7, Y6, Y6
 	VPADDD     Y3, Y8, Y7
-	VMASKMOVPS Y7, Y5, (R10)
+	VMASKMOVPS Y7, Y5, (R8)
 	VPADDD     Y3, Y6, Y3
 	VMOVAPS    Y3, Y3
-	ADDQ       $+32, R10
-	ADDQ       $+32, R11
-	SUBQ       $+8, R9
-	CMPQ       R9, $+1
+	ADDQ       $+32, R8
+	ADDQ       $+32, R9
+	SUBQ       $+8, DI
+	CMPQ       DI, $+1
 	JGE        loop5
 
 skip4:
 	VMOVD X3, (AX)
 	ADDQ  $+4, AX
-	ADDQ  SI, CX
+	MOVQ  dstStride+40(FP), DI
+	SHLQ  $+2, DI
+	ADDQ  DI, CX
+	MOVQ  srcStride+48(FP), DI
+	SHLQ  $+2, DI
 	ADDQ  DI, DX
-	SUBQ  $+1, R8
-	CMPQ  R8, $+0
+	SUBQ  $+1, SI
+	CMPQ  SI, $+0
 	JNE   loop1
 	VZEROUPPER
 	RET
@@ -1600,82 +1606,82 @@ TEXT ·columnScanSumInt32AVX2(SB), NOSPLIT, $0-56
 	MOVQ dst+0(FP), AX
 	MOVQ src+16(FP), CX
 	MOVQ cols+32(FP), DX
-	MOVQ dstStride+40(FP), BX
-	SHLQ $+2, BX
-	MOVQ srcStride+48(FP), SI
-	SHLQ $+2, SI
-	MOVQ rows+24(FP), DI
+	MOVQ rows+24(FP), BX
 
 loop1:
-	MOVQ aux+8(FP), R8
-	MOVQ DX, R9
-	MOVQ AX, R10
-	MOVQ CX, R11
-	CMPQ R9, $+16
+	MOVQ aux+8(FP), SI
+	MOVQ DX, DI
+	MOVQ AX, R8
+	MOVQ CX, R9
+	CMPQ DI, $+16
 	JLT  skip2
 
 loop3:
-	VMOVUPS (R11), Y0
-	VMOVUPS 32(R11), Y2
-	VMOVUPS (R8), Y1
-	VMOVUPS 32(R8), Y3
+	VMOVUPS (R9), Y0
+	VMOVUPS 32(R9), Y2
+	VMOVUPS (SI), Y1
+	VMOVUPS 32(SI), Y3
 	VPADDD  Y1, Y0, Y0
 	VPADDD  Y3, Y2, Y1
+	VMOVUPS Y0, (SI)
+	VMOVUPS Y1, 32(SI)
 	VMOVUPS Y0, (R8)
 	VMOVUPS Y1, 32(R8)
-	VMOVUPS Y0, (R10)
-	VMOVUPS Y1, 32(R10)
-	ADDQ    $+64, R10
-	ADDQ    $+64, R11
 	ADDQ    $+64, R8
-	SUBQ    $+16, R9
-	CMPQ    R9, $+16
+	ADDQ    $+64, R9
+	ADDQ    $+64, SI
+	SUBQ    $+16, DI
+	CMPQ    DI, $+16
 	JGE     loop3
 
 skip2:
-	CMPQ R9, $+8
+	CMPQ DI, $+8
 	JLT  skip4
 
 loop5:
-	VMOVUPS (R11), Y0
-	VMOVUPS (R8), Y1
+	VMOVUPS (R9), Y0
+	VMOVUPS (SI), Y1
 	VPADDD  Y1, Y0, Y0
+	VMOVUPS Y0, (SI)
 	VMOVUPS Y0, (R8)
-	VMOVUPS Y0, (R10)
-	ADDQ    $+32, R10
-	ADDQ    $+32, R11
 	ADDQ    $+32, R8
-	SUBQ    $+8, R9
-	CMPQ    R9, $+8
+	ADDQ    $+32, R9
+	ADDQ    $+32, SI
+	SUBQ    $+8, DI
+	CMPQ    DI, $+8
 	JGE     loop5
 
 skip4:
-	CMPQ R9, $+1
+	CMPQ DI, $+1
 	JLT  skip6
 
 loop7:
-	LEAQ       constants<>+64(SB), R12
-	MOVQ       R9, R13
-	SHLQ       $+2, R13
-	SUBQ       R13, R12
-	VMOVUPS    (R12), Y0
-	VMASKMOVPS (R11), Y0, Y1
-	VMASKMOVPS (R8), Y0, Y2
+	LEAQ       constants<>+64(SB), R10
+	MOVQ       DI, R11
+	SHLQ       $+2, R11
+	SUBQ       R11, R10
+	VMOVUPS    (R10), Y0
+	VMASKMOVPS (R9), Y0, Y1
+	VMASKMOVPS (SI), Y0, Y2
 	VPADDD     Y2, Y1, Y1
+	VMASKMOVPS Y1, Y0, (SI)
 	VMASKMOVPS Y1, Y0, (R8)
-	VMASKMOVPS Y1, Y0, (R10)
-	ADDQ       $+32, R10
-	ADDQ       $+32, R11
 	ADDQ       $+32, R8
-	SUBQ       $+8, R9
-	CMPQ       R9, $+1
+	ADDQ       $+32, R9
+	ADDQ       $+32, SI
+	SUBQ       $+8, DI
+	CMPQ       DI, $+1
 	JGE        loop7
 
 skip6:
-	ADDQ BX, AX
+	MOVQ dstStride+40(FP), SI
+	SHLQ $+2, SI
+	ADDQ SI, AX
+	MOVQ srcStride+48(FP), SI
+	SHLQ $+2, SI
 	ADDQ SI, CX
-	SUBQ $+1, DI
-	CMPQ DI, $+0
+	SUBQ $+1, BX
+	CMPQ BX, $+0
 	JNE  loop1
 	VZEROUPPER
 	RET
@@ -1695,22 +1701,18 @@ TEXT ·rowScanSumInt64AVX2(SB), NOSPLIT, $0-56
 	MOVQ         dst+0(FP), CX
 	MOVQ         src+16(FP), DX
 	MOVQ         cols+32(FP), BX
-	MOVQ         dstStride+40(FP), SI
-	SHLQ         $+3, SI
-	MOVQ         srcStride+48(FP), DI
-	SHLQ         $+3, DI
-	MOVQ         rows+24(FP), R8
+	MOVQ         rows+24(FP), SI
 
 loop1:
 	VPBROADCASTQ (AX), Y2
-	MOVQ         BX, R9
-	MOVQ         CX, R10
-	MOVQ         DX, R11
-	CMPQ         R9, $+4
+	MOVQ         BX, DI
+	MOVQ         CX, R8
+	MOVQ         DX, R9
+	CMPQ         DI, $+4
 	JLT          skip2
 
 loop3:
-	VMOVUPS   (R11), Y4
+	VMOVUPS   (R9), Y4
 	VPSHUFD   $+78, Y4, Y5
 	VPADDQ    Y5, Y4, Y6
 	VPBLENDVB Y0, Y6, Y4, Y6
@@ -1720,26 +1722,26 @@ loop3:
 	VPBLENDVB Y1, Y7, Y6, Y6
 	VPADDQ    Y5, Y4, Y4
 	VPADDQ    Y2, Y6, Y5
-	VMOVUPS   Y5, (R10)
+	VMOVUPS   Y5, (R8)
 	VPADDQ    Y2, Y4, Y2
 	VMOVAPS   Y2, Y2
-	ADDQ      $+32, R10
-	ADDQ      $+32, R11
-	SUBQ      $+4, R9
-	CMPQ      R9, $+4
+	ADDQ      $+32, R8
+	ADDQ      $+32, R9
+	SUBQ      $+4, DI
+	CMPQ      DI, $+4
 	JGE       loop3
 
 skip2:
-	CMPQ R9, $+1
+	CMPQ DI, $+1
 	JLT  skip4
 
 loop5:
-	LEAQ       constants<>+64(SB), R12
-	MOVQ       R9, R13
-	SHLQ       $+3, R13
-	SUBQ       R13, R12
-	VMOVUPS    (R12), Y4
-	VMASKMOVPS (R11), Y4, Y5
+	LEAQ       constants<>+64(SB), R10
+	MOVQ       DI, R11
+	SHLQ       $+3, R11
+	SUBQ       R11, R10
+	VMOVUPS    (R10), Y4
+	VMASKMOVPS (R9), Y4, Y5
 	VPBLENDVB  Y4, Y5, Y3, Y5
 	VPSHUFD    $+78, Y5, Y6
 	VPADDQ     Y6, Y5, Y7
@@ -1750,22 +1752,26 @@ loop5:
 	VPBLENDVB  Y1, Y8, Y7, Y7
 	VPADDQ     Y6, Y5, Y5
 	VPADDQ     Y2, Y7, Y6
-	VMASKMOVPS Y6, Y4, (R10)
+	VMASKMOVPS Y6, Y4, (R8)
 	VPADDQ     Y2, Y5, Y2
 	VMOVAPS    Y2, Y2
-	ADDQ       $+32, R10
-	ADDQ       $+32, R11
-	SUBQ       $+4, R9
-	CMPQ       R9, $+1
+	ADDQ       $+32, R8
+	ADDQ       $+32, R9
+	SUBQ       $+4, DI
+	CMPQ       DI, $+1
 	JGE        loop5
 
 skip4:
 	VMOVQ X2, (AX)
 	ADDQ  $+8, AX
-	ADDQ  SI, CX
+	MOVQ  dstStride+40(FP), DI
+	SHLQ  $+3, DI
+	ADDQ  DI, CX
+	MOVQ  srcStride+48(FP), DI
+	SHLQ  $+3, DI
 	ADDQ  DI, DX
-	SUBQ  $+1, R8
-	CMPQ  R8, $+0
+	SUBQ  $+1, SI
+	CMPQ  SI, $+0
 	JNE   loop1
 	VZEROUPPER
 	RET
@@ -1775,82 +1781,82 @@ TEXT ·columnScanSumInt64AVX2(SB), NOSPLIT, $0-56
 	MOVQ dst+0(FP), AX
 	MOVQ src+16(FP), CX
 	MOVQ cols+32(FP), DX
-	MOVQ dstStride+40(FP), BX
-	SHLQ $+3, BX
-	MOVQ srcStride+48(FP), SI
-	SHLQ $+3, SI
-	MOVQ rows+24(FP), DI
+	MOVQ rows+24(FP), BX
 
 loop1:
-	MOVQ aux+8(FP), R8
-	MOVQ DX, R9
-	MOVQ AX, R10
-	MOVQ CX, R11
-	CMPQ R9, $+8
+	MOVQ aux+8(FP), SI
+	MOVQ DX, DI
+	MOVQ AX, R8
+	MOVQ CX, R9
+	CMPQ DI, $+8
 	JLT  skip2
 
 loop3:
-	VMOVUPS (R11), Y0
-	VMOVUPS 32(R11), Y2
-	VMOVUPS (R8), Y1
-	VMOVUPS 32(R8), Y3
+	VMOVUPS (R9), Y0
+	VMOVUPS 32(R9), Y2
+	VMOVUPS (SI), Y1
+	VMOVUPS 32(SI), Y3
 	VPADDQ  Y1, Y0, Y0
 	VPADDQ  Y3, Y2, Y1
+	VMOVUPS Y0, (SI)
+	VMOVUPS Y1, 32(SI)
 	VMOVUPS Y0, (R8)
 	VMOVUPS Y1, 32(R8)
-	VMOVUPS Y0, (R10)
-	VMOVUPS Y1, 32(R10)
-	ADDQ    $+64, R10
-	ADDQ    $+64, R11
 	ADDQ    $+64, R8
-	SUBQ    $+8, R9
-	CMPQ    R9, $+8
+	ADDQ    $+64, R9
+	ADDQ    $+64, SI
+	SUBQ    $+8, DI
+	CMPQ    DI, $+8
 	JGE     loop3
 
 skip2:
-	CMPQ R9, $+4
+	CMPQ DI, $+4
 	JLT  skip4
 
 loop5:
-	VMOVUPS (R11), Y0
-	VMOVUPS (R8), Y1
+	VMOVUPS (R9), Y0
+	VMOVUPS (SI), Y1
 	VPADDQ  Y1, Y0, Y0
+	VMOVUPS Y0, (SI)
 	VMOVUPS Y0, (R8)
-	VMOVUPS Y0, (R10)
-	ADDQ    $+32, R10
-	ADDQ    $+32, R11
 	ADDQ    $+32, R8
-	SUBQ    $+4, R9
-	CMPQ    R9, $+4
+	ADDQ    $+32, R9
+	ADDQ    $+32, SI
+	SUBQ    $+4, DI
+	CMPQ    DI, $+4
 	JGE     loop5
 
 skip4:
-	CMPQ R9, $+1
+	CMPQ DI, $+1
 	JLT  skip6
 
 loop7:
-	LEAQ       constants<>+64(SB), R12
-	MOVQ       R9, R13
-	SHLQ       $+3, R13
-	SUBQ       R13, R12
-	VMOVUPS    (R12), Y0
-	VMASKMOVPS (R11), Y0, Y1
-	VMASKMOVPS (R8), Y0, Y2
+	LEAQ       constants<>+64(SB), R10
+	MOVQ       DI, R11
+	SHLQ       $+3, R11
+	SUBQ       R11, R10
+	VMOVUPS    (R10), Y0
+	VMASKMOVPS (R9), Y0, Y1
+	VMASKMOVPS (SI), Y0, Y2
 	VPADDQ     Y2, Y1, Y1
+	VMASKMOVPS Y1, Y0, (SI)
 	VMASKMOVPS Y1, Y0, (R8)
-	VMASKMOVPS Y1, Y0, (R10)
-	ADDQ       $+32, R10
-	ADDQ       $+32, R11
 	ADDQ       $+32, R8
-	SUBQ       $+4, R9
-	CMPQ       R9, $+1
+	ADDQ       $+32, R9
+	ADDQ       $+32, SI
+	SUBQ       $+4, DI
+	CMPQ       DI, $+1
 	JGE        loop7
 
 skip6:
-	ADDQ BX, AX
+	MOVQ dstStride+40(FP), SI
+	SHLQ $+3, SI
+	ADDQ SI, AX
+	MOVQ srcStride+48(FP), SI
+	SHLQ $+3, SI
 	ADDQ SI, CX
-	SUBQ $+1, DI
-	CMPQ DI, $+0
+	SUBQ $+1, BX
+	CMPQ BX, $+0
 	JNE  loop1
 	VZEROUPPER
 	RET
@@ -1870,22 +1876,18 @@ TEXT ·rowScanSumFloat32AVX2(SB), NOSPLIT, $0-56
 	MOVQ         dst+0(FP), CX
 	MOVQ         src+16(FP), DX
 	MOVQ         cols+32(FP), BX
-	MOVQ         dstStride+40(FP), SI
-	SHLQ         $+2, SI
-	MOVQ         srcStride+48(FP), DI
-	SHLQ         $+2, DI
-	MOVQ         rows+24(FP), R8
+	MOVQ         rows+24(FP), SI
 
 loop1:
 	VPBROADCASTQ (AX), Y2
-	MOVQ         BX, R9
-	MOVQ         CX, R10
-	MOVQ         DX, R11
-	CMPQ         R9, $+4
+	MOVQ         BX, DI
+	MOVQ         CX, R8
+	MOVQ         DX, R9
+	CMPQ         DI, $+4
 	JLT          skip2
 
 loop3:
-	VMOVUPS    (R11), X4
+	VMOVUPS    (R9), X4
 	VCVTPS2PD  X4, Y4
 	VPSHUFD    $+78, Y4, Y5
 	VADDPD     Y5, Y4, Y6
@@ -1897,32 +1899,32 @@ loop3:
 	VADDPD     Y5, Y4, Y4
 	VADDPD     Y2, Y6, Y5
 	VCVTPD2PSY Y5, X5
-	VMOVUPS    X5, (R10)
+	VMOVUPS    X5, (R8)
 	VADDPD     Y2, Y4, Y2
 	VMOVAPS    Y2, Y2
-	ADDQ       $+16, R10
-	ADDQ       $+16, R11
-	SUBQ       $+4, R9
-	CMPQ       R9, $+4
+	ADDQ       $+16, R8
+	ADDQ       $+16, R9
+	SUBQ       $+4, DI
+	CMPQ       DI, $+4
 	JGE        loop3
 
 skip2:
-	CMPQ R9, $+1
+	CMPQ DI, $+1
 	JLT  skip4
 
 loop5:
-	LEAQ       constants<>+64(SB), R12
-	MOVQ       R9, R13
-	SHLQ       $+2, R13
-	SUBQ       R13, R12
-	VMOVUPS    (R12), X4
-	VMASKMOVPS (R11), X4, X5
+	LEAQ       constants<>+64(SB), R10
+	MOVQ       DI, R11
+	SHLQ       $+2, R11
+	SUBQ       R11, R10
+	VMOVUPS    (R10), X4
+	VMASKMOVPS (R9), X4, X5
 	VCVTPS2PD  X5, Y5
-	LEAQ       constants<>+64(SB), R12
-	MOVQ       R9, R13
-	SHLQ       $+3, R13
-	SUBQ       R13, R12
-	VMOVUPS    (R12), Y6
+	LEAQ       constants<>+64(SB), R10
+	MOVQ       DI, R11
+	SHLQ       $+3, R11
+	SUBQ       R11, R10
+	VMOVUPS    (R10), Y6
 	VPBLENDVB  Y6, Y5, Y3, Y5
 	VPSHUFD    $+78, Y5, Y6
 	VADDPD     Y6, Y5, Y7
@@ -1934,22 +1936,26 @@ loop5:
 	VADDPD     Y6, Y5, Y5
 	VADDPD     Y2, Y7, Y6
 	VCVTPD2PSY Y6, X6
-	VMASKMOVPS X6, X4, (R10)
+	VMASKMOVPS X6, X4, (R8)
 	VADDPD     Y2, Y5, Y2
 	VMOVAPS    Y2, Y2
-	ADDQ       $+16, R10
-	ADDQ       $+16, R11
-	SUBQ       $+4, R9
-	CMPQ       R9, $+1
+	ADDQ       $+16, R8
+	ADDQ       $+16, R9
+	SUBQ       $+4, DI
+	CMPQ       DI, $+1
 	JGE        loop5
 
 skip4:
 	VMOVQ X2, (AX)
 	ADDQ  $+8, AX
-	ADDQ  SI, CX
+	MOVQ  dstStride+40(FP), DI
+	SHLQ  $+2, DI
+	ADDQ  DI, CX
+	MOVQ  srcStride+48(FP), DI
+	SHLQ  $+2, DI
 	ADDQ  DI, DX
-	SUBQ  $+1, R8
-	CMPQ  R8, $+0
+	SUBQ  $+1, SI
+	CMPQ  SI, $+0
 	JNE   loop1
 	VZEROUPPER
 	RET
@@ -1959,95 +1965,95 @@ TEXT ·columnScanSumFloat32AVX2(SB), NOSPLIT, $0-56
 	MOVQ dst+0(FP), AX
 	MOVQ src+16(FP), CX
 	MOVQ cols+32(FP), DX
-	MOVQ dstStride+40(FP), BX
-	SHLQ $+2, BX
-	MOVQ srcStride+48(FP), SI
-	SHLQ $+2, SI
-	MOVQ rows+24(FP), DI
+	MOVQ rows+24(FP), BX
 
 loop1:
-	MOVQ aux+8(FP), R8
-	MOVQ DX, R9
-	MOVQ AX, R10
-	MOVQ CX, R11
-	CMPQ R9, $+8
+	MOVQ aux+8(FP), SI
+	MOVQ DX, DI
+	MOVQ AX, R8
+	MOVQ CX, R9
+	CMPQ DI, $+8
 	JLT  skip2
 
 loop3:
-	VMOVUPS    (R11), X0
-	VMOVUPS    16(R11), X1
+	VMOVUPS    (R9), X0
+	VMOVUPS    16(R9), X1
 	VCVTPS2PD  X0, Y0
 	VCVTPS2PD  X1, Y2
-	VMOVUPS    (R8), Y1
-	VMOVUPS    32(R8), Y3
+	VMOVUPS    (SI), Y1
+	VMOVUPS    32(SI), Y3
 	VADDPD     Y1, Y0, Y0
 	VADDPD     Y3, Y2, Y1
-	VMOVUPS    Y0, (R8)
-	VMOVUPS    Y1, 32(R8)
+	VMOVUPS    Y0, (SI)
+	VMOVUPS    Y1, 32(SI)
 	VCVTPD2PSY Y0, X0
 	VCVTPD2PSY Y1, X1
-	VMOVUPS    X0, (R10)
-	VMOVUPS    X1, 16(R10)
-	ADDQ       $+32, R10
-	ADDQ       $+32, R11
-	ADDQ       $+64, R8
-	SUBQ       $+8, R9
-	CMPQ       R9, $+8
+	VMOVUPS    X0, (R8)
+	VMOVUPS    X1, 16(R8)
+	ADDQ       $+32, R8
+	ADDQ       $+32, R9
+	ADDQ       $+64, SI
+	SUBQ       $+8, DI
+	CMPQ       DI, $+8
 	JGE        loop3
 
 skip2:
-	CMPQ R9, $+4
+	CMPQ DI, $+4
 	JLT  skip4
 
 loop5:
-	VMOVUPS    (R11), X0
+	VMOVUPS    (R9), X0
 	VCVTPS2PD  X0, Y0
-	VMOVUPS    (R8), Y1
+	VMOVUPS    (SI), Y1
 	VADDPD     Y1, Y0, Y0
-	VMOVUPS    Y0, (R8)
+	VMOVUPS    Y0, (SI)
 	VCVTPD2PSY Y0, X0
-	VMOVUPS    X0, (R10)
-	ADDQ       $+16, R10
-	ADDQ       $+16, R11
-	ADDQ       $+32, R8
-	SUBQ       $+4, R9
-	CMPQ       R9, $+4
+	VMOVUPS    X0, (R8)
+	ADDQ       $+16, R8
+	ADDQ       $+16, R9
+	ADDQ       $+32, SI
+	SUBQ       $+4, DI
+	CMPQ       DI, $+4
 	JGE        loop5
 
 skip4:
-	CMPQ R9, $+1
+	CMPQ DI, $+1
 	JLT  skip6
 
 loop7:
-	LEAQ       constants<>+64(SB), R12
-	MOVQ       R9, R13
-	SHLQ       $+2, R13
-	SUBQ       R13, R12
-	VMOVUPS    (R12), X0
-	VMASKMOVPS (R11), X0, X1
+	LEAQ       constants<>+64(SB), R10
+	MOVQ       DI, R11
+	SHLQ       $+2, R11
+	SUBQ       R11, R10
+	VMOVUPS    (R10), X0
+	VMASKMOVPS (R9), X0, X1
 	VCVTPS2PD  X1, Y1
-	LEAQ       constants<>+64(SB), R12
-	MOVQ       R9, R13
-	SHLQ       $+3, R13
-	SUBQ       R13, R12
-	VMOVUPS    (R12), Y2
-	VMASKMOVPS (R8), Y2, Y3
+	LEAQ       constants<>+64(SB), R10
+	MOVQ       DI, R11
+	SHLQ       $+3, R11
+	SUBQ       R11, R10
+	VMOVUPS    (R10), Y2
+	VMASKMOVPS (SI), Y2, Y3
 	VADDPD     Y3, Y1, Y1
-	VMASKMOVPS Y1, Y2, (R8)
+	VMASKMOVPS Y1, Y2, (SI)
 	VCVTPD2PSY Y1, X1
-	VMASKMOVPS X1, X0, (R10)
-	ADDQ       $+16, R10
-	ADDQ       $+16, R11
-	ADDQ       $+32, R8
-	SUBQ       $+4, R9
-	CMPQ       R9, $+1
+	VMASKMOVPS X1, X0, (R8)
+	ADDQ       $+16, R8
+	ADDQ       $+16, R9
+	ADDQ       $+32, SI
+	SUBQ       $+4, DI
+	CMPQ       DI, $+1
 	JGE        loop7
 
 skip6:
-	ADDQ BX, AX
+	MOVQ dstStride+40(FP), SI
+	SHLQ $+2, SI
+	ADDQ SI, AX
+	MOVQ srcStride+48(FP), SI
+	SHLQ $+2, SI
 	ADDQ SI, CX
-	SUBQ $+1, DI
-	CMPQ DI, $+0
+	SUBQ $+1, BX
+	CMPQ BX, $+0
 	JNE  loop1
 	VZEROUPPER
 	RET
@@ -2067,22 +2073,18 @@ TEXT ·rowScanSumFloat64AVX2(SB), NOSPLIT, $0-56
 	MOVQ         dst+0(FP), CX
 	MOVQ         src+16(FP), DX
 	MOVQ         cols+32(FP), BX
-	MOVQ         dstStride+40(FP), SI
-	SHLQ         $+3, SI
-	MOVQ         srcStride+48(FP), DI
-	SHLQ         $+3, DI
-	MOVQ         rows+24(FP), R8
+	MOVQ         rows+24(FP), SI
 
 loop1:
 	VPBROADCASTQ (AX), Y2
-	MOVQ         BX, R9
-	MOVQ         CX, R10
-	MOVQ         DX, R11
-	CMPQ         R9, $+4
+	MOVQ         BX, DI
+	MOVQ         CX, R8
+	MOVQ         DX, R9
+	CMPQ         DI, $+4
 	JLT          skip2
 
 loop3:
-	VMOVUPS   (R11), Y4
+	VMOVUPS   (R9), Y4
 	VPSHUFD   $+78, Y4, Y5
 	VADDPD    Y5, Y4, Y6
 	VPBLENDVB Y0, Y6, Y4, Y6
@@ -2092,26 +2094,26 @@ loop3:
 	VPBLENDVB Y1, Y7, Y6, Y6
 	VADDPD    Y5, Y4, Y4
 	VADDPD    Y2, Y6, Y5
-	VMOVUPS   Y5, (R10)
+	VMOVUPS   Y5, (R8)
 	VADDPD    Y2, Y4, Y2
 	VMOVAPS   Y2, Y2
-	ADDQ      $+32, R10
-	ADDQ      $+32, R11
-	SUBQ      $+4, R9
-	CMPQ      R9, $+4
+	ADDQ      $+32, R8
+	ADDQ      $+32, R9
+	SUBQ      $+4, DI
+	CMPQ      DI, $+4
 	JGE       loop3
 
 skip2:
-	CMPQ R9, $+1
+	CMPQ DI, $+1
 	JLT  skip4
 
 loop5:
-	LEAQ       constants<>+64(SB), R12
-	MOVQ       R9, R13
-	SHLQ       $+3, R13
-	SUBQ       R13, R12
-	VMOVUPS    (R12), Y4
-	VMASKMOVPS (R11), Y4, Y5
+	LEAQ       constants<>+64(SB), R10
+	MOVQ       DI, R11
+	SHLQ       $+3, R11
+	SUBQ       R11, R10
+	VMOVUPS    (R10), Y4
+	VMASKMOVPS (R9), Y4, Y5
 	VPBLENDVB  Y4, Y5, Y3, Y5
 	VPSHUFD    $+78, Y5, Y6
 	VADDPD     Y6, Y5, Y7
@@ -2122,22 +2124,26 @@ loop5:
 	VPBLENDVB  Y1, Y8, Y7, Y7
 	VADDPD     Y6, Y5, Y5
 	VADDPD     Y2, Y7, Y6
-	VMASKMOVPS Y6, Y4, (R10)
+	VMASKMOVPS Y6, Y4, (R8)
 	VADDPD     Y2, Y5, Y2
 	VMOVAPS    Y2, Y2
-	ADDQ       $+32, R10
-	ADDQ       $+32, R11
-	SUBQ       $+4, R9
-	CMPQ       R9, $+1
+	ADDQ       $+32, R8
+	ADDQ       $+32, R9
+	SUBQ       $+4, DI
+	CMPQ       DI, $+1
 	JGE        loop5
 
 skip4:
 	VMOVQ X2, (AX)
 	ADDQ  $+8, AX
-	ADDQ  SI, CX
+	MOVQ  dstStride+40(FP), DI
+	SHLQ  $+3, DI
+	ADDQ  DI, CX
+	MOVQ  srcStride+48(FP), DI
+	SHLQ  $+3, DI
 	ADDQ  DI, DX
-	SUBQ  $+1, R8
-	CMPQ  R8, $+0
+	SUBQ  $+1, SI
+	CMPQ  SI, $+0
 	JNE   loop1
 	VZEROUPPER
 	RET
@@ -2147,82 +2153,82 @@ TEXT ·columnScanSumFloat64AVX2(SB), NOSPLIT, $0-56
 	MOVQ dst+0(FP), AX
 	MOVQ src+16(FP), CX
 	MOVQ cols+32(FP), DX
-	MOVQ dstStride+40(FP), BX
-	SHLQ $+3, BX
-	MOVQ srcStride+48(FP), SI
-	SHLQ $+3, SI
-	MOVQ rows+24(FP), DI
+	MOVQ rows+24(FP), BX
 
 loop1:
-	MOVQ aux+8(FP), R8
-	MOVQ DX, R9
-	MOVQ AX, R10
-	MOVQ CX, R11
-	CMPQ R9, $+8
+	MOVQ aux+8(FP), SI
+	MOVQ DX, DI
+	MOVQ AX, R8
+	MOVQ CX, R9
+	CMPQ DI, $+8
 	JLT  skip2
 
 loop3:
-	VMOVUPS (R11), Y0
-	VMOVUPS 32(R11), Y2
-	VMOVUPS (R8), Y1
-	VMOVUPS 32(R8), Y3
+	VMOVUPS (R9), Y0
+	VMOVUPS 32(R9), Y2
+	VMOVUPS (SI), Y1
+	VMOVUPS 32(SI), Y3
 	VADDPD  Y1, Y0, Y0
 	VADDPD  Y3, Y2, Y1
+	VMOVUPS Y0, (SI)
+	VMOVUPS Y1, 32(SI)
 	VMOVUPS Y0, (R8)
 	VMOVUPS Y1, 32(R8)
-	VMOVUPS Y0, (R10)
-	VMOVUPS Y1, 32(R10)
-	ADDQ    $+64, R10
-	ADDQ    $+64, R11
 	ADDQ    $+64, R8
-	SUBQ    $+8, R9
-	CMPQ    R9, $+8
+	ADDQ    $+64, R9
+	ADDQ    $+64, SI
+	SUBQ    $+8, DI
+	CMPQ    DI, $+8
 	JGE     loop3
 
 skip2:
-	CMPQ R9, $+4
+	CMPQ DI, $+4
 	JLT  skip4
 
 loop5:
-	VMOVUPS (R11), Y0
-	VMOVUPS (R8), Y1
+	VMOVUPS (R9), Y0
+	VMOVUPS (SI), Y1
 	VADDPD  Y1, Y0, Y0
+	VMOVUPS Y0, (SI)
 	VMOVUPS Y0, (R8)
-	VMOVUPS Y0, (R10)
-	ADDQ    $+32, R10
-	ADDQ    $+32, R11
 	ADDQ    $+32, R8
-	SUBQ    $+4, R9
-	CMPQ    R9, $+4
+	ADDQ    $+32, R9
+	ADDQ    $+32, SI
+	SUBQ    $+4, DI
+	CMPQ    DI, $+4
 	JGE     loop5
 
 skip4:
-	CMPQ R9, $+1
+	CMPQ DI, $+1
 	JLT  skip6
 
 loop7:
-	LEAQ       constants<>+64(SB), R12
-	MOVQ       R9, R13
-	SHLQ       $+3, R13
-	SUBQ       R13, R12
-	VMOVUPS    (R12), Y0
-	VMASKMOVPS (R11), Y0, Y1
-	VMASKMOVPS (R8), Y0, Y2
+	LEAQ       constants<>+64(SB), R10
+	MOVQ       DI, R11
+	SHLQ       $+3, R11
+	SUBQ       R11, R10
+	VMOVUPS    (R10), Y0
+	VMASKMOVPS (R9), Y0, Y1
+	VMASKMOVPS (SI), Y0, Y2
 	VADDPD     Y2, Y1, Y1
+	VMASKMOVPS Y1, Y0, (SI)
 	VMASKMOVPS Y1, Y0, (R8)
-	VMASKMOVPS Y1, Y0, (R10)
-	ADDQ       $+32, R10
-	ADDQ       $+32, R11
 	ADDQ       $+32, R8
-	SUBQ       $+4, R9
-	CMPQ       R9, $+1
+	ADDQ       $+32, R9
+	ADDQ       $+32, SI
+	SUBQ       $+4, DI
+	CMPQ       DI, $+1
 	JGE        loop7
 
 skip6:
-	ADDQ BX, AX
+	MOVQ dstStride+40(FP), SI
+	SHLQ $+3, SI
+	ADDQ SI, AX
+	MOVQ srcStride+48(FP), SI
+	SHLQ $+3, SI
 	ADDQ SI, CX
-	SUBQ $+1, DI
-	CMPQ DI, $+0
+	SUBQ $+1, BX
+	CMPQ BX, $+0
 	JNE  loop1
 	VZEROUPPER
 	RET
@@ -2230,6 +2236,7 @@ skip6:
 // func rowProdUint8AVX2(dst unsafe.Pointer, aux unsafe.Pointer, src unsafe.Pointer, rows int, cols int, dstStride int, srcStride int)
 TEXT ·rowProdUint8AVX2(SB), NOSPLIT, $64-56
 	VPBROADCASTQ constants<>+128(SB), Y1
+	VPBROADCASTQ constants<>+0(SB), Y9
 	MOVQ         dst+0(FP), AX
 	MOVQ         aux+8(FP), CX
 	MOVQ         src+16(FP), CX
@@ -2288,11 +2295,12 @@ skip4:
 	JLT  skip6
 
 loop7:
-	LEAQ 31(SP), R9
-	ANDQ $-32, R9
-	LEAQ (R9), R10
-	LEAQ (R8), R11
-	MOVQ DI, R12
+	LEAQ    31(SP), R9
+	ANDQ    $-32, R9
+	VMOVUPS Y9, (R9)
+	LEAQ    (R9), R10
+	LEAQ    (R8), R11
+	MOVQ    DI, R12
 
 loop8:
 	MOVBQZX   (R11), R13
@@ -2339,6 +2347,7 @@ skip6:
 // func columnProdUint8AVX2(dst unsafe.Pointer, aux unsafe.Pointer, src unsafe.Pointer, rows int, cols int, dstStride int, srcStride int)
 TEXT ·columnProdUint8AVX2(SB), NOSPLIT, $64-56
 	VPBROADCASTQ constants<>+128(SB), Y1
+	VPBROADCASTQ constants<>+0(SB), Y9
 	MOVQ         dst+0(FP), AX
 	MOVQ         aux+8(FP), CX
 	MOVQ         src+16(FP), CX
@@ -2422,11 +2431,12 @@ loop8:
 	MOVQ    rows+24(FP), DI
 
 loop9:
-	LEAQ 31(SP), R8
-	ANDQ $-32, R8
-	LEAQ (R8), R9
-	LEAQ (SI), R10
-	MOVQ BX, R11
+	LEAQ    31(SP), R8
+	ANDQ    $-32, R8
+	VMOVUPS Y9, (R8)
+	LEAQ    (R8), R9
+	LEAQ    (SI), R10
+	MOVQ    BX, R11
 
 loop10:
 	MOVBQZX    (R10), R12
@@ -2969,6 +2979,7 @@ skip7:
 // func rowProdFloat16AVX2(dst unsafe.Pointer, aux unsafe.Pointer, src unsafe.Pointer, rows int, cols int, dstStride int, srcStride int)
 TEXT ·rowProdFloat16AVX2(SB), NOSPLIT, $64-56
 	VPBROADCASTQ constants<>+320(SB), Y1
+	VPBROADCASTQ constants<>+0(SB), Y9
 	MOVQ         dst+0(FP), AX
 	MOVQ         aux+8(FP), CX
 	MOVQ         src+16(FP), CX
@@ -3028,11 +3039,12 @@ skip4:
 	JLT  skip6
 
 loop7:
-	LEAQ 31(SP), R9
-	ANDQ $-32, R9
-	LEAQ (R9), R10
-	LEAQ (R8), R11
-	MOVQ DI, R12
+	LEAQ    31(SP), R9
+	ANDQ    $-32, R9
+	VMOVUPS Y9, (R9)
+	LEAQ    (R9), R10
+	LEAQ    (R8), R11
+	MOVQ    DI, R12
 
 loop8:
 	MOVWQZX   (R11), R13
@@ -3079,6 +3091,7 @@ skip6:
 // func columnProdFloat16AVX2(dst unsafe.Pointer, aux unsafe.Pointer, src unsafe.Pointer, rows int, cols int, dstStride int, srcStride int)
 TEXT ·columnProdFloat16AVX2(SB), NOSPLIT, $64-56
 	VPBROADCASTQ constants<>+320(SB), Y1
+	VPBROADCASTQ constants<>+0(SB), Y9
 	MOVQ         dst+0(FP), AX
 	MOVQ         aux+8(FP), CX
 	MOVQ         src+16(FP), CX
@@ -3163,11 +3176,12 @@ loop8:
 	MOVQ    rows+24(FP), DI
 
 loop9:
-	LEAQ 31(SP), R8
-	ANDQ $-32, R8
-	LEAQ (R8), R9
-	LEAQ (SI), R10
-	MOVQ BX, R11
+	LEAQ    31(SP), R8
+	ANDQ    $-32, R8
+	VMOVUPS Y9, (R8)
+	LEAQ    (R8), R9
+	LEAQ    (SI), R10
+	MOVQ    BX, R11
 
 loop10:
 	MOVWQZX    (R10), R12
@@ -3204,6 +3218,7 @@ skip7:
 // func rowProdBFloat16AVX2(dst unsafe.Pointer, aux unsafe.Pointer, src unsafe.Pointer, rows int, cols int, dstStride int, srcStride int)
 TEXT ·rowProdBFloat16AVX2(SB), NOSPLIT, $64-56
 	VPBROADCASTQ constants<>+320(SB), Y1
+	VPBROADCASTQ constants<>+0(SB), Y9
 	MOVQ         dst+0(FP), AX
 	MOVQ         aux+8(FP), CX
 	MOVQ         src+16(FP), CX
@@ -3268,11 +3283,12 @@ skip4:
 	JLT  skip6
 
 loop7:
-	LEAQ 31(SP), R9
-	ANDQ $-32, R9
-	LEAQ (R9), R10
-	LEAQ (R8), R11
-	MOVQ DI, R12
+	LEAQ    31(SP), R9
+	ANDQ    $-32, R9
+	VMOVUPS Y9, (R9)
+	LEAQ    (R9), R10
+	LEAQ    (R8), R11
+	MOVQ    DI, R12
 
 loop8:
 	MOVWQZX   (R11), R13
@@ -3320,6 +3336,7 @@ skip6:
 // func columnProdBFloat16AVX2(dst unsafe.Pointer, aux unsafe.Pointer, src unsafe.Pointer, rows int, cols int, dstStride int, srcStride int)
 TEXT ·columnProdBFloat16AVX2(SB), NOSPLIT, $64-56
 	VPBROADCASTQ constants<>+320(SB), Y1
+	VPBROADCASTQ constants<>+0(SB), Y9
 	MOVQ         dst+0(FP), AX
 	MOVQ         aux+8(FP), CX
 	MOVQ         src+16(FP), CX
@@ -3409,11 +3426,12 @@ loop8:
 	MOVQ    rows+24(FP), DI
 
 loop9:
-	LEAQ 31(SP), R8
-	ANDQ $-32, R8
-	LEAQ (R8), R9
-	LEAQ (SI), R10
-	MOVQ BX, R11
+	LEAQ    31(SP), R8
+	ANDQ    $-32, R8
+	VMOVUPS Y9, (R8)
+	LEAQ    (R8), R9
+	LEAQ    (SI), R10
+	MOVQ    BX, R11
 
 loop10:
 	MOVWQZX    (R10), R12
@@ -3854,22 +3872,18 @@ TEXT ·rowScanProdInt32AVX2(SB), NOSPLIT, $0-56
 	MOVQ         dst+0(FP), CX
 	MOVQ         src+16(FP), DX
 	MOVQ         cols+32(FP), BX
-	MOVQ         dstStride+40(FP), SI
-	SHLQ         $+2, SI
-	MOVQ         srcStride+48(FP), DI
-	SHLQ         $+2, DI
-	MOVQ         rows+24(FP), R8
+	MOVQ         rows+24(FP), SI
 
 loop1:
 	VPBROADCASTD (AX), Y4
-	MOVQ         BX, R9
-	MOVQ         CX, R10
-	MOVQ         DX, R11
-	CMPQ         R9, $+8
+	MOVQ         BX, DI
+	MOVQ         CX, R8
+	MOVQ         DX, R9
+	CMPQ         DI, $+8
 	JLT          skip2
 
 loop3:
-	VMOVUPS   (R11), Y5
+	VMOVUPS   (R9), Y5
 	VPSHUFD   $+177, Y5, Y6
 	VPMULLD   Y6, Y5, Y7
 	VPBLENDVB Y0, Y7, Y5, Y7
@@ -3883,26 +3897,26 @@ loop3:
 	VPBLENDVB Y3, Y8, Y7, Y7
 	VPMULLD   Y6, Y5, Y5
 	VPMULLD   Y4, Y7, Y6
-	VMOVUPS   Y6, (R10)
+	VMOVUPS   Y6, (R8)
 	VPMULLD   Y4, Y5, Y4
 	VMOVAPS   Y4, Y4
-	ADDQ      $+32, R10
-	ADDQ      $+32, R11
-	SUBQ      $+8, R9
-	CMPQ      R9, $+8
+	ADDQ      $+32, R8
+	ADDQ      $+32, R9
+	SUBQ      $+8, DI
+	CMPQ      DI, $+8
 	JGE       loop3
 
 skip2:
-	CMPQ R9, $+1
+	CMPQ DI, $+1
 	JLT  skip4
 
 loop5:
-	LEAQ       constants<>+64(SB), R12
-	MOVQ       R9, R13
-	SHLQ       $+2, R13
-	SUBQ       R13, R12
-	VMOVUPS    (R12), Y5
-	VMASKMOVPS (R11), Y5, Y6
+	LEAQ       constants<>+64(SB), R10
+	MOVQ       DI, R11
+	SHLQ       $+2, R11
+	SUBQ       R11, R10
+	VMOVUPS    (R10), Y5
+	VMASKMOVPS (R9), Y5, Y6
 	VPBLENDVB  Y5, Y6, Y1, Y6
 	VPSHUFD    $+177, Y6, Y7
 	VPMULLD    Y7, Y6, Y8
@@ -3917,22 +3931,26 @@ loop5:
 	VPBLENDVB  Y3, Y9, Y8, Y8
 	VPMULLD    Y7, Y6, Y6
 	VPMULLD    Y4, Y8, Y7
-	VMASKMOVPS Y7, Y5, (R10)
+	VMASKMOVPS Y7, Y5, (R8)
 	VPMULLD    Y4, Y6, Y4
 	VMOVAPS    Y4, Y4
-	ADDQ       $+32, R10
-	ADDQ       $+32, R11
-	SUBQ       $+8, R9
-	CMPQ       R9, $+1
+	ADDQ       $+32, R8
+	ADDQ       $+32, R9
+	SUBQ       $+8, DI
+	CMPQ       DI, $+1
 	JGE        loop5
 
 skip4:
 	VMOVD X4, (AX)
 	ADDQ  $+4, AX
-	ADDQ  SI, CX
+	MOVQ  dstStride+40(FP), DI
+	SHLQ  $+2, DI
+	ADDQ  DI, CX
+	MOVQ  srcStride+48(FP), DI
+	SHLQ  $+2, DI
 	ADDQ  DI, DX
-	SUBQ  $+1, R8
-	CMPQ  R8, $+0
+	SUBQ  $+1, SI
+	CMPQ  SI, $+0
 	JNE   loop1
 	VZEROUPPER
 	RET
@@ -3942,82 +3960,82 @@ TEXT ·columnScanProdInt32AVX2(SB), NOSPLIT, $0-56
 	MOVQ dst+0(FP), AX
 	MOVQ src+16(FP), CX
 	MOVQ cols+32(FP), DX
-	MOVQ dstStride+40(FP), BX
-	SHLQ $+2, BX
-	MOVQ srcStride+48(FP), SI
-	SHLQ $+2, SI
-	MOVQ rows+24(FP), DI
+	MOVQ rows+24(FP), BX
 
 loop1:
-	MOVQ aux+8(FP), R8
-	MOVQ DX, R9
-	MOVQ AX, R10
-	MOVQ CX, R11
-	CMPQ R9, $+16
+	MOVQ aux+8(FP), SI
+	MOVQ DX, DI
+	MOVQ AX, R8
+	MOVQ CX, R9
+	CMPQ DI, $+16
 	JLT  skip2
 
 loop3:
-	VMOVUPS (R11), Y0
-	VMOVUPS 32(R11), Y2
-	VMOVUPS (R8), Y1
-	VMOVUPS 32(R8), Y3
+	VMOVUPS (R9), Y0
+	VMOVUPS 32(R9), Y2
+	VMOVUPS (SI), Y1
+	VMOVUPS 32(SI), Y3
 	VPMULLD Y1, Y0, Y0
 	VPMULLD Y3, Y2, Y1
+	VMOVUPS Y0, (SI)
+	VMOVUPS Y1, 32(SI)
 	VMOVUPS Y0, (R8)
 	VMOVUPS Y1, 32(R8)
-	VMOVUPS Y0, (R10)
-	VMOVUPS Y1, 32(R10)
-	ADDQ    $+64, R10
-	ADDQ    $+64, R11
 	ADDQ    $+64, R8
-	SUBQ    $+16, R9
-	CMPQ    R9, $+16
+	ADDQ    $+64, R9
+	ADDQ    $+64, SI
+	SUBQ    $+16, DI
+	CMPQ    DI, $+16
 	JGE     loop3
 
 skip2:
-	CMPQ R9, $+8
+	CMPQ DI, $+8
 	JLT  skip4
 
 loop5:
-	VMOVUPS (R11), Y0
-	VMOVUPS (R8), Y1
+	VMOVUPS (R9), Y0
+	VMOVUPS (SI), Y1
 	VPMULLD Y1, Y0, Y0
+	VMOVUPS Y0, (SI)
 	VMOVUPS Y0, (R8)
-	VMOVUPS Y0, (R10)
-	ADDQ    $+32, R10
-	ADDQ    $+32, R11
 	ADDQ    $+32, R8
-	SUBQ    $+8, R9
-	CMPQ    R9, $+8
+	ADDQ    $+32, R9
+	ADDQ    $+32, SI
+	SUBQ    $+8, DI
+	CMPQ    DI, $+8
 	JGE     loop5
 
 skip4:
-	CMPQ R9, $+1
+	CMPQ DI, $+1
 	JLT  skip6
 
 loop7:
-	LEAQ       constants<>+64(SB), R12
-	MOVQ       R9, R13
-	SHLQ       $+2, R13
-	SUBQ       R13, R12
-	VMOVUPS    (R12), Y0
-	VMASKMOVPS (R11), Y0, Y1
-	VMASKMOVPS (R8), Y0, Y2
+	LEAQ       constants<>+64(SB), R10
+	MOVQ       DI, R11
+	SHLQ       $+2, R11
+	SUBQ       R11, R10
+	VMOVUPS    (R10), Y0
+	VMASKMOVPS (R9), Y0, Y1
+	VMASKMOVPS (SI), Y0, Y2
 	VPMULLD    Y2, Y1, Y1
+	VMASKMOVPS Y1, Y0, (SI)
 	VMASKMOVPS Y1, Y0, (R8)
-	VMASKMOVPS Y1, Y0, (R10)
-	ADDQ       $+32, R10
-	ADDQ       $+32, R11
 	ADDQ       $+32, R8
-	SUBQ       $+8, R9
-	CMPQ       R9, $+1
+	ADDQ       $+32, R9
+	ADDQ       $+32, SI
+	SUBQ       $+8, DI
+	CMPQ       DI, $+1
 	JGE        loop7
 
 skip6:
-	ADDQ BX, AX
+	MOVQ dstStride+40(FP), SI
+	SHLQ $+2, SI
+	ADDQ SI, AX
+	MOVQ srcStride+48(FP), SI
+	SHLQ $+2, SI
 	ADDQ SI, CX
-	SUBQ $+1, DI
-	CMPQ DI, $+0
+	SUBQ $+1, BX
+	CMPQ BX, $+0
 	JNE  loop1
 	VZEROUPPER
 	RET
@@ -4036,22 +4054,18 @@ TEXT ·rowScanProdInt64AVX2(SB), NOSPLIT, $0-56
 	MOVQ         dst+0(FP), CX
 	MOVQ         src+16(FP), DX
 	MOVQ         cols+32(FP), BX
-	MOVQ         dstStride+40(FP), SI
-	SHLQ         $+3, SI
-	MOVQ         srcStride+48(FP), DI
-	SHLQ         $+3, DI
-	MOVQ         rows+24(FP), R8
+	MOVQ         rows+24(FP), SI
 
 loop1:
 	VPBROADCASTQ (AX), Y3
-	MOVQ         BX, R9
-	MOVQ         CX, R10
-	MOVQ         DX, R11
-	CMPQ         R9, $+4
+	MOVQ         BX, DI
+	MOVQ         CX, R8
+	MOVQ         DX, R9
+	CMPQ         DI, $+4
 	JLT          skip2
 
 loop3:
-	VMOVUPS   (R11), Y4
+	VMOVUPS   (R9), Y4
 	VPSHUFD   $+78, Y4, Y5
 	VPSRLQ    $+32, Y4, Y6
 	VPMULUDQ  Y5, Y6, Y6
@@ -4096,7 +4110,7 @@ loop3:
 	VPMULUDQ  Y3, Y6, Y6
 	VPSLLQ    $+32, Y5, Y5
 	VPADDQ    Y5, Y6, Y5
-	VMOVUPS   Y5, (R10)
+	VMOVUPS   Y5, (R8)
 	VPSRLQ    $+32, Y4, Y5
 	VPMULUDQ  Y3, Y5, Y5
 	VPSRLQ    $+32, Y3, Y6
@@ -4106,23 +4120,23 @@ loop3:
 	VPSLLQ    $+32, Y5, Y4
 	VPADDQ    Y4, Y3, Y3
 	VMOVAPS   Y3, Y3
-	ADDQ      $+32, R10
-	ADDQ      $+32, R11
-	SUBQ      $+4, R9
-	CMPQ      R9, $+4
+	ADDQ      $+32, R8
+	ADDQ      $+32, R9
+	SUBQ      $+4, DI
+	CMPQ      DI, $+4
 	JGE       loop3
 
 skip2:
-	CMPQ R9, $+1
+	CMPQ DI, $+1
 	JLT  skip4
 
 loop5:
-	LEAQ       constants<>+64(SB), R12
-	MOVQ       R9, R13
-	SHLQ       $+3, R13
-	SUBQ       R13, R12
-	VMOVUPS    (R12), Y4
-	VMASKMOVPS (R11), Y4, Y5
+	LEAQ       constants<>+64(SB), R10
+	MOVQ       DI, R11
+	SHLQ       $+3, R11
+	SUBQ       R11, R10
+	VMOVUPS    (R10), Y4
+	VMASKMOVPS (R9), Y4, Y5
 	VPBLENDVB  Y4, Y5, Y1, Y5
 	VPSHUFD    $+78, Y5, Y6
 	VPSRLQ     $+32, Y5, Y7
@@ -4168,7 +4182,7 @@ loop5:
 	VPMULUDQ   Y3, Y7, Y7
 	VPSLLQ     $+32, Y6, Y6
 	VPADDQ     Y6, Y7, Y6
-	VMASKMOVPS Y6, Y4, (R10)
+	VMASKMOVPS Y6, Y4, (R8)
 	VPSRLQ     $+32, Y5, Y4
 	VPMULUDQ   Y3, Y4, Y4
 	VPSRLQ     $+32, Y3, Y6
@@ -4178,19 +4192,23 @@ loop5:
 	VPSLLQ     $+32, Y4, Y4
 	VPADDQ     Y4, Y3, Y3
 	VMOVAPS    Y3, Y3
-	ADDQ       $+32, R10
-	ADDQ       $+32, R11
-	SUBQ       $+4, R9
-	CMPQ       R9, $+1
+	ADDQ       $+32, R8
+	ADDQ       $+32, R9
+	SUBQ       $+4, DI
+	CMPQ       DI, $+1
 	JGE        loop5
 
 skip4:
 	VMOVQ X3, (AX)
 	ADDQ  $+8, AX
-	ADDQ  SI, CX
+	MOVQ  dstStride+40(FP), DI
+	SHLQ  $+3, DI
+	ADDQ  DI, CX
+	MOVQ  srcStride+48(FP), DI
+	SHLQ  $+3, DI
 	ADDQ  DI, DX
-	SUBQ  $+1, R8
-	CMPQ  R8, $+0
+	SUBQ  $+1, SI
+	CMPQ  SI, $+0
 	JNE   loop1
 	VZEROUPPER
 	RET
@@ -4200,25 +4218,21 @@ TEXT ·columnScanProdInt64AVX2(SB), NOSPLIT, $0-56
 	MOVQ dst+0(FP), AX
 	MOVQ src+16(FP), CX
 	MOVQ cols+32(FP), DX
-	MOVQ dstStride+40(FP), BX
-	SHLQ $+3, BX
-	MOVQ srcStride+48(FP), SI
-	SHLQ $+3, SI
-	MOVQ rows+24(FP), DI
+	MOVQ rows+24(FP), BX
 
 loop1:
-	MOVQ aux+8(FP), R8
-	MOVQ DX, R9
-	MOVQ AX, R10
-	MOVQ CX, R11
-	CMPQ R9, $+8
+	MOVQ aux+8(FP), SI
+	MOVQ DX, DI
+	MOVQ AX, R8
+	MOVQ CX, R9
+	CMPQ DI, $+8
 	JLT  skip2
 
 loop3:
-	VMOVUPS  (R11), Y0
-	VMOVUPS  32(R11), Y3
-	VMOVUPS  (R8), Y1
-	VMOVUPS  32(R8), Y4
+	VMOVUPS  (R9), Y0
+	VMOVUPS  32(R9), Y3
+	VMOVUPS  (SI), Y1
+	VMOVUPS  32(SI), Y4
 	VPSRLQ   $+32, Y0, Y2
 	VPSRLQ   $+32, Y3, Y5
 	VPMULUDQ Y1, Y2, Y2
@@ -4235,24 +4249,24 @@ loop3:
 	VPSLLQ   $+32, Y5, Y3
 	VPADDQ   Y2, Y0, Y0
 	VPADDQ   Y3, Y1, Y1
+	VMOVUPS  Y0, (SI)
+	VMOVUPS  Y1, 32(SI)
 	VMOVUPS  Y0, (R8)
 	VMOVUPS  Y1, 32(R8)
-	VMOVUPS  Y0, (R10)
-	VMOVUPS  Y1, 32(R10)
-	ADDQ     $+64, R10
-	ADDQ     $+64, R11
 	ADDQ     $+64, R8
-	SUBQ     $+8, R9
-	CMPQ     R9, $+8
+	ADDQ     $+64, R9
+	ADDQ     $+64, SI
+	SUBQ     $+8, DI
+	CMPQ     DI, $+8
 	JGE      loop3
 
 skip2:
-	CMPQ R9, $+4
+	CMPQ DI, $+4
 	JLT  skip4
 
 loop5:
-	VMOVUPS  (R11), Y0
-	VMOVUPS  (R8), Y1
+	VMOVUPS  (R9), Y0
+	VMOVUPS  (SI), Y1
 	VPSRLQ   $+32, Y0, Y2
 	VPMULUDQ Y1, Y2, Y2
 	VPSRLQ   $+32, Y1, Y3
@@ -4261,27 +4275,27 @@ loop5:
 	VPMULUDQ Y1, Y0, Y0
 	VPSLLQ   $+32, Y2, Y1
 	VPADDQ   Y1, Y0, Y0
+	VMOVUPS  Y0, (SI)
 	VMOVUPS  Y0, (R8)
-	VMOVUPS  Y0, (R10)
-	ADDQ     $+32, R10
-	ADDQ     $+32, R11
 	ADDQ     $+32, R8
-	SUBQ     $+4, R9
-	CMPQ     R9, $+4
+	ADDQ     $+32, R9
+	ADDQ     $+32, SI
+	SUBQ     $+4, DI
+	CMPQ     DI, $+4
 	JGE      loop5
 
 skip4:
-	CMPQ R9, $+1
+	CMPQ DI, $+1
 	JLT  skip6
 
 loop7:
-	LEAQ       constants<>+64(SB), R12
-	MOVQ       R9, R13
-	SHLQ       $+3, R13
-	SUBQ       R13, R12
-	VMOVUPS    (R12), Y0
-	VMASKMOVPS (R11), Y0, Y1
-	VMASKMOVPS (R8), Y0, Y2
+	LEAQ       constants<>+64(SB), R10
+	MOVQ       DI, R11
+	SHLQ       $+3, R11
+	SUBQ       R11, R10
+	VMOVUPS    (R10), Y0
+	VMASKMOVPS (R9), Y0, Y1
+	VMASKMOVPS (SI), Y0, Y2
 	VPSRLQ     $+32, Y1, Y3
 	VPMULUDQ   Y2, Y3, Y3
 	VPSRLQ     $+32, Y2, Y4
@@ -4290,20 +4304,24 @@ loop7:
 	VPMULUDQ   Y2, Y1, Y1
 	VPSLLQ     $+32, Y3, Y2
 	VPADDQ     Y2, Y1, Y1
+	VMASKMOVPS Y1, Y0, (SI)
 	VMASKMOVPS Y1, Y0, (R8)
-	VMASKMOVPS Y1, Y0, (R10)
-	ADDQ       $+32, R10
-	ADDQ       $+32, R11
 	ADDQ       $+32, R8
-	SUBQ       $+4, R9
-	CMPQ       R9, $+1
+	ADDQ       $+32, R9
+	ADDQ       $+32, SI
+	SUBQ       $+4, DI
+	CMPQ       DI, $+1
 	JGE        loop7
 
 skip6:
-	ADDQ BX, AX
+	MOVQ dstStride+40(FP), SI
+	SHLQ $+3, SI
+	ADDQ SI, AX
+	MOVQ srcStride+48(FP), SI
+	SHLQ $+3, SI
 	ADDQ SI, CX
-	SUBQ $+1, DI
-	CMPQ DI, $+0
+	SUBQ $+1, BX
+	CMPQ BX, $+0
 	JNE  loop1
 	VZEROUPPER
 	RET
@@ -4323,22 +4341,18 @@ TEXT ·rowScanProdFloat32AVX2(SB), NOSPLIT, $0-56
 	MOVQ         dst+0(FP), CX
 	MOVQ         src+16(FP), DX
 	MOVQ         cols+32(FP), BX
-	MOVQ         dstStride+40(FP), SI
-	SHLQ         $+2, SI
-	MOVQ         srcStride+48(FP), DI
-	SHLQ         $+2, DI
-	MOVQ         rows+24(FP), R8
+	MOVQ         rows+24(FP), SI
 
 loop1:
 	VPBROADCASTQ (AX), Y2
-	MOVQ         BX, R9
-	MOVQ         CX, R10
-	MOVQ         DX, R11
-	CMPQ         R9, $+4
+	MOVQ         BX, DI
+	MOVQ         CX, R8
+	MOVQ         DX, R9
+	CMPQ         DI, $+4
 	JLT          skip2
 
 loop3:
-	VMOVUPS    (R11), X4
+	VMOVUPS    (R9), X4
 	VCVTPS2PD  X4, Y4
 	VPSHUFD    $+78, Y4, Y5
 	VMULPD     Y5, Y4, Y6
@@ -4350,32 +4364,32 @@ loop3:
 	VMULPD     Y5, Y4, Y4
 	VMULPD     Y2, Y6, Y5
 	VCVTPD2PSY Y5, X5
-	VMOVUPS    X5, (R10)
+	VMOVUPS    X5, (R8)
 	VMULPD     Y2, Y4, Y2
 	VMOVAPS    Y2, Y2
-	ADDQ       $+16, R10
-	ADDQ       $+16, R11
-	SUBQ       $+4, R9
-	CMPQ       R9, $+4
+	ADDQ       $+16, R8
+	ADDQ       $+16, R9
+	SUBQ       $+4, DI
+	CMPQ       DI, $+4
 	JGE        loop3
 
 skip2:
-	CMPQ R9, $+1
+	CMPQ DI, $+1
 	JLT  skip4
 
 loop5:
-	LEAQ       constants<>+64(SB), R12
-	MOVQ       R9, R13
-	SHLQ       $+2, R13
-	SUBQ       R13, R12
-	VMOVUPS    (R12), X4
-	VMASKMOVPS (R11), X4, X5
+	LEAQ       constants<>+64(SB), R10
+	MOVQ       DI, R11
+	SHLQ       $+2, R11
+	SUBQ       R11, R10
+	VMOVUPS    (R10), X4
+	VMASKMOVPS (R9), X4, X5
 	VCVTPS2PD  X5, Y5
-	LEAQ       constants<>+64(SB), R12
-	MOVQ       R9, R13
-	SHLQ       $+3, R13
-	SUBQ       R13, R12
-	VMOVUPS    (R12), Y6
+	LEAQ       constants<>+64(SB), R10
+	MOVQ       DI, R11
+	SHLQ       $+3, R11
+	SUBQ       R11, R10
+	VMOVUPS    (R10), Y6
 	VPBLENDVB  Y6, Y5, Y3, Y5
 	VPSHUFD    $+78, Y5, Y6
 	VMULPD     Y6, Y5, Y7
@@ -4387,22 +4401,26 @@ loop5:
 	VMULPD     Y6, Y5, Y5
 	VMULPD     Y2, Y7, Y6
 	VCVTPD2PSY Y6, X6
-	VMASKMOVPS X6, X4, (R10)
+	VMASKMOVPS X6, X4, (R8)
 	VMULPD     Y2, Y5, Y2
 	VMOVAPS    Y2, Y2
-	ADDQ       $+16, R10
-	ADDQ       $+16, R11
-	SUBQ       $+4, R9
-	CMPQ       R9, $+1
+	ADDQ       $+16, R8
+	ADDQ       $+16, R9
+	SUBQ       $+4, DI
+	CMPQ       DI, $+1
 	JGE        loop5
 
 skip4:
 	VMOVQ X2, (AX)
 	ADDQ  $+8, AX
-	ADDQ  SI, CX
+	MOVQ  dstStride+40(FP), DI
+	SHLQ  $+2, DI
+	ADDQ  DI, CX
+	MOVQ  srcStride+48(FP), DI
+	SHLQ  $+2, DI
 	ADDQ  DI, DX
-	SUBQ  $+1, R8
-	CMPQ  R8, $+0
+	SUBQ  $+1, SI
+	CMPQ  SI, $+0
 	JNE   loop1
 	VZEROUPPER
 	RET
@@ -4412,95 +4430,95 @@ TEXT ·columnScanProdFloat32AVX2(SB), NOSPLIT, $0-56
 	MOVQ dst+0(FP), AX
 	MOVQ src+16(FP), CX
 	MOVQ cols+32(FP), DX
-	MOVQ dstStride+40(FP), BX
-	SHLQ $+2, BX
-	MOVQ srcStride+48(FP), SI
-	SHLQ $+2, SI
-	MOVQ rows+24(FP), DI
+	MOVQ rows+24(FP), BX
 
 loop1:
-	MOVQ aux+8(FP), R8
-	MOVQ DX, R9
-	MOVQ AX, R10
-	MOVQ CX, R11
-	CMPQ R9, $+8
+	MOVQ aux+8(FP), SI
+	MOVQ DX, DI
+	MOVQ AX, R8
+	MOVQ CX, R9
+	CMPQ DI, $+8
 	JLT  skip2
 
 loop3:
-	VMOVUPS    (R11), X0
-	VMOVUPS    16(R11), X1
+	VMOVUPS    (R9), X0
+	VMOVUPS    16(R9), X1
 	VCVTPS2PD  X0, Y0
 	VCVTPS2PD  X1, Y2
-	VMOVUPS    (R8), Y1
-	VMOVUPS    32(R8), Y3
+	VMOVUPS    (SI), Y1
+	VMOVUPS    32(SI), Y3
 	VMULPD     Y1, Y0, Y0
 	VMULPD     Y3, Y2, Y1
-	VMOVUPS    Y0, (R8)
-	VMOVUPS    Y1, 32(R8)
+	VMOVUPS    Y0, (SI)
+	VMOVUPS    Y1, 32(SI)
 	VCVTPD2PSY Y0, X0
 	VCVTPD2PSY Y1, X1
-	VMOVUPS    X0, (R10)
-	VMOVUPS    X1, 16(R10)
-	ADDQ       $+32, R10
-	ADDQ       $+32, R11
-	ADDQ       $+64, R8
-	SUBQ       $+8, R9
-	CMPQ       R9, $+8
+	VMOVUPS    X0, (R8)
+	VMOVUPS    X1, 16(R8)
+	ADDQ       $+32, R8
+	ADDQ       $+32, R9
+	ADDQ       $+64, SI
+	SUBQ       $+8, DI
+	CMPQ       DI, $+8
 	JGE        loop3
 
 skip2:
-	CMPQ R9, $+4
+	CMPQ DI, $+4
 	JLT  skip4
 
 loop5:
-	VMOVUPS    (R11), X0
+	VMOVUPS    (R9), X0
 	VCVTPS2PD  X0, Y0
-	VMOVUPS    (R8), Y1
+	VMOVUPS    (SI), Y1
 	VMULPD     Y1, Y0, Y0
-	VMOVUPS    Y0, (R8)
+	VMOVUPS    Y0, (SI)
 	VCVTPD2PSY Y0, X0
-	VMOVUPS    X0, (R10)
-	ADDQ       $+16, R10
-	ADDQ       $+16, R11
-	ADDQ       $+32, R8
-	SUBQ       $+4, R9
-	CMPQ       R9, $+4
+	VMOVUPS    X0, (R8)
+	ADDQ       $+16, R8
+	ADDQ       $+16, R9
+	ADDQ       $+32, SI
+	SUBQ       $+4, DI
+	CMPQ       DI, $+4
 	JGE        loop5
 
 skip4:
-	CMPQ R9, $+1
+	CMPQ DI, $+1
 	JLT  skip6
 
 loop7:
-	LEAQ       constants<>+64(SB), R12
-	MOVQ       R9, R13
-	SHLQ       $+2, R13
-	SUBQ       R13, R12
-	VMOVUPS    (R12), X0
-	VMASKMOVPS (R11), X0, X1
+	LEAQ       constants<>+64(SB), R10
+	MOVQ       DI, R11
+	SHLQ       $+2, R11
+	SUBQ       R11, R10
+	VMOVUPS    (R10), X0
+	VMASKMOVPS (R9), X0, X1
 	VCVTPS2PD  X1, Y1
-	LEAQ       constants<>+64(SB), R12
-	MOVQ       R9, R13
-	SHLQ       $+3, R13
-	SUBQ       R13, R12
-	VMOVUPS    (R12), Y2
-	VMASKMOVPS (R8), Y2, Y3
+	LEAQ       constants<>+64(SB), R10
+	MOVQ       DI, R11
+	SHLQ       $+3, R11
+	SUBQ       R11, R10
+	VMOVUPS    (R10), Y2
+	VMASKMOVPS (SI), Y2, Y3
 	VMULPD     Y3, Y1, Y1
-	VMASKMOVPS Y1, Y2, (R8)
+	VMASKMOVPS Y1, Y2, (SI)
 	VCVTPD2PSY Y1, X1
-	VMASKMOVPS X1, X0, (R10)
-	ADDQ       $+16, R10
-	ADDQ       $+16, R11
-	ADDQ       $+32, R8
-	SUBQ       $+4, R9
-	CMPQ       R9, $+1
+	VMASKMOVPS X1, X0, (R8)
+	ADDQ       $+16, R8
+	ADDQ       $+16, R9
+	ADDQ       $+32, SI
+	SUBQ       $+4, DI
+	CMPQ       DI, $+1
 	JGE        loop7
 
 skip6:
-	ADDQ BX, AX
+	MOVQ dstStride+40(FP), SI
+	SHLQ $+2, SI
+	ADDQ SI, AX
+	MOVQ srcStride+48(FP), SI
+	SHLQ $+2, SI
 	ADDQ SI, CX
-	SUBQ $+1, DI
-	CMPQ DI, $+0
+	SUBQ $+1, BX
+	CMPQ BX, $+0
 	JNE  loop1
 	VZEROUPPER
 	RET
@@ -4520,22 +4538,18 @@ TEXT ·rowScanProdFloat64AVX2(SB), NOSPLIT, $0-56
 	MOVQ         dst+0(FP), CX
 	MOVQ         src+16(FP), DX
 	MOVQ         cols+32(FP), BX
-	MOVQ         dstStride+40(FP), SI
-	SHLQ         $+3, SI
-	MOVQ         srcStride+48(FP), DI
-	SHLQ         $+3, DI
-	MOVQ         rows+24(FP), R8
+	MOVQ         rows+24(FP), SI
 
 loop1:
 	VPBROADCASTQ (AX), Y2
-	MOVQ         BX, R9
-	MOVQ         CX, R10
-	MOVQ         DX, R11
-	CMPQ         R9, $+4
+	MOVQ         BX, DI
+	MOVQ         CX, R8
+	MOVQ         DX, R9
+	CMPQ         DI, $+4
 	JLT          skip2
 
 loop3:
-	VMOVUPS   (R11), Y4
+	VMOVUPS   (R9), Y4
 	VPSHUFD   $+78, Y4, Y5
 	VMULPD    Y5, Y4, Y6
 	VPBLENDVB Y0, Y6, Y4, Y6
@@ -4545,26 +4559,26 @@ loop3:
 	VPBLENDVB Y1, Y7, Y6, Y6
 	VMULPD    Y5, Y4, Y4
 	VMULPD    Y2, Y6, Y5
-	VMOVUPS   Y5, (R10)
+	VMOVUPS   Y5, (R8)
 	VMULPD    Y2, Y4, Y2
 	VMOVAPS   Y2, Y2
-	ADDQ      $+32, R10
-	ADDQ      $+32, R11
-	SUBQ      $+4, R9
-	CMPQ      R9, $+4
+	ADDQ      $+32, R8
+	ADDQ      $+32, R9
+	SUBQ      $+4, DI
+	CMPQ      DI, $+4
 	JGE       loop3
 
 skip2:
-	CMPQ R9, $+1
+	CMPQ DI, $+1
 	JLT  skip4
 
 loop5:
-	LEAQ       constants<>+64(SB), R12
-	MOVQ       R9, R13
-	SHLQ       $+3, R13
-	SUBQ       R13, R12
-	VMOVUPS    (R12), Y4
-	VMASKMOVPS (R11), Y4, Y5
+	LEAQ       constants<>+64(SB), R10
+	MOVQ       DI, R11
+	SHLQ       $+3, R11
+	SUBQ       R11, R10
+	VMOVUPS    (R10), Y4
+	VMASKMOVPS (R9), Y4, Y5
 	VPBLENDVB  Y4, Y5, Y3, Y5
 	VPSHUFD    $+78, Y5, Y6
 	VMULPD     Y6, Y5, Y7
@@ -4575,22 +4589,26 @@ loop5:
 	VPBLENDVB  Y1, Y8, Y7, Y7
 	VMULPD     Y6, Y5, Y5
 	VMULPD     Y2, Y7, Y6
-	VMASKMOVPS Y6, Y4, (R10)
+	VMASKMOVPS Y6, Y4, (R8)
 	VMULPD     Y2, Y5, Y2
 	VMOVAPS    Y2, Y2
-	ADDQ       $+32, R10
-	ADDQ       $+32, R11
-	SUBQ       $+4, R9
-	CMPQ       R9, $+1
+	ADDQ       $+32, R8
+	ADDQ       $+32, R9
+	SUBQ       $+4, DI
+	CMPQ       DI, $+1
 	JGE        loop5
 
 skip4:
 	VMOVQ X2, (AX)
 	ADDQ  $+8, AX
-	ADDQ  SI, CX
+	MOVQ  dstStride+40(FP), DI
+	SHLQ  $+3, DI
+	ADDQ  DI, CX
+	MOVQ  srcStride+48(FP), DI
+	SHLQ  $+3, DI
 	ADDQ  DI, DX
-	SUBQ  $+1, R8
-	CMPQ  R8, $+0
+	SUBQ  $+1, SI
+	CMPQ  SI, $+0
 	JNE   loop1
 	VZEROUPPER
 	RET
@@ -4600,82 +4618,82 @@ TEXT ·columnScanProdFloat64AVX2(SB), NOSPLIT, $0-56
 	MOVQ dst+0(FP), AX
 	MOVQ src+16(FP), CX
 	MOVQ cols+32(FP), DX
-	MOVQ dstStride+40(FP), BX
-	SHLQ $+3, BX
-	MOVQ srcStride+48(FP), SI
-	SHLQ $+3, SI
-	MOVQ rows+24(FP), DI
+	MOVQ rows+24(FP), BX
 
 loop1:
-	MOVQ aux+8(FP), R8
-	MOVQ DX, R9
-	MOVQ AX, R10
-	MOVQ CX, R11
-	CMPQ R9, $+8
+	MOVQ aux+8(FP), SI
+	MOVQ DX, DI
+	MOVQ AX, R8
+	MOVQ CX, R9
+	CMPQ DI, $+8
 	JLT  skip2
 
 loop3:
-	VMOVUPS (R11), Y0
-	VMOVUPS 32(R11), Y2
-	VMOVUPS (R8), Y1
-	VMOVUPS 32(R8), Y3
+	VMOVUPS (R9), Y0
+	VMOVUPS 32(R9), Y2
+	VMOVUPS (SI), Y1
+	VMOVUPS 32(SI), Y3
 	VMULPD  Y1, Y0, Y0
 	VMULPD  Y3, Y2, Y1
+	VMOVUPS Y0, (SI)
+	VMOVUPS Y1, 32(SI)
 	VMOVUPS Y0, (R8)
 	VMOVUPS Y1, 32(R8)
-	VMOVUPS Y0, (R10)
-	VMOVUPS Y1, 32(R10)
-	ADDQ    $+64, R10
-	ADDQ    $+64, R11
 	ADDQ    $+64, R8
-	SUBQ    $+8, R9
-	CMPQ    R9, $+8
+	ADDQ    $+64, R9
+	ADDQ    $+64, SI
+	SUBQ    $+8, DI
+	CMPQ    DI, $+8
 	JGE     loop3
 
 skip2:
-	CMPQ R9, $+4
+	CMPQ DI, $+4
 	JLT  skip4
 
 loop5:
-	VMOVUPS (R11), Y0
-	VMOVUPS (R8), Y1
+	VMOVUPS (R9), Y0
+	VMOVUPS (SI), Y1
 	VMULPD  Y1, Y0, Y0
+	VMOVUPS Y0, (SI)
 	VMOVUPS Y0, (R8)
-	VMOVUPS Y0, (R10)
-	ADDQ    $+32, R10
-	ADDQ    $+32, R11
 	ADDQ    $+32, R8
-	SUBQ    $+4, R9
-	CMPQ    R9, $+4
+	ADDQ    $+32, R9
+	ADDQ    $+32, SI
+	SUBQ    $+4, DI
+	CMPQ    DI, $+4
 	JGE     loop5
 
 skip4:
-	CMPQ R9, $+1
+	CMPQ DI, $+1
 	JLT  skip6
 
 loop7:
-	LEAQ       constants<>+64(SB), R12
-	MOVQ       R9, R13
-	SHLQ       $+3, R13
-	SUBQ       R13, R12
-	VMOVUPS    (R12), Y0
-	VMASKMOVPS (R11), Y0, Y1
-	VMASKMOVPS (R8), Y0, Y2
+	LEAQ       constants<>+64(SB), R10
+	MOVQ       DI, R11
+	SHLQ       $+3, R11
+	SUBQ       R11, R10
+	VMOVUPS    (R10), Y0
+	VMASKMOVPS (R9), Y0, Y1
+	VMASKMOVPS (SI), Y0, Y2
 	VMULPD     Y2, Y1, Y1
+	VMASKMOVPS Y1, Y0, (SI)
 	VMASKMOVPS Y1, Y0, (R8)
-	VMASKMOVPS Y1, Y0, (R10)
-	ADDQ       $+32, R10
-	ADDQ       $+32, R11
 	ADDQ       $+32, R8
-	SUBQ       $+4, R9
-	CMPQ       R9, $+1
+	ADDQ       $+32, R9
+	ADDQ       $+32, SI
+	SUBQ       $+4, DI
+	CMPQ       DI, $+1
 	JGE        loop7
 
 skip6:
-	ADDQ BX, AX
+	MOVQ dstStride+40(FP), SI
+	SHLQ $+3, SI
+	ADDQ SI, AX
+	MOVQ srcStride+48(FP), SI
+	SHLQ $+3, SI
 	ADDQ SI, CX
-	SUBQ $+1, DI
-	CMPQ DI, $+0
+	SUBQ $+1, BX
+	CMPQ BX, $+0
 	JNE  loop1
 	VZEROUPPER
 	RET
@@ -4683,6 +4701,7 @@ skip6:
 // func rowMaxUint8AVX2(dst unsafe.Pointer, aux unsafe.Pointer, src unsafe.Pointer, rows int, cols int, dstStride int, srcStride int)
 TEXT ·rowMaxUint8AVX2(SB), NOSPLIT, $64-56
 	VPBROADCASTQ constants<>+384(SB), Y1
+	VPBROADCASTQ constants<>+0(SB), Y9
 	MOVQ         dst+0(FP), AX
 	MOVQ         aux+8(FP), CX
 	MOVQ         src+16(FP), CX
@@ -4741,11 +4760,12 @@ skip4:
 	JLT  skip6
 
 loop7:
-	LEAQ 31(SP), R9
-	ANDQ $-32, R9
-	LEAQ (R9), R10
-	LEAQ (R8), R11
-	MOVQ DI, R12
+	LEAQ    31(SP), R9
+	ANDQ    $-32, R9
+	VMOVUPS Y9, (R9)
+	LEAQ    (R9), R10
+	LEAQ    (R8), R11
+	MOVQ    DI, R12
 
 loop8:
 	MOVBQZX   (R11), R13
@@ -4792,6 +4812,7 @@ skip6:
 // func columnMaxUint8AVX2(dst unsafe.Pointer, aux unsafe.Pointer, src unsafe.Pointer, rows int, cols int, dstStride int, srcStride int)
 TEXT ·columnMaxUint8AVX2(SB), NOSPLIT, $64-56
 	VPBROADCASTQ constants<>+384(SB), Y1
+	VPBROADCASTQ constants<>+0(SB), Y9
 	MOVQ         dst+0(FP), AX
 	MOVQ         aux+8(FP), CX
 	MOVQ         src+16(FP), CX
@@ -4875,11 +4896,12 @@ loop8:
 	MOVQ    rows+24(FP), DI
 
 loop9:
-	LEAQ 31(SP), R8
-	ANDQ $-32, R8
-	LEAQ (R8), R9
-	LEAQ (SI), R10
-	MOVQ BX, R11
+	LEAQ    31(SP), R8
+	ANDQ    $-32, R8
+	VMOVUPS Y9, (R8)
+	LEAQ    (R8), R9
+	LEAQ    (SI), R10
+	MOVQ    BX, R11
 
 loop10:
 	MOVBQZX    (R10), R12
@@ -6023,6 +6045,7 @@ skip9:
 // func rowMaxFloat16AVX2(dst unsafe.Pointer, aux unsafe.Pointer, src unsafe.Pointer, rows int, cols int, dstStride int, srcStride int)
 TEXT ·rowMaxFloat16AVX2(SB), NOSPLIT, $64-56
 	VPBROADCASTQ constants<>+640(SB), Y1
+	VPBROADCASTQ constants<>+0(SB), Y9
 	MOVQ         dst+0(FP), AX
 	MOVQ         aux+8(FP), CX
 	MOVQ         src+16(FP), CX
@@ -6049,19 +6072,19 @@ loop3:
 	VCVTPH2PS X5, Y5
 	VCVTPH2PS X6, Y6
 	VCVTPH2PS X7, Y7
-	VCVTPH2PS X8, Y11
+	VCVTPH2PS X8, Y12
 	VCMPPS    $+4, Y5, Y5, Y8
-	VCMPPS    $+4, Y6, Y6, Y9
-	VCMPPS    $+4, Y7, Y7, Y10
-	VCMPPS    $+4, Y11, Y11, Y12
+	VCMPPS    $+4, Y6, Y6, Y10
+	VCMPPS    $+4, Y7, Y7, Y11
+	VCMPPS    $+4, Y12, Y12, Y13
 	VMAXPS    Y0, Y5, Y0
 	VMAXPS    Y2, Y6, Y2
 	VMAXPS    Y3, Y7, Y3
-	VMAXPS    Y4, Y11, Y4
+	VMAXPS    Y4, Y12, Y4
 	VPBLENDVB Y8, Y5, Y0, Y0
-	VPBLENDVB Y9, Y6, Y2, Y2
-	VPBLENDVB Y10, Y7, Y3, Y3
-	VPBLENDVB Y12, Y11, Y4, Y4
+	VPBLENDVB Y10, Y6, Y2, Y2
+	VPBLENDVB Y11, Y7, Y3, Y3
+	VPBLENDVB Y13, Y12, Y4, Y4
 	VMOVAPS   Y0, Y0
 	VMOVAPS   Y2, Y2
 	VMOVAPS   Y3, Y3
@@ -6092,11 +6115,12 @@ skip4:
 	JLT  skip6
 
 loop7:
-	LEAQ 31(SP), R9
-	ANDQ $-32, R9
-	LEAQ (R9), R10
-	LEAQ (R8), R11
-	MOVQ DI, R12
+	LEAQ    31(SP), R9
+	ANDQ    $-32, R9
+	VMOVUPS Y9, (R9)
+	LEAQ    (R9), R10
+	LEAQ    (R8), R11
+	MOVQ    DI, R12
 
 loop8:
 	MOVWQZX   (R11), R13
@@ -6157,6 +6181,7 @@ skip6:
 // func columnMaxFloat16AVX2(dst unsafe.Pointer, aux unsafe.Pointer, src unsafe.Pointer, rows int, cols int, dstStride int, srcStride int)
 TEXT ·columnMaxFloat16AVX2(SB), NOSPLIT, $64-56
 	VPBROADCASTQ constants<>+640(SB), Y1
+	VPBROADCASTQ constants<>+0(SB), Y9
 	MOVQ         dst+0(FP), AX
 	MOVQ         aux+8(FP), CX
 	MOVQ         src+16(FP), CX
@@ -6183,19 +6208,19 @@ loop3:
 	VCVTPH2PS X5, Y5
 	VCVTPH2PS X6, Y6
 	VCVTPH2PS X7, Y7
-	VCVTPH2PS X8, Y11
+	VCVTPH2PS X8, Y12
 	VCMPPS    $+4, Y5, Y5, Y8
-	VCMPPS    $+4, Y6, Y6, Y9
-	VCMPPS    $+4, Y7, Y7, Y10
-	VCMPPS    $+4, Y11, Y11, Y12
+	VCMPPS    $+4, Y6, Y6, Y10
+	VCMPPS    $+4, Y7, Y7, Y11
+	VCMPPS    $+4, Y12, Y12, Y13
 	VMAXPS    Y0, Y5, Y0
 	VMAXPS    Y2, Y6, Y2
 	VMAXPS    Y3, Y7, Y3
-	VMAXPS    Y4, Y11, Y4
+	VMAXPS    Y4, Y12, Y4
 	VPBLENDVB Y8, Y5, Y0, Y0
-	VPBLENDVB Y9, Y6, Y2, Y2
-	VPBLENDVB Y10, Y7, Y3, Y3
-	VPBLENDVB Y12, Y11, Y4, Y4
+	VPBLENDVB Y10, Y6, Y2, Y2
+	VPBLENDVB Y11, Y7, Y3, Y3
+	VPBLENDVB Y13, Y12, Y4, Y4
 	VMOVAPS   Y0, Y0
 	VMOVAPS   Y2, Y2
 	VMOVAPS   Y3, Y3
@@ -6251,11 +6276,12 @@ loop8:
 	MOVQ    rows+24(FP), DI
 
 loop9:
-	LEAQ 31(SP), R8
-	ANDQ $-32, R8
-	LEAQ (R8), R9
-	LEAQ (SI), R10
-	MOVQ BX, R11
+	LEAQ    31(SP), R8
+	ANDQ    $-32, R8
+	VMOVUPS Y9, (R8)
+	LEAQ    (R8), R9
+	LEAQ    (SI), R10
+	MOVQ    BX, R11
 
 loop10:
 	MOVWQZX    (R10), R12
@@ -6294,8 +6320,8 @@ skip7:
 // func rowArgMaxFloat16AVX2(dst unsafe.Pointer, aux unsafe.Pointer, src unsafe.Pointer, rows int, cols int, dstStride int, srcStride int)
 TEXT ·rowArgMaxFloat16AVX2(SB), NOSPLIT, $128-56
 	VPBROADCASTQ constants<>+640(SB), Y1
-	VPBROADCASTQ constants<>+448(SB), Y5
-	VPBROADCASTQ constants<>+0(SB), Y6
+	VPBROADCASTQ constants<>+0(SB), Y5
+	VPBROADCASTQ constants<>+448(SB), Y6
 	VPBROADCASTQ constants<>+480(SB), Y7
 	MOVQ         dst+0(FP), AX
 	MOVQ         aux+8(FP), CX
@@ -6352,11 +6378,12 @@ skip4:
 	JLT  skip6
 
 loop7:
-	LEAQ 31(SP), R10
-	ANDQ $-32, R10
-	LEAQ (R10), R11
-	LEAQ (R9), R12
-	MOVQ R8, R13
+	LEAQ    31(SP), R10
+	ANDQ    $-32, R10
+	VMOVUPS Y5, (R10)
+	LEAQ    (R10), R11
+	LEAQ    (R9), R12
+	MOVQ    R8, R13
 
 loop8:
 	MOVWQZX   (R12), R14
@@ -6402,15 +6429,15 @@ skip6:
 	VMOVD     X0, (AX)
 	ADDQ      $+4, AX
 	VMOVUPS   constants<>+416(SB), Y2
-	VMOVAPS   Y5, Y3
-	VMOVAPS   Y5, Y4
+	VMOVAPS   Y6, Y3
+	VMOVAPS   Y6, Y4
 	MOVQ      BX, R8
 	MOVQ      DX, R9
 	CMPQ      R8, $+16
 	JLT       skip9
 
 loop10:
-	VADDPS       Y6, Y2, Y8
+	VADDPS       Y5, Y2, Y8
 	VADDPS       Y7, Y2, Y10
 	VMOVQ        R8, X9
 	VMOVQ        R8, X11
@@ -6430,8 +6457,8 @@ loop10:
 	VCMPPS       $+4, Y12, Y12, Y12
 	VPOR         Y9, Y11, Y9
 	VPOR         Y12, Y13, Y11
-	VPBLENDVB    Y9, Y8, Y5, Y8
-	VPBLENDVB    Y11, Y10, Y5, Y9
+	VPBLENDVB    Y9, Y8, Y6, Y8
+	VPBLENDVB    Y11, Y10, Y6, Y9
 	VMINPS       Y3, Y8, Y3
 	VMINPS       Y4, Y9, Y4
 	VMOVAPS      Y3, Y3
@@ -6446,7 +6473,7 @@ skip9:
 	JLT  skip11
 
 loop12:
-	VADDPS       Y6, Y2, Y8
+	VADDPS       Y5, Y2, Y8
 	VMOVQ        R8, X9
 	VPBROADCASTD X9, Y9
 	VCVTDQ2PS    Y9, Y9
@@ -6456,7 +6483,7 @@ loop12:
 	VCMPPS       $+0, Y0, Y9, Y10
 	VCMPPS       $+4, Y9, Y9, Y9
 	VPOR         Y9, Y10, Y9
-	VPBLENDVB    Y9, Y8, Y5, Y8
+	VPBLENDVB    Y9, Y8, Y6, Y8
 	VMINPS       Y3, Y8, Y3
 	VMOVAPS      Y3, Y3
 	ADDQ         $+16, R9
@@ -6469,13 +6496,14 @@ skip11:
 	JLT  skip13
 
 loop14:
-	VADDPS       Y6, Y2, Y8
+	VADDPS       Y5, Y2, Y8
 	VMOVQ        R8, X9
 	VPBROADCASTD X9, Y9
 	VCVTDQ2PS    Y9, Y9
 	VSUBPS       Y9, Y8, Y8
 	LEAQ         95(SP), R10
 	ANDQ         $-32, R10
+	VMOVUPS      Y5, (R10)
 	LEAQ         (R10), R11
 	LEAQ         (R9), R12
 	MOVQ         R8, R13
@@ -6493,13 +6521,13 @@ loop15:
 	VCMPPS    $+0, Y0, Y9, Y10
 	VCMPPS    $+4, Y9, Y9, Y9
 	VPOR      Y9, Y10, Y9
-	VPBLENDVB Y9, Y8, Y5, Y8
+	VPBLENDVB Y9, Y8, Y6, Y8
 	LEAQ      constants<>+64(SB), R10
 	MOVQ      R8, R11
 	SHLQ      $+2, R11
 	SUBQ      R11, R10
 	VMOVUPS   (R10), Y9
-	VPBLENDVB Y9, Y8, Y5, Y8
+	VPBLENDVB Y9, Y8, Y6, Y8
 	VMINPS    Y3, Y8, Y3
 	VMOVAPS   Y3, Y3
 	ADDQ      $+16, R9
@@ -6671,11 +6699,12 @@ loop10:
 	MOVQ    rows+24(FP), R8
 
 loop11:
-	LEAQ 31(SP), R9
-	ANDQ $-32, R9
-	LEAQ (R9), R10
-	LEAQ (DI), R11
-	MOVQ SI, R12
+	LEAQ    31(SP), R9
+	ANDQ    $-32, R9
+	VMOVUPS Y5, (R9)
+	LEAQ    (R9), R10
+	LEAQ    (DI), R11
+	MOVQ    SI, R12
 
 loop12:
 	MOVWQZX    (R11), R13
@@ -6707,11 +6736,12 @@ loop12:
 	MOVQ       rows+24(FP), R8
 
 loop13:
-	LEAQ 95(SP), R9
-	ANDQ $-32, R9
-	LEAQ (R9), R10
-	LEAQ (DI), R11
-	MOVQ SI, R12
+	LEAQ    95(SP), R9
+	ANDQ    $-32, R9
+	VMOVUPS Y5, (R9)
+	LEAQ    (R9), R10
+	LEAQ    (DI), R11
+	MOVQ    SI, R12
 
 loop14:
 	MOVWQZX    (R11), R13
@@ -6751,6 +6781,7 @@ skip9:
 // func rowMaxBFloat16AVX2(dst unsafe.Pointer, aux unsafe.Pointer, src unsafe.Pointer, rows int, cols int, dstStride int, srcStride int)
 TEXT ·rowMaxBFloat16AVX2(SB), NOSPLIT, $64-56
 	VPBROADCASTQ constants<>+640(SB), Y1
+	VPBROADCASTQ constants<>+0(SB), Y9
 	MOVQ         dst+0(FP), AX
 	MOVQ         aux+8(FP), CX
 	MOVQ         src+16(FP), CX
@@ -6781,19 +6812,19 @@ loop3:
 	VPSLLD    $+16, Y5, Y5
 	VPSLLD    $+16, Y6, Y6
 	VPSLLD    $+16, Y7, Y7
-	VPSLLD    $+16, Y8, Y11
+	VPSLLD    $+16, Y8, Y12
 	VCMPPS    $+4, Y5, Y5, Y8
-	VCMPPS    $+4, Y6, Y6, Y9
-	VCMPPS    $+4, Y7, Y7, Y10
-	VCMPPS    $+4, Y11, Y11, Y12
+	VCMPPS    $+4, Y6, Y6, Y10
+	VCMPPS    $+4, Y7, Y7, Y11
+	VCMPPS    $+4, Y12, Y12, Y13
 	VMAXPS    Y0, Y5, Y0
 	VMAXPS    Y2, Y6, Y2
 	VMAXPS    Y3, Y7, Y3
-	VMAXPS    Y4, Y11, Y4
+	VMAXPS    Y4, Y12, Y4
 	VPBLENDVB Y8, Y5, Y0, Y0
-	VPBLENDVB Y9, Y6, Y2, Y2
-	VPBLENDVB Y10, Y7, Y3, Y3
-	VPBLENDVB Y12, Y11, Y4, Y4
+	VPBLENDVB Y10, Y6, Y2, Y2
+	VPBLENDVB Y11, Y7, Y3, Y3
+	VPBLENDVB Y13, Y12, Y4, Y4
 	VMOVAPS   Y0, Y0
 	VMOVAPS   Y2, Y2
 	VMOVAPS   Y3, Y3
@@ -6825,11 +6856,12 @@ skip4:
 	JLT  skip6
 
 loop7:
-	LEAQ 31(SP), R9
-	ANDQ $-32, R9
-	LEAQ (R9), R10
-	LEAQ (R8), R11
-	MOVQ DI, R12
+	LEAQ    31(SP), R9
+	ANDQ    $-32, R9
+	VMOVUPS Y9, (R9)
+	LEAQ    (R9), R10
+	LEAQ    (R8), R11
+	MOVQ    DI, R12
 
 loop8:
 	MOVWQZX   (R11), R13
@@ -6891,6 +6923,7 @@ skip6:
 // func columnMaxBFloat16AVX2(dst unsafe.Pointer, aux unsafe.Pointer, src unsafe.Pointer, rows int, cols int, dstStride int, srcStride int)
 TEXT ·columnMaxBFloat16AVX2(SB), NOSPLIT, $64-56
 	VPBROADCASTQ constants<>+640(SB), Y1
+	VPBROADCASTQ constants<>+0(SB), Y9
 	MOVQ         dst+0(FP), AX
 	MOVQ         aux+8(FP), CX
 	MOVQ         src+16(FP), CX
@@ -6921,19 +6954,19 @@ loop3:
 	VPSLLD    $+16, Y5, Y5
 	VPSLLD    $+16, Y6, Y6
 	VPSLLD    $+16, Y7, Y7
-	VPSLLD    $+16, Y8, Y11
+	VPSLLD    $+16, Y8, Y12
 	VCMPPS    $+4, Y5, Y5, Y8
-	VCMPPS    $+4, Y6, Y6, Y9
-	VCMPPS    $+4, Y7, Y7, Y10
-	VCMPPS    $+4, Y11, Y11, Y12
+	VCMPPS    $+4, Y6, Y6, Y10
+	VCMPPS    $+4, Y7, Y7, Y11
+	VCMPPS    $+4, Y12, Y12, Y13
 	VMAXPS    Y0, Y5, Y0
 	VMAXPS    Y2, Y6, Y2
 	VMAXPS    Y3, Y7, Y3
-	VMAXPS    Y4, Y11, Y4
+	VMAXPS    Y4, Y12, Y4
 	VPBLENDVB Y8, Y5, Y0, Y0
-	VPBLENDVB Y9, Y6, Y2, Y2
-	VPBLENDVB Y10, Y7, Y3, Y3
-	VPBLENDVB Y12, Y11, Y4, Y4
+	VPBLENDVB Y10, Y6, Y2, Y2
+	VPBLENDVB Y11, Y7, Y3, Y3
+	VPBLENDVB Y13, Y12, Y4, Y4
 	VMOVAPS   Y0, Y0
 	VMOVAPS   Y2, Y2
 	VMOVAPS   Y3, Y3
@@ -6990,11 +7023,12 @@ loop8:
 	MOVQ    rows+24(FP), DI
 
 loop9:
-	LEAQ 31(SP), R8
-	ANDQ $-32, R8
-	LEAQ (R8), R9
-	LEAQ (SI), R10
-	MOVQ BX, R11
+	LEAQ    31(SP), R8
+	ANDQ    $-32, R8
+	VMOVUPS Y9, (R8)
+	LEAQ    (R8), R9
+	LEAQ    (SI), R10
+	MOVQ    BX, R11
 
 loop10:
 	MOVWQZX    (R10), R12
@@ -7034,8 +7068,8 @@ skip7:
 // func rowArgMaxBFloat16AVX2(dst unsafe.Pointer, aux unsafe.Pointer, src unsafe.Pointer, rows int, cols int, dstStride int, srcStride int)
 TEXT ·rowArgMaxBFloat16AVX2(SB), NOSPLIT, $128-56
 	VPBROADCASTQ constants<>+640(SB), Y1
-	VPBROADCASTQ constants<>+448(SB), Y5
-	VPBROADCASTQ constants<>+0(SB), Y6
+	VPBROADCASTQ constants<>+0(SB), Y5
+	VPBROADCASTQ constants<>+448(SB), Y6
 	VPBROADCASTQ constants<>+480(SB), Y7
 	MOVQ         dst+0(FP), AX
 	MOVQ         aux+8(FP), CX
@@ -7095,11 +7129,12 @@ skip4:
 	JLT  skip6
 
 loop7:
-	LEAQ 31(SP), R10
-	ANDQ $-32, R10
-	LEAQ (R10), R11
-	LEAQ (R9), R12
-	MOVQ R8, R13
+	LEAQ    31(SP), R10
+	ANDQ    $-32, R10
+	VMOVUPS Y5, (R10)
+	LEAQ    (R10), R11
+	LEAQ    (R9), R12
+	MOVQ    R8, R13
 
 loop8:
 	MOVWQZX   (R12), R14
@@ -7146,15 +7181,15 @@ skip6:
 	VMOVD     X0, (AX)
 	ADDQ      $+4, AX
 	VMOVUPS   constants<>+416(SB), Y2
-	VMOVAPS   Y5, Y3
-	VMOVAPS   Y5, Y4
+	VMOVAPS   Y6, Y3
+	VMOVAPS   Y6, Y4
 	MOVQ      BX, R8
 	MOVQ      DX, R9
 	CMPQ      R8, $+16
 	JLT       skip9
 
 loop10:
-	VADDPS       Y6, Y2, Y8
+	VADDPS       Y5, Y2, Y8
 	VADDPS       Y7, Y2, Y10
 	VMOVQ        R8, X9
 	VMOVQ        R8, X11
@@ -7176,8 +7211,8 @@ loop10:
 	VCMPPS       $+4, Y12, Y12, Y12
 	VPOR         Y9, Y11, Y9
 	VPOR         Y12, Y13, Y11
-	VPBLENDVB    Y9, Y8, Y5, Y8
-	VPBLENDVB    Y11, Y10, Y5, Y9
+	VPBLENDVB    Y9, Y8, Y6, Y8
+	VPBLENDVB    Y11, Y10, Y6, Y9
 	VMINPS       Y3, Y8, Y3
 	VMINPS       Y4, Y9, Y4
 	VMOVAPS      Y3, Y3
@@ -7192,7 +7227,7 @@ skip9:
 	JLT  skip11
 
 loop12:
-	VADDPS       Y6, Y2, Y8
+	VADDPS       Y5, Y2, Y8
 	VMOVQ        R8, X9
 	VPBROADCASTD X9, Y9
 	VCVTDQ2PS    Y9, Y9
@@ -7203,7 +7238,7 @@ loop12:
 	VCMPPS       $+0, Y0, Y9, Y10
 	VCMPPS       $+4, Y9, Y9, Y9
 	VPOR         Y9, Y10, Y9
-	VPBLENDVB    Y9, Y8, Y5, Y8
+	VPBLENDVB    Y9, Y8, Y6, Y8
 	VMINPS       Y3, Y8, Y3
 	VMOVAPS      Y3, Y3
 	ADDQ         $+16, R9
@@ -7216,13 +7251,14 @@ skip11:
 	JLT  skip13
 
 loop14:
-	VADDPS       Y6, Y2, Y8
+	VADDPS       Y5, Y2, Y8
 	VMOVQ        R8, X9
 	VPBROADCASTD X9, Y9
 	VCVTDQ2PS    Y9, Y9
 	VSUBPS       Y9, Y8, Y8
 	LEAQ         95(SP), R10
 	ANDQ         $-32, R10
+	VMOVUPS      Y5, (R10)
 	LEAQ         (R10), R11
 	LEAQ         (R9), R12
 	MOVQ         R8, R13
@@ -7241,13 +7277,13 @@ loop15:
 	VCMPPS    $+0, Y0, Y9, Y10
 	VCMPPS    $+4, Y9, Y9, Y9
 	VPOR      Y9, Y10, Y9
-	VPBLENDVB Y9, Y8, Y5, Y8
+	VPBLENDVB Y9, Y8, Y6, Y8
 	LEAQ      constants<>+64(SB), R10
 	MOVQ      R8, R11
 	SHLQ      $+2, R11
 	SUBQ      R11, R10
 	VMOVUPS   (R10), Y9
-	VPBLENDVB Y9, Y8, Y5, Y8
+	VPBLENDVB Y9, Y8, Y6, Y8
 	VMINPS    Y3, Y8, Y3
 	VMOVAPS   Y3, Y3
 	ADDQ      $+16, R9
@@ -7425,11 +7461,12 @@ loop10:
 	MOVQ    rows+24(FP), R8
 
 loop11:
-	LEAQ 31(SP), R9
-	ANDQ $-32, R9
-	LEAQ (R9), R10
-	LEAQ (DI), R11
-	MOVQ SI, R12
+	LEAQ    31(SP), R9
+	ANDQ    $-32, R9
+	VMOVUPS Y5, (R9)
+	LEAQ    (R9), R10
+	LEAQ    (DI), R11
+	MOVQ    SI, R12
 
 loop12:
 	MOVWQZX    (R11), R13
@@ -7462,11 +7499,12 @@ loop12:
 	MOVQ       rows+24(FP), R8
 
 loop13:
-	LEAQ 95(SP), R9
-	ANDQ $-32, R9
-	LEAQ (R9), R10
-	LEAQ (DI), R11
-	MOVQ SI, R12
+	LEAQ    95(SP), R9
+	ANDQ    $-32, R9
+	VMOVUPS Y5, (R9)
+	LEAQ    (R9), R10
+	LEAQ    (DI), R11
+	MOVQ    SI, R12
 
 loop14:
 	MOVWQZX    (R11), R13
@@ -8750,22 +8788,18 @@ TEXT ·rowScanMaxInt32AVX2(SB), NOSPLIT, $0-56
 	MOVQ         dst+0(FP), CX
 	MOVQ         src+16(FP), DX
 	MOVQ         cols+32(FP), BX
-	MOVQ         dstStride+40(FP), SI
-	SHLQ         $+2, SI
-	MOVQ         srcStride+48(FP), DI
-	SHLQ         $+2, DI
-	MOVQ         rows+24(FP), R8
+	MOVQ         rows+24(FP), SI
 
 loop1:
 	VPBROADCASTD (AX), Y3
-	MOVQ         BX, R9
-	MOVQ         CX, R10
-	MOVQ         DX, R11
-	CMPQ         R9, $+8
+	MOVQ         BX, DI
+	MOVQ         CX, R8
+	MOVQ         DX, R9
+	CMPQ         DI, $+8
 	JLT          skip2
 
 loop3:
-	VMOVUPS   (R11), Y5
+	VMOVUPS   (R9), Y5
 	VPSHUFD   $+177, Y5, Y6
 	VPMAXSD   Y5, Y6, Y7
 	VPBLENDVB Y0, Y7, Y5, Y7
@@ -8779,26 +8813,26 @@ loop3:
 	VPBLENDVB Y2, Y8, Y7, Y7
 	VPMAXSD   Y5, Y6, Y5
 	VPMAXSD   Y7, Y3, Y6
-	VMOVUPS   Y6, (R10)
+	VMOVUPS   Y6, (R8)
 	VPMAXSD   Y5, Y3, Y3
 	VMOVAPS   Y3, Y3
-	ADDQ      $+32, R10
-	ADDQ      $+32, R11
-	SUBQ      $+8, R9
-	CMPQ      R9, $+8
+	ADDQ      $+32, R8
+	ADDQ      $+32, R9
+	SUBQ      $+8, DI
+	CMPQ      DI, $+8
 	JGE       loop3
 
 skip2:
-	CMPQ R9, $+1
+	CMPQ DI, $+1
 	JLT  skip4
 
 loop5:
-	LEAQ       constants<>+64(SB), R12
-	MOVQ       R9, R13
-	SHLQ       $+2, R13
-	SUBQ       R13, R12
-	VMOVUPS    (R12), Y5
-	VMASKMOVPS (R11), Y5, Y6
+	LEAQ       constants<>+64(SB), R10
+	MOVQ       DI, R11
+	SHLQ       $+2, R11
+	SUBQ       R11, R10
+	VMOVUPS    (R10), Y5
+	VMASKMOVPS (R9), Y5, Y6
 	VPBLENDVB  Y5, Y6, Y4, Y6
 	VPSHUFD    $+177, Y6, Y7
 	VPMAXSD    Y6, Y7, Y8
@@ -8813,22 +8847,26 @@ loop5:
 	VPBLENDVB  Y2, Y9, Y8, Y8
 	VPMAXSD    Y6, Y7, Y6
 	VPMAXSD    Y8, Y3, Y7
-	VMASKMOVPS Y7, Y5, (R10)
+	VMASKMOVPS Y7, Y5, (R8)
 	VPMAXSD    Y6, Y3, Y3
 	VMOVAPS    Y3, Y3
-	ADDQ       $+32, R10
-	ADDQ       $+32, R11
-	SUBQ       $+8, R9
-	CMPQ       R9, $+1
+	ADDQ       $+32, R8
+	ADDQ       $+32, R9
+	SUBQ       $+8, DI
+	CMPQ       DI, $+1
 	JGE        loop5
 
 skip4:
 	VMOVD X3, (AX)
 	ADDQ  $+4, AX
-	ADDQ  SI, CX
+	MOVQ  dstStride+40(FP), DI
+	SHLQ  $+2, DI
+	ADDQ  DI, CX
+	MOVQ  srcStride+48(FP), DI
+	SHLQ  $+2, DI
 	ADDQ  DI, DX
-	SUBQ  $+1, R8
-	CMPQ  R8, $+0
+	SUBQ  $+1, SI
+	CMPQ  SI, $+0
 	JNE   loop1
 	VZEROUPPER
 	RET
@@ -8838,82 +8876,82 @@ TEXT ·columnScanMaxInt32AVX2(SB), NOSPLIT, $0-56
 	MOVQ dst+0(FP), AX
 	MOVQ src+16(FP), CX
 	MOVQ cols+32(FP), DX
-	MOVQ dstStride+40(FP), BX
-	SHLQ $+2, BX
-	MOVQ srcStride+48(FP), SI
-	SHLQ $+2, SI
-	MOVQ rows+24(FP), DI
+	MOVQ rows+24(FP), BX
 
 loop1:
-	MOVQ aux+8(FP), R8
-	MOVQ DX, R9
-	MOVQ AX, R10
-	MOVQ CX, R11
-	CMPQ R9, $+16
+	MOVQ aux+8(FP), SI
+	MOVQ DX, DI
+	MOVQ AX, R8
+	MOVQ CX, R9
+	CMPQ DI, $+16
 	JLT  skip2
 
 loop3:
-	VMOVUPS (R11), Y0
-	VMOVUPS 32(R11), Y2
-	VMOVUPS (R8), Y1
-	VMOVUPS 32(R8), Y3
+	VMOVUPS (R9), Y0
+	VMOVUPS 32(R9), Y2
+	VMOVUPS (SI), Y1
+	VMOVUPS 32(SI), Y3
 	VPMAXSD Y0, Y1, Y0
 	VPMAXSD Y2, Y3, Y1
+	VMOVUPS Y0, (SI)
+	VMOVUPS Y1, 32(SI)
 	VMOVUPS Y0, (R8)
 	VMOVUPS Y1, 32(R8)
-	VMOVUPS Y0, (R10)
-	VMOVUPS Y1, 32(R10)
-	ADDQ    $+64, R10
-	ADDQ    $+64, R11
 	ADDQ    $+64, R8
-	SUBQ    $+16, R9
-	CMPQ    R9, $+16
+	ADDQ    $+64, R9
+	ADDQ    $+64, SI
+	SUBQ    $+16, DI
+	CMPQ    DI, $+16
 	JGE     loop3
 
 skip2:
-	CMPQ R9, $+8
+	CMPQ DI, $+8
 	JLT  skip4
 
 loop5:
-	VMOVUPS (R11), Y0
-	VMOVUPS (R8), Y1
+	VMOVUPS (R9), Y0
+	VMOVUPS (SI), Y1
 	VPMAXSD Y0, Y1, Y0
+	VMOVUPS Y0, (SI)
 	VMOVUPS Y0, (R8)
-	VMOVUPS Y0, (R10)
-	ADDQ    $+32, R10
-	ADDQ    $+32, R11
 	ADDQ    $+32, R8
-	SUBQ    $+8, R9
-	CMPQ    R9, $+8
+	ADDQ    $+32, R9
+	ADDQ    $+32, SI
+	SUBQ    $+8, DI
+	CMPQ    DI, $+8
 	JGE     loop5
 
 skip4:
-	CMPQ R9, $+1
+	CMPQ DI, $+1
 	JLT  skip6
 
 loop7:
-	LEAQ       constants<>+64(SB), R12
-	MOVQ       R9, R13
-	SHLQ       $+2, R13
-	SUBQ       R13, R12
-	VMOVUPS    (R12), Y0
-	VMASKMOVPS (R11), Y0, Y1
-	VMASKMOVPS (R8), Y0, Y2
+	LEAQ       constants<>+64(SB), R10
+	MOVQ       DI, R11
+	SHLQ       $+2, R11
+	SUBQ       R11, R10
+	VMOVUPS    (R10), Y0
+	VMASKMOVPS (R9), Y0, Y1
+	VMASKMOVPS (SI), Y0, Y2
 	VPMAXSD    Y1, Y2, Y1
+	VMASKMOVPS Y1, Y0, (SI)
 	VMASKMOVPS Y1, Y0, (R8)
-	VMASKMOVPS Y1, Y0, (R10)
-	ADDQ       $+32, R10
-	ADDQ       $+32, R11
 	ADDQ       $+32, R8
-	SUBQ       $+8, R9
-	CMPQ       R9, $+1
+	ADDQ       $+32, R9
+	ADDQ       $+32, SI
+	SUBQ       $+8, DI
+	CMPQ       DI, $+1
 	JGE        loop7
 
 skip6:
-	ADDQ BX, AX
+	MOVQ dstStride+40(FP), SI
+	SHLQ $+2, SI
+	ADDQ SI, AX
+	MOVQ srcStride+48(FP), SI
+	SHLQ $+2, SI
 	ADDQ SI, CX
-	SUBQ $+1, DI
-	CMPQ DI, $+0
+	SUBQ $+1, BX
+	CMPQ BX, $+0
 	JNE  loop1
 	VZEROUPPER
 	RET
@@ -8933,22 +8971,18 @@ TEXT ·rowScanMaxInt64AVX2(SB), NOSPLIT, $0-56
 	MOVQ         dst+0(FP), CX
 	MOVQ         src+16(FP), DX
 	MOVQ         cols+32(FP), BX
-	MOVQ         dstStride+40(FP), SI
-	SHLQ         $+3, SI
-	MOVQ         srcStride+48(FP), DI
-	SHLQ         $+3, DI
-	MOVQ         rows+24(FP), R8
+	MOVQ         rows+24(FP), SI
 
 loop1:
 	VPBROADCASTQ (AX), Y2
-	MOVQ         BX, R9
-	MOVQ         CX, R10
-	MOVQ         DX, R11
-	CMPQ         R9, $+4
+	MOVQ         BX, DI
+	MOVQ         CX, R8
+	MOVQ         DX, R9
+	CMPQ         DI, $+4
 	JLT          skip2
 
 loop3:
-	VMOVUPS   (R11), Y4
+	VMOVUPS   (R9), Y4
 	VPSHUFD   $+78, Y4, Y5
 	VPCMPGTQ  Y4, Y5, Y6
 	VPBLENDVB Y6, Y5, Y4, Y6
@@ -8963,27 +8997,27 @@ loop3:
 	VPBLENDVB Y7, Y5, Y4, Y4
 	VPCMPGTQ  Y6, Y2, Y5
 	VPBLENDVB Y5, Y2, Y6, Y5
-	VMOVUPS   Y5, (R10)
+	VMOVUPS   Y5, (R8)
 	VPCMPGTQ  Y4, Y2, Y5
 	VPBLENDVB Y5, Y2, Y4, Y2
 	VMOVAPS   Y2, Y2
-	ADDQ      $+32, R10
-	ADDQ      $+32, R11
-	SUBQ      $+4, R9
-	CMPQ      R9, $+4
+	ADDQ      $+32, R8
+	ADDQ      $+32, R9
+	SUBQ      $+4, DI
+	CMPQ      DI, $+4
 	JGE       loop3
 
 skip2:
-	CMPQ R9, $+1
+	CMPQ DI, $+1
 	JLT  skip4
 
 loop5:
-	LEAQ       constants<>+64(SB), R12
-	MOVQ       R9, R13
-	SHLQ       $+3, R13
-	SUBQ       R13, R12
-	VMOVUPS    (R12), Y4
-	VMASKMOVPS (R11), Y4, Y5
+	LEAQ       constants<>+64(SB), R10
+	MOVQ       DI, R11
+	SHLQ       $+3, R11
+	SUBQ       R11, R10
+	VMOVUPS    (R10), Y4
+	VMASKMOVPS (R9), Y4, Y5
 	VPBLENDVB  Y4, Y5, Y3, Y5
 	VPSHUFD    $+78, Y5, Y6
 	VPCMPGTQ   Y5, Y6, Y7
@@ -8999,23 +9033,27 @@ loop5:
 	VPBLENDVB  Y8, Y6, Y5, Y5
 	VPCMPGTQ   Y7, Y2, Y6
 	VPBLENDVB  Y6, Y2, Y7, Y6
-	VMASKMOVPS Y6, Y4, (R10)
+	VMASKMOVPS Y6, Y4, (R8)
 	VPCMPGTQ   Y5, Y2, Y4
 	VPBLENDVB  Y4, Y2, Y5, Y2
 	VMOVAPS    Y2, Y2
-	ADDQ       $+32, R10
-	ADDQ       $+32, R11
-	SUBQ       $+4, R9
-	CMPQ       R9, $+1
+	ADDQ       $+32, R8
+	ADDQ       $+32, R9
+	SUBQ       $+4, DI
+	CMPQ       DI, $+1
 	JGE        loop5
 
 skip4:
 	VMOVQ X2, (AX)
 	ADDQ  $+8, AX
-	ADDQ  SI, CX
+	MOVQ  dstStride+40(FP), DI
+	SHLQ  $+3, DI
+	ADDQ  DI, CX
+	MOVQ  srcStride+48(FP), DI
+	SHLQ  $+3, DI
 	ADDQ  DI, DX
-	SUBQ  $+1, R8
-	CMPQ  R8, $+0
+	SUBQ  $+1, SI
+	CMPQ  SI, $+0
 	JNE   loop1
 	VZEROUPPER
 	RET
@@ -9025,86 +9063,86 @@ TEXT ·columnScanMaxInt64AVX2(SB), NOSPLIT, $0-56
 	MOVQ dst+0(FP), AX
 	MOVQ src+16(FP), CX
 	MOVQ cols+32(FP), DX
-	MOVQ dstStride+40(FP), BX
-	SHLQ $+3, BX
-	MOVQ srcStride+48(FP), SI
-	SHLQ $+3, SI
-	MOVQ rows+24(FP), DI
+	MOVQ rows+24(FP), BX
 
 loop1:
-	MOVQ aux+8(FP), R8
-	MOVQ DX, R9
-	MOVQ AX, R10
-	MOVQ CX, R11
-	CMPQ R9, $+8
+	MOVQ aux+8(FP), SI
+	MOVQ DX, DI
+	MOVQ AX, R8
+	MOVQ CX, R9
+	CMPQ DI, $+8
 	JLT  skip2
 
 loop3:
-	VMOVUPS   (R11), Y0
-	VMOVUPS   32(R11), Y3
-	VMOVUPS   (R8), Y1
-	VMOVUPS   32(R8), Y4
+	VMOVUPS   (R9), Y0
+	VMOVUPS   32(R9), Y3
+	VMOVUPS   (SI), Y1
+	VMOVUPS   32(SI), Y4
 	VPCMPGTQ  Y0, Y1, Y2
 	VPCMPGTQ  Y3, Y4, Y5
 	VPBLENDVB Y2, Y1, Y0, Y0
 	VPBLENDVB Y5, Y4, Y3, Y1
+	VMOVUPS   Y0, (SI)
+	VMOVUPS   Y1, 32(SI)
 	VMOVUPS   Y0, (R8)
 	VMOVUPS   Y1, 32(R8)
-	VMOVUPS   Y0, (R10)
-	VMOVUPS   Y1, 32(R10)
-	ADDQ      $+64, R10
-	ADDQ      $+64, R11
 	ADDQ      $+64, R8
-	SUBQ      $+8, R9
-	CMPQ      R9, $+8
+	ADDQ      $+64, R9
+	ADDQ      $+64, SI
+	SUBQ      $+8, DI
+	CMPQ      DI, $+8
 	JGE       loop3
 
 skip2:
-	CMPQ R9, $+4
+	CMPQ DI, $+4
 	JLT  skip4
 
 loop5:
-	VMOVUPS   (R11), Y0
-	VMOVUPS   (R8), Y1
+	VMOVUPS   (R9), Y0
+	VMOVUPS   (SI), Y1
 	VPCMPGTQ  Y0, Y1, Y2
 	VPBLENDVB Y2, Y1, Y0, Y0
+	VMOVUPS   Y0, (SI)
 	VMOVUPS   Y0, (R8)
-	VMOVUPS   Y0, (R10)
-	ADDQ      $+32, R10
-	ADDQ      $+32, R11
 	ADDQ      $+32, R8
-	SUBQ      $+4, R9
-	CMPQ      R9, $+4
+	ADDQ      $+32, R9
+	ADDQ      $+32, SI
+	SUBQ      $+4, DI
+	CMPQ      DI, $+4
 	JGE       loop5
 
 skip4:
-	CMPQ R9, $+1
+	CMPQ DI, $+1
 	JLT  skip6
 
 loop7:
-	LEAQ       constants<>+64(SB), R12
-	MOVQ       R9, R13
-	SHLQ       $+3, R13
-	SUBQ       R13, R12
-	VMOVUPS    (R12), Y0
-	VMASKMOVPS (R11), Y0, Y1
-	VMASKMOVPS (R8), Y0, Y2
+	LEAQ       constants<>+64(SB), R10
+	MOVQ       DI, R11
+	SHLQ       $+3, R11
+	SUBQ       R11, R10
+	VMOVUPS    (R10), Y0
+	VMASKMOVPS (R9), Y0, Y1
+	VMASKMOVPS (SI), Y0, Y2
 	VPCMPGTQ   Y1, Y2, Y3
 	VPBLENDVB  Y3, Y2, Y1, Y1
+	VMASKMOVPS Y1, Y0, (SI)
 	VMASKMOVPS Y1, Y0, (R8)
-	VMASKMOVPS Y1, Y0, (R10)
-	ADDQ       $+32, R10
-	ADDQ       $+32, R11
 	ADDQ       $+32, R8
-	SUBQ       $+4, R9
-	CMPQ       R9, $+1
+	ADDQ       $+32, R9
+	ADDQ       $+32, SI
+	SUBQ       $+4, DI
+	CMPQ       DI, $+1
 	JGE        loop7
 
 skip6:
-	ADDQ BX, AX
+	MOVQ dstStride+40(FP), SI
+	SHLQ $+3, SI
+	ADDQ SI, AX
+	MOVQ srcStride+48(FP), SI
+	SHLQ $+3, SI
 	ADDQ SI, CX
-	SUBQ $+1, DI
-	CMPQ DI, $+0
+	SUBQ $+1, BX
+	CMPQ BX, $+0
 	JNE  loop1
 	VZEROUPPER
 	RET
@@ -9124,22 +9162,18 @@ TEXT ·rowScanMaxFloat32AVX2(SB), NOSPLIT, $0-56
 	MOVQ         dst+0(FP), CX
 	MOVQ         src+16(FP), DX
 	MOVQ         cols+32(FP), BX
-	MOVQ         dstStride+40(FP), SI
-	SHLQ         $+2, SI
-	MOVQ         srcStride+48(FP), DI
-	SHLQ         $+2, DI
-	MOVQ         rows+24(FP), R8
+	MOVQ         rows+24(FP), SI
 
 loop1:
 	VPBROADCASTQ (AX), Y2
-	MOVQ         BX, R9
-	MOVQ         CX, R10
-	MOVQ         DX, R11
-	CMPQ         R9, $+4
+	MOVQ         BX, DI
+	MOVQ         CX, R8
+	MOVQ         DX, R9
+	CMPQ         DI, $+4
 	JLT          skip2
 
 loop3:
-	VMOVUPS    (R11), X4
+	VMOVUPS    (R9), X4
 	VCVTPS2PD  X4, Y4
 	VPSHUFD    $+78, Y4, Y5
 	VCMPPD     $+4, Y4, Y4, Y6
@@ -9161,34 +9195,34 @@ loop3:
 	VMAXPD     Y2, Y6, Y7
 	VPBLENDVB  Y5, Y6, Y7, Y5
 	VCVTPD2PSY Y5, X5
-	VMOVUPS    X5, (R10)
+	VMOVUPS    X5, (R8)
 	VCMPPD     $+4, Y4, Y4, Y5
 	VMAXPD     Y2, Y4, Y2
 	VPBLENDVB  Y5, Y4, Y2, Y2
 	VMOVAPS    Y2, Y2
-	ADDQ       $+16, R10
-	ADDQ       $+16, R11
-	SUBQ       $+4, R9
-	CMPQ       R9, $+4
+	ADDQ       $+16, R8
+	ADDQ       $+16, R9
+	SUBQ       $+4, DI
+	CMPQ       DI, $+4
 	JGE        loop3
 
 skip2:
-	CMPQ R9, $+1
+	CMPQ DI, $+1
 	JLT  skip4
 
 loop5:
-	LEAQ       constants<>+64(SB), R12
-	MOVQ       R9, R13
-	SHLQ       $+2, R13
-	SUBQ       R13, R12
-	VMOVUPS    (R12), X4
-	VMASKMOVPS (R11), X4, X5
+	LEAQ       constants<>+64(SB), R10
+	MOVQ       DI, R11
+	SHLQ       $+2, R11
+	SUBQ       R11, R10
+	VMOVUPS    (R10), X4
+	VMASKMOVPS (R9), X4, X5
 	VCVTPS2PD  X5, Y5
-	LEAQ       constants<>+64(SB), R12
-	MOVQ       R9, R13
-	SHLQ       $+3, R13
-	SUBQ       R13, R12
-	VMOVUPS    (R12), Y6
+	LEAQ       constants<>+64(SB), R10
+	MOVQ       DI, R11
+	SHLQ       $+3, R11
+	SUBQ       R11, R10
+	VMOVUPS    (R10), Y6
 	VPBLENDVB  Y6, Y5, Y3, Y5
 	VPSHUFD    $+78, Y5, Y6
 	VCMPPD     $+4, Y5, Y5, Y7
@@ -9210,24 +9244,28 @@ loop5:
 	VMAXPD     Y2, Y7, Y8
 	VPBLENDVB  Y6, Y7, Y8, Y6
 	VCVTPD2PSY Y6, X6
-	VMASKMOVPS X6, X4, (R10)
+	VMASKMOVPS X6, X4, (R8)
 	VCMPPD     $+4, Y5, Y5, Y4
 	VMAXPD     Y2, Y5, Y2
 	VPBLENDVB  Y4, Y5, Y2, Y2
 	VMOVAPS    Y2, Y2
-	ADDQ       $+16, R10
-	ADDQ       $+16, R11
-	SUBQ       $+4, R9
-	CMPQ       R9, $+1
+	ADDQ       $+16, R8
+	ADDQ       $+16, R9
+	SUBQ       $+4, DI
+	CMPQ       DI, $+1
 	JGE        loop5
 
 skip4:
 	VMOVQ X2, (AX)
 	ADDQ  $+8, AX
-	ADDQ  SI, CX
+	MOVQ  dstStride+40(FP), DI
+	SHLQ  $+2, DI
+	ADDQ  DI, CX
+	MOVQ  srcStride+48(FP), DI
+	SHLQ  $+2, DI
 	ADDQ  DI, DX
-	SUBQ  $+1, R8
-	CMPQ  R8, $+0
+	SUBQ  $+1, SI
+	CMPQ  SI, $+0
 	JNE   loop1
 	VZEROUPPER
 	RET
@@ -9237,103 +9275,103 @@ TEXT ·columnScanMaxFloat32AVX2(SB), NOSPLIT, $0-56
 	MOVQ dst+0(FP), AX
 	MOVQ src+16(FP), CX
 	MOVQ cols+32(FP), DX
-	MOVQ dstStride+40(FP), BX
-	SHLQ $+2, BX
-	MOVQ srcStride+48(FP), SI
-	SHLQ $+2, SI
-	MOVQ rows+24(FP), DI
+	MOVQ rows+24(FP), BX
 
 loop1:
-	MOVQ aux+8(FP), R8
-	MOVQ DX, R9
-	MOVQ AX, R10
-	MOVQ CX, R11
-	CMPQ R9, $+8
+	MOVQ aux+8(FP), SI
+	MOVQ DX, DI
+	MOVQ AX, R8
+	MOVQ CX, R9
+	CMPQ DI, $+8
 	JLT  skip2
 
 loop3:
-	VMOVUPS    (R11), X0
-	VMOVUPS    16(R11), X1
+	VMOVUPS    (R9), X0
+	VMOVUPS    16(R9), X1
 	VCVTPS2PD  X0, Y0
 	VCVTPS2PD  X1, Y3
-	VMOVUPS    (R8), Y1
-	VMOVUPS    32(R8), Y4
+	VMOVUPS    (SI), Y1
+	VMOVUPS    32(SI), Y4
 	VCMPPD     $+4, Y0, Y0, Y2
 	VCMPPD     $+4, Y3, Y3, Y5
 	VMAXPD     Y1, Y0, Y1
 	VMAXPD     Y4, Y3, Y4
 	VPBLENDVB  Y2, Y0, Y1, Y0
 	VPBLENDVB  Y5, Y3, Y4, Y1
-	VMOVUPS    Y0, (R8)
-	VMOVUPS    Y1, 32(R8)
+	VMOVUPS    Y0, (SI)
+	VMOVUPS    Y1, 32(SI)
 	VCVTPD2PSY Y0, X0
 	VCVTPD2PSY Y1, X1
-	VMOVUPS    X0, (R10)
-	VMOVUPS    X1, 16(R10)
-	ADDQ       $+32, R10
-	ADDQ       $+32, R11
-	ADDQ       $+64, R8
-	SUBQ       $+8, R9
-	CMPQ       R9, $+8
+	VMOVUPS    X0, (R8)
+	VMOVUPS    X1, 16(R8)
+	ADDQ       $+32, R8
+	ADDQ       $+32, R9
+	ADDQ       $+64, SI
+	SUBQ       $+8, DI
+	CMPQ       DI, $+8
 	JGE        loop3
 
 skip2:
-	CMPQ R9, $+4
+	CMPQ DI, $+4
 	JLT  skip4
 
 loop5:
-	VMOVUPS    (R11), X0
+	VMOVUPS    (R9), X0
 	VCVTPS2PD  X0, Y0
-	VMOVUPS    (R8), Y1
+	VMOVUPS    (SI), Y1
 	VCMPPD     $+4, Y0, Y0, Y2
 	VMAXPD     Y1, Y0, Y1
 	VPBLENDVB  Y2, Y0, Y1, Y0
-	VMOVUPS    Y0, (R8)
+	VMOVUPS    Y0, (SI)
 	VCVTPD2PSY Y0, X0
-	VMOVUPS    X0, (R10)
-	ADDQ       $+16, R10
-	ADDQ       $+16, R11
-	ADDQ       $+32, R8
-	SUBQ       $+4, R9
-	CMPQ       R9, $+4
+	VMOVUPS    X0, (R8)
+	ADDQ       $+16, R8
+	ADDQ       $+16, R9
+	ADDQ       $+32, SI
+	SUBQ       $+4, DI
+	CMPQ       DI, $+4
 	JGE        loop5
 
 skip4:
-	CMPQ R9, $+1
+	CMPQ DI, $+1
 	JLT  skip6
 
 loop7:
-	LEAQ       constants<>+64(SB), R12
-	MOVQ       R9, R13
-	SHLQ       $+2, R13
-	SUBQ       R13, R12
-	VMOVUPS    (R12), X0
-	VMASKMOVPS (R11), X0, X1
+	LEAQ       constants<>+64(SB), R10
+	MOVQ       DI, R11
+	SHLQ       $+2, R11
+	SUBQ       R11, R10
+	VMOVUPS    (R10), X0
+	VMASKMOVPS (R9), X0, X1
 	VCVTPS2PD  X1, Y1
-	LEAQ       constants<>+64(SB), R12
-	MOVQ       R9, R13
-	SHLQ       $+3, R13
-	SUBQ       R13, R12
-	VMOVUPS    (R12), Y2
-	VMASKMOVPS (R8), Y2, Y3
+	LEAQ       constants<>+64(SB), R10
+	MOVQ       DI, R11
+	SHLQ       $+3, R11
+	SUBQ       R11, R10
+	VMOVUPS    (R10), Y2
+	VMASKMOVPS (SI), Y2, Y3
 	VCMPPD     $+4, Y1, Y1, Y4
 	VMAXPD     Y3, Y1, Y3
 	VPBLENDVB  Y4, Y1, Y3, Y1
-	VMASKMOVPS Y1, Y2, (R8)
+	VMASKMOVPS Y1, Y2, (SI)
 	VCVTPD2PSY Y1, X1
-	VMASKMOVPS X1, X0, (R10)
-	ADDQ       $+16, R10
-	ADDQ       $+16, R11
-	ADDQ       $+32, R8
-	SUBQ       $+4, R9
-	CMPQ       R9, $+1
+	VMASKMOVPS X1, X0, (R8)
+	ADDQ       $+16, R8
+	ADDQ       $+16, R9
+	ADDQ       $+32, SI
+	SUBQ       $+4, DI
+	CMPQ       DI, $+1
 	JGE        loop7
 
 skip6:
-	ADDQ BX, AX
+	MOVQ dstStride+40(FP), SI
+	SHLQ $+2, SI
+	ADDQ SI, AX
+	MOVQ srcStride+48(FP), SI
+	SHLQ $+2, SI
 	ADDQ SI, CX
-	SUBQ $+1, DI
-	CMPQ DI, $+0
+	SUBQ $+1, BX
+	CMPQ BX, $+0
 	JNE  loop1
 	VZEROUPPER
 	RET
@@ -9353,22 +9391,18 @@ TEXT ·rowScanMaxFloat64AVX2(SB), NOSPLIT, $0-56
 	MOVQ         dst+0(FP), CX
 	MOVQ         src+16(FP), DX
 	MOVQ         cols+32(FP), BX
-	MOVQ         dstStride+40(FP), SI
-	SHLQ         $+3, SI
-	MOVQ         srcStride+48(FP), DI
-	SHLQ         $+3, DI
-	MOVQ         rows+24(FP), R8
+	MOVQ         rows+24(FP), SI
 
 loop1:
 	VPBROADCASTQ (AX), Y2
-	MOVQ         BX, R9
-	MOVQ         CX, R10
-	MOVQ         DX, R11
-	CMPQ         R9, $+4
+	MOVQ         BX, DI
+	MOVQ         CX, R8
+	MOVQ         DX, R9
+	CMPQ         DI, $+4
 	JLT          skip2
 
 loop3:
-	VMOVUPS   (R11), Y4
+	VMOVUPS   (R9), Y4
 	VPSHUFD   $+78, Y4, Y5
 	VCMPPD    $+4, Y4, Y4, Y6
 	VMAXPD    Y5, Y4, Y7
@@ -9388,28 +9422,28 @@ loop3:
 	VCMPPD    $+4, Y6, Y6, Y5
 	VMAXPD    Y2, Y6, Y7
 	VPBLENDVB Y5, Y6, Y7, Y5
-	VMOVUPS   Y5, (R10)
+	VMOVUPS   Y5, (R8)
 	VCMPPD    $+4, Y4, Y4, Y5
 	VMAXPD    Y2, Y4, Y2
 	VPBLENDVB Y5, Y4, Y2, Y2
 	VMOVAPS   Y2, Y2
-	ADDQ      $+32, R10
-	ADDQ      $+32, R11
-	SUBQ      $+4, R9
-	CMPQ      R9, $+4
+	ADDQ      $+32, R8
+	ADDQ      $+32, R9
+	SUBQ      $+4, DI
+	CMPQ      DI, $+4
 	JGE       loop3
 
 skip2:
-	CMPQ R9, $+1
+	CMPQ DI, $+1
 	JLT  skip4
 
 loop5:
-	LEAQ       constants<>+64(SB), R12
-	MOVQ       R9, R13
-	SHLQ       $+3, R13
-	SUBQ       R13, R12
-	VMOVUPS    (R12), Y4
-	VMASKMOVPS (R11), Y4, Y5
+	LEAQ       constants<>+64(SB), R10
+	MOVQ       DI, R11
+	SHLQ       $+3, R11
+	SUBQ       R11, R10
+	VMOVUPS    (R10), Y4
+	VMASKMOVPS (R9), Y4, Y5
 	VPBLENDVB  Y4, Y5, Y3, Y5
 	VPSHUFD    $+78, Y5, Y6
 	VCMPPD     $+4, Y5, Y5, Y7
@@ -9430,24 +9464,28 @@ loop5:
 	VCMPPD     $+4, Y7, Y7, Y6
 	VMAXPD     Y2, Y7, Y8
 	VPBLENDVB  Y6, Y7, Y8, Y6
-	VMASKMOVPS Y6, Y4, (R10)
+	VMASKMOVPS Y6, Y4, (R8)
 	VCMPPD     $+4, Y5, Y5, Y4
 	VMAXPD     Y2, Y5, Y2
 	VPBLENDVB  Y4, Y5, Y2, Y2
 	VMOVAPS    Y2, Y2
-	ADDQ       $+32, R10
-	ADDQ       $+32, R11
-	SUBQ       $+4, R9
-	CMPQ       R9, $+1
+	ADDQ       $+32, R8
+	ADDQ       $+32, R9
+	SUBQ       $+4, DI
+	CMPQ       DI, $+1
 	JGE        loop5
 
 skip4:
 	VMOVQ X2, (AX)
 	ADDQ  $+8, AX
-	ADDQ  SI, CX
+	MOVQ  dstStride+40(FP), DI
+	SHLQ  $+3, DI
+	ADDQ  DI, CX
+	MOVQ  srcStride+48(FP), DI
+	SHLQ  $+3, DI
 	ADDQ  DI, DX
-	SUBQ  $+1, R8
-	CMPQ  R8, $+0
+	SUBQ  $+1, SI
+	CMPQ  SI, $+0
 	JNE   loop1
 	VZEROUPPER
 	RET
@@ -9457,90 +9495,90 @@ TEXT ·columnScanMaxFloat64AVX2(SB), NOSPLIT, $0-56
 	MOVQ dst+0(FP), AX
 	MOVQ src+16(FP), CX
 	MOVQ cols+32(FP), DX
-	MOVQ dstStride+40(FP), BX
-	SHLQ $+3, BX
-	MOVQ srcStride+48(FP), SI
-	SHLQ $+3, SI
-	MOVQ rows+24(FP), DI
+	MOVQ rows+24(FP), BX
 
 loop1:
-	MOVQ aux+8(FP), R8
-	MOVQ DX, R9
-	MOVQ AX, R10
-	MOVQ CX, R11
-	CMPQ R9, $+8
+	MOVQ aux+8(FP), SI
+	MOVQ DX, DI
+	MOVQ AX, R8
+	MOVQ CX, R9
+	CMPQ DI, $+8
 	JLT  skip2
 
 loop3:
-	VMOVUPS   (R11), Y0
-	VMOVUPS   32(R11), Y3
-	VMOVUPS   (R8), Y1
-	VMOVUPS   32(R8), Y4
+	VMOVUPS   (R9), Y0
+	VMOVUPS   32(R9), Y3
+	VMOVUPS   (SI), Y1
+	VMOVUPS   32(SI), Y4
 	VCMPPD    $+4, Y0, Y0, Y2
 	VCMPPD    $+4, Y3, Y3, Y5
 	VMAXPD    Y1, Y0, Y1
 	VMAXPD    Y4, Y3, Y4
 	VPBLENDVB Y2, Y0, Y1, Y0
 	VPBLENDVB Y5, Y3, Y4, Y1
+	VMOVUPS   Y0, (SI)
+	VMOVUPS   Y1, 32(SI)
 	VMOVUPS   Y0, (R8)
 	VMOVUPS   Y1, 32(R8)
-	VMOVUPS   Y0, (R10)
-	VMOVUPS   Y1, 32(R10)
-	ADDQ      $+64, R10
-	ADDQ      $+64, R11
 	ADDQ      $+64, R8
-	SUBQ      $+8, R9
-	CMPQ      R9, $+8
+	ADDQ      $+64, R9
+	ADDQ      $+64, SI
+	SUBQ      $+8, DI
+	CMPQ      DI, $+8
 	JGE       loop3
 
 skip2:
-	CMPQ R9, $+4
+	CMPQ DI, $+4
 	JLT  skip4
 
 loop5:
-	VMOVUPS   (R11), Y0
-	VMOVUPS   (R8), Y1
+	VMOVUPS   (R9), Y0
+	VMOVUPS   (SI), Y1
 	VCMPPD    $+4, Y0, Y0, Y2
 	VMAXPD    Y1, Y0, Y1
 	VPBLENDVB Y2, Y0, Y1, Y0
+	VMOVUPS   Y0, (SI)
 	VMOVUPS   Y0, (R8)
-	VMOVUPS   Y0, (R10)
-	ADDQ      $+32, R10
-	ADDQ      $+32, R11
 	ADDQ      $+32, R8
-	SUBQ      $+4, R9
-	CMPQ      R9, $+4
+	ADDQ      $+32, R9
+	ADDQ      $+32, SI
+	SUBQ      $+4, DI
+	CMPQ      DI, $+4
 	JGE       loop5
 
 skip4:
-	CMPQ R9, $+1
+	CMPQ DI, $+1
 	JLT  skip6
 
 loop7:
-	LEAQ       constants<>+64(SB), R12
-	MOVQ       R9, R13
-	SHLQ       $+3, R13
-	SUBQ       R13, R12
-	VMOVUPS    (R12), Y0
-	VMASKMOVPS (R11), Y0, Y1
-	VMASKMOVPS (R8), Y0, Y2
+	LEAQ       constants<>+64(SB), R10
+	MOVQ       DI, R11
+	SHLQ       $+3, R11
+	SUBQ       R11, R10
+	VMOVUPS    (R10), Y0
+	VMASKMOVPS (R9), Y0, Y1
+	VMASKMOVPS (SI), Y0, Y2
 	VCMPPD     $+4, Y1, Y1, Y3
 	VMAXPD     Y2, Y1, Y2
 	VPBLENDVB  Y3, Y1, Y2, Y1
+	VMASKMOVPS Y1, Y0, (SI)
 	VMASKMOVPS Y1, Y0, (R8)
-	VMASKMOVPS Y1, Y0, (R10)
-	ADDQ       $+32, R10
-	ADDQ       $+32, R11
 	ADDQ       $+32, R8
-	SUBQ       $+4, R9
-	CMPQ       R9, $+1
+	ADDQ       $+32, R9
+	ADDQ       $+32, SI
+	SUBQ       $+4, DI
+	CMPQ       DI, $+1
 	JGE        loop7
 
 skip6:
-	ADDQ BX, AX
+	MOVQ dstStride+40(FP), SI
+	SHLQ $+3, SI
+	ADDQ SI, AX
+	MOVQ srcStride+48(FP), SI
+	SHLQ $+3, SI
 	ADDQ SI, CX
-	SUBQ $+1, DI
-	CMPQ DI, $+0
+	SUBQ $+1, BX
+	CMPQ BX, $+0
 	JNE  loop1
 	VZEROUPPER
 	RET
@@ -9548,6 +9586,7 @@ skip6:
 // func rowMinUint8AVX2(dst unsafe.Pointer, aux unsafe.Pointer, src unsafe.Pointer, rows int, cols int, dstStride int, srcStride int)
 TEXT ·rowMinUint8AVX2(SB), NOSPLIT, $64-56
 	VPBROADCASTQ constants<>+704(SB), Y1
+	VPBROADCASTQ constants<>+0(SB), Y9
 	MOVQ         dst+0(FP), AX
 	MOVQ         aux+8(FP), CX
 	MOVQ         src+16(FP), CX
@@ -9606,11 +9645,12 @@ skip4:
 	JLT  skip6
 
 loop7:
-	LEAQ 31(SP), R9
-	ANDQ $-32, R9
-	LEAQ (R9), R10
-	LEAQ (R8), R11
-	MOVQ DI, R12
+	LEAQ    31(SP), R9
+	ANDQ    $-32, R9
+	VMOVUPS Y9, (R9)
+	LEAQ    (R9), R10
+	LEAQ    (R8), R11
+	MOVQ    DI, R12
 
 loop8:
 	MOVBQZX   (R11), R13
@@ -9657,6 +9697,7 @@ skip6:
 // func columnMinUint8AVX2(dst unsafe.Pointer, aux unsafe.Pointer, src unsafe.Pointer, rows int, cols int, dstStride int, srcStride int)
 TEXT ·columnMinUint8AVX2(SB), NOSPLIT, $64-56
 	VPBROADCASTQ constants<>+704(SB), Y1
+	VPBROADCASTQ constants<>+0(SB), Y9
 	MOVQ         dst+0(FP), AX
 	MOVQ         aux+8(FP), CX
 	MOVQ         src+16(FP), CX
@@ -9740,11 +9781,12 @@ loop8:
 	MOVQ    rows+24(FP), DI
 
 loop9:
-	LEAQ 31(SP), R8
-	ANDQ $-32, R8
-	LEAQ (R8), R9
-	LEAQ (SI), R10
-	MOVQ BX, R11
+	LEAQ    31(SP), R8
+	ANDQ    $-32, R8
+	VMOVUPS Y9, (R8)
+	LEAQ    (R8), R9
+	LEAQ    (SI), R10
+	MOVQ    BX, R11
 
 loop10:
 	MOVBQZX    (R10), R12
@@ -10888,6 +10930,7 @@ skip9:
 // func rowMinFloat16AVX2(dst unsafe.Pointer, aux unsafe.Pointer, src unsafe.Pointer, rows int, cols int, dstStride int, srcStride int)
 TEXT ·rowMinFloat16AVX2(SB), NOSPLIT, $64-56
 	VPBROADCASTQ constants<>+448(SB), Y1
+	VPBROADCASTQ constants<>+0(SB), Y9
 	MOVQ         dst+0(FP), AX
 	MOVQ         aux+8(FP), CX
 	MOVQ         src+16(FP), CX
@@ -10914,19 +10957,19 @@ loop3:
 	VCVTPH2PS X5, Y5
 	VCVTPH2PS X6, Y6
 	VCVTPH2PS X7, Y7
-	VCVTPH2PS X8, Y11
+	VCVTPH2PS X8, Y12
 	VCMPPS    $+4, Y5, Y5, Y8
-	VCMPPS    $+4, Y6, Y6, Y9
-	VCMPPS    $+4, Y7, Y7, Y10
-	VCMPPS    $+4, Y11, Y11, Y12
+	VCMPPS    $+4, Y6, Y6, Y10
+	VCMPPS    $+4, Y7, Y7, Y11
+	VCMPPS    $+4, Y12, Y12, Y13
 	VMINPS    Y0, Y5, Y0
 	VMINPS    Y2, Y6, Y2
 	VMINPS    Y3, Y7, Y3
-	VMINPS    Y4, Y11, Y4
+	VMINPS    Y4, Y12, Y4
 	VPBLENDVB Y8, Y5, Y0, Y0
-	VPBLENDVB Y9, Y6, Y2, Y2
-	VPBLENDVB Y10, Y7, Y3, Y3
-	VPBLENDVB Y12, Y11, Y4, Y4
+	VPBLENDVB Y10, Y6, Y2, Y2
+	VPBLENDVB Y11, Y7, Y3, Y3
+	VPBLENDVB Y13, Y12, Y4, Y4
 	VMOVAPS   Y0, Y0
 	VMOVAPS   Y2, Y2
 	VMOVAPS   Y3, Y3
@@ -10957,11 +11000,12 @@ skip4:
 	JLT  skip6
 
 loop7:
-	LEAQ 31(SP), R9
-	ANDQ $-32, R9
-	LEAQ (R9), R10
-	LEAQ (R8), R11
-	MOVQ DI, R12
+	LEAQ    31(SP), R9
+	ANDQ    $-32, R9
+	VMOVUPS Y9, (R9)
+	LEAQ    (R9), R10
+	LEAQ    (R8), R11
+	MOVQ    DI, R12
 
 loop8:
 	MOVWQZX   (R11), R13
@@ -11022,6 +11066,7 @@ skip6:
 // func columnMinFloat16AVX2(dst unsafe.Pointer, aux unsafe.Pointer, src unsafe.Pointer, rows int, cols int, dstStride int, srcStride int)
 TEXT ·columnMinFloat16AVX2(SB), NOSPLIT, $64-56
 	VPBROADCASTQ constants<>+448(SB), Y1
+	VPBROADCASTQ constants<>+0(SB), Y9
 	MOVQ         dst+0(FP), AX
 	MOVQ         aux+8(FP), CX
 	MOVQ         src+16(FP), CX
@@ -11048,19 +11093,19 @@ loop3:
 	VCVTPH2PS X5, Y5
 	VCVTPH2PS X6, Y6
 	VCVTPH2PS X7, Y7
-	VCVTPH2PS X8, Y11
+	VCVTPH2PS X8, Y12
 	VCMPPS    $+4, Y5, Y5, Y8
-	VCMPPS    $+4, Y6, Y6, Y9
-	VCMPPS    $+4, Y7, Y7, Y10
-	VCMPPS    $+4, Y11, Y11, Y12
+	VCMPPS    $+4, Y6, Y6, Y10
+	VCMPPS    $+4, Y7, Y7, Y11
+	VCMPPS    $+4, Y12, Y12, Y13
 	VMINPS    Y0, Y5, Y0
 	VMINPS    Y2, Y6, Y2
 	VMINPS    Y3, Y7, Y3
-	VMINPS    Y4, Y11, Y4
+	VMINPS    Y4, Y12, Y4
 	VPBLENDVB Y8, Y5, Y0, Y0
-	VPBLENDVB Y9, Y6, Y2, Y2
-	VPBLENDVB Y10, Y7, Y3, Y3
-	VPBLENDVB Y12, Y11, Y4, Y4
+	VPBLENDVB Y10, Y6, Y2, Y2
+	VPBLENDVB Y11, Y7, Y3, Y3
+	VPBLENDVB Y13, Y12, Y4, Y4
 	VMOVAPS   Y0, Y0
 	VMOVAPS   Y2, Y2
 	VMOVAPS   Y3, Y3
@@ -11116,11 +11161,12 @@ loop8:
 	MOVQ    rows+24(FP), DI
 
 loop9:
-	LEAQ 31(SP), R8
-	ANDQ $-32, R8
-	LEAQ (R8), R9
-	LEAQ (SI), R10
-	MOVQ BX, R11
+	LEAQ    31(SP), R8
+	ANDQ    $-32, R8
+	VMOVUPS Y9, (R8)
+	LEAQ    (R8), R9
+	LEAQ    (SI), R10
+	MOVQ    BX, R11
 
 loop10:
 	MOVWQZX    (R10), R12
@@ -11216,11 +11262,12 @@ skip4:
 	JLT  skip6
 
 loop7:
-	LEAQ 31(SP), R10
-	ANDQ $-32, R10
-	LEAQ (R10), R11
-	LEAQ (R9), R12
-	MOVQ R8, R13
+	LEAQ    31(SP), R10
+	ANDQ    $-32, R10
+	VMOVUPS Y5, (R10)
+	LEAQ    (R10), R11
+	LEAQ    (R9), R12
+	MOVQ    R8, R13
 
 loop8:
 	MOVWQZX   (R12), R14
@@ -11340,6 +11387,7 @@ loop14:
 	VSUBPS       Y8, Y7, Y7
 	LEAQ         95(SP), R10
 	ANDQ         $-32, R10
+	VMOVUPS      Y5, (R10)
 	LEAQ         (R10), R11
 	LEAQ         (R9), R12
 	MOVQ         R8, R13
@@ -11534,11 +11582,12 @@ loop10:
 	MOVQ    rows+24(FP), R8
 
 loop11:
-	LEAQ 31(SP), R9
-	ANDQ $-32, R9
-	LEAQ (R9), R10
-	LEAQ (DI), R11
-	MOVQ SI, R12
+	LEAQ    31(SP), R9
+	ANDQ    $-32, R9
+	VMOVUPS Y5, (R9)
+	LEAQ    (R9), R10
+	LEAQ    (DI), R11
+	MOVQ    SI, R12
 
 loop12:
 	MOVWQZX    (R11), R13
@@ -11570,11 +11619,12 @@ loop12:
 	MOVQ       rows+24(FP), R8
 
 loop13:
-	LEAQ 95(SP), R9
-	ANDQ $-32, R9
-	LEAQ (R9), R10
-	LEAQ (DI), R11
-	MOVQ SI, R12
+	LEAQ    95(SP), R9
+	ANDQ    $-32, R9
+	VMOVUPS Y5, (R9)
+	LEAQ    (R9), R10
+	LEAQ    (DI), R11
+	MOVQ    SI, R12
 
 loop14:
 	MOVWQZX    (R11), R13
@@ -11614,6 +11664,7 @@ skip9:
 // func rowMinBFloat16AVX2(dst unsafe.Pointer, aux unsafe.Pointer, src unsafe.Pointer, rows int, cols int, dstStride int, srcStride int)
 TEXT ·rowMinBFloat16AVX2(SB), NOSPLIT, $64-56
 	VPBROADCASTQ constants<>+448(SB), Y1
+	VPBROADCASTQ constants<>+0(SB), Y9
 	MOVQ         dst+0(FP), AX
 	MOVQ         aux+8(FP), CX
 	MOVQ         src+16(FP), CX
@@ -11644,19 +11695,19 @@ loop3:
 	VPSLLD    $+16, Y5, Y5
 	VPSLLD    $+16, Y6, Y6
 	VPSLLD    $+16, Y7, Y7
-	VPSLLD    $+16, Y8, Y11
+	VPSLLD    $+16, Y8, Y12
 	VCMPPS    $+4, Y5, Y5, Y8
-	VCMPPS    $+4, Y6, Y6, Y9
-	VCMPPS    $+4, Y7, Y7, Y10
-	VCMPPS    $+4, Y11, Y11, Y12
+	VCMPPS    $+4, Y6, Y6, Y10
+	VCMPPS    $+4, Y7, Y7, Y11
+	VCMPPS    $+4, Y12, Y12, Y13
 	VMINPS    Y0, Y5, Y0
 	VMINPS    Y2, Y6, Y2
 	VMINPS    Y3, Y7, Y3
-	VMINPS    Y4, Y11, Y4
+	VMINPS    Y4, Y12, Y4
 	VPBLENDVB Y8, Y5, Y0, Y0
-	VPBLENDVB Y9, Y6, Y2, Y2
-	VPBLENDVB Y10, Y7, Y3, Y3
-	VPBLENDVB Y12, Y11, Y4, Y4
+	VPBLENDVB Y10, Y6, Y2, Y2
+	VPBLENDVB Y11, Y7, Y3, Y3
+	VPBLENDVB Y13, Y12, Y4, Y4
 	VMOVAPS   Y0, Y0
 	VMOVAPS   Y2, Y2
 	VMOVAPS   Y3, Y3
@@ -11688,11 +11739,12 @@ skip4:
 	JLT  skip6
 
 loop7:
-	LEAQ 31(SP), R9
-	ANDQ $-32, R9
-	LEAQ (R9), R10
-	LEAQ (R8), R11
-	MOVQ DI, R12
+	LEAQ    31(SP), R9
+	ANDQ    $-32, R9
+	VMOVUPS Y9, (R9)
+	LEAQ    (R9), R10
+	LEAQ    (R8), R11
+	MOVQ    DI, R12
 
 loop8:
 	MOVWQZX   (R11), R13
@@ -11754,6 +11806,7 @@ skip6:
 // func columnMinBFloat16AVX2(dst unsafe.Pointer, aux unsafe.Pointer, src unsafe.Pointer, rows int, cols int, dstStride int, srcStride int)
 TEXT ·columnMinBFloat16AVX2(SB), NOSPLIT, $64-56
 	VPBROADCASTQ constants<>+448(SB), Y1
+	VPBROADCASTQ constants<>+0(SB), Y9
 	MOVQ         dst+0(FP), AX
 	MOVQ         aux+8(FP), CX
 	MOVQ         src+16(FP), CX
@@ -11784,19 +11837,19 @@ loop3:
 	VPSLLD    $+16, Y5, Y5
 	VPSLLD    $+16, Y6, Y6
 	VPSLLD    $+16, Y7, Y7
-	VPSLLD    $+16, Y8, Y11
+	VPSLLD    $+16, Y8, Y12
 	VCMPPS    $+4, Y5, Y5, Y8
-	VCMPPS    $+4, Y6, Y6, Y9
-	VCMPPS    $+4, Y7, Y7, Y10
-	VCMPPS    $+4, Y11, Y11, Y12
+	VCMPPS    $+4, Y6, Y6, Y10
+	VCMPPS    $+4, Y7, Y7, Y11
+	VCMPPS    $+4, Y12, Y12, Y13
 	VMINPS    Y0, Y5, Y0
 	VMINPS    Y2, Y6, Y2
 	VMINPS    Y3, Y7, Y3
-	VMINPS    Y4, Y11, Y4
+	VMINPS    Y4, Y12, Y4
 	VPBLENDVB Y8, Y5, Y0, Y0
-	VPBLENDVB Y9, Y6, Y2, Y2
-	VPBLENDVB Y10, Y7, Y3, Y3
-	VPBLENDVB Y12, Y11, Y4, Y4
+	VPBLENDVB Y10, Y6, Y2, Y2
+	VPBLENDVB Y11, Y7, Y3, Y3
+	VPBLENDVB Y13, Y12, Y4, Y4
 	VMOVAPS   Y0, Y0
 	VMOVAPS   Y2, Y2
 	VMOVAPS   Y3, Y3
@@ -11853,11 +11906,12 @@ loop8:
 	MOVQ    rows+24(FP), DI
 
 loop9:
-	LEAQ 31(SP), R8
-	ANDQ $-32, R8
-	LEAQ (R8), R9
-	LEAQ (SI), R10
-	MOVQ BX, R11
+	LEAQ    31(SP), R8
+	ANDQ    $-32, R8
+	VMOVUPS Y9, (R8)
+	LEAQ    (R8), R9
+	LEAQ    (SI), R10
+	MOVQ    BX, R11
 
 loop10:
 	MOVWQZX    (R10), R12
@@ -11957,11 +12011,12 @@ skip4:
 	JLT  skip6
 
 loop7:
-	LEAQ 31(SP), R10
-	ANDQ $-32, R10
-	LEAQ (R10), R11
-	LEAQ (R9), R12
-	MOVQ R8, R13
+	LEAQ    31(SP), R10
+	ANDQ    $-32, R10
+	VMOVUPS Y5, (R10)
+	LEAQ    (R10), R11
+	LEAQ    (R9), R12
+	MOVQ    R8, R13
 
 loop8:
 	MOVWQZX   (R12), R14
@@ -12085,6 +12140,7 @@ loop14:
 	VSUBPS       Y8, Y7, Y7
 	LEAQ         95(SP), R10
 	ANDQ         $-32, R10
+	VMOVUPS      Y5, (R10)
 	LEAQ         (R10), R11
 	LEAQ         (R9), R12
 	MOVQ         R8, R13
@@ -12286,11 +12342,12 @@ loop10:
 	MOVQ    rows+24(FP), R8
 
 loop11:
-	LEAQ 31(SP), R9
-	ANDQ $-32, R9
-	LEAQ (R9), R10
-	LEAQ (DI), R11
-	MOVQ SI, R12
+	LEAQ    31(SP), R9
+	ANDQ    $-32, R9
+	VMOVUPS Y5, (R9)
+	LEAQ    (R9), R10
+	LEAQ    (DI), R11
+	MOVQ    SI, R12
 
 loop12:
 	MOVWQZX    (R11), R13
@@ -12323,11 +12380,12 @@ loop12:
 	MOVQ       rows+24(FP), R8
 
 loop13:
-	LEAQ 95(SP), R9
-	ANDQ $-32, R9
-	LEAQ (R9), R10
-	LEAQ (DI), R11
-	MOVQ SI, R12
+	LEAQ    95(SP), R9
+	ANDQ    $-32, R9
+	VMOVUPS Y5, (R9)
+	LEAQ    (R9), R10
+	LEAQ    (DI), R11
+	MOVQ    SI, R12
 
 loop14:
 	MOVWQZX    (R11), R13
@@ -13607,22 +13665,18 @@ TEXT ·rowScanMinInt32AVX2(SB), NOSPLIT, $0-56
 	MOVQ         dst+0(FP), CX
 	MOVQ         src+16(FP), DX
 	MOVQ         cols+32(FP), BX
-	MOVQ         dstStride+40(FP), SI
-	SHLQ         $+2, SI
-	MOVQ         srcStride+48(FP), DI
-	SHLQ         $+2, DI
-	MOVQ         rows+24(FP), R8
+	MOVQ         rows+24(FP), SI
 
 loop1:
 	VPBROADCASTD (AX), Y3
-	MOVQ         BX, R9
-	MOVQ         CX, R10
-	MOVQ         DX, R11
-	CMPQ         R9, $+8
+	MOVQ         BX, DI
+	MOVQ         CX, R8
+	MOVQ         DX, R9
+	CMPQ         DI, $+8
 	JLT          skip2
 
 loop3:
-	VMOVUPS   (R11), Y5
+	VMOVUPS   (R9), Y5
 	VPSHUFD   $+177, Y5, Y6
 	VPMINSD   Y5, Y6, Y7
 	VPBLENDVB Y0, Y7, Y5, Y7
@@ -13636,26 +13690,26 @@ loop3:
 	VPBLENDVB Y2, Y8, Y7, Y7
 	VPMINSD   Y5, Y6, Y5
 	VPMINSD   Y7, Y3, Y6
-	VMOVUPS   Y6, (R10)
+	VMOVUPS   Y6, (R8)
 	VPMINSD   Y5, Y3, Y3
 	VMOVAPS   Y3, Y3
-	ADDQ      $+32, R10
-	ADDQ      $+32, R11
-	SUBQ      $+8, R9
-	CMPQ      R9, $+8
+	ADDQ      $+32, R8
+	ADDQ      $+32, R9
+	SUBQ      $+8, DI
+	CMPQ      DI, $+8
 	JGE       loop3
 
 skip2:
-	CMPQ R9, $+1
+	CMPQ DI, $+1
 	JLT  skip4
 
 loop5:
-	LEAQ       constants<>+64(SB), R12
-	MOVQ       R9, R13
-	SHLQ       $+2, R13
-	SUBQ       R13, R12
-	VMOVUPS    (R12), Y5
-	VMASKMOVPS (R11), Y5, Y6
+	LEAQ       constants<>+64(SB), R10
+	MOVQ       DI, R11
+	SHLQ       $+2, R11
+	SUBQ       R11, R10
+	VMOVUPS    (R10), Y5
+	VMASKMOVPS (R9), Y5, Y6
 	VPBLENDVB  Y5, Y6, Y4, Y6
 	VPSHUFD    $+177, Y6, Y7
 	VPMINSD    Y6, Y7, Y8
@@ -13670,22 +13724,26 @@ loop5:
 	VPBLENDVB  Y2, Y9, Y8, Y8
 	VPMINSD    Y6, Y7, Y6
 	VPMINSD    Y8, Y3, Y7
-	VMASKMOVPS Y7, Y5, (R10)
+	VMASKMOVPS Y7, Y5, (R8)
 	VPMINSD    Y6, Y3, Y3
 	VMOVAPS    Y3, Y3
-	ADDQ       $+32, R10
-	ADDQ       $+32, R11
-	SUBQ       $+8, R9
-	CMPQ       R9, $+1
+	ADDQ       $+32, R8
+	ADDQ       $+32, R9
+	SUBQ       $+8, DI
+	CMPQ       DI, $+1
 	JGE        loop5
 
 skip4:
 	VMOVD X3, (AX)
 	ADDQ  $+4, AX
-	ADDQ  SI, CX
+	MOVQ  dstStride+40(FP), DI
+	SHLQ  $+2, DI
+	ADDQ  DI, CX
+	MOVQ  srcStride+48(FP), DI
+	SHLQ  $+2, DI
 	ADDQ  DI, DX
-	SUBQ  $+1, R8
-	CMPQ  R8, $+0
+	SUBQ  $+1, SI
+	CMPQ  SI, $+0
 	JNE   loop1
 	VZEROUPPER
 	RET
@@ -13695,82 +13753,82 @@ TEXT ·columnScanMinInt32AVX2(SB), NOSPLIT, $0-56
 	MOVQ dst+0(FP), AX
 	MOVQ src+16(FP), CX
 	MOVQ cols+32(FP), DX
-	MOVQ dstStride+40(FP), BX
-	SHLQ $+2, BX
-	MOVQ srcStride+48(FP), SI
-	SHLQ $+2, SI
-	MOVQ rows+24(FP), DI
+	MOVQ rows+24(FP), BX
 
 loop1:
-	MOVQ aux+8(FP), R8
-	MOVQ DX, R9
-	MOVQ AX, R10
-	MOVQ CX, R11
-	CMPQ R9, $+16
+	MOVQ aux+8(FP), SI
+	MOVQ DX, DI
+	MOVQ AX, R8
+	MOVQ CX, R9
+	CMPQ DI, $+16
 	JLT  skip2
 
 loop3:
-	VMOVUPS (R11), Y0
-	VMOVUPS 32(R11), Y2
-	VMOVUPS (R8), Y1
-	VMOVUPS 32(R8), Y3
+	VMOVUPS (R9), Y0
+	VMOVUPS 32(R9), Y2
+	VMOVUPS (SI), Y1
+	VMOVUPS 32(SI), Y3
 	VPMINSD Y0, Y1, Y0
 	VPMINSD Y2, Y3, Y1
+	VMOVUPS Y0, (SI)
+	VMOVUPS Y1, 32(SI)
 	VMOVUPS Y0, (R8)
 	VMOVUPS Y1, 32(R8)
-	VMOVUPS Y0, (R10)
-	VMOVUPS Y1, 32(R10)
-	ADDQ    $+64, R10
-	ADDQ    $+64, R11
 	ADDQ    $+64, R8
-	SUBQ    $+16, R9
-	CMPQ    R9, $+16
+	ADDQ    $+64, R9
+	ADDQ    $+64, SI
+	SUBQ    $+16, DI
+	CMPQ    DI, $+16
 	JGE     loop3
 
 skip2:
-	CMPQ R9, $+8
+	CMPQ DI, $+8
 	JLT  skip4
 
 loop5:
-	VMOVUPS (R11), Y0
-	VMOVUPS (R8), Y1
+	VMOVUPS (R9), Y0
+	VMOVUPS (SI), Y1
 	VPMINSD Y0, Y1, Y0
+	VMOVUPS Y0, (SI)
 	VMOVUPS Y0, (R8)
-	VMOVUPS Y0, (R10)
-	ADDQ    $+32, R10
-	ADDQ    $+32, R11
 	ADDQ    $+32, R8
-	SUBQ    $+8, R9
-	CMPQ    R9, $+8
+	ADDQ    $+32, R9
+	ADDQ    $+32, SI
+	SUBQ    $+8, DI
+	CMPQ    DI, $+8
 	JGE     loop5
 
 skip4:
-	CMPQ R9, $+1
+	CMPQ DI, $+1
 	JLT  skip6
 
 loop7:
-	LEAQ       constants<>+64(SB), R12
-	MOVQ       R9, R13
-	SHLQ       $+2, R13
-	SUBQ       R13, R12
-	VMOVUPS    (R12), Y0
-	VMASKMOVPS (R11), Y0, Y1
-	VMASKMOVPS (R8), Y0, Y2
+	LEAQ       constants<>+64(SB), R10
+	MOVQ       DI, R11
+	SHLQ       $+2, R11
+	SUBQ       R11, R10
+	VMOVUPS    (R10), Y0
+	VMASKMOVPS (R9), Y0, Y1
+	VMASKMOVPS (SI), Y0, Y2
 	VPMINSD    Y1, Y2, Y1
+	VMASKMOVPS Y1, Y0, (SI)
 	VMASKMOVPS Y1, Y0, (R8)
-	VMASKMOVPS Y1, Y0, (R10)
-	ADDQ       $+32, R10
-	ADDQ       $+32, R11
 	ADDQ       $+32, R8
-	SUBQ       $+8, R9
-	CMPQ       R9, $+1
+	ADDQ       $+32, R9
+	ADDQ       $+32, SI
+	SUBQ       $+8, DI
+	CMPQ       DI, $+1
 	JGE        loop7
 
 skip6:
-	ADDQ BX, AX
+	MOVQ dstStride+40(FP), SI
+	SHLQ $+2, SI
+	ADDQ SI, AX
+	MOVQ srcStride+48(FP), SI
+	SHLQ $+2, SI
 	ADDQ SI, CX
-	SUBQ $+1, DI
-	CMPQ DI, $+0
+	SUBQ $+1, BX
+	CMPQ BX, $+0
 	JNE  loop1
 	VZEROUPPER
 	RET
@@ -13790,22 +13848,18 @@ TEXT ·rowScanMinInt64AVX2(SB), NOSPLIT, $0-56
 	MOVQ         dst+0(FP), CX
 	MOVQ         src+16(FP), DX
 	MOVQ         cols+32(FP), BX
-	MOVQ         dstStride+40(FP), SI
-	SHLQ         $+3, SI
-	MOVQ         srcStride+48(FP), DI
-	SHLQ         $+3, DI
-	MOVQ         rows+24(FP), R8
+	MOVQ         rows+24(FP), SI
 
 loop1:
 	VPBROADCASTQ (AX), Y2
-	MOVQ         BX, R9
-	MOVQ         CX, R10
-	MOVQ         DX, R11
-	CMPQ         R9, $+4
+	MOVQ         BX, DI
+	MOVQ         CX, R8
+	MOVQ         DX, R9
+	CMPQ         DI, $+4
 	JLT          skip2
 
 loop3:
-	VMOVUPS   (R11), Y4
+	VMOVUPS   (R9), Y4
 	VPSHUFD   $+78, Y4, Y5
 	VPCMPGTQ  Y5, Y4, Y6
 	VPBLENDVB Y6, Y5, Y4, Y6
@@ -13820,27 +13874,27 @@ loop3:
 	VPBLENDVB Y7, Y5, Y4, Y4
 	VPCMPGTQ  Y2, Y6, Y5
 	VPBLENDVB Y5, Y2, Y6, Y5
-	VMOVUPS   Y5, (R10)
+	VMOVUPS   Y5, (R8)
 	VPCMPGTQ  Y2, Y4, Y5
 	VPBLENDVB Y5, Y2, Y4, Y2
 	VMOVAPS   Y2, Y2
-	ADDQ      $+32, R10
-	ADDQ      $+32, R11
-	SUBQ      $+4, R9
-	CMPQ      R9, $+4
+	ADDQ      $+32, R8
+	ADDQ      $+32, R9
+	SUBQ      $+4, DI
+	CMPQ      DI, $+4
 	JGE       loop3
 
 skip2:
-	CMPQ R9, $+1
+	CMPQ DI, $+1
 	JLT  skip4
 
 loop5:
-	LEAQ       constants<>+64(SB), R12
-	MOVQ       R9, R13
-	SHLQ       $+3, R13
-	SUBQ       R13, R12
-	VMOVUPS    (R12), Y4
-	VMASKMOVPS (R11), Y4, Y5
+	LEAQ       constants<>+64(SB), R10
+	MOVQ       DI, R11
+	SHLQ       $+3, R11
+	SUBQ       R11, R10
+	VMOVUPS    (R10), Y4
+	VMASKMOVPS (R9), Y4, Y5
 	VPBLENDVB  Y4, Y5, Y3, Y5
 	VPSHUFD    $+78, Y5, Y6
 	VPCMPGTQ   Y6, Y5, Y7
@@ -13856,23 +13910,27 @@ loop5:
 	VPBLENDVB  Y8, Y6, Y5, Y5
 	VPCMPGTQ   Y2, Y7, Y6
 	VPBLENDVB  Y6, Y2, Y7, Y6
-	VMASKMOVPS Y6, Y4, (R10)
+	VMASKMOVPS Y6, Y4, (R8)
 	VPCMPGTQ   Y2, Y5, Y4
 	VPBLENDVB  Y4, Y2, Y5, Y2
 	VMOVAPS    Y2, Y2
-	ADDQ       $+32, R10
-	ADDQ       $+32, R11
-	SUBQ       $+4, R9
-	CMPQ       R9, $+1
+	ADDQ       $+32, R8
+	ADDQ       $+32, R9
+	SUBQ       $+4, DI
+	CMPQ       DI, $+1
 	JGE        loop5
 
 skip4:
 	VMOVQ X2, (AX)
 	ADDQ  $+8, AX
-	ADDQ  SI, CX
+	MOVQ  dstStride+40(FP), DI
+	SHLQ  $+3, DI
+	ADDQ  DI, CX
+	MOVQ  srcStride+48(FP), DI
+	SHLQ  $+3, DI
 	ADDQ  DI, DX
-	SUBQ  $+1, R8
-	CMPQ  R8, $+0
+	SUBQ  $+1, SI
+	CMPQ  SI, $+0
 	JNE   loop1
 	VZEROUPPER
 	RET
@@ -13882,86 +13940,86 @@ TEXT ·columnScanMinInt64AVX2(SB), NOSPLIT, $0-56
 	MOVQ dst+0(FP), AX
 	MOVQ src+16(FP), CX
 	MOVQ cols+32(FP), DX
-	MOVQ dstStride+40(FP), BX
-	SHLQ $+3, BX
-	MOVQ srcStride+48(FP), SI
-	SHLQ $+3, SI
-	MOVQ rows+24(FP), DI
+	MOVQ rows+24(FP), BX
 
 loop1:
-	MOVQ aux+8(FP), R8
-	MOVQ DX, R9
-	MOVQ AX, R10
-	MOVQ CX, R11
-	CMPQ R9, $+8
+	MOVQ aux+8(FP), SI
+	MOVQ DX, DI
+	MOVQ AX, R8
+	MOVQ CX, R9
+	CMPQ DI, $+8
 	JLT  skip2
 
 loop3:
-	VMOVUPS   (R11), Y0
-	VMOVUPS   32(R11), Y3
-	VMOVUPS   (R8), Y1
-	VMOVUPS   32(R8), Y4
+	VMOVUPS   (R9), Y0
+	VMOVUPS   32(R9), Y3
+	VMOVUPS   (SI), Y1
+	VMOVUPS   32(SI), Y4
 	VPCMPGTQ  Y1, Y0, Y2
 	VPCMPGTQ  Y4, Y3, Y5
 	VPBLENDVB Y2, Y1, Y0, Y0
 	VPBLENDVB Y5, Y4, Y3, Y1
+	VMOVUPS   Y0, (SI)
+	VMOVUPS   Y1, 32(SI)
 	VMOVUPS   Y0, (R8)
 	VMOVUPS   Y1, 32(R8)
-	VMOVUPS   Y0, (R10)
-	VMOVUPS   Y1, 32(R10)
-	ADDQ      $+64, R10
-	ADDQ      $+64, R11
 	ADDQ      $+64, R8
-	SUBQ      $+8, R9
-	CMPQ      R9, $+8
+	ADDQ      $+64, R9
+	ADDQ      $+64, SI
+	SUBQ      $+8, DI
+	CMPQ      DI, $+8
 	JGE       loop3
 
 skip2:
-	CMPQ R9, $+4
+	CMPQ DI, $+4
 	JLT  skip4
 
 loop5:
-	VMOVUPS   (R11), Y0
-	VMOVUPS   (R8), Y1
+	VMOVUPS   (R9), Y0
+	VMOVUPS   (SI), Y1
 	VPCMPGTQ  Y1, Y0, Y2
 	VPBLENDVB Y2, Y1, Y0, Y0
+	VMOVUPS   Y0, (SI)
 	VMOVUPS   Y0, (R8)
-	VMOVUPS   Y0, (R10)
-	ADDQ      $+32, R10
-	ADDQ      $+32, R11
 	ADDQ      $+32, R8
-	SUBQ      $+4, R9
-	CMPQ      R9, $+4
+	ADDQ      $+32, R9
+	ADDQ      $+32, SI
+	SUBQ      $+4, DI
+	CMPQ      DI, $+4
 	JGE       loop5
 
 skip4:
-	CMPQ R9, $+1
+	CMPQ DI, $+1
 	JLT  skip6
 
 loop7:
-	LEAQ       constants<>+64(SB), R12
-	MOVQ       R9, R13
-	SHLQ       $+3, R13
-	SUBQ       R13, R12
-	VMOVUPS    (R12), Y0
-	VMASKMOVPS (R11), Y0, Y1
-	VMASKMOVPS (R8), Y0, Y2
+	LEAQ       constants<>+64(SB), R10
+	MOVQ       DI, R11
+	SHLQ       $+3, R11
+	SUBQ       R11, R10
+	VMOVUPS    (R10), Y0
+	VMASKMOVPS (R9), Y0, Y1
+	VMASKMOVPS (SI), Y0, Y2
 	VPCMPGTQ   Y2, Y1, Y3
 	VPBLENDVB  Y3, Y2, Y1, Y1
+	VMASKMOVPS Y1, Y0, (SI)
 	VMASKMOVPS Y1, Y0, (R8)
-	VMASKMOVPS Y1, Y0, (R10)
-	ADDQ       $+32, R10
-	ADDQ       $+32, R11
 	ADDQ       $+32, R8
-	SUBQ       $+4, R9
-	CMPQ       R9, $+1
+	ADDQ       $+32, R9
+	ADDQ       $+32, SI
+	SUBQ       $+4, DI
+	CMPQ       DI, $+1
 	JGE        loop7
 
 skip6:
-	ADDQ BX, AX
+	MOVQ dstStride+40(FP), SI
+	SHLQ $+3, SI
+	ADDQ SI, AX
+	MOVQ srcStride+48(FP), SI
+	SHLQ $+3, SI
 	ADDQ SI, CX
-	SUBQ $+1, DI
-	CMPQ DI, $+0
+	SUBQ $+1, BX
+	CMPQ BX, $+0
 	JNE  loop1
 	VZEROUPPER
 	RET
@@ -13981,22 +14039,18 @@ TEXT ·rowScanMinFloat32AVX2(SB), NOSPLIT, $0-56
 	MOVQ         dst+0(FP), CX
 	MOVQ         src+16(FP), DX
 	MOVQ         cols+32(FP), BX
-	MOVQ         dstStride+40(FP), SI
-	SHLQ         $+2, SI
-	MOVQ         srcStride+48(FP), DI
-	SHLQ         $+2, DI
-	MOVQ         rows+24(FP), R8
+	MOVQ         rows+24(FP), SI
 
 loop1:
 	VPBROADCASTQ (AX), Y2
-	MOVQ         BX, R9
-	MOVQ         CX, R10
-	MOVQ         DX, R11
-	CMPQ         R9, $+4
+	MOVQ         BX, DI
+	MOVQ         CX, R8
+	MOVQ         DX, R9
+	CMPQ         DI, $+4
 	JLT          skip2
 
 loop3:
-	VMOVUPS    (R11), X4
+	VMOVUPS    (R9), X4
 	VCVTPS2PD  X4, Y4
 	VPSHUFD    $+78, Y4, Y5
 	VCMPPD     $+4, Y4, Y4, Y6
@@ -14018,34 +14072,34 @@ loop3:
 	VMINPD     Y2, Y6, Y7
 	VPBLENDVB  Y5, Y6, Y7, Y5
 	VCVTPD2PSY Y5, X5
-	VMOVUPS    X5, (R10)
+	VMOVUPS    X5, (R8)
 	VCMPPD     $+4, Y4, Y4, Y5
 	VMINPD     Y2, Y4, Y2
 	VPBLENDVB  Y5, Y4, Y2, Y2
 	VMOVAPS    Y2, Y2
-	ADDQ       $+16, R10
-	ADDQ       $+16, R11
-	SUBQ       $+4, R9
-	CMPQ       R9, $+4
+	ADDQ       $+16, R8
+	ADDQ       $+16, R9
+	SUBQ       $+4, DI
+	CMPQ       DI, $+4
 	JGE        loop3
 
 skip2:
-	CMPQ R9, $+1
+	CMPQ DI, $+1
 	JLT  skip4
 
 loop5:
-	LEAQ       constants<>+64(SB), R12
-	MOVQ       R9, R13
-	SHLQ       $+2, R13
-	SUBQ       R13, R12
-	VMOVUPS    (R12), X4
-	VMASKMOVPS (R11), X4, X5
+	LEAQ       constants<>+64(SB), R10
+	MOVQ       DI, R11
+	SHLQ       $+2, R11
+	SUBQ       R11, R10
+	VMOVUPS    (R10), X4
+	VMASKMOVPS (R9), X4, X5
 	VCVTPS2PD  X5, Y5
-	LEAQ       constants<>+64(SB), R12
-	MOVQ       R9, R13
-	SHLQ       $+3, R13
-	SUBQ       R13, R12
-	VMOVUPS    (R12), Y6
+	LEAQ       constants<>+64(SB), R10
+	MOVQ       DI, R11
+	SHLQ       $+3, R11
+	SUBQ       R11, R10
+	VMOVUPS    (R10), Y6
 	VPBLENDVB  Y6, Y5, Y3, Y5
 	VPSHUFD    $+78, Y5, Y6
 	VCMPPD     $+4, Y5, Y5, Y7
@@ -14067,24 +14121,28 @@ loop5:
 	VMINPD     Y2, Y7, Y8
 	VPBLENDVB  Y6, Y7, Y8, Y6
 	VCVTPD2PSY Y6, X6
-	VMASKMOVPS X6, X4, (R10)
+	VMASKMOVPS X6, X4, (R8)
 	VCMPPD     $+4, Y5, Y5, Y4
 	VMINPD     Y2, Y5, Y2
 	VPBLENDVB  Y4, Y5, Y2, Y2
 	VMOVAPS    Y2, Y2
-	ADDQ       $+16, R10
-	ADDQ       $+16, R11
-	SUBQ       $+4, R9
-	CMPQ       R9, $+1
+	ADDQ       $+16, R8
+	ADDQ       $+16, R9
+	SUBQ       $+4, DI
+	CMPQ       DI, $+1
 	JGE        loop5
 
 skip4:
 	VMOVQ X2, (AX)
 	ADDQ  $+8, AX
-	ADDQ  SI, CX
+	MOVQ  dstStride+40(FP), DI
+	SHLQ  $+2, DI
+	ADDQ  DI, CX
+	MOVQ  srcStride+48(FP), DI
+	SHLQ  $+2, DI
 	ADDQ  DI, DX
-	SUBQ  $+1, R8
-	CMPQ  R8, $+0
+	SUBQ  $+1, SI
+	CMPQ  SI, $+0
 	JNE   loop1
 	VZEROUPPER
 	RET
@@ -14094,103 +14152,103 @@ TEXT ·columnScanMinFloat32AVX2(SB), NOSPLIT, $0-56
 	MOVQ dst+0(FP), AX
 	MOVQ src+16(FP), CX
 	MOVQ cols+32(FP), DX
-	MOVQ dstStride+40(FP), BX
-	SHLQ $+2, BX
-	MOVQ srcStride+48(FP), SI
-	SHLQ $+2, SI
-	MOVQ rows+24(FP), DI
+	MOVQ rows+24(FP), BX
 
 loop1:
-	MOVQ aux+8(FP), R8
-	MOVQ DX, R9
-	MOVQ AX, R10
-	MOVQ CX, R11
-	CMPQ R9, $+8
+	MOVQ aux+8(FP), SI
+	MOVQ DX, DI
+	MOVQ AX, R8
+	MOVQ CX, R9
+	CMPQ DI, $+8
 	JLT  skip2
 
 loop3:
-	VMOVUPS    (R11), X0
-	VMOVUPS    16(R11), X1
+	VMOVUPS    (R9), X0
+	VMOVUPS    16(R9), X1
 	VCVTPS2PD  X0, Y0
 	VCVTPS2PD  X1, Y3
-	VMOVUPS    (R8), Y1
-	VMOVUPS    32(R8), Y4
+	VMOVUPS    (SI), Y1
+	VMOVUPS    32(SI), Y4
 	VCMPPD     $+4, Y0, Y0, Y2
 	VCMPPD     $+4, Y3, Y3, Y5
 	VMINPD     Y1, Y0, Y1
 	VMINPD     Y4, Y3, Y4
 	VPBLENDVB  Y2, Y0, Y1, Y0
 	VPBLENDVB  Y5, Y3, Y4, Y1
-	VMOVUPS    Y0, (R8)
-	VMOVUPS    Y1, 32(R8)
+	VMOVUPS    Y0, (SI)
+	VMOVUPS    Y1, 32(SI)
 	VCVTPD2PSY Y0, X0
 	VCVTPD2PSY Y1, X1
-	VMOVUPS    X0, (R10)
-	VMOVUPS    X1, 16(R10)
-	ADDQ       $+32, R10
-	ADDQ       $+32, R11
-	ADDQ       $+64, R8
-	SUBQ       $+8, R9
-	CMPQ       R9, $+8
+	VMOVUPS    X0, (R8)
+	VMOVUPS    X1, 16(R8)
+	ADDQ       $+32, R8
+	ADDQ       $+32, R9
+	ADDQ       $+64, SI
+	SUBQ       $+8, DI
+	CMPQ       DI, $+8
 	JGE        loop3
 
 skip2:
-	CMPQ R9, $+4
+	CMPQ DI, $+4
 	JLT  skip4
 
 loop5:
-	VMOVUPS    (R11), X0
+	VMOVUPS    (R9), X0
 	VCVTPS2PD  X0, Y0
-	VMOVUPS    (R8), Y1
+	VMOVUPS    (SI), Y1
 	VCMPPD     $+4, Y0, Y0, Y2
 	VMINPD     Y1, Y0, Y1
 	VPBLENDVB  Y2, Y0, Y1, Y0
-	VMOVUPS    Y0, (R8)
+	VMOVUPS    Y0, (SI)
 	VCVTPD2PSY Y0, X0
-	VMOVUPS    X0, (R10)
-	ADDQ       $+16, R10
-	ADDQ       $+16, R11
-	ADDQ       $+32, R8
-	SUBQ       $+4, R9
-	CMPQ       R9, $+4
+	VMOVUPS    X0, (R8)
+	ADDQ       $+16, R8
+	ADDQ       $+16, R9
+	ADDQ       $+32, SI
+	SUBQ       $+4, DI
+	CMPQ       DI, $+4
 	JGE        loop5
 
 skip4:
-	CMPQ R9, $+1
+	CMPQ DI, $+1
 	JLT  skip6
 
 loop7:
-	LEAQ       constants<>+64(SB), R12
-	MOVQ       R9, R13
-	SHLQ       $+2, R13
-	SUBQ       R13, R12
-	VMOVUPS    (R12), X0
-	VMASKMOVPS (R11), X0, X1
+	LEAQ       constants<>+64(SB), R10
+	MOVQ       DI, R11
+	SHLQ       $+2, R11
+	SUBQ       R11, R10
+	VMOVUPS    (R10), X0
+	VMASKMOVPS (R9), X0, X1
 	VCVTPS2PD  X1, Y1
-	LEAQ       constants<>+64(SB), R12
-	MOVQ       R9, R13
-	SHLQ       $+3, R13
-	SUBQ       R13, R12
-	VMOVUPS    (R12), Y2
-	VMASKMOVPS (R8), Y2, Y3
+	LEAQ       constants<>+64(SB), R10
+	MOVQ       DI, R11
+	SHLQ       $+3, R11
+	SUBQ       R11, R10
+	VMOVUPS    (R10), Y2
+	VMASKMOVPS (SI), Y2, Y3
 	VCMPPD     $+4, Y1, Y1, Y4
 	VMINPD     Y3, Y1, Y3
 	VPBLENDVB  Y4, Y1, Y3, Y1
-	VMASKMOVPS Y1, Y2, (R8)
+	VMASKMOVPS Y1, Y2, (SI)
 	VCVTPD2PSY Y1, X1
-	VMASKMOVPS X1, X0, (R10)
-	ADDQ       $+16, R10
-	ADDQ       $+16, R11
-	ADDQ       $+32, R8
-	SUBQ       $+4, R9
-	CMPQ       R9, $+1
+	VMASKMOVPS X1, X0, (R8)
+	ADDQ       $+16, R8
+	ADDQ       $+16, R9
+	ADDQ       $+32, SI
+	SUBQ       $+4, DI
+	CMPQ       DI, $+1
 	JGE        loop7
 
 skip6:
-	ADDQ BX, AX
+	MOVQ dstStride+40(FP), SI
+	SHLQ $+2, SI
+	ADDQ SI, AX
+	MOVQ srcStride+48(FP), SI
+	SHLQ $+2, SI
 	ADDQ SI, CX
-	SUBQ $+1, DI
-	CMPQ DI, $+0
+	SUBQ $+1, BX
+	CMPQ BX, $+0
 	JNE  loop1
 	VZEROUPPER
 	RET
@@ -14210,22 +14268,18 @@ TEXT ·rowScanMinFloat64AVX2(SB), NOSPLIT, $0-56
 	MOVQ         dst+0(FP), CX
 	MOVQ         src+16(FP), DX
 	MOVQ         cols+32(FP), BX
-	MOVQ         dstStride+40(FP), SI
-	SHLQ         $+3, SI
-	MOVQ         srcStride+48(FP), DI
-	SHLQ         $+3, DI
-	MOVQ         rows+24(FP), R8
+	MOVQ         rows+24(FP), SI
 
 loop1:
 	VPBROADCASTQ (AX), Y2
-	MOVQ         BX, R9
-	MOVQ         CX, R10
-	MOVQ         DX, R11
-	CMPQ         R9, $+4
+	MOVQ         BX, DI
+	MOVQ         CX, R8
+	MOVQ         DX, R9
+	CMPQ         DI, $+4
 	JLT          skip2
 
 loop3:
-	VMOVUPS   (R11), Y4
+	VMOVUPS   (R9), Y4
 	VPSHUFD   $+78, Y4, Y5
 	VCMPPD    $+4, Y4, Y4, Y6
 	VMINPD    Y5, Y4, Y7
@@ -14245,28 +14299,28 @@ loop3:
 	VCMPPD    $+4, Y6, Y6, Y5
 	VMINPD    Y2, Y6, Y7
 	VPBLENDVB Y5, Y6, Y7, Y5
-	VMOVUPS   Y5, (R10)
+	VMOVUPS   Y5, (R8)
 	VCMPPD    $+4, Y4, Y4, Y5
 	VMINPD    Y2, Y4, Y2
 	VPBLENDVB Y5, Y4, Y2, Y2
 	VMOVAPS   Y2, Y2
-	ADDQ      $+32, R10
-	ADDQ      $+32, R11
-	SUBQ      $+4, R9
-	CMPQ      R9, $+4
+	ADDQ      $+32, R8
+	ADDQ      $+32, R9
+	SUBQ      $+4, DI
+	CMPQ      DI, $+4
 	JGE       loop3
 
 skip2:
-	CMPQ R9, $+1
+	CMPQ DI, $+1
 	JLT  skip4
 
 loop5:
-	LEAQ       constants<>+64(SB), R12
-	MOVQ       R9, R13
-	SHLQ       $+3, R13
-	SUBQ       R13, R12
-	VMOVUPS    (R12), Y4
-	VMASKMOVPS (R11), Y4, Y5
+	LEAQ       constants<>+64(SB), R10
+	MOVQ       DI, R11
+	SHLQ       $+3, R11
+	SUBQ       R11, R10
+	VMOVUPS    (R10), Y4
+	VMASKMOVPS (R9), Y4, Y5
 	VPBLENDVB  Y4, Y5, Y3, Y5
 	VPSHUFD    $+78, Y5, Y6
 	VCMPPD     $+4, Y5, Y5, Y7
@@ -14287,24 +14341,28 @@ loop5:
 	VCMPPD     $+4, Y7, Y7, Y6
 	VMINPD     Y2, Y7, Y8
 	VPBLENDVB  Y6, Y7, Y8, Y6
-	VMASKMOVPS Y6, Y4, (R10)
+	VMASKMOVPS Y6, Y4, (R8)
 	VCMPPD     $+4, Y5, Y5, Y4
 	VMINPD     Y2, Y5, Y2
 	VPBLENDVB  Y4, Y5, Y2, Y2
 	VMOVAPS    Y2, Y2
-	ADDQ       $+32, R10
-	ADDQ       $+32, R11
-	SUBQ       $+4, R9
-	CMPQ       R9, $+1
+	ADDQ       $+32, R8
+	ADDQ       $+32, R9
+	SUBQ       $+4, DI
+	CMPQ       DI, $+1
 	JGE        loop5
 
 skip4:
 	VMOVQ X2, (AX)
 	ADDQ  $+8, AX
-	ADDQ  SI, CX
+	MOVQ  dstStride+40(FP), DI
+	SHLQ  $+3, DI
+	ADDQ  DI, CX
+	MOVQ  srcStride+48(FP), DI
+	SHLQ  $+3, DI
 	ADDQ  DI, DX
-	SUBQ  $+1, R8
-	CMPQ  R8, $+0
+	SUBQ  $+1, SI
+	CMPQ  SI, $+0
 	JNE   loop1
 	VZEROUPPER
 	RET
@@ -14314,90 +14372,90 @@ TEXT ·columnScanMinFloat64AVX2(SB), NOSPLIT, $0-56
 	MOVQ dst+0(FP), AX
 	MOVQ src+16(FP), CX
 	MOVQ cols+32(FP), DX
-	MOVQ dstStride+40(FP), BX
-	SHLQ $+3, BX
-	MOVQ srcStride+48(FP), SI
-	SHLQ $+3, SI
-	MOVQ rows+24(FP), DI
+	MOVQ rows+24(FP), BX
 
 loop1:
-	MOVQ aux+8(FP), R8
-	MOVQ DX, R9
-	MOVQ AX, R10
-	MOVQ CX, R11
-	CMPQ R9, $+8
+	MOVQ aux+8(FP), SI
+	MOVQ DX, DI
+	MOVQ AX, R8
+	MOVQ CX, R9
+	CMPQ DI, $+8
 	JLT  skip2
 
 loop3:
-	VMOVUPS   (R11), Y0
-	VMOVUPS   32(R11), Y3
-	VMOVUPS   (R8), Y1
-	VMOVUPS   32(R8), Y4
+	VMOVUPS   (R9), Y0
+	VMOVUPS   32(R9), Y3
+	VMOVUPS   (SI), Y1
+	VMOVUPS   32(SI), Y4
 	VCMPPD    $+4, Y0, Y0, Y2
 	VCMPPD    $+4, Y3, Y3, Y5
 	VMINPD    Y1, Y0, Y1
 	VMINPD    Y4, Y3, Y4
 	VPBLENDVB Y2, Y0, Y1, Y0
 	VPBLENDVB Y5, Y3, Y4, Y1
+	VMOVUPS   Y0, (SI)
+	VMOVUPS   Y1, 32(SI)
 	VMOVUPS   Y0, (R8)
 	VMOVUPS   Y1, 32(R8)
-	VMOVUPS   Y0, (R10)
-	VMOVUPS   Y1, 32(R10)
-	ADDQ      $+64, R10
-	ADDQ      $+64, R11
 	ADDQ      $+64, R8
-	SUBQ      $+8, R9
-	CMPQ      R9, $+8
+	ADDQ      $+64, R9
+	ADDQ      $+64, SI
+	SUBQ      $+8, DI
+	CMPQ      DI, $+8
 	JGE       loop3
 
 skip2:
-	CMPQ R9, $+4
+	CMPQ DI, $+4
 	JLT  skip4
 
 loop5:
-	VMOVUPS   (R11), Y0
-	VMOVUPS   (R8), Y1
+	VMOVUPS   (R9), Y0
+	VMOVUPS   (SI), Y1
 	VCMPPD    $+4, Y0, Y0, Y2
 	VMINPD    Y1, Y0, Y1
 	VPBLENDVB Y2, Y0, Y1, Y0
+	VMOVUPS   Y0, (SI)
 	VMOVUPS   Y0, (R8)
-	VMOVUPS   Y0, (R10)
-	ADDQ      $+32, R10
-	ADDQ      $+32, R11
 	ADDQ      $+32, R8
-	SUBQ      $+4, R9
-	CMPQ      R9, $+4
+	ADDQ      $+32, R9
+	ADDQ      $+32, SI
+	SUBQ      $+4, DI
+	CMPQ      DI, $+4
 	JGE       loop5
 
 skip4:
-	CMPQ R9, $+1
+	CMPQ DI, $+1
 	JLT  skip6
 
 loop7:
-	LEAQ       constants<>+64(SB), R12
-	MOVQ       R9, R13
-	SHLQ       $+3, R13
-	SUBQ       R13, R12
-	VMOVUPS    (R12), Y0
-	VMASKMOVPS (R11), Y0, Y1
-	VMASKMOVPS (R8), Y0, Y2
+	LEAQ       constants<>+64(SB), R10
+	MOVQ       DI, R11
+	SHLQ       $+3, R11
+	SUBQ       R11, R10
+	VMOVUPS    (R10), Y0
+	VMASKMOVPS (R9), Y0, Y1
+	VMASKMOVPS (SI), Y0, Y2
 	VCMPPD     $+4, Y1, Y1, Y3
 	VMINPD     Y2, Y1, Y2
 	VPBLENDVB  Y3, Y1, Y2, Y1
+	VMASKMOVPS Y1, Y0, (SI)
 	VMASKMOVPS Y1, Y0, (R8)
-	VMASKMOVPS Y1, Y0, (R10)
-	ADDQ       $+32, R10
-	ADDQ       $+32, R11
 	ADDQ       $+32, R8
-	SUBQ       $+4, R9
-	CMPQ       R9, $+1
+	ADDQ       $+32, R9
+	ADDQ       $+32, SI
+	SUBQ       $+4, DI
+	CMPQ       DI, $+1
 	JGE        loop7
 
 skip6:
-	ADDQ BX, AX
+	MOVQ dstStride+40(FP), SI
+	SHLQ $+3, SI
+	ADDQ SI, AX
+	MOVQ srcStride+48(FP), SI
+	SHLQ $+3, SI
 	ADDQ SI, CX
-	SUBQ $+1, DI
-	CMPQ DI, $+0
+	SUBQ $+1, BX
+	CMPQ BX, $+0
 	JNE  loop1
 	VZEROUPPER
 	RET
@@ -14408,67 +14466,61 @@ TEXT ·softmaxFloat32AVX2(SB), NOSPLIT, $0-56
 	VPBROADCASTQ constants<>+0(SB), Y5
 	VPBROADCASTQ constants<>+768(SB), Y6
 	VPBROADCASTQ constants<>+800(SB), Y7
-	MOVQ         srcStride+48(FP), AX
-	SHLQ         $+2, AX
-	MOVQ         dst+0(FP), CX
-	MOVQ         src+16(FP), DX
-	MOVQ         cols+32(FP), BX
-	MOVQ         dstStride+40(FP), SI
-	SHLQ         $+2, SI
-	MOVQ         srcStride+48(FP), DI
-	SHLQ         $+2, DI
-	MOVQ         rows+24(FP), R8
+	MOVQ         dst+0(FP), AX
+	MOVQ         src+16(FP), CX
+	MOVQ         cols+32(FP), DX
+	MOVQ         rows+24(FP), BX
 
 loop1:
 	VMOVAPS Y1, Y0
 	VMOVAPS Y1, Y2
-	MOVQ    BX, R9
-	MOVQ    DX, R10
-	CMPQ    R9, $+16
+	MOVQ    DX, SI
+	MOVQ    CX, DI
+	CMPQ    SI, $+16
 	JLT     skip2
 
 loop3:
-	VMOVUPS (R10), Y3
-	VMOVUPS 32(R10), Y4
+	VMOVUPS (DI), Y3
+	VMOVUPS 32(DI), Y4
 	VMAXPS  Y0, Y3, Y0
 	VMAXPS  Y2, Y4, Y2
 	VMOVAPS Y0, Y0
 	VMOVAPS Y2, Y2
-	ADDQ    $+64, R10
-	SUBQ    $+16, R9
-	CMPQ    R9, $+16
+	ADDQ    $+64, DI
+	SUBQ    $+16, SI
+	CMPQ    SI, $+16
 	JGE     loop3
 
 skip2:
-	CMPQ R9, $+8
+	CMPQ SI, $+8
 	JLT  skip4
 
 loop5:
-	VMOVUPS (R10), Y3
+	VMOVUPS (DI), Y3
 	VMAXPS  Y0, Y3, Y0
 	VMOVAPS Y0, Y0
-	ADDQ    $+32, R10
-	SUBQ    $+8, R9
-	CMPQ    R9, $+8
+	ADDQ    $+32, DI
+	SUBQ    $+8, SI
+	CMPQ    SI, $+8
 	JGE     loop5
 
 skip4:
-	CMPQ R9, $+1
+	CMPQ SI, $+1
 	JLT  skip6
 
 loop7:
-	LEAQ       constants<>+64(SB), R11
-	MOVQ       R9, R12
-	SHLQ       $+2, R12
-	SUBQ       R12, R11
-	VMOVUPS    (R11), Y3
-	VMASKMOVPS (R10), Y3, Y4
+	LEAQ       constants<>+64(SB), R8
+	MOVQ       SI, R9
+	SHLQ       $+2, R9
+	SUBQ       R9, R8
+	VMOVUPS    (R8), Y3
+	VMASKMOVPS (DI), Y3, Y4
 	VPBLENDVB  Y3, Y4, Y1, Y3
 	VMAXPS     Y0, Y3, Y0
 	VMOVAPS    Y0, Y0
-	ADDQ       $+32, R10
-	SUBQ       $+8, R9
-	CMPQ       R9, $+1
+	ADDQ       $+32, DI
+	SUBQ       $+8, SI
+	CMPQ       SI, $+1
 	JGE        loop7
 
 skip6:
@@ -14479,21 +14531,22 @@ skip6:
 	VMAXPS  Y2, Y0, Y0
 	VPSHUFD $+177, Y0, Y2
 	VMAXPS  Y2, Y0, Y0
-	MOVQ    DX, R9
-	ADDQ    AX, R9
+	MOVQ    srcStride+48(FP), SI
+	SHLQ    $+2, SI
+	ADDQ    CX, SI
 	VMOVAPS Y5, Y2
 	VMOVAPS Y5, Y3
-	MOVQ    BX, R10
-	MOVQ    CX, R11
-	MOVQ    DX, R12
-	CMPQ    R10, $+16
+	MOVQ    DX, DI
+	MOVQ    AX, R8
+	MOVQ    CX, R9
+	CMPQ    DI, $+16
 	JLT     skip8
 
 loop9:
-	PREFETCHT0   (R9)
-	PREFETCHT0   32(R9)
-	VMOVUPS      (R12), Y4
-	VMOVUPS      32(R12), Y8
+	PREFETCHT0   (SI)
+	PREFETCHT0   32(SI)
+	VMOVUPS      (R9), Y4
+	VMOVUPS      32(R9), Y8
 	VSUBPS       Y0, Y4, Y4
 	VSUBPS       Y0, Y8, Y8
 	VMAXPS       Y4, Y6, Y4
@@ -14546,26 +14599,26 @@ loop9:
 	VPSLLD       $+23, Y8, Y8
 	VMULPS       Y4, Y9, Y4
 	VMULPS       Y8, Y10, Y8
-	VMOVUPS      Y4, (R11)
-	VMOVUPS      Y8, 32(R11)
+	VMOVUPS      Y4, (R8)
+	VMOVUPS      Y8, 32(R8)
 	VADDPS       Y2, Y4, Y2
 	VADDPS       Y3, Y8, Y3
 	VMOVAPS      Y2, Y2
 	VMOVAPS      Y3, Y3
-	ADDQ         $+64, R11
-	ADDQ         $+64, R12
+	ADDQ         $+64, R8
 	ADDQ         $+64, R9
-	SUBQ         $+16, R10
-	CMPQ         R10, $+16
+	ADDQ         $+64, SI
+	SUBQ         $+16, DI
+	CMPQ         DI, $+16
 	JGE          loop9
 
 skip8:
-	CMPQ R10, $+8
+	CMPQ DI, $+8
 	JLT  skip10
 
 loop11:
-	PREFETCHT0   (R9)
-	VMOVUPS      (R12), Y4
+	PREFETCHT0   (SI)
+	VMOVUPS      (R9), Y4
 	VSUBPS       Y0, Y4, Y4
 	VMAXPS       Y4, Y6, Y4
 	VMINPS       Y4, Y7, Y4
@@ -14592,28 +14645,28 @@ loop11:
 	VADDPS       constants<>+1120(SB), Y4, Y4
 	VPSLLD       $+23, Y4, Y4
 	VMULPS       Y4, Y9, Y4
-	VMOVUPS      Y4, (R11)
+	VMOVUPS      Y4, (R8)
 	VADDPS       Y2, Y4, Y2
 	VMOVAPS      Y2, Y2
-	ADDQ         $+32, R11
-	ADDQ         $+32, R12
+	ADDQ         $+32, R8
 	ADDQ         $+32, R9
-	SUBQ         $+8, R10
-	CMPQ         R10, $+8
+	ADDQ         $+32, SI
+	SUBQ         $+8, DI
+	CMPQ         DI, $+8
 	JGE          loop11
 
 skip10:
-	CMPQ R10, $+1
+	CMPQ DI, $+1
 	JLT  skip12
 
 loop13:
-	PREFETCHT0   (R9)
-	LEAQ         constants<>+64(SB), R13
-	MOVQ         R10, R14
-	SHLQ         $+2, R14
-	SUBQ         R14, R13
-	VMOVUPS      (R13), Y4
-	VMASKMOVPS   (R12), Y4, Y8
+	PREFETCHT0   (SI)
+	LEAQ         constants<>+64(SB), R10
+	MOVQ         DI, R11
+	SHLQ         $+2, R11
+	SUBQ         R11, R10
+	VMOVUPS      (R10), Y4
+	VMASKMOVPS   (R9), Y4, Y8
 	VSUBPS       Y0, Y8, Y8
 	VMAXPS       Y8, Y6, Y8
 	VMINPS       Y8, Y7, Y8
@@ -14640,15 +14693,15 @@ loop13:
 	VADDPS       constants<>+1120(SB), Y8, Y8
 	VPSLLD       $+23, Y8, Y8
 	VMULPS       Y8, Y10, Y8
-	VMASKMOVPS   Y8, Y4, (R11)
+	VMASKMOVPS   Y8, Y4, (R8)
 	VPBLENDVB    Y4, Y8, Y5, Y4
 	VADDPS       Y2, Y4, Y2
 	VMOVAPS      Y2, Y2
-	ADDQ         $+32, R11
-	ADDQ         $+32, R12
+	ADDQ         $+32, R8
 	ADDQ         $+32, R9
-	SUBQ         $+8, R10
-	CMPQ         R10, $+1
+	ADDQ         $+32, SI
+	SUBQ         $+8, DI
+	CMPQ         DI, $+1
 	JGE          loop13
 
 skip12:
@@ -14661,59 +14714,63 @@ skip12:
 	VADDPS       Y2, Y0, Y0
 	VPBROADCASTQ constants<>+320(SB), Y2
 	VDIVPS       Y0, Y2, Y0
-	MOVQ         BX, R9
-	MOVQ         CX, R10
-	CMPQ         R9, $+16
+	MOVQ         DX, SI
+	MOVQ         AX, DI
+	CMPQ         SI, $+16
 	JLT          skip14
 
 loop15:
-	VMOVUPS (R10), Y2
-	VMOVUPS 32(R10), Y3
+	VMOVUPS (DI), Y2
+	VMOVUPS 32(DI), Y3
 	VMULPS  Y0, Y2, Y2
 	VMULPS  Y0, Y3, Y3
-	VMOVUPS Y2, (R10)
-	VMOVUPS Y3, 32(R10)
-	ADDQ    $+64, R10
-	SUBQ    $+16, R9
-	CMPQ    R9, $+16
+	VMOVUPS Y2, (DI)
+	VMOVUPS Y3, 32(DI)
+	ADDQ    $+64, DI
+	SUBQ    $+16, SI
+	CMPQ    SI, $+16
 	JGE     loop15
 
 skip14:
-	CMPQ R9, $+8
+	CMPQ SI, $+8
 	JLT  skip16
 
 loop17:
-	VMOVUPS (R10), Y2
+	VMOVUPS (DI), Y2
 	VMULPS  Y0, Y2, Y2
-	VMOVUPS Y2, (R10)
-	ADDQ    $+32, R10
-	SUBQ    $+8, R9
-	CMPQ    R9, $+8
+	VMOVUPS Y2, (DI)
+	ADDQ    $+32, DI
+	SUBQ    $+8, SI
+	CMPQ    SI, $+8
 	JGE     loop17
 
 skip16:
-	CMPQ R9, $+1
+	CMPQ SI, $+1
 	JLT  skip18
 
 loop19:
-	LEAQ       constants<>+64(SB), R11
-	MOVQ       R9, R12
-	SHLQ       $+2, R12
-	SUBQ       R12, R11
-	VMOVUPS    (R11), Y2
-	VMASKMOVPS (R10), Y2, Y3
+	LEAQ       constants<>+64(SB), R8
+	MOVQ       SI, R9
+	SHLQ       $+2, R9
+	SUBQ       R9, R8
+	VMOVUPS    (R8), Y2
+	VMASKMOVPS (DI), Y2, Y3
 	VMULPS     Y0, Y3, Y3
-	VMASKMOVPS Y3, Y2, (R10)
-	ADDQ       $+32, R10
-	SUBQ       $+8, R9
-	CMPQ       R9, $+1
+	VMASKMOVPS Y3, Y2, (DI)
+	ADDQ       $+32, DI
+	SUBQ       $+8, SI
+	CMPQ       SI, $+1
 	JGE        loop19
 
 skip18:
+	MOVQ dstStride+40(FP), SI
+	SHLQ $+2, SI
+	ADDQ SI, AX
+	MOVQ srcStride+48(FP), SI
+	SHLQ $+2, SI
 	ADDQ SI, CX
-	ADDQ DI, DX
-	SUBQ $+1, R8
-	CMPQ R8, $+0
+	SUBQ $+1, BX
+	CMPQ BX, $+0
 	JNE  loop1
 	VZEROUPPER
 	RET
@@ -14724,67 +14781,61 @@ TEXT ·logSoftmaxFloat32AVX2(SB), NOSPLIT, $0-56
 	VPBROADCASTQ constants<>+0(SB), Y5
 	VPBROADCASTQ constants<>+768(SB), Y6
 	VPBROADCASTQ constants<>+800(SB), Y7
-	MOVQ         srcStride+48(FP), AX
-	SHLQ         $+2, AX
-	MOVQ         dst+0(FP), CX
-	MOVQ         src+16(FP), DX
-	MOVQ         cols+32(FP), BX
-	MOVQ         dstStride+40(FP), SI
-	SHLQ         $+2, SI
-	MOVQ         srcStride+48(FP), DI
-	SHLQ         $+2, DI
-	MOVQ         rows+24(FP), R8
+	MOVQ         dst+0(FP), AX
+	MOVQ         src+16(FP), CX
+	MOVQ         cols+32(FP), DX
+	MOVQ         rows+24(FP), BX
 
 loop1:
 	VMOVAPS Y1, Y0
 	VMOVAPS Y1, Y2
-	MOVQ    BX, R9
-	MOVQ    DX, R10
-	CMPQ    R9, $+16
+	MOVQ    DX, SI
+	MOVQ    CX, DI
+	CMPQ    SI, $+16
 	JLT     skip2
 
 loop3:
-	VMOVUPS (R10), Y3
-	VMOVUPS 32(R10), Y4
+	VMOVUPS (DI), Y3
+	VMOVUPS 32(DI), Y4
 	VMAXPS  Y0, Y3, Y0
 	VMAXPS  Y2, Y4, Y2
 	VMOVAPS Y0, Y0
 	VMOVAPS Y2, Y2
-	ADDQ    $+64, R10
-	SUBQ    $+16, R9
-	CMPQ    R9, $+16
+	ADDQ    $+64, DI
+	SUBQ    $+16, SI
+	CMPQ    SI, $+16
 	JGE     loop3
 
 skip2:
-	CMPQ R9, $+8
+	CMPQ SI, $+8
 	JLT  skip4
 
 loop5:
-	VMOVUPS (R10), Y3
+	VMOVUPS (DI), Y3
 	VMAXPS  Y0, Y3, Y0
 	VMOVAPS Y0, Y0
-	ADDQ    $+32, R10
-	SUBQ    $+8, R9
-	CMPQ    R9, $+8
+	ADDQ    $+32, DI
+	SUBQ    $+8, SI
+	CMPQ    SI, $+8
 	JGE     loop5
 
 skip4:
-	CMPQ R9, $+1
+	CMPQ SI, $+1
 	JLT  skip6
 
 loop7:
-	LEAQ       constants<>+64(SB), R11
-	MOVQ       R9, R12
-	SHLQ       $+2, R12
-	SUBQ       R12, R11
-	VMOVUPS    (R11), Y3
-	VMASKMOVPS (R10), Y3, Y4
+	LEAQ       constants<>+64(SB), R8
+	MOVQ       SI, R9
+	SHLQ       $+2, R9
+	SUBQ       R9, R8
+	VMOVUPS    (R8), Y3
+	VMASKMOVPS (DI), Y3, Y4
 	VPBLENDVB  Y3, Y4, Y1, Y3
 	VMAXPS     Y0, Y3, Y0
 	VMOVAPS    Y0, Y0
-	ADDQ       $+32, R10
-	SUBQ       $+8, R9
-	CMPQ       R9, $+1
+	ADDQ       $+32, DI
+	SUBQ       $+8, SI
+	CMPQ       SI, $+1
 	JGE        loop7
 
 skip6:
@@ -14795,21 +14846,22 @@ skip6:
 	VMAXPS  Y2, Y0, Y0
 	VPSHUFD $+177, Y0, Y2
 	VMAXPS  Y2, Y0, Y0
-	MOVQ    DX, R9
-	ADDQ    AX, R9
+	MOVQ    srcStride+48(FP), SI
+	SHLQ    $+2, SI
+	ADDQ    CX, SI
 	VMOVAPS Y5, Y2
 	VMOVAPS Y5, Y3
-	MOVQ    BX, R10
-	MOVQ    CX, R11
-	MOVQ    DX, R12
-	CMPQ    R10, $+16
+	MOVQ    DX, DI
+	MOVQ    AX, R8
+	MOVQ    CX, R9
+	CMPQ    DI, $+16
 	JLT     skip8
 
 loop9:
-	PREFETCHT0   (R9)
-	PREFETCHT0   32(R9)
-	VMOVUPS      (R12), Y4
-	VMOVUPS      32(R12), Y8
+	PREFETCHT0   (SI)
+	PREFETCHT0   32(SI)
+	VMOVUPS      (R9), Y4
+	VMOVUPS      32(R9), Y8
 	VSUBPS       Y0, Y4, Y4
 	VSUBPS       Y0, Y8, Y8
 	VMAXPS       Y4, Y6, Y4
@@ -14866,20 +14918,20 @@ loop9:
 	VADDPS       Y3, Y8, Y3
 	VMOVAPS      Y2, Y2
 	VMOVAPS      Y3, Y3
-	ADDQ         $+64, R11
-	ADDQ         $+64, R12
+	ADDQ         $+64, R8
 	ADDQ         $+64, R9
-	SUBQ         $+16, R10
-	CMPQ         R10, $+16
+	ADDQ         $+64, SI
+	SUBQ         $+16, DI
+	CMPQ         DI, $+16
 	JGE          loop9
 
 skip8:
-	CMPQ R10, $+8
+	CMPQ DI, $+8
 	JLT  skip10
 
 loop11:
-	PREFETCHT0   (R9)
-	VMOVUPS      (R12), Y4
+	PREFETCHT0   (SI)
+	VMOVUPS      (R9), Y4
 	VSUBPS       Y0, Y4, Y4
 	VMAXPS       Y4, Y6, Y4
 	VMINPS       Y4, Y7, Y4
@@ -14908,25 +14960,25 @@ loop11:
 	VMULPS       Y4, Y9, Y4
 	VADDPS       Y2, Y4, Y2
 	VMOVAPS      Y2, Y2
-	ADDQ         $+32, R11
-	ADDQ         $+32, R12
+	ADDQ         $+32, R8
 	ADDQ         $+32, R9
-	SUBQ         $+8, R10
-	CMPQ         R10, $+8
+	ADDQ         $+32, SI
+	SUBQ         $+8, DI
+	CMPQ         DI, $+8
 	JGE          loop11
 
 skip10:
-	CMPQ R10, $+1
+	CMPQ DI, $+1
 	JLT  skip12
 
 loop13:
-	PREFETCHT0   (R9)
-	LEAQ         constants<>+64(SB), R13
-	MOVQ         R10, R14
-	SHLQ         $+2, R14
-	SUBQ         R14, R13
-	VMOVUPS      (R13), Y4
-	VMASKMOVPS   (R12), Y4, Y8
+	PREFETCHT0   (SI)
+	LEAQ         constants<>+64(SB), R10
+	MOVQ         DI, R11
+	SHLQ         $+2, R11
+	SUBQ         R11, R10
+	VMOVUPS      (R10), Y4
+	VMASKMOVPS   (R9), Y4, Y8
 	VSUBPS       Y0, Y8, Y8
 	VMAXPS       Y8, Y6, Y8
 	VMINPS       Y8, Y7, Y8
@@ -14956,11 +15008,11 @@ loop13:
 	VPBLENDVB    Y4, Y8, Y5, Y4
 	VADDPS       Y2, Y4, Y2
 	VMOVAPS      Y2, Y2
-	ADDQ         $+32, R11
-	ADDQ         $+32, R12
+	ADDQ         $+32, R8
 	ADDQ         $+32, R9
-	SUBQ         $+8, R10
-	CMPQ         R10, $+1
+	ADDQ         $+32, SI
+	SUBQ         $+8, DI
+	CMPQ         DI, $+1
 	JGE          loop13
 
 skip12:
@@ -14993,67 +15045,71 @@ skip12:
 	VPBROADCASTQ constants<>+1504(SB), Y8
 	VFMADD213PS  Y9, Y4, Y8
 	VPBLENDVB    Y3, Y2, Y8, Y2
-	MOVQ         BX, R9
-	MOVQ         CX, R10
-	MOVQ         DX, R11
-	CMPQ         R9, $+16
+	MOVQ         DX, SI
+	MOVQ         AX, DI
+	MOVQ         CX, R8
+	CMPQ         SI, $+16
 	JLT          skip14
 
 loop15:
-	VMOVUPS (R11), Y3
-	VMOVUPS 32(R11), Y4
+	VMOVUPS (R8), Y3
+	VMOVUPS 32(R8), Y4
 	VSUBPS  Y0, Y3, Y3
 	VSUBPS  Y0, Y4, Y4
 	VSUBPS  Y2, Y3, Y3
 	VSUBPS  Y2, Y4, Y4
-	VMOVUPS Y3, (R10)
-	VMOVUPS Y4, 32(R10)
-	ADDQ    $+64, R10
-	ADDQ    $+64, R11
-	SUBQ    $+16, R9
-	CMPQ    R9, $+16
+	VMOVUPS Y3, (DI)
+	VMOVUPS Y4, 32(DI)
+	ADDQ    $+64, DI
+	ADDQ    $+64, R8
+	SUBQ    $+16, SI
+	CMPQ    SI, $+16
 	JGE     loop15
 
 skip14:
-	CMPQ R9, $+8
+	CMPQ SI, $+8
 	JLT  skip16
 
 loop17:
-	VMOVUPS (R11), Y3
+	VMOVUPS (R8), Y3
 	VSUBPS  Y0, Y3, Y3
 	VSUBPS  Y2, Y3, Y3
-	VMOVUPS Y3, (R10)
-	ADDQ    $+32, R10
-	ADDQ    $+32, R11
-	SUBQ    $+8, R9
-	CMPQ    R9, $+8
+	VMOVUPS Y3, (DI)
+	ADDQ    $+32, DI
+	ADDQ    $+32, R8
+	SUBQ    $+8, SI
+	CMPQ    SI, $+8
 	JGE     loop17
 
 skip16:
-	CMPQ R9, $+1
+	CMPQ SI, $+1
 	JLT  skip18
 
 loop19:
-	LEAQ       constants<>+64(SB), R12
-	MOVQ       R9, R13
-	SHLQ       $+2, R13
-	SUBQ       R13, R12
-	VMOVUPS    (R12), Y3
-	VMASKMOVPS (R11), Y3, Y4
+	LEAQ       constants<>+64(SB), R9
+	MOVQ       SI, R10
+	SHLQ       $+2, R10
+	SUBQ       R10, R9
+	VMOVUPS    (R9), Y3
+	VMASKMOVPS (R8), Y3, Y4
 	VSUBPS     Y0, Y4, Y4
 	VSUBPS     Y2, Y4, Y4
-	VMASKMOVPS Y4, Y3, (R10)
-	ADDQ       $+32, R10
-	ADDQ       $+32, R11
-	SUBQ       $+8, R9
-	CMPQ       R9, $+1
+	VMASKMOVPS Y4, Y3, (DI)
+	ADDQ       $+32, DI
+	ADDQ       $+32, R8
+	SUBQ       $+8, SI
+	CMPQ       SI, $+1
 	JGE        loop19
 
 skip18:
+	MOVQ dstStride+40(FP), SI
+	SHLQ $+2, SI
+	ADDQ SI, AX
+	MOVQ srcStride+48(FP), SI
+	SHLQ $+2, SI
 	ADDQ SI, CX
-	ADDQ DI, DX
-	SUBQ $+1, R8
-	CMPQ R8, $+0
+	SUBQ $+1, BX
+	CMPQ BX, $+0
 	JNE  loop1
 	VZEROUPPER
 	RET
@@ -15339,67 +15395,61 @@ TEXT ·softmaxFloat64AVX2(SB), NOSPLIT, $0-56
 	VPBROADCASTQ constants<>+0(SB), Y5
 	VPBROADCASTQ constants<>+1536(SB), Y6
 	VPBROADCASTQ constants<>+1568(SB), Y7
-	MOVQ         srcStride+48(FP), AX
-	SHLQ         $+3, AX
-	MOVQ         dst+0(FP), CX
-	MOVQ         src+16(FP), DX
-	MOVQ         cols+32(FP), BX
-	MOVQ         dstStride+40(FP), SI
-	SHLQ         $+3, SI
-	MOVQ         srcStride+48(FP), DI
-	SHLQ         $+3, DI
-	MOVQ         rows+24(FP), R8
+	MOVQ         dst+0(FP), AX
+	MOVQ         src+16(FP), CX
+	MOVQ         cols+32(FP), DX
+	MOVQ         rows+24(FP), BX
 
 loop1:
 	VMOVAPS Y1, Y0
 	VMOVAPS Y1, Y2
-	MOVQ    BX, R9
-	MOVQ    DX, R10
-	CMPQ    R9, $+8
+	MOVQ    DX, SI
+	MOVQ    CX, DI
+	CMPQ    SI, $+8
 	JLT     skip2
 
 loop3:
-	VMOVUPS (R10), Y3
-	VMOVUPS 32(R10), Y4
+	VMOVUPS (DI), Y3
+	VMOVUPS 32(DI), Y4
 	VMAXPD  Y0, Y3, Y0
 	VMAXPD  Y2, Y4, Y2
 	VMOVAPS Y0, Y0
 	VMOVAPS Y2, Y2
-	ADDQ    $+64, R10
-	SUBQ    $+8, R9
-	CMPQ    R9, $+8
+	ADDQ    $+64, DI
+	SUBQ    $+8, SI
+	CMPQ    SI, $+8
 	JGE     loop3
 
 skip2:
-	CMPQ R9, $+4
+	CMPQ SI, $+4
 	JLT  skip4
 
 loop5:
-	VMOVUPS (R10), Y3
+	VMOVUPS (DI), Y3
 	VMAXPD  Y0, Y3, Y0
 	VMOVAPS Y0, Y0
-	ADDQ    $+32, R10
-	SUBQ    $+4, R9
-	CMPQ    R9, $+4
+	ADDQ    $+32, DI
+	SUBQ    $+4, SI
+	CMPQ    SI, $+4
 	JGE     loop5
 
 skip4:
-	CMPQ R9, $+1
+	CMPQ SI, $+1
 	JLT  skip6
 
 loop7:
-	LEAQ       constants<>+64(SB), R11
-	MOVQ       R9, R12
-	SHLQ       $+3, R12
-	SUBQ       R12, R11
-	VMOVUPS    (R11), Y3
-	VMASKMOVPS (R10), Y3, Y4
+	LEAQ       constants<>+64(SB), R8
+	MOVQ       SI, R9
+	SHLQ       $+3, R9
+	SUBQ       R9, R8
+	VMOVUPS    (R8), Y3
+	VMASKMOVPS (DI), Y3, Y4
 	VPBLENDVB  Y3, Y4, Y1, Y3
 	VMAXPD     Y0, Y3, Y0
 	VMOVAPS    Y0, Y0
-	ADDQ       $+32, R10
-	SUBQ       $+4, R9
-	CMPQ       R9, $+1
+	ADDQ       $+32, DI
+	SUBQ       $+4, SI
+	CMPQ       SI, $+1
 	JGE        loop7
 
 skip6:
@@ -15408,21 +15458,22 @@ skip6:
 	VMAXPD  Y2, Y0, Y0
 	VPSHUFD $+78, Y0, Y2
 	VMAXPD  Y2, Y0, Y0
-	MOVQ    DX, R9
-	ADDQ    AX, R9
+	MOVQ    srcStride+48(FP), SI
+	SHLQ    $+3, SI
+	ADDQ    CX, SI
 	VMOVAPS Y5, Y2
 	VMOVAPS Y5, Y3
-	MOVQ    BX, R10
-	MOVQ    CX, R11
-	MOVQ    DX, R12
-	CMPQ    R10, $+8
+	MOVQ    DX, DI
+	MOVQ    AX, R8
+	MOVQ    CX, R9
+	CMPQ    DI, $+8
 	JLT     skip8
 
 loop9:
-	PREFETCHT0   (R9)
-	PREFETCHT0   32(R9)
-	VMOVUPS      (R12), Y4
-	VMOVUPS      32(R12), Y8
+	PREFETCHT0   (SI)
+	PREFETCHT0   32(SI)
+	VMOVUPS      (R9), Y4
+	VMOVUPS      32(R9), Y8
 	VSUBPD       Y0, Y4, Y4
 	VSUBPD       Y0, Y8, Y8
 	VMAXPD       Y4, Y6, Y4
@@ -15487,26 +15538,26 @@ loop9:
 	VPSLLQ       $+52, Y8, Y8
 	VMULPD       Y4, Y9, Y4
 	VMULPD       Y8, Y10, Y8
-	VMOVUPS      Y4, (R11)
-	VMOVUPS      Y8, 32(R11)
+	VMOVUPS      Y4, (R8)
+	VMOVUPS      Y8, 32(R8)
 	VADDPD       Y2, Y4, Y2
 	VADDPD       Y3, Y8, Y3
 	VMOVAPS      Y2, Y2
 	VMOVAPS      Y3, Y3
-	ADDQ         $+64, R11
-	ADDQ         $+64, R12
+	ADDQ         $+64, R8
 	ADDQ         $+64, R9
-	SUBQ         $+8, R10
-	CMPQ         R10, $+8
+	ADDQ         $+64, SI
+	SUBQ         $+8, DI
+	CMPQ         DI, $+8
 	JGE          loop9
 
 skip8:
-	CMPQ R10, $+4
+	CMPQ DI, $+4
 	JLT  skip10
 
 loop11:
-	PREFETCHT0   (R9)
-	VMOVUPS      (R12), Y4
+	PREFETCHT0   (SI)
+	VMOVUPS      (R9), Y4
 	VSUBPD       Y0, Y4, Y4
 	VMAXPD       Y4, Y6, Y4
 	VMINPD       Y4, Y7, Y4
@@ -15539,28 +15590,28 @@ loop11:
 	VADDPD       constants<>+2080(SB), Y4, Y4
 	VPSLLQ       $+52, Y4, Y4
 	VMULPD       Y4, Y9, Y4
-	VMOVUPS      Y4, (R11)
+	VMOVUPS      Y4, (R8)
 	VADDPD       Y2, Y4, Y2
 	VMOVAPS      Y2, Y2
-	ADDQ         $+32, R11
-	ADDQ         $+32, R12
+	ADDQ         $+32, R8
 	ADDQ         $+32, R9
-	SUBQ         $+4, R10
-	CMPQ         R10, $+4
+	ADDQ         $+32, SI
+	SUBQ         $+4, DI
+	CMPQ         DI, $+4
 	JGE          loop11
 
 skip10:
-	CMPQ R10, $+1
+	CMPQ DI, $+1
 	JLT  skip12
 
 loop13:
-	PREFETCHT0   (R9)
-	LEAQ         constants<>+64(SB), R13
-	MOVQ         R10, R14
-	SHLQ         $+3, R14
-	SUBQ         R14, R13
-	VMOVUPS      (R13), Y4
-	VMASKMOVPS   (R12), Y4, Y8
+	PREFETCHT0   (SI)
+	LEAQ         constants<>+64(SB), R10
+	MOVQ         DI, R11
+	SHLQ         $+3, R11
+	SUBQ         R11, R10
+	VMOVUPS      (R10), Y4
+	VMASKMOVPS   (R9), Y4, Y8
 	VSUBPD       Y0, Y8, Y8
 	VMAXPD       Y8, Y6, Y8
 	VMINPD       Y8, Y7, Y8
@@ -15593,15 +15644,15 @@ loop13:
 	VADDPD       constants<>+2080(SB), Y8, Y8
 	VPSLLQ       $+52, Y8, Y8
 	VMULPD       Y8, Y10, Y8
-	VMASKMOVPS   Y8, Y4, (R11)
+	VMASKMOVPS   Y8, Y4, (R8)
 	VPBLENDVB    Y4, Y8, Y5, Y4
 	VADDPD       Y2, Y4, Y2
 	VMOVAPS      Y2, Y2
-	ADDQ         $+32, R11
-	ADDQ         $+32, R12
+	ADDQ         $+32, R8
 	ADDQ         $+32, R9
-	SUBQ         $+4, R10
-	CMPQ         R10, $+1
+	ADDQ         $+32, SI
+	SUBQ         $+4, DI
+	CMPQ         DI, $+1
 	JGE          loop13
 
 skip12:
@@ -15612,59 +15663,63 @@ skip12:
 	VADDPD       Y2, Y0, Y0
 	VPBROADCASTQ constants<>+352(SB), Y2
 	VDIVPD       Y0, Y2, Y0
-	MOVQ         BX, R9
-	MOVQ         CX, R10
-	CMPQ         R9, $+8
+	MOVQ         DX, SI
+	MOVQ         AX, DI
+	CMPQ         SI, $+8
 	JLT          skip14
 
 loop15:
-	VMOVUPS (R10), Y2
-	VMOVUPS 32(R10), Y3
+	VMOVUPS (DI), Y2
+	VMOVUPS 32(DI), Y3
 	VMULPD  Y0, Y2, Y2
 	VMULPD  Y0, Y3, Y3
-	VMOVUPS Y2, (R10)
-	VMOVUPS Y3, 32(R10)
-	ADDQ    $+64, R10
-	SUBQ    $+8, R9
-	CMPQ    R9, $+8
+	VMOVUPS Y2, (DI)
+	VMOVUPS Y3, 32(DI)
+	ADDQ    $+64, DI
+	SUBQ    $+8, SI
+	CMPQ    SI, $+8
 	JGE     loop15
 
 skip14:
-	CMPQ R9, $+4
+	CMPQ SI, $+4
 	JLT  skip16
 
 loop17:
-	VMOVUPS (R10), Y2
+	VMOVUPS (DI), Y2
 	VMULPD  Y0, Y2, Y2
-	VMOVUPS Y2, (R10)
-	ADDQ    $+32, R10
-	SUBQ    $+4, R9
-	CMPQ    R9, $+4
+	VMOVUPS Y2, (DI)
+	ADDQ    $+32, DI
+	SUBQ    $+4, SI
+	CMPQ    SI, $+4
 	JGE     loop17
 
 skip16:
-	CMPQ R9, $+1
+	CMPQ SI, $+1
 	JLT  skip18
 
 loop19:
-	LEAQ       constants<>+64(SB), R11
-	MOVQ       R9, R12
-	SHLQ       $+3, R12
-	SUBQ       R12, R11
-	VMOVUPS    (R11), Y2
-	VMASKMOVPS (R10), Y2, Y3
+	LEAQ       constants<>+64(SB), R8
+	MOVQ       SI, R9
+	SHLQ       $+3, R9
+	SUBQ       R9, R8
+	VMOVUPS    (R8), Y2
+	VMASKMOVPS (DI), Y2, Y3
 	VMULPD     Y0, Y3, Y3
-	VMASKMOVPS Y3, Y2, (R10)
-	ADDQ       $+32, R10
-	SUBQ       $+4, R9
-	CMPQ       R9, $+1
+	VMASKMOVPS Y3, Y2, (DI)
+	ADDQ       $+32, DI
+	SUBQ       $+4, SI
+	CMPQ       SI, $+1
 	JGE        loop19
 
 skip18:
+	MOVQ dstStride+40(FP), SI
+	SHLQ $+3, SI
+	ADDQ SI, AX
+	MOVQ srcStride+48(FP), SI
+	SHLQ $+3, SI
 	ADDQ SI, CX
-	ADDQ DI, DX
-	SUBQ $+1, R8
-	CMPQ R8, $+0
+	SUBQ $+1, BX
+	CMPQ BX, $+0
 	JNE  loop1
 	VZEROUPPER
 	RET
@@ -15675,67 +15730,61 @@ TEXT ·logSoftmaxFloat64AVX2(SB), NOSPLIT, $0-56
 	VPBROADCASTQ constants<>+0(SB), Y5
 	VPBROADCASTQ constants<>+1536(SB), Y6
 	VPBROADCASTQ constants<>+1568(SB), Y7
-	MOVQ         srcStride+48(FP), AX
-	SHLQ         $+3, AX
-	MOVQ         dst+0(FP), CX
-	MOVQ         src+16(FP), DX
-	MOVQ         cols+32(FP), BX
-	MOVQ         dstStride+40(FP), SI
-	SHLQ         $+3, SI
-	MOVQ         srcStride+48(FP), DI
-	SHLQ         $+3, DI
-	MOVQ         rows+24(FP), R8
+	MOVQ         dst+0(FP), AX
+	MOVQ         src+16(FP), CX
+	MOVQ         cols+32(FP), DX
+	MOVQ         rows+24(FP), BX
 
 loop1:
 	VMOVAPS Y1, Y0
 	VMOVAPS Y1, Y2
-	MOVQ    BX, R9
-	MOVQ    DX, R10
-	CMPQ    R9, $+8
+	MOVQ    DX, SI
+	MOVQ    CX, DI
+	CMPQ    SI, $+8
 	JLT     skip2
 
 loop3:
-	VMOVUPS (R10), Y3
-	VMOVUPS 32(R10), Y4
+	VMOVUPS (DI), Y3
+	VMOVUPS 32(DI), Y4
 	VMAXPD  Y0, Y3, Y0
 	VMAXPD  Y2, Y4, Y2
 	VMOVAPS Y0, Y0
 	VMOVAPS Y2, Y2
-	ADDQ    $+64, R10
-	SUBQ    $+8, R9
-	CMPQ    R9, $+8
+	ADDQ    $+64, DI
+	SUBQ    $+8, SI
+	CMPQ    SI, $+8
 	JGE     loop3
 
 skip2:
-	CMPQ R9, $+4
+	CMPQ SI, $+4
 	JLT  skip4
 
 loop5:
-	VMOVUPS (R10), Y3
+	VMOVUPS (DI), Y3
 	VMAXPD  Y0, Y3, Y0
 	VMOVAPS Y0, Y0
-	ADDQ    $+32, R10
-	SUBQ    $+4, R9
-	CMPQ    R9, $+4
+	ADDQ    $+32, DI
+	SUBQ    $+4, SI
+	CMPQ    SI, $+4
 	JGE     loop5
 
 skip4:
-	CMPQ R9, $+1
+	CMPQ SI, $+1
 	JLT  skip6
 
 loop7:
-	LEAQ       constants<>+64(SB), R11
-	MOVQ       R9, R12
-	SHLQ       $+3, R12
-	SUBQ       R12, R11
-	VMOVUPS    (R11), Y3
-	VMASKMOVPS (R10), Y3, Y4
+	LEAQ       constants<>+64(SB), R8
+	MOVQ       SI, R9
+	SHLQ       $+3, R9
+	SUBQ       R9, R8
+	VMOVUPS    (R8), Y3
+	VMASKMOVPS (DI), Y3, Y4
 	VPBLENDVB  Y3, Y4, Y1, Y3
 	VMAXPD     Y0, Y3, Y0
 	VMOVAPS    Y0, Y0
-	ADDQ       $+32, R10
-	SUBQ       $+4, R9
-	CMPQ       R9, $+1
+	ADDQ       $+32, DI
+	SUBQ       $+4, SI
+	CMPQ       SI, $+1
 	JGE        loop7
 
 skip6:
@@ -15744,21 +15793,22 @@ skip6:
 	VMAXPD  Y2, Y0, Y0
 	VPSHUFD $+78, Y0, Y2
 	VMAXPD  Y2, Y0, Y0
-	MOVQ    DX, R9
-	ADDQ    AX, R9
+	MOVQ    srcStride+48(FP), SI
+	SHLQ    $+3, SI
+	ADDQ    CX, SI
 	VMOVAPS Y5, Y2
 	VMOVAPS Y5, Y3
-	MOVQ    BX, R10
-	MOVQ    CX, R11
-	MOVQ    DX, R12
-	CMPQ    R10, $+8
+	MOVQ    DX, DI
+	MOVQ    AX, R8
+	MOVQ    CX, R9
+	CMPQ    DI, $+8
 	JLT     skip8
 
 loop9:
-	PREFETCHT0   (R9)
-	PREFETCHT0   32(R9)
-	VMOVUPS      (R12), Y4
-	VMOVUPS      32(R12), Y8
+	PREFETCHT0   (SI)
+	PREFETCHT0   32(SI)
+	VMOVUPS      (R9), Y4
+	VMOVUPS      32(R9), Y8
 	VSUBPD       Y0, Y4, Y4
 	VSUBPD       Y0, Y8, Y8
 	VMAXPD       Y4, Y6, Y4
@@ -15827,20 +15877,20 @@ loop9:
 	VADDPD       Y3, Y8, Y3
 	VMOVAPS      Y2, Y2
 	VMOVAPS      Y3, Y3
-	ADDQ         $+64, R11
-	ADDQ         $+64, R12
+	ADDQ         $+64, R8
 	ADDQ         $+64, R9
-	SUBQ         $+8, R10
-	CMPQ         R10, $+8
+	ADDQ         $+64, SI
+	SUBQ         $+8, DI
+	CMPQ         DI, $+8
 	JGE          loop9
 
 skip8:
-	CMPQ R10, $+4
+	CMPQ DI, $+4
 	JLT  skip10
 
 loop11:
-	PREFETCHT0   (R9)
-	VMOVUPS      (R12), Y4
+	PREFETCHT0   (SI)
+	VMOVUPS      (R9), Y4
 	VSUBPD       Y0, Y4, Y4
 	VMAXPD       Y4, Y6, Y4
 	VMINPD       Y4, Y7, Y4
@@ -15875,25 +15925,25 @@ loop11:
 	VMULPD       Y4, Y9, Y4
 	VADDPD       Y2, Y4, Y2
 	VMOVAPS      Y2, Y2
-	ADDQ         $+32, R11
-	ADDQ         $+32, R12
+	ADDQ         $+32, R8
 	ADDQ         $+32, R9
-	SUBQ         $+4, R10
-	CMPQ         R10, $+4
+	ADDQ         $+32, SI
+	SUBQ         $+4, DI
+	CMPQ         DI, $+4
 	JGE          loop11
 
 skip10:
-	CMPQ R10, $+1
+	CMPQ DI, $+1
 	JLT  skip12
 
 loop13:
-	PREFETCHT0   (R9)
-	LEAQ         constants<>+64(SB), R13
-	MOVQ         R10, R14
-	SHLQ         $+3, R14
-	SUBQ         R14, R13
-	VMOVUPS      (R13), Y4
-	VMASKMOVPS   (R12), Y4, Y8
+	PREFETCHT0   (SI)
+	LEAQ         constants<>+64(SB), R10
+	MOVQ         DI, R11
+	SHLQ         $+3, R11
+	SUBQ         R11, R10
+	VMOVUPS      (R10), Y4
+	VMASKMOVPS   (R9), Y4, Y8
 	VSUBPD       Y0, Y8, Y8
 	VMAXPD       Y8, Y6, Y8
 	VMINPD       Y8, Y7, Y8
@@ -15929,11 +15979,11 @@ loop13:
 	VPBLENDVB    Y4, Y8, Y5, Y4
 	VADDPD       Y2, Y4, Y2
 	VMOVAPS      Y2, Y2
-	ADDQ         $+32, R11
-	ADDQ         $+32, R12
+	ADDQ         $+32, R8
 	ADDQ         $+32, R9
-	SUBQ         $+4, R10
-	CMPQ         R10, $+1
+	ADDQ         $+32, SI
+	SUBQ         $+4, DI
+	CMPQ         DI, $+1
 	JGE          loop13
 
 skip12:
@@ -15970,67 +16020,71 @@ skip12:
 	VPBROADCASTQ constants<>+2656(SB), Y8
 	VFMADD213PD  Y9, Y4, Y8
 	VPBLENDVB    Y3, Y2, Y8, Y2
-	MOVQ         BX, R9
-	MOVQ         CX, R10
-	MOVQ         DX, R11
-	CMPQ         R9, $+8
+	MOVQ         DX, SI
+	MOVQ         AX, DI
+	MOVQ         CX, R8
+	CMPQ         SI, $+8
 	JLT          skip14
 
 loop15:
-	VMOVUPS (R11), Y3
-	VMOVUPS 32(R11), Y4
+	VMOVUPS (R8), Y3
+	VMOVUPS 32(R8), Y4
 	VSUBPD  Y0, Y3, Y3
 	VSUBPD  Y0, Y4, Y4
 	VSUBPD  Y2, Y3, Y3
 	VSUBPD  Y2, Y4, Y4
-	VMOVUPS Y3, (R10)
-	VMOVUPS Y4, 32(R10)
-	ADDQ    $+64, R10
-	ADDQ    $+64, R11
-	SUBQ    $+8, R9
-	CMPQ    R9, $+8
+	VMOVUPS Y3, (DI)
+	VMOVUPS Y4, 32(DI)
+	ADDQ    $+64, DI
+	ADDQ    $+64, R8
+	SUBQ    $+8, SI
+	CMPQ    SI, $+8
 	JGE     loop15
 
 skip14:
-	CMPQ R9, $+4
+	CMPQ SI, $+4
 	JLT  skip16
 
 loop17:
-	VMOVUPS (R11), Y3
+	VMOVUPS (R8), Y3
 	VSUBPD  Y0, Y3, Y3
 	VSUBPD  Y2, Y3, Y3
-	VMOVUPS Y3, (R10)
-	ADDQ    $+32, R10
-	ADDQ    $+32, R11
-	SUBQ    $+4, R9
-	CMPQ    R9, $+4
+	VMOVUPS Y3, (DI)
+	ADDQ    $+32, DI
+	ADDQ    $+32, R8
+	SUBQ    $+4, SI
+	CMPQ    SI, $+4
 	JGE     loop17
 
 skip16:
-	CMPQ R9, $+1
+	CMPQ SI, $+1
 	JLT  skip18
 
 loop19:
-	LEAQ       constants<>+64(SB), R12
-	MOVQ       R9, R13
-	SHLQ       $+3, R13
-	SUBQ       R13, R12
-	VMOVUPS    (R12), Y3
-	VMASKMOVPS (R11), Y3, Y4
+	LEAQ       constants<>+64(SB), R9
+	MOVQ       SI, R10
+	SHLQ       $+3, R10
+	SUBQ       R10, R9
+	VMOVUPS    (R9), Y3
+	VMASKMOVPS (R8), Y3, Y4
 	VSUBPD     Y0, Y4, Y4
 	VSUBPD     Y2, Y4, Y4
-	VMASKMOVPS Y4, Y3, (R10)
-	ADDQ       $+32, R10
-	ADDQ       $+32, R11
-	SUBQ       $+4, R9
-	CMPQ       R9, $+1
+	VMASKMOVPS Y4, Y3, (DI)
+	ADDQ       $+32, DI
+	ADDQ       $+32, R8
+	SUBQ       $+4, SI
+	CMPQ       SI, $+1
 	JGE        loop19
 
 skip18:
+	MOVQ dstStride+40(FP), SI
+	SHLQ $+3, SI
+	ADDQ SI, AX
+	MOVQ srcStride+48(FP), SI
+	SHLQ $+3, SI
 	ADDQ SI, CX
-	ADDQ DI, DX
-	SUBQ $+1, R8
-	CMPQ R8, $+0
+	SUBQ $+1, BX
+	CMPQ BX, $+0
 	JNE  loop1
 	VZEROUPPER
 	RET
@@ -16313,32 +16367,32 @@ TEXT ·copyRowsAVX2(SB), NOSPLIT, $0-56
 	MOVQ dst+0(FP), CX
 	MOVQ src+16(FP), DX
 	MOVQ cols+32(FP), BX
-	MOVQ dstStride+40(FP), BX
-	MOVQ srcStride+48(FP), SI
-	MOVQ rows+24(FP), DI
+	MOVQ rows+24(FP), BX
 
 loop3:
-	MOVQ CX, R8
-	MOVQ DX, R9
-	MOVQ AX, R10
+	MOVQ CX, SI
+	MOVQ DX, DI
+	MOVQ AX, R8
 
 loop4:
-	VMOVUPS (R9), Y0
-	VMOVUPS Y0, (R8)
-	ADDQ    $+32, R8
-	ADDQ    $+32, R9
-	SUBQ    $+32, R10
-	CMPQ    R10, $+32
+	VMOVUPS (DI), Y0
+	VMOVUPS Y0, (SI)
+	ADDQ    $+32, SI
+	ADDQ    $+32, DI
+	SUBQ    $+32, R8
+	CMPQ    R8, $+32
 	JGT     loop4
-	SUBQ    $+32, R10
-	ADDQ    R10, R8
-	ADDQ    R10, R9
-	VMOVUPS (R9), Y0
-	VMOVUPS Y0, (R8)
-	ADDQ    BX, CX
+	SUBQ    $+32, R8
+	ADDQ    R8, SI
+	ADDQ    R8, DI
+	VMOVUPS (DI), Y0
+	VMOVUPS Y0, (SI)
+	MOVQ    dstStride+40(FP), SI
+	ADDQ    SI, CX
+	MOVQ    srcStride+48(FP), SI
 	ADDQ    SI, DX
-	SUBQ    $+1, DI
-	CMPQ    DI, $+0
+	SUBQ    $+1, BX
+	CMPQ    BX, $+0
 	JNE     loop3
 	JMP     done1
 
@@ -16348,32 +16402,32 @@ skip2:
 	MOVQ dst+0(FP), CX
 	MOVQ src+16(FP), DX
 	MOVQ cols+32(FP), BX
-	MOVQ dstStride+40(FP), BX
-	MOVQ srcStride+48(FP), SI
-	MOVQ rows+24(FP), DI
+	MOVQ rows+24(FP), BX
 
 loop6:
-	MOVQ CX, R8
-	MOVQ DX, R9
-	MOVQ AX, R10
+	MOVQ CX, SI
+	MOVQ DX, DI
+	MOVQ AX, R8
 
 loop7:
-	VMOVUPS (R9), X0
-	VMOVUPS X0, (R8)
-	ADDQ    $+16, R8
-	ADDQ    $+16, R9
-	SUBQ    $+16, R10
-	CMPQ    R10, $+16
+	VMOVUPS (DI), X0
+	VMOVUPS X0, (SI)
+	ADDQ    $+16, SI
+	ADDQ    $+16, DI
+	SUBQ    $+16, R8
+	CMPQ    R8, $+16
 	JGT     loop7
-	SUBQ    $+16, R10
-	ADDQ    R10, R8
-	ADDQ    R10, R9
-	VMOVUPS (R9), X0
-	VMOVUPS X0, (R8)
-	ADDQ    BX, CX
+	SUBQ    $+16, R8
+	ADDQ    R8, SI
+	ADDQ    R8, DI
+	VMOVUPS (DI), X0
+	VMOVUPS X0, (SI)
+	MOVQ    dstStride+40(FP), SI
+	ADDQ    SI, CX
+	MOVQ    srcStride+48(FP), SI
 	ADDQ    SI, DX
-	SUBQ    $+1, DI
-	CMPQ    DI, $+0
+	SUBQ    $+1, BX
+	CMPQ    BX, $+0
 	JNE     loop6
 	JMP     done1
 
@@ -16383,32 +16437,32 @@ skip5:
 	MOVQ dst+0(FP), CX
 	MOVQ src+16(FP), DX
 	MOVQ cols+32(FP), BX
-	MOVQ dstStride+40(FP), BX
-	MOVQ srcStride+48(FP), SI
-	MOVQ rows+24(FP), DI
+	MOVQ rows+24(FP), BX
 
 loop9:
-	MOVQ CX, R8
-	MOVQ DX, R9
-	MOVQ AX, R10
+	MOVQ CX, SI
+	MOVQ DX, DI
+	MOVQ AX, R8
 
 loop10:
-	VMOVQ (R9), X0
-	VMOVQ X0, (R8)
-	ADDQ  $+8, R8
-	ADDQ  $+8, R9
-	SUBQ  $+8, R10
-	CMPQ  R10, $+8
+	VMOVQ (DI), X0
+	VMOVQ X0, (SI)
+	ADDQ  $+8, SI
+	ADDQ  $+8, DI
+	SUBQ  $+8, R8
+	CMPQ  R8, $+8
 	JGT   loop10
-	SUBQ  $+8, R10
-	ADDQ  R10, R8
-	ADDQ  R10, R9
-	VMOVQ (R9), X0
-	VMOVQ X0, (R8)
-	ADDQ  BX, CX
+	SUBQ  $+8, R8
+	ADDQ  R8, SI
+	ADDQ  R8, DI
+	VMOVQ (DI), X0
+	VMOVQ X0, (SI)
+	MOVQ  dstStride+40(FP), SI
+	ADDQ  SI, CX
+	MOVQ  srcStride+48(FP), SI
 	ADDQ  SI, DX
-	SUBQ  $+1, DI
-	CMPQ  DI, $+0
+	SUBQ  $+1, BX
+	CMPQ  BX, $+0
 	JNE   loop9
 	JMP   done1
 
@@ -16418,32 +16472,32 @@ skip8:
 	MOVQ dst+0(FP), CX
 	MOVQ src+16(FP), DX
 	MOVQ cols+32(FP), BX
-	MOVQ dstStride+40(FP), BX
-	MOVQ srcStride+48(FP), SI
-	MOVQ rows+24(FP), DI
+	MOVQ rows+24(FP), BX
 
 loop12:
-	MOVQ CX, R8
-	MOVQ DX, R9
-	MOVQ AX, R10
+	MOVQ CX, SI
+	MOVQ DX, DI
+	MOVQ AX, R8
 
 loop13:
-	VMOVD (R9), X0
-	VMOVD X0, (R8)
-	ADDQ  $+4, R8
-	ADDQ  $+4, R9
-	SUBQ  $+4, R10
-	CMPQ  R10, $+4
+	VMOVD (DI), X0
+	VMOVD X0, (SI)
+	ADDQ  $+4, SI
+	ADDQ  $+4, DI
+	SUBQ  $+4, R8
+	CMPQ  R8, $+4
 	JGT   loop13
-	SUBQ  $+4, R10
-	ADDQ  R10, R8
-	ADDQ  R10, R9
-	VMOVD (R9), X0
-	VMOVD X0, (R8)
-	ADDQ  BX, CX
+	SUBQ  $+4, R8
+	ADDQ  R8, SI
+	ADDQ  R8, DI
+	VMOVD (DI), X0
+	VMOVD X0, (SI)
+	MOVQ  dstStride+40(FP), SI
+	ADDQ  SI, CX
+	MOVQ  srcStride+48(FP), SI
 	ADDQ  SI, DX
-	SUBQ  $+1, DI
-	CMPQ  DI, $+0
+	SUBQ  $+1, BX
+	CMPQ  BX, $+0
 	JNE   loop12
 	JMP   done1
 
@@ -16453,32 +16507,32 @@ skip11:
 	MOVQ dst+0(FP), CX
 	MOVQ src+16(FP), DX
 	MOVQ cols+32(FP), BX
-	MOVQ dstStride+40(FP), BX
-	MOVQ srcStride+48(FP), SI
-	MOVQ rows+24(FP), DI
+	MOVQ rows+24(FP), BX
 
 loop15:
-	MOVQ CX, R8
-	MOVQ DX, R9
-	MOVQ AX, R10
+	MOVQ CX, SI
+	MOVQ DX, DI
+	MOVQ AX, R8
 
 loop16:
-	VPBROADCASTW (R9), X0
-	VPEXTRW      $+0, X0, (R8)
-	ADDQ         $+2, R8
-	ADDQ         $+2, R9
-	SUBQ         $+2, R10
-	CMPQ         R10, $+2
+	VPBROADCASTW (DI), X0
+	VPEXTRW      $+0, X0, (SI)
+	ADDQ         $+2, SI
+	ADDQ         $+2, DI
+	SUBQ         $+2, R8
+	CMPQ         R8, $+2
 	JGT          loop16
-	SUBQ         $+2, R10
-	ADDQ         R10, R8
-	ADDQ         R10, R9
-	VPBROADCASTW (R9), X0
-	VPEXTRW      $+0, X0, (R8)
-	ADDQ         BX, CX
+	SUBQ         $+2, R8
+	ADDQ         R8, SI
+	ADDQ         R8, DI
+	VPBROADCASTW (DI), X0
+	VPEXTRW      $+0, X0, (SI)
+	MOVQ         dstStride+40(FP), SI
+	ADDQ         SI, CX
+	MOVQ         srcStride+48(FP), SI
 	ADDQ         SI, DX
-	SUBQ         $+1, DI
-	CMPQ         DI, $+0
+	SUBQ         $+1, BX
+	CMPQ         BX, $+0
 	JNE          loop15
 	JMP          done1
 
@@ -16488,32 +16542,32 @@ skip14:
 	MOVQ dst+0(FP), CX
 	MOVQ src+16(FP), DX
 	MOVQ cols+32(FP), BX
-	MOVQ dstStride+40(FP), BX
-	MOVQ srcStride+48(FP), SI
-	MOVQ rows+24(FP), DI
+	MOVQ rows+24(FP), BX
 
 loop18:
-	MOVQ CX, R8
-	MOVQ DX, R9
-	MOVQ AX, R10
+	MOVQ CX, SI
+	MOVQ DX, DI
+	MOVQ AX, R8
 
 loop19:
-	VPBROADCASTB (R9), X0
-	VPEXTRB      $+0, X0, (R8)
-	ADDQ         $+1, R8
-	ADDQ         $+1, R9
-	SUBQ         $+1, R10
-	CMPQ         R10, $+1
+	VPBROADCASTB (DI), X0
+	VPEXTRB      $+0, X0, (SI)
+	ADDQ         $+1, SI
+	ADDQ         $+1, DI
+	SUBQ         $+1, R8
+	CMPQ         R8, $+1
 	JGT          loop19
-	SUBQ         $+1, R10
-	ADDQ         R10, R8
-	ADDQ         R10, R9
-	VPBROADCASTB (R9), X0
-	VPEXTRB      $+0, X0, (R8)
-	ADDQ         BX, CX
+	SUBQ         $+1, R8
+	ADDQ         R8, SI
+	ADDQ         R8, DI
+	VPBROADCASTB (DI), X0
+	VPEXTRB      $+0, X0, (SI)
+	MOVQ         dstStride+40(FP), SI
+	ADDQ         SI, CX
+	MOVQ         srcStride+48(FP), SI
 	ADDQ         SI, DX
-	SUBQ         $+1, DI
-	CMPQ         DI, $+0
+	SUBQ         $+1, BX
+	CMPQ         BX, $+0
 	JNE          loop18
 	JMP          done1
 
@@ -16531,35 +16585,35 @@ TEXT ·gatherRowsAVX2(SB), NOSPLIT, $0-56
 	MOVQ dst+0(FP), DX
 	MOVQ src+16(FP), BX
 	MOVQ cols+32(FP), SI
-	MOVQ dstStride+40(FP), SI
-	MOVQ srcStride+48(FP), DI
-	MOVQ rows+24(FP), R8
+	MOVQ rows+24(FP), SI
 
 loop3:
-	MOVQ DX, R9
-	MOVQ BX, R10
-	MOVQ (CX), R11
-	ADDQ R11, R10
+	MOVQ DX, DI
+	MOVQ BX, R8
+	MOVQ (CX), R9
+	ADDQ R9, R8
 	ADDQ $+8, CX
-	MOVQ AX, R11
+	MOVQ AX, R9
 
 loop4:
-	VMOVUPS (R10), Y0
-	VMOVUPS Y0, (R9)
-	ADDQ    $+32, R9
-	ADDQ    $+32, R10
-	SUBQ    $+32, R11
-	CMPQ    R11, $+32
+	VMOVUPS (R8), Y0
+	VMOVUPS Y0, (DI)
+	ADDQ    $+32, DI
+	ADDQ    $+32, R8
+	SUBQ    $+32, R9
+	CMPQ    R9, $+32
 	JGT     loop4
-	SUBQ    $+32, R11
-	ADDQ    R11, R9
-	ADDQ    R11, R10
-	VMOVUPS (R10), Y0
-	VMOVUPS Y0, (R9)
-	ADDQ    SI, DX
+	SUBQ    $+32, R9
+	ADDQ    R9, DI
+	ADDQ    R9, R8
+	VMOVUPS (R8), Y0
+	VMOVUPS Y0, (DI)
+	MOVQ    dstStride+40(FP), DI
+	ADDQ    DI, DX
+	MOVQ    srcStride+48(FP), DI
 	ADDQ    DI, BX
-	SUBQ    $+1, R8
-	CMPQ    R8, $+0
+	SUBQ    $+1, SI
+	CMPQ    SI, $+0
 	JNE     loop3
 	JMP     done1
 
@@ -16569,35 +16623,35 @@ skip2:
 	MOVQ dst+0(FP), DX
 	MOVQ src+16(FP), BX
 	MOVQ cols+32(FP), SI
-	MOVQ dstStride+40(FP), SI
-	MOVQ srcStride+48(FP), DI
-	MOVQ rows+24(FP), R8
+	MOVQ rows+24(FP), SI
 
 loop6:
-	MOVQ DX, R9
-	MOVQ BX, R10
-	MOVQ (CX), R11
-	ADDQ R11, R10
+	MOVQ DX, DI
+	MOVQ BX, R8
+	MOVQ (CX), R9
+	ADDQ R9, R8
 	ADDQ $+8, CX
-	MOVQ AX, R11
+	MOVQ AX, R9
 
 loop7:
-	VMOVUPS (R10), X0
-	VMOVUPS X0, (R9)
-	ADDQ    $+16, R9
-	ADDQ    $+16, R10
-	SUBQ    $+16, R11
-	CMPQ    R11, $+16
+	VMOVUPS (R8), X0
+	VMOVUPS X0, (DI)
+	ADDQ    $+16, DI
+	ADDQ    $+16, R8
+	SUBQ    $+16, R9
+	CMPQ    R9, $+16
 	JGT     loop7
-	SUBQ    $+16, R11
-	ADDQ    R11, R9
-	ADDQ    R11, R10
-	VMOVUPS (R10), X0
-	VMOVUPS X0, (R9)
-	ADDQ    SI, DX
+	SUBQ    $+16, R9
+	ADDQ    R9, DI
+	ADDQ    R9, R8
+	VMOVUPS (R8), X0
+	VMOVUPS X0, (DI)
+	MOVQ    dstStride+40(FP), DI
+	ADDQ    DI, DX
+	MOVQ    srcStride+48(FP), DI
 	ADDQ    DI, BX
-	SUBQ    $+1, R8
-	CMPQ    R8, $+0
+	SUBQ    $+1, SI
+	CMPQ    SI, $+0
 	JNE     loop6
 	JMP     done1
 
@@ -16607,35 +16661,35 @@ skip5:
 	MOVQ dst+0(FP), DX
 	MOVQ src+16(FP), BX
 	MOVQ cols+32(FP), SI
-	MOVQ dstStride+40(FP), SI
-	MOVQ srcStride+48(FP), DI
-	MOVQ rows+24(FP), R8
+	MOVQ rows+24(FP), SI
 
 loop9:
-	MOVQ DX, R9
-	MOVQ BX, R10
-	MOVQ (CX), R11
-	ADDQ R11, R10
+	MOVQ DX, DI
+	MOVQ BX, R8
+	MOVQ (CX), R9
+	ADDQ R9, R8
 	ADDQ $+8, CX
-	MOVQ AX, R11
+	MOVQ AX, R9
 
 loop10:
-	VMOVQ (R10), X0
-	VMOVQ X0, (R9)
-	ADDQ  $+8, R9
-	ADDQ  $+8, R10
-	SUBQ  $+8, R11
-	CMPQ  R11, $+8
+	VMOVQ (R8), X0
+	VMOVQ X0, (DI)
+	ADDQ  $+8, DI
+	ADDQ  $+8, R8
+	SUBQ  $+8, R9
+	CMPQ  R9, $+8
 	JGT   loop10
-	SUBQ  $+8, R11
-	ADDQ  R11, R9
-	ADDQ  R11, R10
-	VMOVQ (R10), X0
-	VMOVQ X0, (R9)
-	ADDQ  SI, DX
+	SUBQ  $+8, R9
+	ADDQ  R9, DI
+	ADDQ  R9, R8
+	VMOVQ (R8), X0
+	VMOVQ X0, (DI)
+	MOVQ  dstStride+40(FP), DI
+	ADDQ  DI, DX
+	MOVQ  srcStride+48(FP), DI
 	ADDQ  DI, BX
-	SUBQ  $+1, R8
-	CMPQ  R8, $+0
+	SUBQ  $+1, SI
+	CMPQ  SI, $+0
 	JNE   loop9
 	JMP   done1
 
@@ -16645,35 +16699,35 @@ skip8:
 	MOVQ dst+0(FP), DX
 	MOVQ src+16(FP), BX
 	MOVQ cols+32(FP), SI
-	MOVQ dstStride+40(FP), SI
-	MOVQ srcStride+48(FP), DI
-	MOVQ rows+24(FP), R8
+	MOVQ rows+24(FP), SI
 
 loop12:
-	MOVQ DX, R9
-	MOVQ BX, R10
-	MOVQ (CX), R11
-	ADDQ R11, R10
+	MOVQ DX, DI
+	MOVQ BX, R8
+	MOVQ (CX), R9
+	ADDQ R9, R8
 	ADDQ $+8, CX
-	MOVQ AX, R11
+	MOVQ AX, R9
 
 loop13:
-	VMOVD (R10), X0
-	VMOVD X0, (R9)
-	ADDQ  $+4, R9
-	ADDQ  $+4, R10
-	SUBQ  $+4, R11
-	CMPQ  R11, $+4
+	VMOVD (R8), X0
+	VMOVD X0, (DI)
+	ADDQ  $+4, DI
+	ADDQ  $+4, R8
+	SUBQ  $+4, R9
+	CMPQ  R9, $+4
 	JGT   loop13
-	SUBQ  $+4, R11
-	ADDQ  R11, R9
-	ADDQ  R11, R10
-	VMOVD (R10), X0
-	VMOVD X0, (R9)
-	ADDQ  SI, DX
+	SUBQ  $+4, R9
+	ADDQ  R9, DI
+	ADDQ  R9, R8
+	VMOVD (R8), X0
+	VMOVD X0, (DI)
+	MOVQ  dstStride+40(FP), DI
+	ADDQ  DI, DX
+	MOVQ  srcStride+48(FP), DI
 	ADDQ  DI, BX
-	SUBQ  $+1, R8
-	CMPQ  R8, $+0
+	SUBQ  $+1, SI
+	CMPQ  SI, $+0
 	JNE   loop12
 	JMP   done1
 
@@ -16683,35 +16737,35 @@ skip11:
 	MOVQ dst+0(FP), DX
 	MOVQ src+16(FP), BX
 	MOVQ cols+32(FP), SI
-	MOVQ dstStride+40(FP), SI
-	MOVQ srcStride+48(FP), DI
-	MOVQ rows+24(FP), R8
+	MOVQ rows+24(FP), SI
 
 loop15:
-	MOVQ DX, R9
-	MOVQ BX, R10
-	MOVQ (CX), R11
-	ADDQ R11, R10
+	MOVQ DX, DI
+	MOVQ BX, R8
+	MOVQ (CX), R9
+	ADDQ R9, R8
 	ADDQ $+8, CX
-	MOVQ AX, R11
+	MOVQ AX, R9
 
 loop16:
-	VPBROADCASTW (R10), X0
-	VPEXTRW      $+0, X0, (R9)
-	ADDQ         $+2, R9
-	ADDQ         $+2, R10
-	SUBQ         $+2, R11
-	CMPQ         R11, $+2
+	VPBROADCASTW (R8), X0
+	VPEXTRW      $+0, X0, (DI)
+	ADDQ         $+2, DI
+	ADDQ         $+2, R8
+	SUBQ         $+2, R9
+	CMPQ         R9, $+2
 	JGT          loop16
-	SUBQ         $+2, R11
-	ADDQ         R11, R9
-	ADDQ         R11, R10
-	VPBROADCASTW (R10), X0
-	VPEXTRW      $+0, X0, (R9)
-	ADDQ         SI, DX
+	SUBQ         $+2, R9
+	ADDQ         R9, DI
+	ADDQ         R9, R8
+	VPBROADCASTW (R8), X0
+	VPEXTRW      $+0, X0, (DI)
+	MOVQ         dstStride+40(FP), DI
+	ADDQ         DI, DX
+	MOVQ         srcStride+48(FP), DI
 	ADDQ         DI, BX
-	SUBQ         $+1, R8
-	CMPQ         R8, $+0
+	SUBQ         $+1, SI
+	CMPQ         SI, $+0
 	JNE          loop15
 	JMP          done1
 
@@ -16721,35 +16775,35 @@ skip14:
 	MOVQ dst+0(FP), DX
 	MOVQ src+16(FP), BX
 	MOVQ cols+32(FP), SI
-	MOVQ dstStride+40(FP), SI
-	MOVQ srcStride+48(FP), DI
-	MOVQ rows+24(FP), R8
+	MOVQ rows+24(FP), SI
 
 loop18:
-	MOVQ DX, R9
-	MOVQ BX, R10
-	MOVQ (CX), R11
-	ADDQ R11, R10
+	MOVQ DX, DI
+	MOVQ BX, R8
+	MOVQ (CX), R9
+	ADDQ R9, R8
 	ADDQ $+8, CX
-	MOVQ AX, R11
+	MOVQ AX, R9
 
 loop19:
-	VPBROADCASTB (R10), X0
-	VPEXTRB      $+0, X0, (R9)
-	ADDQ         $+1, R9
-	ADDQ         $+1, R10
-	SUBQ         $+1, R11
-	CMPQ         R11, $+1
+	VPBROADCASTB (R8), X0
+	VPEXTRB      $+0, X0, (DI)
+	ADDQ         $+1, DI
+	ADDQ         $+1, R8
+	SUBQ         $+1, R9
+	CMPQ         R9, $+1
 	JGT          loop19
-	SUBQ         $+1, R11
-	ADDQ         R11, R9
-	ADDQ         R11, R10
-	VPBROADCASTB (R10), X0
-	VPEXTRB      $+0, X0, (R9)
-	ADDQ         SI, DX
+	SUBQ         $+1, R9
+	ADDQ         R9, DI
+	ADDQ         R9, R8
+	VPBROADCASTB (R8), X0
+	VPEXTRB      $+0, X0, (DI)
+	MOVQ         dstStride+40(FP), DI
+	ADDQ         DI, DX
+	MOVQ         srcStride+48(FP), DI
 	ADDQ         DI, BX
-	SUBQ         $+1, R8
-	CMPQ         R8, $+0
+	SUBQ         $+1, SI
+	CMPQ         SI, $+0
 	JNE          loop18
 	JMP          done1
 
@@ -16763,27 +16817,27 @@ TEXT ·streamAVX2(SB), NOSPLIT, $0-56
 	MOVQ dst+0(FP), AX
 	MOVQ src+16(FP), CX
 	MOVQ cols+32(FP), DX
-	MOVQ dstStride+40(FP), BX
-	MOVQ srcStride+48(FP), SI
-	MOVQ rows+24(FP), DI
+	MOVQ rows+24(FP), BX
 
 loop1:
-	MOVQ AX, R8
-	MOVQ CX, R9
-	MOVQ DX, R10
+	MOVQ AX, SI
+	MOVQ CX, DI
+	MOVQ DX, R8
 
 loop2:
-	VMOVUPS  (R9), Y0
-	VMOVNTPS Y0, (R8)
-	ADDQ     $+32, R8
-	ADDQ     $+32, R9
-	SUBQ     $+32, R10
-	CMPQ     R10, $+0
+	VMOVUPS  (DI), Y0
+	VMOVNTPS Y0, (SI)
+	ADDQ     $+32, SI
+	ADDQ     $+32, DI
+	SUBQ     $+32, R8
+	CMPQ     R8, $+0
 	JGT      loop2
-	ADDQ     BX, AX
+	MOVQ     dstStride+40(FP), SI
+	ADDQ     SI, AX
+	MOVQ     srcStride+48(FP), SI
 	ADDQ     SI, CX
-	SUBQ     $+1, DI
-	CMPQ     DI, $+0
+	SUBQ     $+1, BX
+	CMPQ     BX, $+0
 	JNE      loop1
 	VZEROUPPER
 	RET
@@ -16803,31 +16857,31 @@ TEXT ·fillRows1AVX2(SB), NOSPLIT, $0-56
 	MOVQ dst+0(FP), CX
 	MOVQ src+16(FP), DX
 	MOVQ cols+32(FP), BX
-	MOVQ dstStride+40(FP), BX
-	MOVQ srcStride+48(FP), SI
-	MOVQ rows+24(FP), DI
+	MOVQ rows+24(FP), BX
 
 loop3:
-	MOVQ         CX, R8
-	MOVQ         DX, R9
-	VPBROADCASTB (R9), Y0
-	MOVQ         AX, R10
+	MOVQ         CX, SI
+	MOVQ         DX, DI
+	VPBROADCASTB (DI), Y0
+	MOVQ         AX, R8
 
 loop4:
-	VMOVUPS Y0, (R8)
-	ADDQ    $+32, R8
-	ADDQ    $+32, R9
-	SUBQ    $+32, R10
-	CMPQ    R10, $+32
+	VMOVUPS Y0, (SI)
+	ADDQ    $+32, SI
+	ADDQ    $+32, DI
+	SUBQ    $+32, R8
+	CMPQ    R8, $+32
 	JGT     loop4
-	SUBQ    $+32, R10
-	ADDQ    R10, R8
-	ADDQ    R10, R9
-	VMOVUPS Y0, (R8)
-	ADDQ    BX, CX
+	SUBQ    $+32, R8
+	ADDQ    R8, SI
+	ADDQ    R8, DI
+	VMOVUPS Y0, (SI)
+	MOVQ    dstStride+40(FP), SI
+	ADDQ    SI, CX
+	MOVQ    srcStride+48(FP), SI
 	ADDQ    SI, DX
-	SUBQ    $+1, DI
-	CMPQ    DI, $+0
+	SUBQ    $+1, BX
+	CMPQ    BX, $+0
 	JNE     loop3
 	JMP     done1
 
@@ -16837,31 +16891,31 @@ skip2:
 	MOVQ dst+0(FP), CX
 	MOVQ src+16(FP), DX
 	MOVQ cols+32(FP), BX
-	MOVQ dstStride+40(FP), BX
-	MOVQ srcStride+48(FP), SI
-	MOVQ rows+24(FP), DI
+	MOVQ rows+24(FP), BX
 
 loop6:
-	MOVQ         CX, R8
-	MOVQ         DX, R9
-	VPBROADCASTB (R9), Y0
-	MOVQ         AX, R10
+	MOVQ         CX, SI
+	MOVQ         DX, DI
+	VPBROADCASTB (DI), Y0
+	MOVQ         AX, R8
 
 loop7:
-	VMOVUPS X0, (R8)
-	ADDQ    $+16, R8
-	ADDQ    $+16, R9
-	SUBQ    $+16, R10
-	CMPQ    R10, $+16
+	VMOVUPS X0, (SI)
+	ADDQ    $+16, SI
+	ADDQ    $+16, DI
+	SUBQ    $+16, R8
+	CMPQ    R8, $+16
 	JGT     loop7
-	SUBQ    $+16, R10
-	ADDQ    R10, R8
-	ADDQ    R10, R9
-	VMOVUPS X0, (R8)
-	ADDQ    BX, CX
+	SUBQ    $+16, R8
+	ADDQ    R8, SI
+	ADDQ    R8, DI
+	VMOVUPS X0, (SI)
+	MOVQ    dstStride+40(FP), SI
+	ADDQ    SI, CX
+	MOVQ    srcStride+48(FP), SI
 	ADDQ    SI, DX
-	SUBQ    $+1, DI
-	CMPQ    DI, $+0
+	SUBQ    $+1, BX
+	CMPQ    BX, $+0
 	JNE     loop6
 	JMP     done1
 
@@ -16871,31 +16925,31 @@ skip5:
 	MOVQ dst+0(FP), CX
 	MOVQ src+16(FP), DX
 	MOVQ cols+32(FP), BX
-	MOVQ dstStride+40(FP), BX
-	MOVQ srcStride+48(FP), SI
-	MOVQ rows+24(FP), DI
+	MOVQ rows+24(FP), BX
 
 loop9:
-	MOVQ         CX, R8
-	MOVQ         DX, R9
-	VPBROADCASTB (R9), Y0
-	MOVQ         AX, R10
+	MOVQ         CX, SI
+	MOVQ         DX, DI
+	VPBROADCASTB (DI), Y0
+	MOVQ         AX, R8
 
 loop10:
-	VMOVQ X0, (R8)
-	ADDQ  $+8, R8
-	ADDQ  $+8, R9
-	SUBQ  $+8, R10
-	CMPQ  R10, $+8
+	VMOVQ X0, (SI)
+	ADDQ  $+8, SI
+	ADDQ  $+8, DI
+	SUBQ  $+8, R8
+	CMPQ  R8, $+8
 	JGT   loop10
-	SUBQ  $+8, R10
-	ADDQ  R10, R8
-	ADDQ  R10, R9
-	VMOVQ X0, (R8)
-	ADDQ  BX, CX
+	SUBQ  $+8, R8
+	ADDQ  R8, SI
+	ADDQ  R8, DI
+	VMOVQ X0, (SI)
+	MOVQ  dstStride+40(FP), SI
+	ADDQ  SI, CX
+	MOVQ  srcStride+48(FP), SI
 	ADDQ  SI, DX
-	SUBQ  $+1, DI
-	CMPQ  DI, $+0
+	SUBQ  $+1, BX
+	CMPQ  BX, $+0
 	JNE   loop9
 	JMP   done1
 
@@ -16905,31 +16959,31 @@ skip8:
 	MOVQ dst+0(FP), CX
 	MOVQ src+16(FP), DX
 	MOVQ cols+32(FP), BX
-	MOVQ dstStride+40(FP), BX
-	MOVQ srcStride+48(FP), SI
-	MOVQ rows+24(FP), DI
+	MOVQ rows+24(FP), BX
 
 loop12:
-	MOVQ         CX, R8
-	MOVQ         DX, R9
-	VPBROADCASTB (R9), Y0
-	MOVQ         AX, R10
+	MOVQ         CX, SI
+	MOVQ         DX, DI
+	VPBROADCASTB (DI), Y0
+	MOVQ         AX, R8
 
 loop13:
-	VMOVD X0, (R8)
-	ADDQ  $+4, R8
-	ADDQ  $+4, R9
-	SUBQ  $+4, R10
-	CMPQ  R10, $+4
+	VMOVD X0, (SI)
+	ADDQ  $+4, SI
+	ADDQ  $+4, DI
+	SUBQ  $+4, R8
+	CMPQ  R8, $+4
 	JGT   loop13
-	SUBQ  $+4, R10
-	ADDQ  R10, R8
-	ADDQ  R10, R9
-	VMOVD X0, (R8)
-	ADDQ  BX, CX
+	SUBQ  $+4, R8
+	ADDQ  R8, SI
+	ADDQ  R8, DI
+	VMOVD X0, (SI)
+	MOVQ  dstStride+40(FP), SI
+	ADDQ  SI, CX
+	MOVQ  srcStride+48(FP), SI
 	ADDQ  SI, DX
-	SUBQ  $+1, DI
-	CMPQ  DI, $+0
+	SUBQ  $+1, BX
+	CMPQ  BX, $+0
 	JNE   loop12
 	JMP   done1
 
@@ -16939,31 +16993,31 @@ skip11:
 	MOVQ dst+0(FP), CX
 	MOVQ src+16(FP), DX
 	MOVQ cols+32(FP), BX
-	MOVQ dstStride+40(FP), BX
-	MOVQ srcStride+48(FP), SI
-	MOVQ rows+24(FP), DI
+	MOVQ rows+24(FP), BX
 
 loop15:
-	MOVQ         CX, R8
-	MOVQ         DX, R9
-	VPBROADCASTB (R9), Y0
-	MOVQ         AX, R10
+	MOVQ         CX, SI
+	MOVQ         DX, DI
+	VPBROADCASTB (DI), Y0
+	MOVQ         AX, R8
 
 loop16:
-	VPEXTRW $+0, X0, (R8)
-	ADDQ    $+2, R8
-	ADDQ    $+2, R9
-	SUBQ    $+2, R10
-	CMPQ    R10, $+2
+	VPEXTRW $+0, X0, (SI)
+	ADDQ    $+2, SI
+	ADDQ    $+2, DI
+	SUBQ    $+2, R8
+	CMPQ    R8, $+2
 	JGT     loop16
-	SUBQ    $+2, R10
-	ADDQ    R10, R8
-	ADDQ    R10, R9
-	VPEXTRW $+0, X0, (R8)
-	ADDQ    BX, CX
+	SUBQ    $+2, R8
+	ADDQ    R8, SI
+	ADDQ    R8, DI
+	VPEXTRW $+0, X0, (SI)
+	MOVQ    dstStride+40(FP), SI
+	ADDQ    SI, CX
+	MOVQ    srcStride+48(FP), SI
 	ADDQ    SI, DX
-	SUBQ    $+1, DI
-	CMPQ    DI, $+0
+	SUBQ    $+1, BX
+	CMPQ    BX, $+0
 	JNE     loop15
 	JMP     done1
 
@@ -16973,31 +17027,31 @@ skip14:
 	MOVQ dst+0(FP), CX
 	MOVQ src+16(FP), DX
 	MOVQ cols+32(FP), BX
-	MOVQ dstStride+40(FP), BX
-	MOVQ srcStride+48(FP), SI
-	MOVQ rows+24(FP), DI
+	MOVQ rows+24(FP), BX
 
 loop18:
-	MOVQ         CX, R8
-	MOVQ         DX, R9
-	VPBROADCASTB (R9), Y0
-	MOVQ         AX, R10
+	MOVQ         CX, SI
+	MOVQ         DX, DI
+	VPBROADCASTB (DI), Y0
+	MOVQ         AX, R8
 
 loop19:
-	VPEXTRB $+0, X0, (R8)
-	ADDQ    $+1, R8
-	ADDQ    $+1, R9
-	SUBQ    $+1, R10
-	CMPQ    R10, $+1
+	VPEXTRB $+0, X0, (SI)
+	ADDQ    $+1, SI
+	ADDQ    $+1, DI
+	SUBQ    $+1, R8
+	CMPQ    R8, $+1
 	JGT     loop19
-	SUBQ    $+1, R10
-	ADDQ    R10, R8
-	ADDQ    R10, R9
-	VPEXTRB $+0, X0, (R8)
-	ADDQ    BX, CX
+	SUBQ    $+1, R8
+	ADDQ    R8, SI
+	ADDQ    R8, DI
+	VPEXTRB $+0, X0, (SI)
+	MOVQ    dstStride+40(FP), SI
+	ADDQ    SI, CX
+	MOVQ    srcStride+48(FP), SI
 	ADDQ    SI, DX
-	SUBQ    $+1, DI
-	CMPQ    DI, $+0
+	SUBQ    $+1, BX
+	CMPQ    BX, $+0
 	JNE     loop18
 	JMP     done1
 
@@ -17011,27 +17065,25 @@ TEXT ·reverseRows1AVX2(SB), NOSPLIT, $0-56
 	MOVQ dst+0(FP), AX
 	MOVQ src+16(FP), CX
 	MOVQ cols+32(FP), DX
-	MOVQ dstStride+40(FP), DX
-	MOVQ srcStride+48(FP), BX
-	MOVQ rows+24(FP), SI
+	MOVQ rows+24(FP), DX
 
 loop1:
-	MOVQ cols+32(FP), DI
-	MOVQ $-32, R8
-	SUBQ $+32, DI
+	MOVQ cols+32(FP), BX
+	MOVQ $-32, SI
+	SUBQ $+32, BX
 
 loop2:
-	ADDQ $+32, R8
-	CMPQ R8, DI
+	ADDQ $+32, SI
+	CMPQ SI, BX
 	JLE  skip3
-	MOVQ DI, R8
+	MOVQ BX, SI
 
 skip3:
-	MOVQ    AX, R9
-	MOVQ    CX, R10
-	ADDQ    R8, R9
-	SUBQ    R8, R10
-	VMOVUPS -31(R10), Y0
+	MOVQ    AX, DI
+	MOVQ    CX, R8
+	ADDQ    SI, DI
+	SUBQ    SI, R8
+	VMOVUPS -31(R8), Y0
 	VPERMQ  $+78, Y0, Y0
 	VPSHUFD $+78, Y0, Y0
 	VPSHUFD $+177, Y0, Y0
@@ -17041,13 +17093,15 @@ skip3:
 	VPSLLW  $+8, Y0, Y1
 	VPSRLW  $+8, Y0, Y0
 	VPOR    Y0, Y1, Y0
-	VMOVUPS Y0, (R9)
-	CMPQ    R8, DI
+	VMOVUPS Y0, (DI)
+	CMPQ    SI, BX
 	JLT     loop2
-	ADDQ    DX, AX
+	MOVQ    dstStride+40(FP), BX
+	ADDQ    BX, AX
+	MOVQ    srcStride+48(FP), BX
 	ADDQ    BX, CX
-	SUBQ    $+1, SI
-	CMPQ    SI, $+0
+	SUBQ    $+1, DX
+	CMPQ    DX, $+0
 	JNE     loop1
 	VZEROUPPER
 	RET
@@ -17062,33 +17116,33 @@ TEXT ·fillRows2AVX2(SB), NOSPLIT, $0-56
 	MOVQ dst+0(FP), CX
 	MOVQ src+16(FP), DX
 	MOVQ cols+32(FP), BX
-	MOVQ dstStride+40(FP), BX
-	SHLQ $+1, BX
-	MOVQ srcStride+48(FP), SI
-	SHLQ $+1, SI
-	MOVQ rows+24(FP), DI
+	MOVQ rows+24(FP), BX
 
 loop3:
-	MOVQ         CX, R8
-	MOVQ         DX, R9
-	VPBROADCASTW (R9), Y0
-	MOVQ         AX, R10
+	MOVQ         CX, SI
+	MOVQ         DX, DI
+	VPBROADCASTW (DI), Y0
+	MOVQ         AX, R8
 
 loop4:
-	VMOVUPS Y0, (R8)
-	ADDQ    $+32, R8
-	ADDQ    $+32, R9
-	SUBQ    $+32, R10
-	CMPQ    R10, $+32
+	VMOVUPS Y0, (SI)
+	ADDQ    $+32, SI
+	ADDQ    $+32, DI
+	SUBQ    $+32, R8
+	CMPQ    R8, $+32
 	JGT     loop4
-	SUBQ    $+32, R10
-	ADDQ    R10, R8
-	ADDQ    R10, R9
-	VMOVUPS Y0, (R8)
-	ADDQ    BX, CX
+	SUBQ    $+32, R8
+	ADDQ    R8, SI
+	ADDQ    R8, DI
+	VMOVUPS Y0, (SI)
+	MOVQ    dstStride+40(FP), SI
+	SHLQ    $+1, SI
+	ADDQ    SI, CX
+	MOVQ    srcStride+48(FP), SI
+	SHLQ    $+1, SI
 	ADDQ    SI, DX
-	SUBQ    $+1, DI
-	CMPQ    DI, $+0
+	SUBQ    $+1, BX
+	CMPQ    BX, $+0
 	JNE     loop3
 	JMP     done1
 
@@ -17098,33 +17152,33 @@ skip2:
 	MOVQ dst+0(FP), CX
 	MOVQ src+16(FP), DX
 	MOVQ cols+32(FP), BX
-	MOVQ dstStride+40(FP), BX
-	SHLQ $+1, BX
-	MOVQ srcStride+48(FP), SI
-	SHLQ $+1, SI
-	MOVQ rows+24(FP), DI
+	MOVQ rows+24(FP), BX
 
 loop6:
-	MOVQ         CX, R8
-	MOVQ         DX, R9
-	VPBROADCASTW (R9), Y0
-	MOVQ         AX, R10
+	MOVQ         CX, SI
+	MOVQ         DX, DI
+	VPBROADCASTW (DI), Y0
+	MOVQ         AX, R8
 
 loop7:
-	VMOVUPS X0, (R8)
-	ADDQ    $+16, R8
-	ADDQ    $+16, R9
-	SUBQ    $+16, R10
-	CMPQ    R10, $+16
+	VMOVUPS X0, (SI)
+	ADDQ    $+16, SI
+	ADDQ    $+16, DI
+	SUBQ    $+16, R8
+	CMPQ    R8, $+16
 	JGT     loop7
-	SUBQ    $+16, R10
-	ADDQ    R10, R8
-	ADDQ    R10, R9
-	VMOVUPS X0, (R8)
-	ADDQ    BX, CX
+	SUBQ    $+16, R8
+	ADDQ    R8, SI
+	ADDQ    R8, DI
+	VMOVUPS X0, (SI)
+	MOVQ    dstStride+40(FP), SI
+	SHLQ    $+1, SI
+	ADDQ    SI, CX
+	MOVQ    srcStride+48(FP), SI
+	SHLQ    $+1, SI
 	ADDQ    SI, DX
-	SUBQ    $+1, DI
-	CMPQ    DI, $+0
+	SUBQ    $+1, BX
+	CMPQ    BX, $+0
 	JNE     loop6
 	JMP     done1
 
@@ -17134,33 +17188,33 @@ skip5:
 	MOVQ dst+0(FP), CX
 	MOVQ src+16(FP), DX
 	MOVQ cols+32(FP), BX
-	MOVQ dstStride+40(FP), BX
-	SHLQ $+1, BX
-	MOVQ srcStride+48(FP), SI
-	SHLQ $+1, SI
-	MOVQ rows+24(FP), DI
+	MOVQ rows+24(FP), BX
 
 loop9:
-	MOVQ         CX, R8
-	MOVQ         DX, R9
-	VPBROADCASTW (R9), Y0
-	MOVQ         AX, R10
+	MOVQ         CX, SI
+	MOVQ         DX, DI
+	VPBROADCASTW (DI), Y0
+	MOVQ         AX, R8
 
 loop10:
-	VMOVQ X0, (R8)
-	ADDQ  $+8, R8
-	ADDQ  $+8, R9
-	SUBQ  $+8, R10
-	CMPQ  R10, $+8
+	VMOVQ X0, (SI)
+	ADDQ  $+8, SI
+	ADDQ  $+8, DI
+	SUBQ  $+8, R8
+	CMPQ  R8, $+8
 	JGT   loop10
-	SUBQ  $+8, R10
-	ADDQ  R10, R8
-	ADDQ  R10, R9
-	VMOVQ X0, (R8)
-	ADDQ  BX, CX
+	SUBQ  $+8, R8
+	ADDQ  R8, SI
+	ADDQ  R8, DI
+	VMOVQ X0, (SI)
+	MOVQ  dstStride+40(FP), SI
+	SHLQ  $+1, SI
+	ADDQ  SI, CX
+	MOVQ  srcStride+48(FP), SI
+	SHLQ  $+1, SI
 	ADDQ  SI, DX
-	SUBQ  $+1, DI
-	CMPQ  DI, $+0
+	SUBQ  $+1, BX
+	CMPQ  BX, $+0
 	JNE   loop9
 	JMP   done1
 
@@ -17170,33 +17224,33 @@ skip8:
 	MOVQ dst+0(FP), CX
 	MOVQ src+16(FP), DX
 	MOVQ cols+32(FP), BX
-	MOVQ dstStride+40(FP), BX
-	SHLQ $+1, BX
-	MOVQ srcStride+48(FP), SI
-	SHLQ $+1, SI
-	MOVQ rows+24(FP), DI
+	MOVQ rows+24(FP), BX
 
 loop12:
-	MOVQ         CX, R8
-	MOVQ         DX, R9
-	VPBROADCASTW (R9), Y0
-	MOVQ         AX, R10
+	MOVQ         CX, SI
+	MOVQ         DX, DI
+	VPBROADCASTW (DI), Y0
+	MOVQ         AX, R8
 
 loop13:
-	VMOVD X0, (R8)
-	ADDQ  $+4, R8
-	ADDQ  $+4, R9
-	SUBQ  $+4, R10
-	CMPQ  R10, $+4
+	VMOVD X0, (SI)
+	ADDQ  $+4, SI
+	ADDQ  $+4, DI
+	SUBQ  $+4, R8
+	CMPQ  R8, $+4
 	JGT   loop13
-	SUBQ  $+4, R10
-	ADDQ  R10, R8
-	ADDQ  R10, R9
-	VMOVD X0, (R8)
-	ADDQ  BX, CX
+	SUBQ  $+4, R8
+	ADDQ  R8, SI
+	ADDQ  R8, DI
+	VMOVD X0, (SI)
+	MOVQ  dstStride+40(FP), SI
+	SHLQ  $+1, SI
+	ADDQ  SI, CX
+	MOVQ  srcStride+48(FP), SI
+	SHLQ  $+1, SI
 	ADDQ  SI, DX
-	SUBQ  $+1, DI
-	CMPQ  DI, $+0
+	SUBQ  $+1, BX
+	CMPQ  BX, $+0
 	JNE   loop12
 	JMP   done1
 
@@ -17206,33 +17260,33 @@ skip11:
 	MOVQ dst+0(FP), CX
 	MOVQ src+16(FP), DX
 	MOVQ cols+32(FP), BX
-	MOVQ dstStride+40(FP), BX
-	SHLQ $+1, BX
-	MOVQ srcStride+48(FP), SI
-	SHLQ $+1, SI
-	MOVQ rows+24(FP), DI
+	MOVQ rows+24(FP), BX
 
 loop15:
-	MOVQ         CX, R8
-	MOVQ         DX, R9
-	VPBROADCASTW (R9), Y0
-	MOVQ         AX, R10
+	MOVQ         CX, SI
+	MOVQ         DX, DI
+	VPBROADCASTW (DI), Y0
+	MOVQ         AX, R8
 
 loop16:
-	VPEXTRW $+0, X0, (R8)
-	ADDQ    $+2, R8
-	ADDQ    $+2, R9
-	SUBQ    $+2, R10
-	CMPQ    R10, $+2
+	VPEXTRW $+0, X0, (SI)
+	ADDQ    $+2, SI
+	ADDQ    $+2, DI
+	SUBQ    $+2, R8
+	CMPQ    R8, $+2
 	JGT     loop16
-	SUBQ    $+2, R10
-	ADDQ    R10, R8
-	ADDQ    R10, R9
-	VPEXTRW $+0, X0, (R8)
-	ADDQ    BX, CX
+	SUBQ    $+2, R8
+	ADDQ    R8, SI
+	ADDQ    R8, DI
+	VPEXTRW $+0, X0, (SI)
+	MOVQ    dstStride+40(FP), SI
+	SHLQ    $+1, SI
+	ADDQ    SI, CX
+	MOVQ    srcStride+48(FP), SI
+	SHLQ    $+1, SI
 	ADDQ    SI, DX
-	SUBQ    $+1, DI
-	CMPQ    DI, $+0
+	SUBQ    $+1, BX
+	CMPQ    BX, $+0
 	JNE     loop15
 	JMP     done1
 
@@ -17246,43 +17300,43 @@ TEXT ·reverseRows2AVX2(SB), NOSPLIT, $0-56
 	MOVQ dst+0(FP), AX
 	MOVQ src+16(FP), CX
 	MOVQ cols+32(FP), DX
-	MOVQ dstStride+40(FP), DX
-	SHLQ $+1, DX
-	MOVQ srcStride+48(FP), BX
-	SHLQ $+1, BX
-	MOVQ rows+24(FP), SI
+	MOVQ rows+24(FP), DX
 
 loop1:
-	MOVQ cols+32(FP), DI
-	SHLQ $+1, DI
-	MOVQ $-32, R8
-	SUBQ $+32, DI
+	MOVQ cols+32(FP), BX
+	SHLQ $+1, BX
+	MOVQ $-32, SI
+	SUBQ $+32, BX
 
 loop2:
-	ADDQ $+32, R8
-	CMPQ R8, DI
+	ADDQ $+32, SI
+	CMPQ SI, BX
 	JLE  skip3
-	MOVQ DI, R8
+	MOVQ BX, SI
 
 skip3:
-	MOVQ    AX, R9
-	MOVQ    CX, R10
-	ADDQ    R8, R9
-	SUBQ    R8, R10
-	VMOVUPS -30(R10), Y0
+	MOVQ    AX, DI
+	MOVQ    CX, R8
+	ADDQ    SI, DI
+	SUBQ    SI, R8
+	VMOVUPS -30(R8), Y0
 	VPERMQ  $+78, Y0, Y0
 	VPSHUFD $+78, Y0, Y0
 	VPSHUFD $+177, Y0, Y0
 	VPSLLD  $+16, Y0, Y1
 	VPSRLD  $+16, Y0, Y0
 	VPOR    Y0, Y1, Y0
-	VMOVUPS Y0, (R9)
-	CMPQ    R8, DI
+	VMOVUPS Y0, (DI)
+	CMPQ    SI, BX
 	JLT     loop2
-	ADDQ    DX, AX
+	MOVQ    dstStride+40(FP), BX
+	SHLQ    $+1, BX
+	ADDQ    BX, AX
+	MOVQ    srcStride+48(FP), BX
+	SHLQ    $+1, BX
 	ADDQ    BX, CX
-	SUBQ    $+1, SI
-	CMPQ    SI, $+0
+	SUBQ    $+1, DX
+	CMPQ    DX, $+0
 	JNE     loop1
 	VZEROUPPER
 	RET
@@ -17402,33 +17456,33 @@ TEXT ·fillRows4AVX2(SB), NOSPLIT, $0-56
 	MOVQ dst+0(FP), CX
 	MOVQ src+16(FP), DX
 	MOVQ cols+32(FP), BX
-	MOVQ dstStride+40(FP), BX
-	SHLQ $+2, BX
-	MOVQ srcStride+48(FP), SI
-	SHLQ $+2, SI
-	MOVQ rows+24(FP), DI
+	MOVQ rows+24(FP), BX
 
 loop3:
-	MOVQ         CX, R8
-	MOVQ         DX, R9
-	VPBROADCASTD (R9), Y0
-	MOVQ         AX, R10
+	MOVQ         CX, SI
+	MOVQ         DX, DI
+	VPBROADCASTD (DI), Y0
+	MOVQ         AX, R8
 
 loop4:
-	VMOVUPS Y0, (R8)
-	ADDQ    $+32, R8
-	ADDQ    $+32, R9
-	SUBQ    $+32, R10
-	CMPQ    R10, $+32
+	VMOVUPS Y0, (SI)
+	ADDQ    $+32, SI
+	ADDQ    $+32, DI
+	SUBQ    $+32, R8
+	CMPQ    R8, $+32
 	JGT     loop4
-	SUBQ    $+32, R10
-	ADDQ    R10, R8
-	ADDQ    R10, R9
-	VMOVUPS Y0, (R8)
-	ADDQ    BX, CX
+	SUBQ    $+32, R8
+	ADDQ    R8, SI
+	ADDQ    R8, DI
+	VMOVUPS Y0, (SI)
+	MOVQ    dstStride+40(FP), SI
+	SHLQ    $+2, SI
+	ADDQ    SI, CX
+	MOVQ    srcStride+48(FP), SI
+	SHLQ    $+2, SI
 	ADDQ    SI, DX
-	SUBQ    $+1, DI
-	CMPQ    DI, $+0
+	SUBQ    $+1, BX
+	CMPQ    BX, $+0
 	JNE     loop3
 	JMP     done1
 
@@ -17438,33 +17492,33 @@ skip2:
 	MOVQ dst+0(FP), CX
 	MOVQ src+16(FP), DX
 	MOVQ cols+32(FP), BX
-	MOVQ dstStride+40(FP), BX
-	SHLQ $+2, BX
-	MOVQ srcStride+48(FP), SI
-	SHLQ $+2, SI
-	MOVQ rows+24(FP), DI
+	MOVQ rows+24(FP), BX
 
 loop6:
-	MOVQ         CX, R8
-	MOVQ         DX, R9
-	VPBROADCASTD (R9), Y0
-	MOVQ         AX, R10
+	MOVQ         CX, SI
+	MOVQ         DX, DI
+	VPBROADCASTD (DI), Y0
+	MOVQ         AX, R8
 
 loop7:
-	VMOVUPS X0, (R8)
-	ADDQ    $+16, R8
-	ADDQ    $+16, R9
-	SUBQ    $+16, R10
-	CMPQ    R10, $+16
+	VMOVUPS X0, (SI)
+	ADDQ    $+16, SI
+	ADDQ    $+16, DI
+	SUBQ    $+16, R8
+	CMPQ    R8, $+16
 	JGT     loop7
-	SUBQ    $+16, R10
-	ADDQ    R10, R8
-	ADDQ    R10, R9
-	VMOVUPS X0, (R8)
-	ADDQ    BX, CX
+	SUBQ    $+16, R8
+	ADDQ    R8, SI
+	ADDQ    R8, DI
+	VMOVUPS X0, (SI)
+	MOVQ    dstStride+40(FP), SI
+	SHLQ    $+2, SI
+	ADDQ    SI, CX
+	MOVQ    srcStride+48(FP), SI
+	SHLQ    $+2, SI
 	ADDQ    SI, DX
-	SUBQ    $+1, DI
-	CMPQ    DI, $+0
+	SUBQ    $+1, BX
+	CMPQ    BX, $+0
 	JNE     loop6
 	JMP     done1
 
@@ -17474,33 +17528,33 @@ skip5:
 	MOVQ dst+0(FP), CX
 	MOVQ src+16(FP), DX
 	MOVQ cols+32(FP), BX
-	MOVQ dstStride+40(FP), BX
-	SHLQ $+2, BX
-	MOVQ srcStride+48(FP), SI
-	SHLQ $+2, SI
-	MOVQ rows+24(FP), DI
+	MOVQ rows+24(FP), BX
 
 loop9:
-	MOVQ         CX, R8
-	MOVQ         DX, R9
-	VPBROADCASTD (R9), Y0
-	MOVQ         AX, R10
+	MOVQ         CX, SI
+	MOVQ         DX, DI
+	VPBROADCASTD (DI), Y0
+	MOVQ         AX, R8
 
 loop10:
-	VMOVQ X0, (R8)
-	ADDQ  $+8, R8
-	ADDQ  $+8, R9
-	SUBQ  $+8, R10
-	CMPQ  R10, $+8
+	VMOVQ X0, (SI)
+	ADDQ  $+8, SI
+	ADDQ  $+8, DI
+	SUBQ  $+8, R8
+	CMPQ  R8, $+8
 	JGT   loop10
-	SUBQ  $+8, R10
-	ADDQ  R10, R8
-	ADDQ  R10, R9
-	VMOVQ X0, (R8)
-	ADDQ  BX, CX
+	SUBQ  $+8, R8
+	ADDQ  R8, SI
+	ADDQ  R8, DI
+	VMOVQ X0, (SI)
+	MOVQ  dstStride+40(FP), SI
+	SHLQ  $+2, SI
+	ADDQ  SI, CX
+	MOVQ  srcStride+48(FP), SI
+	SHLQ  $+2, SI
 	ADDQ  SI, DX
-	SUBQ  $+1, DI
-	CMPQ  DI, $+0
+	SUBQ  $+1, BX
+	CMPQ  BX, $+0
 	JNE   loop9
 	JMP   done1
 
@@ -17510,33 +17564,33 @@ skip8:
 	MOVQ dst+0(FP), CX
 	MOVQ src+16(FP), DX
 	MOVQ cols+32(FP), BX
-	MOVQ dstStride+40(FP), BX
-	SHLQ $+2, BX
-	MOVQ srcStride+48(FP), SI
-	SHLQ $+2, SI
-	MOVQ rows+24(FP), DI
+	MOVQ rows+24(FP), BX
 
 loop12:
-	MOVQ         CX, R8
-	MOVQ         DX, R9
-	VPBROADCASTD (R9), Y0
-	MOVQ         AX, R10
+	MOVQ         CX, SI
+	MOVQ         DX, DI
+	VPBROADCASTD (DI), Y0
+	MOVQ         AX, R8
 
 loop13:
-	VMOVD X0, (R8)
-	ADDQ  $+4, R8
-	ADDQ  $+4, R9
-	SUBQ  $+4, R10
-	CMPQ  R10, $+4
+	VMOVD X0, (SI)
+	ADDQ  $+4, SI
+	ADDQ  $+4, DI
+	SUBQ  $+4, R8
+	CMPQ  R8, $+4
 	JGT   loop13
-	SUBQ  $+4, R10
-	ADDQ  R10, R8
-	ADDQ  R10, R9
-	VMOVD X0, (R8)
-	ADDQ  BX, CX
+	SUBQ  $+4, R8
+	ADDQ  R8, SI
+	ADDQ  R8, DI
+	VMOVD X0, (SI)
+	MOVQ  dstStride+40(FP), SI
+	SHLQ  $+2, SI
+	ADDQ  SI, CX
+	MOVQ  srcStride+48(FP), SI
+	SHLQ  $+2, SI
 	ADDQ  SI, DX
-	SUBQ  $+1, DI
-	CMPQ  DI, $+0
+	SUBQ  $+1, BX
+	CMPQ  BX, $+0
 	JNE   loop12
 	JMP   done1
 
@@ -17550,40 +17604,40 @@ TEXT ·reverseRows4AVX2(SB), NOSPLIT, $0-56
 	MOVQ dst+0(FP), AX
 	MOVQ src+16(FP), CX
 	MOVQ cols+32(FP), DX
-	MOVQ dstStride+40(FP), DX
-	SHLQ $+2, DX
-	MOVQ srcStride+48(FP), BX
-	SHLQ $+2, BX
-	MOVQ rows+24(FP), SI
+	MOVQ rows+24(FP), DX
 
 loop1:
-	MOVQ cols+32(FP), DI
-	SHLQ $+2, DI
-	MOVQ $-32, R8
-	SUBQ $+32, DI
+	MOVQ cols+32(FP), BX
+	SHLQ $+2, BX
+	MOVQ $-32, SI
+	SUBQ $+32, BX
 
 loop2:
-	ADDQ $+32, R8
-	CMPQ R8, DI
+	ADDQ $+32, SI
+	CMPQ SI, BX
 	JLE  skip3
-	MOVQ DI, R8
+	MOVQ BX, SI
 
 skip3:
-	MOVQ    AX, R9
-	MOVQ    CX, R10
-	ADDQ    R8, R9
-	SUBQ    R8, R10
-	VMOVUPS -28(R10), Y0
+	MOVQ    AX, DI
+	MOVQ    CX, R8
+	ADDQ    SI, DI
+	SUBQ    SI, R8
+	VMOVUPS -28(R8), Y0
 	VPERMQ  $+78, Y0, Y0
 	VPSHUFD $+78, Y0, Y0
 	VPSHUFD $+177, Y0, Y0
-	VMOVUPS Y0, (R9)
-	CMPQ    R8, DI
+	VMOVUPS Y0, (DI)
+	CMPQ    SI, BX
 	JLT     loop2
-	ADDQ    DX, AX
+	MOVQ    dstStride+40(FP), BX
+	SHLQ    $+2, BX
+	ADDQ    BX, AX
+	MOVQ    srcStride+48(FP), BX
+	SHLQ    $+2, BX
 	ADDQ    BX, CX
-	SUBQ    $+1, SI
-	CMPQ    SI, $+0
+	SUBQ    $+1, DX
+	CMPQ    DX, $+0
 	JNE     loop1
 	VZEROUPPER
 	RET
@@ -17776,33 +17830,33 @@ TEXT ·fillRows8AVX2(SB), NOSPLIT, $0-56
 	MOVQ dst+0(FP), CX
 	MOVQ src+16(FP), DX
 	MOVQ cols+32(FP), BX
-	MOVQ dstStride+40(FP), BX
-	SHLQ $+3, BX
-	MOVQ srcStride+48(FP), SI
-	SHLQ $+3, SI
-	MOVQ rows+24(FP), DI
+	MOVQ rows+24(FP), BX
 
 loop3:
-	MOVQ         CX, R8
-	MOVQ         DX, R9
-	VPBROADCASTQ (R9), Y0
-	MOVQ         AX, R10
+	MOVQ         CX, SI
+	MOVQ         DX, DI
+	VPBROADCASTQ (DI), Y0
+	MOVQ         AX, R8
 
 loop4:
-	VMOVUPS Y0, (R8)
-	ADDQ    $+32, R8
-	ADDQ    $+32, R9
-	SUBQ    $+32, R10
-	CMPQ    R10, $+32
+	VMOVUPS Y0, (SI)
+	ADDQ    $+32, SI
+	ADDQ    $+32, DI
+	SUBQ    $+32, R8
+	CMPQ    R8, $+32
 	JGT     loop4
-	SUBQ    $+32, R10
-	ADDQ    R10, R8
-	ADDQ    R10, R9
-	VMOVUPS Y0, (R8)
-	ADDQ    BX, CX
+	SUBQ    $+32, R8
+	ADDQ    R8, SI
+	ADDQ    R8, DI
+	VMOVUPS Y0, (SI)
+	MOVQ    dstStride+40(FP), SI
+	SHLQ    $+3, SI
+	ADDQ    SI, CX
+	MOVQ    srcStride+48(FP), SI
+	SHLQ    $+3, SI
 	ADDQ    SI, DX
-	SUBQ    $+1, DI
-	CMPQ    DI, $+0
+	SUBQ    $+1, BX
+	CMPQ    BX, $+0
 	JNE     loop3
 	JMP     done1
 
@@ -17812,33 +17866,33 @@ skip2:
 	MOVQ dst+0(FP), CX
 	MOVQ src+16(FP), DX
 	MOVQ cols+32(FP), BX
-	MOVQ dstStride+40(FP), BX
-	SHLQ $+3, BX
-	MOVQ srcStride+48(FP), SI
-	SHLQ $+3, SI
-	MOVQ rows+24(FP), DI
+	MOVQ rows+24(FP), BX
 
 loop6:
-	MOVQ         CX, R8
-	MOVQ         DX, R9
-	VPBROADCASTQ (R9), Y0
-	MOVQ         AX, R10
+	MOVQ         CX, SI
+	MOVQ         DX, DI
+	VPBROADCASTQ (DI), Y0
+	MOVQ         AX, R8
 
 loop7:
-	VMOVUPS X0, (R8)
-	ADDQ    $+16, R8
-	ADDQ    $+16, R9
-	SUBQ    $+16, R10
-	CMPQ    R10, $+16
+	VMOVUPS X0, (SI)
+	ADDQ    $+16, SI
+	ADDQ    $+16, DI
+	SUBQ    $+16, R8
+	CMPQ    R8, $+16
 	JGT     loop7
-	SUBQ    $+16, R10
-	ADDQ    R10, R8
-	ADDQ    R10, R9
-	VMOVUPS X0, (R8)
-	ADDQ    BX, CX
+	SUBQ    $+16, R8
+	ADDQ    R8, SI
+	ADDQ    R8, DI
+	VMOVUPS X0, (SI)
+	MOVQ    dstStride+40(FP), SI
+	SHLQ    $+3, SI
+	ADDQ    SI, CX
+	MOVQ    srcStride+48(FP), SI
+	SHLQ    $+3, SI
 	ADDQ    SI, DX
-	SUBQ    $+1, DI
-	CMPQ    DI, $+0
+	SUBQ    $+1, BX
+	CMPQ    BX, $+0
 	JNE     loop6
 	JMP     done1
 
@@ -17848,33 +17902,33 @@ skip5:
 	MOVQ dst+0(FP), CX
 	MOVQ src+16(FP), DX
 	MOVQ cols+32(FP), BX
-	MOVQ dstStride+40(FP), BX
-	SHLQ $+3, BX
-	MOVQ srcStride+48(FP), SI
-	SHLQ $+3, SI
-	MOVQ rows+24(FP), DI
+	MOVQ rows+24(FP), BX
 
 loop9:
-	MOVQ         CX, R8
-	MOVQ         DX, R9
-	VPBROADCASTQ (R9), Y0
-	MOVQ         AX, R10
+	MOVQ         CX, SI
+	MOVQ         DX, DI
+	VPBROADCASTQ (DI), Y0
+	MOVQ         AX, R8
 
 loop10:
-	VMOVQ X0, (R8)
-	ADDQ  $+8, R8
-	ADDQ  $+8, R9
-	SUBQ  $+8, R10
-	CMPQ  R10, $+8
+	VMOVQ X0, (SI)
+	ADDQ  $+8, SI
+	ADDQ  $+8, DI
+	SUBQ  $+8, R8
+	CMPQ  R8, $+8
 	JGT   loop10
-	SUBQ  $+8, R10
-	ADDQ  R10, R8
-	ADDQ  R10, R9
-	VMOVQ X0, (R8)
-	ADDQ  BX, CX
+	SUBQ  $+8, R8
+	ADDQ  R8, SI
+	ADDQ  R8, DI
+	VMOVQ X0, (SI)
+	MOVQ  dstStride+40(FP), SI
+	SHLQ  $+3, SI
+	ADDQ  SI, CX
+	MOVQ  srcStride+48(FP), SI
+	SHLQ  $+3, SI
 	ADDQ  SI, DX
-	SUBQ  $+1, DI
-	CMPQ  DI, $+0
+	SUBQ  $+1, BX
+	CMPQ  BX, $+0
 	JNE   loop9
 	JMP   done1
 
@@ -17888,39 +17942,39 @@ TEXT ·reverseRows8AVX2(SB), NOSPLIT, $0-56
 	MOVQ dst+0(FP), AX
 	MOVQ src+16(FP), CX
 	MOVQ cols+32(FP), DX
-	MOVQ dstStride+40(FP), DX
-	SHLQ $+3, DX
-	MOVQ srcStride+48(FP), BX
-	SHLQ $+3, BX
-	MOVQ rows+24(FP), SI
+	MOVQ rows+24(FP), DX
 
 loop1:
-	MOVQ cols+32(FP), DI
-	SHLQ $+3, DI
-	MOVQ $-32, R8
-	SUBQ $+32, DI
+	MOVQ cols+32(FP), BX
+	SHLQ $+3, BX
+	MOVQ $-32, SI
+	SUBQ $+32, BX
 
 loop2:
-	ADDQ $+32, R8
-	CMPQ R8, DI
+	ADDQ $+32, SI
+	CMPQ SI, BX
 	JLE  skip3
-	MOVQ DI, R8
+	MOVQ BX, SI
 
 skip3:
-	MOVQ    AX, R9
-	MOVQ    CX, R10
-	ADDQ    R8, R9
-	SUBQ    R8, R10
-	VMOVUPS -24(R10), Y0
+	MOVQ    AX, DI
+	MOVQ    CX, R8
+	ADDQ    SI, DI
+	SUBQ    SI, R8
+	VMOVUPS -24(R8), Y0
 	VPERMQ  $+78, Y0, Y0
 	VPSHUFD $+78, Y0, Y0
-	VMOVUPS Y0, (R9)
-	CMPQ    R8, DI
+	VMOVUPS Y0, (DI)
+	CMPQ    SI, BX
 	JLT     loop2
-	ADDQ    DX, AX
+	MOVQ    dstStride+40(FP), BX
+	SHLQ    $+3, BX
+	ADDQ    BX, AX
+	MOVQ    srcStride+48(FP), BX
+	SHLQ    $+3, BX
 	ADDQ    BX, CX
-	SUBQ    $+1, SI
-	CMPQ    SI, $+0
+	SUBQ    $+1, DX
+	CMPQ    DX, $+0
 	JNE     loop1
 	VZEROUPPER
 	RET

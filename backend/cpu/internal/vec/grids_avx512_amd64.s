@@ -1151,22 +1151,18 @@ TEXT ·rowScanSumInt32AVX512(SB), NOSPLIT, $0-56
 	MOVQ         dst+0(FP), CX
 	MOVQ         src+16(FP), DX
 	MOVQ         cols+32(FP), BX
-	MOVQ         dstStride+40(FP), SI
-	SHLQ         $+2, SI
-	MOVQ         srcStride+48(FP), DI
-	SHLQ         $+2, DI
-	MOVQ         rows+24(FP), R8
+	MOVQ         rows+24(FP), SI
 
 loop1:
 	VPBROADCASTD (AX), Z0
-	MOVQ         BX, R9
-	MOVQ         CX, R10
-	MOVQ         DX, R11
-	CMPQ         R9, $+16
+	MOVQ         BX, DI
+	MOVQ         CX, R8
+	MOVQ         DX, R9
+	CMPQ         DI, $+16
 	JLT          skip2
 
 loop3:
-	VMOVUPS    (R11), Z1
+	VMOVUPS    (R9), Z1
 	VPSHUFD    $+177, Z1, Z2
 	VPADDD     Z2, Z1, Z3
 	VPBLENDMD  Z3, Z1, K1, Z3
@@ -1184,24 +1180,24 @@ loop3:
 	VPBLENDMD  Z4, Z3, K4, Z3
 	VPADDD     Z2, Z1, Z1
 	VPADDD     Z0, Z3, Z2
-	VMOVUPS    Z2, (R10)
+	VMOVUPS    Z2, (R8)
 	VPADDD     Z0, Z1, Z0
 	VMOVAPS    Z0, Z0
-	ADDQ       $+64, R10
-	ADDQ       $+64, R11
-	SUBQ       $+16, R9
-	CMPQ       R9, $+16
+	ADDQ       $+64, R8
+	ADDQ       $+64, R9
+	SUBQ       $+16, DI
+	CMPQ       DI, $+16
 	JGE        loop3
 
 skip2:
-	CMPQ R9, $+1
+	CMPQ DI, $+1
 	JLT  skip4
 
 loop5:
-	MOVQ        $-1, R12
-	BZHIQ       R9, R12, R12
-	KMOVQ       R12, K5
-	VMOVDQU32.Z (R11), K5, Z1
+	MOVQ        $-1, R10
+	BZHIQ       DI, R10, R10
+	KMOVQ       R10, K5
+	VMOVDQU32.Z (R9), K5, Z1
 	VPBLENDMD   Z1, Z5, K5, Z1
 	VPSHUFD     $+177, Z1, Z2
 	VPADDD      Z2, Z1, Z3
@@ -1220,22 +1216,26 @@ loop5:
 	VPBLENDMD   Z4, Z3, K4, Z3
 	VPADDD      Z2, Z1, Z1
 	VPADDD      Z0, Z3, Z2
-	VMOVDQU32   Z2, K5, (R10)
+	VMOVDQU32   Z2, K5, (R8)
 	VPADDD      Z0, Z1, Z0
 	VMOVAPS     Z0, Z0
-	ADDQ        $+64, R10
-	ADDQ        $+64, R11
-	SUBQ        $+16, R9
-	CMPQ        R9, $+1
+	ADDQ        $+64, R8
+	ADDQ        $+64, R9
+	SUBQ        $+16, DI
+	CMPQ        DI, $+1
 	JGE         loop5
 
 skip4:
 	VMOVD X0, (AX)
 	ADDQ  $+4, AX
-	ADDQ  SI, CX
+	MOVQ  dstStride+40(FP), DI
+	SHLQ  $+2, DI
+	ADDQ  DI, CX
+	MOVQ  srcStride+48(FP), DI
+	SHLQ  $+2, DI
 	ADDQ  DI, DX
-	SUBQ  $+1, R8
-	CMPQ  R8, $+0
+	SUBQ  $+1, SI
+	CMPQ  SI, $+0
 	JNE   loop1
 	VZEROUPPER
 	RET
@@ -1245,63 +1245,63 @@ TEXT ·columnScanSumInt32AVX512(SB), NOSPLIT, $0-56
 	MOVQ dst+0(FP), AX
 	MOVQ src+16(FP), CX
 	MOVQ cols+32(FP), DX
-	MOVQ dstStride+40(FP), BX
-	SHLQ $+2, BX
-	MOVQ srcStride+48(FP), SI
-	SHLQ $+2, SI
-	MOVQ rows+24(FP), DI
+	MOVQ rows+24(FP), BX
 
 loop1:
-	MOVQ aux+8(FP), R8
-	MOVQ DX, R9
-	MOVQ AX, R10
-	MOVQ CX, R11
-	CMPQ R9, $+32
+	MOVQ aux+8(FP), SI
+	MOVQ DX, DI
+	MOVQ AX, R8
+	MOVQ CX, R9
+	CMPQ DI, $+32
 	JLT  skip2
 
 loop3:
-	VMOVUPS (R11), Z0
-	VMOVUPS 64(R11), Z2
-	VMOVUPS (R8), Z1
-	VMOVUPS 64(R8), Z3
+	VMOVUPS (R9), Z0
+	VMOVUPS 64(R9), Z2
+	VMOVUPS (SI), Z1
+	VMOVUPS 64(SI), Z3
 	VPADDD  Z1, Z0, Z0
 	VPADDD  Z3, Z2, Z1
+	VMOVUPS Z0, (SI)
+	VMOVUPS Z1, 64(SI)
 	VMOVUPS Z0, (R8)
 	VMOVUPS Z1, 64(R8)
-	VMOVUPS Z0, (R10)
-	VMOVUPS Z1, 64(R10)
-	ADDQ    $+128, R10
-	ADDQ    $+128, R11
 	ADDQ    $+128, R8
-	SUBQ    $+32, R9
-	CMPQ    R9, $+32
+	ADDQ    $+128, R9
+	ADDQ    $+128, SI
+	SUBQ    $+32, DI
+	CMPQ    DI, $+32
 	JGE     loop3
 
 skip2:
-	CMPQ R9, $+1
+	CMPQ DI, $+1
 	JLT  skip4
 
 loop5:
-	MOVQ        $-1, R12
-	BZHIQ       R9, R12, R12
-	KMOVQ       R12, K1
-	VMOVDQU32.Z (R11), K1, Z0
-	VMOVDQU32.Z (R8), K1, Z1
+	MOVQ        $-1, R10
+	BZHIQ       DI, R10, R10
+	KMOVQ       R10, K1
+	VMOVDQU32.Z (R9), K1, Z0
+	VMOVDQU32.Z (SI), K1, Z1
 	VPADDD      Z1, Z0, Z0
+	VMOVDQU32   Z0, K1, (SI)
 	VMOVDQU32   Z0, K1, (R8)
-	VMOVDQU32   Z0, K1, (R10)
-	ADDQ        $+64, R10
-	ADDQ        $+64, R11
 	ADDQ        $+64, R8
-	SUBQ        $+16, R9
-	CMPQ        R9, $+1
+	ADDQ        $+64, R9
+	ADDQ        $+64, SI
+	SUBQ        $+16, DI
+	CMPQ        DI, $+1
 	JGE         loop5
 
 skip4:
-	ADDQ BX, AX
+	MOVQ dstStride+40(FP), SI
+	SHLQ $+2, SI
+	ADDQ SI, AX
+	MOVQ srcStride+48(FP), SI
+	SHLQ $+2, SI
 	ADDQ SI, CX
-	SUBQ $+1, DI
-	CMPQ DI, $+0
+	SUBQ $+1, BX
+	CMPQ BX, $+0
 	JNE  loop1
 	VZEROUPPER
 	RET
@@ -1325,22 +1325,18 @@ TEXT ·rowScanSumInt64AVX512(SB), NOSPLIT, $0-56
 	MOVQ         dst+0(FP), CX
 	MOVQ         src+16(FP), DX
 	MOVQ         cols+32(FP), BX
-	MOVQ         dstStride+40(FP), SI
-	SHLQ         $+3, SI
-	MOVQ         srcStride+48(FP), DI
-	SHLQ         $+3, DI
-	MOVQ         rows+24(FP), R8
+	MOVQ         rows+24(FP), SI
 
 loop1:
 	VPBROADCASTQ (AX), Z0
-	MOVQ         BX, R9
-	MOVQ         CX, R10
-	MOVQ         DX, R11
-	CMPQ         R9, $+8
+	MOVQ         BX, DI
+	MOVQ         CX, R8
+	MOVQ         DX, R9
+	CMPQ         DI, $+8
 	JLT          skip2
 
 loop3:
-	VMOVUPS    (R11), Z1
+	VMOVUPS    (R9), Z1
 	VPSHUFD    $+78, Z1, Z2
 	VPADDQ     Z2, Z1, Z3
 	VPBLENDMQ  Z3, Z1, K1, Z3
@@ -1354,24 +1350,24 @@ loop3:
 	VPBLENDMQ  Z5, Z3, K3, Z3
 	VPADDQ     Z2, Z1, Z1
 	VPADDQ     Z0, Z3, Z2
-	VMOVUPS    Z2, (R10)
+	VMOVUPS    Z2, (R8)
 	VPADDQ     Z0, Z1, Z0
 	VMOVAPS    Z0, Z0
-	ADDQ       $+64, R10
-	ADDQ       $+64, R11
-	SUBQ       $+8, R9
-	CMPQ       R9, $+8
+	ADDQ       $+64, R8
+	ADDQ       $+64, R9
+	SUBQ       $+8, DI
+	CMPQ       DI, $+8
 	JGE        loop3
 
 skip2:
-	CMPQ R9, $+1
+	CMPQ DI, $+1
 	JLT  skip4
 
 loop5:
-	MOVQ        $-1, R12
-	BZHIQ       R9, R12, R12
-	KMOVQ       R12, K4
-	VMOVDQU64.Z (R11), K4, Z1
+	MOVQ        $-1, R10
+	BZHIQ       DI, R10, R10
+	KMOVQ       R10, K4
+	VMOVDQU64.Z (R9), K4, Z1
 	VPBLENDMQ   Z1, Z4, K4, Z1
 	VPSHUFD     $+78, Z1, Z2
 	VPADDQ      Z2, Z1, Z3
@@ -1386,22 +1382,26 @@ loop5:
 	VPBLENDMQ   Z5, Z3, K3, Z3
 	VPADDQ      Z2, Z1, Z1
 	VPADDQ      Z0, Z3, Z2
-	VMOVDQU64   Z2, K4, (R10)
+	VMOVDQU64   Z2, K4, (R8)
 	VPADDQ      Z0, Z1, Z0
 	VMOVAPS     Z0, Z0
-	ADDQ        $+64, R10
-	ADDQ        $+64, R11
-	SUBQ        $+8, R9
-	CMPQ        R9, $+1
+	ADDQ        $+64, R8
+	ADDQ        $+64, R9
+	SUBQ        $+8, DI
+	CMPQ        DI, $+1
 	JGE         loop5
 
 skip4:
 	VMOVQ X0, (AX)
 	ADDQ  $+8, AX
-	ADDQ  SI, CX
+	MOVQ  dstStride+40(FP), DI
+	SHLQ  $+3, DI
+	ADDQ  DI, CX
+	MOVQ  srcStride+48(FP), DI
+	SHLQ  $+3, DI
 	ADDQ  DI, DX
-	SUBQ  $+1, R8
-	CMPQ  R8, $+0
+	SUBQ  $+1, SI
+	CMPQ  SI, $+0
 	JNE   loop1
 	VZEROUPPER
 	RET
@@ -1411,63 +1411,63 @@ TEXT ·columnScanSumInt64AVX512(SB), NOSPLIT, $0-56
 	MOVQ dst+0(FP), AX
 	MOVQ src+16(FP), CX
 	MOVQ cols+32(FP), DX
-	MOVQ dstStride+40(FP), BX
-	SHLQ $+3, BX
-	MOVQ srcStride+48(FP), SI
-	SHLQ $+3, SI
-	MOVQ rows+24(FP), DI
+	MOVQ rows+24(FP), BX
 
 loop1:
-	MOVQ aux+8(FP), R8
-	MOVQ DX, R9
-	MOVQ AX, R10
-	MOVQ CX, R11
-	CMPQ R9, $+16
+	MOVQ aux+8(FP), SI
+	MOVQ DX, DI
+	MOVQ AX, R8
+	MOVQ CX, R9
+	CMPQ DI, $+16
 	JLT  skip2
 
 loop3:
-	VMOVUPS (R11), Z0
-	VMOVUPS 64(R11), Z2
-	VMOVUPS (R8), Z1
-	VMOVUPS 64(R8), Z3
+	VMOVUPS (R9), Z0
+	VMOVUPS 64(R9), Z2
+	VMOVUPS (SI), Z1
+	VMOVUPS 64(SI), Z3
 	VPADDQ  Z1, Z0, Z0
 	VPADDQ  Z3, Z2, Z1
+	VMOVUPS Z0, (SI)
+	VMOVUPS Z1, 64(SI)
 	VMOVUPS Z0, (R8)
 	VMOVUPS Z1, 64(R8)
-	VMOVUPS Z0, (R10)
-	VMOVUPS Z1, 64(R10)
-	ADDQ    $+128, R10
-	ADDQ    $+128, R11
 	ADDQ    $+128, R8
-	SUBQ    $+16, R9
-	CMPQ    R9, $+16
+	ADDQ    $+128, R9
+	ADDQ    $+128, SI
+	SUBQ    $+16, DI
+	CMPQ    DI, $+16
 	JGE     loop3
 
 skip2:
-	CMPQ R9, $+1
+	CMPQ DI, $+1
 	JLT  skip4
 
 loop5:
-	MOVQ        $-1, R12
-	BZHIQ       R9, R12, R12
-	KMOVQ       R12, K1
-	VMOVDQU64.Z (R11), K1, Z0
-	VMOVDQU64.Z (R8), K1, Z1
+	MOVQ        $-1, R10
+	BZHIQ       DI, R10, R10
+	KMOVQ       R10, K1
+	VMOVDQU64.Z (R9), K1, Z0
+	VMOVDQU64.Z (SI), K1, Z1
 	VPADDQ      Z1, Z0, Z0
+	VMOVDQU64   Z0, K1, (SI)
 	VMOVDQU64   Z0, K1, (R8)
-	VMOVDQU64   Z0, K1, (R10)
-	ADDQ        $+64, R10
-	ADDQ        $+64, R11
 	ADDQ        $+64, R8
-	SUBQ        $+8, R9
-	CMPQ        R9, $+1
+	ADDQ        $+64, R9
+	ADDQ        $+64, SI
+	SUBQ        $+8, DI
+	CMPQ        DI, $+1
 	JGE         loop5
 
 skip4:
-	ADDQ BX, AX
+	MOVQ dstStride+40(FP), SI
+	SHLQ $+3, SI
+	ADDQ SI, AX
+	MOVQ srcStride+48(FP), SI
+	SHLQ $+3, SI
 	ADDQ SI, CX
-	SUBQ $+1, DI
-	CMPQ DI, $+0
+	SUBQ $+1, BX
+	CMPQ BX, $+0
 	JNE  loop1
 	VZEROUPPER
 	RET
@@ -1491,22 +1491,18 @@ TEXT ·rowScanSumFloat32AVX512(SB), NOSPLIT, $0-56
 	MOVQ         dst+0(FP), CX
 	MOVQ         src+16(FP), DX
 	MOVQ         cols+32(FP), BX
-	MOVQ         dstStride+40(FP), SI
-	SHLQ         $+2, SI
-	MOVQ         srcStride+48(FP), DI
-	SHLQ         $+2, DI
-	MOVQ         rows+24(FP), R8
+	MOVQ         rows+24(FP), SI
 
 loop1:
 	VPBROADCASTQ (AX), Z0
-	MOVQ         BX, R9
-	MOVQ         CX, R10
-	MOVQ         DX, R11
-	CMPQ         R9, $+8
+	MOVQ         BX, DI
+	MOVQ         CX, R8
+	MOVQ         DX, R9
+	CMPQ         DI, $+8
 	JLT          skip2
 
 loop3:
-	VMOVUPS    (R11), Y1
+	VMOVUPS    (R9), Y1
 	VCVTPS2PD  Y1, Z1
 	VPSHUFD    $+78, Z1, Z2
 	VADDPD     Z2, Z1, Z3
@@ -1522,24 +1518,24 @@ loop3:
 	VADDPD     Z2, Z1, Z1
 	VADDPD     Z0, Z3, Z2
 	VCVTPD2PS  Z2, Y2
-	VMOVUPS    Y2, (R10)
+	VMOVUPS    Y2, (R8)
 	VADDPD     Z0, Z1, Z0
 	VMOVAPS    Z0, Z0
-	ADDQ       $+32, R10
-	ADDQ       $+32, R11
-	SUBQ       $+8, R9
-	CMPQ       R9, $+8
+	ADDQ       $+32, R8
+	ADDQ       $+32, R9
+	SUBQ       $+8, DI
+	CMPQ       DI, $+8
 	JGE        loop3
 
 skip2:
-	CMPQ R9, $+1
+	CMPQ DI, $+1
 	JLT  skip4
 
 loop5:
-	MOVQ        $-1, R12
-	BZHIQ       R9, R12, R12
-	KMOVQ       R12, K4
-	VMOVDQU32.Z (R11), K4, Y1
+	MOVQ        $-1, R10
+	BZHIQ       DI, R10, R10
+	KMOVQ       R10, K4
+	VMOVDQU32.Z (R9), K4, Y1
 	VCVTPS2PD   Y1, Z1
 	VPBLENDMQ   Z1, Z4, K4, Z1
 	VPSHUFD     $+78, Z1, Z2
@@ -1556,22 +1552,26 @@ loop5:
 	VADDPD      Z2, Z1, Z1
 	VADDPD      Z0, Z3, Z2
 	VCVTPD2PS   Z2, Y2
-	VMOVDQU32   Y2, K4, (R10)
+	VMOVDQU32   Y2, K4, (R8)
 	VADDPD      Z0, Z1, Z0
 	VMOVAPS     Z0, Z0
-	ADDQ        $+32, R10
-	ADDQ        $+32, R11
-	SUBQ        $+8, R9
-	CMPQ        R9, $+1
+	ADDQ        $+32, R8
+	ADDQ        $+32, R9
+	SUBQ        $+8, DI
+	CMPQ        DI, $+1
 	JGE         loop5
 
 skip4:
 	VMOVQ X0, (AX)
 	ADDQ  $+8, AX
-	ADDQ  SI, CX
+	MOVQ  dstStride+40(FP), DI
+	SHLQ  $+2, DI
+	ADDQ  DI, CX
+	MOVQ  srcStride+48(FP), DI
+	SHLQ  $+2, DI
 	ADDQ  DI, DX
-	SUBQ  $+1, R8
-	CMPQ  R8, $+0
+	SUBQ  $+1, SI
+	CMPQ  SI, $+0
 	JNE   loop1
 	VZEROUPPER
 	RET
@@ -1581,69 +1581,69 @@ TEXT ·columnScanSumFloat32AVX512(SB), NOSPLIT, $0-56
 	MOVQ dst+0(FP), AX
 	MOVQ src+16(FP), CX
 	MOVQ cols+32(FP), DX
-	MOVQ dstStride+40(FP), BX
-	SHLQ $+2, BX
-	MOVQ srcStride+48(FP), SI
-	SHLQ $+2, SI
-	MOVQ rows+24(FP), DI
+	MOVQ rows+24(FP), BX
 
 loop1:
-	MOVQ aux+8(FP), R8
-	MOVQ DX, R9
-	MOVQ AX, R10
-	MOVQ CX, R11
-	CMPQ R9, $+16
+	MOVQ aux+8(FP), SI
+	MOVQ DX, DI
+	MOVQ AX, R8
+	MOVQ CX, R9
+	CMPQ DI, $+16
 	JLT  skip2
 
 loop3:
-	VMOVUPS   (R11), Y0
-	VMOVUPS   32(R11), Y1
+	VMOVUPS   (R9), Y0
+	VMOVUPS   32(R9), Y1
 	VCVTPS2PD Y0, Z0
 	VCVTPS2PD Y1, Z2
-	VMOVUPS   (R8), Z1
-	VMOVUPS   64(R8), Z3
+	VMOVUPS   (SI), Z1
+	VMOVUPS   64(SI), Z3
 	VADDPD    Z1, Z0, Z0
 	VADDPD    Z3, Z2, Z1
-	VMOVUPS   Z0, (R8)
-	VMOVUPS   Z1, 64(R8)
+	VMOVUPS   Z0, (SI)
+	VMOVUPS   Z1, 64(SI)
 	VCVTPD2PS Z0, Y0
 	VCVTPD2PS Z1, Y1
-	VMOVUPS   Y0, (R10)
-	VMOVUPS   Y1, 32(R10)
-	ADDQ      $+64, R10
-	ADDQ      $+64, R11
-	ADDQ      $+128, R8
-	SUBQ      $+16, R9
-	CMPQ      R9, $+16
+	VMOVUPS   Y0, (R8)
+	VMOVUPS   Y1, 32(R8)
+	ADDQ      $+64, R8
+	ADDQ      $+64, R9
+	ADDQ      $+128, SI
+	SUBQ      $+16, DI
+	CMPQ      DI, $+16
 	JGE       loop3
 
 skip2:
-	CMPQ R9, $+1
+	CMPQ DI, $+1
 	JLT  skip4
 
 loop5:
-	MOVQ        $-1, R12
-	BZHIQ       R9, R12, R12
-	KMOVQ       R12, K1
-	VMOVDQU32.Z (R11), K1, Y0
+	MOVQ        $-1, R10
+	BZHIQ       DI, R10, R10
+	KMOVQ       R10, K1
+	VMOVDQU32.Z (R9), K1, Y0
 	VCVTPS2PD   Y0, Z0
-	VMOVDQU64.Z (R8), K1, Z1
+	VMOVDQU64.Z (SI), K1, Z1
 	VADDPD      Z1, Z0, Z0
-	VMOVDQU64   Z0, K1, (R8)
+	VMOVDQU64   Z0, K1, (SI)
 	VCVTPD2PS   Z0, Y0
-	VMOVDQU32   Y0, K1, (R10)
-	ADDQ        $+32, R10
-	ADDQ        $+32, R11
-	ADDQ        $+64, R8
-	SUBQ        $+8, R9
-	CMPQ        R9, $+1
+	VMOVDQU32   Y0, K1, (R8)
+	ADDQ        $+32, R8
+	ADDQ        $+32, R9
+	ADDQ        $+64, SI
+	SUBQ        $+8, DI
+	CMPQ        DI, $+1
 	JGE         loop5
 
 skip4:
-	ADDQ BX, AX
+	MOVQ dstStride+40(FP), SI
+	SHLQ $+2, SI
+	ADDQ SI, AX
+	MOVQ srcStride+48(FP), SI
+	SHLQ $+2, SI
 	ADDQ SI, CX
-	SUBQ $+1, DI
-	CMPQ DI, $+0
+	SUBQ $+1, BX
+	CMPQ BX, $+0
 	JNE  loop1
 	VZEROUPPER
 	RET
@@ -1667,22 +1667,18 @@ TEXT ·rowScanSumFloat64AVX512(SB), NOSPLIT, $0-56
 	MOVQ         dst+0(FP), CX
 	MOVQ         src+16(FP), DX
 	MOVQ         cols+32(FP), BX
-	MOVQ         dstStride+40(FP), SI
-	SHLQ         $+3, SI
-	MOVQ         srcStride+48(FP), DI
-	SHLQ         $+3, DI
-	MOVQ         rows+24(FP), R8
+	MOVQ         rows+24(FP), SI
 
 loop1:
 	VPBROADCASTQ (AX), Z0
-	MOVQ         BX, R9
-	MOVQ         CX, R10
-	MOVQ         DX, R11
-	CMPQ         R9, $+8
+	MOVQ         BX, DI
+	MOVQ         CX, R8
+	MOVQ         DX, R9
+	CMPQ         DI, $+8
 	JLT          skip2
 
 loop3:
-	VMOVUPS    (R11), Z1
+	VMOVUPS    (R9), Z1
 	VPSHUFD    $+78, Z1, Z2
 	VADDPD     Z2, Z1, Z3
 	VPBLENDMQ  Z3, Z1, K1, Z3
@@ -1696,24 +1692,24 @@ loop3:
 	VPBLENDMQ  Z5, Z3, K3, Z3
 	VADDPD     Z2, Z1, Z1
 	VADDPD     Z0, Z3, Z2
-	VMOVUPS    Z2, (R10)
+	VMOVUPS    Z2, (R8)
 	VADDPD     Z0, Z1, Z0
 	VMOVAPS    Z0, Z0
-	ADDQ       $+64, R10
-	ADDQ       $+64, R11
-	SUBQ       $+8, R9
-	CMPQ       R9, $+8
+	ADDQ       $+64, R8
+	ADDQ       $+64, R9
+	SUBQ       $+8, DI
+	CMPQ       DI, $+8
 	JGE        loop3
 
 skip2:
-	CMPQ R9, $+1
+	CMPQ DI, $+1
 	JLT  skip4
 
 loop5:
-	MOVQ        $-1, R12
-	BZHIQ       R9, R12, R12
-	KMOVQ       R12, K4
-	VMOVDQU64.Z (R11), K4, Z1
+	MOVQ        $-1, R10
+	BZHIQ       DI, R10, R10
+	KMOVQ       R10, K4
+	VMOVDQU64.Z (R9), K4, Z1
 	VPBLENDMQ   Z1, Z4, K4, Z1
 	VPSHUFD     $+78, Z1, Z2
 	VADDPD      Z2, Z1, Z3
@@ -1728,22 +1724,26 @@ loop5:
 	VPBLENDMQ   Z5, Z3, K3, Z3
 	VADDPD      Z2, Z1, Z1
 	VADDPD      Z0, Z3, Z2
-	VMOVDQU64   Z2, K4, (R10)
+	VMOVDQU64   Z2, K4, (R8)
 	VADDPD      Z0, Z1, Z0
 	VMOVAPS     Z0, Z0
-	ADDQ        $+64, R10
-	ADDQ        $+64, R11
-	SUBQ        $+8, R9
-	CMPQ        R9, $+1
+	ADDQ        $+64, R8
+	ADDQ        $+64, R9
+	SUBQ        $+8, DI
+	CMPQ        DI, $+1
 	JGE         loop5
 
 skip4:
 	VMOVQ X0, (AX)
 	ADDQ  $+8, AX
-	ADDQ  SI, CX
+	MOVQ  dstStride+40(FP), DI
+	SHLQ  $+3, DI
+	ADDQ  DI, CX
+	MOVQ  srcStride+48(FP), DI
+	SHLQ  $+3, DI
 	ADDQ  DI, DX
-	SUBQ  $+1, R8
-	CMPQ  R8, $+0
+	SUBQ  $+1, SI
+	CMPQ  SI, $+0
 	JNE   loop1
 	VZEROUPPER
 	RET
@@ -1753,63 +1753,63 @@ TEXT ·columnScanSumFloat64AVX512(SB), NOSPLIT, $0-56
 	MOVQ dst+0(FP), AX
 	MOVQ src+16(FP), CX
 	MOVQ cols+32(FP), DX
-	MOVQ dstStride+40(FP), BX
-	SHLQ $+3, BX
-	MOVQ srcStride+48(FP), SI
-	SHLQ $+3, SI
-	MOVQ rows+24(FP), DI
+	MOVQ rows+24(FP), BX
 
 loop1:
-	MOVQ aux+8(FP), R8
-	MOVQ DX, R9
-	MOVQ AX, R10
-	MOVQ CX, R11
-	CMPQ R9, $+16
+	MOVQ aux+8(FP), SI
+	MOVQ DX, DI
+	MOVQ AX, R8
+	MOVQ CX, R9
+	CMPQ DI, $+16
 	JLT  skip2
 
 loop3:
-	VMOVUPS (R11), Z0
-	VMOVUPS 64(R11), Z2
-	VMOVUPS (R8), Z1
-	VMOVUPS 64(R8), Z3
+	VMOVUPS (R9), Z0
+	VMOVUPS 64(R9), Z2
+	VMOVUPS (SI), Z1
+	VMOVUPS 64(SI), Z3
 	VADDPD  Z1, Z0, Z0
 	VADDPD  Z3, Z2, Z1
+	VMOVUPS Z0, (SI)
+	VMOVUPS Z1, 64(SI)
 	VMOVUPS Z0, (R8)
 	VMOVUPS Z1, 64(R8)
-	VMOVUPS Z0, (R10)
-	VMOVUPS Z1, 64(R10)
-	ADDQ    $+128, R10
-	ADDQ    $+128, R11
 	ADDQ    $+128, R8
-	SUBQ    $+16, R9
-	CMPQ    R9, $+16
+	ADDQ    $+128, R9
+	ADDQ    $+128, SI
+	SUBQ    $+16, DI
+	CMPQ    DI, $+16
 	JGE     loop3
 
 skip2:
-	CMPQ R9, $+1
+	CMPQ DI, $+1
 	JLT  skip4
 
 loop5:
-	MOVQ        $-1, R12
-	BZHIQ       R9, R12, R12
-	KMOVQ       R12, K1
-	VMOVDQU64.Z (R11), K1, Z0
-	VMOVDQU64.Z (R8), K1, Z1
+	MOVQ        $-1, R10
+	BZHIQ       DI, R10, R10
+	KMOVQ       R10, K1
+	VMOVDQU64.Z (R9), K1, Z0
+	VMOVDQU64.Z (SI), K1, Z1
 	VADDPD      Z1, Z0, Z0
+	VMOVDQU64   Z0, K1, (SI)
 	VMOVDQU64   Z0, K1, (R8)
-	VMOVDQU64   Z0, K1, (R10)
-	ADDQ        $+64, R10
-	ADDQ        $+64, R11
 	ADDQ        $+64, R8
-	SUBQ        $+8, R9
-	CMPQ        R9, $+1
+	ADDQ        $+64, R9
+	ADDQ        $+64, SI
+	SUBQ        $+8, DI
+	CMPQ        DI, $+1
 	JGE         loop5
 
 skip4:
-	ADDQ BX, AX
+	MOVQ dstStride+40(FP), SI
+	SHLQ $+3, SI
+	ADDQ SI, AX
+	MOVQ srcStride+48(FP), SI
+	SHLQ $+3, SI
 	ADDQ SI, CX
-	SUBQ $+1, DI
-	CMPQ DI, $+0
+	SUBQ $+1, BX
+	CMPQ BX, $+0
 	JNE  loop1
 	VZEROUPPER
 	RET
@@ -2962,22 +2962,18 @@ TEXT ·rowScanProdInt32AVX512(SB), NOSPLIT, $0-56
 	MOVQ         dst+0(FP), CX
 	MOVQ         src+16(FP), DX
 	MOVQ         cols+32(FP), BX
-	MOVQ         dstStride+40(FP), SI
-	SHLQ         $+2, SI
-	MOVQ         srcStride+48(FP), DI
-	SHLQ         $+2, DI
-	MOVQ         rows+24(FP), R8
+	MOVQ         rows+24(FP), SI
 
 loop1:
 	VPBROADCASTD (AX), Z0
-	MOVQ         BX, R9
-	MOVQ         CX, R10
-	MOVQ         DX, R11
-	CMPQ         R9, $+16
+	MOVQ         BX, DI
+	MOVQ         CX, R8
+	MOVQ         DX, R9
+	CMPQ         DI, $+16
 	JLT          skip2
 
 loop3:
-	VMOVUPS    (R11), Z2
+	VMOVUPS    (R9), Z2
 	VPSHUFD    $+177, Z2, Z3
 	VPMULLD    Z3, Z2, Z4
 	VPBLENDMD  Z4, Z2, K1, Z4
@@ -2995,24 +2991,24 @@ loop3:
 	VPBLENDMD  Z5, Z4, K4, Z4
 	VPMULLD    Z3, Z2, Z2
 	VPMULLD    Z0, Z4, Z3
-	VMOVUPS    Z3, (R10)
+	VMOVUPS    Z3, (R8)
 	VPMULLD    Z0, Z2, Z0
 	VMOVAPS    Z0, Z0
-	ADDQ       $+64, R10
-	ADDQ       $+64, R11
-	SUBQ       $+16, R9
-	CMPQ       R9, $+16
+	ADDQ       $+64, R8
+	ADDQ       $+64, R9
+	SUBQ       $+16, DI
+	CMPQ       DI, $+16
 	JGE        loop3
 
 skip2:
-	CMPQ R9, $+1
+	CMPQ DI, $+1
 	JLT  skip4
 
 loop5:
-	MOVQ        $-1, R12
-	BZHIQ       R9, R12, R12
-	KMOVQ       R12, K5
-	VMOVDQU32.Z (R11), K5, Z2
+	MOVQ        $-1, R10
+	BZHIQ       DI, R10, R10
+	KMOVQ       R10, K5
+	VMOVDQU32.Z (R9), K5, Z2
 	VPBLENDMD   Z2, Z1, K5, Z2
 	VPSHUFD     $+177, Z2, Z3
 	VPMULLD     Z3, Z2, Z4
@@ -3031,22 +3027,26 @@ loop5:
 	VPBLENDMD   Z5, Z4, K4, Z4
 	VPMULLD     Z3, Z2, Z2
 	VPMULLD     Z0, Z4, Z3
-	VMOVDQU32   Z3, K5, (R10)
+	VMOVDQU32   Z3, K5, (R8)
 	VPMULLD     Z0, Z2, Z0
 	VMOVAPS     Z0, Z0
-	ADDQ        $+64, R10
-	ADDQ        $+64, R11
-	SUBQ        $+16, R9
-	CMPQ        R9, $+1
+	ADDQ        $+64, R8
+	ADDQ        $+64, R9
+	SUBQ        $+16, DI
+	CMPQ        DI, $+1
 	JGE         loop5
 
 skip4:
 	VMOVD X0, (AX)
 	ADDQ  $+4, AX
-	ADDQ  SI, CX
+	MOVQ  dstStride+40(FP), DI
+	SHLQ  $+2, DI
+	ADDQ  DI, CX
+	MOVQ  srcStride+48(FP), DI
+	SHLQ  $+2, DI
 	ADDQ  DI, DX
-	SUBQ  $+1, R8
-	CMPQ  R8, $+0
+	SUBQ  $+1, SI
+	CMPQ  SI, $+0
 	JNE   loop1
 	VZEROUPPER
 	RET
@@ -3056,63 +3056,63 @@ TEXT ·columnScanProdInt32AVX512(SB), NOSPLIT, $0-56
 	MOVQ dst+0(FP), AX
 	MOVQ src+16(FP), CX
 	MOVQ cols+32(FP), DX
-	MOVQ dstStride+40(FP), BX
-	SHLQ $+2, BX
-	MOVQ srcStride+48(FP), SI
-	SHLQ $+2, SI
-	MOVQ rows+24(FP), DI
+	MOVQ rows+24(FP), BX
 
 loop1:
-	MOVQ aux+8(FP), R8
-	MOVQ DX, R9
-	MOVQ AX, R10
-	MOVQ CX, R11
-	CMPQ R9, $+32
+	MOVQ aux+8(FP), SI
+	MOVQ DX, DI
+	MOVQ AX, R8
+	MOVQ CX, R9
+	CMPQ DI, $+32
 	JLT  skip2
 
 loop3:
-	VMOVUPS (R11), Z0
-	VMOVUPS 64(R11), Z2
-	VMOVUPS (R8), Z1
-	VMOVUPS 64(R8), Z3
+	VMOVUPS (R9), Z0
+	VMOVUPS 64(R9), Z2
+	VMOVUPS (SI), Z1
+	VMOVUPS 64(SI), Z3
 	VPMULLD Z1, Z0, Z0
 	VPMULLD Z3, Z2, Z1
+	VMOVUPS Z0, (SI)
+	VMOVUPS Z1, 64(SI)
 	VMOVUPS Z0, (R8)
 	VMOVUPS Z1, 64(R8)
-	VMOVUPS Z0, (R10)
-	VMOVUPS Z1, 64(R10)
-	ADDQ    $+128, R10
-	ADDQ    $+128, R11
 	ADDQ    $+128, R8
-	SUBQ    $+32, R9
-	CMPQ    R9, $+32
+	ADDQ    $+128, R9
+	ADDQ    $+128, SI
+	SUBQ    $+32, DI
+	CMPQ    DI, $+32
 	JGE     loop3
 
 skip2:
-	CMPQ R9, $+1
+	CMPQ DI, $+1
 	JLT  skip4
 
 loop5:
-	MOVQ        $-1, R12
-	BZHIQ       R9, R12, R12
-	KMOVQ       R12, K1
-	VMOVDQU32.Z (R11), K1, Z0
-	VMOVDQU32.Z (R8), K1, Z1
+	MOVQ        $-1, R10
+	BZHIQ       DI, R10, R10
+	KMOVQ       R10, K1
+	VMOVDQU32.Z (R9), K1, Z0
+	VMOVDQU32.Z (SI), K1, Z1
 	VPMULLD     Z1, Z0, Z0
+	VMOVDQU32   Z0, K1, (SI)
 	VMOVDQU32   Z0, K1, (R8)
-	VMOVDQU32   Z0, K1, (R10)
-	ADDQ        $+64, R10
-	ADDQ        $+64, R11
 	ADDQ        $+64, R8
-	SUBQ        $+16, R9
-	CMPQ        R9, $+1
+	ADDQ        $+64, R9
+	ADDQ        $+64, SI
+	SUBQ        $+16, DI
+	CMPQ        DI, $+1
 	JGE         loop5
 
 skip4:
-	ADDQ BX, AX
+	MOVQ dstStride+40(FP), SI
+	SHLQ $+2, SI
+	ADDQ SI, AX
+	MOVQ srcStride+48(FP), SI
+	SHLQ $+2, SI
 	ADDQ SI, CX
-	SUBQ $+1, DI
-	CMPQ DI, $+0
+	SUBQ $+1, BX
+	CMPQ BX, $+0
 	JNE  loop1
 	VZEROUPPER
 	RET
@@ -3135,22 +3135,18 @@ TEXT ·rowScanProdInt64AVX512(SB), NOSPLIT, $0-56
 	MOVQ         dst+0(FP), CX
 	MOVQ         src+16(FP), DX
 	MOVQ         cols+32(FP), BX
-	MOVQ         dstStride+40(FP), SI
-	SHLQ         $+3, SI
-	MOVQ         srcStride+48(FP), DI
-	SHLQ         $+3, DI
-	MOVQ         rows+24(FP), R8
+	MOVQ         rows+24(FP), SI
 
 loop1:
 	VPBROADCASTQ (AX), Z0
-	MOVQ         BX, R9
-	MOVQ         CX, R10
-	MOVQ         DX, R11
-	CMPQ         R9, $+8
+	MOVQ         BX, DI
+	MOVQ         CX, R8
+	MOVQ         DX, R9
+	CMPQ         DI, $+8
 	JLT          skip2
 
 loop3:
-	VMOVUPS    (R11), Z2
+	VMOVUPS    (R9), Z2
 	VPSHUFD    $+78, Z2, Z3
 	VPMULLQ    Z3, Z2, Z4
 	VPBLENDMQ  Z4, Z2, K1, Z4
@@ -3164,24 +3160,24 @@ loop3:
 	VPBLENDMQ  Z5, Z4, K3, Z4
 	VPMULLQ    Z3, Z2, Z2
 	VPMULLQ    Z0, Z4, Z3
-	VMOVUPS    Z3, (R10)
+	VMOVUPS    Z3, (R8)
 	VPMULLQ    Z0, Z2, Z0
 	VMOVAPS    Z0, Z0
-	ADDQ       $+64, R10
-	ADDQ       $+64, R11
-	SUBQ       $+8, R9
-	CMPQ       R9, $+8
+	ADDQ       $+64, R8
+	ADDQ       $+64, R9
+	SUBQ       $+8, DI
+	CMPQ       DI, $+8
 	JGE        loop3
 
 skip2:
-	CMPQ R9, $+1
+	CMPQ DI, $+1
 	JLT  skip4
 
 loop5:
-	MOVQ        $-1, R12
-	BZHIQ       R9, R12, R12
-	KMOVQ       R12, K4
-	VMOVDQU64.Z (R11), K4, Z2
+	MOVQ        $-1, R10
+	BZHIQ       DI, R10, R10
+	KMOVQ       R10, K4
+	VMOVDQU64.Z (R9), K4, Z2
 	VPBLENDMQ   Z2, Z1, K4, Z2
 	VPSHUFD     $+78, Z2, Z3
 	VPMULLQ     Z3, Z2, Z4
@@ -3196,22 +3192,26 @@ loop5:
 	VPBLENDMQ   Z5, Z4, K3, Z4
 	VPMULLQ     Z3, Z2, Z2
 	VPMULLQ     Z0, Z4, Z3
-	VMOVDQU64   Z3, K4, (R10)
+	VMOVDQU64   Z3, K4, (R8)
 	VPMULLQ     Z0, Z2, Z0
 	VMOVAPS     Z0, Z0
-	ADDQ        $+64, R10
-	ADDQ        $+64, R11
-	SUBQ        $+8, R9
-	CMPQ        R9, $+1
+	ADDQ        $+64, R8
+	ADDQ        $+64, R9
+	SUBQ        $+8, DI
+	CMPQ        DI, $+1
 	JGE         loop5
 
 skip4:
 	VMOVQ X0, (AX)
 	ADDQ  $+8, AX
-	ADDQ  SI, CX
+	MOVQ  dstStride+40(FP), DI
+	SHLQ  $+3, DI
+	ADDQ  DI, CX
+	MOVQ  srcStride+48(FP), DI
+	SHLQ  $+3, DI
 	ADDQ  DI, DX
-	SUBQ  $+1, R8
-	CMPQ  R8, $+0
+	SUBQ  $+1, SI
+	CMPQ  SI, $+0
 	JNE   loop1
 	VZEROUPPER
 	RET
@@ -3221,63 +3221,63 @@ TEXT ·columnScanProdInt64AVX512(SB), NOSPLIT, $0-56
 	MOVQ dst+0(FP), AX
 	MOVQ src+16(FP), CX
 	MOVQ cols+32(FP), DX
-	MOVQ dstStride+40(FP), BX
-	SHLQ $+3, BX
-	MOVQ srcStride+48(FP), SI
-	SHLQ $+3, SI
-	MOVQ rows+24(FP), DI
+	MOVQ rows+24(FP), BX
 
 loop1:
-	MOVQ aux+8(FP), R8
-	MOVQ DX, R9
-	MOVQ AX, R10
-	MOVQ CX, R11
-	CMPQ R9, $+16
+	MOVQ aux+8(FP), SI
+	MOVQ DX, DI
+	MOVQ AX, R8
+	MOVQ CX, R9
+	CMPQ DI, $+16
 	JLT  skip2
 
 loop3:
-	VMOVUPS (R11), Z0
-	VMOVUPS 64(R11), Z2
-	VMOVUPS (R8), Z1
-	VMOVUPS 64(R8), Z3
+	VMOVUPS (R9), Z0
+	VMOVUPS 64(R9), Z2
+	VMOVUPS (SI), Z1
+	VMOVUPS 64(SI), Z3
 	VPMULLQ Z1, Z0, Z0
 	VPMULLQ Z3, Z2, Z1
+	VMOVUPS Z0, (SI)
+	VMOVUPS Z1, 64(SI)
 	VMOVUPS Z0, (R8)
 	VMOVUPS Z1, 64(R8)
-	VMOVUPS Z0, (R10)
-	VMOVUPS Z1, 64(R10)
-	ADDQ    $+128, R10
-	ADDQ    $+128, R11
 	ADDQ    $+128, R8
-	SUBQ    $+16, R9
-	CMPQ    R9, $+16
+	ADDQ    $+128, R9
+	ADDQ    $+128, SI
+	SUBQ    $+16, DI
+	CMPQ    DI, $+16
 	JGE     loop3
 
 skip2:
-	CMPQ R9, $+1
+	CMPQ DI, $+1
 	JLT  skip4
 
 loop5:
-	MOVQ        $-1, R12
-	BZHIQ       R9, R12, R12
-	KMOVQ       R12, K1
-	VMOVDQU64.Z (R11), K1, Z0
-	VMOVDQU64.Z (R8), K1, Z1
+	MOVQ        $-1, R10
+	BZHIQ       DI, R10, R10
+	KMOVQ       R10, K1
+	VMOVDQU64.Z (R9), K1, Z0
+	VMOVDQU64.Z (SI), K1, Z1
 	VPMULLQ     Z1, Z0, Z0
+	VMOVDQU64   Z0, K1, (SI)
 	VMOVDQU64   Z0, K1, (R8)
-	VMOVDQU64   Z0, K1, (R10)
-	ADDQ        $+64, R10
-	ADDQ        $+64, R11
 	ADDQ        $+64, R8
-	SUBQ        $+8, R9
-	CMPQ        R9, $+1
+	ADDQ        $+64, R9
+	ADDQ        $+64, SI
+	SUBQ        $+8, DI
+	CMPQ        DI, $+1
 	JGE         loop5
 
 skip4:
-	ADDQ BX, AX
+	MOVQ dstStride+40(FP), SI
+	SHLQ $+3, SI
+	ADDQ SI, AX
+	MOVQ srcStride+48(FP), SI
+	SHLQ $+3, SI
 	ADDQ SI, CX
-	SUBQ $+1, DI
-	CMPQ DI, $+0
+	SUBQ $+1, BX
+	CMPQ BX, $+0
 	JNE  loop1
 	VZEROUPPER
 	RET
@@ -3301,22 +3301,18 @@ TEXT ·rowScanProdFloat32AVX512(SB), NOSPLIT, $0-56
 	MOVQ         dst+0(FP), CX
 	MOVQ         src+16(FP), DX
 	MOVQ         cols+32(FP), BX
-	MOVQ         dstStride+40(FP), SI
-	SHLQ         $+2, SI
-	MOVQ         srcStride+48(FP), DI
-	SHLQ         $+2, DI
-	MOVQ         rows+24(FP), R8
+	MOVQ         rows+24(FP), SI
 
 loop1:
 	VPBROADCASTQ (AX), Z0
-	MOVQ         BX, R9
-	MOVQ         CX, R10
-	MOVQ         DX, R11
-	CMPQ         R9, $+8
+	MOVQ         BX, DI
+	MOVQ         CX, R8
+	MOVQ         DX, R9
+	CMPQ         DI, $+8
 	JLT          skip2
 
 loop3:
-	VMOVUPS    (R11), Y1
+	VMOVUPS    (R9), Y1
 	VCVTPS2PD  Y1, Z1
 	VPSHUFD    $+78, Z1, Z2
 	VMULPD     Z2, Z1, Z3
@@ -3332,24 +3328,24 @@ loop3:
 	VMULPD     Z2, Z1, Z1
 	VMULPD     Z0, Z3, Z2
 	VCVTPD2PS  Z2, Y2
-	VMOVUPS    Y2, (R10)
+	VMOVUPS    Y2, (R8)
 	VMULPD     Z0, Z1, Z0
 	VMOVAPS    Z0, Z0
-	ADDQ       $+32, R10
-	ADDQ       $+32, R11
-	SUBQ       $+8, R9
-	CMPQ       R9, $+8
+	ADDQ       $+32, R8
+	ADDQ       $+32, R9
+	SUBQ       $+8, DI
+	CMPQ       DI, $+8
 	JGE        loop3
 
 skip2:
-	CMPQ R9, $+1
+	CMPQ DI, $+1
 	JLT  skip4
 
 loop5:
-	MOVQ        $-1, R12
-	BZHIQ       R9, R12, R12
-	KMOVQ       R12, K4
-	VMOVDQU32.Z (R11), K4, Y1
+	MOVQ        $-1, R10
+	BZHIQ       DI, R10, R10
+	KMOVQ       R10, K4
+	VMOVDQU32.Z (R9), K4, Y1
 	VCVTPS2PD   Y1, Z1
 	VPBLENDMQ   Z1, Z4, K4, Z1
 	VPSHUFD     $+78, Z1, Z2
@@ -3366,22 +3362,26 @@ loop5:
 	VMULPD      Z2, Z1, Z1
 	VMULPD      Z0, Z3, Z2
 	VCVTPD2PS   Z2, Y2
-	VMOVDQU32   Y2, K4, (R10)
+	VMOVDQU32   Y2, K4, (R8)
 	VMULPD      Z0, Z1, Z0
 	VMOVAPS     Z0, Z0
-	ADDQ        $+32, R10
-	ADDQ        $+32, R11
-	SUBQ        $+8, R9
-	CMPQ        R9, $+1
+	ADDQ        $+32, R8
+	ADDQ        $+32, R9
+	SUBQ        $+8, DI
+	CMPQ        DI, $+1
 	JGE         loop5
 
 skip4:
 	VMOVQ X0, (AX)
 	ADDQ  $+8, AX
-	ADDQ  SI, CX
+	MOVQ  dstStride+40(FP), DI
+	SHLQ  $+2, DI
+	ADDQ  DI, CX
+	MOVQ  srcStride+48(FP), DI
+	SHLQ  $+2, DI
 	ADDQ  DI, DX
-	SUBQ  $+1, R8
-	CMPQ  R8, $+0
+	SUBQ  $+1, SI
+	CMPQ  SI, $+0
 	JNE   loop1
 	VZEROUPPER
 	RET
@@ -3391,69 +3391,69 @@ TEXT ·columnScanProdFloat32AVX512(SB), NOSPLIT, $0-56
 	MOVQ dst+0(FP), AX
 	MOVQ src+16(FP), CX
 	MOVQ cols+32(FP), DX
-	MOVQ dstStride+40(FP), BX
-	SHLQ $+2, BX
-	MOVQ srcStride+48(FP), SI
-	SHLQ $+2, SI
-	MOVQ rows+24(FP), DI
+	MOVQ rows+24(FP), BX
 
 loop1:
-	MOVQ aux+8(FP), R8
-	MOVQ DX, R9
-	MOVQ AX, R10
-	MOVQ CX, R11
-	CMPQ R9, $+16
+	MOVQ aux+8(FP), SI
+	MOVQ DX, DI
+	MOVQ AX, R8
+	MOVQ CX, R9
+	CMPQ DI, $+16
 	JLT  skip2
 
 loop3:
-	VMOVUPS   (R11), Y0
-	VMOVUPS   32(R11), Y1
+	VMOVUPS   (R9), Y0
+	VMOVUPS   32(R9), Y1
 	VCVTPS2PD Y0, Z0
 	VCVTPS2PD Y1, Z2
-	VMOVUPS   (R8), Z1
-	VMOVUPS   64(R8), Z3
+	VMOVUPS   (SI), Z1
+	VMOVUPS   64(SI), Z3
 	VMULPD    Z1, Z0, Z0
 	VMULPD    Z3, Z2, Z1
-	VMOVUPS   Z0, (R8)
-	VMOVUPS   Z1, 64(R8)
+	VMOVUPS   Z0, (SI)
+	VMOVUPS   Z1, 64(SI)
 	VCVTPD2PS Z0, Y0
 	VCVTPD2PS Z1, Y1
-	VMOVUPS   Y0, (R10)
-	VMOVUPS   Y1, 32(R10)
-	ADDQ      $+64, R10
-	ADDQ      $+64, R11
-	ADDQ      $+128, R8
-	SUBQ      $+16, R9
-	CMPQ      R9, $+16
+	VMOVUPS   Y0, (R8)
+	VMOVUPS   Y1, 32(R8)
+	ADDQ      $+64, R8
+	ADDQ      $+64, R9
+	ADDQ      $+128, SI
+	SUBQ      $+16, DI
+	CMPQ      DI, $+16
 	JGE       loop3
 
 skip2:
-	CMPQ R9, $+1
+	CMPQ DI, $+1
 	JLT  skip4
 
 loop5:
-	MOVQ        $-1, R12
-	BZHIQ       R9, R12, R12
-	KMOVQ       R12, K1
-	VMOVDQU32.Z (R11), K1, Y0
+	MOVQ        $-1, R10
+	BZHIQ       DI, R10, R10
+	KMOVQ       R10, K1
+	VMOVDQU32.Z (R9), K1, Y0
 	VCVTPS2PD   Y0, Z0
-	VMOVDQU64.Z (R8), K1, Z1
+	VMOVDQU64.Z (SI), K1, Z1
 	VMULPD      Z1, Z0, Z0
-	VMOVDQU64   Z0, K1, (R8)
+	VMOVDQU64   Z0, K1, (SI)
 	VCVTPD2PS   Z0, Y0
-	VMOVDQU32   Y0, K1, (R10)
-	ADDQ        $+32, R10
-	ADDQ        $+32, R11
-	ADDQ        $+64, R8
-	SUBQ        $+8, R9
-	CMPQ        R9, $+1
+	VMOVDQU32   Y0, K1, (R8)
+	ADDQ        $+32, R8
+	ADDQ        $+32, R9
+	ADDQ        $+64, SI
+	SUBQ        $+8, DI
+	CMPQ        DI, $+1
 	JGE         loop5
 
 skip4:
-	ADDQ BX, AX
+	MOVQ dstStride+40(FP), SI
+	SHLQ $+2, SI
+	ADDQ SI, AX
+	MOVQ srcStride+48(FP), SI
+	SHLQ $+2, SI
 	ADDQ SI, CX
-	SUBQ $+1, DI
-	CMPQ DI, $+0
+	SUBQ $+1, BX
+	CMPQ BX, $+0
 	JNE  loop1
 	VZEROUPPER
 	RET
@@ -3477,22 +3477,18 @@ TEXT ·rowScanProdFloat64AVX512(SB), NOSPLIT, $0-56
 	MOVQ         dst+0(FP), CX
 	MOVQ         src+16(FP), DX
 	MOVQ         cols+32(FP), BX
-	MOVQ         dstStride+40(FP), SI
-	SHLQ         $+3, SI
-	MOVQ         srcStride+48(FP), DI
-	SHLQ         $+3, DI
-	MOVQ         rows+24(FP), R8
+	MOVQ         rows+24(FP), SI
 
 loop1:
 	VPBROADCASTQ (AX), Z0
-	MOVQ         BX, R9
-	MOVQ         CX, R10
-	MOVQ         DX, R11
-	CMPQ         R9, $+8
+	MOVQ         BX, DI
+	MOVQ         CX, R8
+	MOVQ         DX, R9
+	CMPQ         DI, $+8
 	JLT          skip2
 
 loop3:
-	VMOVUPS    (R11), Z1
+	VMOVUPS    (R9), Z1
 	VPSHUFD    $+78, Z1, Z2
 	VMULPD     Z2, Z1, Z3
 	VPBLENDMQ  Z3, Z1, K1, Z3
@@ -3506,24 +3502,24 @@ loop3:
 	VPBLENDMQ  Z5, Z3, K3, Z3
 	VMULPD     Z2, Z1, Z1
 	VMULPD     Z0, Z3, Z2
-	VMOVUPS    Z2, (R10)
+	VMOVUPS    Z2, (R8)
 	VMULPD     Z0, Z1, Z0
 	VMOVAPS    Z0, Z0
-	ADDQ       $+64, R10
-	ADDQ       $+64, R11
-	SUBQ       $+8, R9
-	CMPQ       R9, $+8
+	ADDQ       $+64, R8
+	ADDQ       $+64, R9
+	SUBQ       $+8, DI
+	CMPQ       DI, $+8
 	JGE        loop3
 
 skip2:
-	CMPQ R9, $+1
+	CMPQ DI, $+1
 	JLT  skip4
 
 loop5:
-	MOVQ        $-1, R12
-	BZHIQ       R9, R12, R12
-	KMOVQ       R12, K4
-	VMOVDQU64.Z (R11), K4, Z1
+	MOVQ        $-1, R10
+	BZHIQ       DI, R10, R10
+	KMOVQ       R10, K4
+	VMOVDQU64.Z (R9), K4, Z1
 	VPBLENDMQ   Z1, Z4, K4, Z1
 	VPSHUFD     $+78, Z1, Z2
 	VMULPD      Z2, Z1, Z3
@@ -3538,22 +3534,26 @@ loop5:
 	VPBLENDMQ   Z5, Z3, K3, Z3
 	VMULPD      Z2, Z1, Z1
 	VMULPD      Z0, Z3, Z2
-	VMOVDQU64   Z2, K4, (R10)
+	VMOVDQU64   Z2, K4, (R8)
 	VMULPD      Z0, Z1, Z0
 	VMOVAPS     Z0, Z0
-	ADDQ        $+64, R10
-	ADDQ        $+64, R11
-	SUBQ        $+8, R9
-	CMPQ        R9, $+1
+	ADDQ        $+64, R8
+	ADDQ        $+64, R9
+	SUBQ        $+8, DI
+	CMPQ        DI, $+1
 	JGE         loop5
 
 skip4:
 	VMOVQ X0, (AX)
 	ADDQ  $+8, AX
-	ADDQ  SI, CX
+	MOVQ  dstStride+40(FP), DI
+	SHLQ  $+3, DI
+	ADDQ  DI, CX
+	MOVQ  srcStride+48(FP), DI
+	SHLQ  $+3, DI
 	ADDQ  DI, DX
-	SUBQ  $+1, R8
-	CMPQ  R8, $+0
+	SUBQ  $+1, SI
+	CMPQ  SI, $+0
 	JNE   loop1
 	VZEROUPPER
 	RET
@@ -3563,63 +3563,63 @@ TEXT ·columnScanProdFloat64AVX512(SB), NOSPLIT, $0-56
 	MOVQ dst+0(FP), AX
 	MOVQ src+16(FP), CX
 	MOVQ cols+32(FP), DX
-	MOVQ dstStride+40(FP), BX
-	SHLQ $+3, BX
-	MOVQ srcStride+48(FP), SI
-	SHLQ $+3, SI
-	MOVQ rows+24(FP), DI
+	MOVQ rows+24(FP), BX
 
 loop1:
-	MOVQ aux+8(FP), R8
-	MOVQ DX, R9
-	MOVQ AX, R10
-	MOVQ CX, R11
-	CMPQ R9, $+16
+	MOVQ aux+8(FP), SI
+	MOVQ DX, DI
+	MOVQ AX, R8
+	MOVQ CX, R9
+	CMPQ DI, $+16
 	JLT  skip2
 
 loop3:
-	VMOVUPS (R11), Z0
-	VMOVUPS 64(R11), Z2
-	VMOVUPS (R8), Z1
-	VMOVUPS 64(R8), Z3
+	VMOVUPS (R9), Z0
+	VMOVUPS 64(R9), Z2
+	VMOVUPS (SI), Z1
+	VMOVUPS 64(SI), Z3
 	VMULPD  Z1, Z0, Z0
 	VMULPD  Z3, Z2, Z1
+	VMOVUPS Z0, (SI)
+	VMOVUPS Z1, 64(SI)
 	VMOVUPS Z0, (R8)
 	VMOVUPS Z1, 64(R8)
-	VMOVUPS Z0, (R10)
-	VMOVUPS Z1, 64(R10)
-	ADDQ    $+128, R10
-	ADDQ    $+128, R11
 	ADDQ    $+128, R8
-	SUBQ    $+16, R9
-	CMPQ    R9, $+16
+	ADDQ    $+128, R9
+	ADDQ    $+128, SI
+	SUBQ    $+16, DI
+	CMPQ    DI, $+16
 	JGE     loop3
 
 skip2:
-	CMPQ R9, $+1
+	CMPQ DI, $+1
 	JLT  skip4
 
 loop5:
-	MOVQ        $-1, R12
-	BZHIQ       R9, R12, R12
-	KMOVQ       R12, K1
-	VMOVDQU64.Z (R11), K1, Z0
-	VMOVDQU64.Z (R8), K1, Z1
+	MOVQ        $-1, R10
+	BZHIQ       DI, R10, R10
+	KMOVQ       R10, K1
+	VMOVDQU64.Z (R9), K1, Z0
+	VMOVDQU64.Z (SI), K1, Z1
 	VMULPD      Z1, Z0, Z0
+	VMOVDQU64   Z0, K1, (SI)
 	VMOVDQU64   Z0, K1, (R8)
-	VMOVDQU64   Z0, K1, (R10)
-	ADDQ        $+64, R10
-	ADDQ        $+64, R11
 	ADDQ        $+64, R8
-	SUBQ        $+8, R9
-	CMPQ        R9, $+1
+	ADDQ        $+64, R9
+	ADDQ        $+64, SI
+	SUBQ        $+8, DI
+	CMPQ        DI, $+1
 	JGE         loop5
 
 skip4:
-	ADDQ BX, AX
+	MOVQ dstStride+40(FP), SI
+	SHLQ $+3, SI
+	ADDQ SI, AX
+	MOVQ srcStride+48(FP), SI
+	SHLQ $+3, SI
 	ADDQ SI, CX
-	SUBQ $+1, DI
-	CMPQ DI, $+0
+	SUBQ $+1, BX
+	CMPQ BX, $+0
 	JNE  loop1
 	VZEROUPPER
 	RET
@@ -6641,22 +6641,18 @@ TEXT ·rowScanMaxInt32AVX512(SB), NOSPLIT, $0-56
 	MOVQ         dst+0(FP), CX
 	MOVQ         src+16(FP), DX
 	MOVQ         cols+32(FP), BX
-	MOVQ         dstStride+40(FP), SI
-	SHLQ         $+2, SI
-	MOVQ         srcStride+48(FP), DI
-	SHLQ         $+2, DI
-	MOVQ         rows+24(FP), R8
+	MOVQ         rows+24(FP), SI
 
 loop1:
 	VPBROADCASTD (AX), Z0
-	MOVQ         BX, R9
-	MOVQ         CX, R10
-	MOVQ         DX, R11
-	CMPQ         R9, $+16
+	MOVQ         BX, DI
+	MOVQ         CX, R8
+	MOVQ         DX, R9
+	CMPQ         DI, $+16
 	JLT          skip2
 
 loop3:
-	VMOVUPS    (R11), Z1
+	VMOVUPS    (R9), Z1
 	VPSHUFD    $+177, Z1, Z2
 	VPMAXSD    Z1, Z2, Z3
 	VPBLENDMD  Z3, Z1, K1, Z3
@@ -6674,24 +6670,24 @@ loop3:
 	VPBLENDMD  Z4, Z3, K4, Z3
 	VPMAXSD    Z1, Z2, Z1
 	VPMAXSD    Z3, Z0, Z2
-	VMOVUPS    Z2, (R10)
+	VMOVUPS    Z2, (R8)
 	VPMAXSD    Z1, Z0, Z0
 	VMOVAPS    Z0, Z0
-	ADDQ       $+64, R10
-	ADDQ       $+64, R11
-	SUBQ       $+16, R9
-	CMPQ       R9, $+16
+	ADDQ       $+64, R8
+	ADDQ       $+64, R9
+	SUBQ       $+16, DI
+	CMPQ       DI, $+16
 	JGE        loop3
 
 skip2:
-	CMPQ R9, $+1
+	CMPQ DI, $+1
 	JLT  skip4
 
 loop5:
-	MOVQ        $-1, R12
-	BZHIQ       R9, R12, R12
-	KMOVQ       R12, K5
-	VMOVDQU32.Z (R11), K5, Z1
+	MOVQ        $-1, R10
+	BZHIQ       DI, R10, R10
+	KMOVQ       R10, K5
+	VMOVDQU32.Z (R9), K5, Z1
 	VPBLENDMD   Z1, Z5, K5, Z1
 	VPSHUFD     $+177, Z1, Z2
 	VPMAXSD     Z1, Z2, Z3
@@ -6710,22 +6706,26 @@ loop5:
 	VPBLENDMD   Z4, Z3, K4, Z3
 	VPMAXSD     Z1, Z2, Z1
 	VPMAXSD     Z3, Z0, Z2
-	VMOVDQU32   Z2, K5, (R10)
+	VMOVDQU32   Z2, K5, (R8)
 	VPMAXSD     Z1, Z0, Z0
 	VMOVAPS     Z0, Z0
-	ADDQ        $+64, R10
-	ADDQ        $+64, R11
-	SUBQ        $+16, R9
-	CMPQ        R9, $+1
+	ADDQ        $+64, R8
+	ADDQ        $+64, R9
+	SUBQ        $+16, DI
+	CMPQ        DI, $+1
 	JGE         loop5
 
 skip4:
 	VMOVD X0, (AX)
 	ADDQ  $+4, AX
-	ADDQ  SI, CX
+	MOVQ  dstStride+40(FP), DI
+	SHLQ  $+2, DI
+	ADDQ  DI, CX
+	MOVQ  srcStride+48(FP), DI
+	SHLQ  $+2, DI
 	ADDQ  DI, DX
-	SUBQ  $+1, R8
-	CMPQ  R8, $+0
+	SUBQ  $+1, SI
+	CMPQ  SI, $+0
 	JNE   loop1
 	VZEROUPPER
 	RET
@@ -6735,63 +6735,63 @@ TEXT ·columnScanMaxInt32AVX512(SB), NOSPLIT, $0-56
 	MOVQ dst+0(FP), AX
 	MOVQ src+16(FP), CX
 	MOVQ cols+32(FP), DX
-	MOVQ dstStride+40(FP), BX
-	SHLQ $+2, BX
-	MOVQ srcStride+48(FP), SI
-	SHLQ $+2, SI
-	MOVQ rows+24(FP), DI
+	MOVQ rows+24(FP), BX
 
 loop1:
-	MOVQ aux+8(FP), R8
-	MOVQ DX, R9
-	MOVQ AX, R10
-	MOVQ CX, R11
-	CMPQ R9, $+32
+	MOVQ aux+8(FP), SI
+	MOVQ DX, DI
+	MOVQ AX, R8
+	MOVQ CX, R9
+	CMPQ DI, $+32
 	JLT  skip2
 
 loop3:
-	VMOVUPS (R11), Z0
-	VMOVUPS 64(R11), Z2
-	VMOVUPS (R8), Z1
-	VMOVUPS 64(R8), Z3
+	VMOVUPS (R9), Z0
+	VMOVUPS 64(R9), Z2
+	VMOVUPS (SI), Z1
+	VMOVUPS 64(SI), Z3
 	VPMAXSD Z0, Z1, Z0
 	VPMAXSD Z2, Z3, Z1
+	VMOVUPS Z0, (SI)
+	VMOVUPS Z1, 64(SI)
 	VMOVUPS Z0, (R8)
 	VMOVUPS Z1, 64(R8)
-	VMOVUPS Z0, (R10)
-	VMOVUPS Z1, 64(R10)
-	ADDQ    $+128, R10
-	ADDQ    $+128, R11
 	ADDQ    $+128, R8
-	SUBQ    $+32, R9
-	CMPQ    R9, $+32
+	ADDQ    $+128, R9
+	ADDQ    $+128, SI
+	SUBQ    $+32, DI
+	CMPQ    DI, $+32
 	JGE     loop3
 
 skip2:
-	CMPQ R9, $+1
+	CMPQ DI, $+1
 	JLT  skip4
 
 loop5:
-	MOVQ        $-1, R12
-	BZHIQ       R9, R12, R12
-	KMOVQ       R12, K1
-	VMOVDQU32.Z (R11), K1, Z0
-	VMOVDQU32.Z (R8), K1, Z1
+	MOVQ        $-1, R10
+	BZHIQ       DI, R10, R10
+	KMOVQ       R10, K1
+	VMOVDQU32.Z (R9), K1, Z0
+	VMOVDQU32.Z (SI), K1, Z1
 	VPMAXSD     Z0, Z1, Z0
+	VMOVDQU32   Z0, K1, (SI)
 	VMOVDQU32   Z0, K1, (R8)
-	VMOVDQU32   Z0, K1, (R10)
-	ADDQ        $+64, R10
-	ADDQ        $+64, R11
 	ADDQ        $+64, R8
-	SUBQ        $+16, R9
-	CMPQ        R9, $+1
+	ADDQ        $+64, R9
+	ADDQ        $+64, SI
+	SUBQ        $+16, DI
+	CMPQ        DI, $+1
 	JGE         loop5
 
 skip4:
-	ADDQ BX, AX
+	MOVQ dstStride+40(FP), SI
+	SHLQ $+2, SI
+	ADDQ SI, AX
+	MOVQ srcStride+48(FP), SI
+	SHLQ $+2, SI
 	ADDQ SI, CX
-	SUBQ $+1, DI
-	CMPQ DI, $+0
+	SUBQ $+1, BX
+	CMPQ BX, $+0
 	JNE  loop1
 	VZEROUPPER
 	RET
@@ -6815,22 +6815,18 @@ TEXT ·rowScanMaxInt64AVX512(SB), NOSPLIT, $0-56
 	MOVQ         dst+0(FP), CX
 	MOVQ         src+16(FP), DX
 	MOVQ         cols+32(FP), BX
-	MOVQ         dstStride+40(FP), SI
-	SHLQ         $+3, SI
-	MOVQ         srcStride+48(FP), DI
-	SHLQ         $+3, DI
-	MOVQ         rows+24(FP), R8
+	MOVQ         rows+24(FP), SI
 
 loop1:
 	VPBROADCASTQ (AX), Z0
-	MOVQ         BX, R9
-	MOVQ         CX, R10
-	MOVQ         DX, R11
-	CMPQ         R9, $+8
+	MOVQ         BX, DI
+	MOVQ         CX, R8
+	MOVQ         DX, R9
+	CMPQ         DI, $+8
 	JLT          skip2
 
 loop3:
-	VMOVUPS    (R11), Z1
+	VMOVUPS    (R9), Z1
 	VPSHUFD    $+78, Z1, Z2
 	VPMAXSQ    Z1, Z2, Z3
 	VPBLENDMQ  Z3, Z1, K1, Z3
@@ -6844,24 +6840,24 @@ loop3:
 	VPBLENDMQ  Z5, Z3, K3, Z3
 	VPMAXSQ    Z1, Z2, Z1
 	VPMAXSQ    Z3, Z0, Z2
-	VMOVUPS    Z2, (R10)
+	VMOVUPS    Z2, (R8)
 	VPMAXSQ    Z1, Z0, Z0
 	VMOVAPS    Z0, Z0
-	ADDQ       $+64, R10
-	ADDQ       $+64, R11
-	SUBQ       $+8, R9
-	CMPQ       R9, $+8
+	ADDQ       $+64, R8
+	ADDQ       $+64, R9
+	SUBQ       $+8, DI
+	CMPQ       DI, $+8
 	JGE        loop3
 
 skip2:
-	CMPQ R9, $+1
+	CMPQ DI, $+1
 	JLT  skip4
 
 loop5:
-	MOVQ        $-1, R12
-	BZHIQ       R9, R12, R12
-	KMOVQ       R12, K4
-	VMOVDQU64.Z (R11), K4, Z1
+	MOVQ        $-1, R10
+	BZHIQ       DI, R10, R10
+	KMOVQ       R10, K4
+	VMOVDQU64.Z (R9), K4, Z1
 	VPBLENDMQ   Z1, Z4, K4, Z1
 	VPSHUFD     $+78, Z1, Z2
 	VPMAXSQ     Z1, Z2, Z3
@@ -6876,22 +6872,26 @@ loop5:
 	VPBLENDMQ   Z5, Z3, K3, Z3
 	VPMAXSQ     Z1, Z2, Z1
 	VPMAXSQ     Z3, Z0, Z2
-	VMOVDQU64   Z2, K4, (R10)
+	VMOVDQU64   Z2, K4, (R8)
 	VPMAXSQ     Z1, Z0, Z0
 	VMOVAPS     Z0, Z0
-	ADDQ        $+64, R10
-	ADDQ        $+64, R11
-	SUBQ        $+8, R9
-	CMPQ        R9, $+1
+	ADDQ        $+64, R8
+	ADDQ        $+64, R9
+	SUBQ        $+8, DI
+	CMPQ        DI, $+1
 	JGE         loop5
 
 skip4:
 	VMOVQ X0, (AX)
 	ADDQ  $+8, AX
-	ADDQ  SI, CX
+	MOVQ  dstStride+40(FP), DI
+	SHLQ  $+3, DI
+	ADDQ  DI, CX
+	MOVQ  srcStride+48(FP), DI
+	SHLQ  $+3, DI
 	ADDQ  DI, DX
-	SUBQ  $+1, R8
-	CMPQ  R8, $+0
+	SUBQ  $+1, SI
+	CMPQ  SI, $+0
 	JNE   loop1
 	VZEROUPPER
 	RET
@@ -6901,63 +6901,63 @@ TEXT ·columnScanMaxInt64AVX512(SB), NOSPLIT, $0-56
 	MOVQ dst+0(FP), AX
 	MOVQ src+16(FP), CX
 	MOVQ cols+32(FP), DX
-	MOVQ dstStride+40(FP), BX
-	SHLQ $+3, BX
-	MOVQ srcStride+48(FP), SI
-	SHLQ $+3, SI
-	MOVQ rows+24(FP), DI
+	MOVQ rows+24(FP), BX
 
 loop1:
-	MOVQ aux+8(FP), R8
-	MOVQ DX, R9
-	MOVQ AX, R10
-	MOVQ CX, R11
-	CMPQ R9, $+16
+	MOVQ aux+8(FP), SI
+	MOVQ DX, DI
+	MOVQ AX, R8
+	MOVQ CX, R9
+	CMPQ DI, $+16
 	JLT  skip2
 
 loop3:
-	VMOVUPS (R11), Z0
-	VMOVUPS 64(R11), Z2
-	VMOVUPS (R8), Z1
-	VMOVUPS 64(R8), Z3
+	VMOVUPS (R9), Z0
+	VMOVUPS 64(R9), Z2
+	VMOVUPS (SI), Z1
+	VMOVUPS 64(SI), Z3
 	VPMAXSQ Z0, Z1, Z0
 	VPMAXSQ Z2, Z3, Z1
+	VMOVUPS Z0, (SI)
+	VMOVUPS Z1, 64(SI)
 	VMOVUPS Z0, (R8)
 	VMOVUPS Z1, 64(R8)
-	VMOVUPS Z0, (R10)
-	VMOVUPS Z1, 64(R10)
-	ADDQ    $+128, R10
-	ADDQ    $+128, R11
 	ADDQ    $+128, R8
-	SUBQ    $+16, R9
-	CMPQ    R9, $+16
+	ADDQ    $+128, R9
+	ADDQ    $+128, SI
+	SUBQ    $+16, DI
+	CMPQ    DI, $+16
 	JGE     loop3
 
 skip2:
-	CMPQ R9, $+1
+	CMPQ DI, $+1
 	JLT  skip4
 
 loop5:
-	MOVQ        $-1, R12
-	BZHIQ       R9, R12, R12
-	KMOVQ       R12, K1
-	VMOVDQU64.Z (R11), K1, Z0
-	VMOVDQU64.Z (R8), K1, Z1
+	MOVQ        $-1, R10
+	BZHIQ       DI, R10, R10
+	KMOVQ       R10, K1
+	VMOVDQU64.Z (R9), K1, Z0
+	VMOVDQU64.Z (SI), K1, Z1
 	VPMAXSQ     Z0, Z1, Z0
+	VMOVDQU64   Z0, K1, (SI)
 	VMOVDQU64   Z0, K1, (R8)
-	VMOVDQU64   Z0, K1, (R10)
-	ADDQ        $+64, R10
-	ADDQ        $+64, R11
 	ADDQ        $+64, R8
-	SUBQ        $+8, R9
-	CMPQ        R9, $+1
+	ADDQ        $+64, R9
+	ADDQ        $+64, SI
+	SUBQ        $+8, DI
+	CMPQ        DI, $+1
 	JGE         loop5
 
 skip4:
-	ADDQ BX, AX
+	MOVQ dstStride+40(FP), SI
+	SHLQ $+3, SI
+	ADDQ SI, AX
+	MOVQ srcStride+48(FP), SI
+	SHLQ $+3, SI
 	ADDQ SI, CX
-	SUBQ $+1, DI
-	CMPQ DI, $+0
+	SUBQ $+1, BX
+	CMPQ BX, $+0
 	JNE  loop1
 	VZEROUPPER
 	RET
@@ -6981,22 +6981,18 @@ TEXT ·rowScanMaxFloat32AVX512(SB), NOSPLIT, $0-56
 	MOVQ         dst+0(FP), CX
 	MOVQ         src+16(FP), DX
 	MOVQ         cols+32(FP), BX
-	MOVQ         dstStride+40(FP), SI
-	SHLQ         $+2, SI
-	MOVQ         srcStride+48(FP), DI
-	SHLQ         $+2, DI
-	MOVQ         rows+24(FP), R8
+	MOVQ         rows+24(FP), SI
 
 loop1:
 	VPBROADCASTQ (AX), Z0
-	MOVQ         BX, R9
-	MOVQ         CX, R10
-	MOVQ         DX, R11
-	CMPQ         R9, $+8
+	MOVQ         BX, DI
+	MOVQ         CX, R8
+	MOVQ         DX, R9
+	CMPQ         DI, $+8
 	JLT          skip2
 
 loop3:
-	VMOVUPS    (R11), Y1
+	VMOVUPS    (R9), Y1
 	VCVTPS2PD  Y1, Z1
 	VPSHUFD    $+78, Z1, Z2
 	VCMPPD     $+4, Z1, Z1, K4
@@ -7026,26 +7022,26 @@ loop3:
 	VMAXPD     Z0, Z3, Z2
 	VPBLENDMQ  Z3, Z2, K4, Z2
 	VCVTPD2PS  Z2, Y2
-	VMOVUPS    Y2, (R10)
+	VMOVUPS    Y2, (R8)
 	VCMPPD     $+4, Z1, Z1, K4
 	VMAXPD     Z0, Z1, Z0
 	VPBLENDMQ  Z1, Z0, K4, Z0
 	VMOVAPS    Z0, Z0
-	ADDQ       $+32, R10
-	ADDQ       $+32, R11
-	SUBQ       $+8, R9
-	CMPQ       R9, $+8
+	ADDQ       $+32, R8
+	ADDQ       $+32, R9
+	SUBQ       $+8, DI
+	CMPQ       DI, $+8
 	JGE        loop3
 
 skip2:
-	CMPQ R9, $+1
+	CMPQ DI, $+1
 	JLT  skip4
 
 loop5:
-	MOVQ        $-1, R12
-	BZHIQ       R9, R12, R12
-	KMOVQ       R12, K4
-	VMOVDQU32.Z (R11), K4, Y1
+	MOVQ        $-1, R10
+	BZHIQ       DI, R10, R10
+	KMOVQ       R10, K4
+	VMOVDQU32.Z (R9), K4, Y1
 	VCVTPS2PD   Y1, Z1
 	VPBLENDMQ   Z1, Z4, K4, Z1
 	VPSHUFD     $+78, Z1, Z2
@@ -7076,24 +7072,28 @@ loop5:
 	VMAXPD      Z0, Z3, Z2
 	VPBLENDMQ   Z3, Z2, K5, Z2
 	VCVTPD2PS   Z2, Y2
-	VMOVDQU32   Y2, K4, (R10)
+	VMOVDQU32   Y2, K4, (R8)
 	VCMPPD      $+4, Z1, Z1, K4
 	VMAXPD      Z0, Z1, Z0
 	VPBLENDMQ   Z1, Z0, K4, Z0
 	VMOVAPS     Z0, Z0
-	ADDQ        $+32, R10
-	ADDQ        $+32, R11
-	SUBQ        $+8, R9
-	CMPQ        R9, $+1
+	ADDQ        $+32, R8
+	ADDQ        $+32, R9
+	SUBQ        $+8, DI
+	CMPQ        DI, $+1
 	JGE         loop5
 
 skip4:
 	VMOVQ X0, (AX)
 	ADDQ  $+8, AX
-	ADDQ  SI, CX
+	MOVQ  dstStride+40(FP), DI
+	SHLQ  $+2, DI
+	ADDQ  DI, CX
+	MOVQ  srcStride+48(FP), DI
+	SHLQ  $+2, DI
 	ADDQ  DI, DX
-	SUBQ  $+1, R8
-	CMPQ  R8, $+0
+	SUBQ  $+1, SI
+	CMPQ  SI, $+0
 	JNE   loop1
 	VZEROUPPER
 	RET
@@ -7103,75 +7103,75 @@ TEXT ·columnScanMaxFloat32AVX512(SB), NOSPLIT, $0-56
 	MOVQ dst+0(FP), AX
 	MOVQ src+16(FP), CX
 	MOVQ cols+32(FP), DX
-	MOVQ dstStride+40(FP), BX
-	SHLQ $+2, BX
-	MOVQ srcStride+48(FP), SI
-	SHLQ $+2, SI
-	MOVQ rows+24(FP), DI
+	MOVQ rows+24(FP), BX
 
 loop1:
-	MOVQ aux+8(FP), R8
-	MOVQ DX, R9
-	MOVQ AX, R10
-	MOVQ CX, R11
-	CMPQ R9, $+16
+	MOVQ aux+8(FP), SI
+	MOVQ DX, DI
+	MOVQ AX, R8
+	MOVQ CX, R9
+	CMPQ DI, $+16
 	JLT  skip2
 
 loop3:
-	VMOVUPS   (R11), Y0
-	VMOVUPS   32(R11), Y1
+	VMOVUPS   (R9), Y0
+	VMOVUPS   32(R9), Y1
 	VCVTPS2PD Y0, Z0
 	VCVTPS2PD Y1, Z2
-	VMOVUPS   (R8), Z1
-	VMOVUPS   64(R8), Z3
+	VMOVUPS   (SI), Z1
+	VMOVUPS   64(SI), Z3
 	VCMPPD    $+4, Z0, Z0, K1
 	VCMPPD    $+4, Z2, Z2, K2
 	VMAXPD    Z1, Z0, Z1
 	VMAXPD    Z3, Z2, Z3
 	VPBLENDMQ Z0, Z1, K1, Z0
 	VPBLENDMQ Z2, Z3, K2, Z1
-	VMOVUPS   Z0, (R8)
-	VMOVUPS   Z1, 64(R8)
+	VMOVUPS   Z0, (SI)
+	VMOVUPS   Z1, 64(SI)
 	VCVTPD2PS Z0, Y0
 	VCVTPD2PS Z1, Y1
-	VMOVUPS   Y0, (R10)
-	VMOVUPS   Y1, 32(R10)
-	ADDQ      $+64, R10
-	ADDQ      $+64, R11
-	ADDQ      $+128, R8
-	SUBQ      $+16, R9
-	CMPQ      R9, $+16
+	VMOVUPS   Y0, (R8)
+	VMOVUPS   Y1, 32(R8)
+	ADDQ      $+64, R8
+	ADDQ      $+64, R9
+	ADDQ      $+128, SI
+	SUBQ      $+16, DI
+	CMPQ      DI, $+16
 	JGE       loop3
 
 skip2:
-	CMPQ R9, $+1
+	CMPQ DI, $+1
 	JLT  skip4
 
 loop5:
-	MOVQ        $-1, R12
-	BZHIQ       R9, R12, R12
-	KMOVQ       R12, K1
-	VMOVDQU32.Z (R11), K1, Y0
+	MOVQ        $-1, R10
+	BZHIQ       DI, R10, R10
+	KMOVQ       R10, K1
+	VMOVDQU32.Z (R9), K1, Y0
 	VCVTPS2PD   Y0, Z0
-	VMOVDQU64.Z (R8), K1, Z1
+	VMOVDQU64.Z (SI), K1, Z1
 	VCMPPD      $+4, Z0, Z0, K2
 	VMAXPD      Z1, Z0, Z1
 	VPBLENDMQ   Z0, Z1, K2, Z0
-	VMOVDQU64   Z0, K1, (R8)
+	VMOVDQU64   Z0, K1, (SI)
 	VCVTPD2PS   Z0, Y0
-	VMOVDQU32   Y0, K1, (R10)
-	ADDQ        $+32, R10
-	ADDQ        $+32, R11
-	ADDQ        $+64, R8
-	SUBQ        $+8, R9
-	CMPQ        R9, $+1
+	VMOVDQU32   Y0, K1, (R8)
+	ADDQ        $+32, R8
+	ADDQ        $+32, R9
+	ADDQ        $+64, SI
+	SUBQ        $+8, DI
+	CMPQ        DI, $+1
 	JGE         loop5
 
 skip4:
-	ADDQ BX, AX
+	MOVQ dstStride+40(FP), SI
+	SHLQ $+2, SI
+	ADDQ SI, AX
+	MOVQ srcStride+48(FP), SI
+	SHLQ $+2, SI
 	ADDQ SI, CX
-	SUBQ $+1, DI
-	CMPQ DI, $+0
+	SUBQ $+1, BX
+	CMPQ BX, $+0
 	JNE  loop1
 	VZEROUPPER
 	RET
@@ -7195,22 +7195,18 @@ TEXT ·rowScanMaxFloat64AVX512(SB), NOSPLIT, $0-56
 	MOVQ         dst+0(FP), CX
 	MOVQ         src+16(FP), DX
 	MOVQ         cols+32(FP), BX
-	MOVQ         dstStride+40(FP), SI
-	SHLQ         $+3, SI
-	MOVQ         srcStride+48(FP), DI
-	SHLQ         $+3, DI
-	MOVQ         rows+24(FP), R8
+	MOVQ         rows+24(FP), SI
 
 loop1:
 	VPBROADCASTQ (AX), Z0
-	MOVQ         BX, R9
-	MOVQ         CX, R10
-	MOVQ         DX, R11
-	CMPQ         R9, $+8
+	MOVQ         BX, DI
+	MOVQ         CX, R8
+	MOVQ         DX, R9
+	CMPQ         DI, $+8
 	JLT          skip2
 
 loop3:
-	VMOVUPS    (R11), Z1
+	VMOVUPS    (R9), Z1
 	VPSHUFD    $+78, Z1, Z2
 	VCMPPD     $+4, Z1, Z1, K4
 	VMAXPD     Z2, Z1, Z3
@@ -7238,26 +7234,26 @@ loop3:
 	VCMPPD     $+4, Z3, Z3, K4
 	VMAXPD     Z0, Z3, Z2
 	VPBLENDMQ  Z3, Z2, K4, Z2
-	VMOVUPS    Z2, (R10)
+	VMOVUPS    Z2, (R8)
 	VCMPPD     $+4, Z1, Z1, K4
 	VMAXPD     Z0, Z1, Z0
 	VPBLENDMQ  Z1, Z0, K4, Z0
 	VMOVAPS    Z0, Z0
-	ADDQ       $+64, R10
-	ADDQ       $+64, R11
-	SUBQ       $+8, R9
-	CMPQ       R9, $+8
+	ADDQ       $+64, R8
+	ADDQ       $+64, R9
+	SUBQ       $+8, DI
+	CMPQ       DI, $+8
 	JGE        loop3
 
 skip2:
-	CMPQ R9, $+1
+	CMPQ DI, $+1
 	JLT  skip4
 
 loop5:
-	MOVQ        $-1, R12
-	BZHIQ       R9, R12, R12
-	KMOVQ       R12, K4
-	VMOVDQU64.Z (R11), K4, Z1
+	MOVQ        $-1, R10
+	BZHIQ       DI, R10, R10
+	KMOVQ       R10, K4
+	VMOVDQU64.Z (R9), K4, Z1
 	VPBLENDMQ   Z1, Z4, K4, Z1
 	VPSHUFD     $+78, Z1, Z2
 	VCMPPD      $+4, Z1, Z1, K5
@@ -7286,24 +7282,28 @@ loop5:
 	VCMPPD      $+4, Z3, Z3, K5
 	VMAXPD      Z0, Z3, Z2
 	VPBLENDMQ   Z3, Z2, K5, Z2
-	VMOVDQU64   Z2, K4, (R10)
+	VMOVDQU64   Z2, K4, (R8)
 	VCMPPD      $+4, Z1, Z1, K4
 	VMAXPD      Z0, Z1, Z0
 	VPBLENDMQ   Z1, Z0, K4, Z0
 	VMOVAPS     Z0, Z0
-	ADDQ        $+64, R10
-	ADDQ        $+64, R11
-	SUBQ        $+8, R9
-	CMPQ        R9, $+1
+	ADDQ        $+64, R8
+	ADDQ        $+64, R9
+	SUBQ        $+8, DI
+	CMPQ        DI, $+1
 	JGE         loop5
 
 skip4:
 	VMOVQ X0, (AX)
 	ADDQ  $+8, AX
-	ADDQ  SI, CX
+	MOVQ  dstStride+40(FP), DI
+	SHLQ  $+3, DI
+	ADDQ  DI, CX
+	MOVQ  srcStride+48(FP), DI
+	SHLQ  $+3, DI
 	ADDQ  DI, DX
-	SUBQ  $+1, R8
-	CMPQ  R8, $+0
+	SUBQ  $+1, SI
+	CMPQ  SI, $+0
 	JNE   loop1
 	VZEROUPPER
 	RET
@@ -7313,69 +7313,69 @@ TEXT ·columnScanMaxFloat64AVX512(SB), NOSPLIT, $0-56
 	MOVQ dst+0(FP), AX
 	MOVQ src+16(FP), CX
 	MOVQ cols+32(FP), DX
-	MOVQ dstStride+40(FP), BX
-	SHLQ $+3, BX
-	MOVQ srcStride+48(FP), SI
-	SHLQ $+3, SI
-	MOVQ rows+24(FP), DI
+	MOVQ rows+24(FP), BX
 
 loop1:
-	MOVQ aux+8(FP), R8
-	MOVQ DX, R9
-	MOVQ AX, R10
-	MOVQ CX, R11
-	CMPQ R9, $+16
+	MOVQ aux+8(FP), SI
+	MOVQ DX, DI
+	MOVQ AX, R8
+	MOVQ CX, R9
+	CMPQ DI, $+16
 	JLT  skip2
 
 loop3:
-	VMOVUPS   (R11), Z0
-	VMOVUPS   64(R11), Z2
-	VMOVUPS   (R8), Z1
-	VMOVUPS   64(R8), Z3
+	VMOVUPS   (R9), Z0
+	VMOVUPS   64(R9), Z2
+	VMOVUPS   (SI), Z1
+	VMOVUPS   64(SI), Z3
 	VCMPPD    $+4, Z0, Z0, K1
 	VCMPPD    $+4, Z2, Z2, K2
 	VMAXPD    Z1, Z0, Z1
 	VMAXPD    Z3, Z2, Z3
 	VPBLENDMQ Z0, Z1, K1, Z0
 	VPBLENDMQ Z2, Z3, K2, Z1
+	VMOVUPS   Z0, (SI)
+	VMOVUPS   Z1, 64(SI)
 	VMOVUPS   Z0, (R8)
 	VMOVUPS   Z1, 64(R8)
-	VMOVUPS   Z0, (R10)
-	VMOVUPS   Z1, 64(R10)
-	ADDQ      $+128, R10
-	ADDQ      $+128, R11
 	ADDQ      $+128, R8
-	SUBQ      $+16, R9
-	CMPQ      R9, $+16
+	ADDQ      $+128, R9
+	ADDQ      $+128, SI
+	SUBQ      $+16, DI
+	CMPQ      DI, $+16
 	JGE       loop3
 
 skip2:
-	CMPQ R9, $+1
+	CMPQ DI, $+1
 	JLT  skip4
 
 loop5:
-	MOVQ        $-1, R12
-	BZHIQ       R9, R12, R12
-	KMOVQ       R12, K1
-	VMOVDQU64.Z (R11), K1, Z0
-	VMOVDQU64.Z (R8), K1, Z1
+	MOVQ        $-1, R10
+	BZHIQ       DI, R10, R10
+	KMOVQ       R10, K1
+	VMOVDQU64.Z (R9), K1, Z0
+	VMOVDQU64.Z (SI), K1, Z1
 	VCMPPD      $+4, Z0, Z0, K2
 	VMAXPD      Z1, Z0, Z1
 	VPBLENDMQ   Z0, Z1, K2, Z0
+	VMOVDQU64   Z0, K1, (SI)
 	VMOVDQU64   Z0, K1, (R8)
-	VMOVDQU64   Z0, K1, (R10)
-	ADDQ        $+64, R10
-	ADDQ        $+64, R11
 	ADDQ        $+64, R8
-	SUBQ        $+8, R9
-	CMPQ        R9, $+1
+	ADDQ        $+64, R9
+	ADDQ        $+64, SI
+	SUBQ        $+8, DI
+	CMPQ        DI, $+1
 	JGE         loop5
 
 skip4:
-	ADDQ BX, AX
+	MOVQ dstStride+40(FP), SI
+	SHLQ $+3, SI
+	ADDQ SI, AX
+	MOVQ srcStride+48(FP), SI
+	SHLQ $+3, SI
 	ADDQ SI, CX
-	SUBQ $+1, DI
-	CMPQ DI, $+0
+	SUBQ $+1, BX
+	CMPQ BX, $+0
 	JNE  loop1
 	VZEROUPPER
 	RET
@@ -10389,22 +10389,18 @@ TEXT ·rowScanMinInt32AVX512(SB), NOSPLIT, $0-56
 	MOVQ         dst+0(FP), CX
 	MOVQ         src+16(FP), DX
 	MOVQ         cols+32(FP), BX
-	MOVQ         dstStride+40(FP), SI
-	SHLQ         $+2, SI
-	MOVQ         srcStride+48(FP), DI
-	SHLQ         $+2, DI
-	MOVQ         rows+24(FP), R8
+	MOVQ         rows+24(FP), SI
 
 loop1:
 	VPBROADCASTD (AX), Z0
-	MOVQ         BX, R9
-	MOVQ         CX, R10
-	MOVQ         DX, R11
-	CMPQ         R9, $+16
+	MOVQ         BX, DI
+	MOVQ         CX, R8
+	MOVQ         DX, R9
+	CMPQ         DI, $+16
 	JLT          skip2
 
 loop3:
-	VMOVUPS    (R11), Z1
+	VMOVUPS    (R9), Z1
 	VPSHUFD    $+177, Z1, Z2
 	VPMINSD    Z1, Z2, Z3
 	VPBLENDMD  Z3, Z1, K1, Z3
@@ -10422,24 +10418,24 @@ loop3:
 	VPBLENDMD  Z4, Z3, K4, Z3
 	VPMINSD    Z1, Z2, Z1
 	VPMINSD    Z3, Z0, Z2
-	VMOVUPS    Z2, (R10)
+	VMOVUPS    Z2, (R8)
 	VPMINSD    Z1, Z0, Z0
 	VMOVAPS    Z0, Z0
-	ADDQ       $+64, R10
-	ADDQ       $+64, R11
-	SUBQ       $+16, R9
-	CMPQ       R9, $+16
+	ADDQ       $+64, R8
+	ADDQ       $+64, R9
+	SUBQ       $+16, DI
+	CMPQ       DI, $+16
 	JGE        loop3
 
 skip2:
-	CMPQ R9, $+1
+	CMPQ DI, $+1
 	JLT  skip4
 
 loop5:
-	MOVQ        $-1, R12
-	BZHIQ       R9, R12, R12
-	KMOVQ       R12, K5
-	VMOVDQU32.Z (R11), K5, Z1
+	MOVQ        $-1, R10
+	BZHIQ       DI, R10, R10
+	KMOVQ       R10, K5
+	VMOVDQU32.Z (R9), K5, Z1
 	VPBLENDMD   Z1, Z5, K5, Z1
 	VPSHUFD     $+177, Z1, Z2
 	VPMINSD     Z1, Z2, Z3
@@ -10458,22 +10454,26 @@ loop5:
 	VPBLENDMD   Z4, Z3, K4, Z3
 	VPMINSD     Z1, Z2, Z1
 	VPMINSD     Z3, Z0, Z2
-	VMOVDQU32   Z2, K5, (R10)
+	VMOVDQU32   Z2, K5, (R8)
 	VPMINSD     Z1, Z0, Z0
 	VMOVAPS     Z0, Z0
-	ADDQ        $+64, R10
-	ADDQ        $+64, R11
-	SUBQ        $+16, R9
-	CMPQ        R9, $+1
+	ADDQ        $+64, R8
+	ADDQ        $+64, R9
+	SUBQ        $+16, DI
+	CMPQ        DI, $+1
 	JGE         loop5
 
 skip4:
 	VMOVD X0, (AX)
 	ADDQ  $+4, AX
-	ADDQ  SI, CX
+	MOVQ  dstStride+40(FP), DI
+	SHLQ  $+2, DI
+	ADDQ  DI, CX
+	MOVQ  srcStride+48(FP), DI
+	SHLQ  $+2, DI
 	ADDQ  DI, DX
-	SUBQ  $+1, R8
-	CMPQ  R8, $+0
+	SUBQ  $+1, SI
+	CMPQ  SI, $+0
 	JNE   loop1
 	VZEROUPPER
 	RET
@@ -10483,63 +10483,63 @@ TEXT ·columnScanMinInt32AVX512(SB), NOSPLIT, $0-56
 	MOVQ dst+0(FP), AX
 	MOVQ src+16(FP), CX
 	MOVQ cols+32(FP), DX
-	MOVQ dstStride+40(FP), BX
-	SHLQ $+2, BX
-	MOVQ srcStride+48(FP), SI
-	SHLQ $+2, SI
-	MOVQ rows+24(FP), DI
+	MOVQ rows+24(FP), BX
 
 loop1:
-	MOVQ aux+8(FP), R8
-	MOVQ DX, R9
-	MOVQ AX, R10
-	MOVQ CX, R11
-	CMPQ R9, $+32
+	MOVQ aux+8(FP), SI
+	MOVQ DX, DI
+	MOVQ AX, R8
+	MOVQ CX, R9
+	CMPQ DI, $+32
 	JLT  skip2
 
 loop3:
-	VMOVUPS (R11), Z0
-	VMOVUPS 64(R11), Z2
-	VMOVUPS (R8), Z1
-	VMOVUPS 64(R8), Z3
+	VMOVUPS (R9), Z0
+	VMOVUPS 64(R9), Z2
+	VMOVUPS (SI), Z1
+	VMOVUPS 64(SI), Z3
 	VPMINSD Z0, Z1, Z0
 	VPMINSD Z2, Z3, Z1
+	VMOVUPS Z0, (SI)
+	VMOVUPS Z1, 64(SI)
 	VMOVUPS Z0, (R8)
 	VMOVUPS Z1, 64(R8)
-	VMOVUPS Z0, (R10)
-	VMOVUPS Z1, 64(R10)
-	ADDQ    $+128, R10
-	ADDQ    $+128, R11
 	ADDQ    $+128, R8
-	SUBQ    $+32, R9
-	CMPQ    R9, $+32
+	ADDQ    $+128, R9
+	ADDQ    $+128, SI
+	SUBQ    $+32, DI
+	CMPQ    DI, $+32
 	JGE     loop3
 
 skip2:
-	CMPQ R9, $+1
+	CMPQ DI, $+1
 	JLT  skip4
 
 loop5:
-	MOVQ        $-1, R12
-	BZHIQ       R9, R12, R12
-	KMOVQ       R12, K1
-	VMOVDQU32.Z (R11), K1, Z0
-	VMOVDQU32.Z (R8), K1, Z1
+	MOVQ        $-1, R10
+	BZHIQ       DI, R10, R10
+	KMOVQ       R10, K1
+	VMOVDQU32.Z (R9), K1, Z0
+	VMOVDQU32.Z (SI), K1, Z1
 	VPMINSD     Z0, Z1, Z0
+	VMOVDQU32   Z0, K1, (SI)
 	VMOVDQU32   Z0, K1, (R8)
-	VMOVDQU32   Z0, K1, (R10)
-	ADDQ        $+64, R10
-	ADDQ        $+64, R11
 	ADDQ        $+64, R8
-	SUBQ        $+16, R9
-	CMPQ        R9, $+1
+	ADDQ        $+64, R9
+	ADDQ        $+64, SI
+	SUBQ        $+16, DI
+	CMPQ        DI, $+1
 	JGE         loop5
 
 skip4:
-	ADDQ BX, AX
+	MOVQ dstStride+40(FP), SI
+	SHLQ $+2, SI
+	ADDQ SI, AX
+	MOVQ srcStride+48(FP), SI
+	SHLQ $+2, SI
 	ADDQ SI, CX
-	SUBQ $+1, DI
-	CMPQ DI, $+0
+	SUBQ $+1, BX
+	CMPQ BX, $+0
 	JNE  loop1
 	VZEROUPPER
 	RET
@@ -10563,22 +10563,18 @@ TEXT ·rowScanMinInt64AVX512(SB), NOSPLIT, $0-56
 	MOVQ         dst+0(FP), CX
 	MOVQ         src+16(FP), DX
 	MOVQ         cols+32(FP), BX
-	MOVQ         dstStride+40(FP), SI
-	SHLQ         $+3, SI
-	MOVQ         srcStride+48(FP), DI
-	SHLQ         $+3, DI
-	MOVQ         rows+24(FP), R8
+	MOVQ         rows+24(FP), SI
 
 loop1:
 	VPBROADCASTQ (AX), Z0
-	MOVQ         BX, R9
-	MOVQ         CX, R10
-	MOVQ         DX, R11
-	CMPQ         R9, $+8
+	MOVQ         BX, DI
+	MOVQ         CX, R8
+	MOVQ         DX, R9
+	CMPQ         DI, $+8
 	JLT          skip2
 
 loop3:
-	VMOVUPS    (R11), Z1
+	VMOVUPS    (R9), Z1
 	VPSHUFD    $+78, Z1, Z2
 	VPMINSQ    Z1, Z2, Z3
 	VPBLENDMQ  Z3, Z1, K1, Z3
@@ -10592,24 +10588,24 @@ loop3:
 	VPBLENDMQ  Z5, Z3, K3, Z3
 	VPMINSQ    Z1, Z2, Z1
 	VPMINSQ    Z3, Z0, Z2
-	VMOVUPS    Z2, (R10)
+	VMOVUPS    Z2, (R8)
 	VPMINSQ    Z1, Z0, Z0
 	VMOVAPS    Z0, Z0
-	ADDQ       $+64, R10
-	ADDQ       $+64, R11
-	SUBQ       $+8, R9
-	CMPQ       R9, $+8
+	ADDQ       $+64, R8
+	ADDQ       $+64, R9
+	SUBQ       $+8, DI
+	CMPQ       DI, $+8
 	JGE        loop3
 
 skip2:
-	CMPQ R9, $+1
+	CMPQ DI, $+1
 	JLT  skip4
 
 loop5:
-	MOVQ        $-1, R12
-	BZHIQ       R9, R12, R12
-	KMOVQ       R12, K4
-	VMOVDQU64.Z (R11), K4, Z1
+	MOVQ        $-1, R10
+	BZHIQ       DI, R10, R10
+	KMOVQ       R10, K4
+	VMOVDQU64.Z (R9), K4, Z1
 	VPBLENDMQ   Z1, Z4, K4, Z1
 	VPSHUFD     $+78, Z1, Z2
 	VPMINSQ     Z1, Z2, Z3
@@ -10624,22 +10620,26 @@ loop5:
 	VPBLENDMQ   Z5, Z3, K3, Z3
 	VPMINSQ     Z1, Z2, Z1
 	VPMINSQ     Z3, Z0, Z2
-	VMOVDQU64   Z2, K4, (R10)
+	VMOVDQU64   Z2, K4, (R8)
 	VPMINSQ     Z1, Z0, Z0
 	VMOVAPS     Z0, Z0
-	ADDQ        $+64, R10
-	ADDQ        $+64, R11
-	SUBQ        $+8, R9
-	CMPQ        R9, $+1
+	ADDQ        $+64, R8
+	ADDQ        $+64, R9
+	SUBQ        $+8, DI
+	CMPQ        DI, $+1
 	JGE         loop5
 
 skip4:
 	VMOVQ X0, (AX)
 	ADDQ  $+8, AX
-	ADDQ  SI, CX
+	MOVQ  dstStride+40(FP), DI
+	SHLQ  $+3, DI
+	ADDQ  DI, CX
+	MOVQ  srcStride+48(FP), DI
+	SHLQ  $+3, DI
 	ADDQ  DI, DX
-	SUBQ  $+1, R8
-	CMPQ  R8, $+0
+	SUBQ  $+1, SI
+	CMPQ  SI, $+0
 	JNE   loop1
 	VZEROUPPER
 	RET
@@ -10649,63 +10649,63 @@ TEXT ·columnScanMinInt64AVX512(SB), NOSPLIT, $0-56
 	MOVQ dst+0(FP), AX
 	MOVQ src+16(FP), CX
 	MOVQ cols+32(FP), DX
-	MOVQ dstStride+40(FP), BX
-	SHLQ $+3, BX
-	MOVQ srcStride+48(FP), SI
-	SHLQ $+3, SI
-	MOVQ rows+24(FP), DI
+	MOVQ rows+24(FP), BX
 
 loop1:
-	MOVQ aux+8(FP), R8
-	MOVQ DX, R9
-	MOVQ AX, R10
-	MOVQ CX, R11
-	CMPQ R9, $+16
+	MOVQ aux+8(FP), SI
+	MOVQ DX, DI
+	MOVQ AX, R8
+	MOVQ CX, R9
+	CMPQ DI, $+16
 	JLT  skip2
 
 loop3:
-	VMOVUPS (R11), Z0
-	VMOVUPS 64(R11), Z2
-	VMOVUPS (R8), Z1
-	VMOVUPS 64(R8), Z3
+	VMOVUPS (R9), Z0
+	VMOVUPS 64(R9), Z2
+	VMOVUPS (SI), Z1
+	VMOVUPS 64(SI), Z3
 	VPMINSQ Z0, Z1, Z0
 	VPMINSQ Z2, Z3, Z1
+	VMOVUPS Z0, (SI)
+	VMOVUPS Z1, 64(SI)
 	VMOVUPS Z0, (R8)
 	VMOVUPS Z1, 64(R8)
-	VMOVUPS Z0, (R10)
-	VMOVUPS Z1, 64(R10)
-	ADDQ    $+128, R10
-	ADDQ    $+128, R11
 	ADDQ    $+128, R8
-	SUBQ    $+16, R9
-	CMPQ    R9, $+16
+	ADDQ    $+128, R9
+	ADDQ    $+128, SI
+	SUBQ    $+16, DI
+	CMPQ    DI, $+16
 	JGE     loop3
 
 skip2:
-	CMPQ R9, $+1
+	CMPQ DI, $+1
 	JLT  skip4
 
 loop5:
-	MOVQ        $-1, R12
-	BZHIQ       R9, R12, R12
-	KMOVQ       R12, K1
-	VMOVDQU64.Z (R11), K1, Z0
-	VMOVDQU64.Z (R8), K1, Z1
+	MOVQ        $-1, R10
+	BZHIQ       DI, R10, R10
+	KMOVQ       R10, K1
+	VMOVDQU64.Z (R9), K1, Z0
+	VMOVDQU64.Z (SI), K1, Z1
 	VPMINSQ     Z0, Z1, Z0
+	VMOVDQU64   Z0, K1, (SI)
 	VMOVDQU64   Z0, K1, (R8)
-	VMOVDQU64   Z0, K1, (R10)
-	ADDQ        $+64, R10
-	ADDQ        $+64, R11
 	ADDQ        $+64, R8
-	SUBQ        $+8, R9
-	CMPQ        R9, $+1
+	ADDQ        $+64, R9
+	ADDQ        $+64, SI
+	SUBQ        $+8, DI
+	CMPQ        DI, $+1
 	JGE         loop5
 
 skip4:
-	ADDQ BX, AX
+	MOVQ dstStride+40(FP), SI
+	SHLQ $+3, SI
+	ADDQ SI, AX
+	MOVQ srcStride+48(FP), SI
+	SHLQ $+3, SI
 	ADDQ SI, CX
-	SUBQ $+1, DI
-	CMPQ DI, $+0
+	SUBQ $+1, BX
+	CMPQ BX, $+0
 	JNE  loop1
 	VZEROUPPER
 	RET
@@ -10729,22 +10729,18 @@ TEXT ·rowScanMinFloat32AVX512(SB), NOSPLIT, $0-56
 	MOVQ         dst+0(FP), CX
 	MOVQ         src+16(FP), DX
 	MOVQ         cols+32(FP), BX
-	MOVQ         dstStride+40(FP), SI
-	SHLQ         $+2, SI
-	MOVQ         srcStride+48(FP), DI
-	SHLQ         $+2, DI
-	MOVQ         rows+24(FP), R8
+	MOVQ         rows+24(FP), SI
 
 loop1:
 	VPBROADCASTQ (AX), Z0
-	MOVQ         BX, R9
-	MOVQ         CX, R10
-	MOVQ         DX, R11
-	CMPQ         R9, $+8
+	MOVQ         BX, DI
+	MOVQ         CX, R8
+	MOVQ         DX, R9
+	CMPQ         DI, $+8
 	JLT          skip2
 
 loop3:
-	VMOVUPS    (R11), Y1
+	VMOVUPS    (R9), Y1
 	VCVTPS2PD  Y1, Z1
 	VPSHUFD    $+78, Z1, Z2
 	VCMPPD     $+4, Z1, Z1, K4
@@ -10774,26 +10770,26 @@ loop3:
 	VMINPD     Z0, Z3, Z2
 	VPBLENDMQ  Z3, Z2, K4, Z2
 	VCVTPD2PS  Z2, Y2
-	VMOVUPS    Y2, (R10)
+	VMOVUPS    Y2, (R8)
 	VCMPPD     $+4, Z1, Z1, K4
 	VMINPD     Z0, Z1, Z0
 	VPBLENDMQ  Z1, Z0, K4, Z0
 	VMOVAPS    Z0, Z0
-	ADDQ       $+32, R10
-	ADDQ       $+32, R11
-	SUBQ       $+8, R9
-	CMPQ       R9, $+8
+	ADDQ       $+32, R8
+	ADDQ       $+32, R9
+	SUBQ       $+8, DI
+	CMPQ       DI, $+8
 	JGE        loop3
 
 skip2:
-	CMPQ R9, $+1
+	CMPQ DI, $+1
 	JLT  skip4
 
 loop5:
-	MOVQ        $-1, R12
-	BZHIQ       R9, R12, R12
-	KMOVQ       R12, K4
-	VMOVDQU32.Z (R11), K4, Y1
+	MOVQ        $-1, R10
+	BZHIQ       DI, R10, R10
+	KMOVQ       R10, K4
+	VMOVDQU32.Z (R9), K4, Y1
 	VCVTPS2PD   Y1, Z1
 	VPBLENDMQ   Z1, Z4, K4, Z1
 	VPSHUFD     $+78, Z1, Z2
@@ -10824,24 +10820,28 @@ loop5:
 	VMINPD      Z0, Z3, Z2
 	VPBLENDMQ   Z3, Z2, K5, Z2
 	VCVTPD2PS   Z2, Y2
-	VMOVDQU32   Y2, K4, (R10)
+	VMOVDQU32   Y2, K4, (R8)
 	VCMPPD      $+4, Z1, Z1, K4
 	VMINPD      Z0, Z1, Z0
 	VPBLENDMQ   Z1, Z0, K4, Z0
 	VMOVAPS     Z0, Z0
-	ADDQ        $+32, R10
-	ADDQ        $+32, R11
-	SUBQ        $+8, R9
-	CMPQ        R9, $+1
+	ADDQ        $+32, R8
+	ADDQ        $+32, R9
+	SUBQ        $+8, DI
+	CMPQ        DI, $+1
 	JGE         loop5
 
 skip4:
 	VMOVQ X0, (AX)
 	ADDQ  $+8, AX
-	ADDQ  SI, CX
+	MOVQ  dstStride+40(FP), DI
+	SHLQ  $+2, DI
+	ADDQ  DI, CX
+	MOVQ  srcStride+48(FP), DI
+	SHLQ  $+2, DI
 	ADDQ  DI, DX
-	SUBQ  $+1, R8
-	CMPQ  R8, $+0
+	SUBQ  $+1, SI
+	CMPQ  SI, $+0
 	JNE   loop1
 	VZEROUPPER
 	RET
@@ -10851,75 +10851,75 @@ TEXT ·columnScanMinFloat32AVX512(SB), NOSPLIT, $0-56
 	MOVQ dst+0(FP), AX
 	MOVQ src+16(FP), CX
 	MOVQ cols+32(FP), DX
-	MOVQ dstStride+40(FP), BX
-	SHLQ $+2, BX
-	MOVQ srcStride+48(FP), SI
-	SHLQ $+2, SI
-	MOVQ rows+24(FP), DI
+	MOVQ rows+24(FP), BX
 
 loop1:
-	MOVQ aux+8(FP), R8
-	MOVQ DX, R9
-	MOVQ AX, R10
-	MOVQ CX, R11
-	CMPQ R9, $+16
+	MOVQ aux+8(FP), SI
+	MOVQ DX, DI
+	MOVQ AX, R8
+	MOVQ CX, R9
+	CMPQ DI, $+16
 	JLT  skip2
 
 loop3:
-	VMOVUPS   (R11), Y0
-	VMOVUPS   32(R11), Y1
+	VMOVUPS   (R9), Y0
+	VMOVUPS   32(R9), Y1
 	VCVTPS2PD Y0, Z0
 	VCVTPS2PD Y1, Z2
-	VMOVUPS   (R8), Z1
-	VMOVUPS   64(R8), Z3
+	VMOVUPS   (SI), Z1
+	VMOVUPS   64(SI), Z3
 	VCMPPD    $+4, Z0, Z0, K1
 	VCMPPD    $+4, Z2, Z2, K2
 	VMINPD    Z1, Z0, Z1
 	VMINPD    Z3, Z2, Z3
 	VPBLENDMQ Z0, Z1, K1, Z0
 	VPBLENDMQ Z2, Z3, K2, Z1
-	VMOVUPS   Z0, (R8)
-	VMOVUPS   Z1, 64(R8)
+	VMOVUPS   Z0, (SI)
+	VMOVUPS   Z1, 64(SI)
 	VCVTPD2PS Z0, Y0
 	VCVTPD2PS Z1, Y1
-	VMOVUPS   Y0, (R10)
-	VMOVUPS   Y1, 32(R10)
-	ADDQ      $+64, R10
-	ADDQ      $+64, R11
-	ADDQ      $+128, R8
-	SUBQ      $+16, R9
-	CMPQ      R9, $+16
+	VMOVUPS   Y0, (R8)
+	VMOVUPS   Y1, 32(R8)
+	ADDQ      $+64, R8
+	ADDQ      $+64, R9
+	ADDQ      $+128, SI
+	SUBQ      $+16, DI
+	CMPQ      DI, $+16
 	JGE       loop3
 
 skip2:
-	CMPQ R9, $+1
+	CMPQ DI, $+1
 	JLT  skip4
 
 loop5:
-	MOVQ        $-1, R12
-	BZHIQ       R9, R12, R12
-	KMOVQ       R12, K1
-	VMOVDQU32.Z (R11), K1, Y0
+	MOVQ        $-1, R10
+	BZHIQ       DI, R10, R10
+	KMOVQ       R10, K1
+	VMOVDQU32.Z (R9), K1, Y0
 	VCVTPS2PD   Y0, Z0
-	VMOVDQU64.Z (R8), K1, Z1
+	VMOVDQU64.Z (SI), K1, Z1
 	VCMPPD      $+4, Z0, Z0, K2
 	VMINPD      Z1, Z0, Z1
 	VPBLENDMQ   Z0, Z1, K2, Z0
-	VMOVDQU64   Z0, K1, (R8)
+	VMOVDQU64   Z0, K1, (SI)
 	VCVTPD2PS   Z0, Y0
-	VMOVDQU32   Y0, K1, (R10)
-	ADDQ        $+32, R10
-	ADDQ        $+32, R11
-	ADDQ        $+64, R8
-	SUBQ        $+8, R9
-	CMPQ        R9, $+1
+	VMOVDQU32   Y0, K1, (R8)
+	ADDQ        $+32, R8
+	ADDQ        $+32, R9
+	ADDQ        $+64, SI
+	SUBQ        $+8, DI
+	CMPQ        DI, $+1
 	JGE         loop5
 
 skip4:
-	ADDQ BX, AX
+	MOVQ dstStride+40(FP), SI
+	SHLQ $+2, SI
+	ADDQ SI, AX
+	MOVQ srcStride+48(FP), SI
+	SHLQ $+2, SI
 	ADDQ SI, CX
-	SUBQ $+1, DI
-	CMPQ DI, $+0
+	SUBQ $+1, BX
+	CMPQ BX, $+0
 	JNE  loop1
 	VZEROUPPER
 	RET
@@ -10943,22 +10943,18 @@ TEXT ·rowScanMinFloat64AVX512(SB), NOSPLIT, $0-56
 	MOVQ         dst+0(FP), CX
 	MOVQ         src+16(FP), DX
 	MOVQ         cols+32(FP), BX
-	MOVQ         dstStride+40(FP), SI
-	SHLQ         $+3, SI
-	MOVQ         srcStride+48(FP), DI
-	SHLQ         $+3, DI
-	MOVQ         rows+24(FP), R8
+	MOVQ         rows+24(FP), SI
 
 loop1:
 	VPBROADCASTQ (AX), Z0
-	MOVQ         BX, R9
-	MOVQ         CX, R10
-	MOVQ         DX, R11
-	CMPQ         R9, $+8
+	MOVQ         BX, DI
+	MOVQ         CX, R8
+	MOVQ         DX, R9
+	CMPQ         DI, $+8
 	JLT          skip2
 
 loop3:
-	VMOVUPS    (R11), Z1
+	VMOVUPS    (R9), Z1
 	VPSHUFD    $+78, Z1, Z2
 	VCMPPD     $+4, Z1, Z1, K4
 	VMINPD     Z2, Z1, Z3
@@ -10986,26 +10982,26 @@ loop3:
 	VCMPPD     $+4, Z3, Z3, K4
 	VMINPD     Z0, Z3, Z2
 	VPBLENDMQ  Z3, Z2, K4, Z2
-	VMOVUPS    Z2, (R10)
+	VMOVUPS    Z2, (R8)
 	VCMPPD     $+4, Z1, Z1, K4
 	VMINPD     Z0, Z1, Z0
 	VPBLENDMQ  Z1, Z0, K4, Z0
 	VMOVAPS    Z0, Z0
-	ADDQ       $+64, R10
-	ADDQ       $+64, R11
-	SUBQ       $+8, R9
-	CMPQ       R9, $+8
+	ADDQ       $+64, R8
+	ADDQ       $+64, R9
+	SUBQ       $+8, DI
+	CMPQ       DI, $+8
 	JGE        loop3
 
 skip2:
-	CMPQ R9, $+1
+	CMPQ DI, $+1
 	JLT  skip4
 
 loop5:
-	MOVQ        $-1, R12
-	BZHIQ       R9, R12, R12
-	KMOVQ       R12, K4
-	VMOVDQU64.Z (R11), K4, Z1
+	MOVQ        $-1, R10
+	BZHIQ       DI, R10, R10
+	KMOVQ       R10, K4
+	VMOVDQU64.Z (R9), K4, Z1
 	VPBLENDMQ   Z1, Z4, K4, Z1
 	VPSHUFD     $+78, Z1, Z2
 	VCMPPD      $+4, Z1, Z1, K5
@@ -11034,24 +11030,28 @@ loop5:
 	VCMPPD      $+4, Z3, Z3, K5
 	VMINPD      Z0, Z3, Z2
 	VPBLENDMQ   Z3, Z2, K5, Z2
-	VMOVDQU64   Z2, K4, (R10)
+	VMOVDQU64   Z2, K4, (R8)
 	VCMPPD      $+4, Z1, Z1, K4
 	VMINPD      Z0, Z1, Z0
 	VPBLENDMQ   Z1, Z0, K4, Z0
 	VMOVAPS     Z0, Z0
-	ADDQ        $+64, R10
-	ADDQ        $+64, R11
-	SUBQ        $+8, R9
-	CMPQ        R9, $+1
+	ADDQ        $+64, R8
+	ADDQ        $+64, R9
+	SUBQ        $+8, DI
+	CMPQ        DI, $+1
 	JGE         loop5
 
 skip4:
 	VMOVQ X0, (AX)
 	ADDQ  $+8, AX
-	ADDQ  SI, CX
+	MOVQ  dstStride+40(FP), DI
+	SHLQ  $+3, DI
+	ADDQ  DI, CX
+	MOVQ  srcStride+48(FP), DI
+	SHLQ  $+3, DI
 	ADDQ  DI, DX
-	SUBQ  $+1, R8
-	CMPQ  R8, $+0
+	SUBQ  $+1, SI
+	CMPQ  SI, $+0
 	JNE   loop1
 	VZEROUPPER
 	RET
@@ -11061,69 +11061,69 @@ TEXT ·columnScanMinFloat64AVX512(SB), NOSPLIT, $0-56
 	MOVQ dst+0(FP), AX
 	MOVQ src+16(FP), CX
 	MOVQ cols+32(FP), DX
-	MOVQ dstStride+40(FP), BX
-	SHLQ $+3, BX
-	MOVQ srcStride+48(FP), SI
-	SHLQ $+3, SI
-	MOVQ rows+24(FP), DI
+	MOVQ rows+24(FP), BX
 
 loop1:
-	MOVQ aux+8(FP), R8
-	MOVQ DX, R9
-	MOVQ AX, R10
-	MOVQ CX, R11
-	CMPQ R9, $+16
+	MOVQ aux+8(FP), SI
+	MOVQ DX, DI
+	MOVQ AX, R8
+	MOVQ CX, R9
+	CMPQ DI, $+16
 	JLT  skip2
 
 loop3:
-	VMOVUPS   (R11), Z0
-	VMOVUPS   64(R11), Z2
-	VMOVUPS   (R8), Z1
-	VMOVUPS   64(R8), Z3
+	VMOVUPS   (R9), Z0
+	VMOVUPS   64(R9), Z2
+	VMOVUPS   (SI), Z1
+	VMOVUPS   64(SI), Z3
 	VCMPPD    $+4, Z0, Z0, K1
 	VCMPPD    $+4, Z2, Z2, K2
 	VMINPD    Z1, Z0, Z1
 	VMINPD    Z3, Z2, Z3
 	VPBLENDMQ Z0, Z1, K1, Z0
 	VPBLENDMQ Z2, Z3, K2, Z1
+	VMOVUPS   Z0, (SI)
+	VMOVUPS   Z1, 64(SI)
 	VMOVUPS   Z0, (R8)
 	VMOVUPS   Z1, 64(R8)
-	VMOVUPS   Z0, (R10)
-	VMOVUPS   Z1, 64(R10)
-	ADDQ      $+128, R10
-	ADDQ      $+128, R11
 	ADDQ      $+128, R8
-	SUBQ      $+16, R9
-	CMPQ      R9, $+16
+	ADDQ      $+128, R9
+	ADDQ      $+128, SI
+	SUBQ      $+16, DI
+	CMPQ      DI, $+16
 	JGE       loop3
 
 skip2:
-	CMPQ R9, $+1
+	CMPQ DI, $+1
 	JLT  skip4
 
 loop5:
-	MOVQ        $-1, R12
-	BZHIQ       R9, R12, R12
-	KMOVQ       R12, K1
-	VMOVDQU64.Z (R11), K1, Z0
-	VMOVDQU64.Z (R8), K1, Z1
+	MOVQ        $-1, R10
+	BZHIQ       DI, R10, R10
+	KMOVQ       R10, K1
+	VMOVDQU64.Z (R9), K1, Z0
+	VMOVDQU64.Z (SI), K1, Z1
 	VCMPPD      $+4, Z0, Z0, K2
 	VMINPD      Z1, Z0, Z1
 	VPBLENDMQ   Z0, Z1, K2, Z0
+	VMOVDQU64   Z0, K1, (SI)
 	VMOVDQU64   Z0, K1, (R8)
-	VMOVDQU64   Z0, K1, (R10)
-	ADDQ        $+64, R10
-	ADDQ        $+64, R11
 	ADDQ        $+64, R8
-	SUBQ        $+8, R9
-	CMPQ        R9, $+1
+	ADDQ        $+64, R9
+	ADDQ        $+64, SI
+	SUBQ        $+8, DI
+	CMPQ        DI, $+1
 	JGE         loop5
 
 skip4:
-	ADDQ BX, AX
+	MOVQ dstStride+40(FP), SI
+	SHLQ $+3, SI
+	ADDQ SI, AX
+	MOVQ srcStride+48(FP), SI
+	SHLQ $+3, SI
 	ADDQ SI, CX
-	SUBQ $+1, DI
-	CMPQ DI, $+0
+	SUBQ $+1, BX
+	CMPQ BX, $+0
 	JNE  loop1
 	VZEROUPPER
 	RET
@@ -11144,32 +11144,26 @@ TEXT ·softmaxFloat32AVX512(SB), NOSPLIT, $0-56
 	VPBROADCASTQ constants<>+1184(SB), Z19
 	VPBROADCASTQ constants<>+1216(SB), Z20
 	VPBROADCASTQ constants<>+384(SB), Z21
-	MOVQ         srcStride+48(FP), AX
-	SHLQ         $+2, AX
-	MOVQ         dst+0(FP), CX
-	MOVQ         src+16(FP), DX
-	MOVQ         cols+32(FP), BX
-	MOVQ         dstStride+40(FP), SI
-	SHLQ         $+2, SI
-	MOVQ         srcStride+48(FP), DI
-	SHLQ         $+2, DI
-	MOVQ         rows+24(FP), R8
+	MOVQ         dst+0(FP), AX
+	MOVQ         src+16(FP), CX
+	MOVQ         cols+32(FP), DX
+	MOVQ         rows+24(FP), BX
 
 loop1:
 	VMOVAPS Z1, Z0
 	VMOVAPS Z1, Z2
 	VMOVAPS Z1, Z3
 	VMOVAPS Z1, Z4
-	MOVQ    BX, R9
-	MOVQ    DX, R10
-	CMPQ    R9, $+64
+	MOVQ    DX, SI
+	MOVQ    CX, DI
+	CMPQ    SI, $+64
 	JLT     skip2
 
 loop3:
-	VMOVUPS (R10), Z5
-	VMOVUPS 64(R10), Z6
-	VMOVUPS 128(R10), Z7
-	VMOVUPS 192(R10), Z8
+	VMOVUPS (DI), Z5
+	VMOVUPS 64(DI), Z6
+	VMOVUPS 128(DI), Z7
+	VMOVUPS 192(DI), Z8
 	VMAXPS  Z0, Z5, Z0
 	VMAXPS  Z2, Z6, Z2
 	VMAXPS  Z3, Z7, Z3
@@ -11178,26 +11172,26 @@ loop3:
 	VMOVAPS Z2, Z2
 	VMOVAPS Z3, Z3
 	VMOVAPS Z4, Z4
-	ADDQ    $+256, R10
-	SUBQ    $+64, R9
-	CMPQ    R9, $+64
+	ADDQ    $+256, DI
+	SUBQ    $+64, SI
+	CMPQ    SI, $+64
 	JGE     loop3
 
 skip2:
-	CMPQ R9, $+1
+	CMPQ SI, $+1
 	JLT  skip4
 
 loop5:
-	MOVQ        $-1, R11
-	BZHIQ       R9, R11, R11
-	KMOVQ       R11, K1
-	VMOVDQU32.Z (R10), K1, Z5
+	MOVQ        $-1, R8
+	BZHIQ       SI, R8, R8
+	KMOVQ       R8, K1
+	VMOVDQU32.Z (DI), K1, Z5
 	VPBLENDMD   Z5, Z1, K1, Z5
 	VMAXPS      Z0, Z5, Z0
 	VMOVAPS     Z0, Z0
-	ADDQ        $+64, R10
-	SUBQ        $+16, R9
-	CMPQ        R9, $+1
+	ADDQ        $+64, DI
+	SUBQ        $+16, SI
+	CMPQ        SI, $+1
 	JGE         loop5
 
 skip4:
@@ -11212,27 +11206,28 @@ skip4:
 	VMAXPS     Z2, Z0, Z0
 	VPSHUFD    $+177, Z0, Z2
 	VMAXPS     Z2, Z0, Z0
-	MOVQ       DX, R9
-	ADDQ       AX, R9
+	MOVQ       srcStride+48(FP), SI
+	SHLQ       $+2, SI
+	ADDQ       CX, SI
 	VMOVAPS    Z9, Z2
 	VMOVAPS    Z9, Z3
 	VMOVAPS    Z9, Z4
 	VMOVAPS    Z9, Z5
-	MOVQ       BX, R10
-	MOVQ       CX, R11
-	MOVQ       DX, R12
-	CMPQ       R10, $+64
+	MOVQ       DX, DI
+	MOVQ       AX, R8
+	MOVQ       CX, R9
+	CMPQ       DI, $+64
 	JLT        skip6
 
 loop7:
-	PREFETCHT0  (R9)
-	PREFETCHT0  64(R9)
-	PREFETCHT0  128(R9)
-	PREFETCHT0  192(R9)
-	VMOVUPS     (R12), Z6
-	VMOVUPS     64(R12), Z7
-	VMOVUPS     128(R12), Z8
-	VMOVUPS     192(R12), Z22
+	PREFETCHT0  (SI)
+	PREFETCHT0  64(SI)
+	PREFETCHT0  128(SI)
+	PREFETCHT0  192(SI)
+	VMOVUPS     (R9), Z6
+	VMOVUPS     64(R9), Z7
+	VMOVUPS     128(R9), Z8
+	VMOVUPS     192(R9), Z22
 	VSUBPS      Z0, Z6, Z6
 	VSUBPS      Z0, Z7, Z7
 	VSUBPS      Z0, Z8, Z8
@@ -11305,10 +11300,10 @@ loop7:
 	VSCALEFPS   Z23, Z27, Z7
 	VSCALEFPS   Z24, Z28, Z8
 	VSCALEFPS   Z29, Z30, Z22
-	VMOVUPS     Z6, (R11)
-	VMOVUPS     Z7, 64(R11)
-	VMOVUPS     Z8, 128(R11)
-	VMOVUPS     Z22, 192(R11)
+	VMOVUPS     Z6, (R8)
+	VMOVUPS     Z7, 64(R8)
+	VMOVUPS     Z8, 128(R8)
+	VMOVUPS     Z22, 192(R8)
 	VADDPS      Z2, Z6, Z2
 	VADDPS      Z3, Z7, Z3
 	VADDPS      Z4, Z8, Z4
@@ -11317,23 +11312,23 @@ loop7:
 	VMOVAPS     Z3, Z3
 	VMOVAPS     Z4, Z4
 	VMOVAPS     Z5, Z5
-	ADDQ        $+256, R11
-	ADDQ        $+256, R12
+	ADDQ        $+256, R8
 	ADDQ        $+256, R9
-	SUBQ        $+64, R10
-	CMPQ        R10, $+64
+	ADDQ        $+256, SI
+	SUBQ        $+64, DI
+	CMPQ        DI, $+64
 	JGE         loop7
 
 skip6:
-	CMPQ R10, $+1
+	CMPQ DI, $+1
 	JLT  skip8
 
 loop9:
-	PREFETCHT0  (R9)
-	MOVQ        $-1, R13
-	BZHIQ       R10, R13, R13
-	KMOVQ       R13, K1
-	VMOVDQU32.Z (R12), K1, Z6
+	PREFETCHT0  (SI)
+	MOVQ        $-1, R10
+	BZHIQ       DI, R10, R10
+	KMOVQ       R10, K1
+	VMOVDQU32.Z (R9), K1, Z6
 	VSUBPS      Z0, Z6, Z6
 	VMAXPS      Z6, Z10, Z6
 	VMINPS      Z6, Z11, Z6
@@ -11352,15 +11347,15 @@ loop9:
 	VFMADD213PS Z21, Z6, Z8
 	VFMADD213PS Z21, Z6, Z8
 	VSCALEFPS   Z7, Z8, Z6
-	VMOVDQU32   Z6, K1, (R11)
+	VMOVDQU32   Z6, K1, (R8)
 	VPBLENDMD   Z6, Z9, K1, Z6
 	VADDPS      Z2, Z6, Z2
 	VMOVAPS     Z2, Z2
-	ADDQ        $+64, R11
-	ADDQ        $+64, R12
+	ADDQ        $+64, R8
 	ADDQ        $+64, R9
-	SUBQ        $+16, R10
-	CMPQ        R10, $+1
+	ADDQ        $+64, SI
+	SUBQ        $+16, DI
+	CMPQ        DI, $+1
 	JGE         loop9
 
 skip8:
@@ -11376,50 +11371,54 @@ skip8:
 	VPSHUFD    $+177, Z0, Z2
 	VADDPS     Z2, Z0, Z0
 	VDIVPS     Z0, Z21, Z0
-	MOVQ       BX, R9
-	MOVQ       CX, R10
-	CMPQ       R9, $+64
+	MOVQ       DX, SI
+	MOVQ       AX, DI
+	CMPQ       SI, $+64
 	JLT        skip10
 
 loop11:
-	VMOVUPS (R10), Z2
-	VMOVUPS 64(R10), Z3
-	VMOVUPS 128(R10), Z4
-	VMOVUPS 192(R10), Z5
+	VMOVUPS (DI), Z2
+	VMOVUPS 64(DI), Z3
+	VMOVUPS 128(DI), Z4
+	VMOVUPS 192(DI), Z5
 	VMULPS  Z0, Z2, Z2
 	VMULPS  Z0, Z3, Z3
 	VMULPS  Z0, Z4, Z4
 	VMULPS  Z0, Z5, Z5
-	VMOVUPS Z2, (R10)
-	VMOVUPS Z3, 64(R10)
-	VMOVUPS Z4, 128(R10)
-	VMOVUPS Z5, 192(R10)
-	ADDQ    $+256, R10
-	SUBQ    $+64, R9
-	CMPQ    R9, $+64
+	VMOVUPS Z2, (DI)
+	VMOVUPS Z3, 64(DI)
+	VMOVUPS Z4, 128(DI)
+	VMOVUPS Z5, 192(DI)
+	ADDQ    $+256, DI
+	SUBQ    $+64, SI
+	CMPQ    SI, $+64
 	JGE     loop11
 
 skip10:
-	CMPQ R9, $+1
+	CMPQ SI, $+1
 	JLT  skip12
 
 loop13:
-	MOVQ        $-1, R11
-	BZHIQ       R9, R11, R11
-	KMOVQ       R11, K1
-	VMOVDQU32.Z (R10), K1, Z2
+	MOVQ        $-1, R8
+	BZHIQ       SI, R8, R8
+	KMOVQ       R8, K1
+	VMOVDQU32.Z (DI), K1, Z2
 	VMULPS      Z0, Z2, Z2
-	VMOVDQU32   Z2, K1, (R10)
-	ADDQ        $+64, R10
-	SUBQ        $+16, R9
-	CMPQ        R9, $+1
+	VMOVDQU32   Z2, K1, (DI)
+	ADDQ        $+64, DI
+	SUBQ        $+16, SI
+	CMPQ        SI, $+1
 	JGE         loop13
 
 skip12:
+	MOVQ dstStride+40(FP), SI
+	SHLQ $+2, SI
+	ADDQ SI, AX
+	MOVQ srcStride+48(FP), SI
+	SHLQ $+2, SI
 	ADDQ SI, CX
-	ADDQ DI, DX
-	SUBQ $+1, R8
-	CMPQ R8, $+0
+	SUBQ $+1, BX
+	CMPQ BX, $+0
 	JNE  loop1
 	VZEROUPPER
 	RET
@@ -11438,32 +11437,26 @@ TEXT ·logSoftmaxFloat32AVX512(SB), NOSPLIT, $0-56
 	VPBROADCASTQ constants<>+1120(SB), Z17
 	VPBROADCASTQ constants<>+1152(SB), Z18
 	VPBROADCASTQ constants<>+1184(SB), Z19
-	MOVQ         srcStride+48(FP), AX
-	SHLQ         $+2, AX
-	MOVQ         dst+0(FP), CX
-	MOVQ         src+16(FP), DX
-	MOVQ         cols+32(FP), BX
-	MOVQ         dstStride+40(FP), SI
-	SHLQ         $+2, SI
-	MOVQ         srcStride+48(FP), DI
-	SHLQ         $+2, DI
-	MOVQ         rows+24(FP), R8
+	MOVQ         dst+0(FP), AX
+	MOVQ         src+16(FP), CX
+	MOVQ         cols+32(FP), DX
+	MOVQ         rows+24(FP), BX
 
 loop1:
 	VMOVAPS Z1, Z0
 	VMOVAPS Z1, Z2
 	VMOVAPS Z1, Z3
 	VMOVAPS Z1, Z4
-	MOVQ    BX, R9
-	MOVQ    DX, R10
-	CMPQ    R9, $+64
+	MOVQ    DX, SI
+	MOVQ    CX, DI
+	CMPQ    SI, $+64
 	JLT     skip2
 
 loop3:
-	VMOVUPS (R10), Z5
-	VMOVUPS 64(R10), Z6
-	VMOVUPS 128(R10), Z7
-	VMOVUPS 192(R10), Z8
+	VMOVUPS (DI), Z5
+	VMOVUPS 64(DI), Z6
+	VMOVUPS 128(DI), Z7
+	VMOVUPS 192(DI), Z8
 	VMAXPS  Z0, Z5, Z0
 	VMAXPS  Z2, Z6, Z2
 	VMAXPS  Z3, Z7, Z3
@@ -11472,26 +11465,26 @@ loop3:
 	VMOVAPS Z2, Z2
 	VMOVAPS Z3, Z3
 	VMOVAPS Z4, Z4
-	ADDQ    $+256, R10
-	SUBQ    $+64, R9
-	CMPQ    R9, $+64
+	ADDQ    $+256, DI
+	SUBQ    $+64, SI
+	CMPQ    SI, $+64
 	JGE     loop3
 
 skip2:
-	CMPQ R9, $+1
+	CMPQ SI, $+1
 	JLT  skip4
 
 loop5:
-	MOVQ        $-1, R11
-	BZHIQ       R9, R11, R11
-	KMOVQ       R11, K1
-	VMOVDQU32.Z (R10), K1, Z5
+	MOVQ        $-1, R8
+	BZHIQ       SI, R8, R8
+	KMOVQ       R8, K1
+	VMOVDQU32.Z (DI), K1, Z5
 	VPBLENDMD   Z5, Z1, K1, Z5
 	VMAXPS      Z0, Z5, Z0
 	VMOVAPS     Z0, Z0
-	ADDQ        $+64, R10
-	SUBQ        $+16, R9
-	CMPQ        R9, $+1
+	ADDQ        $+64, DI
+	SUBQ        $+16, SI
+	CMPQ        SI, $+1
 	JGE         loop5
 
 skip4:
@@ -11506,27 +11499,28 @@ skip4:
 	VMAXPS     Z2, Z0, Z0
 	VPSHUFD    $+177, Z0, Z2
 	VMAXPS     Z2, Z0, Z0
-	MOVQ       DX, R9
-	ADDQ       AX, R9
+	MOVQ       srcStride+48(FP), SI
+	SHLQ       $+2, SI
+	ADDQ       CX, SI
 	VMOVAPS    Z9, Z2
 	VMOVAPS    Z9, Z3
 	VMOVAPS    Z9, Z4
 	VMOVAPS    Z9, Z5
-	MOVQ       BX, R10
-	MOVQ       CX, R11
-	MOVQ       DX, R12
-	CMPQ       R10, $+64
+	MOVQ       DX, DI
+	MOVQ       AX, R8
+	MOVQ       CX, R9
+	CMPQ       DI, $+64
 	JLT        skip6
 
 loop7:
-	PREFETCHT0       (R9)
-	PREFETCHT0       64(R9)
-	PREFETCHT0       128(R9)
-	PREFETCHT0       192(R9)
-	VMOVUPS          (R12), Z6
-	VMOVUPS          64(R12), Z7
-	VMOVUPS          128(R12), Z8
-	VMOVUPS          192(R12), Z20
+	PREFETCHT0       (SI)
+	PREFETCHT0       64(SI)
+	PREFETCHT0       128(SI)
+	PREFETCHT0       192(SI)
+	VMOVUPS          (R9), Z6
+	VMOVUPS          64(R9), Z7
+	VMOVUPS          128(R9), Z8
+	VMOVUPS          192(R9), Z20
 	VSUBPS           Z0, Z6, Z6
 	VSUBPS           Z0, Z7, Z7
 	VSUBPS           Z0, Z8, Z8
@@ -11607,23 +11601,23 @@ loop7:
 	VMOVAPS          Z3, Z3
 	VMOVAPS          Z4, Z4
 	VMOVAPS          Z5, Z5
-	ADDQ             $+256, R11
-	ADDQ             $+256, R12
+	ADDQ             $+256, R8
 	ADDQ             $+256, R9
-	SUBQ             $+64, R10
-	CMPQ             R10, $+64
+	ADDQ             $+256, SI
+	SUBQ             $+64, DI
+	CMPQ             DI, $+64
 	JGE              loop7
 
 skip6:
-	CMPQ R10, $+1
+	CMPQ DI, $+1
 	JLT  skip8
 
 loop9:
-	PREFETCHT0       (R9)
-	MOVQ             $-1, R13
-	BZHIQ            R10, R13, R13
-	KMOVQ            R13, K1
-	VMOVDQU32.Z      (R12), K1, Z6
+	PREFETCHT0       (SI)
+	MOVQ             $-1, R10
+	BZHIQ            DI, R10, R10
+	KMOVQ            R10, K1
+	VMOVDQU32.Z      (R9), K1, Z6
 	VSUBPS           Z0, Z6, Z6
 	VMAXPS           Z6, Z10, Z6
 	VMINPS           Z6, Z11, Z6
@@ -11645,11 +11639,11 @@ loop9:
 	VPBLENDMD        Z6, Z9, K1, Z6
 	VADDPS           Z2, Z6, Z2
 	VMOVAPS          Z2, Z2
-	ADDQ             $+64, R11
-	ADDQ             $+64, R12
+	ADDQ             $+64, R8
 	ADDQ             $+64, R9
-	SUBQ             $+16, R10
-	CMPQ             R10, $+1
+	ADDQ             $+64, SI
+	SUBQ             $+16, DI
+	CMPQ             DI, $+1
 	JGE              loop9
 
 skip8:
@@ -11686,17 +11680,17 @@ skip8:
 	VPBROADCASTQ     constants<>+1600(SB), Z3
 	VFMADD213PS      Z6, Z4, Z3
 	VPBLENDMD        Z2, Z3, K1, Z2
-	MOVQ             BX, R9
-	MOVQ             CX, R10
-	MOVQ             DX, R11
-	CMPQ             R9, $+64
+	MOVQ             DX, SI
+	MOVQ             AX, DI
+	MOVQ             CX, R8
+	CMPQ             SI, $+64
 	JLT              skip10
 
 loop11:
-	VMOVUPS (R11), Z3
-	VMOVUPS 64(R11), Z4
-	VMOVUPS 128(R11), Z5
-	VMOVUPS 192(R11), Z6
+	VMOVUPS (R8), Z3
+	VMOVUPS 64(R8), Z4
+	VMOVUPS 128(R8), Z5
+	VMOVUPS 192(R8), Z6
 	VSUBPS  Z0, Z3, Z3
 	VSUBPS  Z0, Z4, Z4
 	VSUBPS  Z0, Z5, Z5
@@ -11705,39 +11699,43 @@ loop11:
 	VSUBPS  Z2, Z4, Z4
 	VSUBPS  Z2, Z5, Z5
 	VSUBPS  Z2, Z6, Z6
-	VMOVUPS Z3, (R10)
-	VMOVUPS Z4, 64(R10)
-	VMOVUPS Z5, 128(R10)
-	VMOVUPS Z6, 192(R10)
-	ADDQ    $+256, R10
-	ADDQ    $+256, R11
-	SUBQ    $+64, R9
-	CMPQ    R9, $+64
+	VMOVUPS Z3, (DI)
+	VMOVUPS Z4, 64(DI)
+	VMOVUPS Z5, 128(DI)
+	VMOVUPS Z6, 192(DI)
+	ADDQ    $+256, DI
+	ADDQ    $+256, R8
+	SUBQ    $+64, SI
+	CMPQ    SI, $+64
 	JGE     loop11
 
 skip10:
-	CMPQ R9, $+1
+	CMPQ SI, $+1
 	JLT  skip12
 
 loop13:
-	MOVQ        $-1, R12
-	BZHIQ       R9, R12, R12
-	KMOVQ       R12, K1
-	VMOVDQU32.Z (R11), K1, Z3
+	MOVQ        $-1, R9
+	BZHIQ       SI, R9, R9
+	KMOVQ       R9, K1
+	VMOVDQU32.Z (R8), K1, Z3
 	VSUBPS      Z0, Z3, Z3
 	VSUBPS      Z2, Z3, Z3
-	VMOVDQU32   Z3, K1, (R10)
-	ADDQ        $+64, R10
-	ADDQ        $+64, R11
-	SUBQ        $+16, R9
-	CMPQ        R9, $+1
+	VMOVDQU32   Z3, K1, (DI)
+	ADDQ        $+64, DI
+	ADDQ        $+64, R8
+	SUBQ        $+16, SI
+	CMPQ        SI, $+1
 	JGE         loop13
 
 skip12:
+	MOVQ dstStride+40(FP), SI
+	SHLQ $+2, SI
+	ADDQ SI, AX
+	MOVQ srcStride+48(FP), SI
+	SHLQ $+2, SI
 	ADDQ SI, CX
-	ADDQ DI, DX
-	SUBQ $+1, R8
-	CMPQ R8, $+0
+	SUBQ $+1, BX
+	CMPQ BX, $+0
 	JNE  loop1
 	VZEROUPPER
 	RET
@@ -11988,32 +11986,26 @@ TEXT ·softmaxFloat64AVX512(SB), NOSPLIT, $0-56
 	VPBROADCASTQ constants<>+1856(SB), Z17
 	VPBROADCASTQ constants<>+1888(SB), Z18
 	VPBROADCASTQ constants<>+1920(SB), Z19
-	MOVQ         srcStride+48(FP), AX
-	SHLQ         $+3, AX
-	MOVQ         dst+0(FP), CX
-	MOVQ         src+16(FP), DX
-	MOVQ         cols+32(FP), BX
-	MOVQ         dstStride+40(FP), SI
-	SHLQ         $+3, SI
-	MOVQ         srcStride+48(FP), DI
-	SHLQ         $+3, DI
-	MOVQ         rows+24(FP), R8
+	MOVQ         dst+0(FP), AX
+	MOVQ         src+16(FP), CX
+	MOVQ         cols+32(FP), DX
+	MOVQ         rows+24(FP), BX
 
 loop1:
 	VMOVAPS Z1, Z0
 	VMOVAPS Z1, Z2
 	VMOVAPS Z1, Z3
 	VMOVAPS Z1, Z4
-	MOVQ    BX, R9
-	MOVQ    DX, R10
-	CMPQ    R9, $+32
+	MOVQ    DX, SI
+	MOVQ    CX, DI
+	CMPQ    SI, $+32
 	JLT     skip2
 
 loop3:
-	VMOVUPS (R10), Z5
-	VMOVUPS 64(R10), Z6
-	VMOVUPS 128(R10), Z7
-	VMOVUPS 192(R10), Z8
+	VMOVUPS (DI), Z5
+	VMOVUPS 64(DI), Z6
+	VMOVUPS 128(DI), Z7
+	VMOVUPS 192(DI), Z8
 	VMAXPD  Z0, Z5, Z0
 	VMAXPD  Z2, Z6, Z2
 	VMAXPD  Z3, Z7, Z3
@@ -12022,26 +12014,26 @@ loop3:
 	VMOVAPS Z2, Z2
 	VMOVAPS Z3, Z3
 	VMOVAPS Z4, Z4
-	ADDQ    $+256, R10
-	SUBQ    $+32, R9
-	CMPQ    R9, $+32
+	ADDQ    $+256, DI
+	SUBQ    $+32, SI
+	CMPQ    SI, $+32
 	JGE     loop3
 
 skip2:
-	CMPQ R9, $+1
+	CMPQ SI, $+1
 	JLT  skip4
 
 loop5:
-	MOVQ        $-1, R11
-	BZHIQ       R9, R11, R11
-	KMOVQ       R11, K1
-	VMOVDQU64.Z (R10), K1, Z5
+	MOVQ        $-1, R8
+	BZHIQ       SI, R8, R8
+	KMOVQ       R8, K1
+	VMOVDQU64.Z (DI), K1, Z5
 	VPBLENDMQ   Z5, Z1, K1, Z5
 	VMAXPD      Z0, Z5, Z0
 	VMOVAPS     Z0, Z0
-	ADDQ        $+64, R10
-	SUBQ        $+8, R9
-	CMPQ        R9, $+1
+	ADDQ        $+64, DI
+	SUBQ        $+8, SI
+	CMPQ        SI, $+1
 	JGE         loop5
 
 skip4:
@@ -12054,27 +12046,28 @@ skip4:
 	VMAXPD     Z2, Z0, Z0
 	VPSHUFD    $+78, Z0, Z2
 	VMAXPD     Z2, Z0, Z0
-	MOVQ       DX, R9
-	ADDQ       AX, R9
+	MOVQ       srcStride+48(FP), SI
+	SHLQ       $+3, SI
+	ADDQ       CX, SI
 	VMOVAPS    Z9, Z2
 	VMOVAPS    Z9, Z3
 	VMOVAPS    Z9, Z4
 	VMOVAPS    Z9, Z5
-	MOVQ       BX, R10
-	MOVQ       CX, R11
-	MOVQ       DX, R12
-	CMPQ       R10, $+32
+	MOVQ       DX, DI
+	MOVQ       AX, R8
+	MOVQ       CX, R9
+	CMPQ       DI, $+32
 	JLT        skip6
 
 loop7:
-	PREFETCHT0       (R9)
-	PREFETCHT0       64(R9)
-	PREFETCHT0       128(R9)
-	PREFETCHT0       192(R9)
-	VMOVUPS          (R12), Z6
-	VMOVUPS          64(R12), Z7
-	VMOVUPS          128(R12), Z8
-	VMOVUPS          192(R12), Z20
+	PREFETCHT0       (SI)
+	PREFETCHT0       64(SI)
+	PREFETCHT0       128(SI)
+	PREFETCHT0       192(SI)
+	VMOVUPS          (R9), Z6
+	VMOVUPS          64(R9), Z7
+	VMOVUPS          128(R9), Z8
+	VMOVUPS          192(R9), Z20
 	VSUBPD           Z0, Z6, Z6
 	VSUBPD           Z0, Z7, Z7
 	VSUBPD           Z0, Z8, Z8
@@ -12171,10 +12164,10 @@ loop7:
 	VSCALEFPD        Z21, Z25, Z7
 	VSCALEFPD        Z22, Z26, Z8
 	VSCALEFPD        Z27, Z28, Z20
-	VMOVUPS          Z6, (R11)
-	VMOVUPS          Z7, 64(R11)
-	VMOVUPS          Z8, 128(R11)
-	VMOVUPS          Z20, 192(R11)
+	VMOVUPS          Z6, (R8)
+	VMOVUPS          Z7, 64(R8)
+	VMOVUPS          Z8, 128(R8)
+	VMOVUPS          Z20, 192(R8)
 	VADDPD           Z2, Z6, Z2
 	VADDPD           Z3, Z7, Z3
 	VADDPD           Z4, Z8, Z4
@@ -12183,23 +12176,23 @@ loop7:
 	VMOVAPS          Z3, Z3
 	VMOVAPS          Z4, Z4
 	VMOVAPS          Z5, Z5
-	ADDQ             $+256, R11
-	ADDQ             $+256, R12
+	ADDQ             $+256, R8
 	ADDQ             $+256, R9
-	SUBQ             $+32, R10
-	CMPQ             R10, $+32
+	ADDQ             $+256, SI
+	SUBQ             $+32, DI
+	CMPQ             DI, $+32
 	JGE              loop7
 
 skip6:
-	CMPQ R10, $+1
+	CMPQ DI, $+1
 	JLT  skip8
 
 loop9:
-	PREFETCHT0       (R9)
-	MOVQ             $-1, R13
-	BZHIQ            R10, R13, R13
-	KMOVQ            R13, K1
-	VMOVDQU64.Z      (R12), K1, Z6
+	PREFETCHT0       (SI)
+	MOVQ             $-1, R10
+	BZHIQ            DI, R10, R10
+	KMOVQ            R10, K1
+	VMOVDQU64.Z      (R9), K1, Z6
 	VSUBPD           Z0, Z6, Z6
 	VMAXPD           Z6, Z10, Z6
 	VMINPD           Z6, Z11, Z6
@@ -12224,15 +12217,15 @@ loop9:
 	VFMADD213PD.BCST constants<>+416(SB), Z6, Z8
 	VFMADD213PD.BCST constants<>+416(SB), Z6, Z8
 	VSCALEFPD        Z7, Z8, Z6
-	VMOVDQU64        Z6, K1, (R11)
+	VMOVDQU64        Z6, K1, (R8)
 	VPBLENDMQ        Z6, Z9, K1, Z6
 	VADDPD           Z2, Z6, Z2
 	VMOVAPS          Z2, Z2
-	ADDQ             $+64, R11
-	ADDQ             $+64, R12
+	ADDQ             $+64, R8
 	ADDQ             $+64, R9
-	SUBQ             $+8, R10
-	CMPQ             R10, $+1
+	ADDQ             $+64, SI
+	SUBQ             $+8, DI
+	CMPQ             DI, $+1
 	JGE              loop9
 
 skip8:
@@ -12247,50 +12240,54 @@ skip8:
 	VADDPD       Z2, Z0, Z0
 	VPBROADCASTQ constants<>+416(SB), Z2
 	VDIVPD       Z0, Z2, Z0
-	MOVQ         BX, R9
-	MOVQ         CX, R10
-	CMPQ         R9, $+32
+	MOVQ         DX, SI
+	MOVQ         AX, DI
+	CMPQ         SI, $+32
 	JLT          skip10
 
 loop11:
-	VMOVUPS (R10), Z2
-	VMOVUPS 64(R10), Z3
-	VMOVUPS 128(R10), Z4
-	VMOVUPS 192(R10), Z5
+	VMOVUPS (DI), Z2
+	VMOVUPS 64(DI), Z3
+	VMOVUPS 128(DI), Z4
+	VMOVUPS 192(DI), Z5
 	VMULPD  Z0, Z2, Z2
 	VMULPD  Z0, Z3, Z3
 	VMULPD  Z0, Z4, Z4
 	VMULPD  Z0, Z5, Z5
-	VMOVUPS Z2, (R10)
-	VMOVUPS Z3, 64(R10)
-	VMOVUPS Z4, 128(R10)
-	VMOVUPS Z5, 192(R10)
-	ADDQ    $+256, R10
-	SUBQ    $+32, R9
-	CMPQ    R9, $+32
+	VMOVUPS Z2, (DI)
+	VMOVUPS Z3, 64(DI)
+	VMOVUPS Z4, 128(DI)
+	VMOVUPS Z5, 192(DI)
+	ADDQ    $+256, DI
+	SUBQ    $+32, SI
+	CMPQ    SI, $+32
 	JGE     loop11
 
 skip10:
-	CMPQ R9, $+1
+	CMPQ SI, $+1
 	JLT  skip12
 
 loop13:
-	MOVQ        $-1, R11
-	BZHIQ       R9, R11, R11
-	KMOVQ       R11, K1
-	VMOVDQU64.Z (R10), K1, Z2
+	MOVQ        $-1, R8
+	BZHIQ       SI, R8, R8
+	KMOVQ       R8, K1
+	VMOVDQU64.Z (DI), K1, Z2
 	VMULPD      Z0, Z2, Z2
-	VMOVDQU64   Z2, K1, (R10)
-	ADDQ        $+64, R10
-	SUBQ        $+8, R9
-	CMPQ        R9, $+1
+	VMOVDQU64   Z2, K1, (DI)
+	ADDQ        $+64, DI
+	SUBQ        $+8, SI
+	CMPQ        SI, $+1
 	JGE         loop13
 
 skip12:
+	MOVQ dstStride+40(FP), SI
+	SHLQ $+3, SI
+	ADDQ SI, AX
+	MOVQ srcStride+48(FP), SI
+	SHLQ $+3, SI
 	ADDQ SI, CX
-	ADDQ DI, DX
-	SUBQ $+1, R8
-	CMPQ R8, $+0
+	SUBQ $+1, BX
+	CMPQ BX, $+0
 	JNE  loop1
 	VZEROUPPER
 	RET
@@ -12309,32 +12306,26 @@ TEXT ·logSoftmaxFloat64AVX512(SB), NOSPLIT, $0-56
 	VPBROADCASTQ constants<>+1856(SB), Z17
 	VPBROADCASTQ constants<>+1888(SB), Z18
 	VPBROADCASTQ constants<>+1920(SB), Z19
-	MOVQ         srcStride+48(FP), AX
-	SHLQ         $+3, AX
-	MOVQ         dst+0(FP), CX
-	MOVQ         src+16(FP), DX
-	MOVQ         cols+32(FP), BX
-	MOVQ         dstStride+40(FP), SI
-	SHLQ         $+3, SI
-	MOVQ         srcStride+48(FP), DI
-	SHLQ         $+3, DI
-	MOVQ         rows+24(FP), R8
+	MOVQ         dst+0(FP), AX
+	MOVQ         src+16(FP), CX
+	MOVQ         cols+32(FP), DX
+	MOVQ         rows+24(FP), BX
 
 loop1:
 	VMOVAPS Z1, Z0
 	VMOVAPS Z1, Z2
 	VMOVAPS Z1, Z3
 	VMOVAPS Z1, Z4
-	MOVQ    BX, R9
-	MOVQ    DX, R10
-	CMPQ    R9, $+32
+	MOVQ    DX, SI
+	MOVQ    CX, DI
+	CMPQ    SI, $+32
 	JLT     skip2
 
 loop3:
-	VMOVUPS (R10), Z5
-	VMOVUPS 64(R10), Z6
-	VMOVUPS 128(R10), Z7
-	VMOVUPS 192(R10), Z8
+	VMOVUPS (DI), Z5
+	VMOVUPS 64(DI), Z6
+	VMOVUPS 128(DI), Z7
+	VMOVUPS 192(DI), Z8
 	VMAXPD  Z0, Z5, Z0
 	VMAXPD  Z2, Z6, Z2
 	VMAXPD  Z3, Z7, Z3
@@ -12343,26 +12334,26 @@ loop3:
 	VMOVAPS Z2, Z2
 	VMOVAPS Z3, Z3
 	VMOVAPS Z4, Z4
-	ADDQ    $+256, R10
-	SUBQ    $+32, R9
-	CMPQ    R9, $+32
+	ADDQ    $+256, DI
+	SUBQ    $+32, SI
+	CMPQ    SI, $+32
 	JGE     loop3
 
 skip2:
-	CMPQ R9, $+1
+	CMPQ SI, $+1
 	JLT  skip4
 
 loop5:
-	MOVQ        $-1, R11
-	BZHIQ       R9, R11, R11
-	KMOVQ       R11, K1
-	VMOVDQU64.Z (R10), K1, Z5
+	MOVQ        $-1, R8
+	BZHIQ       SI, R8, R8
+	KMOVQ       R8, K1
+	VMOVDQU64.Z (DI), K1, Z5
 	VPBLENDMQ   Z5, Z1, K1, Z5
 	VMAXPD      Z0, Z5, Z0
 	VMOVAPS     Z0, Z0
-	ADDQ        $+64, R10
-	SUBQ        $+8, R9
-	CMPQ        R9, $+1
+	ADDQ        $+64, DI
+	SUBQ        $+8, SI
+	CMPQ        SI, $+1
 	JGE         loop5
 
 skip4:
@@ -12375,27 +12366,28 @@ skip4:
 	VMAXPD     Z2, Z0, Z0
 	VPSHUFD    $+78, Z0, Z2
 	VMAXPD     Z2, Z0, Z0
-	MOVQ       DX, R9
-	ADDQ       AX, R9
+	MOVQ       srcStride+48(FP), SI
+	SHLQ       $+3, SI
+	ADDQ       CX, SI
 	VMOVAPS    Z9, Z2
 	VMOVAPS    Z9, Z3
 	VMOVAPS    Z9, Z4
 	VMOVAPS    Z9, Z5
-	MOVQ       BX, R10
-	MOVQ       CX, R11
-	MOVQ       DX, R12
-	CMPQ       R10, $+32
+	MOVQ       DX, DI
+	MOVQ       AX, R8
+	MOVQ       CX, R9
+	CMPQ       DI, $+32
 	JLT        skip6
 
 loop7:
-	PREFETCHT0       (R9)
-	PREFETCHT0       64(R9)
-	PREFETCHT0       128(R9)
-	PREFETCHT0       192(R9)
-	VMOVUPS          (R12), Z6
-	VMOVUPS          64(R12), Z7
-	VMOVUPS          128(R12), Z8
-	VMOVUPS          192(R12), Z20
+	PREFETCHT0       (SI)
+	PREFETCHT0       64(SI)
+	PREFETCHT0       128(SI)
+	PREFETCHT0       192(SI)
+	VMOVUPS          (R9), Z6
+	VMOVUPS          64(R9), Z7
+	VMOVUPS          128(R9), Z8
+	VMOVUPS          192(R9), Z20
 	VSUBPD           Z0, Z6, Z6
 	VSUBPD           Z0, Z7, Z7
 	VSUBPD           Z0, Z8, Z8
@@ -12500,23 +12492,23 @@ loop7:
 	VMOVAPS          Z3, Z3
 	VMOVAPS          Z4, Z4
 	VMOVAPS          Z5, Z5
-	ADDQ             $+256, R11
-	ADDQ             $+256, R12
+	ADDQ             $+256, R8
 	ADDQ             $+256, R9
-	SUBQ             $+32, R10
-	CMPQ             R10, $+32
+	ADDQ             $+256, SI
+	SUBQ             $+32, DI
+	CMPQ             DI, $+32
 	JGE              loop7
 
 skip6:
-	CMPQ R10, $+1
+	CMPQ DI, $+1
 	JLT  skip8
 
 loop9:
-	PREFETCHT0       (R9)
-	MOVQ             $-1, R13
-	BZHIQ            R10, R13, R13
-	KMOVQ            R13, K1
-	VMOVDQU64.Z      (R12), K1, Z6
+	PREFETCHT0       (SI)
+	MOVQ             $-1, R10
+	BZHIQ            DI, R10, R10
+	KMOVQ            R10, K1
+	VMOVDQU64.Z      (R9), K1, Z6
 	VSUBPD           Z0, Z6, Z6
 	VMAXPD           Z6, Z10, Z6
 	VMINPD           Z6, Z11, Z6
@@ -12544,11 +12536,11 @@ loop9:
 	VPBLENDMQ        Z6, Z9, K1, Z6
 	VADDPD           Z2, Z6, Z2
 	VMOVAPS          Z2, Z2
-	ADDQ             $+64, R11
-	ADDQ             $+64, R12
+	ADDQ             $+64, R8
 	ADDQ             $+64, R9
-	SUBQ             $+8, R10
-	CMPQ             R10, $+1
+	ADDQ             $+64, SI
+	SUBQ             $+8, DI
+	CMPQ             DI, $+1
 	JGE              loop9
 
 skip8:
@@ -12589,17 +12581,17 @@ skip8:
 	VPBROADCASTQ     constants<>+2720(SB), Z3
 	VFMADD213PD      Z6, Z4, Z3
 	VPBLENDMQ        Z2, Z3, K1, Z2
-	MOVQ             BX, R9
-	MOVQ             CX, R10
-	MOVQ             DX, R11
-	CMPQ             R9, $+32
+	MOVQ             DX, SI
+	MOVQ             AX, DI
+	MOVQ             CX, R8
+	CMPQ             SI, $+32
 	JLT              skip10
 
 loop11:
-	VMOVUPS (R11), Z3
-	VMOVUPS 64(R11), Z4
-	VMOVUPS 128(R11), Z5
-	VMOVUPS 192(R11), Z6
+	VMOVUPS (R8), Z3
+	VMOVUPS 64(R8), Z4
+	VMOVUPS 128(R8), Z5
+	VMOVUPS 192(R8), Z6
 	VSUBPD  Z0, Z3, Z3
 	VSUBPD  Z0, Z4, Z4
 	VSUBPD  Z0, Z5, Z5
@@ -12608,39 +12600,43 @@ loop11:
 	VSUBPD  Z2, Z4, Z4
 	VSUBPD  Z2, Z5, Z5
 	VSUBPD  Z2, Z6, Z6
-	VMOVUPS Z3, (R10)
-	VMOVUPS Z4, 64(R10)
-	VMOVUPS Z5, 128(R10)
-	VMOVUPS Z6, 192(R10)
-	ADDQ    $+256, R10
-	ADDQ    $+256, R11
-	SUBQ    $+32, R9
-	CMPQ    R9, $+32
+	VMOVUPS Z3, (DI)
+	VMOVUPS Z4, 64(DI)
+	VMOVUPS Z5, 128(DI)
+	VMOVUPS Z6, 192(DI)
+	ADDQ    $+256, DI
+	ADDQ    $+256, R8
+	SUBQ    $+32, SI
+	CMPQ    SI, $+32
 	JGE     loop11
 
 skip10:
-	CMPQ R9, $+1
+	CMPQ SI, $+1
 	JLT  skip12
 
 loop13:
-	MOVQ        $-1, R12
-	BZHIQ       R9, R12, R12
-	KMOVQ       R12, K1
-	VMOVDQU64.Z (R11), K1, Z3
+	MOVQ        $-1, R9
+	BZHIQ       SI, R9, R9
+	KMOVQ       R9, K1
+	VMOVDQU64.Z (R8), K1, Z3
 	VSUBPD      Z0, Z3, Z3
 	VSUBPD      Z2, Z3, Z3
-	VMOVDQU64   Z3, K1, (R10)
-	ADDQ        $+64, R10
-	ADDQ        $+64, R11
-	SUBQ        $+8, R9
-	CMPQ        R9, $+1
+	VMOVDQU64   Z3, K1, (DI)
+	ADDQ        $+64, DI
+	ADDQ        $+64, R8
+	SUBQ        $+8, SI
+	CMPQ        SI, $+1
 	JGE         loop13
 
 skip12:
+	MOVQ dstStride+40(FP), SI
+	SHLQ $+3, SI
+	ADDQ SI, AX
+	MOVQ srcStride+48(FP), SI
+	SHLQ $+3, SI
 	ADDQ SI, CX
-	ADDQ DI, DX
-	SUBQ $+1, R8
-	CMPQ R8, $+0
+	SUBQ $+1, BX
+	CMPQ BX, $+0
 	JNE  loop1
 	VZEROUPPER
 	RET
@@ -12880,32 +12876,32 @@ TEXT ·copyRowsAVX512(SB), NOSPLIT, $0-56
 	MOVQ dst+0(FP), CX
 	MOVQ src+16(FP), DX
 	MOVQ cols+32(FP), BX
-	MOVQ dstStride+40(FP), BX
-	MOVQ srcStride+48(FP), SI
-	MOVQ rows+24(FP), DI
+	MOVQ rows+24(FP), BX
 
 loop3:
-	MOVQ CX, R8
-	MOVQ DX, R9
-	MOVQ AX, R10
+	MOVQ CX, SI
+	MOVQ DX, DI
+	MOVQ AX, R8
 
 loop4:
-	VMOVUPS (R9), Z0
-	VMOVUPS Z0, (R8)
-	ADDQ    $+64, R8
-	ADDQ    $+64, R9
-	SUBQ    $+64, R10
-	CMPQ    R10, $+64
+	VMOVUPS (DI), Z0
+	VMOVUPS Z0, (SI)
+	ADDQ    $+64, SI
+	ADDQ    $+64, DI
+	SUBQ    $+64, R8
+	CMPQ    R8, $+64
 	JGT     loop4
-	SUBQ    $+64, R10
-	ADDQ    R10, R8
-	ADDQ    R10, R9
-	VMOVUPS (R9), Z0
-	VMOVUPS Z0, (R8)
-	ADDQ    BX, CX
+	SUBQ    $+64, R8
+	ADDQ    R8, SI
+	ADDQ    R8, DI
+	VMOVUPS (DI), Z0
+	VMOVUPS Z0, (SI)
+	MOVQ    dstStride+40(FP), SI
+	ADDQ    SI, CX
+	MOVQ    srcStride+48(FP), SI
 	ADDQ    SI, DX
-	SUBQ    $+1, DI
-	CMPQ    DI, $+0
+	SUBQ    $+1, BX
+	CMPQ    BX, $+0
 	JNE     loop3
 	JMP     done1
 
@@ -12915,32 +12911,32 @@ skip2:
 	MOVQ dst+0(FP), CX
 	MOVQ src+16(FP), DX
 	MOVQ cols+32(FP), BX
-	MOVQ dstStride+40(FP), BX
-	MOVQ srcStride+48(FP), SI
-	MOVQ rows+24(FP), DI
+	MOVQ rows+24(FP), BX
 
 loop6:
-	MOVQ CX, R8
-	MOVQ DX, R9
-	MOVQ AX, R10
+	MOVQ CX, SI
+	MOVQ DX, DI
+	MOVQ AX, R8
 
 loop7:
-	VMOVUPS (R9), Y0
-	VMOVUPS Y0, (R8)
-	ADDQ    $+32, R8
-	ADDQ    $+32, R9
-	SUBQ    $+32, R10
-	CMPQ    R10, $+32
+	VMOVUPS (DI), Y0
+	VMOVUPS Y0, (SI)
+	ADDQ    $+32, SI
+	ADDQ    $+32, DI
+	SUBQ    $+32, R8
+	CMPQ    R8, $+32
 	JGT     loop7
-	SUBQ    $+32, R10
-	ADDQ    R10, R8
-	ADDQ    R10, R9
-	VMOVUPS (R9), Y0
-	VMOVUPS Y0, (R8)
-	ADDQ    BX, CX
+	SUBQ    $+32, R8
+	ADDQ    R8, SI
+	ADDQ    R8, DI
+	VMOVUPS (DI), Y0
+	VMOVUPS Y0, (SI)
+	MOVQ    dstStride+40(FP), SI
+	ADDQ    SI, CX
+	MOVQ    srcStride+48(FP), SI
 	ADDQ    SI, DX
-	SUBQ    $+1, DI
-	CMPQ    DI, $+0
+	SUBQ    $+1, BX
+	CMPQ    BX, $+0
 	JNE     loop6
 	JMP     done1
 
@@ -12950,32 +12946,32 @@ skip5:
 	MOVQ dst+0(FP), CX
 	MOVQ src+16(FP), DX
 	MOVQ cols+32(FP), BX
-	MOVQ dstStride+40(FP), BX
-	MOVQ srcStride+48(FP), SI
-	MOVQ rows+24(FP), DI
+	MOVQ rows+24(FP), BX
 
 loop9:
-	MOVQ CX, R8
-	MOVQ DX, R9
-	MOVQ AX, R10
+	MOVQ CX, SI
+	MOVQ DX, DI
+	MOVQ AX, R8
 
 loop10:
-	VMOVUPS (R9), X0
-	VMOVUPS X0, (R8)
-	ADDQ    $+16, R8
-	ADDQ    $+16, R9
-	SUBQ    $+16, R10
-	CMPQ    R10, $+16
+	VMOVUPS (DI), X0
+	VMOVUPS X0, (SI)
+	ADDQ    $+16, SI
+	ADDQ    $+16, DI
+	SUBQ    $+16, R8
+	CMPQ    R8, $+16
 	JGT     loop10
-	SUBQ    $+16, R10
-	ADDQ    R10, R8
-	ADDQ    R10, R9
-	VMOVUPS (R9), X0
-	VMOVUPS X0, (R8)
-	ADDQ    BX, CX
+	SUBQ    $+16, R8
+	ADDQ    R8, SI
+	ADDQ    R8, DI
+	VMOVUPS (DI), X0
+	VMOVUPS X0, (SI)
+	MOVQ    dstStride+40(FP), SI
+	ADDQ    SI, CX
+	MOVQ    srcStride+48(FP), SI
 	ADDQ    SI, DX
-	SUBQ    $+1, DI
-	CMPQ    DI, $+0
+	SUBQ    $+1, BX
+	CMPQ    BX, $+0
 	JNE     loop9
 	JMP     done1
 
@@ -12985,32 +12981,32 @@ skip8:
 	MOVQ dst+0(FP), CX
 	MOVQ src+16(FP), DX
 	MOVQ cols+32(FP), BX
-	MOVQ dstStride+40(FP), BX
-	MOVQ srcStride+48(FP), SI
-	MOVQ rows+24(FP), DI
+	MOVQ rows+24(FP), BX
 
 loop12:
-	MOVQ CX, R8
-	MOVQ DX, R9
-	MOVQ AX, R10
+	MOVQ CX, SI
+	MOVQ DX, DI
+	MOVQ AX, R8
 
 loop13:
-	VMOVQ (R9), X0
-	VMOVQ X0, (R8)
-	ADDQ  $+8, R8
-	ADDQ  $+8, R9
-	SUBQ  $+8, R10
-	CMPQ  R10, $+8
+	VMOVQ (DI), X0
+	VMOVQ X0, (SI)
+	ADDQ  $+8, SI
+	ADDQ  $+8, DI
+	SUBQ  $+8, R8
+	CMPQ  R8, $+8
 	JGT   loop13
-	SUBQ  $+8, R10
-	ADDQ  R10, R8
-	ADDQ  R10, R9
-	VMOVQ (R9), X0
-	VMOVQ X0, (R8)
-	ADDQ  BX, CX
+	SUBQ  $+8, R8
+	ADDQ  R8, SI
+	ADDQ  R8, DI
+	VMOVQ (DI), X0
+	VMOVQ X0, (SI)
+	MOVQ  dstStride+40(FP), SI
+	ADDQ  SI, CX
+	MOVQ  srcStride+48(FP), SI
 	ADDQ  SI, DX
-	SUBQ  $+1, DI
-	CMPQ  DI, $+0
+	SUBQ  $+1, BX
+	CMPQ  BX, $+0
 	JNE   loop12
 	JMP   done1
 
@@ -13020,32 +13016,32 @@ skip11:
 	MOVQ dst+0(FP), CX
 	MOVQ src+16(FP), DX
 	MOVQ cols+32(FP), BX
-	MOVQ dstStride+40(FP), BX
-	MOVQ srcStride+48(FP), SI
-	MOVQ rows+24(FP), DI
+	MOVQ rows+24(FP), BX
 
 loop15:
-	MOVQ CX, R8
-	MOVQ DX, R9
-	MOVQ AX, R10
+	MOVQ CX, SI
+	MOVQ DX, DI
+	MOVQ AX, R8
 
 loop16:
-	VMOVD (R9), X0
-	VMOVD X0, (R8)
-	ADDQ  $+4, R8
-	ADDQ  $+4, R9
-	SUBQ  $+4, R10
-	CMPQ  R10, $+4
+	VMOVD (DI), X0
+	VMOVD X0, (SI)
+	ADDQ  $+4, SI
+	ADDQ  $+4, DI
+	SUBQ  $+4, R8
+	CMPQ  R8, $+4
 	JGT   loop16
-	SUBQ  $+4, R10
-	ADDQ  R10, R8
-	ADDQ  R10, R9
-	VMOVD (R9), X0
-	VMOVD X0, (R8)
-	ADDQ  BX, CX
+	SUBQ  $+4, R8
+	ADDQ  R8, SI
+	ADDQ  R8, DI
+	VMOVD (DI), X0
+	VMOVD X0, (SI)
+	MOVQ  dstStride+40(FP), SI
+	ADDQ  SI, CX
+	MOVQ  srcStride+48(FP), SI
 	ADDQ  SI, DX
-	SUBQ  $+1, DI
-	CMPQ  DI, $+0
+	SUBQ  $+1, BX
+	CMPQ  BX, $+0
 	JNE   loop15
 	JMP   done1
 
@@ -13055,32 +13051,32 @@ skip14:
 	MOVQ dst+0(FP), CX
 	MOVQ src+16(FP), DX
 	MOVQ cols+32(FP), BX
-	MOVQ dstStride+40(FP), BX
-	MOVQ srcStride+48(FP), SI
-	MOVQ rows+24(FP), DI
+	MOVQ rows+24(FP), BX
 
 loop18:
-	MOVQ CX, R8
-	MOVQ DX, R9
-	MOVQ AX, R10
+	MOVQ CX, SI
+	MOVQ DX, DI
+	MOVQ AX, R8
 
 loop19:
-	VPBROADCASTW (R9), X0
-	VPEXTRW      $+0, X0, (R8)
-	ADDQ         $+2, R8
-	ADDQ         $+2, R9
-	SUBQ         $+2, R10
-	CMPQ         R10, $+2
+	VPBROADCASTW (DI), X0
+	VPEXTRW      $+0, X0, (SI)
+	ADDQ         $+2, SI
+	ADDQ         $+2, DI
+	SUBQ         $+2, R8
+	CMPQ         R8, $+2
 	JGT          loop19
-	SUBQ         $+2, R10
-	ADDQ         R10, R8
-	ADDQ         R10, R9
-	VPBROADCASTW (R9), X0
-	VPEXTRW      $+0, X0, (R8)
-	ADDQ         BX, CX
+	SUBQ         $+2, R8
+	ADDQ         R8, SI
+	ADDQ         R8, DI
+	VPBROADCASTW (DI), X0
+	VPEXTRW      $+0, X0, (SI)
+	MOVQ         dstStride+40(FP), SI
+	ADDQ         SI, CX
+	MOVQ         srcStride+48(FP), SI
 	ADDQ         SI, DX
-	SUBQ         $+1, DI
-	CMPQ         DI, $+0
+	SUBQ         $+1, BX
+	CMPQ         BX, $+0
 	JNE          loop18
 	JMP          done1
 
@@ -13090,32 +13086,32 @@ skip17:
 	MOVQ dst+0(FP), CX
 	MOVQ src+16(FP), DX
 	MOVQ cols+32(FP), BX
-	MOVQ dstStride+40(FP), BX
-	MOVQ srcStride+48(FP), SI
-	MOVQ rows+24(FP), DI
+	MOVQ rows+24(FP), BX
 
 loop21:
-	MOVQ CX, R8
-	MOVQ DX, R9
-	MOVQ AX, R10
+	MOVQ CX, SI
+	MOVQ DX, DI
+	MOVQ AX, R8
 
 loop22:
-	VPBROADCASTB (R9), X0
-	VPEXTRB      $+0, X0, (R8)
-	ADDQ         $+1, R8
-	ADDQ         $+1, R9
-	SUBQ         $+1, R10
-	CMPQ         R10, $+1
+	VPBROADCASTB (DI), X0
+	VPEXTRB      $+0, X0, (SI)
+	ADDQ         $+1, SI
+	ADDQ         $+1, DI
+	SUBQ         $+1, R8
+	CMPQ         R8, $+1
 	JGT          loop22
-	SUBQ         $+1, R10
-	ADDQ         R10, R8
-	ADDQ         R10, R9
-	VPBROADCASTB (R9), X0
-	VPEXTRB      $+0, X0, (R8)
-	ADDQ         BX, CX
+	SUBQ         $+1, R8
+	ADDQ         R8, SI
+	ADDQ         R8, DI
+	VPBROADCASTB (DI), X0
+	VPEXTRB      $+0, X0, (SI)
+	MOVQ         dstStride+40(FP), SI
+	ADDQ         SI, CX
+	MOVQ         srcStride+48(FP), SI
 	ADDQ         SI, DX
-	SUBQ         $+1, DI
-	CMPQ         DI, $+0
+	SUBQ         $+1, BX
+	CMPQ         BX, $+0
 	JNE          loop21
 	JMP          done1
 
@@ -13133,35 +13129,35 @@ TEXT ·gatherRowsAVX512(SB), NOSPLIT, $0-56
 	MOVQ dst+0(FP), DX
 	MOVQ src+16(FP), BX
 	MOVQ cols+32(FP), SI
-	MOVQ dstStride+40(FP), SI
-	MOVQ srcStride+48(FP), DI
-	MOVQ rows+24(FP), R8
+	MOVQ rows+24(FP), SI
 
 loop3:
-	MOVQ DX, R9
-	MOVQ BX, R10
-	MOVQ (CX), R11
-	ADDQ R11, R10
+	MOVQ DX, DI
+	MOVQ BX, R8
+	MOVQ (CX), R9
+	ADDQ R9, R8
 	ADDQ $+8, CX
-	MOVQ AX, R11
+	MOVQ AX, R9
 
 loop4:
-	VMOVUPS (R10), Z0
-	VMOVUPS Z0, (R9)
-	ADDQ    $+64, R9
-	ADDQ    $+64, R10
-	SUBQ    $+64, R11
-	CMPQ    R11, $+64
+	VMOVUPS (R8), Z0
+	VMOVUPS Z0, (DI)
+	ADDQ    $+64, DI
+	ADDQ    $+64, R8
+	SUBQ    $+64, R9
+	CMPQ    R9, $+64
 	JGT     loop4
-	SUBQ    $+64, R11
-	ADDQ    R11, R9
-	ADDQ    R11, R10
-	VMOVUPS (R10), Z0
-	VMOVUPS Z0, (R9)
-	ADDQ    SI, DX
+	SUBQ    $+64, R9
+	ADDQ    R9, DI
+	ADDQ    R9, R8
+	VMOVUPS (R8), Z0
+	VMOVUPS Z0, (DI)
+	MOVQ    dstStride+40(FP), DI
+	ADDQ    DI, DX
+	MOVQ    srcStride+48(FP), DI
 	ADDQ    DI, BX
-	SUBQ    $+1, R8
-	CMPQ    R8, $+0
+	SUBQ    $+1, SI
+	CMPQ    SI, $+0
 	JNE     loop3
 	JMP     done1
 
@@ -13171,35 +13167,35 @@ skip2:
 	MOVQ dst+0(FP), DX
 	MOVQ src+16(FP), BX
 	MOVQ cols+32(FP), SI
-	MOVQ dstStride+40(FP), SI
-	MOVQ srcStride+48(FP), DI
-	MOVQ rows+24(FP), R8
+	MOVQ rows+24(FP), SI
 
 loop6:
-	MOVQ DX, R9
-	MOVQ BX, R10
-	MOVQ (CX), R11
-	ADDQ R11, R10
+	MOVQ DX, DI
+	MOVQ BX, R8
+	MOVQ (CX), R9
+	ADDQ R9, R8
 	ADDQ $+8, CX
-	MOVQ AX, R11
+	MOVQ AX, R9
 
 loop7:
-	VMOVUPS (R10), Y0
-	VMOVUPS Y0, (R9)
-	ADDQ    $+32, R9
-	ADDQ    $+32, R10
-	SUBQ    $+32, R11
-	CMPQ    R11, $+32
+	VMOVUPS (R8), Y0
+	VMOVUPS Y0, (DI)
+	ADDQ    $+32, DI
+	ADDQ    $+32, R8
+	SUBQ    $+32, R9
+	CMPQ    R9, $+32
 	JGT     loop7
-	SUBQ    $+32, R11
-	ADDQ    R11, R9
-	ADDQ    R11, R10
-	VMOVUPS (R10), Y0
-	VMOVUPS Y0, (R9)
-	ADDQ    SI, DX
+	SUBQ    $+32, R9
+	ADDQ    R9, DI
+	ADDQ    R9, R8
+	VMOVUPS (R8), Y0
+	VMOVUPS Y0, (DI)
+	MOVQ    dstStride+40(FP), DI
+	ADDQ    DI, DX
+	MOVQ    srcStride+48(FP), DI
 	ADDQ    DI, BX
-	SUBQ    $+1, R8
-	CMPQ    R8, $+0
+	SUBQ    $+1, SI
+	CMPQ    SI, $+0
 	JNE     loop6
 	JMP     done1
 
@@ -13209,35 +13205,35 @@ skip5:
 	MOVQ dst+0(FP), DX
 	MOVQ src+16(FP), BX
 	MOVQ cols+32(FP), SI
-	MOVQ dstStride+40(FP), SI
-	MOVQ srcStride+48(FP), DI
-	MOVQ rows+24(FP), R8
+	MOVQ rows+24(FP), SI
 
 loop9:
-	MOVQ DX, R9
-	MOVQ BX, R10
-	MOVQ (CX), R11
-	ADDQ R11, R10
+	MOVQ DX, DI
+	MOVQ BX, R8
+	MOVQ (CX), R9
+	ADDQ R9, R8
 	ADDQ $+8, CX
-	MOVQ AX, R11
+	MOVQ AX, R9
 
 loop10:
-	VMOVUPS (R10), X0
-	VMOVUPS X0, (R9)
-	ADDQ    $+16, R9
-	ADDQ    $+16, R10
-	SUBQ    $+16, R11
-	CMPQ    R11, $+16
+	VMOVUPS (R8), X0
+	VMOVUPS X0, (DI)
+	ADDQ    $+16, DI
+	ADDQ    $+16, R8
+	SUBQ    $+16, R9
+	CMPQ    R9, $+16
 	JGT     loop10
-	SUBQ    $+16, R11
-	ADDQ    R11, R9
-	ADDQ    R11, R10
-	VMOVUPS (R10), X0
-	VMOVUPS X0, (R9)
-	ADDQ    SI, DX
+	SUBQ    $+16, R9
+	ADDQ    R9, DI
+	ADDQ    R9, R8
+	VMOVUPS (R8), X0
+	VMOVUPS X0, (DI)
+	MOVQ    dstStride+40(FP), DI
+	ADDQ    DI, DX
+	MOVQ    srcStride+48(FP), DI
 	ADDQ    DI, BX
-	SUBQ    $+1, R8
-	CMPQ    R8, $+0
+	SUBQ    $+1, SI
+	CMPQ    SI, $+0
 	JNE     loop9
 	JMP     done1
 
@@ -13247,35 +13243,35 @@ skip8:
 	MOVQ dst+0(FP), DX
 	MOVQ src+16(FP), BX
 	MOVQ cols+32(FP), SI
-	MOVQ dstStride+40(FP), SI
-	MOVQ srcStride+48(FP), DI
-	MOVQ rows+24(FP), R8
+	MOVQ rows+24(FP), SI
 
 loop12:
-	MOVQ DX, R9
-	MOVQ BX, R10
-	MOVQ (CX), R11
-	ADDQ R11, R10
+	MOVQ DX, DI
+	MOVQ BX, R8
+	MOVQ (CX), R9
+	ADDQ R9, R8
 	ADDQ $+8, CX
-	MOVQ AX, R11
+	MOVQ AX, R9
 
 loop13:
-	VMOVQ (R10), X0
-	VMOVQ X0, (R9)
-	ADDQ  $+8, R9
-	ADDQ  $+8, R10
-	SUBQ  $+8, R11
-	CMPQ  R11, $+8
+	VMOVQ (R8), X0
+	VMOVQ X0, (DI)
+	ADDQ  $+8, DI
+	ADDQ  $+8, R8
+	SUBQ  $+8, R9
+	CMPQ  R9, $+8
 	JGT   loop13
-	SUBQ  $+8, R11
-	ADDQ  R11, R9
-	ADDQ  R11, R10
-	VMOVQ (R10), X0
-	VMOVQ X0, (R9)
-	ADDQ  SI, DX
+	SUBQ  $+8, R9
+	ADDQ  R9, DI
+	ADDQ  R9, R8
+	VMOVQ (R8), X0
+	VMOVQ X0, (DI)
+	MOVQ  dstStride+40(FP), DI
+	ADDQ  DI, DX
+	MOVQ  srcStride+48(FP), DI
 	ADDQ  DI, BX
-	SUBQ  $+1, R8
-	CMPQ  R8, $+0
+	SUBQ  $+1, SI
+	CMPQ  SI, $+0
 	JNE   loop12
 	JMP   done1
 
@@ -13285,35 +13281,35 @@ skip11:
 	MOVQ dst+0(FP), DX
 	MOVQ src+16(FP), BX
 	MOVQ cols+32(FP), SI
-	MOVQ dstStride+40(FP), SI
-	MOVQ srcStride+48(FP), DI
-	MOVQ rows+24(FP), R8
+	MOVQ rows+24(FP), SI
 
 loop15:
-	MOVQ DX, R9
-	MOVQ BX, R10
-	MOVQ (CX), R11
-	ADDQ R11, R10
+	MOVQ DX, DI
+	MOVQ BX, R8
+	MOVQ (CX), R9
+	ADDQ R9, R8
 	ADDQ $+8, CX
-	MOVQ AX, R11
+	MOVQ AX, R9
 
 loop16:
-	VMOVD (R10), X0
-	VMOVD X0, (R9)
-	ADDQ  $+4, R9
-	ADDQ  $+4, R10
-	SUBQ  $+4, R11
-	CMPQ  R11, $+4
+	VMOVD (R8), X0
+	VMOVD X0, (DI)
+	ADDQ  $+4, DI
+	ADDQ  $+4, R8
+	SUBQ  $+4, R9
+	CMPQ  R9, $+4
 	JGT   loop16
-	SUBQ  $+4, R11
-	ADDQ  R11, R9
-	ADDQ  R11, R10
-	VMOVD (R10), X0
-	VMOVD X0, (R9)
-	ADDQ  SI, DX
+	SUBQ  $+4, R9
+	ADDQ  R9, DI
+	ADDQ  R9, R8
+	VMOVD (R8), X0
+	VMOVD X0, (DI)
+	MOVQ  dstStride+40(FP), DI
+	ADDQ  DI, DX
+	MOVQ  srcStride+48(FP), DI
 	ADDQ  DI, BX
-	SUBQ  $+1, R8
-	CMPQ  R8, $+0
+	SUBQ  $+1, SI
+	CMPQ  SI, $+0
 	JNE   loop15
 	JMP   done1
 
@@ -13323,35 +13319,35 @@ skip14:
 	MOVQ dst+0(FP), DX
 	MOVQ src+16(FP), BX
 	MOVQ cols+32(FP), SI
-	MOVQ dstStride+40(FP), SI
-	MOVQ srcStride+48(FP), DI
-	MOVQ rows+24(FP), R8
+	MOVQ rows+24(FP), SI
 
 loop18:
-	MOVQ DX, R9
-	MOVQ BX, R10
-	MOVQ (CX), R11
-	ADDQ R11, R10
+	MOVQ DX, DI
+	MOVQ BX, R8
+	MOVQ (CX), R9
+	ADDQ R9, R8
 	ADDQ $+8, CX
-	MOVQ AX, R11
+	MOVQ AX, R9
 
 loop19:
-	VPBROADCASTW (R10), X0
-	VPEXTRW      $+0, X0, (R9)
-	ADDQ         $+2, R9
-	ADDQ         $+2, R10
-	SUBQ         $+2, R11
-	CMPQ         R11, $+2
+	VPBROADCASTW (R8), X0
+	VPEXTRW      $+0, X0, (DI)
+	ADDQ         $+2, DI
+	ADDQ         $+2, R8
+	SUBQ         $+2, R9
+	CMPQ         R9, $+2
 	JGT          loop19
-	SUBQ         $+2, R11
-	ADDQ         R11, R9
-	ADDQ         R11, R10
-	VPBROADCASTW (R10), X0
-	VPEXTRW      $+0, X0, (R9)
-	ADDQ         SI, DX
+	SUBQ         $+2, R9
+	ADDQ         R9, DI
+	ADDQ         R9, R8
+	VPBROADCASTW (R8), X0
+	VPEXTRW      $+0, X0, (DI)
+	MOVQ         dstStride+40(FP), DI
+	ADDQ         DI, DX
+	MOVQ         srcStride+48(FP), DI
 	ADDQ         DI, BX
-	SUBQ         $+1, R8
-	CMPQ         R8, $+0
+	SUBQ         $+1, SI
+	CMPQ         SI, $+0
 	JNE          loop18
 	JMP          done1
 
@@ -13361,35 +13357,35 @@ skip17:
 	MOVQ dst+0(FP), DX
 	MOVQ src+16(FP), BX
 	MOVQ cols+32(FP), SI
-	MOVQ dstStride+40(FP), SI
-	MOVQ srcStride+48(FP), DI
-	MOVQ rows+24(FP), R8
+	MOVQ rows+24(FP), SI
 
 loop21:
-	MOVQ DX, R9
-	MOVQ BX, R10
-	MOVQ (CX), R11
-	ADDQ R11, R10
+	MOVQ DX, DI
+	MOVQ BX, R8
+	MOVQ (CX), R9
+	ADDQ R9, R8
 	ADDQ $+8, CX
-	MOVQ AX, R11
+	MOVQ AX, R9
 
 loop22:
-	VPBROADCASTB (R10), X0
-	VPEXTRB      $+0, X0, (R9)
-	ADDQ         $+1, R9
-	ADDQ         $+1, R10
-	SUBQ         $+1, R11
-	CMPQ         R11, $+1
+	VPBROADCASTB (R8), X0
+	VPEXTRB      $+0, X0, (DI)
+	ADDQ         $+1, DI
+	ADDQ         $+1, R8
+	SUBQ         $+1, R9
+	CMPQ         R9, $+1
 	JGT          loop22
-	SUBQ         $+1, R11
-	ADDQ         R11, R9
-	ADDQ         R11, R10
-	VPBROADCASTB (R10), X0
-	VPEXTRB      $+0, X0, (R9)
-	ADDQ         SI, DX
+	SUBQ         $+1, R9
+	ADDQ         R9, DI
+	ADDQ         R9, R8
+	VPBROADCASTB (R8), X0
+	VPEXTRB      $+0, X0, (DI)
+	MOVQ         dstStride+40(FP), DI
+	ADDQ         DI, DX
+	MOVQ         srcStride+48(FP), DI
 	ADDQ         DI, BX
-	SUBQ         $+1, R8
-	CMPQ         R8, $+0
+	SUBQ         $+1, SI
+	CMPQ         SI, $+0
 	JNE          loop21
 	JMP          done1
 
@@ -13403,27 +13399,27 @@ TEXT ·streamAVX512(SB), NOSPLIT, $0-56
 	MOVQ dst+0(FP), AX
 	MOVQ src+16(FP), CX
 	MOVQ cols+32(FP), DX
-	MOVQ dstStride+40(FP), BX
-	MOVQ srcStride+48(FP), SI
-	MOVQ rows+24(FP), DI
+	MOVQ rows+24(FP), BX
 
 loop1:
-	MOVQ AX, R8
-	MOVQ CX, R9
-	MOVQ DX, R10
+	MOVQ AX, SI
+	MOVQ CX, DI
+	MOVQ DX, R8
 
 loop2:
-	VMOVUPS  (R9), Z0
-	VMOVNTPS Z0, (R8)
-	ADDQ     $+64, R8
-	ADDQ     $+64, R9
-	SUBQ     $+64, R10
-	CMPQ     R10, $+0
+	VMOVUPS  (DI), Z0
+	VMOVNTPS Z0, (SI)
+	ADDQ     $+64, SI
+	ADDQ     $+64, DI
+	SUBQ     $+64, R8
+	CMPQ     R8, $+0
 	JGT      loop2
-	ADDQ     BX, AX
+	MOVQ     dstStride+40(FP), SI
+	ADDQ     SI, AX
+	MOVQ     srcStride+48(FP), SI
 	ADDQ     SI, CX
-	SUBQ     $+1, DI
-	CMPQ     DI, $+0
+	SUBQ     $+1, BX
+	CMPQ     BX, $+0
 	JNE      loop1
 	VZEROUPPER
 	RET
@@ -13443,31 +13439,31 @@ TEXT ·fillRows1AVX512(SB), NOSPLIT, $0-56
 	MOVQ dst+0(FP), CX
 	MOVQ src+16(FP), DX
 	MOVQ cols+32(FP), BX
-	MOVQ dstStride+40(FP), BX
-	MOVQ srcStride+48(FP), SI
-	MOVQ rows+24(FP), DI
+	MOVQ rows+24(FP), BX
 
 loop3:
-	MOVQ         CX, R8
-	MOVQ         DX, R9
-	VPBROADCASTB (R9), Z0
-	MOVQ         AX, R10
+	MOVQ         CX, SI
+	MOVQ         DX, DI
+	VPBROADCASTB (DI), Z0
+	MOVQ         AX, R8
 
 loop4:
-	VMOVUPS Z0, (R8)
-	ADDQ    $+64, R8
-	ADDQ    $+64, R9
-	SUBQ    $+64, R10
-	CMPQ    R10, $+64
+	VMOVUPS Z0, (SI)
+	ADDQ    $+64, SI
+	ADDQ    $+64, DI
+	SUBQ    $+64, R8
+	CMPQ    R8, $+64
 	JGT     loop4
-	SUBQ    $+64, R10
-	ADDQ    R10, R8
-	ADDQ    R10, R9
-	VMOVUPS Z0, (R8)
-	ADDQ    BX, CX
+	SUBQ    $+64, R8
+	ADDQ    R8, SI
+	ADDQ    R8, DI
+	VMOVUPS Z0, (SI)
+	MOVQ    dstStride+40(FP), SI
+	ADDQ    SI, CX
+	MOVQ    srcStride+48(FP), SI
 	ADDQ    SI, DX
-	SUBQ    $+1, DI
-	CMPQ    DI, $+0
+	SUBQ    $+1, BX
+	CMPQ    BX, $+0
 	JNE     loop3
 	JMP     done1
 
@@ -13477,31 +13473,31 @@ skip2:
 	MOVQ dst+0(FP), CX
 	MOVQ src+16(FP), DX
 	MOVQ cols+32(FP), BX
-	MOVQ dstStride+40(FP), BX
-	MOVQ srcStride+48(FP), SI
-	MOVQ rows+24(FP), DI
+	MOVQ rows+24(FP), BX
 
 loop6:
-	MOVQ         CX, R8
-	MOVQ         DX, R9
-	VPBROADCASTB (R9), Z0
-	MOVQ         AX, R10
+	MOVQ         CX, SI
+	MOVQ         DX, DI
+	VPBROADCASTB (DI), Z0
+	MOVQ         AX, R8
 
 loop7:
-	VMOVUPS Y0, (R8)
-	ADDQ    $+32, R8
-	ADDQ    $+32, R9
-	SUBQ    $+32, R10
-	CMPQ    R10, $+32
+	VMOVUPS Y0, (SI)
+	ADDQ    $+32, SI
+	ADDQ    $+32, DI
+	SUBQ    $+32, R8
+	CMPQ    R8, $+32
 	JGT     loop7
-	SUBQ    $+32, R10
-	ADDQ    R10, R8
-	ADDQ    R10, R9
-	VMOVUPS Y0, (R8)
-	ADDQ    BX, CX
+	SUBQ    $+32, R8
+	ADDQ    R8, SI
+	ADDQ    R8, DI
+	VMOVUPS Y0, (SI)
+	MOVQ    dstStride+40(FP), SI
+	ADDQ    SI, CX
+	MOVQ    srcStride+48(FP), SI
 	ADDQ    SI, DX
-	SUBQ    $+1, DI
-	CMPQ    DI, $+0
+	SUBQ    $+1, BX
+	CMPQ    BX, $+0
 	JNE     loop6
 	JMP     done1
 
@@ -13511,31 +13507,31 @@ skip5:
 	MOVQ dst+0(FP), CX
 	MOVQ src+16(FP), DX
 	MOVQ cols+32(FP), BX
-	MOVQ dstStride+40(FP), BX
-	MOVQ srcStride+48(FP), SI
-	MOVQ rows+24(FP), DI
+	MOVQ rows+24(FP), BX
 
 loop9:
-	MOVQ         CX, R8
-	MOVQ         DX, R9
-	VPBROADCASTB (R9), Z0
-	MOVQ         AX, R10
+	MOVQ         CX, SI
+	MOVQ         DX, DI
+	VPBROADCASTB (DI), Z0
+	MOVQ         AX, R8
 
 loop10:
-	VMOVUPS X0, (R8)
-	ADDQ    $+16, R8
-	ADDQ    $+16, R9
-	SUBQ    $+16, R10
-	CMPQ    R10, $+16
+	VMOVUPS X0, (SI)
+	ADDQ    $+16, SI
+	ADDQ    $+16, DI
+	SUBQ    $+16, R8
+	CMPQ    R8, $+16
 	JGT     loop10
-	SUBQ    $+16, R10
-	ADDQ    R10, R8
-	ADDQ    R10, R9
-	VMOVUPS X0, (R8)
-	ADDQ    BX, CX
+	SUBQ    $+16, R8
+	ADDQ    R8, SI
+	ADDQ    R8, DI
+	VMOVUPS X0, (SI)
+	MOVQ    dstStride+40(FP), SI
+	ADDQ    SI, CX
+	MOVQ    srcStride+48(FP), SI
 	ADDQ    SI, DX
-	SUBQ    $+1, DI
-	CMPQ    DI, $+0
+	SUBQ    $+1, BX
+	CMPQ    BX, $+0
 	JNE     loop9
 	JMP     done1
 
@@ -13545,31 +13541,31 @@ skip8:
 	MOVQ dst+0(FP), CX
 	MOVQ src+16(FP), DX
 	MOVQ cols+32(FP), BX
-	MOVQ dstStride+40(FP), BX
-	MOVQ srcStride+48(FP), SI
-	MOVQ rows+24(FP), DI
+	MOVQ rows+24(FP), BX
 
 loop12:
-	MOVQ         CX, R8
-	MOVQ         DX, R9
-	VPBROADCASTB (R9), Z0
-	MOVQ         AX, R10
+	MOVQ         CX, SI
+	MOVQ         DX, DI
+	VPBROADCASTB (DI), Z0
+	MOVQ         AX, R8
 
 loop13:
-	VMOVQ X0, (R8)
-	ADDQ  $+8, R8
-	ADDQ  $+8, R9
-	SUBQ  $+8, R10
-	CMPQ  R10, $+8
+	VMOVQ X0, (SI)
+	ADDQ  $+8, SI
+	ADDQ  $+8, DI
+	SUBQ  $+8, R8
+	CMPQ  R8, $+8
 	JGT   loop13
-	SUBQ  $+8, R10
-	ADDQ  R10, R8
-	ADDQ  R10, R9
-	VMOVQ X0, (R8)
-	ADDQ  BX, CX
+	SUBQ  $+8, R8
+	ADDQ  R8, SI
+	ADDQ  R8, DI
+	VMOVQ X0, (SI)
+	MOVQ  dstStride+40(FP), SI
+	ADDQ  SI, CX
+	MOVQ  srcStride+48(FP), SI
 	ADDQ  SI, DX
-	SUBQ  $+1, DI
-	CMPQ  DI, $+0
+	SUBQ  $+1, BX
+	CMPQ  BX, $+0
 	JNE   loop12
 	JMP   done1
 
@@ -13579,31 +13575,31 @@ skip11:
 	MOVQ dst+0(FP), CX
 	MOVQ src+16(FP), DX
 	MOVQ cols+32(FP), BX
-	MOVQ dstStride+40(FP), BX
-	MOVQ srcStride+48(FP), SI
-	MOVQ rows+24(FP), DI
+	MOVQ rows+24(FP), BX
 
 loop15:
-	MOVQ         CX, R8
-	MOVQ         DX, R9
-	VPBROADCASTB (R9), Z0
-	MOVQ         AX, R10
+	MOVQ         CX, SI
+	MOVQ         DX, DI
+	VPBROADCASTB (DI), Z0
+	MOVQ         AX, R8
 
 loop16:
-	VMOVD X0, (R8)
-	ADDQ  $+4, R8
-	ADDQ  $+4, R9
-	SUBQ  $+4, R10
-	CMPQ  R10, $+4
+	VMOVD X0, (SI)
+	ADDQ  $+4, SI
+	ADDQ  $+4, DI
+	SUBQ  $+4, R8
+	CMPQ  R8, $+4
 	JGT   loop16
-	SUBQ  $+4, R10
-	ADDQ  R10, R8
-	ADDQ  R10, R9
-	VMOVD X0, (R8)
-	ADDQ  BX, CX
+	SUBQ  $+4, R8
+	ADDQ  R8, SI
+	ADDQ  R8, DI
+	VMOVD X0, (SI)
+	MOVQ  dstStride+40(FP), SI
+	ADDQ  SI, CX
+	MOVQ  srcStride+48(FP), SI
 	ADDQ  SI, DX
-	SUBQ  $+1, DI
-	CMPQ  DI, $+0
+	SUBQ  $+1, BX
+	CMPQ  BX, $+0
 	JNE   loop15
 	JMP   done1
 
@@ -13613,31 +13609,31 @@ skip14:
 	MOVQ dst+0(FP), CX
 	MOVQ src+16(FP), DX
 	MOVQ cols+32(FP), BX
-	MOVQ dstStride+40(FP), BX
-	MOVQ srcStride+48(FP), SI
-	MOVQ rows+24(FP), DI
+	MOVQ rows+24(FP), BX
 
 loop18:
-	MOVQ         CX, R8
-	MOVQ         DX, R9
-	VPBROADCASTB (R9), Z0
-	MOVQ         AX, R10
+	MOVQ         CX, SI
+	MOVQ         DX, DI
+	VPBROADCASTB (DI), Z0
+	MOVQ         AX, R8
 
 loop19:
-	VPEXTRW $+0, X0, (R8)
-	ADDQ    $+2, R8
-	ADDQ    $+2, R9
-	SUBQ    $+2, R10
-	CMPQ    R10, $+2
+	VPEXTRW $+0, X0, (SI)
+	ADDQ    $+2, SI
+	ADDQ    $+2, DI
+	SUBQ    $+2, R8
+	CMPQ    R8, $+2
 	JGT     loop19
-	SUBQ    $+2, R10
-	ADDQ    R10, R8
-	ADDQ    R10, R9
-	VPEXTRW $+0, X0, (R8)
-	ADDQ    BX, CX
+	SUBQ    $+2, R8
+	ADDQ    R8, SI
+	ADDQ    R8, DI
+	VPEXTRW $+0, X0, (SI)
+	MOVQ    dstStride+40(FP), SI
+	ADDQ    SI, CX
+	MOVQ    srcStride+48(FP), SI
 	ADDQ    SI, DX
-	SUBQ    $+1, DI
-	CMPQ    DI, $+0
+	SUBQ    $+1, BX
+	CMPQ    BX, $+0
 	JNE     loop18
 	JMP     done1
 
@@ -13647,31 +13643,31 @@ skip17:
 	MOVQ dst+0(FP), CX
 	MOVQ src+16(FP), DX
 	MOVQ cols+32(FP), BX
-	MOVQ dstStride+40(FP), BX
-	MOVQ srcStride+48(FP), SI
-	MOVQ rows+24(FP), DI
+	MOVQ rows+24(FP), BX
 
 loop21:
-	MOVQ         CX, R8
-	MOVQ         DX, R9
-	VPBROADCASTB (R9), Z0
-	MOVQ         AX, R10
+	MOVQ         CX, SI
+	MOVQ         DX, DI
+	VPBROADCASTB (DI), Z0
+	MOVQ         AX, R8
 
 loop22:
-	VPEXTRB $+0, X0, (R8)
-	ADDQ    $+1, R8
-	ADDQ    $+1, R9
-	SUBQ    $+1, R10
-	CMPQ    R10, $+1
+	VPEXTRB $+0, X0, (SI)
+	ADDQ    $+1, SI
+	ADDQ    $+1, DI
+	SUBQ    $+1, R8
+	CMPQ    R8, $+1
 	JGT     loop22
-	SUBQ    $+1, R10
-	ADDQ    R10, R8
-	ADDQ    R10, R9
-	VPEXTRB $+0, X0, (R8)
-	ADDQ    BX, CX
+	SUBQ    $+1, R8
+	ADDQ    R8, SI
+	ADDQ    R8, DI
+	VPEXTRB $+0, X0, (SI)
+	MOVQ    dstStride+40(FP), SI
+	ADDQ    SI, CX
+	MOVQ    srcStride+48(FP), SI
 	ADDQ    SI, DX
-	SUBQ    $+1, DI
-	CMPQ    DI, $+0
+	SUBQ    $+1, BX
+	CMPQ    BX, $+0
 	JNE     loop21
 	JMP     done1
 
@@ -13685,27 +13681,25 @@ TEXT ·reverseRows1AVX512(SB), NOSPLIT, $0-56
 	MOVQ dst+0(FP), AX
 	MOVQ src+16(FP), CX
 	MOVQ cols+32(FP), DX
-	MOVQ dstStride+40(FP), DX
-	MOVQ srcStride+48(FP), BX
-	MOVQ rows+24(FP), SI
+	MOVQ rows+24(FP), DX
 
 loop1:
-	MOVQ cols+32(FP), DI
-	MOVQ $-64, R8
-	SUBQ $+64, DI
+	MOVQ cols+32(FP), BX
+	MOVQ $-64, SI
+	SUBQ $+64, BX
 
 loop2:
-	ADDQ $+64, R8
-	CMPQ R8, DI
+	ADDQ $+64, SI
+	CMPQ SI, BX
 	JLE  skip3
-	MOVQ DI, R8
+	MOVQ BX, SI
 
 skip3:
-	MOVQ       AX, R9
-	MOVQ       CX, R10
-	ADDQ       R8, R9
-	SUBQ       R8, R10
-	VMOVUPS    -63(R10), Z0
+	MOVQ       AX, DI
+	MOVQ       CX, R8
+	ADDQ       SI, DI
+	SUBQ       SI, R8
+	VMOVUPS    -63(R8), Z0
 	VSHUFI64X2 $+78, Z0, Z0, Z0
 	VSHUFI64X2 $+177, Z0, Z0, Z0
 	VPSHUFD    $+78, Z0, Z0
@@ -13716,13 +13710,15 @@ skip3:
 	VPSLLW     $+8, Z0, Z1
 	VPSRLW     $+8, Z0, Z0
 	VPORQ      Z0, Z1, Z0
-	VMOVUPS    Z0, (R9)
-	CMPQ       R8, DI
+	VMOVUPS    Z0, (DI)
+	CMPQ       SI, BX
 	JLT        loop2
-	ADDQ       DX, AX
+	MOVQ       dstStride+40(FP), BX
+	ADDQ       BX, AX
+	MOVQ       srcStride+48(FP), BX
 	ADDQ       BX, CX
-	SUBQ       $+1, SI
-	CMPQ       SI, $+0
+	SUBQ       $+1, DX
+	CMPQ       DX, $+0
 	JNE        loop1
 	VZEROUPPER
 	RET
@@ -13910,33 +13906,33 @@ TEXT ·fillRows2AVX512(SB), NOSPLIT, $0-56
 	MOVQ dst+0(FP), CX
 	MOVQ src+16(FP), DX
 	MOVQ cols+32(FP), BX
-	MOVQ dstStride+40(FP), BX
-	SHLQ $+1, BX
-	MOVQ srcStride+48(FP), SI
-	SHLQ $+1, SI
-	MOVQ rows+24(FP), DI
+	MOVQ rows+24(FP), BX
 
 loop3:
-	MOVQ         CX, R8
-	MOVQ         DX, R9
-	VPBROADCASTW (R9), Z0
-	MOVQ         AX, R10
+	MOVQ         CX, SI
+	MOVQ         DX, DI
+	VPBROADCASTW (DI), Z0
+	MOVQ         AX, R8
 
 loop4:
-	VMOVUPS Z0, (R8)
-	ADDQ    $+64, R8
-	ADDQ    $+64, R9
-	SUBQ    $+64, R10
-	CMPQ    R10, $+64
+	VMOVUPS Z0, (SI)
+	ADDQ    $+64, SI
+	ADDQ    $+64, DI
+	SUBQ    $+64, R8
+	CMPQ    R8, $+64
 	JGT     loop4
-	SUBQ    $+64, R10
-	ADDQ    R10, R8
-	ADDQ    R10, R9
-	VMOVUPS Z0, (R8)
-	ADDQ    BX, CX
+	SUBQ    $+64, R8
+	ADDQ    R8, SI
+	ADDQ    R8, DI
+	VMOVUPS Z0, (SI)
+	MOVQ    dstStride+40(FP), SI
+	SHLQ    $+1, SI
+	ADDQ    SI, CX
+	MOVQ    srcStride+48(FP), SI
+	SHLQ    $+1, SI
 	ADDQ    SI, DX
-	SUBQ    $+1, DI
-	CMPQ    DI, $+0
+	SUBQ    $+1, BX
+	CMPQ    BX, $+0
 	JNE     loop3
 	JMP     done1
 
@@ -13946,33 +13942,33 @@ skip2:
 	MOVQ dst+0(FP), CX
 	MOVQ src+16(FP), DX
 	MOVQ cols+32(FP), BX
-	MOVQ dstStride+40(FP), BX
-	SHLQ $+1, BX
-	MOVQ srcStride+48(FP), SI
-	SHLQ $+1, SI
-	MOVQ rows+24(FP), DI
+	MOVQ rows+24(FP), BX
 
 loop6:
-	MOVQ         CX, R8
-	MOVQ         DX, R9
-	VPBROADCASTW (R9), Z0
-	MOVQ         AX, R10
+	MOVQ         CX, SI
+	MOVQ         DX, DI
+	VPBROADCASTW (DI), Z0
+	MOVQ         AX, R8
 
 loop7:
-	VMOVUPS Y0, (R8)
-	ADDQ    $+32, R8
-	ADDQ    $+32, R9
-	SUBQ    $+32, R10
-	CMPQ    R10, $+32
+	VMOVUPS Y0, (SI)
+	ADDQ    $+32, SI
+	ADDQ    $+32, DI
+	SUBQ    $+32, R8
+	CMPQ    R8, $+32
 	JGT     loop7
-	SUBQ    $+32, R10
-	ADDQ    R10, R8
-	ADDQ    R10, R9
-	VMOVUPS Y0, (R8)
-	ADDQ    BX, CX
+	SUBQ    $+32, R8
+	ADDQ    R8, SI
+	ADDQ    R8, DI
+	VMOVUPS Y0, (SI)
+	MOVQ    dstStride+40(FP), SI
+	SHLQ    $+1, SI
+	ADDQ    SI, CX
+	MOVQ    srcStride+48(FP), SI
+	SHLQ    $+1, SI
 	ADDQ    SI, DX
-	SUBQ    $+1, DI
-	CMPQ    DI, $+0
+	SUBQ    $+1, BX
+	CMPQ    BX, $+0
 	JNE     loop6
 	JMP     done1
 
@@ -13982,33 +13978,33 @@ skip5:
 	MOVQ dst+0(FP), CX
 	MOVQ src+16(FP), DX
 	MOVQ cols+32(FP), BX
-	MOVQ dstStride+40(FP), BX
-	SHLQ $+1, BX
-	MOVQ srcStride+48(FP), SI
-	SHLQ $+1, SI
-	MOVQ rows+24(FP), DI
+	MOVQ rows+24(FP), BX
 
 loop9:
-	MOVQ         CX, R8
-	MOVQ         DX, R9
-	VPBROADCASTW (R9), Z0
-	MOVQ         AX, R10
+	MOVQ         CX, SI
+	MOVQ         DX, DI
+	VPBROADCASTW (DI), Z0
+	MOVQ         AX, R8
 
 loop10:
-	VMOVUPS X0, (R8)
-	ADDQ    $+16, R8
-	ADDQ    $+16, R9
-	SUBQ    $+16, R10
-	CMPQ    R10, $+16
+	VMOVUPS X0, (SI)
+	ADDQ    $+16, SI
+	ADDQ    $+16, DI
+	SUBQ    $+16, R8
+	CMPQ    R8, $+16
 	JGT     loop10
-	SUBQ    $+16, R10
-	ADDQ    R10, R8
-	ADDQ    R10, R9
-	VMOVUPS X0, (R8)
-	ADDQ    BX, CX
+	SUBQ    $+16, R8
+	ADDQ    R8, SI
+	ADDQ    R8, DI
+	VMOVUPS X0, (SI)
+	MOVQ    dstStride+40(FP), SI
+	SHLQ    $+1, SI
+	ADDQ    SI, CX
+	MOVQ    srcStride+48(FP), SI
+	SHLQ    $+1, SI
 	ADDQ    SI, DX
-	SUBQ    $+1, DI
-	CMPQ    DI, $+0
+	SUBQ    $+1, BX
+	CMPQ    BX, $+0
 	JNE     loop9
 	JMP     done1
 
@@ -14018,33 +14014,33 @@ skip8:
 	MOVQ dst+0(FP), CX
 	MOVQ src+16(FP), DX
 	MOVQ cols+32(FP), BX
-	MOVQ dstStride+40(FP), BX
-	SHLQ $+1, BX
-	MOVQ srcStride+48(FP), SI
-	SHLQ $+1, SI
-	MOVQ rows+24(FP), DI
+	MOVQ rows+24(FP), BX
 
 loop12:
-	MOVQ         CX, R8
-	MOVQ         DX, R9
-	VPBROADCASTW (R9), Z0
-	MOVQ         AX, R10
+	MOVQ         CX, SI
+	MOVQ         DX, DI
+	VPBROADCASTW (DI), Z0
+	MOVQ         AX, R8
 
 loop13:
-	VMOVQ X0, (R8)
-	ADDQ  $+8, R8
-	ADDQ  $+8, R9
-	SUBQ  $+8, R10
-	CMPQ  R10, $+8
+	VMOVQ X0, (SI)
+	ADDQ  $+8, SI
+	ADDQ  $+8, DI
+	SUBQ  $+8, R8
+	CMPQ  R8, $+8
 	JGT   loop13
-	SUBQ  $+8, R10
-	ADDQ  R10, R8
-	ADDQ  R10, R9
-	VMOVQ X0, (R8)
-	ADDQ  BX, CX
+	SUBQ  $+8, R8
+	ADDQ  R8, SI
+	ADDQ  R8, DI
+	VMOVQ X0, (SI)
+	MOVQ  dstStride+40(FP), SI
+	SHLQ  $+1, SI
+	ADDQ  SI, CX
+	MOVQ  srcStride+48(FP), SI
+	SHLQ  $+1, SI
 	ADDQ  SI, DX
-	SUBQ  $+1, DI
-	CMPQ  DI, $+0
+	SUBQ  $+1, BX
+	CMPQ  BX, $+0
 	JNE   loop12
 	JMP   done1
 
@@ -14054,33 +14050,33 @@ skip11:
 	MOVQ dst+0(FP), CX
 	MOVQ src+16(FP), DX
 	MOVQ cols+32(FP), BX
-	MOVQ dstStride+40(FP), BX
-	SHLQ $+1, BX
-	MOVQ srcStride+48(FP), SI
-	SHLQ $+1, SI
-	MOVQ rows+24(FP), DI
+	MOVQ rows+24(FP), BX
 
 loop15:
-	MOVQ         CX, R8
-	MOVQ         DX, R9
-	VPBROADCASTW (R9), Z0
-	MOVQ         AX, R10
+	MOVQ         CX, SI
+	MOVQ         DX, DI
+	VPBROADCASTW (DI), Z0
+	MOVQ         AX, R8
 
 loop16:
-	VMOVD X0, (R8)
-	ADDQ  $+4, R8
-	ADDQ  $+4, R9
-	SUBQ  $+4, R10
-	CMPQ  R10, $+4
+	VMOVD X0, (SI)
+	ADDQ  $+4, SI
+	ADDQ  $+4, DI
+	SUBQ  $+4, R8
+	CMPQ  R8, $+4
 	JGT   loop16
-	SUBQ  $+4, R10
-	ADDQ  R10, R8
-	ADDQ  R10, R9
-	VMOVD X0, (R8)
-	ADDQ  BX, CX
+	SUBQ  $+4, R8
+	ADDQ  R8, SI
+	ADDQ  R8, DI
+	VMOVD X0, (SI)
+	MOVQ  dstStride+40(FP), SI
+	SHLQ  $+1, SI
+	ADDQ  SI, CX
+	MOVQ  srcStride+48(FP), SI
+	SHLQ  $+1, SI
 	ADDQ  SI, DX
-	SUBQ  $+1, DI
-	CMPQ  DI, $+0
+	SUBQ  $+1, BX
+	CMPQ  BX, $+0
 	JNE   loop15
 	JMP   done1
 
@@ -14090,33 +14086,33 @@ skip14:
 	MOVQ dst+0(FP), CX
 	MOVQ src+16(FP), DX
 	MOVQ cols+32(FP), BX
-	MOVQ dstStride+40(FP), BX
-	SHLQ $+1, BX
-	MOVQ srcStride+48(FP), SI
-	SHLQ $+1, SI
-	MOVQ rows+24(FP), DI
+	MOVQ rows+24(FP), BX
 
 loop18:
-	MOVQ         CX, R8
-	MOVQ         DX, R9
-	VPBROADCASTW (R9), Z0
-	MOVQ         AX, R10
+	MOVQ         CX, SI
+	MOVQ         DX, DI
+	VPBROADCASTW (DI), Z0
+	MOVQ         AX, R8
 
 loop19:
-	VPEXTRW $+0, X0, (R8)
-	ADDQ    $+2, R8
-	ADDQ    $+2, R9
-	SUBQ    $+2, R10
-	CMPQ    R10, $+2
+	VPEXTRW $+0, X0, (SI)
+	ADDQ    $+2, SI
+	ADDQ    $+2, DI
+	SUBQ    $+2, R8
+	CMPQ    R8, $+2
 	JGT     loop19
-	SUBQ    $+2, R10
-	ADDQ    R10, R8
-	ADDQ    R10, R9
-	VPEXTRW $+0, X0, (R8)
-	ADDQ    BX, CX
+	SUBQ    $+2, R8
+	ADDQ    R8, SI
+	ADDQ    R8, DI
+	VPEXTRW $+0, X0, (SI)
+	MOVQ    dstStride+40(FP), SI
+	SHLQ    $+1, SI
+	ADDQ    SI, CX
+	MOVQ    srcStride+48(FP), SI
+	SHLQ    $+1, SI
 	ADDQ    SI, DX
-	SUBQ    $+1, DI
-	CMPQ    DI, $+0
+	SUBQ    $+1, BX
+	CMPQ    BX, $+0
 	JNE     loop18
 	JMP     done1
 
@@ -14130,30 +14126,26 @@ TEXT ·reverseRows2AVX512(SB), NOSPLIT, $0-56
 	MOVQ dst+0(FP), AX
 	MOVQ src+16(FP), CX
 	MOVQ cols+32(FP), DX
-	MOVQ dstStride+40(FP), DX
-	SHLQ $+1, DX
-	MOVQ srcStride+48(FP), BX
-	SHLQ $+1, BX
-	MOVQ rows+24(FP), SI
+	MOVQ rows+24(FP), DX
 
 loop1:
-	MOVQ cols+32(FP), DI
-	SHLQ $+1, DI
-	MOVQ $-64, R8
-	SUBQ $+64, DI
+	MOVQ cols+32(FP), BX
+	SHLQ $+1, BX
+	MOVQ $-64, SI
+	SUBQ $+64, BX
 
 loop2:
-	ADDQ $+64, R8
-	CMPQ R8, DI
+	ADDQ $+64, SI
+	CMPQ SI, BX
 	JLE  skip3
-	MOVQ DI, R8
+	MOVQ BX, SI
 
 skip3:
-	MOVQ       AX, R9
-	MOVQ       CX, R10
-	ADDQ       R8, R9
-	SUBQ       R8, R10
-	VMOVUPS    -62(R10), Z0
+	MOVQ       AX, DI
+	MOVQ       CX, R8
+	ADDQ       SI, DI
+	SUBQ       SI, R8
+	VMOVUPS    -62(R8), Z0
 	VSHUFI64X2 $+78, Z0, Z0, Z0
 	VSHUFI64X2 $+177, Z0, Z0, Z0
 	VPSHUFD    $+78, Z0, Z0
@@ -14161,13 +14153,17 @@ skip3:
 	VPSLLD     $+16, Z0, Z1
 	VPSRLD     $+16, Z0, Z0
 	VPORQ      Z0, Z1, Z0
-	VMOVUPS    Z0, (R9)
-	CMPQ       R8, DI
+	VMOVUPS    Z0, (DI)
+	CMPQ       SI, BX
 	JLT        loop2
-	ADDQ       DX, AX
+	MOVQ       dstStride+40(FP), BX
+	SHLQ       $+1, BX
+	ADDQ       BX, AX
+	MOVQ       srcStride+48(FP), BX
+	SHLQ       $+1, BX
 	ADDQ       BX, CX
-	SUBQ       $+1, SI
-	CMPQ       SI, $+0
+	SUBQ       $+1, DX
+	CMPQ       DX, $+0
 	JNE        loop1
 	VZEROUPPER
 	RET
@@ -14464,33 +14460,33 @@ TEXT ·fillRows4AVX512(SB), NOSPLIT, $0-56
 	MOVQ dst+0(FP), CX
 	MOVQ src+16(FP), DX
 	MOVQ cols+32(FP), BX
-	MOVQ dstStride+40(FP), BX
-	SHLQ $+2, BX
-	MOVQ srcStride+48(FP), SI
-	SHLQ $+2, SI
-	MOVQ rows+24(FP), DI
+	MOVQ rows+24(FP), BX
 
 loop3:
-	MOVQ         CX, R8
-	MOVQ         DX, R9
-	VPBROADCASTD (R9), Z0
-	MOVQ         AX, R10
+	MOVQ         CX, SI
+	MOVQ         DX, DI
+	VPBROADCASTD (DI), Z0
+	MOVQ         AX, R8
 
 loop4:
-	VMOVUPS Z0, (R8)
-	ADDQ    $+64, R8
-	ADDQ    $+64, R9
-	SUBQ    $+64, R10
-	CMPQ    R10, $+64
+	VMOVUPS Z0, (SI)
+	ADDQ    $+64, SI
+	ADDQ    $+64, DI
+	SUBQ    $+64, R8
+	CMPQ    R8, $+64
 	JGT     loop4
-	SUBQ    $+64, R10
-	ADDQ    R10, R8
-	ADDQ    R10, R9
-	VMOVUPS Z0, (R8)
-	ADDQ    BX, CX
+	SUBQ    $+64, R8
+	ADDQ    R8, SI
+	ADDQ    R8, DI
+	VMOVUPS Z0, (SI)
+	MOVQ    dstStride+40(FP), SI
+	SHLQ    $+2, SI
+	ADDQ    SI, CX
+	MOVQ    srcStride+48(FP), SI
+	SHLQ    $+2, SI
 	ADDQ    SI, DX
-	SUBQ    $+1, DI
-	CMPQ    DI, $+0
+	SUBQ    $+1, BX
+	CMPQ    BX, $+0
 	JNE     loop3
 	JMP     done1
 
@@ -14500,33 +14496,33 @@ skip2:
 	MOVQ dst+0(FP), CX
 	MOVQ src+16(FP), DX
 	MOVQ cols+32(FP), BX
-	MOVQ dstStride+40(FP), BX
-	SHLQ $+2, BX
-	MOVQ srcStride+48(FP), SI
-	SHLQ $+2, SI
-	MOVQ rows+24(FP), DI
+	MOVQ rows+24(FP), BX
 
 loop6:
-	MOVQ         CX, R8
-	MOVQ         DX, R9
-	VPBROADCASTD (R9), Z0
-	MOVQ         AX, R10
+	MOVQ         CX, SI
+	MOVQ         DX, DI
+	VPBROADCASTD (DI), Z0
+	MOVQ         AX, R8
 
 loop7:
-	VMOVUPS Y0, (R8)
-	ADDQ    $+32, R8
-	ADDQ    $+32, R9
-	SUBQ    $+32, R10
-	CMPQ    R10, $+32
+	VMOVUPS Y0, (SI)
+	ADDQ    $+32, SI
+	ADDQ    $+32, DI
+	SUBQ    $+32, R8
+	CMPQ    R8, $+32
 	JGT     loop7
-	SUBQ    $+32, R10
-	ADDQ    R10, R8
-	ADDQ    R10, R9
-	VMOVUPS Y0, (R8)
-	ADDQ    BX, CX
+	SUBQ    $+32, R8
+	ADDQ    R8, SI
+	ADDQ    R8, DI
+	VMOVUPS Y0, (SI)
+	MOVQ    dstStride+40(FP), SI
+	SHLQ    $+2, SI
+	ADDQ    SI, CX
+	MOVQ    srcStride+48(FP), SI
+	SHLQ    $+2, SI
 	ADDQ    SI, DX
-	SUBQ    $+1, DI
-	CMPQ    DI, $+0
+	SUBQ    $+1, BX
+	CMPQ    BX, $+0
 	JNE     loop6
 	JMP     done1
 
@@ -14536,33 +14532,33 @@ skip5:
 	MOVQ dst+0(FP), CX
 	MOVQ src+16(FP), DX
 	MOVQ cols+32(FP), BX
-	MOVQ dstStride+40(FP), BX
-	SHLQ $+2, BX
-	MOVQ srcStride+48(FP), SI
-	SHLQ $+2, SI
-	MOVQ rows+24(FP), DI
+	MOVQ rows+24(FP), BX
 
 loop9:
-	MOVQ         CX, R8
-	MOVQ         DX, R9
-	VPBROADCASTD (R9), Z0
-	MOVQ         AX, R10
+	MOVQ         CX, SI
+	MOVQ         DX, DI
+	VPBROADCASTD (DI), Z0
+	MOVQ         AX, R8
 
 loop10:
-	VMOVUPS X0, (R8)
-	ADDQ    $+16, R8
-	ADDQ    $+16, R9
-	SUBQ    $+16, R10
-	CMPQ    R10, $+16
+	VMOVUPS X0, (SI)
+	ADDQ    $+16, SI
+	ADDQ    $+16, DI
+	SUBQ    $+16, R8
+	CMPQ    R8, $+16
 	JGT     loop10
-	SUBQ    $+16, R10
-	ADDQ    R10, R8
-	ADDQ    R10, R9
-	VMOVUPS X0, (R8)
-	ADDQ    BX, CX
+	SUBQ    $+16, R8
+	ADDQ    R8, SI
+	ADDQ    R8, DI
+	VMOVUPS X0, (SI)
+	MOVQ    dstStride+40(FP), SI
+	SHLQ    $+2, SI
+	ADDQ    SI, CX
+	MOVQ    srcStride+48(FP), SI
+	SHLQ    $+2, SI
 	ADDQ    SI, DX
-	SUBQ    $+1, DI
-	CMPQ    DI, $+0
+	SUBQ    $+1, BX
+	CMPQ    BX, $+0
 	JNE     loop9
 	JMP     done1
 
@@ -14572,33 +14568,33 @@ skip8:
 	MOVQ dst+0(FP), CX
 	MOVQ src+16(FP), DX
 	MOVQ cols+32(FP), BX
-	MOVQ dstStride+40(FP), BX
-	SHLQ $+2, BX
-	MOVQ srcStride+48(FP), SI
-	SHLQ $+2, SI
-	MOVQ rows+24(FP), DI
+	MOVQ rows+24(FP), BX
 
 loop12:
-	MOVQ         CX, R8
-	MOVQ         DX, R9
-	VPBROADCASTD (R9), Z0
-	MOVQ         AX, R10
+	MOVQ         CX, SI
+	MOVQ         DX, DI
+	VPBROADCASTD (DI), Z0
+	MOVQ         AX, R8
 
 loop13:
-	VMOVQ X0, (R8)
-	ADDQ  $+8, R8
-	ADDQ  $+8, R9
-	SUBQ  $+8, R10
-	CMPQ  R10, $+8
+	VMOVQ X0, (SI)
+	ADDQ  $+8, SI
+	ADDQ  $+8, DI
+	SUBQ  $+8, R8
+	CMPQ  R8, $+8
 	JGT   loop13
-	SUBQ  $+8, R10
-	ADDQ  R10, R8
-	ADDQ  R10, R9
-	VMOVQ X0, (R8)
-	ADDQ  BX, CX
+	SUBQ  $+8, R8
+	ADDQ  R8, SI
+	ADDQ  R8, DI
+	VMOVQ X0, (SI)
+	MOVQ  dstStride+40(FP), SI
+	SHLQ  $+2, SI
+	ADDQ  SI, CX
+	MOVQ  srcStride+48(FP), SI
+	SHLQ  $+2, SI
 	ADDQ  SI, DX
-	SUBQ  $+1, DI
-	CMPQ  DI, $+0
+	SUBQ  $+1, BX
+	CMPQ  BX, $+0
 	JNE   loop12
 	JMP   done1
 
@@ -14608,33 +14604,33 @@ skip11:
 	MOVQ dst+0(FP), CX
 	MOVQ src+16(FP), DX
 	MOVQ cols+32(FP), BX
-	MOVQ dstStride+40(FP), BX
-	SHLQ $+2, BX
-	MOVQ srcStride+48(FP), SI
-	SHLQ $+2, SI
-	MOVQ rows+24(FP), DI
+	MOVQ rows+24(FP), BX
 
 loop15:
-	MOVQ         CX, R8
-	MOVQ         DX, R9
-	VPBROADCASTD (R9), Z0
-	MOVQ         AX, R10
+	MOVQ         CX, SI
+	MOVQ         DX, DI
+	VPBROADCASTD (DI), Z0
+	MOVQ         AX, R8
 
 loop16:
-	VMOVD X0, (R8)
-	ADDQ  $+4, R8
-	ADDQ  $+4, R9
-	SUBQ  $+4, R10
-	CMPQ  R10, $+4
+	VMOVD X0, (SI)
+	ADDQ  $+4, SI
+	ADDQ  $+4, DI
+	SUBQ  $+4, R8
+	CMPQ  R8, $+4
 	JGT   loop16
-	SUBQ  $+4, R10
-	ADDQ  R10, R8
-	ADDQ  R10, R9
-	VMOVD X0, (R8)
-	ADDQ  BX, CX
+	SUBQ  $+4, R8
+	ADDQ  R8, SI
+	ADDQ  R8, DI
+	VMOVD X0, (SI)
+	MOVQ  dstStride+40(FP), SI
+	SHLQ  $+2, SI
+	ADDQ  SI, CX
+	MOVQ  srcStride+48(FP), SI
+	SHLQ  $+2, SI
 	ADDQ  SI, DX
-	SUBQ  $+1, DI
-	CMPQ  DI, $+0
+	SUBQ  $+1, BX
+	CMPQ  BX, $+0
 	JNE   loop15
 	JMP   done1
 
@@ -14648,41 +14644,41 @@ TEXT ·reverseRows4AVX512(SB), NOSPLIT, $0-56
 	MOVQ dst+0(FP), AX
 	MOVQ src+16(FP), CX
 	MOVQ cols+32(FP), DX
-	MOVQ dstStride+40(FP), DX
-	SHLQ $+2, DX
-	MOVQ srcStride+48(FP), BX
-	SHLQ $+2, BX
-	MOVQ rows+24(FP), SI
+	MOVQ rows+24(FP), DX
 
 loop1:
-	MOVQ cols+32(FP), DI
-	SHLQ $+2, DI
-	MOVQ $-64, R8
-	SUBQ $+64, DI
+	MOVQ cols+32(FP), BX
+	SHLQ $+2, BX
+	MOVQ $-64, SI
+	SUBQ $+64, BX
 
 loop2:
-	ADDQ $+64, R8
-	CMPQ R8, DI
+	ADDQ $+64, SI
+	CMPQ SI, BX
 	JLE  skip3
-	MOVQ DI, R8
+	MOVQ BX, SI
 
 skip3:
-	MOVQ       AX, R9
-	MOVQ       CX, R10
-	ADDQ       R8, R9
-	SUBQ       R8, R10
-	VMOVUPS    -60(R10), Z0
+	MOVQ       AX, DI
+	MOVQ       CX, R8
+	ADDQ       SI, DI
+	SUBQ       SI, R8
+	VMOVUPS    -60(R8), Z0
 	VSHUFI64X2 $+78, Z0, Z0, Z0
 	VSHUFI64X2 $+177, Z0, Z0, Z0
 	VPSHUFD    $+78, Z0, Z0
 	VPSHUFD    $+177, Z0, Z0
-	VMOVUPS    Z0, (R9)
-	CMPQ       R8, DI
+	VMOVUPS    Z0, (DI)
+	CMPQ       SI, BX
 	JLT        loop2
-	ADDQ       DX, AX
+	MOVQ       dstStride+40(FP), BX
+	SHLQ       $+2, BX
+	ADDQ       BX, AX
+	MOVQ       srcStride+48(FP), BX
+	SHLQ       $+2, BX
 	ADDQ       BX, CX
-	SUBQ       $+1, SI
-	CMPQ       SI, $+0
+	SUBQ       $+1, DX
+	CMPQ       DX, $+0
 	JNE        loop1
 	VZEROUPPER
 	RET
@@ -15052,33 +15048,33 @@ TEXT ·fillRows8AVX512(SB), NOSPLIT, $0-56
 	MOVQ dst+0(FP), CX
 	MOVQ src+16(FP), DX
 	MOVQ cols+32(FP), BX
-	MOVQ dstStride+40(FP), BX
-	SHLQ $+3, BX
-	MOVQ srcStride+48(FP), SI
-	SHLQ $+3, SI
-	MOVQ rows+24(FP), DI
+	MOVQ rows+24(FP), BX
 
 loop3:
-	MOVQ         CX, R8
-	MOVQ         DX, R9
-	VPBROADCASTQ (R9), Z0
-	MOVQ         AX, R10
+	MOVQ         CX, SI
+	MOVQ         DX, DI
+	VPBROADCASTQ (DI), Z0
+	MOVQ         AX, R8
 
 loop4:
-	VMOVUPS Z0, (R8)
-	ADDQ    $+64, R8
-	ADDQ    $+64, R9
-	SUBQ    $+64, R10
-	CMPQ    R10, $+64
+	VMOVUPS Z0, (SI)
+	ADDQ    $+64, SI
+	ADDQ    $+64, DI
+	SUBQ    $+64, R8
+	CMPQ    R8, $+64
 	JGT     loop4
-	SUBQ    $+64, R10
-	ADDQ    R10, R8
-	ADDQ    R10, R9
-	VMOVUPS Z0, (R8)
-	ADDQ    BX, CX
+	SUBQ    $+64, R8
+	ADDQ    R8, SI
+	ADDQ    R8, DI
+	VMOVUPS Z0, (SI)
+	MOVQ    dstStride+40(FP), SI
+	SHLQ    $+3, SI
+	ADDQ    SI, CX
+	MOVQ    srcStride+48(FP), SI
+	SHLQ    $+3, SI
 	ADDQ    SI, DX
-	SUBQ    $+1, DI
-	CMPQ    DI, $+0
+	SUBQ    $+1, BX
+	CMPQ    BX, $+0
 	JNE     loop3
 	JMP     done1
 
@@ -15088,33 +15084,33 @@ skip2:
 	MOVQ dst+0(FP), CX
 	MOVQ src+16(FP), DX
 	MOVQ cols+32(FP), BX
-	MOVQ dstStride+40(FP), BX
-	SHLQ $+3, BX
-	MOVQ srcStride+48(FP), SI
-	SHLQ $+3, SI
-	MOVQ rows+24(FP), DI
+	MOVQ rows+24(FP), BX
 
 loop6:
-	MOVQ         CX, R8
-	MOVQ         DX, R9
-	VPBROADCASTQ (R9), Z0
-	MOVQ         AX, R10
+	MOVQ         CX, SI
+	MOVQ         DX, DI
+	VPBROADCASTQ (DI), Z0
+	MOVQ         AX, R8
 
 loop7:
-	VMOVUPS Y0, (R8)
-	ADDQ    $+32, R8
-	ADDQ    $+32, R9
-	SUBQ    $+32, R10
-	CMPQ    R10, $+32
+	VMOVUPS Y0, (SI)
+	ADDQ    $+32, SI
+	ADDQ    $+32, DI
+	SUBQ    $+32, R8
+	CMPQ    R8, $+32
 	JGT     loop7
-	SUBQ    $+32, R10
-	ADDQ    R10, R8
-	ADDQ    R10, R9
-	VMOVUPS Y0, (R8)
-	ADDQ    BX, CX
+	SUBQ    $+32, R8
+	ADDQ    R8, SI
+	ADDQ    R8, DI
+	VMOVUPS Y0, (SI)
+	MOVQ    dstStride+40(FP), SI
+	SHLQ    $+3, SI
+	ADDQ    SI, CX
+	MOVQ    srcStride+48(FP), SI
+	SHLQ    $+3, SI
 	ADDQ    SI, DX
-	SUBQ    $+1, DI
-	CMPQ    DI, $+0
+	SUBQ    $+1, BX
+	CMPQ    BX, $+0
 	JNE     loop6
 	JMP     done1
 
@@ -15124,33 +15120,33 @@ skip5:
 	MOVQ dst+0(FP), CX
 	MOVQ src+16(FP), DX
 	MOVQ cols+32(FP), BX
-	MOVQ dstStride+40(FP), BX
-	SHLQ $+3, BX
-	MOVQ srcStride+48(FP), SI
-	SHLQ $+3, SI
-	MOVQ rows+24(FP), DI
+	MOVQ rows+24(FP), BX
 
 loop9:
-	MOVQ         CX, R8
-	MOVQ         DX, R9
-	VPBROADCASTQ (R9), Z0
-	MOVQ         AX, R10
+	MOVQ         CX, SI
+	MOVQ         DX, DI
+	VPBROADCASTQ (DI), Z0
+	MOVQ         AX, R8
 
 loop10:
-	VMOVUPS X0, (R8)
-	ADDQ    $+16, R8
-	ADDQ    $+16, R9
-	SUBQ    $+16, R10
-	CMPQ    R10, $+16
+	VMOVUPS X0, (SI)
+	ADDQ    $+16, SI
+	ADDQ    $+16, DI
+	SUBQ    $+16, R8
+	CMPQ    R8, $+16
 	JGT     loop10
-	SUBQ    $+16, R10
-	ADDQ    R10, R8
-	ADDQ    R10, R9
-	VMOVUPS X0, (R8)
-	ADDQ    BX, CX
+	SUBQ    $+16, R8
+	ADDQ    R8, SI
+	ADDQ    R8, DI
+	VMOVUPS X0, (SI)
+	MOVQ    dstStride+40(FP), SI
+	SHLQ    $+3, SI
+	ADDQ    SI, CX
+	MOVQ    srcStride+48(FP), SI
+	SHLQ    $+3, SI
 	ADDQ    SI, DX
-	SUBQ    $+1, DI
-	CMPQ    DI, $+0
+	SUBQ    $+1, BX
+	CMPQ    BX, $+0
 	JNE     loop9
 	JMP     done1
 
@@ -15160,33 +15156,33 @@ skip8:
 	MOVQ dst+0(FP), CX
 	MOVQ src+16(FP), DX
 	MOVQ cols+32(FP), BX
-	MOVQ dstStride+40(FP), BX
-	SHLQ $+3, BX
-	MOVQ srcStride+48(FP), SI
-	SHLQ $+3, SI
-	MOVQ rows+24(FP), DI
+	MOVQ rows+24(FP), BX
 
 loop12:
-	MOVQ         CX, R8
-	MOVQ         DX, R9
-	VPBROADCASTQ (R9), Z0
-	MOVQ         AX, R10
+	MOVQ         CX, SI
+	MOVQ         DX, DI
+	VPBROADCASTQ (DI), Z0
+	MOVQ         AX, R8
 
 loop13:
-	VMOVQ X0, (R8)
-	ADDQ  $+8, R8
-	ADDQ  $+8, R9
-	SUBQ  $+8, R10
-	CMPQ  R10, $+8
+	VMOVQ X0, (SI)
+	ADDQ  $+8, SI
+	ADDQ  $+8, DI
+	SUBQ  $+8, R8
+	CMPQ  R8, $+8
 	JGT   loop13
-	SUBQ  $+8, R10
-	ADDQ  R10, R8
-	ADDQ  R10, R9
-	VMOVQ X0, (R8)
-	ADDQ  BX, CX
+	SUBQ  $+8, R8
+	ADDQ  R8, SI
+	ADDQ  R8, DI
+	VMOVQ X0, (SI)
+	MOVQ  dstStride+40(FP), SI
+	SHLQ  $+3, SI
+	ADDQ  SI, CX
+	MOVQ  srcStride+48(FP), SI
+	SHLQ  $+3, SI
 	ADDQ  SI, DX
-	SUBQ  $+1, DI
-	CMPQ  DI, $+0
+	SUBQ  $+1, BX
+	CMPQ  BX, $+0
 	JNE   loop12
 	JMP   done1
 
@@ -15200,40 +15196,40 @@ TEXT ·reverseRows8AVX512(SB), NOSPLIT, $0-56
 	MOVQ dst+0(FP), AX
 	MOVQ src+16(FP), CX
 	MOVQ cols+32(FP), DX
-	MOVQ dstStride+40(FP), DX
-	SHLQ $+3, DX
-	MOVQ srcStride+48(FP), BX
-	SHLQ $+3, BX
-	MOVQ rows+24(FP), SI
+	MOVQ rows+24(FP), DX
 
 loop1:
-	MOVQ cols+32(FP), DI
-	SHLQ $+3, DI
-	MOVQ $-64, R8
-	SUBQ $+64, DI
+	MOVQ cols+32(FP), BX
+	SHLQ $+3, BX
+	MOVQ $-64, SI
+	SUBQ $+64, BX
 
 loop2:
-	ADDQ $+64, R8
-	CMPQ R8, DI
+	ADDQ $+64, SI
+	CMPQ SI, BX
 	JLE  skip3
-	MOVQ DI, R8
+	MOVQ BX, SI
 
 skip3:
-	MOVQ       AX, R9
-	MOVQ       CX, R10
-	ADDQ       R8, R9
-	SUBQ       R8, R10
-	VMOVUPS    -56(R10), Z0
+	MOVQ       AX, DI
+	MOVQ       CX, R8
+	ADDQ       SI, DI
+	SUBQ       SI, R8
+	VMOVUPS    -56(R8), Z0
 	VSHUFI64X2 $+78, Z0, Z0, Z0
 	VSHUFI64X2 $+177, Z0, Z0, Z0
 	VPSHUFD    $+78, Z0, Z0
-	VMOVUPS    Z0, (R9)
-	CMPQ       R8, DI
+	VMOVUPS    Z0, (DI)
+	CMPQ       SI, BX
 	JLT        loop2
-	ADDQ       DX, AX
+	MOVQ       dstStride+40(FP), BX
+	SHLQ       $+3, BX
+	ADDQ       BX, AX
+	MOVQ       srcStride+48(FP), BX
+	SHLQ       $+3, BX
 	ADDQ       BX, CX
-	SUBQ       $+1, SI
-	CMPQ       SI, $+0
+	SUBQ       $+1, DX
+	CMPQ       DX, $+0
 	JNE        loop1
 	VZEROUPPER
 	RET

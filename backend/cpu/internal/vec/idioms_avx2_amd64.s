@@ -171,11 +171,12 @@ skip4:
 	JLT  skip6
 
 loop7:
-	LEAQ 95(SP), BX
-	ANDQ $-32, BX
-	LEAQ (BX), SI
-	LEAQ (DX), DI
-	MOVQ CX, R8
+	LEAQ    95(SP), BX
+	ANDQ    $-32, BX
+	VMOVUPS Y2, (BX)
+	LEAQ    (BX), SI
+	LEAQ    (DX), DI
+	MOVQ    CX, R8
 
 loop8:
 	MOVWQZX   (DI), R9
@@ -328,11 +329,12 @@ skip4:
 	JLT  skip6
 
 loop7:
-	LEAQ 95(SP), BX
-	ANDQ $-32, BX
-	LEAQ (BX), SI
-	LEAQ (DX), DI
-	MOVQ CX, R8
+	LEAQ    95(SP), BX
+	ANDQ    $-32, BX
+	VMOVUPS Y2, (BX)
+	LEAQ    (BX), SI
+	LEAQ    (DX), DI
+	MOVQ    CX, R8
 
 loop8:
 	MOVWQZX      (DI), R9
@@ -549,11 +551,12 @@ skip4:
 	JLT  skip6
 
 loop7:
-	LEAQ 95(SP), BX
-	ANDQ $-32, BX
-	LEAQ (BX), SI
-	LEAQ (DX), DI
-	MOVQ CX, R8
+	LEAQ    95(SP), BX
+	ANDQ    $-32, BX
+	VMOVUPS Y2, (BX)
+	LEAQ    (BX), SI
+	LEAQ    (DX), DI
+	MOVQ    CX, R8
 
 loop8:
 	MOVWQZX   (DI), R9
@@ -702,11 +705,12 @@ skip4:
 	JLT  skip6
 
 loop7:
-	LEAQ 95(SP), BX
-	ANDQ $-32, BX
-	LEAQ (BX), SI
-	LEAQ (DX), DI
-	MOVQ CX, R8
+	LEAQ    95(SP), BX
+	ANDQ    $-32, BX
+	VMOVUPS Y2, (BX)
+	LEAQ    (BX), SI
+	LEAQ    (DX), DI
+	MOVQ    CX, R8
 
 loop8:
 	MOVWQZX      (DI), R9
@@ -861,6 +865,7 @@ skip6:
 
 // func clampFloat16AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·clampFloat16AVX2(SB), NOSPLIT, $192-72
+	VPBROADCASTQ constants<>+32(SB), Y1
 	MOVQ         dst+0(FP), AX
 	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
@@ -879,33 +884,33 @@ skip1:
 	MOVQ         b+16(FP), CX
 	VPBROADCASTD (CX), Y0
 	MOVQ         c+24(FP), CX
-	VPBROADCASTD (CX), Y1
+	VPBROADCASTD (CX), Y2
 	MOVQ         n+48(FP), CX
 	MOVQ         AX, AX
 	CMPQ         CX, $+16
 	JLT          skip2
 
 loop3:
-	VMOVUPS   (DX), X2
-	VMOVUPS   16(DX), X3
-	VCVTPH2PS X2, Y2
-	VCVTPH2PS X3, Y5
-	VCMPPS    $+4, Y2, Y2, Y3
-	VCMPPS    $+4, Y5, Y5, Y6
-	VMAXPS    Y0, Y2, Y4
-	VMAXPS    Y0, Y5, Y7
-	VPBLENDVB Y3, Y2, Y4, Y2
-	VPBLENDVB Y6, Y5, Y7, Y5
-	VCMPPS    $+4, Y2, Y2, Y3
-	VCMPPS    $+4, Y5, Y5, Y6
-	VMINPS    Y1, Y2, Y4
-	VMINPS    Y1, Y5, Y7
-	VPBLENDVB Y3, Y2, Y4, Y2
-	VPBLENDVB Y6, Y5, Y7, Y3
-	VCVTPS2PH $+0, Y2, X2
+	VMOVUPS   (DX), X3
+	VMOVUPS   16(DX), X4
+	VCVTPH2PS X3, Y3
+	VCVTPH2PS X4, Y6
+	VCMPPS    $+4, Y3, Y3, Y4
+	VCMPPS    $+4, Y6, Y6, Y7
+	VMAXPS    Y0, Y3, Y5
+	VMAXPS    Y0, Y6, Y8
+	VPBLENDVB Y4, Y3, Y5, Y3
+	VPBLENDVB Y7, Y6, Y8, Y6
+	VCMPPS    $+4, Y3, Y3, Y4
+	VCMPPS    $+4, Y6, Y6, Y7
+	VMINPS    Y2, Y3, Y5
+	VMINPS    Y2, Y6, Y8
+	VPBLENDVB Y4, Y3, Y5, Y3
+	VPBLENDVB Y7, Y6, Y8, Y4
 	VCVTPS2PH $+0, Y3, X3
-	VMOVUPS   X2, (AX)
-	VMOVUPS   X3, 16(AX)
+	VCVTPS2PH $+0, Y4, X4
+	VMOVUPS   X3, (AX)
+	VMOVUPS   X4, 16(AX)
 	ADDQ      $+32, AX
 	ADDQ      BX, DX
 	SUBQ      $+16, CX
@@ -917,16 +922,16 @@ skip2:
 	JLT  skip4
 
 loop5:
-	VMOVUPS   (DX), X2
-	VCVTPH2PS X2, Y2
-	VCMPPS    $+4, Y2, Y2, Y3
-	VMAXPS    Y0, Y2, Y4
-	VPBLENDVB Y3, Y2, Y4, Y2
-	VCMPPS    $+4, Y2, Y2, Y3
-	VMINPS    Y1, Y2, Y4
-	VPBLENDVB Y3, Y2, Y4, Y2
-	VCVTPS2PH $+0, Y2, X2
-	VMOVUPS   X2, (AX)
+	VMOVUPS   (DX), X3
+	VCVTPH2PS X3, Y3
+	VCMPPS    $+4, Y3, Y3, Y4
+	VMAXPS    Y0, Y3, Y5
+	VPBLENDVB Y4, Y3, Y5, Y3
+	VCMPPS    $+4, Y3, Y3, Y4
+	VMINPS    Y2, Y3, Y5
+	VPBLENDVB Y4, Y3, Y5, Y3
+	VCVTPS2PH $+0, Y3, X3
+	VMOVUPS   X3, (AX)
 	ADDQ      $+16, AX
 	ADDQ      $+16, DX
 	SUBQ      $+8, CX
@@ -938,11 +943,12 @@ skip4:
 	JLT  skip6
 
 loop7:
-	LEAQ 95(SP), BX
-	ANDQ $-32, BX
-	LEAQ (BX), SI
-	LEAQ (DX), DI
-	MOVQ CX, R8
+	LEAQ    95(SP), BX
+	ANDQ    $-32, BX
+	VMOVUPS Y1, (BX)
+	LEAQ    (BX), SI
+	LEAQ    (DX), DI
+	MOVQ    CX, R8
 
 loop8:
 	MOVWQZX   (DI), R9
@@ -952,18 +958,18 @@ loop8:
 	SUBQ      $+1, R8
 	CMPQ      R8, $+0
 	JNE       loop8
-	VMOVUPS   (BX), X2
-	VCVTPH2PS X2, Y2
-	VCMPPS    $+4, Y2, Y2, Y3
-	VMAXPS    Y0, Y2, Y4
-	VPBLENDVB Y3, Y2, Y4, Y2
-	VCMPPS    $+4, Y2, Y2, Y3
-	VMINPS    Y1, Y2, Y4
-	VPBLENDVB Y3, Y2, Y4, Y2
-	VCVTPS2PH $+0, Y2, X2
+	VMOVUPS   (BX), X3
+	VCVTPH2PS X3, Y3
+	VCMPPS    $+4, Y3, Y3, Y4
+	VMAXPS    Y0, Y3, Y5
+	VPBLENDVB Y4, Y3, Y5, Y3
+	VCMPPS    $+4, Y3, Y3, Y4
+	VMINPS    Y2, Y3, Y5
+	VPBLENDVB Y4, Y3, Y5, Y3
+	VCVTPS2PH $+0, Y3, X3
 	LEAQ      159(SP), BX
 	ANDQ      $-32, BX
-	VMOVUPS   X2, (BX)
+	VMOVUPS   X3, (BX)
 	LEAQ      (AX), SI
 	LEAQ      (BX), BX
 	MOVQ      CX, DI
@@ -993,6 +999,7 @@ TEXT ·clampBFloat16AVX2(SB), NOSPLIT, $192-72
 	VPBROADCASTQ constants<>+160(SB), Y1
 	VPBROADCASTQ constants<>+192(SB), Y2
 	VPBROADCASTQ constants<>+224(SB), Y3
+	VPBROADCASTQ constants<>+32(SB), Y4
 	MOVQ         dst+0(FP), AX
 	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
@@ -1011,53 +1018,53 @@ skip1:
 	MOVQ         b+16(FP), CX
 	VPBROADCASTD (CX), Y0
 	MOVQ         c+24(FP), CX
-	VPBROADCASTD (CX), Y4
+	VPBROADCASTD (CX), Y5
 	MOVQ         n+48(FP), CX
 	MOVQ         AX, AX
 	CMPQ         CX, $+16
 	JLT          skip2
 
 loop3:
-	VMOVUPS      (DX), X5
-	VMOVUPS      16(DX), X6
-	VPMOVSXWD    X5, Y5
+	VMOVUPS      (DX), X6
+	VMOVUPS      16(DX), X7
 	VPMOVSXWD    X6, Y6
-	VPSLLD       $+16, Y5, Y5
-	VPSLLD       $+16, Y6, Y8
-	VCMPPS       $+4, Y5, Y5, Y6
-	VCMPPS       $+4, Y8, Y8, Y9
-	VMAXPS       Y0, Y5, Y7
-	VMAXPS       Y0, Y8, Y10
-	VPBLENDVB    Y6, Y5, Y7, Y5
-	VPBLENDVB    Y9, Y8, Y10, Y8
-	VCMPPS       $+4, Y5, Y5, Y6
-	VCMPPS       $+4, Y8, Y8, Y9
-	VMINPS       Y4, Y5, Y7
-	VMINPS       Y4, Y8, Y10
-	VPBLENDVB    Y6, Y5, Y7, Y5
-	VPBLENDVB    Y9, Y8, Y10, Y7
-	VPSRLD       $+16, Y5, Y6
-	VPSRLD       $+16, Y7, Y8
-	VPAND        Y1, Y6, Y6
-	VPAND        Y1, Y8, Y9
-	VPADDD       Y2, Y5, Y8
-	VPADDD       Y2, Y7, Y10
-	VPADDD       Y6, Y8, Y6
-	VPADDD       Y9, Y10, Y8
-	VPSRLD       $+16, Y6, Y6
-	VPSRLD       $+16, Y8, Y8
-	VCMPPS       $+4, Y5, Y5, Y5
-	VCMPPS       $+4, Y7, Y7, Y7
-	VPBLENDVB    Y5, Y3, Y6, Y5
-	VPBLENDVB    Y7, Y3, Y8, Y6
-	VPSHUFB      constants<>+256(SB), Y5, Y5
-	VPSHUFB      constants<>+256(SB), Y6, Y7
-	VEXTRACTI128 $+1, Y5, X6
-	VEXTRACTI128 $+1, Y7, X8
-	VPUNPCKLQDQ  X6, X5, X5
-	VPUNPCKLQDQ  X8, X7, X6
-	VMOVUPS      X5, (AX)
-	VMOVUPS      X6, 16(AX)
+	VPMOVSXWD    X7, Y7
+	VPSLLD       $+16, Y6, Y6
+	VPSLLD       $+16, Y7, Y9
+	VCMPPS       $+4, Y6, Y6, Y7
+	VCMPPS       $+4, Y9, Y9, Y10
+	VMAXPS       Y0, Y6, Y8
+	VMAXPS       Y0, Y9, Y11
+	VPBLENDVB    Y7, Y6, Y8, Y6
+	VPBLENDVB    Y10, Y9, Y11, Y9
+	VCMPPS       $+4, Y6, Y6, Y7
+	VCMPPS       $+4, Y9, Y9, Y10
+	VMINPS       Y5, Y6, Y8
+	VMINPS       Y5, Y9, Y11
+	VPBLENDVB    Y7, Y6, Y8, Y6
+	VPBLENDVB    Y10, Y9, Y11, Y8
+	VPSRLD       $+16, Y6, Y7
+	VPSRLD       $+16, Y8, Y9
+	VPAND        Y1, Y7, Y7
+	VPAND        Y1, Y9, Y10
+	VPADDD       Y2, Y6, Y9
+	VPADDD       Y2, Y8, Y11
+	VPADDD       Y7, Y9, Y7
+	VPADDD       Y10, Y11, Y9
+	VPSRLD       $+16, Y7, Y7
+	VPSRLD       $+16, Y9, Y9
+	VCMPPS       $+4, Y6, Y6, Y6
+	VCMPPS       $+4, Y8, Y8, Y8
+	VPBLENDVB    Y6, Y3, Y7, Y6
+	VPBLENDVB    Y8, Y3, Y9, Y7
+	VPSHUFB      constants<>+256(SB), Y6, Y6
+	VPSHUFB      constants<>+256(SB), Y7, Y8
+	VEXTRACTI128 $+1, Y6, X7
+	VEXTRACTI128 $+1, Y8, X9
+	VPUNPCKLQDQ  X7, X6, X6
+	VPUNPCKLQDQ  X9, X8, X7
+	VMOVUPS      X6, (AX)
+	VMOVUPS      X7, 16(AX)
 	ADDQ         $+32, AX
 	ADDQ         BX, DX
 	SUBQ         $+16, CX
@@ -1069,26 +1076,26 @@ skip2:
 	JLT  skip4
 
 loop5:
-	VMOVUPS      (DX), X5
-	VPMOVSXWD    X5, Y5
-	VPSLLD       $+16, Y5, Y5
-	VCMPPS       $+4, Y5, Y5, Y6
-	VMAXPS       Y0, Y5, Y7
-	VPBLENDVB    Y6, Y5, Y7, Y5
-	VCMPPS       $+4, Y5, Y5, Y6
-	VMINPS       Y4, Y5, Y7
-	VPBLENDVB    Y6, Y5, Y7, Y5
-	VPSRLD       $+16, Y5, Y6
-	VPAND        Y1, Y6, Y6
-	VPADDD       Y2, Y5, Y7
-	VPADDD       Y6, Y7, Y6
-	VPSRLD       $+16, Y6, Y6
-	VCMPPS       $+4, Y5, Y5, Y5
-	VPBLENDVB    Y5, Y3, Y6, Y5
-	VPSHUFB      constants<>+256(SB), Y5, Y5
-	VEXTRACTI128 $+1, Y5, X6
-	VPUNPCKLQDQ  X6, X5, X5
-	VMOVUPS      X5, (AX)
+	VMOVUPS      (DX), X6
+	VPMOVSXWD    X6, Y6
+	VPSLLD       $+16, Y6, Y6
+	VCMPPS       $+4, Y6, Y6, Y7
+	VMAXPS       Y0, Y6, Y8
+	VPBLENDVB    Y7, Y6, Y8, Y6
+	VCMPPS       $+4, Y6, Y6, Y7
+	VMINPS       Y5, Y6, Y8
+	VPBLENDVB    Y7, Y6, Y8, Y6
+	VPSRLD       $+16, Y6, Y7
+	VPAND        Y1, Y7, Y7
+	VPADDD       Y2, Y6, Y8
+	VPADDD       Y7, Y8, Y7
+	VPSRLD       $+16, Y7, Y7
+	VCMPPS       $+4, Y6, Y6, Y6
+	VPBLENDVB    Y6, Y3, Y7, Y6
+	VPSHUFB      constants<>+256(SB), Y6, Y6
+	VEXTRACTI128 $+1, Y6, X7
+	VPUNPCKLQDQ  X7, X6, X6
+	VMOVUPS      X6, (AX)
 	ADDQ         $+16, AX
 	ADDQ         $+16, DX
 	SUBQ         $+8, CX
@@ -1100,11 +1107,12 @@ skip4:
 	JLT  skip6
 
 loop7:
-	LEAQ 95(SP), BX
-	ANDQ $-32, BX
-	LEAQ (BX), SI
-	LEAQ (DX), DI
-	MOVQ CX, R8
+	LEAQ    95(SP), BX
+	ANDQ    $-32, BX
+	VMOVUPS Y4, (BX)
+	LEAQ    (BX), SI
+	LEAQ    (DX), DI
+	MOVQ    CX, R8
 
 loop8:
 	MOVWQZX      (DI), R9
@@ -1114,28 +1122,28 @@ loop8:
 	SUBQ         $+1, R8
 	CMPQ         R8, $+0
 	JNE          loop8
-	VMOVUPS      (BX), X5
-	VPMOVSXWD    X5, Y5
-	VPSLLD       $+16, Y5, Y5
-	VCMPPS       $+4, Y5, Y5, Y6
-	VMAXPS       Y0, Y5, Y7
-	VPBLENDVB    Y6, Y5, Y7, Y5
-	VCMPPS       $+4, Y5, Y5, Y6
-	VMINPS       Y4, Y5, Y7
-	VPBLENDVB    Y6, Y5, Y7, Y5
-	VPSRLD       $+16, Y5, Y6
-	VPAND        Y1, Y6, Y6
-	VPADDD       Y2, Y5, Y7
-	VPADDD       Y6, Y7, Y6
-	VPSRLD       $+16, Y6, Y6
-	VCMPPS       $+4, Y5, Y5, Y5
-	VPBLENDVB    Y5, Y3, Y6, Y5
-	VPSHUFB      constants<>+256(SB), Y5, Y5
-	VEXTRACTI128 $+1, Y5, X6
-	VPUNPCKLQDQ  X6, X5, X5
+	VMOVUPS      (BX), X6
+	VPMOVSXWD    X6, Y6
+	VPSLLD       $+16, Y6, Y6
+	VCMPPS       $+4, Y6, Y6, Y7
+	VMAXPS       Y0, Y6, Y8
+	VPBLENDVB    Y7, Y6, Y8, Y6
+	VCMPPS       $+4, Y6, Y6, Y7
+	VMINPS       Y5, Y6, Y8
+	VPBLENDVB    Y7, Y6, Y8, Y6
+	VPSRLD       $+16, Y6, Y7
+	VPAND        Y1, Y7, Y7
+	VPADDD       Y2, Y6, Y8
+	VPADDD       Y7, Y8, Y7
+	VPSRLD       $+16, Y7, Y7
+	VCMPPS       $+4, Y6, Y6, Y6
+	VPBLENDVB    Y6, Y3, Y7, Y6
+	VPSHUFB      constants<>+256(SB), Y6, Y6
+	VEXTRACTI128 $+1, Y6, X7
+	VPUNPCKLQDQ  X7, X6, X6
 	LEAQ         159(SP), BX
 	ANDQ         $-32, BX
-	VMOVUPS      X5, (BX)
+	VMOVUPS      X6, (BX)
 	LEAQ         (AX), SI
 	LEAQ         (BX), BX
 	MOVQ         CX, DI
@@ -1300,6 +1308,7 @@ skip8:
 
 // func clampEachFloat16AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·clampEachFloat16AVX2(SB), NOSPLIT, $448-72
+	VPBROADCASTQ constants<>+32(SB), Y1
 	MOVQ         dst+0(FP), AX
 	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
@@ -1349,33 +1358,33 @@ skip3:
 
 loop5:
 	VMOVUPS   (DX), X0
-	VMOVUPS   16(DX), X3
-	VMOVUPS   (SI), X1
-	VMOVUPS   16(SI), X4
-	VMOVUPS   (R8), X2
-	VMOVUPS   16(R8), X5
+	VMOVUPS   16(DX), X4
+	VMOVUPS   (SI), X2
+	VMOVUPS   16(SI), X5
+	VMOVUPS   (R8), X3
+	VMOVUPS   16(R8), X6
 	VCVTPH2PS X0, Y0
-	VCVTPH2PS X3, Y3
-	VCVTPH2PS X1, Y1
 	VCVTPH2PS X4, Y4
 	VCVTPH2PS X2, Y2
-	VCVTPH2PS X5, Y6
-	VCMPPS    $+4, Y0, Y0, Y5
-	VCMPPS    $+4, Y3, Y3, Y7
-	VMAXPS    Y1, Y0, Y1
-	VMAXPS    Y4, Y3, Y4
-	VPBLENDVB Y5, Y0, Y1, Y0
-	VPBLENDVB Y7, Y3, Y4, Y3
-	VCMPPS    $+4, Y0, Y0, Y1
-	VCMPPS    $+4, Y3, Y3, Y4
-	VMINPS    Y2, Y0, Y2
-	VMINPS    Y6, Y3, Y5
-	VPBLENDVB Y1, Y0, Y2, Y0
-	VPBLENDVB Y4, Y3, Y5, Y1
+	VCVTPH2PS X5, Y5
+	VCVTPH2PS X3, Y3
+	VCVTPH2PS X6, Y7
+	VCMPPS    $+4, Y0, Y0, Y6
+	VCMPPS    $+4, Y4, Y4, Y8
+	VMAXPS    Y2, Y0, Y2
+	VMAXPS    Y5, Y4, Y5
+	VPBLENDVB Y6, Y0, Y2, Y0
+	VPBLENDVB Y8, Y4, Y5, Y4
+	VCMPPS    $+4, Y0, Y0, Y2
+	VCMPPS    $+4, Y4, Y4, Y5
+	VMINPS    Y3, Y0, Y3
+	VMINPS    Y7, Y4, Y6
+	VPBLENDVB Y2, Y0, Y3, Y0
+	VPBLENDVB Y5, Y4, Y6, Y2
 	VCVTPS2PH $+0, Y0, X0
-	VCVTPS2PH $+0, Y1, X1
+	VCVTPS2PH $+0, Y2, X2
 	VMOVUPS   X0, (AX)
-	VMOVUPS   X1, 16(AX)
+	VMOVUPS   X2, 16(AX)
 	ADDQ      $+32, AX
 	ADDQ      BX, DX
 	ADDQ      DI, SI
@@ -1390,17 +1399,17 @@ skip4:
 
 loop7:
 	VMOVUPS   (DX), X0
-	VMOVUPS   (SI), X1
-	VMOVUPS   (R8), X2
+	VMOVUPS   (SI), X2
+	VMOVUPS   (R8), X3
 	VCVTPH2PS X0, Y0
-	VCVTPH2PS X1, Y1
 	VCVTPH2PS X2, Y2
-	VCMPPS    $+4, Y0, Y0, Y3
-	VMAXPS    Y1, Y0, Y1
-	VPBLENDVB Y3, Y0, Y1, Y0
-	VCMPPS    $+4, Y0, Y0, Y1
-	VMINPS    Y2, Y0, Y2
-	VPBLENDVB Y1, Y0, Y2, Y0
+	VCVTPH2PS X3, Y3
+	VCMPPS    $+4, Y0, Y0, Y4
+	VMAXPS    Y2, Y0, Y2
+	VPBLENDVB Y4, Y0, Y2, Y0
+	VCMPPS    $+4, Y0, Y0, Y2
+	VMINPS    Y3, Y0, Y3
+	VPBLENDVB Y2, Y0, Y3, Y0
 	VCVTPS2PH $+0, Y0, X0
 	VMOVUPS   X0, (AX)
 	ADDQ      $+16, AX
@@ -1416,11 +1425,12 @@ skip6:
 	JLT  skip8
 
 loop9:
-	LEAQ 223(SP), BX
-	ANDQ $-32, BX
-	LEAQ (BX), DI
-	LEAQ (DX), R9
-	MOVQ CX, R10
+	LEAQ    223(SP), BX
+	ANDQ    $-32, BX
+	VMOVUPS Y1, (BX)
+	LEAQ    (BX), DI
+	LEAQ    (DX), R9
+	MOVQ    CX, R10
 
 loop10:
 	MOVWQZX (R9), R11
@@ -1433,6 +1443,7 @@ loop10:
 	VMOVUPS (BX), X0
 	LEAQ    287(SP), BX
 	ANDQ    $-32, BX
+	VMOVUPS Y1, (BX)
 	LEAQ    (BX), DI
 	LEAQ    (SI), R9
 	MOVQ    CX, R10
@@ -1445,9 +1456,10 @@ loop11:
 	SUBQ    $+1, R10
 	CMPQ    R10, $+0
 	JNE     loop11
-	VMOVUPS (BX), X1
+	VMOVUPS (BX), X2
 	LEAQ    351(SP), BX
 	ANDQ    $-32, BX
+	VMOVUPS Y1, (BX)
 	LEAQ    (BX), DI
 	LEAQ    (R8), R9
 	MOVQ    CX, R10
@@ -1460,16 +1472,16 @@ loop12:
 	SUBQ      $+1, R10
 	CMPQ      R10, $+0
 	JNE       loop12
-	VMOVUPS   (BX), X2
+	VMOVUPS   (BX), X3
 	VCVTPH2PS X0, Y0
-	VCVTPH2PS X1, Y1
 	VCVTPH2PS X2, Y2
-	VCMPPS    $+4, Y0, Y0, Y3
-	VMAXPS    Y1, Y0, Y1
-	VPBLENDVB Y3, Y0, Y1, Y0
-	VCMPPS    $+4, Y0, Y0, Y1
-	VMINPS    Y2, Y0, Y2
-	VPBLENDVB Y1, Y0, Y2, Y0
+	VCVTPH2PS X3, Y3
+	VCMPPS    $+4, Y0, Y0, Y4
+	VMAXPS    Y2, Y0, Y2
+	VPBLENDVB Y4, Y0, Y2, Y0
+	VCMPPS    $+4, Y0, Y0, Y2
+	VMINPS    Y3, Y0, Y3
+	VPBLENDVB Y2, Y0, Y3, Y0
 	VCVTPS2PH $+0, Y0, X0
 	LEAQ      415(SP), BX
 	ANDQ      $-32, BX
@@ -1505,6 +1517,7 @@ TEXT ·clampEachBFloat16AVX2(SB), NOSPLIT, $448-72
 	VPBROADCASTQ constants<>+160(SB), Y1
 	VPBROADCASTQ constants<>+192(SB), Y2
 	VPBROADCASTQ constants<>+224(SB), Y3
+	VPBROADCASTQ constants<>+32(SB), Y4
 	MOVQ         dst+0(FP), AX
 	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
@@ -1554,57 +1567,57 @@ skip3:
 
 loop5:
 	VMOVUPS      (DX), X0
-	VMOVUPS      16(DX), X6
-	VMOVUPS      (SI), X4
-	VMOVUPS      16(SI), X7
-	VMOVUPS      (R8), X5
-	VMOVUPS      16(R8), X8
+	VMOVUPS      16(DX), X7
+	VMOVUPS      (SI), X5
+	VMOVUPS      16(SI), X8
+	VMOVUPS      (R8), X6
+	VMOVUPS      16(R8), X9
 	VPMOVSXWD    X0, Y0
-	VPMOVSXWD    X6, Y6
-	VPSLLD       $+16, Y0, Y0
-	VPSLLD       $+16, Y6, Y6
-	VPMOVSXWD    X4, Y4
 	VPMOVSXWD    X7, Y7
-	VPSLLD       $+16, Y4, Y4
+	VPSLLD       $+16, Y0, Y0
 	VPSLLD       $+16, Y7, Y7
 	VPMOVSXWD    X5, Y5
 	VPMOVSXWD    X8, Y8
 	VPSLLD       $+16, Y5, Y5
-	VPSLLD       $+16, Y8, Y9
-	VCMPPS       $+4, Y0, Y0, Y8
-	VCMPPS       $+4, Y6, Y6, Y10
-	VMAXPS       Y4, Y0, Y4
-	VMAXPS       Y7, Y6, Y7
-	VPBLENDVB    Y8, Y0, Y4, Y0
-	VPBLENDVB    Y10, Y6, Y7, Y6
-	VCMPPS       $+4, Y0, Y0, Y4
-	VCMPPS       $+4, Y6, Y6, Y7
-	VMINPS       Y5, Y0, Y5
-	VMINPS       Y9, Y6, Y8
-	VPBLENDVB    Y4, Y0, Y5, Y0
-	VPBLENDVB    Y7, Y6, Y8, Y5
-	VPSRLD       $+16, Y0, Y4
-	VPSRLD       $+16, Y5, Y6
-	VPAND        Y1, Y4, Y4
-	VPAND        Y1, Y6, Y7
-	VPADDD       Y2, Y0, Y6
-	VPADDD       Y2, Y5, Y8
-	VPADDD       Y4, Y6, Y4
-	VPADDD       Y7, Y8, Y6
-	VPSRLD       $+16, Y4, Y4
-	VPSRLD       $+16, Y6, Y6
+	VPSLLD       $+16, Y8, Y8
+	VPMOVSXWD    X6, Y6
+	VPMOVSXWD    X9, Y9
+	VPSLLD       $+16, Y6, Y6
+	VPSLLD       $+16, Y9, Y10
+	VCMPPS       $+4, Y0, Y0, Y9
+	VCMPPS       $+4, Y7, Y7, Y11
+	VMAXPS       Y5, Y0, Y5
+	VMAXPS       Y8, Y7, Y8
+	VPBLENDVB    Y9, Y0, Y5, Y0
+	VPBLENDVB    Y11, Y7, Y8, Y7
+	VCMPPS       $+4, Y0, Y0, Y5
+	VCMPPS       $+4, Y7, Y7, Y8
+	VMINPS       Y6, Y0, Y6
+	VMINPS       Y10, Y7, Y9
+	VPBLENDVB    Y5, Y0, Y6, Y0
+	VPBLENDVB    Y8, Y7, Y9, Y6
+	VPSRLD       $+16, Y0, Y5
+	VPSRLD       $+16, Y6, Y7
+	VPAND        Y1, Y5, Y5
+	VPAND        Y1, Y7, Y8
+	VPADDD       Y2, Y0, Y7
+	VPADDD       Y2, Y6, Y9
+	VPADDD       Y5, Y7, Y5
+	VPADDD       Y8, Y9, Y7
+	VPSRLD       $+16, Y5, Y5
+	VPSRLD       $+16, Y7, Y7
 	VCMPPS       $+4, Y0, Y0, Y0
-	VCMPPS       $+4, Y5, Y5, Y5
-	VPBLENDVB    Y0, Y3, Y4, Y0
-	VPBLENDVB    Y5, Y3, Y6, Y4
+	VCMPPS       $+4, Y6, Y6, Y6
+	VPBLENDVB    Y0, Y3, Y5, Y0
+	VPBLENDVB    Y6, Y3, Y7, Y5
 	VPSHUFB      constants<>+256(SB), Y0, Y0
-	VPSHUFB      constants<>+256(SB), Y4, Y5
-	VEXTRACTI128 $+1, Y0, X4
-	VEXTRACTI128 $+1, Y5, X6
-	VPUNPCKLQDQ  X4, X0, X0
-	VPUNPCKLQDQ  X6, X5, X4
+	VPSHUFB      constants<>+256(SB), Y5, Y6
+	VEXTRACTI128 $+1, Y0, X5
+	VEXTRACTI128 $+1, Y6, X7
+	VPUNPCKLQDQ  X5, X0, X0
+	VPUNPCKLQDQ  X7, X6, X5
 	VMOVUPS      X0, (AX)
-	VMOVUPS      X4, 16(AX)
+	VMOVUPS      X5, 16(AX)
 	ADDQ         $+32, AX
 	ADDQ         BX, DX
 	ADDQ         DI, SI
@@ -1619,30 +1632,30 @@ skip4:
 
 loop7:
 	VMOVUPS      (DX), X0
-	VMOVUPS      (SI), X4
-	VMOVUPS      (R8), X5
+	VMOVUPS      (SI), X5
+	VMOVUPS      (R8), X6
 	VPMOVSXWD    X0, Y0
 	VPSLLD       $+16, Y0, Y0
-	VPMOVSXWD    X4, Y4
-	VPSLLD       $+16, Y4, Y4
 	VPMOVSXWD    X5, Y5
 	VPSLLD       $+16, Y5, Y5
-	VCMPPS       $+4, Y0, Y0, Y6
-	VMAXPS       Y4, Y0, Y4
-	VPBLENDVB    Y6, Y0, Y4, Y0
-	VCMPPS       $+4, Y0, Y0, Y4
-	VMINPS       Y5, Y0, Y5
-	VPBLENDVB    Y4, Y0, Y5, Y0
-	VPSRLD       $+16, Y0, Y4
-	VPAND        Y1, Y4, Y4
-	VPADDD       Y2, Y0, Y5
-	VPADDD       Y4, Y5, Y4
-	VPSRLD       $+16, Y4, Y4
+	VPMOVSXWD    X6, Y6
+	VPSLLD       $+16, Y6, Y6
+	VCMPPS       $+4, Y0, Y0, Y7
+	VMAXPS       Y5, Y0, Y5
+	VPBLENDVB    Y7, Y0, Y5, Y0
+	VCMPPS       $+4, Y0, Y0, Y5
+	VMINPS       Y6, Y0, Y6
+	VPBLENDVB    Y5, Y0, Y6, Y0
+	VPSRLD       $+16, Y0, Y5
+	VPAND        Y1, Y5, Y5
+	VPADDD       Y2, Y0, Y6
+	VPADDD       Y5, Y6, Y5
+	VPSRLD       $+16, Y5, Y5
 	VCMPPS       $+4, Y0, Y0, Y0
-	VPBLENDVB    Y0, Y3, Y4, Y0
+	VPBLENDVB    Y0, Y3, Y5, Y0
 	VPSHUFB      constants<>+256(SB), Y0, Y0
-	VEXTRACTI128 $+1, Y0, X4
-	VPUNPCKLQDQ  X4, X0, X0
+	VEXTRACTI128 $+1, Y0, X5
+	VPUNPCKLQDQ  X5, X0, X0
 	VMOVUPS      X0, (AX)
 	ADDQ         $+16, AX
 	ADDQ         $+16, DX
@@ -1657,11 +1670,12 @@ skip6:
 	JLT  skip8
 
 loop9:
-	LEAQ 223(SP), BX
-	ANDQ $-32, BX
-	LEAQ (BX), DI
-	LEAQ (DX), R9
-	MOVQ CX, R10
+	LEAQ    223(SP), BX
+	ANDQ    $-32, BX
+	VMOVUPS Y4, (BX)
+	LEAQ    (BX), DI
+	LEAQ    (DX), R9
+	MOVQ    CX, R10
 
 loop10:
 	MOVWQZX (R9), R11
@@ -1674,6 +1688,7 @@ loop10:
 	VMOVUPS (BX), X0
 	LEAQ    287(SP), BX
 	ANDQ    $-32, BX
+	VMOVUPS Y4, (BX)
 	LEAQ    (BX), DI
 	LEAQ    (SI), R9
 	MOVQ    CX, R10
@@ -1686,9 +1701,10 @@ loop11:
 	SUBQ    $+1, R10
 	CMPQ    R10, $+0
 	JNE     loop11
-	VMOVUPS (BX), X4
+	VMOVUPS (BX), X5
 	LEAQ    351(SP), BX
 	ANDQ    $-32, BX
+	VMOVUPS Y4, (BX)
 	LEAQ    (BX), DI
 	LEAQ    (R8), R9
 	MOVQ    CX, R10
@@ -1701,29 +1717,29 @@ loop12:
 	SUBQ         $+1, R10
 	CMPQ         R10, $+0
 	JNE          loop12
-	VMOVUPS      (BX), X5
+	VMOVUPS      (BX), X6
 	VPMOVSXWD    X0, Y0
 	VPSLLD       $+16, Y0, Y0
-	VPMOVSXWD    X4, Y4
-	VPSLLD       $+16, Y4, Y4
 	VPMOVSXWD    X5, Y5
 	VPSLLD       $+16, Y5, Y5
-	VCMPPS       $+4, Y0, Y0, Y6
-	VMAXPS       Y4, Y0, Y4
-	VPBLENDVB    Y6, Y0, Y4, Y0
-	VCMPPS       $+4, Y0, Y0, Y4
-	VMINPS       Y5, Y0, Y5
-	VPBLENDVB    Y4, Y0, Y5, Y0
-	VPSRLD       $+16, Y0, Y4
-	VPAND        Y1, Y4, Y4
-	VPADDD       Y2, Y0, Y5
-	VPADDD       Y4, Y5, Y4
-	VPSRLD       $+16, Y4, Y4
+	VPMOVSXWD    X6, Y6
+	VPSLLD       $+16, Y6, Y6
+	VCMPPS       $+4, Y0, Y0, Y7
+	VMAXPS       Y5, Y0, Y5
+	VPBLENDVB    Y7, Y0, Y5, Y0
+	VCMPPS       $+4, Y0, Y0, Y5
+	VMINPS       Y6, Y0, Y6
+	VPBLENDVB    Y5, Y0, Y6, Y0
+	VPSRLD       $+16, Y0, Y5
+	VPAND        Y1, Y5, Y5
+	VPADDD       Y2, Y0, Y6
+	VPADDD       Y5, Y6, Y5
+	VPSRLD       $+16, Y5, Y5
 	VCMPPS       $+4, Y0, Y0, Y0
-	VPBLENDVB    Y0, Y3, Y4, Y0
+	VPBLENDVB    Y0, Y3, Y5, Y0
 	VPSHUFB      constants<>+256(SB), Y0, Y0
-	VEXTRACTI128 $+1, Y0, X4
-	VPUNPCKLQDQ  X4, X0, X0
+	VEXTRACTI128 $+1, Y0, X5
+	VPUNPCKLQDQ  X5, X0, X0
 	LEAQ         415(SP), BX
 	ANDQ         $-32, BX
 	VMOVUPS      X0, (BX)
@@ -1890,11 +1906,12 @@ skip4:
 	JLT  skip6
 
 loop7:
-	LEAQ 95(SP), BX
-	ANDQ $-32, BX
-	LEAQ (BX), SI
-	LEAQ (DX), DI
-	MOVQ CX, R8
+	LEAQ    95(SP), BX
+	ANDQ    $-32, BX
+	VMOVUPS Y1, (BX)
+	LEAQ    (BX), SI
+	LEAQ    (DX), DI
+	MOVQ    CX, R8
 
 loop8:
 	MOVWQZX   (DI), R9
@@ -2029,11 +2046,12 @@ skip4:
 	JLT  skip6
 
 loop7:
-	LEAQ 95(SP), BX
-	ANDQ $-32, BX
-	LEAQ (BX), SI
-	LEAQ (DX), DI
-	MOVQ CX, R8
+	LEAQ    95(SP), BX
+	ANDQ    $-32, BX
+	VMOVUPS Y1, (BX)
+	LEAQ    (BX), SI
+	LEAQ    (DX), DI
+	MOVQ    CX, R8
 
 loop8:
 	MOVWQZX      (DI), R9
@@ -2241,11 +2259,12 @@ skip4:
 	JLT  skip6
 
 loop7:
-	LEAQ 95(SP), BX
-	ANDQ $-32, BX
-	LEAQ (BX), SI
-	LEAQ (DX), DI
-	MOVQ CX, R8
+	LEAQ    95(SP), BX
+	ANDQ    $-32, BX
+	VMOVUPS Y2, (BX)
+	LEAQ    (BX), SI
+	LEAQ    (DX), DI
+	MOVQ    CX, R8
 
 loop8:
 	MOVWQZX   (DI), R9
@@ -2391,11 +2410,12 @@ skip4:
 	JLT  skip6
 
 loop7:
-	LEAQ 95(SP), BX
-	ANDQ $-32, BX
-	LEAQ (BX), SI
-	LEAQ (DX), DI
-	MOVQ CX, R8
+	LEAQ    95(SP), BX
+	ANDQ    $-32, BX
+	VMOVUPS Y2, (BX)
+	LEAQ    (BX), SI
+	LEAQ    (DX), DI
+	MOVQ    CX, R8
 
 loop8:
 	MOVWQZX      (DI), R9
@@ -2533,6 +2553,7 @@ skip6:
 
 // func thresholdFloat16AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·thresholdFloat16AVX2(SB), NOSPLIT, $192-72
+	VPBROADCASTQ constants<>+32(SB), Y1
 	MOVQ         dst+0(FP), AX
 	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
@@ -2551,25 +2572,25 @@ skip1:
 	MOVQ         b+16(FP), CX
 	VPBROADCASTD (CX), Y0
 	MOVQ         c+24(FP), CX
-	VPBROADCASTD (CX), Y1
+	VPBROADCASTD (CX), Y2
 	MOVQ         n+48(FP), CX
 	MOVQ         AX, AX
 	CMPQ         CX, $+16
 	JLT          skip2
 
 loop3:
-	VMOVUPS   (DX), X2
-	VMOVUPS   16(DX), X3
-	VCVTPH2PS X2, Y2
-	VCVTPH2PS X3, Y4
-	VCMPPS    $+2, Y0, Y2, Y3
-	VCMPPS    $+2, Y0, Y4, Y5
-	VPBLENDVB Y3, Y1, Y2, Y2
-	VPBLENDVB Y5, Y1, Y4, Y3
-	VCVTPS2PH $+0, Y2, X2
+	VMOVUPS   (DX), X3
+	VMOVUPS   16(DX), X4
+	VCVTPH2PS X3, Y3
+	VCVTPH2PS X4, Y5
+	VCMPPS    $+2, Y0, Y3, Y4
+	VCMPPS    $+2, Y0, Y5, Y6
+	VPBLENDVB Y4, Y2, Y3, Y3
+	VPBLENDVB Y6, Y2, Y5, Y4
 	VCVTPS2PH $+0, Y3, X3
-	VMOVUPS   X2, (AX)
-	VMOVUPS   X3, 16(AX)
+	VCVTPS2PH $+0, Y4, X4
+	VMOVUPS   X3, (AX)
+	VMOVUPS   X4, 16(AX)
 	ADDQ      $+32, AX
 	ADDQ      BX, DX
 	SUBQ      $+16, CX
@@ -2581,12 +2602,12 @@ skip2:
 	JLT  skip4
 
 loop5:
-	VMOVUPS   (DX), X2
-	VCVTPH2PS X2, Y2
-	VCMPPS    $+2, Y0, Y2, Y3
-	VPBLENDVB Y3, Y1, Y2, Y2
-	VCVTPS2PH $+0, Y2, X2
-	VMOVUPS   X2, (AX)
+	VMOVUPS   (DX), X3
+	VCVTPH2PS X3, Y3
+	VCMPPS    $+2, Y0, Y3, Y4
+	VPBLENDVB Y4, Y2, Y3, Y3
+	VCVTPS2PH $+0, Y3, X3
+	VMOVUPS   X3, (AX)
 	ADDQ      $+16, AX
 	ADDQ      $+16, DX
 	SUBQ      $+8, CX
@@ -2598,11 +2619,12 @@ skip4:
 	JLT  skip6
 
 loop7:
-	LEAQ 95(SP), BX
-	ANDQ $-32, BX
-	LEAQ (BX), SI
-	LEAQ (DX), DI
-	MOVQ CX, R8
+	LEAQ    95(SP), BX
+	ANDQ    $-32, BX
+	VMOVUPS Y1, (BX)
+	LEAQ    (BX), SI
+	LEAQ    (DX), DI
+	MOVQ    CX, R8
 
 loop8:
 	MOVWQZX   (DI), R9
@@ -2612,14 +2634,14 @@ loop8:
 	SUBQ      $+1, R8
 	CMPQ      R8, $+0
 	JNE       loop8
-	VMOVUPS   (BX), X2
-	VCVTPH2PS X2, Y2
-	VCMPPS    $+2, Y0, Y2, Y3
-	VPBLENDVB Y3, Y1, Y2, Y2
-	VCVTPS2PH $+0, Y2, X2
+	VMOVUPS   (BX), X3
+	VCVTPH2PS X3, Y3
+	VCMPPS    $+2, Y0, Y3, Y4
+	VPBLENDVB Y4, Y2, Y3, Y3
+	VCVTPS2PH $+0, Y3, X3
 	LEAQ      159(SP), BX
 	ANDQ      $-32, BX
-	VMOVUPS   X2, (BX)
+	VMOVUPS   X3, (BX)
 	LEAQ      (AX), SI
 	LEAQ      (BX), BX
 	MOVQ      CX, DI
@@ -2649,6 +2671,7 @@ TEXT ·thresholdBFloat16AVX2(SB), NOSPLIT, $192-72
 	VPBROADCASTQ constants<>+160(SB), Y1
 	VPBROADCASTQ constants<>+192(SB), Y2
 	VPBROADCASTQ constants<>+224(SB), Y3
+	VPBROADCASTQ constants<>+32(SB), Y4
 	MOVQ         dst+0(FP), AX
 	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
@@ -2667,45 +2690,45 @@ skip1:
 	MOVQ         b+16(FP), CX
 	VPBROADCASTD (CX), Y0
 	MOVQ         c+24(FP), CX
-	VPBROADCASTD (CX), Y4
+	VPBROADCASTD (CX), Y5
 	MOVQ         n+48(FP), CX
 	MOVQ         AX, AX
 	CMPQ         CX, $+16
 	JLT          skip2
 
 loop3:
-	VMOVUPS      (DX), X5
-	VMOVUPS      16(DX), X6
-	VPMOVSXWD    X5, Y5
+	VMOVUPS      (DX), X6
+	VMOVUPS      16(DX), X7
 	VPMOVSXWD    X6, Y6
-	VPSLLD       $+16, Y5, Y5
-	VPSLLD       $+16, Y6, Y7
-	VCMPPS       $+2, Y0, Y5, Y6
-	VCMPPS       $+2, Y0, Y7, Y8
-	VPBLENDVB    Y6, Y4, Y5, Y5
-	VPBLENDVB    Y8, Y4, Y7, Y7
-	VPSRLD       $+16, Y5, Y6
-	VPSRLD       $+16, Y7, Y8
-	VPAND        Y1, Y6, Y6
-	VPAND        Y1, Y8, Y9
-	VPADDD       Y2, Y5, Y8
-	VPADDD       Y2, Y7, Y10
-	VPADDD       Y6, Y8, Y6
-	VPADDD       Y9, Y10, Y8
-	VPSRLD       $+16, Y6, Y6
-	VPSRLD       $+16, Y8, Y8
-	VCMPPS       $+4, Y5, Y5, Y5
-	VCMPPS       $+4, Y7, Y7, Y7
-	VPBLENDVB    Y5, Y3, Y6, Y5
-	VPBLENDVB    Y7, Y3, Y8, Y6
-	VPSHUFB      constants<>+256(SB), Y5, Y5
-	VPSHUFB      constants<>+256(SB), Y6, Y7
-	VEXTRACTI128 $+1, Y5, X6
-	VEXTRACTI128 $+1, Y7, X8
-	VPUNPCKLQDQ  X6, X5, X5
-	VPUNPCKLQDQ  X8, X7, X6
-	VMOVUPS      X5, (AX)
-	VMOVUPS      X6, 16(AX)
+	VPMOVSXWD    X7, Y7
+	VPSLLD       $+16, Y6, Y6
+	VPSLLD       $+16, Y7, Y8
+	VCMPPS       $+2, Y0, Y6, Y7
+	VCMPPS       $+2, Y0, Y8, Y9
+	VPBLENDVB    Y7, Y5, Y6, Y6
+	VPBLENDVB    Y9, Y5, Y8, Y8
+	VPSRLD       $+16, Y6, Y7
+	VPSRLD       $+16, Y8, Y9
+	VPAND        Y1, Y7, Y7
+	VPAND        Y1, Y9, Y10
+	VPADDD       Y2, Y6, Y9
+	VPADDD       Y2, Y8, Y11
+	VPADDD       Y7, Y9, Y7
+	VPADDD       Y10, Y11, Y9
+	VPSRLD       $+16, Y7, Y7
+	VPSRLD       $+16, Y9, Y9
+	VCMPPS       $+4, Y6, Y6, Y6
+	VCMPPS       $+4, Y8, Y8, Y8
+	VPBLENDVB    Y6, Y3, Y7, Y6
+	VPBLENDVB    Y8, Y3, Y9, Y7
+	VPSHUFB      constants<>+256(SB), Y6, Y6
+	VPSHUFB      constants<>+256(SB), Y7, Y8
+	VEXTRACTI128 $+1, Y6, X7
+	VEXTRACTI128 $+1, Y8, X9
+	VPUNPCKLQDQ  X7, X6, X6
+	VPUNPCKLQDQ  X9, X8, X7
+	VMOVUPS      X6, (AX)
+	VMOVUPS      X7, 16(AX)
 	ADDQ         $+32, AX
 	ADDQ         BX, DX
 	SUBQ         $+16, CX
@@ -2717,22 +2740,22 @@ skip2:
 	JLT  skip4
 
 loop5:
-	VMOVUPS      (DX), X5
-	VPMOVSXWD    X5, Y5
-	VPSLLD       $+16, Y5, Y5
-	VCMPPS       $+2, Y0, Y5, Y6
-	VPBLENDVB    Y6, Y4, Y5, Y5
-	VPSRLD       $+16, Y5, Y6
-	VPAND        Y1, Y6, Y6
-	VPADDD       Y2, Y5, Y7
-	VPADDD       Y6, Y7, Y6
-	VPSRLD       $+16, Y6, Y6
-	VCMPPS       $+4, Y5, Y5, Y5
-	VPBLENDVB    Y5, Y3, Y6, Y5
-	VPSHUFB      constants<>+256(SB), Y5, Y5
-	VEXTRACTI128 $+1, Y5, X6
-	VPUNPCKLQDQ  X6, X5, X5
-	VMOVUPS      X5, (AX)
+	VMOVUPS      (DX), X6
+	VPMOVSXWD    X6, Y6
+	VPSLLD       $+16, Y6, Y6
+	VCMPPS       $+2, Y0, Y6, Y7
+	VPBLENDVB    Y7, Y5, Y6, Y6
+	VPSRLD       $+16, Y6, Y7
+	VPAND        Y1, Y7, Y7
+	VPADDD       Y2, Y6, Y8
+	VPADDD       Y7, Y8, Y7
+	VPSRLD       $+16, Y7, Y7
+	VCMPPS       $+4, Y6, Y6, Y6
+	VPBLENDVB    Y6, Y3, Y7, Y6
+	VPSHUFB      constants<>+256(SB), Y6, Y6
+	VEXTRACTI128 $+1, Y6, X7
+	VPUNPCKLQDQ  X7, X6, X6
+	VMOVUPS      X6, (AX)
 	ADDQ         $+16, AX
 	ADDQ         $+16, DX
 	SUBQ         $+8, CX
@@ -2744,11 +2767,12 @@ skip4:
 	JLT  skip6
 
 loop7:
-	LEAQ 95(SP), BX
-	ANDQ $-32, BX
-	LEAQ (BX), SI
-	LEAQ (DX), DI
-	MOVQ CX, R8
+	LEAQ    95(SP), BX
+	ANDQ    $-32, BX
+	VMOVUPS Y4, (BX)
+	LEAQ    (BX), SI
+	LEAQ    (DX), DI
+	MOVQ    CX, R8
 
 loop8:
 	MOVWQZX      (DI), R9
@@ -2758,24 +2782,24 @@ loop8:
 	SUBQ         $+1, R8
 	CMPQ         R8, $+0
 	JNE          loop8
-	VMOVUPS      (BX), X5
-	VPMOVSXWD    X5, Y5
-	VPSLLD       $+16, Y5, Y5
-	VCMPPS       $+2, Y0, Y5, Y6
-	VPBLENDVB    Y6, Y4, Y5, Y5
-	VPSRLD       $+16, Y5, Y6
-	VPAND        Y1, Y6, Y6
-	VPADDD       Y2, Y5, Y7
-	VPADDD       Y6, Y7, Y6
-	VPSRLD       $+16, Y6, Y6
-	VCMPPS       $+4, Y5, Y5, Y5
-	VPBLENDVB    Y5, Y3, Y6, Y5
-	VPSHUFB      constants<>+256(SB), Y5, Y5
-	VEXTRACTI128 $+1, Y5, X6
-	VPUNPCKLQDQ  X6, X5, X5
+	VMOVUPS      (BX), X6
+	VPMOVSXWD    X6, Y6
+	VPSLLD       $+16, Y6, Y6
+	VCMPPS       $+2, Y0, Y6, Y7
+	VPBLENDVB    Y7, Y5, Y6, Y6
+	VPSRLD       $+16, Y6, Y7
+	VPAND        Y1, Y7, Y7
+	VPADDD       Y2, Y6, Y8
+	VPADDD       Y7, Y8, Y7
+	VPSRLD       $+16, Y7, Y7
+	VCMPPS       $+4, Y6, Y6, Y6
+	VPBLENDVB    Y6, Y3, Y7, Y6
+	VPSHUFB      constants<>+256(SB), Y6, Y6
+	VEXTRACTI128 $+1, Y6, X7
+	VPUNPCKLQDQ  X7, X6, X6
 	LEAQ         159(SP), BX
 	ANDQ         $-32, BX
-	VMOVUPS      X5, (BX)
+	VMOVUPS      X6, (BX)
 	LEAQ         (AX), SI
 	LEAQ         (BX), BX
 	MOVQ         CX, DI
@@ -2995,11 +3019,12 @@ skip5:
 	JLT  skip7
 
 loop8:
-	LEAQ 159(SP), BX
-	ANDQ $-32, BX
-	LEAQ (BX), DI
-	LEAQ (DX), R8
-	MOVQ CX, R9
+	LEAQ    159(SP), BX
+	ANDQ    $-32, BX
+	VMOVUPS Y1, (BX)
+	LEAQ    (BX), DI
+	LEAQ    (DX), R8
+	MOVQ    CX, R9
 
 loop9:
 	MOVWQZX (R8), R10
@@ -3012,6 +3037,7 @@ loop9:
 	VMOVUPS (BX), X0
 	LEAQ    223(SP), BX
 	ANDQ    $-32, BX
+	VMOVUPS Y1, (BX)
 	LEAQ    (BX), DI
 	LEAQ    (SI), R8
 	MOVQ    CX, R9
@@ -3184,11 +3210,12 @@ skip5:
 	JLT  skip7
 
 loop8:
-	LEAQ 159(SP), BX
-	ANDQ $-32, BX
-	LEAQ (BX), DI
-	LEAQ (DX), R8
-	MOVQ CX, R9
+	LEAQ    159(SP), BX
+	ANDQ    $-32, BX
+	VMOVUPS Y1, (BX)
+	LEAQ    (BX), DI
+	LEAQ    (DX), R8
+	MOVQ    CX, R9
 
 loop9:
 	MOVWQZX (R8), R10
@@ -3201,6 +3228,7 @@ loop9:
 	VMOVUPS (BX), X0
 	LEAQ    223(SP), BX
 	ANDQ    $-32, BX
+	VMOVUPS Y1, (BX)
 	LEAQ    (BX), DI
 	LEAQ    (SI), R8
 	MOVQ    CX, R9
@@ -3577,11 +3605,13 @@ skip4:
 	JLT  skip6
 
 loop7:
-	LEAQ 95(SP), BX
-	ANDQ $-32, BX
-	LEAQ (BX), SI
-	LEAQ (DX), DI
-	MOVQ CX, R8
+	LEAQ         95(SP), BX
+	ANDQ         $-32, BX
+	VPBROADCASTQ constants<>+32(SB), Y0
+	VMOVUPS      Y0, (BX)
+	LEAQ         (BX), SI
+	LEAQ         (DX), DI
+	MOVQ         CX, R8
 
 loop8:
 	MOVWQZX      (DI), R9
@@ -3816,11 +3846,13 @@ skip4:
 	JLT  skip6
 
 loop7:
-	LEAQ 95(SP), BX
-	ANDQ $-32, BX
-	LEAQ (BX), SI
-	LEAQ (DX), DI
-	MOVQ CX, R8
+	LEAQ         95(SP), BX
+	ANDQ         $-32, BX
+	VPBROADCASTQ constants<>+32(SB), Y0
+	VMOVUPS      Y0, (BX)
+	LEAQ         (BX), SI
+	LEAQ         (DX), DI
+	MOVQ         CX, R8
 
 loop8:
 	MOVWQZX      (DI), R9
@@ -4249,11 +4281,13 @@ skip4:
 	JLT  skip6
 
 loop7:
-	LEAQ 95(SP), BX
-	ANDQ $-32, BX
-	LEAQ (BX), SI
-	LEAQ (DX), DI
-	MOVQ CX, R8
+	LEAQ         95(SP), BX
+	ANDQ         $-32, BX
+	VPBROADCASTQ constants<>+32(SB), Y0
+	VMOVUPS      Y0, (BX)
+	LEAQ         (BX), SI
+	LEAQ         (DX), DI
+	MOVQ         CX, R8
 
 loop8:
 	MOVWQZX      (DI), R9
@@ -4508,11 +4542,13 @@ skip4:
 	JLT  skip6
 
 loop7:
-	LEAQ 95(SP), BX
-	ANDQ $-32, BX
-	LEAQ (BX), SI
-	LEAQ (DX), DI
-	MOVQ CX, R8
+	LEAQ         95(SP), BX
+	ANDQ         $-32, BX
+	VPBROADCASTQ constants<>+32(SB), Y0
+	VMOVUPS      Y0, (BX)
+	LEAQ         (BX), SI
+	LEAQ         (DX), DI
+	MOVQ         CX, R8
 
 loop8:
 	MOVWQZX      (DI), R9
@@ -5077,11 +5113,13 @@ skip4:
 	JLT  skip6
 
 loop7:
-	LEAQ 127(SP), BX
-	ANDQ $-32, BX
-	LEAQ (BX), SI
-	LEAQ (DX), DI
-	MOVQ CX, R8
+	LEAQ         127(SP), BX
+	ANDQ         $-32, BX
+	VPBROADCASTQ constants<>+32(SB), Y0
+	VMOVUPS      Y0, (BX)
+	LEAQ         (BX), SI
+	LEAQ         (DX), DI
+	MOVQ         CX, R8
 
 loop8:
 	MOVWQZX      (DI), R9
@@ -5423,11 +5461,13 @@ skip4:
 	JLT  skip6
 
 loop7:
-	LEAQ 127(SP), BX
-	ANDQ $-32, BX
-	LEAQ (BX), SI
-	LEAQ (DX), DI
-	MOVQ CX, R8
+	LEAQ         127(SP), BX
+	ANDQ         $-32, BX
+	VPBROADCASTQ constants<>+32(SB), Y0
+	VMOVUPS      Y0, (BX)
+	LEAQ         (BX), SI
+	LEAQ         (DX), DI
+	MOVQ         CX, R8
 
 loop8:
 	MOVWQZX      (DI), R9
@@ -5884,26 +5924,30 @@ skip5:
 	JLT  skip7
 
 loop8:
-	LEAQ 159(SP), BX
-	ANDQ $-32, BX
-	LEAQ (BX), DI
-	LEAQ (DX), R8
-	MOVQ CX, R9
+	LEAQ         159(SP), BX
+	ANDQ         $-32, BX
+	VPBROADCASTQ constants<>+32(SB), Y0
+	VMOVUPS      Y0, (BX)
+	LEAQ         (BX), DI
+	LEAQ         (DX), R8
+	MOVQ         CX, R9
 
 loop9:
-	MOVWQZX (R8), R10
-	MOVW    R10, (DI)
-	ADDQ    $+2, DI
-	ADDQ    $+2, R8
-	SUBQ    $+1, R9
-	CMPQ    R9, $+0
-	JNE     loop9
-	VMOVUPS (BX), X0
-	LEAQ    223(SP), BX
-	ANDQ    $-32, BX
-	LEAQ    (BX), DI
-	LEAQ    (SI), R8
-	MOVQ    CX, R9
+	MOVWQZX      (R8), R10
+	MOVW         R10, (DI)
+	ADDQ         $+2, DI
+	ADDQ         $+2, R8
+	SUBQ         $+1, R9
+	CMPQ         R9, $+0
+	JNE          loop9
+	VMOVUPS      (BX), X0
+	LEAQ         223(SP), BX
+	ANDQ         $-32, BX
+	VPBROADCASTQ constants<>+32(SB), Y5
+	VMOVUPS      Y5, (BX)
+	LEAQ         (BX), DI
+	LEAQ         (SI), R8
+	MOVQ         CX, R9
 
 loop10:
 	MOVWQZX      (R8), R10
@@ -6173,26 +6217,30 @@ skip5:
 	JLT  skip7
 
 loop8:
-	LEAQ 159(SP), BX
-	ANDQ $-32, BX
-	LEAQ (BX), DI
-	LEAQ (DX), R8
-	MOVQ CX, R9
+	LEAQ         159(SP), BX
+	ANDQ         $-32, BX
+	VPBROADCASTQ constants<>+32(SB), Y0
+	VMOVUPS      Y0, (BX)
+	LEAQ         (BX), DI
+	LEAQ         (DX), R8
+	MOVQ         CX, R9
 
 loop9:
-	MOVWQZX (R8), R10
-	MOVW    R10, (DI)
-	ADDQ    $+2, DI
-	ADDQ    $+2, R8
-	SUBQ    $+1, R9
-	CMPQ    R9, $+0
-	JNE     loop9
-	VMOVUPS (BX), X0
-	LEAQ    223(SP), BX
-	ANDQ    $-32, BX
-	LEAQ    (BX), DI
-	LEAQ    (SI), R8
-	MOVQ    CX, R9
+	MOVWQZX      (R8), R10
+	MOVW         R10, (DI)
+	ADDQ         $+2, DI
+	ADDQ         $+2, R8
+	SUBQ         $+1, R9
+	CMPQ         R9, $+0
+	JNE          loop9
+	VMOVUPS      (BX), X0
+	LEAQ         223(SP), BX
+	ANDQ         $-32, BX
+	VPBROADCASTQ constants<>+32(SB), Y5
+	VMOVUPS      Y5, (BX)
+	LEAQ         (BX), DI
+	LEAQ         (SI), R8
+	MOVQ         CX, R9
 
 loop10:
 	MOVWQZX      (R8), R10
@@ -6440,11 +6488,12 @@ skip4:
 	JLT  skip6
 
 loop7:
-	LEAQ 95(SP), BX
-	ANDQ $-32, BX
-	LEAQ (BX), SI
-	LEAQ (DX), DI
-	MOVQ CX, R8
+	LEAQ    95(SP), BX
+	ANDQ    $-32, BX
+	VMOVUPS Y1, (BX)
+	LEAQ    (BX), SI
+	LEAQ    (DX), DI
+	MOVQ    CX, R8
 
 loop8:
 	MOVWQZX   (DI), R9
@@ -6596,11 +6645,12 @@ skip4:
 	JLT  skip6
 
 loop7:
-	LEAQ 95(SP), BX
-	ANDQ $-32, BX
-	LEAQ (BX), SI
-	LEAQ (DX), DI
-	MOVQ CX, R8
+	LEAQ    95(SP), BX
+	ANDQ    $-32, BX
+	VMOVUPS Y1, (BX)
+	LEAQ    (BX), SI
+	LEAQ    (DX), DI
+	MOVQ    CX, R8
 
 loop8:
 	MOVWQZX      (DI), R9
@@ -6809,6 +6859,7 @@ TEXT ·lerpFloat16AVX2(SB), NOSPLIT, $448-72
 	VPBROADCASTQ constants<>+288(SB), Y1
 	VPBROADCASTQ constants<>+832(SB), Y2
 	VPBROADCASTQ constants<>+768(SB), Y3
+	VPBROADCASTQ constants<>+32(SB), Y4
 	MOVQ         dst+0(FP), AX
 	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
@@ -6858,37 +6909,37 @@ skip3:
 
 loop5:
 	VMOVUPS     (DX), X0
-	VMOVUPS     16(DX), X6
-	VMOVUPS     (SI), X4
-	VMOVUPS     16(SI), X7
-	VMOVUPS     (R8), X5
-	VMOVUPS     16(R8), X8
+	VMOVUPS     16(DX), X7
+	VMOVUPS     (SI), X5
+	VMOVUPS     16(SI), X8
+	VMOVUPS     (R8), X6
+	VMOVUPS     16(R8), X9
 	VCVTPH2PS   X0, Y0
-	VCVTPH2PS   X6, Y6
-	VCVTPH2PS   X4, Y4
 	VCVTPH2PS   X7, Y7
 	VCVTPH2PS   X5, Y5
-	VCVTPH2PS   X8, Y9
-	VPAND       Y1, Y5, Y8
-	VPAND       Y1, Y9, Y10
-	VCMPPS      $+1, Y2, Y8, Y8
-	VCMPPS      $+1, Y2, Y10, Y11
-	VSUBPS      Y3, Y5, Y10
-	VSUBPS      Y3, Y9, Y12
-	VPBLENDVB   Y8, Y5, Y10, Y5
-	VPBLENDVB   Y11, Y9, Y12, Y10
-	VSUBPS      Y0, Y4, Y9
-	VSUBPS      Y6, Y7, Y12
-	VPBLENDVB   Y8, Y0, Y4, Y0
-	VPBLENDVB   Y11, Y6, Y7, Y4
-	VMOVAPS     Y5, Y5
-	VMOVAPS     Y10, Y6
-	VFMADD213PS Y0, Y9, Y5
-	VFMADD213PS Y4, Y12, Y6
-	VCVTPS2PH   $+0, Y5, X0
-	VCVTPS2PH   $+0, Y6, X4
+	VCVTPH2PS   X8, Y8
+	VCVTPH2PS   X6, Y6
+	VCVTPH2PS   X9, Y10
+	VPAND       Y1, Y6, Y9
+	VPAND       Y1, Y10, Y11
+	VCMPPS      $+1, Y2, Y9, Y9
+	VCMPPS      $+1, Y2, Y11, Y12
+	VSUBPS      Y3, Y6, Y11
+	VSUBPS      Y3, Y10, Y13
+	VPBLENDVB   Y9, Y6, Y11, Y6
+	VPBLENDVB   Y12, Y10, Y13, Y11
+	VSUBPS      Y0, Y5, Y10
+	VSUBPS      Y7, Y8, Y13
+	VPBLENDVB   Y9, Y0, Y5, Y0
+	VPBLENDVB   Y12, Y7, Y8, Y5
+	VMOVAPS     Y6, Y6
+	VMOVAPS     Y11, Y7
+	VFMADD213PS Y0, Y10, Y6
+	VFMADD213PS Y5, Y13, Y7
+	VCVTPS2PH   $+0, Y6, X0
+	VCVTPS2PH   $+0, Y7, X5
 	VMOVUPS     X0, (AX)
-	VMOVUPS     X4, 16(AX)
+	VMOVUPS     X5, 16(AX)
 	ADDQ        $+32, AX
 	ADDQ        BX, DX
 	ADDQ        DI, SI
@@ -6903,20 +6954,20 @@ skip4:
 
 loop7:
 	VMOVUPS     (DX), X0
-	VMOVUPS     (SI), X4
-	VMOVUPS     (R8), X5
+	VMOVUPS     (SI), X5
+	VMOVUPS     (R8), X6
 	VCVTPH2PS   X0, Y0
-	VCVTPH2PS   X4, Y4
 	VCVTPH2PS   X5, Y5
-	VPAND       Y1, Y5, Y6
-	VCMPPS      $+1, Y2, Y6, Y6
-	VSUBPS      Y3, Y5, Y7
-	VPBLENDVB   Y6, Y5, Y7, Y5
-	VSUBPS      Y0, Y4, Y7
-	VPBLENDVB   Y6, Y0, Y4, Y0
-	VMOVAPS     Y5, Y4
-	VFMADD213PS Y0, Y7, Y4
-	VCVTPS2PH   $+0, Y4, X0
+	VCVTPH2PS   X6, Y6
+	VPAND       Y1, Y6, Y7
+	VCMPPS      $+1, Y2, Y7, Y7
+	VSUBPS      Y3, Y6, Y8
+	VPBLENDVB   Y7, Y6, Y8, Y6
+	VSUBPS      Y0, Y5, Y8
+	VPBLENDVB   Y7, Y0, Y5, Y0
+	VMOVAPS     Y6, Y5
+	VFMADD213PS Y0, Y8, Y5
+	VCVTPS2PH   $+0, Y5, X0
 	VMOVUPS     X0, (AX)
 	ADDQ        $+16, AX
 	ADDQ        $+16, DX
@@ -6931,11 +6982,12 @@ skip6:
 	JLT  skip8
 
 loop9:
-	LEAQ 223(SP), BX
-	ANDQ $-32, BX
-	LEAQ (BX), DI
-	LEAQ (DX), R9
-	MOVQ CX, R10
+	LEAQ    223(SP), BX
+	ANDQ    $-32, BX
+	VMOVUPS Y4, (BX)
+	LEAQ    (BX), DI
+	LEAQ    (DX), R9
+	MOVQ    CX, R10
 
 loop10:
 	MOVWQZX (R9), R11
@@ -6948,6 +7000,7 @@ loop10:
 	VMOVUPS (BX), X0
 	LEAQ    287(SP), BX
 	ANDQ    $-32, BX
+	VMOVUPS Y4, (BX)
 	LEAQ    (BX), DI
 	LEAQ    (SI), R9
 	MOVQ    CX, R10
@@ -6960,9 +7013,10 @@ loop11:
 	SUBQ    $+1, R10
 	CMPQ    R10, $+0
 	JNE     loop11
-	VMOVUPS (BX), X4
+	VMOVUPS (BX), X5
 	LEAQ    351(SP), BX
 	ANDQ    $-32, BX
+	VMOVUPS Y4, (BX)
 	LEAQ    (BX), DI
 	LEAQ    (R8), R9
 	MOVQ    CX, R10
@@ -6975,19 +7029,19 @@ loop12:
 	SUBQ        $+1, R10
 	CMPQ        R10, $+0
 	JNE         loop12
-	VMOVUPS     (BX), X5
+	VMOVUPS     (BX), X6
 	VCVTPH2PS   X0, Y0
-	VCVTPH2PS   X4, Y4
 	VCVTPH2PS   X5, Y5
-	VPAND       Y1, Y5, Y6
-	VCMPPS      $+1, Y2, Y6, Y6
-	VSUBPS      Y3, Y5, Y7
-	VPBLENDVB   Y6, Y5, Y7, Y5
-	VSUBPS      Y0, Y4, Y7
-	VPBLENDVB   Y6, Y0, Y4, Y0
-	VMOVAPS     Y5, Y4
-	VFMADD213PS Y0, Y7, Y4
-	VCVTPS2PH   $+0, Y4, X0
+	VCVTPH2PS   X6, Y6
+	VPAND       Y1, Y6, Y7
+	VCMPPS      $+1, Y2, Y7, Y7
+	VSUBPS      Y3, Y6, Y8
+	VPBLENDVB   Y7, Y6, Y8, Y6
+	VSUBPS      Y0, Y5, Y8
+	VPBLENDVB   Y7, Y0, Y5, Y0
+	VMOVAPS     Y6, Y5
+	VFMADD213PS Y0, Y8, Y5
+	VCVTPS2PH   $+0, Y5, X0
 	LEAQ        415(SP), BX
 	ANDQ        $-32, BX
 	VMOVUPS     X0, (BX)
@@ -7023,8 +7077,6 @@ TEXT ·lerpBFloat16AVX2(SB), NOSPLIT, $448-72
 	VPBROADCASTQ constants<>+832(SB), Y2
 	VPBROADCASTQ constants<>+768(SB), Y3
 	VPBROADCASTQ constants<>+160(SB), Y4
-	VPBROADCASTQ constants<>+192(SB), Y5
-	VPBROADCASTQ constants<>+224(SB), Y6
 	MOVQ         dst+0(FP), AX
 	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
@@ -7074,61 +7126,61 @@ skip3:
 
 loop5:
 	VMOVUPS      (DX), X0
-	VMOVUPS      16(DX), X9
-	VMOVUPS      (SI), X7
-	VMOVUPS      16(SI), X10
-	VMOVUPS      (R8), X8
-	VMOVUPS      16(R8), X11
+	VMOVUPS      16(DX), X7
+	VMOVUPS      (SI), X5
+	VMOVUPS      16(SI), X8
+	VMOVUPS      (R8), X6
+	VMOVUPS      16(R8), X9
 	VPMOVSXWD    X0, Y0
-	VPMOVSXWD    X9, Y9
-	VPSLLD       $+16, Y0, Y0
-	VPSLLD       $+16, Y9, Y9
 	VPMOVSXWD    X7, Y7
-	VPMOVSXWD    X10, Y10
+	VPSLLD       $+16, Y0, Y0
 	VPSLLD       $+16, Y7, Y7
-	VPSLLD       $+16, Y10, Y10
+	VPMOVSXWD    X5, Y5
 	VPMOVSXWD    X8, Y8
-	VPMOVSXWD    X11, Y11
+	VPSLLD       $+16, Y5, Y5
 	VPSLLD       $+16, Y8, Y8
-	VPSLLD       $+16, Y11, Y12
-	VPAND        Y1, Y8, Y11
-	VPAND        Y1, Y12, Y13
-	VCMPPS       $+1, Y2, Y11, Y11
-	VCMPPS       $+1, Y2, Y13, Y14
-	VSUBPS       Y3, Y8, Y13
-	VSUBPS       Y3, Y12, Y15
-	VPBLENDVB    Y11, Y8, Y13, Y8
-	VPBLENDVB    Y14, Y12, Y15, Y13
-	VSUBPS       Y0, Y7, Y12
-	VSUBPS       Y9, Y10, Y15
-	VPBLENDVB    Y11, Y0, Y7, Y0
-	VPBLENDVB    Y14, Y9, Y10, Y7
-	VMOVAPS      Y8, Y8
-	VMOVAPS      Y13, Y9
-	VFMADD213PS  Y0, Y12, Y8
-	VFMADD213PS  Y7, Y15, Y9
-	VPSRLD       $+16, Y8, Y0
-	VPSRLD       $+16, Y9, Y7
+	VPMOVSXWD    X6, Y6
+	VPMOVSXWD    X9, Y9
+	VPSLLD       $+16, Y6, Y6
+	VPSLLD       $+16, Y9, Y10
+	VPAND        Y1, Y6, Y9
+	VPAND        Y1, Y10, Y11
+	VCMPPS       $+1, Y2, Y9, Y9
+	VCMPPS       $+1, Y2, Y11, Y12
+	VSUBPS       Y3, Y6, Y11
+	VSUBPS       Y3, Y10, Y13
+	VPBLENDVB    Y9, Y6, Y11, Y6
+	VPBLENDVB    Y12, Y10, Y13, Y11
+	VSUBPS       Y0, Y5, Y10
+	VSUBPS       Y7, Y8, Y13
+	VPBLENDVB    Y9, Y0, Y5, Y0
+	VPBLENDVB    Y12, Y7, Y8, Y5
+	VMOVAPS      Y6, Y6
+	VMOVAPS      Y11, Y7
+	VFMADD213PS  Y0, Y10, Y6
+	VFMADD213PS  Y5, Y13, Y7
+	VPSRLD       $+16, Y6, Y0
+	VPSRLD       $+16, Y7, Y5
 	VPAND        Y4, Y0, Y0
-	VPAND        Y4, Y7, Y10
-	VPADDD       Y5, Y8, Y7
-	VPADDD       Y5, Y9, Y11
-	VPADDD       Y0, Y7, Y0
-	VPADDD       Y10, Y11, Y7
+	VPAND        Y4, Y5, Y8
+	VPADDD       constants<>+192(SB), Y6, Y5
+	VPADDD       constants<>+192(SB), Y7, Y9
+	VPADDD       Y0, Y5, Y0
+	VPADDD       Y8, Y9, Y5
 	VPSRLD       $+16, Y0, Y0
-	VPSRLD       $+16, Y7, Y7
-	VCMPPS       $+4, Y8, Y8, Y8
-	VCMPPS       $+4, Y9, Y9, Y9
-	VPBLENDVB    Y8, Y6, Y0, Y0
-	VPBLENDVB    Y9, Y6, Y7, Y7
+	VPSRLD       $+16, Y5, Y5
+	VCMPPS       $+4, Y6, Y6, Y6
+	VCMPPS       $+4, Y7, Y7, Y7
+	VPBLENDVB    Y6, constants<>+224(SB), Y0, Y0
+	VPBLENDVB    Y7, constants<>+224(SB), Y5, Y5
 	VPSHUFB      constants<>+256(SB), Y0, Y0
-	VPSHUFB      constants<>+256(SB), Y7, Y8
-	VEXTRACTI128 $+1, Y0, X7
-	VEXTRACTI128 $+1, Y8, X9
-	VPUNPCKLQDQ  X7, X0, X0
-	VPUNPCKLQDQ  X9, X8, X7
+	VPSHUFB      constants<>+256(SB), Y5, Y6
+	VEXTRACTI128 $+1, Y0, X5
+	VEXTRACTI128 $+1, Y6, X7
+	VPUNPCKLQDQ  X5, X0, X0
+	VPUNPCKLQDQ  X7, X6, X5
 	VMOVUPS      X0, (AX)
-	VMOVUPS      X7, 16(AX)
+	VMOVUPS      X5, 16(AX)
 	ADDQ         $+32, AX
 	ADDQ         BX, DX
 	ADDQ         DI, SI
@@ -7143,32 +7195,32 @@ skip4:
 
 loop7:
 	VMOVUPS      (DX), X0
-	VMOVUPS      (SI), X7
-	VMOVUPS      (R8), X8
+	VMOVUPS      (SI), X5
+	VMOVUPS      (R8), X6
 	VPMOVSXWD    X0, Y0
 	VPSLLD       $+16, Y0, Y0
-	VPMOVSXWD    X7, Y7
-	VPSLLD       $+16, Y7, Y7
-	VPMOVSXWD    X8, Y8
-	VPSLLD       $+16, Y8, Y8
-	VPAND        Y1, Y8, Y9
-	VCMPPS       $+1, Y2, Y9, Y9
-	VSUBPS       Y3, Y8, Y10
-	VPBLENDVB    Y9, Y8, Y10, Y8
-	VSUBPS       Y0, Y7, Y10
-	VPBLENDVB    Y9, Y0, Y7, Y0
-	VMOVAPS      Y8, Y7
-	VFMADD213PS  Y0, Y10, Y7
-	VPSRLD       $+16, Y7, Y0
+	VPMOVSXWD    X5, Y5
+	VPSLLD       $+16, Y5, Y5
+	VPMOVSXWD    X6, Y6
+	VPSLLD       $+16, Y6, Y6
+	VPAND        Y1, Y6, Y7
+	VCMPPS       $+1, Y2, Y7, Y7
+	VSUBPS       Y3, Y6, Y8
+	VPBLENDVB    Y7, Y6, Y8, Y6
+	VSUBPS       Y0, Y5, Y8
+	VPBLENDVB    Y7, Y0, Y5, Y0
+	VMOVAPS      Y6, Y5
+	VFMADD213PS  Y0, Y8, Y5
+	VPSRLD       $+16, Y5, Y0
 	VPAND        Y4, Y0, Y0
-	VPADDD       Y5, Y7, Y8
-	VPADDD       Y0, Y8, Y0
+	VPADDD       constants<>+192(SB), Y5, Y6
+	VPADDD       Y0, Y6, Y0
 	VPSRLD       $+16, Y0, Y0
-	VCMPPS       $+4, Y7, Y7, Y7
-	VPBLENDVB    Y7, Y6, Y0, Y0
+	VCMPPS       $+4, Y5, Y5, Y5
+	VPBLENDVB    Y5, constants<>+224(SB), Y0, Y0
 	VPSHUFB      constants<>+256(SB), Y0, Y0
-	VEXTRACTI128 $+1, Y0, X7
-	VPUNPCKLQDQ  X7, X0, X0
+	VEXTRACTI128 $+1, Y0, X5
+	VPUNPCKLQDQ  X5, X0, X0
 	VMOVUPS      X0, (AX)
 	ADDQ         $+16, AX
 	ADDQ         $+16, DX
@@ -7183,41 +7235,47 @@ skip6:
 	JLT  skip8
 
 loop9:
-	LEAQ 223(SP), BX
-	ANDQ $-32, BX
-	LEAQ (BX), DI
-	LEAQ (DX), R9
-	MOVQ CX, R10
+	LEAQ         223(SP), BX
+	ANDQ         $-32, BX
+	VPBROADCASTQ constants<>+32(SB), Y0
+	VMOVUPS      Y0, (BX)
+	LEAQ         (BX), DI
+	LEAQ         (DX), R9
+	MOVQ         CX, R10
 
 loop10:
-	MOVWQZX (R9), R11
-	MOVW    R11, (DI)
-	ADDQ    $+2, DI
-	ADDQ    $+2, R9
-	SUBQ    $+1, R10
-	CMPQ    R10, $+0
-	JNE     loop10
-	VMOVUPS (BX), X0
-	LEAQ    287(SP), BX
-	ANDQ    $-32, BX
-	LEAQ    (BX), DI
-	LEAQ    (SI), R9
-	MOVQ    CX, R10
+	MOVWQZX      (R9), R11
+	MOVW         R11, (DI)
+	ADDQ         $+2, DI
+	ADDQ         $+2, R9
+	SUBQ         $+1, R10
+	CMPQ         R10, $+0
+	JNE          loop10
+	VMOVUPS      (BX), X0
+	LEAQ         287(SP), BX
+	ANDQ         $-32, BX
+	VPBROADCASTQ constants<>+32(SB), Y5
+	VMOVUPS      Y5, (BX)
+	LEAQ         (BX), DI
+	LEAQ         (SI), R9
+	MOVQ         CX, R10
 
 loop11:
-	MOVWQZX (R9), R11
-	MOVW    R11, (DI)
-	ADDQ    $+2, DI
-	ADDQ    $+2, R9
-	SUBQ    $+1, R10
-	CMPQ    R10, $+0
-	JNE     loop11
-	VMOVUPS (BX), X7
-	LEAQ    351(SP), BX
-	ANDQ    $-32, BX
-	LEAQ    (BX), DI
-	LEAQ    (R8), R9
-	MOVQ    CX, R10
+	MOVWQZX      (R9), R11
+	MOVW         R11, (DI)
+	ADDQ         $+2, DI
+	ADDQ         $+2, R9
+	SUBQ         $+1, R10
+	CMPQ         R10, $+0
+	JNE          loop11
+	VMOVUPS      (BX), X5
+	LEAQ         351(SP), BX
+	ANDQ         $-32, BX
+	VPBROADCASTQ constants<>+32(SB), Y6
+	VMOVUPS      Y6, (BX)
+	LEAQ         (BX), DI
+	LEAQ         (R8), R9
+	MOVQ         CX, R10
 
 loop12:
 	MOVWQZX      (R9), R11
@@ -7227,31 +7285,31 @@ loop12:
 	SUBQ         $+1, R10
 	CMPQ         R10, $+0
 	JNE          loop12
-	VMOVUPS      (BX), X8
+	VMOVUPS      (BX), X6
 	VPMOVSXWD    X0, Y0
 	VPSLLD       $+16, Y0, Y0
-	VPMOVSXWD    X7, Y7
-	VPSLLD       $+16, Y7, Y7
-	VPMOVSXWD    X8, Y8
-	VPSLLD       $+16, Y8, Y8
-	VPAND        Y1, Y8, Y9
-	VCMPPS       $+1, Y2, Y9, Y9
-	VSUBPS       Y3, Y8, Y10
-	VPBLENDVB    Y9, Y8, Y10, Y8
-	VSUBPS       Y0, Y7, Y10
-	VPBLENDVB    Y9, Y0, Y7, Y0
-	VMOVAPS      Y8, Y7
-	VFMADD213PS  Y0, Y10, Y7
-	VPSRLD       $+16, Y7, Y0
+	VPMOVSXWD    X5, Y5
+	VPSLLD       $+16, Y5, Y5
+	VPMOVSXWD    X6, Y6
+	VPSLLD       $+16, Y6, Y6
+	VPAND        Y1, Y6, Y7
+	VCMPPS       $+1, Y2, Y7, Y7
+	VSUBPS       Y3, Y6, Y8
+	VPBLENDVB    Y7, Y6, Y8, Y6
+	VSUBPS       Y0, Y5, Y8
+	VPBLENDVB    Y7, Y0, Y5, Y0
+	VMOVAPS      Y6, Y5
+	VFMADD213PS  Y0, Y8, Y5
+	VPSRLD       $+16, Y5, Y0
 	VPAND        Y4, Y0, Y0
-	VPADDD       Y5, Y7, Y8
-	VPADDD       Y0, Y8, Y0
+	VPADDD       constants<>+192(SB), Y5, Y6
+	VPADDD       Y0, Y6, Y0
 	VPSRLD       $+16, Y0, Y0
-	VCMPPS       $+4, Y7, Y7, Y7
-	VPBLENDVB    Y7, Y6, Y0, Y0
+	VCMPPS       $+4, Y5, Y5, Y5
+	VPBLENDVB    Y5, constants<>+224(SB), Y0, Y0
 	VPSHUFB      constants<>+256(SB), Y0, Y0
-	VEXTRACTI128 $+1, Y0, X7
-	VPUNPCKLQDQ  X7, X0, X0
+	VEXTRACTI128 $+1, Y0, X5
+	VPUNPCKLQDQ  X5, X0, X0
 	LEAQ         415(SP), BX
 	ANDQ         $-32, BX
 	VMOVUPS      X0, (BX)
@@ -7461,11 +7519,12 @@ skip4:
 	JLT  skip6
 
 loop7:
-	LEAQ 95(SP), BX
-	ANDQ $-32, BX
-	LEAQ (BX), SI
-	LEAQ (DX), DI
-	MOVQ CX, R8
+	LEAQ    95(SP), BX
+	ANDQ    $-32, BX
+	VMOVUPS Y2, (BX)
+	LEAQ    (BX), SI
+	LEAQ    (DX), DI
+	MOVQ    CX, R8
 
 loop8:
 	MOVWQZX   (DI), R9
@@ -7624,11 +7683,12 @@ skip4:
 	JLT  skip6
 
 loop7:
-	LEAQ 95(SP), BX
-	ANDQ $-32, BX
-	LEAQ (BX), SI
-	LEAQ (DX), DI
-	MOVQ CX, R8
+	LEAQ    95(SP), BX
+	ANDQ    $-32, BX
+	VMOVUPS Y2, (BX)
+	LEAQ    (BX), SI
+	LEAQ    (DX), DI
+	MOVQ    CX, R8
 
 loop8:
 	MOVWQZX      (DI), R9
@@ -7765,6 +7825,7 @@ skip6:
 
 // func fractionFloat16AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·fractionFloat16AVX2(SB), NOSPLIT, $192-72
+	VPBROADCASTQ constants<>+32(SB), Y1
 	MOVQ         dst+0(FP), AX
 	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
@@ -7787,17 +7848,17 @@ skip1:
 
 loop3:
 	VMOVUPS   (DX), X0
-	VMOVUPS   16(DX), X1
+	VMOVUPS   16(DX), X2
 	VCVTPH2PS X0, Y0
-	VCVTPH2PS X1, Y2
-	VROUNDPS  $+11, Y0, Y1
-	VROUNDPS  $+11, Y2, Y3
-	VSUBPS    Y1, Y0, Y0
-	VSUBPS    Y3, Y2, Y1
+	VCVTPH2PS X2, Y3
+	VROUNDPS  $+11, Y0, Y2
+	VROUNDPS  $+11, Y3, Y4
+	VSUBPS    Y2, Y0, Y0
+	VSUBPS    Y4, Y3, Y2
 	VCVTPS2PH $+0, Y0, X0
-	VCVTPS2PH $+0, Y1, X1
+	VCVTPS2PH $+0, Y2, X2
 	VMOVUPS   X0, (AX)
-	VMOVUPS   X1, 16(AX)
+	VMOVUPS   X2, 16(AX)
 	ADDQ      $+32, AX
 	ADDQ      BX, DX
 	SUBQ      $+16, CX
@@ -7811,8 +7872,8 @@ skip2:
 loop5:
 	VMOVUPS   (DX), X0
 	VCVTPH2PS X0, Y0
-	VROUNDPS  $+11, Y0, Y1
-	VSUBPS    Y1, Y0, Y0
+	VROUNDPS  $+11, Y0, Y2
+	VSUBPS    Y2, Y0, Y0
 	VCVTPS2PH $+0, Y0, X0
 	VMOVUPS   X0, (AX)
 	ADDQ      $+16, AX
@@ -7826,11 +7887,12 @@ skip4:
 	JLT  skip6
 
 loop7:
-	LEAQ 95(SP), BX
-	ANDQ $-32, BX
-	LEAQ (BX), SI
-	LEAQ (DX), DI
-	MOVQ CX, R8
+	LEAQ    95(SP), BX
+	ANDQ    $-32, BX
+	VMOVUPS Y1, (BX)
+	LEAQ    (BX), SI
+	LEAQ    (DX), DI
+	MOVQ    CX, R8
 
 loop8:
 	MOVWQZX   (DI), R9
@@ -7842,8 +7904,8 @@ loop8:
 	JNE       loop8
 	VMOVUPS   (BX), X0
 	VCVTPH2PS X0, Y0
-	VROUNDPS  $+11, Y0, Y1
-	VSUBPS    Y1, Y0, Y0
+	VROUNDPS  $+11, Y0, Y2
+	VSUBPS    Y2, Y0, Y0
 	VCVTPS2PH $+0, Y0, X0
 	LEAQ      159(SP), BX
 	ANDQ      $-32, BX
@@ -7877,6 +7939,7 @@ TEXT ·fractionBFloat16AVX2(SB), NOSPLIT, $192-72
 	VPBROADCASTQ constants<>+160(SB), Y1
 	VPBROADCASTQ constants<>+192(SB), Y2
 	VPBROADCASTQ constants<>+224(SB), Y3
+	VPBROADCASTQ constants<>+32(SB), Y4
 	MOVQ         dst+0(FP), AX
 	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
@@ -7899,37 +7962,37 @@ skip1:
 
 loop3:
 	VMOVUPS      (DX), X0
-	VMOVUPS      16(DX), X4
+	VMOVUPS      16(DX), X5
 	VPMOVSXWD    X0, Y0
-	VPMOVSXWD    X4, Y4
+	VPMOVSXWD    X5, Y5
 	VPSLLD       $+16, Y0, Y0
-	VPSLLD       $+16, Y4, Y5
-	VROUNDPS     $+11, Y0, Y4
-	VROUNDPS     $+11, Y5, Y6
-	VSUBPS       Y4, Y0, Y0
-	VSUBPS       Y6, Y5, Y5
-	VPSRLD       $+16, Y0, Y4
-	VPSRLD       $+16, Y5, Y6
-	VPAND        Y1, Y4, Y4
-	VPAND        Y1, Y6, Y7
-	VPADDD       Y2, Y0, Y6
-	VPADDD       Y2, Y5, Y8
-	VPADDD       Y4, Y6, Y4
-	VPADDD       Y7, Y8, Y6
-	VPSRLD       $+16, Y4, Y4
-	VPSRLD       $+16, Y6, Y6
+	VPSLLD       $+16, Y5, Y6
+	VROUNDPS     $+11, Y0, Y5
+	VROUNDPS     $+11, Y6, Y7
+	VSUBPS       Y5, Y0, Y0
+	VSUBPS       Y7, Y6, Y6
+	VPSRLD       $+16, Y0, Y5
+	VPSRLD       $+16, Y6, Y7
+	VPAND        Y1, Y5, Y5
+	VPAND        Y1, Y7, Y8
+	VPADDD       Y2, Y0, Y7
+	VPADDD       Y2, Y6, Y9
+	VPADDD       Y5, Y7, Y5
+	VPADDD       Y8, Y9, Y7
+	VPSRLD       $+16, Y5, Y5
+	VPSRLD       $+16, Y7, Y7
 	VCMPPS       $+4, Y0, Y0, Y0
-	VCMPPS       $+4, Y5, Y5, Y5
-	VPBLENDVB    Y0, Y3, Y4, Y0
-	VPBLENDVB    Y5, Y3, Y6, Y4
+	VCMPPS       $+4, Y6, Y6, Y6
+	VPBLENDVB    Y0, Y3, Y5, Y0
+	VPBLENDVB    Y6, Y3, Y7, Y5
 	VPSHUFB      constants<>+256(SB), Y0, Y0
-	VPSHUFB      constants<>+256(SB), Y4, Y5
-	VEXTRACTI128 $+1, Y0, X4
-	VEXTRACTI128 $+1, Y5, X6
-	VPUNPCKLQDQ  X4, X0, X0
-	VPUNPCKLQDQ  X6, X5, X4
+	VPSHUFB      constants<>+256(SB), Y5, Y6
+	VEXTRACTI128 $+1, Y0, X5
+	VEXTRACTI128 $+1, Y6, X7
+	VPUNPCKLQDQ  X5, X0, X0
+	VPUNPCKLQDQ  X7, X6, X5
 	VMOVUPS      X0, (AX)
-	VMOVUPS      X4, 16(AX)
+	VMOVUPS      X5, 16(AX)
 	ADDQ         $+32, AX
 	ADDQ         BX, DX
 	SUBQ         $+16, CX
@@ -7944,18 +8007,18 @@ loop5:
 	VMOVUPS      (DX), X0
 	VPMOVSXWD    X0, Y0
 	VPSLLD       $+16, Y0, Y0
-	VROUNDPS     $+11, Y0, Y4
-	VSUBPS       Y4, Y0, Y0
-	VPSRLD       $+16, Y0, Y4
-	VPAND        Y1, Y4, Y4
-	VPADDD       Y2, Y0, Y5
-	VPADDD       Y4, Y5, Y4
-	VPSRLD       $+16, Y4, Y4
+	VROUNDPS     $+11, Y0, Y5
+	VSUBPS       Y5, Y0, Y0
+	VPSRLD       $+16, Y0, Y5
+	VPAND        Y1, Y5, Y5
+	VPADDD       Y2, Y0, Y6
+	VPADDD       Y5, Y6, Y5
+	VPSRLD       $+16, Y5, Y5
 	VCMPPS       $+4, Y0, Y0, Y0
-	VPBLENDVB    Y0, Y3, Y4, Y0
+	VPBLENDVB    Y0, Y3, Y5, Y0
 	VPSHUFB      constants<>+256(SB), Y0, Y0
-	VEXTRACTI128 $+1, Y0, X4
-	VPUNPCKLQDQ  X4, X0, X0
+	VEXTRACTI128 $+1, Y0, X5
+	VPUNPCKLQDQ  X5, X0, X0
 	VMOVUPS      X0, (AX)
 	ADDQ         $+16, AX
 	ADDQ         $+16, DX
@@ -7968,11 +8031,12 @@ skip4:
 	JLT  skip6
 
 loop7:
-	LEAQ 95(SP), BX
-	ANDQ $-32, BX
-	LEAQ (BX), SI
-	LEAQ (DX), DI
-	MOVQ CX, R8
+	LEAQ    95(SP), BX
+	ANDQ    $-32, BX
+	VMOVUPS Y4, (BX)
+	LEAQ    (BX), SI
+	LEAQ    (DX), DI
+	MOVQ    CX, R8
 
 loop8:
 	MOVWQZX      (DI), R9
@@ -7985,18 +8049,18 @@ loop8:
 	VMOVUPS      (BX), X0
 	VPMOVSXWD    X0, Y0
 	VPSLLD       $+16, Y0, Y0
-	VROUNDPS     $+11, Y0, Y4
-	VSUBPS       Y4, Y0, Y0
-	VPSRLD       $+16, Y0, Y4
-	VPAND        Y1, Y4, Y4
-	VPADDD       Y2, Y0, Y5
-	VPADDD       Y4, Y5, Y4
-	VPSRLD       $+16, Y4, Y4
+	VROUNDPS     $+11, Y0, Y5
+	VSUBPS       Y5, Y0, Y0
+	VPSRLD       $+16, Y0, Y5
+	VPAND        Y1, Y5, Y5
+	VPADDD       Y2, Y0, Y6
+	VPADDD       Y5, Y6, Y5
+	VPSRLD       $+16, Y5, Y5
 	VCMPPS       $+4, Y0, Y0, Y0
-	VPBLENDVB    Y0, Y3, Y4, Y0
+	VPBLENDVB    Y0, Y3, Y5, Y0
 	VPSHUFB      constants<>+256(SB), Y0, Y0
-	VEXTRACTI128 $+1, Y0, X4
-	VPUNPCKLQDQ  X4, X0, X0
+	VEXTRACTI128 $+1, Y0, X5
+	VPUNPCKLQDQ  X5, X0, X0
 	LEAQ         159(SP), BX
 	ANDQ         $-32, BX
 	VMOVUPS      X0, (BX)
@@ -8154,6 +8218,7 @@ skip8:
 
 // func addProductFloat16AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·addProductFloat16AVX2(SB), NOSPLIT, $448-72
+	VPBROADCASTQ constants<>+32(SB), Y1
 	MOVQ         dst+0(FP), AX
 	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
@@ -8204,28 +8269,28 @@ skip3:
 	JLT          skip4
 
 loop5:
-	VMOVUPS     (DX), X1
-	VMOVUPS     16(DX), X4
-	VMOVUPS     (SI), X2
-	VMOVUPS     16(SI), X5
-	VMOVUPS     (R8), X3
-	VMOVUPS     16(R8), X6
-	VCVTPH2PS   X1, Y1
-	VCVTPH2PS   X4, Y4
+	VMOVUPS     (DX), X2
+	VMOVUPS     16(DX), X5
+	VMOVUPS     (SI), X3
+	VMOVUPS     16(SI), X6
+	VMOVUPS     (R8), X4
+	VMOVUPS     16(R8), X7
 	VCVTPH2PS   X2, Y2
 	VCVTPH2PS   X5, Y5
 	VCVTPH2PS   X3, Y3
 	VCVTPH2PS   X6, Y6
-	VMULPS      Y2, Y0, Y2
-	VMULPS      Y5, Y0, Y5
-	VMOVAPS     Y2, Y2
-	VMOVAPS     Y5, Y5
-	VFMADD213PS Y1, Y3, Y2
-	VFMADD213PS Y4, Y6, Y5
-	VCVTPS2PH   $+0, Y2, X1
-	VCVTPS2PH   $+0, Y5, X2
-	VMOVUPS     X1, (AX)
-	VMOVUPS     X2, 16(AX)
+	VCVTPH2PS   X4, Y4
+	VCVTPH2PS   X7, Y7
+	VMULPS      Y3, Y0, Y3
+	VMULPS      Y6, Y0, Y6
+	VMOVAPS     Y3, Y3
+	VMOVAPS     Y6, Y6
+	VFMADD213PS Y2, Y4, Y3
+	VFMADD213PS Y5, Y7, Y6
+	VCVTPS2PH   $+0, Y3, X2
+	VCVTPS2PH   $+0, Y6, X3
+	VMOVUPS     X2, (AX)
+	VMOVUPS     X3, 16(AX)
 	ADDQ        $+32, AX
 	ADDQ        BX, DX
 	ADDQ        DI, SI
@@ -8239,17 +8304,17 @@ skip4:
 	JLT  skip6
 
 loop7:
-	VMOVUPS     (DX), X1
-	VMOVUPS     (SI), X2
-	VMOVUPS     (R8), X3
-	VCVTPH2PS   X1, Y1
+	VMOVUPS     (DX), X2
+	VMOVUPS     (SI), X3
+	VMOVUPS     (R8), X4
 	VCVTPH2PS   X2, Y2
 	VCVTPH2PS   X3, Y3
-	VMULPS      Y2, Y0, Y2
-	VMOVAPS     Y2, Y2
-	VFMADD213PS Y1, Y3, Y2
-	VCVTPS2PH   $+0, Y2, X1
-	VMOVUPS     X1, (AX)
+	VCVTPH2PS   X4, Y4
+	VMULPS      Y3, Y0, Y3
+	VMOVAPS     Y3, Y3
+	VFMADD213PS Y2, Y4, Y3
+	VCVTPS2PH   $+0, Y3, X2
+	VMOVUPS     X2, (AX)
 	ADDQ        $+16, AX
 	ADDQ        $+16, DX
 	ADDQ        $+16, SI
@@ -8263,11 +8328,12 @@ skip6:
 	JLT  skip8
 
 loop9:
-	LEAQ 223(SP), BX
-	ANDQ $-32, BX
-	LEAQ (BX), DI
-	LEAQ (DX), R9
-	MOVQ CX, R10
+	LEAQ    223(SP), BX
+	ANDQ    $-32, BX
+	VMOVUPS Y1, (BX)
+	LEAQ    (BX), DI
+	LEAQ    (DX), R9
+	MOVQ    CX, R10
 
 loop10:
 	MOVWQZX (R9), R11
@@ -8277,9 +8343,10 @@ loop10:
 	SUBQ    $+1, R10
 	CMPQ    R10, $+0
 	JNE     loop10
-	VMOVUPS (BX), X1
+	VMOVUPS (BX), X2
 	LEAQ    287(SP), BX
 	ANDQ    $-32, BX
+	VMOVUPS Y1, (BX)
 	LEAQ    (BX), DI
 	LEAQ    (SI), R9
 	MOVQ    CX, R10
@@ -8292,9 +8359,10 @@ loop11:
 	SUBQ    $+1, R10
 	CMPQ    R10, $+0
 	JNE     loop11
-	VMOVUPS (BX), X2
+	VMOVUPS (BX), X3
 	LEAQ    351(SP), BX
 	ANDQ    $-32, BX
+	VMOVUPS Y1, (BX)
 	LEAQ    (BX), DI
 	LEAQ    (R8), R9
 	MOVQ    CX, R10
@@ -8307,17 +8375,17 @@ loop12:
 	SUBQ        $+1, R10
 	CMPQ        R10, $+0
 	JNE         loop12
-	VMOVUPS     (BX), X3
-	VCVTPH2PS   X1, Y1
+	VMOVUPS     (BX), X4
 	VCVTPH2PS   X2, Y2
 	VCVTPH2PS   X3, Y3
-	VMULPS      Y2, Y0, Y2
-	VMOVAPS     Y2, Y2
-	VFMADD213PS Y1, Y3, Y2
-	VCVTPS2PH   $+0, Y2, X1
+	VCVTPH2PS   X4, Y4
+	VMULPS      Y3, Y0, Y3
+	VMOVAPS     Y3, Y3
+	VFMADD213PS Y2, Y4, Y3
+	VCVTPS2PH   $+0, Y3, X2
 	LEAQ        415(SP), BX
 	ANDQ        $-32, BX
-	VMOVUPS     X1, (BX)
+	VMOVUPS     X2, (BX)
 	LEAQ        (AX), DI
 	LEAQ        (BX), BX
 	MOVQ        CX, R9
@@ -8349,6 +8417,7 @@ TEXT ·addProductBFloat16AVX2(SB), NOSPLIT, $448-72
 	VPBROADCASTQ constants<>+160(SB), Y1
 	VPBROADCASTQ constants<>+192(SB), Y2
 	VPBROADCASTQ constants<>+224(SB), Y3
+	VPBROADCASTQ constants<>+32(SB), Y4
 	MOVQ         dst+0(FP), AX
 	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
@@ -8399,16 +8468,12 @@ skip3:
 	JLT          skip4
 
 loop5:
-	VMOVUPS      (DX), X4
-	VMOVUPS      16(DX), X7
-	VMOVUPS      (SI), X5
-	VMOVUPS      16(SI), X8
-	VMOVUPS      (R8), X6
-	VMOVUPS      16(R8), X9
-	VPMOVSXWD    X4, Y4
-	VPMOVSXWD    X7, Y7
-	VPSLLD       $+16, Y4, Y4
-	VPSLLD       $+16, Y7, Y7
+	VMOVUPS      (DX), X5
+	VMOVUPS      16(DX), X8
+	VMOVUPS      (SI), X6
+	VMOVUPS      16(SI), X9
+	VMOVUPS      (R8), X7
+	VMOVUPS      16(R8), X10
 	VPMOVSXWD    X5, Y5
 	VPMOVSXWD    X8, Y8
 	VPSLLD       $+16, Y5, Y5
@@ -8417,34 +8482,38 @@ loop5:
 	VPMOVSXWD    X9, Y9
 	VPSLLD       $+16, Y6, Y6
 	VPSLLD       $+16, Y9, Y9
-	VMULPS       Y5, Y0, Y5
-	VMULPS       Y8, Y0, Y8
-	VMOVAPS      Y5, Y5
-	VMOVAPS      Y8, Y8
-	VFMADD213PS  Y4, Y6, Y5
-	VFMADD213PS  Y7, Y9, Y8
-	VPSRLD       $+16, Y5, Y4
-	VPSRLD       $+16, Y8, Y6
-	VPAND        Y1, Y4, Y4
-	VPAND        Y1, Y6, Y7
-	VPADDD       Y2, Y5, Y6
-	VPADDD       Y2, Y8, Y9
-	VPADDD       Y4, Y6, Y4
-	VPADDD       Y7, Y9, Y6
-	VPSRLD       $+16, Y4, Y4
-	VPSRLD       $+16, Y6, Y6
-	VCMPPS       $+4, Y5, Y5, Y5
-	VCMPPS       $+4, Y8, Y8, Y7
-	VPBLENDVB    Y5, Y3, Y4, Y4
-	VPBLENDVB    Y7, Y3, Y6, Y5
-	VPSHUFB      constants<>+256(SB), Y4, Y4
-	VPSHUFB      constants<>+256(SB), Y5, Y6
-	VEXTRACTI128 $+1, Y4, X5
-	VEXTRACTI128 $+1, Y6, X7
-	VPUNPCKLQDQ  X5, X4, X4
-	VPUNPCKLQDQ  X7, X6, X5
-	VMOVUPS      X4, (AX)
-	VMOVUPS      X5, 16(AX)
+	VPMOVSXWD    X7, Y7
+	VPMOVSXWD    X10, Y10
+	VPSLLD       $+16, Y7, Y7
+	VPSLLD       $+16, Y10, Y10
+	VMULPS       Y6, Y0, Y6
+	VMULPS       Y9, Y0, Y9
+	VMOVAPS      Y6, Y6
+	VMOVAPS      Y9, Y9
+	VFMADD213PS  Y5, Y7, Y6
+	VFMADD213PS  Y8, Y10, Y9
+	VPSRLD       $+16, Y6, Y5
+	VPSRLD       $+16, Y9, Y7
+	VPAND        Y1, Y5, Y5
+	VPAND        Y1, Y7, Y8
+	VPADDD       Y2, Y6, Y7
+	VPADDD       Y2, Y9, Y10
+	VPADDD       Y5, Y7, Y5
+	VPADDD       Y8, Y10, Y7
+	VPSRLD       $+16, Y5, Y5
+	VPSRLD       $+16, Y7, Y7
+	VCMPPS       $+4, Y6, Y6, Y6
+	VCMPPS       $+4, Y9, Y9, Y8
+	VPBLENDVB    Y6, Y3, Y5, Y5
+	VPBLENDVB    Y8, Y3, Y7, Y6
+	VPSHUFB      constants<>+256(SB), Y5, Y5
+	VPSHUFB      constants<>+256(SB), Y6, Y7
+	VEXTRACTI128 $+1, Y5, X6
+	VEXTRACTI128 $+1, Y7, X8
+	VPUNPCKLQDQ  X6, X5, X5
+	VPUNPCKLQDQ  X8, X7, X6
+	VMOVUPS      X5, (AX)
+	VMOVUPS      X6, 16(AX)
 	ADDQ         $+32, AX
 	ADDQ         BX, DX
 	ADDQ         DI, SI
@@ -8458,29 +8527,29 @@ skip4:
 	JLT  skip6
 
 loop7:
-	VMOVUPS      (DX), X4
-	VMOVUPS      (SI), X5
-	VMOVUPS      (R8), X6
-	VPMOVSXWD    X4, Y4
-	VPSLLD       $+16, Y4, Y4
+	VMOVUPS      (DX), X5
+	VMOVUPS      (SI), X6
+	VMOVUPS      (R8), X7
 	VPMOVSXWD    X5, Y5
 	VPSLLD       $+16, Y5, Y5
 	VPMOVSXWD    X6, Y6
 	VPSLLD       $+16, Y6, Y6
-	VMULPS       Y5, Y0, Y5
-	VMOVAPS      Y5, Y5
-	VFMADD213PS  Y4, Y6, Y5
-	VPSRLD       $+16, Y5, Y4
-	VPAND        Y1, Y4, Y4
-	VPADDD       Y2, Y5, Y6
-	VPADDD       Y4, Y6, Y4
-	VPSRLD       $+16, Y4, Y4
-	VCMPPS       $+4, Y5, Y5, Y5
-	VPBLENDVB    Y5, Y3, Y4, Y4
-	VPSHUFB      constants<>+256(SB), Y4, Y4
-	VEXTRACTI128 $+1, Y4, X5
-	VPUNPCKLQDQ  X5, X4, X4
-	VMOVUPS      X4, (AX)
+	VPMOVSXWD    X7, Y7
+	VPSLLD       $+16, Y7, Y7
+	VMULPS       Y6, Y0, Y6
+	VMOVAPS      Y6, Y6
+	VFMADD213PS  Y5, Y7, Y6
+	VPSRLD       $+16, Y6, Y5
+	VPAND        Y1, Y5, Y5
+	VPADDD       Y2, Y6, Y7
+	VPADDD       Y5, Y7, Y5
+	VPSRLD       $+16, Y5, Y5
+	VCMPPS       $+4, Y6, Y6, Y6
+	VPBLENDVB    Y6, Y3, Y5, Y5
+	VPSHUFB      constants<>+256(SB), Y5, Y5
+	VEXTRACTI128 $+1, Y5, X6
+	VPUNPCKLQDQ  X6, X5, X5
+	VMOVUPS      X5, (AX)
 	ADDQ         $+16, AX
 	ADDQ         $+16, DX
 	ADDQ         $+16, SI
@@ -8494,11 +8563,12 @@ skip6:
 	JLT  skip8
 
 loop9:
-	LEAQ 223(SP), BX
-	ANDQ $-32, BX
-	LEAQ (BX), DI
-	LEAQ (DX), R9
-	MOVQ CX, R10
+	LEAQ    223(SP), BX
+	ANDQ    $-32, BX
+	VMOVUPS Y4, (BX)
+	LEAQ    (BX), DI
+	LEAQ    (DX), R9
+	MOVQ    CX, R10
 
 loop10:
 	MOVWQZX (R9), R11
@@ -8508,9 +8578,10 @@ loop10:
 	SUBQ    $+1, R10
 	CMPQ    R10, $+0
 	JNE     loop10
-	VMOVUPS (BX), X4
+	VMOVUPS (BX), X5
 	LEAQ    287(SP), BX
 	ANDQ    $-32, BX
+	VMOVUPS Y4, (BX)
 	LEAQ    (BX), DI
 	LEAQ    (SI), R9
 	MOVQ    CX, R10
@@ -8523,9 +8594,10 @@ loop11:
 	SUBQ    $+1, R10
 	CMPQ    R10, $+0
 	JNE     loop11
-	VMOVUPS (BX), X5
+	VMOVUPS (BX), X6
 	LEAQ    351(SP), BX
 	ANDQ    $-32, BX
+	VMOVUPS Y4, (BX)
 	LEAQ    (BX), DI
 	LEAQ    (R8), R9
 	MOVQ    CX, R10
@@ -8538,29 +8610,29 @@ loop12:
 	SUBQ         $+1, R10
 	CMPQ         R10, $+0
 	JNE          loop12
-	VMOVUPS      (BX), X6
-	VPMOVSXWD    X4, Y4
-	VPSLLD       $+16, Y4, Y4
+	VMOVUPS      (BX), X7
 	VPMOVSXWD    X5, Y5
 	VPSLLD       $+16, Y5, Y5
 	VPMOVSXWD    X6, Y6
 	VPSLLD       $+16, Y6, Y6
-	VMULPS       Y5, Y0, Y5
-	VMOVAPS      Y5, Y5
-	VFMADD213PS  Y4, Y6, Y5
-	VPSRLD       $+16, Y5, Y4
-	VPAND        Y1, Y4, Y4
-	VPADDD       Y2, Y5, Y6
-	VPADDD       Y4, Y6, Y4
-	VPSRLD       $+16, Y4, Y4
-	VCMPPS       $+4, Y5, Y5, Y5
-	VPBLENDVB    Y5, Y3, Y4, Y4
-	VPSHUFB      constants<>+256(SB), Y4, Y4
-	VEXTRACTI128 $+1, Y4, X5
-	VPUNPCKLQDQ  X5, X4, X4
+	VPMOVSXWD    X7, Y7
+	VPSLLD       $+16, Y7, Y7
+	VMULPS       Y6, Y0, Y6
+	VMOVAPS      Y6, Y6
+	VFMADD213PS  Y5, Y7, Y6
+	VPSRLD       $+16, Y6, Y5
+	VPAND        Y1, Y5, Y5
+	VPADDD       Y2, Y6, Y7
+	VPADDD       Y5, Y7, Y5
+	VPSRLD       $+16, Y5, Y5
+	VCMPPS       $+4, Y6, Y6, Y6
+	VPBLENDVB    Y6, Y3, Y5, Y5
+	VPSHUFB      constants<>+256(SB), Y5, Y5
+	VEXTRACTI128 $+1, Y5, X6
+	VPUNPCKLQDQ  X6, X5, X5
 	LEAQ         415(SP), BX
 	ANDQ         $-32, BX
-	VMOVUPS      X4, (BX)
+	VMOVUPS      X5, (BX)
 	LEAQ         (AX), DI
 	LEAQ         (BX), BX
 	MOVQ         CX, R9
@@ -8717,6 +8789,7 @@ skip8:
 
 // func addQuotientFloat16AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·addQuotientFloat16AVX2(SB), NOSPLIT, $448-72
+	VPBROADCASTQ constants<>+32(SB), Y1
 	MOVQ         dst+0(FP), AX
 	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
@@ -8767,28 +8840,28 @@ skip3:
 	JLT          skip4
 
 loop5:
-	VMOVUPS   (DX), X1
-	VMOVUPS   16(DX), X4
-	VMOVUPS   (SI), X2
-	VMOVUPS   16(SI), X5
-	VMOVUPS   (R8), X3
-	VMOVUPS   16(R8), X6
-	VCVTPH2PS X1, Y1
-	VCVTPH2PS X4, Y4
+	VMOVUPS   (DX), X2
+	VMOVUPS   16(DX), X5
+	VMOVUPS   (SI), X3
+	VMOVUPS   16(SI), X6
+	VMOVUPS   (R8), X4
+	VMOVUPS   16(R8), X7
 	VCVTPH2PS X2, Y2
 	VCVTPH2PS X5, Y5
 	VCVTPH2PS X3, Y3
 	VCVTPH2PS X6, Y6
-	VMULPS    Y2, Y0, Y2
-	VMULPS    Y5, Y0, Y5
-	VDIVPS    Y3, Y2, Y2
-	VDIVPS    Y6, Y5, Y3
-	VADDPS    Y2, Y1, Y1
-	VADDPS    Y3, Y4, Y2
-	VCVTPS2PH $+0, Y1, X1
+	VCVTPH2PS X4, Y4
+	VCVTPH2PS X7, Y7
+	VMULPS    Y3, Y0, Y3
+	VMULPS    Y6, Y0, Y6
+	VDIVPS    Y4, Y3, Y3
+	VDIVPS    Y7, Y6, Y4
+	VADDPS    Y3, Y2, Y2
+	VADDPS    Y4, Y5, Y3
 	VCVTPS2PH $+0, Y2, X2
-	VMOVUPS   X1, (AX)
-	VMOVUPS   X2, 16(AX)
+	VCVTPS2PH $+0, Y3, X3
+	VMOVUPS   X2, (AX)
+	VMOVUPS   X3, 16(AX)
 	ADDQ      $+32, AX
 	ADDQ      BX, DX
 	ADDQ      DI, SI
@@ -8802,17 +8875,17 @@ skip4:
 	JLT  skip6
 
 loop7:
-	VMOVUPS   (DX), X1
-	VMOVUPS   (SI), X2
-	VMOVUPS   (R8), X3
-	VCVTPH2PS X1, Y1
+	VMOVUPS   (DX), X2
+	VMOVUPS   (SI), X3
+	VMOVUPS   (R8), X4
 	VCVTPH2PS X2, Y2
 	VCVTPH2PS X3, Y3
-	VMULPS    Y2, Y0, Y2
-	VDIVPS    Y3, Y2, Y2
-	VADDPS    Y2, Y1, Y1
-	VCVTPS2PH $+0, Y1, X1
-	VMOVUPS   X1, (AX)
+	VCVTPH2PS X4, Y4
+	VMULPS    Y3, Y0, Y3
+	VDIVPS    Y4, Y3, Y3
+	VADDPS    Y3, Y2, Y2
+	VCVTPS2PH $+0, Y2, X2
+	VMOVUPS   X2, (AX)
 	ADDQ      $+16, AX
 	ADDQ      $+16, DX
 	ADDQ      $+16, SI
@@ -8826,11 +8899,12 @@ skip6:
 	JLT  skip8
 
 loop9:
-	LEAQ 223(SP), BX
-	ANDQ $-32, BX
-	LEAQ (BX), DI
-	LEAQ (DX), R9
-	MOVQ CX, R10
+	LEAQ    223(SP), BX
+	ANDQ    $-32, BX
+	VMOVUPS Y1, (BX)
+	LEAQ    (BX), DI
+	LEAQ    (DX), R9
+	MOVQ    CX, R10
 
 loop10:
 	MOVWQZX (R9), R11
@@ -8840,9 +8914,10 @@ loop10:
 	SUBQ    $+1, R10
 	CMPQ    R10, $+0
 	JNE     loop10
-	VMOVUPS (BX), X1
+	VMOVUPS (BX), X2
 	LEAQ    287(SP), BX
 	ANDQ    $-32, BX
+	VMOVUPS Y1, (BX)
 	LEAQ    (BX), DI
 	LEAQ    (SI), R9
 	MOVQ    CX, R10
@@ -8855,9 +8930,10 @@ loop11:
 	SUBQ    $+1, R10
 	CMPQ    R10, $+0
 	JNE     loop11
-	VMOVUPS (BX), X2
+	VMOVUPS (BX), X3
 	LEAQ    351(SP), BX
 	ANDQ    $-32, BX
+	VMOVUPS Y1, (BX)
 	LEAQ    (BX), DI
 	LEAQ    (R8), R9
 	MOVQ    CX, R10
@@ -8870,17 +8946,17 @@ loop12:
 	SUBQ      $+1, R10
 	CMPQ      R10, $+0
 	JNE       loop12
-	VMOVUPS   (BX), X3
-	VCVTPH2PS X1, Y1
+	VMOVUPS   (BX), X4
 	VCVTPH2PS X2, Y2
 	VCVTPH2PS X3, Y3
-	VMULPS    Y2, Y0, Y2
-	VDIVPS    Y3, Y2, Y2
-	VADDPS    Y2, Y1, Y1
-	VCVTPS2PH $+0, Y1, X1
+	VCVTPH2PS X4, Y4
+	VMULPS    Y3, Y0, Y3
+	VDIVPS    Y4, Y3, Y3
+	VADDPS    Y3, Y2, Y2
+	VCVTPS2PH $+0, Y2, X2
 	LEAQ      415(SP), BX
 	ANDQ      $-32, BX
-	VMOVUPS   X1, (BX)
+	VMOVUPS   X2, (BX)
 	LEAQ      (AX), DI
 	LEAQ      (BX), BX
 	MOVQ      CX, R9
@@ -8912,6 +8988,7 @@ TEXT ·addQuotientBFloat16AVX2(SB), NOSPLIT, $448-72
 	VPBROADCASTQ constants<>+160(SB), Y1
 	VPBROADCASTQ constants<>+192(SB), Y2
 	VPBROADCASTQ constants<>+224(SB), Y3
+	VPBROADCASTQ constants<>+32(SB), Y4
 	MOVQ         dst+0(FP), AX
 	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
@@ -8962,16 +9039,12 @@ skip3:
 	JLT          skip4
 
 loop5:
-	VMOVUPS      (DX), X4
-	VMOVUPS      16(DX), X7
-	VMOVUPS      (SI), X5
-	VMOVUPS      16(SI), X8
-	VMOVUPS      (R8), X6
-	VMOVUPS      16(R8), X9
-	VPMOVSXWD    X4, Y4
-	VPMOVSXWD    X7, Y7
-	VPSLLD       $+16, Y4, Y4
-	VPSLLD       $+16, Y7, Y7
+	VMOVUPS      (DX), X5
+	VMOVUPS      16(DX), X8
+	VMOVUPS      (SI), X6
+	VMOVUPS      16(SI), X9
+	VMOVUPS      (R8), X7
+	VMOVUPS      16(R8), X10
 	VPMOVSXWD    X5, Y5
 	VPMOVSXWD    X8, Y8
 	VPSLLD       $+16, Y5, Y5
@@ -8980,34 +9053,38 @@ loop5:
 	VPMOVSXWD    X9, Y9
 	VPSLLD       $+16, Y6, Y6
 	VPSLLD       $+16, Y9, Y9
-	VMULPS       Y5, Y0, Y5
-	VMULPS       Y8, Y0, Y8
-	VDIVPS       Y6, Y5, Y5
-	VDIVPS       Y9, Y8, Y6
-	VADDPS       Y5, Y4, Y4
-	VADDPS       Y6, Y7, Y6
-	VPSRLD       $+16, Y4, Y5
-	VPSRLD       $+16, Y6, Y7
-	VPAND        Y1, Y5, Y5
-	VPAND        Y1, Y7, Y8
-	VPADDD       Y2, Y4, Y7
-	VPADDD       Y2, Y6, Y9
-	VPADDD       Y5, Y7, Y5
-	VPADDD       Y8, Y9, Y7
-	VPSRLD       $+16, Y5, Y5
-	VPSRLD       $+16, Y7, Y7
-	VCMPPS       $+4, Y4, Y4, Y4
-	VCMPPS       $+4, Y6, Y6, Y6
-	VPBLENDVB    Y4, Y3, Y5, Y4
-	VPBLENDVB    Y6, Y3, Y7, Y5
-	VPSHUFB      constants<>+256(SB), Y4, Y4
-	VPSHUFB      constants<>+256(SB), Y5, Y6
-	VEXTRACTI128 $+1, Y4, X5
-	VEXTRACTI128 $+1, Y6, X7
-	VPUNPCKLQDQ  X5, X4, X4
-	VPUNPCKLQDQ  X7, X6, X5
-	VMOVUPS      X4, (AX)
-	VMOVUPS      X5, 16(AX)
+	VPMOVSXWD    X7, Y7
+	VPMOVSXWD    X10, Y10
+	VPSLLD       $+16, Y7, Y7
+	VPSLLD       $+16, Y10, Y10
+	VMULPS       Y6, Y0, Y6
+	VMULPS       Y9, Y0, Y9
+	VDIVPS       Y7, Y6, Y6
+	VDIVPS       Y10, Y9, Y7
+	VADDPS       Y6, Y5, Y5
+	VADDPS       Y7, Y8, Y7
+	VPSRLD       $+16, Y5, Y6
+	VPSRLD       $+16, Y7, Y8
+	VPAND        Y1, Y6, Y6
+	VPAND        Y1, Y8, Y9
+	VPADDD       Y2, Y5, Y8
+	VPADDD       Y2, Y7, Y10
+	VPADDD       Y6, Y8, Y6
+	VPADDD       Y9, Y10, Y8
+	VPSRLD       $+16, Y6, Y6
+	VPSRLD       $+16, Y8, Y8
+	VCMPPS       $+4, Y5, Y5, Y5
+	VCMPPS       $+4, Y7, Y7, Y7
+	VPBLENDVB    Y5, Y3, Y6, Y5
+	VPBLENDVB    Y7, Y3, Y8, Y6
+	VPSHUFB      constants<>+256(SB), Y5, Y5
+	VPSHUFB      constants<>+256(SB), Y6, Y7
+	VEXTRACTI128 $+1, Y5, X6
+	VEXTRACTI128 $+1, Y7, X8
+	VPUNPCKLQDQ  X6, X5, X5
+	VPUNPCKLQDQ  X8, X7, X6
+	VMOVUPS      X5, (AX)
+	VMOVUPS      X6, 16(AX)
 	ADDQ         $+32, AX
 	ADDQ         BX, DX
 	ADDQ         DI, SI
@@ -9021,29 +9098,29 @@ skip4:
 	JLT  skip6
 
 loop7:
-	VMOVUPS      (DX), X4
-	VMOVUPS      (SI), X5
-	VMOVUPS      (R8), X6
-	VPMOVSXWD    X4, Y4
-	VPSLLD       $+16, Y4, Y4
+	VMOVUPS      (DX), X5
+	VMOVUPS      (SI), X6
+	VMOVUPS      (R8), X7
 	VPMOVSXWD    X5, Y5
 	VPSLLD       $+16, Y5, Y5
 	VPMOVSXWD    X6, Y6
 	VPSLLD       $+16, Y6, Y6
-	VMULPS       Y5, Y0, Y5
-	VDIVPS       Y6, Y5, Y5
-	VADDPS       Y5, Y4, Y4
-	VPSRLD       $+16, Y4, Y5
-	VPAND        Y1, Y5, Y5
-	VPADDD       Y2, Y4, Y6
-	VPADDD       Y5, Y6, Y5
-	VPSRLD       $+16, Y5, Y5
-	VCMPPS       $+4, Y4, Y4, Y4
-	VPBLENDVB    Y4, Y3, Y5, Y4
-	VPSHUFB      constants<>+256(SB), Y4, Y4
-	VEXTRACTI128 $+1, Y4, X5
-	VPUNPCKLQDQ  X5, X4, X4
-	VMOVUPS      X4, (AX)
+	VPMOVSXWD    X7, Y7
+	VPSLLD       $+16, Y7, Y7
+	VMULPS       Y6, Y0, Y6
+	VDIVPS       Y7, Y6, Y6
+	VADDPS       Y6, Y5, Y5
+	VPSRLD       $+16, Y5, Y6
+	VPAND        Y1, Y6, Y6
+	VPADDD       Y2, Y5, Y7
+	VPADDD       Y6, Y7, Y6
+	VPSRLD       $+16, Y6, Y6
+	VCMPPS       $+4, Y5, Y5, Y5
+	VPBLENDVB    Y5, Y3, Y6, Y5
+	VPSHUFB      constants<>+256(SB), Y5, Y5
+	VEXTRACTI128 $+1, Y5, X6
+	VPUNPCKLQDQ  X6, X5, X5
+	VMOVUPS      X5, (AX)
 	ADDQ         $+16, AX
 	ADDQ         $+16, DX
 	ADDQ         $+16, SI
@@ -9057,11 +9134,12 @@ skip6:
 	JLT  skip8
 
 loop9:
-	LEAQ 223(SP), BX
-	ANDQ $-32, BX
-	LEAQ (BX), DI
-	LEAQ (DX), R9
-	MOVQ CX, R10
+	LEAQ    223(SP), BX
+	ANDQ    $-32, BX
+	VMOVUPS Y4, (BX)
+	LEAQ    (BX), DI
+	LEAQ    (DX), R9
+	MOVQ    CX, R10
 
 loop10:
 	MOVWQZX (R9), R11
@@ -9071,9 +9149,10 @@ loop10:
 	SUBQ    $+1, R10
 	CMPQ    R10, $+0
 	JNE     loop10
-	VMOVUPS (BX), X4
+	VMOVUPS (BX), X5
 	LEAQ    287(SP), BX
 	ANDQ    $-32, BX
+	VMOVUPS Y4, (BX)
 	LEAQ    (BX), DI
 	LEAQ    (SI), R9
 	MOVQ    CX, R10
@@ -9086,9 +9165,10 @@ loop11:
 	SUBQ    $+1, R10
 	CMPQ    R10, $+0
 	JNE     loop11
-	VMOVUPS (BX), X5
+	VMOVUPS (BX), X6
 	LEAQ    351(SP), BX
 	ANDQ    $-32, BX
+	VMOVUPS Y4, (BX)
 	LEAQ    (BX), DI
 	LEAQ    (R8), R9
 	MOVQ    CX, R10
@@ -9101,29 +9181,29 @@ loop12:
 	SUBQ         $+1, R10
 	CMPQ         R10, $+0
 	JNE          loop12
-	VMOVUPS      (BX), X6
-	VPMOVSXWD    X4, Y4
-	VPSLLD       $+16, Y4, Y4
+	VMOVUPS      (BX), X7
 	VPMOVSXWD    X5, Y5
 	VPSLLD       $+16, Y5, Y5
 	VPMOVSXWD    X6, Y6
 	VPSLLD       $+16, Y6, Y6
-	VMULPS       Y5, Y0, Y5
-	VDIVPS       Y6, Y5, Y5
-	VADDPS       Y5, Y4, Y4
-	VPSRLD       $+16, Y4, Y5
-	VPAND        Y1, Y5, Y5
-	VPADDD       Y2, Y4, Y6
-	VPADDD       Y5, Y6, Y5
-	VPSRLD       $+16, Y5, Y5
-	VCMPPS       $+4, Y4, Y4, Y4
-	VPBLENDVB    Y4, Y3, Y5, Y4
-	VPSHUFB      constants<>+256(SB), Y4, Y4
-	VEXTRACTI128 $+1, Y4, X5
-	VPUNPCKLQDQ  X5, X4, X4
+	VPMOVSXWD    X7, Y7
+	VPSLLD       $+16, Y7, Y7
+	VMULPS       Y6, Y0, Y6
+	VDIVPS       Y7, Y6, Y6
+	VADDPS       Y6, Y5, Y5
+	VPSRLD       $+16, Y5, Y6
+	VPAND        Y1, Y6, Y6
+	VPADDD       Y2, Y5, Y7
+	VPADDD       Y6, Y7, Y6
+	VPSRLD       $+16, Y6, Y6
+	VCMPPS       $+4, Y5, Y5, Y5
+	VPBLENDVB    Y5, Y3, Y6, Y5
+	VPSHUFB      constants<>+256(SB), Y5, Y5
+	VEXTRACTI128 $+1, Y5, X6
+	VPUNPCKLQDQ  X6, X5, X5
 	LEAQ         415(SP), BX
 	ANDQ         $-32, BX
-	VMOVUPS      X4, (BX)
+	VMOVUPS      X5, (BX)
 	LEAQ         (AX), DI
 	LEAQ         (BX), BX
 	MOVQ         CX, R9
@@ -9257,6 +9337,7 @@ skip6:
 TEXT ·finiteFloat16AVX2(SB), NOSPLIT, $192-72
 	VPBROADCASTQ constants<>+1312(SB), Y1
 	VPBROADCASTQ constants<>+1344(SB), Y2
+	VPBROADCASTQ constants<>+32(SB), Y3
 	MOVQ         dst+0(FP), AX
 	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
@@ -9275,35 +9356,35 @@ skip1:
 	MOVQ         b+16(FP), CX
 	VPBROADCASTD (CX), Y0
 	MOVQ         c+24(FP), CX
-	VPBROADCASTD (CX), Y3
-	MOVQ         d+32(FP), CX
 	VPBROADCASTD (CX), Y4
+	MOVQ         d+32(FP), CX
+	VPBROADCASTD (CX), Y5
 	MOVQ         n+48(FP), CX
 	MOVQ         AX, AX
 	CMPQ         CX, $+16
 	JLT          skip2
 
 loop3:
-	VMOVUPS   (DX), X5
-	VMOVUPS   16(DX), X6
-	VCVTPH2PS X5, Y5
-	VCVTPH2PS X6, Y7
-	VCMPPS    $+0, Y1, Y5, Y6
-	VCMPPS    $+0, Y1, Y7, Y8
-	VPBLENDVB Y6, Y4, Y5, Y6
-	VPBLENDVB Y8, Y4, Y7, Y9
-	VCMPPS    $+4, Y5, Y5, Y8
-	VCMPPS    $+4, Y7, Y7, Y10
-	VCMPPS    $+0, Y2, Y5, Y5
-	VCMPPS    $+0, Y2, Y7, Y7
-	VPBLENDVB Y5, Y3, Y6, Y5
-	VPBLENDVB Y7, Y3, Y9, Y6
-	VPBLENDVB Y8, Y0, Y5, Y5
-	VPBLENDVB Y10, Y0, Y6, Y6
-	VCVTPS2PH $+0, Y5, X5
+	VMOVUPS   (DX), X6
+	VMOVUPS   16(DX), X7
+	VCVTPH2PS X6, Y6
+	VCVTPH2PS X7, Y8
+	VCMPPS    $+0, Y1, Y6, Y7
+	VCMPPS    $+0, Y1, Y8, Y9
+	VPBLENDVB Y7, Y5, Y6, Y7
+	VPBLENDVB Y9, Y5, Y8, Y10
+	VCMPPS    $+4, Y6, Y6, Y9
+	VCMPPS    $+4, Y8, Y8, Y11
+	VCMPPS    $+0, Y2, Y6, Y6
+	VCMPPS    $+0, Y2, Y8, Y8
+	VPBLENDVB Y6, Y4, Y7, Y6
+	VPBLENDVB Y8, Y4, Y10, Y7
+	VPBLENDVB Y9, Y0, Y6, Y6
+	VPBLENDVB Y11, Y0, Y7, Y7
 	VCVTPS2PH $+0, Y6, X6
-	VMOVUPS   X5, (AX)
-	VMOVUPS   X6, 16(AX)
+	VCVTPS2PH $+0, Y7, X7
+	VMOVUPS   X6, (AX)
+	VMOVUPS   X7, 16(AX)
 	ADDQ      $+32, AX
 	ADDQ      BX, DX
 	SUBQ      $+16, CX
@@ -9315,16 +9396,16 @@ skip2:
 	JLT  skip4
 
 loop5:
-	VMOVUPS   (DX), X5
-	VCVTPH2PS X5, Y5
-	VCMPPS    $+0, Y1, Y5, Y6
-	VPBLENDVB Y6, Y4, Y5, Y6
-	VCMPPS    $+4, Y5, Y5, Y7
-	VCMPPS    $+0, Y2, Y5, Y5
-	VPBLENDVB Y5, Y3, Y6, Y5
-	VPBLENDVB Y7, Y0, Y5, Y5
-	VCVTPS2PH $+0, Y5, X5
-	VMOVUPS   X5, (AX)
+	VMOVUPS   (DX), X6
+	VCVTPH2PS X6, Y6
+	VCMPPS    $+0, Y1, Y6, Y7
+	VPBLENDVB Y7, Y5, Y6, Y7
+	VCMPPS    $+4, Y6, Y6, Y8
+	VCMPPS    $+0, Y2, Y6, Y6
+	VPBLENDVB Y6, Y4, Y7, Y6
+	VPBLENDVB Y8, Y0, Y6, Y6
+	VCVTPS2PH $+0, Y6, X6
+	VMOVUPS   X6, (AX)
 	ADDQ      $+16, AX
 	ADDQ      $+16, DX
 	SUBQ      $+8, CX
@@ -9336,11 +9417,12 @@ skip4:
 	JLT  skip6
 
 loop7:
-	LEAQ 95(SP), BX
-	ANDQ $-32, BX
-	LEAQ (BX), SI
-	LEAQ (DX), DI
-	MOVQ CX, R8
+	LEAQ    95(SP), BX
+	ANDQ    $-32, BX
+	VMOVUPS Y3, (BX)
+	LEAQ    (BX), SI
+	LEAQ    (DX), DI
+	MOVQ    CX, R8
 
 loop8:
 	MOVWQZX   (DI), R9
@@ -9350,18 +9432,18 @@ loop8:
 	SUBQ      $+1, R8
 	CMPQ      R8, $+0
 	JNE       loop8
-	VMOVUPS   (BX), X5
-	VCVTPH2PS X5, Y5
-	VCMPPS    $+0, Y1, Y5, Y6
-	VPBLENDVB Y6, Y4, Y5, Y6
-	VCMPPS    $+4, Y5, Y5, Y7
-	VCMPPS    $+0, Y2, Y5, Y5
-	VPBLENDVB Y5, Y3, Y6, Y5
-	VPBLENDVB Y7, Y0, Y5, Y5
-	VCVTPS2PH $+0, Y5, X5
+	VMOVUPS   (BX), X6
+	VCVTPH2PS X6, Y6
+	VCMPPS    $+0, Y1, Y6, Y7
+	VPBLENDVB Y7, Y5, Y6, Y7
+	VCMPPS    $+4, Y6, Y6, Y8
+	VCMPPS    $+0, Y2, Y6, Y6
+	VPBLENDVB Y6, Y4, Y7, Y6
+	VPBLENDVB Y8, Y0, Y6, Y6
+	VCVTPS2PH $+0, Y6, X6
 	LEAQ      159(SP), BX
 	ANDQ      $-32, BX
-	VMOVUPS   X5, (BX)
+	VMOVUPS   X6, (BX)
 	LEAQ      (AX), SI
 	LEAQ      (BX), BX
 	MOVQ      CX, DI
@@ -9393,6 +9475,7 @@ TEXT ·finiteBFloat16AVX2(SB), NOSPLIT, $192-72
 	VPBROADCASTQ constants<>+160(SB), Y3
 	VPBROADCASTQ constants<>+192(SB), Y4
 	VPBROADCASTQ constants<>+224(SB), Y5
+	VPBROADCASTQ constants<>+32(SB), Y6
 	MOVQ         dst+0(FP), AX
 	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
@@ -9411,55 +9494,55 @@ skip1:
 	MOVQ         b+16(FP), CX
 	VPBROADCASTD (CX), Y0
 	MOVQ         c+24(FP), CX
-	VPBROADCASTD (CX), Y6
-	MOVQ         d+32(FP), CX
 	VPBROADCASTD (CX), Y7
+	MOVQ         d+32(FP), CX
+	VPBROADCASTD (CX), Y8
 	MOVQ         n+48(FP), CX
 	MOVQ         AX, AX
 	CMPQ         CX, $+16
 	JLT          skip2
 
 loop3:
-	VMOVUPS      (DX), X8
-	VMOVUPS      16(DX), X9
-	VPMOVSXWD    X8, Y8
+	VMOVUPS      (DX), X9
+	VMOVUPS      16(DX), X10
 	VPMOVSXWD    X9, Y9
-	VPSLLD       $+16, Y8, Y8
-	VPSLLD       $+16, Y9, Y10
-	VCMPPS       $+0, Y1, Y8, Y9
-	VCMPPS       $+0, Y1, Y10, Y11
-	VPBLENDVB    Y9, Y7, Y8, Y9
-	VPBLENDVB    Y11, Y7, Y10, Y12
-	VCMPPS       $+4, Y8, Y8, Y11
-	VCMPPS       $+4, Y10, Y10, Y13
-	VCMPPS       $+0, Y2, Y8, Y8
-	VCMPPS       $+0, Y2, Y10, Y10
-	VPBLENDVB    Y8, Y6, Y9, Y8
-	VPBLENDVB    Y10, Y6, Y12, Y9
-	VPBLENDVB    Y11, Y0, Y8, Y8
-	VPBLENDVB    Y13, Y0, Y9, Y10
-	VPSRLD       $+16, Y8, Y9
-	VPSRLD       $+16, Y10, Y11
-	VPAND        Y3, Y9, Y9
-	VPAND        Y3, Y11, Y12
-	VPADDD       Y4, Y8, Y11
-	VPADDD       Y4, Y10, Y13
-	VPADDD       Y9, Y11, Y9
-	VPADDD       Y12, Y13, Y11
-	VPSRLD       $+16, Y9, Y9
-	VPSRLD       $+16, Y11, Y11
-	VCMPPS       $+4, Y8, Y8, Y8
-	VCMPPS       $+4, Y10, Y10, Y10
-	VPBLENDVB    Y8, Y5, Y9, Y8
-	VPBLENDVB    Y10, Y5, Y11, Y9
-	VPSHUFB      constants<>+256(SB), Y8, Y8
-	VPSHUFB      constants<>+256(SB), Y9, Y10
-	VEXTRACTI128 $+1, Y8, X9
-	VEXTRACTI128 $+1, Y10, X11
-	VPUNPCKLQDQ  X9, X8, X8
-	VPUNPCKLQDQ  X11, X10, X9
-	VMOVUPS      X8, (AX)
-	VMOVUPS      X9, 16(AX)
+	VPMOVSXWD    X10, Y10
+	VPSLLD       $+16, Y9, Y9
+	VPSLLD       $+16, Y10, Y11
+	VCMPPS       $+0, Y1, Y9, Y10
+	VCMPPS       $+0, Y1, Y11, Y12
+	VPBLENDVB    Y10, Y8, Y9, Y10
+	VPBLENDVB    Y12, Y8, Y11, Y13
+	VCMPPS       $+4, Y9, Y9, Y12
+	VCMPPS       $+4, Y11, Y11, Y14
+	VCMPPS       $+0, Y2, Y9, Y9
+	VCMPPS       $+0, Y2, Y11, Y11
+	VPBLENDVB    Y9, Y7, Y10, Y9
+	VPBLENDVB    Y11, Y7, Y13, Y10
+	VPBLENDVB    Y12, Y0, Y9, Y9
+	VPBLENDVB    Y14, Y0, Y10, Y11
+	VPSRLD       $+16, Y9, Y10
+	VPSRLD       $+16, Y11, Y12
+	VPAND        Y3, Y10, Y10
+	VPAND        Y3, Y12, Y13
+	VPADDD       Y4, Y9, Y12
+	VPADDD       Y4, Y11, Y14
+	VPADDD       Y10, Y12, Y10
+	VPADDD       Y13, Y14, Y12
+	VPSRLD       $+16, Y10, Y10
+	VPSRLD       $+16, Y12, Y12
+	VCMPPS       $+4, Y9, Y9, Y9
+	VCMPPS       $+4, Y11, Y11, Y11
+	VPBLENDVB    Y9, Y5, Y10, Y9
+	VPBLENDVB    Y11, Y5, Y12, Y10
+	VPSHUFB      constants<>+256(SB), Y9, Y9
+	VPSHUFB      constants<>+256(SB), Y10, Y11
+	VEXTRACTI128 $+1, Y9, X10
+	VEXTRACTI128 $+1, Y11, X12
+	VPUNPCKLQDQ  X10, X9, X9
+	VPUNPCKLQDQ  X12, X11, X10
+	VMOVUPS      X9, (AX)
+	VMOVUPS      X10, 16(AX)
 	ADDQ         $+32, AX
 	ADDQ         BX, DX
 	SUBQ         $+16, CX
@@ -9471,26 +9554,26 @@ skip2:
 	JLT  skip4
 
 loop5:
-	VMOVUPS      (DX), X8
-	VPMOVSXWD    X8, Y8
-	VPSLLD       $+16, Y8, Y8
-	VCMPPS       $+0, Y1, Y8, Y9
-	VPBLENDVB    Y9, Y7, Y8, Y9
-	VCMPPS       $+4, Y8, Y8, Y10
-	VCMPPS       $+0, Y2, Y8, Y8
-	VPBLENDVB    Y8, Y6, Y9, Y8
-	VPBLENDVB    Y10, Y0, Y8, Y8
-	VPSRLD       $+16, Y8, Y9
-	VPAND        Y3, Y9, Y9
-	VPADDD       Y4, Y8, Y10
-	VPADDD       Y9, Y10, Y9
-	VPSRLD       $+16, Y9, Y9
-	VCMPPS       $+4, Y8, Y8, Y8
-	VPBLENDVB    Y8, Y5, Y9, Y8
-	VPSHUFB      constants<>+256(SB), Y8, Y8
-	VEXTRACTI128 $+1, Y8, X9
-	VPUNPCKLQDQ  X9, X8, X8
-	VMOVUPS      X8, (AX)
+	VMOVUPS      (DX), X9
+	VPMOVSXWD    X9, Y9
+	VPSLLD       $+16, Y9, Y9
+	VCMPPS       $+0, Y1, Y9, Y10
+	VPBLENDVB    Y10, Y8, Y9, Y10
+	VCMPPS       $+4, Y9, Y9, Y11
+	VCMPPS       $+0, Y2, Y9, Y9
+	VPBLENDVB    Y9, Y7, Y10, Y9
+	VPBLENDVB    Y11, Y0, Y9, Y9
+	VPSRLD       $+16, Y9, Y10
+	VPAND        Y3, Y10, Y10
+	VPADDD       Y4, Y9, Y11
+	VPADDD       Y10, Y11, Y10
+	VPSRLD       $+16, Y10, Y10
+	VCMPPS       $+4, Y9, Y9, Y9
+	VPBLENDVB    Y9, Y5, Y10, Y9
+	VPSHUFB      constants<>+256(SB), Y9, Y9
+	VEXTRACTI128 $+1, Y9, X10
+	VPUNPCKLQDQ  X10, X9, X9
+	VMOVUPS      X9, (AX)
 	ADDQ         $+16, AX
 	ADDQ         $+16, DX
 	SUBQ         $+8, CX
@@ -9502,11 +9585,12 @@ skip4:
 	JLT  skip6
 
 loop7:
-	LEAQ 95(SP), BX
-	ANDQ $-32, BX
-	LEAQ (BX), SI
-	LEAQ (DX), DI
-	MOVQ CX, R8
+	LEAQ    95(SP), BX
+	ANDQ    $-32, BX
+	VMOVUPS Y6, (BX)
+	LEAQ    (BX), SI
+	LEAQ    (DX), DI
+	MOVQ    CX, R8
 
 loop8:
 	MOVWQZX      (DI), R9
@@ -9516,28 +9600,28 @@ loop8:
 	SUBQ         $+1, R8
 	CMPQ         R8, $+0
 	JNE          loop8
-	VMOVUPS      (BX), X8
-	VPMOVSXWD    X8, Y8
-	VPSLLD       $+16, Y8, Y8
-	VCMPPS       $+0, Y1, Y8, Y9
-	VPBLENDVB    Y9, Y7, Y8, Y9
-	VCMPPS       $+4, Y8, Y8, Y10
-	VCMPPS       $+0, Y2, Y8, Y8
-	VPBLENDVB    Y8, Y6, Y9, Y8
-	VPBLENDVB    Y10, Y0, Y8, Y8
-	VPSRLD       $+16, Y8, Y9
-	VPAND        Y3, Y9, Y9
-	VPADDD       Y4, Y8, Y10
-	VPADDD       Y9, Y10, Y9
-	VPSRLD       $+16, Y9, Y9
-	VCMPPS       $+4, Y8, Y8, Y8
-	VPBLENDVB    Y8, Y5, Y9, Y8
-	VPSHUFB      constants<>+256(SB), Y8, Y8
-	VEXTRACTI128 $+1, Y8, X9
-	VPUNPCKLQDQ  X9, X8, X8
+	VMOVUPS      (BX), X9
+	VPMOVSXWD    X9, Y9
+	VPSLLD       $+16, Y9, Y9
+	VCMPPS       $+0, Y1, Y9, Y10
+	VPBLENDVB    Y10, Y8, Y9, Y10
+	VCMPPS       $+4, Y9, Y9, Y11
+	VCMPPS       $+0, Y2, Y9, Y9
+	VPBLENDVB    Y9, Y7, Y10, Y9
+	VPBLENDVB    Y11, Y0, Y9, Y9
+	VPSRLD       $+16, Y9, Y10
+	VPAND        Y3, Y10, Y10
+	VPADDD       Y4, Y9, Y11
+	VPADDD       Y10, Y11, Y10
+	VPSRLD       $+16, Y10, Y10
+	VCMPPS       $+4, Y9, Y9, Y9
+	VPBLENDVB    Y9, Y5, Y10, Y9
+	VPSHUFB      constants<>+256(SB), Y9, Y9
+	VEXTRACTI128 $+1, Y9, X10
+	VPUNPCKLQDQ  X10, X9, X9
 	LEAQ         159(SP), BX
 	ANDQ         $-32, BX
-	VMOVUPS      X8, (BX)
+	VMOVUPS      X9, (BX)
 	LEAQ         (AX), SI
 	LEAQ         (BX), BX
 	MOVQ         CX, DI
@@ -9645,6 +9729,7 @@ skip6:
 
 // func unlessNaNFloat16AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·unlessNaNFloat16AVX2(SB), NOSPLIT, $192-72
+	VPBROADCASTQ constants<>+32(SB), Y1
 	MOVQ         dst+0(FP), AX
 	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
@@ -9668,18 +9753,18 @@ skip1:
 	JLT          skip2
 
 loop3:
-	VMOVUPS   (DX), X1
-	VMOVUPS   16(DX), X2
-	VCVTPH2PS X1, Y1
-	VCVTPH2PS X2, Y3
-	VCMPPS    $+4, Y1, Y1, Y2
-	VCMPPS    $+4, Y3, Y3, Y4
-	VPBLENDVB Y2, Y0, Y1, Y1
-	VPBLENDVB Y4, Y0, Y3, Y2
-	VCVTPS2PH $+0, Y1, X1
+	VMOVUPS   (DX), X2
+	VMOVUPS   16(DX), X3
+	VCVTPH2PS X2, Y2
+	VCVTPH2PS X3, Y4
+	VCMPPS    $+4, Y2, Y2, Y3
+	VCMPPS    $+4, Y4, Y4, Y5
+	VPBLENDVB Y3, Y0, Y2, Y2
+	VPBLENDVB Y5, Y0, Y4, Y3
 	VCVTPS2PH $+0, Y2, X2
-	VMOVUPS   X1, (AX)
-	VMOVUPS   X2, 16(AX)
+	VCVTPS2PH $+0, Y3, X3
+	VMOVUPS   X2, (AX)
+	VMOVUPS   X3, 16(AX)
 	ADDQ      $+32, AX
 	ADDQ      BX, DX
 	SUBQ      $+16, CX
@@ -9691,12 +9776,12 @@ skip2:
 	JLT  skip4
 
 loop5:
-	VMOVUPS   (DX), X1
-	VCVTPH2PS X1, Y1
-	VCMPPS    $+4, Y1, Y1, Y2
-	VPBLENDVB Y2, Y0, Y1, Y1
-	VCVTPS2PH $+0, Y1, X1
-	VMOVUPS   X1, (AX)
+	VMOVUPS   (DX), X2
+	VCVTPH2PS X2, Y2
+	VCMPPS    $+4, Y2, Y2, Y3
+	VPBLENDVB Y3, Y0, Y2, Y2
+	VCVTPS2PH $+0, Y2, X2
+	VMOVUPS   X2, (AX)
 	ADDQ      $+16, AX
 	ADDQ      $+16, DX
 	SUBQ      $+8, CX
@@ -9708,11 +9793,12 @@ skip4:
 	JLT  skip6
 
 loop7:
-	LEAQ 95(SP), BX
-	ANDQ $-32, BX
-	LEAQ (BX), SI
-	LEAQ (DX), DI
-	MOVQ CX, R8
+	LEAQ    95(SP), BX
+	ANDQ    $-32, BX
+	VMOVUPS Y1, (BX)
+	LEAQ    (BX), SI
+	LEAQ    (DX), DI
+	MOVQ    CX, R8
 
 loop8:
 	MOVWQZX   (DI), R9
@@ -9722,14 +9808,14 @@ loop8:
 	SUBQ      $+1, R8
 	CMPQ      R8, $+0
 	JNE       loop8
-	VMOVUPS   (BX), X1
-	VCVTPH2PS X1, Y1
-	VCMPPS    $+4, Y1, Y1, Y2
-	VPBLENDVB Y2, Y0, Y1, Y1
-	VCVTPS2PH $+0, Y1, X1
+	VMOVUPS   (BX), X2
+	VCVTPH2PS X2, Y2
+	VCMPPS    $+4, Y2, Y2, Y3
+	VPBLENDVB Y3, Y0, Y2, Y2
+	VCVTPS2PH $+0, Y2, X2
 	LEAQ      159(SP), BX
 	ANDQ      $-32, BX
-	VMOVUPS   X1, (BX)
+	VMOVUPS   X2, (BX)
 	LEAQ      (AX), SI
 	LEAQ      (BX), BX
 	MOVQ      CX, DI
@@ -9759,6 +9845,7 @@ TEXT ·unlessNaNBFloat16AVX2(SB), NOSPLIT, $192-72
 	VPBROADCASTQ constants<>+160(SB), Y1
 	VPBROADCASTQ constants<>+192(SB), Y2
 	VPBROADCASTQ constants<>+224(SB), Y3
+	VPBROADCASTQ constants<>+32(SB), Y4
 	MOVQ         dst+0(FP), AX
 	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
@@ -9782,38 +9869,38 @@ skip1:
 	JLT          skip2
 
 loop3:
-	VMOVUPS      (DX), X4
-	VMOVUPS      16(DX), X5
-	VPMOVSXWD    X4, Y4
+	VMOVUPS      (DX), X5
+	VMOVUPS      16(DX), X6
 	VPMOVSXWD    X5, Y5
-	VPSLLD       $+16, Y4, Y4
-	VPSLLD       $+16, Y5, Y6
-	VCMPPS       $+4, Y4, Y4, Y5
-	VCMPPS       $+4, Y6, Y6, Y7
-	VPBLENDVB    Y5, Y0, Y4, Y4
-	VPBLENDVB    Y7, Y0, Y6, Y6
-	VPSRLD       $+16, Y4, Y5
-	VPSRLD       $+16, Y6, Y7
-	VPAND        Y1, Y5, Y5
-	VPAND        Y1, Y7, Y8
-	VPADDD       Y2, Y4, Y7
-	VPADDD       Y2, Y6, Y9
-	VPADDD       Y5, Y7, Y5
-	VPADDD       Y8, Y9, Y7
-	VPSRLD       $+16, Y5, Y5
-	VPSRLD       $+16, Y7, Y7
-	VCMPPS       $+4, Y4, Y4, Y4
-	VCMPPS       $+4, Y6, Y6, Y6
-	VPBLENDVB    Y4, Y3, Y5, Y4
-	VPBLENDVB    Y6, Y3, Y7, Y5
-	VPSHUFB      constants<>+256(SB), Y4, Y4
-	VPSHUFB      constants<>+256(SB), Y5, Y6
-	VEXTRACTI128 $+1, Y4, X5
-	VEXTRACTI128 $+1, Y6, X7
-	VPUNPCKLQDQ  X5, X4, X4
-	VPUNPCKLQDQ  X7, X6, X5
-	VMOVUPS      X4, (AX)
-	VMOVUPS      X5, 16(AX)
+	VPMOVSXWD    X6, Y6
+	VPSLLD       $+16, Y5, Y5
+	VPSLLD       $+16, Y6, Y7
+	VCMPPS       $+4, Y5, Y5, Y6
+	VCMPPS       $+4, Y7, Y7, Y8
+	VPBLENDVB    Y6, Y0, Y5, Y5
+	VPBLENDVB    Y8, Y0, Y7, Y7
+	VPSRLD       $+16, Y5, Y6
+	VPSRLD       $+16, Y7, Y8
+	VPAND        Y1, Y6, Y6
+	VPAND        Y1, Y8, Y9
+	VPADDD       Y2, Y5, Y8
+	VPADDD       Y2, Y7, Y10
+	VPADDD       Y6, Y8, Y6
+	VPADDD       Y9, Y10, Y8
+	VPSRLD       $+16, Y6, Y6
+	VPSRLD       $+16, Y8, Y8
+	VCMPPS       $+4, Y5, Y5, Y5
+	VCMPPS       $+4, Y7, Y7, Y7
+	VPBLENDVB    Y5, Y3, Y6, Y5
+	VPBLENDVB    Y7, Y3, Y8, Y6
+	VPSHUFB      constants<>+256(SB), Y5, Y5
+	VPSHUFB      constants<>+256(SB), Y6, Y7
+	VEXTRACTI128 $+1, Y5, X6
+	VEXTRACTI128 $+1, Y7, X8
+	VPUNPCKLQDQ  X6, X5, X5
+	VPUNPCKLQDQ  X8, X7, X6
+	VMOVUPS      X5, (AX)
+	VMOVUPS      X6, 16(AX)
 	ADDQ         $+32, AX
 	ADDQ         BX, DX
 	SUBQ         $+16, CX
@@ -9825,22 +9912,22 @@ skip2:
 	JLT  skip4
 
 loop5:
-	VMOVUPS      (DX), X4
-	VPMOVSXWD    X4, Y4
-	VPSLLD       $+16, Y4, Y4
-	VCMPPS       $+4, Y4, Y4, Y5
-	VPBLENDVB    Y5, Y0, Y4, Y4
-	VPSRLD       $+16, Y4, Y5
-	VPAND        Y1, Y5, Y5
-	VPADDD       Y2, Y4, Y6
-	VPADDD       Y5, Y6, Y5
-	VPSRLD       $+16, Y5, Y5
-	VCMPPS       $+4, Y4, Y4, Y4
-	VPBLENDVB    Y4, Y3, Y5, Y4
-	VPSHUFB      constants<>+256(SB), Y4, Y4
-	VEXTRACTI128 $+1, Y4, X5
-	VPUNPCKLQDQ  X5, X4, X4
-	VMOVUPS      X4, (AX)
+	VMOVUPS      (DX), X5
+	VPMOVSXWD    X5, Y5
+	VPSLLD       $+16, Y5, Y5
+	VCMPPS       $+4, Y5, Y5, Y6
+	VPBLENDVB    Y6, Y0, Y5, Y5
+	VPSRLD       $+16, Y5, Y6
+	VPAND        Y1, Y6, Y6
+	VPADDD       Y2, Y5, Y7
+	VPADDD       Y6, Y7, Y6
+	VPSRLD       $+16, Y6, Y6
+	VCMPPS       $+4, Y5, Y5, Y5
+	VPBLENDVB    Y5, Y3, Y6, Y5
+	VPSHUFB      constants<>+256(SB), Y5, Y5
+	VEXTRACTI128 $+1, Y5, X6
+	VPUNPCKLQDQ  X6, X5, X5
+	VMOVUPS      X5, (AX)
 	ADDQ         $+16, AX
 	ADDQ         $+16, DX
 	SUBQ         $+8, CX
@@ -9852,11 +9939,12 @@ skip4:
 	JLT  skip6
 
 loop7:
-	LEAQ 95(SP), BX
-	ANDQ $-32, BX
-	LEAQ (BX), SI
-	LEAQ (DX), DI
-	MOVQ CX, R8
+	LEAQ    95(SP), BX
+	ANDQ    $-32, BX
+	VMOVUPS Y4, (BX)
+	LEAQ    (BX), SI
+	LEAQ    (DX), DI
+	MOVQ    CX, R8
 
 loop8:
 	MOVWQZX      (DI), R9
@@ -9866,24 +9954,24 @@ loop8:
 	SUBQ         $+1, R8
 	CMPQ         R8, $+0
 	JNE          loop8
-	VMOVUPS      (BX), X4
-	VPMOVSXWD    X4, Y4
-	VPSLLD       $+16, Y4, Y4
-	VCMPPS       $+4, Y4, Y4, Y5
-	VPBLENDVB    Y5, Y0, Y4, Y4
-	VPSRLD       $+16, Y4, Y5
-	VPAND        Y1, Y5, Y5
-	VPADDD       Y2, Y4, Y6
-	VPADDD       Y5, Y6, Y5
-	VPSRLD       $+16, Y5, Y5
-	VCMPPS       $+4, Y4, Y4, Y4
-	VPBLENDVB    Y4, Y3, Y5, Y4
-	VPSHUFB      constants<>+256(SB), Y4, Y4
-	VEXTRACTI128 $+1, Y4, X5
-	VPUNPCKLQDQ  X5, X4, X4
+	VMOVUPS      (BX), X5
+	VPMOVSXWD    X5, Y5
+	VPSLLD       $+16, Y5, Y5
+	VCMPPS       $+4, Y5, Y5, Y6
+	VPBLENDVB    Y6, Y0, Y5, Y5
+	VPSRLD       $+16, Y5, Y6
+	VPAND        Y1, Y6, Y6
+	VPADDD       Y2, Y5, Y7
+	VPADDD       Y6, Y7, Y6
+	VPSRLD       $+16, Y6, Y6
+	VCMPPS       $+4, Y5, Y5, Y5
+	VPBLENDVB    Y5, Y3, Y6, Y5
+	VPSHUFB      constants<>+256(SB), Y5, Y5
+	VEXTRACTI128 $+1, Y5, X6
+	VPUNPCKLQDQ  X6, X5, X5
 	LEAQ         159(SP), BX
 	ANDQ         $-32, BX
-	VMOVUPS      X4, (BX)
+	VMOVUPS      X5, (BX)
 	LEAQ         (AX), SI
 	LEAQ         (BX), BX
 	MOVQ         CX, DI
@@ -10013,6 +10101,7 @@ skip6:
 // func snappedFloat16AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·snappedFloat16AVX2(SB), NOSPLIT, $192-72
 	VPBROADCASTQ constants<>+288(SB), Y1
+	VPBROADCASTQ constants<>+32(SB), Y2
 	MOVQ         dst+0(FP), AX
 	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
@@ -10036,28 +10125,28 @@ skip1:
 	JLT          skip2
 
 loop3:
-	VMOVUPS   (DX), X2
-	VMOVUPS   16(DX), X3
-	VCVTPH2PS X2, Y2
-	VCVTPH2PS X3, Y5
-	VROUNDPS  $+8, Y2, Y3
-	VROUNDPS  $+8, Y5, Y6
-	VSUBPS    Y3, Y2, Y4
-	VSUBPS    Y6, Y5, Y7
-	VPAND     Y1, Y4, Y4
-	VPAND     Y1, Y7, Y8
-	VPAND     Y1, Y3, Y7
-	VPAND     Y1, Y6, Y9
-	VMULPS    Y0, Y7, Y7
-	VMULPS    Y0, Y9, Y9
-	VCMPPS    $+2, Y7, Y4, Y4
-	VCMPPS    $+2, Y9, Y8, Y7
-	VPBLENDVB Y4, Y3, Y2, Y2
-	VPBLENDVB Y7, Y6, Y5, Y3
-	VCVTPS2PH $+0, Y2, X2
+	VMOVUPS   (DX), X3
+	VMOVUPS   16(DX), X4
+	VCVTPH2PS X3, Y3
+	VCVTPH2PS X4, Y6
+	VROUNDPS  $+8, Y3, Y4
+	VROUNDPS  $+8, Y6, Y7
+	VSUBPS    Y4, Y3, Y5
+	VSUBPS    Y7, Y6, Y8
+	VPAND     Y1, Y5, Y5
+	VPAND     Y1, Y8, Y9
+	VPAND     Y1, Y4, Y8
+	VPAND     Y1, Y7, Y10
+	VMULPS    Y0, Y8, Y8
+	VMULPS    Y0, Y10, Y10
+	VCMPPS    $+2, Y8, Y5, Y5
+	VCMPPS    $+2, Y10, Y9, Y8
+	VPBLENDVB Y5, Y4, Y3, Y3
+	VPBLENDVB Y8, Y7, Y6, Y4
 	VCVTPS2PH $+0, Y3, X3
-	VMOVUPS   X2, (AX)
-	VMOVUPS   X3, 16(AX)
+	VCVTPS2PH $+0, Y4, X4
+	VMOVUPS   X3, (AX)
+	VMOVUPS   X4, 16(AX)
 	ADDQ      $+32, AX
 	ADDQ      BX, DX
 	SUBQ      $+16, CX
@@ -10069,17 +10158,17 @@ skip2:
 	JLT  skip4
 
 loop5:
-	VMOVUPS   (DX), X2
-	VCVTPH2PS X2, Y2
-	VROUNDPS  $+8, Y2, Y3
-	VSUBPS    Y3, Y2, Y4
-	VPAND     Y1, Y4, Y4
-	VPAND     Y1, Y3, Y5
-	VMULPS    Y0, Y5, Y5
-	VCMPPS    $+2, Y5, Y4, Y4
-	VPBLENDVB Y4, Y3, Y2, Y2
-	VCVTPS2PH $+0, Y2, X2
-	VMOVUPS   X2, (AX)
+	VMOVUPS   (DX), X3
+	VCVTPH2PS X3, Y3
+	VROUNDPS  $+8, Y3, Y4
+	VSUBPS    Y4, Y3, Y5
+	VPAND     Y1, Y5, Y5
+	VPAND     Y1, Y4, Y6
+	VMULPS    Y0, Y6, Y6
+	VCMPPS    $+2, Y6, Y5, Y5
+	VPBLENDVB Y5, Y4, Y3, Y3
+	VCVTPS2PH $+0, Y3, X3
+	VMOVUPS   X3, (AX)
 	ADDQ      $+16, AX
 	ADDQ      $+16, DX
 	SUBQ      $+8, CX
@@ -10091,11 +10180,12 @@ skip4:
 	JLT  skip6
 
 loop7:
-	LEAQ 95(SP), BX
-	ANDQ $-32, BX
-	LEAQ (BX), SI
-	LEAQ (DX), DI
-	MOVQ CX, R8
+	LEAQ    95(SP), BX
+	ANDQ    $-32, BX
+	VMOVUPS Y2, (BX)
+	LEAQ    (BX), SI
+	LEAQ    (DX), DI
+	MOVQ    CX, R8
 
 loop8:
 	MOVWQZX   (DI), R9
@@ -10105,19 +10195,19 @@ loop8:
 	SUBQ      $+1, R8
 	CMPQ      R8, $+0
 	JNE       loop8
-	VMOVUPS   (BX), X2
-	VCVTPH2PS X2, Y2
-	VROUNDPS  $+8, Y2, Y3
-	VSUBPS    Y3, Y2, Y4
-	VPAND     Y1, Y4, Y4
-	VPAND     Y1, Y3, Y5
-	VMULPS    Y0, Y5, Y5
-	VCMPPS    $+2, Y5, Y4, Y4
-	VPBLENDVB Y4, Y3, Y2, Y2
-	VCVTPS2PH $+0, Y2, X2
+	VMOVUPS   (BX), X3
+	VCVTPH2PS X3, Y3
+	VROUNDPS  $+8, Y3, Y4
+	VSUBPS    Y4, Y3, Y5
+	VPAND     Y1, Y5, Y5
+	VPAND     Y1, Y4, Y6
+	VMULPS    Y0, Y6, Y6
+	VCMPPS    $+2, Y6, Y5, Y5
+	VPBLENDVB Y5, Y4, Y3, Y3
+	VCVTPS2PH $+0, Y3, X3
 	LEAQ      159(SP), BX
 	ANDQ      $-32, BX
-	VMOVUPS   X2, (BX)
+	VMOVUPS   X3, (BX)
 	LEAQ      (AX), SI
 	LEAQ      (BX), BX
 	MOVQ      CX, DI
@@ -10148,6 +10238,7 @@ TEXT ·snappedBFloat16AVX2(SB), NOSPLIT, $192-72
 	VPBROADCASTQ constants<>+160(SB), Y2
 	VPBROADCASTQ constants<>+192(SB), Y3
 	VPBROADCASTQ constants<>+224(SB), Y4
+	VPBROADCASTQ constants<>+32(SB), Y5
 	MOVQ         dst+0(FP), AX
 	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
@@ -10171,48 +10262,48 @@ skip1:
 	JLT          skip2
 
 loop3:
-	VMOVUPS      (DX), X5
-	VMOVUPS      16(DX), X6
-	VPMOVSXWD    X5, Y5
+	VMOVUPS      (DX), X6
+	VMOVUPS      16(DX), X7
 	VPMOVSXWD    X6, Y6
-	VPSLLD       $+16, Y5, Y5
-	VPSLLD       $+16, Y6, Y8
-	VROUNDPS     $+8, Y5, Y6
-	VROUNDPS     $+8, Y8, Y9
-	VSUBPS       Y6, Y5, Y7
-	VSUBPS       Y9, Y8, Y10
-	VPAND        Y1, Y7, Y7
-	VPAND        Y1, Y10, Y11
-	VPAND        Y1, Y6, Y10
-	VPAND        Y1, Y9, Y12
-	VMULPS       Y0, Y10, Y10
-	VMULPS       Y0, Y12, Y12
-	VCMPPS       $+2, Y10, Y7, Y7
-	VCMPPS       $+2, Y12, Y11, Y10
-	VPBLENDVB    Y7, Y6, Y5, Y5
-	VPBLENDVB    Y10, Y9, Y8, Y7
-	VPSRLD       $+16, Y5, Y6
-	VPSRLD       $+16, Y7, Y8
-	VPAND        Y2, Y6, Y6
-	VPAND        Y2, Y8, Y9
-	VPADDD       Y3, Y5, Y8
-	VPADDD       Y3, Y7, Y10
-	VPADDD       Y6, Y8, Y6
-	VPADDD       Y9, Y10, Y8
-	VPSRLD       $+16, Y6, Y6
-	VPSRLD       $+16, Y8, Y8
-	VCMPPS       $+4, Y5, Y5, Y5
-	VCMPPS       $+4, Y7, Y7, Y7
-	VPBLENDVB    Y5, Y4, Y6, Y5
-	VPBLENDVB    Y7, Y4, Y8, Y6
-	VPSHUFB      constants<>+256(SB), Y5, Y5
-	VPSHUFB      constants<>+256(SB), Y6, Y7
-	VEXTRACTI128 $+1, Y5, X6
-	VEXTRACTI128 $+1, Y7, X8
-	VPUNPCKLQDQ  X6, X5, X5
-	VPUNPCKLQDQ  X8, X7, X6
-	VMOVUPS      X5, (AX)
-	VMOVUPS      X6, 16(AX)
+	VPMOVSXWD    X7, Y7
+	VPSLLD       $+16, Y6, Y6
+	VPSLLD       $+16, Y7, Y9
+	VROUNDPS     $+8, Y6, Y7
+	VROUNDPS     $+8, Y9, Y10
+	VSUBPS       Y7, Y6, Y8
+	VSUBPS       Y10, Y9, Y11
+	VPAND        Y1, Y8, Y8
+	VPAND        Y1, Y11, Y12
+	VPAND        Y1, Y7, Y11
+	VPAND        Y1, Y10, Y13
+	VMULPS       Y0, Y11, Y11
+	VMULPS       Y0, Y13, Y13
+	VCMPPS       $+2, Y11, Y8, Y8
+	VCMPPS       $+2, Y13, Y12, Y11
+	VPBLENDVB    Y8, Y7, Y6, Y6
+	VPBLENDVB    Y11, Y10, Y9, Y8
+	VPSRLD       $+16, Y6, Y7
+	VPSRLD       $+16, Y8, Y9
+	VPAND        Y2, Y7, Y7
+	VPAND        Y2, Y9, Y10
+	VPADDD       Y3, Y6, Y9
+	VPADDD       Y3, Y8, Y11
+	VPADDD       Y7, Y9, Y7
+	VPADDD       Y10, Y11, Y9
+	VPSRLD       $+16, Y7, Y7
+	VPSRLD       $+16, Y9, Y9
+	VCMPPS       $+4, Y6, Y6, Y6
+	VCMPPS       $+4, Y8, Y8, Y8
+	VPBLENDVB    Y6, Y4, Y7, Y6
+	VPBLENDVB    Y8, Y4, Y9, Y7
+	VPSHUFB      constants<>+256(SB), Y6, Y6
+	VPSHUFB      constants<>+256(SB), Y7, Y8
+	VEXTRACTI128 $+1, Y6, X7
+	VEXTRACTI128 $+1, Y8, X9
+	VPUNPCKLQDQ  X7, X6, X6
+	VPUNPCKLQDQ  X9, X8, X7
+	VMOVUPS      X6, (AX)
+	VMOVUPS      X7, 16(AX)
 	ADDQ         $+32, AX
 	ADDQ         BX, DX
 	SUBQ         $+16, CX
@@ -10224,27 +10315,27 @@ skip2:
 	JLT  skip4
 
 loop5:
-	VMOVUPS      (DX), X5
-	VPMOVSXWD    X5, Y5
-	VPSLLD       $+16, Y5, Y5
-	VROUNDPS     $+8, Y5, Y6
-	VSUBPS       Y6, Y5, Y7
-	VPAND        Y1, Y7, Y7
-	VPAND        Y1, Y6, Y8
-	VMULPS       Y0, Y8, Y8
-	VCMPPS       $+2, Y8, Y7, Y7
-	VPBLENDVB    Y7, Y6, Y5, Y5
-	VPSRLD       $+16, Y5, Y6
-	VPAND        Y2, Y6, Y6
-	VPADDD       Y3, Y5, Y7
-	VPADDD       Y6, Y7, Y6
-	VPSRLD       $+16, Y6, Y6
-	VCMPPS       $+4, Y5, Y5, Y5
-	VPBLENDVB    Y5, Y4, Y6, Y5
-	VPSHUFB      constants<>+256(SB), Y5, Y5
-	VEXTRACTI128 $+1, Y5, X6
-	VPUNPCKLQDQ  X6, X5, X5
-	VMOVUPS      X5, (AX)
+	VMOVUPS      (DX), X6
+	VPMOVSXWD    X6, Y6
+	VPSLLD       $+16, Y6, Y6
+	VROUNDPS     $+8, Y6, Y7
+	VSUBPS       Y7, Y6, Y8
+	VPAND        Y1, Y8, Y8
+	VPAND        Y1, Y7, Y9
+	VMULPS       Y0, Y9, Y9
+	VCMPPS       $+2, Y9, Y8, Y8
+	VPBLENDVB    Y8, Y7, Y6, Y6
+	VPSRLD       $+16, Y6, Y7
+	VPAND        Y2, Y7, Y7
+	VPADDD       Y3, Y6, Y8
+	VPADDD       Y7, Y8, Y7
+	VPSRLD       $+16, Y7, Y7
+	VCMPPS       $+4, Y6, Y6, Y6
+	VPBLENDVB    Y6, Y4, Y7, Y6
+	VPSHUFB      constants<>+256(SB), Y6, Y6
+	VEXTRACTI128 $+1, Y6, X7
+	VPUNPCKLQDQ  X7, X6, X6
+	VMOVUPS      X6, (AX)
 	ADDQ         $+16, AX
 	ADDQ         $+16, DX
 	SUBQ         $+8, CX
@@ -10256,11 +10347,12 @@ skip4:
 	JLT  skip6
 
 loop7:
-	LEAQ 95(SP), BX
-	ANDQ $-32, BX
-	LEAQ (BX), SI
-	LEAQ (DX), DI
-	MOVQ CX, R8
+	LEAQ    95(SP), BX
+	ANDQ    $-32, BX
+	VMOVUPS Y5, (BX)
+	LEAQ    (BX), SI
+	LEAQ    (DX), DI
+	MOVQ    CX, R8
 
 loop8:
 	MOVWQZX      (DI), R9
@@ -10270,29 +10362,29 @@ loop8:
 	SUBQ         $+1, R8
 	CMPQ         R8, $+0
 	JNE          loop8
-	VMOVUPS      (BX), X5
-	VPMOVSXWD    X5, Y5
-	VPSLLD       $+16, Y5, Y5
-	VROUNDPS     $+8, Y5, Y6
-	VSUBPS       Y6, Y5, Y7
-	VPAND        Y1, Y7, Y7
-	VPAND        Y1, Y6, Y8
-	VMULPS       Y0, Y8, Y8
-	VCMPPS       $+2, Y8, Y7, Y7
-	VPBLENDVB    Y7, Y6, Y5, Y5
-	VPSRLD       $+16, Y5, Y6
-	VPAND        Y2, Y6, Y6
-	VPADDD       Y3, Y5, Y7
-	VPADDD       Y6, Y7, Y6
-	VPSRLD       $+16, Y6, Y6
-	VCMPPS       $+4, Y5, Y5, Y5
-	VPBLENDVB    Y5, Y4, Y6, Y5
-	VPSHUFB      constants<>+256(SB), Y5, Y5
-	VEXTRACTI128 $+1, Y5, X6
-	VPUNPCKLQDQ  X6, X5, X5
+	VMOVUPS      (BX), X6
+	VPMOVSXWD    X6, Y6
+	VPSLLD       $+16, Y6, Y6
+	VROUNDPS     $+8, Y6, Y7
+	VSUBPS       Y7, Y6, Y8
+	VPAND        Y1, Y8, Y8
+	VPAND        Y1, Y7, Y9
+	VMULPS       Y0, Y9, Y9
+	VCMPPS       $+2, Y9, Y8, Y8
+	VPBLENDVB    Y8, Y7, Y6, Y6
+	VPSRLD       $+16, Y6, Y7
+	VPAND        Y2, Y7, Y7
+	VPADDD       Y3, Y6, Y8
+	VPADDD       Y7, Y8, Y7
+	VPSRLD       $+16, Y7, Y7
+	VCMPPS       $+4, Y6, Y6, Y6
+	VPBLENDVB    Y6, Y4, Y7, Y6
+	VPSHUFB      constants<>+256(SB), Y6, Y6
+	VEXTRACTI128 $+1, Y6, X7
+	VPUNPCKLQDQ  X7, X6, X6
 	LEAQ         159(SP), BX
 	ANDQ         $-32, BX
-	VMOVUPS      X5, (BX)
+	VMOVUPS      X6, (BX)
 	LEAQ         (AX), SI
 	LEAQ         (BX), BX
 	MOVQ         CX, DI
@@ -10718,11 +10810,13 @@ skip4:
 	JLT  skip6
 
 loop7:
-	LEAQ 95(SP), BX
-	ANDQ $-32, BX
-	LEAQ (BX), SI
-	LEAQ (DX), DI
-	MOVQ CX, R8
+	LEAQ         95(SP), BX
+	ANDQ         $-32, BX
+	VPBROADCASTQ constants<>+32(SB), Y0
+	VMOVUPS      Y0, (BX)
+	LEAQ         (BX), SI
+	LEAQ         (DX), DI
+	MOVQ         CX, R8
 
 loop8:
 	MOVWQZX      (DI), R9
@@ -11005,11 +11099,13 @@ skip4:
 	JLT  skip6
 
 loop7:
-	LEAQ 95(SP), BX
-	ANDQ $-32, BX
-	LEAQ (BX), SI
-	LEAQ (DX), DI
-	MOVQ CX, R8
+	LEAQ         95(SP), BX
+	ANDQ         $-32, BX
+	VPBROADCASTQ constants<>+32(SB), Y0
+	VMOVUPS      Y0, (BX)
+	LEAQ         (BX), SI
+	LEAQ         (DX), DI
+	MOVQ         CX, R8
 
 loop8:
 	MOVWQZX      (DI), R9
@@ -11201,6 +11297,7 @@ skip7:
 
 // func truncatedQuotientFloat16AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·truncatedQuotientFloat16AVX2(SB), NOSPLIT, $320-72
+	VPBROADCASTQ constants<>+32(SB), Y1
 	MOVQ         dst+0(FP), AX
 	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
@@ -11237,21 +11334,21 @@ skip2:
 
 loop4:
 	VMOVUPS   (DX), X0
-	VMOVUPS   16(DX), X2
-	VMOVUPS   (SI), X1
-	VMOVUPS   16(SI), X3
+	VMOVUPS   16(DX), X3
+	VMOVUPS   (SI), X2
+	VMOVUPS   16(SI), X4
 	VCVTPH2PS X0, Y0
-	VCVTPH2PS X2, Y2
-	VCVTPH2PS X1, Y1
 	VCVTPH2PS X3, Y3
-	VDIVPS    Y1, Y0, Y0
-	VDIVPS    Y3, Y2, Y1
+	VCVTPH2PS X2, Y2
+	VCVTPH2PS X4, Y4
+	VDIVPS    Y2, Y0, Y0
+	VDIVPS    Y4, Y3, Y2
 	VROUNDPS  $+11, Y0, Y0
-	VROUNDPS  $+11, Y1, Y1
+	VROUNDPS  $+11, Y2, Y2
 	VCVTPS2PH $+0, Y0, X0
-	VCVTPS2PH $+0, Y1, X1
+	VCVTPS2PH $+0, Y2, X2
 	VMOVUPS   X0, (AX)
-	VMOVUPS   X1, 16(AX)
+	VMOVUPS   X2, 16(AX)
 	ADDQ      $+32, AX
 	ADDQ      BX, DX
 	ADDQ      DI, SI
@@ -11265,10 +11362,10 @@ skip3:
 
 loop6:
 	VMOVUPS   (DX), X0
-	VMOVUPS   (SI), X1
+	VMOVUPS   (SI), X2
 	VCVTPH2PS X0, Y0
-	VCVTPH2PS X1, Y1
-	VDIVPS    Y1, Y0, Y0
+	VCVTPH2PS X2, Y2
+	VDIVPS    Y2, Y0, Y0
 	VROUNDPS  $+11, Y0, Y0
 	VCVTPS2PH $+0, Y0, X0
 	VMOVUPS   X0, (AX)
@@ -11284,11 +11381,12 @@ skip5:
 	JLT  skip7
 
 loop8:
-	LEAQ 159(SP), BX
-	ANDQ $-32, BX
-	LEAQ (BX), DI
-	LEAQ (DX), R8
-	MOVQ CX, R9
+	LEAQ    159(SP), BX
+	ANDQ    $-32, BX
+	VMOVUPS Y1, (BX)
+	LEAQ    (BX), DI
+	LEAQ    (DX), R8
+	MOVQ    CX, R9
 
 loop9:
 	MOVWQZX (R8), R10
@@ -11301,6 +11399,7 @@ loop9:
 	VMOVUPS (BX), X0
 	LEAQ    223(SP), BX
 	ANDQ    $-32, BX
+	VMOVUPS Y1, (BX)
 	LEAQ    (BX), DI
 	LEAQ    (SI), R8
 	MOVQ    CX, R9
@@ -11313,10 +11412,10 @@ loop10:
 	SUBQ      $+1, R9
 	CMPQ      R9, $+0
 	JNE       loop10
-	VMOVUPS   (BX), X1
+	VMOVUPS   (BX), X2
 	VCVTPH2PS X0, Y0
-	VCVTPH2PS X1, Y1
-	VDIVPS    Y1, Y0, Y0
+	VCVTPH2PS X2, Y2
+	VDIVPS    Y2, Y0, Y0
 	VROUNDPS  $+11, Y0, Y0
 	VCVTPS2PH $+0, Y0, X0
 	LEAQ      287(SP), BX
@@ -11352,6 +11451,7 @@ TEXT ·truncatedQuotientBFloat16AVX2(SB), NOSPLIT, $320-72
 	VPBROADCASTQ constants<>+160(SB), Y1
 	VPBROADCASTQ constants<>+192(SB), Y2
 	VPBROADCASTQ constants<>+224(SB), Y3
+	VPBROADCASTQ constants<>+32(SB), Y4
 	MOVQ         dst+0(FP), AX
 	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
@@ -11388,43 +11488,43 @@ skip2:
 
 loop4:
 	VMOVUPS      (DX), X0
-	VMOVUPS      16(DX), X5
-	VMOVUPS      (SI), X4
-	VMOVUPS      16(SI), X6
+	VMOVUPS      16(DX), X6
+	VMOVUPS      (SI), X5
+	VMOVUPS      16(SI), X7
 	VPMOVSXWD    X0, Y0
-	VPMOVSXWD    X5, Y5
-	VPSLLD       $+16, Y0, Y0
-	VPSLLD       $+16, Y5, Y5
-	VPMOVSXWD    X4, Y4
 	VPMOVSXWD    X6, Y6
-	VPSLLD       $+16, Y4, Y4
+	VPSLLD       $+16, Y0, Y0
 	VPSLLD       $+16, Y6, Y6
-	VDIVPS       Y4, Y0, Y0
-	VDIVPS       Y6, Y5, Y4
+	VPMOVSXWD    X5, Y5
+	VPMOVSXWD    X7, Y7
+	VPSLLD       $+16, Y5, Y5
+	VPSLLD       $+16, Y7, Y7
+	VDIVPS       Y5, Y0, Y0
+	VDIVPS       Y7, Y6, Y5
 	VROUNDPS     $+11, Y0, Y0
-	VROUNDPS     $+11, Y4, Y5
-	VPSRLD       $+16, Y0, Y4
-	VPSRLD       $+16, Y5, Y6
-	VPAND        Y1, Y4, Y4
-	VPAND        Y1, Y6, Y7
-	VPADDD       Y2, Y0, Y6
-	VPADDD       Y2, Y5, Y8
-	VPADDD       Y4, Y6, Y4
-	VPADDD       Y7, Y8, Y6
-	VPSRLD       $+16, Y4, Y4
-	VPSRLD       $+16, Y6, Y6
+	VROUNDPS     $+11, Y5, Y6
+	VPSRLD       $+16, Y0, Y5
+	VPSRLD       $+16, Y6, Y7
+	VPAND        Y1, Y5, Y5
+	VPAND        Y1, Y7, Y8
+	VPADDD       Y2, Y0, Y7
+	VPADDD       Y2, Y6, Y9
+	VPADDD       Y5, Y7, Y5
+	VPADDD       Y8, Y9, Y7
+	VPSRLD       $+16, Y5, Y5
+	VPSRLD       $+16, Y7, Y7
 	VCMPPS       $+4, Y0, Y0, Y0
-	VCMPPS       $+4, Y5, Y5, Y5
-	VPBLENDVB    Y0, Y3, Y4, Y0
-	VPBLENDVB    Y5, Y3, Y6, Y4
+	VCMPPS       $+4, Y6, Y6, Y6
+	VPBLENDVB    Y0, Y3, Y5, Y0
+	VPBLENDVB    Y6, Y3, Y7, Y5
 	VPSHUFB      constants<>+256(SB), Y0, Y0
-	VPSHUFB      constants<>+256(SB), Y4, Y5
-	VEXTRACTI128 $+1, Y0, X4
-	VEXTRACTI128 $+1, Y5, X6
-	VPUNPCKLQDQ  X4, X0, X0
-	VPUNPCKLQDQ  X6, X5, X4
+	VPSHUFB      constants<>+256(SB), Y5, Y6
+	VEXTRACTI128 $+1, Y0, X5
+	VEXTRACTI128 $+1, Y6, X7
+	VPUNPCKLQDQ  X5, X0, X0
+	VPUNPCKLQDQ  X7, X6, X5
 	VMOVUPS      X0, (AX)
-	VMOVUPS      X4, 16(AX)
+	VMOVUPS      X5, 16(AX)
 	ADDQ         $+32, AX
 	ADDQ         BX, DX
 	ADDQ         DI, SI
@@ -11438,23 +11538,23 @@ skip3:
 
 loop6:
 	VMOVUPS      (DX), X0
-	VMOVUPS      (SI), X4
+	VMOVUPS      (SI), X5
 	VPMOVSXWD    X0, Y0
 	VPSLLD       $+16, Y0, Y0
-	VPMOVSXWD    X4, Y4
-	VPSLLD       $+16, Y4, Y4
-	VDIVPS       Y4, Y0, Y0
+	VPMOVSXWD    X5, Y5
+	VPSLLD       $+16, Y5, Y5
+	VDIVPS       Y5, Y0, Y0
 	VROUNDPS     $+11, Y0, Y0
-	VPSRLD       $+16, Y0, Y4
-	VPAND        Y1, Y4, Y4
-	VPADDD       Y2, Y0, Y5
-	VPADDD       Y4, Y5, Y4
-	VPSRLD       $+16, Y4, Y4
+	VPSRLD       $+16, Y0, Y5
+	VPAND        Y1, Y5, Y5
+	VPADDD       Y2, Y0, Y6
+	VPADDD       Y5, Y6, Y5
+	VPSRLD       $+16, Y5, Y5
 	VCMPPS       $+4, Y0, Y0, Y0
-	VPBLENDVB    Y0, Y3, Y4, Y0
+	VPBLENDVB    Y0, Y3, Y5, Y0
 	VPSHUFB      constants<>+256(SB), Y0, Y0
-	VEXTRACTI128 $+1, Y0, X4
-	VPUNPCKLQDQ  X4, X0, X0
+	VEXTRACTI128 $+1, Y0, X5
+	VPUNPCKLQDQ  X5, X0, X0
 	VMOVUPS      X0, (AX)
 	ADDQ         $+16, AX
 	ADDQ         $+16, DX
@@ -11468,11 +11568,12 @@ skip5:
 	JLT  skip7
 
 loop8:
-	LEAQ 159(SP), BX
-	ANDQ $-32, BX
-	LEAQ (BX), DI
-	LEAQ (DX), R8
-	MOVQ CX, R9
+	LEAQ    159(SP), BX
+	ANDQ    $-32, BX
+	VMOVUPS Y4, (BX)
+	LEAQ    (BX), DI
+	LEAQ    (DX), R8
+	MOVQ    CX, R9
 
 loop9:
 	MOVWQZX (R8), R10
@@ -11485,6 +11586,7 @@ loop9:
 	VMOVUPS (BX), X0
 	LEAQ    223(SP), BX
 	ANDQ    $-32, BX
+	VMOVUPS Y4, (BX)
 	LEAQ    (BX), DI
 	LEAQ    (SI), R8
 	MOVQ    CX, R9
@@ -11497,23 +11599,23 @@ loop10:
 	SUBQ         $+1, R9
 	CMPQ         R9, $+0
 	JNE          loop10
-	VMOVUPS      (BX), X4
+	VMOVUPS      (BX), X5
 	VPMOVSXWD    X0, Y0
 	VPSLLD       $+16, Y0, Y0
-	VPMOVSXWD    X4, Y4
-	VPSLLD       $+16, Y4, Y4
-	VDIVPS       Y4, Y0, Y0
+	VPMOVSXWD    X5, Y5
+	VPSLLD       $+16, Y5, Y5
+	VDIVPS       Y5, Y0, Y0
 	VROUNDPS     $+11, Y0, Y0
-	VPSRLD       $+16, Y0, Y4
-	VPAND        Y1, Y4, Y4
-	VPADDD       Y2, Y0, Y5
-	VPADDD       Y4, Y5, Y4
-	VPSRLD       $+16, Y4, Y4
+	VPSRLD       $+16, Y0, Y5
+	VPAND        Y1, Y5, Y5
+	VPADDD       Y2, Y0, Y6
+	VPADDD       Y5, Y6, Y5
+	VPSRLD       $+16, Y5, Y5
 	VCMPPS       $+4, Y0, Y0, Y0
-	VPBLENDVB    Y0, Y3, Y4, Y0
+	VPBLENDVB    Y0, Y3, Y5, Y0
 	VPSHUFB      constants<>+256(SB), Y0, Y0
-	VEXTRACTI128 $+1, Y0, X4
-	VPUNPCKLQDQ  X4, X0, X0
+	VEXTRACTI128 $+1, Y0, X5
+	VPUNPCKLQDQ  X5, X0, X0
 	LEAQ         287(SP), BX
 	ANDQ         $-32, BX
 	VMOVUPS      X0, (BX)
@@ -11645,6 +11747,7 @@ skip7:
 
 // func squaredDifferenceFloat16AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·squaredDifferenceFloat16AVX2(SB), NOSPLIT, $320-72
+	VPBROADCASTQ constants<>+32(SB), Y1
 	MOVQ         dst+0(FP), AX
 	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
@@ -11681,21 +11784,21 @@ skip2:
 
 loop4:
 	VMOVUPS   (DX), X0
-	VMOVUPS   16(DX), X2
-	VMOVUPS   (SI), X1
-	VMOVUPS   16(SI), X3
+	VMOVUPS   16(DX), X3
+	VMOVUPS   (SI), X2
+	VMOVUPS   16(SI), X4
 	VCVTPH2PS X0, Y0
-	VCVTPH2PS X2, Y2
-	VCVTPH2PS X1, Y1
 	VCVTPH2PS X3, Y3
-	VSUBPS    Y1, Y0, Y0
-	VSUBPS    Y3, Y2, Y1
+	VCVTPH2PS X2, Y2
+	VCVTPH2PS X4, Y4
+	VSUBPS    Y2, Y0, Y0
+	VSUBPS    Y4, Y3, Y2
 	VMULPS    Y0, Y0, Y0
-	VMULPS    Y1, Y1, Y1
+	VMULPS    Y2, Y2, Y2
 	VCVTPS2PH $+0, Y0, X0
-	VCVTPS2PH $+0, Y1, X1
+	VCVTPS2PH $+0, Y2, X2
 	VMOVUPS   X0, (AX)
-	VMOVUPS   X1, 16(AX)
+	VMOVUPS   X2, 16(AX)
 	ADDQ      $+32, AX
 	ADDQ      BX, DX
 	ADDQ      DI, SI
@@ -11709,10 +11812,10 @@ skip3:
 
 loop6:
 	VMOVUPS   (DX), X0
-	VMOVUPS   (SI), X1
+	VMOVUPS   (SI), X2
 	VCVTPH2PS X0, Y0
-	VCVTPH2PS X1, Y1
-	VSUBPS    Y1, Y0, Y0
+	VCVTPH2PS X2, Y2
+	VSUBPS    Y2, Y0, Y0
 	VMULPS    Y0, Y0, Y0
 	VCVTPS2PH $+0, Y0, X0
 	VMOVUPS   X0, (AX)
@@ -11728,11 +11831,12 @@ skip5:
 	JLT  skip7
 
 loop8:
-	LEAQ 159(SP), BX
-	ANDQ $-32, BX
-	LEAQ (BX), DI
-	LEAQ (DX), R8
-	MOVQ CX, R9
+	LEAQ    159(SP), BX
+	ANDQ    $-32, BX
+	VMOVUPS Y1, (BX)
+	LEAQ    (BX), DI
+	LEAQ    (DX), R8
+	MOVQ    CX, R9
 
 loop9:
 	MOVWQZX (R8), R10
@@ -11745,6 +11849,7 @@ loop9:
 	VMOVUPS (BX), X0
 	LEAQ    223(SP), BX
 	ANDQ    $-32, BX
+	VMOVUPS Y1, (BX)
 	LEAQ    (BX), DI
 	LEAQ    (SI), R8
 	MOVQ    CX, R9
@@ -11757,10 +11862,10 @@ loop10:
 	SUBQ      $+1, R9
 	CMPQ      R9, $+0
 	JNE       loop10
-	VMOVUPS   (BX), X1
+	VMOVUPS   (BX), X2
 	VCVTPH2PS X0, Y0
-	VCVTPH2PS X1, Y1
-	VSUBPS    Y1, Y0, Y0
+	VCVTPH2PS X2, Y2
+	VSUBPS    Y2, Y0, Y0
 	VMULPS    Y0, Y0, Y0
 	VCVTPS2PH $+0, Y0, X0
 	LEAQ      287(SP), BX
@@ -11796,6 +11901,7 @@ TEXT ·squaredDifferenceBFloat16AVX2(SB), NOSPLIT, $320-72
 	VPBROADCASTQ constants<>+160(SB), Y1
 	VPBROADCASTQ constants<>+192(SB), Y2
 	VPBROADCASTQ constants<>+224(SB), Y3
+	VPBROADCASTQ constants<>+32(SB), Y4
 	MOVQ         dst+0(FP), AX
 	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
@@ -11832,43 +11938,43 @@ skip2:
 
 loop4:
 	VMOVUPS      (DX), X0
-	VMOVUPS      16(DX), X5
-	VMOVUPS      (SI), X4
-	VMOVUPS      16(SI), X6
+	VMOVUPS      16(DX), X6
+	VMOVUPS      (SI), X5
+	VMOVUPS      16(SI), X7
 	VPMOVSXWD    X0, Y0
-	VPMOVSXWD    X5, Y5
-	VPSLLD       $+16, Y0, Y0
-	VPSLLD       $+16, Y5, Y5
-	VPMOVSXWD    X4, Y4
 	VPMOVSXWD    X6, Y6
-	VPSLLD       $+16, Y4, Y4
+	VPSLLD       $+16, Y0, Y0
 	VPSLLD       $+16, Y6, Y6
-	VSUBPS       Y4, Y0, Y0
-	VSUBPS       Y6, Y5, Y4
+	VPMOVSXWD    X5, Y5
+	VPMOVSXWD    X7, Y7
+	VPSLLD       $+16, Y5, Y5
+	VPSLLD       $+16, Y7, Y7
+	VSUBPS       Y5, Y0, Y0
+	VSUBPS       Y7, Y6, Y5
 	VMULPS       Y0, Y0, Y0
-	VMULPS       Y4, Y4, Y5
-	VPSRLD       $+16, Y0, Y4
-	VPSRLD       $+16, Y5, Y6
-	VPAND        Y1, Y4, Y4
-	VPAND        Y1, Y6, Y7
-	VPADDD       Y2, Y0, Y6
-	VPADDD       Y2, Y5, Y8
-	VPADDD       Y4, Y6, Y4
-	VPADDD       Y7, Y8, Y6
-	VPSRLD       $+16, Y4, Y4
-	VPSRLD       $+16, Y6, Y6
+	VMULPS       Y5, Y5, Y6
+	VPSRLD       $+16, Y0, Y5
+	VPSRLD       $+16, Y6, Y7
+	VPAND        Y1, Y5, Y5
+	VPAND        Y1, Y7, Y8
+	VPADDD       Y2, Y0, Y7
+	VPADDD       Y2, Y6, Y9
+	VPADDD       Y5, Y7, Y5
+	VPADDD       Y8, Y9, Y7
+	VPSRLD       $+16, Y5, Y5
+	VPSRLD       $+16, Y7, Y7
 	VCMPPS       $+4, Y0, Y0, Y0
-	VCMPPS       $+4, Y5, Y5, Y5
-	VPBLENDVB    Y0, Y3, Y4, Y0
-	VPBLENDVB    Y5, Y3, Y6, Y4
+	VCMPPS       $+4, Y6, Y6, Y6
+	VPBLENDVB    Y0, Y3, Y5, Y0
+	VPBLENDVB    Y6, Y3, Y7, Y5
 	VPSHUFB      constants<>+256(SB), Y0, Y0
-	VPSHUFB      constants<>+256(SB), Y4, Y5
-	VEXTRACTI128 $+1, Y0, X4
-	VEXTRACTI128 $+1, Y5, X6
-	VPUNPCKLQDQ  X4, X0, X0
-	VPUNPCKLQDQ  X6, X5, X4
+	VPSHUFB      constants<>+256(SB), Y5, Y6
+	VEXTRACTI128 $+1, Y0, X5
+	VEXTRACTI128 $+1, Y6, X7
+	VPUNPCKLQDQ  X5, X0, X0
+	VPUNPCKLQDQ  X7, X6, X5
 	VMOVUPS      X0, (AX)
-	VMOVUPS      X4, 16(AX)
+	VMOVUPS      X5, 16(AX)
 	ADDQ         $+32, AX
 	ADDQ         BX, DX
 	ADDQ         DI, SI
@@ -11882,23 +11988,23 @@ skip3:
 
 loop6:
 	VMOVUPS      (DX), X0
-	VMOVUPS      (SI), X4
+	VMOVUPS      (SI), X5
 	VPMOVSXWD    X0, Y0
 	VPSLLD       $+16, Y0, Y0
-	VPMOVSXWD    X4, Y4
-	VPSLLD       $+16, Y4, Y4
-	VSUBPS       Y4, Y0, Y0
+	VPMOVSXWD    X5, Y5
+	VPSLLD       $+16, Y5, Y5
+	VSUBPS       Y5, Y0, Y0
 	VMULPS       Y0, Y0, Y0
-	VPSRLD       $+16, Y0, Y4
-	VPAND        Y1, Y4, Y4
-	VPADDD       Y2, Y0, Y5
-	VPADDD       Y4, Y5, Y4
-	VPSRLD       $+16, Y4, Y4
+	VPSRLD       $+16, Y0, Y5
+	VPAND        Y1, Y5, Y5
+	VPADDD       Y2, Y0, Y6
+	VPADDD       Y5, Y6, Y5
+	VPSRLD       $+16, Y5, Y5
 	VCMPPS       $+4, Y0, Y0, Y0
-	VPBLENDVB    Y0, Y3, Y4, Y0
+	VPBLENDVB    Y0, Y3, Y5, Y0
 	VPSHUFB      constants<>+256(SB), Y0, Y0
-	VEXTRACTI128 $+1, Y0, X4
-	VPUNPCKLQDQ  X4, X0, X0
+	VEXTRACTI128 $+1, Y0, X5
+	VPUNPCKLQDQ  X5, X0, X0
 	VMOVUPS      X0, (AX)
 	ADDQ         $+16, AX
 	ADDQ         $+16, DX
@@ -11912,11 +12018,12 @@ skip5:
 	JLT  skip7
 
 loop8:
-	LEAQ 159(SP), BX
-	ANDQ $-32, BX
-	LEAQ (BX), DI
-	LEAQ (DX), R8
-	MOVQ CX, R9
+	LEAQ    159(SP), BX
+	ANDQ    $-32, BX
+	VMOVUPS Y4, (BX)
+	LEAQ    (BX), DI
+	LEAQ    (DX), R8
+	MOVQ    CX, R9
 
 loop9:
 	MOVWQZX (R8), R10
@@ -11929,6 +12036,7 @@ loop9:
 	VMOVUPS (BX), X0
 	LEAQ    223(SP), BX
 	ANDQ    $-32, BX
+	VMOVUPS Y4, (BX)
 	LEAQ    (BX), DI
 	LEAQ    (SI), R8
 	MOVQ    CX, R9
@@ -11941,23 +12049,23 @@ loop10:
 	SUBQ         $+1, R9
 	CMPQ         R9, $+0
 	JNE          loop10
-	VMOVUPS      (BX), X4
+	VMOVUPS      (BX), X5
 	VPMOVSXWD    X0, Y0
 	VPSLLD       $+16, Y0, Y0
-	VPMOVSXWD    X4, Y4
-	VPSLLD       $+16, Y4, Y4
-	VSUBPS       Y4, Y0, Y0
+	VPMOVSXWD    X5, Y5
+	VPSLLD       $+16, Y5, Y5
+	VSUBPS       Y5, Y0, Y0
 	VMULPS       Y0, Y0, Y0
-	VPSRLD       $+16, Y0, Y4
-	VPAND        Y1, Y4, Y4
-	VPADDD       Y2, Y0, Y5
-	VPADDD       Y4, Y5, Y4
-	VPSRLD       $+16, Y4, Y4
+	VPSRLD       $+16, Y0, Y5
+	VPAND        Y1, Y5, Y5
+	VPADDD       Y2, Y0, Y6
+	VPADDD       Y5, Y6, Y5
+	VPSRLD       $+16, Y5, Y5
 	VCMPPS       $+4, Y0, Y0, Y0
-	VPBLENDVB    Y0, Y3, Y4, Y0
+	VPBLENDVB    Y0, Y3, Y5, Y0
 	VPSHUFB      constants<>+256(SB), Y0, Y0
-	VEXTRACTI128 $+1, Y0, X4
-	VPUNPCKLQDQ  X4, X0, X0
+	VEXTRACTI128 $+1, Y0, X5
+	VPUNPCKLQDQ  X5, X0, X0
 	LEAQ         287(SP), BX
 	ANDQ         $-32, BX
 	VMOVUPS      X0, (BX)
@@ -12122,6 +12230,7 @@ skip8:
 
 // func layerNormFloat16AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·layerNormFloat16AVX2(SB), NOSPLIT, $448-72
+	VPBROADCASTQ constants<>+32(SB), Y1
 	MOVQ         dst+0(FP), AX
 	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
@@ -12166,7 +12275,7 @@ skip3:
 	MOVQ         d+32(FP), CX
 	VPBROADCASTD (CX), Y0
 	MOVQ         e+40(FP), CX
-	VPBROADCASTD (CX), Y1
+	VPBROADCASTD (CX), Y2
 	MOVQ         n+48(FP), CX
 	MOVQ         AX, AX
 	MOVQ         SI, SI
@@ -12174,30 +12283,30 @@ skip3:
 	JLT          skip4
 
 loop5:
-	VMOVUPS     (DX), X2
-	VMOVUPS     16(DX), X5
-	VMOVUPS     (SI), X3
-	VMOVUPS     16(SI), X6
-	VMOVUPS     (R8), X4
-	VMOVUPS     16(R8), X7
-	VCVTPH2PS   X2, Y2
-	VCVTPH2PS   X5, Y5
+	VMOVUPS     (DX), X3
+	VMOVUPS     16(DX), X6
+	VMOVUPS     (SI), X4
+	VMOVUPS     16(SI), X7
+	VMOVUPS     (R8), X5
+	VMOVUPS     16(R8), X8
 	VCVTPH2PS   X3, Y3
 	VCVTPH2PS   X6, Y6
 	VCVTPH2PS   X4, Y4
 	VCVTPH2PS   X7, Y7
-	VSUBPS      Y0, Y2, Y2
-	VSUBPS      Y0, Y5, Y5
-	VMULPS      Y1, Y2, Y2
-	VMULPS      Y1, Y5, Y5
-	VMOVAPS     Y2, Y2
-	VMOVAPS     Y5, Y5
-	VFMADD213PS Y4, Y3, Y2
-	VFMADD213PS Y7, Y6, Y5
-	VCVTPS2PH   $+0, Y2, X2
-	VCVTPS2PH   $+0, Y5, X3
-	VMOVUPS     X2, (AX)
-	VMOVUPS     X3, 16(AX)
+	VCVTPH2PS   X5, Y5
+	VCVTPH2PS   X8, Y8
+	VSUBPS      Y0, Y3, Y3
+	VSUBPS      Y0, Y6, Y6
+	VMULPS      Y2, Y3, Y3
+	VMULPS      Y2, Y6, Y6
+	VMOVAPS     Y3, Y3
+	VMOVAPS     Y6, Y6
+	VFMADD213PS Y5, Y4, Y3
+	VFMADD213PS Y8, Y7, Y6
+	VCVTPS2PH   $+0, Y3, X3
+	VCVTPS2PH   $+0, Y6, X4
+	VMOVUPS     X3, (AX)
+	VMOVUPS     X4, 16(AX)
 	ADDQ        $+32, AX
 	ADDQ        BX, DX
 	ADDQ        DI, SI
@@ -12211,18 +12320,18 @@ skip4:
 	JLT  skip6
 
 loop7:
-	VMOVUPS     (DX), X2
-	VMOVUPS     (SI), X3
-	VMOVUPS     (R8), X4
-	VCVTPH2PS   X2, Y2
+	VMOVUPS     (DX), X3
+	VMOVUPS     (SI), X4
+	VMOVUPS     (R8), X5
 	VCVTPH2PS   X3, Y3
 	VCVTPH2PS   X4, Y4
-	VSUBPS      Y0, Y2, Y2
-	VMULPS      Y1, Y2, Y2
-	VMOVAPS     Y2, Y2
-	VFMADD213PS Y4, Y3, Y2
-	VCVTPS2PH   $+0, Y2, X2
-	VMOVUPS     X2, (AX)
+	VCVTPH2PS   X5, Y5
+	VSUBPS      Y0, Y3, Y3
+	VMULPS      Y2, Y3, Y3
+	VMOVAPS     Y3, Y3
+	VFMADD213PS Y5, Y4, Y3
+	VCVTPS2PH   $+0, Y3, X3
+	VMOVUPS     X3, (AX)
 	ADDQ        $+16, AX
 	ADDQ        $+16, DX
 	ADDQ        $+16, SI
@@ -12236,11 +12345,12 @@ skip6:
 	JLT  skip8
 
 loop9:
-	LEAQ 223(SP), BX
-	ANDQ $-32, BX
-	LEAQ (BX), DI
-	LEAQ (DX), R9
-	MOVQ CX, R10
+	LEAQ    223(SP), BX
+	ANDQ    $-32, BX
+	VMOVUPS Y1, (BX)
+	LEAQ    (BX), DI
+	LEAQ    (DX), R9
+	MOVQ    CX, R10
 
 loop10:
 	MOVWQZX (R9), R11
@@ -12250,9 +12360,10 @@ loop10:
 	SUBQ    $+1, R10
 	CMPQ    R10, $+0
 	JNE     loop10
-	VMOVUPS (BX), X2
+	VMOVUPS (BX), X3
 	LEAQ    287(SP), BX
 	ANDQ    $-32, BX
+	VMOVUPS Y1, (BX)
 	LEAQ    (BX), DI
 	LEAQ    (SI), R9
 	MOVQ    CX, R10
@@ -12265,9 +12376,10 @@ loop11:
 	SUBQ    $+1, R10
 	CMPQ    R10, $+0
 	JNE     loop11
-	VMOVUPS (BX), X3
+	VMOVUPS (BX), X4
 	LEAQ    351(SP), BX
 	ANDQ    $-32, BX
+	VMOVUPS Y1, (BX)
 	LEAQ    (BX), DI
 	LEAQ    (R8), R9
 	MOVQ    CX, R10
@@ -12280,18 +12392,18 @@ loop12:
 	SUBQ        $+1, R10
 	CMPQ        R10, $+0
 	JNE         loop12
-	VMOVUPS     (BX), X4
-	VCVTPH2PS   X2, Y2
+	VMOVUPS     (BX), X5
 	VCVTPH2PS   X3, Y3
 	VCVTPH2PS   X4, Y4
-	VSUBPS      Y0, Y2, Y2
-	VMULPS      Y1, Y2, Y2
-	VMOVAPS     Y2, Y2
-	VFMADD213PS Y4, Y3, Y2
-	VCVTPS2PH   $+0, Y2, X2
+	VCVTPH2PS   X5, Y5
+	VSUBPS      Y0, Y3, Y3
+	VMULPS      Y2, Y3, Y3
+	VMOVAPS     Y3, Y3
+	VFMADD213PS Y5, Y4, Y3
+	VCVTPS2PH   $+0, Y3, X3
 	LEAQ        415(SP), BX
 	ANDQ        $-32, BX
-	VMOVUPS     X2, (BX)
+	VMOVUPS     X3, (BX)
 	LEAQ        (AX), DI
 	LEAQ        (BX), BX
 	MOVQ        CX, R9
@@ -12323,6 +12435,7 @@ TEXT ·layerNormBFloat16AVX2(SB), NOSPLIT, $448-72
 	VPBROADCASTQ constants<>+160(SB), Y1
 	VPBROADCASTQ constants<>+192(SB), Y2
 	VPBROADCASTQ constants<>+224(SB), Y3
+	VPBROADCASTQ constants<>+32(SB), Y4
 	MOVQ         dst+0(FP), AX
 	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
@@ -12367,7 +12480,7 @@ skip3:
 	MOVQ         d+32(FP), CX
 	VPBROADCASTD (CX), Y0
 	MOVQ         e+40(FP), CX
-	VPBROADCASTD (CX), Y4
+	VPBROADCASTD (CX), Y5
 	MOVQ         n+48(FP), CX
 	MOVQ         AX, AX
 	MOVQ         SI, SI
@@ -12375,16 +12488,12 @@ skip3:
 	JLT          skip4
 
 loop5:
-	VMOVUPS      (DX), X5
-	VMOVUPS      16(DX), X8
-	VMOVUPS      (SI), X6
-	VMOVUPS      16(SI), X9
-	VMOVUPS      (R8), X7
-	VMOVUPS      16(R8), X10
-	VPMOVSXWD    X5, Y5
-	VPMOVSXWD    X8, Y8
-	VPSLLD       $+16, Y5, Y5
-	VPSLLD       $+16, Y8, Y8
+	VMOVUPS      (DX), X6
+	VMOVUPS      16(DX), X9
+	VMOVUPS      (SI), X7
+	VMOVUPS      16(SI), X10
+	VMOVUPS      (R8), X8
+	VMOVUPS      16(R8), X11
 	VPMOVSXWD    X6, Y6
 	VPMOVSXWD    X9, Y9
 	VPSLLD       $+16, Y6, Y6
@@ -12393,36 +12502,40 @@ loop5:
 	VPMOVSXWD    X10, Y10
 	VPSLLD       $+16, Y7, Y7
 	VPSLLD       $+16, Y10, Y10
-	VSUBPS       Y0, Y5, Y5
-	VSUBPS       Y0, Y8, Y8
-	VMULPS       Y4, Y5, Y5
-	VMULPS       Y4, Y8, Y8
-	VMOVAPS      Y5, Y5
-	VMOVAPS      Y8, Y8
-	VFMADD213PS  Y7, Y6, Y5
-	VFMADD213PS  Y10, Y9, Y8
-	VPSRLD       $+16, Y5, Y6
-	VPSRLD       $+16, Y8, Y7
-	VPAND        Y1, Y6, Y6
-	VPAND        Y1, Y7, Y9
-	VPADDD       Y2, Y5, Y7
-	VPADDD       Y2, Y8, Y10
-	VPADDD       Y6, Y7, Y6
-	VPADDD       Y9, Y10, Y7
-	VPSRLD       $+16, Y6, Y6
+	VPMOVSXWD    X8, Y8
+	VPMOVSXWD    X11, Y11
+	VPSLLD       $+16, Y8, Y8
+	VPSLLD       $+16, Y11, Y11
+	VSUBPS       Y0, Y6, Y6
+	VSUBPS       Y0, Y9, Y9
+	VMULPS       Y5, Y6, Y6
+	VMULPS       Y5, Y9, Y9
+	VMOVAPS      Y6, Y6
+	VMOVAPS      Y9, Y9
+	VFMADD213PS  Y8, Y7, Y6
+	VFMADD213PS  Y11, Y10, Y9
+	VPSRLD       $+16, Y6, Y7
+	VPSRLD       $+16, Y9, Y8
+	VPAND        Y1, Y7, Y7
+	VPAND        Y1, Y8, Y10
+	VPADDD       Y2, Y6, Y8
+	VPADDD       Y2, Y9, Y11
+	VPADDD       Y7, Y8, Y7
+	VPADDD       Y10, Y11, Y8
 	VPSRLD       $+16, Y7, Y7
-	VCMPPS       $+4, Y5, Y5, Y5
-	VCMPPS       $+4, Y8, Y8, Y8
-	VPBLENDVB    Y5, Y3, Y6, Y5
-	VPBLENDVB    Y8, Y3, Y7, Y6
-	VPSHUFB      constants<>+256(SB), Y5, Y5
-	VPSHUFB      constants<>+256(SB), Y6, Y7
-	VEXTRACTI128 $+1, Y5, X6
-	VEXTRACTI128 $+1, Y7, X8
-	VPUNPCKLQDQ  X6, X5, X5
-	VPUNPCKLQDQ  X8, X7, X6
-	VMOVUPS      X5, (AX)
-	VMOVUPS      X6, 16(AX)
+	VPSRLD       $+16, Y8, Y8
+	VCMPPS       $+4, Y6, Y6, Y6
+	VCMPPS       $+4, Y9, Y9, Y9
+	VPBLENDVB    Y6, Y3, Y7, Y6
+	VPBLENDVB    Y9, Y3, Y8, Y7
+	VPSHUFB      constants<>+256(SB), Y6, Y6
+	VPSHUFB      constants<>+256(SB), Y7, Y8
+	VEXTRACTI128 $+1, Y6, X7
+	VEXTRACTI128 $+1, Y8, X9
+	VPUNPCKLQDQ  X7, X6, X6
+	VPUNPCKLQDQ  X9, X8, X7
+	VMOVUPS      X6, (AX)
+	VMOVUPS      X7, 16(AX)
 	ADDQ         $+32, AX
 	ADDQ         BX, DX
 	ADDQ         DI, SI
@@ -12436,30 +12549,30 @@ skip4:
 	JLT  skip6
 
 loop7:
-	VMOVUPS      (DX), X5
-	VMOVUPS      (SI), X6
-	VMOVUPS      (R8), X7
-	VPMOVSXWD    X5, Y5
-	VPSLLD       $+16, Y5, Y5
+	VMOVUPS      (DX), X6
+	VMOVUPS      (SI), X7
+	VMOVUPS      (R8), X8
 	VPMOVSXWD    X6, Y6
 	VPSLLD       $+16, Y6, Y6
 	VPMOVSXWD    X7, Y7
 	VPSLLD       $+16, Y7, Y7
-	VSUBPS       Y0, Y5, Y5
-	VMULPS       Y4, Y5, Y5
-	VMOVAPS      Y5, Y5
-	VFMADD213PS  Y7, Y6, Y5
-	VPSRLD       $+16, Y5, Y6
-	VPAND        Y1, Y6, Y6
-	VPADDD       Y2, Y5, Y7
-	VPADDD       Y6, Y7, Y6
-	VPSRLD       $+16, Y6, Y6
-	VCMPPS       $+4, Y5, Y5, Y5
-	VPBLENDVB    Y5, Y3, Y6, Y5
-	VPSHUFB      constants<>+256(SB), Y5, Y5
-	VEXTRACTI128 $+1, Y5, X6
-	VPUNPCKLQDQ  X6, X5, X5
-	VMOVUPS      X5, (AX)
+	VPMOVSXWD    X8, Y8
+	VPSLLD       $+16, Y8, Y8
+	VSUBPS       Y0, Y6, Y6
+	VMULPS       Y5, Y6, Y6
+	VMOVAPS      Y6, Y6
+	VFMADD213PS  Y8, Y7, Y6
+	VPSRLD       $+16, Y6, Y7
+	VPAND        Y1, Y7, Y7
+	VPADDD       Y2, Y6, Y8
+	VPADDD       Y7, Y8, Y7
+	VPSRLD       $+16, Y7, Y7
+	VCMPPS       $+4, Y6, Y6, Y6
+	VPBLENDVB    Y6, Y3, Y7, Y6
+	VPSHUFB      constants<>+256(SB), Y6, Y6
+	VEXTRACTI128 $+1, Y6, X7
+	VPUNPCKLQDQ  X7, X6, X6
+	VMOVUPS      X6, (AX)
 	ADDQ         $+16, AX
 	ADDQ         $+16, DX
 	ADDQ         $+16, SI
@@ -12473,11 +12586,12 @@ skip6:
 	JLT  skip8
 
 loop9:
-	LEAQ 223(SP), BX
-	ANDQ $-32, BX
-	LEAQ (BX), DI
-	LEAQ (DX), R9
-	MOVQ CX, R10
+	LEAQ    223(SP), BX
+	ANDQ    $-32, BX
+	VMOVUPS Y4, (BX)
+	LEAQ    (BX), DI
+	LEAQ    (DX), R9
+	MOVQ    CX, R10
 
 loop10:
 	MOVWQZX (R9), R11
@@ -12487,9 +12601,10 @@ loop10:
 	SUBQ    $+1, R10
 	CMPQ    R10, $+0
 	JNE     loop10
-	VMOVUPS (BX), X5
+	VMOVUPS (BX), X6
 	LEAQ    287(SP), BX
 	ANDQ    $-32, BX
+	VMOVUPS Y4, (BX)
 	LEAQ    (BX), DI
 	LEAQ    (SI), R9
 	MOVQ    CX, R10
@@ -12502,9 +12617,10 @@ loop11:
 	SUBQ    $+1, R10
 	CMPQ    R10, $+0
 	JNE     loop11
-	VMOVUPS (BX), X6
+	VMOVUPS (BX), X7
 	LEAQ    351(SP), BX
 	ANDQ    $-32, BX
+	VMOVUPS Y4, (BX)
 	LEAQ    (BX), DI
 	LEAQ    (R8), R9
 	MOVQ    CX, R10
@@ -12517,30 +12633,30 @@ loop12:
 	SUBQ         $+1, R10
 	CMPQ         R10, $+0
 	JNE          loop12
-	VMOVUPS      (BX), X7
-	VPMOVSXWD    X5, Y5
-	VPSLLD       $+16, Y5, Y5
+	VMOVUPS      (BX), X8
 	VPMOVSXWD    X6, Y6
 	VPSLLD       $+16, Y6, Y6
 	VPMOVSXWD    X7, Y7
 	VPSLLD       $+16, Y7, Y7
-	VSUBPS       Y0, Y5, Y5
-	VMULPS       Y4, Y5, Y5
-	VMOVAPS      Y5, Y5
-	VFMADD213PS  Y7, Y6, Y5
-	VPSRLD       $+16, Y5, Y6
-	VPAND        Y1, Y6, Y6
-	VPADDD       Y2, Y5, Y7
-	VPADDD       Y6, Y7, Y6
-	VPSRLD       $+16, Y6, Y6
-	VCMPPS       $+4, Y5, Y5, Y5
-	VPBLENDVB    Y5, Y3, Y6, Y5
-	VPSHUFB      constants<>+256(SB), Y5, Y5
-	VEXTRACTI128 $+1, Y5, X6
-	VPUNPCKLQDQ  X6, X5, X5
+	VPMOVSXWD    X8, Y8
+	VPSLLD       $+16, Y8, Y8
+	VSUBPS       Y0, Y6, Y6
+	VMULPS       Y5, Y6, Y6
+	VMOVAPS      Y6, Y6
+	VFMADD213PS  Y8, Y7, Y6
+	VPSRLD       $+16, Y6, Y7
+	VPAND        Y1, Y7, Y7
+	VPADDD       Y2, Y6, Y8
+	VPADDD       Y7, Y8, Y7
+	VPSRLD       $+16, Y7, Y7
+	VCMPPS       $+4, Y6, Y6, Y6
+	VPBLENDVB    Y6, Y3, Y7, Y6
+	VPSHUFB      constants<>+256(SB), Y6, Y6
+	VEXTRACTI128 $+1, Y6, X7
+	VPUNPCKLQDQ  X7, X6, X6
 	LEAQ         415(SP), BX
 	ANDQ         $-32, BX
-	VMOVUPS      X5, (BX)
+	VMOVUPS      X6, (BX)
 	LEAQ         (AX), DI
 	LEAQ         (BX), BX
 	MOVQ         CX, R9
@@ -12664,6 +12780,7 @@ skip6:
 
 // func groupNormFloat16AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·groupNormFloat16AVX2(SB), NOSPLIT, $192-72
+	VPBROADCASTQ constants<>+32(SB), Y1
 	MOVQ         dst+0(FP), AX
 	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
@@ -12682,33 +12799,33 @@ skip1:
 	MOVQ         b+16(FP), CX
 	VPBROADCASTD (CX), Y0
 	MOVQ         c+24(FP), CX
-	VPBROADCASTD (CX), Y1
-	MOVQ         d+32(FP), CX
 	VPBROADCASTD (CX), Y2
-	MOVQ         e+40(FP), CX
+	MOVQ         d+32(FP), CX
 	VPBROADCASTD (CX), Y3
+	MOVQ         e+40(FP), CX
+	VPBROADCASTD (CX), Y4
 	MOVQ         n+48(FP), CX
 	MOVQ         AX, AX
 	CMPQ         CX, $+16
 	JLT          skip2
 
 loop3:
-	VMOVUPS     (DX), X4
-	VMOVUPS     16(DX), X5
-	VCVTPH2PS   X4, Y4
+	VMOVUPS     (DX), X5
+	VMOVUPS     16(DX), X6
 	VCVTPH2PS   X5, Y5
-	VSUBPS      Y0, Y4, Y4
+	VCVTPH2PS   X6, Y6
 	VSUBPS      Y0, Y5, Y5
-	VMULPS      Y1, Y4, Y4
-	VMULPS      Y1, Y5, Y5
-	VMOVAPS     Y4, Y4
+	VSUBPS      Y0, Y6, Y6
+	VMULPS      Y2, Y5, Y5
+	VMULPS      Y2, Y6, Y6
 	VMOVAPS     Y5, Y5
-	VFMADD213PS Y3, Y2, Y4
-	VFMADD213PS Y3, Y2, Y5
-	VCVTPS2PH   $+0, Y4, X4
+	VMOVAPS     Y6, Y6
+	VFMADD213PS Y4, Y3, Y5
+	VFMADD213PS Y4, Y3, Y6
 	VCVTPS2PH   $+0, Y5, X5
-	VMOVUPS     X4, (AX)
-	VMOVUPS     X5, 16(AX)
+	VCVTPS2PH   $+0, Y6, X6
+	VMOVUPS     X5, (AX)
+	VMOVUPS     X6, 16(AX)
 	ADDQ        $+32, AX
 	ADDQ        BX, DX
 	SUBQ        $+16, CX
@@ -12720,14 +12837,14 @@ skip2:
 	JLT  skip4
 
 loop5:
-	VMOVUPS     (DX), X4
-	VCVTPH2PS   X4, Y4
-	VSUBPS      Y0, Y4, Y4
-	VMULPS      Y1, Y4, Y4
-	VMOVAPS     Y4, Y4
-	VFMADD213PS Y3, Y2, Y4
-	VCVTPS2PH   $+0, Y4, X4
-	VMOVUPS     X4, (AX)
+	VMOVUPS     (DX), X5
+	VCVTPH2PS   X5, Y5
+	VSUBPS      Y0, Y5, Y5
+	VMULPS      Y2, Y5, Y5
+	VMOVAPS     Y5, Y5
+	VFMADD213PS Y4, Y3, Y5
+	VCVTPS2PH   $+0, Y5, X5
+	VMOVUPS     X5, (AX)
 	ADDQ        $+16, AX
 	ADDQ        $+16, DX
 	SUBQ        $+8, CX
@@ -12739,11 +12856,12 @@ skip4:
 	JLT  skip6
 
 loop7:
-	LEAQ 95(SP), BX
-	ANDQ $-32, BX
-	LEAQ (BX), SI
-	LEAQ (DX), DI
-	MOVQ CX, R8
+	LEAQ    95(SP), BX
+	ANDQ    $-32, BX
+	VMOVUPS Y1, (BX)
+	LEAQ    (BX), SI
+	LEAQ    (DX), DI
+	MOVQ    CX, R8
 
 loop8:
 	MOVWQZX     (DI), R9
@@ -12753,16 +12871,16 @@ loop8:
 	SUBQ        $+1, R8
 	CMPQ        R8, $+0
 	JNE         loop8
-	VMOVUPS     (BX), X4
-	VCVTPH2PS   X4, Y4
-	VSUBPS      Y0, Y4, Y4
-	VMULPS      Y1, Y4, Y4
-	VMOVAPS     Y4, Y4
-	VFMADD213PS Y3, Y2, Y4
-	VCVTPS2PH   $+0, Y4, X4
+	VMOVUPS     (BX), X5
+	VCVTPH2PS   X5, Y5
+	VSUBPS      Y0, Y5, Y5
+	VMULPS      Y2, Y5, Y5
+	VMOVAPS     Y5, Y5
+	VFMADD213PS Y4, Y3, Y5
+	VCVTPS2PH   $+0, Y5, X5
 	LEAQ        159(SP), BX
 	ANDQ        $-32, BX
-	VMOVUPS     X4, (BX)
+	VMOVUPS     X5, (BX)
 	LEAQ        (AX), SI
 	LEAQ        (BX), BX
 	MOVQ        CX, DI
@@ -12792,6 +12910,7 @@ TEXT ·groupNormBFloat16AVX2(SB), NOSPLIT, $192-72
 	VPBROADCASTQ constants<>+160(SB), Y1
 	VPBROADCASTQ constants<>+192(SB), Y2
 	VPBROADCASTQ constants<>+224(SB), Y3
+	VPBROADCASTQ constants<>+32(SB), Y4
 	MOVQ         dst+0(FP), AX
 	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
@@ -12810,53 +12929,53 @@ skip1:
 	MOVQ         b+16(FP), CX
 	VPBROADCASTD (CX), Y0
 	MOVQ         c+24(FP), CX
-	VPBROADCASTD (CX), Y4
-	MOVQ         d+32(FP), CX
 	VPBROADCASTD (CX), Y5
-	MOVQ         e+40(FP), CX
+	MOVQ         d+32(FP), CX
 	VPBROADCASTD (CX), Y6
+	MOVQ         e+40(FP), CX
+	VPBROADCASTD (CX), Y7
 	MOVQ         n+48(FP), CX
 	MOVQ         AX, AX
 	CMPQ         CX, $+16
 	JLT          skip2
 
 loop3:
-	VMOVUPS      (DX), X7
-	VMOVUPS      16(DX), X8
-	VPMOVSXWD    X7, Y7
+	VMOVUPS      (DX), X8
+	VMOVUPS      16(DX), X9
 	VPMOVSXWD    X8, Y8
-	VPSLLD       $+16, Y7, Y7
+	VPMOVSXWD    X9, Y9
 	VPSLLD       $+16, Y8, Y8
-	VSUBPS       Y0, Y7, Y7
+	VPSLLD       $+16, Y9, Y9
 	VSUBPS       Y0, Y8, Y8
-	VMULPS       Y4, Y7, Y7
-	VMULPS       Y4, Y8, Y8
-	VMOVAPS      Y7, Y7
-	VMOVAPS      Y8, Y9
-	VFMADD213PS  Y6, Y5, Y7
-	VFMADD213PS  Y6, Y5, Y9
-	VPSRLD       $+16, Y7, Y8
-	VPSRLD       $+16, Y9, Y10
-	VPAND        Y1, Y8, Y8
-	VPAND        Y1, Y10, Y11
-	VPADDD       Y2, Y7, Y10
-	VPADDD       Y2, Y9, Y12
-	VPADDD       Y8, Y10, Y8
-	VPADDD       Y11, Y12, Y10
-	VPSRLD       $+16, Y8, Y8
-	VPSRLD       $+16, Y10, Y10
-	VCMPPS       $+4, Y7, Y7, Y7
-	VCMPPS       $+4, Y9, Y9, Y9
-	VPBLENDVB    Y7, Y3, Y8, Y7
-	VPBLENDVB    Y9, Y3, Y10, Y8
-	VPSHUFB      constants<>+256(SB), Y7, Y7
-	VPSHUFB      constants<>+256(SB), Y8, Y9
-	VEXTRACTI128 $+1, Y7, X8
-	VEXTRACTI128 $+1, Y9, X10
-	VPUNPCKLQDQ  X8, X7, X7
-	VPUNPCKLQDQ  X10, X9, X8
-	VMOVUPS      X7, (AX)
-	VMOVUPS      X8, 16(AX)
+	VSUBPS       Y0, Y9, Y9
+	VMULPS       Y5, Y8, Y8
+	VMULPS       Y5, Y9, Y9
+	VMOVAPS      Y8, Y8
+	VMOVAPS      Y9, Y10
+	VFMADD213PS  Y7, Y6, Y8
+	VFMADD213PS  Y7, Y6, Y10
+	VPSRLD       $+16, Y8, Y9
+	VPSRLD       $+16, Y10, Y11
+	VPAND        Y1, Y9, Y9
+	VPAND        Y1, Y11, Y12
+	VPADDD       Y2, Y8, Y11
+	VPADDD       Y2, Y10, Y13
+	VPADDD       Y9, Y11, Y9
+	VPADDD       Y12, Y13, Y11
+	VPSRLD       $+16, Y9, Y9
+	VPSRLD       $+16, Y11, Y11
+	VCMPPS       $+4, Y8, Y8, Y8
+	VCMPPS       $+4, Y10, Y10, Y10
+	VPBLENDVB    Y8, Y3, Y9, Y8
+	VPBLENDVB    Y10, Y3, Y11, Y9
+	VPSHUFB      constants<>+256(SB), Y8, Y8
+	VPSHUFB      constants<>+256(SB), Y9, Y10
+	VEXTRACTI128 $+1, Y8, X9
+	VEXTRACTI128 $+1, Y10, X11
+	VPUNPCKLQDQ  X9, X8, X8
+	VPUNPCKLQDQ  X11, X10, X9
+	VMOVUPS      X8, (AX)
+	VMOVUPS      X9, 16(AX)
 	ADDQ         $+32, AX
 	ADDQ         BX, DX
 	SUBQ         $+16, CX
@@ -12868,24 +12987,24 @@ skip2:
 	JLT  skip4
 
 loop5:
-	VMOVUPS      (DX), X7
-	VPMOVSXWD    X7, Y7
-	VPSLLD       $+16, Y7, Y7
-	VSUBPS       Y0, Y7, Y7
-	VMULPS       Y4, Y7, Y7
-	VMOVAPS      Y7, Y7
-	VFMADD213PS  Y6, Y5, Y7
-	VPSRLD       $+16, Y7, Y8
-	VPAND        Y1, Y8, Y8
-	VPADDD       Y2, Y7, Y9
-	VPADDD       Y8, Y9, Y8
-	VPSRLD       $+16, Y8, Y8
-	VCMPPS       $+4, Y7, Y7, Y7
-	VPBLENDVB    Y7, Y3, Y8, Y7
-	VPSHUFB      constants<>+256(SB), Y7, Y7
-	VEXTRACTI128 $+1, Y7, X8
-	VPUNPCKLQDQ  X8, X7, X7
-	VMOVUPS      X7, (AX)
+	VMOVUPS      (DX), X8
+	VPMOVSXWD    X8, Y8
+	VPSLLD       $+16, Y8, Y8
+	VSUBPS       Y0, Y8, Y8
+	VMULPS       Y5, Y8, Y8
+	VMOVAPS      Y8, Y8
+	VFMADD213PS  Y7, Y6, Y8
+	VPSRLD       $+16, Y8, Y9
+	VPAND        Y1, Y9, Y9
+	VPADDD       Y2, Y8, Y10
+	VPADDD       Y9, Y10, Y9
+	VPSRLD       $+16, Y9, Y9
+	VCMPPS       $+4, Y8, Y8, Y8
+	VPBLENDVB    Y8, Y3, Y9, Y8
+	VPSHUFB      constants<>+256(SB), Y8, Y8
+	VEXTRACTI128 $+1, Y8, X9
+	VPUNPCKLQDQ  X9, X8, X8
+	VMOVUPS      X8, (AX)
 	ADDQ         $+16, AX
 	ADDQ         $+16, DX
 	SUBQ         $+8, CX
@@ -12897,11 +13016,12 @@ skip4:
 	JLT  skip6
 
 loop7:
-	LEAQ 95(SP), BX
-	ANDQ $-32, BX
-	LEAQ (BX), SI
-	LEAQ (DX), DI
-	MOVQ CX, R8
+	LEAQ    95(SP), BX
+	ANDQ    $-32, BX
+	VMOVUPS Y4, (BX)
+	LEAQ    (BX), SI
+	LEAQ    (DX), DI
+	MOVQ    CX, R8
 
 loop8:
 	MOVWQZX      (DI), R9
@@ -12911,26 +13031,26 @@ loop8:
 	SUBQ         $+1, R8
 	CMPQ         R8, $+0
 	JNE          loop8
-	VMOVUPS      (BX), X7
-	VPMOVSXWD    X7, Y7
-	VPSLLD       $+16, Y7, Y7
-	VSUBPS       Y0, Y7, Y7
-	VMULPS       Y4, Y7, Y7
-	VMOVAPS      Y7, Y7
-	VFMADD213PS  Y6, Y5, Y7
-	VPSRLD       $+16, Y7, Y8
-	VPAND        Y1, Y8, Y8
-	VPADDD       Y2, Y7, Y9
-	VPADDD       Y8, Y9, Y8
-	VPSRLD       $+16, Y8, Y8
-	VCMPPS       $+4, Y7, Y7, Y7
-	VPBLENDVB    Y7, Y3, Y8, Y7
-	VPSHUFB      constants<>+256(SB), Y7, Y7
-	VEXTRACTI128 $+1, Y7, X8
-	VPUNPCKLQDQ  X8, X7, X7
+	VMOVUPS      (BX), X8
+	VPMOVSXWD    X8, Y8
+	VPSLLD       $+16, Y8, Y8
+	VSUBPS       Y0, Y8, Y8
+	VMULPS       Y5, Y8, Y8
+	VMOVAPS      Y8, Y8
+	VFMADD213PS  Y7, Y6, Y8
+	VPSRLD       $+16, Y8, Y9
+	VPAND        Y1, Y9, Y9
+	VPADDD       Y2, Y8, Y10
+	VPADDD       Y9, Y10, Y9
+	VPSRLD       $+16, Y9, Y9
+	VCMPPS       $+4, Y8, Y8, Y8
+	VPBLENDVB    Y8, Y3, Y9, Y8
+	VPSHUFB      constants<>+256(SB), Y8, Y8
+	VEXTRACTI128 $+1, Y8, X9
+	VPUNPCKLQDQ  X9, X8, X8
 	LEAQ         159(SP), BX
 	ANDQ         $-32, BX
-	VMOVUPS      X7, (BX)
+	VMOVUPS      X8, (BX)
 	LEAQ         (AX), SI
 	LEAQ         (BX), BX
 	MOVQ         CX, DI
@@ -13040,6 +13160,7 @@ skip6:
 
 // func standardizeFloat16AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·standardizeFloat16AVX2(SB), NOSPLIT, $192-72
+	VPBROADCASTQ constants<>+32(SB), Y1
 	MOVQ         dst+0(FP), AX
 	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
@@ -13058,25 +13179,25 @@ skip1:
 	MOVQ         b+16(FP), CX
 	VPBROADCASTD (CX), Y0
 	MOVQ         c+24(FP), CX
-	VPBROADCASTD (CX), Y1
+	VPBROADCASTD (CX), Y2
 	MOVQ         n+48(FP), CX
 	MOVQ         AX, AX
 	CMPQ         CX, $+16
 	JLT          skip2
 
 loop3:
-	VMOVUPS   (DX), X2
-	VMOVUPS   16(DX), X3
-	VCVTPH2PS X2, Y2
+	VMOVUPS   (DX), X3
+	VMOVUPS   16(DX), X4
 	VCVTPH2PS X3, Y3
-	VSUBPS    Y0, Y2, Y2
+	VCVTPH2PS X4, Y4
 	VSUBPS    Y0, Y3, Y3
-	VMULPS    Y1, Y2, Y2
-	VMULPS    Y1, Y3, Y3
-	VCVTPS2PH $+0, Y2, X2
+	VSUBPS    Y0, Y4, Y4
+	VMULPS    Y2, Y3, Y3
+	VMULPS    Y2, Y4, Y4
 	VCVTPS2PH $+0, Y3, X3
-	VMOVUPS   X2, (AX)
-	VMOVUPS   X3, 16(AX)
+	VCVTPS2PH $+0, Y4, X4
+	VMOVUPS   X3, (AX)
+	VMOVUPS   X4, 16(AX)
 	ADDQ      $+32, AX
 	ADDQ      BX, DX
 	SUBQ      $+16, CX
@@ -13088,12 +13209,12 @@ skip2:
 	JLT  skip4
 
 loop5:
-	VMOVUPS   (DX), X2
-	VCVTPH2PS X2, Y2
-	VSUBPS    Y0, Y2, Y2
-	VMULPS    Y1, Y2, Y2
-	VCVTPS2PH $+0, Y2, X2
-	VMOVUPS   X2, (AX)
+	VMOVUPS   (DX), X3
+	VCVTPH2PS X3, Y3
+	VSUBPS    Y0, Y3, Y3
+	VMULPS    Y2, Y3, Y3
+	VCVTPS2PH $+0, Y3, X3
+	VMOVUPS   X3, (AX)
 	ADDQ      $+16, AX
 	ADDQ      $+16, DX
 	SUBQ      $+8, CX
@@ -13105,11 +13226,12 @@ skip4:
 	JLT  skip6
 
 loop7:
-	LEAQ 95(SP), BX
-	ANDQ $-32, BX
-	LEAQ (BX), SI
-	LEAQ (DX), DI
-	MOVQ CX, R8
+	LEAQ    95(SP), BX
+	ANDQ    $-32, BX
+	VMOVUPS Y1, (BX)
+	LEAQ    (BX), SI
+	LEAQ    (DX), DI
+	MOVQ    CX, R8
 
 loop8:
 	MOVWQZX   (DI), R9
@@ -13119,14 +13241,14 @@ loop8:
 	SUBQ      $+1, R8
 	CMPQ      R8, $+0
 	JNE       loop8
-	VMOVUPS   (BX), X2
-	VCVTPH2PS X2, Y2
-	VSUBPS    Y0, Y2, Y2
-	VMULPS    Y1, Y2, Y2
-	VCVTPS2PH $+0, Y2, X2
+	VMOVUPS   (BX), X3
+	VCVTPH2PS X3, Y3
+	VSUBPS    Y0, Y3, Y3
+	VMULPS    Y2, Y3, Y3
+	VCVTPS2PH $+0, Y3, X3
 	LEAQ      159(SP), BX
 	ANDQ      $-32, BX
-	VMOVUPS   X2, (BX)
+	VMOVUPS   X3, (BX)
 	LEAQ      (AX), SI
 	LEAQ      (BX), BX
 	MOVQ      CX, DI
@@ -13156,6 +13278,7 @@ TEXT ·standardizeBFloat16AVX2(SB), NOSPLIT, $192-72
 	VPBROADCASTQ constants<>+160(SB), Y1
 	VPBROADCASTQ constants<>+192(SB), Y2
 	VPBROADCASTQ constants<>+224(SB), Y3
+	VPBROADCASTQ constants<>+32(SB), Y4
 	MOVQ         dst+0(FP), AX
 	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
@@ -13174,45 +13297,45 @@ skip1:
 	MOVQ         b+16(FP), CX
 	VPBROADCASTD (CX), Y0
 	MOVQ         c+24(FP), CX
-	VPBROADCASTD (CX), Y4
+	VPBROADCASTD (CX), Y5
 	MOVQ         n+48(FP), CX
 	MOVQ         AX, AX
 	CMPQ         CX, $+16
 	JLT          skip2
 
 loop3:
-	VMOVUPS      (DX), X5
-	VMOVUPS      16(DX), X6
-	VPMOVSXWD    X5, Y5
+	VMOVUPS      (DX), X6
+	VMOVUPS      16(DX), X7
 	VPMOVSXWD    X6, Y6
-	VPSLLD       $+16, Y5, Y5
+	VPMOVSXWD    X7, Y7
 	VPSLLD       $+16, Y6, Y6
-	VSUBPS       Y0, Y5, Y5
+	VPSLLD       $+16, Y7, Y7
 	VSUBPS       Y0, Y6, Y6
-	VMULPS       Y4, Y5, Y5
-	VMULPS       Y4, Y6, Y7
-	VPSRLD       $+16, Y5, Y6
-	VPSRLD       $+16, Y7, Y8
-	VPAND        Y1, Y6, Y6
-	VPAND        Y1, Y8, Y9
-	VPADDD       Y2, Y5, Y8
-	VPADDD       Y2, Y7, Y10
-	VPADDD       Y6, Y8, Y6
-	VPADDD       Y9, Y10, Y8
-	VPSRLD       $+16, Y6, Y6
-	VPSRLD       $+16, Y8, Y8
-	VCMPPS       $+4, Y5, Y5, Y5
-	VCMPPS       $+4, Y7, Y7, Y7
-	VPBLENDVB    Y5, Y3, Y6, Y5
-	VPBLENDVB    Y7, Y3, Y8, Y6
-	VPSHUFB      constants<>+256(SB), Y5, Y5
-	VPSHUFB      constants<>+256(SB), Y6, Y7
-	VEXTRACTI128 $+1, Y5, X6
-	VEXTRACTI128 $+1, Y7, X8
-	VPUNPCKLQDQ  X6, X5, X5
-	VPUNPCKLQDQ  X8, X7, X6
-	VMOVUPS      X5, (AX)
-	VMOVUPS      X6, 16(AX)
+	VSUBPS       Y0, Y7, Y7
+	VMULPS       Y5, Y6, Y6
+	VMULPS       Y5, Y7, Y8
+	VPSRLD       $+16, Y6, Y7
+	VPSRLD       $+16, Y8, Y9
+	VPAND        Y1, Y7, Y7
+	VPAND        Y1, Y9, Y10
+	VPADDD       Y2, Y6, Y9
+	VPADDD       Y2, Y8, Y11
+	VPADDD       Y7, Y9, Y7
+	VPADDD       Y10, Y11, Y9
+	VPSRLD       $+16, Y7, Y7
+	VPSRLD       $+16, Y9, Y9
+	VCMPPS       $+4, Y6, Y6, Y6
+	VCMPPS       $+4, Y8, Y8, Y8
+	VPBLENDVB    Y6, Y3, Y7, Y6
+	VPBLENDVB    Y8, Y3, Y9, Y7
+	VPSHUFB      constants<>+256(SB), Y6, Y6
+	VPSHUFB      constants<>+256(SB), Y7, Y8
+	VEXTRACTI128 $+1, Y6, X7
+	VEXTRACTI128 $+1, Y8, X9
+	VPUNPCKLQDQ  X7, X6, X6
+	VPUNPCKLQDQ  X9, X8, X7
+	VMOVUPS      X6, (AX)
+	VMOVUPS      X7, 16(AX)
 	ADDQ         $+32, AX
 	ADDQ         BX, DX
 	SUBQ         $+16, CX
@@ -13224,22 +13347,22 @@ skip2:
 	JLT  skip4
 
 loop5:
-	VMOVUPS      (DX), X5
-	VPMOVSXWD    X5, Y5
-	VPSLLD       $+16, Y5, Y5
-	VSUBPS       Y0, Y5, Y5
-	VMULPS       Y4, Y5, Y5
-	VPSRLD       $+16, Y5, Y6
-	VPAND        Y1, Y6, Y6
-	VPADDD       Y2, Y5, Y7
-	VPADDD       Y6, Y7, Y6
-	VPSRLD       $+16, Y6, Y6
-	VCMPPS       $+4, Y5, Y5, Y5
-	VPBLENDVB    Y5, Y3, Y6, Y5
-	VPSHUFB      constants<>+256(SB), Y5, Y5
-	VEXTRACTI128 $+1, Y5, X6
-	VPUNPCKLQDQ  X6, X5, X5
-	VMOVUPS      X5, (AX)
+	VMOVUPS      (DX), X6
+	VPMOVSXWD    X6, Y6
+	VPSLLD       $+16, Y6, Y6
+	VSUBPS       Y0, Y6, Y6
+	VMULPS       Y5, Y6, Y6
+	VPSRLD       $+16, Y6, Y7
+	VPAND        Y1, Y7, Y7
+	VPADDD       Y2, Y6, Y8
+	VPADDD       Y7, Y8, Y7
+	VPSRLD       $+16, Y7, Y7
+	VCMPPS       $+4, Y6, Y6, Y6
+	VPBLENDVB    Y6, Y3, Y7, Y6
+	VPSHUFB      constants<>+256(SB), Y6, Y6
+	VEXTRACTI128 $+1, Y6, X7
+	VPUNPCKLQDQ  X7, X6, X6
+	VMOVUPS      X6, (AX)
 	ADDQ         $+16, AX
 	ADDQ         $+16, DX
 	SUBQ         $+8, CX
@@ -13251,11 +13374,12 @@ skip4:
 	JLT  skip6
 
 loop7:
-	LEAQ 95(SP), BX
-	ANDQ $-32, BX
-	LEAQ (BX), SI
-	LEAQ (DX), DI
-	MOVQ CX, R8
+	LEAQ    95(SP), BX
+	ANDQ    $-32, BX
+	VMOVUPS Y4, (BX)
+	LEAQ    (BX), SI
+	LEAQ    (DX), DI
+	MOVQ    CX, R8
 
 loop8:
 	MOVWQZX      (DI), R9
@@ -13265,24 +13389,24 @@ loop8:
 	SUBQ         $+1, R8
 	CMPQ         R8, $+0
 	JNE          loop8
-	VMOVUPS      (BX), X5
-	VPMOVSXWD    X5, Y5
-	VPSLLD       $+16, Y5, Y5
-	VSUBPS       Y0, Y5, Y5
-	VMULPS       Y4, Y5, Y5
-	VPSRLD       $+16, Y5, Y6
-	VPAND        Y1, Y6, Y6
-	VPADDD       Y2, Y5, Y7
-	VPADDD       Y6, Y7, Y6
-	VPSRLD       $+16, Y6, Y6
-	VCMPPS       $+4, Y5, Y5, Y5
-	VPBLENDVB    Y5, Y3, Y6, Y5
-	VPSHUFB      constants<>+256(SB), Y5, Y5
-	VEXTRACTI128 $+1, Y5, X6
-	VPUNPCKLQDQ  X6, X5, X5
+	VMOVUPS      (BX), X6
+	VPMOVSXWD    X6, Y6
+	VPSLLD       $+16, Y6, Y6
+	VSUBPS       Y0, Y6, Y6
+	VMULPS       Y5, Y6, Y6
+	VPSRLD       $+16, Y6, Y7
+	VPAND        Y1, Y7, Y7
+	VPADDD       Y2, Y6, Y8
+	VPADDD       Y7, Y8, Y7
+	VPSRLD       $+16, Y7, Y7
+	VCMPPS       $+4, Y6, Y6, Y6
+	VPBLENDVB    Y6, Y3, Y7, Y6
+	VPSHUFB      constants<>+256(SB), Y6, Y6
+	VEXTRACTI128 $+1, Y6, X7
+	VPUNPCKLQDQ  X7, X6, X6
 	LEAQ         159(SP), BX
 	ANDQ         $-32, BX
-	VMOVUPS      X5, (BX)
+	VMOVUPS      X6, (BX)
 	LEAQ         (AX), SI
 	LEAQ         (BX), BX
 	MOVQ         CX, DI
@@ -13412,6 +13536,7 @@ skip7:
 
 // func rmsNormFloat16AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·rmsNormFloat16AVX2(SB), NOSPLIT, $320-72
+	VPBROADCASTQ constants<>+32(SB), Y1
 	MOVQ         dst+0(FP), AX
 	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
@@ -13449,22 +13574,22 @@ skip2:
 	JLT          skip3
 
 loop4:
-	VMOVUPS   (DX), X1
-	VMOVUPS   16(DX), X3
-	VMOVUPS   (SI), X2
-	VMOVUPS   16(SI), X4
-	VCVTPH2PS X1, Y1
-	VCVTPH2PS X3, Y3
+	VMOVUPS   (DX), X2
+	VMOVUPS   16(DX), X4
+	VMOVUPS   (SI), X3
+	VMOVUPS   16(SI), X5
 	VCVTPH2PS X2, Y2
 	VCVTPH2PS X4, Y4
-	VMULPS    Y0, Y1, Y1
-	VMULPS    Y0, Y3, Y3
-	VMULPS    Y2, Y1, Y1
-	VMULPS    Y4, Y3, Y2
-	VCVTPS2PH $+0, Y1, X1
+	VCVTPH2PS X3, Y3
+	VCVTPH2PS X5, Y5
+	VMULPS    Y0, Y2, Y2
+	VMULPS    Y0, Y4, Y4
+	VMULPS    Y3, Y2, Y2
+	VMULPS    Y5, Y4, Y3
 	VCVTPS2PH $+0, Y2, X2
-	VMOVUPS   X1, (AX)
-	VMOVUPS   X2, 16(AX)
+	VCVTPS2PH $+0, Y3, X3
+	VMOVUPS   X2, (AX)
+	VMOVUPS   X3, 16(AX)
 	ADDQ      $+32, AX
 	ADDQ      BX, DX
 	ADDQ      DI, SI
@@ -13477,14 +13602,14 @@ skip3:
 	JLT  skip5
 
 loop6:
-	VMOVUPS   (DX), X1
-	VMOVUPS   (SI), X2
-	VCVTPH2PS X1, Y1
+	VMOVUPS   (DX), X2
+	VMOVUPS   (SI), X3
 	VCVTPH2PS X2, Y2
-	VMULPS    Y0, Y1, Y1
-	VMULPS    Y2, Y1, Y1
-	VCVTPS2PH $+0, Y1, X1
-	VMOVUPS   X1, (AX)
+	VCVTPH2PS X3, Y3
+	VMULPS    Y0, Y2, Y2
+	VMULPS    Y3, Y2, Y2
+	VCVTPS2PH $+0, Y2, X2
+	VMOVUPS   X2, (AX)
 	ADDQ      $+16, AX
 	ADDQ      $+16, DX
 	ADDQ      $+16, SI
@@ -13497,11 +13622,12 @@ skip5:
 	JLT  skip7
 
 loop8:
-	LEAQ 159(SP), BX
-	ANDQ $-32, BX
-	LEAQ (BX), DI
-	LEAQ (DX), R8
-	MOVQ CX, R9
+	LEAQ    159(SP), BX
+	ANDQ    $-32, BX
+	VMOVUPS Y1, (BX)
+	LEAQ    (BX), DI
+	LEAQ    (DX), R8
+	MOVQ    CX, R9
 
 loop9:
 	MOVWQZX (R8), R10
@@ -13511,9 +13637,10 @@ loop9:
 	SUBQ    $+1, R9
 	CMPQ    R9, $+0
 	JNE     loop9
-	VMOVUPS (BX), X1
+	VMOVUPS (BX), X2
 	LEAQ    223(SP), BX
 	ANDQ    $-32, BX
+	VMOVUPS Y1, (BX)
 	LEAQ    (BX), DI
 	LEAQ    (SI), R8
 	MOVQ    CX, R9
@@ -13526,15 +13653,15 @@ loop10:
 	SUBQ      $+1, R9
 	CMPQ      R9, $+0
 	JNE       loop10
-	VMOVUPS   (BX), X2
-	VCVTPH2PS X1, Y1
+	VMOVUPS   (BX), X3
 	VCVTPH2PS X2, Y2
-	VMULPS    Y0, Y1, Y1
-	VMULPS    Y2, Y1, Y1
-	VCVTPS2PH $+0, Y1, X1
+	VCVTPH2PS X3, Y3
+	VMULPS    Y0, Y2, Y2
+	VMULPS    Y3, Y2, Y2
+	VCVTPS2PH $+0, Y2, X2
 	LEAQ      287(SP), BX
 	ANDQ      $-32, BX
-	VMOVUPS   X1, (BX)
+	VMOVUPS   X2, (BX)
 	LEAQ      (AX), DI
 	LEAQ      (BX), BX
 	MOVQ      CX, R8
@@ -13565,6 +13692,7 @@ TEXT ·rmsNormBFloat16AVX2(SB), NOSPLIT, $320-72
 	VPBROADCASTQ constants<>+160(SB), Y1
 	VPBROADCASTQ constants<>+192(SB), Y2
 	VPBROADCASTQ constants<>+224(SB), Y3
+	VPBROADCASTQ constants<>+32(SB), Y4
 	MOVQ         dst+0(FP), AX
 	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
@@ -13602,44 +13730,44 @@ skip2:
 	JLT          skip3
 
 loop4:
-	VMOVUPS      (DX), X4
-	VMOVUPS      16(DX), X6
-	VMOVUPS      (SI), X5
-	VMOVUPS      16(SI), X7
-	VPMOVSXWD    X4, Y4
-	VPMOVSXWD    X6, Y6
-	VPSLLD       $+16, Y4, Y4
-	VPSLLD       $+16, Y6, Y6
+	VMOVUPS      (DX), X5
+	VMOVUPS      16(DX), X7
+	VMOVUPS      (SI), X6
+	VMOVUPS      16(SI), X8
 	VPMOVSXWD    X5, Y5
 	VPMOVSXWD    X7, Y7
 	VPSLLD       $+16, Y5, Y5
 	VPSLLD       $+16, Y7, Y7
-	VMULPS       Y0, Y4, Y4
-	VMULPS       Y0, Y6, Y6
-	VMULPS       Y5, Y4, Y4
-	VMULPS       Y7, Y6, Y6
-	VPSRLD       $+16, Y4, Y5
-	VPSRLD       $+16, Y6, Y7
-	VPAND        Y1, Y5, Y5
-	VPAND        Y1, Y7, Y8
-	VPADDD       Y2, Y4, Y7
-	VPADDD       Y2, Y6, Y9
-	VPADDD       Y5, Y7, Y5
-	VPADDD       Y8, Y9, Y7
-	VPSRLD       $+16, Y5, Y5
-	VPSRLD       $+16, Y7, Y7
-	VCMPPS       $+4, Y4, Y4, Y4
-	VCMPPS       $+4, Y6, Y6, Y6
-	VPBLENDVB    Y4, Y3, Y5, Y4
-	VPBLENDVB    Y6, Y3, Y7, Y5
-	VPSHUFB      constants<>+256(SB), Y4, Y4
-	VPSHUFB      constants<>+256(SB), Y5, Y6
-	VEXTRACTI128 $+1, Y4, X5
-	VEXTRACTI128 $+1, Y6, X7
-	VPUNPCKLQDQ  X5, X4, X4
-	VPUNPCKLQDQ  X7, X6, X5
-	VMOVUPS      X4, (AX)
-	VMOVUPS      X5, 16(AX)
+	VPMOVSXWD    X6, Y6
+	VPMOVSXWD    X8, Y8
+	VPSLLD       $+16, Y6, Y6
+	VPSLLD       $+16, Y8, Y8
+	VMULPS       Y0, Y5, Y5
+	VMULPS       Y0, Y7, Y7
+	VMULPS       Y6, Y5, Y5
+	VMULPS       Y8, Y7, Y7
+	VPSRLD       $+16, Y5, Y6
+	VPSRLD       $+16, Y7, Y8
+	VPAND        Y1, Y6, Y6
+	VPAND        Y1, Y8, Y9
+	VPADDD       Y2, Y5, Y8
+	VPADDD       Y2, Y7, Y10
+	VPADDD       Y6, Y8, Y6
+	VPADDD       Y9, Y10, Y8
+	VPSRLD       $+16, Y6, Y6
+	VPSRLD       $+16, Y8, Y8
+	VCMPPS       $+4, Y5, Y5, Y5
+	VCMPPS       $+4, Y7, Y7, Y7
+	VPBLENDVB    Y5, Y3, Y6, Y5
+	VPBLENDVB    Y7, Y3, Y8, Y6
+	VPSHUFB      constants<>+256(SB), Y5, Y5
+	VPSHUFB      constants<>+256(SB), Y6, Y7
+	VEXTRACTI128 $+1, Y5, X6
+	VEXTRACTI128 $+1, Y7, X8
+	VPUNPCKLQDQ  X6, X5, X5
+	VPUNPCKLQDQ  X8, X7, X6
+	VMOVUPS      X5, (AX)
+	VMOVUPS      X6, 16(AX)
 	ADDQ         $+32, AX
 	ADDQ         BX, DX
 	ADDQ         DI, SI
@@ -13652,25 +13780,25 @@ skip3:
 	JLT  skip5
 
 loop6:
-	VMOVUPS      (DX), X4
-	VMOVUPS      (SI), X5
-	VPMOVSXWD    X4, Y4
-	VPSLLD       $+16, Y4, Y4
+	VMOVUPS      (DX), X5
+	VMOVUPS      (SI), X6
 	VPMOVSXWD    X5, Y5
 	VPSLLD       $+16, Y5, Y5
-	VMULPS       Y0, Y4, Y4
-	VMULPS       Y5, Y4, Y4
-	VPSRLD       $+16, Y4, Y5
-	VPAND        Y1, Y5, Y5
-	VPADDD       Y2, Y4, Y6
-	VPADDD       Y5, Y6, Y5
-	VPSRLD       $+16, Y5, Y5
-	VCMPPS       $+4, Y4, Y4, Y4
-	VPBLENDVB    Y4, Y3, Y5, Y4
-	VPSHUFB      constants<>+256(SB), Y4, Y4
-	VEXTRACTI128 $+1, Y4, X5
-	VPUNPCKLQDQ  X5, X4, X4
-	VMOVUPS      X4, (AX)
+	VPMOVSXWD    X6, Y6
+	VPSLLD       $+16, Y6, Y6
+	VMULPS       Y0, Y5, Y5
+	VMULPS       Y6, Y5, Y5
+	VPSRLD       $+16, Y5, Y6
+	VPAND        Y1, Y6, Y6
+	VPADDD       Y2, Y5, Y7
+	VPADDD       Y6, Y7, Y6
+	VPSRLD       $+16, Y6, Y6
+	VCMPPS       $+4, Y5, Y5, Y5
+	VPBLENDVB    Y5, Y3, Y6, Y5
+	VPSHUFB      constants<>+256(SB), Y5, Y5
+	VEXTRACTI128 $+1, Y5, X6
+	VPUNPCKLQDQ  X6, X5, X5
+	VMOVUPS      X5, (AX)
 	ADDQ         $+16, AX
 	ADDQ         $+16, DX
 	ADDQ         $+16, SI
@@ -13683,11 +13811,12 @@ skip5:
 	JLT  skip7
 
 loop8:
-	LEAQ 159(SP), BX
-	ANDQ $-32, BX
-	LEAQ (BX), DI
-	LEAQ (DX), R8
-	MOVQ CX, R9
+	LEAQ    159(SP), BX
+	ANDQ    $-32, BX
+	VMOVUPS Y4, (BX)
+	LEAQ    (BX), DI
+	LEAQ    (DX), R8
+	MOVQ    CX, R9
 
 loop9:
 	MOVWQZX (R8), R10
@@ -13697,9 +13826,10 @@ loop9:
 	SUBQ    $+1, R9
 	CMPQ    R9, $+0
 	JNE     loop9
-	VMOVUPS (BX), X4
+	VMOVUPS (BX), X5
 	LEAQ    223(SP), BX
 	ANDQ    $-32, BX
+	VMOVUPS Y4, (BX)
 	LEAQ    (BX), DI
 	LEAQ    (SI), R8
 	MOVQ    CX, R9
@@ -13712,26 +13842,26 @@ loop10:
 	SUBQ         $+1, R9
 	CMPQ         R9, $+0
 	JNE          loop10
-	VMOVUPS      (BX), X5
-	VPMOVSXWD    X4, Y4
-	VPSLLD       $+16, Y4, Y4
+	VMOVUPS      (BX), X6
 	VPMOVSXWD    X5, Y5
 	VPSLLD       $+16, Y5, Y5
-	VMULPS       Y0, Y4, Y4
-	VMULPS       Y5, Y4, Y4
-	VPSRLD       $+16, Y4, Y5
-	VPAND        Y1, Y5, Y5
-	VPADDD       Y2, Y4, Y6
-	VPADDD       Y5, Y6, Y5
-	VPSRLD       $+16, Y5, Y5
-	VCMPPS       $+4, Y4, Y4, Y4
-	VPBLENDVB    Y4, Y3, Y5, Y4
-	VPSHUFB      constants<>+256(SB), Y4, Y4
-	VEXTRACTI128 $+1, Y4, X5
-	VPUNPCKLQDQ  X5, X4, X4
+	VPMOVSXWD    X6, Y6
+	VPSLLD       $+16, Y6, Y6
+	VMULPS       Y0, Y5, Y5
+	VMULPS       Y6, Y5, Y5
+	VPSRLD       $+16, Y5, Y6
+	VPAND        Y1, Y6, Y6
+	VPADDD       Y2, Y5, Y7
+	VPADDD       Y6, Y7, Y6
+	VPSRLD       $+16, Y6, Y6
+	VCMPPS       $+4, Y5, Y5, Y5
+	VPBLENDVB    Y5, Y3, Y6, Y5
+	VPSHUFB      constants<>+256(SB), Y5, Y5
+	VEXTRACTI128 $+1, Y5, X6
+	VPUNPCKLQDQ  X6, X5, X5
 	LEAQ         287(SP), BX
 	ANDQ         $-32, BX
-	VMOVUPS      X4, (BX)
+	VMOVUPS      X5, (BX)
 	LEAQ         (AX), DI
 	LEAQ         (BX), BX
 	MOVQ         CX, R8

@@ -104,23 +104,19 @@ func init() {
 // line is the size of a cache line.
 const line = 64
 
-// Stream copies n bytes to memory that will not be read soon, if it can without first fetching that memory.
+// CanStream reports whether the current instruction set has [Stream] and [Fence].
+func CanStream() bool { return current().stream != nil }
+
+// Stream copies n bytes to memory that will not be read soon, without first fetching that memory.
 // The goroutine calls [Fence] before others may read them.
 func Stream(dst, src unsafe.Pointer, n int) {
-	t, head := current(), int(-uintptr(dst)%line)
-	if t.stream == nil || n < head+line {
-		t.copyRows(dst, nil, src, 1, n, 0, 0)
-		return
-	}
+	to, from, head := slice[byte](dst, n), slice[byte](src, n), min(int(-uintptr(dst)%line), n)
 	end := n - (n-head)%line
-	copy(slice[byte](dst, head), slice[byte](src, head))
-	t.stream(unsafe.Add(dst, head), nil, unsafe.Add(src, head), 1, end-head, 0, 0)
-	copy(slice[byte](dst, n)[end:], slice[byte](src, n)[end:])
+	if copy(to, from[:head]); end > head {
+		current().stream(unsafe.Pointer(&to[head]), nil, unsafe.Pointer(&from[head]), 1, end-head, 0, 0)
+	}
+	copy(to[end:], from[end:])
 }
 
 // Fence completes the calls of [Stream] before it.
-func Fence() {
-	if fence := current().fence; fence != nil {
-		fence(nil, nil, nil, 0, 0, 0, 0)
-	}
-}
+func Fence() { current().fence(nil, nil, nil, 0, 0, 0, 0) }

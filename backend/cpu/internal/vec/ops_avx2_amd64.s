@@ -4,6 +4,7 @@
 
 // func opAddInt8AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·opAddInt8AVX2(SB), NOSPLIT, $384-72
+	VPBROADCASTQ constants<>+0(SB), Y1
 	MOVQ         dst+0(FP), AX
 	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
@@ -42,13 +43,13 @@ skip2:
 
 loop4:
 	VMOVUPS (DX), Y0
-	VMOVUPS 32(DX), Y2
-	VMOVUPS (SI), Y1
-	VMOVUPS 32(SI), Y3
-	VPADDB  Y1, Y0, Y0
-	VPADDB  Y3, Y2, Y1
+	VMOVUPS 32(DX), Y3
+	VMOVUPS (SI), Y2
+	VMOVUPS 32(SI), Y4
+	VPADDB  Y2, Y0, Y0
+	VPADDB  Y4, Y3, Y2
 	VMOVUPS Y0, (AX)
-	VMOVUPS Y1, 32(AX)
+	VMOVUPS Y2, 32(AX)
 	ADDQ    $+64, AX
 	ADDQ    BX, DX
 	ADDQ    DI, SI
@@ -62,8 +63,8 @@ skip3:
 
 loop6:
 	VMOVUPS (DX), Y0
-	VMOVUPS (SI), Y1
-	VPADDB  Y1, Y0, Y0
+	VMOVUPS (SI), Y2
+	VPADDB  Y2, Y0, Y0
 	VMOVUPS Y0, (AX)
 	ADDQ    $+32, AX
 	ADDQ    $+32, DX
@@ -77,11 +78,12 @@ skip5:
 	JLT  skip7
 
 loop8:
-	LEAQ 223(SP), BX
-	ANDQ $-32, BX
-	LEAQ (BX), DI
-	LEAQ (DX), R8
-	MOVQ CX, R9
+	LEAQ    223(SP), BX
+	ANDQ    $-32, BX
+	VMOVUPS Y1, (BX)
+	LEAQ    (BX), DI
+	LEAQ    (DX), R8
+	MOVQ    CX, R9
 
 loop9:
 	MOVBQZX (R8), R10
@@ -94,6 +96,7 @@ loop9:
 	VMOVUPS (BX), Y0
 	LEAQ    287(SP), BX
 	ANDQ    $-32, BX
+	VMOVUPS Y1, (BX)
 	LEAQ    (BX), DI
 	LEAQ    (SI), R8
 	MOVQ    CX, R9
@@ -106,8 +109,8 @@ loop10:
 	SUBQ    $+1, R9
 	CMPQ    R9, $+0
 	JNE     loop10
-	VMOVUPS (BX), Y1
-	VPADDB  Y1, Y0, Y0
+	VMOVUPS (BX), Y2
+	VPADDB  Y2, Y0, Y0
 	LEAQ    351(SP), BX
 	ANDQ    $-32, BX
 	VMOVUPS Y0, (BX)
@@ -138,6 +141,7 @@ skip7:
 
 // func opAddInt16AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·opAddInt16AVX2(SB), NOSPLIT, $384-72
+	VPBROADCASTQ constants<>+0(SB), Y1
 	MOVQ         dst+0(FP), AX
 	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
@@ -176,13 +180,13 @@ skip2:
 
 loop4:
 	VMOVUPS (DX), Y0
-	VMOVUPS 32(DX), Y2
-	VMOVUPS (SI), Y1
-	VMOVUPS 32(SI), Y3
-	VPADDW  Y1, Y0, Y0
-	VPADDW  Y3, Y2, Y1
+	VMOVUPS 32(DX), Y3
+	VMOVUPS (SI), Y2
+	VMOVUPS 32(SI), Y4
+	VPADDW  Y2, Y0, Y0
+	VPADDW  Y4, Y3, Y2
 	VMOVUPS Y0, (AX)
-	VMOVUPS Y1, 32(AX)
+	VMOVUPS Y2, 32(AX)
 	ADDQ    $+64, AX
 	ADDQ    BX, DX
 	ADDQ    DI, SI
@@ -196,8 +200,8 @@ skip3:
 
 loop6:
 	VMOVUPS (DX), Y0
-	VMOVUPS (SI), Y1
-	VPADDW  Y1, Y0, Y0
+	VMOVUPS (SI), Y2
+	VPADDW  Y2, Y0, Y0
 	VMOVUPS Y0, (AX)
 	ADDQ    $+32, AX
 	ADDQ    $+32, DX
@@ -211,11 +215,12 @@ skip5:
 	JLT  skip7
 
 loop8:
-	LEAQ 223(SP), BX
-	ANDQ $-32, BX
-	LEAQ (BX), DI
-	LEAQ (DX), R8
-	MOVQ CX, R9
+	LEAQ    223(SP), BX
+	ANDQ    $-32, BX
+	VMOVUPS Y1, (BX)
+	LEAQ    (BX), DI
+	LEAQ    (DX), R8
+	MOVQ    CX, R9
 
 loop9:
 	MOVWQZX (R8), R10
@@ -228,6 +233,7 @@ loop9:
 	VMOVUPS (BX), Y0
 	LEAQ    287(SP), BX
 	ANDQ    $-32, BX
+	VMOVUPS Y1, (BX)
 	LEAQ    (BX), DI
 	LEAQ    (SI), R8
 	MOVQ    CX, R9
@@ -240,8 +246,8 @@ loop10:
 	SUBQ    $+1, R9
 	CMPQ    R9, $+0
 	JNE     loop10
-	VMOVUPS (BX), Y1
-	VPADDW  Y1, Y0, Y0
+	VMOVUPS (BX), Y2
+	VPADDW  Y2, Y0, Y0
 	LEAQ    351(SP), BX
 	ANDQ    $-32, BX
 	VMOVUPS Y0, (BX)
@@ -345,7 +351,7 @@ skip5:
 	JLT  skip7
 
 loop8:
-	LEAQ       constants<>+32(SB), BX
+	LEAQ       constants<>+64(SB), BX
 	MOVQ       CX, DI
 	SHLQ       $+2, DI
 	SUBQ       DI, BX
@@ -442,7 +448,7 @@ skip5:
 	JLT  skip7
 
 loop8:
-	LEAQ       constants<>+32(SB), BX
+	LEAQ       constants<>+64(SB), BX
 	MOVQ       CX, DI
 	SHLQ       $+3, DI
 	SUBQ       DI, BX
@@ -539,7 +545,7 @@ skip5:
 	JLT  skip7
 
 loop8:
-	LEAQ       constants<>+32(SB), BX
+	LEAQ       constants<>+64(SB), BX
 	MOVQ       CX, DI
 	SHLQ       $+2, DI
 	SUBQ       DI, BX
@@ -636,7 +642,7 @@ skip5:
 	JLT  skip7
 
 loop8:
-	LEAQ       constants<>+32(SB), BX
+	LEAQ       constants<>+64(SB), BX
 	MOVQ       CX, DI
 	SHLQ       $+3, DI
 	SUBQ       DI, BX
@@ -660,6 +666,7 @@ skip7:
 
 // func opAddFloat16AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·opAddFloat16AVX2(SB), NOSPLIT, $320-72
+	VPBROADCASTQ constants<>+0(SB), Y1
 	MOVQ         dst+0(FP), AX
 	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
@@ -696,19 +703,19 @@ skip2:
 
 loop4:
 	VMOVUPS   (DX), X0
-	VMOVUPS   16(DX), X2
-	VMOVUPS   (SI), X1
-	VMOVUPS   16(SI), X3
+	VMOVUPS   16(DX), X3
+	VMOVUPS   (SI), X2
+	VMOVUPS   16(SI), X4
 	VCVTPH2PS X0, Y0
-	VCVTPH2PS X2, Y2
-	VCVTPH2PS X1, Y1
 	VCVTPH2PS X3, Y3
-	VADDPS    Y1, Y0, Y0
-	VADDPS    Y3, Y2, Y1
+	VCVTPH2PS X2, Y2
+	VCVTPH2PS X4, Y4
+	VADDPS    Y2, Y0, Y0
+	VADDPS    Y4, Y3, Y2
 	VCVTPS2PH $+0, Y0, X0
-	VCVTPS2PH $+0, Y1, X1
+	VCVTPS2PH $+0, Y2, X2
 	VMOVUPS   X0, (AX)
-	VMOVUPS   X1, 16(AX)
+	VMOVUPS   X2, 16(AX)
 	ADDQ      $+32, AX
 	ADDQ      BX, DX
 	ADDQ      DI, SI
@@ -722,10 +729,10 @@ skip3:
 
 loop6:
 	VMOVUPS   (DX), X0
-	VMOVUPS   (SI), X1
+	VMOVUPS   (SI), X2
 	VCVTPH2PS X0, Y0
-	VCVTPH2PS X1, Y1
-	VADDPS    Y1, Y0, Y0
+	VCVTPH2PS X2, Y2
+	VADDPS    Y2, Y0, Y0
 	VCVTPS2PH $+0, Y0, X0
 	VMOVUPS   X0, (AX)
 	ADDQ      $+16, AX
@@ -740,11 +747,12 @@ skip5:
 	JLT  skip7
 
 loop8:
-	LEAQ 159(SP), BX
-	ANDQ $-32, BX
-	LEAQ (BX), DI
-	LEAQ (DX), R8
-	MOVQ CX, R9
+	LEAQ    159(SP), BX
+	ANDQ    $-32, BX
+	VMOVUPS Y1, (BX)
+	LEAQ    (BX), DI
+	LEAQ    (DX), R8
+	MOVQ    CX, R9
 
 loop9:
 	MOVWQZX (R8), R10
@@ -757,6 +765,7 @@ loop9:
 	VMOVUPS (BX), X0
 	LEAQ    223(SP), BX
 	ANDQ    $-32, BX
+	VMOVUPS Y1, (BX)
 	LEAQ    (BX), DI
 	LEAQ    (SI), R8
 	MOVQ    CX, R9
@@ -769,10 +778,10 @@ loop10:
 	SUBQ      $+1, R9
 	CMPQ      R9, $+0
 	JNE       loop10
-	VMOVUPS   (BX), X1
+	VMOVUPS   (BX), X2
 	VCVTPH2PS X0, Y0
-	VCVTPH2PS X1, Y1
-	VADDPS    Y1, Y0, Y0
+	VCVTPH2PS X2, Y2
+	VADDPS    Y2, Y0, Y0
 	VCVTPS2PH $+0, Y0, X0
 	LEAQ      287(SP), BX
 	ANDQ      $-32, BX
@@ -804,9 +813,10 @@ skip7:
 
 // func opAddBFloat16AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·opAddBFloat16AVX2(SB), NOSPLIT, $320-72
-	VPBROADCASTQ constants<>+64(SB), Y1
-	VPBROADCASTQ constants<>+96(SB), Y2
-	VPBROADCASTQ constants<>+128(SB), Y3
+	VPBROADCASTQ constants<>+96(SB), Y1
+	VPBROADCASTQ constants<>+128(SB), Y2
+	VPBROADCASTQ constants<>+160(SB), Y3
+	VPBROADCASTQ constants<>+0(SB), Y4
 	MOVQ         dst+0(FP), AX
 	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
@@ -843,41 +853,41 @@ skip2:
 
 loop4:
 	VMOVUPS      (DX), X0
-	VMOVUPS      16(DX), X5
-	VMOVUPS      (SI), X4
-	VMOVUPS      16(SI), X6
+	VMOVUPS      16(DX), X6
+	VMOVUPS      (SI), X5
+	VMOVUPS      16(SI), X7
 	VPMOVSXWD    X0, Y0
-	VPMOVSXWD    X5, Y5
-	VPSLLD       $+16, Y0, Y0
-	VPSLLD       $+16, Y5, Y5
-	VPMOVSXWD    X4, Y4
 	VPMOVSXWD    X6, Y6
-	VPSLLD       $+16, Y4, Y4
+	VPSLLD       $+16, Y0, Y0
 	VPSLLD       $+16, Y6, Y6
-	VADDPS       Y4, Y0, Y0
-	VADDPS       Y6, Y5, Y5
-	VPSRLD       $+16, Y0, Y4
-	VPSRLD       $+16, Y5, Y6
-	VPAND        Y1, Y4, Y4
-	VPAND        Y1, Y6, Y7
-	VPADDD       Y2, Y0, Y6
-	VPADDD       Y2, Y5, Y8
-	VPADDD       Y4, Y6, Y4
-	VPADDD       Y7, Y8, Y6
-	VPSRLD       $+16, Y4, Y4
-	VPSRLD       $+16, Y6, Y6
+	VPMOVSXWD    X5, Y5
+	VPMOVSXWD    X7, Y7
+	VPSLLD       $+16, Y5, Y5
+	VPSLLD       $+16, Y7, Y7
+	VADDPS       Y5, Y0, Y0
+	VADDPS       Y7, Y6, Y6
+	VPSRLD       $+16, Y0, Y5
+	VPSRLD       $+16, Y6, Y7
+	VPAND        Y1, Y5, Y5
+	VPAND        Y1, Y7, Y8
+	VPADDD       Y2, Y0, Y7
+	VPADDD       Y2, Y6, Y9
+	VPADDD       Y5, Y7, Y5
+	VPADDD       Y8, Y9, Y7
+	VPSRLD       $+16, Y5, Y5
+	VPSRLD       $+16, Y7, Y7
 	VCMPPS       $+4, Y0, Y0, Y0
-	VCMPPS       $+4, Y5, Y5, Y5
-	VPBLENDVB    Y0, Y3, Y4, Y0
-	VPBLENDVB    Y5, Y3, Y6, Y4
-	VPSHUFB      constants<>+160(SB), Y0, Y0
-	VPSHUFB      constants<>+160(SB), Y4, Y5
-	VEXTRACTI128 $+1, Y0, X4
-	VEXTRACTI128 $+1, Y5, X6
-	VPUNPCKLQDQ  X4, X0, X0
-	VPUNPCKLQDQ  X6, X5, X4
+	VCMPPS       $+4, Y6, Y6, Y6
+	VPBLENDVB    Y0, Y3, Y5, Y0
+	VPBLENDVB    Y6, Y3, Y7, Y5
+	VPSHUFB      constants<>+192(SB), Y0, Y0
+	VPSHUFB      constants<>+192(SB), Y5, Y6
+	VEXTRACTI128 $+1, Y0, X5
+	VEXTRACTI128 $+1, Y6, X7
+	VPUNPCKLQDQ  X5, X0, X0
+	VPUNPCKLQDQ  X7, X6, X5
 	VMOVUPS      X0, (AX)
-	VMOVUPS      X4, 16(AX)
+	VMOVUPS      X5, 16(AX)
 	ADDQ         $+32, AX
 	ADDQ         BX, DX
 	ADDQ         DI, SI
@@ -891,22 +901,22 @@ skip3:
 
 loop6:
 	VMOVUPS      (DX), X0
-	VMOVUPS      (SI), X4
+	VMOVUPS      (SI), X5
 	VPMOVSXWD    X0, Y0
 	VPSLLD       $+16, Y0, Y0
-	VPMOVSXWD    X4, Y4
-	VPSLLD       $+16, Y4, Y4
-	VADDPS       Y4, Y0, Y0
-	VPSRLD       $+16, Y0, Y4
-	VPAND        Y1, Y4, Y4
-	VPADDD       Y2, Y0, Y5
-	VPADDD       Y4, Y5, Y4
-	VPSRLD       $+16, Y4, Y4
+	VPMOVSXWD    X5, Y5
+	VPSLLD       $+16, Y5, Y5
+	VADDPS       Y5, Y0, Y0
+	VPSRLD       $+16, Y0, Y5
+	VPAND        Y1, Y5, Y5
+	VPADDD       Y2, Y0, Y6
+	VPADDD       Y5, Y6, Y5
+	VPSRLD       $+16, Y5, Y5
 	VCMPPS       $+4, Y0, Y0, Y0
-	VPBLENDVB    Y0, Y3, Y4, Y0
-	VPSHUFB      constants<>+160(SB), Y0, Y0
-	VEXTRACTI128 $+1, Y0, X4
-	VPUNPCKLQDQ  X4, X0, X0
+	VPBLENDVB    Y0, Y3, Y5, Y0
+	VPSHUFB      constants<>+192(SB), Y0, Y0
+	VEXTRACTI128 $+1, Y0, X5
+	VPUNPCKLQDQ  X5, X0, X0
 	VMOVUPS      X0, (AX)
 	ADDQ         $+16, AX
 	ADDQ         $+16, DX
@@ -920,11 +930,12 @@ skip5:
 	JLT  skip7
 
 loop8:
-	LEAQ 159(SP), BX
-	ANDQ $-32, BX
-	LEAQ (BX), DI
-	LEAQ (DX), R8
-	MOVQ CX, R9
+	LEAQ    159(SP), BX
+	ANDQ    $-32, BX
+	VMOVUPS Y4, (BX)
+	LEAQ    (BX), DI
+	LEAQ    (DX), R8
+	MOVQ    CX, R9
 
 loop9:
 	MOVWQZX (R8), R10
@@ -937,6 +948,7 @@ loop9:
 	VMOVUPS (BX), X0
 	LEAQ    223(SP), BX
 	ANDQ    $-32, BX
+	VMOVUPS Y4, (BX)
 	LEAQ    (BX), DI
 	LEAQ    (SI), R8
 	MOVQ    CX, R9
@@ -949,22 +961,22 @@ loop10:
 	SUBQ         $+1, R9
 	CMPQ         R9, $+0
 	JNE          loop10
-	VMOVUPS      (BX), X4
+	VMOVUPS      (BX), X5
 	VPMOVSXWD    X0, Y0
 	VPSLLD       $+16, Y0, Y0
-	VPMOVSXWD    X4, Y4
-	VPSLLD       $+16, Y4, Y4
-	VADDPS       Y4, Y0, Y0
-	VPSRLD       $+16, Y0, Y4
-	VPAND        Y1, Y4, Y4
-	VPADDD       Y2, Y0, Y5
-	VPADDD       Y4, Y5, Y4
-	VPSRLD       $+16, Y4, Y4
+	VPMOVSXWD    X5, Y5
+	VPSLLD       $+16, Y5, Y5
+	VADDPS       Y5, Y0, Y0
+	VPSRLD       $+16, Y0, Y5
+	VPAND        Y1, Y5, Y5
+	VPADDD       Y2, Y0, Y6
+	VPADDD       Y5, Y6, Y5
+	VPSRLD       $+16, Y5, Y5
 	VCMPPS       $+4, Y0, Y0, Y0
-	VPBLENDVB    Y0, Y3, Y4, Y0
-	VPSHUFB      constants<>+160(SB), Y0, Y0
-	VEXTRACTI128 $+1, Y0, X4
-	VPUNPCKLQDQ  X4, X0, X0
+	VPBLENDVB    Y0, Y3, Y5, Y0
+	VPSHUFB      constants<>+192(SB), Y0, Y0
+	VEXTRACTI128 $+1, Y0, X5
+	VPUNPCKLQDQ  X5, X0, X0
 	LEAQ         287(SP), BX
 	ANDQ         $-32, BX
 	VMOVUPS      X0, (BX)
@@ -995,6 +1007,7 @@ skip7:
 
 // func opAddFloat16WideAAVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·opAddFloat16WideAAVX2(SB), NOSPLIT, $288-72
+	VPBROADCASTQ constants<>+0(SB), Y1
 	MOVQ         dst+0(FP), AX
 	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
@@ -1032,17 +1045,17 @@ skip2:
 
 loop4:
 	VMOVUPS   (DX), Y0
-	VMOVUPS   32(DX), Y2
-	VMOVUPS   (SI), X1
-	VMOVUPS   16(SI), X3
-	VCVTPH2PS X1, Y1
-	VCVTPH2PS X3, Y3
-	VADDPS    Y1, Y0, Y0
-	VADDPS    Y3, Y2, Y1
+	VMOVUPS   32(DX), Y3
+	VMOVUPS   (SI), X2
+	VMOVUPS   16(SI), X4
+	VCVTPH2PS X2, Y2
+	VCVTPH2PS X4, Y4
+	VADDPS    Y2, Y0, Y0
+	VADDPS    Y4, Y3, Y2
 	VCVTPS2PH $+0, Y0, X0
-	VCVTPS2PH $+0, Y1, X1
+	VCVTPS2PH $+0, Y2, X2
 	VMOVUPS   X0, (AX)
-	VMOVUPS   X1, 16(AX)
+	VMOVUPS   X2, 16(AX)
 	ADDQ      $+32, AX
 	ADDQ      BX, DX
 	ADDQ      DI, SI
@@ -1056,9 +1069,9 @@ skip3:
 
 loop6:
 	VMOVUPS   (DX), Y0
-	VMOVUPS   (SI), X1
-	VCVTPH2PS X1, Y1
-	VADDPS    Y1, Y0, Y0
+	VMOVUPS   (SI), X2
+	VCVTPH2PS X2, Y2
+	VADDPS    Y2, Y0, Y0
 	VCVTPS2PH $+0, Y0, X0
 	VMOVUPS   X0, (AX)
 	ADDQ      $+16, AX
@@ -1073,7 +1086,7 @@ skip5:
 	JLT  skip7
 
 loop8:
-	LEAQ       constants<>+32(SB), BX
+	LEAQ       constants<>+64(SB), BX
 	MOVQ       CX, DI
 	SHLQ       $+2, DI
 	SUBQ       DI, BX
@@ -1081,6 +1094,7 @@ loop8:
 	VMASKMOVPS (DX), Y0, Y0
 	LEAQ       191(SP), BX
 	ANDQ       $-32, BX
+	VMOVUPS    Y1, (BX)
 	LEAQ       (BX), DI
 	LEAQ       (SI), R8
 	MOVQ       CX, R9
@@ -1093,9 +1107,9 @@ loop9:
 	SUBQ      $+1, R9
 	CMPQ      R9, $+0
 	JNE       loop9
-	VMOVUPS   (BX), X1
-	VCVTPH2PS X1, Y1
-	VADDPS    Y1, Y0, Y0
+	VMOVUPS   (BX), X2
+	VCVTPH2PS X2, Y2
+	VADDPS    Y2, Y0, Y0
 	VCVTPS2PH $+0, Y0, X0
 	LEAQ      255(SP), BX
 	ANDQ      $-32, BX
@@ -1127,9 +1141,10 @@ skip7:
 
 // func opAddBFloat16WideAAVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·opAddBFloat16WideAAVX2(SB), NOSPLIT, $288-72
-	VPBROADCASTQ constants<>+64(SB), Y1
-	VPBROADCASTQ constants<>+96(SB), Y2
-	VPBROADCASTQ constants<>+128(SB), Y3
+	VPBROADCASTQ constants<>+96(SB), Y1
+	VPBROADCASTQ constants<>+128(SB), Y2
+	VPBROADCASTQ constants<>+160(SB), Y3
+	VPBROADCASTQ constants<>+0(SB), Y4
 	MOVQ         dst+0(FP), AX
 	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
@@ -1167,37 +1182,37 @@ skip2:
 
 loop4:
 	VMOVUPS      (DX), Y0
-	VMOVUPS      32(DX), Y5
-	VMOVUPS      (SI), X4
-	VMOVUPS      16(SI), X6
-	VPMOVSXWD    X4, Y4
-	VPMOVSXWD    X6, Y6
-	VPSLLD       $+16, Y4, Y4
-	VPSLLD       $+16, Y6, Y6
-	VADDPS       Y4, Y0, Y0
-	VADDPS       Y6, Y5, Y5
-	VPSRLD       $+16, Y0, Y4
-	VPSRLD       $+16, Y5, Y6
-	VPAND        Y1, Y4, Y4
-	VPAND        Y1, Y6, Y7
-	VPADDD       Y2, Y0, Y6
-	VPADDD       Y2, Y5, Y8
-	VPADDD       Y4, Y6, Y4
-	VPADDD       Y7, Y8, Y6
-	VPSRLD       $+16, Y4, Y4
-	VPSRLD       $+16, Y6, Y6
+	VMOVUPS      32(DX), Y6
+	VMOVUPS      (SI), X5
+	VMOVUPS      16(SI), X7
+	VPMOVSXWD    X5, Y5
+	VPMOVSXWD    X7, Y7
+	VPSLLD       $+16, Y5, Y5
+	VPSLLD       $+16, Y7, Y7
+	VADDPS       Y5, Y0, Y0
+	VADDPS       Y7, Y6, Y6
+	VPSRLD       $+16, Y0, Y5
+	VPSRLD       $+16, Y6, Y7
+	VPAND        Y1, Y5, Y5
+	VPAND        Y1, Y7, Y8
+	VPADDD       Y2, Y0, Y7
+	VPADDD       Y2, Y6, Y9
+	VPADDD       Y5, Y7, Y5
+	VPADDD       Y8, Y9, Y7
+	VPSRLD       $+16, Y5, Y5
+	VPSRLD       $+16, Y7, Y7
 	VCMPPS       $+4, Y0, Y0, Y0
-	VCMPPS       $+4, Y5, Y5, Y5
-	VPBLENDVB    Y0, Y3, Y4, Y0
-	VPBLENDVB    Y5, Y3, Y6, Y4
-	VPSHUFB      constants<>+160(SB), Y0, Y0
-	VPSHUFB      constants<>+160(SB), Y4, Y5
-	VEXTRACTI128 $+1, Y0, X4
-	VEXTRACTI128 $+1, Y5, X6
-	VPUNPCKLQDQ  X4, X0, X0
-	VPUNPCKLQDQ  X6, X5, X4
+	VCMPPS       $+4, Y6, Y6, Y6
+	VPBLENDVB    Y0, Y3, Y5, Y0
+	VPBLENDVB    Y6, Y3, Y7, Y5
+	VPSHUFB      constants<>+192(SB), Y0, Y0
+	VPSHUFB      constants<>+192(SB), Y5, Y6
+	VEXTRACTI128 $+1, Y0, X5
+	VEXTRACTI128 $+1, Y6, X7
+	VPUNPCKLQDQ  X5, X0, X0
+	VPUNPCKLQDQ  X7, X6, X5
 	VMOVUPS      X0, (AX)
-	VMOVUPS      X4, 16(AX)
+	VMOVUPS      X5, 16(AX)
 	ADDQ         $+32, AX
 	ADDQ         BX, DX
 	ADDQ         DI, SI
@@ -1211,20 +1226,20 @@ skip3:
 
 loop6:
 	VMOVUPS      (DX), Y0
-	VMOVUPS      (SI), X4
-	VPMOVSXWD    X4, Y4
-	VPSLLD       $+16, Y4, Y4
-	VADDPS       Y4, Y0, Y0
-	VPSRLD       $+16, Y0, Y4
-	VPAND        Y1, Y4, Y4
-	VPADDD       Y2, Y0, Y5
-	VPADDD       Y4, Y5, Y4
-	VPSRLD       $+16, Y4, Y4
+	VMOVUPS      (SI), X5
+	VPMOVSXWD    X5, Y5
+	VPSLLD       $+16, Y5, Y5
+	VADDPS       Y5, Y0, Y0
+	VPSRLD       $+16, Y0, Y5
+	VPAND        Y1, Y5, Y5
+	VPADDD       Y2, Y0, Y6
+	VPADDD       Y5, Y6, Y5
+	VPSRLD       $+16, Y5, Y5
 	VCMPPS       $+4, Y0, Y0, Y0
-	VPBLENDVB    Y0, Y3, Y4, Y0
-	VPSHUFB      constants<>+160(SB), Y0, Y0
-	VEXTRACTI128 $+1, Y0, X4
-	VPUNPCKLQDQ  X4, X0, X0
+	VPBLENDVB    Y0, Y3, Y5, Y0
+	VPSHUFB      constants<>+192(SB), Y0, Y0
+	VEXTRACTI128 $+1, Y0, X5
+	VPUNPCKLQDQ  X5, X0, X0
 	VMOVUPS      X0, (AX)
 	ADDQ         $+16, AX
 	ADDQ         $+32, DX
@@ -1238,7 +1253,7 @@ skip5:
 	JLT  skip7
 
 loop8:
-	LEAQ       constants<>+32(SB), BX
+	LEAQ       constants<>+64(SB), BX
 	MOVQ       CX, DI
 	SHLQ       $+2, DI
 	SUBQ       DI, BX
@@ -1246,6 +1261,7 @@ loop8:
 	VMASKMOVPS (DX), Y0, Y0
 	LEAQ       191(SP), BX
 	ANDQ       $-32, BX
+	VMOVUPS    Y4, (BX)
 	LEAQ       (BX), DI
 	LEAQ       (SI), R8
 	MOVQ       CX, R9
@@ -1258,20 +1274,20 @@ loop9:
 	SUBQ         $+1, R9
 	CMPQ         R9, $+0
 	JNE          loop9
-	VMOVUPS      (BX), X4
-	VPMOVSXWD    X4, Y4
-	VPSLLD       $+16, Y4, Y4
-	VADDPS       Y4, Y0, Y0
-	VPSRLD       $+16, Y0, Y4
-	VPAND        Y1, Y4, Y4
-	VPADDD       Y2, Y0, Y5
-	VPADDD       Y4, Y5, Y4
-	VPSRLD       $+16, Y4, Y4
+	VMOVUPS      (BX), X5
+	VPMOVSXWD    X5, Y5
+	VPSLLD       $+16, Y5, Y5
+	VADDPS       Y5, Y0, Y0
+	VPSRLD       $+16, Y0, Y5
+	VPAND        Y1, Y5, Y5
+	VPADDD       Y2, Y0, Y6
+	VPADDD       Y5, Y6, Y5
+	VPSRLD       $+16, Y5, Y5
 	VCMPPS       $+4, Y0, Y0, Y0
-	VPBLENDVB    Y0, Y3, Y4, Y0
-	VPSHUFB      constants<>+160(SB), Y0, Y0
-	VEXTRACTI128 $+1, Y0, X4
-	VPUNPCKLQDQ  X4, X0, X0
+	VPBLENDVB    Y0, Y3, Y5, Y0
+	VPSHUFB      constants<>+192(SB), Y0, Y0
+	VEXTRACTI128 $+1, Y0, X5
+	VPUNPCKLQDQ  X5, X0, X0
 	LEAQ         255(SP), BX
 	ANDQ         $-32, BX
 	VMOVUPS      X0, (BX)
@@ -1302,6 +1318,7 @@ skip7:
 
 // func opAddFloat16WideBAVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·opAddFloat16WideBAVX2(SB), NOSPLIT, $288-72
+	VPBROADCASTQ constants<>+0(SB), Y1
 	MOVQ         dst+0(FP), AX
 	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
@@ -1339,17 +1356,17 @@ skip2:
 
 loop4:
 	VMOVUPS   (DX), X0
-	VMOVUPS   16(DX), X2
-	VMOVUPS   (SI), Y1
-	VMOVUPS   32(SI), Y3
+	VMOVUPS   16(DX), X3
+	VMOVUPS   (SI), Y2
+	VMOVUPS   32(SI), Y4
 	VCVTPH2PS X0, Y0
-	VCVTPH2PS X2, Y2
-	VADDPS    Y1, Y0, Y0
-	VADDPS    Y3, Y2, Y1
+	VCVTPH2PS X3, Y3
+	VADDPS    Y2, Y0, Y0
+	VADDPS    Y4, Y3, Y2
 	VCVTPS2PH $+0, Y0, X0
-	VCVTPS2PH $+0, Y1, X1
+	VCVTPS2PH $+0, Y2, X2
 	VMOVUPS   X0, (AX)
-	VMOVUPS   X1, 16(AX)
+	VMOVUPS   X2, 16(AX)
 	ADDQ      $+32, AX
 	ADDQ      BX, DX
 	ADDQ      DI, SI
@@ -1363,9 +1380,9 @@ skip3:
 
 loop6:
 	VMOVUPS   (DX), X0
-	VMOVUPS   (SI), Y1
+	VMOVUPS   (SI), Y2
 	VCVTPH2PS X0, Y0
-	VADDPS    Y1, Y0, Y0
+	VADDPS    Y2, Y0, Y0
 	VCVTPS2PH $+0, Y0, X0
 	VMOVUPS   X0, (AX)
 	ADDQ      $+16, AX
@@ -1380,11 +1397,12 @@ skip5:
 	JLT  skip7
 
 loop8:
-	LEAQ 191(SP), BX
-	ANDQ $-32, BX
-	LEAQ (BX), DI
-	LEAQ (DX), R8
-	MOVQ CX, R9
+	LEAQ    191(SP), BX
+	ANDQ    $-32, BX
+	VMOVUPS Y1, (BX)
+	LEAQ    (BX), DI
+	LEAQ    (DX), R8
+	MOVQ    CX, R9
 
 loop9:
 	MOVWQZX    (R8), R10
@@ -1395,14 +1413,14 @@ loop9:
 	CMPQ       R9, $+0
 	JNE        loop9
 	VMOVUPS    (BX), X0
-	LEAQ       constants<>+32(SB), BX
+	LEAQ       constants<>+64(SB), BX
 	MOVQ       CX, DI
 	SHLQ       $+2, DI
 	SUBQ       DI, BX
-	VMOVUPS    (BX), Y1
-	VMASKMOVPS (SI), Y1, Y1
+	VMOVUPS    (BX), Y2
+	VMASKMOVPS (SI), Y2, Y2
 	VCVTPH2PS  X0, Y0
-	VADDPS     Y1, Y0, Y0
+	VADDPS     Y2, Y0, Y0
 	VCVTPS2PH  $+0, Y0, X0
 	LEAQ       255(SP), BX
 	ANDQ       $-32, BX
@@ -1434,9 +1452,10 @@ skip7:
 
 // func opAddBFloat16WideBAVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·opAddBFloat16WideBAVX2(SB), NOSPLIT, $288-72
-	VPBROADCASTQ constants<>+64(SB), Y1
-	VPBROADCASTQ constants<>+96(SB), Y2
-	VPBROADCASTQ constants<>+128(SB), Y3
+	VPBROADCASTQ constants<>+96(SB), Y1
+	VPBROADCASTQ constants<>+128(SB), Y2
+	VPBROADCASTQ constants<>+160(SB), Y3
+	VPBROADCASTQ constants<>+0(SB), Y4
 	MOVQ         dst+0(FP), AX
 	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
@@ -1474,37 +1493,37 @@ skip2:
 
 loop4:
 	VMOVUPS      (DX), X0
-	VMOVUPS      16(DX), X5
-	VMOVUPS      (SI), Y4
-	VMOVUPS      32(SI), Y6
+	VMOVUPS      16(DX), X6
+	VMOVUPS      (SI), Y5
+	VMOVUPS      32(SI), Y7
 	VPMOVSXWD    X0, Y0
-	VPMOVSXWD    X5, Y5
+	VPMOVSXWD    X6, Y6
 	VPSLLD       $+16, Y0, Y0
-	VPSLLD       $+16, Y5, Y5
-	VADDPS       Y4, Y0, Y0
-	VADDPS       Y6, Y5, Y5
-	VPSRLD       $+16, Y0, Y4
-	VPSRLD       $+16, Y5, Y6
-	VPAND        Y1, Y4, Y4
-	VPAND        Y1, Y6, Y7
-	VPADDD       Y2, Y0, Y6
-	VPADDD       Y2, Y5, Y8
-	VPADDD       Y4, Y6, Y4
-	VPADDD       Y7, Y8, Y6
-	VPSRLD       $+16, Y4, Y4
-	VPSRLD       $+16, Y6, Y6
+	VPSLLD       $+16, Y6, Y6
+	VADDPS       Y5, Y0, Y0
+	VADDPS       Y7, Y6, Y6
+	VPSRLD       $+16, Y0, Y5
+	VPSRLD       $+16, Y6, Y7
+	VPAND        Y1, Y5, Y5
+	VPAND        Y1, Y7, Y8
+	VPADDD       Y2, Y0, Y7
+	VPADDD       Y2, Y6, Y9
+	VPADDD       Y5, Y7, Y5
+	VPADDD       Y8, Y9, Y7
+	VPSRLD       $+16, Y5, Y5
+	VPSRLD       $+16, Y7, Y7
 	VCMPPS       $+4, Y0, Y0, Y0
-	VCMPPS       $+4, Y5, Y5, Y5
-	VPBLENDVB    Y0, Y3, Y4, Y0
-	VPBLENDVB    Y5, Y3, Y6, Y4
-	VPSHUFB      constants<>+160(SB), Y0, Y0
-	VPSHUFB      constants<>+160(SB), Y4, Y5
-	VEXTRACTI128 $+1, Y0, X4
-	VEXTRACTI128 $+1, Y5, X6
-	VPUNPCKLQDQ  X4, X0, X0
-	VPUNPCKLQDQ  X6, X5, X4
+	VCMPPS       $+4, Y6, Y6, Y6
+	VPBLENDVB    Y0, Y3, Y5, Y0
+	VPBLENDVB    Y6, Y3, Y7, Y5
+	VPSHUFB      constants<>+192(SB), Y0, Y0
+	VPSHUFB      constants<>+192(SB), Y5, Y6
+	VEXTRACTI128 $+1, Y0, X5
+	VEXTRACTI128 $+1, Y6, X7
+	VPUNPCKLQDQ  X5, X0, X0
+	VPUNPCKLQDQ  X7, X6, X5
 	VMOVUPS      X0, (AX)
-	VMOVUPS      X4, 16(AX)
+	VMOVUPS      X5, 16(AX)
 	ADDQ         $+32, AX
 	ADDQ         BX, DX
 	ADDQ         DI, SI
@@ -1518,20 +1537,20 @@ skip3:
 
 loop6:
 	VMOVUPS      (DX), X0
-	VMOVUPS      (SI), Y4
+	VMOVUPS      (SI), Y5
 	VPMOVSXWD    X0, Y0
 	VPSLLD       $+16, Y0, Y0
-	VADDPS       Y4, Y0, Y0
-	VPSRLD       $+16, Y0, Y4
-	VPAND        Y1, Y4, Y4
-	VPADDD       Y2, Y0, Y5
-	VPADDD       Y4, Y5, Y4
-	VPSRLD       $+16, Y4, Y4
+	VADDPS       Y5, Y0, Y0
+	VPSRLD       $+16, Y0, Y5
+	VPAND        Y1, Y5, Y5
+	VPADDD       Y2, Y0, Y6
+	VPADDD       Y5, Y6, Y5
+	VPSRLD       $+16, Y5, Y5
 	VCMPPS       $+4, Y0, Y0, Y0
-	VPBLENDVB    Y0, Y3, Y4, Y0
-	VPSHUFB      constants<>+160(SB), Y0, Y0
-	VEXTRACTI128 $+1, Y0, X4
-	VPUNPCKLQDQ  X4, X0, X0
+	VPBLENDVB    Y0, Y3, Y5, Y0
+	VPSHUFB      constants<>+192(SB), Y0, Y0
+	VEXTRACTI128 $+1, Y0, X5
+	VPUNPCKLQDQ  X5, X0, X0
 	VMOVUPS      X0, (AX)
 	ADDQ         $+16, AX
 	ADDQ         $+16, DX
@@ -1545,11 +1564,12 @@ skip5:
 	JLT  skip7
 
 loop8:
-	LEAQ 191(SP), BX
-	ANDQ $-32, BX
-	LEAQ (BX), DI
-	LEAQ (DX), R8
-	MOVQ CX, R9
+	LEAQ    191(SP), BX
+	ANDQ    $-32, BX
+	VMOVUPS Y4, (BX)
+	LEAQ    (BX), DI
+	LEAQ    (DX), R8
+	MOVQ    CX, R9
 
 loop9:
 	MOVWQZX      (R8), R10
@@ -1560,25 +1580,25 @@ loop9:
 	CMPQ         R9, $+0
 	JNE          loop9
 	VMOVUPS      (BX), X0
-	LEAQ         constants<>+32(SB), BX
+	LEAQ         constants<>+64(SB), BX
 	MOVQ         CX, DI
 	SHLQ         $+2, DI
 	SUBQ         DI, BX
-	VMOVUPS      (BX), Y4
-	VMASKMOVPS   (SI), Y4, Y4
+	VMOVUPS      (BX), Y5
+	VMASKMOVPS   (SI), Y5, Y5
 	VPMOVSXWD    X0, Y0
 	VPSLLD       $+16, Y0, Y0
-	VADDPS       Y4, Y0, Y0
-	VPSRLD       $+16, Y0, Y4
-	VPAND        Y1, Y4, Y4
-	VPADDD       Y2, Y0, Y5
-	VPADDD       Y4, Y5, Y4
-	VPSRLD       $+16, Y4, Y4
+	VADDPS       Y5, Y0, Y0
+	VPSRLD       $+16, Y0, Y5
+	VPAND        Y1, Y5, Y5
+	VPADDD       Y2, Y0, Y6
+	VPADDD       Y5, Y6, Y5
+	VPSRLD       $+16, Y5, Y5
 	VCMPPS       $+4, Y0, Y0, Y0
-	VPBLENDVB    Y0, Y3, Y4, Y0
-	VPSHUFB      constants<>+160(SB), Y0, Y0
-	VEXTRACTI128 $+1, Y0, X4
-	VPUNPCKLQDQ  X4, X0, X0
+	VPBLENDVB    Y0, Y3, Y5, Y0
+	VPSHUFB      constants<>+192(SB), Y0, Y0
+	VEXTRACTI128 $+1, Y0, X5
+	VPUNPCKLQDQ  X5, X0, X0
 	LEAQ         255(SP), BX
 	ANDQ         $-32, BX
 	VMOVUPS      X0, (BX)
@@ -1609,6 +1629,7 @@ skip7:
 
 // func opSubInt8AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·opSubInt8AVX2(SB), NOSPLIT, $384-72
+	VPBROADCASTQ constants<>+0(SB), Y1
 	MOVQ         dst+0(FP), AX
 	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
@@ -1647,13 +1668,13 @@ skip2:
 
 loop4:
 	VMOVUPS (DX), Y0
-	VMOVUPS 32(DX), Y2
-	VMOVUPS (SI), Y1
-	VMOVUPS 32(SI), Y3
-	VPSUBB  Y1, Y0, Y0
-	VPSUBB  Y3, Y2, Y1
+	VMOVUPS 32(DX), Y3
+	VMOVUPS (SI), Y2
+	VMOVUPS 32(SI), Y4
+	VPSUBB  Y2, Y0, Y0
+	VPSUBB  Y4, Y3, Y2
 	VMOVUPS Y0, (AX)
-	VMOVUPS Y1, 32(AX)
+	VMOVUPS Y2, 32(AX)
 	ADDQ    $+64, AX
 	ADDQ    BX, DX
 	ADDQ    DI, SI
@@ -1667,8 +1688,8 @@ skip3:
 
 loop6:
 	VMOVUPS (DX), Y0
-	VMOVUPS (SI), Y1
-	VPSUBB  Y1, Y0, Y0
+	VMOVUPS (SI), Y2
+	VPSUBB  Y2, Y0, Y0
 	VMOVUPS Y0, (AX)
 	ADDQ    $+32, AX
 	ADDQ    $+32, DX
@@ -1682,11 +1703,12 @@ skip5:
 	JLT  skip7
 
 loop8:
-	LEAQ 223(SP), BX
-	ANDQ $-32, BX
-	LEAQ (BX), DI
-	LEAQ (DX), R8
-	MOVQ CX, R9
+	LEAQ    223(SP), BX
+	ANDQ    $-32, BX
+	VMOVUPS Y1, (BX)
+	LEAQ    (BX), DI
+	LEAQ    (DX), R8
+	MOVQ    CX, R9
 
 loop9:
 	MOVBQZX (R8), R10
@@ -1699,6 +1721,7 @@ loop9:
 	VMOVUPS (BX), Y0
 	LEAQ    287(SP), BX
 	ANDQ    $-32, BX
+	VMOVUPS Y1, (BX)
 	LEAQ    (BX), DI
 	LEAQ    (SI), R8
 	MOVQ    CX, R9
@@ -1711,8 +1734,8 @@ loop10:
 	SUBQ    $+1, R9
 	CMPQ    R9, $+0
 	JNE     loop10
-	VMOVUPS (BX), Y1
-	VPSUBB  Y1, Y0, Y0
+	VMOVUPS (BX), Y2
+	VPSUBB  Y2, Y0, Y0
 	LEAQ    351(SP), BX
 	ANDQ    $-32, BX
 	VMOVUPS Y0, (BX)
@@ -1743,6 +1766,7 @@ skip7:
 
 // func opSubInt16AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·opSubInt16AVX2(SB), NOSPLIT, $384-72
+	VPBROADCASTQ constants<>+0(SB), Y1
 	MOVQ         dst+0(FP), AX
 	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
@@ -1781,13 +1805,13 @@ skip2:
 
 loop4:
 	VMOVUPS (DX), Y0
-	VMOVUPS 32(DX), Y2
-	VMOVUPS (SI), Y1
-	VMOVUPS 32(SI), Y3
-	VPSUBW  Y1, Y0, Y0
-	VPSUBW  Y3, Y2, Y1
+	VMOVUPS 32(DX), Y3
+	VMOVUPS (SI), Y2
+	VMOVUPS 32(SI), Y4
+	VPSUBW  Y2, Y0, Y0
+	VPSUBW  Y4, Y3, Y2
 	VMOVUPS Y0, (AX)
-	VMOVUPS Y1, 32(AX)
+	VMOVUPS Y2, 32(AX)
 	ADDQ    $+64, AX
 	ADDQ    BX, DX
 	ADDQ    DI, SI
@@ -1801,8 +1825,8 @@ skip3:
 
 loop6:
 	VMOVUPS (DX), Y0
-	VMOVUPS (SI), Y1
-	VPSUBW  Y1, Y0, Y0
+	VMOVUPS (SI), Y2
+	VPSUBW  Y2, Y0, Y0
 	VMOVUPS Y0, (AX)
 	ADDQ    $+32, AX
 	ADDQ    $+32, DX
@@ -1816,11 +1840,12 @@ skip5:
 	JLT  skip7
 
 loop8:
-	LEAQ 223(SP), BX
-	ANDQ $-32, BX
-	LEAQ (BX), DI
-	LEAQ (DX), R8
-	MOVQ CX, R9
+	LEAQ    223(SP), BX
+	ANDQ    $-32, BX
+	VMOVUPS Y1, (BX)
+	LEAQ    (BX), DI
+	LEAQ    (DX), R8
+	MOVQ    CX, R9
 
 loop9:
 	MOVWQZX (R8), R10
@@ -1833,6 +1858,7 @@ loop9:
 	VMOVUPS (BX), Y0
 	LEAQ    287(SP), BX
 	ANDQ    $-32, BX
+	VMOVUPS Y1, (BX)
 	LEAQ    (BX), DI
 	LEAQ    (SI), R8
 	MOVQ    CX, R9
@@ -1845,8 +1871,8 @@ loop10:
 	SUBQ    $+1, R9
 	CMPQ    R9, $+0
 	JNE     loop10
-	VMOVUPS (BX), Y1
-	VPSUBW  Y1, Y0, Y0
+	VMOVUPS (BX), Y2
+	VPSUBW  Y2, Y0, Y0
 	LEAQ    351(SP), BX
 	ANDQ    $-32, BX
 	VMOVUPS Y0, (BX)
@@ -1950,7 +1976,7 @@ skip5:
 	JLT  skip7
 
 loop8:
-	LEAQ       constants<>+32(SB), BX
+	LEAQ       constants<>+64(SB), BX
 	MOVQ       CX, DI
 	SHLQ       $+2, DI
 	SUBQ       DI, BX
@@ -2047,7 +2073,7 @@ skip5:
 	JLT  skip7
 
 loop8:
-	LEAQ       constants<>+32(SB), BX
+	LEAQ       constants<>+64(SB), BX
 	MOVQ       CX, DI
 	SHLQ       $+3, DI
 	SUBQ       DI, BX
@@ -2144,7 +2170,7 @@ skip5:
 	JLT  skip7
 
 loop8:
-	LEAQ       constants<>+32(SB), BX
+	LEAQ       constants<>+64(SB), BX
 	MOVQ       CX, DI
 	SHLQ       $+2, DI
 	SUBQ       DI, BX
@@ -2241,7 +2267,7 @@ skip5:
 	JLT  skip7
 
 loop8:
-	LEAQ       constants<>+32(SB), BX
+	LEAQ       constants<>+64(SB), BX
 	MOVQ       CX, DI
 	SHLQ       $+3, DI
 	SUBQ       DI, BX
@@ -2265,6 +2291,7 @@ skip7:
 
 // func opSubFloat16AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·opSubFloat16AVX2(SB), NOSPLIT, $320-72
+	VPBROADCASTQ constants<>+0(SB), Y1
 	MOVQ         dst+0(FP), AX
 	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
@@ -2301,19 +2328,19 @@ skip2:
 
 loop4:
 	VMOVUPS   (DX), X0
-	VMOVUPS   16(DX), X2
-	VMOVUPS   (SI), X1
-	VMOVUPS   16(SI), X3
+	VMOVUPS   16(DX), X3
+	VMOVUPS   (SI), X2
+	VMOVUPS   16(SI), X4
 	VCVTPH2PS X0, Y0
-	VCVTPH2PS X2, Y2
-	VCVTPH2PS X1, Y1
 	VCVTPH2PS X3, Y3
-	VSUBPS    Y1, Y0, Y0
-	VSUBPS    Y3, Y2, Y1
+	VCVTPH2PS X2, Y2
+	VCVTPH2PS X4, Y4
+	VSUBPS    Y2, Y0, Y0
+	VSUBPS    Y4, Y3, Y2
 	VCVTPS2PH $+0, Y0, X0
-	VCVTPS2PH $+0, Y1, X1
+	VCVTPS2PH $+0, Y2, X2
 	VMOVUPS   X0, (AX)
-	VMOVUPS   X1, 16(AX)
+	VMOVUPS   X2, 16(AX)
 	ADDQ      $+32, AX
 	ADDQ      BX, DX
 	ADDQ      DI, SI
@@ -2327,10 +2354,10 @@ skip3:
 
 loop6:
 	VMOVUPS   (DX), X0
-	VMOVUPS   (SI), X1
+	VMOVUPS   (SI), X2
 	VCVTPH2PS X0, Y0
-	VCVTPH2PS X1, Y1
-	VSUBPS    Y1, Y0, Y0
+	VCVTPH2PS X2, Y2
+	VSUBPS    Y2, Y0, Y0
 	VCVTPS2PH $+0, Y0, X0
 	VMOVUPS   X0, (AX)
 	ADDQ      $+16, AX
@@ -2345,11 +2372,12 @@ skip5:
 	JLT  skip7
 
 loop8:
-	LEAQ 159(SP), BX
-	ANDQ $-32, BX
-	LEAQ (BX), DI
-	LEAQ (DX), R8
-	MOVQ CX, R9
+	LEAQ    159(SP), BX
+	ANDQ    $-32, BX
+	VMOVUPS Y1, (BX)
+	LEAQ    (BX), DI
+	LEAQ    (DX), R8
+	MOVQ    CX, R9
 
 loop9:
 	MOVWQZX (R8), R10
@@ -2362,6 +2390,7 @@ loop9:
 	VMOVUPS (BX), X0
 	LEAQ    223(SP), BX
 	ANDQ    $-32, BX
+	VMOVUPS Y1, (BX)
 	LEAQ    (BX), DI
 	LEAQ    (SI), R8
 	MOVQ    CX, R9
@@ -2374,10 +2403,10 @@ loop10:
 	SUBQ      $+1, R9
 	CMPQ      R9, $+0
 	JNE       loop10
-	VMOVUPS   (BX), X1
+	VMOVUPS   (BX), X2
 	VCVTPH2PS X0, Y0
-	VCVTPH2PS X1, Y1
-	VSUBPS    Y1, Y0, Y0
+	VCVTPH2PS X2, Y2
+	VSUBPS    Y2, Y0, Y0
 	VCVTPS2PH $+0, Y0, X0
 	LEAQ      287(SP), BX
 	ANDQ      $-32, BX
@@ -2409,9 +2438,10 @@ skip7:
 
 // func opSubBFloat16AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·opSubBFloat16AVX2(SB), NOSPLIT, $320-72
-	VPBROADCASTQ constants<>+64(SB), Y1
-	VPBROADCASTQ constants<>+96(SB), Y2
-	VPBROADCASTQ constants<>+128(SB), Y3
+	VPBROADCASTQ constants<>+96(SB), Y1
+	VPBROADCASTQ constants<>+128(SB), Y2
+	VPBROADCASTQ constants<>+160(SB), Y3
+	VPBROADCASTQ constants<>+0(SB), Y4
 	MOVQ         dst+0(FP), AX
 	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
@@ -2448,41 +2478,41 @@ skip2:
 
 loop4:
 	VMOVUPS      (DX), X0
-	VMOVUPS      16(DX), X5
-	VMOVUPS      (SI), X4
-	VMOVUPS      16(SI), X6
+	VMOVUPS      16(DX), X6
+	VMOVUPS      (SI), X5
+	VMOVUPS      16(SI), X7
 	VPMOVSXWD    X0, Y0
-	VPMOVSXWD    X5, Y5
-	VPSLLD       $+16, Y0, Y0
-	VPSLLD       $+16, Y5, Y5
-	VPMOVSXWD    X4, Y4
 	VPMOVSXWD    X6, Y6
-	VPSLLD       $+16, Y4, Y4
+	VPSLLD       $+16, Y0, Y0
 	VPSLLD       $+16, Y6, Y6
-	VSUBPS       Y4, Y0, Y0
-	VSUBPS       Y6, Y5, Y5
-	VPSRLD       $+16, Y0, Y4
-	VPSRLD       $+16, Y5, Y6
-	VPAND        Y1, Y4, Y4
-	VPAND        Y1, Y6, Y7
-	VPADDD       Y2, Y0, Y6
-	VPADDD       Y2, Y5, Y8
-	VPADDD       Y4, Y6, Y4
-	VPADDD       Y7, Y8, Y6
-	VPSRLD       $+16, Y4, Y4
-	VPSRLD       $+16, Y6, Y6
+	VPMOVSXWD    X5, Y5
+	VPMOVSXWD    X7, Y7
+	VPSLLD       $+16, Y5, Y5
+	VPSLLD       $+16, Y7, Y7
+	VSUBPS       Y5, Y0, Y0
+	VSUBPS       Y7, Y6, Y6
+	VPSRLD       $+16, Y0, Y5
+	VPSRLD       $+16, Y6, Y7
+	VPAND        Y1, Y5, Y5
+	VPAND        Y1, Y7, Y8
+	VPADDD       Y2, Y0, Y7
+	VPADDD       Y2, Y6, Y9
+	VPADDD       Y5, Y7, Y5
+	VPADDD       Y8, Y9, Y7
+	VPSRLD       $+16, Y5, Y5
+	VPSRLD       $+16, Y7, Y7
 	VCMPPS       $+4, Y0, Y0, Y0
-	VCMPPS       $+4, Y5, Y5, Y5
-	VPBLENDVB    Y0, Y3, Y4, Y0
-	VPBLENDVB    Y5, Y3, Y6, Y4
-	VPSHUFB      constants<>+160(SB), Y0, Y0
-	VPSHUFB      constants<>+160(SB), Y4, Y5
-	VEXTRACTI128 $+1, Y0, X4
-	VEXTRACTI128 $+1, Y5, X6
-	VPUNPCKLQDQ  X4, X0, X0
-	VPUNPCKLQDQ  X6, X5, X4
+	VCMPPS       $+4, Y6, Y6, Y6
+	VPBLENDVB    Y0, Y3, Y5, Y0
+	VPBLENDVB    Y6, Y3, Y7, Y5
+	VPSHUFB      constants<>+192(SB), Y0, Y0
+	VPSHUFB      constants<>+192(SB), Y5, Y6
+	VEXTRACTI128 $+1, Y0, X5
+	VEXTRACTI128 $+1, Y6, X7
+	VPUNPCKLQDQ  X5, X0, X0
+	VPUNPCKLQDQ  X7, X6, X5
 	VMOVUPS      X0, (AX)
-	VMOVUPS      X4, 16(AX)
+	VMOVUPS      X5, 16(AX)
 	ADDQ         $+32, AX
 	ADDQ         BX, DX
 	ADDQ         DI, SI
@@ -2496,22 +2526,22 @@ skip3:
 
 loop6:
 	VMOVUPS      (DX), X0
-	VMOVUPS      (SI), X4
+	VMOVUPS      (SI), X5
 	VPMOVSXWD    X0, Y0
 	VPSLLD       $+16, Y0, Y0
-	VPMOVSXWD    X4, Y4
-	VPSLLD       $+16, Y4, Y4
-	VSUBPS       Y4, Y0, Y0
-	VPSRLD       $+16, Y0, Y4
-	VPAND        Y1, Y4, Y4
-	VPADDD       Y2, Y0, Y5
-	VPADDD       Y4, Y5, Y4
-	VPSRLD       $+16, Y4, Y4
+	VPMOVSXWD    X5, Y5
+	VPSLLD       $+16, Y5, Y5
+	VSUBPS       Y5, Y0, Y0
+	VPSRLD       $+16, Y0, Y5
+	VPAND        Y1, Y5, Y5
+	VPADDD       Y2, Y0, Y6
+	VPADDD       Y5, Y6, Y5
+	VPSRLD       $+16, Y5, Y5
 	VCMPPS       $+4, Y0, Y0, Y0
-	VPBLENDVB    Y0, Y3, Y4, Y0
-	VPSHUFB      constants<>+160(SB), Y0, Y0
-	VEXTRACTI128 $+1, Y0, X4
-	VPUNPCKLQDQ  X4, X0, X0
+	VPBLENDVB    Y0, Y3, Y5, Y0
+	VPSHUFB      constants<>+192(SB), Y0, Y0
+	VEXTRACTI128 $+1, Y0, X5
+	VPUNPCKLQDQ  X5, X0, X0
 	VMOVUPS      X0, (AX)
 	ADDQ         $+16, AX
 	ADDQ         $+16, DX
@@ -2525,11 +2555,12 @@ skip5:
 	JLT  skip7
 
 loop8:
-	LEAQ 159(SP), BX
-	ANDQ $-32, BX
-	LEAQ (BX), DI
-	LEAQ (DX), R8
-	MOVQ CX, R9
+	LEAQ    159(SP), BX
+	ANDQ    $-32, BX
+	VMOVUPS Y4, (BX)
+	LEAQ    (BX), DI
+	LEAQ    (DX), R8
+	MOVQ    CX, R9
 
 loop9:
 	MOVWQZX (R8), R10
@@ -2542,6 +2573,7 @@ loop9:
 	VMOVUPS (BX), X0
 	LEAQ    223(SP), BX
 	ANDQ    $-32, BX
+	VMOVUPS Y4, (BX)
 	LEAQ    (BX), DI
 	LEAQ    (SI), R8
 	MOVQ    CX, R9
@@ -2554,22 +2586,22 @@ loop10:
 	SUBQ         $+1, R9
 	CMPQ         R9, $+0
 	JNE          loop10
-	VMOVUPS      (BX), X4
+	VMOVUPS      (BX), X5
 	VPMOVSXWD    X0, Y0
 	VPSLLD       $+16, Y0, Y0
-	VPMOVSXWD    X4, Y4
-	VPSLLD       $+16, Y4, Y4
-	VSUBPS       Y4, Y0, Y0
-	VPSRLD       $+16, Y0, Y4
-	VPAND        Y1, Y4, Y4
-	VPADDD       Y2, Y0, Y5
-	VPADDD       Y4, Y5, Y4
-	VPSRLD       $+16, Y4, Y4
+	VPMOVSXWD    X5, Y5
+	VPSLLD       $+16, Y5, Y5
+	VSUBPS       Y5, Y0, Y0
+	VPSRLD       $+16, Y0, Y5
+	VPAND        Y1, Y5, Y5
+	VPADDD       Y2, Y0, Y6
+	VPADDD       Y5, Y6, Y5
+	VPSRLD       $+16, Y5, Y5
 	VCMPPS       $+4, Y0, Y0, Y0
-	VPBLENDVB    Y0, Y3, Y4, Y0
-	VPSHUFB      constants<>+160(SB), Y0, Y0
-	VEXTRACTI128 $+1, Y0, X4
-	VPUNPCKLQDQ  X4, X0, X0
+	VPBLENDVB    Y0, Y3, Y5, Y0
+	VPSHUFB      constants<>+192(SB), Y0, Y0
+	VEXTRACTI128 $+1, Y0, X5
+	VPUNPCKLQDQ  X5, X0, X0
 	LEAQ         287(SP), BX
 	ANDQ         $-32, BX
 	VMOVUPS      X0, (BX)
@@ -2600,6 +2632,7 @@ skip7:
 
 // func opSubFloat16WideAAVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·opSubFloat16WideAAVX2(SB), NOSPLIT, $288-72
+	VPBROADCASTQ constants<>+0(SB), Y1
 	MOVQ         dst+0(FP), AX
 	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
@@ -2637,17 +2670,17 @@ skip2:
 
 loop4:
 	VMOVUPS   (DX), Y0
-	VMOVUPS   32(DX), Y2
-	VMOVUPS   (SI), X1
-	VMOVUPS   16(SI), X3
-	VCVTPH2PS X1, Y1
-	VCVTPH2PS X3, Y3
-	VSUBPS    Y1, Y0, Y0
-	VSUBPS    Y3, Y2, Y1
+	VMOVUPS   32(DX), Y3
+	VMOVUPS   (SI), X2
+	VMOVUPS   16(SI), X4
+	VCVTPH2PS X2, Y2
+	VCVTPH2PS X4, Y4
+	VSUBPS    Y2, Y0, Y0
+	VSUBPS    Y4, Y3, Y2
 	VCVTPS2PH $+0, Y0, X0
-	VCVTPS2PH $+0, Y1, X1
+	VCVTPS2PH $+0, Y2, X2
 	VMOVUPS   X0, (AX)
-	VMOVUPS   X1, 16(AX)
+	VMOVUPS   X2, 16(AX)
 	ADDQ      $+32, AX
 	ADDQ      BX, DX
 	ADDQ      DI, SI
@@ -2661,9 +2694,9 @@ skip3:
 
 loop6:
 	VMOVUPS   (DX), Y0
-	VMOVUPS   (SI), X1
-	VCVTPH2PS X1, Y1
-	VSUBPS    Y1, Y0, Y0
+	VMOVUPS   (SI), X2
+	VCVTPH2PS X2, Y2
+	VSUBPS    Y2, Y0, Y0
 	VCVTPS2PH $+0, Y0, X0
 	VMOVUPS   X0, (AX)
 	ADDQ      $+16, AX
@@ -2678,7 +2711,7 @@ skip5:
 	JLT  skip7
 
 loop8:
-	LEAQ       constants<>+32(SB), BX
+	LEAQ       constants<>+64(SB), BX
 	MOVQ       CX, DI
 	SHLQ       $+2, DI
 	SUBQ       DI, BX
@@ -2686,6 +2719,7 @@ loop8:
 	VMASKMOVPS (DX), Y0, Y0
 	LEAQ       191(SP), BX
 	ANDQ       $-32, BX
+	VMOVUPS    Y1, (BX)
 	LEAQ       (BX), DI
 	LEAQ       (SI), R8
 	MOVQ       CX, R9
@@ -2698,9 +2732,9 @@ loop9:
 	SUBQ      $+1, R9
 	CMPQ      R9, $+0
 	JNE       loop9
-	VMOVUPS   (BX), X1
-	VCVTPH2PS X1, Y1
-	VSUBPS    Y1, Y0, Y0
+	VMOVUPS   (BX), X2
+	VCVTPH2PS X2, Y2
+	VSUBPS    Y2, Y0, Y0
 	VCVTPS2PH $+0, Y0, X0
 	LEAQ      255(SP), BX
 	ANDQ      $-32, BX
@@ -2732,9 +2766,10 @@ skip7:
 
 // func opSubBFloat16WideAAVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·opSubBFloat16WideAAVX2(SB), NOSPLIT, $288-72
-	VPBROADCASTQ constants<>+64(SB), Y1
-	VPBROADCASTQ constants<>+96(SB), Y2
-	VPBROADCASTQ constants<>+128(SB), Y3
+	VPBROADCASTQ constants<>+96(SB), Y1
+	VPBROADCASTQ constants<>+128(SB), Y2
+	VPBROADCASTQ constants<>+160(SB), Y3
+	VPBROADCASTQ constants<>+0(SB), Y4
 	MOVQ         dst+0(FP), AX
 	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
@@ -2772,37 +2807,37 @@ skip2:
 
 loop4:
 	VMOVUPS      (DX), Y0
-	VMOVUPS      32(DX), Y5
-	VMOVUPS      (SI), X4
-	VMOVUPS      16(SI), X6
-	VPMOVSXWD    X4, Y4
-	VPMOVSXWD    X6, Y6
-	VPSLLD       $+16, Y4, Y4
-	VPSLLD       $+16, Y6, Y6
-	VSUBPS       Y4, Y0, Y0
-	VSUBPS       Y6, Y5, Y5
-	VPSRLD       $+16, Y0, Y4
-	VPSRLD       $+16, Y5, Y6
-	VPAND        Y1, Y4, Y4
-	VPAND        Y1, Y6, Y7
-	VPADDD       Y2, Y0, Y6
-	VPADDD       Y2, Y5, Y8
-	VPADDD       Y4, Y6, Y4
-	VPADDD       Y7, Y8, Y6
-	VPSRLD       $+16, Y4, Y4
-	VPSRLD       $+16, Y6, Y6
+	VMOVUPS      32(DX), Y6
+	VMOVUPS      (SI), X5
+	VMOVUPS      16(SI), X7
+	VPMOVSXWD    X5, Y5
+	VPMOVSXWD    X7, Y7
+	VPSLLD       $+16, Y5, Y5
+	VPSLLD       $+16, Y7, Y7
+	VSUBPS       Y5, Y0, Y0
+	VSUBPS       Y7, Y6, Y6
+	VPSRLD       $+16, Y0, Y5
+	VPSRLD       $+16, Y6, Y7
+	VPAND        Y1, Y5, Y5
+	VPAND        Y1, Y7, Y8
+	VPADDD       Y2, Y0, Y7
+	VPADDD       Y2, Y6, Y9
+	VPADDD       Y5, Y7, Y5
+	VPADDD       Y8, Y9, Y7
+	VPSRLD       $+16, Y5, Y5
+	VPSRLD       $+16, Y7, Y7
 	VCMPPS       $+4, Y0, Y0, Y0
-	VCMPPS       $+4, Y5, Y5, Y5
-	VPBLENDVB    Y0, Y3, Y4, Y0
-	VPBLENDVB    Y5, Y3, Y6, Y4
-	VPSHUFB      constants<>+160(SB), Y0, Y0
-	VPSHUFB      constants<>+160(SB), Y4, Y5
-	VEXTRACTI128 $+1, Y0, X4
-	VEXTRACTI128 $+1, Y5, X6
-	VPUNPCKLQDQ  X4, X0, X0
-	VPUNPCKLQDQ  X6, X5, X4
+	VCMPPS       $+4, Y6, Y6, Y6
+	VPBLENDVB    Y0, Y3, Y5, Y0
+	VPBLENDVB    Y6, Y3, Y7, Y5
+	VPSHUFB      constants<>+192(SB), Y0, Y0
+	VPSHUFB      constants<>+192(SB), Y5, Y6
+	VEXTRACTI128 $+1, Y0, X5
+	VEXTRACTI128 $+1, Y6, X7
+	VPUNPCKLQDQ  X5, X0, X0
+	VPUNPCKLQDQ  X7, X6, X5
 	VMOVUPS      X0, (AX)
-	VMOVUPS      X4, 16(AX)
+	VMOVUPS      X5, 16(AX)
 	ADDQ         $+32, AX
 	ADDQ         BX, DX
 	ADDQ         DI, SI
@@ -2816,20 +2851,20 @@ skip3:
 
 loop6:
 	VMOVUPS      (DX), Y0
-	VMOVUPS      (SI), X4
-	VPMOVSXWD    X4, Y4
-	VPSLLD       $+16, Y4, Y4
-	VSUBPS       Y4, Y0, Y0
-	VPSRLD       $+16, Y0, Y4
-	VPAND        Y1, Y4, Y4
-	VPADDD       Y2, Y0, Y5
-	VPADDD       Y4, Y5, Y4
-	VPSRLD       $+16, Y4, Y4
+	VMOVUPS      (SI), X5
+	VPMOVSXWD    X5, Y5
+	VPSLLD       $+16, Y5, Y5
+	VSUBPS       Y5, Y0, Y0
+	VPSRLD       $+16, Y0, Y5
+	VPAND        Y1, Y5, Y5
+	VPADDD       Y2, Y0, Y6
+	VPADDD       Y5, Y6, Y5
+	VPSRLD       $+16, Y5, Y5
 	VCMPPS       $+4, Y0, Y0, Y0
-	VPBLENDVB    Y0, Y3, Y4, Y0
-	VPSHUFB      constants<>+160(SB), Y0, Y0
-	VEXTRACTI128 $+1, Y0, X4
-	VPUNPCKLQDQ  X4, X0, X0
+	VPBLENDVB    Y0, Y3, Y5, Y0
+	VPSHUFB      constants<>+192(SB), Y0, Y0
+	VEXTRACTI128 $+1, Y0, X5
+	VPUNPCKLQDQ  X5, X0, X0
 	VMOVUPS      X0, (AX)
 	ADDQ         $+16, AX
 	ADDQ         $+32, DX
@@ -2843,7 +2878,7 @@ skip5:
 	JLT  skip7
 
 loop8:
-	LEAQ       constants<>+32(SB), BX
+	LEAQ       constants<>+64(SB), BX
 	MOVQ       CX, DI
 	SHLQ       $+2, DI
 	SUBQ       DI, BX
@@ -2851,6 +2886,7 @@ loop8:
 	VMASKMOVPS (DX), Y0, Y0
 	LEAQ       191(SP), BX
 	ANDQ       $-32, BX
+	VMOVUPS    Y4, (BX)
 	LEAQ       (BX), DI
 	LEAQ       (SI), R8
 	MOVQ       CX, R9
@@ -2863,20 +2899,20 @@ loop9:
 	SUBQ         $+1, R9
 	CMPQ         R9, $+0
 	JNE          loop9
-	VMOVUPS      (BX), X4
-	VPMOVSXWD    X4, Y4
-	VPSLLD       $+16, Y4, Y4
-	VSUBPS       Y4, Y0, Y0
-	VPSRLD       $+16, Y0, Y4
-	VPAND        Y1, Y4, Y4
-	VPADDD       Y2, Y0, Y5
-	VPADDD       Y4, Y5, Y4
-	VPSRLD       $+16, Y4, Y4
+	VMOVUPS      (BX), X5
+	VPMOVSXWD    X5, Y5
+	VPSLLD       $+16, Y5, Y5
+	VSUBPS       Y5, Y0, Y0
+	VPSRLD       $+16, Y0, Y5
+	VPAND        Y1, Y5, Y5
+	VPADDD       Y2, Y0, Y6
+	VPADDD       Y5, Y6, Y5
+	VPSRLD       $+16, Y5, Y5
 	VCMPPS       $+4, Y0, Y0, Y0
-	VPBLENDVB    Y0, Y3, Y4, Y0
-	VPSHUFB      constants<>+160(SB), Y0, Y0
-	VEXTRACTI128 $+1, Y0, X4
-	VPUNPCKLQDQ  X4, X0, X0
+	VPBLENDVB    Y0, Y3, Y5, Y0
+	VPSHUFB      constants<>+192(SB), Y0, Y0
+	VEXTRACTI128 $+1, Y0, X5
+	VPUNPCKLQDQ  X5, X0, X0
 	LEAQ         255(SP), BX
 	ANDQ         $-32, BX
 	VMOVUPS      X0, (BX)
@@ -2907,6 +2943,7 @@ skip7:
 
 // func opSubFloat16WideBAVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·opSubFloat16WideBAVX2(SB), NOSPLIT, $288-72
+	VPBROADCASTQ constants<>+0(SB), Y1
 	MOVQ         dst+0(FP), AX
 	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
@@ -2944,17 +2981,17 @@ skip2:
 
 loop4:
 	VMOVUPS   (DX), X0
-	VMOVUPS   16(DX), X2
-	VMOVUPS   (SI), Y1
-	VMOVUPS   32(SI), Y3
+	VMOVUPS   16(DX), X3
+	VMOVUPS   (SI), Y2
+	VMOVUPS   32(SI), Y4
 	VCVTPH2PS X0, Y0
-	VCVTPH2PS X2, Y2
-	VSUBPS    Y1, Y0, Y0
-	VSUBPS    Y3, Y2, Y1
+	VCVTPH2PS X3, Y3
+	VSUBPS    Y2, Y0, Y0
+	VSUBPS    Y4, Y3, Y2
 	VCVTPS2PH $+0, Y0, X0
-	VCVTPS2PH $+0, Y1, X1
+	VCVTPS2PH $+0, Y2, X2
 	VMOVUPS   X0, (AX)
-	VMOVUPS   X1, 16(AX)
+	VMOVUPS   X2, 16(AX)
 	ADDQ      $+32, AX
 	ADDQ      BX, DX
 	ADDQ      DI, SI
@@ -2968,9 +3005,9 @@ skip3:
 
 loop6:
 	VMOVUPS   (DX), X0
-	VMOVUPS   (SI), Y1
+	VMOVUPS   (SI), Y2
 	VCVTPH2PS X0, Y0
-	VSUBPS    Y1, Y0, Y0
+	VSUBPS    Y2, Y0, Y0
 	VCVTPS2PH $+0, Y0, X0
 	VMOVUPS   X0, (AX)
 	ADDQ      $+16, AX
@@ -2985,11 +3022,12 @@ skip5:
 	JLT  skip7
 
 loop8:
-	LEAQ 191(SP), BX
-	ANDQ $-32, BX
-	LEAQ (BX), DI
-	LEAQ (DX), R8
-	MOVQ CX, R9
+	LEAQ    191(SP), BX
+	ANDQ    $-32, BX
+	VMOVUPS Y1, (BX)
+	LEAQ    (BX), DI
+	LEAQ    (DX), R8
+	MOVQ    CX, R9
 
 loop9:
 	MOVWQZX    (R8), R10
@@ -3000,14 +3038,14 @@ loop9:
 	CMPQ       R9, $+0
 	JNE        loop9
 	VMOVUPS    (BX), X0
-	LEAQ       constants<>+32(SB), BX
+	LEAQ       constants<>+64(SB), BX
 	MOVQ       CX, DI
 	SHLQ       $+2, DI
 	SUBQ       DI, BX
-	VMOVUPS    (BX), Y1
-	VMASKMOVPS (SI), Y1, Y1
+	VMOVUPS    (BX), Y2
+	VMASKMOVPS (SI), Y2, Y2
 	VCVTPH2PS  X0, Y0
-	VSUBPS     Y1, Y0, Y0
+	VSUBPS     Y2, Y0, Y0
 	VCVTPS2PH  $+0, Y0, X0
 	LEAQ       255(SP), BX
 	ANDQ       $-32, BX
@@ -3039,9 +3077,10 @@ skip7:
 
 // func opSubBFloat16WideBAVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·opSubBFloat16WideBAVX2(SB), NOSPLIT, $288-72
-	VPBROADCASTQ constants<>+64(SB), Y1
-	VPBROADCASTQ constants<>+96(SB), Y2
-	VPBROADCASTQ constants<>+128(SB), Y3
+	VPBROADCASTQ constants<>+96(SB), Y1
+	VPBROADCASTQ constants<>+128(SB), Y2
+	VPBROADCASTQ constants<>+160(SB), Y3
+	VPBROADCASTQ constants<>+0(SB), Y4
 	MOVQ         dst+0(FP), AX
 	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
@@ -3079,37 +3118,37 @@ skip2:
 
 loop4:
 	VMOVUPS      (DX), X0
-	VMOVUPS      16(DX), X5
-	VMOVUPS      (SI), Y4
-	VMOVUPS      32(SI), Y6
+	VMOVUPS      16(DX), X6
+	VMOVUPS      (SI), Y5
+	VMOVUPS      32(SI), Y7
 	VPMOVSXWD    X0, Y0
-	VPMOVSXWD    X5, Y5
+	VPMOVSXWD    X6, Y6
 	VPSLLD       $+16, Y0, Y0
-	VPSLLD       $+16, Y5, Y5
-	VSUBPS       Y4, Y0, Y0
-	VSUBPS       Y6, Y5, Y5
-	VPSRLD       $+16, Y0, Y4
-	VPSRLD       $+16, Y5, Y6
-	VPAND        Y1, Y4, Y4
-	VPAND        Y1, Y6, Y7
-	VPADDD       Y2, Y0, Y6
-	VPADDD       Y2, Y5, Y8
-	VPADDD       Y4, Y6, Y4
-	VPADDD       Y7, Y8, Y6
-	VPSRLD       $+16, Y4, Y4
-	VPSRLD       $+16, Y6, Y6
+	VPSLLD       $+16, Y6, Y6
+	VSUBPS       Y5, Y0, Y0
+	VSUBPS       Y7, Y6, Y6
+	VPSRLD       $+16, Y0, Y5
+	VPSRLD       $+16, Y6, Y7
+	VPAND        Y1, Y5, Y5
+	VPAND        Y1, Y7, Y8
+	VPADDD       Y2, Y0, Y7
+	VPADDD       Y2, Y6, Y9
+	VPADDD       Y5, Y7, Y5
+	VPADDD       Y8, Y9, Y7
+	VPSRLD       $+16, Y5, Y5
+	VPSRLD       $+16, Y7, Y7
 	VCMPPS       $+4, Y0, Y0, Y0
-	VCMPPS       $+4, Y5, Y5, Y5
-	VPBLENDVB    Y0, Y3, Y4, Y0
-	VPBLENDVB    Y5, Y3, Y6, Y4
-	VPSHUFB      constants<>+160(SB), Y0, Y0
-	VPSHUFB      constants<>+160(SB), Y4, Y5
-	VEXTRACTI128 $+1, Y0, X4
-	VEXTRACTI128 $+1, Y5, X6
-	VPUNPCKLQDQ  X4, X0, X0
-	VPUNPCKLQDQ  X6, X5, X4
+	VCMPPS       $+4, Y6, Y6, Y6
+	VPBLENDVB    Y0, Y3, Y5, Y0
+	VPBLENDVB    Y6, Y3, Y7, Y5
+	VPSHUFB      constants<>+192(SB), Y0, Y0
+	VPSHUFB      constants<>+192(SB), Y5, Y6
+	VEXTRACTI128 $+1, Y0, X5
+	VEXTRACTI128 $+1, Y6, X7
+	VPUNPCKLQDQ  X5, X0, X0
+	VPUNPCKLQDQ  X7, X6, X5
 	VMOVUPS      X0, (AX)
-	VMOVUPS      X4, 16(AX)
+	VMOVUPS      X5, 16(AX)
 	ADDQ         $+32, AX
 	ADDQ         BX, DX
 	ADDQ         DI, SI
@@ -3123,20 +3162,20 @@ skip3:
 
 loop6:
 	VMOVUPS      (DX), X0
-	VMOVUPS      (SI), Y4
+	VMOVUPS      (SI), Y5
 	VPMOVSXWD    X0, Y0
 	VPSLLD       $+16, Y0, Y0
-	VSUBPS       Y4, Y0, Y0
-	VPSRLD       $+16, Y0, Y4
-	VPAND        Y1, Y4, Y4
-	VPADDD       Y2, Y0, Y5
-	VPADDD       Y4, Y5, Y4
-	VPSRLD       $+16, Y4, Y4
+	VSUBPS       Y5, Y0, Y0
+	VPSRLD       $+16, Y0, Y5
+	VPAND        Y1, Y5, Y5
+	VPADDD       Y2, Y0, Y6
+	VPADDD       Y5, Y6, Y5
+	VPSRLD       $+16, Y5, Y5
 	VCMPPS       $+4, Y0, Y0, Y0
-	VPBLENDVB    Y0, Y3, Y4, Y0
-	VPSHUFB      constants<>+160(SB), Y0, Y0
-	VEXTRACTI128 $+1, Y0, X4
-	VPUNPCKLQDQ  X4, X0, X0
+	VPBLENDVB    Y0, Y3, Y5, Y0
+	VPSHUFB      constants<>+192(SB), Y0, Y0
+	VEXTRACTI128 $+1, Y0, X5
+	VPUNPCKLQDQ  X5, X0, X0
 	VMOVUPS      X0, (AX)
 	ADDQ         $+16, AX
 	ADDQ         $+16, DX
@@ -3150,11 +3189,12 @@ skip5:
 	JLT  skip7
 
 loop8:
-	LEAQ 191(SP), BX
-	ANDQ $-32, BX
-	LEAQ (BX), DI
-	LEAQ (DX), R8
-	MOVQ CX, R9
+	LEAQ    191(SP), BX
+	ANDQ    $-32, BX
+	VMOVUPS Y4, (BX)
+	LEAQ    (BX), DI
+	LEAQ    (DX), R8
+	MOVQ    CX, R9
 
 loop9:
 	MOVWQZX      (R8), R10
@@ -3165,25 +3205,25 @@ loop9:
 	CMPQ         R9, $+0
 	JNE          loop9
 	VMOVUPS      (BX), X0
-	LEAQ         constants<>+32(SB), BX
+	LEAQ         constants<>+64(SB), BX
 	MOVQ         CX, DI
 	SHLQ         $+2, DI
 	SUBQ         DI, BX
-	VMOVUPS      (BX), Y4
-	VMASKMOVPS   (SI), Y4, Y4
+	VMOVUPS      (BX), Y5
+	VMASKMOVPS   (SI), Y5, Y5
 	VPMOVSXWD    X0, Y0
 	VPSLLD       $+16, Y0, Y0
-	VSUBPS       Y4, Y0, Y0
-	VPSRLD       $+16, Y0, Y4
-	VPAND        Y1, Y4, Y4
-	VPADDD       Y2, Y0, Y5
-	VPADDD       Y4, Y5, Y4
-	VPSRLD       $+16, Y4, Y4
+	VSUBPS       Y5, Y0, Y0
+	VPSRLD       $+16, Y0, Y5
+	VPAND        Y1, Y5, Y5
+	VPADDD       Y2, Y0, Y6
+	VPADDD       Y5, Y6, Y5
+	VPSRLD       $+16, Y5, Y5
 	VCMPPS       $+4, Y0, Y0, Y0
-	VPBLENDVB    Y0, Y3, Y4, Y0
-	VPSHUFB      constants<>+160(SB), Y0, Y0
-	VEXTRACTI128 $+1, Y0, X4
-	VPUNPCKLQDQ  X4, X0, X0
+	VPBLENDVB    Y0, Y3, Y5, Y0
+	VPSHUFB      constants<>+192(SB), Y0, Y0
+	VEXTRACTI128 $+1, Y0, X5
+	VPUNPCKLQDQ  X5, X0, X0
 	LEAQ         255(SP), BX
 	ANDQ         $-32, BX
 	VMOVUPS      X0, (BX)
@@ -3287,7 +3327,7 @@ skip5:
 	JLT  skip7
 
 loop8:
-	LEAQ       constants<>+32(SB), BX
+	LEAQ       constants<>+64(SB), BX
 	MOVQ       CX, DI
 	SHLQ       $+2, DI
 	SUBQ       DI, BX
@@ -3405,7 +3445,7 @@ skip5:
 	JLT  skip7
 
 loop8:
-	LEAQ       constants<>+32(SB), BX
+	LEAQ       constants<>+64(SB), BX
 	MOVQ       CX, DI
 	SHLQ       $+3, DI
 	SUBQ       DI, BX
@@ -3509,7 +3549,7 @@ skip5:
 	JLT  skip7
 
 loop8:
-	LEAQ       constants<>+32(SB), BX
+	LEAQ       constants<>+64(SB), BX
 	MOVQ       CX, DI
 	SHLQ       $+2, DI
 	SUBQ       DI, BX
@@ -3606,7 +3646,7 @@ skip5:
 	JLT  skip7
 
 loop8:
-	LEAQ       constants<>+32(SB), BX
+	LEAQ       constants<>+64(SB), BX
 	MOVQ       CX, DI
 	SHLQ       $+3, DI
 	SUBQ       DI, BX
@@ -3630,6 +3670,7 @@ skip7:
 
 // func opMulFloat16AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·opMulFloat16AVX2(SB), NOSPLIT, $320-72
+	VPBROADCASTQ constants<>+0(SB), Y1
 	MOVQ         dst+0(FP), AX
 	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
@@ -3666,19 +3707,19 @@ skip2:
 
 loop4:
 	VMOVUPS   (DX), X0
-	VMOVUPS   16(DX), X2
-	VMOVUPS   (SI), X1
-	VMOVUPS   16(SI), X3
+	VMOVUPS   16(DX), X3
+	VMOVUPS   (SI), X2
+	VMOVUPS   16(SI), X4
 	VCVTPH2PS X0, Y0
-	VCVTPH2PS X2, Y2
-	VCVTPH2PS X1, Y1
 	VCVTPH2PS X3, Y3
-	VMULPS    Y1, Y0, Y0
-	VMULPS    Y3, Y2, Y1
+	VCVTPH2PS X2, Y2
+	VCVTPH2PS X4, Y4
+	VMULPS    Y2, Y0, Y0
+	VMULPS    Y4, Y3, Y2
 	VCVTPS2PH $+0, Y0, X0
-	VCVTPS2PH $+0, Y1, X1
+	VCVTPS2PH $+0, Y2, X2
 	VMOVUPS   X0, (AX)
-	VMOVUPS   X1, 16(AX)
+	VMOVUPS   X2, 16(AX)
 	ADDQ      $+32, AX
 	ADDQ      BX, DX
 	ADDQ      DI, SI
@@ -3692,10 +3733,10 @@ skip3:
 
 loop6:
 	VMOVUPS   (DX), X0
-	VMOVUPS   (SI), X1
+	VMOVUPS   (SI), X2
 	VCVTPH2PS X0, Y0
-	VCVTPH2PS X1, Y1
-	VMULPS    Y1, Y0, Y0
+	VCVTPH2PS X2, Y2
+	VMULPS    Y2, Y0, Y0
 	VCVTPS2PH $+0, Y0, X0
 	VMOVUPS   X0, (AX)
 	ADDQ      $+16, AX
@@ -3710,11 +3751,12 @@ skip5:
 	JLT  skip7
 
 loop8:
-	LEAQ 159(SP), BX
-	ANDQ $-32, BX
-	LEAQ (BX), DI
-	LEAQ (DX), R8
-	MOVQ CX, R9
+	LEAQ    159(SP), BX
+	ANDQ    $-32, BX
+	VMOVUPS Y1, (BX)
+	LEAQ    (BX), DI
+	LEAQ    (DX), R8
+	MOVQ    CX, R9
 
 loop9:
 	MOVWQZX (R8), R10
@@ -3727,6 +3769,7 @@ loop9:
 	VMOVUPS (BX), X0
 	LEAQ    223(SP), BX
 	ANDQ    $-32, BX
+	VMOVUPS Y1, (BX)
 	LEAQ    (BX), DI
 	LEAQ    (SI), R8
 	MOVQ    CX, R9
@@ -3739,10 +3782,10 @@ loop10:
 	SUBQ      $+1, R9
 	CMPQ      R9, $+0
 	JNE       loop10
-	VMOVUPS   (BX), X1
+	VMOVUPS   (BX), X2
 	VCVTPH2PS X0, Y0
-	VCVTPH2PS X1, Y1
-	VMULPS    Y1, Y0, Y0
+	VCVTPH2PS X2, Y2
+	VMULPS    Y2, Y0, Y0
 	VCVTPS2PH $+0, Y0, X0
 	LEAQ      287(SP), BX
 	ANDQ      $-32, BX
@@ -3774,9 +3817,10 @@ skip7:
 
 // func opMulBFloat16AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·opMulBFloat16AVX2(SB), NOSPLIT, $320-72
-	VPBROADCASTQ constants<>+64(SB), Y1
-	VPBROADCASTQ constants<>+96(SB), Y2
-	VPBROADCASTQ constants<>+128(SB), Y3
+	VPBROADCASTQ constants<>+96(SB), Y1
+	VPBROADCASTQ constants<>+128(SB), Y2
+	VPBROADCASTQ constants<>+160(SB), Y3
+	VPBROADCASTQ constants<>+0(SB), Y4
 	MOVQ         dst+0(FP), AX
 	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
@@ -3813,41 +3857,41 @@ skip2:
 
 loop4:
 	VMOVUPS      (DX), X0
-	VMOVUPS      16(DX), X5
-	VMOVUPS      (SI), X4
-	VMOVUPS      16(SI), X6
+	VMOVUPS      16(DX), X6
+	VMOVUPS      (SI), X5
+	VMOVUPS      16(SI), X7
 	VPMOVSXWD    X0, Y0
-	VPMOVSXWD    X5, Y5
-	VPSLLD       $+16, Y0, Y0
-	VPSLLD       $+16, Y5, Y5
-	VPMOVSXWD    X4, Y4
 	VPMOVSXWD    X6, Y6
-	VPSLLD       $+16, Y4, Y4
+	VPSLLD       $+16, Y0, Y0
 	VPSLLD       $+16, Y6, Y6
-	VMULPS       Y4, Y0, Y0
-	VMULPS       Y6, Y5, Y5
-	VPSRLD       $+16, Y0, Y4
-	VPSRLD       $+16, Y5, Y6
-	VPAND        Y1, Y4, Y4
-	VPAND        Y1, Y6, Y7
-	VPADDD       Y2, Y0, Y6
-	VPADDD       Y2, Y5, Y8
-	VPADDD       Y4, Y6, Y4
-	VPADDD       Y7, Y8, Y6
-	VPSRLD       $+16, Y4, Y4
-	VPSRLD       $+16, Y6, Y6
+	VPMOVSXWD    X5, Y5
+	VPMOVSXWD    X7, Y7
+	VPSLLD       $+16, Y5, Y5
+	VPSLLD       $+16, Y7, Y7
+	VMULPS       Y5, Y0, Y0
+	VMULPS       Y7, Y6, Y6
+	VPSRLD       $+16, Y0, Y5
+	VPSRLD       $+16, Y6, Y7
+	VPAND        Y1, Y5, Y5
+	VPAND        Y1, Y7, Y8
+	VPADDD       Y2, Y0, Y7
+	VPADDD       Y2, Y6, Y9
+	VPADDD       Y5, Y7, Y5
+	VPADDD       Y8, Y9, Y7
+	VPSRLD       $+16, Y5, Y5
+	VPSRLD       $+16, Y7, Y7
 	VCMPPS       $+4, Y0, Y0, Y0
-	VCMPPS       $+4, Y5, Y5, Y5
-	VPBLENDVB    Y0, Y3, Y4, Y0
-	VPBLENDVB    Y5, Y3, Y6, Y4
-	VPSHUFB      constants<>+160(SB), Y0, Y0
-	VPSHUFB      constants<>+160(SB), Y4, Y5
-	VEXTRACTI128 $+1, Y0, X4
-	VEXTRACTI128 $+1, Y5, X6
-	VPUNPCKLQDQ  X4, X0, X0
-	VPUNPCKLQDQ  X6, X5, X4
+	VCMPPS       $+4, Y6, Y6, Y6
+	VPBLENDVB    Y0, Y3, Y5, Y0
+	VPBLENDVB    Y6, Y3, Y7, Y5
+	VPSHUFB      constants<>+192(SB), Y0, Y0
+	VPSHUFB      constants<>+192(SB), Y5, Y6
+	VEXTRACTI128 $+1, Y0, X5
+	VEXTRACTI128 $+1, Y6, X7
+	VPUNPCKLQDQ  X5, X0, X0
+	VPUNPCKLQDQ  X7, X6, X5
 	VMOVUPS      X0, (AX)
-	VMOVUPS      X4, 16(AX)
+	VMOVUPS      X5, 16(AX)
 	ADDQ         $+32, AX
 	ADDQ         BX, DX
 	ADDQ         DI, SI
@@ -3861,22 +3905,22 @@ skip3:
 
 loop6:
 	VMOVUPS      (DX), X0
-	VMOVUPS      (SI), X4
+	VMOVUPS      (SI), X5
 	VPMOVSXWD    X0, Y0
 	VPSLLD       $+16, Y0, Y0
-	VPMOVSXWD    X4, Y4
-	VPSLLD       $+16, Y4, Y4
-	VMULPS       Y4, Y0, Y0
-	VPSRLD       $+16, Y0, Y4
-	VPAND        Y1, Y4, Y4
-	VPADDD       Y2, Y0, Y5
-	VPADDD       Y4, Y5, Y4
-	VPSRLD       $+16, Y4, Y4
+	VPMOVSXWD    X5, Y5
+	VPSLLD       $+16, Y5, Y5
+	VMULPS       Y5, Y0, Y0
+	VPSRLD       $+16, Y0, Y5
+	VPAND        Y1, Y5, Y5
+	VPADDD       Y2, Y0, Y6
+	VPADDD       Y5, Y6, Y5
+	VPSRLD       $+16, Y5, Y5
 	VCMPPS       $+4, Y0, Y0, Y0
-	VPBLENDVB    Y0, Y3, Y4, Y0
-	VPSHUFB      constants<>+160(SB), Y0, Y0
-	VEXTRACTI128 $+1, Y0, X4
-	VPUNPCKLQDQ  X4, X0, X0
+	VPBLENDVB    Y0, Y3, Y5, Y0
+	VPSHUFB      constants<>+192(SB), Y0, Y0
+	VEXTRACTI128 $+1, Y0, X5
+	VPUNPCKLQDQ  X5, X0, X0
 	VMOVUPS      X0, (AX)
 	ADDQ         $+16, AX
 	ADDQ         $+16, DX
@@ -3890,11 +3934,12 @@ skip5:
 	JLT  skip7
 
 loop8:
-	LEAQ 159(SP), BX
-	ANDQ $-32, BX
-	LEAQ (BX), DI
-	LEAQ (DX), R8
-	MOVQ CX, R9
+	LEAQ    159(SP), BX
+	ANDQ    $-32, BX
+	VMOVUPS Y4, (BX)
+	LEAQ    (BX), DI
+	LEAQ    (DX), R8
+	MOVQ    CX, R9
 
 loop9:
 	MOVWQZX (R8), R10
@@ -3907,6 +3952,7 @@ loop9:
 	VMOVUPS (BX), X0
 	LEAQ    223(SP), BX
 	ANDQ    $-32, BX
+	VMOVUPS Y4, (BX)
 	LEAQ    (BX), DI
 	LEAQ    (SI), R8
 	MOVQ    CX, R9
@@ -3919,22 +3965,22 @@ loop10:
 	SUBQ         $+1, R9
 	CMPQ         R9, $+0
 	JNE          loop10
-	VMOVUPS      (BX), X4
+	VMOVUPS      (BX), X5
 	VPMOVSXWD    X0, Y0
 	VPSLLD       $+16, Y0, Y0
-	VPMOVSXWD    X4, Y4
-	VPSLLD       $+16, Y4, Y4
-	VMULPS       Y4, Y0, Y0
-	VPSRLD       $+16, Y0, Y4
-	VPAND        Y1, Y4, Y4
-	VPADDD       Y2, Y0, Y5
-	VPADDD       Y4, Y5, Y4
-	VPSRLD       $+16, Y4, Y4
+	VPMOVSXWD    X5, Y5
+	VPSLLD       $+16, Y5, Y5
+	VMULPS       Y5, Y0, Y0
+	VPSRLD       $+16, Y0, Y5
+	VPAND        Y1, Y5, Y5
+	VPADDD       Y2, Y0, Y6
+	VPADDD       Y5, Y6, Y5
+	VPSRLD       $+16, Y5, Y5
 	VCMPPS       $+4, Y0, Y0, Y0
-	VPBLENDVB    Y0, Y3, Y4, Y0
-	VPSHUFB      constants<>+160(SB), Y0, Y0
-	VEXTRACTI128 $+1, Y0, X4
-	VPUNPCKLQDQ  X4, X0, X0
+	VPBLENDVB    Y0, Y3, Y5, Y0
+	VPSHUFB      constants<>+192(SB), Y0, Y0
+	VEXTRACTI128 $+1, Y0, X5
+	VPUNPCKLQDQ  X5, X0, X0
 	LEAQ         287(SP), BX
 	ANDQ         $-32, BX
 	VMOVUPS      X0, (BX)
@@ -3965,6 +4011,7 @@ skip7:
 
 // func opMulFloat16WideAAVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·opMulFloat16WideAAVX2(SB), NOSPLIT, $288-72
+	VPBROADCASTQ constants<>+0(SB), Y1
 	MOVQ         dst+0(FP), AX
 	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
@@ -4002,17 +4049,17 @@ skip2:
 
 loop4:
 	VMOVUPS   (DX), Y0
-	VMOVUPS   32(DX), Y2
-	VMOVUPS   (SI), X1
-	VMOVUPS   16(SI), X3
-	VCVTPH2PS X1, Y1
-	VCVTPH2PS X3, Y3
-	VMULPS    Y1, Y0, Y0
-	VMULPS    Y3, Y2, Y1
+	VMOVUPS   32(DX), Y3
+	VMOVUPS   (SI), X2
+	VMOVUPS   16(SI), X4
+	VCVTPH2PS X2, Y2
+	VCVTPH2PS X4, Y4
+	VMULPS    Y2, Y0, Y0
+	VMULPS    Y4, Y3, Y2
 	VCVTPS2PH $+0, Y0, X0
-	VCVTPS2PH $+0, Y1, X1
+	VCVTPS2PH $+0, Y2, X2
 	VMOVUPS   X0, (AX)
-	VMOVUPS   X1, 16(AX)
+	VMOVUPS   X2, 16(AX)
 	ADDQ      $+32, AX
 	ADDQ      BX, DX
 	ADDQ      DI, SI
@@ -4026,9 +4073,9 @@ skip3:
 
 loop6:
 	VMOVUPS   (DX), Y0
-	VMOVUPS   (SI), X1
-	VCVTPH2PS X1, Y1
-	VMULPS    Y1, Y0, Y0
+	VMOVUPS   (SI), X2
+	VCVTPH2PS X2, Y2
+	VMULPS    Y2, Y0, Y0
 	VCVTPS2PH $+0, Y0, X0
 	VMOVUPS   X0, (AX)
 	ADDQ      $+16, AX
@@ -4043,7 +4090,7 @@ skip5:
 	JLT  skip7
 
 loop8:
-	LEAQ       constants<>+32(SB), BX
+	LEAQ       constants<>+64(SB), BX
 	MOVQ       CX, DI
 	SHLQ       $+2, DI
 	SUBQ       DI, BX
@@ -4051,6 +4098,7 @@ loop8:
 	VMASKMOVPS (DX), Y0, Y0
 	LEAQ       191(SP), BX
 	ANDQ       $-32, BX
+	VMOVUPS    Y1, (BX)
 	LEAQ       (BX), DI
 	LEAQ       (SI), R8
 	MOVQ       CX, R9
@@ -4063,9 +4111,9 @@ loop9:
 	SUBQ      $+1, R9
 	CMPQ      R9, $+0
 	JNE       loop9
-	VMOVUPS   (BX), X1
-	VCVTPH2PS X1, Y1
-	VMULPS    Y1, Y0, Y0
+	VMOVUPS   (BX), X2
+	VCVTPH2PS X2, Y2
+	VMULPS    Y2, Y0, Y0
 	VCVTPS2PH $+0, Y0, X0
 	LEAQ      255(SP), BX
 	ANDQ      $-32, BX
@@ -4097,9 +4145,10 @@ skip7:
 
 // func opMulBFloat16WideAAVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·opMulBFloat16WideAAVX2(SB), NOSPLIT, $288-72
-	VPBROADCASTQ constants<>+64(SB), Y1
-	VPBROADCASTQ constants<>+96(SB), Y2
-	VPBROADCASTQ constants<>+128(SB), Y3
+	VPBROADCASTQ constants<>+96(SB), Y1
+	VPBROADCASTQ constants<>+128(SB), Y2
+	VPBROADCASTQ constants<>+160(SB), Y3
+	VPBROADCASTQ constants<>+0(SB), Y4
 	MOVQ         dst+0(FP), AX
 	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
@@ -4137,37 +4186,37 @@ skip2:
 
 loop4:
 	VMOVUPS      (DX), Y0
-	VMOVUPS      32(DX), Y5
-	VMOVUPS      (SI), X4
-	VMOVUPS      16(SI), X6
-	VPMOVSXWD    X4, Y4
-	VPMOVSXWD    X6, Y6
-	VPSLLD       $+16, Y4, Y4
-	VPSLLD       $+16, Y6, Y6
-	VMULPS       Y4, Y0, Y0
-	VMULPS       Y6, Y5, Y5
-	VPSRLD       $+16, Y0, Y4
-	VPSRLD       $+16, Y5, Y6
-	VPAND        Y1, Y4, Y4
-	VPAND        Y1, Y6, Y7
-	VPADDD       Y2, Y0, Y6
-	VPADDD       Y2, Y5, Y8
-	VPADDD       Y4, Y6, Y4
-	VPADDD       Y7, Y8, Y6
-	VPSRLD       $+16, Y4, Y4
-	VPSRLD       $+16, Y6, Y6
+	VMOVUPS      32(DX), Y6
+	VMOVUPS      (SI), X5
+	VMOVUPS      16(SI), X7
+	VPMOVSXWD    X5, Y5
+	VPMOVSXWD    X7, Y7
+	VPSLLD       $+16, Y5, Y5
+	VPSLLD       $+16, Y7, Y7
+	VMULPS       Y5, Y0, Y0
+	VMULPS       Y7, Y6, Y6
+	VPSRLD       $+16, Y0, Y5
+	VPSRLD       $+16, Y6, Y7
+	VPAND        Y1, Y5, Y5
+	VPAND        Y1, Y7, Y8
+	VPADDD       Y2, Y0, Y7
+	VPADDD       Y2, Y6, Y9
+	VPADDD       Y5, Y7, Y5
+	VPADDD       Y8, Y9, Y7
+	VPSRLD       $+16, Y5, Y5
+	VPSRLD       $+16, Y7, Y7
 	VCMPPS       $+4, Y0, Y0, Y0
-	VCMPPS       $+4, Y5, Y5, Y5
-	VPBLENDVB    Y0, Y3, Y4, Y0
-	VPBLENDVB    Y5, Y3, Y6, Y4
-	VPSHUFB      constants<>+160(SB), Y0, Y0
-	VPSHUFB      constants<>+160(SB), Y4, Y5
-	VEXTRACTI128 $+1, Y0, X4
-	VEXTRACTI128 $+1, Y5, X6
-	VPUNPCKLQDQ  X4, X0, X0
-	VPUNPCKLQDQ  X6, X5, X4
+	VCMPPS       $+4, Y6, Y6, Y6
+	VPBLENDVB    Y0, Y3, Y5, Y0
+	VPBLENDVB    Y6, Y3, Y7, Y5
+	VPSHUFB      constants<>+192(SB), Y0, Y0
+	VPSHUFB      constants<>+192(SB), Y5, Y6
+	VEXTRACTI128 $+1, Y0, X5
+	VEXTRACTI128 $+1, Y6, X7
+	VPUNPCKLQDQ  X5, X0, X0
+	VPUNPCKLQDQ  X7, X6, X5
 	VMOVUPS      X0, (AX)
-	VMOVUPS      X4, 16(AX)
+	VMOVUPS      X5, 16(AX)
 	ADDQ         $+32, AX
 	ADDQ         BX, DX
 	ADDQ         DI, SI
@@ -4181,20 +4230,20 @@ skip3:
 
 loop6:
 	VMOVUPS      (DX), Y0
-	VMOVUPS      (SI), X4
-	VPMOVSXWD    X4, Y4
-	VPSLLD       $+16, Y4, Y4
-	VMULPS       Y4, Y0, Y0
-	VPSRLD       $+16, Y0, Y4
-	VPAND        Y1, Y4, Y4
-	VPADDD       Y2, Y0, Y5
-	VPADDD       Y4, Y5, Y4
-	VPSRLD       $+16, Y4, Y4
+	VMOVUPS      (SI), X5
+	VPMOVSXWD    X5, Y5
+	VPSLLD       $+16, Y5, Y5
+	VMULPS       Y5, Y0, Y0
+	VPSRLD       $+16, Y0, Y5
+	VPAND        Y1, Y5, Y5
+	VPADDD       Y2, Y0, Y6
+	VPADDD       Y5, Y6, Y5
+	VPSRLD       $+16, Y5, Y5
 	VCMPPS       $+4, Y0, Y0, Y0
-	VPBLENDVB    Y0, Y3, Y4, Y0
-	VPSHUFB      constants<>+160(SB), Y0, Y0
-	VEXTRACTI128 $+1, Y0, X4
-	VPUNPCKLQDQ  X4, X0, X0
+	VPBLENDVB    Y0, Y3, Y5, Y0
+	VPSHUFB      constants<>+192(SB), Y0, Y0
+	VEXTRACTI128 $+1, Y0, X5
+	VPUNPCKLQDQ  X5, X0, X0
 	VMOVUPS      X0, (AX)
 	ADDQ         $+16, AX
 	ADDQ         $+32, DX
@@ -4208,7 +4257,7 @@ skip5:
 	JLT  skip7
 
 loop8:
-	LEAQ       constants<>+32(SB), BX
+	LEAQ       constants<>+64(SB), BX
 	MOVQ       CX, DI
 	SHLQ       $+2, DI
 	SUBQ       DI, BX
@@ -4216,6 +4265,7 @@ loop8:
 	VMASKMOVPS (DX), Y0, Y0
 	LEAQ       191(SP), BX
 	ANDQ       $-32, BX
+	VMOVUPS    Y4, (BX)
 	LEAQ       (BX), DI
 	LEAQ       (SI), R8
 	MOVQ       CX, R9
@@ -4228,20 +4278,20 @@ loop9:
 	SUBQ         $+1, R9
 	CMPQ         R9, $+0
 	JNE          loop9
-	VMOVUPS      (BX), X4
-	VPMOVSXWD    X4, Y4
-	VPSLLD       $+16, Y4, Y4
-	VMULPS       Y4, Y0, Y0
-	VPSRLD       $+16, Y0, Y4
-	VPAND        Y1, Y4, Y4
-	VPADDD       Y2, Y0, Y5
-	VPADDD       Y4, Y5, Y4
-	VPSRLD       $+16, Y4, Y4
+	VMOVUPS      (BX), X5
+	VPMOVSXWD    X5, Y5
+	VPSLLD       $+16, Y5, Y5
+	VMULPS       Y5, Y0, Y0
+	VPSRLD       $+16, Y0, Y5
+	VPAND        Y1, Y5, Y5
+	VPADDD       Y2, Y0, Y6
+	VPADDD       Y5, Y6, Y5
+	VPSRLD       $+16, Y5, Y5
 	VCMPPS       $+4, Y0, Y0, Y0
-	VPBLENDVB    Y0, Y3, Y4, Y0
-	VPSHUFB      constants<>+160(SB), Y0, Y0
-	VEXTRACTI128 $+1, Y0, X4
-	VPUNPCKLQDQ  X4, X0, X0
+	VPBLENDVB    Y0, Y3, Y5, Y0
+	VPSHUFB      constants<>+192(SB), Y0, Y0
+	VEXTRACTI128 $+1, Y0, X5
+	VPUNPCKLQDQ  X5, X0, X0
 	LEAQ         255(SP), BX
 	ANDQ         $-32, BX
 	VMOVUPS      X0, (BX)
@@ -4272,6 +4322,7 @@ skip7:
 
 // func opMulFloat16WideBAVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·opMulFloat16WideBAVX2(SB), NOSPLIT, $288-72
+	VPBROADCASTQ constants<>+0(SB), Y1
 	MOVQ         dst+0(FP), AX
 	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
@@ -4309,17 +4360,17 @@ skip2:
 
 loop4:
 	VMOVUPS   (DX), X0
-	VMOVUPS   16(DX), X2
-	VMOVUPS   (SI), Y1
-	VMOVUPS   32(SI), Y3
+	VMOVUPS   16(DX), X3
+	VMOVUPS   (SI), Y2
+	VMOVUPS   32(SI), Y4
 	VCVTPH2PS X0, Y0
-	VCVTPH2PS X2, Y2
-	VMULPS    Y1, Y0, Y0
-	VMULPS    Y3, Y2, Y1
+	VCVTPH2PS X3, Y3
+	VMULPS    Y2, Y0, Y0
+	VMULPS    Y4, Y3, Y2
 	VCVTPS2PH $+0, Y0, X0
-	VCVTPS2PH $+0, Y1, X1
+	VCVTPS2PH $+0, Y2, X2
 	VMOVUPS   X0, (AX)
-	VMOVUPS   X1, 16(AX)
+	VMOVUPS   X2, 16(AX)
 	ADDQ      $+32, AX
 	ADDQ      BX, DX
 	ADDQ      DI, SI
@@ -4333,9 +4384,9 @@ skip3:
 
 loop6:
 	VMOVUPS   (DX), X0
-	VMOVUPS   (SI), Y1
+	VMOVUPS   (SI), Y2
 	VCVTPH2PS X0, Y0
-	VMULPS    Y1, Y0, Y0
+	VMULPS    Y2, Y0, Y0
 	VCVTPS2PH $+0, Y0, X0
 	VMOVUPS   X0, (AX)
 	ADDQ      $+16, AX
@@ -4350,11 +4401,12 @@ skip5:
 	JLT  skip7
 
 loop8:
-	LEAQ 191(SP), BX
-	ANDQ $-32, BX
-	LEAQ (BX), DI
-	LEAQ (DX), R8
-	MOVQ CX, R9
+	LEAQ    191(SP), BX
+	ANDQ    $-32, BX
+	VMOVUPS Y1, (BX)
+	LEAQ    (BX), DI
+	LEAQ    (DX), R8
+	MOVQ    CX, R9
 
 loop9:
 	MOVWQZX    (R8), R10
@@ -4365,14 +4417,14 @@ loop9:
 	CMPQ       R9, $+0
 	JNE        loop9
 	VMOVUPS    (BX), X0
-	LEAQ       constants<>+32(SB), BX
+	LEAQ       constants<>+64(SB), BX
 	MOVQ       CX, DI
 	SHLQ       $+2, DI
 	SUBQ       DI, BX
-	VMOVUPS    (BX), Y1
-	VMASKMOVPS (SI), Y1, Y1
+	VMOVUPS    (BX), Y2
+	VMASKMOVPS (SI), Y2, Y2
 	VCVTPH2PS  X0, Y0
-	VMULPS     Y1, Y0, Y0
+	VMULPS     Y2, Y0, Y0
 	VCVTPS2PH  $+0, Y0, X0
 	LEAQ       255(SP), BX
 	ANDQ       $-32, BX
@@ -4404,9 +4456,10 @@ skip7:
 
 // func opMulBFloat16WideBAVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·opMulBFloat16WideBAVX2(SB), NOSPLIT, $288-72
-	VPBROADCASTQ constants<>+64(SB), Y1
-	VPBROADCASTQ constants<>+96(SB), Y2
-	VPBROADCASTQ constants<>+128(SB), Y3
+	VPBROADCASTQ constants<>+96(SB), Y1
+	VPBROADCASTQ constants<>+128(SB), Y2
+	VPBROADCASTQ constants<>+160(SB), Y3
+	VPBROADCASTQ constants<>+0(SB), Y4
 	MOVQ         dst+0(FP), AX
 	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
@@ -4444,37 +4497,37 @@ skip2:
 
 loop4:
 	VMOVUPS      (DX), X0
-	VMOVUPS      16(DX), X5
-	VMOVUPS      (SI), Y4
-	VMOVUPS      32(SI), Y6
+	VMOVUPS      16(DX), X6
+	VMOVUPS      (SI), Y5
+	VMOVUPS      32(SI), Y7
 	VPMOVSXWD    X0, Y0
-	VPMOVSXWD    X5, Y5
+	VPMOVSXWD    X6, Y6
 	VPSLLD       $+16, Y0, Y0
-	VPSLLD       $+16, Y5, Y5
-	VMULPS       Y4, Y0, Y0
-	VMULPS       Y6, Y5, Y5
-	VPSRLD       $+16, Y0, Y4
-	VPSRLD       $+16, Y5, Y6
-	VPAND        Y1, Y4, Y4
-	VPAND        Y1, Y6, Y7
-	VPADDD       Y2, Y0, Y6
-	VPADDD       Y2, Y5, Y8
-	VPADDD       Y4, Y6, Y4
-	VPADDD       Y7, Y8, Y6
-	VPSRLD       $+16, Y4, Y4
-	VPSRLD       $+16, Y6, Y6
+	VPSLLD       $+16, Y6, Y6
+	VMULPS       Y5, Y0, Y0
+	VMULPS       Y7, Y6, Y6
+	VPSRLD       $+16, Y0, Y5
+	VPSRLD       $+16, Y6, Y7
+	VPAND        Y1, Y5, Y5
+	VPAND        Y1, Y7, Y8
+	VPADDD       Y2, Y0, Y7
+	VPADDD       Y2, Y6, Y9
+	VPADDD       Y5, Y7, Y5
+	VPADDD       Y8, Y9, Y7
+	VPSRLD       $+16, Y5, Y5
+	VPSRLD       $+16, Y7, Y7
 	VCMPPS       $+4, Y0, Y0, Y0
-	VCMPPS       $+4, Y5, Y5, Y5
-	VPBLENDVB    Y0, Y3, Y4, Y0
-	VPBLENDVB    Y5, Y3, Y6, Y4
-	VPSHUFB      constants<>+160(SB), Y0, Y0
-	VPSHUFB      constants<>+160(SB), Y4, Y5
-	VEXTRACTI128 $+1, Y0, X4
-	VEXTRACTI128 $+1, Y5, X6
-	VPUNPCKLQDQ  X4, X0, X0
-	VPUNPCKLQDQ  X6, X5, X4
+	VCMPPS       $+4, Y6, Y6, Y6
+	VPBLENDVB    Y0, Y3, Y5, Y0
+	VPBLENDVB    Y6, Y3, Y7, Y5
+	VPSHUFB      constants<>+192(SB), Y0, Y0
+	VPSHUFB      constants<>+192(SB), Y5, Y6
+	VEXTRACTI128 $+1, Y0, X5
+	VEXTRACTI128 $+1, Y6, X7
+	VPUNPCKLQDQ  X5, X0, X0
+	VPUNPCKLQDQ  X7, X6, X5
 	VMOVUPS      X0, (AX)
-	VMOVUPS      X4, 16(AX)
+	VMOVUPS      X5, 16(AX)
 	ADDQ         $+32, AX
 	ADDQ         BX, DX
 	ADDQ         DI, SI
@@ -4488,20 +4541,20 @@ skip3:
 
 loop6:
 	VMOVUPS      (DX), X0
-	VMOVUPS      (SI), Y4
+	VMOVUPS      (SI), Y5
 	VPMOVSXWD    X0, Y0
 	VPSLLD       $+16, Y0, Y0
-	VMULPS       Y4, Y0, Y0
-	VPSRLD       $+16, Y0, Y4
-	VPAND        Y1, Y4, Y4
-	VPADDD       Y2, Y0, Y5
-	VPADDD       Y4, Y5, Y4
-	VPSRLD       $+16, Y4, Y4
+	VMULPS       Y5, Y0, Y0
+	VPSRLD       $+16, Y0, Y5
+	VPAND        Y1, Y5, Y5
+	VPADDD       Y2, Y0, Y6
+	VPADDD       Y5, Y6, Y5
+	VPSRLD       $+16, Y5, Y5
 	VCMPPS       $+4, Y0, Y0, Y0
-	VPBLENDVB    Y0, Y3, Y4, Y0
-	VPSHUFB      constants<>+160(SB), Y0, Y0
-	VEXTRACTI128 $+1, Y0, X4
-	VPUNPCKLQDQ  X4, X0, X0
+	VPBLENDVB    Y0, Y3, Y5, Y0
+	VPSHUFB      constants<>+192(SB), Y0, Y0
+	VEXTRACTI128 $+1, Y0, X5
+	VPUNPCKLQDQ  X5, X0, X0
 	VMOVUPS      X0, (AX)
 	ADDQ         $+16, AX
 	ADDQ         $+16, DX
@@ -4515,11 +4568,12 @@ skip5:
 	JLT  skip7
 
 loop8:
-	LEAQ 191(SP), BX
-	ANDQ $-32, BX
-	LEAQ (BX), DI
-	LEAQ (DX), R8
-	MOVQ CX, R9
+	LEAQ    191(SP), BX
+	ANDQ    $-32, BX
+	VMOVUPS Y4, (BX)
+	LEAQ    (BX), DI
+	LEAQ    (DX), R8
+	MOVQ    CX, R9
 
 loop9:
 	MOVWQZX      (R8), R10
@@ -4530,25 +4584,25 @@ loop9:
 	CMPQ         R9, $+0
 	JNE          loop9
 	VMOVUPS      (BX), X0
-	LEAQ         constants<>+32(SB), BX
+	LEAQ         constants<>+64(SB), BX
 	MOVQ         CX, DI
 	SHLQ         $+2, DI
 	SUBQ         DI, BX
-	VMOVUPS      (BX), Y4
-	VMASKMOVPS   (SI), Y4, Y4
+	VMOVUPS      (BX), Y5
+	VMASKMOVPS   (SI), Y5, Y5
 	VPMOVSXWD    X0, Y0
 	VPSLLD       $+16, Y0, Y0
-	VMULPS       Y4, Y0, Y0
-	VPSRLD       $+16, Y0, Y4
-	VPAND        Y1, Y4, Y4
-	VPADDD       Y2, Y0, Y5
-	VPADDD       Y4, Y5, Y4
-	VPSRLD       $+16, Y4, Y4
+	VMULPS       Y5, Y0, Y0
+	VPSRLD       $+16, Y0, Y5
+	VPAND        Y1, Y5, Y5
+	VPADDD       Y2, Y0, Y6
+	VPADDD       Y5, Y6, Y5
+	VPSRLD       $+16, Y5, Y5
 	VCMPPS       $+4, Y0, Y0, Y0
-	VPBLENDVB    Y0, Y3, Y4, Y0
-	VPSHUFB      constants<>+160(SB), Y0, Y0
-	VEXTRACTI128 $+1, Y0, X4
-	VPUNPCKLQDQ  X4, X0, X0
+	VPBLENDVB    Y0, Y3, Y5, Y0
+	VPSHUFB      constants<>+192(SB), Y0, Y0
+	VEXTRACTI128 $+1, Y0, X5
+	VPUNPCKLQDQ  X5, X0, X0
 	LEAQ         255(SP), BX
 	ANDQ         $-32, BX
 	VMOVUPS      X0, (BX)
@@ -4652,7 +4706,7 @@ skip5:
 	JLT  skip7
 
 loop8:
-	LEAQ       constants<>+32(SB), BX
+	LEAQ       constants<>+64(SB), BX
 	MOVQ       CX, DI
 	SHLQ       $+2, DI
 	SUBQ       DI, BX
@@ -4752,7 +4806,7 @@ skip5:
 	JLT  skip7
 
 loop8:
-	LEAQ       constants<>+32(SB), BX
+	LEAQ       constants<>+64(SB), BX
 	MOVQ       CX, DI
 	SHLQ       $+3, DI
 	SUBQ       DI, BX
@@ -4856,7 +4910,7 @@ skip5:
 	JLT  skip7
 
 loop8:
-	LEAQ       constants<>+32(SB), BX
+	LEAQ       constants<>+64(SB), BX
 	MOVQ       CX, DI
 	SHLQ       $+2, DI
 	SUBQ       DI, BX
@@ -4961,7 +5015,7 @@ skip5:
 	JLT  skip7
 
 loop8:
-	LEAQ       constants<>+32(SB), BX
+	LEAQ       constants<>+64(SB), BX
 	MOVQ       CX, DI
 	SHLQ       $+3, DI
 	SUBQ       DI, BX
@@ -4987,6 +5041,7 @@ skip7:
 
 // func opMinFloat16AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·opMinFloat16AVX2(SB), NOSPLIT, $320-72
+	VPBROADCASTQ constants<>+0(SB), Y1
 	MOVQ         dst+0(FP), AX
 	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
@@ -5023,23 +5078,23 @@ skip2:
 
 loop4:
 	VMOVUPS   (DX), X0
-	VMOVUPS   16(DX), X2
-	VMOVUPS   (SI), X1
-	VMOVUPS   16(SI), X3
+	VMOVUPS   16(DX), X3
+	VMOVUPS   (SI), X2
+	VMOVUPS   16(SI), X4
 	VCVTPH2PS X0, Y0
+	VCVTPH2PS X3, Y3
 	VCVTPH2PS X2, Y2
-	VCVTPH2PS X1, Y1
-	VCVTPH2PS X3, Y4
-	VCMPPS    $+4, Y0, Y0, Y3
-	VCMPPS    $+4, Y2, Y2, Y5
-	VMINPS    Y1, Y0, Y1
-	VMINPS    Y4, Y2, Y4
-	VPBLENDVB Y3, Y0, Y1, Y0
-	VPBLENDVB Y5, Y2, Y4, Y1
+	VCVTPH2PS X4, Y5
+	VCMPPS    $+4, Y0, Y0, Y4
+	VCMPPS    $+4, Y3, Y3, Y6
+	VMINPS    Y2, Y0, Y2
+	VMINPS    Y5, Y3, Y5
+	VPBLENDVB Y4, Y0, Y2, Y0
+	VPBLENDVB Y6, Y3, Y5, Y2
 	VCVTPS2PH $+0, Y0, X0
-	VCVTPS2PH $+0, Y1, X1
+	VCVTPS2PH $+0, Y2, X2
 	VMOVUPS   X0, (AX)
-	VMOVUPS   X1, 16(AX)
+	VMOVUPS   X2, 16(AX)
 	ADDQ      $+32, AX
 	ADDQ      BX, DX
 	ADDQ      DI, SI
@@ -5053,12 +5108,12 @@ skip3:
 
 loop6:
 	VMOVUPS   (DX), X0
-	VMOVUPS   (SI), X1
+	VMOVUPS   (SI), X2
 	VCVTPH2PS X0, Y0
-	VCVTPH2PS X1, Y1
-	VCMPPS    $+4, Y0, Y0, Y2
-	VMINPS    Y1, Y0, Y1
-	VPBLENDVB Y2, Y0, Y1, Y0
+	VCVTPH2PS X2, Y2
+	VCMPPS    $+4, Y0, Y0, Y3
+	VMINPS    Y2, Y0, Y2
+	VPBLENDVB Y3, Y0, Y2, Y0
 	VCVTPS2PH $+0, Y0, X0
 	VMOVUPS   X0, (AX)
 	ADDQ      $+16, AX
@@ -5073,11 +5128,12 @@ skip5:
 	JLT  skip7
 
 loop8:
-	LEAQ 159(SP), BX
-	ANDQ $-32, BX
-	LEAQ (BX), DI
-	LEAQ (DX), R8
-	MOVQ CX, R9
+	LEAQ    159(SP), BX
+	ANDQ    $-32, BX
+	VMOVUPS Y1, (BX)
+	LEAQ    (BX), DI
+	LEAQ    (DX), R8
+	MOVQ    CX, R9
 
 loop9:
 	MOVWQZX (R8), R10
@@ -5090,6 +5146,7 @@ loop9:
 	VMOVUPS (BX), X0
 	LEAQ    223(SP), BX
 	ANDQ    $-32, BX
+	VMOVUPS Y1, (BX)
 	LEAQ    (BX), DI
 	LEAQ    (SI), R8
 	MOVQ    CX, R9
@@ -5102,12 +5159,12 @@ loop10:
 	SUBQ      $+1, R9
 	CMPQ      R9, $+0
 	JNE       loop10
-	VMOVUPS   (BX), X1
+	VMOVUPS   (BX), X2
 	VCVTPH2PS X0, Y0
-	VCVTPH2PS X1, Y1
-	VCMPPS    $+4, Y0, Y0, Y2
-	VMINPS    Y1, Y0, Y1
-	VPBLENDVB Y2, Y0, Y1, Y0
+	VCVTPH2PS X2, Y2
+	VCMPPS    $+4, Y0, Y0, Y3
+	VMINPS    Y2, Y0, Y2
+	VPBLENDVB Y3, Y0, Y2, Y0
 	VCVTPS2PH $+0, Y0, X0
 	LEAQ      287(SP), BX
 	ANDQ      $-32, BX
@@ -5139,9 +5196,10 @@ skip7:
 
 // func opMinBFloat16AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·opMinBFloat16AVX2(SB), NOSPLIT, $320-72
-	VPBROADCASTQ constants<>+64(SB), Y1
-	VPBROADCASTQ constants<>+96(SB), Y2
-	VPBROADCASTQ constants<>+128(SB), Y3
+	VPBROADCASTQ constants<>+96(SB), Y1
+	VPBROADCASTQ constants<>+128(SB), Y2
+	VPBROADCASTQ constants<>+160(SB), Y3
+	VPBROADCASTQ constants<>+0(SB), Y4
 	MOVQ         dst+0(FP), AX
 	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
@@ -5178,45 +5236,45 @@ skip2:
 
 loop4:
 	VMOVUPS      (DX), X0
-	VMOVUPS      16(DX), X5
-	VMOVUPS      (SI), X4
-	VMOVUPS      16(SI), X6
+	VMOVUPS      16(DX), X6
+	VMOVUPS      (SI), X5
+	VMOVUPS      16(SI), X7
 	VPMOVSXWD    X0, Y0
-	VPMOVSXWD    X5, Y5
-	VPSLLD       $+16, Y0, Y0
-	VPSLLD       $+16, Y5, Y5
-	VPMOVSXWD    X4, Y4
 	VPMOVSXWD    X6, Y6
-	VPSLLD       $+16, Y4, Y4
-	VPSLLD       $+16, Y6, Y7
-	VCMPPS       $+4, Y0, Y0, Y6
-	VCMPPS       $+4, Y5, Y5, Y8
-	VMINPS       Y4, Y0, Y4
-	VMINPS       Y7, Y5, Y7
-	VPBLENDVB    Y6, Y0, Y4, Y0
-	VPBLENDVB    Y8, Y5, Y7, Y5
-	VPSRLD       $+16, Y0, Y4
-	VPSRLD       $+16, Y5, Y6
-	VPAND        Y1, Y4, Y4
-	VPAND        Y1, Y6, Y7
-	VPADDD       Y2, Y0, Y6
-	VPADDD       Y2, Y5, Y8
-	VPADDD       Y4, Y6, Y4
-	VPADDD       Y7, Y8, Y6
-	VPSRLD       $+16, Y4, Y4
-	VPSRLD       $+16, Y6, Y6
+	VPSLLD       $+16, Y0, Y0
+	VPSLLD       $+16, Y6, Y6
+	VPMOVSXWD    X5, Y5
+	VPMOVSXWD    X7, Y7
+	VPSLLD       $+16, Y5, Y5
+	VPSLLD       $+16, Y7, Y8
+	VCMPPS       $+4, Y0, Y0, Y7
+	VCMPPS       $+4, Y6, Y6, Y9
+	VMINPS       Y5, Y0, Y5
+	VMINPS       Y8, Y6, Y8
+	VPBLENDVB    Y7, Y0, Y5, Y0
+	VPBLENDVB    Y9, Y6, Y8, Y6
+	VPSRLD       $+16, Y0, Y5
+	VPSRLD       $+16, Y6, Y7
+	VPAND        Y1, Y5, Y5
+	VPAND        Y1, Y7, Y8
+	VPADDD       Y2, Y0, Y7
+	VPADDD       Y2, Y6, Y9
+	VPADDD       Y5, Y7, Y5
+	VPADDD       Y8, Y9, Y7
+	VPSRLD       $+16, Y5, Y5
+	VPSRLD       $+16, Y7, Y7
 	VCMPPS       $+4, Y0, Y0, Y0
-	VCMPPS       $+4, Y5, Y5, Y5
-	VPBLENDVB    Y0, Y3, Y4, Y0
-	VPBLENDVB    Y5, Y3, Y6, Y4
-	VPSHUFB      constants<>+160(SB), Y0, Y0
-	VPSHUFB      constants<>+160(SB), Y4, Y5
-	VEXTRACTI128 $+1, Y0, X4
-	VEXTRACTI128 $+1, Y5, X6
-	VPUNPCKLQDQ  X4, X0, X0
-	VPUNPCKLQDQ  X6, X5, X4
+	VCMPPS       $+4, Y6, Y6, Y6
+	VPBLENDVB    Y0, Y3, Y5, Y0
+	VPBLENDVB    Y6, Y3, Y7, Y5
+	VPSHUFB      constants<>+192(SB), Y0, Y0
+	VPSHUFB      constants<>+192(SB), Y5, Y6
+	VEXTRACTI128 $+1, Y0, X5
+	VEXTRACTI128 $+1, Y6, X7
+	VPUNPCKLQDQ  X5, X0, X0
+	VPUNPCKLQDQ  X7, X6, X5
 	VMOVUPS      X0, (AX)
-	VMOVUPS      X4, 16(AX)
+	VMOVUPS      X5, 16(AX)
 	ADDQ         $+32, AX
 	ADDQ         BX, DX
 	ADDQ         DI, SI
@@ -5230,24 +5288,24 @@ skip3:
 
 loop6:
 	VMOVUPS      (DX), X0
-	VMOVUPS      (SI), X4
+	VMOVUPS      (SI), X5
 	VPMOVSXWD    X0, Y0
 	VPSLLD       $+16, Y0, Y0
-	VPMOVSXWD    X4, Y4
-	VPSLLD       $+16, Y4, Y4
-	VCMPPS       $+4, Y0, Y0, Y5
-	VMINPS       Y4, Y0, Y4
-	VPBLENDVB    Y5, Y0, Y4, Y0
-	VPSRLD       $+16, Y0, Y4
-	VPAND        Y1, Y4, Y4
-	VPADDD       Y2, Y0, Y5
-	VPADDD       Y4, Y5, Y4
-	VPSRLD       $+16, Y4, Y4
+	VPMOVSXWD    X5, Y5
+	VPSLLD       $+16, Y5, Y5
+	VCMPPS       $+4, Y0, Y0, Y6
+	VMINPS       Y5, Y0, Y5
+	VPBLENDVB    Y6, Y0, Y5, Y0
+	VPSRLD       $+16, Y0, Y5
+	VPAND        Y1, Y5, Y5
+	VPADDD       Y2, Y0, Y6
+	VPADDD       Y5, Y6, Y5
+	VPSRLD       $+16, Y5, Y5
 	VCMPPS       $+4, Y0, Y0, Y0
-	VPBLENDVB    Y0, Y3, Y4, Y0
-	VPSHUFB      constants<>+160(SB), Y0, Y0
-	VEXTRACTI128 $+1, Y0, X4
-	VPUNPCKLQDQ  X4, X0, X0
+	VPBLENDVB    Y0, Y3, Y5, Y0
+	VPSHUFB      constants<>+192(SB), Y0, Y0
+	VEXTRACTI128 $+1, Y0, X5
+	VPUNPCKLQDQ  X5, X0, X0
 	VMOVUPS      X0, (AX)
 	ADDQ         $+16, AX
 	ADDQ         $+16, DX
@@ -5261,11 +5319,12 @@ skip5:
 	JLT  skip7
 
 loop8:
-	LEAQ 159(SP), BX
-	ANDQ $-32, BX
-	LEAQ (BX), DI
-	LEAQ (DX), R8
-	MOVQ CX, R9
+	LEAQ    159(SP), BX
+	ANDQ    $-32, BX
+	VMOVUPS Y4, (BX)
+	LEAQ    (BX), DI
+	LEAQ    (DX), R8
+	MOVQ    CX, R9
 
 loop9:
 	MOVWQZX (R8), R10
@@ -5278,6 +5337,7 @@ loop9:
 	VMOVUPS (BX), X0
 	LEAQ    223(SP), BX
 	ANDQ    $-32, BX
+	VMOVUPS Y4, (BX)
 	LEAQ    (BX), DI
 	LEAQ    (SI), R8
 	MOVQ    CX, R9
@@ -5290,24 +5350,24 @@ loop10:
 	SUBQ         $+1, R9
 	CMPQ         R9, $+0
 	JNE          loop10
-	VMOVUPS      (BX), X4
+	VMOVUPS      (BX), X5
 	VPMOVSXWD    X0, Y0
 	VPSLLD       $+16, Y0, Y0
-	VPMOVSXWD    X4, Y4
-	VPSLLD       $+16, Y4, Y4
-	VCMPPS       $+4, Y0, Y0, Y5
-	VMINPS       Y4, Y0, Y4
-	VPBLENDVB    Y5, Y0, Y4, Y0
-	VPSRLD       $+16, Y0, Y4
-	VPAND        Y1, Y4, Y4
-	VPADDD       Y2, Y0, Y5
-	VPADDD       Y4, Y5, Y4
-	VPSRLD       $+16, Y4, Y4
+	VPMOVSXWD    X5, Y5
+	VPSLLD       $+16, Y5, Y5
+	VCMPPS       $+4, Y0, Y0, Y6
+	VMINPS       Y5, Y0, Y5
+	VPBLENDVB    Y6, Y0, Y5, Y0
+	VPSRLD       $+16, Y0, Y5
+	VPAND        Y1, Y5, Y5
+	VPADDD       Y2, Y0, Y6
+	VPADDD       Y5, Y6, Y5
+	VPSRLD       $+16, Y5, Y5
 	VCMPPS       $+4, Y0, Y0, Y0
-	VPBLENDVB    Y0, Y3, Y4, Y0
-	VPSHUFB      constants<>+160(SB), Y0, Y0
-	VEXTRACTI128 $+1, Y0, X4
-	VPUNPCKLQDQ  X4, X0, X0
+	VPBLENDVB    Y0, Y3, Y5, Y0
+	VPSHUFB      constants<>+192(SB), Y0, Y0
+	VEXTRACTI128 $+1, Y0, X5
+	VPUNPCKLQDQ  X5, X0, X0
 	LEAQ         287(SP), BX
 	ANDQ         $-32, BX
 	VMOVUPS      X0, (BX)
@@ -5338,6 +5398,7 @@ skip7:
 
 // func opMinFloat16WideAAVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·opMinFloat16WideAAVX2(SB), NOSPLIT, $288-72
+	VPBROADCASTQ constants<>+0(SB), Y1
 	MOVQ         dst+0(FP), AX
 	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
@@ -5375,21 +5436,21 @@ skip2:
 
 loop4:
 	VMOVUPS   (DX), Y0
-	VMOVUPS   32(DX), Y2
-	VMOVUPS   (SI), X1
-	VMOVUPS   16(SI), X3
-	VCVTPH2PS X1, Y1
-	VCVTPH2PS X3, Y4
-	VCMPPS    $+4, Y0, Y0, Y3
-	VCMPPS    $+4, Y2, Y2, Y5
-	VMINPS    Y1, Y0, Y1
-	VMINPS    Y4, Y2, Y4
-	VPBLENDVB Y3, Y0, Y1, Y0
-	VPBLENDVB Y5, Y2, Y4, Y1
+	VMOVUPS   32(DX), Y3
+	VMOVUPS   (SI), X2
+	VMOVUPS   16(SI), X4
+	VCVTPH2PS X2, Y2
+	VCVTPH2PS X4, Y5
+	VCMPPS    $+4, Y0, Y0, Y4
+	VCMPPS    $+4, Y3, Y3, Y6
+	VMINPS    Y2, Y0, Y2
+	VMINPS    Y5, Y3, Y5
+	VPBLENDVB Y4, Y0, Y2, Y0
+	VPBLENDVB Y6, Y3, Y5, Y2
 	VCVTPS2PH $+0, Y0, X0
-	VCVTPS2PH $+0, Y1, X1
+	VCVTPS2PH $+0, Y2, X2
 	VMOVUPS   X0, (AX)
-	VMOVUPS   X1, 16(AX)
+	VMOVUPS   X2, 16(AX)
 	ADDQ      $+32, AX
 	ADDQ      BX, DX
 	ADDQ      DI, SI
@@ -5403,11 +5464,11 @@ skip3:
 
 loop6:
 	VMOVUPS   (DX), Y0
-	VMOVUPS   (SI), X1
-	VCVTPH2PS X1, Y1
-	VCMPPS    $+4, Y0, Y0, Y2
-	VMINPS    Y1, Y0, Y1
-	VPBLENDVB Y2, Y0, Y1, Y0
+	VMOVUPS   (SI), X2
+	VCVTPH2PS X2, Y2
+	VCMPPS    $+4, Y0, Y0, Y3
+	VMINPS    Y2, Y0, Y2
+	VPBLENDVB Y3, Y0, Y2, Y0
 	VCVTPS2PH $+0, Y0, X0
 	VMOVUPS   X0, (AX)
 	ADDQ      $+16, AX
@@ -5422,7 +5483,7 @@ skip5:
 	JLT  skip7
 
 loop8:
-	LEAQ       constants<>+32(SB), BX
+	LEAQ       constants<>+64(SB), BX
 	MOVQ       CX, DI
 	SHLQ       $+2, DI
 	SUBQ       DI, BX
@@ -5430,6 +5491,7 @@ loop8:
 	VMASKMOVPS (DX), Y0, Y0
 	LEAQ       191(SP), BX
 	ANDQ       $-32, BX
+	VMOVUPS    Y1, (BX)
 	LEAQ       (BX), DI
 	LEAQ       (SI), R8
 	MOVQ       CX, R9
@@ -5442,11 +5504,11 @@ loop9:
 	SUBQ      $+1, R9
 	CMPQ      R9, $+0
 	JNE       loop9
-	VMOVUPS   (BX), X1
-	VCVTPH2PS X1, Y1
-	VCMPPS    $+4, Y0, Y0, Y2
-	VMINPS    Y1, Y0, Y1
-	VPBLENDVB Y2, Y0, Y1, Y0
+	VMOVUPS   (BX), X2
+	VCVTPH2PS X2, Y2
+	VCMPPS    $+4, Y0, Y0, Y3
+	VMINPS    Y2, Y0, Y2
+	VPBLENDVB Y3, Y0, Y2, Y0
 	VCVTPS2PH $+0, Y0, X0
 	LEAQ      255(SP), BX
 	ANDQ      $-32, BX
@@ -5478,9 +5540,10 @@ skip7:
 
 // func opMinBFloat16WideAAVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·opMinBFloat16WideAAVX2(SB), NOSPLIT, $288-72
-	VPBROADCASTQ constants<>+64(SB), Y1
-	VPBROADCASTQ constants<>+96(SB), Y2
-	VPBROADCASTQ constants<>+128(SB), Y3
+	VPBROADCASTQ constants<>+96(SB), Y1
+	VPBROADCASTQ constants<>+128(SB), Y2
+	VPBROADCASTQ constants<>+160(SB), Y3
+	VPBROADCASTQ constants<>+0(SB), Y4
 	MOVQ         dst+0(FP), AX
 	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
@@ -5518,41 +5581,41 @@ skip2:
 
 loop4:
 	VMOVUPS      (DX), Y0
-	VMOVUPS      32(DX), Y5
-	VMOVUPS      (SI), X4
-	VMOVUPS      16(SI), X6
-	VPMOVSXWD    X4, Y4
-	VPMOVSXWD    X6, Y6
-	VPSLLD       $+16, Y4, Y4
-	VPSLLD       $+16, Y6, Y7
-	VCMPPS       $+4, Y0, Y0, Y6
-	VCMPPS       $+4, Y5, Y5, Y8
-	VMINPS       Y4, Y0, Y4
-	VMINPS       Y7, Y5, Y7
-	VPBLENDVB    Y6, Y0, Y4, Y0
-	VPBLENDVB    Y8, Y5, Y7, Y5
-	VPSRLD       $+16, Y0, Y4
-	VPSRLD       $+16, Y5, Y6
-	VPAND        Y1, Y4, Y4
-	VPAND        Y1, Y6, Y7
-	VPADDD       Y2, Y0, Y6
-	VPADDD       Y2, Y5, Y8
-	VPADDD       Y4, Y6, Y4
-	VPADDD       Y7, Y8, Y6
-	VPSRLD       $+16, Y4, Y4
-	VPSRLD       $+16, Y6, Y6
+	VMOVUPS      32(DX), Y6
+	VMOVUPS      (SI), X5
+	VMOVUPS      16(SI), X7
+	VPMOVSXWD    X5, Y5
+	VPMOVSXWD    X7, Y7
+	VPSLLD       $+16, Y5, Y5
+	VPSLLD       $+16, Y7, Y8
+	VCMPPS       $+4, Y0, Y0, Y7
+	VCMPPS       $+4, Y6, Y6, Y9
+	VMINPS       Y5, Y0, Y5
+	VMINPS       Y8, Y6, Y8
+	VPBLENDVB    Y7, Y0, Y5, Y0
+	VPBLENDVB    Y9, Y6, Y8, Y6
+	VPSRLD       $+16, Y0, Y5
+	VPSRLD       $+16, Y6, Y7
+	VPAND        Y1, Y5, Y5
+	VPAND        Y1, Y7, Y8
+	VPADDD       Y2, Y0, Y7
+	VPADDD       Y2, Y6, Y9
+	VPADDD       Y5, Y7, Y5
+	VPADDD       Y8, Y9, Y7
+	VPSRLD       $+16, Y5, Y5
+	VPSRLD       $+16, Y7, Y7
 	VCMPPS       $+4, Y0, Y0, Y0
-	VCMPPS       $+4, Y5, Y5, Y5
-	VPBLENDVB    Y0, Y3, Y4, Y0
-	VPBLENDVB    Y5, Y3, Y6, Y4
-	VPSHUFB      constants<>+160(SB), Y0, Y0
-	VPSHUFB      constants<>+160(SB), Y4, Y5
-	VEXTRACTI128 $+1, Y0, X4
-	VEXTRACTI128 $+1, Y5, X6
-	VPUNPCKLQDQ  X4, X0, X0
-	VPUNPCKLQDQ  X6, X5, X4
+	VCMPPS       $+4, Y6, Y6, Y6
+	VPBLENDVB    Y0, Y3, Y5, Y0
+	VPBLENDVB    Y6, Y3, Y7, Y5
+	VPSHUFB      constants<>+192(SB), Y0, Y0
+	VPSHUFB      constants<>+192(SB), Y5, Y6
+	VEXTRACTI128 $+1, Y0, X5
+	VEXTRACTI128 $+1, Y6, X7
+	VPUNPCKLQDQ  X5, X0, X0
+	VPUNPCKLQDQ  X7, X6, X5
 	VMOVUPS      X0, (AX)
-	VMOVUPS      X4, 16(AX)
+	VMOVUPS      X5, 16(AX)
 	ADDQ         $+32, AX
 	ADDQ         BX, DX
 	ADDQ         DI, SI
@@ -5566,22 +5629,22 @@ skip3:
 
 loop6:
 	VMOVUPS      (DX), Y0
-	VMOVUPS      (SI), X4
-	VPMOVSXWD    X4, Y4
-	VPSLLD       $+16, Y4, Y4
-	VCMPPS       $+4, Y0, Y0, Y5
-	VMINPS       Y4, Y0, Y4
-	VPBLENDVB    Y5, Y0, Y4, Y0
-	VPSRLD       $+16, Y0, Y4
-	VPAND        Y1, Y4, Y4
-	VPADDD       Y2, Y0, Y5
-	VPADDD       Y4, Y5, Y4
-	VPSRLD       $+16, Y4, Y4
+	VMOVUPS      (SI), X5
+	VPMOVSXWD    X5, Y5
+	VPSLLD       $+16, Y5, Y5
+	VCMPPS       $+4, Y0, Y0, Y6
+	VMINPS       Y5, Y0, Y5
+	VPBLENDVB    Y6, Y0, Y5, Y0
+	VPSRLD       $+16, Y0, Y5
+	VPAND        Y1, Y5, Y5
+	VPADDD       Y2, Y0, Y6
+	VPADDD       Y5, Y6, Y5
+	VPSRLD       $+16, Y5, Y5
 	VCMPPS       $+4, Y0, Y0, Y0
-	VPBLENDVB    Y0, Y3, Y4, Y0
-	VPSHUFB      constants<>+160(SB), Y0, Y0
-	VEXTRACTI128 $+1, Y0, X4
-	VPUNPCKLQDQ  X4, X0, X0
+	VPBLENDVB    Y0, Y3, Y5, Y0
+	VPSHUFB      constants<>+192(SB), Y0, Y0
+	VEXTRACTI128 $+1, Y0, X5
+	VPUNPCKLQDQ  X5, X0, X0
 	VMOVUPS      X0, (AX)
 	ADDQ         $+16, AX
 	ADDQ         $+32, DX
@@ -5595,7 +5658,7 @@ skip5:
 	JLT  skip7
 
 loop8:
-	LEAQ       constants<>+32(SB), BX
+	LEAQ       constants<>+64(SB), BX
 	MOVQ       CX, DI
 	SHLQ       $+2, DI
 	SUBQ       DI, BX
@@ -5603,6 +5666,7 @@ loop8:
 	VMASKMOVPS (DX), Y0, Y0
 	LEAQ       191(SP), BX
 	ANDQ       $-32, BX
+	VMOVUPS    Y4, (BX)
 	LEAQ       (BX), DI
 	LEAQ       (SI), R8
 	MOVQ       CX, R9
@@ -5615,22 +5679,22 @@ loop9:
 	SUBQ         $+1, R9
 	CMPQ         R9, $+0
 	JNE          loop9
-	VMOVUPS      (BX), X4
-	VPMOVSXWD    X4, Y4
-	VPSLLD       $+16, Y4, Y4
-	VCMPPS       $+4, Y0, Y0, Y5
-	VMINPS       Y4, Y0, Y4
-	VPBLENDVB    Y5, Y0, Y4, Y0
-	VPSRLD       $+16, Y0, Y4
-	VPAND        Y1, Y4, Y4
-	VPADDD       Y2, Y0, Y5
-	VPADDD       Y4, Y5, Y4
-	VPSRLD       $+16, Y4, Y4
+	VMOVUPS      (BX), X5
+	VPMOVSXWD    X5, Y5
+	VPSLLD       $+16, Y5, Y5
+	VCMPPS       $+4, Y0, Y0, Y6
+	VMINPS       Y5, Y0, Y5
+	VPBLENDVB    Y6, Y0, Y5, Y0
+	VPSRLD       $+16, Y0, Y5
+	VPAND        Y1, Y5, Y5
+	VPADDD       Y2, Y0, Y6
+	VPADDD       Y5, Y6, Y5
+	VPSRLD       $+16, Y5, Y5
 	VCMPPS       $+4, Y0, Y0, Y0
-	VPBLENDVB    Y0, Y3, Y4, Y0
-	VPSHUFB      constants<>+160(SB), Y0, Y0
-	VEXTRACTI128 $+1, Y0, X4
-	VPUNPCKLQDQ  X4, X0, X0
+	VPBLENDVB    Y0, Y3, Y5, Y0
+	VPSHUFB      constants<>+192(SB), Y0, Y0
+	VEXTRACTI128 $+1, Y0, X5
+	VPUNPCKLQDQ  X5, X0, X0
 	LEAQ         255(SP), BX
 	ANDQ         $-32, BX
 	VMOVUPS      X0, (BX)
@@ -5661,6 +5725,7 @@ skip7:
 
 // func opMinFloat16WideBAVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·opMinFloat16WideBAVX2(SB), NOSPLIT, $288-72
+	VPBROADCASTQ constants<>+0(SB), Y1
 	MOVQ         dst+0(FP), AX
 	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
@@ -5698,21 +5763,21 @@ skip2:
 
 loop4:
 	VMOVUPS   (DX), X0
-	VMOVUPS   16(DX), X2
-	VMOVUPS   (SI), Y1
-	VMOVUPS   32(SI), Y3
+	VMOVUPS   16(DX), X3
+	VMOVUPS   (SI), Y2
+	VMOVUPS   32(SI), Y4
 	VCVTPH2PS X0, Y0
-	VCVTPH2PS X2, Y4
-	VCMPPS    $+4, Y0, Y0, Y2
-	VCMPPS    $+4, Y4, Y4, Y5
-	VMINPS    Y1, Y0, Y1
-	VMINPS    Y3, Y4, Y3
-	VPBLENDVB Y2, Y0, Y1, Y0
-	VPBLENDVB Y5, Y4, Y3, Y1
+	VCVTPH2PS X3, Y5
+	VCMPPS    $+4, Y0, Y0, Y3
+	VCMPPS    $+4, Y5, Y5, Y6
+	VMINPS    Y2, Y0, Y2
+	VMINPS    Y4, Y5, Y4
+	VPBLENDVB Y3, Y0, Y2, Y0
+	VPBLENDVB Y6, Y5, Y4, Y2
 	VCVTPS2PH $+0, Y0, X0
-	VCVTPS2PH $+0, Y1, X1
+	VCVTPS2PH $+0, Y2, X2
 	VMOVUPS   X0, (AX)
-	VMOVUPS   X1, 16(AX)
+	VMOVUPS   X2, 16(AX)
 	ADDQ      $+32, AX
 	ADDQ      BX, DX
 	ADDQ      DI, SI
@@ -5726,11 +5791,11 @@ skip3:
 
 loop6:
 	VMOVUPS   (DX), X0
-	VMOVUPS   (SI), Y1
+	VMOVUPS   (SI), Y2
 	VCVTPH2PS X0, Y0
-	VCMPPS    $+4, Y0, Y0, Y2
-	VMINPS    Y1, Y0, Y1
-	VPBLENDVB Y2, Y0, Y1, Y0
+	VCMPPS    $+4, Y0, Y0, Y3
+	VMINPS    Y2, Y0, Y2
+	VPBLENDVB Y3, Y0, Y2, Y0
 	VCVTPS2PH $+0, Y0, X0
 	VMOVUPS   X0, (AX)
 	ADDQ      $+16, AX
@@ -5745,11 +5810,12 @@ skip5:
 	JLT  skip7
 
 loop8:
-	LEAQ 191(SP), BX
-	ANDQ $-32, BX
-	LEAQ (BX), DI
-	LEAQ (DX), R8
-	MOVQ CX, R9
+	LEAQ    191(SP), BX
+	ANDQ    $-32, BX
+	VMOVUPS Y1, (BX)
+	LEAQ    (BX), DI
+	LEAQ    (DX), R8
+	MOVQ    CX, R9
 
 loop9:
 	MOVWQZX    (R8), R10
@@ -5760,16 +5826,16 @@ loop9:
 	CMPQ       R9, $+0
 	JNE        loop9
 	VMOVUPS    (BX), X0
-	LEAQ       constants<>+32(SB), BX
+	LEAQ       constants<>+64(SB), BX
 	MOVQ       CX, DI
 	SHLQ       $+2, DI
 	SUBQ       DI, BX
-	VMOVUPS    (BX), Y1
-	VMASKMOVPS (SI), Y1, Y1
+	VMOVUPS    (BX), Y2
+	VMASKMOVPS (SI), Y2, Y2
 	VCVTPH2PS  X0, Y0
-	VCMPPS     $+4, Y0, Y0, Y2
-	VMINPS     Y1, Y0, Y1
-	VPBLENDVB  Y2, Y0, Y1, Y0
+	VCMPPS     $+4, Y0, Y0, Y3
+	VMINPS     Y2, Y0, Y2
+	VPBLENDVB  Y3, Y0, Y2, Y0
 	VCVTPS2PH  $+0, Y0, X0
 	LEAQ       255(SP), BX
 	ANDQ       $-32, BX
@@ -5801,9 +5867,10 @@ skip7:
 
 // func opMinBFloat16WideBAVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·opMinBFloat16WideBAVX2(SB), NOSPLIT, $288-72
-	VPBROADCASTQ constants<>+64(SB), Y1
-	VPBROADCASTQ constants<>+96(SB), Y2
-	VPBROADCASTQ constants<>+128(SB), Y3
+	VPBROADCASTQ constants<>+96(SB), Y1
+	VPBROADCASTQ constants<>+128(SB), Y2
+	VPBROADCASTQ constants<>+160(SB), Y3
+	VPBROADCASTQ constants<>+0(SB), Y4
 	MOVQ         dst+0(FP), AX
 	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
@@ -5841,41 +5908,41 @@ skip2:
 
 loop4:
 	VMOVUPS      (DX), X0
-	VMOVUPS      16(DX), X5
-	VMOVUPS      (SI), Y4
-	VMOVUPS      32(SI), Y6
+	VMOVUPS      16(DX), X6
+	VMOVUPS      (SI), Y5
+	VMOVUPS      32(SI), Y7
 	VPMOVSXWD    X0, Y0
-	VPMOVSXWD    X5, Y5
+	VPMOVSXWD    X6, Y6
 	VPSLLD       $+16, Y0, Y0
-	VPSLLD       $+16, Y5, Y7
-	VCMPPS       $+4, Y0, Y0, Y5
-	VCMPPS       $+4, Y7, Y7, Y8
-	VMINPS       Y4, Y0, Y4
-	VMINPS       Y6, Y7, Y6
-	VPBLENDVB    Y5, Y0, Y4, Y0
-	VPBLENDVB    Y8, Y7, Y6, Y5
-	VPSRLD       $+16, Y0, Y4
-	VPSRLD       $+16, Y5, Y6
-	VPAND        Y1, Y4, Y4
-	VPAND        Y1, Y6, Y7
-	VPADDD       Y2, Y0, Y6
-	VPADDD       Y2, Y5, Y8
-	VPADDD       Y4, Y6, Y4
-	VPADDD       Y7, Y8, Y6
-	VPSRLD       $+16, Y4, Y4
-	VPSRLD       $+16, Y6, Y6
+	VPSLLD       $+16, Y6, Y8
+	VCMPPS       $+4, Y0, Y0, Y6
+	VCMPPS       $+4, Y8, Y8, Y9
+	VMINPS       Y5, Y0, Y5
+	VMINPS       Y7, Y8, Y7
+	VPBLENDVB    Y6, Y0, Y5, Y0
+	VPBLENDVB    Y9, Y8, Y7, Y6
+	VPSRLD       $+16, Y0, Y5
+	VPSRLD       $+16, Y6, Y7
+	VPAND        Y1, Y5, Y5
+	VPAND        Y1, Y7, Y8
+	VPADDD       Y2, Y0, Y7
+	VPADDD       Y2, Y6, Y9
+	VPADDD       Y5, Y7, Y5
+	VPADDD       Y8, Y9, Y7
+	VPSRLD       $+16, Y5, Y5
+	VPSRLD       $+16, Y7, Y7
 	VCMPPS       $+4, Y0, Y0, Y0
-	VCMPPS       $+4, Y5, Y5, Y5
-	VPBLENDVB    Y0, Y3, Y4, Y0
-	VPBLENDVB    Y5, Y3, Y6, Y4
-	VPSHUFB      constants<>+160(SB), Y0, Y0
-	VPSHUFB      constants<>+160(SB), Y4, Y5
-	VEXTRACTI128 $+1, Y0, X4
-	VEXTRACTI128 $+1, Y5, X6
-	VPUNPCKLQDQ  X4, X0, X0
-	VPUNPCKLQDQ  X6, X5, X4
+	VCMPPS       $+4, Y6, Y6, Y6
+	VPBLENDVB    Y0, Y3, Y5, Y0
+	VPBLENDVB    Y6, Y3, Y7, Y5
+	VPSHUFB      constants<>+192(SB), Y0, Y0
+	VPSHUFB      constants<>+192(SB), Y5, Y6
+	VEXTRACTI128 $+1, Y0, X5
+	VEXTRACTI128 $+1, Y6, X7
+	VPUNPCKLQDQ  X5, X0, X0
+	VPUNPCKLQDQ  X7, X6, X5
 	VMOVUPS      X0, (AX)
-	VMOVUPS      X4, 16(AX)
+	VMOVUPS      X5, 16(AX)
 	ADDQ         $+32, AX
 	ADDQ         BX, DX
 	ADDQ         DI, SI
@@ -5889,22 +5956,22 @@ skip3:
 
 loop6:
 	VMOVUPS      (DX), X0
-	VMOVUPS      (SI), Y4
+	VMOVUPS      (SI), Y5
 	VPMOVSXWD    X0, Y0
 	VPSLLD       $+16, Y0, Y0
-	VCMPPS       $+4, Y0, Y0, Y5
-	VMINPS       Y4, Y0, Y4
-	VPBLENDVB    Y5, Y0, Y4, Y0
-	VPSRLD       $+16, Y0, Y4
-	VPAND        Y1, Y4, Y4
-	VPADDD       Y2, Y0, Y5
-	VPADDD       Y4, Y5, Y4
-	VPSRLD       $+16, Y4, Y4
+	VCMPPS       $+4, Y0, Y0, Y6
+	VMINPS       Y5, Y0, Y5
+	VPBLENDVB    Y6, Y0, Y5, Y0
+	VPSRLD       $+16, Y0, Y5
+	VPAND        Y1, Y5, Y5
+	VPADDD       Y2, Y0, Y6
+	VPADDD       Y5, Y6, Y5
+	VPSRLD       $+16, Y5, Y5
 	VCMPPS       $+4, Y0, Y0, Y0
-	VPBLENDVB    Y0, Y3, Y4, Y0
-	VPSHUFB      constants<>+160(SB), Y0, Y0
-	VEXTRACTI128 $+1, Y0, X4
-	VPUNPCKLQDQ  X4, X0, X0
+	VPBLENDVB    Y0, Y3, Y5, Y0
+	VPSHUFB      constants<>+192(SB), Y0, Y0
+	VEXTRACTI128 $+1, Y0, X5
+	VPUNPCKLQDQ  X5, X0, X0
 	VMOVUPS      X0, (AX)
 	ADDQ         $+16, AX
 	ADDQ         $+16, DX
@@ -5918,11 +5985,12 @@ skip5:
 	JLT  skip7
 
 loop8:
-	LEAQ 191(SP), BX
-	ANDQ $-32, BX
-	LEAQ (BX), DI
-	LEAQ (DX), R8
-	MOVQ CX, R9
+	LEAQ    191(SP), BX
+	ANDQ    $-32, BX
+	VMOVUPS Y4, (BX)
+	LEAQ    (BX), DI
+	LEAQ    (DX), R8
+	MOVQ    CX, R9
 
 loop9:
 	MOVWQZX      (R8), R10
@@ -5933,27 +6001,27 @@ loop9:
 	CMPQ         R9, $+0
 	JNE          loop9
 	VMOVUPS      (BX), X0
-	LEAQ         constants<>+32(SB), BX
+	LEAQ         constants<>+64(SB), BX
 	MOVQ         CX, DI
 	SHLQ         $+2, DI
 	SUBQ         DI, BX
-	VMOVUPS      (BX), Y4
-	VMASKMOVPS   (SI), Y4, Y4
+	VMOVUPS      (BX), Y5
+	VMASKMOVPS   (SI), Y5, Y5
 	VPMOVSXWD    X0, Y0
 	VPSLLD       $+16, Y0, Y0
-	VCMPPS       $+4, Y0, Y0, Y5
-	VMINPS       Y4, Y0, Y4
-	VPBLENDVB    Y5, Y0, Y4, Y0
-	VPSRLD       $+16, Y0, Y4
-	VPAND        Y1, Y4, Y4
-	VPADDD       Y2, Y0, Y5
-	VPADDD       Y4, Y5, Y4
-	VPSRLD       $+16, Y4, Y4
+	VCMPPS       $+4, Y0, Y0, Y6
+	VMINPS       Y5, Y0, Y5
+	VPBLENDVB    Y6, Y0, Y5, Y0
+	VPSRLD       $+16, Y0, Y5
+	VPAND        Y1, Y5, Y5
+	VPADDD       Y2, Y0, Y6
+	VPADDD       Y5, Y6, Y5
+	VPSRLD       $+16, Y5, Y5
 	VCMPPS       $+4, Y0, Y0, Y0
-	VPBLENDVB    Y0, Y3, Y4, Y0
-	VPSHUFB      constants<>+160(SB), Y0, Y0
-	VEXTRACTI128 $+1, Y0, X4
-	VPUNPCKLQDQ  X4, X0, X0
+	VPBLENDVB    Y0, Y3, Y5, Y0
+	VPSHUFB      constants<>+192(SB), Y0, Y0
+	VEXTRACTI128 $+1, Y0, X5
+	VPUNPCKLQDQ  X5, X0, X0
 	LEAQ         255(SP), BX
 	ANDQ         $-32, BX
 	VMOVUPS      X0, (BX)
@@ -6057,7 +6125,7 @@ skip5:
 	JLT  skip7
 
 loop8:
-	LEAQ       constants<>+32(SB), BX
+	LEAQ       constants<>+64(SB), BX
 	MOVQ       CX, DI
 	SHLQ       $+2, DI
 	SUBQ       DI, BX
@@ -6157,7 +6225,7 @@ skip5:
 	JLT  skip7
 
 loop8:
-	LEAQ       constants<>+32(SB), BX
+	LEAQ       constants<>+64(SB), BX
 	MOVQ       CX, DI
 	SHLQ       $+3, DI
 	SUBQ       DI, BX
@@ -6261,7 +6329,7 @@ skip5:
 	JLT  skip7
 
 loop8:
-	LEAQ       constants<>+32(SB), BX
+	LEAQ       constants<>+64(SB), BX
 	MOVQ       CX, DI
 	SHLQ       $+2, DI
 	SUBQ       DI, BX
@@ -6366,7 +6434,7 @@ skip5:
 	JLT  skip7
 
 loop8:
-	LEAQ       constants<>+32(SB), BX
+	LEAQ       constants<>+64(SB), BX
 	MOVQ       CX, DI
 	SHLQ       $+3, DI
 	SUBQ       DI, BX
@@ -6392,6 +6460,7 @@ skip7:
 
 // func opMaxFloat16AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·opMaxFloat16AVX2(SB), NOSPLIT, $320-72
+	VPBROADCASTQ constants<>+0(SB), Y1
 	MOVQ         dst+0(FP), AX
 	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
@@ -6428,23 +6497,23 @@ skip2:
 
 loop4:
 	VMOVUPS   (DX), X0
-	VMOVUPS   16(DX), X2
-	VMOVUPS   (SI), X1
-	VMOVUPS   16(SI), X3
+	VMOVUPS   16(DX), X3
+	VMOVUPS   (SI), X2
+	VMOVUPS   16(SI), X4
 	VCVTPH2PS X0, Y0
+	VCVTPH2PS X3, Y3
 	VCVTPH2PS X2, Y2
-	VCVTPH2PS X1, Y1
-	VCVTPH2PS X3, Y4
-	VCMPPS    $+4, Y0, Y0, Y3
-	VCMPPS    $+4, Y2, Y2, Y5
-	VMAXPS    Y1, Y0, Y1
-	VMAXPS    Y4, Y2, Y4
-	VPBLENDVB Y3, Y0, Y1, Y0
-	VPBLENDVB Y5, Y2, Y4, Y1
+	VCVTPH2PS X4, Y5
+	VCMPPS    $+4, Y0, Y0, Y4
+	VCMPPS    $+4, Y3, Y3, Y6
+	VMAXPS    Y2, Y0, Y2
+	VMAXPS    Y5, Y3, Y5
+	VPBLENDVB Y4, Y0, Y2, Y0
+	VPBLENDVB Y6, Y3, Y5, Y2
 	VCVTPS2PH $+0, Y0, X0
-	VCVTPS2PH $+0, Y1, X1
+	VCVTPS2PH $+0, Y2, X2
 	VMOVUPS   X0, (AX)
-	VMOVUPS   X1, 16(AX)
+	VMOVUPS   X2, 16(AX)
 	ADDQ      $+32, AX
 	ADDQ      BX, DX
 	ADDQ      DI, SI
@@ -6458,12 +6527,12 @@ skip3:
 
 loop6:
 	VMOVUPS   (DX), X0
-	VMOVUPS   (SI), X1
+	VMOVUPS   (SI), X2
 	VCVTPH2PS X0, Y0
-	VCVTPH2PS X1, Y1
-	VCMPPS    $+4, Y0, Y0, Y2
-	VMAXPS    Y1, Y0, Y1
-	VPBLENDVB Y2, Y0, Y1, Y0
+	VCVTPH2PS X2, Y2
+	VCMPPS    $+4, Y0, Y0, Y3
+	VMAXPS    Y2, Y0, Y2
+	VPBLENDVB Y3, Y0, Y2, Y0
 	VCVTPS2PH $+0, Y0, X0
 	VMOVUPS   X0, (AX)
 	ADDQ      $+16, AX
@@ -6478,11 +6547,12 @@ skip5:
 	JLT  skip7
 
 loop8:
-	LEAQ 159(SP), BX
-	ANDQ $-32, BX
-	LEAQ (BX), DI
-	LEAQ (DX), R8
-	MOVQ CX, R9
+	LEAQ    159(SP), BX
+	ANDQ    $-32, BX
+	VMOVUPS Y1, (BX)
+	LEAQ    (BX), DI
+	LEAQ    (DX), R8
+	MOVQ    CX, R9
 
 loop9:
 	MOVWQZX (R8), R10
@@ -6495,6 +6565,7 @@ loop9:
 	VMOVUPS (BX), X0
 	LEAQ    223(SP), BX
 	ANDQ    $-32, BX
+	VMOVUPS Y1, (BX)
 	LEAQ    (BX), DI
 	LEAQ    (SI), R8
 	MOVQ    CX, R9
@@ -6507,12 +6578,12 @@ loop10:
 	SUBQ      $+1, R9
 	CMPQ      R9, $+0
 	JNE       loop10
-	VMOVUPS   (BX), X1
+	VMOVUPS   (BX), X2
 	VCVTPH2PS X0, Y0
-	VCVTPH2PS X1, Y1
-	VCMPPS    $+4, Y0, Y0, Y2
-	VMAXPS    Y1, Y0, Y1
-	VPBLENDVB Y2, Y0, Y1, Y0
+	VCVTPH2PS X2, Y2
+	VCMPPS    $+4, Y0, Y0, Y3
+	VMAXPS    Y2, Y0, Y2
+	VPBLENDVB Y3, Y0, Y2, Y0
 	VCVTPS2PH $+0, Y0, X0
 	LEAQ      287(SP), BX
 	ANDQ      $-32, BX
@@ -6544,9 +6615,10 @@ skip7:
 
 // func opMaxBFloat16AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·opMaxBFloat16AVX2(SB), NOSPLIT, $320-72
-	VPBROADCASTQ constants<>+64(SB), Y1
-	VPBROADCASTQ constants<>+96(SB), Y2
-	VPBROADCASTQ constants<>+128(SB), Y3
+	VPBROADCASTQ constants<>+96(SB), Y1
+	VPBROADCASTQ constants<>+128(SB), Y2
+	VPBROADCASTQ constants<>+160(SB), Y3
+	VPBROADCASTQ constants<>+0(SB), Y4
 	MOVQ         dst+0(FP), AX
 	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
@@ -6583,45 +6655,45 @@ skip2:
 
 loop4:
 	VMOVUPS      (DX), X0
-	VMOVUPS      16(DX), X5
-	VMOVUPS      (SI), X4
-	VMOVUPS      16(SI), X6
+	VMOVUPS      16(DX), X6
+	VMOVUPS      (SI), X5
+	VMOVUPS      16(SI), X7
 	VPMOVSXWD    X0, Y0
-	VPMOVSXWD    X5, Y5
-	VPSLLD       $+16, Y0, Y0
-	VPSLLD       $+16, Y5, Y5
-	VPMOVSXWD    X4, Y4
 	VPMOVSXWD    X6, Y6
-	VPSLLD       $+16, Y4, Y4
-	VPSLLD       $+16, Y6, Y7
-	VCMPPS       $+4, Y0, Y0, Y6
-	VCMPPS       $+4, Y5, Y5, Y8
-	VMAXPS       Y4, Y0, Y4
-	VMAXPS       Y7, Y5, Y7
-	VPBLENDVB    Y6, Y0, Y4, Y0
-	VPBLENDVB    Y8, Y5, Y7, Y5
-	VPSRLD       $+16, Y0, Y4
-	VPSRLD       $+16, Y5, Y6
-	VPAND        Y1, Y4, Y4
-	VPAND        Y1, Y6, Y7
-	VPADDD       Y2, Y0, Y6
-	VPADDD       Y2, Y5, Y8
-	VPADDD       Y4, Y6, Y4
-	VPADDD       Y7, Y8, Y6
-	VPSRLD       $+16, Y4, Y4
-	VPSRLD       $+16, Y6, Y6
+	VPSLLD       $+16, Y0, Y0
+	VPSLLD       $+16, Y6, Y6
+	VPMOVSXWD    X5, Y5
+	VPMOVSXWD    X7, Y7
+	VPSLLD       $+16, Y5, Y5
+	VPSLLD       $+16, Y7, Y8
+	VCMPPS       $+4, Y0, Y0, Y7
+	VCMPPS       $+4, Y6, Y6, Y9
+	VMAXPS       Y5, Y0, Y5
+	VMAXPS       Y8, Y6, Y8
+	VPBLENDVB    Y7, Y0, Y5, Y0
+	VPBLENDVB    Y9, Y6, Y8, Y6
+	VPSRLD       $+16, Y0, Y5
+	VPSRLD       $+16, Y6, Y7
+	VPAND        Y1, Y5, Y5
+	VPAND        Y1, Y7, Y8
+	VPADDD       Y2, Y0, Y7
+	VPADDD       Y2, Y6, Y9
+	VPADDD       Y5, Y7, Y5
+	VPADDD       Y8, Y9, Y7
+	VPSRLD       $+16, Y5, Y5
+	VPSRLD       $+16, Y7, Y7
 	VCMPPS       $+4, Y0, Y0, Y0
-	VCMPPS       $+4, Y5, Y5, Y5
-	VPBLENDVB    Y0, Y3, Y4, Y0
-	VPBLENDVB    Y5, Y3, Y6, Y4
-	VPSHUFB      constants<>+160(SB), Y0, Y0
-	VPSHUFB      constants<>+160(SB), Y4, Y5
-	VEXTRACTI128 $+1, Y0, X4
-	VEXTRACTI128 $+1, Y5, X6
-	VPUNPCKLQDQ  X4, X0, X0
-	VPUNPCKLQDQ  X6, X5, X4
+	VCMPPS       $+4, Y6, Y6, Y6
+	VPBLENDVB    Y0, Y3, Y5, Y0
+	VPBLENDVB    Y6, Y3, Y7, Y5
+	VPSHUFB      constants<>+192(SB), Y0, Y0
+	VPSHUFB      constants<>+192(SB), Y5, Y6
+	VEXTRACTI128 $+1, Y0, X5
+	VEXTRACTI128 $+1, Y6, X7
+	VPUNPCKLQDQ  X5, X0, X0
+	VPUNPCKLQDQ  X7, X6, X5
 	VMOVUPS      X0, (AX)
-	VMOVUPS      X4, 16(AX)
+	VMOVUPS      X5, 16(AX)
 	ADDQ         $+32, AX
 	ADDQ         BX, DX
 	ADDQ         DI, SI
@@ -6635,24 +6707,24 @@ skip3:
 
 loop6:
 	VMOVUPS      (DX), X0
-	VMOVUPS      (SI), X4
+	VMOVUPS      (SI), X5
 	VPMOVSXWD    X0, Y0
 	VPSLLD       $+16, Y0, Y0
-	VPMOVSXWD    X4, Y4
-	VPSLLD       $+16, Y4, Y4
-	VCMPPS       $+4, Y0, Y0, Y5
-	VMAXPS       Y4, Y0, Y4
-	VPBLENDVB    Y5, Y0, Y4, Y0
-	VPSRLD       $+16, Y0, Y4
-	VPAND        Y1, Y4, Y4
-	VPADDD       Y2, Y0, Y5
-	VPADDD       Y4, Y5, Y4
-	VPSRLD       $+16, Y4, Y4
+	VPMOVSXWD    X5, Y5
+	VPSLLD       $+16, Y5, Y5
+	VCMPPS       $+4, Y0, Y0, Y6
+	VMAXPS       Y5, Y0, Y5
+	VPBLENDVB    Y6, Y0, Y5, Y0
+	VPSRLD       $+16, Y0, Y5
+	VPAND        Y1, Y5, Y5
+	VPADDD       Y2, Y0, Y6
+	VPADDD       Y5, Y6, Y5
+	VPSRLD       $+16, Y5, Y5
 	VCMPPS       $+4, Y0, Y0, Y0
-	VPBLENDVB    Y0, Y3, Y4, Y0
-	VPSHUFB      constants<>+160(SB), Y0, Y0
-	VEXTRACTI128 $+1, Y0, X4
-	VPUNPCKLQDQ  X4, X0, X0
+	VPBLENDVB    Y0, Y3, Y5, Y0
+	VPSHUFB      constants<>+192(SB), Y0, Y0
+	VEXTRACTI128 $+1, Y0, X5
+	VPUNPCKLQDQ  X5, X0, X0
 	VMOVUPS      X0, (AX)
 	ADDQ         $+16, AX
 	ADDQ         $+16, DX
@@ -6666,11 +6738,12 @@ skip5:
 	JLT  skip7
 
 loop8:
-	LEAQ 159(SP), BX
-	ANDQ $-32, BX
-	LEAQ (BX), DI
-	LEAQ (DX), R8
-	MOVQ CX, R9
+	LEAQ    159(SP), BX
+	ANDQ    $-32, BX
+	VMOVUPS Y4, (BX)
+	LEAQ    (BX), DI
+	LEAQ    (DX), R8
+	MOVQ    CX, R9
 
 loop9:
 	MOVWQZX (R8), R10
@@ -6683,6 +6756,7 @@ loop9:
 	VMOVUPS (BX), X0
 	LEAQ    223(SP), BX
 	ANDQ    $-32, BX
+	VMOVUPS Y4, (BX)
 	LEAQ    (BX), DI
 	LEAQ    (SI), R8
 	MOVQ    CX, R9
@@ -6695,24 +6769,24 @@ loop10:
 	SUBQ         $+1, R9
 	CMPQ         R9, $+0
 	JNE          loop10
-	VMOVUPS      (BX), X4
+	VMOVUPS      (BX), X5
 	VPMOVSXWD    X0, Y0
 	VPSLLD       $+16, Y0, Y0
-	VPMOVSXWD    X4, Y4
-	VPSLLD       $+16, Y4, Y4
-	VCMPPS       $+4, Y0, Y0, Y5
-	VMAXPS       Y4, Y0, Y4
-	VPBLENDVB    Y5, Y0, Y4, Y0
-	VPSRLD       $+16, Y0, Y4
-	VPAND        Y1, Y4, Y4
-	VPADDD       Y2, Y0, Y5
-	VPADDD       Y4, Y5, Y4
-	VPSRLD       $+16, Y4, Y4
+	VPMOVSXWD    X5, Y5
+	VPSLLD       $+16, Y5, Y5
+	VCMPPS       $+4, Y0, Y0, Y6
+	VMAXPS       Y5, Y0, Y5
+	VPBLENDVB    Y6, Y0, Y5, Y0
+	VPSRLD       $+16, Y0, Y5
+	VPAND        Y1, Y5, Y5
+	VPADDD       Y2, Y0, Y6
+	VPADDD       Y5, Y6, Y5
+	VPSRLD       $+16, Y5, Y5
 	VCMPPS       $+4, Y0, Y0, Y0
-	VPBLENDVB    Y0, Y3, Y4, Y0
-	VPSHUFB      constants<>+160(SB), Y0, Y0
-	VEXTRACTI128 $+1, Y0, X4
-	VPUNPCKLQDQ  X4, X0, X0
+	VPBLENDVB    Y0, Y3, Y5, Y0
+	VPSHUFB      constants<>+192(SB), Y0, Y0
+	VEXTRACTI128 $+1, Y0, X5
+	VPUNPCKLQDQ  X5, X0, X0
 	LEAQ         287(SP), BX
 	ANDQ         $-32, BX
 	VMOVUPS      X0, (BX)
@@ -6743,6 +6817,7 @@ skip7:
 
 // func opMaxFloat16WideAAVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·opMaxFloat16WideAAVX2(SB), NOSPLIT, $288-72
+	VPBROADCASTQ constants<>+0(SB), Y1
 	MOVQ         dst+0(FP), AX
 	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
@@ -6780,21 +6855,21 @@ skip2:
 
 loop4:
 	VMOVUPS   (DX), Y0
-	VMOVUPS   32(DX), Y2
-	VMOVUPS   (SI), X1
-	VMOVUPS   16(SI), X3
-	VCVTPH2PS X1, Y1
-	VCVTPH2PS X3, Y4
-	VCMPPS    $+4, Y0, Y0, Y3
-	VCMPPS    $+4, Y2, Y2, Y5
-	VMAXPS    Y1, Y0, Y1
-	VMAXPS    Y4, Y2, Y4
-	VPBLENDVB Y3, Y0, Y1, Y0
-	VPBLENDVB Y5, Y2, Y4, Y1
+	VMOVUPS   32(DX), Y3
+	VMOVUPS   (SI), X2
+	VMOVUPS   16(SI), X4
+	VCVTPH2PS X2, Y2
+	VCVTPH2PS X4, Y5
+	VCMPPS    $+4, Y0, Y0, Y4
+	VCMPPS    $+4, Y3, Y3, Y6
+	VMAXPS    Y2, Y0, Y2
+	VMAXPS    Y5, Y3, Y5
+	VPBLENDVB Y4, Y0, Y2, Y0
+	VPBLENDVB Y6, Y3, Y5, Y2
 	VCVTPS2PH $+0, Y0, X0
-	VCVTPS2PH $+0, Y1, X1
+	VCVTPS2PH $+0, Y2, X2
 	VMOVUPS   X0, (AX)
-	VMOVUPS   X1, 16(AX)
+	VMOVUPS   X2, 16(AX)
 	ADDQ      $+32, AX
 	ADDQ      BX, DX
 	ADDQ      DI, SI
@@ -6808,11 +6883,11 @@ skip3:
 
 loop6:
 	VMOVUPS   (DX), Y0
-	VMOVUPS   (SI), X1
-	VCVTPH2PS X1, Y1
-	VCMPPS    $+4, Y0, Y0, Y2
-	VMAXPS    Y1, Y0, Y1
-	VPBLENDVB Y2, Y0, Y1, Y0
+	VMOVUPS   (SI), X2
+	VCVTPH2PS X2, Y2
+	VCMPPS    $+4, Y0, Y0, Y3
+	VMAXPS    Y2, Y0, Y2
+	VPBLENDVB Y3, Y0, Y2, Y0
 	VCVTPS2PH $+0, Y0, X0
 	VMOVUPS   X0, (AX)
 	ADDQ      $+16, AX
@@ -6827,7 +6902,7 @@ skip5:
 	JLT  skip7
 
 loop8:
-	LEAQ       constants<>+32(SB), BX
+	LEAQ       constants<>+64(SB), BX
 	MOVQ       CX, DI
 	SHLQ       $+2, DI
 	SUBQ       DI, BX
@@ -6835,6 +6910,7 @@ loop8:
 	VMASKMOVPS (DX), Y0, Y0
 	LEAQ       191(SP), BX
 	ANDQ       $-32, BX
+	VMOVUPS    Y1, (BX)
 	LEAQ       (BX), DI
 	LEAQ       (SI), R8
 	MOVQ       CX, R9
@@ -6847,11 +6923,11 @@ loop9:
 	SUBQ      $+1, R9
 	CMPQ      R9, $+0
 	JNE       loop9
-	VMOVUPS   (BX), X1
-	VCVTPH2PS X1, Y1
-	VCMPPS    $+4, Y0, Y0, Y2
-	VMAXPS    Y1, Y0, Y1
-	VPBLENDVB Y2, Y0, Y1, Y0
+	VMOVUPS   (BX), X2
+	VCVTPH2PS X2, Y2
+	VCMPPS    $+4, Y0, Y0, Y3
+	VMAXPS    Y2, Y0, Y2
+	VPBLENDVB Y3, Y0, Y2, Y0
 	VCVTPS2PH $+0, Y0, X0
 	LEAQ      255(SP), BX
 	ANDQ      $-32, BX
@@ -6883,9 +6959,10 @@ skip7:
 
 // func opMaxBFloat16WideAAVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·opMaxBFloat16WideAAVX2(SB), NOSPLIT, $288-72
-	VPBROADCASTQ constants<>+64(SB), Y1
-	VPBROADCASTQ constants<>+96(SB), Y2
-	VPBROADCASTQ constants<>+128(SB), Y3
+	VPBROADCASTQ constants<>+96(SB), Y1
+	VPBROADCASTQ constants<>+128(SB), Y2
+	VPBROADCASTQ constants<>+160(SB), Y3
+	VPBROADCASTQ constants<>+0(SB), Y4
 	MOVQ         dst+0(FP), AX
 	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
@@ -6923,41 +7000,41 @@ skip2:
 
 loop4:
 	VMOVUPS      (DX), Y0
-	VMOVUPS      32(DX), Y5
-	VMOVUPS      (SI), X4
-	VMOVUPS      16(SI), X6
-	VPMOVSXWD    X4, Y4
-	VPMOVSXWD    X6, Y6
-	VPSLLD       $+16, Y4, Y4
-	VPSLLD       $+16, Y6, Y7
-	VCMPPS       $+4, Y0, Y0, Y6
-	VCMPPS       $+4, Y5, Y5, Y8
-	VMAXPS       Y4, Y0, Y4
-	VMAXPS       Y7, Y5, Y7
-	VPBLENDVB    Y6, Y0, Y4, Y0
-	VPBLENDVB    Y8, Y5, Y7, Y5
-	VPSRLD       $+16, Y0, Y4
-	VPSRLD       $+16, Y5, Y6
-	VPAND        Y1, Y4, Y4
-	VPAND        Y1, Y6, Y7
-	VPADDD       Y2, Y0, Y6
-	VPADDD       Y2, Y5, Y8
-	VPADDD       Y4, Y6, Y4
-	VPADDD       Y7, Y8, Y6
-	VPSRLD       $+16, Y4, Y4
-	VPSRLD       $+16, Y6, Y6
+	VMOVUPS      32(DX), Y6
+	VMOVUPS      (SI), X5
+	VMOVUPS      16(SI), X7
+	VPMOVSXWD    X5, Y5
+	VPMOVSXWD    X7, Y7
+	VPSLLD       $+16, Y5, Y5
+	VPSLLD       $+16, Y7, Y8
+	VCMPPS       $+4, Y0, Y0, Y7
+	VCMPPS       $+4, Y6, Y6, Y9
+	VMAXPS       Y5, Y0, Y5
+	VMAXPS       Y8, Y6, Y8
+	VPBLENDVB    Y7, Y0, Y5, Y0
+	VPBLENDVB    Y9, Y6, Y8, Y6
+	VPSRLD       $+16, Y0, Y5
+	VPSRLD       $+16, Y6, Y7
+	VPAND        Y1, Y5, Y5
+	VPAND        Y1, Y7, Y8
+	VPADDD       Y2, Y0, Y7
+	VPADDD       Y2, Y6, Y9
+	VPADDD       Y5, Y7, Y5
+	VPADDD       Y8, Y9, Y7
+	VPSRLD       $+16, Y5, Y5
+	VPSRLD       $+16, Y7, Y7
 	VCMPPS       $+4, Y0, Y0, Y0
-	VCMPPS       $+4, Y5, Y5, Y5
-	VPBLENDVB    Y0, Y3, Y4, Y0
-	VPBLENDVB    Y5, Y3, Y6, Y4
-	VPSHUFB      constants<>+160(SB), Y0, Y0
-	VPSHUFB      constants<>+160(SB), Y4, Y5
-	VEXTRACTI128 $+1, Y0, X4
-	VEXTRACTI128 $+1, Y5, X6
-	VPUNPCKLQDQ  X4, X0, X0
-	VPUNPCKLQDQ  X6, X5, X4
+	VCMPPS       $+4, Y6, Y6, Y6
+	VPBLENDVB    Y0, Y3, Y5, Y0
+	VPBLENDVB    Y6, Y3, Y7, Y5
+	VPSHUFB      constants<>+192(SB), Y0, Y0
+	VPSHUFB      constants<>+192(SB), Y5, Y6
+	VEXTRACTI128 $+1, Y0, X5
+	VEXTRACTI128 $+1, Y6, X7
+	VPUNPCKLQDQ  X5, X0, X0
+	VPUNPCKLQDQ  X7, X6, X5
 	VMOVUPS      X0, (AX)
-	VMOVUPS      X4, 16(AX)
+	VMOVUPS      X5, 16(AX)
 	ADDQ         $+32, AX
 	ADDQ         BX, DX
 	ADDQ         DI, SI
@@ -6971,22 +7048,22 @@ skip3:
 
 loop6:
 	VMOVUPS      (DX), Y0
-	VMOVUPS      (SI), X4
-	VPMOVSXWD    X4, Y4
-	VPSLLD       $+16, Y4, Y4
-	VCMPPS       $+4, Y0, Y0, Y5
-	VMAXPS       Y4, Y0, Y4
-	VPBLENDVB    Y5, Y0, Y4, Y0
-	VPSRLD       $+16, Y0, Y4
-	VPAND        Y1, Y4, Y4
-	VPADDD       Y2, Y0, Y5
-	VPADDD       Y4, Y5, Y4
-	VPSRLD       $+16, Y4, Y4
+	VMOVUPS      (SI), X5
+	VPMOVSXWD    X5, Y5
+	VPSLLD       $+16, Y5, Y5
+	VCMPPS       $+4, Y0, Y0, Y6
+	VMAXPS       Y5, Y0, Y5
+	VPBLENDVB    Y6, Y0, Y5, Y0
+	VPSRLD       $+16, Y0, Y5
+	VPAND        Y1, Y5, Y5
+	VPADDD       Y2, Y0, Y6
+	VPADDD       Y5, Y6, Y5
+	VPSRLD       $+16, Y5, Y5
 	VCMPPS       $+4, Y0, Y0, Y0
-	VPBLENDVB    Y0, Y3, Y4, Y0
-	VPSHUFB      constants<>+160(SB), Y0, Y0
-	VEXTRACTI128 $+1, Y0, X4
-	VPUNPCKLQDQ  X4, X0, X0
+	VPBLENDVB    Y0, Y3, Y5, Y0
+	VPSHUFB      constants<>+192(SB), Y0, Y0
+	VEXTRACTI128 $+1, Y0, X5
+	VPUNPCKLQDQ  X5, X0, X0
 	VMOVUPS      X0, (AX)
 	ADDQ         $+16, AX
 	ADDQ         $+32, DX
@@ -7000,7 +7077,7 @@ skip5:
 	JLT  skip7
 
 loop8:
-	LEAQ       constants<>+32(SB), BX
+	LEAQ       constants<>+64(SB), BX
 	MOVQ       CX, DI
 	SHLQ       $+2, DI
 	SUBQ       DI, BX
@@ -7008,6 +7085,7 @@ loop8:
 	VMASKMOVPS (DX), Y0, Y0
 	LEAQ       191(SP), BX
 	ANDQ       $-32, BX
+	VMOVUPS    Y4, (BX)
 	LEAQ       (BX), DI
 	LEAQ       (SI), R8
 	MOVQ       CX, R9
@@ -7020,22 +7098,22 @@ loop9:
 	SUBQ         $+1, R9
 	CMPQ         R9, $+0
 	JNE          loop9
-	VMOVUPS      (BX), X4
-	VPMOVSXWD    X4, Y4
-	VPSLLD       $+16, Y4, Y4
-	VCMPPS       $+4, Y0, Y0, Y5
-	VMAXPS       Y4, Y0, Y4
-	VPBLENDVB    Y5, Y0, Y4, Y0
-	VPSRLD       $+16, Y0, Y4
-	VPAND        Y1, Y4, Y4
-	VPADDD       Y2, Y0, Y5
-	VPADDD       Y4, Y5, Y4
-	VPSRLD       $+16, Y4, Y4
+	VMOVUPS      (BX), X5
+	VPMOVSXWD    X5, Y5
+	VPSLLD       $+16, Y5, Y5
+	VCMPPS       $+4, Y0, Y0, Y6
+	VMAXPS       Y5, Y0, Y5
+	VPBLENDVB    Y6, Y0, Y5, Y0
+	VPSRLD       $+16, Y0, Y5
+	VPAND        Y1, Y5, Y5
+	VPADDD       Y2, Y0, Y6
+	VPADDD       Y5, Y6, Y5
+	VPSRLD       $+16, Y5, Y5
 	VCMPPS       $+4, Y0, Y0, Y0
-	VPBLENDVB    Y0, Y3, Y4, Y0
-	VPSHUFB      constants<>+160(SB), Y0, Y0
-	VEXTRACTI128 $+1, Y0, X4
-	VPUNPCKLQDQ  X4, X0, X0
+	VPBLENDVB    Y0, Y3, Y5, Y0
+	VPSHUFB      constants<>+192(SB), Y0, Y0
+	VEXTRACTI128 $+1, Y0, X5
+	VPUNPCKLQDQ  X5, X0, X0
 	LEAQ         255(SP), BX
 	ANDQ         $-32, BX
 	VMOVUPS      X0, (BX)
@@ -7066,6 +7144,7 @@ skip7:
 
 // func opMaxFloat16WideBAVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·opMaxFloat16WideBAVX2(SB), NOSPLIT, $288-72
+	VPBROADCASTQ constants<>+0(SB), Y1
 	MOVQ         dst+0(FP), AX
 	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
@@ -7103,21 +7182,21 @@ skip2:
 
 loop4:
 	VMOVUPS   (DX), X0
-	VMOVUPS   16(DX), X2
-	VMOVUPS   (SI), Y1
-	VMOVUPS   32(SI), Y3
+	VMOVUPS   16(DX), X3
+	VMOVUPS   (SI), Y2
+	VMOVUPS   32(SI), Y4
 	VCVTPH2PS X0, Y0
-	VCVTPH2PS X2, Y4
-	VCMPPS    $+4, Y0, Y0, Y2
-	VCMPPS    $+4, Y4, Y4, Y5
-	VMAXPS    Y1, Y0, Y1
-	VMAXPS    Y3, Y4, Y3
-	VPBLENDVB Y2, Y0, Y1, Y0
-	VPBLENDVB Y5, Y4, Y3, Y1
+	VCVTPH2PS X3, Y5
+	VCMPPS    $+4, Y0, Y0, Y3
+	VCMPPS    $+4, Y5, Y5, Y6
+	VMAXPS    Y2, Y0, Y2
+	VMAXPS    Y4, Y5, Y4
+	VPBLENDVB Y3, Y0, Y2, Y0
+	VPBLENDVB Y6, Y5, Y4, Y2
 	VCVTPS2PH $+0, Y0, X0
-	VCVTPS2PH $+0, Y1, X1
+	VCVTPS2PH $+0, Y2, X2
 	VMOVUPS   X0, (AX)
-	VMOVUPS   X1, 16(AX)
+	VMOVUPS   X2, 16(AX)
 	ADDQ      $+32, AX
 	ADDQ      BX, DX
 	ADDQ      DI, SI
@@ -7131,11 +7210,11 @@ skip3:
 
 loop6:
 	VMOVUPS   (DX), X0
-	VMOVUPS   (SI), Y1
+	VMOVUPS   (SI), Y2
 	VCVTPH2PS X0, Y0
-	VCMPPS    $+4, Y0, Y0, Y2
-	VMAXPS    Y1, Y0, Y1
-	VPBLENDVB Y2, Y0, Y1, Y0
+	VCMPPS    $+4, Y0, Y0, Y3
+	VMAXPS    Y2, Y0, Y2
+	VPBLENDVB Y3, Y0, Y2, Y0
 	VCVTPS2PH $+0, Y0, X0
 	VMOVUPS   X0, (AX)
 	ADDQ      $+16, AX
@@ -7150,11 +7229,12 @@ skip5:
 	JLT  skip7
 
 loop8:
-	LEAQ 191(SP), BX
-	ANDQ $-32, BX
-	LEAQ (BX), DI
-	LEAQ (DX), R8
-	MOVQ CX, R9
+	LEAQ    191(SP), BX
+	ANDQ    $-32, BX
+	VMOVUPS Y1, (BX)
+	LEAQ    (BX), DI
+	LEAQ    (DX), R8
+	MOVQ    CX, R9
 
 loop9:
 	MOVWQZX    (R8), R10
@@ -7165,16 +7245,16 @@ loop9:
 	CMPQ       R9, $+0
 	JNE        loop9
 	VMOVUPS    (BX), X0
-	LEAQ       constants<>+32(SB), BX
+	LEAQ       constants<>+64(SB), BX
 	MOVQ       CX, DI
 	SHLQ       $+2, DI
 	SUBQ       DI, BX
-	VMOVUPS    (BX), Y1
-	VMASKMOVPS (SI), Y1, Y1
+	VMOVUPS    (BX), Y2
+	VMASKMOVPS (SI), Y2, Y2
 	VCVTPH2PS  X0, Y0
-	VCMPPS     $+4, Y0, Y0, Y2
-	VMAXPS     Y1, Y0, Y1
-	VPBLENDVB  Y2, Y0, Y1, Y0
+	VCMPPS     $+4, Y0, Y0, Y3
+	VMAXPS     Y2, Y0, Y2
+	VPBLENDVB  Y3, Y0, Y2, Y0
 	VCVTPS2PH  $+0, Y0, X0
 	LEAQ       255(SP), BX
 	ANDQ       $-32, BX
@@ -7206,9 +7286,10 @@ skip7:
 
 // func opMaxBFloat16WideBAVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·opMaxBFloat16WideBAVX2(SB), NOSPLIT, $288-72
-	VPBROADCASTQ constants<>+64(SB), Y1
-	VPBROADCASTQ constants<>+96(SB), Y2
-	VPBROADCASTQ constants<>+128(SB), Y3
+	VPBROADCASTQ constants<>+96(SB), Y1
+	VPBROADCASTQ constants<>+128(SB), Y2
+	VPBROADCASTQ constants<>+160(SB), Y3
+	VPBROADCASTQ constants<>+0(SB), Y4
 	MOVQ         dst+0(FP), AX
 	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
@@ -7246,41 +7327,41 @@ skip2:
 
 loop4:
 	VMOVUPS      (DX), X0
-	VMOVUPS      16(DX), X5
-	VMOVUPS      (SI), Y4
-	VMOVUPS      32(SI), Y6
+	VMOVUPS      16(DX), X6
+	VMOVUPS      (SI), Y5
+	VMOVUPS      32(SI), Y7
 	VPMOVSXWD    X0, Y0
-	VPMOVSXWD    X5, Y5
+	VPMOVSXWD    X6, Y6
 	VPSLLD       $+16, Y0, Y0
-	VPSLLD       $+16, Y5, Y7
-	VCMPPS       $+4, Y0, Y0, Y5
-	VCMPPS       $+4, Y7, Y7, Y8
-	VMAXPS       Y4, Y0, Y4
-	VMAXPS       Y6, Y7, Y6
-	VPBLENDVB    Y5, Y0, Y4, Y0
-	VPBLENDVB    Y8, Y7, Y6, Y5
-	VPSRLD       $+16, Y0, Y4
-	VPSRLD       $+16, Y5, Y6
-	VPAND        Y1, Y4, Y4
-	VPAND        Y1, Y6, Y7
-	VPADDD       Y2, Y0, Y6
-	VPADDD       Y2, Y5, Y8
-	VPADDD       Y4, Y6, Y4
-	VPADDD       Y7, Y8, Y6
-	VPSRLD       $+16, Y4, Y4
-	VPSRLD       $+16, Y6, Y6
+	VPSLLD       $+16, Y6, Y8
+	VCMPPS       $+4, Y0, Y0, Y6
+	VCMPPS       $+4, Y8, Y8, Y9
+	VMAXPS       Y5, Y0, Y5
+	VMAXPS       Y7, Y8, Y7
+	VPBLENDVB    Y6, Y0, Y5, Y0
+	VPBLENDVB    Y9, Y8, Y7, Y6
+	VPSRLD       $+16, Y0, Y5
+	VPSRLD       $+16, Y6, Y7
+	VPAND        Y1, Y5, Y5
+	VPAND        Y1, Y7, Y8
+	VPADDD       Y2, Y0, Y7
+	VPADDD       Y2, Y6, Y9
+	VPADDD       Y5, Y7, Y5
+	VPADDD       Y8, Y9, Y7
+	VPSRLD       $+16, Y5, Y5
+	VPSRLD       $+16, Y7, Y7
 	VCMPPS       $+4, Y0, Y0, Y0
-	VCMPPS       $+4, Y5, Y5, Y5
-	VPBLENDVB    Y0, Y3, Y4, Y0
-	VPBLENDVB    Y5, Y3, Y6, Y4
-	VPSHUFB      constants<>+160(SB), Y0, Y0
-	VPSHUFB      constants<>+160(SB), Y4, Y5
-	VEXTRACTI128 $+1, Y0, X4
-	VEXTRACTI128 $+1, Y5, X6
-	VPUNPCKLQDQ  X4, X0, X0
-	VPUNPCKLQDQ  X6, X5, X4
+	VCMPPS       $+4, Y6, Y6, Y6
+	VPBLENDVB    Y0, Y3, Y5, Y0
+	VPBLENDVB    Y6, Y3, Y7, Y5
+	VPSHUFB      constants<>+192(SB), Y0, Y0
+	VPSHUFB      constants<>+192(SB), Y5, Y6
+	VEXTRACTI128 $+1, Y0, X5
+	VEXTRACTI128 $+1, Y6, X7
+	VPUNPCKLQDQ  X5, X0, X0
+	VPUNPCKLQDQ  X7, X6, X5
 	VMOVUPS      X0, (AX)
-	VMOVUPS      X4, 16(AX)
+	VMOVUPS      X5, 16(AX)
 	ADDQ         $+32, AX
 	ADDQ         BX, DX
 	ADDQ         DI, SI
@@ -7294,22 +7375,22 @@ skip3:
 
 loop6:
 	VMOVUPS      (DX), X0
-	VMOVUPS      (SI), Y4
+	VMOVUPS      (SI), Y5
 	VPMOVSXWD    X0, Y0
 	VPSLLD       $+16, Y0, Y0
-	VCMPPS       $+4, Y0, Y0, Y5
-	VMAXPS       Y4, Y0, Y4
-	VPBLENDVB    Y5, Y0, Y4, Y0
-	VPSRLD       $+16, Y0, Y4
-	VPAND        Y1, Y4, Y4
-	VPADDD       Y2, Y0, Y5
-	VPADDD       Y4, Y5, Y4
-	VPSRLD       $+16, Y4, Y4
+	VCMPPS       $+4, Y0, Y0, Y6
+	VMAXPS       Y5, Y0, Y5
+	VPBLENDVB    Y6, Y0, Y5, Y0
+	VPSRLD       $+16, Y0, Y5
+	VPAND        Y1, Y5, Y5
+	VPADDD       Y2, Y0, Y6
+	VPADDD       Y5, Y6, Y5
+	VPSRLD       $+16, Y5, Y5
 	VCMPPS       $+4, Y0, Y0, Y0
-	VPBLENDVB    Y0, Y3, Y4, Y0
-	VPSHUFB      constants<>+160(SB), Y0, Y0
-	VEXTRACTI128 $+1, Y0, X4
-	VPUNPCKLQDQ  X4, X0, X0
+	VPBLENDVB    Y0, Y3, Y5, Y0
+	VPSHUFB      constants<>+192(SB), Y0, Y0
+	VEXTRACTI128 $+1, Y0, X5
+	VPUNPCKLQDQ  X5, X0, X0
 	VMOVUPS      X0, (AX)
 	ADDQ         $+16, AX
 	ADDQ         $+16, DX
@@ -7323,11 +7404,12 @@ skip5:
 	JLT  skip7
 
 loop8:
-	LEAQ 191(SP), BX
-	ANDQ $-32, BX
-	LEAQ (BX), DI
-	LEAQ (DX), R8
-	MOVQ CX, R9
+	LEAQ    191(SP), BX
+	ANDQ    $-32, BX
+	VMOVUPS Y4, (BX)
+	LEAQ    (BX), DI
+	LEAQ    (DX), R8
+	MOVQ    CX, R9
 
 loop9:
 	MOVWQZX      (R8), R10
@@ -7338,27 +7420,27 @@ loop9:
 	CMPQ         R9, $+0
 	JNE          loop9
 	VMOVUPS      (BX), X0
-	LEAQ         constants<>+32(SB), BX
+	LEAQ         constants<>+64(SB), BX
 	MOVQ         CX, DI
 	SHLQ         $+2, DI
 	SUBQ         DI, BX
-	VMOVUPS      (BX), Y4
-	VMASKMOVPS   (SI), Y4, Y4
+	VMOVUPS      (BX), Y5
+	VMASKMOVPS   (SI), Y5, Y5
 	VPMOVSXWD    X0, Y0
 	VPSLLD       $+16, Y0, Y0
-	VCMPPS       $+4, Y0, Y0, Y5
-	VMAXPS       Y4, Y0, Y4
-	VPBLENDVB    Y5, Y0, Y4, Y0
-	VPSRLD       $+16, Y0, Y4
-	VPAND        Y1, Y4, Y4
-	VPADDD       Y2, Y0, Y5
-	VPADDD       Y4, Y5, Y4
-	VPSRLD       $+16, Y4, Y4
+	VCMPPS       $+4, Y0, Y0, Y6
+	VMAXPS       Y5, Y0, Y5
+	VPBLENDVB    Y6, Y0, Y5, Y0
+	VPSRLD       $+16, Y0, Y5
+	VPAND        Y1, Y5, Y5
+	VPADDD       Y2, Y0, Y6
+	VPADDD       Y5, Y6, Y5
+	VPSRLD       $+16, Y5, Y5
 	VCMPPS       $+4, Y0, Y0, Y0
-	VPBLENDVB    Y0, Y3, Y4, Y0
-	VPSHUFB      constants<>+160(SB), Y0, Y0
-	VEXTRACTI128 $+1, Y0, X4
-	VPUNPCKLQDQ  X4, X0, X0
+	VPBLENDVB    Y0, Y3, Y5, Y0
+	VPSHUFB      constants<>+192(SB), Y0, Y0
+	VEXTRACTI128 $+1, Y0, X5
+	VPUNPCKLQDQ  X5, X0, X0
 	LEAQ         255(SP), BX
 	ANDQ         $-32, BX
 	VMOVUPS      X0, (BX)
@@ -7389,7 +7471,7 @@ skip7:
 
 // func opNegInt8AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·opNegInt8AVX2(SB), NOSPLIT, $224-72
-	VPBROADCASTQ constants<>+192(SB), Y1
+	VPBROADCASTQ constants<>+0(SB), Y1
 	MOVQ         dst+0(FP), AX
 	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
@@ -7443,11 +7525,12 @@ skip4:
 	JLT  skip6
 
 loop7:
-	LEAQ 127(SP), BX
-	ANDQ $-32, BX
-	LEAQ (BX), SI
-	LEAQ (DX), DI
-	MOVQ CX, R8
+	LEAQ    127(SP), BX
+	ANDQ    $-32, BX
+	VMOVUPS Y1, (BX)
+	LEAQ    (BX), SI
+	LEAQ    (DX), DI
+	MOVQ    CX, R8
 
 loop8:
 	MOVBQZX (DI), R9
@@ -7488,7 +7571,7 @@ skip6:
 
 // func opNegInt16AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·opNegInt16AVX2(SB), NOSPLIT, $224-72
-	VPBROADCASTQ constants<>+192(SB), Y1
+	VPBROADCASTQ constants<>+0(SB), Y1
 	MOVQ         dst+0(FP), AX
 	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
@@ -7542,11 +7625,12 @@ skip4:
 	JLT  skip6
 
 loop7:
-	LEAQ 127(SP), BX
-	ANDQ $-32, BX
-	LEAQ (BX), SI
-	LEAQ (DX), DI
-	MOVQ CX, R8
+	LEAQ    127(SP), BX
+	ANDQ    $-32, BX
+	VMOVUPS Y1, (BX)
+	LEAQ    (BX), SI
+	LEAQ    (DX), DI
+	MOVQ    CX, R8
 
 loop8:
 	MOVWQZX (DI), R9
@@ -7587,7 +7671,7 @@ skip6:
 
 // func opNegInt32AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·opNegInt32AVX2(SB), NOSPLIT, $96-72
-	VPBROADCASTQ constants<>+192(SB), Y1
+	VPBROADCASTQ constants<>+0(SB), Y1
 	MOVQ         dst+0(FP), AX
 	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
@@ -7641,7 +7725,7 @@ skip4:
 	JLT  skip6
 
 loop7:
-	LEAQ       constants<>+32(SB), BX
+	LEAQ       constants<>+64(SB), BX
 	MOVQ       CX, SI
 	SHLQ       $+2, SI
 	SUBQ       SI, BX
@@ -7663,7 +7747,7 @@ skip6:
 
 // func opNegInt64AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·opNegInt64AVX2(SB), NOSPLIT, $96-72
-	VPBROADCASTQ constants<>+192(SB), Y1
+	VPBROADCASTQ constants<>+0(SB), Y1
 	MOVQ         dst+0(FP), AX
 	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
@@ -7717,7 +7801,7 @@ skip4:
 	JLT  skip6
 
 loop7:
-	LEAQ       constants<>+32(SB), BX
+	LEAQ       constants<>+64(SB), BX
 	MOVQ       CX, SI
 	SHLQ       $+3, SI
 	SUBQ       SI, BX
@@ -7793,7 +7877,7 @@ skip4:
 	JLT  skip6
 
 loop7:
-	LEAQ       constants<>+32(SB), BX
+	LEAQ       constants<>+64(SB), BX
 	MOVQ       CX, SI
 	SHLQ       $+2, SI
 	SUBQ       SI, BX
@@ -7869,7 +7953,7 @@ skip4:
 	JLT  skip6
 
 loop7:
-	LEAQ       constants<>+32(SB), BX
+	LEAQ       constants<>+64(SB), BX
 	MOVQ       CX, SI
 	SHLQ       $+3, SI
 	SUBQ       SI, BX
@@ -7892,6 +7976,7 @@ skip6:
 // func opNegFloat16AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·opNegFloat16AVX2(SB), NOSPLIT, $192-72
 	VPBROADCASTQ constants<>+224(SB), Y1
+	VPBROADCASTQ constants<>+0(SB), Y2
 	MOVQ         dst+0(FP), AX
 	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
@@ -7914,15 +7999,15 @@ skip1:
 
 loop3:
 	VMOVUPS   (DX), X0
-	VMOVUPS   16(DX), X2
+	VMOVUPS   16(DX), X3
 	VCVTPH2PS X0, Y0
-	VCVTPH2PS X2, Y2
+	VCVTPH2PS X3, Y3
 	VPXOR     Y1, Y0, Y0
-	VPXOR     Y1, Y2, Y2
+	VPXOR     Y1, Y3, Y3
 	VCVTPS2PH $+0, Y0, X0
-	VCVTPS2PH $+0, Y2, X2
+	VCVTPS2PH $+0, Y3, X3
 	VMOVUPS   X0, (AX)
-	VMOVUPS   X2, 16(AX)
+	VMOVUPS   X3, 16(AX)
 	ADDQ      $+32, AX
 	ADDQ      BX, DX
 	SUBQ      $+16, CX
@@ -7950,11 +8035,12 @@ skip4:
 	JLT  skip6
 
 loop7:
-	LEAQ 95(SP), BX
-	ANDQ $-32, BX
-	LEAQ (BX), SI
-	LEAQ (DX), DI
-	MOVQ CX, R8
+	LEAQ    95(SP), BX
+	ANDQ    $-32, BX
+	VMOVUPS Y2, (BX)
+	LEAQ    (BX), SI
+	LEAQ    (DX), DI
+	MOVQ    CX, R8
 
 loop8:
 	MOVWQZX   (DI), R9
@@ -7998,9 +8084,10 @@ skip6:
 // func opNegBFloat16AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·opNegBFloat16AVX2(SB), NOSPLIT, $192-72
 	VPBROADCASTQ constants<>+224(SB), Y1
-	VPBROADCASTQ constants<>+64(SB), Y2
-	VPBROADCASTQ constants<>+96(SB), Y3
-	VPBROADCASTQ constants<>+128(SB), Y4
+	VPBROADCASTQ constants<>+96(SB), Y2
+	VPBROADCASTQ constants<>+128(SB), Y3
+	VPBROADCASTQ constants<>+160(SB), Y4
+	VPBROADCASTQ constants<>+0(SB), Y5
 	MOVQ         dst+0(FP), AX
 	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
@@ -8023,35 +8110,35 @@ skip1:
 
 loop3:
 	VMOVUPS      (DX), X0
-	VMOVUPS      16(DX), X5
+	VMOVUPS      16(DX), X6
 	VPMOVSXWD    X0, Y0
-	VPMOVSXWD    X5, Y5
+	VPMOVSXWD    X6, Y6
 	VPSLLD       $+16, Y0, Y0
-	VPSLLD       $+16, Y5, Y5
+	VPSLLD       $+16, Y6, Y6
 	VPXOR        Y1, Y0, Y0
-	VPXOR        Y1, Y5, Y6
-	VPSRLD       $+16, Y0, Y5
-	VPSRLD       $+16, Y6, Y7
-	VPAND        Y2, Y5, Y5
-	VPAND        Y2, Y7, Y8
-	VPADDD       Y3, Y0, Y7
-	VPADDD       Y3, Y6, Y9
-	VPADDD       Y5, Y7, Y5
-	VPADDD       Y8, Y9, Y7
-	VPSRLD       $+16, Y5, Y5
-	VPSRLD       $+16, Y7, Y7
+	VPXOR        Y1, Y6, Y7
+	VPSRLD       $+16, Y0, Y6
+	VPSRLD       $+16, Y7, Y8
+	VPAND        Y2, Y6, Y6
+	VPAND        Y2, Y8, Y9
+	VPADDD       Y3, Y0, Y8
+	VPADDD       Y3, Y7, Y10
+	VPADDD       Y6, Y8, Y6
+	VPADDD       Y9, Y10, Y8
+	VPSRLD       $+16, Y6, Y6
+	VPSRLD       $+16, Y8, Y8
 	VCMPPS       $+4, Y0, Y0, Y0
-	VCMPPS       $+4, Y6, Y6, Y6
-	VPBLENDVB    Y0, Y4, Y5, Y0
-	VPBLENDVB    Y6, Y4, Y7, Y5
-	VPSHUFB      constants<>+160(SB), Y0, Y0
-	VPSHUFB      constants<>+160(SB), Y5, Y6
-	VEXTRACTI128 $+1, Y0, X5
-	VEXTRACTI128 $+1, Y6, X7
-	VPUNPCKLQDQ  X5, X0, X0
-	VPUNPCKLQDQ  X7, X6, X5
+	VCMPPS       $+4, Y7, Y7, Y7
+	VPBLENDVB    Y0, Y4, Y6, Y0
+	VPBLENDVB    Y7, Y4, Y8, Y6
+	VPSHUFB      constants<>+192(SB), Y0, Y0
+	VPSHUFB      constants<>+192(SB), Y6, Y7
+	VEXTRACTI128 $+1, Y0, X6
+	VEXTRACTI128 $+1, Y7, X8
+	VPUNPCKLQDQ  X6, X0, X0
+	VPUNPCKLQDQ  X8, X7, X6
 	VMOVUPS      X0, (AX)
-	VMOVUPS      X5, 16(AX)
+	VMOVUPS      X6, 16(AX)
 	ADDQ         $+32, AX
 	ADDQ         BX, DX
 	SUBQ         $+16, CX
@@ -8067,16 +8154,16 @@ loop5:
 	VPMOVSXWD    X0, Y0
 	VPSLLD       $+16, Y0, Y0
 	VPXOR        Y1, Y0, Y0
-	VPSRLD       $+16, Y0, Y5
-	VPAND        Y2, Y5, Y5
-	VPADDD       Y3, Y0, Y6
-	VPADDD       Y5, Y6, Y5
-	VPSRLD       $+16, Y5, Y5
+	VPSRLD       $+16, Y0, Y6
+	VPAND        Y2, Y6, Y6
+	VPADDD       Y3, Y0, Y7
+	VPADDD       Y6, Y7, Y6
+	VPSRLD       $+16, Y6, Y6
 	VCMPPS       $+4, Y0, Y0, Y0
-	VPBLENDVB    Y0, Y4, Y5, Y0
-	VPSHUFB      constants<>+160(SB), Y0, Y0
-	VEXTRACTI128 $+1, Y0, X5
-	VPUNPCKLQDQ  X5, X0, X0
+	VPBLENDVB    Y0, Y4, Y6, Y0
+	VPSHUFB      constants<>+192(SB), Y0, Y0
+	VEXTRACTI128 $+1, Y0, X6
+	VPUNPCKLQDQ  X6, X0, X0
 	VMOVUPS      X0, (AX)
 	ADDQ         $+16, AX
 	ADDQ         $+16, DX
@@ -8089,11 +8176,12 @@ skip4:
 	JLT  skip6
 
 loop7:
-	LEAQ 95(SP), BX
-	ANDQ $-32, BX
-	LEAQ (BX), SI
-	LEAQ (DX), DI
-	MOVQ CX, R8
+	LEAQ    95(SP), BX
+	ANDQ    $-32, BX
+	VMOVUPS Y5, (BX)
+	LEAQ    (BX), SI
+	LEAQ    (DX), DI
+	MOVQ    CX, R8
 
 loop8:
 	MOVWQZX      (DI), R9
@@ -8107,16 +8195,16 @@ loop8:
 	VPMOVSXWD    X0, Y0
 	VPSLLD       $+16, Y0, Y0
 	VPXOR        Y1, Y0, Y0
-	VPSRLD       $+16, Y0, Y5
-	VPAND        Y2, Y5, Y5
-	VPADDD       Y3, Y0, Y6
-	VPADDD       Y5, Y6, Y5
-	VPSRLD       $+16, Y5, Y5
+	VPSRLD       $+16, Y0, Y6
+	VPAND        Y2, Y6, Y6
+	VPADDD       Y3, Y0, Y7
+	VPADDD       Y6, Y7, Y6
+	VPSRLD       $+16, Y6, Y6
 	VCMPPS       $+4, Y0, Y0, Y0
-	VPBLENDVB    Y0, Y4, Y5, Y0
-	VPSHUFB      constants<>+160(SB), Y0, Y0
-	VEXTRACTI128 $+1, Y0, X5
-	VPUNPCKLQDQ  X5, X0, X0
+	VPBLENDVB    Y0, Y4, Y6, Y0
+	VPSHUFB      constants<>+192(SB), Y0, Y0
+	VEXTRACTI128 $+1, Y0, X6
+	VPUNPCKLQDQ  X6, X0, X0
 	LEAQ         159(SP), BX
 	ANDQ         $-32, BX
 	VMOVUPS      X0, (BX)
@@ -8146,7 +8234,7 @@ skip6:
 
 // func opAbsInt32AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·opAbsInt32AVX2(SB), NOSPLIT, $96-72
-	VPBROADCASTQ constants<>+192(SB), Y1
+	VPBROADCASTQ constants<>+0(SB), Y1
 	MOVQ         dst+0(FP), AX
 	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
@@ -8203,7 +8291,7 @@ skip4:
 	JLT  skip6
 
 loop7:
-	LEAQ       constants<>+32(SB), BX
+	LEAQ       constants<>+64(SB), BX
 	MOVQ       CX, SI
 	SHLQ       $+2, SI
 	SUBQ       SI, BX
@@ -8226,7 +8314,7 @@ skip6:
 
 // func opAbsInt64AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·opAbsInt64AVX2(SB), NOSPLIT, $96-72
-	VPBROADCASTQ constants<>+192(SB), Y1
+	VPBROADCASTQ constants<>+0(SB), Y1
 	MOVQ         dst+0(FP), AX
 	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
@@ -8286,7 +8374,7 @@ skip4:
 	JLT  skip6
 
 loop7:
-	LEAQ       constants<>+32(SB), BX
+	LEAQ       constants<>+64(SB), BX
 	MOVQ       CX, SI
 	SHLQ       $+3, SI
 	SUBQ       SI, BX
@@ -8364,7 +8452,7 @@ skip4:
 	JLT  skip6
 
 loop7:
-	LEAQ       constants<>+32(SB), BX
+	LEAQ       constants<>+64(SB), BX
 	MOVQ       CX, SI
 	SHLQ       $+2, SI
 	SUBQ       SI, BX
@@ -8440,7 +8528,7 @@ skip4:
 	JLT  skip6
 
 loop7:
-	LEAQ       constants<>+32(SB), BX
+	LEAQ       constants<>+64(SB), BX
 	MOVQ       CX, SI
 	SHLQ       $+3, SI
 	SUBQ       SI, BX
@@ -8463,6 +8551,7 @@ skip6:
 // func opAbsFloat16AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·opAbsFloat16AVX2(SB), NOSPLIT, $192-72
 	VPBROADCASTQ constants<>+288(SB), Y1
+	VPBROADCASTQ constants<>+0(SB), Y2
 	MOVQ         dst+0(FP), AX
 	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
@@ -8485,15 +8574,15 @@ skip1:
 
 loop3:
 	VMOVUPS   (DX), X0
-	VMOVUPS   16(DX), X2
+	VMOVUPS   16(DX), X3
 	VCVTPH2PS X0, Y0
-	VCVTPH2PS X2, Y2
+	VCVTPH2PS X3, Y3
 	VPAND     Y1, Y0, Y0
-	VPAND     Y1, Y2, Y2
+	VPAND     Y1, Y3, Y3
 	VCVTPS2PH $+0, Y0, X0
-	VCVTPS2PH $+0, Y2, X2
+	VCVTPS2PH $+0, Y3, X3
 	VMOVUPS   X0, (AX)
-	VMOVUPS   X2, 16(AX)
+	VMOVUPS   X3, 16(AX)
 	ADDQ      $+32, AX
 	ADDQ      BX, DX
 	SUBQ      $+16, CX
@@ -8521,11 +8610,12 @@ skip4:
 	JLT  skip6
 
 loop7:
-	LEAQ 95(SP), BX
-	ANDQ $-32, BX
-	LEAQ (BX), SI
-	LEAQ (DX), DI
-	MOVQ CX, R8
+	LEAQ    95(SP), BX
+	ANDQ    $-32, BX
+	VMOVUPS Y2, (BX)
+	LEAQ    (BX), SI
+	LEAQ    (DX), DI
+	MOVQ    CX, R8
 
 loop8:
 	MOVWQZX   (DI), R9
@@ -8569,9 +8659,10 @@ skip6:
 // func opAbsBFloat16AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·opAbsBFloat16AVX2(SB), NOSPLIT, $192-72
 	VPBROADCASTQ constants<>+288(SB), Y1
-	VPBROADCASTQ constants<>+64(SB), Y2
-	VPBROADCASTQ constants<>+96(SB), Y3
-	VPBROADCASTQ constants<>+128(SB), Y4
+	VPBROADCASTQ constants<>+96(SB), Y2
+	VPBROADCASTQ constants<>+128(SB), Y3
+	VPBROADCASTQ constants<>+160(SB), Y4
+	VPBROADCASTQ constants<>+0(SB), Y5
 	MOVQ         dst+0(FP), AX
 	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
@@ -8594,35 +8685,35 @@ skip1:
 
 loop3:
 	VMOVUPS      (DX), X0
-	VMOVUPS      16(DX), X5
+	VMOVUPS      16(DX), X6
 	VPMOVSXWD    X0, Y0
-	VPMOVSXWD    X5, Y5
+	VPMOVSXWD    X6, Y6
 	VPSLLD       $+16, Y0, Y0
-	VPSLLD       $+16, Y5, Y5
+	VPSLLD       $+16, Y6, Y6
 	VPAND        Y1, Y0, Y0
-	VPAND        Y1, Y5, Y6
-	VPSRLD       $+16, Y0, Y5
-	VPSRLD       $+16, Y6, Y7
-	VPAND        Y2, Y5, Y5
-	VPAND        Y2, Y7, Y8
-	VPADDD       Y3, Y0, Y7
-	VPADDD       Y3, Y6, Y9
-	VPADDD       Y5, Y7, Y5
-	VPADDD       Y8, Y9, Y7
-	VPSRLD       $+16, Y5, Y5
-	VPSRLD       $+16, Y7, Y7
+	VPAND        Y1, Y6, Y7
+	VPSRLD       $+16, Y0, Y6
+	VPSRLD       $+16, Y7, Y8
+	VPAND        Y2, Y6, Y6
+	VPAND        Y2, Y8, Y9
+	VPADDD       Y3, Y0, Y8
+	VPADDD       Y3, Y7, Y10
+	VPADDD       Y6, Y8, Y6
+	VPADDD       Y9, Y10, Y8
+	VPSRLD       $+16, Y6, Y6
+	VPSRLD       $+16, Y8, Y8
 	VCMPPS       $+4, Y0, Y0, Y0
-	VCMPPS       $+4, Y6, Y6, Y6
-	VPBLENDVB    Y0, Y4, Y5, Y0
-	VPBLENDVB    Y6, Y4, Y7, Y5
-	VPSHUFB      constants<>+160(SB), Y0, Y0
-	VPSHUFB      constants<>+160(SB), Y5, Y6
-	VEXTRACTI128 $+1, Y0, X5
-	VEXTRACTI128 $+1, Y6, X7
-	VPUNPCKLQDQ  X5, X0, X0
-	VPUNPCKLQDQ  X7, X6, X5
+	VCMPPS       $+4, Y7, Y7, Y7
+	VPBLENDVB    Y0, Y4, Y6, Y0
+	VPBLENDVB    Y7, Y4, Y8, Y6
+	VPSHUFB      constants<>+192(SB), Y0, Y0
+	VPSHUFB      constants<>+192(SB), Y6, Y7
+	VEXTRACTI128 $+1, Y0, X6
+	VEXTRACTI128 $+1, Y7, X8
+	VPUNPCKLQDQ  X6, X0, X0
+	VPUNPCKLQDQ  X8, X7, X6
 	VMOVUPS      X0, (AX)
-	VMOVUPS      X5, 16(AX)
+	VMOVUPS      X6, 16(AX)
 	ADDQ         $+32, AX
 	ADDQ         BX, DX
 	SUBQ         $+16, CX
@@ -8638,16 +8729,16 @@ loop5:
 	VPMOVSXWD    X0, Y0
 	VPSLLD       $+16, Y0, Y0
 	VPAND        Y1, Y0, Y0
-	VPSRLD       $+16, Y0, Y5
-	VPAND        Y2, Y5, Y5
-	VPADDD       Y3, Y0, Y6
-	VPADDD       Y5, Y6, Y5
-	VPSRLD       $+16, Y5, Y5
+	VPSRLD       $+16, Y0, Y6
+	VPAND        Y2, Y6, Y6
+	VPADDD       Y3, Y0, Y7
+	VPADDD       Y6, Y7, Y6
+	VPSRLD       $+16, Y6, Y6
 	VCMPPS       $+4, Y0, Y0, Y0
-	VPBLENDVB    Y0, Y4, Y5, Y0
-	VPSHUFB      constants<>+160(SB), Y0, Y0
-	VEXTRACTI128 $+1, Y0, X5
-	VPUNPCKLQDQ  X5, X0, X0
+	VPBLENDVB    Y0, Y4, Y6, Y0
+	VPSHUFB      constants<>+192(SB), Y0, Y0
+	VEXTRACTI128 $+1, Y0, X6
+	VPUNPCKLQDQ  X6, X0, X0
 	VMOVUPS      X0, (AX)
 	ADDQ         $+16, AX
 	ADDQ         $+16, DX
@@ -8660,11 +8751,12 @@ skip4:
 	JLT  skip6
 
 loop7:
-	LEAQ 95(SP), BX
-	ANDQ $-32, BX
-	LEAQ (BX), SI
-	LEAQ (DX), DI
-	MOVQ CX, R8
+	LEAQ    95(SP), BX
+	ANDQ    $-32, BX
+	VMOVUPS Y5, (BX)
+	LEAQ    (BX), SI
+	LEAQ    (DX), DI
+	MOVQ    CX, R8
 
 loop8:
 	MOVWQZX      (DI), R9
@@ -8678,16 +8770,16 @@ loop8:
 	VPMOVSXWD    X0, Y0
 	VPSLLD       $+16, Y0, Y0
 	VPAND        Y1, Y0, Y0
-	VPSRLD       $+16, Y0, Y5
-	VPAND        Y2, Y5, Y5
-	VPADDD       Y3, Y0, Y6
-	VPADDD       Y5, Y6, Y5
-	VPSRLD       $+16, Y5, Y5
+	VPSRLD       $+16, Y0, Y6
+	VPAND        Y2, Y6, Y6
+	VPADDD       Y3, Y0, Y7
+	VPADDD       Y6, Y7, Y6
+	VPSRLD       $+16, Y6, Y6
 	VCMPPS       $+4, Y0, Y0, Y0
-	VPBLENDVB    Y0, Y4, Y5, Y0
-	VPSHUFB      constants<>+160(SB), Y0, Y0
-	VEXTRACTI128 $+1, Y0, X5
-	VPUNPCKLQDQ  X5, X0, X0
+	VPBLENDVB    Y0, Y4, Y6, Y0
+	VPSHUFB      constants<>+192(SB), Y0, Y0
+	VEXTRACTI128 $+1, Y0, X6
+	VPUNPCKLQDQ  X6, X0, X0
 	LEAQ         159(SP), BX
 	ANDQ         $-32, BX
 	VMOVUPS      X0, (BX)
@@ -8812,7 +8904,7 @@ skip6:
 	JLT  skip8
 
 loop9:
-	LEAQ        constants<>+32(SB), BX
+	LEAQ        constants<>+64(SB), BX
 	MOVQ        CX, DI
 	SHLQ        $+2, DI
 	SUBQ        DI, BX
@@ -8934,7 +9026,7 @@ skip6:
 	JLT  skip8
 
 loop9:
-	LEAQ        constants<>+32(SB), BX
+	LEAQ        constants<>+64(SB), BX
 	MOVQ        CX, DI
 	SHLQ        $+3, DI
 	SUBQ        DI, BX
@@ -8961,6 +9053,7 @@ skip8:
 
 // func opMulAddFloat16AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·opMulAddFloat16AVX2(SB), NOSPLIT, $448-72
+	VPBROADCASTQ constants<>+0(SB), Y1
 	MOVQ         dst+0(FP), AX
 	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
@@ -9010,25 +9103,25 @@ skip3:
 
 loop5:
 	VMOVUPS     (DX), X0
-	VMOVUPS     16(DX), X3
-	VMOVUPS     (SI), X1
-	VMOVUPS     16(SI), X4
-	VMOVUPS     (R8), X2
-	VMOVUPS     16(R8), X5
+	VMOVUPS     16(DX), X4
+	VMOVUPS     (SI), X2
+	VMOVUPS     16(SI), X5
+	VMOVUPS     (R8), X3
+	VMOVUPS     16(R8), X6
 	VCVTPH2PS   X0, Y0
-	VCVTPH2PS   X3, Y3
-	VCVTPH2PS   X1, Y1
 	VCVTPH2PS   X4, Y4
 	VCVTPH2PS   X2, Y2
 	VCVTPH2PS   X5, Y5
+	VCVTPH2PS   X3, Y3
+	VCVTPH2PS   X6, Y6
 	VMOVAPS     Y0, Y0
-	VMOVAPS     Y3, Y3
-	VFMADD213PS Y2, Y1, Y0
-	VFMADD213PS Y5, Y4, Y3
+	VMOVAPS     Y4, Y4
+	VFMADD213PS Y3, Y2, Y0
+	VFMADD213PS Y6, Y5, Y4
 	VCVTPS2PH   $+0, Y0, X0
-	VCVTPS2PH   $+0, Y3, X1
+	VCVTPS2PH   $+0, Y4, X2
 	VMOVUPS     X0, (AX)
-	VMOVUPS     X1, 16(AX)
+	VMOVUPS     X2, 16(AX)
 	ADDQ        $+32, AX
 	ADDQ        BX, DX
 	ADDQ        DI, SI
@@ -9043,13 +9136,13 @@ skip4:
 
 loop7:
 	VMOVUPS     (DX), X0
-	VMOVUPS     (SI), X1
-	VMOVUPS     (R8), X2
+	VMOVUPS     (SI), X2
+	VMOVUPS     (R8), X3
 	VCVTPH2PS   X0, Y0
-	VCVTPH2PS   X1, Y1
 	VCVTPH2PS   X2, Y2
+	VCVTPH2PS   X3, Y3
 	VMOVAPS     Y0, Y0
-	VFMADD213PS Y2, Y1, Y0
+	VFMADD213PS Y3, Y2, Y0
 	VCVTPS2PH   $+0, Y0, X0
 	VMOVUPS     X0, (AX)
 	ADDQ        $+16, AX
@@ -9065,11 +9158,12 @@ skip6:
 	JLT  skip8
 
 loop9:
-	LEAQ 223(SP), BX
-	ANDQ $-32, BX
-	LEAQ (BX), DI
-	LEAQ (DX), R9
-	MOVQ CX, R10
+	LEAQ    223(SP), BX
+	ANDQ    $-32, BX
+	VMOVUPS Y1, (BX)
+	LEAQ    (BX), DI
+	LEAQ    (DX), R9
+	MOVQ    CX, R10
 
 loop10:
 	MOVWQZX (R9), R11
@@ -9082,6 +9176,7 @@ loop10:
 	VMOVUPS (BX), X0
 	LEAQ    287(SP), BX
 	ANDQ    $-32, BX
+	VMOVUPS Y1, (BX)
 	LEAQ    (BX), DI
 	LEAQ    (SI), R9
 	MOVQ    CX, R10
@@ -9094,9 +9189,10 @@ loop11:
 	SUBQ    $+1, R10
 	CMPQ    R10, $+0
 	JNE     loop11
-	VMOVUPS (BX), X1
+	VMOVUPS (BX), X2
 	LEAQ    351(SP), BX
 	ANDQ    $-32, BX
+	VMOVUPS Y1, (BX)
 	LEAQ    (BX), DI
 	LEAQ    (R8), R9
 	MOVQ    CX, R10
@@ -9109,12 +9205,12 @@ loop12:
 	SUBQ        $+1, R10
 	CMPQ        R10, $+0
 	JNE         loop12
-	VMOVUPS     (BX), X2
+	VMOVUPS     (BX), X3
 	VCVTPH2PS   X0, Y0
-	VCVTPH2PS   X1, Y1
 	VCVTPH2PS   X2, Y2
+	VCVTPH2PS   X3, Y3
 	VMOVAPS     Y0, Y0
-	VFMADD213PS Y2, Y1, Y0
+	VFMADD213PS Y3, Y2, Y0
 	VCVTPS2PH   $+0, Y0, X0
 	LEAQ        415(SP), BX
 	ANDQ        $-32, BX
@@ -9147,9 +9243,10 @@ skip8:
 
 // func opMulAddBFloat16AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·opMulAddBFloat16AVX2(SB), NOSPLIT, $448-72
-	VPBROADCASTQ constants<>+64(SB), Y1
-	VPBROADCASTQ constants<>+96(SB), Y2
-	VPBROADCASTQ constants<>+128(SB), Y3
+	VPBROADCASTQ constants<>+96(SB), Y1
+	VPBROADCASTQ constants<>+128(SB), Y2
+	VPBROADCASTQ constants<>+160(SB), Y3
+	VPBROADCASTQ constants<>+0(SB), Y4
 	MOVQ         dst+0(FP), AX
 	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
@@ -9199,49 +9296,49 @@ skip3:
 
 loop5:
 	VMOVUPS      (DX), X0
-	VMOVUPS      16(DX), X6
-	VMOVUPS      (SI), X4
-	VMOVUPS      16(SI), X7
-	VMOVUPS      (R8), X5
-	VMOVUPS      16(R8), X8
+	VMOVUPS      16(DX), X7
+	VMOVUPS      (SI), X5
+	VMOVUPS      16(SI), X8
+	VMOVUPS      (R8), X6
+	VMOVUPS      16(R8), X9
 	VPMOVSXWD    X0, Y0
-	VPMOVSXWD    X6, Y6
-	VPSLLD       $+16, Y0, Y0
-	VPSLLD       $+16, Y6, Y6
-	VPMOVSXWD    X4, Y4
 	VPMOVSXWD    X7, Y7
-	VPSLLD       $+16, Y4, Y4
+	VPSLLD       $+16, Y0, Y0
 	VPSLLD       $+16, Y7, Y7
 	VPMOVSXWD    X5, Y5
 	VPMOVSXWD    X8, Y8
 	VPSLLD       $+16, Y5, Y5
 	VPSLLD       $+16, Y8, Y8
+	VPMOVSXWD    X6, Y6
+	VPMOVSXWD    X9, Y9
+	VPSLLD       $+16, Y6, Y6
+	VPSLLD       $+16, Y9, Y9
 	VMOVAPS      Y0, Y0
-	VMOVAPS      Y6, Y6
-	VFMADD213PS  Y5, Y4, Y0
-	VFMADD213PS  Y8, Y7, Y6
-	VPSRLD       $+16, Y0, Y4
-	VPSRLD       $+16, Y6, Y5
-	VPAND        Y1, Y4, Y4
-	VPAND        Y1, Y5, Y7
-	VPADDD       Y2, Y0, Y5
-	VPADDD       Y2, Y6, Y8
-	VPADDD       Y4, Y5, Y4
-	VPADDD       Y7, Y8, Y5
-	VPSRLD       $+16, Y4, Y4
+	VMOVAPS      Y7, Y7
+	VFMADD213PS  Y6, Y5, Y0
+	VFMADD213PS  Y9, Y8, Y7
+	VPSRLD       $+16, Y0, Y5
+	VPSRLD       $+16, Y7, Y6
+	VPAND        Y1, Y5, Y5
+	VPAND        Y1, Y6, Y8
+	VPADDD       Y2, Y0, Y6
+	VPADDD       Y2, Y7, Y9
+	VPADDD       Y5, Y6, Y5
+	VPADDD       Y8, Y9, Y6
 	VPSRLD       $+16, Y5, Y5
+	VPSRLD       $+16, Y6, Y6
 	VCMPPS       $+4, Y0, Y0, Y0
-	VCMPPS       $+4, Y6, Y6, Y6
-	VPBLENDVB    Y0, Y3, Y4, Y0
-	VPBLENDVB    Y6, Y3, Y5, Y4
-	VPSHUFB      constants<>+160(SB), Y0, Y0
-	VPSHUFB      constants<>+160(SB), Y4, Y5
-	VEXTRACTI128 $+1, Y0, X4
-	VEXTRACTI128 $+1, Y5, X6
-	VPUNPCKLQDQ  X4, X0, X0
-	VPUNPCKLQDQ  X6, X5, X4
+	VCMPPS       $+4, Y7, Y7, Y7
+	VPBLENDVB    Y0, Y3, Y5, Y0
+	VPBLENDVB    Y7, Y3, Y6, Y5
+	VPSHUFB      constants<>+192(SB), Y0, Y0
+	VPSHUFB      constants<>+192(SB), Y5, Y6
+	VEXTRACTI128 $+1, Y0, X5
+	VEXTRACTI128 $+1, Y6, X7
+	VPUNPCKLQDQ  X5, X0, X0
+	VPUNPCKLQDQ  X7, X6, X5
 	VMOVUPS      X0, (AX)
-	VMOVUPS      X4, 16(AX)
+	VMOVUPS      X5, 16(AX)
 	ADDQ         $+32, AX
 	ADDQ         BX, DX
 	ADDQ         DI, SI
@@ -9256,26 +9353,26 @@ skip4:
 
 loop7:
 	VMOVUPS      (DX), X0
-	VMOVUPS      (SI), X4
-	VMOVUPS      (R8), X5
+	VMOVUPS      (SI), X5
+	VMOVUPS      (R8), X6
 	VPMOVSXWD    X0, Y0
 	VPSLLD       $+16, Y0, Y0
-	VPMOVSXWD    X4, Y4
-	VPSLLD       $+16, Y4, Y4
 	VPMOVSXWD    X5, Y5
 	VPSLLD       $+16, Y5, Y5
+	VPMOVSXWD    X6, Y6
+	VPSLLD       $+16, Y6, Y6
 	VMOVAPS      Y0, Y0
-	VFMADD213PS  Y5, Y4, Y0
-	VPSRLD       $+16, Y0, Y4
-	VPAND        Y1, Y4, Y4
-	VPADDD       Y2, Y0, Y5
-	VPADDD       Y4, Y5, Y4
-	VPSRLD       $+16, Y4, Y4
+	VFMADD213PS  Y6, Y5, Y0
+	VPSRLD       $+16, Y0, Y5
+	VPAND        Y1, Y5, Y5
+	VPADDD       Y2, Y0, Y6
+	VPADDD       Y5, Y6, Y5
+	VPSRLD       $+16, Y5, Y5
 	VCMPPS       $+4, Y0, Y0, Y0
-	VPBLENDVB    Y0, Y3, Y4, Y0
-	VPSHUFB      constants<>+160(SB), Y0, Y0
-	VEXTRACTI128 $+1, Y0, X4
-	VPUNPCKLQDQ  X4, X0, X0
+	VPBLENDVB    Y0, Y3, Y5, Y0
+	VPSHUFB      constants<>+192(SB), Y0, Y0
+	VEXTRACTI128 $+1, Y0, X5
+	VPUNPCKLQDQ  X5, X0, X0
 	VMOVUPS      X0, (AX)
 	ADDQ         $+16, AX
 	ADDQ         $+16, DX
@@ -9290,11 +9387,12 @@ skip6:
 	JLT  skip8
 
 loop9:
-	LEAQ 223(SP), BX
-	ANDQ $-32, BX
-	LEAQ (BX), DI
-	LEAQ (DX), R9
-	MOVQ CX, R10
+	LEAQ    223(SP), BX
+	ANDQ    $-32, BX
+	VMOVUPS Y4, (BX)
+	LEAQ    (BX), DI
+	LEAQ    (DX), R9
+	MOVQ    CX, R10
 
 loop10:
 	MOVWQZX (R9), R11
@@ -9307,6 +9405,7 @@ loop10:
 	VMOVUPS (BX), X0
 	LEAQ    287(SP), BX
 	ANDQ    $-32, BX
+	VMOVUPS Y4, (BX)
 	LEAQ    (BX), DI
 	LEAQ    (SI), R9
 	MOVQ    CX, R10
@@ -9319,9 +9418,10 @@ loop11:
 	SUBQ    $+1, R10
 	CMPQ    R10, $+0
 	JNE     loop11
-	VMOVUPS (BX), X4
+	VMOVUPS (BX), X5
 	LEAQ    351(SP), BX
 	ANDQ    $-32, BX
+	VMOVUPS Y4, (BX)
 	LEAQ    (BX), DI
 	LEAQ    (R8), R9
 	MOVQ    CX, R10
@@ -9334,25 +9434,25 @@ loop12:
 	SUBQ         $+1, R10
 	CMPQ         R10, $+0
 	JNE          loop12
-	VMOVUPS      (BX), X5
+	VMOVUPS      (BX), X6
 	VPMOVSXWD    X0, Y0
 	VPSLLD       $+16, Y0, Y0
-	VPMOVSXWD    X4, Y4
-	VPSLLD       $+16, Y4, Y4
 	VPMOVSXWD    X5, Y5
 	VPSLLD       $+16, Y5, Y5
+	VPMOVSXWD    X6, Y6
+	VPSLLD       $+16, Y6, Y6
 	VMOVAPS      Y0, Y0
-	VFMADD213PS  Y5, Y4, Y0
-	VPSRLD       $+16, Y0, Y4
-	VPAND        Y1, Y4, Y4
-	VPADDD       Y2, Y0, Y5
-	VPADDD       Y4, Y5, Y4
-	VPSRLD       $+16, Y4, Y4
+	VFMADD213PS  Y6, Y5, Y0
+	VPSRLD       $+16, Y0, Y5
+	VPAND        Y1, Y5, Y5
+	VPADDD       Y2, Y0, Y6
+	VPADDD       Y5, Y6, Y5
+	VPSRLD       $+16, Y5, Y5
 	VCMPPS       $+4, Y0, Y0, Y0
-	VPBLENDVB    Y0, Y3, Y4, Y0
-	VPSHUFB      constants<>+160(SB), Y0, Y0
-	VEXTRACTI128 $+1, Y0, X4
-	VPUNPCKLQDQ  X4, X0, X0
+	VPBLENDVB    Y0, Y3, Y5, Y0
+	VPSHUFB      constants<>+192(SB), Y0, Y0
+	VEXTRACTI128 $+1, Y0, X5
+	VPUNPCKLQDQ  X5, X0, X0
 	LEAQ         415(SP), BX
 	ANDQ         $-32, BX
 	VMOVUPS      X0, (BX)
@@ -9384,6 +9484,7 @@ skip8:
 
 // func opMulAddFloat16WideAAVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·opMulAddFloat16WideAAVX2(SB), NOSPLIT, $416-72
+	VPBROADCASTQ constants<>+0(SB), Y1
 	MOVQ         dst+0(FP), AX
 	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
@@ -9434,23 +9535,23 @@ skip3:
 
 loop5:
 	VMOVUPS     (DX), Y0
-	VMOVUPS     32(DX), Y3
-	VMOVUPS     (SI), X1
-	VMOVUPS     16(SI), X4
-	VMOVUPS     (R8), X2
-	VMOVUPS     16(R8), X5
-	VCVTPH2PS   X1, Y1
-	VCVTPH2PS   X4, Y4
+	VMOVUPS     32(DX), Y4
+	VMOVUPS     (SI), X2
+	VMOVUPS     16(SI), X5
+	VMOVUPS     (R8), X3
+	VMOVUPS     16(R8), X6
 	VCVTPH2PS   X2, Y2
 	VCVTPH2PS   X5, Y5
+	VCVTPH2PS   X3, Y3
+	VCVTPH2PS   X6, Y6
 	VMOVAPS     Y0, Y0
-	VMOVAPS     Y3, Y3
-	VFMADD213PS Y2, Y1, Y0
-	VFMADD213PS Y5, Y4, Y3
+	VMOVAPS     Y4, Y4
+	VFMADD213PS Y3, Y2, Y0
+	VFMADD213PS Y6, Y5, Y4
 	VCVTPS2PH   $+0, Y0, X0
-	VCVTPS2PH   $+0, Y3, X1
+	VCVTPS2PH   $+0, Y4, X2
 	VMOVUPS     X0, (AX)
-	VMOVUPS     X1, 16(AX)
+	VMOVUPS     X2, 16(AX)
 	ADDQ        $+32, AX
 	ADDQ        BX, DX
 	ADDQ        DI, SI
@@ -9465,12 +9566,12 @@ skip4:
 
 loop7:
 	VMOVUPS     (DX), Y0
-	VMOVUPS     (SI), X1
-	VMOVUPS     (R8), X2
-	VCVTPH2PS   X1, Y1
+	VMOVUPS     (SI), X2
+	VMOVUPS     (R8), X3
 	VCVTPH2PS   X2, Y2
+	VCVTPH2PS   X3, Y3
 	VMOVAPS     Y0, Y0
-	VFMADD213PS Y2, Y1, Y0
+	VFMADD213PS Y3, Y2, Y0
 	VCVTPS2PH   $+0, Y0, X0
 	VMOVUPS     X0, (AX)
 	ADDQ        $+16, AX
@@ -9486,7 +9587,7 @@ skip6:
 	JLT  skip8
 
 loop9:
-	LEAQ       constants<>+32(SB), BX
+	LEAQ       constants<>+64(SB), BX
 	MOVQ       CX, DI
 	SHLQ       $+2, DI
 	SUBQ       DI, BX
@@ -9494,6 +9595,7 @@ loop9:
 	VMASKMOVPS (DX), Y0, Y0
 	LEAQ       255(SP), BX
 	ANDQ       $-32, BX
+	VMOVUPS    Y1, (BX)
 	LEAQ       (BX), DI
 	LEAQ       (SI), R9
 	MOVQ       CX, R10
@@ -9506,9 +9608,10 @@ loop10:
 	SUBQ    $+1, R10
 	CMPQ    R10, $+0
 	JNE     loop10
-	VMOVUPS (BX), X1
+	VMOVUPS (BX), X2
 	LEAQ    319(SP), BX
 	ANDQ    $-32, BX
+	VMOVUPS Y1, (BX)
 	LEAQ    (BX), DI
 	LEAQ    (R8), R9
 	MOVQ    CX, R10
@@ -9521,11 +9624,11 @@ loop11:
 	SUBQ        $+1, R10
 	CMPQ        R10, $+0
 	JNE         loop11
-	VMOVUPS     (BX), X2
-	VCVTPH2PS   X1, Y1
+	VMOVUPS     (BX), X3
 	VCVTPH2PS   X2, Y2
+	VCVTPH2PS   X3, Y3
 	VMOVAPS     Y0, Y0
-	VFMADD213PS Y2, Y1, Y0
+	VFMADD213PS Y3, Y2, Y0
 	VCVTPS2PH   $+0, Y0, X0
 	LEAQ        383(SP), BX
 	ANDQ        $-32, BX
@@ -9558,9 +9661,10 @@ skip8:
 
 // func opMulAddBFloat16WideAAVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·opMulAddBFloat16WideAAVX2(SB), NOSPLIT, $416-72
-	VPBROADCASTQ constants<>+64(SB), Y1
-	VPBROADCASTQ constants<>+96(SB), Y2
-	VPBROADCASTQ constants<>+128(SB), Y3
+	VPBROADCASTQ constants<>+96(SB), Y1
+	VPBROADCASTQ constants<>+128(SB), Y2
+	VPBROADCASTQ constants<>+160(SB), Y3
+	VPBROADCASTQ constants<>+0(SB), Y4
 	MOVQ         dst+0(FP), AX
 	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
@@ -9611,45 +9715,45 @@ skip3:
 
 loop5:
 	VMOVUPS      (DX), Y0
-	VMOVUPS      32(DX), Y6
-	VMOVUPS      (SI), X4
-	VMOVUPS      16(SI), X7
-	VMOVUPS      (R8), X5
-	VMOVUPS      16(R8), X8
-	VPMOVSXWD    X4, Y4
-	VPMOVSXWD    X7, Y7
-	VPSLLD       $+16, Y4, Y4
-	VPSLLD       $+16, Y7, Y7
+	VMOVUPS      32(DX), Y7
+	VMOVUPS      (SI), X5
+	VMOVUPS      16(SI), X8
+	VMOVUPS      (R8), X6
+	VMOVUPS      16(R8), X9
 	VPMOVSXWD    X5, Y5
 	VPMOVSXWD    X8, Y8
 	VPSLLD       $+16, Y5, Y5
 	VPSLLD       $+16, Y8, Y8
+	VPMOVSXWD    X6, Y6
+	VPMOVSXWD    X9, Y9
+	VPSLLD       $+16, Y6, Y6
+	VPSLLD       $+16, Y9, Y9
 	VMOVAPS      Y0, Y0
-	VMOVAPS      Y6, Y6
-	VFMADD213PS  Y5, Y4, Y0
-	VFMADD213PS  Y8, Y7, Y6
-	VPSRLD       $+16, Y0, Y4
-	VPSRLD       $+16, Y6, Y5
-	VPAND        Y1, Y4, Y4
-	VPAND        Y1, Y5, Y7
-	VPADDD       Y2, Y0, Y5
-	VPADDD       Y2, Y6, Y8
-	VPADDD       Y4, Y5, Y4
-	VPADDD       Y7, Y8, Y5
-	VPSRLD       $+16, Y4, Y4
+	VMOVAPS      Y7, Y7
+	VFMADD213PS  Y6, Y5, Y0
+	VFMADD213PS  Y9, Y8, Y7
+	VPSRLD       $+16, Y0, Y5
+	VPSRLD       $+16, Y7, Y6
+	VPAND        Y1, Y5, Y5
+	VPAND        Y1, Y6, Y8
+	VPADDD       Y2, Y0, Y6
+	VPADDD       Y2, Y7, Y9
+	VPADDD       Y5, Y6, Y5
+	VPADDD       Y8, Y9, Y6
 	VPSRLD       $+16, Y5, Y5
+	VPSRLD       $+16, Y6, Y6
 	VCMPPS       $+4, Y0, Y0, Y0
-	VCMPPS       $+4, Y6, Y6, Y6
-	VPBLENDVB    Y0, Y3, Y4, Y0
-	VPBLENDVB    Y6, Y3, Y5, Y4
-	VPSHUFB      constants<>+160(SB), Y0, Y0
-	VPSHUFB      constants<>+160(SB), Y4, Y5
-	VEXTRACTI128 $+1, Y0, X4
-	VEXTRACTI128 $+1, Y5, X6
-	VPUNPCKLQDQ  X4, X0, X0
-	VPUNPCKLQDQ  X6, X5, X4
+	VCMPPS       $+4, Y7, Y7, Y7
+	VPBLENDVB    Y0, Y3, Y5, Y0
+	VPBLENDVB    Y7, Y3, Y6, Y5
+	VPSHUFB      constants<>+192(SB), Y0, Y0
+	VPSHUFB      constants<>+192(SB), Y5, Y6
+	VEXTRACTI128 $+1, Y0, X5
+	VEXTRACTI128 $+1, Y6, X7
+	VPUNPCKLQDQ  X5, X0, X0
+	VPUNPCKLQDQ  X7, X6, X5
 	VMOVUPS      X0, (AX)
-	VMOVUPS      X4, 16(AX)
+	VMOVUPS      X5, 16(AX)
 	ADDQ         $+32, AX
 	ADDQ         BX, DX
 	ADDQ         DI, SI
@@ -9664,24 +9768,24 @@ skip4:
 
 loop7:
 	VMOVUPS      (DX), Y0
-	VMOVUPS      (SI), X4
-	VMOVUPS      (R8), X5
-	VPMOVSXWD    X4, Y4
-	VPSLLD       $+16, Y4, Y4
+	VMOVUPS      (SI), X5
+	VMOVUPS      (R8), X6
 	VPMOVSXWD    X5, Y5
 	VPSLLD       $+16, Y5, Y5
+	VPMOVSXWD    X6, Y6
+	VPSLLD       $+16, Y6, Y6
 	VMOVAPS      Y0, Y0
-	VFMADD213PS  Y5, Y4, Y0
-	VPSRLD       $+16, Y0, Y4
-	VPAND        Y1, Y4, Y4
-	VPADDD       Y2, Y0, Y5
-	VPADDD       Y4, Y5, Y4
-	VPSRLD       $+16, Y4, Y4
+	VFMADD213PS  Y6, Y5, Y0
+	VPSRLD       $+16, Y0, Y5
+	VPAND        Y1, Y5, Y5
+	VPADDD       Y2, Y0, Y6
+	VPADDD       Y5, Y6, Y5
+	VPSRLD       $+16, Y5, Y5
 	VCMPPS       $+4, Y0, Y0, Y0
-	VPBLENDVB    Y0, Y3, Y4, Y0
-	VPSHUFB      constants<>+160(SB), Y0, Y0
-	VEXTRACTI128 $+1, Y0, X4
-	VPUNPCKLQDQ  X4, X0, X0
+	VPBLENDVB    Y0, Y3, Y5, Y0
+	VPSHUFB      constants<>+192(SB), Y0, Y0
+	VEXTRACTI128 $+1, Y0, X5
+	VPUNPCKLQDQ  X5, X0, X0
 	VMOVUPS      X0, (AX)
 	ADDQ         $+16, AX
 	ADDQ         $+32, DX
@@ -9696,7 +9800,7 @@ skip6:
 	JLT  skip8
 
 loop9:
-	LEAQ       constants<>+32(SB), BX
+	LEAQ       constants<>+64(SB), BX
 	MOVQ       CX, DI
 	SHLQ       $+2, DI
 	SUBQ       DI, BX
@@ -9704,6 +9808,7 @@ loop9:
 	VMASKMOVPS (DX), Y0, Y0
 	LEAQ       255(SP), BX
 	ANDQ       $-32, BX
+	VMOVUPS    Y4, (BX)
 	LEAQ       (BX), DI
 	LEAQ       (SI), R9
 	MOVQ       CX, R10
@@ -9716,9 +9821,10 @@ loop10:
 	SUBQ    $+1, R10
 	CMPQ    R10, $+0
 	JNE     loop10
-	VMOVUPS (BX), X4
+	VMOVUPS (BX), X5
 	LEAQ    319(SP), BX
 	ANDQ    $-32, BX
+	VMOVUPS Y4, (BX)
 	LEAQ    (BX), DI
 	LEAQ    (R8), R9
 	MOVQ    CX, R10
@@ -9731,23 +9837,23 @@ loop11:
 	SUBQ         $+1, R10
 	CMPQ         R10, $+0
 	JNE          loop11
-	VMOVUPS      (BX), X5
-	VPMOVSXWD    X4, Y4
-	VPSLLD       $+16, Y4, Y4
+	VMOVUPS      (BX), X6
 	VPMOVSXWD    X5, Y5
 	VPSLLD       $+16, Y5, Y5
+	VPMOVSXWD    X6, Y6
+	VPSLLD       $+16, Y6, Y6
 	VMOVAPS      Y0, Y0
-	VFMADD213PS  Y5, Y4, Y0
-	VPSRLD       $+16, Y0, Y4
-	VPAND        Y1, Y4, Y4
-	VPADDD       Y2, Y0, Y5
-	VPADDD       Y4, Y5, Y4
-	VPSRLD       $+16, Y4, Y4
+	VFMADD213PS  Y6, Y5, Y0
+	VPSRLD       $+16, Y0, Y5
+	VPAND        Y1, Y5, Y5
+	VPADDD       Y2, Y0, Y6
+	VPADDD       Y5, Y6, Y5
+	VPSRLD       $+16, Y5, Y5
 	VCMPPS       $+4, Y0, Y0, Y0
-	VPBLENDVB    Y0, Y3, Y4, Y0
-	VPSHUFB      constants<>+160(SB), Y0, Y0
-	VEXTRACTI128 $+1, Y0, X4
-	VPUNPCKLQDQ  X4, X0, X0
+	VPBLENDVB    Y0, Y3, Y5, Y0
+	VPSHUFB      constants<>+192(SB), Y0, Y0
+	VEXTRACTI128 $+1, Y0, X5
+	VPUNPCKLQDQ  X5, X0, X0
 	LEAQ         383(SP), BX
 	ANDQ         $-32, BX
 	VMOVUPS      X0, (BX)
@@ -9779,6 +9885,7 @@ skip8:
 
 // func opMulAddFloat16WideBAVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·opMulAddFloat16WideBAVX2(SB), NOSPLIT, $416-72
+	VPBROADCASTQ constants<>+0(SB), Y1
 	MOVQ         dst+0(FP), AX
 	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
@@ -9829,23 +9936,23 @@ skip3:
 
 loop5:
 	VMOVUPS     (DX), X0
-	VMOVUPS     16(DX), X3
-	VMOVUPS     (SI), Y1
-	VMOVUPS     32(SI), Y4
-	VMOVUPS     (R8), X2
-	VMOVUPS     16(R8), X5
+	VMOVUPS     16(DX), X4
+	VMOVUPS     (SI), Y2
+	VMOVUPS     32(SI), Y5
+	VMOVUPS     (R8), X3
+	VMOVUPS     16(R8), X6
 	VCVTPH2PS   X0, Y0
+	VCVTPH2PS   X4, Y4
 	VCVTPH2PS   X3, Y3
-	VCVTPH2PS   X2, Y2
-	VCVTPH2PS   X5, Y5
+	VCVTPH2PS   X6, Y6
 	VMOVAPS     Y0, Y0
-	VMOVAPS     Y3, Y3
-	VFMADD213PS Y2, Y1, Y0
-	VFMADD213PS Y5, Y4, Y3
+	VMOVAPS     Y4, Y4
+	VFMADD213PS Y3, Y2, Y0
+	VFMADD213PS Y6, Y5, Y4
 	VCVTPS2PH   $+0, Y0, X0
-	VCVTPS2PH   $+0, Y3, X1
+	VCVTPS2PH   $+0, Y4, X2
 	VMOVUPS     X0, (AX)
-	VMOVUPS     X1, 16(AX)
+	VMOVUPS     X2, 16(AX)
 	ADDQ        $+32, AX
 	ADDQ        BX, DX
 	ADDQ        DI, SI
@@ -9860,12 +9967,12 @@ skip4:
 
 loop7:
 	VMOVUPS     (DX), X0
-	VMOVUPS     (SI), Y1
-	VMOVUPS     (R8), X2
+	VMOVUPS     (SI), Y2
+	VMOVUPS     (R8), X3
 	VCVTPH2PS   X0, Y0
-	VCVTPH2PS   X2, Y2
+	VCVTPH2PS   X3, Y3
 	VMOVAPS     Y0, Y0
-	VFMADD213PS Y2, Y1, Y0
+	VFMADD213PS Y3, Y2, Y0
 	VCVTPS2PH   $+0, Y0, X0
 	VMOVUPS     X0, (AX)
 	ADDQ        $+16, AX
@@ -9881,11 +9988,12 @@ skip6:
 	JLT  skip8
 
 loop9:
-	LEAQ 255(SP), BX
-	ANDQ $-32, BX
-	LEAQ (BX), DI
-	LEAQ (DX), R9
-	MOVQ CX, R10
+	LEAQ    255(SP), BX
+	ANDQ    $-32, BX
+	VMOVUPS Y1, (BX)
+	LEAQ    (BX), DI
+	LEAQ    (DX), R9
+	MOVQ    CX, R10
 
 loop10:
 	MOVWQZX    (R9), R11
@@ -9896,14 +10004,15 @@ loop10:
 	CMPQ       R10, $+0
 	JNE        loop10
 	VMOVUPS    (BX), X0
-	LEAQ       constants<>+32(SB), BX
+	LEAQ       constants<>+64(SB), BX
 	MOVQ       CX, DI
 	SHLQ       $+2, DI
 	SUBQ       DI, BX
-	VMOVUPS    (BX), Y1
-	VMASKMOVPS (SI), Y1, Y1
+	VMOVUPS    (BX), Y2
+	VMASKMOVPS (SI), Y2, Y2
 	LEAQ       319(SP), BX
 	ANDQ       $-32, BX
+	VMOVUPS    Y1, (BX)
 	LEAQ       (BX), DI
 	LEAQ       (R8), R9
 	MOVQ       CX, R10
@@ -9916,11 +10025,11 @@ loop11:
 	SUBQ        $+1, R10
 	CMPQ        R10, $+0
 	JNE         loop11
-	VMOVUPS     (BX), X2
+	VMOVUPS     (BX), X3
 	VCVTPH2PS   X0, Y0
-	VCVTPH2PS   X2, Y2
+	VCVTPH2PS   X3, Y3
 	VMOVAPS     Y0, Y0
-	VFMADD213PS Y2, Y1, Y0
+	VFMADD213PS Y3, Y2, Y0
 	VCVTPS2PH   $+0, Y0, X0
 	LEAQ        383(SP), BX
 	ANDQ        $-32, BX
@@ -9953,9 +10062,10 @@ skip8:
 
 // func opMulAddBFloat16WideBAVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·opMulAddBFloat16WideBAVX2(SB), NOSPLIT, $416-72
-	VPBROADCASTQ constants<>+64(SB), Y1
-	VPBROADCASTQ constants<>+96(SB), Y2
-	VPBROADCASTQ constants<>+128(SB), Y3
+	VPBROADCASTQ constants<>+96(SB), Y1
+	VPBROADCASTQ constants<>+128(SB), Y2
+	VPBROADCASTQ constants<>+160(SB), Y3
+	VPBROADCASTQ constants<>+0(SB), Y4
 	MOVQ         dst+0(FP), AX
 	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
@@ -10006,45 +10116,45 @@ skip3:
 
 loop5:
 	VMOVUPS      (DX), X0
-	VMOVUPS      16(DX), X6
-	VMOVUPS      (SI), Y4
-	VMOVUPS      32(SI), Y7
-	VMOVUPS      (R8), X5
-	VMOVUPS      16(R8), X8
+	VMOVUPS      16(DX), X7
+	VMOVUPS      (SI), Y5
+	VMOVUPS      32(SI), Y8
+	VMOVUPS      (R8), X6
+	VMOVUPS      16(R8), X9
 	VPMOVSXWD    X0, Y0
-	VPMOVSXWD    X6, Y6
+	VPMOVSXWD    X7, Y7
 	VPSLLD       $+16, Y0, Y0
+	VPSLLD       $+16, Y7, Y7
+	VPMOVSXWD    X6, Y6
+	VPMOVSXWD    X9, Y9
 	VPSLLD       $+16, Y6, Y6
-	VPMOVSXWD    X5, Y5
-	VPMOVSXWD    X8, Y8
-	VPSLLD       $+16, Y5, Y5
-	VPSLLD       $+16, Y8, Y8
+	VPSLLD       $+16, Y9, Y9
 	VMOVAPS      Y0, Y0
-	VMOVAPS      Y6, Y6
-	VFMADD213PS  Y5, Y4, Y0
-	VFMADD213PS  Y8, Y7, Y6
-	VPSRLD       $+16, Y0, Y4
-	VPSRLD       $+16, Y6, Y5
-	VPAND        Y1, Y4, Y4
-	VPAND        Y1, Y5, Y7
-	VPADDD       Y2, Y0, Y5
-	VPADDD       Y2, Y6, Y8
-	VPADDD       Y4, Y5, Y4
-	VPADDD       Y7, Y8, Y5
-	VPSRLD       $+16, Y4, Y4
+	VMOVAPS      Y7, Y7
+	VFMADD213PS  Y6, Y5, Y0
+	VFMADD213PS  Y9, Y8, Y7
+	VPSRLD       $+16, Y0, Y5
+	VPSRLD       $+16, Y7, Y6
+	VPAND        Y1, Y5, Y5
+	VPAND        Y1, Y6, Y8
+	VPADDD       Y2, Y0, Y6
+	VPADDD       Y2, Y7, Y9
+	VPADDD       Y5, Y6, Y5
+	VPADDD       Y8, Y9, Y6
 	VPSRLD       $+16, Y5, Y5
+	VPSRLD       $+16, Y6, Y6
 	VCMPPS       $+4, Y0, Y0, Y0
-	VCMPPS       $+4, Y6, Y6, Y6
-	VPBLENDVB    Y0, Y3, Y4, Y0
-	VPBLENDVB    Y6, Y3, Y5, Y4
-	VPSHUFB      constants<>+160(SB), Y0, Y0
-	VPSHUFB      constants<>+160(SB), Y4, Y5
-	VEXTRACTI128 $+1, Y0, X4
-	VEXTRACTI128 $+1, Y5, X6
-	VPUNPCKLQDQ  X4, X0, X0
-	VPUNPCKLQDQ  X6, X5, X4
+	VCMPPS       $+4, Y7, Y7, Y7
+	VPBLENDVB    Y0, Y3, Y5, Y0
+	VPBLENDVB    Y7, Y3, Y6, Y5
+	VPSHUFB      constants<>+192(SB), Y0, Y0
+	VPSHUFB      constants<>+192(SB), Y5, Y6
+	VEXTRACTI128 $+1, Y0, X5
+	VEXTRACTI128 $+1, Y6, X7
+	VPUNPCKLQDQ  X5, X0, X0
+	VPUNPCKLQDQ  X7, X6, X5
 	VMOVUPS      X0, (AX)
-	VMOVUPS      X4, 16(AX)
+	VMOVUPS      X5, 16(AX)
 	ADDQ         $+32, AX
 	ADDQ         BX, DX
 	ADDQ         DI, SI
@@ -10059,24 +10169,24 @@ skip4:
 
 loop7:
 	VMOVUPS      (DX), X0
-	VMOVUPS      (SI), Y4
-	VMOVUPS      (R8), X5
+	VMOVUPS      (SI), Y5
+	VMOVUPS      (R8), X6
 	VPMOVSXWD    X0, Y0
 	VPSLLD       $+16, Y0, Y0
-	VPMOVSXWD    X5, Y5
-	VPSLLD       $+16, Y5, Y5
+	VPMOVSXWD    X6, Y6
+	VPSLLD       $+16, Y6, Y6
 	VMOVAPS      Y0, Y0
-	VFMADD213PS  Y5, Y4, Y0
-	VPSRLD       $+16, Y0, Y4
-	VPAND        Y1, Y4, Y4
-	VPADDD       Y2, Y0, Y5
-	VPADDD       Y4, Y5, Y4
-	VPSRLD       $+16, Y4, Y4
+	VFMADD213PS  Y6, Y5, Y0
+	VPSRLD       $+16, Y0, Y5
+	VPAND        Y1, Y5, Y5
+	VPADDD       Y2, Y0, Y6
+	VPADDD       Y5, Y6, Y5
+	VPSRLD       $+16, Y5, Y5
 	VCMPPS       $+4, Y0, Y0, Y0
-	VPBLENDVB    Y0, Y3, Y4, Y0
-	VPSHUFB      constants<>+160(SB), Y0, Y0
-	VEXTRACTI128 $+1, Y0, X4
-	VPUNPCKLQDQ  X4, X0, X0
+	VPBLENDVB    Y0, Y3, Y5, Y0
+	VPSHUFB      constants<>+192(SB), Y0, Y0
+	VEXTRACTI128 $+1, Y0, X5
+	VPUNPCKLQDQ  X5, X0, X0
 	VMOVUPS      X0, (AX)
 	ADDQ         $+16, AX
 	ADDQ         $+16, DX
@@ -10091,11 +10201,12 @@ skip6:
 	JLT  skip8
 
 loop9:
-	LEAQ 255(SP), BX
-	ANDQ $-32, BX
-	LEAQ (BX), DI
-	LEAQ (DX), R9
-	MOVQ CX, R10
+	LEAQ    255(SP), BX
+	ANDQ    $-32, BX
+	VMOVUPS Y4, (BX)
+	LEAQ    (BX), DI
+	LEAQ    (DX), R9
+	MOVQ    CX, R10
 
 loop10:
 	MOVWQZX    (R9), R11
@@ -10106,14 +10217,15 @@ loop10:
 	CMPQ       R10, $+0
 	JNE        loop10
 	VMOVUPS    (BX), X0
-	LEAQ       constants<>+32(SB), BX
+	LEAQ       constants<>+64(SB), BX
 	MOVQ       CX, DI
 	SHLQ       $+2, DI
 	SUBQ       DI, BX
-	VMOVUPS    (BX), Y4
-	VMASKMOVPS (SI), Y4, Y4
+	VMOVUPS    (BX), Y5
+	VMASKMOVPS (SI), Y5, Y5
 	LEAQ       319(SP), BX
 	ANDQ       $-32, BX
+	VMOVUPS    Y4, (BX)
 	LEAQ       (BX), DI
 	LEAQ       (R8), R9
 	MOVQ       CX, R10
@@ -10126,23 +10238,23 @@ loop11:
 	SUBQ         $+1, R10
 	CMPQ         R10, $+0
 	JNE          loop11
-	VMOVUPS      (BX), X5
+	VMOVUPS      (BX), X6
 	VPMOVSXWD    X0, Y0
 	VPSLLD       $+16, Y0, Y0
-	VPMOVSXWD    X5, Y5
-	VPSLLD       $+16, Y5, Y5
+	VPMOVSXWD    X6, Y6
+	VPSLLD       $+16, Y6, Y6
 	VMOVAPS      Y0, Y0
-	VFMADD213PS  Y5, Y4, Y0
-	VPSRLD       $+16, Y0, Y4
-	VPAND        Y1, Y4, Y4
-	VPADDD       Y2, Y0, Y5
-	VPADDD       Y4, Y5, Y4
-	VPSRLD       $+16, Y4, Y4
+	VFMADD213PS  Y6, Y5, Y0
+	VPSRLD       $+16, Y0, Y5
+	VPAND        Y1, Y5, Y5
+	VPADDD       Y2, Y0, Y6
+	VPADDD       Y5, Y6, Y5
+	VPSRLD       $+16, Y5, Y5
 	VCMPPS       $+4, Y0, Y0, Y0
-	VPBLENDVB    Y0, Y3, Y4, Y0
-	VPSHUFB      constants<>+160(SB), Y0, Y0
-	VEXTRACTI128 $+1, Y0, X4
-	VPUNPCKLQDQ  X4, X0, X0
+	VPBLENDVB    Y0, Y3, Y5, Y0
+	VPSHUFB      constants<>+192(SB), Y0, Y0
+	VEXTRACTI128 $+1, Y0, X5
+	VPUNPCKLQDQ  X5, X0, X0
 	LEAQ         383(SP), BX
 	ANDQ         $-32, BX
 	VMOVUPS      X0, (BX)
@@ -10174,7 +10286,7 @@ skip8:
 
 // func opDivInt32AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·opDivInt32AVX2(SB), NOSPLIT, $128-72
-	VPBROADCASTQ constants<>+192(SB), Y1
+	VPBROADCASTQ constants<>+0(SB), Y1
 	MOVQ         dst+0(FP), AX
 	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
@@ -10264,7 +10376,7 @@ skip5:
 	JLT  skip7
 
 loop8:
-	LEAQ        constants<>+32(SB), BX
+	LEAQ        constants<>+64(SB), BX
 	MOVQ        CX, DI
 	SHLQ        $+2, DI
 	SUBQ        DI, BX
@@ -10299,7 +10411,7 @@ TEXT ·opDivInt64AVX2(SB), NOSPLIT, $192-72
 	VPBROADCASTQ constants<>+416(SB), Y3
 	VPBROADCASTQ constants<>+448(SB), Y4
 	VPBROADCASTQ constants<>+320(SB), Y5
-	VPBROADCASTQ constants<>+192(SB), Y6
+	VPBROADCASTQ constants<>+0(SB), Y6
 	VPBROADCASTQ constants<>+480(SB), Y7
 	VPBROADCASTQ constants<>+512(SB), Y8
 	MOVQ         dst+0(FP), AX
@@ -10459,7 +10571,7 @@ skip5:
 	JLT  skip7
 
 loop8:
-	LEAQ       constants<>+32(SB), BX
+	LEAQ       constants<>+64(SB), BX
 	MOVQ       CX, DI
 	SHLQ       $+3, DI
 	SUBQ       DI, BX
@@ -10513,7 +10625,7 @@ bail:
 
 // func opRemInt32AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·opRemInt32AVX2(SB), NOSPLIT, $128-72
-	VPBROADCASTQ constants<>+192(SB), Y1
+	VPBROADCASTQ constants<>+0(SB), Y1
 	MOVQ         dst+0(FP), AX
 	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
@@ -10609,7 +10721,7 @@ skip5:
 	JLT  skip7
 
 loop8:
-	LEAQ         constants<>+32(SB), BX
+	LEAQ         constants<>+64(SB), BX
 	MOVQ         CX, DI
 	SHLQ         $+2, DI
 	SUBQ         DI, BX
@@ -10646,7 +10758,7 @@ TEXT ·opRemInt64AVX2(SB), NOSPLIT, $192-72
 	VPBROADCASTQ constants<>+416(SB), Y3
 	VPBROADCASTQ constants<>+448(SB), Y4
 	VPBROADCASTQ constants<>+320(SB), Y5
-	VPBROADCASTQ constants<>+192(SB), Y6
+	VPBROADCASTQ constants<>+0(SB), Y6
 	VPBROADCASTQ constants<>+480(SB), Y7
 	VPBROADCASTQ constants<>+512(SB), Y8
 	MOVQ         dst+0(FP), AX
@@ -10812,7 +10924,7 @@ skip5:
 	JLT  skip7
 
 loop8:
-	LEAQ         constants<>+32(SB), BX
+	LEAQ         constants<>+64(SB), BX
 	MOVQ         CX, DI
 	SHLQ         $+3, DI
 	SUBQ         DI, BX
@@ -10868,7 +10980,7 @@ bail:
 
 // func opFloorDivInt32AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·opFloorDivInt32AVX2(SB), NOSPLIT, $128-72
-	VPBROADCASTQ constants<>+192(SB), Y1
+	VPBROADCASTQ constants<>+0(SB), Y1
 	MOVQ         dst+0(FP), AX
 	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
@@ -10958,7 +11070,7 @@ skip5:
 	JLT  skip7
 
 loop8:
-	LEAQ        constants<>+32(SB), BX
+	LEAQ        constants<>+64(SB), BX
 	MOVQ        CX, DI
 	SHLQ        $+2, DI
 	SUBQ        DI, BX
@@ -10993,7 +11105,7 @@ TEXT ·opFloorDivInt64AVX2(SB), NOSPLIT, $192-72
 	VPBROADCASTQ constants<>+416(SB), Y3
 	VPBROADCASTQ constants<>+448(SB), Y4
 	VPBROADCASTQ constants<>+320(SB), Y5
-	VPBROADCASTQ constants<>+192(SB), Y6
+	VPBROADCASTQ constants<>+0(SB), Y6
 	VPBROADCASTQ constants<>+480(SB), Y7
 	VPBROADCASTQ constants<>+512(SB), Y8
 	MOVQ         dst+0(FP), AX
@@ -11153,7 +11265,7 @@ skip5:
 	JLT  skip7
 
 loop8:
-	LEAQ       constants<>+32(SB), BX
+	LEAQ       constants<>+64(SB), BX
 	MOVQ       CX, DI
 	SHLQ       $+3, DI
 	SUBQ       DI, BX
@@ -11207,7 +11319,7 @@ bail:
 
 // func opModInt32AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·opModInt32AVX2(SB), NOSPLIT, $128-72
-	VPBROADCASTQ constants<>+192(SB), Y1
+	VPBROADCASTQ constants<>+0(SB), Y1
 	MOVQ         dst+0(FP), AX
 	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
@@ -11303,7 +11415,7 @@ skip5:
 	JLT  skip7
 
 loop8:
-	LEAQ         constants<>+32(SB), BX
+	LEAQ         constants<>+64(SB), BX
 	MOVQ         CX, DI
 	SHLQ         $+2, DI
 	SUBQ         DI, BX
@@ -11340,7 +11452,7 @@ TEXT ·opModInt64AVX2(SB), NOSPLIT, $192-72
 	VPBROADCASTQ constants<>+416(SB), Y3
 	VPBROADCASTQ constants<>+448(SB), Y4
 	VPBROADCASTQ constants<>+320(SB), Y5
-	VPBROADCASTQ constants<>+192(SB), Y6
+	VPBROADCASTQ constants<>+0(SB), Y6
 	VPBROADCASTQ constants<>+480(SB), Y7
 	VPBROADCASTQ constants<>+512(SB), Y8
 	MOVQ         dst+0(FP), AX
@@ -11506,7 +11618,7 @@ skip5:
 	JLT  skip7
 
 loop8:
-	LEAQ         constants<>+32(SB), BX
+	LEAQ         constants<>+64(SB), BX
 	MOVQ         CX, DI
 	SHLQ         $+3, DI
 	SUBQ         DI, BX
@@ -11562,8 +11674,8 @@ bail:
 
 // func opPowInt32AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·opPowInt32AVX2(SB), NOSPLIT, $128-72
-	VPBROADCASTQ constants<>+192(SB), Y1
-	VPBROADCASTQ constants<>+64(SB), Y2
+	VPBROADCASTQ constants<>+0(SB), Y1
+	VPBROADCASTQ constants<>+96(SB), Y2
 	VPBROADCASTQ constants<>+544(SB), Y3
 	MOVQ         dst+0(FP), AX
 	MOVQ         uniform+56(FP), CX
@@ -11640,7 +11752,7 @@ skip3:
 	JLT  skip6
 
 loop7:
-	LEAQ       constants<>+32(SB), R8
+	LEAQ       constants<>+64(SB), R8
 	MOVQ       CX, R9
 	SHLQ       $+2, R9
 	SUBQ       R9, R8
@@ -11688,7 +11800,7 @@ skip6:
 
 // func opPowInt64AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·opPowInt64AVX2(SB), NOSPLIT, $128-72
-	VPBROADCASTQ constants<>+192(SB), Y1
+	VPBROADCASTQ constants<>+0(SB), Y1
 	VPBROADCASTQ constants<>+576(SB), Y2
 	VPBROADCASTQ constants<>+544(SB), Y3
 	MOVQ         dst+0(FP), AX
@@ -11781,7 +11893,7 @@ skip3:
 	JLT  skip6
 
 loop7:
-	LEAQ       constants<>+32(SB), R8
+	LEAQ       constants<>+64(SB), R8
 	MOVQ       CX, R9
 	SHLQ       $+3, R9
 	SUBQ       R9, R8
@@ -11917,7 +12029,7 @@ skip5:
 	JLT  skip7
 
 loop8:
-	LEAQ       constants<>+32(SB), BX
+	LEAQ       constants<>+64(SB), BX
 	MOVQ       CX, DI
 	SHLQ       $+2, DI
 	SUBQ       DI, BX
@@ -12014,7 +12126,7 @@ skip5:
 	JLT  skip7
 
 loop8:
-	LEAQ       constants<>+32(SB), BX
+	LEAQ       constants<>+64(SB), BX
 	MOVQ       CX, DI
 	SHLQ       $+3, DI
 	SUBQ       DI, BX
@@ -12038,6 +12150,7 @@ skip7:
 
 // func opDivFloat16AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·opDivFloat16AVX2(SB), NOSPLIT, $320-72
+	VPBROADCASTQ constants<>+0(SB), Y1
 	MOVQ         dst+0(FP), AX
 	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
@@ -12074,19 +12187,19 @@ skip2:
 
 loop4:
 	VMOVUPS   (DX), X0
-	VMOVUPS   16(DX), X2
-	VMOVUPS   (SI), X1
-	VMOVUPS   16(SI), X3
+	VMOVUPS   16(DX), X3
+	VMOVUPS   (SI), X2
+	VMOVUPS   16(SI), X4
 	VCVTPH2PS X0, Y0
-	VCVTPH2PS X2, Y2
-	VCVTPH2PS X1, Y1
 	VCVTPH2PS X3, Y3
-	VDIVPS    Y1, Y0, Y0
-	VDIVPS    Y3, Y2, Y1
+	VCVTPH2PS X2, Y2
+	VCVTPH2PS X4, Y4
+	VDIVPS    Y2, Y0, Y0
+	VDIVPS    Y4, Y3, Y2
 	VCVTPS2PH $+0, Y0, X0
-	VCVTPS2PH $+0, Y1, X1
+	VCVTPS2PH $+0, Y2, X2
 	VMOVUPS   X0, (AX)
-	VMOVUPS   X1, 16(AX)
+	VMOVUPS   X2, 16(AX)
 	ADDQ      $+32, AX
 	ADDQ      BX, DX
 	ADDQ      DI, SI
@@ -12100,10 +12213,10 @@ skip3:
 
 loop6:
 	VMOVUPS   (DX), X0
-	VMOVUPS   (SI), X1
+	VMOVUPS   (SI), X2
 	VCVTPH2PS X0, Y0
-	VCVTPH2PS X1, Y1
-	VDIVPS    Y1, Y0, Y0
+	VCVTPH2PS X2, Y2
+	VDIVPS    Y2, Y0, Y0
 	VCVTPS2PH $+0, Y0, X0
 	VMOVUPS   X0, (AX)
 	ADDQ      $+16, AX
@@ -12118,11 +12231,12 @@ skip5:
 	JLT  skip7
 
 loop8:
-	LEAQ 159(SP), BX
-	ANDQ $-32, BX
-	LEAQ (BX), DI
-	LEAQ (DX), R8
-	MOVQ CX, R9
+	LEAQ    159(SP), BX
+	ANDQ    $-32, BX
+	VMOVUPS Y1, (BX)
+	LEAQ    (BX), DI
+	LEAQ    (DX), R8
+	MOVQ    CX, R9
 
 loop9:
 	MOVWQZX (R8), R10
@@ -12135,6 +12249,7 @@ loop9:
 	VMOVUPS (BX), X0
 	LEAQ    223(SP), BX
 	ANDQ    $-32, BX
+	VMOVUPS Y1, (BX)
 	LEAQ    (BX), DI
 	LEAQ    (SI), R8
 	MOVQ    CX, R9
@@ -12147,10 +12262,10 @@ loop10:
 	SUBQ      $+1, R9
 	CMPQ      R9, $+0
 	JNE       loop10
-	VMOVUPS   (BX), X1
+	VMOVUPS   (BX), X2
 	VCVTPH2PS X0, Y0
-	VCVTPH2PS X1, Y1
-	VDIVPS    Y1, Y0, Y0
+	VCVTPH2PS X2, Y2
+	VDIVPS    Y2, Y0, Y0
 	VCVTPS2PH $+0, Y0, X0
 	LEAQ      287(SP), BX
 	ANDQ      $-32, BX
@@ -12182,9 +12297,10 @@ skip7:
 
 // func opDivBFloat16AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·opDivBFloat16AVX2(SB), NOSPLIT, $320-72
-	VPBROADCASTQ constants<>+64(SB), Y1
-	VPBROADCASTQ constants<>+96(SB), Y2
-	VPBROADCASTQ constants<>+128(SB), Y3
+	VPBROADCASTQ constants<>+96(SB), Y1
+	VPBROADCASTQ constants<>+128(SB), Y2
+	VPBROADCASTQ constants<>+160(SB), Y3
+	VPBROADCASTQ constants<>+0(SB), Y4
 	MOVQ         dst+0(FP), AX
 	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
@@ -12221,41 +12337,41 @@ skip2:
 
 loop4:
 	VMOVUPS      (DX), X0
-	VMOVUPS      16(DX), X5
-	VMOVUPS      (SI), X4
-	VMOVUPS      16(SI), X6
+	VMOVUPS      16(DX), X6
+	VMOVUPS      (SI), X5
+	VMOVUPS      16(SI), X7
 	VPMOVSXWD    X0, Y0
-	VPMOVSXWD    X5, Y5
-	VPSLLD       $+16, Y0, Y0
-	VPSLLD       $+16, Y5, Y5
-	VPMOVSXWD    X4, Y4
 	VPMOVSXWD    X6, Y6
-	VPSLLD       $+16, Y4, Y4
+	VPSLLD       $+16, Y0, Y0
 	VPSLLD       $+16, Y6, Y6
-	VDIVPS       Y4, Y0, Y0
-	VDIVPS       Y6, Y5, Y5
-	VPSRLD       $+16, Y0, Y4
-	VPSRLD       $+16, Y5, Y6
-	VPAND        Y1, Y4, Y4
-	VPAND        Y1, Y6, Y7
-	VPADDD       Y2, Y0, Y6
-	VPADDD       Y2, Y5, Y8
-	VPADDD       Y4, Y6, Y4
-	VPADDD       Y7, Y8, Y6
-	VPSRLD       $+16, Y4, Y4
-	VPSRLD       $+16, Y6, Y6
+	VPMOVSXWD    X5, Y5
+	VPMOVSXWD    X7, Y7
+	VPSLLD       $+16, Y5, Y5
+	VPSLLD       $+16, Y7, Y7
+	VDIVPS       Y5, Y0, Y0
+	VDIVPS       Y7, Y6, Y6
+	VPSRLD       $+16, Y0, Y5
+	VPSRLD       $+16, Y6, Y7
+	VPAND        Y1, Y5, Y5
+	VPAND        Y1, Y7, Y8
+	VPADDD       Y2, Y0, Y7
+	VPADDD       Y2, Y6, Y9
+	VPADDD       Y5, Y7, Y5
+	VPADDD       Y8, Y9, Y7
+	VPSRLD       $+16, Y5, Y5
+	VPSRLD       $+16, Y7, Y7
 	VCMPPS       $+4, Y0, Y0, Y0
-	VCMPPS       $+4, Y5, Y5, Y5
-	VPBLENDVB    Y0, Y3, Y4, Y0
-	VPBLENDVB    Y5, Y3, Y6, Y4
-	VPSHUFB      constants<>+160(SB), Y0, Y0
-	VPSHUFB      constants<>+160(SB), Y4, Y5
-	VEXTRACTI128 $+1, Y0, X4
-	VEXTRACTI128 $+1, Y5, X6
-	VPUNPCKLQDQ  X4, X0, X0
-	VPUNPCKLQDQ  X6, X5, X4
+	VCMPPS       $+4, Y6, Y6, Y6
+	VPBLENDVB    Y0, Y3, Y5, Y0
+	VPBLENDVB    Y6, Y3, Y7, Y5
+	VPSHUFB      constants<>+192(SB), Y0, Y0
+	VPSHUFB      constants<>+192(SB), Y5, Y6
+	VEXTRACTI128 $+1, Y0, X5
+	VEXTRACTI128 $+1, Y6, X7
+	VPUNPCKLQDQ  X5, X0, X0
+	VPUNPCKLQDQ  X7, X6, X5
 	VMOVUPS      X0, (AX)
-	VMOVUPS      X4, 16(AX)
+	VMOVUPS      X5, 16(AX)
 	ADDQ         $+32, AX
 	ADDQ         BX, DX
 	ADDQ         DI, SI
@@ -12269,22 +12385,22 @@ skip3:
 
 loop6:
 	VMOVUPS      (DX), X0
-	VMOVUPS      (SI), X4
+	VMOVUPS      (SI), X5
 	VPMOVSXWD    X0, Y0
 	VPSLLD       $+16, Y0, Y0
-	VPMOVSXWD    X4, Y4
-	VPSLLD       $+16, Y4, Y4
-	VDIVPS       Y4, Y0, Y0
-	VPSRLD       $+16, Y0, Y4
-	VPAND        Y1, Y4, Y4
-	VPADDD       Y2, Y0, Y5
-	VPADDD       Y4, Y5, Y4
-	VPSRLD       $+16, Y4, Y4
+	VPMOVSXWD    X5, Y5
+	VPSLLD       $+16, Y5, Y5
+	VDIVPS       Y5, Y0, Y0
+	VPSRLD       $+16, Y0, Y5
+	VPAND        Y1, Y5, Y5
+	VPADDD       Y2, Y0, Y6
+	VPADDD       Y5, Y6, Y5
+	VPSRLD       $+16, Y5, Y5
 	VCMPPS       $+4, Y0, Y0, Y0
-	VPBLENDVB    Y0, Y3, Y4, Y0
-	VPSHUFB      constants<>+160(SB), Y0, Y0
-	VEXTRACTI128 $+1, Y0, X4
-	VPUNPCKLQDQ  X4, X0, X0
+	VPBLENDVB    Y0, Y3, Y5, Y0
+	VPSHUFB      constants<>+192(SB), Y0, Y0
+	VEXTRACTI128 $+1, Y0, X5
+	VPUNPCKLQDQ  X5, X0, X0
 	VMOVUPS      X0, (AX)
 	ADDQ         $+16, AX
 	ADDQ         $+16, DX
@@ -12298,11 +12414,12 @@ skip5:
 	JLT  skip7
 
 loop8:
-	LEAQ 159(SP), BX
-	ANDQ $-32, BX
-	LEAQ (BX), DI
-	LEAQ (DX), R8
-	MOVQ CX, R9
+	LEAQ    159(SP), BX
+	ANDQ    $-32, BX
+	VMOVUPS Y4, (BX)
+	LEAQ    (BX), DI
+	LEAQ    (DX), R8
+	MOVQ    CX, R9
 
 loop9:
 	MOVWQZX (R8), R10
@@ -12315,6 +12432,7 @@ loop9:
 	VMOVUPS (BX), X0
 	LEAQ    223(SP), BX
 	ANDQ    $-32, BX
+	VMOVUPS Y4, (BX)
 	LEAQ    (BX), DI
 	LEAQ    (SI), R8
 	MOVQ    CX, R9
@@ -12327,22 +12445,22 @@ loop10:
 	SUBQ         $+1, R9
 	CMPQ         R9, $+0
 	JNE          loop10
-	VMOVUPS      (BX), X4
+	VMOVUPS      (BX), X5
 	VPMOVSXWD    X0, Y0
 	VPSLLD       $+16, Y0, Y0
-	VPMOVSXWD    X4, Y4
-	VPSLLD       $+16, Y4, Y4
-	VDIVPS       Y4, Y0, Y0
-	VPSRLD       $+16, Y0, Y4
-	VPAND        Y1, Y4, Y4
-	VPADDD       Y2, Y0, Y5
-	VPADDD       Y4, Y5, Y4
-	VPSRLD       $+16, Y4, Y4
+	VPMOVSXWD    X5, Y5
+	VPSLLD       $+16, Y5, Y5
+	VDIVPS       Y5, Y0, Y0
+	VPSRLD       $+16, Y0, Y5
+	VPAND        Y1, Y5, Y5
+	VPADDD       Y2, Y0, Y6
+	VPADDD       Y5, Y6, Y5
+	VPSRLD       $+16, Y5, Y5
 	VCMPPS       $+4, Y0, Y0, Y0
-	VPBLENDVB    Y0, Y3, Y4, Y0
-	VPSHUFB      constants<>+160(SB), Y0, Y0
-	VEXTRACTI128 $+1, Y0, X4
-	VPUNPCKLQDQ  X4, X0, X0
+	VPBLENDVB    Y0, Y3, Y5, Y0
+	VPSHUFB      constants<>+192(SB), Y0, Y0
+	VEXTRACTI128 $+1, Y0, X5
+	VPUNPCKLQDQ  X5, X0, X0
 	LEAQ         287(SP), BX
 	ANDQ         $-32, BX
 	VMOVUPS      X0, (BX)
@@ -12373,6 +12491,7 @@ skip7:
 
 // func opDivFloat16WideAAVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·opDivFloat16WideAAVX2(SB), NOSPLIT, $288-72
+	VPBROADCASTQ constants<>+0(SB), Y1
 	MOVQ         dst+0(FP), AX
 	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
@@ -12410,17 +12529,17 @@ skip2:
 
 loop4:
 	VMOVUPS   (DX), Y0
-	VMOVUPS   32(DX), Y2
-	VMOVUPS   (SI), X1
-	VMOVUPS   16(SI), X3
-	VCVTPH2PS X1, Y1
-	VCVTPH2PS X3, Y3
-	VDIVPS    Y1, Y0, Y0
-	VDIVPS    Y3, Y2, Y1
+	VMOVUPS   32(DX), Y3
+	VMOVUPS   (SI), X2
+	VMOVUPS   16(SI), X4
+	VCVTPH2PS X2, Y2
+	VCVTPH2PS X4, Y4
+	VDIVPS    Y2, Y0, Y0
+	VDIVPS    Y4, Y3, Y2
 	VCVTPS2PH $+0, Y0, X0
-	VCVTPS2PH $+0, Y1, X1
+	VCVTPS2PH $+0, Y2, X2
 	VMOVUPS   X0, (AX)
-	VMOVUPS   X1, 16(AX)
+	VMOVUPS   X2, 16(AX)
 	ADDQ      $+32, AX
 	ADDQ      BX, DX
 	ADDQ      DI, SI
@@ -12434,9 +12553,9 @@ skip3:
 
 loop6:
 	VMOVUPS   (DX), Y0
-	VMOVUPS   (SI), X1
-	VCVTPH2PS X1, Y1
-	VDIVPS    Y1, Y0, Y0
+	VMOVUPS   (SI), X2
+	VCVTPH2PS X2, Y2
+	VDIVPS    Y2, Y0, Y0
 	VCVTPS2PH $+0, Y0, X0
 	VMOVUPS   X0, (AX)
 	ADDQ      $+16, AX
@@ -12451,7 +12570,7 @@ skip5:
 	JLT  skip7
 
 loop8:
-	LEAQ       constants<>+32(SB), BX
+	LEAQ       constants<>+64(SB), BX
 	MOVQ       CX, DI
 	SHLQ       $+2, DI
 	SUBQ       DI, BX
@@ -12459,6 +12578,7 @@ loop8:
 	VMASKMOVPS (DX), Y0, Y0
 	LEAQ       191(SP), BX
 	ANDQ       $-32, BX
+	VMOVUPS    Y1, (BX)
 	LEAQ       (BX), DI
 	LEAQ       (SI), R8
 	MOVQ       CX, R9
@@ -12471,9 +12591,9 @@ loop9:
 	SUBQ      $+1, R9
 	CMPQ      R9, $+0
 	JNE       loop9
-	VMOVUPS   (BX), X1
-	VCVTPH2PS X1, Y1
-	VDIVPS    Y1, Y0, Y0
+	VMOVUPS   (BX), X2
+	VCVTPH2PS X2, Y2
+	VDIVPS    Y2, Y0, Y0
 	VCVTPS2PH $+0, Y0, X0
 	LEAQ      255(SP), BX
 	ANDQ      $-32, BX
@@ -12505,9 +12625,10 @@ skip7:
 
 // func opDivBFloat16WideAAVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·opDivBFloat16WideAAVX2(SB), NOSPLIT, $288-72
-	VPBROADCASTQ constants<>+64(SB), Y1
-	VPBROADCASTQ constants<>+96(SB), Y2
-	VPBROADCASTQ constants<>+128(SB), Y3
+	VPBROADCASTQ constants<>+96(SB), Y1
+	VPBROADCASTQ constants<>+128(SB), Y2
+	VPBROADCASTQ constants<>+160(SB), Y3
+	VPBROADCASTQ constants<>+0(SB), Y4
 	MOVQ         dst+0(FP), AX
 	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
@@ -12545,37 +12666,37 @@ skip2:
 
 loop4:
 	VMOVUPS      (DX), Y0
-	VMOVUPS      32(DX), Y5
-	VMOVUPS      (SI), X4
-	VMOVUPS      16(SI), X6
-	VPMOVSXWD    X4, Y4
-	VPMOVSXWD    X6, Y6
-	VPSLLD       $+16, Y4, Y4
-	VPSLLD       $+16, Y6, Y6
-	VDIVPS       Y4, Y0, Y0
-	VDIVPS       Y6, Y5, Y5
-	VPSRLD       $+16, Y0, Y4
-	VPSRLD       $+16, Y5, Y6
-	VPAND        Y1, Y4, Y4
-	VPAND        Y1, Y6, Y7
-	VPADDD       Y2, Y0, Y6
-	VPADDD       Y2, Y5, Y8
-	VPADDD       Y4, Y6, Y4
-	VPADDD       Y7, Y8, Y6
-	VPSRLD       $+16, Y4, Y4
-	VPSRLD       $+16, Y6, Y6
+	VMOVUPS      32(DX), Y6
+	VMOVUPS      (SI), X5
+	VMOVUPS      16(SI), X7
+	VPMOVSXWD    X5, Y5
+	VPMOVSXWD    X7, Y7
+	VPSLLD       $+16, Y5, Y5
+	VPSLLD       $+16, Y7, Y7
+	VDIVPS       Y5, Y0, Y0
+	VDIVPS       Y7, Y6, Y6
+	VPSRLD       $+16, Y0, Y5
+	VPSRLD       $+16, Y6, Y7
+	VPAND        Y1, Y5, Y5
+	VPAND        Y1, Y7, Y8
+	VPADDD       Y2, Y0, Y7
+	VPADDD       Y2, Y6, Y9
+	VPADDD       Y5, Y7, Y5
+	VPADDD       Y8, Y9, Y7
+	VPSRLD       $+16, Y5, Y5
+	VPSRLD       $+16, Y7, Y7
 	VCMPPS       $+4, Y0, Y0, Y0
-	VCMPPS       $+4, Y5, Y5, Y5
-	VPBLENDVB    Y0, Y3, Y4, Y0
-	VPBLENDVB    Y5, Y3, Y6, Y4
-	VPSHUFB      constants<>+160(SB), Y0, Y0
-	VPSHUFB      constants<>+160(SB), Y4, Y5
-	VEXTRACTI128 $+1, Y0, X4
-	VEXTRACTI128 $+1, Y5, X6
-	VPUNPCKLQDQ  X4, X0, X0
-	VPUNPCKLQDQ  X6, X5, X4
+	VCMPPS       $+4, Y6, Y6, Y6
+	VPBLENDVB    Y0, Y3, Y5, Y0
+	VPBLENDVB    Y6, Y3, Y7, Y5
+	VPSHUFB      constants<>+192(SB), Y0, Y0
+	VPSHUFB      constants<>+192(SB), Y5, Y6
+	VEXTRACTI128 $+1, Y0, X5
+	VEXTRACTI128 $+1, Y6, X7
+	VPUNPCKLQDQ  X5, X0, X0
+	VPUNPCKLQDQ  X7, X6, X5
 	VMOVUPS      X0, (AX)
-	VMOVUPS      X4, 16(AX)
+	VMOVUPS      X5, 16(AX)
 	ADDQ         $+32, AX
 	ADDQ         BX, DX
 	ADDQ         DI, SI
@@ -12589,20 +12710,20 @@ skip3:
 
 loop6:
 	VMOVUPS      (DX), Y0
-	VMOVUPS      (SI), X4
-	VPMOVSXWD    X4, Y4
-	VPSLLD       $+16, Y4, Y4
-	VDIVPS       Y4, Y0, Y0
-	VPSRLD       $+16, Y0, Y4
-	VPAND        Y1, Y4, Y4
-	VPADDD       Y2, Y0, Y5
-	VPADDD       Y4, Y5, Y4
-	VPSRLD       $+16, Y4, Y4
+	VMOVUPS      (SI), X5
+	VPMOVSXWD    X5, Y5
+	VPSLLD       $+16, Y5, Y5
+	VDIVPS       Y5, Y0, Y0
+	VPSRLD       $+16, Y0, Y5
+	VPAND        Y1, Y5, Y5
+	VPADDD       Y2, Y0, Y6
+	VPADDD       Y5, Y6, Y5
+	VPSRLD       $+16, Y5, Y5
 	VCMPPS       $+4, Y0, Y0, Y0
-	VPBLENDVB    Y0, Y3, Y4, Y0
-	VPSHUFB      constants<>+160(SB), Y0, Y0
-	VEXTRACTI128 $+1, Y0, X4
-	VPUNPCKLQDQ  X4, X0, X0
+	VPBLENDVB    Y0, Y3, Y5, Y0
+	VPSHUFB      constants<>+192(SB), Y0, Y0
+	VEXTRACTI128 $+1, Y0, X5
+	VPUNPCKLQDQ  X5, X0, X0
 	VMOVUPS      X0, (AX)
 	ADDQ         $+16, AX
 	ADDQ         $+32, DX
@@ -12616,7 +12737,7 @@ skip5:
 	JLT  skip7
 
 loop8:
-	LEAQ       constants<>+32(SB), BX
+	LEAQ       constants<>+64(SB), BX
 	MOVQ       CX, DI
 	SHLQ       $+2, DI
 	SUBQ       DI, BX
@@ -12624,6 +12745,7 @@ loop8:
 	VMASKMOVPS (DX), Y0, Y0
 	LEAQ       191(SP), BX
 	ANDQ       $-32, BX
+	VMOVUPS    Y4, (BX)
 	LEAQ       (BX), DI
 	LEAQ       (SI), R8
 	MOVQ       CX, R9
@@ -12636,20 +12758,20 @@ loop9:
 	SUBQ         $+1, R9
 	CMPQ         R9, $+0
 	JNE          loop9
-	VMOVUPS      (BX), X4
-	VPMOVSXWD    X4, Y4
-	VPSLLD       $+16, Y4, Y4
-	VDIVPS       Y4, Y0, Y0
-	VPSRLD       $+16, Y0, Y4
-	VPAND        Y1, Y4, Y4
-	VPADDD       Y2, Y0, Y5
-	VPADDD       Y4, Y5, Y4
-	VPSRLD       $+16, Y4, Y4
+	VMOVUPS      (BX), X5
+	VPMOVSXWD    X5, Y5
+	VPSLLD       $+16, Y5, Y5
+	VDIVPS       Y5, Y0, Y0
+	VPSRLD       $+16, Y0, Y5
+	VPAND        Y1, Y5, Y5
+	VPADDD       Y2, Y0, Y6
+	VPADDD       Y5, Y6, Y5
+	VPSRLD       $+16, Y5, Y5
 	VCMPPS       $+4, Y0, Y0, Y0
-	VPBLENDVB    Y0, Y3, Y4, Y0
-	VPSHUFB      constants<>+160(SB), Y0, Y0
-	VEXTRACTI128 $+1, Y0, X4
-	VPUNPCKLQDQ  X4, X0, X0
+	VPBLENDVB    Y0, Y3, Y5, Y0
+	VPSHUFB      constants<>+192(SB), Y0, Y0
+	VEXTRACTI128 $+1, Y0, X5
+	VPUNPCKLQDQ  X5, X0, X0
 	LEAQ         255(SP), BX
 	ANDQ         $-32, BX
 	VMOVUPS      X0, (BX)
@@ -12680,6 +12802,7 @@ skip7:
 
 // func opDivFloat16WideBAVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·opDivFloat16WideBAVX2(SB), NOSPLIT, $288-72
+	VPBROADCASTQ constants<>+0(SB), Y1
 	MOVQ         dst+0(FP), AX
 	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
@@ -12717,17 +12840,17 @@ skip2:
 
 loop4:
 	VMOVUPS   (DX), X0
-	VMOVUPS   16(DX), X2
-	VMOVUPS   (SI), Y1
-	VMOVUPS   32(SI), Y3
+	VMOVUPS   16(DX), X3
+	VMOVUPS   (SI), Y2
+	VMOVUPS   32(SI), Y4
 	VCVTPH2PS X0, Y0
-	VCVTPH2PS X2, Y2
-	VDIVPS    Y1, Y0, Y0
-	VDIVPS    Y3, Y2, Y1
+	VCVTPH2PS X3, Y3
+	VDIVPS    Y2, Y0, Y0
+	VDIVPS    Y4, Y3, Y2
 	VCVTPS2PH $+0, Y0, X0
-	VCVTPS2PH $+0, Y1, X1
+	VCVTPS2PH $+0, Y2, X2
 	VMOVUPS   X0, (AX)
-	VMOVUPS   X1, 16(AX)
+	VMOVUPS   X2, 16(AX)
 	ADDQ      $+32, AX
 	ADDQ      BX, DX
 	ADDQ      DI, SI
@@ -12741,9 +12864,9 @@ skip3:
 
 loop6:
 	VMOVUPS   (DX), X0
-	VMOVUPS   (SI), Y1
+	VMOVUPS   (SI), Y2
 	VCVTPH2PS X0, Y0
-	VDIVPS    Y1, Y0, Y0
+	VDIVPS    Y2, Y0, Y0
 	VCVTPS2PH $+0, Y0, X0
 	VMOVUPS   X0, (AX)
 	ADDQ      $+16, AX
@@ -12758,11 +12881,12 @@ skip5:
 	JLT  skip7
 
 loop8:
-	LEAQ 191(SP), BX
-	ANDQ $-32, BX
-	LEAQ (BX), DI
-	LEAQ (DX), R8
-	MOVQ CX, R9
+	LEAQ    191(SP), BX
+	ANDQ    $-32, BX
+	VMOVUPS Y1, (BX)
+	LEAQ    (BX), DI
+	LEAQ    (DX), R8
+	MOVQ    CX, R9
 
 loop9:
 	MOVWQZX    (R8), R10
@@ -12773,14 +12897,14 @@ loop9:
 	CMPQ       R9, $+0
 	JNE        loop9
 	VMOVUPS    (BX), X0
-	LEAQ       constants<>+32(SB), BX
+	LEAQ       constants<>+64(SB), BX
 	MOVQ       CX, DI
 	SHLQ       $+2, DI
 	SUBQ       DI, BX
-	VMOVUPS    (BX), Y1
-	VMASKMOVPS (SI), Y1, Y1
+	VMOVUPS    (BX), Y2
+	VMASKMOVPS (SI), Y2, Y2
 	VCVTPH2PS  X0, Y0
-	VDIVPS     Y1, Y0, Y0
+	VDIVPS     Y2, Y0, Y0
 	VCVTPS2PH  $+0, Y0, X0
 	LEAQ       255(SP), BX
 	ANDQ       $-32, BX
@@ -12812,9 +12936,10 @@ skip7:
 
 // func opDivBFloat16WideBAVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·opDivBFloat16WideBAVX2(SB), NOSPLIT, $288-72
-	VPBROADCASTQ constants<>+64(SB), Y1
-	VPBROADCASTQ constants<>+96(SB), Y2
-	VPBROADCASTQ constants<>+128(SB), Y3
+	VPBROADCASTQ constants<>+96(SB), Y1
+	VPBROADCASTQ constants<>+128(SB), Y2
+	VPBROADCASTQ constants<>+160(SB), Y3
+	VPBROADCASTQ constants<>+0(SB), Y4
 	MOVQ         dst+0(FP), AX
 	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
@@ -12852,37 +12977,37 @@ skip2:
 
 loop4:
 	VMOVUPS      (DX), X0
-	VMOVUPS      16(DX), X5
-	VMOVUPS      (SI), Y4
-	VMOVUPS      32(SI), Y6
+	VMOVUPS      16(DX), X6
+	VMOVUPS      (SI), Y5
+	VMOVUPS      32(SI), Y7
 	VPMOVSXWD    X0, Y0
-	VPMOVSXWD    X5, Y5
+	VPMOVSXWD    X6, Y6
 	VPSLLD       $+16, Y0, Y0
-	VPSLLD       $+16, Y5, Y5
-	VDIVPS       Y4, Y0, Y0
-	VDIVPS       Y6, Y5, Y5
-	VPSRLD       $+16, Y0, Y4
-	VPSRLD       $+16, Y5, Y6
-	VPAND        Y1, Y4, Y4
-	VPAND        Y1, Y6, Y7
-	VPADDD       Y2, Y0, Y6
-	VPADDD       Y2, Y5, Y8
-	VPADDD       Y4, Y6, Y4
-	VPADDD       Y7, Y8, Y6
-	VPSRLD       $+16, Y4, Y4
-	VPSRLD       $+16, Y6, Y6
+	VPSLLD       $+16, Y6, Y6
+	VDIVPS       Y5, Y0, Y0
+	VDIVPS       Y7, Y6, Y6
+	VPSRLD       $+16, Y0, Y5
+	VPSRLD       $+16, Y6, Y7
+	VPAND        Y1, Y5, Y5
+	VPAND        Y1, Y7, Y8
+	VPADDD       Y2, Y0, Y7
+	VPADDD       Y2, Y6, Y9
+	VPADDD       Y5, Y7, Y5
+	VPADDD       Y8, Y9, Y7
+	VPSRLD       $+16, Y5, Y5
+	VPSRLD       $+16, Y7, Y7
 	VCMPPS       $+4, Y0, Y0, Y0
-	VCMPPS       $+4, Y5, Y5, Y5
-	VPBLENDVB    Y0, Y3, Y4, Y0
-	VPBLENDVB    Y5, Y3, Y6, Y4
-	VPSHUFB      constants<>+160(SB), Y0, Y0
-	VPSHUFB      constants<>+160(SB), Y4, Y5
-	VEXTRACTI128 $+1, Y0, X4
-	VEXTRACTI128 $+1, Y5, X6
-	VPUNPCKLQDQ  X4, X0, X0
-	VPUNPCKLQDQ  X6, X5, X4
+	VCMPPS       $+4, Y6, Y6, Y6
+	VPBLENDVB    Y0, Y3, Y5, Y0
+	VPBLENDVB    Y6, Y3, Y7, Y5
+	VPSHUFB      constants<>+192(SB), Y0, Y0
+	VPSHUFB      constants<>+192(SB), Y5, Y6
+	VEXTRACTI128 $+1, Y0, X5
+	VEXTRACTI128 $+1, Y6, X7
+	VPUNPCKLQDQ  X5, X0, X0
+	VPUNPCKLQDQ  X7, X6, X5
 	VMOVUPS      X0, (AX)
-	VMOVUPS      X4, 16(AX)
+	VMOVUPS      X5, 16(AX)
 	ADDQ         $+32, AX
 	ADDQ         BX, DX
 	ADDQ         DI, SI
@@ -12896,20 +13021,20 @@ skip3:
 
 loop6:
 	VMOVUPS      (DX), X0
-	VMOVUPS      (SI), Y4
+	VMOVUPS      (SI), Y5
 	VPMOVSXWD    X0, Y0
 	VPSLLD       $+16, Y0, Y0
-	VDIVPS       Y4, Y0, Y0
-	VPSRLD       $+16, Y0, Y4
-	VPAND        Y1, Y4, Y4
-	VPADDD       Y2, Y0, Y5
-	VPADDD       Y4, Y5, Y4
-	VPSRLD       $+16, Y4, Y4
+	VDIVPS       Y5, Y0, Y0
+	VPSRLD       $+16, Y0, Y5
+	VPAND        Y1, Y5, Y5
+	VPADDD       Y2, Y0, Y6
+	VPADDD       Y5, Y6, Y5
+	VPSRLD       $+16, Y5, Y5
 	VCMPPS       $+4, Y0, Y0, Y0
-	VPBLENDVB    Y0, Y3, Y4, Y0
-	VPSHUFB      constants<>+160(SB), Y0, Y0
-	VEXTRACTI128 $+1, Y0, X4
-	VPUNPCKLQDQ  X4, X0, X0
+	VPBLENDVB    Y0, Y3, Y5, Y0
+	VPSHUFB      constants<>+192(SB), Y0, Y0
+	VEXTRACTI128 $+1, Y0, X5
+	VPUNPCKLQDQ  X5, X0, X0
 	VMOVUPS      X0, (AX)
 	ADDQ         $+16, AX
 	ADDQ         $+16, DX
@@ -12923,11 +13048,12 @@ skip5:
 	JLT  skip7
 
 loop8:
-	LEAQ 191(SP), BX
-	ANDQ $-32, BX
-	LEAQ (BX), DI
-	LEAQ (DX), R8
-	MOVQ CX, R9
+	LEAQ    191(SP), BX
+	ANDQ    $-32, BX
+	VMOVUPS Y4, (BX)
+	LEAQ    (BX), DI
+	LEAQ    (DX), R8
+	MOVQ    CX, R9
 
 loop9:
 	MOVWQZX      (R8), R10
@@ -12938,25 +13064,25 @@ loop9:
 	CMPQ         R9, $+0
 	JNE          loop9
 	VMOVUPS      (BX), X0
-	LEAQ         constants<>+32(SB), BX
+	LEAQ         constants<>+64(SB), BX
 	MOVQ         CX, DI
 	SHLQ         $+2, DI
 	SUBQ         DI, BX
-	VMOVUPS      (BX), Y4
-	VMASKMOVPS   (SI), Y4, Y4
+	VMOVUPS      (BX), Y5
+	VMASKMOVPS   (SI), Y5, Y5
 	VPMOVSXWD    X0, Y0
 	VPSLLD       $+16, Y0, Y0
-	VDIVPS       Y4, Y0, Y0
-	VPSRLD       $+16, Y0, Y4
-	VPAND        Y1, Y4, Y4
-	VPADDD       Y2, Y0, Y5
-	VPADDD       Y4, Y5, Y4
-	VPSRLD       $+16, Y4, Y4
+	VDIVPS       Y5, Y0, Y0
+	VPSRLD       $+16, Y0, Y5
+	VPAND        Y1, Y5, Y5
+	VPADDD       Y2, Y0, Y6
+	VPADDD       Y5, Y6, Y5
+	VPSRLD       $+16, Y5, Y5
 	VCMPPS       $+4, Y0, Y0, Y0
-	VPBLENDVB    Y0, Y3, Y4, Y0
-	VPSHUFB      constants<>+160(SB), Y0, Y0
-	VEXTRACTI128 $+1, Y0, X4
-	VPUNPCKLQDQ  X4, X0, X0
+	VPBLENDVB    Y0, Y3, Y5, Y0
+	VPSHUFB      constants<>+192(SB), Y0, Y0
+	VEXTRACTI128 $+1, Y0, X5
+	VPUNPCKLQDQ  X5, X0, X0
 	LEAQ         255(SP), BX
 	ANDQ         $-32, BX
 	VMOVUPS      X0, (BX)
@@ -12989,7 +13115,7 @@ skip7:
 TEXT ·opRemFloat32AVX2(SB), NOSPLIT, $192-72
 	VPBROADCASTQ constants<>+288(SB), Y1
 	VPBROADCASTQ constants<>+608(SB), Y2
-	VPBROADCASTQ constants<>+192(SB), Y3
+	VPBROADCASTQ constants<>+0(SB), Y3
 	VPBROADCASTQ constants<>+224(SB), Y4
 	MOVQ         dst+0(FP), AX
 	MOVQ         uniform+56(FP), CX
@@ -13115,7 +13241,7 @@ skip5:
 	JLT  skip7
 
 loop8:
-	LEAQ         constants<>+32(SB), BX
+	LEAQ         constants<>+64(SB), BX
 	MOVQ         CX, DI
 	SHLQ         $+2, DI
 	SUBQ         DI, BX
@@ -13160,7 +13286,7 @@ bail:
 TEXT ·opRemFloat64AVX2(SB), NOSPLIT, $192-72
 	VPBROADCASTQ constants<>+320(SB), Y1
 	VPBROADCASTQ constants<>+384(SB), Y2
-	VPBROADCASTQ constants<>+192(SB), Y3
+	VPBROADCASTQ constants<>+0(SB), Y3
 	VPBROADCASTQ constants<>+256(SB), Y4
 	MOVQ         dst+0(FP), AX
 	MOVQ         uniform+56(FP), CX
@@ -13286,7 +13412,7 @@ skip5:
 	JLT  skip7
 
 loop8:
-	LEAQ         constants<>+32(SB), BX
+	LEAQ         constants<>+64(SB), BX
 	MOVQ         CX, DI
 	SHLQ         $+3, DI
 	SUBQ         DI, BX
@@ -13330,7 +13456,7 @@ bail:
 // func opFloorDivFloat32AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·opFloorDivFloat32AVX2(SB), NOSPLIT, $192-72
 	VPBROADCASTQ constants<>+224(SB), Y1
-	VPBROADCASTQ constants<>+192(SB), Y2
+	VPBROADCASTQ constants<>+0(SB), Y2
 	VPBROADCASTQ constants<>+640(SB), Y3
 	VPBROADCASTQ constants<>+288(SB), Y4
 	MOVQ         dst+0(FP), AX
@@ -13574,7 +13700,7 @@ skip7:
 	JLT  skip10
 
 loop11:
-	LEAQ         constants<>+32(SB), BX
+	LEAQ         constants<>+64(SB), BX
 	MOVQ         CX, DI
 	SHLQ         $+2, DI
 	SUBQ         DI, BX
@@ -13657,7 +13783,7 @@ bail:
 // func opFloorDivFloat64AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·opFloorDivFloat64AVX2(SB), NOSPLIT, $192-72
 	VPBROADCASTQ constants<>+256(SB), Y1
-	VPBROADCASTQ constants<>+192(SB), Y2
+	VPBROADCASTQ constants<>+0(SB), Y2
 	VPBROADCASTQ constants<>+768(SB), Y3
 	VPBROADCASTQ constants<>+320(SB), Y4
 	MOVQ         dst+0(FP), AX
@@ -13901,7 +14027,7 @@ skip7:
 	JLT  skip10
 
 loop11:
-	LEAQ         constants<>+32(SB), BX
+	LEAQ         constants<>+64(SB), BX
 	MOVQ         CX, DI
 	SHLQ         $+3, DI
 	SUBQ         DI, BX
@@ -14036,8 +14162,8 @@ loop4:
 	VPBROADCASTQ constants<>+608(SB), Y11
 	VCMPPS       $+1, Y4, Y9, Y9
 	VCMPPS       $+1, Y10, Y11, Y12
-	VCMPPS       $+4, constants<>+192(SB), Y3, Y11
-	VCMPPS       $+4, constants<>+192(SB), Y8, Y13
+	VCMPPS       $+4, constants<>+0(SB), Y3, Y11
+	VCMPPS       $+4, constants<>+0(SB), Y8, Y13
 	VPAND        Y11, Y9, Y9
 	VPAND        Y13, Y12, Y11
 	VPTEST       Y9, Y9
@@ -14048,8 +14174,8 @@ loop4:
 	VMOVAPS      Y10, Y11
 	VFNMADD213PS Y2, Y3, Y4
 	VFNMADD213PS Y7, Y8, Y11
-	VCMPPS       $+1, constants<>+192(SB), Y4, Y9
-	VCMPPS       $+1, constants<>+192(SB), Y11, Y12
+	VCMPPS       $+1, constants<>+0(SB), Y4, Y9
+	VCMPPS       $+1, constants<>+0(SB), Y11, Y12
 	VADDPS       Y3, Y4, Y10
 	VADDPS       Y8, Y11, Y13
 	VPBLENDVB    Y9, Y10, Y4, Y4
@@ -14066,8 +14192,8 @@ loop4:
 	VPAND        constants<>+224(SB), Y6, Y4
 	VPXOR        Y2, Y0, Y2
 	VPXOR        Y4, Y3, Y4
-	VCMPPS       $+1, constants<>+192(SB), Y2, Y2
-	VCMPPS       $+1, constants<>+192(SB), Y4, Y4
+	VCMPPS       $+1, constants<>+0(SB), Y2, Y2
+	VCMPPS       $+1, constants<>+0(SB), Y4, Y4
 	VADDPS       Y1, Y0, Y1
 	VADDPS       Y6, Y3, Y5
 	VPBLENDVB    Y2, Y1, Y0, Y0
@@ -14094,13 +14220,13 @@ loop6:
 	VROUNDPS     $+11, Y4, Y4
 	VPBROADCASTQ constants<>+608(SB), Y5
 	VCMPPS       $+1, Y4, Y5, Y5
-	VCMPPS       $+4, constants<>+192(SB), Y3, Y6
+	VCMPPS       $+4, constants<>+0(SB), Y3, Y6
 	VPAND        Y6, Y5, Y5
 	VPTEST       Y5, Y5
 	JNE          bail
 	VMOVAPS      Y4, Y4
 	VFNMADD213PS Y2, Y3, Y4
-	VCMPPS       $+1, constants<>+192(SB), Y4, Y5
+	VCMPPS       $+1, constants<>+0(SB), Y4, Y5
 	VADDPS       Y3, Y4, Y6
 	VPBLENDVB    Y5, Y6, Y4, Y4
 	VCMPPS       $+1, Y3, Y2, Y3
@@ -14109,7 +14235,7 @@ loop6:
 	VPOR         Y0, Y2, Y0
 	VPAND        constants<>+224(SB), Y1, Y2
 	VPXOR        Y2, Y0, Y2
-	VCMPPS       $+1, constants<>+192(SB), Y2, Y2
+	VCMPPS       $+1, constants<>+0(SB), Y2, Y2
 	VADDPS       Y1, Y0, Y1
 	VPBLENDVB    Y2, Y1, Y0, Y0
 	VMOVUPS      Y0, (AX)
@@ -14125,7 +14251,7 @@ skip5:
 	JLT  skip7
 
 loop8:
-	LEAQ         constants<>+32(SB), BX
+	LEAQ         constants<>+64(SB), BX
 	MOVQ         CX, DI
 	SHLQ         $+2, DI
 	SUBQ         DI, BX
@@ -14138,13 +14264,13 @@ loop8:
 	VROUNDPS     $+11, Y5, Y5
 	VPBROADCASTQ constants<>+608(SB), Y6
 	VCMPPS       $+1, Y5, Y6, Y6
-	VCMPPS       $+4, constants<>+192(SB), Y4, Y7
+	VCMPPS       $+4, constants<>+0(SB), Y4, Y7
 	VPAND        Y7, Y6, Y6
 	VPTEST       Y6, Y6
 	JNE          bail
 	VMOVAPS      Y5, Y5
 	VFNMADD213PS Y3, Y4, Y5
-	VCMPPS       $+1, constants<>+192(SB), Y5, Y6
+	VCMPPS       $+1, constants<>+0(SB), Y5, Y6
 	VADDPS       Y4, Y5, Y7
 	VPBLENDVB    Y6, Y7, Y5, Y5
 	VCMPPS       $+1, Y4, Y3, Y4
@@ -14153,7 +14279,7 @@ loop8:
 	VPOR         Y1, Y3, Y1
 	VPAND        constants<>+224(SB), Y2, Y3
 	VPXOR        Y3, Y1, Y3
-	VCMPPS       $+1, constants<>+192(SB), Y3, Y3
+	VCMPPS       $+1, constants<>+0(SB), Y3, Y3
 	VADDPS       Y2, Y1, Y2
 	VPBLENDVB    Y3, Y2, Y1, Y1
 	VMASKMOVPS   Y1, Y0, (AX)
@@ -14227,8 +14353,8 @@ loop4:
 	VPBROADCASTQ constants<>+384(SB), Y11
 	VCMPPD       $+1, Y4, Y9, Y9
 	VCMPPD       $+1, Y10, Y11, Y12
-	VCMPPD       $+4, constants<>+192(SB), Y3, Y11
-	VCMPPD       $+4, constants<>+192(SB), Y8, Y13
+	VCMPPD       $+4, constants<>+0(SB), Y3, Y11
+	VCMPPD       $+4, constants<>+0(SB), Y8, Y13
 	VPAND        Y11, Y9, Y9
 	VPAND        Y13, Y12, Y11
 	VPTEST       Y9, Y9
@@ -14239,8 +14365,8 @@ loop4:
 	VMOVAPS      Y10, Y11
 	VFNMADD213PD Y2, Y3, Y4
 	VFNMADD213PD Y7, Y8, Y11
-	VCMPPD       $+1, constants<>+192(SB), Y4, Y9
-	VCMPPD       $+1, constants<>+192(SB), Y11, Y12
+	VCMPPD       $+1, constants<>+0(SB), Y4, Y9
+	VCMPPD       $+1, constants<>+0(SB), Y11, Y12
 	VADDPD       Y3, Y4, Y10
 	VADDPD       Y8, Y11, Y13
 	VPBLENDVB    Y9, Y10, Y4, Y4
@@ -14257,8 +14383,8 @@ loop4:
 	VPAND        constants<>+256(SB), Y6, Y4
 	VPXOR        Y2, Y0, Y2
 	VPXOR        Y4, Y3, Y4
-	VCMPPD       $+1, constants<>+192(SB), Y2, Y2
-	VCMPPD       $+1, constants<>+192(SB), Y4, Y4
+	VCMPPD       $+1, constants<>+0(SB), Y2, Y2
+	VCMPPD       $+1, constants<>+0(SB), Y4, Y4
 	VADDPD       Y1, Y0, Y1
 	VADDPD       Y6, Y3, Y5
 	VPBLENDVB    Y2, Y1, Y0, Y0
@@ -14285,13 +14411,13 @@ loop6:
 	VROUNDPD     $+11, Y4, Y4
 	VPBROADCASTQ constants<>+384(SB), Y5
 	VCMPPD       $+1, Y4, Y5, Y5
-	VCMPPD       $+4, constants<>+192(SB), Y3, Y6
+	VCMPPD       $+4, constants<>+0(SB), Y3, Y6
 	VPAND        Y6, Y5, Y5
 	VPTEST       Y5, Y5
 	JNE          bail
 	VMOVAPS      Y4, Y4
 	VFNMADD213PD Y2, Y3, Y4
-	VCMPPD       $+1, constants<>+192(SB), Y4, Y5
+	VCMPPD       $+1, constants<>+0(SB), Y4, Y5
 	VADDPD       Y3, Y4, Y6
 	VPBLENDVB    Y5, Y6, Y4, Y4
 	VCMPPD       $+1, Y3, Y2, Y3
@@ -14300,7 +14426,7 @@ loop6:
 	VPOR         Y0, Y2, Y0
 	VPAND        constants<>+256(SB), Y1, Y2
 	VPXOR        Y2, Y0, Y2
-	VCMPPD       $+1, constants<>+192(SB), Y2, Y2
+	VCMPPD       $+1, constants<>+0(SB), Y2, Y2
 	VADDPD       Y1, Y0, Y1
 	VPBLENDVB    Y2, Y1, Y0, Y0
 	VMOVUPS      Y0, (AX)
@@ -14316,7 +14442,7 @@ skip5:
 	JLT  skip7
 
 loop8:
-	LEAQ         constants<>+32(SB), BX
+	LEAQ         constants<>+64(SB), BX
 	MOVQ         CX, DI
 	SHLQ         $+3, DI
 	SUBQ         DI, BX
@@ -14329,13 +14455,13 @@ loop8:
 	VROUNDPD     $+11, Y5, Y5
 	VPBROADCASTQ constants<>+384(SB), Y6
 	VCMPPD       $+1, Y5, Y6, Y6
-	VCMPPD       $+4, constants<>+192(SB), Y4, Y7
+	VCMPPD       $+4, constants<>+0(SB), Y4, Y7
 	VPAND        Y7, Y6, Y6
 	VPTEST       Y6, Y6
 	JNE          bail
 	VMOVAPS      Y5, Y5
 	VFNMADD213PD Y3, Y4, Y5
-	VCMPPD       $+1, constants<>+192(SB), Y5, Y6
+	VCMPPD       $+1, constants<>+0(SB), Y5, Y6
 	VADDPD       Y4, Y5, Y7
 	VPBLENDVB    Y6, Y7, Y5, Y5
 	VCMPPD       $+1, Y4, Y3, Y4
@@ -14344,7 +14470,7 @@ loop8:
 	VPOR         Y1, Y3, Y1
 	VPAND        constants<>+256(SB), Y2, Y3
 	VPXOR        Y3, Y1, Y3
-	VCMPPD       $+1, constants<>+192(SB), Y3, Y3
+	VCMPPD       $+1, constants<>+0(SB), Y3, Y3
 	VADDPD       Y2, Y1, Y2
 	VPBLENDVB    Y3, Y2, Y1, Y1
 	VMASKMOVPS   Y1, Y0, (AX)
@@ -14501,22 +14627,22 @@ loop4:
 	VPOR         Y8, Y7, Y7
 	VPTEST       Y7, Y7
 	JEQ          usual5
-	VCMPPS       $+4, constants<>+192(SB), Y0, Y7
+	VCMPPS       $+4, constants<>+0(SB), Y0, Y7
 	VPAND        Y1, Y0, Y8
 	VCMPPS       $+1, constants<>+1664(SB), Y8, Y8
 	VPAND        Y8, Y7, Y7
 	VPTEST       Y7, Y7
 	JNE          bail
 	VPAND        Y1, Y0, Y7
-	VCMPPS       $+0, constants<>+192(SB), Y0, Y8
-	VCMPPS       $+1, constants<>+192(SB), Y5, Y9
-	VPBROADCASTQ constants<>+192(SB), Y10
+	VCMPPS       $+0, constants<>+0(SB), Y0, Y8
+	VCMPPS       $+1, constants<>+0(SB), Y5, Y9
+	VPBROADCASTQ constants<>+0(SB), Y10
 	VPBLENDVB    Y9, constants<>+1696(SB), Y10, Y9
 	VPBLENDVB    Y8, Y9, Y6, Y6
 	VCMPPS       $+0, constants<>+1696(SB), Y7, Y8
-	VCMPPS       $+1, constants<>+192(SB), Y5, Y9
+	VCMPPS       $+1, constants<>+0(SB), Y5, Y9
 	VPBROADCASTQ constants<>+1696(SB), Y10
-	VPBLENDVB    Y9, constants<>+192(SB), Y10, Y9
+	VPBLENDVB    Y9, constants<>+0(SB), Y10, Y9
 	VPBLENDVB    Y8, Y9, Y6, Y6
 	VMULPS       constants<>+704(SB), Y5, Y8
 	VROUNDPS     $+11, Y5, Y9
@@ -14527,7 +14653,7 @@ loop4:
 	VPAND        constants<>+224(SB), Y0, Y10
 	VPOR         Y10, Y6, Y10
 	VPBLENDVB    Y8, Y10, Y6, Y6
-	VCMPPS       $+1, constants<>+192(SB), Y0, Y8
+	VCMPPS       $+1, constants<>+0(SB), Y0, Y8
 	VCMPPS       $+1, constants<>+1696(SB), Y7, Y7
 	VPAND        Y7, Y8, Y7
 	VPXOR        constants<>+544(SB), Y9, Y8
@@ -14536,7 +14662,7 @@ loop4:
 	VPOR         Y8, Y7, Y7
 	VCMPPS       $+4, Y5, Y5, Y8
 	VPOR         Y8, Y7, Y7
-	VCMPPS       $+0, constants<>+192(SB), Y5, Y8
+	VCMPPS       $+0, constants<>+0(SB), Y5, Y8
 	VCMPPS       $+0, constants<>+736(SB), Y0, Y9
 	VPOR         Y9, Y8, Y8
 	VCMPPS       $+0, constants<>+640(SB), Y0, Y0
@@ -14562,7 +14688,7 @@ skip3:
 	JLT  skip6
 
 loop7:
-	LEAQ         constants<>+32(SB), R8
+	LEAQ         constants<>+64(SB), R8
 	MOVQ         CX, R9
 	SHLQ         $+2, R9
 	SUBQ         R9, R8
@@ -14664,22 +14790,22 @@ loop7:
 	VPOR         Y9, Y8, Y8
 	VPTEST       Y8, Y8
 	JEQ          usual8
-	VCMPPS       $+4, constants<>+192(SB), Y5, Y8
+	VCMPPS       $+4, constants<>+0(SB), Y5, Y8
 	VPAND        Y1, Y5, Y9
 	VCMPPS       $+1, constants<>+1664(SB), Y9, Y9
 	VPAND        Y9, Y8, Y8
 	VPTEST       Y8, Y8
 	JNE          bail
 	VPAND        Y1, Y5, Y8
-	VCMPPS       $+0, constants<>+192(SB), Y5, Y9
-	VCMPPS       $+1, constants<>+192(SB), Y6, Y10
-	VPBROADCASTQ constants<>+192(SB), Y11
+	VCMPPS       $+0, constants<>+0(SB), Y5, Y9
+	VCMPPS       $+1, constants<>+0(SB), Y6, Y10
+	VPBROADCASTQ constants<>+0(SB), Y11
 	VPBLENDVB    Y10, constants<>+1696(SB), Y11, Y10
 	VPBLENDVB    Y9, Y10, Y7, Y7
 	VCMPPS       $+0, constants<>+1696(SB), Y8, Y9
-	VCMPPS       $+1, constants<>+192(SB), Y6, Y10
+	VCMPPS       $+1, constants<>+0(SB), Y6, Y10
 	VPBROADCASTQ constants<>+1696(SB), Y11
-	VPBLENDVB    Y10, constants<>+192(SB), Y11, Y10
+	VPBLENDVB    Y10, constants<>+0(SB), Y11, Y10
 	VPBLENDVB    Y9, Y10, Y7, Y7
 	VMULPS       constants<>+704(SB), Y6, Y9
 	VROUNDPS     $+11, Y6, Y10
@@ -14690,7 +14816,7 @@ loop7:
 	VPAND        constants<>+224(SB), Y5, Y11
 	VPOR         Y11, Y7, Y11
 	VPBLENDVB    Y9, Y11, Y7, Y7
-	VCMPPS       $+1, constants<>+192(SB), Y5, Y9
+	VCMPPS       $+1, constants<>+0(SB), Y5, Y9
 	VCMPPS       $+1, constants<>+1696(SB), Y8, Y8
 	VPAND        Y8, Y9, Y8
 	VPXOR        constants<>+544(SB), Y10, Y9
@@ -14699,7 +14825,7 @@ loop7:
 	VPOR         Y9, Y8, Y8
 	VCMPPS       $+4, Y6, Y6, Y9
 	VPOR         Y9, Y8, Y8
-	VCMPPS       $+0, constants<>+192(SB), Y6, Y9
+	VCMPPS       $+0, constants<>+0(SB), Y6, Y9
 	VCMPPS       $+0, constants<>+736(SB), Y5, Y10
 	VPOR         Y10, Y9, Y9
 	VCMPPS       $+0, constants<>+640(SB), Y5, Y5
@@ -14878,22 +15004,22 @@ loop4:
 	VPOR         Y8, Y7, Y7
 	VPTEST       Y7, Y7
 	JEQ          usual5
-	VCMPPD       $+4, constants<>+192(SB), Y0, Y7
+	VCMPPD       $+4, constants<>+0(SB), Y0, Y7
 	VPAND        Y1, Y0, Y8
 	VCMPPD       $+1, constants<>+2944(SB), Y8, Y8
 	VPAND        Y8, Y7, Y7
 	VPTEST       Y7, Y7
 	JNE          bail
 	VPAND        Y1, Y0, Y7
-	VCMPPD       $+0, constants<>+192(SB), Y0, Y8
-	VCMPPD       $+1, constants<>+192(SB), Y5, Y9
-	VPBROADCASTQ constants<>+192(SB), Y10
+	VCMPPD       $+0, constants<>+0(SB), Y0, Y8
+	VCMPPD       $+1, constants<>+0(SB), Y5, Y9
+	VPBROADCASTQ constants<>+0(SB), Y10
 	VPBLENDVB    Y9, constants<>+2976(SB), Y10, Y9
 	VPBLENDVB    Y8, Y9, Y6, Y6
 	VCMPPD       $+0, constants<>+2976(SB), Y7, Y8
-	VCMPPD       $+1, constants<>+192(SB), Y5, Y9
+	VCMPPD       $+1, constants<>+0(SB), Y5, Y9
 	VPBROADCASTQ constants<>+2976(SB), Y10
-	VPBLENDVB    Y9, constants<>+192(SB), Y10, Y9
+	VPBLENDVB    Y9, constants<>+0(SB), Y10, Y9
 	VPBLENDVB    Y8, Y9, Y6, Y6
 	VMULPD       constants<>+800(SB), Y5, Y8
 	VROUNDPD     $+11, Y5, Y9
@@ -14904,7 +15030,7 @@ loop4:
 	VPAND        constants<>+256(SB), Y0, Y10
 	VPOR         Y10, Y6, Y10
 	VPBLENDVB    Y8, Y10, Y6, Y6
-	VCMPPD       $+1, constants<>+192(SB), Y0, Y8
+	VCMPPD       $+1, constants<>+0(SB), Y0, Y8
 	VCMPPD       $+1, constants<>+2976(SB), Y7, Y7
 	VPAND        Y7, Y8, Y7
 	VPXOR        constants<>+544(SB), Y9, Y8
@@ -14913,7 +15039,7 @@ loop4:
 	VPOR         Y8, Y7, Y7
 	VCMPPD       $+4, Y5, Y5, Y8
 	VPOR         Y8, Y7, Y7
-	VCMPPD       $+0, constants<>+192(SB), Y5, Y8
+	VCMPPD       $+0, constants<>+0(SB), Y5, Y8
 	VCMPPD       $+0, constants<>+832(SB), Y0, Y9
 	VPOR         Y9, Y8, Y8
 	VCMPPD       $+0, constants<>+768(SB), Y0, Y0
@@ -14939,7 +15065,7 @@ skip3:
 	JLT  skip6
 
 loop7:
-	LEAQ         constants<>+32(SB), R8
+	LEAQ         constants<>+64(SB), R8
 	MOVQ         CX, R9
 	SHLQ         $+3, R9
 	SUBQ         R9, R8
@@ -15053,22 +15179,22 @@ loop7:
 	VPOR         Y9, Y8, Y8
 	VPTEST       Y8, Y8
 	JEQ          usual8
-	VCMPPD       $+4, constants<>+192(SB), Y5, Y8
+	VCMPPD       $+4, constants<>+0(SB), Y5, Y8
 	VPAND        Y1, Y5, Y9
 	VCMPPD       $+1, constants<>+2944(SB), Y9, Y9
 	VPAND        Y9, Y8, Y8
 	VPTEST       Y8, Y8
 	JNE          bail
 	VPAND        Y1, Y5, Y8
-	VCMPPD       $+0, constants<>+192(SB), Y5, Y9
-	VCMPPD       $+1, constants<>+192(SB), Y6, Y10
-	VPBROADCASTQ constants<>+192(SB), Y11
+	VCMPPD       $+0, constants<>+0(SB), Y5, Y9
+	VCMPPD       $+1, constants<>+0(SB), Y6, Y10
+	VPBROADCASTQ constants<>+0(SB), Y11
 	VPBLENDVB    Y10, constants<>+2976(SB), Y11, Y10
 	VPBLENDVB    Y9, Y10, Y7, Y7
 	VCMPPD       $+0, constants<>+2976(SB), Y8, Y9
-	VCMPPD       $+1, constants<>+192(SB), Y6, Y10
+	VCMPPD       $+1, constants<>+0(SB), Y6, Y10
 	VPBROADCASTQ constants<>+2976(SB), Y11
-	VPBLENDVB    Y10, constants<>+192(SB), Y11, Y10
+	VPBLENDVB    Y10, constants<>+0(SB), Y11, Y10
 	VPBLENDVB    Y9, Y10, Y7, Y7
 	VMULPD       constants<>+800(SB), Y6, Y9
 	VROUNDPD     $+11, Y6, Y10
@@ -15079,7 +15205,7 @@ loop7:
 	VPAND        constants<>+256(SB), Y5, Y11
 	VPOR         Y11, Y7, Y11
 	VPBLENDVB    Y9, Y11, Y7, Y7
-	VCMPPD       $+1, constants<>+192(SB), Y5, Y9
+	VCMPPD       $+1, constants<>+0(SB), Y5, Y9
 	VCMPPD       $+1, constants<>+2976(SB), Y8, Y8
 	VPAND        Y8, Y9, Y8
 	VPXOR        constants<>+544(SB), Y10, Y9
@@ -15088,7 +15214,7 @@ loop7:
 	VPOR         Y9, Y8, Y8
 	VCMPPD       $+4, Y6, Y6, Y9
 	VPOR         Y9, Y8, Y8
-	VCMPPD       $+0, constants<>+192(SB), Y6, Y9
+	VCMPPD       $+0, constants<>+0(SB), Y6, Y9
 	VCMPPD       $+0, constants<>+832(SB), Y5, Y10
 	VPOR         Y10, Y9, Y9
 	VCMPPD       $+0, constants<>+768(SB), Y5, Y5
@@ -15120,6 +15246,7 @@ bail:
 // func opEqBoolAVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·opEqBoolAVX2(SB), NOSPLIT, $384-72
 	VPBROADCASTQ constants<>+3040(SB), Y1
+	VPBROADCASTQ constants<>+0(SB), Y2
 	MOVQ         dst+0(FP), AX
 	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
@@ -15158,15 +15285,15 @@ skip2:
 
 loop4:
 	VMOVUPS  (DX), Y0
-	VMOVUPS  32(DX), Y3
-	VMOVUPS  (SI), Y2
-	VMOVUPS  32(SI), Y4
-	VPCMPEQB Y2, Y0, Y0
-	VPCMPEQB Y4, Y3, Y2
+	VMOVUPS  32(DX), Y4
+	VMOVUPS  (SI), Y3
+	VMOVUPS  32(SI), Y5
+	VPCMPEQB Y3, Y0, Y0
+	VPCMPEQB Y5, Y4, Y3
 	VPAND    Y1, Y0, Y0
-	VPAND    Y1, Y2, Y2
+	VPAND    Y1, Y3, Y3
 	VMOVUPS  Y0, (AX)
-	VMOVUPS  Y2, 32(AX)
+	VMOVUPS  Y3, 32(AX)
 	ADDQ     $+64, AX
 	ADDQ     BX, DX
 	ADDQ     DI, SI
@@ -15180,8 +15307,8 @@ skip3:
 
 loop6:
 	VMOVUPS  (DX), Y0
-	VMOVUPS  (SI), Y2
-	VPCMPEQB Y2, Y0, Y0
+	VMOVUPS  (SI), Y3
+	VPCMPEQB Y3, Y0, Y0
 	VPAND    Y1, Y0, Y0
 	VMOVUPS  Y0, (AX)
 	ADDQ     $+32, AX
@@ -15196,11 +15323,12 @@ skip5:
 	JLT  skip7
 
 loop8:
-	LEAQ 223(SP), BX
-	ANDQ $-32, BX
-	LEAQ (BX), DI
-	LEAQ (DX), R8
-	MOVQ CX, R9
+	LEAQ    223(SP), BX
+	ANDQ    $-32, BX
+	VMOVUPS Y2, (BX)
+	LEAQ    (BX), DI
+	LEAQ    (DX), R8
+	MOVQ    CX, R9
 
 loop9:
 	MOVBQZX (R8), R10
@@ -15213,6 +15341,7 @@ loop9:
 	VMOVUPS (BX), Y0
 	LEAQ    287(SP), BX
 	ANDQ    $-32, BX
+	VMOVUPS Y2, (BX)
 	LEAQ    (BX), DI
 	LEAQ    (SI), R8
 	MOVQ    CX, R9
@@ -15225,8 +15354,8 @@ loop10:
 	SUBQ     $+1, R9
 	CMPQ     R9, $+0
 	JNE      loop10
-	VMOVUPS  (BX), Y2
-	VPCMPEQB Y2, Y0, Y0
+	VMOVUPS  (BX), Y3
+	VPCMPEQB Y3, Y0, Y0
 	VPAND    Y1, Y0, Y0
 	LEAQ     351(SP), BX
 	ANDQ     $-32, BX
@@ -15344,7 +15473,7 @@ skip5:
 	JLT  skip7
 
 loop8:
-	LEAQ         constants<>+32(SB), BX
+	LEAQ         constants<>+64(SB), BX
 	MOVQ         CX, DI
 	SHLQ         $+2, DI
 	SUBQ         DI, BX
@@ -15472,7 +15601,7 @@ skip5:
 	JLT  skip7
 
 loop8:
-	LEAQ         constants<>+32(SB), BX
+	LEAQ         constants<>+64(SB), BX
 	MOVQ         CX, DI
 	SHLQ         $+3, DI
 	SUBQ         DI, BX
@@ -15600,7 +15729,7 @@ skip5:
 	JLT  skip7
 
 loop8:
-	LEAQ         constants<>+32(SB), BX
+	LEAQ         constants<>+64(SB), BX
 	MOVQ         CX, DI
 	SHLQ         $+2, DI
 	SUBQ         DI, BX
@@ -15728,7 +15857,7 @@ skip5:
 	JLT  skip7
 
 loop8:
-	LEAQ         constants<>+32(SB), BX
+	LEAQ         constants<>+64(SB), BX
 	MOVQ         CX, DI
 	SHLQ         $+3, DI
 	SUBQ         DI, BX
@@ -15771,6 +15900,7 @@ skip7:
 // func opEqFloat16AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·opEqFloat16AVX2(SB), NOSPLIT, $320-72
 	VPBROADCASTQ constants<>+3040(SB), Y1
+	VPBROADCASTQ constants<>+0(SB), Y2
 	MOVQ         dst+0(FP), AX
 	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
@@ -15807,25 +15937,25 @@ skip2:
 
 loop4:
 	VMOVUPS      (DX), X0
-	VMOVUPS      16(DX), X3
-	VMOVUPS      (SI), X2
-	VMOVUPS      16(SI), X4
+	VMOVUPS      16(DX), X4
+	VMOVUPS      (SI), X3
+	VMOVUPS      16(SI), X5
 	VCVTPH2PS    X0, Y0
-	VCVTPH2PS    X3, Y3
-	VCVTPH2PS    X2, Y2
 	VCVTPH2PS    X4, Y4
-	VCMPPS       $+0, Y2, Y0, Y0
-	VCMPPS       $+0, Y4, Y3, Y2
+	VCVTPH2PS    X3, Y3
+	VCVTPH2PS    X5, Y5
+	VCMPPS       $+0, Y3, Y0, Y0
+	VCMPPS       $+0, Y5, Y4, Y3
 	VPSHUFB      constants<>+3072(SB), Y0, Y0
-	VPSHUFB      constants<>+3072(SB), Y2, Y3
-	VEXTRACTI128 $+1, Y0, X2
-	VEXTRACTI128 $+1, Y3, X4
-	VPUNPCKLDQ   X2, X0, X0
-	VPUNPCKLDQ   X4, X3, X2
+	VPSHUFB      constants<>+3072(SB), Y3, Y4
+	VEXTRACTI128 $+1, Y0, X3
+	VEXTRACTI128 $+1, Y4, X5
+	VPUNPCKLDQ   X3, X0, X0
+	VPUNPCKLDQ   X5, X4, X3
 	VPAND        X1, X0, X0
-	VPAND        X1, X2, X2
+	VPAND        X1, X3, X3
 	VMOVQ        X0, (AX)
-	VMOVQ        X2, 8(AX)
+	VMOVQ        X3, 8(AX)
 	ADDQ         $+16, AX
 	ADDQ         BX, DX
 	ADDQ         DI, SI
@@ -15839,13 +15969,13 @@ skip3:
 
 loop6:
 	VMOVUPS      (DX), X0
-	VMOVUPS      (SI), X2
+	VMOVUPS      (SI), X3
 	VCVTPH2PS    X0, Y0
-	VCVTPH2PS    X2, Y2
-	VCMPPS       $+0, Y2, Y0, Y0
+	VCVTPH2PS    X3, Y3
+	VCMPPS       $+0, Y3, Y0, Y0
 	VPSHUFB      constants<>+3072(SB), Y0, Y0
-	VEXTRACTI128 $+1, Y0, X2
-	VPUNPCKLDQ   X2, X0, X0
+	VEXTRACTI128 $+1, Y0, X3
+	VPUNPCKLDQ   X3, X0, X0
 	VPAND        X1, X0, X0
 	VMOVQ        X0, (AX)
 	ADDQ         $+8, AX
@@ -15860,11 +15990,12 @@ skip5:
 	JLT  skip7
 
 loop8:
-	LEAQ 159(SP), BX
-	ANDQ $-32, BX
-	LEAQ (BX), DI
-	LEAQ (DX), R8
-	MOVQ CX, R9
+	LEAQ    159(SP), BX
+	ANDQ    $-32, BX
+	VMOVUPS Y2, (BX)
+	LEAQ    (BX), DI
+	LEAQ    (DX), R8
+	MOVQ    CX, R9
 
 loop9:
 	MOVWQZX (R8), R10
@@ -15877,6 +16008,7 @@ loop9:
 	VMOVUPS (BX), X0
 	LEAQ    223(SP), BX
 	ANDQ    $-32, BX
+	VMOVUPS Y2, (BX)
 	LEAQ    (BX), DI
 	LEAQ    (SI), R8
 	MOVQ    CX, R9
@@ -15889,13 +16021,13 @@ loop10:
 	SUBQ         $+1, R9
 	CMPQ         R9, $+0
 	JNE          loop10
-	VMOVUPS      (BX), X2
+	VMOVUPS      (BX), X3
 	VCVTPH2PS    X0, Y0
-	VCVTPH2PS    X2, Y2
-	VCMPPS       $+0, Y2, Y0, Y0
+	VCVTPH2PS    X3, Y3
+	VCMPPS       $+0, Y3, Y0, Y0
 	VPSHUFB      constants<>+3072(SB), Y0, Y0
-	VEXTRACTI128 $+1, Y0, X2
-	VPUNPCKLDQ   X2, X0, X0
+	VEXTRACTI128 $+1, Y0, X3
+	VPUNPCKLDQ   X3, X0, X0
 	VPAND        X1, X0, X0
 	LEAQ         287(SP), BX
 	ANDQ         $-32, BX
@@ -15928,6 +16060,7 @@ skip7:
 // func opEqBFloat16AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·opEqBFloat16AVX2(SB), NOSPLIT, $320-72
 	VPBROADCASTQ constants<>+3040(SB), Y1
+	VPBROADCASTQ constants<>+0(SB), Y2
 	MOVQ         dst+0(FP), AX
 	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
@@ -15964,29 +16097,29 @@ skip2:
 
 loop4:
 	VMOVUPS      (DX), X0
-	VMOVUPS      16(DX), X3
-	VMOVUPS      (SI), X2
-	VMOVUPS      16(SI), X4
+	VMOVUPS      16(DX), X4
+	VMOVUPS      (SI), X3
+	VMOVUPS      16(SI), X5
 	VPMOVSXWD    X0, Y0
-	VPMOVSXWD    X3, Y3
-	VPSLLD       $+16, Y0, Y0
-	VPSLLD       $+16, Y3, Y3
-	VPMOVSXWD    X2, Y2
 	VPMOVSXWD    X4, Y4
-	VPSLLD       $+16, Y2, Y2
+	VPSLLD       $+16, Y0, Y0
 	VPSLLD       $+16, Y4, Y4
-	VCMPPS       $+0, Y2, Y0, Y0
-	VCMPPS       $+0, Y4, Y3, Y2
+	VPMOVSXWD    X3, Y3
+	VPMOVSXWD    X5, Y5
+	VPSLLD       $+16, Y3, Y3
+	VPSLLD       $+16, Y5, Y5
+	VCMPPS       $+0, Y3, Y0, Y0
+	VCMPPS       $+0, Y5, Y4, Y3
 	VPSHUFB      constants<>+3072(SB), Y0, Y0
-	VPSHUFB      constants<>+3072(SB), Y2, Y3
-	VEXTRACTI128 $+1, Y0, X2
-	VEXTRACTI128 $+1, Y3, X4
-	VPUNPCKLDQ   X2, X0, X0
-	VPUNPCKLDQ   X4, X3, X2
+	VPSHUFB      constants<>+3072(SB), Y3, Y4
+	VEXTRACTI128 $+1, Y0, X3
+	VEXTRACTI128 $+1, Y4, X5
+	VPUNPCKLDQ   X3, X0, X0
+	VPUNPCKLDQ   X5, X4, X3
 	VPAND        X1, X0, X0
-	VPAND        X1, X2, X2
+	VPAND        X1, X3, X3
 	VMOVQ        X0, (AX)
-	VMOVQ        X2, 8(AX)
+	VMOVQ        X3, 8(AX)
 	ADDQ         $+16, AX
 	ADDQ         BX, DX
 	ADDQ         DI, SI
@@ -16000,15 +16133,15 @@ skip3:
 
 loop6:
 	VMOVUPS      (DX), X0
-	VMOVUPS      (SI), X2
+	VMOVUPS      (SI), X3
 	VPMOVSXWD    X0, Y0
 	VPSLLD       $+16, Y0, Y0
-	VPMOVSXWD    X2, Y2
-	VPSLLD       $+16, Y2, Y2
-	VCMPPS       $+0, Y2, Y0, Y0
+	VPMOVSXWD    X3, Y3
+	VPSLLD       $+16, Y3, Y3
+	VCMPPS       $+0, Y3, Y0, Y0
 	VPSHUFB      constants<>+3072(SB), Y0, Y0
-	VEXTRACTI128 $+1, Y0, X2
-	VPUNPCKLDQ   X2, X0, X0
+	VEXTRACTI128 $+1, Y0, X3
+	VPUNPCKLDQ   X3, X0, X0
 	VPAND        X1, X0, X0
 	VMOVQ        X0, (AX)
 	ADDQ         $+8, AX
@@ -16023,11 +16156,12 @@ skip5:
 	JLT  skip7
 
 loop8:
-	LEAQ 159(SP), BX
-	ANDQ $-32, BX
-	LEAQ (BX), DI
-	LEAQ (DX), R8
-	MOVQ CX, R9
+	LEAQ    159(SP), BX
+	ANDQ    $-32, BX
+	VMOVUPS Y2, (BX)
+	LEAQ    (BX), DI
+	LEAQ    (DX), R8
+	MOVQ    CX, R9
 
 loop9:
 	MOVWQZX (R8), R10
@@ -16040,6 +16174,7 @@ loop9:
 	VMOVUPS (BX), X0
 	LEAQ    223(SP), BX
 	ANDQ    $-32, BX
+	VMOVUPS Y2, (BX)
 	LEAQ    (BX), DI
 	LEAQ    (SI), R8
 	MOVQ    CX, R9
@@ -16052,15 +16187,15 @@ loop10:
 	SUBQ         $+1, R9
 	CMPQ         R9, $+0
 	JNE          loop10
-	VMOVUPS      (BX), X2
+	VMOVUPS      (BX), X3
 	VPMOVSXWD    X0, Y0
 	VPSLLD       $+16, Y0, Y0
-	VPMOVSXWD    X2, Y2
-	VPSLLD       $+16, Y2, Y2
-	VCMPPS       $+0, Y2, Y0, Y0
+	VPMOVSXWD    X3, Y3
+	VPSLLD       $+16, Y3, Y3
+	VCMPPS       $+0, Y3, Y0, Y0
 	VPSHUFB      constants<>+3072(SB), Y0, Y0
-	VEXTRACTI128 $+1, Y0, X2
-	VPUNPCKLDQ   X2, X0, X0
+	VEXTRACTI128 $+1, Y0, X3
+	VPUNPCKLDQ   X3, X0, X0
 	VPAND        X1, X0, X0
 	LEAQ         287(SP), BX
 	ANDQ         $-32, BX
@@ -16093,6 +16228,7 @@ skip7:
 // func opEqFloat16WideAAVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·opEqFloat16WideAAVX2(SB), NOSPLIT, $288-72
 	VPBROADCASTQ constants<>+3040(SB), Y1
+	VPBROADCASTQ constants<>+0(SB), Y2
 	MOVQ         dst+0(FP), AX
 	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
@@ -16130,23 +16266,23 @@ skip2:
 
 loop4:
 	VMOVUPS      (DX), Y0
-	VMOVUPS      32(DX), Y3
-	VMOVUPS      (SI), X2
-	VMOVUPS      16(SI), X4
-	VCVTPH2PS    X2, Y2
-	VCVTPH2PS    X4, Y4
-	VCMPPS       $+0, Y2, Y0, Y0
-	VCMPPS       $+0, Y4, Y3, Y2
+	VMOVUPS      32(DX), Y4
+	VMOVUPS      (SI), X3
+	VMOVUPS      16(SI), X5
+	VCVTPH2PS    X3, Y3
+	VCVTPH2PS    X5, Y5
+	VCMPPS       $+0, Y3, Y0, Y0
+	VCMPPS       $+0, Y5, Y4, Y3
 	VPSHUFB      constants<>+3072(SB), Y0, Y0
-	VPSHUFB      constants<>+3072(SB), Y2, Y3
-	VEXTRACTI128 $+1, Y0, X2
-	VEXTRACTI128 $+1, Y3, X4
-	VPUNPCKLDQ   X2, X0, X0
-	VPUNPCKLDQ   X4, X3, X2
+	VPSHUFB      constants<>+3072(SB), Y3, Y4
+	VEXTRACTI128 $+1, Y0, X3
+	VEXTRACTI128 $+1, Y4, X5
+	VPUNPCKLDQ   X3, X0, X0
+	VPUNPCKLDQ   X5, X4, X3
 	VPAND        X1, X0, X0
-	VPAND        X1, X2, X2
+	VPAND        X1, X3, X3
 	VMOVQ        X0, (AX)
-	VMOVQ        X2, 8(AX)
+	VMOVQ        X3, 8(AX)
 	ADDQ         $+16, AX
 	ADDQ         BX, DX
 	ADDQ         DI, SI
@@ -16160,12 +16296,12 @@ skip3:
 
 loop6:
 	VMOVUPS      (DX), Y0
-	VMOVUPS      (SI), X2
-	VCVTPH2PS    X2, Y2
-	VCMPPS       $+0, Y2, Y0, Y0
+	VMOVUPS      (SI), X3
+	VCVTPH2PS    X3, Y3
+	VCMPPS       $+0, Y3, Y0, Y0
 	VPSHUFB      constants<>+3072(SB), Y0, Y0
-	VEXTRACTI128 $+1, Y0, X2
-	VPUNPCKLDQ   X2, X0, X0
+	VEXTRACTI128 $+1, Y0, X3
+	VPUNPCKLDQ   X3, X0, X0
 	VPAND        X1, X0, X0
 	VMOVQ        X0, (AX)
 	ADDQ         $+8, AX
@@ -16180,7 +16316,7 @@ skip5:
 	JLT  skip7
 
 loop8:
-	LEAQ       constants<>+32(SB), BX
+	LEAQ       constants<>+64(SB), BX
 	MOVQ       CX, DI
 	SHLQ       $+2, DI
 	SUBQ       DI, BX
@@ -16188,6 +16324,7 @@ loop8:
 	VMASKMOVPS (DX), Y0, Y0
 	LEAQ       191(SP), BX
 	ANDQ       $-32, BX
+	VMOVUPS    Y2, (BX)
 	LEAQ       (BX), DI
 	LEAQ       (SI), R8
 	MOVQ       CX, R9
@@ -16200,12 +16337,12 @@ loop9:
 	SUBQ         $+1, R9
 	CMPQ         R9, $+0
 	JNE          loop9
-	VMOVUPS      (BX), X2
-	VCVTPH2PS    X2, Y2
-	VCMPPS       $+0, Y2, Y0, Y0
+	VMOVUPS      (BX), X3
+	VCVTPH2PS    X3, Y3
+	VCMPPS       $+0, Y3, Y0, Y0
 	VPSHUFB      constants<>+3072(SB), Y0, Y0
-	VEXTRACTI128 $+1, Y0, X2
-	VPUNPCKLDQ   X2, X0, X0
+	VEXTRACTI128 $+1, Y0, X3
+	VPUNPCKLDQ   X3, X0, X0
 	VPAND        X1, X0, X0
 	LEAQ         255(SP), BX
 	ANDQ         $-32, BX
@@ -16238,6 +16375,7 @@ skip7:
 // func opEqBFloat16WideAAVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·opEqBFloat16WideAAVX2(SB), NOSPLIT, $288-72
 	VPBROADCASTQ constants<>+3040(SB), Y1
+	VPBROADCASTQ constants<>+0(SB), Y2
 	MOVQ         dst+0(FP), AX
 	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
@@ -16275,25 +16413,25 @@ skip2:
 
 loop4:
 	VMOVUPS      (DX), Y0
-	VMOVUPS      32(DX), Y3
-	VMOVUPS      (SI), X2
-	VMOVUPS      16(SI), X4
-	VPMOVSXWD    X2, Y2
-	VPMOVSXWD    X4, Y4
-	VPSLLD       $+16, Y2, Y2
-	VPSLLD       $+16, Y4, Y4
-	VCMPPS       $+0, Y2, Y0, Y0
-	VCMPPS       $+0, Y4, Y3, Y2
+	VMOVUPS      32(DX), Y4
+	VMOVUPS      (SI), X3
+	VMOVUPS      16(SI), X5
+	VPMOVSXWD    X3, Y3
+	VPMOVSXWD    X5, Y5
+	VPSLLD       $+16, Y3, Y3
+	VPSLLD       $+16, Y5, Y5
+	VCMPPS       $+0, Y3, Y0, Y0
+	VCMPPS       $+0, Y5, Y4, Y3
 	VPSHUFB      constants<>+3072(SB), Y0, Y0
-	VPSHUFB      constants<>+3072(SB), Y2, Y3
-	VEXTRACTI128 $+1, Y0, X2
-	VEXTRACTI128 $+1, Y3, X4
-	VPUNPCKLDQ   X2, X0, X0
-	VPUNPCKLDQ   X4, X3, X2
+	VPSHUFB      constants<>+3072(SB), Y3, Y4
+	VEXTRACTI128 $+1, Y0, X3
+	VEXTRACTI128 $+1, Y4, X5
+	VPUNPCKLDQ   X3, X0, X0
+	VPUNPCKLDQ   X5, X4, X3
 	VPAND        X1, X0, X0
-	VPAND        X1, X2, X2
+	VPAND        X1, X3, X3
 	VMOVQ        X0, (AX)
-	VMOVQ        X2, 8(AX)
+	VMOVQ        X3, 8(AX)
 	ADDQ         $+16, AX
 	ADDQ         BX, DX
 	ADDQ         DI, SI
@@ -16307,13 +16445,13 @@ skip3:
 
 loop6:
 	VMOVUPS      (DX), Y0
-	VMOVUPS      (SI), X2
-	VPMOVSXWD    X2, Y2
-	VPSLLD       $+16, Y2, Y2
-	VCMPPS       $+0, Y2, Y0, Y0
+	VMOVUPS      (SI), X3
+	VPMOVSXWD    X3, Y3
+	VPSLLD       $+16, Y3, Y3
+	VCMPPS       $+0, Y3, Y0, Y0
 	VPSHUFB      constants<>+3072(SB), Y0, Y0
-	VEXTRACTI128 $+1, Y0, X2
-	VPUNPCKLDQ   X2, X0, X0
+	VEXTRACTI128 $+1, Y0, X3
+	VPUNPCKLDQ   X3, X0, X0
 	VPAND        X1, X0, X0
 	VMOVQ        X0, (AX)
 	ADDQ         $+8, AX
@@ -16328,7 +16466,7 @@ skip5:
 	JLT  skip7
 
 loop8:
-	LEAQ       constants<>+32(SB), BX
+	LEAQ       constants<>+64(SB), BX
 	MOVQ       CX, DI
 	SHLQ       $+2, DI
 	SUBQ       DI, BX
@@ -16336,6 +16474,7 @@ loop8:
 	VMASKMOVPS (DX), Y0, Y0
 	LEAQ       191(SP), BX
 	ANDQ       $-32, BX
+	VMOVUPS    Y2, (BX)
 	LEAQ       (BX), DI
 	LEAQ       (SI), R8
 	MOVQ       CX, R9
@@ -16348,13 +16487,13 @@ loop9:
 	SUBQ         $+1, R9
 	CMPQ         R9, $+0
 	JNE          loop9
-	VMOVUPS      (BX), X2
-	VPMOVSXWD    X2, Y2
-	VPSLLD       $+16, Y2, Y2
-	VCMPPS       $+0, Y2, Y0, Y0
+	VMOVUPS      (BX), X3
+	VPMOVSXWD    X3, Y3
+	VPSLLD       $+16, Y3, Y3
+	VCMPPS       $+0, Y3, Y0, Y0
 	VPSHUFB      constants<>+3072(SB), Y0, Y0
-	VEXTRACTI128 $+1, Y0, X2
-	VPUNPCKLDQ   X2, X0, X0
+	VEXTRACTI128 $+1, Y0, X3
+	VPUNPCKLDQ   X3, X0, X0
 	VPAND        X1, X0, X0
 	LEAQ         255(SP), BX
 	ANDQ         $-32, BX
@@ -16387,6 +16526,7 @@ skip7:
 // func opEqFloat16WideBAVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·opEqFloat16WideBAVX2(SB), NOSPLIT, $288-72
 	VPBROADCASTQ constants<>+3040(SB), Y1
+	VPBROADCASTQ constants<>+0(SB), Y2
 	MOVQ         dst+0(FP), AX
 	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
@@ -16424,23 +16564,23 @@ skip2:
 
 loop4:
 	VMOVUPS      (DX), X0
-	VMOVUPS      16(DX), X3
-	VMOVUPS      (SI), Y2
-	VMOVUPS      32(SI), Y4
+	VMOVUPS      16(DX), X4
+	VMOVUPS      (SI), Y3
+	VMOVUPS      32(SI), Y5
 	VCVTPH2PS    X0, Y0
-	VCVTPH2PS    X3, Y3
-	VCMPPS       $+0, Y2, Y0, Y0
-	VCMPPS       $+0, Y4, Y3, Y2
+	VCVTPH2PS    X4, Y4
+	VCMPPS       $+0, Y3, Y0, Y0
+	VCMPPS       $+0, Y5, Y4, Y3
 	VPSHUFB      constants<>+3072(SB), Y0, Y0
-	VPSHUFB      constants<>+3072(SB), Y2, Y3
-	VEXTRACTI128 $+1, Y0, X2
-	VEXTRACTI128 $+1, Y3, X4
-	VPUNPCKLDQ   X2, X0, X0
-	VPUNPCKLDQ   X4, X3, X2
+	VPSHUFB      constants<>+3072(SB), Y3, Y4
+	VEXTRACTI128 $+1, Y0, X3
+	VEXTRACTI128 $+1, Y4, X5
+	VPUNPCKLDQ   X3, X0, X0
+	VPUNPCKLDQ   X5, X4, X3
 	VPAND        X1, X0, X0
-	VPAND        X1, X2, X2
+	VPAND        X1, X3, X3
 	VMOVQ        X0, (AX)
-	VMOVQ        X2, 8(AX)
+	VMOVQ        X3, 8(AX)
 	ADDQ         $+16, AX
 	ADDQ         BX, DX
 	ADDQ         DI, SI
@@ -16454,12 +16594,12 @@ skip3:
 
 loop6:
 	VMOVUPS      (DX), X0
-	VMOVUPS      (SI), Y2
+	VMOVUPS      (SI), Y3
 	VCVTPH2PS    X0, Y0
-	VCMPPS       $+0, Y2, Y0, Y0
+	VCMPPS       $+0, Y3, Y0, Y0
 	VPSHUFB      constants<>+3072(SB), Y0, Y0
-	VEXTRACTI128 $+1, Y0, X2
-	VPUNPCKLDQ   X2, X0, X0
+	VEXTRACTI128 $+1, Y0, X3
+	VPUNPCKLDQ   X3, X0, X0
 	VPAND        X1, X0, X0
 	VMOVQ        X0, (AX)
 	ADDQ         $+8, AX
@@ -16474,11 +16614,12 @@ skip5:
 	JLT  skip7
 
 loop8:
-	LEAQ 191(SP), BX
-	ANDQ $-32, BX
-	LEAQ (BX), DI
-	LEAQ (DX), R8
-	MOVQ CX, R9
+	LEAQ    191(SP), BX
+	ANDQ    $-32, BX
+	VMOVUPS Y2, (BX)
+	LEAQ    (BX), DI
+	LEAQ    (DX), R8
+	MOVQ    CX, R9
 
 loop9:
 	MOVWQZX      (R8), R10
@@ -16489,17 +16630,17 @@ loop9:
 	CMPQ         R9, $+0
 	JNE          loop9
 	VMOVUPS      (BX), X0
-	LEAQ         constants<>+32(SB), BX
+	LEAQ         constants<>+64(SB), BX
 	MOVQ         CX, DI
 	SHLQ         $+2, DI
 	SUBQ         DI, BX
-	VMOVUPS      (BX), Y2
-	VMASKMOVPS   (SI), Y2, Y2
+	VMOVUPS      (BX), Y3
+	VMASKMOVPS   (SI), Y3, Y3
 	VCVTPH2PS    X0, Y0
-	VCMPPS       $+0, Y2, Y0, Y0
+	VCMPPS       $+0, Y3, Y0, Y0
 	VPSHUFB      constants<>+3072(SB), Y0, Y0
-	VEXTRACTI128 $+1, Y0, X2
-	VPUNPCKLDQ   X2, X0, X0
+	VEXTRACTI128 $+1, Y0, X3
+	VPUNPCKLDQ   X3, X0, X0
 	VPAND        X1, X0, X0
 	LEAQ         255(SP), BX
 	ANDQ         $-32, BX
@@ -16532,6 +16673,7 @@ skip7:
 // func opEqBFloat16WideBAVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·opEqBFloat16WideBAVX2(SB), NOSPLIT, $288-72
 	VPBROADCASTQ constants<>+3040(SB), Y1
+	VPBROADCASTQ constants<>+0(SB), Y2
 	MOVQ         dst+0(FP), AX
 	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
@@ -16569,25 +16711,25 @@ skip2:
 
 loop4:
 	VMOVUPS      (DX), X0
-	VMOVUPS      16(DX), X3
-	VMOVUPS      (SI), Y2
-	VMOVUPS      32(SI), Y4
+	VMOVUPS      16(DX), X4
+	VMOVUPS      (SI), Y3
+	VMOVUPS      32(SI), Y5
 	VPMOVSXWD    X0, Y0
-	VPMOVSXWD    X3, Y3
+	VPMOVSXWD    X4, Y4
 	VPSLLD       $+16, Y0, Y0
-	VPSLLD       $+16, Y3, Y3
-	VCMPPS       $+0, Y2, Y0, Y0
-	VCMPPS       $+0, Y4, Y3, Y2
+	VPSLLD       $+16, Y4, Y4
+	VCMPPS       $+0, Y3, Y0, Y0
+	VCMPPS       $+0, Y5, Y4, Y3
 	VPSHUFB      constants<>+3072(SB), Y0, Y0
-	VPSHUFB      constants<>+3072(SB), Y2, Y3
-	VEXTRACTI128 $+1, Y0, X2
-	VEXTRACTI128 $+1, Y3, X4
-	VPUNPCKLDQ   X2, X0, X0
-	VPUNPCKLDQ   X4, X3, X2
+	VPSHUFB      constants<>+3072(SB), Y3, Y4
+	VEXTRACTI128 $+1, Y0, X3
+	VEXTRACTI128 $+1, Y4, X5
+	VPUNPCKLDQ   X3, X0, X0
+	VPUNPCKLDQ   X5, X4, X3
 	VPAND        X1, X0, X0
-	VPAND        X1, X2, X2
+	VPAND        X1, X3, X3
 	VMOVQ        X0, (AX)
-	VMOVQ        X2, 8(AX)
+	VMOVQ        X3, 8(AX)
 	ADDQ         $+16, AX
 	ADDQ         BX, DX
 	ADDQ         DI, SI
@@ -16601,13 +16743,13 @@ skip3:
 
 loop6:
 	VMOVUPS      (DX), X0
-	VMOVUPS      (SI), Y2
+	VMOVUPS      (SI), Y3
 	VPMOVSXWD    X0, Y0
 	VPSLLD       $+16, Y0, Y0
-	VCMPPS       $+0, Y2, Y0, Y0
+	VCMPPS       $+0, Y3, Y0, Y0
 	VPSHUFB      constants<>+3072(SB), Y0, Y0
-	VEXTRACTI128 $+1, Y0, X2
-	VPUNPCKLDQ   X2, X0, X0
+	VEXTRACTI128 $+1, Y0, X3
+	VPUNPCKLDQ   X3, X0, X0
 	VPAND        X1, X0, X0
 	VMOVQ        X0, (AX)
 	ADDQ         $+8, AX
@@ -16622,11 +16764,12 @@ skip5:
 	JLT  skip7
 
 loop8:
-	LEAQ 191(SP), BX
-	ANDQ $-32, BX
-	LEAQ (BX), DI
-	LEAQ (DX), R8
-	MOVQ CX, R9
+	LEAQ    191(SP), BX
+	ANDQ    $-32, BX
+	VMOVUPS Y2, (BX)
+	LEAQ    (BX), DI
+	LEAQ    (DX), R8
+	MOVQ    CX, R9
 
 loop9:
 	MOVWQZX      (R8), R10
@@ -16637,18 +16780,18 @@ loop9:
 	CMPQ         R9, $+0
 	JNE          loop9
 	VMOVUPS      (BX), X0
-	LEAQ         constants<>+32(SB), BX
+	LEAQ         constants<>+64(SB), BX
 	MOVQ         CX, DI
 	SHLQ         $+2, DI
 	SUBQ         DI, BX
-	VMOVUPS      (BX), Y2
-	VMASKMOVPS   (SI), Y2, Y2
+	VMOVUPS      (BX), Y3
+	VMASKMOVPS   (SI), Y3, Y3
 	VPMOVSXWD    X0, Y0
 	VPSLLD       $+16, Y0, Y0
-	VCMPPS       $+0, Y2, Y0, Y0
+	VCMPPS       $+0, Y3, Y0, Y0
 	VPSHUFB      constants<>+3072(SB), Y0, Y0
-	VEXTRACTI128 $+1, Y0, X2
-	VPUNPCKLDQ   X2, X0, X0
+	VEXTRACTI128 $+1, Y0, X3
+	VPUNPCKLDQ   X3, X0, X0
 	VPAND        X1, X0, X0
 	LEAQ         255(SP), BX
 	ANDQ         $-32, BX
@@ -16682,6 +16825,7 @@ skip7:
 TEXT ·opNeBoolAVX2(SB), NOSPLIT, $384-72
 	VPBROADCASTQ constants<>+544(SB), Y1
 	VPBROADCASTQ constants<>+3040(SB), Y2
+	VPBROADCASTQ constants<>+0(SB), Y3
 	MOVQ         dst+0(FP), AX
 	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
@@ -16720,17 +16864,17 @@ skip2:
 
 loop4:
 	VMOVUPS  (DX), Y0
-	VMOVUPS  32(DX), Y4
-	VMOVUPS  (SI), Y3
-	VMOVUPS  32(SI), Y5
-	VPCMPEQB Y3, Y0, Y0
-	VPCMPEQB Y5, Y4, Y3
+	VMOVUPS  32(DX), Y5
+	VMOVUPS  (SI), Y4
+	VMOVUPS  32(SI), Y6
+	VPCMPEQB Y4, Y0, Y0
+	VPCMPEQB Y6, Y5, Y4
 	VPXOR    Y1, Y0, Y0
-	VPXOR    Y1, Y3, Y3
+	VPXOR    Y1, Y4, Y4
 	VPAND    Y2, Y0, Y0
-	VPAND    Y2, Y3, Y3
+	VPAND    Y2, Y4, Y4
 	VMOVUPS  Y0, (AX)
-	VMOVUPS  Y3, 32(AX)
+	VMOVUPS  Y4, 32(AX)
 	ADDQ     $+64, AX
 	ADDQ     BX, DX
 	ADDQ     DI, SI
@@ -16744,8 +16888,8 @@ skip3:
 
 loop6:
 	VMOVUPS  (DX), Y0
-	VMOVUPS  (SI), Y3
-	VPCMPEQB Y3, Y0, Y0
+	VMOVUPS  (SI), Y4
+	VPCMPEQB Y4, Y0, Y0
 	VPXOR    Y1, Y0, Y0
 	VPAND    Y2, Y0, Y0
 	VMOVUPS  Y0, (AX)
@@ -16761,11 +16905,12 @@ skip5:
 	JLT  skip7
 
 loop8:
-	LEAQ 223(SP), BX
-	ANDQ $-32, BX
-	LEAQ (BX), DI
-	LEAQ (DX), R8
-	MOVQ CX, R9
+	LEAQ    223(SP), BX
+	ANDQ    $-32, BX
+	VMOVUPS Y3, (BX)
+	LEAQ    (BX), DI
+	LEAQ    (DX), R8
+	MOVQ    CX, R9
 
 loop9:
 	MOVBQZX (R8), R10
@@ -16778,6 +16923,7 @@ loop9:
 	VMOVUPS (BX), Y0
 	LEAQ    287(SP), BX
 	ANDQ    $-32, BX
+	VMOVUPS Y3, (BX)
 	LEAQ    (BX), DI
 	LEAQ    (SI), R8
 	MOVQ    CX, R9
@@ -16790,8 +16936,8 @@ loop10:
 	SUBQ     $+1, R9
 	CMPQ     R9, $+0
 	JNE      loop10
-	VMOVUPS  (BX), Y3
-	VPCMPEQB Y3, Y0, Y0
+	VMOVUPS  (BX), Y4
+	VPCMPEQB Y4, Y0, Y0
 	VPXOR    Y1, Y0, Y0
 	VPAND    Y2, Y0, Y0
 	LEAQ     351(SP), BX
@@ -16914,7 +17060,7 @@ skip5:
 	JLT  skip7
 
 loop8:
-	LEAQ         constants<>+32(SB), BX
+	LEAQ         constants<>+64(SB), BX
 	MOVQ         CX, DI
 	SHLQ         $+2, DI
 	SUBQ         DI, BX
@@ -17047,7 +17193,7 @@ skip5:
 	JLT  skip7
 
 loop8:
-	LEAQ         constants<>+32(SB), BX
+	LEAQ         constants<>+64(SB), BX
 	MOVQ         CX, DI
 	SHLQ         $+3, DI
 	SUBQ         DI, BX
@@ -17176,7 +17322,7 @@ skip5:
 	JLT  skip7
 
 loop8:
-	LEAQ         constants<>+32(SB), BX
+	LEAQ         constants<>+64(SB), BX
 	MOVQ         CX, DI
 	SHLQ         $+2, DI
 	SUBQ         DI, BX
@@ -17304,7 +17450,7 @@ skip5:
 	JLT  skip7
 
 loop8:
-	LEAQ         constants<>+32(SB), BX
+	LEAQ         constants<>+64(SB), BX
 	MOVQ         CX, DI
 	SHLQ         $+3, DI
 	SUBQ         DI, BX
@@ -17347,6 +17493,7 @@ skip7:
 // func opNeFloat16AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·opNeFloat16AVX2(SB), NOSPLIT, $320-72
 	VPBROADCASTQ constants<>+3040(SB), Y1
+	VPBROADCASTQ constants<>+0(SB), Y2
 	MOVQ         dst+0(FP), AX
 	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
@@ -17383,25 +17530,25 @@ skip2:
 
 loop4:
 	VMOVUPS      (DX), X0
-	VMOVUPS      16(DX), X3
-	VMOVUPS      (SI), X2
-	VMOVUPS      16(SI), X4
+	VMOVUPS      16(DX), X4
+	VMOVUPS      (SI), X3
+	VMOVUPS      16(SI), X5
 	VCVTPH2PS    X0, Y0
-	VCVTPH2PS    X3, Y3
-	VCVTPH2PS    X2, Y2
 	VCVTPH2PS    X4, Y4
-	VCMPPS       $+4, Y2, Y0, Y0
-	VCMPPS       $+4, Y4, Y3, Y2
+	VCVTPH2PS    X3, Y3
+	VCVTPH2PS    X5, Y5
+	VCMPPS       $+4, Y3, Y0, Y0
+	VCMPPS       $+4, Y5, Y4, Y3
 	VPSHUFB      constants<>+3072(SB), Y0, Y0
-	VPSHUFB      constants<>+3072(SB), Y2, Y3
-	VEXTRACTI128 $+1, Y0, X2
-	VEXTRACTI128 $+1, Y3, X4
-	VPUNPCKLDQ   X2, X0, X0
-	VPUNPCKLDQ   X4, X3, X2
+	VPSHUFB      constants<>+3072(SB), Y3, Y4
+	VEXTRACTI128 $+1, Y0, X3
+	VEXTRACTI128 $+1, Y4, X5
+	VPUNPCKLDQ   X3, X0, X0
+	VPUNPCKLDQ   X5, X4, X3
 	VPAND        X1, X0, X0
-	VPAND        X1, X2, X2
+	VPAND        X1, X3, X3
 	VMOVQ        X0, (AX)
-	VMOVQ        X2, 8(AX)
+	VMOVQ        X3, 8(AX)
 	ADDQ         $+16, AX
 	ADDQ         BX, DX
 	ADDQ         DI, SI
@@ -17415,13 +17562,13 @@ skip3:
 
 loop6:
 	VMOVUPS      (DX), X0
-	VMOVUPS      (SI), X2
+	VMOVUPS      (SI), X3
 	VCVTPH2PS    X0, Y0
-	VCVTPH2PS    X2, Y2
-	VCMPPS       $+4, Y2, Y0, Y0
+	VCVTPH2PS    X3, Y3
+	VCMPPS       $+4, Y3, Y0, Y0
 	VPSHUFB      constants<>+3072(SB), Y0, Y0
-	VEXTRACTI128 $+1, Y0, X2
-	VPUNPCKLDQ   X2, X0, X0
+	VEXTRACTI128 $+1, Y0, X3
+	VPUNPCKLDQ   X3, X0, X0
 	VPAND        X1, X0, X0
 	VMOVQ        X0, (AX)
 	ADDQ         $+8, AX
@@ -17436,11 +17583,12 @@ skip5:
 	JLT  skip7
 
 loop8:
-	LEAQ 159(SP), BX
-	ANDQ $-32, BX
-	LEAQ (BX), DI
-	LEAQ (DX), R8
-	MOVQ CX, R9
+	LEAQ    159(SP), BX
+	ANDQ    $-32, BX
+	VMOVUPS Y2, (BX)
+	LEAQ    (BX), DI
+	LEAQ    (DX), R8
+	MOVQ    CX, R9
 
 loop9:
 	MOVWQZX (R8), R10
@@ -17453,6 +17601,7 @@ loop9:
 	VMOVUPS (BX), X0
 	LEAQ    223(SP), BX
 	ANDQ    $-32, BX
+	VMOVUPS Y2, (BX)
 	LEAQ    (BX), DI
 	LEAQ    (SI), R8
 	MOVQ    CX, R9
@@ -17465,13 +17614,13 @@ loop10:
 	SUBQ         $+1, R9
 	CMPQ         R9, $+0
 	JNE          loop10
-	VMOVUPS      (BX), X2
+	VMOVUPS      (BX), X3
 	VCVTPH2PS    X0, Y0
-	VCVTPH2PS    X2, Y2
-	VCMPPS       $+4, Y2, Y0, Y0
+	VCVTPH2PS    X3, Y3
+	VCMPPS       $+4, Y3, Y0, Y0
 	VPSHUFB      constants<>+3072(SB), Y0, Y0
-	VEXTRACTI128 $+1, Y0, X2
-	VPUNPCKLDQ   X2, X0, X0
+	VEXTRACTI128 $+1, Y0, X3
+	VPUNPCKLDQ   X3, X0, X0
 	VPAND        X1, X0, X0
 	LEAQ         287(SP), BX
 	ANDQ         $-32, BX
@@ -17504,6 +17653,7 @@ skip7:
 // func opNeBFloat16AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·opNeBFloat16AVX2(SB), NOSPLIT, $320-72
 	VPBROADCASTQ constants<>+3040(SB), Y1
+	VPBROADCASTQ constants<>+0(SB), Y2
 	MOVQ         dst+0(FP), AX
 	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
@@ -17540,29 +17690,29 @@ skip2:
 
 loop4:
 	VMOVUPS      (DX), X0
-	VMOVUPS      16(DX), X3
-	VMOVUPS      (SI), X2
-	VMOVUPS      16(SI), X4
+	VMOVUPS      16(DX), X4
+	VMOVUPS      (SI), X3
+	VMOVUPS      16(SI), X5
 	VPMOVSXWD    X0, Y0
-	VPMOVSXWD    X3, Y3
-	VPSLLD       $+16, Y0, Y0
-	VPSLLD       $+16, Y3, Y3
-	VPMOVSXWD    X2, Y2
 	VPMOVSXWD    X4, Y4
-	VPSLLD       $+16, Y2, Y2
+	VPSLLD       $+16, Y0, Y0
 	VPSLLD       $+16, Y4, Y4
-	VCMPPS       $+4, Y2, Y0, Y0
-	VCMPPS       $+4, Y4, Y3, Y2
+	VPMOVSXWD    X3, Y3
+	VPMOVSXWD    X5, Y5
+	VPSLLD       $+16, Y3, Y3
+	VPSLLD       $+16, Y5, Y5
+	VCMPPS       $+4, Y3, Y0, Y0
+	VCMPPS       $+4, Y5, Y4, Y3
 	VPSHUFB      constants<>+3072(SB), Y0, Y0
-	VPSHUFB      constants<>+3072(SB), Y2, Y3
-	VEXTRACTI128 $+1, Y0, X2
-	VEXTRACTI128 $+1, Y3, X4
-	VPUNPCKLDQ   X2, X0, X0
-	VPUNPCKLDQ   X4, X3, X2
+	VPSHUFB      constants<>+3072(SB), Y3, Y4
+	VEXTRACTI128 $+1, Y0, X3
+	VEXTRACTI128 $+1, Y4, X5
+	VPUNPCKLDQ   X3, X0, X0
+	VPUNPCKLDQ   X5, X4, X3
 	VPAND        X1, X0, X0
-	VPAND        X1, X2, X2
+	VPAND        X1, X3, X3
 	VMOVQ        X0, (AX)
-	VMOVQ        X2, 8(AX)
+	VMOVQ        X3, 8(AX)
 	ADDQ         $+16, AX
 	ADDQ         BX, DX
 	ADDQ         DI, SI
@@ -17576,15 +17726,15 @@ skip3:
 
 loop6:
 	VMOVUPS      (DX), X0
-	VMOVUPS      (SI), X2
+	VMOVUPS      (SI), X3
 	VPMOVSXWD    X0, Y0
 	VPSLLD       $+16, Y0, Y0
-	VPMOVSXWD    X2, Y2
-	VPSLLD       $+16, Y2, Y2
-	VCMPPS       $+4, Y2, Y0, Y0
+	VPMOVSXWD    X3, Y3
+	VPSLLD       $+16, Y3, Y3
+	VCMPPS       $+4, Y3, Y0, Y0
 	VPSHUFB      constants<>+3072(SB), Y0, Y0
-	VEXTRACTI128 $+1, Y0, X2
-	VPUNPCKLDQ   X2, X0, X0
+	VEXTRACTI128 $+1, Y0, X3
+	VPUNPCKLDQ   X3, X0, X0
 	VPAND        X1, X0, X0
 	VMOVQ        X0, (AX)
 	ADDQ         $+8, AX
@@ -17599,11 +17749,12 @@ skip5:
 	JLT  skip7
 
 loop8:
-	LEAQ 159(SP), BX
-	ANDQ $-32, BX
-	LEAQ (BX), DI
-	LEAQ (DX), R8
-	MOVQ CX, R9
+	LEAQ    159(SP), BX
+	ANDQ    $-32, BX
+	VMOVUPS Y2, (BX)
+	LEAQ    (BX), DI
+	LEAQ    (DX), R8
+	MOVQ    CX, R9
 
 loop9:
 	MOVWQZX (R8), R10
@@ -17616,6 +17767,7 @@ loop9:
 	VMOVUPS (BX), X0
 	LEAQ    223(SP), BX
 	ANDQ    $-32, BX
+	VMOVUPS Y2, (BX)
 	LEAQ    (BX), DI
 	LEAQ    (SI), R8
 	MOVQ    CX, R9
@@ -17628,15 +17780,15 @@ loop10:
 	SUBQ         $+1, R9
 	CMPQ         R9, $+0
 	JNE          loop10
-	VMOVUPS      (BX), X2
+	VMOVUPS      (BX), X3
 	VPMOVSXWD    X0, Y0
 	VPSLLD       $+16, Y0, Y0
-	VPMOVSXWD    X2, Y2
-	VPSLLD       $+16, Y2, Y2
-	VCMPPS       $+4, Y2, Y0, Y0
+	VPMOVSXWD    X3, Y3
+	VPSLLD       $+16, Y3, Y3
+	VCMPPS       $+4, Y3, Y0, Y0
 	VPSHUFB      constants<>+3072(SB), Y0, Y0
-	VEXTRACTI128 $+1, Y0, X2
-	VPUNPCKLDQ   X2, X0, X0
+	VEXTRACTI128 $+1, Y0, X3
+	VPUNPCKLDQ   X3, X0, X0
 	VPAND        X1, X0, X0
 	LEAQ         287(SP), BX
 	ANDQ         $-32, BX
@@ -17669,6 +17821,7 @@ skip7:
 // func opNeFloat16WideAAVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·opNeFloat16WideAAVX2(SB), NOSPLIT, $288-72
 	VPBROADCASTQ constants<>+3040(SB), Y1
+	VPBROADCASTQ constants<>+0(SB), Y2
 	MOVQ         dst+0(FP), AX
 	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
@@ -17706,23 +17859,23 @@ skip2:
 
 loop4:
 	VMOVUPS      (DX), Y0
-	VMOVUPS      32(DX), Y3
-	VMOVUPS      (SI), X2
-	VMOVUPS      16(SI), X4
-	VCVTPH2PS    X2, Y2
-	VCVTPH2PS    X4, Y4
-	VCMPPS       $+4, Y2, Y0, Y0
-	VCMPPS       $+4, Y4, Y3, Y2
+	VMOVUPS      32(DX), Y4
+	VMOVUPS      (SI), X3
+	VMOVUPS      16(SI), X5
+	VCVTPH2PS    X3, Y3
+	VCVTPH2PS    X5, Y5
+	VCMPPS       $+4, Y3, Y0, Y0
+	VCMPPS       $+4, Y5, Y4, Y3
 	VPSHUFB      constants<>+3072(SB), Y0, Y0
-	VPSHUFB      constants<>+3072(SB), Y2, Y3
-	VEXTRACTI128 $+1, Y0, X2
-	VEXTRACTI128 $+1, Y3, X4
-	VPUNPCKLDQ   X2, X0, X0
-	VPUNPCKLDQ   X4, X3, X2
+	VPSHUFB      constants<>+3072(SB), Y3, Y4
+	VEXTRACTI128 $+1, Y0, X3
+	VEXTRACTI128 $+1, Y4, X5
+	VPUNPCKLDQ   X3, X0, X0
+	VPUNPCKLDQ   X5, X4, X3
 	VPAND        X1, X0, X0
-	VPAND        X1, X2, X2
+	VPAND        X1, X3, X3
 	VMOVQ        X0, (AX)
-	VMOVQ        X2, 8(AX)
+	VMOVQ        X3, 8(AX)
 	ADDQ         $+16, AX
 	ADDQ         BX, DX
 	ADDQ         DI, SI
@@ -17736,12 +17889,12 @@ skip3:
 
 loop6:
 	VMOVUPS      (DX), Y0
-	VMOVUPS      (SI), X2
-	VCVTPH2PS    X2, Y2
-	VCMPPS       $+4, Y2, Y0, Y0
+	VMOVUPS      (SI), X3
+	VCVTPH2PS    X3, Y3
+	VCMPPS       $+4, Y3, Y0, Y0
 	VPSHUFB      constants<>+3072(SB), Y0, Y0
-	VEXTRACTI128 $+1, Y0, X2
-	VPUNPCKLDQ   X2, X0, X0
+	VEXTRACTI128 $+1, Y0, X3
+	VPUNPCKLDQ   X3, X0, X0
 	VPAND        X1, X0, X0
 	VMOVQ        X0, (AX)
 	ADDQ         $+8, AX
@@ -17756,7 +17909,7 @@ skip5:
 	JLT  skip7
 
 loop8:
-	LEAQ       constants<>+32(SB), BX
+	LEAQ       constants<>+64(SB), BX
 	MOVQ       CX, DI
 	SHLQ       $+2, DI
 	SUBQ       DI, BX
@@ -17764,6 +17917,7 @@ loop8:
 	VMASKMOVPS (DX), Y0, Y0
 	LEAQ       191(SP), BX
 	ANDQ       $-32, BX
+	VMOVUPS    Y2, (BX)
 	LEAQ       (BX), DI
 	LEAQ       (SI), R8
 	MOVQ       CX, R9
@@ -17776,12 +17930,12 @@ loop9:
 	SUBQ         $+1, R9
 	CMPQ         R9, $+0
 	JNE          loop9
-	VMOVUPS      (BX), X2
-	VCVTPH2PS    X2, Y2
-	VCMPPS       $+4, Y2, Y0, Y0
+	VMOVUPS      (BX), X3
+	VCVTPH2PS    X3, Y3
+	VCMPPS       $+4, Y3, Y0, Y0
 	VPSHUFB      constants<>+3072(SB), Y0, Y0
-	VEXTRACTI128 $+1, Y0, X2
-	VPUNPCKLDQ   X2, X0, X0
+	VEXTRACTI128 $+1, Y0, X3
+	VPUNPCKLDQ   X3, X0, X0
 	VPAND        X1, X0, X0
 	LEAQ         255(SP), BX
 	ANDQ         $-32, BX
@@ -17814,6 +17968,7 @@ skip7:
 // func opNeBFloat16WideAAVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·opNeBFloat16WideAAVX2(SB), NOSPLIT, $288-72
 	VPBROADCASTQ constants<>+3040(SB), Y1
+	VPBROADCASTQ constants<>+0(SB), Y2
 	MOVQ         dst+0(FP), AX
 	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
@@ -17851,25 +18006,25 @@ skip2:
 
 loop4:
 	VMOVUPS      (DX), Y0
-	VMOVUPS      32(DX), Y3
-	VMOVUPS      (SI), X2
-	VMOVUPS      16(SI), X4
-	VPMOVSXWD    X2, Y2
-	VPMOVSXWD    X4, Y4
-	VPSLLD       $+16, Y2, Y2
-	VPSLLD       $+16, Y4, Y4
-	VCMPPS       $+4, Y2, Y0, Y0
-	VCMPPS       $+4, Y4, Y3, Y2
+	VMOVUPS      32(DX), Y4
+	VMOVUPS      (SI), X3
+	VMOVUPS      16(SI), X5
+	VPMOVSXWD    X3, Y3
+	VPMOVSXWD    X5, Y5
+	VPSLLD       $+16, Y3, Y3
+	VPSLLD       $+16, Y5, Y5
+	VCMPPS       $+4, Y3, Y0, Y0
+	VCMPPS       $+4, Y5, Y4, Y3
 	VPSHUFB      constants<>+3072(SB), Y0, Y0
-	VPSHUFB      constants<>+3072(SB), Y2, Y3
-	VEXTRACTI128 $+1, Y0, X2
-	VEXTRACTI128 $+1, Y3, X4
-	VPUNPCKLDQ   X2, X0, X0
-	VPUNPCKLDQ   X4, X3, X2
+	VPSHUFB      constants<>+3072(SB), Y3, Y4
+	VEXTRACTI128 $+1, Y0, X3
+	VEXTRACTI128 $+1, Y4, X5
+	VPUNPCKLDQ   X3, X0, X0
+	VPUNPCKLDQ   X5, X4, X3
 	VPAND        X1, X0, X0
-	VPAND        X1, X2, X2
+	VPAND        X1, X3, X3
 	VMOVQ        X0, (AX)
-	VMOVQ        X2, 8(AX)
+	VMOVQ        X3, 8(AX)
 	ADDQ         $+16, AX
 	ADDQ         BX, DX
 	ADDQ         DI, SI
@@ -17883,13 +18038,13 @@ skip3:
 
 loop6:
 	VMOVUPS      (DX), Y0
-	VMOVUPS      (SI), X2
-	VPMOVSXWD    X2, Y2
-	VPSLLD       $+16, Y2, Y2
-	VCMPPS       $+4, Y2, Y0, Y0
+	VMOVUPS      (SI), X3
+	VPMOVSXWD    X3, Y3
+	VPSLLD       $+16, Y3, Y3
+	VCMPPS       $+4, Y3, Y0, Y0
 	VPSHUFB      constants<>+3072(SB), Y0, Y0
-	VEXTRACTI128 $+1, Y0, X2
-	VPUNPCKLDQ   X2, X0, X0
+	VEXTRACTI128 $+1, Y0, X3
+	VPUNPCKLDQ   X3, X0, X0
 	VPAND        X1, X0, X0
 	VMOVQ        X0, (AX)
 	ADDQ         $+8, AX
@@ -17904,7 +18059,7 @@ skip5:
 	JLT  skip7
 
 loop8:
-	LEAQ       constants<>+32(SB), BX
+	LEAQ       constants<>+64(SB), BX
 	MOVQ       CX, DI
 	SHLQ       $+2, DI
 	SUBQ       DI, BX
@@ -17912,6 +18067,7 @@ loop8:
 	VMASKMOVPS (DX), Y0, Y0
 	LEAQ       191(SP), BX
 	ANDQ       $-32, BX
+	VMOVUPS    Y2, (BX)
 	LEAQ       (BX), DI
 	LEAQ       (SI), R8
 	MOVQ       CX, R9
@@ -17924,13 +18080,13 @@ loop9:
 	SUBQ         $+1, R9
 	CMPQ         R9, $+0
 	JNE          loop9
-	VMOVUPS      (BX), X2
-	VPMOVSXWD    X2, Y2
-	VPSLLD       $+16, Y2, Y2
-	VCMPPS       $+4, Y2, Y0, Y0
+	VMOVUPS      (BX), X3
+	VPMOVSXWD    X3, Y3
+	VPSLLD       $+16, Y3, Y3
+	VCMPPS       $+4, Y3, Y0, Y0
 	VPSHUFB      constants<>+3072(SB), Y0, Y0
-	VEXTRACTI128 $+1, Y0, X2
-	VPUNPCKLDQ   X2, X0, X0
+	VEXTRACTI128 $+1, Y0, X3
+	VPUNPCKLDQ   X3, X0, X0
 	VPAND        X1, X0, X0
 	LEAQ         255(SP), BX
 	ANDQ         $-32, BX
@@ -17963,6 +18119,7 @@ skip7:
 // func opNeFloat16WideBAVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·opNeFloat16WideBAVX2(SB), NOSPLIT, $288-72
 	VPBROADCASTQ constants<>+3040(SB), Y1
+	VPBROADCASTQ constants<>+0(SB), Y2
 	MOVQ         dst+0(FP), AX
 	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
@@ -18000,23 +18157,23 @@ skip2:
 
 loop4:
 	VMOVUPS      (DX), X0
-	VMOVUPS      16(DX), X3
-	VMOVUPS      (SI), Y2
-	VMOVUPS      32(SI), Y4
+	VMOVUPS      16(DX), X4
+	VMOVUPS      (SI), Y3
+	VMOVUPS      32(SI), Y5
 	VCVTPH2PS    X0, Y0
-	VCVTPH2PS    X3, Y3
-	VCMPPS       $+4, Y2, Y0, Y0
-	VCMPPS       $+4, Y4, Y3, Y2
+	VCVTPH2PS    X4, Y4
+	VCMPPS       $+4, Y3, Y0, Y0
+	VCMPPS       $+4, Y5, Y4, Y3
 	VPSHUFB      constants<>+3072(SB), Y0, Y0
-	VPSHUFB      constants<>+3072(SB), Y2, Y3
-	VEXTRACTI128 $+1, Y0, X2
-	VEXTRACTI128 $+1, Y3, X4
-	VPUNPCKLDQ   X2, X0, X0
-	VPUNPCKLDQ   X4, X3, X2
+	VPSHUFB      constants<>+3072(SB), Y3, Y4
+	VEXTRACTI128 $+1, Y0, X3
+	VEXTRACTI128 $+1, Y4, X5
+	VPUNPCKLDQ   X3, X0, X0
+	VPUNPCKLDQ   X5, X4, X3
 	VPAND        X1, X0, X0
-	VPAND        X1, X2, X2
+	VPAND        X1, X3, X3
 	VMOVQ        X0, (AX)
-	VMOVQ        X2, 8(AX)
+	VMOVQ        X3, 8(AX)
 	ADDQ         $+16, AX
 	ADDQ         BX, DX
 	ADDQ         DI, SI
@@ -18030,12 +18187,12 @@ skip3:
 
 loop6:
 	VMOVUPS      (DX), X0
-	VMOVUPS      (SI), Y2
+	VMOVUPS      (SI), Y3
 	VCVTPH2PS    X0, Y0
-	VCMPPS       $+4, Y2, Y0, Y0
+	VCMPPS       $+4, Y3, Y0, Y0
 	VPSHUFB      constants<>+3072(SB), Y0, Y0
-	VEXTRACTI128 $+1, Y0, X2
-	VPUNPCKLDQ   X2, X0, X0
+	VEXTRACTI128 $+1, Y0, X3
+	VPUNPCKLDQ   X3, X0, X0
 	VPAND        X1, X0, X0
 	VMOVQ        X0, (AX)
 	ADDQ         $+8, AX
@@ -18050,11 +18207,12 @@ skip5:
 	JLT  skip7
 
 loop8:
-	LEAQ 191(SP), BX
-	ANDQ $-32, BX
-	LEAQ (BX), DI
-	LEAQ (DX), R8
-	MOVQ CX, R9
+	LEAQ    191(SP), BX
+	ANDQ    $-32, BX
+	VMOVUPS Y2, (BX)
+	LEAQ    (BX), DI
+	LEAQ    (DX), R8
+	MOVQ    CX, R9
 
 loop9:
 	MOVWQZX      (R8), R10
@@ -18065,17 +18223,17 @@ loop9:
 	CMPQ         R9, $+0
 	JNE          loop9
 	VMOVUPS      (BX), X0
-	LEAQ         constants<>+32(SB), BX
+	LEAQ         constants<>+64(SB), BX
 	MOVQ         CX, DI
 	SHLQ         $+2, DI
 	SUBQ         DI, BX
-	VMOVUPS      (BX), Y2
-	VMASKMOVPS   (SI), Y2, Y2
+	VMOVUPS      (BX), Y3
+	VMASKMOVPS   (SI), Y3, Y3
 	VCVTPH2PS    X0, Y0
-	VCMPPS       $+4, Y2, Y0, Y0
+	VCMPPS       $+4, Y3, Y0, Y0
 	VPSHUFB      constants<>+3072(SB), Y0, Y0
-	VEXTRACTI128 $+1, Y0, X2
-	VPUNPCKLDQ   X2, X0, X0
+	VEXTRACTI128 $+1, Y0, X3
+	VPUNPCKLDQ   X3, X0, X0
 	VPAND        X1, X0, X0
 	LEAQ         255(SP), BX
 	ANDQ         $-32, BX
@@ -18108,6 +18266,7 @@ skip7:
 // func opNeBFloat16WideBAVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·opNeBFloat16WideBAVX2(SB), NOSPLIT, $288-72
 	VPBROADCASTQ constants<>+3040(SB), Y1
+	VPBROADCASTQ constants<>+0(SB), Y2
 	MOVQ         dst+0(FP), AX
 	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
@@ -18145,25 +18304,25 @@ skip2:
 
 loop4:
 	VMOVUPS      (DX), X0
-	VMOVUPS      16(DX), X3
-	VMOVUPS      (SI), Y2
-	VMOVUPS      32(SI), Y4
+	VMOVUPS      16(DX), X4
+	VMOVUPS      (SI), Y3
+	VMOVUPS      32(SI), Y5
 	VPMOVSXWD    X0, Y0
-	VPMOVSXWD    X3, Y3
+	VPMOVSXWD    X4, Y4
 	VPSLLD       $+16, Y0, Y0
-	VPSLLD       $+16, Y3, Y3
-	VCMPPS       $+4, Y2, Y0, Y0
-	VCMPPS       $+4, Y4, Y3, Y2
+	VPSLLD       $+16, Y4, Y4
+	VCMPPS       $+4, Y3, Y0, Y0
+	VCMPPS       $+4, Y5, Y4, Y3
 	VPSHUFB      constants<>+3072(SB), Y0, Y0
-	VPSHUFB      constants<>+3072(SB), Y2, Y3
-	VEXTRACTI128 $+1, Y0, X2
-	VEXTRACTI128 $+1, Y3, X4
-	VPUNPCKLDQ   X2, X0, X0
-	VPUNPCKLDQ   X4, X3, X2
+	VPSHUFB      constants<>+3072(SB), Y3, Y4
+	VEXTRACTI128 $+1, Y0, X3
+	VEXTRACTI128 $+1, Y4, X5
+	VPUNPCKLDQ   X3, X0, X0
+	VPUNPCKLDQ   X5, X4, X3
 	VPAND        X1, X0, X0
-	VPAND        X1, X2, X2
+	VPAND        X1, X3, X3
 	VMOVQ        X0, (AX)
-	VMOVQ        X2, 8(AX)
+	VMOVQ        X3, 8(AX)
 	ADDQ         $+16, AX
 	ADDQ         BX, DX
 	ADDQ         DI, SI
@@ -18177,13 +18336,13 @@ skip3:
 
 loop6:
 	VMOVUPS      (DX), X0
-	VMOVUPS      (SI), Y2
+	VMOVUPS      (SI), Y3
 	VPMOVSXWD    X0, Y0
 	VPSLLD       $+16, Y0, Y0
-	VCMPPS       $+4, Y2, Y0, Y0
+	VCMPPS       $+4, Y3, Y0, Y0
 	VPSHUFB      constants<>+3072(SB), Y0, Y0
-	VEXTRACTI128 $+1, Y0, X2
-	VPUNPCKLDQ   X2, X0, X0
+	VEXTRACTI128 $+1, Y0, X3
+	VPUNPCKLDQ   X3, X0, X0
 	VPAND        X1, X0, X0
 	VMOVQ        X0, (AX)
 	ADDQ         $+8, AX
@@ -18198,11 +18357,12 @@ skip5:
 	JLT  skip7
 
 loop8:
-	LEAQ 191(SP), BX
-	ANDQ $-32, BX
-	LEAQ (BX), DI
-	LEAQ (DX), R8
-	MOVQ CX, R9
+	LEAQ    191(SP), BX
+	ANDQ    $-32, BX
+	VMOVUPS Y2, (BX)
+	LEAQ    (BX), DI
+	LEAQ    (DX), R8
+	MOVQ    CX, R9
 
 loop9:
 	MOVWQZX      (R8), R10
@@ -18213,18 +18373,18 @@ loop9:
 	CMPQ         R9, $+0
 	JNE          loop9
 	VMOVUPS      (BX), X0
-	LEAQ         constants<>+32(SB), BX
+	LEAQ         constants<>+64(SB), BX
 	MOVQ         CX, DI
 	SHLQ         $+2, DI
 	SUBQ         DI, BX
-	VMOVUPS      (BX), Y2
-	VMASKMOVPS   (SI), Y2, Y2
+	VMOVUPS      (BX), Y3
+	VMASKMOVPS   (SI), Y3, Y3
 	VPMOVSXWD    X0, Y0
 	VPSLLD       $+16, Y0, Y0
-	VCMPPS       $+4, Y2, Y0, Y0
+	VCMPPS       $+4, Y3, Y0, Y0
 	VPSHUFB      constants<>+3072(SB), Y0, Y0
-	VEXTRACTI128 $+1, Y0, X2
-	VPUNPCKLDQ   X2, X0, X0
+	VEXTRACTI128 $+1, Y0, X3
+	VPUNPCKLDQ   X3, X0, X0
 	VPAND        X1, X0, X0
 	LEAQ         255(SP), BX
 	ANDQ         $-32, BX
@@ -18257,6 +18417,7 @@ skip7:
 // func opLtBoolAVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·opLtBoolAVX2(SB), NOSPLIT, $384-72
 	VPBROADCASTQ constants<>+3040(SB), Y1
+	VPBROADCASTQ constants<>+0(SB), Y2
 	MOVQ         dst+0(FP), AX
 	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
@@ -18295,15 +18456,15 @@ skip2:
 
 loop4:
 	VMOVUPS  (DX), Y0
-	VMOVUPS  32(DX), Y3
-	VMOVUPS  (SI), Y2
-	VMOVUPS  32(SI), Y4
-	VPCMPGTB Y0, Y2, Y0
-	VPCMPGTB Y3, Y4, Y2
+	VMOVUPS  32(DX), Y4
+	VMOVUPS  (SI), Y3
+	VMOVUPS  32(SI), Y5
+	VPCMPGTB Y0, Y3, Y0
+	VPCMPGTB Y4, Y5, Y3
 	VPAND    Y1, Y0, Y0
-	VPAND    Y1, Y2, Y2
+	VPAND    Y1, Y3, Y3
 	VMOVUPS  Y0, (AX)
-	VMOVUPS  Y2, 32(AX)
+	VMOVUPS  Y3, 32(AX)
 	ADDQ     $+64, AX
 	ADDQ     BX, DX
 	ADDQ     DI, SI
@@ -18317,8 +18478,8 @@ skip3:
 
 loop6:
 	VMOVUPS  (DX), Y0
-	VMOVUPS  (SI), Y2
-	VPCMPGTB Y0, Y2, Y0
+	VMOVUPS  (SI), Y3
+	VPCMPGTB Y0, Y3, Y0
 	VPAND    Y1, Y0, Y0
 	VMOVUPS  Y0, (AX)
 	ADDQ     $+32, AX
@@ -18333,11 +18494,12 @@ skip5:
 	JLT  skip7
 
 loop8:
-	LEAQ 223(SP), BX
-	ANDQ $-32, BX
-	LEAQ (BX), DI
-	LEAQ (DX), R8
-	MOVQ CX, R9
+	LEAQ    223(SP), BX
+	ANDQ    $-32, BX
+	VMOVUPS Y2, (BX)
+	LEAQ    (BX), DI
+	LEAQ    (DX), R8
+	MOVQ    CX, R9
 
 loop9:
 	MOVBQZX (R8), R10
@@ -18350,6 +18512,7 @@ loop9:
 	VMOVUPS (BX), Y0
 	LEAQ    287(SP), BX
 	ANDQ    $-32, BX
+	VMOVUPS Y2, (BX)
 	LEAQ    (BX), DI
 	LEAQ    (SI), R8
 	MOVQ    CX, R9
@@ -18362,8 +18525,8 @@ loop10:
 	SUBQ     $+1, R9
 	CMPQ     R9, $+0
 	JNE      loop10
-	VMOVUPS  (BX), Y2
-	VPCMPGTB Y0, Y2, Y0
+	VMOVUPS  (BX), Y3
+	VPCMPGTB Y0, Y3, Y0
 	VPAND    Y1, Y0, Y0
 	LEAQ     351(SP), BX
 	ANDQ     $-32, BX
@@ -18481,7 +18644,7 @@ skip5:
 	JLT  skip7
 
 loop8:
-	LEAQ         constants<>+32(SB), BX
+	LEAQ         constants<>+64(SB), BX
 	MOVQ         CX, DI
 	SHLQ         $+2, DI
 	SUBQ         DI, BX
@@ -18609,7 +18772,7 @@ skip5:
 	JLT  skip7
 
 loop8:
-	LEAQ         constants<>+32(SB), BX
+	LEAQ         constants<>+64(SB), BX
 	MOVQ         CX, DI
 	SHLQ         $+3, DI
 	SUBQ         DI, BX
@@ -18737,7 +18900,7 @@ skip5:
 	JLT  skip7
 
 loop8:
-	LEAQ         constants<>+32(SB), BX
+	LEAQ         constants<>+64(SB), BX
 	MOVQ         CX, DI
 	SHLQ         $+2, DI
 	SUBQ         DI, BX
@@ -18865,7 +19028,7 @@ skip5:
 	JLT  skip7
 
 loop8:
-	LEAQ         constants<>+32(SB), BX
+	LEAQ         constants<>+64(SB), BX
 	MOVQ         CX, DI
 	SHLQ         $+3, DI
 	SUBQ         DI, BX
@@ -18908,6 +19071,7 @@ skip7:
 // func opLtFloat16AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·opLtFloat16AVX2(SB), NOSPLIT, $320-72
 	VPBROADCASTQ constants<>+3040(SB), Y1
+	VPBROADCASTQ constants<>+0(SB), Y2
 	MOVQ         dst+0(FP), AX
 	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
@@ -18944,25 +19108,25 @@ skip2:
 
 loop4:
 	VMOVUPS      (DX), X0
-	VMOVUPS      16(DX), X3
-	VMOVUPS      (SI), X2
-	VMOVUPS      16(SI), X4
+	VMOVUPS      16(DX), X4
+	VMOVUPS      (SI), X3
+	VMOVUPS      16(SI), X5
 	VCVTPH2PS    X0, Y0
-	VCVTPH2PS    X3, Y3
-	VCVTPH2PS    X2, Y2
 	VCVTPH2PS    X4, Y4
-	VCMPPS       $+1, Y2, Y0, Y0
-	VCMPPS       $+1, Y4, Y3, Y2
+	VCVTPH2PS    X3, Y3
+	VCVTPH2PS    X5, Y5
+	VCMPPS       $+1, Y3, Y0, Y0
+	VCMPPS       $+1, Y5, Y4, Y3
 	VPSHUFB      constants<>+3072(SB), Y0, Y0
-	VPSHUFB      constants<>+3072(SB), Y2, Y3
-	VEXTRACTI128 $+1, Y0, X2
-	VEXTRACTI128 $+1, Y3, X4
-	VPUNPCKLDQ   X2, X0, X0
-	VPUNPCKLDQ   X4, X3, X2
+	VPSHUFB      constants<>+3072(SB), Y3, Y4
+	VEXTRACTI128 $+1, Y0, X3
+	VEXTRACTI128 $+1, Y4, X5
+	VPUNPCKLDQ   X3, X0, X0
+	VPUNPCKLDQ   X5, X4, X3
 	VPAND        X1, X0, X0
-	VPAND        X1, X2, X2
+	VPAND        X1, X3, X3
 	VMOVQ        X0, (AX)
-	VMOVQ        X2, 8(AX)
+	VMOVQ        X3, 8(AX)
 	ADDQ         $+16, AX
 	ADDQ         BX, DX
 	ADDQ         DI, SI
@@ -18976,13 +19140,13 @@ skip3:
 
 loop6:
 	VMOVUPS      (DX), X0
-	VMOVUPS      (SI), X2
+	VMOVUPS      (SI), X3
 	VCVTPH2PS    X0, Y0
-	VCVTPH2PS    X2, Y2
-	VCMPPS       $+1, Y2, Y0, Y0
+	VCVTPH2PS    X3, Y3
+	VCMPPS       $+1, Y3, Y0, Y0
 	VPSHUFB      constants<>+3072(SB), Y0, Y0
-	VEXTRACTI128 $+1, Y0, X2
-	VPUNPCKLDQ   X2, X0, X0
+	VEXTRACTI128 $+1, Y0, X3
+	VPUNPCKLDQ   X3, X0, X0
 	VPAND        X1, X0, X0
 	VMOVQ        X0, (AX)
 	ADDQ         $+8, AX
@@ -18997,11 +19161,12 @@ skip5:
 	JLT  skip7
 
 loop8:
-	LEAQ 159(SP), BX
-	ANDQ $-32, BX
-	LEAQ (BX), DI
-	LEAQ (DX), R8
-	MOVQ CX, R9
+	LEAQ    159(SP), BX
+	ANDQ    $-32, BX
+	VMOVUPS Y2, (BX)
+	LEAQ    (BX), DI
+	LEAQ    (DX), R8
+	MOVQ    CX, R9
 
 loop9:
 	MOVWQZX (R8), R10
@@ -19014,6 +19179,7 @@ loop9:
 	VMOVUPS (BX), X0
 	LEAQ    223(SP), BX
 	ANDQ    $-32, BX
+	VMOVUPS Y2, (BX)
 	LEAQ    (BX), DI
 	LEAQ    (SI), R8
 	MOVQ    CX, R9
@@ -19026,13 +19192,13 @@ loop10:
 	SUBQ         $+1, R9
 	CMPQ         R9, $+0
 	JNE          loop10
-	VMOVUPS      (BX), X2
+	VMOVUPS      (BX), X3
 	VCVTPH2PS    X0, Y0
-	VCVTPH2PS    X2, Y2
-	VCMPPS       $+1, Y2, Y0, Y0
+	VCVTPH2PS    X3, Y3
+	VCMPPS       $+1, Y3, Y0, Y0
 	VPSHUFB      constants<>+3072(SB), Y0, Y0
-	VEXTRACTI128 $+1, Y0, X2
-	VPUNPCKLDQ   X2, X0, X0
+	VEXTRACTI128 $+1, Y0, X3
+	VPUNPCKLDQ   X3, X0, X0
 	VPAND        X1, X0, X0
 	LEAQ         287(SP), BX
 	ANDQ         $-32, BX
@@ -19065,6 +19231,7 @@ skip7:
 // func opLtBFloat16AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·opLtBFloat16AVX2(SB), NOSPLIT, $320-72
 	VPBROADCASTQ constants<>+3040(SB), Y1
+	VPBROADCASTQ constants<>+0(SB), Y2
 	MOVQ         dst+0(FP), AX
 	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
@@ -19101,29 +19268,29 @@ skip2:
 
 loop4:
 	VMOVUPS      (DX), X0
-	VMOVUPS      16(DX), X3
-	VMOVUPS      (SI), X2
-	VMOVUPS      16(SI), X4
+	VMOVUPS      16(DX), X4
+	VMOVUPS      (SI), X3
+	VMOVUPS      16(SI), X5
 	VPMOVSXWD    X0, Y0
-	VPMOVSXWD    X3, Y3
-	VPSLLD       $+16, Y0, Y0
-	VPSLLD       $+16, Y3, Y3
-	VPMOVSXWD    X2, Y2
 	VPMOVSXWD    X4, Y4
-	VPSLLD       $+16, Y2, Y2
+	VPSLLD       $+16, Y0, Y0
 	VPSLLD       $+16, Y4, Y4
-	VCMPPS       $+1, Y2, Y0, Y0
-	VCMPPS       $+1, Y4, Y3, Y2
+	VPMOVSXWD    X3, Y3
+	VPMOVSXWD    X5, Y5
+	VPSLLD       $+16, Y3, Y3
+	VPSLLD       $+16, Y5, Y5
+	VCMPPS       $+1, Y3, Y0, Y0
+	VCMPPS       $+1, Y5, Y4, Y3
 	VPSHUFB      constants<>+3072(SB), Y0, Y0
-	VPSHUFB      constants<>+3072(SB), Y2, Y3
-	VEXTRACTI128 $+1, Y0, X2
-	VEXTRACTI128 $+1, Y3, X4
-	VPUNPCKLDQ   X2, X0, X0
-	VPUNPCKLDQ   X4, X3, X2
+	VPSHUFB      constants<>+3072(SB), Y3, Y4
+	VEXTRACTI128 $+1, Y0, X3
+	VEXTRACTI128 $+1, Y4, X5
+	VPUNPCKLDQ   X3, X0, X0
+	VPUNPCKLDQ   X5, X4, X3
 	VPAND        X1, X0, X0
-	VPAND        X1, X2, X2
+	VPAND        X1, X3, X3
 	VMOVQ        X0, (AX)
-	VMOVQ        X2, 8(AX)
+	VMOVQ        X3, 8(AX)
 	ADDQ         $+16, AX
 	ADDQ         BX, DX
 	ADDQ         DI, SI
@@ -19137,15 +19304,15 @@ skip3:
 
 loop6:
 	VMOVUPS      (DX), X0
-	VMOVUPS      (SI), X2
+	VMOVUPS      (SI), X3
 	VPMOVSXWD    X0, Y0
 	VPSLLD       $+16, Y0, Y0
-	VPMOVSXWD    X2, Y2
-	VPSLLD       $+16, Y2, Y2
-	VCMPPS       $+1, Y2, Y0, Y0
+	VPMOVSXWD    X3, Y3
+	VPSLLD       $+16, Y3, Y3
+	VCMPPS       $+1, Y3, Y0, Y0
 	VPSHUFB      constants<>+3072(SB), Y0, Y0
-	VEXTRACTI128 $+1, Y0, X2
-	VPUNPCKLDQ   X2, X0, X0
+	VEXTRACTI128 $+1, Y0, X3
+	VPUNPCKLDQ   X3, X0, X0
 	VPAND        X1, X0, X0
 	VMOVQ        X0, (AX)
 	ADDQ         $+8, AX
@@ -19160,11 +19327,12 @@ skip5:
 	JLT  skip7
 
 loop8:
-	LEAQ 159(SP), BX
-	ANDQ $-32, BX
-	LEAQ (BX), DI
-	LEAQ (DX), R8
-	MOVQ CX, R9
+	LEAQ    159(SP), BX
+	ANDQ    $-32, BX
+	VMOVUPS Y2, (BX)
+	LEAQ    (BX), DI
+	LEAQ    (DX), R8
+	MOVQ    CX, R9
 
 loop9:
 	MOVWQZX (R8), R10
@@ -19177,6 +19345,7 @@ loop9:
 	VMOVUPS (BX), X0
 	LEAQ    223(SP), BX
 	ANDQ    $-32, BX
+	VMOVUPS Y2, (BX)
 	LEAQ    (BX), DI
 	LEAQ    (SI), R8
 	MOVQ    CX, R9
@@ -19189,15 +19358,15 @@ loop10:
 	SUBQ         $+1, R9
 	CMPQ         R9, $+0
 	JNE          loop10
-	VMOVUPS      (BX), X2
+	VMOVUPS      (BX), X3
 	VPMOVSXWD    X0, Y0
 	VPSLLD       $+16, Y0, Y0
-	VPMOVSXWD    X2, Y2
-	VPSLLD       $+16, Y2, Y2
-	VCMPPS       $+1, Y2, Y0, Y0
+	VPMOVSXWD    X3, Y3
+	VPSLLD       $+16, Y3, Y3
+	VCMPPS       $+1, Y3, Y0, Y0
 	VPSHUFB      constants<>+3072(SB), Y0, Y0
-	VEXTRACTI128 $+1, Y0, X2
-	VPUNPCKLDQ   X2, X0, X0
+	VEXTRACTI128 $+1, Y0, X3
+	VPUNPCKLDQ   X3, X0, X0
 	VPAND        X1, X0, X0
 	LEAQ         287(SP), BX
 	ANDQ         $-32, BX
@@ -19230,6 +19399,7 @@ skip7:
 // func opLtFloat16WideAAVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·opLtFloat16WideAAVX2(SB), NOSPLIT, $288-72
 	VPBROADCASTQ constants<>+3040(SB), Y1
+	VPBROADCASTQ constants<>+0(SB), Y2
 	MOVQ         dst+0(FP), AX
 	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
@@ -19267,23 +19437,23 @@ skip2:
 
 loop4:
 	VMOVUPS      (DX), Y0
-	VMOVUPS      32(DX), Y3
-	VMOVUPS      (SI), X2
-	VMOVUPS      16(SI), X4
-	VCVTPH2PS    X2, Y2
-	VCVTPH2PS    X4, Y4
-	VCMPPS       $+1, Y2, Y0, Y0
-	VCMPPS       $+1, Y4, Y3, Y2
+	VMOVUPS      32(DX), Y4
+	VMOVUPS      (SI), X3
+	VMOVUPS      16(SI), X5
+	VCVTPH2PS    X3, Y3
+	VCVTPH2PS    X5, Y5
+	VCMPPS       $+1, Y3, Y0, Y0
+	VCMPPS       $+1, Y5, Y4, Y3
 	VPSHUFB      constants<>+3072(SB), Y0, Y0
-	VPSHUFB      constants<>+3072(SB), Y2, Y3
-	VEXTRACTI128 $+1, Y0, X2
-	VEXTRACTI128 $+1, Y3, X4
-	VPUNPCKLDQ   X2, X0, X0
-	VPUNPCKLDQ   X4, X3, X2
+	VPSHUFB      constants<>+3072(SB), Y3, Y4
+	VEXTRACTI128 $+1, Y0, X3
+	VEXTRACTI128 $+1, Y4, X5
+	VPUNPCKLDQ   X3, X0, X0
+	VPUNPCKLDQ   X5, X4, X3
 	VPAND        X1, X0, X0
-	VPAND        X1, X2, X2
+	VPAND        X1, X3, X3
 	VMOVQ        X0, (AX)
-	VMOVQ        X2, 8(AX)
+	VMOVQ        X3, 8(AX)
 	ADDQ         $+16, AX
 	ADDQ         BX, DX
 	ADDQ         DI, SI
@@ -19297,12 +19467,12 @@ skip3:
 
 loop6:
 	VMOVUPS      (DX), Y0
-	VMOVUPS      (SI), X2
-	VCVTPH2PS    X2, Y2
-	VCMPPS       $+1, Y2, Y0, Y0
+	VMOVUPS      (SI), X3
+	VCVTPH2PS    X3, Y3
+	VCMPPS       $+1, Y3, Y0, Y0
 	VPSHUFB      constants<>+3072(SB), Y0, Y0
-	VEXTRACTI128 $+1, Y0, X2
-	VPUNPCKLDQ   X2, X0, X0
+	VEXTRACTI128 $+1, Y0, X3
+	VPUNPCKLDQ   X3, X0, X0
 	VPAND        X1, X0, X0
 	VMOVQ        X0, (AX)
 	ADDQ         $+8, AX
@@ -19317,7 +19487,7 @@ skip5:
 	JLT  skip7
 
 loop8:
-	LEAQ       constants<>+32(SB), BX
+	LEAQ       constants<>+64(SB), BX
 	MOVQ       CX, DI
 	SHLQ       $+2, DI
 	SUBQ       DI, BX
@@ -19325,6 +19495,7 @@ loop8:
 	VMASKMOVPS (DX), Y0, Y0
 	LEAQ       191(SP), BX
 	ANDQ       $-32, BX
+	VMOVUPS    Y2, (BX)
 	LEAQ       (BX), DI
 	LEAQ       (SI), R8
 	MOVQ       CX, R9
@@ -19337,12 +19508,12 @@ loop9:
 	SUBQ         $+1, R9
 	CMPQ         R9, $+0
 	JNE          loop9
-	VMOVUPS      (BX), X2
-	VCVTPH2PS    X2, Y2
-	VCMPPS       $+1, Y2, Y0, Y0
+	VMOVUPS      (BX), X3
+	VCVTPH2PS    X3, Y3
+	VCMPPS       $+1, Y3, Y0, Y0
 	VPSHUFB      constants<>+3072(SB), Y0, Y0
-	VEXTRACTI128 $+1, Y0, X2
-	VPUNPCKLDQ   X2, X0, X0
+	VEXTRACTI128 $+1, Y0, X3
+	VPUNPCKLDQ   X3, X0, X0
 	VPAND        X1, X0, X0
 	LEAQ         255(SP), BX
 	ANDQ         $-32, BX
@@ -19375,6 +19546,7 @@ skip7:
 // func opLtBFloat16WideAAVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·opLtBFloat16WideAAVX2(SB), NOSPLIT, $288-72
 	VPBROADCASTQ constants<>+3040(SB), Y1
+	VPBROADCASTQ constants<>+0(SB), Y2
 	MOVQ         dst+0(FP), AX
 	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
@@ -19412,25 +19584,25 @@ skip2:
 
 loop4:
 	VMOVUPS      (DX), Y0
-	VMOVUPS      32(DX), Y3
-	VMOVUPS      (SI), X2
-	VMOVUPS      16(SI), X4
-	VPMOVSXWD    X2, Y2
-	VPMOVSXWD    X4, Y4
-	VPSLLD       $+16, Y2, Y2
-	VPSLLD       $+16, Y4, Y4
-	VCMPPS       $+1, Y2, Y0, Y0
-	VCMPPS       $+1, Y4, Y3, Y2
+	VMOVUPS      32(DX), Y4
+	VMOVUPS      (SI), X3
+	VMOVUPS      16(SI), X5
+	VPMOVSXWD    X3, Y3
+	VPMOVSXWD    X5, Y5
+	VPSLLD       $+16, Y3, Y3
+	VPSLLD       $+16, Y5, Y5
+	VCMPPS       $+1, Y3, Y0, Y0
+	VCMPPS       $+1, Y5, Y4, Y3
 	VPSHUFB      constants<>+3072(SB), Y0, Y0
-	VPSHUFB      constants<>+3072(SB), Y2, Y3
-	VEXTRACTI128 $+1, Y0, X2
-	VEXTRACTI128 $+1, Y3, X4
-	VPUNPCKLDQ   X2, X0, X0
-	VPUNPCKLDQ   X4, X3, X2
+	VPSHUFB      constants<>+3072(SB), Y3, Y4
+	VEXTRACTI128 $+1, Y0, X3
+	VEXTRACTI128 $+1, Y4, X5
+	VPUNPCKLDQ   X3, X0, X0
+	VPUNPCKLDQ   X5, X4, X3
 	VPAND        X1, X0, X0
-	VPAND        X1, X2, X2
+	VPAND        X1, X3, X3
 	VMOVQ        X0, (AX)
-	VMOVQ        X2, 8(AX)
+	VMOVQ        X3, 8(AX)
 	ADDQ         $+16, AX
 	ADDQ         BX, DX
 	ADDQ         DI, SI
@@ -19444,13 +19616,13 @@ skip3:
 
 loop6:
 	VMOVUPS      (DX), Y0
-	VMOVUPS      (SI), X2
-	VPMOVSXWD    X2, Y2
-	VPSLLD       $+16, Y2, Y2
-	VCMPPS       $+1, Y2, Y0, Y0
+	VMOVUPS      (SI), X3
+	VPMOVSXWD    X3, Y3
+	VPSLLD       $+16, Y3, Y3
+	VCMPPS       $+1, Y3, Y0, Y0
 	VPSHUFB      constants<>+3072(SB), Y0, Y0
-	VEXTRACTI128 $+1, Y0, X2
-	VPUNPCKLDQ   X2, X0, X0
+	VEXTRACTI128 $+1, Y0, X3
+	VPUNPCKLDQ   X3, X0, X0
 	VPAND        X1, X0, X0
 	VMOVQ        X0, (AX)
 	ADDQ         $+8, AX
@@ -19465,7 +19637,7 @@ skip5:
 	JLT  skip7
 
 loop8:
-	LEAQ       constants<>+32(SB), BX
+	LEAQ       constants<>+64(SB), BX
 	MOVQ       CX, DI
 	SHLQ       $+2, DI
 	SUBQ       DI, BX
@@ -19473,6 +19645,7 @@ loop8:
 	VMASKMOVPS (DX), Y0, Y0
 	LEAQ       191(SP), BX
 	ANDQ       $-32, BX
+	VMOVUPS    Y2, (BX)
 	LEAQ       (BX), DI
 	LEAQ       (SI), R8
 	MOVQ       CX, R9
@@ -19485,13 +19658,13 @@ loop9:
 	SUBQ         $+1, R9
 	CMPQ         R9, $+0
 	JNE          loop9
-	VMOVUPS      (BX), X2
-	VPMOVSXWD    X2, Y2
-	VPSLLD       $+16, Y2, Y2
-	VCMPPS       $+1, Y2, Y0, Y0
+	VMOVUPS      (BX), X3
+	VPMOVSXWD    X3, Y3
+	VPSLLD       $+16, Y3, Y3
+	VCMPPS       $+1, Y3, Y0, Y0
 	VPSHUFB      constants<>+3072(SB), Y0, Y0
-	VEXTRACTI128 $+1, Y0, X2
-	VPUNPCKLDQ   X2, X0, X0
+	VEXTRACTI128 $+1, Y0, X3
+	VPUNPCKLDQ   X3, X0, X0
 	VPAND        X1, X0, X0
 	LEAQ         255(SP), BX
 	ANDQ         $-32, BX
@@ -19524,6 +19697,7 @@ skip7:
 // func opLtFloat16WideBAVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·opLtFloat16WideBAVX2(SB), NOSPLIT, $288-72
 	VPBROADCASTQ constants<>+3040(SB), Y1
+	VPBROADCASTQ constants<>+0(SB), Y2
 	MOVQ         dst+0(FP), AX
 	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
@@ -19561,23 +19735,23 @@ skip2:
 
 loop4:
 	VMOVUPS      (DX), X0
-	VMOVUPS      16(DX), X3
-	VMOVUPS      (SI), Y2
-	VMOVUPS      32(SI), Y4
+	VMOVUPS      16(DX), X4
+	VMOVUPS      (SI), Y3
+	VMOVUPS      32(SI), Y5
 	VCVTPH2PS    X0, Y0
-	VCVTPH2PS    X3, Y3
-	VCMPPS       $+1, Y2, Y0, Y0
-	VCMPPS       $+1, Y4, Y3, Y2
+	VCVTPH2PS    X4, Y4
+	VCMPPS       $+1, Y3, Y0, Y0
+	VCMPPS       $+1, Y5, Y4, Y3
 	VPSHUFB      constants<>+3072(SB), Y0, Y0
-	VPSHUFB      constants<>+3072(SB), Y2, Y3
-	VEXTRACTI128 $+1, Y0, X2
-	VEXTRACTI128 $+1, Y3, X4
-	VPUNPCKLDQ   X2, X0, X0
-	VPUNPCKLDQ   X4, X3, X2
+	VPSHUFB      constants<>+3072(SB), Y3, Y4
+	VEXTRACTI128 $+1, Y0, X3
+	VEXTRACTI128 $+1, Y4, X5
+	VPUNPCKLDQ   X3, X0, X0
+	VPUNPCKLDQ   X5, X4, X3
 	VPAND        X1, X0, X0
-	VPAND        X1, X2, X2
+	VPAND        X1, X3, X3
 	VMOVQ        X0, (AX)
-	VMOVQ        X2, 8(AX)
+	VMOVQ        X3, 8(AX)
 	ADDQ         $+16, AX
 	ADDQ         BX, DX
 	ADDQ         DI, SI
@@ -19591,12 +19765,12 @@ skip3:
 
 loop6:
 	VMOVUPS      (DX), X0
-	VMOVUPS      (SI), Y2
+	VMOVUPS      (SI), Y3
 	VCVTPH2PS    X0, Y0
-	VCMPPS       $+1, Y2, Y0, Y0
+	VCMPPS       $+1, Y3, Y0, Y0
 	VPSHUFB      constants<>+3072(SB), Y0, Y0
-	VEXTRACTI128 $+1, Y0, X2
-	VPUNPCKLDQ   X2, X0, X0
+	VEXTRACTI128 $+1, Y0, X3
+	VPUNPCKLDQ   X3, X0, X0
 	VPAND        X1, X0, X0
 	VMOVQ        X0, (AX)
 	ADDQ         $+8, AX
@@ -19611,11 +19785,12 @@ skip5:
 	JLT  skip7
 
 loop8:
-	LEAQ 191(SP), BX
-	ANDQ $-32, BX
-	LEAQ (BX), DI
-	LEAQ (DX), R8
-	MOVQ CX, R9
+	LEAQ    191(SP), BX
+	ANDQ    $-32, BX
+	VMOVUPS Y2, (BX)
+	LEAQ    (BX), DI
+	LEAQ    (DX), R8
+	MOVQ    CX, R9
 
 loop9:
 	MOVWQZX      (R8), R10
@@ -19626,17 +19801,17 @@ loop9:
 	CMPQ         R9, $+0
 	JNE          loop9
 	VMOVUPS      (BX), X0
-	LEAQ         constants<>+32(SB), BX
+	LEAQ         constants<>+64(SB), BX
 	MOVQ         CX, DI
 	SHLQ         $+2, DI
 	SUBQ         DI, BX
-	VMOVUPS      (BX), Y2
-	VMASKMOVPS   (SI), Y2, Y2
+	VMOVUPS      (BX), Y3
+	VMASKMOVPS   (SI), Y3, Y3
 	VCVTPH2PS    X0, Y0
-	VCMPPS       $+1, Y2, Y0, Y0
+	VCMPPS       $+1, Y3, Y0, Y0
 	VPSHUFB      constants<>+3072(SB), Y0, Y0
-	VEXTRACTI128 $+1, Y0, X2
-	VPUNPCKLDQ   X2, X0, X0
+	VEXTRACTI128 $+1, Y0, X3
+	VPUNPCKLDQ   X3, X0, X0
 	VPAND        X1, X0, X0
 	LEAQ         255(SP), BX
 	ANDQ         $-32, BX
@@ -19669,6 +19844,7 @@ skip7:
 // func opLtBFloat16WideBAVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·opLtBFloat16WideBAVX2(SB), NOSPLIT, $288-72
 	VPBROADCASTQ constants<>+3040(SB), Y1
+	VPBROADCASTQ constants<>+0(SB), Y2
 	MOVQ         dst+0(FP), AX
 	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
@@ -19706,25 +19882,25 @@ skip2:
 
 loop4:
 	VMOVUPS      (DX), X0
-	VMOVUPS      16(DX), X3
-	VMOVUPS      (SI), Y2
-	VMOVUPS      32(SI), Y4
+	VMOVUPS      16(DX), X4
+	VMOVUPS      (SI), Y3
+	VMOVUPS      32(SI), Y5
 	VPMOVSXWD    X0, Y0
-	VPMOVSXWD    X3, Y3
+	VPMOVSXWD    X4, Y4
 	VPSLLD       $+16, Y0, Y0
-	VPSLLD       $+16, Y3, Y3
-	VCMPPS       $+1, Y2, Y0, Y0
-	VCMPPS       $+1, Y4, Y3, Y2
+	VPSLLD       $+16, Y4, Y4
+	VCMPPS       $+1, Y3, Y0, Y0
+	VCMPPS       $+1, Y5, Y4, Y3
 	VPSHUFB      constants<>+3072(SB), Y0, Y0
-	VPSHUFB      constants<>+3072(SB), Y2, Y3
-	VEXTRACTI128 $+1, Y0, X2
-	VEXTRACTI128 $+1, Y3, X4
-	VPUNPCKLDQ   X2, X0, X0
-	VPUNPCKLDQ   X4, X3, X2
+	VPSHUFB      constants<>+3072(SB), Y3, Y4
+	VEXTRACTI128 $+1, Y0, X3
+	VEXTRACTI128 $+1, Y4, X5
+	VPUNPCKLDQ   X3, X0, X0
+	VPUNPCKLDQ   X5, X4, X3
 	VPAND        X1, X0, X0
-	VPAND        X1, X2, X2
+	VPAND        X1, X3, X3
 	VMOVQ        X0, (AX)
-	VMOVQ        X2, 8(AX)
+	VMOVQ        X3, 8(AX)
 	ADDQ         $+16, AX
 	ADDQ         BX, DX
 	ADDQ         DI, SI
@@ -19738,13 +19914,13 @@ skip3:
 
 loop6:
 	VMOVUPS      (DX), X0
-	VMOVUPS      (SI), Y2
+	VMOVUPS      (SI), Y3
 	VPMOVSXWD    X0, Y0
 	VPSLLD       $+16, Y0, Y0
-	VCMPPS       $+1, Y2, Y0, Y0
+	VCMPPS       $+1, Y3, Y0, Y0
 	VPSHUFB      constants<>+3072(SB), Y0, Y0
-	VEXTRACTI128 $+1, Y0, X2
-	VPUNPCKLDQ   X2, X0, X0
+	VEXTRACTI128 $+1, Y0, X3
+	VPUNPCKLDQ   X3, X0, X0
 	VPAND        X1, X0, X0
 	VMOVQ        X0, (AX)
 	ADDQ         $+8, AX
@@ -19759,11 +19935,12 @@ skip5:
 	JLT  skip7
 
 loop8:
-	LEAQ 191(SP), BX
-	ANDQ $-32, BX
-	LEAQ (BX), DI
-	LEAQ (DX), R8
-	MOVQ CX, R9
+	LEAQ    191(SP), BX
+	ANDQ    $-32, BX
+	VMOVUPS Y2, (BX)
+	LEAQ    (BX), DI
+	LEAQ    (DX), R8
+	MOVQ    CX, R9
 
 loop9:
 	MOVWQZX      (R8), R10
@@ -19774,18 +19951,18 @@ loop9:
 	CMPQ         R9, $+0
 	JNE          loop9
 	VMOVUPS      (BX), X0
-	LEAQ         constants<>+32(SB), BX
+	LEAQ         constants<>+64(SB), BX
 	MOVQ         CX, DI
 	SHLQ         $+2, DI
 	SUBQ         DI, BX
-	VMOVUPS      (BX), Y2
-	VMASKMOVPS   (SI), Y2, Y2
+	VMOVUPS      (BX), Y3
+	VMASKMOVPS   (SI), Y3, Y3
 	VPMOVSXWD    X0, Y0
 	VPSLLD       $+16, Y0, Y0
-	VCMPPS       $+1, Y2, Y0, Y0
+	VCMPPS       $+1, Y3, Y0, Y0
 	VPSHUFB      constants<>+3072(SB), Y0, Y0
-	VEXTRACTI128 $+1, Y0, X2
-	VPUNPCKLDQ   X2, X0, X0
+	VEXTRACTI128 $+1, Y0, X3
+	VPUNPCKLDQ   X3, X0, X0
 	VPAND        X1, X0, X0
 	LEAQ         255(SP), BX
 	ANDQ         $-32, BX
@@ -19819,6 +19996,7 @@ skip7:
 TEXT ·opLeBoolAVX2(SB), NOSPLIT, $384-72
 	VPBROADCASTQ constants<>+544(SB), Y1
 	VPBROADCASTQ constants<>+3040(SB), Y2
+	VPBROADCASTQ constants<>+0(SB), Y3
 	MOVQ         dst+0(FP), AX
 	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
@@ -19857,17 +20035,17 @@ skip2:
 
 loop4:
 	VMOVUPS  (DX), Y0
-	VMOVUPS  32(DX), Y4
-	VMOVUPS  (SI), Y3
-	VMOVUPS  32(SI), Y5
-	VPCMPGTB Y3, Y0, Y0
-	VPCMPGTB Y5, Y4, Y3
+	VMOVUPS  32(DX), Y5
+	VMOVUPS  (SI), Y4
+	VMOVUPS  32(SI), Y6
+	VPCMPGTB Y4, Y0, Y0
+	VPCMPGTB Y6, Y5, Y4
 	VPXOR    Y1, Y0, Y0
-	VPXOR    Y1, Y3, Y3
+	VPXOR    Y1, Y4, Y4
 	VPAND    Y2, Y0, Y0
-	VPAND    Y2, Y3, Y3
+	VPAND    Y2, Y4, Y4
 	VMOVUPS  Y0, (AX)
-	VMOVUPS  Y3, 32(AX)
+	VMOVUPS  Y4, 32(AX)
 	ADDQ     $+64, AX
 	ADDQ     BX, DX
 	ADDQ     DI, SI
@@ -19881,8 +20059,8 @@ skip3:
 
 loop6:
 	VMOVUPS  (DX), Y0
-	VMOVUPS  (SI), Y3
-	VPCMPGTB Y3, Y0, Y0
+	VMOVUPS  (SI), Y4
+	VPCMPGTB Y4, Y0, Y0
 	VPXOR    Y1, Y0, Y0
 	VPAND    Y2, Y0, Y0
 	VMOVUPS  Y0, (AX)
@@ -19898,11 +20076,12 @@ skip5:
 	JLT  skip7
 
 loop8:
-	LEAQ 223(SP), BX
-	ANDQ $-32, BX
-	LEAQ (BX), DI
-	LEAQ (DX), R8
-	MOVQ CX, R9
+	LEAQ    223(SP), BX
+	ANDQ    $-32, BX
+	VMOVUPS Y3, (BX)
+	LEAQ    (BX), DI
+	LEAQ    (DX), R8
+	MOVQ    CX, R9
 
 loop9:
 	MOVBQZX (R8), R10
@@ -19915,6 +20094,7 @@ loop9:
 	VMOVUPS (BX), Y0
 	LEAQ    287(SP), BX
 	ANDQ    $-32, BX
+	VMOVUPS Y3, (BX)
 	LEAQ    (BX), DI
 	LEAQ    (SI), R8
 	MOVQ    CX, R9
@@ -19927,8 +20107,8 @@ loop10:
 	SUBQ     $+1, R9
 	CMPQ     R9, $+0
 	JNE      loop10
-	VMOVUPS  (BX), Y3
-	VPCMPGTB Y3, Y0, Y0
+	VMOVUPS  (BX), Y4
+	VPCMPGTB Y4, Y0, Y0
 	VPXOR    Y1, Y0, Y0
 	VPAND    Y2, Y0, Y0
 	LEAQ     351(SP), BX
@@ -20051,7 +20231,7 @@ skip5:
 	JLT  skip7
 
 loop8:
-	LEAQ         constants<>+32(SB), BX
+	LEAQ         constants<>+64(SB), BX
 	MOVQ         CX, DI
 	SHLQ         $+2, DI
 	SUBQ         DI, BX
@@ -20184,7 +20364,7 @@ skip5:
 	JLT  skip7
 
 loop8:
-	LEAQ         constants<>+32(SB), BX
+	LEAQ         constants<>+64(SB), BX
 	MOVQ         CX, DI
 	SHLQ         $+3, DI
 	SUBQ         DI, BX
@@ -20313,7 +20493,7 @@ skip5:
 	JLT  skip7
 
 loop8:
-	LEAQ         constants<>+32(SB), BX
+	LEAQ         constants<>+64(SB), BX
 	MOVQ         CX, DI
 	SHLQ         $+2, DI
 	SUBQ         DI, BX
@@ -20441,7 +20621,7 @@ skip5:
 	JLT  skip7
 
 loop8:
-	LEAQ         constants<>+32(SB), BX
+	LEAQ         constants<>+64(SB), BX
 	MOVQ         CX, DI
 	SHLQ         $+3, DI
 	SUBQ         DI, BX
@@ -20484,6 +20664,7 @@ skip7:
 // func opLeFloat16AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·opLeFloat16AVX2(SB), NOSPLIT, $320-72
 	VPBROADCASTQ constants<>+3040(SB), Y1
+	VPBROADCASTQ constants<>+0(SB), Y2
 	MOVQ         dst+0(FP), AX
 	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
@@ -20520,25 +20701,25 @@ skip2:
 
 loop4:
 	VMOVUPS      (DX), X0
-	VMOVUPS      16(DX), X3
-	VMOVUPS      (SI), X2
-	VMOVUPS      16(SI), X4
+	VMOVUPS      16(DX), X4
+	VMOVUPS      (SI), X3
+	VMOVUPS      16(SI), X5
 	VCVTPH2PS    X0, Y0
-	VCVTPH2PS    X3, Y3
-	VCVTPH2PS    X2, Y2
 	VCVTPH2PS    X4, Y4
-	VCMPPS       $+2, Y2, Y0, Y0
-	VCMPPS       $+2, Y4, Y3, Y2
+	VCVTPH2PS    X3, Y3
+	VCVTPH2PS    X5, Y5
+	VCMPPS       $+2, Y3, Y0, Y0
+	VCMPPS       $+2, Y5, Y4, Y3
 	VPSHUFB      constants<>+3072(SB), Y0, Y0
-	VPSHUFB      constants<>+3072(SB), Y2, Y3
-	VEXTRACTI128 $+1, Y0, X2
-	VEXTRACTI128 $+1, Y3, X4
-	VPUNPCKLDQ   X2, X0, X0
-	VPUNPCKLDQ   X4, X3, X2
+	VPSHUFB      constants<>+3072(SB), Y3, Y4
+	VEXTRACTI128 $+1, Y0, X3
+	VEXTRACTI128 $+1, Y4, X5
+	VPUNPCKLDQ   X3, X0, X0
+	VPUNPCKLDQ   X5, X4, X3
 	VPAND        X1, X0, X0
-	VPAND        X1, X2, X2
+	VPAND        X1, X3, X3
 	VMOVQ        X0, (AX)
-	VMOVQ        X2, 8(AX)
+	VMOVQ        X3, 8(AX)
 	ADDQ         $+16, AX
 	ADDQ         BX, DX
 	ADDQ         DI, SI
@@ -20552,13 +20733,13 @@ skip3:
 
 loop6:
 	VMOVUPS      (DX), X0
-	VMOVUPS      (SI), X2
+	VMOVUPS      (SI), X3
 	VCVTPH2PS    X0, Y0
-	VCVTPH2PS    X2, Y2
-	VCMPPS       $+2, Y2, Y0, Y0
+	VCVTPH2PS    X3, Y3
+	VCMPPS       $+2, Y3, Y0, Y0
 	VPSHUFB      constants<>+3072(SB), Y0, Y0
-	VEXTRACTI128 $+1, Y0, X2
-	VPUNPCKLDQ   X2, X0, X0
+	VEXTRACTI128 $+1, Y0, X3
+	VPUNPCKLDQ   X3, X0, X0
 	VPAND        X1, X0, X0
 	VMOVQ        X0, (AX)
 	ADDQ         $+8, AX
@@ -20573,11 +20754,12 @@ skip5:
 	JLT  skip7
 
 loop8:
-	LEAQ 159(SP), BX
-	ANDQ $-32, BX
-	LEAQ (BX), DI
-	LEAQ (DX), R8
-	MOVQ CX, R9
+	LEAQ    159(SP), BX
+	ANDQ    $-32, BX
+	VMOVUPS Y2, (BX)
+	LEAQ    (BX), DI
+	LEAQ    (DX), R8
+	MOVQ    CX, R9
 
 loop9:
 	MOVWQZX (R8), R10
@@ -20590,6 +20772,7 @@ loop9:
 	VMOVUPS (BX), X0
 	LEAQ    223(SP), BX
 	ANDQ    $-32, BX
+	VMOVUPS Y2, (BX)
 	LEAQ    (BX), DI
 	LEAQ    (SI), R8
 	MOVQ    CX, R9
@@ -20602,13 +20785,13 @@ loop10:
 	SUBQ         $+1, R9
 	CMPQ         R9, $+0
 	JNE          loop10
-	VMOVUPS      (BX), X2
+	VMOVUPS      (BX), X3
 	VCVTPH2PS    X0, Y0
-	VCVTPH2PS    X2, Y2
-	VCMPPS       $+2, Y2, Y0, Y0
+	VCVTPH2PS    X3, Y3
+	VCMPPS       $+2, Y3, Y0, Y0
 	VPSHUFB      constants<>+3072(SB), Y0, Y0
-	VEXTRACTI128 $+1, Y0, X2
-	VPUNPCKLDQ   X2, X0, X0
+	VEXTRACTI128 $+1, Y0, X3
+	VPUNPCKLDQ   X3, X0, X0
 	VPAND        X1, X0, X0
 	LEAQ         287(SP), BX
 	ANDQ         $-32, BX
@@ -20641,6 +20824,7 @@ skip7:
 // func opLeBFloat16AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·opLeBFloat16AVX2(SB), NOSPLIT, $320-72
 	VPBROADCASTQ constants<>+3040(SB), Y1
+	VPBROADCASTQ constants<>+0(SB), Y2
 	MOVQ         dst+0(FP), AX
 	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
@@ -20677,29 +20861,29 @@ skip2:
 
 loop4:
 	VMOVUPS      (DX), X0
-	VMOVUPS      16(DX), X3
-	VMOVUPS      (SI), X2
-	VMOVUPS      16(SI), X4
+	VMOVUPS      16(DX), X4
+	VMOVUPS      (SI), X3
+	VMOVUPS      16(SI), X5
 	VPMOVSXWD    X0, Y0
-	VPMOVSXWD    X3, Y3
-	VPSLLD       $+16, Y0, Y0
-	VPSLLD       $+16, Y3, Y3
-	VPMOVSXWD    X2, Y2
 	VPMOVSXWD    X4, Y4
-	VPSLLD       $+16, Y2, Y2
+	VPSLLD       $+16, Y0, Y0
 	VPSLLD       $+16, Y4, Y4
-	VCMPPS       $+2, Y2, Y0, Y0
-	VCMPPS       $+2, Y4, Y3, Y2
+	VPMOVSXWD    X3, Y3
+	VPMOVSXWD    X5, Y5
+	VPSLLD       $+16, Y3, Y3
+	VPSLLD       $+16, Y5, Y5
+	VCMPPS       $+2, Y3, Y0, Y0
+	VCMPPS       $+2, Y5, Y4, Y3
 	VPSHUFB      constants<>+3072(SB), Y0, Y0
-	VPSHUFB      constants<>+3072(SB), Y2, Y3
-	VEXTRACTI128 $+1, Y0, X2
-	VEXTRACTI128 $+1, Y3, X4
-	VPUNPCKLDQ   X2, X0, X0
-	VPUNPCKLDQ   X4, X3, X2
+	VPSHUFB      constants<>+3072(SB), Y3, Y4
+	VEXTRACTI128 $+1, Y0, X3
+	VEXTRACTI128 $+1, Y4, X5
+	VPUNPCKLDQ   X3, X0, X0
+	VPUNPCKLDQ   X5, X4, X3
 	VPAND        X1, X0, X0
-	VPAND        X1, X2, X2
+	VPAND        X1, X3, X3
 	VMOVQ        X0, (AX)
-	VMOVQ        X2, 8(AX)
+	VMOVQ        X3, 8(AX)
 	ADDQ         $+16, AX
 	ADDQ         BX, DX
 	ADDQ         DI, SI
@@ -20713,15 +20897,15 @@ skip3:
 
 loop6:
 	VMOVUPS      (DX), X0
-	VMOVUPS      (SI), X2
+	VMOVUPS      (SI), X3
 	VPMOVSXWD    X0, Y0
 	VPSLLD       $+16, Y0, Y0
-	VPMOVSXWD    X2, Y2
-	VPSLLD       $+16, Y2, Y2
-	VCMPPS       $+2, Y2, Y0, Y0
+	VPMOVSXWD    X3, Y3
+	VPSLLD       $+16, Y3, Y3
+	VCMPPS       $+2, Y3, Y0, Y0
 	VPSHUFB      constants<>+3072(SB), Y0, Y0
-	VEXTRACTI128 $+1, Y0, X2
-	VPUNPCKLDQ   X2, X0, X0
+	VEXTRACTI128 $+1, Y0, X3
+	VPUNPCKLDQ   X3, X0, X0
 	VPAND        X1, X0, X0
 	VMOVQ        X0, (AX)
 	ADDQ         $+8, AX
@@ -20736,11 +20920,12 @@ skip5:
 	JLT  skip7
 
 loop8:
-	LEAQ 159(SP), BX
-	ANDQ $-32, BX
-	LEAQ (BX), DI
-	LEAQ (DX), R8
-	MOVQ CX, R9
+	LEAQ    159(SP), BX
+	ANDQ    $-32, BX
+	VMOVUPS Y2, (BX)
+	LEAQ    (BX), DI
+	LEAQ    (DX), R8
+	MOVQ    CX, R9
 
 loop9:
 	MOVWQZX (R8), R10
@@ -20753,6 +20938,7 @@ loop9:
 	VMOVUPS (BX), X0
 	LEAQ    223(SP), BX
 	ANDQ    $-32, BX
+	VMOVUPS Y2, (BX)
 	LEAQ    (BX), DI
 	LEAQ    (SI), R8
 	MOVQ    CX, R9
@@ -20765,15 +20951,15 @@ loop10:
 	SUBQ         $+1, R9
 	CMPQ         R9, $+0
 	JNE          loop10
-	VMOVUPS      (BX), X2
+	VMOVUPS      (BX), X3
 	VPMOVSXWD    X0, Y0
 	VPSLLD       $+16, Y0, Y0
-	VPMOVSXWD    X2, Y2
-	VPSLLD       $+16, Y2, Y2
-	VCMPPS       $+2, Y2, Y0, Y0
+	VPMOVSXWD    X3, Y3
+	VPSLLD       $+16, Y3, Y3
+	VCMPPS       $+2, Y3, Y0, Y0
 	VPSHUFB      constants<>+3072(SB), Y0, Y0
-	VEXTRACTI128 $+1, Y0, X2
-	VPUNPCKLDQ   X2, X0, X0
+	VEXTRACTI128 $+1, Y0, X3
+	VPUNPCKLDQ   X3, X0, X0
 	VPAND        X1, X0, X0
 	LEAQ         287(SP), BX
 	ANDQ         $-32, BX
@@ -20806,6 +20992,7 @@ skip7:
 // func opLeFloat16WideAAVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·opLeFloat16WideAAVX2(SB), NOSPLIT, $288-72
 	VPBROADCASTQ constants<>+3040(SB), Y1
+	VPBROADCASTQ constants<>+0(SB), Y2
 	MOVQ         dst+0(FP), AX
 	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
@@ -20843,23 +21030,23 @@ skip2:
 
 loop4:
 	VMOVUPS      (DX), Y0
-	VMOVUPS      32(DX), Y3
-	VMOVUPS      (SI), X2
-	VMOVUPS      16(SI), X4
-	VCVTPH2PS    X2, Y2
-	VCVTPH2PS    X4, Y4
-	VCMPPS       $+2, Y2, Y0, Y0
-	VCMPPS       $+2, Y4, Y3, Y2
+	VMOVUPS      32(DX), Y4
+	VMOVUPS      (SI), X3
+	VMOVUPS      16(SI), X5
+	VCVTPH2PS    X3, Y3
+	VCVTPH2PS    X5, Y5
+	VCMPPS       $+2, Y3, Y0, Y0
+	VCMPPS       $+2, Y5, Y4, Y3
 	VPSHUFB      constants<>+3072(SB), Y0, Y0
-	VPSHUFB      constants<>+3072(SB), Y2, Y3
-	VEXTRACTI128 $+1, Y0, X2
-	VEXTRACTI128 $+1, Y3, X4
-	VPUNPCKLDQ   X2, X0, X0
-	VPUNPCKLDQ   X4, X3, X2
+	VPSHUFB      constants<>+3072(SB), Y3, Y4
+	VEXTRACTI128 $+1, Y0, X3
+	VEXTRACTI128 $+1, Y4, X5
+	VPUNPCKLDQ   X3, X0, X0
+	VPUNPCKLDQ   X5, X4, X3
 	VPAND        X1, X0, X0
-	VPAND        X1, X2, X2
+	VPAND        X1, X3, X3
 	VMOVQ        X0, (AX)
-	VMOVQ        X2, 8(AX)
+	VMOVQ        X3, 8(AX)
 	ADDQ         $+16, AX
 	ADDQ         BX, DX
 	ADDQ         DI, SI
@@ -20873,12 +21060,12 @@ skip3:
 
 loop6:
 	VMOVUPS      (DX), Y0
-	VMOVUPS      (SI), X2
-	VCVTPH2PS    X2, Y2
-	VCMPPS       $+2, Y2, Y0, Y0
+	VMOVUPS      (SI), X3
+	VCVTPH2PS    X3, Y3
+	VCMPPS       $+2, Y3, Y0, Y0
 	VPSHUFB      constants<>+3072(SB), Y0, Y0
-	VEXTRACTI128 $+1, Y0, X2
-	VPUNPCKLDQ   X2, X0, X0
+	VEXTRACTI128 $+1, Y0, X3
+	VPUNPCKLDQ   X3, X0, X0
 	VPAND        X1, X0, X0
 	VMOVQ        X0, (AX)
 	ADDQ         $+8, AX
@@ -20893,7 +21080,7 @@ skip5:
 	JLT  skip7
 
 loop8:
-	LEAQ       constants<>+32(SB), BX
+	LEAQ       constants<>+64(SB), BX
 	MOVQ       CX, DI
 	SHLQ       $+2, DI
 	SUBQ       DI, BX
@@ -20901,6 +21088,7 @@ loop8:
 	VMASKMOVPS (DX), Y0, Y0
 	LEAQ       191(SP), BX
 	ANDQ       $-32, BX
+	VMOVUPS    Y2, (BX)
 	LEAQ       (BX), DI
 	LEAQ       (SI), R8
 	MOVQ       CX, R9
@@ -20913,12 +21101,12 @@ loop9:
 	SUBQ         $+1, R9
 	CMPQ         R9, $+0
 	JNE          loop9
-	VMOVUPS      (BX), X2
-	VCVTPH2PS    X2, Y2
-	VCMPPS       $+2, Y2, Y0, Y0
+	VMOVUPS      (BX), X3
+	VCVTPH2PS    X3, Y3
+	VCMPPS       $+2, Y3, Y0, Y0
 	VPSHUFB      constants<>+3072(SB), Y0, Y0
-	VEXTRACTI128 $+1, Y0, X2
-	VPUNPCKLDQ   X2, X0, X0
+	VEXTRACTI128 $+1, Y0, X3
+	VPUNPCKLDQ   X3, X0, X0
 	VPAND        X1, X0, X0
 	LEAQ         255(SP), BX
 	ANDQ         $-32, BX
@@ -20951,6 +21139,7 @@ skip7:
 // func opLeBFloat16WideAAVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·opLeBFloat16WideAAVX2(SB), NOSPLIT, $288-72
 	VPBROADCASTQ constants<>+3040(SB), Y1
+	VPBROADCASTQ constants<>+0(SB), Y2
 	MOVQ         dst+0(FP), AX
 	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
@@ -20988,25 +21177,25 @@ skip2:
 
 loop4:
 	VMOVUPS      (DX), Y0
-	VMOVUPS      32(DX), Y3
-	VMOVUPS      (SI), X2
-	VMOVUPS      16(SI), X4
-	VPMOVSXWD    X2, Y2
-	VPMOVSXWD    X4, Y4
-	VPSLLD       $+16, Y2, Y2
-	VPSLLD       $+16, Y4, Y4
-	VCMPPS       $+2, Y2, Y0, Y0
-	VCMPPS       $+2, Y4, Y3, Y2
+	VMOVUPS      32(DX), Y4
+	VMOVUPS      (SI), X3
+	VMOVUPS      16(SI), X5
+	VPMOVSXWD    X3, Y3
+	VPMOVSXWD    X5, Y5
+	VPSLLD       $+16, Y3, Y3
+	VPSLLD       $+16, Y5, Y5
+	VCMPPS       $+2, Y3, Y0, Y0
+	VCMPPS       $+2, Y5, Y4, Y3
 	VPSHUFB      constants<>+3072(SB), Y0, Y0
-	VPSHUFB      constants<>+3072(SB), Y2, Y3
-	VEXTRACTI128 $+1, Y0, X2
-	VEXTRACTI128 $+1, Y3, X4
-	VPUNPCKLDQ   X2, X0, X0
-	VPUNPCKLDQ   X4, X3, X2
+	VPSHUFB      constants<>+3072(SB), Y3, Y4
+	VEXTRACTI128 $+1, Y0, X3
+	VEXTRACTI128 $+1, Y4, X5
+	VPUNPCKLDQ   X3, X0, X0
+	VPUNPCKLDQ   X5, X4, X3
 	VPAND        X1, X0, X0
-	VPAND        X1, X2, X2
+	VPAND        X1, X3, X3
 	VMOVQ        X0, (AX)
-	VMOVQ        X2, 8(AX)
+	VMOVQ        X3, 8(AX)
 	ADDQ         $+16, AX
 	ADDQ         BX, DX
 	ADDQ         DI, SI
@@ -21020,13 +21209,13 @@ skip3:
 
 loop6:
 	VMOVUPS      (DX), Y0
-	VMOVUPS      (SI), X2
-	VPMOVSXWD    X2, Y2
-	VPSLLD       $+16, Y2, Y2
-	VCMPPS       $+2, Y2, Y0, Y0
+	VMOVUPS      (SI), X3
+	VPMOVSXWD    X3, Y3
+	VPSLLD       $+16, Y3, Y3
+	VCMPPS       $+2, Y3, Y0, Y0
 	VPSHUFB      constants<>+3072(SB), Y0, Y0
-	VEXTRACTI128 $+1, Y0, X2
-	VPUNPCKLDQ   X2, X0, X0
+	VEXTRACTI128 $+1, Y0, X3
+	VPUNPCKLDQ   X3, X0, X0
 	VPAND        X1, X0, X0
 	VMOVQ        X0, (AX)
 	ADDQ         $+8, AX
@@ -21041,7 +21230,7 @@ skip5:
 	JLT  skip7
 
 loop8:
-	LEAQ       constants<>+32(SB), BX
+	LEAQ       constants<>+64(SB), BX
 	MOVQ       CX, DI
 	SHLQ       $+2, DI
 	SUBQ       DI, BX
@@ -21049,6 +21238,7 @@ loop8:
 	VMASKMOVPS (DX), Y0, Y0
 	LEAQ       191(SP), BX
 	ANDQ       $-32, BX
+	VMOVUPS    Y2, (BX)
 	LEAQ       (BX), DI
 	LEAQ       (SI), R8
 	MOVQ       CX, R9
@@ -21061,13 +21251,13 @@ loop9:
 	SUBQ         $+1, R9
 	CMPQ         R9, $+0
 	JNE          loop9
-	VMOVUPS      (BX), X2
-	VPMOVSXWD    X2, Y2
-	VPSLLD       $+16, Y2, Y2
-	VCMPPS       $+2, Y2, Y0, Y0
+	VMOVUPS      (BX), X3
+	VPMOVSXWD    X3, Y3
+	VPSLLD       $+16, Y3, Y3
+	VCMPPS       $+2, Y3, Y0, Y0
 	VPSHUFB      constants<>+3072(SB), Y0, Y0
-	VEXTRACTI128 $+1, Y0, X2
-	VPUNPCKLDQ   X2, X0, X0
+	VEXTRACTI128 $+1, Y0, X3
+	VPUNPCKLDQ   X3, X0, X0
 	VPAND        X1, X0, X0
 	LEAQ         255(SP), BX
 	ANDQ         $-32, BX
@@ -21100,6 +21290,7 @@ skip7:
 // func opLeFloat16WideBAVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·opLeFloat16WideBAVX2(SB), NOSPLIT, $288-72
 	VPBROADCASTQ constants<>+3040(SB), Y1
+	VPBROADCASTQ constants<>+0(SB), Y2
 	MOVQ         dst+0(FP), AX
 	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
@@ -21137,23 +21328,23 @@ skip2:
 
 loop4:
 	VMOVUPS      (DX), X0
-	VMOVUPS      16(DX), X3
-	VMOVUPS      (SI), Y2
-	VMOVUPS      32(SI), Y4
+	VMOVUPS      16(DX), X4
+	VMOVUPS      (SI), Y3
+	VMOVUPS      32(SI), Y5
 	VCVTPH2PS    X0, Y0
-	VCVTPH2PS    X3, Y3
-	VCMPPS       $+2, Y2, Y0, Y0
-	VCMPPS       $+2, Y4, Y3, Y2
+	VCVTPH2PS    X4, Y4
+	VCMPPS       $+2, Y3, Y0, Y0
+	VCMPPS       $+2, Y5, Y4, Y3
 	VPSHUFB      constants<>+3072(SB), Y0, Y0
-	VPSHUFB      constants<>+3072(SB), Y2, Y3
-	VEXTRACTI128 $+1, Y0, X2
-	VEXTRACTI128 $+1, Y3, X4
-	VPUNPCKLDQ   X2, X0, X0
-	VPUNPCKLDQ   X4, X3, X2
+	VPSHUFB      constants<>+3072(SB), Y3, Y4
+	VEXTRACTI128 $+1, Y0, X3
+	VEXTRACTI128 $+1, Y4, X5
+	VPUNPCKLDQ   X3, X0, X0
+	VPUNPCKLDQ   X5, X4, X3
 	VPAND        X1, X0, X0
-	VPAND        X1, X2, X2
+	VPAND        X1, X3, X3
 	VMOVQ        X0, (AX)
-	VMOVQ        X2, 8(AX)
+	VMOVQ        X3, 8(AX)
 	ADDQ         $+16, AX
 	ADDQ         BX, DX
 	ADDQ         DI, SI
@@ -21167,12 +21358,12 @@ skip3:
 
 loop6:
 	VMOVUPS      (DX), X0
-	VMOVUPS      (SI), Y2
+	VMOVUPS      (SI), Y3
 	VCVTPH2PS    X0, Y0
-	VCMPPS       $+2, Y2, Y0, Y0
+	VCMPPS       $+2, Y3, Y0, Y0
 	VPSHUFB      constants<>+3072(SB), Y0, Y0
-	VEXTRACTI128 $+1, Y0, X2
-	VPUNPCKLDQ   X2, X0, X0
+	VEXTRACTI128 $+1, Y0, X3
+	VPUNPCKLDQ   X3, X0, X0
 	VPAND        X1, X0, X0
 	VMOVQ        X0, (AX)
 	ADDQ         $+8, AX
@@ -21187,11 +21378,12 @@ skip5:
 	JLT  skip7
 
 loop8:
-	LEAQ 191(SP), BX
-	ANDQ $-32, BX
-	LEAQ (BX), DI
-	LEAQ (DX), R8
-	MOVQ CX, R9
+	LEAQ    191(SP), BX
+	ANDQ    $-32, BX
+	VMOVUPS Y2, (BX)
+	LEAQ    (BX), DI
+	LEAQ    (DX), R8
+	MOVQ    CX, R9
 
 loop9:
 	MOVWQZX      (R8), R10
@@ -21202,17 +21394,17 @@ loop9:
 	CMPQ         R9, $+0
 	JNE          loop9
 	VMOVUPS      (BX), X0
-	LEAQ         constants<>+32(SB), BX
+	LEAQ         constants<>+64(SB), BX
 	MOVQ         CX, DI
 	SHLQ         $+2, DI
 	SUBQ         DI, BX
-	VMOVUPS      (BX), Y2
-	VMASKMOVPS   (SI), Y2, Y2
+	VMOVUPS      (BX), Y3
+	VMASKMOVPS   (SI), Y3, Y3
 	VCVTPH2PS    X0, Y0
-	VCMPPS       $+2, Y2, Y0, Y0
+	VCMPPS       $+2, Y3, Y0, Y0
 	VPSHUFB      constants<>+3072(SB), Y0, Y0
-	VEXTRACTI128 $+1, Y0, X2
-	VPUNPCKLDQ   X2, X0, X0
+	VEXTRACTI128 $+1, Y0, X3
+	VPUNPCKLDQ   X3, X0, X0
 	VPAND        X1, X0, X0
 	LEAQ         255(SP), BX
 	ANDQ         $-32, BX
@@ -21245,6 +21437,7 @@ skip7:
 // func opLeBFloat16WideBAVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·opLeBFloat16WideBAVX2(SB), NOSPLIT, $288-72
 	VPBROADCASTQ constants<>+3040(SB), Y1
+	VPBROADCASTQ constants<>+0(SB), Y2
 	MOVQ         dst+0(FP), AX
 	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
@@ -21282,25 +21475,25 @@ skip2:
 
 loop4:
 	VMOVUPS      (DX), X0
-	VMOVUPS      16(DX), X3
-	VMOVUPS      (SI), Y2
-	VMOVUPS      32(SI), Y4
+	VMOVUPS      16(DX), X4
+	VMOVUPS      (SI), Y3
+	VMOVUPS      32(SI), Y5
 	VPMOVSXWD    X0, Y0
-	VPMOVSXWD    X3, Y3
+	VPMOVSXWD    X4, Y4
 	VPSLLD       $+16, Y0, Y0
-	VPSLLD       $+16, Y3, Y3
-	VCMPPS       $+2, Y2, Y0, Y0
-	VCMPPS       $+2, Y4, Y3, Y2
+	VPSLLD       $+16, Y4, Y4
+	VCMPPS       $+2, Y3, Y0, Y0
+	VCMPPS       $+2, Y5, Y4, Y3
 	VPSHUFB      constants<>+3072(SB), Y0, Y0
-	VPSHUFB      constants<>+3072(SB), Y2, Y3
-	VEXTRACTI128 $+1, Y0, X2
-	VEXTRACTI128 $+1, Y3, X4
-	VPUNPCKLDQ   X2, X0, X0
-	VPUNPCKLDQ   X4, X3, X2
+	VPSHUFB      constants<>+3072(SB), Y3, Y4
+	VEXTRACTI128 $+1, Y0, X3
+	VEXTRACTI128 $+1, Y4, X5
+	VPUNPCKLDQ   X3, X0, X0
+	VPUNPCKLDQ   X5, X4, X3
 	VPAND        X1, X0, X0
-	VPAND        X1, X2, X2
+	VPAND        X1, X3, X3
 	VMOVQ        X0, (AX)
-	VMOVQ        X2, 8(AX)
+	VMOVQ        X3, 8(AX)
 	ADDQ         $+16, AX
 	ADDQ         BX, DX
 	ADDQ         DI, SI
@@ -21314,13 +21507,13 @@ skip3:
 
 loop6:
 	VMOVUPS      (DX), X0
-	VMOVUPS      (SI), Y2
+	VMOVUPS      (SI), Y3
 	VPMOVSXWD    X0, Y0
 	VPSLLD       $+16, Y0, Y0
-	VCMPPS       $+2, Y2, Y0, Y0
+	VCMPPS       $+2, Y3, Y0, Y0
 	VPSHUFB      constants<>+3072(SB), Y0, Y0
-	VEXTRACTI128 $+1, Y0, X2
-	VPUNPCKLDQ   X2, X0, X0
+	VEXTRACTI128 $+1, Y0, X3
+	VPUNPCKLDQ   X3, X0, X0
 	VPAND        X1, X0, X0
 	VMOVQ        X0, (AX)
 	ADDQ         $+8, AX
@@ -21335,11 +21528,12 @@ skip5:
 	JLT  skip7
 
 loop8:
-	LEAQ 191(SP), BX
-	ANDQ $-32, BX
-	LEAQ (BX), DI
-	LEAQ (DX), R8
-	MOVQ CX, R9
+	LEAQ    191(SP), BX
+	ANDQ    $-32, BX
+	VMOVUPS Y2, (BX)
+	LEAQ    (BX), DI
+	LEAQ    (DX), R8
+	MOVQ    CX, R9
 
 loop9:
 	MOVWQZX      (R8), R10
@@ -21350,18 +21544,18 @@ loop9:
 	CMPQ         R9, $+0
 	JNE          loop9
 	VMOVUPS      (BX), X0
-	LEAQ         constants<>+32(SB), BX
+	LEAQ         constants<>+64(SB), BX
 	MOVQ         CX, DI
 	SHLQ         $+2, DI
 	SUBQ         DI, BX
-	VMOVUPS      (BX), Y2
-	VMASKMOVPS   (SI), Y2, Y2
+	VMOVUPS      (BX), Y3
+	VMASKMOVPS   (SI), Y3, Y3
 	VPMOVSXWD    X0, Y0
 	VPSLLD       $+16, Y0, Y0
-	VCMPPS       $+2, Y2, Y0, Y0
+	VCMPPS       $+2, Y3, Y0, Y0
 	VPSHUFB      constants<>+3072(SB), Y0, Y0
-	VEXTRACTI128 $+1, Y0, X2
-	VPUNPCKLDQ   X2, X0, X0
+	VEXTRACTI128 $+1, Y0, X3
+	VPUNPCKLDQ   X3, X0, X0
 	VPAND        X1, X0, X0
 	LEAQ         255(SP), BX
 	ANDQ         $-32, BX
@@ -21393,6 +21587,7 @@ skip7:
 
 // func opAndBoolAVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·opAndBoolAVX2(SB), NOSPLIT, $384-72
+	VPBROADCASTQ constants<>+0(SB), Y1
 	MOVQ         dst+0(FP), AX
 	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
@@ -21431,13 +21626,13 @@ skip2:
 
 loop4:
 	VMOVUPS (DX), Y0
-	VMOVUPS 32(DX), Y2
-	VMOVUPS (SI), Y1
-	VMOVUPS 32(SI), Y3
-	VPAND   Y1, Y0, Y0
-	VPAND   Y3, Y2, Y1
+	VMOVUPS 32(DX), Y3
+	VMOVUPS (SI), Y2
+	VMOVUPS 32(SI), Y4
+	VPAND   Y2, Y0, Y0
+	VPAND   Y4, Y3, Y2
 	VMOVUPS Y0, (AX)
-	VMOVUPS Y1, 32(AX)
+	VMOVUPS Y2, 32(AX)
 	ADDQ    $+64, AX
 	ADDQ    BX, DX
 	ADDQ    DI, SI
@@ -21451,8 +21646,8 @@ skip3:
 
 loop6:
 	VMOVUPS (DX), Y0
-	VMOVUPS (SI), Y1
-	VPAND   Y1, Y0, Y0
+	VMOVUPS (SI), Y2
+	VPAND   Y2, Y0, Y0
 	VMOVUPS Y0, (AX)
 	ADDQ    $+32, AX
 	ADDQ    $+32, DX
@@ -21466,11 +21661,12 @@ skip5:
 	JLT  skip7
 
 loop8:
-	LEAQ 223(SP), BX
-	ANDQ $-32, BX
-	LEAQ (BX), DI
-	LEAQ (DX), R8
-	MOVQ CX, R9
+	LEAQ    223(SP), BX
+	ANDQ    $-32, BX
+	VMOVUPS Y1, (BX)
+	LEAQ    (BX), DI
+	LEAQ    (DX), R8
+	MOVQ    CX, R9
 
 loop9:
 	MOVBQZX (R8), R10
@@ -21483,6 +21679,7 @@ loop9:
 	VMOVUPS (BX), Y0
 	LEAQ    287(SP), BX
 	ANDQ    $-32, BX
+	VMOVUPS Y1, (BX)
 	LEAQ    (BX), DI
 	LEAQ    (SI), R8
 	MOVQ    CX, R9
@@ -21495,8 +21692,8 @@ loop10:
 	SUBQ    $+1, R9
 	CMPQ    R9, $+0
 	JNE     loop10
-	VMOVUPS (BX), Y1
-	VPAND   Y1, Y0, Y0
+	VMOVUPS (BX), Y2
+	VPAND   Y2, Y0, Y0
 	LEAQ    351(SP), BX
 	ANDQ    $-32, BX
 	VMOVUPS Y0, (BX)
@@ -21527,6 +21724,7 @@ skip7:
 
 // func opAndInt8AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·opAndInt8AVX2(SB), NOSPLIT, $384-72
+	VPBROADCASTQ constants<>+0(SB), Y1
 	MOVQ         dst+0(FP), AX
 	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
@@ -21565,13 +21763,13 @@ skip2:
 
 loop4:
 	VMOVUPS (DX), Y0
-	VMOVUPS 32(DX), Y2
-	VMOVUPS (SI), Y1
-	VMOVUPS 32(SI), Y3
-	VPAND   Y1, Y0, Y0
-	VPAND   Y3, Y2, Y1
+	VMOVUPS 32(DX), Y3
+	VMOVUPS (SI), Y2
+	VMOVUPS 32(SI), Y4
+	VPAND   Y2, Y0, Y0
+	VPAND   Y4, Y3, Y2
 	VMOVUPS Y0, (AX)
-	VMOVUPS Y1, 32(AX)
+	VMOVUPS Y2, 32(AX)
 	ADDQ    $+64, AX
 	ADDQ    BX, DX
 	ADDQ    DI, SI
@@ -21585,8 +21783,8 @@ skip3:
 
 loop6:
 	VMOVUPS (DX), Y0
-	VMOVUPS (SI), Y1
-	VPAND   Y1, Y0, Y0
+	VMOVUPS (SI), Y2
+	VPAND   Y2, Y0, Y0
 	VMOVUPS Y0, (AX)
 	ADDQ    $+32, AX
 	ADDQ    $+32, DX
@@ -21600,11 +21798,12 @@ skip5:
 	JLT  skip7
 
 loop8:
-	LEAQ 223(SP), BX
-	ANDQ $-32, BX
-	LEAQ (BX), DI
-	LEAQ (DX), R8
-	MOVQ CX, R9
+	LEAQ    223(SP), BX
+	ANDQ    $-32, BX
+	VMOVUPS Y1, (BX)
+	LEAQ    (BX), DI
+	LEAQ    (DX), R8
+	MOVQ    CX, R9
 
 loop9:
 	MOVBQZX (R8), R10
@@ -21617,6 +21816,7 @@ loop9:
 	VMOVUPS (BX), Y0
 	LEAQ    287(SP), BX
 	ANDQ    $-32, BX
+	VMOVUPS Y1, (BX)
 	LEAQ    (BX), DI
 	LEAQ    (SI), R8
 	MOVQ    CX, R9
@@ -21629,8 +21829,8 @@ loop10:
 	SUBQ    $+1, R9
 	CMPQ    R9, $+0
 	JNE     loop10
-	VMOVUPS (BX), Y1
-	VPAND   Y1, Y0, Y0
+	VMOVUPS (BX), Y2
+	VPAND   Y2, Y0, Y0
 	LEAQ    351(SP), BX
 	ANDQ    $-32, BX
 	VMOVUPS Y0, (BX)
@@ -21661,6 +21861,7 @@ skip7:
 
 // func opAndInt16AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·opAndInt16AVX2(SB), NOSPLIT, $384-72
+	VPBROADCASTQ constants<>+0(SB), Y1
 	MOVQ         dst+0(FP), AX
 	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
@@ -21699,13 +21900,13 @@ skip2:
 
 loop4:
 	VMOVUPS (DX), Y0
-	VMOVUPS 32(DX), Y2
-	VMOVUPS (SI), Y1
-	VMOVUPS 32(SI), Y3
-	VPAND   Y1, Y0, Y0
-	VPAND   Y3, Y2, Y1
+	VMOVUPS 32(DX), Y3
+	VMOVUPS (SI), Y2
+	VMOVUPS 32(SI), Y4
+	VPAND   Y2, Y0, Y0
+	VPAND   Y4, Y3, Y2
 	VMOVUPS Y0, (AX)
-	VMOVUPS Y1, 32(AX)
+	VMOVUPS Y2, 32(AX)
 	ADDQ    $+64, AX
 	ADDQ    BX, DX
 	ADDQ    DI, SI
@@ -21719,8 +21920,8 @@ skip3:
 
 loop6:
 	VMOVUPS (DX), Y0
-	VMOVUPS (SI), Y1
-	VPAND   Y1, Y0, Y0
+	VMOVUPS (SI), Y2
+	VPAND   Y2, Y0, Y0
 	VMOVUPS Y0, (AX)
 	ADDQ    $+32, AX
 	ADDQ    $+32, DX
@@ -21734,11 +21935,12 @@ skip5:
 	JLT  skip7
 
 loop8:
-	LEAQ 223(SP), BX
-	ANDQ $-32, BX
-	LEAQ (BX), DI
-	LEAQ (DX), R8
-	MOVQ CX, R9
+	LEAQ    223(SP), BX
+	ANDQ    $-32, BX
+	VMOVUPS Y1, (BX)
+	LEAQ    (BX), DI
+	LEAQ    (DX), R8
+	MOVQ    CX, R9
 
 loop9:
 	MOVWQZX (R8), R10
@@ -21751,6 +21953,7 @@ loop9:
 	VMOVUPS (BX), Y0
 	LEAQ    287(SP), BX
 	ANDQ    $-32, BX
+	VMOVUPS Y1, (BX)
 	LEAQ    (BX), DI
 	LEAQ    (SI), R8
 	MOVQ    CX, R9
@@ -21763,8 +21966,8 @@ loop10:
 	SUBQ    $+1, R9
 	CMPQ    R9, $+0
 	JNE     loop10
-	VMOVUPS (BX), Y1
-	VPAND   Y1, Y0, Y0
+	VMOVUPS (BX), Y2
+	VPAND   Y2, Y0, Y0
 	LEAQ    351(SP), BX
 	ANDQ    $-32, BX
 	VMOVUPS Y0, (BX)
@@ -21868,7 +22071,7 @@ skip5:
 	JLT  skip7
 
 loop8:
-	LEAQ       constants<>+32(SB), BX
+	LEAQ       constants<>+64(SB), BX
 	MOVQ       CX, DI
 	SHLQ       $+2, DI
 	SUBQ       DI, BX
@@ -21965,7 +22168,7 @@ skip5:
 	JLT  skip7
 
 loop8:
-	LEAQ       constants<>+32(SB), BX
+	LEAQ       constants<>+64(SB), BX
 	MOVQ       CX, DI
 	SHLQ       $+3, DI
 	SUBQ       DI, BX
@@ -21989,6 +22192,7 @@ skip7:
 
 // func opOrBoolAVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·opOrBoolAVX2(SB), NOSPLIT, $384-72
+	VPBROADCASTQ constants<>+0(SB), Y1
 	MOVQ         dst+0(FP), AX
 	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
@@ -22027,13 +22231,13 @@ skip2:
 
 loop4:
 	VMOVUPS (DX), Y0
-	VMOVUPS 32(DX), Y2
-	VMOVUPS (SI), Y1
-	VMOVUPS 32(SI), Y3
-	VPOR    Y1, Y0, Y0
-	VPOR    Y3, Y2, Y1
+	VMOVUPS 32(DX), Y3
+	VMOVUPS (SI), Y2
+	VMOVUPS 32(SI), Y4
+	VPOR    Y2, Y0, Y0
+	VPOR    Y4, Y3, Y2
 	VMOVUPS Y0, (AX)
-	VMOVUPS Y1, 32(AX)
+	VMOVUPS Y2, 32(AX)
 	ADDQ    $+64, AX
 	ADDQ    BX, DX
 	ADDQ    DI, SI
@@ -22047,8 +22251,8 @@ skip3:
 
 loop6:
 	VMOVUPS (DX), Y0
-	VMOVUPS (SI), Y1
-	VPOR    Y1, Y0, Y0
+	VMOVUPS (SI), Y2
+	VPOR    Y2, Y0, Y0
 	VMOVUPS Y0, (AX)
 	ADDQ    $+32, AX
 	ADDQ    $+32, DX
@@ -22062,11 +22266,12 @@ skip5:
 	JLT  skip7
 
 loop8:
-	LEAQ 223(SP), BX
-	ANDQ $-32, BX
-	LEAQ (BX), DI
-	LEAQ (DX), R8
-	MOVQ CX, R9
+	LEAQ    223(SP), BX
+	ANDQ    $-32, BX
+	VMOVUPS Y1, (BX)
+	LEAQ    (BX), DI
+	LEAQ    (DX), R8
+	MOVQ    CX, R9
 
 loop9:
 	MOVBQZX (R8), R10
@@ -22079,6 +22284,7 @@ loop9:
 	VMOVUPS (BX), Y0
 	LEAQ    287(SP), BX
 	ANDQ    $-32, BX
+	VMOVUPS Y1, (BX)
 	LEAQ    (BX), DI
 	LEAQ    (SI), R8
 	MOVQ    CX, R9
@@ -22091,8 +22297,8 @@ loop10:
 	SUBQ    $+1, R9
 	CMPQ    R9, $+0
 	JNE     loop10
-	VMOVUPS (BX), Y1
-	VPOR    Y1, Y0, Y0
+	VMOVUPS (BX), Y2
+	VPOR    Y2, Y0, Y0
 	LEAQ    351(SP), BX
 	ANDQ    $-32, BX
 	VMOVUPS Y0, (BX)
@@ -22123,6 +22329,7 @@ skip7:
 
 // func opOrInt8AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·opOrInt8AVX2(SB), NOSPLIT, $384-72
+	VPBROADCASTQ constants<>+0(SB), Y1
 	MOVQ         dst+0(FP), AX
 	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
@@ -22161,13 +22368,13 @@ skip2:
 
 loop4:
 	VMOVUPS (DX), Y0
-	VMOVUPS 32(DX), Y2
-	VMOVUPS (SI), Y1
-	VMOVUPS 32(SI), Y3
-	VPOR    Y1, Y0, Y0
-	VPOR    Y3, Y2, Y1
+	VMOVUPS 32(DX), Y3
+	VMOVUPS (SI), Y2
+	VMOVUPS 32(SI), Y4
+	VPOR    Y2, Y0, Y0
+	VPOR    Y4, Y3, Y2
 	VMOVUPS Y0, (AX)
-	VMOVUPS Y1, 32(AX)
+	VMOVUPS Y2, 32(AX)
 	ADDQ    $+64, AX
 	ADDQ    BX, DX
 	ADDQ    DI, SI
@@ -22181,8 +22388,8 @@ skip3:
 
 loop6:
 	VMOVUPS (DX), Y0
-	VMOVUPS (SI), Y1
-	VPOR    Y1, Y0, Y0
+	VMOVUPS (SI), Y2
+	VPOR    Y2, Y0, Y0
 	VMOVUPS Y0, (AX)
 	ADDQ    $+32, AX
 	ADDQ    $+32, DX
@@ -22196,11 +22403,12 @@ skip5:
 	JLT  skip7
 
 loop8:
-	LEAQ 223(SP), BX
-	ANDQ $-32, BX
-	LEAQ (BX), DI
-	LEAQ (DX), R8
-	MOVQ CX, R9
+	LEAQ    223(SP), BX
+	ANDQ    $-32, BX
+	VMOVUPS Y1, (BX)
+	LEAQ    (BX), DI
+	LEAQ    (DX), R8
+	MOVQ    CX, R9
 
 loop9:
 	MOVBQZX (R8), R10
@@ -22213,6 +22421,7 @@ loop9:
 	VMOVUPS (BX), Y0
 	LEAQ    287(SP), BX
 	ANDQ    $-32, BX
+	VMOVUPS Y1, (BX)
 	LEAQ    (BX), DI
 	LEAQ    (SI), R8
 	MOVQ    CX, R9
@@ -22225,8 +22434,8 @@ loop10:
 	SUBQ    $+1, R9
 	CMPQ    R9, $+0
 	JNE     loop10
-	VMOVUPS (BX), Y1
-	VPOR    Y1, Y0, Y0
+	VMOVUPS (BX), Y2
+	VPOR    Y2, Y0, Y0
 	LEAQ    351(SP), BX
 	ANDQ    $-32, BX
 	VMOVUPS Y0, (BX)
@@ -22257,6 +22466,7 @@ skip7:
 
 // func opOrInt16AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·opOrInt16AVX2(SB), NOSPLIT, $384-72
+	VPBROADCASTQ constants<>+0(SB), Y1
 	MOVQ         dst+0(FP), AX
 	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
@@ -22295,13 +22505,13 @@ skip2:
 
 loop4:
 	VMOVUPS (DX), Y0
-	VMOVUPS 32(DX), Y2
-	VMOVUPS (SI), Y1
-	VMOVUPS 32(SI), Y3
-	VPOR    Y1, Y0, Y0
-	VPOR    Y3, Y2, Y1
+	VMOVUPS 32(DX), Y3
+	VMOVUPS (SI), Y2
+	VMOVUPS 32(SI), Y4
+	VPOR    Y2, Y0, Y0
+	VPOR    Y4, Y3, Y2
 	VMOVUPS Y0, (AX)
-	VMOVUPS Y1, 32(AX)
+	VMOVUPS Y2, 32(AX)
 	ADDQ    $+64, AX
 	ADDQ    BX, DX
 	ADDQ    DI, SI
@@ -22315,8 +22525,8 @@ skip3:
 
 loop6:
 	VMOVUPS (DX), Y0
-	VMOVUPS (SI), Y1
-	VPOR    Y1, Y0, Y0
+	VMOVUPS (SI), Y2
+	VPOR    Y2, Y0, Y0
 	VMOVUPS Y0, (AX)
 	ADDQ    $+32, AX
 	ADDQ    $+32, DX
@@ -22330,11 +22540,12 @@ skip5:
 	JLT  skip7
 
 loop8:
-	LEAQ 223(SP), BX
-	ANDQ $-32, BX
-	LEAQ (BX), DI
-	LEAQ (DX), R8
-	MOVQ CX, R9
+	LEAQ    223(SP), BX
+	ANDQ    $-32, BX
+	VMOVUPS Y1, (BX)
+	LEAQ    (BX), DI
+	LEAQ    (DX), R8
+	MOVQ    CX, R9
 
 loop9:
 	MOVWQZX (R8), R10
@@ -22347,6 +22558,7 @@ loop9:
 	VMOVUPS (BX), Y0
 	LEAQ    287(SP), BX
 	ANDQ    $-32, BX
+	VMOVUPS Y1, (BX)
 	LEAQ    (BX), DI
 	LEAQ    (SI), R8
 	MOVQ    CX, R9
@@ -22359,8 +22571,8 @@ loop10:
 	SUBQ    $+1, R9
 	CMPQ    R9, $+0
 	JNE     loop10
-	VMOVUPS (BX), Y1
-	VPOR    Y1, Y0, Y0
+	VMOVUPS (BX), Y2
+	VPOR    Y2, Y0, Y0
 	LEAQ    351(SP), BX
 	ANDQ    $-32, BX
 	VMOVUPS Y0, (BX)
@@ -22464,7 +22676,7 @@ skip5:
 	JLT  skip7
 
 loop8:
-	LEAQ       constants<>+32(SB), BX
+	LEAQ       constants<>+64(SB), BX
 	MOVQ       CX, DI
 	SHLQ       $+2, DI
 	SUBQ       DI, BX
@@ -22561,7 +22773,7 @@ skip5:
 	JLT  skip7
 
 loop8:
-	LEAQ       constants<>+32(SB), BX
+	LEAQ       constants<>+64(SB), BX
 	MOVQ       CX, DI
 	SHLQ       $+3, DI
 	SUBQ       DI, BX
@@ -22585,6 +22797,7 @@ skip7:
 
 // func opXorBoolAVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·opXorBoolAVX2(SB), NOSPLIT, $384-72
+	VPBROADCASTQ constants<>+0(SB), Y1
 	MOVQ         dst+0(FP), AX
 	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
@@ -22623,13 +22836,13 @@ skip2:
 
 loop4:
 	VMOVUPS (DX), Y0
-	VMOVUPS 32(DX), Y2
-	VMOVUPS (SI), Y1
-	VMOVUPS 32(SI), Y3
-	VPXOR   Y1, Y0, Y0
-	VPXOR   Y3, Y2, Y1
+	VMOVUPS 32(DX), Y3
+	VMOVUPS (SI), Y2
+	VMOVUPS 32(SI), Y4
+	VPXOR   Y2, Y0, Y0
+	VPXOR   Y4, Y3, Y2
 	VMOVUPS Y0, (AX)
-	VMOVUPS Y1, 32(AX)
+	VMOVUPS Y2, 32(AX)
 	ADDQ    $+64, AX
 	ADDQ    BX, DX
 	ADDQ    DI, SI
@@ -22643,8 +22856,8 @@ skip3:
 
 loop6:
 	VMOVUPS (DX), Y0
-	VMOVUPS (SI), Y1
-	VPXOR   Y1, Y0, Y0
+	VMOVUPS (SI), Y2
+	VPXOR   Y2, Y0, Y0
 	VMOVUPS Y0, (AX)
 	ADDQ    $+32, AX
 	ADDQ    $+32, DX
@@ -22658,11 +22871,12 @@ skip5:
 	JLT  skip7
 
 loop8:
-	LEAQ 223(SP), BX
-	ANDQ $-32, BX
-	LEAQ (BX), DI
-	LEAQ (DX), R8
-	MOVQ CX, R9
+	LEAQ    223(SP), BX
+	ANDQ    $-32, BX
+	VMOVUPS Y1, (BX)
+	LEAQ    (BX), DI
+	LEAQ    (DX), R8
+	MOVQ    CX, R9
 
 loop9:
 	MOVBQZX (R8), R10
@@ -22675,6 +22889,7 @@ loop9:
 	VMOVUPS (BX), Y0
 	LEAQ    287(SP), BX
 	ANDQ    $-32, BX
+	VMOVUPS Y1, (BX)
 	LEAQ    (BX), DI
 	LEAQ    (SI), R8
 	MOVQ    CX, R9
@@ -22687,8 +22902,8 @@ loop10:
 	SUBQ    $+1, R9
 	CMPQ    R9, $+0
 	JNE     loop10
-	VMOVUPS (BX), Y1
-	VPXOR   Y1, Y0, Y0
+	VMOVUPS (BX), Y2
+	VPXOR   Y2, Y0, Y0
 	LEAQ    351(SP), BX
 	ANDQ    $-32, BX
 	VMOVUPS Y0, (BX)
@@ -22719,6 +22934,7 @@ skip7:
 
 // func opXorInt8AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·opXorInt8AVX2(SB), NOSPLIT, $384-72
+	VPBROADCASTQ constants<>+0(SB), Y1
 	MOVQ         dst+0(FP), AX
 	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
@@ -22757,13 +22973,13 @@ skip2:
 
 loop4:
 	VMOVUPS (DX), Y0
-	VMOVUPS 32(DX), Y2
-	VMOVUPS (SI), Y1
-	VMOVUPS 32(SI), Y3
-	VPXOR   Y1, Y0, Y0
-	VPXOR   Y3, Y2, Y1
+	VMOVUPS 32(DX), Y3
+	VMOVUPS (SI), Y2
+	VMOVUPS 32(SI), Y4
+	VPXOR   Y2, Y0, Y0
+	VPXOR   Y4, Y3, Y2
 	VMOVUPS Y0, (AX)
-	VMOVUPS Y1, 32(AX)
+	VMOVUPS Y2, 32(AX)
 	ADDQ    $+64, AX
 	ADDQ    BX, DX
 	ADDQ    DI, SI
@@ -22777,8 +22993,8 @@ skip3:
 
 loop6:
 	VMOVUPS (DX), Y0
-	VMOVUPS (SI), Y1
-	VPXOR   Y1, Y0, Y0
+	VMOVUPS (SI), Y2
+	VPXOR   Y2, Y0, Y0
 	VMOVUPS Y0, (AX)
 	ADDQ    $+32, AX
 	ADDQ    $+32, DX
@@ -22792,11 +23008,12 @@ skip5:
 	JLT  skip7
 
 loop8:
-	LEAQ 223(SP), BX
-	ANDQ $-32, BX
-	LEAQ (BX), DI
-	LEAQ (DX), R8
-	MOVQ CX, R9
+	LEAQ    223(SP), BX
+	ANDQ    $-32, BX
+	VMOVUPS Y1, (BX)
+	LEAQ    (BX), DI
+	LEAQ    (DX), R8
+	MOVQ    CX, R9
 
 loop9:
 	MOVBQZX (R8), R10
@@ -22809,6 +23026,7 @@ loop9:
 	VMOVUPS (BX), Y0
 	LEAQ    287(SP), BX
 	ANDQ    $-32, BX
+	VMOVUPS Y1, (BX)
 	LEAQ    (BX), DI
 	LEAQ    (SI), R8
 	MOVQ    CX, R9
@@ -22821,8 +23039,8 @@ loop10:
 	SUBQ    $+1, R9
 	CMPQ    R9, $+0
 	JNE     loop10
-	VMOVUPS (BX), Y1
-	VPXOR   Y1, Y0, Y0
+	VMOVUPS (BX), Y2
+	VPXOR   Y2, Y0, Y0
 	LEAQ    351(SP), BX
 	ANDQ    $-32, BX
 	VMOVUPS Y0, (BX)
@@ -22853,6 +23071,7 @@ skip7:
 
 // func opXorInt16AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·opXorInt16AVX2(SB), NOSPLIT, $384-72
+	VPBROADCASTQ constants<>+0(SB), Y1
 	MOVQ         dst+0(FP), AX
 	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
@@ -22891,13 +23110,13 @@ skip2:
 
 loop4:
 	VMOVUPS (DX), Y0
-	VMOVUPS 32(DX), Y2
-	VMOVUPS (SI), Y1
-	VMOVUPS 32(SI), Y3
-	VPXOR   Y1, Y0, Y0
-	VPXOR   Y3, Y2, Y1
+	VMOVUPS 32(DX), Y3
+	VMOVUPS (SI), Y2
+	VMOVUPS 32(SI), Y4
+	VPXOR   Y2, Y0, Y0
+	VPXOR   Y4, Y3, Y2
 	VMOVUPS Y0, (AX)
-	VMOVUPS Y1, 32(AX)
+	VMOVUPS Y2, 32(AX)
 	ADDQ    $+64, AX
 	ADDQ    BX, DX
 	ADDQ    DI, SI
@@ -22911,8 +23130,8 @@ skip3:
 
 loop6:
 	VMOVUPS (DX), Y0
-	VMOVUPS (SI), Y1
-	VPXOR   Y1, Y0, Y0
+	VMOVUPS (SI), Y2
+	VPXOR   Y2, Y0, Y0
 	VMOVUPS Y0, (AX)
 	ADDQ    $+32, AX
 	ADDQ    $+32, DX
@@ -22926,11 +23145,12 @@ skip5:
 	JLT  skip7
 
 loop8:
-	LEAQ 223(SP), BX
-	ANDQ $-32, BX
-	LEAQ (BX), DI
-	LEAQ (DX), R8
-	MOVQ CX, R9
+	LEAQ    223(SP), BX
+	ANDQ    $-32, BX
+	VMOVUPS Y1, (BX)
+	LEAQ    (BX), DI
+	LEAQ    (DX), R8
+	MOVQ    CX, R9
 
 loop9:
 	MOVWQZX (R8), R10
@@ -22943,6 +23163,7 @@ loop9:
 	VMOVUPS (BX), Y0
 	LEAQ    287(SP), BX
 	ANDQ    $-32, BX
+	VMOVUPS Y1, (BX)
 	LEAQ    (BX), DI
 	LEAQ    (SI), R8
 	MOVQ    CX, R9
@@ -22955,8 +23176,8 @@ loop10:
 	SUBQ    $+1, R9
 	CMPQ    R9, $+0
 	JNE     loop10
-	VMOVUPS (BX), Y1
-	VPXOR   Y1, Y0, Y0
+	VMOVUPS (BX), Y2
+	VPXOR   Y2, Y0, Y0
 	LEAQ    351(SP), BX
 	ANDQ    $-32, BX
 	VMOVUPS Y0, (BX)
@@ -23060,7 +23281,7 @@ skip5:
 	JLT  skip7
 
 loop8:
-	LEAQ       constants<>+32(SB), BX
+	LEAQ       constants<>+64(SB), BX
 	MOVQ       CX, DI
 	SHLQ       $+2, DI
 	SUBQ       DI, BX
@@ -23157,7 +23378,7 @@ skip5:
 	JLT  skip7
 
 loop8:
-	LEAQ       constants<>+32(SB), BX
+	LEAQ       constants<>+64(SB), BX
 	MOVQ       CX, DI
 	SHLQ       $+3, DI
 	SUBQ       DI, BX
@@ -23182,6 +23403,7 @@ skip7:
 // func opNotBoolAVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·opNotBoolAVX2(SB), NOSPLIT, $224-72
 	VPBROADCASTQ constants<>+3040(SB), Y1
+	VPBROADCASTQ constants<>+0(SB), Y2
 	MOVQ         dst+0(FP), AX
 	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
@@ -23205,11 +23427,11 @@ skip1:
 
 loop3:
 	VMOVUPS (DX), Y0
-	VMOVUPS 32(DX), Y2
+	VMOVUPS 32(DX), Y3
 	VPXOR   Y1, Y0, Y0
-	VPXOR   Y1, Y2, Y2
+	VPXOR   Y1, Y3, Y3
 	VMOVUPS Y0, (AX)
-	VMOVUPS Y2, 32(AX)
+	VMOVUPS Y3, 32(AX)
 	ADDQ    $+64, AX
 	ADDQ    BX, DX
 	SUBQ    $+64, CX
@@ -23235,11 +23457,12 @@ skip4:
 	JLT  skip6
 
 loop7:
-	LEAQ 127(SP), BX
-	ANDQ $-32, BX
-	LEAQ (BX), SI
-	LEAQ (DX), DI
-	MOVQ CX, R8
+	LEAQ    127(SP), BX
+	ANDQ    $-32, BX
+	VMOVUPS Y2, (BX)
+	LEAQ    (BX), SI
+	LEAQ    (DX), DI
+	MOVQ    CX, R8
 
 loop8:
 	MOVBQZX (DI), R9
@@ -23281,6 +23504,7 @@ skip6:
 // func opNotInt8AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·opNotInt8AVX2(SB), NOSPLIT, $224-72
 	VPBROADCASTQ constants<>+544(SB), Y1
+	VPBROADCASTQ constants<>+0(SB), Y2
 	MOVQ         dst+0(FP), AX
 	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
@@ -23304,11 +23528,11 @@ skip1:
 
 loop3:
 	VMOVUPS (DX), Y0
-	VMOVUPS 32(DX), Y2
+	VMOVUPS 32(DX), Y3
 	VPXOR   Y1, Y0, Y0
-	VPXOR   Y1, Y2, Y2
+	VPXOR   Y1, Y3, Y3
 	VMOVUPS Y0, (AX)
-	VMOVUPS Y2, 32(AX)
+	VMOVUPS Y3, 32(AX)
 	ADDQ    $+64, AX
 	ADDQ    BX, DX
 	SUBQ    $+64, CX
@@ -23334,11 +23558,12 @@ skip4:
 	JLT  skip6
 
 loop7:
-	LEAQ 127(SP), BX
-	ANDQ $-32, BX
-	LEAQ (BX), SI
-	LEAQ (DX), DI
-	MOVQ CX, R8
+	LEAQ    127(SP), BX
+	ANDQ    $-32, BX
+	VMOVUPS Y2, (BX)
+	LEAQ    (BX), SI
+	LEAQ    (DX), DI
+	MOVQ    CX, R8
 
 loop8:
 	MOVBQZX (DI), R9
@@ -23380,6 +23605,7 @@ skip6:
 // func opNotInt16AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·opNotInt16AVX2(SB), NOSPLIT, $224-72
 	VPBROADCASTQ constants<>+544(SB), Y1
+	VPBROADCASTQ constants<>+0(SB), Y2
 	MOVQ         dst+0(FP), AX
 	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
@@ -23403,11 +23629,11 @@ skip1:
 
 loop3:
 	VMOVUPS (DX), Y0
-	VMOVUPS 32(DX), Y2
+	VMOVUPS 32(DX), Y3
 	VPXOR   Y1, Y0, Y0
-	VPXOR   Y1, Y2, Y2
+	VPXOR   Y1, Y3, Y3
 	VMOVUPS Y0, (AX)
-	VMOVUPS Y2, 32(AX)
+	VMOVUPS Y3, 32(AX)
 	ADDQ    $+64, AX
 	ADDQ    BX, DX
 	SUBQ    $+32, CX
@@ -23433,11 +23659,12 @@ skip4:
 	JLT  skip6
 
 loop7:
-	LEAQ 127(SP), BX
-	ANDQ $-32, BX
-	LEAQ (BX), SI
-	LEAQ (DX), DI
-	MOVQ CX, R8
+	LEAQ    127(SP), BX
+	ANDQ    $-32, BX
+	VMOVUPS Y2, (BX)
+	LEAQ    (BX), SI
+	LEAQ    (DX), DI
+	MOVQ    CX, R8
 
 loop8:
 	MOVWQZX (DI), R9
@@ -23532,7 +23759,7 @@ skip4:
 	JLT  skip6
 
 loop7:
-	LEAQ       constants<>+32(SB), BX
+	LEAQ       constants<>+64(SB), BX
 	MOVQ       CX, SI
 	SHLQ       $+2, SI
 	SUBQ       SI, BX
@@ -23608,7 +23835,7 @@ skip4:
 	JLT  skip6
 
 loop7:
-	LEAQ       constants<>+32(SB), BX
+	LEAQ       constants<>+64(SB), BX
 	MOVQ       CX, SI
 	SHLQ       $+3, SI
 	SUBQ       SI, BX
@@ -23703,7 +23930,7 @@ skip5:
 	JLT  skip7
 
 loop8:
-	LEAQ       constants<>+32(SB), BX
+	LEAQ       constants<>+64(SB), BX
 	MOVQ       CX, DI
 	SHLQ       $+2, DI
 	SUBQ       DI, BX
@@ -23800,7 +24027,7 @@ skip5:
 	JLT  skip7
 
 loop8:
-	LEAQ       constants<>+32(SB), BX
+	LEAQ       constants<>+64(SB), BX
 	MOVQ       CX, DI
 	SHLQ       $+3, DI
 	SUBQ       DI, BX
@@ -23824,7 +24051,7 @@ skip7:
 
 // func opShrInt32AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·opShrInt32AVX2(SB), NOSPLIT, $192-72
-	VPBROADCASTQ constants<>+192(SB), Y1
+	VPBROADCASTQ constants<>+0(SB), Y1
 	MOVQ         dst+0(FP), AX
 	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
@@ -23910,7 +24137,7 @@ skip5:
 	JLT  skip7
 
 loop8:
-	LEAQ       constants<>+32(SB), BX
+	LEAQ       constants<>+64(SB), BX
 	MOVQ       CX, DI
 	SHLQ       $+2, DI
 	SUBQ       DI, BX
@@ -23938,7 +24165,7 @@ skip7:
 
 // func opShrInt64AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·opShrInt64AVX2(SB), NOSPLIT, $192-72
-	VPBROADCASTQ constants<>+192(SB), Y1
+	VPBROADCASTQ constants<>+0(SB), Y1
 	MOVQ         dst+0(FP), AX
 	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
@@ -24024,7 +24251,7 @@ skip5:
 	JLT  skip7
 
 loop8:
-	LEAQ       constants<>+32(SB), BX
+	LEAQ       constants<>+64(SB), BX
 	MOVQ       CX, DI
 	SHLQ       $+3, DI
 	SUBQ       DI, BX
@@ -24397,7 +24624,7 @@ skip5:
 	JLT  skip7
 
 loop8:
-	LEAQ       constants<>+32(SB), BX
+	LEAQ       constants<>+64(SB), BX
 	MOVQ       CX, DI
 	SHLQ       $+3, DI
 	SUBQ       DI, BX
@@ -24554,7 +24781,7 @@ skip5:
 	JLT  skip7
 
 loop8:
-	LEAQ       constants<>+32(SB), BX
+	LEAQ       constants<>+64(SB), BX
 	MOVQ       CX, DI
 	SHLQ       $+2, DI
 	SUBQ       DI, BX
@@ -24661,7 +24888,7 @@ skip5:
 	JLT  skip7
 
 loop8:
-	LEAQ       constants<>+32(SB), BX
+	LEAQ       constants<>+64(SB), BX
 	MOVQ       CX, DI
 	SHLQ       $+3, DI
 	SUBQ       DI, BX
@@ -24740,7 +24967,7 @@ skip4:
 	JLT  skip6
 
 loop7:
-	LEAQ       constants<>+32(SB), BX
+	LEAQ       constants<>+64(SB), BX
 	MOVQ       CX, SI
 	SHLQ       $+2, SI
 	SUBQ       SI, BX
@@ -24815,7 +25042,7 @@ skip4:
 	JLT  skip6
 
 loop7:
-	LEAQ       constants<>+32(SB), BX
+	LEAQ       constants<>+64(SB), BX
 	MOVQ       CX, SI
 	SHLQ       $+3, SI
 	SUBQ       SI, BX
@@ -24837,6 +25064,7 @@ skip6:
 
 // func opFloorFloat16AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·opFloorFloat16AVX2(SB), NOSPLIT, $192-72
+	VPBROADCASTQ constants<>+0(SB), Y1
 	MOVQ         dst+0(FP), AX
 	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
@@ -24859,15 +25087,15 @@ skip1:
 
 loop3:
 	VMOVUPS   (DX), X0
-	VMOVUPS   16(DX), X1
+	VMOVUPS   16(DX), X2
 	VCVTPH2PS X0, Y0
-	VCVTPH2PS X1, Y1
+	VCVTPH2PS X2, Y2
 	VROUNDPS  $+9, Y0, Y0
-	VROUNDPS  $+9, Y1, Y1
+	VROUNDPS  $+9, Y2, Y2
 	VCVTPS2PH $+0, Y0, X0
-	VCVTPS2PH $+0, Y1, X1
+	VCVTPS2PH $+0, Y2, X2
 	VMOVUPS   X0, (AX)
-	VMOVUPS   X1, 16(AX)
+	VMOVUPS   X2, 16(AX)
 	ADDQ      $+32, AX
 	ADDQ      BX, DX
 	SUBQ      $+16, CX
@@ -24895,11 +25123,12 @@ skip4:
 	JLT  skip6
 
 loop7:
-	LEAQ 95(SP), BX
-	ANDQ $-32, BX
-	LEAQ (BX), SI
-	LEAQ (DX), DI
-	MOVQ CX, R8
+	LEAQ    95(SP), BX
+	ANDQ    $-32, BX
+	VMOVUPS Y1, (BX)
+	LEAQ    (BX), SI
+	LEAQ    (DX), DI
+	MOVQ    CX, R8
 
 loop8:
 	MOVWQZX   (DI), R9
@@ -24942,9 +25171,10 @@ skip6:
 
 // func opFloorBFloat16AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·opFloorBFloat16AVX2(SB), NOSPLIT, $192-72
-	VPBROADCASTQ constants<>+64(SB), Y1
-	VPBROADCASTQ constants<>+96(SB), Y2
-	VPBROADCASTQ constants<>+128(SB), Y3
+	VPBROADCASTQ constants<>+96(SB), Y1
+	VPBROADCASTQ constants<>+128(SB), Y2
+	VPBROADCASTQ constants<>+160(SB), Y3
+	VPBROADCASTQ constants<>+0(SB), Y4
 	MOVQ         dst+0(FP), AX
 	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
@@ -24967,35 +25197,35 @@ skip1:
 
 loop3:
 	VMOVUPS      (DX), X0
-	VMOVUPS      16(DX), X4
+	VMOVUPS      16(DX), X5
 	VPMOVSXWD    X0, Y0
-	VPMOVSXWD    X4, Y4
+	VPMOVSXWD    X5, Y5
 	VPSLLD       $+16, Y0, Y0
-	VPSLLD       $+16, Y4, Y4
+	VPSLLD       $+16, Y5, Y5
 	VROUNDPS     $+9, Y0, Y0
-	VROUNDPS     $+9, Y4, Y5
-	VPSRLD       $+16, Y0, Y4
-	VPSRLD       $+16, Y5, Y6
-	VPAND        Y1, Y4, Y4
-	VPAND        Y1, Y6, Y7
-	VPADDD       Y2, Y0, Y6
-	VPADDD       Y2, Y5, Y8
-	VPADDD       Y4, Y6, Y4
-	VPADDD       Y7, Y8, Y6
-	VPSRLD       $+16, Y4, Y4
-	VPSRLD       $+16, Y6, Y6
+	VROUNDPS     $+9, Y5, Y6
+	VPSRLD       $+16, Y0, Y5
+	VPSRLD       $+16, Y6, Y7
+	VPAND        Y1, Y5, Y5
+	VPAND        Y1, Y7, Y8
+	VPADDD       Y2, Y0, Y7
+	VPADDD       Y2, Y6, Y9
+	VPADDD       Y5, Y7, Y5
+	VPADDD       Y8, Y9, Y7
+	VPSRLD       $+16, Y5, Y5
+	VPSRLD       $+16, Y7, Y7
 	VCMPPS       $+4, Y0, Y0, Y0
-	VCMPPS       $+4, Y5, Y5, Y5
-	VPBLENDVB    Y0, Y3, Y4, Y0
-	VPBLENDVB    Y5, Y3, Y6, Y4
-	VPSHUFB      constants<>+160(SB), Y0, Y0
-	VPSHUFB      constants<>+160(SB), Y4, Y5
-	VEXTRACTI128 $+1, Y0, X4
-	VEXTRACTI128 $+1, Y5, X6
-	VPUNPCKLQDQ  X4, X0, X0
-	VPUNPCKLQDQ  X6, X5, X4
+	VCMPPS       $+4, Y6, Y6, Y6
+	VPBLENDVB    Y0, Y3, Y5, Y0
+	VPBLENDVB    Y6, Y3, Y7, Y5
+	VPSHUFB      constants<>+192(SB), Y0, Y0
+	VPSHUFB      constants<>+192(SB), Y5, Y6
+	VEXTRACTI128 $+1, Y0, X5
+	VEXTRACTI128 $+1, Y6, X7
+	VPUNPCKLQDQ  X5, X0, X0
+	VPUNPCKLQDQ  X7, X6, X5
 	VMOVUPS      X0, (AX)
-	VMOVUPS      X4, 16(AX)
+	VMOVUPS      X5, 16(AX)
 	ADDQ         $+32, AX
 	ADDQ         BX, DX
 	SUBQ         $+16, CX
@@ -25011,16 +25241,16 @@ loop5:
 	VPMOVSXWD    X0, Y0
 	VPSLLD       $+16, Y0, Y0
 	VROUNDPS     $+9, Y0, Y0
-	VPSRLD       $+16, Y0, Y4
-	VPAND        Y1, Y4, Y4
-	VPADDD       Y2, Y0, Y5
-	VPADDD       Y4, Y5, Y4
-	VPSRLD       $+16, Y4, Y4
+	VPSRLD       $+16, Y0, Y5
+	VPAND        Y1, Y5, Y5
+	VPADDD       Y2, Y0, Y6
+	VPADDD       Y5, Y6, Y5
+	VPSRLD       $+16, Y5, Y5
 	VCMPPS       $+4, Y0, Y0, Y0
-	VPBLENDVB    Y0, Y3, Y4, Y0
-	VPSHUFB      constants<>+160(SB), Y0, Y0
-	VEXTRACTI128 $+1, Y0, X4
-	VPUNPCKLQDQ  X4, X0, X0
+	VPBLENDVB    Y0, Y3, Y5, Y0
+	VPSHUFB      constants<>+192(SB), Y0, Y0
+	VEXTRACTI128 $+1, Y0, X5
+	VPUNPCKLQDQ  X5, X0, X0
 	VMOVUPS      X0, (AX)
 	ADDQ         $+16, AX
 	ADDQ         $+16, DX
@@ -25033,11 +25263,12 @@ skip4:
 	JLT  skip6
 
 loop7:
-	LEAQ 95(SP), BX
-	ANDQ $-32, BX
-	LEAQ (BX), SI
-	LEAQ (DX), DI
-	MOVQ CX, R8
+	LEAQ    95(SP), BX
+	ANDQ    $-32, BX
+	VMOVUPS Y4, (BX)
+	LEAQ    (BX), SI
+	LEAQ    (DX), DI
+	MOVQ    CX, R8
 
 loop8:
 	MOVWQZX      (DI), R9
@@ -25051,16 +25282,16 @@ loop8:
 	VPMOVSXWD    X0, Y0
 	VPSLLD       $+16, Y0, Y0
 	VROUNDPS     $+9, Y0, Y0
-	VPSRLD       $+16, Y0, Y4
-	VPAND        Y1, Y4, Y4
-	VPADDD       Y2, Y0, Y5
-	VPADDD       Y4, Y5, Y4
-	VPSRLD       $+16, Y4, Y4
+	VPSRLD       $+16, Y0, Y5
+	VPAND        Y1, Y5, Y5
+	VPADDD       Y2, Y0, Y6
+	VPADDD       Y5, Y6, Y5
+	VPSRLD       $+16, Y5, Y5
 	VCMPPS       $+4, Y0, Y0, Y0
-	VPBLENDVB    Y0, Y3, Y4, Y0
-	VPSHUFB      constants<>+160(SB), Y0, Y0
-	VEXTRACTI128 $+1, Y0, X4
-	VPUNPCKLQDQ  X4, X0, X0
+	VPBLENDVB    Y0, Y3, Y5, Y0
+	VPSHUFB      constants<>+192(SB), Y0, Y0
+	VEXTRACTI128 $+1, Y0, X5
+	VPUNPCKLQDQ  X5, X0, X0
 	LEAQ         159(SP), BX
 	ANDQ         $-32, BX
 	VMOVUPS      X0, (BX)
@@ -25143,7 +25374,7 @@ skip4:
 	JLT  skip6
 
 loop7:
-	LEAQ       constants<>+32(SB), BX
+	LEAQ       constants<>+64(SB), BX
 	MOVQ       CX, SI
 	SHLQ       $+2, SI
 	SUBQ       SI, BX
@@ -25218,7 +25449,7 @@ skip4:
 	JLT  skip6
 
 loop7:
-	LEAQ       constants<>+32(SB), BX
+	LEAQ       constants<>+64(SB), BX
 	MOVQ       CX, SI
 	SHLQ       $+3, SI
 	SUBQ       SI, BX
@@ -25240,6 +25471,7 @@ skip6:
 
 // func opCeilFloat16AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·opCeilFloat16AVX2(SB), NOSPLIT, $192-72
+	VPBROADCASTQ constants<>+0(SB), Y1
 	MOVQ         dst+0(FP), AX
 	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
@@ -25262,15 +25494,15 @@ skip1:
 
 loop3:
 	VMOVUPS   (DX), X0
-	VMOVUPS   16(DX), X1
+	VMOVUPS   16(DX), X2
 	VCVTPH2PS X0, Y0
-	VCVTPH2PS X1, Y1
+	VCVTPH2PS X2, Y2
 	VROUNDPS  $+10, Y0, Y0
-	VROUNDPS  $+10, Y1, Y1
+	VROUNDPS  $+10, Y2, Y2
 	VCVTPS2PH $+0, Y0, X0
-	VCVTPS2PH $+0, Y1, X1
+	VCVTPS2PH $+0, Y2, X2
 	VMOVUPS   X0, (AX)
-	VMOVUPS   X1, 16(AX)
+	VMOVUPS   X2, 16(AX)
 	ADDQ      $+32, AX
 	ADDQ      BX, DX
 	SUBQ      $+16, CX
@@ -25298,11 +25530,12 @@ skip4:
 	JLT  skip6
 
 loop7:
-	LEAQ 95(SP), BX
-	ANDQ $-32, BX
-	LEAQ (BX), SI
-	LEAQ (DX), DI
-	MOVQ CX, R8
+	LEAQ    95(SP), BX
+	ANDQ    $-32, BX
+	VMOVUPS Y1, (BX)
+	LEAQ    (BX), SI
+	LEAQ    (DX), DI
+	MOVQ    CX, R8
 
 loop8:
 	MOVWQZX   (DI), R9
@@ -25345,9 +25578,10 @@ skip6:
 
 // func opCeilBFloat16AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·opCeilBFloat16AVX2(SB), NOSPLIT, $192-72
-	VPBROADCASTQ constants<>+64(SB), Y1
-	VPBROADCASTQ constants<>+96(SB), Y2
-	VPBROADCASTQ constants<>+128(SB), Y3
+	VPBROADCASTQ constants<>+96(SB), Y1
+	VPBROADCASTQ constants<>+128(SB), Y2
+	VPBROADCASTQ constants<>+160(SB), Y3
+	VPBROADCASTQ constants<>+0(SB), Y4
 	MOVQ         dst+0(FP), AX
 	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
@@ -25370,35 +25604,35 @@ skip1:
 
 loop3:
 	VMOVUPS      (DX), X0
-	VMOVUPS      16(DX), X4
+	VMOVUPS      16(DX), X5
 	VPMOVSXWD    X0, Y0
-	VPMOVSXWD    X4, Y4
+	VPMOVSXWD    X5, Y5
 	VPSLLD       $+16, Y0, Y0
-	VPSLLD       $+16, Y4, Y4
+	VPSLLD       $+16, Y5, Y5
 	VROUNDPS     $+10, Y0, Y0
-	VROUNDPS     $+10, Y4, Y5
-	VPSRLD       $+16, Y0, Y4
-	VPSRLD       $+16, Y5, Y6
-	VPAND        Y1, Y4, Y4
-	VPAND        Y1, Y6, Y7
-	VPADDD       Y2, Y0, Y6
-	VPADDD       Y2, Y5, Y8
-	VPADDD       Y4, Y6, Y4
-	VPADDD       Y7, Y8, Y6
-	VPSRLD       $+16, Y4, Y4
-	VPSRLD       $+16, Y6, Y6
+	VROUNDPS     $+10, Y5, Y6
+	VPSRLD       $+16, Y0, Y5
+	VPSRLD       $+16, Y6, Y7
+	VPAND        Y1, Y5, Y5
+	VPAND        Y1, Y7, Y8
+	VPADDD       Y2, Y0, Y7
+	VPADDD       Y2, Y6, Y9
+	VPADDD       Y5, Y7, Y5
+	VPADDD       Y8, Y9, Y7
+	VPSRLD       $+16, Y5, Y5
+	VPSRLD       $+16, Y7, Y7
 	VCMPPS       $+4, Y0, Y0, Y0
-	VCMPPS       $+4, Y5, Y5, Y5
-	VPBLENDVB    Y0, Y3, Y4, Y0
-	VPBLENDVB    Y5, Y3, Y6, Y4
-	VPSHUFB      constants<>+160(SB), Y0, Y0
-	VPSHUFB      constants<>+160(SB), Y4, Y5
-	VEXTRACTI128 $+1, Y0, X4
-	VEXTRACTI128 $+1, Y5, X6
-	VPUNPCKLQDQ  X4, X0, X0
-	VPUNPCKLQDQ  X6, X5, X4
+	VCMPPS       $+4, Y6, Y6, Y6
+	VPBLENDVB    Y0, Y3, Y5, Y0
+	VPBLENDVB    Y6, Y3, Y7, Y5
+	VPSHUFB      constants<>+192(SB), Y0, Y0
+	VPSHUFB      constants<>+192(SB), Y5, Y6
+	VEXTRACTI128 $+1, Y0, X5
+	VEXTRACTI128 $+1, Y6, X7
+	VPUNPCKLQDQ  X5, X0, X0
+	VPUNPCKLQDQ  X7, X6, X5
 	VMOVUPS      X0, (AX)
-	VMOVUPS      X4, 16(AX)
+	VMOVUPS      X5, 16(AX)
 	ADDQ         $+32, AX
 	ADDQ         BX, DX
 	SUBQ         $+16, CX
@@ -25414,16 +25648,16 @@ loop5:
 	VPMOVSXWD    X0, Y0
 	VPSLLD       $+16, Y0, Y0
 	VROUNDPS     $+10, Y0, Y0
-	VPSRLD       $+16, Y0, Y4
-	VPAND        Y1, Y4, Y4
-	VPADDD       Y2, Y0, Y5
-	VPADDD       Y4, Y5, Y4
-	VPSRLD       $+16, Y4, Y4
+	VPSRLD       $+16, Y0, Y5
+	VPAND        Y1, Y5, Y5
+	VPADDD       Y2, Y0, Y6
+	VPADDD       Y5, Y6, Y5
+	VPSRLD       $+16, Y5, Y5
 	VCMPPS       $+4, Y0, Y0, Y0
-	VPBLENDVB    Y0, Y3, Y4, Y0
-	VPSHUFB      constants<>+160(SB), Y0, Y0
-	VEXTRACTI128 $+1, Y0, X4
-	VPUNPCKLQDQ  X4, X0, X0
+	VPBLENDVB    Y0, Y3, Y5, Y0
+	VPSHUFB      constants<>+192(SB), Y0, Y0
+	VEXTRACTI128 $+1, Y0, X5
+	VPUNPCKLQDQ  X5, X0, X0
 	VMOVUPS      X0, (AX)
 	ADDQ         $+16, AX
 	ADDQ         $+16, DX
@@ -25436,11 +25670,12 @@ skip4:
 	JLT  skip6
 
 loop7:
-	LEAQ 95(SP), BX
-	ANDQ $-32, BX
-	LEAQ (BX), SI
-	LEAQ (DX), DI
-	MOVQ CX, R8
+	LEAQ    95(SP), BX
+	ANDQ    $-32, BX
+	VMOVUPS Y4, (BX)
+	LEAQ    (BX), SI
+	LEAQ    (DX), DI
+	MOVQ    CX, R8
 
 loop8:
 	MOVWQZX      (DI), R9
@@ -25454,16 +25689,16 @@ loop8:
 	VPMOVSXWD    X0, Y0
 	VPSLLD       $+16, Y0, Y0
 	VROUNDPS     $+10, Y0, Y0
-	VPSRLD       $+16, Y0, Y4
-	VPAND        Y1, Y4, Y4
-	VPADDD       Y2, Y0, Y5
-	VPADDD       Y4, Y5, Y4
-	VPSRLD       $+16, Y4, Y4
+	VPSRLD       $+16, Y0, Y5
+	VPAND        Y1, Y5, Y5
+	VPADDD       Y2, Y0, Y6
+	VPADDD       Y5, Y6, Y5
+	VPSRLD       $+16, Y5, Y5
 	VCMPPS       $+4, Y0, Y0, Y0
-	VPBLENDVB    Y0, Y3, Y4, Y0
-	VPSHUFB      constants<>+160(SB), Y0, Y0
-	VEXTRACTI128 $+1, Y0, X4
-	VPUNPCKLQDQ  X4, X0, X0
+	VPBLENDVB    Y0, Y3, Y5, Y0
+	VPSHUFB      constants<>+192(SB), Y0, Y0
+	VEXTRACTI128 $+1, Y0, X5
+	VPUNPCKLQDQ  X5, X0, X0
 	LEAQ         159(SP), BX
 	ANDQ         $-32, BX
 	VMOVUPS      X0, (BX)
@@ -25546,7 +25781,7 @@ skip4:
 	JLT  skip6
 
 loop7:
-	LEAQ       constants<>+32(SB), BX
+	LEAQ       constants<>+64(SB), BX
 	MOVQ       CX, SI
 	SHLQ       $+2, SI
 	SUBQ       SI, BX
@@ -25621,7 +25856,7 @@ skip4:
 	JLT  skip6
 
 loop7:
-	LEAQ       constants<>+32(SB), BX
+	LEAQ       constants<>+64(SB), BX
 	MOVQ       CX, SI
 	SHLQ       $+3, SI
 	SUBQ       SI, BX
@@ -25643,6 +25878,7 @@ skip6:
 
 // func opTruncFloat16AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·opTruncFloat16AVX2(SB), NOSPLIT, $192-72
+	VPBROADCASTQ constants<>+0(SB), Y1
 	MOVQ         dst+0(FP), AX
 	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
@@ -25665,15 +25901,15 @@ skip1:
 
 loop3:
 	VMOVUPS   (DX), X0
-	VMOVUPS   16(DX), X1
+	VMOVUPS   16(DX), X2
 	VCVTPH2PS X0, Y0
-	VCVTPH2PS X1, Y1
+	VCVTPH2PS X2, Y2
 	VROUNDPS  $+11, Y0, Y0
-	VROUNDPS  $+11, Y1, Y1
+	VROUNDPS  $+11, Y2, Y2
 	VCVTPS2PH $+0, Y0, X0
-	VCVTPS2PH $+0, Y1, X1
+	VCVTPS2PH $+0, Y2, X2
 	VMOVUPS   X0, (AX)
-	VMOVUPS   X1, 16(AX)
+	VMOVUPS   X2, 16(AX)
 	ADDQ      $+32, AX
 	ADDQ      BX, DX
 	SUBQ      $+16, CX
@@ -25701,11 +25937,12 @@ skip4:
 	JLT  skip6
 
 loop7:
-	LEAQ 95(SP), BX
-	ANDQ $-32, BX
-	LEAQ (BX), SI
-	LEAQ (DX), DI
-	MOVQ CX, R8
+	LEAQ    95(SP), BX
+	ANDQ    $-32, BX
+	VMOVUPS Y1, (BX)
+	LEAQ    (BX), SI
+	LEAQ    (DX), DI
+	MOVQ    CX, R8
 
 loop8:
 	MOVWQZX   (DI), R9
@@ -25748,9 +25985,10 @@ skip6:
 
 // func opTruncBFloat16AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·opTruncBFloat16AVX2(SB), NOSPLIT, $192-72
-	VPBROADCASTQ constants<>+64(SB), Y1
-	VPBROADCASTQ constants<>+96(SB), Y2
-	VPBROADCASTQ constants<>+128(SB), Y3
+	VPBROADCASTQ constants<>+96(SB), Y1
+	VPBROADCASTQ constants<>+128(SB), Y2
+	VPBROADCASTQ constants<>+160(SB), Y3
+	VPBROADCASTQ constants<>+0(SB), Y4
 	MOVQ         dst+0(FP), AX
 	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
@@ -25773,35 +26011,35 @@ skip1:
 
 loop3:
 	VMOVUPS      (DX), X0
-	VMOVUPS      16(DX), X4
+	VMOVUPS      16(DX), X5
 	VPMOVSXWD    X0, Y0
-	VPMOVSXWD    X4, Y4
+	VPMOVSXWD    X5, Y5
 	VPSLLD       $+16, Y0, Y0
-	VPSLLD       $+16, Y4, Y4
+	VPSLLD       $+16, Y5, Y5
 	VROUNDPS     $+11, Y0, Y0
-	VROUNDPS     $+11, Y4, Y5
-	VPSRLD       $+16, Y0, Y4
-	VPSRLD       $+16, Y5, Y6
-	VPAND        Y1, Y4, Y4
-	VPAND        Y1, Y6, Y7
-	VPADDD       Y2, Y0, Y6
-	VPADDD       Y2, Y5, Y8
-	VPADDD       Y4, Y6, Y4
-	VPADDD       Y7, Y8, Y6
-	VPSRLD       $+16, Y4, Y4
-	VPSRLD       $+16, Y6, Y6
+	VROUNDPS     $+11, Y5, Y6
+	VPSRLD       $+16, Y0, Y5
+	VPSRLD       $+16, Y6, Y7
+	VPAND        Y1, Y5, Y5
+	VPAND        Y1, Y7, Y8
+	VPADDD       Y2, Y0, Y7
+	VPADDD       Y2, Y6, Y9
+	VPADDD       Y5, Y7, Y5
+	VPADDD       Y8, Y9, Y7
+	VPSRLD       $+16, Y5, Y5
+	VPSRLD       $+16, Y7, Y7
 	VCMPPS       $+4, Y0, Y0, Y0
-	VCMPPS       $+4, Y5, Y5, Y5
-	VPBLENDVB    Y0, Y3, Y4, Y0
-	VPBLENDVB    Y5, Y3, Y6, Y4
-	VPSHUFB      constants<>+160(SB), Y0, Y0
-	VPSHUFB      constants<>+160(SB), Y4, Y5
-	VEXTRACTI128 $+1, Y0, X4
-	VEXTRACTI128 $+1, Y5, X6
-	VPUNPCKLQDQ  X4, X0, X0
-	VPUNPCKLQDQ  X6, X5, X4
+	VCMPPS       $+4, Y6, Y6, Y6
+	VPBLENDVB    Y0, Y3, Y5, Y0
+	VPBLENDVB    Y6, Y3, Y7, Y5
+	VPSHUFB      constants<>+192(SB), Y0, Y0
+	VPSHUFB      constants<>+192(SB), Y5, Y6
+	VEXTRACTI128 $+1, Y0, X5
+	VEXTRACTI128 $+1, Y6, X7
+	VPUNPCKLQDQ  X5, X0, X0
+	VPUNPCKLQDQ  X7, X6, X5
 	VMOVUPS      X0, (AX)
-	VMOVUPS      X4, 16(AX)
+	VMOVUPS      X5, 16(AX)
 	ADDQ         $+32, AX
 	ADDQ         BX, DX
 	SUBQ         $+16, CX
@@ -25817,16 +26055,16 @@ loop5:
 	VPMOVSXWD    X0, Y0
 	VPSLLD       $+16, Y0, Y0
 	VROUNDPS     $+11, Y0, Y0
-	VPSRLD       $+16, Y0, Y4
-	VPAND        Y1, Y4, Y4
-	VPADDD       Y2, Y0, Y5
-	VPADDD       Y4, Y5, Y4
-	VPSRLD       $+16, Y4, Y4
+	VPSRLD       $+16, Y0, Y5
+	VPAND        Y1, Y5, Y5
+	VPADDD       Y2, Y0, Y6
+	VPADDD       Y5, Y6, Y5
+	VPSRLD       $+16, Y5, Y5
 	VCMPPS       $+4, Y0, Y0, Y0
-	VPBLENDVB    Y0, Y3, Y4, Y0
-	VPSHUFB      constants<>+160(SB), Y0, Y0
-	VEXTRACTI128 $+1, Y0, X4
-	VPUNPCKLQDQ  X4, X0, X0
+	VPBLENDVB    Y0, Y3, Y5, Y0
+	VPSHUFB      constants<>+192(SB), Y0, Y0
+	VEXTRACTI128 $+1, Y0, X5
+	VPUNPCKLQDQ  X5, X0, X0
 	VMOVUPS      X0, (AX)
 	ADDQ         $+16, AX
 	ADDQ         $+16, DX
@@ -25839,11 +26077,12 @@ skip4:
 	JLT  skip6
 
 loop7:
-	LEAQ 95(SP), BX
-	ANDQ $-32, BX
-	LEAQ (BX), SI
-	LEAQ (DX), DI
-	MOVQ CX, R8
+	LEAQ    95(SP), BX
+	ANDQ    $-32, BX
+	VMOVUPS Y4, (BX)
+	LEAQ    (BX), SI
+	LEAQ    (DX), DI
+	MOVQ    CX, R8
 
 loop8:
 	MOVWQZX      (DI), R9
@@ -25857,16 +26096,16 @@ loop8:
 	VPMOVSXWD    X0, Y0
 	VPSLLD       $+16, Y0, Y0
 	VROUNDPS     $+11, Y0, Y0
-	VPSRLD       $+16, Y0, Y4
-	VPAND        Y1, Y4, Y4
-	VPADDD       Y2, Y0, Y5
-	VPADDD       Y4, Y5, Y4
-	VPSRLD       $+16, Y4, Y4
+	VPSRLD       $+16, Y0, Y5
+	VPAND        Y1, Y5, Y5
+	VPADDD       Y2, Y0, Y6
+	VPADDD       Y5, Y6, Y5
+	VPSRLD       $+16, Y5, Y5
 	VCMPPS       $+4, Y0, Y0, Y0
-	VPBLENDVB    Y0, Y3, Y4, Y0
-	VPSHUFB      constants<>+160(SB), Y0, Y0
-	VEXTRACTI128 $+1, Y0, X4
-	VPUNPCKLQDQ  X4, X0, X0
+	VPBLENDVB    Y0, Y3, Y5, Y0
+	VPSHUFB      constants<>+192(SB), Y0, Y0
+	VEXTRACTI128 $+1, Y0, X5
+	VPUNPCKLQDQ  X5, X0, X0
 	LEAQ         159(SP), BX
 	ANDQ         $-32, BX
 	VMOVUPS      X0, (BX)
@@ -25949,7 +26188,7 @@ skip4:
 	JLT  skip6
 
 loop7:
-	LEAQ       constants<>+32(SB), BX
+	LEAQ       constants<>+64(SB), BX
 	MOVQ       CX, SI
 	SHLQ       $+2, SI
 	SUBQ       SI, BX
@@ -26024,7 +26263,7 @@ skip4:
 	JLT  skip6
 
 loop7:
-	LEAQ       constants<>+32(SB), BX
+	LEAQ       constants<>+64(SB), BX
 	MOVQ       CX, SI
 	SHLQ       $+3, SI
 	SUBQ       SI, BX
@@ -26046,6 +26285,7 @@ skip6:
 
 // func opRoundFloat16AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·opRoundFloat16AVX2(SB), NOSPLIT, $192-72
+	VPBROADCASTQ constants<>+0(SB), Y1
 	MOVQ         dst+0(FP), AX
 	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
@@ -26068,15 +26308,15 @@ skip1:
 
 loop3:
 	VMOVUPS   (DX), X0
-	VMOVUPS   16(DX), X1
+	VMOVUPS   16(DX), X2
 	VCVTPH2PS X0, Y0
-	VCVTPH2PS X1, Y1
+	VCVTPH2PS X2, Y2
 	VROUNDPS  $+8, Y0, Y0
-	VROUNDPS  $+8, Y1, Y1
+	VROUNDPS  $+8, Y2, Y2
 	VCVTPS2PH $+0, Y0, X0
-	VCVTPS2PH $+0, Y1, X1
+	VCVTPS2PH $+0, Y2, X2
 	VMOVUPS   X0, (AX)
-	VMOVUPS   X1, 16(AX)
+	VMOVUPS   X2, 16(AX)
 	ADDQ      $+32, AX
 	ADDQ      BX, DX
 	SUBQ      $+16, CX
@@ -26104,11 +26344,12 @@ skip4:
 	JLT  skip6
 
 loop7:
-	LEAQ 95(SP), BX
-	ANDQ $-32, BX
-	LEAQ (BX), SI
-	LEAQ (DX), DI
-	MOVQ CX, R8
+	LEAQ    95(SP), BX
+	ANDQ    $-32, BX
+	VMOVUPS Y1, (BX)
+	LEAQ    (BX), SI
+	LEAQ    (DX), DI
+	MOVQ    CX, R8
 
 loop8:
 	MOVWQZX   (DI), R9
@@ -26151,9 +26392,10 @@ skip6:
 
 // func opRoundBFloat16AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·opRoundBFloat16AVX2(SB), NOSPLIT, $192-72
-	VPBROADCASTQ constants<>+64(SB), Y1
-	VPBROADCASTQ constants<>+96(SB), Y2
-	VPBROADCASTQ constants<>+128(SB), Y3
+	VPBROADCASTQ constants<>+96(SB), Y1
+	VPBROADCASTQ constants<>+128(SB), Y2
+	VPBROADCASTQ constants<>+160(SB), Y3
+	VPBROADCASTQ constants<>+0(SB), Y4
 	MOVQ         dst+0(FP), AX
 	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
@@ -26176,35 +26418,35 @@ skip1:
 
 loop3:
 	VMOVUPS      (DX), X0
-	VMOVUPS      16(DX), X4
+	VMOVUPS      16(DX), X5
 	VPMOVSXWD    X0, Y0
-	VPMOVSXWD    X4, Y4
+	VPMOVSXWD    X5, Y5
 	VPSLLD       $+16, Y0, Y0
-	VPSLLD       $+16, Y4, Y4
+	VPSLLD       $+16, Y5, Y5
 	VROUNDPS     $+8, Y0, Y0
-	VROUNDPS     $+8, Y4, Y5
-	VPSRLD       $+16, Y0, Y4
-	VPSRLD       $+16, Y5, Y6
-	VPAND        Y1, Y4, Y4
-	VPAND        Y1, Y6, Y7
-	VPADDD       Y2, Y0, Y6
-	VPADDD       Y2, Y5, Y8
-	VPADDD       Y4, Y6, Y4
-	VPADDD       Y7, Y8, Y6
-	VPSRLD       $+16, Y4, Y4
-	VPSRLD       $+16, Y6, Y6
+	VROUNDPS     $+8, Y5, Y6
+	VPSRLD       $+16, Y0, Y5
+	VPSRLD       $+16, Y6, Y7
+	VPAND        Y1, Y5, Y5
+	VPAND        Y1, Y7, Y8
+	VPADDD       Y2, Y0, Y7
+	VPADDD       Y2, Y6, Y9
+	VPADDD       Y5, Y7, Y5
+	VPADDD       Y8, Y9, Y7
+	VPSRLD       $+16, Y5, Y5
+	VPSRLD       $+16, Y7, Y7
 	VCMPPS       $+4, Y0, Y0, Y0
-	VCMPPS       $+4, Y5, Y5, Y5
-	VPBLENDVB    Y0, Y3, Y4, Y0
-	VPBLENDVB    Y5, Y3, Y6, Y4
-	VPSHUFB      constants<>+160(SB), Y0, Y0
-	VPSHUFB      constants<>+160(SB), Y4, Y5
-	VEXTRACTI128 $+1, Y0, X4
-	VEXTRACTI128 $+1, Y5, X6
-	VPUNPCKLQDQ  X4, X0, X0
-	VPUNPCKLQDQ  X6, X5, X4
+	VCMPPS       $+4, Y6, Y6, Y6
+	VPBLENDVB    Y0, Y3, Y5, Y0
+	VPBLENDVB    Y6, Y3, Y7, Y5
+	VPSHUFB      constants<>+192(SB), Y0, Y0
+	VPSHUFB      constants<>+192(SB), Y5, Y6
+	VEXTRACTI128 $+1, Y0, X5
+	VEXTRACTI128 $+1, Y6, X7
+	VPUNPCKLQDQ  X5, X0, X0
+	VPUNPCKLQDQ  X7, X6, X5
 	VMOVUPS      X0, (AX)
-	VMOVUPS      X4, 16(AX)
+	VMOVUPS      X5, 16(AX)
 	ADDQ         $+32, AX
 	ADDQ         BX, DX
 	SUBQ         $+16, CX
@@ -26220,16 +26462,16 @@ loop5:
 	VPMOVSXWD    X0, Y0
 	VPSLLD       $+16, Y0, Y0
 	VROUNDPS     $+8, Y0, Y0
-	VPSRLD       $+16, Y0, Y4
-	VPAND        Y1, Y4, Y4
-	VPADDD       Y2, Y0, Y5
-	VPADDD       Y4, Y5, Y4
-	VPSRLD       $+16, Y4, Y4
+	VPSRLD       $+16, Y0, Y5
+	VPAND        Y1, Y5, Y5
+	VPADDD       Y2, Y0, Y6
+	VPADDD       Y5, Y6, Y5
+	VPSRLD       $+16, Y5, Y5
 	VCMPPS       $+4, Y0, Y0, Y0
-	VPBLENDVB    Y0, Y3, Y4, Y0
-	VPSHUFB      constants<>+160(SB), Y0, Y0
-	VEXTRACTI128 $+1, Y0, X4
-	VPUNPCKLQDQ  X4, X0, X0
+	VPBLENDVB    Y0, Y3, Y5, Y0
+	VPSHUFB      constants<>+192(SB), Y0, Y0
+	VEXTRACTI128 $+1, Y0, X5
+	VPUNPCKLQDQ  X5, X0, X0
 	VMOVUPS      X0, (AX)
 	ADDQ         $+16, AX
 	ADDQ         $+16, DX
@@ -26242,11 +26484,12 @@ skip4:
 	JLT  skip6
 
 loop7:
-	LEAQ 95(SP), BX
-	ANDQ $-32, BX
-	LEAQ (BX), SI
-	LEAQ (DX), DI
-	MOVQ CX, R8
+	LEAQ    95(SP), BX
+	ANDQ    $-32, BX
+	VMOVUPS Y4, (BX)
+	LEAQ    (BX), SI
+	LEAQ    (DX), DI
+	MOVQ    CX, R8
 
 loop8:
 	MOVWQZX      (DI), R9
@@ -26260,16 +26503,16 @@ loop8:
 	VPMOVSXWD    X0, Y0
 	VPSLLD       $+16, Y0, Y0
 	VROUNDPS     $+8, Y0, Y0
-	VPSRLD       $+16, Y0, Y4
-	VPAND        Y1, Y4, Y4
-	VPADDD       Y2, Y0, Y5
-	VPADDD       Y4, Y5, Y4
-	VPSRLD       $+16, Y4, Y4
+	VPSRLD       $+16, Y0, Y5
+	VPAND        Y1, Y5, Y5
+	VPADDD       Y2, Y0, Y6
+	VPADDD       Y5, Y6, Y5
+	VPSRLD       $+16, Y5, Y5
 	VCMPPS       $+4, Y0, Y0, Y0
-	VPBLENDVB    Y0, Y3, Y4, Y0
-	VPSHUFB      constants<>+160(SB), Y0, Y0
-	VEXTRACTI128 $+1, Y0, X4
-	VPUNPCKLQDQ  X4, X0, X0
+	VPBLENDVB    Y0, Y3, Y5, Y0
+	VPSHUFB      constants<>+192(SB), Y0, Y0
+	VEXTRACTI128 $+1, Y0, X5
+	VPUNPCKLQDQ  X5, X0, X0
 	LEAQ         159(SP), BX
 	ANDQ         $-32, BX
 	VMOVUPS      X0, (BX)
@@ -26352,7 +26595,7 @@ skip4:
 	JLT  skip6
 
 loop7:
-	LEAQ       constants<>+32(SB), BX
+	LEAQ       constants<>+64(SB), BX
 	MOVQ       CX, SI
 	SHLQ       $+2, SI
 	SUBQ       SI, BX
@@ -26427,7 +26670,7 @@ skip4:
 	JLT  skip6
 
 loop7:
-	LEAQ       constants<>+32(SB), BX
+	LEAQ       constants<>+64(SB), BX
 	MOVQ       CX, SI
 	SHLQ       $+3, SI
 	SUBQ       SI, BX
@@ -26449,6 +26692,7 @@ skip6:
 
 // func opSqrtFloat16AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·opSqrtFloat16AVX2(SB), NOSPLIT, $192-72
+	VPBROADCASTQ constants<>+0(SB), Y1
 	MOVQ         dst+0(FP), AX
 	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
@@ -26471,15 +26715,15 @@ skip1:
 
 loop3:
 	VMOVUPS   (DX), X0
-	VMOVUPS   16(DX), X1
+	VMOVUPS   16(DX), X2
 	VCVTPH2PS X0, Y0
-	VCVTPH2PS X1, Y1
+	VCVTPH2PS X2, Y2
 	VSQRTPS   Y0, Y0
-	VSQRTPS   Y1, Y1
+	VSQRTPS   Y2, Y2
 	VCVTPS2PH $+0, Y0, X0
-	VCVTPS2PH $+0, Y1, X1
+	VCVTPS2PH $+0, Y2, X2
 	VMOVUPS   X0, (AX)
-	VMOVUPS   X1, 16(AX)
+	VMOVUPS   X2, 16(AX)
 	ADDQ      $+32, AX
 	ADDQ      BX, DX
 	SUBQ      $+16, CX
@@ -26507,11 +26751,12 @@ skip4:
 	JLT  skip6
 
 loop7:
-	LEAQ 95(SP), BX
-	ANDQ $-32, BX
-	LEAQ (BX), SI
-	LEAQ (DX), DI
-	MOVQ CX, R8
+	LEAQ    95(SP), BX
+	ANDQ    $-32, BX
+	VMOVUPS Y1, (BX)
+	LEAQ    (BX), SI
+	LEAQ    (DX), DI
+	MOVQ    CX, R8
 
 loop8:
 	MOVWQZX   (DI), R9
@@ -26554,9 +26799,10 @@ skip6:
 
 // func opSqrtBFloat16AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·opSqrtBFloat16AVX2(SB), NOSPLIT, $192-72
-	VPBROADCASTQ constants<>+64(SB), Y1
-	VPBROADCASTQ constants<>+96(SB), Y2
-	VPBROADCASTQ constants<>+128(SB), Y3
+	VPBROADCASTQ constants<>+96(SB), Y1
+	VPBROADCASTQ constants<>+128(SB), Y2
+	VPBROADCASTQ constants<>+160(SB), Y3
+	VPBROADCASTQ constants<>+0(SB), Y4
 	MOVQ         dst+0(FP), AX
 	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
@@ -26579,35 +26825,35 @@ skip1:
 
 loop3:
 	VMOVUPS      (DX), X0
-	VMOVUPS      16(DX), X4
+	VMOVUPS      16(DX), X5
 	VPMOVSXWD    X0, Y0
-	VPMOVSXWD    X4, Y4
+	VPMOVSXWD    X5, Y5
 	VPSLLD       $+16, Y0, Y0
-	VPSLLD       $+16, Y4, Y4
+	VPSLLD       $+16, Y5, Y5
 	VSQRTPS      Y0, Y0
-	VSQRTPS      Y4, Y5
-	VPSRLD       $+16, Y0, Y4
-	VPSRLD       $+16, Y5, Y6
-	VPAND        Y1, Y4, Y4
-	VPAND        Y1, Y6, Y7
-	VPADDD       Y2, Y0, Y6
-	VPADDD       Y2, Y5, Y8
-	VPADDD       Y4, Y6, Y4
-	VPADDD       Y7, Y8, Y6
-	VPSRLD       $+16, Y4, Y4
-	VPSRLD       $+16, Y6, Y6
+	VSQRTPS      Y5, Y6
+	VPSRLD       $+16, Y0, Y5
+	VPSRLD       $+16, Y6, Y7
+	VPAND        Y1, Y5, Y5
+	VPAND        Y1, Y7, Y8
+	VPADDD       Y2, Y0, Y7
+	VPADDD       Y2, Y6, Y9
+	VPADDD       Y5, Y7, Y5
+	VPADDD       Y8, Y9, Y7
+	VPSRLD       $+16, Y5, Y5
+	VPSRLD       $+16, Y7, Y7
 	VCMPPS       $+4, Y0, Y0, Y0
-	VCMPPS       $+4, Y5, Y5, Y5
-	VPBLENDVB    Y0, Y3, Y4, Y0
-	VPBLENDVB    Y5, Y3, Y6, Y4
-	VPSHUFB      constants<>+160(SB), Y0, Y0
-	VPSHUFB      constants<>+160(SB), Y4, Y5
-	VEXTRACTI128 $+1, Y0, X4
-	VEXTRACTI128 $+1, Y5, X6
-	VPUNPCKLQDQ  X4, X0, X0
-	VPUNPCKLQDQ  X6, X5, X4
+	VCMPPS       $+4, Y6, Y6, Y6
+	VPBLENDVB    Y0, Y3, Y5, Y0
+	VPBLENDVB    Y6, Y3, Y7, Y5
+	VPSHUFB      constants<>+192(SB), Y0, Y0
+	VPSHUFB      constants<>+192(SB), Y5, Y6
+	VEXTRACTI128 $+1, Y0, X5
+	VEXTRACTI128 $+1, Y6, X7
+	VPUNPCKLQDQ  X5, X0, X0
+	VPUNPCKLQDQ  X7, X6, X5
 	VMOVUPS      X0, (AX)
-	VMOVUPS      X4, 16(AX)
+	VMOVUPS      X5, 16(AX)
 	ADDQ         $+32, AX
 	ADDQ         BX, DX
 	SUBQ         $+16, CX
@@ -26623,16 +26869,16 @@ loop5:
 	VPMOVSXWD    X0, Y0
 	VPSLLD       $+16, Y0, Y0
 	VSQRTPS      Y0, Y0
-	VPSRLD       $+16, Y0, Y4
-	VPAND        Y1, Y4, Y4
-	VPADDD       Y2, Y0, Y5
-	VPADDD       Y4, Y5, Y4
-	VPSRLD       $+16, Y4, Y4
+	VPSRLD       $+16, Y0, Y5
+	VPAND        Y1, Y5, Y5
+	VPADDD       Y2, Y0, Y6
+	VPADDD       Y5, Y6, Y5
+	VPSRLD       $+16, Y5, Y5
 	VCMPPS       $+4, Y0, Y0, Y0
-	VPBLENDVB    Y0, Y3, Y4, Y0
-	VPSHUFB      constants<>+160(SB), Y0, Y0
-	VEXTRACTI128 $+1, Y0, X4
-	VPUNPCKLQDQ  X4, X0, X0
+	VPBLENDVB    Y0, Y3, Y5, Y0
+	VPSHUFB      constants<>+192(SB), Y0, Y0
+	VEXTRACTI128 $+1, Y0, X5
+	VPUNPCKLQDQ  X5, X0, X0
 	VMOVUPS      X0, (AX)
 	ADDQ         $+16, AX
 	ADDQ         $+16, DX
@@ -26645,11 +26891,12 @@ skip4:
 	JLT  skip6
 
 loop7:
-	LEAQ 95(SP), BX
-	ANDQ $-32, BX
-	LEAQ (BX), SI
-	LEAQ (DX), DI
-	MOVQ CX, R8
+	LEAQ    95(SP), BX
+	ANDQ    $-32, BX
+	VMOVUPS Y4, (BX)
+	LEAQ    (BX), SI
+	LEAQ    (DX), DI
+	MOVQ    CX, R8
 
 loop8:
 	MOVWQZX      (DI), R9
@@ -26663,16 +26910,16 @@ loop8:
 	VPMOVSXWD    X0, Y0
 	VPSLLD       $+16, Y0, Y0
 	VSQRTPS      Y0, Y0
-	VPSRLD       $+16, Y0, Y4
-	VPAND        Y1, Y4, Y4
-	VPADDD       Y2, Y0, Y5
-	VPADDD       Y4, Y5, Y4
-	VPSRLD       $+16, Y4, Y4
+	VPSRLD       $+16, Y0, Y5
+	VPAND        Y1, Y5, Y5
+	VPADDD       Y2, Y0, Y6
+	VPADDD       Y5, Y6, Y5
+	VPSRLD       $+16, Y5, Y5
 	VCMPPS       $+4, Y0, Y0, Y0
-	VPBLENDVB    Y0, Y3, Y4, Y0
-	VPSHUFB      constants<>+160(SB), Y0, Y0
-	VEXTRACTI128 $+1, Y0, X4
-	VPUNPCKLQDQ  X4, X0, X0
+	VPBLENDVB    Y0, Y3, Y5, Y0
+	VPSHUFB      constants<>+192(SB), Y0, Y0
+	VEXTRACTI128 $+1, Y0, X5
+	VPUNPCKLQDQ  X5, X0, X0
 	LEAQ         159(SP), BX
 	ANDQ         $-32, BX
 	VMOVUPS      X0, (BX)
@@ -26893,7 +27140,7 @@ skip4:
 	JLT  skip6
 
 loop7:
-	LEAQ         constants<>+32(SB), BX
+	LEAQ         constants<>+64(SB), BX
 	MOVQ         CX, SI
 	SHLQ         $+2, SI
 	SUBQ         SI, BX
@@ -27162,7 +27409,7 @@ skip4:
 	JLT  skip6
 
 loop7:
-	LEAQ         constants<>+32(SB), BX
+	LEAQ         constants<>+64(SB), BX
 	MOVQ         CX, SI
 	SHLQ         $+3, SI
 	SUBQ         SI, BX
@@ -27415,11 +27662,13 @@ skip4:
 	JLT  skip6
 
 loop7:
-	LEAQ 127(SP), BX
-	ANDQ $-32, BX
-	LEAQ (BX), SI
-	LEAQ (DX), DI
-	MOVQ CX, R8
+	LEAQ         127(SP), BX
+	ANDQ         $-32, BX
+	VPBROADCASTQ constants<>+0(SB), Y0
+	VMOVUPS      Y0, (BX)
+	LEAQ         (BX), SI
+	LEAQ         (DX), DI
+	MOVQ         CX, R8
 
 loop8:
 	MOVWQZX      (DI), R9
@@ -27634,14 +27883,14 @@ loop3:
 	VPSRLD       $+16, Y1, Y4
 	VPSRLD       $+16, Y2, Y5
 	VPSRLD       $+16, Y6, Y7
-	VPAND        constants<>+64(SB), Y3, Y3
-	VPAND        constants<>+64(SB), Y4, Y4
-	VPAND        constants<>+64(SB), Y5, Y5
-	VPAND        constants<>+64(SB), Y7, Y10
-	VPADDD       constants<>+96(SB), Y0, Y7
-	VPADDD       constants<>+96(SB), Y1, Y8
-	VPADDD       constants<>+96(SB), Y2, Y9
-	VPADDD       constants<>+96(SB), Y6, Y11
+	VPAND        constants<>+96(SB), Y3, Y3
+	VPAND        constants<>+96(SB), Y4, Y4
+	VPAND        constants<>+96(SB), Y5, Y5
+	VPAND        constants<>+96(SB), Y7, Y10
+	VPADDD       constants<>+128(SB), Y0, Y7
+	VPADDD       constants<>+128(SB), Y1, Y8
+	VPADDD       constants<>+128(SB), Y2, Y9
+	VPADDD       constants<>+128(SB), Y6, Y11
 	VPADDD       Y3, Y7, Y3
 	VPADDD       Y4, Y8, Y4
 	VPADDD       Y5, Y9, Y5
@@ -27654,14 +27903,14 @@ loop3:
 	VCMPPS       $+4, Y1, Y1, Y1
 	VCMPPS       $+4, Y2, Y2, Y2
 	VCMPPS       $+4, Y6, Y6, Y6
-	VPBLENDVB    Y0, constants<>+128(SB), Y3, Y0
-	VPBLENDVB    Y1, constants<>+128(SB), Y4, Y1
-	VPBLENDVB    Y2, constants<>+128(SB), Y5, Y2
-	VPBLENDVB    Y6, constants<>+128(SB), Y7, Y3
-	VPSHUFB      constants<>+160(SB), Y0, Y0
-	VPSHUFB      constants<>+160(SB), Y1, Y1
-	VPSHUFB      constants<>+160(SB), Y2, Y2
-	VPSHUFB      constants<>+160(SB), Y3, Y6
+	VPBLENDVB    Y0, constants<>+160(SB), Y3, Y0
+	VPBLENDVB    Y1, constants<>+160(SB), Y4, Y1
+	VPBLENDVB    Y2, constants<>+160(SB), Y5, Y2
+	VPBLENDVB    Y6, constants<>+160(SB), Y7, Y3
+	VPSHUFB      constants<>+192(SB), Y0, Y0
+	VPSHUFB      constants<>+192(SB), Y1, Y1
+	VPSHUFB      constants<>+192(SB), Y2, Y2
+	VPSHUFB      constants<>+192(SB), Y3, Y6
 	VEXTRACTI128 $+1, Y0, X3
 	VEXTRACTI128 $+1, Y1, X4
 	VEXTRACTI128 $+1, Y2, X5
@@ -27716,13 +27965,13 @@ loop5:
 	VPSLLD       $+23, Y0, Y0
 	VMULPS       Y0, Y2, Y0
 	VPSRLD       $+16, Y0, Y1
-	VPAND        constants<>+64(SB), Y1, Y1
-	VPADDD       constants<>+96(SB), Y0, Y2
+	VPAND        constants<>+96(SB), Y1, Y1
+	VPADDD       constants<>+128(SB), Y0, Y2
 	VPADDD       Y1, Y2, Y1
 	VPSRLD       $+16, Y1, Y1
 	VCMPPS       $+4, Y0, Y0, Y0
-	VPBLENDVB    Y0, constants<>+128(SB), Y1, Y0
-	VPSHUFB      constants<>+160(SB), Y0, Y0
+	VPBLENDVB    Y0, constants<>+160(SB), Y1, Y0
+	VPSHUFB      constants<>+192(SB), Y0, Y0
 	VEXTRACTI128 $+1, Y0, X1
 	VPUNPCKLQDQ  X1, X0, X0
 	VMOVUPS      X0, (AX)
@@ -27737,11 +27986,13 @@ skip4:
 	JLT  skip6
 
 loop7:
-	LEAQ 127(SP), BX
-	ANDQ $-32, BX
-	LEAQ (BX), SI
-	LEAQ (DX), DI
-	MOVQ CX, R8
+	LEAQ         127(SP), BX
+	ANDQ         $-32, BX
+	VPBROADCASTQ constants<>+0(SB), Y0
+	VMOVUPS      Y0, (BX)
+	LEAQ         (BX), SI
+	LEAQ         (DX), DI
+	MOVQ         CX, R8
 
 loop8:
 	MOVWQZX      (DI), R9
@@ -27782,13 +28033,13 @@ loop8:
 	VPSLLD       $+23, Y0, Y0
 	VMULPS       Y0, Y2, Y0
 	VPSRLD       $+16, Y0, Y1
-	VPAND        constants<>+64(SB), Y1, Y1
-	VPADDD       constants<>+96(SB), Y0, Y2
+	VPAND        constants<>+96(SB), Y1, Y1
+	VPADDD       constants<>+128(SB), Y0, Y2
 	VPADDD       Y1, Y2, Y1
 	VPSRLD       $+16, Y1, Y1
 	VCMPPS       $+4, Y0, Y0, Y0
-	VPBLENDVB    Y0, constants<>+128(SB), Y1, Y0
-	VPSHUFB      constants<>+160(SB), Y0, Y0
+	VPBLENDVB    Y0, constants<>+160(SB), Y1, Y0
+	VPSHUFB      constants<>+192(SB), Y0, Y0
 	VEXTRACTI128 $+1, Y0, X1
 	VPUNPCKLQDQ  X1, X0, X0
 	LEAQ         191(SP), BX
@@ -27955,7 +28206,7 @@ skip4:
 	JLT  skip6
 
 loop7:
-	LEAQ         constants<>+32(SB), BX
+	LEAQ         constants<>+64(SB), BX
 	MOVQ         CX, SI
 	SHLQ         $+2, SI
 	SUBQ         SI, BX
@@ -28156,7 +28407,7 @@ skip4:
 	JLT  skip6
 
 loop7:
-	LEAQ         constants<>+32(SB), BX
+	LEAQ         constants<>+64(SB), BX
 	MOVQ         CX, SI
 	SHLQ         $+3, SI
 	SUBQ         SI, BX
@@ -28294,14 +28545,14 @@ loop3:
 	VPXOR        constants<>+544(SB), Y6, Y6
 	VPTEST       Y5, Y5
 	JEQ          usual4
-	VPBROADCASTQ constants<>+192(SB), Y5
+	VPBROADCASTQ constants<>+0(SB), Y5
 	VCMPPS       $+1, Y0, Y5, Y5
 	VCMPPS       $+1, constants<>+1664(SB), Y0, Y8
 	VPAND        Y8, Y5, Y5
 	VPTEST       Y5, Y5
 	JNE          bail
-	VCMPPS       $+0, constants<>+192(SB), Y0, Y5
-	VCMPPS       $+1, constants<>+192(SB), Y0, Y8
+	VCMPPS       $+0, constants<>+0(SB), Y0, Y5
+	VCMPPS       $+1, constants<>+0(SB), Y0, Y8
 	VPBLENDVB    Y8, constants<>+1728(SB), Y0, Y8
 	VPBLENDVB    Y5, constants<>+4416(SB), Y8, Y5
 	VPBROADCASTQ constants<>+1664(SB), Y8
@@ -28315,14 +28566,14 @@ loop3:
 usual4:
 	VPTEST       Y6, Y6
 	JEQ          usual5
-	VPBROADCASTQ constants<>+192(SB), Y0
+	VPBROADCASTQ constants<>+0(SB), Y0
 	VCMPPS       $+1, Y7, Y0, Y0
 	VCMPPS       $+1, constants<>+1664(SB), Y7, Y5
 	VPAND        Y5, Y0, Y0
 	VPTEST       Y0, Y0
 	JNE          bail
-	VCMPPS       $+0, constants<>+192(SB), Y7, Y0
-	VCMPPS       $+1, constants<>+192(SB), Y7, Y5
+	VCMPPS       $+0, constants<>+0(SB), Y7, Y0
+	VCMPPS       $+1, constants<>+0(SB), Y7, Y5
 	VPBLENDVB    Y5, constants<>+1728(SB), Y7, Y5
 	VPBLENDVB    Y0, constants<>+4416(SB), Y5, Y0
 	VPBROADCASTQ constants<>+1664(SB), Y5
@@ -28377,14 +28628,14 @@ loop7:
 	VPXOR        constants<>+544(SB), Y5, Y5
 	VPTEST       Y5, Y5
 	JEQ          usual8
-	VPBROADCASTQ constants<>+192(SB), Y5
+	VPBROADCASTQ constants<>+0(SB), Y5
 	VCMPPS       $+1, Y0, Y5, Y5
 	VCMPPS       $+1, constants<>+1664(SB), Y0, Y6
 	VPAND        Y6, Y5, Y5
 	VPTEST       Y5, Y5
 	JNE          bail
-	VCMPPS       $+0, constants<>+192(SB), Y0, Y5
-	VCMPPS       $+1, constants<>+192(SB), Y0, Y6
+	VCMPPS       $+0, constants<>+0(SB), Y0, Y5
+	VCMPPS       $+1, constants<>+0(SB), Y0, Y6
 	VPBLENDVB    Y6, constants<>+1728(SB), Y0, Y6
 	VPBLENDVB    Y5, constants<>+4416(SB), Y6, Y5
 	VPBROADCASTQ constants<>+1664(SB), Y6
@@ -28408,7 +28659,7 @@ skip6:
 	JLT  skip9
 
 loop10:
-	LEAQ         constants<>+32(SB), BX
+	LEAQ         constants<>+64(SB), BX
 	MOVQ         CX, SI
 	SHLQ         $+2, SI
 	SUBQ         SI, BX
@@ -28443,14 +28694,14 @@ loop10:
 	VPXOR        constants<>+544(SB), Y6, Y6
 	VPTEST       Y6, Y6
 	JEQ          usual11
-	VPBROADCASTQ constants<>+192(SB), Y6
+	VPBROADCASTQ constants<>+0(SB), Y6
 	VCMPPS       $+1, Y5, Y6, Y6
 	VCMPPS       $+1, constants<>+1664(SB), Y5, Y7
 	VPAND        Y7, Y6, Y6
 	VPTEST       Y6, Y6
 	JNE          bail
-	VCMPPS       $+0, constants<>+192(SB), Y5, Y6
-	VCMPPS       $+1, constants<>+192(SB), Y5, Y7
+	VCMPPS       $+0, constants<>+0(SB), Y5, Y6
+	VCMPPS       $+1, constants<>+0(SB), Y5, Y7
 	VPBLENDVB    Y7, constants<>+1728(SB), Y5, Y7
 	VPBLENDVB    Y6, constants<>+4416(SB), Y7, Y6
 	VPBROADCASTQ constants<>+1664(SB), Y7
@@ -28575,14 +28826,14 @@ loop3:
 	VPXOR        constants<>+544(SB), Y6, Y6
 	VPTEST       Y5, Y5
 	JEQ          usual4
-	VPBROADCASTQ constants<>+192(SB), Y5
+	VPBROADCASTQ constants<>+0(SB), Y5
 	VCMPPD       $+1, Y0, Y5, Y5
 	VCMPPD       $+1, constants<>+2944(SB), Y0, Y8
 	VPAND        Y8, Y5, Y5
 	VPTEST       Y5, Y5
 	JNE          bail
-	VCMPPD       $+0, constants<>+192(SB), Y0, Y5
-	VCMPPD       $+1, constants<>+192(SB), Y0, Y8
+	VCMPPD       $+0, constants<>+0(SB), Y0, Y5
+	VCMPPD       $+1, constants<>+0(SB), Y0, Y8
 	VPBLENDVB    Y8, constants<>+3008(SB), Y0, Y8
 	VPBLENDVB    Y5, constants<>+4768(SB), Y8, Y5
 	VPBROADCASTQ constants<>+2944(SB), Y8
@@ -28596,14 +28847,14 @@ loop3:
 usual4:
 	VPTEST       Y6, Y6
 	JEQ          usual5
-	VPBROADCASTQ constants<>+192(SB), Y0
+	VPBROADCASTQ constants<>+0(SB), Y0
 	VCMPPD       $+1, Y7, Y0, Y0
 	VCMPPD       $+1, constants<>+2944(SB), Y7, Y5
 	VPAND        Y5, Y0, Y0
 	VPTEST       Y0, Y0
 	JNE          bail
-	VCMPPD       $+0, constants<>+192(SB), Y7, Y0
-	VCMPPD       $+1, constants<>+192(SB), Y7, Y5
+	VCMPPD       $+0, constants<>+0(SB), Y7, Y0
+	VCMPPD       $+1, constants<>+0(SB), Y7, Y5
 	VPBLENDVB    Y5, constants<>+3008(SB), Y7, Y5
 	VPBLENDVB    Y0, constants<>+4768(SB), Y5, Y0
 	VPBROADCASTQ constants<>+2944(SB), Y5
@@ -28664,14 +28915,14 @@ loop7:
 	VPXOR        constants<>+544(SB), Y5, Y5
 	VPTEST       Y5, Y5
 	JEQ          usual8
-	VPBROADCASTQ constants<>+192(SB), Y5
+	VPBROADCASTQ constants<>+0(SB), Y5
 	VCMPPD       $+1, Y0, Y5, Y5
 	VCMPPD       $+1, constants<>+2944(SB), Y0, Y6
 	VPAND        Y6, Y5, Y5
 	VPTEST       Y5, Y5
 	JNE          bail
-	VCMPPD       $+0, constants<>+192(SB), Y0, Y5
-	VCMPPD       $+1, constants<>+192(SB), Y0, Y6
+	VCMPPD       $+0, constants<>+0(SB), Y0, Y5
+	VCMPPD       $+1, constants<>+0(SB), Y0, Y6
 	VPBLENDVB    Y6, constants<>+3008(SB), Y0, Y6
 	VPBLENDVB    Y5, constants<>+4768(SB), Y6, Y5
 	VPBROADCASTQ constants<>+2944(SB), Y6
@@ -28695,7 +28946,7 @@ skip6:
 	JLT  skip9
 
 loop10:
-	LEAQ         constants<>+32(SB), BX
+	LEAQ         constants<>+64(SB), BX
 	MOVQ         CX, SI
 	SHLQ         $+3, SI
 	SUBQ         SI, BX
@@ -28736,14 +28987,14 @@ loop10:
 	VPXOR        constants<>+544(SB), Y6, Y6
 	VPTEST       Y6, Y6
 	JEQ          usual11
-	VPBROADCASTQ constants<>+192(SB), Y6
+	VPBROADCASTQ constants<>+0(SB), Y6
 	VCMPPD       $+1, Y5, Y6, Y6
 	VCMPPD       $+1, constants<>+2944(SB), Y5, Y7
 	VPAND        Y7, Y6, Y6
 	VPTEST       Y6, Y6
 	JNE          bail
-	VCMPPD       $+0, constants<>+192(SB), Y5, Y6
-	VCMPPD       $+1, constants<>+192(SB), Y5, Y7
+	VCMPPD       $+0, constants<>+0(SB), Y5, Y6
+	VCMPPD       $+1, constants<>+0(SB), Y5, Y7
 	VPBLENDVB    Y7, constants<>+3008(SB), Y5, Y7
 	VPBLENDVB    Y6, constants<>+4768(SB), Y7, Y6
 	VPBROADCASTQ constants<>+2944(SB), Y7
@@ -28862,14 +29113,14 @@ loop3:
 	VPXOR        constants<>+544(SB), Y6, Y6
 	VPTEST       Y3, Y3
 	JEQ          usual4
-	VPBROADCASTQ constants<>+192(SB), Y3
+	VPBROADCASTQ constants<>+0(SB), Y3
 	VCMPPS       $+1, Y1, Y3, Y3
 	VCMPPS       $+1, constants<>+1664(SB), Y1, Y7
 	VPAND        Y7, Y3, Y3
 	VPTEST       Y3, Y3
 	JNE          bail
-	VCMPPS       $+0, constants<>+192(SB), Y1, Y3
-	VCMPPS       $+1, constants<>+192(SB), Y1, Y7
+	VCMPPS       $+0, constants<>+0(SB), Y1, Y3
+	VCMPPS       $+1, constants<>+0(SB), Y1, Y7
 	VPBLENDVB    Y7, constants<>+1728(SB), Y1, Y7
 	VPBLENDVB    Y3, constants<>+4416(SB), Y7, Y3
 	VPBROADCASTQ constants<>+1664(SB), Y7
@@ -28883,14 +29134,14 @@ loop3:
 usual4:
 	VPTEST       Y6, Y6
 	JEQ          usual5
-	VPBROADCASTQ constants<>+192(SB), Y1
+	VPBROADCASTQ constants<>+0(SB), Y1
 	VCMPPS       $+1, Y5, Y1, Y1
 	VCMPPS       $+1, constants<>+1664(SB), Y5, Y3
 	VPAND        Y3, Y1, Y1
 	VPTEST       Y1, Y1
 	JNE          bail
-	VCMPPS       $+0, constants<>+192(SB), Y5, Y1
-	VCMPPS       $+1, constants<>+192(SB), Y5, Y3
+	VCMPPS       $+0, constants<>+0(SB), Y5, Y1
+	VCMPPS       $+1, constants<>+0(SB), Y5, Y3
 	VPBLENDVB    Y3, constants<>+1728(SB), Y5, Y3
 	VPBLENDVB    Y1, constants<>+4416(SB), Y3, Y1
 	VPBROADCASTQ constants<>+1664(SB), Y3
@@ -28956,14 +29207,14 @@ loop7:
 	VPXOR        constants<>+544(SB), Y3, Y3
 	VPTEST       Y3, Y3
 	JEQ          usual8
-	VPBROADCASTQ constants<>+192(SB), Y3
+	VPBROADCASTQ constants<>+0(SB), Y3
 	VCMPPS       $+1, Y1, Y3, Y3
 	VCMPPS       $+1, constants<>+1664(SB), Y1, Y4
 	VPAND        Y4, Y3, Y3
 	VPTEST       Y3, Y3
 	JNE          bail
-	VCMPPS       $+0, constants<>+192(SB), Y1, Y3
-	VCMPPS       $+1, constants<>+192(SB), Y1, Y4
+	VCMPPS       $+0, constants<>+0(SB), Y1, Y3
+	VCMPPS       $+1, constants<>+0(SB), Y1, Y4
 	VPBLENDVB    Y4, constants<>+1728(SB), Y1, Y4
 	VPBLENDVB    Y3, constants<>+4416(SB), Y4, Y3
 	VPBROADCASTQ constants<>+1664(SB), Y4
@@ -28990,7 +29241,7 @@ skip6:
 	JLT  skip9
 
 loop10:
-	LEAQ         constants<>+32(SB), BX
+	LEAQ         constants<>+64(SB), BX
 	MOVQ         CX, SI
 	SHLQ         $+2, SI
 	SUBQ         SI, BX
@@ -29030,14 +29281,14 @@ loop10:
 	VPXOR        constants<>+544(SB), Y4, Y4
 	VPTEST       Y4, Y4
 	JEQ          usual11
-	VPBROADCASTQ constants<>+192(SB), Y4
+	VPBROADCASTQ constants<>+0(SB), Y4
 	VCMPPS       $+1, Y2, Y4, Y4
 	VCMPPS       $+1, constants<>+1664(SB), Y2, Y5
 	VPAND        Y5, Y4, Y4
 	VPTEST       Y4, Y4
 	JNE          bail
-	VCMPPS       $+0, constants<>+192(SB), Y2, Y4
-	VCMPPS       $+1, constants<>+192(SB), Y2, Y5
+	VCMPPS       $+0, constants<>+0(SB), Y2, Y4
+	VCMPPS       $+1, constants<>+0(SB), Y2, Y5
 	VPBLENDVB    Y5, constants<>+1728(SB), Y2, Y5
 	VPBLENDVB    Y4, constants<>+4416(SB), Y5, Y4
 	VPBROADCASTQ constants<>+1664(SB), Y5
@@ -29171,14 +29422,14 @@ loop3:
 	VPXOR        constants<>+544(SB), Y6, Y6
 	VPTEST       Y3, Y3
 	JEQ          usual4
-	VPBROADCASTQ constants<>+192(SB), Y3
+	VPBROADCASTQ constants<>+0(SB), Y3
 	VCMPPD       $+1, Y1, Y3, Y3
 	VCMPPD       $+1, constants<>+2944(SB), Y1, Y7
 	VPAND        Y7, Y3, Y3
 	VPTEST       Y3, Y3
 	JNE          bail
-	VCMPPD       $+0, constants<>+192(SB), Y1, Y3
-	VCMPPD       $+1, constants<>+192(SB), Y1, Y7
+	VCMPPD       $+0, constants<>+0(SB), Y1, Y3
+	VCMPPD       $+1, constants<>+0(SB), Y1, Y7
 	VPBLENDVB    Y7, constants<>+3008(SB), Y1, Y7
 	VPBLENDVB    Y3, constants<>+4768(SB), Y7, Y3
 	VPBROADCASTQ constants<>+2944(SB), Y7
@@ -29192,14 +29443,14 @@ loop3:
 usual4:
 	VPTEST       Y6, Y6
 	JEQ          usual5
-	VPBROADCASTQ constants<>+192(SB), Y1
+	VPBROADCASTQ constants<>+0(SB), Y1
 	VCMPPD       $+1, Y5, Y1, Y1
 	VCMPPD       $+1, constants<>+2944(SB), Y5, Y3
 	VPAND        Y3, Y1, Y1
 	VPTEST       Y1, Y1
 	JNE          bail
-	VCMPPD       $+0, constants<>+192(SB), Y5, Y1
-	VCMPPD       $+1, constants<>+192(SB), Y5, Y3
+	VCMPPD       $+0, constants<>+0(SB), Y5, Y1
+	VCMPPD       $+1, constants<>+0(SB), Y5, Y3
 	VPBLENDVB    Y3, constants<>+3008(SB), Y5, Y3
 	VPBLENDVB    Y1, constants<>+4768(SB), Y3, Y1
 	VPBROADCASTQ constants<>+2944(SB), Y3
@@ -29271,14 +29522,14 @@ loop7:
 	VPXOR        constants<>+544(SB), Y3, Y3
 	VPTEST       Y3, Y3
 	JEQ          usual8
-	VPBROADCASTQ constants<>+192(SB), Y3
+	VPBROADCASTQ constants<>+0(SB), Y3
 	VCMPPD       $+1, Y1, Y3, Y3
 	VCMPPD       $+1, constants<>+2944(SB), Y1, Y4
 	VPAND        Y4, Y3, Y3
 	VPTEST       Y3, Y3
 	JNE          bail
-	VCMPPD       $+0, constants<>+192(SB), Y1, Y3
-	VCMPPD       $+1, constants<>+192(SB), Y1, Y4
+	VCMPPD       $+0, constants<>+0(SB), Y1, Y3
+	VCMPPD       $+1, constants<>+0(SB), Y1, Y4
 	VPBLENDVB    Y4, constants<>+3008(SB), Y1, Y4
 	VPBLENDVB    Y3, constants<>+4768(SB), Y4, Y3
 	VPBROADCASTQ constants<>+2944(SB), Y4
@@ -29305,7 +29556,7 @@ skip6:
 	JLT  skip9
 
 loop10:
-	LEAQ         constants<>+32(SB), BX
+	LEAQ         constants<>+64(SB), BX
 	MOVQ         CX, SI
 	SHLQ         $+3, SI
 	SUBQ         SI, BX
@@ -29351,14 +29602,14 @@ loop10:
 	VPXOR        constants<>+544(SB), Y4, Y4
 	VPTEST       Y4, Y4
 	JEQ          usual11
-	VPBROADCASTQ constants<>+192(SB), Y4
+	VPBROADCASTQ constants<>+0(SB), Y4
 	VCMPPD       $+1, Y2, Y4, Y4
 	VCMPPD       $+1, constants<>+2944(SB), Y2, Y5
 	VPAND        Y5, Y4, Y4
 	VPTEST       Y4, Y4
 	JNE          bail
-	VCMPPD       $+0, constants<>+192(SB), Y2, Y4
-	VCMPPD       $+1, constants<>+192(SB), Y2, Y5
+	VCMPPD       $+0, constants<>+0(SB), Y2, Y4
+	VCMPPD       $+1, constants<>+0(SB), Y2, Y5
 	VPBLENDVB    Y5, constants<>+3008(SB), Y2, Y5
 	VPBLENDVB    Y4, constants<>+4768(SB), Y5, Y4
 	VPBROADCASTQ constants<>+2944(SB), Y5
@@ -29472,10 +29723,10 @@ loop3:
 	VFMADD213PS  Y11, Y13, Y14
 	VADDPS       constants<>+5152(SB), Y6, Y5
 	VADDPS       constants<>+5152(SB), Y10, Y9
-	VPAND        constants<>+64(SB), Y5, Y6
-	VPAND        constants<>+64(SB), Y9, Y10
-	VPCMPEQD     constants<>+64(SB), Y6, Y6
-	VPCMPEQD     constants<>+64(SB), Y10, Y10
+	VPAND        constants<>+96(SB), Y5, Y6
+	VPAND        constants<>+96(SB), Y9, Y10
+	VPCMPEQD     constants<>+96(SB), Y6, Y6
+	VPCMPEQD     constants<>+96(SB), Y10, Y10
 	VPBLENDVB    Y6, Y12, Y8, Y6
 	VPBLENDVB    Y10, Y15, Y14, Y8
 	VPSLLD       $+30, Y5, Y5
@@ -29529,8 +29780,8 @@ loop5:
 	VMOVAPS      Y8, Y8
 	VFMADD213PS  Y7, Y5, Y8
 	VADDPS       constants<>+5152(SB), Y6, Y5
-	VPAND        constants<>+64(SB), Y5, Y6
-	VPCMPEQD     constants<>+64(SB), Y6, Y6
+	VPAND        constants<>+96(SB), Y5, Y6
+	VPCMPEQD     constants<>+96(SB), Y6, Y6
 	VPBLENDVB    Y6, Y9, Y8, Y6
 	VPSLLD       $+30, Y5, Y5
 	VPAND        constants<>+224(SB), Y5, Y5
@@ -29549,7 +29800,7 @@ skip4:
 	JLT  skip6
 
 loop7:
-	LEAQ         constants<>+32(SB), BX
+	LEAQ         constants<>+64(SB), BX
 	MOVQ         CX, SI
 	SHLQ         $+2, SI
 	SUBQ         SI, BX
@@ -29582,8 +29833,8 @@ loop7:
 	VMOVAPS      Y9, Y9
 	VFMADD213PS  Y8, Y6, Y9
 	VADDPS       constants<>+5152(SB), Y7, Y6
-	VPAND        constants<>+64(SB), Y6, Y7
-	VPCMPEQD     constants<>+64(SB), Y7, Y7
+	VPAND        constants<>+96(SB), Y6, Y7
+	VPCMPEQD     constants<>+96(SB), Y7, Y7
 	VPBLENDVB    Y7, Y10, Y9, Y7
 	VPSLLD       $+30, Y6, Y6
 	VPAND        constants<>+224(SB), Y6, Y6
@@ -29787,7 +30038,7 @@ skip4:
 	JLT  skip6
 
 loop7:
-	LEAQ         constants<>+32(SB), BX
+	LEAQ         constants<>+64(SB), BX
 	MOVQ         CX, SI
 	SHLQ         $+3, SI
 	SUBQ         SI, BX
@@ -29934,12 +30185,12 @@ loop3:
 	VFMADD213PS  Y9, Y11, Y12
 	VADDPS       constants<>+5152(SB), Y5, Y0
 	VADDPS       constants<>+5152(SB), Y8, Y5
-	VPADDD       constants<>+64(SB), Y0, Y0
-	VPADDD       constants<>+64(SB), Y5, Y7
-	VPAND        constants<>+64(SB), Y0, Y5
-	VPAND        constants<>+64(SB), Y7, Y8
-	VPCMPEQD     constants<>+64(SB), Y5, Y5
-	VPCMPEQD     constants<>+64(SB), Y8, Y8
+	VPADDD       constants<>+96(SB), Y0, Y0
+	VPADDD       constants<>+96(SB), Y5, Y7
+	VPAND        constants<>+96(SB), Y0, Y5
+	VPAND        constants<>+96(SB), Y7, Y8
+	VPCMPEQD     constants<>+96(SB), Y5, Y5
+	VPCMPEQD     constants<>+96(SB), Y8, Y8
 	VPBLENDVB    Y5, Y10, Y6, Y5
 	VPBLENDVB    Y8, Y13, Y12, Y6
 	VPSLLD       $+30, Y0, Y0
@@ -29989,9 +30240,9 @@ loop5:
 	VMOVAPS      Y7, Y7
 	VFMADD213PS  Y6, Y0, Y7
 	VADDPS       constants<>+5152(SB), Y5, Y0
-	VPADDD       constants<>+64(SB), Y0, Y0
-	VPAND        constants<>+64(SB), Y0, Y5
-	VPCMPEQD     constants<>+64(SB), Y5, Y5
+	VPADDD       constants<>+96(SB), Y0, Y0
+	VPAND        constants<>+96(SB), Y0, Y5
+	VPCMPEQD     constants<>+96(SB), Y5, Y5
 	VPBLENDVB    Y5, Y8, Y7, Y5
 	VPSLLD       $+30, Y0, Y0
 	VPAND        constants<>+224(SB), Y0, Y0
@@ -30008,7 +30259,7 @@ skip4:
 	JLT  skip6
 
 loop7:
-	LEAQ         constants<>+32(SB), BX
+	LEAQ         constants<>+64(SB), BX
 	MOVQ         CX, SI
 	SHLQ         $+2, SI
 	SUBQ         SI, BX
@@ -30041,9 +30292,9 @@ loop7:
 	VMOVAPS      Y8, Y8
 	VFMADD213PS  Y7, Y5, Y8
 	VADDPS       constants<>+5152(SB), Y6, Y5
-	VPADDD       constants<>+64(SB), Y5, Y5
-	VPAND        constants<>+64(SB), Y5, Y6
-	VPCMPEQD     constants<>+64(SB), Y6, Y6
+	VPADDD       constants<>+96(SB), Y5, Y5
+	VPAND        constants<>+96(SB), Y5, Y6
+	VPCMPEQD     constants<>+96(SB), Y6, Y6
 	VPBLENDVB    Y6, Y9, Y8, Y6
 	VPSLLD       $+30, Y5, Y5
 	VPAND        constants<>+224(SB), Y5, Y5
@@ -30242,7 +30493,7 @@ skip4:
 	JLT  skip6
 
 loop7:
-	LEAQ         constants<>+32(SB), BX
+	LEAQ         constants<>+64(SB), BX
 	MOVQ         CX, SI
 	SHLQ         $+3, SI
 	SUBQ         SI, BX
@@ -30388,10 +30639,10 @@ loop3:
 	VFMADD213PS  Y11, Y13, Y14
 	VADDPS       constants<>+5152(SB), Y6, Y5
 	VADDPS       constants<>+5152(SB), Y10, Y6
-	VPAND        constants<>+64(SB), Y5, Y5
-	VPAND        constants<>+64(SB), Y6, Y6
-	VPCMPEQD     constants<>+64(SB), Y5, Y5
-	VPCMPEQD     constants<>+64(SB), Y6, Y9
+	VPAND        constants<>+96(SB), Y5, Y5
+	VPAND        constants<>+96(SB), Y6, Y6
+	VPCMPEQD     constants<>+96(SB), Y5, Y5
+	VPCMPEQD     constants<>+96(SB), Y6, Y9
 	VPXOR        constants<>+224(SB), Y12, Y6
 	VPXOR        constants<>+224(SB), Y15, Y10
 	VPBLENDVB    Y5, Y6, Y8, Y6
@@ -30445,8 +30696,8 @@ loop5:
 	VMOVAPS      Y8, Y8
 	VFMADD213PS  Y7, Y5, Y8
 	VADDPS       constants<>+5152(SB), Y6, Y5
-	VPAND        constants<>+64(SB), Y5, Y5
-	VPCMPEQD     constants<>+64(SB), Y5, Y5
+	VPAND        constants<>+96(SB), Y5, Y5
+	VPCMPEQD     constants<>+96(SB), Y5, Y5
 	VPXOR        constants<>+224(SB), Y9, Y6
 	VPBLENDVB    Y5, Y6, Y8, Y6
 	VPBLENDVB    Y5, Y8, Y9, Y5
@@ -30465,7 +30716,7 @@ skip4:
 	JLT  skip6
 
 loop7:
-	LEAQ         constants<>+32(SB), BX
+	LEAQ         constants<>+64(SB), BX
 	MOVQ         CX, SI
 	SHLQ         $+2, SI
 	SUBQ         SI, BX
@@ -30498,8 +30749,8 @@ loop7:
 	VMOVAPS      Y9, Y9
 	VFMADD213PS  Y8, Y6, Y9
 	VADDPS       constants<>+5152(SB), Y7, Y6
-	VPAND        constants<>+64(SB), Y6, Y6
-	VPCMPEQD     constants<>+64(SB), Y6, Y6
+	VPAND        constants<>+96(SB), Y6, Y6
+	VPCMPEQD     constants<>+96(SB), Y6, Y6
 	VPXOR        constants<>+224(SB), Y10, Y7
 	VPBLENDVB    Y6, Y7, Y9, Y7
 	VPBLENDVB    Y6, Y9, Y10, Y6
@@ -30703,7 +30954,7 @@ skip4:
 	JLT  skip6
 
 loop7:
-	LEAQ         constants<>+32(SB), BX
+	LEAQ         constants<>+64(SB), BX
 	MOVQ         CX, SI
 	SHLQ         $+3, SI
 	SUBQ         SI, BX
@@ -30915,7 +31166,7 @@ skip4:
 	JLT  skip6
 
 loop7:
-	LEAQ         constants<>+32(SB), BX
+	LEAQ         constants<>+64(SB), BX
 	MOVQ         CX, SI
 	SHLQ         $+2, SI
 	SUBQ         SI, BX
@@ -31132,7 +31383,7 @@ skip4:
 	JLT  skip6
 
 loop7:
-	LEAQ         constants<>+32(SB), BX
+	LEAQ         constants<>+64(SB), BX
 	MOVQ         CX, SI
 	SHLQ         $+3, SI
 	SUBQ         SI, BX
@@ -31361,7 +31612,7 @@ skip4:
 	JLT  skip6
 
 loop7:
-	LEAQ         constants<>+32(SB), BX
+	LEAQ         constants<>+64(SB), BX
 	MOVQ         CX, SI
 	SHLQ         $+2, SI
 	SUBQ         SI, BX
@@ -31478,8 +31729,8 @@ loop4:
 	VPBLENDVB    Y12, Y15, Y8, Y15
 	VDIVPS       Y13, Y9, Y9
 	VDIVPS       Y15, Y14, Y13
-	VCMPPS       $+0, constants<>+192(SB), Y2, Y2
-	VCMPPS       $+0, constants<>+192(SB), Y8, Y8
+	VCMPPS       $+0, constants<>+0(SB), Y2, Y2
+	VCMPPS       $+0, constants<>+0(SB), Y8, Y8
 	VPBLENDVB    Y2, Y5, Y9, Y2
 	VPBLENDVB    Y8, Y11, Y13, Y9
 	VMULPS       Y2, Y2, Y5
@@ -31516,8 +31767,8 @@ loop4:
 	VSUBPS       Y5, Y8, Y8
 	VPBLENDVB    Y4, Y3, Y2, Y2
 	VPBLENDVB    Y10, Y8, Y5, Y4
-	VPBROADCASTQ constants<>+192(SB), Y3
-	VPBROADCASTQ constants<>+192(SB), Y5
+	VPBROADCASTQ constants<>+0(SB), Y3
+	VPBROADCASTQ constants<>+0(SB), Y5
 	VPCMPGTD     Y1, Y3, Y1
 	VPCMPGTD     Y7, Y5, Y5
 	VPBROADCASTQ constants<>+6496(SB), Y3
@@ -31562,7 +31813,7 @@ loop6:
 	VADDPS       Y2, Y5, Y7
 	VPBLENDVB    Y3, Y7, Y2, Y7
 	VDIVPS       Y7, Y6, Y6
-	VCMPPS       $+0, constants<>+192(SB), Y2, Y2
+	VCMPPS       $+0, constants<>+0(SB), Y2, Y2
 	VPBLENDVB    Y2, Y5, Y6, Y2
 	VMULPS       Y2, Y2, Y5
 	VPBROADCASTQ constants<>+6176(SB), Y6
@@ -31581,7 +31832,7 @@ loop6:
 	VPBROADCASTQ constants<>+6464(SB), Y3
 	VSUBPS       Y2, Y3, Y3
 	VPBLENDVB    Y4, Y3, Y2, Y2
-	VPBROADCASTQ constants<>+192(SB), Y3
+	VPBROADCASTQ constants<>+0(SB), Y3
 	VPCMPGTD     Y1, Y3, Y1
 	VPBROADCASTQ constants<>+6496(SB), Y3
 	VSUBPS       Y2, Y3, Y3
@@ -31601,7 +31852,7 @@ skip5:
 	JLT  skip7
 
 loop8:
-	LEAQ         constants<>+32(SB), BX
+	LEAQ         constants<>+64(SB), BX
 	MOVQ         CX, DI
 	SHLQ         $+2, DI
 	SUBQ         DI, BX
@@ -31624,7 +31875,7 @@ loop8:
 	VADDPS       Y3, Y6, Y8
 	VPBLENDVB    Y4, Y8, Y3, Y8
 	VDIVPS       Y8, Y7, Y7
-	VCMPPS       $+0, constants<>+192(SB), Y3, Y3
+	VCMPPS       $+0, constants<>+0(SB), Y3, Y3
 	VPBLENDVB    Y3, Y6, Y7, Y3
 	VMULPS       Y3, Y3, Y6
 	VPBROADCASTQ constants<>+6176(SB), Y7
@@ -31643,7 +31894,7 @@ loop8:
 	VPBROADCASTQ constants<>+6464(SB), Y4
 	VSUBPS       Y3, Y4, Y4
 	VPBLENDVB    Y5, Y4, Y3, Y3
-	VPBROADCASTQ constants<>+192(SB), Y4
+	VPBROADCASTQ constants<>+0(SB), Y4
 	VPCMPGTD     Y2, Y4, Y2
 	VPBROADCASTQ constants<>+6496(SB), Y4
 	VSUBPS       Y3, Y4, Y4
@@ -31741,8 +31992,8 @@ loop4:
 	VPBLENDVB    Y12, Y15, Y8, Y15
 	VDIVPD       Y13, Y9, Y9
 	VDIVPD       Y15, Y14, Y13
-	VCMPPD       $+0, constants<>+192(SB), Y2, Y2
-	VCMPPD       $+0, constants<>+192(SB), Y8, Y8
+	VCMPPD       $+0, constants<>+0(SB), Y2, Y2
+	VCMPPD       $+0, constants<>+0(SB), Y8, Y8
 	VPBLENDVB    Y2, Y5, Y9, Y2
 	VPBLENDVB    Y8, Y11, Y13, Y9
 	VMULPD       Y2, Y2, Y5
@@ -31803,8 +32054,8 @@ loop4:
 	VSUBPD       Y5, Y8, Y8
 	VPBLENDVB    Y4, Y3, Y2, Y2
 	VPBLENDVB    Y10, Y8, Y5, Y4
-	VPBROADCASTQ constants<>+192(SB), Y3
-	VPBROADCASTQ constants<>+192(SB), Y5
+	VPBROADCASTQ constants<>+0(SB), Y3
+	VPBROADCASTQ constants<>+0(SB), Y5
 	VPCMPGTQ     Y1, Y3, Y1
 	VPCMPGTQ     Y7, Y5, Y5
 	VPBROADCASTQ constants<>+7296(SB), Y3
@@ -31849,7 +32100,7 @@ loop6:
 	VADDPD       Y2, Y5, Y7
 	VPBLENDVB    Y3, Y7, Y2, Y7
 	VDIVPD       Y7, Y6, Y6
-	VCMPPD       $+0, constants<>+192(SB), Y2, Y2
+	VCMPPD       $+0, constants<>+0(SB), Y2, Y2
 	VPBLENDVB    Y2, Y5, Y6, Y2
 	VMULPD       Y2, Y2, Y5
 	VPBROADCASTQ constants<>+6592(SB), Y6
@@ -31880,7 +32131,7 @@ loop6:
 	VPBROADCASTQ constants<>+7264(SB), Y3
 	VSUBPD       Y2, Y3, Y3
 	VPBLENDVB    Y4, Y3, Y2, Y2
-	VPBROADCASTQ constants<>+192(SB), Y3
+	VPBROADCASTQ constants<>+0(SB), Y3
 	VPCMPGTQ     Y1, Y3, Y1
 	VPBROADCASTQ constants<>+7296(SB), Y3
 	VSUBPD       Y2, Y3, Y3
@@ -31900,7 +32151,7 @@ skip5:
 	JLT  skip7
 
 loop8:
-	LEAQ         constants<>+32(SB), BX
+	LEAQ         constants<>+64(SB), BX
 	MOVQ         CX, DI
 	SHLQ         $+3, DI
 	SUBQ         DI, BX
@@ -31923,7 +32174,7 @@ loop8:
 	VADDPD       Y3, Y6, Y8
 	VPBLENDVB    Y4, Y8, Y3, Y8
 	VDIVPD       Y8, Y7, Y7
-	VCMPPD       $+0, constants<>+192(SB), Y3, Y3
+	VCMPPD       $+0, constants<>+0(SB), Y3, Y3
 	VPBLENDVB    Y3, Y6, Y7, Y3
 	VMULPD       Y3, Y3, Y6
 	VPBROADCASTQ constants<>+6592(SB), Y7
@@ -31954,7 +32205,7 @@ loop8:
 	VPBROADCASTQ constants<>+7264(SB), Y4
 	VSUBPD       Y3, Y4, Y4
 	VPBLENDVB    Y5, Y4, Y3, Y3
-	VPBROADCASTQ constants<>+192(SB), Y4
+	VPBROADCASTQ constants<>+0(SB), Y4
 	VPCMPGTQ     Y2, Y4, Y2
 	VPBROADCASTQ constants<>+7296(SB), Y4
 	VSUBPD       Y3, Y4, Y4
@@ -31979,7 +32230,7 @@ bail:
 
 // func selectInt8AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·selectInt8AVX2(SB), NOSPLIT, $544-72
-	VPBROADCASTQ constants<>+192(SB), Y1
+	VPBROADCASTQ constants<>+0(SB), Y1
 	MOVQ         dst+0(FP), AX
 	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
@@ -32075,11 +32326,12 @@ skip6:
 	JLT  skip8
 
 loop9:
-	LEAQ 319(SP), BX
-	ANDQ $-32, BX
-	LEAQ (BX), DI
-	LEAQ (DX), R9
-	MOVQ CX, R10
+	LEAQ    319(SP), BX
+	ANDQ    $-32, BX
+	VMOVUPS Y1, (BX)
+	LEAQ    (BX), DI
+	LEAQ    (DX), R9
+	MOVQ    CX, R10
 
 loop10:
 	MOVBQZX (R9), R11
@@ -32092,6 +32344,7 @@ loop10:
 	VMOVUPS (BX), Y0
 	LEAQ    383(SP), BX
 	ANDQ    $-32, BX
+	VMOVUPS Y1, (BX)
 	LEAQ    (BX), DI
 	LEAQ    (SI), R9
 	MOVQ    CX, R10
@@ -32107,6 +32360,7 @@ loop11:
 	VMOVUPS (BX), Y2
 	LEAQ    447(SP), BX
 	ANDQ    $-32, BX
+	VMOVUPS Y1, (BX)
 	LEAQ    (BX), DI
 	LEAQ    (R8), R9
 	MOVQ    CX, R10
@@ -32153,7 +32407,7 @@ skip8:
 
 // func selectInt16AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·selectInt16AVX2(SB), NOSPLIT, $512-72
-	VPBROADCASTQ constants<>+192(SB), Y1
+	VPBROADCASTQ constants<>+0(SB), Y1
 	MOVQ         dst+0(FP), AX
 	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
@@ -32251,11 +32505,12 @@ skip6:
 	JLT  skip8
 
 loop9:
-	LEAQ 287(SP), BX
-	ANDQ $-32, BX
-	LEAQ (BX), DI
-	LEAQ (DX), R9
-	MOVQ CX, R10
+	LEAQ    287(SP), BX
+	ANDQ    $-32, BX
+	VMOVUPS Y1, (BX)
+	LEAQ    (BX), DI
+	LEAQ    (DX), R9
+	MOVQ    CX, R10
 
 loop10:
 	MOVBQZX (R9), R11
@@ -32268,6 +32523,7 @@ loop10:
 	VMOVUPS (BX), X0
 	LEAQ    351(SP), BX
 	ANDQ    $-32, BX
+	VMOVUPS Y1, (BX)
 	LEAQ    (BX), DI
 	LEAQ    (SI), R9
 	MOVQ    CX, R10
@@ -32283,6 +32539,7 @@ loop11:
 	VMOVUPS (BX), Y2
 	LEAQ    415(SP), BX
 	ANDQ    $-32, BX
+	VMOVUPS Y1, (BX)
 	LEAQ    (BX), DI
 	LEAQ    (R8), R9
 	MOVQ    CX, R10
@@ -32330,7 +32587,7 @@ skip8:
 
 // func selectInt32AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·selectInt32AVX2(SB), NOSPLIT, $304-72
-	VPBROADCASTQ constants<>+192(SB), Y1
+	VPBROADCASTQ constants<>+0(SB), Y1
 	MOVQ         dst+0(FP), AX
 	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
@@ -32428,11 +32685,12 @@ skip6:
 	JLT  skip8
 
 loop9:
-	LEAQ 271(SP), BX
-	ANDQ $-32, BX
-	LEAQ (BX), DI
-	LEAQ (DX), R9
-	MOVQ CX, R10
+	LEAQ    271(SP), BX
+	ANDQ    $-32, BX
+	VMOVUPS Y1, (BX)
+	LEAQ    (BX), DI
+	LEAQ    (DX), R9
+	MOVQ    CX, R10
 
 loop10:
 	MOVBQZX    (R9), R11
@@ -32443,7 +32701,7 @@ loop10:
 	CMPQ       R10, $+0
 	JNE        loop10
 	VMOVQ      (BX), X0
-	LEAQ       constants<>+32(SB), BX
+	LEAQ       constants<>+64(SB), BX
 	MOVQ       CX, DI
 	SHLQ       $+2, DI
 	SUBQ       DI, BX
@@ -32470,7 +32728,7 @@ skip8:
 
 // func selectInt64AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·selectInt64AVX2(SB), NOSPLIT, $296-72
-	VPBROADCASTQ constants<>+192(SB), Y1
+	VPBROADCASTQ constants<>+0(SB), Y1
 	MOVQ         dst+0(FP), AX
 	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
@@ -32568,11 +32826,12 @@ skip6:
 	JLT  skip8
 
 loop9:
-	LEAQ 263(SP), BX
-	ANDQ $-32, BX
-	LEAQ (BX), DI
-	LEAQ (DX), R9
-	MOVQ CX, R10
+	LEAQ    263(SP), BX
+	ANDQ    $-32, BX
+	VMOVUPS Y1, (BX)
+	LEAQ    (BX), DI
+	LEAQ    (DX), R9
+	MOVQ    CX, R10
 
 loop10:
 	MOVBQZX    (R9), R11
@@ -32583,7 +32842,7 @@ loop10:
 	CMPQ       R10, $+0
 	JNE        loop10
 	VMOVD      (BX), X0
-	LEAQ       constants<>+32(SB), BX
+	LEAQ       constants<>+64(SB), BX
 	MOVQ       CX, DI
 	SHLQ       $+3, DI
 	SUBQ       DI, BX
@@ -32608,34 +32867,34 @@ skip8:
 	VZEROUPPER
 	RET
 
-DATA constants<>+0(SB)/8, $0xffffffffffffffff
-DATA constants<>+8(SB)/8, $0xffffffffffffffff
-DATA constants<>+16(SB)/8, $0xffffffffffffffff
-DATA constants<>+24(SB)/8, $0xffffffffffffffff
-DATA constants<>+32(SB)/8, $0x0000000000000000
-DATA constants<>+40(SB)/8, $0x0000000000000000
-DATA constants<>+48(SB)/8, $0x0000000000000000
-DATA constants<>+56(SB)/8, $0x0000000000000000
-DATA constants<>+64(SB)/8, $0x0000000100000001
-DATA constants<>+72(SB)/8, $0x0000000100000001
-DATA constants<>+80(SB)/8, $0x0000000100000001
-DATA constants<>+88(SB)/8, $0x0000000100000001
-DATA constants<>+96(SB)/8, $0x00007fff00007fff
-DATA constants<>+104(SB)/8, $0x00007fff00007fff
-DATA constants<>+112(SB)/8, $0x00007fff00007fff
-DATA constants<>+120(SB)/8, $0x00007fff00007fff
-DATA constants<>+128(SB)/8, $0x00007fc000007fc0
-DATA constants<>+136(SB)/8, $0x00007fc000007fc0
-DATA constants<>+144(SB)/8, $0x00007fc000007fc0
-DATA constants<>+152(SB)/8, $0x00007fc000007fc0
-DATA constants<>+160(SB)/8, $0x0d0c090805040100
-DATA constants<>+168(SB)/8, $0x0d0c090805040100
-DATA constants<>+176(SB)/8, $0x0d0c090805040100
-DATA constants<>+184(SB)/8, $0x0d0c090805040100
-DATA constants<>+192(SB)/8, $0x0000000000000000
-DATA constants<>+200(SB)/8, $0x0000000000000000
-DATA constants<>+208(SB)/8, $0x0000000000000000
-DATA constants<>+216(SB)/8, $0x0000000000000000
+DATA constants<>+0(SB)/8, $0x0000000000000000
+DATA constants<>+8(SB)/8, $0x0000000000000000
+DATA constants<>+16(SB)/8, $0x0000000000000000
+DATA constants<>+24(SB)/8, $0x0000000000000000
+DATA constants<>+32(SB)/8, $0xffffffffffffffff
+DATA constants<>+40(SB)/8, $0xffffffffffffffff
+DATA constants<>+48(SB)/8, $0xffffffffffffffff
+DATA constants<>+56(SB)/8, $0xffffffffffffffff
+DATA constants<>+64(SB)/8, $0x0000000000000000
+DATA constants<>+72(SB)/8, $0x0000000000000000
+DATA constants<>+80(SB)/8, $0x0000000000000000
+DATA constants<>+88(SB)/8, $0x0000000000000000
+DATA constants<>+96(SB)/8, $0x0000000100000001
+DATA constants<>+104(SB)/8, $0x0000000100000001
+DATA constants<>+112(SB)/8, $0x0000000100000001
+DATA constants<>+120(SB)/8, $0x0000000100000001
+DATA constants<>+128(SB)/8, $0x00007fff00007fff
+DATA constants<>+136(SB)/8, $0x00007fff00007fff
+DATA constants<>+144(SB)/8, $0x00007fff00007fff
+DATA constants<>+152(SB)/8, $0x00007fff00007fff
+DATA constants<>+160(SB)/8, $0x00007fc000007fc0
+DATA constants<>+168(SB)/8, $0x00007fc000007fc0
+DATA constants<>+176(SB)/8, $0x00007fc000007fc0
+DATA constants<>+184(SB)/8, $0x00007fc000007fc0
+DATA constants<>+192(SB)/8, $0x0d0c090805040100
+DATA constants<>+200(SB)/8, $0x0d0c090805040100
+DATA constants<>+208(SB)/8, $0x0d0c090805040100
+DATA constants<>+216(SB)/8, $0x0d0c090805040100
 DATA constants<>+224(SB)/8, $0x8000000080000000
 DATA constants<>+232(SB)/8, $0x8000000080000000
 DATA constants<>+240(SB)/8, $0x8000000080000000
