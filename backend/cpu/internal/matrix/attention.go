@@ -227,20 +227,33 @@ func (h *head[T]) weigh(scores micro.Matrix, row, rows, n int, first, last bool)
 // mask returns what is added to the scores of some rows for n keys, from one on.
 func (h *head[T]) mask(row, rows, key, n int) micro.Matrix {
 	k, w := h.k, h.w
-	mask := h.of(&h.job.Mask, w.sink.origin).From(row, key)
-	if mask.DType == k.DType && mask.Col == k.Size {
-		return mask
+	mask := h.of(&h.job.Mask, w.sink.origin)
+	switch {
+	case mask.DType == k.DType && mask.Col == k.Size:
+		return mask.From(row, key)
+	case h.rowCut.parts > 1 || h.rowCut.length*h.keys*k.Size > blockBytes:
+		return h.convertMask(mask.From(row, key), rows, n)
 	}
-	converted := w.extra[3].matrix(k, rows, n)
+	// A small mask is converted whole, since the next head usually has the same.
+	if part := position(&h.job.Mask, w.sink.origin); w.maskHolds != part {
+		w.maskHolds, w.mask = part, h.convertMask(mask, h.rowCut.length, h.keys)
+	}
+	return w.mask.From(row, key)
+}
+
+// convertMask returns the first rows and columns of a mask as terms of the kernels' type.
+func (h *head[T]) convertMask(mask micro.Matrix, rows, cols int) micro.Matrix {
+	k, w := h.k, h.w
+	converted := w.extra[3].matrix(k, rows, cols)
 	if mask.Row == 0 {
 		rows, converted.Row = 1, 0
 	}
 	if mask.DType != tensor.Bool {
-		micro.Copy(converted, mask, rows, n)
+		micro.Copy(converted, mask, rows, cols)
 		return converted
 	}
 	out := backend.Operand{Block: &w.extra[3].HostBlock, DType: k.DType}
-	w.sink.flat.convert(out, converted.Row/k.Size, additiveMasks()[k.DType], mask, rows, n)
+	w.sink.flat.convert(out, converted.Row/k.Size, additiveMasks()[k.DType], mask, rows, cols)
 	return converted
 }
 

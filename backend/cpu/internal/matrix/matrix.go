@@ -59,7 +59,7 @@ func (c *crew) run(threads, items int, task parallel.Task, forward bool) {
 		c.workers = append(c.workers, newWorker())
 	}
 	for _, w := range c.workers[:threads] {
-		w.leftHolds, w.rightHolds = nothing, nothing
+		w.leftHolds, w.rightHolds, w.maskHolds = nothing, nothing, nothing
 	}
 	if forward {
 		parallel.RunForward(threads, items, task)
@@ -73,10 +73,13 @@ type worker struct {
 	sink sink
 	tile micro.Tile
 
-	left, right           buffer // copies of the operands
-	leftHolds, rightHolds int    // which parts of the job those are, or nothing
-	spare                 buffer // for use within one function
-	extra                 [5]buffer
+	left, right           buffer    // copies of the operands
+	leftHolds, rightHolds int       // which parts of the job those are, or nothing
+	spare                 buffer    // for use within one function
+	extra                 [5]buffer // for what else an item keeps
+
+	mask      micro.Matrix // an attention's, converted
+	maskHolds int
 }
 
 const nothing = -1
