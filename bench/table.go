@@ -59,6 +59,10 @@ func (t *operatorTable) add(o outcome) {
 		t.groups.add(o.Group+", "+size, o.Name(), ratio)
 		if o.Group != smallGroup && o.Op != chainName {
 			t.totals.add("all operators, "+size, o.Name(), ratio)
+			// On some processors PyTorch is very slow in 16 bits, which would flatter us.
+			if o.DType == aten.Float32 && o.Class != rows.Tiny {
+				t.totals.add("float32 alone, "+size, o.Name(), ratio)
+			}
 		}
 	}
 }

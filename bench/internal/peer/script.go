@@ -32,11 +32,11 @@ func command(python, script string, args ...string) (_ *exec.Cmd, folder string,
 	return c, folder, os.CopyFS(folder, scripts)
 }
 
-// Run runs a script to its end.
+// Run runs a script to its end, on the CPU. GPUs are hidden from it, since CUDA does not survive a fork.
 func Run(python string, out io.Writer, script string, args ...string) error {
 	c, folder, err := command(python, script, args...)
 	if err == nil {
-		c.Stdout = out
+		c.Stdout, c.Env = out, append(c.Env, "CUDA_VISIBLE_DEVICES=")
 		err = c.Run()
 	}
 	if err = errors.Join(err, os.RemoveAll(folder)); err != nil {

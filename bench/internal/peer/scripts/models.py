@@ -2,6 +2,7 @@
 
 import functools
 import json
+import sys
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -52,6 +53,21 @@ def load(folder: Path) -> tuple[torch.nn.Module, Any, Any]:
     return program.module(), *archive.arguments(program, inputs)
 
 
+def compiled(model: torch.nn.Module, args: Any, kwargs: Any) -> Call:
+    torch.compiler.reset()
+    call = functools.partial(torch.compile(model, dynamic=False), *args, **kwargs)
+    call()
+    return captured(call) if device.type == "cuda" else call
+
+
+def offer(contender: str, prepare: Callable[[], Call]) -> None:
+    """Adds a contender that not every model allows."""
+    try:
+        loops[contender] = waiting(prepare())
+    except Exception as error:
+        print(f"PyTorch has no {contender!r} for this model: {error!r:.300}", file=sys.stderr)
+
+
 def prepare_model(request: Message) -> Message:
     loops.clear()
     model, args, kwargs = load(Path(request["folder"]))
@@ -59,14 +75,11 @@ def prepare_model(request: Message) -> Message:
     results = samples(pytree.tree_leaves(call()))
     loops["eager"] = waiting(call)  # which also keeps alive the weights that graphs refer to
     if device.type == "cuda":
-        loops["graph"] = waiting(captured(call))
+        offer("graph", lambda: captured(call))
         if any(weight.dim() == 4 and weight.dtype == torch.float32 for weight in model.parameters()):
             loops["eager TF32"] = tf32()(loops["eager"])
             with tf32():
-                loops["graph TF32"] = waiting(captured(call))
+                offer("graph TF32", lambda: captured(call))
     if request["compile"]:
-        torch.compiler.reset()
-        compiled = functools.partial(torch.compile(model, dynamic=False), *args, **kwargs)
-        compiled()
-        loops["compiled"] = waiting(captured(compiled) if device.type == "cuda" else compiled)
+        offer("compiled", lambda: compiled(model, args, kwargs))
     return {"results": results, "contenders": list(loops)}
