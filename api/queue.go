@@ -12,9 +12,9 @@ import (
 // A batch is sealed when it reaches a number of commands or a cost. Both start low after the device has been waited
 // for, so that it starts early, and grow with each batch, since the device pauses between submissions.
 const (
-	firstCommands = 16
+	firstCommands = 8
 	firstCost     = 64 << 20
-	maxGrowth     = 4 // batches, each with twice the commands and four times the cost
+	maxGrowth     = 5 // batches, each with twice the commands and four times the cost
 
 	maxBatches = 8                    // sealed and not yet completed
 	spinTime   = 2 * time.Millisecond // for which a wait polls, as waking takes tens of microseconds
@@ -112,7 +112,7 @@ func (q *queue) added() error {
 	q.seal()
 	switch {
 	case q.pumping:
-	case many && q.growth > 2:
+	case many && q.growth > 3:
 		// Encoding small jobs takes as long as planning them did, so another goroutine does it meanwhile.
 		q.pumping = true
 		go func() {

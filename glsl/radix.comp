@@ -2,6 +2,7 @@
 // the counts, digit by digit, and a second job moves the entries. A row is one run.
 #version 460
 #extension GL_KHR_shader_subgroup_ballot : require
+#extension GL_KHR_shader_subgroup_arithmetic : require
 #include "entries.glsl"
 
 layout(constant_id = 7) const bool MOVE = false;
@@ -10,7 +11,10 @@ layout(constant_id = 8) const bool FIRST = false; // whether the pass reads the 
 const uint COUNTS = 5, PASS = 6; // the address of the counts, and the byte
 const uint DIGITS = 256, SUBGROUPS = 8, EACH = 16, TILE = EACH * GROUP;
 
-shared uint places[(MOVE ? SUBGROUPS : 1) * DIGITS];
+const uint PLACES = (MOVE ? SUBGROUPS : 1) * DIGITS;
+
+shared uint places[MOVE && TILE > PLACES ? TILE : PLACES]; // a count for each subgroup and digit; later, the tile
+shared uint starts[DIGITS]; // of each digit in the sorted tile; later, from there to its place in the row
 
 uint digitOf(const Entry e) { return (extra(PASS).x < 4 ? e.y : e[WORDS - 1]) >> extra(PASS).x % 4 * 8 & DIGITS - 1; }
 
@@ -19,7 +23,7 @@ void main() {
     const uint row = groupIndex() / tiles, tile = groupIndex() - row * tiles;
     if (row >= count(1)) return;
     const uint64_t counts = extra64(COUNTS) + 4 * (uint64_t(row) * DIGITS * tiles + tile);
-    for (uint i = t; i < places.length(); i += GROUP) places[i] = 0;
+    for (uint i = t; i < PLACES; i += GROUP) places[i] = 0;
 
     // Each subgroup takes consecutive entries, so that their order is that of subgroup, turn and invocation.
     const uint first = tile * TILE + gl_SubgroupID * gl_SubgroupSize * EACH + gl_SubgroupInvocationID;
@@ -56,14 +60,42 @@ void main() {
     }
     barrier();
     for (uint digit = t; digit < DIGITS; digit += GROUP) {
-        uint end = Memory4(counts + 4 * digit * tiles).value;
-        [[unroll]] for (uint s = SUBGROUPS; s > 0; s--) {
-            end -= places[(s - 1) * DIGITS + digit];
-            places[(s - 1) * DIGITS + digit] = end;
+        uint sum = 0;
+        [[unroll]] for (uint s = 0; s < SUBGROUPS; s++) {
+            const uint n = places[s * DIGITS + digit];
+            places[s * DIGITS + digit] = sum;
+            sum += n;
+        }
+        starts[digit] = sum;
+    }
+    barrier();
+    if (gl_SubgroupID == 0) {
+        uint carry = 0;
+        for (uint digit = gl_SubgroupInvocationID; digit < DIGITS; digit += gl_SubgroupSize) {
+            const uint n = starts[digit];
+            starts[digit] = carry + subgroupExclusiveAdd(n);
+            carry += subgroupAdd(n);
         }
     }
     barrier();
+    [[unroll]] for (uint n = 0; n < EACH; n++) rank[n] += starts[digitOf(mine[n])] + places[own + digitOf(mine[n])];
+
+    // Sort the tile, a word of the entries at a time, so that neighbouring invocations store to neighbouring places.
+    [[unroll]] for (uint w = 0; w < WORDS; w++) {
+        barrier();
+        [[unroll]] for (uint n = 0; n < EACH; n++) {
+            if (first + n * gl_SubgroupSize < count(0)) places[rank[n]] = mine[n][w];
+        }
+        barrier();
+        [[unroll]] for (uint n = 0; n < EACH; n++) mine[n][w] = places[n * GROUP + t];
+    }
+    for (uint digit = t; digit < DIGITS; digit += GROUP) { // what precedes a digit's count is where it starts
+        const uint start = digit == 0 && tile == 0 ? 0 : Memory4(counts + 4 * digit * tiles - 4).value;
+        starts[digit] = start - starts[digit];
+    }
+    barrier();
     [[unroll]] for (uint n = 0; n < EACH; n++) {
-        if (first + n * gl_SubgroupSize < count(0)) emit(row, places[own + digitOf(mine[n])] + rank[n], mine[n]);
+        const uint i = n * GROUP + t;
+        if (tile * TILE + i < count(0)) emit(row, starts[digitOf(mine[n])] + i, mine[n]);
     }
 }

@@ -66,7 +66,7 @@ type lanePlan struct {
 // choose fills in the plan for lanes along an axis. They are consecutive if the given views, which matter most, can
 // then be packed.
 func (p *lanePlan) choose(d *Device, s *space, axis int, leaders []view) {
-	if p.lanes = 1; s.total() <= d.small {
+	if p.lanes = 1; s.total() <= max(d.small, d.group) { // one work group is done sooner with less code
 		return
 	}
 	widest := 1

@@ -217,3 +217,30 @@ func TestWeakestDevice(t *testing.T) {
 		t.Error(err)
 	}
 }
+
+func TestLastWriteToARowWins(t *testing.T) {
+	forSeeds(t, 2, func(t *testing.T, d *Device, r drawer) {
+		d.busy, d.maxSteps = 1, 32
+		dtype, sizes, targets := r.dtype(), []int{5, 1000 + r.IntN(3000)}, pick(r, 7, 3000, 50000)
+		out := r.operand(dtype, []int{sizes[0] * targets}, dense, r.whole)
+		out.Sizes, out.Strides, out.Window = sizes, []int{targets, 0}, sizes[0]*targets
+		agree(t, d, &backend.Scatter{
+			Op: backend.Replace, In: r.operand(dtype, sizes, dense, r.awkward(dtype)), Out: out, Distinct: 1,
+			Offsets: r.operand(tensor.Int64, sizes, dense, func() tensor.Scalar {
+				return tensor.IntScalar(int64(r.IntN(targets+1) - 1))
+			}),
+		}, nil)
+	})
+}
+
+func TestLongSort(t *testing.T) {
+	forSeeds(t, 1, func(t *testing.T, d *Device, r drawer) {
+		d.busy = 1
+		dtype := pick(r, tensor.Float16, tensor.Int8, tensor.Float32, tensor.Float64)
+		sizes := []int{2, 2048<<dtype.Size() + r.IntN(999)}
+		agree(t, d, &backend.Sort{
+			In: r.operand(dtype, sizes, dense, r.awkward(dtype)), Descending: r.IntN(2) == 0,
+			Values: r.operand(dtype, sizes, dense, r.whole), Indices: r.operand(tensor.Int64, sizes, dense, r.whole),
+		}, nil)
+	})
+}

@@ -83,7 +83,7 @@ func (d *Device) reduce(s *space, r reduction) error {
 	if s.total() <= max(d.small, 1<<14) {
 		wanted = 0 // a second job would take longer than all of this one
 	}
-	t := d.teamFor(axis, turns[0], turns[1], wanted)
+	t := d.teamFor(axis, turns[0], turns[1], 1, wanted)
 	dispatch := func(s *space, r reduction) error {
 		l := d.launchOver(s)
 		indexed := s.views[reduceIndices].written

@@ -157,11 +157,11 @@ func (d *Device) rowTeamFor(s *space, j *rowJob) rowTeam {
 		most /= min(fewNeighbours, ceilPow2(s.count(1)))
 	}
 	turns := ceilDiv(s.count(0), t.plan.lanes)
-	steps := fewSteps
-	if t.axis == 1 {
-		steps = d.unrolled
+	t.size = ceilPow2(ceilDiv(turns*t.plan.lanes, d.unrolled)) // the least that keeps the row in registers
+	if t.axis == 0 {
+		t.size = max(t.size, min(ceilPow2(ceilDiv(turns, fewSteps)), d.group), min(ceilPow2(turns), fewSteps))
 	}
-	t.size = min(ceilPow2(ceilDiv(turns, steps)), most)
+	t.size = min(t.size, most)
 	for t.size < min(turns, most, d.group) && t.size*s.count(1) < d.busy/4 {
 		t.size *= 2
 	}

@@ -56,7 +56,8 @@ func (d *Device) scan(rows *space, op backend.Combiner, dtype tensor.DType) erro
 	if s.total() <= 1<<14 || s.count(1)*d.group >= d.busy/4 && axis == 0 {
 		wanted = 0 // parts cost two more jobs, and a second reading of the input
 	}
-	t := d.teamFor(axis, ceilDiv(s.count(0), lanes), s.count(1), wanted)
+	const least = 8 // so that a team stores whole cache lines
+	t := d.teamFor(axis, ceilDiv(s.count(0), lanes), s.count(1), least, wanted)
 	dispatch := func(totals bool) error {
 		l := d.launchOver(s)
 		l.specialize(lanes, flag(packets), axis, int(op), int(wide), int(dtype), flag(totals))

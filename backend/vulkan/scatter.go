@@ -86,10 +86,24 @@ func (c *scattering) run() error {
 			keys.sizes[dim] = 1
 		}
 	}
-	if c.op == backend.Replace && keys.total() > s.total()/16 && window <= 16*s.total()+1<<18 {
+	switch {
+	case c.op != backend.Replace || keys.total() <= s.total()/16:
+	case meeting >= c.group && meeting <= c.group*c.maxSteps && s.count(1)*c.group >= c.busy/2 && c.axis() == 0 &&
+		window <= math.MaxUint32:
+		return c.overwrite()
+	case window <= 16*s.total()+1<<18:
 		return c.claim()
 	}
 	return c.sorted(keys)
+}
+
+// overwrite gives each row to a work group.
+func (c *scattering) overwrite() error {
+	l := c.launchOver(c.space)
+	l.specialize(c.dtype.Size())
+	l.extra64(c.space.views[scatterOut].extent.Address)
+	l.extra64(uint64(c.window()))
+	return l.run(compiled("overwrite"), api.Grid(int64(c.space.count(1))))
 }
 
 func (c *scattering) window() int { return int(c.space.views[scatterOut].extent.Size) / c.dtype.Size() }

@@ -69,8 +69,8 @@ func (d *Device) sort(s *space, dtype tensor.DType, results int, descending bool
 			return err
 		}
 		return c.merge(fromChosenChunks, results*c.chunkSize)
-	// A pass by one byte takes about as long as a merge, and the first runs as long as two.
-	case merges > 0 && merges+2 > dtype.Size() && s.total() >= d.busy && d.hasSubgroupsFor(d.radixGroup()):
+	// A pass by one byte takes a little longer than a merge.
+	case merges >= dtype.Size() && s.total() >= d.busy && d.hasRadix():
 		return c.radix()
 	}
 	return c.merge(fromItems, n)
@@ -138,6 +138,11 @@ const (
 )
 
 func (d *Device) radixGroup() int { return radixSubgroups * int(d.info.Limits.SubgroupSize) }
+
+func (d *Device) hasRadix() bool {
+	words := max(radixEach*d.radixGroup(), radixSubgroups*radixDigits) + radixDigits
+	return d.hasSubgroupsFor(d.radixGroup()) && 4*words <= int(d.info.Limits.SharedMemory)
+}
 
 // radix sorts by each byte of the keys in turn.
 func (c *sorting) radix() error {

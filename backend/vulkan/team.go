@@ -8,14 +8,15 @@ type team struct {
 }
 
 // teamFor plans for a space of that many turns along axis 0 and items along axis 1, where a turn or an item is what one
-// invocation takes at once. Neighbouring invocations lie along the given axis. Axis 0 is cut into parts if there would
-// otherwise be fewer invocations than wanted.
-func (d *Device) teamFor(axis, turns, items, wanted int) team {
+// invocation takes at once. Neighbouring invocations lie along the given axis; along axis 0, teams are of least or
+// more. Axis 0 is cut into parts if there would otherwise be fewer invocations than wanted.
+func (d *Device) teamFor(axis, turns, items, least, wanted int) team {
 	const (
 		fewSteps      = 8  // enough to be worth the exchanges within a team
 		fewNeighbours = 16 // along axis 1, for whole cache lines
 	)
 	t, most := team{size: min(floorPow2(turns/fewSteps), d.group)}, min(ceilPow2(turns), d.group)
+	t.size = max(t.size, min(least, most))
 	if axis == 1 {
 		t.size = min(max(d.group/ceilPow2(items), 1), most)
 		most = min(most, d.group/fewNeighbours)
