@@ -21,3 +21,5 @@ require (
 	golang.org/x/tools v0.54.0 // indirect
 	gonum.org/v1/gonum v0.18.0 // indirect
 )
+
+tool golang.org/x/exp/cmd/apidiff
