@@ -25,6 +25,7 @@ var families = []struct {
 	{"input weight bias eps", (*draw).channelNorm},
 	{"input1 input2 weight", (*draw).bilinear},
 	{"input weight bias", (*draw).linear},
+	{"mat2 offs", (*draw).groupedProduct},
 	{"mat2", (*draw).product},
 	{"batch2", (*draw).product},
 	{"vec", (*draw).product},
@@ -112,6 +113,7 @@ func (d *draw) convolution() {
 	}
 }
 
+// attention draws finite elements only: whether a masked NaN reaches the result varies even among PyTorch's own kernels.
 func (d *draw) attention() {
 	batch, heads, shared := d.between(1, 2), d.between(1, 2), 1
 	if d.has("enable_gqa") {
@@ -124,7 +126,7 @@ func (d *draw) attention() {
 	}
 	d.set("query", d.within(-2, 2, batch, heads*shared, queries, width))
 	d.set("key", d.within(-2, 2, batch, heads, keys, width))
-	d.set("value", d.operand(batch, heads, keys, pick(d, width, width, d.upTo(7, 34, 66))))
+	d.set("value", d.within(-6, 6, batch, heads, keys, pick(d, width, width, d.upTo(7, 34, 66))))
 	mask := d.within(-3, 3, append(d.broadcastable([]int{batch, heads * shared}), queries, keys)...)
 	if d.chance(0.5) {
 		mask = &operand{dtype: tensor.Bool, shape: mask.shape}
@@ -277,6 +279,16 @@ func (d *draw) product() {
 			shapes = shapes[1:]
 		}
 	}
+}
+
+// groupedProduct serves the product of groups of rows, which end at offs, each by a matrix of its own.
+func (d *draw) groupedProduct() {
+	n, groups := d.workSizes(3), d.between(1, 4)
+	d.set("self", d.operand(n[0], n[1]))
+	d.set("mat2", d.operand(groups, n[1], n[2]))
+	d.set("offs", &operand{tensor.Int32, []int{groups}, func(i int) float64 { return float64(n[0] * (i + 1) / groups) }, true})
+	d.set("bias", nil)
+	d.set("out_dtype", nil)
 }
 
 // matmul is told from the operators on pairs of elements by its name alone.

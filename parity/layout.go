@@ -121,11 +121,12 @@ func (d *draw) permutedStrides(shape []int) []int {
 	return strides
 }
 
-// complete fills the storages, gaps included, and returns the case.
+// complete returns a case whose storages are filled, gaps included.
 func (s *sketch) complete() *replay.Case {
-	tame := s.mayTruncate()
+	c, tame := s.Clone(), s.mayTruncate()
 	for k, o := range s.owners {
-		storage := s.Storages[k]
+		storage := &c.Storages[k]
+		storage.Data = make([]byte, len(storage.Data))
 		for i := range storage.Len() {
 			var v tensor.Scalar
 			if o.element == nil || tame && o.dtype.IsFloat() && !o.ordered {
@@ -136,7 +137,7 @@ func (s *sketch) complete() *replay.Case {
 			o.dtype.Store(storage.Data, i, v)
 		}
 	}
-	return s.Case
+	return c
 }
 
 // mayTruncate reports whether floats may be converted to integers, which is unspecified for those out of range.

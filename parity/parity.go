@@ -32,7 +32,7 @@ import (
 
 // Defaults for [Options].
 const (
-	DefaultRounds  = 24
+	DefaultRounds  = 12
 	DefaultTimeout = time.Minute
 )
 
@@ -42,7 +42,8 @@ const (
 // overload: "aten::add.Tensor", "add" for all of its overloads, "conv*", "mylib::*".
 type Options struct {
 	Seed uint64
-	// Rounds is the effort: how many accepted calls are sought for each overload. Rejected ones come on top.
+	// Rounds is the effort: how many sets of shapes, layouts and dtypes are drawn for each overload.
+	// A round makes up to three calls.
 	Rounds int
 	// Only and Skip are patterns that choose the operators.
 	Only, Skip []string

@@ -64,12 +64,13 @@ func TestEveryOperatorIsExercised(t *testing.T) {
 		return testdevice.OnCPU(job)
 	}})
 	substantial, big := map[string]int{}, map[string]bool{}
-	o := parity.Options{Rounds: 12, Starting: func(c *replay.Case, on string) {
+	o := parity.Options{Starting: func(c *replay.Case, on string) {
 		if n := elements(c); on == device && c.Error == "" && n > 1 {
 			substantial[c.Op]++
 			big[c.Op] = big[c.Op] || n > 1000
 		}
 	}}
+	var onlySmall []string
 	for _, r := range run(t, device, o).Results {
 		for _, f := range r.Failures {
 			t.Error(f)
@@ -84,8 +85,11 @@ func TestEveryOperatorIsExercised(t *testing.T) {
 		if r.Accepted < 4 || !single && substantial[r.Op] < 4 {
 			t.Errorf("%v: only %d calls were accepted, %d with several elements", schema, r.Accepted, substantial[r.Op])
 		} else if !single && !big[r.Op] {
-			t.Logf("%s had no large call", r.Op)
+			onlySmall = append(onlySmall, r.Op)
 		}
+	}
+	if len(onlySmall) > len(big)/50 {
+		t.Errorf("these had no call with over 1000 elements: %v", onlySmall)
 	}
 }
 
@@ -106,7 +110,7 @@ func elements(c *replay.Case) (most int) {
 
 func TestDrawsEveryKindOfInput(t *testing.T) {
 	seen := map[string]bool{}
-	run(t, "cpu", parity.Options{Only: []string{"add", "add_"}, Starting: func(c *replay.Case, _ string) {
+	run(t, "cpu", parity.Options{Only: []string{"add", "add_", "sub"}, Starting: func(c *replay.Case, _ string) {
 		seen["rejected"] = seen["rejected"] || c.Error != ""
 		seen["aliased"] = seen["aliased"] || c.Before == nil && strings.Contains(c.String(), "@")
 		seen["queued"] = seen["queued"] || c.Before != nil

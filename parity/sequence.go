@@ -38,7 +38,7 @@ const Sequences = "sequences"
 
 const (
 	sequenceSteps     = 8
-	sequencesPerRound = 2
+	sequencesPerRound = 3
 )
 
 // writers returns the operators that write to an argument.
@@ -66,11 +66,11 @@ func (src *source) sequence(n int) []*agree.Reference {
 	for attempt := 0; attempt < attempts && len(whole.Before) < sequenceSteps-1; attempt++ {
 		step := &draw{Rand: d.Rand, schema: pick(d, ops...).Schema(), scale: pick(d, small, edge), dtype: d.dtype, dtypes: []tensor.DType{d.dtype}}
 		step.fill()
-		c := step.plausible(false, true)
-		if c == nil || step.has("size") {
+		s := step.plausible(false, true)
+		if s == nil || step.has("size") {
 			continue
 		}
-		longer := d.appendStep(whole, c)
+		longer := d.appendStep(whole, s.complete())
 		src.starting(longer)
 		if ref, err := agree.OnCPU(longer); err == nil && ref.Err == nil && ref.Work.Exact() {
 			whole, found = longer, []*agree.Reference{ref}
@@ -85,7 +85,6 @@ func (d *draw) appendStep(whole, c *replay.Case) *replay.Case {
 	if whole.Op != "" {
 		longer.Before = append(longer.Before, longer.Step)
 	}
-	c = c.Clone()
 	for t := range c.EachTensor {
 		own, span := c.Storages[t.View.Storage], tensor.Span(t.Shape, t.View.Stride)
 		if room := whole.Storages[0].Len() - span; own.DType == d.dtype && span > 0 && room >= 0 {

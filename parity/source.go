@@ -55,7 +55,7 @@ func (src *source) rand(n int) *rand.Rand {
 }
 
 // calls returns the calls of round n, with what the CPU does: one that it
-// accepts, if any guess is, and before that the first small one that it rejects.
+// accepts, if any guess is, and its twin; and before those the first small one that it rejects.
 // A spoiled round has a few of either kind. Negative rounds are spare, and tiny.
 func (src *source) calls(n int) []*agree.Reference {
 	switch {
@@ -101,25 +101,53 @@ func (src *source) drawRound(n int, r round) (found []*agree.Reference) {
 			d.spoil()
 		}
 		wantRejected := r.spoiled || len(found) == 0 && r.scale <= small
-		c := d.plausible(wantRejected, r.scale > tiny && !r.spoiled && attempt < attempts-10)
-		if c == nil {
+		s := d.plausible(wantRejected, r.scale > tiny && !r.spoiled && attempt < attempts-10)
+		if s == nil {
 			continue
 		}
-		c.ID = src.id(n, attempt)
-		c.Random, c.Guard = &replay.Stream{Key: rng.Uint32(), Counter: rng.Uint64()}, !r.queued
-		if r.queued {
-			d.queueInput(c)
-		}
-		src.starting(c)
-		switch ref, err := agree.OnCPU(c); {
-		case err != nil, errors.Is(ref.Err, aten.ErrOutOfMemory), !d.canJudge(ref):
-		case r.spoiled && len(found) == spoiledCalls-1, !r.spoiled && !replay.IsRejection(ref.Err):
+		switch ref := src.reference(s, r, src.id(n, attempt)); {
+		case ref == nil:
+		case r.spoiled && len(found) == spoiledCalls-1:
 			return append(found, ref)
+		case !r.spoiled && !replay.IsRejection(ref.Err):
+			return append(append(found, ref), src.twin(s, r, src.id(n, attempt+1))...)
 		case wantRejected:
 			found = append(found, ref)
 		}
 	}
 	return found
+}
+
+// reference fills a sketch and makes the call on the CPU. It returns nil if no backend can be held to the outcome.
+func (src *source) reference(s *sketch, r round, id string) *agree.Reference {
+	c := s.complete()
+	c.ID, c.Random, c.Guard = id, &replay.Stream{Key: s.d.Uint32(), Counter: s.d.Uint64()}, !r.queued
+	if r.queued {
+		s.d.queueInput(c)
+	}
+	src.starting(c)
+	ref, err := agree.OnCPU(c)
+	if err != nil || errors.Is(ref.Err, aten.ErrOutOfMemory) || !s.d.canJudge(ref) {
+		return nil
+	}
+	return ref
+}
+
+// twin returns the call of a sketch again, with more awkward elements. A backend that
+// compiles a kernel for each layout and dtype, at far more cost than a call, has that one already.
+func (src *source) twin(s *sketch, r round, id string) []*agree.Reference {
+	if r.scale == large || len(s.Storages) == 0 {
+		return nil
+	}
+	if s.d.flavour == special || s.d.flavour != whole && s.d.dtype.IsInt() {
+		s.d.flavour = whole
+	} else {
+		s.d.flavour = special
+	}
+	if ref := src.reference(s, r, id); ref != nil {
+		return []*agree.Reference{ref}
+	}
+	return nil
 }
 
 // likelyDType returns a dtype for when the one whose turn it is will not do. Float32 comes first.
@@ -140,9 +168,9 @@ func (d *draw) isAccepted() bool {
 	return !replay.IsRejection(err)
 }
 
-// plausible tries d on the meta device, which is cheap, and returns it as a case if it is worth making in earnest.
+// plausible tries d on the meta device, which is cheap, and returns its sketch if it is worth making in earnest.
 // Empty out arguments usually take the shapes of the results.
-func (d *draw) plausible(wantRejected, wantElements bool) *replay.Case {
+func (d *draw) plausible(wantRejected, wantElements bool) *sketch {
 	s := d.sketch()
 	if s == nil {
 		return nil
@@ -161,7 +189,7 @@ func (d *draw) plausible(wantRejected, wantElements bool) *replay.Case {
 	if d.chance(0.75) && d.sizeOuts(shapes) {
 		s = d.sketch()
 	}
-	return s.complete()
+	return s
 }
 
 // sizeOuts gives the out arguments the given shapes, and reports whether there are as many of each.

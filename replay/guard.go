@@ -14,7 +14,7 @@ var errGuard = errors.New("a primitive wrote outside its output")
 
 const (
 	guardLen  = 256
-	guardByte = 0xa5
+	guardByte = 0x5a // repeated, it is far from zero in every dtype
 )
 
 // A guard is a range of a block that a job must leave alone, and its real contents.
@@ -39,6 +39,9 @@ func runGuarded(d backend.Device, job backend.Job) error {
 			return err
 		}
 	}
+	if err := poison(d, job); err != nil {
+		return err
+	}
 	outcome := backend.Run(d, job)
 	for _, g := range guards {
 		after := make([]byte, len(g.saved))
@@ -52,14 +55,30 @@ func runGuarded(d backend.Device, job backend.Job) error {
 	return outcome
 }
 
-// guardsOf returns the ranges beside each output that has a block to itself.
-func guardsOf(job backend.Job) (guards []guard) {
+// poison overwrites the outputs that job must fill, so that one it leaves alone cannot be right from an earlier call.
+func poison(d backend.Device, job backend.Job) error {
+	for _, o := range loneOutputs(job) {
+		if start, n := o.Extent(); o.Window == 0 && tensor.IsDense(o.Sizes, o.Strides) {
+			if err := d.Upload(o.Block, start, bytes.Repeat([]byte{guardByte}, n)); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// loneOutputs returns the outputs that have a block to themselves.
+func loneOutputs(job backend.Job) []*backend.Operand {
 	read, written := job.Operands(nil, nil)
 	all := slices.Concat(read, written)
-	for _, o := range written {
-		if !o.Present() || slices.ContainsFunc(all, func(p *backend.Operand) bool { return p != o && p.Block == o.Block }) {
-			continue
-		}
+	return slices.DeleteFunc(written, func(o *backend.Operand) bool {
+		return !o.Present() || slices.ContainsFunc(all, func(p *backend.Operand) bool { return p != o && p.Block == o.Block })
+	})
+}
+
+// guardsOf returns the ranges beside the outputs of job.
+func guardsOf(job backend.Job) (guards []guard) {
+	for _, o := range loneOutputs(job) {
 		start, n := o.Extent()
 		if before := min(start, guardLen); before > 0 {
 			guards = append(guards, guard{o.Block, start - before, make([]byte, before), "before"})

@@ -32,6 +32,6 @@ func TestVulkan(t *testing.T) {
 	check(t, "vulkan")
 	if !testing.Short() {
 		// The kit draws calls of a user's operators as it does of ATen's.
-		parity.Test(t, "vulkan", parity.Options{Only: []string{"mylib::*"}, Rounds: 12})
+		parity.Test(t, "vulkan", parity.Options{Only: []string{"mylib::*"}, Rounds: 8})
 	}
 }
