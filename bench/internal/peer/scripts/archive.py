@@ -39,15 +39,17 @@ def arguments(program: torch.export.ExportedProgram, inputs: dict[str, torch.Ten
 
 
 def convert(folder: Path, target: Path) -> None:
+    from onnxscript import optimizer
+
     program = load(folder)
     args, kwargs = arguments(program, load_file(folder / "input_0.safetensors"))
-    want = pytree.tree_leaves(program.module()(*args, **kwargs))
-    # The converter's optimizer gives some models wrong results, ResNet-50 among them.
-    for optimize in (True, False):
-        converted: Any = torch.onnx.export(program, args, kwargs=kwargs, verbose=False, optimize=optimize)
-        pairs = zip(converted(*args, **kwargs), want, strict=True)
-        if all(torch.allclose(a, b, rtol=1e-2, atol=1e-2) for a, b in pairs):
-            break
+    converted: Any = torch.onnx.export(program, args, kwargs=kwargs, verbose=False)
+    pairs = zip(converted(*args, **kwargs), pytree.tree_leaves(program.module()(*args, **kwargs)), strict=True)
+    if not all(torch.allclose(a, b, rtol=1e-2, atol=1e-2) for a, b in pairs):
+        # The converter's rewrites give ResNet-50 wrong results. With constants folded, the runtime makes them itself.
+        converted = torch.onnx.export(program, args, kwargs=kwargs, verbose=False, optimize=False)
+        optimizer.fold_constants(converted.model)
+        optimizer.remove_unused_nodes(converted.model)
     partial = target.with_suffix(".partial")
     converted.save(partial, external_data=False)
     partial.rename(target)
