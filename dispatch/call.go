@@ -111,7 +111,7 @@ func (c *Call) outcome(err error, panicked any) error {
 func (c *Call) serve() error {
 	for _, r := range c.Op.route(c.Device.Key) {
 		if c.context.tracer != nil && r.Slot != Shared && r.Slot != Composite {
-			return ErrUntraceable
+			return c.context.tracer.Refuse()
 		}
 		if err := r.Kernel(c); err == nil || err != ErrDeclined { //nolint:errorlint // it is returned bare
 			return err

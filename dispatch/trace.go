@@ -1,10 +1,6 @@
 package dispatch
 
-import (
-	"errors"
-
-	"github.com/aten/aten/tensor"
-)
+import "github.com/aten/aten/tensor"
 
 // A Tracer stands in for a device, to learn what shared kernels and composites ask of it.
 type Tracer interface {
@@ -12,10 +8,9 @@ type Tracer interface {
 	StandIn() *tensor.Pool
 	// Admit sees each call before its arguments are checked, and replaces real tensors with those of StandIn.
 	Admit(c *Call) error
+	// Refuse notes that a call needs a real device, as a backend's own kernel does, and returns the call's error.
+	Refuse() error
 }
-
-// ErrUntraceable is the error of a traced call that needs a real device, as a backend's own kernel does.
-var ErrUntraceable = errors.New("the call cannot be traced")
 
 // Trace hands the later calls of x to t.
 func (x *Context) Trace(t Tracer) { x.tracer = t }

@@ -34,15 +34,21 @@ func (w *writer) call(name string, args ...any) *aten.Tensor {
 	}
 	line := name
 	for _, arg := range args {
-		if t, ok := arg.(*aten.Tensor); ok {
-			line += fmt.Sprintf(" v%d%v", slices.Index(w.values, t), t.Sizes())
-		} else {
+		switch arg := arg.(type) {
+		case *aten.Tensor:
+			line += fmt.Sprintf(" v%d%v", slices.Index(w.values, arg), arg.Sizes())
+		case aten.Keyword:
+		default:
 			line += fmt.Sprint(" ", dispatch.ValueOf(arg))
 		}
 	}
 	w.log = append(w.log, fmt.Sprintf("v%d = %s", len(w.values), line))
 	w.values = append(w.values, results[0].Tensor())
 	return results[0].Tensor()
+}
+
+func (w *writer) arange(n int) *aten.Tensor {
+	return w.call("arange", n, aten.Kw("device", w.constants[0].Device()))
 }
 
 // pick returns a float32 value, most often a recent one.
@@ -85,7 +91,7 @@ func (w *writer) constant(sizes ...int) *aten.Tensor {
 	defer func(n int) { w.values = w.values[:n] }(len(w.values))
 	source, n := choose(w, w.constants...), tensor.Numel(sizes)
 	if source.Numel() < n || w.IntN(4) == 0 {
-		return w.call("view", w.call("sin", w.call("arange", n)), sizes)
+		return w.call("view", w.call("sin", w.arange(n)), sizes)
 	}
 	return w.call("view", w.call("narrow", source, 0, w.IntN(source.Numel()-n+1), n), sizes)
 }
@@ -160,9 +166,9 @@ func (w *writer) combine(x *aten.Tensor) {
 	case 4:
 		w.call("flip", x, []int{d})
 	case 5:
-		w.call("index_select", x, d, w.call("remainder.Scalar", w.call("arange", 3), size))
+		w.call("index_select", x, d, w.call("remainder.Scalar", w.arange(3), size))
 	case 6:
-		w.call(choose(w, "index_add", "index_add_", "index_copy"), x, d, w.call("arange", size), w.shaped(x.Sizes()...))
+		w.call(choose(w, "index_add", "index_add_", "index_copy"), x, d, w.arange(size), w.shaped(x.Sizes()...))
 	case 7:
 		w.call("layer_norm", x, x.Sizes()[max(d, 0):], nil, nil, 0.5)
 	case 8:

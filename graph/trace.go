@@ -24,6 +24,7 @@ type tracer struct {
 	weights      map[*weight]*tensor.Tensor // likewise
 	scope        *scope.Scope
 	read, peeked bool // data was asked for, and that by a node's own code, not a kernel
+	refused      bool // which holds even if the node carries on
 	node         *node
 	outermost    *dispatch.Operator
 }
@@ -99,7 +100,7 @@ func (t *tracer) run(ctx context.Context, p *program, start, end int, registers 
 		}
 	}
 	for i := start; i < end; i++ {
-		if t.node = &p.graph.nodes[i]; ctx.Err() != nil || f.step(i) != nil {
+		if t.node = &p.graph.nodes[i]; ctx.Err() != nil || f.step(i) != nil || t.refused {
 			return nil, i
 		}
 	}
@@ -142,7 +143,7 @@ func (t *tracer) keepExternals(traced *trace) error {
 	for _, s := range t.standIns {
 		// A tensor that the function made outside its scope's calls, and dropped, would be new in each run.
 		if s.buffer.kind == external && !s.real.Live() && traced.changesOrReturns(s.buffer) {
-			return dispatch.ErrUntraceable
+			return t.Refuse()
 		}
 	}
 	for _, s := range t.standIns {
@@ -163,7 +164,7 @@ func (t *trace) changesOrReturns(b *buffer) bool {
 // counterpart returns a tensor of the trace with real's layout. If its storage is new to the trace, it becomes b.
 func (t *tracer) counterpart(real *tensor.Tensor, b buffer) (*tensor.Tensor, error) {
 	if !real.Live() || real.Pool() != t.real {
-		return nil, dispatch.ErrUntraceable
+		return nil, t.Refuse()
 	}
 	i := slices.IndexFunc(t.standIns, func(s standIn) bool { return s.real.SharesStorage(real) })
 	if i < 0 {
@@ -212,7 +213,7 @@ func (t *tracer) Admit(c *dispatch.Call) (err error) {
 	}
 	for i, v := range c.Args {
 		if v.Kind() == dispatch.KindGenerator {
-			return dispatch.ErrUntraceable
+			return t.Refuse()
 		}
 		for x := range v.EachTensor {
 			if x.Live() && x.Pool() != t.pool {
@@ -226,16 +227,24 @@ func (t *tracer) Admit(c *dispatch.Call) (err error) {
 	return nil
 }
 
+var errUntraceable = errors.New("the call cannot be traced")
+
+// Refuse implements [dispatch.Tracer].
+func (t *tracer) Refuse() error {
+	t.refused = true
+	return errUntraceable
+}
+
 // record is the tracer's [backend.Runner].
 func (t *tracer) record(job backend.Job) error {
 	if m := mapOf(job); m != nil && m.Program.Uses(expr.Random) {
-		return dispatch.ErrUntraceable // its counter is a new one in each run
+		return t.Refuse() // its counter is a new one in each run
 	}
 	s := &step{job: backend.Clone(job), node: t.node, op: t.outermost}
 	read, written := operandsOf(s.job)
 	s.read, s.written = slices.DeleteFunc(read, hasNoBlock), slices.DeleteFunc(written, hasNoBlock)
 	if s.op == nil || slices.ContainsFunc(s.written, func(o *backend.Operand) bool { return bufferOf(o).kind == fixed }) {
-		return dispatch.ErrUntraceable
+		return t.Refuse()
 	}
 	t.steps = append(t.steps, s)
 	return nil

@@ -39,10 +39,12 @@ func (v *value) written() bool { return v.writtenAt > 0 }
 // origin returns the first value that has v's storage.
 func (v *value) origin() *value {
 	var chain []*value
+	converted := false
 	for v.source == nil {
 		if chain = append(chain, v); v.maker == nil {
 			v.source = v
 		} else if base := v.maker.base(v); base != nil {
+			converted = converted || v.maker.op.Schema().Name == "aten::to" || v.maker.op.Schema().Name == "aten::type_as"
 			v = base
 		} else {
 			v.source = v
@@ -51,6 +53,7 @@ func (v *value) origin() *value {
 	for _, view := range chain {
 		view.source = v.source
 	}
+	v.source.converted = v.source.converted || converted
 	return v.source
 }
 

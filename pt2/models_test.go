@@ -46,7 +46,7 @@ func fullSize(tb testing.TB) string {
 	return root
 }
 
-// testDevice returns the device for full-size models.
+// testDevice returns the device for the models that are not in the repository.
 func testDevice() string { return cmp.Or(os.Getenv("ATEN_DEVICE"), "cpu") }
 
 func (f folder) name() string    { return filepath.Base(string(f)) }
@@ -165,18 +165,16 @@ func checkModels(t *testing.T, root, device string) {
 	}
 }
 
-func TestTinyModels(t *testing.T) { checkModels(t, casetest.Shared(t, "models/tiny"), "cpu") }
+func TestOwnModels(t *testing.T) { checkModels(t, "testdata", "cpu") }
 
-func TestTinyModelsOnVulkan(t *testing.T) {
-	needVulkan(t)
-	checkModels(t, casetest.Shared(t, "models/tiny"), "vulkan")
-}
-
-func TestFullSizeModels(t *testing.T) { checkModels(t, fullSize(t), testDevice()) }
-
-func needVulkan(t *testing.T) {
+func TestOwnModelsOnVulkan(t *testing.T) {
 	if testing.Short() {
 		t.Skip("building pipelines takes long")
 	}
 	vulkantest.Options(t)
+	checkModels(t, "testdata", "vulkan")
 }
+
+func TestTinyModels(t *testing.T) { checkModels(t, casetest.Shared(t, "models/tiny"), testDevice()) }
+
+func TestFullSizeModels(t *testing.T) { checkModels(t, fullSize(t), testDevice()) }

@@ -18,6 +18,7 @@ type value struct {
 	maker *call               // nil unless an operator gives it
 
 	source    *value // the result of origin, once that is known
+	converted bool   // of an origin: some of its views come from conversions, and would be copies if its dtype changed
 	writtenAt int    // of an origin: the number of the node after the last that writes to its storage, or 0
 }
 

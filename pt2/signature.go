@@ -137,7 +137,7 @@ func (p *program) match(given map[string]*tensor.Tensor) ([]*tensor.Tensor, erro
 	sizes := make([][]int, len(p.inputs))
 	for i, in := range p.inputs {
 		t, ok := given[in.name]
-		if !ok || len(given) > len(p.inputs) {
+		if !ok || len(given) != len(p.inputs) {
 			return nil, p.misnamed(given)
 		}
 		tensors[i] = t

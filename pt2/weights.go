@@ -57,7 +57,11 @@ func (p *program) storages(a *archive.Archive) ([]*storage, error) {
 			s.dtype = tensor.Uint8
 		}
 		s.written = s.written || w.value.written()
-		s.matrix = s.matrix && v.dtype == tensor.Float32 && len(v.sizes) >= 2 && (w.Parameter || w.value.written())
+		narrowable := w.Parameter
+		if w.value.written() {
+			narrowable = !w.value.converted
+		}
+		s.matrix = s.matrix && narrowable && v.dtype == tensor.Float32 && len(v.sizes) >= 2
 		if s.fake && len(v.sizes) == len(v.strides) && tensor.Numel(v.sizes) != 0 {
 			// A layout that is not valid gives some size here, and an error when its view is taken.
 			s.size = max(s.size, (v.offset+tensor.Span(v.sizes, v.strides))*v.dtype.Size())

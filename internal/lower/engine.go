@@ -53,7 +53,7 @@ func Open(c *dispatch.Call, device tensor.Device) Engine {
 	}
 	if tracer := c.Context().Tracer(); tracer != nil {
 		if tracer.StandIn().Device() != device {
-			dispatch.Abort(dispatch.ErrUntraceable)
+			dispatch.Abort(tracer.Refuse())
 		}
 		return On(c, tracer.StandIn())
 	}
