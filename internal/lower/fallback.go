@@ -3,7 +3,6 @@ package lower
 import (
 	"fmt"
 	"math"
-	"slices"
 
 	"github.com/aten/aten/backend"
 	"github.com/aten/aten/dispatch"
@@ -29,44 +28,71 @@ func (e Engine) onCPU(job backend.Job) {
 		return fmt.Sprintf("%v has no %v for these operands", e.pool.Device(), backend.PrimitiveOf(job))
 	}))
 	cpu := Open(e.call, tensor.CPU)
-	read, written := job.Operands(nil, nil)
-	absent := func(o *backend.Operand) bool { return !o.Present() }
-	read, written = slices.DeleteFunc(read, absent), slices.DeleteFunc(written, absent)
-
-	// Operands that share a block share its copy.
-	type mirror struct {
-		span
-		host  tensor.Block
-		stale bool // the job reads it, or leaves some of it unwritten
-	}
-	mirrors := map[tensor.Block]*mirror{}
-	for i, o := range slices.Concat(read, written) {
-		m, shared := mirrors[o.Block]
-		if !shared {
-			m = &mirror{span: noSpan}
-			mirrors[o.Block] = m
-		}
-		m.add(o.Extent())
-		m.stale = shared || i < len(read) || o.Window > 0 || !tensor.IsDense(o.Sizes, o.Strides)
-	}
-	bytes := func(m *mirror) []byte { return m.host.(*tensor.HostBlock).Bytes[:m.len()] }
-	for block, m := range mirrors {
-		if m.host = cpu.Temp(tensor.Uint8, m.len()).Block; m.stale {
-			Check(e.backend().Download(bytes(m), block, m.from))
+	// The device is done with the engine's lists, and the CPU's run of the job will reuse them.
+	e.operands, e.written = job.Operands(e.operands[:0], e.written[:0])
+	blocks, outputs := make(mirrors, 0, 4), make([]backend.Operand, 0, 2)
+	for _, o := range e.operands {
+		if o.Present() {
+			blocks = blocks.cover(o, true)
 		}
 	}
-	outputs := make([]backend.Operand, len(written))
-	for i, o := range written {
-		outputs[i] = *o
+	for _, o := range e.written {
+		if o.Present() {
+			blocks, outputs = blocks.cover(o, o.Window > 0 || !tensor.IsDense(o.Sizes, o.Strides)), append(outputs, *o)
+		}
 	}
-	for _, o := range slices.Concat(read, written) {
-		m := mirrors[o.Block]
-		o.Block, o.Offset = m.host, o.Offset-m.from/o.DType.Size()
+	for i := range blocks {
+		m := &blocks[i]
+		if m.host = cpu.Operand(cpu.Empty(tensor.Uint8, []int{m.len()}, nil)).Block; m.fetch {
+			Check(e.backend().Download(m.bytes(m.from, m.len()), m.block, m.from))
+		}
+	}
+	e.operands = append(e.operands, e.written...)
+	for _, o := range e.operands {
+		if o.Present() {
+			m := blocks.of(o.Block)
+			o.Block, o.Offset = m.host, o.Offset-m.from/o.DType.Size()
+		}
 	}
 	cpu.Run(job)
-	for _, o := range outputs {
-		m := mirrors[o.Block]
+	for i := range outputs {
+		o := &outputs[i]
 		offset, n := o.Extent()
-		Check(e.backend().Upload(o.Block, offset, bytes(m)[offset-m.from:][:n]))
+		Check(e.backend().Upload(o.Block, offset, blocks.of(o.Block).bytes(offset, n)))
 	}
+}
+
+// A mirror is a copy, on the CPU, of the part of a block that a job reaches.
+type mirror struct {
+	span
+	block, host tensor.Block
+	fetch       bool // the job reads it, or leaves some of it unwritten
+}
+
+// bytes returns the copy of n bytes from an offset in the block.
+func (m *mirror) bytes(offset, n int) []byte { return m.host.(*tensor.HostBlock).Bytes[offset-m.from:][:n] }
+
+// mirrors has one for each block, so that operands that share a block share its copy.
+type mirrors []mirror
+
+func (list mirrors) of(block tensor.Block) *mirror {
+	for i := range list {
+		if list[i].block == block {
+			return &list[i]
+		}
+	}
+	return nil
+}
+
+// cover extends the mirror of o's block over o.
+func (list mirrors) cover(o *backend.Operand, fetch bool) mirrors {
+	m := list.of(o.Block)
+	if m == nil {
+		list = append(list, mirror{span: noSpan, block: o.Block, fetch: fetch})
+		m = &list[len(list)-1]
+	} else {
+		m.fetch = true
+	}
+	m.add(o.Extent())
+	return list
 }

@@ -117,16 +117,20 @@ func (e Engine) dropEpilogue(job backend.Job) bool {
 
 // viaContiguous offers the job again over contiguous copies of its operands, if the device makes those itself.
 func (e Engine) viaContiguous(job backend.Job) bool {
-	if j, ok := job.(*backend.Pointwise); ok && j.Program.IsCopy() || !e.has(backend.HasPointwise) || !e.has(backend.PrimitiveOf(job)) {
+	if j, ok := job.(*backend.Pointwise); ok && j.Program.IsCopy() {
+		return false
+	}
+	if !e.has(backend.HasPointwise) || !e.has(backend.PrimitiveOf(job)) {
 		return false
 	}
 	dense := func(o *backend.Operand) bool { return !o.Present() || o.Packed || o.Window > 0 || o.IsContiguous() }
+	e.operands, e.written = job.Operands(e.operands[:0], e.written[:0])
+	if len(slices.DeleteFunc(e.operands, dense))+len(slices.DeleteFunc(e.written, dense)) == 0 {
+		return false
+	}
 	job = backend.Clone(job)
 	read, written := job.Operands(nil, nil)
 	read, written = slices.DeleteFunc(read, dense), slices.DeleteFunc(written, dense)
-	if len(read)+len(written) == 0 {
-		return false
-	}
 	for _, o := range read {
 		copied := e.Temp(o.DType, o.Sizes...)
 		if e.attempt(copyJob(copied, *o)) != nil {
