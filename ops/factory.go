@@ -97,6 +97,9 @@ func arange(s *Scope, start, end, step Scalar, dtype DType, device *tensor.Devic
 		dtype = tensor.Int64
 	}
 	dtype = onlyNumbers.common(cmp.Or(dtype, tensor.Float32))
+	if dtype == tensor.Int64 && step.Int() == 0 {
+		failf("step", errArgument, "%v is zero as an int64", step)
+	}
 	from, to, by := start.Float(), end.Float(), step.Float()
 	count := math.Ceil((to - from) / by)
 	if by == 0 || math.IsNaN(count) || math.IsInf(count, 0) || by > 0 && to < from || by < 0 && to > from {

@@ -25,7 +25,6 @@ func cappedSum(a, b int) int {
 func ignoredByCat(t *Tensor) bool { return t.Dim() == 1 && t.Size(0) == 0 }
 
 //aten:pointwise cat(Tensor[] tensors, int dim=0) -> Tensor
-//aten:pointwise cat.out(Tensor[] tensors, int dim=0, *, Tensor(a!) out) -> Tensor(a!)
 //aten:pointwise concat(Tensor[] tensors, int dim=0) -> Tensor
 //aten:pointwise concatenate(Tensor[] tensors, int dim=0) -> Tensor
 func cat(s *Scope, tensors []*Tensor, dim int) *Tensor {
@@ -63,6 +62,14 @@ func cat(s *Scope, tensors []*Tensor, dim int) *Tensor {
 			part[0].Offset += t.Size(dim) * out.Stride(dim)
 		}
 	}
+	return out
+}
+
+//aten:pointwise cat.out(Tensor[] tensors, int dim=0, *, Tensor(a!) out) -> Tensor(a!)
+func catOut(s *Scope, tensors []*Tensor, dim int, out *Tensor) *Tensor {
+	joined := cat(s, tensors, dim)
+	checkCast("out", joined.DType(), out)
+	storeOut(s, out, converted(s, joined, out.DType()))
 	return out
 }
 

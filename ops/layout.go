@@ -189,11 +189,11 @@ func resizeOut(out *Tensor, sizes, strides []int) {
 	lower.Check(out.Resize(sizes, strides, out.Offset()))
 }
 
-// storeOut copies a result into an out argument, which is resized to fit.
+// storeOut copies a result into an out argument of its dtype, which is resized to fit.
 func storeOut(s *Scope, out, result *Tensor) {
-	checkCast("out", result.DType(), out)
+	checkDType("out", out, result.DType())
 	checkWritable("out", out)
-	resizeOut(out, sizesOf(result), nil)
+	resizeOut(out, sizesOf(result), likeStrides(result, 0))
 	on(s, out).Map(lower.Identity, out, lower.In(result))
 }
 

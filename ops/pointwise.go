@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/aten/aten/dispatch"
 	"github.com/aten/aten/expr"
@@ -102,11 +103,14 @@ func (d domain) common(dtype DType) DType {
 	return dtype
 }
 
-// derivedOuts are overloads that PyTorch makes of the functional form and a copy. Their
-// out must have the result's dtype, is row-major if it is resized, and may overlap self.
-var derivedOuts = []string{
-	"aten::add.Scalar_out", "aten::sub.Scalar_out", "aten::mul.Scalar_out",
-	"aten::div.Scalar_out", "aten::div.Scalar_mode_out", "aten::floor_divide.Scalar_out",
+// strictOuts are the overloads whose out must have the result's dtype. PyTorch makes those that
+// are true of the functional form and a copy, so their out is row-major if it is resized, and may overlap self.
+var strictOuts = map[string]bool{
+	"add.Scalar_out": true, "sub.Scalar_out": true, "mul.Scalar_out": true,
+	"div.Scalar_out": true, "div.Scalar_mode_out": true, "floor_divide.Scalar_out": true,
+	"abs.out": false, "neg.out": false, "sign.out": false, "bitwise_not.out": false, "clamp.out": false,
+	"floor.out": false, "ceil.out": false, "trunc.out": false, "round.out": false, "frac.out": false,
+	"where.self_out": false,
 }
 
 // kernel returns the kernel for one of p's overloads.
@@ -120,7 +124,7 @@ func (p *pointwise) kernelFor(schema *dispatch.Schema) dispatch.Kernel {
 	if written >= 0 && schema.Args[written].IsOut() {
 		inputs--
 	}
-	derived := slices.Contains(derivedOuts, schema.FullName())
+	derived, strict := strictOuts[strings.TrimPrefix(schema.FullName(), "aten::")]
 	end := p.first + max(p.operands, 1)
 	return func(c *dispatch.Call) error {
 		s := begin(c)
@@ -162,8 +166,10 @@ func (p *pointwise) kernelFor(schema *dispatch.Schema) dispatch.Kernel {
 			return nil
 		}
 		out := c.Args[written].Tensor()
-		if derived {
+		if strict {
 			checkDType("out", out, dtype)
+		}
+		if derived {
 			tensors = nil
 		}
 		checkOut(schema.Args[written].Name, out, dtype, sizes, tensors)

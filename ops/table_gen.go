@@ -713,8 +713,7 @@ func table() []entry {
 		}},
 		{"aten::cat.out", dispatch.Shared, backend.HasPointwise, "ops/join.go", func(c *dispatch.Call) error {
 			s := begin(c)
-			r0 := cat(s, c.Args[0].Tensors(), c.Args[1].Int())
-			storeOut(s, c.Args[2].Tensor(), r0)
+			catOut(s, c.Args[0].Tensors(), c.Args[1].Int(), c.Args[2].Tensor())
 			return nil
 		}},
 		{"aten::cdist", dispatch.Shared, backend.HasReduce, "ops/distance.go", func(c *dispatch.Call) error {

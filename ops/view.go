@@ -52,6 +52,9 @@ func transposeMatrix(s *Scope, self *Tensor) *Tensor {
 
 //aten:view mT(Tensor(a) self) -> Tensor(a) as MT
 func transposeLast(s *Scope, self *Tensor) *Tensor {
+	if self.Dim() == 0 {
+		return self
+	}
 	checkRank("self", self, 2, tensor.MaxRank)
 	return transpose(s, self, -2, -1)
 }
