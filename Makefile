@@ -6,7 +6,7 @@ WITH_TOOLS := PATH="$(TOOLS)/bin:$$PATH"
 MODULES = $(shell go list -m -f '{{.Dir}}/...')
 PYTHON_SOURCES = $(shell git ls-files '*.py')
 
-.PHONY: test conformance lint generate check-generated
+.PHONY: test conformance soak fuzz architectures bench bench-models lint generate check-generated
 
 # With ATEN_VULKAN set, a test that finds no Vulkan device fails, and so does any message of the validation layer.
 test:
@@ -18,6 +18,28 @@ test:
 conformance:
 	ATEN_VULKAN=validate go run ./cmd/aten replay --device vulkan ../shared/conformance
 	ATEN_VULKAN=validate go run ./cmd/aten parity --device vulkan
+
+soak:
+	ATEN_VULKAN=no-cache go test -race -timeout 1h -run TestManyClients . -soak
+	ATEN_VULKAN=no-cache go test -timeout 1h -v -run TestNothingLeaks . -soak
+	ATEN_VULKAN=validate ATEN_THOROUGH=1 go test -timeout 2h ./api/... ./backend/vulkan/...
+
+fuzz:
+	scripts/fuzz.sh $(FUZZTIME)
+
+# The targets from here to bench-models need a Python that has PyTorch, torchvision and transformers.
+export PYTHON ?= python3
+
+architectures:
+	$(PYTHON) internal/architectures/export.py build/architectures
+	ATEN_ARCHITECTURES=$(CURDIR)/build/architectures go test ./internal/architectures
+
+bench:
+	go run ./bench ops
+
+bench-models:
+	go run ./bench export build/models
+	go run ./bench models build/models/* --goroutines 8 $(if $(ORT_PYTHON),--ort $(ORT_PYTHON))
 
 $(TOOLS)/bin/glslc:
 	micromamba create --yes --quiet --prefix $(TOOLS) --channel conda-forge $(TOOL_PACKAGES)
@@ -34,3 +56,5 @@ generate: $(TOOLS)/bin/glslc
 
 check-generated: generate
 	@test -z "$$(git status --porcelain)" || { git status --short; echo "Generated files are stale: run make generate."; exit 1; }
+
+include scripts/release.mk
