@@ -27,7 +27,9 @@ func HardSwish(x expr.Expr) expr.Expr { return x.Mul(ramp(x)).Div(x.Const(6)) }
 func HardShrink(x, radius expr.Expr) expr.Expr { return x.Abs().Le(radius).Select(x.Const(0), x) }
 
 // SoftShrink moves x toward 0 by a distance, but not past it.
-func SoftShrink(x, distance expr.Expr) expr.Expr { return x.Abs().Sub(distance).Max(x.Const(0)).CopySign(x) }
+func SoftShrink(x, distance expr.Expr) expr.Expr {
+	return x.Abs().Sub(distance).Max(x.Const(0)).CopySign(x)
+}
 
 // Threshold returns value where x is at most bound, and x elsewhere.
 func Threshold(x, bound, value expr.Expr) expr.Expr { return x.Le(bound).Select(value, x) }

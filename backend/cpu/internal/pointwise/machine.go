@@ -67,14 +67,15 @@ func NewMachine(g *block.Grid) *Machine {
 	return m
 }
 
-// Free ends the use of m, and returns the checks that have failed.
-func (m *Machine) Free() expr.Fault {
-	faults := m.faults
+// Faults returns the checks that have failed.
+func (m *Machine) Faults() expr.Fault { return m.faults }
+
+// Free ends the use of m.
+func (m *Machine) Free() {
 	clear(m.operands)
 	clear(m.planes)
 	m.operands, m.planes, m.layouts = m.operands[:0], m.planes[:0], m.layouts[:0]
 	machines.Put(m)
-	return faults
 }
 
 // Add adds an input or an output.

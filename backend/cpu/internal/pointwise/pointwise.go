@@ -83,11 +83,12 @@ func (t *task) bind() *Machine {
 
 // run evaluates some blocks, and frees m.
 func (t *task) run(m *Machine, first, end int) expr.Fault {
+	defer m.Free()
 	m.Start(t.job.Params, t.Rows*t.Cols)
 	if t.evaluate(m, first, end); t.streaming {
 		vec.Fence()
 	}
-	return m.Free()
+	return m.Faults()
 }
 
 // A sharedTask is a task that threads work on.

@@ -24,7 +24,7 @@ type singleArg struct {
 
 // newSingle returns the single that does the work of a plan for contiguous operands, or nil.
 func newSingle(p *plan) *single {
-	if len(p.steps) != 1 || !(p.steps[0].action == runKernel || p.steps[0].action == move) {
+	if len(p.steps) != 1 || p.steps[0].action != runKernel && p.steps[0].action != move {
 		return nil
 	}
 	only := &p.steps[0]

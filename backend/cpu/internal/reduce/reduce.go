@@ -191,6 +191,8 @@ func (r *reduction) divide(m *pointwise.Machine) (groups int) {
 // are split, partials gets the totals of each part; otherwise a part is a group, and is stored.
 func (r *reduction) run(m *pointwise.Machine, first, end int, partials *partials) expr.Fault {
 	g, sums := &r.grid, newTotals()
+	defer m.Free()
+	defer sums.free()
 	m.Start(r.Params, g.Rows*g.Cols)
 	coords := new(block.Coords).Of(g)
 	for part := first; part < end; part++ {
@@ -219,8 +221,7 @@ func (r *reduction) run(m *pointwise.Machine, first, end int, partials *partials
 		sums.store(r, coords)
 		g.Next(coords, 0, r.Kept)
 	}
-	sums.free()
-	return m.Free()
+	return m.Faults()
 }
 
 // runParts shares the parts of all groups among threads.
