@@ -55,7 +55,8 @@ func evaluate(p *expr.Program, sources []value) value {
 		case in.Op == expr.Select:
 			values[at] = first.choose(args[1], args[2])
 		case in.Op == expr.Cast:
-			values[at] = first.choose(k.constant(in.Type, tensor.IntScalar(1)), k.constant(in.Type, tensor.IntScalar(0)))
+			one := k.constant(in.Type, tensor.IntScalar(1))
+			values[at] = first.choose(one, one.number(0))
 		case in.Op == expr.And && in.Type == boolean:
 			masks[at] = first.and(masks[in.Args[1]])
 		case in.Type == boolean:

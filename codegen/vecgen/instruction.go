@@ -61,7 +61,7 @@ func instructionList() []instruction {
 		binaryOp("Max", numbers, value.max).withHalves(0, 1, 2),
 		unary("Neg", slices.Concat(narrow, numbers), value.neg).withHalves(0),
 		unary("Abs", numbers, value.abs).withHalves(0),
-		fused.withHalves(0, 1, 2),
+		fused.withHalves(0, 1, 2, 6),
 
 		binaryOp("Div", ints, intDivision(value.trunc, false)).inFloat64(),
 		binaryOp("Rem", ints, intDivision(value.trunc, true)).inFloat64(),
@@ -165,14 +165,21 @@ func (in instruction) routine(t tensor.DType, mixed int) routine {
 func intDivision(round func(value) value, wantRemainder bool) func(a, b value) value {
 	return func(a, b value) value {
 		x, y := a.to(f64), b.to(f64)
+		k, done := a.k, a.number(0)
 		if a.t == i64 {
-			a.k.bail(x.abs().higher(y.abs()).above(0x1p52))
+			done = done.variable()
+			k.rarely(x.abs().higher(y.abs()).above(0x1p50), func() {
+				// A quotient that is a little too small leaves a dividend that is exact.
+				k.bail(y.abs().above(0x1p50))
+				done.assign(y.is(0).choose(y, x.div(y).times(1-0x1p-50)).to(i64))
+				x.assign(a.sub(done.mul(b)).to(f64))
+			})
 		}
-		result := round(x.div(y))
+		q := round(x.div(y))
 		if wantRemainder {
-			result = result.mulSub(y, x)
+			return y.is(0).choose(y, q.mulSub(y, x)).to(a.t)
 		}
-		return y.is(0).choose(y, result).to(a.t)
+		return y.is(0).choose(y, q).to(a.t).add(done)
 	}
 }
 

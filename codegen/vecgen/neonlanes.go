@@ -32,8 +32,12 @@ var (
 	armBits = map[primitive]encoding{and: {"and", 0x4e201c00}, or: {"orr", 0x4ea01c00}, xor: {"eor", 0x6e201c00}}
 
 	// The comparisons take their arguments the other way round.
-	armFloatRelations = [...]encoding{equal: {"fcmeq", 0x4e20e400}, less: {"fcmgt", 0x6ea0e400}, atMost: {"fcmge", 0x6e20e400}}
-	armIntRelations   = [...]encoding{equal: {"cmeq", 0x6e208c00}, less: {"cmgt", 0x4e203400}, atMost: {"cmge", 0x4e203c00}}
+	armFloatRelations = [...]encoding{
+		equal: {"fcmeq", 0x4e20e400}, less: {"fcmgt", 0x6ea0e400}, atMost: {"fcmge", 0x6e20e400},
+	}
+	armIntRelations = [...]encoding{
+		equal: {"cmeq", 0x6e208c00}, less: {"cmgt", 0x4e203400}, atMost: {"cmge", 0x4e203c00},
+	}
 )
 
 // sources returns the registers of an instruction's arguments, the last first.

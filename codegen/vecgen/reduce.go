@@ -263,8 +263,10 @@ func moments(t tensor.DType, centred bool) func(*kernel) {
 		k.times(k.argument("rows"), func() {
 			mean := summing.start(k, t)
 			if centred {
-				mean = k.fold(summing, t, cols, []*stream{src}, func() value { return k.load(src) })
-				mean = mean.div(k.broadcastInt32(cols).to(t))
+				// Differences from the first element lose nothing to a large mean.
+				first := k.broadcast(at(src.start), t)
+				mean = k.fold(summing, t, cols, []*stream{src}, func() value { return k.load(src).sub(first) })
+				mean = mean.div(k.broadcastInt32(cols).to(t)).add(first)
 			}
 			k.append(means, mean)
 			k.append(squares, k.fold(summing, t, cols, []*stream{src}, func() value {

@@ -23,7 +23,7 @@ func (k *kernel) stream(argument string, t tensor.DType) *stream {
 }
 
 // sweep walks streams along n elements. It calls body for each loop that this takes: an unrolled one,
-// then one or two for the rest. Within body, each says what to do with one vector.
+// one for whole vectors, and one for the rest. Within body, each says what to do with one vector.
 func (k *kernel) sweep(n gp, streams []*stream, body func()) {
 	k.left = k.integer(n)
 	for _, s := range streams {
@@ -46,7 +46,7 @@ func (k *kernel) sweep(n gp, streams []*stream, body func()) {
 		})
 	}
 	loop(k.unroll, k.unroll*k.lanes)
-	if k.unroll > 1 && !k.predicated {
+	if k.unroll > 1 {
 		loop(1, k.lanes)
 	}
 	k.tail = map[int]mask{}

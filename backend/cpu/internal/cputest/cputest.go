@@ -130,7 +130,8 @@ func Input(r *rand.Rand, dtype tensor.DType, sizes []int) backend.Operand {
 func Sprinkle(r *rand.Rand, o backend.Operand, values ...float64) {
 	for range r.IntN(4) {
 		if o.DType.IsFloat() {
-			o.DType.Store(hostmem.Bytes(o.Block), r.IntN(o.Block.Len()/o.DType.Size()), tensor.FloatScalar(Pick(r, values...)))
+			at := r.IntN(o.Block.Len() / o.DType.Size())
+			o.DType.Store(hostmem.Bytes(o.Block), at, tensor.FloatScalar(Pick(r, values...)))
 		}
 	}
 }

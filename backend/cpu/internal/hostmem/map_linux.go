@@ -41,7 +41,8 @@ func mapPages(n int) ([]byte, error) {
 
 // mapAligned maps whole pages, starting on a huge one.
 func mapAligned(n int) ([]byte, error) {
-	start, err := unix.MmapPtr(-1, 0, nil, uintptr(n+hugePage), unix.PROT_READ|unix.PROT_WRITE, unix.MAP_PRIVATE|unix.MAP_ANON)
+	const access, kind = unix.PROT_READ | unix.PROT_WRITE, unix.MAP_PRIVATE | unix.MAP_ANON
+	start, err := unix.MmapPtr(-1, 0, nil, uintptr(n+hugePage), access, kind)
 	if err != nil {
 		return nil, err
 	}

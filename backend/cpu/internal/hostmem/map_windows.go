@@ -15,5 +15,6 @@ func mapPages(n int) ([]byte, error) {
 }
 
 func unmapPages(bytes []byte) {
-	_ = windows.VirtualFree(uintptr(unsafe.Pointer(&bytes[0])), 0, windows.MEM_RELEASE) // fails only for what was not mapped
+	// This fails only for what was not mapped.
+	_ = windows.VirtualFree(uintptr(unsafe.Pointer(&bytes[0])), 0, windows.MEM_RELEASE)
 }

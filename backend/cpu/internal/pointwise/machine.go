@@ -208,7 +208,11 @@ func (m *Machine) step(s *step) {
 	rows, cols := s.shape.of(m.rows, m.cols)
 	dst, a, b := &m.planes[s.dst], &m.planes[s.args[0]], &m.planes[s.args[1]]
 	if s.action == runKernel || s.action == runKernelRows {
-		operands, strides := vec.Operands{dst.At}, [1 + vec.MaxArgs]int{dst.Row}
+		var (
+			operands vec.Operands
+			strides  [len(operands)]int
+		)
+		operands[0], strides[0] = dst.At, dst.Row
 		for i, arg := range s.args[:s.arity] {
 			operands[1+i], strides[1+i] = m.planes[arg].At, m.planes[arg].Row
 		}

@@ -143,7 +143,8 @@ func programOf(source *expr.Program) *program { return programs[isa.Current()].G
 func newProgram(source *expr.Program) *program {
 	p := &program{source: source}
 	p.plans.Store(new([]*plan))
-	p.single = newSingle(p.plan(variant{layouts: slices.Repeat([]layout{full}, len(source.Inputs)+len(source.Outputs))}))
+	contiguous := slices.Repeat([]layout{full}, len(source.Inputs)+len(source.Outputs))
+	p.single = newSingle(p.plan(variant{layouts: contiguous}))
 	return p
 }
 

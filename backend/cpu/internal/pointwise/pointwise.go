@@ -125,7 +125,8 @@ func Copy(dst, src []byte, limit parallel.Limit) {
 	}
 	sizes, strides := []int{len(src)}, []int{1}
 	operand := func(bytes []byte) []backend.Operand {
-		return []backend.Operand{{Block: &tensor.HostBlock{Bytes: bytes}, DType: tensor.Uint8, Sizes: sizes, Strides: strides}}
+		memory := &tensor.HostBlock{Bytes: bytes}
+		return []backend.Operand{{Block: memory, DType: tensor.Uint8, Sizes: sizes, Strides: strides}}
 	}
 	copying := backend.Map{Program: expr.Copy(tensor.Uint8, tensor.Uint8), In: operand(src)}
 	_ = Run(&backend.Pointwise{Map: copying, Out: operand(dst)}, limit) // a copy has no Check

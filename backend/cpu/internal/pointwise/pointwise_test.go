@@ -136,13 +136,14 @@ func TestMovesKeepBits(t *testing.T) {
 			var b expr.Builder
 			x := b.Input(dtype).Load()
 			b.Store(b.Param(tensor.Bool).Select(x, x.Const(1)), dtype)
-			job := backend.Map{Program: b.Program(), In: []backend.Operand{in}, Params: []tensor.Scalar{tensor.BoolScalar(true)}}
-			job.Program = cputest.Pick(r, job.Program, expr.Copy(dtype, dtype))
+			job := backend.Map{In: []backend.Operand{in}, Params: []tensor.Scalar{tensor.BoolScalar(true)}}
+			job.Program = cputest.Pick(r, b.Program(), expr.Copy(dtype, dtype))
 			if err := Run(&backend.Pointwise{Map: job, Out: []backend.Operand{out}}, 0); err != nil {
 				t.Fatal(err)
 			}
 			for i := range tensor.Numel(sizes) {
-				if got, want := to[out.Position(i)*size:][:size], from[in.Position(i)*size:][:size]; !bytes.Equal(got, want) {
+				got, want := to[out.Position(i)*size:][:size], from[in.Position(i)*size:][:size]
+				if !bytes.Equal(got, want) {
 					t.Fatalf("element %d of %+v, from %+v: got %x, want %x", i, out, in, got, want)
 				}
 			}
@@ -190,18 +191,21 @@ func TestIdioms(t *testing.T) {
 	})
 }
 
-// Gathers by an index that runs backward, and by offsets that vary along only rows or only columns, have paths of their own.
+// Gathers by an index that runs backward,
+// and by offsets that vary along only rows or only columns, have paths of their own.
 func TestRegularGathers(t *testing.T) {
 	cputest.EachSet(t, func(t *testing.T, r *rand.Rand) {
 		for range cputest.Rounds(200) {
 			dtype, sizes := cputest.Pick(r, tensor.DTypes()...), []int{1 + r.IntN(100), 1 + r.IntN(150)}
 			rows, cols := sizes[0], sizes[1]
-			source := cputest.Fill(cputest.New(dtype, sizes, nil), func() tensor.Scalar { return tensor.IntScalar(r.Int64N(100)) })
+			source := cputest.New(dtype, sizes, nil)
+			cputest.Fill(source, func() tensor.Scalar { return tensor.IntScalar(r.Int64N(100)) })
 			offsets := backend.Operand{Offset: cols - 1, Sizes: sizes, Strides: []int{0, -1}}
 			source.Window, source.Strides = rows*cols, []int{cols, 0}
 			if kind, limit := r.IntN(3), cols; kind > 0 {
 				if offsets = cputest.New(tensor.Int64, sizes, []int{0, 1}); kind == 2 {
-					offsets, source.Strides, limit = cputest.New(tensor.Int64, sizes, []int{1, 0}), []int{0, 1}, rows*cols
+					offsets = cputest.New(tensor.Int64, sizes, []int{1, 0})
+					source.Strides, limit = []int{0, 1}, rows*cols
 				}
 				cputest.Fill(offsets, func() tensor.Scalar { return tensor.IntScalar(int64(r.IntN(limit+2) - 1)) })
 			}
@@ -216,7 +220,7 @@ func TestRegularGathers(t *testing.T) {
 
 func TestFinish(t *testing.T) {
 	var b expr.Builder
-	b.Store(b.Input(tensor.Float32).Load().Add(b.Input(tensor.Float32).Load()).Mul(b.Param(tensor.Float32)), tensor.Float16)
+	b.Store(b.Input(f32).Load().Add(b.Input(f32).Load()).Mul(b.Param(f32)), tensor.Float16)
 	program := b.Program()
 	cputest.EachSet(t, func(t *testing.T, r *rand.Rand) {
 		for range cputest.Rounds(200) {
@@ -287,7 +291,8 @@ func BenchmarkRun(b *testing.B) {
 				sizes, flat := []int{side, side}, true
 				job := &backend.Pointwise{Out: []backend.Operand{cputest.Aligned(f32, sizes, nil)}}
 				builder.Store(kind.build(func(dtype tensor.DType, strides ...int) expr.Input {
-					job.In, flat = append(job.In, cputest.Aligned(dtype, sizes, strides)), flat && !slices.Contains(strides, 1)
+					job.In = append(job.In, cputest.Aligned(dtype, sizes, strides))
+					flat = flat && !slices.Contains(strides, 1)
 					return builder.Input(dtype)
 				}, side, side), f32)
 				job.Program = builder.Program()

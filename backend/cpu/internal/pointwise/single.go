@@ -111,7 +111,6 @@ func (c *call) Do(_, piece int) {
 	n, uniform := int(c.n), int(c.uniform)
 	start := func(piece int) int { return min(piece*block.Parts(n, runLength)/int(c.pieces)*runLength, n) }
 	for at, end := start(piece), start(piece+1); at < end; at += runLength {
-		operands := c.kernel.Advanced(c.operands, at, uniform)
-		c.kernel.Apply(&operands, min(runLength, end-at), uniform)
+		c.kernel.ApplyFrom(&c.operands, at, min(runLength, end-at), uniform)
 	}
 }

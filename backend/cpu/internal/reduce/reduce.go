@@ -26,6 +26,8 @@ const (
 	minDepth, maxDepth = 16, 64
 	// foldedWidth is the columns that keep the processor busy while each addition waits for the one before.
 	foldedWidth = 128
+	// A long row of floats is summed in runs of so many, and then their sums are.
+	sumRun = 1024
 	// A series is split until there are enoughParts in all, or a part would have fewer than minPart elements.
 	enoughParts, minPart = 64, 48 << 10
 	// foldCost is the picoseconds that folding a byte takes, and lineCost those for each result of a block.
@@ -166,6 +168,9 @@ func (r *reduction) bind() *pointwise.Machine {
 // divide sizes the blocks, and returns the number of groups.
 func (r *reduction) divide(m *pointwise.Machine) (groups int) {
 	g, elements := &r.grid, m.Block()
+	if m.Cost() == 0 && r.axis == vec.Rows { // the values are read where they lie
+		elements *= 4
+	}
 	switch {
 	case r.layered:
 		g.FitRows(maxGroup)

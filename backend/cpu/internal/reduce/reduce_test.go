@@ -46,11 +46,12 @@ func randomJob(r *rand.Rand, sizes []int) *backend.Reduce {
 func TestRandomJobs(t *testing.T) {
 	cputest.EachSet(t, func(t *testing.T, r *rand.Rand) {
 		for range cputest.Rounds(500) {
-			cputest.Compare(t, randomJob(r, cputest.Sizes(r, 2+r.IntN(3), cputest.Limit(r))), cputest.Unlimited(Run), plain.Reduce, 0)
+			sizes := cputest.Sizes(r, 2+r.IntN(3), cputest.Limit(r))
+			cputest.Compare(t, randomJob(r, sizes), cputest.Unlimited(Run), plain.Reduce, 0)
 		}
 		for range cputest.Rounds(60) {
-			sizes := cputest.Pick(r, []int{1, 100003}, []int{2, 3, 20011}, []int{5003, 37}, []int{301, 23, 5}, []int{90, 40, 3, 2},
-				[]int{2, 2, 3, 2, 2, 2, 3, 2, 2, 2, 2, 3})
+			sizes := cputest.Pick(r, []int{1, 100003}, []int{2, 3, 20011}, []int{5003, 37}, []int{301, 23, 5},
+				[]int{90, 40, 3, 2}, []int{2, 2, 3, 2, 2, 2, 3, 2, 2, 2, 2, 3})
 			cputest.Compare(t, randomJob(r, sizes), cputest.Unlimited(Run), plain.Reduce, 0)
 		}
 	})
@@ -66,6 +67,19 @@ func TestFailedCheck(t *testing.T) {
 	if err := Run(job, 0); !expr.ErrZeroDivision.Is(err) {
 		t.Errorf("got %v, want %v", err, expr.ErrZeroDivision)
 	}
+}
+
+// Equal terms round the same way again and again.
+func TestSumOfEqualTerms(t *testing.T) {
+	cputest.EachSet(t, func(t *testing.T, _ *rand.Rand) {
+		for _, n := range []int{2000, 30000, 1 << 18} {
+			in := cputest.New(tensor.Float32, []int{1, n}, nil)
+			job := &backend.Reduce{Kept: 1, Out: cputest.New(tensor.Float32, []int{1}, nil)}
+			job.In = []backend.Operand{cputest.Fill(in, func() tensor.Scalar { return tensor.FloatScalar(0.1) })}
+			job.Program = expr.Copy(tensor.Float32, tensor.Float32)
+			cputest.Compare(t, job, cputest.Unlimited(Run), plain.Reduce, 1e-6)
+		}
+	})
 }
 
 func TestLongSumsAreAccurateOnAnyThreads(t *testing.T) {

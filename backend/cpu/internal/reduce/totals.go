@@ -33,9 +33,14 @@ func (t *totals) free()  { totalsPool.Put(t) }
 
 // addBlock folds a block of the program's values into the totals, or if it is the first, starts them.
 func (t *totals) addBlock(r *reduction, values vec.Plane, coords []int, rows, cols int, first bool) {
-	if r.abreast > 0 && rows >= 4*r.abreast && values.Row == cols {
+	switch {
+	case r.abreast > 0 && rows >= 4*r.abreast && values.Row == cols:
 		t.foldAbreast(r, values, rows, cols)
-	} else {
+	case r.axis == vec.Rows && cols > 2*sumRun && r.op == backend.Sum && r.wide == tensor.Float32:
+		for row := range rows {
+			t.sumRuns(r, unsafe.Add(t.next, row*r.wide.Size()), values.RowAt(row, r.element.Size()), cols)
+		}
+	default:
 		r.fold(t.next, t.spare, values.At, rows, cols, 0, values.Row)
 	}
 	if t.n = r.groupSize(rows, cols); r.along < 0 && rows > 1 {
@@ -69,13 +74,25 @@ func (t *totals) addLayer(r *reduction, values vec.Plane, rows, cols int, first 
 	}
 }
 
+// sumRuns sums a long row in two stages, so that no lane of a vector adds many terms one after another.
+func (t *totals) sumRuns(r *reduction, dst, row unsafe.Pointer, n int) {
+	runs := n / sumRun
+	r.fold(t.spare, nil, row, runs, sumRun, 0, sumRun)
+	if left := n % sumRun; left > 0 {
+		r.fold(unsafe.Add(t.spare, runs*r.wide.Size()), nil, unsafe.Add(row, (n-left)*r.element.Size()), 1, left, 0, 0)
+		runs++
+	}
+	vec.Fold(vec.Rows, r.op, r.wide, false)(dst, nil, t.spare, 1, runs, 0, 0)
+}
+
 // foldAbreast folds short rows that follow each other as fewer long ones,
 // and then the parts of that result, together with the fold of the rows left over.
 func (t *totals) foldAbreast(r *reduction, values vec.Plane, rows, cols int) {
 	long, parts := r.abreast*cols, r.abreast
 	r.fold(t.spare, nil, values.At, rows/r.abreast, long, 0, long)
 	if left := rows % r.abreast; left > 0 {
-		r.fold(unsafe.Add(t.spare, long*r.wide.Size()), nil, values.RowAt(rows-left, r.element.Size()), left, cols, 0, cols)
+		rest := values.RowAt(rows-left, r.element.Size())
+		r.fold(unsafe.Add(t.spare, long*r.wide.Size()), nil, rest, left, cols, 0, cols)
 		parts++
 	}
 	vec.Fold(vec.Columns, r.op, r.wide, false)(t.next, nil, t.spare, parts, cols, 0, cols)
@@ -134,7 +151,8 @@ func (t *totals) add(r *reduction, values, indices unsafe.Pointer) {
 }
 
 var choosers = [...]func(t *totals, values, indices unsafe.Pointer, greatest bool){
-	tensor.Int32: choose[int32], tensor.Int64: choose[int64], tensor.Float32: choose[float32], tensor.Float64: choose[float64],
+	tensor.Int32: choose[int32], tensor.Int64: choose[int64],
+	tensor.Float32: choose[float32], tensor.Float64: choose[float64],
 }
 
 // choose keeps the more extreme of each two values, a NaN above all, and of equals the earlier.

@@ -89,18 +89,18 @@ func normalize[T constraints.Float](job *backend.Norm, g block.Grid, first, end 
 			_, cols := g.Shape(coords)
 			m.Run(coords, rows, cols)
 		}
-		w.storeStatistic(&job.Mean, meansAt, wide, coords, g.Row, rows)
-		w.storeStatistic(&job.Rstd, scalesAt, wide, coords, g.Row, rows)
+		w.storeStatistic(&job.Mean, meansAt, coords, g.Row, rows)
+		w.storeStatistic(&job.Rstd, scalesAt, coords, g.Row, rows)
 		g.Next(coords, 0, job.Kept)
 	}
 }
 
 // storeStatistic writes a value for each of some rows, if o is present.
-func (w *workspace) storeStatistic(o *backend.Operand, values unsafe.Pointer, wide tensor.DType, coords []int, dim, n int) {
+func (w *workspace) storeStatistic(o *backend.Operand, values unsafe.Pointer, coords []int, dim, n int) {
 	if !o.Present() {
 		return
 	}
-	size, src := o.DType.Size(), vec.Plane{At: values, Col: 1}
+	size, wide, src := o.DType.Size(), w.in.dtype, vec.Plane{At: values, Col: 1}
 	if o.DType != wide {
 		src.At = w.buffers[3].get(n * size)
 		cast := vec.Cast(wide, o.DType)
@@ -125,7 +125,8 @@ func bindNorm(job *backend.Norm, g *block.Grid, means, scales unsafe.Pointer) *p
 		m.Add(&job.Epilogue.In[i])
 	}
 	m.Add(&job.Out)
-	m.Compile(normFormula{job.Epilogue.Program, job.In.DType, job.Weight.DType, job.Bias.DType, job.Out.DType, job.RMS}.program(), 0)
+	f := normFormula{job.Epilogue.Program, job.In.DType, job.Weight.DType, job.Bias.DType, job.Out.DType, job.RMS}
+	m.Compile(f.program(), 0)
 	m.Start(job.Epilogue.Params, g.Rows*g.Cols)
 	return m
 }

@@ -28,9 +28,9 @@ func toleranceOf(dtypes ...tensor.DType) float64 {
 }
 
 // compareUnlessDeclined is cputest.Compare for a primitive that may decline, though not most jobs.
-func compareUnlessDeclined[J backend.Job](t *testing.T, rounds int, fast, slow func(J) error, next func() (J, float64)) {
+func compareUnlessDeclined[J backend.Job](t *testing.T, fast, slow func(J) error, next func() (J, float64)) {
 	t.Helper()
-	declined := 0
+	rounds, declined := cputest.Rounds(200), 0
 	for range rounds {
 		if job, tolerance := next(); errors.Is(fast(job), backend.ErrDeclined) {
 			declined++
@@ -45,7 +45,8 @@ func compareUnlessDeclined[J backend.Job](t *testing.T, rounds int, fast, slow f
 
 func TestSoftmax(t *testing.T) {
 	cputest.EachSet(t, func(t *testing.T, r *rand.Rand) {
-		compareUnlessDeclined(t, cputest.Rounds(200), cputest.Unlimited(Softmax), cputest.Infallible(plain.Softmax), func() (*backend.Softmax, float64) {
+		fast, slow := cputest.Unlimited(Softmax), cputest.Infallible(plain.Softmax)
+		compareUnlessDeclined(t, fast, slow, func() (*backend.Softmax, float64) {
 			sizes := anySizes(r)
 			job := &backend.Softmax{Log: r.IntN(2) == 0, In: cputest.Input(r, anyFloat(r), sizes)}
 			job.Out = cputest.Output(r, anyFloat(r), sizes)
@@ -57,7 +58,7 @@ func TestSoftmax(t *testing.T) {
 
 func TestNorm(t *testing.T) {
 	cputest.EachSet(t, func(t *testing.T, r *rand.Rand) {
-		compareUnlessDeclined(t, cputest.Rounds(200), cputest.Unlimited(Norm), plain.Norm, func() (*backend.Norm, float64) {
+		compareUnlessDeclined(t, cputest.Unlimited(Norm), plain.Norm, func() (*backend.Norm, float64) {
 			sizes, dtype := anySizes(r), anyFloat(r)
 			job := &backend.Norm{Kept: 1 + r.IntN(len(sizes)-1), Epsilon: 0.1, RMS: r.IntN(3) == 0}
 			job.In, job.Out = cputest.Input(r, dtype, sizes), cputest.Output(r, dtype, sizes)
@@ -67,7 +68,8 @@ func TestNorm(t *testing.T) {
 				}
 			}
 			if r.IntN(2) == 0 {
-				job.Mean, job.Rstd = cputest.Output(r, dtype, sizes[:job.Kept]), cputest.Output(r, dtype.Wide(), sizes[:job.Kept])
+				job.Mean = cputest.Output(r, dtype, sizes[:job.Kept])
+				job.Rstd = cputest.Output(r, dtype.Wide(), sizes[:job.Kept])
 			}
 			if r.IntN(3) == 0 {
 				var b expr.Builder
@@ -99,7 +101,8 @@ func TestScan(t *testing.T) {
 func TestSort(t *testing.T) {
 	cputest.EachSet(t, func(t *testing.T, r *rand.Rand) {
 		for range cputest.Rounds(300) {
-			sizes, dtype := cputest.Sizes(r, 2+r.IntN(2), min(cputest.Limit(r), 50000)), cputest.Pick(r, tensor.DTypes()...)
+			sizes := cputest.Sizes(r, 2+r.IntN(2), min(cputest.Limit(r), 50000))
+			dtype := cputest.Pick(r, tensor.DTypes()...)
 			job := &backend.Sort{Descending: r.IntN(2) == 0, In: cputest.Input(r, dtype, sizes)}
 			if kind := r.IntN(3); kind > 0 && dtype != tensor.Bool {
 				// Any bits, or values that differ only in their highest and lowest.

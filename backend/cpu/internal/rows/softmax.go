@@ -38,13 +38,13 @@ func softmax(job *backend.Softmax, g block.Grid, first, end int) {
 	defer w.free()
 	w.in.bind(&job.In, &g, wide)
 	w.out.bind(&job.Out, &g, wide)
-	routine, coords := vec.Softmax(wide, job.Log), new(block.Coords).Of(&g)
+	routine, size, coords := vec.Softmax(wide, job.Log), wide.Size(), new(block.Coords).Of(&g)
 	g.Seek(coords, 0, g.Col, first)
 	for range end - first {
 		rows, cols := g.Shape(coords)
 		src, dst := w.in.read(coords, rows, cols), w.out.target(coords, rows, cols)
 		for r, step := 0, max(maxRun/cols, 1); r < rows; r += step {
-			routine(dst.RowAt(r, wide.Size()), nil, src.RowAt(r, wide.Size()), min(step, rows-r), cols, dst.Row, src.Row)
+			routine(dst.RowAt(r, size), nil, src.RowAt(r, size), min(step, rows-r), cols, dst.Row, src.Row)
 		}
 		w.out.write(coords, rows, cols)
 		g.Next(coords, 0, g.Col)

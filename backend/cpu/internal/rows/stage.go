@@ -120,8 +120,8 @@ func transfer(dst vec.Plane, to tensor.DType, src vec.Plane, from tensor.DType, 
 		if from == to {
 			vec.Move(dst, src, to.Size(), rows, min(run, cols-done))
 		} else {
-			cast := vec.Cast(from, to)
-			cast.ApplyRows(&vec.Operands{dst.At, src.At}, &[1 + vec.MaxArgs]int{dst.Row, src.Row}, rows, min(run, cols-done), 0)
+			cast, strides := vec.Cast(from, to), [1 + vec.MaxArgs]int{dst.Row, src.Row}
+			cast.ApplyRows(&vec.Operands{dst.At, src.At}, &strides, rows, min(run, cols-done), 0)
 		}
 	}
 }

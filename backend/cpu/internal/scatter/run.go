@@ -52,34 +52,49 @@ func combined[T number](op backend.Combiner, old, x T) T {
 }
 
 func combine[T number](r *run, op backend.Combiner) {
-	if r.inStep == 1 && r.offsetStep == 1 && r.outStep == 0 {
-		out := unsafe.Slice((*T)(r.out), r.window)[min(r.position, r.window):]
-		combineAdjacent(op, out, unsafe.Slice((*T)(r.in), r.n), r.offsets[:r.n])
-		return
-	}
-	for i := range r.n {
-		if dst, x := locate[T](r, i); dst != nil {
-			*dst = combined(op, *dst, x)
+	if r.inStep <= 1 && r.offsetStep == 1 && r.outStep == 0 {
+		out, offsets := unsafe.Slice((*T)(r.out), r.window)[min(r.position, r.window):], r.offsets[:r.n]
+		switch op {
+		case backend.Replace:
+			replaceAdjacent(out, r.in, -r.inStep, offsets)
+			return
+		case backend.Sum:
+			addAdjacent(out, r.in, -r.inStep, offsets)
+			return
 		}
+	}
+	out, position, size := unsafe.Slice((*T)(r.out), r.window), r.position, int(unsafe.Sizeof(*new(T)))
+	in, offsets, inStep, offsetStep, outStep := r.in, r.offsets, r.inStep*size, r.offsetStep, r.outStep
+	for i := range r.n {
+		if offset := offsets[i*offsetStep]; offset >= 0 && uint(position+offset) < uint(len(out)) {
+			out[position+offset] = combined(op, out[position+offset], *(*T)(unsafe.Add(in, i*inStep)))
+		}
+		position += outStep
 	}
 }
 
-// combineAdjacent is combine for a scatter along the last dimension, with few enough variables for registers.
-//
+// The next two serve a scatter along the last dimension, with few enough variables for registers.
+// varying is all ones, or zero if in is a single element.
+
 //go:noinline
-func combineAdjacent[T number](op backend.Combiner, out, in []T, offsets []int) {
-	in = in[:len(offsets)]
-	if op == backend.Replace {
-		for i, offset := range offsets {
-			if uint(offset) < uint(len(out)) {
-				out[offset] = in[i]
-			}
+func replaceAdjacent[T any](out []T, in unsafe.Pointer, varying int, offsets []int) {
+	// Skipped elements may be many and at random, so they are stored too, rather than branched around.
+	var discarded T
+	size, first := int(unsafe.Sizeof(discarded)), unsafe.Pointer(unsafe.SliceData(out))
+	for i, offset := range offsets {
+		dst := unsafe.Pointer(&discarded)
+		if uint(offset) < uint(len(out)) {
+			dst = unsafe.Add(first, offset*size)
 		}
-		return
+		*(*T)(dst) = *(*T)(unsafe.Add(in, i&varying*size))
 	}
+}
+
+//go:noinline
+func addAdjacent[T number](out []T, in unsafe.Pointer, varying int, offsets []int) {
 	for i, offset := range offsets {
 		if uint(offset) < uint(len(out)) {
-			out[offset] = combined(op, out[offset], in[i])
+			out[offset] += *(*T)(unsafe.Add(in, i&varying*int(unsafe.Sizeof(out[0]))))
 		}
 	}
 }

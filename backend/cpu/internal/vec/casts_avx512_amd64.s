@@ -37,10 +37,23 @@ loop3:
 	JGE     loop3
 
 skip2:
-	CMPQ CX, $+1
+	CMPQ CX, $+64
 	JLT  skip4
 
 loop5:
+	VMOVUPS (DX), Z0
+	VMOVUPS Z0, (AX)
+	ADDQ    $+64, AX
+	ADDQ    $+64, DX
+	SUBQ    $+64, CX
+	CMPQ    CX, $+64
+	JGE     loop5
+
+skip4:
+	CMPQ CX, $+1
+	JLT  skip6
+
+loop7:
 	MOVQ       $-1, BX
 	BZHIQ      CX, BX, BX
 	KMOVQ      BX, K1
@@ -50,9 +63,9 @@ loop5:
 	ADDQ       $+64, DX
 	SUBQ       $+64, CX
 	CMPQ       CX, $+1
-	JGE        loop5
+	JGE        loop7
 
-skip4:
+skip6:
 	MOVQ $+0, CX
 	MOVQ CX, left+64(FP)
 	VZEROUPPER
@@ -93,10 +106,23 @@ loop3:
 	JGE     loop3
 
 skip2:
-	CMPQ CX, $+1
+	CMPQ CX, $+64
 	JLT  skip4
 
 loop5:
+	VMOVUPS (DX), Z0
+	VMOVUPS Z0, (AX)
+	ADDQ    $+64, AX
+	ADDQ    $+64, DX
+	SUBQ    $+64, CX
+	CMPQ    CX, $+64
+	JGE     loop5
+
+skip4:
+	CMPQ CX, $+1
+	JLT  skip6
+
+loop7:
 	MOVQ       $-1, BX
 	BZHIQ      CX, BX, BX
 	KMOVQ      BX, K1
@@ -106,9 +132,9 @@ loop5:
 	ADDQ       $+64, DX
 	SUBQ       $+64, CX
 	CMPQ       CX, $+1
-	JGE        loop5
+	JGE        loop7
 
-skip4:
+skip6:
 	MOVQ $+0, CX
 	MOVQ CX, left+64(FP)
 	VZEROUPPER
@@ -149,10 +175,23 @@ loop3:
 	JGE     loop3
 
 skip2:
-	CMPQ CX, $+1
+	CMPQ CX, $+64
 	JLT  skip4
 
 loop5:
+	VMOVUPS (DX), Z0
+	VMOVUPS Z0, (AX)
+	ADDQ    $+64, AX
+	ADDQ    $+64, DX
+	SUBQ    $+64, CX
+	CMPQ    CX, $+64
+	JGE     loop5
+
+skip4:
+	CMPQ CX, $+1
+	JLT  skip6
+
+loop7:
 	MOVQ       $-1, BX
 	BZHIQ      CX, BX, BX
 	KMOVQ      BX, K1
@@ -162,9 +201,9 @@ loop5:
 	ADDQ       $+64, DX
 	SUBQ       $+64, CX
 	CMPQ       CX, $+1
-	JGE        loop5
+	JGE        loop7
 
-skip4:
+skip6:
 	MOVQ $+0, CX
 	MOVQ CX, left+64(FP)
 	VZEROUPPER
@@ -206,10 +245,24 @@ loop3:
 	JGE       loop3
 
 skip2:
-	CMPQ CX, $+1
+	CMPQ CX, $+32
 	JLT  skip4
 
 loop5:
+	VMOVUPS   (DX), Y0
+	VPMOVZXBW Y0, Z0
+	VMOVUPS   Z0, (AX)
+	ADDQ      $+64, AX
+	ADDQ      $+32, DX
+	SUBQ      $+32, CX
+	CMPQ      CX, $+32
+	JGE       loop5
+
+skip4:
+	CMPQ CX, $+1
+	JLT  skip6
+
+loop7:
 	MOVQ       $-1, BX
 	BZHIQ      CX, BX, BX
 	KMOVQ      BX, K1
@@ -220,9 +273,9 @@ loop5:
 	ADDQ       $+32, DX
 	SUBQ       $+32, CX
 	CMPQ       CX, $+1
-	JGE        loop5
+	JGE        loop7
 
-skip4:
+skip6:
 	MOVQ $+0, CX
 	MOVQ CX, left+64(FP)
 	VZEROUPPER
@@ -264,10 +317,24 @@ loop3:
 	JGE       loop3
 
 skip2:
-	CMPQ CX, $+1
+	CMPQ CX, $+16
 	JLT  skip4
 
 loop5:
+	VMOVUPS   (DX), X0
+	VPMOVZXBD X0, Z0
+	VMOVUPS   Z0, (AX)
+	ADDQ      $+64, AX
+	ADDQ      $+16, DX
+	SUBQ      $+16, CX
+	CMPQ      CX, $+16
+	JGE       loop5
+
+skip4:
+	CMPQ CX, $+1
+	JLT  skip6
+
+loop7:
 	MOVQ       $-1, BX
 	BZHIQ      CX, BX, BX
 	KMOVQ      BX, K1
@@ -278,9 +345,9 @@ loop5:
 	ADDQ       $+16, DX
 	SUBQ       $+16, CX
 	CMPQ       CX, $+1
-	JGE        loop5
+	JGE        loop7
 
-skip4:
+skip6:
 	MOVQ $+0, CX
 	MOVQ CX, left+64(FP)
 	VZEROUPPER
@@ -322,10 +389,24 @@ loop3:
 	JGE       loop3
 
 skip2:
-	CMPQ CX, $+1
+	CMPQ CX, $+8
 	JLT  skip4
 
 loop5:
+	VMOVQ     (DX), X0
+	VPMOVZXBQ X0, Z0
+	VMOVUPS   Z0, (AX)
+	ADDQ      $+64, AX
+	ADDQ      $+8, DX
+	SUBQ      $+8, CX
+	CMPQ      CX, $+8
+	JGE       loop5
+
+skip4:
+	CMPQ CX, $+1
+	JLT  skip6
+
+loop7:
 	MOVQ       $-1, BX
 	BZHIQ      CX, BX, BX
 	KMOVQ      BX, K1
@@ -336,9 +417,9 @@ loop5:
 	ADDQ       $+8, DX
 	SUBQ       $+8, CX
 	CMPQ       CX, $+1
-	JGE        loop5
+	JGE        loop7
 
-skip4:
+skip6:
 	MOVQ $+0, CX
 	MOVQ CX, left+64(FP)
 	VZEROUPPER
@@ -384,10 +465,26 @@ loop3:
 	JGE       loop3
 
 skip2:
-	CMPQ CX, $+1
+	CMPQ CX, $+16
 	JLT  skip4
 
 loop5:
+	VMOVUPS   (DX), X0
+	VPMOVZXBD X0, Z0
+	VCVTDQ2PS Z0, Z0
+	VCVTPS2PH $+0, Z0, Y0
+	VMOVUPS   Y0, (AX)
+	ADDQ      $+32, AX
+	ADDQ      $+16, DX
+	SUBQ      $+16, CX
+	CMPQ      CX, $+16
+	JGE       loop5
+
+skip4:
+	CMPQ CX, $+1
+	JLT  skip6
+
+loop7:
 	MOVQ       $-1, BX
 	BZHIQ      CX, BX, BX
 	KMOVQ      BX, K1
@@ -400,9 +497,9 @@ loop5:
 	ADDQ       $+16, DX
 	SUBQ       $+16, CX
 	CMPQ       CX, $+1
-	JGE        loop5
+	JGE        loop7
 
-skip4:
+skip6:
 	MOVQ $+0, CX
 	MOVQ CX, left+64(FP)
 	VZEROUPPER
@@ -465,10 +562,33 @@ loop3:
 	JGE       loop3
 
 skip2:
-	CMPQ CX, $+1
+	CMPQ CX, $+16
 	JLT  skip4
 
 loop5:
+	VMOVUPS   (DX), X0
+	VPMOVZXBD X0, Z0
+	VCVTDQ2PS Z0, Z0
+	VPSRLD    $+16, Z0, Z4
+	VPANDQ    Z1, Z4, Z4
+	VPADDD    Z2, Z0, Z5
+	VPADDD    Z4, Z5, Z4
+	VPSRLD    $+16, Z4, Z4
+	VCMPPS    $+4, Z0, Z0, K1
+	VPBLENDMD Z3, Z4, K1, Z0
+	VPMOVDW   Z0, Y0
+	VMOVUPS   Y0, (AX)
+	ADDQ      $+32, AX
+	ADDQ      $+16, DX
+	SUBQ      $+16, CX
+	CMPQ      CX, $+16
+	JGE       loop5
+
+skip4:
+	CMPQ CX, $+1
+	JLT  skip6
+
+loop7:
 	MOVQ       $-1, BX
 	BZHIQ      CX, BX, BX
 	KMOVQ      BX, K1
@@ -488,9 +608,9 @@ loop5:
 	ADDQ       $+16, DX
 	SUBQ       $+16, CX
 	CMPQ       CX, $+1
-	JGE        loop5
+	JGE        loop7
 
-skip4:
+skip6:
 	MOVQ $+0, CX
 	MOVQ CX, left+64(FP)
 	VZEROUPPER
@@ -534,10 +654,25 @@ loop3:
 	JGE       loop3
 
 skip2:
-	CMPQ CX, $+1
+	CMPQ CX, $+16
 	JLT  skip4
 
 loop5:
+	VMOVUPS   (DX), X0
+	VPMOVZXBD X0, Z0
+	VCVTDQ2PS Z0, Z0
+	VMOVUPS   Z0, (AX)
+	ADDQ      $+64, AX
+	ADDQ      $+16, DX
+	SUBQ      $+16, CX
+	CMPQ      CX, $+16
+	JGE       loop5
+
+skip4:
+	CMPQ CX, $+1
+	JLT  skip6
+
+loop7:
 	MOVQ       $-1, BX
 	BZHIQ      CX, BX, BX
 	KMOVQ      BX, K1
@@ -549,9 +684,9 @@ loop5:
 	ADDQ       $+16, DX
 	SUBQ       $+16, CX
 	CMPQ       CX, $+1
-	JGE        loop5
+	JGE        loop7
 
-skip4:
+skip6:
 	MOVQ $+0, CX
 	MOVQ CX, left+64(FP)
 	VZEROUPPER
@@ -595,10 +730,25 @@ loop3:
 	JGE       loop3
 
 skip2:
-	CMPQ CX, $+1
+	CMPQ CX, $+8
 	JLT  skip4
 
 loop5:
+	VMOVQ     (DX), X0
+	VPMOVZXBD X0, Y0
+	VCVTDQ2PD Y0, Z0
+	VMOVUPS   Z0, (AX)
+	ADDQ      $+64, AX
+	ADDQ      $+8, DX
+	SUBQ      $+8, CX
+	CMPQ      CX, $+8
+	JGE       loop5
+
+skip4:
+	CMPQ CX, $+1
+	JLT  skip6
+
+loop7:
 	MOVQ       $-1, BX
 	BZHIQ      CX, BX, BX
 	KMOVQ      BX, K1
@@ -610,9 +760,9 @@ loop5:
 	ADDQ       $+8, DX
 	SUBQ       $+8, CX
 	CMPQ       CX, $+1
-	JGE        loop5
+	JGE        loop7
 
-skip4:
+skip6:
 	MOVQ $+0, CX
 	MOVQ CX, left+64(FP)
 	VZEROUPPER
@@ -659,10 +809,25 @@ loop3:
 	JGE       loop3
 
 skip2:
-	CMPQ CX, $+1
+	CMPQ CX, $+64
 	JLT  skip4
 
 loop5:
+	VMOVUPS   (DX), Z0
+	VPCMPB    $+4, Z1, Z0, K1
+	VPBLENDMB Z2, Z1, K1, Z0
+	VMOVUPS   Z0, (AX)
+	ADDQ      $+64, AX
+	ADDQ      $+64, DX
+	SUBQ      $+64, CX
+	CMPQ      CX, $+64
+	JGE       loop5
+
+skip4:
+	CMPQ CX, $+1
+	JLT  skip6
+
+loop7:
 	MOVQ       $-1, BX
 	BZHIQ      CX, BX, BX
 	KMOVQ      BX, K1
@@ -674,9 +839,9 @@ loop5:
 	ADDQ       $+64, DX
 	SUBQ       $+64, CX
 	CMPQ       CX, $+1
-	JGE        loop5
+	JGE        loop7
 
-skip4:
+skip6:
 	MOVQ $+0, CX
 	MOVQ CX, left+64(FP)
 	VZEROUPPER
@@ -717,10 +882,23 @@ loop3:
 	JGE     loop3
 
 skip2:
-	CMPQ CX, $+1
+	CMPQ CX, $+64
 	JLT  skip4
 
 loop5:
+	VMOVUPS (DX), Z0
+	VMOVUPS Z0, (AX)
+	ADDQ    $+64, AX
+	ADDQ    $+64, DX
+	SUBQ    $+64, CX
+	CMPQ    CX, $+64
+	JGE     loop5
+
+skip4:
+	CMPQ CX, $+1
+	JLT  skip6
+
+loop7:
 	MOVQ       $-1, BX
 	BZHIQ      CX, BX, BX
 	KMOVQ      BX, K1
@@ -730,9 +908,9 @@ loop5:
 	ADDQ       $+64, DX
 	SUBQ       $+64, CX
 	CMPQ       CX, $+1
-	JGE        loop5
+	JGE        loop7
 
-skip4:
+skip6:
 	MOVQ $+0, CX
 	MOVQ CX, left+64(FP)
 	VZEROUPPER
@@ -773,10 +951,23 @@ loop3:
 	JGE     loop3
 
 skip2:
-	CMPQ CX, $+1
+	CMPQ CX, $+64
 	JLT  skip4
 
 loop5:
+	VMOVUPS (DX), Z0
+	VMOVUPS Z0, (AX)
+	ADDQ    $+64, AX
+	ADDQ    $+64, DX
+	SUBQ    $+64, CX
+	CMPQ    CX, $+64
+	JGE     loop5
+
+skip4:
+	CMPQ CX, $+1
+	JLT  skip6
+
+loop7:
 	MOVQ       $-1, BX
 	BZHIQ      CX, BX, BX
 	KMOVQ      BX, K1
@@ -786,9 +977,9 @@ loop5:
 	ADDQ       $+64, DX
 	SUBQ       $+64, CX
 	CMPQ       CX, $+1
-	JGE        loop5
+	JGE        loop7
 
-skip4:
+skip6:
 	MOVQ $+0, CX
 	MOVQ CX, left+64(FP)
 	VZEROUPPER
@@ -830,10 +1021,24 @@ loop3:
 	JGE       loop3
 
 skip2:
-	CMPQ CX, $+1
+	CMPQ CX, $+32
 	JLT  skip4
 
 loop5:
+	VMOVUPS   (DX), Y0
+	VPMOVZXBW Y0, Z0
+	VMOVUPS   Z0, (AX)
+	ADDQ      $+64, AX
+	ADDQ      $+32, DX
+	SUBQ      $+32, CX
+	CMPQ      CX, $+32
+	JGE       loop5
+
+skip4:
+	CMPQ CX, $+1
+	JLT  skip6
+
+loop7:
 	MOVQ       $-1, BX
 	BZHIQ      CX, BX, BX
 	KMOVQ      BX, K1
@@ -844,9 +1049,9 @@ loop5:
 	ADDQ       $+32, DX
 	SUBQ       $+32, CX
 	CMPQ       CX, $+1
-	JGE        loop5
+	JGE        loop7
 
-skip4:
+skip6:
 	MOVQ $+0, CX
 	MOVQ CX, left+64(FP)
 	VZEROUPPER
@@ -888,10 +1093,24 @@ loop3:
 	JGE       loop3
 
 skip2:
-	CMPQ CX, $+1
+	CMPQ CX, $+16
 	JLT  skip4
 
 loop5:
+	VMOVUPS   (DX), X0
+	VPMOVZXBD X0, Z0
+	VMOVUPS   Z0, (AX)
+	ADDQ      $+64, AX
+	ADDQ      $+16, DX
+	SUBQ      $+16, CX
+	CMPQ      CX, $+16
+	JGE       loop5
+
+skip4:
+	CMPQ CX, $+1
+	JLT  skip6
+
+loop7:
 	MOVQ       $-1, BX
 	BZHIQ      CX, BX, BX
 	KMOVQ      BX, K1
@@ -902,9 +1121,9 @@ loop5:
 	ADDQ       $+16, DX
 	SUBQ       $+16, CX
 	CMPQ       CX, $+1
-	JGE        loop5
+	JGE        loop7
 
-skip4:
+skip6:
 	MOVQ $+0, CX
 	MOVQ CX, left+64(FP)
 	VZEROUPPER
@@ -946,10 +1165,24 @@ loop3:
 	JGE       loop3
 
 skip2:
-	CMPQ CX, $+1
+	CMPQ CX, $+8
 	JLT  skip4
 
 loop5:
+	VMOVQ     (DX), X0
+	VPMOVZXBQ X0, Z0
+	VMOVUPS   Z0, (AX)
+	ADDQ      $+64, AX
+	ADDQ      $+8, DX
+	SUBQ      $+8, CX
+	CMPQ      CX, $+8
+	JGE       loop5
+
+skip4:
+	CMPQ CX, $+1
+	JLT  skip6
+
+loop7:
 	MOVQ       $-1, BX
 	BZHIQ      CX, BX, BX
 	KMOVQ      BX, K1
@@ -960,9 +1193,9 @@ loop5:
 	ADDQ       $+8, DX
 	SUBQ       $+8, CX
 	CMPQ       CX, $+1
-	JGE        loop5
+	JGE        loop7
 
-skip4:
+skip6:
 	MOVQ $+0, CX
 	MOVQ CX, left+64(FP)
 	VZEROUPPER
@@ -1008,10 +1241,26 @@ loop3:
 	JGE       loop3
 
 skip2:
-	CMPQ CX, $+1
+	CMPQ CX, $+16
 	JLT  skip4
 
 loop5:
+	VMOVUPS   (DX), X0
+	VPMOVZXBD X0, Z0
+	VCVTDQ2PS Z0, Z0
+	VCVTPS2PH $+0, Z0, Y0
+	VMOVUPS   Y0, (AX)
+	ADDQ      $+32, AX
+	ADDQ      $+16, DX
+	SUBQ      $+16, CX
+	CMPQ      CX, $+16
+	JGE       loop5
+
+skip4:
+	CMPQ CX, $+1
+	JLT  skip6
+
+loop7:
 	MOVQ       $-1, BX
 	BZHIQ      CX, BX, BX
 	KMOVQ      BX, K1
@@ -1024,9 +1273,9 @@ loop5:
 	ADDQ       $+16, DX
 	SUBQ       $+16, CX
 	CMPQ       CX, $+1
-	JGE        loop5
+	JGE        loop7
 
-skip4:
+skip6:
 	MOVQ $+0, CX
 	MOVQ CX, left+64(FP)
 	VZEROUPPER
@@ -1089,10 +1338,33 @@ loop3:
 	JGE       loop3
 
 skip2:
-	CMPQ CX, $+1
+	CMPQ CX, $+16
 	JLT  skip4
 
 loop5:
+	VMOVUPS   (DX), X0
+	VPMOVZXBD X0, Z0
+	VCVTDQ2PS Z0, Z0
+	VPSRLD    $+16, Z0, Z4
+	VPANDQ    Z1, Z4, Z4
+	VPADDD    Z2, Z0, Z5
+	VPADDD    Z4, Z5, Z4
+	VPSRLD    $+16, Z4, Z4
+	VCMPPS    $+4, Z0, Z0, K1
+	VPBLENDMD Z3, Z4, K1, Z0
+	VPMOVDW   Z0, Y0
+	VMOVUPS   Y0, (AX)
+	ADDQ      $+32, AX
+	ADDQ      $+16, DX
+	SUBQ      $+16, CX
+	CMPQ      CX, $+16
+	JGE       loop5
+
+skip4:
+	CMPQ CX, $+1
+	JLT  skip6
+
+loop7:
 	MOVQ       $-1, BX
 	BZHIQ      CX, BX, BX
 	KMOVQ      BX, K1
@@ -1112,9 +1384,9 @@ loop5:
 	ADDQ       $+16, DX
 	SUBQ       $+16, CX
 	CMPQ       CX, $+1
-	JGE        loop5
+	JGE        loop7
 
-skip4:
+skip6:
 	MOVQ $+0, CX
 	MOVQ CX, left+64(FP)
 	VZEROUPPER
@@ -1158,10 +1430,25 @@ loop3:
 	JGE       loop3
 
 skip2:
-	CMPQ CX, $+1
+	CMPQ CX, $+16
 	JLT  skip4
 
 loop5:
+	VMOVUPS   (DX), X0
+	VPMOVZXBD X0, Z0
+	VCVTDQ2PS Z0, Z0
+	VMOVUPS   Z0, (AX)
+	ADDQ      $+64, AX
+	ADDQ      $+16, DX
+	SUBQ      $+16, CX
+	CMPQ      CX, $+16
+	JGE       loop5
+
+skip4:
+	CMPQ CX, $+1
+	JLT  skip6
+
+loop7:
 	MOVQ       $-1, BX
 	BZHIQ      CX, BX, BX
 	KMOVQ      BX, K1
@@ -1173,9 +1460,9 @@ loop5:
 	ADDQ       $+16, DX
 	SUBQ       $+16, CX
 	CMPQ       CX, $+1
-	JGE        loop5
+	JGE        loop7
 
-skip4:
+skip6:
 	MOVQ $+0, CX
 	MOVQ CX, left+64(FP)
 	VZEROUPPER
@@ -1219,10 +1506,25 @@ loop3:
 	JGE       loop3
 
 skip2:
-	CMPQ CX, $+1
+	CMPQ CX, $+8
 	JLT  skip4
 
 loop5:
+	VMOVQ     (DX), X0
+	VPMOVZXBD X0, Y0
+	VCVTDQ2PD Y0, Z0
+	VMOVUPS   Z0, (AX)
+	ADDQ      $+64, AX
+	ADDQ      $+8, DX
+	SUBQ      $+8, CX
+	CMPQ      CX, $+8
+	JGE       loop5
+
+skip4:
+	CMPQ CX, $+1
+	JLT  skip6
+
+loop7:
 	MOVQ       $-1, BX
 	BZHIQ      CX, BX, BX
 	KMOVQ      BX, K1
@@ -1234,9 +1536,9 @@ loop5:
 	ADDQ       $+8, DX
 	SUBQ       $+8, CX
 	CMPQ       CX, $+1
-	JGE        loop5
+	JGE        loop7
 
-skip4:
+skip6:
 	MOVQ $+0, CX
 	MOVQ CX, left+64(FP)
 	VZEROUPPER
@@ -1283,10 +1585,25 @@ loop3:
 	JGE       loop3
 
 skip2:
-	CMPQ CX, $+1
+	CMPQ CX, $+64
 	JLT  skip4
 
 loop5:
+	VMOVUPS   (DX), Z0
+	VPCMPB    $+4, Z1, Z0, K1
+	VPBLENDMB Z2, Z1, K1, Z0
+	VMOVUPS   Z0, (AX)
+	ADDQ      $+64, AX
+	ADDQ      $+64, DX
+	SUBQ      $+64, CX
+	CMPQ      CX, $+64
+	JGE       loop5
+
+skip4:
+	CMPQ CX, $+1
+	JLT  skip6
+
+loop7:
 	MOVQ       $-1, BX
 	BZHIQ      CX, BX, BX
 	KMOVQ      BX, K1
@@ -1298,9 +1615,9 @@ loop5:
 	ADDQ       $+64, DX
 	SUBQ       $+64, CX
 	CMPQ       CX, $+1
-	JGE        loop5
+	JGE        loop7
 
-skip4:
+skip6:
 	MOVQ $+0, CX
 	MOVQ CX, left+64(FP)
 	VZEROUPPER
@@ -1341,10 +1658,23 @@ loop3:
 	JGE     loop3
 
 skip2:
-	CMPQ CX, $+1
+	CMPQ CX, $+64
 	JLT  skip4
 
 loop5:
+	VMOVUPS (DX), Z0
+	VMOVUPS Z0, (AX)
+	ADDQ    $+64, AX
+	ADDQ    $+64, DX
+	SUBQ    $+64, CX
+	CMPQ    CX, $+64
+	JGE     loop5
+
+skip4:
+	CMPQ CX, $+1
+	JLT  skip6
+
+loop7:
 	MOVQ       $-1, BX
 	BZHIQ      CX, BX, BX
 	KMOVQ      BX, K1
@@ -1354,9 +1684,9 @@ loop5:
 	ADDQ       $+64, DX
 	SUBQ       $+64, CX
 	CMPQ       CX, $+1
-	JGE        loop5
+	JGE        loop7
 
-skip4:
+skip6:
 	MOVQ $+0, CX
 	MOVQ CX, left+64(FP)
 	VZEROUPPER
@@ -1397,10 +1727,23 @@ loop3:
 	JGE     loop3
 
 skip2:
-	CMPQ CX, $+1
+	CMPQ CX, $+64
 	JLT  skip4
 
 loop5:
+	VMOVUPS (DX), Z0
+	VMOVUPS Z0, (AX)
+	ADDQ    $+64, AX
+	ADDQ    $+64, DX
+	SUBQ    $+64, CX
+	CMPQ    CX, $+64
+	JGE     loop5
+
+skip4:
+	CMPQ CX, $+1
+	JLT  skip6
+
+loop7:
 	MOVQ       $-1, BX
 	BZHIQ      CX, BX, BX
 	KMOVQ      BX, K1
@@ -1410,9 +1753,9 @@ loop5:
 	ADDQ       $+64, DX
 	SUBQ       $+64, CX
 	CMPQ       CX, $+1
-	JGE        loop5
+	JGE        loop7
 
-skip4:
+skip6:
 	MOVQ $+0, CX
 	MOVQ CX, left+64(FP)
 	VZEROUPPER
@@ -1454,10 +1797,24 @@ loop3:
 	JGE       loop3
 
 skip2:
-	CMPQ CX, $+1
+	CMPQ CX, $+32
 	JLT  skip4
 
 loop5:
+	VMOVUPS   (DX), Y0
+	VPMOVSXBW Y0, Z0
+	VMOVUPS   Z0, (AX)
+	ADDQ      $+64, AX
+	ADDQ      $+32, DX
+	SUBQ      $+32, CX
+	CMPQ      CX, $+32
+	JGE       loop5
+
+skip4:
+	CMPQ CX, $+1
+	JLT  skip6
+
+loop7:
 	MOVQ       $-1, BX
 	BZHIQ      CX, BX, BX
 	KMOVQ      BX, K1
@@ -1468,9 +1825,9 @@ loop5:
 	ADDQ       $+32, DX
 	SUBQ       $+32, CX
 	CMPQ       CX, $+1
-	JGE        loop5
+	JGE        loop7
 
-skip4:
+skip6:
 	MOVQ $+0, CX
 	MOVQ CX, left+64(FP)
 	VZEROUPPER
@@ -1512,10 +1869,24 @@ loop3:
 	JGE       loop3
 
 skip2:
-	CMPQ CX, $+1
+	CMPQ CX, $+16
 	JLT  skip4
 
 loop5:
+	VMOVUPS   (DX), X0
+	VPMOVSXBD X0, Z0
+	VMOVUPS   Z0, (AX)
+	ADDQ      $+64, AX
+	ADDQ      $+16, DX
+	SUBQ      $+16, CX
+	CMPQ      CX, $+16
+	JGE       loop5
+
+skip4:
+	CMPQ CX, $+1
+	JLT  skip6
+
+loop7:
 	MOVQ       $-1, BX
 	BZHIQ      CX, BX, BX
 	KMOVQ      BX, K1
@@ -1526,9 +1897,9 @@ loop5:
 	ADDQ       $+16, DX
 	SUBQ       $+16, CX
 	CMPQ       CX, $+1
-	JGE        loop5
+	JGE        loop7
 
-skip4:
+skip6:
 	MOVQ $+0, CX
 	MOVQ CX, left+64(FP)
 	VZEROUPPER
@@ -1570,10 +1941,24 @@ loop3:
 	JGE       loop3
 
 skip2:
-	CMPQ CX, $+1
+	CMPQ CX, $+8
 	JLT  skip4
 
 loop5:
+	VMOVQ     (DX), X0
+	VPMOVSXBQ X0, Z0
+	VMOVUPS   Z0, (AX)
+	ADDQ      $+64, AX
+	ADDQ      $+8, DX
+	SUBQ      $+8, CX
+	CMPQ      CX, $+8
+	JGE       loop5
+
+skip4:
+	CMPQ CX, $+1
+	JLT  skip6
+
+loop7:
 	MOVQ       $-1, BX
 	BZHIQ      CX, BX, BX
 	KMOVQ      BX, K1
@@ -1584,9 +1969,9 @@ loop5:
 	ADDQ       $+8, DX
 	SUBQ       $+8, CX
 	CMPQ       CX, $+1
-	JGE        loop5
+	JGE        loop7
 
-skip4:
+skip6:
 	MOVQ $+0, CX
 	MOVQ CX, left+64(FP)
 	VZEROUPPER
@@ -1632,10 +2017,26 @@ loop3:
 	JGE       loop3
 
 skip2:
-	CMPQ CX, $+1
+	CMPQ CX, $+16
 	JLT  skip4
 
 loop5:
+	VMOVUPS   (DX), X0
+	VPMOVSXBD X0, Z0
+	VCVTDQ2PS Z0, Z0
+	VCVTPS2PH $+0, Z0, Y0
+	VMOVUPS   Y0, (AX)
+	ADDQ      $+32, AX
+	ADDQ      $+16, DX
+	SUBQ      $+16, CX
+	CMPQ      CX, $+16
+	JGE       loop5
+
+skip4:
+	CMPQ CX, $+1
+	JLT  skip6
+
+loop7:
 	MOVQ       $-1, BX
 	BZHIQ      CX, BX, BX
 	KMOVQ      BX, K1
@@ -1648,9 +2049,9 @@ loop5:
 	ADDQ       $+16, DX
 	SUBQ       $+16, CX
 	CMPQ       CX, $+1
-	JGE        loop5
+	JGE        loop7
 
-skip4:
+skip6:
 	MOVQ $+0, CX
 	MOVQ CX, left+64(FP)
 	VZEROUPPER
@@ -1713,10 +2114,33 @@ loop3:
 	JGE       loop3
 
 skip2:
-	CMPQ CX, $+1
+	CMPQ CX, $+16
 	JLT  skip4
 
 loop5:
+	VMOVUPS   (DX), X0
+	VPMOVSXBD X0, Z0
+	VCVTDQ2PS Z0, Z0
+	VPSRLD    $+16, Z0, Z4
+	VPANDQ    Z1, Z4, Z4
+	VPADDD    Z2, Z0, Z5
+	VPADDD    Z4, Z5, Z4
+	VPSRLD    $+16, Z4, Z4
+	VCMPPS    $+4, Z0, Z0, K1
+	VPBLENDMD Z3, Z4, K1, Z0
+	VPMOVDW   Z0, Y0
+	VMOVUPS   Y0, (AX)
+	ADDQ      $+32, AX
+	ADDQ      $+16, DX
+	SUBQ      $+16, CX
+	CMPQ      CX, $+16
+	JGE       loop5
+
+skip4:
+	CMPQ CX, $+1
+	JLT  skip6
+
+loop7:
 	MOVQ       $-1, BX
 	BZHIQ      CX, BX, BX
 	KMOVQ      BX, K1
@@ -1736,9 +2160,9 @@ loop5:
 	ADDQ       $+16, DX
 	SUBQ       $+16, CX
 	CMPQ       CX, $+1
-	JGE        loop5
+	JGE        loop7
 
-skip4:
+skip6:
 	MOVQ $+0, CX
 	MOVQ CX, left+64(FP)
 	VZEROUPPER
@@ -1782,10 +2206,25 @@ loop3:
 	JGE       loop3
 
 skip2:
-	CMPQ CX, $+1
+	CMPQ CX, $+16
 	JLT  skip4
 
 loop5:
+	VMOVUPS   (DX), X0
+	VPMOVSXBD X0, Z0
+	VCVTDQ2PS Z0, Z0
+	VMOVUPS   Z0, (AX)
+	ADDQ      $+64, AX
+	ADDQ      $+16, DX
+	SUBQ      $+16, CX
+	CMPQ      CX, $+16
+	JGE       loop5
+
+skip4:
+	CMPQ CX, $+1
+	JLT  skip6
+
+loop7:
 	MOVQ       $-1, BX
 	BZHIQ      CX, BX, BX
 	KMOVQ      BX, K1
@@ -1797,9 +2236,9 @@ loop5:
 	ADDQ       $+16, DX
 	SUBQ       $+16, CX
 	CMPQ       CX, $+1
-	JGE        loop5
+	JGE        loop7
 
-skip4:
+skip6:
 	MOVQ $+0, CX
 	MOVQ CX, left+64(FP)
 	VZEROUPPER
@@ -1843,10 +2282,25 @@ loop3:
 	JGE       loop3
 
 skip2:
-	CMPQ CX, $+1
+	CMPQ CX, $+8
 	JLT  skip4
 
 loop5:
+	VMOVQ     (DX), X0
+	VPMOVSXBD X0, Y0
+	VCVTDQ2PD Y0, Z0
+	VMOVUPS   Z0, (AX)
+	ADDQ      $+64, AX
+	ADDQ      $+8, DX
+	SUBQ      $+8, CX
+	CMPQ      CX, $+8
+	JGE       loop5
+
+skip4:
+	CMPQ CX, $+1
+	JLT  skip6
+
+loop7:
 	MOVQ       $-1, BX
 	BZHIQ      CX, BX, BX
 	KMOVQ      BX, K1
@@ -1858,9 +2312,9 @@ loop5:
 	ADDQ       $+8, DX
 	SUBQ       $+8, CX
 	CMPQ       CX, $+1
-	JGE        loop5
+	JGE        loop7
 
-skip4:
+skip6:
 	MOVQ $+0, CX
 	MOVQ CX, left+64(FP)
 	VZEROUPPER
@@ -1907,10 +2361,25 @@ loop3:
 	JGE       loop3
 
 skip2:
-	CMPQ CX, $+1
+	CMPQ CX, $+32
 	JLT  skip4
 
 loop5:
+	VMOVUPS   (DX), Z0
+	VPCMPW    $+4, Z1, Z0, K1
+	VPBLENDMB Y2, Y1, K1, Y0
+	VMOVUPS   Y0, (AX)
+	ADDQ      $+32, AX
+	ADDQ      $+64, DX
+	SUBQ      $+32, CX
+	CMPQ      CX, $+32
+	JGE       loop5
+
+skip4:
+	CMPQ CX, $+1
+	JLT  skip6
+
+loop7:
 	MOVQ        $-1, BX
 	BZHIQ       CX, BX, BX
 	KMOVQ       BX, K1
@@ -1922,9 +2391,9 @@ loop5:
 	ADDQ        $+64, DX
 	SUBQ        $+32, CX
 	CMPQ        CX, $+1
-	JGE         loop5
+	JGE         loop7
 
-skip4:
+skip6:
 	MOVQ $+0, CX
 	MOVQ CX, left+64(FP)
 	VZEROUPPER
@@ -1967,10 +2436,24 @@ loop3:
 	JGE     loop3
 
 skip2:
-	CMPQ CX, $+1
+	CMPQ CX, $+32
 	JLT  skip4
 
 loop5:
+	VMOVUPS (DX), Z0
+	VPMOVWB Z0, Y0
+	VMOVUPS Y0, (AX)
+	ADDQ    $+32, AX
+	ADDQ    $+64, DX
+	SUBQ    $+32, CX
+	CMPQ    CX, $+32
+	JGE     loop5
+
+skip4:
+	CMPQ CX, $+1
+	JLT  skip6
+
+loop7:
 	MOVQ        $-1, BX
 	BZHIQ       CX, BX, BX
 	KMOVQ       BX, K1
@@ -1981,9 +2464,9 @@ loop5:
 	ADDQ        $+64, DX
 	SUBQ        $+32, CX
 	CMPQ        CX, $+1
-	JGE         loop5
+	JGE         loop7
 
-skip4:
+skip6:
 	MOVQ $+0, CX
 	MOVQ CX, left+64(FP)
 	VZEROUPPER
@@ -2026,10 +2509,24 @@ loop3:
 	JGE     loop3
 
 skip2:
-	CMPQ CX, $+1
+	CMPQ CX, $+32
 	JLT  skip4
 
 loop5:
+	VMOVUPS (DX), Z0
+	VPMOVWB Z0, Y0
+	VMOVUPS Y0, (AX)
+	ADDQ    $+32, AX
+	ADDQ    $+64, DX
+	SUBQ    $+32, CX
+	CMPQ    CX, $+32
+	JGE     loop5
+
+skip4:
+	CMPQ CX, $+1
+	JLT  skip6
+
+loop7:
 	MOVQ        $-1, BX
 	BZHIQ       CX, BX, BX
 	KMOVQ       BX, K1
@@ -2040,9 +2537,9 @@ loop5:
 	ADDQ        $+64, DX
 	SUBQ        $+32, CX
 	CMPQ        CX, $+1
-	JGE         loop5
+	JGE         loop7
 
-skip4:
+skip6:
 	MOVQ $+0, CX
 	MOVQ CX, left+64(FP)
 	VZEROUPPER
@@ -2083,10 +2580,23 @@ loop3:
 	JGE     loop3
 
 skip2:
-	CMPQ CX, $+1
+	CMPQ CX, $+32
 	JLT  skip4
 
 loop5:
+	VMOVUPS (DX), Z0
+	VMOVUPS Z0, (AX)
+	ADDQ    $+64, AX
+	ADDQ    $+64, DX
+	SUBQ    $+32, CX
+	CMPQ    CX, $+32
+	JGE     loop5
+
+skip4:
+	CMPQ CX, $+1
+	JLT  skip6
+
+loop7:
 	MOVQ        $-1, BX
 	BZHIQ       CX, BX, BX
 	KMOVQ       BX, K1
@@ -2096,9 +2606,9 @@ loop5:
 	ADDQ        $+64, DX
 	SUBQ        $+32, CX
 	CMPQ        CX, $+1
-	JGE         loop5
+	JGE         loop7
 
-skip4:
+skip6:
 	MOVQ $+0, CX
 	MOVQ CX, left+64(FP)
 	VZEROUPPER
@@ -2140,10 +2650,24 @@ loop3:
 	JGE       loop3
 
 skip2:
-	CMPQ CX, $+1
+	CMPQ CX, $+16
 	JLT  skip4
 
 loop5:
+	VMOVUPS   (DX), Y0
+	VPMOVSXWD Y0, Z0
+	VMOVUPS   Z0, (AX)
+	ADDQ      $+64, AX
+	ADDQ      $+32, DX
+	SUBQ      $+16, CX
+	CMPQ      CX, $+16
+	JGE       loop5
+
+skip4:
+	CMPQ CX, $+1
+	JLT  skip6
+
+loop7:
 	MOVQ        $-1, BX
 	BZHIQ       CX, BX, BX
 	KMOVQ       BX, K1
@@ -2154,9 +2678,9 @@ loop5:
 	ADDQ        $+32, DX
 	SUBQ        $+16, CX
 	CMPQ        CX, $+1
-	JGE         loop5
+	JGE         loop7
 
-skip4:
+skip6:
 	MOVQ $+0, CX
 	MOVQ CX, left+64(FP)
 	VZEROUPPER
@@ -2198,10 +2722,24 @@ loop3:
 	JGE       loop3
 
 skip2:
-	CMPQ CX, $+1
+	CMPQ CX, $+8
 	JLT  skip4
 
 loop5:
+	VMOVUPS   (DX), X0
+	VPMOVSXWQ X0, Z0
+	VMOVUPS   Z0, (AX)
+	ADDQ      $+64, AX
+	ADDQ      $+16, DX
+	SUBQ      $+8, CX
+	CMPQ      CX, $+8
+	JGE       loop5
+
+skip4:
+	CMPQ CX, $+1
+	JLT  skip6
+
+loop7:
 	MOVQ        $-1, BX
 	BZHIQ       CX, BX, BX
 	KMOVQ       BX, K1
@@ -2212,9 +2750,9 @@ loop5:
 	ADDQ        $+16, DX
 	SUBQ        $+8, CX
 	CMPQ        CX, $+1
-	JGE         loop5
+	JGE         loop7
 
-skip4:
+skip6:
 	MOVQ $+0, CX
 	MOVQ CX, left+64(FP)
 	VZEROUPPER
@@ -2260,10 +2798,26 @@ loop3:
 	JGE       loop3
 
 skip2:
-	CMPQ CX, $+1
+	CMPQ CX, $+16
 	JLT  skip4
 
 loop5:
+	VMOVUPS   (DX), Y0
+	VPMOVSXWD Y0, Z0
+	VCVTDQ2PS Z0, Z0
+	VCVTPS2PH $+0, Z0, Y0
+	VMOVUPS   Y0, (AX)
+	ADDQ      $+32, AX
+	ADDQ      $+32, DX
+	SUBQ      $+16, CX
+	CMPQ      CX, $+16
+	JGE       loop5
+
+skip4:
+	CMPQ CX, $+1
+	JLT  skip6
+
+loop7:
 	MOVQ        $-1, BX
 	BZHIQ       CX, BX, BX
 	KMOVQ       BX, K1
@@ -2276,9 +2830,9 @@ loop5:
 	ADDQ        $+32, DX
 	SUBQ        $+16, CX
 	CMPQ        CX, $+1
-	JGE         loop5
+	JGE         loop7
 
-skip4:
+skip6:
 	MOVQ $+0, CX
 	MOVQ CX, left+64(FP)
 	VZEROUPPER
@@ -2341,10 +2895,33 @@ loop3:
 	JGE       loop3
 
 skip2:
-	CMPQ CX, $+1
+	CMPQ CX, $+16
 	JLT  skip4
 
 loop5:
+	VMOVUPS   (DX), Y0
+	VPMOVSXWD Y0, Z0
+	VCVTDQ2PS Z0, Z0
+	VPSRLD    $+16, Z0, Z4
+	VPANDQ    Z1, Z4, Z4
+	VPADDD    Z2, Z0, Z5
+	VPADDD    Z4, Z5, Z4
+	VPSRLD    $+16, Z4, Z4
+	VCMPPS    $+4, Z0, Z0, K1
+	VPBLENDMD Z3, Z4, K1, Z0
+	VPMOVDW   Z0, Y0
+	VMOVUPS   Y0, (AX)
+	ADDQ      $+32, AX
+	ADDQ      $+32, DX
+	SUBQ      $+16, CX
+	CMPQ      CX, $+16
+	JGE       loop5
+
+skip4:
+	CMPQ CX, $+1
+	JLT  skip6
+
+loop7:
 	MOVQ        $-1, BX
 	BZHIQ       CX, BX, BX
 	KMOVQ       BX, K1
@@ -2364,9 +2941,9 @@ loop5:
 	ADDQ        $+32, DX
 	SUBQ        $+16, CX
 	CMPQ        CX, $+1
-	JGE         loop5
+	JGE         loop7
 
-skip4:
+skip6:
 	MOVQ $+0, CX
 	MOVQ CX, left+64(FP)
 	VZEROUPPER
@@ -2410,10 +2987,25 @@ loop3:
 	JGE       loop3
 
 skip2:
-	CMPQ CX, $+1
+	CMPQ CX, $+16
 	JLT  skip4
 
 loop5:
+	VMOVUPS   (DX), Y0
+	VPMOVSXWD Y0, Z0
+	VCVTDQ2PS Z0, Z0
+	VMOVUPS   Z0, (AX)
+	ADDQ      $+64, AX
+	ADDQ      $+32, DX
+	SUBQ      $+16, CX
+	CMPQ      CX, $+16
+	JGE       loop5
+
+skip4:
+	CMPQ CX, $+1
+	JLT  skip6
+
+loop7:
 	MOVQ        $-1, BX
 	BZHIQ       CX, BX, BX
 	KMOVQ       BX, K1
@@ -2425,9 +3017,9 @@ loop5:
 	ADDQ        $+32, DX
 	SUBQ        $+16, CX
 	CMPQ        CX, $+1
-	JGE         loop5
+	JGE         loop7
 
-skip4:
+skip6:
 	MOVQ $+0, CX
 	MOVQ CX, left+64(FP)
 	VZEROUPPER
@@ -2471,10 +3063,25 @@ loop3:
 	JGE       loop3
 
 skip2:
-	CMPQ CX, $+1
+	CMPQ CX, $+8
 	JLT  skip4
 
 loop5:
+	VMOVUPS   (DX), X0
+	VPMOVSXWD X0, Y0
+	VCVTDQ2PD Y0, Z0
+	VMOVUPS   Z0, (AX)
+	ADDQ      $+64, AX
+	ADDQ      $+16, DX
+	SUBQ      $+8, CX
+	CMPQ      CX, $+8
+	JGE       loop5
+
+skip4:
+	CMPQ CX, $+1
+	JLT  skip6
+
+loop7:
 	MOVQ        $-1, BX
 	BZHIQ       CX, BX, BX
 	KMOVQ       BX, K1
@@ -2486,9 +3093,9 @@ loop5:
 	ADDQ        $+16, DX
 	SUBQ        $+8, CX
 	CMPQ        CX, $+1
-	JGE         loop5
+	JGE         loop7
 
-skip4:
+skip6:
 	MOVQ $+0, CX
 	MOVQ CX, left+64(FP)
 	VZEROUPPER
@@ -2535,10 +3142,25 @@ loop3:
 	JGE       loop3
 
 skip2:
-	CMPQ CX, $+1
+	CMPQ CX, $+16
 	JLT  skip4
 
 loop5:
+	VMOVUPS   (DX), Z0
+	VPCMPD    $+4, Z1, Z0, K1
+	VPBLENDMB X2, X1, K1, X0
+	VMOVUPS   X0, (AX)
+	ADDQ      $+16, AX
+	ADDQ      $+64, DX
+	SUBQ      $+16, CX
+	CMPQ      CX, $+16
+	JGE       loop5
+
+skip4:
+	CMPQ CX, $+1
+	JLT  skip6
+
+loop7:
 	MOVQ        $-1, BX
 	BZHIQ       CX, BX, BX
 	KMOVQ       BX, K1
@@ -2550,9 +3172,9 @@ loop5:
 	ADDQ        $+64, DX
 	SUBQ        $+16, CX
 	CMPQ        CX, $+1
-	JGE         loop5
+	JGE         loop7
 
-skip4:
+skip6:
 	MOVQ $+0, CX
 	MOVQ CX, left+64(FP)
 	VZEROUPPER
@@ -2595,10 +3217,24 @@ loop3:
 	JGE     loop3
 
 skip2:
-	CMPQ CX, $+1
+	CMPQ CX, $+16
 	JLT  skip4
 
 loop5:
+	VMOVUPS (DX), Z0
+	VPMOVDB Z0, X0
+	VMOVUPS X0, (AX)
+	ADDQ    $+16, AX
+	ADDQ    $+64, DX
+	SUBQ    $+16, CX
+	CMPQ    CX, $+16
+	JGE     loop5
+
+skip4:
+	CMPQ CX, $+1
+	JLT  skip6
+
+loop7:
 	MOVQ        $-1, BX
 	BZHIQ       CX, BX, BX
 	KMOVQ       BX, K1
@@ -2609,9 +3245,9 @@ loop5:
 	ADDQ        $+64, DX
 	SUBQ        $+16, CX
 	CMPQ        CX, $+1
-	JGE         loop5
+	JGE         loop7
 
-skip4:
+skip6:
 	MOVQ $+0, CX
 	MOVQ CX, left+64(FP)
 	VZEROUPPER
@@ -2654,10 +3290,24 @@ loop3:
 	JGE     loop3
 
 skip2:
-	CMPQ CX, $+1
+	CMPQ CX, $+16
 	JLT  skip4
 
 loop5:
+	VMOVUPS (DX), Z0
+	VPMOVDB Z0, X0
+	VMOVUPS X0, (AX)
+	ADDQ    $+16, AX
+	ADDQ    $+64, DX
+	SUBQ    $+16, CX
+	CMPQ    CX, $+16
+	JGE     loop5
+
+skip4:
+	CMPQ CX, $+1
+	JLT  skip6
+
+loop7:
 	MOVQ        $-1, BX
 	BZHIQ       CX, BX, BX
 	KMOVQ       BX, K1
@@ -2668,9 +3318,9 @@ loop5:
 	ADDQ        $+64, DX
 	SUBQ        $+16, CX
 	CMPQ        CX, $+1
-	JGE         loop5
+	JGE         loop7
 
-skip4:
+skip6:
 	MOVQ $+0, CX
 	MOVQ CX, left+64(FP)
 	VZEROUPPER
@@ -2713,10 +3363,24 @@ loop3:
 	JGE     loop3
 
 skip2:
-	CMPQ CX, $+1
+	CMPQ CX, $+16
 	JLT  skip4
 
 loop5:
+	VMOVUPS (DX), Z0
+	VPMOVDW Z0, Y0
+	VMOVUPS Y0, (AX)
+	ADDQ    $+32, AX
+	ADDQ    $+64, DX
+	SUBQ    $+16, CX
+	CMPQ    CX, $+16
+	JGE     loop5
+
+skip4:
+	CMPQ CX, $+1
+	JLT  skip6
+
+loop7:
 	MOVQ        $-1, BX
 	BZHIQ       CX, BX, BX
 	KMOVQ       BX, K1
@@ -2727,9 +3391,9 @@ loop5:
 	ADDQ        $+64, DX
 	SUBQ        $+16, CX
 	CMPQ        CX, $+1
-	JGE         loop5
+	JGE         loop7
 
-skip4:
+skip6:
 	MOVQ $+0, CX
 	MOVQ CX, left+64(FP)
 	VZEROUPPER
@@ -2770,10 +3434,23 @@ loop3:
 	JGE     loop3
 
 skip2:
-	CMPQ CX, $+1
+	CMPQ CX, $+16
 	JLT  skip4
 
 loop5:
+	VMOVUPS (DX), Z0
+	VMOVUPS Z0, (AX)
+	ADDQ    $+64, AX
+	ADDQ    $+64, DX
+	SUBQ    $+16, CX
+	CMPQ    CX, $+16
+	JGE     loop5
+
+skip4:
+	CMPQ CX, $+1
+	JLT  skip6
+
+loop7:
 	MOVQ        $-1, BX
 	BZHIQ       CX, BX, BX
 	KMOVQ       BX, K1
@@ -2783,9 +3460,9 @@ loop5:
 	ADDQ        $+64, DX
 	SUBQ        $+16, CX
 	CMPQ        CX, $+1
-	JGE         loop5
+	JGE         loop7
 
-skip4:
+skip6:
 	MOVQ $+0, CX
 	MOVQ CX, left+64(FP)
 	VZEROUPPER
@@ -2827,10 +3504,24 @@ loop3:
 	JGE       loop3
 
 skip2:
-	CMPQ CX, $+1
+	CMPQ CX, $+8
 	JLT  skip4
 
 loop5:
+	VMOVUPS   (DX), Y0
+	VPMOVSXDQ Y0, Z0
+	VMOVUPS   Z0, (AX)
+	ADDQ      $+64, AX
+	ADDQ      $+32, DX
+	SUBQ      $+8, CX
+	CMPQ      CX, $+8
+	JGE       loop5
+
+skip4:
+	CMPQ CX, $+1
+	JLT  skip6
+
+loop7:
 	MOVQ        $-1, BX
 	BZHIQ       CX, BX, BX
 	KMOVQ       BX, K1
@@ -2841,9 +3532,9 @@ loop5:
 	ADDQ        $+32, DX
 	SUBQ        $+8, CX
 	CMPQ        CX, $+1
-	JGE         loop5
+	JGE         loop7
 
-skip4:
+skip6:
 	MOVQ $+0, CX
 	MOVQ CX, left+64(FP)
 	VZEROUPPER
@@ -2888,10 +3579,25 @@ loop3:
 	JGE       loop3
 
 skip2:
-	CMPQ CX, $+1
+	CMPQ CX, $+16
 	JLT  skip4
 
 loop5:
+	VMOVUPS   (DX), Z0
+	VCVTDQ2PS Z0, Z0
+	VCVTPS2PH $+0, Z0, Y0
+	VMOVUPS   Y0, (AX)
+	ADDQ      $+32, AX
+	ADDQ      $+64, DX
+	SUBQ      $+16, CX
+	CMPQ      CX, $+16
+	JGE       loop5
+
+skip4:
+	CMPQ CX, $+1
+	JLT  skip6
+
+loop7:
 	MOVQ        $-1, BX
 	BZHIQ       CX, BX, BX
 	KMOVQ       BX, K1
@@ -2903,9 +3609,9 @@ loop5:
 	ADDQ        $+64, DX
 	SUBQ        $+16, CX
 	CMPQ        CX, $+1
-	JGE         loop5
+	JGE         loop7
 
-skip4:
+skip6:
 	MOVQ $+0, CX
 	MOVQ CX, left+64(FP)
 	VZEROUPPER
@@ -2967,10 +3673,32 @@ loop3:
 	JGE       loop3
 
 skip2:
-	CMPQ CX, $+1
+	CMPQ CX, $+16
 	JLT  skip4
 
 loop5:
+	VMOVUPS   (DX), Z0
+	VCVTDQ2PS Z0, Z0
+	VPSRLD    $+16, Z0, Z4
+	VPANDQ    Z1, Z4, Z4
+	VPADDD    Z2, Z0, Z5
+	VPADDD    Z4, Z5, Z4
+	VPSRLD    $+16, Z4, Z4
+	VCMPPS    $+4, Z0, Z0, K1
+	VPBLENDMD Z3, Z4, K1, Z0
+	VPMOVDW   Z0, Y0
+	VMOVUPS   Y0, (AX)
+	ADDQ      $+32, AX
+	ADDQ      $+64, DX
+	SUBQ      $+16, CX
+	CMPQ      CX, $+16
+	JGE       loop5
+
+skip4:
+	CMPQ CX, $+1
+	JLT  skip6
+
+loop7:
 	MOVQ        $-1, BX
 	BZHIQ       CX, BX, BX
 	KMOVQ       BX, K1
@@ -2989,9 +3717,9 @@ loop5:
 	ADDQ        $+64, DX
 	SUBQ        $+16, CX
 	CMPQ        CX, $+1
-	JGE         loop5
+	JGE         loop7
 
-skip4:
+skip6:
 	MOVQ $+0, CX
 	MOVQ CX, left+64(FP)
 	VZEROUPPER
@@ -3034,10 +3762,24 @@ loop3:
 	JGE       loop3
 
 skip2:
-	CMPQ CX, $+1
+	CMPQ CX, $+16
 	JLT  skip4
 
 loop5:
+	VMOVUPS   (DX), Z0
+	VCVTDQ2PS Z0, Z0
+	VMOVUPS   Z0, (AX)
+	ADDQ      $+64, AX
+	ADDQ      $+64, DX
+	SUBQ      $+16, CX
+	CMPQ      CX, $+16
+	JGE       loop5
+
+skip4:
+	CMPQ CX, $+1
+	JLT  skip6
+
+loop7:
 	MOVQ        $-1, BX
 	BZHIQ       CX, BX, BX
 	KMOVQ       BX, K1
@@ -3048,9 +3790,9 @@ loop5:
 	ADDQ        $+64, DX
 	SUBQ        $+16, CX
 	CMPQ        CX, $+1
-	JGE         loop5
+	JGE         loop7
 
-skip4:
+skip6:
 	MOVQ $+0, CX
 	MOVQ CX, left+64(FP)
 	VZEROUPPER
@@ -3092,10 +3834,24 @@ loop3:
 	JGE       loop3
 
 skip2:
-	CMPQ CX, $+1
+	CMPQ CX, $+8
 	JLT  skip4
 
 loop5:
+	VMOVUPS   (DX), Y0
+	VCVTDQ2PD Y0, Z0
+	VMOVUPS   Z0, (AX)
+	ADDQ      $+64, AX
+	ADDQ      $+32, DX
+	SUBQ      $+8, CX
+	CMPQ      CX, $+8
+	JGE       loop5
+
+skip4:
+	CMPQ CX, $+1
+	JLT  skip6
+
+loop7:
 	MOVQ        $-1, BX
 	BZHIQ       CX, BX, BX
 	KMOVQ       BX, K1
@@ -3106,9 +3862,9 @@ loop5:
 	ADDQ        $+32, DX
 	SUBQ        $+8, CX
 	CMPQ        CX, $+1
-	JGE         loop5
+	JGE         loop7
 
-skip4:
+skip6:
 	MOVQ $+0, CX
 	MOVQ CX, left+64(FP)
 	VZEROUPPER
@@ -3155,10 +3911,25 @@ loop3:
 	JGE       loop3
 
 skip2:
-	CMPQ CX, $+1
+	CMPQ CX, $+8
 	JLT  skip4
 
 loop5:
+	VMOVUPS   (DX), Z0
+	VPCMPQ    $+4, Z1, Z0, K1
+	VPBLENDMB X2, X1, K1, X0
+	VMOVQ     X0, (AX)
+	ADDQ      $+8, AX
+	ADDQ      $+64, DX
+	SUBQ      $+8, CX
+	CMPQ      CX, $+8
+	JGE       loop5
+
+skip4:
+	CMPQ CX, $+1
+	JLT  skip6
+
+loop7:
 	MOVQ        $-1, BX
 	BZHIQ       CX, BX, BX
 	KMOVQ       BX, K1
@@ -3170,9 +3941,9 @@ loop5:
 	ADDQ        $+64, DX
 	SUBQ        $+8, CX
 	CMPQ        CX, $+1
-	JGE         loop5
+	JGE         loop7
 
-skip4:
+skip6:
 	MOVQ $+0, CX
 	MOVQ CX, left+64(FP)
 	VZEROUPPER
@@ -3215,10 +3986,24 @@ loop3:
 	JGE     loop3
 
 skip2:
-	CMPQ CX, $+1
+	CMPQ CX, $+8
 	JLT  skip4
 
 loop5:
+	VMOVUPS (DX), Z0
+	VPMOVQB Z0, X0
+	VMOVQ   X0, (AX)
+	ADDQ    $+8, AX
+	ADDQ    $+64, DX
+	SUBQ    $+8, CX
+	CMPQ    CX, $+8
+	JGE     loop5
+
+skip4:
+	CMPQ CX, $+1
+	JLT  skip6
+
+loop7:
 	MOVQ        $-1, BX
 	BZHIQ       CX, BX, BX
 	KMOVQ       BX, K1
@@ -3229,9 +4014,9 @@ loop5:
 	ADDQ        $+64, DX
 	SUBQ        $+8, CX
 	CMPQ        CX, $+1
-	JGE         loop5
+	JGE         loop7
 
-skip4:
+skip6:
 	MOVQ $+0, CX
 	MOVQ CX, left+64(FP)
 	VZEROUPPER
@@ -3274,10 +4059,24 @@ loop3:
 	JGE     loop3
 
 skip2:
-	CMPQ CX, $+1
+	CMPQ CX, $+8
 	JLT  skip4
 
 loop5:
+	VMOVUPS (DX), Z0
+	VPMOVQB Z0, X0
+	VMOVQ   X0, (AX)
+	ADDQ    $+8, AX
+	ADDQ    $+64, DX
+	SUBQ    $+8, CX
+	CMPQ    CX, $+8
+	JGE     loop5
+
+skip4:
+	CMPQ CX, $+1
+	JLT  skip6
+
+loop7:
 	MOVQ        $-1, BX
 	BZHIQ       CX, BX, BX
 	KMOVQ       BX, K1
@@ -3288,9 +4087,9 @@ loop5:
 	ADDQ        $+64, DX
 	SUBQ        $+8, CX
 	CMPQ        CX, $+1
-	JGE         loop5
+	JGE         loop7
 
-skip4:
+skip6:
 	MOVQ $+0, CX
 	MOVQ CX, left+64(FP)
 	VZEROUPPER
@@ -3333,10 +4132,24 @@ loop3:
 	JGE     loop3
 
 skip2:
-	CMPQ CX, $+1
+	CMPQ CX, $+8
 	JLT  skip4
 
 loop5:
+	VMOVUPS (DX), Z0
+	VPMOVQW Z0, X0
+	VMOVUPS X0, (AX)
+	ADDQ    $+16, AX
+	ADDQ    $+64, DX
+	SUBQ    $+8, CX
+	CMPQ    CX, $+8
+	JGE     loop5
+
+skip4:
+	CMPQ CX, $+1
+	JLT  skip6
+
+loop7:
 	MOVQ        $-1, BX
 	BZHIQ       CX, BX, BX
 	KMOVQ       BX, K1
@@ -3347,9 +4160,9 @@ loop5:
 	ADDQ        $+64, DX
 	SUBQ        $+8, CX
 	CMPQ        CX, $+1
-	JGE         loop5
+	JGE         loop7
 
-skip4:
+skip6:
 	MOVQ $+0, CX
 	MOVQ CX, left+64(FP)
 	VZEROUPPER
@@ -3392,10 +4205,24 @@ loop3:
 	JGE     loop3
 
 skip2:
-	CMPQ CX, $+1
+	CMPQ CX, $+8
 	JLT  skip4
 
 loop5:
+	VMOVUPS (DX), Z0
+	VPMOVQD Z0, Y0
+	VMOVUPS Y0, (AX)
+	ADDQ    $+32, AX
+	ADDQ    $+64, DX
+	SUBQ    $+8, CX
+	CMPQ    CX, $+8
+	JGE     loop5
+
+skip4:
+	CMPQ CX, $+1
+	JLT  skip6
+
+loop7:
 	MOVQ        $-1, BX
 	BZHIQ       CX, BX, BX
 	KMOVQ       BX, K1
@@ -3406,9 +4233,9 @@ loop5:
 	ADDQ        $+64, DX
 	SUBQ        $+8, CX
 	CMPQ        CX, $+1
-	JGE         loop5
+	JGE         loop7
 
-skip4:
+skip6:
 	MOVQ $+0, CX
 	MOVQ CX, left+64(FP)
 	VZEROUPPER
@@ -3449,10 +4276,23 @@ loop3:
 	JGE     loop3
 
 skip2:
-	CMPQ CX, $+1
+	CMPQ CX, $+8
 	JLT  skip4
 
 loop5:
+	VMOVUPS (DX), Z0
+	VMOVUPS Z0, (AX)
+	ADDQ    $+64, AX
+	ADDQ    $+64, DX
+	SUBQ    $+8, CX
+	CMPQ    CX, $+8
+	JGE     loop5
+
+skip4:
+	CMPQ CX, $+1
+	JLT  skip6
+
+loop7:
 	MOVQ        $-1, BX
 	BZHIQ       CX, BX, BX
 	KMOVQ       BX, K1
@@ -3462,9 +4302,9 @@ loop5:
 	ADDQ        $+64, DX
 	SUBQ        $+8, CX
 	CMPQ        CX, $+1
-	JGE         loop5
+	JGE         loop7
 
-skip4:
+skip6:
 	MOVQ $+0, CX
 	MOVQ CX, left+64(FP)
 	VZEROUPPER
@@ -3509,10 +4349,25 @@ loop3:
 	JGE       loop3
 
 skip2:
-	CMPQ CX, $+1
+	CMPQ CX, $+8
 	JLT  skip4
 
 loop5:
+	VMOVUPS   (DX), Z0
+	VCVTQQ2PS Z0, Y0
+	VCVTPS2PH $+0, Y0, X0
+	VMOVUPS   X0, (AX)
+	ADDQ      $+16, AX
+	ADDQ      $+64, DX
+	SUBQ      $+8, CX
+	CMPQ      CX, $+8
+	JGE       loop5
+
+skip4:
+	CMPQ CX, $+1
+	JLT  skip6
+
+loop7:
 	MOVQ        $-1, BX
 	BZHIQ       CX, BX, BX
 	KMOVQ       BX, K1
@@ -3524,9 +4379,9 @@ loop5:
 	ADDQ        $+64, DX
 	SUBQ        $+8, CX
 	CMPQ        CX, $+1
-	JGE         loop5
+	JGE         loop7
 
-skip4:
+skip6:
 	MOVQ $+0, CX
 	MOVQ CX, left+64(FP)
 	VZEROUPPER
@@ -3588,10 +4443,32 @@ loop3:
 	JGE       loop3
 
 skip2:
-	CMPQ CX, $+1
+	CMPQ CX, $+8
 	JLT  skip4
 
 loop5:
+	VMOVUPS   (DX), Z0
+	VCVTQQ2PS Z0, Y0
+	VPSRLD    $+16, Y0, Y4
+	VPANDQ    Y1, Y4, Y4
+	VPADDD    Y2, Y0, Y5
+	VPADDD    Y4, Y5, Y4
+	VPSRLD    $+16, Y4, Y4
+	VCMPPS    $+4, Y0, Y0, K1
+	VPBLENDMD Y3, Y4, K1, Y0
+	VPMOVDW   Y0, X0
+	VMOVUPS   X0, (AX)
+	ADDQ      $+16, AX
+	ADDQ      $+64, DX
+	SUBQ      $+8, CX
+	CMPQ      CX, $+8
+	JGE       loop5
+
+skip4:
+	CMPQ CX, $+1
+	JLT  skip6
+
+loop7:
 	MOVQ        $-1, BX
 	BZHIQ       CX, BX, BX
 	KMOVQ       BX, K1
@@ -3610,9 +4487,9 @@ loop5:
 	ADDQ        $+64, DX
 	SUBQ        $+8, CX
 	CMPQ        CX, $+1
-	JGE         loop5
+	JGE         loop7
 
-skip4:
+skip6:
 	MOVQ $+0, CX
 	MOVQ CX, left+64(FP)
 	VZEROUPPER
@@ -3655,10 +4532,24 @@ loop3:
 	JGE       loop3
 
 skip2:
-	CMPQ CX, $+1
+	CMPQ CX, $+8
 	JLT  skip4
 
 loop5:
+	VMOVUPS   (DX), Z0
+	VCVTQQ2PS Z0, Y0
+	VMOVUPS   Y0, (AX)
+	ADDQ      $+32, AX
+	ADDQ      $+64, DX
+	SUBQ      $+8, CX
+	CMPQ      CX, $+8
+	JGE       loop5
+
+skip4:
+	CMPQ CX, $+1
+	JLT  skip6
+
+loop7:
 	MOVQ        $-1, BX
 	BZHIQ       CX, BX, BX
 	KMOVQ       BX, K1
@@ -3669,9 +4560,9 @@ loop5:
 	ADDQ        $+64, DX
 	SUBQ        $+8, CX
 	CMPQ        CX, $+1
-	JGE         loop5
+	JGE         loop7
 
-skip4:
+skip6:
 	MOVQ $+0, CX
 	MOVQ CX, left+64(FP)
 	VZEROUPPER
@@ -3714,10 +4605,24 @@ loop3:
 	JGE       loop3
 
 skip2:
-	CMPQ CX, $+1
+	CMPQ CX, $+8
 	JLT  skip4
 
 loop5:
+	VMOVUPS   (DX), Z0
+	VCVTQQ2PD Z0, Z0
+	VMOVUPS   Z0, (AX)
+	ADDQ      $+64, AX
+	ADDQ      $+64, DX
+	SUBQ      $+8, CX
+	CMPQ      CX, $+8
+	JGE       loop5
+
+skip4:
+	CMPQ CX, $+1
+	JLT  skip6
+
+loop7:
 	MOVQ        $-1, BX
 	BZHIQ       CX, BX, BX
 	KMOVQ       BX, K1
@@ -3728,9 +4633,9 @@ loop5:
 	ADDQ        $+64, DX
 	SUBQ        $+8, CX
 	CMPQ        CX, $+1
-	JGE         loop5
+	JGE         loop7
 
-skip4:
+skip6:
 	MOVQ $+0, CX
 	MOVQ CX, left+64(FP)
 	VZEROUPPER
@@ -3778,10 +4683,26 @@ loop3:
 	JGE       loop3
 
 skip2:
-	CMPQ CX, $+1
+	CMPQ CX, $+16
 	JLT  skip4
 
 loop5:
+	VMOVUPS   (DX), Y0
+	VCVTPH2PS Y0, Z0
+	VCMPPS    $+4, Z1, Z0, K1
+	VPBLENDMB X2, X1, K1, X0
+	VMOVUPS   X0, (AX)
+	ADDQ      $+16, AX
+	ADDQ      $+32, DX
+	SUBQ      $+16, CX
+	CMPQ      CX, $+16
+	JGE       loop5
+
+skip4:
+	CMPQ CX, $+1
+	JLT  skip6
+
+loop7:
 	MOVQ        $-1, BX
 	BZHIQ       CX, BX, BX
 	KMOVQ       BX, K1
@@ -3794,9 +4715,9 @@ loop5:
 	ADDQ        $+32, DX
 	SUBQ        $+16, CX
 	CMPQ        CX, $+1
-	JGE         loop5
+	JGE         loop7
 
-skip4:
+skip6:
 	MOVQ $+0, CX
 	MOVQ CX, left+64(FP)
 	VZEROUPPER
@@ -3842,10 +4763,26 @@ loop3:
 	JGE        loop3
 
 skip2:
-	CMPQ CX, $+1
+	CMPQ CX, $+16
 	JLT  skip4
 
 loop5:
+	VMOVUPS    (DX), Y0
+	VCVTPH2PS  Y0, Z0
+	VCVTTPS2DQ Z0, Z0
+	VPMOVDB    Z0, X0
+	VMOVUPS    X0, (AX)
+	ADDQ       $+16, AX
+	ADDQ       $+32, DX
+	SUBQ       $+16, CX
+	CMPQ       CX, $+16
+	JGE        loop5
+
+skip4:
+	CMPQ CX, $+1
+	JLT  skip6
+
+loop7:
 	MOVQ        $-1, BX
 	BZHIQ       CX, BX, BX
 	KMOVQ       BX, K1
@@ -3858,9 +4795,9 @@ loop5:
 	ADDQ        $+32, DX
 	SUBQ        $+16, CX
 	CMPQ        CX, $+1
-	JGE         loop5
+	JGE         loop7
 
-skip4:
+skip6:
 	MOVQ $+0, CX
 	MOVQ CX, left+64(FP)
 	VZEROUPPER
@@ -3906,10 +4843,26 @@ loop3:
 	JGE        loop3
 
 skip2:
-	CMPQ CX, $+1
+	CMPQ CX, $+16
 	JLT  skip4
 
 loop5:
+	VMOVUPS    (DX), Y0
+	VCVTPH2PS  Y0, Z0
+	VCVTTPS2DQ Z0, Z0
+	VPMOVDB    Z0, X0
+	VMOVUPS    X0, (AX)
+	ADDQ       $+16, AX
+	ADDQ       $+32, DX
+	SUBQ       $+16, CX
+	CMPQ       CX, $+16
+	JGE        loop5
+
+skip4:
+	CMPQ CX, $+1
+	JLT  skip6
+
+loop7:
 	MOVQ        $-1, BX
 	BZHIQ       CX, BX, BX
 	KMOVQ       BX, K1
@@ -3922,9 +4875,9 @@ loop5:
 	ADDQ        $+32, DX
 	SUBQ        $+16, CX
 	CMPQ        CX, $+1
-	JGE         loop5
+	JGE         loop7
 
-skip4:
+skip6:
 	MOVQ $+0, CX
 	MOVQ CX, left+64(FP)
 	VZEROUPPER
@@ -3970,10 +4923,26 @@ loop3:
 	JGE        loop3
 
 skip2:
-	CMPQ CX, $+1
+	CMPQ CX, $+16
 	JLT  skip4
 
 loop5:
+	VMOVUPS    (DX), Y0
+	VCVTPH2PS  Y0, Z0
+	VCVTTPS2DQ Z0, Z0
+	VPMOVDW    Z0, Y0
+	VMOVUPS    Y0, (AX)
+	ADDQ       $+32, AX
+	ADDQ       $+32, DX
+	SUBQ       $+16, CX
+	CMPQ       CX, $+16
+	JGE        loop5
+
+skip4:
+	CMPQ CX, $+1
+	JLT  skip6
+
+loop7:
 	MOVQ        $-1, BX
 	BZHIQ       CX, BX, BX
 	KMOVQ       BX, K1
@@ -3986,9 +4955,9 @@ loop5:
 	ADDQ        $+32, DX
 	SUBQ        $+16, CX
 	CMPQ        CX, $+1
-	JGE         loop5
+	JGE         loop7
 
-skip4:
+skip6:
 	MOVQ $+0, CX
 	MOVQ CX, left+64(FP)
 	VZEROUPPER
@@ -4032,10 +5001,25 @@ loop3:
 	JGE        loop3
 
 skip2:
-	CMPQ CX, $+1
+	CMPQ CX, $+16
 	JLT  skip4
 
 loop5:
+	VMOVUPS    (DX), Y0
+	VCVTPH2PS  Y0, Z0
+	VCVTTPS2DQ Z0, Z0
+	VMOVUPS    Z0, (AX)
+	ADDQ       $+64, AX
+	ADDQ       $+32, DX
+	SUBQ       $+16, CX
+	CMPQ       CX, $+16
+	JGE        loop5
+
+skip4:
+	CMPQ CX, $+1
+	JLT  skip6
+
+loop7:
 	MOVQ        $-1, BX
 	BZHIQ       CX, BX, BX
 	KMOVQ       BX, K1
@@ -4047,9 +5031,9 @@ loop5:
 	ADDQ        $+32, DX
 	SUBQ        $+16, CX
 	CMPQ        CX, $+1
-	JGE         loop5
+	JGE         loop7
 
-skip4:
+skip6:
 	MOVQ $+0, CX
 	MOVQ CX, left+64(FP)
 	VZEROUPPER
@@ -4093,10 +5077,25 @@ loop3:
 	JGE        loop3
 
 skip2:
-	CMPQ CX, $+1
+	CMPQ CX, $+8
 	JLT  skip4
 
 loop5:
+	VMOVUPS    (DX), X0
+	VCVTPH2PS  X0, Y0
+	VCVTTPS2QQ Y0, Z0
+	VMOVUPS    Z0, (AX)
+	ADDQ       $+64, AX
+	ADDQ       $+16, DX
+	SUBQ       $+8, CX
+	CMPQ       CX, $+8
+	JGE        loop5
+
+skip4:
+	CMPQ CX, $+1
+	JLT  skip6
+
+loop7:
 	MOVQ        $-1, BX
 	BZHIQ       CX, BX, BX
 	KMOVQ       BX, K1
@@ -4108,9 +5107,9 @@ loop5:
 	ADDQ        $+16, DX
 	SUBQ        $+8, CX
 	CMPQ        CX, $+1
-	JGE         loop5
+	JGE         loop7
 
-skip4:
+skip6:
 	MOVQ $+0, CX
 	MOVQ CX, left+64(FP)
 	VZEROUPPER
@@ -4151,10 +5150,23 @@ loop3:
 	JGE     loop3
 
 skip2:
-	CMPQ CX, $+1
+	CMPQ CX, $+32
 	JLT  skip4
 
 loop5:
+	VMOVUPS (DX), Z0
+	VMOVUPS Z0, (AX)
+	ADDQ    $+64, AX
+	ADDQ    $+64, DX
+	SUBQ    $+32, CX
+	CMPQ    CX, $+32
+	JGE     loop5
+
+skip4:
+	CMPQ CX, $+1
+	JLT  skip6
+
+loop7:
 	MOVQ        $-1, BX
 	BZHIQ       CX, BX, BX
 	KMOVQ       BX, K1
@@ -4164,9 +5176,9 @@ loop5:
 	ADDQ        $+64, DX
 	SUBQ        $+32, CX
 	CMPQ        CX, $+1
-	JGE         loop5
+	JGE         loop7
 
-skip4:
+skip6:
 	MOVQ $+0, CX
 	MOVQ CX, left+64(FP)
 	VZEROUPPER
@@ -4227,10 +5239,32 @@ loop3:
 	JGE       loop3
 
 skip2:
-	CMPQ CX, $+1
+	CMPQ CX, $+16
 	JLT  skip4
 
 loop5:
+	VMOVUPS   (DX), Y0
+	VCVTPH2PS Y0, Z0
+	VPSRLD    $+16, Z0, Z4
+	VPANDQ    Z1, Z4, Z4
+	VPADDD    Z2, Z0, Z5
+	VPADDD    Z4, Z5, Z4
+	VPSRLD    $+16, Z4, Z4
+	VCMPPS    $+4, Z0, Z0, K1
+	VPBLENDMD Z3, Z4, K1, Z0
+	VPMOVDW   Z0, Y0
+	VMOVUPS   Y0, (AX)
+	ADDQ      $+32, AX
+	ADDQ      $+32, DX
+	SUBQ      $+16, CX
+	CMPQ      CX, $+16
+	JGE       loop5
+
+skip4:
+	CMPQ CX, $+1
+	JLT  skip6
+
+loop7:
 	MOVQ        $-1, BX
 	BZHIQ       CX, BX, BX
 	KMOVQ       BX, K1
@@ -4249,9 +5283,9 @@ loop5:
 	ADDQ        $+32, DX
 	SUBQ        $+16, CX
 	CMPQ        CX, $+1
-	JGE         loop5
+	JGE         loop7
 
-skip4:
+skip6:
 	MOVQ $+0, CX
 	MOVQ CX, left+64(FP)
 	VZEROUPPER
@@ -4293,10 +5327,24 @@ loop3:
 	JGE       loop3
 
 skip2:
-	CMPQ CX, $+1
+	CMPQ CX, $+16
 	JLT  skip4
 
 loop5:
+	VMOVUPS   (DX), Y0
+	VCVTPH2PS Y0, Z0
+	VMOVUPS   Z0, (AX)
+	ADDQ      $+64, AX
+	ADDQ      $+32, DX
+	SUBQ      $+16, CX
+	CMPQ      CX, $+16
+	JGE       loop5
+
+skip4:
+	CMPQ CX, $+1
+	JLT  skip6
+
+loop7:
 	MOVQ        $-1, BX
 	BZHIQ       CX, BX, BX
 	KMOVQ       BX, K1
@@ -4307,9 +5355,9 @@ loop5:
 	ADDQ        $+32, DX
 	SUBQ        $+16, CX
 	CMPQ        CX, $+1
-	JGE         loop5
+	JGE         loop7
 
-skip4:
+skip6:
 	MOVQ $+0, CX
 	MOVQ CX, left+64(FP)
 	VZEROUPPER
@@ -4353,10 +5401,25 @@ loop3:
 	JGE       loop3
 
 skip2:
-	CMPQ CX, $+1
+	CMPQ CX, $+8
 	JLT  skip4
 
 loop5:
+	VMOVUPS   (DX), X0
+	VCVTPH2PS X0, Y0
+	VCVTPS2PD Y0, Z0
+	VMOVUPS   Z0, (AX)
+	ADDQ      $+64, AX
+	ADDQ      $+16, DX
+	SUBQ      $+8, CX
+	CMPQ      CX, $+8
+	JGE       loop5
+
+skip4:
+	CMPQ CX, $+1
+	JLT  skip6
+
+loop7:
 	MOVQ        $-1, BX
 	BZHIQ       CX, BX, BX
 	KMOVQ       BX, K1
@@ -4368,9 +5431,9 @@ loop5:
 	ADDQ        $+16, DX
 	SUBQ        $+8, CX
 	CMPQ        CX, $+1
-	JGE         loop5
+	JGE         loop7
 
-skip4:
+skip6:
 	MOVQ $+0, CX
 	MOVQ CX, left+64(FP)
 	VZEROUPPER
@@ -4420,10 +5483,27 @@ loop3:
 	JGE       loop3
 
 skip2:
-	CMPQ CX, $+1
+	CMPQ CX, $+16
 	JLT  skip4
 
 loop5:
+	VMOVUPS   (DX), Y0
+	VPMOVSXWD Y0, Z0
+	VPSLLD    $+16, Z0, Z0
+	VCMPPS    $+4, Z1, Z0, K1
+	VPBLENDMB X2, X1, K1, X0
+	VMOVUPS   X0, (AX)
+	ADDQ      $+16, AX
+	ADDQ      $+32, DX
+	SUBQ      $+16, CX
+	CMPQ      CX, $+16
+	JGE       loop5
+
+skip4:
+	CMPQ CX, $+1
+	JLT  skip6
+
+loop7:
 	MOVQ        $-1, BX
 	BZHIQ       CX, BX, BX
 	KMOVQ       BX, K1
@@ -4437,9 +5517,9 @@ loop5:
 	ADDQ        $+32, DX
 	SUBQ        $+16, CX
 	CMPQ        CX, $+1
-	JGE         loop5
+	JGE         loop7
 
-skip4:
+skip6:
 	MOVQ $+0, CX
 	MOVQ CX, left+64(FP)
 	VZEROUPPER
@@ -4487,10 +5567,27 @@ loop3:
 	JGE        loop3
 
 skip2:
-	CMPQ CX, $+1
+	CMPQ CX, $+16
 	JLT  skip4
 
 loop5:
+	VMOVUPS    (DX), Y0
+	VPMOVSXWD  Y0, Z0
+	VPSLLD     $+16, Z0, Z0
+	VCVTTPS2DQ Z0, Z0
+	VPMOVDB    Z0, X0
+	VMOVUPS    X0, (AX)
+	ADDQ       $+16, AX
+	ADDQ       $+32, DX
+	SUBQ       $+16, CX
+	CMPQ       CX, $+16
+	JGE        loop5
+
+skip4:
+	CMPQ CX, $+1
+	JLT  skip6
+
+loop7:
 	MOVQ        $-1, BX
 	BZHIQ       CX, BX, BX
 	KMOVQ       BX, K1
@@ -4504,9 +5601,9 @@ loop5:
 	ADDQ        $+32, DX
 	SUBQ        $+16, CX
 	CMPQ        CX, $+1
-	JGE         loop5
+	JGE         loop7
 
-skip4:
+skip6:
 	MOVQ $+0, CX
 	MOVQ CX, left+64(FP)
 	VZEROUPPER
@@ -4554,10 +5651,27 @@ loop3:
 	JGE        loop3
 
 skip2:
-	CMPQ CX, $+1
+	CMPQ CX, $+16
 	JLT  skip4
 
 loop5:
+	VMOVUPS    (DX), Y0
+	VPMOVSXWD  Y0, Z0
+	VPSLLD     $+16, Z0, Z0
+	VCVTTPS2DQ Z0, Z0
+	VPMOVDB    Z0, X0
+	VMOVUPS    X0, (AX)
+	ADDQ       $+16, AX
+	ADDQ       $+32, DX
+	SUBQ       $+16, CX
+	CMPQ       CX, $+16
+	JGE        loop5
+
+skip4:
+	CMPQ CX, $+1
+	JLT  skip6
+
+loop7:
 	MOVQ        $-1, BX
 	BZHIQ       CX, BX, BX
 	KMOVQ       BX, K1
@@ -4571,9 +5685,9 @@ loop5:
 	ADDQ        $+32, DX
 	SUBQ        $+16, CX
 	CMPQ        CX, $+1
-	JGE         loop5
+	JGE         loop7
 
-skip4:
+skip6:
 	MOVQ $+0, CX
 	MOVQ CX, left+64(FP)
 	VZEROUPPER
@@ -4621,10 +5735,27 @@ loop3:
 	JGE        loop3
 
 skip2:
-	CMPQ CX, $+1
+	CMPQ CX, $+16
 	JLT  skip4
 
 loop5:
+	VMOVUPS    (DX), Y0
+	VPMOVSXWD  Y0, Z0
+	VPSLLD     $+16, Z0, Z0
+	VCVTTPS2DQ Z0, Z0
+	VPMOVDW    Z0, Y0
+	VMOVUPS    Y0, (AX)
+	ADDQ       $+32, AX
+	ADDQ       $+32, DX
+	SUBQ       $+16, CX
+	CMPQ       CX, $+16
+	JGE        loop5
+
+skip4:
+	CMPQ CX, $+1
+	JLT  skip6
+
+loop7:
 	MOVQ        $-1, BX
 	BZHIQ       CX, BX, BX
 	KMOVQ       BX, K1
@@ -4638,9 +5769,9 @@ loop5:
 	ADDQ        $+32, DX
 	SUBQ        $+16, CX
 	CMPQ        CX, $+1
-	JGE         loop5
+	JGE         loop7
 
-skip4:
+skip6:
 	MOVQ $+0, CX
 	MOVQ CX, left+64(FP)
 	VZEROUPPER
@@ -4686,10 +5817,26 @@ loop3:
 	JGE        loop3
 
 skip2:
-	CMPQ CX, $+1
+	CMPQ CX, $+16
 	JLT  skip4
 
 loop5:
+	VMOVUPS    (DX), Y0
+	VPMOVSXWD  Y0, Z0
+	VPSLLD     $+16, Z0, Z0
+	VCVTTPS2DQ Z0, Z0
+	VMOVUPS    Z0, (AX)
+	ADDQ       $+64, AX
+	ADDQ       $+32, DX
+	SUBQ       $+16, CX
+	CMPQ       CX, $+16
+	JGE        loop5
+
+skip4:
+	CMPQ CX, $+1
+	JLT  skip6
+
+loop7:
 	MOVQ        $-1, BX
 	BZHIQ       CX, BX, BX
 	KMOVQ       BX, K1
@@ -4702,9 +5849,9 @@ loop5:
 	ADDQ        $+32, DX
 	SUBQ        $+16, CX
 	CMPQ        CX, $+1
-	JGE         loop5
+	JGE         loop7
 
-skip4:
+skip6:
 	MOVQ $+0, CX
 	MOVQ CX, left+64(FP)
 	VZEROUPPER
@@ -4750,10 +5897,26 @@ loop3:
 	JGE        loop3
 
 skip2:
-	CMPQ CX, $+1
+	CMPQ CX, $+8
 	JLT  skip4
 
 loop5:
+	VMOVUPS    (DX), X0
+	VPMOVSXWD  X0, Y0
+	VPSLLD     $+16, Y0, Y0
+	VCVTTPS2QQ Y0, Z0
+	VMOVUPS    Z0, (AX)
+	ADDQ       $+64, AX
+	ADDQ       $+16, DX
+	SUBQ       $+8, CX
+	CMPQ       CX, $+8
+	JGE        loop5
+
+skip4:
+	CMPQ CX, $+1
+	JLT  skip6
+
+loop7:
 	MOVQ        $-1, BX
 	BZHIQ       CX, BX, BX
 	KMOVQ       BX, K1
@@ -4766,9 +5929,9 @@ loop5:
 	ADDQ        $+16, DX
 	SUBQ        $+8, CX
 	CMPQ        CX, $+1
-	JGE         loop5
+	JGE         loop7
 
-skip4:
+skip6:
 	MOVQ $+0, CX
 	MOVQ CX, left+64(FP)
 	VZEROUPPER
@@ -4814,10 +5977,26 @@ loop3:
 	JGE       loop3
 
 skip2:
-	CMPQ CX, $+1
+	CMPQ CX, $+16
 	JLT  skip4
 
 loop5:
+	VMOVUPS   (DX), Y0
+	VPMOVSXWD Y0, Z0
+	VPSLLD    $+16, Z0, Z0
+	VCVTPS2PH $+0, Z0, Y0
+	VMOVUPS   Y0, (AX)
+	ADDQ      $+32, AX
+	ADDQ      $+32, DX
+	SUBQ      $+16, CX
+	CMPQ      CX, $+16
+	JGE       loop5
+
+skip4:
+	CMPQ CX, $+1
+	JLT  skip6
+
+loop7:
 	MOVQ        $-1, BX
 	BZHIQ       CX, BX, BX
 	KMOVQ       BX, K1
@@ -4830,9 +6009,9 @@ loop5:
 	ADDQ        $+32, DX
 	SUBQ        $+16, CX
 	CMPQ        CX, $+1
-	JGE         loop5
+	JGE         loop7
 
-skip4:
+skip6:
 	MOVQ $+0, CX
 	MOVQ CX, left+64(FP)
 	VZEROUPPER
@@ -4873,10 +6052,23 @@ loop3:
 	JGE     loop3
 
 skip2:
-	CMPQ CX, $+1
+	CMPQ CX, $+32
 	JLT  skip4
 
 loop5:
+	VMOVUPS (DX), Z0
+	VMOVUPS Z0, (AX)
+	ADDQ    $+64, AX
+	ADDQ    $+64, DX
+	SUBQ    $+32, CX
+	CMPQ    CX, $+32
+	JGE     loop5
+
+skip4:
+	CMPQ CX, $+1
+	JLT  skip6
+
+loop7:
 	MOVQ        $-1, BX
 	BZHIQ       CX, BX, BX
 	KMOVQ       BX, K1
@@ -4886,9 +6078,9 @@ loop5:
 	ADDQ        $+64, DX
 	SUBQ        $+32, CX
 	CMPQ        CX, $+1
-	JGE         loop5
+	JGE         loop7
 
-skip4:
+skip6:
 	MOVQ $+0, CX
 	MOVQ CX, left+64(FP)
 	VZEROUPPER
@@ -4932,10 +6124,25 @@ loop3:
 	JGE       loop3
 
 skip2:
-	CMPQ CX, $+1
+	CMPQ CX, $+16
 	JLT  skip4
 
 loop5:
+	VMOVUPS   (DX), Y0
+	VPMOVSXWD Y0, Z0
+	VPSLLD    $+16, Z0, Z0
+	VMOVUPS   Z0, (AX)
+	ADDQ      $+64, AX
+	ADDQ      $+32, DX
+	SUBQ      $+16, CX
+	CMPQ      CX, $+16
+	JGE       loop5
+
+skip4:
+	CMPQ CX, $+1
+	JLT  skip6
+
+loop7:
 	MOVQ        $-1, BX
 	BZHIQ       CX, BX, BX
 	KMOVQ       BX, K1
@@ -4947,9 +6154,9 @@ loop5:
 	ADDQ        $+32, DX
 	SUBQ        $+16, CX
 	CMPQ        CX, $+1
-	JGE         loop5
+	JGE         loop7
 
-skip4:
+skip6:
 	MOVQ $+0, CX
 	MOVQ CX, left+64(FP)
 	VZEROUPPER
@@ -4995,10 +6202,26 @@ loop3:
 	JGE       loop3
 
 skip2:
-	CMPQ CX, $+1
+	CMPQ CX, $+8
 	JLT  skip4
 
 loop5:
+	VMOVUPS   (DX), X0
+	VPMOVSXWD X0, Y0
+	VPSLLD    $+16, Y0, Y0
+	VCVTPS2PD Y0, Z0
+	VMOVUPS   Z0, (AX)
+	ADDQ      $+64, AX
+	ADDQ      $+16, DX
+	SUBQ      $+8, CX
+	CMPQ      CX, $+8
+	JGE       loop5
+
+skip4:
+	CMPQ CX, $+1
+	JLT  skip6
+
+loop7:
 	MOVQ        $-1, BX
 	BZHIQ       CX, BX, BX
 	KMOVQ       BX, K1
@@ -5011,9 +6234,9 @@ loop5:
 	ADDQ        $+16, DX
 	SUBQ        $+8, CX
 	CMPQ        CX, $+1
-	JGE         loop5
+	JGE         loop7
 
-skip4:
+skip6:
 	MOVQ $+0, CX
 	MOVQ CX, left+64(FP)
 	VZEROUPPER
@@ -5060,10 +6283,25 @@ loop3:
 	JGE       loop3
 
 skip2:
-	CMPQ CX, $+1
+	CMPQ CX, $+16
 	JLT  skip4
 
 loop5:
+	VMOVUPS   (DX), Z0
+	VCMPPS    $+4, Z1, Z0, K1
+	VPBLENDMB X2, X1, K1, X0
+	VMOVUPS   X0, (AX)
+	ADDQ      $+16, AX
+	ADDQ      $+64, DX
+	SUBQ      $+16, CX
+	CMPQ      CX, $+16
+	JGE       loop5
+
+skip4:
+	CMPQ CX, $+1
+	JLT  skip6
+
+loop7:
 	MOVQ        $-1, BX
 	BZHIQ       CX, BX, BX
 	KMOVQ       BX, K1
@@ -5075,9 +6313,9 @@ loop5:
 	ADDQ        $+64, DX
 	SUBQ        $+16, CX
 	CMPQ        CX, $+1
-	JGE         loop5
+	JGE         loop7
 
-skip4:
+skip6:
 	MOVQ $+0, CX
 	MOVQ CX, left+64(FP)
 	VZEROUPPER
@@ -5122,10 +6360,25 @@ loop3:
 	JGE        loop3
 
 skip2:
-	CMPQ CX, $+1
+	CMPQ CX, $+16
 	JLT  skip4
 
 loop5:
+	VMOVUPS    (DX), Z0
+	VCVTTPS2DQ Z0, Z0
+	VPMOVDB    Z0, X0
+	VMOVUPS    X0, (AX)
+	ADDQ       $+16, AX
+	ADDQ       $+64, DX
+	SUBQ       $+16, CX
+	CMPQ       CX, $+16
+	JGE        loop5
+
+skip4:
+	CMPQ CX, $+1
+	JLT  skip6
+
+loop7:
 	MOVQ        $-1, BX
 	BZHIQ       CX, BX, BX
 	KMOVQ       BX, K1
@@ -5137,9 +6390,9 @@ loop5:
 	ADDQ        $+64, DX
 	SUBQ        $+16, CX
 	CMPQ        CX, $+1
-	JGE         loop5
+	JGE         loop7
 
-skip4:
+skip6:
 	MOVQ $+0, CX
 	MOVQ CX, left+64(FP)
 	VZEROUPPER
@@ -5184,10 +6437,25 @@ loop3:
 	JGE        loop3
 
 skip2:
-	CMPQ CX, $+1
+	CMPQ CX, $+16
 	JLT  skip4
 
 loop5:
+	VMOVUPS    (DX), Z0
+	VCVTTPS2DQ Z0, Z0
+	VPMOVDB    Z0, X0
+	VMOVUPS    X0, (AX)
+	ADDQ       $+16, AX
+	ADDQ       $+64, DX
+	SUBQ       $+16, CX
+	CMPQ       CX, $+16
+	JGE        loop5
+
+skip4:
+	CMPQ CX, $+1
+	JLT  skip6
+
+loop7:
 	MOVQ        $-1, BX
 	BZHIQ       CX, BX, BX
 	KMOVQ       BX, K1
@@ -5199,9 +6467,9 @@ loop5:
 	ADDQ        $+64, DX
 	SUBQ        $+16, CX
 	CMPQ        CX, $+1
-	JGE         loop5
+	JGE         loop7
 
-skip4:
+skip6:
 	MOVQ $+0, CX
 	MOVQ CX, left+64(FP)
 	VZEROUPPER
@@ -5246,10 +6514,25 @@ loop3:
 	JGE        loop3
 
 skip2:
-	CMPQ CX, $+1
+	CMPQ CX, $+16
 	JLT  skip4
 
 loop5:
+	VMOVUPS    (DX), Z0
+	VCVTTPS2DQ Z0, Z0
+	VPMOVDW    Z0, Y0
+	VMOVUPS    Y0, (AX)
+	ADDQ       $+32, AX
+	ADDQ       $+64, DX
+	SUBQ       $+16, CX
+	CMPQ       CX, $+16
+	JGE        loop5
+
+skip4:
+	CMPQ CX, $+1
+	JLT  skip6
+
+loop7:
 	MOVQ        $-1, BX
 	BZHIQ       CX, BX, BX
 	KMOVQ       BX, K1
@@ -5261,9 +6544,9 @@ loop5:
 	ADDQ        $+64, DX
 	SUBQ        $+16, CX
 	CMPQ        CX, $+1
-	JGE         loop5
+	JGE         loop7
 
-skip4:
+skip6:
 	MOVQ $+0, CX
 	MOVQ CX, left+64(FP)
 	VZEROUPPER
@@ -5306,10 +6589,24 @@ loop3:
 	JGE        loop3
 
 skip2:
-	CMPQ CX, $+1
+	CMPQ CX, $+16
 	JLT  skip4
 
 loop5:
+	VMOVUPS    (DX), Z0
+	VCVTTPS2DQ Z0, Z0
+	VMOVUPS    Z0, (AX)
+	ADDQ       $+64, AX
+	ADDQ       $+64, DX
+	SUBQ       $+16, CX
+	CMPQ       CX, $+16
+	JGE        loop5
+
+skip4:
+	CMPQ CX, $+1
+	JLT  skip6
+
+loop7:
 	MOVQ        $-1, BX
 	BZHIQ       CX, BX, BX
 	KMOVQ       BX, K1
@@ -5320,9 +6617,9 @@ loop5:
 	ADDQ        $+64, DX
 	SUBQ        $+16, CX
 	CMPQ        CX, $+1
-	JGE         loop5
+	JGE         loop7
 
-skip4:
+skip6:
 	MOVQ $+0, CX
 	MOVQ CX, left+64(FP)
 	VZEROUPPER
@@ -5364,10 +6661,24 @@ loop3:
 	JGE        loop3
 
 skip2:
-	CMPQ CX, $+1
+	CMPQ CX, $+8
 	JLT  skip4
 
 loop5:
+	VMOVUPS    (DX), Y0
+	VCVTTPS2QQ Y0, Z0
+	VMOVUPS    Z0, (AX)
+	ADDQ       $+64, AX
+	ADDQ       $+32, DX
+	SUBQ       $+8, CX
+	CMPQ       CX, $+8
+	JGE        loop5
+
+skip4:
+	CMPQ CX, $+1
+	JLT  skip6
+
+loop7:
 	MOVQ        $-1, BX
 	BZHIQ       CX, BX, BX
 	KMOVQ       BX, K1
@@ -5378,9 +6689,9 @@ loop5:
 	ADDQ        $+32, DX
 	SUBQ        $+8, CX
 	CMPQ        CX, $+1
-	JGE         loop5
+	JGE         loop7
 
-skip4:
+skip6:
 	MOVQ $+0, CX
 	MOVQ CX, left+64(FP)
 	VZEROUPPER
@@ -5423,10 +6734,24 @@ loop3:
 	JGE       loop3
 
 skip2:
-	CMPQ CX, $+1
+	CMPQ CX, $+16
 	JLT  skip4
 
 loop5:
+	VMOVUPS   (DX), Z0
+	VCVTPS2PH $+0, Z0, Y0
+	VMOVUPS   Y0, (AX)
+	ADDQ      $+32, AX
+	ADDQ      $+64, DX
+	SUBQ      $+16, CX
+	CMPQ      CX, $+16
+	JGE       loop5
+
+skip4:
+	CMPQ CX, $+1
+	JLT  skip6
+
+loop7:
 	MOVQ        $-1, BX
 	BZHIQ       CX, BX, BX
 	KMOVQ       BX, K1
@@ -5437,9 +6762,9 @@ loop5:
 	ADDQ        $+64, DX
 	SUBQ        $+16, CX
 	CMPQ        CX, $+1
-	JGE         loop5
+	JGE         loop7
 
-skip4:
+skip6:
 	MOVQ $+0, CX
 	MOVQ CX, left+64(FP)
 	VZEROUPPER
@@ -5499,10 +6824,31 @@ loop3:
 	JGE       loop3
 
 skip2:
-	CMPQ CX, $+1
+	CMPQ CX, $+16
 	JLT  skip4
 
 loop5:
+	VMOVUPS   (DX), Z0
+	VPSRLD    $+16, Z0, Z4
+	VPANDQ    Z1, Z4, Z4
+	VPADDD    Z2, Z0, Z5
+	VPADDD    Z4, Z5, Z4
+	VPSRLD    $+16, Z4, Z4
+	VCMPPS    $+4, Z0, Z0, K1
+	VPBLENDMD Z3, Z4, K1, Z0
+	VPMOVDW   Z0, Y0
+	VMOVUPS   Y0, (AX)
+	ADDQ      $+32, AX
+	ADDQ      $+64, DX
+	SUBQ      $+16, CX
+	CMPQ      CX, $+16
+	JGE       loop5
+
+skip4:
+	CMPQ CX, $+1
+	JLT  skip6
+
+loop7:
 	MOVQ        $-1, BX
 	BZHIQ       CX, BX, BX
 	KMOVQ       BX, K1
@@ -5520,9 +6866,9 @@ loop5:
 	ADDQ        $+64, DX
 	SUBQ        $+16, CX
 	CMPQ        CX, $+1
-	JGE         loop5
+	JGE         loop7
 
-skip4:
+skip6:
 	MOVQ $+0, CX
 	MOVQ CX, left+64(FP)
 	VZEROUPPER
@@ -5563,10 +6909,23 @@ loop3:
 	JGE     loop3
 
 skip2:
-	CMPQ CX, $+1
+	CMPQ CX, $+16
 	JLT  skip4
 
 loop5:
+	VMOVUPS (DX), Z0
+	VMOVUPS Z0, (AX)
+	ADDQ    $+64, AX
+	ADDQ    $+64, DX
+	SUBQ    $+16, CX
+	CMPQ    CX, $+16
+	JGE     loop5
+
+skip4:
+	CMPQ CX, $+1
+	JLT  skip6
+
+loop7:
 	MOVQ        $-1, BX
 	BZHIQ       CX, BX, BX
 	KMOVQ       BX, K1
@@ -5576,9 +6935,9 @@ loop5:
 	ADDQ        $+64, DX
 	SUBQ        $+16, CX
 	CMPQ        CX, $+1
-	JGE         loop5
+	JGE         loop7
 
-skip4:
+skip6:
 	MOVQ $+0, CX
 	MOVQ CX, left+64(FP)
 	VZEROUPPER
@@ -5620,10 +6979,24 @@ loop3:
 	JGE       loop3
 
 skip2:
-	CMPQ CX, $+1
+	CMPQ CX, $+8
 	JLT  skip4
 
 loop5:
+	VMOVUPS   (DX), Y0
+	VCVTPS2PD Y0, Z0
+	VMOVUPS   Z0, (AX)
+	ADDQ      $+64, AX
+	ADDQ      $+32, DX
+	SUBQ      $+8, CX
+	CMPQ      CX, $+8
+	JGE       loop5
+
+skip4:
+	CMPQ CX, $+1
+	JLT  skip6
+
+loop7:
 	MOVQ        $-1, BX
 	BZHIQ       CX, BX, BX
 	KMOVQ       BX, K1
@@ -5634,9 +7007,9 @@ loop5:
 	ADDQ        $+32, DX
 	SUBQ        $+8, CX
 	CMPQ        CX, $+1
-	JGE         loop5
+	JGE         loop7
 
-skip4:
+skip6:
 	MOVQ $+0, CX
 	MOVQ CX, left+64(FP)
 	VZEROUPPER
@@ -5683,10 +7056,25 @@ loop3:
 	JGE       loop3
 
 skip2:
-	CMPQ CX, $+1
+	CMPQ CX, $+8
 	JLT  skip4
 
 loop5:
+	VMOVUPS   (DX), Z0
+	VCMPPD    $+4, Z1, Z0, K1
+	VPBLENDMB X2, X1, K1, X0
+	VMOVQ     X0, (AX)
+	ADDQ      $+8, AX
+	ADDQ      $+64, DX
+	SUBQ      $+8, CX
+	CMPQ      CX, $+8
+	JGE       loop5
+
+skip4:
+	CMPQ CX, $+1
+	JLT  skip6
+
+loop7:
 	MOVQ        $-1, BX
 	BZHIQ       CX, BX, BX
 	KMOVQ       BX, K1
@@ -5698,9 +7086,9 @@ loop5:
 	ADDQ        $+64, DX
 	SUBQ        $+8, CX
 	CMPQ        CX, $+1
-	JGE         loop5
+	JGE         loop7
 
-skip4:
+skip6:
 	MOVQ $+0, CX
 	MOVQ CX, left+64(FP)
 	VZEROUPPER
@@ -5745,10 +7133,25 @@ loop3:
 	JGE        loop3
 
 skip2:
-	CMPQ CX, $+1
+	CMPQ CX, $+8
 	JLT  skip4
 
 loop5:
+	VMOVUPS    (DX), Z0
+	VCVTTPD2DQ Z0, Y0
+	VPMOVDB    Y0, X0
+	VMOVQ      X0, (AX)
+	ADDQ       $+8, AX
+	ADDQ       $+64, DX
+	SUBQ       $+8, CX
+	CMPQ       CX, $+8
+	JGE        loop5
+
+skip4:
+	CMPQ CX, $+1
+	JLT  skip6
+
+loop7:
 	MOVQ        $-1, BX
 	BZHIQ       CX, BX, BX
 	KMOVQ       BX, K1
@@ -5760,9 +7163,9 @@ loop5:
 	ADDQ        $+64, DX
 	SUBQ        $+8, CX
 	CMPQ        CX, $+1
-	JGE         loop5
+	JGE         loop7
 
-skip4:
+skip6:
 	MOVQ $+0, CX
 	MOVQ CX, left+64(FP)
 	VZEROUPPER
@@ -5807,10 +7210,25 @@ loop3:
 	JGE        loop3
 
 skip2:
-	CMPQ CX, $+1
+	CMPQ CX, $+8
 	JLT  skip4
 
 loop5:
+	VMOVUPS    (DX), Z0
+	VCVTTPD2DQ Z0, Y0
+	VPMOVDB    Y0, X0
+	VMOVQ      X0, (AX)
+	ADDQ       $+8, AX
+	ADDQ       $+64, DX
+	SUBQ       $+8, CX
+	CMPQ       CX, $+8
+	JGE        loop5
+
+skip4:
+	CMPQ CX, $+1
+	JLT  skip6
+
+loop7:
 	MOVQ        $-1, BX
 	BZHIQ       CX, BX, BX
 	KMOVQ       BX, K1
@@ -5822,9 +7240,9 @@ loop5:
 	ADDQ        $+64, DX
 	SUBQ        $+8, CX
 	CMPQ        CX, $+1
-	JGE         loop5
+	JGE         loop7
 
-skip4:
+skip6:
 	MOVQ $+0, CX
 	MOVQ CX, left+64(FP)
 	VZEROUPPER
@@ -5869,10 +7287,25 @@ loop3:
 	JGE        loop3
 
 skip2:
-	CMPQ CX, $+1
+	CMPQ CX, $+8
 	JLT  skip4
 
 loop5:
+	VMOVUPS    (DX), Z0
+	VCVTTPD2DQ Z0, Y0
+	VPMOVDW    Y0, X0
+	VMOVUPS    X0, (AX)
+	ADDQ       $+16, AX
+	ADDQ       $+64, DX
+	SUBQ       $+8, CX
+	CMPQ       CX, $+8
+	JGE        loop5
+
+skip4:
+	CMPQ CX, $+1
+	JLT  skip6
+
+loop7:
 	MOVQ        $-1, BX
 	BZHIQ       CX, BX, BX
 	KMOVQ       BX, K1
@@ -5884,9 +7317,9 @@ loop5:
 	ADDQ        $+64, DX
 	SUBQ        $+8, CX
 	CMPQ        CX, $+1
-	JGE         loop5
+	JGE         loop7
 
-skip4:
+skip6:
 	MOVQ $+0, CX
 	MOVQ CX, left+64(FP)
 	VZEROUPPER
@@ -5929,10 +7362,24 @@ loop3:
 	JGE        loop3
 
 skip2:
-	CMPQ CX, $+1
+	CMPQ CX, $+8
 	JLT  skip4
 
 loop5:
+	VMOVUPS    (DX), Z0
+	VCVTTPD2DQ Z0, Y0
+	VMOVUPS    Y0, (AX)
+	ADDQ       $+32, AX
+	ADDQ       $+64, DX
+	SUBQ       $+8, CX
+	CMPQ       CX, $+8
+	JGE        loop5
+
+skip4:
+	CMPQ CX, $+1
+	JLT  skip6
+
+loop7:
 	MOVQ        $-1, BX
 	BZHIQ       CX, BX, BX
 	KMOVQ       BX, K1
@@ -5943,9 +7390,9 @@ loop5:
 	ADDQ        $+64, DX
 	SUBQ        $+8, CX
 	CMPQ        CX, $+1
-	JGE         loop5
+	JGE         loop7
 
-skip4:
+skip6:
 	MOVQ $+0, CX
 	MOVQ CX, left+64(FP)
 	VZEROUPPER
@@ -5988,10 +7435,24 @@ loop3:
 	JGE        loop3
 
 skip2:
-	CMPQ CX, $+1
+	CMPQ CX, $+8
 	JLT  skip4
 
 loop5:
+	VMOVUPS    (DX), Z0
+	VCVTTPD2QQ Z0, Z0
+	VMOVUPS    Z0, (AX)
+	ADDQ       $+64, AX
+	ADDQ       $+64, DX
+	SUBQ       $+8, CX
+	CMPQ       CX, $+8
+	JGE        loop5
+
+skip4:
+	CMPQ CX, $+1
+	JLT  skip6
+
+loop7:
 	MOVQ        $-1, BX
 	BZHIQ       CX, BX, BX
 	KMOVQ       BX, K1
@@ -6002,9 +7463,9 @@ loop5:
 	ADDQ        $+64, DX
 	SUBQ        $+8, CX
 	CMPQ        CX, $+1
-	JGE         loop5
+	JGE         loop7
 
-skip4:
+skip6:
 	MOVQ $+0, CX
 	MOVQ CX, left+64(FP)
 	VZEROUPPER
@@ -6049,10 +7510,25 @@ loop3:
 	JGE       loop3
 
 skip2:
-	CMPQ CX, $+1
+	CMPQ CX, $+8
 	JLT  skip4
 
 loop5:
+	VMOVUPS   (DX), Z0
+	VCVTPD2PS Z0, Y0
+	VCVTPS2PH $+0, Y0, X0
+	VMOVUPS   X0, (AX)
+	ADDQ      $+16, AX
+	ADDQ      $+64, DX
+	SUBQ      $+8, CX
+	CMPQ      CX, $+8
+	JGE       loop5
+
+skip4:
+	CMPQ CX, $+1
+	JLT  skip6
+
+loop7:
 	MOVQ        $-1, BX
 	BZHIQ       CX, BX, BX
 	KMOVQ       BX, K1
@@ -6064,9 +7540,9 @@ loop5:
 	ADDQ        $+64, DX
 	SUBQ        $+8, CX
 	CMPQ        CX, $+1
-	JGE         loop5
+	JGE         loop7
 
-skip4:
+skip6:
 	MOVQ $+0, CX
 	MOVQ CX, left+64(FP)
 	VZEROUPPER
@@ -6128,10 +7604,32 @@ loop3:
 	JGE       loop3
 
 skip2:
-	CMPQ CX, $+1
+	CMPQ CX, $+8
 	JLT  skip4
 
 loop5:
+	VMOVUPS   (DX), Z0
+	VCVTPD2PS Z0, Y0
+	VPSRLD    $+16, Y0, Y4
+	VPANDQ    Y1, Y4, Y4
+	VPADDD    Y2, Y0, Y5
+	VPADDD    Y4, Y5, Y4
+	VPSRLD    $+16, Y4, Y4
+	VCMPPS    $+4, Y0, Y0, K1
+	VPBLENDMD Y3, Y4, K1, Y0
+	VPMOVDW   Y0, X0
+	VMOVUPS   X0, (AX)
+	ADDQ      $+16, AX
+	ADDQ      $+64, DX
+	SUBQ      $+8, CX
+	CMPQ      CX, $+8
+	JGE       loop5
+
+skip4:
+	CMPQ CX, $+1
+	JLT  skip6
+
+loop7:
 	MOVQ        $-1, BX
 	BZHIQ       CX, BX, BX
 	KMOVQ       BX, K1
@@ -6150,9 +7648,9 @@ loop5:
 	ADDQ        $+64, DX
 	SUBQ        $+8, CX
 	CMPQ        CX, $+1
-	JGE         loop5
+	JGE         loop7
 
-skip4:
+skip6:
 	MOVQ $+0, CX
 	MOVQ CX, left+64(FP)
 	VZEROUPPER
@@ -6195,10 +7693,24 @@ loop3:
 	JGE       loop3
 
 skip2:
-	CMPQ CX, $+1
+	CMPQ CX, $+8
 	JLT  skip4
 
 loop5:
+	VMOVUPS   (DX), Z0
+	VCVTPD2PS Z0, Y0
+	VMOVUPS   Y0, (AX)
+	ADDQ      $+32, AX
+	ADDQ      $+64, DX
+	SUBQ      $+8, CX
+	CMPQ      CX, $+8
+	JGE       loop5
+
+skip4:
+	CMPQ CX, $+1
+	JLT  skip6
+
+loop7:
 	MOVQ        $-1, BX
 	BZHIQ       CX, BX, BX
 	KMOVQ       BX, K1
@@ -6209,9 +7721,9 @@ loop5:
 	ADDQ        $+64, DX
 	SUBQ        $+8, CX
 	CMPQ        CX, $+1
-	JGE         loop5
+	JGE         loop7
 
-skip4:
+skip6:
 	MOVQ $+0, CX
 	MOVQ CX, left+64(FP)
 	VZEROUPPER
@@ -6252,10 +7764,23 @@ loop3:
 	JGE     loop3
 
 skip2:
-	CMPQ CX, $+1
+	CMPQ CX, $+8
 	JLT  skip4
 
 loop5:
+	VMOVUPS (DX), Z0
+	VMOVUPS Z0, (AX)
+	ADDQ    $+64, AX
+	ADDQ    $+64, DX
+	SUBQ    $+8, CX
+	CMPQ    CX, $+8
+	JGE     loop5
+
+skip4:
+	CMPQ CX, $+1
+	JLT  skip6
+
+loop7:
 	MOVQ        $-1, BX
 	BZHIQ       CX, BX, BX
 	KMOVQ       BX, K1
@@ -6265,9 +7790,9 @@ loop5:
 	ADDQ        $+64, DX
 	SUBQ        $+8, CX
 	CMPQ        CX, $+1
-	JGE         loop5
+	JGE         loop7
 
-skip4:
+skip6:
 	MOVQ $+0, CX
 	MOVQ CX, left+64(FP)
 	VZEROUPPER

@@ -19,7 +19,8 @@ type Window struct {
 func (w *Window) holds(offset, rows, cols int) bool {
 	down, along := (rows-1)*w.Row, (cols-1)*w.Col
 	first := w.First + offset
-	return first >= 0 && first < w.Len && first+min(down, 0)+min(along, 0) >= 0 && first+max(down, 0)+max(along, 0) < w.Len
+	return first >= 0 && first < w.Len &&
+		first+min(down, 0)+min(along, 0) >= 0 && first+max(down, 0)+max(along, 0) < w.Len
 }
 
 // Gather stores, for each of rows × cols positions, the element of some size that lies an Int64 offset
@@ -86,7 +87,7 @@ func gather[T any](dst Plane, src Window, offsets Plane, rows, cols int) {
 		case offsets.Col != 1 || src.Col != 0:
 			gatherStrided(out, window, first, src.Col, run, offsets.Col)
 		case offsets.Row == 0 && r+4 <= rows && src.Row >= 0 &&
-			gatherFour(&out[0], dst.Row, window, first, src.Row, slice[int](run, cols)):
+			gatherFour(out, dst.Row, window, first, src.Row, slice[int](run, cols)):
 			r += 3
 		default:
 			gatherRun(out, window, first, slice[int](run, cols))
@@ -125,13 +126,14 @@ func gatherRun[T any](out, window []T, position int, offsets []int) {
 // gatherFour gathers four rows by the same offsets, and reports whether all were in the window.
 //
 //go:noinline
-func gatherFour[T any](out *T, outRow int, window []T, position, row int, offsets []int) bool {
+func gatherFour[T any](out []T, outRow int, window []T, position, row int, offsets []int) bool {
+	out = out[:len(offsets)]
 	limit := uint(max(len(window)-3*row, 0))
 	for c, offset := range offsets {
 		if uint(position+offset) >= limit {
 			return false
 		}
-		to, from := unsafe.Pointer(element[T](unsafe.Pointer(out), c)), unsafe.Pointer(element[T](unsafe.Pointer(&window[0]), position+offset))
+		to, from := unsafe.Pointer(&out[c]), unsafe.Pointer(&window[position+offset])
 		*element[T](to, 0), *element[T](to, outRow) = *element[T](from, 0), *element[T](from, row)
 		to, from = unsafe.Pointer(element[T](to, 2*outRow)), unsafe.Pointer(element[T](from, 2*row))
 		*element[T](to, 0), *element[T](to, outRow) = *element[T](from, 0), *element[T](from, row)

@@ -15116,7 +15116,7 @@ skip18:
 
 // func momentsFloat32AVX2(dst unsafe.Pointer, aux unsafe.Pointer, src unsafe.Pointer, rows int, cols int, dstStride int, srcStride int)
 TEXT ·momentsFloat32AVX2(SB), NOSPLIT, $0-56
-	VPBROADCASTQ constants<>+0(SB), Y1
+	VPBROADCASTQ constants<>+0(SB), Y2
 	MOVQ         dst+0(FP), AX
 	MOVQ         aux+8(FP), CX
 	MOVQ         src+16(FP), DX
@@ -15126,28 +15126,33 @@ TEXT ·momentsFloat32AVX2(SB), NOSPLIT, $0-56
 	MOVQ         rows+24(FP), DI
 
 loop1:
-	VMOVAPS Y1, Y0
-	VMOVAPS Y1, Y2
-	VMOVAPS Y1, Y3
-	VMOVAPS Y1, Y4
-	MOVQ    BX, R8
-	MOVQ    DX, R9
-	CMPQ    R8, $+32
-	JLT     skip2
+	VPBROADCASTD (DX), Y0
+	VMOVAPS      Y2, Y1
+	VMOVAPS      Y2, Y3
+	VMOVAPS      Y2, Y4
+	VMOVAPS      Y2, Y5
+	MOVQ         BX, R8
+	MOVQ         DX, R9
+	CMPQ         R8, $+32
+	JLT          skip2
 
 loop3:
-	VMOVUPS (R9), Y5
-	VMOVUPS 32(R9), Y6
-	VMOVUPS 64(R9), Y7
-	VMOVUPS 96(R9), Y8
-	VADDPS  Y0, Y5, Y0
-	VADDPS  Y2, Y6, Y2
+	VMOVUPS (R9), Y6
+	VMOVUPS 32(R9), Y7
+	VMOVUPS 64(R9), Y8
+	VMOVUPS 96(R9), Y9
+	VSUBPS  Y0, Y6, Y6
+	VSUBPS  Y0, Y7, Y7
+	VSUBPS  Y0, Y8, Y8
+	VSUBPS  Y0, Y9, Y9
+	VADDPS  Y1, Y6, Y1
 	VADDPS  Y3, Y7, Y3
 	VADDPS  Y4, Y8, Y4
-	VMOVAPS Y0, Y0
-	VMOVAPS Y2, Y2
+	VADDPS  Y5, Y9, Y5
+	VMOVAPS Y1, Y1
 	VMOVAPS Y3, Y3
 	VMOVAPS Y4, Y4
+	VMOVAPS Y5, Y5
 	ADDQ    $+128, R9
 	SUBQ    $+32, R8
 	CMPQ    R8, $+32
@@ -15158,9 +15163,10 @@ skip2:
 	JLT  skip4
 
 loop5:
-	VMOVUPS (R9), Y5
-	VADDPS  Y0, Y5, Y0
-	VMOVAPS Y0, Y0
+	VMOVUPS (R9), Y6
+	VSUBPS  Y0, Y6, Y6
+	VADDPS  Y1, Y6, Y1
+	VMOVAPS Y1, Y1
 	ADDQ    $+32, R9
 	SUBQ    $+8, R8
 	CMPQ    R8, $+8
@@ -15175,36 +15181,38 @@ loop7:
 	MOVQ       R8, R11
 	SHLQ       $+2, R11
 	SUBQ       R11, R10
-	VMOVUPS    (R10), Y5
-	VMASKMOVPS (R9), Y5, Y6
-	VPBLENDVB  Y5, Y6, Y1, Y5
-	VADDPS     Y0, Y5, Y0
-	VMOVAPS    Y0, Y0
+	VMOVUPS    (R10), Y6
+	VMASKMOVPS (R9), Y6, Y7
+	VSUBPS     Y0, Y7, Y7
+	VPBLENDVB  Y6, Y7, Y2, Y6
+	VADDPS     Y1, Y6, Y1
+	VMOVAPS    Y1, Y1
 	ADDQ       $+32, R9
 	SUBQ       $+8, R8
 	CMPQ       R8, $+1
 	JGE        loop7
 
 skip6:
-	VADDPS       Y2, Y0, Y0
-	VADDPS       Y4, Y3, Y2
-	VADDPS       Y2, Y0, Y0
-	VPERMQ       $+78, Y0, Y2
-	VADDPS       Y2, Y0, Y0
-	VPSHUFD      $+78, Y0, Y2
-	VADDPS       Y2, Y0, Y0
-	VPSHUFD      $+177, Y0, Y2
-	VADDPS       Y2, Y0, Y0
-	VMOVQ        BX, X2
-	VPBROADCASTD X2, Y2
-	VCVTDQ2PS    Y2, Y2
-	VDIVPS       Y2, Y0, Y0
+	VADDPS       Y3, Y1, Y1
+	VADDPS       Y5, Y4, Y3
+	VADDPS       Y3, Y1, Y1
+	VPERMQ       $+78, Y1, Y3
+	VADDPS       Y3, Y1, Y1
+	VPSHUFD      $+78, Y1, Y3
+	VADDPS       Y3, Y1, Y1
+	VPSHUFD      $+177, Y1, Y3
+	VADDPS       Y3, Y1, Y1
+	VMOVQ        BX, X3
+	VPBROADCASTD X3, Y3
+	VCVTDQ2PS    Y3, Y3
+	VDIVPS       Y3, Y1, Y1
+	VADDPS       Y0, Y1, Y0
 	VMOVD        X0, (AX)
 	ADDQ         $+4, AX
-	VMOVAPS      Y1, Y2
-	VMOVAPS      Y1, Y3
-	VMOVAPS      Y1, Y4
-	VMOVAPS      Y1, Y5
+	VMOVAPS      Y2, Y1
+	VMOVAPS      Y2, Y3
+	VMOVAPS      Y2, Y4
+	VMOVAPS      Y2, Y5
 	MOVQ         BX, R8
 	MOVQ         DX, R9
 	CMPQ         R8, $+32
@@ -15223,11 +15231,11 @@ loop9:
 	VMULPS  Y7, Y7, Y7
 	VMULPS  Y8, Y8, Y8
 	VMULPS  Y9, Y9, Y9
-	VADDPS  Y2, Y6, Y2
+	VADDPS  Y1, Y6, Y1
 	VADDPS  Y3, Y7, Y3
 	VADDPS  Y4, Y8, Y4
 	VADDPS  Y5, Y9, Y5
-	VMOVAPS Y2, Y2
+	VMOVAPS Y1, Y1
 	VMOVAPS Y3, Y3
 	VMOVAPS Y4, Y4
 	VMOVAPS Y5, Y5
@@ -15244,8 +15252,8 @@ loop11:
 	VMOVUPS (R9), Y6
 	VSUBPS  Y0, Y6, Y6
 	VMULPS  Y6, Y6, Y6
-	VADDPS  Y2, Y6, Y2
-	VMOVAPS Y2, Y2
+	VADDPS  Y1, Y6, Y1
+	VMOVAPS Y1, Y1
 	ADDQ    $+32, R9
 	SUBQ    $+8, R8
 	CMPQ    R8, $+8
@@ -15264,24 +15272,24 @@ loop13:
 	VMASKMOVPS (R9), Y6, Y7
 	VSUBPS     Y0, Y7, Y7
 	VMULPS     Y7, Y7, Y7
-	VPBLENDVB  Y6, Y7, Y1, Y6
-	VADDPS     Y2, Y6, Y2
-	VMOVAPS    Y2, Y2
+	VPBLENDVB  Y6, Y7, Y2, Y6
+	VADDPS     Y1, Y6, Y1
+	VMOVAPS    Y1, Y1
 	ADDQ       $+32, R9
 	SUBQ       $+8, R8
 	CMPQ       R8, $+1
 	JGE        loop13
 
 skip12:
-	VADDPS  Y3, Y2, Y0
-	VADDPS  Y5, Y4, Y2
-	VADDPS  Y2, Y0, Y0
-	VPERMQ  $+78, Y0, Y2
-	VADDPS  Y2, Y0, Y0
-	VPSHUFD $+78, Y0, Y2
-	VADDPS  Y2, Y0, Y0
-	VPSHUFD $+177, Y0, Y2
-	VADDPS  Y2, Y0, Y0
+	VADDPS  Y3, Y1, Y0
+	VADDPS  Y5, Y4, Y1
+	VADDPS  Y1, Y0, Y0
+	VPERMQ  $+78, Y0, Y1
+	VADDPS  Y1, Y0, Y0
+	VPSHUFD $+78, Y0, Y1
+	VADDPS  Y1, Y0, Y0
+	VPSHUFD $+177, Y0, Y1
+	VADDPS  Y1, Y0, Y0
 	VMOVD   X0, (CX)
 	ADDQ    $+4, CX
 	ADDQ    SI, DX
@@ -16091,7 +16099,7 @@ skip18:
 
 // func momentsFloat64AVX2(dst unsafe.Pointer, aux unsafe.Pointer, src unsafe.Pointer, rows int, cols int, dstStride int, srcStride int)
 TEXT ·momentsFloat64AVX2(SB), NOSPLIT, $0-56
-	VPBROADCASTQ constants<>+0(SB), Y1
+	VPBROADCASTQ constants<>+0(SB), Y2
 	MOVQ         dst+0(FP), AX
 	MOVQ         aux+8(FP), CX
 	MOVQ         src+16(FP), DX
@@ -16101,28 +16109,33 @@ TEXT ·momentsFloat64AVX2(SB), NOSPLIT, $0-56
 	MOVQ         rows+24(FP), DI
 
 loop1:
-	VMOVAPS Y1, Y0
-	VMOVAPS Y1, Y2
-	VMOVAPS Y1, Y3
-	VMOVAPS Y1, Y4
-	MOVQ    BX, R8
-	MOVQ    DX, R9
-	CMPQ    R8, $+16
-	JLT     skip2
+	VPBROADCASTQ (DX), Y0
+	VMOVAPS      Y2, Y1
+	VMOVAPS      Y2, Y3
+	VMOVAPS      Y2, Y4
+	VMOVAPS      Y2, Y5
+	MOVQ         BX, R8
+	MOVQ         DX, R9
+	CMPQ         R8, $+16
+	JLT          skip2
 
 loop3:
-	VMOVUPS (R9), Y5
-	VMOVUPS 32(R9), Y6
-	VMOVUPS 64(R9), Y7
-	VMOVUPS 96(R9), Y8
-	VADDPD  Y0, Y5, Y0
-	VADDPD  Y2, Y6, Y2
+	VMOVUPS (R9), Y6
+	VMOVUPS 32(R9), Y7
+	VMOVUPS 64(R9), Y8
+	VMOVUPS 96(R9), Y9
+	VSUBPD  Y0, Y6, Y6
+	VSUBPD  Y0, Y7, Y7
+	VSUBPD  Y0, Y8, Y8
+	VSUBPD  Y0, Y9, Y9
+	VADDPD  Y1, Y6, Y1
 	VADDPD  Y3, Y7, Y3
 	VADDPD  Y4, Y8, Y4
-	VMOVAPS Y0, Y0
-	VMOVAPS Y2, Y2
+	VADDPD  Y5, Y9, Y5
+	VMOVAPS Y1, Y1
 	VMOVAPS Y3, Y3
 	VMOVAPS Y4, Y4
+	VMOVAPS Y5, Y5
 	ADDQ    $+128, R9
 	SUBQ    $+16, R8
 	CMPQ    R8, $+16
@@ -16133,9 +16146,10 @@ skip2:
 	JLT  skip4
 
 loop5:
-	VMOVUPS (R9), Y5
-	VADDPD  Y0, Y5, Y0
-	VMOVAPS Y0, Y0
+	VMOVUPS (R9), Y6
+	VSUBPD  Y0, Y6, Y6
+	VADDPD  Y1, Y6, Y1
+	VMOVAPS Y1, Y1
 	ADDQ    $+32, R9
 	SUBQ    $+4, R8
 	CMPQ    R8, $+4
@@ -16150,34 +16164,36 @@ loop7:
 	MOVQ       R8, R11
 	SHLQ       $+3, R11
 	SUBQ       R11, R10
-	VMOVUPS    (R10), Y5
-	VMASKMOVPS (R9), Y5, Y6
-	VPBLENDVB  Y5, Y6, Y1, Y5
-	VADDPD     Y0, Y5, Y0
-	VMOVAPS    Y0, Y0
+	VMOVUPS    (R10), Y6
+	VMASKMOVPS (R9), Y6, Y7
+	VSUBPD     Y0, Y7, Y7
+	VPBLENDVB  Y6, Y7, Y2, Y6
+	VADDPD     Y1, Y6, Y1
+	VMOVAPS    Y1, Y1
 	ADDQ       $+32, R9
 	SUBQ       $+4, R8
 	CMPQ       R8, $+1
 	JGE        loop7
 
 skip6:
-	VADDPD       Y2, Y0, Y0
-	VADDPD       Y4, Y3, Y2
-	VADDPD       Y2, Y0, Y0
-	VPERMQ       $+78, Y0, Y2
-	VADDPD       Y2, Y0, Y0
-	VPSHUFD      $+78, Y0, Y2
-	VADDPD       Y2, Y0, Y0
-	VMOVQ        BX, X2
-	VPBROADCASTD X2, X2
-	VCVTDQ2PD    X2, Y2
-	VDIVPD       Y2, Y0, Y0
+	VADDPD       Y3, Y1, Y1
+	VADDPD       Y5, Y4, Y3
+	VADDPD       Y3, Y1, Y1
+	VPERMQ       $+78, Y1, Y3
+	VADDPD       Y3, Y1, Y1
+	VPSHUFD      $+78, Y1, Y3
+	VADDPD       Y3, Y1, Y1
+	VMOVQ        BX, X3
+	VPBROADCASTD X3, X3
+	VCVTDQ2PD    X3, Y3
+	VDIVPD       Y3, Y1, Y1
+	VADDPD       Y0, Y1, Y0
 	VMOVQ        X0, (AX)
 	ADDQ         $+8, AX
-	VMOVAPS      Y1, Y2
-	VMOVAPS      Y1, Y3
-	VMOVAPS      Y1, Y4
-	VMOVAPS      Y1, Y5
+	VMOVAPS      Y2, Y1
+	VMOVAPS      Y2, Y3
+	VMOVAPS      Y2, Y4
+	VMOVAPS      Y2, Y5
 	MOVQ         BX, R8
 	MOVQ         DX, R9
 	CMPQ         R8, $+16
@@ -16196,11 +16212,11 @@ loop9:
 	VMULPD  Y7, Y7, Y7
 	VMULPD  Y8, Y8, Y8
 	VMULPD  Y9, Y9, Y9
-	VADDPD  Y2, Y6, Y2
+	VADDPD  Y1, Y6, Y1
 	VADDPD  Y3, Y7, Y3
 	VADDPD  Y4, Y8, Y4
 	VADDPD  Y5, Y9, Y5
-	VMOVAPS Y2, Y2
+	VMOVAPS Y1, Y1
 	VMOVAPS Y3, Y3
 	VMOVAPS Y4, Y4
 	VMOVAPS Y5, Y5
@@ -16217,8 +16233,8 @@ loop11:
 	VMOVUPS (R9), Y6
 	VSUBPD  Y0, Y6, Y6
 	VMULPD  Y6, Y6, Y6
-	VADDPD  Y2, Y6, Y2
-	VMOVAPS Y2, Y2
+	VADDPD  Y1, Y6, Y1
+	VMOVAPS Y1, Y1
 	ADDQ    $+32, R9
 	SUBQ    $+4, R8
 	CMPQ    R8, $+4
@@ -16237,22 +16253,22 @@ loop13:
 	VMASKMOVPS (R9), Y6, Y7
 	VSUBPD     Y0, Y7, Y7
 	VMULPD     Y7, Y7, Y7
-	VPBLENDVB  Y6, Y7, Y1, Y6
-	VADDPD     Y2, Y6, Y2
-	VMOVAPS    Y2, Y2
+	VPBLENDVB  Y6, Y7, Y2, Y6
+	VADDPD     Y1, Y6, Y1
+	VMOVAPS    Y1, Y1
 	ADDQ       $+32, R9
 	SUBQ       $+4, R8
 	CMPQ       R8, $+1
 	JGE        loop13
 
 skip12:
-	VADDPD  Y3, Y2, Y0
-	VADDPD  Y5, Y4, Y2
-	VADDPD  Y2, Y0, Y0
-	VPERMQ  $+78, Y0, Y2
-	VADDPD  Y2, Y0, Y0
-	VPSHUFD $+78, Y0, Y2
-	VADDPD  Y2, Y0, Y0
+	VADDPD  Y3, Y1, Y0
+	VADDPD  Y5, Y4, Y1
+	VADDPD  Y1, Y0, Y0
+	VPERMQ  $+78, Y0, Y1
+	VADDPD  Y1, Y0, Y0
+	VPSHUFD $+78, Y0, Y1
+	VADDPD  Y1, Y0, Y0
 	VMOVQ   X0, (CX)
 	ADDQ    $+8, CX
 	ADDQ    SI, DX

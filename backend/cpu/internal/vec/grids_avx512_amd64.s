@@ -45,10 +45,24 @@ loop3:
 	JGE       loop3
 
 skip2:
-	CMPQ DI, $+1
+	CMPQ DI, $+16
 	JLT  skip4
 
 loop5:
+	VMOVUPS   (R8), X5
+	VPMOVZXBD X5, Z5
+	VPADDD    Z0, Z5, Z0
+	VMOVAPS   Z0, Z0
+	ADDQ      $+16, R8
+	SUBQ      $+16, DI
+	CMPQ      DI, $+16
+	JGE       loop5
+
+skip4:
+	CMPQ DI, $+1
+	JLT  skip6
+
+loop7:
 	MOVQ       $-1, R9
 	BZHIQ      DI, R9, R9
 	KMOVQ      R9, K1
@@ -60,9 +74,9 @@ loop5:
 	ADDQ       $+16, R8
 	SUBQ       $+16, DI
 	CMPQ       DI, $+1
-	JGE        loop5
+	JGE        loop7
 
-skip4:
+skip6:
 	VPADDD     Z2, Z0, Z0
 	VPADDD     Z4, Z3, Z2
 	VPADDD     Z2, Z0, Z0
@@ -135,7 +149,7 @@ loop3:
 	JGE       loop2
 
 skip1:
-	CMPQ BX, $+1
+	CMPQ BX, $+16
 	JLT  skip4
 
 loop5:
@@ -144,6 +158,31 @@ loop5:
 	MOVQ    rows+24(FP), DI
 
 loop6:
+	VMOVUPS   (SI), X2
+	VPMOVZXBD X2, Z2
+	VPADDD    Z0, Z2, Z0
+	VMOVAPS   Z0, Z0
+	ADDQ      DX, SI
+	SUBQ      $+1, DI
+	CMPQ      DI, $+0
+	JNE       loop6
+	VMOVUPS   Z0, (AX)
+	ADDQ      $+64, AX
+	ADDQ      $+16, CX
+	SUBQ      $+16, BX
+	CMPQ      BX, $+16
+	JGE       loop5
+
+skip4:
+	CMPQ BX, $+1
+	JLT  skip7
+
+loop8:
+	VMOVAPS Z1, Z0
+	MOVQ    CX, SI
+	MOVQ    rows+24(FP), DI
+
+loop9:
 	MOVQ       $-1, R8
 	BZHIQ      BX, R8, R8
 	KMOVQ      R8, K1
@@ -154,15 +193,15 @@ loop6:
 	ADDQ       DX, SI
 	SUBQ       $+1, DI
 	CMPQ       DI, $+0
-	JNE        loop6
+	JNE        loop9
 	VMOVDQU32  Z0, K1, (AX)
 	ADDQ       $+64, AX
 	ADDQ       $+16, CX
 	SUBQ       $+16, BX
 	CMPQ       BX, $+1
-	JGE        loop5
+	JGE        loop8
 
-skip4:
+skip7:
 	VZEROUPPER
 	RET
 
@@ -206,10 +245,23 @@ loop3:
 	JGE     loop3
 
 skip2:
-	CMPQ DI, $+1
+	CMPQ DI, $+16
 	JLT  skip4
 
 loop5:
+	VMOVUPS (R8), Z5
+	VPADDD  Z0, Z5, Z0
+	VMOVAPS Z0, Z0
+	ADDQ    $+64, R8
+	SUBQ    $+16, DI
+	CMPQ    DI, $+16
+	JGE     loop5
+
+skip4:
+	CMPQ DI, $+1
+	JLT  skip6
+
+loop7:
 	MOVQ        $-1, R9
 	BZHIQ       DI, R9, R9
 	KMOVQ       R9, K1
@@ -220,9 +272,9 @@ loop5:
 	ADDQ        $+64, R8
 	SUBQ        $+16, DI
 	CMPQ        DI, $+1
-	JGE         loop5
+	JGE         loop7
 
-skip4:
+skip6:
 	VPADDD     Z2, Z0, Z0
 	VPADDD     Z4, Z3, Z2
 	VPADDD     Z2, Z0, Z0
@@ -292,7 +344,7 @@ loop3:
 	JGE     loop2
 
 skip1:
-	CMPQ BX, $+1
+	CMPQ BX, $+16
 	JLT  skip4
 
 loop5:
@@ -301,6 +353,30 @@ loop5:
 	MOVQ    rows+24(FP), DI
 
 loop6:
+	VMOVUPS (SI), Z2
+	VPADDD  Z0, Z2, Z0
+	VMOVAPS Z0, Z0
+	ADDQ    DX, SI
+	SUBQ    $+1, DI
+	CMPQ    DI, $+0
+	JNE     loop6
+	VMOVUPS Z0, (AX)
+	ADDQ    $+64, AX
+	ADDQ    $+64, CX
+	SUBQ    $+16, BX
+	CMPQ    BX, $+16
+	JGE     loop5
+
+skip4:
+	CMPQ BX, $+1
+	JLT  skip7
+
+loop8:
+	VMOVAPS Z1, Z0
+	MOVQ    CX, SI
+	MOVQ    rows+24(FP), DI
+
+loop9:
 	MOVQ        $-1, R8
 	BZHIQ       BX, R8, R8
 	KMOVQ       R8, K1
@@ -310,15 +386,15 @@ loop6:
 	ADDQ        DX, SI
 	SUBQ        $+1, DI
 	CMPQ        DI, $+0
-	JNE         loop6
+	JNE         loop9
 	VMOVDQU32   Z0, K1, (AX)
 	ADDQ        $+64, AX
 	ADDQ        $+64, CX
 	SUBQ        $+16, BX
 	CMPQ        BX, $+1
-	JGE         loop5
+	JGE         loop8
 
-skip4:
+skip7:
 	VZEROUPPER
 	RET
 
@@ -362,10 +438,23 @@ loop3:
 	JGE     loop3
 
 skip2:
-	CMPQ DI, $+1
+	CMPQ DI, $+8
 	JLT  skip4
 
 loop5:
+	VMOVUPS (R8), Z5
+	VPADDQ  Z0, Z5, Z0
+	VMOVAPS Z0, Z0
+	ADDQ    $+64, R8
+	SUBQ    $+8, DI
+	CMPQ    DI, $+8
+	JGE     loop5
+
+skip4:
+	CMPQ DI, $+1
+	JLT  skip6
+
+loop7:
 	MOVQ        $-1, R9
 	BZHIQ       DI, R9, R9
 	KMOVQ       R9, K1
@@ -376,9 +465,9 @@ loop5:
 	ADDQ        $+64, R8
 	SUBQ        $+8, DI
 	CMPQ        DI, $+1
-	JGE         loop5
+	JGE         loop7
 
-skip4:
+skip6:
 	VPADDQ     Z2, Z0, Z0
 	VPADDQ     Z4, Z3, Z2
 	VPADDQ     Z2, Z0, Z0
@@ -446,7 +535,7 @@ loop3:
 	JGE     loop2
 
 skip1:
-	CMPQ BX, $+1
+	CMPQ BX, $+8
 	JLT  skip4
 
 loop5:
@@ -455,6 +544,30 @@ loop5:
 	MOVQ    rows+24(FP), DI
 
 loop6:
+	VMOVUPS (SI), Z2
+	VPADDQ  Z0, Z2, Z0
+	VMOVAPS Z0, Z0
+	ADDQ    DX, SI
+	SUBQ    $+1, DI
+	CMPQ    DI, $+0
+	JNE     loop6
+	VMOVUPS Z0, (AX)
+	ADDQ    $+64, AX
+	ADDQ    $+64, CX
+	SUBQ    $+8, BX
+	CMPQ    BX, $+8
+	JGE     loop5
+
+skip4:
+	CMPQ BX, $+1
+	JLT  skip7
+
+loop8:
+	VMOVAPS Z1, Z0
+	MOVQ    CX, SI
+	MOVQ    rows+24(FP), DI
+
+loop9:
 	MOVQ        $-1, R8
 	BZHIQ       BX, R8, R8
 	KMOVQ       R8, K1
@@ -464,15 +577,15 @@ loop6:
 	ADDQ        DX, SI
 	SUBQ        $+1, DI
 	CMPQ        DI, $+0
-	JNE         loop6
+	JNE         loop9
 	VMOVDQU64   Z0, K1, (AX)
 	ADDQ        $+64, AX
 	ADDQ        $+64, CX
 	SUBQ        $+8, BX
 	CMPQ        BX, $+1
-	JGE         loop5
+	JGE         loop8
 
-skip4:
+skip7:
 	VZEROUPPER
 	RET
 
@@ -520,10 +633,24 @@ loop3:
 	JGE       loop3
 
 skip2:
-	CMPQ DI, $+1
+	CMPQ DI, $+16
 	JLT  skip4
 
 loop5:
+	VMOVUPS   (R8), Y5
+	VCVTPH2PS Y5, Z5
+	VADDPS    Z0, Z5, Z0
+	VMOVAPS   Z0, Z0
+	ADDQ      $+32, R8
+	SUBQ      $+16, DI
+	CMPQ      DI, $+16
+	JGE       loop5
+
+skip4:
+	CMPQ DI, $+1
+	JLT  skip6
+
+loop7:
 	MOVQ        $-1, R9
 	BZHIQ       DI, R9, R9
 	KMOVQ       R9, K1
@@ -535,9 +662,9 @@ loop5:
 	ADDQ        $+32, R8
 	SUBQ        $+16, DI
 	CMPQ        DI, $+1
-	JGE         loop5
+	JGE         loop7
 
-skip4:
+skip6:
 	VADDPS     Z2, Z0, Z0
 	VADDPS     Z4, Z3, Z2
 	VADDPS     Z2, Z0, Z0
@@ -611,7 +738,7 @@ loop3:
 	JGE       loop2
 
 skip1:
-	CMPQ BX, $+1
+	CMPQ BX, $+16
 	JLT  skip4
 
 loop5:
@@ -620,6 +747,31 @@ loop5:
 	MOVQ    rows+24(FP), DI
 
 loop6:
+	VMOVUPS   (SI), Y2
+	VCVTPH2PS Y2, Z2
+	VADDPS    Z0, Z2, Z0
+	VMOVAPS   Z0, Z0
+	ADDQ      DX, SI
+	SUBQ      $+1, DI
+	CMPQ      DI, $+0
+	JNE       loop6
+	VMOVUPS   Z0, (AX)
+	ADDQ      $+64, AX
+	ADDQ      $+32, CX
+	SUBQ      $+16, BX
+	CMPQ      BX, $+16
+	JGE       loop5
+
+skip4:
+	CMPQ BX, $+1
+	JLT  skip7
+
+loop8:
+	VMOVAPS Z1, Z0
+	MOVQ    CX, SI
+	MOVQ    rows+24(FP), DI
+
+loop9:
 	MOVQ        $-1, R8
 	BZHIQ       BX, R8, R8
 	KMOVQ       R8, K1
@@ -630,15 +782,15 @@ loop6:
 	ADDQ        DX, SI
 	SUBQ        $+1, DI
 	CMPQ        DI, $+0
-	JNE         loop6
+	JNE         loop9
 	VMOVDQU32   Z0, K1, (AX)
 	ADDQ        $+64, AX
 	ADDQ        $+32, CX
 	SUBQ        $+16, BX
 	CMPQ        BX, $+1
-	JGE         loop5
+	JGE         loop8
 
-skip4:
+skip7:
 	VZEROUPPER
 	RET
 
@@ -690,10 +842,25 @@ loop3:
 	JGE       loop3
 
 skip2:
-	CMPQ DI, $+1
+	CMPQ DI, $+16
 	JLT  skip4
 
 loop5:
+	VMOVUPS   (R8), Y5
+	VPMOVSXWD Y5, Z5
+	VPSLLD    $+16, Z5, Z5
+	VADDPS    Z0, Z5, Z0
+	VMOVAPS   Z0, Z0
+	ADDQ      $+32, R8
+	SUBQ      $+16, DI
+	CMPQ      DI, $+16
+	JGE       loop5
+
+skip4:
+	CMPQ DI, $+1
+	JLT  skip6
+
+loop7:
 	MOVQ        $-1, R9
 	BZHIQ       DI, R9, R9
 	KMOVQ       R9, K1
@@ -706,9 +873,9 @@ loop5:
 	ADDQ        $+32, R8
 	SUBQ        $+16, DI
 	CMPQ        DI, $+1
-	JGE         loop5
+	JGE         loop7
 
-skip4:
+skip6:
 	VADDPS     Z2, Z0, Z0
 	VADDPS     Z4, Z3, Z2
 	VADDPS     Z2, Z0, Z0
@@ -786,7 +953,7 @@ loop3:
 	JGE       loop2
 
 skip1:
-	CMPQ BX, $+1
+	CMPQ BX, $+16
 	JLT  skip4
 
 loop5:
@@ -795,6 +962,32 @@ loop5:
 	MOVQ    rows+24(FP), DI
 
 loop6:
+	VMOVUPS   (SI), Y2
+	VPMOVSXWD Y2, Z2
+	VPSLLD    $+16, Z2, Z2
+	VADDPS    Z0, Z2, Z0
+	VMOVAPS   Z0, Z0
+	ADDQ      DX, SI
+	SUBQ      $+1, DI
+	CMPQ      DI, $+0
+	JNE       loop6
+	VMOVUPS   Z0, (AX)
+	ADDQ      $+64, AX
+	ADDQ      $+32, CX
+	SUBQ      $+16, BX
+	CMPQ      BX, $+16
+	JGE       loop5
+
+skip4:
+	CMPQ BX, $+1
+	JLT  skip7
+
+loop8:
+	VMOVAPS Z1, Z0
+	MOVQ    CX, SI
+	MOVQ    rows+24(FP), DI
+
+loop9:
 	MOVQ        $-1, R8
 	BZHIQ       BX, R8, R8
 	KMOVQ       R8, K1
@@ -806,15 +999,15 @@ loop6:
 	ADDQ        DX, SI
 	SUBQ        $+1, DI
 	CMPQ        DI, $+0
-	JNE         loop6
+	JNE         loop9
 	VMOVDQU32   Z0, K1, (AX)
 	ADDQ        $+64, AX
 	ADDQ        $+32, CX
 	SUBQ        $+16, BX
 	CMPQ        BX, $+1
-	JGE         loop5
+	JGE         loop8
 
-skip4:
+skip7:
 	VZEROUPPER
 	RET
 
@@ -858,10 +1051,23 @@ loop3:
 	JGE     loop3
 
 skip2:
-	CMPQ DI, $+1
+	CMPQ DI, $+16
 	JLT  skip4
 
 loop5:
+	VMOVUPS (R8), Z5
+	VADDPS  Z0, Z5, Z0
+	VMOVAPS Z0, Z0
+	ADDQ    $+64, R8
+	SUBQ    $+16, DI
+	CMPQ    DI, $+16
+	JGE     loop5
+
+skip4:
+	CMPQ DI, $+1
+	JLT  skip6
+
+loop7:
 	MOVQ        $-1, R9
 	BZHIQ       DI, R9, R9
 	KMOVQ       R9, K1
@@ -872,9 +1078,9 @@ loop5:
 	ADDQ        $+64, R8
 	SUBQ        $+16, DI
 	CMPQ        DI, $+1
-	JGE         loop5
+	JGE         loop7
 
-skip4:
+skip6:
 	VADDPS     Z2, Z0, Z0
 	VADDPS     Z4, Z3, Z2
 	VADDPS     Z2, Z0, Z0
@@ -944,7 +1150,7 @@ loop3:
 	JGE     loop2
 
 skip1:
-	CMPQ BX, $+1
+	CMPQ BX, $+16
 	JLT  skip4
 
 loop5:
@@ -953,6 +1159,30 @@ loop5:
 	MOVQ    rows+24(FP), DI
 
 loop6:
+	VMOVUPS (SI), Z2
+	VADDPS  Z0, Z2, Z0
+	VMOVAPS Z0, Z0
+	ADDQ    DX, SI
+	SUBQ    $+1, DI
+	CMPQ    DI, $+0
+	JNE     loop6
+	VMOVUPS Z0, (AX)
+	ADDQ    $+64, AX
+	ADDQ    $+64, CX
+	SUBQ    $+16, BX
+	CMPQ    BX, $+16
+	JGE     loop5
+
+skip4:
+	CMPQ BX, $+1
+	JLT  skip7
+
+loop8:
+	VMOVAPS Z1, Z0
+	MOVQ    CX, SI
+	MOVQ    rows+24(FP), DI
+
+loop9:
 	MOVQ        $-1, R8
 	BZHIQ       BX, R8, R8
 	KMOVQ       R8, K1
@@ -962,15 +1192,15 @@ loop6:
 	ADDQ        DX, SI
 	SUBQ        $+1, DI
 	CMPQ        DI, $+0
-	JNE         loop6
+	JNE         loop9
 	VMOVDQU32   Z0, K1, (AX)
 	ADDQ        $+64, AX
 	ADDQ        $+64, CX
 	SUBQ        $+16, BX
 	CMPQ        BX, $+1
-	JGE         loop5
+	JGE         loop8
 
-skip4:
+skip7:
 	VZEROUPPER
 	RET
 
@@ -1014,10 +1244,23 @@ loop3:
 	JGE     loop3
 
 skip2:
-	CMPQ DI, $+1
+	CMPQ DI, $+8
 	JLT  skip4
 
 loop5:
+	VMOVUPS (R8), Z5
+	VADDPD  Z0, Z5, Z0
+	VMOVAPS Z0, Z0
+	ADDQ    $+64, R8
+	SUBQ    $+8, DI
+	CMPQ    DI, $+8
+	JGE     loop5
+
+skip4:
+	CMPQ DI, $+1
+	JLT  skip6
+
+loop7:
 	MOVQ        $-1, R9
 	BZHIQ       DI, R9, R9
 	KMOVQ       R9, K1
@@ -1028,9 +1271,9 @@ loop5:
 	ADDQ        $+64, R8
 	SUBQ        $+8, DI
 	CMPQ        DI, $+1
-	JGE         loop5
+	JGE         loop7
 
-skip4:
+skip6:
 	VADDPD     Z2, Z0, Z0
 	VADDPD     Z4, Z3, Z2
 	VADDPD     Z2, Z0, Z0
@@ -1098,7 +1341,7 @@ loop3:
 	JGE     loop2
 
 skip1:
-	CMPQ BX, $+1
+	CMPQ BX, $+8
 	JLT  skip4
 
 loop5:
@@ -1107,6 +1350,30 @@ loop5:
 	MOVQ    rows+24(FP), DI
 
 loop6:
+	VMOVUPS (SI), Z2
+	VADDPD  Z0, Z2, Z0
+	VMOVAPS Z0, Z0
+	ADDQ    DX, SI
+	SUBQ    $+1, DI
+	CMPQ    DI, $+0
+	JNE     loop6
+	VMOVUPS Z0, (AX)
+	ADDQ    $+64, AX
+	ADDQ    $+64, CX
+	SUBQ    $+8, BX
+	CMPQ    BX, $+8
+	JGE     loop5
+
+skip4:
+	CMPQ BX, $+1
+	JLT  skip7
+
+loop8:
+	VMOVAPS Z1, Z0
+	MOVQ    CX, SI
+	MOVQ    rows+24(FP), DI
+
+loop9:
 	MOVQ        $-1, R8
 	BZHIQ       BX, R8, R8
 	KMOVQ       R8, K1
@@ -1116,15 +1383,15 @@ loop6:
 	ADDQ        DX, SI
 	SUBQ        $+1, DI
 	CMPQ        DI, $+0
-	JNE         loop6
+	JNE         loop9
 	VMOVDQU64   Z0, K1, (AX)
 	ADDQ        $+64, AX
 	ADDQ        $+64, CX
 	SUBQ        $+8, BX
 	CMPQ        BX, $+1
-	JGE         loop5
+	JGE         loop8
 
-skip4:
+skip7:
 	VZEROUPPER
 	RET
 
@@ -1274,10 +1541,27 @@ loop3:
 	JGE     loop3
 
 skip2:
-	CMPQ DI, $+1
+	CMPQ DI, $+16
 	JLT  skip4
 
 loop5:
+	VMOVUPS (R9), Z0
+	VMOVUPS (SI), Z1
+	VPADDD  Z1, Z0, Z0
+	VMOVUPS Z0, (SI)
+	VMOVUPS Z0, (R8)
+	ADDQ    $+64, R8
+	ADDQ    $+64, R9
+	ADDQ    $+64, SI
+	SUBQ    $+16, DI
+	CMPQ    DI, $+16
+	JGE     loop5
+
+skip4:
+	CMPQ DI, $+1
+	JLT  skip6
+
+loop7:
 	MOVQ        $-1, R10
 	BZHIQ       DI, R10, R10
 	KMOVQ       R10, K1
@@ -1291,9 +1575,9 @@ loop5:
 	ADDQ        $+64, SI
 	SUBQ        $+16, DI
 	CMPQ        DI, $+1
-	JGE         loop5
+	JGE         loop7
 
-skip4:
+skip6:
 	MOVQ dstStride+40(FP), SI
 	SHLQ $+2, SI
 	ADDQ SI, AX
@@ -1440,10 +1724,27 @@ loop3:
 	JGE     loop3
 
 skip2:
-	CMPQ DI, $+1
+	CMPQ DI, $+8
 	JLT  skip4
 
 loop5:
+	VMOVUPS (R9), Z0
+	VMOVUPS (SI), Z1
+	VPADDQ  Z1, Z0, Z0
+	VMOVUPS Z0, (SI)
+	VMOVUPS Z0, (R8)
+	ADDQ    $+64, R8
+	ADDQ    $+64, R9
+	ADDQ    $+64, SI
+	SUBQ    $+8, DI
+	CMPQ    DI, $+8
+	JGE     loop5
+
+skip4:
+	CMPQ DI, $+1
+	JLT  skip6
+
+loop7:
 	MOVQ        $-1, R10
 	BZHIQ       DI, R10, R10
 	KMOVQ       R10, K1
@@ -1457,9 +1758,9 @@ loop5:
 	ADDQ        $+64, SI
 	SUBQ        $+8, DI
 	CMPQ        DI, $+1
-	JGE         loop5
+	JGE         loop7
 
-skip4:
+skip6:
 	MOVQ dstStride+40(FP), SI
 	SHLQ $+3, SI
 	ADDQ SI, AX
@@ -1614,10 +1915,29 @@ loop3:
 	JGE       loop3
 
 skip2:
-	CMPQ DI, $+1
+	CMPQ DI, $+8
 	JLT  skip4
 
 loop5:
+	VMOVUPS   (R9), Y0
+	VCVTPS2PD Y0, Z0
+	VMOVUPS   (SI), Z1
+	VADDPD    Z1, Z0, Z0
+	VMOVUPS   Z0, (SI)
+	VCVTPD2PS Z0, Y0
+	VMOVUPS   Y0, (R8)
+	ADDQ      $+32, R8
+	ADDQ      $+32, R9
+	ADDQ      $+64, SI
+	SUBQ      $+8, DI
+	CMPQ      DI, $+8
+	JGE       loop5
+
+skip4:
+	CMPQ DI, $+1
+	JLT  skip6
+
+loop7:
 	MOVQ        $-1, R10
 	BZHIQ       DI, R10, R10
 	KMOVQ       R10, K1
@@ -1633,9 +1953,9 @@ loop5:
 	ADDQ        $+64, SI
 	SUBQ        $+8, DI
 	CMPQ        DI, $+1
-	JGE         loop5
+	JGE         loop7
 
-skip4:
+skip6:
 	MOVQ dstStride+40(FP), SI
 	SHLQ $+2, SI
 	ADDQ SI, AX
@@ -1782,10 +2102,27 @@ loop3:
 	JGE     loop3
 
 skip2:
-	CMPQ DI, $+1
+	CMPQ DI, $+8
 	JLT  skip4
 
 loop5:
+	VMOVUPS (R9), Z0
+	VMOVUPS (SI), Z1
+	VADDPD  Z1, Z0, Z0
+	VMOVUPS Z0, (SI)
+	VMOVUPS Z0, (R8)
+	ADDQ    $+64, R8
+	ADDQ    $+64, R9
+	ADDQ    $+64, SI
+	SUBQ    $+8, DI
+	CMPQ    DI, $+8
+	JGE     loop5
+
+skip4:
+	CMPQ DI, $+1
+	JLT  skip6
+
+loop7:
 	MOVQ        $-1, R10
 	BZHIQ       DI, R10, R10
 	KMOVQ       R10, K1
@@ -1799,9 +2136,9 @@ loop5:
 	ADDQ        $+64, SI
 	SUBQ        $+8, DI
 	CMPQ        DI, $+1
-	JGE         loop5
+	JGE         loop7
 
-skip4:
+skip6:
 	MOVQ dstStride+40(FP), SI
 	SHLQ $+3, SI
 	ADDQ SI, AX
@@ -1857,10 +2194,24 @@ loop3:
 	JGE       loop3
 
 skip2:
-	CMPQ DI, $+1
+	CMPQ DI, $+16
 	JLT  skip4
 
 loop5:
+	VMOVUPS   (R8), X5
+	VPMOVZXBD X5, Z5
+	VPMULLD   Z0, Z5, Z0
+	VMOVAPS   Z0, Z0
+	ADDQ      $+16, R8
+	SUBQ      $+16, DI
+	CMPQ      DI, $+16
+	JGE       loop5
+
+skip4:
+	CMPQ DI, $+1
+	JLT  skip6
+
+loop7:
 	MOVQ       $-1, R9
 	BZHIQ      DI, R9, R9
 	KMOVQ      R9, K1
@@ -1872,9 +2223,9 @@ loop5:
 	ADDQ       $+16, R8
 	SUBQ       $+16, DI
 	CMPQ       DI, $+1
-	JGE        loop5
+	JGE        loop7
 
-skip4:
+skip6:
 	VPMULLD    Z2, Z0, Z0
 	VPMULLD    Z4, Z3, Z2
 	VPMULLD    Z2, Z0, Z0
@@ -1947,7 +2298,7 @@ loop3:
 	JGE       loop2
 
 skip1:
-	CMPQ BX, $+1
+	CMPQ BX, $+16
 	JLT  skip4
 
 loop5:
@@ -1956,6 +2307,31 @@ loop5:
 	MOVQ    rows+24(FP), DI
 
 loop6:
+	VMOVUPS   (SI), X2
+	VPMOVZXBD X2, Z2
+	VPMULLD   Z0, Z2, Z0
+	VMOVAPS   Z0, Z0
+	ADDQ      DX, SI
+	SUBQ      $+1, DI
+	CMPQ      DI, $+0
+	JNE       loop6
+	VMOVUPS   Z0, (AX)
+	ADDQ      $+64, AX
+	ADDQ      $+16, CX
+	SUBQ      $+16, BX
+	CMPQ      BX, $+16
+	JGE       loop5
+
+skip4:
+	CMPQ BX, $+1
+	JLT  skip7
+
+loop8:
+	VMOVAPS Z1, Z0
+	MOVQ    CX, SI
+	MOVQ    rows+24(FP), DI
+
+loop9:
 	MOVQ       $-1, R8
 	BZHIQ      BX, R8, R8
 	KMOVQ      R8, K1
@@ -1966,15 +2342,15 @@ loop6:
 	ADDQ       DX, SI
 	SUBQ       $+1, DI
 	CMPQ       DI, $+0
-	JNE        loop6
+	JNE        loop9
 	VMOVDQU32  Z0, K1, (AX)
 	ADDQ       $+64, AX
 	ADDQ       $+16, CX
 	SUBQ       $+16, BX
 	CMPQ       BX, $+1
-	JGE        loop5
+	JGE        loop8
 
-skip4:
+skip7:
 	VZEROUPPER
 	RET
 
@@ -2018,10 +2394,23 @@ loop3:
 	JGE     loop3
 
 skip2:
-	CMPQ DI, $+1
+	CMPQ DI, $+16
 	JLT  skip4
 
 loop5:
+	VMOVUPS (R8), Z5
+	VPMULLD Z0, Z5, Z0
+	VMOVAPS Z0, Z0
+	ADDQ    $+64, R8
+	SUBQ    $+16, DI
+	CMPQ    DI, $+16
+	JGE     loop5
+
+skip4:
+	CMPQ DI, $+1
+	JLT  skip6
+
+loop7:
 	MOVQ        $-1, R9
 	BZHIQ       DI, R9, R9
 	KMOVQ       R9, K1
@@ -2032,9 +2421,9 @@ loop5:
 	ADDQ        $+64, R8
 	SUBQ        $+16, DI
 	CMPQ        DI, $+1
-	JGE         loop5
+	JGE         loop7
 
-skip4:
+skip6:
 	VPMULLD    Z2, Z0, Z0
 	VPMULLD    Z4, Z3, Z2
 	VPMULLD    Z2, Z0, Z0
@@ -2104,7 +2493,7 @@ loop3:
 	JGE     loop2
 
 skip1:
-	CMPQ BX, $+1
+	CMPQ BX, $+16
 	JLT  skip4
 
 loop5:
@@ -2113,6 +2502,30 @@ loop5:
 	MOVQ    rows+24(FP), DI
 
 loop6:
+	VMOVUPS (SI), Z2
+	VPMULLD Z0, Z2, Z0
+	VMOVAPS Z0, Z0
+	ADDQ    DX, SI
+	SUBQ    $+1, DI
+	CMPQ    DI, $+0
+	JNE     loop6
+	VMOVUPS Z0, (AX)
+	ADDQ    $+64, AX
+	ADDQ    $+64, CX
+	SUBQ    $+16, BX
+	CMPQ    BX, $+16
+	JGE     loop5
+
+skip4:
+	CMPQ BX, $+1
+	JLT  skip7
+
+loop8:
+	VMOVAPS Z1, Z0
+	MOVQ    CX, SI
+	MOVQ    rows+24(FP), DI
+
+loop9:
 	MOVQ        $-1, R8
 	BZHIQ       BX, R8, R8
 	KMOVQ       R8, K1
@@ -2122,15 +2535,15 @@ loop6:
 	ADDQ        DX, SI
 	SUBQ        $+1, DI
 	CMPQ        DI, $+0
-	JNE         loop6
+	JNE         loop9
 	VMOVDQU32   Z0, K1, (AX)
 	ADDQ        $+64, AX
 	ADDQ        $+64, CX
 	SUBQ        $+16, BX
 	CMPQ        BX, $+1
-	JGE         loop5
+	JGE         loop8
 
-skip4:
+skip7:
 	VZEROUPPER
 	RET
 
@@ -2174,10 +2587,23 @@ loop3:
 	JGE     loop3
 
 skip2:
-	CMPQ DI, $+1
+	CMPQ DI, $+8
 	JLT  skip4
 
 loop5:
+	VMOVUPS (R8), Z5
+	VPMULLQ Z0, Z5, Z0
+	VMOVAPS Z0, Z0
+	ADDQ    $+64, R8
+	SUBQ    $+8, DI
+	CMPQ    DI, $+8
+	JGE     loop5
+
+skip4:
+	CMPQ DI, $+1
+	JLT  skip6
+
+loop7:
 	MOVQ        $-1, R9
 	BZHIQ       DI, R9, R9
 	KMOVQ       R9, K1
@@ -2188,9 +2614,9 @@ loop5:
 	ADDQ        $+64, R8
 	SUBQ        $+8, DI
 	CMPQ        DI, $+1
-	JGE         loop5
+	JGE         loop7
 
-skip4:
+skip6:
 	VPMULLQ    Z2, Z0, Z0
 	VPMULLQ    Z4, Z3, Z2
 	VPMULLQ    Z2, Z0, Z0
@@ -2258,7 +2684,7 @@ loop3:
 	JGE     loop2
 
 skip1:
-	CMPQ BX, $+1
+	CMPQ BX, $+8
 	JLT  skip4
 
 loop5:
@@ -2267,6 +2693,30 @@ loop5:
 	MOVQ    rows+24(FP), DI
 
 loop6:
+	VMOVUPS (SI), Z2
+	VPMULLQ Z0, Z2, Z0
+	VMOVAPS Z0, Z0
+	ADDQ    DX, SI
+	SUBQ    $+1, DI
+	CMPQ    DI, $+0
+	JNE     loop6
+	VMOVUPS Z0, (AX)
+	ADDQ    $+64, AX
+	ADDQ    $+64, CX
+	SUBQ    $+8, BX
+	CMPQ    BX, $+8
+	JGE     loop5
+
+skip4:
+	CMPQ BX, $+1
+	JLT  skip7
+
+loop8:
+	VMOVAPS Z1, Z0
+	MOVQ    CX, SI
+	MOVQ    rows+24(FP), DI
+
+loop9:
 	MOVQ        $-1, R8
 	BZHIQ       BX, R8, R8
 	KMOVQ       R8, K1
@@ -2276,15 +2726,15 @@ loop6:
 	ADDQ        DX, SI
 	SUBQ        $+1, DI
 	CMPQ        DI, $+0
-	JNE         loop6
+	JNE         loop9
 	VMOVDQU64   Z0, K1, (AX)
 	ADDQ        $+64, AX
 	ADDQ        $+64, CX
 	SUBQ        $+8, BX
 	CMPQ        BX, $+1
-	JGE         loop5
+	JGE         loop8
 
-skip4:
+skip7:
 	VZEROUPPER
 	RET
 
@@ -2332,10 +2782,24 @@ loop3:
 	JGE       loop3
 
 skip2:
-	CMPQ DI, $+1
+	CMPQ DI, $+16
 	JLT  skip4
 
 loop5:
+	VMOVUPS   (R8), Y5
+	VCVTPH2PS Y5, Z5
+	VMULPS    Z0, Z5, Z0
+	VMOVAPS   Z0, Z0
+	ADDQ      $+32, R8
+	SUBQ      $+16, DI
+	CMPQ      DI, $+16
+	JGE       loop5
+
+skip4:
+	CMPQ DI, $+1
+	JLT  skip6
+
+loop7:
 	MOVQ        $-1, R9
 	BZHIQ       DI, R9, R9
 	KMOVQ       R9, K1
@@ -2347,9 +2811,9 @@ loop5:
 	ADDQ        $+32, R8
 	SUBQ        $+16, DI
 	CMPQ        DI, $+1
-	JGE         loop5
+	JGE         loop7
 
-skip4:
+skip6:
 	VMULPS     Z2, Z0, Z0
 	VMULPS     Z4, Z3, Z2
 	VMULPS     Z2, Z0, Z0
@@ -2423,7 +2887,7 @@ loop3:
 	JGE       loop2
 
 skip1:
-	CMPQ BX, $+1
+	CMPQ BX, $+16
 	JLT  skip4
 
 loop5:
@@ -2432,6 +2896,31 @@ loop5:
 	MOVQ    rows+24(FP), DI
 
 loop6:
+	VMOVUPS   (SI), Y2
+	VCVTPH2PS Y2, Z2
+	VMULPS    Z0, Z2, Z0
+	VMOVAPS   Z0, Z0
+	ADDQ      DX, SI
+	SUBQ      $+1, DI
+	CMPQ      DI, $+0
+	JNE       loop6
+	VMOVUPS   Z0, (AX)
+	ADDQ      $+64, AX
+	ADDQ      $+32, CX
+	SUBQ      $+16, BX
+	CMPQ      BX, $+16
+	JGE       loop5
+
+skip4:
+	CMPQ BX, $+1
+	JLT  skip7
+
+loop8:
+	VMOVAPS Z1, Z0
+	MOVQ    CX, SI
+	MOVQ    rows+24(FP), DI
+
+loop9:
 	MOVQ        $-1, R8
 	BZHIQ       BX, R8, R8
 	KMOVQ       R8, K1
@@ -2442,15 +2931,15 @@ loop6:
 	ADDQ        DX, SI
 	SUBQ        $+1, DI
 	CMPQ        DI, $+0
-	JNE         loop6
+	JNE         loop9
 	VMOVDQU32   Z0, K1, (AX)
 	ADDQ        $+64, AX
 	ADDQ        $+32, CX
 	SUBQ        $+16, BX
 	CMPQ        BX, $+1
-	JGE         loop5
+	JGE         loop8
 
-skip4:
+skip7:
 	VZEROUPPER
 	RET
 
@@ -2502,10 +2991,25 @@ loop3:
 	JGE       loop3
 
 skip2:
-	CMPQ DI, $+1
+	CMPQ DI, $+16
 	JLT  skip4
 
 loop5:
+	VMOVUPS   (R8), Y5
+	VPMOVSXWD Y5, Z5
+	VPSLLD    $+16, Z5, Z5
+	VMULPS    Z0, Z5, Z0
+	VMOVAPS   Z0, Z0
+	ADDQ      $+32, R8
+	SUBQ      $+16, DI
+	CMPQ      DI, $+16
+	JGE       loop5
+
+skip4:
+	CMPQ DI, $+1
+	JLT  skip6
+
+loop7:
 	MOVQ        $-1, R9
 	BZHIQ       DI, R9, R9
 	KMOVQ       R9, K1
@@ -2518,9 +3022,9 @@ loop5:
 	ADDQ        $+32, R8
 	SUBQ        $+16, DI
 	CMPQ        DI, $+1
-	JGE         loop5
+	JGE         loop7
 
-skip4:
+skip6:
 	VMULPS     Z2, Z0, Z0
 	VMULPS     Z4, Z3, Z2
 	VMULPS     Z2, Z0, Z0
@@ -2598,7 +3102,7 @@ loop3:
 	JGE       loop2
 
 skip1:
-	CMPQ BX, $+1
+	CMPQ BX, $+16
 	JLT  skip4
 
 loop5:
@@ -2607,6 +3111,32 @@ loop5:
 	MOVQ    rows+24(FP), DI
 
 loop6:
+	VMOVUPS   (SI), Y2
+	VPMOVSXWD Y2, Z2
+	VPSLLD    $+16, Z2, Z2
+	VMULPS    Z0, Z2, Z0
+	VMOVAPS   Z0, Z0
+	ADDQ      DX, SI
+	SUBQ      $+1, DI
+	CMPQ      DI, $+0
+	JNE       loop6
+	VMOVUPS   Z0, (AX)
+	ADDQ      $+64, AX
+	ADDQ      $+32, CX
+	SUBQ      $+16, BX
+	CMPQ      BX, $+16
+	JGE       loop5
+
+skip4:
+	CMPQ BX, $+1
+	JLT  skip7
+
+loop8:
+	VMOVAPS Z1, Z0
+	MOVQ    CX, SI
+	MOVQ    rows+24(FP), DI
+
+loop9:
 	MOVQ        $-1, R8
 	BZHIQ       BX, R8, R8
 	KMOVQ       R8, K1
@@ -2618,15 +3148,15 @@ loop6:
 	ADDQ        DX, SI
 	SUBQ        $+1, DI
 	CMPQ        DI, $+0
-	JNE         loop6
+	JNE         loop9
 	VMOVDQU32   Z0, K1, (AX)
 	ADDQ        $+64, AX
 	ADDQ        $+32, CX
 	SUBQ        $+16, BX
 	CMPQ        BX, $+1
-	JGE         loop5
+	JGE         loop8
 
-skip4:
+skip7:
 	VZEROUPPER
 	RET
 
@@ -2670,10 +3200,23 @@ loop3:
 	JGE     loop3
 
 skip2:
-	CMPQ DI, $+1
+	CMPQ DI, $+16
 	JLT  skip4
 
 loop5:
+	VMOVUPS (R8), Z5
+	VMULPS  Z0, Z5, Z0
+	VMOVAPS Z0, Z0
+	ADDQ    $+64, R8
+	SUBQ    $+16, DI
+	CMPQ    DI, $+16
+	JGE     loop5
+
+skip4:
+	CMPQ DI, $+1
+	JLT  skip6
+
+loop7:
 	MOVQ        $-1, R9
 	BZHIQ       DI, R9, R9
 	KMOVQ       R9, K1
@@ -2684,9 +3227,9 @@ loop5:
 	ADDQ        $+64, R8
 	SUBQ        $+16, DI
 	CMPQ        DI, $+1
-	JGE         loop5
+	JGE         loop7
 
-skip4:
+skip6:
 	VMULPS     Z2, Z0, Z0
 	VMULPS     Z4, Z3, Z2
 	VMULPS     Z2, Z0, Z0
@@ -2756,7 +3299,7 @@ loop3:
 	JGE     loop2
 
 skip1:
-	CMPQ BX, $+1
+	CMPQ BX, $+16
 	JLT  skip4
 
 loop5:
@@ -2765,6 +3308,30 @@ loop5:
 	MOVQ    rows+24(FP), DI
 
 loop6:
+	VMOVUPS (SI), Z2
+	VMULPS  Z0, Z2, Z0
+	VMOVAPS Z0, Z0
+	ADDQ    DX, SI
+	SUBQ    $+1, DI
+	CMPQ    DI, $+0
+	JNE     loop6
+	VMOVUPS Z0, (AX)
+	ADDQ    $+64, AX
+	ADDQ    $+64, CX
+	SUBQ    $+16, BX
+	CMPQ    BX, $+16
+	JGE     loop5
+
+skip4:
+	CMPQ BX, $+1
+	JLT  skip7
+
+loop8:
+	VMOVAPS Z1, Z0
+	MOVQ    CX, SI
+	MOVQ    rows+24(FP), DI
+
+loop9:
 	MOVQ        $-1, R8
 	BZHIQ       BX, R8, R8
 	KMOVQ       R8, K1
@@ -2774,15 +3341,15 @@ loop6:
 	ADDQ        DX, SI
 	SUBQ        $+1, DI
 	CMPQ        DI, $+0
-	JNE         loop6
+	JNE         loop9
 	VMOVDQU32   Z0, K1, (AX)
 	ADDQ        $+64, AX
 	ADDQ        $+64, CX
 	SUBQ        $+16, BX
 	CMPQ        BX, $+1
-	JGE         loop5
+	JGE         loop8
 
-skip4:
+skip7:
 	VZEROUPPER
 	RET
 
@@ -2826,10 +3393,23 @@ loop3:
 	JGE     loop3
 
 skip2:
-	CMPQ DI, $+1
+	CMPQ DI, $+8
 	JLT  skip4
 
 loop5:
+	VMOVUPS (R8), Z5
+	VMULPD  Z0, Z5, Z0
+	VMOVAPS Z0, Z0
+	ADDQ    $+64, R8
+	SUBQ    $+8, DI
+	CMPQ    DI, $+8
+	JGE     loop5
+
+skip4:
+	CMPQ DI, $+1
+	JLT  skip6
+
+loop7:
 	MOVQ        $-1, R9
 	BZHIQ       DI, R9, R9
 	KMOVQ       R9, K1
@@ -2840,9 +3420,9 @@ loop5:
 	ADDQ        $+64, R8
 	SUBQ        $+8, DI
 	CMPQ        DI, $+1
-	JGE         loop5
+	JGE         loop7
 
-skip4:
+skip6:
 	VMULPD     Z2, Z0, Z0
 	VMULPD     Z4, Z3, Z2
 	VMULPD     Z2, Z0, Z0
@@ -2910,7 +3490,7 @@ loop3:
 	JGE     loop2
 
 skip1:
-	CMPQ BX, $+1
+	CMPQ BX, $+8
 	JLT  skip4
 
 loop5:
@@ -2919,6 +3499,30 @@ loop5:
 	MOVQ    rows+24(FP), DI
 
 loop6:
+	VMOVUPS (SI), Z2
+	VMULPD  Z0, Z2, Z0
+	VMOVAPS Z0, Z0
+	ADDQ    DX, SI
+	SUBQ    $+1, DI
+	CMPQ    DI, $+0
+	JNE     loop6
+	VMOVUPS Z0, (AX)
+	ADDQ    $+64, AX
+	ADDQ    $+64, CX
+	SUBQ    $+8, BX
+	CMPQ    BX, $+8
+	JGE     loop5
+
+skip4:
+	CMPQ BX, $+1
+	JLT  skip7
+
+loop8:
+	VMOVAPS Z1, Z0
+	MOVQ    CX, SI
+	MOVQ    rows+24(FP), DI
+
+loop9:
 	MOVQ        $-1, R8
 	BZHIQ       BX, R8, R8
 	KMOVQ       R8, K1
@@ -2928,15 +3532,15 @@ loop6:
 	ADDQ        DX, SI
 	SUBQ        $+1, DI
 	CMPQ        DI, $+0
-	JNE         loop6
+	JNE         loop9
 	VMOVDQU64   Z0, K1, (AX)
 	ADDQ        $+64, AX
 	ADDQ        $+64, CX
 	SUBQ        $+8, BX
 	CMPQ        BX, $+1
-	JGE         loop5
+	JGE         loop8
 
-skip4:
+skip7:
 	VZEROUPPER
 	RET
 
@@ -3085,10 +3689,27 @@ loop3:
 	JGE     loop3
 
 skip2:
-	CMPQ DI, $+1
+	CMPQ DI, $+16
 	JLT  skip4
 
 loop5:
+	VMOVUPS (R9), Z0
+	VMOVUPS (SI), Z1
+	VPMULLD Z1, Z0, Z0
+	VMOVUPS Z0, (SI)
+	VMOVUPS Z0, (R8)
+	ADDQ    $+64, R8
+	ADDQ    $+64, R9
+	ADDQ    $+64, SI
+	SUBQ    $+16, DI
+	CMPQ    DI, $+16
+	JGE     loop5
+
+skip4:
+	CMPQ DI, $+1
+	JLT  skip6
+
+loop7:
 	MOVQ        $-1, R10
 	BZHIQ       DI, R10, R10
 	KMOVQ       R10, K1
@@ -3102,9 +3723,9 @@ loop5:
 	ADDQ        $+64, SI
 	SUBQ        $+16, DI
 	CMPQ        DI, $+1
-	JGE         loop5
+	JGE         loop7
 
-skip4:
+skip6:
 	MOVQ dstStride+40(FP), SI
 	SHLQ $+2, SI
 	ADDQ SI, AX
@@ -3250,10 +3871,27 @@ loop3:
 	JGE     loop3
 
 skip2:
-	CMPQ DI, $+1
+	CMPQ DI, $+8
 	JLT  skip4
 
 loop5:
+	VMOVUPS (R9), Z0
+	VMOVUPS (SI), Z1
+	VPMULLQ Z1, Z0, Z0
+	VMOVUPS Z0, (SI)
+	VMOVUPS Z0, (R8)
+	ADDQ    $+64, R8
+	ADDQ    $+64, R9
+	ADDQ    $+64, SI
+	SUBQ    $+8, DI
+	CMPQ    DI, $+8
+	JGE     loop5
+
+skip4:
+	CMPQ DI, $+1
+	JLT  skip6
+
+loop7:
 	MOVQ        $-1, R10
 	BZHIQ       DI, R10, R10
 	KMOVQ       R10, K1
@@ -3267,9 +3905,9 @@ loop5:
 	ADDQ        $+64, SI
 	SUBQ        $+8, DI
 	CMPQ        DI, $+1
-	JGE         loop5
+	JGE         loop7
 
-skip4:
+skip6:
 	MOVQ dstStride+40(FP), SI
 	SHLQ $+3, SI
 	ADDQ SI, AX
@@ -3424,10 +4062,29 @@ loop3:
 	JGE       loop3
 
 skip2:
-	CMPQ DI, $+1
+	CMPQ DI, $+8
 	JLT  skip4
 
 loop5:
+	VMOVUPS   (R9), Y0
+	VCVTPS2PD Y0, Z0
+	VMOVUPS   (SI), Z1
+	VMULPD    Z1, Z0, Z0
+	VMOVUPS   Z0, (SI)
+	VCVTPD2PS Z0, Y0
+	VMOVUPS   Y0, (R8)
+	ADDQ      $+32, R8
+	ADDQ      $+32, R9
+	ADDQ      $+64, SI
+	SUBQ      $+8, DI
+	CMPQ      DI, $+8
+	JGE       loop5
+
+skip4:
+	CMPQ DI, $+1
+	JLT  skip6
+
+loop7:
 	MOVQ        $-1, R10
 	BZHIQ       DI, R10, R10
 	KMOVQ       R10, K1
@@ -3443,9 +4100,9 @@ loop5:
 	ADDQ        $+64, SI
 	SUBQ        $+8, DI
 	CMPQ        DI, $+1
-	JGE         loop5
+	JGE         loop7
 
-skip4:
+skip6:
 	MOVQ dstStride+40(FP), SI
 	SHLQ $+2, SI
 	ADDQ SI, AX
@@ -3592,10 +4249,27 @@ loop3:
 	JGE     loop3
 
 skip2:
-	CMPQ DI, $+1
+	CMPQ DI, $+8
 	JLT  skip4
 
 loop5:
+	VMOVUPS (R9), Z0
+	VMOVUPS (SI), Z1
+	VMULPD  Z1, Z0, Z0
+	VMOVUPS Z0, (SI)
+	VMOVUPS Z0, (R8)
+	ADDQ    $+64, R8
+	ADDQ    $+64, R9
+	ADDQ    $+64, SI
+	SUBQ    $+8, DI
+	CMPQ    DI, $+8
+	JGE     loop5
+
+skip4:
+	CMPQ DI, $+1
+	JLT  skip6
+
+loop7:
 	MOVQ        $-1, R10
 	BZHIQ       DI, R10, R10
 	KMOVQ       R10, K1
@@ -3609,9 +4283,9 @@ loop5:
 	ADDQ        $+64, SI
 	SUBQ        $+8, DI
 	CMPQ        DI, $+1
-	JGE         loop5
+	JGE         loop7
 
-skip4:
+skip6:
 	MOVQ dstStride+40(FP), SI
 	SHLQ $+3, SI
 	ADDQ SI, AX
@@ -3667,10 +4341,24 @@ loop3:
 	JGE       loop3
 
 skip2:
-	CMPQ DI, $+1
+	CMPQ DI, $+16
 	JLT  skip4
 
 loop5:
+	VMOVUPS   (R8), X5
+	VPMOVZXBD X5, Z5
+	VPMAXSD   Z5, Z0, Z0
+	VMOVAPS   Z0, Z0
+	ADDQ      $+16, R8
+	SUBQ      $+16, DI
+	CMPQ      DI, $+16
+	JGE       loop5
+
+skip4:
+	CMPQ DI, $+1
+	JLT  skip6
+
+loop7:
 	MOVQ       $-1, R9
 	BZHIQ      DI, R9, R9
 	KMOVQ      R9, K1
@@ -3682,9 +4370,9 @@ loop5:
 	ADDQ       $+16, R8
 	SUBQ       $+16, DI
 	CMPQ       DI, $+1
-	JGE        loop5
+	JGE        loop7
 
-skip4:
+skip6:
 	VPMAXSD    Z0, Z2, Z0
 	VPMAXSD    Z3, Z4, Z2
 	VPMAXSD    Z0, Z2, Z0
@@ -3757,7 +4445,7 @@ loop3:
 	JGE       loop2
 
 skip1:
-	CMPQ BX, $+1
+	CMPQ BX, $+16
 	JLT  skip4
 
 loop5:
@@ -3766,6 +4454,31 @@ loop5:
 	MOVQ    rows+24(FP), DI
 
 loop6:
+	VMOVUPS   (SI), X2
+	VPMOVZXBD X2, Z2
+	VPMAXSD   Z2, Z0, Z0
+	VMOVAPS   Z0, Z0
+	ADDQ      DX, SI
+	SUBQ      $+1, DI
+	CMPQ      DI, $+0
+	JNE       loop6
+	VMOVUPS   Z0, (AX)
+	ADDQ      $+64, AX
+	ADDQ      $+16, CX
+	SUBQ      $+16, BX
+	CMPQ      BX, $+16
+	JGE       loop5
+
+skip4:
+	CMPQ BX, $+1
+	JLT  skip7
+
+loop8:
+	VMOVAPS Z1, Z0
+	MOVQ    CX, SI
+	MOVQ    rows+24(FP), DI
+
+loop9:
 	MOVQ       $-1, R8
 	BZHIQ      BX, R8, R8
 	KMOVQ      R8, K1
@@ -3776,15 +4489,15 @@ loop6:
 	ADDQ       DX, SI
 	SUBQ       $+1, DI
 	CMPQ       DI, $+0
-	JNE        loop6
+	JNE        loop9
 	VMOVDQU32  Z0, K1, (AX)
 	ADDQ       $+64, AX
 	ADDQ       $+16, CX
 	SUBQ       $+16, BX
 	CMPQ       BX, $+1
-	JGE        loop5
+	JGE        loop8
 
-skip4:
+skip7:
 	VZEROUPPER
 	RET
 
@@ -3828,10 +4541,23 @@ loop3:
 	JGE     loop3
 
 skip2:
-	CMPQ DI, $+1
+	CMPQ DI, $+16
 	JLT  skip4
 
 loop5:
+	VMOVUPS (R8), Z5
+	VPMAXSD Z5, Z0, Z0
+	VMOVAPS Z0, Z0
+	ADDQ    $+64, R8
+	SUBQ    $+16, DI
+	CMPQ    DI, $+16
+	JGE     loop5
+
+skip4:
+	CMPQ DI, $+1
+	JLT  skip6
+
+loop7:
 	MOVQ        $-1, R9
 	BZHIQ       DI, R9, R9
 	KMOVQ       R9, K1
@@ -3842,9 +4568,9 @@ loop5:
 	ADDQ        $+64, R8
 	SUBQ        $+16, DI
 	CMPQ        DI, $+1
-	JGE         loop5
+	JGE         loop7
 
-skip4:
+skip6:
 	VPMAXSD    Z0, Z2, Z0
 	VPMAXSD    Z3, Z4, Z2
 	VPMAXSD    Z0, Z2, Z0
@@ -3914,7 +4640,7 @@ loop3:
 	JGE     loop2
 
 skip1:
-	CMPQ BX, $+1
+	CMPQ BX, $+16
 	JLT  skip4
 
 loop5:
@@ -3923,6 +4649,30 @@ loop5:
 	MOVQ    rows+24(FP), DI
 
 loop6:
+	VMOVUPS (SI), Z2
+	VPMAXSD Z2, Z0, Z0
+	VMOVAPS Z0, Z0
+	ADDQ    DX, SI
+	SUBQ    $+1, DI
+	CMPQ    DI, $+0
+	JNE     loop6
+	VMOVUPS Z0, (AX)
+	ADDQ    $+64, AX
+	ADDQ    $+64, CX
+	SUBQ    $+16, BX
+	CMPQ    BX, $+16
+	JGE     loop5
+
+skip4:
+	CMPQ BX, $+1
+	JLT  skip7
+
+loop8:
+	VMOVAPS Z1, Z0
+	MOVQ    CX, SI
+	MOVQ    rows+24(FP), DI
+
+loop9:
 	MOVQ        $-1, R8
 	BZHIQ       BX, R8, R8
 	KMOVQ       R8, K1
@@ -3932,15 +4682,15 @@ loop6:
 	ADDQ        DX, SI
 	SUBQ        $+1, DI
 	CMPQ        DI, $+0
-	JNE         loop6
+	JNE         loop9
 	VMOVDQU32   Z0, K1, (AX)
 	ADDQ        $+64, AX
 	ADDQ        $+64, CX
 	SUBQ        $+16, BX
 	CMPQ        BX, $+1
-	JGE         loop5
+	JGE         loop8
 
-skip4:
+skip7:
 	VZEROUPPER
 	RET
 
@@ -3979,10 +4729,23 @@ loop3:
 	JGE     loop3
 
 skip2:
-	CMPQ R8, $+1
+	CMPQ R8, $+16
 	JLT  skip4
 
 loop5:
+	VMOVUPS (R9), Z3
+	VPMAXSD Z3, Z0, Z0
+	VMOVAPS Z0, Z0
+	ADDQ    $+64, R9
+	SUBQ    $+16, R8
+	CMPQ    R8, $+16
+	JGE     loop5
+
+skip4:
+	CMPQ R8, $+1
+	JLT  skip6
+
+loop7:
 	MOVQ        $-1, R10
 	BZHIQ       R8, R10, R10
 	KMOVQ       R10, K1
@@ -3993,9 +4756,9 @@ loop5:
 	ADDQ        $+64, R9
 	SUBQ        $+16, R8
 	CMPQ        R8, $+1
-	JGE         loop5
+	JGE         loop7
 
-skip4:
+skip6:
 	VPMAXSD    Z0, Z2, Z0
 	VSHUFI64X2 $+78, Z0, Z0, Z2
 	VPMAXSD    Z0, Z2, Z0
@@ -4013,9 +4776,9 @@ skip4:
 	MOVQ       BX, R8
 	MOVQ       DX, R9
 	CMPQ       R8, $+32
-	JLT        skip6
+	JLT        skip8
 
-loop7:
+loop9:
 	VADDPS       Z6, Z2, Z8
 	VADDPS       Z7, Z2, Z10
 	VPBROADCASTD R8, Z9
@@ -4037,13 +4800,32 @@ loop7:
 	ADDQ         $+128, R9
 	SUBQ         $+32, R8
 	CMPQ         R8, $+32
-	JGE          loop7
+	JGE          loop9
 
-skip6:
+skip8:
+	CMPQ R8, $+16
+	JLT  skip10
+
+loop11:
+	VADDPS       Z6, Z2, Z8
+	VPBROADCASTD R8, Z9
+	VCVTDQ2PS    Z9, Z9
+	VSUBPS       Z9, Z8, Z8
+	VMOVUPS      (R9), Z9
+	VPCMPD       $+0, Z0, Z9, K1
+	VPBLENDMD    Z8, Z5, K1, Z8
+	VMINPS       Z3, Z8, Z3
+	VMOVAPS      Z3, Z3
+	ADDQ         $+64, R9
+	SUBQ         $+16, R8
+	CMPQ         R8, $+16
+	JGE          loop11
+
+skip10:
 	CMPQ R8, $+1
-	JLT  skip8
+	JLT  skip12
 
-loop9:
+loop13:
 	VADDPS       Z6, Z2, Z8
 	VPBROADCASTD R8, Z9
 	VCVTDQ2PS    Z9, Z9
@@ -4060,9 +4842,9 @@ loop9:
 	ADDQ         $+64, R9
 	SUBQ         $+16, R8
 	CMPQ         R8, $+1
-	JGE          loop9
+	JGE          loop13
 
-skip8:
+skip12:
 	VMINPS       Z4, Z3, Z0
 	VSHUFI64X2   $+78, Z0, Z0, Z2
 	VMINPS       Z2, Z0, Z0
@@ -4156,7 +4938,7 @@ loop4:
 	JGE        loop2
 
 skip1:
-	CMPQ SI, $+1
+	CMPQ SI, $+16
 	JLT  skip5
 
 loop6:
@@ -4165,6 +4947,50 @@ loop6:
 	MOVQ    rows+24(FP), R8
 
 loop7:
+	VMOVUPS (DI), Z2
+	VPMAXSD Z2, Z0, Z0
+	VMOVAPS Z0, Z0
+	ADDQ    BX, DI
+	SUBQ    $+1, R8
+	CMPQ    R8, $+0
+	JNE     loop7
+	VMOVUPS Z0, (AX)
+	VMOVAPS Z5, Z2
+	VMOVAPS Z6, Z3
+	MOVQ    DX, DI
+	MOVQ    rows+24(FP), R8
+
+loop8:
+	VMOVUPS    (DI), Z4
+	VPCMPD     $+0, Z0, Z4, K1
+	VPBLENDMD  Z2, Z6, K1, Z4
+	VMINPS     Z3, Z4, Z3
+	VMOVAPS    Z3, Z3
+	ADDQ       BX, DI
+	VADDPS     Z7, Z2, Z2
+	VMOVAPS    Z2, Z2
+	SUBQ       $+1, R8
+	CMPQ       R8, $+0
+	JNE        loop8
+	VCVTTPS2DQ Z3, Z0
+	VMOVUPS    Z0, (CX)
+	ADDQ       $+64, AX
+	ADDQ       $+64, DX
+	ADDQ       $+64, CX
+	SUBQ       $+16, SI
+	CMPQ       SI, $+16
+	JGE        loop6
+
+skip5:
+	CMPQ SI, $+1
+	JLT  skip9
+
+loop10:
+	VMOVAPS Z1, Z0
+	MOVQ    DX, DI
+	MOVQ    rows+24(FP), R8
+
+loop11:
 	MOVQ        $-1, R9
 	BZHIQ       SI, R9, R9
 	KMOVQ       R9, K1
@@ -4174,14 +5000,14 @@ loop7:
 	ADDQ        BX, DI
 	SUBQ        $+1, R8
 	CMPQ        R8, $+0
-	JNE         loop7
+	JNE         loop11
 	VMOVDQU32   Z0, K1, (AX)
 	VMOVAPS     Z5, Z2
 	VMOVAPS     Z6, Z3
 	MOVQ        DX, DI
 	MOVQ        rows+24(FP), R8
 
-loop8:
+loop12:
 	VMOVDQU32.Z (DI), K1, Z4
 	VPCMPD      $+0, Z0, Z4, K2
 	VPBLENDMD   Z2, Z6, K2, Z4
@@ -4192,7 +5018,7 @@ loop8:
 	VMOVAPS     Z2, Z2
 	SUBQ        $+1, R8
 	CMPQ        R8, $+0
-	JNE         loop8
+	JNE         loop12
 	VCVTTPS2DQ  Z3, Z0
 	VMOVDQU32   Z0, K1, (CX)
 	ADDQ        $+64, AX
@@ -4200,9 +5026,9 @@ loop8:
 	ADDQ        $+64, CX
 	SUBQ        $+16, SI
 	CMPQ        SI, $+1
-	JGE         loop6
+	JGE         loop10
 
-skip5:
+skip9:
 	VZEROUPPER
 	RET
 
@@ -4246,10 +5072,23 @@ loop3:
 	JGE     loop3
 
 skip2:
-	CMPQ DI, $+1
+	CMPQ DI, $+8
 	JLT  skip4
 
 loop5:
+	VMOVUPS (R8), Z5
+	VPMAXSQ Z5, Z0, Z0
+	VMOVAPS Z0, Z0
+	ADDQ    $+64, R8
+	SUBQ    $+8, DI
+	CMPQ    DI, $+8
+	JGE     loop5
+
+skip4:
+	CMPQ DI, $+1
+	JLT  skip6
+
+loop7:
 	MOVQ        $-1, R9
 	BZHIQ       DI, R9, R9
 	KMOVQ       R9, K1
@@ -4260,9 +5099,9 @@ loop5:
 	ADDQ        $+64, R8
 	SUBQ        $+8, DI
 	CMPQ        DI, $+1
-	JGE         loop5
+	JGE         loop7
 
-skip4:
+skip6:
 	VPMAXSQ    Z0, Z2, Z0
 	VPMAXSQ    Z3, Z4, Z2
 	VPMAXSQ    Z0, Z2, Z0
@@ -4330,7 +5169,7 @@ loop3:
 	JGE     loop2
 
 skip1:
-	CMPQ BX, $+1
+	CMPQ BX, $+8
 	JLT  skip4
 
 loop5:
@@ -4339,6 +5178,30 @@ loop5:
 	MOVQ    rows+24(FP), DI
 
 loop6:
+	VMOVUPS (SI), Z2
+	VPMAXSQ Z2, Z0, Z0
+	VMOVAPS Z0, Z0
+	ADDQ    DX, SI
+	SUBQ    $+1, DI
+	CMPQ    DI, $+0
+	JNE     loop6
+	VMOVUPS Z0, (AX)
+	ADDQ    $+64, AX
+	ADDQ    $+64, CX
+	SUBQ    $+8, BX
+	CMPQ    BX, $+8
+	JGE     loop5
+
+skip4:
+	CMPQ BX, $+1
+	JLT  skip7
+
+loop8:
+	VMOVAPS Z1, Z0
+	MOVQ    CX, SI
+	MOVQ    rows+24(FP), DI
+
+loop9:
 	MOVQ        $-1, R8
 	BZHIQ       BX, R8, R8
 	KMOVQ       R8, K1
@@ -4348,15 +5211,15 @@ loop6:
 	ADDQ        DX, SI
 	SUBQ        $+1, DI
 	CMPQ        DI, $+0
-	JNE         loop6
+	JNE         loop9
 	VMOVDQU64   Z0, K1, (AX)
 	ADDQ        $+64, AX
 	ADDQ        $+64, CX
 	SUBQ        $+8, BX
 	CMPQ        BX, $+1
-	JGE         loop5
+	JGE         loop8
 
-skip4:
+skip7:
 	VZEROUPPER
 	RET
 
@@ -4395,10 +5258,23 @@ loop3:
 	JGE     loop3
 
 skip2:
-	CMPQ R8, $+1
+	CMPQ R8, $+8
 	JLT  skip4
 
 loop5:
+	VMOVUPS (R9), Z3
+	VPMAXSQ Z3, Z0, Z0
+	VMOVAPS Z0, Z0
+	ADDQ    $+64, R9
+	SUBQ    $+8, R8
+	CMPQ    R8, $+8
+	JGE     loop5
+
+skip4:
+	CMPQ R8, $+1
+	JLT  skip6
+
+loop7:
 	MOVQ        $-1, R10
 	BZHIQ       R8, R10, R10
 	KMOVQ       R10, K1
@@ -4409,9 +5285,9 @@ loop5:
 	ADDQ        $+64, R9
 	SUBQ        $+8, R8
 	CMPQ        R8, $+1
-	JGE         loop5
+	JGE         loop7
 
-skip4:
+skip6:
 	VPMAXSQ    Z0, Z2, Z0
 	VSHUFI64X2 $+78, Z0, Z0, Z2
 	VPMAXSQ    Z0, Z2, Z0
@@ -4427,9 +5303,9 @@ skip4:
 	MOVQ       BX, R8
 	MOVQ       DX, R9
 	CMPQ       R8, $+16
-	JLT        skip6
+	JLT        skip8
 
-loop7:
+loop9:
 	VADDPD       Z6, Z2, Z8
 	VADDPD       Z7, Z2, Z10
 	VPBROADCASTD R8, Y9
@@ -4451,13 +5327,32 @@ loop7:
 	ADDQ         $+128, R9
 	SUBQ         $+16, R8
 	CMPQ         R8, $+16
-	JGE          loop7
+	JGE          loop9
 
-skip6:
+skip8:
+	CMPQ R8, $+8
+	JLT  skip10
+
+loop11:
+	VADDPD       Z6, Z2, Z8
+	VPBROADCASTD R8, Y9
+	VCVTDQ2PD    Y9, Z9
+	VSUBPD       Z9, Z8, Z8
+	VMOVUPS      (R9), Z9
+	VPCMPQ       $+0, Z0, Z9, K1
+	VPBLENDMQ    Z8, Z5, K1, Z8
+	VMINPD       Z3, Z8, Z3
+	VMOVAPS      Z3, Z3
+	ADDQ         $+64, R9
+	SUBQ         $+8, R8
+	CMPQ         R8, $+8
+	JGE          loop11
+
+skip10:
 	CMPQ R8, $+1
-	JLT  skip8
+	JLT  skip12
 
-loop9:
+loop13:
 	VADDPD       Z6, Z2, Z8
 	VPBROADCASTD R8, Y9
 	VCVTDQ2PD    Y9, Z9
@@ -4474,9 +5369,9 @@ loop9:
 	ADDQ         $+64, R9
 	SUBQ         $+8, R8
 	CMPQ         R8, $+1
-	JGE          loop9
+	JGE          loop13
 
-skip8:
+skip12:
 	VMINPD       Z4, Z3, Z0
 	VSHUFI64X2   $+78, Z0, Z0, Z2
 	VMINPD       Z2, Z0, Z0
@@ -4568,7 +5463,7 @@ loop4:
 	JGE        loop2
 
 skip1:
-	CMPQ SI, $+1
+	CMPQ SI, $+8
 	JLT  skip5
 
 loop6:
@@ -4577,6 +5472,50 @@ loop6:
 	MOVQ    rows+24(FP), R8
 
 loop7:
+	VMOVUPS (DI), Z2
+	VPMAXSQ Z2, Z0, Z0
+	VMOVAPS Z0, Z0
+	ADDQ    BX, DI
+	SUBQ    $+1, R8
+	CMPQ    R8, $+0
+	JNE     loop7
+	VMOVUPS Z0, (AX)
+	VMOVAPS Z5, Z2
+	VMOVAPS Z6, Z3
+	MOVQ    DX, DI
+	MOVQ    rows+24(FP), R8
+
+loop8:
+	VMOVUPS    (DI), Z4
+	VPCMPQ     $+0, Z0, Z4, K1
+	VPBLENDMQ  Z2, Z6, K1, Z4
+	VMINPD     Z3, Z4, Z3
+	VMOVAPS    Z3, Z3
+	ADDQ       BX, DI
+	VADDPD     Z7, Z2, Z2
+	VMOVAPS    Z2, Z2
+	SUBQ       $+1, R8
+	CMPQ       R8, $+0
+	JNE        loop8
+	VCVTTPD2DQ Z3, Y0
+	VMOVUPS    Y0, (CX)
+	ADDQ       $+64, AX
+	ADDQ       $+64, DX
+	ADDQ       $+32, CX
+	SUBQ       $+8, SI
+	CMPQ       SI, $+8
+	JGE        loop6
+
+skip5:
+	CMPQ SI, $+1
+	JLT  skip9
+
+loop10:
+	VMOVAPS Z1, Z0
+	MOVQ    DX, DI
+	MOVQ    rows+24(FP), R8
+
+loop11:
 	MOVQ        $-1, R9
 	BZHIQ       SI, R9, R9
 	KMOVQ       R9, K1
@@ -4586,14 +5525,14 @@ loop7:
 	ADDQ        BX, DI
 	SUBQ        $+1, R8
 	CMPQ        R8, $+0
-	JNE         loop7
+	JNE         loop11
 	VMOVDQU64   Z0, K1, (AX)
 	VMOVAPS     Z5, Z2
 	VMOVAPS     Z6, Z3
 	MOVQ        DX, DI
 	MOVQ        rows+24(FP), R8
 
-loop8:
+loop12:
 	VMOVDQU64.Z (DI), K1, Z4
 	VPCMPQ      $+0, Z0, Z4, K2
 	VPBLENDMQ   Z2, Z6, K2, Z4
@@ -4604,7 +5543,7 @@ loop8:
 	VMOVAPS     Z2, Z2
 	SUBQ        $+1, R8
 	CMPQ        R8, $+0
-	JNE         loop8
+	JNE         loop12
 	VCVTTPD2DQ  Z3, Y0
 	VMOVDQU32   Y0, K1, (CX)
 	ADDQ        $+64, AX
@@ -4612,9 +5551,9 @@ loop8:
 	ADDQ        $+32, CX
 	SUBQ        $+8, SI
 	CMPQ        SI, $+1
-	JGE         loop6
+	JGE         loop10
 
-skip5:
+skip9:
 	VZEROUPPER
 	RET
 
@@ -4670,10 +5609,26 @@ loop3:
 	JGE       loop3
 
 skip2:
-	CMPQ DI, $+1
+	CMPQ DI, $+16
 	JLT  skip4
 
 loop5:
+	VMOVUPS   (R8), Y5
+	VCVTPH2PS Y5, Z5
+	VCMPPS    $+4, Z5, Z5, K1
+	VMAXPS    Z0, Z5, Z0
+	VPBLENDMD Z5, Z0, K1, Z0
+	VMOVAPS   Z0, Z0
+	ADDQ      $+32, R8
+	SUBQ      $+16, DI
+	CMPQ      DI, $+16
+	JGE       loop5
+
+skip4:
+	CMPQ DI, $+1
+	JLT  skip6
+
+loop7:
 	MOVQ        $-1, R9
 	BZHIQ       DI, R9, R9
 	KMOVQ       R9, K1
@@ -4687,9 +5642,9 @@ loop5:
 	ADDQ        $+32, R8
 	SUBQ        $+16, DI
 	CMPQ        DI, $+1
-	JGE         loop5
+	JGE         loop7
 
-skip4:
+skip6:
 	VCMPPS     $+4, Z0, Z0, K1
 	VMAXPS     Z2, Z0, Z2
 	VPBLENDMD  Z0, Z2, K1, Z0
@@ -4785,7 +5740,7 @@ loop3:
 	JGE       loop2
 
 skip1:
-	CMPQ BX, $+1
+	CMPQ BX, $+16
 	JLT  skip4
 
 loop5:
@@ -4794,6 +5749,33 @@ loop5:
 	MOVQ    rows+24(FP), DI
 
 loop6:
+	VMOVUPS   (SI), Y2
+	VCVTPH2PS Y2, Z2
+	VCMPPS    $+4, Z2, Z2, K1
+	VMAXPS    Z0, Z2, Z0
+	VPBLENDMD Z2, Z0, K1, Z0
+	VMOVAPS   Z0, Z0
+	ADDQ      DX, SI
+	SUBQ      $+1, DI
+	CMPQ      DI, $+0
+	JNE       loop6
+	VMOVUPS   Z0, (AX)
+	ADDQ      $+64, AX
+	ADDQ      $+32, CX
+	SUBQ      $+16, BX
+	CMPQ      BX, $+16
+	JGE       loop5
+
+skip4:
+	CMPQ BX, $+1
+	JLT  skip7
+
+loop8:
+	VMOVAPS Z1, Z0
+	MOVQ    CX, SI
+	MOVQ    rows+24(FP), DI
+
+loop9:
 	MOVQ        $-1, R8
 	BZHIQ       BX, R8, R8
 	KMOVQ       R8, K1
@@ -4806,15 +5788,15 @@ loop6:
 	ADDQ        DX, SI
 	SUBQ        $+1, DI
 	CMPQ        DI, $+0
-	JNE         loop6
+	JNE         loop9
 	VMOVDQU32   Z0, K1, (AX)
 	ADDQ        $+64, AX
 	ADDQ        $+32, CX
 	SUBQ        $+16, BX
 	CMPQ        BX, $+1
-	JGE         loop5
+	JGE         loop8
 
-skip4:
+skip7:
 	VZEROUPPER
 	RET
 
@@ -4859,10 +5841,26 @@ loop3:
 	JGE       loop3
 
 skip2:
-	CMPQ R8, $+1
+	CMPQ R8, $+16
 	JLT  skip4
 
 loop5:
+	VMOVUPS   (R9), Y3
+	VCVTPH2PS Y3, Z3
+	VCMPPS    $+4, Z3, Z3, K1
+	VMAXPS    Z0, Z3, Z0
+	VPBLENDMD Z3, Z0, K1, Z0
+	VMOVAPS   Z0, Z0
+	ADDQ      $+32, R9
+	SUBQ      $+16, R8
+	CMPQ      R8, $+16
+	JGE       loop5
+
+skip4:
+	CMPQ R8, $+1
+	JLT  skip6
+
+loop7:
 	MOVQ        $-1, R10
 	BZHIQ       R8, R10, R10
 	KMOVQ       R10, K1
@@ -4876,9 +5874,9 @@ loop5:
 	ADDQ        $+32, R9
 	SUBQ        $+16, R8
 	CMPQ        R8, $+1
-	JGE         loop5
+	JGE         loop7
 
-skip4:
+skip6:
 	VCMPPS     $+4, Z0, Z0, K1
 	VMAXPS     Z2, Z0, Z2
 	VPBLENDMD  Z0, Z2, K1, Z0
@@ -4906,9 +5904,9 @@ skip4:
 	MOVQ       BX, R8
 	MOVQ       DX, R9
 	CMPQ       R8, $+32
-	JLT        skip6
+	JLT        skip8
 
-loop7:
+loop9:
 	VADDPS       Z6, Z2, Z8
 	VADDPS       Z7, Z2, Z10
 	VPBROADCASTD R8, Z9
@@ -4936,13 +5934,35 @@ loop7:
 	ADDQ         $+64, R9
 	SUBQ         $+32, R8
 	CMPQ         R8, $+32
-	JGE          loop7
+	JGE          loop9
 
-skip6:
+skip8:
+	CMPQ R8, $+16
+	JLT  skip10
+
+loop11:
+	VADDPS       Z6, Z2, Z8
+	VPBROADCASTD R8, Z9
+	VCVTDQ2PS    Z9, Z9
+	VSUBPS       Z9, Z8, Z8
+	VMOVUPS      (R9), Y9
+	VCVTPH2PS    Y9, Z9
+	VCMPPS       $+0, Z0, Z9, K1
+	VCMPPS       $+4, Z9, Z9, K2
+	KORW         K1, K2, K1
+	VPBLENDMD    Z8, Z5, K1, Z8
+	VMINPS       Z3, Z8, Z3
+	VMOVAPS      Z3, Z3
+	ADDQ         $+32, R9
+	SUBQ         $+16, R8
+	CMPQ         R8, $+16
+	JGE          loop11
+
+skip10:
 	CMPQ R8, $+1
-	JLT  skip8
+	JLT  skip12
 
-loop9:
+loop13:
 	VADDPS       Z6, Z2, Z8
 	VPBROADCASTD R8, Z9
 	VCVTDQ2PS    Z9, Z9
@@ -4962,9 +5982,9 @@ loop9:
 	ADDQ         $+32, R9
 	SUBQ         $+16, R8
 	CMPQ         R8, $+1
-	JGE          loop9
+	JGE          loop13
 
-skip8:
+skip12:
 	VMINPS       Z4, Z3, Z0
 	VSHUFI64X2   $+78, Z0, Z0, Z2
 	VMINPS       Z2, Z0, Z0
@@ -5070,7 +6090,7 @@ loop4:
 	JGE        loop2
 
 skip1:
-	CMPQ SI, $+1
+	CMPQ SI, $+16
 	JLT  skip5
 
 loop6:
@@ -5079,6 +6099,56 @@ loop6:
 	MOVQ    rows+24(FP), R8
 
 loop7:
+	VMOVUPS   (DI), Y2
+	VCVTPH2PS Y2, Z2
+	VCMPPS    $+4, Z2, Z2, K1
+	VMAXPS    Z0, Z2, Z0
+	VPBLENDMD Z2, Z0, K1, Z0
+	VMOVAPS   Z0, Z0
+	ADDQ      BX, DI
+	SUBQ      $+1, R8
+	CMPQ      R8, $+0
+	JNE       loop7
+	VMOVUPS   Z0, (AX)
+	VMOVAPS   Z5, Z2
+	VMOVAPS   Z6, Z3
+	MOVQ      DX, DI
+	MOVQ      rows+24(FP), R8
+
+loop8:
+	VMOVUPS    (DI), Y4
+	VCVTPH2PS  Y4, Z4
+	VCMPPS     $+0, Z0, Z4, K1
+	VCMPPS     $+4, Z4, Z4, K2
+	KORW       K1, K2, K1
+	VPBLENDMD  Z2, Z6, K1, Z4
+	VMINPS     Z3, Z4, Z3
+	VMOVAPS    Z3, Z3
+	ADDQ       BX, DI
+	VADDPS     Z7, Z2, Z2
+	VMOVAPS    Z2, Z2
+	SUBQ       $+1, R8
+	CMPQ       R8, $+0
+	JNE        loop8
+	VCVTTPS2DQ Z3, Z0
+	VMOVUPS    Z0, (CX)
+	ADDQ       $+64, AX
+	ADDQ       $+32, DX
+	ADDQ       $+64, CX
+	SUBQ       $+16, SI
+	CMPQ       SI, $+16
+	JGE        loop6
+
+skip5:
+	CMPQ SI, $+1
+	JLT  skip9
+
+loop10:
+	VMOVAPS Z1, Z0
+	MOVQ    DX, DI
+	MOVQ    rows+24(FP), R8
+
+loop11:
 	MOVQ        $-1, R9
 	BZHIQ       SI, R9, R9
 	KMOVQ       R9, K1
@@ -5091,14 +6161,14 @@ loop7:
 	ADDQ        BX, DI
 	SUBQ        $+1, R8
 	CMPQ        R8, $+0
-	JNE         loop7
+	JNE         loop11
 	VMOVDQU32   Z0, K1, (AX)
 	VMOVAPS     Z5, Z2
 	VMOVAPS     Z6, Z3
 	MOVQ        DX, DI
 	MOVQ        rows+24(FP), R8
 
-loop8:
+loop12:
 	VMOVDQU16.Z (DI), K1, Y4
 	VCVTPH2PS   Y4, Z4
 	VCMPPS      $+0, Z0, Z4, K2
@@ -5112,7 +6182,7 @@ loop8:
 	VMOVAPS     Z2, Z2
 	SUBQ        $+1, R8
 	CMPQ        R8, $+0
-	JNE         loop8
+	JNE         loop12
 	VCVTTPS2DQ  Z3, Z0
 	VMOVDQU32   Z0, K1, (CX)
 	ADDQ        $+64, AX
@@ -5120,9 +6190,9 @@ loop8:
 	ADDQ        $+64, CX
 	SUBQ        $+16, SI
 	CMPQ        SI, $+1
-	JGE         loop6
+	JGE         loop10
 
-skip5:
+skip9:
 	VZEROUPPER
 	RET
 
@@ -5182,10 +6252,27 @@ loop3:
 	JGE       loop3
 
 skip2:
-	CMPQ DI, $+1
+	CMPQ DI, $+16
 	JLT  skip4
 
 loop5:
+	VMOVUPS   (R8), Y5
+	VPMOVSXWD Y5, Z5
+	VPSLLD    $+16, Z5, Z5
+	VCMPPS    $+4, Z5, Z5, K1
+	VMAXPS    Z0, Z5, Z0
+	VPBLENDMD Z5, Z0, K1, Z0
+	VMOVAPS   Z0, Z0
+	ADDQ      $+32, R8
+	SUBQ      $+16, DI
+	CMPQ      DI, $+16
+	JGE       loop5
+
+skip4:
+	CMPQ DI, $+1
+	JLT  skip6
+
+loop7:
 	MOVQ        $-1, R9
 	BZHIQ       DI, R9, R9
 	KMOVQ       R9, K1
@@ -5200,9 +6287,9 @@ loop5:
 	ADDQ        $+32, R8
 	SUBQ        $+16, DI
 	CMPQ        DI, $+1
-	JGE         loop5
+	JGE         loop7
 
-skip4:
+skip6:
 	VCMPPS     $+4, Z0, Z0, K1
 	VMAXPS     Z2, Z0, Z2
 	VPBLENDMD  Z0, Z2, K1, Z0
@@ -5302,7 +6389,7 @@ loop3:
 	JGE       loop2
 
 skip1:
-	CMPQ BX, $+1
+	CMPQ BX, $+16
 	JLT  skip4
 
 loop5:
@@ -5311,6 +6398,34 @@ loop5:
 	MOVQ    rows+24(FP), DI
 
 loop6:
+	VMOVUPS   (SI), Y2
+	VPMOVSXWD Y2, Z2
+	VPSLLD    $+16, Z2, Z2
+	VCMPPS    $+4, Z2, Z2, K1
+	VMAXPS    Z0, Z2, Z0
+	VPBLENDMD Z2, Z0, K1, Z0
+	VMOVAPS   Z0, Z0
+	ADDQ      DX, SI
+	SUBQ      $+1, DI
+	CMPQ      DI, $+0
+	JNE       loop6
+	VMOVUPS   Z0, (AX)
+	ADDQ      $+64, AX
+	ADDQ      $+32, CX
+	SUBQ      $+16, BX
+	CMPQ      BX, $+16
+	JGE       loop5
+
+skip4:
+	CMPQ BX, $+1
+	JLT  skip7
+
+loop8:
+	VMOVAPS Z1, Z0
+	MOVQ    CX, SI
+	MOVQ    rows+24(FP), DI
+
+loop9:
 	MOVQ        $-1, R8
 	BZHIQ       BX, R8, R8
 	KMOVQ       R8, K1
@@ -5324,15 +6439,15 @@ loop6:
 	ADDQ        DX, SI
 	SUBQ        $+1, DI
 	CMPQ        DI, $+0
-	JNE         loop6
+	JNE         loop9
 	VMOVDQU32   Z0, K1, (AX)
 	ADDQ        $+64, AX
 	ADDQ        $+32, CX
 	SUBQ        $+16, BX
 	CMPQ        BX, $+1
-	JGE         loop5
+	JGE         loop8
 
-skip4:
+skip7:
 	VZEROUPPER
 	RET
 
@@ -5379,10 +6494,27 @@ loop3:
 	JGE       loop3
 
 skip2:
-	CMPQ R8, $+1
+	CMPQ R8, $+16
 	JLT  skip4
 
 loop5:
+	VMOVUPS   (R9), Y3
+	VPMOVSXWD Y3, Z3
+	VPSLLD    $+16, Z3, Z3
+	VCMPPS    $+4, Z3, Z3, K1
+	VMAXPS    Z0, Z3, Z0
+	VPBLENDMD Z3, Z0, K1, Z0
+	VMOVAPS   Z0, Z0
+	ADDQ      $+32, R9
+	SUBQ      $+16, R8
+	CMPQ      R8, $+16
+	JGE       loop5
+
+skip4:
+	CMPQ R8, $+1
+	JLT  skip6
+
+loop7:
 	MOVQ        $-1, R10
 	BZHIQ       R8, R10, R10
 	KMOVQ       R10, K1
@@ -5397,9 +6529,9 @@ loop5:
 	ADDQ        $+32, R9
 	SUBQ        $+16, R8
 	CMPQ        R8, $+1
-	JGE         loop5
+	JGE         loop7
 
-skip4:
+skip6:
 	VCMPPS     $+4, Z0, Z0, K1
 	VMAXPS     Z2, Z0, Z2
 	VPBLENDMD  Z0, Z2, K1, Z0
@@ -5427,9 +6559,9 @@ skip4:
 	MOVQ       BX, R8
 	MOVQ       DX, R9
 	CMPQ       R8, $+32
-	JLT        skip6
+	JLT        skip8
 
-loop7:
+loop9:
 	VADDPS       Z6, Z2, Z8
 	VADDPS       Z7, Z2, Z10
 	VPBROADCASTD R8, Z9
@@ -5459,13 +6591,36 @@ loop7:
 	ADDQ         $+64, R9
 	SUBQ         $+32, R8
 	CMPQ         R8, $+32
-	JGE          loop7
+	JGE          loop9
 
-skip6:
+skip8:
+	CMPQ R8, $+16
+	JLT  skip10
+
+loop11:
+	VADDPS       Z6, Z2, Z8
+	VPBROADCASTD R8, Z9
+	VCVTDQ2PS    Z9, Z9
+	VSUBPS       Z9, Z8, Z8
+	VMOVUPS      (R9), Y9
+	VPMOVSXWD    Y9, Z9
+	VPSLLD       $+16, Z9, Z9
+	VCMPPS       $+0, Z0, Z9, K1
+	VCMPPS       $+4, Z9, Z9, K2
+	KORW         K1, K2, K1
+	VPBLENDMD    Z8, Z5, K1, Z8
+	VMINPS       Z3, Z8, Z3
+	VMOVAPS      Z3, Z3
+	ADDQ         $+32, R9
+	SUBQ         $+16, R8
+	CMPQ         R8, $+16
+	JGE          loop11
+
+skip10:
 	CMPQ R8, $+1
-	JLT  skip8
+	JLT  skip12
 
-loop9:
+loop13:
 	VADDPS       Z6, Z2, Z8
 	VPBROADCASTD R8, Z9
 	VCVTDQ2PS    Z9, Z9
@@ -5486,9 +6641,9 @@ loop9:
 	ADDQ         $+32, R9
 	SUBQ         $+16, R8
 	CMPQ         R8, $+1
-	JGE          loop9
+	JGE          loop13
 
-skip8:
+skip12:
 	VMINPS       Z4, Z3, Z0
 	VSHUFI64X2   $+78, Z0, Z0, Z2
 	VMINPS       Z2, Z0, Z0
@@ -5598,7 +6753,7 @@ loop4:
 	JGE        loop2
 
 skip1:
-	CMPQ SI, $+1
+	CMPQ SI, $+16
 	JLT  skip5
 
 loop6:
@@ -5607,6 +6762,58 @@ loop6:
 	MOVQ    rows+24(FP), R8
 
 loop7:
+	VMOVUPS   (DI), Y2
+	VPMOVSXWD Y2, Z2
+	VPSLLD    $+16, Z2, Z2
+	VCMPPS    $+4, Z2, Z2, K1
+	VMAXPS    Z0, Z2, Z0
+	VPBLENDMD Z2, Z0, K1, Z0
+	VMOVAPS   Z0, Z0
+	ADDQ      BX, DI
+	SUBQ      $+1, R8
+	CMPQ      R8, $+0
+	JNE       loop7
+	VMOVUPS   Z0, (AX)
+	VMOVAPS   Z5, Z2
+	VMOVAPS   Z6, Z3
+	MOVQ      DX, DI
+	MOVQ      rows+24(FP), R8
+
+loop8:
+	VMOVUPS    (DI), Y4
+	VPMOVSXWD  Y4, Z4
+	VPSLLD     $+16, Z4, Z4
+	VCMPPS     $+0, Z0, Z4, K1
+	VCMPPS     $+4, Z4, Z4, K2
+	KORW       K1, K2, K1
+	VPBLENDMD  Z2, Z6, K1, Z4
+	VMINPS     Z3, Z4, Z3
+	VMOVAPS    Z3, Z3
+	ADDQ       BX, DI
+	VADDPS     Z7, Z2, Z2
+	VMOVAPS    Z2, Z2
+	SUBQ       $+1, R8
+	CMPQ       R8, $+0
+	JNE        loop8
+	VCVTTPS2DQ Z3, Z0
+	VMOVUPS    Z0, (CX)
+	ADDQ       $+64, AX
+	ADDQ       $+32, DX
+	ADDQ       $+64, CX
+	SUBQ       $+16, SI
+	CMPQ       SI, $+16
+	JGE        loop6
+
+skip5:
+	CMPQ SI, $+1
+	JLT  skip9
+
+loop10:
+	VMOVAPS Z1, Z0
+	MOVQ    DX, DI
+	MOVQ    rows+24(FP), R8
+
+loop11:
 	MOVQ        $-1, R9
 	BZHIQ       SI, R9, R9
 	KMOVQ       R9, K1
@@ -5620,14 +6827,14 @@ loop7:
 	ADDQ        BX, DI
 	SUBQ        $+1, R8
 	CMPQ        R8, $+0
-	JNE         loop7
+	JNE         loop11
 	VMOVDQU32   Z0, K1, (AX)
 	VMOVAPS     Z5, Z2
 	VMOVAPS     Z6, Z3
 	MOVQ        DX, DI
 	MOVQ        rows+24(FP), R8
 
-loop8:
+loop12:
 	VMOVDQU16.Z (DI), K1, Y4
 	VPMOVSXWD   Y4, Z4
 	VPSLLD      $+16, Z4, Z4
@@ -5642,7 +6849,7 @@ loop8:
 	VMOVAPS     Z2, Z2
 	SUBQ        $+1, R8
 	CMPQ        R8, $+0
-	JNE         loop8
+	JNE         loop12
 	VCVTTPS2DQ  Z3, Z0
 	VMOVDQU32   Z0, K1, (CX)
 	ADDQ        $+64, AX
@@ -5650,9 +6857,9 @@ loop8:
 	ADDQ        $+64, CX
 	SUBQ        $+16, SI
 	CMPQ        SI, $+1
-	JGE         loop6
+	JGE         loop10
 
-skip5:
+skip9:
 	VZEROUPPER
 	RET
 
@@ -5704,10 +6911,25 @@ loop3:
 	JGE       loop3
 
 skip2:
-	CMPQ DI, $+1
+	CMPQ DI, $+16
 	JLT  skip4
 
 loop5:
+	VMOVUPS   (R8), Z5
+	VCMPPS    $+4, Z5, Z5, K1
+	VMAXPS    Z0, Z5, Z0
+	VPBLENDMD Z5, Z0, K1, Z0
+	VMOVAPS   Z0, Z0
+	ADDQ      $+64, R8
+	SUBQ      $+16, DI
+	CMPQ      DI, $+16
+	JGE       loop5
+
+skip4:
+	CMPQ DI, $+1
+	JLT  skip6
+
+loop7:
 	MOVQ        $-1, R9
 	BZHIQ       DI, R9, R9
 	KMOVQ       R9, K1
@@ -5720,9 +6942,9 @@ loop5:
 	ADDQ        $+64, R8
 	SUBQ        $+16, DI
 	CMPQ        DI, $+1
-	JGE         loop5
+	JGE         loop7
 
-skip4:
+skip6:
 	VCMPPS     $+4, Z0, Z0, K1
 	VMAXPS     Z2, Z0, Z2
 	VPBLENDMD  Z0, Z2, K1, Z0
@@ -5814,7 +7036,7 @@ loop3:
 	JGE       loop2
 
 skip1:
-	CMPQ BX, $+1
+	CMPQ BX, $+16
 	JLT  skip4
 
 loop5:
@@ -5823,6 +7045,32 @@ loop5:
 	MOVQ    rows+24(FP), DI
 
 loop6:
+	VMOVUPS   (SI), Z2
+	VCMPPS    $+4, Z2, Z2, K1
+	VMAXPS    Z0, Z2, Z0
+	VPBLENDMD Z2, Z0, K1, Z0
+	VMOVAPS   Z0, Z0
+	ADDQ      DX, SI
+	SUBQ      $+1, DI
+	CMPQ      DI, $+0
+	JNE       loop6
+	VMOVUPS   Z0, (AX)
+	ADDQ      $+64, AX
+	ADDQ      $+64, CX
+	SUBQ      $+16, BX
+	CMPQ      BX, $+16
+	JGE       loop5
+
+skip4:
+	CMPQ BX, $+1
+	JLT  skip7
+
+loop8:
+	VMOVAPS Z1, Z0
+	MOVQ    CX, SI
+	MOVQ    rows+24(FP), DI
+
+loop9:
 	MOVQ        $-1, R8
 	BZHIQ       BX, R8, R8
 	KMOVQ       R8, K1
@@ -5834,15 +7082,15 @@ loop6:
 	ADDQ        DX, SI
 	SUBQ        $+1, DI
 	CMPQ        DI, $+0
-	JNE         loop6
+	JNE         loop9
 	VMOVDQU32   Z0, K1, (AX)
 	ADDQ        $+64, AX
 	ADDQ        $+64, CX
 	SUBQ        $+16, BX
 	CMPQ        BX, $+1
-	JGE         loop5
+	JGE         loop8
 
-skip4:
+skip7:
 	VZEROUPPER
 	RET
 
@@ -5885,10 +7133,25 @@ loop3:
 	JGE       loop3
 
 skip2:
-	CMPQ R8, $+1
+	CMPQ R8, $+16
 	JLT  skip4
 
 loop5:
+	VMOVUPS   (R9), Z3
+	VCMPPS    $+4, Z3, Z3, K1
+	VMAXPS    Z0, Z3, Z0
+	VPBLENDMD Z3, Z0, K1, Z0
+	VMOVAPS   Z0, Z0
+	ADDQ      $+64, R9
+	SUBQ      $+16, R8
+	CMPQ      R8, $+16
+	JGE       loop5
+
+skip4:
+	CMPQ R8, $+1
+	JLT  skip6
+
+loop7:
 	MOVQ        $-1, R10
 	BZHIQ       R8, R10, R10
 	KMOVQ       R10, K1
@@ -5901,9 +7164,9 @@ loop5:
 	ADDQ        $+64, R9
 	SUBQ        $+16, R8
 	CMPQ        R8, $+1
-	JGE         loop5
+	JGE         loop7
 
-skip4:
+skip6:
 	VCMPPS     $+4, Z0, Z0, K1
 	VMAXPS     Z2, Z0, Z2
 	VPBLENDMD  Z0, Z2, K1, Z0
@@ -5931,9 +7194,9 @@ skip4:
 	MOVQ       BX, R8
 	MOVQ       DX, R9
 	CMPQ       R8, $+32
-	JLT        skip6
+	JLT        skip8
 
-loop7:
+loop9:
 	VADDPS       Z6, Z2, Z8
 	VADDPS       Z7, Z2, Z10
 	VPBROADCASTD R8, Z9
@@ -5959,13 +7222,34 @@ loop7:
 	ADDQ         $+128, R9
 	SUBQ         $+32, R8
 	CMPQ         R8, $+32
-	JGE          loop7
+	JGE          loop9
 
-skip6:
+skip8:
+	CMPQ R8, $+16
+	JLT  skip10
+
+loop11:
+	VADDPS       Z6, Z2, Z8
+	VPBROADCASTD R8, Z9
+	VCVTDQ2PS    Z9, Z9
+	VSUBPS       Z9, Z8, Z8
+	VMOVUPS      (R9), Z9
+	VCMPPS       $+0, Z0, Z9, K1
+	VCMPPS       $+4, Z9, Z9, K2
+	KORW         K1, K2, K1
+	VPBLENDMD    Z8, Z5, K1, Z8
+	VMINPS       Z3, Z8, Z3
+	VMOVAPS      Z3, Z3
+	ADDQ         $+64, R9
+	SUBQ         $+16, R8
+	CMPQ         R8, $+16
+	JGE          loop11
+
+skip10:
 	CMPQ R8, $+1
-	JLT  skip8
+	JLT  skip12
 
-loop9:
+loop13:
 	VADDPS       Z6, Z2, Z8
 	VPBROADCASTD R8, Z9
 	VCVTDQ2PS    Z9, Z9
@@ -5984,9 +7268,9 @@ loop9:
 	ADDQ         $+64, R9
 	SUBQ         $+16, R8
 	CMPQ         R8, $+1
-	JGE          loop9
+	JGE          loop13
 
-skip8:
+skip12:
 	VMINPS       Z4, Z3, Z0
 	VSHUFI64X2   $+78, Z0, Z0, Z2
 	VMINPS       Z2, Z0, Z0
@@ -6088,7 +7372,7 @@ loop4:
 	JGE        loop2
 
 skip1:
-	CMPQ SI, $+1
+	CMPQ SI, $+16
 	JLT  skip5
 
 loop6:
@@ -6097,6 +7381,54 @@ loop6:
 	MOVQ    rows+24(FP), R8
 
 loop7:
+	VMOVUPS   (DI), Z2
+	VCMPPS    $+4, Z2, Z2, K1
+	VMAXPS    Z0, Z2, Z0
+	VPBLENDMD Z2, Z0, K1, Z0
+	VMOVAPS   Z0, Z0
+	ADDQ      BX, DI
+	SUBQ      $+1, R8
+	CMPQ      R8, $+0
+	JNE       loop7
+	VMOVUPS   Z0, (AX)
+	VMOVAPS   Z5, Z2
+	VMOVAPS   Z6, Z3
+	MOVQ      DX, DI
+	MOVQ      rows+24(FP), R8
+
+loop8:
+	VMOVUPS    (DI), Z4
+	VCMPPS     $+0, Z0, Z4, K1
+	VCMPPS     $+4, Z4, Z4, K2
+	KORW       K1, K2, K1
+	VPBLENDMD  Z2, Z6, K1, Z4
+	VMINPS     Z3, Z4, Z3
+	VMOVAPS    Z3, Z3
+	ADDQ       BX, DI
+	VADDPS     Z7, Z2, Z2
+	VMOVAPS    Z2, Z2
+	SUBQ       $+1, R8
+	CMPQ       R8, $+0
+	JNE        loop8
+	VCVTTPS2DQ Z3, Z0
+	VMOVUPS    Z0, (CX)
+	ADDQ       $+64, AX
+	ADDQ       $+64, DX
+	ADDQ       $+64, CX
+	SUBQ       $+16, SI
+	CMPQ       SI, $+16
+	JGE        loop6
+
+skip5:
+	CMPQ SI, $+1
+	JLT  skip9
+
+loop10:
+	VMOVAPS Z1, Z0
+	MOVQ    DX, DI
+	MOVQ    rows+24(FP), R8
+
+loop11:
 	MOVQ        $-1, R9
 	BZHIQ       SI, R9, R9
 	KMOVQ       R9, K1
@@ -6108,14 +7440,14 @@ loop7:
 	ADDQ        BX, DI
 	SUBQ        $+1, R8
 	CMPQ        R8, $+0
-	JNE         loop7
+	JNE         loop11
 	VMOVDQU32   Z0, K1, (AX)
 	VMOVAPS     Z5, Z2
 	VMOVAPS     Z6, Z3
 	MOVQ        DX, DI
 	MOVQ        rows+24(FP), R8
 
-loop8:
+loop12:
 	VMOVDQU32.Z (DI), K1, Z4
 	VCMPPS      $+0, Z0, Z4, K2
 	VCMPPS      $+4, Z4, Z4, K3
@@ -6128,7 +7460,7 @@ loop8:
 	VMOVAPS     Z2, Z2
 	SUBQ        $+1, R8
 	CMPQ        R8, $+0
-	JNE         loop8
+	JNE         loop12
 	VCVTTPS2DQ  Z3, Z0
 	VMOVDQU32   Z0, K1, (CX)
 	ADDQ        $+64, AX
@@ -6136,9 +7468,9 @@ loop8:
 	ADDQ        $+64, CX
 	SUBQ        $+16, SI
 	CMPQ        SI, $+1
-	JGE         loop6
+	JGE         loop10
 
-skip5:
+skip9:
 	VZEROUPPER
 	RET
 
@@ -6190,10 +7522,25 @@ loop3:
 	JGE       loop3
 
 skip2:
-	CMPQ DI, $+1
+	CMPQ DI, $+8
 	JLT  skip4
 
 loop5:
+	VMOVUPS   (R8), Z5
+	VCMPPD    $+4, Z5, Z5, K1
+	VMAXPD    Z0, Z5, Z0
+	VPBLENDMQ Z5, Z0, K1, Z0
+	VMOVAPS   Z0, Z0
+	ADDQ      $+64, R8
+	SUBQ      $+8, DI
+	CMPQ      DI, $+8
+	JGE       loop5
+
+skip4:
+	CMPQ DI, $+1
+	JLT  skip6
+
+loop7:
 	MOVQ        $-1, R9
 	BZHIQ       DI, R9, R9
 	KMOVQ       R9, K1
@@ -6206,9 +7553,9 @@ loop5:
 	ADDQ        $+64, R8
 	SUBQ        $+8, DI
 	CMPQ        DI, $+1
-	JGE         loop5
+	JGE         loop7
 
-skip4:
+skip6:
 	VCMPPD     $+4, Z0, Z0, K1
 	VMAXPD     Z2, Z0, Z2
 	VPBLENDMQ  Z0, Z2, K1, Z0
@@ -6296,7 +7643,7 @@ loop3:
 	JGE       loop2
 
 skip1:
-	CMPQ BX, $+1
+	CMPQ BX, $+8
 	JLT  skip4
 
 loop5:
@@ -6305,6 +7652,32 @@ loop5:
 	MOVQ    rows+24(FP), DI
 
 loop6:
+	VMOVUPS   (SI), Z2
+	VCMPPD    $+4, Z2, Z2, K1
+	VMAXPD    Z0, Z2, Z0
+	VPBLENDMQ Z2, Z0, K1, Z0
+	VMOVAPS   Z0, Z0
+	ADDQ      DX, SI
+	SUBQ      $+1, DI
+	CMPQ      DI, $+0
+	JNE       loop6
+	VMOVUPS   Z0, (AX)
+	ADDQ      $+64, AX
+	ADDQ      $+64, CX
+	SUBQ      $+8, BX
+	CMPQ      BX, $+8
+	JGE       loop5
+
+skip4:
+	CMPQ BX, $+1
+	JLT  skip7
+
+loop8:
+	VMOVAPS Z1, Z0
+	MOVQ    CX, SI
+	MOVQ    rows+24(FP), DI
+
+loop9:
 	MOVQ        $-1, R8
 	BZHIQ       BX, R8, R8
 	KMOVQ       R8, K1
@@ -6316,15 +7689,15 @@ loop6:
 	ADDQ        DX, SI
 	SUBQ        $+1, DI
 	CMPQ        DI, $+0
-	JNE         loop6
+	JNE         loop9
 	VMOVDQU64   Z0, K1, (AX)
 	ADDQ        $+64, AX
 	ADDQ        $+64, CX
 	SUBQ        $+8, BX
 	CMPQ        BX, $+1
-	JGE         loop5
+	JGE         loop8
 
-skip4:
+skip7:
 	VZEROUPPER
 	RET
 
@@ -6367,10 +7740,25 @@ loop3:
 	JGE       loop3
 
 skip2:
-	CMPQ R8, $+1
+	CMPQ R8, $+8
 	JLT  skip4
 
 loop5:
+	VMOVUPS   (R9), Z3
+	VCMPPD    $+4, Z3, Z3, K1
+	VMAXPD    Z0, Z3, Z0
+	VPBLENDMQ Z3, Z0, K1, Z0
+	VMOVAPS   Z0, Z0
+	ADDQ      $+64, R9
+	SUBQ      $+8, R8
+	CMPQ      R8, $+8
+	JGE       loop5
+
+skip4:
+	CMPQ R8, $+1
+	JLT  skip6
+
+loop7:
 	MOVQ        $-1, R10
 	BZHIQ       R8, R10, R10
 	KMOVQ       R10, K1
@@ -6383,9 +7771,9 @@ loop5:
 	ADDQ        $+64, R9
 	SUBQ        $+8, R8
 	CMPQ        R8, $+1
-	JGE         loop5
+	JGE         loop7
 
-skip4:
+skip6:
 	VCMPPD     $+4, Z0, Z0, K1
 	VMAXPD     Z2, Z0, Z2
 	VPBLENDMQ  Z0, Z2, K1, Z0
@@ -6409,9 +7797,9 @@ skip4:
 	MOVQ       BX, R8
 	MOVQ       DX, R9
 	CMPQ       R8, $+16
-	JLT        skip6
+	JLT        skip8
 
-loop7:
+loop9:
 	VADDPD       Z6, Z2, Z8
 	VADDPD       Z7, Z2, Z10
 	VPBROADCASTD R8, Y9
@@ -6437,13 +7825,34 @@ loop7:
 	ADDQ         $+128, R9
 	SUBQ         $+16, R8
 	CMPQ         R8, $+16
-	JGE          loop7
+	JGE          loop9
 
-skip6:
+skip8:
+	CMPQ R8, $+8
+	JLT  skip10
+
+loop11:
+	VADDPD       Z6, Z2, Z8
+	VPBROADCASTD R8, Y9
+	VCVTDQ2PD    Y9, Z9
+	VSUBPD       Z9, Z8, Z8
+	VMOVUPS      (R9), Z9
+	VCMPPD       $+0, Z0, Z9, K1
+	VCMPPD       $+4, Z9, Z9, K2
+	KORB         K1, K2, K1
+	VPBLENDMQ    Z8, Z5, K1, Z8
+	VMINPD       Z3, Z8, Z3
+	VMOVAPS      Z3, Z3
+	ADDQ         $+64, R9
+	SUBQ         $+8, R8
+	CMPQ         R8, $+8
+	JGE          loop11
+
+skip10:
 	CMPQ R8, $+1
-	JLT  skip8
+	JLT  skip12
 
-loop9:
+loop13:
 	VADDPD       Z6, Z2, Z8
 	VPBROADCASTD R8, Y9
 	VCVTDQ2PD    Y9, Z9
@@ -6462,9 +7871,9 @@ loop9:
 	ADDQ         $+64, R9
 	SUBQ         $+8, R8
 	CMPQ         R8, $+1
-	JGE          loop9
+	JGE          loop13
 
-skip8:
+skip12:
 	VMINPD       Z4, Z3, Z0
 	VSHUFI64X2   $+78, Z0, Z0, Z2
 	VMINPD       Z2, Z0, Z0
@@ -6564,7 +7973,7 @@ loop4:
 	JGE        loop2
 
 skip1:
-	CMPQ SI, $+1
+	CMPQ SI, $+8
 	JLT  skip5
 
 loop6:
@@ -6573,6 +7982,54 @@ loop6:
 	MOVQ    rows+24(FP), R8
 
 loop7:
+	VMOVUPS   (DI), Z2
+	VCMPPD    $+4, Z2, Z2, K1
+	VMAXPD    Z0, Z2, Z0
+	VPBLENDMQ Z2, Z0, K1, Z0
+	VMOVAPS   Z0, Z0
+	ADDQ      BX, DI
+	SUBQ      $+1, R8
+	CMPQ      R8, $+0
+	JNE       loop7
+	VMOVUPS   Z0, (AX)
+	VMOVAPS   Z5, Z2
+	VMOVAPS   Z6, Z3
+	MOVQ      DX, DI
+	MOVQ      rows+24(FP), R8
+
+loop8:
+	VMOVUPS    (DI), Z4
+	VCMPPD     $+0, Z0, Z4, K1
+	VCMPPD     $+4, Z4, Z4, K2
+	KORB       K1, K2, K1
+	VPBLENDMQ  Z2, Z6, K1, Z4
+	VMINPD     Z3, Z4, Z3
+	VMOVAPS    Z3, Z3
+	ADDQ       BX, DI
+	VADDPD     Z7, Z2, Z2
+	VMOVAPS    Z2, Z2
+	SUBQ       $+1, R8
+	CMPQ       R8, $+0
+	JNE        loop8
+	VCVTTPD2DQ Z3, Y0
+	VMOVUPS    Y0, (CX)
+	ADDQ       $+64, AX
+	ADDQ       $+64, DX
+	ADDQ       $+32, CX
+	SUBQ       $+8, SI
+	CMPQ       SI, $+8
+	JGE        loop6
+
+skip5:
+	CMPQ SI, $+1
+	JLT  skip9
+
+loop10:
+	VMOVAPS Z1, Z0
+	MOVQ    DX, DI
+	MOVQ    rows+24(FP), R8
+
+loop11:
 	MOVQ        $-1, R9
 	BZHIQ       SI, R9, R9
 	KMOVQ       R9, K1
@@ -6584,14 +8041,14 @@ loop7:
 	ADDQ        BX, DI
 	SUBQ        $+1, R8
 	CMPQ        R8, $+0
-	JNE         loop7
+	JNE         loop11
 	VMOVDQU64   Z0, K1, (AX)
 	VMOVAPS     Z5, Z2
 	VMOVAPS     Z6, Z3
 	MOVQ        DX, DI
 	MOVQ        rows+24(FP), R8
 
-loop8:
+loop12:
 	VMOVDQU64.Z (DI), K1, Z4
 	VCMPPD      $+0, Z0, Z4, K2
 	VCMPPD      $+4, Z4, Z4, K3
@@ -6604,7 +8061,7 @@ loop8:
 	VMOVAPS     Z2, Z2
 	SUBQ        $+1, R8
 	CMPQ        R8, $+0
-	JNE         loop8
+	JNE         loop12
 	VCVTTPD2DQ  Z3, Y0
 	VMOVDQU32   Y0, K1, (CX)
 	ADDQ        $+64, AX
@@ -6612,9 +8069,9 @@ loop8:
 	ADDQ        $+32, CX
 	SUBQ        $+8, SI
 	CMPQ        SI, $+1
-	JGE         loop6
+	JGE         loop10
 
-skip5:
+skip9:
 	VZEROUPPER
 	RET
 
@@ -6764,10 +8221,27 @@ loop3:
 	JGE     loop3
 
 skip2:
-	CMPQ DI, $+1
+	CMPQ DI, $+16
 	JLT  skip4
 
 loop5:
+	VMOVUPS (R9), Z0
+	VMOVUPS (SI), Z1
+	VPMAXSD Z0, Z1, Z0
+	VMOVUPS Z0, (SI)
+	VMOVUPS Z0, (R8)
+	ADDQ    $+64, R8
+	ADDQ    $+64, R9
+	ADDQ    $+64, SI
+	SUBQ    $+16, DI
+	CMPQ    DI, $+16
+	JGE     loop5
+
+skip4:
+	CMPQ DI, $+1
+	JLT  skip6
+
+loop7:
 	MOVQ        $-1, R10
 	BZHIQ       DI, R10, R10
 	KMOVQ       R10, K1
@@ -6781,9 +8255,9 @@ loop5:
 	ADDQ        $+64, SI
 	SUBQ        $+16, DI
 	CMPQ        DI, $+1
-	JGE         loop5
+	JGE         loop7
 
-skip4:
+skip6:
 	MOVQ dstStride+40(FP), SI
 	SHLQ $+2, SI
 	ADDQ SI, AX
@@ -6930,10 +8404,27 @@ loop3:
 	JGE     loop3
 
 skip2:
-	CMPQ DI, $+1
+	CMPQ DI, $+8
 	JLT  skip4
 
 loop5:
+	VMOVUPS (R9), Z0
+	VMOVUPS (SI), Z1
+	VPMAXSQ Z0, Z1, Z0
+	VMOVUPS Z0, (SI)
+	VMOVUPS Z0, (R8)
+	ADDQ    $+64, R8
+	ADDQ    $+64, R9
+	ADDQ    $+64, SI
+	SUBQ    $+8, DI
+	CMPQ    DI, $+8
+	JGE     loop5
+
+skip4:
+	CMPQ DI, $+1
+	JLT  skip6
+
+loop7:
 	MOVQ        $-1, R10
 	BZHIQ       DI, R10, R10
 	KMOVQ       R10, K1
@@ -6947,9 +8438,9 @@ loop5:
 	ADDQ        $+64, SI
 	SUBQ        $+8, DI
 	CMPQ        DI, $+1
-	JGE         loop5
+	JGE         loop7
 
-skip4:
+skip6:
 	MOVQ dstStride+40(FP), SI
 	SHLQ $+3, SI
 	ADDQ SI, AX
@@ -7140,10 +8631,31 @@ loop3:
 	JGE       loop3
 
 skip2:
-	CMPQ DI, $+1
+	CMPQ DI, $+8
 	JLT  skip4
 
 loop5:
+	VMOVUPS   (R9), Y0
+	VCVTPS2PD Y0, Z0
+	VMOVUPS   (SI), Z1
+	VCMPPD    $+4, Z0, Z0, K1
+	VMAXPD    Z1, Z0, Z1
+	VPBLENDMQ Z0, Z1, K1, Z0
+	VMOVUPS   Z0, (SI)
+	VCVTPD2PS Z0, Y0
+	VMOVUPS   Y0, (R8)
+	ADDQ      $+32, R8
+	ADDQ      $+32, R9
+	ADDQ      $+64, SI
+	SUBQ      $+8, DI
+	CMPQ      DI, $+8
+	JGE       loop5
+
+skip4:
+	CMPQ DI, $+1
+	JLT  skip6
+
+loop7:
 	MOVQ        $-1, R10
 	BZHIQ       DI, R10, R10
 	KMOVQ       R10, K1
@@ -7161,9 +8673,9 @@ loop5:
 	ADDQ        $+64, SI
 	SUBQ        $+8, DI
 	CMPQ        DI, $+1
-	JGE         loop5
+	JGE         loop7
 
-skip4:
+skip6:
 	MOVQ dstStride+40(FP), SI
 	SHLQ $+2, SI
 	ADDQ SI, AX
@@ -7346,10 +8858,29 @@ loop3:
 	JGE       loop3
 
 skip2:
-	CMPQ DI, $+1
+	CMPQ DI, $+8
 	JLT  skip4
 
 loop5:
+	VMOVUPS   (R9), Z0
+	VMOVUPS   (SI), Z1
+	VCMPPD    $+4, Z0, Z0, K1
+	VMAXPD    Z1, Z0, Z1
+	VPBLENDMQ Z0, Z1, K1, Z0
+	VMOVUPS   Z0, (SI)
+	VMOVUPS   Z0, (R8)
+	ADDQ      $+64, R8
+	ADDQ      $+64, R9
+	ADDQ      $+64, SI
+	SUBQ      $+8, DI
+	CMPQ      DI, $+8
+	JGE       loop5
+
+skip4:
+	CMPQ DI, $+1
+	JLT  skip6
+
+loop7:
 	MOVQ        $-1, R10
 	BZHIQ       DI, R10, R10
 	KMOVQ       R10, K1
@@ -7365,9 +8896,9 @@ loop5:
 	ADDQ        $+64, SI
 	SUBQ        $+8, DI
 	CMPQ        DI, $+1
-	JGE         loop5
+	JGE         loop7
 
-skip4:
+skip6:
 	MOVQ dstStride+40(FP), SI
 	SHLQ $+3, SI
 	ADDQ SI, AX
@@ -7423,10 +8954,24 @@ loop3:
 	JGE       loop3
 
 skip2:
-	CMPQ DI, $+1
+	CMPQ DI, $+16
 	JLT  skip4
 
 loop5:
+	VMOVUPS   (R8), X5
+	VPMOVZXBD X5, Z5
+	VPMINSD   Z5, Z0, Z0
+	VMOVAPS   Z0, Z0
+	ADDQ      $+16, R8
+	SUBQ      $+16, DI
+	CMPQ      DI, $+16
+	JGE       loop5
+
+skip4:
+	CMPQ DI, $+1
+	JLT  skip6
+
+loop7:
 	MOVQ       $-1, R9
 	BZHIQ      DI, R9, R9
 	KMOVQ      R9, K1
@@ -7438,9 +8983,9 @@ loop5:
 	ADDQ       $+16, R8
 	SUBQ       $+16, DI
 	CMPQ       DI, $+1
-	JGE        loop5
+	JGE        loop7
 
-skip4:
+skip6:
 	VPMINSD    Z0, Z2, Z0
 	VPMINSD    Z3, Z4, Z2
 	VPMINSD    Z0, Z2, Z0
@@ -7513,7 +9058,7 @@ loop3:
 	JGE       loop2
 
 skip1:
-	CMPQ BX, $+1
+	CMPQ BX, $+16
 	JLT  skip4
 
 loop5:
@@ -7522,6 +9067,31 @@ loop5:
 	MOVQ    rows+24(FP), DI
 
 loop6:
+	VMOVUPS   (SI), X2
+	VPMOVZXBD X2, Z2
+	VPMINSD   Z2, Z0, Z0
+	VMOVAPS   Z0, Z0
+	ADDQ      DX, SI
+	SUBQ      $+1, DI
+	CMPQ      DI, $+0
+	JNE       loop6
+	VMOVUPS   Z0, (AX)
+	ADDQ      $+64, AX
+	ADDQ      $+16, CX
+	SUBQ      $+16, BX
+	CMPQ      BX, $+16
+	JGE       loop5
+
+skip4:
+	CMPQ BX, $+1
+	JLT  skip7
+
+loop8:
+	VMOVAPS Z1, Z0
+	MOVQ    CX, SI
+	MOVQ    rows+24(FP), DI
+
+loop9:
 	MOVQ       $-1, R8
 	BZHIQ      BX, R8, R8
 	KMOVQ      R8, K1
@@ -7532,15 +9102,15 @@ loop6:
 	ADDQ       DX, SI
 	SUBQ       $+1, DI
 	CMPQ       DI, $+0
-	JNE        loop6
+	JNE        loop9
 	VMOVDQU32  Z0, K1, (AX)
 	ADDQ       $+64, AX
 	ADDQ       $+16, CX
 	SUBQ       $+16, BX
 	CMPQ       BX, $+1
-	JGE        loop5
+	JGE        loop8
 
-skip4:
+skip7:
 	VZEROUPPER
 	RET
 
@@ -7584,10 +9154,23 @@ loop3:
 	JGE     loop3
 
 skip2:
-	CMPQ DI, $+1
+	CMPQ DI, $+16
 	JLT  skip4
 
 loop5:
+	VMOVUPS (R8), Z5
+	VPMINSD Z5, Z0, Z0
+	VMOVAPS Z0, Z0
+	ADDQ    $+64, R8
+	SUBQ    $+16, DI
+	CMPQ    DI, $+16
+	JGE     loop5
+
+skip4:
+	CMPQ DI, $+1
+	JLT  skip6
+
+loop7:
 	MOVQ        $-1, R9
 	BZHIQ       DI, R9, R9
 	KMOVQ       R9, K1
@@ -7598,9 +9181,9 @@ loop5:
 	ADDQ        $+64, R8
 	SUBQ        $+16, DI
 	CMPQ        DI, $+1
-	JGE         loop5
+	JGE         loop7
 
-skip4:
+skip6:
 	VPMINSD    Z0, Z2, Z0
 	VPMINSD    Z3, Z4, Z2
 	VPMINSD    Z0, Z2, Z0
@@ -7670,7 +9253,7 @@ loop3:
 	JGE     loop2
 
 skip1:
-	CMPQ BX, $+1
+	CMPQ BX, $+16
 	JLT  skip4
 
 loop5:
@@ -7679,6 +9262,30 @@ loop5:
 	MOVQ    rows+24(FP), DI
 
 loop6:
+	VMOVUPS (SI), Z2
+	VPMINSD Z2, Z0, Z0
+	VMOVAPS Z0, Z0
+	ADDQ    DX, SI
+	SUBQ    $+1, DI
+	CMPQ    DI, $+0
+	JNE     loop6
+	VMOVUPS Z0, (AX)
+	ADDQ    $+64, AX
+	ADDQ    $+64, CX
+	SUBQ    $+16, BX
+	CMPQ    BX, $+16
+	JGE     loop5
+
+skip4:
+	CMPQ BX, $+1
+	JLT  skip7
+
+loop8:
+	VMOVAPS Z1, Z0
+	MOVQ    CX, SI
+	MOVQ    rows+24(FP), DI
+
+loop9:
 	MOVQ        $-1, R8
 	BZHIQ       BX, R8, R8
 	KMOVQ       R8, K1
@@ -7688,15 +9295,15 @@ loop6:
 	ADDQ        DX, SI
 	SUBQ        $+1, DI
 	CMPQ        DI, $+0
-	JNE         loop6
+	JNE         loop9
 	VMOVDQU32   Z0, K1, (AX)
 	ADDQ        $+64, AX
 	ADDQ        $+64, CX
 	SUBQ        $+16, BX
 	CMPQ        BX, $+1
-	JGE         loop5
+	JGE         loop8
 
-skip4:
+skip7:
 	VZEROUPPER
 	RET
 
@@ -7735,10 +9342,23 @@ loop3:
 	JGE     loop3
 
 skip2:
-	CMPQ R8, $+1
+	CMPQ R8, $+16
 	JLT  skip4
 
 loop5:
+	VMOVUPS (R9), Z3
+	VPMINSD Z3, Z0, Z0
+	VMOVAPS Z0, Z0
+	ADDQ    $+64, R9
+	SUBQ    $+16, R8
+	CMPQ    R8, $+16
+	JGE     loop5
+
+skip4:
+	CMPQ R8, $+1
+	JLT  skip6
+
+loop7:
 	MOVQ        $-1, R10
 	BZHIQ       R8, R10, R10
 	KMOVQ       R10, K1
@@ -7749,9 +9369,9 @@ loop5:
 	ADDQ        $+64, R9
 	SUBQ        $+16, R8
 	CMPQ        R8, $+1
-	JGE         loop5
+	JGE         loop7
 
-skip4:
+skip6:
 	VPMINSD    Z0, Z2, Z0
 	VSHUFI64X2 $+78, Z0, Z0, Z2
 	VPMINSD    Z0, Z2, Z0
@@ -7769,9 +9389,9 @@ skip4:
 	MOVQ       BX, R8
 	MOVQ       DX, R9
 	CMPQ       R8, $+32
-	JLT        skip6
+	JLT        skip8
 
-loop7:
+loop9:
 	VADDPS       Z6, Z2, Z8
 	VADDPS       Z7, Z2, Z10
 	VPBROADCASTD R8, Z9
@@ -7793,13 +9413,32 @@ loop7:
 	ADDQ         $+128, R9
 	SUBQ         $+32, R8
 	CMPQ         R8, $+32
-	JGE          loop7
+	JGE          loop9
 
-skip6:
+skip8:
+	CMPQ R8, $+16
+	JLT  skip10
+
+loop11:
+	VADDPS       Z6, Z2, Z8
+	VPBROADCASTD R8, Z9
+	VCVTDQ2PS    Z9, Z9
+	VSUBPS       Z9, Z8, Z8
+	VMOVUPS      (R9), Z9
+	VPCMPD       $+0, Z0, Z9, K1
+	VPBLENDMD    Z8, Z5, K1, Z8
+	VMINPS       Z3, Z8, Z3
+	VMOVAPS      Z3, Z3
+	ADDQ         $+64, R9
+	SUBQ         $+16, R8
+	CMPQ         R8, $+16
+	JGE          loop11
+
+skip10:
 	CMPQ R8, $+1
-	JLT  skip8
+	JLT  skip12
 
-loop9:
+loop13:
 	VADDPS       Z6, Z2, Z8
 	VPBROADCASTD R8, Z9
 	VCVTDQ2PS    Z9, Z9
@@ -7816,9 +9455,9 @@ loop9:
 	ADDQ         $+64, R9
 	SUBQ         $+16, R8
 	CMPQ         R8, $+1
-	JGE          loop9
+	JGE          loop13
 
-skip8:
+skip12:
 	VMINPS       Z4, Z3, Z0
 	VSHUFI64X2   $+78, Z0, Z0, Z2
 	VMINPS       Z2, Z0, Z0
@@ -7912,7 +9551,7 @@ loop4:
 	JGE        loop2
 
 skip1:
-	CMPQ SI, $+1
+	CMPQ SI, $+16
 	JLT  skip5
 
 loop6:
@@ -7921,6 +9560,50 @@ loop6:
 	MOVQ    rows+24(FP), R8
 
 loop7:
+	VMOVUPS (DI), Z2
+	VPMINSD Z2, Z0, Z0
+	VMOVAPS Z0, Z0
+	ADDQ    BX, DI
+	SUBQ    $+1, R8
+	CMPQ    R8, $+0
+	JNE     loop7
+	VMOVUPS Z0, (AX)
+	VMOVAPS Z5, Z2
+	VMOVAPS Z6, Z3
+	MOVQ    DX, DI
+	MOVQ    rows+24(FP), R8
+
+loop8:
+	VMOVUPS    (DI), Z4
+	VPCMPD     $+0, Z0, Z4, K1
+	VPBLENDMD  Z2, Z6, K1, Z4
+	VMINPS     Z3, Z4, Z3
+	VMOVAPS    Z3, Z3
+	ADDQ       BX, DI
+	VADDPS     Z7, Z2, Z2
+	VMOVAPS    Z2, Z2
+	SUBQ       $+1, R8
+	CMPQ       R8, $+0
+	JNE        loop8
+	VCVTTPS2DQ Z3, Z0
+	VMOVUPS    Z0, (CX)
+	ADDQ       $+64, AX
+	ADDQ       $+64, DX
+	ADDQ       $+64, CX
+	SUBQ       $+16, SI
+	CMPQ       SI, $+16
+	JGE        loop6
+
+skip5:
+	CMPQ SI, $+1
+	JLT  skip9
+
+loop10:
+	VMOVAPS Z1, Z0
+	MOVQ    DX, DI
+	MOVQ    rows+24(FP), R8
+
+loop11:
 	MOVQ        $-1, R9
 	BZHIQ       SI, R9, R9
 	KMOVQ       R9, K1
@@ -7930,14 +9613,14 @@ loop7:
 	ADDQ        BX, DI
 	SUBQ        $+1, R8
 	CMPQ        R8, $+0
-	JNE         loop7
+	JNE         loop11
 	VMOVDQU32   Z0, K1, (AX)
 	VMOVAPS     Z5, Z2
 	VMOVAPS     Z6, Z3
 	MOVQ        DX, DI
 	MOVQ        rows+24(FP), R8
 
-loop8:
+loop12:
 	VMOVDQU32.Z (DI), K1, Z4
 	VPCMPD      $+0, Z0, Z4, K2
 	VPBLENDMD   Z2, Z6, K2, Z4
@@ -7948,7 +9631,7 @@ loop8:
 	VMOVAPS     Z2, Z2
 	SUBQ        $+1, R8
 	CMPQ        R8, $+0
-	JNE         loop8
+	JNE         loop12
 	VCVTTPS2DQ  Z3, Z0
 	VMOVDQU32   Z0, K1, (CX)
 	ADDQ        $+64, AX
@@ -7956,9 +9639,9 @@ loop8:
 	ADDQ        $+64, CX
 	SUBQ        $+16, SI
 	CMPQ        SI, $+1
-	JGE         loop6
+	JGE         loop10
 
-skip5:
+skip9:
 	VZEROUPPER
 	RET
 
@@ -8002,10 +9685,23 @@ loop3:
 	JGE     loop3
 
 skip2:
-	CMPQ DI, $+1
+	CMPQ DI, $+8
 	JLT  skip4
 
 loop5:
+	VMOVUPS (R8), Z5
+	VPMINSQ Z5, Z0, Z0
+	VMOVAPS Z0, Z0
+	ADDQ    $+64, R8
+	SUBQ    $+8, DI
+	CMPQ    DI, $+8
+	JGE     loop5
+
+skip4:
+	CMPQ DI, $+1
+	JLT  skip6
+
+loop7:
 	MOVQ        $-1, R9
 	BZHIQ       DI, R9, R9
 	KMOVQ       R9, K1
@@ -8016,9 +9712,9 @@ loop5:
 	ADDQ        $+64, R8
 	SUBQ        $+8, DI
 	CMPQ        DI, $+1
-	JGE         loop5
+	JGE         loop7
 
-skip4:
+skip6:
 	VPMINSQ    Z0, Z2, Z0
 	VPMINSQ    Z3, Z4, Z2
 	VPMINSQ    Z0, Z2, Z0
@@ -8086,7 +9782,7 @@ loop3:
 	JGE     loop2
 
 skip1:
-	CMPQ BX, $+1
+	CMPQ BX, $+8
 	JLT  skip4
 
 loop5:
@@ -8095,6 +9791,30 @@ loop5:
 	MOVQ    rows+24(FP), DI
 
 loop6:
+	VMOVUPS (SI), Z2
+	VPMINSQ Z2, Z0, Z0
+	VMOVAPS Z0, Z0
+	ADDQ    DX, SI
+	SUBQ    $+1, DI
+	CMPQ    DI, $+0
+	JNE     loop6
+	VMOVUPS Z0, (AX)
+	ADDQ    $+64, AX
+	ADDQ    $+64, CX
+	SUBQ    $+8, BX
+	CMPQ    BX, $+8
+	JGE     loop5
+
+skip4:
+	CMPQ BX, $+1
+	JLT  skip7
+
+loop8:
+	VMOVAPS Z1, Z0
+	MOVQ    CX, SI
+	MOVQ    rows+24(FP), DI
+
+loop9:
 	MOVQ        $-1, R8
 	BZHIQ       BX, R8, R8
 	KMOVQ       R8, K1
@@ -8104,15 +9824,15 @@ loop6:
 	ADDQ        DX, SI
 	SUBQ        $+1, DI
 	CMPQ        DI, $+0
-	JNE         loop6
+	JNE         loop9
 	VMOVDQU64   Z0, K1, (AX)
 	ADDQ        $+64, AX
 	ADDQ        $+64, CX
 	SUBQ        $+8, BX
 	CMPQ        BX, $+1
-	JGE         loop5
+	JGE         loop8
 
-skip4:
+skip7:
 	VZEROUPPER
 	RET
 
@@ -8151,10 +9871,23 @@ loop3:
 	JGE     loop3
 
 skip2:
-	CMPQ R8, $+1
+	CMPQ R8, $+8
 	JLT  skip4
 
 loop5:
+	VMOVUPS (R9), Z3
+	VPMINSQ Z3, Z0, Z0
+	VMOVAPS Z0, Z0
+	ADDQ    $+64, R9
+	SUBQ    $+8, R8
+	CMPQ    R8, $+8
+	JGE     loop5
+
+skip4:
+	CMPQ R8, $+1
+	JLT  skip6
+
+loop7:
 	MOVQ        $-1, R10
 	BZHIQ       R8, R10, R10
 	KMOVQ       R10, K1
@@ -8165,9 +9898,9 @@ loop5:
 	ADDQ        $+64, R9
 	SUBQ        $+8, R8
 	CMPQ        R8, $+1
-	JGE         loop5
+	JGE         loop7
 
-skip4:
+skip6:
 	VPMINSQ    Z0, Z2, Z0
 	VSHUFI64X2 $+78, Z0, Z0, Z2
 	VPMINSQ    Z0, Z2, Z0
@@ -8183,9 +9916,9 @@ skip4:
 	MOVQ       BX, R8
 	MOVQ       DX, R9
 	CMPQ       R8, $+16
-	JLT        skip6
+	JLT        skip8
 
-loop7:
+loop9:
 	VADDPD       Z6, Z2, Z8
 	VADDPD       Z7, Z2, Z10
 	VPBROADCASTD R8, Y9
@@ -8207,13 +9940,32 @@ loop7:
 	ADDQ         $+128, R9
 	SUBQ         $+16, R8
 	CMPQ         R8, $+16
-	JGE          loop7
+	JGE          loop9
 
-skip6:
+skip8:
+	CMPQ R8, $+8
+	JLT  skip10
+
+loop11:
+	VADDPD       Z6, Z2, Z8
+	VPBROADCASTD R8, Y9
+	VCVTDQ2PD    Y9, Z9
+	VSUBPD       Z9, Z8, Z8
+	VMOVUPS      (R9), Z9
+	VPCMPQ       $+0, Z0, Z9, K1
+	VPBLENDMQ    Z8, Z5, K1, Z8
+	VMINPD       Z3, Z8, Z3
+	VMOVAPS      Z3, Z3
+	ADDQ         $+64, R9
+	SUBQ         $+8, R8
+	CMPQ         R8, $+8
+	JGE          loop11
+
+skip10:
 	CMPQ R8, $+1
-	JLT  skip8
+	JLT  skip12
 
-loop9:
+loop13:
 	VADDPD       Z6, Z2, Z8
 	VPBROADCASTD R8, Y9
 	VCVTDQ2PD    Y9, Z9
@@ -8230,9 +9982,9 @@ loop9:
 	ADDQ         $+64, R9
 	SUBQ         $+8, R8
 	CMPQ         R8, $+1
-	JGE          loop9
+	JGE          loop13
 
-skip8:
+skip12:
 	VMINPD       Z4, Z3, Z0
 	VSHUFI64X2   $+78, Z0, Z0, Z2
 	VMINPD       Z2, Z0, Z0
@@ -8324,7 +10076,7 @@ loop4:
 	JGE        loop2
 
 skip1:
-	CMPQ SI, $+1
+	CMPQ SI, $+8
 	JLT  skip5
 
 loop6:
@@ -8333,6 +10085,50 @@ loop6:
 	MOVQ    rows+24(FP), R8
 
 loop7:
+	VMOVUPS (DI), Z2
+	VPMINSQ Z2, Z0, Z0
+	VMOVAPS Z0, Z0
+	ADDQ    BX, DI
+	SUBQ    $+1, R8
+	CMPQ    R8, $+0
+	JNE     loop7
+	VMOVUPS Z0, (AX)
+	VMOVAPS Z5, Z2
+	VMOVAPS Z6, Z3
+	MOVQ    DX, DI
+	MOVQ    rows+24(FP), R8
+
+loop8:
+	VMOVUPS    (DI), Z4
+	VPCMPQ     $+0, Z0, Z4, K1
+	VPBLENDMQ  Z2, Z6, K1, Z4
+	VMINPD     Z3, Z4, Z3
+	VMOVAPS    Z3, Z3
+	ADDQ       BX, DI
+	VADDPD     Z7, Z2, Z2
+	VMOVAPS    Z2, Z2
+	SUBQ       $+1, R8
+	CMPQ       R8, $+0
+	JNE        loop8
+	VCVTTPD2DQ Z3, Y0
+	VMOVUPS    Y0, (CX)
+	ADDQ       $+64, AX
+	ADDQ       $+64, DX
+	ADDQ       $+32, CX
+	SUBQ       $+8, SI
+	CMPQ       SI, $+8
+	JGE        loop6
+
+skip5:
+	CMPQ SI, $+1
+	JLT  skip9
+
+loop10:
+	VMOVAPS Z1, Z0
+	MOVQ    DX, DI
+	MOVQ    rows+24(FP), R8
+
+loop11:
 	MOVQ        $-1, R9
 	BZHIQ       SI, R9, R9
 	KMOVQ       R9, K1
@@ -8342,14 +10138,14 @@ loop7:
 	ADDQ        BX, DI
 	SUBQ        $+1, R8
 	CMPQ        R8, $+0
-	JNE         loop7
+	JNE         loop11
 	VMOVDQU64   Z0, K1, (AX)
 	VMOVAPS     Z5, Z2
 	VMOVAPS     Z6, Z3
 	MOVQ        DX, DI
 	MOVQ        rows+24(FP), R8
 
-loop8:
+loop12:
 	VMOVDQU64.Z (DI), K1, Z4
 	VPCMPQ      $+0, Z0, Z4, K2
 	VPBLENDMQ   Z2, Z6, K2, Z4
@@ -8360,7 +10156,7 @@ loop8:
 	VMOVAPS     Z2, Z2
 	SUBQ        $+1, R8
 	CMPQ        R8, $+0
-	JNE         loop8
+	JNE         loop12
 	VCVTTPD2DQ  Z3, Y0
 	VMOVDQU32   Y0, K1, (CX)
 	ADDQ        $+64, AX
@@ -8368,9 +10164,9 @@ loop8:
 	ADDQ        $+32, CX
 	SUBQ        $+8, SI
 	CMPQ        SI, $+1
-	JGE         loop6
+	JGE         loop10
 
-skip5:
+skip9:
 	VZEROUPPER
 	RET
 
@@ -8426,10 +10222,26 @@ loop3:
 	JGE       loop3
 
 skip2:
-	CMPQ DI, $+1
+	CMPQ DI, $+16
 	JLT  skip4
 
 loop5:
+	VMOVUPS   (R8), Y5
+	VCVTPH2PS Y5, Z5
+	VCMPPS    $+4, Z5, Z5, K1
+	VMINPS    Z0, Z5, Z0
+	VPBLENDMD Z5, Z0, K1, Z0
+	VMOVAPS   Z0, Z0
+	ADDQ      $+32, R8
+	SUBQ      $+16, DI
+	CMPQ      DI, $+16
+	JGE       loop5
+
+skip4:
+	CMPQ DI, $+1
+	JLT  skip6
+
+loop7:
 	MOVQ        $-1, R9
 	BZHIQ       DI, R9, R9
 	KMOVQ       R9, K1
@@ -8443,9 +10255,9 @@ loop5:
 	ADDQ        $+32, R8
 	SUBQ        $+16, DI
 	CMPQ        DI, $+1
-	JGE         loop5
+	JGE         loop7
 
-skip4:
+skip6:
 	VCMPPS     $+4, Z0, Z0, K1
 	VMINPS     Z2, Z0, Z2
 	VPBLENDMD  Z0, Z2, K1, Z0
@@ -8541,7 +10353,7 @@ loop3:
 	JGE       loop2
 
 skip1:
-	CMPQ BX, $+1
+	CMPQ BX, $+16
 	JLT  skip4
 
 loop5:
@@ -8550,6 +10362,33 @@ loop5:
 	MOVQ    rows+24(FP), DI
 
 loop6:
+	VMOVUPS   (SI), Y2
+	VCVTPH2PS Y2, Z2
+	VCMPPS    $+4, Z2, Z2, K1
+	VMINPS    Z0, Z2, Z0
+	VPBLENDMD Z2, Z0, K1, Z0
+	VMOVAPS   Z0, Z0
+	ADDQ      DX, SI
+	SUBQ      $+1, DI
+	CMPQ      DI, $+0
+	JNE       loop6
+	VMOVUPS   Z0, (AX)
+	ADDQ      $+64, AX
+	ADDQ      $+32, CX
+	SUBQ      $+16, BX
+	CMPQ      BX, $+16
+	JGE       loop5
+
+skip4:
+	CMPQ BX, $+1
+	JLT  skip7
+
+loop8:
+	VMOVAPS Z1, Z0
+	MOVQ    CX, SI
+	MOVQ    rows+24(FP), DI
+
+loop9:
 	MOVQ        $-1, R8
 	BZHIQ       BX, R8, R8
 	KMOVQ       R8, K1
@@ -8562,15 +10401,15 @@ loop6:
 	ADDQ        DX, SI
 	SUBQ        $+1, DI
 	CMPQ        DI, $+0
-	JNE         loop6
+	JNE         loop9
 	VMOVDQU32   Z0, K1, (AX)
 	ADDQ        $+64, AX
 	ADDQ        $+32, CX
 	SUBQ        $+16, BX
 	CMPQ        BX, $+1
-	JGE         loop5
+	JGE         loop8
 
-skip4:
+skip7:
 	VZEROUPPER
 	RET
 
@@ -8614,10 +10453,26 @@ loop3:
 	JGE       loop3
 
 skip2:
-	CMPQ R8, $+1
+	CMPQ R8, $+16
 	JLT  skip4
 
 loop5:
+	VMOVUPS   (R9), Y3
+	VCVTPH2PS Y3, Z3
+	VCMPPS    $+4, Z3, Z3, K1
+	VMINPS    Z0, Z3, Z0
+	VPBLENDMD Z3, Z0, K1, Z0
+	VMOVAPS   Z0, Z0
+	ADDQ      $+32, R9
+	SUBQ      $+16, R8
+	CMPQ      R8, $+16
+	JGE       loop5
+
+skip4:
+	CMPQ R8, $+1
+	JLT  skip6
+
+loop7:
 	MOVQ        $-1, R10
 	BZHIQ       R8, R10, R10
 	KMOVQ       R10, K1
@@ -8631,9 +10486,9 @@ loop5:
 	ADDQ        $+32, R9
 	SUBQ        $+16, R8
 	CMPQ        R8, $+1
-	JGE         loop5
+	JGE         loop7
 
-skip4:
+skip6:
 	VCMPPS     $+4, Z0, Z0, K1
 	VMINPS     Z2, Z0, Z2
 	VPBLENDMD  Z0, Z2, K1, Z0
@@ -8661,9 +10516,9 @@ skip4:
 	MOVQ       BX, R8
 	MOVQ       DX, R9
 	CMPQ       R8, $+32
-	JLT        skip6
+	JLT        skip8
 
-loop7:
+loop9:
 	VADDPS       Z5, Z2, Z7
 	VADDPS       Z6, Z2, Z9
 	VPBROADCASTD R8, Z8
@@ -8691,13 +10546,35 @@ loop7:
 	ADDQ         $+64, R9
 	SUBQ         $+32, R8
 	CMPQ         R8, $+32
-	JGE          loop7
+	JGE          loop9
 
-skip6:
+skip8:
+	CMPQ R8, $+16
+	JLT  skip10
+
+loop11:
+	VADDPS       Z5, Z2, Z7
+	VPBROADCASTD R8, Z8
+	VCVTDQ2PS    Z8, Z8
+	VSUBPS       Z8, Z7, Z7
+	VMOVUPS      (R9), Y8
+	VCVTPH2PS    Y8, Z8
+	VCMPPS       $+0, Z0, Z8, K1
+	VCMPPS       $+4, Z8, Z8, K2
+	KORW         K1, K2, K1
+	VPBLENDMD    Z7, Z1, K1, Z7
+	VMINPS       Z3, Z7, Z3
+	VMOVAPS      Z3, Z3
+	ADDQ         $+32, R9
+	SUBQ         $+16, R8
+	CMPQ         R8, $+16
+	JGE          loop11
+
+skip10:
 	CMPQ R8, $+1
-	JLT  skip8
+	JLT  skip12
 
-loop9:
+loop13:
 	VADDPS       Z5, Z2, Z7
 	VPBROADCASTD R8, Z8
 	VCVTDQ2PS    Z8, Z8
@@ -8717,9 +10594,9 @@ loop9:
 	ADDQ         $+32, R9
 	SUBQ         $+16, R8
 	CMPQ         R8, $+1
-	JGE          loop9
+	JGE          loop13
 
-skip8:
+skip12:
 	VMINPS       Z4, Z3, Z0
 	VSHUFI64X2   $+78, Z0, Z0, Z2
 	VMINPS       Z2, Z0, Z0
@@ -8824,7 +10701,7 @@ loop4:
 	JGE        loop2
 
 skip1:
-	CMPQ SI, $+1
+	CMPQ SI, $+16
 	JLT  skip5
 
 loop6:
@@ -8833,6 +10710,56 @@ loop6:
 	MOVQ    rows+24(FP), R8
 
 loop7:
+	VMOVUPS   (DI), Y2
+	VCVTPH2PS Y2, Z2
+	VCMPPS    $+4, Z2, Z2, K1
+	VMINPS    Z0, Z2, Z0
+	VPBLENDMD Z2, Z0, K1, Z0
+	VMOVAPS   Z0, Z0
+	ADDQ      BX, DI
+	SUBQ      $+1, R8
+	CMPQ      R8, $+0
+	JNE       loop7
+	VMOVUPS   Z0, (AX)
+	VMOVAPS   Z5, Z2
+	VMOVAPS   Z1, Z3
+	MOVQ      DX, DI
+	MOVQ      rows+24(FP), R8
+
+loop8:
+	VMOVUPS    (DI), Y4
+	VCVTPH2PS  Y4, Z4
+	VCMPPS     $+0, Z0, Z4, K1
+	VCMPPS     $+4, Z4, Z4, K2
+	KORW       K1, K2, K1
+	VPBLENDMD  Z2, Z1, K1, Z4
+	VMINPS     Z3, Z4, Z3
+	VMOVAPS    Z3, Z3
+	ADDQ       BX, DI
+	VADDPS     Z6, Z2, Z2
+	VMOVAPS    Z2, Z2
+	SUBQ       $+1, R8
+	CMPQ       R8, $+0
+	JNE        loop8
+	VCVTTPS2DQ Z3, Z0
+	VMOVUPS    Z0, (CX)
+	ADDQ       $+64, AX
+	ADDQ       $+32, DX
+	ADDQ       $+64, CX
+	SUBQ       $+16, SI
+	CMPQ       SI, $+16
+	JGE        loop6
+
+skip5:
+	CMPQ SI, $+1
+	JLT  skip9
+
+loop10:
+	VMOVAPS Z1, Z0
+	MOVQ    DX, DI
+	MOVQ    rows+24(FP), R8
+
+loop11:
 	MOVQ        $-1, R9
 	BZHIQ       SI, R9, R9
 	KMOVQ       R9, K1
@@ -8845,14 +10772,14 @@ loop7:
 	ADDQ        BX, DI
 	SUBQ        $+1, R8
 	CMPQ        R8, $+0
-	JNE         loop7
+	JNE         loop11
 	VMOVDQU32   Z0, K1, (AX)
 	VMOVAPS     Z5, Z2
 	VMOVAPS     Z1, Z3
 	MOVQ        DX, DI
 	MOVQ        rows+24(FP), R8
 
-loop8:
+loop12:
 	VMOVDQU16.Z (DI), K1, Y4
 	VCVTPH2PS   Y4, Z4
 	VCMPPS      $+0, Z0, Z4, K2
@@ -8866,7 +10793,7 @@ loop8:
 	VMOVAPS     Z2, Z2
 	SUBQ        $+1, R8
 	CMPQ        R8, $+0
-	JNE         loop8
+	JNE         loop12
 	VCVTTPS2DQ  Z3, Z0
 	VMOVDQU32   Z0, K1, (CX)
 	ADDQ        $+64, AX
@@ -8874,9 +10801,9 @@ loop8:
 	ADDQ        $+64, CX
 	SUBQ        $+16, SI
 	CMPQ        SI, $+1
-	JGE         loop6
+	JGE         loop10
 
-skip5:
+skip9:
 	VZEROUPPER
 	RET
 
@@ -8936,10 +10863,27 @@ loop3:
 	JGE       loop3
 
 skip2:
-	CMPQ DI, $+1
+	CMPQ DI, $+16
 	JLT  skip4
 
 loop5:
+	VMOVUPS   (R8), Y5
+	VPMOVSXWD Y5, Z5
+	VPSLLD    $+16, Z5, Z5
+	VCMPPS    $+4, Z5, Z5, K1
+	VMINPS    Z0, Z5, Z0
+	VPBLENDMD Z5, Z0, K1, Z0
+	VMOVAPS   Z0, Z0
+	ADDQ      $+32, R8
+	SUBQ      $+16, DI
+	CMPQ      DI, $+16
+	JGE       loop5
+
+skip4:
+	CMPQ DI, $+1
+	JLT  skip6
+
+loop7:
 	MOVQ        $-1, R9
 	BZHIQ       DI, R9, R9
 	KMOVQ       R9, K1
@@ -8954,9 +10898,9 @@ loop5:
 	ADDQ        $+32, R8
 	SUBQ        $+16, DI
 	CMPQ        DI, $+1
-	JGE         loop5
+	JGE         loop7
 
-skip4:
+skip6:
 	VCMPPS     $+4, Z0, Z0, K1
 	VMINPS     Z2, Z0, Z2
 	VPBLENDMD  Z0, Z2, K1, Z0
@@ -9056,7 +11000,7 @@ loop3:
 	JGE       loop2
 
 skip1:
-	CMPQ BX, $+1
+	CMPQ BX, $+16
 	JLT  skip4
 
 loop5:
@@ -9065,6 +11009,34 @@ loop5:
 	MOVQ    rows+24(FP), DI
 
 loop6:
+	VMOVUPS   (SI), Y2
+	VPMOVSXWD Y2, Z2
+	VPSLLD    $+16, Z2, Z2
+	VCMPPS    $+4, Z2, Z2, K1
+	VMINPS    Z0, Z2, Z0
+	VPBLENDMD Z2, Z0, K1, Z0
+	VMOVAPS   Z0, Z0
+	ADDQ      DX, SI
+	SUBQ      $+1, DI
+	CMPQ      DI, $+0
+	JNE       loop6
+	VMOVUPS   Z0, (AX)
+	ADDQ      $+64, AX
+	ADDQ      $+32, CX
+	SUBQ      $+16, BX
+	CMPQ      BX, $+16
+	JGE       loop5
+
+skip4:
+	CMPQ BX, $+1
+	JLT  skip7
+
+loop8:
+	VMOVAPS Z1, Z0
+	MOVQ    CX, SI
+	MOVQ    rows+24(FP), DI
+
+loop9:
 	MOVQ        $-1, R8
 	BZHIQ       BX, R8, R8
 	KMOVQ       R8, K1
@@ -9078,15 +11050,15 @@ loop6:
 	ADDQ        DX, SI
 	SUBQ        $+1, DI
 	CMPQ        DI, $+0
-	JNE         loop6
+	JNE         loop9
 	VMOVDQU32   Z0, K1, (AX)
 	ADDQ        $+64, AX
 	ADDQ        $+32, CX
 	SUBQ        $+16, BX
 	CMPQ        BX, $+1
-	JGE         loop5
+	JGE         loop8
 
-skip4:
+skip7:
 	VZEROUPPER
 	RET
 
@@ -9132,10 +11104,27 @@ loop3:
 	JGE       loop3
 
 skip2:
-	CMPQ R8, $+1
+	CMPQ R8, $+16
 	JLT  skip4
 
 loop5:
+	VMOVUPS   (R9), Y3
+	VPMOVSXWD Y3, Z3
+	VPSLLD    $+16, Z3, Z3
+	VCMPPS    $+4, Z3, Z3, K1
+	VMINPS    Z0, Z3, Z0
+	VPBLENDMD Z3, Z0, K1, Z0
+	VMOVAPS   Z0, Z0
+	ADDQ      $+32, R9
+	SUBQ      $+16, R8
+	CMPQ      R8, $+16
+	JGE       loop5
+
+skip4:
+	CMPQ R8, $+1
+	JLT  skip6
+
+loop7:
 	MOVQ        $-1, R10
 	BZHIQ       R8, R10, R10
 	KMOVQ       R10, K1
@@ -9150,9 +11139,9 @@ loop5:
 	ADDQ        $+32, R9
 	SUBQ        $+16, R8
 	CMPQ        R8, $+1
-	JGE         loop5
+	JGE         loop7
 
-skip4:
+skip6:
 	VCMPPS     $+4, Z0, Z0, K1
 	VMINPS     Z2, Z0, Z2
 	VPBLENDMD  Z0, Z2, K1, Z0
@@ -9180,9 +11169,9 @@ skip4:
 	MOVQ       BX, R8
 	MOVQ       DX, R9
 	CMPQ       R8, $+32
-	JLT        skip6
+	JLT        skip8
 
-loop7:
+loop9:
 	VADDPS       Z5, Z2, Z7
 	VADDPS       Z6, Z2, Z9
 	VPBROADCASTD R8, Z8
@@ -9212,13 +11201,36 @@ loop7:
 	ADDQ         $+64, R9
 	SUBQ         $+32, R8
 	CMPQ         R8, $+32
-	JGE          loop7
+	JGE          loop9
 
-skip6:
+skip8:
+	CMPQ R8, $+16
+	JLT  skip10
+
+loop11:
+	VADDPS       Z5, Z2, Z7
+	VPBROADCASTD R8, Z8
+	VCVTDQ2PS    Z8, Z8
+	VSUBPS       Z8, Z7, Z7
+	VMOVUPS      (R9), Y8
+	VPMOVSXWD    Y8, Z8
+	VPSLLD       $+16, Z8, Z8
+	VCMPPS       $+0, Z0, Z8, K1
+	VCMPPS       $+4, Z8, Z8, K2
+	KORW         K1, K2, K1
+	VPBLENDMD    Z7, Z1, K1, Z7
+	VMINPS       Z3, Z7, Z3
+	VMOVAPS      Z3, Z3
+	ADDQ         $+32, R9
+	SUBQ         $+16, R8
+	CMPQ         R8, $+16
+	JGE          loop11
+
+skip10:
 	CMPQ R8, $+1
-	JLT  skip8
+	JLT  skip12
 
-loop9:
+loop13:
 	VADDPS       Z5, Z2, Z7
 	VPBROADCASTD R8, Z8
 	VCVTDQ2PS    Z8, Z8
@@ -9239,9 +11251,9 @@ loop9:
 	ADDQ         $+32, R9
 	SUBQ         $+16, R8
 	CMPQ         R8, $+1
-	JGE          loop9
+	JGE          loop13
 
-skip8:
+skip12:
 	VMINPS       Z4, Z3, Z0
 	VSHUFI64X2   $+78, Z0, Z0, Z2
 	VMINPS       Z2, Z0, Z0
@@ -9350,7 +11362,7 @@ loop4:
 	JGE        loop2
 
 skip1:
-	CMPQ SI, $+1
+	CMPQ SI, $+16
 	JLT  skip5
 
 loop6:
@@ -9359,6 +11371,58 @@ loop6:
 	MOVQ    rows+24(FP), R8
 
 loop7:
+	VMOVUPS   (DI), Y2
+	VPMOVSXWD Y2, Z2
+	VPSLLD    $+16, Z2, Z2
+	VCMPPS    $+4, Z2, Z2, K1
+	VMINPS    Z0, Z2, Z0
+	VPBLENDMD Z2, Z0, K1, Z0
+	VMOVAPS   Z0, Z0
+	ADDQ      BX, DI
+	SUBQ      $+1, R8
+	CMPQ      R8, $+0
+	JNE       loop7
+	VMOVUPS   Z0, (AX)
+	VMOVAPS   Z5, Z2
+	VMOVAPS   Z1, Z3
+	MOVQ      DX, DI
+	MOVQ      rows+24(FP), R8
+
+loop8:
+	VMOVUPS    (DI), Y4
+	VPMOVSXWD  Y4, Z4
+	VPSLLD     $+16, Z4, Z4
+	VCMPPS     $+0, Z0, Z4, K1
+	VCMPPS     $+4, Z4, Z4, K2
+	KORW       K1, K2, K1
+	VPBLENDMD  Z2, Z1, K1, Z4
+	VMINPS     Z3, Z4, Z3
+	VMOVAPS    Z3, Z3
+	ADDQ       BX, DI
+	VADDPS     Z6, Z2, Z2
+	VMOVAPS    Z2, Z2
+	SUBQ       $+1, R8
+	CMPQ       R8, $+0
+	JNE        loop8
+	VCVTTPS2DQ Z3, Z0
+	VMOVUPS    Z0, (CX)
+	ADDQ       $+64, AX
+	ADDQ       $+32, DX
+	ADDQ       $+64, CX
+	SUBQ       $+16, SI
+	CMPQ       SI, $+16
+	JGE        loop6
+
+skip5:
+	CMPQ SI, $+1
+	JLT  skip9
+
+loop10:
+	VMOVAPS Z1, Z0
+	MOVQ    DX, DI
+	MOVQ    rows+24(FP), R8
+
+loop11:
 	MOVQ        $-1, R9
 	BZHIQ       SI, R9, R9
 	KMOVQ       R9, K1
@@ -9372,14 +11436,14 @@ loop7:
 	ADDQ        BX, DI
 	SUBQ        $+1, R8
 	CMPQ        R8, $+0
-	JNE         loop7
+	JNE         loop11
 	VMOVDQU32   Z0, K1, (AX)
 	VMOVAPS     Z5, Z2
 	VMOVAPS     Z1, Z3
 	MOVQ        DX, DI
 	MOVQ        rows+24(FP), R8
 
-loop8:
+loop12:
 	VMOVDQU16.Z (DI), K1, Y4
 	VPMOVSXWD   Y4, Z4
 	VPSLLD      $+16, Z4, Z4
@@ -9394,7 +11458,7 @@ loop8:
 	VMOVAPS     Z2, Z2
 	SUBQ        $+1, R8
 	CMPQ        R8, $+0
-	JNE         loop8
+	JNE         loop12
 	VCVTTPS2DQ  Z3, Z0
 	VMOVDQU32   Z0, K1, (CX)
 	ADDQ        $+64, AX
@@ -9402,9 +11466,9 @@ loop8:
 	ADDQ        $+64, CX
 	SUBQ        $+16, SI
 	CMPQ        SI, $+1
-	JGE         loop6
+	JGE         loop10
 
-skip5:
+skip9:
 	VZEROUPPER
 	RET
 
@@ -9456,10 +11520,25 @@ loop3:
 	JGE       loop3
 
 skip2:
-	CMPQ DI, $+1
+	CMPQ DI, $+16
 	JLT  skip4
 
 loop5:
+	VMOVUPS   (R8), Z5
+	VCMPPS    $+4, Z5, Z5, K1
+	VMINPS    Z0, Z5, Z0
+	VPBLENDMD Z5, Z0, K1, Z0
+	VMOVAPS   Z0, Z0
+	ADDQ      $+64, R8
+	SUBQ      $+16, DI
+	CMPQ      DI, $+16
+	JGE       loop5
+
+skip4:
+	CMPQ DI, $+1
+	JLT  skip6
+
+loop7:
 	MOVQ        $-1, R9
 	BZHIQ       DI, R9, R9
 	KMOVQ       R9, K1
@@ -9472,9 +11551,9 @@ loop5:
 	ADDQ        $+64, R8
 	SUBQ        $+16, DI
 	CMPQ        DI, $+1
-	JGE         loop5
+	JGE         loop7
 
-skip4:
+skip6:
 	VCMPPS     $+4, Z0, Z0, K1
 	VMINPS     Z2, Z0, Z2
 	VPBLENDMD  Z0, Z2, K1, Z0
@@ -9566,7 +11645,7 @@ loop3:
 	JGE       loop2
 
 skip1:
-	CMPQ BX, $+1
+	CMPQ BX, $+16
 	JLT  skip4
 
 loop5:
@@ -9575,6 +11654,32 @@ loop5:
 	MOVQ    rows+24(FP), DI
 
 loop6:
+	VMOVUPS   (SI), Z2
+	VCMPPS    $+4, Z2, Z2, K1
+	VMINPS    Z0, Z2, Z0
+	VPBLENDMD Z2, Z0, K1, Z0
+	VMOVAPS   Z0, Z0
+	ADDQ      DX, SI
+	SUBQ      $+1, DI
+	CMPQ      DI, $+0
+	JNE       loop6
+	VMOVUPS   Z0, (AX)
+	ADDQ      $+64, AX
+	ADDQ      $+64, CX
+	SUBQ      $+16, BX
+	CMPQ      BX, $+16
+	JGE       loop5
+
+skip4:
+	CMPQ BX, $+1
+	JLT  skip7
+
+loop8:
+	VMOVAPS Z1, Z0
+	MOVQ    CX, SI
+	MOVQ    rows+24(FP), DI
+
+loop9:
 	MOVQ        $-1, R8
 	BZHIQ       BX, R8, R8
 	KMOVQ       R8, K1
@@ -9586,15 +11691,15 @@ loop6:
 	ADDQ        DX, SI
 	SUBQ        $+1, DI
 	CMPQ        DI, $+0
-	JNE         loop6
+	JNE         loop9
 	VMOVDQU32   Z0, K1, (AX)
 	ADDQ        $+64, AX
 	ADDQ        $+64, CX
 	SUBQ        $+16, BX
 	CMPQ        BX, $+1
-	JGE         loop5
+	JGE         loop8
 
-skip4:
+skip7:
 	VZEROUPPER
 	RET
 
@@ -9636,10 +11741,25 @@ loop3:
 	JGE       loop3
 
 skip2:
-	CMPQ R8, $+1
+	CMPQ R8, $+16
 	JLT  skip4
 
 loop5:
+	VMOVUPS   (R9), Z3
+	VCMPPS    $+4, Z3, Z3, K1
+	VMINPS    Z0, Z3, Z0
+	VPBLENDMD Z3, Z0, K1, Z0
+	VMOVAPS   Z0, Z0
+	ADDQ      $+64, R9
+	SUBQ      $+16, R8
+	CMPQ      R8, $+16
+	JGE       loop5
+
+skip4:
+	CMPQ R8, $+1
+	JLT  skip6
+
+loop7:
 	MOVQ        $-1, R10
 	BZHIQ       R8, R10, R10
 	KMOVQ       R10, K1
@@ -9652,9 +11772,9 @@ loop5:
 	ADDQ        $+64, R9
 	SUBQ        $+16, R8
 	CMPQ        R8, $+1
-	JGE         loop5
+	JGE         loop7
 
-skip4:
+skip6:
 	VCMPPS     $+4, Z0, Z0, K1
 	VMINPS     Z2, Z0, Z2
 	VPBLENDMD  Z0, Z2, K1, Z0
@@ -9682,9 +11802,9 @@ skip4:
 	MOVQ       BX, R8
 	MOVQ       DX, R9
 	CMPQ       R8, $+32
-	JLT        skip6
+	JLT        skip8
 
-loop7:
+loop9:
 	VADDPS       Z5, Z2, Z7
 	VADDPS       Z6, Z2, Z9
 	VPBROADCASTD R8, Z8
@@ -9710,13 +11830,34 @@ loop7:
 	ADDQ         $+128, R9
 	SUBQ         $+32, R8
 	CMPQ         R8, $+32
-	JGE          loop7
+	JGE          loop9
 
-skip6:
+skip8:
+	CMPQ R8, $+16
+	JLT  skip10
+
+loop11:
+	VADDPS       Z5, Z2, Z7
+	VPBROADCASTD R8, Z8
+	VCVTDQ2PS    Z8, Z8
+	VSUBPS       Z8, Z7, Z7
+	VMOVUPS      (R9), Z8
+	VCMPPS       $+0, Z0, Z8, K1
+	VCMPPS       $+4, Z8, Z8, K2
+	KORW         K1, K2, K1
+	VPBLENDMD    Z7, Z1, K1, Z7
+	VMINPS       Z3, Z7, Z3
+	VMOVAPS      Z3, Z3
+	ADDQ         $+64, R9
+	SUBQ         $+16, R8
+	CMPQ         R8, $+16
+	JGE          loop11
+
+skip10:
 	CMPQ R8, $+1
-	JLT  skip8
+	JLT  skip12
 
-loop9:
+loop13:
 	VADDPS       Z5, Z2, Z7
 	VPBROADCASTD R8, Z8
 	VCVTDQ2PS    Z8, Z8
@@ -9735,9 +11876,9 @@ loop9:
 	ADDQ         $+64, R9
 	SUBQ         $+16, R8
 	CMPQ         R8, $+1
-	JGE          loop9
+	JGE          loop13
 
-skip8:
+skip12:
 	VMINPS       Z4, Z3, Z0
 	VSHUFI64X2   $+78, Z0, Z0, Z2
 	VMINPS       Z2, Z0, Z0
@@ -9838,7 +11979,7 @@ loop4:
 	JGE        loop2
 
 skip1:
-	CMPQ SI, $+1
+	CMPQ SI, $+16
 	JLT  skip5
 
 loop6:
@@ -9847,6 +11988,54 @@ loop6:
 	MOVQ    rows+24(FP), R8
 
 loop7:
+	VMOVUPS   (DI), Z2
+	VCMPPS    $+4, Z2, Z2, K1
+	VMINPS    Z0, Z2, Z0
+	VPBLENDMD Z2, Z0, K1, Z0
+	VMOVAPS   Z0, Z0
+	ADDQ      BX, DI
+	SUBQ      $+1, R8
+	CMPQ      R8, $+0
+	JNE       loop7
+	VMOVUPS   Z0, (AX)
+	VMOVAPS   Z5, Z2
+	VMOVAPS   Z1, Z3
+	MOVQ      DX, DI
+	MOVQ      rows+24(FP), R8
+
+loop8:
+	VMOVUPS    (DI), Z4
+	VCMPPS     $+0, Z0, Z4, K1
+	VCMPPS     $+4, Z4, Z4, K2
+	KORW       K1, K2, K1
+	VPBLENDMD  Z2, Z1, K1, Z4
+	VMINPS     Z3, Z4, Z3
+	VMOVAPS    Z3, Z3
+	ADDQ       BX, DI
+	VADDPS     Z6, Z2, Z2
+	VMOVAPS    Z2, Z2
+	SUBQ       $+1, R8
+	CMPQ       R8, $+0
+	JNE        loop8
+	VCVTTPS2DQ Z3, Z0
+	VMOVUPS    Z0, (CX)
+	ADDQ       $+64, AX
+	ADDQ       $+64, DX
+	ADDQ       $+64, CX
+	SUBQ       $+16, SI
+	CMPQ       SI, $+16
+	JGE        loop6
+
+skip5:
+	CMPQ SI, $+1
+	JLT  skip9
+
+loop10:
+	VMOVAPS Z1, Z0
+	MOVQ    DX, DI
+	MOVQ    rows+24(FP), R8
+
+loop11:
 	MOVQ        $-1, R9
 	BZHIQ       SI, R9, R9
 	KMOVQ       R9, K1
@@ -9858,14 +12047,14 @@ loop7:
 	ADDQ        BX, DI
 	SUBQ        $+1, R8
 	CMPQ        R8, $+0
-	JNE         loop7
+	JNE         loop11
 	VMOVDQU32   Z0, K1, (AX)
 	VMOVAPS     Z5, Z2
 	VMOVAPS     Z1, Z3
 	MOVQ        DX, DI
 	MOVQ        rows+24(FP), R8
 
-loop8:
+loop12:
 	VMOVDQU32.Z (DI), K1, Z4
 	VCMPPS      $+0, Z0, Z4, K2
 	VCMPPS      $+4, Z4, Z4, K3
@@ -9878,7 +12067,7 @@ loop8:
 	VMOVAPS     Z2, Z2
 	SUBQ        $+1, R8
 	CMPQ        R8, $+0
-	JNE         loop8
+	JNE         loop12
 	VCVTTPS2DQ  Z3, Z0
 	VMOVDQU32   Z0, K1, (CX)
 	ADDQ        $+64, AX
@@ -9886,9 +12075,9 @@ loop8:
 	ADDQ        $+64, CX
 	SUBQ        $+16, SI
 	CMPQ        SI, $+1
-	JGE         loop6
+	JGE         loop10
 
-skip5:
+skip9:
 	VZEROUPPER
 	RET
 
@@ -9940,10 +12129,25 @@ loop3:
 	JGE       loop3
 
 skip2:
-	CMPQ DI, $+1
+	CMPQ DI, $+8
 	JLT  skip4
 
 loop5:
+	VMOVUPS   (R8), Z5
+	VCMPPD    $+4, Z5, Z5, K1
+	VMINPD    Z0, Z5, Z0
+	VPBLENDMQ Z5, Z0, K1, Z0
+	VMOVAPS   Z0, Z0
+	ADDQ      $+64, R8
+	SUBQ      $+8, DI
+	CMPQ      DI, $+8
+	JGE       loop5
+
+skip4:
+	CMPQ DI, $+1
+	JLT  skip6
+
+loop7:
 	MOVQ        $-1, R9
 	BZHIQ       DI, R9, R9
 	KMOVQ       R9, K1
@@ -9956,9 +12160,9 @@ loop5:
 	ADDQ        $+64, R8
 	SUBQ        $+8, DI
 	CMPQ        DI, $+1
-	JGE         loop5
+	JGE         loop7
 
-skip4:
+skip6:
 	VCMPPD     $+4, Z0, Z0, K1
 	VMINPD     Z2, Z0, Z2
 	VPBLENDMQ  Z0, Z2, K1, Z0
@@ -10046,7 +12250,7 @@ loop3:
 	JGE       loop2
 
 skip1:
-	CMPQ BX, $+1
+	CMPQ BX, $+8
 	JLT  skip4
 
 loop5:
@@ -10055,6 +12259,32 @@ loop5:
 	MOVQ    rows+24(FP), DI
 
 loop6:
+	VMOVUPS   (SI), Z2
+	VCMPPD    $+4, Z2, Z2, K1
+	VMINPD    Z0, Z2, Z0
+	VPBLENDMQ Z2, Z0, K1, Z0
+	VMOVAPS   Z0, Z0
+	ADDQ      DX, SI
+	SUBQ      $+1, DI
+	CMPQ      DI, $+0
+	JNE       loop6
+	VMOVUPS   Z0, (AX)
+	ADDQ      $+64, AX
+	ADDQ      $+64, CX
+	SUBQ      $+8, BX
+	CMPQ      BX, $+8
+	JGE       loop5
+
+skip4:
+	CMPQ BX, $+1
+	JLT  skip7
+
+loop8:
+	VMOVAPS Z1, Z0
+	MOVQ    CX, SI
+	MOVQ    rows+24(FP), DI
+
+loop9:
 	MOVQ        $-1, R8
 	BZHIQ       BX, R8, R8
 	KMOVQ       R8, K1
@@ -10066,15 +12296,15 @@ loop6:
 	ADDQ        DX, SI
 	SUBQ        $+1, DI
 	CMPQ        DI, $+0
-	JNE         loop6
+	JNE         loop9
 	VMOVDQU64   Z0, K1, (AX)
 	ADDQ        $+64, AX
 	ADDQ        $+64, CX
 	SUBQ        $+8, BX
 	CMPQ        BX, $+1
-	JGE         loop5
+	JGE         loop8
 
-skip4:
+skip7:
 	VZEROUPPER
 	RET
 
@@ -10116,10 +12346,25 @@ loop3:
 	JGE       loop3
 
 skip2:
-	CMPQ R8, $+1
+	CMPQ R8, $+8
 	JLT  skip4
 
 loop5:
+	VMOVUPS   (R9), Z3
+	VCMPPD    $+4, Z3, Z3, K1
+	VMINPD    Z0, Z3, Z0
+	VPBLENDMQ Z3, Z0, K1, Z0
+	VMOVAPS   Z0, Z0
+	ADDQ      $+64, R9
+	SUBQ      $+8, R8
+	CMPQ      R8, $+8
+	JGE       loop5
+
+skip4:
+	CMPQ R8, $+1
+	JLT  skip6
+
+loop7:
 	MOVQ        $-1, R10
 	BZHIQ       R8, R10, R10
 	KMOVQ       R10, K1
@@ -10132,9 +12377,9 @@ loop5:
 	ADDQ        $+64, R9
 	SUBQ        $+8, R8
 	CMPQ        R8, $+1
-	JGE         loop5
+	JGE         loop7
 
-skip4:
+skip6:
 	VCMPPD     $+4, Z0, Z0, K1
 	VMINPD     Z2, Z0, Z2
 	VPBLENDMQ  Z0, Z2, K1, Z0
@@ -10158,9 +12403,9 @@ skip4:
 	MOVQ       BX, R8
 	MOVQ       DX, R9
 	CMPQ       R8, $+16
-	JLT        skip6
+	JLT        skip8
 
-loop7:
+loop9:
 	VADDPD       Z5, Z2, Z7
 	VADDPD       Z6, Z2, Z9
 	VPBROADCASTD R8, Y8
@@ -10186,13 +12431,34 @@ loop7:
 	ADDQ         $+128, R9
 	SUBQ         $+16, R8
 	CMPQ         R8, $+16
-	JGE          loop7
+	JGE          loop9
 
-skip6:
+skip8:
+	CMPQ R8, $+8
+	JLT  skip10
+
+loop11:
+	VADDPD       Z5, Z2, Z7
+	VPBROADCASTD R8, Y8
+	VCVTDQ2PD    Y8, Z8
+	VSUBPD       Z8, Z7, Z7
+	VMOVUPS      (R9), Z8
+	VCMPPD       $+0, Z0, Z8, K1
+	VCMPPD       $+4, Z8, Z8, K2
+	KORB         K1, K2, K1
+	VPBLENDMQ    Z7, Z1, K1, Z7
+	VMINPD       Z3, Z7, Z3
+	VMOVAPS      Z3, Z3
+	ADDQ         $+64, R9
+	SUBQ         $+8, R8
+	CMPQ         R8, $+8
+	JGE          loop11
+
+skip10:
 	CMPQ R8, $+1
-	JLT  skip8
+	JLT  skip12
 
-loop9:
+loop13:
 	VADDPD       Z5, Z2, Z7
 	VPBROADCASTD R8, Y8
 	VCVTDQ2PD    Y8, Z8
@@ -10211,9 +12477,9 @@ loop9:
 	ADDQ         $+64, R9
 	SUBQ         $+8, R8
 	CMPQ         R8, $+1
-	JGE          loop9
+	JGE          loop13
 
-skip8:
+skip12:
 	VMINPD       Z4, Z3, Z0
 	VSHUFI64X2   $+78, Z0, Z0, Z2
 	VMINPD       Z2, Z0, Z0
@@ -10312,7 +12578,7 @@ loop4:
 	JGE        loop2
 
 skip1:
-	CMPQ SI, $+1
+	CMPQ SI, $+8
 	JLT  skip5
 
 loop6:
@@ -10321,6 +12587,54 @@ loop6:
 	MOVQ    rows+24(FP), R8
 
 loop7:
+	VMOVUPS   (DI), Z2
+	VCMPPD    $+4, Z2, Z2, K1
+	VMINPD    Z0, Z2, Z0
+	VPBLENDMQ Z2, Z0, K1, Z0
+	VMOVAPS   Z0, Z0
+	ADDQ      BX, DI
+	SUBQ      $+1, R8
+	CMPQ      R8, $+0
+	JNE       loop7
+	VMOVUPS   Z0, (AX)
+	VMOVAPS   Z5, Z2
+	VMOVAPS   Z1, Z3
+	MOVQ      DX, DI
+	MOVQ      rows+24(FP), R8
+
+loop8:
+	VMOVUPS    (DI), Z4
+	VCMPPD     $+0, Z0, Z4, K1
+	VCMPPD     $+4, Z4, Z4, K2
+	KORB       K1, K2, K1
+	VPBLENDMQ  Z2, Z1, K1, Z4
+	VMINPD     Z3, Z4, Z3
+	VMOVAPS    Z3, Z3
+	ADDQ       BX, DI
+	VADDPD     Z6, Z2, Z2
+	VMOVAPS    Z2, Z2
+	SUBQ       $+1, R8
+	CMPQ       R8, $+0
+	JNE        loop8
+	VCVTTPD2DQ Z3, Y0
+	VMOVUPS    Y0, (CX)
+	ADDQ       $+64, AX
+	ADDQ       $+64, DX
+	ADDQ       $+32, CX
+	SUBQ       $+8, SI
+	CMPQ       SI, $+8
+	JGE        loop6
+
+skip5:
+	CMPQ SI, $+1
+	JLT  skip9
+
+loop10:
+	VMOVAPS Z1, Z0
+	MOVQ    DX, DI
+	MOVQ    rows+24(FP), R8
+
+loop11:
 	MOVQ        $-1, R9
 	BZHIQ       SI, R9, R9
 	KMOVQ       R9, K1
@@ -10332,14 +12646,14 @@ loop7:
 	ADDQ        BX, DI
 	SUBQ        $+1, R8
 	CMPQ        R8, $+0
-	JNE         loop7
+	JNE         loop11
 	VMOVDQU64   Z0, K1, (AX)
 	VMOVAPS     Z5, Z2
 	VMOVAPS     Z1, Z3
 	MOVQ        DX, DI
 	MOVQ        rows+24(FP), R8
 
-loop8:
+loop12:
 	VMOVDQU64.Z (DI), K1, Z4
 	VCMPPD      $+0, Z0, Z4, K2
 	VCMPPD      $+4, Z4, Z4, K3
@@ -10352,7 +12666,7 @@ loop8:
 	VMOVAPS     Z2, Z2
 	SUBQ        $+1, R8
 	CMPQ        R8, $+0
-	JNE         loop8
+	JNE         loop12
 	VCVTTPD2DQ  Z3, Y0
 	VMOVDQU32   Y0, K1, (CX)
 	ADDQ        $+64, AX
@@ -10360,9 +12674,9 @@ loop8:
 	ADDQ        $+32, CX
 	SUBQ        $+8, SI
 	CMPQ        SI, $+1
-	JGE         loop6
+	JGE         loop10
 
-skip5:
+skip9:
 	VZEROUPPER
 	RET
 
@@ -10512,10 +12826,27 @@ loop3:
 	JGE     loop3
 
 skip2:
-	CMPQ DI, $+1
+	CMPQ DI, $+16
 	JLT  skip4
 
 loop5:
+	VMOVUPS (R9), Z0
+	VMOVUPS (SI), Z1
+	VPMINSD Z0, Z1, Z0
+	VMOVUPS Z0, (SI)
+	VMOVUPS Z0, (R8)
+	ADDQ    $+64, R8
+	ADDQ    $+64, R9
+	ADDQ    $+64, SI
+	SUBQ    $+16, DI
+	CMPQ    DI, $+16
+	JGE     loop5
+
+skip4:
+	CMPQ DI, $+1
+	JLT  skip6
+
+loop7:
 	MOVQ        $-1, R10
 	BZHIQ       DI, R10, R10
 	KMOVQ       R10, K1
@@ -10529,9 +12860,9 @@ loop5:
 	ADDQ        $+64, SI
 	SUBQ        $+16, DI
 	CMPQ        DI, $+1
-	JGE         loop5
+	JGE         loop7
 
-skip4:
+skip6:
 	MOVQ dstStride+40(FP), SI
 	SHLQ $+2, SI
 	ADDQ SI, AX
@@ -10678,10 +13009,27 @@ loop3:
 	JGE     loop3
 
 skip2:
-	CMPQ DI, $+1
+	CMPQ DI, $+8
 	JLT  skip4
 
 loop5:
+	VMOVUPS (R9), Z0
+	VMOVUPS (SI), Z1
+	VPMINSQ Z0, Z1, Z0
+	VMOVUPS Z0, (SI)
+	VMOVUPS Z0, (R8)
+	ADDQ    $+64, R8
+	ADDQ    $+64, R9
+	ADDQ    $+64, SI
+	SUBQ    $+8, DI
+	CMPQ    DI, $+8
+	JGE     loop5
+
+skip4:
+	CMPQ DI, $+1
+	JLT  skip6
+
+loop7:
 	MOVQ        $-1, R10
 	BZHIQ       DI, R10, R10
 	KMOVQ       R10, K1
@@ -10695,9 +13043,9 @@ loop5:
 	ADDQ        $+64, SI
 	SUBQ        $+8, DI
 	CMPQ        DI, $+1
-	JGE         loop5
+	JGE         loop7
 
-skip4:
+skip6:
 	MOVQ dstStride+40(FP), SI
 	SHLQ $+3, SI
 	ADDQ SI, AX
@@ -10888,10 +13236,31 @@ loop3:
 	JGE       loop3
 
 skip2:
-	CMPQ DI, $+1
+	CMPQ DI, $+8
 	JLT  skip4
 
 loop5:
+	VMOVUPS   (R9), Y0
+	VCVTPS2PD Y0, Z0
+	VMOVUPS   (SI), Z1
+	VCMPPD    $+4, Z0, Z0, K1
+	VMINPD    Z1, Z0, Z1
+	VPBLENDMQ Z0, Z1, K1, Z0
+	VMOVUPS   Z0, (SI)
+	VCVTPD2PS Z0, Y0
+	VMOVUPS   Y0, (R8)
+	ADDQ      $+32, R8
+	ADDQ      $+32, R9
+	ADDQ      $+64, SI
+	SUBQ      $+8, DI
+	CMPQ      DI, $+8
+	JGE       loop5
+
+skip4:
+	CMPQ DI, $+1
+	JLT  skip6
+
+loop7:
 	MOVQ        $-1, R10
 	BZHIQ       DI, R10, R10
 	KMOVQ       R10, K1
@@ -10909,9 +13278,9 @@ loop5:
 	ADDQ        $+64, SI
 	SUBQ        $+8, DI
 	CMPQ        DI, $+1
-	JGE         loop5
+	JGE         loop7
 
-skip4:
+skip6:
 	MOVQ dstStride+40(FP), SI
 	SHLQ $+2, SI
 	ADDQ SI, AX
@@ -11094,10 +13463,29 @@ loop3:
 	JGE       loop3
 
 skip2:
-	CMPQ DI, $+1
+	CMPQ DI, $+8
 	JLT  skip4
 
 loop5:
+	VMOVUPS   (R9), Z0
+	VMOVUPS   (SI), Z1
+	VCMPPD    $+4, Z0, Z0, K1
+	VMINPD    Z1, Z0, Z1
+	VPBLENDMQ Z0, Z1, K1, Z0
+	VMOVUPS   Z0, (SI)
+	VMOVUPS   Z0, (R8)
+	ADDQ      $+64, R8
+	ADDQ      $+64, R9
+	ADDQ      $+64, SI
+	SUBQ      $+8, DI
+	CMPQ      DI, $+8
+	JGE       loop5
+
+skip4:
+	CMPQ DI, $+1
+	JLT  skip6
+
+loop7:
 	MOVQ        $-1, R10
 	BZHIQ       DI, R10, R10
 	KMOVQ       R10, K1
@@ -11113,9 +13501,9 @@ loop5:
 	ADDQ        $+64, SI
 	SUBQ        $+8, DI
 	CMPQ        DI, $+1
-	JGE         loop5
+	JGE         loop7
 
-skip4:
+skip6:
 	MOVQ dstStride+40(FP), SI
 	SHLQ $+3, SI
 	ADDQ SI, AX
@@ -11178,10 +13566,23 @@ loop3:
 	JGE     loop3
 
 skip2:
-	CMPQ SI, $+1
+	CMPQ SI, $+16
 	JLT  skip4
 
 loop5:
+	VMOVUPS (DI), Z5
+	VMAXPS  Z0, Z5, Z0
+	VMOVAPS Z0, Z0
+	ADDQ    $+64, DI
+	SUBQ    $+16, SI
+	CMPQ    SI, $+16
+	JGE     loop5
+
+skip4:
+	CMPQ SI, $+1
+	JLT  skip6
+
+loop7:
 	MOVQ        $-1, R8
 	BZHIQ       SI, R8, R8
 	KMOVQ       R8, K1
@@ -11192,9 +13593,9 @@ loop5:
 	ADDQ        $+64, DI
 	SUBQ        $+16, SI
 	CMPQ        SI, $+1
-	JGE         loop5
+	JGE         loop7
 
-skip4:
+skip6:
 	VMAXPS     Z2, Z0, Z0
 	VMAXPS     Z4, Z3, Z2
 	VMAXPS     Z2, Z0, Z0
@@ -11217,9 +13618,9 @@ skip4:
 	MOVQ       AX, R8
 	MOVQ       CX, R9
 	CMPQ       DI, $+64
-	JLT        skip6
+	JLT        skip8
 
-loop7:
+loop9:
 	PREFETCHT0  (SI)
 	PREFETCHT0  64(SI)
 	PREFETCHT0  128(SI)
@@ -11317,13 +13718,48 @@ loop7:
 	ADDQ        $+256, SI
 	SUBQ        $+64, DI
 	CMPQ        DI, $+64
-	JGE         loop7
+	JGE         loop9
 
-skip6:
+skip8:
+	CMPQ DI, $+16
+	JLT  skip10
+
+loop11:
+	PREFETCHT0  (SI)
+	VMOVUPS     (R9), Z6
+	VSUBPS      Z0, Z6, Z6
+	VMAXPS      Z6, Z10, Z6
+	VMINPS      Z6, Z11, Z6
+	VMULPS      Z12, Z6, Z7
+	VRNDSCALEPS $+8, Z7, Z7
+	VMOVAPS     Z13, Z8
+	VFMADD213PS Z6, Z7, Z8
+	VMOVAPS     Z14, Z6
+	VFMADD213PS Z8, Z7, Z6
+	VMOVAPS     Z15, Z8
+	VFMADD213PS Z16, Z6, Z8
+	VFMADD213PS Z17, Z6, Z8
+	VFMADD213PS Z18, Z6, Z8
+	VFMADD213PS Z19, Z6, Z8
+	VFMADD213PS Z20, Z6, Z8
+	VFMADD213PS Z21, Z6, Z8
+	VFMADD213PS Z21, Z6, Z8
+	VSCALEFPS   Z7, Z8, Z6
+	VMOVUPS     Z6, (R8)
+	VADDPS      Z2, Z6, Z2
+	VMOVAPS     Z2, Z2
+	ADDQ        $+64, R8
+	ADDQ        $+64, R9
+	ADDQ        $+64, SI
+	SUBQ        $+16, DI
+	CMPQ        DI, $+16
+	JGE         loop11
+
+skip10:
 	CMPQ DI, $+1
-	JLT  skip8
+	JLT  skip12
 
-loop9:
+loop13:
 	PREFETCHT0  (SI)
 	MOVQ        $-1, R10
 	BZHIQ       DI, R10, R10
@@ -11356,9 +13792,9 @@ loop9:
 	ADDQ        $+64, SI
 	SUBQ        $+16, DI
 	CMPQ        DI, $+1
-	JGE         loop9
+	JGE         loop13
 
-skip8:
+skip12:
 	VADDPS     Z3, Z2, Z0
 	VADDPS     Z5, Z4, Z2
 	VADDPS     Z2, Z0, Z0
@@ -11374,9 +13810,9 @@ skip8:
 	MOVQ       DX, SI
 	MOVQ       AX, DI
 	CMPQ       SI, $+64
-	JLT        skip10
+	JLT        skip14
 
-loop11:
+loop15:
 	VMOVUPS (DI), Z2
 	VMOVUPS 64(DI), Z3
 	VMOVUPS 128(DI), Z4
@@ -11392,13 +13828,26 @@ loop11:
 	ADDQ    $+256, DI
 	SUBQ    $+64, SI
 	CMPQ    SI, $+64
-	JGE     loop11
+	JGE     loop15
 
-skip10:
+skip14:
+	CMPQ SI, $+16
+	JLT  skip16
+
+loop17:
+	VMOVUPS (DI), Z2
+	VMULPS  Z0, Z2, Z2
+	VMOVUPS Z2, (DI)
+	ADDQ    $+64, DI
+	SUBQ    $+16, SI
+	CMPQ    SI, $+16
+	JGE     loop17
+
+skip16:
 	CMPQ SI, $+1
-	JLT  skip12
+	JLT  skip18
 
-loop13:
+loop19:
 	MOVQ        $-1, R8
 	BZHIQ       SI, R8, R8
 	KMOVQ       R8, K1
@@ -11408,9 +13857,9 @@ loop13:
 	ADDQ        $+64, DI
 	SUBQ        $+16, SI
 	CMPQ        SI, $+1
-	JGE         loop13
+	JGE         loop19
 
-skip12:
+skip18:
 	MOVQ dstStride+40(FP), SI
 	SHLQ $+2, SI
 	ADDQ SI, AX
@@ -11471,10 +13920,23 @@ loop3:
 	JGE     loop3
 
 skip2:
-	CMPQ SI, $+1
+	CMPQ SI, $+16
 	JLT  skip4
 
 loop5:
+	VMOVUPS (DI), Z5
+	VMAXPS  Z0, Z5, Z0
+	VMOVAPS Z0, Z0
+	ADDQ    $+64, DI
+	SUBQ    $+16, SI
+	CMPQ    SI, $+16
+	JGE     loop5
+
+skip4:
+	CMPQ SI, $+1
+	JLT  skip6
+
+loop7:
 	MOVQ        $-1, R8
 	BZHIQ       SI, R8, R8
 	KMOVQ       R8, K1
@@ -11485,9 +13947,9 @@ loop5:
 	ADDQ        $+64, DI
 	SUBQ        $+16, SI
 	CMPQ        SI, $+1
-	JGE         loop5
+	JGE         loop7
 
-skip4:
+skip6:
 	VMAXPS     Z2, Z0, Z0
 	VMAXPS     Z4, Z3, Z2
 	VMAXPS     Z2, Z0, Z0
@@ -11510,9 +13972,9 @@ skip4:
 	MOVQ       AX, R8
 	MOVQ       CX, R9
 	CMPQ       DI, $+64
-	JLT        skip6
+	JLT        skip8
 
-loop7:
+loop9:
 	PREFETCHT0       (SI)
 	PREFETCHT0       64(SI)
 	PREFETCHT0       128(SI)
@@ -11606,13 +14068,47 @@ loop7:
 	ADDQ             $+256, SI
 	SUBQ             $+64, DI
 	CMPQ             DI, $+64
-	JGE              loop7
+	JGE              loop9
 
-skip6:
+skip8:
+	CMPQ DI, $+16
+	JLT  skip10
+
+loop11:
+	PREFETCHT0       (SI)
+	VMOVUPS          (R9), Z6
+	VSUBPS           Z0, Z6, Z6
+	VMAXPS           Z6, Z10, Z6
+	VMINPS           Z6, Z11, Z6
+	VMULPS           Z12, Z6, Z7
+	VRNDSCALEPS      $+8, Z7, Z7
+	VMOVAPS          Z13, Z8
+	VFMADD213PS      Z6, Z7, Z8
+	VMOVAPS          Z14, Z6
+	VFMADD213PS      Z8, Z7, Z6
+	VMOVAPS          Z15, Z8
+	VFMADD213PS      Z16, Z6, Z8
+	VFMADD213PS      Z17, Z6, Z8
+	VFMADD213PS      Z18, Z6, Z8
+	VFMADD213PS      Z19, Z6, Z8
+	VFMADD213PS.BCST constants<>+1216(SB), Z6, Z8
+	VFMADD213PS.BCST constants<>+384(SB), Z6, Z8
+	VFMADD213PS.BCST constants<>+384(SB), Z6, Z8
+	VSCALEFPS        Z7, Z8, Z6
+	VADDPS           Z2, Z6, Z2
+	VMOVAPS          Z2, Z2
+	ADDQ             $+64, R8
+	ADDQ             $+64, R9
+	ADDQ             $+64, SI
+	SUBQ             $+16, DI
+	CMPQ             DI, $+16
+	JGE              loop11
+
+skip10:
 	CMPQ DI, $+1
-	JLT  skip8
+	JLT  skip12
 
-loop9:
+loop13:
 	PREFETCHT0       (SI)
 	MOVQ             $-1, R10
 	BZHIQ            DI, R10, R10
@@ -11644,9 +14140,9 @@ loop9:
 	ADDQ             $+64, SI
 	SUBQ             $+16, DI
 	CMPQ             DI, $+1
-	JGE              loop9
+	JGE              loop13
 
-skip8:
+skip12:
 	VADDPS           Z3, Z2, Z2
 	VADDPS           Z5, Z4, Z3
 	VADDPS           Z3, Z2, Z2
@@ -11684,9 +14180,9 @@ skip8:
 	MOVQ             AX, DI
 	MOVQ             CX, R8
 	CMPQ             SI, $+64
-	JLT              skip10
+	JLT              skip14
 
-loop11:
+loop15:
 	VMOVUPS (R8), Z3
 	VMOVUPS 64(R8), Z4
 	VMOVUPS 128(R8), Z5
@@ -11707,13 +14203,28 @@ loop11:
 	ADDQ    $+256, R8
 	SUBQ    $+64, SI
 	CMPQ    SI, $+64
-	JGE     loop11
+	JGE     loop15
 
-skip10:
+skip14:
+	CMPQ SI, $+16
+	JLT  skip16
+
+loop17:
+	VMOVUPS (R8), Z3
+	VSUBPS  Z0, Z3, Z3
+	VSUBPS  Z2, Z3, Z3
+	VMOVUPS Z3, (DI)
+	ADDQ    $+64, DI
+	ADDQ    $+64, R8
+	SUBQ    $+16, SI
+	CMPQ    SI, $+16
+	JGE     loop17
+
+skip16:
 	CMPQ SI, $+1
-	JLT  skip12
+	JLT  skip18
 
-loop13:
+loop19:
 	MOVQ        $-1, R9
 	BZHIQ       SI, R9, R9
 	KMOVQ       R9, K1
@@ -11725,9 +14236,9 @@ loop13:
 	ADDQ        $+64, R8
 	SUBQ        $+16, SI
 	CMPQ        SI, $+1
-	JGE         loop13
+	JGE         loop19
 
-skip12:
+skip18:
 	MOVQ dstStride+40(FP), SI
 	SHLQ $+2, SI
 	ADDQ SI, AX
@@ -11742,7 +14253,7 @@ skip12:
 
 // func momentsFloat32AVX512(dst unsafe.Pointer, aux unsafe.Pointer, src unsafe.Pointer, rows int, cols int, dstStride int, srcStride int)
 TEXT ·momentsFloat32AVX512(SB), NOSPLIT, $0-56
-	VPBROADCASTQ constants<>+0(SB), Z1
+	VPBROADCASTQ constants<>+0(SB), Z2
 	MOVQ         dst+0(FP), AX
 	MOVQ         aux+8(FP), CX
 	MOVQ         src+16(FP), DX
@@ -11752,77 +14263,98 @@ TEXT ·momentsFloat32AVX512(SB), NOSPLIT, $0-56
 	MOVQ         rows+24(FP), DI
 
 loop1:
-	VMOVAPS Z1, Z0
-	VMOVAPS Z1, Z2
-	VMOVAPS Z1, Z3
-	VMOVAPS Z1, Z4
-	MOVQ    BX, R8
-	MOVQ    DX, R9
-	CMPQ    R8, $+64
-	JLT     skip2
+	VPBROADCASTD (DX), Z0
+	VMOVAPS      Z2, Z1
+	VMOVAPS      Z2, Z3
+	VMOVAPS      Z2, Z4
+	VMOVAPS      Z2, Z5
+	MOVQ         BX, R8
+	MOVQ         DX, R9
+	CMPQ         R8, $+64
+	JLT          skip2
 
 loop3:
-	VMOVUPS (R9), Z5
-	VMOVUPS 64(R9), Z6
-	VMOVUPS 128(R9), Z7
-	VMOVUPS 192(R9), Z8
-	VADDPS  Z0, Z5, Z0
-	VADDPS  Z2, Z6, Z2
+	VMOVUPS (R9), Z6
+	VMOVUPS 64(R9), Z7
+	VMOVUPS 128(R9), Z8
+	VMOVUPS 192(R9), Z9
+	VSUBPS  Z0, Z6, Z6
+	VSUBPS  Z0, Z7, Z7
+	VSUBPS  Z0, Z8, Z8
+	VSUBPS  Z0, Z9, Z9
+	VADDPS  Z1, Z6, Z1
 	VADDPS  Z3, Z7, Z3
 	VADDPS  Z4, Z8, Z4
-	VMOVAPS Z0, Z0
-	VMOVAPS Z2, Z2
+	VADDPS  Z5, Z9, Z5
+	VMOVAPS Z1, Z1
 	VMOVAPS Z3, Z3
 	VMOVAPS Z4, Z4
+	VMOVAPS Z5, Z5
 	ADDQ    $+256, R9
 	SUBQ    $+64, R8
 	CMPQ    R8, $+64
 	JGE     loop3
 
 skip2:
-	CMPQ R8, $+1
+	CMPQ R8, $+16
 	JLT  skip4
 
 loop5:
+	VMOVUPS (R9), Z6
+	VSUBPS  Z0, Z6, Z6
+	VADDPS  Z1, Z6, Z1
+	VMOVAPS Z1, Z1
+	ADDQ    $+64, R9
+	SUBQ    $+16, R8
+	CMPQ    R8, $+16
+	JGE     loop5
+
+skip4:
+	CMPQ R8, $+1
+	JLT  skip6
+
+loop7:
 	MOVQ        $-1, R10
 	BZHIQ       R8, R10, R10
 	KMOVQ       R10, K1
-	VMOVDQU32.Z (R9), K1, Z5
-	VPBLENDMD   Z5, Z1, K1, Z5
-	VADDPS      Z0, Z5, Z0
-	VMOVAPS     Z0, Z0
+	VMOVDQU32.Z (R9), K1, Z6
+	VSUBPS      Z0, Z6, Z6
+	VPBLENDMD   Z6, Z2, K1, Z6
+	VADDPS      Z1, Z6, Z1
+	VMOVAPS     Z1, Z1
 	ADDQ        $+64, R9
 	SUBQ        $+16, R8
 	CMPQ        R8, $+1
-	JGE         loop5
+	JGE         loop7
 
-skip4:
-	VADDPS       Z2, Z0, Z0
-	VADDPS       Z4, Z3, Z2
-	VADDPS       Z2, Z0, Z0
-	VSHUFI64X2   $+78, Z0, Z0, Z2
-	VADDPS       Z2, Z0, Z0
-	VSHUFI64X2   $+177, Z0, Z0, Z2
-	VADDPS       Z2, Z0, Z0
-	VPSHUFD      $+78, Z0, Z2
-	VADDPS       Z2, Z0, Z0
-	VPSHUFD      $+177, Z0, Z2
-	VADDPS       Z2, Z0, Z0
-	VPBROADCASTD BX, Z2
-	VCVTDQ2PS    Z2, Z2
-	VDIVPS       Z2, Z0, Z0
+skip6:
+	VADDPS       Z3, Z1, Z1
+	VADDPS       Z5, Z4, Z3
+	VADDPS       Z3, Z1, Z1
+	VSHUFI64X2   $+78, Z1, Z1, Z3
+	VADDPS       Z3, Z1, Z1
+	VSHUFI64X2   $+177, Z1, Z1, Z3
+	VADDPS       Z3, Z1, Z1
+	VPSHUFD      $+78, Z1, Z3
+	VADDPS       Z3, Z1, Z1
+	VPSHUFD      $+177, Z1, Z3
+	VADDPS       Z3, Z1, Z1
+	VPBROADCASTD BX, Z3
+	VCVTDQ2PS    Z3, Z3
+	VDIVPS       Z3, Z1, Z1
+	VADDPS       Z0, Z1, Z0
 	VMOVD        X0, (AX)
 	ADDQ         $+4, AX
-	VMOVAPS      Z1, Z2
-	VMOVAPS      Z1, Z3
-	VMOVAPS      Z1, Z4
-	VMOVAPS      Z1, Z5
+	VMOVAPS      Z2, Z1
+	VMOVAPS      Z2, Z3
+	VMOVAPS      Z2, Z4
+	VMOVAPS      Z2, Z5
 	MOVQ         BX, R8
 	MOVQ         DX, R9
 	CMPQ         R8, $+64
-	JLT          skip6
+	JLT          skip8
 
-loop7:
+loop9:
 	VMOVUPS (R9), Z6
 	VMOVUPS 64(R9), Z7
 	VMOVUPS 128(R9), Z8
@@ -11835,50 +14367,65 @@ loop7:
 	VMULPS  Z7, Z7, Z7
 	VMULPS  Z8, Z8, Z8
 	VMULPS  Z9, Z9, Z9
-	VADDPS  Z2, Z6, Z2
+	VADDPS  Z1, Z6, Z1
 	VADDPS  Z3, Z7, Z3
 	VADDPS  Z4, Z8, Z4
 	VADDPS  Z5, Z9, Z5
-	VMOVAPS Z2, Z2
+	VMOVAPS Z1, Z1
 	VMOVAPS Z3, Z3
 	VMOVAPS Z4, Z4
 	VMOVAPS Z5, Z5
 	ADDQ    $+256, R9
 	SUBQ    $+64, R8
 	CMPQ    R8, $+64
-	JGE     loop7
+	JGE     loop9
 
-skip6:
+skip8:
+	CMPQ R8, $+16
+	JLT  skip10
+
+loop11:
+	VMOVUPS (R9), Z6
+	VSUBPS  Z0, Z6, Z6
+	VMULPS  Z6, Z6, Z6
+	VADDPS  Z1, Z6, Z1
+	VMOVAPS Z1, Z1
+	ADDQ    $+64, R9
+	SUBQ    $+16, R8
+	CMPQ    R8, $+16
+	JGE     loop11
+
+skip10:
 	CMPQ R8, $+1
-	JLT  skip8
+	JLT  skip12
 
-loop9:
+loop13:
 	MOVQ        $-1, R10
 	BZHIQ       R8, R10, R10
 	KMOVQ       R10, K1
 	VMOVDQU32.Z (R9), K1, Z6
 	VSUBPS      Z0, Z6, Z6
 	VMULPS      Z6, Z6, Z6
-	VPBLENDMD   Z6, Z1, K1, Z6
-	VADDPS      Z2, Z6, Z2
-	VMOVAPS     Z2, Z2
+	VPBLENDMD   Z6, Z2, K1, Z6
+	VADDPS      Z1, Z6, Z1
+	VMOVAPS     Z1, Z1
 	ADDQ        $+64, R9
 	SUBQ        $+16, R8
 	CMPQ        R8, $+1
-	JGE         loop9
+	JGE         loop13
 
-skip8:
-	VADDPS     Z3, Z2, Z0
-	VADDPS     Z5, Z4, Z2
-	VADDPS     Z2, Z0, Z0
-	VSHUFI64X2 $+78, Z0, Z0, Z2
-	VADDPS     Z2, Z0, Z0
-	VSHUFI64X2 $+177, Z0, Z0, Z2
-	VADDPS     Z2, Z0, Z0
-	VPSHUFD    $+78, Z0, Z2
-	VADDPS     Z2, Z0, Z0
-	VPSHUFD    $+177, Z0, Z2
-	VADDPS     Z2, Z0, Z0
+skip12:
+	VADDPS     Z3, Z1, Z0
+	VADDPS     Z5, Z4, Z1
+	VADDPS     Z1, Z0, Z0
+	VSHUFI64X2 $+78, Z0, Z0, Z1
+	VADDPS     Z1, Z0, Z0
+	VSHUFI64X2 $+177, Z0, Z0, Z1
+	VADDPS     Z1, Z0, Z0
+	VPSHUFD    $+78, Z0, Z1
+	VADDPS     Z1, Z0, Z0
+	VPSHUFD    $+177, Z0, Z1
+	VADDPS     Z1, Z0, Z0
 	VMOVD      X0, (CX)
 	ADDQ       $+4, CX
 	ADDQ       SI, DX
@@ -11934,10 +14481,24 @@ loop3:
 	JGE     loop3
 
 skip2:
-	CMPQ R8, $+1
+	CMPQ R8, $+16
 	JLT  skip4
 
 loop5:
+	VMOVUPS (R9), Z5
+	VMULPS  Z5, Z5, Z5
+	VADDPS  Z1, Z5, Z1
+	VMOVAPS Z1, Z1
+	ADDQ    $+64, R9
+	SUBQ    $+16, R8
+	CMPQ    R8, $+16
+	JGE     loop5
+
+skip4:
+	CMPQ R8, $+1
+	JLT  skip6
+
+loop7:
 	MOVQ        $-1, R10
 	BZHIQ       R8, R10, R10
 	KMOVQ       R10, K1
@@ -11949,9 +14510,9 @@ loop5:
 	ADDQ        $+64, R9
 	SUBQ        $+16, R8
 	CMPQ        R8, $+1
-	JGE         loop5
+	JGE         loop7
 
-skip4:
+skip6:
 	VADDPS     Z2, Z1, Z1
 	VADDPS     Z4, Z3, Z2
 	VADDPS     Z2, Z1, Z1
@@ -12020,10 +14581,23 @@ loop3:
 	JGE     loop3
 
 skip2:
-	CMPQ SI, $+1
+	CMPQ SI, $+8
 	JLT  skip4
 
 loop5:
+	VMOVUPS (DI), Z5
+	VMAXPD  Z0, Z5, Z0
+	VMOVAPS Z0, Z0
+	ADDQ    $+64, DI
+	SUBQ    $+8, SI
+	CMPQ    SI, $+8
+	JGE     loop5
+
+skip4:
+	CMPQ SI, $+1
+	JLT  skip6
+
+loop7:
 	MOVQ        $-1, R8
 	BZHIQ       SI, R8, R8
 	KMOVQ       R8, K1
@@ -12034,9 +14608,9 @@ loop5:
 	ADDQ        $+64, DI
 	SUBQ        $+8, SI
 	CMPQ        SI, $+1
-	JGE         loop5
+	JGE         loop7
 
-skip4:
+skip6:
 	VMAXPD     Z2, Z0, Z0
 	VMAXPD     Z4, Z3, Z2
 	VMAXPD     Z2, Z0, Z0
@@ -12057,9 +14631,9 @@ skip4:
 	MOVQ       AX, R8
 	MOVQ       CX, R9
 	CMPQ       DI, $+32
-	JLT        skip6
+	JLT        skip8
 
-loop7:
+loop9:
 	PREFETCHT0       (SI)
 	PREFETCHT0       64(SI)
 	PREFETCHT0       128(SI)
@@ -12181,13 +14755,54 @@ loop7:
 	ADDQ             $+256, SI
 	SUBQ             $+32, DI
 	CMPQ             DI, $+32
-	JGE              loop7
+	JGE              loop9
 
-skip6:
+skip8:
+	CMPQ DI, $+8
+	JLT  skip10
+
+loop11:
+	PREFETCHT0       (SI)
+	VMOVUPS          (R9), Z6
+	VSUBPD           Z0, Z6, Z6
+	VMAXPD           Z6, Z10, Z6
+	VMINPD           Z6, Z11, Z6
+	VMULPD           Z12, Z6, Z7
+	VRNDSCALEPD      $+8, Z7, Z7
+	VMOVAPS          Z13, Z8
+	VFMADD213PD      Z6, Z7, Z8
+	VMOVAPS          Z14, Z6
+	VFMADD213PD      Z8, Z7, Z6
+	VMOVAPS          Z15, Z8
+	VFMADD213PD      Z16, Z6, Z8
+	VFMADD213PD      Z17, Z6, Z8
+	VFMADD213PD      Z18, Z6, Z8
+	VFMADD213PD      Z19, Z6, Z8
+	VFMADD213PD.BCST constants<>+1952(SB), Z6, Z8
+	VFMADD213PD.BCST constants<>+1984(SB), Z6, Z8
+	VFMADD213PD.BCST constants<>+2016(SB), Z6, Z8
+	VFMADD213PD.BCST constants<>+2048(SB), Z6, Z8
+	VFMADD213PD.BCST constants<>+2080(SB), Z6, Z8
+	VFMADD213PD.BCST constants<>+2112(SB), Z6, Z8
+	VFMADD213PD.BCST constants<>+2144(SB), Z6, Z8
+	VFMADD213PD.BCST constants<>+416(SB), Z6, Z8
+	VFMADD213PD.BCST constants<>+416(SB), Z6, Z8
+	VSCALEFPD        Z7, Z8, Z6
+	VMOVUPS          Z6, (R8)
+	VADDPD           Z2, Z6, Z2
+	VMOVAPS          Z2, Z2
+	ADDQ             $+64, R8
+	ADDQ             $+64, R9
+	ADDQ             $+64, SI
+	SUBQ             $+8, DI
+	CMPQ             DI, $+8
+	JGE              loop11
+
+skip10:
 	CMPQ DI, $+1
-	JLT  skip8
+	JLT  skip12
 
-loop9:
+loop13:
 	PREFETCHT0       (SI)
 	MOVQ             $-1, R10
 	BZHIQ            DI, R10, R10
@@ -12226,9 +14841,9 @@ loop9:
 	ADDQ             $+64, SI
 	SUBQ             $+8, DI
 	CMPQ             DI, $+1
-	JGE              loop9
+	JGE              loop13
 
-skip8:
+skip12:
 	VADDPD       Z3, Z2, Z0
 	VADDPD       Z5, Z4, Z2
 	VADDPD       Z2, Z0, Z0
@@ -12243,9 +14858,9 @@ skip8:
 	MOVQ         DX, SI
 	MOVQ         AX, DI
 	CMPQ         SI, $+32
-	JLT          skip10
+	JLT          skip14
 
-loop11:
+loop15:
 	VMOVUPS (DI), Z2
 	VMOVUPS 64(DI), Z3
 	VMOVUPS 128(DI), Z4
@@ -12261,13 +14876,26 @@ loop11:
 	ADDQ    $+256, DI
 	SUBQ    $+32, SI
 	CMPQ    SI, $+32
-	JGE     loop11
+	JGE     loop15
 
-skip10:
+skip14:
+	CMPQ SI, $+8
+	JLT  skip16
+
+loop17:
+	VMOVUPS (DI), Z2
+	VMULPD  Z0, Z2, Z2
+	VMOVUPS Z2, (DI)
+	ADDQ    $+64, DI
+	SUBQ    $+8, SI
+	CMPQ    SI, $+8
+	JGE     loop17
+
+skip16:
 	CMPQ SI, $+1
-	JLT  skip12
+	JLT  skip18
 
-loop13:
+loop19:
 	MOVQ        $-1, R8
 	BZHIQ       SI, R8, R8
 	KMOVQ       R8, K1
@@ -12277,9 +14905,9 @@ loop13:
 	ADDQ        $+64, DI
 	SUBQ        $+8, SI
 	CMPQ        SI, $+1
-	JGE         loop13
+	JGE         loop19
 
-skip12:
+skip18:
 	MOVQ dstStride+40(FP), SI
 	SHLQ $+3, SI
 	ADDQ SI, AX
@@ -12340,10 +14968,23 @@ loop3:
 	JGE     loop3
 
 skip2:
-	CMPQ SI, $+1
+	CMPQ SI, $+8
 	JLT  skip4
 
 loop5:
+	VMOVUPS (DI), Z5
+	VMAXPD  Z0, Z5, Z0
+	VMOVAPS Z0, Z0
+	ADDQ    $+64, DI
+	SUBQ    $+8, SI
+	CMPQ    SI, $+8
+	JGE     loop5
+
+skip4:
+	CMPQ SI, $+1
+	JLT  skip6
+
+loop7:
 	MOVQ        $-1, R8
 	BZHIQ       SI, R8, R8
 	KMOVQ       R8, K1
@@ -12354,9 +14995,9 @@ loop5:
 	ADDQ        $+64, DI
 	SUBQ        $+8, SI
 	CMPQ        SI, $+1
-	JGE         loop5
+	JGE         loop7
 
-skip4:
+skip6:
 	VMAXPD     Z2, Z0, Z0
 	VMAXPD     Z4, Z3, Z2
 	VMAXPD     Z2, Z0, Z0
@@ -12377,9 +15018,9 @@ skip4:
 	MOVQ       AX, R8
 	MOVQ       CX, R9
 	CMPQ       DI, $+32
-	JLT        skip6
+	JLT        skip8
 
-loop7:
+loop9:
 	PREFETCHT0       (SI)
 	PREFETCHT0       64(SI)
 	PREFETCHT0       128(SI)
@@ -12497,13 +15138,53 @@ loop7:
 	ADDQ             $+256, SI
 	SUBQ             $+32, DI
 	CMPQ             DI, $+32
-	JGE              loop7
+	JGE              loop9
 
-skip6:
+skip8:
+	CMPQ DI, $+8
+	JLT  skip10
+
+loop11:
+	PREFETCHT0       (SI)
+	VMOVUPS          (R9), Z6
+	VSUBPD           Z0, Z6, Z6
+	VMAXPD           Z6, Z10, Z6
+	VMINPD           Z6, Z11, Z6
+	VMULPD           Z12, Z6, Z7
+	VRNDSCALEPD      $+8, Z7, Z7
+	VMOVAPS          Z13, Z8
+	VFMADD213PD      Z6, Z7, Z8
+	VMOVAPS          Z14, Z6
+	VFMADD213PD      Z8, Z7, Z6
+	VMOVAPS          Z15, Z8
+	VFMADD213PD      Z16, Z6, Z8
+	VFMADD213PD      Z17, Z6, Z8
+	VFMADD213PD      Z18, Z6, Z8
+	VFMADD213PD      Z19, Z6, Z8
+	VFMADD213PD.BCST constants<>+1952(SB), Z6, Z8
+	VFMADD213PD.BCST constants<>+1984(SB), Z6, Z8
+	VFMADD213PD.BCST constants<>+2016(SB), Z6, Z8
+	VFMADD213PD.BCST constants<>+2048(SB), Z6, Z8
+	VFMADD213PD.BCST constants<>+2080(SB), Z6, Z8
+	VFMADD213PD.BCST constants<>+2112(SB), Z6, Z8
+	VFMADD213PD.BCST constants<>+2144(SB), Z6, Z8
+	VFMADD213PD.BCST constants<>+416(SB), Z6, Z8
+	VFMADD213PD.BCST constants<>+416(SB), Z6, Z8
+	VSCALEFPD        Z7, Z8, Z6
+	VADDPD           Z2, Z6, Z2
+	VMOVAPS          Z2, Z2
+	ADDQ             $+64, R8
+	ADDQ             $+64, R9
+	ADDQ             $+64, SI
+	SUBQ             $+8, DI
+	CMPQ             DI, $+8
+	JGE              loop11
+
+skip10:
 	CMPQ DI, $+1
-	JLT  skip8
+	JLT  skip12
 
-loop9:
+loop13:
 	PREFETCHT0       (SI)
 	MOVQ             $-1, R10
 	BZHIQ            DI, R10, R10
@@ -12541,9 +15222,9 @@ loop9:
 	ADDQ             $+64, SI
 	SUBQ             $+8, DI
 	CMPQ             DI, $+1
-	JGE              loop9
+	JGE              loop13
 
-skip8:
+skip12:
 	VADDPD           Z3, Z2, Z2
 	VADDPD           Z5, Z4, Z3
 	VADDPD           Z3, Z2, Z2
@@ -12585,9 +15266,9 @@ skip8:
 	MOVQ             AX, DI
 	MOVQ             CX, R8
 	CMPQ             SI, $+32
-	JLT              skip10
+	JLT              skip14
 
-loop11:
+loop15:
 	VMOVUPS (R8), Z3
 	VMOVUPS 64(R8), Z4
 	VMOVUPS 128(R8), Z5
@@ -12608,13 +15289,28 @@ loop11:
 	ADDQ    $+256, R8
 	SUBQ    $+32, SI
 	CMPQ    SI, $+32
-	JGE     loop11
+	JGE     loop15
 
-skip10:
+skip14:
+	CMPQ SI, $+8
+	JLT  skip16
+
+loop17:
+	VMOVUPS (R8), Z3
+	VSUBPD  Z0, Z3, Z3
+	VSUBPD  Z2, Z3, Z3
+	VMOVUPS Z3, (DI)
+	ADDQ    $+64, DI
+	ADDQ    $+64, R8
+	SUBQ    $+8, SI
+	CMPQ    SI, $+8
+	JGE     loop17
+
+skip16:
 	CMPQ SI, $+1
-	JLT  skip12
+	JLT  skip18
 
-loop13:
+loop19:
 	MOVQ        $-1, R9
 	BZHIQ       SI, R9, R9
 	KMOVQ       R9, K1
@@ -12626,9 +15322,9 @@ loop13:
 	ADDQ        $+64, R8
 	SUBQ        $+8, SI
 	CMPQ        SI, $+1
-	JGE         loop13
+	JGE         loop19
 
-skip12:
+skip18:
 	MOVQ dstStride+40(FP), SI
 	SHLQ $+3, SI
 	ADDQ SI, AX
@@ -12643,7 +15339,7 @@ skip12:
 
 // func momentsFloat64AVX512(dst unsafe.Pointer, aux unsafe.Pointer, src unsafe.Pointer, rows int, cols int, dstStride int, srcStride int)
 TEXT ·momentsFloat64AVX512(SB), NOSPLIT, $0-56
-	VPBROADCASTQ constants<>+0(SB), Z1
+	VPBROADCASTQ constants<>+0(SB), Z2
 	MOVQ         dst+0(FP), AX
 	MOVQ         aux+8(FP), CX
 	MOVQ         src+16(FP), DX
@@ -12653,75 +15349,96 @@ TEXT ·momentsFloat64AVX512(SB), NOSPLIT, $0-56
 	MOVQ         rows+24(FP), DI
 
 loop1:
-	VMOVAPS Z1, Z0
-	VMOVAPS Z1, Z2
-	VMOVAPS Z1, Z3
-	VMOVAPS Z1, Z4
-	MOVQ    BX, R8
-	MOVQ    DX, R9
-	CMPQ    R8, $+32
-	JLT     skip2
+	VPBROADCASTQ (DX), Z0
+	VMOVAPS      Z2, Z1
+	VMOVAPS      Z2, Z3
+	VMOVAPS      Z2, Z4
+	VMOVAPS      Z2, Z5
+	MOVQ         BX, R8
+	MOVQ         DX, R9
+	CMPQ         R8, $+32
+	JLT          skip2
 
 loop3:
-	VMOVUPS (R9), Z5
-	VMOVUPS 64(R9), Z6
-	VMOVUPS 128(R9), Z7
-	VMOVUPS 192(R9), Z8
-	VADDPD  Z0, Z5, Z0
-	VADDPD  Z2, Z6, Z2
+	VMOVUPS (R9), Z6
+	VMOVUPS 64(R9), Z7
+	VMOVUPS 128(R9), Z8
+	VMOVUPS 192(R9), Z9
+	VSUBPD  Z0, Z6, Z6
+	VSUBPD  Z0, Z7, Z7
+	VSUBPD  Z0, Z8, Z8
+	VSUBPD  Z0, Z9, Z9
+	VADDPD  Z1, Z6, Z1
 	VADDPD  Z3, Z7, Z3
 	VADDPD  Z4, Z8, Z4
-	VMOVAPS Z0, Z0
-	VMOVAPS Z2, Z2
+	VADDPD  Z5, Z9, Z5
+	VMOVAPS Z1, Z1
 	VMOVAPS Z3, Z3
 	VMOVAPS Z4, Z4
+	VMOVAPS Z5, Z5
 	ADDQ    $+256, R9
 	SUBQ    $+32, R8
 	CMPQ    R8, $+32
 	JGE     loop3
 
 skip2:
-	CMPQ R8, $+1
+	CMPQ R8, $+8
 	JLT  skip4
 
 loop5:
+	VMOVUPS (R9), Z6
+	VSUBPD  Z0, Z6, Z6
+	VADDPD  Z1, Z6, Z1
+	VMOVAPS Z1, Z1
+	ADDQ    $+64, R9
+	SUBQ    $+8, R8
+	CMPQ    R8, $+8
+	JGE     loop5
+
+skip4:
+	CMPQ R8, $+1
+	JLT  skip6
+
+loop7:
 	MOVQ        $-1, R10
 	BZHIQ       R8, R10, R10
 	KMOVQ       R10, K1
-	VMOVDQU64.Z (R9), K1, Z5
-	VPBLENDMQ   Z5, Z1, K1, Z5
-	VADDPD      Z0, Z5, Z0
-	VMOVAPS     Z0, Z0
+	VMOVDQU64.Z (R9), K1, Z6
+	VSUBPD      Z0, Z6, Z6
+	VPBLENDMQ   Z6, Z2, K1, Z6
+	VADDPD      Z1, Z6, Z1
+	VMOVAPS     Z1, Z1
 	ADDQ        $+64, R9
 	SUBQ        $+8, R8
 	CMPQ        R8, $+1
-	JGE         loop5
+	JGE         loop7
 
-skip4:
-	VADDPD       Z2, Z0, Z0
-	VADDPD       Z4, Z3, Z2
-	VADDPD       Z2, Z0, Z0
-	VSHUFI64X2   $+78, Z0, Z0, Z2
-	VADDPD       Z2, Z0, Z0
-	VSHUFI64X2   $+177, Z0, Z0, Z2
-	VADDPD       Z2, Z0, Z0
-	VPSHUFD      $+78, Z0, Z2
-	VADDPD       Z2, Z0, Z0
-	VPBROADCASTD BX, Y2
-	VCVTDQ2PD    Y2, Z2
-	VDIVPD       Z2, Z0, Z0
+skip6:
+	VADDPD       Z3, Z1, Z1
+	VADDPD       Z5, Z4, Z3
+	VADDPD       Z3, Z1, Z1
+	VSHUFI64X2   $+78, Z1, Z1, Z3
+	VADDPD       Z3, Z1, Z1
+	VSHUFI64X2   $+177, Z1, Z1, Z3
+	VADDPD       Z3, Z1, Z1
+	VPSHUFD      $+78, Z1, Z3
+	VADDPD       Z3, Z1, Z1
+	VPBROADCASTD BX, Y3
+	VCVTDQ2PD    Y3, Z3
+	VDIVPD       Z3, Z1, Z1
+	VADDPD       Z0, Z1, Z0
 	VMOVQ        X0, (AX)
 	ADDQ         $+8, AX
-	VMOVAPS      Z1, Z2
-	VMOVAPS      Z1, Z3
-	VMOVAPS      Z1, Z4
-	VMOVAPS      Z1, Z5
+	VMOVAPS      Z2, Z1
+	VMOVAPS      Z2, Z3
+	VMOVAPS      Z2, Z4
+	VMOVAPS      Z2, Z5
 	MOVQ         BX, R8
 	MOVQ         DX, R9
 	CMPQ         R8, $+32
-	JLT          skip6
+	JLT          skip8
 
-loop7:
+loop9:
 	VMOVUPS (R9), Z6
 	VMOVUPS 64(R9), Z7
 	VMOVUPS 128(R9), Z8
@@ -12734,48 +15451,63 @@ loop7:
 	VMULPD  Z7, Z7, Z7
 	VMULPD  Z8, Z8, Z8
 	VMULPD  Z9, Z9, Z9
-	VADDPD  Z2, Z6, Z2
+	VADDPD  Z1, Z6, Z1
 	VADDPD  Z3, Z7, Z3
 	VADDPD  Z4, Z8, Z4
 	VADDPD  Z5, Z9, Z5
-	VMOVAPS Z2, Z2
+	VMOVAPS Z1, Z1
 	VMOVAPS Z3, Z3
 	VMOVAPS Z4, Z4
 	VMOVAPS Z5, Z5
 	ADDQ    $+256, R9
 	SUBQ    $+32, R8
 	CMPQ    R8, $+32
-	JGE     loop7
+	JGE     loop9
 
-skip6:
+skip8:
+	CMPQ R8, $+8
+	JLT  skip10
+
+loop11:
+	VMOVUPS (R9), Z6
+	VSUBPD  Z0, Z6, Z6
+	VMULPD  Z6, Z6, Z6
+	VADDPD  Z1, Z6, Z1
+	VMOVAPS Z1, Z1
+	ADDQ    $+64, R9
+	SUBQ    $+8, R8
+	CMPQ    R8, $+8
+	JGE     loop11
+
+skip10:
 	CMPQ R8, $+1
-	JLT  skip8
+	JLT  skip12
 
-loop9:
+loop13:
 	MOVQ        $-1, R10
 	BZHIQ       R8, R10, R10
 	KMOVQ       R10, K1
 	VMOVDQU64.Z (R9), K1, Z6
 	VSUBPD      Z0, Z6, Z6
 	VMULPD      Z6, Z6, Z6
-	VPBLENDMQ   Z6, Z1, K1, Z6
-	VADDPD      Z2, Z6, Z2
-	VMOVAPS     Z2, Z2
+	VPBLENDMQ   Z6, Z2, K1, Z6
+	VADDPD      Z1, Z6, Z1
+	VMOVAPS     Z1, Z1
 	ADDQ        $+64, R9
 	SUBQ        $+8, R8
 	CMPQ        R8, $+1
-	JGE         loop9
+	JGE         loop13
 
-skip8:
-	VADDPD     Z3, Z2, Z0
-	VADDPD     Z5, Z4, Z2
-	VADDPD     Z2, Z0, Z0
-	VSHUFI64X2 $+78, Z0, Z0, Z2
-	VADDPD     Z2, Z0, Z0
-	VSHUFI64X2 $+177, Z0, Z0, Z2
-	VADDPD     Z2, Z0, Z0
-	VPSHUFD    $+78, Z0, Z2
-	VADDPD     Z2, Z0, Z0
+skip12:
+	VADDPD     Z3, Z1, Z0
+	VADDPD     Z5, Z4, Z1
+	VADDPD     Z1, Z0, Z0
+	VSHUFI64X2 $+78, Z0, Z0, Z1
+	VADDPD     Z1, Z0, Z0
+	VSHUFI64X2 $+177, Z0, Z0, Z1
+	VADDPD     Z1, Z0, Z0
+	VPSHUFD    $+78, Z0, Z1
+	VADDPD     Z1, Z0, Z0
 	VMOVQ      X0, (CX)
 	ADDQ       $+8, CX
 	ADDQ       SI, DX
@@ -12831,10 +15563,24 @@ loop3:
 	JGE     loop3
 
 skip2:
-	CMPQ R8, $+1
+	CMPQ R8, $+8
 	JLT  skip4
 
 loop5:
+	VMOVUPS (R9), Z5
+	VMULPD  Z5, Z5, Z5
+	VADDPD  Z1, Z5, Z1
+	VMOVAPS Z1, Z1
+	ADDQ    $+64, R9
+	SUBQ    $+8, R8
+	CMPQ    R8, $+8
+	JGE     loop5
+
+skip4:
+	CMPQ R8, $+1
+	JLT  skip6
+
+loop7:
 	MOVQ        $-1, R10
 	BZHIQ       R8, R10, R10
 	KMOVQ       R10, K1
@@ -12846,9 +15592,9 @@ loop5:
 	ADDQ        $+64, R9
 	SUBQ        $+8, R8
 	CMPQ        R8, $+1
-	JGE         loop5
+	JGE         loop7
 
-skip4:
+skip6:
 	VADDPD     Z2, Z1, Z1
 	VADDPD     Z4, Z3, Z2
 	VADDPD     Z2, Z1, Z1

@@ -19457,7 +19457,7 @@ skip20:
 // func momentsFloat32NEON(dst unsafe.Pointer, aux unsafe.Pointer, src unsafe.Pointer, rows int, cols int, dstStride int, srcStride int)
 TEXT ·momentsFloat32NEON(SB), NOSPLIT, $80-56
 	MOVD  $constants<>+0(SB), R0
-	FMOVQ 0(R0), F1
+	FMOVQ 0(R0), F2
 	MOVD  dst+0(FP), R0
 	MOVD  aux+8(FP), R1
 	MOVD  src+16(FP), R2
@@ -19467,28 +19467,34 @@ TEXT ·momentsFloat32NEON(SB), NOSPLIT, $80-56
 	MOVD  rows+24(FP), R7
 
 loop1:
-	WORD $0x4ea11c20 // mov
-	WORD $0x4ea11c22 // mov
-	WORD $0x4ea11c23 // mov
-	WORD $0x4ea11c24 // mov
-	MOVD R3, R8
-	MOVD R2, R9
-	CMP  $+16, R8
-	BLT  skip2
+	MOVWU 0(R2), R8
+	WORD  $0x4e040d00 // dup
+	WORD  $0x4ea21c41 // mov
+	WORD  $0x4ea21c43 // mov
+	WORD  $0x4ea21c44 // mov
+	WORD  $0x4ea21c45 // mov
+	MOVD  R3, R8
+	MOVD  R2, R9
+	CMP   $+16, R8
+	BLT   skip2
 
 loop3:
-	FMOVQ 0(R9), F5
-	FMOVQ 16(R9), F6
-	FMOVQ 32(R9), F7
-	FMOVQ 48(R9), F8
-	WORD  $0x4e20d4a0 // fadd
-	WORD  $0x4e22d4c2 // fadd
+	FMOVQ 0(R9), F6
+	FMOVQ 16(R9), F7
+	FMOVQ 32(R9), F8
+	FMOVQ 48(R9), F9
+	WORD  $0x4ea0d4c6 // fsub
+	WORD  $0x4ea0d4e7 // fsub
+	WORD  $0x4ea0d508 // fsub
+	WORD  $0x4ea0d529 // fsub
+	WORD  $0x4e21d4c1 // fadd
 	WORD  $0x4e23d4e3 // fadd
 	WORD  $0x4e24d504 // fadd
-	WORD  $0x4ea01c00 // mov
-	WORD  $0x4ea21c42 // mov
+	WORD  $0x4e25d525 // fadd
+	WORD  $0x4ea11c21 // mov
 	WORD  $0x4ea31c63 // mov
 	WORD  $0x4ea41c84 // mov
+	WORD  $0x4ea51ca5 // mov
 	ADD   $+64, R9
 	SUB   $+16, R8
 	CMP   $+16, R8
@@ -19499,9 +19505,10 @@ skip2:
 	BLT skip4
 
 loop5:
-	FMOVQ 0(R9), F5
-	WORD  $0x4e20d4a0 // fadd
-	WORD  $0x4ea01c00 // mov
+	FMOVQ 0(R9), F6
+	WORD  $0x4ea0d4c6 // fsub
+	WORD  $0x4e21d4c1 // fadd
+	WORD  $0x4ea11c21 // mov
 	ADD   $+16, R9
 	SUB   $+4, R8
 	CMP   $+4, R8
@@ -19514,7 +19521,7 @@ skip4:
 loop7:
 	MOVD  $31(RSP), R10
 	AND   $-16, R10
-	FMOVQ F1, 0(R10)
+	FMOVQ F2, 0(R10)
 	MOVD  $0(R10), R11
 	MOVD  $0(R9), R12
 	MOVD  R8, R13
@@ -19527,38 +19534,40 @@ loop8:
 	SUB   $+1, R13
 	CMP   $+0, R13
 	BNE   loop8
-	FMOVQ 0(R10), F5
+	FMOVQ 0(R10), F6
+	WORD  $0x4ea0d4c6 // fsub
 	MOVD  $constants<>+48(SB), R10
 	MOVD  R8, R11
 	LSL   $+2, R11
 	SUB   R11, R10
-	FMOVQ 0(R10), F6
-	WORD  $0x4ea61cc6 // mov
-	WORD  $0x6e611ca6 // bsl
-	WORD  $0x4e20d4c0 // fadd
-	WORD  $0x4ea01c00 // mov
+	FMOVQ 0(R10), F7
+	WORD  $0x4ea71ce7 // mov
+	WORD  $0x6e621cc7 // bsl
+	WORD  $0x4e21d4e1 // fadd
+	WORD  $0x4ea11c21 // mov
 	ADD   $+16, R9
 	SUB   $+4, R8
 	CMP   $+1, R8
 	BGE   loop7
 
 skip6:
-	WORD  $0x4e22d400 // fadd
-	WORD  $0x4e24d462 // fadd
-	WORD  $0x4e22d400 // fadd
-	WORD  $0x6e004002 // ext
-	WORD  $0x4e22d400 // fadd
-	WORD  $0x4ea00802 // rev64
-	WORD  $0x4e22d400 // fadd
-	WORD  $0x4e040c62 // dup
-	WORD  $0x4e21d842 // scvtf
-	WORD  $0x6e22fc00 // fdiv
+	WORD  $0x4e23d421 // fadd
+	WORD  $0x4e25d483 // fadd
+	WORD  $0x4e23d421 // fadd
+	WORD  $0x6e014023 // ext
+	WORD  $0x4e23d421 // fadd
+	WORD  $0x4ea00823 // rev64
+	WORD  $0x4e23d421 // fadd
+	WORD  $0x4e040c63 // dup
+	WORD  $0x4e21d863 // scvtf
+	WORD  $0x6e23fc21 // fdiv
+	WORD  $0x4e20d420 // fadd
 	FMOVS F0, 0(R0)
 	ADD   $+4, R0
-	WORD  $0x4ea11c22 // mov
-	WORD  $0x4ea11c23 // mov
-	WORD  $0x4ea11c24 // mov
-	WORD  $0x4ea11c25 // mov
+	WORD  $0x4ea21c41 // mov
+	WORD  $0x4ea21c43 // mov
+	WORD  $0x4ea21c44 // mov
+	WORD  $0x4ea21c45 // mov
 	MOVD  R3, R8
 	MOVD  R2, R9
 	CMP   $+16, R8
@@ -19577,11 +19586,11 @@ loop10:
 	WORD  $0x6e27dce7 // fmul
 	WORD  $0x6e28dd08 // fmul
 	WORD  $0x6e29dd29 // fmul
-	WORD  $0x4e22d4c2 // fadd
+	WORD  $0x4e21d4c1 // fadd
 	WORD  $0x4e23d4e3 // fadd
 	WORD  $0x4e24d504 // fadd
 	WORD  $0x4e25d525 // fadd
-	WORD  $0x4ea21c42 // mov
+	WORD  $0x4ea11c21 // mov
 	WORD  $0x4ea31c63 // mov
 	WORD  $0x4ea41c84 // mov
 	WORD  $0x4ea51ca5 // mov
@@ -19598,8 +19607,8 @@ loop12:
 	FMOVQ 0(R9), F6
 	WORD  $0x4ea0d4c6 // fsub
 	WORD  $0x6e26dcc6 // fmul
-	WORD  $0x4e22d4c2 // fadd
-	WORD  $0x4ea21c42 // mov
+	WORD  $0x4e21d4c1 // fadd
+	WORD  $0x4ea11c21 // mov
 	ADD   $+16, R9
 	SUB   $+4, R8
 	CMP   $+4, R8
@@ -19612,7 +19621,7 @@ skip11:
 loop14:
 	MOVD  $63(RSP), R10
 	AND   $-16, R10
-	FMOVQ F1, 0(R10)
+	FMOVQ F2, 0(R10)
 	MOVD  $0(R10), R11
 	MOVD  $0(R9), R12
 	MOVD  R8, R13
@@ -19634,22 +19643,22 @@ loop15:
 	SUB   R11, R10
 	FMOVQ 0(R10), F7
 	WORD  $0x4ea71ce7 // mov
-	WORD  $0x6e611cc7 // bsl
-	WORD  $0x4e22d4e2 // fadd
-	WORD  $0x4ea21c42 // mov
+	WORD  $0x6e621cc7 // bsl
+	WORD  $0x4e21d4e1 // fadd
+	WORD  $0x4ea11c21 // mov
 	ADD   $+16, R9
 	SUB   $+4, R8
 	CMP   $+1, R8
 	BGE   loop14
 
 skip13:
-	WORD  $0x4e23d440 // fadd
-	WORD  $0x4e25d482 // fadd
-	WORD  $0x4e22d400 // fadd
-	WORD  $0x6e004002 // ext
-	WORD  $0x4e22d400 // fadd
-	WORD  $0x4ea00802 // rev64
-	WORD  $0x4e22d400 // fadd
+	WORD  $0x4e23d420 // fadd
+	WORD  $0x4e25d481 // fadd
+	WORD  $0x4e21d400 // fadd
+	WORD  $0x6e004001 // ext
+	WORD  $0x4e21d400 // fadd
+	WORD  $0x4ea00801 // rev64
+	WORD  $0x4e21d400 // fadd
 	FMOVS F0, 0(R1)
 	ADD   $+4, R1
 	ADD   R6, R2
@@ -21251,7 +21260,7 @@ skip20:
 // func momentsFloat64NEON(dst unsafe.Pointer, aux unsafe.Pointer, src unsafe.Pointer, rows int, cols int, dstStride int, srcStride int)
 TEXT ·momentsFloat64NEON(SB), NOSPLIT, $80-56
 	MOVD  $constants<>+0(SB), R0
-	FMOVQ 0(R0), F1
+	FMOVQ 0(R0), F2
 	MOVD  dst+0(FP), R0
 	MOVD  aux+8(FP), R1
 	MOVD  src+16(FP), R2
@@ -21261,28 +21270,34 @@ TEXT ·momentsFloat64NEON(SB), NOSPLIT, $80-56
 	MOVD  rows+24(FP), R7
 
 loop1:
-	WORD $0x4ea11c20 // mov
-	WORD $0x4ea11c22 // mov
-	WORD $0x4ea11c23 // mov
-	WORD $0x4ea11c24 // mov
+	MOVD 0(R2), R8
+	WORD $0x4e080d00 // dup
+	WORD $0x4ea21c41 // mov
+	WORD $0x4ea21c43 // mov
+	WORD $0x4ea21c44 // mov
+	WORD $0x4ea21c45 // mov
 	MOVD R3, R8
 	MOVD R2, R9
 	CMP  $+8, R8
 	BLT  skip2
 
 loop3:
-	FMOVQ 0(R9), F5
-	FMOVQ 16(R9), F6
-	FMOVQ 32(R9), F7
-	FMOVQ 48(R9), F8
-	WORD  $0x4e60d4a0 // fadd
-	WORD  $0x4e62d4c2 // fadd
+	FMOVQ 0(R9), F6
+	FMOVQ 16(R9), F7
+	FMOVQ 32(R9), F8
+	FMOVQ 48(R9), F9
+	WORD  $0x4ee0d4c6 // fsub
+	WORD  $0x4ee0d4e7 // fsub
+	WORD  $0x4ee0d508 // fsub
+	WORD  $0x4ee0d529 // fsub
+	WORD  $0x4e61d4c1 // fadd
 	WORD  $0x4e63d4e3 // fadd
 	WORD  $0x4e64d504 // fadd
-	WORD  $0x4ea01c00 // mov
-	WORD  $0x4ea21c42 // mov
+	WORD  $0x4e65d525 // fadd
+	WORD  $0x4ea11c21 // mov
 	WORD  $0x4ea31c63 // mov
 	WORD  $0x4ea41c84 // mov
+	WORD  $0x4ea51ca5 // mov
 	ADD   $+64, R9
 	SUB   $+8, R8
 	CMP   $+8, R8
@@ -21293,9 +21308,10 @@ skip2:
 	BLT skip4
 
 loop5:
-	FMOVQ 0(R9), F5
-	WORD  $0x4e60d4a0 // fadd
-	WORD  $0x4ea01c00 // mov
+	FMOVQ 0(R9), F6
+	WORD  $0x4ee0d4c6 // fsub
+	WORD  $0x4e61d4c1 // fadd
+	WORD  $0x4ea11c21 // mov
 	ADD   $+16, R9
 	SUB   $+2, R8
 	CMP   $+2, R8
@@ -21308,7 +21324,7 @@ skip4:
 loop7:
 	MOVD  $31(RSP), R10
 	AND   $-16, R10
-	FMOVQ F1, 0(R10)
+	FMOVQ F2, 0(R10)
 	MOVD  $0(R10), R11
 	MOVD  $0(R9), R12
 	MOVD  R8, R13
@@ -21321,37 +21337,39 @@ loop8:
 	SUB   $+1, R13
 	CMP   $+0, R13
 	BNE   loop8
-	FMOVQ 0(R10), F5
+	FMOVQ 0(R10), F6
+	WORD  $0x4ee0d4c6 // fsub
 	MOVD  $constants<>+48(SB), R10
 	MOVD  R8, R11
 	LSL   $+3, R11
 	SUB   R11, R10
-	FMOVQ 0(R10), F6
-	WORD  $0x4ea61cc6 // mov
-	WORD  $0x6e611ca6 // bsl
-	WORD  $0x4e60d4c0 // fadd
-	WORD  $0x4ea01c00 // mov
+	FMOVQ 0(R10), F7
+	WORD  $0x4ea71ce7 // mov
+	WORD  $0x6e621cc7 // bsl
+	WORD  $0x4e61d4e1 // fadd
+	WORD  $0x4ea11c21 // mov
 	ADD   $+16, R9
 	SUB   $+2, R8
 	CMP   $+1, R8
 	BGE   loop7
 
 skip6:
-	WORD  $0x4e62d400 // fadd
-	WORD  $0x4e64d462 // fadd
-	WORD  $0x4e62d400 // fadd
-	WORD  $0x6e004002 // ext
-	WORD  $0x4e62d400 // fadd
-	WORD  $0x4e040c62 // dup
-	WORD  $0x0f20a442 // sxtl
-	WORD  $0x4e61d842 // scvtf
-	WORD  $0x6e62fc00 // fdiv
+	WORD  $0x4e63d421 // fadd
+	WORD  $0x4e65d483 // fadd
+	WORD  $0x4e63d421 // fadd
+	WORD  $0x6e014023 // ext
+	WORD  $0x4e63d421 // fadd
+	WORD  $0x4e040c63 // dup
+	WORD  $0x0f20a463 // sxtl
+	WORD  $0x4e61d863 // scvtf
+	WORD  $0x6e63fc21 // fdiv
+	WORD  $0x4e60d420 // fadd
 	FMOVD F0, 0(R0)
 	ADD   $+8, R0
-	WORD  $0x4ea11c22 // mov
-	WORD  $0x4ea11c23 // mov
-	WORD  $0x4ea11c24 // mov
-	WORD  $0x4ea11c25 // mov
+	WORD  $0x4ea21c41 // mov
+	WORD  $0x4ea21c43 // mov
+	WORD  $0x4ea21c44 // mov
+	WORD  $0x4ea21c45 // mov
 	MOVD  R3, R8
 	MOVD  R2, R9
 	CMP   $+8, R8
@@ -21370,11 +21388,11 @@ loop10:
 	WORD  $0x6e67dce7 // fmul
 	WORD  $0x6e68dd08 // fmul
 	WORD  $0x6e69dd29 // fmul
-	WORD  $0x4e62d4c2 // fadd
+	WORD  $0x4e61d4c1 // fadd
 	WORD  $0x4e63d4e3 // fadd
 	WORD  $0x4e64d504 // fadd
 	WORD  $0x4e65d525 // fadd
-	WORD  $0x4ea21c42 // mov
+	WORD  $0x4ea11c21 // mov
 	WORD  $0x4ea31c63 // mov
 	WORD  $0x4ea41c84 // mov
 	WORD  $0x4ea51ca5 // mov
@@ -21391,8 +21409,8 @@ loop12:
 	FMOVQ 0(R9), F6
 	WORD  $0x4ee0d4c6 // fsub
 	WORD  $0x6e66dcc6 // fmul
-	WORD  $0x4e62d4c2 // fadd
-	WORD  $0x4ea21c42 // mov
+	WORD  $0x4e61d4c1 // fadd
+	WORD  $0x4ea11c21 // mov
 	ADD   $+16, R9
 	SUB   $+2, R8
 	CMP   $+2, R8
@@ -21405,7 +21423,7 @@ skip11:
 loop14:
 	MOVD  $63(RSP), R10
 	AND   $-16, R10
-	FMOVQ F1, 0(R10)
+	FMOVQ F2, 0(R10)
 	MOVD  $0(R10), R11
 	MOVD  $0(R9), R12
 	MOVD  R8, R13
@@ -21427,20 +21445,20 @@ loop15:
 	SUB   R11, R10
 	FMOVQ 0(R10), F7
 	WORD  $0x4ea71ce7 // mov
-	WORD  $0x6e611cc7 // bsl
-	WORD  $0x4e62d4e2 // fadd
-	WORD  $0x4ea21c42 // mov
+	WORD  $0x6e621cc7 // bsl
+	WORD  $0x4e61d4e1 // fadd
+	WORD  $0x4ea11c21 // mov
 	ADD   $+16, R9
 	SUB   $+2, R8
 	CMP   $+1, R8
 	BGE   loop14
 
 skip13:
-	WORD  $0x4e63d440 // fadd
-	WORD  $0x4e65d482 // fadd
-	WORD  $0x4e62d400 // fadd
-	WORD  $0x6e004002 // ext
-	WORD  $0x4e62d400 // fadd
+	WORD  $0x4e63d420 // fadd
+	WORD  $0x4e65d481 // fadd
+	WORD  $0x4e61d400 // fadd
+	WORD  $0x6e004001 // ext
+	WORD  $0x4e61d400 // fadd
 	FMOVD F0, 0(R1)
 	ADD   $+8, R1
 	ADD   R6, R2

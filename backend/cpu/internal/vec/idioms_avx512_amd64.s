@@ -50,10 +50,28 @@ loop3:
 	JGE     loop3
 
 skip2:
-	CMPQ CX, $+1
+	CMPQ CX, $+16
 	JLT  skip4
 
 loop5:
+	VMOVUPS (DX), Z0
+	VADDPS  Z1, Z0, Z4
+	VMAXPS  Z4, Z2, Z4
+	VMINPS  Z4, Z3, Z4
+	VMULPS  Z4, Z0, Z0
+	VDIVPS  Z3, Z0, Z0
+	VMOVUPS Z0, (AX)
+	ADDQ    $+64, AX
+	ADDQ    $+64, DX
+	SUBQ    $+16, CX
+	CMPQ    CX, $+16
+	JGE     loop5
+
+skip4:
+	CMPQ CX, $+1
+	JLT  skip6
+
+loop7:
 	MOVQ        $-1, BX
 	BZHIQ       CX, BX, BX
 	KMOVQ       BX, K1
@@ -68,9 +86,9 @@ loop5:
 	ADDQ        $+64, DX
 	SUBQ        $+16, CX
 	CMPQ        CX, $+1
-	JGE         loop5
+	JGE         loop7
 
-skip4:
+skip6:
 	MOVQ $+0, CX
 	MOVQ CX, left+64(FP)
 	VZEROUPPER
@@ -127,10 +145,30 @@ loop3:
 	JGE       loop3
 
 skip2:
-	CMPQ CX, $+1
+	CMPQ CX, $+16
 	JLT  skip4
 
 loop5:
+	VMOVUPS   (DX), Y0
+	VCVTPH2PS Y0, Z0
+	VADDPS    Z1, Z0, Z4
+	VMAXPS    Z4, Z2, Z4
+	VMINPS    Z4, Z3, Z4
+	VMULPS    Z4, Z0, Z0
+	VDIVPS    Z3, Z0, Z0
+	VCVTPS2PH $+0, Z0, Y0
+	VMOVUPS   Y0, (AX)
+	ADDQ      $+32, AX
+	ADDQ      $+32, DX
+	SUBQ      $+16, CX
+	CMPQ      CX, $+16
+	JGE       loop5
+
+skip4:
+	CMPQ CX, $+1
+	JLT  skip6
+
+loop7:
 	MOVQ        $-1, BX
 	BZHIQ       CX, BX, BX
 	KMOVQ       BX, K1
@@ -147,9 +185,9 @@ loop5:
 	ADDQ        $+32, DX
 	SUBQ        $+16, CX
 	CMPQ        CX, $+1
-	JGE         loop5
+	JGE         loop7
 
-skip4:
+skip6:
 	MOVQ $+0, CX
 	MOVQ CX, left+64(FP)
 	VZEROUPPER
@@ -225,10 +263,38 @@ loop3:
 	JGE       loop3
 
 skip2:
-	CMPQ CX, $+1
+	CMPQ CX, $+16
 	JLT  skip4
 
 loop5:
+	VMOVUPS   (DX), Y0
+	VPMOVSXWD Y0, Z0
+	VPSLLD    $+16, Z0, Z0
+	VADDPS    Z1, Z0, Z7
+	VMAXPS    Z7, Z2, Z7
+	VMINPS    Z7, Z3, Z7
+	VMULPS    Z7, Z0, Z0
+	VDIVPS    Z3, Z0, Z0
+	VPSRLD    $+16, Z0, Z7
+	VPANDQ    Z4, Z7, Z7
+	VPADDD    Z5, Z0, Z8
+	VPADDD    Z7, Z8, Z7
+	VPSRLD    $+16, Z7, Z7
+	VCMPPS    $+4, Z0, Z0, K1
+	VPBLENDMD Z6, Z7, K1, Z0
+	VPMOVDW   Z0, Y0
+	VMOVUPS   Y0, (AX)
+	ADDQ      $+32, AX
+	ADDQ      $+32, DX
+	SUBQ      $+16, CX
+	CMPQ      CX, $+16
+	JGE       loop5
+
+skip4:
+	CMPQ CX, $+1
+	JLT  skip6
+
+loop7:
 	MOVQ        $-1, BX
 	BZHIQ       CX, BX, BX
 	KMOVQ       BX, K1
@@ -253,9 +319,9 @@ loop5:
 	ADDQ        $+32, DX
 	SUBQ        $+16, CX
 	CMPQ        CX, $+1
-	JGE         loop5
+	JGE         loop7
 
-skip4:
+skip6:
 	MOVQ $+0, CX
 	MOVQ CX, left+64(FP)
 	VZEROUPPER
@@ -307,10 +373,27 @@ loop3:
 	JGE     loop3
 
 skip2:
-	CMPQ CX, $+1
+	CMPQ CX, $+16
 	JLT  skip4
 
 loop5:
+	VMOVUPS (DX), Z0
+	VADDPS  Z1, Z0, Z0
+	VMAXPS  Z0, Z2, Z0
+	VMINPS  Z0, Z3, Z0
+	VDIVPS  Z3, Z0, Z0
+	VMOVUPS Z0, (AX)
+	ADDQ    $+64, AX
+	ADDQ    $+64, DX
+	SUBQ    $+16, CX
+	CMPQ    CX, $+16
+	JGE     loop5
+
+skip4:
+	CMPQ CX, $+1
+	JLT  skip6
+
+loop7:
 	MOVQ        $-1, BX
 	BZHIQ       CX, BX, BX
 	KMOVQ       BX, K1
@@ -324,9 +407,9 @@ loop5:
 	ADDQ        $+64, DX
 	SUBQ        $+16, CX
 	CMPQ        CX, $+1
-	JGE         loop5
+	JGE         loop7
 
-skip4:
+skip6:
 	MOVQ $+0, CX
 	MOVQ CX, left+64(FP)
 	VZEROUPPER
@@ -381,10 +464,29 @@ loop3:
 	JGE       loop3
 
 skip2:
-	CMPQ CX, $+1
+	CMPQ CX, $+16
 	JLT  skip4
 
 loop5:
+	VMOVUPS   (DX), Y0
+	VCVTPH2PS Y0, Z0
+	VADDPS    Z1, Z0, Z0
+	VMAXPS    Z0, Z2, Z0
+	VMINPS    Z0, Z3, Z0
+	VDIVPS    Z3, Z0, Z0
+	VCVTPS2PH $+0, Z0, Y0
+	VMOVUPS   Y0, (AX)
+	ADDQ      $+32, AX
+	ADDQ      $+32, DX
+	SUBQ      $+16, CX
+	CMPQ      CX, $+16
+	JGE       loop5
+
+skip4:
+	CMPQ CX, $+1
+	JLT  skip6
+
+loop7:
 	MOVQ        $-1, BX
 	BZHIQ       CX, BX, BX
 	KMOVQ       BX, K1
@@ -400,9 +502,9 @@ loop5:
 	ADDQ        $+32, DX
 	SUBQ        $+16, CX
 	CMPQ        CX, $+1
-	JGE         loop5
+	JGE         loop7
 
-skip4:
+skip6:
 	MOVQ $+0, CX
 	MOVQ CX, left+64(FP)
 	VZEROUPPER
@@ -476,10 +578,37 @@ loop3:
 	JGE       loop3
 
 skip2:
-	CMPQ CX, $+1
+	CMPQ CX, $+16
 	JLT  skip4
 
 loop5:
+	VMOVUPS   (DX), Y0
+	VPMOVSXWD Y0, Z0
+	VPSLLD    $+16, Z0, Z0
+	VADDPS    Z1, Z0, Z0
+	VMAXPS    Z0, Z2, Z0
+	VMINPS    Z0, Z3, Z0
+	VDIVPS    Z3, Z0, Z0
+	VPSRLD    $+16, Z0, Z7
+	VPANDQ    Z4, Z7, Z7
+	VPADDD    Z5, Z0, Z8
+	VPADDD    Z7, Z8, Z7
+	VPSRLD    $+16, Z7, Z7
+	VCMPPS    $+4, Z0, Z0, K1
+	VPBLENDMD Z6, Z7, K1, Z0
+	VPMOVDW   Z0, Y0
+	VMOVUPS   Y0, (AX)
+	ADDQ      $+32, AX
+	ADDQ      $+32, DX
+	SUBQ      $+16, CX
+	CMPQ      CX, $+16
+	JGE       loop5
+
+skip4:
+	CMPQ CX, $+1
+	JLT  skip6
+
+loop7:
 	MOVQ        $-1, BX
 	BZHIQ       CX, BX, BX
 	KMOVQ       BX, K1
@@ -503,9 +632,9 @@ loop5:
 	ADDQ        $+32, DX
 	SUBQ        $+16, CX
 	CMPQ        CX, $+1
-	JGE         loop5
+	JGE         loop7
 
-skip4:
+skip6:
 	MOVQ $+0, CX
 	MOVQ CX, left+64(FP)
 	VZEROUPPER
@@ -562,10 +691,29 @@ loop3:
 	JGE       loop3
 
 skip2:
-	CMPQ CX, $+1
+	CMPQ CX, $+16
 	JLT  skip4
 
 loop5:
+	VMOVUPS   (DX), Z2
+	VCMPPS    $+4, Z2, Z2, K1
+	VMAXPS    Z0, Z2, Z3
+	VPBLENDMD Z2, Z3, K1, Z2
+	VCMPPS    $+4, Z2, Z2, K1
+	VMINPS    Z1, Z2, Z3
+	VPBLENDMD Z2, Z3, K1, Z2
+	VMOVUPS   Z2, (AX)
+	ADDQ      $+64, AX
+	ADDQ      $+64, DX
+	SUBQ      $+16, CX
+	CMPQ      CX, $+16
+	JGE       loop5
+
+skip4:
+	CMPQ CX, $+1
+	JLT  skip6
+
+loop7:
 	MOVQ        $-1, BX
 	BZHIQ       CX, BX, BX
 	KMOVQ       BX, K1
@@ -581,9 +729,9 @@ loop5:
 	ADDQ        $+64, DX
 	SUBQ        $+16, CX
 	CMPQ        CX, $+1
-	JGE         loop5
+	JGE         loop7
 
-skip4:
+skip6:
 	MOVQ $+0, CX
 	MOVQ CX, left+64(FP)
 	VZEROUPPER
@@ -643,10 +791,31 @@ loop3:
 	JGE       loop3
 
 skip2:
-	CMPQ CX, $+1
+	CMPQ CX, $+16
 	JLT  skip4
 
 loop5:
+	VMOVUPS   (DX), Y2
+	VCVTPH2PS Y2, Z2
+	VCMPPS    $+4, Z2, Z2, K1
+	VMAXPS    Z0, Z2, Z3
+	VPBLENDMD Z2, Z3, K1, Z2
+	VCMPPS    $+4, Z2, Z2, K1
+	VMINPS    Z1, Z2, Z3
+	VPBLENDMD Z2, Z3, K1, Z2
+	VCVTPS2PH $+0, Z2, Y2
+	VMOVUPS   Y2, (AX)
+	ADDQ      $+32, AX
+	ADDQ      $+32, DX
+	SUBQ      $+16, CX
+	CMPQ      CX, $+16
+	JGE       loop5
+
+skip4:
+	CMPQ CX, $+1
+	JLT  skip6
+
+loop7:
 	MOVQ        $-1, BX
 	BZHIQ       CX, BX, BX
 	KMOVQ       BX, K1
@@ -664,9 +833,9 @@ loop5:
 	ADDQ        $+32, DX
 	SUBQ        $+16, CX
 	CMPQ        CX, $+1
-	JGE         loop5
+	JGE         loop7
 
-skip4:
+skip6:
 	MOVQ $+0, CX
 	MOVQ CX, left+64(FP)
 	VZEROUPPER
@@ -745,10 +914,39 @@ loop3:
 	JGE       loop3
 
 skip2:
-	CMPQ CX, $+1
+	CMPQ CX, $+16
 	JLT  skip4
 
 loop5:
+	VMOVUPS   (DX), Y5
+	VPMOVSXWD Y5, Z5
+	VPSLLD    $+16, Z5, Z5
+	VCMPPS    $+4, Z5, Z5, K1
+	VMAXPS    Z0, Z5, Z6
+	VPBLENDMD Z5, Z6, K1, Z5
+	VCMPPS    $+4, Z5, Z5, K1
+	VMINPS    Z4, Z5, Z6
+	VPBLENDMD Z5, Z6, K1, Z5
+	VPSRLD    $+16, Z5, Z6
+	VPANDQ    Z1, Z6, Z6
+	VPADDD    Z2, Z5, Z7
+	VPADDD    Z6, Z7, Z6
+	VPSRLD    $+16, Z6, Z6
+	VCMPPS    $+4, Z5, Z5, K1
+	VPBLENDMD Z3, Z6, K1, Z5
+	VPMOVDW   Z5, Y5
+	VMOVUPS   Y5, (AX)
+	ADDQ      $+32, AX
+	ADDQ      $+32, DX
+	SUBQ      $+16, CX
+	CMPQ      CX, $+16
+	JGE       loop5
+
+skip4:
+	CMPQ CX, $+1
+	JLT  skip6
+
+loop7:
 	MOVQ        $-1, BX
 	BZHIQ       CX, BX, BX
 	KMOVQ       BX, K1
@@ -774,9 +972,9 @@ loop5:
 	ADDQ        $+32, DX
 	SUBQ        $+16, CX
 	CMPQ        CX, $+1
-	JGE         loop5
+	JGE         loop7
 
-skip4:
+skip6:
 	MOVQ $+0, CX
 	MOVQ CX, left+64(FP)
 	VZEROUPPER
@@ -864,10 +1062,33 @@ loop5:
 	JGE       loop5
 
 skip4:
-	CMPQ CX, $+1
+	CMPQ CX, $+16
 	JLT  skip6
 
 loop7:
+	VMOVUPS   (DX), Z0
+	VMOVUPS   (SI), Z1
+	VMOVUPS   (R8), Z2
+	VCMPPS    $+4, Z0, Z0, K1
+	VMAXPS    Z1, Z0, Z1
+	VPBLENDMD Z0, Z1, K1, Z0
+	VCMPPS    $+4, Z0, Z0, K1
+	VMINPS    Z2, Z0, Z1
+	VPBLENDMD Z0, Z1, K1, Z0
+	VMOVUPS   Z0, (AX)
+	ADDQ      $+64, AX
+	ADDQ      $+64, DX
+	ADDQ      $+64, SI
+	ADDQ      $+64, R8
+	SUBQ      $+16, CX
+	CMPQ      CX, $+16
+	JGE       loop7
+
+skip6:
+	CMPQ CX, $+1
+	JLT  skip8
+
+loop9:
 	MOVQ        $-1, BX
 	BZHIQ       CX, BX, BX
 	KMOVQ       BX, K1
@@ -887,9 +1108,9 @@ loop7:
 	ADDQ        $+64, R8
 	SUBQ        $+16, CX
 	CMPQ        CX, $+1
-	JGE         loop7
+	JGE         loop9
 
-skip6:
+skip8:
 	MOVQ $+0, CX
 	MOVQ CX, left+64(FP)
 	VZEROUPPER
@@ -982,10 +1203,37 @@ loop5:
 	JGE       loop5
 
 skip4:
-	CMPQ CX, $+1
+	CMPQ CX, $+16
 	JLT  skip6
 
 loop7:
+	VMOVUPS   (DX), Y0
+	VMOVUPS   (SI), Y1
+	VMOVUPS   (R8), Y2
+	VCVTPH2PS Y0, Z0
+	VCVTPH2PS Y1, Z1
+	VCVTPH2PS Y2, Z2
+	VCMPPS    $+4, Z0, Z0, K1
+	VMAXPS    Z1, Z0, Z1
+	VPBLENDMD Z0, Z1, K1, Z0
+	VCMPPS    $+4, Z0, Z0, K1
+	VMINPS    Z2, Z0, Z1
+	VPBLENDMD Z0, Z1, K1, Z0
+	VCVTPS2PH $+0, Z0, Y0
+	VMOVUPS   Y0, (AX)
+	ADDQ      $+32, AX
+	ADDQ      $+32, DX
+	ADDQ      $+32, SI
+	ADDQ      $+32, R8
+	SUBQ      $+16, CX
+	CMPQ      CX, $+16
+	JGE       loop7
+
+skip6:
+	CMPQ CX, $+1
+	JLT  skip8
+
+loop9:
 	MOVQ        $-1, BX
 	BZHIQ       CX, BX, BX
 	KMOVQ       BX, K1
@@ -1009,9 +1257,9 @@ loop7:
 	ADDQ        $+32, R8
 	SUBQ        $+16, CX
 	CMPQ        CX, $+1
-	JGE         loop7
+	JGE         loop9
 
-skip6:
+skip8:
 	MOVQ $+0, CX
 	MOVQ CX, left+64(FP)
 	VZEROUPPER
@@ -1127,10 +1375,47 @@ loop5:
 	JGE       loop5
 
 skip4:
-	CMPQ CX, $+1
+	CMPQ CX, $+16
 	JLT  skip6
 
 loop7:
+	VMOVUPS   (DX), Y0
+	VMOVUPS   (SI), Y4
+	VMOVUPS   (R8), Y5
+	VPMOVSXWD Y0, Z0
+	VPSLLD    $+16, Z0, Z0
+	VPMOVSXWD Y4, Z4
+	VPSLLD    $+16, Z4, Z4
+	VPMOVSXWD Y5, Z5
+	VPSLLD    $+16, Z5, Z5
+	VCMPPS    $+4, Z0, Z0, K1
+	VMAXPS    Z4, Z0, Z4
+	VPBLENDMD Z0, Z4, K1, Z0
+	VCMPPS    $+4, Z0, Z0, K1
+	VMINPS    Z5, Z0, Z4
+	VPBLENDMD Z0, Z4, K1, Z0
+	VPSRLD    $+16, Z0, Z4
+	VPANDQ    Z1, Z4, Z4
+	VPADDD    Z2, Z0, Z5
+	VPADDD    Z4, Z5, Z4
+	VPSRLD    $+16, Z4, Z4
+	VCMPPS    $+4, Z0, Z0, K1
+	VPBLENDMD Z3, Z4, K1, Z0
+	VPMOVDW   Z0, Y0
+	VMOVUPS   Y0, (AX)
+	ADDQ      $+32, AX
+	ADDQ      $+32, DX
+	ADDQ      $+32, SI
+	ADDQ      $+32, R8
+	SUBQ      $+16, CX
+	CMPQ      CX, $+16
+	JGE       loop7
+
+skip6:
+	CMPQ CX, $+1
+	JLT  skip8
+
+loop9:
 	MOVQ        $-1, BX
 	BZHIQ       CX, BX, BX
 	KMOVQ       BX, K1
@@ -1164,9 +1449,9 @@ loop7:
 	ADDQ        $+32, R8
 	SUBQ        $+16, CX
 	CMPQ        CX, $+1
-	JGE         loop7
+	JGE         loop9
 
-skip6:
+skip8:
 	MOVQ $+0, CX
 	MOVQ CX, left+64(FP)
 	VZEROUPPER
@@ -1210,10 +1495,24 @@ loop3:
 	JGE     loop3
 
 skip2:
-	CMPQ CX, $+1
+	CMPQ CX, $+16
 	JLT  skip4
 
 loop5:
+	VMOVUPS (DX), Z0
+	VMAXPS  Z0, Z1, Z0
+	VMOVUPS Z0, (AX)
+	ADDQ    $+64, AX
+	ADDQ    $+64, DX
+	SUBQ    $+16, CX
+	CMPQ    CX, $+16
+	JGE     loop5
+
+skip4:
+	CMPQ CX, $+1
+	JLT  skip6
+
+loop7:
 	MOVQ        $-1, BX
 	BZHIQ       CX, BX, BX
 	KMOVQ       BX, K1
@@ -1224,9 +1523,9 @@ loop5:
 	ADDQ        $+64, DX
 	SUBQ        $+16, CX
 	CMPQ        CX, $+1
-	JGE         loop5
+	JGE         loop7
 
-skip4:
+skip6:
 	MOVQ $+0, CX
 	MOVQ CX, left+64(FP)
 	VZEROUPPER
@@ -1273,10 +1572,26 @@ loop3:
 	JGE       loop3
 
 skip2:
-	CMPQ CX, $+1
+	CMPQ CX, $+16
 	JLT  skip4
 
 loop5:
+	VMOVUPS   (DX), Y0
+	VCVTPH2PS Y0, Z0
+	VMAXPS    Z0, Z1, Z0
+	VCVTPS2PH $+0, Z0, Y0
+	VMOVUPS   Y0, (AX)
+	ADDQ      $+32, AX
+	ADDQ      $+32, DX
+	SUBQ      $+16, CX
+	CMPQ      CX, $+16
+	JGE       loop5
+
+skip4:
+	CMPQ CX, $+1
+	JLT  skip6
+
+loop7:
 	MOVQ        $-1, BX
 	BZHIQ       CX, BX, BX
 	KMOVQ       BX, K1
@@ -1289,9 +1604,9 @@ loop5:
 	ADDQ        $+32, DX
 	SUBQ        $+16, CX
 	CMPQ        CX, $+1
-	JGE         loop5
+	JGE         loop7
 
-skip4:
+skip6:
 	MOVQ $+0, CX
 	MOVQ CX, left+64(FP)
 	VZEROUPPER
@@ -1357,10 +1672,34 @@ loop3:
 	JGE       loop3
 
 skip2:
-	CMPQ CX, $+1
+	CMPQ CX, $+16
 	JLT  skip4
 
 loop5:
+	VMOVUPS   (DX), Y0
+	VPMOVSXWD Y0, Z0
+	VPSLLD    $+16, Z0, Z0
+	VMAXPS    Z0, Z1, Z0
+	VPSRLD    $+16, Z0, Z5
+	VPANDQ    Z2, Z5, Z5
+	VPADDD    Z3, Z0, Z6
+	VPADDD    Z5, Z6, Z5
+	VPSRLD    $+16, Z5, Z5
+	VCMPPS    $+4, Z0, Z0, K1
+	VPBLENDMD Z4, Z5, K1, Z0
+	VPMOVDW   Z0, Y0
+	VMOVUPS   Y0, (AX)
+	ADDQ      $+32, AX
+	ADDQ      $+32, DX
+	SUBQ      $+16, CX
+	CMPQ      CX, $+16
+	JGE       loop5
+
+skip4:
+	CMPQ CX, $+1
+	JLT  skip6
+
+loop7:
 	MOVQ        $-1, BX
 	BZHIQ       CX, BX, BX
 	KMOVQ       BX, K1
@@ -1381,9 +1720,9 @@ loop5:
 	ADDQ        $+32, DX
 	SUBQ        $+16, CX
 	CMPQ        CX, $+1
-	JGE         loop5
+	JGE         loop7
 
-skip4:
+skip6:
 	MOVQ $+0, CX
 	MOVQ CX, left+64(FP)
 	VZEROUPPER
@@ -1434,10 +1773,26 @@ loop3:
 	JGE       loop3
 
 skip2:
-	CMPQ CX, $+1
+	CMPQ CX, $+16
 	JLT  skip4
 
 loop5:
+	VMOVUPS   (DX), Z3
+	VPANDQ    Z1, Z3, Z4
+	VCMPPS    $+2, Z0, Z4, K1
+	VPBLENDMD Z2, Z3, K1, Z3
+	VMOVUPS   Z3, (AX)
+	ADDQ      $+64, AX
+	ADDQ      $+64, DX
+	SUBQ      $+16, CX
+	CMPQ      CX, $+16
+	JGE       loop5
+
+skip4:
+	CMPQ CX, $+1
+	JLT  skip6
+
+loop7:
 	MOVQ        $-1, BX
 	BZHIQ       CX, BX, BX
 	KMOVQ       BX, K1
@@ -1450,9 +1805,9 @@ loop5:
 	ADDQ        $+64, DX
 	SUBQ        $+16, CX
 	CMPQ        CX, $+1
-	JGE         loop5
+	JGE         loop7
 
-skip4:
+skip6:
 	MOVQ $+0, CX
 	MOVQ CX, left+64(FP)
 	VZEROUPPER
@@ -1506,10 +1861,28 @@ loop3:
 	JGE       loop3
 
 skip2:
-	CMPQ CX, $+1
+	CMPQ CX, $+16
 	JLT  skip4
 
 loop5:
+	VMOVUPS   (DX), Y3
+	VCVTPH2PS Y3, Z3
+	VPANDQ    Z1, Z3, Z4
+	VCMPPS    $+2, Z0, Z4, K1
+	VPBLENDMD Z2, Z3, K1, Z3
+	VCVTPS2PH $+0, Z3, Y3
+	VMOVUPS   Y3, (AX)
+	ADDQ      $+32, AX
+	ADDQ      $+32, DX
+	SUBQ      $+16, CX
+	CMPQ      CX, $+16
+	JGE       loop5
+
+skip4:
+	CMPQ CX, $+1
+	JLT  skip6
+
+loop7:
 	MOVQ        $-1, BX
 	BZHIQ       CX, BX, BX
 	KMOVQ       BX, K1
@@ -1524,9 +1897,9 @@ loop5:
 	ADDQ        $+32, DX
 	SUBQ        $+16, CX
 	CMPQ        CX, $+1
-	JGE         loop5
+	JGE         loop7
 
-skip4:
+skip6:
 	MOVQ $+0, CX
 	MOVQ CX, left+64(FP)
 	VZEROUPPER
@@ -1599,10 +1972,36 @@ loop3:
 	JGE       loop3
 
 skip2:
-	CMPQ CX, $+1
+	CMPQ CX, $+16
 	JLT  skip4
 
 loop5:
+	VMOVUPS   (DX), Y6
+	VPMOVSXWD Y6, Z6
+	VPSLLD    $+16, Z6, Z6
+	VPANDQ    Z1, Z6, Z7
+	VCMPPS    $+2, Z0, Z7, K1
+	VPBLENDMD Z2, Z6, K1, Z6
+	VPSRLD    $+16, Z6, Z7
+	VPANDQ    Z3, Z7, Z7
+	VPADDD    Z4, Z6, Z8
+	VPADDD    Z7, Z8, Z7
+	VPSRLD    $+16, Z7, Z7
+	VCMPPS    $+4, Z6, Z6, K1
+	VPBLENDMD Z5, Z7, K1, Z6
+	VPMOVDW   Z6, Y6
+	VMOVUPS   Y6, (AX)
+	ADDQ      $+32, AX
+	ADDQ      $+32, DX
+	SUBQ      $+16, CX
+	CMPQ      CX, $+16
+	JGE       loop5
+
+skip4:
+	CMPQ CX, $+1
+	JLT  skip6
+
+loop7:
 	MOVQ        $-1, BX
 	BZHIQ       CX, BX, BX
 	KMOVQ       BX, K1
@@ -1625,9 +2024,9 @@ loop5:
 	ADDQ        $+32, DX
 	SUBQ        $+16, CX
 	CMPQ        CX, $+1
-	JGE         loop5
+	JGE         loop7
 
-skip4:
+skip6:
 	MOVQ $+0, CX
 	MOVQ CX, left+64(FP)
 	VZEROUPPER
@@ -1676,10 +2075,25 @@ loop3:
 	JGE       loop3
 
 skip2:
-	CMPQ CX, $+1
+	CMPQ CX, $+16
 	JLT  skip4
 
 loop5:
+	VMOVUPS   (DX), Z2
+	VCMPPS    $+2, Z0, Z2, K1
+	VPBLENDMD Z1, Z2, K1, Z2
+	VMOVUPS   Z2, (AX)
+	ADDQ      $+64, AX
+	ADDQ      $+64, DX
+	SUBQ      $+16, CX
+	CMPQ      CX, $+16
+	JGE       loop5
+
+skip4:
+	CMPQ CX, $+1
+	JLT  skip6
+
+loop7:
 	MOVQ        $-1, BX
 	BZHIQ       CX, BX, BX
 	KMOVQ       BX, K1
@@ -1691,9 +2105,9 @@ loop5:
 	ADDQ        $+64, DX
 	SUBQ        $+16, CX
 	CMPQ        CX, $+1
-	JGE         loop5
+	JGE         loop7
 
-skip4:
+skip6:
 	MOVQ $+0, CX
 	MOVQ CX, left+64(FP)
 	VZEROUPPER
@@ -1745,10 +2159,27 @@ loop3:
 	JGE       loop3
 
 skip2:
-	CMPQ CX, $+1
+	CMPQ CX, $+16
 	JLT  skip4
 
 loop5:
+	VMOVUPS   (DX), Y2
+	VCVTPH2PS Y2, Z2
+	VCMPPS    $+2, Z0, Z2, K1
+	VPBLENDMD Z1, Z2, K1, Z2
+	VCVTPS2PH $+0, Z2, Y2
+	VMOVUPS   Y2, (AX)
+	ADDQ      $+32, AX
+	ADDQ      $+32, DX
+	SUBQ      $+16, CX
+	CMPQ      CX, $+16
+	JGE       loop5
+
+skip4:
+	CMPQ CX, $+1
+	JLT  skip6
+
+loop7:
 	MOVQ        $-1, BX
 	BZHIQ       CX, BX, BX
 	KMOVQ       BX, K1
@@ -1762,9 +2193,9 @@ loop5:
 	ADDQ        $+32, DX
 	SUBQ        $+16, CX
 	CMPQ        CX, $+1
-	JGE         loop5
+	JGE         loop7
 
-skip4:
+skip6:
 	MOVQ $+0, CX
 	MOVQ CX, left+64(FP)
 	VZEROUPPER
@@ -1835,10 +2266,35 @@ loop3:
 	JGE       loop3
 
 skip2:
-	CMPQ CX, $+1
+	CMPQ CX, $+16
 	JLT  skip4
 
 loop5:
+	VMOVUPS   (DX), Y5
+	VPMOVSXWD Y5, Z5
+	VPSLLD    $+16, Z5, Z5
+	VCMPPS    $+2, Z0, Z5, K1
+	VPBLENDMD Z4, Z5, K1, Z5
+	VPSRLD    $+16, Z5, Z6
+	VPANDQ    Z1, Z6, Z6
+	VPADDD    Z2, Z5, Z7
+	VPADDD    Z6, Z7, Z6
+	VPSRLD    $+16, Z6, Z6
+	VCMPPS    $+4, Z5, Z5, K1
+	VPBLENDMD Z3, Z6, K1, Z5
+	VPMOVDW   Z5, Y5
+	VMOVUPS   Y5, (AX)
+	ADDQ      $+32, AX
+	ADDQ      $+32, DX
+	SUBQ      $+16, CX
+	CMPQ      CX, $+16
+	JGE       loop5
+
+skip4:
+	CMPQ CX, $+1
+	JLT  skip6
+
+loop7:
 	MOVQ        $-1, BX
 	BZHIQ       CX, BX, BX
 	KMOVQ       BX, K1
@@ -1860,9 +2316,9 @@ loop5:
 	ADDQ        $+32, DX
 	SUBQ        $+16, CX
 	CMPQ        CX, $+1
-	JGE         loop5
+	JGE         loop7
 
-skip4:
+skip6:
 	MOVQ $+0, CX
 	MOVQ CX, left+64(FP)
 	VZEROUPPER
@@ -1928,10 +2384,28 @@ loop4:
 	JGE       loop4
 
 skip3:
-	CMPQ CX, $+1
+	CMPQ CX, $+16
 	JLT  skip5
 
 loop6:
+	VMOVUPS   (DX), Z0
+	VMOVUPS   (SI), Z2
+	VCMPPS    $+1, Z0, Z1, K1
+	VMULPS    Z2, Z0, Z2
+	VPBLENDMD Z0, Z2, K1, Z0
+	VMOVUPS   Z0, (AX)
+	ADDQ      $+64, AX
+	ADDQ      $+64, DX
+	ADDQ      $+64, SI
+	SUBQ      $+16, CX
+	CMPQ      CX, $+16
+	JGE       loop6
+
+skip5:
+	CMPQ CX, $+1
+	JLT  skip7
+
+loop8:
 	MOVQ        $-1, BX
 	BZHIQ       CX, BX, BX
 	KMOVQ       BX, K1
@@ -1946,9 +2420,9 @@ loop6:
 	ADDQ        $+64, SI
 	SUBQ        $+16, CX
 	CMPQ        CX, $+1
-	JGE         loop6
+	JGE         loop8
 
-skip5:
+skip7:
 	MOVQ $+0, CX
 	MOVQ CX, left+64(FP)
 	VZEROUPPER
@@ -2018,10 +2492,31 @@ loop4:
 	JGE       loop4
 
 skip3:
-	CMPQ CX, $+1
+	CMPQ CX, $+16
 	JLT  skip5
 
 loop6:
+	VMOVUPS   (DX), Y0
+	VMOVUPS   (SI), Y2
+	VCVTPH2PS Y0, Z0
+	VCVTPH2PS Y2, Z2
+	VCMPPS    $+1, Z0, Z1, K1
+	VMULPS    Z2, Z0, Z2
+	VPBLENDMD Z0, Z2, K1, Z0
+	VCVTPS2PH $+0, Z0, Y0
+	VMOVUPS   Y0, (AX)
+	ADDQ      $+32, AX
+	ADDQ      $+32, DX
+	ADDQ      $+32, SI
+	SUBQ      $+16, CX
+	CMPQ      CX, $+16
+	JGE       loop6
+
+skip5:
+	CMPQ CX, $+1
+	JLT  skip7
+
+loop8:
 	MOVQ        $-1, BX
 	BZHIQ       CX, BX, BX
 	KMOVQ       BX, K1
@@ -2039,9 +2534,9 @@ loop6:
 	ADDQ        $+32, SI
 	SUBQ        $+16, CX
 	CMPQ        CX, $+1
-	JGE         loop6
+	JGE         loop8
 
-skip5:
+skip7:
 	MOVQ $+0, CX
 	MOVQ CX, left+64(FP)
 	VZEROUPPER
@@ -2132,10 +2627,40 @@ loop4:
 	JGE       loop4
 
 skip3:
-	CMPQ CX, $+1
+	CMPQ CX, $+16
 	JLT  skip5
 
 loop6:
+	VMOVUPS   (DX), Y0
+	VMOVUPS   (SI), Y5
+	VPMOVSXWD Y0, Z0
+	VPSLLD    $+16, Z0, Z0
+	VPMOVSXWD Y5, Z5
+	VPSLLD    $+16, Z5, Z5
+	VCMPPS    $+1, Z0, Z1, K1
+	VMULPS    Z5, Z0, Z5
+	VPBLENDMD Z0, Z5, K1, Z0
+	VPSRLD    $+16, Z0, Z5
+	VPANDQ    Z2, Z5, Z5
+	VPADDD    Z3, Z0, Z6
+	VPADDD    Z5, Z6, Z5
+	VPSRLD    $+16, Z5, Z5
+	VCMPPS    $+4, Z0, Z0, K1
+	VPBLENDMD Z4, Z5, K1, Z0
+	VPMOVDW   Z0, Y0
+	VMOVUPS   Y0, (AX)
+	ADDQ      $+32, AX
+	ADDQ      $+32, DX
+	ADDQ      $+32, SI
+	SUBQ      $+16, CX
+	CMPQ      CX, $+16
+	JGE       loop6
+
+skip5:
+	CMPQ CX, $+1
+	JLT  skip7
+
+loop8:
 	MOVQ        $-1, BX
 	BZHIQ       CX, BX, BX
 	KMOVQ       BX, K1
@@ -2162,9 +2687,9 @@ loop6:
 	ADDQ        $+32, SI
 	SUBQ        $+16, CX
 	CMPQ        CX, $+1
-	JGE         loop6
+	JGE         loop8
 
-skip5:
+skip7:
 	MOVQ $+0, CX
 	MOVQ CX, left+64(FP)
 	VZEROUPPER
@@ -2327,10 +2852,49 @@ loop3:
 	JGE              loop3
 
 skip2:
-	CMPQ CX, $+1
+	CMPQ CX, $+16
 	JLT  skip4
 
 loop5:
+	VMOVUPS          (DX), Z0
+	VMULPS           Z1, Z0, Z13
+	VMAXPS           Z13, Z2, Z13
+	VMINPS           Z13, Z3, Z13
+	VMULPS           Z13, Z13, Z14
+	VMOVAPS          Z4, Z15
+	VFMADD213PS      Z5, Z14, Z15
+	VFMADD213PS      Z6, Z14, Z15
+	VFMADD213PS      Z7, Z14, Z15
+	VFMADD213PS      Z8, Z14, Z15
+	VFMADD213PS      Z9, Z14, Z15
+	VMOVAPS          Z10, Z16
+	VFMADD213PS      Z11, Z14, Z16
+	VFMADD213PS      Z12, Z14, Z16
+	VFMADD213PS.BCST constants<>+608(SB), Z14, Z16
+	VFMADD213PS.BCST constants<>+640(SB), Z14, Z16
+	VFMADD213PS.BCST constants<>+672(SB), Z14, Z16
+	VMULPS           Z13, Z15, Z13
+	VDIVPS           Z16, Z13, Z13
+	VPBROADCASTQ     constants<>+704(SB), Z14
+	VMAXPS           Z13, Z14, Z13
+	VPBROADCASTQ     constants<>+672(SB), Z14
+	VMINPS           Z13, Z14, Z13
+	VMOVAPS          Z13, Z13
+	VPBROADCASTQ     constants<>+736(SB), Z14
+	VFMADD213PS.BCST constants<>+736(SB), Z14, Z13
+	VMULPS           Z0, Z13, Z0
+	VMOVUPS          Z0, (AX)
+	ADDQ             $+64, AX
+	ADDQ             $+64, DX
+	SUBQ             $+16, CX
+	CMPQ             CX, $+16
+	JGE              loop5
+
+skip4:
+	CMPQ CX, $+1
+	JLT  skip6
+
+loop7:
 	MOVQ             $-1, BX
 	BZHIQ            CX, BX, BX
 	KMOVQ            BX, K1
@@ -2366,9 +2930,9 @@ loop5:
 	ADDQ             $+64, DX
 	SUBQ             $+16, CX
 	CMPQ             CX, $+1
-	JGE              loop5
+	JGE              loop7
 
-skip4:
+skip6:
 	MOVQ $+0, CX
 	MOVQ CX, left+64(FP)
 	VZEROUPPER
@@ -2537,10 +3101,51 @@ loop3:
 	JGE              loop3
 
 skip2:
-	CMPQ CX, $+1
+	CMPQ CX, $+16
 	JLT  skip4
 
 loop5:
+	VMOVUPS          (DX), Y0
+	VCVTPH2PS        Y0, Z0
+	VMULPS           Z1, Z0, Z13
+	VMAXPS           Z13, Z2, Z13
+	VMINPS           Z13, Z3, Z13
+	VMULPS           Z13, Z13, Z14
+	VMOVAPS          Z4, Z15
+	VFMADD213PS      Z5, Z14, Z15
+	VFMADD213PS      Z6, Z14, Z15
+	VFMADD213PS      Z7, Z14, Z15
+	VFMADD213PS      Z8, Z14, Z15
+	VFMADD213PS      Z9, Z14, Z15
+	VMOVAPS          Z10, Z16
+	VFMADD213PS      Z11, Z14, Z16
+	VFMADD213PS      Z12, Z14, Z16
+	VFMADD213PS.BCST constants<>+608(SB), Z14, Z16
+	VFMADD213PS.BCST constants<>+640(SB), Z14, Z16
+	VFMADD213PS.BCST constants<>+672(SB), Z14, Z16
+	VMULPS           Z13, Z15, Z13
+	VDIVPS           Z16, Z13, Z13
+	VPBROADCASTQ     constants<>+704(SB), Z14
+	VMAXPS           Z13, Z14, Z13
+	VPBROADCASTQ     constants<>+672(SB), Z14
+	VMINPS           Z13, Z14, Z13
+	VMOVAPS          Z13, Z13
+	VPBROADCASTQ     constants<>+736(SB), Z14
+	VFMADD213PS.BCST constants<>+736(SB), Z14, Z13
+	VMULPS           Z0, Z13, Z0
+	VCVTPS2PH        $+0, Z0, Y0
+	VMOVUPS          Y0, (AX)
+	ADDQ             $+32, AX
+	ADDQ             $+32, DX
+	SUBQ             $+16, CX
+	CMPQ             CX, $+16
+	JGE              loop5
+
+skip4:
+	CMPQ CX, $+1
+	JLT  skip6
+
+loop7:
 	MOVQ             $-1, BX
 	BZHIQ            CX, BX, BX
 	KMOVQ            BX, K1
@@ -2578,9 +3183,9 @@ loop5:
 	ADDQ             $+32, DX
 	SUBQ             $+16, CX
 	CMPQ             CX, $+1
-	JGE              loop5
+	JGE              loop7
 
-skip4:
+skip6:
 	MOVQ $+0, CX
 	MOVQ CX, left+64(FP)
 	VZEROUPPER
@@ -2781,10 +3386,59 @@ loop3:
 	JGE              loop3
 
 skip2:
-	CMPQ CX, $+1
+	CMPQ CX, $+16
 	JLT  skip4
 
 loop5:
+	VMOVUPS          (DX), Y0
+	VPMOVSXWD        Y0, Z0
+	VPSLLD           $+16, Z0, Z0
+	VMULPS           Z1, Z0, Z13
+	VMAXPS           Z13, Z2, Z13
+	VMINPS           Z13, Z3, Z13
+	VMULPS           Z13, Z13, Z14
+	VMOVAPS          Z4, Z15
+	VFMADD213PS      Z5, Z14, Z15
+	VFMADD213PS      Z6, Z14, Z15
+	VFMADD213PS      Z7, Z14, Z15
+	VFMADD213PS      Z8, Z14, Z15
+	VFMADD213PS      Z9, Z14, Z15
+	VMOVAPS          Z10, Z16
+	VFMADD213PS      Z11, Z14, Z16
+	VFMADD213PS      Z12, Z14, Z16
+	VFMADD213PS.BCST constants<>+608(SB), Z14, Z16
+	VFMADD213PS.BCST constants<>+640(SB), Z14, Z16
+	VFMADD213PS.BCST constants<>+672(SB), Z14, Z16
+	VMULPS           Z13, Z15, Z13
+	VDIVPS           Z16, Z13, Z13
+	VPBROADCASTQ     constants<>+704(SB), Z14
+	VMAXPS           Z13, Z14, Z13
+	VPBROADCASTQ     constants<>+672(SB), Z14
+	VMINPS           Z13, Z14, Z13
+	VMOVAPS          Z13, Z13
+	VPBROADCASTQ     constants<>+736(SB), Z14
+	VFMADD213PS.BCST constants<>+736(SB), Z14, Z13
+	VMULPS           Z0, Z13, Z0
+	VPSRLD           $+16, Z0, Z13
+	VPANDQ.BCST      constants<>+96(SB), Z13, Z13
+	VPADDD.BCST      constants<>+128(SB), Z0, Z14
+	VPADDD           Z13, Z14, Z13
+	VPSRLD           $+16, Z13, Z13
+	VCMPPS           $+4, Z0, Z0, K1
+	VPBLENDMD.BCST   constants<>+160(SB), Z13, K1, Z0
+	VPMOVDW          Z0, Y0
+	VMOVUPS          Y0, (AX)
+	ADDQ             $+32, AX
+	ADDQ             $+32, DX
+	SUBQ             $+16, CX
+	CMPQ             CX, $+16
+	JGE              loop5
+
+skip4:
+	CMPQ CX, $+1
+	JLT  skip6
+
+loop7:
 	MOVQ             $-1, BX
 	BZHIQ            CX, BX, BX
 	KMOVQ            BX, K1
@@ -2830,9 +3484,9 @@ loop5:
 	ADDQ             $+32, DX
 	SUBQ             $+16, CX
 	CMPQ             CX, $+1
-	JGE              loop5
+	JGE              loop7
 
-skip4:
+skip6:
 	MOVQ $+0, CX
 	MOVQ CX, left+64(FP)
 	VZEROUPPER
@@ -2985,10 +3639,46 @@ loop3:
 	JGE         loop3
 
 skip2:
-	CMPQ CX, $+1
+	CMPQ CX, $+16
 	JLT  skip4
 
 loop5:
+	VMOVUPS     (DX), Z0
+	VMULPS      Z0, Z0, Z15
+	VMOVAPS     Z15, Z15
+	VFMADD213PS Z1, Z2, Z15
+	VMULPS      Z0, Z15, Z15
+	VMAXPS      Z15, Z3, Z15
+	VMINPS      Z15, Z4, Z15
+	VMULPS      Z5, Z15, Z16
+	VRNDSCALEPS $+8, Z16, Z16
+	VMOVAPS     Z6, Z17
+	VFMADD213PS Z15, Z16, Z17
+	VMOVAPS     Z7, Z15
+	VFMADD213PS Z17, Z16, Z15
+	VMOVAPS     Z8, Z17
+	VFMADD213PS Z9, Z15, Z17
+	VFMADD213PS Z10, Z15, Z17
+	VFMADD213PS Z11, Z15, Z17
+	VFMADD213PS Z12, Z15, Z17
+	VFMADD213PS Z13, Z15, Z17
+	VFMADD213PS Z14, Z15, Z17
+	VFMADD213PS Z14, Z15, Z17
+	VSCALEFPS   Z16, Z17, Z15
+	VADDPS      Z14, Z15, Z15
+	VDIVPS      Z15, Z0, Z0
+	VMOVUPS     Z0, (AX)
+	ADDQ        $+64, AX
+	ADDQ        $+64, DX
+	SUBQ        $+16, CX
+	CMPQ        CX, $+16
+	JGE         loop5
+
+skip4:
+	CMPQ CX, $+1
+	JLT  skip6
+
+loop7:
 	MOVQ        $-1, BX
 	BZHIQ       CX, BX, BX
 	KMOVQ       BX, K1
@@ -3021,9 +3711,9 @@ loop5:
 	ADDQ        $+64, DX
 	SUBQ        $+16, CX
 	CMPQ        CX, $+1
-	JGE         loop5
+	JGE         loop7
 
-skip4:
+skip6:
 	MOVQ $+0, CX
 	MOVQ CX, left+64(FP)
 	VZEROUPPER
@@ -3182,10 +3872,48 @@ loop3:
 	JGE         loop3
 
 skip2:
-	CMPQ CX, $+1
+	CMPQ CX, $+16
 	JLT  skip4
 
 loop5:
+	VMOVUPS     (DX), Y0
+	VCVTPH2PS   Y0, Z0
+	VMULPS      Z0, Z0, Z15
+	VMOVAPS     Z15, Z15
+	VFMADD213PS Z1, Z2, Z15
+	VMULPS      Z0, Z15, Z15
+	VMAXPS      Z15, Z3, Z15
+	VMINPS      Z15, Z4, Z15
+	VMULPS      Z5, Z15, Z16
+	VRNDSCALEPS $+8, Z16, Z16
+	VMOVAPS     Z6, Z17
+	VFMADD213PS Z15, Z16, Z17
+	VMOVAPS     Z7, Z15
+	VFMADD213PS Z17, Z16, Z15
+	VMOVAPS     Z8, Z17
+	VFMADD213PS Z9, Z15, Z17
+	VFMADD213PS Z10, Z15, Z17
+	VFMADD213PS Z11, Z15, Z17
+	VFMADD213PS Z12, Z15, Z17
+	VFMADD213PS Z13, Z15, Z17
+	VFMADD213PS Z14, Z15, Z17
+	VFMADD213PS Z14, Z15, Z17
+	VSCALEFPS   Z16, Z17, Z15
+	VADDPS      Z14, Z15, Z15
+	VDIVPS      Z15, Z0, Z0
+	VCVTPS2PH   $+0, Z0, Y0
+	VMOVUPS     Y0, (AX)
+	ADDQ        $+32, AX
+	ADDQ        $+32, DX
+	SUBQ        $+16, CX
+	CMPQ        CX, $+16
+	JGE         loop5
+
+skip4:
+	CMPQ CX, $+1
+	JLT  skip6
+
+loop7:
 	MOVQ        $-1, BX
 	BZHIQ       CX, BX, BX
 	KMOVQ       BX, K1
@@ -3220,9 +3948,9 @@ loop5:
 	ADDQ        $+32, DX
 	SUBQ        $+16, CX
 	CMPQ        CX, $+1
-	JGE         loop5
+	JGE         loop7
 
-skip4:
+skip6:
 	MOVQ $+0, CX
 	MOVQ CX, left+64(FP)
 	VZEROUPPER
@@ -3415,10 +4143,56 @@ loop3:
 	JGE            loop3
 
 skip2:
-	CMPQ CX, $+1
+	CMPQ CX, $+16
 	JLT  skip4
 
 loop5:
+	VMOVUPS        (DX), Y0
+	VPMOVSXWD      Y0, Z0
+	VPSLLD         $+16, Z0, Z0
+	VMULPS         Z0, Z0, Z17
+	VMOVAPS        Z17, Z17
+	VFMADD213PS    Z1, Z2, Z17
+	VMULPS         Z0, Z17, Z17
+	VMAXPS         Z17, Z3, Z17
+	VMINPS         Z17, Z4, Z17
+	VMULPS         Z5, Z17, Z18
+	VRNDSCALEPS    $+8, Z18, Z18
+	VMOVAPS        Z6, Z19
+	VFMADD213PS    Z17, Z18, Z19
+	VMOVAPS        Z7, Z17
+	VFMADD213PS    Z19, Z18, Z17
+	VMOVAPS        Z8, Z19
+	VFMADD213PS    Z9, Z17, Z19
+	VFMADD213PS    Z10, Z17, Z19
+	VFMADD213PS    Z11, Z17, Z19
+	VFMADD213PS    Z12, Z17, Z19
+	VFMADD213PS    Z13, Z17, Z19
+	VFMADD213PS    Z14, Z17, Z19
+	VFMADD213PS    Z14, Z17, Z19
+	VSCALEFPS      Z18, Z19, Z17
+	VADDPS         Z14, Z17, Z17
+	VDIVPS         Z17, Z0, Z0
+	VPSRLD         $+16, Z0, Z17
+	VPANDQ         Z15, Z17, Z17
+	VPADDD         Z16, Z0, Z18
+	VPADDD         Z17, Z18, Z17
+	VPSRLD         $+16, Z17, Z17
+	VCMPPS         $+4, Z0, Z0, K1
+	VPBLENDMD.BCST constants<>+160(SB), Z17, K1, Z0
+	VPMOVDW        Z0, Y0
+	VMOVUPS        Y0, (AX)
+	ADDQ           $+32, AX
+	ADDQ           $+32, DX
+	SUBQ           $+16, CX
+	CMPQ           CX, $+16
+	JGE            loop5
+
+skip4:
+	CMPQ CX, $+1
+	JLT  skip6
+
+loop7:
 	MOVQ           $-1, BX
 	BZHIQ          CX, BX, BX
 	KMOVQ          BX, K1
@@ -3461,9 +4235,9 @@ loop5:
 	ADDQ           $+32, DX
 	SUBQ           $+16, CX
 	CMPQ           CX, $+1
-	JGE            loop5
+	JGE            loop7
 
-skip4:
+skip6:
 	MOVQ $+0, CX
 	MOVQ CX, left+64(FP)
 	VZEROUPPER
@@ -3603,10 +4377,43 @@ loop3:
 	JGE         loop3
 
 skip2:
-	CMPQ CX, $+1
+	CMPQ CX, $+16
 	JLT  skip4
 
 loop5:
+	VMOVUPS     (DX), Z0
+	VPXORQ      Z1, Z0, Z0
+	VMAXPS      Z0, Z2, Z0
+	VMINPS      Z0, Z3, Z0
+	VMULPS      Z4, Z0, Z14
+	VRNDSCALEPS $+8, Z14, Z14
+	VMOVAPS     Z5, Z15
+	VFMADD213PS Z0, Z14, Z15
+	VMOVAPS     Z6, Z0
+	VFMADD213PS Z15, Z14, Z0
+	VMOVAPS     Z7, Z15
+	VFMADD213PS Z8, Z0, Z15
+	VFMADD213PS Z9, Z0, Z15
+	VFMADD213PS Z10, Z0, Z15
+	VFMADD213PS Z11, Z0, Z15
+	VFMADD213PS Z12, Z0, Z15
+	VFMADD213PS Z13, Z0, Z15
+	VFMADD213PS Z13, Z0, Z15
+	VSCALEFPS   Z14, Z15, Z0
+	VADDPS      Z13, Z0, Z0
+	VDIVPS      Z0, Z13, Z0
+	VMOVUPS     Z0, (AX)
+	ADDQ        $+64, AX
+	ADDQ        $+64, DX
+	SUBQ        $+16, CX
+	CMPQ        CX, $+16
+	JGE         loop5
+
+skip4:
+	CMPQ CX, $+1
+	JLT  skip6
+
+loop7:
 	MOVQ        $-1, BX
 	BZHIQ       CX, BX, BX
 	KMOVQ       BX, K1
@@ -3636,9 +4443,9 @@ loop5:
 	ADDQ        $+64, DX
 	SUBQ        $+16, CX
 	CMPQ        CX, $+1
-	JGE         loop5
+	JGE         loop7
 
-skip4:
+skip6:
 	MOVQ $+0, CX
 	MOVQ CX, left+64(FP)
 	VZEROUPPER
@@ -3784,10 +4591,45 @@ loop3:
 	JGE         loop3
 
 skip2:
-	CMPQ CX, $+1
+	CMPQ CX, $+16
 	JLT  skip4
 
 loop5:
+	VMOVUPS     (DX), Y0
+	VCVTPH2PS   Y0, Z0
+	VPXORQ      Z1, Z0, Z0
+	VMAXPS      Z0, Z2, Z0
+	VMINPS      Z0, Z3, Z0
+	VMULPS      Z4, Z0, Z14
+	VRNDSCALEPS $+8, Z14, Z14
+	VMOVAPS     Z5, Z15
+	VFMADD213PS Z0, Z14, Z15
+	VMOVAPS     Z6, Z0
+	VFMADD213PS Z15, Z14, Z0
+	VMOVAPS     Z7, Z15
+	VFMADD213PS Z8, Z0, Z15
+	VFMADD213PS Z9, Z0, Z15
+	VFMADD213PS Z10, Z0, Z15
+	VFMADD213PS Z11, Z0, Z15
+	VFMADD213PS Z12, Z0, Z15
+	VFMADD213PS Z13, Z0, Z15
+	VFMADD213PS Z13, Z0, Z15
+	VSCALEFPS   Z14, Z15, Z0
+	VADDPS      Z13, Z0, Z0
+	VDIVPS      Z0, Z13, Z0
+	VCVTPS2PH   $+0, Z0, Y0
+	VMOVUPS     Y0, (AX)
+	ADDQ        $+32, AX
+	ADDQ        $+32, DX
+	SUBQ        $+16, CX
+	CMPQ        CX, $+16
+	JGE         loop5
+
+skip4:
+	CMPQ CX, $+1
+	JLT  skip6
+
+loop7:
 	MOVQ        $-1, BX
 	BZHIQ       CX, BX, BX
 	KMOVQ       BX, K1
@@ -3819,9 +4661,9 @@ loop5:
 	ADDQ        $+32, DX
 	SUBQ        $+16, CX
 	CMPQ        CX, $+1
-	JGE         loop5
+	JGE         loop7
 
-skip4:
+skip6:
 	MOVQ $+0, CX
 	MOVQ CX, left+64(FP)
 	VZEROUPPER
@@ -4002,10 +4844,53 @@ loop3:
 	JGE         loop3
 
 skip2:
-	CMPQ CX, $+1
+	CMPQ CX, $+16
 	JLT  skip4
 
 loop5:
+	VMOVUPS     (DX), Y0
+	VPMOVSXWD   Y0, Z0
+	VPSLLD      $+16, Z0, Z0
+	VPXORQ      Z1, Z0, Z0
+	VMAXPS      Z0, Z2, Z0
+	VMINPS      Z0, Z3, Z0
+	VMULPS      Z4, Z0, Z17
+	VRNDSCALEPS $+8, Z17, Z17
+	VMOVAPS     Z5, Z18
+	VFMADD213PS Z0, Z17, Z18
+	VMOVAPS     Z6, Z0
+	VFMADD213PS Z18, Z17, Z0
+	VMOVAPS     Z7, Z18
+	VFMADD213PS Z8, Z0, Z18
+	VFMADD213PS Z9, Z0, Z18
+	VFMADD213PS Z10, Z0, Z18
+	VFMADD213PS Z11, Z0, Z18
+	VFMADD213PS Z12, Z0, Z18
+	VFMADD213PS Z13, Z0, Z18
+	VFMADD213PS Z13, Z0, Z18
+	VSCALEFPS   Z17, Z18, Z0
+	VADDPS      Z13, Z0, Z0
+	VDIVPS      Z0, Z13, Z0
+	VPSRLD      $+16, Z0, Z17
+	VPANDQ      Z14, Z17, Z17
+	VPADDD      Z15, Z0, Z18
+	VPADDD      Z17, Z18, Z17
+	VPSRLD      $+16, Z17, Z17
+	VCMPPS      $+4, Z0, Z0, K1
+	VPBLENDMD   Z16, Z17, K1, Z0
+	VPMOVDW     Z0, Y0
+	VMOVUPS     Y0, (AX)
+	ADDQ        $+32, AX
+	ADDQ        $+32, DX
+	SUBQ        $+16, CX
+	CMPQ        CX, $+16
+	JGE         loop5
+
+skip4:
+	CMPQ CX, $+1
+	JLT  skip6
+
+loop7:
 	MOVQ        $-1, BX
 	BZHIQ       CX, BX, BX
 	KMOVQ       BX, K1
@@ -4045,9 +4930,9 @@ loop5:
 	ADDQ        $+32, DX
 	SUBQ        $+16, CX
 	CMPQ        CX, $+1
-	JGE         loop5
+	JGE         loop7
 
-skip4:
+skip6:
 	MOVQ $+0, CX
 	MOVQ CX, left+64(FP)
 	VZEROUPPER
@@ -4209,10 +5094,45 @@ loop4:
 	JGE         loop4
 
 skip3:
-	CMPQ CX, $+1
+	CMPQ CX, $+16
 	JLT  skip5
 
 loop6:
+	VMOVUPS     (DX), Z0
+	VMOVUPS     (SI), Z14
+	VPXORQ      Z1, Z14, Z14
+	VMAXPS      Z14, Z2, Z14
+	VMINPS      Z14, Z3, Z14
+	VMULPS      Z4, Z14, Z15
+	VRNDSCALEPS $+8, Z15, Z15
+	VMOVAPS     Z5, Z16
+	VFMADD213PS Z14, Z15, Z16
+	VMOVAPS     Z6, Z14
+	VFMADD213PS Z16, Z15, Z14
+	VMOVAPS     Z7, Z16
+	VFMADD213PS Z8, Z14, Z16
+	VFMADD213PS Z9, Z14, Z16
+	VFMADD213PS Z10, Z14, Z16
+	VFMADD213PS Z11, Z14, Z16
+	VFMADD213PS Z12, Z14, Z16
+	VFMADD213PS Z13, Z14, Z16
+	VFMADD213PS Z13, Z14, Z16
+	VSCALEFPS   Z15, Z16, Z14
+	VADDPS      Z13, Z14, Z14
+	VDIVPS      Z14, Z0, Z0
+	VMOVUPS     Z0, (AX)
+	ADDQ        $+64, AX
+	ADDQ        $+64, DX
+	ADDQ        $+64, SI
+	SUBQ        $+16, CX
+	CMPQ        CX, $+16
+	JGE         loop6
+
+skip5:
+	CMPQ CX, $+1
+	JLT  skip7
+
+loop8:
 	MOVQ        $-1, BX
 	BZHIQ       CX, BX, BX
 	KMOVQ       BX, K1
@@ -4244,9 +5164,9 @@ loop6:
 	ADDQ        $+64, SI
 	SUBQ        $+16, CX
 	CMPQ        CX, $+1
-	JGE         loop6
+	JGE         loop8
 
-skip5:
+skip7:
 	MOVQ $+0, CX
 	MOVQ CX, left+64(FP)
 	VZEROUPPER
@@ -4416,10 +5336,48 @@ loop4:
 	JGE         loop4
 
 skip3:
-	CMPQ CX, $+1
+	CMPQ CX, $+16
 	JLT  skip5
 
 loop6:
+	VMOVUPS     (DX), Y0
+	VMOVUPS     (SI), Y14
+	VCVTPH2PS   Y0, Z0
+	VCVTPH2PS   Y14, Z14
+	VPXORQ      Z1, Z14, Z14
+	VMAXPS      Z14, Z2, Z14
+	VMINPS      Z14, Z3, Z14
+	VMULPS      Z4, Z14, Z15
+	VRNDSCALEPS $+8, Z15, Z15
+	VMOVAPS     Z5, Z16
+	VFMADD213PS Z14, Z15, Z16
+	VMOVAPS     Z6, Z14
+	VFMADD213PS Z16, Z15, Z14
+	VMOVAPS     Z7, Z16
+	VFMADD213PS Z8, Z14, Z16
+	VFMADD213PS Z9, Z14, Z16
+	VFMADD213PS Z10, Z14, Z16
+	VFMADD213PS Z11, Z14, Z16
+	VFMADD213PS Z12, Z14, Z16
+	VFMADD213PS Z13, Z14, Z16
+	VFMADD213PS Z13, Z14, Z16
+	VSCALEFPS   Z15, Z16, Z14
+	VADDPS      Z13, Z14, Z14
+	VDIVPS      Z14, Z0, Z0
+	VCVTPS2PH   $+0, Z0, Y0
+	VMOVUPS     Y0, (AX)
+	ADDQ        $+32, AX
+	ADDQ        $+32, DX
+	ADDQ        $+32, SI
+	SUBQ        $+16, CX
+	CMPQ        CX, $+16
+	JGE         loop6
+
+skip5:
+	CMPQ CX, $+1
+	JLT  skip7
+
+loop8:
 	MOVQ        $-1, BX
 	BZHIQ       CX, BX, BX
 	KMOVQ       BX, K1
@@ -4454,9 +5412,9 @@ loop6:
 	ADDQ        $+32, SI
 	SUBQ        $+16, CX
 	CMPQ        CX, $+1
-	JGE         loop6
+	JGE         loop8
 
-skip5:
+skip7:
 	MOVQ $+0, CX
 	MOVQ CX, left+64(FP)
 	VZEROUPPER
@@ -4665,10 +5623,57 @@ loop4:
 	JGE         loop4
 
 skip3:
-	CMPQ CX, $+1
+	CMPQ CX, $+16
 	JLT  skip5
 
 loop6:
+	VMOVUPS     (DX), Y0
+	VMOVUPS     (SI), Y17
+	VPMOVSXWD   Y0, Z0
+	VPSLLD      $+16, Z0, Z0
+	VPMOVSXWD   Y17, Z17
+	VPSLLD      $+16, Z17, Z17
+	VPXORQ      Z1, Z17, Z17
+	VMAXPS      Z17, Z2, Z17
+	VMINPS      Z17, Z3, Z17
+	VMULPS      Z4, Z17, Z18
+	VRNDSCALEPS $+8, Z18, Z18
+	VMOVAPS     Z5, Z19
+	VFMADD213PS Z17, Z18, Z19
+	VMOVAPS     Z6, Z17
+	VFMADD213PS Z19, Z18, Z17
+	VMOVAPS     Z7, Z19
+	VFMADD213PS Z8, Z17, Z19
+	VFMADD213PS Z9, Z17, Z19
+	VFMADD213PS Z10, Z17, Z19
+	VFMADD213PS Z11, Z17, Z19
+	VFMADD213PS Z12, Z17, Z19
+	VFMADD213PS Z13, Z17, Z19
+	VFMADD213PS Z13, Z17, Z19
+	VSCALEFPS   Z18, Z19, Z17
+	VADDPS      Z13, Z17, Z17
+	VDIVPS      Z17, Z0, Z0
+	VPSRLD      $+16, Z0, Z17
+	VPANDQ      Z14, Z17, Z17
+	VPADDD      Z15, Z0, Z18
+	VPADDD      Z17, Z18, Z17
+	VPSRLD      $+16, Z17, Z17
+	VCMPPS      $+4, Z0, Z0, K1
+	VPBLENDMD   Z16, Z17, K1, Z0
+	VPMOVDW     Z0, Y0
+	VMOVUPS     Y0, (AX)
+	ADDQ        $+32, AX
+	ADDQ        $+32, DX
+	ADDQ        $+32, SI
+	SUBQ        $+16, CX
+	CMPQ        CX, $+16
+	JGE         loop6
+
+skip5:
+	CMPQ CX, $+1
+	JLT  skip7
+
+loop8:
 	MOVQ        $-1, BX
 	BZHIQ       CX, BX, BX
 	KMOVQ       BX, K1
@@ -4712,9 +5717,9 @@ loop6:
 	ADDQ        $+32, SI
 	SUBQ        $+16, CX
 	CMPQ        CX, $+1
-	JGE         loop6
+	JGE         loop8
 
-skip5:
+skip7:
 	MOVQ $+0, CX
 	MOVQ CX, left+64(FP)
 	VZEROUPPER
@@ -4767,10 +5772,28 @@ loop3:
 	JGE       loop3
 
 skip2:
-	CMPQ CX, $+1
+	CMPQ CX, $+16
 	JLT  skip4
 
 loop5:
+	VMOVUPS   (DX), Z0
+	VCMPPS    $+1, Z0, Z1, K1
+	VPBLENDMD Z2, Z1, K1, Z3
+	VCMPPS    $+1, Z1, Z0, K1
+	VPBLENDMD Z2, Z1, K1, Z0
+	VSUBPS    Z0, Z3, Z0
+	VMOVUPS   Z0, (AX)
+	ADDQ      $+64, AX
+	ADDQ      $+64, DX
+	SUBQ      $+16, CX
+	CMPQ      CX, $+16
+	JGE       loop5
+
+skip4:
+	CMPQ CX, $+1
+	JLT  skip6
+
+loop7:
 	MOVQ        $-1, BX
 	BZHIQ       CX, BX, BX
 	KMOVQ       BX, K1
@@ -4785,9 +5808,9 @@ loop5:
 	ADDQ        $+64, DX
 	SUBQ        $+16, CX
 	CMPQ        CX, $+1
-	JGE         loop5
+	JGE         loop7
 
-skip4:
+skip6:
 	MOVQ $+0, CX
 	MOVQ CX, left+64(FP)
 	VZEROUPPER
@@ -4843,10 +5866,30 @@ loop3:
 	JGE       loop3
 
 skip2:
-	CMPQ CX, $+1
+	CMPQ CX, $+16
 	JLT  skip4
 
 loop5:
+	VMOVUPS   (DX), Y0
+	VCVTPH2PS Y0, Z0
+	VCMPPS    $+1, Z0, Z1, K1
+	VPBLENDMD Z2, Z1, K1, Z3
+	VCMPPS    $+1, Z1, Z0, K1
+	VPBLENDMD Z2, Z1, K1, Z0
+	VSUBPS    Z0, Z3, Z0
+	VCVTPS2PH $+0, Z0, Y0
+	VMOVUPS   Y0, (AX)
+	ADDQ      $+32, AX
+	ADDQ      $+32, DX
+	SUBQ      $+16, CX
+	CMPQ      CX, $+16
+	JGE       loop5
+
+skip4:
+	CMPQ CX, $+1
+	JLT  skip6
+
+loop7:
 	MOVQ        $-1, BX
 	BZHIQ       CX, BX, BX
 	KMOVQ       BX, K1
@@ -4863,9 +5906,9 @@ loop5:
 	ADDQ        $+32, DX
 	SUBQ        $+16, CX
 	CMPQ        CX, $+1
-	JGE         loop5
+	JGE         loop7
 
-skip4:
+skip6:
 	MOVQ $+0, CX
 	MOVQ CX, left+64(FP)
 	VZEROUPPER
@@ -4940,10 +5983,38 @@ loop3:
 	JGE       loop3
 
 skip2:
-	CMPQ CX, $+1
+	CMPQ CX, $+16
 	JLT  skip4
 
 loop5:
+	VMOVUPS   (DX), Y0
+	VPMOVSXWD Y0, Z0
+	VPSLLD    $+16, Z0, Z0
+	VCMPPS    $+1, Z0, Z1, K1
+	VPBLENDMD Z2, Z1, K1, Z6
+	VCMPPS    $+1, Z1, Z0, K1
+	VPBLENDMD Z2, Z1, K1, Z0
+	VSUBPS    Z0, Z6, Z0
+	VPSRLD    $+16, Z0, Z6
+	VPANDQ    Z3, Z6, Z6
+	VPADDD    Z4, Z0, Z7
+	VPADDD    Z6, Z7, Z6
+	VPSRLD    $+16, Z6, Z6
+	VCMPPS    $+4, Z0, Z0, K1
+	VPBLENDMD Z5, Z6, K1, Z0
+	VPMOVDW   Z0, Y0
+	VMOVUPS   Y0, (AX)
+	ADDQ      $+32, AX
+	ADDQ      $+32, DX
+	SUBQ      $+16, CX
+	CMPQ      CX, $+16
+	JGE       loop5
+
+skip4:
+	CMPQ CX, $+1
+	JLT  skip6
+
+loop7:
 	MOVQ        $-1, BX
 	BZHIQ       CX, BX, BX
 	KMOVQ       BX, K1
@@ -4968,9 +6039,9 @@ loop5:
 	ADDQ        $+32, DX
 	SUBQ        $+16, CX
 	CMPQ        CX, $+1
-	JGE         loop5
+	JGE         loop7
 
-skip4:
+skip6:
 	MOVQ $+0, CX
 	MOVQ CX, left+64(FP)
 	VZEROUPPER
@@ -5065,10 +6136,35 @@ loop5:
 	JGE         loop5
 
 skip4:
-	CMPQ CX, $+1
+	CMPQ CX, $+16
 	JLT  skip6
 
 loop7:
+	VMOVUPS     (DX), Z0
+	VMOVUPS     (SI), Z4
+	VMOVUPS     (R8), Z5
+	VPANDQ      Z1, Z5, Z6
+	VCMPPS      $+1, Z2, Z6, K1
+	VSUBPS      Z3, Z5, Z6
+	VPBLENDMD   Z5, Z6, K1, Z5
+	VSUBPS      Z0, Z4, Z6
+	VPBLENDMD   Z0, Z4, K1, Z0
+	VMOVAPS     Z5, Z4
+	VFMADD213PS Z0, Z6, Z4
+	VMOVUPS     Z4, (AX)
+	ADDQ        $+64, AX
+	ADDQ        $+64, DX
+	ADDQ        $+64, SI
+	ADDQ        $+64, R8
+	SUBQ        $+16, CX
+	CMPQ        CX, $+16
+	JGE         loop7
+
+skip6:
+	CMPQ CX, $+1
+	JLT  skip8
+
+loop9:
 	MOVQ        $-1, BX
 	BZHIQ       CX, BX, BX
 	KMOVQ       BX, K1
@@ -5090,9 +6186,9 @@ loop7:
 	ADDQ        $+64, R8
 	SUBQ        $+16, CX
 	CMPQ        CX, $+1
-	JGE         loop7
+	JGE         loop9
 
-skip6:
+skip8:
 	MOVQ $+0, CX
 	MOVQ CX, left+64(FP)
 	VZEROUPPER
@@ -5192,10 +6288,39 @@ loop5:
 	JGE         loop5
 
 skip4:
-	CMPQ CX, $+1
+	CMPQ CX, $+16
 	JLT  skip6
 
 loop7:
+	VMOVUPS     (DX), Y0
+	VMOVUPS     (SI), Y4
+	VMOVUPS     (R8), Y5
+	VCVTPH2PS   Y0, Z0
+	VCVTPH2PS   Y4, Z4
+	VCVTPH2PS   Y5, Z5
+	VPANDQ      Z1, Z5, Z6
+	VCMPPS      $+1, Z2, Z6, K1
+	VSUBPS      Z3, Z5, Z6
+	VPBLENDMD   Z5, Z6, K1, Z5
+	VSUBPS      Z0, Z4, Z6
+	VPBLENDMD   Z0, Z4, K1, Z0
+	VMOVAPS     Z5, Z4
+	VFMADD213PS Z0, Z6, Z4
+	VCVTPS2PH   $+0, Z4, Y0
+	VMOVUPS     Y0, (AX)
+	ADDQ        $+32, AX
+	ADDQ        $+32, DX
+	ADDQ        $+32, SI
+	ADDQ        $+32, R8
+	SUBQ        $+16, CX
+	CMPQ        CX, $+16
+	JGE         loop7
+
+skip6:
+	CMPQ CX, $+1
+	JLT  skip8
+
+loop9:
 	MOVQ        $-1, BX
 	BZHIQ       CX, BX, BX
 	KMOVQ       BX, K1
@@ -5221,9 +6346,9 @@ loop7:
 	ADDQ        $+32, R8
 	SUBQ        $+16, CX
 	CMPQ        CX, $+1
-	JGE         loop7
+	JGE         loop9
 
-skip6:
+skip8:
 	MOVQ $+0, CX
 	MOVQ CX, left+64(FP)
 	VZEROUPPER
@@ -5346,10 +6471,49 @@ loop5:
 	JGE         loop5
 
 skip4:
-	CMPQ CX, $+1
+	CMPQ CX, $+16
 	JLT  skip6
 
 loop7:
+	VMOVUPS     (DX), Y0
+	VMOVUPS     (SI), Y7
+	VMOVUPS     (R8), Y8
+	VPMOVSXWD   Y0, Z0
+	VPSLLD      $+16, Z0, Z0
+	VPMOVSXWD   Y7, Z7
+	VPSLLD      $+16, Z7, Z7
+	VPMOVSXWD   Y8, Z8
+	VPSLLD      $+16, Z8, Z8
+	VPANDQ      Z1, Z8, Z9
+	VCMPPS      $+1, Z2, Z9, K1
+	VSUBPS      Z3, Z8, Z9
+	VPBLENDMD   Z8, Z9, K1, Z8
+	VSUBPS      Z0, Z7, Z9
+	VPBLENDMD   Z0, Z7, K1, Z0
+	VMOVAPS     Z8, Z7
+	VFMADD213PS Z0, Z9, Z7
+	VPSRLD      $+16, Z7, Z0
+	VPANDQ      Z4, Z0, Z0
+	VPADDD      Z5, Z7, Z8
+	VPADDD      Z0, Z8, Z0
+	VPSRLD      $+16, Z0, Z0
+	VCMPPS      $+4, Z7, Z7, K1
+	VPBLENDMD   Z6, Z0, K1, Z0
+	VPMOVDW     Z0, Y0
+	VMOVUPS     Y0, (AX)
+	ADDQ        $+32, AX
+	ADDQ        $+32, DX
+	ADDQ        $+32, SI
+	ADDQ        $+32, R8
+	SUBQ        $+16, CX
+	CMPQ        CX, $+16
+	JGE         loop7
+
+skip6:
+	CMPQ CX, $+1
+	JLT  skip8
+
+loop9:
 	MOVQ        $-1, BX
 	BZHIQ       CX, BX, BX
 	KMOVQ       BX, K1
@@ -5385,9 +6549,9 @@ loop7:
 	ADDQ        $+32, R8
 	SUBQ        $+16, CX
 	CMPQ        CX, $+1
-	JGE         loop7
+	JGE         loop9
 
-skip6:
+skip8:
 	MOVQ $+0, CX
 	MOVQ CX, left+64(FP)
 	VZEROUPPER
@@ -5445,10 +6609,29 @@ loop3:
 	JGE     loop3
 
 skip2:
-	CMPQ CX, $+1
+	CMPQ CX, $+16
 	JLT  skip4
 
 loop5:
+	VMOVUPS (DX), Z4
+	VPANDQ  Z1, Z4, Z5
+	VSUBPS  Z0, Z5, Z5
+	VMAXPS  Z5, Z2, Z5
+	VPANDQ  Z1, Z5, Z5
+	VPANDQ  Z3, Z4, Z4
+	VPORQ   Z4, Z5, Z4
+	VMOVUPS Z4, (AX)
+	ADDQ    $+64, AX
+	ADDQ    $+64, DX
+	SUBQ    $+16, CX
+	CMPQ    CX, $+16
+	JGE     loop5
+
+skip4:
+	CMPQ CX, $+1
+	JLT  skip6
+
+loop7:
 	MOVQ        $-1, BX
 	BZHIQ       CX, BX, BX
 	KMOVQ       BX, K1
@@ -5464,9 +6647,9 @@ loop5:
 	ADDQ        $+64, DX
 	SUBQ        $+16, CX
 	CMPQ        CX, $+1
-	JGE         loop5
+	JGE         loop7
 
-skip4:
+skip6:
 	MOVQ $+0, CX
 	MOVQ CX, left+64(FP)
 	VZEROUPPER
@@ -5527,10 +6710,31 @@ loop3:
 	JGE       loop3
 
 skip2:
-	CMPQ CX, $+1
+	CMPQ CX, $+16
 	JLT  skip4
 
 loop5:
+	VMOVUPS   (DX), Y4
+	VCVTPH2PS Y4, Z4
+	VPANDQ    Z1, Z4, Z5
+	VSUBPS    Z0, Z5, Z5
+	VMAXPS    Z5, Z2, Z5
+	VPANDQ    Z1, Z5, Z5
+	VPANDQ    Z3, Z4, Z4
+	VPORQ     Z4, Z5, Z4
+	VCVTPS2PH $+0, Z4, Y4
+	VMOVUPS   Y4, (AX)
+	ADDQ      $+32, AX
+	ADDQ      $+32, DX
+	SUBQ      $+16, CX
+	CMPQ      CX, $+16
+	JGE       loop5
+
+skip4:
+	CMPQ CX, $+1
+	JLT  skip6
+
+loop7:
 	MOVQ        $-1, BX
 	BZHIQ       CX, BX, BX
 	KMOVQ       BX, K1
@@ -5548,9 +6752,9 @@ loop5:
 	ADDQ        $+32, DX
 	SUBQ        $+16, CX
 	CMPQ        CX, $+1
-	JGE         loop5
+	JGE         loop7
 
-skip4:
+skip6:
 	MOVQ $+0, CX
 	MOVQ CX, left+64(FP)
 	VZEROUPPER
@@ -5630,10 +6834,39 @@ loop3:
 	JGE       loop3
 
 skip2:
-	CMPQ CX, $+1
+	CMPQ CX, $+16
 	JLT  skip4
 
 loop5:
+	VMOVUPS   (DX), Y7
+	VPMOVSXWD Y7, Z7
+	VPSLLD    $+16, Z7, Z7
+	VPANDQ    Z1, Z7, Z8
+	VSUBPS    Z0, Z8, Z8
+	VMAXPS    Z8, Z2, Z8
+	VPANDQ    Z1, Z8, Z8
+	VPANDQ    Z3, Z7, Z7
+	VPORQ     Z7, Z8, Z7
+	VPSRLD    $+16, Z7, Z8
+	VPANDQ    Z4, Z8, Z8
+	VPADDD    Z5, Z7, Z9
+	VPADDD    Z8, Z9, Z8
+	VPSRLD    $+16, Z8, Z8
+	VCMPPS    $+4, Z7, Z7, K1
+	VPBLENDMD Z6, Z8, K1, Z7
+	VPMOVDW   Z7, Y7
+	VMOVUPS   Y7, (AX)
+	ADDQ      $+32, AX
+	ADDQ      $+32, DX
+	SUBQ      $+16, CX
+	CMPQ      CX, $+16
+	JGE       loop5
+
+skip4:
+	CMPQ CX, $+1
+	JLT  skip6
+
+loop7:
 	MOVQ        $-1, BX
 	BZHIQ       CX, BX, BX
 	KMOVQ       BX, K1
@@ -5659,9 +6892,9 @@ loop5:
 	ADDQ        $+32, DX
 	SUBQ        $+16, CX
 	CMPQ        CX, $+1
-	JGE         loop5
+	JGE         loop7
 
-skip4:
+skip6:
 	MOVQ $+0, CX
 	MOVQ CX, left+64(FP)
 	VZEROUPPER
@@ -5706,10 +6939,25 @@ loop3:
 	JGE         loop3
 
 skip2:
-	CMPQ CX, $+1
+	CMPQ CX, $+16
 	JLT  skip4
 
 loop5:
+	VMOVUPS     (DX), Z0
+	VRNDSCALEPS $+11, Z0, Z1
+	VSUBPS      Z1, Z0, Z0
+	VMOVUPS     Z0, (AX)
+	ADDQ        $+64, AX
+	ADDQ        $+64, DX
+	SUBQ        $+16, CX
+	CMPQ        CX, $+16
+	JGE         loop5
+
+skip4:
+	CMPQ CX, $+1
+	JLT  skip6
+
+loop7:
 	MOVQ        $-1, BX
 	BZHIQ       CX, BX, BX
 	KMOVQ       BX, K1
@@ -5721,9 +6969,9 @@ loop5:
 	ADDQ        $+64, DX
 	SUBQ        $+16, CX
 	CMPQ        CX, $+1
-	JGE         loop5
+	JGE         loop7
 
-skip4:
+skip6:
 	MOVQ $+0, CX
 	MOVQ CX, left+64(FP)
 	VZEROUPPER
@@ -5771,10 +7019,27 @@ loop3:
 	JGE         loop3
 
 skip2:
-	CMPQ CX, $+1
+	CMPQ CX, $+16
 	JLT  skip4
 
 loop5:
+	VMOVUPS     (DX), Y0
+	VCVTPH2PS   Y0, Z0
+	VRNDSCALEPS $+11, Z0, Z1
+	VSUBPS      Z1, Z0, Z0
+	VCVTPS2PH   $+0, Z0, Y0
+	VMOVUPS     Y0, (AX)
+	ADDQ        $+32, AX
+	ADDQ        $+32, DX
+	SUBQ        $+16, CX
+	CMPQ        CX, $+16
+	JGE         loop5
+
+skip4:
+	CMPQ CX, $+1
+	JLT  skip6
+
+loop7:
 	MOVQ        $-1, BX
 	BZHIQ       CX, BX, BX
 	KMOVQ       BX, K1
@@ -5788,9 +7053,9 @@ loop5:
 	ADDQ        $+32, DX
 	SUBQ        $+16, CX
 	CMPQ        CX, $+1
-	JGE         loop5
+	JGE         loop7
 
-skip4:
+skip6:
 	MOVQ $+0, CX
 	MOVQ CX, left+64(FP)
 	VZEROUPPER
@@ -5857,10 +7122,35 @@ loop3:
 	JGE         loop3
 
 skip2:
-	CMPQ CX, $+1
+	CMPQ CX, $+16
 	JLT  skip4
 
 loop5:
+	VMOVUPS     (DX), Y0
+	VPMOVSXWD   Y0, Z0
+	VPSLLD      $+16, Z0, Z0
+	VRNDSCALEPS $+11, Z0, Z4
+	VSUBPS      Z4, Z0, Z0
+	VPSRLD      $+16, Z0, Z4
+	VPANDQ      Z1, Z4, Z4
+	VPADDD      Z2, Z0, Z5
+	VPADDD      Z4, Z5, Z4
+	VPSRLD      $+16, Z4, Z4
+	VCMPPS      $+4, Z0, Z0, K1
+	VPBLENDMD   Z3, Z4, K1, Z0
+	VPMOVDW     Z0, Y0
+	VMOVUPS     Y0, (AX)
+	ADDQ        $+32, AX
+	ADDQ        $+32, DX
+	SUBQ        $+16, CX
+	CMPQ        CX, $+16
+	JGE         loop5
+
+skip4:
+	CMPQ CX, $+1
+	JLT  skip6
+
+loop7:
 	MOVQ        $-1, BX
 	BZHIQ       CX, BX, BX
 	KMOVQ       BX, K1
@@ -5882,9 +7172,9 @@ loop5:
 	ADDQ        $+32, DX
 	SUBQ        $+16, CX
 	CMPQ        CX, $+1
-	JGE         loop5
+	JGE         loop7
 
-skip4:
+skip6:
 	MOVQ $+0, CX
 	MOVQ CX, left+64(FP)
 	VZEROUPPER
@@ -5968,10 +7258,30 @@ loop5:
 	JGE         loop5
 
 skip4:
-	CMPQ CX, $+1
+	CMPQ CX, $+16
 	JLT  skip6
 
 loop7:
+	VMOVUPS     (DX), Z1
+	VMOVUPS     (SI), Z2
+	VMOVUPS     (R8), Z3
+	VMULPS      Z2, Z0, Z2
+	VMOVAPS     Z2, Z2
+	VFMADD213PS Z1, Z3, Z2
+	VMOVUPS     Z2, (AX)
+	ADDQ        $+64, AX
+	ADDQ        $+64, DX
+	ADDQ        $+64, SI
+	ADDQ        $+64, R8
+	SUBQ        $+16, CX
+	CMPQ        CX, $+16
+	JGE         loop7
+
+skip6:
+	CMPQ CX, $+1
+	JLT  skip8
+
+loop9:
 	MOVQ        $-1, BX
 	BZHIQ       CX, BX, BX
 	KMOVQ       BX, K1
@@ -5988,9 +7298,9 @@ loop7:
 	ADDQ        $+64, R8
 	SUBQ        $+16, CX
 	CMPQ        CX, $+1
-	JGE         loop7
+	JGE         loop9
 
-skip6:
+skip8:
 	MOVQ $+0, CX
 	MOVQ CX, left+64(FP)
 	VZEROUPPER
@@ -6079,10 +7389,34 @@ loop5:
 	JGE         loop5
 
 skip4:
-	CMPQ CX, $+1
+	CMPQ CX, $+16
 	JLT  skip6
 
 loop7:
+	VMOVUPS     (DX), Y1
+	VMOVUPS     (SI), Y2
+	VMOVUPS     (R8), Y3
+	VCVTPH2PS   Y1, Z1
+	VCVTPH2PS   Y2, Z2
+	VCVTPH2PS   Y3, Z3
+	VMULPS      Z2, Z0, Z2
+	VMOVAPS     Z2, Z2
+	VFMADD213PS Z1, Z3, Z2
+	VCVTPS2PH   $+0, Z2, Y1
+	VMOVUPS     Y1, (AX)
+	ADDQ        $+32, AX
+	ADDQ        $+32, DX
+	ADDQ        $+32, SI
+	ADDQ        $+32, R8
+	SUBQ        $+16, CX
+	CMPQ        CX, $+16
+	JGE         loop7
+
+skip6:
+	CMPQ CX, $+1
+	JLT  skip8
+
+loop9:
 	MOVQ        $-1, BX
 	BZHIQ       CX, BX, BX
 	KMOVQ       BX, K1
@@ -6103,9 +7437,9 @@ loop7:
 	ADDQ        $+32, R8
 	SUBQ        $+16, CX
 	CMPQ        CX, $+1
-	JGE         loop7
+	JGE         loop9
 
-skip6:
+skip8:
 	MOVQ $+0, CX
 	MOVQ CX, left+64(FP)
 	VZEROUPPER
@@ -6217,10 +7551,44 @@ loop5:
 	JGE         loop5
 
 skip4:
-	CMPQ CX, $+1
+	CMPQ CX, $+16
 	JLT  skip6
 
 loop7:
+	VMOVUPS     (DX), Y4
+	VMOVUPS     (SI), Y5
+	VMOVUPS     (R8), Y6
+	VPMOVSXWD   Y4, Z4
+	VPSLLD      $+16, Z4, Z4
+	VPMOVSXWD   Y5, Z5
+	VPSLLD      $+16, Z5, Z5
+	VPMOVSXWD   Y6, Z6
+	VPSLLD      $+16, Z6, Z6
+	VMULPS      Z5, Z0, Z5
+	VMOVAPS     Z5, Z5
+	VFMADD213PS Z4, Z6, Z5
+	VPSRLD      $+16, Z5, Z4
+	VPANDQ      Z1, Z4, Z4
+	VPADDD      Z2, Z5, Z6
+	VPADDD      Z4, Z6, Z4
+	VPSRLD      $+16, Z4, Z4
+	VCMPPS      $+4, Z5, Z5, K1
+	VPBLENDMD   Z3, Z4, K1, Z4
+	VPMOVDW     Z4, Y4
+	VMOVUPS     Y4, (AX)
+	ADDQ        $+32, AX
+	ADDQ        $+32, DX
+	ADDQ        $+32, SI
+	ADDQ        $+32, R8
+	SUBQ        $+16, CX
+	CMPQ        CX, $+16
+	JGE         loop7
+
+skip6:
+	CMPQ CX, $+1
+	JLT  skip8
+
+loop9:
 	MOVQ        $-1, BX
 	BZHIQ       CX, BX, BX
 	KMOVQ       BX, K1
@@ -6251,9 +7619,9 @@ loop7:
 	ADDQ        $+32, R8
 	SUBQ        $+16, CX
 	CMPQ        CX, $+1
-	JGE         loop7
+	JGE         loop9
 
-skip6:
+skip8:
 	MOVQ $+0, CX
 	MOVQ CX, left+64(FP)
 	VZEROUPPER
@@ -6337,10 +7705,30 @@ loop5:
 	JGE     loop5
 
 skip4:
-	CMPQ CX, $+1
+	CMPQ CX, $+16
 	JLT  skip6
 
 loop7:
+	VMOVUPS (DX), Z1
+	VMOVUPS (SI), Z2
+	VMOVUPS (R8), Z3
+	VMULPS  Z2, Z0, Z2
+	VDIVPS  Z3, Z2, Z2
+	VADDPS  Z2, Z1, Z1
+	VMOVUPS Z1, (AX)
+	ADDQ    $+64, AX
+	ADDQ    $+64, DX
+	ADDQ    $+64, SI
+	ADDQ    $+64, R8
+	SUBQ    $+16, CX
+	CMPQ    CX, $+16
+	JGE     loop7
+
+skip6:
+	CMPQ CX, $+1
+	JLT  skip8
+
+loop9:
 	MOVQ        $-1, BX
 	BZHIQ       CX, BX, BX
 	KMOVQ       BX, K1
@@ -6357,9 +7745,9 @@ loop7:
 	ADDQ        $+64, R8
 	SUBQ        $+16, CX
 	CMPQ        CX, $+1
-	JGE         loop7
+	JGE         loop9
 
-skip6:
+skip8:
 	MOVQ $+0, CX
 	MOVQ CX, left+64(FP)
 	VZEROUPPER
@@ -6448,10 +7836,34 @@ loop5:
 	JGE       loop5
 
 skip4:
-	CMPQ CX, $+1
+	CMPQ CX, $+16
 	JLT  skip6
 
 loop7:
+	VMOVUPS   (DX), Y1
+	VMOVUPS   (SI), Y2
+	VMOVUPS   (R8), Y3
+	VCVTPH2PS Y1, Z1
+	VCVTPH2PS Y2, Z2
+	VCVTPH2PS Y3, Z3
+	VMULPS    Z2, Z0, Z2
+	VDIVPS    Z3, Z2, Z2
+	VADDPS    Z2, Z1, Z1
+	VCVTPS2PH $+0, Z1, Y1
+	VMOVUPS   Y1, (AX)
+	ADDQ      $+32, AX
+	ADDQ      $+32, DX
+	ADDQ      $+32, SI
+	ADDQ      $+32, R8
+	SUBQ      $+16, CX
+	CMPQ      CX, $+16
+	JGE       loop7
+
+skip6:
+	CMPQ CX, $+1
+	JLT  skip8
+
+loop9:
 	MOVQ        $-1, BX
 	BZHIQ       CX, BX, BX
 	KMOVQ       BX, K1
@@ -6472,9 +7884,9 @@ loop7:
 	ADDQ        $+32, R8
 	SUBQ        $+16, CX
 	CMPQ        CX, $+1
-	JGE         loop7
+	JGE         loop9
 
-skip6:
+skip8:
 	MOVQ $+0, CX
 	MOVQ CX, left+64(FP)
 	VZEROUPPER
@@ -6586,10 +7998,44 @@ loop5:
 	JGE       loop5
 
 skip4:
-	CMPQ CX, $+1
+	CMPQ CX, $+16
 	JLT  skip6
 
 loop7:
+	VMOVUPS   (DX), Y4
+	VMOVUPS   (SI), Y5
+	VMOVUPS   (R8), Y6
+	VPMOVSXWD Y4, Z4
+	VPSLLD    $+16, Z4, Z4
+	VPMOVSXWD Y5, Z5
+	VPSLLD    $+16, Z5, Z5
+	VPMOVSXWD Y6, Z6
+	VPSLLD    $+16, Z6, Z6
+	VMULPS    Z5, Z0, Z5
+	VDIVPS    Z6, Z5, Z5
+	VADDPS    Z5, Z4, Z4
+	VPSRLD    $+16, Z4, Z5
+	VPANDQ    Z1, Z5, Z5
+	VPADDD    Z2, Z4, Z6
+	VPADDD    Z5, Z6, Z5
+	VPSRLD    $+16, Z5, Z5
+	VCMPPS    $+4, Z4, Z4, K1
+	VPBLENDMD Z3, Z5, K1, Z4
+	VPMOVDW   Z4, Y4
+	VMOVUPS   Y4, (AX)
+	ADDQ      $+32, AX
+	ADDQ      $+32, DX
+	ADDQ      $+32, SI
+	ADDQ      $+32, R8
+	SUBQ      $+16, CX
+	CMPQ      CX, $+16
+	JGE       loop7
+
+skip6:
+	CMPQ CX, $+1
+	JLT  skip8
+
+loop9:
 	MOVQ        $-1, BX
 	BZHIQ       CX, BX, BX
 	KMOVQ       BX, K1
@@ -6620,9 +8066,9 @@ loop7:
 	ADDQ        $+32, R8
 	SUBQ        $+16, CX
 	CMPQ        CX, $+1
-	JGE         loop7
+	JGE         loop9
 
-skip6:
+skip8:
 	MOVQ $+0, CX
 	MOVQ CX, left+64(FP)
 	VZEROUPPER
@@ -6683,10 +8129,29 @@ loop3:
 	JGE       loop3
 
 skip2:
-	CMPQ CX, $+1
+	CMPQ CX, $+16
 	JLT  skip4
 
 loop5:
+	VMOVUPS   (DX), Z5
+	VCMPPS    $+0, Z1, Z5, K1
+	VPBLENDMD Z4, Z5, K1, Z6
+	VCMPPS    $+4, Z5, Z5, K1
+	VCMPPS    $+0, Z2, Z5, K2
+	VPBLENDMD Z3, Z6, K2, Z5
+	VPBLENDMD Z0, Z5, K1, Z5
+	VMOVUPS   Z5, (AX)
+	ADDQ      $+64, AX
+	ADDQ      $+64, DX
+	SUBQ      $+16, CX
+	CMPQ      CX, $+16
+	JGE       loop5
+
+skip4:
+	CMPQ CX, $+1
+	JLT  skip6
+
+loop7:
 	MOVQ        $-1, BX
 	BZHIQ       CX, BX, BX
 	KMOVQ       BX, K1
@@ -6702,9 +8167,9 @@ loop5:
 	ADDQ        $+64, DX
 	SUBQ        $+16, CX
 	CMPQ        CX, $+1
-	JGE         loop5
+	JGE         loop7
 
-skip4:
+skip6:
 	MOVQ $+0, CX
 	MOVQ CX, left+64(FP)
 	VZEROUPPER
@@ -6768,10 +8233,31 @@ loop3:
 	JGE       loop3
 
 skip2:
-	CMPQ CX, $+1
+	CMPQ CX, $+16
 	JLT  skip4
 
 loop5:
+	VMOVUPS   (DX), Y5
+	VCVTPH2PS Y5, Z5
+	VCMPPS    $+0, Z1, Z5, K1
+	VPBLENDMD Z4, Z5, K1, Z6
+	VCMPPS    $+4, Z5, Z5, K1
+	VCMPPS    $+0, Z2, Z5, K2
+	VPBLENDMD Z3, Z6, K2, Z5
+	VPBLENDMD Z0, Z5, K1, Z5
+	VCVTPS2PH $+0, Z5, Y5
+	VMOVUPS   Y5, (AX)
+	ADDQ      $+32, AX
+	ADDQ      $+32, DX
+	SUBQ      $+16, CX
+	CMPQ      CX, $+16
+	JGE       loop5
+
+skip4:
+	CMPQ CX, $+1
+	JLT  skip6
+
+loop7:
 	MOVQ        $-1, BX
 	BZHIQ       CX, BX, BX
 	KMOVQ       BX, K1
@@ -6789,9 +8275,9 @@ loop5:
 	ADDQ        $+32, DX
 	SUBQ        $+16, CX
 	CMPQ        CX, $+1
-	JGE         loop5
+	JGE         loop7
 
-skip4:
+skip6:
 	MOVQ $+0, CX
 	MOVQ CX, left+64(FP)
 	VZEROUPPER
@@ -6874,10 +8360,39 @@ loop3:
 	JGE       loop3
 
 skip2:
-	CMPQ CX, $+1
+	CMPQ CX, $+16
 	JLT  skip4
 
 loop5:
+	VMOVUPS   (DX), Y8
+	VPMOVSXWD Y8, Z8
+	VPSLLD    $+16, Z8, Z8
+	VCMPPS    $+0, Z1, Z8, K1
+	VPBLENDMD Z7, Z8, K1, Z9
+	VCMPPS    $+4, Z8, Z8, K1
+	VCMPPS    $+0, Z2, Z8, K2
+	VPBLENDMD Z6, Z9, K2, Z8
+	VPBLENDMD Z0, Z8, K1, Z8
+	VPSRLD    $+16, Z8, Z9
+	VPANDQ    Z3, Z9, Z9
+	VPADDD    Z4, Z8, Z10
+	VPADDD    Z9, Z10, Z9
+	VPSRLD    $+16, Z9, Z9
+	VCMPPS    $+4, Z8, Z8, K1
+	VPBLENDMD Z5, Z9, K1, Z8
+	VPMOVDW   Z8, Y8
+	VMOVUPS   Y8, (AX)
+	ADDQ      $+32, AX
+	ADDQ      $+32, DX
+	SUBQ      $+16, CX
+	CMPQ      CX, $+16
+	JGE       loop5
+
+skip4:
+	CMPQ CX, $+1
+	JLT  skip6
+
+loop7:
 	MOVQ        $-1, BX
 	BZHIQ       CX, BX, BX
 	KMOVQ       BX, K1
@@ -6903,9 +8418,9 @@ loop5:
 	ADDQ        $+32, DX
 	SUBQ        $+16, CX
 	CMPQ        CX, $+1
-	JGE         loop5
+	JGE         loop7
 
-skip4:
+skip6:
 	MOVQ $+0, CX
 	MOVQ CX, left+64(FP)
 	VZEROUPPER
@@ -6952,10 +8467,25 @@ loop3:
 	JGE       loop3
 
 skip2:
-	CMPQ CX, $+1
+	CMPQ CX, $+16
 	JLT  skip4
 
 loop5:
+	VMOVUPS   (DX), Z1
+	VCMPPS    $+4, Z1, Z1, K1
+	VPBLENDMD Z0, Z1, K1, Z1
+	VMOVUPS   Z1, (AX)
+	ADDQ      $+64, AX
+	ADDQ      $+64, DX
+	SUBQ      $+16, CX
+	CMPQ      CX, $+16
+	JGE       loop5
+
+skip4:
+	CMPQ CX, $+1
+	JLT  skip6
+
+loop7:
 	MOVQ        $-1, BX
 	BZHIQ       CX, BX, BX
 	KMOVQ       BX, K1
@@ -6967,9 +8497,9 @@ loop5:
 	ADDQ        $+64, DX
 	SUBQ        $+16, CX
 	CMPQ        CX, $+1
-	JGE         loop5
+	JGE         loop7
 
-skip4:
+skip6:
 	MOVQ $+0, CX
 	MOVQ CX, left+64(FP)
 	VZEROUPPER
@@ -7019,10 +8549,27 @@ loop3:
 	JGE       loop3
 
 skip2:
-	CMPQ CX, $+1
+	CMPQ CX, $+16
 	JLT  skip4
 
 loop5:
+	VMOVUPS   (DX), Y1
+	VCVTPH2PS Y1, Z1
+	VCMPPS    $+4, Z1, Z1, K1
+	VPBLENDMD Z0, Z1, K1, Z1
+	VCVTPS2PH $+0, Z1, Y1
+	VMOVUPS   Y1, (AX)
+	ADDQ      $+32, AX
+	ADDQ      $+32, DX
+	SUBQ      $+16, CX
+	CMPQ      CX, $+16
+	JGE       loop5
+
+skip4:
+	CMPQ CX, $+1
+	JLT  skip6
+
+loop7:
 	MOVQ        $-1, BX
 	BZHIQ       CX, BX, BX
 	KMOVQ       BX, K1
@@ -7036,9 +8583,9 @@ loop5:
 	ADDQ        $+32, DX
 	SUBQ        $+16, CX
 	CMPQ        CX, $+1
-	JGE         loop5
+	JGE         loop7
 
-skip4:
+skip6:
 	MOVQ $+0, CX
 	MOVQ CX, left+64(FP)
 	VZEROUPPER
@@ -7107,10 +8654,35 @@ loop3:
 	JGE       loop3
 
 skip2:
-	CMPQ CX, $+1
+	CMPQ CX, $+16
 	JLT  skip4
 
 loop5:
+	VMOVUPS   (DX), Y4
+	VPMOVSXWD Y4, Z4
+	VPSLLD    $+16, Z4, Z4
+	VCMPPS    $+4, Z4, Z4, K1
+	VPBLENDMD Z0, Z4, K1, Z4
+	VPSRLD    $+16, Z4, Z5
+	VPANDQ    Z1, Z5, Z5
+	VPADDD    Z2, Z4, Z6
+	VPADDD    Z5, Z6, Z5
+	VPSRLD    $+16, Z5, Z5
+	VCMPPS    $+4, Z4, Z4, K1
+	VPBLENDMD Z3, Z5, K1, Z4
+	VPMOVDW   Z4, Y4
+	VMOVUPS   Y4, (AX)
+	ADDQ      $+32, AX
+	ADDQ      $+32, DX
+	SUBQ      $+16, CX
+	CMPQ      CX, $+16
+	JGE       loop5
+
+skip4:
+	CMPQ CX, $+1
+	JLT  skip6
+
+loop7:
 	MOVQ        $-1, BX
 	BZHIQ       CX, BX, BX
 	KMOVQ       BX, K1
@@ -7132,9 +8704,9 @@ loop5:
 	ADDQ        $+32, DX
 	SUBQ        $+16, CX
 	CMPQ        CX, $+1
-	JGE         loop5
+	JGE         loop7
 
-skip4:
+skip6:
 	MOVQ $+0, CX
 	MOVQ CX, left+64(FP)
 	VZEROUPPER
@@ -7192,10 +8764,30 @@ loop3:
 	JGE         loop3
 
 skip2:
-	CMPQ CX, $+1
+	CMPQ CX, $+16
 	JLT  skip4
 
 loop5:
+	VMOVUPS     (DX), Z2
+	VRNDSCALEPS $+8, Z2, Z3
+	VSUBPS      Z3, Z2, Z4
+	VPANDQ      Z1, Z4, Z4
+	VPANDQ      Z1, Z3, Z5
+	VMULPS      Z0, Z5, Z5
+	VCMPPS      $+2, Z5, Z4, K1
+	VPBLENDMD   Z3, Z2, K1, Z2
+	VMOVUPS     Z2, (AX)
+	ADDQ        $+64, AX
+	ADDQ        $+64, DX
+	SUBQ        $+16, CX
+	CMPQ        CX, $+16
+	JGE         loop5
+
+skip4:
+	CMPQ CX, $+1
+	JLT  skip6
+
+loop7:
 	MOVQ        $-1, BX
 	BZHIQ       CX, BX, BX
 	KMOVQ       BX, K1
@@ -7212,9 +8804,9 @@ loop5:
 	ADDQ        $+64, DX
 	SUBQ        $+16, CX
 	CMPQ        CX, $+1
-	JGE         loop5
+	JGE         loop7
 
-skip4:
+skip6:
 	MOVQ $+0, CX
 	MOVQ CX, left+64(FP)
 	VZEROUPPER
@@ -7275,10 +8867,32 @@ loop3:
 	JGE         loop3
 
 skip2:
-	CMPQ CX, $+1
+	CMPQ CX, $+16
 	JLT  skip4
 
 loop5:
+	VMOVUPS     (DX), Y2
+	VCVTPH2PS   Y2, Z2
+	VRNDSCALEPS $+8, Z2, Z3
+	VSUBPS      Z3, Z2, Z4
+	VPANDQ      Z1, Z4, Z4
+	VPANDQ      Z1, Z3, Z5
+	VMULPS      Z0, Z5, Z5
+	VCMPPS      $+2, Z5, Z4, K1
+	VPBLENDMD   Z3, Z2, K1, Z2
+	VCVTPS2PH   $+0, Z2, Y2
+	VMOVUPS     Y2, (AX)
+	ADDQ        $+32, AX
+	ADDQ        $+32, DX
+	SUBQ        $+16, CX
+	CMPQ        CX, $+16
+	JGE         loop5
+
+skip4:
+	CMPQ CX, $+1
+	JLT  skip6
+
+loop7:
 	MOVQ        $-1, BX
 	BZHIQ       CX, BX, BX
 	KMOVQ       BX, K1
@@ -7297,9 +8911,9 @@ loop5:
 	ADDQ        $+32, DX
 	SUBQ        $+16, CX
 	CMPQ        CX, $+1
-	JGE         loop5
+	JGE         loop7
 
-skip4:
+skip6:
 	MOVQ $+0, CX
 	MOVQ CX, left+64(FP)
 	VZEROUPPER
@@ -7379,10 +8993,40 @@ loop3:
 	JGE         loop3
 
 skip2:
-	CMPQ CX, $+1
+	CMPQ CX, $+16
 	JLT  skip4
 
 loop5:
+	VMOVUPS     (DX), Y5
+	VPMOVSXWD   Y5, Z5
+	VPSLLD      $+16, Z5, Z5
+	VRNDSCALEPS $+8, Z5, Z6
+	VSUBPS      Z6, Z5, Z7
+	VPANDQ      Z1, Z7, Z7
+	VPANDQ      Z1, Z6, Z8
+	VMULPS      Z0, Z8, Z8
+	VCMPPS      $+2, Z8, Z7, K1
+	VPBLENDMD   Z6, Z5, K1, Z5
+	VPSRLD      $+16, Z5, Z6
+	VPANDQ      Z2, Z6, Z6
+	VPADDD      Z3, Z5, Z7
+	VPADDD      Z6, Z7, Z6
+	VPSRLD      $+16, Z6, Z6
+	VCMPPS      $+4, Z5, Z5, K1
+	VPBLENDMD   Z4, Z6, K1, Z5
+	VPMOVDW     Z5, Y5
+	VMOVUPS     Y5, (AX)
+	ADDQ        $+32, AX
+	ADDQ        $+32, DX
+	SUBQ        $+16, CX
+	CMPQ        CX, $+16
+	JGE         loop5
+
+skip4:
+	CMPQ CX, $+1
+	JLT  skip6
+
+loop7:
 	MOVQ        $-1, BX
 	BZHIQ       CX, BX, BX
 	KMOVQ       BX, K1
@@ -7409,9 +9053,9 @@ loop5:
 	ADDQ        $+32, DX
 	SUBQ        $+16, CX
 	CMPQ        CX, $+1
-	JGE         loop5
+	JGE         loop7
 
-skip4:
+skip6:
 	MOVQ $+0, CX
 	MOVQ CX, left+64(FP)
 	VZEROUPPER
@@ -7519,10 +9163,50 @@ loop3:
 	JGE         loop3
 
 skip2:
-	CMPQ CX, $+1
+	CMPQ CX, $+16
 	JLT  skip4
 
 loop5:
+	VMOVUPS     (DX), Z0
+	VMAXPS      Z0, Z1, Z14
+	VMINPS      Z14, Z2, Z14
+	VRNDSCALEPS $+8, Z14, Z15
+	VSUBPS      Z15, Z14, Z16
+	VMOVAPS     Z3, Z17
+	VFMADD213PS Z4, Z16, Z17
+	VFMADD213PS Z5, Z16, Z17
+	VFMADD213PS Z6, Z16, Z17
+	VFMADD213PS Z7, Z16, Z17
+	VFMADD213PS Z8, Z16, Z17
+	VFMADD213PS Z9, Z16, Z17
+	VFMADD213PS Z10, Z16, Z17
+	VMOVAPS     Z11, Z18
+	VFMADD213PS Z12, Z16, Z18
+	VSUBPS      Z18, Z12, Z19
+	VMOVAPS     Z11, Z20
+	VFMADD213PS Z19, Z16, Z20
+	VMOVAPS     Z17, Z17
+	VFMADD213PS Z20, Z16, Z17
+	VCMPPS      $+0, Z0, Z14, K1
+	VADDPS      Z17, Z18, Z0
+	VMULPS      Z11, Z0, Z0
+	VMOVAPS     Z0, Z0
+	VFMADD213PS Z17, Z13, Z0
+	VPBLENDMD   Z0, Z17, K1, Z0
+	VADDPS      Z0, Z18, Z0
+	VSCALEFPS   Z15, Z0, Z0
+	VMOVUPS     Z0, (AX)
+	ADDQ        $+64, AX
+	ADDQ        $+64, DX
+	SUBQ        $+16, CX
+	CMPQ        CX, $+16
+	JGE         loop5
+
+skip4:
+	CMPQ CX, $+1
+	JLT  skip6
+
+loop7:
 	MOVQ        $-1, BX
 	BZHIQ       CX, BX, BX
 	KMOVQ       BX, K1
@@ -7559,9 +9243,9 @@ loop5:
 	ADDQ        $+64, DX
 	SUBQ        $+16, CX
 	CMPQ        CX, $+1
-	JGE         loop5
+	JGE         loop7
 
-skip4:
+skip6:
 	MOVQ $+0, CX
 	MOVQ CX, left+64(FP)
 	VZEROUPPER
@@ -7672,10 +9356,52 @@ loop3:
 	JGE         loop3
 
 skip2:
-	CMPQ CX, $+1
+	CMPQ CX, $+16
 	JLT  skip4
 
 loop5:
+	VMOVUPS     (DX), Y0
+	VCVTPH2PS   Y0, Z0
+	VMAXPS      Z0, Z1, Z14
+	VMINPS      Z14, Z2, Z14
+	VRNDSCALEPS $+8, Z14, Z15
+	VSUBPS      Z15, Z14, Z16
+	VMOVAPS     Z3, Z17
+	VFMADD213PS Z4, Z16, Z17
+	VFMADD213PS Z5, Z16, Z17
+	VFMADD213PS Z6, Z16, Z17
+	VFMADD213PS Z7, Z16, Z17
+	VFMADD213PS Z8, Z16, Z17
+	VFMADD213PS Z9, Z16, Z17
+	VFMADD213PS Z10, Z16, Z17
+	VMOVAPS     Z11, Z18
+	VFMADD213PS Z12, Z16, Z18
+	VSUBPS      Z18, Z12, Z19
+	VMOVAPS     Z11, Z20
+	VFMADD213PS Z19, Z16, Z20
+	VMOVAPS     Z17, Z17
+	VFMADD213PS Z20, Z16, Z17
+	VCMPPS      $+0, Z0, Z14, K1
+	VADDPS      Z17, Z18, Z0
+	VMULPS      Z11, Z0, Z0
+	VMOVAPS     Z0, Z0
+	VFMADD213PS Z17, Z13, Z0
+	VPBLENDMD   Z0, Z17, K1, Z0
+	VADDPS      Z0, Z18, Z0
+	VSCALEFPS   Z15, Z0, Z0
+	VCVTPS2PH   $+0, Z0, Y0
+	VMOVUPS     Y0, (AX)
+	ADDQ        $+32, AX
+	ADDQ        $+32, DX
+	SUBQ        $+16, CX
+	CMPQ        CX, $+16
+	JGE         loop5
+
+skip4:
+	CMPQ CX, $+1
+	JLT  skip6
+
+loop7:
 	MOVQ        $-1, BX
 	BZHIQ       CX, BX, BX
 	KMOVQ       BX, K1
@@ -7714,9 +9440,9 @@ loop5:
 	ADDQ        $+32, DX
 	SUBQ        $+16, CX
 	CMPQ        CX, $+1
-	JGE         loop5
+	JGE         loop7
 
-skip4:
+skip6:
 	MOVQ $+0, CX
 	MOVQ CX, left+64(FP)
 	VZEROUPPER
@@ -7846,10 +9572,60 @@ loop3:
 	JGE         loop3
 
 skip2:
-	CMPQ CX, $+1
+	CMPQ CX, $+16
 	JLT  skip4
 
 loop5:
+	VMOVUPS     (DX), Y0
+	VPMOVSXWD   Y0, Z0
+	VPSLLD      $+16, Z0, Z0
+	VMAXPS      Z0, Z1, Z17
+	VMINPS      Z17, Z2, Z17
+	VRNDSCALEPS $+8, Z17, Z18
+	VSUBPS      Z18, Z17, Z19
+	VMOVAPS     Z3, Z20
+	VFMADD213PS Z4, Z19, Z20
+	VFMADD213PS Z5, Z19, Z20
+	VFMADD213PS Z6, Z19, Z20
+	VFMADD213PS Z7, Z19, Z20
+	VFMADD213PS Z8, Z19, Z20
+	VFMADD213PS Z9, Z19, Z20
+	VFMADD213PS Z10, Z19, Z20
+	VMOVAPS     Z11, Z21
+	VFMADD213PS Z12, Z19, Z21
+	VSUBPS      Z21, Z12, Z22
+	VMOVAPS     Z11, Z23
+	VFMADD213PS Z22, Z19, Z23
+	VMOVAPS     Z20, Z20
+	VFMADD213PS Z23, Z19, Z20
+	VCMPPS      $+0, Z0, Z17, K1
+	VADDPS      Z20, Z21, Z0
+	VMULPS      Z11, Z0, Z0
+	VMOVAPS     Z0, Z0
+	VFMADD213PS Z20, Z13, Z0
+	VPBLENDMD   Z0, Z20, K1, Z0
+	VADDPS      Z0, Z21, Z0
+	VSCALEFPS   Z18, Z0, Z0
+	VPSRLD      $+16, Z0, Z17
+	VPANDQ      Z14, Z17, Z17
+	VPADDD      Z15, Z0, Z18
+	VPADDD      Z17, Z18, Z17
+	VPSRLD      $+16, Z17, Z17
+	VCMPPS      $+4, Z0, Z0, K1
+	VPBLENDMD   Z16, Z17, K1, Z0
+	VPMOVDW     Z0, Y0
+	VMOVUPS     Y0, (AX)
+	ADDQ        $+32, AX
+	ADDQ        $+32, DX
+	SUBQ        $+16, CX
+	CMPQ        CX, $+16
+	JGE         loop5
+
+skip4:
+	CMPQ CX, $+1
+	JLT  skip6
+
+loop7:
 	MOVQ        $-1, BX
 	BZHIQ       CX, BX, BX
 	KMOVQ       BX, K1
@@ -7896,9 +9672,9 @@ loop5:
 	ADDQ        $+32, DX
 	SUBQ        $+16, CX
 	CMPQ        CX, $+1
-	JGE         loop5
+	JGE         loop7
 
-skip4:
+skip6:
 	MOVQ $+0, CX
 	MOVQ CX, left+64(FP)
 	VZEROUPPER
@@ -7961,10 +9737,27 @@ loop4:
 	JGE         loop4
 
 skip3:
-	CMPQ CX, $+1
+	CMPQ CX, $+16
 	JLT  skip5
 
 loop6:
+	VMOVUPS     (DX), Z0
+	VMOVUPS     (SI), Z1
+	VDIVPS      Z1, Z0, Z0
+	VRNDSCALEPS $+11, Z0, Z0
+	VMOVUPS     Z0, (AX)
+	ADDQ        $+64, AX
+	ADDQ        $+64, DX
+	ADDQ        $+64, SI
+	SUBQ        $+16, CX
+	CMPQ        CX, $+16
+	JGE         loop6
+
+skip5:
+	CMPQ CX, $+1
+	JLT  skip7
+
+loop8:
 	MOVQ        $-1, BX
 	BZHIQ       CX, BX, BX
 	KMOVQ       BX, K1
@@ -7978,9 +9771,9 @@ loop6:
 	ADDQ        $+64, SI
 	SUBQ        $+16, CX
 	CMPQ        CX, $+1
-	JGE         loop6
+	JGE         loop8
 
-skip5:
+skip7:
 	MOVQ $+0, CX
 	MOVQ CX, left+64(FP)
 	VZEROUPPER
@@ -8047,10 +9840,30 @@ loop4:
 	JGE         loop4
 
 skip3:
-	CMPQ CX, $+1
+	CMPQ CX, $+16
 	JLT  skip5
 
 loop6:
+	VMOVUPS     (DX), Y0
+	VMOVUPS     (SI), Y1
+	VCVTPH2PS   Y0, Z0
+	VCVTPH2PS   Y1, Z1
+	VDIVPS      Z1, Z0, Z0
+	VRNDSCALEPS $+11, Z0, Z0
+	VCVTPS2PH   $+0, Z0, Y0
+	VMOVUPS     Y0, (AX)
+	ADDQ        $+32, AX
+	ADDQ        $+32, DX
+	ADDQ        $+32, SI
+	SUBQ        $+16, CX
+	CMPQ        CX, $+16
+	JGE         loop6
+
+skip5:
+	CMPQ CX, $+1
+	JLT  skip7
+
+loop8:
 	MOVQ        $-1, BX
 	BZHIQ       CX, BX, BX
 	KMOVQ       BX, K1
@@ -8067,9 +9880,9 @@ loop6:
 	ADDQ        $+32, SI
 	SUBQ        $+16, CX
 	CMPQ        CX, $+1
-	JGE         loop6
+	JGE         loop8
 
-skip5:
+skip7:
 	MOVQ $+0, CX
 	MOVQ CX, left+64(FP)
 	VZEROUPPER
@@ -8157,10 +9970,39 @@ loop4:
 	JGE         loop4
 
 skip3:
-	CMPQ CX, $+1
+	CMPQ CX, $+16
 	JLT  skip5
 
 loop6:
+	VMOVUPS     (DX), Y0
+	VMOVUPS     (SI), Y4
+	VPMOVSXWD   Y0, Z0
+	VPSLLD      $+16, Z0, Z0
+	VPMOVSXWD   Y4, Z4
+	VPSLLD      $+16, Z4, Z4
+	VDIVPS      Z4, Z0, Z0
+	VRNDSCALEPS $+11, Z0, Z0
+	VPSRLD      $+16, Z0, Z4
+	VPANDQ      Z1, Z4, Z4
+	VPADDD      Z2, Z0, Z5
+	VPADDD      Z4, Z5, Z4
+	VPSRLD      $+16, Z4, Z4
+	VCMPPS      $+4, Z0, Z0, K1
+	VPBLENDMD   Z3, Z4, K1, Z0
+	VPMOVDW     Z0, Y0
+	VMOVUPS     Y0, (AX)
+	ADDQ        $+32, AX
+	ADDQ        $+32, DX
+	ADDQ        $+32, SI
+	SUBQ        $+16, CX
+	CMPQ        CX, $+16
+	JGE         loop6
+
+skip5:
+	CMPQ CX, $+1
+	JLT  skip7
+
+loop8:
 	MOVQ        $-1, BX
 	BZHIQ       CX, BX, BX
 	KMOVQ       BX, K1
@@ -8186,9 +10028,9 @@ loop6:
 	ADDQ        $+32, SI
 	SUBQ        $+16, CX
 	CMPQ        CX, $+1
-	JGE         loop6
+	JGE         loop8
 
-skip5:
+skip7:
 	MOVQ $+0, CX
 	MOVQ CX, left+64(FP)
 	VZEROUPPER
@@ -8251,10 +10093,27 @@ loop4:
 	JGE     loop4
 
 skip3:
-	CMPQ CX, $+1
+	CMPQ CX, $+16
 	JLT  skip5
 
 loop6:
+	VMOVUPS (DX), Z0
+	VMOVUPS (SI), Z1
+	VSUBPS  Z1, Z0, Z0
+	VMULPS  Z0, Z0, Z0
+	VMOVUPS Z0, (AX)
+	ADDQ    $+64, AX
+	ADDQ    $+64, DX
+	ADDQ    $+64, SI
+	SUBQ    $+16, CX
+	CMPQ    CX, $+16
+	JGE     loop6
+
+skip5:
+	CMPQ CX, $+1
+	JLT  skip7
+
+loop8:
 	MOVQ        $-1, BX
 	BZHIQ       CX, BX, BX
 	KMOVQ       BX, K1
@@ -8268,9 +10127,9 @@ loop6:
 	ADDQ        $+64, SI
 	SUBQ        $+16, CX
 	CMPQ        CX, $+1
-	JGE         loop6
+	JGE         loop8
 
-skip5:
+skip7:
 	MOVQ $+0, CX
 	MOVQ CX, left+64(FP)
 	VZEROUPPER
@@ -8337,10 +10196,30 @@ loop4:
 	JGE       loop4
 
 skip3:
-	CMPQ CX, $+1
+	CMPQ CX, $+16
 	JLT  skip5
 
 loop6:
+	VMOVUPS   (DX), Y0
+	VMOVUPS   (SI), Y1
+	VCVTPH2PS Y0, Z0
+	VCVTPH2PS Y1, Z1
+	VSUBPS    Z1, Z0, Z0
+	VMULPS    Z0, Z0, Z0
+	VCVTPS2PH $+0, Z0, Y0
+	VMOVUPS   Y0, (AX)
+	ADDQ      $+32, AX
+	ADDQ      $+32, DX
+	ADDQ      $+32, SI
+	SUBQ      $+16, CX
+	CMPQ      CX, $+16
+	JGE       loop6
+
+skip5:
+	CMPQ CX, $+1
+	JLT  skip7
+
+loop8:
 	MOVQ        $-1, BX
 	BZHIQ       CX, BX, BX
 	KMOVQ       BX, K1
@@ -8357,9 +10236,9 @@ loop6:
 	ADDQ        $+32, SI
 	SUBQ        $+16, CX
 	CMPQ        CX, $+1
-	JGE         loop6
+	JGE         loop8
 
-skip5:
+skip7:
 	MOVQ $+0, CX
 	MOVQ CX, left+64(FP)
 	VZEROUPPER
@@ -8447,10 +10326,39 @@ loop4:
 	JGE       loop4
 
 skip3:
-	CMPQ CX, $+1
+	CMPQ CX, $+16
 	JLT  skip5
 
 loop6:
+	VMOVUPS   (DX), Y0
+	VMOVUPS   (SI), Y4
+	VPMOVSXWD Y0, Z0
+	VPSLLD    $+16, Z0, Z0
+	VPMOVSXWD Y4, Z4
+	VPSLLD    $+16, Z4, Z4
+	VSUBPS    Z4, Z0, Z0
+	VMULPS    Z0, Z0, Z0
+	VPSRLD    $+16, Z0, Z4
+	VPANDQ    Z1, Z4, Z4
+	VPADDD    Z2, Z0, Z5
+	VPADDD    Z4, Z5, Z4
+	VPSRLD    $+16, Z4, Z4
+	VCMPPS    $+4, Z0, Z0, K1
+	VPBLENDMD Z3, Z4, K1, Z0
+	VPMOVDW   Z0, Y0
+	VMOVUPS   Y0, (AX)
+	ADDQ      $+32, AX
+	ADDQ      $+32, DX
+	ADDQ      $+32, SI
+	SUBQ      $+16, CX
+	CMPQ      CX, $+16
+	JGE       loop6
+
+skip5:
+	CMPQ CX, $+1
+	JLT  skip7
+
+loop8:
 	MOVQ        $-1, BX
 	BZHIQ       CX, BX, BX
 	KMOVQ       BX, K1
@@ -8476,9 +10384,9 @@ loop6:
 	ADDQ        $+32, SI
 	SUBQ        $+16, CX
 	CMPQ        CX, $+1
-	JGE         loop6
+	JGE         loop8
 
-skip5:
+skip7:
 	MOVQ $+0, CX
 	MOVQ CX, left+64(FP)
 	VZEROUPPER
@@ -8566,10 +10474,31 @@ loop5:
 	JGE         loop5
 
 skip4:
-	CMPQ CX, $+1
+	CMPQ CX, $+16
 	JLT  skip6
 
 loop7:
+	VMOVUPS     (DX), Z2
+	VMOVUPS     (SI), Z3
+	VMOVUPS     (R8), Z4
+	VSUBPS      Z0, Z2, Z2
+	VMULPS      Z1, Z2, Z2
+	VMOVAPS     Z2, Z2
+	VFMADD213PS Z4, Z3, Z2
+	VMOVUPS     Z2, (AX)
+	ADDQ        $+64, AX
+	ADDQ        $+64, DX
+	ADDQ        $+64, SI
+	ADDQ        $+64, R8
+	SUBQ        $+16, CX
+	CMPQ        CX, $+16
+	JGE         loop7
+
+skip6:
+	CMPQ CX, $+1
+	JLT  skip8
+
+loop9:
 	MOVQ        $-1, BX
 	BZHIQ       CX, BX, BX
 	KMOVQ       BX, K1
@@ -8587,9 +10516,9 @@ loop7:
 	ADDQ        $+64, R8
 	SUBQ        $+16, CX
 	CMPQ        CX, $+1
-	JGE         loop7
+	JGE         loop9
 
-skip6:
+skip8:
 	MOVQ $+0, CX
 	MOVQ CX, left+64(FP)
 	VZEROUPPER
@@ -8682,10 +10611,35 @@ loop5:
 	JGE         loop5
 
 skip4:
-	CMPQ CX, $+1
+	CMPQ CX, $+16
 	JLT  skip6
 
 loop7:
+	VMOVUPS     (DX), Y2
+	VMOVUPS     (SI), Y3
+	VMOVUPS     (R8), Y4
+	VCVTPH2PS   Y2, Z2
+	VCVTPH2PS   Y3, Z3
+	VCVTPH2PS   Y4, Z4
+	VSUBPS      Z0, Z2, Z2
+	VMULPS      Z1, Z2, Z2
+	VMOVAPS     Z2, Z2
+	VFMADD213PS Z4, Z3, Z2
+	VCVTPS2PH   $+0, Z2, Y2
+	VMOVUPS     Y2, (AX)
+	ADDQ        $+32, AX
+	ADDQ        $+32, DX
+	ADDQ        $+32, SI
+	ADDQ        $+32, R8
+	SUBQ        $+16, CX
+	CMPQ        CX, $+16
+	JGE         loop7
+
+skip6:
+	CMPQ CX, $+1
+	JLT  skip8
+
+loop9:
 	MOVQ        $-1, BX
 	BZHIQ       CX, BX, BX
 	KMOVQ       BX, K1
@@ -8707,9 +10661,9 @@ loop7:
 	ADDQ        $+32, R8
 	SUBQ        $+16, CX
 	CMPQ        CX, $+1
-	JGE         loop7
+	JGE         loop9
 
-skip6:
+skip8:
 	MOVQ $+0, CX
 	MOVQ CX, left+64(FP)
 	VZEROUPPER
@@ -8825,10 +10779,45 @@ loop5:
 	JGE         loop5
 
 skip4:
-	CMPQ CX, $+1
+	CMPQ CX, $+16
 	JLT  skip6
 
 loop7:
+	VMOVUPS     (DX), Y5
+	VMOVUPS     (SI), Y6
+	VMOVUPS     (R8), Y7
+	VPMOVSXWD   Y5, Z5
+	VPSLLD      $+16, Z5, Z5
+	VPMOVSXWD   Y6, Z6
+	VPSLLD      $+16, Z6, Z6
+	VPMOVSXWD   Y7, Z7
+	VPSLLD      $+16, Z7, Z7
+	VSUBPS      Z0, Z5, Z5
+	VMULPS      Z4, Z5, Z5
+	VMOVAPS     Z5, Z5
+	VFMADD213PS Z7, Z6, Z5
+	VPSRLD      $+16, Z5, Z6
+	VPANDQ      Z1, Z6, Z6
+	VPADDD      Z2, Z5, Z7
+	VPADDD      Z6, Z7, Z6
+	VPSRLD      $+16, Z6, Z6
+	VCMPPS      $+4, Z5, Z5, K1
+	VPBLENDMD   Z3, Z6, K1, Z5
+	VPMOVDW     Z5, Y5
+	VMOVUPS     Y5, (AX)
+	ADDQ        $+32, AX
+	ADDQ        $+32, DX
+	ADDQ        $+32, SI
+	ADDQ        $+32, R8
+	SUBQ        $+16, CX
+	CMPQ        CX, $+16
+	JGE         loop7
+
+skip6:
+	CMPQ CX, $+1
+	JLT  skip8
+
+loop9:
 	MOVQ        $-1, BX
 	BZHIQ       CX, BX, BX
 	KMOVQ       BX, K1
@@ -8860,9 +10849,9 @@ loop7:
 	ADDQ        $+32, R8
 	SUBQ        $+16, CX
 	CMPQ        CX, $+1
-	JGE         loop7
+	JGE         loop9
 
-skip6:
+skip8:
 	MOVQ $+0, CX
 	MOVQ CX, left+64(FP)
 	VZEROUPPER
@@ -8919,10 +10908,27 @@ loop3:
 	JGE         loop3
 
 skip2:
-	CMPQ CX, $+1
+	CMPQ CX, $+16
 	JLT  skip4
 
 loop5:
+	VMOVUPS     (DX), Z4
+	VSUBPS      Z0, Z4, Z4
+	VMULPS      Z1, Z4, Z4
+	VMOVAPS     Z4, Z4
+	VFMADD213PS Z3, Z2, Z4
+	VMOVUPS     Z4, (AX)
+	ADDQ        $+64, AX
+	ADDQ        $+64, DX
+	SUBQ        $+16, CX
+	CMPQ        CX, $+16
+	JGE         loop5
+
+skip4:
+	CMPQ CX, $+1
+	JLT  skip6
+
+loop7:
 	MOVQ        $-1, BX
 	BZHIQ       CX, BX, BX
 	KMOVQ       BX, K1
@@ -8936,9 +10942,9 @@ loop5:
 	ADDQ        $+64, DX
 	SUBQ        $+16, CX
 	CMPQ        CX, $+1
-	JGE         loop5
+	JGE         loop7
 
-skip4:
+skip6:
 	MOVQ $+0, CX
 	MOVQ CX, left+64(FP)
 	VZEROUPPER
@@ -8998,10 +11004,29 @@ loop3:
 	JGE         loop3
 
 skip2:
-	CMPQ CX, $+1
+	CMPQ CX, $+16
 	JLT  skip4
 
 loop5:
+	VMOVUPS     (DX), Y4
+	VCVTPH2PS   Y4, Z4
+	VSUBPS      Z0, Z4, Z4
+	VMULPS      Z1, Z4, Z4
+	VMOVAPS     Z4, Z4
+	VFMADD213PS Z3, Z2, Z4
+	VCVTPS2PH   $+0, Z4, Y4
+	VMOVUPS     Y4, (AX)
+	ADDQ        $+32, AX
+	ADDQ        $+32, DX
+	SUBQ        $+16, CX
+	CMPQ        CX, $+16
+	JGE         loop5
+
+skip4:
+	CMPQ CX, $+1
+	JLT  skip6
+
+loop7:
 	MOVQ        $-1, BX
 	BZHIQ       CX, BX, BX
 	KMOVQ       BX, K1
@@ -9017,9 +11042,9 @@ loop5:
 	ADDQ        $+32, DX
 	SUBQ        $+16, CX
 	CMPQ        CX, $+1
-	JGE         loop5
+	JGE         loop7
 
-skip4:
+skip6:
 	MOVQ $+0, CX
 	MOVQ CX, left+64(FP)
 	VZEROUPPER
@@ -9098,10 +11123,37 @@ loop3:
 	JGE         loop3
 
 skip2:
-	CMPQ CX, $+1
+	CMPQ CX, $+16
 	JLT  skip4
 
 loop5:
+	VMOVUPS     (DX), Y7
+	VPMOVSXWD   Y7, Z7
+	VPSLLD      $+16, Z7, Z7
+	VSUBPS      Z0, Z7, Z7
+	VMULPS      Z4, Z7, Z7
+	VMOVAPS     Z7, Z7
+	VFMADD213PS Z6, Z5, Z7
+	VPSRLD      $+16, Z7, Z8
+	VPANDQ      Z1, Z8, Z8
+	VPADDD      Z2, Z7, Z9
+	VPADDD      Z8, Z9, Z8
+	VPSRLD      $+16, Z8, Z8
+	VCMPPS      $+4, Z7, Z7, K1
+	VPBLENDMD   Z3, Z8, K1, Z7
+	VPMOVDW     Z7, Y7
+	VMOVUPS     Y7, (AX)
+	ADDQ        $+32, AX
+	ADDQ        $+32, DX
+	SUBQ        $+16, CX
+	CMPQ        CX, $+16
+	JGE         loop5
+
+skip4:
+	CMPQ CX, $+1
+	JLT  skip6
+
+loop7:
 	MOVQ        $-1, BX
 	BZHIQ       CX, BX, BX
 	KMOVQ       BX, K1
@@ -9125,9 +11177,9 @@ loop5:
 	ADDQ        $+32, DX
 	SUBQ        $+16, CX
 	CMPQ        CX, $+1
-	JGE         loop5
+	JGE         loop7
 
-skip4:
+skip6:
 	MOVQ $+0, CX
 	MOVQ CX, left+64(FP)
 	VZEROUPPER
@@ -9176,10 +11228,25 @@ loop3:
 	JGE     loop3
 
 skip2:
-	CMPQ CX, $+1
+	CMPQ CX, $+16
 	JLT  skip4
 
 loop5:
+	VMOVUPS (DX), Z2
+	VSUBPS  Z0, Z2, Z2
+	VMULPS  Z1, Z2, Z2
+	VMOVUPS Z2, (AX)
+	ADDQ    $+64, AX
+	ADDQ    $+64, DX
+	SUBQ    $+16, CX
+	CMPQ    CX, $+16
+	JGE     loop5
+
+skip4:
+	CMPQ CX, $+1
+	JLT  skip6
+
+loop7:
 	MOVQ        $-1, BX
 	BZHIQ       CX, BX, BX
 	KMOVQ       BX, K1
@@ -9191,9 +11258,9 @@ loop5:
 	ADDQ        $+64, DX
 	SUBQ        $+16, CX
 	CMPQ        CX, $+1
-	JGE         loop5
+	JGE         loop7
 
-skip4:
+skip6:
 	MOVQ $+0, CX
 	MOVQ CX, left+64(FP)
 	VZEROUPPER
@@ -9245,10 +11312,27 @@ loop3:
 	JGE       loop3
 
 skip2:
-	CMPQ CX, $+1
+	CMPQ CX, $+16
 	JLT  skip4
 
 loop5:
+	VMOVUPS   (DX), Y2
+	VCVTPH2PS Y2, Z2
+	VSUBPS    Z0, Z2, Z2
+	VMULPS    Z1, Z2, Z2
+	VCVTPS2PH $+0, Z2, Y2
+	VMOVUPS   Y2, (AX)
+	ADDQ      $+32, AX
+	ADDQ      $+32, DX
+	SUBQ      $+16, CX
+	CMPQ      CX, $+16
+	JGE       loop5
+
+skip4:
+	CMPQ CX, $+1
+	JLT  skip6
+
+loop7:
 	MOVQ        $-1, BX
 	BZHIQ       CX, BX, BX
 	KMOVQ       BX, K1
@@ -9262,9 +11346,9 @@ loop5:
 	ADDQ        $+32, DX
 	SUBQ        $+16, CX
 	CMPQ        CX, $+1
-	JGE         loop5
+	JGE         loop7
 
-skip4:
+skip6:
 	MOVQ $+0, CX
 	MOVQ CX, left+64(FP)
 	VZEROUPPER
@@ -9335,10 +11419,35 @@ loop3:
 	JGE       loop3
 
 skip2:
-	CMPQ CX, $+1
+	CMPQ CX, $+16
 	JLT  skip4
 
 loop5:
+	VMOVUPS   (DX), Y5
+	VPMOVSXWD Y5, Z5
+	VPSLLD    $+16, Z5, Z5
+	VSUBPS    Z0, Z5, Z5
+	VMULPS    Z4, Z5, Z5
+	VPSRLD    $+16, Z5, Z6
+	VPANDQ    Z1, Z6, Z6
+	VPADDD    Z2, Z5, Z7
+	VPADDD    Z6, Z7, Z6
+	VPSRLD    $+16, Z6, Z6
+	VCMPPS    $+4, Z5, Z5, K1
+	VPBLENDMD Z3, Z6, K1, Z5
+	VPMOVDW   Z5, Y5
+	VMOVUPS   Y5, (AX)
+	ADDQ      $+32, AX
+	ADDQ      $+32, DX
+	SUBQ      $+16, CX
+	CMPQ      CX, $+16
+	JGE       loop5
+
+skip4:
+	CMPQ CX, $+1
+	JLT  skip6
+
+loop7:
 	MOVQ        $-1, BX
 	BZHIQ       CX, BX, BX
 	KMOVQ       BX, K1
@@ -9360,9 +11469,9 @@ loop5:
 	ADDQ        $+32, DX
 	SUBQ        $+16, CX
 	CMPQ        CX, $+1
-	JGE         loop5
+	JGE         loop7
 
-skip4:
+skip6:
 	MOVQ $+0, CX
 	MOVQ CX, left+64(FP)
 	VZEROUPPER
@@ -9427,10 +11536,27 @@ loop4:
 	JGE     loop4
 
 skip3:
-	CMPQ CX, $+1
+	CMPQ CX, $+16
 	JLT  skip5
 
 loop6:
+	VMOVUPS (DX), Z1
+	VMOVUPS (SI), Z2
+	VMULPS  Z0, Z1, Z1
+	VMULPS  Z2, Z1, Z1
+	VMOVUPS Z1, (AX)
+	ADDQ    $+64, AX
+	ADDQ    $+64, DX
+	ADDQ    $+64, SI
+	SUBQ    $+16, CX
+	CMPQ    CX, $+16
+	JGE     loop6
+
+skip5:
+	CMPQ CX, $+1
+	JLT  skip7
+
+loop8:
 	MOVQ        $-1, BX
 	BZHIQ       CX, BX, BX
 	KMOVQ       BX, K1
@@ -9444,9 +11570,9 @@ loop6:
 	ADDQ        $+64, SI
 	SUBQ        $+16, CX
 	CMPQ        CX, $+1
-	JGE         loop6
+	JGE         loop8
 
-skip5:
+skip7:
 	MOVQ $+0, CX
 	MOVQ CX, left+64(FP)
 	VZEROUPPER
@@ -9515,10 +11641,30 @@ loop4:
 	JGE       loop4
 
 skip3:
-	CMPQ CX, $+1
+	CMPQ CX, $+16
 	JLT  skip5
 
 loop6:
+	VMOVUPS   (DX), Y1
+	VMOVUPS   (SI), Y2
+	VCVTPH2PS Y1, Z1
+	VCVTPH2PS Y2, Z2
+	VMULPS    Z0, Z1, Z1
+	VMULPS    Z2, Z1, Z1
+	VCVTPS2PH $+0, Z1, Y1
+	VMOVUPS   Y1, (AX)
+	ADDQ      $+32, AX
+	ADDQ      $+32, DX
+	ADDQ      $+32, SI
+	SUBQ      $+16, CX
+	CMPQ      CX, $+16
+	JGE       loop6
+
+skip5:
+	CMPQ CX, $+1
+	JLT  skip7
+
+loop8:
 	MOVQ        $-1, BX
 	BZHIQ       CX, BX, BX
 	KMOVQ       BX, K1
@@ -9535,9 +11681,9 @@ loop6:
 	ADDQ        $+32, SI
 	SUBQ        $+16, CX
 	CMPQ        CX, $+1
-	JGE         loop6
+	JGE         loop8
 
-skip5:
+skip7:
 	MOVQ $+0, CX
 	MOVQ CX, left+64(FP)
 	VZEROUPPER
@@ -9627,10 +11773,39 @@ loop4:
 	JGE       loop4
 
 skip3:
-	CMPQ CX, $+1
+	CMPQ CX, $+16
 	JLT  skip5
 
 loop6:
+	VMOVUPS   (DX), Y4
+	VMOVUPS   (SI), Y5
+	VPMOVSXWD Y4, Z4
+	VPSLLD    $+16, Z4, Z4
+	VPMOVSXWD Y5, Z5
+	VPSLLD    $+16, Z5, Z5
+	VMULPS    Z0, Z4, Z4
+	VMULPS    Z5, Z4, Z4
+	VPSRLD    $+16, Z4, Z5
+	VPANDQ    Z1, Z5, Z5
+	VPADDD    Z2, Z4, Z6
+	VPADDD    Z5, Z6, Z5
+	VPSRLD    $+16, Z5, Z5
+	VCMPPS    $+4, Z4, Z4, K1
+	VPBLENDMD Z3, Z5, K1, Z4
+	VPMOVDW   Z4, Y4
+	VMOVUPS   Y4, (AX)
+	ADDQ      $+32, AX
+	ADDQ      $+32, DX
+	ADDQ      $+32, SI
+	SUBQ      $+16, CX
+	CMPQ      CX, $+16
+	JGE       loop6
+
+skip5:
+	CMPQ CX, $+1
+	JLT  skip7
+
+loop8:
 	MOVQ        $-1, BX
 	BZHIQ       CX, BX, BX
 	KMOVQ       BX, K1
@@ -9656,9 +11831,9 @@ loop6:
 	ADDQ        $+32, SI
 	SUBQ        $+16, CX
 	CMPQ        CX, $+1
-	JGE         loop6
+	JGE         loop8
 
-skip5:
+skip7:
 	MOVQ $+0, CX
 	MOVQ CX, left+64(FP)
 	VZEROUPPER
@@ -9708,10 +11883,26 @@ loop3:
 	JGE       loop3
 
 skip2:
-	CMPQ CX, $+1
+	CMPQ CX, $+8
 	JLT  skip4
 
 loop5:
+	VMOVUPS   (DX), Z2
+	VPCMPQ    $+1, Z1, Z2, K1
+	VPADDQ    Z0, Z2, Z3
+	VPBLENDMQ Z3, Z2, K1, Z2
+	VMOVUPS   Z2, (AX)
+	ADDQ      $+64, AX
+	ADDQ      $+64, DX
+	SUBQ      $+8, CX
+	CMPQ      CX, $+8
+	JGE       loop5
+
+skip4:
+	CMPQ CX, $+1
+	JLT  skip6
+
+loop7:
 	MOVQ        $-1, BX
 	BZHIQ       CX, BX, BX
 	KMOVQ       BX, K1
@@ -9724,9 +11915,9 @@ loop5:
 	ADDQ        $+64, DX
 	SUBQ        $+8, CX
 	CMPQ        CX, $+1
-	JGE         loop5
+	JGE         loop7
 
-skip4:
+skip6:
 	MOVQ $+0, CX
 	MOVQ CX, left+64(FP)
 	VZEROUPPER
@@ -9779,10 +11970,27 @@ loop3:
 	JGE       loop3
 
 skip2:
-	CMPQ CX, $+1
+	CMPQ CX, $+8
 	JLT  skip4
 
 loop5:
+	VMOVUPS   (DX), Z3
+	VPCMPQ    $+2, Z3, Z1, K1
+	VPCMPQ    $+1, Z0, Z3, K2
+	KANDB     K1, K2, K1
+	VPBLENDMB X2, X1, K1, X3
+	VMOVQ     X3, (AX)
+	ADDQ      $+8, AX
+	ADDQ      $+64, DX
+	SUBQ      $+8, CX
+	CMPQ      CX, $+8
+	JGE       loop5
+
+skip4:
+	CMPQ CX, $+1
+	JLT  skip6
+
+loop7:
 	MOVQ        $-1, BX
 	BZHIQ       CX, BX, BX
 	KMOVQ       BX, K1
@@ -9796,9 +12004,9 @@ loop5:
 	ADDQ        $+64, DX
 	SUBQ        $+8, CX
 	CMPQ        CX, $+1
-	JGE         loop5
+	JGE         loop7
 
-skip4:
+skip6:
 	MOVQ $+0, CX
 	MOVQ CX, left+64(FP)
 	VZEROUPPER

@@ -29,7 +29,9 @@ func (k *Kernel) Cost() int { return int(k.cost) }
 // Run stores n > 0 results. If bit i of uniform is set, argument i is one element that stands for all.
 // dst may be an argument whose elements have its size.
 func (k *Kernel) Run(dst, a, b, c unsafe.Pointer, n, uniform int) {
-	k.Apply(&Operands{dst, a, b, c}, n, uniform)
+	var p Operands // a literal would be copied, and the copy wait for every earlier store
+	p[0], p[1], p[2], p[3] = dst, a, b, c
+	k.Apply(&p, n, uniform)
 }
 
 // Apply is Run for any number of arguments.
@@ -53,21 +55,25 @@ func (k *Kernel) ApplyRows(p *Operands, strides *[1 + MaxArgs]int, rows, cols, u
 	}
 }
 
-// Advanced returns p moved on by n elements, but for its uniform arguments.
-func (k *Kernel) Advanced(p Operands, n, uniform int) Operands {
+// ApplyFrom is like Apply, but skips so many elements of each operand that is not uniform.
+func (k *Kernel) ApplyFrom(p *Operands, skip, n, uniform int) {
+	var rest Operands
+	k.advance(&rest, p, skip, uniform)
+	k.Apply(&rest, n, uniform)
+}
+
+func (k *Kernel) advance(dst, src *Operands, n, uniform int) {
 	for i, size := range k.sizes {
-		if uniform<<1>>i&1 == 0 {
-			p[i] = unsafe.Add(p[i], n*int(size))
-		}
+		dst[i] = unsafe.Add(src[i], n*int(size)&varying(uniform<<1, i))
 	}
-	return p
 }
 
 // resume finishes a run in turns of the two routines.
 func (k *Kernel) resume(operands *Operands, n, left, uniform int) {
 	const exactRun = 64 // at least a turn of any assembly loop
 	rest := func(r routine, count int) int {
-		p := k.Advanced(*operands, n-left, uniform)
+		var p Operands
+		k.advance(&p, operands, n-left, uniform)
 		return r(p[0], p[1], p[2], p[3], p[4], p[5], count, uniform)
 	}
 	for left > 0 {
@@ -119,7 +125,8 @@ func Op(op expr.Op, t tensor.DType) Kernel {
 	if op == expr.Select {
 		t, args[0] = intOf[t.Size()], tensor.Bool
 	}
-	return newKernel(assembly().ops[op][t][0], portable.ops[op][t][0], weight(op), resultOf(op, t), args[:op.Arity()]...)
+	fast, exact := assembly().ops[op][t][0], portable.ops[op][t][0]
+	return newKernel(fast, exact, weight(op), resultOf(op, t), args[:op.Arity()]...)
 }
 
 // Combining returns the operation by which a combiner, other than Replace, merges values of a dtype.
@@ -145,7 +152,7 @@ func Numeric(op backend.Combiner, t tensor.DType) (backend.Combiner, tensor.DTyp
 // The arguments whose bits are set in wide are Float32; the others, and a float result, have the dtype half.
 func HalfOp(op expr.Op, half tensor.DType, wide int) (Kernel, bool) {
 	variants := &assembly().ops[op][half]
-	if wide >= len(variants) || variants[wide] == nil {
+	if variants[wide] == nil {
 		return Kernel{}, false
 	}
 	args := [...]tensor.DType{half, half, half}
@@ -157,7 +164,8 @@ func HalfOp(op expr.Op, half tensor.DType, wide int) (Kernel, bool) {
 	return newKernel(variants[wide], nil, 3*weight(op), resultOf(op, half), args[:op.Arity()]...), true
 }
 
-// NarrowOp returns, if there is one, the kernel of an Int32 operation whose low bytes depend only on those of its arguments.
+// NarrowOp returns, if there is one, the kernel of an Int32 operation
+// whose low bytes depend only on those of its arguments.
 func NarrowOp(op expr.Op, narrow tensor.DType) (Kernel, bool) {
 	t := intOf[narrow.Size()]
 	r := assembly().ops[op][t][0]
@@ -180,7 +188,8 @@ func Idiom(id idiom.Idiom, dtype tensor.DType) (Kernel, bool) {
 	return newKernel(r, nil, max(total/3, 1), dst, args...), true
 }
 
-// Cast returns the kernel that converts as expr.Cast does, without widening the result. Between equal dtypes it copies bits.
+// Cast returns the kernel that converts as expr.Cast does, without widening the result.
+// Between equal dtypes it copies bits.
 func Cast(from, to tensor.DType) Kernel {
 	if from == to {
 		from, to = intOf[from.Size()], intOf[from.Size()]

@@ -19,7 +19,8 @@ var specials = []float64{
 	math.Pi, math.Pi / 2, math.MaxFloat32, -math.MaxFloat32, math.MaxFloat64, math.Inf(1), math.Inf(-1), math.NaN(),
 }
 
-// draws are ways to choose a number. A run keeps to one, since a hard value sends its neighbours to the portable routine.
+// draws are ways to choose a number.
+// A run keeps to one, since a hard value sends its neighbours to the portable routine.
 var draws = []func(*rand.Rand, tensor.DType) tensor.Scalar{
 	func(r *rand.Rand, _ tensor.DType) tensor.Scalar { return tensor.FloatScalar(4 * r.NormFloat64()) },
 	func(r *rand.Rand, _ tensor.DType) tensor.Scalar { return tensor.FloatScalar(2 * r.Float64()) },
@@ -65,8 +66,9 @@ func (tr trial) run(t *testing.T, r *rand.Rand, rounds int) {
 		)
 		for i, dtype := range tr.args {
 			memory[i] = make([]byte, n*dtype.Size())
+			draw := cputest.Pick(r, draws[round%len(draws)], cputest.Pick(r, draws...))
 			for j := range n {
-				dtype.Store(memory[i], j, draws[round%len(draws)](r, dtype))
+				dtype.Store(memory[i], j, draw(r, dtype))
 			}
 			pointers[i] = unsafe.Pointer(&memory[i][0])
 		}
@@ -83,7 +85,8 @@ func (tr trial) run(t *testing.T, r *rand.Rand, rounds int) {
 			}
 			got, want := tr.dst.Load(out[guard:], j), tr.define(args)
 			if want.Valid() && !tr.accepts(got, want.To(tr.dst)) || tr.dst == tensor.Bool && out[guard+j] > 1 {
-				t.Errorf("%s%v, element %d of %d: got %v, want %v", tr.name, args[:len(tr.args)], j, n, got, want.To(tr.dst))
+				t.Errorf("%s%v, element %d of %d: got %v, want %v",
+					tr.name, args[:len(tr.args)], j, n, got, want.To(tr.dst))
 				return
 			}
 		}

@@ -10284,6 +10284,367 @@ skip8:
 	VZEROUPPER
 	RET
 
+// func opMulAddFloat16WideBWideCAVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opMulAddFloat16WideBWideCAVX2(SB), NOSPLIT, $384-72
+	VPBROADCASTQ constants<>+0(SB), Y1
+	MOVQ         dst+0(FP), AX
+	MOVQ         uniform+56(FP), CX
+	MOVQ         a+8(FP), DX
+	MOVQ         $+32, BX
+	MOVQ         CX, SI
+	ANDQ         $+1, SI
+	CMPQ         SI, $+0
+	JEQ          skip1
+	VPBROADCASTW (DX), Y0
+	LEAQ         31(SP), DX
+	ANDQ         $-32, DX
+	VMOVUPS      Y0, (DX)
+	MOVQ         $+0, BX
+
+skip1:
+	MOVQ         b+16(FP), SI
+	MOVQ         $+64, DI
+	MOVQ         CX, R8
+	ANDQ         $+2, R8
+	CMPQ         R8, $+0
+	JEQ          skip2
+	VPBROADCASTD (SI), Y0
+	LEAQ         95(SP), SI
+	ANDQ         $-32, SI
+	VMOVUPS      Y0, (SI)
+	VMOVUPS      Y0, 32(SI)
+	MOVQ         $+0, DI
+
+skip2:
+	MOVQ         c+24(FP), R8
+	MOVQ         $+64, R9
+	ANDQ         $+4, CX
+	CMPQ         CX, $+0
+	JEQ          skip3
+	VPBROADCASTD (R8), Y0
+	LEAQ         191(SP), CX
+	ANDQ         $-32, CX
+	MOVQ         CX, R8
+	VMOVUPS      Y0, (R8)
+	VMOVUPS      Y0, 32(R8)
+	MOVQ         $+0, R9
+
+skip3:
+	MOVQ n+48(FP), CX
+	MOVQ AX, AX
+	MOVQ SI, SI
+	CMPQ CX, $+16
+	JLT  skip4
+
+loop5:
+	VMOVUPS     (DX), X0
+	VMOVUPS     16(DX), X4
+	VMOVUPS     (SI), Y2
+	VMOVUPS     32(SI), Y5
+	VMOVUPS     (R8), Y3
+	VMOVUPS     32(R8), Y6
+	VCVTPH2PS   X0, Y0
+	VCVTPH2PS   X4, Y4
+	VMOVAPS     Y0, Y0
+	VMOVAPS     Y4, Y4
+	VFMADD213PS Y3, Y2, Y0
+	VFMADD213PS Y6, Y5, Y4
+	VCVTPS2PH   $+0, Y0, X0
+	VCVTPS2PH   $+0, Y4, X2
+	VMOVUPS     X0, (AX)
+	VMOVUPS     X2, 16(AX)
+	ADDQ        $+32, AX
+	ADDQ        BX, DX
+	ADDQ        DI, SI
+	ADDQ        R9, R8
+	SUBQ        $+16, CX
+	CMPQ        CX, $+16
+	JGE         loop5
+
+skip4:
+	CMPQ CX, $+8
+	JLT  skip6
+
+loop7:
+	VMOVUPS     (DX), X0
+	VMOVUPS     (SI), Y2
+	VMOVUPS     (R8), Y3
+	VCVTPH2PS   X0, Y0
+	VMOVAPS     Y0, Y0
+	VFMADD213PS Y3, Y2, Y0
+	VCVTPS2PH   $+0, Y0, X0
+	VMOVUPS     X0, (AX)
+	ADDQ        $+16, AX
+	ADDQ        $+16, DX
+	ADDQ        $+32, SI
+	ADDQ        $+32, R8
+	SUBQ        $+8, CX
+	CMPQ        CX, $+8
+	JGE         loop7
+
+skip6:
+	CMPQ CX, $+1
+	JLT  skip8
+
+loop9:
+	LEAQ    287(SP), BX
+	ANDQ    $-32, BX
+	VMOVUPS Y1, (BX)
+	LEAQ    (BX), DI
+	LEAQ    (DX), R9
+	MOVQ    CX, R10
+
+loop10:
+	MOVWQZX     (R9), R11
+	MOVW        R11, (DI)
+	ADDQ        $+2, DI
+	ADDQ        $+2, R9
+	SUBQ        $+1, R10
+	CMPQ        R10, $+0
+	JNE         loop10
+	VMOVUPS     (BX), X0
+	LEAQ        constants<>+64(SB), BX
+	MOVQ        CX, DI
+	SHLQ        $+2, DI
+	SUBQ        DI, BX
+	VMOVUPS     (BX), Y2
+	VMASKMOVPS  (SI), Y2, Y3
+	VMASKMOVPS  (R8), Y2, Y2
+	VCVTPH2PS   X0, Y0
+	VMOVAPS     Y0, Y0
+	VFMADD213PS Y2, Y3, Y0
+	VCVTPS2PH   $+0, Y0, X0
+	LEAQ        351(SP), BX
+	ANDQ        $-32, BX
+	VMOVUPS     X0, (BX)
+	LEAQ        (AX), DI
+	LEAQ        (BX), BX
+	MOVQ        CX, R9
+
+loop11:
+	MOVWQZX (BX), R10
+	MOVW    R10, (DI)
+	ADDQ    $+2, DI
+	ADDQ    $+2, BX
+	SUBQ    $+1, R9
+	CMPQ    R9, $+0
+	JNE     loop11
+	ADDQ    $+16, AX
+	ADDQ    $+16, DX
+	ADDQ    $+32, SI
+	ADDQ    $+32, R8
+	SUBQ    $+8, CX
+	CMPQ    CX, $+1
+	JGE     loop9
+
+skip8:
+	MOVQ $+0, CX
+	MOVQ CX, left+64(FP)
+	VZEROUPPER
+	RET
+
+// func opMulAddBFloat16WideBWideCAVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opMulAddBFloat16WideBWideCAVX2(SB), NOSPLIT, $384-72
+	VPBROADCASTQ constants<>+96(SB), Y1
+	VPBROADCASTQ constants<>+128(SB), Y2
+	VPBROADCASTQ constants<>+160(SB), Y3
+	VPBROADCASTQ constants<>+0(SB), Y4
+	MOVQ         dst+0(FP), AX
+	MOVQ         uniform+56(FP), CX
+	MOVQ         a+8(FP), DX
+	MOVQ         $+32, BX
+	MOVQ         CX, SI
+	ANDQ         $+1, SI
+	CMPQ         SI, $+0
+	JEQ          skip1
+	VPBROADCASTW (DX), Y0
+	LEAQ         31(SP), DX
+	ANDQ         $-32, DX
+	VMOVUPS      Y0, (DX)
+	MOVQ         $+0, BX
+
+skip1:
+	MOVQ         b+16(FP), SI
+	MOVQ         $+64, DI
+	MOVQ         CX, R8
+	ANDQ         $+2, R8
+	CMPQ         R8, $+0
+	JEQ          skip2
+	VPBROADCASTD (SI), Y0
+	LEAQ         95(SP), SI
+	ANDQ         $-32, SI
+	VMOVUPS      Y0, (SI)
+	VMOVUPS      Y0, 32(SI)
+	MOVQ         $+0, DI
+
+skip2:
+	MOVQ         c+24(FP), R8
+	MOVQ         $+64, R9
+	ANDQ         $+4, CX
+	CMPQ         CX, $+0
+	JEQ          skip3
+	VPBROADCASTD (R8), Y0
+	LEAQ         191(SP), CX
+	ANDQ         $-32, CX
+	MOVQ         CX, R8
+	VMOVUPS      Y0, (R8)
+	VMOVUPS      Y0, 32(R8)
+	MOVQ         $+0, R9
+
+skip3:
+	MOVQ n+48(FP), CX
+	MOVQ AX, AX
+	MOVQ SI, SI
+	CMPQ CX, $+16
+	JLT  skip4
+
+loop5:
+	VMOVUPS      (DX), X0
+	VMOVUPS      16(DX), X7
+	VMOVUPS      (SI), Y5
+	VMOVUPS      32(SI), Y8
+	VMOVUPS      (R8), Y6
+	VMOVUPS      32(R8), Y9
+	VPMOVSXWD    X0, Y0
+	VPMOVSXWD    X7, Y7
+	VPSLLD       $+16, Y0, Y0
+	VPSLLD       $+16, Y7, Y7
+	VMOVAPS      Y0, Y0
+	VMOVAPS      Y7, Y7
+	VFMADD213PS  Y6, Y5, Y0
+	VFMADD213PS  Y9, Y8, Y7
+	VPSRLD       $+16, Y0, Y5
+	VPSRLD       $+16, Y7, Y6
+	VPAND        Y1, Y5, Y5
+	VPAND        Y1, Y6, Y8
+	VPADDD       Y2, Y0, Y6
+	VPADDD       Y2, Y7, Y9
+	VPADDD       Y5, Y6, Y5
+	VPADDD       Y8, Y9, Y6
+	VPSRLD       $+16, Y5, Y5
+	VPSRLD       $+16, Y6, Y6
+	VCMPPS       $+4, Y0, Y0, Y0
+	VCMPPS       $+4, Y7, Y7, Y7
+	VPBLENDVB    Y0, Y3, Y5, Y0
+	VPBLENDVB    Y7, Y3, Y6, Y5
+	VPSHUFB      constants<>+192(SB), Y0, Y0
+	VPSHUFB      constants<>+192(SB), Y5, Y6
+	VEXTRACTI128 $+1, Y0, X5
+	VEXTRACTI128 $+1, Y6, X7
+	VPUNPCKLQDQ  X5, X0, X0
+	VPUNPCKLQDQ  X7, X6, X5
+	VMOVUPS      X0, (AX)
+	VMOVUPS      X5, 16(AX)
+	ADDQ         $+32, AX
+	ADDQ         BX, DX
+	ADDQ         DI, SI
+	ADDQ         R9, R8
+	SUBQ         $+16, CX
+	CMPQ         CX, $+16
+	JGE          loop5
+
+skip4:
+	CMPQ CX, $+8
+	JLT  skip6
+
+loop7:
+	VMOVUPS      (DX), X0
+	VMOVUPS      (SI), Y5
+	VMOVUPS      (R8), Y6
+	VPMOVSXWD    X0, Y0
+	VPSLLD       $+16, Y0, Y0
+	VMOVAPS      Y0, Y0
+	VFMADD213PS  Y6, Y5, Y0
+	VPSRLD       $+16, Y0, Y5
+	VPAND        Y1, Y5, Y5
+	VPADDD       Y2, Y0, Y6
+	VPADDD       Y5, Y6, Y5
+	VPSRLD       $+16, Y5, Y5
+	VCMPPS       $+4, Y0, Y0, Y0
+	VPBLENDVB    Y0, Y3, Y5, Y0
+	VPSHUFB      constants<>+192(SB), Y0, Y0
+	VEXTRACTI128 $+1, Y0, X5
+	VPUNPCKLQDQ  X5, X0, X0
+	VMOVUPS      X0, (AX)
+	ADDQ         $+16, AX
+	ADDQ         $+16, DX
+	ADDQ         $+32, SI
+	ADDQ         $+32, R8
+	SUBQ         $+8, CX
+	CMPQ         CX, $+8
+	JGE          loop7
+
+skip6:
+	CMPQ CX, $+1
+	JLT  skip8
+
+loop9:
+	LEAQ    287(SP), BX
+	ANDQ    $-32, BX
+	VMOVUPS Y4, (BX)
+	LEAQ    (BX), DI
+	LEAQ    (DX), R9
+	MOVQ    CX, R10
+
+loop10:
+	MOVWQZX      (R9), R11
+	MOVW         R11, (DI)
+	ADDQ         $+2, DI
+	ADDQ         $+2, R9
+	SUBQ         $+1, R10
+	CMPQ         R10, $+0
+	JNE          loop10
+	VMOVUPS      (BX), X0
+	LEAQ         constants<>+64(SB), BX
+	MOVQ         CX, DI
+	SHLQ         $+2, DI
+	SUBQ         DI, BX
+	VMOVUPS      (BX), Y5
+	VMASKMOVPS   (SI), Y5, Y6
+	VMASKMOVPS   (R8), Y5, Y5
+	VPMOVSXWD    X0, Y0
+	VPSLLD       $+16, Y0, Y0
+	VMOVAPS      Y0, Y0
+	VFMADD213PS  Y5, Y6, Y0
+	VPSRLD       $+16, Y0, Y5
+	VPAND        Y1, Y5, Y5
+	VPADDD       Y2, Y0, Y6
+	VPADDD       Y5, Y6, Y5
+	VPSRLD       $+16, Y5, Y5
+	VCMPPS       $+4, Y0, Y0, Y0
+	VPBLENDVB    Y0, Y3, Y5, Y0
+	VPSHUFB      constants<>+192(SB), Y0, Y0
+	VEXTRACTI128 $+1, Y0, X5
+	VPUNPCKLQDQ  X5, X0, X0
+	LEAQ         351(SP), BX
+	ANDQ         $-32, BX
+	VMOVUPS      X0, (BX)
+	LEAQ         (AX), DI
+	LEAQ         (BX), BX
+	MOVQ         CX, R9
+
+loop11:
+	MOVWQZX (BX), R10
+	MOVW    R10, (DI)
+	ADDQ    $+2, DI
+	ADDQ    $+2, BX
+	SUBQ    $+1, R9
+	CMPQ    R9, $+0
+	JNE     loop11
+	ADDQ    $+16, AX
+	ADDQ    $+16, DX
+	ADDQ    $+32, SI
+	ADDQ    $+32, R8
+	SUBQ    $+8, CX
+	CMPQ    CX, $+1
+	JGE     loop9
+
+skip8:
+	MOVQ $+0, CX
+	MOVQ CX, left+64(FP)
+	VZEROUPPER
+	RET
+
 // func opDivInt32AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·opDivInt32AVX2(SB), NOSPLIT, $128-72
 	VPBROADCASTQ constants<>+0(SB), Y1
@@ -10340,6 +10701,8 @@ loop4:
 	VPBLENDVB   Y6, Y4, Y5, Y2
 	VCVTTPD2DQY Y0, X0
 	VCVTTPD2DQY Y2, X2
+	VPADDD      X1, X0, X0
+	VPADDD      X1, X2, X2
 	VMOVUPS     X0, (AX)
 	VMOVUPS     X2, 16(AX)
 	ADDQ        $+32, AX
@@ -10363,6 +10726,7 @@ loop6:
 	VCMPPD      $+0, Y1, Y2, Y3
 	VPBLENDVB   Y3, Y2, Y0, Y0
 	VCVTTPD2DQY Y0, X0
+	VPADDD      X1, X0, X0
 	VMOVUPS     X0, (AX)
 	ADDQ        $+16, AX
 	ADDQ        $+16, DX
@@ -10390,6 +10754,7 @@ loop8:
 	VCMPPD      $+0, Y1, Y3, Y4
 	VPBLENDVB   Y4, Y3, Y2, Y2
 	VCVTTPD2DQY Y2, X2
+	VPADDD      X1, X2, X2
 	VMASKMOVPS  X2, X0, (AX)
 	ADDQ        $+16, AX
 	ADDQ        $+16, DX
@@ -10406,14 +10771,6 @@ skip7:
 
 // func opDivInt64AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·opDivInt64AVX2(SB), NOSPLIT, $192-72
-	VPBROADCASTQ constants<>+352(SB), Y1
-	VPBROADCASTQ constants<>+384(SB), Y2
-	VPBROADCASTQ constants<>+416(SB), Y3
-	VPBROADCASTQ constants<>+448(SB), Y4
-	VPBROADCASTQ constants<>+320(SB), Y5
-	VPBROADCASTQ constants<>+0(SB), Y6
-	VPBROADCASTQ constants<>+480(SB), Y7
-	VPBROADCASTQ constants<>+512(SB), Y8
 	MOVQ         dst+0(FP), AX
 	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
@@ -10451,171 +10808,331 @@ skip2:
 	JLT  skip3
 
 loop4:
-	VMOVUPS   (DX), Y0
-	VMOVUPS   32(DX), Y11
-	VMOVUPS   (SI), Y9
-	VMOVUPS   32(SI), Y12
-	VPAND     Y1, Y0, Y10
-	VPAND     Y1, Y11, Y13
-	VPOR      Y2, Y10, Y10
-	VPOR      Y2, Y13, Y13
-	VPSRLQ    $+32, Y0, Y0
-	VPSRLQ    $+32, Y11, Y11
-	VPXOR     Y3, Y0, Y0
-	VPXOR     Y3, Y11, Y11
-	VADDPD    Y4, Y0, Y0
-	VADDPD    Y4, Y11, Y11
-	VADDPD    Y10, Y0, Y0
-	VADDPD    Y13, Y11, Y11
-	VPAND     Y1, Y9, Y10
-	VPAND     Y1, Y12, Y13
-	VPOR      Y2, Y10, Y10
-	VPOR      Y2, Y13, Y13
-	VPSRLQ    $+32, Y9, Y9
-	VPSRLQ    $+32, Y12, Y12
-	VPXOR     Y3, Y9, Y9
-	VPXOR     Y3, Y12, Y12
-	VADDPD    Y4, Y9, Y9
-	VADDPD    Y4, Y12, Y12
-	VADDPD    Y10, Y9, Y9
-	VADDPD    Y13, Y12, Y13
-	VPAND     Y5, Y0, Y10
-	VPAND     Y5, Y11, Y14
-	VPAND     Y5, Y9, Y12
-	VPAND     Y5, Y13, Y15
-	VMAXPD    Y12, Y10, Y10
-	VMAXPD    Y15, Y14, Y12
-	VCMPPD    $+1, Y10, Y2, Y10
-	VCMPPD    $+1, Y12, Y2, Y12
-	VPTEST    Y10, Y10
-	JNE       bail
-	VPTEST    Y12, Y12
-	JNE       bail
-	VDIVPD    Y9, Y0, Y0
-	VDIVPD    Y13, Y11, Y10
-	VROUNDPD  $+11, Y0, Y0
-	VROUNDPD  $+11, Y10, Y11
-	VCMPPD    $+0, Y6, Y9, Y10
-	VCMPPD    $+0, Y6, Y13, Y12
-	VPBLENDVB Y10, Y9, Y0, Y0
-	VPBLENDVB Y12, Y13, Y11, Y10
-	VPAND     Y5, Y0, Y9
-	VPAND     Y5, Y10, Y11
-	VCMPPD    $+1, Y9, Y7, Y9
-	VCMPPD    $+1, Y11, Y7, Y11
-	VPTEST    Y9, Y9
-	JNE       bail
-	VPTEST    Y11, Y11
-	JNE       bail
-	VROUNDPD  $+11, Y0, Y0
-	VROUNDPD  $+11, Y10, Y9
-	VADDPD    Y8, Y0, Y0
-	VADDPD    Y8, Y9, Y9
-	VPSUBQ    Y8, Y0, Y0
-	VPSUBQ    Y8, Y9, Y9
-	VMOVUPS   Y0, (AX)
-	VMOVUPS   Y9, 32(AX)
-	ADDQ      $+64, AX
-	ADDQ      BX, DX
-	ADDQ      DI, SI
-	SUBQ      $+8, CX
-	CMPQ      CX, $+8
-	JGE       loop4
+	VMOVUPS      (DX), Y0
+	VMOVUPS      32(DX), Y3
+	VMOVUPS      (SI), Y1
+	VMOVUPS      32(SI), Y4
+	VPAND        constants<>+352(SB), Y0, Y2
+	VPAND        constants<>+352(SB), Y3, Y5
+	VPOR         constants<>+384(SB), Y2, Y2
+	VPOR         constants<>+384(SB), Y5, Y6
+	VPSRLQ       $+32, Y0, Y5
+	VPSRLQ       $+32, Y3, Y7
+	VPXOR        constants<>+416(SB), Y5, Y5
+	VPXOR        constants<>+416(SB), Y7, Y7
+	VADDPD       constants<>+448(SB), Y5, Y5
+	VADDPD       constants<>+448(SB), Y7, Y7
+	VADDPD       Y2, Y5, Y2
+	VADDPD       Y6, Y7, Y6
+	VPAND        constants<>+352(SB), Y1, Y5
+	VPAND        constants<>+352(SB), Y4, Y7
+	VPOR         constants<>+384(SB), Y5, Y5
+	VPOR         constants<>+384(SB), Y7, Y8
+	VPSRLQ       $+32, Y1, Y7
+	VPSRLQ       $+32, Y4, Y9
+	VPXOR        constants<>+416(SB), Y7, Y7
+	VPXOR        constants<>+416(SB), Y9, Y9
+	VADDPD       constants<>+448(SB), Y7, Y7
+	VADDPD       constants<>+448(SB), Y9, Y9
+	VADDPD       Y5, Y7, Y5
+	VADDPD       Y8, Y9, Y10
+	VPBROADCASTQ constants<>+0(SB), Y7
+	VPBROADCASTQ constants<>+0(SB), Y11
+	VPAND        constants<>+320(SB), Y2, Y8
+	VPAND        constants<>+320(SB), Y6, Y12
+	VPAND        constants<>+320(SB), Y5, Y9
+	VPAND        constants<>+320(SB), Y10, Y13
+	VMAXPD       Y9, Y8, Y8
+	VMAXPD       Y13, Y12, Y12
+	VPBROADCASTQ constants<>+480(SB), Y9
+	VPBROADCASTQ constants<>+480(SB), Y13
+	VCMPPD       $+1, Y8, Y9, Y8
+	VCMPPD       $+1, Y12, Y13, Y9
+	VPTEST       Y8, Y8
+	JEQ          usual5
+	VPAND        constants<>+320(SB), Y5, Y7
+	VPBROADCASTQ constants<>+480(SB), Y8
+	VCMPPD       $+1, Y7, Y8, Y7
+	VPTEST       Y7, Y7
+	JNE          bail
+	VCMPPD       $+0, constants<>+0(SB), Y5, Y7
+	VDIVPD       Y5, Y2, Y2
+	VMULPD       constants<>+512(SB), Y2, Y2
+	VPBLENDVB    Y7, Y5, Y2, Y2
+	VPAND        constants<>+320(SB), Y2, Y7
+	VPBROADCASTQ constants<>+480(SB), Y8
+	VCMPPD       $+1, Y7, Y8, Y7
+	VPTEST       Y7, Y7
+	JNE          bail
+	VROUNDPD     $+11, Y2, Y2
+	VADDPD       constants<>+544(SB), Y2, Y2
+	VPSUBQ       constants<>+544(SB), Y2, Y2
+	VMOVAPS      Y2, Y7
+	VPSRLQ       $+32, Y7, Y2
+	VPMULUDQ     Y1, Y2, Y2
+	VPSRLQ       $+32, Y1, Y8
+	VPMULUDQ     Y8, Y7, Y8
+	VPADDQ       Y8, Y2, Y2
+	VPMULUDQ     Y1, Y7, Y1
+	VPSLLQ       $+32, Y2, Y2
+	VPADDQ       Y2, Y1, Y1
+	VPSUBQ       Y1, Y0, Y0
+	VPAND        constants<>+352(SB), Y0, Y1
+	VPOR         constants<>+384(SB), Y1, Y1
+	VPSRLQ       $+32, Y0, Y0
+	VPXOR        constants<>+416(SB), Y0, Y0
+	VADDPD       constants<>+448(SB), Y0, Y0
+	VADDPD       Y1, Y0, Y0
+	VMOVAPS      Y0, Y2
+
+usual5:
+	VPTEST       Y9, Y9
+	JEQ          usual6
+	VPAND        constants<>+320(SB), Y10, Y0
+	VPBROADCASTQ constants<>+480(SB), Y1
+	VCMPPD       $+1, Y0, Y1, Y0
+	VPTEST       Y0, Y0
+	JNE          bail
+	VCMPPD       $+0, constants<>+0(SB), Y10, Y0
+	VDIVPD       Y10, Y6, Y1
+	VMULPD       constants<>+512(SB), Y1, Y1
+	VPBLENDVB    Y0, Y10, Y1, Y0
+	VPAND        constants<>+320(SB), Y0, Y1
+	VPBROADCASTQ constants<>+480(SB), Y6
+	VCMPPD       $+1, Y1, Y6, Y1
+	VPTEST       Y1, Y1
+	JNE          bail
+	VROUNDPD     $+11, Y0, Y0
+	VADDPD       constants<>+544(SB), Y0, Y0
+	VPSUBQ       constants<>+544(SB), Y0, Y0
+	VMOVAPS      Y0, Y11
+	VPSRLQ       $+32, Y11, Y0
+	VPMULUDQ     Y4, Y0, Y0
+	VPSRLQ       $+32, Y4, Y1
+	VPMULUDQ     Y1, Y11, Y1
+	VPADDQ       Y1, Y0, Y0
+	VPMULUDQ     Y4, Y11, Y1
+	VPSLLQ       $+32, Y0, Y0
+	VPADDQ       Y0, Y1, Y0
+	VPSUBQ       Y0, Y3, Y0
+	VPAND        constants<>+352(SB), Y0, Y1
+	VPOR         constants<>+384(SB), Y1, Y1
+	VPSRLQ       $+32, Y0, Y0
+	VPXOR        constants<>+416(SB), Y0, Y0
+	VADDPD       constants<>+448(SB), Y0, Y0
+	VADDPD       Y1, Y0, Y0
+	VMOVAPS      Y0, Y6
+
+usual6:
+	VDIVPD       Y5, Y2, Y0
+	VDIVPD       Y10, Y6, Y1
+	VROUNDPD     $+11, Y0, Y0
+	VROUNDPD     $+11, Y1, Y2
+	VCMPPD       $+0, constants<>+0(SB), Y5, Y1
+	VCMPPD       $+0, constants<>+0(SB), Y10, Y3
+	VPBLENDVB    Y1, Y5, Y0, Y0
+	VPBLENDVB    Y3, Y10, Y2, Y3
+	VPAND        constants<>+320(SB), Y0, Y1
+	VPAND        constants<>+320(SB), Y3, Y4
+	VPBROADCASTQ constants<>+480(SB), Y2
+	VPBROADCASTQ constants<>+480(SB), Y5
+	VCMPPD       $+1, Y1, Y2, Y1
+	VCMPPD       $+1, Y4, Y5, Y2
+	VPTEST       Y1, Y1
+	JNE          bail
+	VPTEST       Y2, Y2
+	JNE          bail
+	VROUNDPD     $+11, Y0, Y0
+	VROUNDPD     $+11, Y3, Y1
+	VADDPD       constants<>+544(SB), Y0, Y0
+	VADDPD       constants<>+544(SB), Y1, Y1
+	VPSUBQ       constants<>+544(SB), Y0, Y0
+	VPSUBQ       constants<>+544(SB), Y1, Y1
+	VPADDQ       Y7, Y0, Y0
+	VPADDQ       Y11, Y1, Y1
+	VMOVUPS      Y0, (AX)
+	VMOVUPS      Y1, 32(AX)
+	ADDQ         $+64, AX
+	ADDQ         BX, DX
+	ADDQ         DI, SI
+	SUBQ         $+8, CX
+	CMPQ         CX, $+8
+	JGE          loop4
 
 skip3:
 	CMPQ CX, $+4
-	JLT  skip5
-
-loop6:
-	VMOVUPS   (DX), Y0
-	VMOVUPS   (SI), Y9
-	VPAND     Y1, Y0, Y10
-	VPOR      Y2, Y10, Y10
-	VPSRLQ    $+32, Y0, Y0
-	VPXOR     Y3, Y0, Y0
-	VADDPD    Y4, Y0, Y0
-	VADDPD    Y10, Y0, Y0
-	VPAND     Y1, Y9, Y10
-	VPOR      Y2, Y10, Y10
-	VPSRLQ    $+32, Y9, Y9
-	VPXOR     Y3, Y9, Y9
-	VADDPD    Y4, Y9, Y9
-	VADDPD    Y10, Y9, Y9
-	VPAND     Y5, Y0, Y10
-	VPAND     Y5, Y9, Y11
-	VMAXPD    Y11, Y10, Y10
-	VCMPPD    $+1, Y10, Y2, Y10
-	VPTEST    Y10, Y10
-	JNE       bail
-	VDIVPD    Y9, Y0, Y0
-	VROUNDPD  $+11, Y0, Y0
-	VCMPPD    $+0, Y6, Y9, Y10
-	VPBLENDVB Y10, Y9, Y0, Y0
-	VPAND     Y5, Y0, Y9
-	VCMPPD    $+1, Y9, Y7, Y9
-	VPTEST    Y9, Y9
-	JNE       bail
-	VROUNDPD  $+11, Y0, Y0
-	VADDPD    Y8, Y0, Y0
-	VPSUBQ    Y8, Y0, Y0
-	VMOVUPS   Y0, (AX)
-	ADDQ      $+32, AX
-	ADDQ      $+32, DX
-	ADDQ      $+32, SI
-	SUBQ      $+4, CX
-	CMPQ      CX, $+4
-	JGE       loop6
-
-skip5:
-	CMPQ CX, $+1
 	JLT  skip7
 
 loop8:
-	LEAQ       constants<>+64(SB), BX
-	MOVQ       CX, DI
-	SHLQ       $+3, DI
-	SUBQ       DI, BX
-	VMOVUPS    (BX), Y0
-	VMASKMOVPS (DX), Y0, Y9
-	VMASKMOVPS (SI), Y0, Y10
-	VPAND      Y1, Y9, Y11
-	VPOR       Y2, Y11, Y11
-	VPSRLQ     $+32, Y9, Y9
-	VPXOR      Y3, Y9, Y9
-	VADDPD     Y4, Y9, Y9
-	VADDPD     Y11, Y9, Y9
-	VPAND      Y1, Y10, Y11
-	VPOR       Y2, Y11, Y11
-	VPSRLQ     $+32, Y10, Y10
-	VPXOR      Y3, Y10, Y10
-	VADDPD     Y4, Y10, Y10
-	VADDPD     Y11, Y10, Y10
-	VPAND      Y5, Y9, Y11
-	VPAND      Y5, Y10, Y12
-	VMAXPD     Y12, Y11, Y11
-	VCMPPD     $+1, Y11, Y2, Y11
-	VPTEST     Y11, Y11
-	JNE        bail
-	VDIVPD     Y10, Y9, Y9
-	VROUNDPD   $+11, Y9, Y9
-	VCMPPD     $+0, Y6, Y10, Y11
-	VPBLENDVB  Y11, Y10, Y9, Y9
-	VPAND      Y5, Y9, Y10
-	VCMPPD     $+1, Y10, Y7, Y10
-	VPTEST     Y10, Y10
-	JNE        bail
-	VROUNDPD   $+11, Y9, Y9
-	VADDPD     Y8, Y9, Y9
-	VPSUBQ     Y8, Y9, Y9
-	VMASKMOVPS Y9, Y0, (AX)
-	ADDQ       $+32, AX
-	ADDQ       $+32, DX
-	ADDQ       $+32, SI
-	SUBQ       $+4, CX
-	CMPQ       CX, $+1
-	JGE        loop8
+	VMOVUPS      (DX), Y0
+	VMOVUPS      (SI), Y1
+	VPAND        constants<>+352(SB), Y0, Y2
+	VPOR         constants<>+384(SB), Y2, Y2
+	VPSRLQ       $+32, Y0, Y3
+	VPXOR        constants<>+416(SB), Y3, Y3
+	VADDPD       constants<>+448(SB), Y3, Y3
+	VADDPD       Y2, Y3, Y2
+	VPAND        constants<>+352(SB), Y1, Y3
+	VPOR         constants<>+384(SB), Y3, Y3
+	VPSRLQ       $+32, Y1, Y4
+	VPXOR        constants<>+416(SB), Y4, Y4
+	VADDPD       constants<>+448(SB), Y4, Y4
+	VADDPD       Y3, Y4, Y3
+	VPBROADCASTQ constants<>+0(SB), Y4
+	VPAND        constants<>+320(SB), Y2, Y5
+	VPAND        constants<>+320(SB), Y3, Y6
+	VMAXPD       Y6, Y5, Y5
+	VPBROADCASTQ constants<>+480(SB), Y6
+	VCMPPD       $+1, Y5, Y6, Y5
+	VPTEST       Y5, Y5
+	JEQ          usual9
+	VPAND        constants<>+320(SB), Y3, Y4
+	VPBROADCASTQ constants<>+480(SB), Y5
+	VCMPPD       $+1, Y4, Y5, Y4
+	VPTEST       Y4, Y4
+	JNE          bail
+	VCMPPD       $+0, constants<>+0(SB), Y3, Y4
+	VDIVPD       Y3, Y2, Y2
+	VMULPD       constants<>+512(SB), Y2, Y2
+	VPBLENDVB    Y4, Y3, Y2, Y2
+	VPAND        constants<>+320(SB), Y2, Y4
+	VPBROADCASTQ constants<>+480(SB), Y5
+	VCMPPD       $+1, Y4, Y5, Y4
+	VPTEST       Y4, Y4
+	JNE          bail
+	VROUNDPD     $+11, Y2, Y2
+	VADDPD       constants<>+544(SB), Y2, Y2
+	VPSUBQ       constants<>+544(SB), Y2, Y2
+	VMOVAPS      Y2, Y4
+	VPSRLQ       $+32, Y4, Y2
+	VPMULUDQ     Y1, Y2, Y2
+	VPSRLQ       $+32, Y1, Y5
+	VPMULUDQ     Y5, Y4, Y5
+	VPADDQ       Y5, Y2, Y2
+	VPMULUDQ     Y1, Y4, Y1
+	VPSLLQ       $+32, Y2, Y2
+	VPADDQ       Y2, Y1, Y1
+	VPSUBQ       Y1, Y0, Y0
+	VPAND        constants<>+352(SB), Y0, Y1
+	VPOR         constants<>+384(SB), Y1, Y1
+	VPSRLQ       $+32, Y0, Y0
+	VPXOR        constants<>+416(SB), Y0, Y0
+	VADDPD       constants<>+448(SB), Y0, Y0
+	VADDPD       Y1, Y0, Y0
+	VMOVAPS      Y0, Y2
+
+usual9:
+	VDIVPD       Y3, Y2, Y0
+	VROUNDPD     $+11, Y0, Y0
+	VCMPPD       $+0, constants<>+0(SB), Y3, Y1
+	VPBLENDVB    Y1, Y3, Y0, Y0
+	VPAND        constants<>+320(SB), Y0, Y1
+	VPBROADCASTQ constants<>+480(SB), Y2
+	VCMPPD       $+1, Y1, Y2, Y1
+	VPTEST       Y1, Y1
+	JNE          bail
+	VROUNDPD     $+11, Y0, Y0
+	VADDPD       constants<>+544(SB), Y0, Y0
+	VPSUBQ       constants<>+544(SB), Y0, Y0
+	VPADDQ       Y4, Y0, Y0
+	VMOVUPS      Y0, (AX)
+	ADDQ         $+32, AX
+	ADDQ         $+32, DX
+	ADDQ         $+32, SI
+	SUBQ         $+4, CX
+	CMPQ         CX, $+4
+	JGE          loop8
 
 skip7:
+	CMPQ CX, $+1
+	JLT  skip10
+
+loop11:
+	LEAQ         constants<>+64(SB), BX
+	MOVQ         CX, DI
+	SHLQ         $+3, DI
+	SUBQ         DI, BX
+	VMOVUPS      (BX), Y0
+	VMASKMOVPS   (DX), Y0, Y1
+	VMASKMOVPS   (SI), Y0, Y2
+	VPAND        constants<>+352(SB), Y1, Y3
+	VPOR         constants<>+384(SB), Y3, Y3
+	VPSRLQ       $+32, Y1, Y4
+	VPXOR        constants<>+416(SB), Y4, Y4
+	VADDPD       constants<>+448(SB), Y4, Y4
+	VADDPD       Y3, Y4, Y3
+	VPAND        constants<>+352(SB), Y2, Y4
+	VPOR         constants<>+384(SB), Y4, Y4
+	VPSRLQ       $+32, Y2, Y5
+	VPXOR        constants<>+416(SB), Y5, Y5
+	VADDPD       constants<>+448(SB), Y5, Y5
+	VADDPD       Y4, Y5, Y4
+	VPBROADCASTQ constants<>+0(SB), Y5
+	VPAND        constants<>+320(SB), Y3, Y6
+	VPAND        constants<>+320(SB), Y4, Y7
+	VMAXPD       Y7, Y6, Y6
+	VPBROADCASTQ constants<>+480(SB), Y7
+	VCMPPD       $+1, Y6, Y7, Y6
+	VPTEST       Y6, Y6
+	JEQ          usual12
+	VPAND        constants<>+320(SB), Y4, Y5
+	VPBROADCASTQ constants<>+480(SB), Y6
+	VCMPPD       $+1, Y5, Y6, Y5
+	VPTEST       Y5, Y5
+	JNE          bail
+	VCMPPD       $+0, constants<>+0(SB), Y4, Y5
+	VDIVPD       Y4, Y3, Y3
+	VMULPD       constants<>+512(SB), Y3, Y3
+	VPBLENDVB    Y5, Y4, Y3, Y3
+	VPAND        constants<>+320(SB), Y3, Y5
+	VPBROADCASTQ constants<>+480(SB), Y6
+	VCMPPD       $+1, Y5, Y6, Y5
+	VPTEST       Y5, Y5
+	JNE          bail
+	VROUNDPD     $+11, Y3, Y3
+	VADDPD       constants<>+544(SB), Y3, Y3
+	VPSUBQ       constants<>+544(SB), Y3, Y3
+	VMOVAPS      Y3, Y5
+	VPSRLQ       $+32, Y5, Y3
+	VPMULUDQ     Y2, Y3, Y3
+	VPSRLQ       $+32, Y2, Y6
+	VPMULUDQ     Y6, Y5, Y6
+	VPADDQ       Y6, Y3, Y3
+	VPMULUDQ     Y2, Y5, Y2
+	VPSLLQ       $+32, Y3, Y3
+	VPADDQ       Y3, Y2, Y2
+	VPSUBQ       Y2, Y1, Y1
+	VPAND        constants<>+352(SB), Y1, Y2
+	VPOR         constants<>+384(SB), Y2, Y2
+	VPSRLQ       $+32, Y1, Y1
+	VPXOR        constants<>+416(SB), Y1, Y1
+	VADDPD       constants<>+448(SB), Y1, Y1
+	VADDPD       Y2, Y1, Y1
+	VMOVAPS      Y1, Y3
+
+usual12:
+	VDIVPD       Y4, Y3, Y1
+	VROUNDPD     $+11, Y1, Y1
+	VCMPPD       $+0, constants<>+0(SB), Y4, Y2
+	VPBLENDVB    Y2, Y4, Y1, Y1
+	VPAND        constants<>+320(SB), Y1, Y2
+	VPBROADCASTQ constants<>+480(SB), Y3
+	VCMPPD       $+1, Y2, Y3, Y2
+	VPTEST       Y2, Y2
+	JNE          bail
+	VROUNDPD     $+11, Y1, Y1
+	VADDPD       constants<>+544(SB), Y1, Y1
+	VPSUBQ       constants<>+544(SB), Y1, Y1
+	VPADDQ       Y5, Y1, Y1
+	VMASKMOVPS   Y1, Y0, (AX)
+	ADDQ         $+32, AX
+	ADDQ         $+32, DX
+	ADDQ         $+32, SI
+	SUBQ         $+4, CX
+	CMPQ         CX, $+1
+	JGE          loop11
+
+skip10:
 	MOVQ $+0, CX
 
 bail:
@@ -10672,15 +11189,15 @@ loop4:
 	VDIVPD       Y2, Y0, Y4
 	VDIVPD       Y5, Y3, Y6
 	VROUNDPD     $+11, Y4, Y4
-	VROUNDPD     $+11, Y6, Y6
+	VROUNDPD     $+11, Y6, Y7
+	VCMPPD       $+0, Y1, Y2, Y6
+	VCMPPD       $+0, Y1, Y5, Y8
 	VMOVAPS      Y4, Y4
-	VMOVAPS      Y6, Y6
+	VMOVAPS      Y7, Y7
 	VFNMADD213PD Y0, Y2, Y4
-	VFNMADD213PD Y3, Y5, Y6
-	VCMPPD       $+0, Y1, Y2, Y0
-	VCMPPD       $+0, Y1, Y5, Y3
-	VPBLENDVB    Y0, Y2, Y4, Y0
-	VPBLENDVB    Y3, Y5, Y6, Y2
+	VFNMADD213PD Y3, Y5, Y7
+	VPBLENDVB    Y6, Y2, Y4, Y0
+	VPBLENDVB    Y8, Y5, Y7, Y2
 	VCVTTPD2DQY  Y0, X0
 	VCVTTPD2DQY  Y2, X2
 	VMOVUPS      X0, (AX)
@@ -10703,10 +11220,10 @@ loop6:
 	VCVTDQ2PD    X2, Y2
 	VDIVPD       Y2, Y0, Y3
 	VROUNDPD     $+11, Y3, Y3
+	VCMPPD       $+0, Y1, Y2, Y4
 	VMOVAPS      Y3, Y3
 	VFNMADD213PD Y0, Y2, Y3
-	VCMPPD       $+0, Y1, Y2, Y0
-	VPBLENDVB    Y0, Y2, Y3, Y0
+	VPBLENDVB    Y4, Y2, Y3, Y0
 	VCVTTPD2DQY  Y0, X0
 	VMOVUPS      X0, (AX)
 	ADDQ         $+16, AX
@@ -10732,10 +11249,10 @@ loop8:
 	VCVTDQ2PD    X3, Y3
 	VDIVPD       Y3, Y2, Y4
 	VROUNDPD     $+11, Y4, Y4
+	VCMPPD       $+0, Y1, Y3, Y5
 	VMOVAPS      Y4, Y4
 	VFNMADD213PD Y2, Y3, Y4
-	VCMPPD       $+0, Y1, Y3, Y2
-	VPBLENDVB    Y2, Y3, Y4, Y2
+	VPBLENDVB    Y5, Y3, Y4, Y2
 	VCVTTPD2DQY  Y2, X2
 	VMASKMOVPS   X2, X0, (AX)
 	ADDQ         $+16, AX
@@ -10757,10 +11274,6 @@ TEXT ·opRemInt64AVX2(SB), NOSPLIT, $192-72
 	VPBROADCASTQ constants<>+384(SB), Y2
 	VPBROADCASTQ constants<>+416(SB), Y3
 	VPBROADCASTQ constants<>+448(SB), Y4
-	VPBROADCASTQ constants<>+320(SB), Y5
-	VPBROADCASTQ constants<>+0(SB), Y6
-	VPBROADCASTQ constants<>+480(SB), Y7
-	VPBROADCASTQ constants<>+512(SB), Y8
 	MOVQ         dst+0(FP), AX
 	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
@@ -10799,73 +11312,151 @@ skip2:
 
 loop4:
 	VMOVUPS      (DX), Y0
-	VMOVUPS      32(DX), Y11
-	VMOVUPS      (SI), Y9
-	VMOVUPS      32(SI), Y12
-	VPAND        Y1, Y0, Y10
-	VPAND        Y1, Y11, Y13
-	VPOR         Y2, Y10, Y10
-	VPOR         Y2, Y13, Y13
-	VPSRLQ       $+32, Y0, Y0
-	VPSRLQ       $+32, Y11, Y11
-	VPXOR        Y3, Y0, Y0
-	VPXOR        Y3, Y11, Y11
-	VADDPD       Y4, Y0, Y0
-	VADDPD       Y4, Y11, Y11
-	VADDPD       Y10, Y0, Y0
-	VADDPD       Y13, Y11, Y11
-	VPAND        Y1, Y9, Y10
-	VPAND        Y1, Y12, Y13
-	VPOR         Y2, Y10, Y10
-	VPOR         Y2, Y13, Y13
-	VPSRLQ       $+32, Y9, Y9
-	VPSRLQ       $+32, Y12, Y12
+	VMOVUPS      32(DX), Y7
+	VMOVUPS      (SI), Y5
+	VMOVUPS      32(SI), Y8
+	VPAND        Y1, Y0, Y6
+	VPAND        Y1, Y7, Y9
+	VPOR         Y2, Y6, Y6
+	VPOR         Y2, Y9, Y10
+	VPSRLQ       $+32, Y0, Y9
+	VPSRLQ       $+32, Y7, Y11
 	VPXOR        Y3, Y9, Y9
-	VPXOR        Y3, Y12, Y12
+	VPXOR        Y3, Y11, Y11
 	VADDPD       Y4, Y9, Y9
-	VADDPD       Y4, Y12, Y12
-	VADDPD       Y10, Y9, Y9
-	VADDPD       Y13, Y12, Y13
-	VPAND        Y5, Y0, Y10
-	VPAND        Y5, Y11, Y14
-	VPAND        Y5, Y9, Y12
-	VPAND        Y5, Y13, Y15
-	VMAXPD       Y12, Y10, Y10
-	VMAXPD       Y15, Y14, Y12
-	VCMPPD       $+1, Y10, Y2, Y10
-	VCMPPD       $+1, Y12, Y2, Y12
-	VPTEST       Y10, Y10
-	JNE          bail
-	VPTEST       Y12, Y12
-	JNE          bail
-	VDIVPD       Y9, Y0, Y10
-	VDIVPD       Y13, Y11, Y12
-	VROUNDPD     $+11, Y10, Y10
-	VROUNDPD     $+11, Y12, Y12
-	VMOVAPS      Y10, Y10
-	VMOVAPS      Y12, Y12
-	VFNMADD213PD Y0, Y9, Y10
-	VFNMADD213PD Y11, Y13, Y12
-	VCMPPD       $+0, Y6, Y9, Y0
-	VCMPPD       $+0, Y6, Y13, Y11
-	VPBLENDVB    Y0, Y9, Y10, Y0
-	VPBLENDVB    Y11, Y13, Y12, Y10
-	VPAND        Y5, Y0, Y9
-	VPAND        Y5, Y10, Y11
-	VCMPPD       $+1, Y9, Y7, Y9
-	VCMPPD       $+1, Y11, Y7, Y11
-	VPTEST       Y9, Y9
-	JNE          bail
+	VADDPD       Y4, Y11, Y11
+	VADDPD       Y6, Y9, Y6
+	VADDPD       Y10, Y11, Y10
+	VPAND        Y1, Y5, Y9
+	VPAND        Y1, Y8, Y11
+	VPOR         Y2, Y9, Y9
+	VPOR         Y2, Y11, Y12
+	VPSRLQ       $+32, Y5, Y11
+	VPSRLQ       $+32, Y8, Y13
+	VPXOR        Y3, Y11, Y11
+	VPXOR        Y3, Y13, Y13
+	VADDPD       Y4, Y11, Y11
+	VADDPD       Y4, Y13, Y13
+	VADDPD       Y9, Y11, Y9
+	VADDPD       Y12, Y13, Y12
+	VPBROADCASTQ constants<>+0(SB), Y11
+	VPBROADCASTQ constants<>+0(SB), Y11
+	VPAND        constants<>+320(SB), Y6, Y11
+	VPAND        constants<>+320(SB), Y10, Y13
+	VPAND        constants<>+320(SB), Y9, Y15
+	VPAND        constants<>+320(SB), Y12, Y14
+	VMAXPD       Y15, Y11, Y11
+	VMAXPD       Y14, Y13, Y13
+	VPBROADCASTQ constants<>+480(SB), Y15
+	VPBROADCASTQ constants<>+480(SB), Y14
+	VCMPPD       $+1, Y11, Y15, Y11
+	VCMPPD       $+1, Y13, Y14, Y13
+	VPTEST       Y11, Y11
+	JEQ          usual5
+	VPAND        constants<>+320(SB), Y9, Y11
+	VPBROADCASTQ constants<>+480(SB), Y14
+	VCMPPD       $+1, Y11, Y14, Y11
 	VPTEST       Y11, Y11
 	JNE          bail
+	VCMPPD       $+0, constants<>+0(SB), Y9, Y11
+	VDIVPD       Y9, Y6, Y6
+	VMULPD       constants<>+512(SB), Y6, Y6
+	VPBLENDVB    Y11, Y9, Y6, Y6
+	VPAND        constants<>+320(SB), Y6, Y11
+	VPBROADCASTQ constants<>+480(SB), Y14
+	VCMPPD       $+1, Y11, Y14, Y11
+	VPTEST       Y11, Y11
+	JNE          bail
+	VROUNDPD     $+11, Y6, Y6
+	VADDPD       constants<>+544(SB), Y6, Y6
+	VPSUBQ       constants<>+544(SB), Y6, Y6
+	VMOVAPS      Y6, Y11
+	VPSRLQ       $+32, Y11, Y6
+	VPMULUDQ     Y5, Y6, Y6
+	VPSRLQ       $+32, Y5, Y14
+	VPMULUDQ     Y14, Y11, Y14
+	VPADDQ       Y14, Y6, Y6
+	VPMULUDQ     Y5, Y11, Y5
+	VPSLLQ       $+32, Y6, Y6
+	VPADDQ       Y6, Y5, Y5
+	VPSUBQ       Y5, Y0, Y0
+	VPAND        Y1, Y0, Y5
+	VPOR         Y2, Y5, Y5
+	VPSRLQ       $+32, Y0, Y0
+	VPXOR        Y3, Y0, Y0
+	VADDPD       Y4, Y0, Y0
+	VADDPD       Y5, Y0, Y0
+	VMOVAPS      Y0, Y6
+
+usual5:
+	VPTEST       Y13, Y13
+	JEQ          usual6
+	VPAND        constants<>+320(SB), Y12, Y0
+	VPBROADCASTQ constants<>+480(SB), Y5
+	VCMPPD       $+1, Y0, Y5, Y0
+	VPTEST       Y0, Y0
+	JNE          bail
+	VCMPPD       $+0, constants<>+0(SB), Y12, Y0
+	VDIVPD       Y12, Y10, Y5
+	VMULPD       constants<>+512(SB), Y5, Y5
+	VPBLENDVB    Y0, Y12, Y5, Y0
+	VPAND        constants<>+320(SB), Y0, Y5
+	VPBROADCASTQ constants<>+480(SB), Y10
+	VCMPPD       $+1, Y5, Y10, Y5
+	VPTEST       Y5, Y5
+	JNE          bail
 	VROUNDPD     $+11, Y0, Y0
-	VROUNDPD     $+11, Y10, Y9
-	VADDPD       Y8, Y0, Y0
-	VADDPD       Y8, Y9, Y9
-	VPSUBQ       Y8, Y0, Y0
-	VPSUBQ       Y8, Y9, Y9
+	VADDPD       constants<>+544(SB), Y0, Y0
+	VPSUBQ       constants<>+544(SB), Y0, Y0
+	VMOVAPS      Y0, Y11
+	VPSRLQ       $+32, Y11, Y0
+	VPMULUDQ     Y8, Y0, Y0
+	VPSRLQ       $+32, Y8, Y5
+	VPMULUDQ     Y5, Y11, Y5
+	VPADDQ       Y5, Y0, Y0
+	VPMULUDQ     Y8, Y11, Y5
+	VPSLLQ       $+32, Y0, Y0
+	VPADDQ       Y0, Y5, Y0
+	VPSUBQ       Y0, Y7, Y0
+	VPAND        Y1, Y0, Y5
+	VPOR         Y2, Y5, Y5
+	VPSRLQ       $+32, Y0, Y0
+	VPXOR        Y3, Y0, Y0
+	VADDPD       Y4, Y0, Y0
+	VADDPD       Y5, Y0, Y0
+	VMOVAPS      Y0, Y10
+
+usual6:
+	VDIVPD       Y9, Y6, Y0
+	VDIVPD       Y12, Y10, Y5
+	VROUNDPD     $+11, Y0, Y0
+	VROUNDPD     $+11, Y5, Y7
+	VCMPPD       $+0, constants<>+0(SB), Y9, Y5
+	VCMPPD       $+0, constants<>+0(SB), Y12, Y8
+	VMOVAPS      Y0, Y0
+	VMOVAPS      Y7, Y7
+	VFNMADD213PD Y6, Y9, Y0
+	VFNMADD213PD Y10, Y12, Y7
+	VPBLENDVB    Y5, Y9, Y0, Y0
+	VPBLENDVB    Y8, Y12, Y7, Y7
+	VPAND        constants<>+320(SB), Y0, Y5
+	VPAND        constants<>+320(SB), Y7, Y8
+	VPBROADCASTQ constants<>+480(SB), Y6
+	VPBROADCASTQ constants<>+480(SB), Y9
+	VCMPPD       $+1, Y5, Y6, Y5
+	VCMPPD       $+1, Y8, Y9, Y6
+	VPTEST       Y5, Y5
+	JNE          bail
+	VPTEST       Y6, Y6
+	JNE          bail
+	VROUNDPD     $+11, Y0, Y0
+	VROUNDPD     $+11, Y7, Y5
+	VADDPD       constants<>+544(SB), Y0, Y0
+	VADDPD       constants<>+544(SB), Y5, Y5
+	VPSUBQ       constants<>+544(SB), Y0, Y0
+	VPSUBQ       constants<>+544(SB), Y5, Y5
 	VMOVUPS      Y0, (AX)
-	VMOVUPS      Y9, 32(AX)
+	VMOVUPS      Y5, 32(AX)
 	ADDQ         $+64, AX
 	ADDQ         BX, DX
 	ADDQ         DI, SI
@@ -10875,102 +11466,180 @@ loop4:
 
 skip3:
 	CMPQ CX, $+4
-	JLT  skip5
+	JLT  skip7
 
-loop6:
+loop8:
 	VMOVUPS      (DX), Y0
-	VMOVUPS      (SI), Y9
-	VPAND        Y1, Y0, Y10
-	VPOR         Y2, Y10, Y10
+	VMOVUPS      (SI), Y5
+	VPAND        Y1, Y0, Y6
+	VPOR         Y2, Y6, Y6
+	VPSRLQ       $+32, Y0, Y7
+	VPXOR        Y3, Y7, Y7
+	VADDPD       Y4, Y7, Y7
+	VADDPD       Y6, Y7, Y6
+	VPAND        Y1, Y5, Y7
+	VPOR         Y2, Y7, Y7
+	VPSRLQ       $+32, Y5, Y8
+	VPXOR        Y3, Y8, Y8
+	VADDPD       Y4, Y8, Y8
+	VADDPD       Y7, Y8, Y7
+	VPBROADCASTQ constants<>+0(SB), Y8
+	VPAND        constants<>+320(SB), Y6, Y8
+	VPAND        constants<>+320(SB), Y7, Y9
+	VMAXPD       Y9, Y8, Y8
+	VPBROADCASTQ constants<>+480(SB), Y9
+	VCMPPD       $+1, Y8, Y9, Y8
+	VPTEST       Y8, Y8
+	JEQ          usual9
+	VPAND        constants<>+320(SB), Y7, Y8
+	VPBROADCASTQ constants<>+480(SB), Y9
+	VCMPPD       $+1, Y8, Y9, Y8
+	VPTEST       Y8, Y8
+	JNE          bail
+	VCMPPD       $+0, constants<>+0(SB), Y7, Y8
+	VDIVPD       Y7, Y6, Y6
+	VMULPD       constants<>+512(SB), Y6, Y6
+	VPBLENDVB    Y8, Y7, Y6, Y6
+	VPAND        constants<>+320(SB), Y6, Y8
+	VPBROADCASTQ constants<>+480(SB), Y9
+	VCMPPD       $+1, Y8, Y9, Y8
+	VPTEST       Y8, Y8
+	JNE          bail
+	VROUNDPD     $+11, Y6, Y6
+	VADDPD       constants<>+544(SB), Y6, Y6
+	VPSUBQ       constants<>+544(SB), Y6, Y6
+	VMOVAPS      Y6, Y8
+	VPSRLQ       $+32, Y8, Y6
+	VPMULUDQ     Y5, Y6, Y6
+	VPSRLQ       $+32, Y5, Y9
+	VPMULUDQ     Y9, Y8, Y9
+	VPADDQ       Y9, Y6, Y6
+	VPMULUDQ     Y5, Y8, Y5
+	VPSLLQ       $+32, Y6, Y6
+	VPADDQ       Y6, Y5, Y5
+	VPSUBQ       Y5, Y0, Y0
+	VPAND        Y1, Y0, Y5
+	VPOR         Y2, Y5, Y5
 	VPSRLQ       $+32, Y0, Y0
 	VPXOR        Y3, Y0, Y0
 	VADDPD       Y4, Y0, Y0
-	VADDPD       Y10, Y0, Y0
-	VPAND        Y1, Y9, Y10
-	VPOR         Y2, Y10, Y10
-	VPSRLQ       $+32, Y9, Y9
-	VPXOR        Y3, Y9, Y9
-	VADDPD       Y4, Y9, Y9
-	VADDPD       Y10, Y9, Y9
-	VPAND        Y5, Y0, Y10
-	VPAND        Y5, Y9, Y11
-	VMAXPD       Y11, Y10, Y10
-	VCMPPD       $+1, Y10, Y2, Y10
-	VPTEST       Y10, Y10
-	JNE          bail
-	VDIVPD       Y9, Y0, Y10
-	VROUNDPD     $+11, Y10, Y10
-	VMOVAPS      Y10, Y10
-	VFNMADD213PD Y0, Y9, Y10
-	VCMPPD       $+0, Y6, Y9, Y0
-	VPBLENDVB    Y0, Y9, Y10, Y0
-	VPAND        Y5, Y0, Y9
-	VCMPPD       $+1, Y9, Y7, Y9
-	VPTEST       Y9, Y9
+	VADDPD       Y5, Y0, Y0
+	VMOVAPS      Y0, Y6
+
+usual9:
+	VDIVPD       Y7, Y6, Y0
+	VROUNDPD     $+11, Y0, Y0
+	VCMPPD       $+0, constants<>+0(SB), Y7, Y5
+	VMOVAPS      Y0, Y0
+	VFNMADD213PD Y6, Y7, Y0
+	VPBLENDVB    Y5, Y7, Y0, Y0
+	VPAND        constants<>+320(SB), Y0, Y5
+	VPBROADCASTQ constants<>+480(SB), Y6
+	VCMPPD       $+1, Y5, Y6, Y5
+	VPTEST       Y5, Y5
 	JNE          bail
 	VROUNDPD     $+11, Y0, Y0
-	VADDPD       Y8, Y0, Y0
-	VPSUBQ       Y8, Y0, Y0
+	VADDPD       constants<>+544(SB), Y0, Y0
+	VPSUBQ       constants<>+544(SB), Y0, Y0
 	VMOVUPS      Y0, (AX)
 	ADDQ         $+32, AX
 	ADDQ         $+32, DX
 	ADDQ         $+32, SI
 	SUBQ         $+4, CX
 	CMPQ         CX, $+4
-	JGE          loop6
+	JGE          loop8
 
-skip5:
+skip7:
 	CMPQ CX, $+1
-	JLT  skip7
+	JLT  skip10
 
-loop8:
+loop11:
 	LEAQ         constants<>+64(SB), BX
 	MOVQ         CX, DI
 	SHLQ         $+3, DI
 	SUBQ         DI, BX
 	VMOVUPS      (BX), Y0
-	VMASKMOVPS   (DX), Y0, Y9
-	VMASKMOVPS   (SI), Y0, Y10
-	VPAND        Y1, Y9, Y11
-	VPOR         Y2, Y11, Y11
-	VPSRLQ       $+32, Y9, Y9
+	VMASKMOVPS   (DX), Y0, Y5
+	VMASKMOVPS   (SI), Y0, Y6
+	VPAND        Y1, Y5, Y7
+	VPOR         Y2, Y7, Y7
+	VPSRLQ       $+32, Y5, Y8
+	VPXOR        Y3, Y8, Y8
+	VADDPD       Y4, Y8, Y8
+	VADDPD       Y7, Y8, Y7
+	VPAND        Y1, Y6, Y8
+	VPOR         Y2, Y8, Y8
+	VPSRLQ       $+32, Y6, Y9
 	VPXOR        Y3, Y9, Y9
 	VADDPD       Y4, Y9, Y9
-	VADDPD       Y11, Y9, Y9
-	VPAND        Y1, Y10, Y11
-	VPOR         Y2, Y11, Y11
-	VPSRLQ       $+32, Y10, Y10
-	VPXOR        Y3, Y10, Y10
-	VADDPD       Y4, Y10, Y10
-	VADDPD       Y11, Y10, Y10
-	VPAND        Y5, Y9, Y11
-	VPAND        Y5, Y10, Y12
-	VMAXPD       Y12, Y11, Y11
-	VCMPPD       $+1, Y11, Y2, Y11
-	VPTEST       Y11, Y11
+	VADDPD       Y8, Y9, Y8
+	VPBROADCASTQ constants<>+0(SB), Y9
+	VPAND        constants<>+320(SB), Y7, Y9
+	VPAND        constants<>+320(SB), Y8, Y10
+	VMAXPD       Y10, Y9, Y9
+	VPBROADCASTQ constants<>+480(SB), Y10
+	VCMPPD       $+1, Y9, Y10, Y9
+	VPTEST       Y9, Y9
+	JEQ          usual12
+	VPAND        constants<>+320(SB), Y8, Y9
+	VPBROADCASTQ constants<>+480(SB), Y10
+	VCMPPD       $+1, Y9, Y10, Y9
+	VPTEST       Y9, Y9
 	JNE          bail
-	VDIVPD       Y10, Y9, Y11
-	VROUNDPD     $+11, Y11, Y11
-	VMOVAPS      Y11, Y11
-	VFNMADD213PD Y9, Y10, Y11
-	VCMPPD       $+0, Y6, Y10, Y9
-	VPBLENDVB    Y9, Y10, Y11, Y9
-	VPAND        Y5, Y9, Y10
-	VCMPPD       $+1, Y10, Y7, Y10
-	VPTEST       Y10, Y10
+	VCMPPD       $+0, constants<>+0(SB), Y8, Y9
+	VDIVPD       Y8, Y7, Y7
+	VMULPD       constants<>+512(SB), Y7, Y7
+	VPBLENDVB    Y9, Y8, Y7, Y7
+	VPAND        constants<>+320(SB), Y7, Y9
+	VPBROADCASTQ constants<>+480(SB), Y10
+	VCMPPD       $+1, Y9, Y10, Y9
+	VPTEST       Y9, Y9
 	JNE          bail
-	VROUNDPD     $+11, Y9, Y9
-	VADDPD       Y8, Y9, Y9
-	VPSUBQ       Y8, Y9, Y9
-	VMASKMOVPS   Y9, Y0, (AX)
+	VROUNDPD     $+11, Y7, Y7
+	VADDPD       constants<>+544(SB), Y7, Y7
+	VPSUBQ       constants<>+544(SB), Y7, Y7
+	VMOVAPS      Y7, Y9
+	VPSRLQ       $+32, Y9, Y7
+	VPMULUDQ     Y6, Y7, Y7
+	VPSRLQ       $+32, Y6, Y10
+	VPMULUDQ     Y10, Y9, Y10
+	VPADDQ       Y10, Y7, Y7
+	VPMULUDQ     Y6, Y9, Y6
+	VPSLLQ       $+32, Y7, Y7
+	VPADDQ       Y7, Y6, Y6
+	VPSUBQ       Y6, Y5, Y5
+	VPAND        Y1, Y5, Y6
+	VPOR         Y2, Y6, Y6
+	VPSRLQ       $+32, Y5, Y5
+	VPXOR        Y3, Y5, Y5
+	VADDPD       Y4, Y5, Y5
+	VADDPD       Y6, Y5, Y5
+	VMOVAPS      Y5, Y7
+
+usual12:
+	VDIVPD       Y8, Y7, Y5
+	VROUNDPD     $+11, Y5, Y5
+	VCMPPD       $+0, constants<>+0(SB), Y8, Y6
+	VMOVAPS      Y5, Y5
+	VFNMADD213PD Y7, Y8, Y5
+	VPBLENDVB    Y6, Y8, Y5, Y5
+	VPAND        constants<>+320(SB), Y5, Y6
+	VPBROADCASTQ constants<>+480(SB), Y7
+	VCMPPD       $+1, Y6, Y7, Y6
+	VPTEST       Y6, Y6
+	JNE          bail
+	VROUNDPD     $+11, Y5, Y5
+	VADDPD       constants<>+544(SB), Y5, Y5
+	VPSUBQ       constants<>+544(SB), Y5, Y5
+	VMASKMOVPS   Y5, Y0, (AX)
 	ADDQ         $+32, AX
 	ADDQ         $+32, DX
 	ADDQ         $+32, SI
 	SUBQ         $+4, CX
 	CMPQ         CX, $+1
-	JGE          loop8
+	JGE          loop11
 
-skip7:
+skip10:
 	MOVQ $+0, CX
 
 bail:
@@ -11034,6 +11703,8 @@ loop4:
 	VPBLENDVB   Y6, Y4, Y5, Y2
 	VCVTTPD2DQY Y0, X0
 	VCVTTPD2DQY Y2, X2
+	VPADDD      X1, X0, X0
+	VPADDD      X1, X2, X2
 	VMOVUPS     X0, (AX)
 	VMOVUPS     X2, 16(AX)
 	ADDQ        $+32, AX
@@ -11057,6 +11728,7 @@ loop6:
 	VCMPPD      $+0, Y1, Y2, Y3
 	VPBLENDVB   Y3, Y2, Y0, Y0
 	VCVTTPD2DQY Y0, X0
+	VPADDD      X1, X0, X0
 	VMOVUPS     X0, (AX)
 	ADDQ        $+16, AX
 	ADDQ        $+16, DX
@@ -11084,6 +11756,7 @@ loop8:
 	VCMPPD      $+0, Y1, Y3, Y4
 	VPBLENDVB   Y4, Y3, Y2, Y2
 	VCVTTPD2DQY Y2, X2
+	VPADDD      X1, X2, X2
 	VMASKMOVPS  X2, X0, (AX)
 	ADDQ        $+16, AX
 	ADDQ        $+16, DX
@@ -11100,14 +11773,6 @@ skip7:
 
 // func opFloorDivInt64AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·opFloorDivInt64AVX2(SB), NOSPLIT, $192-72
-	VPBROADCASTQ constants<>+352(SB), Y1
-	VPBROADCASTQ constants<>+384(SB), Y2
-	VPBROADCASTQ constants<>+416(SB), Y3
-	VPBROADCASTQ constants<>+448(SB), Y4
-	VPBROADCASTQ constants<>+320(SB), Y5
-	VPBROADCASTQ constants<>+0(SB), Y6
-	VPBROADCASTQ constants<>+480(SB), Y7
-	VPBROADCASTQ constants<>+512(SB), Y8
 	MOVQ         dst+0(FP), AX
 	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
@@ -11145,171 +11810,331 @@ skip2:
 	JLT  skip3
 
 loop4:
-	VMOVUPS   (DX), Y0
-	VMOVUPS   32(DX), Y11
-	VMOVUPS   (SI), Y9
-	VMOVUPS   32(SI), Y12
-	VPAND     Y1, Y0, Y10
-	VPAND     Y1, Y11, Y13
-	VPOR      Y2, Y10, Y10
-	VPOR      Y2, Y13, Y13
-	VPSRLQ    $+32, Y0, Y0
-	VPSRLQ    $+32, Y11, Y11
-	VPXOR     Y3, Y0, Y0
-	VPXOR     Y3, Y11, Y11
-	VADDPD    Y4, Y0, Y0
-	VADDPD    Y4, Y11, Y11
-	VADDPD    Y10, Y0, Y0
-	VADDPD    Y13, Y11, Y11
-	VPAND     Y1, Y9, Y10
-	VPAND     Y1, Y12, Y13
-	VPOR      Y2, Y10, Y10
-	VPOR      Y2, Y13, Y13
-	VPSRLQ    $+32, Y9, Y9
-	VPSRLQ    $+32, Y12, Y12
-	VPXOR     Y3, Y9, Y9
-	VPXOR     Y3, Y12, Y12
-	VADDPD    Y4, Y9, Y9
-	VADDPD    Y4, Y12, Y12
-	VADDPD    Y10, Y9, Y9
-	VADDPD    Y13, Y12, Y13
-	VPAND     Y5, Y0, Y10
-	VPAND     Y5, Y11, Y14
-	VPAND     Y5, Y9, Y12
-	VPAND     Y5, Y13, Y15
-	VMAXPD    Y12, Y10, Y10
-	VMAXPD    Y15, Y14, Y12
-	VCMPPD    $+1, Y10, Y2, Y10
-	VCMPPD    $+1, Y12, Y2, Y12
-	VPTEST    Y10, Y10
-	JNE       bail
-	VPTEST    Y12, Y12
-	JNE       bail
-	VDIVPD    Y9, Y0, Y0
-	VDIVPD    Y13, Y11, Y10
-	VROUNDPD  $+9, Y0, Y0
-	VROUNDPD  $+9, Y10, Y11
-	VCMPPD    $+0, Y6, Y9, Y10
-	VCMPPD    $+0, Y6, Y13, Y12
-	VPBLENDVB Y10, Y9, Y0, Y0
-	VPBLENDVB Y12, Y13, Y11, Y10
-	VPAND     Y5, Y0, Y9
-	VPAND     Y5, Y10, Y11
-	VCMPPD    $+1, Y9, Y7, Y9
-	VCMPPD    $+1, Y11, Y7, Y11
-	VPTEST    Y9, Y9
-	JNE       bail
-	VPTEST    Y11, Y11
-	JNE       bail
-	VROUNDPD  $+11, Y0, Y0
-	VROUNDPD  $+11, Y10, Y9
-	VADDPD    Y8, Y0, Y0
-	VADDPD    Y8, Y9, Y9
-	VPSUBQ    Y8, Y0, Y0
-	VPSUBQ    Y8, Y9, Y9
-	VMOVUPS   Y0, (AX)
-	VMOVUPS   Y9, 32(AX)
-	ADDQ      $+64, AX
-	ADDQ      BX, DX
-	ADDQ      DI, SI
-	SUBQ      $+8, CX
-	CMPQ      CX, $+8
-	JGE       loop4
+	VMOVUPS      (DX), Y0
+	VMOVUPS      32(DX), Y3
+	VMOVUPS      (SI), Y1
+	VMOVUPS      32(SI), Y4
+	VPAND        constants<>+352(SB), Y0, Y2
+	VPAND        constants<>+352(SB), Y3, Y5
+	VPOR         constants<>+384(SB), Y2, Y2
+	VPOR         constants<>+384(SB), Y5, Y6
+	VPSRLQ       $+32, Y0, Y5
+	VPSRLQ       $+32, Y3, Y7
+	VPXOR        constants<>+416(SB), Y5, Y5
+	VPXOR        constants<>+416(SB), Y7, Y7
+	VADDPD       constants<>+448(SB), Y5, Y5
+	VADDPD       constants<>+448(SB), Y7, Y7
+	VADDPD       Y2, Y5, Y2
+	VADDPD       Y6, Y7, Y6
+	VPAND        constants<>+352(SB), Y1, Y5
+	VPAND        constants<>+352(SB), Y4, Y7
+	VPOR         constants<>+384(SB), Y5, Y5
+	VPOR         constants<>+384(SB), Y7, Y8
+	VPSRLQ       $+32, Y1, Y7
+	VPSRLQ       $+32, Y4, Y9
+	VPXOR        constants<>+416(SB), Y7, Y7
+	VPXOR        constants<>+416(SB), Y9, Y9
+	VADDPD       constants<>+448(SB), Y7, Y7
+	VADDPD       constants<>+448(SB), Y9, Y9
+	VADDPD       Y5, Y7, Y5
+	VADDPD       Y8, Y9, Y10
+	VPBROADCASTQ constants<>+0(SB), Y7
+	VPBROADCASTQ constants<>+0(SB), Y11
+	VPAND        constants<>+320(SB), Y2, Y8
+	VPAND        constants<>+320(SB), Y6, Y12
+	VPAND        constants<>+320(SB), Y5, Y9
+	VPAND        constants<>+320(SB), Y10, Y13
+	VMAXPD       Y9, Y8, Y8
+	VMAXPD       Y13, Y12, Y12
+	VPBROADCASTQ constants<>+480(SB), Y9
+	VPBROADCASTQ constants<>+480(SB), Y13
+	VCMPPD       $+1, Y8, Y9, Y8
+	VCMPPD       $+1, Y12, Y13, Y9
+	VPTEST       Y8, Y8
+	JEQ          usual5
+	VPAND        constants<>+320(SB), Y5, Y7
+	VPBROADCASTQ constants<>+480(SB), Y8
+	VCMPPD       $+1, Y7, Y8, Y7
+	VPTEST       Y7, Y7
+	JNE          bail
+	VCMPPD       $+0, constants<>+0(SB), Y5, Y7
+	VDIVPD       Y5, Y2, Y2
+	VMULPD       constants<>+512(SB), Y2, Y2
+	VPBLENDVB    Y7, Y5, Y2, Y2
+	VPAND        constants<>+320(SB), Y2, Y7
+	VPBROADCASTQ constants<>+480(SB), Y8
+	VCMPPD       $+1, Y7, Y8, Y7
+	VPTEST       Y7, Y7
+	JNE          bail
+	VROUNDPD     $+11, Y2, Y2
+	VADDPD       constants<>+544(SB), Y2, Y2
+	VPSUBQ       constants<>+544(SB), Y2, Y2
+	VMOVAPS      Y2, Y7
+	VPSRLQ       $+32, Y7, Y2
+	VPMULUDQ     Y1, Y2, Y2
+	VPSRLQ       $+32, Y1, Y8
+	VPMULUDQ     Y8, Y7, Y8
+	VPADDQ       Y8, Y2, Y2
+	VPMULUDQ     Y1, Y7, Y1
+	VPSLLQ       $+32, Y2, Y2
+	VPADDQ       Y2, Y1, Y1
+	VPSUBQ       Y1, Y0, Y0
+	VPAND        constants<>+352(SB), Y0, Y1
+	VPOR         constants<>+384(SB), Y1, Y1
+	VPSRLQ       $+32, Y0, Y0
+	VPXOR        constants<>+416(SB), Y0, Y0
+	VADDPD       constants<>+448(SB), Y0, Y0
+	VADDPD       Y1, Y0, Y0
+	VMOVAPS      Y0, Y2
+
+usual5:
+	VPTEST       Y9, Y9
+	JEQ          usual6
+	VPAND        constants<>+320(SB), Y10, Y0
+	VPBROADCASTQ constants<>+480(SB), Y1
+	VCMPPD       $+1, Y0, Y1, Y0
+	VPTEST       Y0, Y0
+	JNE          bail
+	VCMPPD       $+0, constants<>+0(SB), Y10, Y0
+	VDIVPD       Y10, Y6, Y1
+	VMULPD       constants<>+512(SB), Y1, Y1
+	VPBLENDVB    Y0, Y10, Y1, Y0
+	VPAND        constants<>+320(SB), Y0, Y1
+	VPBROADCASTQ constants<>+480(SB), Y6
+	VCMPPD       $+1, Y1, Y6, Y1
+	VPTEST       Y1, Y1
+	JNE          bail
+	VROUNDPD     $+11, Y0, Y0
+	VADDPD       constants<>+544(SB), Y0, Y0
+	VPSUBQ       constants<>+544(SB), Y0, Y0
+	VMOVAPS      Y0, Y11
+	VPSRLQ       $+32, Y11, Y0
+	VPMULUDQ     Y4, Y0, Y0
+	VPSRLQ       $+32, Y4, Y1
+	VPMULUDQ     Y1, Y11, Y1
+	VPADDQ       Y1, Y0, Y0
+	VPMULUDQ     Y4, Y11, Y1
+	VPSLLQ       $+32, Y0, Y0
+	VPADDQ       Y0, Y1, Y0
+	VPSUBQ       Y0, Y3, Y0
+	VPAND        constants<>+352(SB), Y0, Y1
+	VPOR         constants<>+384(SB), Y1, Y1
+	VPSRLQ       $+32, Y0, Y0
+	VPXOR        constants<>+416(SB), Y0, Y0
+	VADDPD       constants<>+448(SB), Y0, Y0
+	VADDPD       Y1, Y0, Y0
+	VMOVAPS      Y0, Y6
+
+usual6:
+	VDIVPD       Y5, Y2, Y0
+	VDIVPD       Y10, Y6, Y1
+	VROUNDPD     $+9, Y0, Y0
+	VROUNDPD     $+9, Y1, Y2
+	VCMPPD       $+0, constants<>+0(SB), Y5, Y1
+	VCMPPD       $+0, constants<>+0(SB), Y10, Y3
+	VPBLENDVB    Y1, Y5, Y0, Y0
+	VPBLENDVB    Y3, Y10, Y2, Y3
+	VPAND        constants<>+320(SB), Y0, Y1
+	VPAND        constants<>+320(SB), Y3, Y4
+	VPBROADCASTQ constants<>+480(SB), Y2
+	VPBROADCASTQ constants<>+480(SB), Y5
+	VCMPPD       $+1, Y1, Y2, Y1
+	VCMPPD       $+1, Y4, Y5, Y2
+	VPTEST       Y1, Y1
+	JNE          bail
+	VPTEST       Y2, Y2
+	JNE          bail
+	VROUNDPD     $+11, Y0, Y0
+	VROUNDPD     $+11, Y3, Y1
+	VADDPD       constants<>+544(SB), Y0, Y0
+	VADDPD       constants<>+544(SB), Y1, Y1
+	VPSUBQ       constants<>+544(SB), Y0, Y0
+	VPSUBQ       constants<>+544(SB), Y1, Y1
+	VPADDQ       Y7, Y0, Y0
+	VPADDQ       Y11, Y1, Y1
+	VMOVUPS      Y0, (AX)
+	VMOVUPS      Y1, 32(AX)
+	ADDQ         $+64, AX
+	ADDQ         BX, DX
+	ADDQ         DI, SI
+	SUBQ         $+8, CX
+	CMPQ         CX, $+8
+	JGE          loop4
 
 skip3:
 	CMPQ CX, $+4
-	JLT  skip5
-
-loop6:
-	VMOVUPS   (DX), Y0
-	VMOVUPS   (SI), Y9
-	VPAND     Y1, Y0, Y10
-	VPOR      Y2, Y10, Y10
-	VPSRLQ    $+32, Y0, Y0
-	VPXOR     Y3, Y0, Y0
-	VADDPD    Y4, Y0, Y0
-	VADDPD    Y10, Y0, Y0
-	VPAND     Y1, Y9, Y10
-	VPOR      Y2, Y10, Y10
-	VPSRLQ    $+32, Y9, Y9
-	VPXOR     Y3, Y9, Y9
-	VADDPD    Y4, Y9, Y9
-	VADDPD    Y10, Y9, Y9
-	VPAND     Y5, Y0, Y10
-	VPAND     Y5, Y9, Y11
-	VMAXPD    Y11, Y10, Y10
-	VCMPPD    $+1, Y10, Y2, Y10
-	VPTEST    Y10, Y10
-	JNE       bail
-	VDIVPD    Y9, Y0, Y0
-	VROUNDPD  $+9, Y0, Y0
-	VCMPPD    $+0, Y6, Y9, Y10
-	VPBLENDVB Y10, Y9, Y0, Y0
-	VPAND     Y5, Y0, Y9
-	VCMPPD    $+1, Y9, Y7, Y9
-	VPTEST    Y9, Y9
-	JNE       bail
-	VROUNDPD  $+11, Y0, Y0
-	VADDPD    Y8, Y0, Y0
-	VPSUBQ    Y8, Y0, Y0
-	VMOVUPS   Y0, (AX)
-	ADDQ      $+32, AX
-	ADDQ      $+32, DX
-	ADDQ      $+32, SI
-	SUBQ      $+4, CX
-	CMPQ      CX, $+4
-	JGE       loop6
-
-skip5:
-	CMPQ CX, $+1
 	JLT  skip7
 
 loop8:
-	LEAQ       constants<>+64(SB), BX
-	MOVQ       CX, DI
-	SHLQ       $+3, DI
-	SUBQ       DI, BX
-	VMOVUPS    (BX), Y0
-	VMASKMOVPS (DX), Y0, Y9
-	VMASKMOVPS (SI), Y0, Y10
-	VPAND      Y1, Y9, Y11
-	VPOR       Y2, Y11, Y11
-	VPSRLQ     $+32, Y9, Y9
-	VPXOR      Y3, Y9, Y9
-	VADDPD     Y4, Y9, Y9
-	VADDPD     Y11, Y9, Y9
-	VPAND      Y1, Y10, Y11
-	VPOR       Y2, Y11, Y11
-	VPSRLQ     $+32, Y10, Y10
-	VPXOR      Y3, Y10, Y10
-	VADDPD     Y4, Y10, Y10
-	VADDPD     Y11, Y10, Y10
-	VPAND      Y5, Y9, Y11
-	VPAND      Y5, Y10, Y12
-	VMAXPD     Y12, Y11, Y11
-	VCMPPD     $+1, Y11, Y2, Y11
-	VPTEST     Y11, Y11
-	JNE        bail
-	VDIVPD     Y10, Y9, Y9
-	VROUNDPD   $+9, Y9, Y9
-	VCMPPD     $+0, Y6, Y10, Y11
-	VPBLENDVB  Y11, Y10, Y9, Y9
-	VPAND      Y5, Y9, Y10
-	VCMPPD     $+1, Y10, Y7, Y10
-	VPTEST     Y10, Y10
-	JNE        bail
-	VROUNDPD   $+11, Y9, Y9
-	VADDPD     Y8, Y9, Y9
-	VPSUBQ     Y8, Y9, Y9
-	VMASKMOVPS Y9, Y0, (AX)
-	ADDQ       $+32, AX
-	ADDQ       $+32, DX
-	ADDQ       $+32, SI
-	SUBQ       $+4, CX
-	CMPQ       CX, $+1
-	JGE        loop8
+	VMOVUPS      (DX), Y0
+	VMOVUPS      (SI), Y1
+	VPAND        constants<>+352(SB), Y0, Y2
+	VPOR         constants<>+384(SB), Y2, Y2
+	VPSRLQ       $+32, Y0, Y3
+	VPXOR        constants<>+416(SB), Y3, Y3
+	VADDPD       constants<>+448(SB), Y3, Y3
+	VADDPD       Y2, Y3, Y2
+	VPAND        constants<>+352(SB), Y1, Y3
+	VPOR         constants<>+384(SB), Y3, Y3
+	VPSRLQ       $+32, Y1, Y4
+	VPXOR        constants<>+416(SB), Y4, Y4
+	VADDPD       constants<>+448(SB), Y4, Y4
+	VADDPD       Y3, Y4, Y3
+	VPBROADCASTQ constants<>+0(SB), Y4
+	VPAND        constants<>+320(SB), Y2, Y5
+	VPAND        constants<>+320(SB), Y3, Y6
+	VMAXPD       Y6, Y5, Y5
+	VPBROADCASTQ constants<>+480(SB), Y6
+	VCMPPD       $+1, Y5, Y6, Y5
+	VPTEST       Y5, Y5
+	JEQ          usual9
+	VPAND        constants<>+320(SB), Y3, Y4
+	VPBROADCASTQ constants<>+480(SB), Y5
+	VCMPPD       $+1, Y4, Y5, Y4
+	VPTEST       Y4, Y4
+	JNE          bail
+	VCMPPD       $+0, constants<>+0(SB), Y3, Y4
+	VDIVPD       Y3, Y2, Y2
+	VMULPD       constants<>+512(SB), Y2, Y2
+	VPBLENDVB    Y4, Y3, Y2, Y2
+	VPAND        constants<>+320(SB), Y2, Y4
+	VPBROADCASTQ constants<>+480(SB), Y5
+	VCMPPD       $+1, Y4, Y5, Y4
+	VPTEST       Y4, Y4
+	JNE          bail
+	VROUNDPD     $+11, Y2, Y2
+	VADDPD       constants<>+544(SB), Y2, Y2
+	VPSUBQ       constants<>+544(SB), Y2, Y2
+	VMOVAPS      Y2, Y4
+	VPSRLQ       $+32, Y4, Y2
+	VPMULUDQ     Y1, Y2, Y2
+	VPSRLQ       $+32, Y1, Y5
+	VPMULUDQ     Y5, Y4, Y5
+	VPADDQ       Y5, Y2, Y2
+	VPMULUDQ     Y1, Y4, Y1
+	VPSLLQ       $+32, Y2, Y2
+	VPADDQ       Y2, Y1, Y1
+	VPSUBQ       Y1, Y0, Y0
+	VPAND        constants<>+352(SB), Y0, Y1
+	VPOR         constants<>+384(SB), Y1, Y1
+	VPSRLQ       $+32, Y0, Y0
+	VPXOR        constants<>+416(SB), Y0, Y0
+	VADDPD       constants<>+448(SB), Y0, Y0
+	VADDPD       Y1, Y0, Y0
+	VMOVAPS      Y0, Y2
+
+usual9:
+	VDIVPD       Y3, Y2, Y0
+	VROUNDPD     $+9, Y0, Y0
+	VCMPPD       $+0, constants<>+0(SB), Y3, Y1
+	VPBLENDVB    Y1, Y3, Y0, Y0
+	VPAND        constants<>+320(SB), Y0, Y1
+	VPBROADCASTQ constants<>+480(SB), Y2
+	VCMPPD       $+1, Y1, Y2, Y1
+	VPTEST       Y1, Y1
+	JNE          bail
+	VROUNDPD     $+11, Y0, Y0
+	VADDPD       constants<>+544(SB), Y0, Y0
+	VPSUBQ       constants<>+544(SB), Y0, Y0
+	VPADDQ       Y4, Y0, Y0
+	VMOVUPS      Y0, (AX)
+	ADDQ         $+32, AX
+	ADDQ         $+32, DX
+	ADDQ         $+32, SI
+	SUBQ         $+4, CX
+	CMPQ         CX, $+4
+	JGE          loop8
 
 skip7:
+	CMPQ CX, $+1
+	JLT  skip10
+
+loop11:
+	LEAQ         constants<>+64(SB), BX
+	MOVQ         CX, DI
+	SHLQ         $+3, DI
+	SUBQ         DI, BX
+	VMOVUPS      (BX), Y0
+	VMASKMOVPS   (DX), Y0, Y1
+	VMASKMOVPS   (SI), Y0, Y2
+	VPAND        constants<>+352(SB), Y1, Y3
+	VPOR         constants<>+384(SB), Y3, Y3
+	VPSRLQ       $+32, Y1, Y4
+	VPXOR        constants<>+416(SB), Y4, Y4
+	VADDPD       constants<>+448(SB), Y4, Y4
+	VADDPD       Y3, Y4, Y3
+	VPAND        constants<>+352(SB), Y2, Y4
+	VPOR         constants<>+384(SB), Y4, Y4
+	VPSRLQ       $+32, Y2, Y5
+	VPXOR        constants<>+416(SB), Y5, Y5
+	VADDPD       constants<>+448(SB), Y5, Y5
+	VADDPD       Y4, Y5, Y4
+	VPBROADCASTQ constants<>+0(SB), Y5
+	VPAND        constants<>+320(SB), Y3, Y6
+	VPAND        constants<>+320(SB), Y4, Y7
+	VMAXPD       Y7, Y6, Y6
+	VPBROADCASTQ constants<>+480(SB), Y7
+	VCMPPD       $+1, Y6, Y7, Y6
+	VPTEST       Y6, Y6
+	JEQ          usual12
+	VPAND        constants<>+320(SB), Y4, Y5
+	VPBROADCASTQ constants<>+480(SB), Y6
+	VCMPPD       $+1, Y5, Y6, Y5
+	VPTEST       Y5, Y5
+	JNE          bail
+	VCMPPD       $+0, constants<>+0(SB), Y4, Y5
+	VDIVPD       Y4, Y3, Y3
+	VMULPD       constants<>+512(SB), Y3, Y3
+	VPBLENDVB    Y5, Y4, Y3, Y3
+	VPAND        constants<>+320(SB), Y3, Y5
+	VPBROADCASTQ constants<>+480(SB), Y6
+	VCMPPD       $+1, Y5, Y6, Y5
+	VPTEST       Y5, Y5
+	JNE          bail
+	VROUNDPD     $+11, Y3, Y3
+	VADDPD       constants<>+544(SB), Y3, Y3
+	VPSUBQ       constants<>+544(SB), Y3, Y3
+	VMOVAPS      Y3, Y5
+	VPSRLQ       $+32, Y5, Y3
+	VPMULUDQ     Y2, Y3, Y3
+	VPSRLQ       $+32, Y2, Y6
+	VPMULUDQ     Y6, Y5, Y6
+	VPADDQ       Y6, Y3, Y3
+	VPMULUDQ     Y2, Y5, Y2
+	VPSLLQ       $+32, Y3, Y3
+	VPADDQ       Y3, Y2, Y2
+	VPSUBQ       Y2, Y1, Y1
+	VPAND        constants<>+352(SB), Y1, Y2
+	VPOR         constants<>+384(SB), Y2, Y2
+	VPSRLQ       $+32, Y1, Y1
+	VPXOR        constants<>+416(SB), Y1, Y1
+	VADDPD       constants<>+448(SB), Y1, Y1
+	VADDPD       Y2, Y1, Y1
+	VMOVAPS      Y1, Y3
+
+usual12:
+	VDIVPD       Y4, Y3, Y1
+	VROUNDPD     $+9, Y1, Y1
+	VCMPPD       $+0, constants<>+0(SB), Y4, Y2
+	VPBLENDVB    Y2, Y4, Y1, Y1
+	VPAND        constants<>+320(SB), Y1, Y2
+	VPBROADCASTQ constants<>+480(SB), Y3
+	VCMPPD       $+1, Y2, Y3, Y2
+	VPTEST       Y2, Y2
+	JNE          bail
+	VROUNDPD     $+11, Y1, Y1
+	VADDPD       constants<>+544(SB), Y1, Y1
+	VPSUBQ       constants<>+544(SB), Y1, Y1
+	VPADDQ       Y5, Y1, Y1
+	VMASKMOVPS   Y1, Y0, (AX)
+	ADDQ         $+32, AX
+	ADDQ         $+32, DX
+	ADDQ         $+32, SI
+	SUBQ         $+4, CX
+	CMPQ         CX, $+1
+	JGE          loop11
+
+skip10:
 	MOVQ $+0, CX
 
 bail:
@@ -11366,15 +12191,15 @@ loop4:
 	VDIVPD       Y2, Y0, Y4
 	VDIVPD       Y5, Y3, Y6
 	VROUNDPD     $+9, Y4, Y4
-	VROUNDPD     $+9, Y6, Y6
+	VROUNDPD     $+9, Y6, Y7
+	VCMPPD       $+0, Y1, Y2, Y6
+	VCMPPD       $+0, Y1, Y5, Y8
 	VMOVAPS      Y4, Y4
-	VMOVAPS      Y6, Y6
+	VMOVAPS      Y7, Y7
 	VFNMADD213PD Y0, Y2, Y4
-	VFNMADD213PD Y3, Y5, Y6
-	VCMPPD       $+0, Y1, Y2, Y0
-	VCMPPD       $+0, Y1, Y5, Y3
-	VPBLENDVB    Y0, Y2, Y4, Y0
-	VPBLENDVB    Y3, Y5, Y6, Y2
+	VFNMADD213PD Y3, Y5, Y7
+	VPBLENDVB    Y6, Y2, Y4, Y0
+	VPBLENDVB    Y8, Y5, Y7, Y2
 	VCVTTPD2DQY  Y0, X0
 	VCVTTPD2DQY  Y2, X2
 	VMOVUPS      X0, (AX)
@@ -11397,10 +12222,10 @@ loop6:
 	VCVTDQ2PD    X2, Y2
 	VDIVPD       Y2, Y0, Y3
 	VROUNDPD     $+9, Y3, Y3
+	VCMPPD       $+0, Y1, Y2, Y4
 	VMOVAPS      Y3, Y3
 	VFNMADD213PD Y0, Y2, Y3
-	VCMPPD       $+0, Y1, Y2, Y0
-	VPBLENDVB    Y0, Y2, Y3, Y0
+	VPBLENDVB    Y4, Y2, Y3, Y0
 	VCVTTPD2DQY  Y0, X0
 	VMOVUPS      X0, (AX)
 	ADDQ         $+16, AX
@@ -11426,10 +12251,10 @@ loop8:
 	VCVTDQ2PD    X3, Y3
 	VDIVPD       Y3, Y2, Y4
 	VROUNDPD     $+9, Y4, Y4
+	VCMPPD       $+0, Y1, Y3, Y5
 	VMOVAPS      Y4, Y4
 	VFNMADD213PD Y2, Y3, Y4
-	VCMPPD       $+0, Y1, Y3, Y2
-	VPBLENDVB    Y2, Y3, Y4, Y2
+	VPBLENDVB    Y5, Y3, Y4, Y2
 	VCVTTPD2DQY  Y2, X2
 	VMASKMOVPS   X2, X0, (AX)
 	ADDQ         $+16, AX
@@ -11451,10 +12276,6 @@ TEXT ·opModInt64AVX2(SB), NOSPLIT, $192-72
 	VPBROADCASTQ constants<>+384(SB), Y2
 	VPBROADCASTQ constants<>+416(SB), Y3
 	VPBROADCASTQ constants<>+448(SB), Y4
-	VPBROADCASTQ constants<>+320(SB), Y5
-	VPBROADCASTQ constants<>+0(SB), Y6
-	VPBROADCASTQ constants<>+480(SB), Y7
-	VPBROADCASTQ constants<>+512(SB), Y8
 	MOVQ         dst+0(FP), AX
 	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
@@ -11493,73 +12314,151 @@ skip2:
 
 loop4:
 	VMOVUPS      (DX), Y0
-	VMOVUPS      32(DX), Y11
-	VMOVUPS      (SI), Y9
-	VMOVUPS      32(SI), Y12
-	VPAND        Y1, Y0, Y10
-	VPAND        Y1, Y11, Y13
-	VPOR         Y2, Y10, Y10
-	VPOR         Y2, Y13, Y13
-	VPSRLQ       $+32, Y0, Y0
-	VPSRLQ       $+32, Y11, Y11
-	VPXOR        Y3, Y0, Y0
-	VPXOR        Y3, Y11, Y11
-	VADDPD       Y4, Y0, Y0
-	VADDPD       Y4, Y11, Y11
-	VADDPD       Y10, Y0, Y0
-	VADDPD       Y13, Y11, Y11
-	VPAND        Y1, Y9, Y10
-	VPAND        Y1, Y12, Y13
-	VPOR         Y2, Y10, Y10
-	VPOR         Y2, Y13, Y13
-	VPSRLQ       $+32, Y9, Y9
-	VPSRLQ       $+32, Y12, Y12
+	VMOVUPS      32(DX), Y7
+	VMOVUPS      (SI), Y5
+	VMOVUPS      32(SI), Y8
+	VPAND        Y1, Y0, Y6
+	VPAND        Y1, Y7, Y9
+	VPOR         Y2, Y6, Y6
+	VPOR         Y2, Y9, Y10
+	VPSRLQ       $+32, Y0, Y9
+	VPSRLQ       $+32, Y7, Y11
 	VPXOR        Y3, Y9, Y9
-	VPXOR        Y3, Y12, Y12
+	VPXOR        Y3, Y11, Y11
 	VADDPD       Y4, Y9, Y9
-	VADDPD       Y4, Y12, Y12
-	VADDPD       Y10, Y9, Y9
-	VADDPD       Y13, Y12, Y13
-	VPAND        Y5, Y0, Y10
-	VPAND        Y5, Y11, Y14
-	VPAND        Y5, Y9, Y12
-	VPAND        Y5, Y13, Y15
-	VMAXPD       Y12, Y10, Y10
-	VMAXPD       Y15, Y14, Y12
-	VCMPPD       $+1, Y10, Y2, Y10
-	VCMPPD       $+1, Y12, Y2, Y12
-	VPTEST       Y10, Y10
-	JNE          bail
-	VPTEST       Y12, Y12
-	JNE          bail
-	VDIVPD       Y9, Y0, Y10
-	VDIVPD       Y13, Y11, Y12
-	VROUNDPD     $+9, Y10, Y10
-	VROUNDPD     $+9, Y12, Y12
-	VMOVAPS      Y10, Y10
-	VMOVAPS      Y12, Y12
-	VFNMADD213PD Y0, Y9, Y10
-	VFNMADD213PD Y11, Y13, Y12
-	VCMPPD       $+0, Y6, Y9, Y0
-	VCMPPD       $+0, Y6, Y13, Y11
-	VPBLENDVB    Y0, Y9, Y10, Y0
-	VPBLENDVB    Y11, Y13, Y12, Y10
-	VPAND        Y5, Y0, Y9
-	VPAND        Y5, Y10, Y11
-	VCMPPD       $+1, Y9, Y7, Y9
-	VCMPPD       $+1, Y11, Y7, Y11
-	VPTEST       Y9, Y9
-	JNE          bail
+	VADDPD       Y4, Y11, Y11
+	VADDPD       Y6, Y9, Y6
+	VADDPD       Y10, Y11, Y10
+	VPAND        Y1, Y5, Y9
+	VPAND        Y1, Y8, Y11
+	VPOR         Y2, Y9, Y9
+	VPOR         Y2, Y11, Y12
+	VPSRLQ       $+32, Y5, Y11
+	VPSRLQ       $+32, Y8, Y13
+	VPXOR        Y3, Y11, Y11
+	VPXOR        Y3, Y13, Y13
+	VADDPD       Y4, Y11, Y11
+	VADDPD       Y4, Y13, Y13
+	VADDPD       Y9, Y11, Y9
+	VADDPD       Y12, Y13, Y12
+	VPBROADCASTQ constants<>+0(SB), Y11
+	VPBROADCASTQ constants<>+0(SB), Y11
+	VPAND        constants<>+320(SB), Y6, Y11
+	VPAND        constants<>+320(SB), Y10, Y13
+	VPAND        constants<>+320(SB), Y9, Y15
+	VPAND        constants<>+320(SB), Y12, Y14
+	VMAXPD       Y15, Y11, Y11
+	VMAXPD       Y14, Y13, Y13
+	VPBROADCASTQ constants<>+480(SB), Y15
+	VPBROADCASTQ constants<>+480(SB), Y14
+	VCMPPD       $+1, Y11, Y15, Y11
+	VCMPPD       $+1, Y13, Y14, Y13
+	VPTEST       Y11, Y11
+	JEQ          usual5
+	VPAND        constants<>+320(SB), Y9, Y11
+	VPBROADCASTQ constants<>+480(SB), Y14
+	VCMPPD       $+1, Y11, Y14, Y11
 	VPTEST       Y11, Y11
 	JNE          bail
+	VCMPPD       $+0, constants<>+0(SB), Y9, Y11
+	VDIVPD       Y9, Y6, Y6
+	VMULPD       constants<>+512(SB), Y6, Y6
+	VPBLENDVB    Y11, Y9, Y6, Y6
+	VPAND        constants<>+320(SB), Y6, Y11
+	VPBROADCASTQ constants<>+480(SB), Y14
+	VCMPPD       $+1, Y11, Y14, Y11
+	VPTEST       Y11, Y11
+	JNE          bail
+	VROUNDPD     $+11, Y6, Y6
+	VADDPD       constants<>+544(SB), Y6, Y6
+	VPSUBQ       constants<>+544(SB), Y6, Y6
+	VMOVAPS      Y6, Y11
+	VPSRLQ       $+32, Y11, Y6
+	VPMULUDQ     Y5, Y6, Y6
+	VPSRLQ       $+32, Y5, Y14
+	VPMULUDQ     Y14, Y11, Y14
+	VPADDQ       Y14, Y6, Y6
+	VPMULUDQ     Y5, Y11, Y5
+	VPSLLQ       $+32, Y6, Y6
+	VPADDQ       Y6, Y5, Y5
+	VPSUBQ       Y5, Y0, Y0
+	VPAND        Y1, Y0, Y5
+	VPOR         Y2, Y5, Y5
+	VPSRLQ       $+32, Y0, Y0
+	VPXOR        Y3, Y0, Y0
+	VADDPD       Y4, Y0, Y0
+	VADDPD       Y5, Y0, Y0
+	VMOVAPS      Y0, Y6
+
+usual5:
+	VPTEST       Y13, Y13
+	JEQ          usual6
+	VPAND        constants<>+320(SB), Y12, Y0
+	VPBROADCASTQ constants<>+480(SB), Y5
+	VCMPPD       $+1, Y0, Y5, Y0
+	VPTEST       Y0, Y0
+	JNE          bail
+	VCMPPD       $+0, constants<>+0(SB), Y12, Y0
+	VDIVPD       Y12, Y10, Y5
+	VMULPD       constants<>+512(SB), Y5, Y5
+	VPBLENDVB    Y0, Y12, Y5, Y0
+	VPAND        constants<>+320(SB), Y0, Y5
+	VPBROADCASTQ constants<>+480(SB), Y10
+	VCMPPD       $+1, Y5, Y10, Y5
+	VPTEST       Y5, Y5
+	JNE          bail
 	VROUNDPD     $+11, Y0, Y0
-	VROUNDPD     $+11, Y10, Y9
-	VADDPD       Y8, Y0, Y0
-	VADDPD       Y8, Y9, Y9
-	VPSUBQ       Y8, Y0, Y0
-	VPSUBQ       Y8, Y9, Y9
+	VADDPD       constants<>+544(SB), Y0, Y0
+	VPSUBQ       constants<>+544(SB), Y0, Y0
+	VMOVAPS      Y0, Y11
+	VPSRLQ       $+32, Y11, Y0
+	VPMULUDQ     Y8, Y0, Y0
+	VPSRLQ       $+32, Y8, Y5
+	VPMULUDQ     Y5, Y11, Y5
+	VPADDQ       Y5, Y0, Y0
+	VPMULUDQ     Y8, Y11, Y5
+	VPSLLQ       $+32, Y0, Y0
+	VPADDQ       Y0, Y5, Y0
+	VPSUBQ       Y0, Y7, Y0
+	VPAND        Y1, Y0, Y5
+	VPOR         Y2, Y5, Y5
+	VPSRLQ       $+32, Y0, Y0
+	VPXOR        Y3, Y0, Y0
+	VADDPD       Y4, Y0, Y0
+	VADDPD       Y5, Y0, Y0
+	VMOVAPS      Y0, Y10
+
+usual6:
+	VDIVPD       Y9, Y6, Y0
+	VDIVPD       Y12, Y10, Y5
+	VROUNDPD     $+9, Y0, Y0
+	VROUNDPD     $+9, Y5, Y7
+	VCMPPD       $+0, constants<>+0(SB), Y9, Y5
+	VCMPPD       $+0, constants<>+0(SB), Y12, Y8
+	VMOVAPS      Y0, Y0
+	VMOVAPS      Y7, Y7
+	VFNMADD213PD Y6, Y9, Y0
+	VFNMADD213PD Y10, Y12, Y7
+	VPBLENDVB    Y5, Y9, Y0, Y0
+	VPBLENDVB    Y8, Y12, Y7, Y7
+	VPAND        constants<>+320(SB), Y0, Y5
+	VPAND        constants<>+320(SB), Y7, Y8
+	VPBROADCASTQ constants<>+480(SB), Y6
+	VPBROADCASTQ constants<>+480(SB), Y9
+	VCMPPD       $+1, Y5, Y6, Y5
+	VCMPPD       $+1, Y8, Y9, Y6
+	VPTEST       Y5, Y5
+	JNE          bail
+	VPTEST       Y6, Y6
+	JNE          bail
+	VROUNDPD     $+11, Y0, Y0
+	VROUNDPD     $+11, Y7, Y5
+	VADDPD       constants<>+544(SB), Y0, Y0
+	VADDPD       constants<>+544(SB), Y5, Y5
+	VPSUBQ       constants<>+544(SB), Y0, Y0
+	VPSUBQ       constants<>+544(SB), Y5, Y5
 	VMOVUPS      Y0, (AX)
-	VMOVUPS      Y9, 32(AX)
+	VMOVUPS      Y5, 32(AX)
 	ADDQ         $+64, AX
 	ADDQ         BX, DX
 	ADDQ         DI, SI
@@ -11569,102 +12468,180 @@ loop4:
 
 skip3:
 	CMPQ CX, $+4
-	JLT  skip5
+	JLT  skip7
 
-loop6:
+loop8:
 	VMOVUPS      (DX), Y0
-	VMOVUPS      (SI), Y9
-	VPAND        Y1, Y0, Y10
-	VPOR         Y2, Y10, Y10
+	VMOVUPS      (SI), Y5
+	VPAND        Y1, Y0, Y6
+	VPOR         Y2, Y6, Y6
+	VPSRLQ       $+32, Y0, Y7
+	VPXOR        Y3, Y7, Y7
+	VADDPD       Y4, Y7, Y7
+	VADDPD       Y6, Y7, Y6
+	VPAND        Y1, Y5, Y7
+	VPOR         Y2, Y7, Y7
+	VPSRLQ       $+32, Y5, Y8
+	VPXOR        Y3, Y8, Y8
+	VADDPD       Y4, Y8, Y8
+	VADDPD       Y7, Y8, Y7
+	VPBROADCASTQ constants<>+0(SB), Y8
+	VPAND        constants<>+320(SB), Y6, Y8
+	VPAND        constants<>+320(SB), Y7, Y9
+	VMAXPD       Y9, Y8, Y8
+	VPBROADCASTQ constants<>+480(SB), Y9
+	VCMPPD       $+1, Y8, Y9, Y8
+	VPTEST       Y8, Y8
+	JEQ          usual9
+	VPAND        constants<>+320(SB), Y7, Y8
+	VPBROADCASTQ constants<>+480(SB), Y9
+	VCMPPD       $+1, Y8, Y9, Y8
+	VPTEST       Y8, Y8
+	JNE          bail
+	VCMPPD       $+0, constants<>+0(SB), Y7, Y8
+	VDIVPD       Y7, Y6, Y6
+	VMULPD       constants<>+512(SB), Y6, Y6
+	VPBLENDVB    Y8, Y7, Y6, Y6
+	VPAND        constants<>+320(SB), Y6, Y8
+	VPBROADCASTQ constants<>+480(SB), Y9
+	VCMPPD       $+1, Y8, Y9, Y8
+	VPTEST       Y8, Y8
+	JNE          bail
+	VROUNDPD     $+11, Y6, Y6
+	VADDPD       constants<>+544(SB), Y6, Y6
+	VPSUBQ       constants<>+544(SB), Y6, Y6
+	VMOVAPS      Y6, Y8
+	VPSRLQ       $+32, Y8, Y6
+	VPMULUDQ     Y5, Y6, Y6
+	VPSRLQ       $+32, Y5, Y9
+	VPMULUDQ     Y9, Y8, Y9
+	VPADDQ       Y9, Y6, Y6
+	VPMULUDQ     Y5, Y8, Y5
+	VPSLLQ       $+32, Y6, Y6
+	VPADDQ       Y6, Y5, Y5
+	VPSUBQ       Y5, Y0, Y0
+	VPAND        Y1, Y0, Y5
+	VPOR         Y2, Y5, Y5
 	VPSRLQ       $+32, Y0, Y0
 	VPXOR        Y3, Y0, Y0
 	VADDPD       Y4, Y0, Y0
-	VADDPD       Y10, Y0, Y0
-	VPAND        Y1, Y9, Y10
-	VPOR         Y2, Y10, Y10
-	VPSRLQ       $+32, Y9, Y9
-	VPXOR        Y3, Y9, Y9
-	VADDPD       Y4, Y9, Y9
-	VADDPD       Y10, Y9, Y9
-	VPAND        Y5, Y0, Y10
-	VPAND        Y5, Y9, Y11
-	VMAXPD       Y11, Y10, Y10
-	VCMPPD       $+1, Y10, Y2, Y10
-	VPTEST       Y10, Y10
-	JNE          bail
-	VDIVPD       Y9, Y0, Y10
-	VROUNDPD     $+9, Y10, Y10
-	VMOVAPS      Y10, Y10
-	VFNMADD213PD Y0, Y9, Y10
-	VCMPPD       $+0, Y6, Y9, Y0
-	VPBLENDVB    Y0, Y9, Y10, Y0
-	VPAND        Y5, Y0, Y9
-	VCMPPD       $+1, Y9, Y7, Y9
-	VPTEST       Y9, Y9
+	VADDPD       Y5, Y0, Y0
+	VMOVAPS      Y0, Y6
+
+usual9:
+	VDIVPD       Y7, Y6, Y0
+	VROUNDPD     $+9, Y0, Y0
+	VCMPPD       $+0, constants<>+0(SB), Y7, Y5
+	VMOVAPS      Y0, Y0
+	VFNMADD213PD Y6, Y7, Y0
+	VPBLENDVB    Y5, Y7, Y0, Y0
+	VPAND        constants<>+320(SB), Y0, Y5
+	VPBROADCASTQ constants<>+480(SB), Y6
+	VCMPPD       $+1, Y5, Y6, Y5
+	VPTEST       Y5, Y5
 	JNE          bail
 	VROUNDPD     $+11, Y0, Y0
-	VADDPD       Y8, Y0, Y0
-	VPSUBQ       Y8, Y0, Y0
+	VADDPD       constants<>+544(SB), Y0, Y0
+	VPSUBQ       constants<>+544(SB), Y0, Y0
 	VMOVUPS      Y0, (AX)
 	ADDQ         $+32, AX
 	ADDQ         $+32, DX
 	ADDQ         $+32, SI
 	SUBQ         $+4, CX
 	CMPQ         CX, $+4
-	JGE          loop6
+	JGE          loop8
 
-skip5:
+skip7:
 	CMPQ CX, $+1
-	JLT  skip7
+	JLT  skip10
 
-loop8:
+loop11:
 	LEAQ         constants<>+64(SB), BX
 	MOVQ         CX, DI
 	SHLQ         $+3, DI
 	SUBQ         DI, BX
 	VMOVUPS      (BX), Y0
-	VMASKMOVPS   (DX), Y0, Y9
-	VMASKMOVPS   (SI), Y0, Y10
-	VPAND        Y1, Y9, Y11
-	VPOR         Y2, Y11, Y11
-	VPSRLQ       $+32, Y9, Y9
+	VMASKMOVPS   (DX), Y0, Y5
+	VMASKMOVPS   (SI), Y0, Y6
+	VPAND        Y1, Y5, Y7
+	VPOR         Y2, Y7, Y7
+	VPSRLQ       $+32, Y5, Y8
+	VPXOR        Y3, Y8, Y8
+	VADDPD       Y4, Y8, Y8
+	VADDPD       Y7, Y8, Y7
+	VPAND        Y1, Y6, Y8
+	VPOR         Y2, Y8, Y8
+	VPSRLQ       $+32, Y6, Y9
 	VPXOR        Y3, Y9, Y9
 	VADDPD       Y4, Y9, Y9
-	VADDPD       Y11, Y9, Y9
-	VPAND        Y1, Y10, Y11
-	VPOR         Y2, Y11, Y11
-	VPSRLQ       $+32, Y10, Y10
-	VPXOR        Y3, Y10, Y10
-	VADDPD       Y4, Y10, Y10
-	VADDPD       Y11, Y10, Y10
-	VPAND        Y5, Y9, Y11
-	VPAND        Y5, Y10, Y12
-	VMAXPD       Y12, Y11, Y11
-	VCMPPD       $+1, Y11, Y2, Y11
-	VPTEST       Y11, Y11
+	VADDPD       Y8, Y9, Y8
+	VPBROADCASTQ constants<>+0(SB), Y9
+	VPAND        constants<>+320(SB), Y7, Y9
+	VPAND        constants<>+320(SB), Y8, Y10
+	VMAXPD       Y10, Y9, Y9
+	VPBROADCASTQ constants<>+480(SB), Y10
+	VCMPPD       $+1, Y9, Y10, Y9
+	VPTEST       Y9, Y9
+	JEQ          usual12
+	VPAND        constants<>+320(SB), Y8, Y9
+	VPBROADCASTQ constants<>+480(SB), Y10
+	VCMPPD       $+1, Y9, Y10, Y9
+	VPTEST       Y9, Y9
 	JNE          bail
-	VDIVPD       Y10, Y9, Y11
-	VROUNDPD     $+9, Y11, Y11
-	VMOVAPS      Y11, Y11
-	VFNMADD213PD Y9, Y10, Y11
-	VCMPPD       $+0, Y6, Y10, Y9
-	VPBLENDVB    Y9, Y10, Y11, Y9
-	VPAND        Y5, Y9, Y10
-	VCMPPD       $+1, Y10, Y7, Y10
-	VPTEST       Y10, Y10
+	VCMPPD       $+0, constants<>+0(SB), Y8, Y9
+	VDIVPD       Y8, Y7, Y7
+	VMULPD       constants<>+512(SB), Y7, Y7
+	VPBLENDVB    Y9, Y8, Y7, Y7
+	VPAND        constants<>+320(SB), Y7, Y9
+	VPBROADCASTQ constants<>+480(SB), Y10
+	VCMPPD       $+1, Y9, Y10, Y9
+	VPTEST       Y9, Y9
 	JNE          bail
-	VROUNDPD     $+11, Y9, Y9
-	VADDPD       Y8, Y9, Y9
-	VPSUBQ       Y8, Y9, Y9
-	VMASKMOVPS   Y9, Y0, (AX)
+	VROUNDPD     $+11, Y7, Y7
+	VADDPD       constants<>+544(SB), Y7, Y7
+	VPSUBQ       constants<>+544(SB), Y7, Y7
+	VMOVAPS      Y7, Y9
+	VPSRLQ       $+32, Y9, Y7
+	VPMULUDQ     Y6, Y7, Y7
+	VPSRLQ       $+32, Y6, Y10
+	VPMULUDQ     Y10, Y9, Y10
+	VPADDQ       Y10, Y7, Y7
+	VPMULUDQ     Y6, Y9, Y6
+	VPSLLQ       $+32, Y7, Y7
+	VPADDQ       Y7, Y6, Y6
+	VPSUBQ       Y6, Y5, Y5
+	VPAND        Y1, Y5, Y6
+	VPOR         Y2, Y6, Y6
+	VPSRLQ       $+32, Y5, Y5
+	VPXOR        Y3, Y5, Y5
+	VADDPD       Y4, Y5, Y5
+	VADDPD       Y6, Y5, Y5
+	VMOVAPS      Y5, Y7
+
+usual12:
+	VDIVPD       Y8, Y7, Y5
+	VROUNDPD     $+9, Y5, Y5
+	VCMPPD       $+0, constants<>+0(SB), Y8, Y6
+	VMOVAPS      Y5, Y5
+	VFNMADD213PD Y7, Y8, Y5
+	VPBLENDVB    Y6, Y8, Y5, Y5
+	VPAND        constants<>+320(SB), Y5, Y6
+	VPBROADCASTQ constants<>+480(SB), Y7
+	VCMPPD       $+1, Y6, Y7, Y6
+	VPTEST       Y6, Y6
+	JNE          bail
+	VROUNDPD     $+11, Y5, Y5
+	VADDPD       constants<>+544(SB), Y5, Y5
+	VPSUBQ       constants<>+544(SB), Y5, Y5
+	VMASKMOVPS   Y5, Y0, (AX)
 	ADDQ         $+32, AX
 	ADDQ         $+32, DX
 	ADDQ         $+32, SI
 	SUBQ         $+4, CX
 	CMPQ         CX, $+1
-	JGE          loop8
+	JGE          loop11
 
-skip7:
+skip10:
 	MOVQ $+0, CX
 
 bail:
@@ -11676,7 +12653,7 @@ bail:
 TEXT ·opPowInt32AVX2(SB), NOSPLIT, $128-72
 	VPBROADCASTQ constants<>+0(SB), Y1
 	VPBROADCASTQ constants<>+96(SB), Y2
-	VPBROADCASTQ constants<>+544(SB), Y3
+	VPBROADCASTQ constants<>+576(SB), Y3
 	MOVQ         dst+0(FP), AX
 	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
@@ -11801,8 +12778,8 @@ skip6:
 // func opPowInt64AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·opPowInt64AVX2(SB), NOSPLIT, $128-72
 	VPBROADCASTQ constants<>+0(SB), Y1
-	VPBROADCASTQ constants<>+576(SB), Y2
-	VPBROADCASTQ constants<>+544(SB), Y3
+	VPBROADCASTQ constants<>+608(SB), Y2
+	VPBROADCASTQ constants<>+576(SB), Y3
 	MOVQ         dst+0(FP), AX
 	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
@@ -13114,7 +14091,7 @@ skip7:
 // func opRemFloat32AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·opRemFloat32AVX2(SB), NOSPLIT, $192-72
 	VPBROADCASTQ constants<>+288(SB), Y1
-	VPBROADCASTQ constants<>+608(SB), Y2
+	VPBROADCASTQ constants<>+640(SB), Y2
 	VPBROADCASTQ constants<>+0(SB), Y3
 	VPBROADCASTQ constants<>+224(SB), Y4
 	MOVQ         dst+0(FP), AX
@@ -13457,7 +14434,7 @@ bail:
 TEXT ·opFloorDivFloat32AVX2(SB), NOSPLIT, $192-72
 	VPBROADCASTQ constants<>+224(SB), Y1
 	VPBROADCASTQ constants<>+0(SB), Y2
-	VPBROADCASTQ constants<>+640(SB), Y3
+	VPBROADCASTQ constants<>+672(SB), Y3
 	VPBROADCASTQ constants<>+288(SB), Y4
 	MOVQ         dst+0(FP), AX
 	MOVQ         uniform+56(FP), CX
@@ -13520,21 +14497,21 @@ loop4:
 	VPBLENDVB    Y14, Y15, Y11, Y13
 	VPAND        Y4, Y6, Y6
 	VPAND        Y4, Y11, Y11
-	VCMPPS       $+1, constants<>+672(SB), Y6, Y6
-	VCMPPS       $+1, constants<>+672(SB), Y11, Y11
+	VCMPPS       $+1, constants<>+704(SB), Y6, Y6
+	VCMPPS       $+1, constants<>+704(SB), Y11, Y11
 	VCMPPS       $+0, Y9, Y9, Y9
 	VCMPPS       $+0, Y12, Y12, Y12
 	VPAND        Y9, Y6, Y6
 	VPAND        Y12, Y11, Y9
-	VPXOR        constants<>+544(SB), Y6, Y6
-	VPXOR        constants<>+544(SB), Y9, Y9
+	VPXOR        constants<>+576(SB), Y6, Y6
+	VPXOR        constants<>+576(SB), Y9, Y9
 	VPTEST       Y6, Y6
 	JEQ          usual5
 	VPAND        Y4, Y0, Y6
 	VPAND        Y4, Y5, Y10
 	VDIVPS       Y10, Y6, Y11
 	VROUNDPS     $+11, Y11, Y11
-	VPBROADCASTQ constants<>+608(SB), Y12
+	VPBROADCASTQ constants<>+640(SB), Y12
 	VCMPPS       $+1, Y11, Y12, Y12
 	VCMPPS       $+4, Y2, Y10, Y14
 	VPAND        Y14, Y12, Y12
@@ -13559,9 +14536,9 @@ loop4:
 	VPBLENDVB    Y6, Y11, Y0, Y0
 	VROUNDPS     $+9, Y0, Y6
 	VSUBPS       Y6, Y0, Y11
-	VPBROADCASTQ constants<>+704(SB), Y12
+	VPBROADCASTQ constants<>+736(SB), Y12
 	VCMPPS       $+1, Y11, Y12, Y11
-	VADDPS       constants<>+736(SB), Y6, Y12
+	VADDPS       constants<>+768(SB), Y6, Y12
 	VPBLENDVB    Y11, Y12, Y6, Y6
 	VCMPPS       $+0, Y2, Y5, Y5
 	VCMPPS       $+0, Y2, Y0, Y0
@@ -13577,7 +14554,7 @@ usual5:
 	VPAND        Y4, Y8, Y5
 	VDIVPS       Y5, Y0, Y6
 	VROUNDPS     $+11, Y6, Y6
-	VPBROADCASTQ constants<>+608(SB), Y9
+	VPBROADCASTQ constants<>+640(SB), Y9
 	VCMPPS       $+1, Y6, Y9, Y9
 	VCMPPS       $+4, Y2, Y5, Y11
 	VPAND        Y11, Y9, Y9
@@ -13602,9 +14579,9 @@ usual5:
 	VPBLENDVB    Y0, Y7, Y6, Y0
 	VROUNDPS     $+9, Y0, Y6
 	VSUBPS       Y6, Y0, Y7
-	VPBROADCASTQ constants<>+704(SB), Y9
+	VPBROADCASTQ constants<>+736(SB), Y9
 	VCMPPS       $+1, Y7, Y9, Y7
-	VADDPS       constants<>+736(SB), Y6, Y9
+	VADDPS       constants<>+768(SB), Y6, Y9
 	VPBLENDVB    Y7, Y9, Y6, Y6
 	VCMPPS       $+0, Y2, Y8, Y7
 	VCMPPS       $+0, Y2, Y0, Y0
@@ -13640,17 +14617,17 @@ loop8:
 	VADDPS       Y3, Y6, Y9
 	VPBLENDVB    Y8, Y9, Y6, Y8
 	VPAND        Y4, Y6, Y6
-	VCMPPS       $+1, constants<>+672(SB), Y6, Y6
+	VCMPPS       $+1, constants<>+704(SB), Y6, Y6
 	VCMPPS       $+0, Y7, Y7, Y7
 	VPAND        Y7, Y6, Y6
-	VPXOR        constants<>+544(SB), Y6, Y6
+	VPXOR        constants<>+576(SB), Y6, Y6
 	VPTEST       Y6, Y6
 	JEQ          usual9
 	VPAND        Y4, Y0, Y6
 	VPAND        Y4, Y5, Y7
 	VDIVPS       Y7, Y6, Y8
 	VROUNDPS     $+11, Y8, Y8
-	VPBROADCASTQ constants<>+608(SB), Y9
+	VPBROADCASTQ constants<>+640(SB), Y9
 	VCMPPS       $+1, Y8, Y9, Y9
 	VCMPPS       $+4, Y2, Y7, Y10
 	VPAND        Y10, Y9, Y9
@@ -13675,9 +14652,9 @@ loop8:
 	VPBLENDVB    Y6, Y8, Y0, Y0
 	VROUNDPS     $+9, Y0, Y6
 	VSUBPS       Y6, Y0, Y8
-	VPBROADCASTQ constants<>+704(SB), Y9
+	VPBROADCASTQ constants<>+736(SB), Y9
 	VCMPPS       $+1, Y8, Y9, Y8
-	VADDPS       constants<>+736(SB), Y6, Y9
+	VADDPS       constants<>+768(SB), Y6, Y9
 	VPBLENDVB    Y8, Y9, Y6, Y6
 	VCMPPS       $+0, Y2, Y5, Y5
 	VCMPPS       $+0, Y2, Y0, Y0
@@ -13717,17 +14694,17 @@ loop11:
 	VADDPS       Y3, Y7, Y10
 	VPBLENDVB    Y9, Y10, Y7, Y9
 	VPAND        Y4, Y7, Y7
-	VCMPPS       $+1, constants<>+672(SB), Y7, Y7
+	VCMPPS       $+1, constants<>+704(SB), Y7, Y7
 	VCMPPS       $+0, Y8, Y8, Y8
 	VPAND        Y8, Y7, Y7
-	VPXOR        constants<>+544(SB), Y7, Y7
+	VPXOR        constants<>+576(SB), Y7, Y7
 	VPTEST       Y7, Y7
 	JEQ          usual12
 	VPAND        Y4, Y5, Y7
 	VPAND        Y4, Y6, Y8
 	VDIVPS       Y8, Y7, Y9
 	VROUNDPS     $+11, Y9, Y9
-	VPBROADCASTQ constants<>+608(SB), Y10
+	VPBROADCASTQ constants<>+640(SB), Y10
 	VCMPPS       $+1, Y9, Y10, Y10
 	VCMPPS       $+4, Y2, Y8, Y11
 	VPAND        Y11, Y10, Y10
@@ -13752,9 +14729,9 @@ loop11:
 	VPBLENDVB    Y7, Y9, Y5, Y5
 	VROUNDPS     $+9, Y5, Y7
 	VSUBPS       Y7, Y5, Y9
-	VPBROADCASTQ constants<>+704(SB), Y10
+	VPBROADCASTQ constants<>+736(SB), Y10
 	VCMPPS       $+1, Y9, Y10, Y9
-	VADDPS       constants<>+736(SB), Y7, Y10
+	VADDPS       constants<>+768(SB), Y7, Y10
 	VPBLENDVB    Y9, Y10, Y7, Y7
 	VCMPPS       $+0, Y2, Y6, Y6
 	VCMPPS       $+0, Y2, Y5, Y5
@@ -13784,7 +14761,7 @@ bail:
 TEXT ·opFloorDivFloat64AVX2(SB), NOSPLIT, $192-72
 	VPBROADCASTQ constants<>+256(SB), Y1
 	VPBROADCASTQ constants<>+0(SB), Y2
-	VPBROADCASTQ constants<>+768(SB), Y3
+	VPBROADCASTQ constants<>+800(SB), Y3
 	VPBROADCASTQ constants<>+320(SB), Y4
 	MOVQ         dst+0(FP), AX
 	MOVQ         uniform+56(FP), CX
@@ -13853,8 +14830,8 @@ loop4:
 	VCMPPD       $+0, Y12, Y12, Y12
 	VPAND        Y9, Y6, Y6
 	VPAND        Y12, Y11, Y9
-	VPXOR        constants<>+544(SB), Y6, Y6
-	VPXOR        constants<>+544(SB), Y9, Y9
+	VPXOR        constants<>+576(SB), Y6, Y6
+	VPXOR        constants<>+576(SB), Y9, Y9
 	VPTEST       Y6, Y6
 	JEQ          usual5
 	VPAND        Y4, Y0, Y6
@@ -13886,9 +14863,9 @@ loop4:
 	VPBLENDVB    Y6, Y11, Y0, Y0
 	VROUNDPD     $+9, Y0, Y6
 	VSUBPD       Y6, Y0, Y11
-	VPBROADCASTQ constants<>+800(SB), Y12
+	VPBROADCASTQ constants<>+832(SB), Y12
 	VCMPPD       $+1, Y11, Y12, Y11
-	VADDPD       constants<>+832(SB), Y6, Y12
+	VADDPD       constants<>+864(SB), Y6, Y12
 	VPBLENDVB    Y11, Y12, Y6, Y6
 	VCMPPD       $+0, Y2, Y5, Y5
 	VCMPPD       $+0, Y2, Y0, Y0
@@ -13929,9 +14906,9 @@ usual5:
 	VPBLENDVB    Y0, Y7, Y6, Y0
 	VROUNDPD     $+9, Y0, Y6
 	VSUBPD       Y6, Y0, Y7
-	VPBROADCASTQ constants<>+800(SB), Y9
+	VPBROADCASTQ constants<>+832(SB), Y9
 	VCMPPD       $+1, Y7, Y9, Y7
-	VADDPD       constants<>+832(SB), Y6, Y9
+	VADDPD       constants<>+864(SB), Y6, Y9
 	VPBLENDVB    Y7, Y9, Y6, Y6
 	VCMPPD       $+0, Y2, Y8, Y7
 	VCMPPD       $+0, Y2, Y0, Y0
@@ -13970,7 +14947,7 @@ loop8:
 	VCMPPD       $+1, constants<>+480(SB), Y6, Y6
 	VCMPPD       $+0, Y7, Y7, Y7
 	VPAND        Y7, Y6, Y6
-	VPXOR        constants<>+544(SB), Y6, Y6
+	VPXOR        constants<>+576(SB), Y6, Y6
 	VPTEST       Y6, Y6
 	JEQ          usual9
 	VPAND        Y4, Y0, Y6
@@ -14002,9 +14979,9 @@ loop8:
 	VPBLENDVB    Y6, Y8, Y0, Y0
 	VROUNDPD     $+9, Y0, Y6
 	VSUBPD       Y6, Y0, Y8
-	VPBROADCASTQ constants<>+800(SB), Y9
+	VPBROADCASTQ constants<>+832(SB), Y9
 	VCMPPD       $+1, Y8, Y9, Y8
-	VADDPD       constants<>+832(SB), Y6, Y9
+	VADDPD       constants<>+864(SB), Y6, Y9
 	VPBLENDVB    Y8, Y9, Y6, Y6
 	VCMPPD       $+0, Y2, Y5, Y5
 	VCMPPD       $+0, Y2, Y0, Y0
@@ -14047,7 +15024,7 @@ loop11:
 	VCMPPD       $+1, constants<>+480(SB), Y7, Y7
 	VCMPPD       $+0, Y8, Y8, Y8
 	VPAND        Y8, Y7, Y7
-	VPXOR        constants<>+544(SB), Y7, Y7
+	VPXOR        constants<>+576(SB), Y7, Y7
 	VPTEST       Y7, Y7
 	JEQ          usual12
 	VPAND        Y4, Y5, Y7
@@ -14079,9 +15056,9 @@ loop11:
 	VPBLENDVB    Y7, Y9, Y5, Y5
 	VROUNDPD     $+9, Y5, Y7
 	VSUBPD       Y7, Y5, Y9
-	VPBROADCASTQ constants<>+800(SB), Y10
+	VPBROADCASTQ constants<>+832(SB), Y10
 	VCMPPD       $+1, Y9, Y10, Y9
-	VADDPD       constants<>+832(SB), Y7, Y10
+	VADDPD       constants<>+864(SB), Y7, Y10
 	VPBLENDVB    Y9, Y10, Y7, Y7
 	VCMPPD       $+0, Y2, Y6, Y6
 	VCMPPD       $+0, Y2, Y5, Y5
@@ -14158,8 +15135,8 @@ loop4:
 	VDIVPS       Y8, Y7, Y9
 	VROUNDPS     $+11, Y4, Y4
 	VROUNDPS     $+11, Y9, Y10
-	VPBROADCASTQ constants<>+608(SB), Y9
-	VPBROADCASTQ constants<>+608(SB), Y11
+	VPBROADCASTQ constants<>+640(SB), Y9
+	VPBROADCASTQ constants<>+640(SB), Y11
 	VCMPPS       $+1, Y4, Y9, Y9
 	VCMPPS       $+1, Y10, Y11, Y12
 	VCMPPS       $+4, constants<>+0(SB), Y3, Y11
@@ -14218,7 +15195,7 @@ loop6:
 	VPAND        constants<>+288(SB), Y1, Y3
 	VDIVPS       Y3, Y2, Y4
 	VROUNDPS     $+11, Y4, Y4
-	VPBROADCASTQ constants<>+608(SB), Y5
+	VPBROADCASTQ constants<>+640(SB), Y5
 	VCMPPS       $+1, Y4, Y5, Y5
 	VCMPPS       $+4, constants<>+0(SB), Y3, Y6
 	VPAND        Y6, Y5, Y5
@@ -14262,7 +15239,7 @@ loop8:
 	VPAND        constants<>+288(SB), Y2, Y4
 	VDIVPS       Y4, Y3, Y5
 	VROUNDPS     $+11, Y5, Y5
-	VPBROADCASTQ constants<>+608(SB), Y6
+	VPBROADCASTQ constants<>+640(SB), Y6
 	VCMPPS       $+1, Y5, Y6, Y6
 	VCMPPS       $+4, constants<>+0(SB), Y4, Y7
 	VPAND        Y7, Y6, Y6
@@ -14492,9 +15469,9 @@ bail:
 // func opPowFloat32AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·opPowFloat32AVX2(SB), NOSPLIT, $128-72
 	VPBROADCASTQ constants<>+288(SB), Y1
-	VPBROADCASTQ constants<>+864(SB), Y2
-	VPBROADCASTQ constants<>+608(SB), Y3
-	VPBROADCASTQ constants<>+896(SB), Y4
+	VPBROADCASTQ constants<>+896(SB), Y2
+	VPBROADCASTQ constants<>+640(SB), Y3
+	VPBROADCASTQ constants<>+928(SB), Y4
 	MOVQ         dst+0(FP), AX
 	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
@@ -14537,34 +15514,34 @@ loop4:
 	VPSRLD       $+23, Y6, Y7
 	VPOR         Y3, Y7, Y7
 	VADDPS       Y4, Y7, Y7
-	VPAND        constants<>+928(SB), Y6, Y6
-	VPADDD       constants<>+960(SB), Y6, Y6
-	VADDPS       constants<>+640(SB), Y6, Y6
-	VADDPS       constants<>+992(SB), Y6, Y8
-	VPBROADCASTQ constants<>+736(SB), Y9
+	VPAND        constants<>+960(SB), Y6, Y6
+	VPADDD       constants<>+992(SB), Y6, Y6
+	VADDPS       constants<>+672(SB), Y6, Y6
+	VADDPS       constants<>+1024(SB), Y6, Y8
+	VPBROADCASTQ constants<>+768(SB), Y9
 	VDIVPS       Y8, Y9, Y8
 	VMULPS       Y8, Y6, Y9
-	VPBROADCASTQ constants<>+1024(SB), Y10
+	VPBROADCASTQ constants<>+1056(SB), Y10
 	VFMADD213PS  Y6, Y9, Y10
 	VMOVAPS      Y9, Y11
 	VFNMADD213PS Y10, Y6, Y11
 	VMULPS       Y8, Y11, Y6
 	VMULPS       Y9, Y9, Y8
-	VMULPS       constants<>+1056(SB), Y9, Y10
-	VPBROADCASTQ constants<>+1056(SB), Y11
-	VFMADD213PS  constants<>+1056(SB), Y8, Y11
+	VMULPS       constants<>+1088(SB), Y9, Y10
+	VPBROADCASTQ constants<>+1088(SB), Y11
+	VFMADD213PS  constants<>+1088(SB), Y8, Y11
 	VMOVAPS      Y9, Y12
-	VPBROADCASTQ constants<>+1056(SB), Y13
+	VPBROADCASTQ constants<>+1088(SB), Y13
 	VFNMADD213PS Y10, Y13, Y12
 	VPXOR        constants<>+224(SB), Y12, Y12
 	VMOVAPS      Y11, Y11
 	VFMADD213PS  Y12, Y6, Y11
-	VPBROADCASTQ constants<>+1088(SB), Y6
-	VFMADD213PS  constants<>+1120(SB), Y8, Y6
+	VPBROADCASTQ constants<>+1120(SB), Y6
 	VFMADD213PS  constants<>+1152(SB), Y8, Y6
 	VFMADD213PS  constants<>+1184(SB), Y8, Y6
 	VFMADD213PS  constants<>+1216(SB), Y8, Y6
 	VFMADD213PS  constants<>+1248(SB), Y8, Y6
+	VFMADD213PS  constants<>+1280(SB), Y8, Y6
 	VMOVAPS      Y6, Y6
 	VFMADD213PS  Y11, Y9, Y6
 	VADDPS       Y10, Y7, Y8
@@ -14580,56 +15557,56 @@ loop4:
 	VPXOR        constants<>+224(SB), Y7, Y7
 	VMOVAPS      Y6, Y6
 	VFMADD213PS  Y7, Y5, Y6
-	VPBROADCASTQ constants<>+1280(SB), Y7
+	VPBROADCASTQ constants<>+1312(SB), Y7
 	VMAXPS       Y8, Y7, Y7
-	VPBROADCASTQ constants<>+1312(SB), Y9
+	VPBROADCASTQ constants<>+1344(SB), Y9
 	VMINPS       Y7, Y9, Y7
 	VROUNDPS     $+8, Y7, Y9
 	VSUBPS       Y9, Y7, Y10
-	VPBROADCASTQ constants<>+1344(SB), Y11
-	VFMADD213PS  constants<>+1376(SB), Y10, Y11
+	VPBROADCASTQ constants<>+1376(SB), Y11
 	VFMADD213PS  constants<>+1408(SB), Y10, Y11
 	VFMADD213PS  constants<>+1440(SB), Y10, Y11
 	VFMADD213PS  constants<>+1472(SB), Y10, Y11
 	VFMADD213PS  constants<>+1504(SB), Y10, Y11
 	VFMADD213PS  constants<>+1536(SB), Y10, Y11
 	VFMADD213PS  constants<>+1568(SB), Y10, Y11
-	VPBROADCASTQ constants<>+1600(SB), Y12
-	VFMADD213PS  constants<>+736(SB), Y10, Y12
-	VPBROADCASTQ constants<>+736(SB), Y13
+	VFMADD213PS  constants<>+1600(SB), Y10, Y11
+	VPBROADCASTQ constants<>+1632(SB), Y12
+	VFMADD213PS  constants<>+768(SB), Y10, Y12
+	VPBROADCASTQ constants<>+768(SB), Y13
 	VSUBPS       Y12, Y13, Y13
-	VPBROADCASTQ constants<>+1600(SB), Y14
+	VPBROADCASTQ constants<>+1632(SB), Y14
 	VFMADD213PS  Y13, Y10, Y14
 	VMOVAPS      Y11, Y11
 	VFMADD213PS  Y14, Y10, Y11
 	VCMPPS       $+0, Y8, Y7, Y7
 	VADDPS       Y11, Y12, Y8
-	VMULPS       constants<>+1600(SB), Y8, Y8
+	VMULPS       constants<>+1632(SB), Y8, Y8
 	VMOVAPS      Y8, Y8
 	VFMADD213PS  Y11, Y6, Y8
 	VPBLENDVB    Y7, Y8, Y11, Y6
 	VADDPS       Y6, Y12, Y6
-	VMULPS       constants<>+704(SB), Y9, Y7
+	VMULPS       constants<>+736(SB), Y9, Y7
 	VROUNDPS     $+9, Y7, Y7
-	VADDPS       constants<>+1632(SB), Y7, Y8
+	VADDPS       constants<>+1664(SB), Y7, Y8
 	VPSLLD       $+23, Y8, Y8
 	VMULPS       Y8, Y6, Y6
 	VSUBPS       Y7, Y9, Y7
-	VADDPS       constants<>+1632(SB), Y7, Y7
+	VADDPS       constants<>+1664(SB), Y7, Y7
 	VPSLLD       $+23, Y7, Y7
 	VMULPS       Y7, Y6, Y6
-	VPBROADCASTQ constants<>+1664(SB), Y7
+	VPBROADCASTQ constants<>+1696(SB), Y7
 	VCMPPS       $+2, Y0, Y7, Y7
-	VCMPPS       $+1, constants<>+1696(SB), Y0, Y8
+	VCMPPS       $+1, constants<>+1728(SB), Y0, Y8
 	VPAND        Y8, Y7, Y7
-	VPXOR        constants<>+544(SB), Y7, Y7
+	VPXOR        constants<>+576(SB), Y7, Y7
 	VCMPPS       $+4, Y6, Y6, Y8
 	VPOR         Y8, Y7, Y7
 	VPTEST       Y7, Y7
 	JEQ          usual5
 	VCMPPS       $+4, constants<>+0(SB), Y0, Y7
 	VPAND        Y1, Y0, Y8
-	VCMPPS       $+1, constants<>+1664(SB), Y8, Y8
+	VCMPPS       $+1, constants<>+1696(SB), Y8, Y8
 	VPAND        Y8, Y7, Y7
 	VPTEST       Y7, Y7
 	JNE          bail
@@ -14637,14 +15614,14 @@ loop4:
 	VCMPPS       $+0, constants<>+0(SB), Y0, Y8
 	VCMPPS       $+1, constants<>+0(SB), Y5, Y9
 	VPBROADCASTQ constants<>+0(SB), Y10
-	VPBLENDVB    Y9, constants<>+1696(SB), Y10, Y9
+	VPBLENDVB    Y9, constants<>+1728(SB), Y10, Y9
 	VPBLENDVB    Y8, Y9, Y6, Y6
-	VCMPPS       $+0, constants<>+1696(SB), Y7, Y8
+	VCMPPS       $+0, constants<>+1728(SB), Y7, Y8
 	VCMPPS       $+1, constants<>+0(SB), Y5, Y9
-	VPBROADCASTQ constants<>+1696(SB), Y10
+	VPBROADCASTQ constants<>+1728(SB), Y10
 	VPBLENDVB    Y9, constants<>+0(SB), Y10, Y9
 	VPBLENDVB    Y8, Y9, Y6, Y6
-	VMULPS       constants<>+704(SB), Y5, Y8
+	VMULPS       constants<>+736(SB), Y5, Y8
 	VROUNDPS     $+11, Y5, Y9
 	VCMPPS       $+0, Y5, Y9, Y9
 	VROUNDPS     $+11, Y8, Y10
@@ -14654,24 +15631,24 @@ loop4:
 	VPOR         Y10, Y6, Y10
 	VPBLENDVB    Y8, Y10, Y6, Y6
 	VCMPPS       $+1, constants<>+0(SB), Y0, Y8
-	VCMPPS       $+1, constants<>+1696(SB), Y7, Y7
+	VCMPPS       $+1, constants<>+1728(SB), Y7, Y7
 	VPAND        Y7, Y8, Y7
-	VPXOR        constants<>+544(SB), Y9, Y8
+	VPXOR        constants<>+576(SB), Y9, Y8
 	VPAND        Y8, Y7, Y7
 	VCMPPS       $+4, Y0, Y0, Y8
 	VPOR         Y8, Y7, Y7
 	VCMPPS       $+4, Y5, Y5, Y8
 	VPOR         Y8, Y7, Y7
 	VCMPPS       $+0, constants<>+0(SB), Y5, Y8
-	VCMPPS       $+0, constants<>+736(SB), Y0, Y9
+	VCMPPS       $+0, constants<>+768(SB), Y0, Y9
 	VPOR         Y9, Y8, Y8
-	VCMPPS       $+0, constants<>+640(SB), Y0, Y0
+	VCMPPS       $+0, constants<>+672(SB), Y0, Y0
 	VPAND        Y1, Y5, Y5
-	VCMPPS       $+0, constants<>+1696(SB), Y5, Y5
+	VCMPPS       $+0, constants<>+1728(SB), Y5, Y5
 	VPAND        Y5, Y0, Y0
 	VPOR         Y0, Y8, Y0
-	VPBLENDVB    Y7, constants<>+1728(SB), Y6, Y5
-	VPBLENDVB    Y0, constants<>+736(SB), Y5, Y0
+	VPBLENDVB    Y7, constants<>+1760(SB), Y6, Y5
+	VPBLENDVB    Y0, constants<>+768(SB), Y5, Y0
 	VMOVAPS      Y0, Y6
 
 usual5:
@@ -14700,34 +15677,34 @@ loop7:
 	VPSRLD       $+23, Y7, Y8
 	VPOR         Y3, Y8, Y8
 	VADDPS       Y4, Y8, Y8
-	VPAND        constants<>+928(SB), Y7, Y7
-	VPADDD       constants<>+960(SB), Y7, Y7
-	VADDPS       constants<>+640(SB), Y7, Y7
-	VADDPS       constants<>+992(SB), Y7, Y9
-	VPBROADCASTQ constants<>+736(SB), Y10
+	VPAND        constants<>+960(SB), Y7, Y7
+	VPADDD       constants<>+992(SB), Y7, Y7
+	VADDPS       constants<>+672(SB), Y7, Y7
+	VADDPS       constants<>+1024(SB), Y7, Y9
+	VPBROADCASTQ constants<>+768(SB), Y10
 	VDIVPS       Y9, Y10, Y9
 	VMULPS       Y9, Y7, Y10
-	VPBROADCASTQ constants<>+1024(SB), Y11
+	VPBROADCASTQ constants<>+1056(SB), Y11
 	VFMADD213PS  Y7, Y10, Y11
 	VMOVAPS      Y10, Y12
 	VFNMADD213PS Y11, Y7, Y12
 	VMULPS       Y9, Y12, Y7
 	VMULPS       Y10, Y10, Y9
-	VMULPS       constants<>+1056(SB), Y10, Y11
-	VPBROADCASTQ constants<>+1056(SB), Y12
-	VFMADD213PS  constants<>+1056(SB), Y9, Y12
+	VMULPS       constants<>+1088(SB), Y10, Y11
+	VPBROADCASTQ constants<>+1088(SB), Y12
+	VFMADD213PS  constants<>+1088(SB), Y9, Y12
 	VMOVAPS      Y10, Y13
-	VPBROADCASTQ constants<>+1056(SB), Y14
+	VPBROADCASTQ constants<>+1088(SB), Y14
 	VFNMADD213PS Y11, Y14, Y13
 	VPXOR        constants<>+224(SB), Y13, Y13
 	VMOVAPS      Y12, Y12
 	VFMADD213PS  Y13, Y7, Y12
-	VPBROADCASTQ constants<>+1088(SB), Y7
-	VFMADD213PS  constants<>+1120(SB), Y9, Y7
+	VPBROADCASTQ constants<>+1120(SB), Y7
 	VFMADD213PS  constants<>+1152(SB), Y9, Y7
 	VFMADD213PS  constants<>+1184(SB), Y9, Y7
 	VFMADD213PS  constants<>+1216(SB), Y9, Y7
 	VFMADD213PS  constants<>+1248(SB), Y9, Y7
+	VFMADD213PS  constants<>+1280(SB), Y9, Y7
 	VMOVAPS      Y7, Y7
 	VFMADD213PS  Y12, Y10, Y7
 	VADDPS       Y11, Y8, Y9
@@ -14743,56 +15720,56 @@ loop7:
 	VPXOR        constants<>+224(SB), Y8, Y8
 	VMOVAPS      Y7, Y7
 	VFMADD213PS  Y8, Y6, Y7
-	VPBROADCASTQ constants<>+1280(SB), Y8
+	VPBROADCASTQ constants<>+1312(SB), Y8
 	VMAXPS       Y9, Y8, Y8
-	VPBROADCASTQ constants<>+1312(SB), Y10
+	VPBROADCASTQ constants<>+1344(SB), Y10
 	VMINPS       Y8, Y10, Y8
 	VROUNDPS     $+8, Y8, Y10
 	VSUBPS       Y10, Y8, Y11
-	VPBROADCASTQ constants<>+1344(SB), Y12
-	VFMADD213PS  constants<>+1376(SB), Y11, Y12
+	VPBROADCASTQ constants<>+1376(SB), Y12
 	VFMADD213PS  constants<>+1408(SB), Y11, Y12
 	VFMADD213PS  constants<>+1440(SB), Y11, Y12
 	VFMADD213PS  constants<>+1472(SB), Y11, Y12
 	VFMADD213PS  constants<>+1504(SB), Y11, Y12
 	VFMADD213PS  constants<>+1536(SB), Y11, Y12
 	VFMADD213PS  constants<>+1568(SB), Y11, Y12
-	VPBROADCASTQ constants<>+1600(SB), Y13
-	VFMADD213PS  constants<>+736(SB), Y11, Y13
-	VPBROADCASTQ constants<>+736(SB), Y14
+	VFMADD213PS  constants<>+1600(SB), Y11, Y12
+	VPBROADCASTQ constants<>+1632(SB), Y13
+	VFMADD213PS  constants<>+768(SB), Y11, Y13
+	VPBROADCASTQ constants<>+768(SB), Y14
 	VSUBPS       Y13, Y14, Y14
-	VPBROADCASTQ constants<>+1600(SB), Y15
+	VPBROADCASTQ constants<>+1632(SB), Y15
 	VFMADD213PS  Y14, Y11, Y15
 	VMOVAPS      Y12, Y12
 	VFMADD213PS  Y15, Y11, Y12
 	VCMPPS       $+0, Y9, Y8, Y8
 	VADDPS       Y12, Y13, Y9
-	VMULPS       constants<>+1600(SB), Y9, Y9
+	VMULPS       constants<>+1632(SB), Y9, Y9
 	VMOVAPS      Y9, Y9
 	VFMADD213PS  Y12, Y7, Y9
 	VPBLENDVB    Y8, Y9, Y12, Y7
 	VADDPS       Y7, Y13, Y7
-	VMULPS       constants<>+704(SB), Y10, Y8
+	VMULPS       constants<>+736(SB), Y10, Y8
 	VROUNDPS     $+9, Y8, Y8
-	VADDPS       constants<>+1632(SB), Y8, Y9
+	VADDPS       constants<>+1664(SB), Y8, Y9
 	VPSLLD       $+23, Y9, Y9
 	VMULPS       Y9, Y7, Y7
 	VSUBPS       Y8, Y10, Y8
-	VADDPS       constants<>+1632(SB), Y8, Y8
+	VADDPS       constants<>+1664(SB), Y8, Y8
 	VPSLLD       $+23, Y8, Y8
 	VMULPS       Y8, Y7, Y7
-	VPBROADCASTQ constants<>+1664(SB), Y8
+	VPBROADCASTQ constants<>+1696(SB), Y8
 	VCMPPS       $+2, Y5, Y8, Y8
-	VCMPPS       $+1, constants<>+1696(SB), Y5, Y9
+	VCMPPS       $+1, constants<>+1728(SB), Y5, Y9
 	VPAND        Y9, Y8, Y8
-	VPXOR        constants<>+544(SB), Y8, Y8
+	VPXOR        constants<>+576(SB), Y8, Y8
 	VCMPPS       $+4, Y7, Y7, Y9
 	VPOR         Y9, Y8, Y8
 	VPTEST       Y8, Y8
 	JEQ          usual8
 	VCMPPS       $+4, constants<>+0(SB), Y5, Y8
 	VPAND        Y1, Y5, Y9
-	VCMPPS       $+1, constants<>+1664(SB), Y9, Y9
+	VCMPPS       $+1, constants<>+1696(SB), Y9, Y9
 	VPAND        Y9, Y8, Y8
 	VPTEST       Y8, Y8
 	JNE          bail
@@ -14800,14 +15777,14 @@ loop7:
 	VCMPPS       $+0, constants<>+0(SB), Y5, Y9
 	VCMPPS       $+1, constants<>+0(SB), Y6, Y10
 	VPBROADCASTQ constants<>+0(SB), Y11
-	VPBLENDVB    Y10, constants<>+1696(SB), Y11, Y10
+	VPBLENDVB    Y10, constants<>+1728(SB), Y11, Y10
 	VPBLENDVB    Y9, Y10, Y7, Y7
-	VCMPPS       $+0, constants<>+1696(SB), Y8, Y9
+	VCMPPS       $+0, constants<>+1728(SB), Y8, Y9
 	VCMPPS       $+1, constants<>+0(SB), Y6, Y10
-	VPBROADCASTQ constants<>+1696(SB), Y11
+	VPBROADCASTQ constants<>+1728(SB), Y11
 	VPBLENDVB    Y10, constants<>+0(SB), Y11, Y10
 	VPBLENDVB    Y9, Y10, Y7, Y7
-	VMULPS       constants<>+704(SB), Y6, Y9
+	VMULPS       constants<>+736(SB), Y6, Y9
 	VROUNDPS     $+11, Y6, Y10
 	VCMPPS       $+0, Y6, Y10, Y10
 	VROUNDPS     $+11, Y9, Y11
@@ -14817,24 +15794,24 @@ loop7:
 	VPOR         Y11, Y7, Y11
 	VPBLENDVB    Y9, Y11, Y7, Y7
 	VCMPPS       $+1, constants<>+0(SB), Y5, Y9
-	VCMPPS       $+1, constants<>+1696(SB), Y8, Y8
+	VCMPPS       $+1, constants<>+1728(SB), Y8, Y8
 	VPAND        Y8, Y9, Y8
-	VPXOR        constants<>+544(SB), Y10, Y9
+	VPXOR        constants<>+576(SB), Y10, Y9
 	VPAND        Y9, Y8, Y8
 	VCMPPS       $+4, Y5, Y5, Y9
 	VPOR         Y9, Y8, Y8
 	VCMPPS       $+4, Y6, Y6, Y9
 	VPOR         Y9, Y8, Y8
 	VCMPPS       $+0, constants<>+0(SB), Y6, Y9
-	VCMPPS       $+0, constants<>+736(SB), Y5, Y10
+	VCMPPS       $+0, constants<>+768(SB), Y5, Y10
 	VPOR         Y10, Y9, Y9
-	VCMPPS       $+0, constants<>+640(SB), Y5, Y5
+	VCMPPS       $+0, constants<>+672(SB), Y5, Y5
 	VPAND        Y1, Y6, Y6
-	VCMPPS       $+0, constants<>+1696(SB), Y6, Y6
+	VCMPPS       $+0, constants<>+1728(SB), Y6, Y6
 	VPAND        Y6, Y5, Y5
 	VPOR         Y5, Y9, Y5
-	VPBLENDVB    Y8, constants<>+1728(SB), Y7, Y6
-	VPBLENDVB    Y5, constants<>+736(SB), Y6, Y5
+	VPBLENDVB    Y8, constants<>+1760(SB), Y7, Y6
+	VPBLENDVB    Y5, constants<>+768(SB), Y6, Y5
 	VMOVAPS      Y5, Y7
 
 usual8:
@@ -14857,9 +15834,9 @@ bail:
 // func opPowFloat64AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·opPowFloat64AVX2(SB), NOSPLIT, $128-72
 	VPBROADCASTQ constants<>+320(SB), Y1
-	VPBROADCASTQ constants<>+1760(SB), Y2
+	VPBROADCASTQ constants<>+1792(SB), Y2
 	VPBROADCASTQ constants<>+384(SB), Y3
-	VPBROADCASTQ constants<>+1792(SB), Y4
+	VPBROADCASTQ constants<>+1824(SB), Y4
 	MOVQ         dst+0(FP), AX
 	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
@@ -14902,30 +15879,29 @@ loop4:
 	VPSRLQ       $+52, Y6, Y7
 	VPOR         Y3, Y7, Y7
 	VADDPD       Y4, Y7, Y7
-	VPAND        constants<>+1824(SB), Y6, Y6
-	VPADDQ       constants<>+1856(SB), Y6, Y6
-	VADDPD       constants<>+768(SB), Y6, Y6
-	VADDPD       constants<>+1888(SB), Y6, Y8
-	VPBROADCASTQ constants<>+832(SB), Y9
+	VPAND        constants<>+1856(SB), Y6, Y6
+	VPADDQ       constants<>+1888(SB), Y6, Y6
+	VADDPD       constants<>+800(SB), Y6, Y6
+	VADDPD       constants<>+1920(SB), Y6, Y8
+	VPBROADCASTQ constants<>+864(SB), Y9
 	VDIVPD       Y8, Y9, Y8
 	VMULPD       Y8, Y6, Y9
-	VPBROADCASTQ constants<>+1920(SB), Y10
+	VPBROADCASTQ constants<>+1952(SB), Y10
 	VFMADD213PD  Y6, Y9, Y10
 	VMOVAPS      Y9, Y11
 	VFNMADD213PD Y10, Y6, Y11
 	VMULPD       Y8, Y11, Y6
 	VMULPD       Y9, Y9, Y8
-	VMULPD       constants<>+1952(SB), Y9, Y10
-	VPBROADCASTQ constants<>+1952(SB), Y11
-	VFMADD213PD  constants<>+1952(SB), Y8, Y11
+	VMULPD       constants<>+1984(SB), Y9, Y10
+	VPBROADCASTQ constants<>+1984(SB), Y11
+	VFMADD213PD  constants<>+1984(SB), Y8, Y11
 	VMOVAPS      Y9, Y12
-	VPBROADCASTQ constants<>+1952(SB), Y13
+	VPBROADCASTQ constants<>+1984(SB), Y13
 	VFNMADD213PD Y10, Y13, Y12
 	VPXOR        constants<>+256(SB), Y12, Y12
 	VMOVAPS      Y11, Y11
 	VFMADD213PD  Y12, Y6, Y11
-	VPBROADCASTQ constants<>+1984(SB), Y6
-	VFMADD213PD  constants<>+2016(SB), Y8, Y6
+	VPBROADCASTQ constants<>+2016(SB), Y6
 	VFMADD213PD  constants<>+2048(SB), Y8, Y6
 	VFMADD213PD  constants<>+2080(SB), Y8, Y6
 	VFMADD213PD  constants<>+2112(SB), Y8, Y6
@@ -14936,6 +15912,7 @@ loop4:
 	VFMADD213PD  constants<>+2272(SB), Y8, Y6
 	VFMADD213PD  constants<>+2304(SB), Y8, Y6
 	VFMADD213PD  constants<>+2336(SB), Y8, Y6
+	VFMADD213PD  constants<>+2368(SB), Y8, Y6
 	VMOVAPS      Y6, Y6
 	VFMADD213PD  Y11, Y9, Y6
 	VADDPD       Y10, Y7, Y8
@@ -14951,14 +15928,13 @@ loop4:
 	VPXOR        constants<>+256(SB), Y7, Y7
 	VMOVAPS      Y6, Y6
 	VFMADD213PD  Y7, Y5, Y6
-	VPBROADCASTQ constants<>+2368(SB), Y7
+	VPBROADCASTQ constants<>+2400(SB), Y7
 	VMAXPD       Y8, Y7, Y7
-	VPBROADCASTQ constants<>+2400(SB), Y9
+	VPBROADCASTQ constants<>+2432(SB), Y9
 	VMINPD       Y7, Y9, Y7
 	VROUNDPD     $+8, Y7, Y9
 	VSUBPD       Y9, Y7, Y10
-	VPBROADCASTQ constants<>+2432(SB), Y11
-	VFMADD213PD  constants<>+2464(SB), Y10, Y11
+	VPBROADCASTQ constants<>+2464(SB), Y11
 	VFMADD213PD  constants<>+2496(SB), Y10, Y11
 	VFMADD213PD  constants<>+2528(SB), Y10, Y11
 	VFMADD213PD  constants<>+2560(SB), Y10, Y11
@@ -14971,42 +15947,43 @@ loop4:
 	VFMADD213PD  constants<>+2784(SB), Y10, Y11
 	VFMADD213PD  constants<>+2816(SB), Y10, Y11
 	VFMADD213PD  constants<>+2848(SB), Y10, Y11
-	VPBROADCASTQ constants<>+2880(SB), Y12
-	VFMADD213PD  constants<>+832(SB), Y10, Y12
-	VPBROADCASTQ constants<>+832(SB), Y13
+	VFMADD213PD  constants<>+2880(SB), Y10, Y11
+	VPBROADCASTQ constants<>+2912(SB), Y12
+	VFMADD213PD  constants<>+864(SB), Y10, Y12
+	VPBROADCASTQ constants<>+864(SB), Y13
 	VSUBPD       Y12, Y13, Y13
-	VPBROADCASTQ constants<>+2880(SB), Y14
+	VPBROADCASTQ constants<>+2912(SB), Y14
 	VFMADD213PD  Y13, Y10, Y14
 	VMOVAPS      Y11, Y11
 	VFMADD213PD  Y14, Y10, Y11
 	VCMPPD       $+0, Y8, Y7, Y7
 	VADDPD       Y11, Y12, Y8
-	VMULPD       constants<>+2880(SB), Y8, Y8
+	VMULPD       constants<>+2912(SB), Y8, Y8
 	VMOVAPS      Y8, Y8
 	VFMADD213PD  Y11, Y6, Y8
 	VPBLENDVB    Y7, Y8, Y11, Y6
 	VADDPD       Y6, Y12, Y6
-	VMULPD       constants<>+800(SB), Y9, Y7
+	VMULPD       constants<>+832(SB), Y9, Y7
 	VROUNDPD     $+9, Y7, Y7
-	VADDPD       constants<>+2912(SB), Y7, Y8
+	VADDPD       constants<>+2944(SB), Y7, Y8
 	VPSLLQ       $+52, Y8, Y8
 	VMULPD       Y8, Y6, Y6
 	VSUBPD       Y7, Y9, Y7
-	VADDPD       constants<>+2912(SB), Y7, Y7
+	VADDPD       constants<>+2944(SB), Y7, Y7
 	VPSLLQ       $+52, Y7, Y7
 	VMULPD       Y7, Y6, Y6
-	VPBROADCASTQ constants<>+2944(SB), Y7
+	VPBROADCASTQ constants<>+2976(SB), Y7
 	VCMPPD       $+2, Y0, Y7, Y7
-	VCMPPD       $+1, constants<>+2976(SB), Y0, Y8
+	VCMPPD       $+1, constants<>+3008(SB), Y0, Y8
 	VPAND        Y8, Y7, Y7
-	VPXOR        constants<>+544(SB), Y7, Y7
+	VPXOR        constants<>+576(SB), Y7, Y7
 	VCMPPD       $+4, Y6, Y6, Y8
 	VPOR         Y8, Y7, Y7
 	VPTEST       Y7, Y7
 	JEQ          usual5
 	VCMPPD       $+4, constants<>+0(SB), Y0, Y7
 	VPAND        Y1, Y0, Y8
-	VCMPPD       $+1, constants<>+2944(SB), Y8, Y8
+	VCMPPD       $+1, constants<>+2976(SB), Y8, Y8
 	VPAND        Y8, Y7, Y7
 	VPTEST       Y7, Y7
 	JNE          bail
@@ -15014,14 +15991,14 @@ loop4:
 	VCMPPD       $+0, constants<>+0(SB), Y0, Y8
 	VCMPPD       $+1, constants<>+0(SB), Y5, Y9
 	VPBROADCASTQ constants<>+0(SB), Y10
-	VPBLENDVB    Y9, constants<>+2976(SB), Y10, Y9
+	VPBLENDVB    Y9, constants<>+3008(SB), Y10, Y9
 	VPBLENDVB    Y8, Y9, Y6, Y6
-	VCMPPD       $+0, constants<>+2976(SB), Y7, Y8
+	VCMPPD       $+0, constants<>+3008(SB), Y7, Y8
 	VCMPPD       $+1, constants<>+0(SB), Y5, Y9
-	VPBROADCASTQ constants<>+2976(SB), Y10
+	VPBROADCASTQ constants<>+3008(SB), Y10
 	VPBLENDVB    Y9, constants<>+0(SB), Y10, Y9
 	VPBLENDVB    Y8, Y9, Y6, Y6
-	VMULPD       constants<>+800(SB), Y5, Y8
+	VMULPD       constants<>+832(SB), Y5, Y8
 	VROUNDPD     $+11, Y5, Y9
 	VCMPPD       $+0, Y5, Y9, Y9
 	VROUNDPD     $+11, Y8, Y10
@@ -15031,24 +16008,24 @@ loop4:
 	VPOR         Y10, Y6, Y10
 	VPBLENDVB    Y8, Y10, Y6, Y6
 	VCMPPD       $+1, constants<>+0(SB), Y0, Y8
-	VCMPPD       $+1, constants<>+2976(SB), Y7, Y7
+	VCMPPD       $+1, constants<>+3008(SB), Y7, Y7
 	VPAND        Y7, Y8, Y7
-	VPXOR        constants<>+544(SB), Y9, Y8
+	VPXOR        constants<>+576(SB), Y9, Y8
 	VPAND        Y8, Y7, Y7
 	VCMPPD       $+4, Y0, Y0, Y8
 	VPOR         Y8, Y7, Y7
 	VCMPPD       $+4, Y5, Y5, Y8
 	VPOR         Y8, Y7, Y7
 	VCMPPD       $+0, constants<>+0(SB), Y5, Y8
-	VCMPPD       $+0, constants<>+832(SB), Y0, Y9
+	VCMPPD       $+0, constants<>+864(SB), Y0, Y9
 	VPOR         Y9, Y8, Y8
-	VCMPPD       $+0, constants<>+768(SB), Y0, Y0
+	VCMPPD       $+0, constants<>+800(SB), Y0, Y0
 	VPAND        Y1, Y5, Y5
-	VCMPPD       $+0, constants<>+2976(SB), Y5, Y5
+	VCMPPD       $+0, constants<>+3008(SB), Y5, Y5
 	VPAND        Y5, Y0, Y0
 	VPOR         Y0, Y8, Y0
-	VPBLENDVB    Y7, constants<>+3008(SB), Y6, Y5
-	VPBLENDVB    Y0, constants<>+832(SB), Y5, Y0
+	VPBLENDVB    Y7, constants<>+3040(SB), Y6, Y5
+	VPBLENDVB    Y0, constants<>+864(SB), Y5, Y0
 	VMOVAPS      Y0, Y6
 
 usual5:
@@ -15077,30 +16054,29 @@ loop7:
 	VPSRLQ       $+52, Y7, Y8
 	VPOR         Y3, Y8, Y8
 	VADDPD       Y4, Y8, Y8
-	VPAND        constants<>+1824(SB), Y7, Y7
-	VPADDQ       constants<>+1856(SB), Y7, Y7
-	VADDPD       constants<>+768(SB), Y7, Y7
-	VADDPD       constants<>+1888(SB), Y7, Y9
-	VPBROADCASTQ constants<>+832(SB), Y10
+	VPAND        constants<>+1856(SB), Y7, Y7
+	VPADDQ       constants<>+1888(SB), Y7, Y7
+	VADDPD       constants<>+800(SB), Y7, Y7
+	VADDPD       constants<>+1920(SB), Y7, Y9
+	VPBROADCASTQ constants<>+864(SB), Y10
 	VDIVPD       Y9, Y10, Y9
 	VMULPD       Y9, Y7, Y10
-	VPBROADCASTQ constants<>+1920(SB), Y11
+	VPBROADCASTQ constants<>+1952(SB), Y11
 	VFMADD213PD  Y7, Y10, Y11
 	VMOVAPS      Y10, Y12
 	VFNMADD213PD Y11, Y7, Y12
 	VMULPD       Y9, Y12, Y7
 	VMULPD       Y10, Y10, Y9
-	VMULPD       constants<>+1952(SB), Y10, Y11
-	VPBROADCASTQ constants<>+1952(SB), Y12
-	VFMADD213PD  constants<>+1952(SB), Y9, Y12
+	VMULPD       constants<>+1984(SB), Y10, Y11
+	VPBROADCASTQ constants<>+1984(SB), Y12
+	VFMADD213PD  constants<>+1984(SB), Y9, Y12
 	VMOVAPS      Y10, Y13
-	VPBROADCASTQ constants<>+1952(SB), Y14
+	VPBROADCASTQ constants<>+1984(SB), Y14
 	VFNMADD213PD Y11, Y14, Y13
 	VPXOR        constants<>+256(SB), Y13, Y13
 	VMOVAPS      Y12, Y12
 	VFMADD213PD  Y13, Y7, Y12
-	VPBROADCASTQ constants<>+1984(SB), Y7
-	VFMADD213PD  constants<>+2016(SB), Y9, Y7
+	VPBROADCASTQ constants<>+2016(SB), Y7
 	VFMADD213PD  constants<>+2048(SB), Y9, Y7
 	VFMADD213PD  constants<>+2080(SB), Y9, Y7
 	VFMADD213PD  constants<>+2112(SB), Y9, Y7
@@ -15111,6 +16087,7 @@ loop7:
 	VFMADD213PD  constants<>+2272(SB), Y9, Y7
 	VFMADD213PD  constants<>+2304(SB), Y9, Y7
 	VFMADD213PD  constants<>+2336(SB), Y9, Y7
+	VFMADD213PD  constants<>+2368(SB), Y9, Y7
 	VMOVAPS      Y7, Y7
 	VFMADD213PD  Y12, Y10, Y7
 	VADDPD       Y11, Y8, Y9
@@ -15126,14 +16103,13 @@ loop7:
 	VPXOR        constants<>+256(SB), Y8, Y8
 	VMOVAPS      Y7, Y7
 	VFMADD213PD  Y8, Y6, Y7
-	VPBROADCASTQ constants<>+2368(SB), Y8
+	VPBROADCASTQ constants<>+2400(SB), Y8
 	VMAXPD       Y9, Y8, Y8
-	VPBROADCASTQ constants<>+2400(SB), Y10
+	VPBROADCASTQ constants<>+2432(SB), Y10
 	VMINPD       Y8, Y10, Y8
 	VROUNDPD     $+8, Y8, Y10
 	VSUBPD       Y10, Y8, Y11
-	VPBROADCASTQ constants<>+2432(SB), Y12
-	VFMADD213PD  constants<>+2464(SB), Y11, Y12
+	VPBROADCASTQ constants<>+2464(SB), Y12
 	VFMADD213PD  constants<>+2496(SB), Y11, Y12
 	VFMADD213PD  constants<>+2528(SB), Y11, Y12
 	VFMADD213PD  constants<>+2560(SB), Y11, Y12
@@ -15146,42 +16122,43 @@ loop7:
 	VFMADD213PD  constants<>+2784(SB), Y11, Y12
 	VFMADD213PD  constants<>+2816(SB), Y11, Y12
 	VFMADD213PD  constants<>+2848(SB), Y11, Y12
-	VPBROADCASTQ constants<>+2880(SB), Y13
-	VFMADD213PD  constants<>+832(SB), Y11, Y13
-	VPBROADCASTQ constants<>+832(SB), Y14
+	VFMADD213PD  constants<>+2880(SB), Y11, Y12
+	VPBROADCASTQ constants<>+2912(SB), Y13
+	VFMADD213PD  constants<>+864(SB), Y11, Y13
+	VPBROADCASTQ constants<>+864(SB), Y14
 	VSUBPD       Y13, Y14, Y14
-	VPBROADCASTQ constants<>+2880(SB), Y15
+	VPBROADCASTQ constants<>+2912(SB), Y15
 	VFMADD213PD  Y14, Y11, Y15
 	VMOVAPS      Y12, Y12
 	VFMADD213PD  Y15, Y11, Y12
 	VCMPPD       $+0, Y9, Y8, Y8
 	VADDPD       Y12, Y13, Y9
-	VMULPD       constants<>+2880(SB), Y9, Y9
+	VMULPD       constants<>+2912(SB), Y9, Y9
 	VMOVAPS      Y9, Y9
 	VFMADD213PD  Y12, Y7, Y9
 	VPBLENDVB    Y8, Y9, Y12, Y7
 	VADDPD       Y7, Y13, Y7
-	VMULPD       constants<>+800(SB), Y10, Y8
+	VMULPD       constants<>+832(SB), Y10, Y8
 	VROUNDPD     $+9, Y8, Y8
-	VADDPD       constants<>+2912(SB), Y8, Y9
+	VADDPD       constants<>+2944(SB), Y8, Y9
 	VPSLLQ       $+52, Y9, Y9
 	VMULPD       Y9, Y7, Y7
 	VSUBPD       Y8, Y10, Y8
-	VADDPD       constants<>+2912(SB), Y8, Y8
+	VADDPD       constants<>+2944(SB), Y8, Y8
 	VPSLLQ       $+52, Y8, Y8
 	VMULPD       Y8, Y7, Y7
-	VPBROADCASTQ constants<>+2944(SB), Y8
+	VPBROADCASTQ constants<>+2976(SB), Y8
 	VCMPPD       $+2, Y5, Y8, Y8
-	VCMPPD       $+1, constants<>+2976(SB), Y5, Y9
+	VCMPPD       $+1, constants<>+3008(SB), Y5, Y9
 	VPAND        Y9, Y8, Y8
-	VPXOR        constants<>+544(SB), Y8, Y8
+	VPXOR        constants<>+576(SB), Y8, Y8
 	VCMPPD       $+4, Y7, Y7, Y9
 	VPOR         Y9, Y8, Y8
 	VPTEST       Y8, Y8
 	JEQ          usual8
 	VCMPPD       $+4, constants<>+0(SB), Y5, Y8
 	VPAND        Y1, Y5, Y9
-	VCMPPD       $+1, constants<>+2944(SB), Y9, Y9
+	VCMPPD       $+1, constants<>+2976(SB), Y9, Y9
 	VPAND        Y9, Y8, Y8
 	VPTEST       Y8, Y8
 	JNE          bail
@@ -15189,14 +16166,14 @@ loop7:
 	VCMPPD       $+0, constants<>+0(SB), Y5, Y9
 	VCMPPD       $+1, constants<>+0(SB), Y6, Y10
 	VPBROADCASTQ constants<>+0(SB), Y11
-	VPBLENDVB    Y10, constants<>+2976(SB), Y11, Y10
+	VPBLENDVB    Y10, constants<>+3008(SB), Y11, Y10
 	VPBLENDVB    Y9, Y10, Y7, Y7
-	VCMPPD       $+0, constants<>+2976(SB), Y8, Y9
+	VCMPPD       $+0, constants<>+3008(SB), Y8, Y9
 	VCMPPD       $+1, constants<>+0(SB), Y6, Y10
-	VPBROADCASTQ constants<>+2976(SB), Y11
+	VPBROADCASTQ constants<>+3008(SB), Y11
 	VPBLENDVB    Y10, constants<>+0(SB), Y11, Y10
 	VPBLENDVB    Y9, Y10, Y7, Y7
-	VMULPD       constants<>+800(SB), Y6, Y9
+	VMULPD       constants<>+832(SB), Y6, Y9
 	VROUNDPD     $+11, Y6, Y10
 	VCMPPD       $+0, Y6, Y10, Y10
 	VROUNDPD     $+11, Y9, Y11
@@ -15206,24 +16183,24 @@ loop7:
 	VPOR         Y11, Y7, Y11
 	VPBLENDVB    Y9, Y11, Y7, Y7
 	VCMPPD       $+1, constants<>+0(SB), Y5, Y9
-	VCMPPD       $+1, constants<>+2976(SB), Y8, Y8
+	VCMPPD       $+1, constants<>+3008(SB), Y8, Y8
 	VPAND        Y8, Y9, Y8
-	VPXOR        constants<>+544(SB), Y10, Y9
+	VPXOR        constants<>+576(SB), Y10, Y9
 	VPAND        Y9, Y8, Y8
 	VCMPPD       $+4, Y5, Y5, Y9
 	VPOR         Y9, Y8, Y8
 	VCMPPD       $+4, Y6, Y6, Y9
 	VPOR         Y9, Y8, Y8
 	VCMPPD       $+0, constants<>+0(SB), Y6, Y9
-	VCMPPD       $+0, constants<>+832(SB), Y5, Y10
+	VCMPPD       $+0, constants<>+864(SB), Y5, Y10
 	VPOR         Y10, Y9, Y9
-	VCMPPD       $+0, constants<>+768(SB), Y5, Y5
+	VCMPPD       $+0, constants<>+800(SB), Y5, Y5
 	VPAND        Y1, Y6, Y6
-	VCMPPD       $+0, constants<>+2976(SB), Y6, Y6
+	VCMPPD       $+0, constants<>+3008(SB), Y6, Y6
 	VPAND        Y6, Y5, Y5
 	VPOR         Y5, Y9, Y5
-	VPBLENDVB    Y8, constants<>+3008(SB), Y7, Y6
-	VPBLENDVB    Y5, constants<>+832(SB), Y6, Y5
+	VPBLENDVB    Y8, constants<>+3040(SB), Y7, Y6
+	VPBLENDVB    Y5, constants<>+864(SB), Y6, Y5
 	VMOVAPS      Y5, Y7
 
 usual8:
@@ -15245,7 +16222,7 @@ bail:
 
 // func opEqBoolAVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·opEqBoolAVX2(SB), NOSPLIT, $384-72
-	VPBROADCASTQ constants<>+3040(SB), Y1
+	VPBROADCASTQ constants<>+3072(SB), Y1
 	VPBROADCASTQ constants<>+0(SB), Y2
 	MOVQ         dst+0(FP), AX
 	MOVQ         uniform+56(FP), CX
@@ -15387,7 +16364,7 @@ skip7:
 
 // func opEqInt32AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·opEqInt32AVX2(SB), NOSPLIT, $256-72
-	VPBROADCASTQ constants<>+3040(SB), Y1
+	VPBROADCASTQ constants<>+3072(SB), Y1
 	MOVQ         dst+0(FP), AX
 	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
@@ -15431,8 +16408,8 @@ loop4:
 	VMOVUPS      32(SI), Y4
 	VPCMPEQD     Y2, Y0, Y0
 	VPCMPEQD     Y4, Y3, Y2
-	VPSHUFB      constants<>+3072(SB), Y0, Y0
-	VPSHUFB      constants<>+3072(SB), Y2, Y3
+	VPSHUFB      constants<>+3104(SB), Y0, Y0
+	VPSHUFB      constants<>+3104(SB), Y2, Y3
 	VEXTRACTI128 $+1, Y0, X2
 	VEXTRACTI128 $+1, Y3, X4
 	VPUNPCKLDQ   X2, X0, X0
@@ -15456,7 +16433,7 @@ loop6:
 	VMOVUPS      (DX), Y0
 	VMOVUPS      (SI), Y2
 	VPCMPEQD     Y2, Y0, Y0
-	VPSHUFB      constants<>+3072(SB), Y0, Y0
+	VPSHUFB      constants<>+3104(SB), Y0, Y0
 	VEXTRACTI128 $+1, Y0, X2
 	VPUNPCKLDQ   X2, X0, X0
 	VPAND        X1, X0, X0
@@ -15481,7 +16458,7 @@ loop8:
 	VMASKMOVPS   (DX), Y0, Y2
 	VMASKMOVPS   (SI), Y0, Y0
 	VPCMPEQD     Y0, Y2, Y0
-	VPSHUFB      constants<>+3072(SB), Y0, Y0
+	VPSHUFB      constants<>+3104(SB), Y0, Y0
 	VEXTRACTI128 $+1, Y0, X2
 	VPUNPCKLDQ   X2, X0, X0
 	VPAND        X1, X0, X0
@@ -15515,7 +16492,7 @@ skip7:
 
 // func opEqInt64AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·opEqInt64AVX2(SB), NOSPLIT, $256-72
-	VPBROADCASTQ constants<>+3040(SB), Y1
+	VPBROADCASTQ constants<>+3072(SB), Y1
 	MOVQ         dst+0(FP), AX
 	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
@@ -15559,8 +16536,8 @@ loop4:
 	VMOVUPS      32(SI), Y4
 	VPCMPEQQ     Y2, Y0, Y0
 	VPCMPEQQ     Y4, Y3, Y2
-	VPSHUFB      constants<>+3104(SB), Y0, Y0
-	VPSHUFB      constants<>+3104(SB), Y2, Y3
+	VPSHUFB      constants<>+3136(SB), Y0, Y0
+	VPSHUFB      constants<>+3136(SB), Y2, Y3
 	VEXTRACTI128 $+1, Y0, X2
 	VEXTRACTI128 $+1, Y3, X4
 	VPUNPCKLWD   X2, X0, X0
@@ -15584,7 +16561,7 @@ loop6:
 	VMOVUPS      (DX), Y0
 	VMOVUPS      (SI), Y2
 	VPCMPEQQ     Y2, Y0, Y0
-	VPSHUFB      constants<>+3104(SB), Y0, Y0
+	VPSHUFB      constants<>+3136(SB), Y0, Y0
 	VEXTRACTI128 $+1, Y0, X2
 	VPUNPCKLWD   X2, X0, X0
 	VPAND        X1, X0, X0
@@ -15609,7 +16586,7 @@ loop8:
 	VMASKMOVPS   (DX), Y0, Y2
 	VMASKMOVPS   (SI), Y0, Y0
 	VPCMPEQQ     Y0, Y2, Y0
-	VPSHUFB      constants<>+3104(SB), Y0, Y0
+	VPSHUFB      constants<>+3136(SB), Y0, Y0
 	VEXTRACTI128 $+1, Y0, X2
 	VPUNPCKLWD   X2, X0, X0
 	VPAND        X1, X0, X0
@@ -15643,7 +16620,7 @@ skip7:
 
 // func opEqFloat32AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·opEqFloat32AVX2(SB), NOSPLIT, $256-72
-	VPBROADCASTQ constants<>+3040(SB), Y1
+	VPBROADCASTQ constants<>+3072(SB), Y1
 	MOVQ         dst+0(FP), AX
 	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
@@ -15687,8 +16664,8 @@ loop4:
 	VMOVUPS      32(SI), Y4
 	VCMPPS       $+0, Y2, Y0, Y0
 	VCMPPS       $+0, Y4, Y3, Y2
-	VPSHUFB      constants<>+3072(SB), Y0, Y0
-	VPSHUFB      constants<>+3072(SB), Y2, Y3
+	VPSHUFB      constants<>+3104(SB), Y0, Y0
+	VPSHUFB      constants<>+3104(SB), Y2, Y3
 	VEXTRACTI128 $+1, Y0, X2
 	VEXTRACTI128 $+1, Y3, X4
 	VPUNPCKLDQ   X2, X0, X0
@@ -15712,7 +16689,7 @@ loop6:
 	VMOVUPS      (DX), Y0
 	VMOVUPS      (SI), Y2
 	VCMPPS       $+0, Y2, Y0, Y0
-	VPSHUFB      constants<>+3072(SB), Y0, Y0
+	VPSHUFB      constants<>+3104(SB), Y0, Y0
 	VEXTRACTI128 $+1, Y0, X2
 	VPUNPCKLDQ   X2, X0, X0
 	VPAND        X1, X0, X0
@@ -15737,7 +16714,7 @@ loop8:
 	VMASKMOVPS   (DX), Y0, Y2
 	VMASKMOVPS   (SI), Y0, Y0
 	VCMPPS       $+0, Y0, Y2, Y0
-	VPSHUFB      constants<>+3072(SB), Y0, Y0
+	VPSHUFB      constants<>+3104(SB), Y0, Y0
 	VEXTRACTI128 $+1, Y0, X2
 	VPUNPCKLDQ   X2, X0, X0
 	VPAND        X1, X0, X0
@@ -15771,7 +16748,7 @@ skip7:
 
 // func opEqFloat64AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·opEqFloat64AVX2(SB), NOSPLIT, $256-72
-	VPBROADCASTQ constants<>+3040(SB), Y1
+	VPBROADCASTQ constants<>+3072(SB), Y1
 	MOVQ         dst+0(FP), AX
 	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
@@ -15815,8 +16792,8 @@ loop4:
 	VMOVUPS      32(SI), Y4
 	VCMPPD       $+0, Y2, Y0, Y0
 	VCMPPD       $+0, Y4, Y3, Y2
-	VPSHUFB      constants<>+3104(SB), Y0, Y0
-	VPSHUFB      constants<>+3104(SB), Y2, Y3
+	VPSHUFB      constants<>+3136(SB), Y0, Y0
+	VPSHUFB      constants<>+3136(SB), Y2, Y3
 	VEXTRACTI128 $+1, Y0, X2
 	VEXTRACTI128 $+1, Y3, X4
 	VPUNPCKLWD   X2, X0, X0
@@ -15840,7 +16817,7 @@ loop6:
 	VMOVUPS      (DX), Y0
 	VMOVUPS      (SI), Y2
 	VCMPPD       $+0, Y2, Y0, Y0
-	VPSHUFB      constants<>+3104(SB), Y0, Y0
+	VPSHUFB      constants<>+3136(SB), Y0, Y0
 	VEXTRACTI128 $+1, Y0, X2
 	VPUNPCKLWD   X2, X0, X0
 	VPAND        X1, X0, X0
@@ -15865,7 +16842,7 @@ loop8:
 	VMASKMOVPS   (DX), Y0, Y2
 	VMASKMOVPS   (SI), Y0, Y0
 	VCMPPD       $+0, Y0, Y2, Y0
-	VPSHUFB      constants<>+3104(SB), Y0, Y0
+	VPSHUFB      constants<>+3136(SB), Y0, Y0
 	VEXTRACTI128 $+1, Y0, X2
 	VPUNPCKLWD   X2, X0, X0
 	VPAND        X1, X0, X0
@@ -15899,7 +16876,7 @@ skip7:
 
 // func opEqFloat16AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·opEqFloat16AVX2(SB), NOSPLIT, $320-72
-	VPBROADCASTQ constants<>+3040(SB), Y1
+	VPBROADCASTQ constants<>+3072(SB), Y1
 	VPBROADCASTQ constants<>+0(SB), Y2
 	MOVQ         dst+0(FP), AX
 	MOVQ         uniform+56(FP), CX
@@ -15946,8 +16923,8 @@ loop4:
 	VCVTPH2PS    X5, Y5
 	VCMPPS       $+0, Y3, Y0, Y0
 	VCMPPS       $+0, Y5, Y4, Y3
-	VPSHUFB      constants<>+3072(SB), Y0, Y0
-	VPSHUFB      constants<>+3072(SB), Y3, Y4
+	VPSHUFB      constants<>+3104(SB), Y0, Y0
+	VPSHUFB      constants<>+3104(SB), Y3, Y4
 	VEXTRACTI128 $+1, Y0, X3
 	VEXTRACTI128 $+1, Y4, X5
 	VPUNPCKLDQ   X3, X0, X0
@@ -15973,7 +16950,7 @@ loop6:
 	VCVTPH2PS    X0, Y0
 	VCVTPH2PS    X3, Y3
 	VCMPPS       $+0, Y3, Y0, Y0
-	VPSHUFB      constants<>+3072(SB), Y0, Y0
+	VPSHUFB      constants<>+3104(SB), Y0, Y0
 	VEXTRACTI128 $+1, Y0, X3
 	VPUNPCKLDQ   X3, X0, X0
 	VPAND        X1, X0, X0
@@ -16025,7 +17002,7 @@ loop10:
 	VCVTPH2PS    X0, Y0
 	VCVTPH2PS    X3, Y3
 	VCMPPS       $+0, Y3, Y0, Y0
-	VPSHUFB      constants<>+3072(SB), Y0, Y0
+	VPSHUFB      constants<>+3104(SB), Y0, Y0
 	VEXTRACTI128 $+1, Y0, X3
 	VPUNPCKLDQ   X3, X0, X0
 	VPAND        X1, X0, X0
@@ -16059,7 +17036,7 @@ skip7:
 
 // func opEqBFloat16AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·opEqBFloat16AVX2(SB), NOSPLIT, $320-72
-	VPBROADCASTQ constants<>+3040(SB), Y1
+	VPBROADCASTQ constants<>+3072(SB), Y1
 	VPBROADCASTQ constants<>+0(SB), Y2
 	MOVQ         dst+0(FP), AX
 	MOVQ         uniform+56(FP), CX
@@ -16110,8 +17087,8 @@ loop4:
 	VPSLLD       $+16, Y5, Y5
 	VCMPPS       $+0, Y3, Y0, Y0
 	VCMPPS       $+0, Y5, Y4, Y3
-	VPSHUFB      constants<>+3072(SB), Y0, Y0
-	VPSHUFB      constants<>+3072(SB), Y3, Y4
+	VPSHUFB      constants<>+3104(SB), Y0, Y0
+	VPSHUFB      constants<>+3104(SB), Y3, Y4
 	VEXTRACTI128 $+1, Y0, X3
 	VEXTRACTI128 $+1, Y4, X5
 	VPUNPCKLDQ   X3, X0, X0
@@ -16139,7 +17116,7 @@ loop6:
 	VPMOVSXWD    X3, Y3
 	VPSLLD       $+16, Y3, Y3
 	VCMPPS       $+0, Y3, Y0, Y0
-	VPSHUFB      constants<>+3072(SB), Y0, Y0
+	VPSHUFB      constants<>+3104(SB), Y0, Y0
 	VEXTRACTI128 $+1, Y0, X3
 	VPUNPCKLDQ   X3, X0, X0
 	VPAND        X1, X0, X0
@@ -16193,7 +17170,7 @@ loop10:
 	VPMOVSXWD    X3, Y3
 	VPSLLD       $+16, Y3, Y3
 	VCMPPS       $+0, Y3, Y0, Y0
-	VPSHUFB      constants<>+3072(SB), Y0, Y0
+	VPSHUFB      constants<>+3104(SB), Y0, Y0
 	VEXTRACTI128 $+1, Y0, X3
 	VPUNPCKLDQ   X3, X0, X0
 	VPAND        X1, X0, X0
@@ -16227,7 +17204,7 @@ skip7:
 
 // func opEqFloat16WideAAVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·opEqFloat16WideAAVX2(SB), NOSPLIT, $288-72
-	VPBROADCASTQ constants<>+3040(SB), Y1
+	VPBROADCASTQ constants<>+3072(SB), Y1
 	VPBROADCASTQ constants<>+0(SB), Y2
 	MOVQ         dst+0(FP), AX
 	MOVQ         uniform+56(FP), CX
@@ -16273,8 +17250,8 @@ loop4:
 	VCVTPH2PS    X5, Y5
 	VCMPPS       $+0, Y3, Y0, Y0
 	VCMPPS       $+0, Y5, Y4, Y3
-	VPSHUFB      constants<>+3072(SB), Y0, Y0
-	VPSHUFB      constants<>+3072(SB), Y3, Y4
+	VPSHUFB      constants<>+3104(SB), Y0, Y0
+	VPSHUFB      constants<>+3104(SB), Y3, Y4
 	VEXTRACTI128 $+1, Y0, X3
 	VEXTRACTI128 $+1, Y4, X5
 	VPUNPCKLDQ   X3, X0, X0
@@ -16299,7 +17276,7 @@ loop6:
 	VMOVUPS      (SI), X3
 	VCVTPH2PS    X3, Y3
 	VCMPPS       $+0, Y3, Y0, Y0
-	VPSHUFB      constants<>+3072(SB), Y0, Y0
+	VPSHUFB      constants<>+3104(SB), Y0, Y0
 	VEXTRACTI128 $+1, Y0, X3
 	VPUNPCKLDQ   X3, X0, X0
 	VPAND        X1, X0, X0
@@ -16340,7 +17317,7 @@ loop9:
 	VMOVUPS      (BX), X3
 	VCVTPH2PS    X3, Y3
 	VCMPPS       $+0, Y3, Y0, Y0
-	VPSHUFB      constants<>+3072(SB), Y0, Y0
+	VPSHUFB      constants<>+3104(SB), Y0, Y0
 	VEXTRACTI128 $+1, Y0, X3
 	VPUNPCKLDQ   X3, X0, X0
 	VPAND        X1, X0, X0
@@ -16374,7 +17351,7 @@ skip7:
 
 // func opEqBFloat16WideAAVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·opEqBFloat16WideAAVX2(SB), NOSPLIT, $288-72
-	VPBROADCASTQ constants<>+3040(SB), Y1
+	VPBROADCASTQ constants<>+3072(SB), Y1
 	VPBROADCASTQ constants<>+0(SB), Y2
 	MOVQ         dst+0(FP), AX
 	MOVQ         uniform+56(FP), CX
@@ -16422,8 +17399,8 @@ loop4:
 	VPSLLD       $+16, Y5, Y5
 	VCMPPS       $+0, Y3, Y0, Y0
 	VCMPPS       $+0, Y5, Y4, Y3
-	VPSHUFB      constants<>+3072(SB), Y0, Y0
-	VPSHUFB      constants<>+3072(SB), Y3, Y4
+	VPSHUFB      constants<>+3104(SB), Y0, Y0
+	VPSHUFB      constants<>+3104(SB), Y3, Y4
 	VEXTRACTI128 $+1, Y0, X3
 	VEXTRACTI128 $+1, Y4, X5
 	VPUNPCKLDQ   X3, X0, X0
@@ -16449,7 +17426,7 @@ loop6:
 	VPMOVSXWD    X3, Y3
 	VPSLLD       $+16, Y3, Y3
 	VCMPPS       $+0, Y3, Y0, Y0
-	VPSHUFB      constants<>+3072(SB), Y0, Y0
+	VPSHUFB      constants<>+3104(SB), Y0, Y0
 	VEXTRACTI128 $+1, Y0, X3
 	VPUNPCKLDQ   X3, X0, X0
 	VPAND        X1, X0, X0
@@ -16491,7 +17468,7 @@ loop9:
 	VPMOVSXWD    X3, Y3
 	VPSLLD       $+16, Y3, Y3
 	VCMPPS       $+0, Y3, Y0, Y0
-	VPSHUFB      constants<>+3072(SB), Y0, Y0
+	VPSHUFB      constants<>+3104(SB), Y0, Y0
 	VEXTRACTI128 $+1, Y0, X3
 	VPUNPCKLDQ   X3, X0, X0
 	VPAND        X1, X0, X0
@@ -16525,7 +17502,7 @@ skip7:
 
 // func opEqFloat16WideBAVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·opEqFloat16WideBAVX2(SB), NOSPLIT, $288-72
-	VPBROADCASTQ constants<>+3040(SB), Y1
+	VPBROADCASTQ constants<>+3072(SB), Y1
 	VPBROADCASTQ constants<>+0(SB), Y2
 	MOVQ         dst+0(FP), AX
 	MOVQ         uniform+56(FP), CX
@@ -16571,8 +17548,8 @@ loop4:
 	VCVTPH2PS    X4, Y4
 	VCMPPS       $+0, Y3, Y0, Y0
 	VCMPPS       $+0, Y5, Y4, Y3
-	VPSHUFB      constants<>+3072(SB), Y0, Y0
-	VPSHUFB      constants<>+3072(SB), Y3, Y4
+	VPSHUFB      constants<>+3104(SB), Y0, Y0
+	VPSHUFB      constants<>+3104(SB), Y3, Y4
 	VEXTRACTI128 $+1, Y0, X3
 	VEXTRACTI128 $+1, Y4, X5
 	VPUNPCKLDQ   X3, X0, X0
@@ -16597,7 +17574,7 @@ loop6:
 	VMOVUPS      (SI), Y3
 	VCVTPH2PS    X0, Y0
 	VCMPPS       $+0, Y3, Y0, Y0
-	VPSHUFB      constants<>+3072(SB), Y0, Y0
+	VPSHUFB      constants<>+3104(SB), Y0, Y0
 	VEXTRACTI128 $+1, Y0, X3
 	VPUNPCKLDQ   X3, X0, X0
 	VPAND        X1, X0, X0
@@ -16638,7 +17615,7 @@ loop9:
 	VMASKMOVPS   (SI), Y3, Y3
 	VCVTPH2PS    X0, Y0
 	VCMPPS       $+0, Y3, Y0, Y0
-	VPSHUFB      constants<>+3072(SB), Y0, Y0
+	VPSHUFB      constants<>+3104(SB), Y0, Y0
 	VEXTRACTI128 $+1, Y0, X3
 	VPUNPCKLDQ   X3, X0, X0
 	VPAND        X1, X0, X0
@@ -16672,7 +17649,7 @@ skip7:
 
 // func opEqBFloat16WideBAVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·opEqBFloat16WideBAVX2(SB), NOSPLIT, $288-72
-	VPBROADCASTQ constants<>+3040(SB), Y1
+	VPBROADCASTQ constants<>+3072(SB), Y1
 	VPBROADCASTQ constants<>+0(SB), Y2
 	MOVQ         dst+0(FP), AX
 	MOVQ         uniform+56(FP), CX
@@ -16720,8 +17697,8 @@ loop4:
 	VPSLLD       $+16, Y4, Y4
 	VCMPPS       $+0, Y3, Y0, Y0
 	VCMPPS       $+0, Y5, Y4, Y3
-	VPSHUFB      constants<>+3072(SB), Y0, Y0
-	VPSHUFB      constants<>+3072(SB), Y3, Y4
+	VPSHUFB      constants<>+3104(SB), Y0, Y0
+	VPSHUFB      constants<>+3104(SB), Y3, Y4
 	VEXTRACTI128 $+1, Y0, X3
 	VEXTRACTI128 $+1, Y4, X5
 	VPUNPCKLDQ   X3, X0, X0
@@ -16747,7 +17724,7 @@ loop6:
 	VPMOVSXWD    X0, Y0
 	VPSLLD       $+16, Y0, Y0
 	VCMPPS       $+0, Y3, Y0, Y0
-	VPSHUFB      constants<>+3072(SB), Y0, Y0
+	VPSHUFB      constants<>+3104(SB), Y0, Y0
 	VEXTRACTI128 $+1, Y0, X3
 	VPUNPCKLDQ   X3, X0, X0
 	VPAND        X1, X0, X0
@@ -16789,7 +17766,7 @@ loop9:
 	VPMOVSXWD    X0, Y0
 	VPSLLD       $+16, Y0, Y0
 	VCMPPS       $+0, Y3, Y0, Y0
-	VPSHUFB      constants<>+3072(SB), Y0, Y0
+	VPSHUFB      constants<>+3104(SB), Y0, Y0
 	VEXTRACTI128 $+1, Y0, X3
 	VPUNPCKLDQ   X3, X0, X0
 	VPAND        X1, X0, X0
@@ -16823,8 +17800,8 @@ skip7:
 
 // func opNeBoolAVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·opNeBoolAVX2(SB), NOSPLIT, $384-72
-	VPBROADCASTQ constants<>+544(SB), Y1
-	VPBROADCASTQ constants<>+3040(SB), Y2
+	VPBROADCASTQ constants<>+576(SB), Y1
+	VPBROADCASTQ constants<>+3072(SB), Y2
 	VPBROADCASTQ constants<>+0(SB), Y3
 	MOVQ         dst+0(FP), AX
 	MOVQ         uniform+56(FP), CX
@@ -16970,8 +17947,8 @@ skip7:
 
 // func opNeInt32AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·opNeInt32AVX2(SB), NOSPLIT, $256-72
-	VPBROADCASTQ constants<>+544(SB), Y1
-	VPBROADCASTQ constants<>+3040(SB), Y2
+	VPBROADCASTQ constants<>+576(SB), Y1
+	VPBROADCASTQ constants<>+3072(SB), Y2
 	MOVQ         dst+0(FP), AX
 	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
@@ -17017,8 +17994,8 @@ loop4:
 	VPCMPEQD     Y5, Y4, Y3
 	VPXOR        Y1, Y0, Y0
 	VPXOR        Y1, Y3, Y3
-	VPSHUFB      constants<>+3072(SB), Y0, Y0
-	VPSHUFB      constants<>+3072(SB), Y3, Y4
+	VPSHUFB      constants<>+3104(SB), Y0, Y0
+	VPSHUFB      constants<>+3104(SB), Y3, Y4
 	VEXTRACTI128 $+1, Y0, X3
 	VEXTRACTI128 $+1, Y4, X5
 	VPUNPCKLDQ   X3, X0, X0
@@ -17043,7 +18020,7 @@ loop6:
 	VMOVUPS      (SI), Y3
 	VPCMPEQD     Y3, Y0, Y0
 	VPXOR        Y1, Y0, Y0
-	VPSHUFB      constants<>+3072(SB), Y0, Y0
+	VPSHUFB      constants<>+3104(SB), Y0, Y0
 	VEXTRACTI128 $+1, Y0, X3
 	VPUNPCKLDQ   X3, X0, X0
 	VPAND        X2, X0, X0
@@ -17069,7 +18046,7 @@ loop8:
 	VMASKMOVPS   (SI), Y0, Y0
 	VPCMPEQD     Y0, Y3, Y0
 	VPXOR        Y1, Y0, Y0
-	VPSHUFB      constants<>+3072(SB), Y0, Y0
+	VPSHUFB      constants<>+3104(SB), Y0, Y0
 	VEXTRACTI128 $+1, Y0, X3
 	VPUNPCKLDQ   X3, X0, X0
 	VPAND        X2, X0, X0
@@ -17103,8 +18080,8 @@ skip7:
 
 // func opNeInt64AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·opNeInt64AVX2(SB), NOSPLIT, $256-72
-	VPBROADCASTQ constants<>+544(SB), Y1
-	VPBROADCASTQ constants<>+3040(SB), Y2
+	VPBROADCASTQ constants<>+576(SB), Y1
+	VPBROADCASTQ constants<>+3072(SB), Y2
 	MOVQ         dst+0(FP), AX
 	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
@@ -17150,8 +18127,8 @@ loop4:
 	VPCMPEQQ     Y5, Y4, Y3
 	VPXOR        Y1, Y0, Y0
 	VPXOR        Y1, Y3, Y3
-	VPSHUFB      constants<>+3104(SB), Y0, Y0
-	VPSHUFB      constants<>+3104(SB), Y3, Y4
+	VPSHUFB      constants<>+3136(SB), Y0, Y0
+	VPSHUFB      constants<>+3136(SB), Y3, Y4
 	VEXTRACTI128 $+1, Y0, X3
 	VEXTRACTI128 $+1, Y4, X5
 	VPUNPCKLWD   X3, X0, X0
@@ -17176,7 +18153,7 @@ loop6:
 	VMOVUPS      (SI), Y3
 	VPCMPEQQ     Y3, Y0, Y0
 	VPXOR        Y1, Y0, Y0
-	VPSHUFB      constants<>+3104(SB), Y0, Y0
+	VPSHUFB      constants<>+3136(SB), Y0, Y0
 	VEXTRACTI128 $+1, Y0, X3
 	VPUNPCKLWD   X3, X0, X0
 	VPAND        X2, X0, X0
@@ -17202,7 +18179,7 @@ loop8:
 	VMASKMOVPS   (SI), Y0, Y0
 	VPCMPEQQ     Y0, Y3, Y0
 	VPXOR        Y1, Y0, Y0
-	VPSHUFB      constants<>+3104(SB), Y0, Y0
+	VPSHUFB      constants<>+3136(SB), Y0, Y0
 	VEXTRACTI128 $+1, Y0, X3
 	VPUNPCKLWD   X3, X0, X0
 	VPAND        X2, X0, X0
@@ -17236,7 +18213,7 @@ skip7:
 
 // func opNeFloat32AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·opNeFloat32AVX2(SB), NOSPLIT, $256-72
-	VPBROADCASTQ constants<>+3040(SB), Y1
+	VPBROADCASTQ constants<>+3072(SB), Y1
 	MOVQ         dst+0(FP), AX
 	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
@@ -17280,8 +18257,8 @@ loop4:
 	VMOVUPS      32(SI), Y4
 	VCMPPS       $+4, Y2, Y0, Y0
 	VCMPPS       $+4, Y4, Y3, Y2
-	VPSHUFB      constants<>+3072(SB), Y0, Y0
-	VPSHUFB      constants<>+3072(SB), Y2, Y3
+	VPSHUFB      constants<>+3104(SB), Y0, Y0
+	VPSHUFB      constants<>+3104(SB), Y2, Y3
 	VEXTRACTI128 $+1, Y0, X2
 	VEXTRACTI128 $+1, Y3, X4
 	VPUNPCKLDQ   X2, X0, X0
@@ -17305,7 +18282,7 @@ loop6:
 	VMOVUPS      (DX), Y0
 	VMOVUPS      (SI), Y2
 	VCMPPS       $+4, Y2, Y0, Y0
-	VPSHUFB      constants<>+3072(SB), Y0, Y0
+	VPSHUFB      constants<>+3104(SB), Y0, Y0
 	VEXTRACTI128 $+1, Y0, X2
 	VPUNPCKLDQ   X2, X0, X0
 	VPAND        X1, X0, X0
@@ -17330,7 +18307,7 @@ loop8:
 	VMASKMOVPS   (DX), Y0, Y2
 	VMASKMOVPS   (SI), Y0, Y0
 	VCMPPS       $+4, Y0, Y2, Y0
-	VPSHUFB      constants<>+3072(SB), Y0, Y0
+	VPSHUFB      constants<>+3104(SB), Y0, Y0
 	VEXTRACTI128 $+1, Y0, X2
 	VPUNPCKLDQ   X2, X0, X0
 	VPAND        X1, X0, X0
@@ -17364,7 +18341,7 @@ skip7:
 
 // func opNeFloat64AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·opNeFloat64AVX2(SB), NOSPLIT, $256-72
-	VPBROADCASTQ constants<>+3040(SB), Y1
+	VPBROADCASTQ constants<>+3072(SB), Y1
 	MOVQ         dst+0(FP), AX
 	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
@@ -17408,8 +18385,8 @@ loop4:
 	VMOVUPS      32(SI), Y4
 	VCMPPD       $+4, Y2, Y0, Y0
 	VCMPPD       $+4, Y4, Y3, Y2
-	VPSHUFB      constants<>+3104(SB), Y0, Y0
-	VPSHUFB      constants<>+3104(SB), Y2, Y3
+	VPSHUFB      constants<>+3136(SB), Y0, Y0
+	VPSHUFB      constants<>+3136(SB), Y2, Y3
 	VEXTRACTI128 $+1, Y0, X2
 	VEXTRACTI128 $+1, Y3, X4
 	VPUNPCKLWD   X2, X0, X0
@@ -17433,7 +18410,7 @@ loop6:
 	VMOVUPS      (DX), Y0
 	VMOVUPS      (SI), Y2
 	VCMPPD       $+4, Y2, Y0, Y0
-	VPSHUFB      constants<>+3104(SB), Y0, Y0
+	VPSHUFB      constants<>+3136(SB), Y0, Y0
 	VEXTRACTI128 $+1, Y0, X2
 	VPUNPCKLWD   X2, X0, X0
 	VPAND        X1, X0, X0
@@ -17458,7 +18435,7 @@ loop8:
 	VMASKMOVPS   (DX), Y0, Y2
 	VMASKMOVPS   (SI), Y0, Y0
 	VCMPPD       $+4, Y0, Y2, Y0
-	VPSHUFB      constants<>+3104(SB), Y0, Y0
+	VPSHUFB      constants<>+3136(SB), Y0, Y0
 	VEXTRACTI128 $+1, Y0, X2
 	VPUNPCKLWD   X2, X0, X0
 	VPAND        X1, X0, X0
@@ -17492,7 +18469,7 @@ skip7:
 
 // func opNeFloat16AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·opNeFloat16AVX2(SB), NOSPLIT, $320-72
-	VPBROADCASTQ constants<>+3040(SB), Y1
+	VPBROADCASTQ constants<>+3072(SB), Y1
 	VPBROADCASTQ constants<>+0(SB), Y2
 	MOVQ         dst+0(FP), AX
 	MOVQ         uniform+56(FP), CX
@@ -17539,8 +18516,8 @@ loop4:
 	VCVTPH2PS    X5, Y5
 	VCMPPS       $+4, Y3, Y0, Y0
 	VCMPPS       $+4, Y5, Y4, Y3
-	VPSHUFB      constants<>+3072(SB), Y0, Y0
-	VPSHUFB      constants<>+3072(SB), Y3, Y4
+	VPSHUFB      constants<>+3104(SB), Y0, Y0
+	VPSHUFB      constants<>+3104(SB), Y3, Y4
 	VEXTRACTI128 $+1, Y0, X3
 	VEXTRACTI128 $+1, Y4, X5
 	VPUNPCKLDQ   X3, X0, X0
@@ -17566,7 +18543,7 @@ loop6:
 	VCVTPH2PS    X0, Y0
 	VCVTPH2PS    X3, Y3
 	VCMPPS       $+4, Y3, Y0, Y0
-	VPSHUFB      constants<>+3072(SB), Y0, Y0
+	VPSHUFB      constants<>+3104(SB), Y0, Y0
 	VEXTRACTI128 $+1, Y0, X3
 	VPUNPCKLDQ   X3, X0, X0
 	VPAND        X1, X0, X0
@@ -17618,7 +18595,7 @@ loop10:
 	VCVTPH2PS    X0, Y0
 	VCVTPH2PS    X3, Y3
 	VCMPPS       $+4, Y3, Y0, Y0
-	VPSHUFB      constants<>+3072(SB), Y0, Y0
+	VPSHUFB      constants<>+3104(SB), Y0, Y0
 	VEXTRACTI128 $+1, Y0, X3
 	VPUNPCKLDQ   X3, X0, X0
 	VPAND        X1, X0, X0
@@ -17652,7 +18629,7 @@ skip7:
 
 // func opNeBFloat16AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·opNeBFloat16AVX2(SB), NOSPLIT, $320-72
-	VPBROADCASTQ constants<>+3040(SB), Y1
+	VPBROADCASTQ constants<>+3072(SB), Y1
 	VPBROADCASTQ constants<>+0(SB), Y2
 	MOVQ         dst+0(FP), AX
 	MOVQ         uniform+56(FP), CX
@@ -17703,8 +18680,8 @@ loop4:
 	VPSLLD       $+16, Y5, Y5
 	VCMPPS       $+4, Y3, Y0, Y0
 	VCMPPS       $+4, Y5, Y4, Y3
-	VPSHUFB      constants<>+3072(SB), Y0, Y0
-	VPSHUFB      constants<>+3072(SB), Y3, Y4
+	VPSHUFB      constants<>+3104(SB), Y0, Y0
+	VPSHUFB      constants<>+3104(SB), Y3, Y4
 	VEXTRACTI128 $+1, Y0, X3
 	VEXTRACTI128 $+1, Y4, X5
 	VPUNPCKLDQ   X3, X0, X0
@@ -17732,7 +18709,7 @@ loop6:
 	VPMOVSXWD    X3, Y3
 	VPSLLD       $+16, Y3, Y3
 	VCMPPS       $+4, Y3, Y0, Y0
-	VPSHUFB      constants<>+3072(SB), Y0, Y0
+	VPSHUFB      constants<>+3104(SB), Y0, Y0
 	VEXTRACTI128 $+1, Y0, X3
 	VPUNPCKLDQ   X3, X0, X0
 	VPAND        X1, X0, X0
@@ -17786,7 +18763,7 @@ loop10:
 	VPMOVSXWD    X3, Y3
 	VPSLLD       $+16, Y3, Y3
 	VCMPPS       $+4, Y3, Y0, Y0
-	VPSHUFB      constants<>+3072(SB), Y0, Y0
+	VPSHUFB      constants<>+3104(SB), Y0, Y0
 	VEXTRACTI128 $+1, Y0, X3
 	VPUNPCKLDQ   X3, X0, X0
 	VPAND        X1, X0, X0
@@ -17820,7 +18797,7 @@ skip7:
 
 // func opNeFloat16WideAAVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·opNeFloat16WideAAVX2(SB), NOSPLIT, $288-72
-	VPBROADCASTQ constants<>+3040(SB), Y1
+	VPBROADCASTQ constants<>+3072(SB), Y1
 	VPBROADCASTQ constants<>+0(SB), Y2
 	MOVQ         dst+0(FP), AX
 	MOVQ         uniform+56(FP), CX
@@ -17866,8 +18843,8 @@ loop4:
 	VCVTPH2PS    X5, Y5
 	VCMPPS       $+4, Y3, Y0, Y0
 	VCMPPS       $+4, Y5, Y4, Y3
-	VPSHUFB      constants<>+3072(SB), Y0, Y0
-	VPSHUFB      constants<>+3072(SB), Y3, Y4
+	VPSHUFB      constants<>+3104(SB), Y0, Y0
+	VPSHUFB      constants<>+3104(SB), Y3, Y4
 	VEXTRACTI128 $+1, Y0, X3
 	VEXTRACTI128 $+1, Y4, X5
 	VPUNPCKLDQ   X3, X0, X0
@@ -17892,7 +18869,7 @@ loop6:
 	VMOVUPS      (SI), X3
 	VCVTPH2PS    X3, Y3
 	VCMPPS       $+4, Y3, Y0, Y0
-	VPSHUFB      constants<>+3072(SB), Y0, Y0
+	VPSHUFB      constants<>+3104(SB), Y0, Y0
 	VEXTRACTI128 $+1, Y0, X3
 	VPUNPCKLDQ   X3, X0, X0
 	VPAND        X1, X0, X0
@@ -17933,7 +18910,7 @@ loop9:
 	VMOVUPS      (BX), X3
 	VCVTPH2PS    X3, Y3
 	VCMPPS       $+4, Y3, Y0, Y0
-	VPSHUFB      constants<>+3072(SB), Y0, Y0
+	VPSHUFB      constants<>+3104(SB), Y0, Y0
 	VEXTRACTI128 $+1, Y0, X3
 	VPUNPCKLDQ   X3, X0, X0
 	VPAND        X1, X0, X0
@@ -17967,7 +18944,7 @@ skip7:
 
 // func opNeBFloat16WideAAVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·opNeBFloat16WideAAVX2(SB), NOSPLIT, $288-72
-	VPBROADCASTQ constants<>+3040(SB), Y1
+	VPBROADCASTQ constants<>+3072(SB), Y1
 	VPBROADCASTQ constants<>+0(SB), Y2
 	MOVQ         dst+0(FP), AX
 	MOVQ         uniform+56(FP), CX
@@ -18015,8 +18992,8 @@ loop4:
 	VPSLLD       $+16, Y5, Y5
 	VCMPPS       $+4, Y3, Y0, Y0
 	VCMPPS       $+4, Y5, Y4, Y3
-	VPSHUFB      constants<>+3072(SB), Y0, Y0
-	VPSHUFB      constants<>+3072(SB), Y3, Y4
+	VPSHUFB      constants<>+3104(SB), Y0, Y0
+	VPSHUFB      constants<>+3104(SB), Y3, Y4
 	VEXTRACTI128 $+1, Y0, X3
 	VEXTRACTI128 $+1, Y4, X5
 	VPUNPCKLDQ   X3, X0, X0
@@ -18042,7 +19019,7 @@ loop6:
 	VPMOVSXWD    X3, Y3
 	VPSLLD       $+16, Y3, Y3
 	VCMPPS       $+4, Y3, Y0, Y0
-	VPSHUFB      constants<>+3072(SB), Y0, Y0
+	VPSHUFB      constants<>+3104(SB), Y0, Y0
 	VEXTRACTI128 $+1, Y0, X3
 	VPUNPCKLDQ   X3, X0, X0
 	VPAND        X1, X0, X0
@@ -18084,7 +19061,7 @@ loop9:
 	VPMOVSXWD    X3, Y3
 	VPSLLD       $+16, Y3, Y3
 	VCMPPS       $+4, Y3, Y0, Y0
-	VPSHUFB      constants<>+3072(SB), Y0, Y0
+	VPSHUFB      constants<>+3104(SB), Y0, Y0
 	VEXTRACTI128 $+1, Y0, X3
 	VPUNPCKLDQ   X3, X0, X0
 	VPAND        X1, X0, X0
@@ -18118,7 +19095,7 @@ skip7:
 
 // func opNeFloat16WideBAVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·opNeFloat16WideBAVX2(SB), NOSPLIT, $288-72
-	VPBROADCASTQ constants<>+3040(SB), Y1
+	VPBROADCASTQ constants<>+3072(SB), Y1
 	VPBROADCASTQ constants<>+0(SB), Y2
 	MOVQ         dst+0(FP), AX
 	MOVQ         uniform+56(FP), CX
@@ -18164,8 +19141,8 @@ loop4:
 	VCVTPH2PS    X4, Y4
 	VCMPPS       $+4, Y3, Y0, Y0
 	VCMPPS       $+4, Y5, Y4, Y3
-	VPSHUFB      constants<>+3072(SB), Y0, Y0
-	VPSHUFB      constants<>+3072(SB), Y3, Y4
+	VPSHUFB      constants<>+3104(SB), Y0, Y0
+	VPSHUFB      constants<>+3104(SB), Y3, Y4
 	VEXTRACTI128 $+1, Y0, X3
 	VEXTRACTI128 $+1, Y4, X5
 	VPUNPCKLDQ   X3, X0, X0
@@ -18190,7 +19167,7 @@ loop6:
 	VMOVUPS      (SI), Y3
 	VCVTPH2PS    X0, Y0
 	VCMPPS       $+4, Y3, Y0, Y0
-	VPSHUFB      constants<>+3072(SB), Y0, Y0
+	VPSHUFB      constants<>+3104(SB), Y0, Y0
 	VEXTRACTI128 $+1, Y0, X3
 	VPUNPCKLDQ   X3, X0, X0
 	VPAND        X1, X0, X0
@@ -18231,7 +19208,7 @@ loop9:
 	VMASKMOVPS   (SI), Y3, Y3
 	VCVTPH2PS    X0, Y0
 	VCMPPS       $+4, Y3, Y0, Y0
-	VPSHUFB      constants<>+3072(SB), Y0, Y0
+	VPSHUFB      constants<>+3104(SB), Y0, Y0
 	VEXTRACTI128 $+1, Y0, X3
 	VPUNPCKLDQ   X3, X0, X0
 	VPAND        X1, X0, X0
@@ -18265,7 +19242,7 @@ skip7:
 
 // func opNeBFloat16WideBAVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·opNeBFloat16WideBAVX2(SB), NOSPLIT, $288-72
-	VPBROADCASTQ constants<>+3040(SB), Y1
+	VPBROADCASTQ constants<>+3072(SB), Y1
 	VPBROADCASTQ constants<>+0(SB), Y2
 	MOVQ         dst+0(FP), AX
 	MOVQ         uniform+56(FP), CX
@@ -18313,8 +19290,8 @@ loop4:
 	VPSLLD       $+16, Y4, Y4
 	VCMPPS       $+4, Y3, Y0, Y0
 	VCMPPS       $+4, Y5, Y4, Y3
-	VPSHUFB      constants<>+3072(SB), Y0, Y0
-	VPSHUFB      constants<>+3072(SB), Y3, Y4
+	VPSHUFB      constants<>+3104(SB), Y0, Y0
+	VPSHUFB      constants<>+3104(SB), Y3, Y4
 	VEXTRACTI128 $+1, Y0, X3
 	VEXTRACTI128 $+1, Y4, X5
 	VPUNPCKLDQ   X3, X0, X0
@@ -18340,7 +19317,7 @@ loop6:
 	VPMOVSXWD    X0, Y0
 	VPSLLD       $+16, Y0, Y0
 	VCMPPS       $+4, Y3, Y0, Y0
-	VPSHUFB      constants<>+3072(SB), Y0, Y0
+	VPSHUFB      constants<>+3104(SB), Y0, Y0
 	VEXTRACTI128 $+1, Y0, X3
 	VPUNPCKLDQ   X3, X0, X0
 	VPAND        X1, X0, X0
@@ -18382,7 +19359,7 @@ loop9:
 	VPMOVSXWD    X0, Y0
 	VPSLLD       $+16, Y0, Y0
 	VCMPPS       $+4, Y3, Y0, Y0
-	VPSHUFB      constants<>+3072(SB), Y0, Y0
+	VPSHUFB      constants<>+3104(SB), Y0, Y0
 	VEXTRACTI128 $+1, Y0, X3
 	VPUNPCKLDQ   X3, X0, X0
 	VPAND        X1, X0, X0
@@ -18416,7 +19393,7 @@ skip7:
 
 // func opLtBoolAVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·opLtBoolAVX2(SB), NOSPLIT, $384-72
-	VPBROADCASTQ constants<>+3040(SB), Y1
+	VPBROADCASTQ constants<>+3072(SB), Y1
 	VPBROADCASTQ constants<>+0(SB), Y2
 	MOVQ         dst+0(FP), AX
 	MOVQ         uniform+56(FP), CX
@@ -18558,7 +19535,7 @@ skip7:
 
 // func opLtInt32AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·opLtInt32AVX2(SB), NOSPLIT, $256-72
-	VPBROADCASTQ constants<>+3040(SB), Y1
+	VPBROADCASTQ constants<>+3072(SB), Y1
 	MOVQ         dst+0(FP), AX
 	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
@@ -18602,8 +19579,8 @@ loop4:
 	VMOVUPS      32(SI), Y4
 	VPCMPGTD     Y0, Y2, Y0
 	VPCMPGTD     Y3, Y4, Y2
-	VPSHUFB      constants<>+3072(SB), Y0, Y0
-	VPSHUFB      constants<>+3072(SB), Y2, Y3
+	VPSHUFB      constants<>+3104(SB), Y0, Y0
+	VPSHUFB      constants<>+3104(SB), Y2, Y3
 	VEXTRACTI128 $+1, Y0, X2
 	VEXTRACTI128 $+1, Y3, X4
 	VPUNPCKLDQ   X2, X0, X0
@@ -18627,7 +19604,7 @@ loop6:
 	VMOVUPS      (DX), Y0
 	VMOVUPS      (SI), Y2
 	VPCMPGTD     Y0, Y2, Y0
-	VPSHUFB      constants<>+3072(SB), Y0, Y0
+	VPSHUFB      constants<>+3104(SB), Y0, Y0
 	VEXTRACTI128 $+1, Y0, X2
 	VPUNPCKLDQ   X2, X0, X0
 	VPAND        X1, X0, X0
@@ -18652,7 +19629,7 @@ loop8:
 	VMASKMOVPS   (DX), Y0, Y2
 	VMASKMOVPS   (SI), Y0, Y0
 	VPCMPGTD     Y2, Y0, Y0
-	VPSHUFB      constants<>+3072(SB), Y0, Y0
+	VPSHUFB      constants<>+3104(SB), Y0, Y0
 	VEXTRACTI128 $+1, Y0, X2
 	VPUNPCKLDQ   X2, X0, X0
 	VPAND        X1, X0, X0
@@ -18686,7 +19663,7 @@ skip7:
 
 // func opLtInt64AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·opLtInt64AVX2(SB), NOSPLIT, $256-72
-	VPBROADCASTQ constants<>+3040(SB), Y1
+	VPBROADCASTQ constants<>+3072(SB), Y1
 	MOVQ         dst+0(FP), AX
 	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
@@ -18730,8 +19707,8 @@ loop4:
 	VMOVUPS      32(SI), Y4
 	VPCMPGTQ     Y0, Y2, Y0
 	VPCMPGTQ     Y3, Y4, Y2
-	VPSHUFB      constants<>+3104(SB), Y0, Y0
-	VPSHUFB      constants<>+3104(SB), Y2, Y3
+	VPSHUFB      constants<>+3136(SB), Y0, Y0
+	VPSHUFB      constants<>+3136(SB), Y2, Y3
 	VEXTRACTI128 $+1, Y0, X2
 	VEXTRACTI128 $+1, Y3, X4
 	VPUNPCKLWD   X2, X0, X0
@@ -18755,7 +19732,7 @@ loop6:
 	VMOVUPS      (DX), Y0
 	VMOVUPS      (SI), Y2
 	VPCMPGTQ     Y0, Y2, Y0
-	VPSHUFB      constants<>+3104(SB), Y0, Y0
+	VPSHUFB      constants<>+3136(SB), Y0, Y0
 	VEXTRACTI128 $+1, Y0, X2
 	VPUNPCKLWD   X2, X0, X0
 	VPAND        X1, X0, X0
@@ -18780,7 +19757,7 @@ loop8:
 	VMASKMOVPS   (DX), Y0, Y2
 	VMASKMOVPS   (SI), Y0, Y0
 	VPCMPGTQ     Y2, Y0, Y0
-	VPSHUFB      constants<>+3104(SB), Y0, Y0
+	VPSHUFB      constants<>+3136(SB), Y0, Y0
 	VEXTRACTI128 $+1, Y0, X2
 	VPUNPCKLWD   X2, X0, X0
 	VPAND        X1, X0, X0
@@ -18814,7 +19791,7 @@ skip7:
 
 // func opLtFloat32AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·opLtFloat32AVX2(SB), NOSPLIT, $256-72
-	VPBROADCASTQ constants<>+3040(SB), Y1
+	VPBROADCASTQ constants<>+3072(SB), Y1
 	MOVQ         dst+0(FP), AX
 	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
@@ -18858,8 +19835,8 @@ loop4:
 	VMOVUPS      32(SI), Y4
 	VCMPPS       $+1, Y2, Y0, Y0
 	VCMPPS       $+1, Y4, Y3, Y2
-	VPSHUFB      constants<>+3072(SB), Y0, Y0
-	VPSHUFB      constants<>+3072(SB), Y2, Y3
+	VPSHUFB      constants<>+3104(SB), Y0, Y0
+	VPSHUFB      constants<>+3104(SB), Y2, Y3
 	VEXTRACTI128 $+1, Y0, X2
 	VEXTRACTI128 $+1, Y3, X4
 	VPUNPCKLDQ   X2, X0, X0
@@ -18883,7 +19860,7 @@ loop6:
 	VMOVUPS      (DX), Y0
 	VMOVUPS      (SI), Y2
 	VCMPPS       $+1, Y2, Y0, Y0
-	VPSHUFB      constants<>+3072(SB), Y0, Y0
+	VPSHUFB      constants<>+3104(SB), Y0, Y0
 	VEXTRACTI128 $+1, Y0, X2
 	VPUNPCKLDQ   X2, X0, X0
 	VPAND        X1, X0, X0
@@ -18908,7 +19885,7 @@ loop8:
 	VMASKMOVPS   (DX), Y0, Y2
 	VMASKMOVPS   (SI), Y0, Y0
 	VCMPPS       $+1, Y0, Y2, Y0
-	VPSHUFB      constants<>+3072(SB), Y0, Y0
+	VPSHUFB      constants<>+3104(SB), Y0, Y0
 	VEXTRACTI128 $+1, Y0, X2
 	VPUNPCKLDQ   X2, X0, X0
 	VPAND        X1, X0, X0
@@ -18942,7 +19919,7 @@ skip7:
 
 // func opLtFloat64AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·opLtFloat64AVX2(SB), NOSPLIT, $256-72
-	VPBROADCASTQ constants<>+3040(SB), Y1
+	VPBROADCASTQ constants<>+3072(SB), Y1
 	MOVQ         dst+0(FP), AX
 	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
@@ -18986,8 +19963,8 @@ loop4:
 	VMOVUPS      32(SI), Y4
 	VCMPPD       $+1, Y2, Y0, Y0
 	VCMPPD       $+1, Y4, Y3, Y2
-	VPSHUFB      constants<>+3104(SB), Y0, Y0
-	VPSHUFB      constants<>+3104(SB), Y2, Y3
+	VPSHUFB      constants<>+3136(SB), Y0, Y0
+	VPSHUFB      constants<>+3136(SB), Y2, Y3
 	VEXTRACTI128 $+1, Y0, X2
 	VEXTRACTI128 $+1, Y3, X4
 	VPUNPCKLWD   X2, X0, X0
@@ -19011,7 +19988,7 @@ loop6:
 	VMOVUPS      (DX), Y0
 	VMOVUPS      (SI), Y2
 	VCMPPD       $+1, Y2, Y0, Y0
-	VPSHUFB      constants<>+3104(SB), Y0, Y0
+	VPSHUFB      constants<>+3136(SB), Y0, Y0
 	VEXTRACTI128 $+1, Y0, X2
 	VPUNPCKLWD   X2, X0, X0
 	VPAND        X1, X0, X0
@@ -19036,7 +20013,7 @@ loop8:
 	VMASKMOVPS   (DX), Y0, Y2
 	VMASKMOVPS   (SI), Y0, Y0
 	VCMPPD       $+1, Y0, Y2, Y0
-	VPSHUFB      constants<>+3104(SB), Y0, Y0
+	VPSHUFB      constants<>+3136(SB), Y0, Y0
 	VEXTRACTI128 $+1, Y0, X2
 	VPUNPCKLWD   X2, X0, X0
 	VPAND        X1, X0, X0
@@ -19070,7 +20047,7 @@ skip7:
 
 // func opLtFloat16AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·opLtFloat16AVX2(SB), NOSPLIT, $320-72
-	VPBROADCASTQ constants<>+3040(SB), Y1
+	VPBROADCASTQ constants<>+3072(SB), Y1
 	VPBROADCASTQ constants<>+0(SB), Y2
 	MOVQ         dst+0(FP), AX
 	MOVQ         uniform+56(FP), CX
@@ -19117,8 +20094,8 @@ loop4:
 	VCVTPH2PS    X5, Y5
 	VCMPPS       $+1, Y3, Y0, Y0
 	VCMPPS       $+1, Y5, Y4, Y3
-	VPSHUFB      constants<>+3072(SB), Y0, Y0
-	VPSHUFB      constants<>+3072(SB), Y3, Y4
+	VPSHUFB      constants<>+3104(SB), Y0, Y0
+	VPSHUFB      constants<>+3104(SB), Y3, Y4
 	VEXTRACTI128 $+1, Y0, X3
 	VEXTRACTI128 $+1, Y4, X5
 	VPUNPCKLDQ   X3, X0, X0
@@ -19144,7 +20121,7 @@ loop6:
 	VCVTPH2PS    X0, Y0
 	VCVTPH2PS    X3, Y3
 	VCMPPS       $+1, Y3, Y0, Y0
-	VPSHUFB      constants<>+3072(SB), Y0, Y0
+	VPSHUFB      constants<>+3104(SB), Y0, Y0
 	VEXTRACTI128 $+1, Y0, X3
 	VPUNPCKLDQ   X3, X0, X0
 	VPAND        X1, X0, X0
@@ -19196,7 +20173,7 @@ loop10:
 	VCVTPH2PS    X0, Y0
 	VCVTPH2PS    X3, Y3
 	VCMPPS       $+1, Y3, Y0, Y0
-	VPSHUFB      constants<>+3072(SB), Y0, Y0
+	VPSHUFB      constants<>+3104(SB), Y0, Y0
 	VEXTRACTI128 $+1, Y0, X3
 	VPUNPCKLDQ   X3, X0, X0
 	VPAND        X1, X0, X0
@@ -19230,7 +20207,7 @@ skip7:
 
 // func opLtBFloat16AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·opLtBFloat16AVX2(SB), NOSPLIT, $320-72
-	VPBROADCASTQ constants<>+3040(SB), Y1
+	VPBROADCASTQ constants<>+3072(SB), Y1
 	VPBROADCASTQ constants<>+0(SB), Y2
 	MOVQ         dst+0(FP), AX
 	MOVQ         uniform+56(FP), CX
@@ -19281,8 +20258,8 @@ loop4:
 	VPSLLD       $+16, Y5, Y5
 	VCMPPS       $+1, Y3, Y0, Y0
 	VCMPPS       $+1, Y5, Y4, Y3
-	VPSHUFB      constants<>+3072(SB), Y0, Y0
-	VPSHUFB      constants<>+3072(SB), Y3, Y4
+	VPSHUFB      constants<>+3104(SB), Y0, Y0
+	VPSHUFB      constants<>+3104(SB), Y3, Y4
 	VEXTRACTI128 $+1, Y0, X3
 	VEXTRACTI128 $+1, Y4, X5
 	VPUNPCKLDQ   X3, X0, X0
@@ -19310,7 +20287,7 @@ loop6:
 	VPMOVSXWD    X3, Y3
 	VPSLLD       $+16, Y3, Y3
 	VCMPPS       $+1, Y3, Y0, Y0
-	VPSHUFB      constants<>+3072(SB), Y0, Y0
+	VPSHUFB      constants<>+3104(SB), Y0, Y0
 	VEXTRACTI128 $+1, Y0, X3
 	VPUNPCKLDQ   X3, X0, X0
 	VPAND        X1, X0, X0
@@ -19364,7 +20341,7 @@ loop10:
 	VPMOVSXWD    X3, Y3
 	VPSLLD       $+16, Y3, Y3
 	VCMPPS       $+1, Y3, Y0, Y0
-	VPSHUFB      constants<>+3072(SB), Y0, Y0
+	VPSHUFB      constants<>+3104(SB), Y0, Y0
 	VEXTRACTI128 $+1, Y0, X3
 	VPUNPCKLDQ   X3, X0, X0
 	VPAND        X1, X0, X0
@@ -19398,7 +20375,7 @@ skip7:
 
 // func opLtFloat16WideAAVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·opLtFloat16WideAAVX2(SB), NOSPLIT, $288-72
-	VPBROADCASTQ constants<>+3040(SB), Y1
+	VPBROADCASTQ constants<>+3072(SB), Y1
 	VPBROADCASTQ constants<>+0(SB), Y2
 	MOVQ         dst+0(FP), AX
 	MOVQ         uniform+56(FP), CX
@@ -19444,8 +20421,8 @@ loop4:
 	VCVTPH2PS    X5, Y5
 	VCMPPS       $+1, Y3, Y0, Y0
 	VCMPPS       $+1, Y5, Y4, Y3
-	VPSHUFB      constants<>+3072(SB), Y0, Y0
-	VPSHUFB      constants<>+3072(SB), Y3, Y4
+	VPSHUFB      constants<>+3104(SB), Y0, Y0
+	VPSHUFB      constants<>+3104(SB), Y3, Y4
 	VEXTRACTI128 $+1, Y0, X3
 	VEXTRACTI128 $+1, Y4, X5
 	VPUNPCKLDQ   X3, X0, X0
@@ -19470,7 +20447,7 @@ loop6:
 	VMOVUPS      (SI), X3
 	VCVTPH2PS    X3, Y3
 	VCMPPS       $+1, Y3, Y0, Y0
-	VPSHUFB      constants<>+3072(SB), Y0, Y0
+	VPSHUFB      constants<>+3104(SB), Y0, Y0
 	VEXTRACTI128 $+1, Y0, X3
 	VPUNPCKLDQ   X3, X0, X0
 	VPAND        X1, X0, X0
@@ -19511,7 +20488,7 @@ loop9:
 	VMOVUPS      (BX), X3
 	VCVTPH2PS    X3, Y3
 	VCMPPS       $+1, Y3, Y0, Y0
-	VPSHUFB      constants<>+3072(SB), Y0, Y0
+	VPSHUFB      constants<>+3104(SB), Y0, Y0
 	VEXTRACTI128 $+1, Y0, X3
 	VPUNPCKLDQ   X3, X0, X0
 	VPAND        X1, X0, X0
@@ -19545,7 +20522,7 @@ skip7:
 
 // func opLtBFloat16WideAAVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·opLtBFloat16WideAAVX2(SB), NOSPLIT, $288-72
-	VPBROADCASTQ constants<>+3040(SB), Y1
+	VPBROADCASTQ constants<>+3072(SB), Y1
 	VPBROADCASTQ constants<>+0(SB), Y2
 	MOVQ         dst+0(FP), AX
 	MOVQ         uniform+56(FP), CX
@@ -19593,8 +20570,8 @@ loop4:
 	VPSLLD       $+16, Y5, Y5
 	VCMPPS       $+1, Y3, Y0, Y0
 	VCMPPS       $+1, Y5, Y4, Y3
-	VPSHUFB      constants<>+3072(SB), Y0, Y0
-	VPSHUFB      constants<>+3072(SB), Y3, Y4
+	VPSHUFB      constants<>+3104(SB), Y0, Y0
+	VPSHUFB      constants<>+3104(SB), Y3, Y4
 	VEXTRACTI128 $+1, Y0, X3
 	VEXTRACTI128 $+1, Y4, X5
 	VPUNPCKLDQ   X3, X0, X0
@@ -19620,7 +20597,7 @@ loop6:
 	VPMOVSXWD    X3, Y3
 	VPSLLD       $+16, Y3, Y3
 	VCMPPS       $+1, Y3, Y0, Y0
-	VPSHUFB      constants<>+3072(SB), Y0, Y0
+	VPSHUFB      constants<>+3104(SB), Y0, Y0
 	VEXTRACTI128 $+1, Y0, X3
 	VPUNPCKLDQ   X3, X0, X0
 	VPAND        X1, X0, X0
@@ -19662,7 +20639,7 @@ loop9:
 	VPMOVSXWD    X3, Y3
 	VPSLLD       $+16, Y3, Y3
 	VCMPPS       $+1, Y3, Y0, Y0
-	VPSHUFB      constants<>+3072(SB), Y0, Y0
+	VPSHUFB      constants<>+3104(SB), Y0, Y0
 	VEXTRACTI128 $+1, Y0, X3
 	VPUNPCKLDQ   X3, X0, X0
 	VPAND        X1, X0, X0
@@ -19696,7 +20673,7 @@ skip7:
 
 // func opLtFloat16WideBAVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·opLtFloat16WideBAVX2(SB), NOSPLIT, $288-72
-	VPBROADCASTQ constants<>+3040(SB), Y1
+	VPBROADCASTQ constants<>+3072(SB), Y1
 	VPBROADCASTQ constants<>+0(SB), Y2
 	MOVQ         dst+0(FP), AX
 	MOVQ         uniform+56(FP), CX
@@ -19742,8 +20719,8 @@ loop4:
 	VCVTPH2PS    X4, Y4
 	VCMPPS       $+1, Y3, Y0, Y0
 	VCMPPS       $+1, Y5, Y4, Y3
-	VPSHUFB      constants<>+3072(SB), Y0, Y0
-	VPSHUFB      constants<>+3072(SB), Y3, Y4
+	VPSHUFB      constants<>+3104(SB), Y0, Y0
+	VPSHUFB      constants<>+3104(SB), Y3, Y4
 	VEXTRACTI128 $+1, Y0, X3
 	VEXTRACTI128 $+1, Y4, X5
 	VPUNPCKLDQ   X3, X0, X0
@@ -19768,7 +20745,7 @@ loop6:
 	VMOVUPS      (SI), Y3
 	VCVTPH2PS    X0, Y0
 	VCMPPS       $+1, Y3, Y0, Y0
-	VPSHUFB      constants<>+3072(SB), Y0, Y0
+	VPSHUFB      constants<>+3104(SB), Y0, Y0
 	VEXTRACTI128 $+1, Y0, X3
 	VPUNPCKLDQ   X3, X0, X0
 	VPAND        X1, X0, X0
@@ -19809,7 +20786,7 @@ loop9:
 	VMASKMOVPS   (SI), Y3, Y3
 	VCVTPH2PS    X0, Y0
 	VCMPPS       $+1, Y3, Y0, Y0
-	VPSHUFB      constants<>+3072(SB), Y0, Y0
+	VPSHUFB      constants<>+3104(SB), Y0, Y0
 	VEXTRACTI128 $+1, Y0, X3
 	VPUNPCKLDQ   X3, X0, X0
 	VPAND        X1, X0, X0
@@ -19843,7 +20820,7 @@ skip7:
 
 // func opLtBFloat16WideBAVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·opLtBFloat16WideBAVX2(SB), NOSPLIT, $288-72
-	VPBROADCASTQ constants<>+3040(SB), Y1
+	VPBROADCASTQ constants<>+3072(SB), Y1
 	VPBROADCASTQ constants<>+0(SB), Y2
 	MOVQ         dst+0(FP), AX
 	MOVQ         uniform+56(FP), CX
@@ -19891,8 +20868,8 @@ loop4:
 	VPSLLD       $+16, Y4, Y4
 	VCMPPS       $+1, Y3, Y0, Y0
 	VCMPPS       $+1, Y5, Y4, Y3
-	VPSHUFB      constants<>+3072(SB), Y0, Y0
-	VPSHUFB      constants<>+3072(SB), Y3, Y4
+	VPSHUFB      constants<>+3104(SB), Y0, Y0
+	VPSHUFB      constants<>+3104(SB), Y3, Y4
 	VEXTRACTI128 $+1, Y0, X3
 	VEXTRACTI128 $+1, Y4, X5
 	VPUNPCKLDQ   X3, X0, X0
@@ -19918,7 +20895,7 @@ loop6:
 	VPMOVSXWD    X0, Y0
 	VPSLLD       $+16, Y0, Y0
 	VCMPPS       $+1, Y3, Y0, Y0
-	VPSHUFB      constants<>+3072(SB), Y0, Y0
+	VPSHUFB      constants<>+3104(SB), Y0, Y0
 	VEXTRACTI128 $+1, Y0, X3
 	VPUNPCKLDQ   X3, X0, X0
 	VPAND        X1, X0, X0
@@ -19960,7 +20937,7 @@ loop9:
 	VPMOVSXWD    X0, Y0
 	VPSLLD       $+16, Y0, Y0
 	VCMPPS       $+1, Y3, Y0, Y0
-	VPSHUFB      constants<>+3072(SB), Y0, Y0
+	VPSHUFB      constants<>+3104(SB), Y0, Y0
 	VEXTRACTI128 $+1, Y0, X3
 	VPUNPCKLDQ   X3, X0, X0
 	VPAND        X1, X0, X0
@@ -19994,8 +20971,8 @@ skip7:
 
 // func opLeBoolAVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·opLeBoolAVX2(SB), NOSPLIT, $384-72
-	VPBROADCASTQ constants<>+544(SB), Y1
-	VPBROADCASTQ constants<>+3040(SB), Y2
+	VPBROADCASTQ constants<>+576(SB), Y1
+	VPBROADCASTQ constants<>+3072(SB), Y2
 	VPBROADCASTQ constants<>+0(SB), Y3
 	MOVQ         dst+0(FP), AX
 	MOVQ         uniform+56(FP), CX
@@ -20141,8 +21118,8 @@ skip7:
 
 // func opLeInt32AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·opLeInt32AVX2(SB), NOSPLIT, $256-72
-	VPBROADCASTQ constants<>+544(SB), Y1
-	VPBROADCASTQ constants<>+3040(SB), Y2
+	VPBROADCASTQ constants<>+576(SB), Y1
+	VPBROADCASTQ constants<>+3072(SB), Y2
 	MOVQ         dst+0(FP), AX
 	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
@@ -20188,8 +21165,8 @@ loop4:
 	VPCMPGTD     Y5, Y4, Y3
 	VPXOR        Y1, Y0, Y0
 	VPXOR        Y1, Y3, Y3
-	VPSHUFB      constants<>+3072(SB), Y0, Y0
-	VPSHUFB      constants<>+3072(SB), Y3, Y4
+	VPSHUFB      constants<>+3104(SB), Y0, Y0
+	VPSHUFB      constants<>+3104(SB), Y3, Y4
 	VEXTRACTI128 $+1, Y0, X3
 	VEXTRACTI128 $+1, Y4, X5
 	VPUNPCKLDQ   X3, X0, X0
@@ -20214,7 +21191,7 @@ loop6:
 	VMOVUPS      (SI), Y3
 	VPCMPGTD     Y3, Y0, Y0
 	VPXOR        Y1, Y0, Y0
-	VPSHUFB      constants<>+3072(SB), Y0, Y0
+	VPSHUFB      constants<>+3104(SB), Y0, Y0
 	VEXTRACTI128 $+1, Y0, X3
 	VPUNPCKLDQ   X3, X0, X0
 	VPAND        X2, X0, X0
@@ -20240,7 +21217,7 @@ loop8:
 	VMASKMOVPS   (SI), Y0, Y0
 	VPCMPGTD     Y0, Y3, Y0
 	VPXOR        Y1, Y0, Y0
-	VPSHUFB      constants<>+3072(SB), Y0, Y0
+	VPSHUFB      constants<>+3104(SB), Y0, Y0
 	VEXTRACTI128 $+1, Y0, X3
 	VPUNPCKLDQ   X3, X0, X0
 	VPAND        X2, X0, X0
@@ -20274,8 +21251,8 @@ skip7:
 
 // func opLeInt64AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·opLeInt64AVX2(SB), NOSPLIT, $256-72
-	VPBROADCASTQ constants<>+544(SB), Y1
-	VPBROADCASTQ constants<>+3040(SB), Y2
+	VPBROADCASTQ constants<>+576(SB), Y1
+	VPBROADCASTQ constants<>+3072(SB), Y2
 	MOVQ         dst+0(FP), AX
 	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
@@ -20321,8 +21298,8 @@ loop4:
 	VPCMPGTQ     Y5, Y4, Y3
 	VPXOR        Y1, Y0, Y0
 	VPXOR        Y1, Y3, Y3
-	VPSHUFB      constants<>+3104(SB), Y0, Y0
-	VPSHUFB      constants<>+3104(SB), Y3, Y4
+	VPSHUFB      constants<>+3136(SB), Y0, Y0
+	VPSHUFB      constants<>+3136(SB), Y3, Y4
 	VEXTRACTI128 $+1, Y0, X3
 	VEXTRACTI128 $+1, Y4, X5
 	VPUNPCKLWD   X3, X0, X0
@@ -20347,7 +21324,7 @@ loop6:
 	VMOVUPS      (SI), Y3
 	VPCMPGTQ     Y3, Y0, Y0
 	VPXOR        Y1, Y0, Y0
-	VPSHUFB      constants<>+3104(SB), Y0, Y0
+	VPSHUFB      constants<>+3136(SB), Y0, Y0
 	VEXTRACTI128 $+1, Y0, X3
 	VPUNPCKLWD   X3, X0, X0
 	VPAND        X2, X0, X0
@@ -20373,7 +21350,7 @@ loop8:
 	VMASKMOVPS   (SI), Y0, Y0
 	VPCMPGTQ     Y0, Y3, Y0
 	VPXOR        Y1, Y0, Y0
-	VPSHUFB      constants<>+3104(SB), Y0, Y0
+	VPSHUFB      constants<>+3136(SB), Y0, Y0
 	VEXTRACTI128 $+1, Y0, X3
 	VPUNPCKLWD   X3, X0, X0
 	VPAND        X2, X0, X0
@@ -20407,7 +21384,7 @@ skip7:
 
 // func opLeFloat32AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·opLeFloat32AVX2(SB), NOSPLIT, $256-72
-	VPBROADCASTQ constants<>+3040(SB), Y1
+	VPBROADCASTQ constants<>+3072(SB), Y1
 	MOVQ         dst+0(FP), AX
 	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
@@ -20451,8 +21428,8 @@ loop4:
 	VMOVUPS      32(SI), Y4
 	VCMPPS       $+2, Y2, Y0, Y0
 	VCMPPS       $+2, Y4, Y3, Y2
-	VPSHUFB      constants<>+3072(SB), Y0, Y0
-	VPSHUFB      constants<>+3072(SB), Y2, Y3
+	VPSHUFB      constants<>+3104(SB), Y0, Y0
+	VPSHUFB      constants<>+3104(SB), Y2, Y3
 	VEXTRACTI128 $+1, Y0, X2
 	VEXTRACTI128 $+1, Y3, X4
 	VPUNPCKLDQ   X2, X0, X0
@@ -20476,7 +21453,7 @@ loop6:
 	VMOVUPS      (DX), Y0
 	VMOVUPS      (SI), Y2
 	VCMPPS       $+2, Y2, Y0, Y0
-	VPSHUFB      constants<>+3072(SB), Y0, Y0
+	VPSHUFB      constants<>+3104(SB), Y0, Y0
 	VEXTRACTI128 $+1, Y0, X2
 	VPUNPCKLDQ   X2, X0, X0
 	VPAND        X1, X0, X0
@@ -20501,7 +21478,7 @@ loop8:
 	VMASKMOVPS   (DX), Y0, Y2
 	VMASKMOVPS   (SI), Y0, Y0
 	VCMPPS       $+2, Y0, Y2, Y0
-	VPSHUFB      constants<>+3072(SB), Y0, Y0
+	VPSHUFB      constants<>+3104(SB), Y0, Y0
 	VEXTRACTI128 $+1, Y0, X2
 	VPUNPCKLDQ   X2, X0, X0
 	VPAND        X1, X0, X0
@@ -20535,7 +21512,7 @@ skip7:
 
 // func opLeFloat64AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·opLeFloat64AVX2(SB), NOSPLIT, $256-72
-	VPBROADCASTQ constants<>+3040(SB), Y1
+	VPBROADCASTQ constants<>+3072(SB), Y1
 	MOVQ         dst+0(FP), AX
 	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
@@ -20579,8 +21556,8 @@ loop4:
 	VMOVUPS      32(SI), Y4
 	VCMPPD       $+2, Y2, Y0, Y0
 	VCMPPD       $+2, Y4, Y3, Y2
-	VPSHUFB      constants<>+3104(SB), Y0, Y0
-	VPSHUFB      constants<>+3104(SB), Y2, Y3
+	VPSHUFB      constants<>+3136(SB), Y0, Y0
+	VPSHUFB      constants<>+3136(SB), Y2, Y3
 	VEXTRACTI128 $+1, Y0, X2
 	VEXTRACTI128 $+1, Y3, X4
 	VPUNPCKLWD   X2, X0, X0
@@ -20604,7 +21581,7 @@ loop6:
 	VMOVUPS      (DX), Y0
 	VMOVUPS      (SI), Y2
 	VCMPPD       $+2, Y2, Y0, Y0
-	VPSHUFB      constants<>+3104(SB), Y0, Y0
+	VPSHUFB      constants<>+3136(SB), Y0, Y0
 	VEXTRACTI128 $+1, Y0, X2
 	VPUNPCKLWD   X2, X0, X0
 	VPAND        X1, X0, X0
@@ -20629,7 +21606,7 @@ loop8:
 	VMASKMOVPS   (DX), Y0, Y2
 	VMASKMOVPS   (SI), Y0, Y0
 	VCMPPD       $+2, Y0, Y2, Y0
-	VPSHUFB      constants<>+3104(SB), Y0, Y0
+	VPSHUFB      constants<>+3136(SB), Y0, Y0
 	VEXTRACTI128 $+1, Y0, X2
 	VPUNPCKLWD   X2, X0, X0
 	VPAND        X1, X0, X0
@@ -20663,7 +21640,7 @@ skip7:
 
 // func opLeFloat16AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·opLeFloat16AVX2(SB), NOSPLIT, $320-72
-	VPBROADCASTQ constants<>+3040(SB), Y1
+	VPBROADCASTQ constants<>+3072(SB), Y1
 	VPBROADCASTQ constants<>+0(SB), Y2
 	MOVQ         dst+0(FP), AX
 	MOVQ         uniform+56(FP), CX
@@ -20710,8 +21687,8 @@ loop4:
 	VCVTPH2PS    X5, Y5
 	VCMPPS       $+2, Y3, Y0, Y0
 	VCMPPS       $+2, Y5, Y4, Y3
-	VPSHUFB      constants<>+3072(SB), Y0, Y0
-	VPSHUFB      constants<>+3072(SB), Y3, Y4
+	VPSHUFB      constants<>+3104(SB), Y0, Y0
+	VPSHUFB      constants<>+3104(SB), Y3, Y4
 	VEXTRACTI128 $+1, Y0, X3
 	VEXTRACTI128 $+1, Y4, X5
 	VPUNPCKLDQ   X3, X0, X0
@@ -20737,7 +21714,7 @@ loop6:
 	VCVTPH2PS    X0, Y0
 	VCVTPH2PS    X3, Y3
 	VCMPPS       $+2, Y3, Y0, Y0
-	VPSHUFB      constants<>+3072(SB), Y0, Y0
+	VPSHUFB      constants<>+3104(SB), Y0, Y0
 	VEXTRACTI128 $+1, Y0, X3
 	VPUNPCKLDQ   X3, X0, X0
 	VPAND        X1, X0, X0
@@ -20789,7 +21766,7 @@ loop10:
 	VCVTPH2PS    X0, Y0
 	VCVTPH2PS    X3, Y3
 	VCMPPS       $+2, Y3, Y0, Y0
-	VPSHUFB      constants<>+3072(SB), Y0, Y0
+	VPSHUFB      constants<>+3104(SB), Y0, Y0
 	VEXTRACTI128 $+1, Y0, X3
 	VPUNPCKLDQ   X3, X0, X0
 	VPAND        X1, X0, X0
@@ -20823,7 +21800,7 @@ skip7:
 
 // func opLeBFloat16AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·opLeBFloat16AVX2(SB), NOSPLIT, $320-72
-	VPBROADCASTQ constants<>+3040(SB), Y1
+	VPBROADCASTQ constants<>+3072(SB), Y1
 	VPBROADCASTQ constants<>+0(SB), Y2
 	MOVQ         dst+0(FP), AX
 	MOVQ         uniform+56(FP), CX
@@ -20874,8 +21851,8 @@ loop4:
 	VPSLLD       $+16, Y5, Y5
 	VCMPPS       $+2, Y3, Y0, Y0
 	VCMPPS       $+2, Y5, Y4, Y3
-	VPSHUFB      constants<>+3072(SB), Y0, Y0
-	VPSHUFB      constants<>+3072(SB), Y3, Y4
+	VPSHUFB      constants<>+3104(SB), Y0, Y0
+	VPSHUFB      constants<>+3104(SB), Y3, Y4
 	VEXTRACTI128 $+1, Y0, X3
 	VEXTRACTI128 $+1, Y4, X5
 	VPUNPCKLDQ   X3, X0, X0
@@ -20903,7 +21880,7 @@ loop6:
 	VPMOVSXWD    X3, Y3
 	VPSLLD       $+16, Y3, Y3
 	VCMPPS       $+2, Y3, Y0, Y0
-	VPSHUFB      constants<>+3072(SB), Y0, Y0
+	VPSHUFB      constants<>+3104(SB), Y0, Y0
 	VEXTRACTI128 $+1, Y0, X3
 	VPUNPCKLDQ   X3, X0, X0
 	VPAND        X1, X0, X0
@@ -20957,7 +21934,7 @@ loop10:
 	VPMOVSXWD    X3, Y3
 	VPSLLD       $+16, Y3, Y3
 	VCMPPS       $+2, Y3, Y0, Y0
-	VPSHUFB      constants<>+3072(SB), Y0, Y0
+	VPSHUFB      constants<>+3104(SB), Y0, Y0
 	VEXTRACTI128 $+1, Y0, X3
 	VPUNPCKLDQ   X3, X0, X0
 	VPAND        X1, X0, X0
@@ -20991,7 +21968,7 @@ skip7:
 
 // func opLeFloat16WideAAVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·opLeFloat16WideAAVX2(SB), NOSPLIT, $288-72
-	VPBROADCASTQ constants<>+3040(SB), Y1
+	VPBROADCASTQ constants<>+3072(SB), Y1
 	VPBROADCASTQ constants<>+0(SB), Y2
 	MOVQ         dst+0(FP), AX
 	MOVQ         uniform+56(FP), CX
@@ -21037,8 +22014,8 @@ loop4:
 	VCVTPH2PS    X5, Y5
 	VCMPPS       $+2, Y3, Y0, Y0
 	VCMPPS       $+2, Y5, Y4, Y3
-	VPSHUFB      constants<>+3072(SB), Y0, Y0
-	VPSHUFB      constants<>+3072(SB), Y3, Y4
+	VPSHUFB      constants<>+3104(SB), Y0, Y0
+	VPSHUFB      constants<>+3104(SB), Y3, Y4
 	VEXTRACTI128 $+1, Y0, X3
 	VEXTRACTI128 $+1, Y4, X5
 	VPUNPCKLDQ   X3, X0, X0
@@ -21063,7 +22040,7 @@ loop6:
 	VMOVUPS      (SI), X3
 	VCVTPH2PS    X3, Y3
 	VCMPPS       $+2, Y3, Y0, Y0
-	VPSHUFB      constants<>+3072(SB), Y0, Y0
+	VPSHUFB      constants<>+3104(SB), Y0, Y0
 	VEXTRACTI128 $+1, Y0, X3
 	VPUNPCKLDQ   X3, X0, X0
 	VPAND        X1, X0, X0
@@ -21104,7 +22081,7 @@ loop9:
 	VMOVUPS      (BX), X3
 	VCVTPH2PS    X3, Y3
 	VCMPPS       $+2, Y3, Y0, Y0
-	VPSHUFB      constants<>+3072(SB), Y0, Y0
+	VPSHUFB      constants<>+3104(SB), Y0, Y0
 	VEXTRACTI128 $+1, Y0, X3
 	VPUNPCKLDQ   X3, X0, X0
 	VPAND        X1, X0, X0
@@ -21138,7 +22115,7 @@ skip7:
 
 // func opLeBFloat16WideAAVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·opLeBFloat16WideAAVX2(SB), NOSPLIT, $288-72
-	VPBROADCASTQ constants<>+3040(SB), Y1
+	VPBROADCASTQ constants<>+3072(SB), Y1
 	VPBROADCASTQ constants<>+0(SB), Y2
 	MOVQ         dst+0(FP), AX
 	MOVQ         uniform+56(FP), CX
@@ -21186,8 +22163,8 @@ loop4:
 	VPSLLD       $+16, Y5, Y5
 	VCMPPS       $+2, Y3, Y0, Y0
 	VCMPPS       $+2, Y5, Y4, Y3
-	VPSHUFB      constants<>+3072(SB), Y0, Y0
-	VPSHUFB      constants<>+3072(SB), Y3, Y4
+	VPSHUFB      constants<>+3104(SB), Y0, Y0
+	VPSHUFB      constants<>+3104(SB), Y3, Y4
 	VEXTRACTI128 $+1, Y0, X3
 	VEXTRACTI128 $+1, Y4, X5
 	VPUNPCKLDQ   X3, X0, X0
@@ -21213,7 +22190,7 @@ loop6:
 	VPMOVSXWD    X3, Y3
 	VPSLLD       $+16, Y3, Y3
 	VCMPPS       $+2, Y3, Y0, Y0
-	VPSHUFB      constants<>+3072(SB), Y0, Y0
+	VPSHUFB      constants<>+3104(SB), Y0, Y0
 	VEXTRACTI128 $+1, Y0, X3
 	VPUNPCKLDQ   X3, X0, X0
 	VPAND        X1, X0, X0
@@ -21255,7 +22232,7 @@ loop9:
 	VPMOVSXWD    X3, Y3
 	VPSLLD       $+16, Y3, Y3
 	VCMPPS       $+2, Y3, Y0, Y0
-	VPSHUFB      constants<>+3072(SB), Y0, Y0
+	VPSHUFB      constants<>+3104(SB), Y0, Y0
 	VEXTRACTI128 $+1, Y0, X3
 	VPUNPCKLDQ   X3, X0, X0
 	VPAND        X1, X0, X0
@@ -21289,7 +22266,7 @@ skip7:
 
 // func opLeFloat16WideBAVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·opLeFloat16WideBAVX2(SB), NOSPLIT, $288-72
-	VPBROADCASTQ constants<>+3040(SB), Y1
+	VPBROADCASTQ constants<>+3072(SB), Y1
 	VPBROADCASTQ constants<>+0(SB), Y2
 	MOVQ         dst+0(FP), AX
 	MOVQ         uniform+56(FP), CX
@@ -21335,8 +22312,8 @@ loop4:
 	VCVTPH2PS    X4, Y4
 	VCMPPS       $+2, Y3, Y0, Y0
 	VCMPPS       $+2, Y5, Y4, Y3
-	VPSHUFB      constants<>+3072(SB), Y0, Y0
-	VPSHUFB      constants<>+3072(SB), Y3, Y4
+	VPSHUFB      constants<>+3104(SB), Y0, Y0
+	VPSHUFB      constants<>+3104(SB), Y3, Y4
 	VEXTRACTI128 $+1, Y0, X3
 	VEXTRACTI128 $+1, Y4, X5
 	VPUNPCKLDQ   X3, X0, X0
@@ -21361,7 +22338,7 @@ loop6:
 	VMOVUPS      (SI), Y3
 	VCVTPH2PS    X0, Y0
 	VCMPPS       $+2, Y3, Y0, Y0
-	VPSHUFB      constants<>+3072(SB), Y0, Y0
+	VPSHUFB      constants<>+3104(SB), Y0, Y0
 	VEXTRACTI128 $+1, Y0, X3
 	VPUNPCKLDQ   X3, X0, X0
 	VPAND        X1, X0, X0
@@ -21402,7 +22379,7 @@ loop9:
 	VMASKMOVPS   (SI), Y3, Y3
 	VCVTPH2PS    X0, Y0
 	VCMPPS       $+2, Y3, Y0, Y0
-	VPSHUFB      constants<>+3072(SB), Y0, Y0
+	VPSHUFB      constants<>+3104(SB), Y0, Y0
 	VEXTRACTI128 $+1, Y0, X3
 	VPUNPCKLDQ   X3, X0, X0
 	VPAND        X1, X0, X0
@@ -21436,7 +22413,7 @@ skip7:
 
 // func opLeBFloat16WideBAVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·opLeBFloat16WideBAVX2(SB), NOSPLIT, $288-72
-	VPBROADCASTQ constants<>+3040(SB), Y1
+	VPBROADCASTQ constants<>+3072(SB), Y1
 	VPBROADCASTQ constants<>+0(SB), Y2
 	MOVQ         dst+0(FP), AX
 	MOVQ         uniform+56(FP), CX
@@ -21484,8 +22461,8 @@ loop4:
 	VPSLLD       $+16, Y4, Y4
 	VCMPPS       $+2, Y3, Y0, Y0
 	VCMPPS       $+2, Y5, Y4, Y3
-	VPSHUFB      constants<>+3072(SB), Y0, Y0
-	VPSHUFB      constants<>+3072(SB), Y3, Y4
+	VPSHUFB      constants<>+3104(SB), Y0, Y0
+	VPSHUFB      constants<>+3104(SB), Y3, Y4
 	VEXTRACTI128 $+1, Y0, X3
 	VEXTRACTI128 $+1, Y4, X5
 	VPUNPCKLDQ   X3, X0, X0
@@ -21511,7 +22488,7 @@ loop6:
 	VPMOVSXWD    X0, Y0
 	VPSLLD       $+16, Y0, Y0
 	VCMPPS       $+2, Y3, Y0, Y0
-	VPSHUFB      constants<>+3072(SB), Y0, Y0
+	VPSHUFB      constants<>+3104(SB), Y0, Y0
 	VEXTRACTI128 $+1, Y0, X3
 	VPUNPCKLDQ   X3, X0, X0
 	VPAND        X1, X0, X0
@@ -21553,7 +22530,7 @@ loop9:
 	VPMOVSXWD    X0, Y0
 	VPSLLD       $+16, Y0, Y0
 	VCMPPS       $+2, Y3, Y0, Y0
-	VPSHUFB      constants<>+3072(SB), Y0, Y0
+	VPSHUFB      constants<>+3104(SB), Y0, Y0
 	VEXTRACTI128 $+1, Y0, X3
 	VPUNPCKLDQ   X3, X0, X0
 	VPAND        X1, X0, X0
@@ -23402,7 +24379,7 @@ skip7:
 
 // func opNotBoolAVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·opNotBoolAVX2(SB), NOSPLIT, $224-72
-	VPBROADCASTQ constants<>+3040(SB), Y1
+	VPBROADCASTQ constants<>+3072(SB), Y1
 	VPBROADCASTQ constants<>+0(SB), Y2
 	MOVQ         dst+0(FP), AX
 	MOVQ         uniform+56(FP), CX
@@ -23503,7 +24480,7 @@ skip6:
 
 // func opNotInt8AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·opNotInt8AVX2(SB), NOSPLIT, $224-72
-	VPBROADCASTQ constants<>+544(SB), Y1
+	VPBROADCASTQ constants<>+576(SB), Y1
 	VPBROADCASTQ constants<>+0(SB), Y2
 	MOVQ         dst+0(FP), AX
 	MOVQ         uniform+56(FP), CX
@@ -23604,7 +24581,7 @@ skip6:
 
 // func opNotInt16AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·opNotInt16AVX2(SB), NOSPLIT, $224-72
-	VPBROADCASTQ constants<>+544(SB), Y1
+	VPBROADCASTQ constants<>+576(SB), Y1
 	VPBROADCASTQ constants<>+0(SB), Y2
 	MOVQ         dst+0(FP), AX
 	MOVQ         uniform+56(FP), CX
@@ -23705,7 +24682,7 @@ skip6:
 
 // func opNotInt32AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·opNotInt32AVX2(SB), NOSPLIT, $96-72
-	VPBROADCASTQ constants<>+544(SB), Y1
+	VPBROADCASTQ constants<>+576(SB), Y1
 	MOVQ         dst+0(FP), AX
 	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
@@ -23781,7 +24758,7 @@ skip6:
 
 // func opNotInt64AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·opNotInt64AVX2(SB), NOSPLIT, $96-72
-	VPBROADCASTQ constants<>+544(SB), Y1
+	VPBROADCASTQ constants<>+576(SB), Y1
 	MOVQ         dst+0(FP), AX
 	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
@@ -24332,10 +25309,10 @@ loop4:
 	VPSRLQ   $+32, Y3, Y5
 	VPSRLQ   $+32, Y6, Y8
 	VPSRLQ   $+32, Y9, Y11
-	VPMULUDQ constants<>+3136(SB), Y0, Y0
-	VPMULUDQ constants<>+3136(SB), Y3, Y3
-	VPMULUDQ constants<>+3136(SB), Y6, Y6
-	VPMULUDQ constants<>+3136(SB), Y9, Y14
+	VPMULUDQ constants<>+3168(SB), Y0, Y0
+	VPMULUDQ constants<>+3168(SB), Y3, Y3
+	VPMULUDQ constants<>+3168(SB), Y6, Y6
+	VPMULUDQ constants<>+3168(SB), Y9, Y14
 	VPSRLQ   $+32, Y0, Y9
 	VPSRLQ   $+32, Y3, Y12
 	VPSRLQ   $+32, Y6, Y13
@@ -24348,14 +25325,14 @@ loop4:
 	VPXOR    Y5, Y12, Y5
 	VPXOR    Y8, Y13, Y8
 	VPXOR    Y11, Y15, Y9
-	VPADDQ   constants<>+3168(SB), Y1, Y1
-	VPADDQ   constants<>+3168(SB), Y4, Y4
-	VPADDQ   constants<>+3168(SB), Y7, Y7
-	VPADDQ   constants<>+3168(SB), Y10, Y10
-	VPMULUDQ constants<>+3136(SB), Y2, Y2
-	VPMULUDQ constants<>+3136(SB), Y5, Y5
-	VPMULUDQ constants<>+3136(SB), Y8, Y8
-	VPMULUDQ constants<>+3136(SB), Y9, Y13
+	VPADDQ   constants<>+3200(SB), Y1, Y1
+	VPADDQ   constants<>+3200(SB), Y4, Y4
+	VPADDQ   constants<>+3200(SB), Y7, Y7
+	VPADDQ   constants<>+3200(SB), Y10, Y10
+	VPMULUDQ constants<>+3168(SB), Y2, Y2
+	VPMULUDQ constants<>+3168(SB), Y5, Y5
+	VPMULUDQ constants<>+3168(SB), Y8, Y8
+	VPMULUDQ constants<>+3168(SB), Y9, Y13
 	VPSRLQ   $+32, Y2, Y9
 	VPSRLQ   $+32, Y5, Y11
 	VPSRLQ   $+32, Y8, Y12
@@ -24368,14 +25345,14 @@ loop4:
 	VPXOR    Y3, Y11, Y3
 	VPXOR    Y6, Y12, Y6
 	VPXOR    Y14, Y15, Y9
-	VPADDQ   constants<>+3168(SB), Y1, Y1
-	VPADDQ   constants<>+3168(SB), Y4, Y4
-	VPADDQ   constants<>+3168(SB), Y7, Y7
-	VPADDQ   constants<>+3168(SB), Y10, Y10
-	VPMULUDQ constants<>+3136(SB), Y0, Y0
-	VPMULUDQ constants<>+3136(SB), Y3, Y3
-	VPMULUDQ constants<>+3136(SB), Y6, Y6
-	VPMULUDQ constants<>+3136(SB), Y9, Y14
+	VPADDQ   constants<>+3200(SB), Y1, Y1
+	VPADDQ   constants<>+3200(SB), Y4, Y4
+	VPADDQ   constants<>+3200(SB), Y7, Y7
+	VPADDQ   constants<>+3200(SB), Y10, Y10
+	VPMULUDQ constants<>+3168(SB), Y0, Y0
+	VPMULUDQ constants<>+3168(SB), Y3, Y3
+	VPMULUDQ constants<>+3168(SB), Y6, Y6
+	VPMULUDQ constants<>+3168(SB), Y9, Y14
 	VPSRLQ   $+32, Y0, Y9
 	VPSRLQ   $+32, Y3, Y11
 	VPSRLQ   $+32, Y6, Y12
@@ -24388,14 +25365,14 @@ loop4:
 	VPXOR    Y5, Y11, Y5
 	VPXOR    Y8, Y12, Y8
 	VPXOR    Y13, Y15, Y9
-	VPADDQ   constants<>+3168(SB), Y1, Y1
-	VPADDQ   constants<>+3168(SB), Y4, Y4
-	VPADDQ   constants<>+3168(SB), Y7, Y7
-	VPADDQ   constants<>+3168(SB), Y10, Y10
-	VPMULUDQ constants<>+3136(SB), Y2, Y2
-	VPMULUDQ constants<>+3136(SB), Y5, Y5
-	VPMULUDQ constants<>+3136(SB), Y8, Y8
-	VPMULUDQ constants<>+3136(SB), Y9, Y13
+	VPADDQ   constants<>+3200(SB), Y1, Y1
+	VPADDQ   constants<>+3200(SB), Y4, Y4
+	VPADDQ   constants<>+3200(SB), Y7, Y7
+	VPADDQ   constants<>+3200(SB), Y10, Y10
+	VPMULUDQ constants<>+3168(SB), Y2, Y2
+	VPMULUDQ constants<>+3168(SB), Y5, Y5
+	VPMULUDQ constants<>+3168(SB), Y8, Y8
+	VPMULUDQ constants<>+3168(SB), Y9, Y13
 	VPSRLQ   $+32, Y2, Y9
 	VPSRLQ   $+32, Y5, Y11
 	VPSRLQ   $+32, Y8, Y12
@@ -24408,14 +25385,14 @@ loop4:
 	VPXOR    Y3, Y11, Y3
 	VPXOR    Y6, Y12, Y6
 	VPXOR    Y14, Y15, Y9
-	VPADDQ   constants<>+3168(SB), Y1, Y1
-	VPADDQ   constants<>+3168(SB), Y4, Y4
-	VPADDQ   constants<>+3168(SB), Y7, Y7
-	VPADDQ   constants<>+3168(SB), Y10, Y10
-	VPMULUDQ constants<>+3136(SB), Y0, Y0
-	VPMULUDQ constants<>+3136(SB), Y3, Y3
-	VPMULUDQ constants<>+3136(SB), Y6, Y6
-	VPMULUDQ constants<>+3136(SB), Y9, Y14
+	VPADDQ   constants<>+3200(SB), Y1, Y1
+	VPADDQ   constants<>+3200(SB), Y4, Y4
+	VPADDQ   constants<>+3200(SB), Y7, Y7
+	VPADDQ   constants<>+3200(SB), Y10, Y10
+	VPMULUDQ constants<>+3168(SB), Y0, Y0
+	VPMULUDQ constants<>+3168(SB), Y3, Y3
+	VPMULUDQ constants<>+3168(SB), Y6, Y6
+	VPMULUDQ constants<>+3168(SB), Y9, Y14
 	VPSRLQ   $+32, Y0, Y9
 	VPSRLQ   $+32, Y3, Y11
 	VPSRLQ   $+32, Y6, Y12
@@ -24428,14 +25405,14 @@ loop4:
 	VPXOR    Y5, Y11, Y5
 	VPXOR    Y8, Y12, Y8
 	VPXOR    Y13, Y15, Y9
-	VPADDQ   constants<>+3168(SB), Y1, Y1
-	VPADDQ   constants<>+3168(SB), Y4, Y4
-	VPADDQ   constants<>+3168(SB), Y7, Y7
-	VPADDQ   constants<>+3168(SB), Y10, Y10
-	VPMULUDQ constants<>+3136(SB), Y2, Y2
-	VPMULUDQ constants<>+3136(SB), Y5, Y5
-	VPMULUDQ constants<>+3136(SB), Y8, Y8
-	VPMULUDQ constants<>+3136(SB), Y9, Y13
+	VPADDQ   constants<>+3200(SB), Y1, Y1
+	VPADDQ   constants<>+3200(SB), Y4, Y4
+	VPADDQ   constants<>+3200(SB), Y7, Y7
+	VPADDQ   constants<>+3200(SB), Y10, Y10
+	VPMULUDQ constants<>+3168(SB), Y2, Y2
+	VPMULUDQ constants<>+3168(SB), Y5, Y5
+	VPMULUDQ constants<>+3168(SB), Y8, Y8
+	VPMULUDQ constants<>+3168(SB), Y9, Y13
 	VPSRLQ   $+32, Y2, Y9
 	VPSRLQ   $+32, Y5, Y11
 	VPSRLQ   $+32, Y8, Y12
@@ -24448,14 +25425,14 @@ loop4:
 	VPXOR    Y3, Y11, Y3
 	VPXOR    Y6, Y12, Y6
 	VPXOR    Y14, Y15, Y9
-	VPADDQ   constants<>+3168(SB), Y1, Y1
-	VPADDQ   constants<>+3168(SB), Y4, Y4
-	VPADDQ   constants<>+3168(SB), Y7, Y7
-	VPADDQ   constants<>+3168(SB), Y10, Y10
-	VPMULUDQ constants<>+3136(SB), Y0, Y0
-	VPMULUDQ constants<>+3136(SB), Y3, Y3
-	VPMULUDQ constants<>+3136(SB), Y6, Y6
-	VPMULUDQ constants<>+3136(SB), Y9, Y14
+	VPADDQ   constants<>+3200(SB), Y1, Y1
+	VPADDQ   constants<>+3200(SB), Y4, Y4
+	VPADDQ   constants<>+3200(SB), Y7, Y7
+	VPADDQ   constants<>+3200(SB), Y10, Y10
+	VPMULUDQ constants<>+3168(SB), Y0, Y0
+	VPMULUDQ constants<>+3168(SB), Y3, Y3
+	VPMULUDQ constants<>+3168(SB), Y6, Y6
+	VPMULUDQ constants<>+3168(SB), Y9, Y14
 	VPSRLQ   $+32, Y0, Y9
 	VPSRLQ   $+32, Y3, Y11
 	VPSRLQ   $+32, Y6, Y12
@@ -24468,14 +25445,14 @@ loop4:
 	VPXOR    Y5, Y11, Y5
 	VPXOR    Y8, Y12, Y8
 	VPXOR    Y13, Y15, Y9
-	VPADDQ   constants<>+3168(SB), Y1, Y1
-	VPADDQ   constants<>+3168(SB), Y4, Y4
-	VPADDQ   constants<>+3168(SB), Y7, Y7
-	VPADDQ   constants<>+3168(SB), Y10, Y10
-	VPMULUDQ constants<>+3136(SB), Y2, Y2
-	VPMULUDQ constants<>+3136(SB), Y5, Y5
-	VPMULUDQ constants<>+3136(SB), Y8, Y8
-	VPMULUDQ constants<>+3136(SB), Y9, Y13
+	VPADDQ   constants<>+3200(SB), Y1, Y1
+	VPADDQ   constants<>+3200(SB), Y4, Y4
+	VPADDQ   constants<>+3200(SB), Y7, Y7
+	VPADDQ   constants<>+3200(SB), Y10, Y10
+	VPMULUDQ constants<>+3168(SB), Y2, Y2
+	VPMULUDQ constants<>+3168(SB), Y5, Y5
+	VPMULUDQ constants<>+3168(SB), Y8, Y8
+	VPMULUDQ constants<>+3168(SB), Y9, Y13
 	VPSRLQ   $+32, Y2, Y9
 	VPSRLQ   $+32, Y5, Y11
 	VPSRLQ   $+32, Y8, Y12
@@ -24488,14 +25465,14 @@ loop4:
 	VPXOR    Y3, Y11, Y3
 	VPXOR    Y6, Y12, Y6
 	VPXOR    Y14, Y15, Y9
-	VPADDQ   constants<>+3168(SB), Y1, Y1
-	VPADDQ   constants<>+3168(SB), Y4, Y4
-	VPADDQ   constants<>+3168(SB), Y7, Y7
-	VPADDQ   constants<>+3168(SB), Y10, Y10
-	VPMULUDQ constants<>+3136(SB), Y0, Y0
-	VPMULUDQ constants<>+3136(SB), Y3, Y3
-	VPMULUDQ constants<>+3136(SB), Y6, Y6
-	VPMULUDQ constants<>+3136(SB), Y9, Y14
+	VPADDQ   constants<>+3200(SB), Y1, Y1
+	VPADDQ   constants<>+3200(SB), Y4, Y4
+	VPADDQ   constants<>+3200(SB), Y7, Y7
+	VPADDQ   constants<>+3200(SB), Y10, Y10
+	VPMULUDQ constants<>+3168(SB), Y0, Y0
+	VPMULUDQ constants<>+3168(SB), Y3, Y3
+	VPMULUDQ constants<>+3168(SB), Y6, Y6
+	VPMULUDQ constants<>+3168(SB), Y9, Y14
 	VPSRLQ   $+32, Y0, Y9
 	VPSRLQ   $+32, Y3, Y11
 	VPSRLQ   $+32, Y6, Y12
@@ -24508,14 +25485,14 @@ loop4:
 	VPXOR    Y5, Y11, Y5
 	VPXOR    Y8, Y12, Y8
 	VPXOR    Y13, Y15, Y9
-	VPADDQ   constants<>+3168(SB), Y1, Y1
-	VPADDQ   constants<>+3168(SB), Y4, Y4
-	VPADDQ   constants<>+3168(SB), Y7, Y7
-	VPADDQ   constants<>+3168(SB), Y10, Y10
-	VPMULUDQ constants<>+3136(SB), Y2, Y2
-	VPMULUDQ constants<>+3136(SB), Y5, Y5
-	VPMULUDQ constants<>+3136(SB), Y8, Y8
-	VPMULUDQ constants<>+3136(SB), Y9, Y13
+	VPADDQ   constants<>+3200(SB), Y1, Y1
+	VPADDQ   constants<>+3200(SB), Y4, Y4
+	VPADDQ   constants<>+3200(SB), Y7, Y7
+	VPADDQ   constants<>+3200(SB), Y10, Y10
+	VPMULUDQ constants<>+3168(SB), Y2, Y2
+	VPMULUDQ constants<>+3168(SB), Y5, Y5
+	VPMULUDQ constants<>+3168(SB), Y8, Y8
+	VPMULUDQ constants<>+3168(SB), Y9, Y13
 	VPSRLQ   $+32, Y2, Y9
 	VPSRLQ   $+32, Y5, Y11
 	VPSRLQ   $+32, Y8, Y12
@@ -24559,52 +25536,52 @@ loop6:
 	VMOVUPS  (DX), Y0
 	VMOVUPS  (SI), Y1
 	VPSRLQ   $+32, Y0, Y2
-	VPMULUDQ constants<>+3136(SB), Y0, Y0
+	VPMULUDQ constants<>+3168(SB), Y0, Y0
 	VPSRLQ   $+32, Y0, Y3
 	VPXOR    Y2, Y1, Y2
 	VPXOR    Y2, Y3, Y2
-	VPADDQ   constants<>+3168(SB), Y1, Y1
-	VPMULUDQ constants<>+3136(SB), Y2, Y2
+	VPADDQ   constants<>+3200(SB), Y1, Y1
+	VPMULUDQ constants<>+3168(SB), Y2, Y2
 	VPSRLQ   $+32, Y2, Y3
 	VPXOR    Y0, Y1, Y0
 	VPXOR    Y0, Y3, Y0
-	VPADDQ   constants<>+3168(SB), Y1, Y1
-	VPMULUDQ constants<>+3136(SB), Y0, Y0
+	VPADDQ   constants<>+3200(SB), Y1, Y1
+	VPMULUDQ constants<>+3168(SB), Y0, Y0
 	VPSRLQ   $+32, Y0, Y3
 	VPXOR    Y2, Y1, Y2
 	VPXOR    Y2, Y3, Y2
-	VPADDQ   constants<>+3168(SB), Y1, Y1
-	VPMULUDQ constants<>+3136(SB), Y2, Y2
+	VPADDQ   constants<>+3200(SB), Y1, Y1
+	VPMULUDQ constants<>+3168(SB), Y2, Y2
 	VPSRLQ   $+32, Y2, Y3
 	VPXOR    Y0, Y1, Y0
 	VPXOR    Y0, Y3, Y0
-	VPADDQ   constants<>+3168(SB), Y1, Y1
-	VPMULUDQ constants<>+3136(SB), Y0, Y0
+	VPADDQ   constants<>+3200(SB), Y1, Y1
+	VPMULUDQ constants<>+3168(SB), Y0, Y0
 	VPSRLQ   $+32, Y0, Y3
 	VPXOR    Y2, Y1, Y2
 	VPXOR    Y2, Y3, Y2
-	VPADDQ   constants<>+3168(SB), Y1, Y1
-	VPMULUDQ constants<>+3136(SB), Y2, Y2
+	VPADDQ   constants<>+3200(SB), Y1, Y1
+	VPMULUDQ constants<>+3168(SB), Y2, Y2
 	VPSRLQ   $+32, Y2, Y3
 	VPXOR    Y0, Y1, Y0
 	VPXOR    Y0, Y3, Y0
-	VPADDQ   constants<>+3168(SB), Y1, Y1
-	VPMULUDQ constants<>+3136(SB), Y0, Y0
+	VPADDQ   constants<>+3200(SB), Y1, Y1
+	VPMULUDQ constants<>+3168(SB), Y0, Y0
 	VPSRLQ   $+32, Y0, Y3
 	VPXOR    Y2, Y1, Y2
 	VPXOR    Y2, Y3, Y2
-	VPADDQ   constants<>+3168(SB), Y1, Y1
-	VPMULUDQ constants<>+3136(SB), Y2, Y2
+	VPADDQ   constants<>+3200(SB), Y1, Y1
+	VPMULUDQ constants<>+3168(SB), Y2, Y2
 	VPSRLQ   $+32, Y2, Y3
 	VPXOR    Y0, Y1, Y0
 	VPXOR    Y0, Y3, Y0
-	VPADDQ   constants<>+3168(SB), Y1, Y1
-	VPMULUDQ constants<>+3136(SB), Y0, Y0
+	VPADDQ   constants<>+3200(SB), Y1, Y1
+	VPMULUDQ constants<>+3168(SB), Y0, Y0
 	VPSRLQ   $+32, Y0, Y3
 	VPXOR    Y2, Y1, Y2
 	VPXOR    Y2, Y3, Y2
-	VPADDQ   constants<>+3168(SB), Y1, Y1
-	VPMULUDQ constants<>+3136(SB), Y2, Y2
+	VPADDQ   constants<>+3200(SB), Y1, Y1
+	VPMULUDQ constants<>+3168(SB), Y2, Y2
 	VPSRLQ   $+32, Y2, Y3
 	VPXOR    Y0, Y1, Y0
 	VPXOR    Y0, Y3, Y0
@@ -24632,52 +25609,52 @@ loop8:
 	VMASKMOVPS (DX), Y0, Y1
 	VMASKMOVPS (SI), Y0, Y2
 	VPSRLQ     $+32, Y1, Y3
-	VPMULUDQ   constants<>+3136(SB), Y1, Y1
+	VPMULUDQ   constants<>+3168(SB), Y1, Y1
 	VPSRLQ     $+32, Y1, Y4
 	VPXOR      Y3, Y2, Y3
 	VPXOR      Y3, Y4, Y3
-	VPADDQ     constants<>+3168(SB), Y2, Y2
-	VPMULUDQ   constants<>+3136(SB), Y3, Y3
+	VPADDQ     constants<>+3200(SB), Y2, Y2
+	VPMULUDQ   constants<>+3168(SB), Y3, Y3
 	VPSRLQ     $+32, Y3, Y4
 	VPXOR      Y1, Y2, Y1
 	VPXOR      Y1, Y4, Y1
-	VPADDQ     constants<>+3168(SB), Y2, Y2
-	VPMULUDQ   constants<>+3136(SB), Y1, Y1
+	VPADDQ     constants<>+3200(SB), Y2, Y2
+	VPMULUDQ   constants<>+3168(SB), Y1, Y1
 	VPSRLQ     $+32, Y1, Y4
 	VPXOR      Y3, Y2, Y3
 	VPXOR      Y3, Y4, Y3
-	VPADDQ     constants<>+3168(SB), Y2, Y2
-	VPMULUDQ   constants<>+3136(SB), Y3, Y3
+	VPADDQ     constants<>+3200(SB), Y2, Y2
+	VPMULUDQ   constants<>+3168(SB), Y3, Y3
 	VPSRLQ     $+32, Y3, Y4
 	VPXOR      Y1, Y2, Y1
 	VPXOR      Y1, Y4, Y1
-	VPADDQ     constants<>+3168(SB), Y2, Y2
-	VPMULUDQ   constants<>+3136(SB), Y1, Y1
+	VPADDQ     constants<>+3200(SB), Y2, Y2
+	VPMULUDQ   constants<>+3168(SB), Y1, Y1
 	VPSRLQ     $+32, Y1, Y4
 	VPXOR      Y3, Y2, Y3
 	VPXOR      Y3, Y4, Y3
-	VPADDQ     constants<>+3168(SB), Y2, Y2
-	VPMULUDQ   constants<>+3136(SB), Y3, Y3
+	VPADDQ     constants<>+3200(SB), Y2, Y2
+	VPMULUDQ   constants<>+3168(SB), Y3, Y3
 	VPSRLQ     $+32, Y3, Y4
 	VPXOR      Y1, Y2, Y1
 	VPXOR      Y1, Y4, Y1
-	VPADDQ     constants<>+3168(SB), Y2, Y2
-	VPMULUDQ   constants<>+3136(SB), Y1, Y1
+	VPADDQ     constants<>+3200(SB), Y2, Y2
+	VPMULUDQ   constants<>+3168(SB), Y1, Y1
 	VPSRLQ     $+32, Y1, Y4
 	VPXOR      Y3, Y2, Y3
 	VPXOR      Y3, Y4, Y3
-	VPADDQ     constants<>+3168(SB), Y2, Y2
-	VPMULUDQ   constants<>+3136(SB), Y3, Y3
+	VPADDQ     constants<>+3200(SB), Y2, Y2
+	VPMULUDQ   constants<>+3168(SB), Y3, Y3
 	VPSRLQ     $+32, Y3, Y4
 	VPXOR      Y1, Y2, Y1
 	VPXOR      Y1, Y4, Y1
-	VPADDQ     constants<>+3168(SB), Y2, Y2
-	VPMULUDQ   constants<>+3136(SB), Y1, Y1
+	VPADDQ     constants<>+3200(SB), Y2, Y2
+	VPMULUDQ   constants<>+3168(SB), Y1, Y1
 	VPSRLQ     $+32, Y1, Y4
 	VPXOR      Y3, Y2, Y3
 	VPXOR      Y3, Y4, Y3
-	VPADDQ     constants<>+3168(SB), Y2, Y2
-	VPMULUDQ   constants<>+3136(SB), Y3, Y3
+	VPADDQ     constants<>+3200(SB), Y2, Y2
+	VPMULUDQ   constants<>+3168(SB), Y3, Y3
 	VPSRLQ     $+32, Y3, Y4
 	VPXOR      Y1, Y2, Y1
 	VPXOR      Y1, Y4, Y1
@@ -26977,54 +27954,50 @@ loop3:
 	VMOVUPS      32(DX), Y2
 	VMOVUPS      64(DX), Y4
 	VMOVUPS      96(DX), Y6
-	VPBROADCASTQ constants<>+3200(SB), Y1
-	VPBROADCASTQ constants<>+3200(SB), Y3
-	VPBROADCASTQ constants<>+3200(SB), Y5
-	VPBROADCASTQ constants<>+3200(SB), Y7
+	VPBROADCASTQ constants<>+3232(SB), Y1
+	VPBROADCASTQ constants<>+3232(SB), Y3
+	VPBROADCASTQ constants<>+3232(SB), Y5
+	VPBROADCASTQ constants<>+3232(SB), Y7
 	VMAXPS       Y0, Y1, Y0
 	VMAXPS       Y2, Y3, Y1
 	VMAXPS       Y4, Y5, Y2
 	VMAXPS       Y6, Y7, Y6
-	VPBROADCASTQ constants<>+3232(SB), Y3
-	VPBROADCASTQ constants<>+3232(SB), Y4
-	VPBROADCASTQ constants<>+3232(SB), Y5
-	VPBROADCASTQ constants<>+3232(SB), Y7
+	VPBROADCASTQ constants<>+3264(SB), Y3
+	VPBROADCASTQ constants<>+3264(SB), Y4
+	VPBROADCASTQ constants<>+3264(SB), Y5
+	VPBROADCASTQ constants<>+3264(SB), Y7
 	VMINPS       Y0, Y3, Y0
 	VMINPS       Y1, Y4, Y1
 	VMINPS       Y2, Y5, Y2
 	VMINPS       Y6, Y7, Y6
-	VMULPS       constants<>+3264(SB), Y0, Y3
-	VMULPS       constants<>+3264(SB), Y1, Y4
-	VMULPS       constants<>+3264(SB), Y2, Y5
-	VMULPS       constants<>+3264(SB), Y6, Y7
+	VMULPS       constants<>+3296(SB), Y0, Y3
+	VMULPS       constants<>+3296(SB), Y1, Y4
+	VMULPS       constants<>+3296(SB), Y2, Y5
+	VMULPS       constants<>+3296(SB), Y6, Y7
 	VROUNDPS     $+8, Y3, Y3
 	VROUNDPS     $+8, Y4, Y4
 	VROUNDPS     $+8, Y5, Y5
 	VROUNDPS     $+8, Y7, Y10
-	VPBROADCASTQ constants<>+3296(SB), Y7
-	VPBROADCASTQ constants<>+3296(SB), Y8
-	VPBROADCASTQ constants<>+3296(SB), Y9
-	VPBROADCASTQ constants<>+3296(SB), Y11
+	VPBROADCASTQ constants<>+3328(SB), Y7
+	VPBROADCASTQ constants<>+3328(SB), Y8
+	VPBROADCASTQ constants<>+3328(SB), Y9
+	VPBROADCASTQ constants<>+3328(SB), Y11
 	VFMADD213PS  Y0, Y3, Y7
 	VFMADD213PS  Y1, Y4, Y8
 	VFMADD213PS  Y2, Y5, Y9
 	VFMADD213PS  Y6, Y10, Y11
-	VPBROADCASTQ constants<>+3328(SB), Y0
-	VPBROADCASTQ constants<>+3328(SB), Y1
-	VPBROADCASTQ constants<>+3328(SB), Y2
-	VPBROADCASTQ constants<>+3328(SB), Y6
+	VPBROADCASTQ constants<>+3360(SB), Y0
+	VPBROADCASTQ constants<>+3360(SB), Y1
+	VPBROADCASTQ constants<>+3360(SB), Y2
+	VPBROADCASTQ constants<>+3360(SB), Y6
 	VFMADD213PS  Y7, Y3, Y0
 	VFMADD213PS  Y8, Y4, Y1
 	VFMADD213PS  Y9, Y5, Y2
 	VFMADD213PS  Y11, Y10, Y6
-	VPBROADCASTQ constants<>+3360(SB), Y7
-	VPBROADCASTQ constants<>+3360(SB), Y8
-	VPBROADCASTQ constants<>+3360(SB), Y9
-	VPBROADCASTQ constants<>+3360(SB), Y11
-	VFMADD213PS  constants<>+3392(SB), Y0, Y7
-	VFMADD213PS  constants<>+3392(SB), Y1, Y8
-	VFMADD213PS  constants<>+3392(SB), Y2, Y9
-	VFMADD213PS  constants<>+3392(SB), Y6, Y11
+	VPBROADCASTQ constants<>+3392(SB), Y7
+	VPBROADCASTQ constants<>+3392(SB), Y8
+	VPBROADCASTQ constants<>+3392(SB), Y9
+	VPBROADCASTQ constants<>+3392(SB), Y11
 	VFMADD213PS  constants<>+3424(SB), Y0, Y7
 	VFMADD213PS  constants<>+3424(SB), Y1, Y8
 	VFMADD213PS  constants<>+3424(SB), Y2, Y9
@@ -27037,30 +28010,34 @@ loop3:
 	VFMADD213PS  constants<>+3488(SB), Y1, Y8
 	VFMADD213PS  constants<>+3488(SB), Y2, Y9
 	VFMADD213PS  constants<>+3488(SB), Y6, Y11
-	VFMADD213PS  constants<>+704(SB), Y0, Y7
-	VFMADD213PS  constants<>+704(SB), Y1, Y8
-	VFMADD213PS  constants<>+704(SB), Y2, Y9
-	VFMADD213PS  constants<>+704(SB), Y6, Y11
+	VFMADD213PS  constants<>+3520(SB), Y0, Y7
+	VFMADD213PS  constants<>+3520(SB), Y1, Y8
+	VFMADD213PS  constants<>+3520(SB), Y2, Y9
+	VFMADD213PS  constants<>+3520(SB), Y6, Y11
 	VFMADD213PS  constants<>+736(SB), Y0, Y7
 	VFMADD213PS  constants<>+736(SB), Y1, Y8
 	VFMADD213PS  constants<>+736(SB), Y2, Y9
 	VFMADD213PS  constants<>+736(SB), Y6, Y11
-	VFMADD213PS  constants<>+736(SB), Y0, Y7
-	VFMADD213PS  constants<>+736(SB), Y1, Y8
-	VFMADD213PS  constants<>+736(SB), Y2, Y9
-	VFMADD213PS  constants<>+736(SB), Y6, Y11
-	VMULPS       constants<>+704(SB), Y3, Y0
-	VMULPS       constants<>+704(SB), Y4, Y1
-	VMULPS       constants<>+704(SB), Y5, Y2
-	VMULPS       constants<>+704(SB), Y10, Y6
+	VFMADD213PS  constants<>+768(SB), Y0, Y7
+	VFMADD213PS  constants<>+768(SB), Y1, Y8
+	VFMADD213PS  constants<>+768(SB), Y2, Y9
+	VFMADD213PS  constants<>+768(SB), Y6, Y11
+	VFMADD213PS  constants<>+768(SB), Y0, Y7
+	VFMADD213PS  constants<>+768(SB), Y1, Y8
+	VFMADD213PS  constants<>+768(SB), Y2, Y9
+	VFMADD213PS  constants<>+768(SB), Y6, Y11
+	VMULPS       constants<>+736(SB), Y3, Y0
+	VMULPS       constants<>+736(SB), Y4, Y1
+	VMULPS       constants<>+736(SB), Y5, Y2
+	VMULPS       constants<>+736(SB), Y10, Y6
 	VROUNDPS     $+9, Y0, Y0
 	VROUNDPS     $+9, Y1, Y1
 	VROUNDPS     $+9, Y2, Y2
 	VROUNDPS     $+9, Y6, Y14
-	VADDPS       constants<>+1632(SB), Y0, Y6
-	VADDPS       constants<>+1632(SB), Y1, Y12
-	VADDPS       constants<>+1632(SB), Y2, Y13
-	VADDPS       constants<>+1632(SB), Y14, Y15
+	VADDPS       constants<>+1664(SB), Y0, Y6
+	VADDPS       constants<>+1664(SB), Y1, Y12
+	VADDPS       constants<>+1664(SB), Y2, Y13
+	VADDPS       constants<>+1664(SB), Y14, Y15
 	VPSLLD       $+23, Y6, Y6
 	VPSLLD       $+23, Y12, Y12
 	VPSLLD       $+23, Y13, Y13
@@ -27073,10 +28050,10 @@ loop3:
 	VSUBPS       Y1, Y4, Y1
 	VSUBPS       Y2, Y5, Y2
 	VSUBPS       Y14, Y10, Y3
-	VADDPS       constants<>+1632(SB), Y0, Y0
-	VADDPS       constants<>+1632(SB), Y1, Y1
-	VADDPS       constants<>+1632(SB), Y2, Y2
-	VADDPS       constants<>+1632(SB), Y3, Y3
+	VADDPS       constants<>+1664(SB), Y0, Y0
+	VADDPS       constants<>+1664(SB), Y1, Y1
+	VADDPS       constants<>+1664(SB), Y2, Y2
+	VADDPS       constants<>+1664(SB), Y3, Y3
 	VPSLLD       $+23, Y0, Y0
 	VPSLLD       $+23, Y1, Y1
 	VPSLLD       $+23, Y2, Y2
@@ -27101,31 +28078,31 @@ skip2:
 
 loop5:
 	VMOVUPS      (DX), Y0
-	VPBROADCASTQ constants<>+3200(SB), Y1
-	VMAXPS       Y0, Y1, Y0
 	VPBROADCASTQ constants<>+3232(SB), Y1
+	VMAXPS       Y0, Y1, Y0
+	VPBROADCASTQ constants<>+3264(SB), Y1
 	VMINPS       Y0, Y1, Y0
-	VMULPS       constants<>+3264(SB), Y0, Y1
+	VMULPS       constants<>+3296(SB), Y0, Y1
 	VROUNDPS     $+8, Y1, Y1
-	VPBROADCASTQ constants<>+3296(SB), Y2
+	VPBROADCASTQ constants<>+3328(SB), Y2
 	VFMADD213PS  Y0, Y1, Y2
-	VPBROADCASTQ constants<>+3328(SB), Y0
+	VPBROADCASTQ constants<>+3360(SB), Y0
 	VFMADD213PS  Y2, Y1, Y0
-	VPBROADCASTQ constants<>+3360(SB), Y2
-	VFMADD213PS  constants<>+3392(SB), Y0, Y2
+	VPBROADCASTQ constants<>+3392(SB), Y2
 	VFMADD213PS  constants<>+3424(SB), Y0, Y2
 	VFMADD213PS  constants<>+3456(SB), Y0, Y2
 	VFMADD213PS  constants<>+3488(SB), Y0, Y2
-	VFMADD213PS  constants<>+704(SB), Y0, Y2
+	VFMADD213PS  constants<>+3520(SB), Y0, Y2
 	VFMADD213PS  constants<>+736(SB), Y0, Y2
-	VFMADD213PS  constants<>+736(SB), Y0, Y2
-	VMULPS       constants<>+704(SB), Y1, Y0
+	VFMADD213PS  constants<>+768(SB), Y0, Y2
+	VFMADD213PS  constants<>+768(SB), Y0, Y2
+	VMULPS       constants<>+736(SB), Y1, Y0
 	VROUNDPS     $+9, Y0, Y0
-	VADDPS       constants<>+1632(SB), Y0, Y3
+	VADDPS       constants<>+1664(SB), Y0, Y3
 	VPSLLD       $+23, Y3, Y3
 	VMULPS       Y3, Y2, Y2
 	VSUBPS       Y0, Y1, Y0
-	VADDPS       constants<>+1632(SB), Y0, Y0
+	VADDPS       constants<>+1664(SB), Y0, Y0
 	VPSLLD       $+23, Y0, Y0
 	VMULPS       Y0, Y2, Y0
 	VMOVUPS      Y0, (AX)
@@ -27146,31 +28123,31 @@ loop7:
 	SUBQ         SI, BX
 	VMOVUPS      (BX), Y0
 	VMASKMOVPS   (DX), Y0, Y1
-	VPBROADCASTQ constants<>+3200(SB), Y2
-	VMAXPS       Y1, Y2, Y1
 	VPBROADCASTQ constants<>+3232(SB), Y2
+	VMAXPS       Y1, Y2, Y1
+	VPBROADCASTQ constants<>+3264(SB), Y2
 	VMINPS       Y1, Y2, Y1
-	VMULPS       constants<>+3264(SB), Y1, Y2
+	VMULPS       constants<>+3296(SB), Y1, Y2
 	VROUNDPS     $+8, Y2, Y2
-	VPBROADCASTQ constants<>+3296(SB), Y3
+	VPBROADCASTQ constants<>+3328(SB), Y3
 	VFMADD213PS  Y1, Y2, Y3
-	VPBROADCASTQ constants<>+3328(SB), Y1
+	VPBROADCASTQ constants<>+3360(SB), Y1
 	VFMADD213PS  Y3, Y2, Y1
-	VPBROADCASTQ constants<>+3360(SB), Y3
-	VFMADD213PS  constants<>+3392(SB), Y1, Y3
+	VPBROADCASTQ constants<>+3392(SB), Y3
 	VFMADD213PS  constants<>+3424(SB), Y1, Y3
 	VFMADD213PS  constants<>+3456(SB), Y1, Y3
 	VFMADD213PS  constants<>+3488(SB), Y1, Y3
-	VFMADD213PS  constants<>+704(SB), Y1, Y3
+	VFMADD213PS  constants<>+3520(SB), Y1, Y3
 	VFMADD213PS  constants<>+736(SB), Y1, Y3
-	VFMADD213PS  constants<>+736(SB), Y1, Y3
-	VMULPS       constants<>+704(SB), Y2, Y1
+	VFMADD213PS  constants<>+768(SB), Y1, Y3
+	VFMADD213PS  constants<>+768(SB), Y1, Y3
+	VMULPS       constants<>+736(SB), Y2, Y1
 	VROUNDPS     $+9, Y1, Y1
-	VADDPS       constants<>+1632(SB), Y1, Y4
+	VADDPS       constants<>+1664(SB), Y1, Y4
 	VPSLLD       $+23, Y4, Y4
 	VMULPS       Y4, Y3, Y3
 	VSUBPS       Y1, Y2, Y1
-	VADDPS       constants<>+1632(SB), Y1, Y1
+	VADDPS       constants<>+1664(SB), Y1, Y1
 	VPSLLD       $+23, Y1, Y1
 	VMULPS       Y1, Y3, Y1
 	VMASKMOVPS   Y1, Y0, (AX)
@@ -27216,54 +28193,50 @@ loop3:
 	VMOVUPS      32(DX), Y2
 	VMOVUPS      64(DX), Y4
 	VMOVUPS      96(DX), Y6
-	VPBROADCASTQ constants<>+3520(SB), Y1
-	VPBROADCASTQ constants<>+3520(SB), Y3
-	VPBROADCASTQ constants<>+3520(SB), Y5
-	VPBROADCASTQ constants<>+3520(SB), Y7
+	VPBROADCASTQ constants<>+3552(SB), Y1
+	VPBROADCASTQ constants<>+3552(SB), Y3
+	VPBROADCASTQ constants<>+3552(SB), Y5
+	VPBROADCASTQ constants<>+3552(SB), Y7
 	VMAXPD       Y0, Y1, Y0
 	VMAXPD       Y2, Y3, Y1
 	VMAXPD       Y4, Y5, Y2
 	VMAXPD       Y6, Y7, Y6
-	VPBROADCASTQ constants<>+3552(SB), Y3
-	VPBROADCASTQ constants<>+3552(SB), Y4
-	VPBROADCASTQ constants<>+3552(SB), Y5
-	VPBROADCASTQ constants<>+3552(SB), Y7
+	VPBROADCASTQ constants<>+3584(SB), Y3
+	VPBROADCASTQ constants<>+3584(SB), Y4
+	VPBROADCASTQ constants<>+3584(SB), Y5
+	VPBROADCASTQ constants<>+3584(SB), Y7
 	VMINPD       Y0, Y3, Y0
 	VMINPD       Y1, Y4, Y1
 	VMINPD       Y2, Y5, Y2
 	VMINPD       Y6, Y7, Y6
-	VMULPD       constants<>+3584(SB), Y0, Y3
-	VMULPD       constants<>+3584(SB), Y1, Y4
-	VMULPD       constants<>+3584(SB), Y2, Y5
-	VMULPD       constants<>+3584(SB), Y6, Y7
+	VMULPD       constants<>+3616(SB), Y0, Y3
+	VMULPD       constants<>+3616(SB), Y1, Y4
+	VMULPD       constants<>+3616(SB), Y2, Y5
+	VMULPD       constants<>+3616(SB), Y6, Y7
 	VROUNDPD     $+8, Y3, Y3
 	VROUNDPD     $+8, Y4, Y4
 	VROUNDPD     $+8, Y5, Y5
 	VROUNDPD     $+8, Y7, Y10
-	VPBROADCASTQ constants<>+3616(SB), Y7
-	VPBROADCASTQ constants<>+3616(SB), Y8
-	VPBROADCASTQ constants<>+3616(SB), Y9
-	VPBROADCASTQ constants<>+3616(SB), Y11
+	VPBROADCASTQ constants<>+3648(SB), Y7
+	VPBROADCASTQ constants<>+3648(SB), Y8
+	VPBROADCASTQ constants<>+3648(SB), Y9
+	VPBROADCASTQ constants<>+3648(SB), Y11
 	VFMADD213PD  Y0, Y3, Y7
 	VFMADD213PD  Y1, Y4, Y8
 	VFMADD213PD  Y2, Y5, Y9
 	VFMADD213PD  Y6, Y10, Y11
-	VPBROADCASTQ constants<>+3648(SB), Y0
-	VPBROADCASTQ constants<>+3648(SB), Y1
-	VPBROADCASTQ constants<>+3648(SB), Y2
-	VPBROADCASTQ constants<>+3648(SB), Y6
+	VPBROADCASTQ constants<>+3680(SB), Y0
+	VPBROADCASTQ constants<>+3680(SB), Y1
+	VPBROADCASTQ constants<>+3680(SB), Y2
+	VPBROADCASTQ constants<>+3680(SB), Y6
 	VFMADD213PD  Y7, Y3, Y0
 	VFMADD213PD  Y8, Y4, Y1
 	VFMADD213PD  Y9, Y5, Y2
 	VFMADD213PD  Y11, Y10, Y6
-	VPBROADCASTQ constants<>+3680(SB), Y7
-	VPBROADCASTQ constants<>+3680(SB), Y8
-	VPBROADCASTQ constants<>+3680(SB), Y9
-	VPBROADCASTQ constants<>+3680(SB), Y11
-	VFMADD213PD  constants<>+3712(SB), Y0, Y7
-	VFMADD213PD  constants<>+3712(SB), Y1, Y8
-	VFMADD213PD  constants<>+3712(SB), Y2, Y9
-	VFMADD213PD  constants<>+3712(SB), Y6, Y11
+	VPBROADCASTQ constants<>+3712(SB), Y7
+	VPBROADCASTQ constants<>+3712(SB), Y8
+	VPBROADCASTQ constants<>+3712(SB), Y9
+	VPBROADCASTQ constants<>+3712(SB), Y11
 	VFMADD213PD  constants<>+3744(SB), Y0, Y7
 	VFMADD213PD  constants<>+3744(SB), Y1, Y8
 	VFMADD213PD  constants<>+3744(SB), Y2, Y9
@@ -27300,30 +28273,34 @@ loop3:
 	VFMADD213PD  constants<>+4000(SB), Y1, Y8
 	VFMADD213PD  constants<>+4000(SB), Y2, Y9
 	VFMADD213PD  constants<>+4000(SB), Y6, Y11
-	VFMADD213PD  constants<>+800(SB), Y0, Y7
-	VFMADD213PD  constants<>+800(SB), Y1, Y8
-	VFMADD213PD  constants<>+800(SB), Y2, Y9
-	VFMADD213PD  constants<>+800(SB), Y6, Y11
+	VFMADD213PD  constants<>+4032(SB), Y0, Y7
+	VFMADD213PD  constants<>+4032(SB), Y1, Y8
+	VFMADD213PD  constants<>+4032(SB), Y2, Y9
+	VFMADD213PD  constants<>+4032(SB), Y6, Y11
 	VFMADD213PD  constants<>+832(SB), Y0, Y7
 	VFMADD213PD  constants<>+832(SB), Y1, Y8
 	VFMADD213PD  constants<>+832(SB), Y2, Y9
 	VFMADD213PD  constants<>+832(SB), Y6, Y11
-	VFMADD213PD  constants<>+832(SB), Y0, Y7
-	VFMADD213PD  constants<>+832(SB), Y1, Y8
-	VFMADD213PD  constants<>+832(SB), Y2, Y9
-	VFMADD213PD  constants<>+832(SB), Y6, Y11
-	VMULPD       constants<>+800(SB), Y3, Y0
-	VMULPD       constants<>+800(SB), Y4, Y1
-	VMULPD       constants<>+800(SB), Y5, Y2
-	VMULPD       constants<>+800(SB), Y10, Y6
+	VFMADD213PD  constants<>+864(SB), Y0, Y7
+	VFMADD213PD  constants<>+864(SB), Y1, Y8
+	VFMADD213PD  constants<>+864(SB), Y2, Y9
+	VFMADD213PD  constants<>+864(SB), Y6, Y11
+	VFMADD213PD  constants<>+864(SB), Y0, Y7
+	VFMADD213PD  constants<>+864(SB), Y1, Y8
+	VFMADD213PD  constants<>+864(SB), Y2, Y9
+	VFMADD213PD  constants<>+864(SB), Y6, Y11
+	VMULPD       constants<>+832(SB), Y3, Y0
+	VMULPD       constants<>+832(SB), Y4, Y1
+	VMULPD       constants<>+832(SB), Y5, Y2
+	VMULPD       constants<>+832(SB), Y10, Y6
 	VROUNDPD     $+9, Y0, Y0
 	VROUNDPD     $+9, Y1, Y1
 	VROUNDPD     $+9, Y2, Y2
 	VROUNDPD     $+9, Y6, Y14
-	VADDPD       constants<>+2912(SB), Y0, Y6
-	VADDPD       constants<>+2912(SB), Y1, Y12
-	VADDPD       constants<>+2912(SB), Y2, Y13
-	VADDPD       constants<>+2912(SB), Y14, Y15
+	VADDPD       constants<>+2944(SB), Y0, Y6
+	VADDPD       constants<>+2944(SB), Y1, Y12
+	VADDPD       constants<>+2944(SB), Y2, Y13
+	VADDPD       constants<>+2944(SB), Y14, Y15
 	VPSLLQ       $+52, Y6, Y6
 	VPSLLQ       $+52, Y12, Y12
 	VPSLLQ       $+52, Y13, Y13
@@ -27336,10 +28313,10 @@ loop3:
 	VSUBPD       Y1, Y4, Y1
 	VSUBPD       Y2, Y5, Y2
 	VSUBPD       Y14, Y10, Y3
-	VADDPD       constants<>+2912(SB), Y0, Y0
-	VADDPD       constants<>+2912(SB), Y1, Y1
-	VADDPD       constants<>+2912(SB), Y2, Y2
-	VADDPD       constants<>+2912(SB), Y3, Y3
+	VADDPD       constants<>+2944(SB), Y0, Y0
+	VADDPD       constants<>+2944(SB), Y1, Y1
+	VADDPD       constants<>+2944(SB), Y2, Y2
+	VADDPD       constants<>+2944(SB), Y3, Y3
 	VPSLLQ       $+52, Y0, Y0
 	VPSLLQ       $+52, Y1, Y1
 	VPSLLQ       $+52, Y2, Y2
@@ -27364,18 +28341,17 @@ skip2:
 
 loop5:
 	VMOVUPS      (DX), Y0
-	VPBROADCASTQ constants<>+3520(SB), Y1
-	VMAXPD       Y0, Y1, Y0
 	VPBROADCASTQ constants<>+3552(SB), Y1
+	VMAXPD       Y0, Y1, Y0
+	VPBROADCASTQ constants<>+3584(SB), Y1
 	VMINPD       Y0, Y1, Y0
-	VMULPD       constants<>+3584(SB), Y0, Y1
+	VMULPD       constants<>+3616(SB), Y0, Y1
 	VROUNDPD     $+8, Y1, Y1
-	VPBROADCASTQ constants<>+3616(SB), Y2
+	VPBROADCASTQ constants<>+3648(SB), Y2
 	VFMADD213PD  Y0, Y1, Y2
-	VPBROADCASTQ constants<>+3648(SB), Y0
+	VPBROADCASTQ constants<>+3680(SB), Y0
 	VFMADD213PD  Y2, Y1, Y0
-	VPBROADCASTQ constants<>+3680(SB), Y2
-	VFMADD213PD  constants<>+3712(SB), Y0, Y2
+	VPBROADCASTQ constants<>+3712(SB), Y2
 	VFMADD213PD  constants<>+3744(SB), Y0, Y2
 	VFMADD213PD  constants<>+3776(SB), Y0, Y2
 	VFMADD213PD  constants<>+3808(SB), Y0, Y2
@@ -27385,16 +28361,17 @@ loop5:
 	VFMADD213PD  constants<>+3936(SB), Y0, Y2
 	VFMADD213PD  constants<>+3968(SB), Y0, Y2
 	VFMADD213PD  constants<>+4000(SB), Y0, Y2
-	VFMADD213PD  constants<>+800(SB), Y0, Y2
+	VFMADD213PD  constants<>+4032(SB), Y0, Y2
 	VFMADD213PD  constants<>+832(SB), Y0, Y2
-	VFMADD213PD  constants<>+832(SB), Y0, Y2
-	VMULPD       constants<>+800(SB), Y1, Y0
+	VFMADD213PD  constants<>+864(SB), Y0, Y2
+	VFMADD213PD  constants<>+864(SB), Y0, Y2
+	VMULPD       constants<>+832(SB), Y1, Y0
 	VROUNDPD     $+9, Y0, Y0
-	VADDPD       constants<>+2912(SB), Y0, Y3
+	VADDPD       constants<>+2944(SB), Y0, Y3
 	VPSLLQ       $+52, Y3, Y3
 	VMULPD       Y3, Y2, Y2
 	VSUBPD       Y0, Y1, Y0
-	VADDPD       constants<>+2912(SB), Y0, Y0
+	VADDPD       constants<>+2944(SB), Y0, Y0
 	VPSLLQ       $+52, Y0, Y0
 	VMULPD       Y0, Y2, Y0
 	VMOVUPS      Y0, (AX)
@@ -27415,18 +28392,17 @@ loop7:
 	SUBQ         SI, BX
 	VMOVUPS      (BX), Y0
 	VMASKMOVPS   (DX), Y0, Y1
-	VPBROADCASTQ constants<>+3520(SB), Y2
-	VMAXPD       Y1, Y2, Y1
 	VPBROADCASTQ constants<>+3552(SB), Y2
+	VMAXPD       Y1, Y2, Y1
+	VPBROADCASTQ constants<>+3584(SB), Y2
 	VMINPD       Y1, Y2, Y1
-	VMULPD       constants<>+3584(SB), Y1, Y2
+	VMULPD       constants<>+3616(SB), Y1, Y2
 	VROUNDPD     $+8, Y2, Y2
-	VPBROADCASTQ constants<>+3616(SB), Y3
+	VPBROADCASTQ constants<>+3648(SB), Y3
 	VFMADD213PD  Y1, Y2, Y3
-	VPBROADCASTQ constants<>+3648(SB), Y1
+	VPBROADCASTQ constants<>+3680(SB), Y1
 	VFMADD213PD  Y3, Y2, Y1
-	VPBROADCASTQ constants<>+3680(SB), Y3
-	VFMADD213PD  constants<>+3712(SB), Y1, Y3
+	VPBROADCASTQ constants<>+3712(SB), Y3
 	VFMADD213PD  constants<>+3744(SB), Y1, Y3
 	VFMADD213PD  constants<>+3776(SB), Y1, Y3
 	VFMADD213PD  constants<>+3808(SB), Y1, Y3
@@ -27436,16 +28412,17 @@ loop7:
 	VFMADD213PD  constants<>+3936(SB), Y1, Y3
 	VFMADD213PD  constants<>+3968(SB), Y1, Y3
 	VFMADD213PD  constants<>+4000(SB), Y1, Y3
-	VFMADD213PD  constants<>+800(SB), Y1, Y3
+	VFMADD213PD  constants<>+4032(SB), Y1, Y3
 	VFMADD213PD  constants<>+832(SB), Y1, Y3
-	VFMADD213PD  constants<>+832(SB), Y1, Y3
-	VMULPD       constants<>+800(SB), Y2, Y1
+	VFMADD213PD  constants<>+864(SB), Y1, Y3
+	VFMADD213PD  constants<>+864(SB), Y1, Y3
+	VMULPD       constants<>+832(SB), Y2, Y1
 	VROUNDPD     $+9, Y1, Y1
-	VADDPD       constants<>+2912(SB), Y1, Y4
+	VADDPD       constants<>+2944(SB), Y1, Y4
 	VPSLLQ       $+52, Y4, Y4
 	VMULPD       Y4, Y3, Y3
 	VSUBPD       Y1, Y2, Y1
-	VADDPD       constants<>+2912(SB), Y1, Y1
+	VADDPD       constants<>+2944(SB), Y1, Y1
 	VPSLLQ       $+52, Y1, Y1
 	VMULPD       Y1, Y3, Y1
 	VMASKMOVPS   Y1, Y0, (AX)
@@ -27493,54 +28470,50 @@ loop3:
 	VCVTPH2PS    X1, Y1
 	VCVTPH2PS    X2, Y2
 	VCVTPH2PS    X3, Y6
-	VPBROADCASTQ constants<>+3200(SB), Y3
-	VPBROADCASTQ constants<>+3200(SB), Y4
-	VPBROADCASTQ constants<>+3200(SB), Y5
-	VPBROADCASTQ constants<>+3200(SB), Y7
-	VMAXPS       Y0, Y3, Y0
-	VMAXPS       Y1, Y4, Y1
-	VMAXPS       Y2, Y5, Y2
-	VMAXPS       Y6, Y7, Y6
 	VPBROADCASTQ constants<>+3232(SB), Y3
 	VPBROADCASTQ constants<>+3232(SB), Y4
 	VPBROADCASTQ constants<>+3232(SB), Y5
 	VPBROADCASTQ constants<>+3232(SB), Y7
+	VMAXPS       Y0, Y3, Y0
+	VMAXPS       Y1, Y4, Y1
+	VMAXPS       Y2, Y5, Y2
+	VMAXPS       Y6, Y7, Y6
+	VPBROADCASTQ constants<>+3264(SB), Y3
+	VPBROADCASTQ constants<>+3264(SB), Y4
+	VPBROADCASTQ constants<>+3264(SB), Y5
+	VPBROADCASTQ constants<>+3264(SB), Y7
 	VMINPS       Y0, Y3, Y0
 	VMINPS       Y1, Y4, Y1
 	VMINPS       Y2, Y5, Y2
 	VMINPS       Y6, Y7, Y6
-	VMULPS       constants<>+3264(SB), Y0, Y3
-	VMULPS       constants<>+3264(SB), Y1, Y4
-	VMULPS       constants<>+3264(SB), Y2, Y5
-	VMULPS       constants<>+3264(SB), Y6, Y7
+	VMULPS       constants<>+3296(SB), Y0, Y3
+	VMULPS       constants<>+3296(SB), Y1, Y4
+	VMULPS       constants<>+3296(SB), Y2, Y5
+	VMULPS       constants<>+3296(SB), Y6, Y7
 	VROUNDPS     $+8, Y3, Y3
 	VROUNDPS     $+8, Y4, Y4
 	VROUNDPS     $+8, Y5, Y5
 	VROUNDPS     $+8, Y7, Y10
-	VPBROADCASTQ constants<>+3296(SB), Y7
-	VPBROADCASTQ constants<>+3296(SB), Y8
-	VPBROADCASTQ constants<>+3296(SB), Y9
-	VPBROADCASTQ constants<>+3296(SB), Y11
+	VPBROADCASTQ constants<>+3328(SB), Y7
+	VPBROADCASTQ constants<>+3328(SB), Y8
+	VPBROADCASTQ constants<>+3328(SB), Y9
+	VPBROADCASTQ constants<>+3328(SB), Y11
 	VFMADD213PS  Y0, Y3, Y7
 	VFMADD213PS  Y1, Y4, Y8
 	VFMADD213PS  Y2, Y5, Y9
 	VFMADD213PS  Y6, Y10, Y11
-	VPBROADCASTQ constants<>+3328(SB), Y0
-	VPBROADCASTQ constants<>+3328(SB), Y1
-	VPBROADCASTQ constants<>+3328(SB), Y2
-	VPBROADCASTQ constants<>+3328(SB), Y6
+	VPBROADCASTQ constants<>+3360(SB), Y0
+	VPBROADCASTQ constants<>+3360(SB), Y1
+	VPBROADCASTQ constants<>+3360(SB), Y2
+	VPBROADCASTQ constants<>+3360(SB), Y6
 	VFMADD213PS  Y7, Y3, Y0
 	VFMADD213PS  Y8, Y4, Y1
 	VFMADD213PS  Y9, Y5, Y2
 	VFMADD213PS  Y11, Y10, Y6
-	VPBROADCASTQ constants<>+3360(SB), Y7
-	VPBROADCASTQ constants<>+3360(SB), Y8
-	VPBROADCASTQ constants<>+3360(SB), Y9
-	VPBROADCASTQ constants<>+3360(SB), Y11
-	VFMADD213PS  constants<>+3392(SB), Y0, Y7
-	VFMADD213PS  constants<>+3392(SB), Y1, Y8
-	VFMADD213PS  constants<>+3392(SB), Y2, Y9
-	VFMADD213PS  constants<>+3392(SB), Y6, Y11
+	VPBROADCASTQ constants<>+3392(SB), Y7
+	VPBROADCASTQ constants<>+3392(SB), Y8
+	VPBROADCASTQ constants<>+3392(SB), Y9
+	VPBROADCASTQ constants<>+3392(SB), Y11
 	VFMADD213PS  constants<>+3424(SB), Y0, Y7
 	VFMADD213PS  constants<>+3424(SB), Y1, Y8
 	VFMADD213PS  constants<>+3424(SB), Y2, Y9
@@ -27553,30 +28526,34 @@ loop3:
 	VFMADD213PS  constants<>+3488(SB), Y1, Y8
 	VFMADD213PS  constants<>+3488(SB), Y2, Y9
 	VFMADD213PS  constants<>+3488(SB), Y6, Y11
-	VFMADD213PS  constants<>+704(SB), Y0, Y7
-	VFMADD213PS  constants<>+704(SB), Y1, Y8
-	VFMADD213PS  constants<>+704(SB), Y2, Y9
-	VFMADD213PS  constants<>+704(SB), Y6, Y11
+	VFMADD213PS  constants<>+3520(SB), Y0, Y7
+	VFMADD213PS  constants<>+3520(SB), Y1, Y8
+	VFMADD213PS  constants<>+3520(SB), Y2, Y9
+	VFMADD213PS  constants<>+3520(SB), Y6, Y11
 	VFMADD213PS  constants<>+736(SB), Y0, Y7
 	VFMADD213PS  constants<>+736(SB), Y1, Y8
 	VFMADD213PS  constants<>+736(SB), Y2, Y9
 	VFMADD213PS  constants<>+736(SB), Y6, Y11
-	VFMADD213PS  constants<>+736(SB), Y0, Y7
-	VFMADD213PS  constants<>+736(SB), Y1, Y8
-	VFMADD213PS  constants<>+736(SB), Y2, Y9
-	VFMADD213PS  constants<>+736(SB), Y6, Y11
-	VMULPS       constants<>+704(SB), Y3, Y0
-	VMULPS       constants<>+704(SB), Y4, Y1
-	VMULPS       constants<>+704(SB), Y5, Y2
-	VMULPS       constants<>+704(SB), Y10, Y6
+	VFMADD213PS  constants<>+768(SB), Y0, Y7
+	VFMADD213PS  constants<>+768(SB), Y1, Y8
+	VFMADD213PS  constants<>+768(SB), Y2, Y9
+	VFMADD213PS  constants<>+768(SB), Y6, Y11
+	VFMADD213PS  constants<>+768(SB), Y0, Y7
+	VFMADD213PS  constants<>+768(SB), Y1, Y8
+	VFMADD213PS  constants<>+768(SB), Y2, Y9
+	VFMADD213PS  constants<>+768(SB), Y6, Y11
+	VMULPS       constants<>+736(SB), Y3, Y0
+	VMULPS       constants<>+736(SB), Y4, Y1
+	VMULPS       constants<>+736(SB), Y5, Y2
+	VMULPS       constants<>+736(SB), Y10, Y6
 	VROUNDPS     $+9, Y0, Y0
 	VROUNDPS     $+9, Y1, Y1
 	VROUNDPS     $+9, Y2, Y2
 	VROUNDPS     $+9, Y6, Y14
-	VADDPS       constants<>+1632(SB), Y0, Y6
-	VADDPS       constants<>+1632(SB), Y1, Y12
-	VADDPS       constants<>+1632(SB), Y2, Y13
-	VADDPS       constants<>+1632(SB), Y14, Y15
+	VADDPS       constants<>+1664(SB), Y0, Y6
+	VADDPS       constants<>+1664(SB), Y1, Y12
+	VADDPS       constants<>+1664(SB), Y2, Y13
+	VADDPS       constants<>+1664(SB), Y14, Y15
 	VPSLLD       $+23, Y6, Y6
 	VPSLLD       $+23, Y12, Y12
 	VPSLLD       $+23, Y13, Y13
@@ -27589,10 +28566,10 @@ loop3:
 	VSUBPS       Y1, Y4, Y1
 	VSUBPS       Y2, Y5, Y2
 	VSUBPS       Y14, Y10, Y3
-	VADDPS       constants<>+1632(SB), Y0, Y0
-	VADDPS       constants<>+1632(SB), Y1, Y1
-	VADDPS       constants<>+1632(SB), Y2, Y2
-	VADDPS       constants<>+1632(SB), Y3, Y3
+	VADDPS       constants<>+1664(SB), Y0, Y0
+	VADDPS       constants<>+1664(SB), Y1, Y1
+	VADDPS       constants<>+1664(SB), Y2, Y2
+	VADDPS       constants<>+1664(SB), Y3, Y3
 	VPSLLD       $+23, Y0, Y0
 	VPSLLD       $+23, Y1, Y1
 	VPSLLD       $+23, Y2, Y2
@@ -27622,31 +28599,31 @@ skip2:
 loop5:
 	VMOVUPS      (DX), X0
 	VCVTPH2PS    X0, Y0
-	VPBROADCASTQ constants<>+3200(SB), Y1
-	VMAXPS       Y0, Y1, Y0
 	VPBROADCASTQ constants<>+3232(SB), Y1
+	VMAXPS       Y0, Y1, Y0
+	VPBROADCASTQ constants<>+3264(SB), Y1
 	VMINPS       Y0, Y1, Y0
-	VMULPS       constants<>+3264(SB), Y0, Y1
+	VMULPS       constants<>+3296(SB), Y0, Y1
 	VROUNDPS     $+8, Y1, Y1
-	VPBROADCASTQ constants<>+3296(SB), Y2
+	VPBROADCASTQ constants<>+3328(SB), Y2
 	VFMADD213PS  Y0, Y1, Y2
-	VPBROADCASTQ constants<>+3328(SB), Y0
+	VPBROADCASTQ constants<>+3360(SB), Y0
 	VFMADD213PS  Y2, Y1, Y0
-	VPBROADCASTQ constants<>+3360(SB), Y2
-	VFMADD213PS  constants<>+3392(SB), Y0, Y2
+	VPBROADCASTQ constants<>+3392(SB), Y2
 	VFMADD213PS  constants<>+3424(SB), Y0, Y2
 	VFMADD213PS  constants<>+3456(SB), Y0, Y2
 	VFMADD213PS  constants<>+3488(SB), Y0, Y2
-	VFMADD213PS  constants<>+704(SB), Y0, Y2
+	VFMADD213PS  constants<>+3520(SB), Y0, Y2
 	VFMADD213PS  constants<>+736(SB), Y0, Y2
-	VFMADD213PS  constants<>+736(SB), Y0, Y2
-	VMULPS       constants<>+704(SB), Y1, Y0
+	VFMADD213PS  constants<>+768(SB), Y0, Y2
+	VFMADD213PS  constants<>+768(SB), Y0, Y2
+	VMULPS       constants<>+736(SB), Y1, Y0
 	VROUNDPS     $+9, Y0, Y0
-	VADDPS       constants<>+1632(SB), Y0, Y3
+	VADDPS       constants<>+1664(SB), Y0, Y3
 	VPSLLD       $+23, Y3, Y3
 	VMULPS       Y3, Y2, Y2
 	VSUBPS       Y0, Y1, Y0
-	VADDPS       constants<>+1632(SB), Y0, Y0
+	VADDPS       constants<>+1664(SB), Y0, Y0
 	VPSLLD       $+23, Y0, Y0
 	VMULPS       Y0, Y2, Y0
 	VCVTPS2PH    $+0, Y0, X0
@@ -27680,31 +28657,31 @@ loop8:
 	JNE          loop8
 	VMOVUPS      (BX), X0
 	VCVTPH2PS    X0, Y0
-	VPBROADCASTQ constants<>+3200(SB), Y1
-	VMAXPS       Y0, Y1, Y0
 	VPBROADCASTQ constants<>+3232(SB), Y1
+	VMAXPS       Y0, Y1, Y0
+	VPBROADCASTQ constants<>+3264(SB), Y1
 	VMINPS       Y0, Y1, Y0
-	VMULPS       constants<>+3264(SB), Y0, Y1
+	VMULPS       constants<>+3296(SB), Y0, Y1
 	VROUNDPS     $+8, Y1, Y1
-	VPBROADCASTQ constants<>+3296(SB), Y2
+	VPBROADCASTQ constants<>+3328(SB), Y2
 	VFMADD213PS  Y0, Y1, Y2
-	VPBROADCASTQ constants<>+3328(SB), Y0
+	VPBROADCASTQ constants<>+3360(SB), Y0
 	VFMADD213PS  Y2, Y1, Y0
-	VPBROADCASTQ constants<>+3360(SB), Y2
-	VFMADD213PS  constants<>+3392(SB), Y0, Y2
+	VPBROADCASTQ constants<>+3392(SB), Y2
 	VFMADD213PS  constants<>+3424(SB), Y0, Y2
 	VFMADD213PS  constants<>+3456(SB), Y0, Y2
 	VFMADD213PS  constants<>+3488(SB), Y0, Y2
-	VFMADD213PS  constants<>+704(SB), Y0, Y2
+	VFMADD213PS  constants<>+3520(SB), Y0, Y2
 	VFMADD213PS  constants<>+736(SB), Y0, Y2
-	VFMADD213PS  constants<>+736(SB), Y0, Y2
-	VMULPS       constants<>+704(SB), Y1, Y0
+	VFMADD213PS  constants<>+768(SB), Y0, Y2
+	VFMADD213PS  constants<>+768(SB), Y0, Y2
+	VMULPS       constants<>+736(SB), Y1, Y0
 	VROUNDPS     $+9, Y0, Y0
-	VADDPS       constants<>+1632(SB), Y0, Y3
+	VADDPS       constants<>+1664(SB), Y0, Y3
 	VPSLLD       $+23, Y3, Y3
 	VMULPS       Y3, Y2, Y2
 	VSUBPS       Y0, Y1, Y0
-	VADDPS       constants<>+1632(SB), Y0, Y0
+	VADDPS       constants<>+1664(SB), Y0, Y0
 	VPSLLD       $+23, Y0, Y0
 	VMULPS       Y0, Y2, Y0
 	VCVTPS2PH    $+0, Y0, X0
@@ -27771,54 +28748,50 @@ loop3:
 	VPSLLD       $+16, Y1, Y1
 	VPSLLD       $+16, Y2, Y2
 	VPSLLD       $+16, Y3, Y6
-	VPBROADCASTQ constants<>+3200(SB), Y3
-	VPBROADCASTQ constants<>+3200(SB), Y4
-	VPBROADCASTQ constants<>+3200(SB), Y5
-	VPBROADCASTQ constants<>+3200(SB), Y7
-	VMAXPS       Y0, Y3, Y0
-	VMAXPS       Y1, Y4, Y1
-	VMAXPS       Y2, Y5, Y2
-	VMAXPS       Y6, Y7, Y6
 	VPBROADCASTQ constants<>+3232(SB), Y3
 	VPBROADCASTQ constants<>+3232(SB), Y4
 	VPBROADCASTQ constants<>+3232(SB), Y5
 	VPBROADCASTQ constants<>+3232(SB), Y7
+	VMAXPS       Y0, Y3, Y0
+	VMAXPS       Y1, Y4, Y1
+	VMAXPS       Y2, Y5, Y2
+	VMAXPS       Y6, Y7, Y6
+	VPBROADCASTQ constants<>+3264(SB), Y3
+	VPBROADCASTQ constants<>+3264(SB), Y4
+	VPBROADCASTQ constants<>+3264(SB), Y5
+	VPBROADCASTQ constants<>+3264(SB), Y7
 	VMINPS       Y0, Y3, Y0
 	VMINPS       Y1, Y4, Y1
 	VMINPS       Y2, Y5, Y2
 	VMINPS       Y6, Y7, Y6
-	VMULPS       constants<>+3264(SB), Y0, Y3
-	VMULPS       constants<>+3264(SB), Y1, Y4
-	VMULPS       constants<>+3264(SB), Y2, Y5
-	VMULPS       constants<>+3264(SB), Y6, Y7
+	VMULPS       constants<>+3296(SB), Y0, Y3
+	VMULPS       constants<>+3296(SB), Y1, Y4
+	VMULPS       constants<>+3296(SB), Y2, Y5
+	VMULPS       constants<>+3296(SB), Y6, Y7
 	VROUNDPS     $+8, Y3, Y3
 	VROUNDPS     $+8, Y4, Y4
 	VROUNDPS     $+8, Y5, Y5
 	VROUNDPS     $+8, Y7, Y10
-	VPBROADCASTQ constants<>+3296(SB), Y7
-	VPBROADCASTQ constants<>+3296(SB), Y8
-	VPBROADCASTQ constants<>+3296(SB), Y9
-	VPBROADCASTQ constants<>+3296(SB), Y11
+	VPBROADCASTQ constants<>+3328(SB), Y7
+	VPBROADCASTQ constants<>+3328(SB), Y8
+	VPBROADCASTQ constants<>+3328(SB), Y9
+	VPBROADCASTQ constants<>+3328(SB), Y11
 	VFMADD213PS  Y0, Y3, Y7
 	VFMADD213PS  Y1, Y4, Y8
 	VFMADD213PS  Y2, Y5, Y9
 	VFMADD213PS  Y6, Y10, Y11
-	VPBROADCASTQ constants<>+3328(SB), Y0
-	VPBROADCASTQ constants<>+3328(SB), Y1
-	VPBROADCASTQ constants<>+3328(SB), Y2
-	VPBROADCASTQ constants<>+3328(SB), Y6
+	VPBROADCASTQ constants<>+3360(SB), Y0
+	VPBROADCASTQ constants<>+3360(SB), Y1
+	VPBROADCASTQ constants<>+3360(SB), Y2
+	VPBROADCASTQ constants<>+3360(SB), Y6
 	VFMADD213PS  Y7, Y3, Y0
 	VFMADD213PS  Y8, Y4, Y1
 	VFMADD213PS  Y9, Y5, Y2
 	VFMADD213PS  Y11, Y10, Y6
-	VPBROADCASTQ constants<>+3360(SB), Y7
-	VPBROADCASTQ constants<>+3360(SB), Y8
-	VPBROADCASTQ constants<>+3360(SB), Y9
-	VPBROADCASTQ constants<>+3360(SB), Y11
-	VFMADD213PS  constants<>+3392(SB), Y0, Y7
-	VFMADD213PS  constants<>+3392(SB), Y1, Y8
-	VFMADD213PS  constants<>+3392(SB), Y2, Y9
-	VFMADD213PS  constants<>+3392(SB), Y6, Y11
+	VPBROADCASTQ constants<>+3392(SB), Y7
+	VPBROADCASTQ constants<>+3392(SB), Y8
+	VPBROADCASTQ constants<>+3392(SB), Y9
+	VPBROADCASTQ constants<>+3392(SB), Y11
 	VFMADD213PS  constants<>+3424(SB), Y0, Y7
 	VFMADD213PS  constants<>+3424(SB), Y1, Y8
 	VFMADD213PS  constants<>+3424(SB), Y2, Y9
@@ -27831,30 +28804,34 @@ loop3:
 	VFMADD213PS  constants<>+3488(SB), Y1, Y8
 	VFMADD213PS  constants<>+3488(SB), Y2, Y9
 	VFMADD213PS  constants<>+3488(SB), Y6, Y11
-	VFMADD213PS  constants<>+704(SB), Y0, Y7
-	VFMADD213PS  constants<>+704(SB), Y1, Y8
-	VFMADD213PS  constants<>+704(SB), Y2, Y9
-	VFMADD213PS  constants<>+704(SB), Y6, Y11
+	VFMADD213PS  constants<>+3520(SB), Y0, Y7
+	VFMADD213PS  constants<>+3520(SB), Y1, Y8
+	VFMADD213PS  constants<>+3520(SB), Y2, Y9
+	VFMADD213PS  constants<>+3520(SB), Y6, Y11
 	VFMADD213PS  constants<>+736(SB), Y0, Y7
 	VFMADD213PS  constants<>+736(SB), Y1, Y8
 	VFMADD213PS  constants<>+736(SB), Y2, Y9
 	VFMADD213PS  constants<>+736(SB), Y6, Y11
-	VFMADD213PS  constants<>+736(SB), Y0, Y7
-	VFMADD213PS  constants<>+736(SB), Y1, Y8
-	VFMADD213PS  constants<>+736(SB), Y2, Y9
-	VFMADD213PS  constants<>+736(SB), Y6, Y11
-	VMULPS       constants<>+704(SB), Y3, Y0
-	VMULPS       constants<>+704(SB), Y4, Y1
-	VMULPS       constants<>+704(SB), Y5, Y2
-	VMULPS       constants<>+704(SB), Y10, Y6
+	VFMADD213PS  constants<>+768(SB), Y0, Y7
+	VFMADD213PS  constants<>+768(SB), Y1, Y8
+	VFMADD213PS  constants<>+768(SB), Y2, Y9
+	VFMADD213PS  constants<>+768(SB), Y6, Y11
+	VFMADD213PS  constants<>+768(SB), Y0, Y7
+	VFMADD213PS  constants<>+768(SB), Y1, Y8
+	VFMADD213PS  constants<>+768(SB), Y2, Y9
+	VFMADD213PS  constants<>+768(SB), Y6, Y11
+	VMULPS       constants<>+736(SB), Y3, Y0
+	VMULPS       constants<>+736(SB), Y4, Y1
+	VMULPS       constants<>+736(SB), Y5, Y2
+	VMULPS       constants<>+736(SB), Y10, Y6
 	VROUNDPS     $+9, Y0, Y0
 	VROUNDPS     $+9, Y1, Y1
 	VROUNDPS     $+9, Y2, Y2
 	VROUNDPS     $+9, Y6, Y14
-	VADDPS       constants<>+1632(SB), Y0, Y6
-	VADDPS       constants<>+1632(SB), Y1, Y12
-	VADDPS       constants<>+1632(SB), Y2, Y13
-	VADDPS       constants<>+1632(SB), Y14, Y15
+	VADDPS       constants<>+1664(SB), Y0, Y6
+	VADDPS       constants<>+1664(SB), Y1, Y12
+	VADDPS       constants<>+1664(SB), Y2, Y13
+	VADDPS       constants<>+1664(SB), Y14, Y15
 	VPSLLD       $+23, Y6, Y6
 	VPSLLD       $+23, Y12, Y12
 	VPSLLD       $+23, Y13, Y13
@@ -27867,10 +28844,10 @@ loop3:
 	VSUBPS       Y1, Y4, Y1
 	VSUBPS       Y2, Y5, Y2
 	VSUBPS       Y14, Y10, Y3
-	VADDPS       constants<>+1632(SB), Y0, Y0
-	VADDPS       constants<>+1632(SB), Y1, Y1
-	VADDPS       constants<>+1632(SB), Y2, Y2
-	VADDPS       constants<>+1632(SB), Y3, Y3
+	VADDPS       constants<>+1664(SB), Y0, Y0
+	VADDPS       constants<>+1664(SB), Y1, Y1
+	VADDPS       constants<>+1664(SB), Y2, Y2
+	VADDPS       constants<>+1664(SB), Y3, Y3
 	VPSLLD       $+23, Y0, Y0
 	VPSLLD       $+23, Y1, Y1
 	VPSLLD       $+23, Y2, Y2
@@ -27937,31 +28914,31 @@ loop5:
 	VMOVUPS      (DX), X0
 	VPMOVSXWD    X0, Y0
 	VPSLLD       $+16, Y0, Y0
-	VPBROADCASTQ constants<>+3200(SB), Y1
-	VMAXPS       Y0, Y1, Y0
 	VPBROADCASTQ constants<>+3232(SB), Y1
+	VMAXPS       Y0, Y1, Y0
+	VPBROADCASTQ constants<>+3264(SB), Y1
 	VMINPS       Y0, Y1, Y0
-	VMULPS       constants<>+3264(SB), Y0, Y1
+	VMULPS       constants<>+3296(SB), Y0, Y1
 	VROUNDPS     $+8, Y1, Y1
-	VPBROADCASTQ constants<>+3296(SB), Y2
+	VPBROADCASTQ constants<>+3328(SB), Y2
 	VFMADD213PS  Y0, Y1, Y2
-	VPBROADCASTQ constants<>+3328(SB), Y0
+	VPBROADCASTQ constants<>+3360(SB), Y0
 	VFMADD213PS  Y2, Y1, Y0
-	VPBROADCASTQ constants<>+3360(SB), Y2
-	VFMADD213PS  constants<>+3392(SB), Y0, Y2
+	VPBROADCASTQ constants<>+3392(SB), Y2
 	VFMADD213PS  constants<>+3424(SB), Y0, Y2
 	VFMADD213PS  constants<>+3456(SB), Y0, Y2
 	VFMADD213PS  constants<>+3488(SB), Y0, Y2
-	VFMADD213PS  constants<>+704(SB), Y0, Y2
+	VFMADD213PS  constants<>+3520(SB), Y0, Y2
 	VFMADD213PS  constants<>+736(SB), Y0, Y2
-	VFMADD213PS  constants<>+736(SB), Y0, Y2
-	VMULPS       constants<>+704(SB), Y1, Y0
+	VFMADD213PS  constants<>+768(SB), Y0, Y2
+	VFMADD213PS  constants<>+768(SB), Y0, Y2
+	VMULPS       constants<>+736(SB), Y1, Y0
 	VROUNDPS     $+9, Y0, Y0
-	VADDPS       constants<>+1632(SB), Y0, Y3
+	VADDPS       constants<>+1664(SB), Y0, Y3
 	VPSLLD       $+23, Y3, Y3
 	VMULPS       Y3, Y2, Y2
 	VSUBPS       Y0, Y1, Y0
-	VADDPS       constants<>+1632(SB), Y0, Y0
+	VADDPS       constants<>+1664(SB), Y0, Y0
 	VPSLLD       $+23, Y0, Y0
 	VMULPS       Y0, Y2, Y0
 	VPSRLD       $+16, Y0, Y1
@@ -28005,31 +28982,31 @@ loop8:
 	VMOVUPS      (BX), X0
 	VPMOVSXWD    X0, Y0
 	VPSLLD       $+16, Y0, Y0
-	VPBROADCASTQ constants<>+3200(SB), Y1
-	VMAXPS       Y0, Y1, Y0
 	VPBROADCASTQ constants<>+3232(SB), Y1
+	VMAXPS       Y0, Y1, Y0
+	VPBROADCASTQ constants<>+3264(SB), Y1
 	VMINPS       Y0, Y1, Y0
-	VMULPS       constants<>+3264(SB), Y0, Y1
+	VMULPS       constants<>+3296(SB), Y0, Y1
 	VROUNDPS     $+8, Y1, Y1
-	VPBROADCASTQ constants<>+3296(SB), Y2
+	VPBROADCASTQ constants<>+3328(SB), Y2
 	VFMADD213PS  Y0, Y1, Y2
-	VPBROADCASTQ constants<>+3328(SB), Y0
+	VPBROADCASTQ constants<>+3360(SB), Y0
 	VFMADD213PS  Y2, Y1, Y0
-	VPBROADCASTQ constants<>+3360(SB), Y2
-	VFMADD213PS  constants<>+3392(SB), Y0, Y2
+	VPBROADCASTQ constants<>+3392(SB), Y2
 	VFMADD213PS  constants<>+3424(SB), Y0, Y2
 	VFMADD213PS  constants<>+3456(SB), Y0, Y2
 	VFMADD213PS  constants<>+3488(SB), Y0, Y2
-	VFMADD213PS  constants<>+704(SB), Y0, Y2
+	VFMADD213PS  constants<>+3520(SB), Y0, Y2
 	VFMADD213PS  constants<>+736(SB), Y0, Y2
-	VFMADD213PS  constants<>+736(SB), Y0, Y2
-	VMULPS       constants<>+704(SB), Y1, Y0
+	VFMADD213PS  constants<>+768(SB), Y0, Y2
+	VFMADD213PS  constants<>+768(SB), Y0, Y2
+	VMULPS       constants<>+736(SB), Y1, Y0
 	VROUNDPS     $+9, Y0, Y0
-	VADDPS       constants<>+1632(SB), Y0, Y3
+	VADDPS       constants<>+1664(SB), Y0, Y3
 	VPSLLD       $+23, Y3, Y3
 	VMULPS       Y3, Y2, Y2
 	VSUBPS       Y0, Y1, Y0
-	VADDPS       constants<>+1632(SB), Y0, Y0
+	VADDPS       constants<>+1664(SB), Y0, Y0
 	VPSLLD       $+23, Y0, Y0
 	VMULPS       Y0, Y2, Y0
 	VPSRLD       $+16, Y0, Y1
@@ -28071,10 +29048,10 @@ skip6:
 
 // func opExpm1Float32AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·opExpm1Float32AVX2(SB), NOSPLIT, $96-72
-	VPBROADCASTQ constants<>+4032(SB), Y1
-	VPBROADCASTQ constants<>+4064(SB), Y2
-	VPBROADCASTQ constants<>+3264(SB), Y3
-	VPBROADCASTQ constants<>+3296(SB), Y4
+	VPBROADCASTQ constants<>+4064(SB), Y1
+	VPBROADCASTQ constants<>+4096(SB), Y2
+	VPBROADCASTQ constants<>+3296(SB), Y3
+	VPBROADCASTQ constants<>+3328(SB), Y4
 	MOVQ         dst+0(FP), AX
 	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
@@ -28111,26 +29088,26 @@ loop3:
 	VMOVAPS      Y4, Y11
 	VFMADD213PS  Y5, Y7, Y9
 	VFMADD213PS  Y8, Y10, Y11
-	VPBROADCASTQ constants<>+3328(SB), Y5
-	VPBROADCASTQ constants<>+3328(SB), Y8
+	VPBROADCASTQ constants<>+3360(SB), Y5
+	VPBROADCASTQ constants<>+3360(SB), Y8
 	VFMADD213PS  Y9, Y7, Y5
 	VFMADD213PS  Y11, Y10, Y8
-	VPBROADCASTQ constants<>+3360(SB), Y9
-	VPBROADCASTQ constants<>+3360(SB), Y11
-	VFMADD213PS  constants<>+3392(SB), Y5, Y9
-	VFMADD213PS  constants<>+3392(SB), Y8, Y11
+	VPBROADCASTQ constants<>+3392(SB), Y9
+	VPBROADCASTQ constants<>+3392(SB), Y11
 	VFMADD213PS  constants<>+3424(SB), Y5, Y9
 	VFMADD213PS  constants<>+3424(SB), Y8, Y11
 	VFMADD213PS  constants<>+3456(SB), Y5, Y9
 	VFMADD213PS  constants<>+3456(SB), Y8, Y11
 	VFMADD213PS  constants<>+3488(SB), Y5, Y9
 	VFMADD213PS  constants<>+3488(SB), Y8, Y11
-	VFMADD213PS  constants<>+704(SB), Y5, Y9
-	VFMADD213PS  constants<>+704(SB), Y8, Y11
-	VADDPS       constants<>+640(SB), Y7, Y7
-	VADDPS       constants<>+640(SB), Y10, Y10
-	VADDPS       constants<>+1632(SB), Y7, Y7
-	VADDPS       constants<>+1632(SB), Y10, Y10
+	VFMADD213PS  constants<>+3520(SB), Y5, Y9
+	VFMADD213PS  constants<>+3520(SB), Y8, Y11
+	VFMADD213PS  constants<>+736(SB), Y5, Y9
+	VFMADD213PS  constants<>+736(SB), Y8, Y11
+	VADDPS       constants<>+672(SB), Y7, Y7
+	VADDPS       constants<>+672(SB), Y10, Y10
+	VADDPS       constants<>+1664(SB), Y7, Y7
+	VADDPS       constants<>+1664(SB), Y10, Y10
 	VPSLLD       $+23, Y7, Y7
 	VPSLLD       $+23, Y10, Y12
 	VMULPS       Y5, Y5, Y10
@@ -28139,8 +29116,8 @@ loop3:
 	VMOVAPS      Y11, Y11
 	VFMADD213PS  Y5, Y10, Y9
 	VFMADD213PS  Y8, Y13, Y11
-	VADDPS       constants<>+4096(SB), Y7, Y5
-	VADDPS       constants<>+4096(SB), Y12, Y8
+	VADDPS       constants<>+4128(SB), Y7, Y5
+	VADDPS       constants<>+4128(SB), Y12, Y8
 	VMOVAPS      Y9, Y9
 	VMOVAPS      Y11, Y10
 	VFMADD213PS  Y5, Y7, Y9
@@ -28149,8 +29126,8 @@ loop3:
 	VADDPS       Y10, Y10, Y8
 	VPAND        constants<>+288(SB), Y0, Y7
 	VPAND        constants<>+288(SB), Y6, Y9
-	VCMPPS       $+1, constants<>+4128(SB), Y7, Y7
-	VCMPPS       $+1, constants<>+4128(SB), Y9, Y9
+	VCMPPS       $+1, constants<>+4160(SB), Y7, Y7
+	VCMPPS       $+1, constants<>+4160(SB), Y9, Y9
 	VPBLENDVB    Y7, Y0, Y5, Y0
 	VPBLENDVB    Y9, Y6, Y8, Y5
 	VMOVUPS      Y0, (AX)
@@ -28173,26 +29150,26 @@ loop5:
 	VROUNDPS     $+8, Y6, Y6
 	VMOVAPS      Y4, Y7
 	VFMADD213PS  Y5, Y6, Y7
-	VPBROADCASTQ constants<>+3328(SB), Y5
+	VPBROADCASTQ constants<>+3360(SB), Y5
 	VFMADD213PS  Y7, Y6, Y5
-	VPBROADCASTQ constants<>+3360(SB), Y7
-	VFMADD213PS  constants<>+3392(SB), Y5, Y7
+	VPBROADCASTQ constants<>+3392(SB), Y7
 	VFMADD213PS  constants<>+3424(SB), Y5, Y7
 	VFMADD213PS  constants<>+3456(SB), Y5, Y7
 	VFMADD213PS  constants<>+3488(SB), Y5, Y7
-	VFMADD213PS  constants<>+704(SB), Y5, Y7
-	VADDPS       constants<>+640(SB), Y6, Y6
-	VADDPS       constants<>+1632(SB), Y6, Y6
+	VFMADD213PS  constants<>+3520(SB), Y5, Y7
+	VFMADD213PS  constants<>+736(SB), Y5, Y7
+	VADDPS       constants<>+672(SB), Y6, Y6
+	VADDPS       constants<>+1664(SB), Y6, Y6
 	VPSLLD       $+23, Y6, Y6
 	VMULPS       Y5, Y5, Y8
 	VMOVAPS      Y7, Y7
 	VFMADD213PS  Y5, Y8, Y7
-	VADDPS       constants<>+4096(SB), Y6, Y5
+	VADDPS       constants<>+4128(SB), Y6, Y5
 	VMOVAPS      Y7, Y7
 	VFMADD213PS  Y5, Y6, Y7
 	VADDPS       Y7, Y7, Y5
 	VPAND        constants<>+288(SB), Y0, Y6
-	VCMPPS       $+1, constants<>+4128(SB), Y6, Y6
+	VCMPPS       $+1, constants<>+4160(SB), Y6, Y6
 	VPBLENDVB    Y6, Y0, Y5, Y0
 	VMOVUPS      Y0, (AX)
 	ADDQ         $+32, AX
@@ -28218,26 +29195,26 @@ loop7:
 	VROUNDPS     $+8, Y7, Y7
 	VMOVAPS      Y4, Y8
 	VFMADD213PS  Y6, Y7, Y8
-	VPBROADCASTQ constants<>+3328(SB), Y6
+	VPBROADCASTQ constants<>+3360(SB), Y6
 	VFMADD213PS  Y8, Y7, Y6
-	VPBROADCASTQ constants<>+3360(SB), Y8
-	VFMADD213PS  constants<>+3392(SB), Y6, Y8
+	VPBROADCASTQ constants<>+3392(SB), Y8
 	VFMADD213PS  constants<>+3424(SB), Y6, Y8
 	VFMADD213PS  constants<>+3456(SB), Y6, Y8
 	VFMADD213PS  constants<>+3488(SB), Y6, Y8
-	VFMADD213PS  constants<>+704(SB), Y6, Y8
-	VADDPS       constants<>+640(SB), Y7, Y7
-	VADDPS       constants<>+1632(SB), Y7, Y7
+	VFMADD213PS  constants<>+3520(SB), Y6, Y8
+	VFMADD213PS  constants<>+736(SB), Y6, Y8
+	VADDPS       constants<>+672(SB), Y7, Y7
+	VADDPS       constants<>+1664(SB), Y7, Y7
 	VPSLLD       $+23, Y7, Y7
 	VMULPS       Y6, Y6, Y9
 	VMOVAPS      Y8, Y8
 	VFMADD213PS  Y6, Y9, Y8
-	VADDPS       constants<>+4096(SB), Y7, Y6
+	VADDPS       constants<>+4128(SB), Y7, Y6
 	VMOVAPS      Y8, Y8
 	VFMADD213PS  Y6, Y7, Y8
 	VADDPS       Y8, Y8, Y6
 	VPAND        constants<>+288(SB), Y5, Y7
-	VCMPPS       $+1, constants<>+4128(SB), Y7, Y7
+	VCMPPS       $+1, constants<>+4160(SB), Y7, Y7
 	VPBLENDVB    Y7, Y5, Y6, Y5
 	VMASKMOVPS   Y5, Y0, (AX)
 	ADDQ         $+32, AX
@@ -28254,10 +29231,10 @@ skip6:
 
 // func opExpm1Float64AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·opExpm1Float64AVX2(SB), NOSPLIT, $96-72
-	VPBROADCASTQ constants<>+4160(SB), Y1
-	VPBROADCASTQ constants<>+4192(SB), Y2
-	VPBROADCASTQ constants<>+3584(SB), Y3
-	VPBROADCASTQ constants<>+3616(SB), Y4
+	VPBROADCASTQ constants<>+4192(SB), Y1
+	VPBROADCASTQ constants<>+4224(SB), Y2
+	VPBROADCASTQ constants<>+3616(SB), Y3
+	VPBROADCASTQ constants<>+3648(SB), Y4
 	MOVQ         dst+0(FP), AX
 	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
@@ -28294,14 +29271,12 @@ loop3:
 	VMOVAPS      Y4, Y11
 	VFMADD213PD  Y5, Y7, Y9
 	VFMADD213PD  Y8, Y10, Y11
-	VPBROADCASTQ constants<>+3648(SB), Y5
-	VPBROADCASTQ constants<>+3648(SB), Y8
+	VPBROADCASTQ constants<>+3680(SB), Y5
+	VPBROADCASTQ constants<>+3680(SB), Y8
 	VFMADD213PD  Y9, Y7, Y5
 	VFMADD213PD  Y11, Y10, Y8
-	VPBROADCASTQ constants<>+3680(SB), Y9
-	VPBROADCASTQ constants<>+3680(SB), Y11
-	VFMADD213PD  constants<>+3712(SB), Y5, Y9
-	VFMADD213PD  constants<>+3712(SB), Y8, Y11
+	VPBROADCASTQ constants<>+3712(SB), Y9
+	VPBROADCASTQ constants<>+3712(SB), Y11
 	VFMADD213PD  constants<>+3744(SB), Y5, Y9
 	VFMADD213PD  constants<>+3744(SB), Y8, Y11
 	VFMADD213PD  constants<>+3776(SB), Y5, Y9
@@ -28320,12 +29295,14 @@ loop3:
 	VFMADD213PD  constants<>+3968(SB), Y8, Y11
 	VFMADD213PD  constants<>+4000(SB), Y5, Y9
 	VFMADD213PD  constants<>+4000(SB), Y8, Y11
-	VFMADD213PD  constants<>+800(SB), Y5, Y9
-	VFMADD213PD  constants<>+800(SB), Y8, Y11
-	VADDPD       constants<>+768(SB), Y7, Y7
-	VADDPD       constants<>+768(SB), Y10, Y10
-	VADDPD       constants<>+2912(SB), Y7, Y7
-	VADDPD       constants<>+2912(SB), Y10, Y10
+	VFMADD213PD  constants<>+4032(SB), Y5, Y9
+	VFMADD213PD  constants<>+4032(SB), Y8, Y11
+	VFMADD213PD  constants<>+832(SB), Y5, Y9
+	VFMADD213PD  constants<>+832(SB), Y8, Y11
+	VADDPD       constants<>+800(SB), Y7, Y7
+	VADDPD       constants<>+800(SB), Y10, Y10
+	VADDPD       constants<>+2944(SB), Y7, Y7
+	VADDPD       constants<>+2944(SB), Y10, Y10
 	VPSLLQ       $+52, Y7, Y7
 	VPSLLQ       $+52, Y10, Y12
 	VMULPD       Y5, Y5, Y10
@@ -28334,8 +29311,8 @@ loop3:
 	VMOVAPS      Y11, Y11
 	VFMADD213PD  Y5, Y10, Y9
 	VFMADD213PD  Y8, Y13, Y11
-	VADDPD       constants<>+4224(SB), Y7, Y5
-	VADDPD       constants<>+4224(SB), Y12, Y8
+	VADDPD       constants<>+4256(SB), Y7, Y5
+	VADDPD       constants<>+4256(SB), Y12, Y8
 	VMOVAPS      Y9, Y9
 	VMOVAPS      Y11, Y10
 	VFMADD213PD  Y5, Y7, Y9
@@ -28344,8 +29321,8 @@ loop3:
 	VADDPD       Y10, Y10, Y8
 	VPAND        constants<>+320(SB), Y0, Y7
 	VPAND        constants<>+320(SB), Y6, Y9
-	VCMPPD       $+1, constants<>+4256(SB), Y7, Y7
-	VCMPPD       $+1, constants<>+4256(SB), Y9, Y9
+	VCMPPD       $+1, constants<>+4288(SB), Y7, Y7
+	VCMPPD       $+1, constants<>+4288(SB), Y9, Y9
 	VPBLENDVB    Y7, Y0, Y5, Y0
 	VPBLENDVB    Y9, Y6, Y8, Y5
 	VMOVUPS      Y0, (AX)
@@ -28368,10 +29345,9 @@ loop5:
 	VROUNDPD     $+8, Y6, Y6
 	VMOVAPS      Y4, Y7
 	VFMADD213PD  Y5, Y6, Y7
-	VPBROADCASTQ constants<>+3648(SB), Y5
+	VPBROADCASTQ constants<>+3680(SB), Y5
 	VFMADD213PD  Y7, Y6, Y5
-	VPBROADCASTQ constants<>+3680(SB), Y7
-	VFMADD213PD  constants<>+3712(SB), Y5, Y7
+	VPBROADCASTQ constants<>+3712(SB), Y7
 	VFMADD213PD  constants<>+3744(SB), Y5, Y7
 	VFMADD213PD  constants<>+3776(SB), Y5, Y7
 	VFMADD213PD  constants<>+3808(SB), Y5, Y7
@@ -28381,19 +29357,20 @@ loop5:
 	VFMADD213PD  constants<>+3936(SB), Y5, Y7
 	VFMADD213PD  constants<>+3968(SB), Y5, Y7
 	VFMADD213PD  constants<>+4000(SB), Y5, Y7
-	VFMADD213PD  constants<>+800(SB), Y5, Y7
-	VADDPD       constants<>+768(SB), Y6, Y6
-	VADDPD       constants<>+2912(SB), Y6, Y6
+	VFMADD213PD  constants<>+4032(SB), Y5, Y7
+	VFMADD213PD  constants<>+832(SB), Y5, Y7
+	VADDPD       constants<>+800(SB), Y6, Y6
+	VADDPD       constants<>+2944(SB), Y6, Y6
 	VPSLLQ       $+52, Y6, Y6
 	VMULPD       Y5, Y5, Y8
 	VMOVAPS      Y7, Y7
 	VFMADD213PD  Y5, Y8, Y7
-	VADDPD       constants<>+4224(SB), Y6, Y5
+	VADDPD       constants<>+4256(SB), Y6, Y5
 	VMOVAPS      Y7, Y7
 	VFMADD213PD  Y5, Y6, Y7
 	VADDPD       Y7, Y7, Y5
 	VPAND        constants<>+320(SB), Y0, Y6
-	VCMPPD       $+1, constants<>+4256(SB), Y6, Y6
+	VCMPPD       $+1, constants<>+4288(SB), Y6, Y6
 	VPBLENDVB    Y6, Y0, Y5, Y0
 	VMOVUPS      Y0, (AX)
 	ADDQ         $+32, AX
@@ -28419,10 +29396,9 @@ loop7:
 	VROUNDPD     $+8, Y7, Y7
 	VMOVAPS      Y4, Y8
 	VFMADD213PD  Y6, Y7, Y8
-	VPBROADCASTQ constants<>+3648(SB), Y6
+	VPBROADCASTQ constants<>+3680(SB), Y6
 	VFMADD213PD  Y8, Y7, Y6
-	VPBROADCASTQ constants<>+3680(SB), Y8
-	VFMADD213PD  constants<>+3712(SB), Y6, Y8
+	VPBROADCASTQ constants<>+3712(SB), Y8
 	VFMADD213PD  constants<>+3744(SB), Y6, Y8
 	VFMADD213PD  constants<>+3776(SB), Y6, Y8
 	VFMADD213PD  constants<>+3808(SB), Y6, Y8
@@ -28432,19 +29408,20 @@ loop7:
 	VFMADD213PD  constants<>+3936(SB), Y6, Y8
 	VFMADD213PD  constants<>+3968(SB), Y6, Y8
 	VFMADD213PD  constants<>+4000(SB), Y6, Y8
-	VFMADD213PD  constants<>+800(SB), Y6, Y8
-	VADDPD       constants<>+768(SB), Y7, Y7
-	VADDPD       constants<>+2912(SB), Y7, Y7
+	VFMADD213PD  constants<>+4032(SB), Y6, Y8
+	VFMADD213PD  constants<>+832(SB), Y6, Y8
+	VADDPD       constants<>+800(SB), Y7, Y7
+	VADDPD       constants<>+2944(SB), Y7, Y7
 	VPSLLQ       $+52, Y7, Y7
 	VMULPD       Y6, Y6, Y9
 	VMOVAPS      Y8, Y8
 	VFMADD213PD  Y6, Y9, Y8
-	VADDPD       constants<>+4224(SB), Y7, Y6
+	VADDPD       constants<>+4256(SB), Y7, Y6
 	VMOVAPS      Y8, Y8
 	VFMADD213PD  Y6, Y7, Y8
 	VADDPD       Y8, Y8, Y6
 	VPAND        constants<>+320(SB), Y5, Y7
-	VCMPPD       $+1, constants<>+4256(SB), Y7, Y7
+	VCMPPD       $+1, constants<>+4288(SB), Y7, Y7
 	VPBLENDVB    Y7, Y5, Y6, Y5
 	VMASKMOVPS   Y5, Y0, (AX)
 	ADDQ         $+32, AX
@@ -28461,10 +29438,10 @@ skip6:
 
 // func opLogFloat32AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·opLogFloat32AVX2(SB), NOSPLIT, $96-72
-	VPBROADCASTQ constants<>+864(SB), Y1
-	VPBROADCASTQ constants<>+608(SB), Y2
-	VPBROADCASTQ constants<>+896(SB), Y3
-	VPBROADCASTQ constants<>+928(SB), Y4
+	VPBROADCASTQ constants<>+896(SB), Y1
+	VPBROADCASTQ constants<>+640(SB), Y2
+	VPBROADCASTQ constants<>+928(SB), Y3
+	VPBROADCASTQ constants<>+960(SB), Y4
 	MOVQ         dst+0(FP), AX
 	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
@@ -28499,24 +29476,24 @@ loop3:
 	VADDPS       Y3, Y9, Y9
 	VPAND        Y4, Y5, Y5
 	VPAND        Y4, Y8, Y8
-	VPADDD       constants<>+960(SB), Y5, Y5
-	VPADDD       constants<>+960(SB), Y8, Y8
-	VADDPS       constants<>+640(SB), Y5, Y5
-	VADDPS       constants<>+640(SB), Y8, Y10
-	VADDPS       constants<>+992(SB), Y5, Y8
-	VADDPS       constants<>+992(SB), Y10, Y11
+	VPADDD       constants<>+992(SB), Y5, Y5
+	VPADDD       constants<>+992(SB), Y8, Y8
+	VADDPS       constants<>+672(SB), Y5, Y5
+	VADDPS       constants<>+672(SB), Y8, Y10
+	VADDPS       constants<>+1024(SB), Y5, Y8
+	VADDPS       constants<>+1024(SB), Y10, Y11
 	VDIVPS       Y8, Y5, Y8
 	VDIVPS       Y11, Y10, Y13
 	VMULPS       Y8, Y8, Y11
 	VMULPS       Y13, Y13, Y14
-	VPBROADCASTQ constants<>+4288(SB), Y12
-	VPBROADCASTQ constants<>+4288(SB), Y15
-	VFMADD213PS  constants<>+4320(SB), Y11, Y12
-	VFMADD213PS  constants<>+4320(SB), Y14, Y15
+	VPBROADCASTQ constants<>+4320(SB), Y12
+	VPBROADCASTQ constants<>+4320(SB), Y15
 	VFMADD213PS  constants<>+4352(SB), Y11, Y12
 	VFMADD213PS  constants<>+4352(SB), Y14, Y15
 	VFMADD213PS  constants<>+4384(SB), Y11, Y12
 	VFMADD213PS  constants<>+4384(SB), Y14, Y15
+	VFMADD213PS  constants<>+4416(SB), Y11, Y12
+	VFMADD213PS  constants<>+4416(SB), Y14, Y15
 	VMOVAPS      Y12, Y12
 	VMOVAPS      Y15, Y15
 	VFNMADD213PS Y5, Y11, Y12
@@ -28525,41 +29502,41 @@ loop3:
 	VMOVAPS      Y15, Y12
 	VFNMADD213PS Y5, Y8, Y11
 	VFNMADD213PS Y10, Y13, Y12
-	VPBROADCASTQ constants<>+1568(SB), Y5
-	VPBROADCASTQ constants<>+1568(SB), Y8
+	VPBROADCASTQ constants<>+1600(SB), Y5
+	VPBROADCASTQ constants<>+1600(SB), Y8
 	VFMADD213PS  Y11, Y6, Y5
 	VFMADD213PS  Y12, Y9, Y8
-	VPBROADCASTQ constants<>+1600(SB), Y10
-	VPBROADCASTQ constants<>+1600(SB), Y11
+	VPBROADCASTQ constants<>+1632(SB), Y10
+	VPBROADCASTQ constants<>+1632(SB), Y11
 	VFMADD213PS  Y5, Y6, Y10
 	VFMADD213PS  Y8, Y9, Y11
-	VPBROADCASTQ constants<>+1664(SB), Y5
-	VPBROADCASTQ constants<>+1664(SB), Y6
+	VPBROADCASTQ constants<>+1696(SB), Y5
+	VPBROADCASTQ constants<>+1696(SB), Y6
 	VCMPPS       $+2, Y0, Y5, Y5
 	VCMPPS       $+2, Y7, Y6, Y8
-	VCMPPS       $+1, constants<>+1696(SB), Y0, Y6
-	VCMPPS       $+1, constants<>+1696(SB), Y7, Y9
+	VCMPPS       $+1, constants<>+1728(SB), Y0, Y6
+	VCMPPS       $+1, constants<>+1728(SB), Y7, Y9
 	VPAND        Y6, Y5, Y5
 	VPAND        Y9, Y8, Y6
-	VPXOR        constants<>+544(SB), Y5, Y5
-	VPXOR        constants<>+544(SB), Y6, Y6
+	VPXOR        constants<>+576(SB), Y5, Y5
+	VPXOR        constants<>+576(SB), Y6, Y6
 	VPTEST       Y5, Y5
 	JEQ          usual4
 	VPBROADCASTQ constants<>+0(SB), Y5
 	VCMPPS       $+1, Y0, Y5, Y5
-	VCMPPS       $+1, constants<>+1664(SB), Y0, Y8
+	VCMPPS       $+1, constants<>+1696(SB), Y0, Y8
 	VPAND        Y8, Y5, Y5
 	VPTEST       Y5, Y5
 	JNE          bail
 	VCMPPS       $+0, constants<>+0(SB), Y0, Y5
 	VCMPPS       $+1, constants<>+0(SB), Y0, Y8
-	VPBLENDVB    Y8, constants<>+1728(SB), Y0, Y8
-	VPBLENDVB    Y5, constants<>+4416(SB), Y8, Y5
-	VPBROADCASTQ constants<>+1664(SB), Y8
+	VPBLENDVB    Y8, constants<>+1760(SB), Y0, Y8
+	VPBLENDVB    Y5, constants<>+4448(SB), Y8, Y5
+	VPBROADCASTQ constants<>+1696(SB), Y8
 	VCMPPS       $+2, Y0, Y8, Y8
-	VCMPPS       $+1, constants<>+1696(SB), Y0, Y0
+	VCMPPS       $+1, constants<>+1728(SB), Y0, Y0
 	VPAND        Y0, Y8, Y0
-	VPXOR        constants<>+544(SB), Y0, Y0
+	VPXOR        constants<>+576(SB), Y0, Y0
 	VPBLENDVB    Y0, Y5, Y10, Y0
 	VMOVAPS      Y0, Y10
 
@@ -28568,19 +29545,19 @@ usual4:
 	JEQ          usual5
 	VPBROADCASTQ constants<>+0(SB), Y0
 	VCMPPS       $+1, Y7, Y0, Y0
-	VCMPPS       $+1, constants<>+1664(SB), Y7, Y5
+	VCMPPS       $+1, constants<>+1696(SB), Y7, Y5
 	VPAND        Y5, Y0, Y0
 	VPTEST       Y0, Y0
 	JNE          bail
 	VCMPPS       $+0, constants<>+0(SB), Y7, Y0
 	VCMPPS       $+1, constants<>+0(SB), Y7, Y5
-	VPBLENDVB    Y5, constants<>+1728(SB), Y7, Y5
-	VPBLENDVB    Y0, constants<>+4416(SB), Y5, Y0
-	VPBROADCASTQ constants<>+1664(SB), Y5
+	VPBLENDVB    Y5, constants<>+1760(SB), Y7, Y5
+	VPBLENDVB    Y0, constants<>+4448(SB), Y5, Y0
+	VPBROADCASTQ constants<>+1696(SB), Y5
 	VCMPPS       $+2, Y7, Y5, Y5
-	VCMPPS       $+1, constants<>+1696(SB), Y7, Y6
+	VCMPPS       $+1, constants<>+1728(SB), Y7, Y6
 	VPAND        Y6, Y5, Y5
-	VPXOR        constants<>+544(SB), Y5, Y5
+	VPXOR        constants<>+576(SB), Y5, Y5
 	VPBLENDVB    Y5, Y0, Y11, Y0
 	VMOVAPS      Y0, Y11
 
@@ -28604,45 +29581,45 @@ loop7:
 	VPOR         Y2, Y6, Y6
 	VADDPS       Y3, Y6, Y6
 	VPAND        Y4, Y5, Y5
-	VPADDD       constants<>+960(SB), Y5, Y5
-	VADDPS       constants<>+640(SB), Y5, Y5
-	VADDPS       constants<>+992(SB), Y5, Y7
+	VPADDD       constants<>+992(SB), Y5, Y5
+	VADDPS       constants<>+672(SB), Y5, Y5
+	VADDPS       constants<>+1024(SB), Y5, Y7
 	VDIVPS       Y7, Y5, Y7
 	VMULPS       Y7, Y7, Y8
-	VPBROADCASTQ constants<>+4288(SB), Y9
-	VFMADD213PS  constants<>+4320(SB), Y8, Y9
+	VPBROADCASTQ constants<>+4320(SB), Y9
 	VFMADD213PS  constants<>+4352(SB), Y8, Y9
 	VFMADD213PS  constants<>+4384(SB), Y8, Y9
+	VFMADD213PS  constants<>+4416(SB), Y8, Y9
 	VMOVAPS      Y9, Y9
 	VFNMADD213PS Y5, Y8, Y9
 	VMOVAPS      Y9, Y8
 	VFNMADD213PS Y5, Y7, Y8
-	VPBROADCASTQ constants<>+1568(SB), Y5
+	VPBROADCASTQ constants<>+1600(SB), Y5
 	VFMADD213PS  Y8, Y6, Y5
-	VPBROADCASTQ constants<>+1600(SB), Y7
+	VPBROADCASTQ constants<>+1632(SB), Y7
 	VFMADD213PS  Y5, Y6, Y7
-	VPBROADCASTQ constants<>+1664(SB), Y5
+	VPBROADCASTQ constants<>+1696(SB), Y5
 	VCMPPS       $+2, Y0, Y5, Y5
-	VCMPPS       $+1, constants<>+1696(SB), Y0, Y6
+	VCMPPS       $+1, constants<>+1728(SB), Y0, Y6
 	VPAND        Y6, Y5, Y5
-	VPXOR        constants<>+544(SB), Y5, Y5
+	VPXOR        constants<>+576(SB), Y5, Y5
 	VPTEST       Y5, Y5
 	JEQ          usual8
 	VPBROADCASTQ constants<>+0(SB), Y5
 	VCMPPS       $+1, Y0, Y5, Y5
-	VCMPPS       $+1, constants<>+1664(SB), Y0, Y6
+	VCMPPS       $+1, constants<>+1696(SB), Y0, Y6
 	VPAND        Y6, Y5, Y5
 	VPTEST       Y5, Y5
 	JNE          bail
 	VCMPPS       $+0, constants<>+0(SB), Y0, Y5
 	VCMPPS       $+1, constants<>+0(SB), Y0, Y6
-	VPBLENDVB    Y6, constants<>+1728(SB), Y0, Y6
-	VPBLENDVB    Y5, constants<>+4416(SB), Y6, Y5
-	VPBROADCASTQ constants<>+1664(SB), Y6
+	VPBLENDVB    Y6, constants<>+1760(SB), Y0, Y6
+	VPBLENDVB    Y5, constants<>+4448(SB), Y6, Y5
+	VPBROADCASTQ constants<>+1696(SB), Y6
 	VCMPPS       $+2, Y0, Y6, Y6
-	VCMPPS       $+1, constants<>+1696(SB), Y0, Y0
+	VCMPPS       $+1, constants<>+1728(SB), Y0, Y0
 	VPAND        Y0, Y6, Y0
-	VPXOR        constants<>+544(SB), Y0, Y0
+	VPXOR        constants<>+576(SB), Y0, Y0
 	VPBLENDVB    Y0, Y5, Y7, Y0
 	VMOVAPS      Y0, Y7
 
@@ -28670,45 +29647,45 @@ loop10:
 	VPOR         Y2, Y7, Y7
 	VADDPS       Y3, Y7, Y7
 	VPAND        Y4, Y6, Y6
-	VPADDD       constants<>+960(SB), Y6, Y6
-	VADDPS       constants<>+640(SB), Y6, Y6
-	VADDPS       constants<>+992(SB), Y6, Y8
+	VPADDD       constants<>+992(SB), Y6, Y6
+	VADDPS       constants<>+672(SB), Y6, Y6
+	VADDPS       constants<>+1024(SB), Y6, Y8
 	VDIVPS       Y8, Y6, Y8
 	VMULPS       Y8, Y8, Y9
-	VPBROADCASTQ constants<>+4288(SB), Y10
-	VFMADD213PS  constants<>+4320(SB), Y9, Y10
+	VPBROADCASTQ constants<>+4320(SB), Y10
 	VFMADD213PS  constants<>+4352(SB), Y9, Y10
 	VFMADD213PS  constants<>+4384(SB), Y9, Y10
+	VFMADD213PS  constants<>+4416(SB), Y9, Y10
 	VMOVAPS      Y10, Y10
 	VFNMADD213PS Y6, Y9, Y10
 	VMOVAPS      Y10, Y9
 	VFNMADD213PS Y6, Y8, Y9
-	VPBROADCASTQ constants<>+1568(SB), Y6
+	VPBROADCASTQ constants<>+1600(SB), Y6
 	VFMADD213PS  Y9, Y7, Y6
-	VPBROADCASTQ constants<>+1600(SB), Y8
+	VPBROADCASTQ constants<>+1632(SB), Y8
 	VFMADD213PS  Y6, Y7, Y8
-	VPBROADCASTQ constants<>+1664(SB), Y6
+	VPBROADCASTQ constants<>+1696(SB), Y6
 	VCMPPS       $+2, Y5, Y6, Y6
-	VCMPPS       $+1, constants<>+1696(SB), Y5, Y7
+	VCMPPS       $+1, constants<>+1728(SB), Y5, Y7
 	VPAND        Y7, Y6, Y6
-	VPXOR        constants<>+544(SB), Y6, Y6
+	VPXOR        constants<>+576(SB), Y6, Y6
 	VPTEST       Y6, Y6
 	JEQ          usual11
 	VPBROADCASTQ constants<>+0(SB), Y6
 	VCMPPS       $+1, Y5, Y6, Y6
-	VCMPPS       $+1, constants<>+1664(SB), Y5, Y7
+	VCMPPS       $+1, constants<>+1696(SB), Y5, Y7
 	VPAND        Y7, Y6, Y6
 	VPTEST       Y6, Y6
 	JNE          bail
 	VCMPPS       $+0, constants<>+0(SB), Y5, Y6
 	VCMPPS       $+1, constants<>+0(SB), Y5, Y7
-	VPBLENDVB    Y7, constants<>+1728(SB), Y5, Y7
-	VPBLENDVB    Y6, constants<>+4416(SB), Y7, Y6
-	VPBROADCASTQ constants<>+1664(SB), Y7
+	VPBLENDVB    Y7, constants<>+1760(SB), Y5, Y7
+	VPBLENDVB    Y6, constants<>+4448(SB), Y7, Y6
+	VPBROADCASTQ constants<>+1696(SB), Y7
 	VCMPPS       $+2, Y5, Y7, Y7
-	VCMPPS       $+1, constants<>+1696(SB), Y5, Y5
+	VCMPPS       $+1, constants<>+1728(SB), Y5, Y5
 	VPAND        Y5, Y7, Y5
-	VPXOR        constants<>+544(SB), Y5, Y5
+	VPXOR        constants<>+576(SB), Y5, Y5
 	VPBLENDVB    Y5, Y6, Y8, Y5
 	VMOVAPS      Y5, Y8
 
@@ -28730,10 +29707,10 @@ bail:
 
 // func opLogFloat64AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·opLogFloat64AVX2(SB), NOSPLIT, $96-72
-	VPBROADCASTQ constants<>+1760(SB), Y1
+	VPBROADCASTQ constants<>+1792(SB), Y1
 	VPBROADCASTQ constants<>+384(SB), Y2
-	VPBROADCASTQ constants<>+1792(SB), Y3
-	VPBROADCASTQ constants<>+1824(SB), Y4
+	VPBROADCASTQ constants<>+1824(SB), Y3
+	VPBROADCASTQ constants<>+1856(SB), Y4
 	MOVQ         dst+0(FP), AX
 	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
@@ -28768,20 +29745,18 @@ loop3:
 	VADDPD       Y3, Y9, Y9
 	VPAND        Y4, Y5, Y5
 	VPAND        Y4, Y8, Y8
-	VPADDQ       constants<>+1856(SB), Y5, Y5
-	VPADDQ       constants<>+1856(SB), Y8, Y8
-	VADDPD       constants<>+768(SB), Y5, Y5
-	VADDPD       constants<>+768(SB), Y8, Y10
-	VADDPD       constants<>+1888(SB), Y5, Y8
-	VADDPD       constants<>+1888(SB), Y10, Y11
+	VPADDQ       constants<>+1888(SB), Y5, Y5
+	VPADDQ       constants<>+1888(SB), Y8, Y8
+	VADDPD       constants<>+800(SB), Y5, Y5
+	VADDPD       constants<>+800(SB), Y8, Y10
+	VADDPD       constants<>+1920(SB), Y5, Y8
+	VADDPD       constants<>+1920(SB), Y10, Y11
 	VDIVPD       Y8, Y5, Y8
 	VDIVPD       Y11, Y10, Y13
 	VMULPD       Y8, Y8, Y11
 	VMULPD       Y13, Y13, Y14
-	VPBROADCASTQ constants<>+4448(SB), Y12
-	VPBROADCASTQ constants<>+4448(SB), Y15
-	VFMADD213PD  constants<>+4480(SB), Y11, Y12
-	VFMADD213PD  constants<>+4480(SB), Y14, Y15
+	VPBROADCASTQ constants<>+4480(SB), Y12
+	VPBROADCASTQ constants<>+4480(SB), Y15
 	VFMADD213PD  constants<>+4512(SB), Y11, Y12
 	VFMADD213PD  constants<>+4512(SB), Y14, Y15
 	VFMADD213PD  constants<>+4544(SB), Y11, Y12
@@ -28798,6 +29773,8 @@ loop3:
 	VFMADD213PD  constants<>+4704(SB), Y14, Y15
 	VFMADD213PD  constants<>+4736(SB), Y11, Y12
 	VFMADD213PD  constants<>+4736(SB), Y14, Y15
+	VFMADD213PD  constants<>+4768(SB), Y11, Y12
+	VFMADD213PD  constants<>+4768(SB), Y14, Y15
 	VMOVAPS      Y12, Y12
 	VMOVAPS      Y15, Y15
 	VFNMADD213PD Y5, Y11, Y12
@@ -28806,41 +29783,41 @@ loop3:
 	VMOVAPS      Y15, Y12
 	VFNMADD213PD Y5, Y8, Y11
 	VFNMADD213PD Y10, Y13, Y12
-	VPBROADCASTQ constants<>+2848(SB), Y5
-	VPBROADCASTQ constants<>+2848(SB), Y8
+	VPBROADCASTQ constants<>+2880(SB), Y5
+	VPBROADCASTQ constants<>+2880(SB), Y8
 	VFMADD213PD  Y11, Y6, Y5
 	VFMADD213PD  Y12, Y9, Y8
-	VPBROADCASTQ constants<>+2880(SB), Y10
-	VPBROADCASTQ constants<>+2880(SB), Y11
+	VPBROADCASTQ constants<>+2912(SB), Y10
+	VPBROADCASTQ constants<>+2912(SB), Y11
 	VFMADD213PD  Y5, Y6, Y10
 	VFMADD213PD  Y8, Y9, Y11
-	VPBROADCASTQ constants<>+2944(SB), Y5
-	VPBROADCASTQ constants<>+2944(SB), Y6
+	VPBROADCASTQ constants<>+2976(SB), Y5
+	VPBROADCASTQ constants<>+2976(SB), Y6
 	VCMPPD       $+2, Y0, Y5, Y5
 	VCMPPD       $+2, Y7, Y6, Y8
-	VCMPPD       $+1, constants<>+2976(SB), Y0, Y6
-	VCMPPD       $+1, constants<>+2976(SB), Y7, Y9
+	VCMPPD       $+1, constants<>+3008(SB), Y0, Y6
+	VCMPPD       $+1, constants<>+3008(SB), Y7, Y9
 	VPAND        Y6, Y5, Y5
 	VPAND        Y9, Y8, Y6
-	VPXOR        constants<>+544(SB), Y5, Y5
-	VPXOR        constants<>+544(SB), Y6, Y6
+	VPXOR        constants<>+576(SB), Y5, Y5
+	VPXOR        constants<>+576(SB), Y6, Y6
 	VPTEST       Y5, Y5
 	JEQ          usual4
 	VPBROADCASTQ constants<>+0(SB), Y5
 	VCMPPD       $+1, Y0, Y5, Y5
-	VCMPPD       $+1, constants<>+2944(SB), Y0, Y8
+	VCMPPD       $+1, constants<>+2976(SB), Y0, Y8
 	VPAND        Y8, Y5, Y5
 	VPTEST       Y5, Y5
 	JNE          bail
 	VCMPPD       $+0, constants<>+0(SB), Y0, Y5
 	VCMPPD       $+1, constants<>+0(SB), Y0, Y8
-	VPBLENDVB    Y8, constants<>+3008(SB), Y0, Y8
-	VPBLENDVB    Y5, constants<>+4768(SB), Y8, Y5
-	VPBROADCASTQ constants<>+2944(SB), Y8
+	VPBLENDVB    Y8, constants<>+3040(SB), Y0, Y8
+	VPBLENDVB    Y5, constants<>+4800(SB), Y8, Y5
+	VPBROADCASTQ constants<>+2976(SB), Y8
 	VCMPPD       $+2, Y0, Y8, Y8
-	VCMPPD       $+1, constants<>+2976(SB), Y0, Y0
+	VCMPPD       $+1, constants<>+3008(SB), Y0, Y0
 	VPAND        Y0, Y8, Y0
-	VPXOR        constants<>+544(SB), Y0, Y0
+	VPXOR        constants<>+576(SB), Y0, Y0
 	VPBLENDVB    Y0, Y5, Y10, Y0
 	VMOVAPS      Y0, Y10
 
@@ -28849,19 +29826,19 @@ usual4:
 	JEQ          usual5
 	VPBROADCASTQ constants<>+0(SB), Y0
 	VCMPPD       $+1, Y7, Y0, Y0
-	VCMPPD       $+1, constants<>+2944(SB), Y7, Y5
+	VCMPPD       $+1, constants<>+2976(SB), Y7, Y5
 	VPAND        Y5, Y0, Y0
 	VPTEST       Y0, Y0
 	JNE          bail
 	VCMPPD       $+0, constants<>+0(SB), Y7, Y0
 	VCMPPD       $+1, constants<>+0(SB), Y7, Y5
-	VPBLENDVB    Y5, constants<>+3008(SB), Y7, Y5
-	VPBLENDVB    Y0, constants<>+4768(SB), Y5, Y0
-	VPBROADCASTQ constants<>+2944(SB), Y5
+	VPBLENDVB    Y5, constants<>+3040(SB), Y7, Y5
+	VPBLENDVB    Y0, constants<>+4800(SB), Y5, Y0
+	VPBROADCASTQ constants<>+2976(SB), Y5
 	VCMPPD       $+2, Y7, Y5, Y5
-	VCMPPD       $+1, constants<>+2976(SB), Y7, Y6
+	VCMPPD       $+1, constants<>+3008(SB), Y7, Y6
 	VPAND        Y6, Y5, Y5
-	VPXOR        constants<>+544(SB), Y5, Y5
+	VPXOR        constants<>+576(SB), Y5, Y5
 	VPBLENDVB    Y5, Y0, Y11, Y0
 	VMOVAPS      Y0, Y11
 
@@ -28885,13 +29862,12 @@ loop7:
 	VPOR         Y2, Y6, Y6
 	VADDPD       Y3, Y6, Y6
 	VPAND        Y4, Y5, Y5
-	VPADDQ       constants<>+1856(SB), Y5, Y5
-	VADDPD       constants<>+768(SB), Y5, Y5
-	VADDPD       constants<>+1888(SB), Y5, Y7
+	VPADDQ       constants<>+1888(SB), Y5, Y5
+	VADDPD       constants<>+800(SB), Y5, Y5
+	VADDPD       constants<>+1920(SB), Y5, Y7
 	VDIVPD       Y7, Y5, Y7
 	VMULPD       Y7, Y7, Y8
-	VPBROADCASTQ constants<>+4448(SB), Y9
-	VFMADD213PD  constants<>+4480(SB), Y8, Y9
+	VPBROADCASTQ constants<>+4480(SB), Y9
 	VFMADD213PD  constants<>+4512(SB), Y8, Y9
 	VFMADD213PD  constants<>+4544(SB), Y8, Y9
 	VFMADD213PD  constants<>+4576(SB), Y8, Y9
@@ -28900,36 +29876,37 @@ loop7:
 	VFMADD213PD  constants<>+4672(SB), Y8, Y9
 	VFMADD213PD  constants<>+4704(SB), Y8, Y9
 	VFMADD213PD  constants<>+4736(SB), Y8, Y9
+	VFMADD213PD  constants<>+4768(SB), Y8, Y9
 	VMOVAPS      Y9, Y9
 	VFNMADD213PD Y5, Y8, Y9
 	VMOVAPS      Y9, Y8
 	VFNMADD213PD Y5, Y7, Y8
-	VPBROADCASTQ constants<>+2848(SB), Y5
+	VPBROADCASTQ constants<>+2880(SB), Y5
 	VFMADD213PD  Y8, Y6, Y5
-	VPBROADCASTQ constants<>+2880(SB), Y7
+	VPBROADCASTQ constants<>+2912(SB), Y7
 	VFMADD213PD  Y5, Y6, Y7
-	VPBROADCASTQ constants<>+2944(SB), Y5
+	VPBROADCASTQ constants<>+2976(SB), Y5
 	VCMPPD       $+2, Y0, Y5, Y5
-	VCMPPD       $+1, constants<>+2976(SB), Y0, Y6
+	VCMPPD       $+1, constants<>+3008(SB), Y0, Y6
 	VPAND        Y6, Y5, Y5
-	VPXOR        constants<>+544(SB), Y5, Y5
+	VPXOR        constants<>+576(SB), Y5, Y5
 	VPTEST       Y5, Y5
 	JEQ          usual8
 	VPBROADCASTQ constants<>+0(SB), Y5
 	VCMPPD       $+1, Y0, Y5, Y5
-	VCMPPD       $+1, constants<>+2944(SB), Y0, Y6
+	VCMPPD       $+1, constants<>+2976(SB), Y0, Y6
 	VPAND        Y6, Y5, Y5
 	VPTEST       Y5, Y5
 	JNE          bail
 	VCMPPD       $+0, constants<>+0(SB), Y0, Y5
 	VCMPPD       $+1, constants<>+0(SB), Y0, Y6
-	VPBLENDVB    Y6, constants<>+3008(SB), Y0, Y6
-	VPBLENDVB    Y5, constants<>+4768(SB), Y6, Y5
-	VPBROADCASTQ constants<>+2944(SB), Y6
+	VPBLENDVB    Y6, constants<>+3040(SB), Y0, Y6
+	VPBLENDVB    Y5, constants<>+4800(SB), Y6, Y5
+	VPBROADCASTQ constants<>+2976(SB), Y6
 	VCMPPD       $+2, Y0, Y6, Y6
-	VCMPPD       $+1, constants<>+2976(SB), Y0, Y0
+	VCMPPD       $+1, constants<>+3008(SB), Y0, Y0
 	VPAND        Y0, Y6, Y0
-	VPXOR        constants<>+544(SB), Y0, Y0
+	VPXOR        constants<>+576(SB), Y0, Y0
 	VPBLENDVB    Y0, Y5, Y7, Y0
 	VMOVAPS      Y0, Y7
 
@@ -28957,13 +29934,12 @@ loop10:
 	VPOR         Y2, Y7, Y7
 	VADDPD       Y3, Y7, Y7
 	VPAND        Y4, Y6, Y6
-	VPADDQ       constants<>+1856(SB), Y6, Y6
-	VADDPD       constants<>+768(SB), Y6, Y6
-	VADDPD       constants<>+1888(SB), Y6, Y8
+	VPADDQ       constants<>+1888(SB), Y6, Y6
+	VADDPD       constants<>+800(SB), Y6, Y6
+	VADDPD       constants<>+1920(SB), Y6, Y8
 	VDIVPD       Y8, Y6, Y8
 	VMULPD       Y8, Y8, Y9
-	VPBROADCASTQ constants<>+4448(SB), Y10
-	VFMADD213PD  constants<>+4480(SB), Y9, Y10
+	VPBROADCASTQ constants<>+4480(SB), Y10
 	VFMADD213PD  constants<>+4512(SB), Y9, Y10
 	VFMADD213PD  constants<>+4544(SB), Y9, Y10
 	VFMADD213PD  constants<>+4576(SB), Y9, Y10
@@ -28972,36 +29948,37 @@ loop10:
 	VFMADD213PD  constants<>+4672(SB), Y9, Y10
 	VFMADD213PD  constants<>+4704(SB), Y9, Y10
 	VFMADD213PD  constants<>+4736(SB), Y9, Y10
+	VFMADD213PD  constants<>+4768(SB), Y9, Y10
 	VMOVAPS      Y10, Y10
 	VFNMADD213PD Y6, Y9, Y10
 	VMOVAPS      Y10, Y9
 	VFNMADD213PD Y6, Y8, Y9
-	VPBROADCASTQ constants<>+2848(SB), Y6
+	VPBROADCASTQ constants<>+2880(SB), Y6
 	VFMADD213PD  Y9, Y7, Y6
-	VPBROADCASTQ constants<>+2880(SB), Y8
+	VPBROADCASTQ constants<>+2912(SB), Y8
 	VFMADD213PD  Y6, Y7, Y8
-	VPBROADCASTQ constants<>+2944(SB), Y6
+	VPBROADCASTQ constants<>+2976(SB), Y6
 	VCMPPD       $+2, Y5, Y6, Y6
-	VCMPPD       $+1, constants<>+2976(SB), Y5, Y7
+	VCMPPD       $+1, constants<>+3008(SB), Y5, Y7
 	VPAND        Y7, Y6, Y6
-	VPXOR        constants<>+544(SB), Y6, Y6
+	VPXOR        constants<>+576(SB), Y6, Y6
 	VPTEST       Y6, Y6
 	JEQ          usual11
 	VPBROADCASTQ constants<>+0(SB), Y6
 	VCMPPD       $+1, Y5, Y6, Y6
-	VCMPPD       $+1, constants<>+2944(SB), Y5, Y7
+	VCMPPD       $+1, constants<>+2976(SB), Y5, Y7
 	VPAND        Y7, Y6, Y6
 	VPTEST       Y6, Y6
 	JNE          bail
 	VCMPPD       $+0, constants<>+0(SB), Y5, Y6
 	VCMPPD       $+1, constants<>+0(SB), Y5, Y7
-	VPBLENDVB    Y7, constants<>+3008(SB), Y5, Y7
-	VPBLENDVB    Y6, constants<>+4768(SB), Y7, Y6
-	VPBROADCASTQ constants<>+2944(SB), Y7
+	VPBLENDVB    Y7, constants<>+3040(SB), Y5, Y7
+	VPBLENDVB    Y6, constants<>+4800(SB), Y7, Y6
+	VPBROADCASTQ constants<>+2976(SB), Y7
 	VCMPPD       $+2, Y5, Y7, Y7
-	VCMPPD       $+1, constants<>+2976(SB), Y5, Y5
+	VCMPPD       $+1, constants<>+3008(SB), Y5, Y5
 	VPAND        Y5, Y7, Y5
-	VPXOR        constants<>+544(SB), Y5, Y5
+	VPXOR        constants<>+576(SB), Y5, Y5
 	VPBLENDVB    Y5, Y6, Y8, Y5
 	VMOVAPS      Y5, Y8
 
@@ -29047,36 +30024,36 @@ skip1:
 loop3:
 	VMOVUPS      (DX), Y0
 	VMOVUPS      32(DX), Y4
-	VADDPS       constants<>+736(SB), Y0, Y1
-	VADDPS       constants<>+736(SB), Y4, Y5
-	VPADDD       constants<>+864(SB), Y1, Y2
-	VPADDD       constants<>+864(SB), Y5, Y6
+	VADDPS       constants<>+768(SB), Y0, Y1
+	VADDPS       constants<>+768(SB), Y4, Y5
+	VPADDD       constants<>+896(SB), Y1, Y2
+	VPADDD       constants<>+896(SB), Y5, Y6
 	VPSRLD       $+23, Y2, Y3
 	VPSRLD       $+23, Y6, Y7
-	VPOR         constants<>+608(SB), Y3, Y3
-	VPOR         constants<>+608(SB), Y7, Y7
-	VADDPS       constants<>+896(SB), Y3, Y3
-	VADDPS       constants<>+896(SB), Y7, Y7
-	VPAND        constants<>+928(SB), Y2, Y2
-	VPAND        constants<>+928(SB), Y6, Y6
-	VPADDD       constants<>+960(SB), Y2, Y2
-	VPADDD       constants<>+960(SB), Y6, Y6
-	VADDPS       constants<>+640(SB), Y2, Y2
-	VADDPS       constants<>+640(SB), Y6, Y8
-	VADDPS       constants<>+992(SB), Y2, Y6
-	VADDPS       constants<>+992(SB), Y8, Y9
+	VPOR         constants<>+640(SB), Y3, Y3
+	VPOR         constants<>+640(SB), Y7, Y7
+	VADDPS       constants<>+928(SB), Y3, Y3
+	VADDPS       constants<>+928(SB), Y7, Y7
+	VPAND        constants<>+960(SB), Y2, Y2
+	VPAND        constants<>+960(SB), Y6, Y6
+	VPADDD       constants<>+992(SB), Y2, Y2
+	VPADDD       constants<>+992(SB), Y6, Y6
+	VADDPS       constants<>+672(SB), Y2, Y2
+	VADDPS       constants<>+672(SB), Y6, Y8
+	VADDPS       constants<>+1024(SB), Y2, Y6
+	VADDPS       constants<>+1024(SB), Y8, Y9
 	VDIVPS       Y6, Y2, Y6
 	VDIVPS       Y9, Y8, Y11
 	VMULPS       Y6, Y6, Y9
 	VMULPS       Y11, Y11, Y12
-	VPBROADCASTQ constants<>+4288(SB), Y10
-	VPBROADCASTQ constants<>+4288(SB), Y13
-	VFMADD213PS  constants<>+4320(SB), Y9, Y10
-	VFMADD213PS  constants<>+4320(SB), Y12, Y13
+	VPBROADCASTQ constants<>+4320(SB), Y10
+	VPBROADCASTQ constants<>+4320(SB), Y13
 	VFMADD213PS  constants<>+4352(SB), Y9, Y10
 	VFMADD213PS  constants<>+4352(SB), Y12, Y13
 	VFMADD213PS  constants<>+4384(SB), Y9, Y10
 	VFMADD213PS  constants<>+4384(SB), Y12, Y13
+	VFMADD213PS  constants<>+4416(SB), Y9, Y10
+	VFMADD213PS  constants<>+4416(SB), Y12, Y13
 	VMOVAPS      Y10, Y10
 	VMOVAPS      Y13, Y13
 	VFNMADD213PS Y2, Y9, Y10
@@ -29085,49 +30062,49 @@ loop3:
 	VMOVAPS      Y13, Y10
 	VFNMADD213PS Y2, Y6, Y9
 	VFNMADD213PS Y8, Y11, Y10
-	VADDPS       constants<>+640(SB), Y1, Y2
-	VADDPS       constants<>+640(SB), Y5, Y6
+	VADDPS       constants<>+672(SB), Y1, Y2
+	VADDPS       constants<>+672(SB), Y5, Y6
 	VSUBPS       Y2, Y0, Y2
 	VSUBPS       Y6, Y4, Y6
 	VDIVPS       Y1, Y2, Y2
 	VDIVPS       Y5, Y6, Y6
 	VADDPS       Y2, Y9, Y2
 	VADDPS       Y6, Y10, Y8
-	VPBROADCASTQ constants<>+1568(SB), Y6
-	VPBROADCASTQ constants<>+1568(SB), Y9
+	VPBROADCASTQ constants<>+1600(SB), Y6
+	VPBROADCASTQ constants<>+1600(SB), Y9
 	VFMADD213PS  Y2, Y3, Y6
 	VFMADD213PS  Y8, Y7, Y9
-	VPBROADCASTQ constants<>+1600(SB), Y2
-	VPBROADCASTQ constants<>+1600(SB), Y8
+	VPBROADCASTQ constants<>+1632(SB), Y2
+	VPBROADCASTQ constants<>+1632(SB), Y8
 	VFMADD213PS  Y6, Y3, Y2
 	VFMADD213PS  Y9, Y7, Y8
-	VPBROADCASTQ constants<>+1664(SB), Y3
-	VPBROADCASTQ constants<>+1664(SB), Y6
+	VPBROADCASTQ constants<>+1696(SB), Y3
+	VPBROADCASTQ constants<>+1696(SB), Y6
 	VCMPPS       $+2, Y1, Y3, Y3
 	VCMPPS       $+2, Y5, Y6, Y7
-	VCMPPS       $+1, constants<>+1696(SB), Y1, Y6
-	VCMPPS       $+1, constants<>+1696(SB), Y5, Y9
+	VCMPPS       $+1, constants<>+1728(SB), Y1, Y6
+	VCMPPS       $+1, constants<>+1728(SB), Y5, Y9
 	VPAND        Y6, Y3, Y3
 	VPAND        Y9, Y7, Y6
-	VPXOR        constants<>+544(SB), Y3, Y3
-	VPXOR        constants<>+544(SB), Y6, Y6
+	VPXOR        constants<>+576(SB), Y3, Y3
+	VPXOR        constants<>+576(SB), Y6, Y6
 	VPTEST       Y3, Y3
 	JEQ          usual4
 	VPBROADCASTQ constants<>+0(SB), Y3
 	VCMPPS       $+1, Y1, Y3, Y3
-	VCMPPS       $+1, constants<>+1664(SB), Y1, Y7
+	VCMPPS       $+1, constants<>+1696(SB), Y1, Y7
 	VPAND        Y7, Y3, Y3
 	VPTEST       Y3, Y3
 	JNE          bail
 	VCMPPS       $+0, constants<>+0(SB), Y1, Y3
 	VCMPPS       $+1, constants<>+0(SB), Y1, Y7
-	VPBLENDVB    Y7, constants<>+1728(SB), Y1, Y7
-	VPBLENDVB    Y3, constants<>+4416(SB), Y7, Y3
-	VPBROADCASTQ constants<>+1664(SB), Y7
+	VPBLENDVB    Y7, constants<>+1760(SB), Y1, Y7
+	VPBLENDVB    Y3, constants<>+4448(SB), Y7, Y3
+	VPBROADCASTQ constants<>+1696(SB), Y7
 	VCMPPS       $+2, Y1, Y7, Y7
-	VCMPPS       $+1, constants<>+1696(SB), Y1, Y1
+	VCMPPS       $+1, constants<>+1728(SB), Y1, Y1
 	VPAND        Y1, Y7, Y1
-	VPXOR        constants<>+544(SB), Y1, Y1
+	VPXOR        constants<>+576(SB), Y1, Y1
 	VPBLENDVB    Y1, Y3, Y2, Y1
 	VMOVAPS      Y1, Y2
 
@@ -29136,27 +30113,27 @@ usual4:
 	JEQ          usual5
 	VPBROADCASTQ constants<>+0(SB), Y1
 	VCMPPS       $+1, Y5, Y1, Y1
-	VCMPPS       $+1, constants<>+1664(SB), Y5, Y3
+	VCMPPS       $+1, constants<>+1696(SB), Y5, Y3
 	VPAND        Y3, Y1, Y1
 	VPTEST       Y1, Y1
 	JNE          bail
 	VCMPPS       $+0, constants<>+0(SB), Y5, Y1
 	VCMPPS       $+1, constants<>+0(SB), Y5, Y3
-	VPBLENDVB    Y3, constants<>+1728(SB), Y5, Y3
-	VPBLENDVB    Y1, constants<>+4416(SB), Y3, Y1
-	VPBROADCASTQ constants<>+1664(SB), Y3
+	VPBLENDVB    Y3, constants<>+1760(SB), Y5, Y3
+	VPBLENDVB    Y1, constants<>+4448(SB), Y3, Y1
+	VPBROADCASTQ constants<>+1696(SB), Y3
 	VCMPPS       $+2, Y5, Y3, Y3
-	VCMPPS       $+1, constants<>+1696(SB), Y5, Y5
+	VCMPPS       $+1, constants<>+1728(SB), Y5, Y5
 	VPAND        Y5, Y3, Y3
-	VPXOR        constants<>+544(SB), Y3, Y3
+	VPXOR        constants<>+576(SB), Y3, Y3
 	VPBLENDVB    Y3, Y1, Y8, Y1
 	VMOVAPS      Y1, Y8
 
 usual5:
 	VPAND     constants<>+288(SB), Y0, Y1
 	VPAND     constants<>+288(SB), Y4, Y3
-	VCMPPS    $+1, constants<>+4128(SB), Y1, Y1
-	VCMPPS    $+1, constants<>+4128(SB), Y3, Y3
+	VCMPPS    $+1, constants<>+4160(SB), Y1, Y1
+	VCMPPS    $+1, constants<>+4160(SB), Y3, Y3
 	VPBLENDVB Y1, Y0, Y2, Y0
 	VPBLENDVB Y3, Y4, Y8, Y1
 	VMOVUPS   Y0, (AX)
@@ -29173,61 +30150,61 @@ skip2:
 
 loop7:
 	VMOVUPS      (DX), Y0
-	VADDPS       constants<>+736(SB), Y0, Y1
-	VPADDD       constants<>+864(SB), Y1, Y2
+	VADDPS       constants<>+768(SB), Y0, Y1
+	VPADDD       constants<>+896(SB), Y1, Y2
 	VPSRLD       $+23, Y2, Y3
-	VPOR         constants<>+608(SB), Y3, Y3
-	VADDPS       constants<>+896(SB), Y3, Y3
-	VPAND        constants<>+928(SB), Y2, Y2
-	VPADDD       constants<>+960(SB), Y2, Y2
-	VADDPS       constants<>+640(SB), Y2, Y2
-	VADDPS       constants<>+992(SB), Y2, Y4
+	VPOR         constants<>+640(SB), Y3, Y3
+	VADDPS       constants<>+928(SB), Y3, Y3
+	VPAND        constants<>+960(SB), Y2, Y2
+	VPADDD       constants<>+992(SB), Y2, Y2
+	VADDPS       constants<>+672(SB), Y2, Y2
+	VADDPS       constants<>+1024(SB), Y2, Y4
 	VDIVPS       Y4, Y2, Y4
 	VMULPS       Y4, Y4, Y5
-	VPBROADCASTQ constants<>+4288(SB), Y6
-	VFMADD213PS  constants<>+4320(SB), Y5, Y6
+	VPBROADCASTQ constants<>+4320(SB), Y6
 	VFMADD213PS  constants<>+4352(SB), Y5, Y6
 	VFMADD213PS  constants<>+4384(SB), Y5, Y6
+	VFMADD213PS  constants<>+4416(SB), Y5, Y6
 	VMOVAPS      Y6, Y6
 	VFNMADD213PS Y2, Y5, Y6
 	VMOVAPS      Y6, Y5
 	VFNMADD213PS Y2, Y4, Y5
-	VADDPS       constants<>+640(SB), Y1, Y2
+	VADDPS       constants<>+672(SB), Y1, Y2
 	VSUBPS       Y2, Y0, Y2
 	VDIVPS       Y1, Y2, Y2
 	VADDPS       Y2, Y5, Y2
-	VPBROADCASTQ constants<>+1568(SB), Y4
+	VPBROADCASTQ constants<>+1600(SB), Y4
 	VFMADD213PS  Y2, Y3, Y4
-	VPBROADCASTQ constants<>+1600(SB), Y2
+	VPBROADCASTQ constants<>+1632(SB), Y2
 	VFMADD213PS  Y4, Y3, Y2
-	VPBROADCASTQ constants<>+1664(SB), Y3
+	VPBROADCASTQ constants<>+1696(SB), Y3
 	VCMPPS       $+2, Y1, Y3, Y3
-	VCMPPS       $+1, constants<>+1696(SB), Y1, Y4
+	VCMPPS       $+1, constants<>+1728(SB), Y1, Y4
 	VPAND        Y4, Y3, Y3
-	VPXOR        constants<>+544(SB), Y3, Y3
+	VPXOR        constants<>+576(SB), Y3, Y3
 	VPTEST       Y3, Y3
 	JEQ          usual8
 	VPBROADCASTQ constants<>+0(SB), Y3
 	VCMPPS       $+1, Y1, Y3, Y3
-	VCMPPS       $+1, constants<>+1664(SB), Y1, Y4
+	VCMPPS       $+1, constants<>+1696(SB), Y1, Y4
 	VPAND        Y4, Y3, Y3
 	VPTEST       Y3, Y3
 	JNE          bail
 	VCMPPS       $+0, constants<>+0(SB), Y1, Y3
 	VCMPPS       $+1, constants<>+0(SB), Y1, Y4
-	VPBLENDVB    Y4, constants<>+1728(SB), Y1, Y4
-	VPBLENDVB    Y3, constants<>+4416(SB), Y4, Y3
-	VPBROADCASTQ constants<>+1664(SB), Y4
+	VPBLENDVB    Y4, constants<>+1760(SB), Y1, Y4
+	VPBLENDVB    Y3, constants<>+4448(SB), Y4, Y3
+	VPBROADCASTQ constants<>+1696(SB), Y4
 	VCMPPS       $+2, Y1, Y4, Y4
-	VCMPPS       $+1, constants<>+1696(SB), Y1, Y1
+	VCMPPS       $+1, constants<>+1728(SB), Y1, Y1
 	VPAND        Y1, Y4, Y1
-	VPXOR        constants<>+544(SB), Y1, Y1
+	VPXOR        constants<>+576(SB), Y1, Y1
 	VPBLENDVB    Y1, Y3, Y2, Y1
 	VMOVAPS      Y1, Y2
 
 usual8:
 	VPAND     constants<>+288(SB), Y0, Y1
-	VCMPPS    $+1, constants<>+4128(SB), Y1, Y1
+	VCMPPS    $+1, constants<>+4160(SB), Y1, Y1
 	VPBLENDVB Y1, Y0, Y2, Y0
 	VMOVUPS   Y0, (AX)
 	ADDQ      $+32, AX
@@ -29247,61 +30224,61 @@ loop10:
 	SUBQ         SI, BX
 	VMOVUPS      (BX), Y0
 	VMASKMOVPS   (DX), Y0, Y1
-	VADDPS       constants<>+736(SB), Y1, Y2
-	VPADDD       constants<>+864(SB), Y2, Y3
+	VADDPS       constants<>+768(SB), Y1, Y2
+	VPADDD       constants<>+896(SB), Y2, Y3
 	VPSRLD       $+23, Y3, Y4
-	VPOR         constants<>+608(SB), Y4, Y4
-	VADDPS       constants<>+896(SB), Y4, Y4
-	VPAND        constants<>+928(SB), Y3, Y3
-	VPADDD       constants<>+960(SB), Y3, Y3
-	VADDPS       constants<>+640(SB), Y3, Y3
-	VADDPS       constants<>+992(SB), Y3, Y5
+	VPOR         constants<>+640(SB), Y4, Y4
+	VADDPS       constants<>+928(SB), Y4, Y4
+	VPAND        constants<>+960(SB), Y3, Y3
+	VPADDD       constants<>+992(SB), Y3, Y3
+	VADDPS       constants<>+672(SB), Y3, Y3
+	VADDPS       constants<>+1024(SB), Y3, Y5
 	VDIVPS       Y5, Y3, Y5
 	VMULPS       Y5, Y5, Y6
-	VPBROADCASTQ constants<>+4288(SB), Y7
-	VFMADD213PS  constants<>+4320(SB), Y6, Y7
+	VPBROADCASTQ constants<>+4320(SB), Y7
 	VFMADD213PS  constants<>+4352(SB), Y6, Y7
 	VFMADD213PS  constants<>+4384(SB), Y6, Y7
+	VFMADD213PS  constants<>+4416(SB), Y6, Y7
 	VMOVAPS      Y7, Y7
 	VFNMADD213PS Y3, Y6, Y7
 	VMOVAPS      Y7, Y6
 	VFNMADD213PS Y3, Y5, Y6
-	VADDPS       constants<>+640(SB), Y2, Y3
+	VADDPS       constants<>+672(SB), Y2, Y3
 	VSUBPS       Y3, Y1, Y3
 	VDIVPS       Y2, Y3, Y3
 	VADDPS       Y3, Y6, Y3
-	VPBROADCASTQ constants<>+1568(SB), Y5
+	VPBROADCASTQ constants<>+1600(SB), Y5
 	VFMADD213PS  Y3, Y4, Y5
-	VPBROADCASTQ constants<>+1600(SB), Y3
+	VPBROADCASTQ constants<>+1632(SB), Y3
 	VFMADD213PS  Y5, Y4, Y3
-	VPBROADCASTQ constants<>+1664(SB), Y4
+	VPBROADCASTQ constants<>+1696(SB), Y4
 	VCMPPS       $+2, Y2, Y4, Y4
-	VCMPPS       $+1, constants<>+1696(SB), Y2, Y5
+	VCMPPS       $+1, constants<>+1728(SB), Y2, Y5
 	VPAND        Y5, Y4, Y4
-	VPXOR        constants<>+544(SB), Y4, Y4
+	VPXOR        constants<>+576(SB), Y4, Y4
 	VPTEST       Y4, Y4
 	JEQ          usual11
 	VPBROADCASTQ constants<>+0(SB), Y4
 	VCMPPS       $+1, Y2, Y4, Y4
-	VCMPPS       $+1, constants<>+1664(SB), Y2, Y5
+	VCMPPS       $+1, constants<>+1696(SB), Y2, Y5
 	VPAND        Y5, Y4, Y4
 	VPTEST       Y4, Y4
 	JNE          bail
 	VCMPPS       $+0, constants<>+0(SB), Y2, Y4
 	VCMPPS       $+1, constants<>+0(SB), Y2, Y5
-	VPBLENDVB    Y5, constants<>+1728(SB), Y2, Y5
-	VPBLENDVB    Y4, constants<>+4416(SB), Y5, Y4
-	VPBROADCASTQ constants<>+1664(SB), Y5
+	VPBLENDVB    Y5, constants<>+1760(SB), Y2, Y5
+	VPBLENDVB    Y4, constants<>+4448(SB), Y5, Y4
+	VPBROADCASTQ constants<>+1696(SB), Y5
 	VCMPPS       $+2, Y2, Y5, Y5
-	VCMPPS       $+1, constants<>+1696(SB), Y2, Y2
+	VCMPPS       $+1, constants<>+1728(SB), Y2, Y2
 	VPAND        Y2, Y5, Y2
-	VPXOR        constants<>+544(SB), Y2, Y2
+	VPXOR        constants<>+576(SB), Y2, Y2
 	VPBLENDVB    Y2, Y4, Y3, Y2
 	VMOVAPS      Y2, Y3
 
 usual11:
 	VPAND      constants<>+288(SB), Y1, Y2
-	VCMPPS     $+1, constants<>+4128(SB), Y2, Y2
+	VCMPPS     $+1, constants<>+4160(SB), Y2, Y2
 	VPBLENDVB  Y2, Y1, Y3, Y1
 	VMASKMOVPS Y1, Y0, (AX)
 	ADDQ       $+32, AX
@@ -29344,32 +30321,30 @@ skip1:
 loop3:
 	VMOVUPS      (DX), Y0
 	VMOVUPS      32(DX), Y4
-	VADDPD       constants<>+832(SB), Y0, Y1
-	VADDPD       constants<>+832(SB), Y4, Y5
-	VPADDQ       constants<>+1760(SB), Y1, Y2
-	VPADDQ       constants<>+1760(SB), Y5, Y6
+	VADDPD       constants<>+864(SB), Y0, Y1
+	VADDPD       constants<>+864(SB), Y4, Y5
+	VPADDQ       constants<>+1792(SB), Y1, Y2
+	VPADDQ       constants<>+1792(SB), Y5, Y6
 	VPSRLQ       $+52, Y2, Y3
 	VPSRLQ       $+52, Y6, Y7
 	VPOR         constants<>+384(SB), Y3, Y3
 	VPOR         constants<>+384(SB), Y7, Y7
-	VADDPD       constants<>+1792(SB), Y3, Y3
-	VADDPD       constants<>+1792(SB), Y7, Y7
-	VPAND        constants<>+1824(SB), Y2, Y2
-	VPAND        constants<>+1824(SB), Y6, Y6
-	VPADDQ       constants<>+1856(SB), Y2, Y2
-	VPADDQ       constants<>+1856(SB), Y6, Y6
-	VADDPD       constants<>+768(SB), Y2, Y2
-	VADDPD       constants<>+768(SB), Y6, Y8
-	VADDPD       constants<>+1888(SB), Y2, Y6
-	VADDPD       constants<>+1888(SB), Y8, Y9
+	VADDPD       constants<>+1824(SB), Y3, Y3
+	VADDPD       constants<>+1824(SB), Y7, Y7
+	VPAND        constants<>+1856(SB), Y2, Y2
+	VPAND        constants<>+1856(SB), Y6, Y6
+	VPADDQ       constants<>+1888(SB), Y2, Y2
+	VPADDQ       constants<>+1888(SB), Y6, Y6
+	VADDPD       constants<>+800(SB), Y2, Y2
+	VADDPD       constants<>+800(SB), Y6, Y8
+	VADDPD       constants<>+1920(SB), Y2, Y6
+	VADDPD       constants<>+1920(SB), Y8, Y9
 	VDIVPD       Y6, Y2, Y6
 	VDIVPD       Y9, Y8, Y11
 	VMULPD       Y6, Y6, Y9
 	VMULPD       Y11, Y11, Y12
-	VPBROADCASTQ constants<>+4448(SB), Y10
-	VPBROADCASTQ constants<>+4448(SB), Y13
-	VFMADD213PD  constants<>+4480(SB), Y9, Y10
-	VFMADD213PD  constants<>+4480(SB), Y12, Y13
+	VPBROADCASTQ constants<>+4480(SB), Y10
+	VPBROADCASTQ constants<>+4480(SB), Y13
 	VFMADD213PD  constants<>+4512(SB), Y9, Y10
 	VFMADD213PD  constants<>+4512(SB), Y12, Y13
 	VFMADD213PD  constants<>+4544(SB), Y9, Y10
@@ -29386,6 +30361,8 @@ loop3:
 	VFMADD213PD  constants<>+4704(SB), Y12, Y13
 	VFMADD213PD  constants<>+4736(SB), Y9, Y10
 	VFMADD213PD  constants<>+4736(SB), Y12, Y13
+	VFMADD213PD  constants<>+4768(SB), Y9, Y10
+	VFMADD213PD  constants<>+4768(SB), Y12, Y13
 	VMOVAPS      Y10, Y10
 	VMOVAPS      Y13, Y13
 	VFNMADD213PD Y2, Y9, Y10
@@ -29394,49 +30371,49 @@ loop3:
 	VMOVAPS      Y13, Y10
 	VFNMADD213PD Y2, Y6, Y9
 	VFNMADD213PD Y8, Y11, Y10
-	VADDPD       constants<>+768(SB), Y1, Y2
-	VADDPD       constants<>+768(SB), Y5, Y6
+	VADDPD       constants<>+800(SB), Y1, Y2
+	VADDPD       constants<>+800(SB), Y5, Y6
 	VSUBPD       Y2, Y0, Y2
 	VSUBPD       Y6, Y4, Y6
 	VDIVPD       Y1, Y2, Y2
 	VDIVPD       Y5, Y6, Y6
 	VADDPD       Y2, Y9, Y2
 	VADDPD       Y6, Y10, Y8
-	VPBROADCASTQ constants<>+2848(SB), Y6
-	VPBROADCASTQ constants<>+2848(SB), Y9
+	VPBROADCASTQ constants<>+2880(SB), Y6
+	VPBROADCASTQ constants<>+2880(SB), Y9
 	VFMADD213PD  Y2, Y3, Y6
 	VFMADD213PD  Y8, Y7, Y9
-	VPBROADCASTQ constants<>+2880(SB), Y2
-	VPBROADCASTQ constants<>+2880(SB), Y8
+	VPBROADCASTQ constants<>+2912(SB), Y2
+	VPBROADCASTQ constants<>+2912(SB), Y8
 	VFMADD213PD  Y6, Y3, Y2
 	VFMADD213PD  Y9, Y7, Y8
-	VPBROADCASTQ constants<>+2944(SB), Y3
-	VPBROADCASTQ constants<>+2944(SB), Y6
+	VPBROADCASTQ constants<>+2976(SB), Y3
+	VPBROADCASTQ constants<>+2976(SB), Y6
 	VCMPPD       $+2, Y1, Y3, Y3
 	VCMPPD       $+2, Y5, Y6, Y7
-	VCMPPD       $+1, constants<>+2976(SB), Y1, Y6
-	VCMPPD       $+1, constants<>+2976(SB), Y5, Y9
+	VCMPPD       $+1, constants<>+3008(SB), Y1, Y6
+	VCMPPD       $+1, constants<>+3008(SB), Y5, Y9
 	VPAND        Y6, Y3, Y3
 	VPAND        Y9, Y7, Y6
-	VPXOR        constants<>+544(SB), Y3, Y3
-	VPXOR        constants<>+544(SB), Y6, Y6
+	VPXOR        constants<>+576(SB), Y3, Y3
+	VPXOR        constants<>+576(SB), Y6, Y6
 	VPTEST       Y3, Y3
 	JEQ          usual4
 	VPBROADCASTQ constants<>+0(SB), Y3
 	VCMPPD       $+1, Y1, Y3, Y3
-	VCMPPD       $+1, constants<>+2944(SB), Y1, Y7
+	VCMPPD       $+1, constants<>+2976(SB), Y1, Y7
 	VPAND        Y7, Y3, Y3
 	VPTEST       Y3, Y3
 	JNE          bail
 	VCMPPD       $+0, constants<>+0(SB), Y1, Y3
 	VCMPPD       $+1, constants<>+0(SB), Y1, Y7
-	VPBLENDVB    Y7, constants<>+3008(SB), Y1, Y7
-	VPBLENDVB    Y3, constants<>+4768(SB), Y7, Y3
-	VPBROADCASTQ constants<>+2944(SB), Y7
+	VPBLENDVB    Y7, constants<>+3040(SB), Y1, Y7
+	VPBLENDVB    Y3, constants<>+4800(SB), Y7, Y3
+	VPBROADCASTQ constants<>+2976(SB), Y7
 	VCMPPD       $+2, Y1, Y7, Y7
-	VCMPPD       $+1, constants<>+2976(SB), Y1, Y1
+	VCMPPD       $+1, constants<>+3008(SB), Y1, Y1
 	VPAND        Y1, Y7, Y1
-	VPXOR        constants<>+544(SB), Y1, Y1
+	VPXOR        constants<>+576(SB), Y1, Y1
 	VPBLENDVB    Y1, Y3, Y2, Y1
 	VMOVAPS      Y1, Y2
 
@@ -29445,27 +30422,27 @@ usual4:
 	JEQ          usual5
 	VPBROADCASTQ constants<>+0(SB), Y1
 	VCMPPD       $+1, Y5, Y1, Y1
-	VCMPPD       $+1, constants<>+2944(SB), Y5, Y3
+	VCMPPD       $+1, constants<>+2976(SB), Y5, Y3
 	VPAND        Y3, Y1, Y1
 	VPTEST       Y1, Y1
 	JNE          bail
 	VCMPPD       $+0, constants<>+0(SB), Y5, Y1
 	VCMPPD       $+1, constants<>+0(SB), Y5, Y3
-	VPBLENDVB    Y3, constants<>+3008(SB), Y5, Y3
-	VPBLENDVB    Y1, constants<>+4768(SB), Y3, Y1
-	VPBROADCASTQ constants<>+2944(SB), Y3
+	VPBLENDVB    Y3, constants<>+3040(SB), Y5, Y3
+	VPBLENDVB    Y1, constants<>+4800(SB), Y3, Y1
+	VPBROADCASTQ constants<>+2976(SB), Y3
 	VCMPPD       $+2, Y5, Y3, Y3
-	VCMPPD       $+1, constants<>+2976(SB), Y5, Y5
+	VCMPPD       $+1, constants<>+3008(SB), Y5, Y5
 	VPAND        Y5, Y3, Y3
-	VPXOR        constants<>+544(SB), Y3, Y3
+	VPXOR        constants<>+576(SB), Y3, Y3
 	VPBLENDVB    Y3, Y1, Y8, Y1
 	VMOVAPS      Y1, Y8
 
 usual5:
 	VPAND     constants<>+320(SB), Y0, Y1
 	VPAND     constants<>+320(SB), Y4, Y3
-	VCMPPD    $+1, constants<>+4256(SB), Y1, Y1
-	VCMPPD    $+1, constants<>+4256(SB), Y3, Y3
+	VCMPPD    $+1, constants<>+4288(SB), Y1, Y1
+	VCMPPD    $+1, constants<>+4288(SB), Y3, Y3
 	VPBLENDVB Y1, Y0, Y2, Y0
 	VPBLENDVB Y3, Y4, Y8, Y1
 	VMOVUPS   Y0, (AX)
@@ -29482,19 +30459,18 @@ skip2:
 
 loop7:
 	VMOVUPS      (DX), Y0
-	VADDPD       constants<>+832(SB), Y0, Y1
-	VPADDQ       constants<>+1760(SB), Y1, Y2
+	VADDPD       constants<>+864(SB), Y0, Y1
+	VPADDQ       constants<>+1792(SB), Y1, Y2
 	VPSRLQ       $+52, Y2, Y3
 	VPOR         constants<>+384(SB), Y3, Y3
-	VADDPD       constants<>+1792(SB), Y3, Y3
-	VPAND        constants<>+1824(SB), Y2, Y2
-	VPADDQ       constants<>+1856(SB), Y2, Y2
-	VADDPD       constants<>+768(SB), Y2, Y2
-	VADDPD       constants<>+1888(SB), Y2, Y4
+	VADDPD       constants<>+1824(SB), Y3, Y3
+	VPAND        constants<>+1856(SB), Y2, Y2
+	VPADDQ       constants<>+1888(SB), Y2, Y2
+	VADDPD       constants<>+800(SB), Y2, Y2
+	VADDPD       constants<>+1920(SB), Y2, Y4
 	VDIVPD       Y4, Y2, Y4
 	VMULPD       Y4, Y4, Y5
-	VPBROADCASTQ constants<>+4448(SB), Y6
-	VFMADD213PD  constants<>+4480(SB), Y5, Y6
+	VPBROADCASTQ constants<>+4480(SB), Y6
 	VFMADD213PD  constants<>+4512(SB), Y5, Y6
 	VFMADD213PD  constants<>+4544(SB), Y5, Y6
 	VFMADD213PD  constants<>+4576(SB), Y5, Y6
@@ -29503,46 +30479,47 @@ loop7:
 	VFMADD213PD  constants<>+4672(SB), Y5, Y6
 	VFMADD213PD  constants<>+4704(SB), Y5, Y6
 	VFMADD213PD  constants<>+4736(SB), Y5, Y6
+	VFMADD213PD  constants<>+4768(SB), Y5, Y6
 	VMOVAPS      Y6, Y6
 	VFNMADD213PD Y2, Y5, Y6
 	VMOVAPS      Y6, Y5
 	VFNMADD213PD Y2, Y4, Y5
-	VADDPD       constants<>+768(SB), Y1, Y2
+	VADDPD       constants<>+800(SB), Y1, Y2
 	VSUBPD       Y2, Y0, Y2
 	VDIVPD       Y1, Y2, Y2
 	VADDPD       Y2, Y5, Y2
-	VPBROADCASTQ constants<>+2848(SB), Y4
+	VPBROADCASTQ constants<>+2880(SB), Y4
 	VFMADD213PD  Y2, Y3, Y4
-	VPBROADCASTQ constants<>+2880(SB), Y2
+	VPBROADCASTQ constants<>+2912(SB), Y2
 	VFMADD213PD  Y4, Y3, Y2
-	VPBROADCASTQ constants<>+2944(SB), Y3
+	VPBROADCASTQ constants<>+2976(SB), Y3
 	VCMPPD       $+2, Y1, Y3, Y3
-	VCMPPD       $+1, constants<>+2976(SB), Y1, Y4
+	VCMPPD       $+1, constants<>+3008(SB), Y1, Y4
 	VPAND        Y4, Y3, Y3
-	VPXOR        constants<>+544(SB), Y3, Y3
+	VPXOR        constants<>+576(SB), Y3, Y3
 	VPTEST       Y3, Y3
 	JEQ          usual8
 	VPBROADCASTQ constants<>+0(SB), Y3
 	VCMPPD       $+1, Y1, Y3, Y3
-	VCMPPD       $+1, constants<>+2944(SB), Y1, Y4
+	VCMPPD       $+1, constants<>+2976(SB), Y1, Y4
 	VPAND        Y4, Y3, Y3
 	VPTEST       Y3, Y3
 	JNE          bail
 	VCMPPD       $+0, constants<>+0(SB), Y1, Y3
 	VCMPPD       $+1, constants<>+0(SB), Y1, Y4
-	VPBLENDVB    Y4, constants<>+3008(SB), Y1, Y4
-	VPBLENDVB    Y3, constants<>+4768(SB), Y4, Y3
-	VPBROADCASTQ constants<>+2944(SB), Y4
+	VPBLENDVB    Y4, constants<>+3040(SB), Y1, Y4
+	VPBLENDVB    Y3, constants<>+4800(SB), Y4, Y3
+	VPBROADCASTQ constants<>+2976(SB), Y4
 	VCMPPD       $+2, Y1, Y4, Y4
-	VCMPPD       $+1, constants<>+2976(SB), Y1, Y1
+	VCMPPD       $+1, constants<>+3008(SB), Y1, Y1
 	VPAND        Y1, Y4, Y1
-	VPXOR        constants<>+544(SB), Y1, Y1
+	VPXOR        constants<>+576(SB), Y1, Y1
 	VPBLENDVB    Y1, Y3, Y2, Y1
 	VMOVAPS      Y1, Y2
 
 usual8:
 	VPAND     constants<>+320(SB), Y0, Y1
-	VCMPPD    $+1, constants<>+4256(SB), Y1, Y1
+	VCMPPD    $+1, constants<>+4288(SB), Y1, Y1
 	VPBLENDVB Y1, Y0, Y2, Y0
 	VMOVUPS   Y0, (AX)
 	ADDQ      $+32, AX
@@ -29562,19 +30539,18 @@ loop10:
 	SUBQ         SI, BX
 	VMOVUPS      (BX), Y0
 	VMASKMOVPS   (DX), Y0, Y1
-	VADDPD       constants<>+832(SB), Y1, Y2
-	VPADDQ       constants<>+1760(SB), Y2, Y3
+	VADDPD       constants<>+864(SB), Y1, Y2
+	VPADDQ       constants<>+1792(SB), Y2, Y3
 	VPSRLQ       $+52, Y3, Y4
 	VPOR         constants<>+384(SB), Y4, Y4
-	VADDPD       constants<>+1792(SB), Y4, Y4
-	VPAND        constants<>+1824(SB), Y3, Y3
-	VPADDQ       constants<>+1856(SB), Y3, Y3
-	VADDPD       constants<>+768(SB), Y3, Y3
-	VADDPD       constants<>+1888(SB), Y3, Y5
+	VADDPD       constants<>+1824(SB), Y4, Y4
+	VPAND        constants<>+1856(SB), Y3, Y3
+	VPADDQ       constants<>+1888(SB), Y3, Y3
+	VADDPD       constants<>+800(SB), Y3, Y3
+	VADDPD       constants<>+1920(SB), Y3, Y5
 	VDIVPD       Y5, Y3, Y5
 	VMULPD       Y5, Y5, Y6
-	VPBROADCASTQ constants<>+4448(SB), Y7
-	VFMADD213PD  constants<>+4480(SB), Y6, Y7
+	VPBROADCASTQ constants<>+4480(SB), Y7
 	VFMADD213PD  constants<>+4512(SB), Y6, Y7
 	VFMADD213PD  constants<>+4544(SB), Y6, Y7
 	VFMADD213PD  constants<>+4576(SB), Y6, Y7
@@ -29583,46 +30559,47 @@ loop10:
 	VFMADD213PD  constants<>+4672(SB), Y6, Y7
 	VFMADD213PD  constants<>+4704(SB), Y6, Y7
 	VFMADD213PD  constants<>+4736(SB), Y6, Y7
+	VFMADD213PD  constants<>+4768(SB), Y6, Y7
 	VMOVAPS      Y7, Y7
 	VFNMADD213PD Y3, Y6, Y7
 	VMOVAPS      Y7, Y6
 	VFNMADD213PD Y3, Y5, Y6
-	VADDPD       constants<>+768(SB), Y2, Y3
+	VADDPD       constants<>+800(SB), Y2, Y3
 	VSUBPD       Y3, Y1, Y3
 	VDIVPD       Y2, Y3, Y3
 	VADDPD       Y3, Y6, Y3
-	VPBROADCASTQ constants<>+2848(SB), Y5
+	VPBROADCASTQ constants<>+2880(SB), Y5
 	VFMADD213PD  Y3, Y4, Y5
-	VPBROADCASTQ constants<>+2880(SB), Y3
+	VPBROADCASTQ constants<>+2912(SB), Y3
 	VFMADD213PD  Y5, Y4, Y3
-	VPBROADCASTQ constants<>+2944(SB), Y4
+	VPBROADCASTQ constants<>+2976(SB), Y4
 	VCMPPD       $+2, Y2, Y4, Y4
-	VCMPPD       $+1, constants<>+2976(SB), Y2, Y5
+	VCMPPD       $+1, constants<>+3008(SB), Y2, Y5
 	VPAND        Y5, Y4, Y4
-	VPXOR        constants<>+544(SB), Y4, Y4
+	VPXOR        constants<>+576(SB), Y4, Y4
 	VPTEST       Y4, Y4
 	JEQ          usual11
 	VPBROADCASTQ constants<>+0(SB), Y4
 	VCMPPD       $+1, Y2, Y4, Y4
-	VCMPPD       $+1, constants<>+2944(SB), Y2, Y5
+	VCMPPD       $+1, constants<>+2976(SB), Y2, Y5
 	VPAND        Y5, Y4, Y4
 	VPTEST       Y4, Y4
 	JNE          bail
 	VCMPPD       $+0, constants<>+0(SB), Y2, Y4
 	VCMPPD       $+1, constants<>+0(SB), Y2, Y5
-	VPBLENDVB    Y5, constants<>+3008(SB), Y2, Y5
-	VPBLENDVB    Y4, constants<>+4768(SB), Y5, Y4
-	VPBROADCASTQ constants<>+2944(SB), Y5
+	VPBLENDVB    Y5, constants<>+3040(SB), Y2, Y5
+	VPBLENDVB    Y4, constants<>+4800(SB), Y5, Y4
+	VPBROADCASTQ constants<>+2976(SB), Y5
 	VCMPPD       $+2, Y2, Y5, Y5
-	VCMPPD       $+1, constants<>+2976(SB), Y2, Y2
+	VCMPPD       $+1, constants<>+3008(SB), Y2, Y2
 	VPAND        Y2, Y5, Y2
-	VPXOR        constants<>+544(SB), Y2, Y2
+	VPXOR        constants<>+576(SB), Y2, Y2
 	VPBLENDVB    Y2, Y4, Y3, Y2
 	VMOVAPS      Y2, Y3
 
 usual11:
 	VPAND      constants<>+320(SB), Y1, Y2
-	VCMPPD     $+1, constants<>+4256(SB), Y2, Y2
+	VCMPPD     $+1, constants<>+4288(SB), Y2, Y2
 	VPBLENDVB  Y2, Y1, Y3, Y1
 	VMASKMOVPS Y1, Y0, (AX)
 	ADDQ       $+32, AX
@@ -29642,9 +30619,9 @@ bail:
 // func opSinFloat32AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·opSinFloat32AVX2(SB), NOSPLIT, $96-72
 	VPBROADCASTQ constants<>+288(SB), Y1
-	VPBROADCASTQ constants<>+4800(SB), Y2
-	VPBROADCASTQ constants<>+4832(SB), Y3
-	VPBROADCASTQ constants<>+4864(SB), Y4
+	VPBROADCASTQ constants<>+4832(SB), Y2
+	VPBROADCASTQ constants<>+4864(SB), Y3
+	VPBROADCASTQ constants<>+4896(SB), Y4
 	MOVQ         dst+0(FP), AX
 	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
@@ -29685,44 +30662,44 @@ loop3:
 	VMOVAPS      Y4, Y11
 	VFMADD213PS  Y5, Y6, Y9
 	VFMADD213PS  Y8, Y10, Y11
-	VPBROADCASTQ constants<>+4896(SB), Y5
-	VPBROADCASTQ constants<>+4896(SB), Y8
+	VPBROADCASTQ constants<>+4928(SB), Y5
+	VPBROADCASTQ constants<>+4928(SB), Y8
 	VFMADD213PS  Y9, Y6, Y5
 	VFMADD213PS  Y11, Y10, Y8
-	VPBROADCASTQ constants<>+4928(SB), Y9
-	VPBROADCASTQ constants<>+4928(SB), Y11
+	VPBROADCASTQ constants<>+4960(SB), Y9
+	VPBROADCASTQ constants<>+4960(SB), Y11
 	VFMADD213PS  Y5, Y6, Y9
 	VFMADD213PS  Y8, Y10, Y11
 	VMULPS       Y9, Y9, Y5
 	VMULPS       Y11, Y11, Y13
-	VPBROADCASTQ constants<>+4960(SB), Y8
-	VPBROADCASTQ constants<>+4960(SB), Y14
-	VFMADD213PS  constants<>+4992(SB), Y5, Y8
-	VFMADD213PS  constants<>+4992(SB), Y13, Y14
-	VFMADD213PS  constants<>+3424(SB), Y5, Y8
-	VFMADD213PS  constants<>+3424(SB), Y13, Y14
+	VPBROADCASTQ constants<>+4992(SB), Y8
+	VPBROADCASTQ constants<>+4992(SB), Y14
 	VFMADD213PS  constants<>+5024(SB), Y5, Y8
 	VFMADD213PS  constants<>+5024(SB), Y13, Y14
-	VPBROADCASTQ constants<>+5056(SB), Y12
-	VPBROADCASTQ constants<>+5056(SB), Y15
-	VFMADD213PS  constants<>+5088(SB), Y5, Y12
-	VFMADD213PS  constants<>+5088(SB), Y13, Y15
+	VFMADD213PS  constants<>+3456(SB), Y5, Y8
+	VFMADD213PS  constants<>+3456(SB), Y13, Y14
+	VFMADD213PS  constants<>+5056(SB), Y5, Y8
+	VFMADD213PS  constants<>+5056(SB), Y13, Y14
+	VPBROADCASTQ constants<>+5088(SB), Y12
+	VPBROADCASTQ constants<>+5088(SB), Y15
 	VFMADD213PS  constants<>+5120(SB), Y5, Y12
 	VFMADD213PS  constants<>+5120(SB), Y13, Y15
-	VFMADD213PS  constants<>+3456(SB), Y5, Y12
-	VFMADD213PS  constants<>+3456(SB), Y13, Y15
-	VFMADD213PS  constants<>+4096(SB), Y5, Y12
-	VFMADD213PS  constants<>+4096(SB), Y13, Y15
-	VFMADD213PS  constants<>+736(SB), Y5, Y12
-	VFMADD213PS  constants<>+736(SB), Y13, Y15
+	VFMADD213PS  constants<>+5152(SB), Y5, Y12
+	VFMADD213PS  constants<>+5152(SB), Y13, Y15
+	VFMADD213PS  constants<>+3488(SB), Y5, Y12
+	VFMADD213PS  constants<>+3488(SB), Y13, Y15
+	VFMADD213PS  constants<>+4128(SB), Y5, Y12
+	VFMADD213PS  constants<>+4128(SB), Y13, Y15
+	VFMADD213PS  constants<>+768(SB), Y5, Y12
+	VFMADD213PS  constants<>+768(SB), Y13, Y15
 	VMULPS       Y9, Y5, Y5
 	VMULPS       Y11, Y13, Y13
 	VMOVAPS      Y8, Y8
 	VMOVAPS      Y14, Y14
 	VFMADD213PS  Y9, Y5, Y8
 	VFMADD213PS  Y11, Y13, Y14
-	VADDPS       constants<>+5152(SB), Y6, Y5
-	VADDPS       constants<>+5152(SB), Y10, Y9
+	VADDPS       constants<>+5184(SB), Y6, Y5
+	VADDPS       constants<>+5184(SB), Y10, Y9
 	VPAND        constants<>+96(SB), Y5, Y6
 	VPAND        constants<>+96(SB), Y9, Y10
 	VPCMPEQD     constants<>+96(SB), Y6, Y6
@@ -29761,25 +30738,25 @@ loop5:
 	VROUNDPS     $+8, Y6, Y6
 	VMOVAPS      Y4, Y7
 	VFMADD213PS  Y5, Y6, Y7
-	VPBROADCASTQ constants<>+4896(SB), Y5
+	VPBROADCASTQ constants<>+4928(SB), Y5
 	VFMADD213PS  Y7, Y6, Y5
-	VPBROADCASTQ constants<>+4928(SB), Y7
+	VPBROADCASTQ constants<>+4960(SB), Y7
 	VFMADD213PS  Y5, Y6, Y7
 	VMULPS       Y7, Y7, Y5
-	VPBROADCASTQ constants<>+4960(SB), Y8
-	VFMADD213PS  constants<>+4992(SB), Y5, Y8
-	VFMADD213PS  constants<>+3424(SB), Y5, Y8
+	VPBROADCASTQ constants<>+4992(SB), Y8
 	VFMADD213PS  constants<>+5024(SB), Y5, Y8
-	VPBROADCASTQ constants<>+5056(SB), Y9
-	VFMADD213PS  constants<>+5088(SB), Y5, Y9
+	VFMADD213PS  constants<>+3456(SB), Y5, Y8
+	VFMADD213PS  constants<>+5056(SB), Y5, Y8
+	VPBROADCASTQ constants<>+5088(SB), Y9
 	VFMADD213PS  constants<>+5120(SB), Y5, Y9
-	VFMADD213PS  constants<>+3456(SB), Y5, Y9
-	VFMADD213PS  constants<>+4096(SB), Y5, Y9
-	VFMADD213PS  constants<>+736(SB), Y5, Y9
+	VFMADD213PS  constants<>+5152(SB), Y5, Y9
+	VFMADD213PS  constants<>+3488(SB), Y5, Y9
+	VFMADD213PS  constants<>+4128(SB), Y5, Y9
+	VFMADD213PS  constants<>+768(SB), Y5, Y9
 	VMULPS       Y7, Y5, Y5
 	VMOVAPS      Y8, Y8
 	VFMADD213PS  Y7, Y5, Y8
-	VADDPS       constants<>+5152(SB), Y6, Y5
+	VADDPS       constants<>+5184(SB), Y6, Y5
 	VPAND        constants<>+96(SB), Y5, Y6
 	VPCMPEQD     constants<>+96(SB), Y6, Y6
 	VPBLENDVB    Y6, Y9, Y8, Y6
@@ -29814,25 +30791,25 @@ loop7:
 	VROUNDPS     $+8, Y7, Y7
 	VMOVAPS      Y4, Y8
 	VFMADD213PS  Y6, Y7, Y8
-	VPBROADCASTQ constants<>+4896(SB), Y6
+	VPBROADCASTQ constants<>+4928(SB), Y6
 	VFMADD213PS  Y8, Y7, Y6
-	VPBROADCASTQ constants<>+4928(SB), Y8
+	VPBROADCASTQ constants<>+4960(SB), Y8
 	VFMADD213PS  Y6, Y7, Y8
 	VMULPS       Y8, Y8, Y6
-	VPBROADCASTQ constants<>+4960(SB), Y9
-	VFMADD213PS  constants<>+4992(SB), Y6, Y9
-	VFMADD213PS  constants<>+3424(SB), Y6, Y9
+	VPBROADCASTQ constants<>+4992(SB), Y9
 	VFMADD213PS  constants<>+5024(SB), Y6, Y9
-	VPBROADCASTQ constants<>+5056(SB), Y10
-	VFMADD213PS  constants<>+5088(SB), Y6, Y10
+	VFMADD213PS  constants<>+3456(SB), Y6, Y9
+	VFMADD213PS  constants<>+5056(SB), Y6, Y9
+	VPBROADCASTQ constants<>+5088(SB), Y10
 	VFMADD213PS  constants<>+5120(SB), Y6, Y10
-	VFMADD213PS  constants<>+3456(SB), Y6, Y10
-	VFMADD213PS  constants<>+4096(SB), Y6, Y10
-	VFMADD213PS  constants<>+736(SB), Y6, Y10
+	VFMADD213PS  constants<>+5152(SB), Y6, Y10
+	VFMADD213PS  constants<>+3488(SB), Y6, Y10
+	VFMADD213PS  constants<>+4128(SB), Y6, Y10
+	VFMADD213PS  constants<>+768(SB), Y6, Y10
 	VMULPS       Y8, Y6, Y6
 	VMOVAPS      Y9, Y9
 	VFMADD213PS  Y8, Y6, Y9
-	VADDPS       constants<>+5152(SB), Y7, Y6
+	VADDPS       constants<>+5184(SB), Y7, Y6
 	VPAND        constants<>+96(SB), Y6, Y7
 	VPCMPEQD     constants<>+96(SB), Y7, Y7
 	VPBLENDVB    Y7, Y10, Y9, Y7
@@ -29859,9 +30836,9 @@ bail:
 // func opSinFloat64AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·opSinFloat64AVX2(SB), NOSPLIT, $96-72
 	VPBROADCASTQ constants<>+320(SB), Y1
-	VPBROADCASTQ constants<>+5184(SB), Y2
-	VPBROADCASTQ constants<>+5216(SB), Y3
-	VPBROADCASTQ constants<>+5248(SB), Y4
+	VPBROADCASTQ constants<>+5216(SB), Y2
+	VPBROADCASTQ constants<>+5248(SB), Y3
+	VPBROADCASTQ constants<>+5280(SB), Y4
 	MOVQ         dst+0(FP), AX
 	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
@@ -29902,62 +30879,62 @@ loop3:
 	VMOVAPS      Y4, Y11
 	VFMADD213PD  Y5, Y6, Y9
 	VFMADD213PD  Y8, Y10, Y11
-	VPBROADCASTQ constants<>+5280(SB), Y5
-	VPBROADCASTQ constants<>+5280(SB), Y8
+	VPBROADCASTQ constants<>+5312(SB), Y5
+	VPBROADCASTQ constants<>+5312(SB), Y8
 	VFMADD213PD  Y9, Y6, Y5
 	VFMADD213PD  Y11, Y10, Y8
-	VPBROADCASTQ constants<>+5312(SB), Y9
-	VPBROADCASTQ constants<>+5312(SB), Y11
+	VPBROADCASTQ constants<>+5344(SB), Y9
+	VPBROADCASTQ constants<>+5344(SB), Y11
 	VFMADD213PD  Y5, Y6, Y9
 	VFMADD213PD  Y8, Y10, Y11
 	VMULPD       Y9, Y9, Y5
 	VMULPD       Y11, Y11, Y13
-	VPBROADCASTQ constants<>+5344(SB), Y8
-	VPBROADCASTQ constants<>+5344(SB), Y14
-	VFMADD213PD  constants<>+5376(SB), Y5, Y8
-	VFMADD213PD  constants<>+5376(SB), Y13, Y14
-	VFMADD213PD  constants<>+3680(SB), Y5, Y8
-	VFMADD213PD  constants<>+3680(SB), Y13, Y14
+	VPBROADCASTQ constants<>+5376(SB), Y8
+	VPBROADCASTQ constants<>+5376(SB), Y14
 	VFMADD213PD  constants<>+5408(SB), Y5, Y8
 	VFMADD213PD  constants<>+5408(SB), Y13, Y14
-	VFMADD213PD  constants<>+3808(SB), Y5, Y8
-	VFMADD213PD  constants<>+3808(SB), Y13, Y14
+	VFMADD213PD  constants<>+3712(SB), Y5, Y8
+	VFMADD213PD  constants<>+3712(SB), Y13, Y14
 	VFMADD213PD  constants<>+5440(SB), Y5, Y8
 	VFMADD213PD  constants<>+5440(SB), Y13, Y14
-	VFMADD213PD  constants<>+3936(SB), Y5, Y8
-	VFMADD213PD  constants<>+3936(SB), Y13, Y14
+	VFMADD213PD  constants<>+3840(SB), Y5, Y8
+	VFMADD213PD  constants<>+3840(SB), Y13, Y14
 	VFMADD213PD  constants<>+5472(SB), Y5, Y8
 	VFMADD213PD  constants<>+5472(SB), Y13, Y14
-	VPBROADCASTQ constants<>+5504(SB), Y12
-	VPBROADCASTQ constants<>+5504(SB), Y15
-	VFMADD213PD  constants<>+5536(SB), Y5, Y12
-	VFMADD213PD  constants<>+5536(SB), Y13, Y15
-	VFMADD213PD  constants<>+3712(SB), Y5, Y12
-	VFMADD213PD  constants<>+3712(SB), Y13, Y15
+	VFMADD213PD  constants<>+3968(SB), Y5, Y8
+	VFMADD213PD  constants<>+3968(SB), Y13, Y14
+	VFMADD213PD  constants<>+5504(SB), Y5, Y8
+	VFMADD213PD  constants<>+5504(SB), Y13, Y14
+	VPBROADCASTQ constants<>+5536(SB), Y12
+	VPBROADCASTQ constants<>+5536(SB), Y15
 	VFMADD213PD  constants<>+5568(SB), Y5, Y12
 	VFMADD213PD  constants<>+5568(SB), Y13, Y15
-	VFMADD213PD  constants<>+3840(SB), Y5, Y12
-	VFMADD213PD  constants<>+3840(SB), Y13, Y15
+	VFMADD213PD  constants<>+3744(SB), Y5, Y12
+	VFMADD213PD  constants<>+3744(SB), Y13, Y15
 	VFMADD213PD  constants<>+5600(SB), Y5, Y12
 	VFMADD213PD  constants<>+5600(SB), Y13, Y15
-	VFMADD213PD  constants<>+3968(SB), Y5, Y12
-	VFMADD213PD  constants<>+3968(SB), Y13, Y15
-	VFMADD213PD  constants<>+4224(SB), Y5, Y12
-	VFMADD213PD  constants<>+4224(SB), Y13, Y15
-	VFMADD213PD  constants<>+832(SB), Y5, Y12
-	VFMADD213PD  constants<>+832(SB), Y13, Y15
+	VFMADD213PD  constants<>+3872(SB), Y5, Y12
+	VFMADD213PD  constants<>+3872(SB), Y13, Y15
+	VFMADD213PD  constants<>+5632(SB), Y5, Y12
+	VFMADD213PD  constants<>+5632(SB), Y13, Y15
+	VFMADD213PD  constants<>+4000(SB), Y5, Y12
+	VFMADD213PD  constants<>+4000(SB), Y13, Y15
+	VFMADD213PD  constants<>+4256(SB), Y5, Y12
+	VFMADD213PD  constants<>+4256(SB), Y13, Y15
+	VFMADD213PD  constants<>+864(SB), Y5, Y12
+	VFMADD213PD  constants<>+864(SB), Y13, Y15
 	VMULPD       Y9, Y5, Y5
 	VMULPD       Y11, Y13, Y13
 	VMOVAPS      Y8, Y8
 	VMOVAPS      Y14, Y14
 	VFMADD213PD  Y9, Y5, Y8
 	VFMADD213PD  Y11, Y13, Y14
-	VADDPD       constants<>+512(SB), Y6, Y5
-	VADDPD       constants<>+512(SB), Y10, Y9
-	VPAND        constants<>+576(SB), Y5, Y6
-	VPAND        constants<>+576(SB), Y9, Y10
-	VPCMPEQQ     constants<>+576(SB), Y6, Y6
-	VPCMPEQQ     constants<>+576(SB), Y10, Y10
+	VADDPD       constants<>+544(SB), Y6, Y5
+	VADDPD       constants<>+544(SB), Y10, Y9
+	VPAND        constants<>+608(SB), Y5, Y6
+	VPAND        constants<>+608(SB), Y9, Y10
+	VPCMPEQQ     constants<>+608(SB), Y6, Y6
+	VPCMPEQQ     constants<>+608(SB), Y10, Y10
 	VPBLENDVB    Y6, Y12, Y8, Y6
 	VPBLENDVB    Y10, Y15, Y14, Y8
 	VPSLLQ       $+62, Y5, Y5
@@ -29992,34 +30969,34 @@ loop5:
 	VROUNDPD     $+8, Y6, Y6
 	VMOVAPS      Y4, Y7
 	VFMADD213PD  Y5, Y6, Y7
-	VPBROADCASTQ constants<>+5280(SB), Y5
+	VPBROADCASTQ constants<>+5312(SB), Y5
 	VFMADD213PD  Y7, Y6, Y5
-	VPBROADCASTQ constants<>+5312(SB), Y7
+	VPBROADCASTQ constants<>+5344(SB), Y7
 	VFMADD213PD  Y5, Y6, Y7
 	VMULPD       Y7, Y7, Y5
-	VPBROADCASTQ constants<>+5344(SB), Y8
-	VFMADD213PD  constants<>+5376(SB), Y5, Y8
-	VFMADD213PD  constants<>+3680(SB), Y5, Y8
+	VPBROADCASTQ constants<>+5376(SB), Y8
 	VFMADD213PD  constants<>+5408(SB), Y5, Y8
-	VFMADD213PD  constants<>+3808(SB), Y5, Y8
+	VFMADD213PD  constants<>+3712(SB), Y5, Y8
 	VFMADD213PD  constants<>+5440(SB), Y5, Y8
-	VFMADD213PD  constants<>+3936(SB), Y5, Y8
+	VFMADD213PD  constants<>+3840(SB), Y5, Y8
 	VFMADD213PD  constants<>+5472(SB), Y5, Y8
-	VPBROADCASTQ constants<>+5504(SB), Y9
-	VFMADD213PD  constants<>+5536(SB), Y5, Y9
-	VFMADD213PD  constants<>+3712(SB), Y5, Y9
+	VFMADD213PD  constants<>+3968(SB), Y5, Y8
+	VFMADD213PD  constants<>+5504(SB), Y5, Y8
+	VPBROADCASTQ constants<>+5536(SB), Y9
 	VFMADD213PD  constants<>+5568(SB), Y5, Y9
-	VFMADD213PD  constants<>+3840(SB), Y5, Y9
+	VFMADD213PD  constants<>+3744(SB), Y5, Y9
 	VFMADD213PD  constants<>+5600(SB), Y5, Y9
-	VFMADD213PD  constants<>+3968(SB), Y5, Y9
-	VFMADD213PD  constants<>+4224(SB), Y5, Y9
-	VFMADD213PD  constants<>+832(SB), Y5, Y9
+	VFMADD213PD  constants<>+3872(SB), Y5, Y9
+	VFMADD213PD  constants<>+5632(SB), Y5, Y9
+	VFMADD213PD  constants<>+4000(SB), Y5, Y9
+	VFMADD213PD  constants<>+4256(SB), Y5, Y9
+	VFMADD213PD  constants<>+864(SB), Y5, Y9
 	VMULPD       Y7, Y5, Y5
 	VMOVAPS      Y8, Y8
 	VFMADD213PD  Y7, Y5, Y8
-	VADDPD       constants<>+512(SB), Y6, Y5
-	VPAND        constants<>+576(SB), Y5, Y6
-	VPCMPEQQ     constants<>+576(SB), Y6, Y6
+	VADDPD       constants<>+544(SB), Y6, Y5
+	VPAND        constants<>+608(SB), Y5, Y6
+	VPCMPEQQ     constants<>+608(SB), Y6, Y6
 	VPBLENDVB    Y6, Y9, Y8, Y6
 	VPSLLQ       $+62, Y5, Y5
 	VPAND        constants<>+256(SB), Y5, Y5
@@ -30052,34 +31029,34 @@ loop7:
 	VROUNDPD     $+8, Y7, Y7
 	VMOVAPS      Y4, Y8
 	VFMADD213PD  Y6, Y7, Y8
-	VPBROADCASTQ constants<>+5280(SB), Y6
+	VPBROADCASTQ constants<>+5312(SB), Y6
 	VFMADD213PD  Y8, Y7, Y6
-	VPBROADCASTQ constants<>+5312(SB), Y8
+	VPBROADCASTQ constants<>+5344(SB), Y8
 	VFMADD213PD  Y6, Y7, Y8
 	VMULPD       Y8, Y8, Y6
-	VPBROADCASTQ constants<>+5344(SB), Y9
-	VFMADD213PD  constants<>+5376(SB), Y6, Y9
-	VFMADD213PD  constants<>+3680(SB), Y6, Y9
+	VPBROADCASTQ constants<>+5376(SB), Y9
 	VFMADD213PD  constants<>+5408(SB), Y6, Y9
-	VFMADD213PD  constants<>+3808(SB), Y6, Y9
+	VFMADD213PD  constants<>+3712(SB), Y6, Y9
 	VFMADD213PD  constants<>+5440(SB), Y6, Y9
-	VFMADD213PD  constants<>+3936(SB), Y6, Y9
+	VFMADD213PD  constants<>+3840(SB), Y6, Y9
 	VFMADD213PD  constants<>+5472(SB), Y6, Y9
-	VPBROADCASTQ constants<>+5504(SB), Y10
-	VFMADD213PD  constants<>+5536(SB), Y6, Y10
-	VFMADD213PD  constants<>+3712(SB), Y6, Y10
+	VFMADD213PD  constants<>+3968(SB), Y6, Y9
+	VFMADD213PD  constants<>+5504(SB), Y6, Y9
+	VPBROADCASTQ constants<>+5536(SB), Y10
 	VFMADD213PD  constants<>+5568(SB), Y6, Y10
-	VFMADD213PD  constants<>+3840(SB), Y6, Y10
+	VFMADD213PD  constants<>+3744(SB), Y6, Y10
 	VFMADD213PD  constants<>+5600(SB), Y6, Y10
-	VFMADD213PD  constants<>+3968(SB), Y6, Y10
-	VFMADD213PD  constants<>+4224(SB), Y6, Y10
-	VFMADD213PD  constants<>+832(SB), Y6, Y10
+	VFMADD213PD  constants<>+3872(SB), Y6, Y10
+	VFMADD213PD  constants<>+5632(SB), Y6, Y10
+	VFMADD213PD  constants<>+4000(SB), Y6, Y10
+	VFMADD213PD  constants<>+4256(SB), Y6, Y10
+	VFMADD213PD  constants<>+864(SB), Y6, Y10
 	VMULPD       Y8, Y6, Y6
 	VMOVAPS      Y9, Y9
 	VFMADD213PD  Y8, Y6, Y9
-	VADDPD       constants<>+512(SB), Y7, Y6
-	VPAND        constants<>+576(SB), Y6, Y7
-	VPCMPEQQ     constants<>+576(SB), Y7, Y7
+	VADDPD       constants<>+544(SB), Y7, Y6
+	VPAND        constants<>+608(SB), Y6, Y7
+	VPCMPEQQ     constants<>+608(SB), Y7, Y7
 	VPBLENDVB    Y7, Y10, Y9, Y7
 	VPSLLQ       $+62, Y6, Y6
 	VPAND        constants<>+256(SB), Y6, Y6
@@ -30104,9 +31081,9 @@ bail:
 // func opCosFloat32AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·opCosFloat32AVX2(SB), NOSPLIT, $96-72
 	VPBROADCASTQ constants<>+288(SB), Y1
-	VPBROADCASTQ constants<>+4800(SB), Y2
-	VPBROADCASTQ constants<>+4832(SB), Y3
-	VPBROADCASTQ constants<>+4864(SB), Y4
+	VPBROADCASTQ constants<>+4832(SB), Y2
+	VPBROADCASTQ constants<>+4864(SB), Y3
+	VPBROADCASTQ constants<>+4896(SB), Y4
 	MOVQ         dst+0(FP), AX
 	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
@@ -30147,44 +31124,44 @@ loop3:
 	VMOVAPS      Y4, Y9
 	VFMADD213PS  Y0, Y5, Y7
 	VFMADD213PS  Y6, Y8, Y9
-	VPBROADCASTQ constants<>+4896(SB), Y0
-	VPBROADCASTQ constants<>+4896(SB), Y6
+	VPBROADCASTQ constants<>+4928(SB), Y0
+	VPBROADCASTQ constants<>+4928(SB), Y6
 	VFMADD213PS  Y7, Y5, Y0
 	VFMADD213PS  Y9, Y8, Y6
-	VPBROADCASTQ constants<>+4928(SB), Y7
-	VPBROADCASTQ constants<>+4928(SB), Y9
+	VPBROADCASTQ constants<>+4960(SB), Y7
+	VPBROADCASTQ constants<>+4960(SB), Y9
 	VFMADD213PS  Y0, Y5, Y7
 	VFMADD213PS  Y6, Y8, Y9
 	VMULPS       Y7, Y7, Y0
 	VMULPS       Y9, Y9, Y11
-	VPBROADCASTQ constants<>+4960(SB), Y6
-	VPBROADCASTQ constants<>+4960(SB), Y12
-	VFMADD213PS  constants<>+4992(SB), Y0, Y6
-	VFMADD213PS  constants<>+4992(SB), Y11, Y12
-	VFMADD213PS  constants<>+3424(SB), Y0, Y6
-	VFMADD213PS  constants<>+3424(SB), Y11, Y12
+	VPBROADCASTQ constants<>+4992(SB), Y6
+	VPBROADCASTQ constants<>+4992(SB), Y12
 	VFMADD213PS  constants<>+5024(SB), Y0, Y6
 	VFMADD213PS  constants<>+5024(SB), Y11, Y12
-	VPBROADCASTQ constants<>+5056(SB), Y10
-	VPBROADCASTQ constants<>+5056(SB), Y13
-	VFMADD213PS  constants<>+5088(SB), Y0, Y10
-	VFMADD213PS  constants<>+5088(SB), Y11, Y13
+	VFMADD213PS  constants<>+3456(SB), Y0, Y6
+	VFMADD213PS  constants<>+3456(SB), Y11, Y12
+	VFMADD213PS  constants<>+5056(SB), Y0, Y6
+	VFMADD213PS  constants<>+5056(SB), Y11, Y12
+	VPBROADCASTQ constants<>+5088(SB), Y10
+	VPBROADCASTQ constants<>+5088(SB), Y13
 	VFMADD213PS  constants<>+5120(SB), Y0, Y10
 	VFMADD213PS  constants<>+5120(SB), Y11, Y13
-	VFMADD213PS  constants<>+3456(SB), Y0, Y10
-	VFMADD213PS  constants<>+3456(SB), Y11, Y13
-	VFMADD213PS  constants<>+4096(SB), Y0, Y10
-	VFMADD213PS  constants<>+4096(SB), Y11, Y13
-	VFMADD213PS  constants<>+736(SB), Y0, Y10
-	VFMADD213PS  constants<>+736(SB), Y11, Y13
+	VFMADD213PS  constants<>+5152(SB), Y0, Y10
+	VFMADD213PS  constants<>+5152(SB), Y11, Y13
+	VFMADD213PS  constants<>+3488(SB), Y0, Y10
+	VFMADD213PS  constants<>+3488(SB), Y11, Y13
+	VFMADD213PS  constants<>+4128(SB), Y0, Y10
+	VFMADD213PS  constants<>+4128(SB), Y11, Y13
+	VFMADD213PS  constants<>+768(SB), Y0, Y10
+	VFMADD213PS  constants<>+768(SB), Y11, Y13
 	VMULPS       Y7, Y0, Y0
 	VMULPS       Y9, Y11, Y11
 	VMOVAPS      Y6, Y6
 	VMOVAPS      Y12, Y12
 	VFMADD213PS  Y7, Y0, Y6
 	VFMADD213PS  Y9, Y11, Y12
-	VADDPS       constants<>+5152(SB), Y5, Y0
-	VADDPS       constants<>+5152(SB), Y8, Y5
+	VADDPS       constants<>+5184(SB), Y5, Y0
+	VADDPS       constants<>+5184(SB), Y8, Y5
 	VPADDD       constants<>+96(SB), Y0, Y0
 	VPADDD       constants<>+96(SB), Y5, Y7
 	VPAND        constants<>+96(SB), Y0, Y5
@@ -30221,25 +31198,25 @@ loop5:
 	VROUNDPS     $+8, Y5, Y5
 	VMOVAPS      Y4, Y6
 	VFMADD213PS  Y0, Y5, Y6
-	VPBROADCASTQ constants<>+4896(SB), Y0
+	VPBROADCASTQ constants<>+4928(SB), Y0
 	VFMADD213PS  Y6, Y5, Y0
-	VPBROADCASTQ constants<>+4928(SB), Y6
+	VPBROADCASTQ constants<>+4960(SB), Y6
 	VFMADD213PS  Y0, Y5, Y6
 	VMULPS       Y6, Y6, Y0
-	VPBROADCASTQ constants<>+4960(SB), Y7
-	VFMADD213PS  constants<>+4992(SB), Y0, Y7
-	VFMADD213PS  constants<>+3424(SB), Y0, Y7
+	VPBROADCASTQ constants<>+4992(SB), Y7
 	VFMADD213PS  constants<>+5024(SB), Y0, Y7
-	VPBROADCASTQ constants<>+5056(SB), Y8
-	VFMADD213PS  constants<>+5088(SB), Y0, Y8
+	VFMADD213PS  constants<>+3456(SB), Y0, Y7
+	VFMADD213PS  constants<>+5056(SB), Y0, Y7
+	VPBROADCASTQ constants<>+5088(SB), Y8
 	VFMADD213PS  constants<>+5120(SB), Y0, Y8
-	VFMADD213PS  constants<>+3456(SB), Y0, Y8
-	VFMADD213PS  constants<>+4096(SB), Y0, Y8
-	VFMADD213PS  constants<>+736(SB), Y0, Y8
+	VFMADD213PS  constants<>+5152(SB), Y0, Y8
+	VFMADD213PS  constants<>+3488(SB), Y0, Y8
+	VFMADD213PS  constants<>+4128(SB), Y0, Y8
+	VFMADD213PS  constants<>+768(SB), Y0, Y8
 	VMULPS       Y6, Y0, Y0
 	VMOVAPS      Y7, Y7
 	VFMADD213PS  Y6, Y0, Y7
-	VADDPS       constants<>+5152(SB), Y5, Y0
+	VADDPS       constants<>+5184(SB), Y5, Y0
 	VPADDD       constants<>+96(SB), Y0, Y0
 	VPAND        constants<>+96(SB), Y0, Y5
 	VPCMPEQD     constants<>+96(SB), Y5, Y5
@@ -30273,25 +31250,25 @@ loop7:
 	VROUNDPS     $+8, Y6, Y6
 	VMOVAPS      Y4, Y7
 	VFMADD213PS  Y5, Y6, Y7
-	VPBROADCASTQ constants<>+4896(SB), Y5
+	VPBROADCASTQ constants<>+4928(SB), Y5
 	VFMADD213PS  Y7, Y6, Y5
-	VPBROADCASTQ constants<>+4928(SB), Y7
+	VPBROADCASTQ constants<>+4960(SB), Y7
 	VFMADD213PS  Y5, Y6, Y7
 	VMULPS       Y7, Y7, Y5
-	VPBROADCASTQ constants<>+4960(SB), Y8
-	VFMADD213PS  constants<>+4992(SB), Y5, Y8
-	VFMADD213PS  constants<>+3424(SB), Y5, Y8
+	VPBROADCASTQ constants<>+4992(SB), Y8
 	VFMADD213PS  constants<>+5024(SB), Y5, Y8
-	VPBROADCASTQ constants<>+5056(SB), Y9
-	VFMADD213PS  constants<>+5088(SB), Y5, Y9
+	VFMADD213PS  constants<>+3456(SB), Y5, Y8
+	VFMADD213PS  constants<>+5056(SB), Y5, Y8
+	VPBROADCASTQ constants<>+5088(SB), Y9
 	VFMADD213PS  constants<>+5120(SB), Y5, Y9
-	VFMADD213PS  constants<>+3456(SB), Y5, Y9
-	VFMADD213PS  constants<>+4096(SB), Y5, Y9
-	VFMADD213PS  constants<>+736(SB), Y5, Y9
+	VFMADD213PS  constants<>+5152(SB), Y5, Y9
+	VFMADD213PS  constants<>+3488(SB), Y5, Y9
+	VFMADD213PS  constants<>+4128(SB), Y5, Y9
+	VFMADD213PS  constants<>+768(SB), Y5, Y9
 	VMULPS       Y7, Y5, Y5
 	VMOVAPS      Y8, Y8
 	VFMADD213PS  Y7, Y5, Y8
-	VADDPS       constants<>+5152(SB), Y6, Y5
+	VADDPS       constants<>+5184(SB), Y6, Y5
 	VPADDD       constants<>+96(SB), Y5, Y5
 	VPAND        constants<>+96(SB), Y5, Y6
 	VPCMPEQD     constants<>+96(SB), Y6, Y6
@@ -30317,9 +31294,9 @@ bail:
 // func opCosFloat64AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·opCosFloat64AVX2(SB), NOSPLIT, $96-72
 	VPBROADCASTQ constants<>+320(SB), Y1
-	VPBROADCASTQ constants<>+5184(SB), Y2
-	VPBROADCASTQ constants<>+5216(SB), Y3
-	VPBROADCASTQ constants<>+5248(SB), Y4
+	VPBROADCASTQ constants<>+5216(SB), Y2
+	VPBROADCASTQ constants<>+5248(SB), Y3
+	VPBROADCASTQ constants<>+5280(SB), Y4
 	MOVQ         dst+0(FP), AX
 	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
@@ -30360,64 +31337,64 @@ loop3:
 	VMOVAPS      Y4, Y9
 	VFMADD213PD  Y0, Y5, Y7
 	VFMADD213PD  Y6, Y8, Y9
-	VPBROADCASTQ constants<>+5280(SB), Y0
-	VPBROADCASTQ constants<>+5280(SB), Y6
+	VPBROADCASTQ constants<>+5312(SB), Y0
+	VPBROADCASTQ constants<>+5312(SB), Y6
 	VFMADD213PD  Y7, Y5, Y0
 	VFMADD213PD  Y9, Y8, Y6
-	VPBROADCASTQ constants<>+5312(SB), Y7
-	VPBROADCASTQ constants<>+5312(SB), Y9
+	VPBROADCASTQ constants<>+5344(SB), Y7
+	VPBROADCASTQ constants<>+5344(SB), Y9
 	VFMADD213PD  Y0, Y5, Y7
 	VFMADD213PD  Y6, Y8, Y9
 	VMULPD       Y7, Y7, Y0
 	VMULPD       Y9, Y9, Y11
-	VPBROADCASTQ constants<>+5344(SB), Y6
-	VPBROADCASTQ constants<>+5344(SB), Y12
-	VFMADD213PD  constants<>+5376(SB), Y0, Y6
-	VFMADD213PD  constants<>+5376(SB), Y11, Y12
-	VFMADD213PD  constants<>+3680(SB), Y0, Y6
-	VFMADD213PD  constants<>+3680(SB), Y11, Y12
+	VPBROADCASTQ constants<>+5376(SB), Y6
+	VPBROADCASTQ constants<>+5376(SB), Y12
 	VFMADD213PD  constants<>+5408(SB), Y0, Y6
 	VFMADD213PD  constants<>+5408(SB), Y11, Y12
-	VFMADD213PD  constants<>+3808(SB), Y0, Y6
-	VFMADD213PD  constants<>+3808(SB), Y11, Y12
+	VFMADD213PD  constants<>+3712(SB), Y0, Y6
+	VFMADD213PD  constants<>+3712(SB), Y11, Y12
 	VFMADD213PD  constants<>+5440(SB), Y0, Y6
 	VFMADD213PD  constants<>+5440(SB), Y11, Y12
-	VFMADD213PD  constants<>+3936(SB), Y0, Y6
-	VFMADD213PD  constants<>+3936(SB), Y11, Y12
+	VFMADD213PD  constants<>+3840(SB), Y0, Y6
+	VFMADD213PD  constants<>+3840(SB), Y11, Y12
 	VFMADD213PD  constants<>+5472(SB), Y0, Y6
 	VFMADD213PD  constants<>+5472(SB), Y11, Y12
-	VPBROADCASTQ constants<>+5504(SB), Y10
-	VPBROADCASTQ constants<>+5504(SB), Y13
-	VFMADD213PD  constants<>+5536(SB), Y0, Y10
-	VFMADD213PD  constants<>+5536(SB), Y11, Y13
-	VFMADD213PD  constants<>+3712(SB), Y0, Y10
-	VFMADD213PD  constants<>+3712(SB), Y11, Y13
+	VFMADD213PD  constants<>+3968(SB), Y0, Y6
+	VFMADD213PD  constants<>+3968(SB), Y11, Y12
+	VFMADD213PD  constants<>+5504(SB), Y0, Y6
+	VFMADD213PD  constants<>+5504(SB), Y11, Y12
+	VPBROADCASTQ constants<>+5536(SB), Y10
+	VPBROADCASTQ constants<>+5536(SB), Y13
 	VFMADD213PD  constants<>+5568(SB), Y0, Y10
 	VFMADD213PD  constants<>+5568(SB), Y11, Y13
-	VFMADD213PD  constants<>+3840(SB), Y0, Y10
-	VFMADD213PD  constants<>+3840(SB), Y11, Y13
+	VFMADD213PD  constants<>+3744(SB), Y0, Y10
+	VFMADD213PD  constants<>+3744(SB), Y11, Y13
 	VFMADD213PD  constants<>+5600(SB), Y0, Y10
 	VFMADD213PD  constants<>+5600(SB), Y11, Y13
-	VFMADD213PD  constants<>+3968(SB), Y0, Y10
-	VFMADD213PD  constants<>+3968(SB), Y11, Y13
-	VFMADD213PD  constants<>+4224(SB), Y0, Y10
-	VFMADD213PD  constants<>+4224(SB), Y11, Y13
-	VFMADD213PD  constants<>+832(SB), Y0, Y10
-	VFMADD213PD  constants<>+832(SB), Y11, Y13
+	VFMADD213PD  constants<>+3872(SB), Y0, Y10
+	VFMADD213PD  constants<>+3872(SB), Y11, Y13
+	VFMADD213PD  constants<>+5632(SB), Y0, Y10
+	VFMADD213PD  constants<>+5632(SB), Y11, Y13
+	VFMADD213PD  constants<>+4000(SB), Y0, Y10
+	VFMADD213PD  constants<>+4000(SB), Y11, Y13
+	VFMADD213PD  constants<>+4256(SB), Y0, Y10
+	VFMADD213PD  constants<>+4256(SB), Y11, Y13
+	VFMADD213PD  constants<>+864(SB), Y0, Y10
+	VFMADD213PD  constants<>+864(SB), Y11, Y13
 	VMULPD       Y7, Y0, Y0
 	VMULPD       Y9, Y11, Y11
 	VMOVAPS      Y6, Y6
 	VMOVAPS      Y12, Y12
 	VFMADD213PD  Y7, Y0, Y6
 	VFMADD213PD  Y9, Y11, Y12
-	VADDPD       constants<>+512(SB), Y5, Y0
-	VADDPD       constants<>+512(SB), Y8, Y5
-	VPADDQ       constants<>+576(SB), Y0, Y0
-	VPADDQ       constants<>+576(SB), Y5, Y7
-	VPAND        constants<>+576(SB), Y0, Y5
-	VPAND        constants<>+576(SB), Y7, Y8
-	VPCMPEQQ     constants<>+576(SB), Y5, Y5
-	VPCMPEQQ     constants<>+576(SB), Y8, Y8
+	VADDPD       constants<>+544(SB), Y5, Y0
+	VADDPD       constants<>+544(SB), Y8, Y5
+	VPADDQ       constants<>+608(SB), Y0, Y0
+	VPADDQ       constants<>+608(SB), Y5, Y7
+	VPAND        constants<>+608(SB), Y0, Y5
+	VPAND        constants<>+608(SB), Y7, Y8
+	VPCMPEQQ     constants<>+608(SB), Y5, Y5
+	VPCMPEQQ     constants<>+608(SB), Y8, Y8
 	VPBLENDVB    Y5, Y10, Y6, Y5
 	VPBLENDVB    Y8, Y13, Y12, Y6
 	VPSLLQ       $+62, Y0, Y0
@@ -30448,35 +31425,35 @@ loop5:
 	VROUNDPD     $+8, Y5, Y5
 	VMOVAPS      Y4, Y6
 	VFMADD213PD  Y0, Y5, Y6
-	VPBROADCASTQ constants<>+5280(SB), Y0
+	VPBROADCASTQ constants<>+5312(SB), Y0
 	VFMADD213PD  Y6, Y5, Y0
-	VPBROADCASTQ constants<>+5312(SB), Y6
+	VPBROADCASTQ constants<>+5344(SB), Y6
 	VFMADD213PD  Y0, Y5, Y6
 	VMULPD       Y6, Y6, Y0
-	VPBROADCASTQ constants<>+5344(SB), Y7
-	VFMADD213PD  constants<>+5376(SB), Y0, Y7
-	VFMADD213PD  constants<>+3680(SB), Y0, Y7
+	VPBROADCASTQ constants<>+5376(SB), Y7
 	VFMADD213PD  constants<>+5408(SB), Y0, Y7
-	VFMADD213PD  constants<>+3808(SB), Y0, Y7
+	VFMADD213PD  constants<>+3712(SB), Y0, Y7
 	VFMADD213PD  constants<>+5440(SB), Y0, Y7
-	VFMADD213PD  constants<>+3936(SB), Y0, Y7
+	VFMADD213PD  constants<>+3840(SB), Y0, Y7
 	VFMADD213PD  constants<>+5472(SB), Y0, Y7
-	VPBROADCASTQ constants<>+5504(SB), Y8
-	VFMADD213PD  constants<>+5536(SB), Y0, Y8
-	VFMADD213PD  constants<>+3712(SB), Y0, Y8
+	VFMADD213PD  constants<>+3968(SB), Y0, Y7
+	VFMADD213PD  constants<>+5504(SB), Y0, Y7
+	VPBROADCASTQ constants<>+5536(SB), Y8
 	VFMADD213PD  constants<>+5568(SB), Y0, Y8
-	VFMADD213PD  constants<>+3840(SB), Y0, Y8
+	VFMADD213PD  constants<>+3744(SB), Y0, Y8
 	VFMADD213PD  constants<>+5600(SB), Y0, Y8
-	VFMADD213PD  constants<>+3968(SB), Y0, Y8
-	VFMADD213PD  constants<>+4224(SB), Y0, Y8
-	VFMADD213PD  constants<>+832(SB), Y0, Y8
+	VFMADD213PD  constants<>+3872(SB), Y0, Y8
+	VFMADD213PD  constants<>+5632(SB), Y0, Y8
+	VFMADD213PD  constants<>+4000(SB), Y0, Y8
+	VFMADD213PD  constants<>+4256(SB), Y0, Y8
+	VFMADD213PD  constants<>+864(SB), Y0, Y8
 	VMULPD       Y6, Y0, Y0
 	VMOVAPS      Y7, Y7
 	VFMADD213PD  Y6, Y0, Y7
-	VADDPD       constants<>+512(SB), Y5, Y0
-	VPADDQ       constants<>+576(SB), Y0, Y0
-	VPAND        constants<>+576(SB), Y0, Y5
-	VPCMPEQQ     constants<>+576(SB), Y5, Y5
+	VADDPD       constants<>+544(SB), Y5, Y0
+	VPADDQ       constants<>+608(SB), Y0, Y0
+	VPAND        constants<>+608(SB), Y0, Y5
+	VPCMPEQQ     constants<>+608(SB), Y5, Y5
 	VPBLENDVB    Y5, Y8, Y7, Y5
 	VPSLLQ       $+62, Y0, Y0
 	VPAND        constants<>+256(SB), Y0, Y0
@@ -30507,35 +31484,35 @@ loop7:
 	VROUNDPD     $+8, Y6, Y6
 	VMOVAPS      Y4, Y7
 	VFMADD213PD  Y5, Y6, Y7
-	VPBROADCASTQ constants<>+5280(SB), Y5
+	VPBROADCASTQ constants<>+5312(SB), Y5
 	VFMADD213PD  Y7, Y6, Y5
-	VPBROADCASTQ constants<>+5312(SB), Y7
+	VPBROADCASTQ constants<>+5344(SB), Y7
 	VFMADD213PD  Y5, Y6, Y7
 	VMULPD       Y7, Y7, Y5
-	VPBROADCASTQ constants<>+5344(SB), Y8
-	VFMADD213PD  constants<>+5376(SB), Y5, Y8
-	VFMADD213PD  constants<>+3680(SB), Y5, Y8
+	VPBROADCASTQ constants<>+5376(SB), Y8
 	VFMADD213PD  constants<>+5408(SB), Y5, Y8
-	VFMADD213PD  constants<>+3808(SB), Y5, Y8
+	VFMADD213PD  constants<>+3712(SB), Y5, Y8
 	VFMADD213PD  constants<>+5440(SB), Y5, Y8
-	VFMADD213PD  constants<>+3936(SB), Y5, Y8
+	VFMADD213PD  constants<>+3840(SB), Y5, Y8
 	VFMADD213PD  constants<>+5472(SB), Y5, Y8
-	VPBROADCASTQ constants<>+5504(SB), Y9
-	VFMADD213PD  constants<>+5536(SB), Y5, Y9
-	VFMADD213PD  constants<>+3712(SB), Y5, Y9
+	VFMADD213PD  constants<>+3968(SB), Y5, Y8
+	VFMADD213PD  constants<>+5504(SB), Y5, Y8
+	VPBROADCASTQ constants<>+5536(SB), Y9
 	VFMADD213PD  constants<>+5568(SB), Y5, Y9
-	VFMADD213PD  constants<>+3840(SB), Y5, Y9
+	VFMADD213PD  constants<>+3744(SB), Y5, Y9
 	VFMADD213PD  constants<>+5600(SB), Y5, Y9
-	VFMADD213PD  constants<>+3968(SB), Y5, Y9
-	VFMADD213PD  constants<>+4224(SB), Y5, Y9
-	VFMADD213PD  constants<>+832(SB), Y5, Y9
+	VFMADD213PD  constants<>+3872(SB), Y5, Y9
+	VFMADD213PD  constants<>+5632(SB), Y5, Y9
+	VFMADD213PD  constants<>+4000(SB), Y5, Y9
+	VFMADD213PD  constants<>+4256(SB), Y5, Y9
+	VFMADD213PD  constants<>+864(SB), Y5, Y9
 	VMULPD       Y7, Y5, Y5
 	VMOVAPS      Y8, Y8
 	VFMADD213PD  Y7, Y5, Y8
-	VADDPD       constants<>+512(SB), Y6, Y5
-	VPADDQ       constants<>+576(SB), Y5, Y5
-	VPAND        constants<>+576(SB), Y5, Y6
-	VPCMPEQQ     constants<>+576(SB), Y6, Y6
+	VADDPD       constants<>+544(SB), Y6, Y5
+	VPADDQ       constants<>+608(SB), Y5, Y5
+	VPAND        constants<>+608(SB), Y5, Y6
+	VPCMPEQQ     constants<>+608(SB), Y6, Y6
 	VPBLENDVB    Y6, Y9, Y8, Y6
 	VPSLLQ       $+62, Y5, Y5
 	VPAND        constants<>+256(SB), Y5, Y5
@@ -30558,9 +31535,9 @@ bail:
 // func opTanFloat32AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·opTanFloat32AVX2(SB), NOSPLIT, $96-72
 	VPBROADCASTQ constants<>+288(SB), Y1
-	VPBROADCASTQ constants<>+4800(SB), Y2
-	VPBROADCASTQ constants<>+4832(SB), Y3
-	VPBROADCASTQ constants<>+4864(SB), Y4
+	VPBROADCASTQ constants<>+4832(SB), Y2
+	VPBROADCASTQ constants<>+4864(SB), Y3
+	VPBROADCASTQ constants<>+4896(SB), Y4
 	MOVQ         dst+0(FP), AX
 	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
@@ -30601,44 +31578,44 @@ loop3:
 	VMOVAPS      Y4, Y11
 	VFMADD213PS  Y5, Y6, Y9
 	VFMADD213PS  Y8, Y10, Y11
-	VPBROADCASTQ constants<>+4896(SB), Y5
-	VPBROADCASTQ constants<>+4896(SB), Y8
+	VPBROADCASTQ constants<>+4928(SB), Y5
+	VPBROADCASTQ constants<>+4928(SB), Y8
 	VFMADD213PS  Y9, Y6, Y5
 	VFMADD213PS  Y11, Y10, Y8
-	VPBROADCASTQ constants<>+4928(SB), Y9
-	VPBROADCASTQ constants<>+4928(SB), Y11
+	VPBROADCASTQ constants<>+4960(SB), Y9
+	VPBROADCASTQ constants<>+4960(SB), Y11
 	VFMADD213PS  Y5, Y6, Y9
 	VFMADD213PS  Y8, Y10, Y11
 	VMULPS       Y9, Y9, Y5
 	VMULPS       Y11, Y11, Y13
-	VPBROADCASTQ constants<>+4960(SB), Y8
-	VPBROADCASTQ constants<>+4960(SB), Y14
-	VFMADD213PS  constants<>+4992(SB), Y5, Y8
-	VFMADD213PS  constants<>+4992(SB), Y13, Y14
-	VFMADD213PS  constants<>+3424(SB), Y5, Y8
-	VFMADD213PS  constants<>+3424(SB), Y13, Y14
+	VPBROADCASTQ constants<>+4992(SB), Y8
+	VPBROADCASTQ constants<>+4992(SB), Y14
 	VFMADD213PS  constants<>+5024(SB), Y5, Y8
 	VFMADD213PS  constants<>+5024(SB), Y13, Y14
-	VPBROADCASTQ constants<>+5056(SB), Y12
-	VPBROADCASTQ constants<>+5056(SB), Y15
-	VFMADD213PS  constants<>+5088(SB), Y5, Y12
-	VFMADD213PS  constants<>+5088(SB), Y13, Y15
+	VFMADD213PS  constants<>+3456(SB), Y5, Y8
+	VFMADD213PS  constants<>+3456(SB), Y13, Y14
+	VFMADD213PS  constants<>+5056(SB), Y5, Y8
+	VFMADD213PS  constants<>+5056(SB), Y13, Y14
+	VPBROADCASTQ constants<>+5088(SB), Y12
+	VPBROADCASTQ constants<>+5088(SB), Y15
 	VFMADD213PS  constants<>+5120(SB), Y5, Y12
 	VFMADD213PS  constants<>+5120(SB), Y13, Y15
-	VFMADD213PS  constants<>+3456(SB), Y5, Y12
-	VFMADD213PS  constants<>+3456(SB), Y13, Y15
-	VFMADD213PS  constants<>+4096(SB), Y5, Y12
-	VFMADD213PS  constants<>+4096(SB), Y13, Y15
-	VFMADD213PS  constants<>+736(SB), Y5, Y12
-	VFMADD213PS  constants<>+736(SB), Y13, Y15
+	VFMADD213PS  constants<>+5152(SB), Y5, Y12
+	VFMADD213PS  constants<>+5152(SB), Y13, Y15
+	VFMADD213PS  constants<>+3488(SB), Y5, Y12
+	VFMADD213PS  constants<>+3488(SB), Y13, Y15
+	VFMADD213PS  constants<>+4128(SB), Y5, Y12
+	VFMADD213PS  constants<>+4128(SB), Y13, Y15
+	VFMADD213PS  constants<>+768(SB), Y5, Y12
+	VFMADD213PS  constants<>+768(SB), Y13, Y15
 	VMULPS       Y9, Y5, Y5
 	VMULPS       Y11, Y13, Y13
 	VMOVAPS      Y8, Y8
 	VMOVAPS      Y14, Y14
 	VFMADD213PS  Y9, Y5, Y8
 	VFMADD213PS  Y11, Y13, Y14
-	VADDPS       constants<>+5152(SB), Y6, Y5
-	VADDPS       constants<>+5152(SB), Y10, Y6
+	VADDPS       constants<>+5184(SB), Y6, Y5
+	VADDPS       constants<>+5184(SB), Y10, Y6
 	VPAND        constants<>+96(SB), Y5, Y5
 	VPAND        constants<>+96(SB), Y6, Y6
 	VPCMPEQD     constants<>+96(SB), Y5, Y5
@@ -30677,25 +31654,25 @@ loop5:
 	VROUNDPS     $+8, Y6, Y6
 	VMOVAPS      Y4, Y7
 	VFMADD213PS  Y5, Y6, Y7
-	VPBROADCASTQ constants<>+4896(SB), Y5
+	VPBROADCASTQ constants<>+4928(SB), Y5
 	VFMADD213PS  Y7, Y6, Y5
-	VPBROADCASTQ constants<>+4928(SB), Y7
+	VPBROADCASTQ constants<>+4960(SB), Y7
 	VFMADD213PS  Y5, Y6, Y7
 	VMULPS       Y7, Y7, Y5
-	VPBROADCASTQ constants<>+4960(SB), Y8
-	VFMADD213PS  constants<>+4992(SB), Y5, Y8
-	VFMADD213PS  constants<>+3424(SB), Y5, Y8
+	VPBROADCASTQ constants<>+4992(SB), Y8
 	VFMADD213PS  constants<>+5024(SB), Y5, Y8
-	VPBROADCASTQ constants<>+5056(SB), Y9
-	VFMADD213PS  constants<>+5088(SB), Y5, Y9
+	VFMADD213PS  constants<>+3456(SB), Y5, Y8
+	VFMADD213PS  constants<>+5056(SB), Y5, Y8
+	VPBROADCASTQ constants<>+5088(SB), Y9
 	VFMADD213PS  constants<>+5120(SB), Y5, Y9
-	VFMADD213PS  constants<>+3456(SB), Y5, Y9
-	VFMADD213PS  constants<>+4096(SB), Y5, Y9
-	VFMADD213PS  constants<>+736(SB), Y5, Y9
+	VFMADD213PS  constants<>+5152(SB), Y5, Y9
+	VFMADD213PS  constants<>+3488(SB), Y5, Y9
+	VFMADD213PS  constants<>+4128(SB), Y5, Y9
+	VFMADD213PS  constants<>+768(SB), Y5, Y9
 	VMULPS       Y7, Y5, Y5
 	VMOVAPS      Y8, Y8
 	VFMADD213PS  Y7, Y5, Y8
-	VADDPS       constants<>+5152(SB), Y6, Y5
+	VADDPS       constants<>+5184(SB), Y6, Y5
 	VPAND        constants<>+96(SB), Y5, Y5
 	VPCMPEQD     constants<>+96(SB), Y5, Y5
 	VPXOR        constants<>+224(SB), Y9, Y6
@@ -30730,25 +31707,25 @@ loop7:
 	VROUNDPS     $+8, Y7, Y7
 	VMOVAPS      Y4, Y8
 	VFMADD213PS  Y6, Y7, Y8
-	VPBROADCASTQ constants<>+4896(SB), Y6
+	VPBROADCASTQ constants<>+4928(SB), Y6
 	VFMADD213PS  Y8, Y7, Y6
-	VPBROADCASTQ constants<>+4928(SB), Y8
+	VPBROADCASTQ constants<>+4960(SB), Y8
 	VFMADD213PS  Y6, Y7, Y8
 	VMULPS       Y8, Y8, Y6
-	VPBROADCASTQ constants<>+4960(SB), Y9
-	VFMADD213PS  constants<>+4992(SB), Y6, Y9
-	VFMADD213PS  constants<>+3424(SB), Y6, Y9
+	VPBROADCASTQ constants<>+4992(SB), Y9
 	VFMADD213PS  constants<>+5024(SB), Y6, Y9
-	VPBROADCASTQ constants<>+5056(SB), Y10
-	VFMADD213PS  constants<>+5088(SB), Y6, Y10
+	VFMADD213PS  constants<>+3456(SB), Y6, Y9
+	VFMADD213PS  constants<>+5056(SB), Y6, Y9
+	VPBROADCASTQ constants<>+5088(SB), Y10
 	VFMADD213PS  constants<>+5120(SB), Y6, Y10
-	VFMADD213PS  constants<>+3456(SB), Y6, Y10
-	VFMADD213PS  constants<>+4096(SB), Y6, Y10
-	VFMADD213PS  constants<>+736(SB), Y6, Y10
+	VFMADD213PS  constants<>+5152(SB), Y6, Y10
+	VFMADD213PS  constants<>+3488(SB), Y6, Y10
+	VFMADD213PS  constants<>+4128(SB), Y6, Y10
+	VFMADD213PS  constants<>+768(SB), Y6, Y10
 	VMULPS       Y8, Y6, Y6
 	VMOVAPS      Y9, Y9
 	VFMADD213PS  Y8, Y6, Y9
-	VADDPS       constants<>+5152(SB), Y7, Y6
+	VADDPS       constants<>+5184(SB), Y7, Y6
 	VPAND        constants<>+96(SB), Y6, Y6
 	VPCMPEQD     constants<>+96(SB), Y6, Y6
 	VPXOR        constants<>+224(SB), Y10, Y7
@@ -30775,9 +31752,9 @@ bail:
 // func opTanFloat64AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·opTanFloat64AVX2(SB), NOSPLIT, $96-72
 	VPBROADCASTQ constants<>+320(SB), Y1
-	VPBROADCASTQ constants<>+5184(SB), Y2
-	VPBROADCASTQ constants<>+5216(SB), Y3
-	VPBROADCASTQ constants<>+5248(SB), Y4
+	VPBROADCASTQ constants<>+5216(SB), Y2
+	VPBROADCASTQ constants<>+5248(SB), Y3
+	VPBROADCASTQ constants<>+5280(SB), Y4
 	MOVQ         dst+0(FP), AX
 	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
@@ -30818,62 +31795,62 @@ loop3:
 	VMOVAPS      Y4, Y11
 	VFMADD213PD  Y5, Y6, Y9
 	VFMADD213PD  Y8, Y10, Y11
-	VPBROADCASTQ constants<>+5280(SB), Y5
-	VPBROADCASTQ constants<>+5280(SB), Y8
+	VPBROADCASTQ constants<>+5312(SB), Y5
+	VPBROADCASTQ constants<>+5312(SB), Y8
 	VFMADD213PD  Y9, Y6, Y5
 	VFMADD213PD  Y11, Y10, Y8
-	VPBROADCASTQ constants<>+5312(SB), Y9
-	VPBROADCASTQ constants<>+5312(SB), Y11
+	VPBROADCASTQ constants<>+5344(SB), Y9
+	VPBROADCASTQ constants<>+5344(SB), Y11
 	VFMADD213PD  Y5, Y6, Y9
 	VFMADD213PD  Y8, Y10, Y11
 	VMULPD       Y9, Y9, Y5
 	VMULPD       Y11, Y11, Y13
-	VPBROADCASTQ constants<>+5344(SB), Y8
-	VPBROADCASTQ constants<>+5344(SB), Y14
-	VFMADD213PD  constants<>+5376(SB), Y5, Y8
-	VFMADD213PD  constants<>+5376(SB), Y13, Y14
-	VFMADD213PD  constants<>+3680(SB), Y5, Y8
-	VFMADD213PD  constants<>+3680(SB), Y13, Y14
+	VPBROADCASTQ constants<>+5376(SB), Y8
+	VPBROADCASTQ constants<>+5376(SB), Y14
 	VFMADD213PD  constants<>+5408(SB), Y5, Y8
 	VFMADD213PD  constants<>+5408(SB), Y13, Y14
-	VFMADD213PD  constants<>+3808(SB), Y5, Y8
-	VFMADD213PD  constants<>+3808(SB), Y13, Y14
+	VFMADD213PD  constants<>+3712(SB), Y5, Y8
+	VFMADD213PD  constants<>+3712(SB), Y13, Y14
 	VFMADD213PD  constants<>+5440(SB), Y5, Y8
 	VFMADD213PD  constants<>+5440(SB), Y13, Y14
-	VFMADD213PD  constants<>+3936(SB), Y5, Y8
-	VFMADD213PD  constants<>+3936(SB), Y13, Y14
+	VFMADD213PD  constants<>+3840(SB), Y5, Y8
+	VFMADD213PD  constants<>+3840(SB), Y13, Y14
 	VFMADD213PD  constants<>+5472(SB), Y5, Y8
 	VFMADD213PD  constants<>+5472(SB), Y13, Y14
-	VPBROADCASTQ constants<>+5504(SB), Y12
-	VPBROADCASTQ constants<>+5504(SB), Y15
-	VFMADD213PD  constants<>+5536(SB), Y5, Y12
-	VFMADD213PD  constants<>+5536(SB), Y13, Y15
-	VFMADD213PD  constants<>+3712(SB), Y5, Y12
-	VFMADD213PD  constants<>+3712(SB), Y13, Y15
+	VFMADD213PD  constants<>+3968(SB), Y5, Y8
+	VFMADD213PD  constants<>+3968(SB), Y13, Y14
+	VFMADD213PD  constants<>+5504(SB), Y5, Y8
+	VFMADD213PD  constants<>+5504(SB), Y13, Y14
+	VPBROADCASTQ constants<>+5536(SB), Y12
+	VPBROADCASTQ constants<>+5536(SB), Y15
 	VFMADD213PD  constants<>+5568(SB), Y5, Y12
 	VFMADD213PD  constants<>+5568(SB), Y13, Y15
-	VFMADD213PD  constants<>+3840(SB), Y5, Y12
-	VFMADD213PD  constants<>+3840(SB), Y13, Y15
+	VFMADD213PD  constants<>+3744(SB), Y5, Y12
+	VFMADD213PD  constants<>+3744(SB), Y13, Y15
 	VFMADD213PD  constants<>+5600(SB), Y5, Y12
 	VFMADD213PD  constants<>+5600(SB), Y13, Y15
-	VFMADD213PD  constants<>+3968(SB), Y5, Y12
-	VFMADD213PD  constants<>+3968(SB), Y13, Y15
-	VFMADD213PD  constants<>+4224(SB), Y5, Y12
-	VFMADD213PD  constants<>+4224(SB), Y13, Y15
-	VFMADD213PD  constants<>+832(SB), Y5, Y12
-	VFMADD213PD  constants<>+832(SB), Y13, Y15
+	VFMADD213PD  constants<>+3872(SB), Y5, Y12
+	VFMADD213PD  constants<>+3872(SB), Y13, Y15
+	VFMADD213PD  constants<>+5632(SB), Y5, Y12
+	VFMADD213PD  constants<>+5632(SB), Y13, Y15
+	VFMADD213PD  constants<>+4000(SB), Y5, Y12
+	VFMADD213PD  constants<>+4000(SB), Y13, Y15
+	VFMADD213PD  constants<>+4256(SB), Y5, Y12
+	VFMADD213PD  constants<>+4256(SB), Y13, Y15
+	VFMADD213PD  constants<>+864(SB), Y5, Y12
+	VFMADD213PD  constants<>+864(SB), Y13, Y15
 	VMULPD       Y9, Y5, Y5
 	VMULPD       Y11, Y13, Y13
 	VMOVAPS      Y8, Y8
 	VMOVAPS      Y14, Y14
 	VFMADD213PD  Y9, Y5, Y8
 	VFMADD213PD  Y11, Y13, Y14
-	VADDPD       constants<>+512(SB), Y6, Y5
-	VADDPD       constants<>+512(SB), Y10, Y6
-	VPAND        constants<>+576(SB), Y5, Y5
-	VPAND        constants<>+576(SB), Y6, Y6
-	VPCMPEQQ     constants<>+576(SB), Y5, Y5
-	VPCMPEQQ     constants<>+576(SB), Y6, Y9
+	VADDPD       constants<>+544(SB), Y6, Y5
+	VADDPD       constants<>+544(SB), Y10, Y6
+	VPAND        constants<>+608(SB), Y5, Y5
+	VPAND        constants<>+608(SB), Y6, Y6
+	VPCMPEQQ     constants<>+608(SB), Y5, Y5
+	VPCMPEQQ     constants<>+608(SB), Y6, Y9
 	VPXOR        constants<>+256(SB), Y12, Y6
 	VPXOR        constants<>+256(SB), Y15, Y10
 	VPBLENDVB    Y5, Y6, Y8, Y6
@@ -30908,34 +31885,34 @@ loop5:
 	VROUNDPD     $+8, Y6, Y6
 	VMOVAPS      Y4, Y7
 	VFMADD213PD  Y5, Y6, Y7
-	VPBROADCASTQ constants<>+5280(SB), Y5
+	VPBROADCASTQ constants<>+5312(SB), Y5
 	VFMADD213PD  Y7, Y6, Y5
-	VPBROADCASTQ constants<>+5312(SB), Y7
+	VPBROADCASTQ constants<>+5344(SB), Y7
 	VFMADD213PD  Y5, Y6, Y7
 	VMULPD       Y7, Y7, Y5
-	VPBROADCASTQ constants<>+5344(SB), Y8
-	VFMADD213PD  constants<>+5376(SB), Y5, Y8
-	VFMADD213PD  constants<>+3680(SB), Y5, Y8
+	VPBROADCASTQ constants<>+5376(SB), Y8
 	VFMADD213PD  constants<>+5408(SB), Y5, Y8
-	VFMADD213PD  constants<>+3808(SB), Y5, Y8
+	VFMADD213PD  constants<>+3712(SB), Y5, Y8
 	VFMADD213PD  constants<>+5440(SB), Y5, Y8
-	VFMADD213PD  constants<>+3936(SB), Y5, Y8
+	VFMADD213PD  constants<>+3840(SB), Y5, Y8
 	VFMADD213PD  constants<>+5472(SB), Y5, Y8
-	VPBROADCASTQ constants<>+5504(SB), Y9
-	VFMADD213PD  constants<>+5536(SB), Y5, Y9
-	VFMADD213PD  constants<>+3712(SB), Y5, Y9
+	VFMADD213PD  constants<>+3968(SB), Y5, Y8
+	VFMADD213PD  constants<>+5504(SB), Y5, Y8
+	VPBROADCASTQ constants<>+5536(SB), Y9
 	VFMADD213PD  constants<>+5568(SB), Y5, Y9
-	VFMADD213PD  constants<>+3840(SB), Y5, Y9
+	VFMADD213PD  constants<>+3744(SB), Y5, Y9
 	VFMADD213PD  constants<>+5600(SB), Y5, Y9
-	VFMADD213PD  constants<>+3968(SB), Y5, Y9
-	VFMADD213PD  constants<>+4224(SB), Y5, Y9
-	VFMADD213PD  constants<>+832(SB), Y5, Y9
+	VFMADD213PD  constants<>+3872(SB), Y5, Y9
+	VFMADD213PD  constants<>+5632(SB), Y5, Y9
+	VFMADD213PD  constants<>+4000(SB), Y5, Y9
+	VFMADD213PD  constants<>+4256(SB), Y5, Y9
+	VFMADD213PD  constants<>+864(SB), Y5, Y9
 	VMULPD       Y7, Y5, Y5
 	VMOVAPS      Y8, Y8
 	VFMADD213PD  Y7, Y5, Y8
-	VADDPD       constants<>+512(SB), Y6, Y5
-	VPAND        constants<>+576(SB), Y5, Y5
-	VPCMPEQQ     constants<>+576(SB), Y5, Y5
+	VADDPD       constants<>+544(SB), Y6, Y5
+	VPAND        constants<>+608(SB), Y5, Y5
+	VPCMPEQQ     constants<>+608(SB), Y5, Y5
 	VPXOR        constants<>+256(SB), Y9, Y6
 	VPBLENDVB    Y5, Y6, Y8, Y6
 	VPBLENDVB    Y5, Y8, Y9, Y5
@@ -30968,34 +31945,34 @@ loop7:
 	VROUNDPD     $+8, Y7, Y7
 	VMOVAPS      Y4, Y8
 	VFMADD213PD  Y6, Y7, Y8
-	VPBROADCASTQ constants<>+5280(SB), Y6
+	VPBROADCASTQ constants<>+5312(SB), Y6
 	VFMADD213PD  Y8, Y7, Y6
-	VPBROADCASTQ constants<>+5312(SB), Y8
+	VPBROADCASTQ constants<>+5344(SB), Y8
 	VFMADD213PD  Y6, Y7, Y8
 	VMULPD       Y8, Y8, Y6
-	VPBROADCASTQ constants<>+5344(SB), Y9
-	VFMADD213PD  constants<>+5376(SB), Y6, Y9
-	VFMADD213PD  constants<>+3680(SB), Y6, Y9
+	VPBROADCASTQ constants<>+5376(SB), Y9
 	VFMADD213PD  constants<>+5408(SB), Y6, Y9
-	VFMADD213PD  constants<>+3808(SB), Y6, Y9
+	VFMADD213PD  constants<>+3712(SB), Y6, Y9
 	VFMADD213PD  constants<>+5440(SB), Y6, Y9
-	VFMADD213PD  constants<>+3936(SB), Y6, Y9
+	VFMADD213PD  constants<>+3840(SB), Y6, Y9
 	VFMADD213PD  constants<>+5472(SB), Y6, Y9
-	VPBROADCASTQ constants<>+5504(SB), Y10
-	VFMADD213PD  constants<>+5536(SB), Y6, Y10
-	VFMADD213PD  constants<>+3712(SB), Y6, Y10
+	VFMADD213PD  constants<>+3968(SB), Y6, Y9
+	VFMADD213PD  constants<>+5504(SB), Y6, Y9
+	VPBROADCASTQ constants<>+5536(SB), Y10
 	VFMADD213PD  constants<>+5568(SB), Y6, Y10
-	VFMADD213PD  constants<>+3840(SB), Y6, Y10
+	VFMADD213PD  constants<>+3744(SB), Y6, Y10
 	VFMADD213PD  constants<>+5600(SB), Y6, Y10
-	VFMADD213PD  constants<>+3968(SB), Y6, Y10
-	VFMADD213PD  constants<>+4224(SB), Y6, Y10
-	VFMADD213PD  constants<>+832(SB), Y6, Y10
+	VFMADD213PD  constants<>+3872(SB), Y6, Y10
+	VFMADD213PD  constants<>+5632(SB), Y6, Y10
+	VFMADD213PD  constants<>+4000(SB), Y6, Y10
+	VFMADD213PD  constants<>+4256(SB), Y6, Y10
+	VFMADD213PD  constants<>+864(SB), Y6, Y10
 	VMULPD       Y8, Y6, Y6
 	VMOVAPS      Y9, Y9
 	VFMADD213PD  Y8, Y6, Y9
-	VADDPD       constants<>+512(SB), Y7, Y6
-	VPAND        constants<>+576(SB), Y6, Y6
-	VPCMPEQQ     constants<>+576(SB), Y6, Y6
+	VADDPD       constants<>+544(SB), Y7, Y6
+	VPAND        constants<>+608(SB), Y6, Y6
+	VPCMPEQQ     constants<>+608(SB), Y6, Y6
 	VPXOR        constants<>+256(SB), Y10, Y7
 	VPBLENDVB    Y6, Y7, Y9, Y7
 	VPBLENDVB    Y6, Y9, Y10, Y6
@@ -31020,9 +31997,9 @@ bail:
 // func opTanhFloat32AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·opTanhFloat32AVX2(SB), NOSPLIT, $96-72
 	VPBROADCASTQ constants<>+288(SB), Y1
-	VPBROADCASTQ constants<>+5632(SB), Y2
-	VPBROADCASTQ constants<>+3264(SB), Y3
-	VPBROADCASTQ constants<>+3296(SB), Y4
+	VPBROADCASTQ constants<>+5664(SB), Y2
+	VPBROADCASTQ constants<>+3296(SB), Y3
+	VPBROADCASTQ constants<>+3328(SB), Y4
 	MOVQ         dst+0(FP), AX
 	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
@@ -31061,26 +32038,26 @@ loop3:
 	VMOVAPS      Y4, Y11
 	VFMADD213PS  Y5, Y7, Y9
 	VFMADD213PS  Y8, Y10, Y11
-	VPBROADCASTQ constants<>+3328(SB), Y5
-	VPBROADCASTQ constants<>+3328(SB), Y8
+	VPBROADCASTQ constants<>+3360(SB), Y5
+	VPBROADCASTQ constants<>+3360(SB), Y8
 	VFMADD213PS  Y9, Y7, Y5
 	VFMADD213PS  Y11, Y10, Y8
-	VPBROADCASTQ constants<>+3360(SB), Y9
-	VPBROADCASTQ constants<>+3360(SB), Y11
-	VFMADD213PS  constants<>+3392(SB), Y5, Y9
-	VFMADD213PS  constants<>+3392(SB), Y8, Y11
+	VPBROADCASTQ constants<>+3392(SB), Y9
+	VPBROADCASTQ constants<>+3392(SB), Y11
 	VFMADD213PS  constants<>+3424(SB), Y5, Y9
 	VFMADD213PS  constants<>+3424(SB), Y8, Y11
 	VFMADD213PS  constants<>+3456(SB), Y5, Y9
 	VFMADD213PS  constants<>+3456(SB), Y8, Y11
 	VFMADD213PS  constants<>+3488(SB), Y5, Y9
 	VFMADD213PS  constants<>+3488(SB), Y8, Y11
-	VFMADD213PS  constants<>+704(SB), Y5, Y9
-	VFMADD213PS  constants<>+704(SB), Y8, Y11
-	VADDPS       constants<>+640(SB), Y7, Y7
-	VADDPS       constants<>+640(SB), Y10, Y10
-	VADDPS       constants<>+1632(SB), Y7, Y7
-	VADDPS       constants<>+1632(SB), Y10, Y10
+	VFMADD213PS  constants<>+3520(SB), Y5, Y9
+	VFMADD213PS  constants<>+3520(SB), Y8, Y11
+	VFMADD213PS  constants<>+736(SB), Y5, Y9
+	VFMADD213PS  constants<>+736(SB), Y8, Y11
+	VADDPS       constants<>+672(SB), Y7, Y7
+	VADDPS       constants<>+672(SB), Y10, Y10
+	VADDPS       constants<>+1664(SB), Y7, Y7
+	VADDPS       constants<>+1664(SB), Y10, Y10
 	VPSLLD       $+23, Y7, Y7
 	VPSLLD       $+23, Y10, Y12
 	VMULPS       Y5, Y5, Y10
@@ -31089,14 +32066,14 @@ loop3:
 	VMOVAPS      Y11, Y11
 	VFMADD213PS  Y5, Y10, Y9
 	VFMADD213PS  Y8, Y13, Y11
-	VADDPS       constants<>+4096(SB), Y7, Y5
-	VADDPS       constants<>+4096(SB), Y12, Y8
+	VADDPS       constants<>+4128(SB), Y7, Y5
+	VADDPS       constants<>+4128(SB), Y12, Y8
 	VMOVAPS      Y9, Y9
 	VMOVAPS      Y11, Y10
 	VFMADD213PS  Y5, Y7, Y9
 	VFMADD213PS  Y8, Y12, Y10
-	VADDPS       constants<>+736(SB), Y9, Y5
-	VADDPS       constants<>+736(SB), Y10, Y7
+	VADDPS       constants<>+768(SB), Y9, Y5
+	VADDPS       constants<>+768(SB), Y10, Y7
 	VDIVPS       Y5, Y9, Y5
 	VDIVPS       Y7, Y10, Y8
 	VPAND        constants<>+224(SB), Y0, Y7
@@ -31105,8 +32082,8 @@ loop3:
 	VPOR         Y9, Y8, Y8
 	VPAND        Y1, Y0, Y7
 	VPAND        Y1, Y6, Y9
-	VCMPPS       $+1, constants<>+4128(SB), Y7, Y7
-	VCMPPS       $+1, constants<>+4128(SB), Y9, Y9
+	VCMPPS       $+1, constants<>+4160(SB), Y7, Y7
+	VCMPPS       $+1, constants<>+4160(SB), Y9, Y9
 	VPBLENDVB    Y7, Y0, Y5, Y0
 	VPBLENDVB    Y9, Y6, Y8, Y5
 	VMOVUPS      Y0, (AX)
@@ -31130,29 +32107,29 @@ loop5:
 	VROUNDPS     $+8, Y6, Y6
 	VMOVAPS      Y4, Y7
 	VFMADD213PS  Y5, Y6, Y7
-	VPBROADCASTQ constants<>+3328(SB), Y5
+	VPBROADCASTQ constants<>+3360(SB), Y5
 	VFMADD213PS  Y7, Y6, Y5
-	VPBROADCASTQ constants<>+3360(SB), Y7
-	VFMADD213PS  constants<>+3392(SB), Y5, Y7
+	VPBROADCASTQ constants<>+3392(SB), Y7
 	VFMADD213PS  constants<>+3424(SB), Y5, Y7
 	VFMADD213PS  constants<>+3456(SB), Y5, Y7
 	VFMADD213PS  constants<>+3488(SB), Y5, Y7
-	VFMADD213PS  constants<>+704(SB), Y5, Y7
-	VADDPS       constants<>+640(SB), Y6, Y6
-	VADDPS       constants<>+1632(SB), Y6, Y6
+	VFMADD213PS  constants<>+3520(SB), Y5, Y7
+	VFMADD213PS  constants<>+736(SB), Y5, Y7
+	VADDPS       constants<>+672(SB), Y6, Y6
+	VADDPS       constants<>+1664(SB), Y6, Y6
 	VPSLLD       $+23, Y6, Y6
 	VMULPS       Y5, Y5, Y8
 	VMOVAPS      Y7, Y7
 	VFMADD213PS  Y5, Y8, Y7
-	VADDPS       constants<>+4096(SB), Y6, Y5
+	VADDPS       constants<>+4128(SB), Y6, Y5
 	VMOVAPS      Y7, Y7
 	VFMADD213PS  Y5, Y6, Y7
-	VADDPS       constants<>+736(SB), Y7, Y5
+	VADDPS       constants<>+768(SB), Y7, Y5
 	VDIVPS       Y5, Y7, Y5
 	VPAND        constants<>+224(SB), Y0, Y6
 	VPOR         Y6, Y5, Y5
 	VPAND        Y1, Y0, Y6
-	VCMPPS       $+1, constants<>+4128(SB), Y6, Y6
+	VCMPPS       $+1, constants<>+4160(SB), Y6, Y6
 	VPBLENDVB    Y6, Y0, Y5, Y0
 	VMOVUPS      Y0, (AX)
 	ADDQ         $+32, AX
@@ -31179,29 +32156,29 @@ loop7:
 	VROUNDPS     $+8, Y7, Y7
 	VMOVAPS      Y4, Y8
 	VFMADD213PS  Y6, Y7, Y8
-	VPBROADCASTQ constants<>+3328(SB), Y6
+	VPBROADCASTQ constants<>+3360(SB), Y6
 	VFMADD213PS  Y8, Y7, Y6
-	VPBROADCASTQ constants<>+3360(SB), Y8
-	VFMADD213PS  constants<>+3392(SB), Y6, Y8
+	VPBROADCASTQ constants<>+3392(SB), Y8
 	VFMADD213PS  constants<>+3424(SB), Y6, Y8
 	VFMADD213PS  constants<>+3456(SB), Y6, Y8
 	VFMADD213PS  constants<>+3488(SB), Y6, Y8
-	VFMADD213PS  constants<>+704(SB), Y6, Y8
-	VADDPS       constants<>+640(SB), Y7, Y7
-	VADDPS       constants<>+1632(SB), Y7, Y7
+	VFMADD213PS  constants<>+3520(SB), Y6, Y8
+	VFMADD213PS  constants<>+736(SB), Y6, Y8
+	VADDPS       constants<>+672(SB), Y7, Y7
+	VADDPS       constants<>+1664(SB), Y7, Y7
 	VPSLLD       $+23, Y7, Y7
 	VMULPS       Y6, Y6, Y9
 	VMOVAPS      Y8, Y8
 	VFMADD213PS  Y6, Y9, Y8
-	VADDPS       constants<>+4096(SB), Y7, Y6
+	VADDPS       constants<>+4128(SB), Y7, Y6
 	VMOVAPS      Y8, Y8
 	VFMADD213PS  Y6, Y7, Y8
-	VADDPS       constants<>+736(SB), Y8, Y6
+	VADDPS       constants<>+768(SB), Y8, Y6
 	VDIVPS       Y6, Y8, Y6
 	VPAND        constants<>+224(SB), Y5, Y7
 	VPOR         Y7, Y6, Y6
 	VPAND        Y1, Y5, Y7
-	VCMPPS       $+1, constants<>+4128(SB), Y7, Y7
+	VCMPPS       $+1, constants<>+4160(SB), Y7, Y7
 	VPBLENDVB    Y7, Y5, Y6, Y5
 	VMASKMOVPS   Y5, Y0, (AX)
 	ADDQ         $+32, AX
@@ -31219,9 +32196,9 @@ skip6:
 // func opTanhFloat64AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·opTanhFloat64AVX2(SB), NOSPLIT, $96-72
 	VPBROADCASTQ constants<>+320(SB), Y1
-	VPBROADCASTQ constants<>+5664(SB), Y2
-	VPBROADCASTQ constants<>+3584(SB), Y3
-	VPBROADCASTQ constants<>+3616(SB), Y4
+	VPBROADCASTQ constants<>+5696(SB), Y2
+	VPBROADCASTQ constants<>+3616(SB), Y3
+	VPBROADCASTQ constants<>+3648(SB), Y4
 	MOVQ         dst+0(FP), AX
 	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
@@ -31260,14 +32237,12 @@ loop3:
 	VMOVAPS      Y4, Y11
 	VFMADD213PD  Y5, Y7, Y9
 	VFMADD213PD  Y8, Y10, Y11
-	VPBROADCASTQ constants<>+3648(SB), Y5
-	VPBROADCASTQ constants<>+3648(SB), Y8
+	VPBROADCASTQ constants<>+3680(SB), Y5
+	VPBROADCASTQ constants<>+3680(SB), Y8
 	VFMADD213PD  Y9, Y7, Y5
 	VFMADD213PD  Y11, Y10, Y8
-	VPBROADCASTQ constants<>+3680(SB), Y9
-	VPBROADCASTQ constants<>+3680(SB), Y11
-	VFMADD213PD  constants<>+3712(SB), Y5, Y9
-	VFMADD213PD  constants<>+3712(SB), Y8, Y11
+	VPBROADCASTQ constants<>+3712(SB), Y9
+	VPBROADCASTQ constants<>+3712(SB), Y11
 	VFMADD213PD  constants<>+3744(SB), Y5, Y9
 	VFMADD213PD  constants<>+3744(SB), Y8, Y11
 	VFMADD213PD  constants<>+3776(SB), Y5, Y9
@@ -31286,12 +32261,14 @@ loop3:
 	VFMADD213PD  constants<>+3968(SB), Y8, Y11
 	VFMADD213PD  constants<>+4000(SB), Y5, Y9
 	VFMADD213PD  constants<>+4000(SB), Y8, Y11
-	VFMADD213PD  constants<>+800(SB), Y5, Y9
-	VFMADD213PD  constants<>+800(SB), Y8, Y11
-	VADDPD       constants<>+768(SB), Y7, Y7
-	VADDPD       constants<>+768(SB), Y10, Y10
-	VADDPD       constants<>+2912(SB), Y7, Y7
-	VADDPD       constants<>+2912(SB), Y10, Y10
+	VFMADD213PD  constants<>+4032(SB), Y5, Y9
+	VFMADD213PD  constants<>+4032(SB), Y8, Y11
+	VFMADD213PD  constants<>+832(SB), Y5, Y9
+	VFMADD213PD  constants<>+832(SB), Y8, Y11
+	VADDPD       constants<>+800(SB), Y7, Y7
+	VADDPD       constants<>+800(SB), Y10, Y10
+	VADDPD       constants<>+2944(SB), Y7, Y7
+	VADDPD       constants<>+2944(SB), Y10, Y10
 	VPSLLQ       $+52, Y7, Y7
 	VPSLLQ       $+52, Y10, Y12
 	VMULPD       Y5, Y5, Y10
@@ -31300,14 +32277,14 @@ loop3:
 	VMOVAPS      Y11, Y11
 	VFMADD213PD  Y5, Y10, Y9
 	VFMADD213PD  Y8, Y13, Y11
-	VADDPD       constants<>+4224(SB), Y7, Y5
-	VADDPD       constants<>+4224(SB), Y12, Y8
+	VADDPD       constants<>+4256(SB), Y7, Y5
+	VADDPD       constants<>+4256(SB), Y12, Y8
 	VMOVAPS      Y9, Y9
 	VMOVAPS      Y11, Y10
 	VFMADD213PD  Y5, Y7, Y9
 	VFMADD213PD  Y8, Y12, Y10
-	VADDPD       constants<>+832(SB), Y9, Y5
-	VADDPD       constants<>+832(SB), Y10, Y7
+	VADDPD       constants<>+864(SB), Y9, Y5
+	VADDPD       constants<>+864(SB), Y10, Y7
 	VDIVPD       Y5, Y9, Y5
 	VDIVPD       Y7, Y10, Y8
 	VPAND        constants<>+256(SB), Y0, Y7
@@ -31316,8 +32293,8 @@ loop3:
 	VPOR         Y9, Y8, Y8
 	VPAND        Y1, Y0, Y7
 	VPAND        Y1, Y6, Y9
-	VCMPPD       $+1, constants<>+4256(SB), Y7, Y7
-	VCMPPD       $+1, constants<>+4256(SB), Y9, Y9
+	VCMPPD       $+1, constants<>+4288(SB), Y7, Y7
+	VCMPPD       $+1, constants<>+4288(SB), Y9, Y9
 	VPBLENDVB    Y7, Y0, Y5, Y0
 	VPBLENDVB    Y9, Y6, Y8, Y5
 	VMOVUPS      Y0, (AX)
@@ -31341,10 +32318,9 @@ loop5:
 	VROUNDPD     $+8, Y6, Y6
 	VMOVAPS      Y4, Y7
 	VFMADD213PD  Y5, Y6, Y7
-	VPBROADCASTQ constants<>+3648(SB), Y5
+	VPBROADCASTQ constants<>+3680(SB), Y5
 	VFMADD213PD  Y7, Y6, Y5
-	VPBROADCASTQ constants<>+3680(SB), Y7
-	VFMADD213PD  constants<>+3712(SB), Y5, Y7
+	VPBROADCASTQ constants<>+3712(SB), Y7
 	VFMADD213PD  constants<>+3744(SB), Y5, Y7
 	VFMADD213PD  constants<>+3776(SB), Y5, Y7
 	VFMADD213PD  constants<>+3808(SB), Y5, Y7
@@ -31354,22 +32330,23 @@ loop5:
 	VFMADD213PD  constants<>+3936(SB), Y5, Y7
 	VFMADD213PD  constants<>+3968(SB), Y5, Y7
 	VFMADD213PD  constants<>+4000(SB), Y5, Y7
-	VFMADD213PD  constants<>+800(SB), Y5, Y7
-	VADDPD       constants<>+768(SB), Y6, Y6
-	VADDPD       constants<>+2912(SB), Y6, Y6
+	VFMADD213PD  constants<>+4032(SB), Y5, Y7
+	VFMADD213PD  constants<>+832(SB), Y5, Y7
+	VADDPD       constants<>+800(SB), Y6, Y6
+	VADDPD       constants<>+2944(SB), Y6, Y6
 	VPSLLQ       $+52, Y6, Y6
 	VMULPD       Y5, Y5, Y8
 	VMOVAPS      Y7, Y7
 	VFMADD213PD  Y5, Y8, Y7
-	VADDPD       constants<>+4224(SB), Y6, Y5
+	VADDPD       constants<>+4256(SB), Y6, Y5
 	VMOVAPS      Y7, Y7
 	VFMADD213PD  Y5, Y6, Y7
-	VADDPD       constants<>+832(SB), Y7, Y5
+	VADDPD       constants<>+864(SB), Y7, Y5
 	VDIVPD       Y5, Y7, Y5
 	VPAND        constants<>+256(SB), Y0, Y6
 	VPOR         Y6, Y5, Y5
 	VPAND        Y1, Y0, Y6
-	VCMPPD       $+1, constants<>+4256(SB), Y6, Y6
+	VCMPPD       $+1, constants<>+4288(SB), Y6, Y6
 	VPBLENDVB    Y6, Y0, Y5, Y0
 	VMOVUPS      Y0, (AX)
 	ADDQ         $+32, AX
@@ -31396,10 +32373,9 @@ loop7:
 	VROUNDPD     $+8, Y7, Y7
 	VMOVAPS      Y4, Y8
 	VFMADD213PD  Y6, Y7, Y8
-	VPBROADCASTQ constants<>+3648(SB), Y6
+	VPBROADCASTQ constants<>+3680(SB), Y6
 	VFMADD213PD  Y8, Y7, Y6
-	VPBROADCASTQ constants<>+3680(SB), Y8
-	VFMADD213PD  constants<>+3712(SB), Y6, Y8
+	VPBROADCASTQ constants<>+3712(SB), Y8
 	VFMADD213PD  constants<>+3744(SB), Y6, Y8
 	VFMADD213PD  constants<>+3776(SB), Y6, Y8
 	VFMADD213PD  constants<>+3808(SB), Y6, Y8
@@ -31409,22 +32385,23 @@ loop7:
 	VFMADD213PD  constants<>+3936(SB), Y6, Y8
 	VFMADD213PD  constants<>+3968(SB), Y6, Y8
 	VFMADD213PD  constants<>+4000(SB), Y6, Y8
-	VFMADD213PD  constants<>+800(SB), Y6, Y8
-	VADDPD       constants<>+768(SB), Y7, Y7
-	VADDPD       constants<>+2912(SB), Y7, Y7
+	VFMADD213PD  constants<>+4032(SB), Y6, Y8
+	VFMADD213PD  constants<>+832(SB), Y6, Y8
+	VADDPD       constants<>+800(SB), Y7, Y7
+	VADDPD       constants<>+2944(SB), Y7, Y7
 	VPSLLQ       $+52, Y7, Y7
 	VMULPD       Y6, Y6, Y9
 	VMOVAPS      Y8, Y8
 	VFMADD213PD  Y6, Y9, Y8
-	VADDPD       constants<>+4224(SB), Y7, Y6
+	VADDPD       constants<>+4256(SB), Y7, Y6
 	VMOVAPS      Y8, Y8
 	VFMADD213PD  Y6, Y7, Y8
-	VADDPD       constants<>+832(SB), Y8, Y6
+	VADDPD       constants<>+864(SB), Y8, Y6
 	VDIVPD       Y6, Y8, Y6
 	VPAND        constants<>+256(SB), Y5, Y7
 	VPOR         Y7, Y6, Y6
 	VPAND        Y1, Y5, Y7
-	VCMPPD       $+1, constants<>+4256(SB), Y7, Y7
+	VCMPPD       $+1, constants<>+4288(SB), Y7, Y7
 	VPBLENDVB    Y7, Y5, Y6, Y5
 	VMASKMOVPS   Y5, Y0, (AX)
 	ADDQ         $+32, AX
@@ -31469,18 +32446,18 @@ loop3:
 	VMOVUPS      32(DX), Y2
 	VMOVUPS      64(DX), Y4
 	VMOVUPS      96(DX), Y6
-	VPBROADCASTQ constants<>+5696(SB), Y1
-	VPBROADCASTQ constants<>+5696(SB), Y3
-	VPBROADCASTQ constants<>+5696(SB), Y5
-	VPBROADCASTQ constants<>+5696(SB), Y7
+	VPBROADCASTQ constants<>+5728(SB), Y1
+	VPBROADCASTQ constants<>+5728(SB), Y3
+	VPBROADCASTQ constants<>+5728(SB), Y5
+	VPBROADCASTQ constants<>+5728(SB), Y7
 	VMAXPS       Y0, Y1, Y0
 	VMAXPS       Y2, Y3, Y1
 	VMAXPS       Y4, Y5, Y2
 	VMAXPS       Y6, Y7, Y6
-	VPBROADCASTQ constants<>+5728(SB), Y3
-	VPBROADCASTQ constants<>+5728(SB), Y4
-	VPBROADCASTQ constants<>+5728(SB), Y5
-	VPBROADCASTQ constants<>+5728(SB), Y7
+	VPBROADCASTQ constants<>+5760(SB), Y3
+	VPBROADCASTQ constants<>+5760(SB), Y4
+	VPBROADCASTQ constants<>+5760(SB), Y5
+	VPBROADCASTQ constants<>+5760(SB), Y7
 	VMINPS       Y0, Y3, Y0
 	VMINPS       Y1, Y4, Y1
 	VMINPS       Y2, Y5, Y2
@@ -31489,14 +32466,10 @@ loop3:
 	VMULPS       Y1, Y1, Y6
 	VMULPS       Y2, Y2, Y9
 	VMULPS       Y12, Y12, Y13
-	VPBROADCASTQ constants<>+5760(SB), Y4
-	VPBROADCASTQ constants<>+5760(SB), Y7
-	VPBROADCASTQ constants<>+5760(SB), Y10
-	VPBROADCASTQ constants<>+5760(SB), Y14
-	VFMADD213PS  constants<>+5792(SB), Y3, Y4
-	VFMADD213PS  constants<>+5792(SB), Y6, Y7
-	VFMADD213PS  constants<>+5792(SB), Y9, Y10
-	VFMADD213PS  constants<>+5792(SB), Y13, Y14
+	VPBROADCASTQ constants<>+5792(SB), Y4
+	VPBROADCASTQ constants<>+5792(SB), Y7
+	VPBROADCASTQ constants<>+5792(SB), Y10
+	VPBROADCASTQ constants<>+5792(SB), Y14
 	VFMADD213PS  constants<>+5824(SB), Y3, Y4
 	VFMADD213PS  constants<>+5824(SB), Y6, Y7
 	VFMADD213PS  constants<>+5824(SB), Y9, Y10
@@ -31513,14 +32486,14 @@ loop3:
 	VFMADD213PS  constants<>+5920(SB), Y6, Y7
 	VFMADD213PS  constants<>+5920(SB), Y9, Y10
 	VFMADD213PS  constants<>+5920(SB), Y13, Y14
-	VPBROADCASTQ constants<>+5952(SB), Y5
-	VPBROADCASTQ constants<>+5952(SB), Y8
-	VPBROADCASTQ constants<>+5952(SB), Y11
-	VPBROADCASTQ constants<>+5952(SB), Y15
-	VFMADD213PS  constants<>+5984(SB), Y3, Y5
-	VFMADD213PS  constants<>+5984(SB), Y6, Y8
-	VFMADD213PS  constants<>+5984(SB), Y9, Y11
-	VFMADD213PS  constants<>+5984(SB), Y13, Y15
+	VFMADD213PS  constants<>+5952(SB), Y3, Y4
+	VFMADD213PS  constants<>+5952(SB), Y6, Y7
+	VFMADD213PS  constants<>+5952(SB), Y9, Y10
+	VFMADD213PS  constants<>+5952(SB), Y13, Y14
+	VPBROADCASTQ constants<>+5984(SB), Y5
+	VPBROADCASTQ constants<>+5984(SB), Y8
+	VPBROADCASTQ constants<>+5984(SB), Y11
+	VPBROADCASTQ constants<>+5984(SB), Y15
 	VFMADD213PS  constants<>+6016(SB), Y3, Y5
 	VFMADD213PS  constants<>+6016(SB), Y6, Y8
 	VFMADD213PS  constants<>+6016(SB), Y9, Y11
@@ -31533,10 +32506,14 @@ loop3:
 	VFMADD213PS  constants<>+6080(SB), Y6, Y8
 	VFMADD213PS  constants<>+6080(SB), Y9, Y11
 	VFMADD213PS  constants<>+6080(SB), Y13, Y15
-	VFMADD213PS  constants<>+736(SB), Y3, Y5
-	VFMADD213PS  constants<>+736(SB), Y6, Y8
-	VFMADD213PS  constants<>+736(SB), Y9, Y11
-	VFMADD213PS  constants<>+736(SB), Y13, Y15
+	VFMADD213PS  constants<>+6112(SB), Y3, Y5
+	VFMADD213PS  constants<>+6112(SB), Y6, Y8
+	VFMADD213PS  constants<>+6112(SB), Y9, Y11
+	VFMADD213PS  constants<>+6112(SB), Y13, Y15
+	VFMADD213PS  constants<>+768(SB), Y3, Y5
+	VFMADD213PS  constants<>+768(SB), Y6, Y8
+	VFMADD213PS  constants<>+768(SB), Y9, Y11
+	VFMADD213PS  constants<>+768(SB), Y13, Y15
 	VMULPS       Y0, Y4, Y0
 	VMULPS       Y1, Y7, Y1
 	VMULPS       Y2, Y10, Y2
@@ -31545,18 +32522,18 @@ loop3:
 	VDIVPS       Y8, Y1, Y1
 	VDIVPS       Y11, Y2, Y2
 	VDIVPS       Y15, Y3, Y6
-	VPBROADCASTQ constants<>+640(SB), Y3
-	VPBROADCASTQ constants<>+640(SB), Y4
-	VPBROADCASTQ constants<>+640(SB), Y5
-	VPBROADCASTQ constants<>+640(SB), Y7
+	VPBROADCASTQ constants<>+672(SB), Y3
+	VPBROADCASTQ constants<>+672(SB), Y4
+	VPBROADCASTQ constants<>+672(SB), Y5
+	VPBROADCASTQ constants<>+672(SB), Y7
 	VMAXPS       Y0, Y3, Y0
 	VMAXPS       Y1, Y4, Y1
 	VMAXPS       Y2, Y5, Y2
 	VMAXPS       Y6, Y7, Y6
-	VPBROADCASTQ constants<>+736(SB), Y3
-	VPBROADCASTQ constants<>+736(SB), Y4
-	VPBROADCASTQ constants<>+736(SB), Y5
-	VPBROADCASTQ constants<>+736(SB), Y7
+	VPBROADCASTQ constants<>+768(SB), Y3
+	VPBROADCASTQ constants<>+768(SB), Y4
+	VPBROADCASTQ constants<>+768(SB), Y5
+	VPBROADCASTQ constants<>+768(SB), Y7
 	VMINPS       Y0, Y3, Y0
 	VMINPS       Y1, Y4, Y1
 	VMINPS       Y2, Y5, Y2
@@ -31577,28 +32554,28 @@ skip2:
 
 loop5:
 	VMOVUPS      (DX), Y0
-	VPBROADCASTQ constants<>+5696(SB), Y1
-	VMAXPS       Y0, Y1, Y0
 	VPBROADCASTQ constants<>+5728(SB), Y1
+	VMAXPS       Y0, Y1, Y0
+	VPBROADCASTQ constants<>+5760(SB), Y1
 	VMINPS       Y0, Y1, Y0
 	VMULPS       Y0, Y0, Y1
-	VPBROADCASTQ constants<>+5760(SB), Y2
-	VFMADD213PS  constants<>+5792(SB), Y1, Y2
+	VPBROADCASTQ constants<>+5792(SB), Y2
 	VFMADD213PS  constants<>+5824(SB), Y1, Y2
 	VFMADD213PS  constants<>+5856(SB), Y1, Y2
 	VFMADD213PS  constants<>+5888(SB), Y1, Y2
 	VFMADD213PS  constants<>+5920(SB), Y1, Y2
-	VPBROADCASTQ constants<>+5952(SB), Y3
-	VFMADD213PS  constants<>+5984(SB), Y1, Y3
+	VFMADD213PS  constants<>+5952(SB), Y1, Y2
+	VPBROADCASTQ constants<>+5984(SB), Y3
 	VFMADD213PS  constants<>+6016(SB), Y1, Y3
 	VFMADD213PS  constants<>+6048(SB), Y1, Y3
 	VFMADD213PS  constants<>+6080(SB), Y1, Y3
-	VFMADD213PS  constants<>+736(SB), Y1, Y3
+	VFMADD213PS  constants<>+6112(SB), Y1, Y3
+	VFMADD213PS  constants<>+768(SB), Y1, Y3
 	VMULPS       Y0, Y2, Y0
 	VDIVPS       Y3, Y0, Y0
-	VPBROADCASTQ constants<>+640(SB), Y1
+	VPBROADCASTQ constants<>+672(SB), Y1
 	VMAXPS       Y0, Y1, Y0
-	VPBROADCASTQ constants<>+736(SB), Y1
+	VPBROADCASTQ constants<>+768(SB), Y1
 	VMINPS       Y0, Y1, Y0
 	VMOVUPS      Y0, (AX)
 	ADDQ         $+32, AX
@@ -31618,28 +32595,28 @@ loop7:
 	SUBQ         SI, BX
 	VMOVUPS      (BX), Y0
 	VMASKMOVPS   (DX), Y0, Y1
-	VPBROADCASTQ constants<>+5696(SB), Y2
-	VMAXPS       Y1, Y2, Y1
 	VPBROADCASTQ constants<>+5728(SB), Y2
+	VMAXPS       Y1, Y2, Y1
+	VPBROADCASTQ constants<>+5760(SB), Y2
 	VMINPS       Y1, Y2, Y1
 	VMULPS       Y1, Y1, Y2
-	VPBROADCASTQ constants<>+5760(SB), Y3
-	VFMADD213PS  constants<>+5792(SB), Y2, Y3
+	VPBROADCASTQ constants<>+5792(SB), Y3
 	VFMADD213PS  constants<>+5824(SB), Y2, Y3
 	VFMADD213PS  constants<>+5856(SB), Y2, Y3
 	VFMADD213PS  constants<>+5888(SB), Y2, Y3
 	VFMADD213PS  constants<>+5920(SB), Y2, Y3
-	VPBROADCASTQ constants<>+5952(SB), Y4
-	VFMADD213PS  constants<>+5984(SB), Y2, Y4
+	VFMADD213PS  constants<>+5952(SB), Y2, Y3
+	VPBROADCASTQ constants<>+5984(SB), Y4
 	VFMADD213PS  constants<>+6016(SB), Y2, Y4
 	VFMADD213PS  constants<>+6048(SB), Y2, Y4
 	VFMADD213PS  constants<>+6080(SB), Y2, Y4
-	VFMADD213PS  constants<>+736(SB), Y2, Y4
+	VFMADD213PS  constants<>+6112(SB), Y2, Y4
+	VFMADD213PS  constants<>+768(SB), Y2, Y4
 	VMULPS       Y1, Y3, Y1
 	VDIVPS       Y4, Y1, Y1
-	VPBROADCASTQ constants<>+640(SB), Y2
+	VPBROADCASTQ constants<>+672(SB), Y2
 	VMAXPS       Y1, Y2, Y1
-	VPBROADCASTQ constants<>+736(SB), Y2
+	VPBROADCASTQ constants<>+768(SB), Y2
 	VMINPS       Y1, Y2, Y1
 	VMASKMOVPS   Y1, Y0, (AX)
 	ADDQ         $+32, AX
@@ -31707,16 +32684,16 @@ loop4:
 	VPBLENDVB    Y10, Y9, Y8, Y11
 	VPBLENDVB    Y4, Y2, Y3, Y2
 	VPBLENDVB    Y10, Y8, Y9, Y8
-	VPBROADCASTQ constants<>+6112(SB), Y3
-	VPBROADCASTQ constants<>+6112(SB), Y9
+	VPBROADCASTQ constants<>+6144(SB), Y3
+	VPBROADCASTQ constants<>+6144(SB), Y9
 	VCMPPS       $+1, Y2, Y3, Y3
 	VCMPPS       $+1, Y8, Y9, Y9
 	VPTEST       Y3, Y3
 	JNE          bail
 	VPTEST       Y9, Y9
 	JNE          bail
-	VMULPS       constants<>+6144(SB), Y2, Y3
-	VMULPS       constants<>+6144(SB), Y8, Y9
+	VMULPS       constants<>+6176(SB), Y2, Y3
+	VMULPS       constants<>+6176(SB), Y8, Y9
 	VCMPPS       $+1, Y5, Y3, Y3
 	VCMPPS       $+1, Y11, Y9, Y12
 	VSUBPS       Y2, Y5, Y9
@@ -31735,10 +32712,8 @@ loop4:
 	VPBLENDVB    Y8, Y11, Y13, Y9
 	VMULPS       Y2, Y2, Y5
 	VMULPS       Y9, Y9, Y11
-	VPBROADCASTQ constants<>+6176(SB), Y8
-	VPBROADCASTQ constants<>+6176(SB), Y13
-	VFMADD213PS  constants<>+6208(SB), Y5, Y8
-	VFMADD213PS  constants<>+6208(SB), Y11, Y13
+	VPBROADCASTQ constants<>+6208(SB), Y8
+	VPBROADCASTQ constants<>+6208(SB), Y13
 	VFMADD213PS  constants<>+6240(SB), Y5, Y8
 	VFMADD213PS  constants<>+6240(SB), Y11, Y13
 	VFMADD213PS  constants<>+6272(SB), Y5, Y8
@@ -31751,18 +32726,20 @@ loop4:
 	VFMADD213PS  constants<>+6368(SB), Y11, Y13
 	VFMADD213PS  constants<>+6400(SB), Y5, Y8
 	VFMADD213PS  constants<>+6400(SB), Y11, Y13
+	VFMADD213PS  constants<>+6432(SB), Y5, Y8
+	VFMADD213PS  constants<>+6432(SB), Y11, Y13
 	VMULPS       Y2, Y5, Y5
 	VMULPS       Y9, Y11, Y11
 	VMOVAPS      Y8, Y8
 	VMOVAPS      Y13, Y13
 	VFMADD213PS  Y2, Y5, Y8
 	VFMADD213PS  Y9, Y11, Y13
-	VADDPS       constants<>+6432(SB), Y8, Y2
-	VADDPS       constants<>+6432(SB), Y13, Y5
+	VADDPS       constants<>+6464(SB), Y8, Y2
+	VADDPS       constants<>+6464(SB), Y13, Y5
 	VPBLENDVB    Y3, Y2, Y8, Y2
 	VPBLENDVB    Y12, Y5, Y13, Y5
-	VPBROADCASTQ constants<>+6464(SB), Y3
-	VPBROADCASTQ constants<>+6464(SB), Y8
+	VPBROADCASTQ constants<>+6496(SB), Y3
+	VPBROADCASTQ constants<>+6496(SB), Y8
 	VSUBPS       Y2, Y3, Y3
 	VSUBPS       Y5, Y8, Y8
 	VPBLENDVB    Y4, Y3, Y2, Y2
@@ -31771,8 +32748,8 @@ loop4:
 	VPBROADCASTQ constants<>+0(SB), Y5
 	VPCMPGTD     Y1, Y3, Y1
 	VPCMPGTD     Y7, Y5, Y5
-	VPBROADCASTQ constants<>+6496(SB), Y3
-	VPBROADCASTQ constants<>+6496(SB), Y7
+	VPBROADCASTQ constants<>+6528(SB), Y3
+	VPBROADCASTQ constants<>+6528(SB), Y7
 	VSUBPS       Y2, Y3, Y3
 	VSUBPS       Y4, Y7, Y7
 	VPBLENDVB    Y1, Y3, Y2, Y1
@@ -31802,11 +32779,11 @@ loop6:
 	VCMPPS       $+1, Y2, Y3, Y4
 	VPBLENDVB    Y4, Y3, Y2, Y5
 	VPBLENDVB    Y4, Y2, Y3, Y2
-	VPBROADCASTQ constants<>+6112(SB), Y3
+	VPBROADCASTQ constants<>+6144(SB), Y3
 	VCMPPS       $+1, Y2, Y3, Y3
 	VPTEST       Y3, Y3
 	JNE          bail
-	VMULPS       constants<>+6144(SB), Y2, Y3
+	VMULPS       constants<>+6176(SB), Y2, Y3
 	VCMPPS       $+1, Y5, Y3, Y3
 	VSUBPS       Y2, Y5, Y6
 	VPBLENDVB    Y3, Y6, Y5, Y6
@@ -31816,25 +32793,25 @@ loop6:
 	VCMPPS       $+0, constants<>+0(SB), Y2, Y2
 	VPBLENDVB    Y2, Y5, Y6, Y2
 	VMULPS       Y2, Y2, Y5
-	VPBROADCASTQ constants<>+6176(SB), Y6
-	VFMADD213PS  constants<>+6208(SB), Y5, Y6
+	VPBROADCASTQ constants<>+6208(SB), Y6
 	VFMADD213PS  constants<>+6240(SB), Y5, Y6
 	VFMADD213PS  constants<>+6272(SB), Y5, Y6
 	VFMADD213PS  constants<>+6304(SB), Y5, Y6
 	VFMADD213PS  constants<>+6336(SB), Y5, Y6
 	VFMADD213PS  constants<>+6368(SB), Y5, Y6
 	VFMADD213PS  constants<>+6400(SB), Y5, Y6
+	VFMADD213PS  constants<>+6432(SB), Y5, Y6
 	VMULPS       Y2, Y5, Y5
 	VMOVAPS      Y6, Y6
 	VFMADD213PS  Y2, Y5, Y6
-	VADDPS       constants<>+6432(SB), Y6, Y2
+	VADDPS       constants<>+6464(SB), Y6, Y2
 	VPBLENDVB    Y3, Y2, Y6, Y2
-	VPBROADCASTQ constants<>+6464(SB), Y3
+	VPBROADCASTQ constants<>+6496(SB), Y3
 	VSUBPS       Y2, Y3, Y3
 	VPBLENDVB    Y4, Y3, Y2, Y2
 	VPBROADCASTQ constants<>+0(SB), Y3
 	VPCMPGTD     Y1, Y3, Y1
-	VPBROADCASTQ constants<>+6496(SB), Y3
+	VPBROADCASTQ constants<>+6528(SB), Y3
 	VSUBPS       Y2, Y3, Y3
 	VPBLENDVB    Y1, Y3, Y2, Y1
 	VPAND        constants<>+224(SB), Y0, Y0
@@ -31864,11 +32841,11 @@ loop8:
 	VCMPPS       $+1, Y3, Y4, Y5
 	VPBLENDVB    Y5, Y4, Y3, Y6
 	VPBLENDVB    Y5, Y3, Y4, Y3
-	VPBROADCASTQ constants<>+6112(SB), Y4
+	VPBROADCASTQ constants<>+6144(SB), Y4
 	VCMPPS       $+1, Y3, Y4, Y4
 	VPTEST       Y4, Y4
 	JNE          bail
-	VMULPS       constants<>+6144(SB), Y3, Y4
+	VMULPS       constants<>+6176(SB), Y3, Y4
 	VCMPPS       $+1, Y6, Y4, Y4
 	VSUBPS       Y3, Y6, Y7
 	VPBLENDVB    Y4, Y7, Y6, Y7
@@ -31878,25 +32855,25 @@ loop8:
 	VCMPPS       $+0, constants<>+0(SB), Y3, Y3
 	VPBLENDVB    Y3, Y6, Y7, Y3
 	VMULPS       Y3, Y3, Y6
-	VPBROADCASTQ constants<>+6176(SB), Y7
-	VFMADD213PS  constants<>+6208(SB), Y6, Y7
+	VPBROADCASTQ constants<>+6208(SB), Y7
 	VFMADD213PS  constants<>+6240(SB), Y6, Y7
 	VFMADD213PS  constants<>+6272(SB), Y6, Y7
 	VFMADD213PS  constants<>+6304(SB), Y6, Y7
 	VFMADD213PS  constants<>+6336(SB), Y6, Y7
 	VFMADD213PS  constants<>+6368(SB), Y6, Y7
 	VFMADD213PS  constants<>+6400(SB), Y6, Y7
+	VFMADD213PS  constants<>+6432(SB), Y6, Y7
 	VMULPS       Y3, Y6, Y6
 	VMOVAPS      Y7, Y7
 	VFMADD213PS  Y3, Y6, Y7
-	VADDPS       constants<>+6432(SB), Y7, Y3
+	VADDPS       constants<>+6464(SB), Y7, Y3
 	VPBLENDVB    Y4, Y3, Y7, Y3
-	VPBROADCASTQ constants<>+6464(SB), Y4
+	VPBROADCASTQ constants<>+6496(SB), Y4
 	VSUBPS       Y3, Y4, Y4
 	VPBLENDVB    Y5, Y4, Y3, Y3
 	VPBROADCASTQ constants<>+0(SB), Y4
 	VPCMPGTD     Y2, Y4, Y2
-	VPBROADCASTQ constants<>+6496(SB), Y4
+	VPBROADCASTQ constants<>+6528(SB), Y4
 	VSUBPS       Y3, Y4, Y4
 	VPBLENDVB    Y2, Y4, Y3, Y2
 	VPAND        constants<>+224(SB), Y1, Y1
@@ -31970,16 +32947,16 @@ loop4:
 	VPBLENDVB    Y10, Y9, Y8, Y11
 	VPBLENDVB    Y4, Y2, Y3, Y2
 	VPBLENDVB    Y10, Y8, Y9, Y8
-	VPBROADCASTQ constants<>+6528(SB), Y3
-	VPBROADCASTQ constants<>+6528(SB), Y9
+	VPBROADCASTQ constants<>+6560(SB), Y3
+	VPBROADCASTQ constants<>+6560(SB), Y9
 	VCMPPD       $+1, Y2, Y3, Y3
 	VCMPPD       $+1, Y8, Y9, Y9
 	VPTEST       Y3, Y3
 	JNE          bail
 	VPTEST       Y9, Y9
 	JNE          bail
-	VMULPD       constants<>+6560(SB), Y2, Y3
-	VMULPD       constants<>+6560(SB), Y8, Y9
+	VMULPD       constants<>+6592(SB), Y2, Y3
+	VMULPD       constants<>+6592(SB), Y8, Y9
 	VCMPPD       $+1, Y5, Y3, Y3
 	VCMPPD       $+1, Y11, Y9, Y12
 	VSUBPD       Y2, Y5, Y9
@@ -31998,10 +32975,8 @@ loop4:
 	VPBLENDVB    Y8, Y11, Y13, Y9
 	VMULPD       Y2, Y2, Y5
 	VMULPD       Y9, Y9, Y11
-	VPBROADCASTQ constants<>+6592(SB), Y8
-	VPBROADCASTQ constants<>+6592(SB), Y13
-	VFMADD213PD  constants<>+6624(SB), Y5, Y8
-	VFMADD213PD  constants<>+6624(SB), Y11, Y13
+	VPBROADCASTQ constants<>+6624(SB), Y8
+	VPBROADCASTQ constants<>+6624(SB), Y13
 	VFMADD213PD  constants<>+6656(SB), Y5, Y8
 	VFMADD213PD  constants<>+6656(SB), Y11, Y13
 	VFMADD213PD  constants<>+6688(SB), Y5, Y8
@@ -32038,18 +33013,20 @@ loop4:
 	VFMADD213PD  constants<>+7168(SB), Y11, Y13
 	VFMADD213PD  constants<>+7200(SB), Y5, Y8
 	VFMADD213PD  constants<>+7200(SB), Y11, Y13
+	VFMADD213PD  constants<>+7232(SB), Y5, Y8
+	VFMADD213PD  constants<>+7232(SB), Y11, Y13
 	VMULPD       Y2, Y5, Y5
 	VMULPD       Y9, Y11, Y11
 	VMOVAPS      Y8, Y8
 	VMOVAPS      Y13, Y13
 	VFMADD213PD  Y2, Y5, Y8
 	VFMADD213PD  Y9, Y11, Y13
-	VADDPD       constants<>+7232(SB), Y8, Y2
-	VADDPD       constants<>+7232(SB), Y13, Y5
+	VADDPD       constants<>+7264(SB), Y8, Y2
+	VADDPD       constants<>+7264(SB), Y13, Y5
 	VPBLENDVB    Y3, Y2, Y8, Y2
 	VPBLENDVB    Y12, Y5, Y13, Y5
-	VPBROADCASTQ constants<>+7264(SB), Y3
-	VPBROADCASTQ constants<>+7264(SB), Y8
+	VPBROADCASTQ constants<>+7296(SB), Y3
+	VPBROADCASTQ constants<>+7296(SB), Y8
 	VSUBPD       Y2, Y3, Y3
 	VSUBPD       Y5, Y8, Y8
 	VPBLENDVB    Y4, Y3, Y2, Y2
@@ -32058,8 +33035,8 @@ loop4:
 	VPBROADCASTQ constants<>+0(SB), Y5
 	VPCMPGTQ     Y1, Y3, Y1
 	VPCMPGTQ     Y7, Y5, Y5
-	VPBROADCASTQ constants<>+7296(SB), Y3
-	VPBROADCASTQ constants<>+7296(SB), Y7
+	VPBROADCASTQ constants<>+7328(SB), Y3
+	VPBROADCASTQ constants<>+7328(SB), Y7
 	VSUBPD       Y2, Y3, Y3
 	VSUBPD       Y4, Y7, Y7
 	VPBLENDVB    Y1, Y3, Y2, Y1
@@ -32089,11 +33066,11 @@ loop6:
 	VCMPPD       $+1, Y2, Y3, Y4
 	VPBLENDVB    Y4, Y3, Y2, Y5
 	VPBLENDVB    Y4, Y2, Y3, Y2
-	VPBROADCASTQ constants<>+6528(SB), Y3
+	VPBROADCASTQ constants<>+6560(SB), Y3
 	VCMPPD       $+1, Y2, Y3, Y3
 	VPTEST       Y3, Y3
 	JNE          bail
-	VMULPD       constants<>+6560(SB), Y2, Y3
+	VMULPD       constants<>+6592(SB), Y2, Y3
 	VCMPPD       $+1, Y5, Y3, Y3
 	VSUBPD       Y2, Y5, Y6
 	VPBLENDVB    Y3, Y6, Y5, Y6
@@ -32103,8 +33080,7 @@ loop6:
 	VCMPPD       $+0, constants<>+0(SB), Y2, Y2
 	VPBLENDVB    Y2, Y5, Y6, Y2
 	VMULPD       Y2, Y2, Y5
-	VPBROADCASTQ constants<>+6592(SB), Y6
-	VFMADD213PD  constants<>+6624(SB), Y5, Y6
+	VPBROADCASTQ constants<>+6624(SB), Y6
 	VFMADD213PD  constants<>+6656(SB), Y5, Y6
 	VFMADD213PD  constants<>+6688(SB), Y5, Y6
 	VFMADD213PD  constants<>+6720(SB), Y5, Y6
@@ -32123,17 +33099,18 @@ loop6:
 	VFMADD213PD  constants<>+7136(SB), Y5, Y6
 	VFMADD213PD  constants<>+7168(SB), Y5, Y6
 	VFMADD213PD  constants<>+7200(SB), Y5, Y6
+	VFMADD213PD  constants<>+7232(SB), Y5, Y6
 	VMULPD       Y2, Y5, Y5
 	VMOVAPS      Y6, Y6
 	VFMADD213PD  Y2, Y5, Y6
-	VADDPD       constants<>+7232(SB), Y6, Y2
+	VADDPD       constants<>+7264(SB), Y6, Y2
 	VPBLENDVB    Y3, Y2, Y6, Y2
-	VPBROADCASTQ constants<>+7264(SB), Y3
+	VPBROADCASTQ constants<>+7296(SB), Y3
 	VSUBPD       Y2, Y3, Y3
 	VPBLENDVB    Y4, Y3, Y2, Y2
 	VPBROADCASTQ constants<>+0(SB), Y3
 	VPCMPGTQ     Y1, Y3, Y1
-	VPBROADCASTQ constants<>+7296(SB), Y3
+	VPBROADCASTQ constants<>+7328(SB), Y3
 	VSUBPD       Y2, Y3, Y3
 	VPBLENDVB    Y1, Y3, Y2, Y1
 	VPAND        constants<>+256(SB), Y0, Y0
@@ -32163,11 +33140,11 @@ loop8:
 	VCMPPD       $+1, Y3, Y4, Y5
 	VPBLENDVB    Y5, Y4, Y3, Y6
 	VPBLENDVB    Y5, Y3, Y4, Y3
-	VPBROADCASTQ constants<>+6528(SB), Y4
+	VPBROADCASTQ constants<>+6560(SB), Y4
 	VCMPPD       $+1, Y3, Y4, Y4
 	VPTEST       Y4, Y4
 	JNE          bail
-	VMULPD       constants<>+6560(SB), Y3, Y4
+	VMULPD       constants<>+6592(SB), Y3, Y4
 	VCMPPD       $+1, Y6, Y4, Y4
 	VSUBPD       Y3, Y6, Y7
 	VPBLENDVB    Y4, Y7, Y6, Y7
@@ -32177,8 +33154,7 @@ loop8:
 	VCMPPD       $+0, constants<>+0(SB), Y3, Y3
 	VPBLENDVB    Y3, Y6, Y7, Y3
 	VMULPD       Y3, Y3, Y6
-	VPBROADCASTQ constants<>+6592(SB), Y7
-	VFMADD213PD  constants<>+6624(SB), Y6, Y7
+	VPBROADCASTQ constants<>+6624(SB), Y7
 	VFMADD213PD  constants<>+6656(SB), Y6, Y7
 	VFMADD213PD  constants<>+6688(SB), Y6, Y7
 	VFMADD213PD  constants<>+6720(SB), Y6, Y7
@@ -32197,17 +33173,18 @@ loop8:
 	VFMADD213PD  constants<>+7136(SB), Y6, Y7
 	VFMADD213PD  constants<>+7168(SB), Y6, Y7
 	VFMADD213PD  constants<>+7200(SB), Y6, Y7
+	VFMADD213PD  constants<>+7232(SB), Y6, Y7
 	VMULPD       Y3, Y6, Y6
 	VMOVAPS      Y7, Y7
 	VFMADD213PD  Y3, Y6, Y7
-	VADDPD       constants<>+7232(SB), Y7, Y3
+	VADDPD       constants<>+7264(SB), Y7, Y3
 	VPBLENDVB    Y4, Y3, Y7, Y3
-	VPBROADCASTQ constants<>+7264(SB), Y4
+	VPBROADCASTQ constants<>+7296(SB), Y4
 	VSUBPD       Y3, Y4, Y4
 	VPBLENDVB    Y5, Y4, Y3, Y3
 	VPBROADCASTQ constants<>+0(SB), Y4
 	VPCMPGTQ     Y2, Y4, Y2
-	VPBROADCASTQ constants<>+7296(SB), Y4
+	VPBROADCASTQ constants<>+7328(SB), Y4
 	VSUBPD       Y3, Y4, Y4
 	VPBLENDVB    Y2, Y4, Y3, Y2
 	VPAND        constants<>+256(SB), Y1, Y1
@@ -32931,856 +33908,860 @@ DATA constants<>+480(SB)/8, $0x4310000000000000
 DATA constants<>+488(SB)/8, $0x4310000000000000
 DATA constants<>+496(SB)/8, $0x4310000000000000
 DATA constants<>+504(SB)/8, $0x4310000000000000
-DATA constants<>+512(SB)/8, $0x4338000000000000
-DATA constants<>+520(SB)/8, $0x4338000000000000
-DATA constants<>+528(SB)/8, $0x4338000000000000
-DATA constants<>+536(SB)/8, $0x4338000000000000
-DATA constants<>+544(SB)/8, $0xffffffffffffffff
-DATA constants<>+552(SB)/8, $0xffffffffffffffff
-DATA constants<>+560(SB)/8, $0xffffffffffffffff
-DATA constants<>+568(SB)/8, $0xffffffffffffffff
-DATA constants<>+576(SB)/8, $0x0000000000000001
-DATA constants<>+584(SB)/8, $0x0000000000000001
-DATA constants<>+592(SB)/8, $0x0000000000000001
-DATA constants<>+600(SB)/8, $0x0000000000000001
-DATA constants<>+608(SB)/8, $0x4b0000004b000000
-DATA constants<>+616(SB)/8, $0x4b0000004b000000
-DATA constants<>+624(SB)/8, $0x4b0000004b000000
-DATA constants<>+632(SB)/8, $0x4b0000004b000000
-DATA constants<>+640(SB)/8, $0xbf800000bf800000
-DATA constants<>+648(SB)/8, $0xbf800000bf800000
-DATA constants<>+656(SB)/8, $0xbf800000bf800000
-DATA constants<>+664(SB)/8, $0xbf800000bf800000
-DATA constants<>+672(SB)/8, $0x4a0000004a000000
-DATA constants<>+680(SB)/8, $0x4a0000004a000000
-DATA constants<>+688(SB)/8, $0x4a0000004a000000
-DATA constants<>+696(SB)/8, $0x4a0000004a000000
-DATA constants<>+704(SB)/8, $0x3f0000003f000000
-DATA constants<>+712(SB)/8, $0x3f0000003f000000
-DATA constants<>+720(SB)/8, $0x3f0000003f000000
-DATA constants<>+728(SB)/8, $0x3f0000003f000000
-DATA constants<>+736(SB)/8, $0x3f8000003f800000
-DATA constants<>+744(SB)/8, $0x3f8000003f800000
-DATA constants<>+752(SB)/8, $0x3f8000003f800000
-DATA constants<>+760(SB)/8, $0x3f8000003f800000
-DATA constants<>+768(SB)/8, $0xbff0000000000000
-DATA constants<>+776(SB)/8, $0xbff0000000000000
-DATA constants<>+784(SB)/8, $0xbff0000000000000
-DATA constants<>+792(SB)/8, $0xbff0000000000000
-DATA constants<>+800(SB)/8, $0x3fe0000000000000
-DATA constants<>+808(SB)/8, $0x3fe0000000000000
-DATA constants<>+816(SB)/8, $0x3fe0000000000000
-DATA constants<>+824(SB)/8, $0x3fe0000000000000
-DATA constants<>+832(SB)/8, $0x3ff0000000000000
-DATA constants<>+840(SB)/8, $0x3ff0000000000000
-DATA constants<>+848(SB)/8, $0x3ff0000000000000
-DATA constants<>+856(SB)/8, $0x3ff0000000000000
-DATA constants<>+864(SB)/8, $0x004afb0d004afb0d
-DATA constants<>+872(SB)/8, $0x004afb0d004afb0d
-DATA constants<>+880(SB)/8, $0x004afb0d004afb0d
-DATA constants<>+888(SB)/8, $0x004afb0d004afb0d
-DATA constants<>+896(SB)/8, $0xcb00007fcb00007f
-DATA constants<>+904(SB)/8, $0xcb00007fcb00007f
-DATA constants<>+912(SB)/8, $0xcb00007fcb00007f
-DATA constants<>+920(SB)/8, $0xcb00007fcb00007f
-DATA constants<>+928(SB)/8, $0x007fffff007fffff
-DATA constants<>+936(SB)/8, $0x007fffff007fffff
-DATA constants<>+944(SB)/8, $0x007fffff007fffff
-DATA constants<>+952(SB)/8, $0x007fffff007fffff
-DATA constants<>+960(SB)/8, $0x3f3504f33f3504f3
-DATA constants<>+968(SB)/8, $0x3f3504f33f3504f3
-DATA constants<>+976(SB)/8, $0x3f3504f33f3504f3
-DATA constants<>+984(SB)/8, $0x3f3504f33f3504f3
-DATA constants<>+992(SB)/8, $0x4000000040000000
-DATA constants<>+1000(SB)/8, $0x4000000040000000
-DATA constants<>+1008(SB)/8, $0x4000000040000000
-DATA constants<>+1016(SB)/8, $0x4000000040000000
-DATA constants<>+1024(SB)/8, $0xc0000000c0000000
-DATA constants<>+1032(SB)/8, $0xc0000000c0000000
-DATA constants<>+1040(SB)/8, $0xc0000000c0000000
-DATA constants<>+1048(SB)/8, $0xc0000000c0000000
-DATA constants<>+1056(SB)/8, $0x4038aa3b4038aa3b
-DATA constants<>+1064(SB)/8, $0x4038aa3b4038aa3b
-DATA constants<>+1072(SB)/8, $0x4038aa3b4038aa3b
-DATA constants<>+1080(SB)/8, $0x4038aa3b4038aa3b
-DATA constants<>+1088(SB)/8, $0x3e864d423e864d42
-DATA constants<>+1096(SB)/8, $0x3e864d423e864d42
-DATA constants<>+1104(SB)/8, $0x3e864d423e864d42
-DATA constants<>+1112(SB)/8, $0x3e864d423e864d42
-DATA constants<>+1120(SB)/8, $0x3ea4258a3ea4258a
-DATA constants<>+1128(SB)/8, $0x3ea4258a3ea4258a
-DATA constants<>+1136(SB)/8, $0x3ea4258a3ea4258a
-DATA constants<>+1144(SB)/8, $0x3ea4258a3ea4258a
-DATA constants<>+1152(SB)/8, $0x3ed30bb13ed30bb1
-DATA constants<>+1160(SB)/8, $0x3ed30bb13ed30bb1
-DATA constants<>+1168(SB)/8, $0x3ed30bb13ed30bb1
-DATA constants<>+1176(SB)/8, $0x3ed30bb13ed30bb1
-DATA constants<>+1184(SB)/8, $0x3f13bb633f13bb63
-DATA constants<>+1192(SB)/8, $0x3f13bb633f13bb63
-DATA constants<>+1200(SB)/8, $0x3f13bb633f13bb63
-DATA constants<>+1208(SB)/8, $0x3f13bb633f13bb63
-DATA constants<>+1216(SB)/8, $0x3f76384f3f76384f
-DATA constants<>+1224(SB)/8, $0x3f76384f3f76384f
-DATA constants<>+1232(SB)/8, $0x3f76384f3f76384f
-DATA constants<>+1240(SB)/8, $0x3f76384f3f76384f
-DATA constants<>+1248(SB)/8, $0x3325706033257060
-DATA constants<>+1256(SB)/8, $0x3325706033257060
-DATA constants<>+1264(SB)/8, $0x3325706033257060
-DATA constants<>+1272(SB)/8, $0x3325706033257060
-DATA constants<>+1280(SB)/8, $0xc3480000c3480000
-DATA constants<>+1288(SB)/8, $0xc3480000c3480000
-DATA constants<>+1296(SB)/8, $0xc3480000c3480000
-DATA constants<>+1304(SB)/8, $0xc3480000c3480000
-DATA constants<>+1312(SB)/8, $0x4348000043480000
-DATA constants<>+1320(SB)/8, $0x4348000043480000
-DATA constants<>+1328(SB)/8, $0x4348000043480000
-DATA constants<>+1336(SB)/8, $0x4348000043480000
-DATA constants<>+1344(SB)/8, $0x35b1601135b16011
-DATA constants<>+1352(SB)/8, $0x35b1601135b16011
-DATA constants<>+1360(SB)/8, $0x35b1601135b16011
-DATA constants<>+1368(SB)/8, $0x35b1601135b16011
-DATA constants<>+1376(SB)/8, $0x377fe5fe377fe5fe
-DATA constants<>+1384(SB)/8, $0x377fe5fe377fe5fe
-DATA constants<>+1392(SB)/8, $0x377fe5fe377fe5fe
-DATA constants<>+1400(SB)/8, $0x377fe5fe377fe5fe
-DATA constants<>+1408(SB)/8, $0x3921848939218489
-DATA constants<>+1416(SB)/8, $0x3921848939218489
-DATA constants<>+1424(SB)/8, $0x3921848939218489
-DATA constants<>+1432(SB)/8, $0x3921848939218489
-DATA constants<>+1440(SB)/8, $0x3aaec3ff3aaec3ff
-DATA constants<>+1448(SB)/8, $0x3aaec3ff3aaec3ff
-DATA constants<>+1456(SB)/8, $0x3aaec3ff3aaec3ff
-DATA constants<>+1464(SB)/8, $0x3aaec3ff3aaec3ff
-DATA constants<>+1472(SB)/8, $0x3c1d955b3c1d955b
-DATA constants<>+1480(SB)/8, $0x3c1d955b3c1d955b
-DATA constants<>+1488(SB)/8, $0x3c1d955b3c1d955b
-DATA constants<>+1496(SB)/8, $0x3c1d955b3c1d955b
-DATA constants<>+1504(SB)/8, $0x3d6358473d635847
-DATA constants<>+1512(SB)/8, $0x3d6358473d635847
-DATA constants<>+1520(SB)/8, $0x3d6358473d635847
-DATA constants<>+1528(SB)/8, $0x3d6358473d635847
-DATA constants<>+1536(SB)/8, $0x3e75fdf03e75fdf0
-DATA constants<>+1544(SB)/8, $0x3e75fdf03e75fdf0
-DATA constants<>+1552(SB)/8, $0x3e75fdf03e75fdf0
-DATA constants<>+1560(SB)/8, $0x3e75fdf03e75fdf0
-DATA constants<>+1568(SB)/8, $0xb102e308b102e308
-DATA constants<>+1576(SB)/8, $0xb102e308b102e308
-DATA constants<>+1584(SB)/8, $0xb102e308b102e308
-DATA constants<>+1592(SB)/8, $0xb102e308b102e308
-DATA constants<>+1600(SB)/8, $0x3f3172183f317218
-DATA constants<>+1608(SB)/8, $0x3f3172183f317218
-DATA constants<>+1616(SB)/8, $0x3f3172183f317218
-DATA constants<>+1624(SB)/8, $0x3f3172183f317218
-DATA constants<>+1632(SB)/8, $0x4b40007f4b40007f
-DATA constants<>+1640(SB)/8, $0x4b40007f4b40007f
-DATA constants<>+1648(SB)/8, $0x4b40007f4b40007f
-DATA constants<>+1656(SB)/8, $0x4b40007f4b40007f
-DATA constants<>+1664(SB)/8, $0x0080000000800000
-DATA constants<>+1672(SB)/8, $0x0080000000800000
-DATA constants<>+1680(SB)/8, $0x0080000000800000
-DATA constants<>+1688(SB)/8, $0x0080000000800000
-DATA constants<>+1696(SB)/8, $0x7f8000007f800000
-DATA constants<>+1704(SB)/8, $0x7f8000007f800000
-DATA constants<>+1712(SB)/8, $0x7f8000007f800000
-DATA constants<>+1720(SB)/8, $0x7f8000007f800000
-DATA constants<>+1728(SB)/8, $0x7fc000007fc00000
-DATA constants<>+1736(SB)/8, $0x7fc000007fc00000
-DATA constants<>+1744(SB)/8, $0x7fc000007fc00000
-DATA constants<>+1752(SB)/8, $0x7fc000007fc00000
-DATA constants<>+1760(SB)/8, $0x00095f619980c433
-DATA constants<>+1768(SB)/8, $0x00095f619980c433
-DATA constants<>+1776(SB)/8, $0x00095f619980c433
-DATA constants<>+1784(SB)/8, $0x00095f619980c433
-DATA constants<>+1792(SB)/8, $0xc3300000000003ff
-DATA constants<>+1800(SB)/8, $0xc3300000000003ff
-DATA constants<>+1808(SB)/8, $0xc3300000000003ff
-DATA constants<>+1816(SB)/8, $0xc3300000000003ff
-DATA constants<>+1824(SB)/8, $0x000fffffffffffff
-DATA constants<>+1832(SB)/8, $0x000fffffffffffff
-DATA constants<>+1840(SB)/8, $0x000fffffffffffff
-DATA constants<>+1848(SB)/8, $0x000fffffffffffff
-DATA constants<>+1856(SB)/8, $0x3fe6a09e667f3bcd
-DATA constants<>+1864(SB)/8, $0x3fe6a09e667f3bcd
-DATA constants<>+1872(SB)/8, $0x3fe6a09e667f3bcd
-DATA constants<>+1880(SB)/8, $0x3fe6a09e667f3bcd
-DATA constants<>+1888(SB)/8, $0x4000000000000000
-DATA constants<>+1896(SB)/8, $0x4000000000000000
-DATA constants<>+1904(SB)/8, $0x4000000000000000
-DATA constants<>+1912(SB)/8, $0x4000000000000000
-DATA constants<>+1920(SB)/8, $0xc000000000000000
-DATA constants<>+1928(SB)/8, $0xc000000000000000
-DATA constants<>+1936(SB)/8, $0xc000000000000000
-DATA constants<>+1944(SB)/8, $0xc000000000000000
-DATA constants<>+1952(SB)/8, $0x40071547652b82fe
-DATA constants<>+1960(SB)/8, $0x40071547652b82fe
-DATA constants<>+1968(SB)/8, $0x40071547652b82fe
-DATA constants<>+1976(SB)/8, $0x40071547652b82fe
-DATA constants<>+1984(SB)/8, $0x3fc00ecd7e080215
-DATA constants<>+1992(SB)/8, $0x3fc00ecd7e080215
-DATA constants<>+2000(SB)/8, $0x3fc00ecd7e080215
-DATA constants<>+2008(SB)/8, $0x3fc00ecd7e080215
-DATA constants<>+2016(SB)/8, $0x3fc1964ec6fc9491
-DATA constants<>+2024(SB)/8, $0x3fc1964ec6fc9491
-DATA constants<>+2032(SB)/8, $0x3fc1964ec6fc9491
-DATA constants<>+2040(SB)/8, $0x3fc1964ec6fc9491
-DATA constants<>+2048(SB)/8, $0x3fc3703c1f4d0ffe
-DATA constants<>+2056(SB)/8, $0x3fc3703c1f4d0ffe
-DATA constants<>+2064(SB)/8, $0x3fc3703c1f4d0ffe
-DATA constants<>+2072(SB)/8, $0x3fc3703c1f4d0ffe
-DATA constants<>+2080(SB)/8, $0x3fc5b9ac9b743f0d
-DATA constants<>+2088(SB)/8, $0x3fc5b9ac9b743f0d
-DATA constants<>+2096(SB)/8, $0x3fc5b9ac9b743f0d
-DATA constants<>+2104(SB)/8, $0x3fc5b9ac9b743f0d
-DATA constants<>+2112(SB)/8, $0x3fc89f3b1694cffe
-DATA constants<>+2120(SB)/8, $0x3fc89f3b1694cffe
-DATA constants<>+2128(SB)/8, $0x3fc89f3b1694cffe
-DATA constants<>+2136(SB)/8, $0x3fc89f3b1694cffe
-DATA constants<>+2144(SB)/8, $0x3fcc68f568d31760
-DATA constants<>+2152(SB)/8, $0x3fcc68f568d31760
-DATA constants<>+2160(SB)/8, $0x3fcc68f568d31760
-DATA constants<>+2168(SB)/8, $0x3fcc68f568d31760
-DATA constants<>+2176(SB)/8, $0x3fd0c9a84994022d
-DATA constants<>+2184(SB)/8, $0x3fd0c9a84994022d
-DATA constants<>+2192(SB)/8, $0x3fd0c9a84994022d
-DATA constants<>+2200(SB)/8, $0x3fd0c9a84994022d
-DATA constants<>+2208(SB)/8, $0x3fd484b13d7c02a9
-DATA constants<>+2216(SB)/8, $0x3fd484b13d7c02a9
-DATA constants<>+2224(SB)/8, $0x3fd484b13d7c02a9
-DATA constants<>+2232(SB)/8, $0x3fd484b13d7c02a9
-DATA constants<>+2240(SB)/8, $0x3fda61762a7aded9
-DATA constants<>+2248(SB)/8, $0x3fda61762a7aded9
-DATA constants<>+2256(SB)/8, $0x3fda61762a7aded9
-DATA constants<>+2264(SB)/8, $0x3fda61762a7aded9
-DATA constants<>+2272(SB)/8, $0x3fe2776c50ef9bfe
-DATA constants<>+2280(SB)/8, $0x3fe2776c50ef9bfe
-DATA constants<>+2288(SB)/8, $0x3fe2776c50ef9bfe
-DATA constants<>+2296(SB)/8, $0x3fe2776c50ef9bfe
-DATA constants<>+2304(SB)/8, $0x3feec709dc3a03fd
-DATA constants<>+2312(SB)/8, $0x3feec709dc3a03fd
-DATA constants<>+2320(SB)/8, $0x3feec709dc3a03fd
-DATA constants<>+2328(SB)/8, $0x3feec709dc3a03fd
-DATA constants<>+2336(SB)/8, $0x3c8777d0ffda0d24
-DATA constants<>+2344(SB)/8, $0x3c8777d0ffda0d24
-DATA constants<>+2352(SB)/8, $0x3c8777d0ffda0d24
-DATA constants<>+2360(SB)/8, $0x3c8777d0ffda0d24
-DATA constants<>+2368(SB)/8, $0xc097700000000000
-DATA constants<>+2376(SB)/8, $0xc097700000000000
-DATA constants<>+2384(SB)/8, $0xc097700000000000
-DATA constants<>+2392(SB)/8, $0xc097700000000000
-DATA constants<>+2400(SB)/8, $0x4097700000000000
-DATA constants<>+2408(SB)/8, $0x4097700000000000
-DATA constants<>+2416(SB)/8, $0x4097700000000000
-DATA constants<>+2424(SB)/8, $0x4097700000000000
-DATA constants<>+2432(SB)/8, $0x3d3314964d5878a6
-DATA constants<>+2440(SB)/8, $0x3d3314964d5878a6
-DATA constants<>+2448(SB)/8, $0x3d3314964d5878a6
-DATA constants<>+2456(SB)/8, $0x3d3314964d5878a6
-DATA constants<>+2464(SB)/8, $0x3d7816193166d0f9
-DATA constants<>+2472(SB)/8, $0x3d7816193166d0f9
-DATA constants<>+2480(SB)/8, $0x3d7816193166d0f9
-DATA constants<>+2488(SB)/8, $0x3d7816193166d0f9
-DATA constants<>+2496(SB)/8, $0x3dbc3bd650fc2983
-DATA constants<>+2504(SB)/8, $0x3dbc3bd650fc2983
-DATA constants<>+2512(SB)/8, $0x3dbc3bd650fc2983
-DATA constants<>+2520(SB)/8, $0x3dbc3bd650fc2983
-DATA constants<>+2528(SB)/8, $0x3dfe8cac7351bb21
-DATA constants<>+2536(SB)/8, $0x3dfe8cac7351bb21
-DATA constants<>+2544(SB)/8, $0x3dfe8cac7351bb21
-DATA constants<>+2552(SB)/8, $0x3dfe8cac7351bb21
-DATA constants<>+2560(SB)/8, $0x3e3e4cf5158b8ec7
-DATA constants<>+2568(SB)/8, $0x3e3e4cf5158b8ec7
-DATA constants<>+2576(SB)/8, $0x3e3e4cf5158b8ec7
-DATA constants<>+2584(SB)/8, $0x3e3e4cf5158b8ec7
-DATA constants<>+2592(SB)/8, $0x3e7b5253d395e7c2
-DATA constants<>+2600(SB)/8, $0x3e7b5253d395e7c2
-DATA constants<>+2608(SB)/8, $0x3e7b5253d395e7c2
-DATA constants<>+2616(SB)/8, $0x3e7b5253d395e7c2
-DATA constants<>+2624(SB)/8, $0x3eb62c0223a5c823
-DATA constants<>+2632(SB)/8, $0x3eb62c0223a5c823
-DATA constants<>+2640(SB)/8, $0x3eb62c0223a5c823
-DATA constants<>+2648(SB)/8, $0x3eb62c0223a5c823
-DATA constants<>+2656(SB)/8, $0x3eeffcbfc588b0c5
-DATA constants<>+2664(SB)/8, $0x3eeffcbfc588b0c5
-DATA constants<>+2672(SB)/8, $0x3eeffcbfc588b0c5
-DATA constants<>+2680(SB)/8, $0x3eeffcbfc588b0c5
-DATA constants<>+2688(SB)/8, $0x3f2430912f86c786
-DATA constants<>+2696(SB)/8, $0x3f2430912f86c786
-DATA constants<>+2704(SB)/8, $0x3f2430912f86c786
-DATA constants<>+2712(SB)/8, $0x3f2430912f86c786
-DATA constants<>+2720(SB)/8, $0x3f55d87fe78a6730
-DATA constants<>+2728(SB)/8, $0x3f55d87fe78a6730
-DATA constants<>+2736(SB)/8, $0x3f55d87fe78a6730
-DATA constants<>+2744(SB)/8, $0x3f55d87fe78a6730
-DATA constants<>+2752(SB)/8, $0x3f83b2ab6fba4e77
-DATA constants<>+2760(SB)/8, $0x3f83b2ab6fba4e77
-DATA constants<>+2768(SB)/8, $0x3f83b2ab6fba4e77
-DATA constants<>+2776(SB)/8, $0x3f83b2ab6fba4e77
-DATA constants<>+2784(SB)/8, $0x3fac6b08d704a0bf
-DATA constants<>+2792(SB)/8, $0x3fac6b08d704a0bf
-DATA constants<>+2800(SB)/8, $0x3fac6b08d704a0bf
-DATA constants<>+2808(SB)/8, $0x3fac6b08d704a0bf
-DATA constants<>+2816(SB)/8, $0x3fcebfbdff82c58e
-DATA constants<>+2824(SB)/8, $0x3fcebfbdff82c58e
-DATA constants<>+2832(SB)/8, $0x3fcebfbdff82c58e
-DATA constants<>+2840(SB)/8, $0x3fcebfbdff82c58e
-DATA constants<>+2848(SB)/8, $0x3c7abc9e3b39803f
-DATA constants<>+2856(SB)/8, $0x3c7abc9e3b39803f
-DATA constants<>+2864(SB)/8, $0x3c7abc9e3b39803f
-DATA constants<>+2872(SB)/8, $0x3c7abc9e3b39803f
-DATA constants<>+2880(SB)/8, $0x3fe62e42fefa39ef
-DATA constants<>+2888(SB)/8, $0x3fe62e42fefa39ef
-DATA constants<>+2896(SB)/8, $0x3fe62e42fefa39ef
-DATA constants<>+2904(SB)/8, $0x3fe62e42fefa39ef
-DATA constants<>+2912(SB)/8, $0x43380000000003ff
-DATA constants<>+2920(SB)/8, $0x43380000000003ff
-DATA constants<>+2928(SB)/8, $0x43380000000003ff
-DATA constants<>+2936(SB)/8, $0x43380000000003ff
-DATA constants<>+2944(SB)/8, $0x0010000000000000
-DATA constants<>+2952(SB)/8, $0x0010000000000000
-DATA constants<>+2960(SB)/8, $0x0010000000000000
-DATA constants<>+2968(SB)/8, $0x0010000000000000
-DATA constants<>+2976(SB)/8, $0x7ff0000000000000
-DATA constants<>+2984(SB)/8, $0x7ff0000000000000
-DATA constants<>+2992(SB)/8, $0x7ff0000000000000
-DATA constants<>+3000(SB)/8, $0x7ff0000000000000
-DATA constants<>+3008(SB)/8, $0x7ff8000000000001
-DATA constants<>+3016(SB)/8, $0x7ff8000000000001
-DATA constants<>+3024(SB)/8, $0x7ff8000000000001
-DATA constants<>+3032(SB)/8, $0x7ff8000000000001
-DATA constants<>+3040(SB)/8, $0x0101010101010101
-DATA constants<>+3048(SB)/8, $0x0101010101010101
-DATA constants<>+3056(SB)/8, $0x0101010101010101
-DATA constants<>+3064(SB)/8, $0x0101010101010101
-DATA constants<>+3072(SB)/8, $0x0c0804000c080400
-DATA constants<>+3080(SB)/8, $0x0c0804000c080400
-DATA constants<>+3088(SB)/8, $0x0c0804000c080400
-DATA constants<>+3096(SB)/8, $0x0c0804000c080400
-DATA constants<>+3104(SB)/8, $0x0800080008000800
-DATA constants<>+3112(SB)/8, $0x0800080008000800
-DATA constants<>+3120(SB)/8, $0x0800080008000800
-DATA constants<>+3128(SB)/8, $0x0800080008000800
-DATA constants<>+3136(SB)/8, $0x00000000d256d193
-DATA constants<>+3144(SB)/8, $0x00000000d256d193
-DATA constants<>+3152(SB)/8, $0x00000000d256d193
-DATA constants<>+3160(SB)/8, $0x00000000d256d193
-DATA constants<>+3168(SB)/8, $0x000000009e3779b9
-DATA constants<>+3176(SB)/8, $0x000000009e3779b9
-DATA constants<>+3184(SB)/8, $0x000000009e3779b9
-DATA constants<>+3192(SB)/8, $0x000000009e3779b9
-DATA constants<>+3200(SB)/8, $0xc3160000c3160000
-DATA constants<>+3208(SB)/8, $0xc3160000c3160000
-DATA constants<>+3216(SB)/8, $0xc3160000c3160000
-DATA constants<>+3224(SB)/8, $0xc3160000c3160000
-DATA constants<>+3232(SB)/8, $0x4316000043160000
-DATA constants<>+3240(SB)/8, $0x4316000043160000
-DATA constants<>+3248(SB)/8, $0x4316000043160000
-DATA constants<>+3256(SB)/8, $0x4316000043160000
-DATA constants<>+3264(SB)/8, $0x3fb8aa3b3fb8aa3b
-DATA constants<>+3272(SB)/8, $0x3fb8aa3b3fb8aa3b
-DATA constants<>+3280(SB)/8, $0x3fb8aa3b3fb8aa3b
-DATA constants<>+3288(SB)/8, $0x3fb8aa3b3fb8aa3b
-DATA constants<>+3296(SB)/8, $0xbf317218bf317218
-DATA constants<>+3304(SB)/8, $0xbf317218bf317218
-DATA constants<>+3312(SB)/8, $0xbf317218bf317218
-DATA constants<>+3320(SB)/8, $0xbf317218bf317218
-DATA constants<>+3328(SB)/8, $0x3102e3083102e308
-DATA constants<>+3336(SB)/8, $0x3102e3083102e308
-DATA constants<>+3344(SB)/8, $0x3102e3083102e308
-DATA constants<>+3352(SB)/8, $0x3102e3083102e308
-DATA constants<>+3360(SB)/8, $0x39500d0139500d01
-DATA constants<>+3368(SB)/8, $0x39500d0139500d01
-DATA constants<>+3376(SB)/8, $0x39500d0139500d01
-DATA constants<>+3384(SB)/8, $0x39500d0139500d01
-DATA constants<>+3392(SB)/8, $0x3ab60b613ab60b61
-DATA constants<>+3400(SB)/8, $0x3ab60b613ab60b61
-DATA constants<>+3408(SB)/8, $0x3ab60b613ab60b61
-DATA constants<>+3416(SB)/8, $0x3ab60b613ab60b61
-DATA constants<>+3424(SB)/8, $0x3c0888893c088889
-DATA constants<>+3432(SB)/8, $0x3c0888893c088889
-DATA constants<>+3440(SB)/8, $0x3c0888893c088889
-DATA constants<>+3448(SB)/8, $0x3c0888893c088889
-DATA constants<>+3456(SB)/8, $0x3d2aaaab3d2aaaab
-DATA constants<>+3464(SB)/8, $0x3d2aaaab3d2aaaab
-DATA constants<>+3472(SB)/8, $0x3d2aaaab3d2aaaab
-DATA constants<>+3480(SB)/8, $0x3d2aaaab3d2aaaab
-DATA constants<>+3488(SB)/8, $0x3e2aaaab3e2aaaab
-DATA constants<>+3496(SB)/8, $0x3e2aaaab3e2aaaab
-DATA constants<>+3504(SB)/8, $0x3e2aaaab3e2aaaab
-DATA constants<>+3512(SB)/8, $0x3e2aaaab3e2aaaab
-DATA constants<>+3520(SB)/8, $0xc08f400000000000
-DATA constants<>+3528(SB)/8, $0xc08f400000000000
-DATA constants<>+3536(SB)/8, $0xc08f400000000000
-DATA constants<>+3544(SB)/8, $0xc08f400000000000
-DATA constants<>+3552(SB)/8, $0x408f400000000000
-DATA constants<>+3560(SB)/8, $0x408f400000000000
-DATA constants<>+3568(SB)/8, $0x408f400000000000
-DATA constants<>+3576(SB)/8, $0x408f400000000000
-DATA constants<>+3584(SB)/8, $0x3ff71547652b82fe
-DATA constants<>+3592(SB)/8, $0x3ff71547652b82fe
-DATA constants<>+3600(SB)/8, $0x3ff71547652b82fe
-DATA constants<>+3608(SB)/8, $0x3ff71547652b82fe
-DATA constants<>+3616(SB)/8, $0xbfe62e42fefa39ef
-DATA constants<>+3624(SB)/8, $0xbfe62e42fefa39ef
-DATA constants<>+3632(SB)/8, $0xbfe62e42fefa39ef
-DATA constants<>+3640(SB)/8, $0xbfe62e42fefa39ef
-DATA constants<>+3648(SB)/8, $0xbc7abc9e3b39803f
-DATA constants<>+3656(SB)/8, $0xbc7abc9e3b39803f
-DATA constants<>+3664(SB)/8, $0xbc7abc9e3b39803f
-DATA constants<>+3672(SB)/8, $0xbc7abc9e3b39803f
-DATA constants<>+3680(SB)/8, $0x3de6124613a86d09
-DATA constants<>+3688(SB)/8, $0x3de6124613a86d09
-DATA constants<>+3696(SB)/8, $0x3de6124613a86d09
-DATA constants<>+3704(SB)/8, $0x3de6124613a86d09
-DATA constants<>+3712(SB)/8, $0x3e21eed8eff8d898
-DATA constants<>+3720(SB)/8, $0x3e21eed8eff8d898
-DATA constants<>+3728(SB)/8, $0x3e21eed8eff8d898
-DATA constants<>+3736(SB)/8, $0x3e21eed8eff8d898
-DATA constants<>+3744(SB)/8, $0x3e5ae64567f544e4
-DATA constants<>+3752(SB)/8, $0x3e5ae64567f544e4
-DATA constants<>+3760(SB)/8, $0x3e5ae64567f544e4
-DATA constants<>+3768(SB)/8, $0x3e5ae64567f544e4
-DATA constants<>+3776(SB)/8, $0x3e927e4fb7789f5c
-DATA constants<>+3784(SB)/8, $0x3e927e4fb7789f5c
-DATA constants<>+3792(SB)/8, $0x3e927e4fb7789f5c
-DATA constants<>+3800(SB)/8, $0x3e927e4fb7789f5c
-DATA constants<>+3808(SB)/8, $0x3ec71de3a556c734
-DATA constants<>+3816(SB)/8, $0x3ec71de3a556c734
-DATA constants<>+3824(SB)/8, $0x3ec71de3a556c734
-DATA constants<>+3832(SB)/8, $0x3ec71de3a556c734
-DATA constants<>+3840(SB)/8, $0x3efa01a01a01a01a
-DATA constants<>+3848(SB)/8, $0x3efa01a01a01a01a
-DATA constants<>+3856(SB)/8, $0x3efa01a01a01a01a
-DATA constants<>+3864(SB)/8, $0x3efa01a01a01a01a
-DATA constants<>+3872(SB)/8, $0x3f2a01a01a01a01a
-DATA constants<>+3880(SB)/8, $0x3f2a01a01a01a01a
-DATA constants<>+3888(SB)/8, $0x3f2a01a01a01a01a
-DATA constants<>+3896(SB)/8, $0x3f2a01a01a01a01a
-DATA constants<>+3904(SB)/8, $0x3f56c16c16c16c17
-DATA constants<>+3912(SB)/8, $0x3f56c16c16c16c17
-DATA constants<>+3920(SB)/8, $0x3f56c16c16c16c17
-DATA constants<>+3928(SB)/8, $0x3f56c16c16c16c17
-DATA constants<>+3936(SB)/8, $0x3f81111111111111
-DATA constants<>+3944(SB)/8, $0x3f81111111111111
-DATA constants<>+3952(SB)/8, $0x3f81111111111111
-DATA constants<>+3960(SB)/8, $0x3f81111111111111
-DATA constants<>+3968(SB)/8, $0x3fa5555555555555
-DATA constants<>+3976(SB)/8, $0x3fa5555555555555
-DATA constants<>+3984(SB)/8, $0x3fa5555555555555
-DATA constants<>+3992(SB)/8, $0x3fa5555555555555
-DATA constants<>+4000(SB)/8, $0x3fc5555555555555
-DATA constants<>+4008(SB)/8, $0x3fc5555555555555
-DATA constants<>+4016(SB)/8, $0x3fc5555555555555
-DATA constants<>+4024(SB)/8, $0x3fc5555555555555
-DATA constants<>+4032(SB)/8, $0xc2200000c2200000
-DATA constants<>+4040(SB)/8, $0xc2200000c2200000
-DATA constants<>+4048(SB)/8, $0xc2200000c2200000
-DATA constants<>+4056(SB)/8, $0xc2200000c2200000
-DATA constants<>+4064(SB)/8, $0x42b2000042b20000
-DATA constants<>+4072(SB)/8, $0x42b2000042b20000
-DATA constants<>+4080(SB)/8, $0x42b2000042b20000
-DATA constants<>+4088(SB)/8, $0x42b2000042b20000
-DATA constants<>+4096(SB)/8, $0xbf000000bf000000
-DATA constants<>+4104(SB)/8, $0xbf000000bf000000
-DATA constants<>+4112(SB)/8, $0xbf000000bf000000
-DATA constants<>+4120(SB)/8, $0xbf000000bf000000
-DATA constants<>+4128(SB)/8, $0x2180000021800000
-DATA constants<>+4136(SB)/8, $0x2180000021800000
-DATA constants<>+4144(SB)/8, $0x2180000021800000
-DATA constants<>+4152(SB)/8, $0x2180000021800000
-DATA constants<>+4160(SB)/8, $0xc044000000000000
-DATA constants<>+4168(SB)/8, $0xc044000000000000
-DATA constants<>+4176(SB)/8, $0xc044000000000000
-DATA constants<>+4184(SB)/8, $0xc044000000000000
-DATA constants<>+4192(SB)/8, $0x4086300000000000
-DATA constants<>+4200(SB)/8, $0x4086300000000000
-DATA constants<>+4208(SB)/8, $0x4086300000000000
-DATA constants<>+4216(SB)/8, $0x4086300000000000
-DATA constants<>+4224(SB)/8, $0xbfe0000000000000
-DATA constants<>+4232(SB)/8, $0xbfe0000000000000
-DATA constants<>+4240(SB)/8, $0xbfe0000000000000
-DATA constants<>+4248(SB)/8, $0xbfe0000000000000
-DATA constants<>+4256(SB)/8, $0x3c30000000000000
-DATA constants<>+4264(SB)/8, $0x3c30000000000000
-DATA constants<>+4272(SB)/8, $0x3c30000000000000
-DATA constants<>+4280(SB)/8, $0x3c30000000000000
-DATA constants<>+4288(SB)/8, $0x3e638e393e638e39
-DATA constants<>+4296(SB)/8, $0x3e638e393e638e39
-DATA constants<>+4304(SB)/8, $0x3e638e393e638e39
-DATA constants<>+4312(SB)/8, $0x3e638e393e638e39
-DATA constants<>+4320(SB)/8, $0x3e9249253e924925
-DATA constants<>+4328(SB)/8, $0x3e9249253e924925
-DATA constants<>+4336(SB)/8, $0x3e9249253e924925
-DATA constants<>+4344(SB)/8, $0x3e9249253e924925
-DATA constants<>+4352(SB)/8, $0x3ecccccd3ecccccd
-DATA constants<>+4360(SB)/8, $0x3ecccccd3ecccccd
-DATA constants<>+4368(SB)/8, $0x3ecccccd3ecccccd
-DATA constants<>+4376(SB)/8, $0x3ecccccd3ecccccd
-DATA constants<>+4384(SB)/8, $0x3f2aaaab3f2aaaab
-DATA constants<>+4392(SB)/8, $0x3f2aaaab3f2aaaab
-DATA constants<>+4400(SB)/8, $0x3f2aaaab3f2aaaab
-DATA constants<>+4408(SB)/8, $0x3f2aaaab3f2aaaab
-DATA constants<>+4416(SB)/8, $0xff800000ff800000
-DATA constants<>+4424(SB)/8, $0xff800000ff800000
-DATA constants<>+4432(SB)/8, $0xff800000ff800000
-DATA constants<>+4440(SB)/8, $0xff800000ff800000
-DATA constants<>+4448(SB)/8, $0x3fb8618618618618
-DATA constants<>+4456(SB)/8, $0x3fb8618618618618
-DATA constants<>+4464(SB)/8, $0x3fb8618618618618
-DATA constants<>+4472(SB)/8, $0x3fb8618618618618
-DATA constants<>+4480(SB)/8, $0x3fbaf286bca1af28
-DATA constants<>+4488(SB)/8, $0x3fbaf286bca1af28
-DATA constants<>+4496(SB)/8, $0x3fbaf286bca1af28
-DATA constants<>+4504(SB)/8, $0x3fbaf286bca1af28
-DATA constants<>+4512(SB)/8, $0x3fbe1e1e1e1e1e1e
-DATA constants<>+4520(SB)/8, $0x3fbe1e1e1e1e1e1e
-DATA constants<>+4528(SB)/8, $0x3fbe1e1e1e1e1e1e
-DATA constants<>+4536(SB)/8, $0x3fbe1e1e1e1e1e1e
-DATA constants<>+4544(SB)/8, $0x3fc1111111111111
-DATA constants<>+4552(SB)/8, $0x3fc1111111111111
-DATA constants<>+4560(SB)/8, $0x3fc1111111111111
-DATA constants<>+4568(SB)/8, $0x3fc1111111111111
-DATA constants<>+4576(SB)/8, $0x3fc3b13b13b13b14
-DATA constants<>+4584(SB)/8, $0x3fc3b13b13b13b14
-DATA constants<>+4592(SB)/8, $0x3fc3b13b13b13b14
-DATA constants<>+4600(SB)/8, $0x3fc3b13b13b13b14
-DATA constants<>+4608(SB)/8, $0x3fc745d1745d1746
-DATA constants<>+4616(SB)/8, $0x3fc745d1745d1746
-DATA constants<>+4624(SB)/8, $0x3fc745d1745d1746
-DATA constants<>+4632(SB)/8, $0x3fc745d1745d1746
-DATA constants<>+4640(SB)/8, $0x3fcc71c71c71c71c
-DATA constants<>+4648(SB)/8, $0x3fcc71c71c71c71c
-DATA constants<>+4656(SB)/8, $0x3fcc71c71c71c71c
-DATA constants<>+4664(SB)/8, $0x3fcc71c71c71c71c
-DATA constants<>+4672(SB)/8, $0x3fd2492492492492
-DATA constants<>+4680(SB)/8, $0x3fd2492492492492
-DATA constants<>+4688(SB)/8, $0x3fd2492492492492
-DATA constants<>+4696(SB)/8, $0x3fd2492492492492
-DATA constants<>+4704(SB)/8, $0x3fd999999999999a
-DATA constants<>+4712(SB)/8, $0x3fd999999999999a
-DATA constants<>+4720(SB)/8, $0x3fd999999999999a
-DATA constants<>+4728(SB)/8, $0x3fd999999999999a
-DATA constants<>+4736(SB)/8, $0x3fe5555555555555
-DATA constants<>+4744(SB)/8, $0x3fe5555555555555
-DATA constants<>+4752(SB)/8, $0x3fe5555555555555
-DATA constants<>+4760(SB)/8, $0x3fe5555555555555
-DATA constants<>+4768(SB)/8, $0xfff0000000000000
-DATA constants<>+4776(SB)/8, $0xfff0000000000000
-DATA constants<>+4784(SB)/8, $0xfff0000000000000
-DATA constants<>+4792(SB)/8, $0xfff0000000000000
-DATA constants<>+4800(SB)/8, $0x47c3500047c35000
-DATA constants<>+4808(SB)/8, $0x47c3500047c35000
-DATA constants<>+4816(SB)/8, $0x47c3500047c35000
-DATA constants<>+4824(SB)/8, $0x47c3500047c35000
-DATA constants<>+4832(SB)/8, $0x3f22f9833f22f983
-DATA constants<>+4840(SB)/8, $0x3f22f9833f22f983
-DATA constants<>+4848(SB)/8, $0x3f22f9833f22f983
-DATA constants<>+4856(SB)/8, $0x3f22f9833f22f983
-DATA constants<>+4864(SB)/8, $0xbfc90fdbbfc90fdb
-DATA constants<>+4872(SB)/8, $0xbfc90fdbbfc90fdb
-DATA constants<>+4880(SB)/8, $0xbfc90fdbbfc90fdb
-DATA constants<>+4888(SB)/8, $0xbfc90fdbbfc90fdb
-DATA constants<>+4896(SB)/8, $0x333bbd2e333bbd2e
-DATA constants<>+4904(SB)/8, $0x333bbd2e333bbd2e
-DATA constants<>+4912(SB)/8, $0x333bbd2e333bbd2e
-DATA constants<>+4920(SB)/8, $0x333bbd2e333bbd2e
-DATA constants<>+4928(SB)/8, $0x26f72ced26f72ced
-DATA constants<>+4936(SB)/8, $0x26f72ced26f72ced
-DATA constants<>+4944(SB)/8, $0x26f72ced26f72ced
-DATA constants<>+4952(SB)/8, $0x26f72ced26f72ced
-DATA constants<>+4960(SB)/8, $0x3638ef1d3638ef1d
-DATA constants<>+4968(SB)/8, $0x3638ef1d3638ef1d
-DATA constants<>+4976(SB)/8, $0x3638ef1d3638ef1d
-DATA constants<>+4984(SB)/8, $0x3638ef1d3638ef1d
-DATA constants<>+4992(SB)/8, $0xb9500d01b9500d01
-DATA constants<>+5000(SB)/8, $0xb9500d01b9500d01
-DATA constants<>+5008(SB)/8, $0xb9500d01b9500d01
-DATA constants<>+5016(SB)/8, $0xb9500d01b9500d01
-DATA constants<>+5024(SB)/8, $0xbe2aaaabbe2aaaab
-DATA constants<>+5032(SB)/8, $0xbe2aaaabbe2aaaab
-DATA constants<>+5040(SB)/8, $0xbe2aaaabbe2aaaab
-DATA constants<>+5048(SB)/8, $0xbe2aaaabbe2aaaab
-DATA constants<>+5056(SB)/8, $0xb493f27eb493f27e
-DATA constants<>+5064(SB)/8, $0xb493f27eb493f27e
-DATA constants<>+5072(SB)/8, $0xb493f27eb493f27e
-DATA constants<>+5080(SB)/8, $0xb493f27eb493f27e
-DATA constants<>+5088(SB)/8, $0x37d00d0137d00d01
-DATA constants<>+5096(SB)/8, $0x37d00d0137d00d01
-DATA constants<>+5104(SB)/8, $0x37d00d0137d00d01
-DATA constants<>+5112(SB)/8, $0x37d00d0137d00d01
-DATA constants<>+5120(SB)/8, $0xbab60b61bab60b61
-DATA constants<>+5128(SB)/8, $0xbab60b61bab60b61
-DATA constants<>+5136(SB)/8, $0xbab60b61bab60b61
-DATA constants<>+5144(SB)/8, $0xbab60b61bab60b61
-DATA constants<>+5152(SB)/8, $0x4b4000004b400000
-DATA constants<>+5160(SB)/8, $0x4b4000004b400000
-DATA constants<>+5168(SB)/8, $0x4b4000004b400000
-DATA constants<>+5176(SB)/8, $0x4b4000004b400000
-DATA constants<>+5184(SB)/8, $0x41cdcd6500000000
-DATA constants<>+5192(SB)/8, $0x41cdcd6500000000
-DATA constants<>+5200(SB)/8, $0x41cdcd6500000000
-DATA constants<>+5208(SB)/8, $0x41cdcd6500000000
-DATA constants<>+5216(SB)/8, $0x3fe45f306dc9c883
-DATA constants<>+5224(SB)/8, $0x3fe45f306dc9c883
-DATA constants<>+5232(SB)/8, $0x3fe45f306dc9c883
-DATA constants<>+5240(SB)/8, $0x3fe45f306dc9c883
-DATA constants<>+5248(SB)/8, $0xbff921fb54442d18
-DATA constants<>+5256(SB)/8, $0xbff921fb54442d18
-DATA constants<>+5264(SB)/8, $0xbff921fb54442d18
-DATA constants<>+5272(SB)/8, $0xbff921fb54442d18
-DATA constants<>+5280(SB)/8, $0xbc91a62633145c07
-DATA constants<>+5288(SB)/8, $0xbc91a62633145c07
-DATA constants<>+5296(SB)/8, $0xbc91a62633145c07
-DATA constants<>+5304(SB)/8, $0xbc91a62633145c07
-DATA constants<>+5312(SB)/8, $0x391f1976b7ed8fbc
-DATA constants<>+5320(SB)/8, $0x391f1976b7ed8fbc
-DATA constants<>+5328(SB)/8, $0x391f1976b7ed8fbc
-DATA constants<>+5336(SB)/8, $0x391f1976b7ed8fbc
-DATA constants<>+5344(SB)/8, $0x3ce952c77030ad4a
-DATA constants<>+5352(SB)/8, $0x3ce952c77030ad4a
-DATA constants<>+5360(SB)/8, $0x3ce952c77030ad4a
-DATA constants<>+5368(SB)/8, $0x3ce952c77030ad4a
-DATA constants<>+5376(SB)/8, $0xbd6ae7f3e733b81f
-DATA constants<>+5384(SB)/8, $0xbd6ae7f3e733b81f
-DATA constants<>+5392(SB)/8, $0xbd6ae7f3e733b81f
-DATA constants<>+5400(SB)/8, $0xbd6ae7f3e733b81f
-DATA constants<>+5408(SB)/8, $0xbe5ae64567f544e4
-DATA constants<>+5416(SB)/8, $0xbe5ae64567f544e4
-DATA constants<>+5424(SB)/8, $0xbe5ae64567f544e4
-DATA constants<>+5432(SB)/8, $0xbe5ae64567f544e4
-DATA constants<>+5440(SB)/8, $0xbf2a01a01a01a01a
-DATA constants<>+5448(SB)/8, $0xbf2a01a01a01a01a
-DATA constants<>+5456(SB)/8, $0xbf2a01a01a01a01a
-DATA constants<>+5464(SB)/8, $0xbf2a01a01a01a01a
-DATA constants<>+5472(SB)/8, $0xbfc5555555555555
-DATA constants<>+5480(SB)/8, $0xbfc5555555555555
-DATA constants<>+5488(SB)/8, $0xbfc5555555555555
-DATA constants<>+5496(SB)/8, $0xbfc5555555555555
-DATA constants<>+5504(SB)/8, $0x3d2ae7f3e733b81f
-DATA constants<>+5512(SB)/8, $0x3d2ae7f3e733b81f
-DATA constants<>+5520(SB)/8, $0x3d2ae7f3e733b81f
-DATA constants<>+5528(SB)/8, $0x3d2ae7f3e733b81f
-DATA constants<>+5536(SB)/8, $0xbda93974a8c07c9d
-DATA constants<>+5544(SB)/8, $0xbda93974a8c07c9d
-DATA constants<>+5552(SB)/8, $0xbda93974a8c07c9d
-DATA constants<>+5560(SB)/8, $0xbda93974a8c07c9d
-DATA constants<>+5568(SB)/8, $0xbe927e4fb7789f5c
-DATA constants<>+5576(SB)/8, $0xbe927e4fb7789f5c
-DATA constants<>+5584(SB)/8, $0xbe927e4fb7789f5c
-DATA constants<>+5592(SB)/8, $0xbe927e4fb7789f5c
-DATA constants<>+5600(SB)/8, $0xbf56c16c16c16c17
-DATA constants<>+5608(SB)/8, $0xbf56c16c16c16c17
-DATA constants<>+5616(SB)/8, $0xbf56c16c16c16c17
-DATA constants<>+5624(SB)/8, $0xbf56c16c16c16c17
-DATA constants<>+5632(SB)/8, $0x41a0000041a00000
-DATA constants<>+5640(SB)/8, $0x41a0000041a00000
-DATA constants<>+5648(SB)/8, $0x41a0000041a00000
-DATA constants<>+5656(SB)/8, $0x41a0000041a00000
-DATA constants<>+5664(SB)/8, $0x4034000000000000
-DATA constants<>+5672(SB)/8, $0x4034000000000000
-DATA constants<>+5680(SB)/8, $0x4034000000000000
-DATA constants<>+5688(SB)/8, $0x4034000000000000
-DATA constants<>+5696(SB)/8, $0xc0800000c0800000
-DATA constants<>+5704(SB)/8, $0xc0800000c0800000
-DATA constants<>+5712(SB)/8, $0xc0800000c0800000
-DATA constants<>+5720(SB)/8, $0xc0800000c0800000
-DATA constants<>+5728(SB)/8, $0x4080000040800000
-DATA constants<>+5736(SB)/8, $0x4080000040800000
-DATA constants<>+5744(SB)/8, $0x4080000040800000
-DATA constants<>+5752(SB)/8, $0x4080000040800000
-DATA constants<>+5760(SB)/8, $0x3609945b3609945b
-DATA constants<>+5768(SB)/8, $0x3609945b3609945b
-DATA constants<>+5776(SB)/8, $0x3609945b3609945b
-DATA constants<>+5784(SB)/8, $0x3609945b3609945b
-DATA constants<>+5792(SB)/8, $0x39955c3539955c35
-DATA constants<>+5800(SB)/8, $0x39955c3539955c35
-DATA constants<>+5808(SB)/8, $0x39955c3539955c35
-DATA constants<>+5816(SB)/8, $0x39955c3539955c35
-DATA constants<>+5824(SB)/8, $0x3b76c7f53b76c7f5
-DATA constants<>+5832(SB)/8, $0x3b76c7f53b76c7f5
-DATA constants<>+5840(SB)/8, $0x3b76c7f53b76c7f5
-DATA constants<>+5848(SB)/8, $0x3b76c7f53b76c7f5
-DATA constants<>+5856(SB)/8, $0x3d580eee3d580eee
-DATA constants<>+5864(SB)/8, $0x3d580eee3d580eee
-DATA constants<>+5872(SB)/8, $0x3d580eee3d580eee
-DATA constants<>+5880(SB)/8, $0x3d580eee3d580eee
-DATA constants<>+5888(SB)/8, $0x3e42f9b03e42f9b0
-DATA constants<>+5896(SB)/8, $0x3e42f9b03e42f9b0
-DATA constants<>+5904(SB)/8, $0x3e42f9b03e42f9b0
-DATA constants<>+5912(SB)/8, $0x3e42f9b03e42f9b0
-DATA constants<>+5920(SB)/8, $0x3f906eba3f906eba
-DATA constants<>+5928(SB)/8, $0x3f906eba3f906eba
-DATA constants<>+5936(SB)/8, $0x3f906eba3f906eba
-DATA constants<>+5944(SB)/8, $0x3f906eba3f906eba
-DATA constants<>+5952(SB)/8, $0x381fc4b4381fc4b4
-DATA constants<>+5960(SB)/8, $0x381fc4b4381fc4b4
-DATA constants<>+5968(SB)/8, $0x381fc4b4381fc4b4
-DATA constants<>+5976(SB)/8, $0x381fc4b4381fc4b4
-DATA constants<>+5984(SB)/8, $0x3a985fec3a985fec
-DATA constants<>+5992(SB)/8, $0x3a985fec3a985fec
-DATA constants<>+6000(SB)/8, $0x3a985fec3a985fec
-DATA constants<>+6008(SB)/8, $0x3a985fec3a985fec
-DATA constants<>+6016(SB)/8, $0x3c7541253c754125
-DATA constants<>+6024(SB)/8, $0x3c7541253c754125
-DATA constants<>+6032(SB)/8, $0x3c7541253c754125
-DATA constants<>+6040(SB)/8, $0x3c7541253c754125
-DATA constants<>+6048(SB)/8, $0x3de9b1db3de9b1db
-DATA constants<>+6056(SB)/8, $0x3de9b1db3de9b1db
-DATA constants<>+6064(SB)/8, $0x3de9b1db3de9b1db
-DATA constants<>+6072(SB)/8, $0x3de9b1db3de9b1db
-DATA constants<>+6080(SB)/8, $0x3f0088023f008802
-DATA constants<>+6088(SB)/8, $0x3f0088023f008802
-DATA constants<>+6096(SB)/8, $0x3f0088023f008802
-DATA constants<>+6104(SB)/8, $0x3f0088023f008802
-DATA constants<>+6112(SB)/8, $0x7e8000007e800000
-DATA constants<>+6120(SB)/8, $0x7e8000007e800000
-DATA constants<>+6128(SB)/8, $0x7e8000007e800000
-DATA constants<>+6136(SB)/8, $0x7e8000007e800000
-DATA constants<>+6144(SB)/8, $0x3ed413cd3ed413cd
-DATA constants<>+6152(SB)/8, $0x3ed413cd3ed413cd
-DATA constants<>+6160(SB)/8, $0x3ed413cd3ed413cd
-DATA constants<>+6168(SB)/8, $0x3ed413cd3ed413cd
-DATA constants<>+6176(SB)/8, $0x3d70f0f13d70f0f1
-DATA constants<>+6184(SB)/8, $0x3d70f0f13d70f0f1
-DATA constants<>+6192(SB)/8, $0x3d70f0f13d70f0f1
-DATA constants<>+6200(SB)/8, $0x3d70f0f13d70f0f1
-DATA constants<>+6208(SB)/8, $0xbd888889bd888889
-DATA constants<>+6216(SB)/8, $0xbd888889bd888889
-DATA constants<>+6224(SB)/8, $0xbd888889bd888889
-DATA constants<>+6232(SB)/8, $0xbd888889bd888889
-DATA constants<>+6240(SB)/8, $0x3d9d89d93d9d89d9
-DATA constants<>+6248(SB)/8, $0x3d9d89d93d9d89d9
-DATA constants<>+6256(SB)/8, $0x3d9d89d93d9d89d9
-DATA constants<>+6264(SB)/8, $0x3d9d89d93d9d89d9
-DATA constants<>+6272(SB)/8, $0xbdba2e8cbdba2e8c
-DATA constants<>+6280(SB)/8, $0xbdba2e8cbdba2e8c
-DATA constants<>+6288(SB)/8, $0xbdba2e8cbdba2e8c
-DATA constants<>+6296(SB)/8, $0xbdba2e8cbdba2e8c
-DATA constants<>+6304(SB)/8, $0x3de38e393de38e39
-DATA constants<>+6312(SB)/8, $0x3de38e393de38e39
-DATA constants<>+6320(SB)/8, $0x3de38e393de38e39
-DATA constants<>+6328(SB)/8, $0x3de38e393de38e39
-DATA constants<>+6336(SB)/8, $0xbe124925be124925
-DATA constants<>+6344(SB)/8, $0xbe124925be124925
-DATA constants<>+6352(SB)/8, $0xbe124925be124925
-DATA constants<>+6360(SB)/8, $0xbe124925be124925
-DATA constants<>+6368(SB)/8, $0x3e4ccccd3e4ccccd
-DATA constants<>+6376(SB)/8, $0x3e4ccccd3e4ccccd
-DATA constants<>+6384(SB)/8, $0x3e4ccccd3e4ccccd
-DATA constants<>+6392(SB)/8, $0x3e4ccccd3e4ccccd
-DATA constants<>+6400(SB)/8, $0xbeaaaaabbeaaaaab
-DATA constants<>+6408(SB)/8, $0xbeaaaaabbeaaaaab
-DATA constants<>+6416(SB)/8, $0xbeaaaaabbeaaaaab
-DATA constants<>+6424(SB)/8, $0xbeaaaaabbeaaaaab
-DATA constants<>+6432(SB)/8, $0x3f490fdb3f490fdb
-DATA constants<>+6440(SB)/8, $0x3f490fdb3f490fdb
-DATA constants<>+6448(SB)/8, $0x3f490fdb3f490fdb
-DATA constants<>+6456(SB)/8, $0x3f490fdb3f490fdb
-DATA constants<>+6464(SB)/8, $0x3fc90fdb3fc90fdb
-DATA constants<>+6472(SB)/8, $0x3fc90fdb3fc90fdb
-DATA constants<>+6480(SB)/8, $0x3fc90fdb3fc90fdb
-DATA constants<>+6488(SB)/8, $0x3fc90fdb3fc90fdb
-DATA constants<>+6496(SB)/8, $0x40490fdb40490fdb
-DATA constants<>+6504(SB)/8, $0x40490fdb40490fdb
-DATA constants<>+6512(SB)/8, $0x40490fdb40490fdb
-DATA constants<>+6520(SB)/8, $0x40490fdb40490fdb
-DATA constants<>+6528(SB)/8, $0x7fd0000000000000
-DATA constants<>+6536(SB)/8, $0x7fd0000000000000
-DATA constants<>+6544(SB)/8, $0x7fd0000000000000
-DATA constants<>+6552(SB)/8, $0x7fd0000000000000
-DATA constants<>+6560(SB)/8, $0x3fda827999fcef32
-DATA constants<>+6568(SB)/8, $0x3fda827999fcef32
-DATA constants<>+6576(SB)/8, $0x3fda827999fcef32
-DATA constants<>+6584(SB)/8, $0x3fda827999fcef32
-DATA constants<>+6592(SB)/8, $0x3f98f9c18f9c18fa
-DATA constants<>+6600(SB)/8, $0x3f98f9c18f9c18fa
-DATA constants<>+6608(SB)/8, $0x3f98f9c18f9c18fa
-DATA constants<>+6616(SB)/8, $0x3f98f9c18f9c18fa
-DATA constants<>+6624(SB)/8, $0xbf9a41a41a41a41a
-DATA constants<>+6632(SB)/8, $0xbf9a41a41a41a41a
-DATA constants<>+6640(SB)/8, $0xbf9a41a41a41a41a
-DATA constants<>+6648(SB)/8, $0xbf9a41a41a41a41a
-DATA constants<>+6656(SB)/8, $0x3f9bacf914c1bad0
-DATA constants<>+6664(SB)/8, $0x3f9bacf914c1bad0
-DATA constants<>+6672(SB)/8, $0x3f9bacf914c1bad0
-DATA constants<>+6680(SB)/8, $0x3f9bacf914c1bad0
-DATA constants<>+6688(SB)/8, $0xbf9d41d41d41d41d
-DATA constants<>+6696(SB)/8, $0xbf9d41d41d41d41d
-DATA constants<>+6704(SB)/8, $0xbf9d41d41d41d41d
-DATA constants<>+6712(SB)/8, $0xbf9d41d41d41d41d
-DATA constants<>+6720(SB)/8, $0x3f9f07c1f07c1f08
-DATA constants<>+6728(SB)/8, $0x3f9f07c1f07c1f08
-DATA constants<>+6736(SB)/8, $0x3f9f07c1f07c1f08
-DATA constants<>+6744(SB)/8, $0x3f9f07c1f07c1f08
-DATA constants<>+6752(SB)/8, $0xbfa0842108421084
-DATA constants<>+6760(SB)/8, $0xbfa0842108421084
-DATA constants<>+6768(SB)/8, $0xbfa0842108421084
-DATA constants<>+6776(SB)/8, $0xbfa0842108421084
-DATA constants<>+6784(SB)/8, $0x3fa1a7b9611a7b96
-DATA constants<>+6792(SB)/8, $0x3fa1a7b9611a7b96
-DATA constants<>+6800(SB)/8, $0x3fa1a7b9611a7b96
-DATA constants<>+6808(SB)/8, $0x3fa1a7b9611a7b96
-DATA constants<>+6816(SB)/8, $0xbfa2f684bda12f68
-DATA constants<>+6824(SB)/8, $0xbfa2f684bda12f68
-DATA constants<>+6832(SB)/8, $0xbfa2f684bda12f68
-DATA constants<>+6840(SB)/8, $0xbfa2f684bda12f68
-DATA constants<>+6848(SB)/8, $0x3fa47ae147ae147b
-DATA constants<>+6856(SB)/8, $0x3fa47ae147ae147b
-DATA constants<>+6864(SB)/8, $0x3fa47ae147ae147b
-DATA constants<>+6872(SB)/8, $0x3fa47ae147ae147b
-DATA constants<>+6880(SB)/8, $0xbfa642c8590b2164
-DATA constants<>+6888(SB)/8, $0xbfa642c8590b2164
-DATA constants<>+6896(SB)/8, $0xbfa642c8590b2164
-DATA constants<>+6904(SB)/8, $0xbfa642c8590b2164
-DATA constants<>+6912(SB)/8, $0x3fa8618618618618
-DATA constants<>+6920(SB)/8, $0x3fa8618618618618
-DATA constants<>+6928(SB)/8, $0x3fa8618618618618
-DATA constants<>+6936(SB)/8, $0x3fa8618618618618
-DATA constants<>+6944(SB)/8, $0xbfaaf286bca1af28
-DATA constants<>+6952(SB)/8, $0xbfaaf286bca1af28
-DATA constants<>+6960(SB)/8, $0xbfaaf286bca1af28
-DATA constants<>+6968(SB)/8, $0xbfaaf286bca1af28
-DATA constants<>+6976(SB)/8, $0x3fae1e1e1e1e1e1e
-DATA constants<>+6984(SB)/8, $0x3fae1e1e1e1e1e1e
-DATA constants<>+6992(SB)/8, $0x3fae1e1e1e1e1e1e
-DATA constants<>+7000(SB)/8, $0x3fae1e1e1e1e1e1e
-DATA constants<>+7008(SB)/8, $0xbfb1111111111111
-DATA constants<>+7016(SB)/8, $0xbfb1111111111111
-DATA constants<>+7024(SB)/8, $0xbfb1111111111111
-DATA constants<>+7032(SB)/8, $0xbfb1111111111111
-DATA constants<>+7040(SB)/8, $0x3fb3b13b13b13b14
-DATA constants<>+7048(SB)/8, $0x3fb3b13b13b13b14
-DATA constants<>+7056(SB)/8, $0x3fb3b13b13b13b14
-DATA constants<>+7064(SB)/8, $0x3fb3b13b13b13b14
-DATA constants<>+7072(SB)/8, $0xbfb745d1745d1746
-DATA constants<>+7080(SB)/8, $0xbfb745d1745d1746
-DATA constants<>+7088(SB)/8, $0xbfb745d1745d1746
-DATA constants<>+7096(SB)/8, $0xbfb745d1745d1746
-DATA constants<>+7104(SB)/8, $0x3fbc71c71c71c71c
-DATA constants<>+7112(SB)/8, $0x3fbc71c71c71c71c
-DATA constants<>+7120(SB)/8, $0x3fbc71c71c71c71c
-DATA constants<>+7128(SB)/8, $0x3fbc71c71c71c71c
-DATA constants<>+7136(SB)/8, $0xbfc2492492492492
-DATA constants<>+7144(SB)/8, $0xbfc2492492492492
-DATA constants<>+7152(SB)/8, $0xbfc2492492492492
-DATA constants<>+7160(SB)/8, $0xbfc2492492492492
-DATA constants<>+7168(SB)/8, $0x3fc999999999999a
-DATA constants<>+7176(SB)/8, $0x3fc999999999999a
-DATA constants<>+7184(SB)/8, $0x3fc999999999999a
-DATA constants<>+7192(SB)/8, $0x3fc999999999999a
-DATA constants<>+7200(SB)/8, $0xbfd5555555555555
-DATA constants<>+7208(SB)/8, $0xbfd5555555555555
-DATA constants<>+7216(SB)/8, $0xbfd5555555555555
-DATA constants<>+7224(SB)/8, $0xbfd5555555555555
-DATA constants<>+7232(SB)/8, $0x3fe921fb54442d18
-DATA constants<>+7240(SB)/8, $0x3fe921fb54442d18
-DATA constants<>+7248(SB)/8, $0x3fe921fb54442d18
-DATA constants<>+7256(SB)/8, $0x3fe921fb54442d18
-DATA constants<>+7264(SB)/8, $0x3ff921fb54442d18
-DATA constants<>+7272(SB)/8, $0x3ff921fb54442d18
-DATA constants<>+7280(SB)/8, $0x3ff921fb54442d18
-DATA constants<>+7288(SB)/8, $0x3ff921fb54442d18
-DATA constants<>+7296(SB)/8, $0x400921fb54442d18
-DATA constants<>+7304(SB)/8, $0x400921fb54442d18
-DATA constants<>+7312(SB)/8, $0x400921fb54442d18
-DATA constants<>+7320(SB)/8, $0x400921fb54442d18
-GLOBL constants<>(SB), RODATA|NOPTR, $7328
+DATA constants<>+512(SB)/8, $0x3feffffffffffff8
+DATA constants<>+520(SB)/8, $0x3feffffffffffff8
+DATA constants<>+528(SB)/8, $0x3feffffffffffff8
+DATA constants<>+536(SB)/8, $0x3feffffffffffff8
+DATA constants<>+544(SB)/8, $0x4338000000000000
+DATA constants<>+552(SB)/8, $0x4338000000000000
+DATA constants<>+560(SB)/8, $0x4338000000000000
+DATA constants<>+568(SB)/8, $0x4338000000000000
+DATA constants<>+576(SB)/8, $0xffffffffffffffff
+DATA constants<>+584(SB)/8, $0xffffffffffffffff
+DATA constants<>+592(SB)/8, $0xffffffffffffffff
+DATA constants<>+600(SB)/8, $0xffffffffffffffff
+DATA constants<>+608(SB)/8, $0x0000000000000001
+DATA constants<>+616(SB)/8, $0x0000000000000001
+DATA constants<>+624(SB)/8, $0x0000000000000001
+DATA constants<>+632(SB)/8, $0x0000000000000001
+DATA constants<>+640(SB)/8, $0x4b0000004b000000
+DATA constants<>+648(SB)/8, $0x4b0000004b000000
+DATA constants<>+656(SB)/8, $0x4b0000004b000000
+DATA constants<>+664(SB)/8, $0x4b0000004b000000
+DATA constants<>+672(SB)/8, $0xbf800000bf800000
+DATA constants<>+680(SB)/8, $0xbf800000bf800000
+DATA constants<>+688(SB)/8, $0xbf800000bf800000
+DATA constants<>+696(SB)/8, $0xbf800000bf800000
+DATA constants<>+704(SB)/8, $0x4a0000004a000000
+DATA constants<>+712(SB)/8, $0x4a0000004a000000
+DATA constants<>+720(SB)/8, $0x4a0000004a000000
+DATA constants<>+728(SB)/8, $0x4a0000004a000000
+DATA constants<>+736(SB)/8, $0x3f0000003f000000
+DATA constants<>+744(SB)/8, $0x3f0000003f000000
+DATA constants<>+752(SB)/8, $0x3f0000003f000000
+DATA constants<>+760(SB)/8, $0x3f0000003f000000
+DATA constants<>+768(SB)/8, $0x3f8000003f800000
+DATA constants<>+776(SB)/8, $0x3f8000003f800000
+DATA constants<>+784(SB)/8, $0x3f8000003f800000
+DATA constants<>+792(SB)/8, $0x3f8000003f800000
+DATA constants<>+800(SB)/8, $0xbff0000000000000
+DATA constants<>+808(SB)/8, $0xbff0000000000000
+DATA constants<>+816(SB)/8, $0xbff0000000000000
+DATA constants<>+824(SB)/8, $0xbff0000000000000
+DATA constants<>+832(SB)/8, $0x3fe0000000000000
+DATA constants<>+840(SB)/8, $0x3fe0000000000000
+DATA constants<>+848(SB)/8, $0x3fe0000000000000
+DATA constants<>+856(SB)/8, $0x3fe0000000000000
+DATA constants<>+864(SB)/8, $0x3ff0000000000000
+DATA constants<>+872(SB)/8, $0x3ff0000000000000
+DATA constants<>+880(SB)/8, $0x3ff0000000000000
+DATA constants<>+888(SB)/8, $0x3ff0000000000000
+DATA constants<>+896(SB)/8, $0x004afb0d004afb0d
+DATA constants<>+904(SB)/8, $0x004afb0d004afb0d
+DATA constants<>+912(SB)/8, $0x004afb0d004afb0d
+DATA constants<>+920(SB)/8, $0x004afb0d004afb0d
+DATA constants<>+928(SB)/8, $0xcb00007fcb00007f
+DATA constants<>+936(SB)/8, $0xcb00007fcb00007f
+DATA constants<>+944(SB)/8, $0xcb00007fcb00007f
+DATA constants<>+952(SB)/8, $0xcb00007fcb00007f
+DATA constants<>+960(SB)/8, $0x007fffff007fffff
+DATA constants<>+968(SB)/8, $0x007fffff007fffff
+DATA constants<>+976(SB)/8, $0x007fffff007fffff
+DATA constants<>+984(SB)/8, $0x007fffff007fffff
+DATA constants<>+992(SB)/8, $0x3f3504f33f3504f3
+DATA constants<>+1000(SB)/8, $0x3f3504f33f3504f3
+DATA constants<>+1008(SB)/8, $0x3f3504f33f3504f3
+DATA constants<>+1016(SB)/8, $0x3f3504f33f3504f3
+DATA constants<>+1024(SB)/8, $0x4000000040000000
+DATA constants<>+1032(SB)/8, $0x4000000040000000
+DATA constants<>+1040(SB)/8, $0x4000000040000000
+DATA constants<>+1048(SB)/8, $0x4000000040000000
+DATA constants<>+1056(SB)/8, $0xc0000000c0000000
+DATA constants<>+1064(SB)/8, $0xc0000000c0000000
+DATA constants<>+1072(SB)/8, $0xc0000000c0000000
+DATA constants<>+1080(SB)/8, $0xc0000000c0000000
+DATA constants<>+1088(SB)/8, $0x4038aa3b4038aa3b
+DATA constants<>+1096(SB)/8, $0x4038aa3b4038aa3b
+DATA constants<>+1104(SB)/8, $0x4038aa3b4038aa3b
+DATA constants<>+1112(SB)/8, $0x4038aa3b4038aa3b
+DATA constants<>+1120(SB)/8, $0x3e864d423e864d42
+DATA constants<>+1128(SB)/8, $0x3e864d423e864d42
+DATA constants<>+1136(SB)/8, $0x3e864d423e864d42
+DATA constants<>+1144(SB)/8, $0x3e864d423e864d42
+DATA constants<>+1152(SB)/8, $0x3ea4258a3ea4258a
+DATA constants<>+1160(SB)/8, $0x3ea4258a3ea4258a
+DATA constants<>+1168(SB)/8, $0x3ea4258a3ea4258a
+DATA constants<>+1176(SB)/8, $0x3ea4258a3ea4258a
+DATA constants<>+1184(SB)/8, $0x3ed30bb13ed30bb1
+DATA constants<>+1192(SB)/8, $0x3ed30bb13ed30bb1
+DATA constants<>+1200(SB)/8, $0x3ed30bb13ed30bb1
+DATA constants<>+1208(SB)/8, $0x3ed30bb13ed30bb1
+DATA constants<>+1216(SB)/8, $0x3f13bb633f13bb63
+DATA constants<>+1224(SB)/8, $0x3f13bb633f13bb63
+DATA constants<>+1232(SB)/8, $0x3f13bb633f13bb63
+DATA constants<>+1240(SB)/8, $0x3f13bb633f13bb63
+DATA constants<>+1248(SB)/8, $0x3f76384f3f76384f
+DATA constants<>+1256(SB)/8, $0x3f76384f3f76384f
+DATA constants<>+1264(SB)/8, $0x3f76384f3f76384f
+DATA constants<>+1272(SB)/8, $0x3f76384f3f76384f
+DATA constants<>+1280(SB)/8, $0x3325706033257060
+DATA constants<>+1288(SB)/8, $0x3325706033257060
+DATA constants<>+1296(SB)/8, $0x3325706033257060
+DATA constants<>+1304(SB)/8, $0x3325706033257060
+DATA constants<>+1312(SB)/8, $0xc3480000c3480000
+DATA constants<>+1320(SB)/8, $0xc3480000c3480000
+DATA constants<>+1328(SB)/8, $0xc3480000c3480000
+DATA constants<>+1336(SB)/8, $0xc3480000c3480000
+DATA constants<>+1344(SB)/8, $0x4348000043480000
+DATA constants<>+1352(SB)/8, $0x4348000043480000
+DATA constants<>+1360(SB)/8, $0x4348000043480000
+DATA constants<>+1368(SB)/8, $0x4348000043480000
+DATA constants<>+1376(SB)/8, $0x35b1601135b16011
+DATA constants<>+1384(SB)/8, $0x35b1601135b16011
+DATA constants<>+1392(SB)/8, $0x35b1601135b16011
+DATA constants<>+1400(SB)/8, $0x35b1601135b16011
+DATA constants<>+1408(SB)/8, $0x377fe5fe377fe5fe
+DATA constants<>+1416(SB)/8, $0x377fe5fe377fe5fe
+DATA constants<>+1424(SB)/8, $0x377fe5fe377fe5fe
+DATA constants<>+1432(SB)/8, $0x377fe5fe377fe5fe
+DATA constants<>+1440(SB)/8, $0x3921848939218489
+DATA constants<>+1448(SB)/8, $0x3921848939218489
+DATA constants<>+1456(SB)/8, $0x3921848939218489
+DATA constants<>+1464(SB)/8, $0x3921848939218489
+DATA constants<>+1472(SB)/8, $0x3aaec3ff3aaec3ff
+DATA constants<>+1480(SB)/8, $0x3aaec3ff3aaec3ff
+DATA constants<>+1488(SB)/8, $0x3aaec3ff3aaec3ff
+DATA constants<>+1496(SB)/8, $0x3aaec3ff3aaec3ff
+DATA constants<>+1504(SB)/8, $0x3c1d955b3c1d955b
+DATA constants<>+1512(SB)/8, $0x3c1d955b3c1d955b
+DATA constants<>+1520(SB)/8, $0x3c1d955b3c1d955b
+DATA constants<>+1528(SB)/8, $0x3c1d955b3c1d955b
+DATA constants<>+1536(SB)/8, $0x3d6358473d635847
+DATA constants<>+1544(SB)/8, $0x3d6358473d635847
+DATA constants<>+1552(SB)/8, $0x3d6358473d635847
+DATA constants<>+1560(SB)/8, $0x3d6358473d635847
+DATA constants<>+1568(SB)/8, $0x3e75fdf03e75fdf0
+DATA constants<>+1576(SB)/8, $0x3e75fdf03e75fdf0
+DATA constants<>+1584(SB)/8, $0x3e75fdf03e75fdf0
+DATA constants<>+1592(SB)/8, $0x3e75fdf03e75fdf0
+DATA constants<>+1600(SB)/8, $0xb102e308b102e308
+DATA constants<>+1608(SB)/8, $0xb102e308b102e308
+DATA constants<>+1616(SB)/8, $0xb102e308b102e308
+DATA constants<>+1624(SB)/8, $0xb102e308b102e308
+DATA constants<>+1632(SB)/8, $0x3f3172183f317218
+DATA constants<>+1640(SB)/8, $0x3f3172183f317218
+DATA constants<>+1648(SB)/8, $0x3f3172183f317218
+DATA constants<>+1656(SB)/8, $0x3f3172183f317218
+DATA constants<>+1664(SB)/8, $0x4b40007f4b40007f
+DATA constants<>+1672(SB)/8, $0x4b40007f4b40007f
+DATA constants<>+1680(SB)/8, $0x4b40007f4b40007f
+DATA constants<>+1688(SB)/8, $0x4b40007f4b40007f
+DATA constants<>+1696(SB)/8, $0x0080000000800000
+DATA constants<>+1704(SB)/8, $0x0080000000800000
+DATA constants<>+1712(SB)/8, $0x0080000000800000
+DATA constants<>+1720(SB)/8, $0x0080000000800000
+DATA constants<>+1728(SB)/8, $0x7f8000007f800000
+DATA constants<>+1736(SB)/8, $0x7f8000007f800000
+DATA constants<>+1744(SB)/8, $0x7f8000007f800000
+DATA constants<>+1752(SB)/8, $0x7f8000007f800000
+DATA constants<>+1760(SB)/8, $0x7fc000007fc00000
+DATA constants<>+1768(SB)/8, $0x7fc000007fc00000
+DATA constants<>+1776(SB)/8, $0x7fc000007fc00000
+DATA constants<>+1784(SB)/8, $0x7fc000007fc00000
+DATA constants<>+1792(SB)/8, $0x00095f619980c433
+DATA constants<>+1800(SB)/8, $0x00095f619980c433
+DATA constants<>+1808(SB)/8, $0x00095f619980c433
+DATA constants<>+1816(SB)/8, $0x00095f619980c433
+DATA constants<>+1824(SB)/8, $0xc3300000000003ff
+DATA constants<>+1832(SB)/8, $0xc3300000000003ff
+DATA constants<>+1840(SB)/8, $0xc3300000000003ff
+DATA constants<>+1848(SB)/8, $0xc3300000000003ff
+DATA constants<>+1856(SB)/8, $0x000fffffffffffff
+DATA constants<>+1864(SB)/8, $0x000fffffffffffff
+DATA constants<>+1872(SB)/8, $0x000fffffffffffff
+DATA constants<>+1880(SB)/8, $0x000fffffffffffff
+DATA constants<>+1888(SB)/8, $0x3fe6a09e667f3bcd
+DATA constants<>+1896(SB)/8, $0x3fe6a09e667f3bcd
+DATA constants<>+1904(SB)/8, $0x3fe6a09e667f3bcd
+DATA constants<>+1912(SB)/8, $0x3fe6a09e667f3bcd
+DATA constants<>+1920(SB)/8, $0x4000000000000000
+DATA constants<>+1928(SB)/8, $0x4000000000000000
+DATA constants<>+1936(SB)/8, $0x4000000000000000
+DATA constants<>+1944(SB)/8, $0x4000000000000000
+DATA constants<>+1952(SB)/8, $0xc000000000000000
+DATA constants<>+1960(SB)/8, $0xc000000000000000
+DATA constants<>+1968(SB)/8, $0xc000000000000000
+DATA constants<>+1976(SB)/8, $0xc000000000000000
+DATA constants<>+1984(SB)/8, $0x40071547652b82fe
+DATA constants<>+1992(SB)/8, $0x40071547652b82fe
+DATA constants<>+2000(SB)/8, $0x40071547652b82fe
+DATA constants<>+2008(SB)/8, $0x40071547652b82fe
+DATA constants<>+2016(SB)/8, $0x3fc00ecd7e080215
+DATA constants<>+2024(SB)/8, $0x3fc00ecd7e080215
+DATA constants<>+2032(SB)/8, $0x3fc00ecd7e080215
+DATA constants<>+2040(SB)/8, $0x3fc00ecd7e080215
+DATA constants<>+2048(SB)/8, $0x3fc1964ec6fc9491
+DATA constants<>+2056(SB)/8, $0x3fc1964ec6fc9491
+DATA constants<>+2064(SB)/8, $0x3fc1964ec6fc9491
+DATA constants<>+2072(SB)/8, $0x3fc1964ec6fc9491
+DATA constants<>+2080(SB)/8, $0x3fc3703c1f4d0ffe
+DATA constants<>+2088(SB)/8, $0x3fc3703c1f4d0ffe
+DATA constants<>+2096(SB)/8, $0x3fc3703c1f4d0ffe
+DATA constants<>+2104(SB)/8, $0x3fc3703c1f4d0ffe
+DATA constants<>+2112(SB)/8, $0x3fc5b9ac9b743f0d
+DATA constants<>+2120(SB)/8, $0x3fc5b9ac9b743f0d
+DATA constants<>+2128(SB)/8, $0x3fc5b9ac9b743f0d
+DATA constants<>+2136(SB)/8, $0x3fc5b9ac9b743f0d
+DATA constants<>+2144(SB)/8, $0x3fc89f3b1694cffe
+DATA constants<>+2152(SB)/8, $0x3fc89f3b1694cffe
+DATA constants<>+2160(SB)/8, $0x3fc89f3b1694cffe
+DATA constants<>+2168(SB)/8, $0x3fc89f3b1694cffe
+DATA constants<>+2176(SB)/8, $0x3fcc68f568d31760
+DATA constants<>+2184(SB)/8, $0x3fcc68f568d31760
+DATA constants<>+2192(SB)/8, $0x3fcc68f568d31760
+DATA constants<>+2200(SB)/8, $0x3fcc68f568d31760
+DATA constants<>+2208(SB)/8, $0x3fd0c9a84994022d
+DATA constants<>+2216(SB)/8, $0x3fd0c9a84994022d
+DATA constants<>+2224(SB)/8, $0x3fd0c9a84994022d
+DATA constants<>+2232(SB)/8, $0x3fd0c9a84994022d
+DATA constants<>+2240(SB)/8, $0x3fd484b13d7c02a9
+DATA constants<>+2248(SB)/8, $0x3fd484b13d7c02a9
+DATA constants<>+2256(SB)/8, $0x3fd484b13d7c02a9
+DATA constants<>+2264(SB)/8, $0x3fd484b13d7c02a9
+DATA constants<>+2272(SB)/8, $0x3fda61762a7aded9
+DATA constants<>+2280(SB)/8, $0x3fda61762a7aded9
+DATA constants<>+2288(SB)/8, $0x3fda61762a7aded9
+DATA constants<>+2296(SB)/8, $0x3fda61762a7aded9
+DATA constants<>+2304(SB)/8, $0x3fe2776c50ef9bfe
+DATA constants<>+2312(SB)/8, $0x3fe2776c50ef9bfe
+DATA constants<>+2320(SB)/8, $0x3fe2776c50ef9bfe
+DATA constants<>+2328(SB)/8, $0x3fe2776c50ef9bfe
+DATA constants<>+2336(SB)/8, $0x3feec709dc3a03fd
+DATA constants<>+2344(SB)/8, $0x3feec709dc3a03fd
+DATA constants<>+2352(SB)/8, $0x3feec709dc3a03fd
+DATA constants<>+2360(SB)/8, $0x3feec709dc3a03fd
+DATA constants<>+2368(SB)/8, $0x3c8777d0ffda0d24
+DATA constants<>+2376(SB)/8, $0x3c8777d0ffda0d24
+DATA constants<>+2384(SB)/8, $0x3c8777d0ffda0d24
+DATA constants<>+2392(SB)/8, $0x3c8777d0ffda0d24
+DATA constants<>+2400(SB)/8, $0xc097700000000000
+DATA constants<>+2408(SB)/8, $0xc097700000000000
+DATA constants<>+2416(SB)/8, $0xc097700000000000
+DATA constants<>+2424(SB)/8, $0xc097700000000000
+DATA constants<>+2432(SB)/8, $0x4097700000000000
+DATA constants<>+2440(SB)/8, $0x4097700000000000
+DATA constants<>+2448(SB)/8, $0x4097700000000000
+DATA constants<>+2456(SB)/8, $0x4097700000000000
+DATA constants<>+2464(SB)/8, $0x3d3314964d5878a6
+DATA constants<>+2472(SB)/8, $0x3d3314964d5878a6
+DATA constants<>+2480(SB)/8, $0x3d3314964d5878a6
+DATA constants<>+2488(SB)/8, $0x3d3314964d5878a6
+DATA constants<>+2496(SB)/8, $0x3d7816193166d0f9
+DATA constants<>+2504(SB)/8, $0x3d7816193166d0f9
+DATA constants<>+2512(SB)/8, $0x3d7816193166d0f9
+DATA constants<>+2520(SB)/8, $0x3d7816193166d0f9
+DATA constants<>+2528(SB)/8, $0x3dbc3bd650fc2983
+DATA constants<>+2536(SB)/8, $0x3dbc3bd650fc2983
+DATA constants<>+2544(SB)/8, $0x3dbc3bd650fc2983
+DATA constants<>+2552(SB)/8, $0x3dbc3bd650fc2983
+DATA constants<>+2560(SB)/8, $0x3dfe8cac7351bb21
+DATA constants<>+2568(SB)/8, $0x3dfe8cac7351bb21
+DATA constants<>+2576(SB)/8, $0x3dfe8cac7351bb21
+DATA constants<>+2584(SB)/8, $0x3dfe8cac7351bb21
+DATA constants<>+2592(SB)/8, $0x3e3e4cf5158b8ec7
+DATA constants<>+2600(SB)/8, $0x3e3e4cf5158b8ec7
+DATA constants<>+2608(SB)/8, $0x3e3e4cf5158b8ec7
+DATA constants<>+2616(SB)/8, $0x3e3e4cf5158b8ec7
+DATA constants<>+2624(SB)/8, $0x3e7b5253d395e7c2
+DATA constants<>+2632(SB)/8, $0x3e7b5253d395e7c2
+DATA constants<>+2640(SB)/8, $0x3e7b5253d395e7c2
+DATA constants<>+2648(SB)/8, $0x3e7b5253d395e7c2
+DATA constants<>+2656(SB)/8, $0x3eb62c0223a5c823
+DATA constants<>+2664(SB)/8, $0x3eb62c0223a5c823
+DATA constants<>+2672(SB)/8, $0x3eb62c0223a5c823
+DATA constants<>+2680(SB)/8, $0x3eb62c0223a5c823
+DATA constants<>+2688(SB)/8, $0x3eeffcbfc588b0c5
+DATA constants<>+2696(SB)/8, $0x3eeffcbfc588b0c5
+DATA constants<>+2704(SB)/8, $0x3eeffcbfc588b0c5
+DATA constants<>+2712(SB)/8, $0x3eeffcbfc588b0c5
+DATA constants<>+2720(SB)/8, $0x3f2430912f86c786
+DATA constants<>+2728(SB)/8, $0x3f2430912f86c786
+DATA constants<>+2736(SB)/8, $0x3f2430912f86c786
+DATA constants<>+2744(SB)/8, $0x3f2430912f86c786
+DATA constants<>+2752(SB)/8, $0x3f55d87fe78a6730
+DATA constants<>+2760(SB)/8, $0x3f55d87fe78a6730
+DATA constants<>+2768(SB)/8, $0x3f55d87fe78a6730
+DATA constants<>+2776(SB)/8, $0x3f55d87fe78a6730
+DATA constants<>+2784(SB)/8, $0x3f83b2ab6fba4e77
+DATA constants<>+2792(SB)/8, $0x3f83b2ab6fba4e77
+DATA constants<>+2800(SB)/8, $0x3f83b2ab6fba4e77
+DATA constants<>+2808(SB)/8, $0x3f83b2ab6fba4e77
+DATA constants<>+2816(SB)/8, $0x3fac6b08d704a0bf
+DATA constants<>+2824(SB)/8, $0x3fac6b08d704a0bf
+DATA constants<>+2832(SB)/8, $0x3fac6b08d704a0bf
+DATA constants<>+2840(SB)/8, $0x3fac6b08d704a0bf
+DATA constants<>+2848(SB)/8, $0x3fcebfbdff82c58e
+DATA constants<>+2856(SB)/8, $0x3fcebfbdff82c58e
+DATA constants<>+2864(SB)/8, $0x3fcebfbdff82c58e
+DATA constants<>+2872(SB)/8, $0x3fcebfbdff82c58e
+DATA constants<>+2880(SB)/8, $0x3c7abc9e3b39803f
+DATA constants<>+2888(SB)/8, $0x3c7abc9e3b39803f
+DATA constants<>+2896(SB)/8, $0x3c7abc9e3b39803f
+DATA constants<>+2904(SB)/8, $0x3c7abc9e3b39803f
+DATA constants<>+2912(SB)/8, $0x3fe62e42fefa39ef
+DATA constants<>+2920(SB)/8, $0x3fe62e42fefa39ef
+DATA constants<>+2928(SB)/8, $0x3fe62e42fefa39ef
+DATA constants<>+2936(SB)/8, $0x3fe62e42fefa39ef
+DATA constants<>+2944(SB)/8, $0x43380000000003ff
+DATA constants<>+2952(SB)/8, $0x43380000000003ff
+DATA constants<>+2960(SB)/8, $0x43380000000003ff
+DATA constants<>+2968(SB)/8, $0x43380000000003ff
+DATA constants<>+2976(SB)/8, $0x0010000000000000
+DATA constants<>+2984(SB)/8, $0x0010000000000000
+DATA constants<>+2992(SB)/8, $0x0010000000000000
+DATA constants<>+3000(SB)/8, $0x0010000000000000
+DATA constants<>+3008(SB)/8, $0x7ff0000000000000
+DATA constants<>+3016(SB)/8, $0x7ff0000000000000
+DATA constants<>+3024(SB)/8, $0x7ff0000000000000
+DATA constants<>+3032(SB)/8, $0x7ff0000000000000
+DATA constants<>+3040(SB)/8, $0x7ff8000000000001
+DATA constants<>+3048(SB)/8, $0x7ff8000000000001
+DATA constants<>+3056(SB)/8, $0x7ff8000000000001
+DATA constants<>+3064(SB)/8, $0x7ff8000000000001
+DATA constants<>+3072(SB)/8, $0x0101010101010101
+DATA constants<>+3080(SB)/8, $0x0101010101010101
+DATA constants<>+3088(SB)/8, $0x0101010101010101
+DATA constants<>+3096(SB)/8, $0x0101010101010101
+DATA constants<>+3104(SB)/8, $0x0c0804000c080400
+DATA constants<>+3112(SB)/8, $0x0c0804000c080400
+DATA constants<>+3120(SB)/8, $0x0c0804000c080400
+DATA constants<>+3128(SB)/8, $0x0c0804000c080400
+DATA constants<>+3136(SB)/8, $0x0800080008000800
+DATA constants<>+3144(SB)/8, $0x0800080008000800
+DATA constants<>+3152(SB)/8, $0x0800080008000800
+DATA constants<>+3160(SB)/8, $0x0800080008000800
+DATA constants<>+3168(SB)/8, $0x00000000d256d193
+DATA constants<>+3176(SB)/8, $0x00000000d256d193
+DATA constants<>+3184(SB)/8, $0x00000000d256d193
+DATA constants<>+3192(SB)/8, $0x00000000d256d193
+DATA constants<>+3200(SB)/8, $0x000000009e3779b9
+DATA constants<>+3208(SB)/8, $0x000000009e3779b9
+DATA constants<>+3216(SB)/8, $0x000000009e3779b9
+DATA constants<>+3224(SB)/8, $0x000000009e3779b9
+DATA constants<>+3232(SB)/8, $0xc3160000c3160000
+DATA constants<>+3240(SB)/8, $0xc3160000c3160000
+DATA constants<>+3248(SB)/8, $0xc3160000c3160000
+DATA constants<>+3256(SB)/8, $0xc3160000c3160000
+DATA constants<>+3264(SB)/8, $0x4316000043160000
+DATA constants<>+3272(SB)/8, $0x4316000043160000
+DATA constants<>+3280(SB)/8, $0x4316000043160000
+DATA constants<>+3288(SB)/8, $0x4316000043160000
+DATA constants<>+3296(SB)/8, $0x3fb8aa3b3fb8aa3b
+DATA constants<>+3304(SB)/8, $0x3fb8aa3b3fb8aa3b
+DATA constants<>+3312(SB)/8, $0x3fb8aa3b3fb8aa3b
+DATA constants<>+3320(SB)/8, $0x3fb8aa3b3fb8aa3b
+DATA constants<>+3328(SB)/8, $0xbf317218bf317218
+DATA constants<>+3336(SB)/8, $0xbf317218bf317218
+DATA constants<>+3344(SB)/8, $0xbf317218bf317218
+DATA constants<>+3352(SB)/8, $0xbf317218bf317218
+DATA constants<>+3360(SB)/8, $0x3102e3083102e308
+DATA constants<>+3368(SB)/8, $0x3102e3083102e308
+DATA constants<>+3376(SB)/8, $0x3102e3083102e308
+DATA constants<>+3384(SB)/8, $0x3102e3083102e308
+DATA constants<>+3392(SB)/8, $0x39500d0139500d01
+DATA constants<>+3400(SB)/8, $0x39500d0139500d01
+DATA constants<>+3408(SB)/8, $0x39500d0139500d01
+DATA constants<>+3416(SB)/8, $0x39500d0139500d01
+DATA constants<>+3424(SB)/8, $0x3ab60b613ab60b61
+DATA constants<>+3432(SB)/8, $0x3ab60b613ab60b61
+DATA constants<>+3440(SB)/8, $0x3ab60b613ab60b61
+DATA constants<>+3448(SB)/8, $0x3ab60b613ab60b61
+DATA constants<>+3456(SB)/8, $0x3c0888893c088889
+DATA constants<>+3464(SB)/8, $0x3c0888893c088889
+DATA constants<>+3472(SB)/8, $0x3c0888893c088889
+DATA constants<>+3480(SB)/8, $0x3c0888893c088889
+DATA constants<>+3488(SB)/8, $0x3d2aaaab3d2aaaab
+DATA constants<>+3496(SB)/8, $0x3d2aaaab3d2aaaab
+DATA constants<>+3504(SB)/8, $0x3d2aaaab3d2aaaab
+DATA constants<>+3512(SB)/8, $0x3d2aaaab3d2aaaab
+DATA constants<>+3520(SB)/8, $0x3e2aaaab3e2aaaab
+DATA constants<>+3528(SB)/8, $0x3e2aaaab3e2aaaab
+DATA constants<>+3536(SB)/8, $0x3e2aaaab3e2aaaab
+DATA constants<>+3544(SB)/8, $0x3e2aaaab3e2aaaab
+DATA constants<>+3552(SB)/8, $0xc08f400000000000
+DATA constants<>+3560(SB)/8, $0xc08f400000000000
+DATA constants<>+3568(SB)/8, $0xc08f400000000000
+DATA constants<>+3576(SB)/8, $0xc08f400000000000
+DATA constants<>+3584(SB)/8, $0x408f400000000000
+DATA constants<>+3592(SB)/8, $0x408f400000000000
+DATA constants<>+3600(SB)/8, $0x408f400000000000
+DATA constants<>+3608(SB)/8, $0x408f400000000000
+DATA constants<>+3616(SB)/8, $0x3ff71547652b82fe
+DATA constants<>+3624(SB)/8, $0x3ff71547652b82fe
+DATA constants<>+3632(SB)/8, $0x3ff71547652b82fe
+DATA constants<>+3640(SB)/8, $0x3ff71547652b82fe
+DATA constants<>+3648(SB)/8, $0xbfe62e42fefa39ef
+DATA constants<>+3656(SB)/8, $0xbfe62e42fefa39ef
+DATA constants<>+3664(SB)/8, $0xbfe62e42fefa39ef
+DATA constants<>+3672(SB)/8, $0xbfe62e42fefa39ef
+DATA constants<>+3680(SB)/8, $0xbc7abc9e3b39803f
+DATA constants<>+3688(SB)/8, $0xbc7abc9e3b39803f
+DATA constants<>+3696(SB)/8, $0xbc7abc9e3b39803f
+DATA constants<>+3704(SB)/8, $0xbc7abc9e3b39803f
+DATA constants<>+3712(SB)/8, $0x3de6124613a86d09
+DATA constants<>+3720(SB)/8, $0x3de6124613a86d09
+DATA constants<>+3728(SB)/8, $0x3de6124613a86d09
+DATA constants<>+3736(SB)/8, $0x3de6124613a86d09
+DATA constants<>+3744(SB)/8, $0x3e21eed8eff8d898
+DATA constants<>+3752(SB)/8, $0x3e21eed8eff8d898
+DATA constants<>+3760(SB)/8, $0x3e21eed8eff8d898
+DATA constants<>+3768(SB)/8, $0x3e21eed8eff8d898
+DATA constants<>+3776(SB)/8, $0x3e5ae64567f544e4
+DATA constants<>+3784(SB)/8, $0x3e5ae64567f544e4
+DATA constants<>+3792(SB)/8, $0x3e5ae64567f544e4
+DATA constants<>+3800(SB)/8, $0x3e5ae64567f544e4
+DATA constants<>+3808(SB)/8, $0x3e927e4fb7789f5c
+DATA constants<>+3816(SB)/8, $0x3e927e4fb7789f5c
+DATA constants<>+3824(SB)/8, $0x3e927e4fb7789f5c
+DATA constants<>+3832(SB)/8, $0x3e927e4fb7789f5c
+DATA constants<>+3840(SB)/8, $0x3ec71de3a556c734
+DATA constants<>+3848(SB)/8, $0x3ec71de3a556c734
+DATA constants<>+3856(SB)/8, $0x3ec71de3a556c734
+DATA constants<>+3864(SB)/8, $0x3ec71de3a556c734
+DATA constants<>+3872(SB)/8, $0x3efa01a01a01a01a
+DATA constants<>+3880(SB)/8, $0x3efa01a01a01a01a
+DATA constants<>+3888(SB)/8, $0x3efa01a01a01a01a
+DATA constants<>+3896(SB)/8, $0x3efa01a01a01a01a
+DATA constants<>+3904(SB)/8, $0x3f2a01a01a01a01a
+DATA constants<>+3912(SB)/8, $0x3f2a01a01a01a01a
+DATA constants<>+3920(SB)/8, $0x3f2a01a01a01a01a
+DATA constants<>+3928(SB)/8, $0x3f2a01a01a01a01a
+DATA constants<>+3936(SB)/8, $0x3f56c16c16c16c17
+DATA constants<>+3944(SB)/8, $0x3f56c16c16c16c17
+DATA constants<>+3952(SB)/8, $0x3f56c16c16c16c17
+DATA constants<>+3960(SB)/8, $0x3f56c16c16c16c17
+DATA constants<>+3968(SB)/8, $0x3f81111111111111
+DATA constants<>+3976(SB)/8, $0x3f81111111111111
+DATA constants<>+3984(SB)/8, $0x3f81111111111111
+DATA constants<>+3992(SB)/8, $0x3f81111111111111
+DATA constants<>+4000(SB)/8, $0x3fa5555555555555
+DATA constants<>+4008(SB)/8, $0x3fa5555555555555
+DATA constants<>+4016(SB)/8, $0x3fa5555555555555
+DATA constants<>+4024(SB)/8, $0x3fa5555555555555
+DATA constants<>+4032(SB)/8, $0x3fc5555555555555
+DATA constants<>+4040(SB)/8, $0x3fc5555555555555
+DATA constants<>+4048(SB)/8, $0x3fc5555555555555
+DATA constants<>+4056(SB)/8, $0x3fc5555555555555
+DATA constants<>+4064(SB)/8, $0xc2200000c2200000
+DATA constants<>+4072(SB)/8, $0xc2200000c2200000
+DATA constants<>+4080(SB)/8, $0xc2200000c2200000
+DATA constants<>+4088(SB)/8, $0xc2200000c2200000
+DATA constants<>+4096(SB)/8, $0x42b2000042b20000
+DATA constants<>+4104(SB)/8, $0x42b2000042b20000
+DATA constants<>+4112(SB)/8, $0x42b2000042b20000
+DATA constants<>+4120(SB)/8, $0x42b2000042b20000
+DATA constants<>+4128(SB)/8, $0xbf000000bf000000
+DATA constants<>+4136(SB)/8, $0xbf000000bf000000
+DATA constants<>+4144(SB)/8, $0xbf000000bf000000
+DATA constants<>+4152(SB)/8, $0xbf000000bf000000
+DATA constants<>+4160(SB)/8, $0x2180000021800000
+DATA constants<>+4168(SB)/8, $0x2180000021800000
+DATA constants<>+4176(SB)/8, $0x2180000021800000
+DATA constants<>+4184(SB)/8, $0x2180000021800000
+DATA constants<>+4192(SB)/8, $0xc044000000000000
+DATA constants<>+4200(SB)/8, $0xc044000000000000
+DATA constants<>+4208(SB)/8, $0xc044000000000000
+DATA constants<>+4216(SB)/8, $0xc044000000000000
+DATA constants<>+4224(SB)/8, $0x4086300000000000
+DATA constants<>+4232(SB)/8, $0x4086300000000000
+DATA constants<>+4240(SB)/8, $0x4086300000000000
+DATA constants<>+4248(SB)/8, $0x4086300000000000
+DATA constants<>+4256(SB)/8, $0xbfe0000000000000
+DATA constants<>+4264(SB)/8, $0xbfe0000000000000
+DATA constants<>+4272(SB)/8, $0xbfe0000000000000
+DATA constants<>+4280(SB)/8, $0xbfe0000000000000
+DATA constants<>+4288(SB)/8, $0x3c30000000000000
+DATA constants<>+4296(SB)/8, $0x3c30000000000000
+DATA constants<>+4304(SB)/8, $0x3c30000000000000
+DATA constants<>+4312(SB)/8, $0x3c30000000000000
+DATA constants<>+4320(SB)/8, $0x3e638e393e638e39
+DATA constants<>+4328(SB)/8, $0x3e638e393e638e39
+DATA constants<>+4336(SB)/8, $0x3e638e393e638e39
+DATA constants<>+4344(SB)/8, $0x3e638e393e638e39
+DATA constants<>+4352(SB)/8, $0x3e9249253e924925
+DATA constants<>+4360(SB)/8, $0x3e9249253e924925
+DATA constants<>+4368(SB)/8, $0x3e9249253e924925
+DATA constants<>+4376(SB)/8, $0x3e9249253e924925
+DATA constants<>+4384(SB)/8, $0x3ecccccd3ecccccd
+DATA constants<>+4392(SB)/8, $0x3ecccccd3ecccccd
+DATA constants<>+4400(SB)/8, $0x3ecccccd3ecccccd
+DATA constants<>+4408(SB)/8, $0x3ecccccd3ecccccd
+DATA constants<>+4416(SB)/8, $0x3f2aaaab3f2aaaab
+DATA constants<>+4424(SB)/8, $0x3f2aaaab3f2aaaab
+DATA constants<>+4432(SB)/8, $0x3f2aaaab3f2aaaab
+DATA constants<>+4440(SB)/8, $0x3f2aaaab3f2aaaab
+DATA constants<>+4448(SB)/8, $0xff800000ff800000
+DATA constants<>+4456(SB)/8, $0xff800000ff800000
+DATA constants<>+4464(SB)/8, $0xff800000ff800000
+DATA constants<>+4472(SB)/8, $0xff800000ff800000
+DATA constants<>+4480(SB)/8, $0x3fb8618618618618
+DATA constants<>+4488(SB)/8, $0x3fb8618618618618
+DATA constants<>+4496(SB)/8, $0x3fb8618618618618
+DATA constants<>+4504(SB)/8, $0x3fb8618618618618
+DATA constants<>+4512(SB)/8, $0x3fbaf286bca1af28
+DATA constants<>+4520(SB)/8, $0x3fbaf286bca1af28
+DATA constants<>+4528(SB)/8, $0x3fbaf286bca1af28
+DATA constants<>+4536(SB)/8, $0x3fbaf286bca1af28
+DATA constants<>+4544(SB)/8, $0x3fbe1e1e1e1e1e1e
+DATA constants<>+4552(SB)/8, $0x3fbe1e1e1e1e1e1e
+DATA constants<>+4560(SB)/8, $0x3fbe1e1e1e1e1e1e
+DATA constants<>+4568(SB)/8, $0x3fbe1e1e1e1e1e1e
+DATA constants<>+4576(SB)/8, $0x3fc1111111111111
+DATA constants<>+4584(SB)/8, $0x3fc1111111111111
+DATA constants<>+4592(SB)/8, $0x3fc1111111111111
+DATA constants<>+4600(SB)/8, $0x3fc1111111111111
+DATA constants<>+4608(SB)/8, $0x3fc3b13b13b13b14
+DATA constants<>+4616(SB)/8, $0x3fc3b13b13b13b14
+DATA constants<>+4624(SB)/8, $0x3fc3b13b13b13b14
+DATA constants<>+4632(SB)/8, $0x3fc3b13b13b13b14
+DATA constants<>+4640(SB)/8, $0x3fc745d1745d1746
+DATA constants<>+4648(SB)/8, $0x3fc745d1745d1746
+DATA constants<>+4656(SB)/8, $0x3fc745d1745d1746
+DATA constants<>+4664(SB)/8, $0x3fc745d1745d1746
+DATA constants<>+4672(SB)/8, $0x3fcc71c71c71c71c
+DATA constants<>+4680(SB)/8, $0x3fcc71c71c71c71c
+DATA constants<>+4688(SB)/8, $0x3fcc71c71c71c71c
+DATA constants<>+4696(SB)/8, $0x3fcc71c71c71c71c
+DATA constants<>+4704(SB)/8, $0x3fd2492492492492
+DATA constants<>+4712(SB)/8, $0x3fd2492492492492
+DATA constants<>+4720(SB)/8, $0x3fd2492492492492
+DATA constants<>+4728(SB)/8, $0x3fd2492492492492
+DATA constants<>+4736(SB)/8, $0x3fd999999999999a
+DATA constants<>+4744(SB)/8, $0x3fd999999999999a
+DATA constants<>+4752(SB)/8, $0x3fd999999999999a
+DATA constants<>+4760(SB)/8, $0x3fd999999999999a
+DATA constants<>+4768(SB)/8, $0x3fe5555555555555
+DATA constants<>+4776(SB)/8, $0x3fe5555555555555
+DATA constants<>+4784(SB)/8, $0x3fe5555555555555
+DATA constants<>+4792(SB)/8, $0x3fe5555555555555
+DATA constants<>+4800(SB)/8, $0xfff0000000000000
+DATA constants<>+4808(SB)/8, $0xfff0000000000000
+DATA constants<>+4816(SB)/8, $0xfff0000000000000
+DATA constants<>+4824(SB)/8, $0xfff0000000000000
+DATA constants<>+4832(SB)/8, $0x47c3500047c35000
+DATA constants<>+4840(SB)/8, $0x47c3500047c35000
+DATA constants<>+4848(SB)/8, $0x47c3500047c35000
+DATA constants<>+4856(SB)/8, $0x47c3500047c35000
+DATA constants<>+4864(SB)/8, $0x3f22f9833f22f983
+DATA constants<>+4872(SB)/8, $0x3f22f9833f22f983
+DATA constants<>+4880(SB)/8, $0x3f22f9833f22f983
+DATA constants<>+4888(SB)/8, $0x3f22f9833f22f983
+DATA constants<>+4896(SB)/8, $0xbfc90fdbbfc90fdb
+DATA constants<>+4904(SB)/8, $0xbfc90fdbbfc90fdb
+DATA constants<>+4912(SB)/8, $0xbfc90fdbbfc90fdb
+DATA constants<>+4920(SB)/8, $0xbfc90fdbbfc90fdb
+DATA constants<>+4928(SB)/8, $0x333bbd2e333bbd2e
+DATA constants<>+4936(SB)/8, $0x333bbd2e333bbd2e
+DATA constants<>+4944(SB)/8, $0x333bbd2e333bbd2e
+DATA constants<>+4952(SB)/8, $0x333bbd2e333bbd2e
+DATA constants<>+4960(SB)/8, $0x26f72ced26f72ced
+DATA constants<>+4968(SB)/8, $0x26f72ced26f72ced
+DATA constants<>+4976(SB)/8, $0x26f72ced26f72ced
+DATA constants<>+4984(SB)/8, $0x26f72ced26f72ced
+DATA constants<>+4992(SB)/8, $0x3638ef1d3638ef1d
+DATA constants<>+5000(SB)/8, $0x3638ef1d3638ef1d
+DATA constants<>+5008(SB)/8, $0x3638ef1d3638ef1d
+DATA constants<>+5016(SB)/8, $0x3638ef1d3638ef1d
+DATA constants<>+5024(SB)/8, $0xb9500d01b9500d01
+DATA constants<>+5032(SB)/8, $0xb9500d01b9500d01
+DATA constants<>+5040(SB)/8, $0xb9500d01b9500d01
+DATA constants<>+5048(SB)/8, $0xb9500d01b9500d01
+DATA constants<>+5056(SB)/8, $0xbe2aaaabbe2aaaab
+DATA constants<>+5064(SB)/8, $0xbe2aaaabbe2aaaab
+DATA constants<>+5072(SB)/8, $0xbe2aaaabbe2aaaab
+DATA constants<>+5080(SB)/8, $0xbe2aaaabbe2aaaab
+DATA constants<>+5088(SB)/8, $0xb493f27eb493f27e
+DATA constants<>+5096(SB)/8, $0xb493f27eb493f27e
+DATA constants<>+5104(SB)/8, $0xb493f27eb493f27e
+DATA constants<>+5112(SB)/8, $0xb493f27eb493f27e
+DATA constants<>+5120(SB)/8, $0x37d00d0137d00d01
+DATA constants<>+5128(SB)/8, $0x37d00d0137d00d01
+DATA constants<>+5136(SB)/8, $0x37d00d0137d00d01
+DATA constants<>+5144(SB)/8, $0x37d00d0137d00d01
+DATA constants<>+5152(SB)/8, $0xbab60b61bab60b61
+DATA constants<>+5160(SB)/8, $0xbab60b61bab60b61
+DATA constants<>+5168(SB)/8, $0xbab60b61bab60b61
+DATA constants<>+5176(SB)/8, $0xbab60b61bab60b61
+DATA constants<>+5184(SB)/8, $0x4b4000004b400000
+DATA constants<>+5192(SB)/8, $0x4b4000004b400000
+DATA constants<>+5200(SB)/8, $0x4b4000004b400000
+DATA constants<>+5208(SB)/8, $0x4b4000004b400000
+DATA constants<>+5216(SB)/8, $0x41cdcd6500000000
+DATA constants<>+5224(SB)/8, $0x41cdcd6500000000
+DATA constants<>+5232(SB)/8, $0x41cdcd6500000000
+DATA constants<>+5240(SB)/8, $0x41cdcd6500000000
+DATA constants<>+5248(SB)/8, $0x3fe45f306dc9c883
+DATA constants<>+5256(SB)/8, $0x3fe45f306dc9c883
+DATA constants<>+5264(SB)/8, $0x3fe45f306dc9c883
+DATA constants<>+5272(SB)/8, $0x3fe45f306dc9c883
+DATA constants<>+5280(SB)/8, $0xbff921fb54442d18
+DATA constants<>+5288(SB)/8, $0xbff921fb54442d18
+DATA constants<>+5296(SB)/8, $0xbff921fb54442d18
+DATA constants<>+5304(SB)/8, $0xbff921fb54442d18
+DATA constants<>+5312(SB)/8, $0xbc91a62633145c07
+DATA constants<>+5320(SB)/8, $0xbc91a62633145c07
+DATA constants<>+5328(SB)/8, $0xbc91a62633145c07
+DATA constants<>+5336(SB)/8, $0xbc91a62633145c07
+DATA constants<>+5344(SB)/8, $0x391f1976b7ed8fbc
+DATA constants<>+5352(SB)/8, $0x391f1976b7ed8fbc
+DATA constants<>+5360(SB)/8, $0x391f1976b7ed8fbc
+DATA constants<>+5368(SB)/8, $0x391f1976b7ed8fbc
+DATA constants<>+5376(SB)/8, $0x3ce952c77030ad4a
+DATA constants<>+5384(SB)/8, $0x3ce952c77030ad4a
+DATA constants<>+5392(SB)/8, $0x3ce952c77030ad4a
+DATA constants<>+5400(SB)/8, $0x3ce952c77030ad4a
+DATA constants<>+5408(SB)/8, $0xbd6ae7f3e733b81f
+DATA constants<>+5416(SB)/8, $0xbd6ae7f3e733b81f
+DATA constants<>+5424(SB)/8, $0xbd6ae7f3e733b81f
+DATA constants<>+5432(SB)/8, $0xbd6ae7f3e733b81f
+DATA constants<>+5440(SB)/8, $0xbe5ae64567f544e4
+DATA constants<>+5448(SB)/8, $0xbe5ae64567f544e4
+DATA constants<>+5456(SB)/8, $0xbe5ae64567f544e4
+DATA constants<>+5464(SB)/8, $0xbe5ae64567f544e4
+DATA constants<>+5472(SB)/8, $0xbf2a01a01a01a01a
+DATA constants<>+5480(SB)/8, $0xbf2a01a01a01a01a
+DATA constants<>+5488(SB)/8, $0xbf2a01a01a01a01a
+DATA constants<>+5496(SB)/8, $0xbf2a01a01a01a01a
+DATA constants<>+5504(SB)/8, $0xbfc5555555555555
+DATA constants<>+5512(SB)/8, $0xbfc5555555555555
+DATA constants<>+5520(SB)/8, $0xbfc5555555555555
+DATA constants<>+5528(SB)/8, $0xbfc5555555555555
+DATA constants<>+5536(SB)/8, $0x3d2ae7f3e733b81f
+DATA constants<>+5544(SB)/8, $0x3d2ae7f3e733b81f
+DATA constants<>+5552(SB)/8, $0x3d2ae7f3e733b81f
+DATA constants<>+5560(SB)/8, $0x3d2ae7f3e733b81f
+DATA constants<>+5568(SB)/8, $0xbda93974a8c07c9d
+DATA constants<>+5576(SB)/8, $0xbda93974a8c07c9d
+DATA constants<>+5584(SB)/8, $0xbda93974a8c07c9d
+DATA constants<>+5592(SB)/8, $0xbda93974a8c07c9d
+DATA constants<>+5600(SB)/8, $0xbe927e4fb7789f5c
+DATA constants<>+5608(SB)/8, $0xbe927e4fb7789f5c
+DATA constants<>+5616(SB)/8, $0xbe927e4fb7789f5c
+DATA constants<>+5624(SB)/8, $0xbe927e4fb7789f5c
+DATA constants<>+5632(SB)/8, $0xbf56c16c16c16c17
+DATA constants<>+5640(SB)/8, $0xbf56c16c16c16c17
+DATA constants<>+5648(SB)/8, $0xbf56c16c16c16c17
+DATA constants<>+5656(SB)/8, $0xbf56c16c16c16c17
+DATA constants<>+5664(SB)/8, $0x41a0000041a00000
+DATA constants<>+5672(SB)/8, $0x41a0000041a00000
+DATA constants<>+5680(SB)/8, $0x41a0000041a00000
+DATA constants<>+5688(SB)/8, $0x41a0000041a00000
+DATA constants<>+5696(SB)/8, $0x4034000000000000
+DATA constants<>+5704(SB)/8, $0x4034000000000000
+DATA constants<>+5712(SB)/8, $0x4034000000000000
+DATA constants<>+5720(SB)/8, $0x4034000000000000
+DATA constants<>+5728(SB)/8, $0xc0800000c0800000
+DATA constants<>+5736(SB)/8, $0xc0800000c0800000
+DATA constants<>+5744(SB)/8, $0xc0800000c0800000
+DATA constants<>+5752(SB)/8, $0xc0800000c0800000
+DATA constants<>+5760(SB)/8, $0x4080000040800000
+DATA constants<>+5768(SB)/8, $0x4080000040800000
+DATA constants<>+5776(SB)/8, $0x4080000040800000
+DATA constants<>+5784(SB)/8, $0x4080000040800000
+DATA constants<>+5792(SB)/8, $0x3609945b3609945b
+DATA constants<>+5800(SB)/8, $0x3609945b3609945b
+DATA constants<>+5808(SB)/8, $0x3609945b3609945b
+DATA constants<>+5816(SB)/8, $0x3609945b3609945b
+DATA constants<>+5824(SB)/8, $0x39955c3539955c35
+DATA constants<>+5832(SB)/8, $0x39955c3539955c35
+DATA constants<>+5840(SB)/8, $0x39955c3539955c35
+DATA constants<>+5848(SB)/8, $0x39955c3539955c35
+DATA constants<>+5856(SB)/8, $0x3b76c7f53b76c7f5
+DATA constants<>+5864(SB)/8, $0x3b76c7f53b76c7f5
+DATA constants<>+5872(SB)/8, $0x3b76c7f53b76c7f5
+DATA constants<>+5880(SB)/8, $0x3b76c7f53b76c7f5
+DATA constants<>+5888(SB)/8, $0x3d580eee3d580eee
+DATA constants<>+5896(SB)/8, $0x3d580eee3d580eee
+DATA constants<>+5904(SB)/8, $0x3d580eee3d580eee
+DATA constants<>+5912(SB)/8, $0x3d580eee3d580eee
+DATA constants<>+5920(SB)/8, $0x3e42f9b03e42f9b0
+DATA constants<>+5928(SB)/8, $0x3e42f9b03e42f9b0
+DATA constants<>+5936(SB)/8, $0x3e42f9b03e42f9b0
+DATA constants<>+5944(SB)/8, $0x3e42f9b03e42f9b0
+DATA constants<>+5952(SB)/8, $0x3f906eba3f906eba
+DATA constants<>+5960(SB)/8, $0x3f906eba3f906eba
+DATA constants<>+5968(SB)/8, $0x3f906eba3f906eba
+DATA constants<>+5976(SB)/8, $0x3f906eba3f906eba
+DATA constants<>+5984(SB)/8, $0x381fc4b4381fc4b4
+DATA constants<>+5992(SB)/8, $0x381fc4b4381fc4b4
+DATA constants<>+6000(SB)/8, $0x381fc4b4381fc4b4
+DATA constants<>+6008(SB)/8, $0x381fc4b4381fc4b4
+DATA constants<>+6016(SB)/8, $0x3a985fec3a985fec
+DATA constants<>+6024(SB)/8, $0x3a985fec3a985fec
+DATA constants<>+6032(SB)/8, $0x3a985fec3a985fec
+DATA constants<>+6040(SB)/8, $0x3a985fec3a985fec
+DATA constants<>+6048(SB)/8, $0x3c7541253c754125
+DATA constants<>+6056(SB)/8, $0x3c7541253c754125
+DATA constants<>+6064(SB)/8, $0x3c7541253c754125
+DATA constants<>+6072(SB)/8, $0x3c7541253c754125
+DATA constants<>+6080(SB)/8, $0x3de9b1db3de9b1db
+DATA constants<>+6088(SB)/8, $0x3de9b1db3de9b1db
+DATA constants<>+6096(SB)/8, $0x3de9b1db3de9b1db
+DATA constants<>+6104(SB)/8, $0x3de9b1db3de9b1db
+DATA constants<>+6112(SB)/8, $0x3f0088023f008802
+DATA constants<>+6120(SB)/8, $0x3f0088023f008802
+DATA constants<>+6128(SB)/8, $0x3f0088023f008802
+DATA constants<>+6136(SB)/8, $0x3f0088023f008802
+DATA constants<>+6144(SB)/8, $0x7e8000007e800000
+DATA constants<>+6152(SB)/8, $0x7e8000007e800000
+DATA constants<>+6160(SB)/8, $0x7e8000007e800000
+DATA constants<>+6168(SB)/8, $0x7e8000007e800000
+DATA constants<>+6176(SB)/8, $0x3ed413cd3ed413cd
+DATA constants<>+6184(SB)/8, $0x3ed413cd3ed413cd
+DATA constants<>+6192(SB)/8, $0x3ed413cd3ed413cd
+DATA constants<>+6200(SB)/8, $0x3ed413cd3ed413cd
+DATA constants<>+6208(SB)/8, $0x3d70f0f13d70f0f1
+DATA constants<>+6216(SB)/8, $0x3d70f0f13d70f0f1
+DATA constants<>+6224(SB)/8, $0x3d70f0f13d70f0f1
+DATA constants<>+6232(SB)/8, $0x3d70f0f13d70f0f1
+DATA constants<>+6240(SB)/8, $0xbd888889bd888889
+DATA constants<>+6248(SB)/8, $0xbd888889bd888889
+DATA constants<>+6256(SB)/8, $0xbd888889bd888889
+DATA constants<>+6264(SB)/8, $0xbd888889bd888889
+DATA constants<>+6272(SB)/8, $0x3d9d89d93d9d89d9
+DATA constants<>+6280(SB)/8, $0x3d9d89d93d9d89d9
+DATA constants<>+6288(SB)/8, $0x3d9d89d93d9d89d9
+DATA constants<>+6296(SB)/8, $0x3d9d89d93d9d89d9
+DATA constants<>+6304(SB)/8, $0xbdba2e8cbdba2e8c
+DATA constants<>+6312(SB)/8, $0xbdba2e8cbdba2e8c
+DATA constants<>+6320(SB)/8, $0xbdba2e8cbdba2e8c
+DATA constants<>+6328(SB)/8, $0xbdba2e8cbdba2e8c
+DATA constants<>+6336(SB)/8, $0x3de38e393de38e39
+DATA constants<>+6344(SB)/8, $0x3de38e393de38e39
+DATA constants<>+6352(SB)/8, $0x3de38e393de38e39
+DATA constants<>+6360(SB)/8, $0x3de38e393de38e39
+DATA constants<>+6368(SB)/8, $0xbe124925be124925
+DATA constants<>+6376(SB)/8, $0xbe124925be124925
+DATA constants<>+6384(SB)/8, $0xbe124925be124925
+DATA constants<>+6392(SB)/8, $0xbe124925be124925
+DATA constants<>+6400(SB)/8, $0x3e4ccccd3e4ccccd
+DATA constants<>+6408(SB)/8, $0x3e4ccccd3e4ccccd
+DATA constants<>+6416(SB)/8, $0x3e4ccccd3e4ccccd
+DATA constants<>+6424(SB)/8, $0x3e4ccccd3e4ccccd
+DATA constants<>+6432(SB)/8, $0xbeaaaaabbeaaaaab
+DATA constants<>+6440(SB)/8, $0xbeaaaaabbeaaaaab
+DATA constants<>+6448(SB)/8, $0xbeaaaaabbeaaaaab
+DATA constants<>+6456(SB)/8, $0xbeaaaaabbeaaaaab
+DATA constants<>+6464(SB)/8, $0x3f490fdb3f490fdb
+DATA constants<>+6472(SB)/8, $0x3f490fdb3f490fdb
+DATA constants<>+6480(SB)/8, $0x3f490fdb3f490fdb
+DATA constants<>+6488(SB)/8, $0x3f490fdb3f490fdb
+DATA constants<>+6496(SB)/8, $0x3fc90fdb3fc90fdb
+DATA constants<>+6504(SB)/8, $0x3fc90fdb3fc90fdb
+DATA constants<>+6512(SB)/8, $0x3fc90fdb3fc90fdb
+DATA constants<>+6520(SB)/8, $0x3fc90fdb3fc90fdb
+DATA constants<>+6528(SB)/8, $0x40490fdb40490fdb
+DATA constants<>+6536(SB)/8, $0x40490fdb40490fdb
+DATA constants<>+6544(SB)/8, $0x40490fdb40490fdb
+DATA constants<>+6552(SB)/8, $0x40490fdb40490fdb
+DATA constants<>+6560(SB)/8, $0x7fd0000000000000
+DATA constants<>+6568(SB)/8, $0x7fd0000000000000
+DATA constants<>+6576(SB)/8, $0x7fd0000000000000
+DATA constants<>+6584(SB)/8, $0x7fd0000000000000
+DATA constants<>+6592(SB)/8, $0x3fda827999fcef32
+DATA constants<>+6600(SB)/8, $0x3fda827999fcef32
+DATA constants<>+6608(SB)/8, $0x3fda827999fcef32
+DATA constants<>+6616(SB)/8, $0x3fda827999fcef32
+DATA constants<>+6624(SB)/8, $0x3f98f9c18f9c18fa
+DATA constants<>+6632(SB)/8, $0x3f98f9c18f9c18fa
+DATA constants<>+6640(SB)/8, $0x3f98f9c18f9c18fa
+DATA constants<>+6648(SB)/8, $0x3f98f9c18f9c18fa
+DATA constants<>+6656(SB)/8, $0xbf9a41a41a41a41a
+DATA constants<>+6664(SB)/8, $0xbf9a41a41a41a41a
+DATA constants<>+6672(SB)/8, $0xbf9a41a41a41a41a
+DATA constants<>+6680(SB)/8, $0xbf9a41a41a41a41a
+DATA constants<>+6688(SB)/8, $0x3f9bacf914c1bad0
+DATA constants<>+6696(SB)/8, $0x3f9bacf914c1bad0
+DATA constants<>+6704(SB)/8, $0x3f9bacf914c1bad0
+DATA constants<>+6712(SB)/8, $0x3f9bacf914c1bad0
+DATA constants<>+6720(SB)/8, $0xbf9d41d41d41d41d
+DATA constants<>+6728(SB)/8, $0xbf9d41d41d41d41d
+DATA constants<>+6736(SB)/8, $0xbf9d41d41d41d41d
+DATA constants<>+6744(SB)/8, $0xbf9d41d41d41d41d
+DATA constants<>+6752(SB)/8, $0x3f9f07c1f07c1f08
+DATA constants<>+6760(SB)/8, $0x3f9f07c1f07c1f08
+DATA constants<>+6768(SB)/8, $0x3f9f07c1f07c1f08
+DATA constants<>+6776(SB)/8, $0x3f9f07c1f07c1f08
+DATA constants<>+6784(SB)/8, $0xbfa0842108421084
+DATA constants<>+6792(SB)/8, $0xbfa0842108421084
+DATA constants<>+6800(SB)/8, $0xbfa0842108421084
+DATA constants<>+6808(SB)/8, $0xbfa0842108421084
+DATA constants<>+6816(SB)/8, $0x3fa1a7b9611a7b96
+DATA constants<>+6824(SB)/8, $0x3fa1a7b9611a7b96
+DATA constants<>+6832(SB)/8, $0x3fa1a7b9611a7b96
+DATA constants<>+6840(SB)/8, $0x3fa1a7b9611a7b96
+DATA constants<>+6848(SB)/8, $0xbfa2f684bda12f68
+DATA constants<>+6856(SB)/8, $0xbfa2f684bda12f68
+DATA constants<>+6864(SB)/8, $0xbfa2f684bda12f68
+DATA constants<>+6872(SB)/8, $0xbfa2f684bda12f68
+DATA constants<>+6880(SB)/8, $0x3fa47ae147ae147b
+DATA constants<>+6888(SB)/8, $0x3fa47ae147ae147b
+DATA constants<>+6896(SB)/8, $0x3fa47ae147ae147b
+DATA constants<>+6904(SB)/8, $0x3fa47ae147ae147b
+DATA constants<>+6912(SB)/8, $0xbfa642c8590b2164
+DATA constants<>+6920(SB)/8, $0xbfa642c8590b2164
+DATA constants<>+6928(SB)/8, $0xbfa642c8590b2164
+DATA constants<>+6936(SB)/8, $0xbfa642c8590b2164
+DATA constants<>+6944(SB)/8, $0x3fa8618618618618
+DATA constants<>+6952(SB)/8, $0x3fa8618618618618
+DATA constants<>+6960(SB)/8, $0x3fa8618618618618
+DATA constants<>+6968(SB)/8, $0x3fa8618618618618
+DATA constants<>+6976(SB)/8, $0xbfaaf286bca1af28
+DATA constants<>+6984(SB)/8, $0xbfaaf286bca1af28
+DATA constants<>+6992(SB)/8, $0xbfaaf286bca1af28
+DATA constants<>+7000(SB)/8, $0xbfaaf286bca1af28
+DATA constants<>+7008(SB)/8, $0x3fae1e1e1e1e1e1e
+DATA constants<>+7016(SB)/8, $0x3fae1e1e1e1e1e1e
+DATA constants<>+7024(SB)/8, $0x3fae1e1e1e1e1e1e
+DATA constants<>+7032(SB)/8, $0x3fae1e1e1e1e1e1e
+DATA constants<>+7040(SB)/8, $0xbfb1111111111111
+DATA constants<>+7048(SB)/8, $0xbfb1111111111111
+DATA constants<>+7056(SB)/8, $0xbfb1111111111111
+DATA constants<>+7064(SB)/8, $0xbfb1111111111111
+DATA constants<>+7072(SB)/8, $0x3fb3b13b13b13b14
+DATA constants<>+7080(SB)/8, $0x3fb3b13b13b13b14
+DATA constants<>+7088(SB)/8, $0x3fb3b13b13b13b14
+DATA constants<>+7096(SB)/8, $0x3fb3b13b13b13b14
+DATA constants<>+7104(SB)/8, $0xbfb745d1745d1746
+DATA constants<>+7112(SB)/8, $0xbfb745d1745d1746
+DATA constants<>+7120(SB)/8, $0xbfb745d1745d1746
+DATA constants<>+7128(SB)/8, $0xbfb745d1745d1746
+DATA constants<>+7136(SB)/8, $0x3fbc71c71c71c71c
+DATA constants<>+7144(SB)/8, $0x3fbc71c71c71c71c
+DATA constants<>+7152(SB)/8, $0x3fbc71c71c71c71c
+DATA constants<>+7160(SB)/8, $0x3fbc71c71c71c71c
+DATA constants<>+7168(SB)/8, $0xbfc2492492492492
+DATA constants<>+7176(SB)/8, $0xbfc2492492492492
+DATA constants<>+7184(SB)/8, $0xbfc2492492492492
+DATA constants<>+7192(SB)/8, $0xbfc2492492492492
+DATA constants<>+7200(SB)/8, $0x3fc999999999999a
+DATA constants<>+7208(SB)/8, $0x3fc999999999999a
+DATA constants<>+7216(SB)/8, $0x3fc999999999999a
+DATA constants<>+7224(SB)/8, $0x3fc999999999999a
+DATA constants<>+7232(SB)/8, $0xbfd5555555555555
+DATA constants<>+7240(SB)/8, $0xbfd5555555555555
+DATA constants<>+7248(SB)/8, $0xbfd5555555555555
+DATA constants<>+7256(SB)/8, $0xbfd5555555555555
+DATA constants<>+7264(SB)/8, $0x3fe921fb54442d18
+DATA constants<>+7272(SB)/8, $0x3fe921fb54442d18
+DATA constants<>+7280(SB)/8, $0x3fe921fb54442d18
+DATA constants<>+7288(SB)/8, $0x3fe921fb54442d18
+DATA constants<>+7296(SB)/8, $0x3ff921fb54442d18
+DATA constants<>+7304(SB)/8, $0x3ff921fb54442d18
+DATA constants<>+7312(SB)/8, $0x3ff921fb54442d18
+DATA constants<>+7320(SB)/8, $0x3ff921fb54442d18
+DATA constants<>+7328(SB)/8, $0x400921fb54442d18
+DATA constants<>+7336(SB)/8, $0x400921fb54442d18
+DATA constants<>+7344(SB)/8, $0x400921fb54442d18
+DATA constants<>+7352(SB)/8, $0x400921fb54442d18
+GLOBL constants<>(SB), RODATA|NOPTR, $7360

@@ -88,6 +88,8 @@ func init() {
 	t.ops[expr.MulAdd][tensor.BFloat16][1] = opMulAddBFloat16WideAAVX512
 	t.ops[expr.MulAdd][tensor.Float16][2] = opMulAddFloat16WideBAVX512
 	t.ops[expr.MulAdd][tensor.BFloat16][2] = opMulAddBFloat16WideBAVX512
+	t.ops[expr.MulAdd][tensor.Float16][6] = opMulAddFloat16WideBWideCAVX512
+	t.ops[expr.MulAdd][tensor.BFloat16][6] = opMulAddBFloat16WideBWideCAVX512
 	t.ops[expr.Div][tensor.Int32][0] = opDivInt32AVX512
 	t.ops[expr.Div][tensor.Int64][0] = opDivInt64AVX512
 	t.ops[expr.Rem][tensor.Int32][0] = opRemInt32AVX512
@@ -459,6 +461,12 @@ func opMulAddFloat16WideBAVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.P
 
 //go:noescape
 func opMulAddBFloat16WideBAVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+
+//go:noescape
+func opMulAddFloat16WideBWideCAVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+
+//go:noescape
+func opMulAddBFloat16WideBWideCAVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 
 //go:noescape
 func opDivInt32AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)

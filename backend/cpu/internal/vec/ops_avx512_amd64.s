@@ -57,10 +57,26 @@ loop4:
 	JGE     loop4
 
 skip3:
-	CMPQ CX, $+1
+	CMPQ CX, $+64
 	JLT  skip5
 
 loop6:
+	VMOVUPS (DX), Z0
+	VMOVUPS (SI), Z1
+	VPADDB  Z1, Z0, Z0
+	VMOVUPS Z0, (AX)
+	ADDQ    $+64, AX
+	ADDQ    $+64, DX
+	ADDQ    $+64, SI
+	SUBQ    $+64, CX
+	CMPQ    CX, $+64
+	JGE     loop6
+
+skip5:
+	CMPQ CX, $+1
+	JLT  skip7
+
+loop8:
 	MOVQ       $-1, BX
 	BZHIQ      CX, BX, BX
 	KMOVQ      BX, K1
@@ -73,9 +89,9 @@ loop6:
 	ADDQ       $+64, SI
 	SUBQ       $+64, CX
 	CMPQ       CX, $+1
-	JGE        loop6
+	JGE        loop8
 
-skip5:
+skip7:
 	MOVQ $+0, CX
 	MOVQ CX, left+64(FP)
 	VZEROUPPER
@@ -136,10 +152,26 @@ loop4:
 	JGE     loop4
 
 skip3:
-	CMPQ CX, $+1
+	CMPQ CX, $+32
 	JLT  skip5
 
 loop6:
+	VMOVUPS (DX), Z0
+	VMOVUPS (SI), Z1
+	VPADDW  Z1, Z0, Z0
+	VMOVUPS Z0, (AX)
+	ADDQ    $+64, AX
+	ADDQ    $+64, DX
+	ADDQ    $+64, SI
+	SUBQ    $+32, CX
+	CMPQ    CX, $+32
+	JGE     loop6
+
+skip5:
+	CMPQ CX, $+1
+	JLT  skip7
+
+loop8:
 	MOVQ        $-1, BX
 	BZHIQ       CX, BX, BX
 	KMOVQ       BX, K1
@@ -152,9 +184,9 @@ loop6:
 	ADDQ        $+64, SI
 	SUBQ        $+32, CX
 	CMPQ        CX, $+1
-	JGE         loop6
+	JGE         loop8
 
-skip5:
+skip7:
 	MOVQ $+0, CX
 	MOVQ CX, left+64(FP)
 	VZEROUPPER
@@ -215,10 +247,26 @@ loop4:
 	JGE     loop4
 
 skip3:
-	CMPQ CX, $+1
+	CMPQ CX, $+16
 	JLT  skip5
 
 loop6:
+	VMOVUPS (DX), Z0
+	VMOVUPS (SI), Z1
+	VPADDD  Z1, Z0, Z0
+	VMOVUPS Z0, (AX)
+	ADDQ    $+64, AX
+	ADDQ    $+64, DX
+	ADDQ    $+64, SI
+	SUBQ    $+16, CX
+	CMPQ    CX, $+16
+	JGE     loop6
+
+skip5:
+	CMPQ CX, $+1
+	JLT  skip7
+
+loop8:
 	MOVQ        $-1, BX
 	BZHIQ       CX, BX, BX
 	KMOVQ       BX, K1
@@ -231,9 +279,9 @@ loop6:
 	ADDQ        $+64, SI
 	SUBQ        $+16, CX
 	CMPQ        CX, $+1
-	JGE         loop6
+	JGE         loop8
 
-skip5:
+skip7:
 	MOVQ $+0, CX
 	MOVQ CX, left+64(FP)
 	VZEROUPPER
@@ -294,10 +342,26 @@ loop4:
 	JGE     loop4
 
 skip3:
-	CMPQ CX, $+1
+	CMPQ CX, $+8
 	JLT  skip5
 
 loop6:
+	VMOVUPS (DX), Z0
+	VMOVUPS (SI), Z1
+	VPADDQ  Z1, Z0, Z0
+	VMOVUPS Z0, (AX)
+	ADDQ    $+64, AX
+	ADDQ    $+64, DX
+	ADDQ    $+64, SI
+	SUBQ    $+8, CX
+	CMPQ    CX, $+8
+	JGE     loop6
+
+skip5:
+	CMPQ CX, $+1
+	JLT  skip7
+
+loop8:
 	MOVQ        $-1, BX
 	BZHIQ       CX, BX, BX
 	KMOVQ       BX, K1
@@ -310,9 +374,9 @@ loop6:
 	ADDQ        $+64, SI
 	SUBQ        $+8, CX
 	CMPQ        CX, $+1
-	JGE         loop6
+	JGE         loop8
 
-skip5:
+skip7:
 	MOVQ $+0, CX
 	MOVQ CX, left+64(FP)
 	VZEROUPPER
@@ -373,10 +437,26 @@ loop4:
 	JGE     loop4
 
 skip3:
-	CMPQ CX, $+1
+	CMPQ CX, $+16
 	JLT  skip5
 
 loop6:
+	VMOVUPS (DX), Z0
+	VMOVUPS (SI), Z1
+	VADDPS  Z1, Z0, Z0
+	VMOVUPS Z0, (AX)
+	ADDQ    $+64, AX
+	ADDQ    $+64, DX
+	ADDQ    $+64, SI
+	SUBQ    $+16, CX
+	CMPQ    CX, $+16
+	JGE     loop6
+
+skip5:
+	CMPQ CX, $+1
+	JLT  skip7
+
+loop8:
 	MOVQ        $-1, BX
 	BZHIQ       CX, BX, BX
 	KMOVQ       BX, K1
@@ -389,9 +469,9 @@ loop6:
 	ADDQ        $+64, SI
 	SUBQ        $+16, CX
 	CMPQ        CX, $+1
-	JGE         loop6
+	JGE         loop8
 
-skip5:
+skip7:
 	MOVQ $+0, CX
 	MOVQ CX, left+64(FP)
 	VZEROUPPER
@@ -452,10 +532,26 @@ loop4:
 	JGE     loop4
 
 skip3:
-	CMPQ CX, $+1
+	CMPQ CX, $+8
 	JLT  skip5
 
 loop6:
+	VMOVUPS (DX), Z0
+	VMOVUPS (SI), Z1
+	VADDPD  Z1, Z0, Z0
+	VMOVUPS Z0, (AX)
+	ADDQ    $+64, AX
+	ADDQ    $+64, DX
+	ADDQ    $+64, SI
+	SUBQ    $+8, CX
+	CMPQ    CX, $+8
+	JGE     loop6
+
+skip5:
+	CMPQ CX, $+1
+	JLT  skip7
+
+loop8:
 	MOVQ        $-1, BX
 	BZHIQ       CX, BX, BX
 	KMOVQ       BX, K1
@@ -468,9 +564,9 @@ loop6:
 	ADDQ        $+64, SI
 	SUBQ        $+8, CX
 	CMPQ        CX, $+1
-	JGE         loop6
+	JGE         loop8
 
-skip5:
+skip7:
 	MOVQ $+0, CX
 	MOVQ CX, left+64(FP)
 	VZEROUPPER
@@ -535,10 +631,29 @@ loop4:
 	JGE       loop4
 
 skip3:
-	CMPQ CX, $+1
+	CMPQ CX, $+16
 	JLT  skip5
 
 loop6:
+	VMOVUPS   (DX), Y0
+	VMOVUPS   (SI), Y1
+	VCVTPH2PS Y0, Z0
+	VCVTPH2PS Y1, Z1
+	VADDPS    Z1, Z0, Z0
+	VCVTPS2PH $+0, Z0, Y0
+	VMOVUPS   Y0, (AX)
+	ADDQ      $+32, AX
+	ADDQ      $+32, DX
+	ADDQ      $+32, SI
+	SUBQ      $+16, CX
+	CMPQ      CX, $+16
+	JGE       loop6
+
+skip5:
+	CMPQ CX, $+1
+	JLT  skip7
+
+loop8:
 	MOVQ        $-1, BX
 	BZHIQ       CX, BX, BX
 	KMOVQ       BX, K1
@@ -554,9 +669,9 @@ loop6:
 	ADDQ        $+32, SI
 	SUBQ        $+16, CX
 	CMPQ        CX, $+1
-	JGE         loop6
+	JGE         loop8
 
-skip5:
+skip7:
 	MOVQ $+0, CX
 	MOVQ CX, left+64(FP)
 	VZEROUPPER
@@ -642,10 +757,38 @@ loop4:
 	JGE       loop4
 
 skip3:
-	CMPQ CX, $+1
+	CMPQ CX, $+16
 	JLT  skip5
 
 loop6:
+	VMOVUPS   (DX), Y0
+	VMOVUPS   (SI), Y4
+	VPMOVSXWD Y0, Z0
+	VPSLLD    $+16, Z0, Z0
+	VPMOVSXWD Y4, Z4
+	VPSLLD    $+16, Z4, Z4
+	VADDPS    Z4, Z0, Z0
+	VPSRLD    $+16, Z0, Z4
+	VPANDQ    Z1, Z4, Z4
+	VPADDD    Z2, Z0, Z5
+	VPADDD    Z4, Z5, Z4
+	VPSRLD    $+16, Z4, Z4
+	VCMPPS    $+4, Z0, Z0, K1
+	VPBLENDMD Z3, Z4, K1, Z0
+	VPMOVDW   Z0, Y0
+	VMOVUPS   Y0, (AX)
+	ADDQ      $+32, AX
+	ADDQ      $+32, DX
+	ADDQ      $+32, SI
+	SUBQ      $+16, CX
+	CMPQ      CX, $+16
+	JGE       loop6
+
+skip5:
+	CMPQ CX, $+1
+	JLT  skip7
+
+loop8:
 	MOVQ        $-1, BX
 	BZHIQ       CX, BX, BX
 	KMOVQ       BX, K1
@@ -670,9 +813,9 @@ loop6:
 	ADDQ        $+32, SI
 	SUBQ        $+16, CX
 	CMPQ        CX, $+1
-	JGE         loop6
+	JGE         loop8
 
-skip5:
+skip7:
 	MOVQ $+0, CX
 	MOVQ CX, left+64(FP)
 	VZEROUPPER
@@ -736,10 +879,28 @@ loop4:
 	JGE       loop4
 
 skip3:
-	CMPQ CX, $+1
+	CMPQ CX, $+16
 	JLT  skip5
 
 loop6:
+	VMOVUPS   (DX), Z0
+	VMOVUPS   (SI), Y1
+	VCVTPH2PS Y1, Z1
+	VADDPS    Z1, Z0, Z0
+	VCVTPS2PH $+0, Z0, Y0
+	VMOVUPS   Y0, (AX)
+	ADDQ      $+32, AX
+	ADDQ      $+64, DX
+	ADDQ      $+32, SI
+	SUBQ      $+16, CX
+	CMPQ      CX, $+16
+	JGE       loop6
+
+skip5:
+	CMPQ CX, $+1
+	JLT  skip7
+
+loop8:
 	MOVQ        $-1, BX
 	BZHIQ       CX, BX, BX
 	KMOVQ       BX, K1
@@ -754,9 +915,9 @@ loop6:
 	ADDQ        $+32, SI
 	SUBQ        $+16, CX
 	CMPQ        CX, $+1
-	JGE         loop6
+	JGE         loop8
 
-skip5:
+skip7:
 	MOVQ $+0, CX
 	MOVQ CX, left+64(FP)
 	VZEROUPPER
@@ -839,10 +1000,36 @@ loop4:
 	JGE       loop4
 
 skip3:
-	CMPQ CX, $+1
+	CMPQ CX, $+16
 	JLT  skip5
 
 loop6:
+	VMOVUPS   (DX), Z0
+	VMOVUPS   (SI), Y4
+	VPMOVSXWD Y4, Z4
+	VPSLLD    $+16, Z4, Z4
+	VADDPS    Z4, Z0, Z0
+	VPSRLD    $+16, Z0, Z4
+	VPANDQ    Z1, Z4, Z4
+	VPADDD    Z2, Z0, Z5
+	VPADDD    Z4, Z5, Z4
+	VPSRLD    $+16, Z4, Z4
+	VCMPPS    $+4, Z0, Z0, K1
+	VPBLENDMD Z3, Z4, K1, Z0
+	VPMOVDW   Z0, Y0
+	VMOVUPS   Y0, (AX)
+	ADDQ      $+32, AX
+	ADDQ      $+64, DX
+	ADDQ      $+32, SI
+	SUBQ      $+16, CX
+	CMPQ      CX, $+16
+	JGE       loop6
+
+skip5:
+	CMPQ CX, $+1
+	JLT  skip7
+
+loop8:
 	MOVQ        $-1, BX
 	BZHIQ       CX, BX, BX
 	KMOVQ       BX, K1
@@ -865,9 +1052,9 @@ loop6:
 	ADDQ        $+32, SI
 	SUBQ        $+16, CX
 	CMPQ        CX, $+1
-	JGE         loop6
+	JGE         loop8
 
-skip5:
+skip7:
 	MOVQ $+0, CX
 	MOVQ CX, left+64(FP)
 	VZEROUPPER
@@ -931,10 +1118,28 @@ loop4:
 	JGE       loop4
 
 skip3:
-	CMPQ CX, $+1
+	CMPQ CX, $+16
 	JLT  skip5
 
 loop6:
+	VMOVUPS   (DX), Y0
+	VMOVUPS   (SI), Z1
+	VCVTPH2PS Y0, Z0
+	VADDPS    Z1, Z0, Z0
+	VCVTPS2PH $+0, Z0, Y0
+	VMOVUPS   Y0, (AX)
+	ADDQ      $+32, AX
+	ADDQ      $+32, DX
+	ADDQ      $+64, SI
+	SUBQ      $+16, CX
+	CMPQ      CX, $+16
+	JGE       loop6
+
+skip5:
+	CMPQ CX, $+1
+	JLT  skip7
+
+loop8:
 	MOVQ        $-1, BX
 	BZHIQ       CX, BX, BX
 	KMOVQ       BX, K1
@@ -949,9 +1154,9 @@ loop6:
 	ADDQ        $+64, SI
 	SUBQ        $+16, CX
 	CMPQ        CX, $+1
-	JGE         loop6
+	JGE         loop8
 
-skip5:
+skip7:
 	MOVQ $+0, CX
 	MOVQ CX, left+64(FP)
 	VZEROUPPER
@@ -1034,10 +1239,36 @@ loop4:
 	JGE       loop4
 
 skip3:
-	CMPQ CX, $+1
+	CMPQ CX, $+16
 	JLT  skip5
 
 loop6:
+	VMOVUPS   (DX), Y0
+	VMOVUPS   (SI), Z4
+	VPMOVSXWD Y0, Z0
+	VPSLLD    $+16, Z0, Z0
+	VADDPS    Z4, Z0, Z0
+	VPSRLD    $+16, Z0, Z4
+	VPANDQ    Z1, Z4, Z4
+	VPADDD    Z2, Z0, Z5
+	VPADDD    Z4, Z5, Z4
+	VPSRLD    $+16, Z4, Z4
+	VCMPPS    $+4, Z0, Z0, K1
+	VPBLENDMD Z3, Z4, K1, Z0
+	VPMOVDW   Z0, Y0
+	VMOVUPS   Y0, (AX)
+	ADDQ      $+32, AX
+	ADDQ      $+32, DX
+	ADDQ      $+64, SI
+	SUBQ      $+16, CX
+	CMPQ      CX, $+16
+	JGE       loop6
+
+skip5:
+	CMPQ CX, $+1
+	JLT  skip7
+
+loop8:
 	MOVQ        $-1, BX
 	BZHIQ       CX, BX, BX
 	KMOVQ       BX, K1
@@ -1060,9 +1291,9 @@ loop6:
 	ADDQ        $+64, SI
 	SUBQ        $+16, CX
 	CMPQ        CX, $+1
-	JGE         loop6
+	JGE         loop8
 
-skip5:
+skip7:
 	MOVQ $+0, CX
 	MOVQ CX, left+64(FP)
 	VZEROUPPER
@@ -1123,10 +1354,26 @@ loop4:
 	JGE     loop4
 
 skip3:
-	CMPQ CX, $+1
+	CMPQ CX, $+64
 	JLT  skip5
 
 loop6:
+	VMOVUPS (DX), Z0
+	VMOVUPS (SI), Z1
+	VPSUBB  Z1, Z0, Z0
+	VMOVUPS Z0, (AX)
+	ADDQ    $+64, AX
+	ADDQ    $+64, DX
+	ADDQ    $+64, SI
+	SUBQ    $+64, CX
+	CMPQ    CX, $+64
+	JGE     loop6
+
+skip5:
+	CMPQ CX, $+1
+	JLT  skip7
+
+loop8:
 	MOVQ       $-1, BX
 	BZHIQ      CX, BX, BX
 	KMOVQ      BX, K1
@@ -1139,9 +1386,9 @@ loop6:
 	ADDQ       $+64, SI
 	SUBQ       $+64, CX
 	CMPQ       CX, $+1
-	JGE        loop6
+	JGE        loop8
 
-skip5:
+skip7:
 	MOVQ $+0, CX
 	MOVQ CX, left+64(FP)
 	VZEROUPPER
@@ -1202,10 +1449,26 @@ loop4:
 	JGE     loop4
 
 skip3:
-	CMPQ CX, $+1
+	CMPQ CX, $+32
 	JLT  skip5
 
 loop6:
+	VMOVUPS (DX), Z0
+	VMOVUPS (SI), Z1
+	VPSUBW  Z1, Z0, Z0
+	VMOVUPS Z0, (AX)
+	ADDQ    $+64, AX
+	ADDQ    $+64, DX
+	ADDQ    $+64, SI
+	SUBQ    $+32, CX
+	CMPQ    CX, $+32
+	JGE     loop6
+
+skip5:
+	CMPQ CX, $+1
+	JLT  skip7
+
+loop8:
 	MOVQ        $-1, BX
 	BZHIQ       CX, BX, BX
 	KMOVQ       BX, K1
@@ -1218,9 +1481,9 @@ loop6:
 	ADDQ        $+64, SI
 	SUBQ        $+32, CX
 	CMPQ        CX, $+1
-	JGE         loop6
+	JGE         loop8
 
-skip5:
+skip7:
 	MOVQ $+0, CX
 	MOVQ CX, left+64(FP)
 	VZEROUPPER
@@ -1281,10 +1544,26 @@ loop4:
 	JGE     loop4
 
 skip3:
-	CMPQ CX, $+1
+	CMPQ CX, $+16
 	JLT  skip5
 
 loop6:
+	VMOVUPS (DX), Z0
+	VMOVUPS (SI), Z1
+	VPSUBD  Z1, Z0, Z0
+	VMOVUPS Z0, (AX)
+	ADDQ    $+64, AX
+	ADDQ    $+64, DX
+	ADDQ    $+64, SI
+	SUBQ    $+16, CX
+	CMPQ    CX, $+16
+	JGE     loop6
+
+skip5:
+	CMPQ CX, $+1
+	JLT  skip7
+
+loop8:
 	MOVQ        $-1, BX
 	BZHIQ       CX, BX, BX
 	KMOVQ       BX, K1
@@ -1297,9 +1576,9 @@ loop6:
 	ADDQ        $+64, SI
 	SUBQ        $+16, CX
 	CMPQ        CX, $+1
-	JGE         loop6
+	JGE         loop8
 
-skip5:
+skip7:
 	MOVQ $+0, CX
 	MOVQ CX, left+64(FP)
 	VZEROUPPER
@@ -1360,10 +1639,26 @@ loop4:
 	JGE     loop4
 
 skip3:
-	CMPQ CX, $+1
+	CMPQ CX, $+8
 	JLT  skip5
 
 loop6:
+	VMOVUPS (DX), Z0
+	VMOVUPS (SI), Z1
+	VPSUBQ  Z1, Z0, Z0
+	VMOVUPS Z0, (AX)
+	ADDQ    $+64, AX
+	ADDQ    $+64, DX
+	ADDQ    $+64, SI
+	SUBQ    $+8, CX
+	CMPQ    CX, $+8
+	JGE     loop6
+
+skip5:
+	CMPQ CX, $+1
+	JLT  skip7
+
+loop8:
 	MOVQ        $-1, BX
 	BZHIQ       CX, BX, BX
 	KMOVQ       BX, K1
@@ -1376,9 +1671,9 @@ loop6:
 	ADDQ        $+64, SI
 	SUBQ        $+8, CX
 	CMPQ        CX, $+1
-	JGE         loop6
+	JGE         loop8
 
-skip5:
+skip7:
 	MOVQ $+0, CX
 	MOVQ CX, left+64(FP)
 	VZEROUPPER
@@ -1439,10 +1734,26 @@ loop4:
 	JGE     loop4
 
 skip3:
-	CMPQ CX, $+1
+	CMPQ CX, $+16
 	JLT  skip5
 
 loop6:
+	VMOVUPS (DX), Z0
+	VMOVUPS (SI), Z1
+	VSUBPS  Z1, Z0, Z0
+	VMOVUPS Z0, (AX)
+	ADDQ    $+64, AX
+	ADDQ    $+64, DX
+	ADDQ    $+64, SI
+	SUBQ    $+16, CX
+	CMPQ    CX, $+16
+	JGE     loop6
+
+skip5:
+	CMPQ CX, $+1
+	JLT  skip7
+
+loop8:
 	MOVQ        $-1, BX
 	BZHIQ       CX, BX, BX
 	KMOVQ       BX, K1
@@ -1455,9 +1766,9 @@ loop6:
 	ADDQ        $+64, SI
 	SUBQ        $+16, CX
 	CMPQ        CX, $+1
-	JGE         loop6
+	JGE         loop8
 
-skip5:
+skip7:
 	MOVQ $+0, CX
 	MOVQ CX, left+64(FP)
 	VZEROUPPER
@@ -1518,10 +1829,26 @@ loop4:
 	JGE     loop4
 
 skip3:
-	CMPQ CX, $+1
+	CMPQ CX, $+8
 	JLT  skip5
 
 loop6:
+	VMOVUPS (DX), Z0
+	VMOVUPS (SI), Z1
+	VSUBPD  Z1, Z0, Z0
+	VMOVUPS Z0, (AX)
+	ADDQ    $+64, AX
+	ADDQ    $+64, DX
+	ADDQ    $+64, SI
+	SUBQ    $+8, CX
+	CMPQ    CX, $+8
+	JGE     loop6
+
+skip5:
+	CMPQ CX, $+1
+	JLT  skip7
+
+loop8:
 	MOVQ        $-1, BX
 	BZHIQ       CX, BX, BX
 	KMOVQ       BX, K1
@@ -1534,9 +1861,9 @@ loop6:
 	ADDQ        $+64, SI
 	SUBQ        $+8, CX
 	CMPQ        CX, $+1
-	JGE         loop6
+	JGE         loop8
 
-skip5:
+skip7:
 	MOVQ $+0, CX
 	MOVQ CX, left+64(FP)
 	VZEROUPPER
@@ -1601,10 +1928,29 @@ loop4:
 	JGE       loop4
 
 skip3:
-	CMPQ CX, $+1
+	CMPQ CX, $+16
 	JLT  skip5
 
 loop6:
+	VMOVUPS   (DX), Y0
+	VMOVUPS   (SI), Y1
+	VCVTPH2PS Y0, Z0
+	VCVTPH2PS Y1, Z1
+	VSUBPS    Z1, Z0, Z0
+	VCVTPS2PH $+0, Z0, Y0
+	VMOVUPS   Y0, (AX)
+	ADDQ      $+32, AX
+	ADDQ      $+32, DX
+	ADDQ      $+32, SI
+	SUBQ      $+16, CX
+	CMPQ      CX, $+16
+	JGE       loop6
+
+skip5:
+	CMPQ CX, $+1
+	JLT  skip7
+
+loop8:
 	MOVQ        $-1, BX
 	BZHIQ       CX, BX, BX
 	KMOVQ       BX, K1
@@ -1620,9 +1966,9 @@ loop6:
 	ADDQ        $+32, SI
 	SUBQ        $+16, CX
 	CMPQ        CX, $+1
-	JGE         loop6
+	JGE         loop8
 
-skip5:
+skip7:
 	MOVQ $+0, CX
 	MOVQ CX, left+64(FP)
 	VZEROUPPER
@@ -1708,10 +2054,38 @@ loop4:
 	JGE       loop4
 
 skip3:
-	CMPQ CX, $+1
+	CMPQ CX, $+16
 	JLT  skip5
 
 loop6:
+	VMOVUPS   (DX), Y0
+	VMOVUPS   (SI), Y4
+	VPMOVSXWD Y0, Z0
+	VPSLLD    $+16, Z0, Z0
+	VPMOVSXWD Y4, Z4
+	VPSLLD    $+16, Z4, Z4
+	VSUBPS    Z4, Z0, Z0
+	VPSRLD    $+16, Z0, Z4
+	VPANDQ    Z1, Z4, Z4
+	VPADDD    Z2, Z0, Z5
+	VPADDD    Z4, Z5, Z4
+	VPSRLD    $+16, Z4, Z4
+	VCMPPS    $+4, Z0, Z0, K1
+	VPBLENDMD Z3, Z4, K1, Z0
+	VPMOVDW   Z0, Y0
+	VMOVUPS   Y0, (AX)
+	ADDQ      $+32, AX
+	ADDQ      $+32, DX
+	ADDQ      $+32, SI
+	SUBQ      $+16, CX
+	CMPQ      CX, $+16
+	JGE       loop6
+
+skip5:
+	CMPQ CX, $+1
+	JLT  skip7
+
+loop8:
 	MOVQ        $-1, BX
 	BZHIQ       CX, BX, BX
 	KMOVQ       BX, K1
@@ -1736,9 +2110,9 @@ loop6:
 	ADDQ        $+32, SI
 	SUBQ        $+16, CX
 	CMPQ        CX, $+1
-	JGE         loop6
+	JGE         loop8
 
-skip5:
+skip7:
 	MOVQ $+0, CX
 	MOVQ CX, left+64(FP)
 	VZEROUPPER
@@ -1802,10 +2176,28 @@ loop4:
 	JGE       loop4
 
 skip3:
-	CMPQ CX, $+1
+	CMPQ CX, $+16
 	JLT  skip5
 
 loop6:
+	VMOVUPS   (DX), Z0
+	VMOVUPS   (SI), Y1
+	VCVTPH2PS Y1, Z1
+	VSUBPS    Z1, Z0, Z0
+	VCVTPS2PH $+0, Z0, Y0
+	VMOVUPS   Y0, (AX)
+	ADDQ      $+32, AX
+	ADDQ      $+64, DX
+	ADDQ      $+32, SI
+	SUBQ      $+16, CX
+	CMPQ      CX, $+16
+	JGE       loop6
+
+skip5:
+	CMPQ CX, $+1
+	JLT  skip7
+
+loop8:
 	MOVQ        $-1, BX
 	BZHIQ       CX, BX, BX
 	KMOVQ       BX, K1
@@ -1820,9 +2212,9 @@ loop6:
 	ADDQ        $+32, SI
 	SUBQ        $+16, CX
 	CMPQ        CX, $+1
-	JGE         loop6
+	JGE         loop8
 
-skip5:
+skip7:
 	MOVQ $+0, CX
 	MOVQ CX, left+64(FP)
 	VZEROUPPER
@@ -1905,10 +2297,36 @@ loop4:
 	JGE       loop4
 
 skip3:
-	CMPQ CX, $+1
+	CMPQ CX, $+16
 	JLT  skip5
 
 loop6:
+	VMOVUPS   (DX), Z0
+	VMOVUPS   (SI), Y4
+	VPMOVSXWD Y4, Z4
+	VPSLLD    $+16, Z4, Z4
+	VSUBPS    Z4, Z0, Z0
+	VPSRLD    $+16, Z0, Z4
+	VPANDQ    Z1, Z4, Z4
+	VPADDD    Z2, Z0, Z5
+	VPADDD    Z4, Z5, Z4
+	VPSRLD    $+16, Z4, Z4
+	VCMPPS    $+4, Z0, Z0, K1
+	VPBLENDMD Z3, Z4, K1, Z0
+	VPMOVDW   Z0, Y0
+	VMOVUPS   Y0, (AX)
+	ADDQ      $+32, AX
+	ADDQ      $+64, DX
+	ADDQ      $+32, SI
+	SUBQ      $+16, CX
+	CMPQ      CX, $+16
+	JGE       loop6
+
+skip5:
+	CMPQ CX, $+1
+	JLT  skip7
+
+loop8:
 	MOVQ        $-1, BX
 	BZHIQ       CX, BX, BX
 	KMOVQ       BX, K1
@@ -1931,9 +2349,9 @@ loop6:
 	ADDQ        $+32, SI
 	SUBQ        $+16, CX
 	CMPQ        CX, $+1
-	JGE         loop6
+	JGE         loop8
 
-skip5:
+skip7:
 	MOVQ $+0, CX
 	MOVQ CX, left+64(FP)
 	VZEROUPPER
@@ -1997,10 +2415,28 @@ loop4:
 	JGE       loop4
 
 skip3:
-	CMPQ CX, $+1
+	CMPQ CX, $+16
 	JLT  skip5
 
 loop6:
+	VMOVUPS   (DX), Y0
+	VMOVUPS   (SI), Z1
+	VCVTPH2PS Y0, Z0
+	VSUBPS    Z1, Z0, Z0
+	VCVTPS2PH $+0, Z0, Y0
+	VMOVUPS   Y0, (AX)
+	ADDQ      $+32, AX
+	ADDQ      $+32, DX
+	ADDQ      $+64, SI
+	SUBQ      $+16, CX
+	CMPQ      CX, $+16
+	JGE       loop6
+
+skip5:
+	CMPQ CX, $+1
+	JLT  skip7
+
+loop8:
 	MOVQ        $-1, BX
 	BZHIQ       CX, BX, BX
 	KMOVQ       BX, K1
@@ -2015,9 +2451,9 @@ loop6:
 	ADDQ        $+64, SI
 	SUBQ        $+16, CX
 	CMPQ        CX, $+1
-	JGE         loop6
+	JGE         loop8
 
-skip5:
+skip7:
 	MOVQ $+0, CX
 	MOVQ CX, left+64(FP)
 	VZEROUPPER
@@ -2100,10 +2536,36 @@ loop4:
 	JGE       loop4
 
 skip3:
-	CMPQ CX, $+1
+	CMPQ CX, $+16
 	JLT  skip5
 
 loop6:
+	VMOVUPS   (DX), Y0
+	VMOVUPS   (SI), Z4
+	VPMOVSXWD Y0, Z0
+	VPSLLD    $+16, Z0, Z0
+	VSUBPS    Z4, Z0, Z0
+	VPSRLD    $+16, Z0, Z4
+	VPANDQ    Z1, Z4, Z4
+	VPADDD    Z2, Z0, Z5
+	VPADDD    Z4, Z5, Z4
+	VPSRLD    $+16, Z4, Z4
+	VCMPPS    $+4, Z0, Z0, K1
+	VPBLENDMD Z3, Z4, K1, Z0
+	VPMOVDW   Z0, Y0
+	VMOVUPS   Y0, (AX)
+	ADDQ      $+32, AX
+	ADDQ      $+32, DX
+	ADDQ      $+64, SI
+	SUBQ      $+16, CX
+	CMPQ      CX, $+16
+	JGE       loop6
+
+skip5:
+	CMPQ CX, $+1
+	JLT  skip7
+
+loop8:
 	MOVQ        $-1, BX
 	BZHIQ       CX, BX, BX
 	KMOVQ       BX, K1
@@ -2126,9 +2588,9 @@ loop6:
 	ADDQ        $+64, SI
 	SUBQ        $+16, CX
 	CMPQ        CX, $+1
-	JGE         loop6
+	JGE         loop8
 
-skip5:
+skip7:
 	MOVQ $+0, CX
 	MOVQ CX, left+64(FP)
 	VZEROUPPER
@@ -2189,10 +2651,26 @@ loop4:
 	JGE     loop4
 
 skip3:
-	CMPQ CX, $+1
+	CMPQ CX, $+16
 	JLT  skip5
 
 loop6:
+	VMOVUPS (DX), Z0
+	VMOVUPS (SI), Z1
+	VPMULLD Z1, Z0, Z0
+	VMOVUPS Z0, (AX)
+	ADDQ    $+64, AX
+	ADDQ    $+64, DX
+	ADDQ    $+64, SI
+	SUBQ    $+16, CX
+	CMPQ    CX, $+16
+	JGE     loop6
+
+skip5:
+	CMPQ CX, $+1
+	JLT  skip7
+
+loop8:
 	MOVQ        $-1, BX
 	BZHIQ       CX, BX, BX
 	KMOVQ       BX, K1
@@ -2205,9 +2683,9 @@ loop6:
 	ADDQ        $+64, SI
 	SUBQ        $+16, CX
 	CMPQ        CX, $+1
-	JGE         loop6
+	JGE         loop8
 
-skip5:
+skip7:
 	MOVQ $+0, CX
 	MOVQ CX, left+64(FP)
 	VZEROUPPER
@@ -2268,10 +2746,26 @@ loop4:
 	JGE     loop4
 
 skip3:
-	CMPQ CX, $+1
+	CMPQ CX, $+8
 	JLT  skip5
 
 loop6:
+	VMOVUPS (DX), Z0
+	VMOVUPS (SI), Z1
+	VPMULLQ Z1, Z0, Z0
+	VMOVUPS Z0, (AX)
+	ADDQ    $+64, AX
+	ADDQ    $+64, DX
+	ADDQ    $+64, SI
+	SUBQ    $+8, CX
+	CMPQ    CX, $+8
+	JGE     loop6
+
+skip5:
+	CMPQ CX, $+1
+	JLT  skip7
+
+loop8:
 	MOVQ        $-1, BX
 	BZHIQ       CX, BX, BX
 	KMOVQ       BX, K1
@@ -2284,9 +2778,9 @@ loop6:
 	ADDQ        $+64, SI
 	SUBQ        $+8, CX
 	CMPQ        CX, $+1
-	JGE         loop6
+	JGE         loop8
 
-skip5:
+skip7:
 	MOVQ $+0, CX
 	MOVQ CX, left+64(FP)
 	VZEROUPPER
@@ -2347,10 +2841,26 @@ loop4:
 	JGE     loop4
 
 skip3:
-	CMPQ CX, $+1
+	CMPQ CX, $+16
 	JLT  skip5
 
 loop6:
+	VMOVUPS (DX), Z0
+	VMOVUPS (SI), Z1
+	VMULPS  Z1, Z0, Z0
+	VMOVUPS Z0, (AX)
+	ADDQ    $+64, AX
+	ADDQ    $+64, DX
+	ADDQ    $+64, SI
+	SUBQ    $+16, CX
+	CMPQ    CX, $+16
+	JGE     loop6
+
+skip5:
+	CMPQ CX, $+1
+	JLT  skip7
+
+loop8:
 	MOVQ        $-1, BX
 	BZHIQ       CX, BX, BX
 	KMOVQ       BX, K1
@@ -2363,9 +2873,9 @@ loop6:
 	ADDQ        $+64, SI
 	SUBQ        $+16, CX
 	CMPQ        CX, $+1
-	JGE         loop6
+	JGE         loop8
 
-skip5:
+skip7:
 	MOVQ $+0, CX
 	MOVQ CX, left+64(FP)
 	VZEROUPPER
@@ -2426,10 +2936,26 @@ loop4:
 	JGE     loop4
 
 skip3:
-	CMPQ CX, $+1
+	CMPQ CX, $+8
 	JLT  skip5
 
 loop6:
+	VMOVUPS (DX), Z0
+	VMOVUPS (SI), Z1
+	VMULPD  Z1, Z0, Z0
+	VMOVUPS Z0, (AX)
+	ADDQ    $+64, AX
+	ADDQ    $+64, DX
+	ADDQ    $+64, SI
+	SUBQ    $+8, CX
+	CMPQ    CX, $+8
+	JGE     loop6
+
+skip5:
+	CMPQ CX, $+1
+	JLT  skip7
+
+loop8:
 	MOVQ        $-1, BX
 	BZHIQ       CX, BX, BX
 	KMOVQ       BX, K1
@@ -2442,9 +2968,9 @@ loop6:
 	ADDQ        $+64, SI
 	SUBQ        $+8, CX
 	CMPQ        CX, $+1
-	JGE         loop6
+	JGE         loop8
 
-skip5:
+skip7:
 	MOVQ $+0, CX
 	MOVQ CX, left+64(FP)
 	VZEROUPPER
@@ -2509,10 +3035,29 @@ loop4:
 	JGE       loop4
 
 skip3:
-	CMPQ CX, $+1
+	CMPQ CX, $+16
 	JLT  skip5
 
 loop6:
+	VMOVUPS   (DX), Y0
+	VMOVUPS   (SI), Y1
+	VCVTPH2PS Y0, Z0
+	VCVTPH2PS Y1, Z1
+	VMULPS    Z1, Z0, Z0
+	VCVTPS2PH $+0, Z0, Y0
+	VMOVUPS   Y0, (AX)
+	ADDQ      $+32, AX
+	ADDQ      $+32, DX
+	ADDQ      $+32, SI
+	SUBQ      $+16, CX
+	CMPQ      CX, $+16
+	JGE       loop6
+
+skip5:
+	CMPQ CX, $+1
+	JLT  skip7
+
+loop8:
 	MOVQ        $-1, BX
 	BZHIQ       CX, BX, BX
 	KMOVQ       BX, K1
@@ -2528,9 +3073,9 @@ loop6:
 	ADDQ        $+32, SI
 	SUBQ        $+16, CX
 	CMPQ        CX, $+1
-	JGE         loop6
+	JGE         loop8
 
-skip5:
+skip7:
 	MOVQ $+0, CX
 	MOVQ CX, left+64(FP)
 	VZEROUPPER
@@ -2616,10 +3161,38 @@ loop4:
 	JGE       loop4
 
 skip3:
-	CMPQ CX, $+1
+	CMPQ CX, $+16
 	JLT  skip5
 
 loop6:
+	VMOVUPS   (DX), Y0
+	VMOVUPS   (SI), Y4
+	VPMOVSXWD Y0, Z0
+	VPSLLD    $+16, Z0, Z0
+	VPMOVSXWD Y4, Z4
+	VPSLLD    $+16, Z4, Z4
+	VMULPS    Z4, Z0, Z0
+	VPSRLD    $+16, Z0, Z4
+	VPANDQ    Z1, Z4, Z4
+	VPADDD    Z2, Z0, Z5
+	VPADDD    Z4, Z5, Z4
+	VPSRLD    $+16, Z4, Z4
+	VCMPPS    $+4, Z0, Z0, K1
+	VPBLENDMD Z3, Z4, K1, Z0
+	VPMOVDW   Z0, Y0
+	VMOVUPS   Y0, (AX)
+	ADDQ      $+32, AX
+	ADDQ      $+32, DX
+	ADDQ      $+32, SI
+	SUBQ      $+16, CX
+	CMPQ      CX, $+16
+	JGE       loop6
+
+skip5:
+	CMPQ CX, $+1
+	JLT  skip7
+
+loop8:
 	MOVQ        $-1, BX
 	BZHIQ       CX, BX, BX
 	KMOVQ       BX, K1
@@ -2644,9 +3217,9 @@ loop6:
 	ADDQ        $+32, SI
 	SUBQ        $+16, CX
 	CMPQ        CX, $+1
-	JGE         loop6
+	JGE         loop8
 
-skip5:
+skip7:
 	MOVQ $+0, CX
 	MOVQ CX, left+64(FP)
 	VZEROUPPER
@@ -2710,10 +3283,28 @@ loop4:
 	JGE       loop4
 
 skip3:
-	CMPQ CX, $+1
+	CMPQ CX, $+16
 	JLT  skip5
 
 loop6:
+	VMOVUPS   (DX), Z0
+	VMOVUPS   (SI), Y1
+	VCVTPH2PS Y1, Z1
+	VMULPS    Z1, Z0, Z0
+	VCVTPS2PH $+0, Z0, Y0
+	VMOVUPS   Y0, (AX)
+	ADDQ      $+32, AX
+	ADDQ      $+64, DX
+	ADDQ      $+32, SI
+	SUBQ      $+16, CX
+	CMPQ      CX, $+16
+	JGE       loop6
+
+skip5:
+	CMPQ CX, $+1
+	JLT  skip7
+
+loop8:
 	MOVQ        $-1, BX
 	BZHIQ       CX, BX, BX
 	KMOVQ       BX, K1
@@ -2728,9 +3319,9 @@ loop6:
 	ADDQ        $+32, SI
 	SUBQ        $+16, CX
 	CMPQ        CX, $+1
-	JGE         loop6
+	JGE         loop8
 
-skip5:
+skip7:
 	MOVQ $+0, CX
 	MOVQ CX, left+64(FP)
 	VZEROUPPER
@@ -2813,10 +3404,36 @@ loop4:
 	JGE       loop4
 
 skip3:
-	CMPQ CX, $+1
+	CMPQ CX, $+16
 	JLT  skip5
 
 loop6:
+	VMOVUPS   (DX), Z0
+	VMOVUPS   (SI), Y4
+	VPMOVSXWD Y4, Z4
+	VPSLLD    $+16, Z4, Z4
+	VMULPS    Z4, Z0, Z0
+	VPSRLD    $+16, Z0, Z4
+	VPANDQ    Z1, Z4, Z4
+	VPADDD    Z2, Z0, Z5
+	VPADDD    Z4, Z5, Z4
+	VPSRLD    $+16, Z4, Z4
+	VCMPPS    $+4, Z0, Z0, K1
+	VPBLENDMD Z3, Z4, K1, Z0
+	VPMOVDW   Z0, Y0
+	VMOVUPS   Y0, (AX)
+	ADDQ      $+32, AX
+	ADDQ      $+64, DX
+	ADDQ      $+32, SI
+	SUBQ      $+16, CX
+	CMPQ      CX, $+16
+	JGE       loop6
+
+skip5:
+	CMPQ CX, $+1
+	JLT  skip7
+
+loop8:
 	MOVQ        $-1, BX
 	BZHIQ       CX, BX, BX
 	KMOVQ       BX, K1
@@ -2839,9 +3456,9 @@ loop6:
 	ADDQ        $+32, SI
 	SUBQ        $+16, CX
 	CMPQ        CX, $+1
-	JGE         loop6
+	JGE         loop8
 
-skip5:
+skip7:
 	MOVQ $+0, CX
 	MOVQ CX, left+64(FP)
 	VZEROUPPER
@@ -2905,10 +3522,28 @@ loop4:
 	JGE       loop4
 
 skip3:
-	CMPQ CX, $+1
+	CMPQ CX, $+16
 	JLT  skip5
 
 loop6:
+	VMOVUPS   (DX), Y0
+	VMOVUPS   (SI), Z1
+	VCVTPH2PS Y0, Z0
+	VMULPS    Z1, Z0, Z0
+	VCVTPS2PH $+0, Z0, Y0
+	VMOVUPS   Y0, (AX)
+	ADDQ      $+32, AX
+	ADDQ      $+32, DX
+	ADDQ      $+64, SI
+	SUBQ      $+16, CX
+	CMPQ      CX, $+16
+	JGE       loop6
+
+skip5:
+	CMPQ CX, $+1
+	JLT  skip7
+
+loop8:
 	MOVQ        $-1, BX
 	BZHIQ       CX, BX, BX
 	KMOVQ       BX, K1
@@ -2923,9 +3558,9 @@ loop6:
 	ADDQ        $+64, SI
 	SUBQ        $+16, CX
 	CMPQ        CX, $+1
-	JGE         loop6
+	JGE         loop8
 
-skip5:
+skip7:
 	MOVQ $+0, CX
 	MOVQ CX, left+64(FP)
 	VZEROUPPER
@@ -3008,10 +3643,36 @@ loop4:
 	JGE       loop4
 
 skip3:
-	CMPQ CX, $+1
+	CMPQ CX, $+16
 	JLT  skip5
 
 loop6:
+	VMOVUPS   (DX), Y0
+	VMOVUPS   (SI), Z4
+	VPMOVSXWD Y0, Z0
+	VPSLLD    $+16, Z0, Z0
+	VMULPS    Z4, Z0, Z0
+	VPSRLD    $+16, Z0, Z4
+	VPANDQ    Z1, Z4, Z4
+	VPADDD    Z2, Z0, Z5
+	VPADDD    Z4, Z5, Z4
+	VPSRLD    $+16, Z4, Z4
+	VCMPPS    $+4, Z0, Z0, K1
+	VPBLENDMD Z3, Z4, K1, Z0
+	VPMOVDW   Z0, Y0
+	VMOVUPS   Y0, (AX)
+	ADDQ      $+32, AX
+	ADDQ      $+32, DX
+	ADDQ      $+64, SI
+	SUBQ      $+16, CX
+	CMPQ      CX, $+16
+	JGE       loop6
+
+skip5:
+	CMPQ CX, $+1
+	JLT  skip7
+
+loop8:
 	MOVQ        $-1, BX
 	BZHIQ       CX, BX, BX
 	KMOVQ       BX, K1
@@ -3034,9 +3695,9 @@ loop6:
 	ADDQ        $+64, SI
 	SUBQ        $+16, CX
 	CMPQ        CX, $+1
-	JGE         loop6
+	JGE         loop8
 
-skip5:
+skip7:
 	MOVQ $+0, CX
 	MOVQ CX, left+64(FP)
 	VZEROUPPER
@@ -3097,10 +3758,26 @@ loop4:
 	JGE     loop4
 
 skip3:
-	CMPQ CX, $+1
+	CMPQ CX, $+16
 	JLT  skip5
 
 loop6:
+	VMOVUPS (DX), Z0
+	VMOVUPS (SI), Z1
+	VPMINSD Z0, Z1, Z0
+	VMOVUPS Z0, (AX)
+	ADDQ    $+64, AX
+	ADDQ    $+64, DX
+	ADDQ    $+64, SI
+	SUBQ    $+16, CX
+	CMPQ    CX, $+16
+	JGE     loop6
+
+skip5:
+	CMPQ CX, $+1
+	JLT  skip7
+
+loop8:
 	MOVQ        $-1, BX
 	BZHIQ       CX, BX, BX
 	KMOVQ       BX, K1
@@ -3113,9 +3790,9 @@ loop6:
 	ADDQ        $+64, SI
 	SUBQ        $+16, CX
 	CMPQ        CX, $+1
-	JGE         loop6
+	JGE         loop8
 
-skip5:
+skip7:
 	MOVQ $+0, CX
 	MOVQ CX, left+64(FP)
 	VZEROUPPER
@@ -3176,10 +3853,26 @@ loop4:
 	JGE     loop4
 
 skip3:
-	CMPQ CX, $+1
+	CMPQ CX, $+8
 	JLT  skip5
 
 loop6:
+	VMOVUPS (DX), Z0
+	VMOVUPS (SI), Z1
+	VPMINSQ Z0, Z1, Z0
+	VMOVUPS Z0, (AX)
+	ADDQ    $+64, AX
+	ADDQ    $+64, DX
+	ADDQ    $+64, SI
+	SUBQ    $+8, CX
+	CMPQ    CX, $+8
+	JGE     loop6
+
+skip5:
+	CMPQ CX, $+1
+	JLT  skip7
+
+loop8:
 	MOVQ        $-1, BX
 	BZHIQ       CX, BX, BX
 	KMOVQ       BX, K1
@@ -3192,9 +3885,9 @@ loop6:
 	ADDQ        $+64, SI
 	SUBQ        $+8, CX
 	CMPQ        CX, $+1
-	JGE         loop6
+	JGE         loop8
 
-skip5:
+skip7:
 	MOVQ $+0, CX
 	MOVQ CX, left+64(FP)
 	VZEROUPPER
@@ -3259,10 +3952,28 @@ loop4:
 	JGE       loop4
 
 skip3:
-	CMPQ CX, $+1
+	CMPQ CX, $+16
 	JLT  skip5
 
 loop6:
+	VMOVUPS   (DX), Z0
+	VMOVUPS   (SI), Z1
+	VCMPPS    $+4, Z0, Z0, K1
+	VMINPS    Z1, Z0, Z1
+	VPBLENDMD Z0, Z1, K1, Z0
+	VMOVUPS   Z0, (AX)
+	ADDQ      $+64, AX
+	ADDQ      $+64, DX
+	ADDQ      $+64, SI
+	SUBQ      $+16, CX
+	CMPQ      CX, $+16
+	JGE       loop6
+
+skip5:
+	CMPQ CX, $+1
+	JLT  skip7
+
+loop8:
 	MOVQ        $-1, BX
 	BZHIQ       CX, BX, BX
 	KMOVQ       BX, K1
@@ -3277,9 +3988,9 @@ loop6:
 	ADDQ        $+64, SI
 	SUBQ        $+16, CX
 	CMPQ        CX, $+1
-	JGE         loop6
+	JGE         loop8
 
-skip5:
+skip7:
 	MOVQ $+0, CX
 	MOVQ CX, left+64(FP)
 	VZEROUPPER
@@ -3344,10 +4055,28 @@ loop4:
 	JGE       loop4
 
 skip3:
-	CMPQ CX, $+1
+	CMPQ CX, $+8
 	JLT  skip5
 
 loop6:
+	VMOVUPS   (DX), Z0
+	VMOVUPS   (SI), Z1
+	VCMPPD    $+4, Z0, Z0, K1
+	VMINPD    Z1, Z0, Z1
+	VPBLENDMQ Z0, Z1, K1, Z0
+	VMOVUPS   Z0, (AX)
+	ADDQ      $+64, AX
+	ADDQ      $+64, DX
+	ADDQ      $+64, SI
+	SUBQ      $+8, CX
+	CMPQ      CX, $+8
+	JGE       loop6
+
+skip5:
+	CMPQ CX, $+1
+	JLT  skip7
+
+loop8:
 	MOVQ        $-1, BX
 	BZHIQ       CX, BX, BX
 	KMOVQ       BX, K1
@@ -3362,9 +4091,9 @@ loop6:
 	ADDQ        $+64, SI
 	SUBQ        $+8, CX
 	CMPQ        CX, $+1
-	JGE         loop6
+	JGE         loop8
 
-skip5:
+skip7:
 	MOVQ $+0, CX
 	MOVQ CX, left+64(FP)
 	VZEROUPPER
@@ -3433,10 +4162,31 @@ loop4:
 	JGE       loop4
 
 skip3:
-	CMPQ CX, $+1
+	CMPQ CX, $+16
 	JLT  skip5
 
 loop6:
+	VMOVUPS   (DX), Y0
+	VMOVUPS   (SI), Y1
+	VCVTPH2PS Y0, Z0
+	VCVTPH2PS Y1, Z1
+	VCMPPS    $+4, Z0, Z0, K1
+	VMINPS    Z1, Z0, Z1
+	VPBLENDMD Z0, Z1, K1, Z0
+	VCVTPS2PH $+0, Z0, Y0
+	VMOVUPS   Y0, (AX)
+	ADDQ      $+32, AX
+	ADDQ      $+32, DX
+	ADDQ      $+32, SI
+	SUBQ      $+16, CX
+	CMPQ      CX, $+16
+	JGE       loop6
+
+skip5:
+	CMPQ CX, $+1
+	JLT  skip7
+
+loop8:
 	MOVQ        $-1, BX
 	BZHIQ       CX, BX, BX
 	KMOVQ       BX, K1
@@ -3454,9 +4204,9 @@ loop6:
 	ADDQ        $+32, SI
 	SUBQ        $+16, CX
 	CMPQ        CX, $+1
-	JGE         loop6
+	JGE         loop8
 
-skip5:
+skip7:
 	MOVQ $+0, CX
 	MOVQ CX, left+64(FP)
 	VZEROUPPER
@@ -3546,10 +4296,40 @@ loop4:
 	JGE       loop4
 
 skip3:
-	CMPQ CX, $+1
+	CMPQ CX, $+16
 	JLT  skip5
 
 loop6:
+	VMOVUPS   (DX), Y0
+	VMOVUPS   (SI), Y4
+	VPMOVSXWD Y0, Z0
+	VPSLLD    $+16, Z0, Z0
+	VPMOVSXWD Y4, Z4
+	VPSLLD    $+16, Z4, Z4
+	VCMPPS    $+4, Z0, Z0, K1
+	VMINPS    Z4, Z0, Z4
+	VPBLENDMD Z0, Z4, K1, Z0
+	VPSRLD    $+16, Z0, Z4
+	VPANDQ    Z1, Z4, Z4
+	VPADDD    Z2, Z0, Z5
+	VPADDD    Z4, Z5, Z4
+	VPSRLD    $+16, Z4, Z4
+	VCMPPS    $+4, Z0, Z0, K1
+	VPBLENDMD Z3, Z4, K1, Z0
+	VPMOVDW   Z0, Y0
+	VMOVUPS   Y0, (AX)
+	ADDQ      $+32, AX
+	ADDQ      $+32, DX
+	ADDQ      $+32, SI
+	SUBQ      $+16, CX
+	CMPQ      CX, $+16
+	JGE       loop6
+
+skip5:
+	CMPQ CX, $+1
+	JLT  skip7
+
+loop8:
 	MOVQ        $-1, BX
 	BZHIQ       CX, BX, BX
 	KMOVQ       BX, K1
@@ -3576,9 +4356,9 @@ loop6:
 	ADDQ        $+32, SI
 	SUBQ        $+16, CX
 	CMPQ        CX, $+1
-	JGE         loop6
+	JGE         loop8
 
-skip5:
+skip7:
 	MOVQ $+0, CX
 	MOVQ CX, left+64(FP)
 	VZEROUPPER
@@ -3646,10 +4426,30 @@ loop4:
 	JGE       loop4
 
 skip3:
-	CMPQ CX, $+1
+	CMPQ CX, $+16
 	JLT  skip5
 
 loop6:
+	VMOVUPS   (DX), Z0
+	VMOVUPS   (SI), Y1
+	VCVTPH2PS Y1, Z1
+	VCMPPS    $+4, Z0, Z0, K1
+	VMINPS    Z1, Z0, Z1
+	VPBLENDMD Z0, Z1, K1, Z0
+	VCVTPS2PH $+0, Z0, Y0
+	VMOVUPS   Y0, (AX)
+	ADDQ      $+32, AX
+	ADDQ      $+64, DX
+	ADDQ      $+32, SI
+	SUBQ      $+16, CX
+	CMPQ      CX, $+16
+	JGE       loop6
+
+skip5:
+	CMPQ CX, $+1
+	JLT  skip7
+
+loop8:
 	MOVQ        $-1, BX
 	BZHIQ       CX, BX, BX
 	KMOVQ       BX, K1
@@ -3666,9 +4466,9 @@ loop6:
 	ADDQ        $+32, SI
 	SUBQ        $+16, CX
 	CMPQ        CX, $+1
-	JGE         loop6
+	JGE         loop8
 
-skip5:
+skip7:
 	MOVQ $+0, CX
 	MOVQ CX, left+64(FP)
 	VZEROUPPER
@@ -3755,10 +4555,38 @@ loop4:
 	JGE       loop4
 
 skip3:
-	CMPQ CX, $+1
+	CMPQ CX, $+16
 	JLT  skip5
 
 loop6:
+	VMOVUPS   (DX), Z0
+	VMOVUPS   (SI), Y4
+	VPMOVSXWD Y4, Z4
+	VPSLLD    $+16, Z4, Z4
+	VCMPPS    $+4, Z0, Z0, K1
+	VMINPS    Z4, Z0, Z4
+	VPBLENDMD Z0, Z4, K1, Z0
+	VPSRLD    $+16, Z0, Z4
+	VPANDQ    Z1, Z4, Z4
+	VPADDD    Z2, Z0, Z5
+	VPADDD    Z4, Z5, Z4
+	VPSRLD    $+16, Z4, Z4
+	VCMPPS    $+4, Z0, Z0, K1
+	VPBLENDMD Z3, Z4, K1, Z0
+	VPMOVDW   Z0, Y0
+	VMOVUPS   Y0, (AX)
+	ADDQ      $+32, AX
+	ADDQ      $+64, DX
+	ADDQ      $+32, SI
+	SUBQ      $+16, CX
+	CMPQ      CX, $+16
+	JGE       loop6
+
+skip5:
+	CMPQ CX, $+1
+	JLT  skip7
+
+loop8:
 	MOVQ        $-1, BX
 	BZHIQ       CX, BX, BX
 	KMOVQ       BX, K1
@@ -3783,9 +4611,9 @@ loop6:
 	ADDQ        $+32, SI
 	SUBQ        $+16, CX
 	CMPQ        CX, $+1
-	JGE         loop6
+	JGE         loop8
 
-skip5:
+skip7:
 	MOVQ $+0, CX
 	MOVQ CX, left+64(FP)
 	VZEROUPPER
@@ -3853,10 +4681,30 @@ loop4:
 	JGE       loop4
 
 skip3:
-	CMPQ CX, $+1
+	CMPQ CX, $+16
 	JLT  skip5
 
 loop6:
+	VMOVUPS   (DX), Y0
+	VMOVUPS   (SI), Z1
+	VCVTPH2PS Y0, Z0
+	VCMPPS    $+4, Z0, Z0, K1
+	VMINPS    Z1, Z0, Z1
+	VPBLENDMD Z0, Z1, K1, Z0
+	VCVTPS2PH $+0, Z0, Y0
+	VMOVUPS   Y0, (AX)
+	ADDQ      $+32, AX
+	ADDQ      $+32, DX
+	ADDQ      $+64, SI
+	SUBQ      $+16, CX
+	CMPQ      CX, $+16
+	JGE       loop6
+
+skip5:
+	CMPQ CX, $+1
+	JLT  skip7
+
+loop8:
 	MOVQ        $-1, BX
 	BZHIQ       CX, BX, BX
 	KMOVQ       BX, K1
@@ -3873,9 +4721,9 @@ loop6:
 	ADDQ        $+64, SI
 	SUBQ        $+16, CX
 	CMPQ        CX, $+1
-	JGE         loop6
+	JGE         loop8
 
-skip5:
+skip7:
 	MOVQ $+0, CX
 	MOVQ CX, left+64(FP)
 	VZEROUPPER
@@ -3962,10 +4810,38 @@ loop4:
 	JGE       loop4
 
 skip3:
-	CMPQ CX, $+1
+	CMPQ CX, $+16
 	JLT  skip5
 
 loop6:
+	VMOVUPS   (DX), Y0
+	VMOVUPS   (SI), Z4
+	VPMOVSXWD Y0, Z0
+	VPSLLD    $+16, Z0, Z0
+	VCMPPS    $+4, Z0, Z0, K1
+	VMINPS    Z4, Z0, Z4
+	VPBLENDMD Z0, Z4, K1, Z0
+	VPSRLD    $+16, Z0, Z4
+	VPANDQ    Z1, Z4, Z4
+	VPADDD    Z2, Z0, Z5
+	VPADDD    Z4, Z5, Z4
+	VPSRLD    $+16, Z4, Z4
+	VCMPPS    $+4, Z0, Z0, K1
+	VPBLENDMD Z3, Z4, K1, Z0
+	VPMOVDW   Z0, Y0
+	VMOVUPS   Y0, (AX)
+	ADDQ      $+32, AX
+	ADDQ      $+32, DX
+	ADDQ      $+64, SI
+	SUBQ      $+16, CX
+	CMPQ      CX, $+16
+	JGE       loop6
+
+skip5:
+	CMPQ CX, $+1
+	JLT  skip7
+
+loop8:
 	MOVQ        $-1, BX
 	BZHIQ       CX, BX, BX
 	KMOVQ       BX, K1
@@ -3990,9 +4866,9 @@ loop6:
 	ADDQ        $+64, SI
 	SUBQ        $+16, CX
 	CMPQ        CX, $+1
-	JGE         loop6
+	JGE         loop8
 
-skip5:
+skip7:
 	MOVQ $+0, CX
 	MOVQ CX, left+64(FP)
 	VZEROUPPER
@@ -4053,10 +4929,26 @@ loop4:
 	JGE     loop4
 
 skip3:
-	CMPQ CX, $+1
+	CMPQ CX, $+16
 	JLT  skip5
 
 loop6:
+	VMOVUPS (DX), Z0
+	VMOVUPS (SI), Z1
+	VPMAXSD Z0, Z1, Z0
+	VMOVUPS Z0, (AX)
+	ADDQ    $+64, AX
+	ADDQ    $+64, DX
+	ADDQ    $+64, SI
+	SUBQ    $+16, CX
+	CMPQ    CX, $+16
+	JGE     loop6
+
+skip5:
+	CMPQ CX, $+1
+	JLT  skip7
+
+loop8:
 	MOVQ        $-1, BX
 	BZHIQ       CX, BX, BX
 	KMOVQ       BX, K1
@@ -4069,9 +4961,9 @@ loop6:
 	ADDQ        $+64, SI
 	SUBQ        $+16, CX
 	CMPQ        CX, $+1
-	JGE         loop6
+	JGE         loop8
 
-skip5:
+skip7:
 	MOVQ $+0, CX
 	MOVQ CX, left+64(FP)
 	VZEROUPPER
@@ -4132,10 +5024,26 @@ loop4:
 	JGE     loop4
 
 skip3:
-	CMPQ CX, $+1
+	CMPQ CX, $+8
 	JLT  skip5
 
 loop6:
+	VMOVUPS (DX), Z0
+	VMOVUPS (SI), Z1
+	VPMAXSQ Z0, Z1, Z0
+	VMOVUPS Z0, (AX)
+	ADDQ    $+64, AX
+	ADDQ    $+64, DX
+	ADDQ    $+64, SI
+	SUBQ    $+8, CX
+	CMPQ    CX, $+8
+	JGE     loop6
+
+skip5:
+	CMPQ CX, $+1
+	JLT  skip7
+
+loop8:
 	MOVQ        $-1, BX
 	BZHIQ       CX, BX, BX
 	KMOVQ       BX, K1
@@ -4148,9 +5056,9 @@ loop6:
 	ADDQ        $+64, SI
 	SUBQ        $+8, CX
 	CMPQ        CX, $+1
-	JGE         loop6
+	JGE         loop8
 
-skip5:
+skip7:
 	MOVQ $+0, CX
 	MOVQ CX, left+64(FP)
 	VZEROUPPER
@@ -4215,10 +5123,28 @@ loop4:
 	JGE       loop4
 
 skip3:
-	CMPQ CX, $+1
+	CMPQ CX, $+16
 	JLT  skip5
 
 loop6:
+	VMOVUPS   (DX), Z0
+	VMOVUPS   (SI), Z1
+	VCMPPS    $+4, Z0, Z0, K1
+	VMAXPS    Z1, Z0, Z1
+	VPBLENDMD Z0, Z1, K1, Z0
+	VMOVUPS   Z0, (AX)
+	ADDQ      $+64, AX
+	ADDQ      $+64, DX
+	ADDQ      $+64, SI
+	SUBQ      $+16, CX
+	CMPQ      CX, $+16
+	JGE       loop6
+
+skip5:
+	CMPQ CX, $+1
+	JLT  skip7
+
+loop8:
 	MOVQ        $-1, BX
 	BZHIQ       CX, BX, BX
 	KMOVQ       BX, K1
@@ -4233,9 +5159,9 @@ loop6:
 	ADDQ        $+64, SI
 	SUBQ        $+16, CX
 	CMPQ        CX, $+1
-	JGE         loop6
+	JGE         loop8
 
-skip5:
+skip7:
 	MOVQ $+0, CX
 	MOVQ CX, left+64(FP)
 	VZEROUPPER
@@ -4300,10 +5226,28 @@ loop4:
 	JGE       loop4
 
 skip3:
-	CMPQ CX, $+1
+	CMPQ CX, $+8
 	JLT  skip5
 
 loop6:
+	VMOVUPS   (DX), Z0
+	VMOVUPS   (SI), Z1
+	VCMPPD    $+4, Z0, Z0, K1
+	VMAXPD    Z1, Z0, Z1
+	VPBLENDMQ Z0, Z1, K1, Z0
+	VMOVUPS   Z0, (AX)
+	ADDQ      $+64, AX
+	ADDQ      $+64, DX
+	ADDQ      $+64, SI
+	SUBQ      $+8, CX
+	CMPQ      CX, $+8
+	JGE       loop6
+
+skip5:
+	CMPQ CX, $+1
+	JLT  skip7
+
+loop8:
 	MOVQ        $-1, BX
 	BZHIQ       CX, BX, BX
 	KMOVQ       BX, K1
@@ -4318,9 +5262,9 @@ loop6:
 	ADDQ        $+64, SI
 	SUBQ        $+8, CX
 	CMPQ        CX, $+1
-	JGE         loop6
+	JGE         loop8
 
-skip5:
+skip7:
 	MOVQ $+0, CX
 	MOVQ CX, left+64(FP)
 	VZEROUPPER
@@ -4389,10 +5333,31 @@ loop4:
 	JGE       loop4
 
 skip3:
-	CMPQ CX, $+1
+	CMPQ CX, $+16
 	JLT  skip5
 
 loop6:
+	VMOVUPS   (DX), Y0
+	VMOVUPS   (SI), Y1
+	VCVTPH2PS Y0, Z0
+	VCVTPH2PS Y1, Z1
+	VCMPPS    $+4, Z0, Z0, K1
+	VMAXPS    Z1, Z0, Z1
+	VPBLENDMD Z0, Z1, K1, Z0
+	VCVTPS2PH $+0, Z0, Y0
+	VMOVUPS   Y0, (AX)
+	ADDQ      $+32, AX
+	ADDQ      $+32, DX
+	ADDQ      $+32, SI
+	SUBQ      $+16, CX
+	CMPQ      CX, $+16
+	JGE       loop6
+
+skip5:
+	CMPQ CX, $+1
+	JLT  skip7
+
+loop8:
 	MOVQ        $-1, BX
 	BZHIQ       CX, BX, BX
 	KMOVQ       BX, K1
@@ -4410,9 +5375,9 @@ loop6:
 	ADDQ        $+32, SI
 	SUBQ        $+16, CX
 	CMPQ        CX, $+1
-	JGE         loop6
+	JGE         loop8
 
-skip5:
+skip7:
 	MOVQ $+0, CX
 	MOVQ CX, left+64(FP)
 	VZEROUPPER
@@ -4502,10 +5467,40 @@ loop4:
 	JGE       loop4
 
 skip3:
-	CMPQ CX, $+1
+	CMPQ CX, $+16
 	JLT  skip5
 
 loop6:
+	VMOVUPS   (DX), Y0
+	VMOVUPS   (SI), Y4
+	VPMOVSXWD Y0, Z0
+	VPSLLD    $+16, Z0, Z0
+	VPMOVSXWD Y4, Z4
+	VPSLLD    $+16, Z4, Z4
+	VCMPPS    $+4, Z0, Z0, K1
+	VMAXPS    Z4, Z0, Z4
+	VPBLENDMD Z0, Z4, K1, Z0
+	VPSRLD    $+16, Z0, Z4
+	VPANDQ    Z1, Z4, Z4
+	VPADDD    Z2, Z0, Z5
+	VPADDD    Z4, Z5, Z4
+	VPSRLD    $+16, Z4, Z4
+	VCMPPS    $+4, Z0, Z0, K1
+	VPBLENDMD Z3, Z4, K1, Z0
+	VPMOVDW   Z0, Y0
+	VMOVUPS   Y0, (AX)
+	ADDQ      $+32, AX
+	ADDQ      $+32, DX
+	ADDQ      $+32, SI
+	SUBQ      $+16, CX
+	CMPQ      CX, $+16
+	JGE       loop6
+
+skip5:
+	CMPQ CX, $+1
+	JLT  skip7
+
+loop8:
 	MOVQ        $-1, BX
 	BZHIQ       CX, BX, BX
 	KMOVQ       BX, K1
@@ -4532,9 +5527,9 @@ loop6:
 	ADDQ        $+32, SI
 	SUBQ        $+16, CX
 	CMPQ        CX, $+1
-	JGE         loop6
+	JGE         loop8
 
-skip5:
+skip7:
 	MOVQ $+0, CX
 	MOVQ CX, left+64(FP)
 	VZEROUPPER
@@ -4602,10 +5597,30 @@ loop4:
 	JGE       loop4
 
 skip3:
-	CMPQ CX, $+1
+	CMPQ CX, $+16
 	JLT  skip5
 
 loop6:
+	VMOVUPS   (DX), Z0
+	VMOVUPS   (SI), Y1
+	VCVTPH2PS Y1, Z1
+	VCMPPS    $+4, Z0, Z0, K1
+	VMAXPS    Z1, Z0, Z1
+	VPBLENDMD Z0, Z1, K1, Z0
+	VCVTPS2PH $+0, Z0, Y0
+	VMOVUPS   Y0, (AX)
+	ADDQ      $+32, AX
+	ADDQ      $+64, DX
+	ADDQ      $+32, SI
+	SUBQ      $+16, CX
+	CMPQ      CX, $+16
+	JGE       loop6
+
+skip5:
+	CMPQ CX, $+1
+	JLT  skip7
+
+loop8:
 	MOVQ        $-1, BX
 	BZHIQ       CX, BX, BX
 	KMOVQ       BX, K1
@@ -4622,9 +5637,9 @@ loop6:
 	ADDQ        $+32, SI
 	SUBQ        $+16, CX
 	CMPQ        CX, $+1
-	JGE         loop6
+	JGE         loop8
 
-skip5:
+skip7:
 	MOVQ $+0, CX
 	MOVQ CX, left+64(FP)
 	VZEROUPPER
@@ -4711,10 +5726,38 @@ loop4:
 	JGE       loop4
 
 skip3:
-	CMPQ CX, $+1
+	CMPQ CX, $+16
 	JLT  skip5
 
 loop6:
+	VMOVUPS   (DX), Z0
+	VMOVUPS   (SI), Y4
+	VPMOVSXWD Y4, Z4
+	VPSLLD    $+16, Z4, Z4
+	VCMPPS    $+4, Z0, Z0, K1
+	VMAXPS    Z4, Z0, Z4
+	VPBLENDMD Z0, Z4, K1, Z0
+	VPSRLD    $+16, Z0, Z4
+	VPANDQ    Z1, Z4, Z4
+	VPADDD    Z2, Z0, Z5
+	VPADDD    Z4, Z5, Z4
+	VPSRLD    $+16, Z4, Z4
+	VCMPPS    $+4, Z0, Z0, K1
+	VPBLENDMD Z3, Z4, K1, Z0
+	VPMOVDW   Z0, Y0
+	VMOVUPS   Y0, (AX)
+	ADDQ      $+32, AX
+	ADDQ      $+64, DX
+	ADDQ      $+32, SI
+	SUBQ      $+16, CX
+	CMPQ      CX, $+16
+	JGE       loop6
+
+skip5:
+	CMPQ CX, $+1
+	JLT  skip7
+
+loop8:
 	MOVQ        $-1, BX
 	BZHIQ       CX, BX, BX
 	KMOVQ       BX, K1
@@ -4739,9 +5782,9 @@ loop6:
 	ADDQ        $+32, SI
 	SUBQ        $+16, CX
 	CMPQ        CX, $+1
-	JGE         loop6
+	JGE         loop8
 
-skip5:
+skip7:
 	MOVQ $+0, CX
 	MOVQ CX, left+64(FP)
 	VZEROUPPER
@@ -4809,10 +5852,30 @@ loop4:
 	JGE       loop4
 
 skip3:
-	CMPQ CX, $+1
+	CMPQ CX, $+16
 	JLT  skip5
 
 loop6:
+	VMOVUPS   (DX), Y0
+	VMOVUPS   (SI), Z1
+	VCVTPH2PS Y0, Z0
+	VCMPPS    $+4, Z0, Z0, K1
+	VMAXPS    Z1, Z0, Z1
+	VPBLENDMD Z0, Z1, K1, Z0
+	VCVTPS2PH $+0, Z0, Y0
+	VMOVUPS   Y0, (AX)
+	ADDQ      $+32, AX
+	ADDQ      $+32, DX
+	ADDQ      $+64, SI
+	SUBQ      $+16, CX
+	CMPQ      CX, $+16
+	JGE       loop6
+
+skip5:
+	CMPQ CX, $+1
+	JLT  skip7
+
+loop8:
 	MOVQ        $-1, BX
 	BZHIQ       CX, BX, BX
 	KMOVQ       BX, K1
@@ -4829,9 +5892,9 @@ loop6:
 	ADDQ        $+64, SI
 	SUBQ        $+16, CX
 	CMPQ        CX, $+1
-	JGE         loop6
+	JGE         loop8
 
-skip5:
+skip7:
 	MOVQ $+0, CX
 	MOVQ CX, left+64(FP)
 	VZEROUPPER
@@ -4918,10 +5981,38 @@ loop4:
 	JGE       loop4
 
 skip3:
-	CMPQ CX, $+1
+	CMPQ CX, $+16
 	JLT  skip5
 
 loop6:
+	VMOVUPS   (DX), Y0
+	VMOVUPS   (SI), Z4
+	VPMOVSXWD Y0, Z0
+	VPSLLD    $+16, Z0, Z0
+	VCMPPS    $+4, Z0, Z0, K1
+	VMAXPS    Z4, Z0, Z4
+	VPBLENDMD Z0, Z4, K1, Z0
+	VPSRLD    $+16, Z0, Z4
+	VPANDQ    Z1, Z4, Z4
+	VPADDD    Z2, Z0, Z5
+	VPADDD    Z4, Z5, Z4
+	VPSRLD    $+16, Z4, Z4
+	VCMPPS    $+4, Z0, Z0, K1
+	VPBLENDMD Z3, Z4, K1, Z0
+	VPMOVDW   Z0, Y0
+	VMOVUPS   Y0, (AX)
+	ADDQ      $+32, AX
+	ADDQ      $+32, DX
+	ADDQ      $+64, SI
+	SUBQ      $+16, CX
+	CMPQ      CX, $+16
+	JGE       loop6
+
+skip5:
+	CMPQ CX, $+1
+	JLT  skip7
+
+loop8:
 	MOVQ        $-1, BX
 	BZHIQ       CX, BX, BX
 	KMOVQ       BX, K1
@@ -4946,9 +6037,9 @@ loop6:
 	ADDQ        $+64, SI
 	SUBQ        $+16, CX
 	CMPQ        CX, $+1
-	JGE         loop6
+	JGE         loop8
 
-skip5:
+skip7:
 	MOVQ $+0, CX
 	MOVQ CX, left+64(FP)
 	VZEROUPPER
@@ -4992,10 +6083,24 @@ loop3:
 	JGE     loop3
 
 skip2:
-	CMPQ CX, $+1
+	CMPQ CX, $+64
 	JLT  skip4
 
 loop5:
+	VMOVUPS (DX), Z0
+	VPSUBB  Z0, Z1, Z0
+	VMOVUPS Z0, (AX)
+	ADDQ    $+64, AX
+	ADDQ    $+64, DX
+	SUBQ    $+64, CX
+	CMPQ    CX, $+64
+	JGE     loop5
+
+skip4:
+	CMPQ CX, $+1
+	JLT  skip6
+
+loop7:
 	MOVQ       $-1, BX
 	BZHIQ      CX, BX, BX
 	KMOVQ      BX, K1
@@ -5006,9 +6111,9 @@ loop5:
 	ADDQ       $+64, DX
 	SUBQ       $+64, CX
 	CMPQ       CX, $+1
-	JGE        loop5
+	JGE        loop7
 
-skip4:
+skip6:
 	MOVQ $+0, CX
 	MOVQ CX, left+64(FP)
 	VZEROUPPER
@@ -5052,10 +6157,24 @@ loop3:
 	JGE     loop3
 
 skip2:
-	CMPQ CX, $+1
+	CMPQ CX, $+32
 	JLT  skip4
 
 loop5:
+	VMOVUPS (DX), Z0
+	VPSUBW  Z0, Z1, Z0
+	VMOVUPS Z0, (AX)
+	ADDQ    $+64, AX
+	ADDQ    $+64, DX
+	SUBQ    $+32, CX
+	CMPQ    CX, $+32
+	JGE     loop5
+
+skip4:
+	CMPQ CX, $+1
+	JLT  skip6
+
+loop7:
 	MOVQ        $-1, BX
 	BZHIQ       CX, BX, BX
 	KMOVQ       BX, K1
@@ -5066,9 +6185,9 @@ loop5:
 	ADDQ        $+64, DX
 	SUBQ        $+32, CX
 	CMPQ        CX, $+1
-	JGE         loop5
+	JGE         loop7
 
-skip4:
+skip6:
 	MOVQ $+0, CX
 	MOVQ CX, left+64(FP)
 	VZEROUPPER
@@ -5112,10 +6231,24 @@ loop3:
 	JGE     loop3
 
 skip2:
-	CMPQ CX, $+1
+	CMPQ CX, $+16
 	JLT  skip4
 
 loop5:
+	VMOVUPS (DX), Z0
+	VPSUBD  Z0, Z1, Z0
+	VMOVUPS Z0, (AX)
+	ADDQ    $+64, AX
+	ADDQ    $+64, DX
+	SUBQ    $+16, CX
+	CMPQ    CX, $+16
+	JGE     loop5
+
+skip4:
+	CMPQ CX, $+1
+	JLT  skip6
+
+loop7:
 	MOVQ        $-1, BX
 	BZHIQ       CX, BX, BX
 	KMOVQ       BX, K1
@@ -5126,9 +6259,9 @@ loop5:
 	ADDQ        $+64, DX
 	SUBQ        $+16, CX
 	CMPQ        CX, $+1
-	JGE         loop5
+	JGE         loop7
 
-skip4:
+skip6:
 	MOVQ $+0, CX
 	MOVQ CX, left+64(FP)
 	VZEROUPPER
@@ -5172,10 +6305,24 @@ loop3:
 	JGE     loop3
 
 skip2:
-	CMPQ CX, $+1
+	CMPQ CX, $+8
 	JLT  skip4
 
 loop5:
+	VMOVUPS (DX), Z0
+	VPSUBQ  Z0, Z1, Z0
+	VMOVUPS Z0, (AX)
+	ADDQ    $+64, AX
+	ADDQ    $+64, DX
+	SUBQ    $+8, CX
+	CMPQ    CX, $+8
+	JGE     loop5
+
+skip4:
+	CMPQ CX, $+1
+	JLT  skip6
+
+loop7:
 	MOVQ        $-1, BX
 	BZHIQ       CX, BX, BX
 	KMOVQ       BX, K1
@@ -5186,9 +6333,9 @@ loop5:
 	ADDQ        $+64, DX
 	SUBQ        $+8, CX
 	CMPQ        CX, $+1
-	JGE         loop5
+	JGE         loop7
 
-skip4:
+skip6:
 	MOVQ $+0, CX
 	MOVQ CX, left+64(FP)
 	VZEROUPPER
@@ -5232,10 +6379,24 @@ loop3:
 	JGE     loop3
 
 skip2:
-	CMPQ CX, $+1
+	CMPQ CX, $+16
 	JLT  skip4
 
 loop5:
+	VMOVUPS (DX), Z0
+	VPXORQ  Z1, Z0, Z0
+	VMOVUPS Z0, (AX)
+	ADDQ    $+64, AX
+	ADDQ    $+64, DX
+	SUBQ    $+16, CX
+	CMPQ    CX, $+16
+	JGE     loop5
+
+skip4:
+	CMPQ CX, $+1
+	JLT  skip6
+
+loop7:
 	MOVQ        $-1, BX
 	BZHIQ       CX, BX, BX
 	KMOVQ       BX, K1
@@ -5246,9 +6407,9 @@ loop5:
 	ADDQ        $+64, DX
 	SUBQ        $+16, CX
 	CMPQ        CX, $+1
-	JGE         loop5
+	JGE         loop7
 
-skip4:
+skip6:
 	MOVQ $+0, CX
 	MOVQ CX, left+64(FP)
 	VZEROUPPER
@@ -5292,10 +6453,24 @@ loop3:
 	JGE     loop3
 
 skip2:
-	CMPQ CX, $+1
+	CMPQ CX, $+8
 	JLT  skip4
 
 loop5:
+	VMOVUPS (DX), Z0
+	VPXORQ  Z1, Z0, Z0
+	VMOVUPS Z0, (AX)
+	ADDQ    $+64, AX
+	ADDQ    $+64, DX
+	SUBQ    $+8, CX
+	CMPQ    CX, $+8
+	JGE     loop5
+
+skip4:
+	CMPQ CX, $+1
+	JLT  skip6
+
+loop7:
 	MOVQ        $-1, BX
 	BZHIQ       CX, BX, BX
 	KMOVQ       BX, K1
@@ -5306,9 +6481,9 @@ loop5:
 	ADDQ        $+64, DX
 	SUBQ        $+8, CX
 	CMPQ        CX, $+1
-	JGE         loop5
+	JGE         loop7
 
-skip4:
+skip6:
 	MOVQ $+0, CX
 	MOVQ CX, left+64(FP)
 	VZEROUPPER
@@ -5355,10 +6530,26 @@ loop3:
 	JGE       loop3
 
 skip2:
-	CMPQ CX, $+1
+	CMPQ CX, $+16
 	JLT  skip4
 
 loop5:
+	VMOVUPS   (DX), Y0
+	VCVTPH2PS Y0, Z0
+	VPXORQ    Z1, Z0, Z0
+	VCVTPS2PH $+0, Z0, Y0
+	VMOVUPS   Y0, (AX)
+	ADDQ      $+32, AX
+	ADDQ      $+32, DX
+	SUBQ      $+16, CX
+	CMPQ      CX, $+16
+	JGE       loop5
+
+skip4:
+	CMPQ CX, $+1
+	JLT  skip6
+
+loop7:
 	MOVQ        $-1, BX
 	BZHIQ       CX, BX, BX
 	KMOVQ       BX, K1
@@ -5371,9 +6562,9 @@ loop5:
 	ADDQ        $+32, DX
 	SUBQ        $+16, CX
 	CMPQ        CX, $+1
-	JGE         loop5
+	JGE         loop7
 
-skip4:
+skip6:
 	MOVQ $+0, CX
 	MOVQ CX, left+64(FP)
 	VZEROUPPER
@@ -5439,10 +6630,34 @@ loop3:
 	JGE       loop3
 
 skip2:
-	CMPQ CX, $+1
+	CMPQ CX, $+16
 	JLT  skip4
 
 loop5:
+	VMOVUPS   (DX), Y0
+	VPMOVSXWD Y0, Z0
+	VPSLLD    $+16, Z0, Z0
+	VPXORQ    Z1, Z0, Z0
+	VPSRLD    $+16, Z0, Z5
+	VPANDQ    Z2, Z5, Z5
+	VPADDD    Z3, Z0, Z6
+	VPADDD    Z5, Z6, Z5
+	VPSRLD    $+16, Z5, Z5
+	VCMPPS    $+4, Z0, Z0, K1
+	VPBLENDMD Z4, Z5, K1, Z0
+	VPMOVDW   Z0, Y0
+	VMOVUPS   Y0, (AX)
+	ADDQ      $+32, AX
+	ADDQ      $+32, DX
+	SUBQ      $+16, CX
+	CMPQ      CX, $+16
+	JGE       loop5
+
+skip4:
+	CMPQ CX, $+1
+	JLT  skip6
+
+loop7:
 	MOVQ        $-1, BX
 	BZHIQ       CX, BX, BX
 	KMOVQ       BX, K1
@@ -5463,9 +6678,9 @@ loop5:
 	ADDQ        $+32, DX
 	SUBQ        $+16, CX
 	CMPQ        CX, $+1
-	JGE         loop5
+	JGE         loop7
 
-skip4:
+skip6:
 	MOVQ $+0, CX
 	MOVQ CX, left+64(FP)
 	VZEROUPPER
@@ -5511,10 +6726,25 @@ loop3:
 	JGE     loop3
 
 skip2:
-	CMPQ CX, $+1
+	CMPQ CX, $+16
 	JLT  skip4
 
 loop5:
+	VMOVUPS (DX), Z0
+	VPSUBD  Z0, Z1, Z2
+	VPMAXSD Z2, Z0, Z0
+	VMOVUPS Z0, (AX)
+	ADDQ    $+64, AX
+	ADDQ    $+64, DX
+	SUBQ    $+16, CX
+	CMPQ    CX, $+16
+	JGE     loop5
+
+skip4:
+	CMPQ CX, $+1
+	JLT  skip6
+
+loop7:
 	MOVQ        $-1, BX
 	BZHIQ       CX, BX, BX
 	KMOVQ       BX, K1
@@ -5526,9 +6756,9 @@ loop5:
 	ADDQ        $+64, DX
 	SUBQ        $+16, CX
 	CMPQ        CX, $+1
-	JGE         loop5
+	JGE         loop7
 
-skip4:
+skip6:
 	MOVQ $+0, CX
 	MOVQ CX, left+64(FP)
 	VZEROUPPER
@@ -5574,10 +6804,25 @@ loop3:
 	JGE     loop3
 
 skip2:
-	CMPQ CX, $+1
+	CMPQ CX, $+8
 	JLT  skip4
 
 loop5:
+	VMOVUPS (DX), Z0
+	VPSUBQ  Z0, Z1, Z2
+	VPMAXSQ Z2, Z0, Z0
+	VMOVUPS Z0, (AX)
+	ADDQ    $+64, AX
+	ADDQ    $+64, DX
+	SUBQ    $+8, CX
+	CMPQ    CX, $+8
+	JGE     loop5
+
+skip4:
+	CMPQ CX, $+1
+	JLT  skip6
+
+loop7:
 	MOVQ        $-1, BX
 	BZHIQ       CX, BX, BX
 	KMOVQ       BX, K1
@@ -5589,9 +6834,9 @@ loop5:
 	ADDQ        $+64, DX
 	SUBQ        $+8, CX
 	CMPQ        CX, $+1
-	JGE         loop5
+	JGE         loop7
 
-skip4:
+skip6:
 	MOVQ $+0, CX
 	MOVQ CX, left+64(FP)
 	VZEROUPPER
@@ -5635,10 +6880,24 @@ loop3:
 	JGE     loop3
 
 skip2:
-	CMPQ CX, $+1
+	CMPQ CX, $+16
 	JLT  skip4
 
 loop5:
+	VMOVUPS (DX), Z0
+	VPANDQ  Z1, Z0, Z0
+	VMOVUPS Z0, (AX)
+	ADDQ    $+64, AX
+	ADDQ    $+64, DX
+	SUBQ    $+16, CX
+	CMPQ    CX, $+16
+	JGE     loop5
+
+skip4:
+	CMPQ CX, $+1
+	JLT  skip6
+
+loop7:
 	MOVQ        $-1, BX
 	BZHIQ       CX, BX, BX
 	KMOVQ       BX, K1
@@ -5649,9 +6908,9 @@ loop5:
 	ADDQ        $+64, DX
 	SUBQ        $+16, CX
 	CMPQ        CX, $+1
-	JGE         loop5
+	JGE         loop7
 
-skip4:
+skip6:
 	MOVQ $+0, CX
 	MOVQ CX, left+64(FP)
 	VZEROUPPER
@@ -5695,10 +6954,24 @@ loop3:
 	JGE     loop3
 
 skip2:
-	CMPQ CX, $+1
+	CMPQ CX, $+8
 	JLT  skip4
 
 loop5:
+	VMOVUPS (DX), Z0
+	VPANDQ  Z1, Z0, Z0
+	VMOVUPS Z0, (AX)
+	ADDQ    $+64, AX
+	ADDQ    $+64, DX
+	SUBQ    $+8, CX
+	CMPQ    CX, $+8
+	JGE     loop5
+
+skip4:
+	CMPQ CX, $+1
+	JLT  skip6
+
+loop7:
 	MOVQ        $-1, BX
 	BZHIQ       CX, BX, BX
 	KMOVQ       BX, K1
@@ -5709,9 +6982,9 @@ loop5:
 	ADDQ        $+64, DX
 	SUBQ        $+8, CX
 	CMPQ        CX, $+1
-	JGE         loop5
+	JGE         loop7
 
-skip4:
+skip6:
 	MOVQ $+0, CX
 	MOVQ CX, left+64(FP)
 	VZEROUPPER
@@ -5758,10 +7031,26 @@ loop3:
 	JGE       loop3
 
 skip2:
-	CMPQ CX, $+1
+	CMPQ CX, $+16
 	JLT  skip4
 
 loop5:
+	VMOVUPS   (DX), Y0
+	VCVTPH2PS Y0, Z0
+	VPANDQ    Z1, Z0, Z0
+	VCVTPS2PH $+0, Z0, Y0
+	VMOVUPS   Y0, (AX)
+	ADDQ      $+32, AX
+	ADDQ      $+32, DX
+	SUBQ      $+16, CX
+	CMPQ      CX, $+16
+	JGE       loop5
+
+skip4:
+	CMPQ CX, $+1
+	JLT  skip6
+
+loop7:
 	MOVQ        $-1, BX
 	BZHIQ       CX, BX, BX
 	KMOVQ       BX, K1
@@ -5774,9 +7063,9 @@ loop5:
 	ADDQ        $+32, DX
 	SUBQ        $+16, CX
 	CMPQ        CX, $+1
-	JGE         loop5
+	JGE         loop7
 
-skip4:
+skip6:
 	MOVQ $+0, CX
 	MOVQ CX, left+64(FP)
 	VZEROUPPER
@@ -5842,10 +7131,34 @@ loop3:
 	JGE       loop3
 
 skip2:
-	CMPQ CX, $+1
+	CMPQ CX, $+16
 	JLT  skip4
 
 loop5:
+	VMOVUPS   (DX), Y0
+	VPMOVSXWD Y0, Z0
+	VPSLLD    $+16, Z0, Z0
+	VPANDQ    Z1, Z0, Z0
+	VPSRLD    $+16, Z0, Z5
+	VPANDQ    Z2, Z5, Z5
+	VPADDD    Z3, Z0, Z6
+	VPADDD    Z5, Z6, Z5
+	VPSRLD    $+16, Z5, Z5
+	VCMPPS    $+4, Z0, Z0, K1
+	VPBLENDMD Z4, Z5, K1, Z0
+	VPMOVDW   Z0, Y0
+	VMOVUPS   Y0, (AX)
+	ADDQ      $+32, AX
+	ADDQ      $+32, DX
+	SUBQ      $+16, CX
+	CMPQ      CX, $+16
+	JGE       loop5
+
+skip4:
+	CMPQ CX, $+1
+	JLT  skip6
+
+loop7:
 	MOVQ        $-1, BX
 	BZHIQ       CX, BX, BX
 	KMOVQ       BX, K1
@@ -5866,9 +7179,9 @@ loop5:
 	ADDQ        $+32, DX
 	SUBQ        $+16, CX
 	CMPQ        CX, $+1
-	JGE         loop5
+	JGE         loop7
 
-skip4:
+skip6:
 	MOVQ $+0, CX
 	MOVQ CX, left+64(FP)
 	VZEROUPPER
@@ -5948,10 +7261,29 @@ loop5:
 	JGE         loop5
 
 skip4:
-	CMPQ CX, $+1
+	CMPQ CX, $+16
 	JLT  skip6
 
 loop7:
+	VMOVUPS     (DX), Z0
+	VMOVUPS     (SI), Z1
+	VMOVUPS     (R8), Z2
+	VMOVAPS     Z0, Z0
+	VFMADD213PS Z2, Z1, Z0
+	VMOVUPS     Z0, (AX)
+	ADDQ        $+64, AX
+	ADDQ        $+64, DX
+	ADDQ        $+64, SI
+	ADDQ        $+64, R8
+	SUBQ        $+16, CX
+	CMPQ        CX, $+16
+	JGE         loop7
+
+skip6:
+	CMPQ CX, $+1
+	JLT  skip8
+
+loop9:
 	MOVQ        $-1, BX
 	BZHIQ       CX, BX, BX
 	KMOVQ       BX, K1
@@ -5967,9 +7299,9 @@ loop7:
 	ADDQ        $+64, R8
 	SUBQ        $+16, CX
 	CMPQ        CX, $+1
-	JGE         loop7
+	JGE         loop9
 
-skip6:
+skip8:
 	MOVQ $+0, CX
 	MOVQ CX, left+64(FP)
 	VZEROUPPER
@@ -6049,10 +7381,29 @@ loop5:
 	JGE         loop5
 
 skip4:
-	CMPQ CX, $+1
+	CMPQ CX, $+8
 	JLT  skip6
 
 loop7:
+	VMOVUPS     (DX), Z0
+	VMOVUPS     (SI), Z1
+	VMOVUPS     (R8), Z2
+	VMOVAPS     Z0, Z0
+	VFMADD213PD Z2, Z1, Z0
+	VMOVUPS     Z0, (AX)
+	ADDQ        $+64, AX
+	ADDQ        $+64, DX
+	ADDQ        $+64, SI
+	ADDQ        $+64, R8
+	SUBQ        $+8, CX
+	CMPQ        CX, $+8
+	JGE         loop7
+
+skip6:
+	CMPQ CX, $+1
+	JLT  skip8
+
+loop9:
 	MOVQ        $-1, BX
 	BZHIQ       CX, BX, BX
 	KMOVQ       BX, K1
@@ -6068,9 +7419,9 @@ loop7:
 	ADDQ        $+64, R8
 	SUBQ        $+8, CX
 	CMPQ        CX, $+1
-	JGE         loop7
+	JGE         loop9
 
-skip6:
+skip8:
 	MOVQ $+0, CX
 	MOVQ CX, left+64(FP)
 	VZEROUPPER
@@ -6155,10 +7506,33 @@ loop5:
 	JGE         loop5
 
 skip4:
-	CMPQ CX, $+1
+	CMPQ CX, $+16
 	JLT  skip6
 
 loop7:
+	VMOVUPS     (DX), Y0
+	VMOVUPS     (SI), Y1
+	VMOVUPS     (R8), Y2
+	VCVTPH2PS   Y0, Z0
+	VCVTPH2PS   Y1, Z1
+	VCVTPH2PS   Y2, Z2
+	VMOVAPS     Z0, Z0
+	VFMADD213PS Z2, Z1, Z0
+	VCVTPS2PH   $+0, Z0, Y0
+	VMOVUPS     Y0, (AX)
+	ADDQ        $+32, AX
+	ADDQ        $+32, DX
+	ADDQ        $+32, SI
+	ADDQ        $+32, R8
+	SUBQ        $+16, CX
+	CMPQ        CX, $+16
+	JGE         loop7
+
+skip6:
+	CMPQ CX, $+1
+	JLT  skip8
+
+loop9:
 	MOVQ        $-1, BX
 	BZHIQ       CX, BX, BX
 	KMOVQ       BX, K1
@@ -6178,9 +7552,9 @@ loop7:
 	ADDQ        $+32, R8
 	SUBQ        $+16, CX
 	CMPQ        CX, $+1
-	JGE         loop7
+	JGE         loop9
 
-skip6:
+skip8:
 	MOVQ $+0, CX
 	MOVQ CX, left+64(FP)
 	VZEROUPPER
@@ -6288,10 +7662,43 @@ loop5:
 	JGE         loop5
 
 skip4:
-	CMPQ CX, $+1
+	CMPQ CX, $+16
 	JLT  skip6
 
 loop7:
+	VMOVUPS     (DX), Y0
+	VMOVUPS     (SI), Y4
+	VMOVUPS     (R8), Y5
+	VPMOVSXWD   Y0, Z0
+	VPSLLD      $+16, Z0, Z0
+	VPMOVSXWD   Y4, Z4
+	VPSLLD      $+16, Z4, Z4
+	VPMOVSXWD   Y5, Z5
+	VPSLLD      $+16, Z5, Z5
+	VMOVAPS     Z0, Z0
+	VFMADD213PS Z5, Z4, Z0
+	VPSRLD      $+16, Z0, Z4
+	VPANDQ      Z1, Z4, Z4
+	VPADDD      Z2, Z0, Z5
+	VPADDD      Z4, Z5, Z4
+	VPSRLD      $+16, Z4, Z4
+	VCMPPS      $+4, Z0, Z0, K1
+	VPBLENDMD   Z3, Z4, K1, Z0
+	VPMOVDW     Z0, Y0
+	VMOVUPS     Y0, (AX)
+	ADDQ        $+32, AX
+	ADDQ        $+32, DX
+	ADDQ        $+32, SI
+	ADDQ        $+32, R8
+	SUBQ        $+16, CX
+	CMPQ        CX, $+16
+	JGE         loop7
+
+skip6:
+	CMPQ CX, $+1
+	JLT  skip8
+
+loop9:
 	MOVQ        $-1, BX
 	BZHIQ       CX, BX, BX
 	KMOVQ       BX, K1
@@ -6321,9 +7728,9 @@ loop7:
 	ADDQ        $+32, R8
 	SUBQ        $+16, CX
 	CMPQ        CX, $+1
-	JGE         loop7
+	JGE         loop9
 
-skip6:
+skip8:
 	MOVQ $+0, CX
 	MOVQ CX, left+64(FP)
 	VZEROUPPER
@@ -6407,10 +7814,32 @@ loop5:
 	JGE         loop5
 
 skip4:
-	CMPQ CX, $+1
+	CMPQ CX, $+16
 	JLT  skip6
 
 loop7:
+	VMOVUPS     (DX), Z0
+	VMOVUPS     (SI), Y1
+	VMOVUPS     (R8), Y2
+	VCVTPH2PS   Y1, Z1
+	VCVTPH2PS   Y2, Z2
+	VMOVAPS     Z0, Z0
+	VFMADD213PS Z2, Z1, Z0
+	VCVTPS2PH   $+0, Z0, Y0
+	VMOVUPS     Y0, (AX)
+	ADDQ        $+32, AX
+	ADDQ        $+64, DX
+	ADDQ        $+32, SI
+	ADDQ        $+32, R8
+	SUBQ        $+16, CX
+	CMPQ        CX, $+16
+	JGE         loop7
+
+skip6:
+	CMPQ CX, $+1
+	JLT  skip8
+
+loop9:
 	MOVQ        $-1, BX
 	BZHIQ       CX, BX, BX
 	KMOVQ       BX, K1
@@ -6429,9 +7858,9 @@ loop7:
 	ADDQ        $+32, R8
 	SUBQ        $+16, CX
 	CMPQ        CX, $+1
-	JGE         loop7
+	JGE         loop9
 
-skip6:
+skip8:
 	MOVQ $+0, CX
 	MOVQ CX, left+64(FP)
 	VZEROUPPER
@@ -6536,10 +7965,41 @@ loop5:
 	JGE         loop5
 
 skip4:
-	CMPQ CX, $+1
+	CMPQ CX, $+16
 	JLT  skip6
 
 loop7:
+	VMOVUPS     (DX), Z0
+	VMOVUPS     (SI), Y4
+	VMOVUPS     (R8), Y5
+	VPMOVSXWD   Y4, Z4
+	VPSLLD      $+16, Z4, Z4
+	VPMOVSXWD   Y5, Z5
+	VPSLLD      $+16, Z5, Z5
+	VMOVAPS     Z0, Z0
+	VFMADD213PS Z5, Z4, Z0
+	VPSRLD      $+16, Z0, Z4
+	VPANDQ      Z1, Z4, Z4
+	VPADDD      Z2, Z0, Z5
+	VPADDD      Z4, Z5, Z4
+	VPSRLD      $+16, Z4, Z4
+	VCMPPS      $+4, Z0, Z0, K1
+	VPBLENDMD   Z3, Z4, K1, Z0
+	VPMOVDW     Z0, Y0
+	VMOVUPS     Y0, (AX)
+	ADDQ        $+32, AX
+	ADDQ        $+64, DX
+	ADDQ        $+32, SI
+	ADDQ        $+32, R8
+	SUBQ        $+16, CX
+	CMPQ        CX, $+16
+	JGE         loop7
+
+skip6:
+	CMPQ CX, $+1
+	JLT  skip8
+
+loop9:
 	MOVQ        $-1, BX
 	BZHIQ       CX, BX, BX
 	KMOVQ       BX, K1
@@ -6567,9 +8027,9 @@ loop7:
 	ADDQ        $+32, R8
 	SUBQ        $+16, CX
 	CMPQ        CX, $+1
-	JGE         loop7
+	JGE         loop9
 
-skip6:
+skip8:
 	MOVQ $+0, CX
 	MOVQ CX, left+64(FP)
 	VZEROUPPER
@@ -6653,10 +8113,32 @@ loop5:
 	JGE         loop5
 
 skip4:
-	CMPQ CX, $+1
+	CMPQ CX, $+16
 	JLT  skip6
 
 loop7:
+	VMOVUPS     (DX), Y0
+	VMOVUPS     (SI), Z1
+	VMOVUPS     (R8), Y2
+	VCVTPH2PS   Y0, Z0
+	VCVTPH2PS   Y2, Z2
+	VMOVAPS     Z0, Z0
+	VFMADD213PS Z2, Z1, Z0
+	VCVTPS2PH   $+0, Z0, Y0
+	VMOVUPS     Y0, (AX)
+	ADDQ        $+32, AX
+	ADDQ        $+32, DX
+	ADDQ        $+64, SI
+	ADDQ        $+32, R8
+	SUBQ        $+16, CX
+	CMPQ        CX, $+16
+	JGE         loop7
+
+skip6:
+	CMPQ CX, $+1
+	JLT  skip8
+
+loop9:
 	MOVQ        $-1, BX
 	BZHIQ       CX, BX, BX
 	KMOVQ       BX, K1
@@ -6675,9 +8157,9 @@ loop7:
 	ADDQ        $+32, R8
 	SUBQ        $+16, CX
 	CMPQ        CX, $+1
-	JGE         loop7
+	JGE         loop9
 
-skip6:
+skip8:
 	MOVQ $+0, CX
 	MOVQ CX, left+64(FP)
 	VZEROUPPER
@@ -6782,10 +8264,41 @@ loop5:
 	JGE         loop5
 
 skip4:
-	CMPQ CX, $+1
+	CMPQ CX, $+16
 	JLT  skip6
 
 loop7:
+	VMOVUPS     (DX), Y0
+	VMOVUPS     (SI), Z4
+	VMOVUPS     (R8), Y5
+	VPMOVSXWD   Y0, Z0
+	VPSLLD      $+16, Z0, Z0
+	VPMOVSXWD   Y5, Z5
+	VPSLLD      $+16, Z5, Z5
+	VMOVAPS     Z0, Z0
+	VFMADD213PS Z5, Z4, Z0
+	VPSRLD      $+16, Z0, Z4
+	VPANDQ      Z1, Z4, Z4
+	VPADDD      Z2, Z0, Z5
+	VPADDD      Z4, Z5, Z4
+	VPSRLD      $+16, Z4, Z4
+	VCMPPS      $+4, Z0, Z0, K1
+	VPBLENDMD   Z3, Z4, K1, Z0
+	VPMOVDW     Z0, Y0
+	VMOVUPS     Y0, (AX)
+	ADDQ        $+32, AX
+	ADDQ        $+32, DX
+	ADDQ        $+64, SI
+	ADDQ        $+32, R8
+	SUBQ        $+16, CX
+	CMPQ        CX, $+16
+	JGE         loop7
+
+skip6:
+	CMPQ CX, $+1
+	JLT  skip8
+
+loop9:
 	MOVQ        $-1, BX
 	BZHIQ       CX, BX, BX
 	KMOVQ       BX, K1
@@ -6813,9 +8326,298 @@ loop7:
 	ADDQ        $+32, R8
 	SUBQ        $+16, CX
 	CMPQ        CX, $+1
+	JGE         loop9
+
+skip8:
+	MOVQ $+0, CX
+	MOVQ CX, left+64(FP)
+	VZEROUPPER
+	RET
+
+// func opMulAddFloat16WideBWideCAVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opMulAddFloat16WideBWideCAVX512(SB), NOSPLIT, $512-72
+	MOVQ         dst+0(FP), AX
+	MOVQ         uniform+56(FP), CX
+	MOVQ         a+8(FP), DX
+	MOVQ         $+64, BX
+	MOVQ         CX, SI
+	ANDQ         $+1, SI
+	CMPQ         SI, $+0
+	JEQ          skip1
+	VPBROADCASTW (DX), Z0
+	LEAQ         63(SP), DX
+	ANDQ         $-64, DX
+	VMOVUPS      Z0, (DX)
+	MOVQ         $+0, BX
+
+skip1:
+	MOVQ         b+16(FP), SI
+	MOVQ         $+128, DI
+	MOVQ         CX, R8
+	ANDQ         $+2, R8
+	CMPQ         R8, $+0
+	JEQ          skip2
+	VPBROADCASTD (SI), Z0
+	LEAQ         191(SP), SI
+	ANDQ         $-64, SI
+	VMOVUPS      Z0, (SI)
+	VMOVUPS      Z0, 64(SI)
+	MOVQ         $+0, DI
+
+skip2:
+	MOVQ         c+24(FP), R8
+	MOVQ         $+128, R9
+	ANDQ         $+4, CX
+	CMPQ         CX, $+0
+	JEQ          skip3
+	VPBROADCASTD (R8), Z0
+	LEAQ         383(SP), CX
+	ANDQ         $-64, CX
+	MOVQ         CX, R8
+	VMOVUPS      Z0, (R8)
+	VMOVUPS      Z0, 64(R8)
+	MOVQ         $+0, R9
+
+skip3:
+	MOVQ n+48(FP), CX
+	MOVQ AX, AX
+	MOVQ SI, SI
+	CMPQ CX, $+32
+	JLT  skip4
+
+loop5:
+	VMOVUPS     (DX), Y0
+	VMOVUPS     32(DX), Y3
+	VMOVUPS     (SI), Z1
+	VMOVUPS     64(SI), Z4
+	VMOVUPS     (R8), Z2
+	VMOVUPS     64(R8), Z5
+	VCVTPH2PS   Y0, Z0
+	VCVTPH2PS   Y3, Z3
+	VMOVAPS     Z0, Z0
+	VMOVAPS     Z3, Z3
+	VFMADD213PS Z2, Z1, Z0
+	VFMADD213PS Z5, Z4, Z3
+	VCVTPS2PH   $+0, Z0, Y0
+	VCVTPS2PH   $+0, Z3, Y1
+	VMOVUPS     Y0, (AX)
+	VMOVUPS     Y1, 32(AX)
+	ADDQ        $+64, AX
+	ADDQ        BX, DX
+	ADDQ        DI, SI
+	ADDQ        R9, R8
+	SUBQ        $+32, CX
+	CMPQ        CX, $+32
+	JGE         loop5
+
+skip4:
+	CMPQ CX, $+16
+	JLT  skip6
+
+loop7:
+	VMOVUPS     (DX), Y0
+	VMOVUPS     (SI), Z1
+	VMOVUPS     (R8), Z2
+	VCVTPH2PS   Y0, Z0
+	VMOVAPS     Z0, Z0
+	VFMADD213PS Z2, Z1, Z0
+	VCVTPS2PH   $+0, Z0, Y0
+	VMOVUPS     Y0, (AX)
+	ADDQ        $+32, AX
+	ADDQ        $+32, DX
+	ADDQ        $+64, SI
+	ADDQ        $+64, R8
+	SUBQ        $+16, CX
+	CMPQ        CX, $+16
 	JGE         loop7
 
 skip6:
+	CMPQ CX, $+1
+	JLT  skip8
+
+loop9:
+	MOVQ        $-1, BX
+	BZHIQ       CX, BX, BX
+	KMOVQ       BX, K1
+	VMOVDQU16.Z (DX), K1, Y0
+	VMOVDQU32.Z (SI), K1, Z1
+	VMOVDQU32.Z (R8), K1, Z2
+	VCVTPH2PS   Y0, Z0
+	VMOVAPS     Z0, Z0
+	VFMADD213PS Z2, Z1, Z0
+	VCVTPS2PH   $+0, Z0, Y0
+	VMOVDQU16   Y0, K1, (AX)
+	ADDQ        $+32, AX
+	ADDQ        $+32, DX
+	ADDQ        $+64, SI
+	ADDQ        $+64, R8
+	SUBQ        $+16, CX
+	CMPQ        CX, $+1
+	JGE         loop9
+
+skip8:
+	MOVQ $+0, CX
+	MOVQ CX, left+64(FP)
+	VZEROUPPER
+	RET
+
+// func opMulAddBFloat16WideBWideCAVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opMulAddBFloat16WideBWideCAVX512(SB), NOSPLIT, $512-72
+	VPBROADCASTQ constants<>+0(SB), Z1
+	VPBROADCASTQ constants<>+32(SB), Z2
+	VPBROADCASTQ constants<>+64(SB), Z3
+	MOVQ         dst+0(FP), AX
+	MOVQ         uniform+56(FP), CX
+	MOVQ         a+8(FP), DX
+	MOVQ         $+64, BX
+	MOVQ         CX, SI
+	ANDQ         $+1, SI
+	CMPQ         SI, $+0
+	JEQ          skip1
+	VPBROADCASTW (DX), Z0
+	LEAQ         63(SP), DX
+	ANDQ         $-64, DX
+	VMOVUPS      Z0, (DX)
+	MOVQ         $+0, BX
+
+skip1:
+	MOVQ         b+16(FP), SI
+	MOVQ         $+128, DI
+	MOVQ         CX, R8
+	ANDQ         $+2, R8
+	CMPQ         R8, $+0
+	JEQ          skip2
+	VPBROADCASTD (SI), Z0
+	LEAQ         191(SP), SI
+	ANDQ         $-64, SI
+	VMOVUPS      Z0, (SI)
+	VMOVUPS      Z0, 64(SI)
+	MOVQ         $+0, DI
+
+skip2:
+	MOVQ         c+24(FP), R8
+	MOVQ         $+128, R9
+	ANDQ         $+4, CX
+	CMPQ         CX, $+0
+	JEQ          skip3
+	VPBROADCASTD (R8), Z0
+	LEAQ         383(SP), CX
+	ANDQ         $-64, CX
+	MOVQ         CX, R8
+	VMOVUPS      Z0, (R8)
+	VMOVUPS      Z0, 64(R8)
+	MOVQ         $+0, R9
+
+skip3:
+	MOVQ n+48(FP), CX
+	MOVQ AX, AX
+	MOVQ SI, SI
+	CMPQ CX, $+32
+	JLT  skip4
+
+loop5:
+	VMOVUPS     (DX), Y0
+	VMOVUPS     32(DX), Y6
+	VMOVUPS     (SI), Z4
+	VMOVUPS     64(SI), Z7
+	VMOVUPS     (R8), Z5
+	VMOVUPS     64(R8), Z8
+	VPMOVSXWD   Y0, Z0
+	VPMOVSXWD   Y6, Z6
+	VPSLLD      $+16, Z0, Z0
+	VPSLLD      $+16, Z6, Z6
+	VMOVAPS     Z0, Z0
+	VMOVAPS     Z6, Z6
+	VFMADD213PS Z5, Z4, Z0
+	VFMADD213PS Z8, Z7, Z6
+	VPSRLD      $+16, Z0, Z4
+	VPSRLD      $+16, Z6, Z5
+	VPANDQ      Z1, Z4, Z4
+	VPANDQ      Z1, Z5, Z7
+	VPADDD      Z2, Z0, Z5
+	VPADDD      Z2, Z6, Z8
+	VPADDD      Z4, Z5, Z4
+	VPADDD      Z7, Z8, Z5
+	VPSRLD      $+16, Z4, Z4
+	VPSRLD      $+16, Z5, Z5
+	VCMPPS      $+4, Z0, Z0, K1
+	VCMPPS      $+4, Z6, Z6, K2
+	VPBLENDMD   Z3, Z4, K1, Z0
+	VPBLENDMD   Z3, Z5, K2, Z4
+	VPMOVDW     Z0, Y0
+	VPMOVDW     Z4, Y4
+	VMOVUPS     Y0, (AX)
+	VMOVUPS     Y4, 32(AX)
+	ADDQ        $+64, AX
+	ADDQ        BX, DX
+	ADDQ        DI, SI
+	ADDQ        R9, R8
+	SUBQ        $+32, CX
+	CMPQ        CX, $+32
+	JGE         loop5
+
+skip4:
+	CMPQ CX, $+16
+	JLT  skip6
+
+loop7:
+	VMOVUPS     (DX), Y0
+	VMOVUPS     (SI), Z4
+	VMOVUPS     (R8), Z5
+	VPMOVSXWD   Y0, Z0
+	VPSLLD      $+16, Z0, Z0
+	VMOVAPS     Z0, Z0
+	VFMADD213PS Z5, Z4, Z0
+	VPSRLD      $+16, Z0, Z4
+	VPANDQ      Z1, Z4, Z4
+	VPADDD      Z2, Z0, Z5
+	VPADDD      Z4, Z5, Z4
+	VPSRLD      $+16, Z4, Z4
+	VCMPPS      $+4, Z0, Z0, K1
+	VPBLENDMD   Z3, Z4, K1, Z0
+	VPMOVDW     Z0, Y0
+	VMOVUPS     Y0, (AX)
+	ADDQ        $+32, AX
+	ADDQ        $+32, DX
+	ADDQ        $+64, SI
+	ADDQ        $+64, R8
+	SUBQ        $+16, CX
+	CMPQ        CX, $+16
+	JGE         loop7
+
+skip6:
+	CMPQ CX, $+1
+	JLT  skip8
+
+loop9:
+	MOVQ        $-1, BX
+	BZHIQ       CX, BX, BX
+	KMOVQ       BX, K1
+	VMOVDQU16.Z (DX), K1, Y0
+	VMOVDQU32.Z (SI), K1, Z4
+	VMOVDQU32.Z (R8), K1, Z5
+	VPMOVSXWD   Y0, Z0
+	VPSLLD      $+16, Z0, Z0
+	VMOVAPS     Z0, Z0
+	VFMADD213PS Z5, Z4, Z0
+	VPSRLD      $+16, Z0, Z4
+	VPANDQ      Z1, Z4, Z4
+	VPADDD      Z2, Z0, Z5
+	VPADDD      Z4, Z5, Z4
+	VPSRLD      $+16, Z4, Z4
+	VCMPPS      $+4, Z0, Z0, K2
+	VPBLENDMD   Z3, Z4, K2, Z0
+	VPMOVDW     Z0, Y0
+	VMOVDQU16   Y0, K1, (AX)
+	ADDQ        $+32, AX
+	ADDQ        $+32, DX
+	ADDQ        $+64, SI
+	ADDQ        $+64, R8
+	SUBQ        $+16, CX
+	CMPQ        CX, $+1
+	JGE         loop9
+
+skip8:
 	MOVQ $+0, CX
 	MOVQ CX, left+64(FP)
 	VZEROUPPER
@@ -6877,6 +8679,8 @@ loop4:
 	VPBLENDMQ   Z4, Z3, K2, Z2
 	VCVTTPD2DQ  Z0, Y0
 	VCVTTPD2DQ  Z2, Y2
+	VPADDD      Y1, Y0, Y0
+	VPADDD      Y1, Y2, Y2
 	VMOVUPS     Y0, (AX)
 	VMOVUPS     Y2, 32(AX)
 	ADDQ        $+64, AX
@@ -6887,10 +8691,33 @@ loop4:
 	JGE         loop4
 
 skip3:
-	CMPQ CX, $+1
+	CMPQ CX, $+8
 	JLT  skip5
 
 loop6:
+	VMOVUPS     (DX), Y0
+	VMOVUPS     (SI), Y2
+	VCVTDQ2PD   Y0, Z0
+	VCVTDQ2PD   Y2, Z2
+	VDIVPD      Z2, Z0, Z0
+	VRNDSCALEPD $+11, Z0, Z0
+	VCMPPD      $+0, Z1, Z2, K1
+	VPBLENDMQ   Z2, Z0, K1, Z0
+	VCVTTPD2DQ  Z0, Y0
+	VPADDD      Y1, Y0, Y0
+	VMOVUPS     Y0, (AX)
+	ADDQ        $+32, AX
+	ADDQ        $+32, DX
+	ADDQ        $+32, SI
+	SUBQ        $+8, CX
+	CMPQ        CX, $+8
+	JGE         loop6
+
+skip5:
+	CMPQ CX, $+1
+	JLT  skip7
+
+loop8:
 	MOVQ        $-1, BX
 	BZHIQ       CX, BX, BX
 	KMOVQ       BX, K1
@@ -6903,15 +8730,16 @@ loop6:
 	VCMPPD      $+0, Z1, Z2, K2
 	VPBLENDMQ   Z2, Z0, K2, Z0
 	VCVTTPD2DQ  Z0, Y0
+	VPADDD      Y1, Y0, Y0
 	VMOVDQU32   Y0, K1, (AX)
 	ADDQ        $+32, AX
 	ADDQ        $+32, DX
 	ADDQ        $+32, SI
 	SUBQ        $+8, CX
 	CMPQ        CX, $+1
-	JGE         loop6
+	JGE         loop8
 
-skip5:
+skip7:
 	MOVQ $+0, CX
 	MOVQ CX, left+64(FP)
 	VZEROUPPER
@@ -6919,9 +8747,10 @@ skip5:
 
 // func opDivInt64AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·opDivInt64AVX512(SB), NOSPLIT, $384-72
-	VPBROADCASTQ constants<>+224(SB), Z1
-	VPBROADCASTQ constants<>+256(SB), Z2
-	VPBROADCASTQ constants<>+96(SB), Z3
+	VPBROADCASTQ constants<>+96(SB), Z1
+	VPBROADCASTQ constants<>+224(SB), Z2
+	VPBROADCASTQ constants<>+256(SB), Z3
+	VPBROADCASTQ constants<>+288(SB), Z4
 	MOVQ         dst+0(FP), AX
 	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
@@ -6959,38 +8788,74 @@ skip2:
 	JLT  skip3
 
 loop4:
-	VMOVUPS     (DX), Z0
-	VMOVUPS     64(DX), Z5
-	VMOVUPS     (SI), Z4
-	VMOVUPS     64(SI), Z6
-	VCVTQQ2PD   Z0, Z0
-	VCVTQQ2PD   Z5, Z5
-	VCVTQQ2PD   Z4, Z4
-	VCVTQQ2PD   Z6, Z8
-	VPANDQ      Z1, Z0, Z6
-	VPANDQ      Z1, Z5, Z9
-	VPANDQ      Z1, Z4, Z7
-	VPANDQ      Z1, Z8, Z10
-	VMAXPD      Z7, Z6, Z6
-	VMAXPD      Z10, Z9, Z7
-	VCMPPD      $+1, Z6, Z2, K1
-	VCMPPD      $+1, Z7, Z2, K2
-	KORTESTB    K1, K1
-	JNE         bail
-	KORTESTB    K2, K2
-	JNE         bail
-	VDIVPD      Z4, Z0, Z0
-	VDIVPD      Z8, Z5, Z5
+	VMOVUPS    (DX), Z0
+	VMOVUPS    64(DX), Z11
+	VMOVUPS    (SI), Z5
+	VMOVUPS    64(SI), Z12
+	VCVTQQ2PD  Z0, Z6
+	VCVTQQ2PD  Z11, Z13
+	VCVTQQ2PD  Z5, Z7
+	VCVTQQ2PD  Z12, Z14
+	VMOVAPS    Z1, Z8
+	VMOVAPS    Z1, Z15
+	VPANDQ     Z2, Z6, Z9
+	VPANDQ     Z2, Z13, Z16
+	VPANDQ     Z2, Z7, Z10
+	VPANDQ     Z2, Z14, Z17
+	VMAXPD     Z10, Z9, Z9
+	VMAXPD     Z17, Z16, Z10
+	VCMPPD     $+1, Z9, Z3, K1
+	VCMPPD     $+1, Z10, Z3, K2
+	KORTESTB   K1, K1
+	JEQ        usual5
+	VPANDQ     Z2, Z7, Z8
+	VCMPPD     $+1, Z8, Z3, K1
+	KORTESTB   K1, K1
+	JNE        bail
+	VCMPPD     $+0, Z1, Z7, K1
+	VDIVPD     Z7, Z6, Z6
+	VMULPD     Z4, Z6, Z6
+	VPBLENDMQ  Z7, Z6, K1, Z6
+	VCVTTPD2QQ Z6, Z6
+	VMOVAPS    Z6, Z8
+	VPMULLQ    Z5, Z8, Z5
+	VPSUBQ     Z5, Z0, Z0
+	VCVTQQ2PD  Z0, Z0
+	VMOVAPS    Z0, Z6
+
+usual5:
+	KORTESTB   K2, K2
+	JEQ        usual6
+	VPANDQ     Z2, Z14, Z0
+	VCMPPD     $+1, Z0, Z3, K1
+	KORTESTB   K1, K1
+	JNE        bail
+	VCMPPD     $+0, Z1, Z14, K1
+	VDIVPD     Z14, Z13, Z0
+	VMULPD     Z4, Z0, Z0
+	VPBLENDMQ  Z14, Z0, K1, Z0
+	VCVTTPD2QQ Z0, Z0
+	VMOVAPS    Z0, Z15
+	VPMULLQ    Z12, Z15, Z0
+	VPSUBQ     Z0, Z11, Z0
+	VCVTQQ2PD  Z0, Z0
+	VMOVAPS    Z0, Z13
+
+usual6:
+	VDIVPD      Z7, Z6, Z0
+	VDIVPD      Z14, Z13, Z5
 	VRNDSCALEPD $+11, Z0, Z0
 	VRNDSCALEPD $+11, Z5, Z5
-	VCMPPD      $+0, Z3, Z4, K1
-	VCMPPD      $+0, Z3, Z8, K2
-	VPBLENDMQ   Z4, Z0, K1, Z0
-	VPBLENDMQ   Z8, Z5, K2, Z4
+	VCMPPD      $+0, Z1, Z7, K1
+	VCMPPD      $+0, Z1, Z14, K2
+	VPBLENDMQ   Z7, Z0, K1, Z0
+	VPBLENDMQ   Z14, Z5, K2, Z5
 	VCVTTPD2QQ  Z0, Z0
-	VCVTTPD2QQ  Z4, Z4
+	VCVTTPD2QQ  Z5, Z5
+	VPADDQ      Z8, Z0, Z0
+	VPADDQ      Z15, Z5, Z5
 	VMOVUPS     Z0, (AX)
-	VMOVUPS     Z4, 64(AX)
+	VMOVUPS     Z5, 64(AX)
 	ADDQ        $+128, AX
 	ADDQ        BX, DX
 	ADDQ        DI, SI
@@ -6999,37 +8864,101 @@ loop4:
 	JGE         loop4
 
 skip3:
-	CMPQ CX, $+1
-	JLT  skip5
+	CMPQ CX, $+8
+	JLT  skip7
 
-loop6:
+loop8:
+	VMOVUPS    (DX), Z0
+	VMOVUPS    (SI), Z5
+	VCVTQQ2PD  Z0, Z6
+	VCVTQQ2PD  Z5, Z7
+	VMOVAPS    Z1, Z8
+	VPANDQ     Z2, Z6, Z9
+	VPANDQ     Z2, Z7, Z10
+	VMAXPD     Z10, Z9, Z9
+	VCMPPD     $+1, Z9, Z3, K1
+	KORTESTB   K1, K1
+	JEQ        usual9
+	VPANDQ     Z2, Z7, Z8
+	VCMPPD     $+1, Z8, Z3, K1
+	KORTESTB   K1, K1
+	JNE        bail
+	VCMPPD     $+0, Z1, Z7, K1
+	VDIVPD     Z7, Z6, Z6
+	VMULPD     Z4, Z6, Z6
+	VPBLENDMQ  Z7, Z6, K1, Z6
+	VCVTTPD2QQ Z6, Z6
+	VMOVAPS    Z6, Z8
+	VPMULLQ    Z5, Z8, Z5
+	VPSUBQ     Z5, Z0, Z0
+	VCVTQQ2PD  Z0, Z0
+	VMOVAPS    Z0, Z6
+
+usual9:
+	VDIVPD      Z7, Z6, Z0
+	VRNDSCALEPD $+11, Z0, Z0
+	VCMPPD      $+0, Z1, Z7, K1
+	VPBLENDMQ   Z7, Z0, K1, Z0
+	VCVTTPD2QQ  Z0, Z0
+	VPADDQ      Z8, Z0, Z0
+	VMOVUPS     Z0, (AX)
+	ADDQ        $+64, AX
+	ADDQ        $+64, DX
+	ADDQ        $+64, SI
+	SUBQ        $+8, CX
+	CMPQ        CX, $+8
+	JGE         loop8
+
+skip7:
+	CMPQ CX, $+1
+	JLT  skip10
+
+loop11:
 	MOVQ        $-1, BX
 	BZHIQ       CX, BX, BX
 	KMOVQ       BX, K1
 	VMOVDQU64.Z (DX), K1, Z0
-	VMOVDQU64.Z (SI), K1, Z4
-	VCVTQQ2PD   Z0, Z0
-	VCVTQQ2PD   Z4, Z4
-	VPANDQ      Z1, Z0, Z5
-	VPANDQ      Z1, Z4, Z6
-	VMAXPD      Z6, Z5, Z5
-	VCMPPD      $+1, Z5, Z2, K2
+	VMOVDQU64.Z (SI), K1, Z5
+	VCVTQQ2PD   Z0, Z6
+	VCVTQQ2PD   Z5, Z7
+	VMOVAPS     Z1, Z8
+	VPANDQ      Z2, Z6, Z9
+	VPANDQ      Z2, Z7, Z10
+	VMAXPD      Z10, Z9, Z9
+	VCMPPD      $+1, Z9, Z3, K2
+	KORTESTB    K2, K2
+	JEQ         usual12
+	VPANDQ      Z2, Z7, Z8
+	VCMPPD      $+1, Z8, Z3, K2
 	KORTESTB    K2, K2
 	JNE         bail
-	VDIVPD      Z4, Z0, Z0
+	VCMPPD      $+0, Z1, Z7, K2
+	VDIVPD      Z7, Z6, Z6
+	VMULPD      Z4, Z6, Z6
+	VPBLENDMQ   Z7, Z6, K2, Z6
+	VCVTTPD2QQ  Z6, Z6
+	VMOVAPS     Z6, Z8
+	VPMULLQ     Z5, Z8, Z5
+	VPSUBQ      Z5, Z0, Z0
+	VCVTQQ2PD   Z0, Z0
+	VMOVAPS     Z0, Z6
+
+usual12:
+	VDIVPD      Z7, Z6, Z0
 	VRNDSCALEPD $+11, Z0, Z0
-	VCMPPD      $+0, Z3, Z4, K2
-	VPBLENDMQ   Z4, Z0, K2, Z0
+	VCMPPD      $+0, Z1, Z7, K2
+	VPBLENDMQ   Z7, Z0, K2, Z0
 	VCVTTPD2QQ  Z0, Z0
+	VPADDQ      Z8, Z0, Z0
 	VMOVDQU64   Z0, K1, (AX)
 	ADDQ        $+64, AX
 	ADDQ        $+64, DX
 	ADDQ        $+64, SI
 	SUBQ        $+8, CX
 	CMPQ        CX, $+1
-	JGE         loop6
+	JGE         loop11
 
-skip5:
+skip10:
 	MOVQ $+0, CX
 
 bail:
@@ -7087,12 +9016,12 @@ loop4:
 	VDIVPD       Z5, Z3, Z6
 	VRNDSCALEPD  $+11, Z4, Z4
 	VRNDSCALEPD  $+11, Z6, Z6
+	VCMPPD       $+0, Z1, Z2, K1
+	VCMPPD       $+0, Z1, Z5, K2
 	VMOVAPS      Z4, Z4
 	VMOVAPS      Z6, Z6
 	VFNMADD213PD Z0, Z2, Z4
 	VFNMADD213PD Z3, Z5, Z6
-	VCMPPD       $+0, Z1, Z2, K1
-	VCMPPD       $+0, Z1, Z5, K2
 	VPBLENDMQ    Z2, Z4, K1, Z0
 	VPBLENDMQ    Z5, Z6, K2, Z2
 	VCVTTPD2DQ   Z0, Y0
@@ -7107,10 +9036,34 @@ loop4:
 	JGE          loop4
 
 skip3:
-	CMPQ CX, $+1
+	CMPQ CX, $+8
 	JLT  skip5
 
 loop6:
+	VMOVUPS      (DX), Y0
+	VMOVUPS      (SI), Y2
+	VCVTDQ2PD    Y0, Z0
+	VCVTDQ2PD    Y2, Z2
+	VDIVPD       Z2, Z0, Z3
+	VRNDSCALEPD  $+11, Z3, Z3
+	VCMPPD       $+0, Z1, Z2, K1
+	VMOVAPS      Z3, Z3
+	VFNMADD213PD Z0, Z2, Z3
+	VPBLENDMQ    Z2, Z3, K1, Z0
+	VCVTTPD2DQ   Z0, Y0
+	VMOVUPS      Y0, (AX)
+	ADDQ         $+32, AX
+	ADDQ         $+32, DX
+	ADDQ         $+32, SI
+	SUBQ         $+8, CX
+	CMPQ         CX, $+8
+	JGE          loop6
+
+skip5:
+	CMPQ CX, $+1
+	JLT  skip7
+
+loop8:
 	MOVQ         $-1, BX
 	BZHIQ        CX, BX, BX
 	KMOVQ        BX, K1
@@ -7120,9 +9073,9 @@ loop6:
 	VCVTDQ2PD    Y2, Z2
 	VDIVPD       Z2, Z0, Z3
 	VRNDSCALEPD  $+11, Z3, Z3
+	VCMPPD       $+0, Z1, Z2, K2
 	VMOVAPS      Z3, Z3
 	VFNMADD213PD Z0, Z2, Z3
-	VCMPPD       $+0, Z1, Z2, K2
 	VPBLENDMQ    Z2, Z3, K2, Z0
 	VCVTTPD2DQ   Z0, Y0
 	VMOVDQU32    Y0, K1, (AX)
@@ -7131,9 +9084,9 @@ loop6:
 	ADDQ         $+32, SI
 	SUBQ         $+8, CX
 	CMPQ         CX, $+1
-	JGE          loop6
+	JGE          loop8
 
-skip5:
+skip7:
 	MOVQ $+0, CX
 	MOVQ CX, left+64(FP)
 	VZEROUPPER
@@ -7141,9 +9094,10 @@ skip5:
 
 // func opRemInt64AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·opRemInt64AVX512(SB), NOSPLIT, $384-72
-	VPBROADCASTQ constants<>+224(SB), Z1
-	VPBROADCASTQ constants<>+256(SB), Z2
-	VPBROADCASTQ constants<>+96(SB), Z3
+	VPBROADCASTQ constants<>+96(SB), Z1
+	VPBROADCASTQ constants<>+224(SB), Z2
+	VPBROADCASTQ constants<>+256(SB), Z3
+	VPBROADCASTQ constants<>+288(SB), Z4
 	MOVQ         dst+0(FP), AX
 	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
@@ -7181,42 +9135,76 @@ skip2:
 	JLT  skip3
 
 loop4:
-	VMOVUPS      (DX), Z0
-	VMOVUPS      64(DX), Z5
-	VMOVUPS      (SI), Z4
-	VMOVUPS      64(SI), Z6
-	VCVTQQ2PD    Z0, Z0
-	VCVTQQ2PD    Z5, Z5
-	VCVTQQ2PD    Z4, Z4
-	VCVTQQ2PD    Z6, Z8
-	VPANDQ       Z1, Z0, Z6
-	VPANDQ       Z1, Z5, Z9
-	VPANDQ       Z1, Z4, Z7
-	VPANDQ       Z1, Z8, Z10
-	VMAXPD       Z7, Z6, Z6
-	VMAXPD       Z10, Z9, Z7
-	VCMPPD       $+1, Z6, Z2, K1
-	VCMPPD       $+1, Z7, Z2, K2
-	KORTESTB     K1, K1
-	JNE          bail
-	KORTESTB     K2, K2
-	JNE          bail
-	VDIVPD       Z4, Z0, Z6
-	VDIVPD       Z8, Z5, Z7
-	VRNDSCALEPD  $+11, Z6, Z6
-	VRNDSCALEPD  $+11, Z7, Z7
-	VMOVAPS      Z6, Z6
-	VMOVAPS      Z7, Z7
-	VFNMADD213PD Z0, Z4, Z6
-	VFNMADD213PD Z5, Z8, Z7
-	VCMPPD       $+0, Z3, Z4, K1
-	VCMPPD       $+0, Z3, Z8, K2
-	VPBLENDMQ    Z4, Z6, K1, Z0
-	VPBLENDMQ    Z8, Z7, K2, Z4
+	VMOVUPS    (DX), Z0
+	VMOVUPS    64(DX), Z9
+	VMOVUPS    (SI), Z5
+	VMOVUPS    64(SI), Z10
+	VCVTQQ2PD  Z0, Z6
+	VCVTQQ2PD  Z9, Z11
+	VCVTQQ2PD  Z5, Z7
+	VCVTQQ2PD  Z10, Z12
+	VMOVAPS    Z1, Z8
+	VMOVAPS    Z1, Z8
+	VPANDQ     Z2, Z6, Z8
+	VPANDQ     Z2, Z11, Z14
+	VPANDQ     Z2, Z7, Z13
+	VPANDQ     Z2, Z12, Z15
+	VMAXPD     Z13, Z8, Z8
+	VMAXPD     Z15, Z14, Z13
+	VCMPPD     $+1, Z8, Z3, K1
+	VCMPPD     $+1, Z13, Z3, K2
+	KORTESTB   K1, K1
+	JEQ        usual5
+	VPANDQ     Z2, Z7, Z8
+	VCMPPD     $+1, Z8, Z3, K1
+	KORTESTB   K1, K1
+	JNE        bail
+	VCMPPD     $+0, Z1, Z7, K1
+	VDIVPD     Z7, Z6, Z6
+	VMULPD     Z4, Z6, Z6
+	VPBLENDMQ  Z7, Z6, K1, Z6
+	VCVTTPD2QQ Z6, Z6
+	VMOVAPS    Z6, Z8
+	VPMULLQ    Z5, Z8, Z5
+	VPSUBQ     Z5, Z0, Z0
+	VCVTQQ2PD  Z0, Z0
+	VMOVAPS    Z0, Z6
+
+usual5:
+	KORTESTB   K2, K2
+	JEQ        usual6
+	VPANDQ     Z2, Z12, Z0
+	VCMPPD     $+1, Z0, Z3, K1
+	KORTESTB   K1, K1
+	JNE        bail
+	VCMPPD     $+0, Z1, Z12, K1
+	VDIVPD     Z12, Z11, Z0
+	VMULPD     Z4, Z0, Z0
+	VPBLENDMQ  Z12, Z0, K1, Z0
+	VCVTTPD2QQ Z0, Z0
+	VMOVAPS    Z0, Z8
+	VPMULLQ    Z10, Z8, Z0
+	VPSUBQ     Z0, Z9, Z0
+	VCVTQQ2PD  Z0, Z0
+	VMOVAPS    Z0, Z11
+
+usual6:
+	VDIVPD       Z7, Z6, Z0
+	VDIVPD       Z12, Z11, Z5
+	VRNDSCALEPD  $+11, Z0, Z0
+	VRNDSCALEPD  $+11, Z5, Z5
+	VCMPPD       $+0, Z1, Z7, K1
+	VCMPPD       $+0, Z1, Z12, K2
+	VMOVAPS      Z0, Z0
+	VMOVAPS      Z5, Z5
+	VFNMADD213PD Z6, Z7, Z0
+	VFNMADD213PD Z11, Z12, Z5
+	VPBLENDMQ    Z7, Z0, K1, Z0
+	VPBLENDMQ    Z12, Z5, K2, Z5
 	VCVTTPD2QQ   Z0, Z0
-	VCVTTPD2QQ   Z4, Z4
+	VCVTTPD2QQ   Z5, Z5
 	VMOVUPS      Z0, (AX)
-	VMOVUPS      Z4, 64(AX)
+	VMOVUPS      Z5, 64(AX)
 	ADDQ         $+128, AX
 	ADDQ         BX, DX
 	ADDQ         DI, SI
@@ -7225,29 +9213,93 @@ loop4:
 	JGE          loop4
 
 skip3:
-	CMPQ CX, $+1
-	JLT  skip5
+	CMPQ CX, $+8
+	JLT  skip7
 
-loop6:
-	MOVQ         $-1, BX
-	BZHIQ        CX, BX, BX
-	KMOVQ        BX, K1
-	VMOVDQU64.Z  (DX), K1, Z0
-	VMOVDQU64.Z  (SI), K1, Z4
-	VCVTQQ2PD    Z0, Z0
-	VCVTQQ2PD    Z4, Z4
-	VPANDQ       Z1, Z0, Z5
-	VPANDQ       Z1, Z4, Z6
-	VMAXPD       Z6, Z5, Z5
-	VCMPPD       $+1, Z5, Z2, K2
-	KORTESTB     K2, K2
-	JNE          bail
-	VDIVPD       Z4, Z0, Z5
-	VRNDSCALEPD  $+11, Z5, Z5
-	VMOVAPS      Z5, Z5
-	VFNMADD213PD Z0, Z4, Z5
-	VCMPPD       $+0, Z3, Z4, K2
-	VPBLENDMQ    Z4, Z5, K2, Z0
+loop8:
+	VMOVUPS    (DX), Z0
+	VMOVUPS    (SI), Z5
+	VCVTQQ2PD  Z0, Z6
+	VCVTQQ2PD  Z5, Z7
+	VMOVAPS    Z1, Z8
+	VPANDQ     Z2, Z6, Z8
+	VPANDQ     Z2, Z7, Z9
+	VMAXPD     Z9, Z8, Z8
+	VCMPPD     $+1, Z8, Z3, K1
+	KORTESTB   K1, K1
+	JEQ        usual9
+	VPANDQ     Z2, Z7, Z8
+	VCMPPD     $+1, Z8, Z3, K1
+	KORTESTB   K1, K1
+	JNE        bail
+	VCMPPD     $+0, Z1, Z7, K1
+	VDIVPD     Z7, Z6, Z6
+	VMULPD     Z4, Z6, Z6
+	VPBLENDMQ  Z7, Z6, K1, Z6
+	VCVTTPD2QQ Z6, Z6
+	VMOVAPS    Z6, Z8
+	VPMULLQ    Z5, Z8, Z5
+	VPSUBQ     Z5, Z0, Z0
+	VCVTQQ2PD  Z0, Z0
+	VMOVAPS    Z0, Z6
+
+usual9:
+	VDIVPD       Z7, Z6, Z0
+	VRNDSCALEPD  $+11, Z0, Z0
+	VCMPPD       $+0, Z1, Z7, K1
+	VMOVAPS      Z0, Z0
+	VFNMADD213PD Z6, Z7, Z0
+	VPBLENDMQ    Z7, Z0, K1, Z0
+	VCVTTPD2QQ   Z0, Z0
+	VMOVUPS      Z0, (AX)
+	ADDQ         $+64, AX
+	ADDQ         $+64, DX
+	ADDQ         $+64, SI
+	SUBQ         $+8, CX
+	CMPQ         CX, $+8
+	JGE          loop8
+
+skip7:
+	CMPQ CX, $+1
+	JLT  skip10
+
+loop11:
+	MOVQ        $-1, BX
+	BZHIQ       CX, BX, BX
+	KMOVQ       BX, K1
+	VMOVDQU64.Z (DX), K1, Z0
+	VMOVDQU64.Z (SI), K1, Z5
+	VCVTQQ2PD   Z0, Z6
+	VCVTQQ2PD   Z5, Z7
+	VMOVAPS     Z1, Z8
+	VPANDQ      Z2, Z6, Z8
+	VPANDQ      Z2, Z7, Z9
+	VMAXPD      Z9, Z8, Z8
+	VCMPPD      $+1, Z8, Z3, K2
+	KORTESTB    K2, K2
+	JEQ         usual12
+	VPANDQ      Z2, Z7, Z8
+	VCMPPD      $+1, Z8, Z3, K2
+	KORTESTB    K2, K2
+	JNE         bail
+	VCMPPD      $+0, Z1, Z7, K2
+	VDIVPD      Z7, Z6, Z6
+	VMULPD      Z4, Z6, Z6
+	VPBLENDMQ   Z7, Z6, K2, Z6
+	VCVTTPD2QQ  Z6, Z6
+	VMOVAPS     Z6, Z8
+	VPMULLQ     Z5, Z8, Z5
+	VPSUBQ      Z5, Z0, Z0
+	VCVTQQ2PD   Z0, Z0
+	VMOVAPS     Z0, Z6
+
+usual12:
+	VDIVPD       Z7, Z6, Z0
+	VRNDSCALEPD  $+11, Z0, Z0
+	VCMPPD       $+0, Z1, Z7, K2
+	VMOVAPS      Z0, Z0
+	VFNMADD213PD Z6, Z7, Z0
+	VPBLENDMQ    Z7, Z0, K2, Z0
 	VCVTTPD2QQ   Z0, Z0
 	VMOVDQU64    Z0, K1, (AX)
 	ADDQ         $+64, AX
@@ -7255,9 +9307,9 @@ loop6:
 	ADDQ         $+64, SI
 	SUBQ         $+8, CX
 	CMPQ         CX, $+1
-	JGE          loop6
+	JGE          loop11
 
-skip5:
+skip10:
 	MOVQ $+0, CX
 
 bail:
@@ -7321,6 +9373,8 @@ loop4:
 	VPBLENDMQ   Z4, Z3, K2, Z2
 	VCVTTPD2DQ  Z0, Y0
 	VCVTTPD2DQ  Z2, Y2
+	VPADDD      Y1, Y0, Y0
+	VPADDD      Y1, Y2, Y2
 	VMOVUPS     Y0, (AX)
 	VMOVUPS     Y2, 32(AX)
 	ADDQ        $+64, AX
@@ -7331,10 +9385,33 @@ loop4:
 	JGE         loop4
 
 skip3:
-	CMPQ CX, $+1
+	CMPQ CX, $+8
 	JLT  skip5
 
 loop6:
+	VMOVUPS     (DX), Y0
+	VMOVUPS     (SI), Y2
+	VCVTDQ2PD   Y0, Z0
+	VCVTDQ2PD   Y2, Z2
+	VDIVPD      Z2, Z0, Z0
+	VRNDSCALEPD $+9, Z0, Z0
+	VCMPPD      $+0, Z1, Z2, K1
+	VPBLENDMQ   Z2, Z0, K1, Z0
+	VCVTTPD2DQ  Z0, Y0
+	VPADDD      Y1, Y0, Y0
+	VMOVUPS     Y0, (AX)
+	ADDQ        $+32, AX
+	ADDQ        $+32, DX
+	ADDQ        $+32, SI
+	SUBQ        $+8, CX
+	CMPQ        CX, $+8
+	JGE         loop6
+
+skip5:
+	CMPQ CX, $+1
+	JLT  skip7
+
+loop8:
 	MOVQ        $-1, BX
 	BZHIQ       CX, BX, BX
 	KMOVQ       BX, K1
@@ -7347,15 +9424,16 @@ loop6:
 	VCMPPD      $+0, Z1, Z2, K2
 	VPBLENDMQ   Z2, Z0, K2, Z0
 	VCVTTPD2DQ  Z0, Y0
+	VPADDD      Y1, Y0, Y0
 	VMOVDQU32   Y0, K1, (AX)
 	ADDQ        $+32, AX
 	ADDQ        $+32, DX
 	ADDQ        $+32, SI
 	SUBQ        $+8, CX
 	CMPQ        CX, $+1
-	JGE         loop6
+	JGE         loop8
 
-skip5:
+skip7:
 	MOVQ $+0, CX
 	MOVQ CX, left+64(FP)
 	VZEROUPPER
@@ -7363,9 +9441,10 @@ skip5:
 
 // func opFloorDivInt64AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·opFloorDivInt64AVX512(SB), NOSPLIT, $384-72
-	VPBROADCASTQ constants<>+224(SB), Z1
-	VPBROADCASTQ constants<>+256(SB), Z2
-	VPBROADCASTQ constants<>+96(SB), Z3
+	VPBROADCASTQ constants<>+96(SB), Z1
+	VPBROADCASTQ constants<>+224(SB), Z2
+	VPBROADCASTQ constants<>+256(SB), Z3
+	VPBROADCASTQ constants<>+288(SB), Z4
 	MOVQ         dst+0(FP), AX
 	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
@@ -7403,38 +9482,74 @@ skip2:
 	JLT  skip3
 
 loop4:
-	VMOVUPS     (DX), Z0
-	VMOVUPS     64(DX), Z5
-	VMOVUPS     (SI), Z4
-	VMOVUPS     64(SI), Z6
-	VCVTQQ2PD   Z0, Z0
-	VCVTQQ2PD   Z5, Z5
-	VCVTQQ2PD   Z4, Z4
-	VCVTQQ2PD   Z6, Z8
-	VPANDQ      Z1, Z0, Z6
-	VPANDQ      Z1, Z5, Z9
-	VPANDQ      Z1, Z4, Z7
-	VPANDQ      Z1, Z8, Z10
-	VMAXPD      Z7, Z6, Z6
-	VMAXPD      Z10, Z9, Z7
-	VCMPPD      $+1, Z6, Z2, K1
-	VCMPPD      $+1, Z7, Z2, K2
-	KORTESTB    K1, K1
-	JNE         bail
-	KORTESTB    K2, K2
-	JNE         bail
-	VDIVPD      Z4, Z0, Z0
-	VDIVPD      Z8, Z5, Z5
+	VMOVUPS    (DX), Z0
+	VMOVUPS    64(DX), Z11
+	VMOVUPS    (SI), Z5
+	VMOVUPS    64(SI), Z12
+	VCVTQQ2PD  Z0, Z6
+	VCVTQQ2PD  Z11, Z13
+	VCVTQQ2PD  Z5, Z7
+	VCVTQQ2PD  Z12, Z14
+	VMOVAPS    Z1, Z8
+	VMOVAPS    Z1, Z15
+	VPANDQ     Z2, Z6, Z9
+	VPANDQ     Z2, Z13, Z16
+	VPANDQ     Z2, Z7, Z10
+	VPANDQ     Z2, Z14, Z17
+	VMAXPD     Z10, Z9, Z9
+	VMAXPD     Z17, Z16, Z10
+	VCMPPD     $+1, Z9, Z3, K1
+	VCMPPD     $+1, Z10, Z3, K2
+	KORTESTB   K1, K1
+	JEQ        usual5
+	VPANDQ     Z2, Z7, Z8
+	VCMPPD     $+1, Z8, Z3, K1
+	KORTESTB   K1, K1
+	JNE        bail
+	VCMPPD     $+0, Z1, Z7, K1
+	VDIVPD     Z7, Z6, Z6
+	VMULPD     Z4, Z6, Z6
+	VPBLENDMQ  Z7, Z6, K1, Z6
+	VCVTTPD2QQ Z6, Z6
+	VMOVAPS    Z6, Z8
+	VPMULLQ    Z5, Z8, Z5
+	VPSUBQ     Z5, Z0, Z0
+	VCVTQQ2PD  Z0, Z0
+	VMOVAPS    Z0, Z6
+
+usual5:
+	KORTESTB   K2, K2
+	JEQ        usual6
+	VPANDQ     Z2, Z14, Z0
+	VCMPPD     $+1, Z0, Z3, K1
+	KORTESTB   K1, K1
+	JNE        bail
+	VCMPPD     $+0, Z1, Z14, K1
+	VDIVPD     Z14, Z13, Z0
+	VMULPD     Z4, Z0, Z0
+	VPBLENDMQ  Z14, Z0, K1, Z0
+	VCVTTPD2QQ Z0, Z0
+	VMOVAPS    Z0, Z15
+	VPMULLQ    Z12, Z15, Z0
+	VPSUBQ     Z0, Z11, Z0
+	VCVTQQ2PD  Z0, Z0
+	VMOVAPS    Z0, Z13
+
+usual6:
+	VDIVPD      Z7, Z6, Z0
+	VDIVPD      Z14, Z13, Z5
 	VRNDSCALEPD $+9, Z0, Z0
 	VRNDSCALEPD $+9, Z5, Z5
-	VCMPPD      $+0, Z3, Z4, K1
-	VCMPPD      $+0, Z3, Z8, K2
-	VPBLENDMQ   Z4, Z0, K1, Z0
-	VPBLENDMQ   Z8, Z5, K2, Z4
+	VCMPPD      $+0, Z1, Z7, K1
+	VCMPPD      $+0, Z1, Z14, K2
+	VPBLENDMQ   Z7, Z0, K1, Z0
+	VPBLENDMQ   Z14, Z5, K2, Z5
 	VCVTTPD2QQ  Z0, Z0
-	VCVTTPD2QQ  Z4, Z4
+	VCVTTPD2QQ  Z5, Z5
+	VPADDQ      Z8, Z0, Z0
+	VPADDQ      Z15, Z5, Z5
 	VMOVUPS     Z0, (AX)
-	VMOVUPS     Z4, 64(AX)
+	VMOVUPS     Z5, 64(AX)
 	ADDQ        $+128, AX
 	ADDQ        BX, DX
 	ADDQ        DI, SI
@@ -7443,37 +9558,101 @@ loop4:
 	JGE         loop4
 
 skip3:
-	CMPQ CX, $+1
-	JLT  skip5
+	CMPQ CX, $+8
+	JLT  skip7
 
-loop6:
+loop8:
+	VMOVUPS    (DX), Z0
+	VMOVUPS    (SI), Z5
+	VCVTQQ2PD  Z0, Z6
+	VCVTQQ2PD  Z5, Z7
+	VMOVAPS    Z1, Z8
+	VPANDQ     Z2, Z6, Z9
+	VPANDQ     Z2, Z7, Z10
+	VMAXPD     Z10, Z9, Z9
+	VCMPPD     $+1, Z9, Z3, K1
+	KORTESTB   K1, K1
+	JEQ        usual9
+	VPANDQ     Z2, Z7, Z8
+	VCMPPD     $+1, Z8, Z3, K1
+	KORTESTB   K1, K1
+	JNE        bail
+	VCMPPD     $+0, Z1, Z7, K1
+	VDIVPD     Z7, Z6, Z6
+	VMULPD     Z4, Z6, Z6
+	VPBLENDMQ  Z7, Z6, K1, Z6
+	VCVTTPD2QQ Z6, Z6
+	VMOVAPS    Z6, Z8
+	VPMULLQ    Z5, Z8, Z5
+	VPSUBQ     Z5, Z0, Z0
+	VCVTQQ2PD  Z0, Z0
+	VMOVAPS    Z0, Z6
+
+usual9:
+	VDIVPD      Z7, Z6, Z0
+	VRNDSCALEPD $+9, Z0, Z0
+	VCMPPD      $+0, Z1, Z7, K1
+	VPBLENDMQ   Z7, Z0, K1, Z0
+	VCVTTPD2QQ  Z0, Z0
+	VPADDQ      Z8, Z0, Z0
+	VMOVUPS     Z0, (AX)
+	ADDQ        $+64, AX
+	ADDQ        $+64, DX
+	ADDQ        $+64, SI
+	SUBQ        $+8, CX
+	CMPQ        CX, $+8
+	JGE         loop8
+
+skip7:
+	CMPQ CX, $+1
+	JLT  skip10
+
+loop11:
 	MOVQ        $-1, BX
 	BZHIQ       CX, BX, BX
 	KMOVQ       BX, K1
 	VMOVDQU64.Z (DX), K1, Z0
-	VMOVDQU64.Z (SI), K1, Z4
-	VCVTQQ2PD   Z0, Z0
-	VCVTQQ2PD   Z4, Z4
-	VPANDQ      Z1, Z0, Z5
-	VPANDQ      Z1, Z4, Z6
-	VMAXPD      Z6, Z5, Z5
-	VCMPPD      $+1, Z5, Z2, K2
+	VMOVDQU64.Z (SI), K1, Z5
+	VCVTQQ2PD   Z0, Z6
+	VCVTQQ2PD   Z5, Z7
+	VMOVAPS     Z1, Z8
+	VPANDQ      Z2, Z6, Z9
+	VPANDQ      Z2, Z7, Z10
+	VMAXPD      Z10, Z9, Z9
+	VCMPPD      $+1, Z9, Z3, K2
+	KORTESTB    K2, K2
+	JEQ         usual12
+	VPANDQ      Z2, Z7, Z8
+	VCMPPD      $+1, Z8, Z3, K2
 	KORTESTB    K2, K2
 	JNE         bail
-	VDIVPD      Z4, Z0, Z0
+	VCMPPD      $+0, Z1, Z7, K2
+	VDIVPD      Z7, Z6, Z6
+	VMULPD      Z4, Z6, Z6
+	VPBLENDMQ   Z7, Z6, K2, Z6
+	VCVTTPD2QQ  Z6, Z6
+	VMOVAPS     Z6, Z8
+	VPMULLQ     Z5, Z8, Z5
+	VPSUBQ      Z5, Z0, Z0
+	VCVTQQ2PD   Z0, Z0
+	VMOVAPS     Z0, Z6
+
+usual12:
+	VDIVPD      Z7, Z6, Z0
 	VRNDSCALEPD $+9, Z0, Z0
-	VCMPPD      $+0, Z3, Z4, K2
-	VPBLENDMQ   Z4, Z0, K2, Z0
+	VCMPPD      $+0, Z1, Z7, K2
+	VPBLENDMQ   Z7, Z0, K2, Z0
 	VCVTTPD2QQ  Z0, Z0
+	VPADDQ      Z8, Z0, Z0
 	VMOVDQU64   Z0, K1, (AX)
 	ADDQ        $+64, AX
 	ADDQ        $+64, DX
 	ADDQ        $+64, SI
 	SUBQ        $+8, CX
 	CMPQ        CX, $+1
-	JGE         loop6
+	JGE         loop11
 
-skip5:
+skip10:
 	MOVQ $+0, CX
 
 bail:
@@ -7531,12 +9710,12 @@ loop4:
 	VDIVPD       Z5, Z3, Z6
 	VRNDSCALEPD  $+9, Z4, Z4
 	VRNDSCALEPD  $+9, Z6, Z6
+	VCMPPD       $+0, Z1, Z2, K1
+	VCMPPD       $+0, Z1, Z5, K2
 	VMOVAPS      Z4, Z4
 	VMOVAPS      Z6, Z6
 	VFNMADD213PD Z0, Z2, Z4
 	VFNMADD213PD Z3, Z5, Z6
-	VCMPPD       $+0, Z1, Z2, K1
-	VCMPPD       $+0, Z1, Z5, K2
 	VPBLENDMQ    Z2, Z4, K1, Z0
 	VPBLENDMQ    Z5, Z6, K2, Z2
 	VCVTTPD2DQ   Z0, Y0
@@ -7551,10 +9730,34 @@ loop4:
 	JGE          loop4
 
 skip3:
-	CMPQ CX, $+1
+	CMPQ CX, $+8
 	JLT  skip5
 
 loop6:
+	VMOVUPS      (DX), Y0
+	VMOVUPS      (SI), Y2
+	VCVTDQ2PD    Y0, Z0
+	VCVTDQ2PD    Y2, Z2
+	VDIVPD       Z2, Z0, Z3
+	VRNDSCALEPD  $+9, Z3, Z3
+	VCMPPD       $+0, Z1, Z2, K1
+	VMOVAPS      Z3, Z3
+	VFNMADD213PD Z0, Z2, Z3
+	VPBLENDMQ    Z2, Z3, K1, Z0
+	VCVTTPD2DQ   Z0, Y0
+	VMOVUPS      Y0, (AX)
+	ADDQ         $+32, AX
+	ADDQ         $+32, DX
+	ADDQ         $+32, SI
+	SUBQ         $+8, CX
+	CMPQ         CX, $+8
+	JGE          loop6
+
+skip5:
+	CMPQ CX, $+1
+	JLT  skip7
+
+loop8:
 	MOVQ         $-1, BX
 	BZHIQ        CX, BX, BX
 	KMOVQ        BX, K1
@@ -7564,9 +9767,9 @@ loop6:
 	VCVTDQ2PD    Y2, Z2
 	VDIVPD       Z2, Z0, Z3
 	VRNDSCALEPD  $+9, Z3, Z3
+	VCMPPD       $+0, Z1, Z2, K2
 	VMOVAPS      Z3, Z3
 	VFNMADD213PD Z0, Z2, Z3
-	VCMPPD       $+0, Z1, Z2, K2
 	VPBLENDMQ    Z2, Z3, K2, Z0
 	VCVTTPD2DQ   Z0, Y0
 	VMOVDQU32    Y0, K1, (AX)
@@ -7575,9 +9778,9 @@ loop6:
 	ADDQ         $+32, SI
 	SUBQ         $+8, CX
 	CMPQ         CX, $+1
-	JGE          loop6
+	JGE          loop8
 
-skip5:
+skip7:
 	MOVQ $+0, CX
 	MOVQ CX, left+64(FP)
 	VZEROUPPER
@@ -7585,9 +9788,10 @@ skip5:
 
 // func opModInt64AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·opModInt64AVX512(SB), NOSPLIT, $384-72
-	VPBROADCASTQ constants<>+224(SB), Z1
-	VPBROADCASTQ constants<>+256(SB), Z2
-	VPBROADCASTQ constants<>+96(SB), Z3
+	VPBROADCASTQ constants<>+96(SB), Z1
+	VPBROADCASTQ constants<>+224(SB), Z2
+	VPBROADCASTQ constants<>+256(SB), Z3
+	VPBROADCASTQ constants<>+288(SB), Z4
 	MOVQ         dst+0(FP), AX
 	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
@@ -7625,42 +9829,76 @@ skip2:
 	JLT  skip3
 
 loop4:
-	VMOVUPS      (DX), Z0
-	VMOVUPS      64(DX), Z5
-	VMOVUPS      (SI), Z4
-	VMOVUPS      64(SI), Z6
-	VCVTQQ2PD    Z0, Z0
-	VCVTQQ2PD    Z5, Z5
-	VCVTQQ2PD    Z4, Z4
-	VCVTQQ2PD    Z6, Z8
-	VPANDQ       Z1, Z0, Z6
-	VPANDQ       Z1, Z5, Z9
-	VPANDQ       Z1, Z4, Z7
-	VPANDQ       Z1, Z8, Z10
-	VMAXPD       Z7, Z6, Z6
-	VMAXPD       Z10, Z9, Z7
-	VCMPPD       $+1, Z6, Z2, K1
-	VCMPPD       $+1, Z7, Z2, K2
-	KORTESTB     K1, K1
-	JNE          bail
-	KORTESTB     K2, K2
-	JNE          bail
-	VDIVPD       Z4, Z0, Z6
-	VDIVPD       Z8, Z5, Z7
-	VRNDSCALEPD  $+9, Z6, Z6
-	VRNDSCALEPD  $+9, Z7, Z7
-	VMOVAPS      Z6, Z6
-	VMOVAPS      Z7, Z7
-	VFNMADD213PD Z0, Z4, Z6
-	VFNMADD213PD Z5, Z8, Z7
-	VCMPPD       $+0, Z3, Z4, K1
-	VCMPPD       $+0, Z3, Z8, K2
-	VPBLENDMQ    Z4, Z6, K1, Z0
-	VPBLENDMQ    Z8, Z7, K2, Z4
+	VMOVUPS    (DX), Z0
+	VMOVUPS    64(DX), Z9
+	VMOVUPS    (SI), Z5
+	VMOVUPS    64(SI), Z10
+	VCVTQQ2PD  Z0, Z6
+	VCVTQQ2PD  Z9, Z11
+	VCVTQQ2PD  Z5, Z7
+	VCVTQQ2PD  Z10, Z12
+	VMOVAPS    Z1, Z8
+	VMOVAPS    Z1, Z8
+	VPANDQ     Z2, Z6, Z8
+	VPANDQ     Z2, Z11, Z14
+	VPANDQ     Z2, Z7, Z13
+	VPANDQ     Z2, Z12, Z15
+	VMAXPD     Z13, Z8, Z8
+	VMAXPD     Z15, Z14, Z13
+	VCMPPD     $+1, Z8, Z3, K1
+	VCMPPD     $+1, Z13, Z3, K2
+	KORTESTB   K1, K1
+	JEQ        usual5
+	VPANDQ     Z2, Z7, Z8
+	VCMPPD     $+1, Z8, Z3, K1
+	KORTESTB   K1, K1
+	JNE        bail
+	VCMPPD     $+0, Z1, Z7, K1
+	VDIVPD     Z7, Z6, Z6
+	VMULPD     Z4, Z6, Z6
+	VPBLENDMQ  Z7, Z6, K1, Z6
+	VCVTTPD2QQ Z6, Z6
+	VMOVAPS    Z6, Z8
+	VPMULLQ    Z5, Z8, Z5
+	VPSUBQ     Z5, Z0, Z0
+	VCVTQQ2PD  Z0, Z0
+	VMOVAPS    Z0, Z6
+
+usual5:
+	KORTESTB   K2, K2
+	JEQ        usual6
+	VPANDQ     Z2, Z12, Z0
+	VCMPPD     $+1, Z0, Z3, K1
+	KORTESTB   K1, K1
+	JNE        bail
+	VCMPPD     $+0, Z1, Z12, K1
+	VDIVPD     Z12, Z11, Z0
+	VMULPD     Z4, Z0, Z0
+	VPBLENDMQ  Z12, Z0, K1, Z0
+	VCVTTPD2QQ Z0, Z0
+	VMOVAPS    Z0, Z8
+	VPMULLQ    Z10, Z8, Z0
+	VPSUBQ     Z0, Z9, Z0
+	VCVTQQ2PD  Z0, Z0
+	VMOVAPS    Z0, Z11
+
+usual6:
+	VDIVPD       Z7, Z6, Z0
+	VDIVPD       Z12, Z11, Z5
+	VRNDSCALEPD  $+9, Z0, Z0
+	VRNDSCALEPD  $+9, Z5, Z5
+	VCMPPD       $+0, Z1, Z7, K1
+	VCMPPD       $+0, Z1, Z12, K2
+	VMOVAPS      Z0, Z0
+	VMOVAPS      Z5, Z5
+	VFNMADD213PD Z6, Z7, Z0
+	VFNMADD213PD Z11, Z12, Z5
+	VPBLENDMQ    Z7, Z0, K1, Z0
+	VPBLENDMQ    Z12, Z5, K2, Z5
 	VCVTTPD2QQ   Z0, Z0
-	VCVTTPD2QQ   Z4, Z4
+	VCVTTPD2QQ   Z5, Z5
 	VMOVUPS      Z0, (AX)
-	VMOVUPS      Z4, 64(AX)
+	VMOVUPS      Z5, 64(AX)
 	ADDQ         $+128, AX
 	ADDQ         BX, DX
 	ADDQ         DI, SI
@@ -7669,29 +9907,93 @@ loop4:
 	JGE          loop4
 
 skip3:
-	CMPQ CX, $+1
-	JLT  skip5
+	CMPQ CX, $+8
+	JLT  skip7
 
-loop6:
-	MOVQ         $-1, BX
-	BZHIQ        CX, BX, BX
-	KMOVQ        BX, K1
-	VMOVDQU64.Z  (DX), K1, Z0
-	VMOVDQU64.Z  (SI), K1, Z4
-	VCVTQQ2PD    Z0, Z0
-	VCVTQQ2PD    Z4, Z4
-	VPANDQ       Z1, Z0, Z5
-	VPANDQ       Z1, Z4, Z6
-	VMAXPD       Z6, Z5, Z5
-	VCMPPD       $+1, Z5, Z2, K2
-	KORTESTB     K2, K2
-	JNE          bail
-	VDIVPD       Z4, Z0, Z5
-	VRNDSCALEPD  $+9, Z5, Z5
-	VMOVAPS      Z5, Z5
-	VFNMADD213PD Z0, Z4, Z5
-	VCMPPD       $+0, Z3, Z4, K2
-	VPBLENDMQ    Z4, Z5, K2, Z0
+loop8:
+	VMOVUPS    (DX), Z0
+	VMOVUPS    (SI), Z5
+	VCVTQQ2PD  Z0, Z6
+	VCVTQQ2PD  Z5, Z7
+	VMOVAPS    Z1, Z8
+	VPANDQ     Z2, Z6, Z8
+	VPANDQ     Z2, Z7, Z9
+	VMAXPD     Z9, Z8, Z8
+	VCMPPD     $+1, Z8, Z3, K1
+	KORTESTB   K1, K1
+	JEQ        usual9
+	VPANDQ     Z2, Z7, Z8
+	VCMPPD     $+1, Z8, Z3, K1
+	KORTESTB   K1, K1
+	JNE        bail
+	VCMPPD     $+0, Z1, Z7, K1
+	VDIVPD     Z7, Z6, Z6
+	VMULPD     Z4, Z6, Z6
+	VPBLENDMQ  Z7, Z6, K1, Z6
+	VCVTTPD2QQ Z6, Z6
+	VMOVAPS    Z6, Z8
+	VPMULLQ    Z5, Z8, Z5
+	VPSUBQ     Z5, Z0, Z0
+	VCVTQQ2PD  Z0, Z0
+	VMOVAPS    Z0, Z6
+
+usual9:
+	VDIVPD       Z7, Z6, Z0
+	VRNDSCALEPD  $+9, Z0, Z0
+	VCMPPD       $+0, Z1, Z7, K1
+	VMOVAPS      Z0, Z0
+	VFNMADD213PD Z6, Z7, Z0
+	VPBLENDMQ    Z7, Z0, K1, Z0
+	VCVTTPD2QQ   Z0, Z0
+	VMOVUPS      Z0, (AX)
+	ADDQ         $+64, AX
+	ADDQ         $+64, DX
+	ADDQ         $+64, SI
+	SUBQ         $+8, CX
+	CMPQ         CX, $+8
+	JGE          loop8
+
+skip7:
+	CMPQ CX, $+1
+	JLT  skip10
+
+loop11:
+	MOVQ        $-1, BX
+	BZHIQ       CX, BX, BX
+	KMOVQ       BX, K1
+	VMOVDQU64.Z (DX), K1, Z0
+	VMOVDQU64.Z (SI), K1, Z5
+	VCVTQQ2PD   Z0, Z6
+	VCVTQQ2PD   Z5, Z7
+	VMOVAPS     Z1, Z8
+	VPANDQ      Z2, Z6, Z8
+	VPANDQ      Z2, Z7, Z9
+	VMAXPD      Z9, Z8, Z8
+	VCMPPD      $+1, Z8, Z3, K2
+	KORTESTB    K2, K2
+	JEQ         usual12
+	VPANDQ      Z2, Z7, Z8
+	VCMPPD      $+1, Z8, Z3, K2
+	KORTESTB    K2, K2
+	JNE         bail
+	VCMPPD      $+0, Z1, Z7, K2
+	VDIVPD      Z7, Z6, Z6
+	VMULPD      Z4, Z6, Z6
+	VPBLENDMQ   Z7, Z6, K2, Z6
+	VCVTTPD2QQ  Z6, Z6
+	VMOVAPS     Z6, Z8
+	VPMULLQ     Z5, Z8, Z5
+	VPSUBQ      Z5, Z0, Z0
+	VCVTQQ2PD   Z0, Z0
+	VMOVAPS     Z0, Z6
+
+usual12:
+	VDIVPD       Z7, Z6, Z0
+	VRNDSCALEPD  $+9, Z0, Z0
+	VCMPPD       $+0, Z1, Z7, K2
+	VMOVAPS      Z0, Z0
+	VFNMADD213PD Z6, Z7, Z0
+	VPBLENDMQ    Z7, Z0, K2, Z0
 	VCVTTPD2QQ   Z0, Z0
 	VMOVDQU64    Z0, K1, (AX)
 	ADDQ         $+64, AX
@@ -7699,9 +10001,9 @@ loop6:
 	ADDQ         $+64, SI
 	SUBQ         $+8, CX
 	CMPQ         CX, $+1
-	JGE          loop6
+	JGE          loop11
 
-skip5:
+skip10:
 	MOVQ $+0, CX
 
 bail:
@@ -7833,7 +10135,7 @@ skip6:
 // func opPowInt64AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·opPowInt64AVX512(SB), NOSPLIT, $256-72
 	VPBROADCASTQ constants<>+96(SB), Z1
-	VPBROADCASTQ constants<>+288(SB), Z2
+	VPBROADCASTQ constants<>+320(SB), Z2
 	MOVQ         dst+0(FP), AX
 	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
@@ -8006,10 +10308,26 @@ loop4:
 	JGE     loop4
 
 skip3:
-	CMPQ CX, $+1
+	CMPQ CX, $+16
 	JLT  skip5
 
 loop6:
+	VMOVUPS (DX), Z0
+	VMOVUPS (SI), Z1
+	VDIVPS  Z1, Z0, Z0
+	VMOVUPS Z0, (AX)
+	ADDQ    $+64, AX
+	ADDQ    $+64, DX
+	ADDQ    $+64, SI
+	SUBQ    $+16, CX
+	CMPQ    CX, $+16
+	JGE     loop6
+
+skip5:
+	CMPQ CX, $+1
+	JLT  skip7
+
+loop8:
 	MOVQ        $-1, BX
 	BZHIQ       CX, BX, BX
 	KMOVQ       BX, K1
@@ -8022,9 +10340,9 @@ loop6:
 	ADDQ        $+64, SI
 	SUBQ        $+16, CX
 	CMPQ        CX, $+1
-	JGE         loop6
+	JGE         loop8
 
-skip5:
+skip7:
 	MOVQ $+0, CX
 	MOVQ CX, left+64(FP)
 	VZEROUPPER
@@ -8085,10 +10403,26 @@ loop4:
 	JGE     loop4
 
 skip3:
-	CMPQ CX, $+1
+	CMPQ CX, $+8
 	JLT  skip5
 
 loop6:
+	VMOVUPS (DX), Z0
+	VMOVUPS (SI), Z1
+	VDIVPD  Z1, Z0, Z0
+	VMOVUPS Z0, (AX)
+	ADDQ    $+64, AX
+	ADDQ    $+64, DX
+	ADDQ    $+64, SI
+	SUBQ    $+8, CX
+	CMPQ    CX, $+8
+	JGE     loop6
+
+skip5:
+	CMPQ CX, $+1
+	JLT  skip7
+
+loop8:
 	MOVQ        $-1, BX
 	BZHIQ       CX, BX, BX
 	KMOVQ       BX, K1
@@ -8101,9 +10435,9 @@ loop6:
 	ADDQ        $+64, SI
 	SUBQ        $+8, CX
 	CMPQ        CX, $+1
-	JGE         loop6
+	JGE         loop8
 
-skip5:
+skip7:
 	MOVQ $+0, CX
 	MOVQ CX, left+64(FP)
 	VZEROUPPER
@@ -8168,10 +10502,29 @@ loop4:
 	JGE       loop4
 
 skip3:
-	CMPQ CX, $+1
+	CMPQ CX, $+16
 	JLT  skip5
 
 loop6:
+	VMOVUPS   (DX), Y0
+	VMOVUPS   (SI), Y1
+	VCVTPH2PS Y0, Z0
+	VCVTPH2PS Y1, Z1
+	VDIVPS    Z1, Z0, Z0
+	VCVTPS2PH $+0, Z0, Y0
+	VMOVUPS   Y0, (AX)
+	ADDQ      $+32, AX
+	ADDQ      $+32, DX
+	ADDQ      $+32, SI
+	SUBQ      $+16, CX
+	CMPQ      CX, $+16
+	JGE       loop6
+
+skip5:
+	CMPQ CX, $+1
+	JLT  skip7
+
+loop8:
 	MOVQ        $-1, BX
 	BZHIQ       CX, BX, BX
 	KMOVQ       BX, K1
@@ -8187,9 +10540,9 @@ loop6:
 	ADDQ        $+32, SI
 	SUBQ        $+16, CX
 	CMPQ        CX, $+1
-	JGE         loop6
+	JGE         loop8
 
-skip5:
+skip7:
 	MOVQ $+0, CX
 	MOVQ CX, left+64(FP)
 	VZEROUPPER
@@ -8275,10 +10628,38 @@ loop4:
 	JGE       loop4
 
 skip3:
-	CMPQ CX, $+1
+	CMPQ CX, $+16
 	JLT  skip5
 
 loop6:
+	VMOVUPS   (DX), Y0
+	VMOVUPS   (SI), Y4
+	VPMOVSXWD Y0, Z0
+	VPSLLD    $+16, Z0, Z0
+	VPMOVSXWD Y4, Z4
+	VPSLLD    $+16, Z4, Z4
+	VDIVPS    Z4, Z0, Z0
+	VPSRLD    $+16, Z0, Z4
+	VPANDQ    Z1, Z4, Z4
+	VPADDD    Z2, Z0, Z5
+	VPADDD    Z4, Z5, Z4
+	VPSRLD    $+16, Z4, Z4
+	VCMPPS    $+4, Z0, Z0, K1
+	VPBLENDMD Z3, Z4, K1, Z0
+	VPMOVDW   Z0, Y0
+	VMOVUPS   Y0, (AX)
+	ADDQ      $+32, AX
+	ADDQ      $+32, DX
+	ADDQ      $+32, SI
+	SUBQ      $+16, CX
+	CMPQ      CX, $+16
+	JGE       loop6
+
+skip5:
+	CMPQ CX, $+1
+	JLT  skip7
+
+loop8:
 	MOVQ        $-1, BX
 	BZHIQ       CX, BX, BX
 	KMOVQ       BX, K1
@@ -8303,9 +10684,9 @@ loop6:
 	ADDQ        $+32, SI
 	SUBQ        $+16, CX
 	CMPQ        CX, $+1
-	JGE         loop6
+	JGE         loop8
 
-skip5:
+skip7:
 	MOVQ $+0, CX
 	MOVQ CX, left+64(FP)
 	VZEROUPPER
@@ -8369,10 +10750,28 @@ loop4:
 	JGE       loop4
 
 skip3:
-	CMPQ CX, $+1
+	CMPQ CX, $+16
 	JLT  skip5
 
 loop6:
+	VMOVUPS   (DX), Z0
+	VMOVUPS   (SI), Y1
+	VCVTPH2PS Y1, Z1
+	VDIVPS    Z1, Z0, Z0
+	VCVTPS2PH $+0, Z0, Y0
+	VMOVUPS   Y0, (AX)
+	ADDQ      $+32, AX
+	ADDQ      $+64, DX
+	ADDQ      $+32, SI
+	SUBQ      $+16, CX
+	CMPQ      CX, $+16
+	JGE       loop6
+
+skip5:
+	CMPQ CX, $+1
+	JLT  skip7
+
+loop8:
 	MOVQ        $-1, BX
 	BZHIQ       CX, BX, BX
 	KMOVQ       BX, K1
@@ -8387,9 +10786,9 @@ loop6:
 	ADDQ        $+32, SI
 	SUBQ        $+16, CX
 	CMPQ        CX, $+1
-	JGE         loop6
+	JGE         loop8
 
-skip5:
+skip7:
 	MOVQ $+0, CX
 	MOVQ CX, left+64(FP)
 	VZEROUPPER
@@ -8472,10 +10871,36 @@ loop4:
 	JGE       loop4
 
 skip3:
-	CMPQ CX, $+1
+	CMPQ CX, $+16
 	JLT  skip5
 
 loop6:
+	VMOVUPS   (DX), Z0
+	VMOVUPS   (SI), Y4
+	VPMOVSXWD Y4, Z4
+	VPSLLD    $+16, Z4, Z4
+	VDIVPS    Z4, Z0, Z0
+	VPSRLD    $+16, Z0, Z4
+	VPANDQ    Z1, Z4, Z4
+	VPADDD    Z2, Z0, Z5
+	VPADDD    Z4, Z5, Z4
+	VPSRLD    $+16, Z4, Z4
+	VCMPPS    $+4, Z0, Z0, K1
+	VPBLENDMD Z3, Z4, K1, Z0
+	VPMOVDW   Z0, Y0
+	VMOVUPS   Y0, (AX)
+	ADDQ      $+32, AX
+	ADDQ      $+64, DX
+	ADDQ      $+32, SI
+	SUBQ      $+16, CX
+	CMPQ      CX, $+16
+	JGE       loop6
+
+skip5:
+	CMPQ CX, $+1
+	JLT  skip7
+
+loop8:
 	MOVQ        $-1, BX
 	BZHIQ       CX, BX, BX
 	KMOVQ       BX, K1
@@ -8498,9 +10923,9 @@ loop6:
 	ADDQ        $+32, SI
 	SUBQ        $+16, CX
 	CMPQ        CX, $+1
-	JGE         loop6
+	JGE         loop8
 
-skip5:
+skip7:
 	MOVQ $+0, CX
 	MOVQ CX, left+64(FP)
 	VZEROUPPER
@@ -8564,10 +10989,28 @@ loop4:
 	JGE       loop4
 
 skip3:
-	CMPQ CX, $+1
+	CMPQ CX, $+16
 	JLT  skip5
 
 loop6:
+	VMOVUPS   (DX), Y0
+	VMOVUPS   (SI), Z1
+	VCVTPH2PS Y0, Z0
+	VDIVPS    Z1, Z0, Z0
+	VCVTPS2PH $+0, Z0, Y0
+	VMOVUPS   Y0, (AX)
+	ADDQ      $+32, AX
+	ADDQ      $+32, DX
+	ADDQ      $+64, SI
+	SUBQ      $+16, CX
+	CMPQ      CX, $+16
+	JGE       loop6
+
+skip5:
+	CMPQ CX, $+1
+	JLT  skip7
+
+loop8:
 	MOVQ        $-1, BX
 	BZHIQ       CX, BX, BX
 	KMOVQ       BX, K1
@@ -8582,9 +11025,9 @@ loop6:
 	ADDQ        $+64, SI
 	SUBQ        $+16, CX
 	CMPQ        CX, $+1
-	JGE         loop6
+	JGE         loop8
 
-skip5:
+skip7:
 	MOVQ $+0, CX
 	MOVQ CX, left+64(FP)
 	VZEROUPPER
@@ -8667,10 +11110,36 @@ loop4:
 	JGE       loop4
 
 skip3:
-	CMPQ CX, $+1
+	CMPQ CX, $+16
 	JLT  skip5
 
 loop6:
+	VMOVUPS   (DX), Y0
+	VMOVUPS   (SI), Z4
+	VPMOVSXWD Y0, Z0
+	VPSLLD    $+16, Z0, Z0
+	VDIVPS    Z4, Z0, Z0
+	VPSRLD    $+16, Z0, Z4
+	VPANDQ    Z1, Z4, Z4
+	VPADDD    Z2, Z0, Z5
+	VPADDD    Z4, Z5, Z4
+	VPSRLD    $+16, Z4, Z4
+	VCMPPS    $+4, Z0, Z0, K1
+	VPBLENDMD Z3, Z4, K1, Z0
+	VPMOVDW   Z0, Y0
+	VMOVUPS   Y0, (AX)
+	ADDQ      $+32, AX
+	ADDQ      $+32, DX
+	ADDQ      $+64, SI
+	SUBQ      $+16, CX
+	CMPQ      CX, $+16
+	JGE       loop6
+
+skip5:
+	CMPQ CX, $+1
+	JLT  skip7
+
+loop8:
 	MOVQ        $-1, BX
 	BZHIQ       CX, BX, BX
 	KMOVQ       BX, K1
@@ -8693,9 +11162,9 @@ loop6:
 	ADDQ        $+64, SI
 	SUBQ        $+16, CX
 	CMPQ        CX, $+1
-	JGE         loop6
+	JGE         loop8
 
-skip5:
+skip7:
 	MOVQ $+0, CX
 	MOVQ CX, left+64(FP)
 	VZEROUPPER
@@ -8704,7 +11173,7 @@ skip5:
 // func opRemFloat32AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·opRemFloat32AVX512(SB), NOSPLIT, $384-72
 	VPBROADCASTQ constants<>+192(SB), Z1
-	VPBROADCASTQ constants<>+320(SB), Z2
+	VPBROADCASTQ constants<>+352(SB), Z2
 	VPBROADCASTQ constants<>+96(SB), Z3
 	VPBROADCASTQ constants<>+128(SB), Z4
 	MOVQ         dst+0(FP), AX
@@ -8794,10 +11263,43 @@ loop4:
 	JGE          loop4
 
 skip3:
-	CMPQ CX, $+1
+	CMPQ CX, $+16
 	JLT  skip5
 
 loop6:
+	VMOVUPS      (DX), Z0
+	VMOVUPS      (SI), Z5
+	VPANDQ       Z1, Z0, Z6
+	VPANDQ       Z1, Z5, Z5
+	VDIVPS       Z5, Z6, Z7
+	VRNDSCALEPS  $+11, Z7, Z7
+	VCMPPS       $+1, Z7, Z2, K1
+	VCMPPS       $+4, Z3, Z5, K2
+	KANDW        K1, K2, K1
+	KORTESTW     K1, K1
+	JNE          bail
+	VMOVAPS      Z7, Z7
+	VFNMADD213PS Z6, Z5, Z7
+	VCMPPS       $+1, Z3, Z7, K1
+	VADDPS       Z5, Z7, Z8
+	VPBLENDMD    Z8, Z7, K1, Z7
+	VCMPPS       $+1, Z5, Z6, K1
+	VPBLENDMD    Z6, Z7, K1, Z5
+	VPANDQ       Z4, Z0, Z0
+	VPORQ        Z0, Z5, Z0
+	VMOVUPS      Z0, (AX)
+	ADDQ         $+64, AX
+	ADDQ         $+64, DX
+	ADDQ         $+64, SI
+	SUBQ         $+16, CX
+	CMPQ         CX, $+16
+	JGE          loop6
+
+skip5:
+	CMPQ CX, $+1
+	JLT  skip7
+
+loop8:
 	MOVQ         $-1, BX
 	BZHIQ        CX, BX, BX
 	KMOVQ        BX, K1
@@ -8827,9 +11329,9 @@ loop6:
 	ADDQ         $+64, SI
 	SUBQ         $+16, CX
 	CMPQ         CX, $+1
-	JGE          loop6
+	JGE          loop8
 
-skip5:
+skip7:
 	MOVQ $+0, CX
 
 bail:
@@ -8840,7 +11342,7 @@ bail:
 // func opRemFloat64AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·opRemFloat64AVX512(SB), NOSPLIT, $384-72
 	VPBROADCASTQ constants<>+224(SB), Z1
-	VPBROADCASTQ constants<>+256(SB), Z2
+	VPBROADCASTQ constants<>+384(SB), Z2
 	VPBROADCASTQ constants<>+96(SB), Z3
 	VPBROADCASTQ constants<>+160(SB), Z4
 	MOVQ         dst+0(FP), AX
@@ -8930,10 +11432,43 @@ loop4:
 	JGE          loop4
 
 skip3:
-	CMPQ CX, $+1
+	CMPQ CX, $+8
 	JLT  skip5
 
 loop6:
+	VMOVUPS      (DX), Z0
+	VMOVUPS      (SI), Z5
+	VPANDQ       Z1, Z0, Z6
+	VPANDQ       Z1, Z5, Z5
+	VDIVPD       Z5, Z6, Z7
+	VRNDSCALEPD  $+11, Z7, Z7
+	VCMPPD       $+1, Z7, Z2, K1
+	VCMPPD       $+4, Z3, Z5, K2
+	KANDB        K1, K2, K1
+	KORTESTB     K1, K1
+	JNE          bail
+	VMOVAPS      Z7, Z7
+	VFNMADD213PD Z6, Z5, Z7
+	VCMPPD       $+1, Z3, Z7, K1
+	VADDPD       Z5, Z7, Z8
+	VPBLENDMQ    Z8, Z7, K1, Z7
+	VCMPPD       $+1, Z5, Z6, K1
+	VPBLENDMQ    Z6, Z7, K1, Z5
+	VPANDQ       Z4, Z0, Z0
+	VPORQ        Z0, Z5, Z0
+	VMOVUPS      Z0, (AX)
+	ADDQ         $+64, AX
+	ADDQ         $+64, DX
+	ADDQ         $+64, SI
+	SUBQ         $+8, CX
+	CMPQ         CX, $+8
+	JGE          loop6
+
+skip5:
+	CMPQ CX, $+1
+	JLT  skip7
+
+loop8:
 	MOVQ         $-1, BX
 	BZHIQ        CX, BX, BX
 	KMOVQ        BX, K1
@@ -8963,9 +11498,9 @@ loop6:
 	ADDQ         $+64, SI
 	SUBQ         $+8, CX
 	CMPQ         CX, $+1
-	JGE          loop6
+	JGE          loop8
 
-skip5:
+skip7:
 	MOVQ $+0, CX
 
 bail:
@@ -8977,12 +11512,12 @@ bail:
 TEXT ·opFloorDivFloat32AVX512(SB), NOSPLIT, $384-72
 	VPBROADCASTQ constants<>+128(SB), Z1
 	VPBROADCASTQ constants<>+96(SB), Z2
-	VPBROADCASTQ constants<>+352(SB), Z3
+	VPBROADCASTQ constants<>+416(SB), Z3
 	VPBROADCASTQ constants<>+192(SB), Z4
-	VPBROADCASTQ constants<>+384(SB), Z5
-	VPBROADCASTQ constants<>+320(SB), Z6
-	VPBROADCASTQ constants<>+416(SB), Z7
-	VPBROADCASTQ constants<>+448(SB), Z8
+	VPBROADCASTQ constants<>+448(SB), Z5
+	VPBROADCASTQ constants<>+352(SB), Z6
+	VPBROADCASTQ constants<>+480(SB), Z7
+	VPBROADCASTQ constants<>+512(SB), Z8
 	MOVQ         dst+0(FP), AX
 	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
@@ -9144,10 +11679,80 @@ usual6:
 	JGE     loop4
 
 skip3:
-	CMPQ CX, $+1
+	CMPQ CX, $+16
 	JLT  skip7
 
 loop8:
+	VMOVUPS      (DX), Z0
+	VMOVUPS      (SI), Z9
+	VDIVPS       Z9, Z0, Z10
+	VRNDSCALEPS  $+9, Z10, Z10
+	VMOVAPS      Z10, Z11
+	VFNMADD213PS Z0, Z9, Z11
+	VPANDQ       Z1, Z9, Z12
+	VPXORQ       Z12, Z11, Z12
+	VCMPPS       $+1, Z2, Z12, K1
+	VADDPS       Z3, Z10, Z12
+	VPBLENDMD    Z12, Z10, K1, Z12
+	VPANDQ       Z4, Z10, Z10
+	VCMPPS       $+1, Z5, Z10, K1
+	VCMPPS       $+0, Z11, Z11, K2
+	KANDW        K1, K2, K1
+	KNOTW        K1, K1
+	KORTESTW     K1, K1
+	JEQ          usual9
+	VPANDQ       Z4, Z0, Z10
+	VPANDQ       Z4, Z9, Z11
+	VDIVPS       Z11, Z10, Z12
+	VRNDSCALEPS  $+11, Z12, Z12
+	VCMPPS       $+1, Z12, Z6, K1
+	VCMPPS       $+4, Z2, Z11, K2
+	KANDW        K1, K2, K1
+	KORTESTW     K1, K1
+	JNE          bail
+	VMOVAPS      Z12, Z12
+	VFNMADD213PS Z10, Z11, Z12
+	VCMPPS       $+1, Z2, Z12, K1
+	VADDPS       Z11, Z12, Z13
+	VPBLENDMD    Z13, Z12, K1, Z12
+	VCMPPS       $+1, Z11, Z10, K1
+	VPBLENDMD    Z10, Z12, K1, Z10
+	VPANDQ       Z1, Z0, Z11
+	VPORQ        Z11, Z10, Z10
+	VDIVPS       Z9, Z0, Z11
+	VSUBPS       Z10, Z0, Z0
+	VDIVPS       Z9, Z0, Z0
+	VPANDQ       Z1, Z9, Z12
+	VPXORQ       Z12, Z10, Z10
+	VCMPPS       $+1, Z2, Z10, K1
+	VADDPS       Z3, Z0, Z10
+	VPBLENDMD    Z10, Z0, K1, Z0
+	VRNDSCALEPS  $+9, Z0, Z10
+	VSUBPS       Z10, Z0, Z12
+	VCMPPS       $+1, Z12, Z7, K1
+	VADDPS       Z8, Z10, Z12
+	VPBLENDMD    Z12, Z10, K1, Z10
+	VCMPPS       $+0, Z2, Z9, K1
+	VCMPPS       $+0, Z2, Z0, K2
+	VPANDQ       Z1, Z11, Z0
+	VPBLENDMD    Z0, Z10, K2, Z0
+	VPBLENDMD    Z11, Z0, K1, Z0
+	VMOVAPS      Z0, Z12
+
+usual9:
+	VMOVUPS Z12, (AX)
+	ADDQ    $+64, AX
+	ADDQ    $+64, DX
+	ADDQ    $+64, SI
+	SUBQ    $+16, CX
+	CMPQ    CX, $+16
+	JGE     loop8
+
+skip7:
+	CMPQ CX, $+1
+	JLT  skip10
+
+loop11:
 	MOVQ         $-1, BX
 	BZHIQ        CX, BX, BX
 	KMOVQ        BX, K1
@@ -9168,7 +11773,7 @@ loop8:
 	KANDW        K2, K3, K2
 	KNOTW        K2, K2
 	KORTESTW     K2, K2
-	JEQ          usual9
+	JEQ          usual12
 	VPANDQ       Z4, Z0, Z10
 	VPANDQ       Z4, Z9, Z11
 	VDIVPS       Z11, Z10, Z12
@@ -9207,16 +11812,16 @@ loop8:
 	VPBLENDMD    Z11, Z0, K2, Z0
 	VMOVAPS      Z0, Z12
 
-usual9:
+usual12:
 	VMOVDQU32 Z12, K1, (AX)
 	ADDQ      $+64, AX
 	ADDQ      $+64, DX
 	ADDQ      $+64, SI
 	SUBQ      $+16, CX
 	CMPQ      CX, $+1
-	JGE       loop8
+	JGE       loop11
 
-skip7:
+skip10:
 	MOVQ $+0, CX
 
 bail:
@@ -9228,12 +11833,12 @@ bail:
 TEXT ·opFloorDivFloat64AVX512(SB), NOSPLIT, $384-72
 	VPBROADCASTQ constants<>+160(SB), Z1
 	VPBROADCASTQ constants<>+96(SB), Z2
-	VPBROADCASTQ constants<>+480(SB), Z3
+	VPBROADCASTQ constants<>+544(SB), Z3
 	VPBROADCASTQ constants<>+224(SB), Z4
-	VPBROADCASTQ constants<>+512(SB), Z5
-	VPBROADCASTQ constants<>+256(SB), Z6
-	VPBROADCASTQ constants<>+544(SB), Z7
-	VPBROADCASTQ constants<>+576(SB), Z8
+	VPBROADCASTQ constants<>+256(SB), Z5
+	VPBROADCASTQ constants<>+384(SB), Z6
+	VPBROADCASTQ constants<>+576(SB), Z7
+	VPBROADCASTQ constants<>+608(SB), Z8
 	MOVQ         dst+0(FP), AX
 	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
@@ -9395,10 +12000,80 @@ usual6:
 	JGE     loop4
 
 skip3:
-	CMPQ CX, $+1
+	CMPQ CX, $+8
 	JLT  skip7
 
 loop8:
+	VMOVUPS      (DX), Z0
+	VMOVUPS      (SI), Z9
+	VDIVPD       Z9, Z0, Z10
+	VRNDSCALEPD  $+9, Z10, Z10
+	VMOVAPS      Z10, Z11
+	VFNMADD213PD Z0, Z9, Z11
+	VPANDQ       Z1, Z9, Z12
+	VPXORQ       Z12, Z11, Z12
+	VCMPPD       $+1, Z2, Z12, K1
+	VADDPD       Z3, Z10, Z12
+	VPBLENDMQ    Z12, Z10, K1, Z12
+	VPANDQ       Z4, Z10, Z10
+	VCMPPD       $+1, Z5, Z10, K1
+	VCMPPD       $+0, Z11, Z11, K2
+	KANDB        K1, K2, K1
+	KNOTB        K1, K1
+	KORTESTB     K1, K1
+	JEQ          usual9
+	VPANDQ       Z4, Z0, Z10
+	VPANDQ       Z4, Z9, Z11
+	VDIVPD       Z11, Z10, Z12
+	VRNDSCALEPD  $+11, Z12, Z12
+	VCMPPD       $+1, Z12, Z6, K1
+	VCMPPD       $+4, Z2, Z11, K2
+	KANDB        K1, K2, K1
+	KORTESTB     K1, K1
+	JNE          bail
+	VMOVAPS      Z12, Z12
+	VFNMADD213PD Z10, Z11, Z12
+	VCMPPD       $+1, Z2, Z12, K1
+	VADDPD       Z11, Z12, Z13
+	VPBLENDMQ    Z13, Z12, K1, Z12
+	VCMPPD       $+1, Z11, Z10, K1
+	VPBLENDMQ    Z10, Z12, K1, Z10
+	VPANDQ       Z1, Z0, Z11
+	VPORQ        Z11, Z10, Z10
+	VDIVPD       Z9, Z0, Z11
+	VSUBPD       Z10, Z0, Z0
+	VDIVPD       Z9, Z0, Z0
+	VPANDQ       Z1, Z9, Z12
+	VPXORQ       Z12, Z10, Z10
+	VCMPPD       $+1, Z2, Z10, K1
+	VADDPD       Z3, Z0, Z10
+	VPBLENDMQ    Z10, Z0, K1, Z0
+	VRNDSCALEPD  $+9, Z0, Z10
+	VSUBPD       Z10, Z0, Z12
+	VCMPPD       $+1, Z12, Z7, K1
+	VADDPD       Z8, Z10, Z12
+	VPBLENDMQ    Z12, Z10, K1, Z10
+	VCMPPD       $+0, Z2, Z9, K1
+	VCMPPD       $+0, Z2, Z0, K2
+	VPANDQ       Z1, Z11, Z0
+	VPBLENDMQ    Z0, Z10, K2, Z0
+	VPBLENDMQ    Z11, Z0, K1, Z0
+	VMOVAPS      Z0, Z12
+
+usual9:
+	VMOVUPS Z12, (AX)
+	ADDQ    $+64, AX
+	ADDQ    $+64, DX
+	ADDQ    $+64, SI
+	SUBQ    $+8, CX
+	CMPQ    CX, $+8
+	JGE     loop8
+
+skip7:
+	CMPQ CX, $+1
+	JLT  skip10
+
+loop11:
 	MOVQ         $-1, BX
 	BZHIQ        CX, BX, BX
 	KMOVQ        BX, K1
@@ -9419,7 +12094,7 @@ loop8:
 	KANDB        K2, K3, K2
 	KNOTB        K2, K2
 	KORTESTB     K2, K2
-	JEQ          usual9
+	JEQ          usual12
 	VPANDQ       Z4, Z0, Z10
 	VPANDQ       Z4, Z9, Z11
 	VDIVPD       Z11, Z10, Z12
@@ -9458,16 +12133,16 @@ loop8:
 	VPBLENDMQ    Z11, Z0, K2, Z0
 	VMOVAPS      Z0, Z12
 
-usual9:
+usual12:
 	VMOVDQU64 Z12, K1, (AX)
 	ADDQ      $+64, AX
 	ADDQ      $+64, DX
 	ADDQ      $+64, SI
 	SUBQ      $+8, CX
 	CMPQ      CX, $+1
-	JGE       loop8
+	JGE       loop11
 
-skip7:
+skip10:
 	MOVQ $+0, CX
 
 bail:
@@ -9478,7 +12153,7 @@ bail:
 // func opModFloat32AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·opModFloat32AVX512(SB), NOSPLIT, $384-72
 	VPBROADCASTQ constants<>+192(SB), Z1
-	VPBROADCASTQ constants<>+320(SB), Z2
+	VPBROADCASTQ constants<>+352(SB), Z2
 	VPBROADCASTQ constants<>+96(SB), Z3
 	VPBROADCASTQ constants<>+128(SB), Z4
 	MOVQ         dst+0(FP), AX
@@ -9578,10 +12253,48 @@ loop4:
 	JGE          loop4
 
 skip3:
-	CMPQ CX, $+1
+	CMPQ CX, $+16
 	JLT  skip5
 
 loop6:
+	VMOVUPS      (DX), Z0
+	VMOVUPS      (SI), Z5
+	VPANDQ       Z1, Z0, Z6
+	VPANDQ       Z1, Z5, Z7
+	VDIVPS       Z7, Z6, Z8
+	VRNDSCALEPS  $+11, Z8, Z8
+	VCMPPS       $+1, Z8, Z2, K1
+	VCMPPS       $+4, Z3, Z7, K2
+	KANDW        K1, K2, K1
+	KORTESTW     K1, K1
+	JNE          bail
+	VMOVAPS      Z8, Z8
+	VFNMADD213PS Z6, Z7, Z8
+	VCMPPS       $+1, Z3, Z8, K1
+	VADDPS       Z7, Z8, Z9
+	VPBLENDMD    Z9, Z8, K1, Z8
+	VCMPPS       $+1, Z7, Z6, K1
+	VPBLENDMD    Z6, Z8, K1, Z6
+	VPANDQ       Z4, Z0, Z0
+	VPORQ        Z0, Z6, Z0
+	VPANDQ       Z4, Z5, Z6
+	VPXORQ       Z6, Z0, Z6
+	VCMPPS       $+1, Z3, Z6, K1
+	VADDPS       Z5, Z0, Z5
+	VPBLENDMD    Z5, Z0, K1, Z0
+	VMOVUPS      Z0, (AX)
+	ADDQ         $+64, AX
+	ADDQ         $+64, DX
+	ADDQ         $+64, SI
+	SUBQ         $+16, CX
+	CMPQ         CX, $+16
+	JGE          loop6
+
+skip5:
+	CMPQ CX, $+1
+	JLT  skip7
+
+loop8:
 	MOVQ         $-1, BX
 	BZHIQ        CX, BX, BX
 	KMOVQ        BX, K1
@@ -9616,9 +12329,9 @@ loop6:
 	ADDQ         $+64, SI
 	SUBQ         $+16, CX
 	CMPQ         CX, $+1
-	JGE          loop6
+	JGE          loop8
 
-skip5:
+skip7:
 	MOVQ $+0, CX
 
 bail:
@@ -9629,7 +12342,7 @@ bail:
 // func opModFloat64AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·opModFloat64AVX512(SB), NOSPLIT, $384-72
 	VPBROADCASTQ constants<>+224(SB), Z1
-	VPBROADCASTQ constants<>+256(SB), Z2
+	VPBROADCASTQ constants<>+384(SB), Z2
 	VPBROADCASTQ constants<>+96(SB), Z3
 	VPBROADCASTQ constants<>+160(SB), Z4
 	MOVQ         dst+0(FP), AX
@@ -9729,10 +12442,48 @@ loop4:
 	JGE          loop4
 
 skip3:
-	CMPQ CX, $+1
+	CMPQ CX, $+8
 	JLT  skip5
 
 loop6:
+	VMOVUPS      (DX), Z0
+	VMOVUPS      (SI), Z5
+	VPANDQ       Z1, Z0, Z6
+	VPANDQ       Z1, Z5, Z7
+	VDIVPD       Z7, Z6, Z8
+	VRNDSCALEPD  $+11, Z8, Z8
+	VCMPPD       $+1, Z8, Z2, K1
+	VCMPPD       $+4, Z3, Z7, K2
+	KANDB        K1, K2, K1
+	KORTESTB     K1, K1
+	JNE          bail
+	VMOVAPS      Z8, Z8
+	VFNMADD213PD Z6, Z7, Z8
+	VCMPPD       $+1, Z3, Z8, K1
+	VADDPD       Z7, Z8, Z9
+	VPBLENDMQ    Z9, Z8, K1, Z8
+	VCMPPD       $+1, Z7, Z6, K1
+	VPBLENDMQ    Z6, Z8, K1, Z6
+	VPANDQ       Z4, Z0, Z0
+	VPORQ        Z0, Z6, Z0
+	VPANDQ       Z4, Z5, Z6
+	VPXORQ       Z6, Z0, Z6
+	VCMPPD       $+1, Z3, Z6, K1
+	VADDPD       Z5, Z0, Z5
+	VPBLENDMQ    Z5, Z0, K1, Z0
+	VMOVUPS      Z0, (AX)
+	ADDQ         $+64, AX
+	ADDQ         $+64, DX
+	ADDQ         $+64, SI
+	SUBQ         $+8, CX
+	CMPQ         CX, $+8
+	JGE          loop6
+
+skip5:
+	CMPQ CX, $+1
+	JLT  skip7
+
+loop8:
 	MOVQ         $-1, BX
 	BZHIQ        CX, BX, BX
 	KMOVQ        BX, K1
@@ -9767,9 +12518,9 @@ loop6:
 	ADDQ         $+64, SI
 	SUBQ         $+8, CX
 	CMPQ         CX, $+1
-	JGE          loop6
+	JGE          loop8
 
-skip5:
+skip7:
 	MOVQ $+0, CX
 
 bail:
@@ -9780,13 +12531,13 @@ bail:
 // func opPowFloat32AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·opPowFloat32AVX512(SB), NOSPLIT, $384-72
 	VPBROADCASTQ constants<>+192(SB), Z1
-	VPBROADCASTQ constants<>+608(SB), Z2
-	VPBROADCASTQ constants<>+320(SB), Z3
-	VPBROADCASTQ constants<>+640(SB), Z4
-	VPBROADCASTQ constants<>+672(SB), Z5
-	VPBROADCASTQ constants<>+704(SB), Z6
-	VPBROADCASTQ constants<>+352(SB), Z7
-	VPBROADCASTQ constants<>+736(SB), Z8
+	VPBROADCASTQ constants<>+640(SB), Z2
+	VPBROADCASTQ constants<>+352(SB), Z3
+	VPBROADCASTQ constants<>+672(SB), Z4
+	VPBROADCASTQ constants<>+704(SB), Z5
+	VPBROADCASTQ constants<>+736(SB), Z6
+	VPBROADCASTQ constants<>+416(SB), Z7
+	VPBROADCASTQ constants<>+768(SB), Z8
 	MOVQ         dst+0(FP), AX
 	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
@@ -9846,14 +12597,14 @@ loop4:
 	VADDPS           Z7, Z14, Z17
 	VADDPS           Z8, Z10, Z14
 	VADDPS           Z8, Z17, Z18
-	VPBROADCASTQ     constants<>+448(SB), Z16
-	VPBROADCASTQ     constants<>+448(SB), Z19
+	VPBROADCASTQ     constants<>+512(SB), Z16
+	VPBROADCASTQ     constants<>+512(SB), Z19
 	VDIVPS           Z14, Z16, Z14
 	VDIVPS           Z18, Z19, Z20
 	VMULPS           Z14, Z10, Z16
 	VMULPS           Z20, Z17, Z21
-	VPBROADCASTQ     constants<>+768(SB), Z18
-	VPBROADCASTQ     constants<>+768(SB), Z22
+	VPBROADCASTQ     constants<>+800(SB), Z18
+	VPBROADCASTQ     constants<>+800(SB), Z22
 	VFMADD213PS      Z10, Z16, Z18
 	VFMADD213PS      Z17, Z21, Z22
 	VMOVAPS          Z16, Z19
@@ -9864,16 +12615,16 @@ loop4:
 	VMULPS           Z20, Z23, Z22
 	VMULPS           Z16, Z16, Z14
 	VMULPS           Z21, Z21, Z23
-	VMULPS.BCST      constants<>+800(SB), Z16, Z17
-	VMULPS.BCST      constants<>+800(SB), Z21, Z24
-	VPBROADCASTQ     constants<>+800(SB), Z18
-	VPBROADCASTQ     constants<>+800(SB), Z25
-	VFMADD213PS.BCST constants<>+800(SB), Z14, Z18
-	VFMADD213PS.BCST constants<>+800(SB), Z23, Z25
+	VMULPS.BCST      constants<>+832(SB), Z16, Z17
+	VMULPS.BCST      constants<>+832(SB), Z21, Z24
+	VPBROADCASTQ     constants<>+832(SB), Z18
+	VPBROADCASTQ     constants<>+832(SB), Z25
+	VFMADD213PS.BCST constants<>+832(SB), Z14, Z18
+	VFMADD213PS.BCST constants<>+832(SB), Z23, Z25
 	VMOVAPS          Z16, Z19
 	VMOVAPS          Z21, Z26
-	VPBROADCASTQ     constants<>+800(SB), Z20
-	VPBROADCASTQ     constants<>+800(SB), Z27
+	VPBROADCASTQ     constants<>+832(SB), Z20
+	VPBROADCASTQ     constants<>+832(SB), Z27
 	VFNMADD213PS     Z17, Z20, Z19
 	VFNMADD213PS     Z24, Z27, Z26
 	VPXORQ.BCST      constants<>+128(SB), Z19, Z19
@@ -9882,10 +12633,8 @@ loop4:
 	VMOVAPS          Z25, Z25
 	VFMADD213PS      Z19, Z10, Z18
 	VFMADD213PS      Z20, Z22, Z25
-	VPBROADCASTQ     constants<>+832(SB), Z10
-	VPBROADCASTQ     constants<>+832(SB), Z19
-	VFMADD213PS.BCST constants<>+864(SB), Z14, Z10
-	VFMADD213PS.BCST constants<>+864(SB), Z23, Z19
+	VPBROADCASTQ     constants<>+864(SB), Z10
+	VPBROADCASTQ     constants<>+864(SB), Z19
 	VFMADD213PS.BCST constants<>+896(SB), Z14, Z10
 	VFMADD213PS.BCST constants<>+896(SB), Z23, Z19
 	VFMADD213PS.BCST constants<>+928(SB), Z14, Z10
@@ -9894,6 +12643,8 @@ loop4:
 	VFMADD213PS.BCST constants<>+960(SB), Z23, Z19
 	VFMADD213PS.BCST constants<>+992(SB), Z14, Z10
 	VFMADD213PS.BCST constants<>+992(SB), Z23, Z19
+	VFMADD213PS.BCST constants<>+1024(SB), Z14, Z10
+	VFMADD213PS.BCST constants<>+1024(SB), Z23, Z19
 	VMOVAPS          Z10, Z10
 	VMOVAPS          Z19, Z14
 	VFMADD213PS      Z18, Z16, Z10
@@ -9924,22 +12675,20 @@ loop4:
 	VMOVAPS          Z16, Z16
 	VFMADD213PS      Z13, Z9, Z10
 	VFMADD213PS      Z15, Z12, Z16
-	VPBROADCASTQ     constants<>+1024(SB), Z13
-	VPBROADCASTQ     constants<>+1024(SB), Z15
+	VPBROADCASTQ     constants<>+1056(SB), Z13
+	VPBROADCASTQ     constants<>+1056(SB), Z15
 	VMAXPS           Z14, Z13, Z13
 	VMAXPS           Z17, Z15, Z18
-	VPBROADCASTQ     constants<>+1056(SB), Z15
-	VPBROADCASTQ     constants<>+1056(SB), Z19
+	VPBROADCASTQ     constants<>+1088(SB), Z15
+	VPBROADCASTQ     constants<>+1088(SB), Z19
 	VMINPS           Z13, Z15, Z13
 	VMINPS           Z18, Z19, Z22
 	VRNDSCALEPS      $+8, Z13, Z15
 	VRNDSCALEPS      $+8, Z22, Z23
 	VSUBPS           Z15, Z13, Z18
 	VSUBPS           Z23, Z22, Z24
-	VPBROADCASTQ     constants<>+1088(SB), Z19
-	VPBROADCASTQ     constants<>+1088(SB), Z25
-	VFMADD213PS.BCST constants<>+1120(SB), Z18, Z19
-	VFMADD213PS.BCST constants<>+1120(SB), Z24, Z25
+	VPBROADCASTQ     constants<>+1120(SB), Z19
+	VPBROADCASTQ     constants<>+1120(SB), Z25
 	VFMADD213PS.BCST constants<>+1152(SB), Z18, Z19
 	VFMADD213PS.BCST constants<>+1152(SB), Z24, Z25
 	VFMADD213PS.BCST constants<>+1184(SB), Z18, Z19
@@ -9952,16 +12701,18 @@ loop4:
 	VFMADD213PS.BCST constants<>+1280(SB), Z24, Z25
 	VFMADD213PS.BCST constants<>+1312(SB), Z18, Z19
 	VFMADD213PS.BCST constants<>+1312(SB), Z24, Z25
-	VPBROADCASTQ     constants<>+1344(SB), Z20
-	VPBROADCASTQ     constants<>+1344(SB), Z26
-	VFMADD213PS.BCST constants<>+448(SB), Z18, Z20
-	VFMADD213PS.BCST constants<>+448(SB), Z24, Z26
-	VPBROADCASTQ     constants<>+448(SB), Z21
-	VPBROADCASTQ     constants<>+448(SB), Z27
+	VFMADD213PS.BCST constants<>+1344(SB), Z18, Z19
+	VFMADD213PS.BCST constants<>+1344(SB), Z24, Z25
+	VPBROADCASTQ     constants<>+1376(SB), Z20
+	VPBROADCASTQ     constants<>+1376(SB), Z26
+	VFMADD213PS.BCST constants<>+512(SB), Z18, Z20
+	VFMADD213PS.BCST constants<>+512(SB), Z24, Z26
+	VPBROADCASTQ     constants<>+512(SB), Z21
+	VPBROADCASTQ     constants<>+512(SB), Z27
 	VSUBPS           Z20, Z21, Z21
 	VSUBPS           Z26, Z27, Z28
-	VPBROADCASTQ     constants<>+1344(SB), Z27
-	VPBROADCASTQ     constants<>+1344(SB), Z29
+	VPBROADCASTQ     constants<>+1376(SB), Z27
+	VPBROADCASTQ     constants<>+1376(SB), Z29
 	VFMADD213PS      Z21, Z18, Z27
 	VFMADD213PS      Z28, Z24, Z29
 	VMOVAPS          Z19, Z19
@@ -9972,8 +12723,8 @@ loop4:
 	VCMPPS           $+0, Z17, Z22, K2
 	VADDPS           Z19, Z20, Z13
 	VADDPS           Z21, Z26, Z14
-	VMULPS.BCST      constants<>+1344(SB), Z13, Z13
-	VMULPS.BCST      constants<>+1344(SB), Z14, Z14
+	VMULPS.BCST      constants<>+1376(SB), Z13, Z13
+	VMULPS.BCST      constants<>+1376(SB), Z14, Z14
 	VMOVAPS          Z13, Z13
 	VMOVAPS          Z14, Z14
 	VFMADD213PS      Z19, Z10, Z13
@@ -9984,12 +12735,12 @@ loop4:
 	VADDPS           Z13, Z26, Z13
 	VSCALEFPS        Z15, Z10, Z10
 	VSCALEFPS        Z23, Z13, Z14
-	VPBROADCASTQ     constants<>+1376(SB), Z13
-	VPBROADCASTQ     constants<>+1376(SB), Z15
+	VPBROADCASTQ     constants<>+1408(SB), Z13
+	VPBROADCASTQ     constants<>+1408(SB), Z15
 	VCMPPS           $+2, Z0, Z13, K1
 	VCMPPS           $+2, Z11, Z15, K3
-	VCMPPS.BCST      $+1, constants<>+1408(SB), Z0, K2
-	VCMPPS.BCST      $+1, constants<>+1408(SB), Z11, K4
+	VCMPPS.BCST      $+1, constants<>+1440(SB), Z0, K2
+	VCMPPS.BCST      $+1, constants<>+1440(SB), Z11, K4
 	KANDW            K1, K2, K1
 	KANDW            K3, K4, K2
 	KNOTW            K1, K1
@@ -10002,7 +12753,7 @@ loop4:
 	JEQ              usual5
 	VCMPPS.BCST      $+4, constants<>+96(SB), Z0, K1
 	VPANDQ           Z1, Z0, Z13
-	VCMPPS.BCST      $+1, constants<>+1376(SB), Z13, K3
+	VCMPPS.BCST      $+1, constants<>+1408(SB), Z13, K3
 	KANDW            K1, K3, K1
 	KORTESTW         K1, K1
 	JNE              bail
@@ -10010,14 +12761,14 @@ loop4:
 	VCMPPS.BCST      $+0, constants<>+96(SB), Z0, K1
 	VCMPPS.BCST      $+1, constants<>+96(SB), Z9, K3
 	VPBROADCASTQ     constants<>+96(SB), Z15
-	VPBLENDMD.BCST   constants<>+1408(SB), Z15, K3, Z15
+	VPBLENDMD.BCST   constants<>+1440(SB), Z15, K3, Z15
 	VPBLENDMD        Z15, Z10, K1, Z10
-	VCMPPS.BCST      $+0, constants<>+1408(SB), Z13, K1
+	VCMPPS.BCST      $+0, constants<>+1440(SB), Z13, K1
 	VCMPPS.BCST      $+1, constants<>+96(SB), Z9, K3
-	VPBROADCASTQ     constants<>+1408(SB), Z15
+	VPBROADCASTQ     constants<>+1440(SB), Z15
 	VPBLENDMD.BCST   constants<>+96(SB), Z15, K3, Z15
 	VPBLENDMD        Z15, Z10, K1, Z10
-	VMULPS.BCST      constants<>+416(SB), Z9, Z15
+	VMULPS.BCST      constants<>+480(SB), Z9, Z15
 	VRNDSCALEPS      $+11, Z9, Z16
 	VCMPPS           $+0, Z9, Z16, K1
 	VRNDSCALEPS      $+11, Z15, Z16
@@ -10027,7 +12778,7 @@ loop4:
 	VPORQ            Z15, Z10, Z15
 	VPBLENDMD        Z15, Z10, K3, Z10
 	VCMPPS.BCST      $+1, constants<>+96(SB), Z0, K3
-	VCMPPS.BCST      $+1, constants<>+1408(SB), Z13, K4
+	VCMPPS.BCST      $+1, constants<>+1440(SB), Z13, K4
 	KANDW            K3, K4, K3
 	KNOTW            K1, K1
 	KANDW            K3, K1, K1
@@ -10036,15 +12787,15 @@ loop4:
 	VCMPPS           $+4, Z9, Z9, K3
 	KORW             K1, K3, K1
 	VCMPPS.BCST      $+0, constants<>+96(SB), Z9, K3
-	VCMPPS.BCST      $+0, constants<>+448(SB), Z0, K4
+	VCMPPS.BCST      $+0, constants<>+512(SB), Z0, K4
 	KORW             K3, K4, K3
 	VCMPPS           $+0, Z7, Z0, K4
 	VPANDQ           Z1, Z9, Z0
-	VCMPPS.BCST      $+0, constants<>+1408(SB), Z0, K5
+	VCMPPS.BCST      $+0, constants<>+1440(SB), Z0, K5
 	KANDW            K4, K5, K4
 	KORW             K3, K4, K3
-	VPBLENDMD.BCST   constants<>+1440(SB), Z10, K1, Z0
-	VPBLENDMD.BCST   constants<>+448(SB), Z0, K3, Z0
+	VPBLENDMD.BCST   constants<>+1472(SB), Z10, K1, Z0
+	VPBLENDMD.BCST   constants<>+512(SB), Z0, K3, Z0
 	VMOVAPS          Z0, Z10
 
 usual5:
@@ -10052,7 +12803,7 @@ usual5:
 	JEQ            usual6
 	VCMPPS.BCST    $+4, constants<>+96(SB), Z11, K1
 	VPANDQ         Z1, Z11, Z0
-	VCMPPS.BCST    $+1, constants<>+1376(SB), Z0, K2
+	VCMPPS.BCST    $+1, constants<>+1408(SB), Z0, K2
 	KANDW          K1, K2, K1
 	KORTESTW       K1, K1
 	JNE            bail
@@ -10060,14 +12811,14 @@ usual5:
 	VCMPPS.BCST    $+0, constants<>+96(SB), Z11, K1
 	VCMPPS.BCST    $+1, constants<>+96(SB), Z12, K2
 	VPBROADCASTQ   constants<>+96(SB), Z9
-	VPBLENDMD.BCST constants<>+1408(SB), Z9, K2, Z9
+	VPBLENDMD.BCST constants<>+1440(SB), Z9, K2, Z9
 	VPBLENDMD      Z9, Z14, K1, Z9
-	VCMPPS.BCST    $+0, constants<>+1408(SB), Z0, K1
+	VCMPPS.BCST    $+0, constants<>+1440(SB), Z0, K1
 	VCMPPS.BCST    $+1, constants<>+96(SB), Z12, K2
-	VPBROADCASTQ   constants<>+1408(SB), Z13
+	VPBROADCASTQ   constants<>+1440(SB), Z13
 	VPBLENDMD.BCST constants<>+96(SB), Z13, K2, Z13
 	VPBLENDMD      Z13, Z9, K1, Z9
-	VMULPS.BCST    constants<>+416(SB), Z12, Z13
+	VMULPS.BCST    constants<>+480(SB), Z12, Z13
 	VRNDSCALEPS    $+11, Z12, Z14
 	VCMPPS         $+0, Z12, Z14, K1
 	VRNDSCALEPS    $+11, Z13, Z14
@@ -10077,7 +12828,7 @@ usual5:
 	VPORQ          Z13, Z9, Z13
 	VPBLENDMD      Z13, Z9, K2, Z9
 	VCMPPS.BCST    $+1, constants<>+96(SB), Z11, K2
-	VCMPPS.BCST    $+1, constants<>+1408(SB), Z0, K3
+	VCMPPS.BCST    $+1, constants<>+1440(SB), Z0, K3
 	KANDW          K2, K3, K2
 	KNOTW          K1, K1
 	KANDW          K2, K1, K1
@@ -10086,15 +12837,15 @@ usual5:
 	VCMPPS         $+4, Z12, Z12, K2
 	KORW           K1, K2, K1
 	VCMPPS.BCST    $+0, constants<>+96(SB), Z12, K2
-	VCMPPS.BCST    $+0, constants<>+448(SB), Z11, K3
+	VCMPPS.BCST    $+0, constants<>+512(SB), Z11, K3
 	KORW           K2, K3, K2
 	VCMPPS         $+0, Z7, Z11, K3
 	VPANDQ         Z1, Z12, Z0
-	VCMPPS.BCST    $+0, constants<>+1408(SB), Z0, K4
+	VCMPPS.BCST    $+0, constants<>+1440(SB), Z0, K4
 	KANDW          K3, K4, K3
 	KORW           K2, K3, K2
-	VPBLENDMD.BCST constants<>+1440(SB), Z9, K1, Z0
-	VPBLENDMD.BCST constants<>+448(SB), Z0, K2, Z0
+	VPBLENDMD.BCST constants<>+1472(SB), Z9, K1, Z0
+	VPBLENDMD.BCST constants<>+512(SB), Z0, K2, Z0
 	VMOVAPS        Z0, Z14
 
 usual6:
@@ -10108,15 +12859,12 @@ usual6:
 	JGE     loop4
 
 skip3:
-	CMPQ CX, $+1
+	CMPQ CX, $+16
 	JLT  skip7
 
 loop8:
-	MOVQ             $-1, BX
-	BZHIQ            CX, BX, BX
-	KMOVQ            BX, K1
-	VMOVDQU32.Z      (DX), K1, Z0
-	VMOVDQU32.Z      (SI), K1, Z9
+	VMOVUPS          (DX), Z0
+	VMOVUPS          (SI), Z9
 	VPANDQ           Z1, Z0, Z10
 	VPADDD           Z2, Z10, Z10
 	VPSRLD           $+23, Z10, Z11
@@ -10126,30 +12874,30 @@ loop8:
 	VPADDD           Z6, Z10, Z10
 	VADDPS           Z7, Z10, Z10
 	VADDPS           Z8, Z10, Z12
-	VPBROADCASTQ     constants<>+448(SB), Z13
+	VPBROADCASTQ     constants<>+512(SB), Z13
 	VDIVPS           Z12, Z13, Z12
 	VMULPS           Z12, Z10, Z13
-	VPBROADCASTQ     constants<>+768(SB), Z14
+	VPBROADCASTQ     constants<>+800(SB), Z14
 	VFMADD213PS      Z10, Z13, Z14
 	VMOVAPS          Z13, Z15
 	VFNMADD213PS     Z14, Z10, Z15
 	VMULPS           Z12, Z15, Z10
 	VMULPS           Z13, Z13, Z12
-	VMULPS.BCST      constants<>+800(SB), Z13, Z14
-	VPBROADCASTQ     constants<>+800(SB), Z15
-	VFMADD213PS.BCST constants<>+800(SB), Z12, Z15
+	VMULPS.BCST      constants<>+832(SB), Z13, Z14
+	VPBROADCASTQ     constants<>+832(SB), Z15
+	VFMADD213PS.BCST constants<>+832(SB), Z12, Z15
 	VMOVAPS          Z13, Z16
-	VPBROADCASTQ     constants<>+800(SB), Z17
+	VPBROADCASTQ     constants<>+832(SB), Z17
 	VFNMADD213PS     Z14, Z17, Z16
 	VPXORQ.BCST      constants<>+128(SB), Z16, Z16
 	VMOVAPS          Z15, Z15
 	VFMADD213PS      Z16, Z10, Z15
-	VPBROADCASTQ     constants<>+832(SB), Z10
-	VFMADD213PS.BCST constants<>+864(SB), Z12, Z10
+	VPBROADCASTQ     constants<>+864(SB), Z10
 	VFMADD213PS.BCST constants<>+896(SB), Z12, Z10
 	VFMADD213PS.BCST constants<>+928(SB), Z12, Z10
 	VFMADD213PS.BCST constants<>+960(SB), Z12, Z10
 	VFMADD213PS.BCST constants<>+992(SB), Z12, Z10
+	VFMADD213PS.BCST constants<>+1024(SB), Z12, Z10
 	VMOVAPS          Z10, Z10
 	VFMADD213PS      Z15, Z13, Z10
 	VADDPS           Z14, Z11, Z12
@@ -10165,48 +12913,201 @@ loop8:
 	VPXORQ.BCST      constants<>+128(SB), Z11, Z11
 	VMOVAPS          Z10, Z10
 	VFMADD213PS      Z11, Z9, Z10
-	VPBROADCASTQ     constants<>+1024(SB), Z11
+	VPBROADCASTQ     constants<>+1056(SB), Z11
 	VMAXPS           Z12, Z11, Z11
-	VPBROADCASTQ     constants<>+1056(SB), Z13
+	VPBROADCASTQ     constants<>+1088(SB), Z13
 	VMINPS           Z11, Z13, Z11
 	VRNDSCALEPS      $+8, Z11, Z13
 	VSUBPS           Z13, Z11, Z14
-	VPBROADCASTQ     constants<>+1088(SB), Z15
-	VFMADD213PS.BCST constants<>+1120(SB), Z14, Z15
+	VPBROADCASTQ     constants<>+1120(SB), Z15
 	VFMADD213PS.BCST constants<>+1152(SB), Z14, Z15
 	VFMADD213PS.BCST constants<>+1184(SB), Z14, Z15
 	VFMADD213PS.BCST constants<>+1216(SB), Z14, Z15
 	VFMADD213PS.BCST constants<>+1248(SB), Z14, Z15
 	VFMADD213PS.BCST constants<>+1280(SB), Z14, Z15
 	VFMADD213PS.BCST constants<>+1312(SB), Z14, Z15
-	VPBROADCASTQ     constants<>+1344(SB), Z16
-	VFMADD213PS.BCST constants<>+448(SB), Z14, Z16
-	VPBROADCASTQ     constants<>+448(SB), Z17
+	VFMADD213PS.BCST constants<>+1344(SB), Z14, Z15
+	VPBROADCASTQ     constants<>+1376(SB), Z16
+	VFMADD213PS.BCST constants<>+512(SB), Z14, Z16
+	VPBROADCASTQ     constants<>+512(SB), Z17
 	VSUBPS           Z16, Z17, Z17
-	VPBROADCASTQ     constants<>+1344(SB), Z18
+	VPBROADCASTQ     constants<>+1376(SB), Z18
+	VFMADD213PS      Z17, Z14, Z18
+	VMOVAPS          Z15, Z15
+	VFMADD213PS      Z18, Z14, Z15
+	VCMPPS           $+0, Z12, Z11, K1
+	VADDPS           Z15, Z16, Z11
+	VMULPS.BCST      constants<>+1376(SB), Z11, Z11
+	VMOVAPS          Z11, Z11
+	VFMADD213PS      Z15, Z10, Z11
+	VPBLENDMD        Z11, Z15, K1, Z10
+	VADDPS           Z10, Z16, Z10
+	VSCALEFPS        Z13, Z10, Z10
+	VPBROADCASTQ     constants<>+1408(SB), Z11
+	VCMPPS           $+2, Z0, Z11, K1
+	VCMPPS.BCST      $+1, constants<>+1440(SB), Z0, K2
+	KANDW            K1, K2, K1
+	KNOTW            K1, K1
+	VCMPPS           $+4, Z10, Z10, K2
+	KORW             K1, K2, K1
+	KORTESTW         K1, K1
+	JEQ              usual9
+	VCMPPS.BCST      $+4, constants<>+96(SB), Z0, K1
+	VPANDQ           Z1, Z0, Z11
+	VCMPPS.BCST      $+1, constants<>+1408(SB), Z11, K2
+	KANDW            K1, K2, K1
+	KORTESTW         K1, K1
+	JNE              bail
+	VPANDQ           Z1, Z0, Z11
+	VCMPPS.BCST      $+0, constants<>+96(SB), Z0, K1
+	VCMPPS.BCST      $+1, constants<>+96(SB), Z9, K2
+	VPBROADCASTQ     constants<>+96(SB), Z12
+	VPBLENDMD.BCST   constants<>+1440(SB), Z12, K2, Z12
+	VPBLENDMD        Z12, Z10, K1, Z10
+	VCMPPS.BCST      $+0, constants<>+1440(SB), Z11, K1
+	VCMPPS.BCST      $+1, constants<>+96(SB), Z9, K2
+	VPBROADCASTQ     constants<>+1440(SB), Z12
+	VPBLENDMD.BCST   constants<>+96(SB), Z12, K2, Z12
+	VPBLENDMD        Z12, Z10, K1, Z10
+	VMULPS.BCST      constants<>+480(SB), Z9, Z12
+	VRNDSCALEPS      $+11, Z9, Z13
+	VCMPPS           $+0, Z9, Z13, K1
+	VRNDSCALEPS      $+11, Z12, Z13
+	VCMPPS           $+4, Z12, Z13, K2
+	KANDW            K1, K2, K2
+	VPANDQ.BCST      constants<>+128(SB), Z0, Z12
+	VPORQ            Z12, Z10, Z12
+	VPBLENDMD        Z12, Z10, K2, Z10
+	VCMPPS.BCST      $+1, constants<>+96(SB), Z0, K2
+	VCMPPS.BCST      $+1, constants<>+1440(SB), Z11, K3
+	KANDW            K2, K3, K2
+	KNOTW            K1, K1
+	KANDW            K2, K1, K1
+	VCMPPS           $+4, Z0, Z0, K2
+	KORW             K1, K2, K1
+	VCMPPS           $+4, Z9, Z9, K2
+	KORW             K1, K2, K1
+	VCMPPS.BCST      $+0, constants<>+96(SB), Z9, K2
+	VCMPPS.BCST      $+0, constants<>+512(SB), Z0, K3
+	KORW             K2, K3, K2
+	VCMPPS           $+0, Z7, Z0, K3
+	VPANDQ           Z1, Z9, Z0
+	VCMPPS.BCST      $+0, constants<>+1440(SB), Z0, K4
+	KANDW            K3, K4, K3
+	KORW             K2, K3, K2
+	VPBLENDMD.BCST   constants<>+1472(SB), Z10, K1, Z0
+	VPBLENDMD.BCST   constants<>+512(SB), Z0, K2, Z0
+	VMOVAPS          Z0, Z10
+
+usual9:
+	VMOVUPS Z10, (AX)
+	ADDQ    $+64, AX
+	ADDQ    $+64, DX
+	ADDQ    $+64, SI
+	SUBQ    $+16, CX
+	CMPQ    CX, $+16
+	JGE     loop8
+
+skip7:
+	CMPQ CX, $+1
+	JLT  skip10
+
+loop11:
+	MOVQ             $-1, BX
+	BZHIQ            CX, BX, BX
+	KMOVQ            BX, K1
+	VMOVDQU32.Z      (DX), K1, Z0
+	VMOVDQU32.Z      (SI), K1, Z9
+	VPANDQ           Z1, Z0, Z10
+	VPADDD           Z2, Z10, Z10
+	VPSRLD           $+23, Z10, Z11
+	VPORQ            Z3, Z11, Z11
+	VADDPS           Z4, Z11, Z11
+	VPANDQ           Z5, Z10, Z10
+	VPADDD           Z6, Z10, Z10
+	VADDPS           Z7, Z10, Z10
+	VADDPS           Z8, Z10, Z12
+	VPBROADCASTQ     constants<>+512(SB), Z13
+	VDIVPS           Z12, Z13, Z12
+	VMULPS           Z12, Z10, Z13
+	VPBROADCASTQ     constants<>+800(SB), Z14
+	VFMADD213PS      Z10, Z13, Z14
+	VMOVAPS          Z13, Z15
+	VFNMADD213PS     Z14, Z10, Z15
+	VMULPS           Z12, Z15, Z10
+	VMULPS           Z13, Z13, Z12
+	VMULPS.BCST      constants<>+832(SB), Z13, Z14
+	VPBROADCASTQ     constants<>+832(SB), Z15
+	VFMADD213PS.BCST constants<>+832(SB), Z12, Z15
+	VMOVAPS          Z13, Z16
+	VPBROADCASTQ     constants<>+832(SB), Z17
+	VFNMADD213PS     Z14, Z17, Z16
+	VPXORQ.BCST      constants<>+128(SB), Z16, Z16
+	VMOVAPS          Z15, Z15
+	VFMADD213PS      Z16, Z10, Z15
+	VPBROADCASTQ     constants<>+864(SB), Z10
+	VFMADD213PS.BCST constants<>+896(SB), Z12, Z10
+	VFMADD213PS.BCST constants<>+928(SB), Z12, Z10
+	VFMADD213PS.BCST constants<>+960(SB), Z12, Z10
+	VFMADD213PS.BCST constants<>+992(SB), Z12, Z10
+	VFMADD213PS.BCST constants<>+1024(SB), Z12, Z10
+	VMOVAPS          Z10, Z10
+	VFMADD213PS      Z15, Z13, Z10
+	VADDPS           Z14, Z11, Z12
+	VSUBPS           Z12, Z11, Z11
+	VADDPS           Z14, Z11, Z11
+	VADDPS           Z10, Z11, Z10
+	VADDPS           Z10, Z12, Z11
+	VSUBPS           Z11, Z12, Z12
+	VADDPS           Z10, Z12, Z10
+	VMULPS           Z11, Z9, Z12
+	VMOVAPS          Z11, Z11
+	VFNMADD213PS     Z12, Z9, Z11
+	VPXORQ.BCST      constants<>+128(SB), Z11, Z11
+	VMOVAPS          Z10, Z10
+	VFMADD213PS      Z11, Z9, Z10
+	VPBROADCASTQ     constants<>+1056(SB), Z11
+	VMAXPS           Z12, Z11, Z11
+	VPBROADCASTQ     constants<>+1088(SB), Z13
+	VMINPS           Z11, Z13, Z11
+	VRNDSCALEPS      $+8, Z11, Z13
+	VSUBPS           Z13, Z11, Z14
+	VPBROADCASTQ     constants<>+1120(SB), Z15
+	VFMADD213PS.BCST constants<>+1152(SB), Z14, Z15
+	VFMADD213PS.BCST constants<>+1184(SB), Z14, Z15
+	VFMADD213PS.BCST constants<>+1216(SB), Z14, Z15
+	VFMADD213PS.BCST constants<>+1248(SB), Z14, Z15
+	VFMADD213PS.BCST constants<>+1280(SB), Z14, Z15
+	VFMADD213PS.BCST constants<>+1312(SB), Z14, Z15
+	VFMADD213PS.BCST constants<>+1344(SB), Z14, Z15
+	VPBROADCASTQ     constants<>+1376(SB), Z16
+	VFMADD213PS.BCST constants<>+512(SB), Z14, Z16
+	VPBROADCASTQ     constants<>+512(SB), Z17
+	VSUBPS           Z16, Z17, Z17
+	VPBROADCASTQ     constants<>+1376(SB), Z18
 	VFMADD213PS      Z17, Z14, Z18
 	VMOVAPS          Z15, Z15
 	VFMADD213PS      Z18, Z14, Z15
 	VCMPPS           $+0, Z12, Z11, K2
 	VADDPS           Z15, Z16, Z11
-	VMULPS.BCST      constants<>+1344(SB), Z11, Z11
+	VMULPS.BCST      constants<>+1376(SB), Z11, Z11
 	VMOVAPS          Z11, Z11
 	VFMADD213PS      Z15, Z10, Z11
 	VPBLENDMD        Z11, Z15, K2, Z10
 	VADDPS           Z10, Z16, Z10
 	VSCALEFPS        Z13, Z10, Z10
-	VPBROADCASTQ     constants<>+1376(SB), Z11
+	VPBROADCASTQ     constants<>+1408(SB), Z11
 	VCMPPS           $+2, Z0, Z11, K2
-	VCMPPS.BCST      $+1, constants<>+1408(SB), Z0, K3
+	VCMPPS.BCST      $+1, constants<>+1440(SB), Z0, K3
 	KANDW            K2, K3, K2
 	KNOTW            K2, K2
 	VCMPPS           $+4, Z10, Z10, K3
 	KORW             K2, K3, K2
 	KORTESTW         K2, K2
-	JEQ              usual9
+	JEQ              usual12
 	VCMPPS.BCST      $+4, constants<>+96(SB), Z0, K2
 	VPANDQ           Z1, Z0, Z11
-	VCMPPS.BCST      $+1, constants<>+1376(SB), Z11, K3
+	VCMPPS.BCST      $+1, constants<>+1408(SB), Z11, K3
 	KANDW            K2, K3, K2
 	KORTESTW         K2, K2
 	JNE              bail
@@ -10214,14 +13115,14 @@ loop8:
 	VCMPPS.BCST      $+0, constants<>+96(SB), Z0, K2
 	VCMPPS.BCST      $+1, constants<>+96(SB), Z9, K3
 	VPBROADCASTQ     constants<>+96(SB), Z12
-	VPBLENDMD.BCST   constants<>+1408(SB), Z12, K3, Z12
+	VPBLENDMD.BCST   constants<>+1440(SB), Z12, K3, Z12
 	VPBLENDMD        Z12, Z10, K2, Z10
-	VCMPPS.BCST      $+0, constants<>+1408(SB), Z11, K2
+	VCMPPS.BCST      $+0, constants<>+1440(SB), Z11, K2
 	VCMPPS.BCST      $+1, constants<>+96(SB), Z9, K3
-	VPBROADCASTQ     constants<>+1408(SB), Z12
+	VPBROADCASTQ     constants<>+1440(SB), Z12
 	VPBLENDMD.BCST   constants<>+96(SB), Z12, K3, Z12
 	VPBLENDMD        Z12, Z10, K2, Z10
-	VMULPS.BCST      constants<>+416(SB), Z9, Z12
+	VMULPS.BCST      constants<>+480(SB), Z9, Z12
 	VRNDSCALEPS      $+11, Z9, Z13
 	VCMPPS           $+0, Z9, Z13, K2
 	VRNDSCALEPS      $+11, Z12, Z13
@@ -10231,7 +13132,7 @@ loop8:
 	VPORQ            Z12, Z10, Z12
 	VPBLENDMD        Z12, Z10, K3, Z10
 	VCMPPS.BCST      $+1, constants<>+96(SB), Z0, K3
-	VCMPPS.BCST      $+1, constants<>+1408(SB), Z11, K4
+	VCMPPS.BCST      $+1, constants<>+1440(SB), Z11, K4
 	KANDW            K3, K4, K3
 	KNOTW            K2, K2
 	KANDW            K3, K2, K2
@@ -10240,27 +13141,27 @@ loop8:
 	VCMPPS           $+4, Z9, Z9, K3
 	KORW             K2, K3, K2
 	VCMPPS.BCST      $+0, constants<>+96(SB), Z9, K3
-	VCMPPS.BCST      $+0, constants<>+448(SB), Z0, K4
+	VCMPPS.BCST      $+0, constants<>+512(SB), Z0, K4
 	KORW             K3, K4, K3
 	VCMPPS           $+0, Z7, Z0, K4
 	VPANDQ           Z1, Z9, Z0
-	VCMPPS.BCST      $+0, constants<>+1408(SB), Z0, K5
+	VCMPPS.BCST      $+0, constants<>+1440(SB), Z0, K5
 	KANDW            K4, K5, K4
 	KORW             K3, K4, K3
-	VPBLENDMD.BCST   constants<>+1440(SB), Z10, K2, Z0
-	VPBLENDMD.BCST   constants<>+448(SB), Z0, K3, Z0
+	VPBLENDMD.BCST   constants<>+1472(SB), Z10, K2, Z0
+	VPBLENDMD.BCST   constants<>+512(SB), Z0, K3, Z0
 	VMOVAPS          Z0, Z10
 
-usual9:
+usual12:
 	VMOVDQU32 Z10, K1, (AX)
 	ADDQ      $+64, AX
 	ADDQ      $+64, DX
 	ADDQ      $+64, SI
 	SUBQ      $+16, CX
 	CMPQ      CX, $+1
-	JGE       loop8
+	JGE       loop11
 
-skip7:
+skip10:
 	MOVQ $+0, CX
 
 bail:
@@ -10271,13 +13172,13 @@ bail:
 // func opPowFloat64AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·opPowFloat64AVX512(SB), NOSPLIT, $384-72
 	VPBROADCASTQ constants<>+224(SB), Z1
-	VPBROADCASTQ constants<>+1472(SB), Z2
-	VPBROADCASTQ constants<>+256(SB), Z3
-	VPBROADCASTQ constants<>+1504(SB), Z4
-	VPBROADCASTQ constants<>+1536(SB), Z5
-	VPBROADCASTQ constants<>+1568(SB), Z6
-	VPBROADCASTQ constants<>+480(SB), Z7
-	VPBROADCASTQ constants<>+1600(SB), Z8
+	VPBROADCASTQ constants<>+1504(SB), Z2
+	VPBROADCASTQ constants<>+384(SB), Z3
+	VPBROADCASTQ constants<>+1536(SB), Z4
+	VPBROADCASTQ constants<>+1568(SB), Z5
+	VPBROADCASTQ constants<>+1600(SB), Z6
+	VPBROADCASTQ constants<>+544(SB), Z7
+	VPBROADCASTQ constants<>+1632(SB), Z8
 	MOVQ         dst+0(FP), AX
 	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
@@ -10337,14 +13238,14 @@ loop4:
 	VADDPD           Z7, Z14, Z17
 	VADDPD           Z8, Z10, Z14
 	VADDPD           Z8, Z17, Z18
-	VPBROADCASTQ     constants<>+576(SB), Z16
-	VPBROADCASTQ     constants<>+576(SB), Z19
+	VPBROADCASTQ     constants<>+608(SB), Z16
+	VPBROADCASTQ     constants<>+608(SB), Z19
 	VDIVPD           Z14, Z16, Z14
 	VDIVPD           Z18, Z19, Z20
 	VMULPD           Z14, Z10, Z16
 	VMULPD           Z20, Z17, Z21
-	VPBROADCASTQ     constants<>+1632(SB), Z18
-	VPBROADCASTQ     constants<>+1632(SB), Z22
+	VPBROADCASTQ     constants<>+1664(SB), Z18
+	VPBROADCASTQ     constants<>+1664(SB), Z22
 	VFMADD213PD      Z10, Z16, Z18
 	VFMADD213PD      Z17, Z21, Z22
 	VMOVAPS          Z16, Z19
@@ -10355,16 +13256,16 @@ loop4:
 	VMULPD           Z20, Z23, Z22
 	VMULPD           Z16, Z16, Z14
 	VMULPD           Z21, Z21, Z23
-	VMULPD.BCST      constants<>+1664(SB), Z16, Z17
-	VMULPD.BCST      constants<>+1664(SB), Z21, Z24
-	VPBROADCASTQ     constants<>+1664(SB), Z18
-	VPBROADCASTQ     constants<>+1664(SB), Z25
-	VFMADD213PD.BCST constants<>+1664(SB), Z14, Z18
-	VFMADD213PD.BCST constants<>+1664(SB), Z23, Z25
+	VMULPD.BCST      constants<>+1696(SB), Z16, Z17
+	VMULPD.BCST      constants<>+1696(SB), Z21, Z24
+	VPBROADCASTQ     constants<>+1696(SB), Z18
+	VPBROADCASTQ     constants<>+1696(SB), Z25
+	VFMADD213PD.BCST constants<>+1696(SB), Z14, Z18
+	VFMADD213PD.BCST constants<>+1696(SB), Z23, Z25
 	VMOVAPS          Z16, Z19
 	VMOVAPS          Z21, Z26
-	VPBROADCASTQ     constants<>+1664(SB), Z20
-	VPBROADCASTQ     constants<>+1664(SB), Z27
+	VPBROADCASTQ     constants<>+1696(SB), Z20
+	VPBROADCASTQ     constants<>+1696(SB), Z27
 	VFNMADD213PD     Z17, Z20, Z19
 	VFNMADD213PD     Z24, Z27, Z26
 	VPXORQ.BCST      constants<>+160(SB), Z19, Z19
@@ -10373,10 +13274,8 @@ loop4:
 	VMOVAPS          Z25, Z25
 	VFMADD213PD      Z19, Z10, Z18
 	VFMADD213PD      Z20, Z22, Z25
-	VPBROADCASTQ     constants<>+1696(SB), Z10
-	VPBROADCASTQ     constants<>+1696(SB), Z19
-	VFMADD213PD.BCST constants<>+1728(SB), Z14, Z10
-	VFMADD213PD.BCST constants<>+1728(SB), Z23, Z19
+	VPBROADCASTQ     constants<>+1728(SB), Z10
+	VPBROADCASTQ     constants<>+1728(SB), Z19
 	VFMADD213PD.BCST constants<>+1760(SB), Z14, Z10
 	VFMADD213PD.BCST constants<>+1760(SB), Z23, Z19
 	VFMADD213PD.BCST constants<>+1792(SB), Z14, Z10
@@ -10397,6 +13296,8 @@ loop4:
 	VFMADD213PD.BCST constants<>+2016(SB), Z23, Z19
 	VFMADD213PD.BCST constants<>+2048(SB), Z14, Z10
 	VFMADD213PD.BCST constants<>+2048(SB), Z23, Z19
+	VFMADD213PD.BCST constants<>+2080(SB), Z14, Z10
+	VFMADD213PD.BCST constants<>+2080(SB), Z23, Z19
 	VMOVAPS          Z10, Z10
 	VMOVAPS          Z19, Z14
 	VFMADD213PD      Z18, Z16, Z10
@@ -10427,22 +13328,20 @@ loop4:
 	VMOVAPS          Z16, Z16
 	VFMADD213PD      Z13, Z9, Z10
 	VFMADD213PD      Z15, Z12, Z16
-	VPBROADCASTQ     constants<>+2080(SB), Z13
-	VPBROADCASTQ     constants<>+2080(SB), Z15
+	VPBROADCASTQ     constants<>+2112(SB), Z13
+	VPBROADCASTQ     constants<>+2112(SB), Z15
 	VMAXPD           Z14, Z13, Z13
 	VMAXPD           Z17, Z15, Z18
-	VPBROADCASTQ     constants<>+2112(SB), Z15
-	VPBROADCASTQ     constants<>+2112(SB), Z19
+	VPBROADCASTQ     constants<>+2144(SB), Z15
+	VPBROADCASTQ     constants<>+2144(SB), Z19
 	VMINPD           Z13, Z15, Z13
 	VMINPD           Z18, Z19, Z22
 	VRNDSCALEPD      $+8, Z13, Z15
 	VRNDSCALEPD      $+8, Z22, Z23
 	VSUBPD           Z15, Z13, Z18
 	VSUBPD           Z23, Z22, Z24
-	VPBROADCASTQ     constants<>+2144(SB), Z19
-	VPBROADCASTQ     constants<>+2144(SB), Z25
-	VFMADD213PD.BCST constants<>+2176(SB), Z18, Z19
-	VFMADD213PD.BCST constants<>+2176(SB), Z24, Z25
+	VPBROADCASTQ     constants<>+2176(SB), Z19
+	VPBROADCASTQ     constants<>+2176(SB), Z25
 	VFMADD213PD.BCST constants<>+2208(SB), Z18, Z19
 	VFMADD213PD.BCST constants<>+2208(SB), Z24, Z25
 	VFMADD213PD.BCST constants<>+2240(SB), Z18, Z19
@@ -10467,16 +13366,18 @@ loop4:
 	VFMADD213PD.BCST constants<>+2528(SB), Z24, Z25
 	VFMADD213PD.BCST constants<>+2560(SB), Z18, Z19
 	VFMADD213PD.BCST constants<>+2560(SB), Z24, Z25
-	VPBROADCASTQ     constants<>+2592(SB), Z20
-	VPBROADCASTQ     constants<>+2592(SB), Z26
-	VFMADD213PD.BCST constants<>+576(SB), Z18, Z20
-	VFMADD213PD.BCST constants<>+576(SB), Z24, Z26
-	VPBROADCASTQ     constants<>+576(SB), Z21
-	VPBROADCASTQ     constants<>+576(SB), Z27
+	VFMADD213PD.BCST constants<>+2592(SB), Z18, Z19
+	VFMADD213PD.BCST constants<>+2592(SB), Z24, Z25
+	VPBROADCASTQ     constants<>+2624(SB), Z20
+	VPBROADCASTQ     constants<>+2624(SB), Z26
+	VFMADD213PD.BCST constants<>+608(SB), Z18, Z20
+	VFMADD213PD.BCST constants<>+608(SB), Z24, Z26
+	VPBROADCASTQ     constants<>+608(SB), Z21
+	VPBROADCASTQ     constants<>+608(SB), Z27
 	VSUBPD           Z20, Z21, Z21
 	VSUBPD           Z26, Z27, Z28
-	VPBROADCASTQ     constants<>+2592(SB), Z27
-	VPBROADCASTQ     constants<>+2592(SB), Z29
+	VPBROADCASTQ     constants<>+2624(SB), Z27
+	VPBROADCASTQ     constants<>+2624(SB), Z29
 	VFMADD213PD      Z21, Z18, Z27
 	VFMADD213PD      Z28, Z24, Z29
 	VMOVAPS          Z19, Z19
@@ -10487,8 +13388,8 @@ loop4:
 	VCMPPD           $+0, Z17, Z22, K2
 	VADDPD           Z19, Z20, Z13
 	VADDPD           Z21, Z26, Z14
-	VMULPD.BCST      constants<>+2592(SB), Z13, Z13
-	VMULPD.BCST      constants<>+2592(SB), Z14, Z14
+	VMULPD.BCST      constants<>+2624(SB), Z13, Z13
+	VMULPD.BCST      constants<>+2624(SB), Z14, Z14
 	VMOVAPS          Z13, Z13
 	VMOVAPS          Z14, Z14
 	VFMADD213PD      Z19, Z10, Z13
@@ -10499,12 +13400,12 @@ loop4:
 	VADDPD           Z13, Z26, Z13
 	VSCALEFPD        Z15, Z10, Z10
 	VSCALEFPD        Z23, Z13, Z14
-	VPBROADCASTQ     constants<>+2624(SB), Z13
-	VPBROADCASTQ     constants<>+2624(SB), Z15
+	VPBROADCASTQ     constants<>+2656(SB), Z13
+	VPBROADCASTQ     constants<>+2656(SB), Z15
 	VCMPPD           $+2, Z0, Z13, K1
 	VCMPPD           $+2, Z11, Z15, K3
-	VCMPPD.BCST      $+1, constants<>+2656(SB), Z0, K2
-	VCMPPD.BCST      $+1, constants<>+2656(SB), Z11, K4
+	VCMPPD.BCST      $+1, constants<>+2688(SB), Z0, K2
+	VCMPPD.BCST      $+1, constants<>+2688(SB), Z11, K4
 	KANDB            K1, K2, K1
 	KANDB            K3, K4, K2
 	KNOTB            K1, K1
@@ -10517,7 +13418,7 @@ loop4:
 	JEQ              usual5
 	VCMPPD.BCST      $+4, constants<>+96(SB), Z0, K1
 	VPANDQ           Z1, Z0, Z13
-	VCMPPD.BCST      $+1, constants<>+2624(SB), Z13, K3
+	VCMPPD.BCST      $+1, constants<>+2656(SB), Z13, K3
 	KANDB            K1, K3, K1
 	KORTESTB         K1, K1
 	JNE              bail
@@ -10525,14 +13426,14 @@ loop4:
 	VCMPPD.BCST      $+0, constants<>+96(SB), Z0, K1
 	VCMPPD.BCST      $+1, constants<>+96(SB), Z9, K3
 	VPBROADCASTQ     constants<>+96(SB), Z15
-	VPBLENDMQ.BCST   constants<>+2656(SB), Z15, K3, Z15
+	VPBLENDMQ.BCST   constants<>+2688(SB), Z15, K3, Z15
 	VPBLENDMQ        Z15, Z10, K1, Z10
-	VCMPPD.BCST      $+0, constants<>+2656(SB), Z13, K1
+	VCMPPD.BCST      $+0, constants<>+2688(SB), Z13, K1
 	VCMPPD.BCST      $+1, constants<>+96(SB), Z9, K3
-	VPBROADCASTQ     constants<>+2656(SB), Z15
+	VPBROADCASTQ     constants<>+2688(SB), Z15
 	VPBLENDMQ.BCST   constants<>+96(SB), Z15, K3, Z15
 	VPBLENDMQ        Z15, Z10, K1, Z10
-	VMULPD.BCST      constants<>+544(SB), Z9, Z15
+	VMULPD.BCST      constants<>+576(SB), Z9, Z15
 	VRNDSCALEPD      $+11, Z9, Z16
 	VCMPPD           $+0, Z9, Z16, K1
 	VRNDSCALEPD      $+11, Z15, Z16
@@ -10542,7 +13443,7 @@ loop4:
 	VPORQ            Z15, Z10, Z15
 	VPBLENDMQ        Z15, Z10, K3, Z10
 	VCMPPD.BCST      $+1, constants<>+96(SB), Z0, K3
-	VCMPPD.BCST      $+1, constants<>+2656(SB), Z13, K4
+	VCMPPD.BCST      $+1, constants<>+2688(SB), Z13, K4
 	KANDB            K3, K4, K3
 	KNOTB            K1, K1
 	KANDB            K3, K1, K1
@@ -10551,15 +13452,15 @@ loop4:
 	VCMPPD           $+4, Z9, Z9, K3
 	KORB             K1, K3, K1
 	VCMPPD.BCST      $+0, constants<>+96(SB), Z9, K3
-	VCMPPD.BCST      $+0, constants<>+576(SB), Z0, K4
+	VCMPPD.BCST      $+0, constants<>+608(SB), Z0, K4
 	KORB             K3, K4, K3
 	VCMPPD           $+0, Z7, Z0, K4
 	VPANDQ           Z1, Z9, Z0
-	VCMPPD.BCST      $+0, constants<>+2656(SB), Z0, K5
+	VCMPPD.BCST      $+0, constants<>+2688(SB), Z0, K5
 	KANDB            K4, K5, K4
 	KORB             K3, K4, K3
-	VPBLENDMQ.BCST   constants<>+2688(SB), Z10, K1, Z0
-	VPBLENDMQ.BCST   constants<>+576(SB), Z0, K3, Z0
+	VPBLENDMQ.BCST   constants<>+2720(SB), Z10, K1, Z0
+	VPBLENDMQ.BCST   constants<>+608(SB), Z0, K3, Z0
 	VMOVAPS          Z0, Z10
 
 usual5:
@@ -10567,7 +13468,7 @@ usual5:
 	JEQ            usual6
 	VCMPPD.BCST    $+4, constants<>+96(SB), Z11, K1
 	VPANDQ         Z1, Z11, Z0
-	VCMPPD.BCST    $+1, constants<>+2624(SB), Z0, K2
+	VCMPPD.BCST    $+1, constants<>+2656(SB), Z0, K2
 	KANDB          K1, K2, K1
 	KORTESTB       K1, K1
 	JNE            bail
@@ -10575,14 +13476,14 @@ usual5:
 	VCMPPD.BCST    $+0, constants<>+96(SB), Z11, K1
 	VCMPPD.BCST    $+1, constants<>+96(SB), Z12, K2
 	VPBROADCASTQ   constants<>+96(SB), Z9
-	VPBLENDMQ.BCST constants<>+2656(SB), Z9, K2, Z9
+	VPBLENDMQ.BCST constants<>+2688(SB), Z9, K2, Z9
 	VPBLENDMQ      Z9, Z14, K1, Z9
-	VCMPPD.BCST    $+0, constants<>+2656(SB), Z0, K1
+	VCMPPD.BCST    $+0, constants<>+2688(SB), Z0, K1
 	VCMPPD.BCST    $+1, constants<>+96(SB), Z12, K2
-	VPBROADCASTQ   constants<>+2656(SB), Z13
+	VPBROADCASTQ   constants<>+2688(SB), Z13
 	VPBLENDMQ.BCST constants<>+96(SB), Z13, K2, Z13
 	VPBLENDMQ      Z13, Z9, K1, Z9
-	VMULPD.BCST    constants<>+544(SB), Z12, Z13
+	VMULPD.BCST    constants<>+576(SB), Z12, Z13
 	VRNDSCALEPD    $+11, Z12, Z14
 	VCMPPD         $+0, Z12, Z14, K1
 	VRNDSCALEPD    $+11, Z13, Z14
@@ -10592,7 +13493,7 @@ usual5:
 	VPORQ          Z13, Z9, Z13
 	VPBLENDMQ      Z13, Z9, K2, Z9
 	VCMPPD.BCST    $+1, constants<>+96(SB), Z11, K2
-	VCMPPD.BCST    $+1, constants<>+2656(SB), Z0, K3
+	VCMPPD.BCST    $+1, constants<>+2688(SB), Z0, K3
 	KANDB          K2, K3, K2
 	KNOTB          K1, K1
 	KANDB          K2, K1, K1
@@ -10601,15 +13502,15 @@ usual5:
 	VCMPPD         $+4, Z12, Z12, K2
 	KORB           K1, K2, K1
 	VCMPPD.BCST    $+0, constants<>+96(SB), Z12, K2
-	VCMPPD.BCST    $+0, constants<>+576(SB), Z11, K3
+	VCMPPD.BCST    $+0, constants<>+608(SB), Z11, K3
 	KORB           K2, K3, K2
 	VCMPPD         $+0, Z7, Z11, K3
 	VPANDQ         Z1, Z12, Z0
-	VCMPPD.BCST    $+0, constants<>+2656(SB), Z0, K4
+	VCMPPD.BCST    $+0, constants<>+2688(SB), Z0, K4
 	KANDB          K3, K4, K3
 	KORB           K2, K3, K2
-	VPBLENDMQ.BCST constants<>+2688(SB), Z9, K1, Z0
-	VPBLENDMQ.BCST constants<>+576(SB), Z0, K2, Z0
+	VPBLENDMQ.BCST constants<>+2720(SB), Z9, K1, Z0
+	VPBLENDMQ.BCST constants<>+608(SB), Z0, K2, Z0
 	VMOVAPS        Z0, Z14
 
 usual6:
@@ -10623,15 +13524,12 @@ usual6:
 	JGE     loop4
 
 skip3:
-	CMPQ CX, $+1
+	CMPQ CX, $+8
 	JLT  skip7
 
 loop8:
-	MOVQ             $-1, BX
-	BZHIQ            CX, BX, BX
-	KMOVQ            BX, K1
-	VMOVDQU64.Z      (DX), K1, Z0
-	VMOVDQU64.Z      (SI), K1, Z9
+	VMOVUPS          (DX), Z0
+	VMOVUPS          (SI), Z9
 	VPANDQ           Z1, Z0, Z10
 	VPADDQ           Z2, Z10, Z10
 	VPSRLQ           $+52, Z10, Z11
@@ -10641,26 +13539,25 @@ loop8:
 	VPADDQ           Z6, Z10, Z10
 	VADDPD           Z7, Z10, Z10
 	VADDPD           Z8, Z10, Z12
-	VPBROADCASTQ     constants<>+576(SB), Z13
+	VPBROADCASTQ     constants<>+608(SB), Z13
 	VDIVPD           Z12, Z13, Z12
 	VMULPD           Z12, Z10, Z13
-	VPBROADCASTQ     constants<>+1632(SB), Z14
+	VPBROADCASTQ     constants<>+1664(SB), Z14
 	VFMADD213PD      Z10, Z13, Z14
 	VMOVAPS          Z13, Z15
 	VFNMADD213PD     Z14, Z10, Z15
 	VMULPD           Z12, Z15, Z10
 	VMULPD           Z13, Z13, Z12
-	VMULPD.BCST      constants<>+1664(SB), Z13, Z14
-	VPBROADCASTQ     constants<>+1664(SB), Z15
-	VFMADD213PD.BCST constants<>+1664(SB), Z12, Z15
+	VMULPD.BCST      constants<>+1696(SB), Z13, Z14
+	VPBROADCASTQ     constants<>+1696(SB), Z15
+	VFMADD213PD.BCST constants<>+1696(SB), Z12, Z15
 	VMOVAPS          Z13, Z16
-	VPBROADCASTQ     constants<>+1664(SB), Z17
+	VPBROADCASTQ     constants<>+1696(SB), Z17
 	VFNMADD213PD     Z14, Z17, Z16
 	VPXORQ.BCST      constants<>+160(SB), Z16, Z16
 	VMOVAPS          Z15, Z15
 	VFMADD213PD      Z16, Z10, Z15
-	VPBROADCASTQ     constants<>+1696(SB), Z10
-	VFMADD213PD.BCST constants<>+1728(SB), Z12, Z10
+	VPBROADCASTQ     constants<>+1728(SB), Z10
 	VFMADD213PD.BCST constants<>+1760(SB), Z12, Z10
 	VFMADD213PD.BCST constants<>+1792(SB), Z12, Z10
 	VFMADD213PD.BCST constants<>+1824(SB), Z12, Z10
@@ -10671,6 +13568,7 @@ loop8:
 	VFMADD213PD.BCST constants<>+1984(SB), Z12, Z10
 	VFMADD213PD.BCST constants<>+2016(SB), Z12, Z10
 	VFMADD213PD.BCST constants<>+2048(SB), Z12, Z10
+	VFMADD213PD.BCST constants<>+2080(SB), Z12, Z10
 	VMOVAPS          Z10, Z10
 	VFMADD213PD      Z15, Z13, Z10
 	VADDPD           Z14, Z11, Z12
@@ -10686,14 +13584,13 @@ loop8:
 	VPXORQ.BCST      constants<>+160(SB), Z11, Z11
 	VMOVAPS          Z10, Z10
 	VFMADD213PD      Z11, Z9, Z10
-	VPBROADCASTQ     constants<>+2080(SB), Z11
+	VPBROADCASTQ     constants<>+2112(SB), Z11
 	VMAXPD           Z12, Z11, Z11
-	VPBROADCASTQ     constants<>+2112(SB), Z13
+	VPBROADCASTQ     constants<>+2144(SB), Z13
 	VMINPD           Z11, Z13, Z11
 	VRNDSCALEPD      $+8, Z11, Z13
 	VSUBPD           Z13, Z11, Z14
-	VPBROADCASTQ     constants<>+2144(SB), Z15
-	VFMADD213PD.BCST constants<>+2176(SB), Z14, Z15
+	VPBROADCASTQ     constants<>+2176(SB), Z15
 	VFMADD213PD.BCST constants<>+2208(SB), Z14, Z15
 	VFMADD213PD.BCST constants<>+2240(SB), Z14, Z15
 	VFMADD213PD.BCST constants<>+2272(SB), Z14, Z15
@@ -10706,34 +13603,200 @@ loop8:
 	VFMADD213PD.BCST constants<>+2496(SB), Z14, Z15
 	VFMADD213PD.BCST constants<>+2528(SB), Z14, Z15
 	VFMADD213PD.BCST constants<>+2560(SB), Z14, Z15
-	VPBROADCASTQ     constants<>+2592(SB), Z16
-	VFMADD213PD.BCST constants<>+576(SB), Z14, Z16
-	VPBROADCASTQ     constants<>+576(SB), Z17
+	VFMADD213PD.BCST constants<>+2592(SB), Z14, Z15
+	VPBROADCASTQ     constants<>+2624(SB), Z16
+	VFMADD213PD.BCST constants<>+608(SB), Z14, Z16
+	VPBROADCASTQ     constants<>+608(SB), Z17
 	VSUBPD           Z16, Z17, Z17
-	VPBROADCASTQ     constants<>+2592(SB), Z18
+	VPBROADCASTQ     constants<>+2624(SB), Z18
+	VFMADD213PD      Z17, Z14, Z18
+	VMOVAPS          Z15, Z15
+	VFMADD213PD      Z18, Z14, Z15
+	VCMPPD           $+0, Z12, Z11, K1
+	VADDPD           Z15, Z16, Z11
+	VMULPD.BCST      constants<>+2624(SB), Z11, Z11
+	VMOVAPS          Z11, Z11
+	VFMADD213PD      Z15, Z10, Z11
+	VPBLENDMQ        Z11, Z15, K1, Z10
+	VADDPD           Z10, Z16, Z10
+	VSCALEFPD        Z13, Z10, Z10
+	VPBROADCASTQ     constants<>+2656(SB), Z11
+	VCMPPD           $+2, Z0, Z11, K1
+	VCMPPD.BCST      $+1, constants<>+2688(SB), Z0, K2
+	KANDB            K1, K2, K1
+	KNOTB            K1, K1
+	VCMPPD           $+4, Z10, Z10, K2
+	KORB             K1, K2, K1
+	KORTESTB         K1, K1
+	JEQ              usual9
+	VCMPPD.BCST      $+4, constants<>+96(SB), Z0, K1
+	VPANDQ           Z1, Z0, Z11
+	VCMPPD.BCST      $+1, constants<>+2656(SB), Z11, K2
+	KANDB            K1, K2, K1
+	KORTESTB         K1, K1
+	JNE              bail
+	VPANDQ           Z1, Z0, Z11
+	VCMPPD.BCST      $+0, constants<>+96(SB), Z0, K1
+	VCMPPD.BCST      $+1, constants<>+96(SB), Z9, K2
+	VPBROADCASTQ     constants<>+96(SB), Z12
+	VPBLENDMQ.BCST   constants<>+2688(SB), Z12, K2, Z12
+	VPBLENDMQ        Z12, Z10, K1, Z10
+	VCMPPD.BCST      $+0, constants<>+2688(SB), Z11, K1
+	VCMPPD.BCST      $+1, constants<>+96(SB), Z9, K2
+	VPBROADCASTQ     constants<>+2688(SB), Z12
+	VPBLENDMQ.BCST   constants<>+96(SB), Z12, K2, Z12
+	VPBLENDMQ        Z12, Z10, K1, Z10
+	VMULPD.BCST      constants<>+576(SB), Z9, Z12
+	VRNDSCALEPD      $+11, Z9, Z13
+	VCMPPD           $+0, Z9, Z13, K1
+	VRNDSCALEPD      $+11, Z12, Z13
+	VCMPPD           $+4, Z12, Z13, K2
+	KANDB            K1, K2, K2
+	VPANDQ.BCST      constants<>+160(SB), Z0, Z12
+	VPORQ            Z12, Z10, Z12
+	VPBLENDMQ        Z12, Z10, K2, Z10
+	VCMPPD.BCST      $+1, constants<>+96(SB), Z0, K2
+	VCMPPD.BCST      $+1, constants<>+2688(SB), Z11, K3
+	KANDB            K2, K3, K2
+	KNOTB            K1, K1
+	KANDB            K2, K1, K1
+	VCMPPD           $+4, Z0, Z0, K2
+	KORB             K1, K2, K1
+	VCMPPD           $+4, Z9, Z9, K2
+	KORB             K1, K2, K1
+	VCMPPD.BCST      $+0, constants<>+96(SB), Z9, K2
+	VCMPPD.BCST      $+0, constants<>+608(SB), Z0, K3
+	KORB             K2, K3, K2
+	VCMPPD           $+0, Z7, Z0, K3
+	VPANDQ           Z1, Z9, Z0
+	VCMPPD.BCST      $+0, constants<>+2688(SB), Z0, K4
+	KANDB            K3, K4, K3
+	KORB             K2, K3, K2
+	VPBLENDMQ.BCST   constants<>+2720(SB), Z10, K1, Z0
+	VPBLENDMQ.BCST   constants<>+608(SB), Z0, K2, Z0
+	VMOVAPS          Z0, Z10
+
+usual9:
+	VMOVUPS Z10, (AX)
+	ADDQ    $+64, AX
+	ADDQ    $+64, DX
+	ADDQ    $+64, SI
+	SUBQ    $+8, CX
+	CMPQ    CX, $+8
+	JGE     loop8
+
+skip7:
+	CMPQ CX, $+1
+	JLT  skip10
+
+loop11:
+	MOVQ             $-1, BX
+	BZHIQ            CX, BX, BX
+	KMOVQ            BX, K1
+	VMOVDQU64.Z      (DX), K1, Z0
+	VMOVDQU64.Z      (SI), K1, Z9
+	VPANDQ           Z1, Z0, Z10
+	VPADDQ           Z2, Z10, Z10
+	VPSRLQ           $+52, Z10, Z11
+	VPORQ            Z3, Z11, Z11
+	VADDPD           Z4, Z11, Z11
+	VPANDQ           Z5, Z10, Z10
+	VPADDQ           Z6, Z10, Z10
+	VADDPD           Z7, Z10, Z10
+	VADDPD           Z8, Z10, Z12
+	VPBROADCASTQ     constants<>+608(SB), Z13
+	VDIVPD           Z12, Z13, Z12
+	VMULPD           Z12, Z10, Z13
+	VPBROADCASTQ     constants<>+1664(SB), Z14
+	VFMADD213PD      Z10, Z13, Z14
+	VMOVAPS          Z13, Z15
+	VFNMADD213PD     Z14, Z10, Z15
+	VMULPD           Z12, Z15, Z10
+	VMULPD           Z13, Z13, Z12
+	VMULPD.BCST      constants<>+1696(SB), Z13, Z14
+	VPBROADCASTQ     constants<>+1696(SB), Z15
+	VFMADD213PD.BCST constants<>+1696(SB), Z12, Z15
+	VMOVAPS          Z13, Z16
+	VPBROADCASTQ     constants<>+1696(SB), Z17
+	VFNMADD213PD     Z14, Z17, Z16
+	VPXORQ.BCST      constants<>+160(SB), Z16, Z16
+	VMOVAPS          Z15, Z15
+	VFMADD213PD      Z16, Z10, Z15
+	VPBROADCASTQ     constants<>+1728(SB), Z10
+	VFMADD213PD.BCST constants<>+1760(SB), Z12, Z10
+	VFMADD213PD.BCST constants<>+1792(SB), Z12, Z10
+	VFMADD213PD.BCST constants<>+1824(SB), Z12, Z10
+	VFMADD213PD.BCST constants<>+1856(SB), Z12, Z10
+	VFMADD213PD.BCST constants<>+1888(SB), Z12, Z10
+	VFMADD213PD.BCST constants<>+1920(SB), Z12, Z10
+	VFMADD213PD.BCST constants<>+1952(SB), Z12, Z10
+	VFMADD213PD.BCST constants<>+1984(SB), Z12, Z10
+	VFMADD213PD.BCST constants<>+2016(SB), Z12, Z10
+	VFMADD213PD.BCST constants<>+2048(SB), Z12, Z10
+	VFMADD213PD.BCST constants<>+2080(SB), Z12, Z10
+	VMOVAPS          Z10, Z10
+	VFMADD213PD      Z15, Z13, Z10
+	VADDPD           Z14, Z11, Z12
+	VSUBPD           Z12, Z11, Z11
+	VADDPD           Z14, Z11, Z11
+	VADDPD           Z10, Z11, Z10
+	VADDPD           Z10, Z12, Z11
+	VSUBPD           Z11, Z12, Z12
+	VADDPD           Z10, Z12, Z10
+	VMULPD           Z11, Z9, Z12
+	VMOVAPS          Z11, Z11
+	VFNMADD213PD     Z12, Z9, Z11
+	VPXORQ.BCST      constants<>+160(SB), Z11, Z11
+	VMOVAPS          Z10, Z10
+	VFMADD213PD      Z11, Z9, Z10
+	VPBROADCASTQ     constants<>+2112(SB), Z11
+	VMAXPD           Z12, Z11, Z11
+	VPBROADCASTQ     constants<>+2144(SB), Z13
+	VMINPD           Z11, Z13, Z11
+	VRNDSCALEPD      $+8, Z11, Z13
+	VSUBPD           Z13, Z11, Z14
+	VPBROADCASTQ     constants<>+2176(SB), Z15
+	VFMADD213PD.BCST constants<>+2208(SB), Z14, Z15
+	VFMADD213PD.BCST constants<>+2240(SB), Z14, Z15
+	VFMADD213PD.BCST constants<>+2272(SB), Z14, Z15
+	VFMADD213PD.BCST constants<>+2304(SB), Z14, Z15
+	VFMADD213PD.BCST constants<>+2336(SB), Z14, Z15
+	VFMADD213PD.BCST constants<>+2368(SB), Z14, Z15
+	VFMADD213PD.BCST constants<>+2400(SB), Z14, Z15
+	VFMADD213PD.BCST constants<>+2432(SB), Z14, Z15
+	VFMADD213PD.BCST constants<>+2464(SB), Z14, Z15
+	VFMADD213PD.BCST constants<>+2496(SB), Z14, Z15
+	VFMADD213PD.BCST constants<>+2528(SB), Z14, Z15
+	VFMADD213PD.BCST constants<>+2560(SB), Z14, Z15
+	VFMADD213PD.BCST constants<>+2592(SB), Z14, Z15
+	VPBROADCASTQ     constants<>+2624(SB), Z16
+	VFMADD213PD.BCST constants<>+608(SB), Z14, Z16
+	VPBROADCASTQ     constants<>+608(SB), Z17
+	VSUBPD           Z16, Z17, Z17
+	VPBROADCASTQ     constants<>+2624(SB), Z18
 	VFMADD213PD      Z17, Z14, Z18
 	VMOVAPS          Z15, Z15
 	VFMADD213PD      Z18, Z14, Z15
 	VCMPPD           $+0, Z12, Z11, K2
 	VADDPD           Z15, Z16, Z11
-	VMULPD.BCST      constants<>+2592(SB), Z11, Z11
+	VMULPD.BCST      constants<>+2624(SB), Z11, Z11
 	VMOVAPS          Z11, Z11
 	VFMADD213PD      Z15, Z10, Z11
 	VPBLENDMQ        Z11, Z15, K2, Z10
 	VADDPD           Z10, Z16, Z10
 	VSCALEFPD        Z13, Z10, Z10
-	VPBROADCASTQ     constants<>+2624(SB), Z11
+	VPBROADCASTQ     constants<>+2656(SB), Z11
 	VCMPPD           $+2, Z0, Z11, K2
-	VCMPPD.BCST      $+1, constants<>+2656(SB), Z0, K3
+	VCMPPD.BCST      $+1, constants<>+2688(SB), Z0, K3
 	KANDB            K2, K3, K2
 	KNOTB            K2, K2
 	VCMPPD           $+4, Z10, Z10, K3
 	KORB             K2, K3, K2
 	KORTESTB         K2, K2
-	JEQ              usual9
+	JEQ              usual12
 	VCMPPD.BCST      $+4, constants<>+96(SB), Z0, K2
 	VPANDQ           Z1, Z0, Z11
-	VCMPPD.BCST      $+1, constants<>+2624(SB), Z11, K3
+	VCMPPD.BCST      $+1, constants<>+2656(SB), Z11, K3
 	KANDB            K2, K3, K2
 	KORTESTB         K2, K2
 	JNE              bail
@@ -10741,14 +13804,14 @@ loop8:
 	VCMPPD.BCST      $+0, constants<>+96(SB), Z0, K2
 	VCMPPD.BCST      $+1, constants<>+96(SB), Z9, K3
 	VPBROADCASTQ     constants<>+96(SB), Z12
-	VPBLENDMQ.BCST   constants<>+2656(SB), Z12, K3, Z12
+	VPBLENDMQ.BCST   constants<>+2688(SB), Z12, K3, Z12
 	VPBLENDMQ        Z12, Z10, K2, Z10
-	VCMPPD.BCST      $+0, constants<>+2656(SB), Z11, K2
+	VCMPPD.BCST      $+0, constants<>+2688(SB), Z11, K2
 	VCMPPD.BCST      $+1, constants<>+96(SB), Z9, K3
-	VPBROADCASTQ     constants<>+2656(SB), Z12
+	VPBROADCASTQ     constants<>+2688(SB), Z12
 	VPBLENDMQ.BCST   constants<>+96(SB), Z12, K3, Z12
 	VPBLENDMQ        Z12, Z10, K2, Z10
-	VMULPD.BCST      constants<>+544(SB), Z9, Z12
+	VMULPD.BCST      constants<>+576(SB), Z9, Z12
 	VRNDSCALEPD      $+11, Z9, Z13
 	VCMPPD           $+0, Z9, Z13, K2
 	VRNDSCALEPD      $+11, Z12, Z13
@@ -10758,7 +13821,7 @@ loop8:
 	VPORQ            Z12, Z10, Z12
 	VPBLENDMQ        Z12, Z10, K3, Z10
 	VCMPPD.BCST      $+1, constants<>+96(SB), Z0, K3
-	VCMPPD.BCST      $+1, constants<>+2656(SB), Z11, K4
+	VCMPPD.BCST      $+1, constants<>+2688(SB), Z11, K4
 	KANDB            K3, K4, K3
 	KNOTB            K2, K2
 	KANDB            K3, K2, K2
@@ -10767,27 +13830,27 @@ loop8:
 	VCMPPD           $+4, Z9, Z9, K3
 	KORB             K2, K3, K2
 	VCMPPD.BCST      $+0, constants<>+96(SB), Z9, K3
-	VCMPPD.BCST      $+0, constants<>+576(SB), Z0, K4
+	VCMPPD.BCST      $+0, constants<>+608(SB), Z0, K4
 	KORB             K3, K4, K3
 	VCMPPD           $+0, Z7, Z0, K4
 	VPANDQ           Z1, Z9, Z0
-	VCMPPD.BCST      $+0, constants<>+2656(SB), Z0, K5
+	VCMPPD.BCST      $+0, constants<>+2688(SB), Z0, K5
 	KANDB            K4, K5, K4
 	KORB             K3, K4, K3
-	VPBLENDMQ.BCST   constants<>+2688(SB), Z10, K2, Z0
-	VPBLENDMQ.BCST   constants<>+576(SB), Z0, K3, Z0
+	VPBLENDMQ.BCST   constants<>+2720(SB), Z10, K2, Z0
+	VPBLENDMQ.BCST   constants<>+608(SB), Z0, K3, Z0
 	VMOVAPS          Z0, Z10
 
-usual9:
+usual12:
 	VMOVDQU64 Z10, K1, (AX)
 	ADDQ      $+64, AX
 	ADDQ      $+64, DX
 	ADDQ      $+64, SI
 	SUBQ      $+8, CX
 	CMPQ      CX, $+1
-	JGE       loop8
+	JGE       loop11
 
-skip7:
+skip10:
 	MOVQ $+0, CX
 
 bail:
@@ -10797,7 +13860,7 @@ bail:
 
 // func opEqBoolAVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·opEqBoolAVX512(SB), NOSPLIT, $384-72
-	VPBROADCASTQ constants<>+2720(SB), Z1
+	VPBROADCASTQ constants<>+2752(SB), Z1
 	VPBROADCASTQ constants<>+96(SB), Z2
 	MOVQ         dst+0(FP), AX
 	MOVQ         uniform+56(FP), CX
@@ -10854,10 +13917,27 @@ loop4:
 	JGE       loop4
 
 skip3:
-	CMPQ CX, $+1
+	CMPQ CX, $+64
 	JLT  skip5
 
 loop6:
+	VMOVUPS   (DX), Z0
+	VMOVUPS   (SI), Z3
+	VPCMPB    $+0, Z3, Z0, K1
+	VPBLENDMB Z1, Z2, K1, Z0
+	VMOVUPS   Z0, (AX)
+	ADDQ      $+64, AX
+	ADDQ      $+64, DX
+	ADDQ      $+64, SI
+	SUBQ      $+64, CX
+	CMPQ      CX, $+64
+	JGE       loop6
+
+skip5:
+	CMPQ CX, $+1
+	JLT  skip7
+
+loop8:
 	MOVQ       $-1, BX
 	BZHIQ      CX, BX, BX
 	KMOVQ      BX, K1
@@ -10871,9 +13951,9 @@ loop6:
 	ADDQ       $+64, SI
 	SUBQ       $+64, CX
 	CMPQ       CX, $+1
-	JGE        loop6
+	JGE        loop8
 
-skip5:
+skip7:
 	MOVQ $+0, CX
 	MOVQ CX, left+64(FP)
 	VZEROUPPER
@@ -10881,7 +13961,7 @@ skip5:
 
 // func opEqInt32AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·opEqInt32AVX512(SB), NOSPLIT, $384-72
-	VPBROADCASTQ constants<>+2720(SB), Z1
+	VPBROADCASTQ constants<>+2752(SB), Z1
 	VPBROADCASTQ constants<>+96(SB), Z2
 	MOVQ         dst+0(FP), AX
 	MOVQ         uniform+56(FP), CX
@@ -10938,10 +14018,27 @@ loop4:
 	JGE       loop4
 
 skip3:
-	CMPQ CX, $+1
+	CMPQ CX, $+16
 	JLT  skip5
 
 loop6:
+	VMOVUPS   (DX), Z0
+	VMOVUPS   (SI), Z3
+	VPCMPD    $+0, Z3, Z0, K1
+	VPBLENDMB X1, X2, K1, X0
+	VMOVUPS   X0, (AX)
+	ADDQ      $+16, AX
+	ADDQ      $+64, DX
+	ADDQ      $+64, SI
+	SUBQ      $+16, CX
+	CMPQ      CX, $+16
+	JGE       loop6
+
+skip5:
+	CMPQ CX, $+1
+	JLT  skip7
+
+loop8:
 	MOVQ        $-1, BX
 	BZHIQ       CX, BX, BX
 	KMOVQ       BX, K1
@@ -10955,9 +14052,9 @@ loop6:
 	ADDQ        $+64, SI
 	SUBQ        $+16, CX
 	CMPQ        CX, $+1
-	JGE         loop6
+	JGE         loop8
 
-skip5:
+skip7:
 	MOVQ $+0, CX
 	MOVQ CX, left+64(FP)
 	VZEROUPPER
@@ -10965,7 +14062,7 @@ skip5:
 
 // func opEqInt64AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·opEqInt64AVX512(SB), NOSPLIT, $384-72
-	VPBROADCASTQ constants<>+2720(SB), Z1
+	VPBROADCASTQ constants<>+2752(SB), Z1
 	VPBROADCASTQ constants<>+96(SB), Z2
 	MOVQ         dst+0(FP), AX
 	MOVQ         uniform+56(FP), CX
@@ -11022,10 +14119,27 @@ loop4:
 	JGE       loop4
 
 skip3:
-	CMPQ CX, $+1
+	CMPQ CX, $+8
 	JLT  skip5
 
 loop6:
+	VMOVUPS   (DX), Z0
+	VMOVUPS   (SI), Z3
+	VPCMPQ    $+0, Z3, Z0, K1
+	VPBLENDMB X1, X2, K1, X0
+	VMOVQ     X0, (AX)
+	ADDQ      $+8, AX
+	ADDQ      $+64, DX
+	ADDQ      $+64, SI
+	SUBQ      $+8, CX
+	CMPQ      CX, $+8
+	JGE       loop6
+
+skip5:
+	CMPQ CX, $+1
+	JLT  skip7
+
+loop8:
 	MOVQ        $-1, BX
 	BZHIQ       CX, BX, BX
 	KMOVQ       BX, K1
@@ -11039,9 +14153,9 @@ loop6:
 	ADDQ        $+64, SI
 	SUBQ        $+8, CX
 	CMPQ        CX, $+1
-	JGE         loop6
+	JGE         loop8
 
-skip5:
+skip7:
 	MOVQ $+0, CX
 	MOVQ CX, left+64(FP)
 	VZEROUPPER
@@ -11049,7 +14163,7 @@ skip5:
 
 // func opEqFloat32AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·opEqFloat32AVX512(SB), NOSPLIT, $384-72
-	VPBROADCASTQ constants<>+2720(SB), Z1
+	VPBROADCASTQ constants<>+2752(SB), Z1
 	VPBROADCASTQ constants<>+96(SB), Z2
 	MOVQ         dst+0(FP), AX
 	MOVQ         uniform+56(FP), CX
@@ -11106,10 +14220,27 @@ loop4:
 	JGE       loop4
 
 skip3:
-	CMPQ CX, $+1
+	CMPQ CX, $+16
 	JLT  skip5
 
 loop6:
+	VMOVUPS   (DX), Z0
+	VMOVUPS   (SI), Z3
+	VCMPPS    $+0, Z3, Z0, K1
+	VPBLENDMB X1, X2, K1, X0
+	VMOVUPS   X0, (AX)
+	ADDQ      $+16, AX
+	ADDQ      $+64, DX
+	ADDQ      $+64, SI
+	SUBQ      $+16, CX
+	CMPQ      CX, $+16
+	JGE       loop6
+
+skip5:
+	CMPQ CX, $+1
+	JLT  skip7
+
+loop8:
 	MOVQ        $-1, BX
 	BZHIQ       CX, BX, BX
 	KMOVQ       BX, K1
@@ -11123,9 +14254,9 @@ loop6:
 	ADDQ        $+64, SI
 	SUBQ        $+16, CX
 	CMPQ        CX, $+1
-	JGE         loop6
+	JGE         loop8
 
-skip5:
+skip7:
 	MOVQ $+0, CX
 	MOVQ CX, left+64(FP)
 	VZEROUPPER
@@ -11133,7 +14264,7 @@ skip5:
 
 // func opEqFloat64AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·opEqFloat64AVX512(SB), NOSPLIT, $384-72
-	VPBROADCASTQ constants<>+2720(SB), Z1
+	VPBROADCASTQ constants<>+2752(SB), Z1
 	VPBROADCASTQ constants<>+96(SB), Z2
 	MOVQ         dst+0(FP), AX
 	MOVQ         uniform+56(FP), CX
@@ -11190,10 +14321,27 @@ loop4:
 	JGE       loop4
 
 skip3:
-	CMPQ CX, $+1
+	CMPQ CX, $+8
 	JLT  skip5
 
 loop6:
+	VMOVUPS   (DX), Z0
+	VMOVUPS   (SI), Z3
+	VCMPPD    $+0, Z3, Z0, K1
+	VPBLENDMB X1, X2, K1, X0
+	VMOVQ     X0, (AX)
+	ADDQ      $+8, AX
+	ADDQ      $+64, DX
+	ADDQ      $+64, SI
+	SUBQ      $+8, CX
+	CMPQ      CX, $+8
+	JGE       loop6
+
+skip5:
+	CMPQ CX, $+1
+	JLT  skip7
+
+loop8:
 	MOVQ        $-1, BX
 	BZHIQ       CX, BX, BX
 	KMOVQ       BX, K1
@@ -11207,9 +14355,9 @@ loop6:
 	ADDQ        $+64, SI
 	SUBQ        $+8, CX
 	CMPQ        CX, $+1
-	JGE         loop6
+	JGE         loop8
 
-skip5:
+skip7:
 	MOVQ $+0, CX
 	MOVQ CX, left+64(FP)
 	VZEROUPPER
@@ -11217,7 +14365,7 @@ skip5:
 
 // func opEqFloat16AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·opEqFloat16AVX512(SB), NOSPLIT, $256-72
-	VPBROADCASTQ constants<>+2720(SB), Z1
+	VPBROADCASTQ constants<>+2752(SB), Z1
 	VPBROADCASTQ constants<>+96(SB), Z2
 	MOVQ         dst+0(FP), AX
 	MOVQ         uniform+56(FP), CX
@@ -11276,10 +14424,29 @@ loop4:
 	JGE       loop4
 
 skip3:
-	CMPQ CX, $+1
+	CMPQ CX, $+16
 	JLT  skip5
 
 loop6:
+	VMOVUPS   (DX), Y0
+	VMOVUPS   (SI), Y3
+	VCVTPH2PS Y0, Z0
+	VCVTPH2PS Y3, Z3
+	VCMPPS    $+0, Z3, Z0, K1
+	VPBLENDMB X1, X2, K1, X0
+	VMOVUPS   X0, (AX)
+	ADDQ      $+16, AX
+	ADDQ      $+32, DX
+	ADDQ      $+32, SI
+	SUBQ      $+16, CX
+	CMPQ      CX, $+16
+	JGE       loop6
+
+skip5:
+	CMPQ CX, $+1
+	JLT  skip7
+
+loop8:
 	MOVQ        $-1, BX
 	BZHIQ       CX, BX, BX
 	KMOVQ       BX, K1
@@ -11295,9 +14462,9 @@ loop6:
 	ADDQ        $+32, SI
 	SUBQ        $+16, CX
 	CMPQ        CX, $+1
-	JGE         loop6
+	JGE         loop8
 
-skip5:
+skip7:
 	MOVQ $+0, CX
 	MOVQ CX, left+64(FP)
 	VZEROUPPER
@@ -11305,7 +14472,7 @@ skip5:
 
 // func opEqBFloat16AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·opEqBFloat16AVX512(SB), NOSPLIT, $256-72
-	VPBROADCASTQ constants<>+2720(SB), Z1
+	VPBROADCASTQ constants<>+2752(SB), Z1
 	VPBROADCASTQ constants<>+96(SB), Z2
 	MOVQ         dst+0(FP), AX
 	MOVQ         uniform+56(FP), CX
@@ -11368,10 +14535,31 @@ loop4:
 	JGE       loop4
 
 skip3:
-	CMPQ CX, $+1
+	CMPQ CX, $+16
 	JLT  skip5
 
 loop6:
+	VMOVUPS   (DX), Y0
+	VMOVUPS   (SI), Y3
+	VPMOVSXWD Y0, Z0
+	VPSLLD    $+16, Z0, Z0
+	VPMOVSXWD Y3, Z3
+	VPSLLD    $+16, Z3, Z3
+	VCMPPS    $+0, Z3, Z0, K1
+	VPBLENDMB X1, X2, K1, X0
+	VMOVUPS   X0, (AX)
+	ADDQ      $+16, AX
+	ADDQ      $+32, DX
+	ADDQ      $+32, SI
+	SUBQ      $+16, CX
+	CMPQ      CX, $+16
+	JGE       loop6
+
+skip5:
+	CMPQ CX, $+1
+	JLT  skip7
+
+loop8:
 	MOVQ        $-1, BX
 	BZHIQ       CX, BX, BX
 	KMOVQ       BX, K1
@@ -11389,9 +14577,9 @@ loop6:
 	ADDQ        $+32, SI
 	SUBQ        $+16, CX
 	CMPQ        CX, $+1
-	JGE         loop6
+	JGE         loop8
 
-skip5:
+skip7:
 	MOVQ $+0, CX
 	MOVQ CX, left+64(FP)
 	VZEROUPPER
@@ -11399,7 +14587,7 @@ skip5:
 
 // func opEqFloat16WideAAVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·opEqFloat16WideAAVX512(SB), NOSPLIT, $320-72
-	VPBROADCASTQ constants<>+2720(SB), Z1
+	VPBROADCASTQ constants<>+2752(SB), Z1
 	VPBROADCASTQ constants<>+96(SB), Z2
 	MOVQ         dst+0(FP), AX
 	MOVQ         uniform+56(FP), CX
@@ -11457,10 +14645,28 @@ loop4:
 	JGE       loop4
 
 skip3:
-	CMPQ CX, $+1
+	CMPQ CX, $+16
 	JLT  skip5
 
 loop6:
+	VMOVUPS   (DX), Z0
+	VMOVUPS   (SI), Y3
+	VCVTPH2PS Y3, Z3
+	VCMPPS    $+0, Z3, Z0, K1
+	VPBLENDMB X1, X2, K1, X0
+	VMOVUPS   X0, (AX)
+	ADDQ      $+16, AX
+	ADDQ      $+64, DX
+	ADDQ      $+32, SI
+	SUBQ      $+16, CX
+	CMPQ      CX, $+16
+	JGE       loop6
+
+skip5:
+	CMPQ CX, $+1
+	JLT  skip7
+
+loop8:
 	MOVQ        $-1, BX
 	BZHIQ       CX, BX, BX
 	KMOVQ       BX, K1
@@ -11475,9 +14681,9 @@ loop6:
 	ADDQ        $+32, SI
 	SUBQ        $+16, CX
 	CMPQ        CX, $+1
-	JGE         loop6
+	JGE         loop8
 
-skip5:
+skip7:
 	MOVQ $+0, CX
 	MOVQ CX, left+64(FP)
 	VZEROUPPER
@@ -11485,7 +14691,7 @@ skip5:
 
 // func opEqBFloat16WideAAVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·opEqBFloat16WideAAVX512(SB), NOSPLIT, $320-72
-	VPBROADCASTQ constants<>+2720(SB), Z1
+	VPBROADCASTQ constants<>+2752(SB), Z1
 	VPBROADCASTQ constants<>+96(SB), Z2
 	MOVQ         dst+0(FP), AX
 	MOVQ         uniform+56(FP), CX
@@ -11545,10 +14751,29 @@ loop4:
 	JGE       loop4
 
 skip3:
-	CMPQ CX, $+1
+	CMPQ CX, $+16
 	JLT  skip5
 
 loop6:
+	VMOVUPS   (DX), Z0
+	VMOVUPS   (SI), Y3
+	VPMOVSXWD Y3, Z3
+	VPSLLD    $+16, Z3, Z3
+	VCMPPS    $+0, Z3, Z0, K1
+	VPBLENDMB X1, X2, K1, X0
+	VMOVUPS   X0, (AX)
+	ADDQ      $+16, AX
+	ADDQ      $+64, DX
+	ADDQ      $+32, SI
+	SUBQ      $+16, CX
+	CMPQ      CX, $+16
+	JGE       loop6
+
+skip5:
+	CMPQ CX, $+1
+	JLT  skip7
+
+loop8:
 	MOVQ        $-1, BX
 	BZHIQ       CX, BX, BX
 	KMOVQ       BX, K1
@@ -11564,9 +14789,9 @@ loop6:
 	ADDQ        $+32, SI
 	SUBQ        $+16, CX
 	CMPQ        CX, $+1
-	JGE         loop6
+	JGE         loop8
 
-skip5:
+skip7:
 	MOVQ $+0, CX
 	MOVQ CX, left+64(FP)
 	VZEROUPPER
@@ -11574,7 +14799,7 @@ skip5:
 
 // func opEqFloat16WideBAVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·opEqFloat16WideBAVX512(SB), NOSPLIT, $320-72
-	VPBROADCASTQ constants<>+2720(SB), Z1
+	VPBROADCASTQ constants<>+2752(SB), Z1
 	VPBROADCASTQ constants<>+96(SB), Z2
 	MOVQ         dst+0(FP), AX
 	MOVQ         uniform+56(FP), CX
@@ -11632,10 +14857,28 @@ loop4:
 	JGE       loop4
 
 skip3:
-	CMPQ CX, $+1
+	CMPQ CX, $+16
 	JLT  skip5
 
 loop6:
+	VMOVUPS   (DX), Y0
+	VMOVUPS   (SI), Z3
+	VCVTPH2PS Y0, Z0
+	VCMPPS    $+0, Z3, Z0, K1
+	VPBLENDMB X1, X2, K1, X0
+	VMOVUPS   X0, (AX)
+	ADDQ      $+16, AX
+	ADDQ      $+32, DX
+	ADDQ      $+64, SI
+	SUBQ      $+16, CX
+	CMPQ      CX, $+16
+	JGE       loop6
+
+skip5:
+	CMPQ CX, $+1
+	JLT  skip7
+
+loop8:
 	MOVQ        $-1, BX
 	BZHIQ       CX, BX, BX
 	KMOVQ       BX, K1
@@ -11650,9 +14893,9 @@ loop6:
 	ADDQ        $+64, SI
 	SUBQ        $+16, CX
 	CMPQ        CX, $+1
-	JGE         loop6
+	JGE         loop8
 
-skip5:
+skip7:
 	MOVQ $+0, CX
 	MOVQ CX, left+64(FP)
 	VZEROUPPER
@@ -11660,7 +14903,7 @@ skip5:
 
 // func opEqBFloat16WideBAVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·opEqBFloat16WideBAVX512(SB), NOSPLIT, $320-72
-	VPBROADCASTQ constants<>+2720(SB), Z1
+	VPBROADCASTQ constants<>+2752(SB), Z1
 	VPBROADCASTQ constants<>+96(SB), Z2
 	MOVQ         dst+0(FP), AX
 	MOVQ         uniform+56(FP), CX
@@ -11720,10 +14963,29 @@ loop4:
 	JGE       loop4
 
 skip3:
-	CMPQ CX, $+1
+	CMPQ CX, $+16
 	JLT  skip5
 
 loop6:
+	VMOVUPS   (DX), Y0
+	VMOVUPS   (SI), Z3
+	VPMOVSXWD Y0, Z0
+	VPSLLD    $+16, Z0, Z0
+	VCMPPS    $+0, Z3, Z0, K1
+	VPBLENDMB X1, X2, K1, X0
+	VMOVUPS   X0, (AX)
+	ADDQ      $+16, AX
+	ADDQ      $+32, DX
+	ADDQ      $+64, SI
+	SUBQ      $+16, CX
+	CMPQ      CX, $+16
+	JGE       loop6
+
+skip5:
+	CMPQ CX, $+1
+	JLT  skip7
+
+loop8:
 	MOVQ        $-1, BX
 	BZHIQ       CX, BX, BX
 	KMOVQ       BX, K1
@@ -11739,9 +15001,9 @@ loop6:
 	ADDQ        $+64, SI
 	SUBQ        $+16, CX
 	CMPQ        CX, $+1
-	JGE         loop6
+	JGE         loop8
 
-skip5:
+skip7:
 	MOVQ $+0, CX
 	MOVQ CX, left+64(FP)
 	VZEROUPPER
@@ -11749,7 +15011,7 @@ skip5:
 
 // func opNeBoolAVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·opNeBoolAVX512(SB), NOSPLIT, $384-72
-	VPBROADCASTQ constants<>+2720(SB), Z1
+	VPBROADCASTQ constants<>+2752(SB), Z1
 	VPBROADCASTQ constants<>+96(SB), Z2
 	MOVQ         dst+0(FP), AX
 	MOVQ         uniform+56(FP), CX
@@ -11806,10 +15068,27 @@ loop4:
 	JGE       loop4
 
 skip3:
-	CMPQ CX, $+1
+	CMPQ CX, $+64
 	JLT  skip5
 
 loop6:
+	VMOVUPS   (DX), Z0
+	VMOVUPS   (SI), Z3
+	VPCMPB    $+4, Z3, Z0, K1
+	VPBLENDMB Z1, Z2, K1, Z0
+	VMOVUPS   Z0, (AX)
+	ADDQ      $+64, AX
+	ADDQ      $+64, DX
+	ADDQ      $+64, SI
+	SUBQ      $+64, CX
+	CMPQ      CX, $+64
+	JGE       loop6
+
+skip5:
+	CMPQ CX, $+1
+	JLT  skip7
+
+loop8:
 	MOVQ       $-1, BX
 	BZHIQ      CX, BX, BX
 	KMOVQ      BX, K1
@@ -11823,9 +15102,9 @@ loop6:
 	ADDQ       $+64, SI
 	SUBQ       $+64, CX
 	CMPQ       CX, $+1
-	JGE        loop6
+	JGE        loop8
 
-skip5:
+skip7:
 	MOVQ $+0, CX
 	MOVQ CX, left+64(FP)
 	VZEROUPPER
@@ -11833,7 +15112,7 @@ skip5:
 
 // func opNeInt32AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·opNeInt32AVX512(SB), NOSPLIT, $384-72
-	VPBROADCASTQ constants<>+2720(SB), Z1
+	VPBROADCASTQ constants<>+2752(SB), Z1
 	VPBROADCASTQ constants<>+96(SB), Z2
 	MOVQ         dst+0(FP), AX
 	MOVQ         uniform+56(FP), CX
@@ -11890,10 +15169,27 @@ loop4:
 	JGE       loop4
 
 skip3:
-	CMPQ CX, $+1
+	CMPQ CX, $+16
 	JLT  skip5
 
 loop6:
+	VMOVUPS   (DX), Z0
+	VMOVUPS   (SI), Z3
+	VPCMPD    $+4, Z3, Z0, K1
+	VPBLENDMB X1, X2, K1, X0
+	VMOVUPS   X0, (AX)
+	ADDQ      $+16, AX
+	ADDQ      $+64, DX
+	ADDQ      $+64, SI
+	SUBQ      $+16, CX
+	CMPQ      CX, $+16
+	JGE       loop6
+
+skip5:
+	CMPQ CX, $+1
+	JLT  skip7
+
+loop8:
 	MOVQ        $-1, BX
 	BZHIQ       CX, BX, BX
 	KMOVQ       BX, K1
@@ -11907,9 +15203,9 @@ loop6:
 	ADDQ        $+64, SI
 	SUBQ        $+16, CX
 	CMPQ        CX, $+1
-	JGE         loop6
+	JGE         loop8
 
-skip5:
+skip7:
 	MOVQ $+0, CX
 	MOVQ CX, left+64(FP)
 	VZEROUPPER
@@ -11917,7 +15213,7 @@ skip5:
 
 // func opNeInt64AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·opNeInt64AVX512(SB), NOSPLIT, $384-72
-	VPBROADCASTQ constants<>+2720(SB), Z1
+	VPBROADCASTQ constants<>+2752(SB), Z1
 	VPBROADCASTQ constants<>+96(SB), Z2
 	MOVQ         dst+0(FP), AX
 	MOVQ         uniform+56(FP), CX
@@ -11974,10 +15270,27 @@ loop4:
 	JGE       loop4
 
 skip3:
-	CMPQ CX, $+1
+	CMPQ CX, $+8
 	JLT  skip5
 
 loop6:
+	VMOVUPS   (DX), Z0
+	VMOVUPS   (SI), Z3
+	VPCMPQ    $+4, Z3, Z0, K1
+	VPBLENDMB X1, X2, K1, X0
+	VMOVQ     X0, (AX)
+	ADDQ      $+8, AX
+	ADDQ      $+64, DX
+	ADDQ      $+64, SI
+	SUBQ      $+8, CX
+	CMPQ      CX, $+8
+	JGE       loop6
+
+skip5:
+	CMPQ CX, $+1
+	JLT  skip7
+
+loop8:
 	MOVQ        $-1, BX
 	BZHIQ       CX, BX, BX
 	KMOVQ       BX, K1
@@ -11991,9 +15304,9 @@ loop6:
 	ADDQ        $+64, SI
 	SUBQ        $+8, CX
 	CMPQ        CX, $+1
-	JGE         loop6
+	JGE         loop8
 
-skip5:
+skip7:
 	MOVQ $+0, CX
 	MOVQ CX, left+64(FP)
 	VZEROUPPER
@@ -12001,7 +15314,7 @@ skip5:
 
 // func opNeFloat32AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·opNeFloat32AVX512(SB), NOSPLIT, $384-72
-	VPBROADCASTQ constants<>+2720(SB), Z1
+	VPBROADCASTQ constants<>+2752(SB), Z1
 	VPBROADCASTQ constants<>+96(SB), Z2
 	MOVQ         dst+0(FP), AX
 	MOVQ         uniform+56(FP), CX
@@ -12058,10 +15371,27 @@ loop4:
 	JGE       loop4
 
 skip3:
-	CMPQ CX, $+1
+	CMPQ CX, $+16
 	JLT  skip5
 
 loop6:
+	VMOVUPS   (DX), Z0
+	VMOVUPS   (SI), Z3
+	VCMPPS    $+4, Z3, Z0, K1
+	VPBLENDMB X1, X2, K1, X0
+	VMOVUPS   X0, (AX)
+	ADDQ      $+16, AX
+	ADDQ      $+64, DX
+	ADDQ      $+64, SI
+	SUBQ      $+16, CX
+	CMPQ      CX, $+16
+	JGE       loop6
+
+skip5:
+	CMPQ CX, $+1
+	JLT  skip7
+
+loop8:
 	MOVQ        $-1, BX
 	BZHIQ       CX, BX, BX
 	KMOVQ       BX, K1
@@ -12075,9 +15405,9 @@ loop6:
 	ADDQ        $+64, SI
 	SUBQ        $+16, CX
 	CMPQ        CX, $+1
-	JGE         loop6
+	JGE         loop8
 
-skip5:
+skip7:
 	MOVQ $+0, CX
 	MOVQ CX, left+64(FP)
 	VZEROUPPER
@@ -12085,7 +15415,7 @@ skip5:
 
 // func opNeFloat64AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·opNeFloat64AVX512(SB), NOSPLIT, $384-72
-	VPBROADCASTQ constants<>+2720(SB), Z1
+	VPBROADCASTQ constants<>+2752(SB), Z1
 	VPBROADCASTQ constants<>+96(SB), Z2
 	MOVQ         dst+0(FP), AX
 	MOVQ         uniform+56(FP), CX
@@ -12142,10 +15472,27 @@ loop4:
 	JGE       loop4
 
 skip3:
-	CMPQ CX, $+1
+	CMPQ CX, $+8
 	JLT  skip5
 
 loop6:
+	VMOVUPS   (DX), Z0
+	VMOVUPS   (SI), Z3
+	VCMPPD    $+4, Z3, Z0, K1
+	VPBLENDMB X1, X2, K1, X0
+	VMOVQ     X0, (AX)
+	ADDQ      $+8, AX
+	ADDQ      $+64, DX
+	ADDQ      $+64, SI
+	SUBQ      $+8, CX
+	CMPQ      CX, $+8
+	JGE       loop6
+
+skip5:
+	CMPQ CX, $+1
+	JLT  skip7
+
+loop8:
 	MOVQ        $-1, BX
 	BZHIQ       CX, BX, BX
 	KMOVQ       BX, K1
@@ -12159,9 +15506,9 @@ loop6:
 	ADDQ        $+64, SI
 	SUBQ        $+8, CX
 	CMPQ        CX, $+1
-	JGE         loop6
+	JGE         loop8
 
-skip5:
+skip7:
 	MOVQ $+0, CX
 	MOVQ CX, left+64(FP)
 	VZEROUPPER
@@ -12169,7 +15516,7 @@ skip5:
 
 // func opNeFloat16AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·opNeFloat16AVX512(SB), NOSPLIT, $256-72
-	VPBROADCASTQ constants<>+2720(SB), Z1
+	VPBROADCASTQ constants<>+2752(SB), Z1
 	VPBROADCASTQ constants<>+96(SB), Z2
 	MOVQ         dst+0(FP), AX
 	MOVQ         uniform+56(FP), CX
@@ -12228,10 +15575,29 @@ loop4:
 	JGE       loop4
 
 skip3:
-	CMPQ CX, $+1
+	CMPQ CX, $+16
 	JLT  skip5
 
 loop6:
+	VMOVUPS   (DX), Y0
+	VMOVUPS   (SI), Y3
+	VCVTPH2PS Y0, Z0
+	VCVTPH2PS Y3, Z3
+	VCMPPS    $+4, Z3, Z0, K1
+	VPBLENDMB X1, X2, K1, X0
+	VMOVUPS   X0, (AX)
+	ADDQ      $+16, AX
+	ADDQ      $+32, DX
+	ADDQ      $+32, SI
+	SUBQ      $+16, CX
+	CMPQ      CX, $+16
+	JGE       loop6
+
+skip5:
+	CMPQ CX, $+1
+	JLT  skip7
+
+loop8:
 	MOVQ        $-1, BX
 	BZHIQ       CX, BX, BX
 	KMOVQ       BX, K1
@@ -12247,9 +15613,9 @@ loop6:
 	ADDQ        $+32, SI
 	SUBQ        $+16, CX
 	CMPQ        CX, $+1
-	JGE         loop6
+	JGE         loop8
 
-skip5:
+skip7:
 	MOVQ $+0, CX
 	MOVQ CX, left+64(FP)
 	VZEROUPPER
@@ -12257,7 +15623,7 @@ skip5:
 
 // func opNeBFloat16AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·opNeBFloat16AVX512(SB), NOSPLIT, $256-72
-	VPBROADCASTQ constants<>+2720(SB), Z1
+	VPBROADCASTQ constants<>+2752(SB), Z1
 	VPBROADCASTQ constants<>+96(SB), Z2
 	MOVQ         dst+0(FP), AX
 	MOVQ         uniform+56(FP), CX
@@ -12320,10 +15686,31 @@ loop4:
 	JGE       loop4
 
 skip3:
-	CMPQ CX, $+1
+	CMPQ CX, $+16
 	JLT  skip5
 
 loop6:
+	VMOVUPS   (DX), Y0
+	VMOVUPS   (SI), Y3
+	VPMOVSXWD Y0, Z0
+	VPSLLD    $+16, Z0, Z0
+	VPMOVSXWD Y3, Z3
+	VPSLLD    $+16, Z3, Z3
+	VCMPPS    $+4, Z3, Z0, K1
+	VPBLENDMB X1, X2, K1, X0
+	VMOVUPS   X0, (AX)
+	ADDQ      $+16, AX
+	ADDQ      $+32, DX
+	ADDQ      $+32, SI
+	SUBQ      $+16, CX
+	CMPQ      CX, $+16
+	JGE       loop6
+
+skip5:
+	CMPQ CX, $+1
+	JLT  skip7
+
+loop8:
 	MOVQ        $-1, BX
 	BZHIQ       CX, BX, BX
 	KMOVQ       BX, K1
@@ -12341,9 +15728,9 @@ loop6:
 	ADDQ        $+32, SI
 	SUBQ        $+16, CX
 	CMPQ        CX, $+1
-	JGE         loop6
+	JGE         loop8
 
-skip5:
+skip7:
 	MOVQ $+0, CX
 	MOVQ CX, left+64(FP)
 	VZEROUPPER
@@ -12351,7 +15738,7 @@ skip5:
 
 // func opNeFloat16WideAAVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·opNeFloat16WideAAVX512(SB), NOSPLIT, $320-72
-	VPBROADCASTQ constants<>+2720(SB), Z1
+	VPBROADCASTQ constants<>+2752(SB), Z1
 	VPBROADCASTQ constants<>+96(SB), Z2
 	MOVQ         dst+0(FP), AX
 	MOVQ         uniform+56(FP), CX
@@ -12409,10 +15796,28 @@ loop4:
 	JGE       loop4
 
 skip3:
-	CMPQ CX, $+1
+	CMPQ CX, $+16
 	JLT  skip5
 
 loop6:
+	VMOVUPS   (DX), Z0
+	VMOVUPS   (SI), Y3
+	VCVTPH2PS Y3, Z3
+	VCMPPS    $+4, Z3, Z0, K1
+	VPBLENDMB X1, X2, K1, X0
+	VMOVUPS   X0, (AX)
+	ADDQ      $+16, AX
+	ADDQ      $+64, DX
+	ADDQ      $+32, SI
+	SUBQ      $+16, CX
+	CMPQ      CX, $+16
+	JGE       loop6
+
+skip5:
+	CMPQ CX, $+1
+	JLT  skip7
+
+loop8:
 	MOVQ        $-1, BX
 	BZHIQ       CX, BX, BX
 	KMOVQ       BX, K1
@@ -12427,9 +15832,9 @@ loop6:
 	ADDQ        $+32, SI
 	SUBQ        $+16, CX
 	CMPQ        CX, $+1
-	JGE         loop6
+	JGE         loop8
 
-skip5:
+skip7:
 	MOVQ $+0, CX
 	MOVQ CX, left+64(FP)
 	VZEROUPPER
@@ -12437,7 +15842,7 @@ skip5:
 
 // func opNeBFloat16WideAAVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·opNeBFloat16WideAAVX512(SB), NOSPLIT, $320-72
-	VPBROADCASTQ constants<>+2720(SB), Z1
+	VPBROADCASTQ constants<>+2752(SB), Z1
 	VPBROADCASTQ constants<>+96(SB), Z2
 	MOVQ         dst+0(FP), AX
 	MOVQ         uniform+56(FP), CX
@@ -12497,10 +15902,29 @@ loop4:
 	JGE       loop4
 
 skip3:
-	CMPQ CX, $+1
+	CMPQ CX, $+16
 	JLT  skip5
 
 loop6:
+	VMOVUPS   (DX), Z0
+	VMOVUPS   (SI), Y3
+	VPMOVSXWD Y3, Z3
+	VPSLLD    $+16, Z3, Z3
+	VCMPPS    $+4, Z3, Z0, K1
+	VPBLENDMB X1, X2, K1, X0
+	VMOVUPS   X0, (AX)
+	ADDQ      $+16, AX
+	ADDQ      $+64, DX
+	ADDQ      $+32, SI
+	SUBQ      $+16, CX
+	CMPQ      CX, $+16
+	JGE       loop6
+
+skip5:
+	CMPQ CX, $+1
+	JLT  skip7
+
+loop8:
 	MOVQ        $-1, BX
 	BZHIQ       CX, BX, BX
 	KMOVQ       BX, K1
@@ -12516,9 +15940,9 @@ loop6:
 	ADDQ        $+32, SI
 	SUBQ        $+16, CX
 	CMPQ        CX, $+1
-	JGE         loop6
+	JGE         loop8
 
-skip5:
+skip7:
 	MOVQ $+0, CX
 	MOVQ CX, left+64(FP)
 	VZEROUPPER
@@ -12526,7 +15950,7 @@ skip5:
 
 // func opNeFloat16WideBAVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·opNeFloat16WideBAVX512(SB), NOSPLIT, $320-72
-	VPBROADCASTQ constants<>+2720(SB), Z1
+	VPBROADCASTQ constants<>+2752(SB), Z1
 	VPBROADCASTQ constants<>+96(SB), Z2
 	MOVQ         dst+0(FP), AX
 	MOVQ         uniform+56(FP), CX
@@ -12584,10 +16008,28 @@ loop4:
 	JGE       loop4
 
 skip3:
-	CMPQ CX, $+1
+	CMPQ CX, $+16
 	JLT  skip5
 
 loop6:
+	VMOVUPS   (DX), Y0
+	VMOVUPS   (SI), Z3
+	VCVTPH2PS Y0, Z0
+	VCMPPS    $+4, Z3, Z0, K1
+	VPBLENDMB X1, X2, K1, X0
+	VMOVUPS   X0, (AX)
+	ADDQ      $+16, AX
+	ADDQ      $+32, DX
+	ADDQ      $+64, SI
+	SUBQ      $+16, CX
+	CMPQ      CX, $+16
+	JGE       loop6
+
+skip5:
+	CMPQ CX, $+1
+	JLT  skip7
+
+loop8:
 	MOVQ        $-1, BX
 	BZHIQ       CX, BX, BX
 	KMOVQ       BX, K1
@@ -12602,9 +16044,9 @@ loop6:
 	ADDQ        $+64, SI
 	SUBQ        $+16, CX
 	CMPQ        CX, $+1
-	JGE         loop6
+	JGE         loop8
 
-skip5:
+skip7:
 	MOVQ $+0, CX
 	MOVQ CX, left+64(FP)
 	VZEROUPPER
@@ -12612,7 +16054,7 @@ skip5:
 
 // func opNeBFloat16WideBAVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·opNeBFloat16WideBAVX512(SB), NOSPLIT, $320-72
-	VPBROADCASTQ constants<>+2720(SB), Z1
+	VPBROADCASTQ constants<>+2752(SB), Z1
 	VPBROADCASTQ constants<>+96(SB), Z2
 	MOVQ         dst+0(FP), AX
 	MOVQ         uniform+56(FP), CX
@@ -12672,10 +16114,29 @@ loop4:
 	JGE       loop4
 
 skip3:
-	CMPQ CX, $+1
+	CMPQ CX, $+16
 	JLT  skip5
 
 loop6:
+	VMOVUPS   (DX), Y0
+	VMOVUPS   (SI), Z3
+	VPMOVSXWD Y0, Z0
+	VPSLLD    $+16, Z0, Z0
+	VCMPPS    $+4, Z3, Z0, K1
+	VPBLENDMB X1, X2, K1, X0
+	VMOVUPS   X0, (AX)
+	ADDQ      $+16, AX
+	ADDQ      $+32, DX
+	ADDQ      $+64, SI
+	SUBQ      $+16, CX
+	CMPQ      CX, $+16
+	JGE       loop6
+
+skip5:
+	CMPQ CX, $+1
+	JLT  skip7
+
+loop8:
 	MOVQ        $-1, BX
 	BZHIQ       CX, BX, BX
 	KMOVQ       BX, K1
@@ -12691,9 +16152,9 @@ loop6:
 	ADDQ        $+64, SI
 	SUBQ        $+16, CX
 	CMPQ        CX, $+1
-	JGE         loop6
+	JGE         loop8
 
-skip5:
+skip7:
 	MOVQ $+0, CX
 	MOVQ CX, left+64(FP)
 	VZEROUPPER
@@ -12701,7 +16162,7 @@ skip5:
 
 // func opLtBoolAVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·opLtBoolAVX512(SB), NOSPLIT, $384-72
-	VPBROADCASTQ constants<>+2720(SB), Z1
+	VPBROADCASTQ constants<>+2752(SB), Z1
 	VPBROADCASTQ constants<>+96(SB), Z2
 	MOVQ         dst+0(FP), AX
 	MOVQ         uniform+56(FP), CX
@@ -12758,10 +16219,27 @@ loop4:
 	JGE       loop4
 
 skip3:
-	CMPQ CX, $+1
+	CMPQ CX, $+64
 	JLT  skip5
 
 loop6:
+	VMOVUPS   (DX), Z0
+	VMOVUPS   (SI), Z3
+	VPCMPB    $+1, Z3, Z0, K1
+	VPBLENDMB Z1, Z2, K1, Z0
+	VMOVUPS   Z0, (AX)
+	ADDQ      $+64, AX
+	ADDQ      $+64, DX
+	ADDQ      $+64, SI
+	SUBQ      $+64, CX
+	CMPQ      CX, $+64
+	JGE       loop6
+
+skip5:
+	CMPQ CX, $+1
+	JLT  skip7
+
+loop8:
 	MOVQ       $-1, BX
 	BZHIQ      CX, BX, BX
 	KMOVQ      BX, K1
@@ -12775,9 +16253,9 @@ loop6:
 	ADDQ       $+64, SI
 	SUBQ       $+64, CX
 	CMPQ       CX, $+1
-	JGE        loop6
+	JGE        loop8
 
-skip5:
+skip7:
 	MOVQ $+0, CX
 	MOVQ CX, left+64(FP)
 	VZEROUPPER
@@ -12785,7 +16263,7 @@ skip5:
 
 // func opLtInt32AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·opLtInt32AVX512(SB), NOSPLIT, $384-72
-	VPBROADCASTQ constants<>+2720(SB), Z1
+	VPBROADCASTQ constants<>+2752(SB), Z1
 	VPBROADCASTQ constants<>+96(SB), Z2
 	MOVQ         dst+0(FP), AX
 	MOVQ         uniform+56(FP), CX
@@ -12842,10 +16320,27 @@ loop4:
 	JGE       loop4
 
 skip3:
-	CMPQ CX, $+1
+	CMPQ CX, $+16
 	JLT  skip5
 
 loop6:
+	VMOVUPS   (DX), Z0
+	VMOVUPS   (SI), Z3
+	VPCMPD    $+1, Z3, Z0, K1
+	VPBLENDMB X1, X2, K1, X0
+	VMOVUPS   X0, (AX)
+	ADDQ      $+16, AX
+	ADDQ      $+64, DX
+	ADDQ      $+64, SI
+	SUBQ      $+16, CX
+	CMPQ      CX, $+16
+	JGE       loop6
+
+skip5:
+	CMPQ CX, $+1
+	JLT  skip7
+
+loop8:
 	MOVQ        $-1, BX
 	BZHIQ       CX, BX, BX
 	KMOVQ       BX, K1
@@ -12859,9 +16354,9 @@ loop6:
 	ADDQ        $+64, SI
 	SUBQ        $+16, CX
 	CMPQ        CX, $+1
-	JGE         loop6
+	JGE         loop8
 
-skip5:
+skip7:
 	MOVQ $+0, CX
 	MOVQ CX, left+64(FP)
 	VZEROUPPER
@@ -12869,7 +16364,7 @@ skip5:
 
 // func opLtInt64AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·opLtInt64AVX512(SB), NOSPLIT, $384-72
-	VPBROADCASTQ constants<>+2720(SB), Z1
+	VPBROADCASTQ constants<>+2752(SB), Z1
 	VPBROADCASTQ constants<>+96(SB), Z2
 	MOVQ         dst+0(FP), AX
 	MOVQ         uniform+56(FP), CX
@@ -12926,10 +16421,27 @@ loop4:
 	JGE       loop4
 
 skip3:
-	CMPQ CX, $+1
+	CMPQ CX, $+8
 	JLT  skip5
 
 loop6:
+	VMOVUPS   (DX), Z0
+	VMOVUPS   (SI), Z3
+	VPCMPQ    $+1, Z3, Z0, K1
+	VPBLENDMB X1, X2, K1, X0
+	VMOVQ     X0, (AX)
+	ADDQ      $+8, AX
+	ADDQ      $+64, DX
+	ADDQ      $+64, SI
+	SUBQ      $+8, CX
+	CMPQ      CX, $+8
+	JGE       loop6
+
+skip5:
+	CMPQ CX, $+1
+	JLT  skip7
+
+loop8:
 	MOVQ        $-1, BX
 	BZHIQ       CX, BX, BX
 	KMOVQ       BX, K1
@@ -12943,9 +16455,9 @@ loop6:
 	ADDQ        $+64, SI
 	SUBQ        $+8, CX
 	CMPQ        CX, $+1
-	JGE         loop6
+	JGE         loop8
 
-skip5:
+skip7:
 	MOVQ $+0, CX
 	MOVQ CX, left+64(FP)
 	VZEROUPPER
@@ -12953,7 +16465,7 @@ skip5:
 
 // func opLtFloat32AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·opLtFloat32AVX512(SB), NOSPLIT, $384-72
-	VPBROADCASTQ constants<>+2720(SB), Z1
+	VPBROADCASTQ constants<>+2752(SB), Z1
 	VPBROADCASTQ constants<>+96(SB), Z2
 	MOVQ         dst+0(FP), AX
 	MOVQ         uniform+56(FP), CX
@@ -13010,10 +16522,27 @@ loop4:
 	JGE       loop4
 
 skip3:
-	CMPQ CX, $+1
+	CMPQ CX, $+16
 	JLT  skip5
 
 loop6:
+	VMOVUPS   (DX), Z0
+	VMOVUPS   (SI), Z3
+	VCMPPS    $+1, Z3, Z0, K1
+	VPBLENDMB X1, X2, K1, X0
+	VMOVUPS   X0, (AX)
+	ADDQ      $+16, AX
+	ADDQ      $+64, DX
+	ADDQ      $+64, SI
+	SUBQ      $+16, CX
+	CMPQ      CX, $+16
+	JGE       loop6
+
+skip5:
+	CMPQ CX, $+1
+	JLT  skip7
+
+loop8:
 	MOVQ        $-1, BX
 	BZHIQ       CX, BX, BX
 	KMOVQ       BX, K1
@@ -13027,9 +16556,9 @@ loop6:
 	ADDQ        $+64, SI
 	SUBQ        $+16, CX
 	CMPQ        CX, $+1
-	JGE         loop6
+	JGE         loop8
 
-skip5:
+skip7:
 	MOVQ $+0, CX
 	MOVQ CX, left+64(FP)
 	VZEROUPPER
@@ -13037,7 +16566,7 @@ skip5:
 
 // func opLtFloat64AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·opLtFloat64AVX512(SB), NOSPLIT, $384-72
-	VPBROADCASTQ constants<>+2720(SB), Z1
+	VPBROADCASTQ constants<>+2752(SB), Z1
 	VPBROADCASTQ constants<>+96(SB), Z2
 	MOVQ         dst+0(FP), AX
 	MOVQ         uniform+56(FP), CX
@@ -13094,10 +16623,27 @@ loop4:
 	JGE       loop4
 
 skip3:
-	CMPQ CX, $+1
+	CMPQ CX, $+8
 	JLT  skip5
 
 loop6:
+	VMOVUPS   (DX), Z0
+	VMOVUPS   (SI), Z3
+	VCMPPD    $+1, Z3, Z0, K1
+	VPBLENDMB X1, X2, K1, X0
+	VMOVQ     X0, (AX)
+	ADDQ      $+8, AX
+	ADDQ      $+64, DX
+	ADDQ      $+64, SI
+	SUBQ      $+8, CX
+	CMPQ      CX, $+8
+	JGE       loop6
+
+skip5:
+	CMPQ CX, $+1
+	JLT  skip7
+
+loop8:
 	MOVQ        $-1, BX
 	BZHIQ       CX, BX, BX
 	KMOVQ       BX, K1
@@ -13111,9 +16657,9 @@ loop6:
 	ADDQ        $+64, SI
 	SUBQ        $+8, CX
 	CMPQ        CX, $+1
-	JGE         loop6
+	JGE         loop8
 
-skip5:
+skip7:
 	MOVQ $+0, CX
 	MOVQ CX, left+64(FP)
 	VZEROUPPER
@@ -13121,7 +16667,7 @@ skip5:
 
 // func opLtFloat16AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·opLtFloat16AVX512(SB), NOSPLIT, $256-72
-	VPBROADCASTQ constants<>+2720(SB), Z1
+	VPBROADCASTQ constants<>+2752(SB), Z1
 	VPBROADCASTQ constants<>+96(SB), Z2
 	MOVQ         dst+0(FP), AX
 	MOVQ         uniform+56(FP), CX
@@ -13180,10 +16726,29 @@ loop4:
 	JGE       loop4
 
 skip3:
-	CMPQ CX, $+1
+	CMPQ CX, $+16
 	JLT  skip5
 
 loop6:
+	VMOVUPS   (DX), Y0
+	VMOVUPS   (SI), Y3
+	VCVTPH2PS Y0, Z0
+	VCVTPH2PS Y3, Z3
+	VCMPPS    $+1, Z3, Z0, K1
+	VPBLENDMB X1, X2, K1, X0
+	VMOVUPS   X0, (AX)
+	ADDQ      $+16, AX
+	ADDQ      $+32, DX
+	ADDQ      $+32, SI
+	SUBQ      $+16, CX
+	CMPQ      CX, $+16
+	JGE       loop6
+
+skip5:
+	CMPQ CX, $+1
+	JLT  skip7
+
+loop8:
 	MOVQ        $-1, BX
 	BZHIQ       CX, BX, BX
 	KMOVQ       BX, K1
@@ -13199,9 +16764,9 @@ loop6:
 	ADDQ        $+32, SI
 	SUBQ        $+16, CX
 	CMPQ        CX, $+1
-	JGE         loop6
+	JGE         loop8
 
-skip5:
+skip7:
 	MOVQ $+0, CX
 	MOVQ CX, left+64(FP)
 	VZEROUPPER
@@ -13209,7 +16774,7 @@ skip5:
 
 // func opLtBFloat16AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·opLtBFloat16AVX512(SB), NOSPLIT, $256-72
-	VPBROADCASTQ constants<>+2720(SB), Z1
+	VPBROADCASTQ constants<>+2752(SB), Z1
 	VPBROADCASTQ constants<>+96(SB), Z2
 	MOVQ         dst+0(FP), AX
 	MOVQ         uniform+56(FP), CX
@@ -13272,10 +16837,31 @@ loop4:
 	JGE       loop4
 
 skip3:
-	CMPQ CX, $+1
+	CMPQ CX, $+16
 	JLT  skip5
 
 loop6:
+	VMOVUPS   (DX), Y0
+	VMOVUPS   (SI), Y3
+	VPMOVSXWD Y0, Z0
+	VPSLLD    $+16, Z0, Z0
+	VPMOVSXWD Y3, Z3
+	VPSLLD    $+16, Z3, Z3
+	VCMPPS    $+1, Z3, Z0, K1
+	VPBLENDMB X1, X2, K1, X0
+	VMOVUPS   X0, (AX)
+	ADDQ      $+16, AX
+	ADDQ      $+32, DX
+	ADDQ      $+32, SI
+	SUBQ      $+16, CX
+	CMPQ      CX, $+16
+	JGE       loop6
+
+skip5:
+	CMPQ CX, $+1
+	JLT  skip7
+
+loop8:
 	MOVQ        $-1, BX
 	BZHIQ       CX, BX, BX
 	KMOVQ       BX, K1
@@ -13293,9 +16879,9 @@ loop6:
 	ADDQ        $+32, SI
 	SUBQ        $+16, CX
 	CMPQ        CX, $+1
-	JGE         loop6
+	JGE         loop8
 
-skip5:
+skip7:
 	MOVQ $+0, CX
 	MOVQ CX, left+64(FP)
 	VZEROUPPER
@@ -13303,7 +16889,7 @@ skip5:
 
 // func opLtFloat16WideAAVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·opLtFloat16WideAAVX512(SB), NOSPLIT, $320-72
-	VPBROADCASTQ constants<>+2720(SB), Z1
+	VPBROADCASTQ constants<>+2752(SB), Z1
 	VPBROADCASTQ constants<>+96(SB), Z2
 	MOVQ         dst+0(FP), AX
 	MOVQ         uniform+56(FP), CX
@@ -13361,10 +16947,28 @@ loop4:
 	JGE       loop4
 
 skip3:
-	CMPQ CX, $+1
+	CMPQ CX, $+16
 	JLT  skip5
 
 loop6:
+	VMOVUPS   (DX), Z0
+	VMOVUPS   (SI), Y3
+	VCVTPH2PS Y3, Z3
+	VCMPPS    $+1, Z3, Z0, K1
+	VPBLENDMB X1, X2, K1, X0
+	VMOVUPS   X0, (AX)
+	ADDQ      $+16, AX
+	ADDQ      $+64, DX
+	ADDQ      $+32, SI
+	SUBQ      $+16, CX
+	CMPQ      CX, $+16
+	JGE       loop6
+
+skip5:
+	CMPQ CX, $+1
+	JLT  skip7
+
+loop8:
 	MOVQ        $-1, BX
 	BZHIQ       CX, BX, BX
 	KMOVQ       BX, K1
@@ -13379,9 +16983,9 @@ loop6:
 	ADDQ        $+32, SI
 	SUBQ        $+16, CX
 	CMPQ        CX, $+1
-	JGE         loop6
+	JGE         loop8
 
-skip5:
+skip7:
 	MOVQ $+0, CX
 	MOVQ CX, left+64(FP)
 	VZEROUPPER
@@ -13389,7 +16993,7 @@ skip5:
 
 // func opLtBFloat16WideAAVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·opLtBFloat16WideAAVX512(SB), NOSPLIT, $320-72
-	VPBROADCASTQ constants<>+2720(SB), Z1
+	VPBROADCASTQ constants<>+2752(SB), Z1
 	VPBROADCASTQ constants<>+96(SB), Z2
 	MOVQ         dst+0(FP), AX
 	MOVQ         uniform+56(FP), CX
@@ -13449,10 +17053,29 @@ loop4:
 	JGE       loop4
 
 skip3:
-	CMPQ CX, $+1
+	CMPQ CX, $+16
 	JLT  skip5
 
 loop6:
+	VMOVUPS   (DX), Z0
+	VMOVUPS   (SI), Y3
+	VPMOVSXWD Y3, Z3
+	VPSLLD    $+16, Z3, Z3
+	VCMPPS    $+1, Z3, Z0, K1
+	VPBLENDMB X1, X2, K1, X0
+	VMOVUPS   X0, (AX)
+	ADDQ      $+16, AX
+	ADDQ      $+64, DX
+	ADDQ      $+32, SI
+	SUBQ      $+16, CX
+	CMPQ      CX, $+16
+	JGE       loop6
+
+skip5:
+	CMPQ CX, $+1
+	JLT  skip7
+
+loop8:
 	MOVQ        $-1, BX
 	BZHIQ       CX, BX, BX
 	KMOVQ       BX, K1
@@ -13468,9 +17091,9 @@ loop6:
 	ADDQ        $+32, SI
 	SUBQ        $+16, CX
 	CMPQ        CX, $+1
-	JGE         loop6
+	JGE         loop8
 
-skip5:
+skip7:
 	MOVQ $+0, CX
 	MOVQ CX, left+64(FP)
 	VZEROUPPER
@@ -13478,7 +17101,7 @@ skip5:
 
 // func opLtFloat16WideBAVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·opLtFloat16WideBAVX512(SB), NOSPLIT, $320-72
-	VPBROADCASTQ constants<>+2720(SB), Z1
+	VPBROADCASTQ constants<>+2752(SB), Z1
 	VPBROADCASTQ constants<>+96(SB), Z2
 	MOVQ         dst+0(FP), AX
 	MOVQ         uniform+56(FP), CX
@@ -13536,10 +17159,28 @@ loop4:
 	JGE       loop4
 
 skip3:
-	CMPQ CX, $+1
+	CMPQ CX, $+16
 	JLT  skip5
 
 loop6:
+	VMOVUPS   (DX), Y0
+	VMOVUPS   (SI), Z3
+	VCVTPH2PS Y0, Z0
+	VCMPPS    $+1, Z3, Z0, K1
+	VPBLENDMB X1, X2, K1, X0
+	VMOVUPS   X0, (AX)
+	ADDQ      $+16, AX
+	ADDQ      $+32, DX
+	ADDQ      $+64, SI
+	SUBQ      $+16, CX
+	CMPQ      CX, $+16
+	JGE       loop6
+
+skip5:
+	CMPQ CX, $+1
+	JLT  skip7
+
+loop8:
 	MOVQ        $-1, BX
 	BZHIQ       CX, BX, BX
 	KMOVQ       BX, K1
@@ -13554,9 +17195,9 @@ loop6:
 	ADDQ        $+64, SI
 	SUBQ        $+16, CX
 	CMPQ        CX, $+1
-	JGE         loop6
+	JGE         loop8
 
-skip5:
+skip7:
 	MOVQ $+0, CX
 	MOVQ CX, left+64(FP)
 	VZEROUPPER
@@ -13564,7 +17205,7 @@ skip5:
 
 // func opLtBFloat16WideBAVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·opLtBFloat16WideBAVX512(SB), NOSPLIT, $320-72
-	VPBROADCASTQ constants<>+2720(SB), Z1
+	VPBROADCASTQ constants<>+2752(SB), Z1
 	VPBROADCASTQ constants<>+96(SB), Z2
 	MOVQ         dst+0(FP), AX
 	MOVQ         uniform+56(FP), CX
@@ -13624,10 +17265,29 @@ loop4:
 	JGE       loop4
 
 skip3:
-	CMPQ CX, $+1
+	CMPQ CX, $+16
 	JLT  skip5
 
 loop6:
+	VMOVUPS   (DX), Y0
+	VMOVUPS   (SI), Z3
+	VPMOVSXWD Y0, Z0
+	VPSLLD    $+16, Z0, Z0
+	VCMPPS    $+1, Z3, Z0, K1
+	VPBLENDMB X1, X2, K1, X0
+	VMOVUPS   X0, (AX)
+	ADDQ      $+16, AX
+	ADDQ      $+32, DX
+	ADDQ      $+64, SI
+	SUBQ      $+16, CX
+	CMPQ      CX, $+16
+	JGE       loop6
+
+skip5:
+	CMPQ CX, $+1
+	JLT  skip7
+
+loop8:
 	MOVQ        $-1, BX
 	BZHIQ       CX, BX, BX
 	KMOVQ       BX, K1
@@ -13643,9 +17303,9 @@ loop6:
 	ADDQ        $+64, SI
 	SUBQ        $+16, CX
 	CMPQ        CX, $+1
-	JGE         loop6
+	JGE         loop8
 
-skip5:
+skip7:
 	MOVQ $+0, CX
 	MOVQ CX, left+64(FP)
 	VZEROUPPER
@@ -13653,7 +17313,7 @@ skip5:
 
 // func opLeBoolAVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·opLeBoolAVX512(SB), NOSPLIT, $384-72
-	VPBROADCASTQ constants<>+2720(SB), Z1
+	VPBROADCASTQ constants<>+2752(SB), Z1
 	VPBROADCASTQ constants<>+96(SB), Z2
 	MOVQ         dst+0(FP), AX
 	MOVQ         uniform+56(FP), CX
@@ -13710,10 +17370,27 @@ loop4:
 	JGE       loop4
 
 skip3:
-	CMPQ CX, $+1
+	CMPQ CX, $+64
 	JLT  skip5
 
 loop6:
+	VMOVUPS   (DX), Z0
+	VMOVUPS   (SI), Z3
+	VPCMPB    $+2, Z3, Z0, K1
+	VPBLENDMB Z1, Z2, K1, Z0
+	VMOVUPS   Z0, (AX)
+	ADDQ      $+64, AX
+	ADDQ      $+64, DX
+	ADDQ      $+64, SI
+	SUBQ      $+64, CX
+	CMPQ      CX, $+64
+	JGE       loop6
+
+skip5:
+	CMPQ CX, $+1
+	JLT  skip7
+
+loop8:
 	MOVQ       $-1, BX
 	BZHIQ      CX, BX, BX
 	KMOVQ      BX, K1
@@ -13727,9 +17404,9 @@ loop6:
 	ADDQ       $+64, SI
 	SUBQ       $+64, CX
 	CMPQ       CX, $+1
-	JGE        loop6
+	JGE        loop8
 
-skip5:
+skip7:
 	MOVQ $+0, CX
 	MOVQ CX, left+64(FP)
 	VZEROUPPER
@@ -13737,7 +17414,7 @@ skip5:
 
 // func opLeInt32AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·opLeInt32AVX512(SB), NOSPLIT, $384-72
-	VPBROADCASTQ constants<>+2720(SB), Z1
+	VPBROADCASTQ constants<>+2752(SB), Z1
 	VPBROADCASTQ constants<>+96(SB), Z2
 	MOVQ         dst+0(FP), AX
 	MOVQ         uniform+56(FP), CX
@@ -13794,10 +17471,27 @@ loop4:
 	JGE       loop4
 
 skip3:
-	CMPQ CX, $+1
+	CMPQ CX, $+16
 	JLT  skip5
 
 loop6:
+	VMOVUPS   (DX), Z0
+	VMOVUPS   (SI), Z3
+	VPCMPD    $+2, Z3, Z0, K1
+	VPBLENDMB X1, X2, K1, X0
+	VMOVUPS   X0, (AX)
+	ADDQ      $+16, AX
+	ADDQ      $+64, DX
+	ADDQ      $+64, SI
+	SUBQ      $+16, CX
+	CMPQ      CX, $+16
+	JGE       loop6
+
+skip5:
+	CMPQ CX, $+1
+	JLT  skip7
+
+loop8:
 	MOVQ        $-1, BX
 	BZHIQ       CX, BX, BX
 	KMOVQ       BX, K1
@@ -13811,9 +17505,9 @@ loop6:
 	ADDQ        $+64, SI
 	SUBQ        $+16, CX
 	CMPQ        CX, $+1
-	JGE         loop6
+	JGE         loop8
 
-skip5:
+skip7:
 	MOVQ $+0, CX
 	MOVQ CX, left+64(FP)
 	VZEROUPPER
@@ -13821,7 +17515,7 @@ skip5:
 
 // func opLeInt64AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·opLeInt64AVX512(SB), NOSPLIT, $384-72
-	VPBROADCASTQ constants<>+2720(SB), Z1
+	VPBROADCASTQ constants<>+2752(SB), Z1
 	VPBROADCASTQ constants<>+96(SB), Z2
 	MOVQ         dst+0(FP), AX
 	MOVQ         uniform+56(FP), CX
@@ -13878,10 +17572,27 @@ loop4:
 	JGE       loop4
 
 skip3:
-	CMPQ CX, $+1
+	CMPQ CX, $+8
 	JLT  skip5
 
 loop6:
+	VMOVUPS   (DX), Z0
+	VMOVUPS   (SI), Z3
+	VPCMPQ    $+2, Z3, Z0, K1
+	VPBLENDMB X1, X2, K1, X0
+	VMOVQ     X0, (AX)
+	ADDQ      $+8, AX
+	ADDQ      $+64, DX
+	ADDQ      $+64, SI
+	SUBQ      $+8, CX
+	CMPQ      CX, $+8
+	JGE       loop6
+
+skip5:
+	CMPQ CX, $+1
+	JLT  skip7
+
+loop8:
 	MOVQ        $-1, BX
 	BZHIQ       CX, BX, BX
 	KMOVQ       BX, K1
@@ -13895,9 +17606,9 @@ loop6:
 	ADDQ        $+64, SI
 	SUBQ        $+8, CX
 	CMPQ        CX, $+1
-	JGE         loop6
+	JGE         loop8
 
-skip5:
+skip7:
 	MOVQ $+0, CX
 	MOVQ CX, left+64(FP)
 	VZEROUPPER
@@ -13905,7 +17616,7 @@ skip5:
 
 // func opLeFloat32AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·opLeFloat32AVX512(SB), NOSPLIT, $384-72
-	VPBROADCASTQ constants<>+2720(SB), Z1
+	VPBROADCASTQ constants<>+2752(SB), Z1
 	VPBROADCASTQ constants<>+96(SB), Z2
 	MOVQ         dst+0(FP), AX
 	MOVQ         uniform+56(FP), CX
@@ -13962,10 +17673,27 @@ loop4:
 	JGE       loop4
 
 skip3:
-	CMPQ CX, $+1
+	CMPQ CX, $+16
 	JLT  skip5
 
 loop6:
+	VMOVUPS   (DX), Z0
+	VMOVUPS   (SI), Z3
+	VCMPPS    $+2, Z3, Z0, K1
+	VPBLENDMB X1, X2, K1, X0
+	VMOVUPS   X0, (AX)
+	ADDQ      $+16, AX
+	ADDQ      $+64, DX
+	ADDQ      $+64, SI
+	SUBQ      $+16, CX
+	CMPQ      CX, $+16
+	JGE       loop6
+
+skip5:
+	CMPQ CX, $+1
+	JLT  skip7
+
+loop8:
 	MOVQ        $-1, BX
 	BZHIQ       CX, BX, BX
 	KMOVQ       BX, K1
@@ -13979,9 +17707,9 @@ loop6:
 	ADDQ        $+64, SI
 	SUBQ        $+16, CX
 	CMPQ        CX, $+1
-	JGE         loop6
+	JGE         loop8
 
-skip5:
+skip7:
 	MOVQ $+0, CX
 	MOVQ CX, left+64(FP)
 	VZEROUPPER
@@ -13989,7 +17717,7 @@ skip5:
 
 // func opLeFloat64AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·opLeFloat64AVX512(SB), NOSPLIT, $384-72
-	VPBROADCASTQ constants<>+2720(SB), Z1
+	VPBROADCASTQ constants<>+2752(SB), Z1
 	VPBROADCASTQ constants<>+96(SB), Z2
 	MOVQ         dst+0(FP), AX
 	MOVQ         uniform+56(FP), CX
@@ -14046,10 +17774,27 @@ loop4:
 	JGE       loop4
 
 skip3:
-	CMPQ CX, $+1
+	CMPQ CX, $+8
 	JLT  skip5
 
 loop6:
+	VMOVUPS   (DX), Z0
+	VMOVUPS   (SI), Z3
+	VCMPPD    $+2, Z3, Z0, K1
+	VPBLENDMB X1, X2, K1, X0
+	VMOVQ     X0, (AX)
+	ADDQ      $+8, AX
+	ADDQ      $+64, DX
+	ADDQ      $+64, SI
+	SUBQ      $+8, CX
+	CMPQ      CX, $+8
+	JGE       loop6
+
+skip5:
+	CMPQ CX, $+1
+	JLT  skip7
+
+loop8:
 	MOVQ        $-1, BX
 	BZHIQ       CX, BX, BX
 	KMOVQ       BX, K1
@@ -14063,9 +17808,9 @@ loop6:
 	ADDQ        $+64, SI
 	SUBQ        $+8, CX
 	CMPQ        CX, $+1
-	JGE         loop6
+	JGE         loop8
 
-skip5:
+skip7:
 	MOVQ $+0, CX
 	MOVQ CX, left+64(FP)
 	VZEROUPPER
@@ -14073,7 +17818,7 @@ skip5:
 
 // func opLeFloat16AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·opLeFloat16AVX512(SB), NOSPLIT, $256-72
-	VPBROADCASTQ constants<>+2720(SB), Z1
+	VPBROADCASTQ constants<>+2752(SB), Z1
 	VPBROADCASTQ constants<>+96(SB), Z2
 	MOVQ         dst+0(FP), AX
 	MOVQ         uniform+56(FP), CX
@@ -14132,10 +17877,29 @@ loop4:
 	JGE       loop4
 
 skip3:
-	CMPQ CX, $+1
+	CMPQ CX, $+16
 	JLT  skip5
 
 loop6:
+	VMOVUPS   (DX), Y0
+	VMOVUPS   (SI), Y3
+	VCVTPH2PS Y0, Z0
+	VCVTPH2PS Y3, Z3
+	VCMPPS    $+2, Z3, Z0, K1
+	VPBLENDMB X1, X2, K1, X0
+	VMOVUPS   X0, (AX)
+	ADDQ      $+16, AX
+	ADDQ      $+32, DX
+	ADDQ      $+32, SI
+	SUBQ      $+16, CX
+	CMPQ      CX, $+16
+	JGE       loop6
+
+skip5:
+	CMPQ CX, $+1
+	JLT  skip7
+
+loop8:
 	MOVQ        $-1, BX
 	BZHIQ       CX, BX, BX
 	KMOVQ       BX, K1
@@ -14151,9 +17915,9 @@ loop6:
 	ADDQ        $+32, SI
 	SUBQ        $+16, CX
 	CMPQ        CX, $+1
-	JGE         loop6
+	JGE         loop8
 
-skip5:
+skip7:
 	MOVQ $+0, CX
 	MOVQ CX, left+64(FP)
 	VZEROUPPER
@@ -14161,7 +17925,7 @@ skip5:
 
 // func opLeBFloat16AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·opLeBFloat16AVX512(SB), NOSPLIT, $256-72
-	VPBROADCASTQ constants<>+2720(SB), Z1
+	VPBROADCASTQ constants<>+2752(SB), Z1
 	VPBROADCASTQ constants<>+96(SB), Z2
 	MOVQ         dst+0(FP), AX
 	MOVQ         uniform+56(FP), CX
@@ -14224,10 +17988,31 @@ loop4:
 	JGE       loop4
 
 skip3:
-	CMPQ CX, $+1
+	CMPQ CX, $+16
 	JLT  skip5
 
 loop6:
+	VMOVUPS   (DX), Y0
+	VMOVUPS   (SI), Y3
+	VPMOVSXWD Y0, Z0
+	VPSLLD    $+16, Z0, Z0
+	VPMOVSXWD Y3, Z3
+	VPSLLD    $+16, Z3, Z3
+	VCMPPS    $+2, Z3, Z0, K1
+	VPBLENDMB X1, X2, K1, X0
+	VMOVUPS   X0, (AX)
+	ADDQ      $+16, AX
+	ADDQ      $+32, DX
+	ADDQ      $+32, SI
+	SUBQ      $+16, CX
+	CMPQ      CX, $+16
+	JGE       loop6
+
+skip5:
+	CMPQ CX, $+1
+	JLT  skip7
+
+loop8:
 	MOVQ        $-1, BX
 	BZHIQ       CX, BX, BX
 	KMOVQ       BX, K1
@@ -14245,9 +18030,9 @@ loop6:
 	ADDQ        $+32, SI
 	SUBQ        $+16, CX
 	CMPQ        CX, $+1
-	JGE         loop6
+	JGE         loop8
 
-skip5:
+skip7:
 	MOVQ $+0, CX
 	MOVQ CX, left+64(FP)
 	VZEROUPPER
@@ -14255,7 +18040,7 @@ skip5:
 
 // func opLeFloat16WideAAVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·opLeFloat16WideAAVX512(SB), NOSPLIT, $320-72
-	VPBROADCASTQ constants<>+2720(SB), Z1
+	VPBROADCASTQ constants<>+2752(SB), Z1
 	VPBROADCASTQ constants<>+96(SB), Z2
 	MOVQ         dst+0(FP), AX
 	MOVQ         uniform+56(FP), CX
@@ -14313,10 +18098,28 @@ loop4:
 	JGE       loop4
 
 skip3:
-	CMPQ CX, $+1
+	CMPQ CX, $+16
 	JLT  skip5
 
 loop6:
+	VMOVUPS   (DX), Z0
+	VMOVUPS   (SI), Y3
+	VCVTPH2PS Y3, Z3
+	VCMPPS    $+2, Z3, Z0, K1
+	VPBLENDMB X1, X2, K1, X0
+	VMOVUPS   X0, (AX)
+	ADDQ      $+16, AX
+	ADDQ      $+64, DX
+	ADDQ      $+32, SI
+	SUBQ      $+16, CX
+	CMPQ      CX, $+16
+	JGE       loop6
+
+skip5:
+	CMPQ CX, $+1
+	JLT  skip7
+
+loop8:
 	MOVQ        $-1, BX
 	BZHIQ       CX, BX, BX
 	KMOVQ       BX, K1
@@ -14331,9 +18134,9 @@ loop6:
 	ADDQ        $+32, SI
 	SUBQ        $+16, CX
 	CMPQ        CX, $+1
-	JGE         loop6
+	JGE         loop8
 
-skip5:
+skip7:
 	MOVQ $+0, CX
 	MOVQ CX, left+64(FP)
 	VZEROUPPER
@@ -14341,7 +18144,7 @@ skip5:
 
 // func opLeBFloat16WideAAVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·opLeBFloat16WideAAVX512(SB), NOSPLIT, $320-72
-	VPBROADCASTQ constants<>+2720(SB), Z1
+	VPBROADCASTQ constants<>+2752(SB), Z1
 	VPBROADCASTQ constants<>+96(SB), Z2
 	MOVQ         dst+0(FP), AX
 	MOVQ         uniform+56(FP), CX
@@ -14401,10 +18204,29 @@ loop4:
 	JGE       loop4
 
 skip3:
-	CMPQ CX, $+1
+	CMPQ CX, $+16
 	JLT  skip5
 
 loop6:
+	VMOVUPS   (DX), Z0
+	VMOVUPS   (SI), Y3
+	VPMOVSXWD Y3, Z3
+	VPSLLD    $+16, Z3, Z3
+	VCMPPS    $+2, Z3, Z0, K1
+	VPBLENDMB X1, X2, K1, X0
+	VMOVUPS   X0, (AX)
+	ADDQ      $+16, AX
+	ADDQ      $+64, DX
+	ADDQ      $+32, SI
+	SUBQ      $+16, CX
+	CMPQ      CX, $+16
+	JGE       loop6
+
+skip5:
+	CMPQ CX, $+1
+	JLT  skip7
+
+loop8:
 	MOVQ        $-1, BX
 	BZHIQ       CX, BX, BX
 	KMOVQ       BX, K1
@@ -14420,9 +18242,9 @@ loop6:
 	ADDQ        $+32, SI
 	SUBQ        $+16, CX
 	CMPQ        CX, $+1
-	JGE         loop6
+	JGE         loop8
 
-skip5:
+skip7:
 	MOVQ $+0, CX
 	MOVQ CX, left+64(FP)
 	VZEROUPPER
@@ -14430,7 +18252,7 @@ skip5:
 
 // func opLeFloat16WideBAVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·opLeFloat16WideBAVX512(SB), NOSPLIT, $320-72
-	VPBROADCASTQ constants<>+2720(SB), Z1
+	VPBROADCASTQ constants<>+2752(SB), Z1
 	VPBROADCASTQ constants<>+96(SB), Z2
 	MOVQ         dst+0(FP), AX
 	MOVQ         uniform+56(FP), CX
@@ -14488,10 +18310,28 @@ loop4:
 	JGE       loop4
 
 skip3:
-	CMPQ CX, $+1
+	CMPQ CX, $+16
 	JLT  skip5
 
 loop6:
+	VMOVUPS   (DX), Y0
+	VMOVUPS   (SI), Z3
+	VCVTPH2PS Y0, Z0
+	VCMPPS    $+2, Z3, Z0, K1
+	VPBLENDMB X1, X2, K1, X0
+	VMOVUPS   X0, (AX)
+	ADDQ      $+16, AX
+	ADDQ      $+32, DX
+	ADDQ      $+64, SI
+	SUBQ      $+16, CX
+	CMPQ      CX, $+16
+	JGE       loop6
+
+skip5:
+	CMPQ CX, $+1
+	JLT  skip7
+
+loop8:
 	MOVQ        $-1, BX
 	BZHIQ       CX, BX, BX
 	KMOVQ       BX, K1
@@ -14506,9 +18346,9 @@ loop6:
 	ADDQ        $+64, SI
 	SUBQ        $+16, CX
 	CMPQ        CX, $+1
-	JGE         loop6
+	JGE         loop8
 
-skip5:
+skip7:
 	MOVQ $+0, CX
 	MOVQ CX, left+64(FP)
 	VZEROUPPER
@@ -14516,7 +18356,7 @@ skip5:
 
 // func opLeBFloat16WideBAVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·opLeBFloat16WideBAVX512(SB), NOSPLIT, $320-72
-	VPBROADCASTQ constants<>+2720(SB), Z1
+	VPBROADCASTQ constants<>+2752(SB), Z1
 	VPBROADCASTQ constants<>+96(SB), Z2
 	MOVQ         dst+0(FP), AX
 	MOVQ         uniform+56(FP), CX
@@ -14576,10 +18416,29 @@ loop4:
 	JGE       loop4
 
 skip3:
-	CMPQ CX, $+1
+	CMPQ CX, $+16
 	JLT  skip5
 
 loop6:
+	VMOVUPS   (DX), Y0
+	VMOVUPS   (SI), Z3
+	VPMOVSXWD Y0, Z0
+	VPSLLD    $+16, Z0, Z0
+	VCMPPS    $+2, Z3, Z0, K1
+	VPBLENDMB X1, X2, K1, X0
+	VMOVUPS   X0, (AX)
+	ADDQ      $+16, AX
+	ADDQ      $+32, DX
+	ADDQ      $+64, SI
+	SUBQ      $+16, CX
+	CMPQ      CX, $+16
+	JGE       loop6
+
+skip5:
+	CMPQ CX, $+1
+	JLT  skip7
+
+loop8:
 	MOVQ        $-1, BX
 	BZHIQ       CX, BX, BX
 	KMOVQ       BX, K1
@@ -14595,9 +18454,9 @@ loop6:
 	ADDQ        $+64, SI
 	SUBQ        $+16, CX
 	CMPQ        CX, $+1
-	JGE         loop6
+	JGE         loop8
 
-skip5:
+skip7:
 	MOVQ $+0, CX
 	MOVQ CX, left+64(FP)
 	VZEROUPPER
@@ -14658,10 +18517,26 @@ loop4:
 	JGE     loop4
 
 skip3:
-	CMPQ CX, $+1
+	CMPQ CX, $+64
 	JLT  skip5
 
 loop6:
+	VMOVUPS (DX), Z0
+	VMOVUPS (SI), Z1
+	VPANDQ  Z1, Z0, Z0
+	VMOVUPS Z0, (AX)
+	ADDQ    $+64, AX
+	ADDQ    $+64, DX
+	ADDQ    $+64, SI
+	SUBQ    $+64, CX
+	CMPQ    CX, $+64
+	JGE     loop6
+
+skip5:
+	CMPQ CX, $+1
+	JLT  skip7
+
+loop8:
 	MOVQ       $-1, BX
 	BZHIQ      CX, BX, BX
 	KMOVQ      BX, K1
@@ -14674,9 +18549,9 @@ loop6:
 	ADDQ       $+64, SI
 	SUBQ       $+64, CX
 	CMPQ       CX, $+1
-	JGE        loop6
+	JGE        loop8
 
-skip5:
+skip7:
 	MOVQ $+0, CX
 	MOVQ CX, left+64(FP)
 	VZEROUPPER
@@ -14737,10 +18612,26 @@ loop4:
 	JGE     loop4
 
 skip3:
-	CMPQ CX, $+1
+	CMPQ CX, $+64
 	JLT  skip5
 
 loop6:
+	VMOVUPS (DX), Z0
+	VMOVUPS (SI), Z1
+	VPANDQ  Z1, Z0, Z0
+	VMOVUPS Z0, (AX)
+	ADDQ    $+64, AX
+	ADDQ    $+64, DX
+	ADDQ    $+64, SI
+	SUBQ    $+64, CX
+	CMPQ    CX, $+64
+	JGE     loop6
+
+skip5:
+	CMPQ CX, $+1
+	JLT  skip7
+
+loop8:
 	MOVQ       $-1, BX
 	BZHIQ      CX, BX, BX
 	KMOVQ      BX, K1
@@ -14753,9 +18644,9 @@ loop6:
 	ADDQ       $+64, SI
 	SUBQ       $+64, CX
 	CMPQ       CX, $+1
-	JGE        loop6
+	JGE        loop8
 
-skip5:
+skip7:
 	MOVQ $+0, CX
 	MOVQ CX, left+64(FP)
 	VZEROUPPER
@@ -14816,10 +18707,26 @@ loop4:
 	JGE     loop4
 
 skip3:
-	CMPQ CX, $+1
+	CMPQ CX, $+32
 	JLT  skip5
 
 loop6:
+	VMOVUPS (DX), Z0
+	VMOVUPS (SI), Z1
+	VPANDQ  Z1, Z0, Z0
+	VMOVUPS Z0, (AX)
+	ADDQ    $+64, AX
+	ADDQ    $+64, DX
+	ADDQ    $+64, SI
+	SUBQ    $+32, CX
+	CMPQ    CX, $+32
+	JGE     loop6
+
+skip5:
+	CMPQ CX, $+1
+	JLT  skip7
+
+loop8:
 	MOVQ        $-1, BX
 	BZHIQ       CX, BX, BX
 	KMOVQ       BX, K1
@@ -14832,9 +18739,9 @@ loop6:
 	ADDQ        $+64, SI
 	SUBQ        $+32, CX
 	CMPQ        CX, $+1
-	JGE         loop6
+	JGE         loop8
 
-skip5:
+skip7:
 	MOVQ $+0, CX
 	MOVQ CX, left+64(FP)
 	VZEROUPPER
@@ -14895,10 +18802,26 @@ loop4:
 	JGE     loop4
 
 skip3:
-	CMPQ CX, $+1
+	CMPQ CX, $+16
 	JLT  skip5
 
 loop6:
+	VMOVUPS (DX), Z0
+	VMOVUPS (SI), Z1
+	VPANDQ  Z1, Z0, Z0
+	VMOVUPS Z0, (AX)
+	ADDQ    $+64, AX
+	ADDQ    $+64, DX
+	ADDQ    $+64, SI
+	SUBQ    $+16, CX
+	CMPQ    CX, $+16
+	JGE     loop6
+
+skip5:
+	CMPQ CX, $+1
+	JLT  skip7
+
+loop8:
 	MOVQ        $-1, BX
 	BZHIQ       CX, BX, BX
 	KMOVQ       BX, K1
@@ -14911,9 +18834,9 @@ loop6:
 	ADDQ        $+64, SI
 	SUBQ        $+16, CX
 	CMPQ        CX, $+1
-	JGE         loop6
+	JGE         loop8
 
-skip5:
+skip7:
 	MOVQ $+0, CX
 	MOVQ CX, left+64(FP)
 	VZEROUPPER
@@ -14974,10 +18897,26 @@ loop4:
 	JGE     loop4
 
 skip3:
-	CMPQ CX, $+1
+	CMPQ CX, $+8
 	JLT  skip5
 
 loop6:
+	VMOVUPS (DX), Z0
+	VMOVUPS (SI), Z1
+	VPANDQ  Z1, Z0, Z0
+	VMOVUPS Z0, (AX)
+	ADDQ    $+64, AX
+	ADDQ    $+64, DX
+	ADDQ    $+64, SI
+	SUBQ    $+8, CX
+	CMPQ    CX, $+8
+	JGE     loop6
+
+skip5:
+	CMPQ CX, $+1
+	JLT  skip7
+
+loop8:
 	MOVQ        $-1, BX
 	BZHIQ       CX, BX, BX
 	KMOVQ       BX, K1
@@ -14990,9 +18929,9 @@ loop6:
 	ADDQ        $+64, SI
 	SUBQ        $+8, CX
 	CMPQ        CX, $+1
-	JGE         loop6
+	JGE         loop8
 
-skip5:
+skip7:
 	MOVQ $+0, CX
 	MOVQ CX, left+64(FP)
 	VZEROUPPER
@@ -15053,10 +18992,26 @@ loop4:
 	JGE     loop4
 
 skip3:
-	CMPQ CX, $+1
+	CMPQ CX, $+64
 	JLT  skip5
 
 loop6:
+	VMOVUPS (DX), Z0
+	VMOVUPS (SI), Z1
+	VPORQ   Z1, Z0, Z0
+	VMOVUPS Z0, (AX)
+	ADDQ    $+64, AX
+	ADDQ    $+64, DX
+	ADDQ    $+64, SI
+	SUBQ    $+64, CX
+	CMPQ    CX, $+64
+	JGE     loop6
+
+skip5:
+	CMPQ CX, $+1
+	JLT  skip7
+
+loop8:
 	MOVQ       $-1, BX
 	BZHIQ      CX, BX, BX
 	KMOVQ      BX, K1
@@ -15069,9 +19024,9 @@ loop6:
 	ADDQ       $+64, SI
 	SUBQ       $+64, CX
 	CMPQ       CX, $+1
-	JGE        loop6
+	JGE        loop8
 
-skip5:
+skip7:
 	MOVQ $+0, CX
 	MOVQ CX, left+64(FP)
 	VZEROUPPER
@@ -15132,10 +19087,26 @@ loop4:
 	JGE     loop4
 
 skip3:
-	CMPQ CX, $+1
+	CMPQ CX, $+64
 	JLT  skip5
 
 loop6:
+	VMOVUPS (DX), Z0
+	VMOVUPS (SI), Z1
+	VPORQ   Z1, Z0, Z0
+	VMOVUPS Z0, (AX)
+	ADDQ    $+64, AX
+	ADDQ    $+64, DX
+	ADDQ    $+64, SI
+	SUBQ    $+64, CX
+	CMPQ    CX, $+64
+	JGE     loop6
+
+skip5:
+	CMPQ CX, $+1
+	JLT  skip7
+
+loop8:
 	MOVQ       $-1, BX
 	BZHIQ      CX, BX, BX
 	KMOVQ      BX, K1
@@ -15148,9 +19119,9 @@ loop6:
 	ADDQ       $+64, SI
 	SUBQ       $+64, CX
 	CMPQ       CX, $+1
-	JGE        loop6
+	JGE        loop8
 
-skip5:
+skip7:
 	MOVQ $+0, CX
 	MOVQ CX, left+64(FP)
 	VZEROUPPER
@@ -15211,10 +19182,26 @@ loop4:
 	JGE     loop4
 
 skip3:
-	CMPQ CX, $+1
+	CMPQ CX, $+32
 	JLT  skip5
 
 loop6:
+	VMOVUPS (DX), Z0
+	VMOVUPS (SI), Z1
+	VPORQ   Z1, Z0, Z0
+	VMOVUPS Z0, (AX)
+	ADDQ    $+64, AX
+	ADDQ    $+64, DX
+	ADDQ    $+64, SI
+	SUBQ    $+32, CX
+	CMPQ    CX, $+32
+	JGE     loop6
+
+skip5:
+	CMPQ CX, $+1
+	JLT  skip7
+
+loop8:
 	MOVQ        $-1, BX
 	BZHIQ       CX, BX, BX
 	KMOVQ       BX, K1
@@ -15227,9 +19214,9 @@ loop6:
 	ADDQ        $+64, SI
 	SUBQ        $+32, CX
 	CMPQ        CX, $+1
-	JGE         loop6
+	JGE         loop8
 
-skip5:
+skip7:
 	MOVQ $+0, CX
 	MOVQ CX, left+64(FP)
 	VZEROUPPER
@@ -15290,10 +19277,26 @@ loop4:
 	JGE     loop4
 
 skip3:
-	CMPQ CX, $+1
+	CMPQ CX, $+16
 	JLT  skip5
 
 loop6:
+	VMOVUPS (DX), Z0
+	VMOVUPS (SI), Z1
+	VPORQ   Z1, Z0, Z0
+	VMOVUPS Z0, (AX)
+	ADDQ    $+64, AX
+	ADDQ    $+64, DX
+	ADDQ    $+64, SI
+	SUBQ    $+16, CX
+	CMPQ    CX, $+16
+	JGE     loop6
+
+skip5:
+	CMPQ CX, $+1
+	JLT  skip7
+
+loop8:
 	MOVQ        $-1, BX
 	BZHIQ       CX, BX, BX
 	KMOVQ       BX, K1
@@ -15306,9 +19309,9 @@ loop6:
 	ADDQ        $+64, SI
 	SUBQ        $+16, CX
 	CMPQ        CX, $+1
-	JGE         loop6
+	JGE         loop8
 
-skip5:
+skip7:
 	MOVQ $+0, CX
 	MOVQ CX, left+64(FP)
 	VZEROUPPER
@@ -15369,10 +19372,26 @@ loop4:
 	JGE     loop4
 
 skip3:
-	CMPQ CX, $+1
+	CMPQ CX, $+8
 	JLT  skip5
 
 loop6:
+	VMOVUPS (DX), Z0
+	VMOVUPS (SI), Z1
+	VPORQ   Z1, Z0, Z0
+	VMOVUPS Z0, (AX)
+	ADDQ    $+64, AX
+	ADDQ    $+64, DX
+	ADDQ    $+64, SI
+	SUBQ    $+8, CX
+	CMPQ    CX, $+8
+	JGE     loop6
+
+skip5:
+	CMPQ CX, $+1
+	JLT  skip7
+
+loop8:
 	MOVQ        $-1, BX
 	BZHIQ       CX, BX, BX
 	KMOVQ       BX, K1
@@ -15385,9 +19404,9 @@ loop6:
 	ADDQ        $+64, SI
 	SUBQ        $+8, CX
 	CMPQ        CX, $+1
-	JGE         loop6
+	JGE         loop8
 
-skip5:
+skip7:
 	MOVQ $+0, CX
 	MOVQ CX, left+64(FP)
 	VZEROUPPER
@@ -15448,10 +19467,26 @@ loop4:
 	JGE     loop4
 
 skip3:
-	CMPQ CX, $+1
+	CMPQ CX, $+64
 	JLT  skip5
 
 loop6:
+	VMOVUPS (DX), Z0
+	VMOVUPS (SI), Z1
+	VPXORQ  Z1, Z0, Z0
+	VMOVUPS Z0, (AX)
+	ADDQ    $+64, AX
+	ADDQ    $+64, DX
+	ADDQ    $+64, SI
+	SUBQ    $+64, CX
+	CMPQ    CX, $+64
+	JGE     loop6
+
+skip5:
+	CMPQ CX, $+1
+	JLT  skip7
+
+loop8:
 	MOVQ       $-1, BX
 	BZHIQ      CX, BX, BX
 	KMOVQ      BX, K1
@@ -15464,9 +19499,9 @@ loop6:
 	ADDQ       $+64, SI
 	SUBQ       $+64, CX
 	CMPQ       CX, $+1
-	JGE        loop6
+	JGE        loop8
 
-skip5:
+skip7:
 	MOVQ $+0, CX
 	MOVQ CX, left+64(FP)
 	VZEROUPPER
@@ -15527,10 +19562,26 @@ loop4:
 	JGE     loop4
 
 skip3:
-	CMPQ CX, $+1
+	CMPQ CX, $+64
 	JLT  skip5
 
 loop6:
+	VMOVUPS (DX), Z0
+	VMOVUPS (SI), Z1
+	VPXORQ  Z1, Z0, Z0
+	VMOVUPS Z0, (AX)
+	ADDQ    $+64, AX
+	ADDQ    $+64, DX
+	ADDQ    $+64, SI
+	SUBQ    $+64, CX
+	CMPQ    CX, $+64
+	JGE     loop6
+
+skip5:
+	CMPQ CX, $+1
+	JLT  skip7
+
+loop8:
 	MOVQ       $-1, BX
 	BZHIQ      CX, BX, BX
 	KMOVQ      BX, K1
@@ -15543,9 +19594,9 @@ loop6:
 	ADDQ       $+64, SI
 	SUBQ       $+64, CX
 	CMPQ       CX, $+1
-	JGE        loop6
+	JGE        loop8
 
-skip5:
+skip7:
 	MOVQ $+0, CX
 	MOVQ CX, left+64(FP)
 	VZEROUPPER
@@ -15606,10 +19657,26 @@ loop4:
 	JGE     loop4
 
 skip3:
-	CMPQ CX, $+1
+	CMPQ CX, $+32
 	JLT  skip5
 
 loop6:
+	VMOVUPS (DX), Z0
+	VMOVUPS (SI), Z1
+	VPXORQ  Z1, Z0, Z0
+	VMOVUPS Z0, (AX)
+	ADDQ    $+64, AX
+	ADDQ    $+64, DX
+	ADDQ    $+64, SI
+	SUBQ    $+32, CX
+	CMPQ    CX, $+32
+	JGE     loop6
+
+skip5:
+	CMPQ CX, $+1
+	JLT  skip7
+
+loop8:
 	MOVQ        $-1, BX
 	BZHIQ       CX, BX, BX
 	KMOVQ       BX, K1
@@ -15622,9 +19689,9 @@ loop6:
 	ADDQ        $+64, SI
 	SUBQ        $+32, CX
 	CMPQ        CX, $+1
-	JGE         loop6
+	JGE         loop8
 
-skip5:
+skip7:
 	MOVQ $+0, CX
 	MOVQ CX, left+64(FP)
 	VZEROUPPER
@@ -15685,10 +19752,26 @@ loop4:
 	JGE     loop4
 
 skip3:
-	CMPQ CX, $+1
+	CMPQ CX, $+16
 	JLT  skip5
 
 loop6:
+	VMOVUPS (DX), Z0
+	VMOVUPS (SI), Z1
+	VPXORQ  Z1, Z0, Z0
+	VMOVUPS Z0, (AX)
+	ADDQ    $+64, AX
+	ADDQ    $+64, DX
+	ADDQ    $+64, SI
+	SUBQ    $+16, CX
+	CMPQ    CX, $+16
+	JGE     loop6
+
+skip5:
+	CMPQ CX, $+1
+	JLT  skip7
+
+loop8:
 	MOVQ        $-1, BX
 	BZHIQ       CX, BX, BX
 	KMOVQ       BX, K1
@@ -15701,9 +19784,9 @@ loop6:
 	ADDQ        $+64, SI
 	SUBQ        $+16, CX
 	CMPQ        CX, $+1
-	JGE         loop6
+	JGE         loop8
 
-skip5:
+skip7:
 	MOVQ $+0, CX
 	MOVQ CX, left+64(FP)
 	VZEROUPPER
@@ -15764,10 +19847,26 @@ loop4:
 	JGE     loop4
 
 skip3:
-	CMPQ CX, $+1
+	CMPQ CX, $+8
 	JLT  skip5
 
 loop6:
+	VMOVUPS (DX), Z0
+	VMOVUPS (SI), Z1
+	VPXORQ  Z1, Z0, Z0
+	VMOVUPS Z0, (AX)
+	ADDQ    $+64, AX
+	ADDQ    $+64, DX
+	ADDQ    $+64, SI
+	SUBQ    $+8, CX
+	CMPQ    CX, $+8
+	JGE     loop6
+
+skip5:
+	CMPQ CX, $+1
+	JLT  skip7
+
+loop8:
 	MOVQ        $-1, BX
 	BZHIQ       CX, BX, BX
 	KMOVQ       BX, K1
@@ -15780,9 +19879,9 @@ loop6:
 	ADDQ        $+64, SI
 	SUBQ        $+8, CX
 	CMPQ        CX, $+1
-	JGE         loop6
+	JGE         loop8
 
-skip5:
+skip7:
 	MOVQ $+0, CX
 	MOVQ CX, left+64(FP)
 	VZEROUPPER
@@ -15790,7 +19889,7 @@ skip5:
 
 // func opNotBoolAVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·opNotBoolAVX512(SB), NOSPLIT, $192-72
-	VPBROADCASTQ constants<>+2720(SB), Z1
+	VPBROADCASTQ constants<>+2752(SB), Z1
 	MOVQ         dst+0(FP), AX
 	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
@@ -15826,10 +19925,24 @@ loop3:
 	JGE     loop3
 
 skip2:
-	CMPQ CX, $+1
+	CMPQ CX, $+64
 	JLT  skip4
 
 loop5:
+	VMOVUPS (DX), Z0
+	VPXORQ  Z1, Z0, Z0
+	VMOVUPS Z0, (AX)
+	ADDQ    $+64, AX
+	ADDQ    $+64, DX
+	SUBQ    $+64, CX
+	CMPQ    CX, $+64
+	JGE     loop5
+
+skip4:
+	CMPQ CX, $+1
+	JLT  skip6
+
+loop7:
 	MOVQ       $-1, BX
 	BZHIQ      CX, BX, BX
 	KMOVQ      BX, K1
@@ -15840,9 +19953,9 @@ loop5:
 	ADDQ       $+64, DX
 	SUBQ       $+64, CX
 	CMPQ       CX, $+1
-	JGE        loop5
+	JGE        loop7
 
-skip4:
+skip6:
 	MOVQ $+0, CX
 	MOVQ CX, left+64(FP)
 	VZEROUPPER
@@ -15850,7 +19963,7 @@ skip4:
 
 // func opNotInt8AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·opNotInt8AVX512(SB), NOSPLIT, $192-72
-	VPBROADCASTQ constants<>+2752(SB), Z1
+	VPBROADCASTQ constants<>+2784(SB), Z1
 	MOVQ         dst+0(FP), AX
 	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
@@ -15886,10 +19999,24 @@ loop3:
 	JGE     loop3
 
 skip2:
-	CMPQ CX, $+1
+	CMPQ CX, $+64
 	JLT  skip4
 
 loop5:
+	VMOVUPS (DX), Z0
+	VPXORQ  Z1, Z0, Z0
+	VMOVUPS Z0, (AX)
+	ADDQ    $+64, AX
+	ADDQ    $+64, DX
+	SUBQ    $+64, CX
+	CMPQ    CX, $+64
+	JGE     loop5
+
+skip4:
+	CMPQ CX, $+1
+	JLT  skip6
+
+loop7:
 	MOVQ       $-1, BX
 	BZHIQ      CX, BX, BX
 	KMOVQ      BX, K1
@@ -15900,9 +20027,9 @@ loop5:
 	ADDQ       $+64, DX
 	SUBQ       $+64, CX
 	CMPQ       CX, $+1
-	JGE        loop5
+	JGE        loop7
 
-skip4:
+skip6:
 	MOVQ $+0, CX
 	MOVQ CX, left+64(FP)
 	VZEROUPPER
@@ -15910,7 +20037,7 @@ skip4:
 
 // func opNotInt16AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·opNotInt16AVX512(SB), NOSPLIT, $192-72
-	VPBROADCASTQ constants<>+2752(SB), Z1
+	VPBROADCASTQ constants<>+2784(SB), Z1
 	MOVQ         dst+0(FP), AX
 	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
@@ -15946,10 +20073,24 @@ loop3:
 	JGE     loop3
 
 skip2:
-	CMPQ CX, $+1
+	CMPQ CX, $+32
 	JLT  skip4
 
 loop5:
+	VMOVUPS (DX), Z0
+	VPXORQ  Z1, Z0, Z0
+	VMOVUPS Z0, (AX)
+	ADDQ    $+64, AX
+	ADDQ    $+64, DX
+	SUBQ    $+32, CX
+	CMPQ    CX, $+32
+	JGE     loop5
+
+skip4:
+	CMPQ CX, $+1
+	JLT  skip6
+
+loop7:
 	MOVQ        $-1, BX
 	BZHIQ       CX, BX, BX
 	KMOVQ       BX, K1
@@ -15960,9 +20101,9 @@ loop5:
 	ADDQ        $+64, DX
 	SUBQ        $+32, CX
 	CMPQ        CX, $+1
-	JGE         loop5
+	JGE         loop7
 
-skip4:
+skip6:
 	MOVQ $+0, CX
 	MOVQ CX, left+64(FP)
 	VZEROUPPER
@@ -15970,7 +20111,7 @@ skip4:
 
 // func opNotInt32AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·opNotInt32AVX512(SB), NOSPLIT, $192-72
-	VPBROADCASTQ constants<>+2752(SB), Z1
+	VPBROADCASTQ constants<>+2784(SB), Z1
 	MOVQ         dst+0(FP), AX
 	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
@@ -16006,10 +20147,24 @@ loop3:
 	JGE     loop3
 
 skip2:
-	CMPQ CX, $+1
+	CMPQ CX, $+16
 	JLT  skip4
 
 loop5:
+	VMOVUPS (DX), Z0
+	VPXORQ  Z1, Z0, Z0
+	VMOVUPS Z0, (AX)
+	ADDQ    $+64, AX
+	ADDQ    $+64, DX
+	SUBQ    $+16, CX
+	CMPQ    CX, $+16
+	JGE     loop5
+
+skip4:
+	CMPQ CX, $+1
+	JLT  skip6
+
+loop7:
 	MOVQ        $-1, BX
 	BZHIQ       CX, BX, BX
 	KMOVQ       BX, K1
@@ -16020,9 +20175,9 @@ loop5:
 	ADDQ        $+64, DX
 	SUBQ        $+16, CX
 	CMPQ        CX, $+1
-	JGE         loop5
+	JGE         loop7
 
-skip4:
+skip6:
 	MOVQ $+0, CX
 	MOVQ CX, left+64(FP)
 	VZEROUPPER
@@ -16030,7 +20185,7 @@ skip4:
 
 // func opNotInt64AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·opNotInt64AVX512(SB), NOSPLIT, $192-72
-	VPBROADCASTQ constants<>+2752(SB), Z1
+	VPBROADCASTQ constants<>+2784(SB), Z1
 	MOVQ         dst+0(FP), AX
 	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
@@ -16066,10 +20221,24 @@ loop3:
 	JGE     loop3
 
 skip2:
-	CMPQ CX, $+1
+	CMPQ CX, $+8
 	JLT  skip4
 
 loop5:
+	VMOVUPS (DX), Z0
+	VPXORQ  Z1, Z0, Z0
+	VMOVUPS Z0, (AX)
+	ADDQ    $+64, AX
+	ADDQ    $+64, DX
+	SUBQ    $+8, CX
+	CMPQ    CX, $+8
+	JGE     loop5
+
+skip4:
+	CMPQ CX, $+1
+	JLT  skip6
+
+loop7:
 	MOVQ        $-1, BX
 	BZHIQ       CX, BX, BX
 	KMOVQ       BX, K1
@@ -16080,9 +20249,9 @@ loop5:
 	ADDQ        $+64, DX
 	SUBQ        $+8, CX
 	CMPQ        CX, $+1
-	JGE         loop5
+	JGE         loop7
 
-skip4:
+skip6:
 	MOVQ $+0, CX
 	MOVQ CX, left+64(FP)
 	VZEROUPPER
@@ -16143,10 +20312,26 @@ loop4:
 	JGE     loop4
 
 skip3:
-	CMPQ CX, $+1
+	CMPQ CX, $+16
 	JLT  skip5
 
 loop6:
+	VMOVUPS (DX), Z0
+	VMOVUPS (SI), Z1
+	VPSLLVD Z1, Z0, Z0
+	VMOVUPS Z0, (AX)
+	ADDQ    $+64, AX
+	ADDQ    $+64, DX
+	ADDQ    $+64, SI
+	SUBQ    $+16, CX
+	CMPQ    CX, $+16
+	JGE     loop6
+
+skip5:
+	CMPQ CX, $+1
+	JLT  skip7
+
+loop8:
 	MOVQ        $-1, BX
 	BZHIQ       CX, BX, BX
 	KMOVQ       BX, K1
@@ -16159,9 +20344,9 @@ loop6:
 	ADDQ        $+64, SI
 	SUBQ        $+16, CX
 	CMPQ        CX, $+1
-	JGE         loop6
+	JGE         loop8
 
-skip5:
+skip7:
 	MOVQ $+0, CX
 	MOVQ CX, left+64(FP)
 	VZEROUPPER
@@ -16222,10 +20407,26 @@ loop4:
 	JGE     loop4
 
 skip3:
-	CMPQ CX, $+1
+	CMPQ CX, $+8
 	JLT  skip5
 
 loop6:
+	VMOVUPS (DX), Z0
+	VMOVUPS (SI), Z1
+	VPSLLVQ Z1, Z0, Z0
+	VMOVUPS Z0, (AX)
+	ADDQ    $+64, AX
+	ADDQ    $+64, DX
+	ADDQ    $+64, SI
+	SUBQ    $+8, CX
+	CMPQ    CX, $+8
+	JGE     loop6
+
+skip5:
+	CMPQ CX, $+1
+	JLT  skip7
+
+loop8:
 	MOVQ        $-1, BX
 	BZHIQ       CX, BX, BX
 	KMOVQ       BX, K1
@@ -16238,9 +20439,9 @@ loop6:
 	ADDQ        $+64, SI
 	SUBQ        $+8, CX
 	CMPQ        CX, $+1
-	JGE         loop6
+	JGE         loop8
 
-skip5:
+skip7:
 	MOVQ $+0, CX
 	MOVQ CX, left+64(FP)
 	VZEROUPPER
@@ -16310,10 +20511,30 @@ loop4:
 	JGE     loop4
 
 skip3:
-	CMPQ CX, $+1
+	CMPQ CX, $+16
 	JLT  skip5
 
 loop6:
+	VMOVUPS (DX), Z0
+	VMOVUPS (SI), Z2
+	VPSRLD  $+31, Z0, Z3
+	VPSUBD  Z3, Z1, Z3
+	VPXORQ  Z3, Z0, Z0
+	VPSRLVD Z2, Z0, Z0
+	VPXORQ  Z3, Z0, Z0
+	VMOVUPS Z0, (AX)
+	ADDQ    $+64, AX
+	ADDQ    $+64, DX
+	ADDQ    $+64, SI
+	SUBQ    $+16, CX
+	CMPQ    CX, $+16
+	JGE     loop6
+
+skip5:
+	CMPQ CX, $+1
+	JLT  skip7
+
+loop8:
 	MOVQ        $-1, BX
 	BZHIQ       CX, BX, BX
 	KMOVQ       BX, K1
@@ -16330,9 +20551,9 @@ loop6:
 	ADDQ        $+64, SI
 	SUBQ        $+16, CX
 	CMPQ        CX, $+1
-	JGE         loop6
+	JGE         loop8
 
-skip5:
+skip7:
 	MOVQ $+0, CX
 	MOVQ CX, left+64(FP)
 	VZEROUPPER
@@ -16402,10 +20623,30 @@ loop4:
 	JGE     loop4
 
 skip3:
-	CMPQ CX, $+1
+	CMPQ CX, $+8
 	JLT  skip5
 
 loop6:
+	VMOVUPS (DX), Z0
+	VMOVUPS (SI), Z2
+	VPSRLQ  $+63, Z0, Z3
+	VPSUBQ  Z3, Z1, Z3
+	VPXORQ  Z3, Z0, Z0
+	VPSRLVQ Z2, Z0, Z0
+	VPXORQ  Z3, Z0, Z0
+	VMOVUPS Z0, (AX)
+	ADDQ    $+64, AX
+	ADDQ    $+64, DX
+	ADDQ    $+64, SI
+	SUBQ    $+8, CX
+	CMPQ    CX, $+8
+	JGE     loop6
+
+skip5:
+	CMPQ CX, $+1
+	JLT  skip7
+
+loop8:
 	MOVQ        $-1, BX
 	BZHIQ       CX, BX, BX
 	KMOVQ       BX, K1
@@ -16422,9 +20663,9 @@ loop6:
 	ADDQ        $+64, SI
 	SUBQ        $+8, CX
 	CMPQ        CX, $+1
-	JGE         loop6
+	JGE         loop8
 
-skip5:
+skip7:
 	MOVQ $+0, CX
 	MOVQ CX, left+64(FP)
 	VZEROUPPER
@@ -16432,9 +20673,9 @@ skip5:
 
 // func opRandomInt64AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·opRandomInt64AVX512(SB), NOSPLIT, $640-72
-	VPBROADCASTQ constants<>+2784(SB), Z1
-	VPBROADCASTQ constants<>+2816(SB), Z2
-	VPBROADCASTQ constants<>+2848(SB), Z3
+	VPBROADCASTQ constants<>+2816(SB), Z1
+	VPBROADCASTQ constants<>+2848(SB), Z2
+	VPBROADCASTQ constants<>+2880(SB), Z3
 	MOVQ         dst+0(FP), AX
 	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
@@ -16708,10 +20949,78 @@ loop4:
 	JGE      loop4
 
 skip3:
-	CMPQ CX, $+1
+	CMPQ CX, $+8
 	JLT  skip5
 
 loop6:
+	VMOVUPS  (DX), Z0
+	VMOVUPS  (SI), Z4
+	VPSRLQ   $+32, Z0, Z5
+	VPMULUDQ Z1, Z0, Z0
+	VPSRLQ   $+32, Z0, Z6
+	VPXORQ   Z5, Z4, Z5
+	VPXORQ   Z5, Z6, Z5
+	VPADDQ   Z2, Z4, Z4
+	VPMULUDQ Z1, Z5, Z5
+	VPSRLQ   $+32, Z5, Z6
+	VPXORQ   Z0, Z4, Z0
+	VPXORQ   Z0, Z6, Z0
+	VPADDQ   Z2, Z4, Z4
+	VPMULUDQ Z1, Z0, Z0
+	VPSRLQ   $+32, Z0, Z6
+	VPXORQ   Z5, Z4, Z5
+	VPXORQ   Z5, Z6, Z5
+	VPADDQ   Z2, Z4, Z4
+	VPMULUDQ Z1, Z5, Z5
+	VPSRLQ   $+32, Z5, Z6
+	VPXORQ   Z0, Z4, Z0
+	VPXORQ   Z0, Z6, Z0
+	VPADDQ   Z2, Z4, Z4
+	VPMULUDQ Z1, Z0, Z0
+	VPSRLQ   $+32, Z0, Z6
+	VPXORQ   Z5, Z4, Z5
+	VPXORQ   Z5, Z6, Z5
+	VPADDQ   Z2, Z4, Z4
+	VPMULUDQ Z1, Z5, Z5
+	VPSRLQ   $+32, Z5, Z6
+	VPXORQ   Z0, Z4, Z0
+	VPXORQ   Z0, Z6, Z0
+	VPADDQ   Z2, Z4, Z4
+	VPMULUDQ Z1, Z0, Z0
+	VPSRLQ   $+32, Z0, Z6
+	VPXORQ   Z5, Z4, Z5
+	VPXORQ   Z5, Z6, Z5
+	VPADDQ   Z2, Z4, Z4
+	VPMULUDQ Z1, Z5, Z5
+	VPSRLQ   $+32, Z5, Z6
+	VPXORQ   Z0, Z4, Z0
+	VPXORQ   Z0, Z6, Z0
+	VPADDQ   Z2, Z4, Z4
+	VPMULUDQ Z1, Z0, Z0
+	VPSRLQ   $+32, Z0, Z6
+	VPXORQ   Z5, Z4, Z5
+	VPXORQ   Z5, Z6, Z5
+	VPADDQ   Z2, Z4, Z4
+	VPMULUDQ Z1, Z5, Z5
+	VPSRLQ   $+32, Z5, Z6
+	VPXORQ   Z0, Z4, Z0
+	VPXORQ   Z0, Z6, Z0
+	VPSLLQ   $+32, Z5, Z4
+	VPANDQ   Z3, Z0, Z0
+	VPORQ    Z0, Z4, Z0
+	VMOVUPS  Z0, (AX)
+	ADDQ     $+64, AX
+	ADDQ     $+64, DX
+	ADDQ     $+64, SI
+	SUBQ     $+8, CX
+	CMPQ     CX, $+8
+	JGE      loop6
+
+skip5:
+	CMPQ CX, $+1
+	JLT  skip7
+
+loop8:
 	MOVQ        $-1, BX
 	BZHIQ       CX, BX, BX
 	KMOVQ       BX, K1
@@ -16776,9 +21085,9 @@ loop6:
 	ADDQ        $+64, SI
 	SUBQ        $+8, CX
 	CMPQ        CX, $+1
-	JGE         loop6
+	JGE         loop8
 
-skip5:
+skip7:
 	MOVQ $+0, CX
 	MOVQ CX, left+64(FP)
 	VZEROUPPER
@@ -16845,10 +21154,28 @@ loop4:
 	JGE     loop4
 
 skip3:
-	CMPQ CX, $+1
+	CMPQ CX, $+16
 	JLT  skip5
 
 loop6:
+	VMOVUPS (DX), Z0
+	VMOVUPS (SI), Z3
+	VPANDQ  Z1, Z0, Z0
+	VPANDQ  Z2, Z3, Z3
+	VPORQ   Z3, Z0, Z0
+	VMOVUPS Z0, (AX)
+	ADDQ    $+64, AX
+	ADDQ    $+64, DX
+	ADDQ    $+64, SI
+	SUBQ    $+16, CX
+	CMPQ    CX, $+16
+	JGE     loop6
+
+skip5:
+	CMPQ CX, $+1
+	JLT  skip7
+
+loop8:
 	MOVQ        $-1, BX
 	BZHIQ       CX, BX, BX
 	KMOVQ       BX, K1
@@ -16863,9 +21190,9 @@ loop6:
 	ADDQ        $+64, SI
 	SUBQ        $+16, CX
 	CMPQ        CX, $+1
-	JGE         loop6
+	JGE         loop8
 
-skip5:
+skip7:
 	MOVQ $+0, CX
 	MOVQ CX, left+64(FP)
 	VZEROUPPER
@@ -16932,10 +21259,28 @@ loop4:
 	JGE     loop4
 
 skip3:
-	CMPQ CX, $+1
+	CMPQ CX, $+8
 	JLT  skip5
 
 loop6:
+	VMOVUPS (DX), Z0
+	VMOVUPS (SI), Z3
+	VPANDQ  Z1, Z0, Z0
+	VPANDQ  Z2, Z3, Z3
+	VPORQ   Z3, Z0, Z0
+	VMOVUPS Z0, (AX)
+	ADDQ    $+64, AX
+	ADDQ    $+64, DX
+	ADDQ    $+64, SI
+	SUBQ    $+8, CX
+	CMPQ    CX, $+8
+	JGE     loop6
+
+skip5:
+	CMPQ CX, $+1
+	JLT  skip7
+
+loop8:
 	MOVQ        $-1, BX
 	BZHIQ       CX, BX, BX
 	KMOVQ       BX, K1
@@ -16950,9 +21295,9 @@ loop6:
 	ADDQ        $+64, SI
 	SUBQ        $+8, CX
 	CMPQ        CX, $+1
-	JGE         loop6
+	JGE         loop8
 
-skip5:
+skip7:
 	MOVQ $+0, CX
 	MOVQ CX, left+64(FP)
 	VZEROUPPER
@@ -16995,10 +21340,24 @@ loop3:
 	JGE         loop3
 
 skip2:
-	CMPQ CX, $+1
+	CMPQ CX, $+16
 	JLT  skip4
 
 loop5:
+	VMOVUPS     (DX), Z0
+	VRNDSCALEPS $+9, Z0, Z0
+	VMOVUPS     Z0, (AX)
+	ADDQ        $+64, AX
+	ADDQ        $+64, DX
+	SUBQ        $+16, CX
+	CMPQ        CX, $+16
+	JGE         loop5
+
+skip4:
+	CMPQ CX, $+1
+	JLT  skip6
+
+loop7:
 	MOVQ        $-1, BX
 	BZHIQ       CX, BX, BX
 	KMOVQ       BX, K1
@@ -17009,9 +21368,9 @@ loop5:
 	ADDQ        $+64, DX
 	SUBQ        $+16, CX
 	CMPQ        CX, $+1
-	JGE         loop5
+	JGE         loop7
 
-skip4:
+skip6:
 	MOVQ $+0, CX
 	MOVQ CX, left+64(FP)
 	VZEROUPPER
@@ -17054,10 +21413,24 @@ loop3:
 	JGE         loop3
 
 skip2:
-	CMPQ CX, $+1
+	CMPQ CX, $+8
 	JLT  skip4
 
 loop5:
+	VMOVUPS     (DX), Z0
+	VRNDSCALEPD $+9, Z0, Z0
+	VMOVUPS     Z0, (AX)
+	ADDQ        $+64, AX
+	ADDQ        $+64, DX
+	SUBQ        $+8, CX
+	CMPQ        CX, $+8
+	JGE         loop5
+
+skip4:
+	CMPQ CX, $+1
+	JLT  skip6
+
+loop7:
 	MOVQ        $-1, BX
 	BZHIQ       CX, BX, BX
 	KMOVQ       BX, K1
@@ -17068,9 +21441,9 @@ loop5:
 	ADDQ        $+64, DX
 	SUBQ        $+8, CX
 	CMPQ        CX, $+1
-	JGE         loop5
+	JGE         loop7
 
-skip4:
+skip6:
 	MOVQ $+0, CX
 	MOVQ CX, left+64(FP)
 	VZEROUPPER
@@ -17116,10 +21489,26 @@ loop3:
 	JGE         loop3
 
 skip2:
-	CMPQ CX, $+1
+	CMPQ CX, $+16
 	JLT  skip4
 
 loop5:
+	VMOVUPS     (DX), Y0
+	VCVTPH2PS   Y0, Z0
+	VRNDSCALEPS $+9, Z0, Z0
+	VCVTPS2PH   $+0, Z0, Y0
+	VMOVUPS     Y0, (AX)
+	ADDQ        $+32, AX
+	ADDQ        $+32, DX
+	SUBQ        $+16, CX
+	CMPQ        CX, $+16
+	JGE         loop5
+
+skip4:
+	CMPQ CX, $+1
+	JLT  skip6
+
+loop7:
 	MOVQ        $-1, BX
 	BZHIQ       CX, BX, BX
 	KMOVQ       BX, K1
@@ -17132,9 +21521,9 @@ loop5:
 	ADDQ        $+32, DX
 	SUBQ        $+16, CX
 	CMPQ        CX, $+1
-	JGE         loop5
+	JGE         loop7
 
-skip4:
+skip6:
 	MOVQ $+0, CX
 	MOVQ CX, left+64(FP)
 	VZEROUPPER
@@ -17199,10 +21588,34 @@ loop3:
 	JGE         loop3
 
 skip2:
-	CMPQ CX, $+1
+	CMPQ CX, $+16
 	JLT  skip4
 
 loop5:
+	VMOVUPS     (DX), Y0
+	VPMOVSXWD   Y0, Z0
+	VPSLLD      $+16, Z0, Z0
+	VRNDSCALEPS $+9, Z0, Z0
+	VPSRLD      $+16, Z0, Z4
+	VPANDQ      Z1, Z4, Z4
+	VPADDD      Z2, Z0, Z5
+	VPADDD      Z4, Z5, Z4
+	VPSRLD      $+16, Z4, Z4
+	VCMPPS      $+4, Z0, Z0, K1
+	VPBLENDMD   Z3, Z4, K1, Z0
+	VPMOVDW     Z0, Y0
+	VMOVUPS     Y0, (AX)
+	ADDQ        $+32, AX
+	ADDQ        $+32, DX
+	SUBQ        $+16, CX
+	CMPQ        CX, $+16
+	JGE         loop5
+
+skip4:
+	CMPQ CX, $+1
+	JLT  skip6
+
+loop7:
 	MOVQ        $-1, BX
 	BZHIQ       CX, BX, BX
 	KMOVQ       BX, K1
@@ -17223,9 +21636,9 @@ loop5:
 	ADDQ        $+32, DX
 	SUBQ        $+16, CX
 	CMPQ        CX, $+1
-	JGE         loop5
+	JGE         loop7
 
-skip4:
+skip6:
 	MOVQ $+0, CX
 	MOVQ CX, left+64(FP)
 	VZEROUPPER
@@ -17268,10 +21681,24 @@ loop3:
 	JGE         loop3
 
 skip2:
-	CMPQ CX, $+1
+	CMPQ CX, $+16
 	JLT  skip4
 
 loop5:
+	VMOVUPS     (DX), Z0
+	VRNDSCALEPS $+10, Z0, Z0
+	VMOVUPS     Z0, (AX)
+	ADDQ        $+64, AX
+	ADDQ        $+64, DX
+	SUBQ        $+16, CX
+	CMPQ        CX, $+16
+	JGE         loop5
+
+skip4:
+	CMPQ CX, $+1
+	JLT  skip6
+
+loop7:
 	MOVQ        $-1, BX
 	BZHIQ       CX, BX, BX
 	KMOVQ       BX, K1
@@ -17282,9 +21709,9 @@ loop5:
 	ADDQ        $+64, DX
 	SUBQ        $+16, CX
 	CMPQ        CX, $+1
-	JGE         loop5
+	JGE         loop7
 
-skip4:
+skip6:
 	MOVQ $+0, CX
 	MOVQ CX, left+64(FP)
 	VZEROUPPER
@@ -17327,10 +21754,24 @@ loop3:
 	JGE         loop3
 
 skip2:
-	CMPQ CX, $+1
+	CMPQ CX, $+8
 	JLT  skip4
 
 loop5:
+	VMOVUPS     (DX), Z0
+	VRNDSCALEPD $+10, Z0, Z0
+	VMOVUPS     Z0, (AX)
+	ADDQ        $+64, AX
+	ADDQ        $+64, DX
+	SUBQ        $+8, CX
+	CMPQ        CX, $+8
+	JGE         loop5
+
+skip4:
+	CMPQ CX, $+1
+	JLT  skip6
+
+loop7:
 	MOVQ        $-1, BX
 	BZHIQ       CX, BX, BX
 	KMOVQ       BX, K1
@@ -17341,9 +21782,9 @@ loop5:
 	ADDQ        $+64, DX
 	SUBQ        $+8, CX
 	CMPQ        CX, $+1
-	JGE         loop5
+	JGE         loop7
 
-skip4:
+skip6:
 	MOVQ $+0, CX
 	MOVQ CX, left+64(FP)
 	VZEROUPPER
@@ -17389,10 +21830,26 @@ loop3:
 	JGE         loop3
 
 skip2:
-	CMPQ CX, $+1
+	CMPQ CX, $+16
 	JLT  skip4
 
 loop5:
+	VMOVUPS     (DX), Y0
+	VCVTPH2PS   Y0, Z0
+	VRNDSCALEPS $+10, Z0, Z0
+	VCVTPS2PH   $+0, Z0, Y0
+	VMOVUPS     Y0, (AX)
+	ADDQ        $+32, AX
+	ADDQ        $+32, DX
+	SUBQ        $+16, CX
+	CMPQ        CX, $+16
+	JGE         loop5
+
+skip4:
+	CMPQ CX, $+1
+	JLT  skip6
+
+loop7:
 	MOVQ        $-1, BX
 	BZHIQ       CX, BX, BX
 	KMOVQ       BX, K1
@@ -17405,9 +21862,9 @@ loop5:
 	ADDQ        $+32, DX
 	SUBQ        $+16, CX
 	CMPQ        CX, $+1
-	JGE         loop5
+	JGE         loop7
 
-skip4:
+skip6:
 	MOVQ $+0, CX
 	MOVQ CX, left+64(FP)
 	VZEROUPPER
@@ -17472,10 +21929,34 @@ loop3:
 	JGE         loop3
 
 skip2:
-	CMPQ CX, $+1
+	CMPQ CX, $+16
 	JLT  skip4
 
 loop5:
+	VMOVUPS     (DX), Y0
+	VPMOVSXWD   Y0, Z0
+	VPSLLD      $+16, Z0, Z0
+	VRNDSCALEPS $+10, Z0, Z0
+	VPSRLD      $+16, Z0, Z4
+	VPANDQ      Z1, Z4, Z4
+	VPADDD      Z2, Z0, Z5
+	VPADDD      Z4, Z5, Z4
+	VPSRLD      $+16, Z4, Z4
+	VCMPPS      $+4, Z0, Z0, K1
+	VPBLENDMD   Z3, Z4, K1, Z0
+	VPMOVDW     Z0, Y0
+	VMOVUPS     Y0, (AX)
+	ADDQ        $+32, AX
+	ADDQ        $+32, DX
+	SUBQ        $+16, CX
+	CMPQ        CX, $+16
+	JGE         loop5
+
+skip4:
+	CMPQ CX, $+1
+	JLT  skip6
+
+loop7:
 	MOVQ        $-1, BX
 	BZHIQ       CX, BX, BX
 	KMOVQ       BX, K1
@@ -17496,9 +21977,9 @@ loop5:
 	ADDQ        $+32, DX
 	SUBQ        $+16, CX
 	CMPQ        CX, $+1
-	JGE         loop5
+	JGE         loop7
 
-skip4:
+skip6:
 	MOVQ $+0, CX
 	MOVQ CX, left+64(FP)
 	VZEROUPPER
@@ -17541,10 +22022,24 @@ loop3:
 	JGE         loop3
 
 skip2:
-	CMPQ CX, $+1
+	CMPQ CX, $+16
 	JLT  skip4
 
 loop5:
+	VMOVUPS     (DX), Z0
+	VRNDSCALEPS $+11, Z0, Z0
+	VMOVUPS     Z0, (AX)
+	ADDQ        $+64, AX
+	ADDQ        $+64, DX
+	SUBQ        $+16, CX
+	CMPQ        CX, $+16
+	JGE         loop5
+
+skip4:
+	CMPQ CX, $+1
+	JLT  skip6
+
+loop7:
 	MOVQ        $-1, BX
 	BZHIQ       CX, BX, BX
 	KMOVQ       BX, K1
@@ -17555,9 +22050,9 @@ loop5:
 	ADDQ        $+64, DX
 	SUBQ        $+16, CX
 	CMPQ        CX, $+1
-	JGE         loop5
+	JGE         loop7
 
-skip4:
+skip6:
 	MOVQ $+0, CX
 	MOVQ CX, left+64(FP)
 	VZEROUPPER
@@ -17600,10 +22095,24 @@ loop3:
 	JGE         loop3
 
 skip2:
-	CMPQ CX, $+1
+	CMPQ CX, $+8
 	JLT  skip4
 
 loop5:
+	VMOVUPS     (DX), Z0
+	VRNDSCALEPD $+11, Z0, Z0
+	VMOVUPS     Z0, (AX)
+	ADDQ        $+64, AX
+	ADDQ        $+64, DX
+	SUBQ        $+8, CX
+	CMPQ        CX, $+8
+	JGE         loop5
+
+skip4:
+	CMPQ CX, $+1
+	JLT  skip6
+
+loop7:
 	MOVQ        $-1, BX
 	BZHIQ       CX, BX, BX
 	KMOVQ       BX, K1
@@ -17614,9 +22123,9 @@ loop5:
 	ADDQ        $+64, DX
 	SUBQ        $+8, CX
 	CMPQ        CX, $+1
-	JGE         loop5
+	JGE         loop7
 
-skip4:
+skip6:
 	MOVQ $+0, CX
 	MOVQ CX, left+64(FP)
 	VZEROUPPER
@@ -17662,10 +22171,26 @@ loop3:
 	JGE         loop3
 
 skip2:
-	CMPQ CX, $+1
+	CMPQ CX, $+16
 	JLT  skip4
 
 loop5:
+	VMOVUPS     (DX), Y0
+	VCVTPH2PS   Y0, Z0
+	VRNDSCALEPS $+11, Z0, Z0
+	VCVTPS2PH   $+0, Z0, Y0
+	VMOVUPS     Y0, (AX)
+	ADDQ        $+32, AX
+	ADDQ        $+32, DX
+	SUBQ        $+16, CX
+	CMPQ        CX, $+16
+	JGE         loop5
+
+skip4:
+	CMPQ CX, $+1
+	JLT  skip6
+
+loop7:
 	MOVQ        $-1, BX
 	BZHIQ       CX, BX, BX
 	KMOVQ       BX, K1
@@ -17678,9 +22203,9 @@ loop5:
 	ADDQ        $+32, DX
 	SUBQ        $+16, CX
 	CMPQ        CX, $+1
-	JGE         loop5
+	JGE         loop7
 
-skip4:
+skip6:
 	MOVQ $+0, CX
 	MOVQ CX, left+64(FP)
 	VZEROUPPER
@@ -17745,10 +22270,34 @@ loop3:
 	JGE         loop3
 
 skip2:
-	CMPQ CX, $+1
+	CMPQ CX, $+16
 	JLT  skip4
 
 loop5:
+	VMOVUPS     (DX), Y0
+	VPMOVSXWD   Y0, Z0
+	VPSLLD      $+16, Z0, Z0
+	VRNDSCALEPS $+11, Z0, Z0
+	VPSRLD      $+16, Z0, Z4
+	VPANDQ      Z1, Z4, Z4
+	VPADDD      Z2, Z0, Z5
+	VPADDD      Z4, Z5, Z4
+	VPSRLD      $+16, Z4, Z4
+	VCMPPS      $+4, Z0, Z0, K1
+	VPBLENDMD   Z3, Z4, K1, Z0
+	VPMOVDW     Z0, Y0
+	VMOVUPS     Y0, (AX)
+	ADDQ        $+32, AX
+	ADDQ        $+32, DX
+	SUBQ        $+16, CX
+	CMPQ        CX, $+16
+	JGE         loop5
+
+skip4:
+	CMPQ CX, $+1
+	JLT  skip6
+
+loop7:
 	MOVQ        $-1, BX
 	BZHIQ       CX, BX, BX
 	KMOVQ       BX, K1
@@ -17769,9 +22318,9 @@ loop5:
 	ADDQ        $+32, DX
 	SUBQ        $+16, CX
 	CMPQ        CX, $+1
-	JGE         loop5
+	JGE         loop7
 
-skip4:
+skip6:
 	MOVQ $+0, CX
 	MOVQ CX, left+64(FP)
 	VZEROUPPER
@@ -17814,10 +22363,24 @@ loop3:
 	JGE         loop3
 
 skip2:
-	CMPQ CX, $+1
+	CMPQ CX, $+16
 	JLT  skip4
 
 loop5:
+	VMOVUPS     (DX), Z0
+	VRNDSCALEPS $+8, Z0, Z0
+	VMOVUPS     Z0, (AX)
+	ADDQ        $+64, AX
+	ADDQ        $+64, DX
+	SUBQ        $+16, CX
+	CMPQ        CX, $+16
+	JGE         loop5
+
+skip4:
+	CMPQ CX, $+1
+	JLT  skip6
+
+loop7:
 	MOVQ        $-1, BX
 	BZHIQ       CX, BX, BX
 	KMOVQ       BX, K1
@@ -17828,9 +22391,9 @@ loop5:
 	ADDQ        $+64, DX
 	SUBQ        $+16, CX
 	CMPQ        CX, $+1
-	JGE         loop5
+	JGE         loop7
 
-skip4:
+skip6:
 	MOVQ $+0, CX
 	MOVQ CX, left+64(FP)
 	VZEROUPPER
@@ -17873,10 +22436,24 @@ loop3:
 	JGE         loop3
 
 skip2:
-	CMPQ CX, $+1
+	CMPQ CX, $+8
 	JLT  skip4
 
 loop5:
+	VMOVUPS     (DX), Z0
+	VRNDSCALEPD $+8, Z0, Z0
+	VMOVUPS     Z0, (AX)
+	ADDQ        $+64, AX
+	ADDQ        $+64, DX
+	SUBQ        $+8, CX
+	CMPQ        CX, $+8
+	JGE         loop5
+
+skip4:
+	CMPQ CX, $+1
+	JLT  skip6
+
+loop7:
 	MOVQ        $-1, BX
 	BZHIQ       CX, BX, BX
 	KMOVQ       BX, K1
@@ -17887,9 +22464,9 @@ loop5:
 	ADDQ        $+64, DX
 	SUBQ        $+8, CX
 	CMPQ        CX, $+1
-	JGE         loop5
+	JGE         loop7
 
-skip4:
+skip6:
 	MOVQ $+0, CX
 	MOVQ CX, left+64(FP)
 	VZEROUPPER
@@ -17935,10 +22512,26 @@ loop3:
 	JGE         loop3
 
 skip2:
-	CMPQ CX, $+1
+	CMPQ CX, $+16
 	JLT  skip4
 
 loop5:
+	VMOVUPS     (DX), Y0
+	VCVTPH2PS   Y0, Z0
+	VRNDSCALEPS $+8, Z0, Z0
+	VCVTPS2PH   $+0, Z0, Y0
+	VMOVUPS     Y0, (AX)
+	ADDQ        $+32, AX
+	ADDQ        $+32, DX
+	SUBQ        $+16, CX
+	CMPQ        CX, $+16
+	JGE         loop5
+
+skip4:
+	CMPQ CX, $+1
+	JLT  skip6
+
+loop7:
 	MOVQ        $-1, BX
 	BZHIQ       CX, BX, BX
 	KMOVQ       BX, K1
@@ -17951,9 +22544,9 @@ loop5:
 	ADDQ        $+32, DX
 	SUBQ        $+16, CX
 	CMPQ        CX, $+1
-	JGE         loop5
+	JGE         loop7
 
-skip4:
+skip6:
 	MOVQ $+0, CX
 	MOVQ CX, left+64(FP)
 	VZEROUPPER
@@ -18018,10 +22611,34 @@ loop3:
 	JGE         loop3
 
 skip2:
-	CMPQ CX, $+1
+	CMPQ CX, $+16
 	JLT  skip4
 
 loop5:
+	VMOVUPS     (DX), Y0
+	VPMOVSXWD   Y0, Z0
+	VPSLLD      $+16, Z0, Z0
+	VRNDSCALEPS $+8, Z0, Z0
+	VPSRLD      $+16, Z0, Z4
+	VPANDQ      Z1, Z4, Z4
+	VPADDD      Z2, Z0, Z5
+	VPADDD      Z4, Z5, Z4
+	VPSRLD      $+16, Z4, Z4
+	VCMPPS      $+4, Z0, Z0, K1
+	VPBLENDMD   Z3, Z4, K1, Z0
+	VPMOVDW     Z0, Y0
+	VMOVUPS     Y0, (AX)
+	ADDQ        $+32, AX
+	ADDQ        $+32, DX
+	SUBQ        $+16, CX
+	CMPQ        CX, $+16
+	JGE         loop5
+
+skip4:
+	CMPQ CX, $+1
+	JLT  skip6
+
+loop7:
 	MOVQ        $-1, BX
 	BZHIQ       CX, BX, BX
 	KMOVQ       BX, K1
@@ -18042,9 +22659,9 @@ loop5:
 	ADDQ        $+32, DX
 	SUBQ        $+16, CX
 	CMPQ        CX, $+1
-	JGE         loop5
+	JGE         loop7
 
-skip4:
+skip6:
 	MOVQ $+0, CX
 	MOVQ CX, left+64(FP)
 	VZEROUPPER
@@ -18087,10 +22704,24 @@ loop3:
 	JGE     loop3
 
 skip2:
-	CMPQ CX, $+1
+	CMPQ CX, $+16
 	JLT  skip4
 
 loop5:
+	VMOVUPS (DX), Z0
+	VSQRTPS Z0, Z0
+	VMOVUPS Z0, (AX)
+	ADDQ    $+64, AX
+	ADDQ    $+64, DX
+	SUBQ    $+16, CX
+	CMPQ    CX, $+16
+	JGE     loop5
+
+skip4:
+	CMPQ CX, $+1
+	JLT  skip6
+
+loop7:
 	MOVQ        $-1, BX
 	BZHIQ       CX, BX, BX
 	KMOVQ       BX, K1
@@ -18101,9 +22732,9 @@ loop5:
 	ADDQ        $+64, DX
 	SUBQ        $+16, CX
 	CMPQ        CX, $+1
-	JGE         loop5
+	JGE         loop7
 
-skip4:
+skip6:
 	MOVQ $+0, CX
 	MOVQ CX, left+64(FP)
 	VZEROUPPER
@@ -18146,10 +22777,24 @@ loop3:
 	JGE     loop3
 
 skip2:
-	CMPQ CX, $+1
+	CMPQ CX, $+8
 	JLT  skip4
 
 loop5:
+	VMOVUPS (DX), Z0
+	VSQRTPD Z0, Z0
+	VMOVUPS Z0, (AX)
+	ADDQ    $+64, AX
+	ADDQ    $+64, DX
+	SUBQ    $+8, CX
+	CMPQ    CX, $+8
+	JGE     loop5
+
+skip4:
+	CMPQ CX, $+1
+	JLT  skip6
+
+loop7:
 	MOVQ        $-1, BX
 	BZHIQ       CX, BX, BX
 	KMOVQ       BX, K1
@@ -18160,9 +22805,9 @@ loop5:
 	ADDQ        $+64, DX
 	SUBQ        $+8, CX
 	CMPQ        CX, $+1
-	JGE         loop5
+	JGE         loop7
 
-skip4:
+skip6:
 	MOVQ $+0, CX
 	MOVQ CX, left+64(FP)
 	VZEROUPPER
@@ -18208,10 +22853,26 @@ loop3:
 	JGE       loop3
 
 skip2:
-	CMPQ CX, $+1
+	CMPQ CX, $+16
 	JLT  skip4
 
 loop5:
+	VMOVUPS   (DX), Y0
+	VCVTPH2PS Y0, Z0
+	VSQRTPS   Z0, Z0
+	VCVTPS2PH $+0, Z0, Y0
+	VMOVUPS   Y0, (AX)
+	ADDQ      $+32, AX
+	ADDQ      $+32, DX
+	SUBQ      $+16, CX
+	CMPQ      CX, $+16
+	JGE       loop5
+
+skip4:
+	CMPQ CX, $+1
+	JLT  skip6
+
+loop7:
 	MOVQ        $-1, BX
 	BZHIQ       CX, BX, BX
 	KMOVQ       BX, K1
@@ -18224,9 +22885,9 @@ loop5:
 	ADDQ        $+32, DX
 	SUBQ        $+16, CX
 	CMPQ        CX, $+1
-	JGE         loop5
+	JGE         loop7
 
-skip4:
+skip6:
 	MOVQ $+0, CX
 	MOVQ CX, left+64(FP)
 	VZEROUPPER
@@ -18291,10 +22952,34 @@ loop3:
 	JGE       loop3
 
 skip2:
-	CMPQ CX, $+1
+	CMPQ CX, $+16
 	JLT  skip4
 
 loop5:
+	VMOVUPS   (DX), Y0
+	VPMOVSXWD Y0, Z0
+	VPSLLD    $+16, Z0, Z0
+	VSQRTPS   Z0, Z0
+	VPSRLD    $+16, Z0, Z4
+	VPANDQ    Z1, Z4, Z4
+	VPADDD    Z2, Z0, Z5
+	VPADDD    Z4, Z5, Z4
+	VPSRLD    $+16, Z4, Z4
+	VCMPPS    $+4, Z0, Z0, K1
+	VPBLENDMD Z3, Z4, K1, Z0
+	VPMOVDW   Z0, Y0
+	VMOVUPS   Y0, (AX)
+	ADDQ      $+32, AX
+	ADDQ      $+32, DX
+	SUBQ      $+16, CX
+	CMPQ      CX, $+16
+	JGE       loop5
+
+skip4:
+	CMPQ CX, $+1
+	JLT  skip6
+
+loop7:
 	MOVQ        $-1, BX
 	BZHIQ       CX, BX, BX
 	KMOVQ       BX, K1
@@ -18315,9 +23000,9 @@ loop5:
 	ADDQ        $+32, DX
 	SUBQ        $+16, CX
 	CMPQ        CX, $+1
-	JGE         loop5
+	JGE         loop7
 
-skip4:
+skip6:
 	MOVQ $+0, CX
 	MOVQ CX, left+64(FP)
 	VZEROUPPER
@@ -18325,18 +23010,18 @@ skip4:
 
 // func opExpFloat32AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·opExpFloat32AVX512(SB), NOSPLIT, $320-72
-	VPBROADCASTQ constants<>+2880(SB), Z1
-	VPBROADCASTQ constants<>+2912(SB), Z2
-	VPBROADCASTQ constants<>+2944(SB), Z3
-	VPBROADCASTQ constants<>+2976(SB), Z4
-	VPBROADCASTQ constants<>+3008(SB), Z5
-	VPBROADCASTQ constants<>+3040(SB), Z6
-	VPBROADCASTQ constants<>+3072(SB), Z7
-	VPBROADCASTQ constants<>+3104(SB), Z8
-	VPBROADCASTQ constants<>+3136(SB), Z9
-	VPBROADCASTQ constants<>+3168(SB), Z10
-	VPBROADCASTQ constants<>+416(SB), Z11
-	VPBROADCASTQ constants<>+448(SB), Z12
+	VPBROADCASTQ constants<>+2912(SB), Z1
+	VPBROADCASTQ constants<>+2944(SB), Z2
+	VPBROADCASTQ constants<>+2976(SB), Z3
+	VPBROADCASTQ constants<>+3008(SB), Z4
+	VPBROADCASTQ constants<>+3040(SB), Z5
+	VPBROADCASTQ constants<>+3072(SB), Z6
+	VPBROADCASTQ constants<>+3104(SB), Z7
+	VPBROADCASTQ constants<>+3136(SB), Z8
+	VPBROADCASTQ constants<>+3168(SB), Z9
+	VPBROADCASTQ constants<>+3200(SB), Z10
+	VPBROADCASTQ constants<>+480(SB), Z11
+	VPBROADCASTQ constants<>+512(SB), Z12
 	MOVQ         dst+0(FP), AX
 	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
@@ -18444,10 +23129,40 @@ loop3:
 	JGE         loop3
 
 skip2:
-	CMPQ CX, $+1
+	CMPQ CX, $+16
 	JLT  skip4
 
 loop5:
+	VMOVUPS     (DX), Z0
+	VMAXPS      Z0, Z1, Z0
+	VMINPS      Z0, Z2, Z0
+	VMULPS      Z3, Z0, Z13
+	VRNDSCALEPS $+8, Z13, Z13
+	VMOVAPS     Z4, Z14
+	VFMADD213PS Z0, Z13, Z14
+	VMOVAPS     Z5, Z0
+	VFMADD213PS Z14, Z13, Z0
+	VMOVAPS     Z6, Z14
+	VFMADD213PS Z7, Z0, Z14
+	VFMADD213PS Z8, Z0, Z14
+	VFMADD213PS Z9, Z0, Z14
+	VFMADD213PS Z10, Z0, Z14
+	VFMADD213PS Z11, Z0, Z14
+	VFMADD213PS Z12, Z0, Z14
+	VFMADD213PS Z12, Z0, Z14
+	VSCALEFPS   Z13, Z14, Z0
+	VMOVUPS     Z0, (AX)
+	ADDQ        $+64, AX
+	ADDQ        $+64, DX
+	SUBQ        $+16, CX
+	CMPQ        CX, $+16
+	JGE         loop5
+
+skip4:
+	CMPQ CX, $+1
+	JLT  skip6
+
+loop7:
 	MOVQ        $-1, BX
 	BZHIQ       CX, BX, BX
 	KMOVQ       BX, K1
@@ -18474,9 +23189,9 @@ loop5:
 	ADDQ        $+64, DX
 	SUBQ        $+16, CX
 	CMPQ        CX, $+1
-	JGE         loop5
+	JGE         loop7
 
-skip4:
+skip6:
 	MOVQ $+0, CX
 	MOVQ CX, left+64(FP)
 	VZEROUPPER
@@ -18484,24 +23199,24 @@ skip4:
 
 // func opExpFloat64AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·opExpFloat64AVX512(SB), NOSPLIT, $320-72
-	VPBROADCASTQ constants<>+3200(SB), Z1
-	VPBROADCASTQ constants<>+3232(SB), Z2
-	VPBROADCASTQ constants<>+3264(SB), Z3
-	VPBROADCASTQ constants<>+3296(SB), Z4
-	VPBROADCASTQ constants<>+3328(SB), Z5
-	VPBROADCASTQ constants<>+3360(SB), Z6
-	VPBROADCASTQ constants<>+3392(SB), Z7
-	VPBROADCASTQ constants<>+3424(SB), Z8
-	VPBROADCASTQ constants<>+3456(SB), Z9
-	VPBROADCASTQ constants<>+3488(SB), Z10
-	VPBROADCASTQ constants<>+3520(SB), Z11
-	VPBROADCASTQ constants<>+3552(SB), Z12
-	VPBROADCASTQ constants<>+3584(SB), Z13
-	VPBROADCASTQ constants<>+3616(SB), Z14
-	VPBROADCASTQ constants<>+3648(SB), Z15
-	VPBROADCASTQ constants<>+3680(SB), Z16
-	VPBROADCASTQ constants<>+544(SB), Z17
-	VPBROADCASTQ constants<>+576(SB), Z18
+	VPBROADCASTQ constants<>+3232(SB), Z1
+	VPBROADCASTQ constants<>+3264(SB), Z2
+	VPBROADCASTQ constants<>+3296(SB), Z3
+	VPBROADCASTQ constants<>+3328(SB), Z4
+	VPBROADCASTQ constants<>+3360(SB), Z5
+	VPBROADCASTQ constants<>+3392(SB), Z6
+	VPBROADCASTQ constants<>+3424(SB), Z7
+	VPBROADCASTQ constants<>+3456(SB), Z8
+	VPBROADCASTQ constants<>+3488(SB), Z9
+	VPBROADCASTQ constants<>+3520(SB), Z10
+	VPBROADCASTQ constants<>+3552(SB), Z11
+	VPBROADCASTQ constants<>+3584(SB), Z12
+	VPBROADCASTQ constants<>+3616(SB), Z13
+	VPBROADCASTQ constants<>+3648(SB), Z14
+	VPBROADCASTQ constants<>+3680(SB), Z15
+	VPBROADCASTQ constants<>+3712(SB), Z16
+	VPBROADCASTQ constants<>+576(SB), Z17
+	VPBROADCASTQ constants<>+608(SB), Z18
 	MOVQ         dst+0(FP), AX
 	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
@@ -18633,10 +23348,46 @@ loop3:
 	JGE         loop3
 
 skip2:
-	CMPQ CX, $+1
+	CMPQ CX, $+8
 	JLT  skip4
 
 loop5:
+	VMOVUPS     (DX), Z0
+	VMAXPD      Z0, Z1, Z0
+	VMINPD      Z0, Z2, Z0
+	VMULPD      Z3, Z0, Z19
+	VRNDSCALEPD $+8, Z19, Z19
+	VMOVAPS     Z4, Z20
+	VFMADD213PD Z0, Z19, Z20
+	VMOVAPS     Z5, Z0
+	VFMADD213PD Z20, Z19, Z0
+	VMOVAPS     Z6, Z20
+	VFMADD213PD Z7, Z0, Z20
+	VFMADD213PD Z8, Z0, Z20
+	VFMADD213PD Z9, Z0, Z20
+	VFMADD213PD Z10, Z0, Z20
+	VFMADD213PD Z11, Z0, Z20
+	VFMADD213PD Z12, Z0, Z20
+	VFMADD213PD Z13, Z0, Z20
+	VFMADD213PD Z14, Z0, Z20
+	VFMADD213PD Z15, Z0, Z20
+	VFMADD213PD Z16, Z0, Z20
+	VFMADD213PD Z17, Z0, Z20
+	VFMADD213PD Z18, Z0, Z20
+	VFMADD213PD Z18, Z0, Z20
+	VSCALEFPD   Z19, Z20, Z0
+	VMOVUPS     Z0, (AX)
+	ADDQ        $+64, AX
+	ADDQ        $+64, DX
+	SUBQ        $+8, CX
+	CMPQ        CX, $+8
+	JGE         loop5
+
+skip4:
+	CMPQ CX, $+1
+	JLT  skip6
+
+loop7:
 	MOVQ        $-1, BX
 	BZHIQ       CX, BX, BX
 	KMOVQ       BX, K1
@@ -18669,9 +23420,9 @@ loop5:
 	ADDQ        $+64, DX
 	SUBQ        $+8, CX
 	CMPQ        CX, $+1
-	JGE         loop5
+	JGE         loop7
 
-skip4:
+skip6:
 	MOVQ $+0, CX
 	MOVQ CX, left+64(FP)
 	VZEROUPPER
@@ -18679,18 +23430,18 @@ skip4:
 
 // func opExpFloat16AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·opExpFloat16AVX512(SB), NOSPLIT, $192-72
-	VPBROADCASTQ constants<>+2880(SB), Z1
-	VPBROADCASTQ constants<>+2912(SB), Z2
-	VPBROADCASTQ constants<>+2944(SB), Z3
-	VPBROADCASTQ constants<>+2976(SB), Z4
-	VPBROADCASTQ constants<>+3008(SB), Z5
-	VPBROADCASTQ constants<>+3040(SB), Z6
-	VPBROADCASTQ constants<>+3072(SB), Z7
-	VPBROADCASTQ constants<>+3104(SB), Z8
-	VPBROADCASTQ constants<>+3136(SB), Z9
-	VPBROADCASTQ constants<>+3168(SB), Z10
-	VPBROADCASTQ constants<>+416(SB), Z11
-	VPBROADCASTQ constants<>+448(SB), Z12
+	VPBROADCASTQ constants<>+2912(SB), Z1
+	VPBROADCASTQ constants<>+2944(SB), Z2
+	VPBROADCASTQ constants<>+2976(SB), Z3
+	VPBROADCASTQ constants<>+3008(SB), Z4
+	VPBROADCASTQ constants<>+3040(SB), Z5
+	VPBROADCASTQ constants<>+3072(SB), Z6
+	VPBROADCASTQ constants<>+3104(SB), Z7
+	VPBROADCASTQ constants<>+3136(SB), Z8
+	VPBROADCASTQ constants<>+3168(SB), Z9
+	VPBROADCASTQ constants<>+3200(SB), Z10
+	VPBROADCASTQ constants<>+480(SB), Z11
+	VPBROADCASTQ constants<>+512(SB), Z12
 	MOVQ         dst+0(FP), AX
 	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
@@ -18804,10 +23555,42 @@ loop3:
 	JGE         loop3
 
 skip2:
-	CMPQ CX, $+1
+	CMPQ CX, $+16
 	JLT  skip4
 
 loop5:
+	VMOVUPS     (DX), Y0
+	VCVTPH2PS   Y0, Z0
+	VMAXPS      Z0, Z1, Z0
+	VMINPS      Z0, Z2, Z0
+	VMULPS      Z3, Z0, Z13
+	VRNDSCALEPS $+8, Z13, Z13
+	VMOVAPS     Z4, Z14
+	VFMADD213PS Z0, Z13, Z14
+	VMOVAPS     Z5, Z0
+	VFMADD213PS Z14, Z13, Z0
+	VMOVAPS     Z6, Z14
+	VFMADD213PS Z7, Z0, Z14
+	VFMADD213PS Z8, Z0, Z14
+	VFMADD213PS Z9, Z0, Z14
+	VFMADD213PS Z10, Z0, Z14
+	VFMADD213PS Z11, Z0, Z14
+	VFMADD213PS Z12, Z0, Z14
+	VFMADD213PS Z12, Z0, Z14
+	VSCALEFPS   Z13, Z14, Z0
+	VCVTPS2PH   $+0, Z0, Y0
+	VMOVUPS     Y0, (AX)
+	ADDQ        $+32, AX
+	ADDQ        $+32, DX
+	SUBQ        $+16, CX
+	CMPQ        CX, $+16
+	JGE         loop5
+
+skip4:
+	CMPQ CX, $+1
+	JLT  skip6
+
+loop7:
 	MOVQ        $-1, BX
 	BZHIQ       CX, BX, BX
 	KMOVQ       BX, K1
@@ -18836,9 +23619,9 @@ loop5:
 	ADDQ        $+32, DX
 	SUBQ        $+16, CX
 	CMPQ        CX, $+1
-	JGE         loop5
+	JGE         loop7
 
-skip4:
+skip6:
 	MOVQ $+0, CX
 	MOVQ CX, left+64(FP)
 	VZEROUPPER
@@ -18846,18 +23629,18 @@ skip4:
 
 // func opExpBFloat16AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·opExpBFloat16AVX512(SB), NOSPLIT, $192-72
-	VPBROADCASTQ constants<>+2880(SB), Z1
-	VPBROADCASTQ constants<>+2912(SB), Z2
-	VPBROADCASTQ constants<>+2944(SB), Z3
-	VPBROADCASTQ constants<>+2976(SB), Z4
-	VPBROADCASTQ constants<>+3008(SB), Z5
-	VPBROADCASTQ constants<>+3040(SB), Z6
-	VPBROADCASTQ constants<>+3072(SB), Z7
-	VPBROADCASTQ constants<>+3104(SB), Z8
-	VPBROADCASTQ constants<>+3136(SB), Z9
-	VPBROADCASTQ constants<>+3168(SB), Z10
-	VPBROADCASTQ constants<>+416(SB), Z11
-	VPBROADCASTQ constants<>+448(SB), Z12
+	VPBROADCASTQ constants<>+2912(SB), Z1
+	VPBROADCASTQ constants<>+2944(SB), Z2
+	VPBROADCASTQ constants<>+2976(SB), Z3
+	VPBROADCASTQ constants<>+3008(SB), Z4
+	VPBROADCASTQ constants<>+3040(SB), Z5
+	VPBROADCASTQ constants<>+3072(SB), Z6
+	VPBROADCASTQ constants<>+3104(SB), Z7
+	VPBROADCASTQ constants<>+3136(SB), Z8
+	VPBROADCASTQ constants<>+3168(SB), Z9
+	VPBROADCASTQ constants<>+3200(SB), Z10
+	VPBROADCASTQ constants<>+480(SB), Z11
+	VPBROADCASTQ constants<>+512(SB), Z12
 	VPBROADCASTQ constants<>+0(SB), Z13
 	VPBROADCASTQ constants<>+32(SB), Z14
 	VPBROADCASTQ constants<>+64(SB), Z15
@@ -19006,10 +23789,50 @@ loop3:
 	JGE         loop3
 
 skip2:
-	CMPQ CX, $+1
+	CMPQ CX, $+16
 	JLT  skip4
 
 loop5:
+	VMOVUPS     (DX), Y0
+	VPMOVSXWD   Y0, Z0
+	VPSLLD      $+16, Z0, Z0
+	VMAXPS      Z0, Z1, Z0
+	VMINPS      Z0, Z2, Z0
+	VMULPS      Z3, Z0, Z16
+	VRNDSCALEPS $+8, Z16, Z16
+	VMOVAPS     Z4, Z17
+	VFMADD213PS Z0, Z16, Z17
+	VMOVAPS     Z5, Z0
+	VFMADD213PS Z17, Z16, Z0
+	VMOVAPS     Z6, Z17
+	VFMADD213PS Z7, Z0, Z17
+	VFMADD213PS Z8, Z0, Z17
+	VFMADD213PS Z9, Z0, Z17
+	VFMADD213PS Z10, Z0, Z17
+	VFMADD213PS Z11, Z0, Z17
+	VFMADD213PS Z12, Z0, Z17
+	VFMADD213PS Z12, Z0, Z17
+	VSCALEFPS   Z16, Z17, Z0
+	VPSRLD      $+16, Z0, Z16
+	VPANDQ      Z13, Z16, Z16
+	VPADDD      Z14, Z0, Z17
+	VPADDD      Z16, Z17, Z16
+	VPSRLD      $+16, Z16, Z16
+	VCMPPS      $+4, Z0, Z0, K1
+	VPBLENDMD   Z15, Z16, K1, Z0
+	VPMOVDW     Z0, Y0
+	VMOVUPS     Y0, (AX)
+	ADDQ        $+32, AX
+	ADDQ        $+32, DX
+	SUBQ        $+16, CX
+	CMPQ        CX, $+16
+	JGE         loop5
+
+skip4:
+	CMPQ CX, $+1
+	JLT  skip6
+
+loop7:
 	MOVQ        $-1, BX
 	BZHIQ       CX, BX, BX
 	KMOVQ       BX, K1
@@ -19046,9 +23869,9 @@ loop5:
 	ADDQ        $+32, DX
 	SUBQ        $+16, CX
 	CMPQ        CX, $+1
-	JGE         loop5
+	JGE         loop7
 
-skip4:
+skip6:
 	MOVQ $+0, CX
 	MOVQ CX, left+64(FP)
 	VZEROUPPER
@@ -19056,18 +23879,18 @@ skip4:
 
 // func opExpm1Float32AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·opExpm1Float32AVX512(SB), NOSPLIT, $320-72
-	VPBROADCASTQ constants<>+3712(SB), Z1
-	VPBROADCASTQ constants<>+3744(SB), Z2
-	VPBROADCASTQ constants<>+2944(SB), Z3
-	VPBROADCASTQ constants<>+2976(SB), Z4
-	VPBROADCASTQ constants<>+3008(SB), Z5
-	VPBROADCASTQ constants<>+3040(SB), Z6
-	VPBROADCASTQ constants<>+3072(SB), Z7
-	VPBROADCASTQ constants<>+3104(SB), Z8
-	VPBROADCASTQ constants<>+3136(SB), Z9
-	VPBROADCASTQ constants<>+3168(SB), Z10
-	VPBROADCASTQ constants<>+416(SB), Z11
-	VPBROADCASTQ constants<>+352(SB), Z12
+	VPBROADCASTQ constants<>+3744(SB), Z1
+	VPBROADCASTQ constants<>+3776(SB), Z2
+	VPBROADCASTQ constants<>+2976(SB), Z3
+	VPBROADCASTQ constants<>+3008(SB), Z4
+	VPBROADCASTQ constants<>+3040(SB), Z5
+	VPBROADCASTQ constants<>+3072(SB), Z6
+	VPBROADCASTQ constants<>+3104(SB), Z7
+	VPBROADCASTQ constants<>+3136(SB), Z8
+	VPBROADCASTQ constants<>+3168(SB), Z9
+	VPBROADCASTQ constants<>+3200(SB), Z10
+	VPBROADCASTQ constants<>+480(SB), Z11
+	VPBROADCASTQ constants<>+416(SB), Z12
 	MOVQ         dst+0(FP), AX
 	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
@@ -19156,10 +23979,10 @@ loop3:
 	VADDPS      Z12, Z20, Z20
 	VADDPS      Z12, Z21, Z21
 	VADDPS      Z12, Z26, Z26
-	VADDPS.BCST constants<>+3776(SB), Z19, Z19
-	VADDPS.BCST constants<>+3776(SB), Z20, Z20
-	VADDPS.BCST constants<>+3776(SB), Z21, Z21
-	VADDPS.BCST constants<>+3776(SB), Z26, Z26
+	VADDPS.BCST constants<>+3808(SB), Z19, Z19
+	VADDPS.BCST constants<>+3808(SB), Z20, Z20
+	VADDPS.BCST constants<>+3808(SB), Z21, Z21
+	VADDPS.BCST constants<>+3808(SB), Z26, Z26
 	VPSLLD      $+23, Z19, Z19
 	VPSLLD      $+23, Z20, Z20
 	VPSLLD      $+23, Z21, Z21
@@ -19176,10 +23999,10 @@ loop3:
 	VFMADD213PS Z15, Z28, Z24
 	VFMADD213PS Z17, Z29, Z25
 	VFMADD213PS Z22, Z31, Z27
-	VADDPS.BCST constants<>+3808(SB), Z19, Z13
-	VADDPS.BCST constants<>+3808(SB), Z20, Z15
-	VADDPS.BCST constants<>+3808(SB), Z21, Z17
-	VADDPS.BCST constants<>+3808(SB), Z30, Z22
+	VADDPS.BCST constants<>+3840(SB), Z19, Z13
+	VADDPS.BCST constants<>+3840(SB), Z20, Z15
+	VADDPS.BCST constants<>+3840(SB), Z21, Z17
+	VADDPS.BCST constants<>+3840(SB), Z30, Z22
 	VMOVAPS     Z23, Z23
 	VMOVAPS     Z24, Z24
 	VMOVAPS     Z25, Z25
@@ -19196,10 +24019,10 @@ loop3:
 	VPANDQ.BCST constants<>+192(SB), Z14, Z20
 	VPANDQ.BCST constants<>+192(SB), Z16, Z21
 	VPANDQ.BCST constants<>+192(SB), Z18, Z23
-	VCMPPS.BCST $+1, constants<>+3840(SB), Z19, K1
-	VCMPPS.BCST $+1, constants<>+3840(SB), Z20, K2
-	VCMPPS.BCST $+1, constants<>+3840(SB), Z21, K3
-	VCMPPS.BCST $+1, constants<>+3840(SB), Z23, K4
+	VCMPPS.BCST $+1, constants<>+3872(SB), Z19, K1
+	VCMPPS.BCST $+1, constants<>+3872(SB), Z20, K2
+	VCMPPS.BCST $+1, constants<>+3872(SB), Z21, K3
+	VCMPPS.BCST $+1, constants<>+3872(SB), Z23, K4
 	VPBLENDMD   Z0, Z13, K1, Z0
 	VPBLENDMD   Z14, Z15, K2, Z13
 	VPBLENDMD   Z16, Z17, K3, Z14
@@ -19215,10 +24038,50 @@ loop3:
 	JGE         loop3
 
 skip2:
-	CMPQ CX, $+1
+	CMPQ CX, $+16
 	JLT  skip4
 
 loop5:
+	VMOVUPS     (DX), Z0
+	VMAXPS      Z0, Z1, Z13
+	VMINPS      Z13, Z2, Z13
+	VMULPS      Z3, Z13, Z14
+	VRNDSCALEPS $+8, Z14, Z14
+	VMOVAPS     Z4, Z15
+	VFMADD213PS Z13, Z14, Z15
+	VMOVAPS     Z5, Z13
+	VFMADD213PS Z15, Z14, Z13
+	VMOVAPS     Z6, Z15
+	VFMADD213PS Z7, Z13, Z15
+	VFMADD213PS Z8, Z13, Z15
+	VFMADD213PS Z9, Z13, Z15
+	VFMADD213PS Z10, Z13, Z15
+	VFMADD213PS Z11, Z13, Z15
+	VADDPS      Z12, Z14, Z14
+	VADDPS.BCST constants<>+3808(SB), Z14, Z14
+	VPSLLD      $+23, Z14, Z14
+	VMULPS      Z13, Z13, Z16
+	VMOVAPS     Z15, Z15
+	VFMADD213PS Z13, Z16, Z15
+	VADDPS.BCST constants<>+3840(SB), Z14, Z13
+	VMOVAPS     Z15, Z15
+	VFMADD213PS Z13, Z14, Z15
+	VADDPS      Z15, Z15, Z13
+	VPANDQ.BCST constants<>+192(SB), Z0, Z14
+	VCMPPS.BCST $+1, constants<>+3872(SB), Z14, K1
+	VPBLENDMD   Z0, Z13, K1, Z0
+	VMOVUPS     Z0, (AX)
+	ADDQ        $+64, AX
+	ADDQ        $+64, DX
+	SUBQ        $+16, CX
+	CMPQ        CX, $+16
+	JGE         loop5
+
+skip4:
+	CMPQ CX, $+1
+	JLT  skip6
+
+loop7:
 	MOVQ        $-1, BX
 	BZHIQ       CX, BX, BX
 	KMOVQ       BX, K1
@@ -19238,26 +24101,26 @@ loop5:
 	VFMADD213PS Z10, Z13, Z15
 	VFMADD213PS Z11, Z13, Z15
 	VADDPS      Z12, Z14, Z14
-	VADDPS.BCST constants<>+3776(SB), Z14, Z14
+	VADDPS.BCST constants<>+3808(SB), Z14, Z14
 	VPSLLD      $+23, Z14, Z14
 	VMULPS      Z13, Z13, Z16
 	VMOVAPS     Z15, Z15
 	VFMADD213PS Z13, Z16, Z15
-	VADDPS.BCST constants<>+3808(SB), Z14, Z13
+	VADDPS.BCST constants<>+3840(SB), Z14, Z13
 	VMOVAPS     Z15, Z15
 	VFMADD213PS Z13, Z14, Z15
 	VADDPS      Z15, Z15, Z13
 	VPANDQ.BCST constants<>+192(SB), Z0, Z14
-	VCMPPS.BCST $+1, constants<>+3840(SB), Z14, K2
+	VCMPPS.BCST $+1, constants<>+3872(SB), Z14, K2
 	VPBLENDMD   Z0, Z13, K2, Z0
 	VMOVDQU32   Z0, K1, (AX)
 	ADDQ        $+64, AX
 	ADDQ        $+64, DX
 	SUBQ        $+16, CX
 	CMPQ        CX, $+1
-	JGE         loop5
+	JGE         loop7
 
-skip4:
+skip6:
 	MOVQ $+0, CX
 	MOVQ CX, left+64(FP)
 	VZEROUPPER
@@ -19265,18 +24128,18 @@ skip4:
 
 // func opExpm1Float64AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·opExpm1Float64AVX512(SB), NOSPLIT, $320-72
-	VPBROADCASTQ constants<>+3872(SB), Z1
-	VPBROADCASTQ constants<>+3904(SB), Z2
-	VPBROADCASTQ constants<>+3264(SB), Z3
-	VPBROADCASTQ constants<>+3296(SB), Z4
-	VPBROADCASTQ constants<>+3328(SB), Z5
-	VPBROADCASTQ constants<>+3360(SB), Z6
-	VPBROADCASTQ constants<>+3392(SB), Z7
-	VPBROADCASTQ constants<>+3424(SB), Z8
-	VPBROADCASTQ constants<>+3456(SB), Z9
-	VPBROADCASTQ constants<>+3488(SB), Z10
-	VPBROADCASTQ constants<>+3520(SB), Z11
-	VPBROADCASTQ constants<>+3552(SB), Z12
+	VPBROADCASTQ constants<>+3904(SB), Z1
+	VPBROADCASTQ constants<>+3936(SB), Z2
+	VPBROADCASTQ constants<>+3296(SB), Z3
+	VPBROADCASTQ constants<>+3328(SB), Z4
+	VPBROADCASTQ constants<>+3360(SB), Z5
+	VPBROADCASTQ constants<>+3392(SB), Z6
+	VPBROADCASTQ constants<>+3424(SB), Z7
+	VPBROADCASTQ constants<>+3456(SB), Z8
+	VPBROADCASTQ constants<>+3488(SB), Z9
+	VPBROADCASTQ constants<>+3520(SB), Z10
+	VPBROADCASTQ constants<>+3552(SB), Z11
+	VPBROADCASTQ constants<>+3584(SB), Z12
 	MOVQ         dst+0(FP), AX
 	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
@@ -19365,10 +24228,6 @@ loop3:
 	VFMADD213PD      Z12, Z15, Z24
 	VFMADD213PD      Z12, Z17, Z25
 	VFMADD213PD      Z12, Z22, Z27
-	VFMADD213PD.BCST constants<>+3584(SB), Z13, Z23
-	VFMADD213PD.BCST constants<>+3584(SB), Z15, Z24
-	VFMADD213PD.BCST constants<>+3584(SB), Z17, Z25
-	VFMADD213PD.BCST constants<>+3584(SB), Z22, Z27
 	VFMADD213PD.BCST constants<>+3616(SB), Z13, Z23
 	VFMADD213PD.BCST constants<>+3616(SB), Z15, Z24
 	VFMADD213PD.BCST constants<>+3616(SB), Z17, Z25
@@ -19381,18 +24240,22 @@ loop3:
 	VFMADD213PD.BCST constants<>+3680(SB), Z15, Z24
 	VFMADD213PD.BCST constants<>+3680(SB), Z17, Z25
 	VFMADD213PD.BCST constants<>+3680(SB), Z22, Z27
-	VFMADD213PD.BCST constants<>+544(SB), Z13, Z23
-	VFMADD213PD.BCST constants<>+544(SB), Z15, Z24
-	VFMADD213PD.BCST constants<>+544(SB), Z17, Z25
-	VFMADD213PD.BCST constants<>+544(SB), Z22, Z27
-	VADDPD.BCST      constants<>+480(SB), Z19, Z19
-	VADDPD.BCST      constants<>+480(SB), Z20, Z20
-	VADDPD.BCST      constants<>+480(SB), Z21, Z21
-	VADDPD.BCST      constants<>+480(SB), Z26, Z26
-	VADDPD.BCST      constants<>+3936(SB), Z19, Z19
-	VADDPD.BCST      constants<>+3936(SB), Z20, Z20
-	VADDPD.BCST      constants<>+3936(SB), Z21, Z21
-	VADDPD.BCST      constants<>+3936(SB), Z26, Z26
+	VFMADD213PD.BCST constants<>+3712(SB), Z13, Z23
+	VFMADD213PD.BCST constants<>+3712(SB), Z15, Z24
+	VFMADD213PD.BCST constants<>+3712(SB), Z17, Z25
+	VFMADD213PD.BCST constants<>+3712(SB), Z22, Z27
+	VFMADD213PD.BCST constants<>+576(SB), Z13, Z23
+	VFMADD213PD.BCST constants<>+576(SB), Z15, Z24
+	VFMADD213PD.BCST constants<>+576(SB), Z17, Z25
+	VFMADD213PD.BCST constants<>+576(SB), Z22, Z27
+	VADDPD.BCST      constants<>+544(SB), Z19, Z19
+	VADDPD.BCST      constants<>+544(SB), Z20, Z20
+	VADDPD.BCST      constants<>+544(SB), Z21, Z21
+	VADDPD.BCST      constants<>+544(SB), Z26, Z26
+	VADDPD.BCST      constants<>+3968(SB), Z19, Z19
+	VADDPD.BCST      constants<>+3968(SB), Z20, Z20
+	VADDPD.BCST      constants<>+3968(SB), Z21, Z21
+	VADDPD.BCST      constants<>+3968(SB), Z26, Z26
 	VPSLLQ           $+52, Z19, Z19
 	VPSLLQ           $+52, Z20, Z20
 	VPSLLQ           $+52, Z21, Z21
@@ -19409,10 +24272,10 @@ loop3:
 	VFMADD213PD      Z15, Z28, Z24
 	VFMADD213PD      Z17, Z29, Z25
 	VFMADD213PD      Z22, Z31, Z27
-	VADDPD.BCST      constants<>+3968(SB), Z19, Z13
-	VADDPD.BCST      constants<>+3968(SB), Z20, Z15
-	VADDPD.BCST      constants<>+3968(SB), Z21, Z17
-	VADDPD.BCST      constants<>+3968(SB), Z30, Z22
+	VADDPD.BCST      constants<>+4000(SB), Z19, Z13
+	VADDPD.BCST      constants<>+4000(SB), Z20, Z15
+	VADDPD.BCST      constants<>+4000(SB), Z21, Z17
+	VADDPD.BCST      constants<>+4000(SB), Z30, Z22
 	VMOVAPS          Z23, Z23
 	VMOVAPS          Z24, Z24
 	VMOVAPS          Z25, Z25
@@ -19429,10 +24292,10 @@ loop3:
 	VPANDQ.BCST      constants<>+224(SB), Z14, Z20
 	VPANDQ.BCST      constants<>+224(SB), Z16, Z21
 	VPANDQ.BCST      constants<>+224(SB), Z18, Z23
-	VCMPPD.BCST      $+1, constants<>+4000(SB), Z19, K1
-	VCMPPD.BCST      $+1, constants<>+4000(SB), Z20, K2
-	VCMPPD.BCST      $+1, constants<>+4000(SB), Z21, K3
-	VCMPPD.BCST      $+1, constants<>+4000(SB), Z23, K4
+	VCMPPD.BCST      $+1, constants<>+4032(SB), Z19, K1
+	VCMPPD.BCST      $+1, constants<>+4032(SB), Z20, K2
+	VCMPPD.BCST      $+1, constants<>+4032(SB), Z21, K3
+	VCMPPD.BCST      $+1, constants<>+4032(SB), Z23, K4
 	VPBLENDMQ        Z0, Z13, K1, Z0
 	VPBLENDMQ        Z14, Z15, K2, Z13
 	VPBLENDMQ        Z16, Z17, K3, Z14
@@ -19448,10 +24311,56 @@ loop3:
 	JGE              loop3
 
 skip2:
-	CMPQ CX, $+1
+	CMPQ CX, $+8
 	JLT  skip4
 
 loop5:
+	VMOVUPS          (DX), Z0
+	VMAXPD           Z0, Z1, Z13
+	VMINPD           Z13, Z2, Z13
+	VMULPD           Z3, Z13, Z14
+	VRNDSCALEPD      $+8, Z14, Z14
+	VMOVAPS          Z4, Z15
+	VFMADD213PD      Z13, Z14, Z15
+	VMOVAPS          Z5, Z13
+	VFMADD213PD      Z15, Z14, Z13
+	VMOVAPS          Z6, Z15
+	VFMADD213PD      Z7, Z13, Z15
+	VFMADD213PD      Z8, Z13, Z15
+	VFMADD213PD      Z9, Z13, Z15
+	VFMADD213PD      Z10, Z13, Z15
+	VFMADD213PD      Z11, Z13, Z15
+	VFMADD213PD      Z12, Z13, Z15
+	VFMADD213PD.BCST constants<>+3616(SB), Z13, Z15
+	VFMADD213PD.BCST constants<>+3648(SB), Z13, Z15
+	VFMADD213PD.BCST constants<>+3680(SB), Z13, Z15
+	VFMADD213PD.BCST constants<>+3712(SB), Z13, Z15
+	VFMADD213PD.BCST constants<>+576(SB), Z13, Z15
+	VADDPD.BCST      constants<>+544(SB), Z14, Z14
+	VADDPD.BCST      constants<>+3968(SB), Z14, Z14
+	VPSLLQ           $+52, Z14, Z14
+	VMULPD           Z13, Z13, Z16
+	VMOVAPS          Z15, Z15
+	VFMADD213PD      Z13, Z16, Z15
+	VADDPD.BCST      constants<>+4000(SB), Z14, Z13
+	VMOVAPS          Z15, Z15
+	VFMADD213PD      Z13, Z14, Z15
+	VADDPD           Z15, Z15, Z13
+	VPANDQ.BCST      constants<>+224(SB), Z0, Z14
+	VCMPPD.BCST      $+1, constants<>+4032(SB), Z14, K1
+	VPBLENDMQ        Z0, Z13, K1, Z0
+	VMOVUPS          Z0, (AX)
+	ADDQ             $+64, AX
+	ADDQ             $+64, DX
+	SUBQ             $+8, CX
+	CMPQ             CX, $+8
+	JGE              loop5
+
+skip4:
+	CMPQ CX, $+1
+	JLT  skip6
+
+loop7:
 	MOVQ             $-1, BX
 	BZHIQ            CX, BX, BX
 	KMOVQ            BX, K1
@@ -19471,32 +24380,32 @@ loop5:
 	VFMADD213PD      Z10, Z13, Z15
 	VFMADD213PD      Z11, Z13, Z15
 	VFMADD213PD      Z12, Z13, Z15
-	VFMADD213PD.BCST constants<>+3584(SB), Z13, Z15
 	VFMADD213PD.BCST constants<>+3616(SB), Z13, Z15
 	VFMADD213PD.BCST constants<>+3648(SB), Z13, Z15
 	VFMADD213PD.BCST constants<>+3680(SB), Z13, Z15
-	VFMADD213PD.BCST constants<>+544(SB), Z13, Z15
-	VADDPD.BCST      constants<>+480(SB), Z14, Z14
-	VADDPD.BCST      constants<>+3936(SB), Z14, Z14
+	VFMADD213PD.BCST constants<>+3712(SB), Z13, Z15
+	VFMADD213PD.BCST constants<>+576(SB), Z13, Z15
+	VADDPD.BCST      constants<>+544(SB), Z14, Z14
+	VADDPD.BCST      constants<>+3968(SB), Z14, Z14
 	VPSLLQ           $+52, Z14, Z14
 	VMULPD           Z13, Z13, Z16
 	VMOVAPS          Z15, Z15
 	VFMADD213PD      Z13, Z16, Z15
-	VADDPD.BCST      constants<>+3968(SB), Z14, Z13
+	VADDPD.BCST      constants<>+4000(SB), Z14, Z13
 	VMOVAPS          Z15, Z15
 	VFMADD213PD      Z13, Z14, Z15
 	VADDPD           Z15, Z15, Z13
 	VPANDQ.BCST      constants<>+224(SB), Z0, Z14
-	VCMPPD.BCST      $+1, constants<>+4000(SB), Z14, K2
+	VCMPPD.BCST      $+1, constants<>+4032(SB), Z14, K2
 	VPBLENDMQ        Z0, Z13, K2, Z0
 	VMOVDQU64        Z0, K1, (AX)
 	ADDQ             $+64, AX
 	ADDQ             $+64, DX
 	SUBQ             $+8, CX
 	CMPQ             CX, $+1
-	JGE              loop5
+	JGE              loop7
 
-skip4:
+skip6:
 	MOVQ $+0, CX
 	MOVQ CX, left+64(FP)
 	VZEROUPPER
@@ -19504,24 +24413,24 @@ skip4:
 
 // func opLogFloat32AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·opLogFloat32AVX512(SB), NOSPLIT, $192-72
-	VPBROADCASTQ constants<>+608(SB), Z1
-	VPBROADCASTQ constants<>+320(SB), Z2
-	VPBROADCASTQ constants<>+640(SB), Z3
-	VPBROADCASTQ constants<>+672(SB), Z4
-	VPBROADCASTQ constants<>+704(SB), Z5
-	VPBROADCASTQ constants<>+352(SB), Z6
-	VPBROADCASTQ constants<>+736(SB), Z7
-	VPBROADCASTQ constants<>+4032(SB), Z8
-	VPBROADCASTQ constants<>+4064(SB), Z9
-	VPBROADCASTQ constants<>+4096(SB), Z10
-	VPBROADCASTQ constants<>+4128(SB), Z11
-	VPBROADCASTQ constants<>+1312(SB), Z12
-	VPBROADCASTQ constants<>+1344(SB), Z13
-	VPBROADCASTQ constants<>+1376(SB), Z14
-	VPBROADCASTQ constants<>+1408(SB), Z15
+	VPBROADCASTQ constants<>+640(SB), Z1
+	VPBROADCASTQ constants<>+352(SB), Z2
+	VPBROADCASTQ constants<>+672(SB), Z3
+	VPBROADCASTQ constants<>+704(SB), Z4
+	VPBROADCASTQ constants<>+736(SB), Z5
+	VPBROADCASTQ constants<>+416(SB), Z6
+	VPBROADCASTQ constants<>+768(SB), Z7
+	VPBROADCASTQ constants<>+4064(SB), Z8
+	VPBROADCASTQ constants<>+4096(SB), Z9
+	VPBROADCASTQ constants<>+4128(SB), Z10
+	VPBROADCASTQ constants<>+4160(SB), Z11
+	VPBROADCASTQ constants<>+1344(SB), Z12
+	VPBROADCASTQ constants<>+1376(SB), Z13
+	VPBROADCASTQ constants<>+1408(SB), Z14
+	VPBROADCASTQ constants<>+1440(SB), Z15
 	VPBROADCASTQ constants<>+96(SB), Z16
-	VPBROADCASTQ constants<>+1440(SB), Z17
-	VPBROADCASTQ constants<>+4160(SB), Z18
+	VPBROADCASTQ constants<>+1472(SB), Z17
+	VPBROADCASTQ constants<>+4192(SB), Z18
 	MOVQ         dst+0(FP), AX
 	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
@@ -19645,10 +24554,68 @@ usual5:
 	JGE     loop3
 
 skip2:
-	CMPQ CX, $+1
+	CMPQ CX, $+16
 	JLT  skip6
 
 loop7:
+	VMOVUPS      (DX), Z0
+	VPADDD       Z1, Z0, Z19
+	VPSRLD       $+23, Z19, Z20
+	VPORQ        Z2, Z20, Z20
+	VADDPS       Z3, Z20, Z20
+	VPANDQ       Z4, Z19, Z19
+	VPADDD       Z5, Z19, Z19
+	VADDPS       Z6, Z19, Z19
+	VADDPS       Z7, Z19, Z21
+	VDIVPS       Z21, Z19, Z21
+	VMULPS       Z21, Z21, Z22
+	VMOVAPS      Z8, Z23
+	VFMADD213PS  Z9, Z22, Z23
+	VFMADD213PS  Z10, Z22, Z23
+	VFMADD213PS  Z11, Z22, Z23
+	VMOVAPS      Z23, Z23
+	VFNMADD213PS Z19, Z22, Z23
+	VMOVAPS      Z23, Z22
+	VFNMADD213PS Z19, Z21, Z22
+	VMOVAPS      Z12, Z19
+	VFMADD213PS  Z22, Z20, Z19
+	VMOVAPS      Z13, Z21
+	VFMADD213PS  Z19, Z20, Z21
+	VCMPPS       $+2, Z0, Z14, K1
+	VCMPPS       $+1, Z15, Z0, K2
+	KANDW        K1, K2, K1
+	KNOTW        K1, K1
+	KORTESTW     K1, K1
+	JEQ          usual8
+	VCMPPS       $+1, Z0, Z16, K1
+	VCMPPS       $+1, Z14, Z0, K2
+	KANDW        K1, K2, K1
+	KORTESTW     K1, K1
+	JNE          bail
+	VCMPPS       $+0, Z16, Z0, K1
+	VCMPPS       $+1, Z16, Z0, K2
+	VPBLENDMD    Z17, Z0, K2, Z19
+	VPBLENDMD    Z18, Z19, K1, Z19
+	VCMPPS       $+2, Z0, Z14, K1
+	VCMPPS       $+1, Z15, Z0, K2
+	KANDW        K1, K2, K1
+	KNOTW        K1, K1
+	VPBLENDMD    Z19, Z21, K1, Z0
+	VMOVAPS      Z0, Z21
+
+usual8:
+	VMOVUPS Z21, (AX)
+	ADDQ    $+64, AX
+	ADDQ    $+64, DX
+	SUBQ    $+16, CX
+	CMPQ    CX, $+16
+	JGE     loop7
+
+skip6:
+	CMPQ CX, $+1
+	JLT  skip9
+
+loop10:
 	MOVQ         $-1, BX
 	BZHIQ        CX, BX, BX
 	KMOVQ        BX, K1
@@ -19680,7 +24647,7 @@ loop7:
 	KANDW        K2, K3, K2
 	KNOTW        K2, K2
 	KORTESTW     K2, K2
-	JEQ          usual8
+	JEQ          usual11
 	VCMPPS       $+1, Z0, Z16, K2
 	VCMPPS       $+1, Z14, Z0, K3
 	KANDW        K2, K3, K2
@@ -19697,15 +24664,15 @@ loop7:
 	VPBLENDMD    Z19, Z21, K2, Z0
 	VMOVAPS      Z0, Z21
 
-usual8:
+usual11:
 	VMOVDQU32 Z21, K1, (AX)
 	ADDQ      $+64, AX
 	ADDQ      $+64, DX
 	SUBQ      $+16, CX
 	CMPQ      CX, $+1
-	JGE       loop7
+	JGE       loop10
 
-skip6:
+skip9:
 	MOVQ $+0, CX
 
 bail:
@@ -19715,26 +24682,26 @@ bail:
 
 // func opLogFloat64AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·opLogFloat64AVX512(SB), NOSPLIT, $192-72
-	VPBROADCASTQ constants<>+1472(SB), Z1
-	VPBROADCASTQ constants<>+256(SB), Z2
-	VPBROADCASTQ constants<>+1504(SB), Z3
-	VPBROADCASTQ constants<>+1536(SB), Z4
-	VPBROADCASTQ constants<>+1568(SB), Z5
-	VPBROADCASTQ constants<>+480(SB), Z6
-	VPBROADCASTQ constants<>+1600(SB), Z7
-	VPBROADCASTQ constants<>+4192(SB), Z8
-	VPBROADCASTQ constants<>+4224(SB), Z9
-	VPBROADCASTQ constants<>+4256(SB), Z10
-	VPBROADCASTQ constants<>+4288(SB), Z11
-	VPBROADCASTQ constants<>+4320(SB), Z12
-	VPBROADCASTQ constants<>+4352(SB), Z13
-	VPBROADCASTQ constants<>+4384(SB), Z14
-	VPBROADCASTQ constants<>+4416(SB), Z15
-	VPBROADCASTQ constants<>+4448(SB), Z16
-	VPBROADCASTQ constants<>+4480(SB), Z17
-	VPBROADCASTQ constants<>+2560(SB), Z18
-	VPBROADCASTQ constants<>+2592(SB), Z19
-	VPBROADCASTQ constants<>+2624(SB), Z20
+	VPBROADCASTQ constants<>+1504(SB), Z1
+	VPBROADCASTQ constants<>+384(SB), Z2
+	VPBROADCASTQ constants<>+1536(SB), Z3
+	VPBROADCASTQ constants<>+1568(SB), Z4
+	VPBROADCASTQ constants<>+1600(SB), Z5
+	VPBROADCASTQ constants<>+544(SB), Z6
+	VPBROADCASTQ constants<>+1632(SB), Z7
+	VPBROADCASTQ constants<>+4224(SB), Z8
+	VPBROADCASTQ constants<>+4256(SB), Z9
+	VPBROADCASTQ constants<>+4288(SB), Z10
+	VPBROADCASTQ constants<>+4320(SB), Z11
+	VPBROADCASTQ constants<>+4352(SB), Z12
+	VPBROADCASTQ constants<>+4384(SB), Z13
+	VPBROADCASTQ constants<>+4416(SB), Z14
+	VPBROADCASTQ constants<>+4448(SB), Z15
+	VPBROADCASTQ constants<>+4480(SB), Z16
+	VPBROADCASTQ constants<>+4512(SB), Z17
+	VPBROADCASTQ constants<>+2592(SB), Z18
+	VPBROADCASTQ constants<>+2624(SB), Z19
+	VPBROADCASTQ constants<>+2656(SB), Z20
 	MOVQ         dst+0(FP), AX
 	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
@@ -19817,8 +24784,8 @@ loop3:
 	VFMADD213PD    Z24, Z25, Z27
 	VCMPPD         $+2, Z0, Z20, K1
 	VCMPPD         $+2, Z23, Z20, K3
-	VCMPPD.BCST    $+1, constants<>+2656(SB), Z0, K2
-	VCMPPD.BCST    $+1, constants<>+2656(SB), Z23, K4
+	VCMPPD.BCST    $+1, constants<>+2688(SB), Z0, K2
+	VCMPPD.BCST    $+1, constants<>+2688(SB), Z23, K4
 	KANDB          K1, K2, K1
 	KANDB          K3, K4, K2
 	KNOTB          K1, K1
@@ -19833,10 +24800,10 @@ loop3:
 	JNE            bail
 	VCMPPD.BCST    $+0, constants<>+96(SB), Z0, K1
 	VCMPPD.BCST    $+1, constants<>+96(SB), Z0, K3
-	VPBLENDMQ.BCST constants<>+2688(SB), Z0, K3, Z21
-	VPBLENDMQ.BCST constants<>+4512(SB), Z21, K1, Z21
+	VPBLENDMQ.BCST constants<>+2720(SB), Z0, K3, Z21
+	VPBLENDMQ.BCST constants<>+4544(SB), Z21, K1, Z21
 	VCMPPD         $+2, Z0, Z20, K1
-	VCMPPD.BCST    $+1, constants<>+2656(SB), Z0, K3
+	VCMPPD.BCST    $+1, constants<>+2688(SB), Z0, K3
 	KANDB          K1, K3, K1
 	KNOTB          K1, K1
 	VPBLENDMQ      Z21, Z26, K1, Z0
@@ -19853,10 +24820,10 @@ usual4:
 	JNE            bail
 	VCMPPD.BCST    $+0, constants<>+96(SB), Z23, K1
 	VCMPPD.BCST    $+1, constants<>+96(SB), Z23, K2
-	VPBLENDMQ.BCST constants<>+2688(SB), Z23, K2, Z0
-	VPBLENDMQ.BCST constants<>+4512(SB), Z0, K1, Z0
+	VPBLENDMQ.BCST constants<>+2720(SB), Z23, K2, Z0
+	VPBLENDMQ.BCST constants<>+4544(SB), Z0, K1, Z0
 	VCMPPD         $+2, Z23, Z20, K1
-	VCMPPD.BCST    $+1, constants<>+2656(SB), Z23, K2
+	VCMPPD.BCST    $+1, constants<>+2688(SB), Z23, K2
 	KANDB          K1, K2, K1
 	KNOTB          K1, K1
 	VPBLENDMQ      Z0, Z27, K1, Z0
@@ -19872,10 +24839,75 @@ usual5:
 	JGE     loop3
 
 skip2:
-	CMPQ CX, $+1
+	CMPQ CX, $+8
 	JLT  skip6
 
 loop7:
+	VMOVUPS        (DX), Z0
+	VPADDQ         Z1, Z0, Z21
+	VPSRLQ         $+52, Z21, Z22
+	VPORQ          Z2, Z22, Z22
+	VADDPD         Z3, Z22, Z22
+	VPANDQ         Z4, Z21, Z21
+	VPADDQ         Z5, Z21, Z21
+	VADDPD         Z6, Z21, Z21
+	VADDPD         Z7, Z21, Z23
+	VDIVPD         Z23, Z21, Z23
+	VMULPD         Z23, Z23, Z24
+	VMOVAPS        Z8, Z25
+	VFMADD213PD    Z9, Z24, Z25
+	VFMADD213PD    Z10, Z24, Z25
+	VFMADD213PD    Z11, Z24, Z25
+	VFMADD213PD    Z12, Z24, Z25
+	VFMADD213PD    Z13, Z24, Z25
+	VFMADD213PD    Z14, Z24, Z25
+	VFMADD213PD    Z15, Z24, Z25
+	VFMADD213PD    Z16, Z24, Z25
+	VFMADD213PD    Z17, Z24, Z25
+	VMOVAPS        Z25, Z25
+	VFNMADD213PD   Z21, Z24, Z25
+	VMOVAPS        Z25, Z24
+	VFNMADD213PD   Z21, Z23, Z24
+	VMOVAPS        Z18, Z21
+	VFMADD213PD    Z24, Z22, Z21
+	VMOVAPS        Z19, Z23
+	VFMADD213PD    Z21, Z22, Z23
+	VCMPPD         $+2, Z0, Z20, K1
+	VCMPPD.BCST    $+1, constants<>+2688(SB), Z0, K2
+	KANDB          K1, K2, K1
+	KNOTB          K1, K1
+	KORTESTB       K1, K1
+	JEQ            usual8
+	VPBROADCASTQ   constants<>+96(SB), Z21
+	VCMPPD         $+1, Z0, Z21, K1
+	VCMPPD         $+1, Z20, Z0, K2
+	KANDB          K1, K2, K1
+	KORTESTB       K1, K1
+	JNE            bail
+	VCMPPD.BCST    $+0, constants<>+96(SB), Z0, K1
+	VCMPPD.BCST    $+1, constants<>+96(SB), Z0, K2
+	VPBLENDMQ.BCST constants<>+2720(SB), Z0, K2, Z21
+	VPBLENDMQ.BCST constants<>+4544(SB), Z21, K1, Z21
+	VCMPPD         $+2, Z0, Z20, K1
+	VCMPPD.BCST    $+1, constants<>+2688(SB), Z0, K2
+	KANDB          K1, K2, K1
+	KNOTB          K1, K1
+	VPBLENDMQ      Z21, Z23, K1, Z0
+	VMOVAPS        Z0, Z23
+
+usual8:
+	VMOVUPS Z23, (AX)
+	ADDQ    $+64, AX
+	ADDQ    $+64, DX
+	SUBQ    $+8, CX
+	CMPQ    CX, $+8
+	JGE     loop7
+
+skip6:
+	CMPQ CX, $+1
+	JLT  skip9
+
+loop10:
 	MOVQ           $-1, BX
 	BZHIQ          CX, BX, BX
 	KMOVQ          BX, K1
@@ -19909,11 +24941,11 @@ loop7:
 	VMOVAPS        Z19, Z23
 	VFMADD213PD    Z21, Z22, Z23
 	VCMPPD         $+2, Z0, Z20, K2
-	VCMPPD.BCST    $+1, constants<>+2656(SB), Z0, K3
+	VCMPPD.BCST    $+1, constants<>+2688(SB), Z0, K3
 	KANDB          K2, K3, K2
 	KNOTB          K2, K2
 	KORTESTB       K2, K2
-	JEQ            usual8
+	JEQ            usual11
 	VPBROADCASTQ   constants<>+96(SB), Z21
 	VCMPPD         $+1, Z0, Z21, K2
 	VCMPPD         $+1, Z20, Z0, K3
@@ -19922,24 +24954,24 @@ loop7:
 	JNE            bail
 	VCMPPD.BCST    $+0, constants<>+96(SB), Z0, K2
 	VCMPPD.BCST    $+1, constants<>+96(SB), Z0, K3
-	VPBLENDMQ.BCST constants<>+2688(SB), Z0, K3, Z21
-	VPBLENDMQ.BCST constants<>+4512(SB), Z21, K2, Z21
+	VPBLENDMQ.BCST constants<>+2720(SB), Z0, K3, Z21
+	VPBLENDMQ.BCST constants<>+4544(SB), Z21, K2, Z21
 	VCMPPD         $+2, Z0, Z20, K2
-	VCMPPD.BCST    $+1, constants<>+2656(SB), Z0, K3
+	VCMPPD.BCST    $+1, constants<>+2688(SB), Z0, K3
 	KANDB          K2, K3, K2
 	KNOTB          K2, K2
 	VPBLENDMQ      Z21, Z23, K2, Z0
 	VMOVAPS        Z0, Z23
 
-usual8:
+usual11:
 	VMOVDQU64 Z23, K1, (AX)
 	ADDQ      $+64, AX
 	ADDQ      $+64, DX
 	SUBQ      $+8, CX
 	CMPQ      CX, $+1
-	JGE       loop7
+	JGE       loop10
 
-skip6:
+skip9:
 	MOVQ $+0, CX
 
 bail:
@@ -19949,22 +24981,22 @@ bail:
 
 // func opLog1pFloat32AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·opLog1pFloat32AVX512(SB), NOSPLIT, $192-72
-	VPBROADCASTQ constants<>+448(SB), Z1
-	VPBROADCASTQ constants<>+608(SB), Z2
-	VPBROADCASTQ constants<>+320(SB), Z3
-	VPBROADCASTQ constants<>+640(SB), Z4
-	VPBROADCASTQ constants<>+672(SB), Z5
-	VPBROADCASTQ constants<>+704(SB), Z6
-	VPBROADCASTQ constants<>+352(SB), Z7
-	VPBROADCASTQ constants<>+736(SB), Z8
-	VPBROADCASTQ constants<>+4032(SB), Z9
-	VPBROADCASTQ constants<>+4064(SB), Z10
-	VPBROADCASTQ constants<>+4096(SB), Z11
-	VPBROADCASTQ constants<>+4128(SB), Z12
-	VPBROADCASTQ constants<>+1312(SB), Z13
-	VPBROADCASTQ constants<>+1344(SB), Z14
-	VPBROADCASTQ constants<>+1376(SB), Z15
-	VPBROADCASTQ constants<>+1408(SB), Z16
+	VPBROADCASTQ constants<>+512(SB), Z1
+	VPBROADCASTQ constants<>+640(SB), Z2
+	VPBROADCASTQ constants<>+352(SB), Z3
+	VPBROADCASTQ constants<>+672(SB), Z4
+	VPBROADCASTQ constants<>+704(SB), Z5
+	VPBROADCASTQ constants<>+736(SB), Z6
+	VPBROADCASTQ constants<>+416(SB), Z7
+	VPBROADCASTQ constants<>+768(SB), Z8
+	VPBROADCASTQ constants<>+4064(SB), Z9
+	VPBROADCASTQ constants<>+4096(SB), Z10
+	VPBROADCASTQ constants<>+4128(SB), Z11
+	VPBROADCASTQ constants<>+4160(SB), Z12
+	VPBROADCASTQ constants<>+1344(SB), Z13
+	VPBROADCASTQ constants<>+1376(SB), Z14
+	VPBROADCASTQ constants<>+1408(SB), Z15
+	VPBROADCASTQ constants<>+1440(SB), Z16
 	MOVQ         dst+0(FP), AX
 	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
@@ -20061,8 +25093,8 @@ loop3:
 	JNE            bail
 	VCMPPS.BCST    $+0, constants<>+96(SB), Z17, K1
 	VCMPPS.BCST    $+1, constants<>+96(SB), Z17, K3
-	VPBLENDMD.BCST constants<>+1440(SB), Z17, K3, Z19
-	VPBLENDMD.BCST constants<>+4160(SB), Z19, K1, Z19
+	VPBLENDMD.BCST constants<>+1472(SB), Z17, K3, Z19
+	VPBLENDMD.BCST constants<>+4192(SB), Z19, K1, Z19
 	VCMPPS         $+2, Z17, Z15, K1
 	VCMPPS         $+1, Z16, Z17, K3
 	KANDW          K1, K3, K1
@@ -20081,8 +25113,8 @@ usual4:
 	JNE            bail
 	VCMPPS.BCST    $+0, constants<>+96(SB), Z21, K1
 	VCMPPS.BCST    $+1, constants<>+96(SB), Z21, K2
-	VPBLENDMD.BCST constants<>+1440(SB), Z21, K2, Z17
-	VPBLENDMD.BCST constants<>+4160(SB), Z17, K1, Z17
+	VPBLENDMD.BCST constants<>+1472(SB), Z21, K2, Z17
+	VPBLENDMD.BCST constants<>+4192(SB), Z17, K1, Z17
 	VCMPPS         $+2, Z21, Z15, K1
 	VCMPPS         $+1, Z16, Z21, K2
 	KANDW          K1, K2, K1
@@ -20093,8 +25125,8 @@ usual4:
 usual5:
 	VPANDQ.BCST constants<>+192(SB), Z0, Z17
 	VPANDQ.BCST constants<>+192(SB), Z20, Z19
-	VCMPPS.BCST $+1, constants<>+3840(SB), Z17, K1
-	VCMPPS.BCST $+1, constants<>+3840(SB), Z19, K2
+	VCMPPS.BCST $+1, constants<>+3872(SB), Z17, K1
+	VCMPPS.BCST $+1, constants<>+3872(SB), Z19, K2
 	VPBLENDMD   Z0, Z18, K1, Z0
 	VPBLENDMD   Z20, Z24, K2, Z17
 	VMOVUPS     Z0, (AX)
@@ -20106,10 +25138,77 @@ usual5:
 	JGE         loop3
 
 skip2:
-	CMPQ CX, $+1
+	CMPQ CX, $+16
 	JLT  skip6
 
 loop7:
+	VMOVUPS        (DX), Z0
+	VADDPS         Z1, Z0, Z17
+	VPADDD         Z2, Z17, Z18
+	VPSRLD         $+23, Z18, Z19
+	VPORQ          Z3, Z19, Z19
+	VADDPS         Z4, Z19, Z19
+	VPANDQ         Z5, Z18, Z18
+	VPADDD         Z6, Z18, Z18
+	VADDPS         Z7, Z18, Z18
+	VADDPS         Z8, Z18, Z20
+	VDIVPS         Z20, Z18, Z20
+	VMULPS         Z20, Z20, Z21
+	VMOVAPS        Z9, Z22
+	VFMADD213PS    Z10, Z21, Z22
+	VFMADD213PS    Z11, Z21, Z22
+	VFMADD213PS    Z12, Z21, Z22
+	VMOVAPS        Z22, Z22
+	VFNMADD213PS   Z18, Z21, Z22
+	VMOVAPS        Z22, Z21
+	VFNMADD213PS   Z18, Z20, Z21
+	VADDPS         Z7, Z17, Z18
+	VSUBPS         Z18, Z0, Z18
+	VDIVPS         Z17, Z18, Z18
+	VADDPS         Z18, Z21, Z18
+	VMOVAPS        Z13, Z20
+	VFMADD213PS    Z18, Z19, Z20
+	VMOVAPS        Z14, Z18
+	VFMADD213PS    Z20, Z19, Z18
+	VCMPPS         $+2, Z17, Z15, K1
+	VCMPPS         $+1, Z16, Z17, K2
+	KANDW          K1, K2, K1
+	KNOTW          K1, K1
+	KORTESTW       K1, K1
+	JEQ            usual8
+	VPBROADCASTQ   constants<>+96(SB), Z19
+	VCMPPS         $+1, Z17, Z19, K1
+	VCMPPS         $+1, Z15, Z17, K2
+	KANDW          K1, K2, K1
+	KORTESTW       K1, K1
+	JNE            bail
+	VCMPPS.BCST    $+0, constants<>+96(SB), Z17, K1
+	VCMPPS.BCST    $+1, constants<>+96(SB), Z17, K2
+	VPBLENDMD.BCST constants<>+1472(SB), Z17, K2, Z19
+	VPBLENDMD.BCST constants<>+4192(SB), Z19, K1, Z19
+	VCMPPS         $+2, Z17, Z15, K1
+	VCMPPS         $+1, Z16, Z17, K2
+	KANDW          K1, K2, K1
+	KNOTW          K1, K1
+	VPBLENDMD      Z19, Z18, K1, Z17
+	VMOVAPS        Z17, Z18
+
+usual8:
+	VPANDQ.BCST constants<>+192(SB), Z0, Z17
+	VCMPPS.BCST $+1, constants<>+3872(SB), Z17, K1
+	VPBLENDMD   Z0, Z18, K1, Z0
+	VMOVUPS     Z0, (AX)
+	ADDQ        $+64, AX
+	ADDQ        $+64, DX
+	SUBQ        $+16, CX
+	CMPQ        CX, $+16
+	JGE         loop7
+
+skip6:
+	CMPQ CX, $+1
+	JLT  skip9
+
+loop10:
 	MOVQ           $-1, BX
 	BZHIQ          CX, BX, BX
 	KMOVQ          BX, K1
@@ -20146,7 +25245,7 @@ loop7:
 	KANDW          K2, K3, K2
 	KNOTW          K2, K2
 	KORTESTW       K2, K2
-	JEQ            usual8
+	JEQ            usual11
 	VPBROADCASTQ   constants<>+96(SB), Z19
 	VCMPPS         $+1, Z17, Z19, K2
 	VCMPPS         $+1, Z15, Z17, K3
@@ -20155,8 +25254,8 @@ loop7:
 	JNE            bail
 	VCMPPS.BCST    $+0, constants<>+96(SB), Z17, K2
 	VCMPPS.BCST    $+1, constants<>+96(SB), Z17, K3
-	VPBLENDMD.BCST constants<>+1440(SB), Z17, K3, Z19
-	VPBLENDMD.BCST constants<>+4160(SB), Z19, K2, Z19
+	VPBLENDMD.BCST constants<>+1472(SB), Z17, K3, Z19
+	VPBLENDMD.BCST constants<>+4192(SB), Z19, K2, Z19
 	VCMPPS         $+2, Z17, Z15, K2
 	VCMPPS         $+1, Z16, Z17, K3
 	KANDW          K2, K3, K2
@@ -20164,18 +25263,18 @@ loop7:
 	VPBLENDMD      Z19, Z18, K2, Z17
 	VMOVAPS        Z17, Z18
 
-usual8:
+usual11:
 	VPANDQ.BCST constants<>+192(SB), Z0, Z17
-	VCMPPS.BCST $+1, constants<>+3840(SB), Z17, K2
+	VCMPPS.BCST $+1, constants<>+3872(SB), Z17, K2
 	VPBLENDMD   Z0, Z18, K2, Z0
 	VMOVDQU32   Z0, K1, (AX)
 	ADDQ        $+64, AX
 	ADDQ        $+64, DX
 	SUBQ        $+16, CX
 	CMPQ        CX, $+1
-	JGE         loop7
+	JGE         loop10
 
-skip6:
+skip9:
 	MOVQ $+0, CX
 
 bail:
@@ -20185,22 +25284,22 @@ bail:
 
 // func opLog1pFloat64AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·opLog1pFloat64AVX512(SB), NOSPLIT, $192-72
-	VPBROADCASTQ constants<>+576(SB), Z1
-	VPBROADCASTQ constants<>+1472(SB), Z2
-	VPBROADCASTQ constants<>+256(SB), Z3
-	VPBROADCASTQ constants<>+1504(SB), Z4
-	VPBROADCASTQ constants<>+1536(SB), Z5
-	VPBROADCASTQ constants<>+1568(SB), Z6
-	VPBROADCASTQ constants<>+480(SB), Z7
-	VPBROADCASTQ constants<>+1600(SB), Z8
-	VPBROADCASTQ constants<>+4192(SB), Z9
-	VPBROADCASTQ constants<>+4224(SB), Z10
-	VPBROADCASTQ constants<>+4256(SB), Z11
-	VPBROADCASTQ constants<>+4288(SB), Z12
-	VPBROADCASTQ constants<>+4320(SB), Z13
-	VPBROADCASTQ constants<>+4352(SB), Z14
-	VPBROADCASTQ constants<>+4384(SB), Z15
-	VPBROADCASTQ constants<>+4416(SB), Z16
+	VPBROADCASTQ constants<>+608(SB), Z1
+	VPBROADCASTQ constants<>+1504(SB), Z2
+	VPBROADCASTQ constants<>+384(SB), Z3
+	VPBROADCASTQ constants<>+1536(SB), Z4
+	VPBROADCASTQ constants<>+1568(SB), Z5
+	VPBROADCASTQ constants<>+1600(SB), Z6
+	VPBROADCASTQ constants<>+544(SB), Z7
+	VPBROADCASTQ constants<>+1632(SB), Z8
+	VPBROADCASTQ constants<>+4224(SB), Z9
+	VPBROADCASTQ constants<>+4256(SB), Z10
+	VPBROADCASTQ constants<>+4288(SB), Z11
+	VPBROADCASTQ constants<>+4320(SB), Z12
+	VPBROADCASTQ constants<>+4352(SB), Z13
+	VPBROADCASTQ constants<>+4384(SB), Z14
+	VPBROADCASTQ constants<>+4416(SB), Z15
+	VPBROADCASTQ constants<>+4448(SB), Z16
 	MOVQ         dst+0(FP), AX
 	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
@@ -20263,10 +25362,10 @@ loop3:
 	VFMADD213PD      Z15, Z28, Z29
 	VFMADD213PD      Z16, Z25, Z26
 	VFMADD213PD      Z16, Z28, Z29
-	VFMADD213PD.BCST constants<>+4448(SB), Z25, Z26
-	VFMADD213PD.BCST constants<>+4448(SB), Z28, Z29
 	VFMADD213PD.BCST constants<>+4480(SB), Z25, Z26
 	VFMADD213PD.BCST constants<>+4480(SB), Z28, Z29
+	VFMADD213PD.BCST constants<>+4512(SB), Z25, Z26
+	VFMADD213PD.BCST constants<>+4512(SB), Z28, Z29
 	VMOVAPS          Z26, Z26
 	VMOVAPS          Z29, Z29
 	VFNMADD213PD     Z18, Z25, Z26
@@ -20283,20 +25382,20 @@ loop3:
 	VDIVPD           Z21, Z22, Z22
 	VADDPD           Z18, Z25, Z18
 	VADDPD           Z22, Z26, Z24
-	VPBROADCASTQ     constants<>+2560(SB), Z22
-	VPBROADCASTQ     constants<>+2560(SB), Z25
+	VPBROADCASTQ     constants<>+2592(SB), Z22
+	VPBROADCASTQ     constants<>+2592(SB), Z25
 	VFMADD213PD      Z18, Z19, Z22
 	VFMADD213PD      Z24, Z23, Z25
-	VPBROADCASTQ     constants<>+2592(SB), Z18
-	VPBROADCASTQ     constants<>+2592(SB), Z24
+	VPBROADCASTQ     constants<>+2624(SB), Z18
+	VPBROADCASTQ     constants<>+2624(SB), Z24
 	VFMADD213PD      Z22, Z19, Z18
 	VFMADD213PD      Z25, Z23, Z24
-	VPBROADCASTQ     constants<>+2624(SB), Z19
-	VPBROADCASTQ     constants<>+2624(SB), Z22
+	VPBROADCASTQ     constants<>+2656(SB), Z19
+	VPBROADCASTQ     constants<>+2656(SB), Z22
 	VCMPPD           $+2, Z17, Z19, K1
 	VCMPPD           $+2, Z21, Z22, K3
-	VCMPPD.BCST      $+1, constants<>+2656(SB), Z17, K2
-	VCMPPD.BCST      $+1, constants<>+2656(SB), Z21, K4
+	VCMPPD.BCST      $+1, constants<>+2688(SB), Z17, K2
+	VCMPPD.BCST      $+1, constants<>+2688(SB), Z21, K4
 	KANDB            K1, K2, K1
 	KANDB            K3, K4, K2
 	KNOTB            K1, K1
@@ -20305,17 +25404,17 @@ loop3:
 	JEQ              usual4
 	VPBROADCASTQ     constants<>+96(SB), Z19
 	VCMPPD           $+1, Z17, Z19, K1
-	VCMPPD.BCST      $+1, constants<>+2624(SB), Z17, K3
+	VCMPPD.BCST      $+1, constants<>+2656(SB), Z17, K3
 	KANDB            K1, K3, K1
 	KORTESTB         K1, K1
 	JNE              bail
 	VCMPPD.BCST      $+0, constants<>+96(SB), Z17, K1
 	VCMPPD.BCST      $+1, constants<>+96(SB), Z17, K3
-	VPBLENDMQ.BCST   constants<>+2688(SB), Z17, K3, Z19
-	VPBLENDMQ.BCST   constants<>+4512(SB), Z19, K1, Z19
-	VPBROADCASTQ     constants<>+2624(SB), Z22
+	VPBLENDMQ.BCST   constants<>+2720(SB), Z17, K3, Z19
+	VPBLENDMQ.BCST   constants<>+4544(SB), Z19, K1, Z19
+	VPBROADCASTQ     constants<>+2656(SB), Z22
 	VCMPPD           $+2, Z17, Z22, K1
-	VCMPPD.BCST      $+1, constants<>+2656(SB), Z17, K3
+	VCMPPD.BCST      $+1, constants<>+2688(SB), Z17, K3
 	KANDB            K1, K3, K1
 	KNOTB            K1, K1
 	VPBLENDMQ        Z19, Z18, K1, Z17
@@ -20326,17 +25425,17 @@ usual4:
 	JEQ            usual5
 	VPBROADCASTQ   constants<>+96(SB), Z17
 	VCMPPD         $+1, Z21, Z17, K1
-	VCMPPD.BCST    $+1, constants<>+2624(SB), Z21, K2
+	VCMPPD.BCST    $+1, constants<>+2656(SB), Z21, K2
 	KANDB          K1, K2, K1
 	KORTESTB       K1, K1
 	JNE            bail
 	VCMPPD.BCST    $+0, constants<>+96(SB), Z21, K1
 	VCMPPD.BCST    $+1, constants<>+96(SB), Z21, K2
-	VPBLENDMQ.BCST constants<>+2688(SB), Z21, K2, Z17
-	VPBLENDMQ.BCST constants<>+4512(SB), Z17, K1, Z17
-	VPBROADCASTQ   constants<>+2624(SB), Z19
+	VPBLENDMQ.BCST constants<>+2720(SB), Z21, K2, Z17
+	VPBLENDMQ.BCST constants<>+4544(SB), Z17, K1, Z17
+	VPBROADCASTQ   constants<>+2656(SB), Z19
 	VCMPPD         $+2, Z21, Z19, K1
-	VCMPPD.BCST    $+1, constants<>+2656(SB), Z21, K2
+	VCMPPD.BCST    $+1, constants<>+2688(SB), Z21, K2
 	KANDB          K1, K2, K1
 	KNOTB          K1, K1
 	VPBLENDMQ      Z17, Z24, K1, Z17
@@ -20345,8 +25444,8 @@ usual4:
 usual5:
 	VPANDQ.BCST constants<>+224(SB), Z0, Z17
 	VPANDQ.BCST constants<>+224(SB), Z20, Z19
-	VCMPPD.BCST $+1, constants<>+4000(SB), Z17, K1
-	VCMPPD.BCST $+1, constants<>+4000(SB), Z19, K2
+	VCMPPD.BCST $+1, constants<>+4032(SB), Z17, K1
+	VCMPPD.BCST $+1, constants<>+4032(SB), Z19, K2
 	VPBLENDMQ   Z0, Z18, K1, Z0
 	VPBLENDMQ   Z20, Z24, K2, Z17
 	VMOVUPS     Z0, (AX)
@@ -20358,10 +25457,85 @@ usual5:
 	JGE         loop3
 
 skip2:
-	CMPQ CX, $+1
+	CMPQ CX, $+8
 	JLT  skip6
 
 loop7:
+	VMOVUPS          (DX), Z0
+	VADDPD           Z1, Z0, Z17
+	VPADDQ           Z2, Z17, Z18
+	VPSRLQ           $+52, Z18, Z19
+	VPORQ            Z3, Z19, Z19
+	VADDPD           Z4, Z19, Z19
+	VPANDQ           Z5, Z18, Z18
+	VPADDQ           Z6, Z18, Z18
+	VADDPD           Z7, Z18, Z18
+	VADDPD           Z8, Z18, Z20
+	VDIVPD           Z20, Z18, Z20
+	VMULPD           Z20, Z20, Z21
+	VMOVAPS          Z9, Z22
+	VFMADD213PD      Z10, Z21, Z22
+	VFMADD213PD      Z11, Z21, Z22
+	VFMADD213PD      Z12, Z21, Z22
+	VFMADD213PD      Z13, Z21, Z22
+	VFMADD213PD      Z14, Z21, Z22
+	VFMADD213PD      Z15, Z21, Z22
+	VFMADD213PD      Z16, Z21, Z22
+	VFMADD213PD.BCST constants<>+4480(SB), Z21, Z22
+	VFMADD213PD.BCST constants<>+4512(SB), Z21, Z22
+	VMOVAPS          Z22, Z22
+	VFNMADD213PD     Z18, Z21, Z22
+	VMOVAPS          Z22, Z21
+	VFNMADD213PD     Z18, Z20, Z21
+	VADDPD           Z7, Z17, Z18
+	VSUBPD           Z18, Z0, Z18
+	VDIVPD           Z17, Z18, Z18
+	VADDPD           Z18, Z21, Z18
+	VPBROADCASTQ     constants<>+2592(SB), Z20
+	VFMADD213PD      Z18, Z19, Z20
+	VPBROADCASTQ     constants<>+2624(SB), Z18
+	VFMADD213PD      Z20, Z19, Z18
+	VPBROADCASTQ     constants<>+2656(SB), Z19
+	VCMPPD           $+2, Z17, Z19, K1
+	VCMPPD.BCST      $+1, constants<>+2688(SB), Z17, K2
+	KANDB            K1, K2, K1
+	KNOTB            K1, K1
+	KORTESTB         K1, K1
+	JEQ              usual8
+	VPBROADCASTQ     constants<>+96(SB), Z19
+	VCMPPD           $+1, Z17, Z19, K1
+	VCMPPD.BCST      $+1, constants<>+2656(SB), Z17, K2
+	KANDB            K1, K2, K1
+	KORTESTB         K1, K1
+	JNE              bail
+	VCMPPD.BCST      $+0, constants<>+96(SB), Z17, K1
+	VCMPPD.BCST      $+1, constants<>+96(SB), Z17, K2
+	VPBLENDMQ.BCST   constants<>+2720(SB), Z17, K2, Z19
+	VPBLENDMQ.BCST   constants<>+4544(SB), Z19, K1, Z19
+	VPBROADCASTQ     constants<>+2656(SB), Z20
+	VCMPPD           $+2, Z17, Z20, K1
+	VCMPPD.BCST      $+1, constants<>+2688(SB), Z17, K2
+	KANDB            K1, K2, K1
+	KNOTB            K1, K1
+	VPBLENDMQ        Z19, Z18, K1, Z17
+	VMOVAPS          Z17, Z18
+
+usual8:
+	VPANDQ.BCST constants<>+224(SB), Z0, Z17
+	VCMPPD.BCST $+1, constants<>+4032(SB), Z17, K1
+	VPBLENDMQ   Z0, Z18, K1, Z0
+	VMOVUPS     Z0, (AX)
+	ADDQ        $+64, AX
+	ADDQ        $+64, DX
+	SUBQ        $+8, CX
+	CMPQ        CX, $+8
+	JGE         loop7
+
+skip6:
+	CMPQ CX, $+1
+	JLT  skip9
+
+loop10:
 	MOVQ             $-1, BX
 	BZHIQ            CX, BX, BX
 	KMOVQ            BX, K1
@@ -20385,8 +25559,8 @@ loop7:
 	VFMADD213PD      Z14, Z21, Z22
 	VFMADD213PD      Z15, Z21, Z22
 	VFMADD213PD      Z16, Z21, Z22
-	VFMADD213PD.BCST constants<>+4448(SB), Z21, Z22
 	VFMADD213PD.BCST constants<>+4480(SB), Z21, Z22
+	VFMADD213PD.BCST constants<>+4512(SB), Z21, Z22
 	VMOVAPS          Z22, Z22
 	VFNMADD213PD     Z18, Z21, Z22
 	VMOVAPS          Z22, Z21
@@ -20395,47 +25569,47 @@ loop7:
 	VSUBPD           Z18, Z0, Z18
 	VDIVPD           Z17, Z18, Z18
 	VADDPD           Z18, Z21, Z18
-	VPBROADCASTQ     constants<>+2560(SB), Z20
+	VPBROADCASTQ     constants<>+2592(SB), Z20
 	VFMADD213PD      Z18, Z19, Z20
-	VPBROADCASTQ     constants<>+2592(SB), Z18
+	VPBROADCASTQ     constants<>+2624(SB), Z18
 	VFMADD213PD      Z20, Z19, Z18
-	VPBROADCASTQ     constants<>+2624(SB), Z19
+	VPBROADCASTQ     constants<>+2656(SB), Z19
 	VCMPPD           $+2, Z17, Z19, K2
-	VCMPPD.BCST      $+1, constants<>+2656(SB), Z17, K3
+	VCMPPD.BCST      $+1, constants<>+2688(SB), Z17, K3
 	KANDB            K2, K3, K2
 	KNOTB            K2, K2
 	KORTESTB         K2, K2
-	JEQ              usual8
+	JEQ              usual11
 	VPBROADCASTQ     constants<>+96(SB), Z19
 	VCMPPD           $+1, Z17, Z19, K2
-	VCMPPD.BCST      $+1, constants<>+2624(SB), Z17, K3
+	VCMPPD.BCST      $+1, constants<>+2656(SB), Z17, K3
 	KANDB            K2, K3, K2
 	KORTESTB         K2, K2
 	JNE              bail
 	VCMPPD.BCST      $+0, constants<>+96(SB), Z17, K2
 	VCMPPD.BCST      $+1, constants<>+96(SB), Z17, K3
-	VPBLENDMQ.BCST   constants<>+2688(SB), Z17, K3, Z19
-	VPBLENDMQ.BCST   constants<>+4512(SB), Z19, K2, Z19
-	VPBROADCASTQ     constants<>+2624(SB), Z20
+	VPBLENDMQ.BCST   constants<>+2720(SB), Z17, K3, Z19
+	VPBLENDMQ.BCST   constants<>+4544(SB), Z19, K2, Z19
+	VPBROADCASTQ     constants<>+2656(SB), Z20
 	VCMPPD           $+2, Z17, Z20, K2
-	VCMPPD.BCST      $+1, constants<>+2656(SB), Z17, K3
+	VCMPPD.BCST      $+1, constants<>+2688(SB), Z17, K3
 	KANDB            K2, K3, K2
 	KNOTB            K2, K2
 	VPBLENDMQ        Z19, Z18, K2, Z17
 	VMOVAPS          Z17, Z18
 
-usual8:
+usual11:
 	VPANDQ.BCST constants<>+224(SB), Z0, Z17
-	VCMPPD.BCST $+1, constants<>+4000(SB), Z17, K2
+	VCMPPD.BCST $+1, constants<>+4032(SB), Z17, K2
 	VPBLENDMQ   Z0, Z18, K2, Z0
 	VMOVDQU64   Z0, K1, (AX)
 	ADDQ        $+64, AX
 	ADDQ        $+64, DX
 	SUBQ        $+8, CX
 	CMPQ        CX, $+1
-	JGE         loop7
+	JGE         loop10
 
-skip6:
+skip9:
 	MOVQ $+0, CX
 
 bail:
@@ -20446,22 +25620,22 @@ bail:
 // func opSinFloat32AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·opSinFloat32AVX512(SB), NOSPLIT, $192-72
 	VPBROADCASTQ constants<>+192(SB), Z1
-	VPBROADCASTQ constants<>+4544(SB), Z2
-	VPBROADCASTQ constants<>+4576(SB), Z3
-	VPBROADCASTQ constants<>+4608(SB), Z4
-	VPBROADCASTQ constants<>+4640(SB), Z5
-	VPBROADCASTQ constants<>+4672(SB), Z6
-	VPBROADCASTQ constants<>+4704(SB), Z7
-	VPBROADCASTQ constants<>+4736(SB), Z8
-	VPBROADCASTQ constants<>+3104(SB), Z9
-	VPBROADCASTQ constants<>+4768(SB), Z10
-	VPBROADCASTQ constants<>+4800(SB), Z11
-	VPBROADCASTQ constants<>+4832(SB), Z12
-	VPBROADCASTQ constants<>+4864(SB), Z13
-	VPBROADCASTQ constants<>+3136(SB), Z14
-	VPBROADCASTQ constants<>+3808(SB), Z15
-	VPBROADCASTQ constants<>+448(SB), Z16
-	VPBROADCASTQ constants<>+4896(SB), Z17
+	VPBROADCASTQ constants<>+4576(SB), Z2
+	VPBROADCASTQ constants<>+4608(SB), Z3
+	VPBROADCASTQ constants<>+4640(SB), Z4
+	VPBROADCASTQ constants<>+4672(SB), Z5
+	VPBROADCASTQ constants<>+4704(SB), Z6
+	VPBROADCASTQ constants<>+4736(SB), Z7
+	VPBROADCASTQ constants<>+4768(SB), Z8
+	VPBROADCASTQ constants<>+3136(SB), Z9
+	VPBROADCASTQ constants<>+4800(SB), Z10
+	VPBROADCASTQ constants<>+4832(SB), Z11
+	VPBROADCASTQ constants<>+4864(SB), Z12
+	VPBROADCASTQ constants<>+4896(SB), Z13
+	VPBROADCASTQ constants<>+3168(SB), Z14
+	VPBROADCASTQ constants<>+3840(SB), Z15
+	VPBROADCASTQ constants<>+512(SB), Z16
+	VPBROADCASTQ constants<>+4928(SB), Z17
 	VPBROADCASTQ constants<>+0(SB), Z18
 	VPBROADCASTQ constants<>+128(SB), Z19
 	MOVQ         dst+0(FP), AX
@@ -20567,10 +25741,58 @@ loop3:
 	JGE         loop3
 
 skip2:
-	CMPQ CX, $+1
+	CMPQ CX, $+16
 	JLT  skip4
 
 loop5:
+	VMOVUPS     (DX), Z0
+	VPANDQ      Z1, Z0, Z20
+	VCMPPS      $+1, Z20, Z2, K1
+	KORTESTW    K1, K1
+	JNE         bail
+	VMULPS      Z3, Z20, Z21
+	VRNDSCALEPS $+8, Z21, Z21
+	VMOVAPS     Z4, Z22
+	VFMADD213PS Z20, Z21, Z22
+	VMOVAPS     Z5, Z20
+	VFMADD213PS Z22, Z21, Z20
+	VMOVAPS     Z6, Z22
+	VFMADD213PS Z20, Z21, Z22
+	VMULPS      Z22, Z22, Z20
+	VMOVAPS     Z7, Z23
+	VFMADD213PS Z8, Z20, Z23
+	VFMADD213PS Z9, Z20, Z23
+	VFMADD213PS Z10, Z20, Z23
+	VMOVAPS     Z11, Z24
+	VFMADD213PS Z12, Z20, Z24
+	VFMADD213PS Z13, Z20, Z24
+	VFMADD213PS Z14, Z20, Z24
+	VFMADD213PS Z15, Z20, Z24
+	VFMADD213PS Z16, Z20, Z24
+	VMULPS      Z22, Z20, Z20
+	VMOVAPS     Z23, Z23
+	VFMADD213PS Z22, Z20, Z23
+	VADDPS      Z17, Z21, Z20
+	VPANDQ      Z18, Z20, Z21
+	VPCMPD      $+0, Z18, Z21, K1
+	VPBLENDMD   Z24, Z23, K1, Z21
+	VPSLLD      $+30, Z20, Z20
+	VPANDQ      Z19, Z20, Z20
+	VPXORQ      Z20, Z21, Z20
+	VPANDQ      Z19, Z0, Z0
+	VPXORQ      Z0, Z20, Z0
+	VMOVUPS     Z0, (AX)
+	ADDQ        $+64, AX
+	ADDQ        $+64, DX
+	SUBQ        $+16, CX
+	CMPQ        CX, $+16
+	JGE         loop5
+
+skip4:
+	CMPQ CX, $+1
+	JLT  skip6
+
+loop7:
 	MOVQ        $-1, BX
 	BZHIQ       CX, BX, BX
 	KMOVQ       BX, K1
@@ -20615,9 +25837,9 @@ loop5:
 	ADDQ        $+64, DX
 	SUBQ        $+16, CX
 	CMPQ        CX, $+1
-	JGE         loop5
+	JGE         loop7
 
-skip4:
+skip6:
 	MOVQ $+0, CX
 
 bail:
@@ -20628,25 +25850,25 @@ bail:
 // func opSinFloat64AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·opSinFloat64AVX512(SB), NOSPLIT, $192-72
 	VPBROADCASTQ constants<>+224(SB), Z1
-	VPBROADCASTQ constants<>+4928(SB), Z2
-	VPBROADCASTQ constants<>+4960(SB), Z3
-	VPBROADCASTQ constants<>+4992(SB), Z4
-	VPBROADCASTQ constants<>+5024(SB), Z5
-	VPBROADCASTQ constants<>+5056(SB), Z6
-	VPBROADCASTQ constants<>+5088(SB), Z7
-	VPBROADCASTQ constants<>+5120(SB), Z8
-	VPBROADCASTQ constants<>+3360(SB), Z9
-	VPBROADCASTQ constants<>+5152(SB), Z10
-	VPBROADCASTQ constants<>+3488(SB), Z11
-	VPBROADCASTQ constants<>+5184(SB), Z12
-	VPBROADCASTQ constants<>+3616(SB), Z13
-	VPBROADCASTQ constants<>+5216(SB), Z14
-	VPBROADCASTQ constants<>+5248(SB), Z15
-	VPBROADCASTQ constants<>+5280(SB), Z16
-	VPBROADCASTQ constants<>+3392(SB), Z17
-	VPBROADCASTQ constants<>+5312(SB), Z18
-	VPBROADCASTQ constants<>+3520(SB), Z19
-	VPBROADCASTQ constants<>+5344(SB), Z20
+	VPBROADCASTQ constants<>+4960(SB), Z2
+	VPBROADCASTQ constants<>+4992(SB), Z3
+	VPBROADCASTQ constants<>+5024(SB), Z4
+	VPBROADCASTQ constants<>+5056(SB), Z5
+	VPBROADCASTQ constants<>+5088(SB), Z6
+	VPBROADCASTQ constants<>+5120(SB), Z7
+	VPBROADCASTQ constants<>+5152(SB), Z8
+	VPBROADCASTQ constants<>+3392(SB), Z9
+	VPBROADCASTQ constants<>+5184(SB), Z10
+	VPBROADCASTQ constants<>+3520(SB), Z11
+	VPBROADCASTQ constants<>+5216(SB), Z12
+	VPBROADCASTQ constants<>+3648(SB), Z13
+	VPBROADCASTQ constants<>+5248(SB), Z14
+	VPBROADCASTQ constants<>+5280(SB), Z15
+	VPBROADCASTQ constants<>+5312(SB), Z16
+	VPBROADCASTQ constants<>+3424(SB), Z17
+	VPBROADCASTQ constants<>+5344(SB), Z18
+	VPBROADCASTQ constants<>+3552(SB), Z19
+	VPBROADCASTQ constants<>+5376(SB), Z20
 	MOVQ         dst+0(FP), AX
 	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
@@ -20725,24 +25947,24 @@ loop3:
 	VFMADD213PD      Z19, Z29, Z31
 	VFMADD213PD      Z20, Z21, Z28
 	VFMADD213PD      Z20, Z29, Z31
-	VFMADD213PD.BCST constants<>+3648(SB), Z21, Z28
-	VFMADD213PD.BCST constants<>+3648(SB), Z29, Z31
-	VFMADD213PD.BCST constants<>+3968(SB), Z21, Z28
-	VFMADD213PD.BCST constants<>+3968(SB), Z29, Z31
-	VFMADD213PD.BCST constants<>+576(SB), Z21, Z28
-	VFMADD213PD.BCST constants<>+576(SB), Z29, Z31
+	VFMADD213PD.BCST constants<>+3680(SB), Z21, Z28
+	VFMADD213PD.BCST constants<>+3680(SB), Z29, Z31
+	VFMADD213PD.BCST constants<>+4000(SB), Z21, Z28
+	VFMADD213PD.BCST constants<>+4000(SB), Z29, Z31
+	VFMADD213PD.BCST constants<>+608(SB), Z21, Z28
+	VFMADD213PD.BCST constants<>+608(SB), Z29, Z31
 	VMULPD           Z25, Z21, Z21
 	VMULPD           Z27, Z29, Z29
 	VMOVAPS          Z24, Z24
 	VMOVAPS          Z30, Z30
 	VFMADD213PD      Z25, Z21, Z24
 	VFMADD213PD      Z27, Z29, Z30
-	VADDPD.BCST      constants<>+5376(SB), Z22, Z21
-	VADDPD.BCST      constants<>+5376(SB), Z26, Z25
-	VPANDQ.BCST      constants<>+288(SB), Z21, Z22
-	VPANDQ.BCST      constants<>+288(SB), Z25, Z26
-	VPCMPQ.BCST      $+0, constants<>+288(SB), Z22, K1
-	VPCMPQ.BCST      $+0, constants<>+288(SB), Z26, K2
+	VADDPD.BCST      constants<>+5408(SB), Z22, Z21
+	VADDPD.BCST      constants<>+5408(SB), Z26, Z25
+	VPANDQ.BCST      constants<>+320(SB), Z21, Z22
+	VPANDQ.BCST      constants<>+320(SB), Z25, Z26
+	VPCMPQ.BCST      $+0, constants<>+320(SB), Z22, K1
+	VPCMPQ.BCST      $+0, constants<>+320(SB), Z26, K2
 	VPBLENDMQ        Z28, Z24, K1, Z22
 	VPBLENDMQ        Z31, Z30, K2, Z24
 	VPSLLQ           $+62, Z21, Z21
@@ -20764,10 +25986,65 @@ loop3:
 	JGE              loop3
 
 skip2:
-	CMPQ CX, $+1
+	CMPQ CX, $+8
 	JLT  skip4
 
 loop5:
+	VMOVUPS          (DX), Z0
+	VPANDQ           Z1, Z0, Z21
+	VCMPPD           $+1, Z21, Z2, K1
+	KORTESTB         K1, K1
+	JNE              bail
+	VMULPD           Z3, Z21, Z22
+	VRNDSCALEPD      $+8, Z22, Z22
+	VMOVAPS          Z4, Z23
+	VFMADD213PD      Z21, Z22, Z23
+	VMOVAPS          Z5, Z21
+	VFMADD213PD      Z23, Z22, Z21
+	VMOVAPS          Z6, Z23
+	VFMADD213PD      Z21, Z22, Z23
+	VMULPD           Z23, Z23, Z21
+	VMOVAPS          Z7, Z24
+	VFMADD213PD      Z8, Z21, Z24
+	VFMADD213PD      Z9, Z21, Z24
+	VFMADD213PD      Z10, Z21, Z24
+	VFMADD213PD      Z11, Z21, Z24
+	VFMADD213PD      Z12, Z21, Z24
+	VFMADD213PD      Z13, Z21, Z24
+	VFMADD213PD      Z14, Z21, Z24
+	VMOVAPS          Z15, Z25
+	VFMADD213PD      Z16, Z21, Z25
+	VFMADD213PD      Z17, Z21, Z25
+	VFMADD213PD      Z18, Z21, Z25
+	VFMADD213PD      Z19, Z21, Z25
+	VFMADD213PD      Z20, Z21, Z25
+	VFMADD213PD.BCST constants<>+3680(SB), Z21, Z25
+	VFMADD213PD.BCST constants<>+4000(SB), Z21, Z25
+	VFMADD213PD.BCST constants<>+608(SB), Z21, Z25
+	VMULPD           Z23, Z21, Z21
+	VMOVAPS          Z24, Z24
+	VFMADD213PD      Z23, Z21, Z24
+	VADDPD.BCST      constants<>+5408(SB), Z22, Z21
+	VPANDQ.BCST      constants<>+320(SB), Z21, Z22
+	VPCMPQ.BCST      $+0, constants<>+320(SB), Z22, K1
+	VPBLENDMQ        Z25, Z24, K1, Z22
+	VPSLLQ           $+62, Z21, Z21
+	VPANDQ.BCST      constants<>+160(SB), Z21, Z21
+	VPXORQ           Z21, Z22, Z21
+	VPANDQ.BCST      constants<>+160(SB), Z0, Z0
+	VPXORQ           Z0, Z21, Z0
+	VMOVUPS          Z0, (AX)
+	ADDQ             $+64, AX
+	ADDQ             $+64, DX
+	SUBQ             $+8, CX
+	CMPQ             CX, $+8
+	JGE              loop5
+
+skip4:
+	CMPQ CX, $+1
+	JLT  skip6
+
+loop7:
 	MOVQ             $-1, BX
 	BZHIQ            CX, BX, BX
 	KMOVQ            BX, K1
@@ -20799,15 +26076,15 @@ loop5:
 	VFMADD213PD      Z18, Z21, Z25
 	VFMADD213PD      Z19, Z21, Z25
 	VFMADD213PD      Z20, Z21, Z25
-	VFMADD213PD.BCST constants<>+3648(SB), Z21, Z25
-	VFMADD213PD.BCST constants<>+3968(SB), Z21, Z25
-	VFMADD213PD.BCST constants<>+576(SB), Z21, Z25
+	VFMADD213PD.BCST constants<>+3680(SB), Z21, Z25
+	VFMADD213PD.BCST constants<>+4000(SB), Z21, Z25
+	VFMADD213PD.BCST constants<>+608(SB), Z21, Z25
 	VMULPD           Z23, Z21, Z21
 	VMOVAPS          Z24, Z24
 	VFMADD213PD      Z23, Z21, Z24
-	VADDPD.BCST      constants<>+5376(SB), Z22, Z21
-	VPANDQ.BCST      constants<>+288(SB), Z21, Z22
-	VPCMPQ.BCST      $+0, constants<>+288(SB), Z22, K2
+	VADDPD.BCST      constants<>+5408(SB), Z22, Z21
+	VPANDQ.BCST      constants<>+320(SB), Z21, Z22
+	VPCMPQ.BCST      $+0, constants<>+320(SB), Z22, K2
 	VPBLENDMQ        Z25, Z24, K2, Z22
 	VPSLLQ           $+62, Z21, Z21
 	VPANDQ.BCST      constants<>+160(SB), Z21, Z21
@@ -20819,9 +26096,9 @@ loop5:
 	ADDQ             $+64, DX
 	SUBQ             $+8, CX
 	CMPQ             CX, $+1
-	JGE              loop5
+	JGE              loop7
 
-skip4:
+skip6:
 	MOVQ $+0, CX
 
 bail:
@@ -20832,22 +26109,22 @@ bail:
 // func opCosFloat32AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·opCosFloat32AVX512(SB), NOSPLIT, $192-72
 	VPBROADCASTQ constants<>+192(SB), Z1
-	VPBROADCASTQ constants<>+4544(SB), Z2
-	VPBROADCASTQ constants<>+4576(SB), Z3
-	VPBROADCASTQ constants<>+4608(SB), Z4
-	VPBROADCASTQ constants<>+4640(SB), Z5
-	VPBROADCASTQ constants<>+4672(SB), Z6
-	VPBROADCASTQ constants<>+4704(SB), Z7
-	VPBROADCASTQ constants<>+4736(SB), Z8
-	VPBROADCASTQ constants<>+3104(SB), Z9
-	VPBROADCASTQ constants<>+4768(SB), Z10
-	VPBROADCASTQ constants<>+4800(SB), Z11
-	VPBROADCASTQ constants<>+4832(SB), Z12
-	VPBROADCASTQ constants<>+4864(SB), Z13
-	VPBROADCASTQ constants<>+3136(SB), Z14
-	VPBROADCASTQ constants<>+3808(SB), Z15
-	VPBROADCASTQ constants<>+448(SB), Z16
-	VPBROADCASTQ constants<>+4896(SB), Z17
+	VPBROADCASTQ constants<>+4576(SB), Z2
+	VPBROADCASTQ constants<>+4608(SB), Z3
+	VPBROADCASTQ constants<>+4640(SB), Z4
+	VPBROADCASTQ constants<>+4672(SB), Z5
+	VPBROADCASTQ constants<>+4704(SB), Z6
+	VPBROADCASTQ constants<>+4736(SB), Z7
+	VPBROADCASTQ constants<>+4768(SB), Z8
+	VPBROADCASTQ constants<>+3136(SB), Z9
+	VPBROADCASTQ constants<>+4800(SB), Z10
+	VPBROADCASTQ constants<>+4832(SB), Z11
+	VPBROADCASTQ constants<>+4864(SB), Z12
+	VPBROADCASTQ constants<>+4896(SB), Z13
+	VPBROADCASTQ constants<>+3168(SB), Z14
+	VPBROADCASTQ constants<>+3840(SB), Z15
+	VPBROADCASTQ constants<>+512(SB), Z16
+	VPBROADCASTQ constants<>+4928(SB), Z17
 	VPBROADCASTQ constants<>+0(SB), Z18
 	VPBROADCASTQ constants<>+128(SB), Z19
 	MOVQ         dst+0(FP), AX
@@ -20951,10 +26228,57 @@ loop3:
 	JGE         loop3
 
 skip2:
-	CMPQ CX, $+1
+	CMPQ CX, $+16
 	JLT  skip4
 
 loop5:
+	VMOVUPS     (DX), Z0
+	VPANDQ      Z1, Z0, Z0
+	VCMPPS      $+1, Z0, Z2, K1
+	KORTESTW    K1, K1
+	JNE         bail
+	VMULPS      Z3, Z0, Z20
+	VRNDSCALEPS $+8, Z20, Z20
+	VMOVAPS     Z4, Z21
+	VFMADD213PS Z0, Z20, Z21
+	VMOVAPS     Z5, Z0
+	VFMADD213PS Z21, Z20, Z0
+	VMOVAPS     Z6, Z21
+	VFMADD213PS Z0, Z20, Z21
+	VMULPS      Z21, Z21, Z0
+	VMOVAPS     Z7, Z22
+	VFMADD213PS Z8, Z0, Z22
+	VFMADD213PS Z9, Z0, Z22
+	VFMADD213PS Z10, Z0, Z22
+	VMOVAPS     Z11, Z23
+	VFMADD213PS Z12, Z0, Z23
+	VFMADD213PS Z13, Z0, Z23
+	VFMADD213PS Z14, Z0, Z23
+	VFMADD213PS Z15, Z0, Z23
+	VFMADD213PS Z16, Z0, Z23
+	VMULPS      Z21, Z0, Z0
+	VMOVAPS     Z22, Z22
+	VFMADD213PS Z21, Z0, Z22
+	VADDPS      Z17, Z20, Z0
+	VPADDD      Z18, Z0, Z0
+	VPANDQ      Z18, Z0, Z20
+	VPCMPD      $+0, Z18, Z20, K1
+	VPBLENDMD   Z23, Z22, K1, Z20
+	VPSLLD      $+30, Z0, Z0
+	VPANDQ      Z19, Z0, Z0
+	VPXORQ      Z0, Z20, Z0
+	VMOVUPS     Z0, (AX)
+	ADDQ        $+64, AX
+	ADDQ        $+64, DX
+	SUBQ        $+16, CX
+	CMPQ        CX, $+16
+	JGE         loop5
+
+skip4:
+	CMPQ CX, $+1
+	JLT  skip6
+
+loop7:
 	MOVQ        $-1, BX
 	BZHIQ       CX, BX, BX
 	KMOVQ       BX, K1
@@ -20998,9 +26322,9 @@ loop5:
 	ADDQ        $+64, DX
 	SUBQ        $+16, CX
 	CMPQ        CX, $+1
-	JGE         loop5
+	JGE         loop7
 
-skip4:
+skip6:
 	MOVQ $+0, CX
 
 bail:
@@ -21011,25 +26335,25 @@ bail:
 // func opCosFloat64AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·opCosFloat64AVX512(SB), NOSPLIT, $192-72
 	VPBROADCASTQ constants<>+224(SB), Z1
-	VPBROADCASTQ constants<>+4928(SB), Z2
-	VPBROADCASTQ constants<>+4960(SB), Z3
-	VPBROADCASTQ constants<>+4992(SB), Z4
-	VPBROADCASTQ constants<>+5024(SB), Z5
-	VPBROADCASTQ constants<>+5056(SB), Z6
-	VPBROADCASTQ constants<>+5088(SB), Z7
-	VPBROADCASTQ constants<>+5120(SB), Z8
-	VPBROADCASTQ constants<>+3360(SB), Z9
-	VPBROADCASTQ constants<>+5152(SB), Z10
-	VPBROADCASTQ constants<>+3488(SB), Z11
-	VPBROADCASTQ constants<>+5184(SB), Z12
-	VPBROADCASTQ constants<>+3616(SB), Z13
-	VPBROADCASTQ constants<>+5216(SB), Z14
-	VPBROADCASTQ constants<>+5248(SB), Z15
-	VPBROADCASTQ constants<>+5280(SB), Z16
-	VPBROADCASTQ constants<>+3392(SB), Z17
-	VPBROADCASTQ constants<>+5312(SB), Z18
-	VPBROADCASTQ constants<>+3520(SB), Z19
-	VPBROADCASTQ constants<>+5344(SB), Z20
+	VPBROADCASTQ constants<>+4960(SB), Z2
+	VPBROADCASTQ constants<>+4992(SB), Z3
+	VPBROADCASTQ constants<>+5024(SB), Z4
+	VPBROADCASTQ constants<>+5056(SB), Z5
+	VPBROADCASTQ constants<>+5088(SB), Z6
+	VPBROADCASTQ constants<>+5120(SB), Z7
+	VPBROADCASTQ constants<>+5152(SB), Z8
+	VPBROADCASTQ constants<>+3392(SB), Z9
+	VPBROADCASTQ constants<>+5184(SB), Z10
+	VPBROADCASTQ constants<>+3520(SB), Z11
+	VPBROADCASTQ constants<>+5216(SB), Z12
+	VPBROADCASTQ constants<>+3648(SB), Z13
+	VPBROADCASTQ constants<>+5248(SB), Z14
+	VPBROADCASTQ constants<>+5280(SB), Z15
+	VPBROADCASTQ constants<>+5312(SB), Z16
+	VPBROADCASTQ constants<>+3424(SB), Z17
+	VPBROADCASTQ constants<>+5344(SB), Z18
+	VPBROADCASTQ constants<>+3552(SB), Z19
+	VPBROADCASTQ constants<>+5376(SB), Z20
 	MOVQ         dst+0(FP), AX
 	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
@@ -21108,26 +26432,26 @@ loop3:
 	VFMADD213PD      Z19, Z27, Z29
 	VFMADD213PD      Z20, Z0, Z26
 	VFMADD213PD      Z20, Z27, Z29
-	VFMADD213PD.BCST constants<>+3648(SB), Z0, Z26
-	VFMADD213PD.BCST constants<>+3648(SB), Z27, Z29
-	VFMADD213PD.BCST constants<>+3968(SB), Z0, Z26
-	VFMADD213PD.BCST constants<>+3968(SB), Z27, Z29
-	VFMADD213PD.BCST constants<>+576(SB), Z0, Z26
-	VFMADD213PD.BCST constants<>+576(SB), Z27, Z29
+	VFMADD213PD.BCST constants<>+3680(SB), Z0, Z26
+	VFMADD213PD.BCST constants<>+3680(SB), Z27, Z29
+	VFMADD213PD.BCST constants<>+4000(SB), Z0, Z26
+	VFMADD213PD.BCST constants<>+4000(SB), Z27, Z29
+	VFMADD213PD.BCST constants<>+608(SB), Z0, Z26
+	VFMADD213PD.BCST constants<>+608(SB), Z27, Z29
 	VMULPD           Z23, Z0, Z0
 	VMULPD           Z25, Z27, Z27
 	VMOVAPS          Z22, Z22
 	VMOVAPS          Z28, Z28
 	VFMADD213PD      Z23, Z0, Z22
 	VFMADD213PD      Z25, Z27, Z28
-	VADDPD.BCST      constants<>+5376(SB), Z21, Z0
-	VADDPD.BCST      constants<>+5376(SB), Z24, Z21
-	VPADDQ.BCST      constants<>+288(SB), Z0, Z0
-	VPADDQ.BCST      constants<>+288(SB), Z21, Z23
-	VPANDQ.BCST      constants<>+288(SB), Z0, Z21
-	VPANDQ.BCST      constants<>+288(SB), Z23, Z24
-	VPCMPQ.BCST      $+0, constants<>+288(SB), Z21, K1
-	VPCMPQ.BCST      $+0, constants<>+288(SB), Z24, K2
+	VADDPD.BCST      constants<>+5408(SB), Z21, Z0
+	VADDPD.BCST      constants<>+5408(SB), Z24, Z21
+	VPADDQ.BCST      constants<>+320(SB), Z0, Z0
+	VPADDQ.BCST      constants<>+320(SB), Z21, Z23
+	VPANDQ.BCST      constants<>+320(SB), Z0, Z21
+	VPANDQ.BCST      constants<>+320(SB), Z23, Z24
+	VPCMPQ.BCST      $+0, constants<>+320(SB), Z21, K1
+	VPCMPQ.BCST      $+0, constants<>+320(SB), Z24, K2
 	VPBLENDMQ        Z26, Z22, K1, Z21
 	VPBLENDMQ        Z29, Z28, K2, Z22
 	VPSLLQ           $+62, Z0, Z0
@@ -21145,10 +26469,64 @@ loop3:
 	JGE              loop3
 
 skip2:
-	CMPQ CX, $+1
+	CMPQ CX, $+8
 	JLT  skip4
 
 loop5:
+	VMOVUPS          (DX), Z0
+	VPANDQ           Z1, Z0, Z0
+	VCMPPD           $+1, Z0, Z2, K1
+	KORTESTB         K1, K1
+	JNE              bail
+	VMULPD           Z3, Z0, Z21
+	VRNDSCALEPD      $+8, Z21, Z21
+	VMOVAPS          Z4, Z22
+	VFMADD213PD      Z0, Z21, Z22
+	VMOVAPS          Z5, Z0
+	VFMADD213PD      Z22, Z21, Z0
+	VMOVAPS          Z6, Z22
+	VFMADD213PD      Z0, Z21, Z22
+	VMULPD           Z22, Z22, Z0
+	VMOVAPS          Z7, Z23
+	VFMADD213PD      Z8, Z0, Z23
+	VFMADD213PD      Z9, Z0, Z23
+	VFMADD213PD      Z10, Z0, Z23
+	VFMADD213PD      Z11, Z0, Z23
+	VFMADD213PD      Z12, Z0, Z23
+	VFMADD213PD      Z13, Z0, Z23
+	VFMADD213PD      Z14, Z0, Z23
+	VMOVAPS          Z15, Z24
+	VFMADD213PD      Z16, Z0, Z24
+	VFMADD213PD      Z17, Z0, Z24
+	VFMADD213PD      Z18, Z0, Z24
+	VFMADD213PD      Z19, Z0, Z24
+	VFMADD213PD      Z20, Z0, Z24
+	VFMADD213PD.BCST constants<>+3680(SB), Z0, Z24
+	VFMADD213PD.BCST constants<>+4000(SB), Z0, Z24
+	VFMADD213PD.BCST constants<>+608(SB), Z0, Z24
+	VMULPD           Z22, Z0, Z0
+	VMOVAPS          Z23, Z23
+	VFMADD213PD      Z22, Z0, Z23
+	VADDPD.BCST      constants<>+5408(SB), Z21, Z0
+	VPADDQ.BCST      constants<>+320(SB), Z0, Z0
+	VPANDQ.BCST      constants<>+320(SB), Z0, Z21
+	VPCMPQ.BCST      $+0, constants<>+320(SB), Z21, K1
+	VPBLENDMQ        Z24, Z23, K1, Z21
+	VPSLLQ           $+62, Z0, Z0
+	VPANDQ.BCST      constants<>+160(SB), Z0, Z0
+	VPXORQ           Z0, Z21, Z0
+	VMOVUPS          Z0, (AX)
+	ADDQ             $+64, AX
+	ADDQ             $+64, DX
+	SUBQ             $+8, CX
+	CMPQ             CX, $+8
+	JGE              loop5
+
+skip4:
+	CMPQ CX, $+1
+	JLT  skip6
+
+loop7:
 	MOVQ             $-1, BX
 	BZHIQ            CX, BX, BX
 	KMOVQ            BX, K1
@@ -21180,16 +26558,16 @@ loop5:
 	VFMADD213PD      Z18, Z0, Z24
 	VFMADD213PD      Z19, Z0, Z24
 	VFMADD213PD      Z20, Z0, Z24
-	VFMADD213PD.BCST constants<>+3648(SB), Z0, Z24
-	VFMADD213PD.BCST constants<>+3968(SB), Z0, Z24
-	VFMADD213PD.BCST constants<>+576(SB), Z0, Z24
+	VFMADD213PD.BCST constants<>+3680(SB), Z0, Z24
+	VFMADD213PD.BCST constants<>+4000(SB), Z0, Z24
+	VFMADD213PD.BCST constants<>+608(SB), Z0, Z24
 	VMULPD           Z22, Z0, Z0
 	VMOVAPS          Z23, Z23
 	VFMADD213PD      Z22, Z0, Z23
-	VADDPD.BCST      constants<>+5376(SB), Z21, Z0
-	VPADDQ.BCST      constants<>+288(SB), Z0, Z0
-	VPANDQ.BCST      constants<>+288(SB), Z0, Z21
-	VPCMPQ.BCST      $+0, constants<>+288(SB), Z21, K2
+	VADDPD.BCST      constants<>+5408(SB), Z21, Z0
+	VPADDQ.BCST      constants<>+320(SB), Z0, Z0
+	VPANDQ.BCST      constants<>+320(SB), Z0, Z21
+	VPCMPQ.BCST      $+0, constants<>+320(SB), Z21, K2
 	VPBLENDMQ        Z24, Z23, K2, Z21
 	VPSLLQ           $+62, Z0, Z0
 	VPANDQ.BCST      constants<>+160(SB), Z0, Z0
@@ -21199,9 +26577,9 @@ loop5:
 	ADDQ             $+64, DX
 	SUBQ             $+8, CX
 	CMPQ             CX, $+1
-	JGE              loop5
+	JGE              loop7
 
-skip4:
+skip6:
 	MOVQ $+0, CX
 
 bail:
@@ -21212,22 +26590,22 @@ bail:
 // func opTanFloat32AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·opTanFloat32AVX512(SB), NOSPLIT, $192-72
 	VPBROADCASTQ constants<>+192(SB), Z1
-	VPBROADCASTQ constants<>+4544(SB), Z2
-	VPBROADCASTQ constants<>+4576(SB), Z3
-	VPBROADCASTQ constants<>+4608(SB), Z4
-	VPBROADCASTQ constants<>+4640(SB), Z5
-	VPBROADCASTQ constants<>+4672(SB), Z6
-	VPBROADCASTQ constants<>+4704(SB), Z7
-	VPBROADCASTQ constants<>+4736(SB), Z8
-	VPBROADCASTQ constants<>+3104(SB), Z9
-	VPBROADCASTQ constants<>+4768(SB), Z10
-	VPBROADCASTQ constants<>+4800(SB), Z11
-	VPBROADCASTQ constants<>+4832(SB), Z12
-	VPBROADCASTQ constants<>+4864(SB), Z13
-	VPBROADCASTQ constants<>+3136(SB), Z14
-	VPBROADCASTQ constants<>+3808(SB), Z15
-	VPBROADCASTQ constants<>+448(SB), Z16
-	VPBROADCASTQ constants<>+4896(SB), Z17
+	VPBROADCASTQ constants<>+4576(SB), Z2
+	VPBROADCASTQ constants<>+4608(SB), Z3
+	VPBROADCASTQ constants<>+4640(SB), Z4
+	VPBROADCASTQ constants<>+4672(SB), Z5
+	VPBROADCASTQ constants<>+4704(SB), Z6
+	VPBROADCASTQ constants<>+4736(SB), Z7
+	VPBROADCASTQ constants<>+4768(SB), Z8
+	VPBROADCASTQ constants<>+3136(SB), Z9
+	VPBROADCASTQ constants<>+4800(SB), Z10
+	VPBROADCASTQ constants<>+4832(SB), Z11
+	VPBROADCASTQ constants<>+4864(SB), Z12
+	VPBROADCASTQ constants<>+4896(SB), Z13
+	VPBROADCASTQ constants<>+3168(SB), Z14
+	VPBROADCASTQ constants<>+3840(SB), Z15
+	VPBROADCASTQ constants<>+512(SB), Z16
+	VPBROADCASTQ constants<>+4928(SB), Z17
 	VPBROADCASTQ constants<>+0(SB), Z18
 	VPBROADCASTQ constants<>+128(SB), Z19
 	MOVQ         dst+0(FP), AX
@@ -21333,10 +26711,58 @@ loop3:
 	JGE         loop3
 
 skip2:
-	CMPQ CX, $+1
+	CMPQ CX, $+16
 	JLT  skip4
 
 loop5:
+	VMOVUPS     (DX), Z0
+	VPANDQ      Z1, Z0, Z20
+	VCMPPS      $+1, Z20, Z2, K1
+	KORTESTW    K1, K1
+	JNE         bail
+	VMULPS      Z3, Z20, Z21
+	VRNDSCALEPS $+8, Z21, Z21
+	VMOVAPS     Z4, Z22
+	VFMADD213PS Z20, Z21, Z22
+	VMOVAPS     Z5, Z20
+	VFMADD213PS Z22, Z21, Z20
+	VMOVAPS     Z6, Z22
+	VFMADD213PS Z20, Z21, Z22
+	VMULPS      Z22, Z22, Z20
+	VMOVAPS     Z7, Z23
+	VFMADD213PS Z8, Z20, Z23
+	VFMADD213PS Z9, Z20, Z23
+	VFMADD213PS Z10, Z20, Z23
+	VMOVAPS     Z11, Z24
+	VFMADD213PS Z12, Z20, Z24
+	VFMADD213PS Z13, Z20, Z24
+	VFMADD213PS Z14, Z20, Z24
+	VFMADD213PS Z15, Z20, Z24
+	VFMADD213PS Z16, Z20, Z24
+	VMULPS      Z22, Z20, Z20
+	VMOVAPS     Z23, Z23
+	VFMADD213PS Z22, Z20, Z23
+	VADDPS      Z17, Z21, Z20
+	VPANDQ      Z18, Z20, Z20
+	VPCMPD      $+0, Z18, Z20, K1
+	VPXORQ      Z19, Z24, Z20
+	VPBLENDMD   Z20, Z23, K1, Z20
+	VPBLENDMD   Z23, Z24, K1, Z21
+	VDIVPS      Z21, Z20, Z20
+	VPANDQ      Z19, Z0, Z0
+	VPXORQ      Z0, Z20, Z0
+	VMOVUPS     Z0, (AX)
+	ADDQ        $+64, AX
+	ADDQ        $+64, DX
+	SUBQ        $+16, CX
+	CMPQ        CX, $+16
+	JGE         loop5
+
+skip4:
+	CMPQ CX, $+1
+	JLT  skip6
+
+loop7:
 	MOVQ        $-1, BX
 	BZHIQ       CX, BX, BX
 	KMOVQ       BX, K1
@@ -21381,9 +26807,9 @@ loop5:
 	ADDQ        $+64, DX
 	SUBQ        $+16, CX
 	CMPQ        CX, $+1
-	JGE         loop5
+	JGE         loop7
 
-skip4:
+skip6:
 	MOVQ $+0, CX
 
 bail:
@@ -21394,25 +26820,25 @@ bail:
 // func opTanFloat64AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·opTanFloat64AVX512(SB), NOSPLIT, $192-72
 	VPBROADCASTQ constants<>+224(SB), Z1
-	VPBROADCASTQ constants<>+4928(SB), Z2
-	VPBROADCASTQ constants<>+4960(SB), Z3
-	VPBROADCASTQ constants<>+4992(SB), Z4
-	VPBROADCASTQ constants<>+5024(SB), Z5
-	VPBROADCASTQ constants<>+5056(SB), Z6
-	VPBROADCASTQ constants<>+5088(SB), Z7
-	VPBROADCASTQ constants<>+5120(SB), Z8
-	VPBROADCASTQ constants<>+3360(SB), Z9
-	VPBROADCASTQ constants<>+5152(SB), Z10
-	VPBROADCASTQ constants<>+3488(SB), Z11
-	VPBROADCASTQ constants<>+5184(SB), Z12
-	VPBROADCASTQ constants<>+3616(SB), Z13
-	VPBROADCASTQ constants<>+5216(SB), Z14
-	VPBROADCASTQ constants<>+5248(SB), Z15
-	VPBROADCASTQ constants<>+5280(SB), Z16
-	VPBROADCASTQ constants<>+3392(SB), Z17
-	VPBROADCASTQ constants<>+5312(SB), Z18
-	VPBROADCASTQ constants<>+3520(SB), Z19
-	VPBROADCASTQ constants<>+5344(SB), Z20
+	VPBROADCASTQ constants<>+4960(SB), Z2
+	VPBROADCASTQ constants<>+4992(SB), Z3
+	VPBROADCASTQ constants<>+5024(SB), Z4
+	VPBROADCASTQ constants<>+5056(SB), Z5
+	VPBROADCASTQ constants<>+5088(SB), Z6
+	VPBROADCASTQ constants<>+5120(SB), Z7
+	VPBROADCASTQ constants<>+5152(SB), Z8
+	VPBROADCASTQ constants<>+3392(SB), Z9
+	VPBROADCASTQ constants<>+5184(SB), Z10
+	VPBROADCASTQ constants<>+3520(SB), Z11
+	VPBROADCASTQ constants<>+5216(SB), Z12
+	VPBROADCASTQ constants<>+3648(SB), Z13
+	VPBROADCASTQ constants<>+5248(SB), Z14
+	VPBROADCASTQ constants<>+5280(SB), Z15
+	VPBROADCASTQ constants<>+5312(SB), Z16
+	VPBROADCASTQ constants<>+3424(SB), Z17
+	VPBROADCASTQ constants<>+5344(SB), Z18
+	VPBROADCASTQ constants<>+3552(SB), Z19
+	VPBROADCASTQ constants<>+5376(SB), Z20
 	MOVQ         dst+0(FP), AX
 	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
@@ -21491,24 +26917,24 @@ loop3:
 	VFMADD213PD      Z19, Z29, Z31
 	VFMADD213PD      Z20, Z21, Z28
 	VFMADD213PD      Z20, Z29, Z31
-	VFMADD213PD.BCST constants<>+3648(SB), Z21, Z28
-	VFMADD213PD.BCST constants<>+3648(SB), Z29, Z31
-	VFMADD213PD.BCST constants<>+3968(SB), Z21, Z28
-	VFMADD213PD.BCST constants<>+3968(SB), Z29, Z31
-	VFMADD213PD.BCST constants<>+576(SB), Z21, Z28
-	VFMADD213PD.BCST constants<>+576(SB), Z29, Z31
+	VFMADD213PD.BCST constants<>+3680(SB), Z21, Z28
+	VFMADD213PD.BCST constants<>+3680(SB), Z29, Z31
+	VFMADD213PD.BCST constants<>+4000(SB), Z21, Z28
+	VFMADD213PD.BCST constants<>+4000(SB), Z29, Z31
+	VFMADD213PD.BCST constants<>+608(SB), Z21, Z28
+	VFMADD213PD.BCST constants<>+608(SB), Z29, Z31
 	VMULPD           Z25, Z21, Z21
 	VMULPD           Z27, Z29, Z29
 	VMOVAPS          Z24, Z24
 	VMOVAPS          Z30, Z30
 	VFMADD213PD      Z25, Z21, Z24
 	VFMADD213PD      Z27, Z29, Z30
-	VADDPD.BCST      constants<>+5376(SB), Z22, Z21
-	VADDPD.BCST      constants<>+5376(SB), Z26, Z22
-	VPANDQ.BCST      constants<>+288(SB), Z21, Z21
-	VPANDQ.BCST      constants<>+288(SB), Z22, Z22
-	VPCMPQ.BCST      $+0, constants<>+288(SB), Z21, K1
-	VPCMPQ.BCST      $+0, constants<>+288(SB), Z22, K2
+	VADDPD.BCST      constants<>+5408(SB), Z22, Z21
+	VADDPD.BCST      constants<>+5408(SB), Z26, Z22
+	VPANDQ.BCST      constants<>+320(SB), Z21, Z21
+	VPANDQ.BCST      constants<>+320(SB), Z22, Z22
+	VPCMPQ.BCST      $+0, constants<>+320(SB), Z21, K1
+	VPCMPQ.BCST      $+0, constants<>+320(SB), Z22, K2
 	VPXORQ.BCST      constants<>+160(SB), Z28, Z21
 	VPXORQ.BCST      constants<>+160(SB), Z31, Z22
 	VPBLENDMQ        Z21, Z24, K1, Z21
@@ -21530,10 +26956,65 @@ loop3:
 	JGE              loop3
 
 skip2:
-	CMPQ CX, $+1
+	CMPQ CX, $+8
 	JLT  skip4
 
 loop5:
+	VMOVUPS          (DX), Z0
+	VPANDQ           Z1, Z0, Z21
+	VCMPPD           $+1, Z21, Z2, K1
+	KORTESTB         K1, K1
+	JNE              bail
+	VMULPD           Z3, Z21, Z22
+	VRNDSCALEPD      $+8, Z22, Z22
+	VMOVAPS          Z4, Z23
+	VFMADD213PD      Z21, Z22, Z23
+	VMOVAPS          Z5, Z21
+	VFMADD213PD      Z23, Z22, Z21
+	VMOVAPS          Z6, Z23
+	VFMADD213PD      Z21, Z22, Z23
+	VMULPD           Z23, Z23, Z21
+	VMOVAPS          Z7, Z24
+	VFMADD213PD      Z8, Z21, Z24
+	VFMADD213PD      Z9, Z21, Z24
+	VFMADD213PD      Z10, Z21, Z24
+	VFMADD213PD      Z11, Z21, Z24
+	VFMADD213PD      Z12, Z21, Z24
+	VFMADD213PD      Z13, Z21, Z24
+	VFMADD213PD      Z14, Z21, Z24
+	VMOVAPS          Z15, Z25
+	VFMADD213PD      Z16, Z21, Z25
+	VFMADD213PD      Z17, Z21, Z25
+	VFMADD213PD      Z18, Z21, Z25
+	VFMADD213PD      Z19, Z21, Z25
+	VFMADD213PD      Z20, Z21, Z25
+	VFMADD213PD.BCST constants<>+3680(SB), Z21, Z25
+	VFMADD213PD.BCST constants<>+4000(SB), Z21, Z25
+	VFMADD213PD.BCST constants<>+608(SB), Z21, Z25
+	VMULPD           Z23, Z21, Z21
+	VMOVAPS          Z24, Z24
+	VFMADD213PD      Z23, Z21, Z24
+	VADDPD.BCST      constants<>+5408(SB), Z22, Z21
+	VPANDQ.BCST      constants<>+320(SB), Z21, Z21
+	VPCMPQ.BCST      $+0, constants<>+320(SB), Z21, K1
+	VPXORQ.BCST      constants<>+160(SB), Z25, Z21
+	VPBLENDMQ        Z21, Z24, K1, Z21
+	VPBLENDMQ        Z24, Z25, K1, Z22
+	VDIVPD           Z22, Z21, Z21
+	VPANDQ.BCST      constants<>+160(SB), Z0, Z0
+	VPXORQ           Z0, Z21, Z0
+	VMOVUPS          Z0, (AX)
+	ADDQ             $+64, AX
+	ADDQ             $+64, DX
+	SUBQ             $+8, CX
+	CMPQ             CX, $+8
+	JGE              loop5
+
+skip4:
+	CMPQ CX, $+1
+	JLT  skip6
+
+loop7:
 	MOVQ             $-1, BX
 	BZHIQ            CX, BX, BX
 	KMOVQ            BX, K1
@@ -21565,15 +27046,15 @@ loop5:
 	VFMADD213PD      Z18, Z21, Z25
 	VFMADD213PD      Z19, Z21, Z25
 	VFMADD213PD      Z20, Z21, Z25
-	VFMADD213PD.BCST constants<>+3648(SB), Z21, Z25
-	VFMADD213PD.BCST constants<>+3968(SB), Z21, Z25
-	VFMADD213PD.BCST constants<>+576(SB), Z21, Z25
+	VFMADD213PD.BCST constants<>+3680(SB), Z21, Z25
+	VFMADD213PD.BCST constants<>+4000(SB), Z21, Z25
+	VFMADD213PD.BCST constants<>+608(SB), Z21, Z25
 	VMULPD           Z23, Z21, Z21
 	VMOVAPS          Z24, Z24
 	VFMADD213PD      Z23, Z21, Z24
-	VADDPD.BCST      constants<>+5376(SB), Z22, Z21
-	VPANDQ.BCST      constants<>+288(SB), Z21, Z21
-	VPCMPQ.BCST      $+0, constants<>+288(SB), Z21, K2
+	VADDPD.BCST      constants<>+5408(SB), Z22, Z21
+	VPANDQ.BCST      constants<>+320(SB), Z21, Z21
+	VPCMPQ.BCST      $+0, constants<>+320(SB), Z21, K2
 	VPXORQ.BCST      constants<>+160(SB), Z25, Z21
 	VPBLENDMQ        Z21, Z24, K2, Z21
 	VPBLENDMQ        Z24, Z25, K2, Z22
@@ -21585,9 +27066,9 @@ loop5:
 	ADDQ             $+64, DX
 	SUBQ             $+8, CX
 	CMPQ             CX, $+1
-	JGE              loop5
+	JGE              loop7
 
-skip4:
+skip6:
 	MOVQ $+0, CX
 
 bail:
@@ -21598,17 +27079,17 @@ bail:
 // func opTanhFloat32AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·opTanhFloat32AVX512(SB), NOSPLIT, $320-72
 	VPBROADCASTQ constants<>+192(SB), Z1
-	VPBROADCASTQ constants<>+5408(SB), Z2
-	VPBROADCASTQ constants<>+2944(SB), Z3
-	VPBROADCASTQ constants<>+2976(SB), Z4
-	VPBROADCASTQ constants<>+3008(SB), Z5
-	VPBROADCASTQ constants<>+3040(SB), Z6
-	VPBROADCASTQ constants<>+3072(SB), Z7
-	VPBROADCASTQ constants<>+3104(SB), Z8
-	VPBROADCASTQ constants<>+3136(SB), Z9
-	VPBROADCASTQ constants<>+3168(SB), Z10
-	VPBROADCASTQ constants<>+416(SB), Z11
-	VPBROADCASTQ constants<>+352(SB), Z12
+	VPBROADCASTQ constants<>+5440(SB), Z2
+	VPBROADCASTQ constants<>+2976(SB), Z3
+	VPBROADCASTQ constants<>+3008(SB), Z4
+	VPBROADCASTQ constants<>+3040(SB), Z5
+	VPBROADCASTQ constants<>+3072(SB), Z6
+	VPBROADCASTQ constants<>+3104(SB), Z7
+	VPBROADCASTQ constants<>+3136(SB), Z8
+	VPBROADCASTQ constants<>+3168(SB), Z9
+	VPBROADCASTQ constants<>+3200(SB), Z10
+	VPBROADCASTQ constants<>+480(SB), Z11
+	VPBROADCASTQ constants<>+416(SB), Z12
 	MOVQ         dst+0(FP), AX
 	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
@@ -21701,10 +27182,10 @@ loop3:
 	VADDPS      Z12, Z20, Z20
 	VADDPS      Z12, Z21, Z21
 	VADDPS      Z12, Z26, Z26
-	VADDPS.BCST constants<>+3776(SB), Z19, Z19
-	VADDPS.BCST constants<>+3776(SB), Z20, Z20
-	VADDPS.BCST constants<>+3776(SB), Z21, Z21
-	VADDPS.BCST constants<>+3776(SB), Z26, Z26
+	VADDPS.BCST constants<>+3808(SB), Z19, Z19
+	VADDPS.BCST constants<>+3808(SB), Z20, Z20
+	VADDPS.BCST constants<>+3808(SB), Z21, Z21
+	VADDPS.BCST constants<>+3808(SB), Z26, Z26
 	VPSLLD      $+23, Z19, Z19
 	VPSLLD      $+23, Z20, Z20
 	VPSLLD      $+23, Z21, Z21
@@ -21721,10 +27202,10 @@ loop3:
 	VFMADD213PS Z15, Z28, Z24
 	VFMADD213PS Z17, Z29, Z25
 	VFMADD213PS Z22, Z31, Z27
-	VADDPS.BCST constants<>+3808(SB), Z19, Z13
-	VADDPS.BCST constants<>+3808(SB), Z20, Z15
-	VADDPS.BCST constants<>+3808(SB), Z21, Z17
-	VADDPS.BCST constants<>+3808(SB), Z30, Z22
+	VADDPS.BCST constants<>+3840(SB), Z19, Z13
+	VADDPS.BCST constants<>+3840(SB), Z20, Z15
+	VADDPS.BCST constants<>+3840(SB), Z21, Z17
+	VADDPS.BCST constants<>+3840(SB), Z30, Z22
 	VMOVAPS     Z23, Z23
 	VMOVAPS     Z24, Z24
 	VMOVAPS     Z25, Z25
@@ -21733,10 +27214,10 @@ loop3:
 	VFMADD213PS Z15, Z20, Z24
 	VFMADD213PS Z17, Z21, Z25
 	VFMADD213PS Z22, Z30, Z26
-	VADDPS.BCST constants<>+448(SB), Z23, Z13
-	VADDPS.BCST constants<>+448(SB), Z24, Z15
-	VADDPS.BCST constants<>+448(SB), Z25, Z17
-	VADDPS.BCST constants<>+448(SB), Z26, Z19
+	VADDPS.BCST constants<>+512(SB), Z23, Z13
+	VADDPS.BCST constants<>+512(SB), Z24, Z15
+	VADDPS.BCST constants<>+512(SB), Z25, Z17
+	VADDPS.BCST constants<>+512(SB), Z26, Z19
 	VDIVPS      Z13, Z23, Z13
 	VDIVPS      Z15, Z24, Z15
 	VDIVPS      Z17, Z25, Z17
@@ -21753,10 +27234,10 @@ loop3:
 	VPANDQ      Z1, Z14, Z20
 	VPANDQ      Z1, Z16, Z21
 	VPANDQ      Z1, Z18, Z23
-	VCMPPS.BCST $+1, constants<>+3840(SB), Z19, K1
-	VCMPPS.BCST $+1, constants<>+3840(SB), Z20, K2
-	VCMPPS.BCST $+1, constants<>+3840(SB), Z21, K3
-	VCMPPS.BCST $+1, constants<>+3840(SB), Z23, K4
+	VCMPPS.BCST $+1, constants<>+3872(SB), Z19, K1
+	VCMPPS.BCST $+1, constants<>+3872(SB), Z20, K2
+	VCMPPS.BCST $+1, constants<>+3872(SB), Z21, K3
+	VCMPPS.BCST $+1, constants<>+3872(SB), Z23, K4
 	VPBLENDMD   Z0, Z13, K1, Z0
 	VPBLENDMD   Z14, Z15, K2, Z13
 	VPBLENDMD   Z16, Z17, K3, Z14
@@ -21772,10 +27253,54 @@ loop3:
 	JGE         loop3
 
 skip2:
-	CMPQ CX, $+1
+	CMPQ CX, $+16
 	JLT  skip4
 
 loop5:
+	VMOVUPS     (DX), Z0
+	VPANDQ      Z1, Z0, Z13
+	VMINPS      Z13, Z2, Z13
+	VADDPS      Z13, Z13, Z13
+	VMULPS      Z3, Z13, Z14
+	VRNDSCALEPS $+8, Z14, Z14
+	VMOVAPS     Z4, Z15
+	VFMADD213PS Z13, Z14, Z15
+	VMOVAPS     Z5, Z13
+	VFMADD213PS Z15, Z14, Z13
+	VMOVAPS     Z6, Z15
+	VFMADD213PS Z7, Z13, Z15
+	VFMADD213PS Z8, Z13, Z15
+	VFMADD213PS Z9, Z13, Z15
+	VFMADD213PS Z10, Z13, Z15
+	VFMADD213PS Z11, Z13, Z15
+	VADDPS      Z12, Z14, Z14
+	VADDPS.BCST constants<>+3808(SB), Z14, Z14
+	VPSLLD      $+23, Z14, Z14
+	VMULPS      Z13, Z13, Z16
+	VMOVAPS     Z15, Z15
+	VFMADD213PS Z13, Z16, Z15
+	VADDPS.BCST constants<>+3840(SB), Z14, Z13
+	VMOVAPS     Z15, Z15
+	VFMADD213PS Z13, Z14, Z15
+	VADDPS.BCST constants<>+512(SB), Z15, Z13
+	VDIVPS      Z13, Z15, Z13
+	VPANDQ.BCST constants<>+128(SB), Z0, Z14
+	VPORQ       Z14, Z13, Z13
+	VPANDQ      Z1, Z0, Z14
+	VCMPPS.BCST $+1, constants<>+3872(SB), Z14, K1
+	VPBLENDMD   Z0, Z13, K1, Z0
+	VMOVUPS     Z0, (AX)
+	ADDQ        $+64, AX
+	ADDQ        $+64, DX
+	SUBQ        $+16, CX
+	CMPQ        CX, $+16
+	JGE         loop5
+
+skip4:
+	CMPQ CX, $+1
+	JLT  skip6
+
+loop7:
 	MOVQ        $-1, BX
 	BZHIQ       CX, BX, BX
 	KMOVQ       BX, K1
@@ -21796,29 +27321,29 @@ loop5:
 	VFMADD213PS Z10, Z13, Z15
 	VFMADD213PS Z11, Z13, Z15
 	VADDPS      Z12, Z14, Z14
-	VADDPS.BCST constants<>+3776(SB), Z14, Z14
+	VADDPS.BCST constants<>+3808(SB), Z14, Z14
 	VPSLLD      $+23, Z14, Z14
 	VMULPS      Z13, Z13, Z16
 	VMOVAPS     Z15, Z15
 	VFMADD213PS Z13, Z16, Z15
-	VADDPS.BCST constants<>+3808(SB), Z14, Z13
+	VADDPS.BCST constants<>+3840(SB), Z14, Z13
 	VMOVAPS     Z15, Z15
 	VFMADD213PS Z13, Z14, Z15
-	VADDPS.BCST constants<>+448(SB), Z15, Z13
+	VADDPS.BCST constants<>+512(SB), Z15, Z13
 	VDIVPS      Z13, Z15, Z13
 	VPANDQ.BCST constants<>+128(SB), Z0, Z14
 	VPORQ       Z14, Z13, Z13
 	VPANDQ      Z1, Z0, Z14
-	VCMPPS.BCST $+1, constants<>+3840(SB), Z14, K2
+	VCMPPS.BCST $+1, constants<>+3872(SB), Z14, K2
 	VPBLENDMD   Z0, Z13, K2, Z0
 	VMOVDQU32   Z0, K1, (AX)
 	ADDQ        $+64, AX
 	ADDQ        $+64, DX
 	SUBQ        $+16, CX
 	CMPQ        CX, $+1
-	JGE         loop5
+	JGE         loop7
 
-skip4:
+skip6:
 	MOVQ $+0, CX
 	MOVQ CX, left+64(FP)
 	VZEROUPPER
@@ -21827,17 +27352,17 @@ skip4:
 // func opTanhFloat64AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·opTanhFloat64AVX512(SB), NOSPLIT, $320-72
 	VPBROADCASTQ constants<>+224(SB), Z1
-	VPBROADCASTQ constants<>+5440(SB), Z2
-	VPBROADCASTQ constants<>+3264(SB), Z3
-	VPBROADCASTQ constants<>+3296(SB), Z4
-	VPBROADCASTQ constants<>+3328(SB), Z5
-	VPBROADCASTQ constants<>+3360(SB), Z6
-	VPBROADCASTQ constants<>+3392(SB), Z7
-	VPBROADCASTQ constants<>+3424(SB), Z8
-	VPBROADCASTQ constants<>+3456(SB), Z9
-	VPBROADCASTQ constants<>+3488(SB), Z10
-	VPBROADCASTQ constants<>+3520(SB), Z11
-	VPBROADCASTQ constants<>+3552(SB), Z12
+	VPBROADCASTQ constants<>+5472(SB), Z2
+	VPBROADCASTQ constants<>+3296(SB), Z3
+	VPBROADCASTQ constants<>+3328(SB), Z4
+	VPBROADCASTQ constants<>+3360(SB), Z5
+	VPBROADCASTQ constants<>+3392(SB), Z6
+	VPBROADCASTQ constants<>+3424(SB), Z7
+	VPBROADCASTQ constants<>+3456(SB), Z8
+	VPBROADCASTQ constants<>+3488(SB), Z9
+	VPBROADCASTQ constants<>+3520(SB), Z10
+	VPBROADCASTQ constants<>+3552(SB), Z11
+	VPBROADCASTQ constants<>+3584(SB), Z12
 	MOVQ         dst+0(FP), AX
 	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
@@ -21930,10 +27455,6 @@ loop3:
 	VFMADD213PD      Z12, Z15, Z24
 	VFMADD213PD      Z12, Z17, Z25
 	VFMADD213PD      Z12, Z22, Z27
-	VFMADD213PD.BCST constants<>+3584(SB), Z13, Z23
-	VFMADD213PD.BCST constants<>+3584(SB), Z15, Z24
-	VFMADD213PD.BCST constants<>+3584(SB), Z17, Z25
-	VFMADD213PD.BCST constants<>+3584(SB), Z22, Z27
 	VFMADD213PD.BCST constants<>+3616(SB), Z13, Z23
 	VFMADD213PD.BCST constants<>+3616(SB), Z15, Z24
 	VFMADD213PD.BCST constants<>+3616(SB), Z17, Z25
@@ -21946,18 +27467,22 @@ loop3:
 	VFMADD213PD.BCST constants<>+3680(SB), Z15, Z24
 	VFMADD213PD.BCST constants<>+3680(SB), Z17, Z25
 	VFMADD213PD.BCST constants<>+3680(SB), Z22, Z27
-	VFMADD213PD.BCST constants<>+544(SB), Z13, Z23
-	VFMADD213PD.BCST constants<>+544(SB), Z15, Z24
-	VFMADD213PD.BCST constants<>+544(SB), Z17, Z25
-	VFMADD213PD.BCST constants<>+544(SB), Z22, Z27
-	VADDPD.BCST      constants<>+480(SB), Z19, Z19
-	VADDPD.BCST      constants<>+480(SB), Z20, Z20
-	VADDPD.BCST      constants<>+480(SB), Z21, Z21
-	VADDPD.BCST      constants<>+480(SB), Z26, Z26
-	VADDPD.BCST      constants<>+3936(SB), Z19, Z19
-	VADDPD.BCST      constants<>+3936(SB), Z20, Z20
-	VADDPD.BCST      constants<>+3936(SB), Z21, Z21
-	VADDPD.BCST      constants<>+3936(SB), Z26, Z26
+	VFMADD213PD.BCST constants<>+3712(SB), Z13, Z23
+	VFMADD213PD.BCST constants<>+3712(SB), Z15, Z24
+	VFMADD213PD.BCST constants<>+3712(SB), Z17, Z25
+	VFMADD213PD.BCST constants<>+3712(SB), Z22, Z27
+	VFMADD213PD.BCST constants<>+576(SB), Z13, Z23
+	VFMADD213PD.BCST constants<>+576(SB), Z15, Z24
+	VFMADD213PD.BCST constants<>+576(SB), Z17, Z25
+	VFMADD213PD.BCST constants<>+576(SB), Z22, Z27
+	VADDPD.BCST      constants<>+544(SB), Z19, Z19
+	VADDPD.BCST      constants<>+544(SB), Z20, Z20
+	VADDPD.BCST      constants<>+544(SB), Z21, Z21
+	VADDPD.BCST      constants<>+544(SB), Z26, Z26
+	VADDPD.BCST      constants<>+3968(SB), Z19, Z19
+	VADDPD.BCST      constants<>+3968(SB), Z20, Z20
+	VADDPD.BCST      constants<>+3968(SB), Z21, Z21
+	VADDPD.BCST      constants<>+3968(SB), Z26, Z26
 	VPSLLQ           $+52, Z19, Z19
 	VPSLLQ           $+52, Z20, Z20
 	VPSLLQ           $+52, Z21, Z21
@@ -21974,10 +27499,10 @@ loop3:
 	VFMADD213PD      Z15, Z28, Z24
 	VFMADD213PD      Z17, Z29, Z25
 	VFMADD213PD      Z22, Z31, Z27
-	VADDPD.BCST      constants<>+3968(SB), Z19, Z13
-	VADDPD.BCST      constants<>+3968(SB), Z20, Z15
-	VADDPD.BCST      constants<>+3968(SB), Z21, Z17
-	VADDPD.BCST      constants<>+3968(SB), Z30, Z22
+	VADDPD.BCST      constants<>+4000(SB), Z19, Z13
+	VADDPD.BCST      constants<>+4000(SB), Z20, Z15
+	VADDPD.BCST      constants<>+4000(SB), Z21, Z17
+	VADDPD.BCST      constants<>+4000(SB), Z30, Z22
 	VMOVAPS          Z23, Z23
 	VMOVAPS          Z24, Z24
 	VMOVAPS          Z25, Z25
@@ -21986,10 +27511,10 @@ loop3:
 	VFMADD213PD      Z15, Z20, Z24
 	VFMADD213PD      Z17, Z21, Z25
 	VFMADD213PD      Z22, Z30, Z26
-	VADDPD.BCST      constants<>+576(SB), Z23, Z13
-	VADDPD.BCST      constants<>+576(SB), Z24, Z15
-	VADDPD.BCST      constants<>+576(SB), Z25, Z17
-	VADDPD.BCST      constants<>+576(SB), Z26, Z19
+	VADDPD.BCST      constants<>+608(SB), Z23, Z13
+	VADDPD.BCST      constants<>+608(SB), Z24, Z15
+	VADDPD.BCST      constants<>+608(SB), Z25, Z17
+	VADDPD.BCST      constants<>+608(SB), Z26, Z19
 	VDIVPD           Z13, Z23, Z13
 	VDIVPD           Z15, Z24, Z15
 	VDIVPD           Z17, Z25, Z17
@@ -22006,10 +27531,10 @@ loop3:
 	VPANDQ           Z1, Z14, Z20
 	VPANDQ           Z1, Z16, Z21
 	VPANDQ           Z1, Z18, Z23
-	VCMPPD.BCST      $+1, constants<>+4000(SB), Z19, K1
-	VCMPPD.BCST      $+1, constants<>+4000(SB), Z20, K2
-	VCMPPD.BCST      $+1, constants<>+4000(SB), Z21, K3
-	VCMPPD.BCST      $+1, constants<>+4000(SB), Z23, K4
+	VCMPPD.BCST      $+1, constants<>+4032(SB), Z19, K1
+	VCMPPD.BCST      $+1, constants<>+4032(SB), Z20, K2
+	VCMPPD.BCST      $+1, constants<>+4032(SB), Z21, K3
+	VCMPPD.BCST      $+1, constants<>+4032(SB), Z23, K4
 	VPBLENDMQ        Z0, Z13, K1, Z0
 	VPBLENDMQ        Z14, Z15, K2, Z13
 	VPBLENDMQ        Z16, Z17, K3, Z14
@@ -22025,10 +27550,60 @@ loop3:
 	JGE              loop3
 
 skip2:
-	CMPQ CX, $+1
+	CMPQ CX, $+8
 	JLT  skip4
 
 loop5:
+	VMOVUPS          (DX), Z0
+	VPANDQ           Z1, Z0, Z13
+	VMINPD           Z13, Z2, Z13
+	VADDPD           Z13, Z13, Z13
+	VMULPD           Z3, Z13, Z14
+	VRNDSCALEPD      $+8, Z14, Z14
+	VMOVAPS          Z4, Z15
+	VFMADD213PD      Z13, Z14, Z15
+	VMOVAPS          Z5, Z13
+	VFMADD213PD      Z15, Z14, Z13
+	VMOVAPS          Z6, Z15
+	VFMADD213PD      Z7, Z13, Z15
+	VFMADD213PD      Z8, Z13, Z15
+	VFMADD213PD      Z9, Z13, Z15
+	VFMADD213PD      Z10, Z13, Z15
+	VFMADD213PD      Z11, Z13, Z15
+	VFMADD213PD      Z12, Z13, Z15
+	VFMADD213PD.BCST constants<>+3616(SB), Z13, Z15
+	VFMADD213PD.BCST constants<>+3648(SB), Z13, Z15
+	VFMADD213PD.BCST constants<>+3680(SB), Z13, Z15
+	VFMADD213PD.BCST constants<>+3712(SB), Z13, Z15
+	VFMADD213PD.BCST constants<>+576(SB), Z13, Z15
+	VADDPD.BCST      constants<>+544(SB), Z14, Z14
+	VADDPD.BCST      constants<>+3968(SB), Z14, Z14
+	VPSLLQ           $+52, Z14, Z14
+	VMULPD           Z13, Z13, Z16
+	VMOVAPS          Z15, Z15
+	VFMADD213PD      Z13, Z16, Z15
+	VADDPD.BCST      constants<>+4000(SB), Z14, Z13
+	VMOVAPS          Z15, Z15
+	VFMADD213PD      Z13, Z14, Z15
+	VADDPD.BCST      constants<>+608(SB), Z15, Z13
+	VDIVPD           Z13, Z15, Z13
+	VPANDQ.BCST      constants<>+160(SB), Z0, Z14
+	VPORQ            Z14, Z13, Z13
+	VPANDQ           Z1, Z0, Z14
+	VCMPPD.BCST      $+1, constants<>+4032(SB), Z14, K1
+	VPBLENDMQ        Z0, Z13, K1, Z0
+	VMOVUPS          Z0, (AX)
+	ADDQ             $+64, AX
+	ADDQ             $+64, DX
+	SUBQ             $+8, CX
+	CMPQ             CX, $+8
+	JGE              loop5
+
+skip4:
+	CMPQ CX, $+1
+	JLT  skip6
+
+loop7:
 	MOVQ             $-1, BX
 	BZHIQ            CX, BX, BX
 	KMOVQ            BX, K1
@@ -22049,35 +27624,35 @@ loop5:
 	VFMADD213PD      Z10, Z13, Z15
 	VFMADD213PD      Z11, Z13, Z15
 	VFMADD213PD      Z12, Z13, Z15
-	VFMADD213PD.BCST constants<>+3584(SB), Z13, Z15
 	VFMADD213PD.BCST constants<>+3616(SB), Z13, Z15
 	VFMADD213PD.BCST constants<>+3648(SB), Z13, Z15
 	VFMADD213PD.BCST constants<>+3680(SB), Z13, Z15
-	VFMADD213PD.BCST constants<>+544(SB), Z13, Z15
-	VADDPD.BCST      constants<>+480(SB), Z14, Z14
-	VADDPD.BCST      constants<>+3936(SB), Z14, Z14
+	VFMADD213PD.BCST constants<>+3712(SB), Z13, Z15
+	VFMADD213PD.BCST constants<>+576(SB), Z13, Z15
+	VADDPD.BCST      constants<>+544(SB), Z14, Z14
+	VADDPD.BCST      constants<>+3968(SB), Z14, Z14
 	VPSLLQ           $+52, Z14, Z14
 	VMULPD           Z13, Z13, Z16
 	VMOVAPS          Z15, Z15
 	VFMADD213PD      Z13, Z16, Z15
-	VADDPD.BCST      constants<>+3968(SB), Z14, Z13
+	VADDPD.BCST      constants<>+4000(SB), Z14, Z13
 	VMOVAPS          Z15, Z15
 	VFMADD213PD      Z13, Z14, Z15
-	VADDPD.BCST      constants<>+576(SB), Z15, Z13
+	VADDPD.BCST      constants<>+608(SB), Z15, Z13
 	VDIVPD           Z13, Z15, Z13
 	VPANDQ.BCST      constants<>+160(SB), Z0, Z14
 	VPORQ            Z14, Z13, Z13
 	VPANDQ           Z1, Z0, Z14
-	VCMPPD.BCST      $+1, constants<>+4000(SB), Z14, K2
+	VCMPPD.BCST      $+1, constants<>+4032(SB), Z14, K2
 	VPBLENDMQ        Z0, Z13, K2, Z0
 	VMOVDQU64        Z0, K1, (AX)
 	ADDQ             $+64, AX
 	ADDQ             $+64, DX
 	SUBQ             $+8, CX
 	CMPQ             CX, $+1
-	JGE              loop5
+	JGE              loop7
 
-skip4:
+skip6:
 	MOVQ $+0, CX
 	MOVQ CX, left+64(FP)
 	VZEROUPPER
@@ -22085,21 +27660,21 @@ skip4:
 
 // func opErfFloat32AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·opErfFloat32AVX512(SB), NOSPLIT, $320-72
-	VPBROADCASTQ constants<>+5472(SB), Z1
-	VPBROADCASTQ constants<>+5504(SB), Z2
-	VPBROADCASTQ constants<>+5536(SB), Z3
-	VPBROADCASTQ constants<>+5568(SB), Z4
-	VPBROADCASTQ constants<>+5600(SB), Z5
-	VPBROADCASTQ constants<>+5632(SB), Z6
-	VPBROADCASTQ constants<>+5664(SB), Z7
-	VPBROADCASTQ constants<>+5696(SB), Z8
-	VPBROADCASTQ constants<>+5728(SB), Z9
-	VPBROADCASTQ constants<>+5760(SB), Z10
-	VPBROADCASTQ constants<>+5792(SB), Z11
-	VPBROADCASTQ constants<>+5824(SB), Z12
-	VPBROADCASTQ constants<>+5856(SB), Z13
-	VPBROADCASTQ constants<>+448(SB), Z14
-	VPBROADCASTQ constants<>+352(SB), Z15
+	VPBROADCASTQ constants<>+5504(SB), Z1
+	VPBROADCASTQ constants<>+5536(SB), Z2
+	VPBROADCASTQ constants<>+5568(SB), Z3
+	VPBROADCASTQ constants<>+5600(SB), Z4
+	VPBROADCASTQ constants<>+5632(SB), Z5
+	VPBROADCASTQ constants<>+5664(SB), Z6
+	VPBROADCASTQ constants<>+5696(SB), Z7
+	VPBROADCASTQ constants<>+5728(SB), Z8
+	VPBROADCASTQ constants<>+5760(SB), Z9
+	VPBROADCASTQ constants<>+5792(SB), Z10
+	VPBROADCASTQ constants<>+5824(SB), Z11
+	VPBROADCASTQ constants<>+5856(SB), Z12
+	VPBROADCASTQ constants<>+5888(SB), Z13
+	VPBROADCASTQ constants<>+512(SB), Z14
+	VPBROADCASTQ constants<>+416(SB), Z15
 	MOVQ         dst+0(FP), AX
 	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
@@ -22215,10 +27790,42 @@ loop3:
 	JGE         loop3
 
 skip2:
-	CMPQ CX, $+1
+	CMPQ CX, $+16
 	JLT  skip4
 
 loop5:
+	VMOVUPS     (DX), Z0
+	VMAXPS      Z0, Z1, Z0
+	VMINPS      Z0, Z2, Z0
+	VMULPS      Z0, Z0, Z16
+	VMOVAPS     Z3, Z17
+	VFMADD213PS Z4, Z16, Z17
+	VFMADD213PS Z5, Z16, Z17
+	VFMADD213PS Z6, Z16, Z17
+	VFMADD213PS Z7, Z16, Z17
+	VFMADD213PS Z8, Z16, Z17
+	VMOVAPS     Z9, Z18
+	VFMADD213PS Z10, Z16, Z18
+	VFMADD213PS Z11, Z16, Z18
+	VFMADD213PS Z12, Z16, Z18
+	VFMADD213PS Z13, Z16, Z18
+	VFMADD213PS Z14, Z16, Z18
+	VMULPS      Z0, Z17, Z0
+	VDIVPS      Z18, Z0, Z0
+	VMAXPS      Z0, Z15, Z0
+	VMINPS      Z0, Z14, Z0
+	VMOVUPS     Z0, (AX)
+	ADDQ        $+64, AX
+	ADDQ        $+64, DX
+	SUBQ        $+16, CX
+	CMPQ        CX, $+16
+	JGE         loop5
+
+skip4:
+	CMPQ CX, $+1
+	JLT  skip6
+
+loop7:
 	MOVQ        $-1, BX
 	BZHIQ       CX, BX, BX
 	KMOVQ       BX, K1
@@ -22247,9 +27854,9 @@ loop5:
 	ADDQ        $+64, DX
 	SUBQ        $+16, CX
 	CMPQ        CX, $+1
-	JGE         loop5
+	JGE         loop7
 
-skip4:
+skip6:
 	MOVQ $+0, CX
 	MOVQ CX, left+64(FP)
 	VZEROUPPER
@@ -22258,20 +27865,20 @@ skip4:
 // func opAtan2Float32AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·opAtan2Float32AVX512(SB), NOSPLIT, $384-72
 	VPBROADCASTQ constants<>+192(SB), Z1
-	VPBROADCASTQ constants<>+5888(SB), Z2
-	VPBROADCASTQ constants<>+5920(SB), Z3
+	VPBROADCASTQ constants<>+5920(SB), Z2
+	VPBROADCASTQ constants<>+5952(SB), Z3
 	VPBROADCASTQ constants<>+96(SB), Z4
-	VPBROADCASTQ constants<>+5952(SB), Z5
-	VPBROADCASTQ constants<>+5984(SB), Z6
-	VPBROADCASTQ constants<>+6016(SB), Z7
-	VPBROADCASTQ constants<>+6048(SB), Z8
-	VPBROADCASTQ constants<>+6080(SB), Z9
-	VPBROADCASTQ constants<>+6112(SB), Z10
-	VPBROADCASTQ constants<>+6144(SB), Z11
-	VPBROADCASTQ constants<>+6176(SB), Z12
-	VPBROADCASTQ constants<>+6208(SB), Z13
-	VPBROADCASTQ constants<>+6240(SB), Z14
-	VPBROADCASTQ constants<>+6272(SB), Z15
+	VPBROADCASTQ constants<>+5984(SB), Z5
+	VPBROADCASTQ constants<>+6016(SB), Z6
+	VPBROADCASTQ constants<>+6048(SB), Z7
+	VPBROADCASTQ constants<>+6080(SB), Z8
+	VPBROADCASTQ constants<>+6112(SB), Z9
+	VPBROADCASTQ constants<>+6144(SB), Z10
+	VPBROADCASTQ constants<>+6176(SB), Z11
+	VPBROADCASTQ constants<>+6208(SB), Z12
+	VPBROADCASTQ constants<>+6240(SB), Z13
+	VPBROADCASTQ constants<>+6272(SB), Z14
+	VPBROADCASTQ constants<>+6304(SB), Z15
 	VPBROADCASTQ constants<>+128(SB), Z16
 	MOVQ         dst+0(FP), AX
 	MOVQ         uniform+56(FP), CX
@@ -22400,10 +28007,63 @@ loop4:
 	JGE         loop4
 
 skip3:
-	CMPQ CX, $+1
+	CMPQ CX, $+16
 	JLT  skip5
 
 loop6:
+	VMOVUPS     (DX), Z0
+	VMOVUPS     (SI), Z17
+	VPANDQ      Z1, Z0, Z18
+	VPANDQ      Z1, Z17, Z19
+	VCMPPS      $+1, Z18, Z19, K1
+	VPBLENDMD   Z19, Z18, K1, Z20
+	VPBLENDMD   Z18, Z19, K1, Z18
+	VCMPPS      $+1, Z18, Z2, K2
+	KORTESTW    K2, K2
+	JNE         bail
+	VMULPS      Z3, Z18, Z19
+	VCMPPS      $+1, Z20, Z19, K2
+	VSUBPS      Z18, Z20, Z19
+	VPBLENDMD   Z19, Z20, K2, Z19
+	VADDPS      Z18, Z20, Z21
+	VPBLENDMD   Z21, Z18, K2, Z21
+	VDIVPS      Z21, Z19, Z19
+	VCMPPS      $+0, Z4, Z18, K3
+	VPBLENDMD   Z20, Z19, K3, Z18
+	VMULPS      Z18, Z18, Z19
+	VMOVAPS     Z5, Z20
+	VFMADD213PS Z6, Z19, Z20
+	VFMADD213PS Z7, Z19, Z20
+	VFMADD213PS Z8, Z19, Z20
+	VFMADD213PS Z9, Z19, Z20
+	VFMADD213PS Z10, Z19, Z20
+	VFMADD213PS Z11, Z19, Z20
+	VFMADD213PS Z12, Z19, Z20
+	VMULPS      Z18, Z19, Z19
+	VMOVAPS     Z20, Z20
+	VFMADD213PS Z18, Z19, Z20
+	VADDPS      Z13, Z20, Z18
+	VPBLENDMD   Z18, Z20, K2, Z18
+	VSUBPS      Z18, Z14, Z19
+	VPBLENDMD   Z19, Z18, K1, Z18
+	VPCMPD      $+1, Z4, Z17, K1
+	VSUBPS      Z18, Z15, Z17
+	VPBLENDMD   Z17, Z18, K1, Z17
+	VPANDQ      Z16, Z0, Z0
+	VPORQ       Z0, Z17, Z0
+	VMOVUPS     Z0, (AX)
+	ADDQ        $+64, AX
+	ADDQ        $+64, DX
+	ADDQ        $+64, SI
+	SUBQ        $+16, CX
+	CMPQ        CX, $+16
+	JGE         loop6
+
+skip5:
+	CMPQ CX, $+1
+	JLT  skip7
+
+loop8:
 	MOVQ        $-1, BX
 	BZHIQ       CX, BX, BX
 	KMOVQ       BX, K1
@@ -22453,9 +28113,9 @@ loop6:
 	ADDQ        $+64, SI
 	SUBQ        $+16, CX
 	CMPQ        CX, $+1
-	JGE         loop6
+	JGE         loop8
 
-skip5:
+skip7:
 	MOVQ $+0, CX
 
 bail:
@@ -22466,25 +28126,25 @@ bail:
 // func opAtan2Float64AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·opAtan2Float64AVX512(SB), NOSPLIT, $384-72
 	VPBROADCASTQ constants<>+224(SB), Z1
-	VPBROADCASTQ constants<>+6304(SB), Z2
-	VPBROADCASTQ constants<>+6336(SB), Z3
+	VPBROADCASTQ constants<>+6336(SB), Z2
+	VPBROADCASTQ constants<>+6368(SB), Z3
 	VPBROADCASTQ constants<>+96(SB), Z4
-	VPBROADCASTQ constants<>+6368(SB), Z5
-	VPBROADCASTQ constants<>+6400(SB), Z6
-	VPBROADCASTQ constants<>+6432(SB), Z7
-	VPBROADCASTQ constants<>+6464(SB), Z8
-	VPBROADCASTQ constants<>+6496(SB), Z9
-	VPBROADCASTQ constants<>+6528(SB), Z10
-	VPBROADCASTQ constants<>+6560(SB), Z11
-	VPBROADCASTQ constants<>+6592(SB), Z12
-	VPBROADCASTQ constants<>+6624(SB), Z13
-	VPBROADCASTQ constants<>+6656(SB), Z14
-	VPBROADCASTQ constants<>+6688(SB), Z15
-	VPBROADCASTQ constants<>+6720(SB), Z16
-	VPBROADCASTQ constants<>+6752(SB), Z17
-	VPBROADCASTQ constants<>+6784(SB), Z18
-	VPBROADCASTQ constants<>+6816(SB), Z19
-	VPBROADCASTQ constants<>+6848(SB), Z20
+	VPBROADCASTQ constants<>+6400(SB), Z5
+	VPBROADCASTQ constants<>+6432(SB), Z6
+	VPBROADCASTQ constants<>+6464(SB), Z7
+	VPBROADCASTQ constants<>+6496(SB), Z8
+	VPBROADCASTQ constants<>+6528(SB), Z9
+	VPBROADCASTQ constants<>+6560(SB), Z10
+	VPBROADCASTQ constants<>+6592(SB), Z11
+	VPBROADCASTQ constants<>+6624(SB), Z12
+	VPBROADCASTQ constants<>+6656(SB), Z13
+	VPBROADCASTQ constants<>+6688(SB), Z14
+	VPBROADCASTQ constants<>+6720(SB), Z15
+	VPBROADCASTQ constants<>+6752(SB), Z16
+	VPBROADCASTQ constants<>+6784(SB), Z17
+	VPBROADCASTQ constants<>+6816(SB), Z18
+	VPBROADCASTQ constants<>+6848(SB), Z19
+	VPBROADCASTQ constants<>+6880(SB), Z20
 	MOVQ         dst+0(FP), AX
 	MOVQ         uniform+56(FP), CX
 	MOVQ         a+8(FP), DX
@@ -22594,34 +28254,34 @@ loop4:
 	VFMADD213PD      Z19, Z28, Z29
 	VFMADD213PD      Z20, Z23, Z24
 	VFMADD213PD      Z20, Z28, Z29
-	VFMADD213PD.BCST constants<>+6880(SB), Z23, Z24
-	VFMADD213PD.BCST constants<>+6880(SB), Z28, Z29
 	VFMADD213PD.BCST constants<>+6912(SB), Z23, Z24
 	VFMADD213PD.BCST constants<>+6912(SB), Z28, Z29
 	VFMADD213PD.BCST constants<>+6944(SB), Z23, Z24
 	VFMADD213PD.BCST constants<>+6944(SB), Z28, Z29
 	VFMADD213PD.BCST constants<>+6976(SB), Z23, Z24
 	VFMADD213PD.BCST constants<>+6976(SB), Z28, Z29
+	VFMADD213PD.BCST constants<>+7008(SB), Z23, Z24
+	VFMADD213PD.BCST constants<>+7008(SB), Z28, Z29
 	VMULPD           Z22, Z23, Z23
 	VMULPD           Z27, Z28, Z28
 	VMOVAPS          Z24, Z24
 	VMOVAPS          Z29, Z29
 	VFMADD213PD      Z22, Z23, Z24
 	VFMADD213PD      Z27, Z28, Z29
-	VADDPD.BCST      constants<>+7008(SB), Z24, Z22
-	VADDPD.BCST      constants<>+7008(SB), Z29, Z23
+	VADDPD.BCST      constants<>+7040(SB), Z24, Z22
+	VADDPD.BCST      constants<>+7040(SB), Z29, Z23
 	VPBLENDMQ        Z22, Z24, K2, Z22
 	VPBLENDMQ        Z23, Z29, K5, Z24
-	VPBROADCASTQ     constants<>+7040(SB), Z23
-	VPBROADCASTQ     constants<>+7040(SB), Z27
+	VPBROADCASTQ     constants<>+7072(SB), Z23
+	VPBROADCASTQ     constants<>+7072(SB), Z27
 	VSUBPD           Z22, Z23, Z23
 	VSUBPD           Z24, Z27, Z27
 	VPBLENDMQ        Z23, Z22, K1, Z22
 	VPBLENDMQ        Z27, Z24, K3, Z23
 	VPCMPQ           $+1, Z4, Z21, K1
 	VPCMPQ           $+1, Z4, Z26, K2
-	VPBROADCASTQ     constants<>+7072(SB), Z21
-	VPBROADCASTQ     constants<>+7072(SB), Z24
+	VPBROADCASTQ     constants<>+7104(SB), Z21
+	VPBROADCASTQ     constants<>+7104(SB), Z24
 	VSUBPD           Z22, Z21, Z21
 	VSUBPD           Z23, Z24, Z24
 	VPBLENDMQ        Z21, Z22, K1, Z21
@@ -22640,10 +28300,77 @@ loop4:
 	JGE              loop4
 
 skip3:
-	CMPQ CX, $+1
+	CMPQ CX, $+8
 	JLT  skip5
 
 loop6:
+	VMOVUPS          (DX), Z0
+	VMOVUPS          (SI), Z21
+	VPANDQ           Z1, Z0, Z22
+	VPANDQ           Z1, Z21, Z23
+	VCMPPD           $+1, Z22, Z23, K1
+	VPBLENDMQ        Z23, Z22, K1, Z24
+	VPBLENDMQ        Z22, Z23, K1, Z22
+	VCMPPD           $+1, Z22, Z2, K2
+	KORTESTB         K2, K2
+	JNE              bail
+	VMULPD           Z3, Z22, Z23
+	VCMPPD           $+1, Z24, Z23, K2
+	VSUBPD           Z22, Z24, Z23
+	VPBLENDMQ        Z23, Z24, K2, Z23
+	VADDPD           Z22, Z24, Z25
+	VPBLENDMQ        Z25, Z22, K2, Z25
+	VDIVPD           Z25, Z23, Z23
+	VCMPPD           $+0, Z4, Z22, K3
+	VPBLENDMQ        Z24, Z23, K3, Z22
+	VMULPD           Z22, Z22, Z23
+	VMOVAPS          Z5, Z24
+	VFMADD213PD      Z6, Z23, Z24
+	VFMADD213PD      Z7, Z23, Z24
+	VFMADD213PD      Z8, Z23, Z24
+	VFMADD213PD      Z9, Z23, Z24
+	VFMADD213PD      Z10, Z23, Z24
+	VFMADD213PD      Z11, Z23, Z24
+	VFMADD213PD      Z12, Z23, Z24
+	VFMADD213PD      Z13, Z23, Z24
+	VFMADD213PD      Z14, Z23, Z24
+	VFMADD213PD      Z15, Z23, Z24
+	VFMADD213PD      Z16, Z23, Z24
+	VFMADD213PD      Z17, Z23, Z24
+	VFMADD213PD      Z18, Z23, Z24
+	VFMADD213PD      Z19, Z23, Z24
+	VFMADD213PD      Z20, Z23, Z24
+	VFMADD213PD.BCST constants<>+6912(SB), Z23, Z24
+	VFMADD213PD.BCST constants<>+6944(SB), Z23, Z24
+	VFMADD213PD.BCST constants<>+6976(SB), Z23, Z24
+	VFMADD213PD.BCST constants<>+7008(SB), Z23, Z24
+	VMULPD           Z22, Z23, Z23
+	VMOVAPS          Z24, Z24
+	VFMADD213PD      Z22, Z23, Z24
+	VADDPD.BCST      constants<>+7040(SB), Z24, Z22
+	VPBLENDMQ        Z22, Z24, K2, Z22
+	VPBROADCASTQ     constants<>+7072(SB), Z23
+	VSUBPD           Z22, Z23, Z23
+	VPBLENDMQ        Z23, Z22, K1, Z22
+	VPCMPQ           $+1, Z4, Z21, K1
+	VPBROADCASTQ     constants<>+7104(SB), Z21
+	VSUBPD           Z22, Z21, Z21
+	VPBLENDMQ        Z21, Z22, K1, Z21
+	VPANDQ.BCST      constants<>+160(SB), Z0, Z0
+	VPORQ            Z0, Z21, Z0
+	VMOVUPS          Z0, (AX)
+	ADDQ             $+64, AX
+	ADDQ             $+64, DX
+	ADDQ             $+64, SI
+	SUBQ             $+8, CX
+	CMPQ             CX, $+8
+	JGE              loop6
+
+skip5:
+	CMPQ CX, $+1
+	JLT  skip7
+
+loop8:
 	MOVQ             $-1, BX
 	BZHIQ            CX, BX, BX
 	KMOVQ            BX, K1
@@ -22683,20 +28410,20 @@ loop6:
 	VFMADD213PD      Z18, Z23, Z24
 	VFMADD213PD      Z19, Z23, Z24
 	VFMADD213PD      Z20, Z23, Z24
-	VFMADD213PD.BCST constants<>+6880(SB), Z23, Z24
 	VFMADD213PD.BCST constants<>+6912(SB), Z23, Z24
 	VFMADD213PD.BCST constants<>+6944(SB), Z23, Z24
 	VFMADD213PD.BCST constants<>+6976(SB), Z23, Z24
+	VFMADD213PD.BCST constants<>+7008(SB), Z23, Z24
 	VMULPD           Z22, Z23, Z23
 	VMOVAPS          Z24, Z24
 	VFMADD213PD      Z22, Z23, Z24
-	VADDPD.BCST      constants<>+7008(SB), Z24, Z22
+	VADDPD.BCST      constants<>+7040(SB), Z24, Z22
 	VPBLENDMQ        Z22, Z24, K3, Z22
-	VPBROADCASTQ     constants<>+7040(SB), Z23
+	VPBROADCASTQ     constants<>+7072(SB), Z23
 	VSUBPD           Z22, Z23, Z23
 	VPBLENDMQ        Z23, Z22, K2, Z22
 	VPCMPQ           $+1, Z4, Z21, K2
-	VPBROADCASTQ     constants<>+7072(SB), Z21
+	VPBROADCASTQ     constants<>+7104(SB), Z21
 	VSUBPD           Z22, Z21, Z21
 	VPBLENDMQ        Z21, Z22, K2, Z21
 	VPANDQ.BCST      constants<>+160(SB), Z0, Z0
@@ -22707,9 +28434,9 @@ loop6:
 	ADDQ             $+64, SI
 	SUBQ             $+8, CX
 	CMPQ             CX, $+1
-	JGE              loop6
+	JGE              loop8
 
-skip5:
+skip7:
 	MOVQ $+0, CX
 
 bail:
@@ -22792,10 +28519,29 @@ loop5:
 	JGE       loop5
 
 skip4:
-	CMPQ CX, $+1
+	CMPQ CX, $+64
 	JLT  skip6
 
 loop7:
+	VMOVUPS   (DX), Z0
+	VMOVUPS   (SI), Z2
+	VMOVUPS   (R8), Z3
+	VPCMPB    $+1, Z0, Z1, K1
+	VPBLENDMB Z2, Z3, K1, Z0
+	VMOVUPS   Z0, (AX)
+	ADDQ      $+64, AX
+	ADDQ      $+64, DX
+	ADDQ      $+64, SI
+	ADDQ      $+64, R8
+	SUBQ      $+64, CX
+	CMPQ      CX, $+64
+	JGE       loop7
+
+skip6:
+	CMPQ CX, $+1
+	JLT  skip8
+
+loop9:
 	MOVQ       $-1, BX
 	BZHIQ      CX, BX, BX
 	KMOVQ      BX, K1
@@ -22811,9 +28557,9 @@ loop7:
 	ADDQ       $+64, R8
 	SUBQ       $+64, CX
 	CMPQ       CX, $+1
-	JGE        loop7
+	JGE        loop9
 
-skip6:
+skip8:
 	MOVQ $+0, CX
 	MOVQ CX, left+64(FP)
 	VZEROUPPER
@@ -22893,10 +28639,29 @@ loop5:
 	JGE       loop5
 
 skip4:
-	CMPQ CX, $+1
+	CMPQ CX, $+32
 	JLT  skip6
 
 loop7:
+	VMOVUPS   (DX), Y0
+	VMOVUPS   (SI), Z2
+	VMOVUPS   (R8), Z3
+	VPCMPB    $+1, Y0, Y1, K1
+	VPBLENDMW Z2, Z3, K1, Z0
+	VMOVUPS   Z0, (AX)
+	ADDQ      $+64, AX
+	ADDQ      $+32, DX
+	ADDQ      $+64, SI
+	ADDQ      $+64, R8
+	SUBQ      $+32, CX
+	CMPQ      CX, $+32
+	JGE       loop7
+
+skip6:
+	CMPQ CX, $+1
+	JLT  skip8
+
+loop9:
 	MOVQ        $-1, BX
 	BZHIQ       CX, BX, BX
 	KMOVQ       BX, K1
@@ -22912,9 +28677,9 @@ loop7:
 	ADDQ        $+64, R8
 	SUBQ        $+32, CX
 	CMPQ        CX, $+1
-	JGE         loop7
+	JGE         loop9
 
-skip6:
+skip8:
 	MOVQ $+0, CX
 	MOVQ CX, left+64(FP)
 	VZEROUPPER
@@ -22994,10 +28759,29 @@ loop5:
 	JGE       loop5
 
 skip4:
-	CMPQ CX, $+1
+	CMPQ CX, $+16
 	JLT  skip6
 
 loop7:
+	VMOVUPS   (DX), X0
+	VMOVUPS   (SI), Z2
+	VMOVUPS   (R8), Z3
+	VPCMPB    $+1, X0, X1, K1
+	VPBLENDMD Z2, Z3, K1, Z0
+	VMOVUPS   Z0, (AX)
+	ADDQ      $+64, AX
+	ADDQ      $+16, DX
+	ADDQ      $+64, SI
+	ADDQ      $+64, R8
+	SUBQ      $+16, CX
+	CMPQ      CX, $+16
+	JGE       loop7
+
+skip6:
+	CMPQ CX, $+1
+	JLT  skip8
+
+loop9:
 	MOVQ        $-1, BX
 	BZHIQ       CX, BX, BX
 	KMOVQ       BX, K1
@@ -23013,9 +28797,9 @@ loop7:
 	ADDQ        $+64, R8
 	SUBQ        $+16, CX
 	CMPQ        CX, $+1
-	JGE         loop7
+	JGE         loop9
 
-skip6:
+skip8:
 	MOVQ $+0, CX
 	MOVQ CX, left+64(FP)
 	VZEROUPPER
@@ -23095,10 +28879,29 @@ loop5:
 	JGE       loop5
 
 skip4:
-	CMPQ CX, $+1
+	CMPQ CX, $+8
 	JLT  skip6
 
 loop7:
+	VMOVQ     (DX), X0
+	VMOVUPS   (SI), Z2
+	VMOVUPS   (R8), Z3
+	VPCMPB    $+1, X0, X1, K1
+	VPBLENDMQ Z2, Z3, K1, Z0
+	VMOVUPS   Z0, (AX)
+	ADDQ      $+64, AX
+	ADDQ      $+8, DX
+	ADDQ      $+64, SI
+	ADDQ      $+64, R8
+	SUBQ      $+8, CX
+	CMPQ      CX, $+8
+	JGE       loop7
+
+skip6:
+	CMPQ CX, $+1
+	JLT  skip8
+
+loop9:
 	MOVQ        $-1, BX
 	BZHIQ       CX, BX, BX
 	KMOVQ       BX, K1
@@ -23114,9 +28917,9 @@ loop7:
 	ADDQ        $+64, R8
 	SUBQ        $+8, CX
 	CMPQ        CX, $+1
-	JGE         loop7
+	JGE         loop9
 
-skip6:
+skip8:
 	MOVQ $+0, CX
 	MOVQ CX, left+64(FP)
 	VZEROUPPER
@@ -23154,860 +28957,864 @@ DATA constants<>+224(SB)/8, $0x7fffffffffffffff
 DATA constants<>+232(SB)/8, $0x7fffffffffffffff
 DATA constants<>+240(SB)/8, $0x7fffffffffffffff
 DATA constants<>+248(SB)/8, $0x7fffffffffffffff
-DATA constants<>+256(SB)/8, $0x4330000000000000
-DATA constants<>+264(SB)/8, $0x4330000000000000
-DATA constants<>+272(SB)/8, $0x4330000000000000
-DATA constants<>+280(SB)/8, $0x4330000000000000
-DATA constants<>+288(SB)/8, $0x0000000000000001
-DATA constants<>+296(SB)/8, $0x0000000000000001
-DATA constants<>+304(SB)/8, $0x0000000000000001
-DATA constants<>+312(SB)/8, $0x0000000000000001
-DATA constants<>+320(SB)/8, $0x4b0000004b000000
-DATA constants<>+328(SB)/8, $0x4b0000004b000000
-DATA constants<>+336(SB)/8, $0x4b0000004b000000
-DATA constants<>+344(SB)/8, $0x4b0000004b000000
-DATA constants<>+352(SB)/8, $0xbf800000bf800000
-DATA constants<>+360(SB)/8, $0xbf800000bf800000
-DATA constants<>+368(SB)/8, $0xbf800000bf800000
-DATA constants<>+376(SB)/8, $0xbf800000bf800000
-DATA constants<>+384(SB)/8, $0x4a0000004a000000
-DATA constants<>+392(SB)/8, $0x4a0000004a000000
-DATA constants<>+400(SB)/8, $0x4a0000004a000000
-DATA constants<>+408(SB)/8, $0x4a0000004a000000
-DATA constants<>+416(SB)/8, $0x3f0000003f000000
-DATA constants<>+424(SB)/8, $0x3f0000003f000000
-DATA constants<>+432(SB)/8, $0x3f0000003f000000
-DATA constants<>+440(SB)/8, $0x3f0000003f000000
-DATA constants<>+448(SB)/8, $0x3f8000003f800000
-DATA constants<>+456(SB)/8, $0x3f8000003f800000
-DATA constants<>+464(SB)/8, $0x3f8000003f800000
-DATA constants<>+472(SB)/8, $0x3f8000003f800000
-DATA constants<>+480(SB)/8, $0xbff0000000000000
-DATA constants<>+488(SB)/8, $0xbff0000000000000
-DATA constants<>+496(SB)/8, $0xbff0000000000000
-DATA constants<>+504(SB)/8, $0xbff0000000000000
-DATA constants<>+512(SB)/8, $0x4310000000000000
-DATA constants<>+520(SB)/8, $0x4310000000000000
-DATA constants<>+528(SB)/8, $0x4310000000000000
-DATA constants<>+536(SB)/8, $0x4310000000000000
-DATA constants<>+544(SB)/8, $0x3fe0000000000000
-DATA constants<>+552(SB)/8, $0x3fe0000000000000
-DATA constants<>+560(SB)/8, $0x3fe0000000000000
-DATA constants<>+568(SB)/8, $0x3fe0000000000000
-DATA constants<>+576(SB)/8, $0x3ff0000000000000
-DATA constants<>+584(SB)/8, $0x3ff0000000000000
-DATA constants<>+592(SB)/8, $0x3ff0000000000000
-DATA constants<>+600(SB)/8, $0x3ff0000000000000
-DATA constants<>+608(SB)/8, $0x004afb0d004afb0d
-DATA constants<>+616(SB)/8, $0x004afb0d004afb0d
-DATA constants<>+624(SB)/8, $0x004afb0d004afb0d
-DATA constants<>+632(SB)/8, $0x004afb0d004afb0d
-DATA constants<>+640(SB)/8, $0xcb00007fcb00007f
-DATA constants<>+648(SB)/8, $0xcb00007fcb00007f
-DATA constants<>+656(SB)/8, $0xcb00007fcb00007f
-DATA constants<>+664(SB)/8, $0xcb00007fcb00007f
-DATA constants<>+672(SB)/8, $0x007fffff007fffff
-DATA constants<>+680(SB)/8, $0x007fffff007fffff
-DATA constants<>+688(SB)/8, $0x007fffff007fffff
-DATA constants<>+696(SB)/8, $0x007fffff007fffff
-DATA constants<>+704(SB)/8, $0x3f3504f33f3504f3
-DATA constants<>+712(SB)/8, $0x3f3504f33f3504f3
-DATA constants<>+720(SB)/8, $0x3f3504f33f3504f3
-DATA constants<>+728(SB)/8, $0x3f3504f33f3504f3
-DATA constants<>+736(SB)/8, $0x4000000040000000
-DATA constants<>+744(SB)/8, $0x4000000040000000
-DATA constants<>+752(SB)/8, $0x4000000040000000
-DATA constants<>+760(SB)/8, $0x4000000040000000
-DATA constants<>+768(SB)/8, $0xc0000000c0000000
-DATA constants<>+776(SB)/8, $0xc0000000c0000000
-DATA constants<>+784(SB)/8, $0xc0000000c0000000
-DATA constants<>+792(SB)/8, $0xc0000000c0000000
-DATA constants<>+800(SB)/8, $0x4038aa3b4038aa3b
-DATA constants<>+808(SB)/8, $0x4038aa3b4038aa3b
-DATA constants<>+816(SB)/8, $0x4038aa3b4038aa3b
-DATA constants<>+824(SB)/8, $0x4038aa3b4038aa3b
-DATA constants<>+832(SB)/8, $0x3e864d423e864d42
-DATA constants<>+840(SB)/8, $0x3e864d423e864d42
-DATA constants<>+848(SB)/8, $0x3e864d423e864d42
-DATA constants<>+856(SB)/8, $0x3e864d423e864d42
-DATA constants<>+864(SB)/8, $0x3ea4258a3ea4258a
-DATA constants<>+872(SB)/8, $0x3ea4258a3ea4258a
-DATA constants<>+880(SB)/8, $0x3ea4258a3ea4258a
-DATA constants<>+888(SB)/8, $0x3ea4258a3ea4258a
-DATA constants<>+896(SB)/8, $0x3ed30bb13ed30bb1
-DATA constants<>+904(SB)/8, $0x3ed30bb13ed30bb1
-DATA constants<>+912(SB)/8, $0x3ed30bb13ed30bb1
-DATA constants<>+920(SB)/8, $0x3ed30bb13ed30bb1
-DATA constants<>+928(SB)/8, $0x3f13bb633f13bb63
-DATA constants<>+936(SB)/8, $0x3f13bb633f13bb63
-DATA constants<>+944(SB)/8, $0x3f13bb633f13bb63
-DATA constants<>+952(SB)/8, $0x3f13bb633f13bb63
-DATA constants<>+960(SB)/8, $0x3f76384f3f76384f
-DATA constants<>+968(SB)/8, $0x3f76384f3f76384f
-DATA constants<>+976(SB)/8, $0x3f76384f3f76384f
-DATA constants<>+984(SB)/8, $0x3f76384f3f76384f
-DATA constants<>+992(SB)/8, $0x3325706033257060
-DATA constants<>+1000(SB)/8, $0x3325706033257060
-DATA constants<>+1008(SB)/8, $0x3325706033257060
-DATA constants<>+1016(SB)/8, $0x3325706033257060
-DATA constants<>+1024(SB)/8, $0xc3480000c3480000
-DATA constants<>+1032(SB)/8, $0xc3480000c3480000
-DATA constants<>+1040(SB)/8, $0xc3480000c3480000
-DATA constants<>+1048(SB)/8, $0xc3480000c3480000
-DATA constants<>+1056(SB)/8, $0x4348000043480000
-DATA constants<>+1064(SB)/8, $0x4348000043480000
-DATA constants<>+1072(SB)/8, $0x4348000043480000
-DATA constants<>+1080(SB)/8, $0x4348000043480000
-DATA constants<>+1088(SB)/8, $0x35b1601135b16011
-DATA constants<>+1096(SB)/8, $0x35b1601135b16011
-DATA constants<>+1104(SB)/8, $0x35b1601135b16011
-DATA constants<>+1112(SB)/8, $0x35b1601135b16011
-DATA constants<>+1120(SB)/8, $0x377fe5fe377fe5fe
-DATA constants<>+1128(SB)/8, $0x377fe5fe377fe5fe
-DATA constants<>+1136(SB)/8, $0x377fe5fe377fe5fe
-DATA constants<>+1144(SB)/8, $0x377fe5fe377fe5fe
-DATA constants<>+1152(SB)/8, $0x3921848939218489
-DATA constants<>+1160(SB)/8, $0x3921848939218489
-DATA constants<>+1168(SB)/8, $0x3921848939218489
-DATA constants<>+1176(SB)/8, $0x3921848939218489
-DATA constants<>+1184(SB)/8, $0x3aaec3ff3aaec3ff
-DATA constants<>+1192(SB)/8, $0x3aaec3ff3aaec3ff
-DATA constants<>+1200(SB)/8, $0x3aaec3ff3aaec3ff
-DATA constants<>+1208(SB)/8, $0x3aaec3ff3aaec3ff
-DATA constants<>+1216(SB)/8, $0x3c1d955b3c1d955b
-DATA constants<>+1224(SB)/8, $0x3c1d955b3c1d955b
-DATA constants<>+1232(SB)/8, $0x3c1d955b3c1d955b
-DATA constants<>+1240(SB)/8, $0x3c1d955b3c1d955b
-DATA constants<>+1248(SB)/8, $0x3d6358473d635847
-DATA constants<>+1256(SB)/8, $0x3d6358473d635847
-DATA constants<>+1264(SB)/8, $0x3d6358473d635847
-DATA constants<>+1272(SB)/8, $0x3d6358473d635847
-DATA constants<>+1280(SB)/8, $0x3e75fdf03e75fdf0
-DATA constants<>+1288(SB)/8, $0x3e75fdf03e75fdf0
-DATA constants<>+1296(SB)/8, $0x3e75fdf03e75fdf0
-DATA constants<>+1304(SB)/8, $0x3e75fdf03e75fdf0
-DATA constants<>+1312(SB)/8, $0xb102e308b102e308
-DATA constants<>+1320(SB)/8, $0xb102e308b102e308
-DATA constants<>+1328(SB)/8, $0xb102e308b102e308
-DATA constants<>+1336(SB)/8, $0xb102e308b102e308
-DATA constants<>+1344(SB)/8, $0x3f3172183f317218
-DATA constants<>+1352(SB)/8, $0x3f3172183f317218
-DATA constants<>+1360(SB)/8, $0x3f3172183f317218
-DATA constants<>+1368(SB)/8, $0x3f3172183f317218
-DATA constants<>+1376(SB)/8, $0x0080000000800000
-DATA constants<>+1384(SB)/8, $0x0080000000800000
-DATA constants<>+1392(SB)/8, $0x0080000000800000
-DATA constants<>+1400(SB)/8, $0x0080000000800000
-DATA constants<>+1408(SB)/8, $0x7f8000007f800000
-DATA constants<>+1416(SB)/8, $0x7f8000007f800000
-DATA constants<>+1424(SB)/8, $0x7f8000007f800000
-DATA constants<>+1432(SB)/8, $0x7f8000007f800000
-DATA constants<>+1440(SB)/8, $0x7fc000007fc00000
-DATA constants<>+1448(SB)/8, $0x7fc000007fc00000
-DATA constants<>+1456(SB)/8, $0x7fc000007fc00000
-DATA constants<>+1464(SB)/8, $0x7fc000007fc00000
-DATA constants<>+1472(SB)/8, $0x00095f619980c433
-DATA constants<>+1480(SB)/8, $0x00095f619980c433
-DATA constants<>+1488(SB)/8, $0x00095f619980c433
-DATA constants<>+1496(SB)/8, $0x00095f619980c433
-DATA constants<>+1504(SB)/8, $0xc3300000000003ff
-DATA constants<>+1512(SB)/8, $0xc3300000000003ff
-DATA constants<>+1520(SB)/8, $0xc3300000000003ff
-DATA constants<>+1528(SB)/8, $0xc3300000000003ff
-DATA constants<>+1536(SB)/8, $0x000fffffffffffff
-DATA constants<>+1544(SB)/8, $0x000fffffffffffff
-DATA constants<>+1552(SB)/8, $0x000fffffffffffff
-DATA constants<>+1560(SB)/8, $0x000fffffffffffff
-DATA constants<>+1568(SB)/8, $0x3fe6a09e667f3bcd
-DATA constants<>+1576(SB)/8, $0x3fe6a09e667f3bcd
-DATA constants<>+1584(SB)/8, $0x3fe6a09e667f3bcd
-DATA constants<>+1592(SB)/8, $0x3fe6a09e667f3bcd
-DATA constants<>+1600(SB)/8, $0x4000000000000000
-DATA constants<>+1608(SB)/8, $0x4000000000000000
-DATA constants<>+1616(SB)/8, $0x4000000000000000
-DATA constants<>+1624(SB)/8, $0x4000000000000000
-DATA constants<>+1632(SB)/8, $0xc000000000000000
-DATA constants<>+1640(SB)/8, $0xc000000000000000
-DATA constants<>+1648(SB)/8, $0xc000000000000000
-DATA constants<>+1656(SB)/8, $0xc000000000000000
-DATA constants<>+1664(SB)/8, $0x40071547652b82fe
-DATA constants<>+1672(SB)/8, $0x40071547652b82fe
-DATA constants<>+1680(SB)/8, $0x40071547652b82fe
-DATA constants<>+1688(SB)/8, $0x40071547652b82fe
-DATA constants<>+1696(SB)/8, $0x3fc00ecd7e080215
-DATA constants<>+1704(SB)/8, $0x3fc00ecd7e080215
-DATA constants<>+1712(SB)/8, $0x3fc00ecd7e080215
-DATA constants<>+1720(SB)/8, $0x3fc00ecd7e080215
-DATA constants<>+1728(SB)/8, $0x3fc1964ec6fc9491
-DATA constants<>+1736(SB)/8, $0x3fc1964ec6fc9491
-DATA constants<>+1744(SB)/8, $0x3fc1964ec6fc9491
-DATA constants<>+1752(SB)/8, $0x3fc1964ec6fc9491
-DATA constants<>+1760(SB)/8, $0x3fc3703c1f4d0ffe
-DATA constants<>+1768(SB)/8, $0x3fc3703c1f4d0ffe
-DATA constants<>+1776(SB)/8, $0x3fc3703c1f4d0ffe
-DATA constants<>+1784(SB)/8, $0x3fc3703c1f4d0ffe
-DATA constants<>+1792(SB)/8, $0x3fc5b9ac9b743f0d
-DATA constants<>+1800(SB)/8, $0x3fc5b9ac9b743f0d
-DATA constants<>+1808(SB)/8, $0x3fc5b9ac9b743f0d
-DATA constants<>+1816(SB)/8, $0x3fc5b9ac9b743f0d
-DATA constants<>+1824(SB)/8, $0x3fc89f3b1694cffe
-DATA constants<>+1832(SB)/8, $0x3fc89f3b1694cffe
-DATA constants<>+1840(SB)/8, $0x3fc89f3b1694cffe
-DATA constants<>+1848(SB)/8, $0x3fc89f3b1694cffe
-DATA constants<>+1856(SB)/8, $0x3fcc68f568d31760
-DATA constants<>+1864(SB)/8, $0x3fcc68f568d31760
-DATA constants<>+1872(SB)/8, $0x3fcc68f568d31760
-DATA constants<>+1880(SB)/8, $0x3fcc68f568d31760
-DATA constants<>+1888(SB)/8, $0x3fd0c9a84994022d
-DATA constants<>+1896(SB)/8, $0x3fd0c9a84994022d
-DATA constants<>+1904(SB)/8, $0x3fd0c9a84994022d
-DATA constants<>+1912(SB)/8, $0x3fd0c9a84994022d
-DATA constants<>+1920(SB)/8, $0x3fd484b13d7c02a9
-DATA constants<>+1928(SB)/8, $0x3fd484b13d7c02a9
-DATA constants<>+1936(SB)/8, $0x3fd484b13d7c02a9
-DATA constants<>+1944(SB)/8, $0x3fd484b13d7c02a9
-DATA constants<>+1952(SB)/8, $0x3fda61762a7aded9
-DATA constants<>+1960(SB)/8, $0x3fda61762a7aded9
-DATA constants<>+1968(SB)/8, $0x3fda61762a7aded9
-DATA constants<>+1976(SB)/8, $0x3fda61762a7aded9
-DATA constants<>+1984(SB)/8, $0x3fe2776c50ef9bfe
-DATA constants<>+1992(SB)/8, $0x3fe2776c50ef9bfe
-DATA constants<>+2000(SB)/8, $0x3fe2776c50ef9bfe
-DATA constants<>+2008(SB)/8, $0x3fe2776c50ef9bfe
-DATA constants<>+2016(SB)/8, $0x3feec709dc3a03fd
-DATA constants<>+2024(SB)/8, $0x3feec709dc3a03fd
-DATA constants<>+2032(SB)/8, $0x3feec709dc3a03fd
-DATA constants<>+2040(SB)/8, $0x3feec709dc3a03fd
-DATA constants<>+2048(SB)/8, $0x3c8777d0ffda0d24
-DATA constants<>+2056(SB)/8, $0x3c8777d0ffda0d24
-DATA constants<>+2064(SB)/8, $0x3c8777d0ffda0d24
-DATA constants<>+2072(SB)/8, $0x3c8777d0ffda0d24
-DATA constants<>+2080(SB)/8, $0xc097700000000000
-DATA constants<>+2088(SB)/8, $0xc097700000000000
-DATA constants<>+2096(SB)/8, $0xc097700000000000
-DATA constants<>+2104(SB)/8, $0xc097700000000000
-DATA constants<>+2112(SB)/8, $0x4097700000000000
-DATA constants<>+2120(SB)/8, $0x4097700000000000
-DATA constants<>+2128(SB)/8, $0x4097700000000000
-DATA constants<>+2136(SB)/8, $0x4097700000000000
-DATA constants<>+2144(SB)/8, $0x3d3314964d5878a6
-DATA constants<>+2152(SB)/8, $0x3d3314964d5878a6
-DATA constants<>+2160(SB)/8, $0x3d3314964d5878a6
-DATA constants<>+2168(SB)/8, $0x3d3314964d5878a6
-DATA constants<>+2176(SB)/8, $0x3d7816193166d0f9
-DATA constants<>+2184(SB)/8, $0x3d7816193166d0f9
-DATA constants<>+2192(SB)/8, $0x3d7816193166d0f9
-DATA constants<>+2200(SB)/8, $0x3d7816193166d0f9
-DATA constants<>+2208(SB)/8, $0x3dbc3bd650fc2983
-DATA constants<>+2216(SB)/8, $0x3dbc3bd650fc2983
-DATA constants<>+2224(SB)/8, $0x3dbc3bd650fc2983
-DATA constants<>+2232(SB)/8, $0x3dbc3bd650fc2983
-DATA constants<>+2240(SB)/8, $0x3dfe8cac7351bb21
-DATA constants<>+2248(SB)/8, $0x3dfe8cac7351bb21
-DATA constants<>+2256(SB)/8, $0x3dfe8cac7351bb21
-DATA constants<>+2264(SB)/8, $0x3dfe8cac7351bb21
-DATA constants<>+2272(SB)/8, $0x3e3e4cf5158b8ec7
-DATA constants<>+2280(SB)/8, $0x3e3e4cf5158b8ec7
-DATA constants<>+2288(SB)/8, $0x3e3e4cf5158b8ec7
-DATA constants<>+2296(SB)/8, $0x3e3e4cf5158b8ec7
-DATA constants<>+2304(SB)/8, $0x3e7b5253d395e7c2
-DATA constants<>+2312(SB)/8, $0x3e7b5253d395e7c2
-DATA constants<>+2320(SB)/8, $0x3e7b5253d395e7c2
-DATA constants<>+2328(SB)/8, $0x3e7b5253d395e7c2
-DATA constants<>+2336(SB)/8, $0x3eb62c0223a5c823
-DATA constants<>+2344(SB)/8, $0x3eb62c0223a5c823
-DATA constants<>+2352(SB)/8, $0x3eb62c0223a5c823
-DATA constants<>+2360(SB)/8, $0x3eb62c0223a5c823
-DATA constants<>+2368(SB)/8, $0x3eeffcbfc588b0c5
-DATA constants<>+2376(SB)/8, $0x3eeffcbfc588b0c5
-DATA constants<>+2384(SB)/8, $0x3eeffcbfc588b0c5
-DATA constants<>+2392(SB)/8, $0x3eeffcbfc588b0c5
-DATA constants<>+2400(SB)/8, $0x3f2430912f86c786
-DATA constants<>+2408(SB)/8, $0x3f2430912f86c786
-DATA constants<>+2416(SB)/8, $0x3f2430912f86c786
-DATA constants<>+2424(SB)/8, $0x3f2430912f86c786
-DATA constants<>+2432(SB)/8, $0x3f55d87fe78a6730
-DATA constants<>+2440(SB)/8, $0x3f55d87fe78a6730
-DATA constants<>+2448(SB)/8, $0x3f55d87fe78a6730
-DATA constants<>+2456(SB)/8, $0x3f55d87fe78a6730
-DATA constants<>+2464(SB)/8, $0x3f83b2ab6fba4e77
-DATA constants<>+2472(SB)/8, $0x3f83b2ab6fba4e77
-DATA constants<>+2480(SB)/8, $0x3f83b2ab6fba4e77
-DATA constants<>+2488(SB)/8, $0x3f83b2ab6fba4e77
-DATA constants<>+2496(SB)/8, $0x3fac6b08d704a0bf
-DATA constants<>+2504(SB)/8, $0x3fac6b08d704a0bf
-DATA constants<>+2512(SB)/8, $0x3fac6b08d704a0bf
-DATA constants<>+2520(SB)/8, $0x3fac6b08d704a0bf
-DATA constants<>+2528(SB)/8, $0x3fcebfbdff82c58e
-DATA constants<>+2536(SB)/8, $0x3fcebfbdff82c58e
-DATA constants<>+2544(SB)/8, $0x3fcebfbdff82c58e
-DATA constants<>+2552(SB)/8, $0x3fcebfbdff82c58e
-DATA constants<>+2560(SB)/8, $0x3c7abc9e3b39803f
-DATA constants<>+2568(SB)/8, $0x3c7abc9e3b39803f
-DATA constants<>+2576(SB)/8, $0x3c7abc9e3b39803f
-DATA constants<>+2584(SB)/8, $0x3c7abc9e3b39803f
-DATA constants<>+2592(SB)/8, $0x3fe62e42fefa39ef
-DATA constants<>+2600(SB)/8, $0x3fe62e42fefa39ef
-DATA constants<>+2608(SB)/8, $0x3fe62e42fefa39ef
-DATA constants<>+2616(SB)/8, $0x3fe62e42fefa39ef
-DATA constants<>+2624(SB)/8, $0x0010000000000000
-DATA constants<>+2632(SB)/8, $0x0010000000000000
-DATA constants<>+2640(SB)/8, $0x0010000000000000
-DATA constants<>+2648(SB)/8, $0x0010000000000000
-DATA constants<>+2656(SB)/8, $0x7ff0000000000000
-DATA constants<>+2664(SB)/8, $0x7ff0000000000000
-DATA constants<>+2672(SB)/8, $0x7ff0000000000000
-DATA constants<>+2680(SB)/8, $0x7ff0000000000000
-DATA constants<>+2688(SB)/8, $0x7ff8000000000001
-DATA constants<>+2696(SB)/8, $0x7ff8000000000001
-DATA constants<>+2704(SB)/8, $0x7ff8000000000001
-DATA constants<>+2712(SB)/8, $0x7ff8000000000001
-DATA constants<>+2720(SB)/8, $0x0101010101010101
-DATA constants<>+2728(SB)/8, $0x0101010101010101
-DATA constants<>+2736(SB)/8, $0x0101010101010101
-DATA constants<>+2744(SB)/8, $0x0101010101010101
-DATA constants<>+2752(SB)/8, $0xffffffffffffffff
-DATA constants<>+2760(SB)/8, $0xffffffffffffffff
-DATA constants<>+2768(SB)/8, $0xffffffffffffffff
-DATA constants<>+2776(SB)/8, $0xffffffffffffffff
-DATA constants<>+2784(SB)/8, $0x00000000d256d193
-DATA constants<>+2792(SB)/8, $0x00000000d256d193
-DATA constants<>+2800(SB)/8, $0x00000000d256d193
-DATA constants<>+2808(SB)/8, $0x00000000d256d193
-DATA constants<>+2816(SB)/8, $0x000000009e3779b9
-DATA constants<>+2824(SB)/8, $0x000000009e3779b9
-DATA constants<>+2832(SB)/8, $0x000000009e3779b9
-DATA constants<>+2840(SB)/8, $0x000000009e3779b9
-DATA constants<>+2848(SB)/8, $0x00000000ffffffff
-DATA constants<>+2856(SB)/8, $0x00000000ffffffff
-DATA constants<>+2864(SB)/8, $0x00000000ffffffff
-DATA constants<>+2872(SB)/8, $0x00000000ffffffff
-DATA constants<>+2880(SB)/8, $0xc3160000c3160000
-DATA constants<>+2888(SB)/8, $0xc3160000c3160000
-DATA constants<>+2896(SB)/8, $0xc3160000c3160000
-DATA constants<>+2904(SB)/8, $0xc3160000c3160000
-DATA constants<>+2912(SB)/8, $0x4316000043160000
-DATA constants<>+2920(SB)/8, $0x4316000043160000
-DATA constants<>+2928(SB)/8, $0x4316000043160000
-DATA constants<>+2936(SB)/8, $0x4316000043160000
-DATA constants<>+2944(SB)/8, $0x3fb8aa3b3fb8aa3b
-DATA constants<>+2952(SB)/8, $0x3fb8aa3b3fb8aa3b
-DATA constants<>+2960(SB)/8, $0x3fb8aa3b3fb8aa3b
-DATA constants<>+2968(SB)/8, $0x3fb8aa3b3fb8aa3b
-DATA constants<>+2976(SB)/8, $0xbf317218bf317218
-DATA constants<>+2984(SB)/8, $0xbf317218bf317218
-DATA constants<>+2992(SB)/8, $0xbf317218bf317218
-DATA constants<>+3000(SB)/8, $0xbf317218bf317218
-DATA constants<>+3008(SB)/8, $0x3102e3083102e308
-DATA constants<>+3016(SB)/8, $0x3102e3083102e308
-DATA constants<>+3024(SB)/8, $0x3102e3083102e308
-DATA constants<>+3032(SB)/8, $0x3102e3083102e308
-DATA constants<>+3040(SB)/8, $0x39500d0139500d01
-DATA constants<>+3048(SB)/8, $0x39500d0139500d01
-DATA constants<>+3056(SB)/8, $0x39500d0139500d01
-DATA constants<>+3064(SB)/8, $0x39500d0139500d01
-DATA constants<>+3072(SB)/8, $0x3ab60b613ab60b61
-DATA constants<>+3080(SB)/8, $0x3ab60b613ab60b61
-DATA constants<>+3088(SB)/8, $0x3ab60b613ab60b61
-DATA constants<>+3096(SB)/8, $0x3ab60b613ab60b61
-DATA constants<>+3104(SB)/8, $0x3c0888893c088889
-DATA constants<>+3112(SB)/8, $0x3c0888893c088889
-DATA constants<>+3120(SB)/8, $0x3c0888893c088889
-DATA constants<>+3128(SB)/8, $0x3c0888893c088889
-DATA constants<>+3136(SB)/8, $0x3d2aaaab3d2aaaab
-DATA constants<>+3144(SB)/8, $0x3d2aaaab3d2aaaab
-DATA constants<>+3152(SB)/8, $0x3d2aaaab3d2aaaab
-DATA constants<>+3160(SB)/8, $0x3d2aaaab3d2aaaab
-DATA constants<>+3168(SB)/8, $0x3e2aaaab3e2aaaab
-DATA constants<>+3176(SB)/8, $0x3e2aaaab3e2aaaab
-DATA constants<>+3184(SB)/8, $0x3e2aaaab3e2aaaab
-DATA constants<>+3192(SB)/8, $0x3e2aaaab3e2aaaab
-DATA constants<>+3200(SB)/8, $0xc08f400000000000
-DATA constants<>+3208(SB)/8, $0xc08f400000000000
-DATA constants<>+3216(SB)/8, $0xc08f400000000000
-DATA constants<>+3224(SB)/8, $0xc08f400000000000
-DATA constants<>+3232(SB)/8, $0x408f400000000000
-DATA constants<>+3240(SB)/8, $0x408f400000000000
-DATA constants<>+3248(SB)/8, $0x408f400000000000
-DATA constants<>+3256(SB)/8, $0x408f400000000000
-DATA constants<>+3264(SB)/8, $0x3ff71547652b82fe
-DATA constants<>+3272(SB)/8, $0x3ff71547652b82fe
-DATA constants<>+3280(SB)/8, $0x3ff71547652b82fe
-DATA constants<>+3288(SB)/8, $0x3ff71547652b82fe
-DATA constants<>+3296(SB)/8, $0xbfe62e42fefa39ef
-DATA constants<>+3304(SB)/8, $0xbfe62e42fefa39ef
-DATA constants<>+3312(SB)/8, $0xbfe62e42fefa39ef
-DATA constants<>+3320(SB)/8, $0xbfe62e42fefa39ef
-DATA constants<>+3328(SB)/8, $0xbc7abc9e3b39803f
-DATA constants<>+3336(SB)/8, $0xbc7abc9e3b39803f
-DATA constants<>+3344(SB)/8, $0xbc7abc9e3b39803f
-DATA constants<>+3352(SB)/8, $0xbc7abc9e3b39803f
-DATA constants<>+3360(SB)/8, $0x3de6124613a86d09
-DATA constants<>+3368(SB)/8, $0x3de6124613a86d09
-DATA constants<>+3376(SB)/8, $0x3de6124613a86d09
-DATA constants<>+3384(SB)/8, $0x3de6124613a86d09
-DATA constants<>+3392(SB)/8, $0x3e21eed8eff8d898
-DATA constants<>+3400(SB)/8, $0x3e21eed8eff8d898
-DATA constants<>+3408(SB)/8, $0x3e21eed8eff8d898
-DATA constants<>+3416(SB)/8, $0x3e21eed8eff8d898
-DATA constants<>+3424(SB)/8, $0x3e5ae64567f544e4
-DATA constants<>+3432(SB)/8, $0x3e5ae64567f544e4
-DATA constants<>+3440(SB)/8, $0x3e5ae64567f544e4
-DATA constants<>+3448(SB)/8, $0x3e5ae64567f544e4
-DATA constants<>+3456(SB)/8, $0x3e927e4fb7789f5c
-DATA constants<>+3464(SB)/8, $0x3e927e4fb7789f5c
-DATA constants<>+3472(SB)/8, $0x3e927e4fb7789f5c
-DATA constants<>+3480(SB)/8, $0x3e927e4fb7789f5c
-DATA constants<>+3488(SB)/8, $0x3ec71de3a556c734
-DATA constants<>+3496(SB)/8, $0x3ec71de3a556c734
-DATA constants<>+3504(SB)/8, $0x3ec71de3a556c734
-DATA constants<>+3512(SB)/8, $0x3ec71de3a556c734
-DATA constants<>+3520(SB)/8, $0x3efa01a01a01a01a
-DATA constants<>+3528(SB)/8, $0x3efa01a01a01a01a
-DATA constants<>+3536(SB)/8, $0x3efa01a01a01a01a
-DATA constants<>+3544(SB)/8, $0x3efa01a01a01a01a
-DATA constants<>+3552(SB)/8, $0x3f2a01a01a01a01a
-DATA constants<>+3560(SB)/8, $0x3f2a01a01a01a01a
-DATA constants<>+3568(SB)/8, $0x3f2a01a01a01a01a
-DATA constants<>+3576(SB)/8, $0x3f2a01a01a01a01a
-DATA constants<>+3584(SB)/8, $0x3f56c16c16c16c17
-DATA constants<>+3592(SB)/8, $0x3f56c16c16c16c17
-DATA constants<>+3600(SB)/8, $0x3f56c16c16c16c17
-DATA constants<>+3608(SB)/8, $0x3f56c16c16c16c17
-DATA constants<>+3616(SB)/8, $0x3f81111111111111
-DATA constants<>+3624(SB)/8, $0x3f81111111111111
-DATA constants<>+3632(SB)/8, $0x3f81111111111111
-DATA constants<>+3640(SB)/8, $0x3f81111111111111
-DATA constants<>+3648(SB)/8, $0x3fa5555555555555
-DATA constants<>+3656(SB)/8, $0x3fa5555555555555
-DATA constants<>+3664(SB)/8, $0x3fa5555555555555
-DATA constants<>+3672(SB)/8, $0x3fa5555555555555
-DATA constants<>+3680(SB)/8, $0x3fc5555555555555
-DATA constants<>+3688(SB)/8, $0x3fc5555555555555
-DATA constants<>+3696(SB)/8, $0x3fc5555555555555
-DATA constants<>+3704(SB)/8, $0x3fc5555555555555
-DATA constants<>+3712(SB)/8, $0xc2200000c2200000
-DATA constants<>+3720(SB)/8, $0xc2200000c2200000
-DATA constants<>+3728(SB)/8, $0xc2200000c2200000
-DATA constants<>+3736(SB)/8, $0xc2200000c2200000
-DATA constants<>+3744(SB)/8, $0x42b2000042b20000
-DATA constants<>+3752(SB)/8, $0x42b2000042b20000
-DATA constants<>+3760(SB)/8, $0x42b2000042b20000
-DATA constants<>+3768(SB)/8, $0x42b2000042b20000
-DATA constants<>+3776(SB)/8, $0x4b40007f4b40007f
-DATA constants<>+3784(SB)/8, $0x4b40007f4b40007f
-DATA constants<>+3792(SB)/8, $0x4b40007f4b40007f
-DATA constants<>+3800(SB)/8, $0x4b40007f4b40007f
-DATA constants<>+3808(SB)/8, $0xbf000000bf000000
-DATA constants<>+3816(SB)/8, $0xbf000000bf000000
-DATA constants<>+3824(SB)/8, $0xbf000000bf000000
-DATA constants<>+3832(SB)/8, $0xbf000000bf000000
-DATA constants<>+3840(SB)/8, $0x2180000021800000
-DATA constants<>+3848(SB)/8, $0x2180000021800000
-DATA constants<>+3856(SB)/8, $0x2180000021800000
-DATA constants<>+3864(SB)/8, $0x2180000021800000
-DATA constants<>+3872(SB)/8, $0xc044000000000000
-DATA constants<>+3880(SB)/8, $0xc044000000000000
-DATA constants<>+3888(SB)/8, $0xc044000000000000
-DATA constants<>+3896(SB)/8, $0xc044000000000000
-DATA constants<>+3904(SB)/8, $0x4086300000000000
-DATA constants<>+3912(SB)/8, $0x4086300000000000
-DATA constants<>+3920(SB)/8, $0x4086300000000000
-DATA constants<>+3928(SB)/8, $0x4086300000000000
-DATA constants<>+3936(SB)/8, $0x43380000000003ff
-DATA constants<>+3944(SB)/8, $0x43380000000003ff
-DATA constants<>+3952(SB)/8, $0x43380000000003ff
-DATA constants<>+3960(SB)/8, $0x43380000000003ff
-DATA constants<>+3968(SB)/8, $0xbfe0000000000000
-DATA constants<>+3976(SB)/8, $0xbfe0000000000000
-DATA constants<>+3984(SB)/8, $0xbfe0000000000000
-DATA constants<>+3992(SB)/8, $0xbfe0000000000000
-DATA constants<>+4000(SB)/8, $0x3c30000000000000
-DATA constants<>+4008(SB)/8, $0x3c30000000000000
-DATA constants<>+4016(SB)/8, $0x3c30000000000000
-DATA constants<>+4024(SB)/8, $0x3c30000000000000
-DATA constants<>+4032(SB)/8, $0x3e638e393e638e39
-DATA constants<>+4040(SB)/8, $0x3e638e393e638e39
-DATA constants<>+4048(SB)/8, $0x3e638e393e638e39
-DATA constants<>+4056(SB)/8, $0x3e638e393e638e39
-DATA constants<>+4064(SB)/8, $0x3e9249253e924925
-DATA constants<>+4072(SB)/8, $0x3e9249253e924925
-DATA constants<>+4080(SB)/8, $0x3e9249253e924925
-DATA constants<>+4088(SB)/8, $0x3e9249253e924925
-DATA constants<>+4096(SB)/8, $0x3ecccccd3ecccccd
-DATA constants<>+4104(SB)/8, $0x3ecccccd3ecccccd
-DATA constants<>+4112(SB)/8, $0x3ecccccd3ecccccd
-DATA constants<>+4120(SB)/8, $0x3ecccccd3ecccccd
-DATA constants<>+4128(SB)/8, $0x3f2aaaab3f2aaaab
-DATA constants<>+4136(SB)/8, $0x3f2aaaab3f2aaaab
-DATA constants<>+4144(SB)/8, $0x3f2aaaab3f2aaaab
-DATA constants<>+4152(SB)/8, $0x3f2aaaab3f2aaaab
-DATA constants<>+4160(SB)/8, $0xff800000ff800000
-DATA constants<>+4168(SB)/8, $0xff800000ff800000
-DATA constants<>+4176(SB)/8, $0xff800000ff800000
-DATA constants<>+4184(SB)/8, $0xff800000ff800000
-DATA constants<>+4192(SB)/8, $0x3fb8618618618618
-DATA constants<>+4200(SB)/8, $0x3fb8618618618618
-DATA constants<>+4208(SB)/8, $0x3fb8618618618618
-DATA constants<>+4216(SB)/8, $0x3fb8618618618618
-DATA constants<>+4224(SB)/8, $0x3fbaf286bca1af28
-DATA constants<>+4232(SB)/8, $0x3fbaf286bca1af28
-DATA constants<>+4240(SB)/8, $0x3fbaf286bca1af28
-DATA constants<>+4248(SB)/8, $0x3fbaf286bca1af28
-DATA constants<>+4256(SB)/8, $0x3fbe1e1e1e1e1e1e
-DATA constants<>+4264(SB)/8, $0x3fbe1e1e1e1e1e1e
-DATA constants<>+4272(SB)/8, $0x3fbe1e1e1e1e1e1e
-DATA constants<>+4280(SB)/8, $0x3fbe1e1e1e1e1e1e
-DATA constants<>+4288(SB)/8, $0x3fc1111111111111
-DATA constants<>+4296(SB)/8, $0x3fc1111111111111
-DATA constants<>+4304(SB)/8, $0x3fc1111111111111
-DATA constants<>+4312(SB)/8, $0x3fc1111111111111
-DATA constants<>+4320(SB)/8, $0x3fc3b13b13b13b14
-DATA constants<>+4328(SB)/8, $0x3fc3b13b13b13b14
-DATA constants<>+4336(SB)/8, $0x3fc3b13b13b13b14
-DATA constants<>+4344(SB)/8, $0x3fc3b13b13b13b14
-DATA constants<>+4352(SB)/8, $0x3fc745d1745d1746
-DATA constants<>+4360(SB)/8, $0x3fc745d1745d1746
-DATA constants<>+4368(SB)/8, $0x3fc745d1745d1746
-DATA constants<>+4376(SB)/8, $0x3fc745d1745d1746
-DATA constants<>+4384(SB)/8, $0x3fcc71c71c71c71c
-DATA constants<>+4392(SB)/8, $0x3fcc71c71c71c71c
-DATA constants<>+4400(SB)/8, $0x3fcc71c71c71c71c
-DATA constants<>+4408(SB)/8, $0x3fcc71c71c71c71c
-DATA constants<>+4416(SB)/8, $0x3fd2492492492492
-DATA constants<>+4424(SB)/8, $0x3fd2492492492492
-DATA constants<>+4432(SB)/8, $0x3fd2492492492492
-DATA constants<>+4440(SB)/8, $0x3fd2492492492492
-DATA constants<>+4448(SB)/8, $0x3fd999999999999a
-DATA constants<>+4456(SB)/8, $0x3fd999999999999a
-DATA constants<>+4464(SB)/8, $0x3fd999999999999a
-DATA constants<>+4472(SB)/8, $0x3fd999999999999a
-DATA constants<>+4480(SB)/8, $0x3fe5555555555555
-DATA constants<>+4488(SB)/8, $0x3fe5555555555555
-DATA constants<>+4496(SB)/8, $0x3fe5555555555555
-DATA constants<>+4504(SB)/8, $0x3fe5555555555555
-DATA constants<>+4512(SB)/8, $0xfff0000000000000
-DATA constants<>+4520(SB)/8, $0xfff0000000000000
-DATA constants<>+4528(SB)/8, $0xfff0000000000000
-DATA constants<>+4536(SB)/8, $0xfff0000000000000
-DATA constants<>+4544(SB)/8, $0x47c3500047c35000
-DATA constants<>+4552(SB)/8, $0x47c3500047c35000
-DATA constants<>+4560(SB)/8, $0x47c3500047c35000
-DATA constants<>+4568(SB)/8, $0x47c3500047c35000
-DATA constants<>+4576(SB)/8, $0x3f22f9833f22f983
-DATA constants<>+4584(SB)/8, $0x3f22f9833f22f983
-DATA constants<>+4592(SB)/8, $0x3f22f9833f22f983
-DATA constants<>+4600(SB)/8, $0x3f22f9833f22f983
-DATA constants<>+4608(SB)/8, $0xbfc90fdbbfc90fdb
-DATA constants<>+4616(SB)/8, $0xbfc90fdbbfc90fdb
-DATA constants<>+4624(SB)/8, $0xbfc90fdbbfc90fdb
-DATA constants<>+4632(SB)/8, $0xbfc90fdbbfc90fdb
-DATA constants<>+4640(SB)/8, $0x333bbd2e333bbd2e
-DATA constants<>+4648(SB)/8, $0x333bbd2e333bbd2e
-DATA constants<>+4656(SB)/8, $0x333bbd2e333bbd2e
-DATA constants<>+4664(SB)/8, $0x333bbd2e333bbd2e
-DATA constants<>+4672(SB)/8, $0x26f72ced26f72ced
-DATA constants<>+4680(SB)/8, $0x26f72ced26f72ced
-DATA constants<>+4688(SB)/8, $0x26f72ced26f72ced
-DATA constants<>+4696(SB)/8, $0x26f72ced26f72ced
-DATA constants<>+4704(SB)/8, $0x3638ef1d3638ef1d
-DATA constants<>+4712(SB)/8, $0x3638ef1d3638ef1d
-DATA constants<>+4720(SB)/8, $0x3638ef1d3638ef1d
-DATA constants<>+4728(SB)/8, $0x3638ef1d3638ef1d
-DATA constants<>+4736(SB)/8, $0xb9500d01b9500d01
-DATA constants<>+4744(SB)/8, $0xb9500d01b9500d01
-DATA constants<>+4752(SB)/8, $0xb9500d01b9500d01
-DATA constants<>+4760(SB)/8, $0xb9500d01b9500d01
-DATA constants<>+4768(SB)/8, $0xbe2aaaabbe2aaaab
-DATA constants<>+4776(SB)/8, $0xbe2aaaabbe2aaaab
-DATA constants<>+4784(SB)/8, $0xbe2aaaabbe2aaaab
-DATA constants<>+4792(SB)/8, $0xbe2aaaabbe2aaaab
-DATA constants<>+4800(SB)/8, $0xb493f27eb493f27e
-DATA constants<>+4808(SB)/8, $0xb493f27eb493f27e
-DATA constants<>+4816(SB)/8, $0xb493f27eb493f27e
-DATA constants<>+4824(SB)/8, $0xb493f27eb493f27e
-DATA constants<>+4832(SB)/8, $0x37d00d0137d00d01
-DATA constants<>+4840(SB)/8, $0x37d00d0137d00d01
-DATA constants<>+4848(SB)/8, $0x37d00d0137d00d01
-DATA constants<>+4856(SB)/8, $0x37d00d0137d00d01
-DATA constants<>+4864(SB)/8, $0xbab60b61bab60b61
-DATA constants<>+4872(SB)/8, $0xbab60b61bab60b61
-DATA constants<>+4880(SB)/8, $0xbab60b61bab60b61
-DATA constants<>+4888(SB)/8, $0xbab60b61bab60b61
-DATA constants<>+4896(SB)/8, $0x4b4000004b400000
-DATA constants<>+4904(SB)/8, $0x4b4000004b400000
-DATA constants<>+4912(SB)/8, $0x4b4000004b400000
-DATA constants<>+4920(SB)/8, $0x4b4000004b400000
-DATA constants<>+4928(SB)/8, $0x41cdcd6500000000
-DATA constants<>+4936(SB)/8, $0x41cdcd6500000000
-DATA constants<>+4944(SB)/8, $0x41cdcd6500000000
-DATA constants<>+4952(SB)/8, $0x41cdcd6500000000
-DATA constants<>+4960(SB)/8, $0x3fe45f306dc9c883
-DATA constants<>+4968(SB)/8, $0x3fe45f306dc9c883
-DATA constants<>+4976(SB)/8, $0x3fe45f306dc9c883
-DATA constants<>+4984(SB)/8, $0x3fe45f306dc9c883
-DATA constants<>+4992(SB)/8, $0xbff921fb54442d18
-DATA constants<>+5000(SB)/8, $0xbff921fb54442d18
-DATA constants<>+5008(SB)/8, $0xbff921fb54442d18
-DATA constants<>+5016(SB)/8, $0xbff921fb54442d18
-DATA constants<>+5024(SB)/8, $0xbc91a62633145c07
-DATA constants<>+5032(SB)/8, $0xbc91a62633145c07
-DATA constants<>+5040(SB)/8, $0xbc91a62633145c07
-DATA constants<>+5048(SB)/8, $0xbc91a62633145c07
-DATA constants<>+5056(SB)/8, $0x391f1976b7ed8fbc
-DATA constants<>+5064(SB)/8, $0x391f1976b7ed8fbc
-DATA constants<>+5072(SB)/8, $0x391f1976b7ed8fbc
-DATA constants<>+5080(SB)/8, $0x391f1976b7ed8fbc
-DATA constants<>+5088(SB)/8, $0x3ce952c77030ad4a
-DATA constants<>+5096(SB)/8, $0x3ce952c77030ad4a
-DATA constants<>+5104(SB)/8, $0x3ce952c77030ad4a
-DATA constants<>+5112(SB)/8, $0x3ce952c77030ad4a
-DATA constants<>+5120(SB)/8, $0xbd6ae7f3e733b81f
-DATA constants<>+5128(SB)/8, $0xbd6ae7f3e733b81f
-DATA constants<>+5136(SB)/8, $0xbd6ae7f3e733b81f
-DATA constants<>+5144(SB)/8, $0xbd6ae7f3e733b81f
-DATA constants<>+5152(SB)/8, $0xbe5ae64567f544e4
-DATA constants<>+5160(SB)/8, $0xbe5ae64567f544e4
-DATA constants<>+5168(SB)/8, $0xbe5ae64567f544e4
-DATA constants<>+5176(SB)/8, $0xbe5ae64567f544e4
-DATA constants<>+5184(SB)/8, $0xbf2a01a01a01a01a
-DATA constants<>+5192(SB)/8, $0xbf2a01a01a01a01a
-DATA constants<>+5200(SB)/8, $0xbf2a01a01a01a01a
-DATA constants<>+5208(SB)/8, $0xbf2a01a01a01a01a
-DATA constants<>+5216(SB)/8, $0xbfc5555555555555
-DATA constants<>+5224(SB)/8, $0xbfc5555555555555
-DATA constants<>+5232(SB)/8, $0xbfc5555555555555
-DATA constants<>+5240(SB)/8, $0xbfc5555555555555
-DATA constants<>+5248(SB)/8, $0x3d2ae7f3e733b81f
-DATA constants<>+5256(SB)/8, $0x3d2ae7f3e733b81f
-DATA constants<>+5264(SB)/8, $0x3d2ae7f3e733b81f
-DATA constants<>+5272(SB)/8, $0x3d2ae7f3e733b81f
-DATA constants<>+5280(SB)/8, $0xbda93974a8c07c9d
-DATA constants<>+5288(SB)/8, $0xbda93974a8c07c9d
-DATA constants<>+5296(SB)/8, $0xbda93974a8c07c9d
-DATA constants<>+5304(SB)/8, $0xbda93974a8c07c9d
-DATA constants<>+5312(SB)/8, $0xbe927e4fb7789f5c
-DATA constants<>+5320(SB)/8, $0xbe927e4fb7789f5c
-DATA constants<>+5328(SB)/8, $0xbe927e4fb7789f5c
-DATA constants<>+5336(SB)/8, $0xbe927e4fb7789f5c
-DATA constants<>+5344(SB)/8, $0xbf56c16c16c16c17
-DATA constants<>+5352(SB)/8, $0xbf56c16c16c16c17
-DATA constants<>+5360(SB)/8, $0xbf56c16c16c16c17
-DATA constants<>+5368(SB)/8, $0xbf56c16c16c16c17
-DATA constants<>+5376(SB)/8, $0x4338000000000000
-DATA constants<>+5384(SB)/8, $0x4338000000000000
-DATA constants<>+5392(SB)/8, $0x4338000000000000
-DATA constants<>+5400(SB)/8, $0x4338000000000000
-DATA constants<>+5408(SB)/8, $0x41a0000041a00000
-DATA constants<>+5416(SB)/8, $0x41a0000041a00000
-DATA constants<>+5424(SB)/8, $0x41a0000041a00000
-DATA constants<>+5432(SB)/8, $0x41a0000041a00000
-DATA constants<>+5440(SB)/8, $0x4034000000000000
-DATA constants<>+5448(SB)/8, $0x4034000000000000
-DATA constants<>+5456(SB)/8, $0x4034000000000000
-DATA constants<>+5464(SB)/8, $0x4034000000000000
-DATA constants<>+5472(SB)/8, $0xc0800000c0800000
-DATA constants<>+5480(SB)/8, $0xc0800000c0800000
-DATA constants<>+5488(SB)/8, $0xc0800000c0800000
-DATA constants<>+5496(SB)/8, $0xc0800000c0800000
-DATA constants<>+5504(SB)/8, $0x4080000040800000
-DATA constants<>+5512(SB)/8, $0x4080000040800000
-DATA constants<>+5520(SB)/8, $0x4080000040800000
-DATA constants<>+5528(SB)/8, $0x4080000040800000
-DATA constants<>+5536(SB)/8, $0x3609945b3609945b
-DATA constants<>+5544(SB)/8, $0x3609945b3609945b
-DATA constants<>+5552(SB)/8, $0x3609945b3609945b
-DATA constants<>+5560(SB)/8, $0x3609945b3609945b
-DATA constants<>+5568(SB)/8, $0x39955c3539955c35
-DATA constants<>+5576(SB)/8, $0x39955c3539955c35
-DATA constants<>+5584(SB)/8, $0x39955c3539955c35
-DATA constants<>+5592(SB)/8, $0x39955c3539955c35
-DATA constants<>+5600(SB)/8, $0x3b76c7f53b76c7f5
-DATA constants<>+5608(SB)/8, $0x3b76c7f53b76c7f5
-DATA constants<>+5616(SB)/8, $0x3b76c7f53b76c7f5
-DATA constants<>+5624(SB)/8, $0x3b76c7f53b76c7f5
-DATA constants<>+5632(SB)/8, $0x3d580eee3d580eee
-DATA constants<>+5640(SB)/8, $0x3d580eee3d580eee
-DATA constants<>+5648(SB)/8, $0x3d580eee3d580eee
-DATA constants<>+5656(SB)/8, $0x3d580eee3d580eee
-DATA constants<>+5664(SB)/8, $0x3e42f9b03e42f9b0
-DATA constants<>+5672(SB)/8, $0x3e42f9b03e42f9b0
-DATA constants<>+5680(SB)/8, $0x3e42f9b03e42f9b0
-DATA constants<>+5688(SB)/8, $0x3e42f9b03e42f9b0
-DATA constants<>+5696(SB)/8, $0x3f906eba3f906eba
-DATA constants<>+5704(SB)/8, $0x3f906eba3f906eba
-DATA constants<>+5712(SB)/8, $0x3f906eba3f906eba
-DATA constants<>+5720(SB)/8, $0x3f906eba3f906eba
-DATA constants<>+5728(SB)/8, $0x381fc4b4381fc4b4
-DATA constants<>+5736(SB)/8, $0x381fc4b4381fc4b4
-DATA constants<>+5744(SB)/8, $0x381fc4b4381fc4b4
-DATA constants<>+5752(SB)/8, $0x381fc4b4381fc4b4
-DATA constants<>+5760(SB)/8, $0x3a985fec3a985fec
-DATA constants<>+5768(SB)/8, $0x3a985fec3a985fec
-DATA constants<>+5776(SB)/8, $0x3a985fec3a985fec
-DATA constants<>+5784(SB)/8, $0x3a985fec3a985fec
-DATA constants<>+5792(SB)/8, $0x3c7541253c754125
-DATA constants<>+5800(SB)/8, $0x3c7541253c754125
-DATA constants<>+5808(SB)/8, $0x3c7541253c754125
-DATA constants<>+5816(SB)/8, $0x3c7541253c754125
-DATA constants<>+5824(SB)/8, $0x3de9b1db3de9b1db
-DATA constants<>+5832(SB)/8, $0x3de9b1db3de9b1db
-DATA constants<>+5840(SB)/8, $0x3de9b1db3de9b1db
-DATA constants<>+5848(SB)/8, $0x3de9b1db3de9b1db
-DATA constants<>+5856(SB)/8, $0x3f0088023f008802
-DATA constants<>+5864(SB)/8, $0x3f0088023f008802
-DATA constants<>+5872(SB)/8, $0x3f0088023f008802
-DATA constants<>+5880(SB)/8, $0x3f0088023f008802
-DATA constants<>+5888(SB)/8, $0x7e8000007e800000
-DATA constants<>+5896(SB)/8, $0x7e8000007e800000
-DATA constants<>+5904(SB)/8, $0x7e8000007e800000
-DATA constants<>+5912(SB)/8, $0x7e8000007e800000
-DATA constants<>+5920(SB)/8, $0x3ed413cd3ed413cd
-DATA constants<>+5928(SB)/8, $0x3ed413cd3ed413cd
-DATA constants<>+5936(SB)/8, $0x3ed413cd3ed413cd
-DATA constants<>+5944(SB)/8, $0x3ed413cd3ed413cd
-DATA constants<>+5952(SB)/8, $0x3d70f0f13d70f0f1
-DATA constants<>+5960(SB)/8, $0x3d70f0f13d70f0f1
-DATA constants<>+5968(SB)/8, $0x3d70f0f13d70f0f1
-DATA constants<>+5976(SB)/8, $0x3d70f0f13d70f0f1
-DATA constants<>+5984(SB)/8, $0xbd888889bd888889
-DATA constants<>+5992(SB)/8, $0xbd888889bd888889
-DATA constants<>+6000(SB)/8, $0xbd888889bd888889
-DATA constants<>+6008(SB)/8, $0xbd888889bd888889
-DATA constants<>+6016(SB)/8, $0x3d9d89d93d9d89d9
-DATA constants<>+6024(SB)/8, $0x3d9d89d93d9d89d9
-DATA constants<>+6032(SB)/8, $0x3d9d89d93d9d89d9
-DATA constants<>+6040(SB)/8, $0x3d9d89d93d9d89d9
-DATA constants<>+6048(SB)/8, $0xbdba2e8cbdba2e8c
-DATA constants<>+6056(SB)/8, $0xbdba2e8cbdba2e8c
-DATA constants<>+6064(SB)/8, $0xbdba2e8cbdba2e8c
-DATA constants<>+6072(SB)/8, $0xbdba2e8cbdba2e8c
-DATA constants<>+6080(SB)/8, $0x3de38e393de38e39
-DATA constants<>+6088(SB)/8, $0x3de38e393de38e39
-DATA constants<>+6096(SB)/8, $0x3de38e393de38e39
-DATA constants<>+6104(SB)/8, $0x3de38e393de38e39
-DATA constants<>+6112(SB)/8, $0xbe124925be124925
-DATA constants<>+6120(SB)/8, $0xbe124925be124925
-DATA constants<>+6128(SB)/8, $0xbe124925be124925
-DATA constants<>+6136(SB)/8, $0xbe124925be124925
-DATA constants<>+6144(SB)/8, $0x3e4ccccd3e4ccccd
-DATA constants<>+6152(SB)/8, $0x3e4ccccd3e4ccccd
-DATA constants<>+6160(SB)/8, $0x3e4ccccd3e4ccccd
-DATA constants<>+6168(SB)/8, $0x3e4ccccd3e4ccccd
-DATA constants<>+6176(SB)/8, $0xbeaaaaabbeaaaaab
-DATA constants<>+6184(SB)/8, $0xbeaaaaabbeaaaaab
-DATA constants<>+6192(SB)/8, $0xbeaaaaabbeaaaaab
-DATA constants<>+6200(SB)/8, $0xbeaaaaabbeaaaaab
-DATA constants<>+6208(SB)/8, $0x3f490fdb3f490fdb
-DATA constants<>+6216(SB)/8, $0x3f490fdb3f490fdb
-DATA constants<>+6224(SB)/8, $0x3f490fdb3f490fdb
-DATA constants<>+6232(SB)/8, $0x3f490fdb3f490fdb
-DATA constants<>+6240(SB)/8, $0x3fc90fdb3fc90fdb
-DATA constants<>+6248(SB)/8, $0x3fc90fdb3fc90fdb
-DATA constants<>+6256(SB)/8, $0x3fc90fdb3fc90fdb
-DATA constants<>+6264(SB)/8, $0x3fc90fdb3fc90fdb
-DATA constants<>+6272(SB)/8, $0x40490fdb40490fdb
-DATA constants<>+6280(SB)/8, $0x40490fdb40490fdb
-DATA constants<>+6288(SB)/8, $0x40490fdb40490fdb
-DATA constants<>+6296(SB)/8, $0x40490fdb40490fdb
-DATA constants<>+6304(SB)/8, $0x7fd0000000000000
-DATA constants<>+6312(SB)/8, $0x7fd0000000000000
-DATA constants<>+6320(SB)/8, $0x7fd0000000000000
-DATA constants<>+6328(SB)/8, $0x7fd0000000000000
-DATA constants<>+6336(SB)/8, $0x3fda827999fcef32
-DATA constants<>+6344(SB)/8, $0x3fda827999fcef32
-DATA constants<>+6352(SB)/8, $0x3fda827999fcef32
-DATA constants<>+6360(SB)/8, $0x3fda827999fcef32
-DATA constants<>+6368(SB)/8, $0x3f98f9c18f9c18fa
-DATA constants<>+6376(SB)/8, $0x3f98f9c18f9c18fa
-DATA constants<>+6384(SB)/8, $0x3f98f9c18f9c18fa
-DATA constants<>+6392(SB)/8, $0x3f98f9c18f9c18fa
-DATA constants<>+6400(SB)/8, $0xbf9a41a41a41a41a
-DATA constants<>+6408(SB)/8, $0xbf9a41a41a41a41a
-DATA constants<>+6416(SB)/8, $0xbf9a41a41a41a41a
-DATA constants<>+6424(SB)/8, $0xbf9a41a41a41a41a
-DATA constants<>+6432(SB)/8, $0x3f9bacf914c1bad0
-DATA constants<>+6440(SB)/8, $0x3f9bacf914c1bad0
-DATA constants<>+6448(SB)/8, $0x3f9bacf914c1bad0
-DATA constants<>+6456(SB)/8, $0x3f9bacf914c1bad0
-DATA constants<>+6464(SB)/8, $0xbf9d41d41d41d41d
-DATA constants<>+6472(SB)/8, $0xbf9d41d41d41d41d
-DATA constants<>+6480(SB)/8, $0xbf9d41d41d41d41d
-DATA constants<>+6488(SB)/8, $0xbf9d41d41d41d41d
-DATA constants<>+6496(SB)/8, $0x3f9f07c1f07c1f08
-DATA constants<>+6504(SB)/8, $0x3f9f07c1f07c1f08
-DATA constants<>+6512(SB)/8, $0x3f9f07c1f07c1f08
-DATA constants<>+6520(SB)/8, $0x3f9f07c1f07c1f08
-DATA constants<>+6528(SB)/8, $0xbfa0842108421084
-DATA constants<>+6536(SB)/8, $0xbfa0842108421084
-DATA constants<>+6544(SB)/8, $0xbfa0842108421084
-DATA constants<>+6552(SB)/8, $0xbfa0842108421084
-DATA constants<>+6560(SB)/8, $0x3fa1a7b9611a7b96
-DATA constants<>+6568(SB)/8, $0x3fa1a7b9611a7b96
-DATA constants<>+6576(SB)/8, $0x3fa1a7b9611a7b96
-DATA constants<>+6584(SB)/8, $0x3fa1a7b9611a7b96
-DATA constants<>+6592(SB)/8, $0xbfa2f684bda12f68
-DATA constants<>+6600(SB)/8, $0xbfa2f684bda12f68
-DATA constants<>+6608(SB)/8, $0xbfa2f684bda12f68
-DATA constants<>+6616(SB)/8, $0xbfa2f684bda12f68
-DATA constants<>+6624(SB)/8, $0x3fa47ae147ae147b
-DATA constants<>+6632(SB)/8, $0x3fa47ae147ae147b
-DATA constants<>+6640(SB)/8, $0x3fa47ae147ae147b
-DATA constants<>+6648(SB)/8, $0x3fa47ae147ae147b
-DATA constants<>+6656(SB)/8, $0xbfa642c8590b2164
-DATA constants<>+6664(SB)/8, $0xbfa642c8590b2164
-DATA constants<>+6672(SB)/8, $0xbfa642c8590b2164
-DATA constants<>+6680(SB)/8, $0xbfa642c8590b2164
-DATA constants<>+6688(SB)/8, $0x3fa8618618618618
-DATA constants<>+6696(SB)/8, $0x3fa8618618618618
-DATA constants<>+6704(SB)/8, $0x3fa8618618618618
-DATA constants<>+6712(SB)/8, $0x3fa8618618618618
-DATA constants<>+6720(SB)/8, $0xbfaaf286bca1af28
-DATA constants<>+6728(SB)/8, $0xbfaaf286bca1af28
-DATA constants<>+6736(SB)/8, $0xbfaaf286bca1af28
-DATA constants<>+6744(SB)/8, $0xbfaaf286bca1af28
-DATA constants<>+6752(SB)/8, $0x3fae1e1e1e1e1e1e
-DATA constants<>+6760(SB)/8, $0x3fae1e1e1e1e1e1e
-DATA constants<>+6768(SB)/8, $0x3fae1e1e1e1e1e1e
-DATA constants<>+6776(SB)/8, $0x3fae1e1e1e1e1e1e
-DATA constants<>+6784(SB)/8, $0xbfb1111111111111
-DATA constants<>+6792(SB)/8, $0xbfb1111111111111
-DATA constants<>+6800(SB)/8, $0xbfb1111111111111
-DATA constants<>+6808(SB)/8, $0xbfb1111111111111
-DATA constants<>+6816(SB)/8, $0x3fb3b13b13b13b14
-DATA constants<>+6824(SB)/8, $0x3fb3b13b13b13b14
-DATA constants<>+6832(SB)/8, $0x3fb3b13b13b13b14
-DATA constants<>+6840(SB)/8, $0x3fb3b13b13b13b14
-DATA constants<>+6848(SB)/8, $0xbfb745d1745d1746
-DATA constants<>+6856(SB)/8, $0xbfb745d1745d1746
-DATA constants<>+6864(SB)/8, $0xbfb745d1745d1746
-DATA constants<>+6872(SB)/8, $0xbfb745d1745d1746
-DATA constants<>+6880(SB)/8, $0x3fbc71c71c71c71c
-DATA constants<>+6888(SB)/8, $0x3fbc71c71c71c71c
-DATA constants<>+6896(SB)/8, $0x3fbc71c71c71c71c
-DATA constants<>+6904(SB)/8, $0x3fbc71c71c71c71c
-DATA constants<>+6912(SB)/8, $0xbfc2492492492492
-DATA constants<>+6920(SB)/8, $0xbfc2492492492492
-DATA constants<>+6928(SB)/8, $0xbfc2492492492492
-DATA constants<>+6936(SB)/8, $0xbfc2492492492492
-DATA constants<>+6944(SB)/8, $0x3fc999999999999a
-DATA constants<>+6952(SB)/8, $0x3fc999999999999a
-DATA constants<>+6960(SB)/8, $0x3fc999999999999a
-DATA constants<>+6968(SB)/8, $0x3fc999999999999a
-DATA constants<>+6976(SB)/8, $0xbfd5555555555555
-DATA constants<>+6984(SB)/8, $0xbfd5555555555555
-DATA constants<>+6992(SB)/8, $0xbfd5555555555555
-DATA constants<>+7000(SB)/8, $0xbfd5555555555555
-DATA constants<>+7008(SB)/8, $0x3fe921fb54442d18
-DATA constants<>+7016(SB)/8, $0x3fe921fb54442d18
-DATA constants<>+7024(SB)/8, $0x3fe921fb54442d18
-DATA constants<>+7032(SB)/8, $0x3fe921fb54442d18
-DATA constants<>+7040(SB)/8, $0x3ff921fb54442d18
-DATA constants<>+7048(SB)/8, $0x3ff921fb54442d18
-DATA constants<>+7056(SB)/8, $0x3ff921fb54442d18
-DATA constants<>+7064(SB)/8, $0x3ff921fb54442d18
-DATA constants<>+7072(SB)/8, $0x400921fb54442d18
-DATA constants<>+7080(SB)/8, $0x400921fb54442d18
-DATA constants<>+7088(SB)/8, $0x400921fb54442d18
-DATA constants<>+7096(SB)/8, $0x400921fb54442d18
-GLOBL constants<>(SB), RODATA|NOPTR, $7104
+DATA constants<>+256(SB)/8, $0x4310000000000000
+DATA constants<>+264(SB)/8, $0x4310000000000000
+DATA constants<>+272(SB)/8, $0x4310000000000000
+DATA constants<>+280(SB)/8, $0x4310000000000000
+DATA constants<>+288(SB)/8, $0x3feffffffffffff8
+DATA constants<>+296(SB)/8, $0x3feffffffffffff8
+DATA constants<>+304(SB)/8, $0x3feffffffffffff8
+DATA constants<>+312(SB)/8, $0x3feffffffffffff8
+DATA constants<>+320(SB)/8, $0x0000000000000001
+DATA constants<>+328(SB)/8, $0x0000000000000001
+DATA constants<>+336(SB)/8, $0x0000000000000001
+DATA constants<>+344(SB)/8, $0x0000000000000001
+DATA constants<>+352(SB)/8, $0x4b0000004b000000
+DATA constants<>+360(SB)/8, $0x4b0000004b000000
+DATA constants<>+368(SB)/8, $0x4b0000004b000000
+DATA constants<>+376(SB)/8, $0x4b0000004b000000
+DATA constants<>+384(SB)/8, $0x4330000000000000
+DATA constants<>+392(SB)/8, $0x4330000000000000
+DATA constants<>+400(SB)/8, $0x4330000000000000
+DATA constants<>+408(SB)/8, $0x4330000000000000
+DATA constants<>+416(SB)/8, $0xbf800000bf800000
+DATA constants<>+424(SB)/8, $0xbf800000bf800000
+DATA constants<>+432(SB)/8, $0xbf800000bf800000
+DATA constants<>+440(SB)/8, $0xbf800000bf800000
+DATA constants<>+448(SB)/8, $0x4a0000004a000000
+DATA constants<>+456(SB)/8, $0x4a0000004a000000
+DATA constants<>+464(SB)/8, $0x4a0000004a000000
+DATA constants<>+472(SB)/8, $0x4a0000004a000000
+DATA constants<>+480(SB)/8, $0x3f0000003f000000
+DATA constants<>+488(SB)/8, $0x3f0000003f000000
+DATA constants<>+496(SB)/8, $0x3f0000003f000000
+DATA constants<>+504(SB)/8, $0x3f0000003f000000
+DATA constants<>+512(SB)/8, $0x3f8000003f800000
+DATA constants<>+520(SB)/8, $0x3f8000003f800000
+DATA constants<>+528(SB)/8, $0x3f8000003f800000
+DATA constants<>+536(SB)/8, $0x3f8000003f800000
+DATA constants<>+544(SB)/8, $0xbff0000000000000
+DATA constants<>+552(SB)/8, $0xbff0000000000000
+DATA constants<>+560(SB)/8, $0xbff0000000000000
+DATA constants<>+568(SB)/8, $0xbff0000000000000
+DATA constants<>+576(SB)/8, $0x3fe0000000000000
+DATA constants<>+584(SB)/8, $0x3fe0000000000000
+DATA constants<>+592(SB)/8, $0x3fe0000000000000
+DATA constants<>+600(SB)/8, $0x3fe0000000000000
+DATA constants<>+608(SB)/8, $0x3ff0000000000000
+DATA constants<>+616(SB)/8, $0x3ff0000000000000
+DATA constants<>+624(SB)/8, $0x3ff0000000000000
+DATA constants<>+632(SB)/8, $0x3ff0000000000000
+DATA constants<>+640(SB)/8, $0x004afb0d004afb0d
+DATA constants<>+648(SB)/8, $0x004afb0d004afb0d
+DATA constants<>+656(SB)/8, $0x004afb0d004afb0d
+DATA constants<>+664(SB)/8, $0x004afb0d004afb0d
+DATA constants<>+672(SB)/8, $0xcb00007fcb00007f
+DATA constants<>+680(SB)/8, $0xcb00007fcb00007f
+DATA constants<>+688(SB)/8, $0xcb00007fcb00007f
+DATA constants<>+696(SB)/8, $0xcb00007fcb00007f
+DATA constants<>+704(SB)/8, $0x007fffff007fffff
+DATA constants<>+712(SB)/8, $0x007fffff007fffff
+DATA constants<>+720(SB)/8, $0x007fffff007fffff
+DATA constants<>+728(SB)/8, $0x007fffff007fffff
+DATA constants<>+736(SB)/8, $0x3f3504f33f3504f3
+DATA constants<>+744(SB)/8, $0x3f3504f33f3504f3
+DATA constants<>+752(SB)/8, $0x3f3504f33f3504f3
+DATA constants<>+760(SB)/8, $0x3f3504f33f3504f3
+DATA constants<>+768(SB)/8, $0x4000000040000000
+DATA constants<>+776(SB)/8, $0x4000000040000000
+DATA constants<>+784(SB)/8, $0x4000000040000000
+DATA constants<>+792(SB)/8, $0x4000000040000000
+DATA constants<>+800(SB)/8, $0xc0000000c0000000
+DATA constants<>+808(SB)/8, $0xc0000000c0000000
+DATA constants<>+816(SB)/8, $0xc0000000c0000000
+DATA constants<>+824(SB)/8, $0xc0000000c0000000
+DATA constants<>+832(SB)/8, $0x4038aa3b4038aa3b
+DATA constants<>+840(SB)/8, $0x4038aa3b4038aa3b
+DATA constants<>+848(SB)/8, $0x4038aa3b4038aa3b
+DATA constants<>+856(SB)/8, $0x4038aa3b4038aa3b
+DATA constants<>+864(SB)/8, $0x3e864d423e864d42
+DATA constants<>+872(SB)/8, $0x3e864d423e864d42
+DATA constants<>+880(SB)/8, $0x3e864d423e864d42
+DATA constants<>+888(SB)/8, $0x3e864d423e864d42
+DATA constants<>+896(SB)/8, $0x3ea4258a3ea4258a
+DATA constants<>+904(SB)/8, $0x3ea4258a3ea4258a
+DATA constants<>+912(SB)/8, $0x3ea4258a3ea4258a
+DATA constants<>+920(SB)/8, $0x3ea4258a3ea4258a
+DATA constants<>+928(SB)/8, $0x3ed30bb13ed30bb1
+DATA constants<>+936(SB)/8, $0x3ed30bb13ed30bb1
+DATA constants<>+944(SB)/8, $0x3ed30bb13ed30bb1
+DATA constants<>+952(SB)/8, $0x3ed30bb13ed30bb1
+DATA constants<>+960(SB)/8, $0x3f13bb633f13bb63
+DATA constants<>+968(SB)/8, $0x3f13bb633f13bb63
+DATA constants<>+976(SB)/8, $0x3f13bb633f13bb63
+DATA constants<>+984(SB)/8, $0x3f13bb633f13bb63
+DATA constants<>+992(SB)/8, $0x3f76384f3f76384f
+DATA constants<>+1000(SB)/8, $0x3f76384f3f76384f
+DATA constants<>+1008(SB)/8, $0x3f76384f3f76384f
+DATA constants<>+1016(SB)/8, $0x3f76384f3f76384f
+DATA constants<>+1024(SB)/8, $0x3325706033257060
+DATA constants<>+1032(SB)/8, $0x3325706033257060
+DATA constants<>+1040(SB)/8, $0x3325706033257060
+DATA constants<>+1048(SB)/8, $0x3325706033257060
+DATA constants<>+1056(SB)/8, $0xc3480000c3480000
+DATA constants<>+1064(SB)/8, $0xc3480000c3480000
+DATA constants<>+1072(SB)/8, $0xc3480000c3480000
+DATA constants<>+1080(SB)/8, $0xc3480000c3480000
+DATA constants<>+1088(SB)/8, $0x4348000043480000
+DATA constants<>+1096(SB)/8, $0x4348000043480000
+DATA constants<>+1104(SB)/8, $0x4348000043480000
+DATA constants<>+1112(SB)/8, $0x4348000043480000
+DATA constants<>+1120(SB)/8, $0x35b1601135b16011
+DATA constants<>+1128(SB)/8, $0x35b1601135b16011
+DATA constants<>+1136(SB)/8, $0x35b1601135b16011
+DATA constants<>+1144(SB)/8, $0x35b1601135b16011
+DATA constants<>+1152(SB)/8, $0x377fe5fe377fe5fe
+DATA constants<>+1160(SB)/8, $0x377fe5fe377fe5fe
+DATA constants<>+1168(SB)/8, $0x377fe5fe377fe5fe
+DATA constants<>+1176(SB)/8, $0x377fe5fe377fe5fe
+DATA constants<>+1184(SB)/8, $0x3921848939218489
+DATA constants<>+1192(SB)/8, $0x3921848939218489
+DATA constants<>+1200(SB)/8, $0x3921848939218489
+DATA constants<>+1208(SB)/8, $0x3921848939218489
+DATA constants<>+1216(SB)/8, $0x3aaec3ff3aaec3ff
+DATA constants<>+1224(SB)/8, $0x3aaec3ff3aaec3ff
+DATA constants<>+1232(SB)/8, $0x3aaec3ff3aaec3ff
+DATA constants<>+1240(SB)/8, $0x3aaec3ff3aaec3ff
+DATA constants<>+1248(SB)/8, $0x3c1d955b3c1d955b
+DATA constants<>+1256(SB)/8, $0x3c1d955b3c1d955b
+DATA constants<>+1264(SB)/8, $0x3c1d955b3c1d955b
+DATA constants<>+1272(SB)/8, $0x3c1d955b3c1d955b
+DATA constants<>+1280(SB)/8, $0x3d6358473d635847
+DATA constants<>+1288(SB)/8, $0x3d6358473d635847
+DATA constants<>+1296(SB)/8, $0x3d6358473d635847
+DATA constants<>+1304(SB)/8, $0x3d6358473d635847
+DATA constants<>+1312(SB)/8, $0x3e75fdf03e75fdf0
+DATA constants<>+1320(SB)/8, $0x3e75fdf03e75fdf0
+DATA constants<>+1328(SB)/8, $0x3e75fdf03e75fdf0
+DATA constants<>+1336(SB)/8, $0x3e75fdf03e75fdf0
+DATA constants<>+1344(SB)/8, $0xb102e308b102e308
+DATA constants<>+1352(SB)/8, $0xb102e308b102e308
+DATA constants<>+1360(SB)/8, $0xb102e308b102e308
+DATA constants<>+1368(SB)/8, $0xb102e308b102e308
+DATA constants<>+1376(SB)/8, $0x3f3172183f317218
+DATA constants<>+1384(SB)/8, $0x3f3172183f317218
+DATA constants<>+1392(SB)/8, $0x3f3172183f317218
+DATA constants<>+1400(SB)/8, $0x3f3172183f317218
+DATA constants<>+1408(SB)/8, $0x0080000000800000
+DATA constants<>+1416(SB)/8, $0x0080000000800000
+DATA constants<>+1424(SB)/8, $0x0080000000800000
+DATA constants<>+1432(SB)/8, $0x0080000000800000
+DATA constants<>+1440(SB)/8, $0x7f8000007f800000
+DATA constants<>+1448(SB)/8, $0x7f8000007f800000
+DATA constants<>+1456(SB)/8, $0x7f8000007f800000
+DATA constants<>+1464(SB)/8, $0x7f8000007f800000
+DATA constants<>+1472(SB)/8, $0x7fc000007fc00000
+DATA constants<>+1480(SB)/8, $0x7fc000007fc00000
+DATA constants<>+1488(SB)/8, $0x7fc000007fc00000
+DATA constants<>+1496(SB)/8, $0x7fc000007fc00000
+DATA constants<>+1504(SB)/8, $0x00095f619980c433
+DATA constants<>+1512(SB)/8, $0x00095f619980c433
+DATA constants<>+1520(SB)/8, $0x00095f619980c433
+DATA constants<>+1528(SB)/8, $0x00095f619980c433
+DATA constants<>+1536(SB)/8, $0xc3300000000003ff
+DATA constants<>+1544(SB)/8, $0xc3300000000003ff
+DATA constants<>+1552(SB)/8, $0xc3300000000003ff
+DATA constants<>+1560(SB)/8, $0xc3300000000003ff
+DATA constants<>+1568(SB)/8, $0x000fffffffffffff
+DATA constants<>+1576(SB)/8, $0x000fffffffffffff
+DATA constants<>+1584(SB)/8, $0x000fffffffffffff
+DATA constants<>+1592(SB)/8, $0x000fffffffffffff
+DATA constants<>+1600(SB)/8, $0x3fe6a09e667f3bcd
+DATA constants<>+1608(SB)/8, $0x3fe6a09e667f3bcd
+DATA constants<>+1616(SB)/8, $0x3fe6a09e667f3bcd
+DATA constants<>+1624(SB)/8, $0x3fe6a09e667f3bcd
+DATA constants<>+1632(SB)/8, $0x4000000000000000
+DATA constants<>+1640(SB)/8, $0x4000000000000000
+DATA constants<>+1648(SB)/8, $0x4000000000000000
+DATA constants<>+1656(SB)/8, $0x4000000000000000
+DATA constants<>+1664(SB)/8, $0xc000000000000000
+DATA constants<>+1672(SB)/8, $0xc000000000000000
+DATA constants<>+1680(SB)/8, $0xc000000000000000
+DATA constants<>+1688(SB)/8, $0xc000000000000000
+DATA constants<>+1696(SB)/8, $0x40071547652b82fe
+DATA constants<>+1704(SB)/8, $0x40071547652b82fe
+DATA constants<>+1712(SB)/8, $0x40071547652b82fe
+DATA constants<>+1720(SB)/8, $0x40071547652b82fe
+DATA constants<>+1728(SB)/8, $0x3fc00ecd7e080215
+DATA constants<>+1736(SB)/8, $0x3fc00ecd7e080215
+DATA constants<>+1744(SB)/8, $0x3fc00ecd7e080215
+DATA constants<>+1752(SB)/8, $0x3fc00ecd7e080215
+DATA constants<>+1760(SB)/8, $0x3fc1964ec6fc9491
+DATA constants<>+1768(SB)/8, $0x3fc1964ec6fc9491
+DATA constants<>+1776(SB)/8, $0x3fc1964ec6fc9491
+DATA constants<>+1784(SB)/8, $0x3fc1964ec6fc9491
+DATA constants<>+1792(SB)/8, $0x3fc3703c1f4d0ffe
+DATA constants<>+1800(SB)/8, $0x3fc3703c1f4d0ffe
+DATA constants<>+1808(SB)/8, $0x3fc3703c1f4d0ffe
+DATA constants<>+1816(SB)/8, $0x3fc3703c1f4d0ffe
+DATA constants<>+1824(SB)/8, $0x3fc5b9ac9b743f0d
+DATA constants<>+1832(SB)/8, $0x3fc5b9ac9b743f0d
+DATA constants<>+1840(SB)/8, $0x3fc5b9ac9b743f0d
+DATA constants<>+1848(SB)/8, $0x3fc5b9ac9b743f0d
+DATA constants<>+1856(SB)/8, $0x3fc89f3b1694cffe
+DATA constants<>+1864(SB)/8, $0x3fc89f3b1694cffe
+DATA constants<>+1872(SB)/8, $0x3fc89f3b1694cffe
+DATA constants<>+1880(SB)/8, $0x3fc89f3b1694cffe
+DATA constants<>+1888(SB)/8, $0x3fcc68f568d31760
+DATA constants<>+1896(SB)/8, $0x3fcc68f568d31760
+DATA constants<>+1904(SB)/8, $0x3fcc68f568d31760
+DATA constants<>+1912(SB)/8, $0x3fcc68f568d31760
+DATA constants<>+1920(SB)/8, $0x3fd0c9a84994022d
+DATA constants<>+1928(SB)/8, $0x3fd0c9a84994022d
+DATA constants<>+1936(SB)/8, $0x3fd0c9a84994022d
+DATA constants<>+1944(SB)/8, $0x3fd0c9a84994022d
+DATA constants<>+1952(SB)/8, $0x3fd484b13d7c02a9
+DATA constants<>+1960(SB)/8, $0x3fd484b13d7c02a9
+DATA constants<>+1968(SB)/8, $0x3fd484b13d7c02a9
+DATA constants<>+1976(SB)/8, $0x3fd484b13d7c02a9
+DATA constants<>+1984(SB)/8, $0x3fda61762a7aded9
+DATA constants<>+1992(SB)/8, $0x3fda61762a7aded9
+DATA constants<>+2000(SB)/8, $0x3fda61762a7aded9
+DATA constants<>+2008(SB)/8, $0x3fda61762a7aded9
+DATA constants<>+2016(SB)/8, $0x3fe2776c50ef9bfe
+DATA constants<>+2024(SB)/8, $0x3fe2776c50ef9bfe
+DATA constants<>+2032(SB)/8, $0x3fe2776c50ef9bfe
+DATA constants<>+2040(SB)/8, $0x3fe2776c50ef9bfe
+DATA constants<>+2048(SB)/8, $0x3feec709dc3a03fd
+DATA constants<>+2056(SB)/8, $0x3feec709dc3a03fd
+DATA constants<>+2064(SB)/8, $0x3feec709dc3a03fd
+DATA constants<>+2072(SB)/8, $0x3feec709dc3a03fd
+DATA constants<>+2080(SB)/8, $0x3c8777d0ffda0d24
+DATA constants<>+2088(SB)/8, $0x3c8777d0ffda0d24
+DATA constants<>+2096(SB)/8, $0x3c8777d0ffda0d24
+DATA constants<>+2104(SB)/8, $0x3c8777d0ffda0d24
+DATA constants<>+2112(SB)/8, $0xc097700000000000
+DATA constants<>+2120(SB)/8, $0xc097700000000000
+DATA constants<>+2128(SB)/8, $0xc097700000000000
+DATA constants<>+2136(SB)/8, $0xc097700000000000
+DATA constants<>+2144(SB)/8, $0x4097700000000000
+DATA constants<>+2152(SB)/8, $0x4097700000000000
+DATA constants<>+2160(SB)/8, $0x4097700000000000
+DATA constants<>+2168(SB)/8, $0x4097700000000000
+DATA constants<>+2176(SB)/8, $0x3d3314964d5878a6
+DATA constants<>+2184(SB)/8, $0x3d3314964d5878a6
+DATA constants<>+2192(SB)/8, $0x3d3314964d5878a6
+DATA constants<>+2200(SB)/8, $0x3d3314964d5878a6
+DATA constants<>+2208(SB)/8, $0x3d7816193166d0f9
+DATA constants<>+2216(SB)/8, $0x3d7816193166d0f9
+DATA constants<>+2224(SB)/8, $0x3d7816193166d0f9
+DATA constants<>+2232(SB)/8, $0x3d7816193166d0f9
+DATA constants<>+2240(SB)/8, $0x3dbc3bd650fc2983
+DATA constants<>+2248(SB)/8, $0x3dbc3bd650fc2983
+DATA constants<>+2256(SB)/8, $0x3dbc3bd650fc2983
+DATA constants<>+2264(SB)/8, $0x3dbc3bd650fc2983
+DATA constants<>+2272(SB)/8, $0x3dfe8cac7351bb21
+DATA constants<>+2280(SB)/8, $0x3dfe8cac7351bb21
+DATA constants<>+2288(SB)/8, $0x3dfe8cac7351bb21
+DATA constants<>+2296(SB)/8, $0x3dfe8cac7351bb21
+DATA constants<>+2304(SB)/8, $0x3e3e4cf5158b8ec7
+DATA constants<>+2312(SB)/8, $0x3e3e4cf5158b8ec7
+DATA constants<>+2320(SB)/8, $0x3e3e4cf5158b8ec7
+DATA constants<>+2328(SB)/8, $0x3e3e4cf5158b8ec7
+DATA constants<>+2336(SB)/8, $0x3e7b5253d395e7c2
+DATA constants<>+2344(SB)/8, $0x3e7b5253d395e7c2
+DATA constants<>+2352(SB)/8, $0x3e7b5253d395e7c2
+DATA constants<>+2360(SB)/8, $0x3e7b5253d395e7c2
+DATA constants<>+2368(SB)/8, $0x3eb62c0223a5c823
+DATA constants<>+2376(SB)/8, $0x3eb62c0223a5c823
+DATA constants<>+2384(SB)/8, $0x3eb62c0223a5c823
+DATA constants<>+2392(SB)/8, $0x3eb62c0223a5c823
+DATA constants<>+2400(SB)/8, $0x3eeffcbfc588b0c5
+DATA constants<>+2408(SB)/8, $0x3eeffcbfc588b0c5
+DATA constants<>+2416(SB)/8, $0x3eeffcbfc588b0c5
+DATA constants<>+2424(SB)/8, $0x3eeffcbfc588b0c5
+DATA constants<>+2432(SB)/8, $0x3f2430912f86c786
+DATA constants<>+2440(SB)/8, $0x3f2430912f86c786
+DATA constants<>+2448(SB)/8, $0x3f2430912f86c786
+DATA constants<>+2456(SB)/8, $0x3f2430912f86c786
+DATA constants<>+2464(SB)/8, $0x3f55d87fe78a6730
+DATA constants<>+2472(SB)/8, $0x3f55d87fe78a6730
+DATA constants<>+2480(SB)/8, $0x3f55d87fe78a6730
+DATA constants<>+2488(SB)/8, $0x3f55d87fe78a6730
+DATA constants<>+2496(SB)/8, $0x3f83b2ab6fba4e77
+DATA constants<>+2504(SB)/8, $0x3f83b2ab6fba4e77
+DATA constants<>+2512(SB)/8, $0x3f83b2ab6fba4e77
+DATA constants<>+2520(SB)/8, $0x3f83b2ab6fba4e77
+DATA constants<>+2528(SB)/8, $0x3fac6b08d704a0bf
+DATA constants<>+2536(SB)/8, $0x3fac6b08d704a0bf
+DATA constants<>+2544(SB)/8, $0x3fac6b08d704a0bf
+DATA constants<>+2552(SB)/8, $0x3fac6b08d704a0bf
+DATA constants<>+2560(SB)/8, $0x3fcebfbdff82c58e
+DATA constants<>+2568(SB)/8, $0x3fcebfbdff82c58e
+DATA constants<>+2576(SB)/8, $0x3fcebfbdff82c58e
+DATA constants<>+2584(SB)/8, $0x3fcebfbdff82c58e
+DATA constants<>+2592(SB)/8, $0x3c7abc9e3b39803f
+DATA constants<>+2600(SB)/8, $0x3c7abc9e3b39803f
+DATA constants<>+2608(SB)/8, $0x3c7abc9e3b39803f
+DATA constants<>+2616(SB)/8, $0x3c7abc9e3b39803f
+DATA constants<>+2624(SB)/8, $0x3fe62e42fefa39ef
+DATA constants<>+2632(SB)/8, $0x3fe62e42fefa39ef
+DATA constants<>+2640(SB)/8, $0x3fe62e42fefa39ef
+DATA constants<>+2648(SB)/8, $0x3fe62e42fefa39ef
+DATA constants<>+2656(SB)/8, $0x0010000000000000
+DATA constants<>+2664(SB)/8, $0x0010000000000000
+DATA constants<>+2672(SB)/8, $0x0010000000000000
+DATA constants<>+2680(SB)/8, $0x0010000000000000
+DATA constants<>+2688(SB)/8, $0x7ff0000000000000
+DATA constants<>+2696(SB)/8, $0x7ff0000000000000
+DATA constants<>+2704(SB)/8, $0x7ff0000000000000
+DATA constants<>+2712(SB)/8, $0x7ff0000000000000
+DATA constants<>+2720(SB)/8, $0x7ff8000000000001
+DATA constants<>+2728(SB)/8, $0x7ff8000000000001
+DATA constants<>+2736(SB)/8, $0x7ff8000000000001
+DATA constants<>+2744(SB)/8, $0x7ff8000000000001
+DATA constants<>+2752(SB)/8, $0x0101010101010101
+DATA constants<>+2760(SB)/8, $0x0101010101010101
+DATA constants<>+2768(SB)/8, $0x0101010101010101
+DATA constants<>+2776(SB)/8, $0x0101010101010101
+DATA constants<>+2784(SB)/8, $0xffffffffffffffff
+DATA constants<>+2792(SB)/8, $0xffffffffffffffff
+DATA constants<>+2800(SB)/8, $0xffffffffffffffff
+DATA constants<>+2808(SB)/8, $0xffffffffffffffff
+DATA constants<>+2816(SB)/8, $0x00000000d256d193
+DATA constants<>+2824(SB)/8, $0x00000000d256d193
+DATA constants<>+2832(SB)/8, $0x00000000d256d193
+DATA constants<>+2840(SB)/8, $0x00000000d256d193
+DATA constants<>+2848(SB)/8, $0x000000009e3779b9
+DATA constants<>+2856(SB)/8, $0x000000009e3779b9
+DATA constants<>+2864(SB)/8, $0x000000009e3779b9
+DATA constants<>+2872(SB)/8, $0x000000009e3779b9
+DATA constants<>+2880(SB)/8, $0x00000000ffffffff
+DATA constants<>+2888(SB)/8, $0x00000000ffffffff
+DATA constants<>+2896(SB)/8, $0x00000000ffffffff
+DATA constants<>+2904(SB)/8, $0x00000000ffffffff
+DATA constants<>+2912(SB)/8, $0xc3160000c3160000
+DATA constants<>+2920(SB)/8, $0xc3160000c3160000
+DATA constants<>+2928(SB)/8, $0xc3160000c3160000
+DATA constants<>+2936(SB)/8, $0xc3160000c3160000
+DATA constants<>+2944(SB)/8, $0x4316000043160000
+DATA constants<>+2952(SB)/8, $0x4316000043160000
+DATA constants<>+2960(SB)/8, $0x4316000043160000
+DATA constants<>+2968(SB)/8, $0x4316000043160000
+DATA constants<>+2976(SB)/8, $0x3fb8aa3b3fb8aa3b
+DATA constants<>+2984(SB)/8, $0x3fb8aa3b3fb8aa3b
+DATA constants<>+2992(SB)/8, $0x3fb8aa3b3fb8aa3b
+DATA constants<>+3000(SB)/8, $0x3fb8aa3b3fb8aa3b
+DATA constants<>+3008(SB)/8, $0xbf317218bf317218
+DATA constants<>+3016(SB)/8, $0xbf317218bf317218
+DATA constants<>+3024(SB)/8, $0xbf317218bf317218
+DATA constants<>+3032(SB)/8, $0xbf317218bf317218
+DATA constants<>+3040(SB)/8, $0x3102e3083102e308
+DATA constants<>+3048(SB)/8, $0x3102e3083102e308
+DATA constants<>+3056(SB)/8, $0x3102e3083102e308
+DATA constants<>+3064(SB)/8, $0x3102e3083102e308
+DATA constants<>+3072(SB)/8, $0x39500d0139500d01
+DATA constants<>+3080(SB)/8, $0x39500d0139500d01
+DATA constants<>+3088(SB)/8, $0x39500d0139500d01
+DATA constants<>+3096(SB)/8, $0x39500d0139500d01
+DATA constants<>+3104(SB)/8, $0x3ab60b613ab60b61
+DATA constants<>+3112(SB)/8, $0x3ab60b613ab60b61
+DATA constants<>+3120(SB)/8, $0x3ab60b613ab60b61
+DATA constants<>+3128(SB)/8, $0x3ab60b613ab60b61
+DATA constants<>+3136(SB)/8, $0x3c0888893c088889
+DATA constants<>+3144(SB)/8, $0x3c0888893c088889
+DATA constants<>+3152(SB)/8, $0x3c0888893c088889
+DATA constants<>+3160(SB)/8, $0x3c0888893c088889
+DATA constants<>+3168(SB)/8, $0x3d2aaaab3d2aaaab
+DATA constants<>+3176(SB)/8, $0x3d2aaaab3d2aaaab
+DATA constants<>+3184(SB)/8, $0x3d2aaaab3d2aaaab
+DATA constants<>+3192(SB)/8, $0x3d2aaaab3d2aaaab
+DATA constants<>+3200(SB)/8, $0x3e2aaaab3e2aaaab
+DATA constants<>+3208(SB)/8, $0x3e2aaaab3e2aaaab
+DATA constants<>+3216(SB)/8, $0x3e2aaaab3e2aaaab
+DATA constants<>+3224(SB)/8, $0x3e2aaaab3e2aaaab
+DATA constants<>+3232(SB)/8, $0xc08f400000000000
+DATA constants<>+3240(SB)/8, $0xc08f400000000000
+DATA constants<>+3248(SB)/8, $0xc08f400000000000
+DATA constants<>+3256(SB)/8, $0xc08f400000000000
+DATA constants<>+3264(SB)/8, $0x408f400000000000
+DATA constants<>+3272(SB)/8, $0x408f400000000000
+DATA constants<>+3280(SB)/8, $0x408f400000000000
+DATA constants<>+3288(SB)/8, $0x408f400000000000
+DATA constants<>+3296(SB)/8, $0x3ff71547652b82fe
+DATA constants<>+3304(SB)/8, $0x3ff71547652b82fe
+DATA constants<>+3312(SB)/8, $0x3ff71547652b82fe
+DATA constants<>+3320(SB)/8, $0x3ff71547652b82fe
+DATA constants<>+3328(SB)/8, $0xbfe62e42fefa39ef
+DATA constants<>+3336(SB)/8, $0xbfe62e42fefa39ef
+DATA constants<>+3344(SB)/8, $0xbfe62e42fefa39ef
+DATA constants<>+3352(SB)/8, $0xbfe62e42fefa39ef
+DATA constants<>+3360(SB)/8, $0xbc7abc9e3b39803f
+DATA constants<>+3368(SB)/8, $0xbc7abc9e3b39803f
+DATA constants<>+3376(SB)/8, $0xbc7abc9e3b39803f
+DATA constants<>+3384(SB)/8, $0xbc7abc9e3b39803f
+DATA constants<>+3392(SB)/8, $0x3de6124613a86d09
+DATA constants<>+3400(SB)/8, $0x3de6124613a86d09
+DATA constants<>+3408(SB)/8, $0x3de6124613a86d09
+DATA constants<>+3416(SB)/8, $0x3de6124613a86d09
+DATA constants<>+3424(SB)/8, $0x3e21eed8eff8d898
+DATA constants<>+3432(SB)/8, $0x3e21eed8eff8d898
+DATA constants<>+3440(SB)/8, $0x3e21eed8eff8d898
+DATA constants<>+3448(SB)/8, $0x3e21eed8eff8d898
+DATA constants<>+3456(SB)/8, $0x3e5ae64567f544e4
+DATA constants<>+3464(SB)/8, $0x3e5ae64567f544e4
+DATA constants<>+3472(SB)/8, $0x3e5ae64567f544e4
+DATA constants<>+3480(SB)/8, $0x3e5ae64567f544e4
+DATA constants<>+3488(SB)/8, $0x3e927e4fb7789f5c
+DATA constants<>+3496(SB)/8, $0x3e927e4fb7789f5c
+DATA constants<>+3504(SB)/8, $0x3e927e4fb7789f5c
+DATA constants<>+3512(SB)/8, $0x3e927e4fb7789f5c
+DATA constants<>+3520(SB)/8, $0x3ec71de3a556c734
+DATA constants<>+3528(SB)/8, $0x3ec71de3a556c734
+DATA constants<>+3536(SB)/8, $0x3ec71de3a556c734
+DATA constants<>+3544(SB)/8, $0x3ec71de3a556c734
+DATA constants<>+3552(SB)/8, $0x3efa01a01a01a01a
+DATA constants<>+3560(SB)/8, $0x3efa01a01a01a01a
+DATA constants<>+3568(SB)/8, $0x3efa01a01a01a01a
+DATA constants<>+3576(SB)/8, $0x3efa01a01a01a01a
+DATA constants<>+3584(SB)/8, $0x3f2a01a01a01a01a
+DATA constants<>+3592(SB)/8, $0x3f2a01a01a01a01a
+DATA constants<>+3600(SB)/8, $0x3f2a01a01a01a01a
+DATA constants<>+3608(SB)/8, $0x3f2a01a01a01a01a
+DATA constants<>+3616(SB)/8, $0x3f56c16c16c16c17
+DATA constants<>+3624(SB)/8, $0x3f56c16c16c16c17
+DATA constants<>+3632(SB)/8, $0x3f56c16c16c16c17
+DATA constants<>+3640(SB)/8, $0x3f56c16c16c16c17
+DATA constants<>+3648(SB)/8, $0x3f81111111111111
+DATA constants<>+3656(SB)/8, $0x3f81111111111111
+DATA constants<>+3664(SB)/8, $0x3f81111111111111
+DATA constants<>+3672(SB)/8, $0x3f81111111111111
+DATA constants<>+3680(SB)/8, $0x3fa5555555555555
+DATA constants<>+3688(SB)/8, $0x3fa5555555555555
+DATA constants<>+3696(SB)/8, $0x3fa5555555555555
+DATA constants<>+3704(SB)/8, $0x3fa5555555555555
+DATA constants<>+3712(SB)/8, $0x3fc5555555555555
+DATA constants<>+3720(SB)/8, $0x3fc5555555555555
+DATA constants<>+3728(SB)/8, $0x3fc5555555555555
+DATA constants<>+3736(SB)/8, $0x3fc5555555555555
+DATA constants<>+3744(SB)/8, $0xc2200000c2200000
+DATA constants<>+3752(SB)/8, $0xc2200000c2200000
+DATA constants<>+3760(SB)/8, $0xc2200000c2200000
+DATA constants<>+3768(SB)/8, $0xc2200000c2200000
+DATA constants<>+3776(SB)/8, $0x42b2000042b20000
+DATA constants<>+3784(SB)/8, $0x42b2000042b20000
+DATA constants<>+3792(SB)/8, $0x42b2000042b20000
+DATA constants<>+3800(SB)/8, $0x42b2000042b20000
+DATA constants<>+3808(SB)/8, $0x4b40007f4b40007f
+DATA constants<>+3816(SB)/8, $0x4b40007f4b40007f
+DATA constants<>+3824(SB)/8, $0x4b40007f4b40007f
+DATA constants<>+3832(SB)/8, $0x4b40007f4b40007f
+DATA constants<>+3840(SB)/8, $0xbf000000bf000000
+DATA constants<>+3848(SB)/8, $0xbf000000bf000000
+DATA constants<>+3856(SB)/8, $0xbf000000bf000000
+DATA constants<>+3864(SB)/8, $0xbf000000bf000000
+DATA constants<>+3872(SB)/8, $0x2180000021800000
+DATA constants<>+3880(SB)/8, $0x2180000021800000
+DATA constants<>+3888(SB)/8, $0x2180000021800000
+DATA constants<>+3896(SB)/8, $0x2180000021800000
+DATA constants<>+3904(SB)/8, $0xc044000000000000
+DATA constants<>+3912(SB)/8, $0xc044000000000000
+DATA constants<>+3920(SB)/8, $0xc044000000000000
+DATA constants<>+3928(SB)/8, $0xc044000000000000
+DATA constants<>+3936(SB)/8, $0x4086300000000000
+DATA constants<>+3944(SB)/8, $0x4086300000000000
+DATA constants<>+3952(SB)/8, $0x4086300000000000
+DATA constants<>+3960(SB)/8, $0x4086300000000000
+DATA constants<>+3968(SB)/8, $0x43380000000003ff
+DATA constants<>+3976(SB)/8, $0x43380000000003ff
+DATA constants<>+3984(SB)/8, $0x43380000000003ff
+DATA constants<>+3992(SB)/8, $0x43380000000003ff
+DATA constants<>+4000(SB)/8, $0xbfe0000000000000
+DATA constants<>+4008(SB)/8, $0xbfe0000000000000
+DATA constants<>+4016(SB)/8, $0xbfe0000000000000
+DATA constants<>+4024(SB)/8, $0xbfe0000000000000
+DATA constants<>+4032(SB)/8, $0x3c30000000000000
+DATA constants<>+4040(SB)/8, $0x3c30000000000000
+DATA constants<>+4048(SB)/8, $0x3c30000000000000
+DATA constants<>+4056(SB)/8, $0x3c30000000000000
+DATA constants<>+4064(SB)/8, $0x3e638e393e638e39
+DATA constants<>+4072(SB)/8, $0x3e638e393e638e39
+DATA constants<>+4080(SB)/8, $0x3e638e393e638e39
+DATA constants<>+4088(SB)/8, $0x3e638e393e638e39
+DATA constants<>+4096(SB)/8, $0x3e9249253e924925
+DATA constants<>+4104(SB)/8, $0x3e9249253e924925
+DATA constants<>+4112(SB)/8, $0x3e9249253e924925
+DATA constants<>+4120(SB)/8, $0x3e9249253e924925
+DATA constants<>+4128(SB)/8, $0x3ecccccd3ecccccd
+DATA constants<>+4136(SB)/8, $0x3ecccccd3ecccccd
+DATA constants<>+4144(SB)/8, $0x3ecccccd3ecccccd
+DATA constants<>+4152(SB)/8, $0x3ecccccd3ecccccd
+DATA constants<>+4160(SB)/8, $0x3f2aaaab3f2aaaab
+DATA constants<>+4168(SB)/8, $0x3f2aaaab3f2aaaab
+DATA constants<>+4176(SB)/8, $0x3f2aaaab3f2aaaab
+DATA constants<>+4184(SB)/8, $0x3f2aaaab3f2aaaab
+DATA constants<>+4192(SB)/8, $0xff800000ff800000
+DATA constants<>+4200(SB)/8, $0xff800000ff800000
+DATA constants<>+4208(SB)/8, $0xff800000ff800000
+DATA constants<>+4216(SB)/8, $0xff800000ff800000
+DATA constants<>+4224(SB)/8, $0x3fb8618618618618
+DATA constants<>+4232(SB)/8, $0x3fb8618618618618
+DATA constants<>+4240(SB)/8, $0x3fb8618618618618
+DATA constants<>+4248(SB)/8, $0x3fb8618618618618
+DATA constants<>+4256(SB)/8, $0x3fbaf286bca1af28
+DATA constants<>+4264(SB)/8, $0x3fbaf286bca1af28
+DATA constants<>+4272(SB)/8, $0x3fbaf286bca1af28
+DATA constants<>+4280(SB)/8, $0x3fbaf286bca1af28
+DATA constants<>+4288(SB)/8, $0x3fbe1e1e1e1e1e1e
+DATA constants<>+4296(SB)/8, $0x3fbe1e1e1e1e1e1e
+DATA constants<>+4304(SB)/8, $0x3fbe1e1e1e1e1e1e
+DATA constants<>+4312(SB)/8, $0x3fbe1e1e1e1e1e1e
+DATA constants<>+4320(SB)/8, $0x3fc1111111111111
+DATA constants<>+4328(SB)/8, $0x3fc1111111111111
+DATA constants<>+4336(SB)/8, $0x3fc1111111111111
+DATA constants<>+4344(SB)/8, $0x3fc1111111111111
+DATA constants<>+4352(SB)/8, $0x3fc3b13b13b13b14
+DATA constants<>+4360(SB)/8, $0x3fc3b13b13b13b14
+DATA constants<>+4368(SB)/8, $0x3fc3b13b13b13b14
+DATA constants<>+4376(SB)/8, $0x3fc3b13b13b13b14
+DATA constants<>+4384(SB)/8, $0x3fc745d1745d1746
+DATA constants<>+4392(SB)/8, $0x3fc745d1745d1746
+DATA constants<>+4400(SB)/8, $0x3fc745d1745d1746
+DATA constants<>+4408(SB)/8, $0x3fc745d1745d1746
+DATA constants<>+4416(SB)/8, $0x3fcc71c71c71c71c
+DATA constants<>+4424(SB)/8, $0x3fcc71c71c71c71c
+DATA constants<>+4432(SB)/8, $0x3fcc71c71c71c71c
+DATA constants<>+4440(SB)/8, $0x3fcc71c71c71c71c
+DATA constants<>+4448(SB)/8, $0x3fd2492492492492
+DATA constants<>+4456(SB)/8, $0x3fd2492492492492
+DATA constants<>+4464(SB)/8, $0x3fd2492492492492
+DATA constants<>+4472(SB)/8, $0x3fd2492492492492
+DATA constants<>+4480(SB)/8, $0x3fd999999999999a
+DATA constants<>+4488(SB)/8, $0x3fd999999999999a
+DATA constants<>+4496(SB)/8, $0x3fd999999999999a
+DATA constants<>+4504(SB)/8, $0x3fd999999999999a
+DATA constants<>+4512(SB)/8, $0x3fe5555555555555
+DATA constants<>+4520(SB)/8, $0x3fe5555555555555
+DATA constants<>+4528(SB)/8, $0x3fe5555555555555
+DATA constants<>+4536(SB)/8, $0x3fe5555555555555
+DATA constants<>+4544(SB)/8, $0xfff0000000000000
+DATA constants<>+4552(SB)/8, $0xfff0000000000000
+DATA constants<>+4560(SB)/8, $0xfff0000000000000
+DATA constants<>+4568(SB)/8, $0xfff0000000000000
+DATA constants<>+4576(SB)/8, $0x47c3500047c35000
+DATA constants<>+4584(SB)/8, $0x47c3500047c35000
+DATA constants<>+4592(SB)/8, $0x47c3500047c35000
+DATA constants<>+4600(SB)/8, $0x47c3500047c35000
+DATA constants<>+4608(SB)/8, $0x3f22f9833f22f983
+DATA constants<>+4616(SB)/8, $0x3f22f9833f22f983
+DATA constants<>+4624(SB)/8, $0x3f22f9833f22f983
+DATA constants<>+4632(SB)/8, $0x3f22f9833f22f983
+DATA constants<>+4640(SB)/8, $0xbfc90fdbbfc90fdb
+DATA constants<>+4648(SB)/8, $0xbfc90fdbbfc90fdb
+DATA constants<>+4656(SB)/8, $0xbfc90fdbbfc90fdb
+DATA constants<>+4664(SB)/8, $0xbfc90fdbbfc90fdb
+DATA constants<>+4672(SB)/8, $0x333bbd2e333bbd2e
+DATA constants<>+4680(SB)/8, $0x333bbd2e333bbd2e
+DATA constants<>+4688(SB)/8, $0x333bbd2e333bbd2e
+DATA constants<>+4696(SB)/8, $0x333bbd2e333bbd2e
+DATA constants<>+4704(SB)/8, $0x26f72ced26f72ced
+DATA constants<>+4712(SB)/8, $0x26f72ced26f72ced
+DATA constants<>+4720(SB)/8, $0x26f72ced26f72ced
+DATA constants<>+4728(SB)/8, $0x26f72ced26f72ced
+DATA constants<>+4736(SB)/8, $0x3638ef1d3638ef1d
+DATA constants<>+4744(SB)/8, $0x3638ef1d3638ef1d
+DATA constants<>+4752(SB)/8, $0x3638ef1d3638ef1d
+DATA constants<>+4760(SB)/8, $0x3638ef1d3638ef1d
+DATA constants<>+4768(SB)/8, $0xb9500d01b9500d01
+DATA constants<>+4776(SB)/8, $0xb9500d01b9500d01
+DATA constants<>+4784(SB)/8, $0xb9500d01b9500d01
+DATA constants<>+4792(SB)/8, $0xb9500d01b9500d01
+DATA constants<>+4800(SB)/8, $0xbe2aaaabbe2aaaab
+DATA constants<>+4808(SB)/8, $0xbe2aaaabbe2aaaab
+DATA constants<>+4816(SB)/8, $0xbe2aaaabbe2aaaab
+DATA constants<>+4824(SB)/8, $0xbe2aaaabbe2aaaab
+DATA constants<>+4832(SB)/8, $0xb493f27eb493f27e
+DATA constants<>+4840(SB)/8, $0xb493f27eb493f27e
+DATA constants<>+4848(SB)/8, $0xb493f27eb493f27e
+DATA constants<>+4856(SB)/8, $0xb493f27eb493f27e
+DATA constants<>+4864(SB)/8, $0x37d00d0137d00d01
+DATA constants<>+4872(SB)/8, $0x37d00d0137d00d01
+DATA constants<>+4880(SB)/8, $0x37d00d0137d00d01
+DATA constants<>+4888(SB)/8, $0x37d00d0137d00d01
+DATA constants<>+4896(SB)/8, $0xbab60b61bab60b61
+DATA constants<>+4904(SB)/8, $0xbab60b61bab60b61
+DATA constants<>+4912(SB)/8, $0xbab60b61bab60b61
+DATA constants<>+4920(SB)/8, $0xbab60b61bab60b61
+DATA constants<>+4928(SB)/8, $0x4b4000004b400000
+DATA constants<>+4936(SB)/8, $0x4b4000004b400000
+DATA constants<>+4944(SB)/8, $0x4b4000004b400000
+DATA constants<>+4952(SB)/8, $0x4b4000004b400000
+DATA constants<>+4960(SB)/8, $0x41cdcd6500000000
+DATA constants<>+4968(SB)/8, $0x41cdcd6500000000
+DATA constants<>+4976(SB)/8, $0x41cdcd6500000000
+DATA constants<>+4984(SB)/8, $0x41cdcd6500000000
+DATA constants<>+4992(SB)/8, $0x3fe45f306dc9c883
+DATA constants<>+5000(SB)/8, $0x3fe45f306dc9c883
+DATA constants<>+5008(SB)/8, $0x3fe45f306dc9c883
+DATA constants<>+5016(SB)/8, $0x3fe45f306dc9c883
+DATA constants<>+5024(SB)/8, $0xbff921fb54442d18
+DATA constants<>+5032(SB)/8, $0xbff921fb54442d18
+DATA constants<>+5040(SB)/8, $0xbff921fb54442d18
+DATA constants<>+5048(SB)/8, $0xbff921fb54442d18
+DATA constants<>+5056(SB)/8, $0xbc91a62633145c07
+DATA constants<>+5064(SB)/8, $0xbc91a62633145c07
+DATA constants<>+5072(SB)/8, $0xbc91a62633145c07
+DATA constants<>+5080(SB)/8, $0xbc91a62633145c07
+DATA constants<>+5088(SB)/8, $0x391f1976b7ed8fbc
+DATA constants<>+5096(SB)/8, $0x391f1976b7ed8fbc
+DATA constants<>+5104(SB)/8, $0x391f1976b7ed8fbc
+DATA constants<>+5112(SB)/8, $0x391f1976b7ed8fbc
+DATA constants<>+5120(SB)/8, $0x3ce952c77030ad4a
+DATA constants<>+5128(SB)/8, $0x3ce952c77030ad4a
+DATA constants<>+5136(SB)/8, $0x3ce952c77030ad4a
+DATA constants<>+5144(SB)/8, $0x3ce952c77030ad4a
+DATA constants<>+5152(SB)/8, $0xbd6ae7f3e733b81f
+DATA constants<>+5160(SB)/8, $0xbd6ae7f3e733b81f
+DATA constants<>+5168(SB)/8, $0xbd6ae7f3e733b81f
+DATA constants<>+5176(SB)/8, $0xbd6ae7f3e733b81f
+DATA constants<>+5184(SB)/8, $0xbe5ae64567f544e4
+DATA constants<>+5192(SB)/8, $0xbe5ae64567f544e4
+DATA constants<>+5200(SB)/8, $0xbe5ae64567f544e4
+DATA constants<>+5208(SB)/8, $0xbe5ae64567f544e4
+DATA constants<>+5216(SB)/8, $0xbf2a01a01a01a01a
+DATA constants<>+5224(SB)/8, $0xbf2a01a01a01a01a
+DATA constants<>+5232(SB)/8, $0xbf2a01a01a01a01a
+DATA constants<>+5240(SB)/8, $0xbf2a01a01a01a01a
+DATA constants<>+5248(SB)/8, $0xbfc5555555555555
+DATA constants<>+5256(SB)/8, $0xbfc5555555555555
+DATA constants<>+5264(SB)/8, $0xbfc5555555555555
+DATA constants<>+5272(SB)/8, $0xbfc5555555555555
+DATA constants<>+5280(SB)/8, $0x3d2ae7f3e733b81f
+DATA constants<>+5288(SB)/8, $0x3d2ae7f3e733b81f
+DATA constants<>+5296(SB)/8, $0x3d2ae7f3e733b81f
+DATA constants<>+5304(SB)/8, $0x3d2ae7f3e733b81f
+DATA constants<>+5312(SB)/8, $0xbda93974a8c07c9d
+DATA constants<>+5320(SB)/8, $0xbda93974a8c07c9d
+DATA constants<>+5328(SB)/8, $0xbda93974a8c07c9d
+DATA constants<>+5336(SB)/8, $0xbda93974a8c07c9d
+DATA constants<>+5344(SB)/8, $0xbe927e4fb7789f5c
+DATA constants<>+5352(SB)/8, $0xbe927e4fb7789f5c
+DATA constants<>+5360(SB)/8, $0xbe927e4fb7789f5c
+DATA constants<>+5368(SB)/8, $0xbe927e4fb7789f5c
+DATA constants<>+5376(SB)/8, $0xbf56c16c16c16c17
+DATA constants<>+5384(SB)/8, $0xbf56c16c16c16c17
+DATA constants<>+5392(SB)/8, $0xbf56c16c16c16c17
+DATA constants<>+5400(SB)/8, $0xbf56c16c16c16c17
+DATA constants<>+5408(SB)/8, $0x4338000000000000
+DATA constants<>+5416(SB)/8, $0x4338000000000000
+DATA constants<>+5424(SB)/8, $0x4338000000000000
+DATA constants<>+5432(SB)/8, $0x4338000000000000
+DATA constants<>+5440(SB)/8, $0x41a0000041a00000
+DATA constants<>+5448(SB)/8, $0x41a0000041a00000
+DATA constants<>+5456(SB)/8, $0x41a0000041a00000
+DATA constants<>+5464(SB)/8, $0x41a0000041a00000
+DATA constants<>+5472(SB)/8, $0x4034000000000000
+DATA constants<>+5480(SB)/8, $0x4034000000000000
+DATA constants<>+5488(SB)/8, $0x4034000000000000
+DATA constants<>+5496(SB)/8, $0x4034000000000000
+DATA constants<>+5504(SB)/8, $0xc0800000c0800000
+DATA constants<>+5512(SB)/8, $0xc0800000c0800000
+DATA constants<>+5520(SB)/8, $0xc0800000c0800000
+DATA constants<>+5528(SB)/8, $0xc0800000c0800000
+DATA constants<>+5536(SB)/8, $0x4080000040800000
+DATA constants<>+5544(SB)/8, $0x4080000040800000
+DATA constants<>+5552(SB)/8, $0x4080000040800000
+DATA constants<>+5560(SB)/8, $0x4080000040800000
+DATA constants<>+5568(SB)/8, $0x3609945b3609945b
+DATA constants<>+5576(SB)/8, $0x3609945b3609945b
+DATA constants<>+5584(SB)/8, $0x3609945b3609945b
+DATA constants<>+5592(SB)/8, $0x3609945b3609945b
+DATA constants<>+5600(SB)/8, $0x39955c3539955c35
+DATA constants<>+5608(SB)/8, $0x39955c3539955c35
+DATA constants<>+5616(SB)/8, $0x39955c3539955c35
+DATA constants<>+5624(SB)/8, $0x39955c3539955c35
+DATA constants<>+5632(SB)/8, $0x3b76c7f53b76c7f5
+DATA constants<>+5640(SB)/8, $0x3b76c7f53b76c7f5
+DATA constants<>+5648(SB)/8, $0x3b76c7f53b76c7f5
+DATA constants<>+5656(SB)/8, $0x3b76c7f53b76c7f5
+DATA constants<>+5664(SB)/8, $0x3d580eee3d580eee
+DATA constants<>+5672(SB)/8, $0x3d580eee3d580eee
+DATA constants<>+5680(SB)/8, $0x3d580eee3d580eee
+DATA constants<>+5688(SB)/8, $0x3d580eee3d580eee
+DATA constants<>+5696(SB)/8, $0x3e42f9b03e42f9b0
+DATA constants<>+5704(SB)/8, $0x3e42f9b03e42f9b0
+DATA constants<>+5712(SB)/8, $0x3e42f9b03e42f9b0
+DATA constants<>+5720(SB)/8, $0x3e42f9b03e42f9b0
+DATA constants<>+5728(SB)/8, $0x3f906eba3f906eba
+DATA constants<>+5736(SB)/8, $0x3f906eba3f906eba
+DATA constants<>+5744(SB)/8, $0x3f906eba3f906eba
+DATA constants<>+5752(SB)/8, $0x3f906eba3f906eba
+DATA constants<>+5760(SB)/8, $0x381fc4b4381fc4b4
+DATA constants<>+5768(SB)/8, $0x381fc4b4381fc4b4
+DATA constants<>+5776(SB)/8, $0x381fc4b4381fc4b4
+DATA constants<>+5784(SB)/8, $0x381fc4b4381fc4b4
+DATA constants<>+5792(SB)/8, $0x3a985fec3a985fec
+DATA constants<>+5800(SB)/8, $0x3a985fec3a985fec
+DATA constants<>+5808(SB)/8, $0x3a985fec3a985fec
+DATA constants<>+5816(SB)/8, $0x3a985fec3a985fec
+DATA constants<>+5824(SB)/8, $0x3c7541253c754125
+DATA constants<>+5832(SB)/8, $0x3c7541253c754125
+DATA constants<>+5840(SB)/8, $0x3c7541253c754125
+DATA constants<>+5848(SB)/8, $0x3c7541253c754125
+DATA constants<>+5856(SB)/8, $0x3de9b1db3de9b1db
+DATA constants<>+5864(SB)/8, $0x3de9b1db3de9b1db
+DATA constants<>+5872(SB)/8, $0x3de9b1db3de9b1db
+DATA constants<>+5880(SB)/8, $0x3de9b1db3de9b1db
+DATA constants<>+5888(SB)/8, $0x3f0088023f008802
+DATA constants<>+5896(SB)/8, $0x3f0088023f008802
+DATA constants<>+5904(SB)/8, $0x3f0088023f008802
+DATA constants<>+5912(SB)/8, $0x3f0088023f008802
+DATA constants<>+5920(SB)/8, $0x7e8000007e800000
+DATA constants<>+5928(SB)/8, $0x7e8000007e800000
+DATA constants<>+5936(SB)/8, $0x7e8000007e800000
+DATA constants<>+5944(SB)/8, $0x7e8000007e800000
+DATA constants<>+5952(SB)/8, $0x3ed413cd3ed413cd
+DATA constants<>+5960(SB)/8, $0x3ed413cd3ed413cd
+DATA constants<>+5968(SB)/8, $0x3ed413cd3ed413cd
+DATA constants<>+5976(SB)/8, $0x3ed413cd3ed413cd
+DATA constants<>+5984(SB)/8, $0x3d70f0f13d70f0f1
+DATA constants<>+5992(SB)/8, $0x3d70f0f13d70f0f1
+DATA constants<>+6000(SB)/8, $0x3d70f0f13d70f0f1
+DATA constants<>+6008(SB)/8, $0x3d70f0f13d70f0f1
+DATA constants<>+6016(SB)/8, $0xbd888889bd888889
+DATA constants<>+6024(SB)/8, $0xbd888889bd888889
+DATA constants<>+6032(SB)/8, $0xbd888889bd888889
+DATA constants<>+6040(SB)/8, $0xbd888889bd888889
+DATA constants<>+6048(SB)/8, $0x3d9d89d93d9d89d9
+DATA constants<>+6056(SB)/8, $0x3d9d89d93d9d89d9
+DATA constants<>+6064(SB)/8, $0x3d9d89d93d9d89d9
+DATA constants<>+6072(SB)/8, $0x3d9d89d93d9d89d9
+DATA constants<>+6080(SB)/8, $0xbdba2e8cbdba2e8c
+DATA constants<>+6088(SB)/8, $0xbdba2e8cbdba2e8c
+DATA constants<>+6096(SB)/8, $0xbdba2e8cbdba2e8c
+DATA constants<>+6104(SB)/8, $0xbdba2e8cbdba2e8c
+DATA constants<>+6112(SB)/8, $0x3de38e393de38e39
+DATA constants<>+6120(SB)/8, $0x3de38e393de38e39
+DATA constants<>+6128(SB)/8, $0x3de38e393de38e39
+DATA constants<>+6136(SB)/8, $0x3de38e393de38e39
+DATA constants<>+6144(SB)/8, $0xbe124925be124925
+DATA constants<>+6152(SB)/8, $0xbe124925be124925
+DATA constants<>+6160(SB)/8, $0xbe124925be124925
+DATA constants<>+6168(SB)/8, $0xbe124925be124925
+DATA constants<>+6176(SB)/8, $0x3e4ccccd3e4ccccd
+DATA constants<>+6184(SB)/8, $0x3e4ccccd3e4ccccd
+DATA constants<>+6192(SB)/8, $0x3e4ccccd3e4ccccd
+DATA constants<>+6200(SB)/8, $0x3e4ccccd3e4ccccd
+DATA constants<>+6208(SB)/8, $0xbeaaaaabbeaaaaab
+DATA constants<>+6216(SB)/8, $0xbeaaaaabbeaaaaab
+DATA constants<>+6224(SB)/8, $0xbeaaaaabbeaaaaab
+DATA constants<>+6232(SB)/8, $0xbeaaaaabbeaaaaab
+DATA constants<>+6240(SB)/8, $0x3f490fdb3f490fdb
+DATA constants<>+6248(SB)/8, $0x3f490fdb3f490fdb
+DATA constants<>+6256(SB)/8, $0x3f490fdb3f490fdb
+DATA constants<>+6264(SB)/8, $0x3f490fdb3f490fdb
+DATA constants<>+6272(SB)/8, $0x3fc90fdb3fc90fdb
+DATA constants<>+6280(SB)/8, $0x3fc90fdb3fc90fdb
+DATA constants<>+6288(SB)/8, $0x3fc90fdb3fc90fdb
+DATA constants<>+6296(SB)/8, $0x3fc90fdb3fc90fdb
+DATA constants<>+6304(SB)/8, $0x40490fdb40490fdb
+DATA constants<>+6312(SB)/8, $0x40490fdb40490fdb
+DATA constants<>+6320(SB)/8, $0x40490fdb40490fdb
+DATA constants<>+6328(SB)/8, $0x40490fdb40490fdb
+DATA constants<>+6336(SB)/8, $0x7fd0000000000000
+DATA constants<>+6344(SB)/8, $0x7fd0000000000000
+DATA constants<>+6352(SB)/8, $0x7fd0000000000000
+DATA constants<>+6360(SB)/8, $0x7fd0000000000000
+DATA constants<>+6368(SB)/8, $0x3fda827999fcef32
+DATA constants<>+6376(SB)/8, $0x3fda827999fcef32
+DATA constants<>+6384(SB)/8, $0x3fda827999fcef32
+DATA constants<>+6392(SB)/8, $0x3fda827999fcef32
+DATA constants<>+6400(SB)/8, $0x3f98f9c18f9c18fa
+DATA constants<>+6408(SB)/8, $0x3f98f9c18f9c18fa
+DATA constants<>+6416(SB)/8, $0x3f98f9c18f9c18fa
+DATA constants<>+6424(SB)/8, $0x3f98f9c18f9c18fa
+DATA constants<>+6432(SB)/8, $0xbf9a41a41a41a41a
+DATA constants<>+6440(SB)/8, $0xbf9a41a41a41a41a
+DATA constants<>+6448(SB)/8, $0xbf9a41a41a41a41a
+DATA constants<>+6456(SB)/8, $0xbf9a41a41a41a41a
+DATA constants<>+6464(SB)/8, $0x3f9bacf914c1bad0
+DATA constants<>+6472(SB)/8, $0x3f9bacf914c1bad0
+DATA constants<>+6480(SB)/8, $0x3f9bacf914c1bad0
+DATA constants<>+6488(SB)/8, $0x3f9bacf914c1bad0
+DATA constants<>+6496(SB)/8, $0xbf9d41d41d41d41d
+DATA constants<>+6504(SB)/8, $0xbf9d41d41d41d41d
+DATA constants<>+6512(SB)/8, $0xbf9d41d41d41d41d
+DATA constants<>+6520(SB)/8, $0xbf9d41d41d41d41d
+DATA constants<>+6528(SB)/8, $0x3f9f07c1f07c1f08
+DATA constants<>+6536(SB)/8, $0x3f9f07c1f07c1f08
+DATA constants<>+6544(SB)/8, $0x3f9f07c1f07c1f08
+DATA constants<>+6552(SB)/8, $0x3f9f07c1f07c1f08
+DATA constants<>+6560(SB)/8, $0xbfa0842108421084
+DATA constants<>+6568(SB)/8, $0xbfa0842108421084
+DATA constants<>+6576(SB)/8, $0xbfa0842108421084
+DATA constants<>+6584(SB)/8, $0xbfa0842108421084
+DATA constants<>+6592(SB)/8, $0x3fa1a7b9611a7b96
+DATA constants<>+6600(SB)/8, $0x3fa1a7b9611a7b96
+DATA constants<>+6608(SB)/8, $0x3fa1a7b9611a7b96
+DATA constants<>+6616(SB)/8, $0x3fa1a7b9611a7b96
+DATA constants<>+6624(SB)/8, $0xbfa2f684bda12f68
+DATA constants<>+6632(SB)/8, $0xbfa2f684bda12f68
+DATA constants<>+6640(SB)/8, $0xbfa2f684bda12f68
+DATA constants<>+6648(SB)/8, $0xbfa2f684bda12f68
+DATA constants<>+6656(SB)/8, $0x3fa47ae147ae147b
+DATA constants<>+6664(SB)/8, $0x3fa47ae147ae147b
+DATA constants<>+6672(SB)/8, $0x3fa47ae147ae147b
+DATA constants<>+6680(SB)/8, $0x3fa47ae147ae147b
+DATA constants<>+6688(SB)/8, $0xbfa642c8590b2164
+DATA constants<>+6696(SB)/8, $0xbfa642c8590b2164
+DATA constants<>+6704(SB)/8, $0xbfa642c8590b2164
+DATA constants<>+6712(SB)/8, $0xbfa642c8590b2164
+DATA constants<>+6720(SB)/8, $0x3fa8618618618618
+DATA constants<>+6728(SB)/8, $0x3fa8618618618618
+DATA constants<>+6736(SB)/8, $0x3fa8618618618618
+DATA constants<>+6744(SB)/8, $0x3fa8618618618618
+DATA constants<>+6752(SB)/8, $0xbfaaf286bca1af28
+DATA constants<>+6760(SB)/8, $0xbfaaf286bca1af28
+DATA constants<>+6768(SB)/8, $0xbfaaf286bca1af28
+DATA constants<>+6776(SB)/8, $0xbfaaf286bca1af28
+DATA constants<>+6784(SB)/8, $0x3fae1e1e1e1e1e1e
+DATA constants<>+6792(SB)/8, $0x3fae1e1e1e1e1e1e
+DATA constants<>+6800(SB)/8, $0x3fae1e1e1e1e1e1e
+DATA constants<>+6808(SB)/8, $0x3fae1e1e1e1e1e1e
+DATA constants<>+6816(SB)/8, $0xbfb1111111111111
+DATA constants<>+6824(SB)/8, $0xbfb1111111111111
+DATA constants<>+6832(SB)/8, $0xbfb1111111111111
+DATA constants<>+6840(SB)/8, $0xbfb1111111111111
+DATA constants<>+6848(SB)/8, $0x3fb3b13b13b13b14
+DATA constants<>+6856(SB)/8, $0x3fb3b13b13b13b14
+DATA constants<>+6864(SB)/8, $0x3fb3b13b13b13b14
+DATA constants<>+6872(SB)/8, $0x3fb3b13b13b13b14
+DATA constants<>+6880(SB)/8, $0xbfb745d1745d1746
+DATA constants<>+6888(SB)/8, $0xbfb745d1745d1746
+DATA constants<>+6896(SB)/8, $0xbfb745d1745d1746
+DATA constants<>+6904(SB)/8, $0xbfb745d1745d1746
+DATA constants<>+6912(SB)/8, $0x3fbc71c71c71c71c
+DATA constants<>+6920(SB)/8, $0x3fbc71c71c71c71c
+DATA constants<>+6928(SB)/8, $0x3fbc71c71c71c71c
+DATA constants<>+6936(SB)/8, $0x3fbc71c71c71c71c
+DATA constants<>+6944(SB)/8, $0xbfc2492492492492
+DATA constants<>+6952(SB)/8, $0xbfc2492492492492
+DATA constants<>+6960(SB)/8, $0xbfc2492492492492
+DATA constants<>+6968(SB)/8, $0xbfc2492492492492
+DATA constants<>+6976(SB)/8, $0x3fc999999999999a
+DATA constants<>+6984(SB)/8, $0x3fc999999999999a
+DATA constants<>+6992(SB)/8, $0x3fc999999999999a
+DATA constants<>+7000(SB)/8, $0x3fc999999999999a
+DATA constants<>+7008(SB)/8, $0xbfd5555555555555
+DATA constants<>+7016(SB)/8, $0xbfd5555555555555
+DATA constants<>+7024(SB)/8, $0xbfd5555555555555
+DATA constants<>+7032(SB)/8, $0xbfd5555555555555
+DATA constants<>+7040(SB)/8, $0x3fe921fb54442d18
+DATA constants<>+7048(SB)/8, $0x3fe921fb54442d18
+DATA constants<>+7056(SB)/8, $0x3fe921fb54442d18
+DATA constants<>+7064(SB)/8, $0x3fe921fb54442d18
+DATA constants<>+7072(SB)/8, $0x3ff921fb54442d18
+DATA constants<>+7080(SB)/8, $0x3ff921fb54442d18
+DATA constants<>+7088(SB)/8, $0x3ff921fb54442d18
+DATA constants<>+7096(SB)/8, $0x3ff921fb54442d18
+DATA constants<>+7104(SB)/8, $0x400921fb54442d18
+DATA constants<>+7112(SB)/8, $0x400921fb54442d18
+DATA constants<>+7120(SB)/8, $0x400921fb54442d18
+DATA constants<>+7128(SB)/8, $0x400921fb54442d18
+GLOBL constants<>(SB), RODATA|NOPTR, $7136

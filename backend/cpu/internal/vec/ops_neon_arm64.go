@@ -88,6 +88,8 @@ func init() {
 	t.ops[expr.MulAdd][tensor.BFloat16][1] = opMulAddBFloat16WideANEON
 	t.ops[expr.MulAdd][tensor.Float16][2] = opMulAddFloat16WideBNEON
 	t.ops[expr.MulAdd][tensor.BFloat16][2] = opMulAddBFloat16WideBNEON
+	t.ops[expr.MulAdd][tensor.Float16][6] = opMulAddFloat16WideBWideCNEON
+	t.ops[expr.MulAdd][tensor.BFloat16][6] = opMulAddBFloat16WideBWideCNEON
 	t.ops[expr.Div][tensor.Int32][0] = opDivInt32NEON
 	t.ops[expr.Div][tensor.Int64][0] = opDivInt64NEON
 	t.ops[expr.Rem][tensor.Int32][0] = opRemInt32NEON
@@ -459,6 +461,12 @@ func opMulAddFloat16WideBNEON(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Poi
 
 //go:noescape
 func opMulAddBFloat16WideBNEON(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+
+//go:noescape
+func opMulAddFloat16WideBWideCNEON(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+
+//go:noescape
+func opMulAddBFloat16WideBWideCNEON(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 
 //go:noescape
 func opDivInt32NEON(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)

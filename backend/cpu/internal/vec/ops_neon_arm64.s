@@ -12346,6 +12346,446 @@ skip8:
 	MOVD R1, left+64(FP)
 	RET
 
+// func opMulAddFloat16WideBWideCNEON(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opMulAddFloat16WideBWideCNEON(SB), NOSPLIT, $272-72
+	MOVD  $constants<>+0(SB), R0
+	FMOVQ 0(R0), F1
+	MOVD  dst+0(FP), R0
+	MOVD  uniform+56(FP), R1
+	MOVD  a+8(FP), R2
+	MOVD  $+16, R3
+	MOVD  R1, R6
+	AND   $+1, R6
+	CMP   $+0, R6
+	BEQ   skip1
+	MOVHU 0(R2), R2
+	WORD  $0x4e020c40 // dup
+	MOVD  $31(RSP), R2
+	AND   $-16, R2
+	MOVD  R2, R2
+	FMOVQ F0, 0(R2)
+	MOVD  $+0, R3
+
+skip1:
+	MOVD  b+16(FP), R6
+	MOVD  $+32, R7
+	MOVD  R1, R8
+	AND   $+2, R8
+	CMP   $+0, R8
+	BEQ   skip2
+	MOVWU 0(R6), R6
+	WORD  $0x4e040cc0 // dup
+	MOVD  $63(RSP), R6
+	AND   $-16, R6
+	MOVD  R6, R6
+	FMOVQ F0, 0(R6)
+	FMOVQ F0, 16(R6)
+	MOVD  $+0, R7
+
+skip2:
+	MOVD  c+24(FP), R8
+	MOVD  $+32, R9
+	MOVD  R1, R1
+	AND   $+4, R1
+	CMP   $+0, R1
+	BEQ   skip3
+	MOVWU 0(R8), R1
+	WORD  $0x4e040c20 // dup
+	MOVD  $111(RSP), R1
+	AND   $-16, R1
+	MOVD  R1, R8
+	FMOVQ F0, 0(R8)
+	FMOVQ F0, 16(R8)
+	MOVD  $+0, R9
+
+skip3:
+	MOVD n+48(FP), R1
+	MOVD R1, R1
+	MOVD R0, R0
+	MOVD R2, R2
+	MOVD R6, R6
+	MOVD R8, R8
+	CMP  $+8, R1
+	BLT  skip4
+
+loop5:
+	FMOVD 0(R2), F0
+	FMOVD 8(R2), F4
+	FMOVQ 0(R6), F2
+	FMOVQ 16(R6), F5
+	FMOVQ 0(R8), F3
+	FMOVQ 16(R8), F6
+	WORD  $0x0e217800 // fcvtl
+	WORD  $0x0e217884 // fcvtl
+	WORD  $0x4ea01c00 // mov
+	WORD  $0x4ea41c84 // mov
+	WORD  $0x4ea31c63 // mov
+	WORD  $0x4ea61cc6 // mov
+	WORD  $0x4e22cc03 // fmla
+	WORD  $0x4e25cc86 // fmla
+	WORD  $0x0e216860 // fcvtn
+	WORD  $0x0e2168c2 // fcvtn
+	FMOVD F0, 0(R0)
+	FMOVD F2, 8(R0)
+	ADD   $+16, R0
+	ADD   R3, R2
+	ADD   R7, R6
+	ADD   R9, R8
+	SUB   $+8, R1
+	CMP   $+8, R1
+	BGE   loop5
+
+skip4:
+	CMP $+4, R1
+	BLT skip6
+
+loop7:
+	FMOVD 0(R2), F0
+	FMOVQ 0(R6), F2
+	FMOVQ 0(R8), F3
+	WORD  $0x0e217800 // fcvtl
+	WORD  $0x4ea01c00 // mov
+	WORD  $0x4ea31c63 // mov
+	WORD  $0x4e22cc03 // fmla
+	WORD  $0x0e216860 // fcvtn
+	FMOVD F0, 0(R0)
+	ADD   $+8, R0
+	ADD   $+8, R2
+	ADD   $+16, R6
+	ADD   $+16, R8
+	SUB   $+4, R1
+	CMP   $+4, R1
+	BGE   loop7
+
+skip6:
+	CMP $+1, R1
+	BLT skip8
+
+loop9:
+	MOVD  $159(RSP), R3
+	AND   $-16, R3
+	FMOVQ F1, 0(R3)
+	MOVD  $0(R3), R7
+	MOVD  $0(R2), R9
+	MOVD  R1, R10
+
+loop10:
+	MOVHU 0(R9), R11
+	MOVHU R11, 0(R7)
+	ADD   $+2, R7
+	ADD   $+2, R9
+	SUB   $+1, R10
+	CMP   $+0, R10
+	BNE   loop10
+	FMOVD 0(R3), F0
+	MOVD  $191(RSP), R3
+	AND   $-16, R3
+	FMOVQ F1, 0(R3)
+	MOVD  $0(R3), R7
+	MOVD  $0(R6), R9
+	MOVD  R1, R10
+
+loop11:
+	MOVWU 0(R9), R11
+	MOVWU R11, 0(R7)
+	ADD   $+4, R7
+	ADD   $+4, R9
+	SUB   $+1, R10
+	CMP   $+0, R10
+	BNE   loop11
+	FMOVQ 0(R3), F2
+	MOVD  $223(RSP), R3
+	AND   $-16, R3
+	FMOVQ F1, 0(R3)
+	MOVD  $0(R3), R7
+	MOVD  $0(R8), R9
+	MOVD  R1, R10
+
+loop12:
+	MOVWU 0(R9), R11
+	MOVWU R11, 0(R7)
+	ADD   $+4, R7
+	ADD   $+4, R9
+	SUB   $+1, R10
+	CMP   $+0, R10
+	BNE   loop12
+	FMOVQ 0(R3), F3
+	WORD  $0x0e217800 // fcvtl
+	WORD  $0x4ea01c00 // mov
+	WORD  $0x4ea31c63 // mov
+	WORD  $0x4e22cc03 // fmla
+	WORD  $0x0e216860 // fcvtn
+	MOVD  $255(RSP), R3
+	AND   $-16, R3
+	FMOVD F0, 0(R3)
+	MOVD  $0(R0), R7
+	MOVD  $0(R3), R3
+	MOVD  R1, R9
+
+loop13:
+	MOVHU 0(R3), R10
+	MOVHU R10, 0(R7)
+	ADD   $+2, R7
+	ADD   $+2, R3
+	SUB   $+1, R9
+	CMP   $+0, R9
+	BNE   loop13
+	ADD   $+8, R0
+	ADD   $+8, R2
+	ADD   $+16, R6
+	ADD   $+16, R8
+	SUB   $+4, R1
+	CMP   $+1, R1
+	BGE   loop9
+
+skip8:
+	MOVD $+0, R1
+	MOVD R1, left+64(FP)
+	RET
+
+// func opMulAddBFloat16WideBWideCNEON(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opMulAddBFloat16WideBWideCNEON(SB), NOSPLIT, $272-72
+	MOVD  $constants<>+32(SB), R0
+	FMOVQ 0(R0), F1
+	MOVD  $constants<>+64(SB), R0
+	FMOVQ 0(R0), F2
+	MOVD  $constants<>+96(SB), R0
+	FMOVQ 0(R0), F3
+	MOVD  $constants<>+0(SB), R0
+	FMOVQ 0(R0), F4
+	MOVD  dst+0(FP), R0
+	MOVD  uniform+56(FP), R1
+	MOVD  a+8(FP), R2
+	MOVD  $+16, R3
+	MOVD  R1, R6
+	AND   $+1, R6
+	CMP   $+0, R6
+	BEQ   skip1
+	MOVHU 0(R2), R2
+	WORD  $0x4e020c40 // dup
+	MOVD  $31(RSP), R2
+	AND   $-16, R2
+	MOVD  R2, R2
+	FMOVQ F0, 0(R2)
+	MOVD  $+0, R3
+
+skip1:
+	MOVD  b+16(FP), R6
+	MOVD  $+32, R7
+	MOVD  R1, R8
+	AND   $+2, R8
+	CMP   $+0, R8
+	BEQ   skip2
+	MOVWU 0(R6), R6
+	WORD  $0x4e040cc0 // dup
+	MOVD  $63(RSP), R6
+	AND   $-16, R6
+	MOVD  R6, R6
+	FMOVQ F0, 0(R6)
+	FMOVQ F0, 16(R6)
+	MOVD  $+0, R7
+
+skip2:
+	MOVD  c+24(FP), R8
+	MOVD  $+32, R9
+	MOVD  R1, R1
+	AND   $+4, R1
+	CMP   $+0, R1
+	BEQ   skip3
+	MOVWU 0(R8), R1
+	WORD  $0x4e040c20 // dup
+	MOVD  $111(RSP), R1
+	AND   $-16, R1
+	MOVD  R1, R8
+	FMOVQ F0, 0(R8)
+	FMOVQ F0, 16(R8)
+	MOVD  $+0, R9
+
+skip3:
+	MOVD n+48(FP), R1
+	MOVD R1, R1
+	MOVD R0, R0
+	MOVD R2, R2
+	MOVD R6, R6
+	MOVD R8, R8
+	CMP  $+8, R1
+	BLT  skip4
+
+loop5:
+	FMOVD 0(R2), F0
+	FMOVD 8(R2), F7
+	FMOVQ 0(R6), F5
+	FMOVQ 16(R6), F8
+	FMOVQ 0(R8), F6
+	FMOVQ 16(R8), F9
+	WORD  $0x0f10a400 // sxtl
+	WORD  $0x0f10a4e7 // sxtl
+	WORD  $0x4f305400 // shl
+	WORD  $0x4f3054e7 // shl
+	WORD  $0x4ea01c00 // mov
+	WORD  $0x4ea71ce7 // mov
+	WORD  $0x4ea61cc6 // mov
+	WORD  $0x4ea91d29 // mov
+	WORD  $0x4e25cc06 // fmla
+	WORD  $0x4e28cce9 // fmla
+	WORD  $0x6f3004c0 // ushr
+	WORD  $0x6f300525 // ushr
+	WORD  $0x4e211c00 // and
+	WORD  $0x4e211ca7 // and
+	WORD  $0x4ea284c5 // add
+	WORD  $0x4ea28528 // add
+	WORD  $0x4ea084a0 // add
+	WORD  $0x4ea78505 // add
+	WORD  $0x6f300400 // ushr
+	WORD  $0x6f3004a5 // ushr
+	WORD  $0x4e26e4c6 // fcmeq
+	WORD  $0x4e29e527 // fcmeq
+	WORD  $0x6e2058c6 // not
+	WORD  $0x6e2058e7 // not
+	WORD  $0x4ea61cc6 // mov
+	WORD  $0x4ea71ce7 // mov
+	WORD  $0x6e601c66 // bsl
+	WORD  $0x6e651c67 // bsl
+	WORD  $0x0e6128c0 // xtn
+	WORD  $0x0e6128e5 // xtn
+	FMOVD F0, 0(R0)
+	FMOVD F5, 8(R0)
+	ADD   $+16, R0
+	ADD   R3, R2
+	ADD   R7, R6
+	ADD   R9, R8
+	SUB   $+8, R1
+	CMP   $+8, R1
+	BGE   loop5
+
+skip4:
+	CMP $+4, R1
+	BLT skip6
+
+loop7:
+	FMOVD 0(R2), F0
+	FMOVQ 0(R6), F5
+	FMOVQ 0(R8), F6
+	WORD  $0x0f10a400 // sxtl
+	WORD  $0x4f305400 // shl
+	WORD  $0x4ea01c00 // mov
+	WORD  $0x4ea61cc6 // mov
+	WORD  $0x4e25cc06 // fmla
+	WORD  $0x6f3004c0 // ushr
+	WORD  $0x4e211c00 // and
+	WORD  $0x4ea284c5 // add
+	WORD  $0x4ea084a0 // add
+	WORD  $0x6f300400 // ushr
+	WORD  $0x4e26e4c5 // fcmeq
+	WORD  $0x6e2058a5 // not
+	WORD  $0x4ea51ca5 // mov
+	WORD  $0x6e601c65 // bsl
+	WORD  $0x0e6128a0 // xtn
+	FMOVD F0, 0(R0)
+	ADD   $+8, R0
+	ADD   $+8, R2
+	ADD   $+16, R6
+	ADD   $+16, R8
+	SUB   $+4, R1
+	CMP   $+4, R1
+	BGE   loop7
+
+skip6:
+	CMP $+1, R1
+	BLT skip8
+
+loop9:
+	MOVD  $159(RSP), R3
+	AND   $-16, R3
+	FMOVQ F4, 0(R3)
+	MOVD  $0(R3), R7
+	MOVD  $0(R2), R9
+	MOVD  R1, R10
+
+loop10:
+	MOVHU 0(R9), R11
+	MOVHU R11, 0(R7)
+	ADD   $+2, R7
+	ADD   $+2, R9
+	SUB   $+1, R10
+	CMP   $+0, R10
+	BNE   loop10
+	FMOVD 0(R3), F0
+	MOVD  $191(RSP), R3
+	AND   $-16, R3
+	FMOVQ F4, 0(R3)
+	MOVD  $0(R3), R7
+	MOVD  $0(R6), R9
+	MOVD  R1, R10
+
+loop11:
+	MOVWU 0(R9), R11
+	MOVWU R11, 0(R7)
+	ADD   $+4, R7
+	ADD   $+4, R9
+	SUB   $+1, R10
+	CMP   $+0, R10
+	BNE   loop11
+	FMOVQ 0(R3), F5
+	MOVD  $223(RSP), R3
+	AND   $-16, R3
+	FMOVQ F4, 0(R3)
+	MOVD  $0(R3), R7
+	MOVD  $0(R8), R9
+	MOVD  R1, R10
+
+loop12:
+	MOVWU 0(R9), R11
+	MOVWU R11, 0(R7)
+	ADD   $+4, R7
+	ADD   $+4, R9
+	SUB   $+1, R10
+	CMP   $+0, R10
+	BNE   loop12
+	FMOVQ 0(R3), F6
+	WORD  $0x0f10a400 // sxtl
+	WORD  $0x4f305400 // shl
+	WORD  $0x4ea01c00 // mov
+	WORD  $0x4ea61cc6 // mov
+	WORD  $0x4e25cc06 // fmla
+	WORD  $0x6f3004c0 // ushr
+	WORD  $0x4e211c00 // and
+	WORD  $0x4ea284c5 // add
+	WORD  $0x4ea084a0 // add
+	WORD  $0x6f300400 // ushr
+	WORD  $0x4e26e4c5 // fcmeq
+	WORD  $0x6e2058a5 // not
+	WORD  $0x4ea51ca5 // mov
+	WORD  $0x6e601c65 // bsl
+	WORD  $0x0e6128a0 // xtn
+	MOVD  $255(RSP), R3
+	AND   $-16, R3
+	FMOVD F0, 0(R3)
+	MOVD  $0(R0), R7
+	MOVD  $0(R3), R3
+	MOVD  R1, R9
+
+loop13:
+	MOVHU 0(R3), R10
+	MOVHU R10, 0(R7)
+	ADD   $+2, R7
+	ADD   $+2, R3
+	SUB   $+1, R9
+	CMP   $+0, R9
+	BNE   loop13
+	ADD   $+8, R0
+	ADD   $+8, R2
+	ADD   $+16, R6
+	ADD   $+16, R8
+	SUB   $+4, R1
+	CMP   $+1, R1
+	BGE   loop9
+
+skip8:
+	MOVD $+0, R1
+	MOVD R1, left+64(FP)
+	RET
+
 // func opDivInt32NEON(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·opDivInt32NEON(SB), NOSPLIT, $176-72
 	MOVD  $constants<>+0(SB), R0
@@ -12417,6 +12857,8 @@ loop4:
 	WORD  $0x4ee1b8c2 // fcvtzs
 	WORD  $0x0ea12800 // xtn
 	WORD  $0x0ea12842 // xtn
+	WORD  $0x4ea18400 // add
+	WORD  $0x4ea18442 // add
 	FMOVD F0, 0(R0)
 	FMOVD F2, 8(R0)
 	ADD   $+16, R0
@@ -12444,6 +12886,7 @@ loop6:
 	WORD  $0x6e601c43 // bsl
 	WORD  $0x4ee1b860 // fcvtzs
 	WORD  $0x0ea12800 // xtn
+	WORD  $0x4ea18400 // add
 	FMOVD F0, 0(R0)
 	ADD   $+8, R0
 	ADD   $+8, R2
@@ -12500,6 +12943,7 @@ loop10:
 	WORD  $0x6e601c43 // bsl
 	WORD  $0x4ee1b860 // fcvtzs
 	WORD  $0x0ea12800 // xtn
+	WORD  $0x4ea18400 // add
 	MOVD  $159(RSP), R3
 	AND   $-16, R3
 	FMOVD F0, 0(R3)
@@ -12529,12 +12973,14 @@ skip7:
 
 // func opDivInt64NEON(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·opDivInt64NEON(SB), NOSPLIT, $208-72
-	MOVD  $constants<>+224(SB), R0
-	FMOVQ 0(R0), F1
-	MOVD  $constants<>+256(SB), R0
-	FMOVQ 0(R0), F2
 	MOVD  $constants<>+0(SB), R0
+	FMOVQ 0(R0), F1
+	MOVD  $constants<>+224(SB), R0
+	FMOVQ 0(R0), F2
+	MOVD  $constants<>+256(SB), R0
 	FMOVQ 0(R0), F3
+	MOVD  $constants<>+288(SB), R0
+	FMOVQ 0(R0), F4
 	MOVD  dst+0(FP), R0
 	MOVD  uniform+56(FP), R1
 	MOVD  a+8(FP), R2
@@ -12579,43 +13025,111 @@ skip2:
 
 loop4:
 	FMOVQ 0(R2), F0
-	FMOVQ 16(R2), F5
-	FMOVQ 0(R6), F4
-	FMOVQ 16(R6), F6
+	FMOVQ 16(R2), F11
+	FMOVQ 0(R6), F5
+	FMOVQ 16(R6), F12
+	WORD  $0x4e61d806 // scvtf
+	WORD  $0x4e61d96d // scvtf
+	WORD  $0x4e61d8a7 // scvtf
+	WORD  $0x4e61d98e // scvtf
+	WORD  $0x4ea11c28 // mov
+	WORD  $0x4ea11c2f // mov
+	WORD  $0x4e221cc9 // and
+	WORD  $0x4e221db0 // and
+	WORD  $0x4e221cea // and
+	WORD  $0x4e221dd1 // and
+	WORD  $0x4e6af529 // fmax
+	WORD  $0x4e71f60a // fmax
+	WORD  $0x6ee3e529 // fcmgt
+	WORD  $0x6ee3e54a // fcmgt
+	WORD  $0x6ea9a529 // umaxp
+	FMOVD F9, R8
+	CMP   $+0, R8
+	BEQ   usual5
+	WORD  $0x4e221ce8 // and
+	WORD  $0x6ee3e508 // fcmgt
+	WORD  $0x6ea8a508 // umaxp
+	FMOVD F8, R8
+	CMP   $+0, R8
+	BNE   bail
+	WORD  $0x4e67e428 // fcmeq
+	WORD  $0x6e67fcc6 // fdiv
+	WORD  $0x6e64dcc6 // fmul
+	WORD  $0x4ea81d08 // mov
+	WORD  $0x6e661ce8 // bsl
+	WORD  $0x4ee1b906 // fcvtzs
+	WORD  $0x4ea61cc8 // mov
+	WORD  $0x6f600506 // ushr
+	WORD  $0x0ea128c6 // xtn
+	WORD  $0x0ea128a9 // xtn
+	WORD  $0x2ea9c0c6 // umull
+	WORD  $0x6f6004a9 // ushr
+	WORD  $0x0ea12910 // xtn
+	WORD  $0x0ea12929 // xtn
+	WORD  $0x2ea9c209 // umull
+	WORD  $0x4ee984c6 // add
+	WORD  $0x0ea12909 // xtn
+	WORD  $0x0ea128a5 // xtn
+	WORD  $0x2ea5c125 // umull
+	WORD  $0x4f6054c6 // shl
+	WORD  $0x4ee684a5 // add
+	WORD  $0x6ee58400 // sub
 	WORD  $0x4e61d800 // scvtf
-	WORD  $0x4e61d8a5 // scvtf
-	WORD  $0x4e61d884 // scvtf
-	WORD  $0x4e61d8c8 // scvtf
-	WORD  $0x4e211c06 // and
-	WORD  $0x4e211ca9 // and
-	WORD  $0x4e211c87 // and
-	WORD  $0x4e211d0a // and
-	WORD  $0x4e67f4c6 // fmax
-	WORD  $0x4e6af527 // fmax
-	WORD  $0x6ee2e4c6 // fcmgt
-	WORD  $0x6ee2e4e7 // fcmgt
-	WORD  $0x6ea6a4c6 // umaxp
-	FMOVD F6, R8
+	WORD  $0x4ea01c06 // mov
+
+usual5:
+	WORD  $0x6eaaa540 // umaxp
+	FMOVD F0, R8
+	CMP   $+0, R8
+	BEQ   usual6
+	WORD  $0x4e221dc0 // and
+	WORD  $0x6ee3e400 // fcmgt
+	WORD  $0x6ea0a400 // umaxp
+	FMOVD F0, R8
 	CMP   $+0, R8
 	BNE   bail
-	WORD  $0x6ea7a4e6 // umaxp
-	FMOVD F6, R8
-	CMP   $+0, R8
-	BNE   bail
-	WORD  $0x6e64fc00 // fdiv
-	WORD  $0x6e68fca5 // fdiv
+	WORD  $0x4e6ee420 // fcmeq
+	WORD  $0x6e6efda5 // fdiv
+	WORD  $0x6e64dca5 // fmul
+	WORD  $0x4ea01c00 // mov
+	WORD  $0x6e651dc0 // bsl
+	WORD  $0x4ee1b800 // fcvtzs
+	WORD  $0x4ea01c0f // mov
+	WORD  $0x6f6005e0 // ushr
+	WORD  $0x0ea12800 // xtn
+	WORD  $0x0ea12985 // xtn
+	WORD  $0x2ea5c000 // umull
+	WORD  $0x6f600585 // ushr
+	WORD  $0x0ea129e9 // xtn
+	WORD  $0x0ea128a5 // xtn
+	WORD  $0x2ea5c125 // umull
+	WORD  $0x4ee58400 // add
+	WORD  $0x0ea129e5 // xtn
+	WORD  $0x0ea12989 // xtn
+	WORD  $0x2ea9c0a5 // umull
+	WORD  $0x4f605400 // shl
+	WORD  $0x4ee084a0 // add
+	WORD  $0x6ee08560 // sub
+	WORD  $0x4e61d800 // scvtf
+	WORD  $0x4ea01c0d // mov
+
+usual6:
+	WORD  $0x6e67fcc0 // fdiv
+	WORD  $0x6e6efda5 // fdiv
 	WORD  $0x4ee19800 // frintz
 	WORD  $0x4ee198a6 // frintz
-	WORD  $0x4e64e465 // fcmeq
-	WORD  $0x4e68e467 // fcmeq
+	WORD  $0x4e67e425 // fcmeq
+	WORD  $0x4e6ee429 // fcmeq
 	WORD  $0x4ea51ca5 // mov
-	WORD  $0x4ea71ce7 // mov
-	WORD  $0x6e601c85 // bsl
-	WORD  $0x6e661d07 // bsl
+	WORD  $0x4ea91d29 // mov
+	WORD  $0x6e601ce5 // bsl
+	WORD  $0x6e661dc9 // bsl
 	WORD  $0x4ee1b8a0 // fcvtzs
-	WORD  $0x4ee1b8e4 // fcvtzs
+	WORD  $0x4ee1b925 // fcvtzs
+	WORD  $0x4ee88400 // add
+	WORD  $0x4eef84a5 // add
 	FMOVQ F0, 0(R0)
-	FMOVQ F4, 16(R0)
+	FMOVQ F5, 16(R0)
 	ADD   $+32, R0
 	ADD   R3, R2
 	ADD   R7, R6
@@ -12625,88 +13139,156 @@ loop4:
 
 skip3:
 	CMP $+2, R1
-	BLT skip5
+	BLT skip7
 
-loop6:
+loop8:
 	FMOVQ 0(R2), F0
-	FMOVQ 0(R6), F4
-	WORD  $0x4e61d800 // scvtf
-	WORD  $0x4e61d884 // scvtf
-	WORD  $0x4e211c05 // and
-	WORD  $0x4e211c86 // and
-	WORD  $0x4e66f4a5 // fmax
-	WORD  $0x6ee2e4a5 // fcmgt
-	WORD  $0x6ea5a4a5 // umaxp
-	FMOVD F5, R3
+	FMOVQ 0(R6), F5
+	WORD  $0x4e61d806 // scvtf
+	WORD  $0x4e61d8a7 // scvtf
+	WORD  $0x4ea11c28 // mov
+	WORD  $0x4e221cc9 // and
+	WORD  $0x4e221cea // and
+	WORD  $0x4e6af529 // fmax
+	WORD  $0x6ee3e529 // fcmgt
+	WORD  $0x6ea9a529 // umaxp
+	FMOVD F9, R3
+	CMP   $+0, R3
+	BEQ   usual9
+	WORD  $0x4e221ce8 // and
+	WORD  $0x6ee3e508 // fcmgt
+	WORD  $0x6ea8a508 // umaxp
+	FMOVD F8, R3
 	CMP   $+0, R3
 	BNE   bail
-	WORD  $0x6e64fc00 // fdiv
+	WORD  $0x4e67e428 // fcmeq
+	WORD  $0x6e67fcc6 // fdiv
+	WORD  $0x6e64dcc6 // fmul
+	WORD  $0x4ea81d08 // mov
+	WORD  $0x6e661ce8 // bsl
+	WORD  $0x4ee1b906 // fcvtzs
+	WORD  $0x4ea61cc8 // mov
+	WORD  $0x6f600506 // ushr
+	WORD  $0x0ea128c6 // xtn
+	WORD  $0x0ea128a9 // xtn
+	WORD  $0x2ea9c0c6 // umull
+	WORD  $0x6f6004a9 // ushr
+	WORD  $0x0ea1290a // xtn
+	WORD  $0x0ea12929 // xtn
+	WORD  $0x2ea9c149 // umull
+	WORD  $0x4ee984c6 // add
+	WORD  $0x0ea12909 // xtn
+	WORD  $0x0ea128a5 // xtn
+	WORD  $0x2ea5c125 // umull
+	WORD  $0x4f6054c6 // shl
+	WORD  $0x4ee684a5 // add
+	WORD  $0x6ee58400 // sub
+	WORD  $0x4e61d800 // scvtf
+	WORD  $0x4ea01c06 // mov
+
+usual9:
+	WORD  $0x6e67fcc0 // fdiv
 	WORD  $0x4ee19800 // frintz
-	WORD  $0x4e64e465 // fcmeq
+	WORD  $0x4e67e425 // fcmeq
 	WORD  $0x4ea51ca5 // mov
-	WORD  $0x6e601c85 // bsl
+	WORD  $0x6e601ce5 // bsl
 	WORD  $0x4ee1b8a0 // fcvtzs
+	WORD  $0x4ee88400 // add
 	FMOVQ F0, 0(R0)
 	ADD   $+16, R0
 	ADD   $+16, R2
 	ADD   $+16, R6
 	SUB   $+2, R1
 	CMP   $+2, R1
-	BGE   loop6
+	BGE   loop8
 
-skip5:
+skip7:
 	CMP $+1, R1
-	BLT skip7
+	BLT skip10
 
-loop8:
+loop11:
 	MOVD  $127(RSP), R3
 	AND   $-16, R3
-	FMOVQ F3, 0(R3)
+	FMOVQ F1, 0(R3)
 	MOVD  $0(R3), R7
 	MOVD  $0(R2), R8
 	MOVD  R1, R9
 
-loop9:
+loop12:
 	MOVD  0(R8), R10
 	MOVD  R10, 0(R7)
 	ADD   $+8, R7
 	ADD   $+8, R8
 	SUB   $+1, R9
 	CMP   $+0, R9
-	BNE   loop9
+	BNE   loop12
 	FMOVQ 0(R3), F0
 	MOVD  $159(RSP), R3
 	AND   $-16, R3
-	FMOVQ F3, 0(R3)
+	FMOVQ F1, 0(R3)
 	MOVD  $0(R3), R7
 	MOVD  $0(R6), R8
 	MOVD  R1, R9
 
-loop10:
+loop13:
 	MOVD  0(R8), R10
 	MOVD  R10, 0(R7)
 	ADD   $+8, R7
 	ADD   $+8, R8
 	SUB   $+1, R9
 	CMP   $+0, R9
-	BNE   loop10
-	FMOVQ 0(R3), F4
-	WORD  $0x4e61d800 // scvtf
-	WORD  $0x4e61d884 // scvtf
-	WORD  $0x4e211c05 // and
-	WORD  $0x4e211c86 // and
-	WORD  $0x4e66f4a5 // fmax
-	WORD  $0x6ee2e4a5 // fcmgt
-	WORD  $0x6ea5a4a5 // umaxp
-	FMOVD F5, R3
+	BNE   loop13
+	FMOVQ 0(R3), F5
+	WORD  $0x4e61d806 // scvtf
+	WORD  $0x4e61d8a7 // scvtf
+	WORD  $0x4ea11c28 // mov
+	WORD  $0x4e221cc9 // and
+	WORD  $0x4e221cea // and
+	WORD  $0x4e6af529 // fmax
+	WORD  $0x6ee3e529 // fcmgt
+	WORD  $0x6ea9a529 // umaxp
+	FMOVD F9, R3
+	CMP   $+0, R3
+	BEQ   usual14
+	WORD  $0x4e221ce8 // and
+	WORD  $0x6ee3e508 // fcmgt
+	WORD  $0x6ea8a508 // umaxp
+	FMOVD F8, R3
 	CMP   $+0, R3
 	BNE   bail
-	WORD  $0x6e64fc00 // fdiv
+	WORD  $0x4e67e428 // fcmeq
+	WORD  $0x6e67fcc6 // fdiv
+	WORD  $0x6e64dcc6 // fmul
+	WORD  $0x4ea81d08 // mov
+	WORD  $0x6e661ce8 // bsl
+	WORD  $0x4ee1b906 // fcvtzs
+	WORD  $0x4ea61cc8 // mov
+	WORD  $0x6f600506 // ushr
+	WORD  $0x0ea128c6 // xtn
+	WORD  $0x0ea128a9 // xtn
+	WORD  $0x2ea9c0c6 // umull
+	WORD  $0x6f6004a9 // ushr
+	WORD  $0x0ea1290a // xtn
+	WORD  $0x0ea12929 // xtn
+	WORD  $0x2ea9c149 // umull
+	WORD  $0x4ee984c6 // add
+	WORD  $0x0ea12909 // xtn
+	WORD  $0x0ea128a5 // xtn
+	WORD  $0x2ea5c125 // umull
+	WORD  $0x4f6054c6 // shl
+	WORD  $0x4ee684a5 // add
+	WORD  $0x6ee58400 // sub
+	WORD  $0x4e61d800 // scvtf
+	WORD  $0x4ea01c06 // mov
+
+usual14:
+	WORD  $0x6e67fcc0 // fdiv
 	WORD  $0x4ee19800 // frintz
-	WORD  $0x4e64e465 // fcmeq
+	WORD  $0x4e67e425 // fcmeq
 	WORD  $0x4ea51ca5 // mov
-	WORD  $0x6e601c85 // bsl
+	WORD  $0x6e601ce5 // bsl
 	WORD  $0x4ee1b8a0 // fcvtzs
+	WORD  $0x4ee88400 // add
 	MOVD  $191(RSP), R3
 	AND   $-16, R3
 	FMOVQ F0, 0(R3)
@@ -12714,22 +13296,22 @@ loop10:
 	MOVD  $0(R3), R3
 	MOVD  R1, R8
 
-loop11:
+loop15:
 	MOVD 0(R3), R9
 	MOVD R9, 0(R7)
 	ADD  $+8, R7
 	ADD  $+8, R3
 	SUB  $+1, R8
 	CMP  $+0, R8
-	BNE  loop11
+	BNE  loop15
 	ADD  $+16, R0
 	ADD  $+16, R2
 	ADD  $+16, R6
 	SUB  $+2, R1
 	CMP  $+1, R1
-	BGE  loop8
+	BGE  loop11
 
-skip7:
+skip10:
 	MOVD $+0, R1
 
 bail:
@@ -12796,17 +13378,17 @@ loop4:
 	WORD  $0x6e62fc04 // fdiv
 	WORD  $0x6e65fc66 // fdiv
 	WORD  $0x4ee19884 // frintz
-	WORD  $0x4ee198c6 // frintz
+	WORD  $0x4ee198c7 // frintz
+	WORD  $0x4e62e426 // fcmeq
+	WORD  $0x4e65e428 // fcmeq
 	WORD  $0x4ea41c84 // mov
-	WORD  $0x4ea61cc6 // mov
+	WORD  $0x4ea71ce7 // mov
 	WORD  $0x4ea01c00 // mov
 	WORD  $0x4ea31c63 // mov
 	WORD  $0x4ee2cc80 // fmls
-	WORD  $0x4ee5ccc3 // fmls
-	WORD  $0x4e62e424 // fcmeq
-	WORD  $0x4e65e426 // fcmeq
-	WORD  $0x4ea41c84 // mov
-	WORD  $0x4ea61cc6 // mov
+	WORD  $0x4ee5cce3 // fmls
+	WORD  $0x4ea61cc4 // mov
+	WORD  $0x4ea81d06 // mov
 	WORD  $0x6e601c44 // bsl
 	WORD  $0x6e631ca6 // bsl
 	WORD  $0x4ee1b880 // fcvtzs
@@ -12835,11 +13417,11 @@ loop6:
 	WORD  $0x4e61d842 // scvtf
 	WORD  $0x6e62fc03 // fdiv
 	WORD  $0x4ee19863 // frintz
+	WORD  $0x4e62e424 // fcmeq
 	WORD  $0x4ea31c63 // mov
 	WORD  $0x4ea01c00 // mov
 	WORD  $0x4ee2cc60 // fmls
-	WORD  $0x4e62e423 // fcmeq
-	WORD  $0x4ea31c63 // mov
+	WORD  $0x4ea41c83 // mov
 	WORD  $0x6e601c43 // bsl
 	WORD  $0x4ee1b860 // fcvtzs
 	WORD  $0x0ea12800 // xtn
@@ -12894,11 +13476,11 @@ loop10:
 	WORD  $0x4e61d842 // scvtf
 	WORD  $0x6e62fc03 // fdiv
 	WORD  $0x4ee19863 // frintz
+	WORD  $0x4e62e424 // fcmeq
 	WORD  $0x4ea31c63 // mov
 	WORD  $0x4ea01c00 // mov
 	WORD  $0x4ee2cc60 // fmls
-	WORD  $0x4e62e423 // fcmeq
-	WORD  $0x4ea31c63 // mov
+	WORD  $0x4ea41c83 // mov
 	WORD  $0x6e601c43 // bsl
 	WORD  $0x4ee1b860 // fcvtzs
 	WORD  $0x0ea12800 // xtn
@@ -12931,12 +13513,14 @@ skip7:
 
 // func opRemInt64NEON(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·opRemInt64NEON(SB), NOSPLIT, $208-72
-	MOVD  $constants<>+224(SB), R0
-	FMOVQ 0(R0), F1
-	MOVD  $constants<>+256(SB), R0
-	FMOVQ 0(R0), F2
 	MOVD  $constants<>+0(SB), R0
+	FMOVQ 0(R0), F1
+	MOVD  $constants<>+224(SB), R0
+	FMOVQ 0(R0), F2
+	MOVD  $constants<>+256(SB), R0
 	FMOVQ 0(R0), F3
+	MOVD  $constants<>+288(SB), R0
+	FMOVQ 0(R0), F4
 	MOVD  dst+0(FP), R0
 	MOVD  uniform+56(FP), R1
 	MOVD  a+8(FP), R2
@@ -12981,49 +13565,115 @@ skip2:
 
 loop4:
 	FMOVQ 0(R2), F0
-	FMOVQ 16(R2), F5
-	FMOVQ 0(R6), F4
-	FMOVQ 16(R6), F6
+	FMOVQ 16(R2), F9
+	FMOVQ 0(R6), F5
+	FMOVQ 16(R6), F10
+	WORD  $0x4e61d806 // scvtf
+	WORD  $0x4e61d92b // scvtf
+	WORD  $0x4e61d8a7 // scvtf
+	WORD  $0x4e61d94c // scvtf
+	WORD  $0x4ea11c28 // mov
+	WORD  $0x4ea11c28 // mov
+	WORD  $0x4e221cc8 // and
+	WORD  $0x4e221d6d // and
+	WORD  $0x4e221cef // and
+	WORD  $0x4e221d8e // and
+	WORD  $0x4e6ff508 // fmax
+	WORD  $0x4e6ef5ad // fmax
+	WORD  $0x6ee3e508 // fcmgt
+	WORD  $0x6ee3e5ad // fcmgt
+	WORD  $0x6ea8a508 // umaxp
+	FMOVD F8, R8
+	CMP   $+0, R8
+	BEQ   usual5
+	WORD  $0x4e221ce8 // and
+	WORD  $0x6ee3e508 // fcmgt
+	WORD  $0x6ea8a508 // umaxp
+	FMOVD F8, R8
+	CMP   $+0, R8
+	BNE   bail
+	WORD  $0x4e67e428 // fcmeq
+	WORD  $0x6e67fcc6 // fdiv
+	WORD  $0x6e64dcc6 // fmul
+	WORD  $0x4ea81d08 // mov
+	WORD  $0x6e661ce8 // bsl
+	WORD  $0x4ee1b906 // fcvtzs
+	WORD  $0x4ea61cc8 // mov
+	WORD  $0x6f600506 // ushr
+	WORD  $0x0ea128c6 // xtn
+	WORD  $0x0ea128ae // xtn
+	WORD  $0x2eaec0c6 // umull
+	WORD  $0x6f6004ae // ushr
+	WORD  $0x0ea1290f // xtn
+	WORD  $0x0ea129ce // xtn
+	WORD  $0x2eaec1ee // umull
+	WORD  $0x4eee84c6 // add
+	WORD  $0x0ea12908 // xtn
+	WORD  $0x0ea128a5 // xtn
+	WORD  $0x2ea5c105 // umull
+	WORD  $0x4f6054c6 // shl
+	WORD  $0x4ee684a5 // add
+	WORD  $0x6ee58400 // sub
 	WORD  $0x4e61d800 // scvtf
-	WORD  $0x4e61d8a5 // scvtf
-	WORD  $0x4e61d884 // scvtf
-	WORD  $0x4e61d8c8 // scvtf
-	WORD  $0x4e211c06 // and
-	WORD  $0x4e211ca9 // and
-	WORD  $0x4e211c87 // and
-	WORD  $0x4e211d0a // and
-	WORD  $0x4e67f4c6 // fmax
-	WORD  $0x4e6af527 // fmax
-	WORD  $0x6ee2e4c6 // fcmgt
-	WORD  $0x6ee2e4e7 // fcmgt
-	WORD  $0x6ea6a4c6 // umaxp
-	FMOVD F6, R8
+	WORD  $0x4ea01c06 // mov
+
+usual5:
+	WORD  $0x6eada5a0 // umaxp
+	FMOVD F0, R8
+	CMP   $+0, R8
+	BEQ   usual6
+	WORD  $0x4e221d80 // and
+	WORD  $0x6ee3e400 // fcmgt
+	WORD  $0x6ea0a400 // umaxp
+	FMOVD F0, R8
 	CMP   $+0, R8
 	BNE   bail
-	WORD  $0x6ea7a4e6 // umaxp
-	FMOVD F6, R8
-	CMP   $+0, R8
-	BNE   bail
-	WORD  $0x6e64fc06 // fdiv
-	WORD  $0x6e68fca7 // fdiv
-	WORD  $0x4ee198c6 // frintz
-	WORD  $0x4ee198e7 // frintz
-	WORD  $0x4ea61cc6 // mov
-	WORD  $0x4ea71ce7 // mov
+	WORD  $0x4e6ce420 // fcmeq
+	WORD  $0x6e6cfd65 // fdiv
+	WORD  $0x6e64dca5 // fmul
 	WORD  $0x4ea01c00 // mov
-	WORD  $0x4ea51ca5 // mov
-	WORD  $0x4ee4ccc0 // fmls
-	WORD  $0x4ee8cce5 // fmls
-	WORD  $0x4e64e466 // fcmeq
-	WORD  $0x4e68e467 // fcmeq
+	WORD  $0x6e651d80 // bsl
+	WORD  $0x4ee1b800 // fcvtzs
+	WORD  $0x4ea01c08 // mov
+	WORD  $0x6f600500 // ushr
+	WORD  $0x0ea12800 // xtn
+	WORD  $0x0ea12945 // xtn
+	WORD  $0x2ea5c000 // umull
+	WORD  $0x6f600545 // ushr
+	WORD  $0x0ea1290b // xtn
+	WORD  $0x0ea128a5 // xtn
+	WORD  $0x2ea5c165 // umull
+	WORD  $0x4ee58400 // add
+	WORD  $0x0ea12905 // xtn
+	WORD  $0x0ea12948 // xtn
+	WORD  $0x2ea8c0a5 // umull
+	WORD  $0x4f605400 // shl
+	WORD  $0x4ee084a0 // add
+	WORD  $0x6ee08520 // sub
+	WORD  $0x4e61d800 // scvtf
+	WORD  $0x4ea01c0b // mov
+
+usual6:
+	WORD  $0x6e67fcc0 // fdiv
+	WORD  $0x6e6cfd65 // fdiv
+	WORD  $0x4ee19800 // frintz
+	WORD  $0x4ee198a8 // frintz
+	WORD  $0x4e67e425 // fcmeq
+	WORD  $0x4e6ce429 // fcmeq
+	WORD  $0x4ea01c00 // mov
+	WORD  $0x4ea81d08 // mov
 	WORD  $0x4ea61cc6 // mov
-	WORD  $0x4ea71ce7 // mov
-	WORD  $0x6e601c86 // bsl
-	WORD  $0x6e651d07 // bsl
-	WORD  $0x4ee1b8c0 // fcvtzs
-	WORD  $0x4ee1b8e4 // fcvtzs
+	WORD  $0x4eab1d6a // mov
+	WORD  $0x4ee7cc06 // fmls
+	WORD  $0x4eeccd0a // fmls
+	WORD  $0x4ea51ca0 // mov
+	WORD  $0x4ea91d25 // mov
+	WORD  $0x6e661ce0 // bsl
+	WORD  $0x6e6a1d85 // bsl
+	WORD  $0x4ee1b800 // fcvtzs
+	WORD  $0x4ee1b8a5 // fcvtzs
 	FMOVQ F0, 0(R0)
-	FMOVQ F4, 16(R0)
+	FMOVQ F5, 16(R0)
 	ADD   $+32, R0
 	ADD   R3, R2
 	ADD   R7, R6
@@ -13033,94 +13683,160 @@ loop4:
 
 skip3:
 	CMP $+2, R1
-	BLT skip5
+	BLT skip7
 
-loop6:
+loop8:
 	FMOVQ 0(R2), F0
-	FMOVQ 0(R6), F4
-	WORD  $0x4e61d800 // scvtf
-	WORD  $0x4e61d884 // scvtf
-	WORD  $0x4e211c05 // and
-	WORD  $0x4e211c86 // and
-	WORD  $0x4e66f4a5 // fmax
-	WORD  $0x6ee2e4a5 // fcmgt
-	WORD  $0x6ea5a4a5 // umaxp
-	FMOVD F5, R3
+	FMOVQ 0(R6), F5
+	WORD  $0x4e61d806 // scvtf
+	WORD  $0x4e61d8a7 // scvtf
+	WORD  $0x4ea11c28 // mov
+	WORD  $0x4e221cc8 // and
+	WORD  $0x4e221ce9 // and
+	WORD  $0x4e69f508 // fmax
+	WORD  $0x6ee3e508 // fcmgt
+	WORD  $0x6ea8a508 // umaxp
+	FMOVD F8, R3
+	CMP   $+0, R3
+	BEQ   usual9
+	WORD  $0x4e221ce8 // and
+	WORD  $0x6ee3e508 // fcmgt
+	WORD  $0x6ea8a508 // umaxp
+	FMOVD F8, R3
 	CMP   $+0, R3
 	BNE   bail
-	WORD  $0x6e64fc05 // fdiv
-	WORD  $0x4ee198a5 // frintz
-	WORD  $0x4ea51ca5 // mov
+	WORD  $0x4e67e428 // fcmeq
+	WORD  $0x6e67fcc6 // fdiv
+	WORD  $0x6e64dcc6 // fmul
+	WORD  $0x4ea81d08 // mov
+	WORD  $0x6e661ce8 // bsl
+	WORD  $0x4ee1b906 // fcvtzs
+	WORD  $0x4ea61cc8 // mov
+	WORD  $0x6f600506 // ushr
+	WORD  $0x0ea128c6 // xtn
+	WORD  $0x0ea128a9 // xtn
+	WORD  $0x2ea9c0c6 // umull
+	WORD  $0x6f6004a9 // ushr
+	WORD  $0x0ea1290a // xtn
+	WORD  $0x0ea12929 // xtn
+	WORD  $0x2ea9c149 // umull
+	WORD  $0x4ee984c6 // add
+	WORD  $0x0ea12908 // xtn
+	WORD  $0x0ea128a5 // xtn
+	WORD  $0x2ea5c105 // umull
+	WORD  $0x4f6054c6 // shl
+	WORD  $0x4ee684a5 // add
+	WORD  $0x6ee58400 // sub
+	WORD  $0x4e61d800 // scvtf
+	WORD  $0x4ea01c06 // mov
+
+usual9:
+	WORD  $0x6e67fcc0 // fdiv
+	WORD  $0x4ee19800 // frintz
+	WORD  $0x4e67e425 // fcmeq
 	WORD  $0x4ea01c00 // mov
-	WORD  $0x4ee4cca0 // fmls
-	WORD  $0x4e64e465 // fcmeq
-	WORD  $0x4ea51ca5 // mov
-	WORD  $0x6e601c85 // bsl
-	WORD  $0x4ee1b8a0 // fcvtzs
+	WORD  $0x4ea61cc6 // mov
+	WORD  $0x4ee7cc06 // fmls
+	WORD  $0x4ea51ca0 // mov
+	WORD  $0x6e661ce0 // bsl
+	WORD  $0x4ee1b800 // fcvtzs
 	FMOVQ F0, 0(R0)
 	ADD   $+16, R0
 	ADD   $+16, R2
 	ADD   $+16, R6
 	SUB   $+2, R1
 	CMP   $+2, R1
-	BGE   loop6
+	BGE   loop8
 
-skip5:
+skip7:
 	CMP $+1, R1
-	BLT skip7
+	BLT skip10
 
-loop8:
+loop11:
 	MOVD  $127(RSP), R3
 	AND   $-16, R3
-	FMOVQ F3, 0(R3)
+	FMOVQ F1, 0(R3)
 	MOVD  $0(R3), R7
 	MOVD  $0(R2), R8
 	MOVD  R1, R9
 
-loop9:
+loop12:
 	MOVD  0(R8), R10
 	MOVD  R10, 0(R7)
 	ADD   $+8, R7
 	ADD   $+8, R8
 	SUB   $+1, R9
 	CMP   $+0, R9
-	BNE   loop9
+	BNE   loop12
 	FMOVQ 0(R3), F0
 	MOVD  $159(RSP), R3
 	AND   $-16, R3
-	FMOVQ F3, 0(R3)
+	FMOVQ F1, 0(R3)
 	MOVD  $0(R3), R7
 	MOVD  $0(R6), R8
 	MOVD  R1, R9
 
-loop10:
+loop13:
 	MOVD  0(R8), R10
 	MOVD  R10, 0(R7)
 	ADD   $+8, R7
 	ADD   $+8, R8
 	SUB   $+1, R9
 	CMP   $+0, R9
-	BNE   loop10
-	FMOVQ 0(R3), F4
-	WORD  $0x4e61d800 // scvtf
-	WORD  $0x4e61d884 // scvtf
-	WORD  $0x4e211c05 // and
-	WORD  $0x4e211c86 // and
-	WORD  $0x4e66f4a5 // fmax
-	WORD  $0x6ee2e4a5 // fcmgt
-	WORD  $0x6ea5a4a5 // umaxp
-	FMOVD F5, R3
+	BNE   loop13
+	FMOVQ 0(R3), F5
+	WORD  $0x4e61d806 // scvtf
+	WORD  $0x4e61d8a7 // scvtf
+	WORD  $0x4ea11c28 // mov
+	WORD  $0x4e221cc8 // and
+	WORD  $0x4e221ce9 // and
+	WORD  $0x4e69f508 // fmax
+	WORD  $0x6ee3e508 // fcmgt
+	WORD  $0x6ea8a508 // umaxp
+	FMOVD F8, R3
+	CMP   $+0, R3
+	BEQ   usual14
+	WORD  $0x4e221ce8 // and
+	WORD  $0x6ee3e508 // fcmgt
+	WORD  $0x6ea8a508 // umaxp
+	FMOVD F8, R3
 	CMP   $+0, R3
 	BNE   bail
-	WORD  $0x6e64fc05 // fdiv
-	WORD  $0x4ee198a5 // frintz
-	WORD  $0x4ea51ca5 // mov
+	WORD  $0x4e67e428 // fcmeq
+	WORD  $0x6e67fcc6 // fdiv
+	WORD  $0x6e64dcc6 // fmul
+	WORD  $0x4ea81d08 // mov
+	WORD  $0x6e661ce8 // bsl
+	WORD  $0x4ee1b906 // fcvtzs
+	WORD  $0x4ea61cc8 // mov
+	WORD  $0x6f600506 // ushr
+	WORD  $0x0ea128c6 // xtn
+	WORD  $0x0ea128a9 // xtn
+	WORD  $0x2ea9c0c6 // umull
+	WORD  $0x6f6004a9 // ushr
+	WORD  $0x0ea1290a // xtn
+	WORD  $0x0ea12929 // xtn
+	WORD  $0x2ea9c149 // umull
+	WORD  $0x4ee984c6 // add
+	WORD  $0x0ea12908 // xtn
+	WORD  $0x0ea128a5 // xtn
+	WORD  $0x2ea5c105 // umull
+	WORD  $0x4f6054c6 // shl
+	WORD  $0x4ee684a5 // add
+	WORD  $0x6ee58400 // sub
+	WORD  $0x4e61d800 // scvtf
+	WORD  $0x4ea01c06 // mov
+
+usual14:
+	WORD  $0x6e67fcc0 // fdiv
+	WORD  $0x4ee19800 // frintz
+	WORD  $0x4e67e425 // fcmeq
 	WORD  $0x4ea01c00 // mov
-	WORD  $0x4ee4cca0 // fmls
-	WORD  $0x4e64e465 // fcmeq
-	WORD  $0x4ea51ca5 // mov
-	WORD  $0x6e601c85 // bsl
-	WORD  $0x4ee1b8a0 // fcvtzs
+	WORD  $0x4ea61cc6 // mov
+	WORD  $0x4ee7cc06 // fmls
+	WORD  $0x4ea51ca0 // mov
+	WORD  $0x6e661ce0 // bsl
+	WORD  $0x4ee1b800 // fcvtzs
 	MOVD  $191(RSP), R3
 	AND   $-16, R3
 	FMOVQ F0, 0(R3)
@@ -13128,22 +13844,22 @@ loop10:
 	MOVD  $0(R3), R3
 	MOVD  R1, R8
 
-loop11:
+loop15:
 	MOVD 0(R3), R9
 	MOVD R9, 0(R7)
 	ADD  $+8, R7
 	ADD  $+8, R3
 	SUB  $+1, R8
 	CMP  $+0, R8
-	BNE  loop11
+	BNE  loop15
 	ADD  $+16, R0
 	ADD  $+16, R2
 	ADD  $+16, R6
 	SUB  $+2, R1
 	CMP  $+1, R1
-	BGE  loop8
+	BGE  loop11
 
-skip7:
+skip10:
 	MOVD $+0, R1
 
 bail:
@@ -13221,6 +13937,8 @@ loop4:
 	WORD  $0x4ee1b8c2 // fcvtzs
 	WORD  $0x0ea12800 // xtn
 	WORD  $0x0ea12842 // xtn
+	WORD  $0x4ea18400 // add
+	WORD  $0x4ea18442 // add
 	FMOVD F0, 0(R0)
 	FMOVD F2, 8(R0)
 	ADD   $+16, R0
@@ -13248,6 +13966,7 @@ loop6:
 	WORD  $0x6e601c43 // bsl
 	WORD  $0x4ee1b860 // fcvtzs
 	WORD  $0x0ea12800 // xtn
+	WORD  $0x4ea18400 // add
 	FMOVD F0, 0(R0)
 	ADD   $+8, R0
 	ADD   $+8, R2
@@ -13304,6 +14023,7 @@ loop10:
 	WORD  $0x6e601c43 // bsl
 	WORD  $0x4ee1b860 // fcvtzs
 	WORD  $0x0ea12800 // xtn
+	WORD  $0x4ea18400 // add
 	MOVD  $159(RSP), R3
 	AND   $-16, R3
 	FMOVD F0, 0(R3)
@@ -13333,12 +14053,14 @@ skip7:
 
 // func opFloorDivInt64NEON(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·opFloorDivInt64NEON(SB), NOSPLIT, $208-72
-	MOVD  $constants<>+224(SB), R0
-	FMOVQ 0(R0), F1
-	MOVD  $constants<>+256(SB), R0
-	FMOVQ 0(R0), F2
 	MOVD  $constants<>+0(SB), R0
+	FMOVQ 0(R0), F1
+	MOVD  $constants<>+224(SB), R0
+	FMOVQ 0(R0), F2
+	MOVD  $constants<>+256(SB), R0
 	FMOVQ 0(R0), F3
+	MOVD  $constants<>+288(SB), R0
+	FMOVQ 0(R0), F4
 	MOVD  dst+0(FP), R0
 	MOVD  uniform+56(FP), R1
 	MOVD  a+8(FP), R2
@@ -13383,43 +14105,111 @@ skip2:
 
 loop4:
 	FMOVQ 0(R2), F0
-	FMOVQ 16(R2), F5
-	FMOVQ 0(R6), F4
-	FMOVQ 16(R6), F6
+	FMOVQ 16(R2), F11
+	FMOVQ 0(R6), F5
+	FMOVQ 16(R6), F12
+	WORD  $0x4e61d806 // scvtf
+	WORD  $0x4e61d96d // scvtf
+	WORD  $0x4e61d8a7 // scvtf
+	WORD  $0x4e61d98e // scvtf
+	WORD  $0x4ea11c28 // mov
+	WORD  $0x4ea11c2f // mov
+	WORD  $0x4e221cc9 // and
+	WORD  $0x4e221db0 // and
+	WORD  $0x4e221cea // and
+	WORD  $0x4e221dd1 // and
+	WORD  $0x4e6af529 // fmax
+	WORD  $0x4e71f60a // fmax
+	WORD  $0x6ee3e529 // fcmgt
+	WORD  $0x6ee3e54a // fcmgt
+	WORD  $0x6ea9a529 // umaxp
+	FMOVD F9, R8
+	CMP   $+0, R8
+	BEQ   usual5
+	WORD  $0x4e221ce8 // and
+	WORD  $0x6ee3e508 // fcmgt
+	WORD  $0x6ea8a508 // umaxp
+	FMOVD F8, R8
+	CMP   $+0, R8
+	BNE   bail
+	WORD  $0x4e67e428 // fcmeq
+	WORD  $0x6e67fcc6 // fdiv
+	WORD  $0x6e64dcc6 // fmul
+	WORD  $0x4ea81d08 // mov
+	WORD  $0x6e661ce8 // bsl
+	WORD  $0x4ee1b906 // fcvtzs
+	WORD  $0x4ea61cc8 // mov
+	WORD  $0x6f600506 // ushr
+	WORD  $0x0ea128c6 // xtn
+	WORD  $0x0ea128a9 // xtn
+	WORD  $0x2ea9c0c6 // umull
+	WORD  $0x6f6004a9 // ushr
+	WORD  $0x0ea12910 // xtn
+	WORD  $0x0ea12929 // xtn
+	WORD  $0x2ea9c209 // umull
+	WORD  $0x4ee984c6 // add
+	WORD  $0x0ea12909 // xtn
+	WORD  $0x0ea128a5 // xtn
+	WORD  $0x2ea5c125 // umull
+	WORD  $0x4f6054c6 // shl
+	WORD  $0x4ee684a5 // add
+	WORD  $0x6ee58400 // sub
 	WORD  $0x4e61d800 // scvtf
-	WORD  $0x4e61d8a5 // scvtf
-	WORD  $0x4e61d884 // scvtf
-	WORD  $0x4e61d8c8 // scvtf
-	WORD  $0x4e211c06 // and
-	WORD  $0x4e211ca9 // and
-	WORD  $0x4e211c87 // and
-	WORD  $0x4e211d0a // and
-	WORD  $0x4e67f4c6 // fmax
-	WORD  $0x4e6af527 // fmax
-	WORD  $0x6ee2e4c6 // fcmgt
-	WORD  $0x6ee2e4e7 // fcmgt
-	WORD  $0x6ea6a4c6 // umaxp
-	FMOVD F6, R8
+	WORD  $0x4ea01c06 // mov
+
+usual5:
+	WORD  $0x6eaaa540 // umaxp
+	FMOVD F0, R8
+	CMP   $+0, R8
+	BEQ   usual6
+	WORD  $0x4e221dc0 // and
+	WORD  $0x6ee3e400 // fcmgt
+	WORD  $0x6ea0a400 // umaxp
+	FMOVD F0, R8
 	CMP   $+0, R8
 	BNE   bail
-	WORD  $0x6ea7a4e6 // umaxp
-	FMOVD F6, R8
-	CMP   $+0, R8
-	BNE   bail
-	WORD  $0x6e64fc00 // fdiv
-	WORD  $0x6e68fca5 // fdiv
+	WORD  $0x4e6ee420 // fcmeq
+	WORD  $0x6e6efda5 // fdiv
+	WORD  $0x6e64dca5 // fmul
+	WORD  $0x4ea01c00 // mov
+	WORD  $0x6e651dc0 // bsl
+	WORD  $0x4ee1b800 // fcvtzs
+	WORD  $0x4ea01c0f // mov
+	WORD  $0x6f6005e0 // ushr
+	WORD  $0x0ea12800 // xtn
+	WORD  $0x0ea12985 // xtn
+	WORD  $0x2ea5c000 // umull
+	WORD  $0x6f600585 // ushr
+	WORD  $0x0ea129e9 // xtn
+	WORD  $0x0ea128a5 // xtn
+	WORD  $0x2ea5c125 // umull
+	WORD  $0x4ee58400 // add
+	WORD  $0x0ea129e5 // xtn
+	WORD  $0x0ea12989 // xtn
+	WORD  $0x2ea9c0a5 // umull
+	WORD  $0x4f605400 // shl
+	WORD  $0x4ee084a0 // add
+	WORD  $0x6ee08560 // sub
+	WORD  $0x4e61d800 // scvtf
+	WORD  $0x4ea01c0d // mov
+
+usual6:
+	WORD  $0x6e67fcc0 // fdiv
+	WORD  $0x6e6efda5 // fdiv
 	WORD  $0x4e619800 // frintm
 	WORD  $0x4e6198a6 // frintm
-	WORD  $0x4e64e465 // fcmeq
-	WORD  $0x4e68e467 // fcmeq
+	WORD  $0x4e67e425 // fcmeq
+	WORD  $0x4e6ee429 // fcmeq
 	WORD  $0x4ea51ca5 // mov
-	WORD  $0x4ea71ce7 // mov
-	WORD  $0x6e601c85 // bsl
-	WORD  $0x6e661d07 // bsl
+	WORD  $0x4ea91d29 // mov
+	WORD  $0x6e601ce5 // bsl
+	WORD  $0x6e661dc9 // bsl
 	WORD  $0x4ee1b8a0 // fcvtzs
-	WORD  $0x4ee1b8e4 // fcvtzs
+	WORD  $0x4ee1b925 // fcvtzs
+	WORD  $0x4ee88400 // add
+	WORD  $0x4eef84a5 // add
 	FMOVQ F0, 0(R0)
-	FMOVQ F4, 16(R0)
+	FMOVQ F5, 16(R0)
 	ADD   $+32, R0
 	ADD   R3, R2
 	ADD   R7, R6
@@ -13429,88 +14219,156 @@ loop4:
 
 skip3:
 	CMP $+2, R1
-	BLT skip5
+	BLT skip7
 
-loop6:
+loop8:
 	FMOVQ 0(R2), F0
-	FMOVQ 0(R6), F4
-	WORD  $0x4e61d800 // scvtf
-	WORD  $0x4e61d884 // scvtf
-	WORD  $0x4e211c05 // and
-	WORD  $0x4e211c86 // and
-	WORD  $0x4e66f4a5 // fmax
-	WORD  $0x6ee2e4a5 // fcmgt
-	WORD  $0x6ea5a4a5 // umaxp
-	FMOVD F5, R3
+	FMOVQ 0(R6), F5
+	WORD  $0x4e61d806 // scvtf
+	WORD  $0x4e61d8a7 // scvtf
+	WORD  $0x4ea11c28 // mov
+	WORD  $0x4e221cc9 // and
+	WORD  $0x4e221cea // and
+	WORD  $0x4e6af529 // fmax
+	WORD  $0x6ee3e529 // fcmgt
+	WORD  $0x6ea9a529 // umaxp
+	FMOVD F9, R3
+	CMP   $+0, R3
+	BEQ   usual9
+	WORD  $0x4e221ce8 // and
+	WORD  $0x6ee3e508 // fcmgt
+	WORD  $0x6ea8a508 // umaxp
+	FMOVD F8, R3
 	CMP   $+0, R3
 	BNE   bail
-	WORD  $0x6e64fc00 // fdiv
+	WORD  $0x4e67e428 // fcmeq
+	WORD  $0x6e67fcc6 // fdiv
+	WORD  $0x6e64dcc6 // fmul
+	WORD  $0x4ea81d08 // mov
+	WORD  $0x6e661ce8 // bsl
+	WORD  $0x4ee1b906 // fcvtzs
+	WORD  $0x4ea61cc8 // mov
+	WORD  $0x6f600506 // ushr
+	WORD  $0x0ea128c6 // xtn
+	WORD  $0x0ea128a9 // xtn
+	WORD  $0x2ea9c0c6 // umull
+	WORD  $0x6f6004a9 // ushr
+	WORD  $0x0ea1290a // xtn
+	WORD  $0x0ea12929 // xtn
+	WORD  $0x2ea9c149 // umull
+	WORD  $0x4ee984c6 // add
+	WORD  $0x0ea12909 // xtn
+	WORD  $0x0ea128a5 // xtn
+	WORD  $0x2ea5c125 // umull
+	WORD  $0x4f6054c6 // shl
+	WORD  $0x4ee684a5 // add
+	WORD  $0x6ee58400 // sub
+	WORD  $0x4e61d800 // scvtf
+	WORD  $0x4ea01c06 // mov
+
+usual9:
+	WORD  $0x6e67fcc0 // fdiv
 	WORD  $0x4e619800 // frintm
-	WORD  $0x4e64e465 // fcmeq
+	WORD  $0x4e67e425 // fcmeq
 	WORD  $0x4ea51ca5 // mov
-	WORD  $0x6e601c85 // bsl
+	WORD  $0x6e601ce5 // bsl
 	WORD  $0x4ee1b8a0 // fcvtzs
+	WORD  $0x4ee88400 // add
 	FMOVQ F0, 0(R0)
 	ADD   $+16, R0
 	ADD   $+16, R2
 	ADD   $+16, R6
 	SUB   $+2, R1
 	CMP   $+2, R1
-	BGE   loop6
+	BGE   loop8
 
-skip5:
+skip7:
 	CMP $+1, R1
-	BLT skip7
+	BLT skip10
 
-loop8:
+loop11:
 	MOVD  $127(RSP), R3
 	AND   $-16, R3
-	FMOVQ F3, 0(R3)
+	FMOVQ F1, 0(R3)
 	MOVD  $0(R3), R7
 	MOVD  $0(R2), R8
 	MOVD  R1, R9
 
-loop9:
+loop12:
 	MOVD  0(R8), R10
 	MOVD  R10, 0(R7)
 	ADD   $+8, R7
 	ADD   $+8, R8
 	SUB   $+1, R9
 	CMP   $+0, R9
-	BNE   loop9
+	BNE   loop12
 	FMOVQ 0(R3), F0
 	MOVD  $159(RSP), R3
 	AND   $-16, R3
-	FMOVQ F3, 0(R3)
+	FMOVQ F1, 0(R3)
 	MOVD  $0(R3), R7
 	MOVD  $0(R6), R8
 	MOVD  R1, R9
 
-loop10:
+loop13:
 	MOVD  0(R8), R10
 	MOVD  R10, 0(R7)
 	ADD   $+8, R7
 	ADD   $+8, R8
 	SUB   $+1, R9
 	CMP   $+0, R9
-	BNE   loop10
-	FMOVQ 0(R3), F4
-	WORD  $0x4e61d800 // scvtf
-	WORD  $0x4e61d884 // scvtf
-	WORD  $0x4e211c05 // and
-	WORD  $0x4e211c86 // and
-	WORD  $0x4e66f4a5 // fmax
-	WORD  $0x6ee2e4a5 // fcmgt
-	WORD  $0x6ea5a4a5 // umaxp
-	FMOVD F5, R3
+	BNE   loop13
+	FMOVQ 0(R3), F5
+	WORD  $0x4e61d806 // scvtf
+	WORD  $0x4e61d8a7 // scvtf
+	WORD  $0x4ea11c28 // mov
+	WORD  $0x4e221cc9 // and
+	WORD  $0x4e221cea // and
+	WORD  $0x4e6af529 // fmax
+	WORD  $0x6ee3e529 // fcmgt
+	WORD  $0x6ea9a529 // umaxp
+	FMOVD F9, R3
+	CMP   $+0, R3
+	BEQ   usual14
+	WORD  $0x4e221ce8 // and
+	WORD  $0x6ee3e508 // fcmgt
+	WORD  $0x6ea8a508 // umaxp
+	FMOVD F8, R3
 	CMP   $+0, R3
 	BNE   bail
-	WORD  $0x6e64fc00 // fdiv
+	WORD  $0x4e67e428 // fcmeq
+	WORD  $0x6e67fcc6 // fdiv
+	WORD  $0x6e64dcc6 // fmul
+	WORD  $0x4ea81d08 // mov
+	WORD  $0x6e661ce8 // bsl
+	WORD  $0x4ee1b906 // fcvtzs
+	WORD  $0x4ea61cc8 // mov
+	WORD  $0x6f600506 // ushr
+	WORD  $0x0ea128c6 // xtn
+	WORD  $0x0ea128a9 // xtn
+	WORD  $0x2ea9c0c6 // umull
+	WORD  $0x6f6004a9 // ushr
+	WORD  $0x0ea1290a // xtn
+	WORD  $0x0ea12929 // xtn
+	WORD  $0x2ea9c149 // umull
+	WORD  $0x4ee984c6 // add
+	WORD  $0x0ea12909 // xtn
+	WORD  $0x0ea128a5 // xtn
+	WORD  $0x2ea5c125 // umull
+	WORD  $0x4f6054c6 // shl
+	WORD  $0x4ee684a5 // add
+	WORD  $0x6ee58400 // sub
+	WORD  $0x4e61d800 // scvtf
+	WORD  $0x4ea01c06 // mov
+
+usual14:
+	WORD  $0x6e67fcc0 // fdiv
 	WORD  $0x4e619800 // frintm
-	WORD  $0x4e64e465 // fcmeq
+	WORD  $0x4e67e425 // fcmeq
 	WORD  $0x4ea51ca5 // mov
-	WORD  $0x6e601c85 // bsl
+	WORD  $0x6e601ce5 // bsl
 	WORD  $0x4ee1b8a0 // fcvtzs
+	WORD  $0x4ee88400 // add
 	MOVD  $191(RSP), R3
 	AND   $-16, R3
 	FMOVQ F0, 0(R3)
@@ -13518,22 +14376,22 @@ loop10:
 	MOVD  $0(R3), R3
 	MOVD  R1, R8
 
-loop11:
+loop15:
 	MOVD 0(R3), R9
 	MOVD R9, 0(R7)
 	ADD  $+8, R7
 	ADD  $+8, R3
 	SUB  $+1, R8
 	CMP  $+0, R8
-	BNE  loop11
+	BNE  loop15
 	ADD  $+16, R0
 	ADD  $+16, R2
 	ADD  $+16, R6
 	SUB  $+2, R1
 	CMP  $+1, R1
-	BGE  loop8
+	BGE  loop11
 
-skip7:
+skip10:
 	MOVD $+0, R1
 
 bail:
@@ -13600,17 +14458,17 @@ loop4:
 	WORD  $0x6e62fc04 // fdiv
 	WORD  $0x6e65fc66 // fdiv
 	WORD  $0x4e619884 // frintm
-	WORD  $0x4e6198c6 // frintm
+	WORD  $0x4e6198c7 // frintm
+	WORD  $0x4e62e426 // fcmeq
+	WORD  $0x4e65e428 // fcmeq
 	WORD  $0x4ea41c84 // mov
-	WORD  $0x4ea61cc6 // mov
+	WORD  $0x4ea71ce7 // mov
 	WORD  $0x4ea01c00 // mov
 	WORD  $0x4ea31c63 // mov
 	WORD  $0x4ee2cc80 // fmls
-	WORD  $0x4ee5ccc3 // fmls
-	WORD  $0x4e62e424 // fcmeq
-	WORD  $0x4e65e426 // fcmeq
-	WORD  $0x4ea41c84 // mov
-	WORD  $0x4ea61cc6 // mov
+	WORD  $0x4ee5cce3 // fmls
+	WORD  $0x4ea61cc4 // mov
+	WORD  $0x4ea81d06 // mov
 	WORD  $0x6e601c44 // bsl
 	WORD  $0x6e631ca6 // bsl
 	WORD  $0x4ee1b880 // fcvtzs
@@ -13639,11 +14497,11 @@ loop6:
 	WORD  $0x4e61d842 // scvtf
 	WORD  $0x6e62fc03 // fdiv
 	WORD  $0x4e619863 // frintm
+	WORD  $0x4e62e424 // fcmeq
 	WORD  $0x4ea31c63 // mov
 	WORD  $0x4ea01c00 // mov
 	WORD  $0x4ee2cc60 // fmls
-	WORD  $0x4e62e423 // fcmeq
-	WORD  $0x4ea31c63 // mov
+	WORD  $0x4ea41c83 // mov
 	WORD  $0x6e601c43 // bsl
 	WORD  $0x4ee1b860 // fcvtzs
 	WORD  $0x0ea12800 // xtn
@@ -13698,11 +14556,11 @@ loop10:
 	WORD  $0x4e61d842 // scvtf
 	WORD  $0x6e62fc03 // fdiv
 	WORD  $0x4e619863 // frintm
+	WORD  $0x4e62e424 // fcmeq
 	WORD  $0x4ea31c63 // mov
 	WORD  $0x4ea01c00 // mov
 	WORD  $0x4ee2cc60 // fmls
-	WORD  $0x4e62e423 // fcmeq
-	WORD  $0x4ea31c63 // mov
+	WORD  $0x4ea41c83 // mov
 	WORD  $0x6e601c43 // bsl
 	WORD  $0x4ee1b860 // fcvtzs
 	WORD  $0x0ea12800 // xtn
@@ -13735,12 +14593,14 @@ skip7:
 
 // func opModInt64NEON(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·opModInt64NEON(SB), NOSPLIT, $208-72
-	MOVD  $constants<>+224(SB), R0
-	FMOVQ 0(R0), F1
-	MOVD  $constants<>+256(SB), R0
-	FMOVQ 0(R0), F2
 	MOVD  $constants<>+0(SB), R0
+	FMOVQ 0(R0), F1
+	MOVD  $constants<>+224(SB), R0
+	FMOVQ 0(R0), F2
+	MOVD  $constants<>+256(SB), R0
 	FMOVQ 0(R0), F3
+	MOVD  $constants<>+288(SB), R0
+	FMOVQ 0(R0), F4
 	MOVD  dst+0(FP), R0
 	MOVD  uniform+56(FP), R1
 	MOVD  a+8(FP), R2
@@ -13785,49 +14645,115 @@ skip2:
 
 loop4:
 	FMOVQ 0(R2), F0
-	FMOVQ 16(R2), F5
-	FMOVQ 0(R6), F4
-	FMOVQ 16(R6), F6
+	FMOVQ 16(R2), F9
+	FMOVQ 0(R6), F5
+	FMOVQ 16(R6), F10
+	WORD  $0x4e61d806 // scvtf
+	WORD  $0x4e61d92b // scvtf
+	WORD  $0x4e61d8a7 // scvtf
+	WORD  $0x4e61d94c // scvtf
+	WORD  $0x4ea11c28 // mov
+	WORD  $0x4ea11c28 // mov
+	WORD  $0x4e221cc8 // and
+	WORD  $0x4e221d6d // and
+	WORD  $0x4e221cef // and
+	WORD  $0x4e221d8e // and
+	WORD  $0x4e6ff508 // fmax
+	WORD  $0x4e6ef5ad // fmax
+	WORD  $0x6ee3e508 // fcmgt
+	WORD  $0x6ee3e5ad // fcmgt
+	WORD  $0x6ea8a508 // umaxp
+	FMOVD F8, R8
+	CMP   $+0, R8
+	BEQ   usual5
+	WORD  $0x4e221ce8 // and
+	WORD  $0x6ee3e508 // fcmgt
+	WORD  $0x6ea8a508 // umaxp
+	FMOVD F8, R8
+	CMP   $+0, R8
+	BNE   bail
+	WORD  $0x4e67e428 // fcmeq
+	WORD  $0x6e67fcc6 // fdiv
+	WORD  $0x6e64dcc6 // fmul
+	WORD  $0x4ea81d08 // mov
+	WORD  $0x6e661ce8 // bsl
+	WORD  $0x4ee1b906 // fcvtzs
+	WORD  $0x4ea61cc8 // mov
+	WORD  $0x6f600506 // ushr
+	WORD  $0x0ea128c6 // xtn
+	WORD  $0x0ea128ae // xtn
+	WORD  $0x2eaec0c6 // umull
+	WORD  $0x6f6004ae // ushr
+	WORD  $0x0ea1290f // xtn
+	WORD  $0x0ea129ce // xtn
+	WORD  $0x2eaec1ee // umull
+	WORD  $0x4eee84c6 // add
+	WORD  $0x0ea12908 // xtn
+	WORD  $0x0ea128a5 // xtn
+	WORD  $0x2ea5c105 // umull
+	WORD  $0x4f6054c6 // shl
+	WORD  $0x4ee684a5 // add
+	WORD  $0x6ee58400 // sub
 	WORD  $0x4e61d800 // scvtf
-	WORD  $0x4e61d8a5 // scvtf
-	WORD  $0x4e61d884 // scvtf
-	WORD  $0x4e61d8c8 // scvtf
-	WORD  $0x4e211c06 // and
-	WORD  $0x4e211ca9 // and
-	WORD  $0x4e211c87 // and
-	WORD  $0x4e211d0a // and
-	WORD  $0x4e67f4c6 // fmax
-	WORD  $0x4e6af527 // fmax
-	WORD  $0x6ee2e4c6 // fcmgt
-	WORD  $0x6ee2e4e7 // fcmgt
-	WORD  $0x6ea6a4c6 // umaxp
-	FMOVD F6, R8
+	WORD  $0x4ea01c06 // mov
+
+usual5:
+	WORD  $0x6eada5a0 // umaxp
+	FMOVD F0, R8
+	CMP   $+0, R8
+	BEQ   usual6
+	WORD  $0x4e221d80 // and
+	WORD  $0x6ee3e400 // fcmgt
+	WORD  $0x6ea0a400 // umaxp
+	FMOVD F0, R8
 	CMP   $+0, R8
 	BNE   bail
-	WORD  $0x6ea7a4e6 // umaxp
-	FMOVD F6, R8
-	CMP   $+0, R8
-	BNE   bail
-	WORD  $0x6e64fc06 // fdiv
-	WORD  $0x6e68fca7 // fdiv
-	WORD  $0x4e6198c6 // frintm
-	WORD  $0x4e6198e7 // frintm
-	WORD  $0x4ea61cc6 // mov
-	WORD  $0x4ea71ce7 // mov
+	WORD  $0x4e6ce420 // fcmeq
+	WORD  $0x6e6cfd65 // fdiv
+	WORD  $0x6e64dca5 // fmul
 	WORD  $0x4ea01c00 // mov
-	WORD  $0x4ea51ca5 // mov
-	WORD  $0x4ee4ccc0 // fmls
-	WORD  $0x4ee8cce5 // fmls
-	WORD  $0x4e64e466 // fcmeq
-	WORD  $0x4e68e467 // fcmeq
+	WORD  $0x6e651d80 // bsl
+	WORD  $0x4ee1b800 // fcvtzs
+	WORD  $0x4ea01c08 // mov
+	WORD  $0x6f600500 // ushr
+	WORD  $0x0ea12800 // xtn
+	WORD  $0x0ea12945 // xtn
+	WORD  $0x2ea5c000 // umull
+	WORD  $0x6f600545 // ushr
+	WORD  $0x0ea1290b // xtn
+	WORD  $0x0ea128a5 // xtn
+	WORD  $0x2ea5c165 // umull
+	WORD  $0x4ee58400 // add
+	WORD  $0x0ea12905 // xtn
+	WORD  $0x0ea12948 // xtn
+	WORD  $0x2ea8c0a5 // umull
+	WORD  $0x4f605400 // shl
+	WORD  $0x4ee084a0 // add
+	WORD  $0x6ee08520 // sub
+	WORD  $0x4e61d800 // scvtf
+	WORD  $0x4ea01c0b // mov
+
+usual6:
+	WORD  $0x6e67fcc0 // fdiv
+	WORD  $0x6e6cfd65 // fdiv
+	WORD  $0x4e619800 // frintm
+	WORD  $0x4e6198a8 // frintm
+	WORD  $0x4e67e425 // fcmeq
+	WORD  $0x4e6ce429 // fcmeq
+	WORD  $0x4ea01c00 // mov
+	WORD  $0x4ea81d08 // mov
 	WORD  $0x4ea61cc6 // mov
-	WORD  $0x4ea71ce7 // mov
-	WORD  $0x6e601c86 // bsl
-	WORD  $0x6e651d07 // bsl
-	WORD  $0x4ee1b8c0 // fcvtzs
-	WORD  $0x4ee1b8e4 // fcvtzs
+	WORD  $0x4eab1d6a // mov
+	WORD  $0x4ee7cc06 // fmls
+	WORD  $0x4eeccd0a // fmls
+	WORD  $0x4ea51ca0 // mov
+	WORD  $0x4ea91d25 // mov
+	WORD  $0x6e661ce0 // bsl
+	WORD  $0x6e6a1d85 // bsl
+	WORD  $0x4ee1b800 // fcvtzs
+	WORD  $0x4ee1b8a5 // fcvtzs
 	FMOVQ F0, 0(R0)
-	FMOVQ F4, 16(R0)
+	FMOVQ F5, 16(R0)
 	ADD   $+32, R0
 	ADD   R3, R2
 	ADD   R7, R6
@@ -13837,94 +14763,160 @@ loop4:
 
 skip3:
 	CMP $+2, R1
-	BLT skip5
+	BLT skip7
 
-loop6:
+loop8:
 	FMOVQ 0(R2), F0
-	FMOVQ 0(R6), F4
-	WORD  $0x4e61d800 // scvtf
-	WORD  $0x4e61d884 // scvtf
-	WORD  $0x4e211c05 // and
-	WORD  $0x4e211c86 // and
-	WORD  $0x4e66f4a5 // fmax
-	WORD  $0x6ee2e4a5 // fcmgt
-	WORD  $0x6ea5a4a5 // umaxp
-	FMOVD F5, R3
+	FMOVQ 0(R6), F5
+	WORD  $0x4e61d806 // scvtf
+	WORD  $0x4e61d8a7 // scvtf
+	WORD  $0x4ea11c28 // mov
+	WORD  $0x4e221cc8 // and
+	WORD  $0x4e221ce9 // and
+	WORD  $0x4e69f508 // fmax
+	WORD  $0x6ee3e508 // fcmgt
+	WORD  $0x6ea8a508 // umaxp
+	FMOVD F8, R3
+	CMP   $+0, R3
+	BEQ   usual9
+	WORD  $0x4e221ce8 // and
+	WORD  $0x6ee3e508 // fcmgt
+	WORD  $0x6ea8a508 // umaxp
+	FMOVD F8, R3
 	CMP   $+0, R3
 	BNE   bail
-	WORD  $0x6e64fc05 // fdiv
-	WORD  $0x4e6198a5 // frintm
-	WORD  $0x4ea51ca5 // mov
+	WORD  $0x4e67e428 // fcmeq
+	WORD  $0x6e67fcc6 // fdiv
+	WORD  $0x6e64dcc6 // fmul
+	WORD  $0x4ea81d08 // mov
+	WORD  $0x6e661ce8 // bsl
+	WORD  $0x4ee1b906 // fcvtzs
+	WORD  $0x4ea61cc8 // mov
+	WORD  $0x6f600506 // ushr
+	WORD  $0x0ea128c6 // xtn
+	WORD  $0x0ea128a9 // xtn
+	WORD  $0x2ea9c0c6 // umull
+	WORD  $0x6f6004a9 // ushr
+	WORD  $0x0ea1290a // xtn
+	WORD  $0x0ea12929 // xtn
+	WORD  $0x2ea9c149 // umull
+	WORD  $0x4ee984c6 // add
+	WORD  $0x0ea12908 // xtn
+	WORD  $0x0ea128a5 // xtn
+	WORD  $0x2ea5c105 // umull
+	WORD  $0x4f6054c6 // shl
+	WORD  $0x4ee684a5 // add
+	WORD  $0x6ee58400 // sub
+	WORD  $0x4e61d800 // scvtf
+	WORD  $0x4ea01c06 // mov
+
+usual9:
+	WORD  $0x6e67fcc0 // fdiv
+	WORD  $0x4e619800 // frintm
+	WORD  $0x4e67e425 // fcmeq
 	WORD  $0x4ea01c00 // mov
-	WORD  $0x4ee4cca0 // fmls
-	WORD  $0x4e64e465 // fcmeq
-	WORD  $0x4ea51ca5 // mov
-	WORD  $0x6e601c85 // bsl
-	WORD  $0x4ee1b8a0 // fcvtzs
+	WORD  $0x4ea61cc6 // mov
+	WORD  $0x4ee7cc06 // fmls
+	WORD  $0x4ea51ca0 // mov
+	WORD  $0x6e661ce0 // bsl
+	WORD  $0x4ee1b800 // fcvtzs
 	FMOVQ F0, 0(R0)
 	ADD   $+16, R0
 	ADD   $+16, R2
 	ADD   $+16, R6
 	SUB   $+2, R1
 	CMP   $+2, R1
-	BGE   loop6
+	BGE   loop8
 
-skip5:
+skip7:
 	CMP $+1, R1
-	BLT skip7
+	BLT skip10
 
-loop8:
+loop11:
 	MOVD  $127(RSP), R3
 	AND   $-16, R3
-	FMOVQ F3, 0(R3)
+	FMOVQ F1, 0(R3)
 	MOVD  $0(R3), R7
 	MOVD  $0(R2), R8
 	MOVD  R1, R9
 
-loop9:
+loop12:
 	MOVD  0(R8), R10
 	MOVD  R10, 0(R7)
 	ADD   $+8, R7
 	ADD   $+8, R8
 	SUB   $+1, R9
 	CMP   $+0, R9
-	BNE   loop9
+	BNE   loop12
 	FMOVQ 0(R3), F0
 	MOVD  $159(RSP), R3
 	AND   $-16, R3
-	FMOVQ F3, 0(R3)
+	FMOVQ F1, 0(R3)
 	MOVD  $0(R3), R7
 	MOVD  $0(R6), R8
 	MOVD  R1, R9
 
-loop10:
+loop13:
 	MOVD  0(R8), R10
 	MOVD  R10, 0(R7)
 	ADD   $+8, R7
 	ADD   $+8, R8
 	SUB   $+1, R9
 	CMP   $+0, R9
-	BNE   loop10
-	FMOVQ 0(R3), F4
-	WORD  $0x4e61d800 // scvtf
-	WORD  $0x4e61d884 // scvtf
-	WORD  $0x4e211c05 // and
-	WORD  $0x4e211c86 // and
-	WORD  $0x4e66f4a5 // fmax
-	WORD  $0x6ee2e4a5 // fcmgt
-	WORD  $0x6ea5a4a5 // umaxp
-	FMOVD F5, R3
+	BNE   loop13
+	FMOVQ 0(R3), F5
+	WORD  $0x4e61d806 // scvtf
+	WORD  $0x4e61d8a7 // scvtf
+	WORD  $0x4ea11c28 // mov
+	WORD  $0x4e221cc8 // and
+	WORD  $0x4e221ce9 // and
+	WORD  $0x4e69f508 // fmax
+	WORD  $0x6ee3e508 // fcmgt
+	WORD  $0x6ea8a508 // umaxp
+	FMOVD F8, R3
+	CMP   $+0, R3
+	BEQ   usual14
+	WORD  $0x4e221ce8 // and
+	WORD  $0x6ee3e508 // fcmgt
+	WORD  $0x6ea8a508 // umaxp
+	FMOVD F8, R3
 	CMP   $+0, R3
 	BNE   bail
-	WORD  $0x6e64fc05 // fdiv
-	WORD  $0x4e6198a5 // frintm
-	WORD  $0x4ea51ca5 // mov
+	WORD  $0x4e67e428 // fcmeq
+	WORD  $0x6e67fcc6 // fdiv
+	WORD  $0x6e64dcc6 // fmul
+	WORD  $0x4ea81d08 // mov
+	WORD  $0x6e661ce8 // bsl
+	WORD  $0x4ee1b906 // fcvtzs
+	WORD  $0x4ea61cc8 // mov
+	WORD  $0x6f600506 // ushr
+	WORD  $0x0ea128c6 // xtn
+	WORD  $0x0ea128a9 // xtn
+	WORD  $0x2ea9c0c6 // umull
+	WORD  $0x6f6004a9 // ushr
+	WORD  $0x0ea1290a // xtn
+	WORD  $0x0ea12929 // xtn
+	WORD  $0x2ea9c149 // umull
+	WORD  $0x4ee984c6 // add
+	WORD  $0x0ea12908 // xtn
+	WORD  $0x0ea128a5 // xtn
+	WORD  $0x2ea5c105 // umull
+	WORD  $0x4f6054c6 // shl
+	WORD  $0x4ee684a5 // add
+	WORD  $0x6ee58400 // sub
+	WORD  $0x4e61d800 // scvtf
+	WORD  $0x4ea01c06 // mov
+
+usual14:
+	WORD  $0x6e67fcc0 // fdiv
+	WORD  $0x4e619800 // frintm
+	WORD  $0x4e67e425 // fcmeq
 	WORD  $0x4ea01c00 // mov
-	WORD  $0x4ee4cca0 // fmls
-	WORD  $0x4e64e465 // fcmeq
-	WORD  $0x4ea51ca5 // mov
-	WORD  $0x6e601c85 // bsl
-	WORD  $0x4ee1b8a0 // fcvtzs
+	WORD  $0x4ea61cc6 // mov
+	WORD  $0x4ee7cc06 // fmls
+	WORD  $0x4ea51ca0 // mov
+	WORD  $0x6e661ce0 // bsl
+	WORD  $0x4ee1b800 // fcvtzs
 	MOVD  $191(RSP), R3
 	AND   $-16, R3
 	FMOVQ F0, 0(R3)
@@ -13932,22 +14924,22 @@ loop10:
 	MOVD  $0(R3), R3
 	MOVD  R1, R8
 
-loop11:
+loop15:
 	MOVD 0(R3), R9
 	MOVD R9, 0(R7)
 	ADD  $+8, R7
 	ADD  $+8, R3
 	SUB  $+1, R8
 	CMP  $+0, R8
-	BNE  loop11
+	BNE  loop15
 	ADD  $+16, R0
 	ADD  $+16, R2
 	ADD  $+16, R6
 	SUB  $+2, R1
 	CMP  $+1, R1
-	BGE  loop8
+	BGE  loop11
 
-skip7:
+skip10:
 	MOVD $+0, R1
 
 bail:
@@ -14139,7 +15131,7 @@ skip6:
 TEXT ·opPowInt64NEON(SB), NOSPLIT, $176-72
 	MOVD  $constants<>+0(SB), R0
 	FMOVQ 0(R0), F1
-	MOVD  $constants<>+288(SB), R0
+	MOVD  $constants<>+320(SB), R0
 	FMOVQ 0(R0), F2
 	MOVD  dst+0(FP), R0
 	MOVD  uniform+56(FP), R1
@@ -15710,7 +16702,7 @@ skip7:
 TEXT ·opRemFloat32NEON(SB), NOSPLIT, $208-72
 	MOVD  $constants<>+192(SB), R0
 	FMOVQ 0(R0), F1
-	MOVD  $constants<>+320(SB), R0
+	MOVD  $constants<>+352(SB), R0
 	FMOVQ 0(R0), F2
 	MOVD  $constants<>+0(SB), R0
 	FMOVQ 0(R0), F3
@@ -15953,7 +16945,7 @@ bail:
 TEXT ·opRemFloat64NEON(SB), NOSPLIT, $208-72
 	MOVD  $constants<>+224(SB), R0
 	FMOVQ 0(R0), F1
-	MOVD  $constants<>+256(SB), R0
+	MOVD  $constants<>+384(SB), R0
 	FMOVQ 0(R0), F2
 	MOVD  $constants<>+0(SB), R0
 	FMOVQ 0(R0), F3
@@ -16198,17 +17190,17 @@ TEXT ·opFloorDivFloat32NEON(SB), NOSPLIT, $208-72
 	FMOVQ 0(R0), F1
 	MOVD  $constants<>+0(SB), R0
 	FMOVQ 0(R0), F2
-	MOVD  $constants<>+352(SB), R0
+	MOVD  $constants<>+416(SB), R0
 	FMOVQ 0(R0), F3
 	MOVD  $constants<>+192(SB), R0
 	FMOVQ 0(R0), F4
-	MOVD  $constants<>+384(SB), R0
-	FMOVQ 0(R0), F5
-	MOVD  $constants<>+320(SB), R0
-	FMOVQ 0(R0), F6
-	MOVD  $constants<>+416(SB), R0
-	FMOVQ 0(R0), F7
 	MOVD  $constants<>+448(SB), R0
+	FMOVQ 0(R0), F5
+	MOVD  $constants<>+352(SB), R0
+	FMOVQ 0(R0), F6
+	MOVD  $constants<>+480(SB), R0
+	FMOVQ 0(R0), F7
+	MOVD  $constants<>+512(SB), R0
 	FMOVQ 0(R0), F8
 	MOVD  dst+0(FP), R0
 	MOVD  uniform+56(FP), R1
@@ -16629,17 +17621,17 @@ TEXT ·opFloorDivFloat64NEON(SB), NOSPLIT, $208-72
 	FMOVQ 0(R0), F1
 	MOVD  $constants<>+0(SB), R0
 	FMOVQ 0(R0), F2
-	MOVD  $constants<>+480(SB), R0
+	MOVD  $constants<>+544(SB), R0
 	FMOVQ 0(R0), F3
 	MOVD  $constants<>+224(SB), R0
 	FMOVQ 0(R0), F4
-	MOVD  $constants<>+512(SB), R0
-	FMOVQ 0(R0), F5
 	MOVD  $constants<>+256(SB), R0
+	FMOVQ 0(R0), F5
+	MOVD  $constants<>+384(SB), R0
 	FMOVQ 0(R0), F6
-	MOVD  $constants<>+544(SB), R0
-	FMOVQ 0(R0), F7
 	MOVD  $constants<>+576(SB), R0
+	FMOVQ 0(R0), F7
+	MOVD  $constants<>+608(SB), R0
 	FMOVQ 0(R0), F8
 	MOVD  dst+0(FP), R0
 	MOVD  uniform+56(FP), R1
@@ -17058,7 +18050,7 @@ bail:
 TEXT ·opModFloat32NEON(SB), NOSPLIT, $208-72
 	MOVD  $constants<>+192(SB), R0
 	FMOVQ 0(R0), F1
-	MOVD  $constants<>+320(SB), R0
+	MOVD  $constants<>+352(SB), R0
 	FMOVQ 0(R0), F2
 	MOVD  $constants<>+0(SB), R0
 	FMOVQ 0(R0), F3
@@ -17325,7 +18317,7 @@ bail:
 TEXT ·opModFloat64NEON(SB), NOSPLIT, $208-72
 	MOVD  $constants<>+224(SB), R0
 	FMOVQ 0(R0), F1
-	MOVD  $constants<>+256(SB), R0
+	MOVD  $constants<>+384(SB), R0
 	FMOVQ 0(R0), F2
 	MOVD  $constants<>+0(SB), R0
 	FMOVQ 0(R0), F3
@@ -17592,19 +18584,19 @@ bail:
 TEXT ·opPowFloat32NEON(SB), NOSPLIT, $208-72
 	MOVD  $constants<>+192(SB), R0
 	FMOVQ 0(R0), F1
-	MOVD  $constants<>+608(SB), R0
-	FMOVQ 0(R0), F2
-	MOVD  $constants<>+320(SB), R0
-	FMOVQ 0(R0), F3
 	MOVD  $constants<>+640(SB), R0
-	FMOVQ 0(R0), F4
-	MOVD  $constants<>+672(SB), R0
-	FMOVQ 0(R0), F5
-	MOVD  $constants<>+704(SB), R0
-	FMOVQ 0(R0), F6
+	FMOVQ 0(R0), F2
 	MOVD  $constants<>+352(SB), R0
-	FMOVQ 0(R0), F7
+	FMOVQ 0(R0), F3
+	MOVD  $constants<>+672(SB), R0
+	FMOVQ 0(R0), F4
+	MOVD  $constants<>+704(SB), R0
+	FMOVQ 0(R0), F5
 	MOVD  $constants<>+736(SB), R0
+	FMOVQ 0(R0), F6
+	MOVD  $constants<>+416(SB), R0
+	FMOVQ 0(R0), F7
+	MOVD  $constants<>+768(SB), R0
 	FMOVQ 0(R0), F8
 	MOVD  dst+0(FP), R0
 	MOVD  uniform+56(FP), R1
@@ -17671,16 +18663,16 @@ loop4:
 	WORD  $0x4e27d5d1 // fadd
 	WORD  $0x4e28d54e // fadd
 	WORD  $0x4e28d632 // fadd
-	MOVD  $constants<>+448(SB), R8
-	MOVD  $constants<>+448(SB), R9
+	MOVD  $constants<>+512(SB), R8
+	MOVD  $constants<>+512(SB), R9
 	FMOVQ 0(R8), F16
 	FMOVQ 0(R9), F19
 	WORD  $0x6e2efe0e // fdiv
 	WORD  $0x6e32fe74 // fdiv
 	WORD  $0x6e2edd50 // fmul
 	WORD  $0x6e34de35 // fmul
-	MOVD  $constants<>+768(SB), R8
-	MOVD  $constants<>+768(SB), R9
+	MOVD  $constants<>+800(SB), R8
+	MOVD  $constants<>+800(SB), R9
 	FMOVQ 0(R8), F18
 	FMOVQ 0(R9), F22
 	WORD  $0x4eaa1d53 // mov
@@ -17697,18 +18689,18 @@ loop4:
 	WORD  $0x6e34def4 // fmul
 	WORD  $0x6e30de0e // fmul
 	WORD  $0x6e35deb6 // fmul
-	MOVD  $constants<>+800(SB), R8
-	MOVD  $constants<>+800(SB), R9
+	MOVD  $constants<>+832(SB), R8
+	MOVD  $constants<>+832(SB), R9
 	FMOVQ 0(R8), F17
 	FMOVQ 0(R9), F18
 	WORD  $0x6e31de11 // fmul
 	WORD  $0x6e32deb7 // fmul
-	MOVD  $constants<>+800(SB), R8
-	MOVD  $constants<>+800(SB), R9
+	MOVD  $constants<>+832(SB), R8
+	MOVD  $constants<>+832(SB), R9
 	FMOVQ 0(R8), F18
 	FMOVQ 0(R9), F24
-	MOVD  $constants<>+800(SB), R8
-	MOVD  $constants<>+800(SB), R9
+	MOVD  $constants<>+832(SB), R8
+	MOVD  $constants<>+832(SB), R9
 	FMOVQ 0(R8), F19
 	FMOVQ 0(R9), F25
 	WORD  $0x4e2ece53 // fmla
@@ -17717,8 +18709,8 @@ loop4:
 	WORD  $0x4eb51ebb // mov
 	WORD  $0x4eb11e38 // mov
 	WORD  $0x4eb71efc // mov
-	MOVD  $constants<>+800(SB), R8
-	MOVD  $constants<>+800(SB), R9
+	MOVD  $constants<>+832(SB), R8
+	MOVD  $constants<>+832(SB), R9
 	FMOVQ 0(R8), F26
 	FMOVQ 0(R9), F29
 	WORD  $0x4ebace58 // fmls
@@ -17735,36 +18727,36 @@ loop4:
 	WORD  $0x4eb81f18 // mov
 	WORD  $0x4e2ace72 // fmla
 	WORD  $0x4e34cf38 // fmla
-	MOVD  $constants<>+832(SB), R8
-	MOVD  $constants<>+832(SB), R9
-	FMOVQ 0(R8), F10
-	FMOVQ 0(R9), F20
 	MOVD  $constants<>+864(SB), R8
 	MOVD  $constants<>+864(SB), R9
-	FMOVQ 0(R8), F19
-	FMOVQ 0(R9), F25
-	WORD  $0x4e2ecd53 // fmla
-	WORD  $0x4e36ce99 // fmla
+	FMOVQ 0(R8), F10
+	FMOVQ 0(R9), F20
 	MOVD  $constants<>+896(SB), R8
 	MOVD  $constants<>+896(SB), R9
-	FMOVQ 0(R8), F10
-	FMOVQ 0(R9), F20
-	WORD  $0x4e2ece6a // fmla
-	WORD  $0x4e36cf34 // fmla
-	MOVD  $constants<>+928(SB), R8
-	MOVD  $constants<>+928(SB), R9
 	FMOVQ 0(R8), F19
 	FMOVQ 0(R9), F25
 	WORD  $0x4e2ecd53 // fmla
 	WORD  $0x4e36ce99 // fmla
-	MOVD  $constants<>+960(SB), R8
-	MOVD  $constants<>+960(SB), R9
+	MOVD  $constants<>+928(SB), R8
+	MOVD  $constants<>+928(SB), R9
 	FMOVQ 0(R8), F10
 	FMOVQ 0(R9), F20
 	WORD  $0x4e2ece6a // fmla
 	WORD  $0x4e36cf34 // fmla
+	MOVD  $constants<>+960(SB), R8
+	MOVD  $constants<>+960(SB), R9
+	FMOVQ 0(R8), F19
+	FMOVQ 0(R9), F25
+	WORD  $0x4e2ecd53 // fmla
+	WORD  $0x4e36ce99 // fmla
 	MOVD  $constants<>+992(SB), R8
 	MOVD  $constants<>+992(SB), R9
+	FMOVQ 0(R8), F10
+	FMOVQ 0(R9), F20
+	WORD  $0x4e2ece6a // fmla
+	WORD  $0x4e36cf34 // fmla
+	MOVD  $constants<>+1024(SB), R8
+	MOVD  $constants<>+1024(SB), R9
 	FMOVQ 0(R8), F19
 	FMOVQ 0(R9), F25
 	WORD  $0x4e2ecd53 // fmla
@@ -17809,14 +18801,14 @@ loop4:
 	WORD  $0x4eb11e31 // mov
 	WORD  $0x4e29cd4f // fmla
 	WORD  $0x4e2ccdd1 // fmla
-	MOVD  $constants<>+1024(SB), R8
-	MOVD  $constants<>+1024(SB), R9
+	MOVD  $constants<>+1056(SB), R8
+	MOVD  $constants<>+1056(SB), R9
 	FMOVQ 0(R8), F10
 	FMOVQ 0(R9), F14
 	WORD  $0x4e2df54a // fmax
 	WORD  $0x4e30f5d2 // fmax
-	MOVD  $constants<>+1056(SB), R8
-	MOVD  $constants<>+1056(SB), R9
+	MOVD  $constants<>+1088(SB), R8
+	MOVD  $constants<>+1088(SB), R9
 	FMOVQ 0(R8), F14
 	FMOVQ 0(R9), F19
 	WORD  $0x4eaaf5ca // fmin
@@ -17825,70 +18817,70 @@ loop4:
 	WORD  $0x4e218ab6 // frintn
 	WORD  $0x4eaed552 // fsub
 	WORD  $0x4eb6d6b7 // fsub
-	MOVD  $constants<>+1088(SB), R8
-	MOVD  $constants<>+1088(SB), R9
-	FMOVQ 0(R8), F19
-	FMOVQ 0(R9), F24
 	MOVD  $constants<>+1120(SB), R8
 	MOVD  $constants<>+1120(SB), R9
-	FMOVQ 0(R8), F20
-	FMOVQ 0(R9), F25
-	WORD  $0x4e32ce74 // fmla
-	WORD  $0x4e37cf19 // fmla
+	FMOVQ 0(R8), F19
+	FMOVQ 0(R9), F24
 	MOVD  $constants<>+1152(SB), R8
 	MOVD  $constants<>+1152(SB), R9
-	FMOVQ 0(R8), F19
-	FMOVQ 0(R9), F24
-	WORD  $0x4e32ce93 // fmla
-	WORD  $0x4e37cf38 // fmla
+	FMOVQ 0(R8), F20
+	FMOVQ 0(R9), F25
+	WORD  $0x4e32ce74 // fmla
+	WORD  $0x4e37cf19 // fmla
 	MOVD  $constants<>+1184(SB), R8
 	MOVD  $constants<>+1184(SB), R9
-	FMOVQ 0(R8), F20
-	FMOVQ 0(R9), F25
-	WORD  $0x4e32ce74 // fmla
-	WORD  $0x4e37cf19 // fmla
+	FMOVQ 0(R8), F19
+	FMOVQ 0(R9), F24
+	WORD  $0x4e32ce93 // fmla
+	WORD  $0x4e37cf38 // fmla
 	MOVD  $constants<>+1216(SB), R8
 	MOVD  $constants<>+1216(SB), R9
-	FMOVQ 0(R8), F19
-	FMOVQ 0(R9), F24
-	WORD  $0x4e32ce93 // fmla
-	WORD  $0x4e37cf38 // fmla
+	FMOVQ 0(R8), F20
+	FMOVQ 0(R9), F25
+	WORD  $0x4e32ce74 // fmla
+	WORD  $0x4e37cf19 // fmla
 	MOVD  $constants<>+1248(SB), R8
 	MOVD  $constants<>+1248(SB), R9
-	FMOVQ 0(R8), F20
-	FMOVQ 0(R9), F25
-	WORD  $0x4e32ce74 // fmla
-	WORD  $0x4e37cf19 // fmla
-	MOVD  $constants<>+1280(SB), R8
-	MOVD  $constants<>+1280(SB), R9
 	FMOVQ 0(R8), F19
 	FMOVQ 0(R9), F24
 	WORD  $0x4e32ce93 // fmla
 	WORD  $0x4e37cf38 // fmla
-	MOVD  $constants<>+1312(SB), R8
-	MOVD  $constants<>+1312(SB), R9
+	MOVD  $constants<>+1280(SB), R8
+	MOVD  $constants<>+1280(SB), R9
 	FMOVQ 0(R8), F20
 	FMOVQ 0(R9), F25
 	WORD  $0x4e32ce74 // fmla
 	WORD  $0x4e37cf19 // fmla
+	MOVD  $constants<>+1312(SB), R8
+	MOVD  $constants<>+1312(SB), R9
+	FMOVQ 0(R8), F19
+	FMOVQ 0(R9), F24
+	WORD  $0x4e32ce93 // fmla
+	WORD  $0x4e37cf38 // fmla
 	MOVD  $constants<>+1344(SB), R8
 	MOVD  $constants<>+1344(SB), R9
+	FMOVQ 0(R8), F20
+	FMOVQ 0(R9), F25
+	WORD  $0x4e32ce74 // fmla
+	WORD  $0x4e37cf19 // fmla
+	MOVD  $constants<>+1376(SB), R8
+	MOVD  $constants<>+1376(SB), R9
 	FMOVQ 0(R8), F19
 	FMOVQ 0(R9), F26
-	MOVD  $constants<>+448(SB), R8
-	MOVD  $constants<>+448(SB), R9
+	MOVD  $constants<>+512(SB), R8
+	MOVD  $constants<>+512(SB), R9
 	FMOVQ 0(R8), F24
 	FMOVQ 0(R9), F27
 	WORD  $0x4e32ce78 // fmla
 	WORD  $0x4e37cf5b // fmla
-	MOVD  $constants<>+448(SB), R8
-	MOVD  $constants<>+448(SB), R9
+	MOVD  $constants<>+512(SB), R8
+	MOVD  $constants<>+512(SB), R9
 	FMOVQ 0(R8), F19
 	FMOVQ 0(R9), F26
 	WORD  $0x4eb8d673 // fsub
 	WORD  $0x4ebbd75c // fsub
-	MOVD  $constants<>+1344(SB), R8
-	MOVD  $constants<>+1344(SB), R9
+	MOVD  $constants<>+1376(SB), R8
+	MOVD  $constants<>+1376(SB), R9
 	FMOVQ 0(R8), F26
 	FMOVQ 0(R9), F29
 	WORD  $0x4eb31e73 // mov
@@ -17905,8 +18897,8 @@ loop4:
 	WORD  $0x4e35e612 // fcmeq
 	WORD  $0x4e33d70d // fadd
 	WORD  $0x4e3ad774 // fadd
-	MOVD  $constants<>+1344(SB), R8
-	MOVD  $constants<>+1344(SB), R9
+	MOVD  $constants<>+1376(SB), R8
+	MOVD  $constants<>+1376(SB), R9
 	FMOVQ 0(R8), F16
 	FMOVQ 0(R9), F21
 	WORD  $0x6e30ddad // fmul
@@ -17923,16 +18915,16 @@ loop4:
 	WORD  $0x6e7a1ead // bsl
 	WORD  $0x4e2ad70a // fadd
 	WORD  $0x4e2dd76f // fadd
-	MOVD  $constants<>+416(SB), R8
-	MOVD  $constants<>+416(SB), R9
+	MOVD  $constants<>+480(SB), R8
+	MOVD  $constants<>+480(SB), R9
 	FMOVQ 0(R8), F13
 	FMOVQ 0(R9), F16
 	WORD  $0x6e2dddcd // fmul
 	WORD  $0x6e30ded0 // fmul
 	WORD  $0x4e2199ad // frintm
 	WORD  $0x4e219a11 // frintm
-	MOVD  $constants<>+1376(SB), R8
-	MOVD  $constants<>+1376(SB), R9
+	MOVD  $constants<>+1408(SB), R8
+	MOVD  $constants<>+1408(SB), R9
 	FMOVQ 0(R8), F16
 	FMOVQ 0(R9), F18
 	WORD  $0x4e30d5b0 // fadd
@@ -17943,8 +18935,8 @@ loop4:
 	WORD  $0x6e32ddef // fmul
 	WORD  $0x4eadd5cd // fsub
 	WORD  $0x4eb1d6d0 // fsub
-	MOVD  $constants<>+1376(SB), R8
-	MOVD  $constants<>+1376(SB), R9
+	MOVD  $constants<>+1408(SB), R8
+	MOVD  $constants<>+1408(SB), R9
 	FMOVQ 0(R8), F14
 	FMOVQ 0(R9), F17
 	WORD  $0x4e2ed5ad // fadd
@@ -17953,14 +18945,14 @@ loop4:
 	WORD  $0x4f3755ce // shl
 	WORD  $0x6e2ddd4a // fmul
 	WORD  $0x6e2eddef // fmul
-	MOVD  $constants<>+1408(SB), R8
-	MOVD  $constants<>+1408(SB), R9
+	MOVD  $constants<>+1440(SB), R8
+	MOVD  $constants<>+1440(SB), R9
 	FMOVQ 0(R8), F13
 	FMOVQ 0(R9), F14
 	WORD  $0x6e2de40d // fcmge
 	WORD  $0x6e2ee570 // fcmge
-	MOVD  $constants<>+1440(SB), R8
-	MOVD  $constants<>+1440(SB), R9
+	MOVD  $constants<>+1472(SB), R8
+	MOVD  $constants<>+1472(SB), R9
 	FMOVQ 0(R8), F14
 	FMOVQ 0(R9), F17
 	WORD  $0x6ea0e5ce // fcmgt
@@ -17984,7 +18976,7 @@ loop4:
 	WORD  $0x4e20e5ad // fcmeq
 	WORD  $0x6e2059ad // not
 	WORD  $0x4e211c10 // and
-	MOVD  $constants<>+1408(SB), R8
+	MOVD  $constants<>+1440(SB), R8
 	FMOVQ 0(R8), F17
 	WORD  $0x6eb0e630 // fcmgt
 	WORD  $0x4e301dad // and
@@ -18002,26 +18994,26 @@ loop4:
 	WORD  $0x4eb11e31 // mov
 	MOVD  $constants<>+0(SB), R8
 	FMOVQ 0(R8), F18
-	MOVD  $constants<>+1440(SB), R8
+	MOVD  $constants<>+1472(SB), R8
 	FMOVQ 0(R8), F19
 	WORD  $0x6e721e71 // bsl
 	WORD  $0x4eb01e10 // mov
 	WORD  $0x6e6a1e30 // bsl
-	MOVD  $constants<>+1440(SB), R8
+	MOVD  $constants<>+1472(SB), R8
 	FMOVQ 0(R8), F10
 	WORD  $0x4e2de54a // fcmeq
 	MOVD  $constants<>+0(SB), R8
 	FMOVQ 0(R8), F17
 	WORD  $0x6ea9e631 // fcmgt
 	WORD  $0x4eb11e31 // mov
-	MOVD  $constants<>+1440(SB), R8
+	MOVD  $constants<>+1472(SB), R8
 	FMOVQ 0(R8), F18
 	MOVD  $constants<>+0(SB), R8
 	FMOVQ 0(R8), F19
 	WORD  $0x6e721e71 // bsl
 	WORD  $0x4eaa1d4a // mov
 	WORD  $0x6e701e2a // bsl
-	MOVD  $constants<>+416(SB), R8
+	MOVD  $constants<>+480(SB), R8
 	FMOVQ 0(R8), F16
 	WORD  $0x6e30dd30 // fmul
 	WORD  $0x4ea19931 // frintz
@@ -18039,7 +19031,7 @@ loop4:
 	MOVD  $constants<>+0(SB), R8
 	FMOVQ 0(R8), F10
 	WORD  $0x6ea0e54a // fcmgt
-	MOVD  $constants<>+1440(SB), R8
+	MOVD  $constants<>+1472(SB), R8
 	FMOVQ 0(R8), F18
 	WORD  $0x6eade64d // fcmgt
 	WORD  $0x4e2d1d4a // and
@@ -18054,23 +19046,23 @@ loop4:
 	MOVD  $constants<>+0(SB), R8
 	FMOVQ 0(R8), F13
 	WORD  $0x4e29e5ad // fcmeq
-	MOVD  $constants<>+448(SB), R8
+	MOVD  $constants<>+512(SB), R8
 	FMOVQ 0(R8), F17
 	WORD  $0x4e20e631 // fcmeq
 	WORD  $0x4eb11dad // orr
 	WORD  $0x4e20e4e0 // fcmeq
 	WORD  $0x4e211d29 // and
-	MOVD  $constants<>+1440(SB), R8
+	MOVD  $constants<>+1472(SB), R8
 	FMOVQ 0(R8), F17
 	WORD  $0x4e29e629 // fcmeq
 	WORD  $0x4e291c00 // and
 	WORD  $0x4ea01da0 // orr
 	WORD  $0x4eaa1d49 // mov
-	MOVD  $constants<>+1472(SB), R8
+	MOVD  $constants<>+1504(SB), R8
 	FMOVQ 0(R8), F10
 	WORD  $0x6e701d49 // bsl
 	WORD  $0x4ea01c00 // mov
-	MOVD  $constants<>+448(SB), R8
+	MOVD  $constants<>+512(SB), R8
 	FMOVQ 0(R8), F10
 	WORD  $0x6e691d40 // bsl
 	WORD  $0x4ea01c0a // mov
@@ -18085,7 +19077,7 @@ usual5:
 	WORD  $0x4e2be400 // fcmeq
 	WORD  $0x6e205800 // not
 	WORD  $0x4e211d69 // and
-	MOVD  $constants<>+1408(SB), R8
+	MOVD  $constants<>+1440(SB), R8
 	FMOVQ 0(R8), F13
 	WORD  $0x6ea9e5a9 // fcmgt
 	WORD  $0x4e291c00 // and
@@ -18103,26 +19095,26 @@ usual5:
 	WORD  $0x4ead1dad // mov
 	MOVD  $constants<>+0(SB), R8
 	FMOVQ 0(R8), F14
-	MOVD  $constants<>+1440(SB), R8
+	MOVD  $constants<>+1472(SB), R8
 	FMOVQ 0(R8), F16
 	WORD  $0x6e6e1e0d // bsl
 	WORD  $0x4ea91d29 // mov
 	WORD  $0x6e6f1da9 // bsl
-	MOVD  $constants<>+1440(SB), R8
+	MOVD  $constants<>+1472(SB), R8
 	FMOVQ 0(R8), F13
 	WORD  $0x4e20e5ad // fcmeq
 	MOVD  $constants<>+0(SB), R8
 	FMOVQ 0(R8), F14
 	WORD  $0x6eace5ce // fcmgt
 	WORD  $0x4eae1dce // mov
-	MOVD  $constants<>+1440(SB), R8
+	MOVD  $constants<>+1472(SB), R8
 	FMOVQ 0(R8), F15
 	MOVD  $constants<>+0(SB), R8
 	FMOVQ 0(R8), F16
 	WORD  $0x6e6f1e0e // bsl
 	WORD  $0x4ead1dad // mov
 	WORD  $0x6e691dcd // bsl
-	MOVD  $constants<>+416(SB), R8
+	MOVD  $constants<>+480(SB), R8
 	FMOVQ 0(R8), F9
 	WORD  $0x6e29dd89 // fmul
 	WORD  $0x4ea1998e // frintz
@@ -18140,7 +19132,7 @@ usual5:
 	MOVD  $constants<>+0(SB), R8
 	FMOVQ 0(R8), F13
 	WORD  $0x6eabe5ad // fcmgt
-	MOVD  $constants<>+1440(SB), R8
+	MOVD  $constants<>+1472(SB), R8
 	FMOVQ 0(R8), F15
 	WORD  $0x6ea0e5e0 // fcmgt
 	WORD  $0x4e201da0 // and
@@ -18155,23 +19147,23 @@ usual5:
 	MOVD  $constants<>+0(SB), R8
 	FMOVQ 0(R8), F13
 	WORD  $0x4e2ce5ad // fcmeq
-	MOVD  $constants<>+448(SB), R8
+	MOVD  $constants<>+512(SB), R8
 	FMOVQ 0(R8), F14
 	WORD  $0x4e2be5ce // fcmeq
 	WORD  $0x4eae1dad // orr
 	WORD  $0x4e2be4eb // fcmeq
 	WORD  $0x4e211d8c // and
-	MOVD  $constants<>+1440(SB), R8
+	MOVD  $constants<>+1472(SB), R8
 	FMOVQ 0(R8), F14
 	WORD  $0x4e2ce5cc // fcmeq
 	WORD  $0x4e2c1d6b // and
 	WORD  $0x4eab1dab // orr
 	WORD  $0x4ea01c00 // mov
-	MOVD  $constants<>+1472(SB), R8
+	MOVD  $constants<>+1504(SB), R8
 	FMOVQ 0(R8), F12
 	WORD  $0x6e691d80 // bsl
 	WORD  $0x4eab1d69 // mov
-	MOVD  $constants<>+448(SB), R8
+	MOVD  $constants<>+512(SB), R8
 	FMOVQ 0(R8), F11
 	WORD  $0x6e601d69 // bsl
 	WORD  $0x4ea91d2f // mov
@@ -18202,11 +19194,11 @@ loop8:
 	WORD  $0x4ea6854a // add
 	WORD  $0x4e27d54a // fadd
 	WORD  $0x4e28d54c // fadd
-	MOVD  $constants<>+448(SB), R3
+	MOVD  $constants<>+512(SB), R3
 	FMOVQ 0(R3), F13
 	WORD  $0x6e2cfdac // fdiv
 	WORD  $0x6e2cdd4d // fmul
-	MOVD  $constants<>+768(SB), R3
+	MOVD  $constants<>+800(SB), R3
 	FMOVQ 0(R3), F14
 	WORD  $0x4eaa1d4f // mov
 	WORD  $0x4e2dcdcf // fmla
@@ -18215,17 +19207,17 @@ loop8:
 	WORD  $0x4eaacdcf // fmls
 	WORD  $0x6e2cddea // fmul
 	WORD  $0x6e2dddac // fmul
-	MOVD  $constants<>+800(SB), R3
+	MOVD  $constants<>+832(SB), R3
 	FMOVQ 0(R3), F14
 	WORD  $0x6e2eddae // fmul
-	MOVD  $constants<>+800(SB), R3
+	MOVD  $constants<>+832(SB), R3
 	FMOVQ 0(R3), F15
-	MOVD  $constants<>+800(SB), R3
+	MOVD  $constants<>+832(SB), R3
 	FMOVQ 0(R3), F16
 	WORD  $0x4e2ccdf0 // fmla
 	WORD  $0x4ead1daf // mov
 	WORD  $0x4eae1dd1 // mov
-	MOVD  $constants<>+800(SB), R3
+	MOVD  $constants<>+832(SB), R3
 	FMOVQ 0(R3), F18
 	WORD  $0x4eb2cdf1 // fmls
 	MOVD  $constants<>+128(SB), R3
@@ -18234,21 +19226,21 @@ loop8:
 	WORD  $0x4eb01e10 // mov
 	WORD  $0x4eaf1def // mov
 	WORD  $0x4e2ace0f // fmla
-	MOVD  $constants<>+832(SB), R3
-	FMOVQ 0(R3), F10
 	MOVD  $constants<>+864(SB), R3
-	FMOVQ 0(R3), F16
-	WORD  $0x4e2ccd50 // fmla
+	FMOVQ 0(R3), F10
 	MOVD  $constants<>+896(SB), R3
-	FMOVQ 0(R3), F10
-	WORD  $0x4e2cce0a // fmla
-	MOVD  $constants<>+928(SB), R3
 	FMOVQ 0(R3), F16
 	WORD  $0x4e2ccd50 // fmla
-	MOVD  $constants<>+960(SB), R3
+	MOVD  $constants<>+928(SB), R3
 	FMOVQ 0(R3), F10
 	WORD  $0x4e2cce0a // fmla
+	MOVD  $constants<>+960(SB), R3
+	FMOVQ 0(R3), F16
+	WORD  $0x4e2ccd50 // fmla
 	MOVD  $constants<>+992(SB), R3
+	FMOVQ 0(R3), F10
+	WORD  $0x4e2cce0a // fmla
+	MOVD  $constants<>+1024(SB), R3
 	FMOVQ 0(R3), F16
 	WORD  $0x4e2ccd50 // fmla
 	WORD  $0x4eb01e0a // mov
@@ -18271,46 +19263,46 @@ loop8:
 	WORD  $0x4eaa1d4a // mov
 	WORD  $0x4eac1d8c // mov
 	WORD  $0x4e29cd4c // fmla
-	MOVD  $constants<>+1024(SB), R3
+	MOVD  $constants<>+1056(SB), R3
 	FMOVQ 0(R3), F10
 	WORD  $0x4e2bf54a // fmax
-	MOVD  $constants<>+1056(SB), R3
+	MOVD  $constants<>+1088(SB), R3
 	FMOVQ 0(R3), F13
 	WORD  $0x4eaaf5aa // fmin
 	WORD  $0x4e21894d // frintn
 	WORD  $0x4eadd54e // fsub
-	MOVD  $constants<>+1088(SB), R3
-	FMOVQ 0(R3), F15
 	MOVD  $constants<>+1120(SB), R3
-	FMOVQ 0(R3), F16
-	WORD  $0x4e2ecdf0 // fmla
+	FMOVQ 0(R3), F15
 	MOVD  $constants<>+1152(SB), R3
-	FMOVQ 0(R3), F15
-	WORD  $0x4e2ece0f // fmla
+	FMOVQ 0(R3), F16
+	WORD  $0x4e2ecdf0 // fmla
 	MOVD  $constants<>+1184(SB), R3
-	FMOVQ 0(R3), F16
-	WORD  $0x4e2ecdf0 // fmla
+	FMOVQ 0(R3), F15
+	WORD  $0x4e2ece0f // fmla
 	MOVD  $constants<>+1216(SB), R3
-	FMOVQ 0(R3), F15
-	WORD  $0x4e2ece0f // fmla
+	FMOVQ 0(R3), F16
+	WORD  $0x4e2ecdf0 // fmla
 	MOVD  $constants<>+1248(SB), R3
-	FMOVQ 0(R3), F16
-	WORD  $0x4e2ecdf0 // fmla
-	MOVD  $constants<>+1280(SB), R3
 	FMOVQ 0(R3), F15
 	WORD  $0x4e2ece0f // fmla
-	MOVD  $constants<>+1312(SB), R3
+	MOVD  $constants<>+1280(SB), R3
 	FMOVQ 0(R3), F16
 	WORD  $0x4e2ecdf0 // fmla
-	MOVD  $constants<>+1344(SB), R3
+	MOVD  $constants<>+1312(SB), R3
 	FMOVQ 0(R3), F15
-	MOVD  $constants<>+448(SB), R3
+	WORD  $0x4e2ece0f // fmla
+	MOVD  $constants<>+1344(SB), R3
+	FMOVQ 0(R3), F16
+	WORD  $0x4e2ecdf0 // fmla
+	MOVD  $constants<>+1376(SB), R3
+	FMOVQ 0(R3), F15
+	MOVD  $constants<>+512(SB), R3
 	FMOVQ 0(R3), F17
 	WORD  $0x4e2ecdf1 // fmla
-	MOVD  $constants<>+448(SB), R3
+	MOVD  $constants<>+512(SB), R3
 	FMOVQ 0(R3), F15
 	WORD  $0x4eb1d5ef // fsub
-	MOVD  $constants<>+1344(SB), R3
+	MOVD  $constants<>+1376(SB), R3
 	FMOVQ 0(R3), F18
 	WORD  $0x4eaf1def // mov
 	WORD  $0x4e2ece4f // fmla
@@ -18319,7 +19311,7 @@ loop8:
 	WORD  $0x4e2ece0f // fmla
 	WORD  $0x4e2ae56a // fcmeq
 	WORD  $0x4e2fd62b // fadd
-	MOVD  $constants<>+1344(SB), R3
+	MOVD  $constants<>+1376(SB), R3
 	FMOVQ 0(R3), F14
 	WORD  $0x6e2edd6b // fmul
 	WORD  $0x4eab1d6b // mov
@@ -18328,25 +19320,25 @@ loop8:
 	WORD  $0x4eaa1d4a // mov
 	WORD  $0x6e6f1dca // bsl
 	WORD  $0x4e2ad62a // fadd
-	MOVD  $constants<>+416(SB), R3
+	MOVD  $constants<>+480(SB), R3
 	FMOVQ 0(R3), F11
 	WORD  $0x6e2bddab // fmul
 	WORD  $0x4e21996b // frintm
-	MOVD  $constants<>+1376(SB), R3
+	MOVD  $constants<>+1408(SB), R3
 	FMOVQ 0(R3), F12
 	WORD  $0x4e2cd56c // fadd
 	WORD  $0x4f37558c // shl
 	WORD  $0x6e2cdd4a // fmul
 	WORD  $0x4eabd5ab // fsub
-	MOVD  $constants<>+1376(SB), R3
+	MOVD  $constants<>+1408(SB), R3
 	FMOVQ 0(R3), F12
 	WORD  $0x4e2cd56b // fadd
 	WORD  $0x4f37556b // shl
 	WORD  $0x6e2bdd4a // fmul
-	MOVD  $constants<>+1408(SB), R3
+	MOVD  $constants<>+1440(SB), R3
 	FMOVQ 0(R3), F11
 	WORD  $0x6e2be40b // fcmge
-	MOVD  $constants<>+1440(SB), R3
+	MOVD  $constants<>+1472(SB), R3
 	FMOVQ 0(R3), F12
 	WORD  $0x6ea0e58c // fcmgt
 	WORD  $0x4e2c1d6b // and
@@ -18363,7 +19355,7 @@ loop8:
 	WORD  $0x4e20e56b // fcmeq
 	WORD  $0x6e20596b // not
 	WORD  $0x4e211c0c // and
-	MOVD  $constants<>+1408(SB), R3
+	MOVD  $constants<>+1440(SB), R3
 	FMOVQ 0(R3), F13
 	WORD  $0x6eace5ac // fcmgt
 	WORD  $0x4e2c1d6b // and
@@ -18381,26 +19373,26 @@ loop8:
 	WORD  $0x4ead1dad // mov
 	MOVD  $constants<>+0(SB), R3
 	FMOVQ 0(R3), F14
-	MOVD  $constants<>+1440(SB), R3
+	MOVD  $constants<>+1472(SB), R3
 	FMOVQ 0(R3), F15
 	WORD  $0x6e6e1ded // bsl
 	WORD  $0x4eac1d8c // mov
 	WORD  $0x6e6a1dac // bsl
-	MOVD  $constants<>+1440(SB), R3
+	MOVD  $constants<>+1472(SB), R3
 	FMOVQ 0(R3), F10
 	WORD  $0x4e2be54a // fcmeq
 	MOVD  $constants<>+0(SB), R3
 	FMOVQ 0(R3), F13
 	WORD  $0x6ea9e5ad // fcmgt
 	WORD  $0x4ead1dad // mov
-	MOVD  $constants<>+1440(SB), R3
+	MOVD  $constants<>+1472(SB), R3
 	FMOVQ 0(R3), F14
 	MOVD  $constants<>+0(SB), R3
 	FMOVQ 0(R3), F15
 	WORD  $0x6e6e1ded // bsl
 	WORD  $0x4eaa1d4a // mov
 	WORD  $0x6e6c1daa // bsl
-	MOVD  $constants<>+416(SB), R3
+	MOVD  $constants<>+480(SB), R3
 	FMOVQ 0(R3), F12
 	WORD  $0x6e2cdd2c // fmul
 	WORD  $0x4ea1992d // frintz
@@ -18418,7 +19410,7 @@ loop8:
 	MOVD  $constants<>+0(SB), R3
 	FMOVQ 0(R3), F10
 	WORD  $0x6ea0e54a // fcmgt
-	MOVD  $constants<>+1440(SB), R3
+	MOVD  $constants<>+1472(SB), R3
 	FMOVQ 0(R3), F14
 	WORD  $0x6eabe5cb // fcmgt
 	WORD  $0x4e2b1d4a // and
@@ -18433,23 +19425,23 @@ loop8:
 	MOVD  $constants<>+0(SB), R3
 	FMOVQ 0(R3), F11
 	WORD  $0x4e29e56b // fcmeq
-	MOVD  $constants<>+448(SB), R3
+	MOVD  $constants<>+512(SB), R3
 	FMOVQ 0(R3), F13
 	WORD  $0x4e20e5ad // fcmeq
 	WORD  $0x4ead1d6b // orr
 	WORD  $0x4e20e4e0 // fcmeq
 	WORD  $0x4e211d29 // and
-	MOVD  $constants<>+1440(SB), R3
+	MOVD  $constants<>+1472(SB), R3
 	FMOVQ 0(R3), F13
 	WORD  $0x4e29e5a9 // fcmeq
 	WORD  $0x4e291c00 // and
 	WORD  $0x4ea01d60 // orr
 	WORD  $0x4eaa1d49 // mov
-	MOVD  $constants<>+1472(SB), R3
+	MOVD  $constants<>+1504(SB), R3
 	FMOVQ 0(R3), F10
 	WORD  $0x6e6c1d49 // bsl
 	WORD  $0x4ea01c00 // mov
-	MOVD  $constants<>+448(SB), R3
+	MOVD  $constants<>+512(SB), R3
 	FMOVQ 0(R3), F10
 	WORD  $0x6e691d40 // bsl
 	WORD  $0x4ea01c0a // mov
@@ -18513,11 +19505,11 @@ loop13:
 	WORD  $0x4ea6854a // add
 	WORD  $0x4e27d54a // fadd
 	WORD  $0x4e28d54c // fadd
-	MOVD  $constants<>+448(SB), R3
+	MOVD  $constants<>+512(SB), R3
 	FMOVQ 0(R3), F13
 	WORD  $0x6e2cfdac // fdiv
 	WORD  $0x6e2cdd4d // fmul
-	MOVD  $constants<>+768(SB), R3
+	MOVD  $constants<>+800(SB), R3
 	FMOVQ 0(R3), F14
 	WORD  $0x4eaa1d4f // mov
 	WORD  $0x4e2dcdcf // fmla
@@ -18526,17 +19518,17 @@ loop13:
 	WORD  $0x4eaacdcf // fmls
 	WORD  $0x6e2cddea // fmul
 	WORD  $0x6e2dddac // fmul
-	MOVD  $constants<>+800(SB), R3
+	MOVD  $constants<>+832(SB), R3
 	FMOVQ 0(R3), F14
 	WORD  $0x6e2eddae // fmul
-	MOVD  $constants<>+800(SB), R3
+	MOVD  $constants<>+832(SB), R3
 	FMOVQ 0(R3), F15
-	MOVD  $constants<>+800(SB), R3
+	MOVD  $constants<>+832(SB), R3
 	FMOVQ 0(R3), F16
 	WORD  $0x4e2ccdf0 // fmla
 	WORD  $0x4ead1daf // mov
 	WORD  $0x4eae1dd1 // mov
-	MOVD  $constants<>+800(SB), R3
+	MOVD  $constants<>+832(SB), R3
 	FMOVQ 0(R3), F18
 	WORD  $0x4eb2cdf1 // fmls
 	MOVD  $constants<>+128(SB), R3
@@ -18545,21 +19537,21 @@ loop13:
 	WORD  $0x4eb01e10 // mov
 	WORD  $0x4eaf1def // mov
 	WORD  $0x4e2ace0f // fmla
-	MOVD  $constants<>+832(SB), R3
-	FMOVQ 0(R3), F10
 	MOVD  $constants<>+864(SB), R3
-	FMOVQ 0(R3), F16
-	WORD  $0x4e2ccd50 // fmla
+	FMOVQ 0(R3), F10
 	MOVD  $constants<>+896(SB), R3
-	FMOVQ 0(R3), F10
-	WORD  $0x4e2cce0a // fmla
-	MOVD  $constants<>+928(SB), R3
 	FMOVQ 0(R3), F16
 	WORD  $0x4e2ccd50 // fmla
-	MOVD  $constants<>+960(SB), R3
+	MOVD  $constants<>+928(SB), R3
 	FMOVQ 0(R3), F10
 	WORD  $0x4e2cce0a // fmla
+	MOVD  $constants<>+960(SB), R3
+	FMOVQ 0(R3), F16
+	WORD  $0x4e2ccd50 // fmla
 	MOVD  $constants<>+992(SB), R3
+	FMOVQ 0(R3), F10
+	WORD  $0x4e2cce0a // fmla
+	MOVD  $constants<>+1024(SB), R3
 	FMOVQ 0(R3), F16
 	WORD  $0x4e2ccd50 // fmla
 	WORD  $0x4eb01e0a // mov
@@ -18582,46 +19574,46 @@ loop13:
 	WORD  $0x4eaa1d4a // mov
 	WORD  $0x4eac1d8c // mov
 	WORD  $0x4e29cd4c // fmla
-	MOVD  $constants<>+1024(SB), R3
+	MOVD  $constants<>+1056(SB), R3
 	FMOVQ 0(R3), F10
 	WORD  $0x4e2bf54a // fmax
-	MOVD  $constants<>+1056(SB), R3
+	MOVD  $constants<>+1088(SB), R3
 	FMOVQ 0(R3), F13
 	WORD  $0x4eaaf5aa // fmin
 	WORD  $0x4e21894d // frintn
 	WORD  $0x4eadd54e // fsub
-	MOVD  $constants<>+1088(SB), R3
-	FMOVQ 0(R3), F15
 	MOVD  $constants<>+1120(SB), R3
-	FMOVQ 0(R3), F16
-	WORD  $0x4e2ecdf0 // fmla
+	FMOVQ 0(R3), F15
 	MOVD  $constants<>+1152(SB), R3
-	FMOVQ 0(R3), F15
-	WORD  $0x4e2ece0f // fmla
+	FMOVQ 0(R3), F16
+	WORD  $0x4e2ecdf0 // fmla
 	MOVD  $constants<>+1184(SB), R3
-	FMOVQ 0(R3), F16
-	WORD  $0x4e2ecdf0 // fmla
+	FMOVQ 0(R3), F15
+	WORD  $0x4e2ece0f // fmla
 	MOVD  $constants<>+1216(SB), R3
-	FMOVQ 0(R3), F15
-	WORD  $0x4e2ece0f // fmla
+	FMOVQ 0(R3), F16
+	WORD  $0x4e2ecdf0 // fmla
 	MOVD  $constants<>+1248(SB), R3
-	FMOVQ 0(R3), F16
-	WORD  $0x4e2ecdf0 // fmla
-	MOVD  $constants<>+1280(SB), R3
 	FMOVQ 0(R3), F15
 	WORD  $0x4e2ece0f // fmla
-	MOVD  $constants<>+1312(SB), R3
+	MOVD  $constants<>+1280(SB), R3
 	FMOVQ 0(R3), F16
 	WORD  $0x4e2ecdf0 // fmla
-	MOVD  $constants<>+1344(SB), R3
+	MOVD  $constants<>+1312(SB), R3
 	FMOVQ 0(R3), F15
-	MOVD  $constants<>+448(SB), R3
+	WORD  $0x4e2ece0f // fmla
+	MOVD  $constants<>+1344(SB), R3
+	FMOVQ 0(R3), F16
+	WORD  $0x4e2ecdf0 // fmla
+	MOVD  $constants<>+1376(SB), R3
+	FMOVQ 0(R3), F15
+	MOVD  $constants<>+512(SB), R3
 	FMOVQ 0(R3), F17
 	WORD  $0x4e2ecdf1 // fmla
-	MOVD  $constants<>+448(SB), R3
+	MOVD  $constants<>+512(SB), R3
 	FMOVQ 0(R3), F15
 	WORD  $0x4eb1d5ef // fsub
-	MOVD  $constants<>+1344(SB), R3
+	MOVD  $constants<>+1376(SB), R3
 	FMOVQ 0(R3), F18
 	WORD  $0x4eaf1def // mov
 	WORD  $0x4e2ece4f // fmla
@@ -18630,7 +19622,7 @@ loop13:
 	WORD  $0x4e2ece0f // fmla
 	WORD  $0x4e2ae56a // fcmeq
 	WORD  $0x4e2fd62b // fadd
-	MOVD  $constants<>+1344(SB), R3
+	MOVD  $constants<>+1376(SB), R3
 	FMOVQ 0(R3), F14
 	WORD  $0x6e2edd6b // fmul
 	WORD  $0x4eab1d6b // mov
@@ -18639,25 +19631,25 @@ loop13:
 	WORD  $0x4eaa1d4a // mov
 	WORD  $0x6e6f1dca // bsl
 	WORD  $0x4e2ad62a // fadd
-	MOVD  $constants<>+416(SB), R3
+	MOVD  $constants<>+480(SB), R3
 	FMOVQ 0(R3), F11
 	WORD  $0x6e2bddab // fmul
 	WORD  $0x4e21996b // frintm
-	MOVD  $constants<>+1376(SB), R3
+	MOVD  $constants<>+1408(SB), R3
 	FMOVQ 0(R3), F12
 	WORD  $0x4e2cd56c // fadd
 	WORD  $0x4f37558c // shl
 	WORD  $0x6e2cdd4a // fmul
 	WORD  $0x4eabd5ab // fsub
-	MOVD  $constants<>+1376(SB), R3
+	MOVD  $constants<>+1408(SB), R3
 	FMOVQ 0(R3), F12
 	WORD  $0x4e2cd56b // fadd
 	WORD  $0x4f37556b // shl
 	WORD  $0x6e2bdd4a // fmul
-	MOVD  $constants<>+1408(SB), R3
+	MOVD  $constants<>+1440(SB), R3
 	FMOVQ 0(R3), F11
 	WORD  $0x6e2be40b // fcmge
-	MOVD  $constants<>+1440(SB), R3
+	MOVD  $constants<>+1472(SB), R3
 	FMOVQ 0(R3), F12
 	WORD  $0x6ea0e58c // fcmgt
 	WORD  $0x4e2c1d6b // and
@@ -18674,7 +19666,7 @@ loop13:
 	WORD  $0x4e20e56b // fcmeq
 	WORD  $0x6e20596b // not
 	WORD  $0x4e211c0c // and
-	MOVD  $constants<>+1408(SB), R3
+	MOVD  $constants<>+1440(SB), R3
 	FMOVQ 0(R3), F13
 	WORD  $0x6eace5ac // fcmgt
 	WORD  $0x4e2c1d6b // and
@@ -18692,26 +19684,26 @@ loop13:
 	WORD  $0x4ead1dad // mov
 	MOVD  $constants<>+0(SB), R3
 	FMOVQ 0(R3), F14
-	MOVD  $constants<>+1440(SB), R3
+	MOVD  $constants<>+1472(SB), R3
 	FMOVQ 0(R3), F15
 	WORD  $0x6e6e1ded // bsl
 	WORD  $0x4eac1d8c // mov
 	WORD  $0x6e6a1dac // bsl
-	MOVD  $constants<>+1440(SB), R3
+	MOVD  $constants<>+1472(SB), R3
 	FMOVQ 0(R3), F10
 	WORD  $0x4e2be54a // fcmeq
 	MOVD  $constants<>+0(SB), R3
 	FMOVQ 0(R3), F13
 	WORD  $0x6ea9e5ad // fcmgt
 	WORD  $0x4ead1dad // mov
-	MOVD  $constants<>+1440(SB), R3
+	MOVD  $constants<>+1472(SB), R3
 	FMOVQ 0(R3), F14
 	MOVD  $constants<>+0(SB), R3
 	FMOVQ 0(R3), F15
 	WORD  $0x6e6e1ded // bsl
 	WORD  $0x4eaa1d4a // mov
 	WORD  $0x6e6c1daa // bsl
-	MOVD  $constants<>+416(SB), R3
+	MOVD  $constants<>+480(SB), R3
 	FMOVQ 0(R3), F12
 	WORD  $0x6e2cdd2c // fmul
 	WORD  $0x4ea1992d // frintz
@@ -18729,7 +19721,7 @@ loop13:
 	MOVD  $constants<>+0(SB), R3
 	FMOVQ 0(R3), F10
 	WORD  $0x6ea0e54a // fcmgt
-	MOVD  $constants<>+1440(SB), R3
+	MOVD  $constants<>+1472(SB), R3
 	FMOVQ 0(R3), F14
 	WORD  $0x6eabe5cb // fcmgt
 	WORD  $0x4e2b1d4a // and
@@ -18744,23 +19736,23 @@ loop13:
 	MOVD  $constants<>+0(SB), R3
 	FMOVQ 0(R3), F11
 	WORD  $0x4e29e56b // fcmeq
-	MOVD  $constants<>+448(SB), R3
+	MOVD  $constants<>+512(SB), R3
 	FMOVQ 0(R3), F13
 	WORD  $0x4e20e5ad // fcmeq
 	WORD  $0x4ead1d6b // orr
 	WORD  $0x4e20e4e0 // fcmeq
 	WORD  $0x4e211d29 // and
-	MOVD  $constants<>+1440(SB), R3
+	MOVD  $constants<>+1472(SB), R3
 	FMOVQ 0(R3), F13
 	WORD  $0x4e29e5a9 // fcmeq
 	WORD  $0x4e291c00 // and
 	WORD  $0x4ea01d60 // orr
 	WORD  $0x4eaa1d49 // mov
-	MOVD  $constants<>+1472(SB), R3
+	MOVD  $constants<>+1504(SB), R3
 	FMOVQ 0(R3), F10
 	WORD  $0x6e6c1d49 // bsl
 	WORD  $0x4ea01c00 // mov
-	MOVD  $constants<>+448(SB), R3
+	MOVD  $constants<>+512(SB), R3
 	FMOVQ 0(R3), F10
 	WORD  $0x6e691d40 // bsl
 	WORD  $0x4ea01c0a // mov
@@ -18799,19 +19791,19 @@ bail:
 TEXT ·opPowFloat64NEON(SB), NOSPLIT, $208-72
 	MOVD  $constants<>+224(SB), R0
 	FMOVQ 0(R0), F1
-	MOVD  $constants<>+1504(SB), R0
-	FMOVQ 0(R0), F2
-	MOVD  $constants<>+256(SB), R0
-	FMOVQ 0(R0), F3
 	MOVD  $constants<>+1536(SB), R0
-	FMOVQ 0(R0), F4
+	FMOVQ 0(R0), F2
+	MOVD  $constants<>+384(SB), R0
+	FMOVQ 0(R0), F3
 	MOVD  $constants<>+1568(SB), R0
-	FMOVQ 0(R0), F5
+	FMOVQ 0(R0), F4
 	MOVD  $constants<>+1600(SB), R0
-	FMOVQ 0(R0), F6
-	MOVD  $constants<>+480(SB), R0
-	FMOVQ 0(R0), F7
+	FMOVQ 0(R0), F5
 	MOVD  $constants<>+1632(SB), R0
+	FMOVQ 0(R0), F6
+	MOVD  $constants<>+544(SB), R0
+	FMOVQ 0(R0), F7
+	MOVD  $constants<>+1664(SB), R0
 	FMOVQ 0(R0), F8
 	MOVD  dst+0(FP), R0
 	MOVD  uniform+56(FP), R1
@@ -18878,16 +19870,16 @@ loop4:
 	WORD  $0x4e67d5d1 // fadd
 	WORD  $0x4e68d54e // fadd
 	WORD  $0x4e68d632 // fadd
-	MOVD  $constants<>+576(SB), R8
-	MOVD  $constants<>+576(SB), R9
+	MOVD  $constants<>+608(SB), R8
+	MOVD  $constants<>+608(SB), R9
 	FMOVQ 0(R8), F16
 	FMOVQ 0(R9), F19
 	WORD  $0x6e6efe0e // fdiv
 	WORD  $0x6e72fe74 // fdiv
 	WORD  $0x6e6edd50 // fmul
 	WORD  $0x6e74de35 // fmul
-	MOVD  $constants<>+1664(SB), R8
-	MOVD  $constants<>+1664(SB), R9
+	MOVD  $constants<>+1696(SB), R8
+	MOVD  $constants<>+1696(SB), R9
 	FMOVQ 0(R8), F18
 	FMOVQ 0(R9), F22
 	WORD  $0x4eaa1d53 // mov
@@ -18904,18 +19896,18 @@ loop4:
 	WORD  $0x6e74def4 // fmul
 	WORD  $0x6e70de0e // fmul
 	WORD  $0x6e75deb6 // fmul
-	MOVD  $constants<>+1696(SB), R8
-	MOVD  $constants<>+1696(SB), R9
+	MOVD  $constants<>+1728(SB), R8
+	MOVD  $constants<>+1728(SB), R9
 	FMOVQ 0(R8), F17
 	FMOVQ 0(R9), F18
 	WORD  $0x6e71de11 // fmul
 	WORD  $0x6e72deb7 // fmul
-	MOVD  $constants<>+1696(SB), R8
-	MOVD  $constants<>+1696(SB), R9
+	MOVD  $constants<>+1728(SB), R8
+	MOVD  $constants<>+1728(SB), R9
 	FMOVQ 0(R8), F18
 	FMOVQ 0(R9), F24
-	MOVD  $constants<>+1696(SB), R8
-	MOVD  $constants<>+1696(SB), R9
+	MOVD  $constants<>+1728(SB), R8
+	MOVD  $constants<>+1728(SB), R9
 	FMOVQ 0(R8), F19
 	FMOVQ 0(R9), F25
 	WORD  $0x4e6ece53 // fmla
@@ -18924,8 +19916,8 @@ loop4:
 	WORD  $0x4eb51ebb // mov
 	WORD  $0x4eb11e38 // mov
 	WORD  $0x4eb71efc // mov
-	MOVD  $constants<>+1696(SB), R8
-	MOVD  $constants<>+1696(SB), R9
+	MOVD  $constants<>+1728(SB), R8
+	MOVD  $constants<>+1728(SB), R9
 	FMOVQ 0(R8), F26
 	FMOVQ 0(R9), F29
 	WORD  $0x4eface58 // fmls
@@ -18942,72 +19934,72 @@ loop4:
 	WORD  $0x4eb81f18 // mov
 	WORD  $0x4e6ace72 // fmla
 	WORD  $0x4e74cf38 // fmla
-	MOVD  $constants<>+1728(SB), R8
-	MOVD  $constants<>+1728(SB), R9
-	FMOVQ 0(R8), F10
-	FMOVQ 0(R9), F20
 	MOVD  $constants<>+1760(SB), R8
 	MOVD  $constants<>+1760(SB), R9
-	FMOVQ 0(R8), F19
-	FMOVQ 0(R9), F25
-	WORD  $0x4e6ecd53 // fmla
-	WORD  $0x4e76ce99 // fmla
+	FMOVQ 0(R8), F10
+	FMOVQ 0(R9), F20
 	MOVD  $constants<>+1792(SB), R8
 	MOVD  $constants<>+1792(SB), R9
-	FMOVQ 0(R8), F10
-	FMOVQ 0(R9), F20
-	WORD  $0x4e6ece6a // fmla
-	WORD  $0x4e76cf34 // fmla
+	FMOVQ 0(R8), F19
+	FMOVQ 0(R9), F25
+	WORD  $0x4e6ecd53 // fmla
+	WORD  $0x4e76ce99 // fmla
 	MOVD  $constants<>+1824(SB), R8
 	MOVD  $constants<>+1824(SB), R9
-	FMOVQ 0(R8), F19
-	FMOVQ 0(R9), F25
-	WORD  $0x4e6ecd53 // fmla
-	WORD  $0x4e76ce99 // fmla
+	FMOVQ 0(R8), F10
+	FMOVQ 0(R9), F20
+	WORD  $0x4e6ece6a // fmla
+	WORD  $0x4e76cf34 // fmla
 	MOVD  $constants<>+1856(SB), R8
 	MOVD  $constants<>+1856(SB), R9
-	FMOVQ 0(R8), F10
-	FMOVQ 0(R9), F20
-	WORD  $0x4e6ece6a // fmla
-	WORD  $0x4e76cf34 // fmla
+	FMOVQ 0(R8), F19
+	FMOVQ 0(R9), F25
+	WORD  $0x4e6ecd53 // fmla
+	WORD  $0x4e76ce99 // fmla
 	MOVD  $constants<>+1888(SB), R8
 	MOVD  $constants<>+1888(SB), R9
-	FMOVQ 0(R8), F19
-	FMOVQ 0(R9), F25
-	WORD  $0x4e6ecd53 // fmla
-	WORD  $0x4e76ce99 // fmla
+	FMOVQ 0(R8), F10
+	FMOVQ 0(R9), F20
+	WORD  $0x4e6ece6a // fmla
+	WORD  $0x4e76cf34 // fmla
 	MOVD  $constants<>+1920(SB), R8
 	MOVD  $constants<>+1920(SB), R9
-	FMOVQ 0(R8), F10
-	FMOVQ 0(R9), F20
-	WORD  $0x4e6ece6a // fmla
-	WORD  $0x4e76cf34 // fmla
+	FMOVQ 0(R8), F19
+	FMOVQ 0(R9), F25
+	WORD  $0x4e6ecd53 // fmla
+	WORD  $0x4e76ce99 // fmla
 	MOVD  $constants<>+1952(SB), R8
 	MOVD  $constants<>+1952(SB), R9
-	FMOVQ 0(R8), F19
-	FMOVQ 0(R9), F25
-	WORD  $0x4e6ecd53 // fmla
-	WORD  $0x4e76ce99 // fmla
+	FMOVQ 0(R8), F10
+	FMOVQ 0(R9), F20
+	WORD  $0x4e6ece6a // fmla
+	WORD  $0x4e76cf34 // fmla
 	MOVD  $constants<>+1984(SB), R8
 	MOVD  $constants<>+1984(SB), R9
-	FMOVQ 0(R8), F10
-	FMOVQ 0(R9), F20
-	WORD  $0x4e6ece6a // fmla
-	WORD  $0x4e76cf34 // fmla
-	MOVD  $constants<>+2016(SB), R8
-	MOVD  $constants<>+2016(SB), R9
 	FMOVQ 0(R8), F19
 	FMOVQ 0(R9), F25
 	WORD  $0x4e6ecd53 // fmla
 	WORD  $0x4e76ce99 // fmla
-	MOVD  $constants<>+2048(SB), R8
-	MOVD  $constants<>+2048(SB), R9
+	MOVD  $constants<>+2016(SB), R8
+	MOVD  $constants<>+2016(SB), R9
 	FMOVQ 0(R8), F10
 	FMOVQ 0(R9), F20
 	WORD  $0x4e6ece6a // fmla
 	WORD  $0x4e76cf34 // fmla
+	MOVD  $constants<>+2048(SB), R8
+	MOVD  $constants<>+2048(SB), R9
+	FMOVQ 0(R8), F19
+	FMOVQ 0(R9), F25
+	WORD  $0x4e6ecd53 // fmla
+	WORD  $0x4e76ce99 // fmla
 	MOVD  $constants<>+2080(SB), R8
 	MOVD  $constants<>+2080(SB), R9
+	FMOVQ 0(R8), F10
+	FMOVQ 0(R9), F20
+	WORD  $0x4e6ece6a // fmla
+	WORD  $0x4e76cf34 // fmla
+	MOVD  $constants<>+2112(SB), R8
+	MOVD  $constants<>+2112(SB), R9
 	FMOVQ 0(R8), F19
 	FMOVQ 0(R9), F25
 	WORD  $0x4e6ecd53 // fmla
@@ -19052,14 +20044,14 @@ loop4:
 	WORD  $0x4eb11e31 // mov
 	WORD  $0x4e69cd4f // fmla
 	WORD  $0x4e6ccdd1 // fmla
-	MOVD  $constants<>+2112(SB), R8
-	MOVD  $constants<>+2112(SB), R9
+	MOVD  $constants<>+2144(SB), R8
+	MOVD  $constants<>+2144(SB), R9
 	FMOVQ 0(R8), F10
 	FMOVQ 0(R9), F14
 	WORD  $0x4e6df54a // fmax
 	WORD  $0x4e70f5d2 // fmax
-	MOVD  $constants<>+2144(SB), R8
-	MOVD  $constants<>+2144(SB), R9
+	MOVD  $constants<>+2176(SB), R8
+	MOVD  $constants<>+2176(SB), R9
 	FMOVQ 0(R8), F14
 	FMOVQ 0(R9), F19
 	WORD  $0x4eeaf5ca // fmin
@@ -19068,106 +20060,106 @@ loop4:
 	WORD  $0x4e618ab6 // frintn
 	WORD  $0x4eeed552 // fsub
 	WORD  $0x4ef6d6b7 // fsub
-	MOVD  $constants<>+2176(SB), R8
-	MOVD  $constants<>+2176(SB), R9
-	FMOVQ 0(R8), F19
-	FMOVQ 0(R9), F24
 	MOVD  $constants<>+2208(SB), R8
 	MOVD  $constants<>+2208(SB), R9
-	FMOVQ 0(R8), F20
-	FMOVQ 0(R9), F25
-	WORD  $0x4e72ce74 // fmla
-	WORD  $0x4e77cf19 // fmla
+	FMOVQ 0(R8), F19
+	FMOVQ 0(R9), F24
 	MOVD  $constants<>+2240(SB), R8
 	MOVD  $constants<>+2240(SB), R9
-	FMOVQ 0(R8), F19
-	FMOVQ 0(R9), F24
-	WORD  $0x4e72ce93 // fmla
-	WORD  $0x4e77cf38 // fmla
+	FMOVQ 0(R8), F20
+	FMOVQ 0(R9), F25
+	WORD  $0x4e72ce74 // fmla
+	WORD  $0x4e77cf19 // fmla
 	MOVD  $constants<>+2272(SB), R8
 	MOVD  $constants<>+2272(SB), R9
-	FMOVQ 0(R8), F20
-	FMOVQ 0(R9), F25
-	WORD  $0x4e72ce74 // fmla
-	WORD  $0x4e77cf19 // fmla
+	FMOVQ 0(R8), F19
+	FMOVQ 0(R9), F24
+	WORD  $0x4e72ce93 // fmla
+	WORD  $0x4e77cf38 // fmla
 	MOVD  $constants<>+2304(SB), R8
 	MOVD  $constants<>+2304(SB), R9
-	FMOVQ 0(R8), F19
-	FMOVQ 0(R9), F24
-	WORD  $0x4e72ce93 // fmla
-	WORD  $0x4e77cf38 // fmla
+	FMOVQ 0(R8), F20
+	FMOVQ 0(R9), F25
+	WORD  $0x4e72ce74 // fmla
+	WORD  $0x4e77cf19 // fmla
 	MOVD  $constants<>+2336(SB), R8
 	MOVD  $constants<>+2336(SB), R9
-	FMOVQ 0(R8), F20
-	FMOVQ 0(R9), F25
-	WORD  $0x4e72ce74 // fmla
-	WORD  $0x4e77cf19 // fmla
+	FMOVQ 0(R8), F19
+	FMOVQ 0(R9), F24
+	WORD  $0x4e72ce93 // fmla
+	WORD  $0x4e77cf38 // fmla
 	MOVD  $constants<>+2368(SB), R8
 	MOVD  $constants<>+2368(SB), R9
-	FMOVQ 0(R8), F19
-	FMOVQ 0(R9), F24
-	WORD  $0x4e72ce93 // fmla
-	WORD  $0x4e77cf38 // fmla
+	FMOVQ 0(R8), F20
+	FMOVQ 0(R9), F25
+	WORD  $0x4e72ce74 // fmla
+	WORD  $0x4e77cf19 // fmla
 	MOVD  $constants<>+2400(SB), R8
 	MOVD  $constants<>+2400(SB), R9
-	FMOVQ 0(R8), F20
-	FMOVQ 0(R9), F25
-	WORD  $0x4e72ce74 // fmla
-	WORD  $0x4e77cf19 // fmla
+	FMOVQ 0(R8), F19
+	FMOVQ 0(R9), F24
+	WORD  $0x4e72ce93 // fmla
+	WORD  $0x4e77cf38 // fmla
 	MOVD  $constants<>+2432(SB), R8
 	MOVD  $constants<>+2432(SB), R9
-	FMOVQ 0(R8), F19
-	FMOVQ 0(R9), F24
-	WORD  $0x4e72ce93 // fmla
-	WORD  $0x4e77cf38 // fmla
+	FMOVQ 0(R8), F20
+	FMOVQ 0(R9), F25
+	WORD  $0x4e72ce74 // fmla
+	WORD  $0x4e77cf19 // fmla
 	MOVD  $constants<>+2464(SB), R8
 	MOVD  $constants<>+2464(SB), R9
-	FMOVQ 0(R8), F20
-	FMOVQ 0(R9), F25
-	WORD  $0x4e72ce74 // fmla
-	WORD  $0x4e77cf19 // fmla
+	FMOVQ 0(R8), F19
+	FMOVQ 0(R9), F24
+	WORD  $0x4e72ce93 // fmla
+	WORD  $0x4e77cf38 // fmla
 	MOVD  $constants<>+2496(SB), R8
 	MOVD  $constants<>+2496(SB), R9
-	FMOVQ 0(R8), F19
-	FMOVQ 0(R9), F24
-	WORD  $0x4e72ce93 // fmla
-	WORD  $0x4e77cf38 // fmla
+	FMOVQ 0(R8), F20
+	FMOVQ 0(R9), F25
+	WORD  $0x4e72ce74 // fmla
+	WORD  $0x4e77cf19 // fmla
 	MOVD  $constants<>+2528(SB), R8
 	MOVD  $constants<>+2528(SB), R9
-	FMOVQ 0(R8), F20
-	FMOVQ 0(R9), F25
-	WORD  $0x4e72ce74 // fmla
-	WORD  $0x4e77cf19 // fmla
-	MOVD  $constants<>+2560(SB), R8
-	MOVD  $constants<>+2560(SB), R9
 	FMOVQ 0(R8), F19
 	FMOVQ 0(R9), F24
 	WORD  $0x4e72ce93 // fmla
 	WORD  $0x4e77cf38 // fmla
-	MOVD  $constants<>+2592(SB), R8
-	MOVD  $constants<>+2592(SB), R9
+	MOVD  $constants<>+2560(SB), R8
+	MOVD  $constants<>+2560(SB), R9
 	FMOVQ 0(R8), F20
 	FMOVQ 0(R9), F25
 	WORD  $0x4e72ce74 // fmla
 	WORD  $0x4e77cf19 // fmla
+	MOVD  $constants<>+2592(SB), R8
+	MOVD  $constants<>+2592(SB), R9
+	FMOVQ 0(R8), F19
+	FMOVQ 0(R9), F24
+	WORD  $0x4e72ce93 // fmla
+	WORD  $0x4e77cf38 // fmla
 	MOVD  $constants<>+2624(SB), R8
 	MOVD  $constants<>+2624(SB), R9
+	FMOVQ 0(R8), F20
+	FMOVQ 0(R9), F25
+	WORD  $0x4e72ce74 // fmla
+	WORD  $0x4e77cf19 // fmla
+	MOVD  $constants<>+2656(SB), R8
+	MOVD  $constants<>+2656(SB), R9
 	FMOVQ 0(R8), F19
 	FMOVQ 0(R9), F26
-	MOVD  $constants<>+576(SB), R8
-	MOVD  $constants<>+576(SB), R9
+	MOVD  $constants<>+608(SB), R8
+	MOVD  $constants<>+608(SB), R9
 	FMOVQ 0(R8), F24
 	FMOVQ 0(R9), F27
 	WORD  $0x4e72ce78 // fmla
 	WORD  $0x4e77cf5b // fmla
-	MOVD  $constants<>+576(SB), R8
-	MOVD  $constants<>+576(SB), R9
+	MOVD  $constants<>+608(SB), R8
+	MOVD  $constants<>+608(SB), R9
 	FMOVQ 0(R8), F19
 	FMOVQ 0(R9), F26
 	WORD  $0x4ef8d673 // fsub
 	WORD  $0x4efbd75c // fsub
-	MOVD  $constants<>+2624(SB), R8
-	MOVD  $constants<>+2624(SB), R9
+	MOVD  $constants<>+2656(SB), R8
+	MOVD  $constants<>+2656(SB), R9
 	FMOVQ 0(R8), F26
 	FMOVQ 0(R9), F29
 	WORD  $0x4eb31e73 // mov
@@ -19184,8 +20176,8 @@ loop4:
 	WORD  $0x4e75e612 // fcmeq
 	WORD  $0x4e73d70d // fadd
 	WORD  $0x4e7ad774 // fadd
-	MOVD  $constants<>+2624(SB), R8
-	MOVD  $constants<>+2624(SB), R9
+	MOVD  $constants<>+2656(SB), R8
+	MOVD  $constants<>+2656(SB), R9
 	FMOVQ 0(R8), F16
 	FMOVQ 0(R9), F21
 	WORD  $0x6e70ddad // fmul
@@ -19202,16 +20194,16 @@ loop4:
 	WORD  $0x6e7a1ead // bsl
 	WORD  $0x4e6ad70a // fadd
 	WORD  $0x4e6dd76f // fadd
-	MOVD  $constants<>+544(SB), R8
-	MOVD  $constants<>+544(SB), R9
+	MOVD  $constants<>+576(SB), R8
+	MOVD  $constants<>+576(SB), R9
 	FMOVQ 0(R8), F13
 	FMOVQ 0(R9), F16
 	WORD  $0x6e6dddcd // fmul
 	WORD  $0x6e70ded0 // fmul
 	WORD  $0x4e6199ad // frintm
 	WORD  $0x4e619a11 // frintm
-	MOVD  $constants<>+2656(SB), R8
-	MOVD  $constants<>+2656(SB), R9
+	MOVD  $constants<>+2688(SB), R8
+	MOVD  $constants<>+2688(SB), R9
 	FMOVQ 0(R8), F16
 	FMOVQ 0(R9), F18
 	WORD  $0x4e70d5b0 // fadd
@@ -19222,8 +20214,8 @@ loop4:
 	WORD  $0x6e72ddef // fmul
 	WORD  $0x4eedd5cd // fsub
 	WORD  $0x4ef1d6d0 // fsub
-	MOVD  $constants<>+2656(SB), R8
-	MOVD  $constants<>+2656(SB), R9
+	MOVD  $constants<>+2688(SB), R8
+	MOVD  $constants<>+2688(SB), R9
 	FMOVQ 0(R8), F14
 	FMOVQ 0(R9), F17
 	WORD  $0x4e6ed5ad // fadd
@@ -19232,14 +20224,14 @@ loop4:
 	WORD  $0x4f7455ce // shl
 	WORD  $0x6e6ddd4a // fmul
 	WORD  $0x6e6eddef // fmul
-	MOVD  $constants<>+2688(SB), R8
-	MOVD  $constants<>+2688(SB), R9
+	MOVD  $constants<>+2720(SB), R8
+	MOVD  $constants<>+2720(SB), R9
 	FMOVQ 0(R8), F13
 	FMOVQ 0(R9), F14
 	WORD  $0x6e6de40d // fcmge
 	WORD  $0x6e6ee570 // fcmge
-	MOVD  $constants<>+2720(SB), R8
-	MOVD  $constants<>+2720(SB), R9
+	MOVD  $constants<>+2752(SB), R8
+	MOVD  $constants<>+2752(SB), R9
 	FMOVQ 0(R8), F14
 	FMOVQ 0(R9), F17
 	WORD  $0x6ee0e5ce // fcmgt
@@ -19263,7 +20255,7 @@ loop4:
 	WORD  $0x4e60e5ad // fcmeq
 	WORD  $0x6e2059ad // not
 	WORD  $0x4e211c10 // and
-	MOVD  $constants<>+2688(SB), R8
+	MOVD  $constants<>+2720(SB), R8
 	FMOVQ 0(R8), F17
 	WORD  $0x6ef0e630 // fcmgt
 	WORD  $0x4e301dad // and
@@ -19281,26 +20273,26 @@ loop4:
 	WORD  $0x4eb11e31 // mov
 	MOVD  $constants<>+0(SB), R8
 	FMOVQ 0(R8), F18
-	MOVD  $constants<>+2720(SB), R8
+	MOVD  $constants<>+2752(SB), R8
 	FMOVQ 0(R8), F19
 	WORD  $0x6e721e71 // bsl
 	WORD  $0x4eb01e10 // mov
 	WORD  $0x6e6a1e30 // bsl
-	MOVD  $constants<>+2720(SB), R8
+	MOVD  $constants<>+2752(SB), R8
 	FMOVQ 0(R8), F10
 	WORD  $0x4e6de54a // fcmeq
 	MOVD  $constants<>+0(SB), R8
 	FMOVQ 0(R8), F17
 	WORD  $0x6ee9e631 // fcmgt
 	WORD  $0x4eb11e31 // mov
-	MOVD  $constants<>+2720(SB), R8
+	MOVD  $constants<>+2752(SB), R8
 	FMOVQ 0(R8), F18
 	MOVD  $constants<>+0(SB), R8
 	FMOVQ 0(R8), F19
 	WORD  $0x6e721e71 // bsl
 	WORD  $0x4eaa1d4a // mov
 	WORD  $0x6e701e2a // bsl
-	MOVD  $constants<>+544(SB), R8
+	MOVD  $constants<>+576(SB), R8
 	FMOVQ 0(R8), F16
 	WORD  $0x6e70dd30 // fmul
 	WORD  $0x4ee19931 // frintz
@@ -19318,7 +20310,7 @@ loop4:
 	MOVD  $constants<>+0(SB), R8
 	FMOVQ 0(R8), F10
 	WORD  $0x6ee0e54a // fcmgt
-	MOVD  $constants<>+2720(SB), R8
+	MOVD  $constants<>+2752(SB), R8
 	FMOVQ 0(R8), F18
 	WORD  $0x6eede64d // fcmgt
 	WORD  $0x4e2d1d4a // and
@@ -19333,23 +20325,23 @@ loop4:
 	MOVD  $constants<>+0(SB), R8
 	FMOVQ 0(R8), F13
 	WORD  $0x4e69e5ad // fcmeq
-	MOVD  $constants<>+576(SB), R8
+	MOVD  $constants<>+608(SB), R8
 	FMOVQ 0(R8), F17
 	WORD  $0x4e60e631 // fcmeq
 	WORD  $0x4eb11dad // orr
 	WORD  $0x4e60e4e0 // fcmeq
 	WORD  $0x4e211d29 // and
-	MOVD  $constants<>+2720(SB), R8
+	MOVD  $constants<>+2752(SB), R8
 	FMOVQ 0(R8), F17
 	WORD  $0x4e69e629 // fcmeq
 	WORD  $0x4e291c00 // and
 	WORD  $0x4ea01da0 // orr
 	WORD  $0x4eaa1d49 // mov
-	MOVD  $constants<>+2752(SB), R8
+	MOVD  $constants<>+2784(SB), R8
 	FMOVQ 0(R8), F10
 	WORD  $0x6e701d49 // bsl
 	WORD  $0x4ea01c00 // mov
-	MOVD  $constants<>+576(SB), R8
+	MOVD  $constants<>+608(SB), R8
 	FMOVQ 0(R8), F10
 	WORD  $0x6e691d40 // bsl
 	WORD  $0x4ea01c0a // mov
@@ -19364,7 +20356,7 @@ usual5:
 	WORD  $0x4e6be400 // fcmeq
 	WORD  $0x6e205800 // not
 	WORD  $0x4e211d69 // and
-	MOVD  $constants<>+2688(SB), R8
+	MOVD  $constants<>+2720(SB), R8
 	FMOVQ 0(R8), F13
 	WORD  $0x6ee9e5a9 // fcmgt
 	WORD  $0x4e291c00 // and
@@ -19382,26 +20374,26 @@ usual5:
 	WORD  $0x4ead1dad // mov
 	MOVD  $constants<>+0(SB), R8
 	FMOVQ 0(R8), F14
-	MOVD  $constants<>+2720(SB), R8
+	MOVD  $constants<>+2752(SB), R8
 	FMOVQ 0(R8), F16
 	WORD  $0x6e6e1e0d // bsl
 	WORD  $0x4ea91d29 // mov
 	WORD  $0x6e6f1da9 // bsl
-	MOVD  $constants<>+2720(SB), R8
+	MOVD  $constants<>+2752(SB), R8
 	FMOVQ 0(R8), F13
 	WORD  $0x4e60e5ad // fcmeq
 	MOVD  $constants<>+0(SB), R8
 	FMOVQ 0(R8), F14
 	WORD  $0x6eece5ce // fcmgt
 	WORD  $0x4eae1dce // mov
-	MOVD  $constants<>+2720(SB), R8
+	MOVD  $constants<>+2752(SB), R8
 	FMOVQ 0(R8), F15
 	MOVD  $constants<>+0(SB), R8
 	FMOVQ 0(R8), F16
 	WORD  $0x6e6f1e0e // bsl
 	WORD  $0x4ead1dad // mov
 	WORD  $0x6e691dcd // bsl
-	MOVD  $constants<>+544(SB), R8
+	MOVD  $constants<>+576(SB), R8
 	FMOVQ 0(R8), F9
 	WORD  $0x6e69dd89 // fmul
 	WORD  $0x4ee1998e // frintz
@@ -19419,7 +20411,7 @@ usual5:
 	MOVD  $constants<>+0(SB), R8
 	FMOVQ 0(R8), F13
 	WORD  $0x6eebe5ad // fcmgt
-	MOVD  $constants<>+2720(SB), R8
+	MOVD  $constants<>+2752(SB), R8
 	FMOVQ 0(R8), F15
 	WORD  $0x6ee0e5e0 // fcmgt
 	WORD  $0x4e201da0 // and
@@ -19434,23 +20426,23 @@ usual5:
 	MOVD  $constants<>+0(SB), R8
 	FMOVQ 0(R8), F13
 	WORD  $0x4e6ce5ad // fcmeq
-	MOVD  $constants<>+576(SB), R8
+	MOVD  $constants<>+608(SB), R8
 	FMOVQ 0(R8), F14
 	WORD  $0x4e6be5ce // fcmeq
 	WORD  $0x4eae1dad // orr
 	WORD  $0x4e6be4eb // fcmeq
 	WORD  $0x4e211d8c // and
-	MOVD  $constants<>+2720(SB), R8
+	MOVD  $constants<>+2752(SB), R8
 	FMOVQ 0(R8), F14
 	WORD  $0x4e6ce5cc // fcmeq
 	WORD  $0x4e2c1d6b // and
 	WORD  $0x4eab1dab // orr
 	WORD  $0x4ea01c00 // mov
-	MOVD  $constants<>+2752(SB), R8
+	MOVD  $constants<>+2784(SB), R8
 	FMOVQ 0(R8), F12
 	WORD  $0x6e691d80 // bsl
 	WORD  $0x4eab1d69 // mov
-	MOVD  $constants<>+576(SB), R8
+	MOVD  $constants<>+608(SB), R8
 	FMOVQ 0(R8), F11
 	WORD  $0x6e601d69 // bsl
 	WORD  $0x4ea91d2f // mov
@@ -19481,11 +20473,11 @@ loop8:
 	WORD  $0x4ee6854a // add
 	WORD  $0x4e67d54a // fadd
 	WORD  $0x4e68d54c // fadd
-	MOVD  $constants<>+576(SB), R3
+	MOVD  $constants<>+608(SB), R3
 	FMOVQ 0(R3), F13
 	WORD  $0x6e6cfdac // fdiv
 	WORD  $0x6e6cdd4d // fmul
-	MOVD  $constants<>+1664(SB), R3
+	MOVD  $constants<>+1696(SB), R3
 	FMOVQ 0(R3), F14
 	WORD  $0x4eaa1d4f // mov
 	WORD  $0x4e6dcdcf // fmla
@@ -19494,17 +20486,17 @@ loop8:
 	WORD  $0x4eeacdcf // fmls
 	WORD  $0x6e6cddea // fmul
 	WORD  $0x6e6dddac // fmul
-	MOVD  $constants<>+1696(SB), R3
+	MOVD  $constants<>+1728(SB), R3
 	FMOVQ 0(R3), F14
 	WORD  $0x6e6eddae // fmul
-	MOVD  $constants<>+1696(SB), R3
+	MOVD  $constants<>+1728(SB), R3
 	FMOVQ 0(R3), F15
-	MOVD  $constants<>+1696(SB), R3
+	MOVD  $constants<>+1728(SB), R3
 	FMOVQ 0(R3), F16
 	WORD  $0x4e6ccdf0 // fmla
 	WORD  $0x4ead1daf // mov
 	WORD  $0x4eae1dd1 // mov
-	MOVD  $constants<>+1696(SB), R3
+	MOVD  $constants<>+1728(SB), R3
 	FMOVQ 0(R3), F18
 	WORD  $0x4ef2cdf1 // fmls
 	MOVD  $constants<>+160(SB), R3
@@ -19513,39 +20505,39 @@ loop8:
 	WORD  $0x4eb01e10 // mov
 	WORD  $0x4eaf1def // mov
 	WORD  $0x4e6ace0f // fmla
-	MOVD  $constants<>+1728(SB), R3
-	FMOVQ 0(R3), F10
 	MOVD  $constants<>+1760(SB), R3
-	FMOVQ 0(R3), F16
-	WORD  $0x4e6ccd50 // fmla
+	FMOVQ 0(R3), F10
 	MOVD  $constants<>+1792(SB), R3
-	FMOVQ 0(R3), F10
-	WORD  $0x4e6cce0a // fmla
+	FMOVQ 0(R3), F16
+	WORD  $0x4e6ccd50 // fmla
 	MOVD  $constants<>+1824(SB), R3
-	FMOVQ 0(R3), F16
-	WORD  $0x4e6ccd50 // fmla
+	FMOVQ 0(R3), F10
+	WORD  $0x4e6cce0a // fmla
 	MOVD  $constants<>+1856(SB), R3
-	FMOVQ 0(R3), F10
-	WORD  $0x4e6cce0a // fmla
+	FMOVQ 0(R3), F16
+	WORD  $0x4e6ccd50 // fmla
 	MOVD  $constants<>+1888(SB), R3
-	FMOVQ 0(R3), F16
-	WORD  $0x4e6ccd50 // fmla
+	FMOVQ 0(R3), F10
+	WORD  $0x4e6cce0a // fmla
 	MOVD  $constants<>+1920(SB), R3
-	FMOVQ 0(R3), F10
-	WORD  $0x4e6cce0a // fmla
+	FMOVQ 0(R3), F16
+	WORD  $0x4e6ccd50 // fmla
 	MOVD  $constants<>+1952(SB), R3
-	FMOVQ 0(R3), F16
-	WORD  $0x4e6ccd50 // fmla
+	FMOVQ 0(R3), F10
+	WORD  $0x4e6cce0a // fmla
 	MOVD  $constants<>+1984(SB), R3
-	FMOVQ 0(R3), F10
-	WORD  $0x4e6cce0a // fmla
-	MOVD  $constants<>+2016(SB), R3
 	FMOVQ 0(R3), F16
 	WORD  $0x4e6ccd50 // fmla
-	MOVD  $constants<>+2048(SB), R3
+	MOVD  $constants<>+2016(SB), R3
 	FMOVQ 0(R3), F10
 	WORD  $0x4e6cce0a // fmla
+	MOVD  $constants<>+2048(SB), R3
+	FMOVQ 0(R3), F16
+	WORD  $0x4e6ccd50 // fmla
 	MOVD  $constants<>+2080(SB), R3
+	FMOVQ 0(R3), F10
+	WORD  $0x4e6cce0a // fmla
+	MOVD  $constants<>+2112(SB), R3
 	FMOVQ 0(R3), F16
 	WORD  $0x4e6ccd50 // fmla
 	WORD  $0x4eb01e0a // mov
@@ -19568,64 +20560,64 @@ loop8:
 	WORD  $0x4eaa1d4a // mov
 	WORD  $0x4eac1d8c // mov
 	WORD  $0x4e69cd4c // fmla
-	MOVD  $constants<>+2112(SB), R3
+	MOVD  $constants<>+2144(SB), R3
 	FMOVQ 0(R3), F10
 	WORD  $0x4e6bf54a // fmax
-	MOVD  $constants<>+2144(SB), R3
+	MOVD  $constants<>+2176(SB), R3
 	FMOVQ 0(R3), F13
 	WORD  $0x4eeaf5aa // fmin
 	WORD  $0x4e61894d // frintn
 	WORD  $0x4eedd54e // fsub
-	MOVD  $constants<>+2176(SB), R3
-	FMOVQ 0(R3), F15
 	MOVD  $constants<>+2208(SB), R3
-	FMOVQ 0(R3), F16
-	WORD  $0x4e6ecdf0 // fmla
+	FMOVQ 0(R3), F15
 	MOVD  $constants<>+2240(SB), R3
-	FMOVQ 0(R3), F15
-	WORD  $0x4e6ece0f // fmla
+	FMOVQ 0(R3), F16
+	WORD  $0x4e6ecdf0 // fmla
 	MOVD  $constants<>+2272(SB), R3
-	FMOVQ 0(R3), F16
-	WORD  $0x4e6ecdf0 // fmla
+	FMOVQ 0(R3), F15
+	WORD  $0x4e6ece0f // fmla
 	MOVD  $constants<>+2304(SB), R3
-	FMOVQ 0(R3), F15
-	WORD  $0x4e6ece0f // fmla
+	FMOVQ 0(R3), F16
+	WORD  $0x4e6ecdf0 // fmla
 	MOVD  $constants<>+2336(SB), R3
-	FMOVQ 0(R3), F16
-	WORD  $0x4e6ecdf0 // fmla
+	FMOVQ 0(R3), F15
+	WORD  $0x4e6ece0f // fmla
 	MOVD  $constants<>+2368(SB), R3
-	FMOVQ 0(R3), F15
-	WORD  $0x4e6ece0f // fmla
+	FMOVQ 0(R3), F16
+	WORD  $0x4e6ecdf0 // fmla
 	MOVD  $constants<>+2400(SB), R3
-	FMOVQ 0(R3), F16
-	WORD  $0x4e6ecdf0 // fmla
+	FMOVQ 0(R3), F15
+	WORD  $0x4e6ece0f // fmla
 	MOVD  $constants<>+2432(SB), R3
-	FMOVQ 0(R3), F15
-	WORD  $0x4e6ece0f // fmla
+	FMOVQ 0(R3), F16
+	WORD  $0x4e6ecdf0 // fmla
 	MOVD  $constants<>+2464(SB), R3
-	FMOVQ 0(R3), F16
-	WORD  $0x4e6ecdf0 // fmla
+	FMOVQ 0(R3), F15
+	WORD  $0x4e6ece0f // fmla
 	MOVD  $constants<>+2496(SB), R3
-	FMOVQ 0(R3), F15
-	WORD  $0x4e6ece0f // fmla
+	FMOVQ 0(R3), F16
+	WORD  $0x4e6ecdf0 // fmla
 	MOVD  $constants<>+2528(SB), R3
-	FMOVQ 0(R3), F16
-	WORD  $0x4e6ecdf0 // fmla
-	MOVD  $constants<>+2560(SB), R3
 	FMOVQ 0(R3), F15
 	WORD  $0x4e6ece0f // fmla
-	MOVD  $constants<>+2592(SB), R3
+	MOVD  $constants<>+2560(SB), R3
 	FMOVQ 0(R3), F16
 	WORD  $0x4e6ecdf0 // fmla
-	MOVD  $constants<>+2624(SB), R3
+	MOVD  $constants<>+2592(SB), R3
 	FMOVQ 0(R3), F15
-	MOVD  $constants<>+576(SB), R3
+	WORD  $0x4e6ece0f // fmla
+	MOVD  $constants<>+2624(SB), R3
+	FMOVQ 0(R3), F16
+	WORD  $0x4e6ecdf0 // fmla
+	MOVD  $constants<>+2656(SB), R3
+	FMOVQ 0(R3), F15
+	MOVD  $constants<>+608(SB), R3
 	FMOVQ 0(R3), F17
 	WORD  $0x4e6ecdf1 // fmla
-	MOVD  $constants<>+576(SB), R3
+	MOVD  $constants<>+608(SB), R3
 	FMOVQ 0(R3), F15
 	WORD  $0x4ef1d5ef // fsub
-	MOVD  $constants<>+2624(SB), R3
+	MOVD  $constants<>+2656(SB), R3
 	FMOVQ 0(R3), F18
 	WORD  $0x4eaf1def // mov
 	WORD  $0x4e6ece4f // fmla
@@ -19634,7 +20626,7 @@ loop8:
 	WORD  $0x4e6ece0f // fmla
 	WORD  $0x4e6ae56a // fcmeq
 	WORD  $0x4e6fd62b // fadd
-	MOVD  $constants<>+2624(SB), R3
+	MOVD  $constants<>+2656(SB), R3
 	FMOVQ 0(R3), F14
 	WORD  $0x6e6edd6b // fmul
 	WORD  $0x4eab1d6b // mov
@@ -19643,25 +20635,25 @@ loop8:
 	WORD  $0x4eaa1d4a // mov
 	WORD  $0x6e6f1dca // bsl
 	WORD  $0x4e6ad62a // fadd
-	MOVD  $constants<>+544(SB), R3
+	MOVD  $constants<>+576(SB), R3
 	FMOVQ 0(R3), F11
 	WORD  $0x6e6bddab // fmul
 	WORD  $0x4e61996b // frintm
-	MOVD  $constants<>+2656(SB), R3
+	MOVD  $constants<>+2688(SB), R3
 	FMOVQ 0(R3), F12
 	WORD  $0x4e6cd56c // fadd
 	WORD  $0x4f74558c // shl
 	WORD  $0x6e6cdd4a // fmul
 	WORD  $0x4eebd5ab // fsub
-	MOVD  $constants<>+2656(SB), R3
+	MOVD  $constants<>+2688(SB), R3
 	FMOVQ 0(R3), F12
 	WORD  $0x4e6cd56b // fadd
 	WORD  $0x4f74556b // shl
 	WORD  $0x6e6bdd4a // fmul
-	MOVD  $constants<>+2688(SB), R3
+	MOVD  $constants<>+2720(SB), R3
 	FMOVQ 0(R3), F11
 	WORD  $0x6e6be40b // fcmge
-	MOVD  $constants<>+2720(SB), R3
+	MOVD  $constants<>+2752(SB), R3
 	FMOVQ 0(R3), F12
 	WORD  $0x6ee0e58c // fcmgt
 	WORD  $0x4e2c1d6b // and
@@ -19678,7 +20670,7 @@ loop8:
 	WORD  $0x4e60e56b // fcmeq
 	WORD  $0x6e20596b // not
 	WORD  $0x4e211c0c // and
-	MOVD  $constants<>+2688(SB), R3
+	MOVD  $constants<>+2720(SB), R3
 	FMOVQ 0(R3), F13
 	WORD  $0x6eece5ac // fcmgt
 	WORD  $0x4e2c1d6b // and
@@ -19696,26 +20688,26 @@ loop8:
 	WORD  $0x4ead1dad // mov
 	MOVD  $constants<>+0(SB), R3
 	FMOVQ 0(R3), F14
-	MOVD  $constants<>+2720(SB), R3
+	MOVD  $constants<>+2752(SB), R3
 	FMOVQ 0(R3), F15
 	WORD  $0x6e6e1ded // bsl
 	WORD  $0x4eac1d8c // mov
 	WORD  $0x6e6a1dac // bsl
-	MOVD  $constants<>+2720(SB), R3
+	MOVD  $constants<>+2752(SB), R3
 	FMOVQ 0(R3), F10
 	WORD  $0x4e6be54a // fcmeq
 	MOVD  $constants<>+0(SB), R3
 	FMOVQ 0(R3), F13
 	WORD  $0x6ee9e5ad // fcmgt
 	WORD  $0x4ead1dad // mov
-	MOVD  $constants<>+2720(SB), R3
+	MOVD  $constants<>+2752(SB), R3
 	FMOVQ 0(R3), F14
 	MOVD  $constants<>+0(SB), R3
 	FMOVQ 0(R3), F15
 	WORD  $0x6e6e1ded // bsl
 	WORD  $0x4eaa1d4a // mov
 	WORD  $0x6e6c1daa // bsl
-	MOVD  $constants<>+544(SB), R3
+	MOVD  $constants<>+576(SB), R3
 	FMOVQ 0(R3), F12
 	WORD  $0x6e6cdd2c // fmul
 	WORD  $0x4ee1992d // frintz
@@ -19733,7 +20725,7 @@ loop8:
 	MOVD  $constants<>+0(SB), R3
 	FMOVQ 0(R3), F10
 	WORD  $0x6ee0e54a // fcmgt
-	MOVD  $constants<>+2720(SB), R3
+	MOVD  $constants<>+2752(SB), R3
 	FMOVQ 0(R3), F14
 	WORD  $0x6eebe5cb // fcmgt
 	WORD  $0x4e2b1d4a // and
@@ -19748,23 +20740,23 @@ loop8:
 	MOVD  $constants<>+0(SB), R3
 	FMOVQ 0(R3), F11
 	WORD  $0x4e69e56b // fcmeq
-	MOVD  $constants<>+576(SB), R3
+	MOVD  $constants<>+608(SB), R3
 	FMOVQ 0(R3), F13
 	WORD  $0x4e60e5ad // fcmeq
 	WORD  $0x4ead1d6b // orr
 	WORD  $0x4e60e4e0 // fcmeq
 	WORD  $0x4e211d29 // and
-	MOVD  $constants<>+2720(SB), R3
+	MOVD  $constants<>+2752(SB), R3
 	FMOVQ 0(R3), F13
 	WORD  $0x4e69e5a9 // fcmeq
 	WORD  $0x4e291c00 // and
 	WORD  $0x4ea01d60 // orr
 	WORD  $0x4eaa1d49 // mov
-	MOVD  $constants<>+2752(SB), R3
+	MOVD  $constants<>+2784(SB), R3
 	FMOVQ 0(R3), F10
 	WORD  $0x6e6c1d49 // bsl
 	WORD  $0x4ea01c00 // mov
-	MOVD  $constants<>+576(SB), R3
+	MOVD  $constants<>+608(SB), R3
 	FMOVQ 0(R3), F10
 	WORD  $0x6e691d40 // bsl
 	WORD  $0x4ea01c0a // mov
@@ -19828,11 +20820,11 @@ loop13:
 	WORD  $0x4ee6854a // add
 	WORD  $0x4e67d54a // fadd
 	WORD  $0x4e68d54c // fadd
-	MOVD  $constants<>+576(SB), R3
+	MOVD  $constants<>+608(SB), R3
 	FMOVQ 0(R3), F13
 	WORD  $0x6e6cfdac // fdiv
 	WORD  $0x6e6cdd4d // fmul
-	MOVD  $constants<>+1664(SB), R3
+	MOVD  $constants<>+1696(SB), R3
 	FMOVQ 0(R3), F14
 	WORD  $0x4eaa1d4f // mov
 	WORD  $0x4e6dcdcf // fmla
@@ -19841,17 +20833,17 @@ loop13:
 	WORD  $0x4eeacdcf // fmls
 	WORD  $0x6e6cddea // fmul
 	WORD  $0x6e6dddac // fmul
-	MOVD  $constants<>+1696(SB), R3
+	MOVD  $constants<>+1728(SB), R3
 	FMOVQ 0(R3), F14
 	WORD  $0x6e6eddae // fmul
-	MOVD  $constants<>+1696(SB), R3
+	MOVD  $constants<>+1728(SB), R3
 	FMOVQ 0(R3), F15
-	MOVD  $constants<>+1696(SB), R3
+	MOVD  $constants<>+1728(SB), R3
 	FMOVQ 0(R3), F16
 	WORD  $0x4e6ccdf0 // fmla
 	WORD  $0x4ead1daf // mov
 	WORD  $0x4eae1dd1 // mov
-	MOVD  $constants<>+1696(SB), R3
+	MOVD  $constants<>+1728(SB), R3
 	FMOVQ 0(R3), F18
 	WORD  $0x4ef2cdf1 // fmls
 	MOVD  $constants<>+160(SB), R3
@@ -19860,39 +20852,39 @@ loop13:
 	WORD  $0x4eb01e10 // mov
 	WORD  $0x4eaf1def // mov
 	WORD  $0x4e6ace0f // fmla
-	MOVD  $constants<>+1728(SB), R3
-	FMOVQ 0(R3), F10
 	MOVD  $constants<>+1760(SB), R3
-	FMOVQ 0(R3), F16
-	WORD  $0x4e6ccd50 // fmla
+	FMOVQ 0(R3), F10
 	MOVD  $constants<>+1792(SB), R3
-	FMOVQ 0(R3), F10
-	WORD  $0x4e6cce0a // fmla
+	FMOVQ 0(R3), F16
+	WORD  $0x4e6ccd50 // fmla
 	MOVD  $constants<>+1824(SB), R3
-	FMOVQ 0(R3), F16
-	WORD  $0x4e6ccd50 // fmla
+	FMOVQ 0(R3), F10
+	WORD  $0x4e6cce0a // fmla
 	MOVD  $constants<>+1856(SB), R3
-	FMOVQ 0(R3), F10
-	WORD  $0x4e6cce0a // fmla
+	FMOVQ 0(R3), F16
+	WORD  $0x4e6ccd50 // fmla
 	MOVD  $constants<>+1888(SB), R3
-	FMOVQ 0(R3), F16
-	WORD  $0x4e6ccd50 // fmla
+	FMOVQ 0(R3), F10
+	WORD  $0x4e6cce0a // fmla
 	MOVD  $constants<>+1920(SB), R3
-	FMOVQ 0(R3), F10
-	WORD  $0x4e6cce0a // fmla
+	FMOVQ 0(R3), F16
+	WORD  $0x4e6ccd50 // fmla
 	MOVD  $constants<>+1952(SB), R3
-	FMOVQ 0(R3), F16
-	WORD  $0x4e6ccd50 // fmla
+	FMOVQ 0(R3), F10
+	WORD  $0x4e6cce0a // fmla
 	MOVD  $constants<>+1984(SB), R3
-	FMOVQ 0(R3), F10
-	WORD  $0x4e6cce0a // fmla
-	MOVD  $constants<>+2016(SB), R3
 	FMOVQ 0(R3), F16
 	WORD  $0x4e6ccd50 // fmla
-	MOVD  $constants<>+2048(SB), R3
+	MOVD  $constants<>+2016(SB), R3
 	FMOVQ 0(R3), F10
 	WORD  $0x4e6cce0a // fmla
+	MOVD  $constants<>+2048(SB), R3
+	FMOVQ 0(R3), F16
+	WORD  $0x4e6ccd50 // fmla
 	MOVD  $constants<>+2080(SB), R3
+	FMOVQ 0(R3), F10
+	WORD  $0x4e6cce0a // fmla
+	MOVD  $constants<>+2112(SB), R3
 	FMOVQ 0(R3), F16
 	WORD  $0x4e6ccd50 // fmla
 	WORD  $0x4eb01e0a // mov
@@ -19915,64 +20907,64 @@ loop13:
 	WORD  $0x4eaa1d4a // mov
 	WORD  $0x4eac1d8c // mov
 	WORD  $0x4e69cd4c // fmla
-	MOVD  $constants<>+2112(SB), R3
+	MOVD  $constants<>+2144(SB), R3
 	FMOVQ 0(R3), F10
 	WORD  $0x4e6bf54a // fmax
-	MOVD  $constants<>+2144(SB), R3
+	MOVD  $constants<>+2176(SB), R3
 	FMOVQ 0(R3), F13
 	WORD  $0x4eeaf5aa // fmin
 	WORD  $0x4e61894d // frintn
 	WORD  $0x4eedd54e // fsub
-	MOVD  $constants<>+2176(SB), R3
-	FMOVQ 0(R3), F15
 	MOVD  $constants<>+2208(SB), R3
-	FMOVQ 0(R3), F16
-	WORD  $0x4e6ecdf0 // fmla
+	FMOVQ 0(R3), F15
 	MOVD  $constants<>+2240(SB), R3
-	FMOVQ 0(R3), F15
-	WORD  $0x4e6ece0f // fmla
+	FMOVQ 0(R3), F16
+	WORD  $0x4e6ecdf0 // fmla
 	MOVD  $constants<>+2272(SB), R3
-	FMOVQ 0(R3), F16
-	WORD  $0x4e6ecdf0 // fmla
+	FMOVQ 0(R3), F15
+	WORD  $0x4e6ece0f // fmla
 	MOVD  $constants<>+2304(SB), R3
-	FMOVQ 0(R3), F15
-	WORD  $0x4e6ece0f // fmla
+	FMOVQ 0(R3), F16
+	WORD  $0x4e6ecdf0 // fmla
 	MOVD  $constants<>+2336(SB), R3
-	FMOVQ 0(R3), F16
-	WORD  $0x4e6ecdf0 // fmla
+	FMOVQ 0(R3), F15
+	WORD  $0x4e6ece0f // fmla
 	MOVD  $constants<>+2368(SB), R3
-	FMOVQ 0(R3), F15
-	WORD  $0x4e6ece0f // fmla
+	FMOVQ 0(R3), F16
+	WORD  $0x4e6ecdf0 // fmla
 	MOVD  $constants<>+2400(SB), R3
-	FMOVQ 0(R3), F16
-	WORD  $0x4e6ecdf0 // fmla
+	FMOVQ 0(R3), F15
+	WORD  $0x4e6ece0f // fmla
 	MOVD  $constants<>+2432(SB), R3
-	FMOVQ 0(R3), F15
-	WORD  $0x4e6ece0f // fmla
+	FMOVQ 0(R3), F16
+	WORD  $0x4e6ecdf0 // fmla
 	MOVD  $constants<>+2464(SB), R3
-	FMOVQ 0(R3), F16
-	WORD  $0x4e6ecdf0 // fmla
+	FMOVQ 0(R3), F15
+	WORD  $0x4e6ece0f // fmla
 	MOVD  $constants<>+2496(SB), R3
-	FMOVQ 0(R3), F15
-	WORD  $0x4e6ece0f // fmla
+	FMOVQ 0(R3), F16
+	WORD  $0x4e6ecdf0 // fmla
 	MOVD  $constants<>+2528(SB), R3
-	FMOVQ 0(R3), F16
-	WORD  $0x4e6ecdf0 // fmla
-	MOVD  $constants<>+2560(SB), R3
 	FMOVQ 0(R3), F15
 	WORD  $0x4e6ece0f // fmla
-	MOVD  $constants<>+2592(SB), R3
+	MOVD  $constants<>+2560(SB), R3
 	FMOVQ 0(R3), F16
 	WORD  $0x4e6ecdf0 // fmla
-	MOVD  $constants<>+2624(SB), R3
+	MOVD  $constants<>+2592(SB), R3
 	FMOVQ 0(R3), F15
-	MOVD  $constants<>+576(SB), R3
+	WORD  $0x4e6ece0f // fmla
+	MOVD  $constants<>+2624(SB), R3
+	FMOVQ 0(R3), F16
+	WORD  $0x4e6ecdf0 // fmla
+	MOVD  $constants<>+2656(SB), R3
+	FMOVQ 0(R3), F15
+	MOVD  $constants<>+608(SB), R3
 	FMOVQ 0(R3), F17
 	WORD  $0x4e6ecdf1 // fmla
-	MOVD  $constants<>+576(SB), R3
+	MOVD  $constants<>+608(SB), R3
 	FMOVQ 0(R3), F15
 	WORD  $0x4ef1d5ef // fsub
-	MOVD  $constants<>+2624(SB), R3
+	MOVD  $constants<>+2656(SB), R3
 	FMOVQ 0(R3), F18
 	WORD  $0x4eaf1def // mov
 	WORD  $0x4e6ece4f // fmla
@@ -19981,7 +20973,7 @@ loop13:
 	WORD  $0x4e6ece0f // fmla
 	WORD  $0x4e6ae56a // fcmeq
 	WORD  $0x4e6fd62b // fadd
-	MOVD  $constants<>+2624(SB), R3
+	MOVD  $constants<>+2656(SB), R3
 	FMOVQ 0(R3), F14
 	WORD  $0x6e6edd6b // fmul
 	WORD  $0x4eab1d6b // mov
@@ -19990,25 +20982,25 @@ loop13:
 	WORD  $0x4eaa1d4a // mov
 	WORD  $0x6e6f1dca // bsl
 	WORD  $0x4e6ad62a // fadd
-	MOVD  $constants<>+544(SB), R3
+	MOVD  $constants<>+576(SB), R3
 	FMOVQ 0(R3), F11
 	WORD  $0x6e6bddab // fmul
 	WORD  $0x4e61996b // frintm
-	MOVD  $constants<>+2656(SB), R3
+	MOVD  $constants<>+2688(SB), R3
 	FMOVQ 0(R3), F12
 	WORD  $0x4e6cd56c // fadd
 	WORD  $0x4f74558c // shl
 	WORD  $0x6e6cdd4a // fmul
 	WORD  $0x4eebd5ab // fsub
-	MOVD  $constants<>+2656(SB), R3
+	MOVD  $constants<>+2688(SB), R3
 	FMOVQ 0(R3), F12
 	WORD  $0x4e6cd56b // fadd
 	WORD  $0x4f74556b // shl
 	WORD  $0x6e6bdd4a // fmul
-	MOVD  $constants<>+2688(SB), R3
+	MOVD  $constants<>+2720(SB), R3
 	FMOVQ 0(R3), F11
 	WORD  $0x6e6be40b // fcmge
-	MOVD  $constants<>+2720(SB), R3
+	MOVD  $constants<>+2752(SB), R3
 	FMOVQ 0(R3), F12
 	WORD  $0x6ee0e58c // fcmgt
 	WORD  $0x4e2c1d6b // and
@@ -20025,7 +21017,7 @@ loop13:
 	WORD  $0x4e60e56b // fcmeq
 	WORD  $0x6e20596b // not
 	WORD  $0x4e211c0c // and
-	MOVD  $constants<>+2688(SB), R3
+	MOVD  $constants<>+2720(SB), R3
 	FMOVQ 0(R3), F13
 	WORD  $0x6eece5ac // fcmgt
 	WORD  $0x4e2c1d6b // and
@@ -20043,26 +21035,26 @@ loop13:
 	WORD  $0x4ead1dad // mov
 	MOVD  $constants<>+0(SB), R3
 	FMOVQ 0(R3), F14
-	MOVD  $constants<>+2720(SB), R3
+	MOVD  $constants<>+2752(SB), R3
 	FMOVQ 0(R3), F15
 	WORD  $0x6e6e1ded // bsl
 	WORD  $0x4eac1d8c // mov
 	WORD  $0x6e6a1dac // bsl
-	MOVD  $constants<>+2720(SB), R3
+	MOVD  $constants<>+2752(SB), R3
 	FMOVQ 0(R3), F10
 	WORD  $0x4e6be54a // fcmeq
 	MOVD  $constants<>+0(SB), R3
 	FMOVQ 0(R3), F13
 	WORD  $0x6ee9e5ad // fcmgt
 	WORD  $0x4ead1dad // mov
-	MOVD  $constants<>+2720(SB), R3
+	MOVD  $constants<>+2752(SB), R3
 	FMOVQ 0(R3), F14
 	MOVD  $constants<>+0(SB), R3
 	FMOVQ 0(R3), F15
 	WORD  $0x6e6e1ded // bsl
 	WORD  $0x4eaa1d4a // mov
 	WORD  $0x6e6c1daa // bsl
-	MOVD  $constants<>+544(SB), R3
+	MOVD  $constants<>+576(SB), R3
 	FMOVQ 0(R3), F12
 	WORD  $0x6e6cdd2c // fmul
 	WORD  $0x4ee1992d // frintz
@@ -20080,7 +21072,7 @@ loop13:
 	MOVD  $constants<>+0(SB), R3
 	FMOVQ 0(R3), F10
 	WORD  $0x6ee0e54a // fcmgt
-	MOVD  $constants<>+2720(SB), R3
+	MOVD  $constants<>+2752(SB), R3
 	FMOVQ 0(R3), F14
 	WORD  $0x6eebe5cb // fcmgt
 	WORD  $0x4e2b1d4a // and
@@ -20095,23 +21087,23 @@ loop13:
 	MOVD  $constants<>+0(SB), R3
 	FMOVQ 0(R3), F11
 	WORD  $0x4e69e56b // fcmeq
-	MOVD  $constants<>+576(SB), R3
+	MOVD  $constants<>+608(SB), R3
 	FMOVQ 0(R3), F13
 	WORD  $0x4e60e5ad // fcmeq
 	WORD  $0x4ead1d6b // orr
 	WORD  $0x4e60e4e0 // fcmeq
 	WORD  $0x4e211d29 // and
-	MOVD  $constants<>+2720(SB), R3
+	MOVD  $constants<>+2752(SB), R3
 	FMOVQ 0(R3), F13
 	WORD  $0x4e69e5a9 // fcmeq
 	WORD  $0x4e291c00 // and
 	WORD  $0x4ea01d60 // orr
 	WORD  $0x4eaa1d49 // mov
-	MOVD  $constants<>+2752(SB), R3
+	MOVD  $constants<>+2784(SB), R3
 	FMOVQ 0(R3), F10
 	WORD  $0x6e6c1d49 // bsl
 	WORD  $0x4ea01c00 // mov
-	MOVD  $constants<>+576(SB), R3
+	MOVD  $constants<>+608(SB), R3
 	FMOVQ 0(R3), F10
 	WORD  $0x6e691d40 // bsl
 	WORD  $0x4ea01c0a // mov
@@ -20148,7 +21140,7 @@ bail:
 
 // func opEqBoolNEON(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·opEqBoolNEON(SB), NOSPLIT, $208-72
-	MOVD  $constants<>+2784(SB), R0
+	MOVD  $constants<>+2816(SB), R0
 	FMOVQ 0(R0), F1
 	MOVD  $constants<>+0(SB), R0
 	FMOVQ 0(R0), F2
@@ -20297,7 +21289,7 @@ skip7:
 
 // func opEqInt32NEON(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·opEqInt32NEON(SB), NOSPLIT, $208-72
-	MOVD  $constants<>+2784(SB), R0
+	MOVD  $constants<>+2816(SB), R0
 	FMOVQ 0(R0), F1
 	MOVD  $constants<>+0(SB), R0
 	FMOVQ 0(R0), F2
@@ -20454,7 +21446,7 @@ skip7:
 
 // func opEqInt64NEON(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·opEqInt64NEON(SB), NOSPLIT, $208-72
-	MOVD  $constants<>+2784(SB), R0
+	MOVD  $constants<>+2816(SB), R0
 	FMOVQ 0(R0), F1
 	MOVD  $constants<>+0(SB), R0
 	FMOVQ 0(R0), F2
@@ -20619,7 +21611,7 @@ skip7:
 
 // func opEqFloat32NEON(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·opEqFloat32NEON(SB), NOSPLIT, $208-72
-	MOVD  $constants<>+2784(SB), R0
+	MOVD  $constants<>+2816(SB), R0
 	FMOVQ 0(R0), F1
 	MOVD  $constants<>+0(SB), R0
 	FMOVQ 0(R0), F2
@@ -20776,7 +21768,7 @@ skip7:
 
 // func opEqFloat64NEON(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·opEqFloat64NEON(SB), NOSPLIT, $208-72
-	MOVD  $constants<>+2784(SB), R0
+	MOVD  $constants<>+2816(SB), R0
 	FMOVQ 0(R0), F1
 	MOVD  $constants<>+0(SB), R0
 	FMOVQ 0(R0), F2
@@ -20941,7 +21933,7 @@ skip7:
 
 // func opEqFloat16NEON(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·opEqFloat16NEON(SB), NOSPLIT, $176-72
-	MOVD  $constants<>+2784(SB), R0
+	MOVD  $constants<>+2816(SB), R0
 	FMOVQ 0(R0), F1
 	MOVD  $constants<>+0(SB), R0
 	FMOVQ 0(R0), F2
@@ -21104,7 +22096,7 @@ skip7:
 
 // func opEqBFloat16NEON(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·opEqBFloat16NEON(SB), NOSPLIT, $176-72
-	MOVD  $constants<>+2784(SB), R0
+	MOVD  $constants<>+2816(SB), R0
 	FMOVQ 0(R0), F1
 	MOVD  $constants<>+0(SB), R0
 	FMOVQ 0(R0), F2
@@ -21275,7 +22267,7 @@ skip7:
 
 // func opEqFloat16WideANEON(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·opEqFloat16WideANEON(SB), NOSPLIT, $192-72
-	MOVD  $constants<>+2784(SB), R0
+	MOVD  $constants<>+2816(SB), R0
 	FMOVQ 0(R0), F1
 	MOVD  $constants<>+0(SB), R0
 	FMOVQ 0(R0), F2
@@ -21435,7 +22427,7 @@ skip7:
 
 // func opEqBFloat16WideANEON(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·opEqBFloat16WideANEON(SB), NOSPLIT, $192-72
-	MOVD  $constants<>+2784(SB), R0
+	MOVD  $constants<>+2816(SB), R0
 	FMOVQ 0(R0), F1
 	MOVD  $constants<>+0(SB), R0
 	FMOVQ 0(R0), F2
@@ -21599,7 +22591,7 @@ skip7:
 
 // func opEqFloat16WideBNEON(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·opEqFloat16WideBNEON(SB), NOSPLIT, $192-72
-	MOVD  $constants<>+2784(SB), R0
+	MOVD  $constants<>+2816(SB), R0
 	FMOVQ 0(R0), F1
 	MOVD  $constants<>+0(SB), R0
 	FMOVQ 0(R0), F2
@@ -21759,7 +22751,7 @@ skip7:
 
 // func opEqBFloat16WideBNEON(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·opEqBFloat16WideBNEON(SB), NOSPLIT, $192-72
-	MOVD  $constants<>+2784(SB), R0
+	MOVD  $constants<>+2816(SB), R0
 	FMOVQ 0(R0), F1
 	MOVD  $constants<>+0(SB), R0
 	FMOVQ 0(R0), F2
@@ -21923,7 +22915,7 @@ skip7:
 
 // func opNeBoolNEON(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·opNeBoolNEON(SB), NOSPLIT, $208-72
-	MOVD  $constants<>+2784(SB), R0
+	MOVD  $constants<>+2816(SB), R0
 	FMOVQ 0(R0), F1
 	MOVD  $constants<>+0(SB), R0
 	FMOVQ 0(R0), F2
@@ -22076,7 +23068,7 @@ skip7:
 
 // func opNeInt32NEON(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·opNeInt32NEON(SB), NOSPLIT, $208-72
-	MOVD  $constants<>+2784(SB), R0
+	MOVD  $constants<>+2816(SB), R0
 	FMOVQ 0(R0), F1
 	MOVD  $constants<>+0(SB), R0
 	FMOVQ 0(R0), F2
@@ -22237,7 +23229,7 @@ skip7:
 
 // func opNeInt64NEON(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·opNeInt64NEON(SB), NOSPLIT, $208-72
-	MOVD  $constants<>+2784(SB), R0
+	MOVD  $constants<>+2816(SB), R0
 	FMOVQ 0(R0), F1
 	MOVD  $constants<>+0(SB), R0
 	FMOVQ 0(R0), F2
@@ -22406,7 +23398,7 @@ skip7:
 
 // func opNeFloat32NEON(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·opNeFloat32NEON(SB), NOSPLIT, $208-72
-	MOVD  $constants<>+2784(SB), R0
+	MOVD  $constants<>+2816(SB), R0
 	FMOVQ 0(R0), F1
 	MOVD  $constants<>+0(SB), R0
 	FMOVQ 0(R0), F2
@@ -22567,7 +23559,7 @@ skip7:
 
 // func opNeFloat64NEON(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·opNeFloat64NEON(SB), NOSPLIT, $208-72
-	MOVD  $constants<>+2784(SB), R0
+	MOVD  $constants<>+2816(SB), R0
 	FMOVQ 0(R0), F1
 	MOVD  $constants<>+0(SB), R0
 	FMOVQ 0(R0), F2
@@ -22736,7 +23728,7 @@ skip7:
 
 // func opNeFloat16NEON(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·opNeFloat16NEON(SB), NOSPLIT, $176-72
-	MOVD  $constants<>+2784(SB), R0
+	MOVD  $constants<>+2816(SB), R0
 	FMOVQ 0(R0), F1
 	MOVD  $constants<>+0(SB), R0
 	FMOVQ 0(R0), F2
@@ -22903,7 +23895,7 @@ skip7:
 
 // func opNeBFloat16NEON(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·opNeBFloat16NEON(SB), NOSPLIT, $176-72
-	MOVD  $constants<>+2784(SB), R0
+	MOVD  $constants<>+2816(SB), R0
 	FMOVQ 0(R0), F1
 	MOVD  $constants<>+0(SB), R0
 	FMOVQ 0(R0), F2
@@ -23078,7 +24070,7 @@ skip7:
 
 // func opNeFloat16WideANEON(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·opNeFloat16WideANEON(SB), NOSPLIT, $192-72
-	MOVD  $constants<>+2784(SB), R0
+	MOVD  $constants<>+2816(SB), R0
 	FMOVQ 0(R0), F1
 	MOVD  $constants<>+0(SB), R0
 	FMOVQ 0(R0), F2
@@ -23242,7 +24234,7 @@ skip7:
 
 // func opNeBFloat16WideANEON(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·opNeBFloat16WideANEON(SB), NOSPLIT, $192-72
-	MOVD  $constants<>+2784(SB), R0
+	MOVD  $constants<>+2816(SB), R0
 	FMOVQ 0(R0), F1
 	MOVD  $constants<>+0(SB), R0
 	FMOVQ 0(R0), F2
@@ -23410,7 +24402,7 @@ skip7:
 
 // func opNeFloat16WideBNEON(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·opNeFloat16WideBNEON(SB), NOSPLIT, $192-72
-	MOVD  $constants<>+2784(SB), R0
+	MOVD  $constants<>+2816(SB), R0
 	FMOVQ 0(R0), F1
 	MOVD  $constants<>+0(SB), R0
 	FMOVQ 0(R0), F2
@@ -23574,7 +24566,7 @@ skip7:
 
 // func opNeBFloat16WideBNEON(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·opNeBFloat16WideBNEON(SB), NOSPLIT, $192-72
-	MOVD  $constants<>+2784(SB), R0
+	MOVD  $constants<>+2816(SB), R0
 	FMOVQ 0(R0), F1
 	MOVD  $constants<>+0(SB), R0
 	FMOVQ 0(R0), F2
@@ -23742,7 +24734,7 @@ skip7:
 
 // func opLtBoolNEON(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·opLtBoolNEON(SB), NOSPLIT, $208-72
-	MOVD  $constants<>+2784(SB), R0
+	MOVD  $constants<>+2816(SB), R0
 	FMOVQ 0(R0), F1
 	MOVD  $constants<>+0(SB), R0
 	FMOVQ 0(R0), F2
@@ -23891,7 +24883,7 @@ skip7:
 
 // func opLtInt32NEON(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·opLtInt32NEON(SB), NOSPLIT, $208-72
-	MOVD  $constants<>+2784(SB), R0
+	MOVD  $constants<>+2816(SB), R0
 	FMOVQ 0(R0), F1
 	MOVD  $constants<>+0(SB), R0
 	FMOVQ 0(R0), F2
@@ -24048,7 +25040,7 @@ skip7:
 
 // func opLtInt64NEON(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·opLtInt64NEON(SB), NOSPLIT, $208-72
-	MOVD  $constants<>+2784(SB), R0
+	MOVD  $constants<>+2816(SB), R0
 	FMOVQ 0(R0), F1
 	MOVD  $constants<>+0(SB), R0
 	FMOVQ 0(R0), F2
@@ -24213,7 +25205,7 @@ skip7:
 
 // func opLtFloat32NEON(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·opLtFloat32NEON(SB), NOSPLIT, $208-72
-	MOVD  $constants<>+2784(SB), R0
+	MOVD  $constants<>+2816(SB), R0
 	FMOVQ 0(R0), F1
 	MOVD  $constants<>+0(SB), R0
 	FMOVQ 0(R0), F2
@@ -24370,7 +25362,7 @@ skip7:
 
 // func opLtFloat64NEON(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·opLtFloat64NEON(SB), NOSPLIT, $208-72
-	MOVD  $constants<>+2784(SB), R0
+	MOVD  $constants<>+2816(SB), R0
 	FMOVQ 0(R0), F1
 	MOVD  $constants<>+0(SB), R0
 	FMOVQ 0(R0), F2
@@ -24535,7 +25527,7 @@ skip7:
 
 // func opLtFloat16NEON(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·opLtFloat16NEON(SB), NOSPLIT, $176-72
-	MOVD  $constants<>+2784(SB), R0
+	MOVD  $constants<>+2816(SB), R0
 	FMOVQ 0(R0), F1
 	MOVD  $constants<>+0(SB), R0
 	FMOVQ 0(R0), F2
@@ -24698,7 +25690,7 @@ skip7:
 
 // func opLtBFloat16NEON(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·opLtBFloat16NEON(SB), NOSPLIT, $176-72
-	MOVD  $constants<>+2784(SB), R0
+	MOVD  $constants<>+2816(SB), R0
 	FMOVQ 0(R0), F1
 	MOVD  $constants<>+0(SB), R0
 	FMOVQ 0(R0), F2
@@ -24869,7 +25861,7 @@ skip7:
 
 // func opLtFloat16WideANEON(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·opLtFloat16WideANEON(SB), NOSPLIT, $192-72
-	MOVD  $constants<>+2784(SB), R0
+	MOVD  $constants<>+2816(SB), R0
 	FMOVQ 0(R0), F1
 	MOVD  $constants<>+0(SB), R0
 	FMOVQ 0(R0), F2
@@ -25029,7 +26021,7 @@ skip7:
 
 // func opLtBFloat16WideANEON(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·opLtBFloat16WideANEON(SB), NOSPLIT, $192-72
-	MOVD  $constants<>+2784(SB), R0
+	MOVD  $constants<>+2816(SB), R0
 	FMOVQ 0(R0), F1
 	MOVD  $constants<>+0(SB), R0
 	FMOVQ 0(R0), F2
@@ -25193,7 +26185,7 @@ skip7:
 
 // func opLtFloat16WideBNEON(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·opLtFloat16WideBNEON(SB), NOSPLIT, $192-72
-	MOVD  $constants<>+2784(SB), R0
+	MOVD  $constants<>+2816(SB), R0
 	FMOVQ 0(R0), F1
 	MOVD  $constants<>+0(SB), R0
 	FMOVQ 0(R0), F2
@@ -25353,7 +26345,7 @@ skip7:
 
 // func opLtBFloat16WideBNEON(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·opLtBFloat16WideBNEON(SB), NOSPLIT, $192-72
-	MOVD  $constants<>+2784(SB), R0
+	MOVD  $constants<>+2816(SB), R0
 	FMOVQ 0(R0), F1
 	MOVD  $constants<>+0(SB), R0
 	FMOVQ 0(R0), F2
@@ -25517,7 +26509,7 @@ skip7:
 
 // func opLeBoolNEON(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·opLeBoolNEON(SB), NOSPLIT, $208-72
-	MOVD  $constants<>+2784(SB), R0
+	MOVD  $constants<>+2816(SB), R0
 	FMOVQ 0(R0), F1
 	MOVD  $constants<>+0(SB), R0
 	FMOVQ 0(R0), F2
@@ -25666,7 +26658,7 @@ skip7:
 
 // func opLeInt32NEON(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·opLeInt32NEON(SB), NOSPLIT, $208-72
-	MOVD  $constants<>+2784(SB), R0
+	MOVD  $constants<>+2816(SB), R0
 	FMOVQ 0(R0), F1
 	MOVD  $constants<>+0(SB), R0
 	FMOVQ 0(R0), F2
@@ -25823,7 +26815,7 @@ skip7:
 
 // func opLeInt64NEON(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·opLeInt64NEON(SB), NOSPLIT, $208-72
-	MOVD  $constants<>+2784(SB), R0
+	MOVD  $constants<>+2816(SB), R0
 	FMOVQ 0(R0), F1
 	MOVD  $constants<>+0(SB), R0
 	FMOVQ 0(R0), F2
@@ -25988,7 +26980,7 @@ skip7:
 
 // func opLeFloat32NEON(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·opLeFloat32NEON(SB), NOSPLIT, $208-72
-	MOVD  $constants<>+2784(SB), R0
+	MOVD  $constants<>+2816(SB), R0
 	FMOVQ 0(R0), F1
 	MOVD  $constants<>+0(SB), R0
 	FMOVQ 0(R0), F2
@@ -26145,7 +27137,7 @@ skip7:
 
 // func opLeFloat64NEON(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·opLeFloat64NEON(SB), NOSPLIT, $208-72
-	MOVD  $constants<>+2784(SB), R0
+	MOVD  $constants<>+2816(SB), R0
 	FMOVQ 0(R0), F1
 	MOVD  $constants<>+0(SB), R0
 	FMOVQ 0(R0), F2
@@ -26310,7 +27302,7 @@ skip7:
 
 // func opLeFloat16NEON(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·opLeFloat16NEON(SB), NOSPLIT, $176-72
-	MOVD  $constants<>+2784(SB), R0
+	MOVD  $constants<>+2816(SB), R0
 	FMOVQ 0(R0), F1
 	MOVD  $constants<>+0(SB), R0
 	FMOVQ 0(R0), F2
@@ -26473,7 +27465,7 @@ skip7:
 
 // func opLeBFloat16NEON(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·opLeBFloat16NEON(SB), NOSPLIT, $176-72
-	MOVD  $constants<>+2784(SB), R0
+	MOVD  $constants<>+2816(SB), R0
 	FMOVQ 0(R0), F1
 	MOVD  $constants<>+0(SB), R0
 	FMOVQ 0(R0), F2
@@ -26644,7 +27636,7 @@ skip7:
 
 // func opLeFloat16WideANEON(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·opLeFloat16WideANEON(SB), NOSPLIT, $192-72
-	MOVD  $constants<>+2784(SB), R0
+	MOVD  $constants<>+2816(SB), R0
 	FMOVQ 0(R0), F1
 	MOVD  $constants<>+0(SB), R0
 	FMOVQ 0(R0), F2
@@ -26804,7 +27796,7 @@ skip7:
 
 // func opLeBFloat16WideANEON(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·opLeBFloat16WideANEON(SB), NOSPLIT, $192-72
-	MOVD  $constants<>+2784(SB), R0
+	MOVD  $constants<>+2816(SB), R0
 	FMOVQ 0(R0), F1
 	MOVD  $constants<>+0(SB), R0
 	FMOVQ 0(R0), F2
@@ -26968,7 +27960,7 @@ skip7:
 
 // func opLeFloat16WideBNEON(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·opLeFloat16WideBNEON(SB), NOSPLIT, $192-72
-	MOVD  $constants<>+2784(SB), R0
+	MOVD  $constants<>+2816(SB), R0
 	FMOVQ 0(R0), F1
 	MOVD  $constants<>+0(SB), R0
 	FMOVQ 0(R0), F2
@@ -27128,7 +28120,7 @@ skip7:
 
 // func opLeBFloat16WideBNEON(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·opLeBFloat16WideBNEON(SB), NOSPLIT, $192-72
-	MOVD  $constants<>+2784(SB), R0
+	MOVD  $constants<>+2816(SB), R0
 	FMOVQ 0(R0), F1
 	MOVD  $constants<>+0(SB), R0
 	FMOVQ 0(R0), F2
@@ -29437,7 +30429,7 @@ skip7:
 
 // func opNotBoolNEON(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·opNotBoolNEON(SB), NOSPLIT, $128-72
-	MOVD  $constants<>+2784(SB), R0
+	MOVD  $constants<>+2816(SB), R0
 	FMOVQ 0(R0), F1
 	MOVD  $constants<>+0(SB), R0
 	FMOVQ 0(R0), F2
@@ -29543,7 +30535,7 @@ skip6:
 
 // func opNotInt8NEON(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·opNotInt8NEON(SB), NOSPLIT, $128-72
-	MOVD  $constants<>+2816(SB), R0
+	MOVD  $constants<>+2848(SB), R0
 	FMOVQ 0(R0), F1
 	MOVD  $constants<>+0(SB), R0
 	FMOVQ 0(R0), F2
@@ -29649,7 +30641,7 @@ skip6:
 
 // func opNotInt16NEON(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·opNotInt16NEON(SB), NOSPLIT, $128-72
-	MOVD  $constants<>+2816(SB), R0
+	MOVD  $constants<>+2848(SB), R0
 	FMOVQ 0(R0), F1
 	MOVD  $constants<>+0(SB), R0
 	FMOVQ 0(R0), F2
@@ -29755,7 +30747,7 @@ skip6:
 
 // func opNotInt32NEON(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·opNotInt32NEON(SB), NOSPLIT, $128-72
-	MOVD  $constants<>+2816(SB), R0
+	MOVD  $constants<>+2848(SB), R0
 	FMOVQ 0(R0), F1
 	MOVD  $constants<>+0(SB), R0
 	FMOVQ 0(R0), F2
@@ -29861,7 +30853,7 @@ skip6:
 
 // func opNotInt64NEON(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·opNotInt64NEON(SB), NOSPLIT, $128-72
-	MOVD  $constants<>+2816(SB), R0
+	MOVD  $constants<>+2848(SB), R0
 	FMOVQ 0(R0), F1
 	MOVD  $constants<>+0(SB), R0
 	FMOVQ 0(R0), F2
@@ -29967,7 +30959,7 @@ skip6:
 
 // func opShlInt32NEON(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·opShlInt32NEON(SB), NOSPLIT, $208-72
-	MOVD  $constants<>+2848(SB), R0
+	MOVD  $constants<>+2880(SB), R0
 	FMOVQ 0(R0), F1
 	MOVD  $constants<>+0(SB), R0
 	FMOVQ 0(R0), F2
@@ -30120,7 +31112,7 @@ skip7:
 
 // func opShlInt64NEON(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·opShlInt64NEON(SB), NOSPLIT, $208-72
-	MOVD  $constants<>+2880(SB), R0
+	MOVD  $constants<>+2912(SB), R0
 	FMOVQ 0(R0), F1
 	MOVD  $constants<>+0(SB), R0
 	FMOVQ 0(R0), F2
@@ -30275,7 +31267,7 @@ skip7:
 TEXT ·opShrInt32NEON(SB), NOSPLIT, $208-72
 	MOVD  $constants<>+0(SB), R0
 	FMOVQ 0(R0), F1
-	MOVD  $constants<>+2848(SB), R0
+	MOVD  $constants<>+2880(SB), R0
 	FMOVQ 0(R0), F2
 	MOVD  dst+0(FP), R0
 	MOVD  uniform+56(FP), R1
@@ -30448,7 +31440,7 @@ skip7:
 TEXT ·opShrInt64NEON(SB), NOSPLIT, $208-72
 	MOVD  $constants<>+0(SB), R0
 	FMOVQ 0(R0), F1
-	MOVD  $constants<>+2880(SB), R0
+	MOVD  $constants<>+2912(SB), R0
 	FMOVQ 0(R0), F2
 	MOVD  dst+0(FP), R0
 	MOVD  uniform+56(FP), R1
@@ -30619,11 +31611,11 @@ skip7:
 
 // func opRandomInt64NEON(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·opRandomInt64NEON(SB), NOSPLIT, $272-72
-	MOVD  $constants<>+2912(SB), R0
-	FMOVQ 0(R0), F1
 	MOVD  $constants<>+2944(SB), R0
-	FMOVQ 0(R0), F2
+	FMOVQ 0(R0), F1
 	MOVD  $constants<>+2976(SB), R0
+	FMOVQ 0(R0), F2
+	MOVD  $constants<>+3008(SB), R0
 	FMOVQ 0(R0), F3
 	MOVD  $constants<>+0(SB), R0
 	FMOVQ 0(R0), F4
@@ -33902,31 +34894,31 @@ skip6:
 
 // func opExpFloat32NEON(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·opExpFloat32NEON(SB), NOSPLIT, $160-72
-	MOVD  $constants<>+3008(SB), R0
-	FMOVQ 0(R0), F1
 	MOVD  $constants<>+3040(SB), R0
-	FMOVQ 0(R0), F2
+	FMOVQ 0(R0), F1
 	MOVD  $constants<>+3072(SB), R0
-	FMOVQ 0(R0), F3
+	FMOVQ 0(R0), F2
 	MOVD  $constants<>+3104(SB), R0
-	FMOVQ 0(R0), F4
+	FMOVQ 0(R0), F3
 	MOVD  $constants<>+3136(SB), R0
-	FMOVQ 0(R0), F5
+	FMOVQ 0(R0), F4
 	MOVD  $constants<>+3168(SB), R0
-	FMOVQ 0(R0), F6
+	FMOVQ 0(R0), F5
 	MOVD  $constants<>+3200(SB), R0
-	FMOVQ 0(R0), F7
+	FMOVQ 0(R0), F6
 	MOVD  $constants<>+3232(SB), R0
-	FMOVQ 0(R0), F8
+	FMOVQ 0(R0), F7
 	MOVD  $constants<>+3264(SB), R0
-	FMOVQ 0(R0), F9
+	FMOVQ 0(R0), F8
 	MOVD  $constants<>+3296(SB), R0
+	FMOVQ 0(R0), F9
+	MOVD  $constants<>+3328(SB), R0
 	FMOVQ 0(R0), F10
-	MOVD  $constants<>+416(SB), R0
+	MOVD  $constants<>+480(SB), R0
 	FMOVQ 0(R0), F11
-	MOVD  $constants<>+448(SB), R0
+	MOVD  $constants<>+512(SB), R0
 	FMOVQ 0(R0), F12
-	MOVD  $constants<>+1376(SB), R0
+	MOVD  $constants<>+1408(SB), R0
 	FMOVQ 0(R0), F13
 	MOVD  $constants<>+0(SB), R0
 	FMOVQ 0(R0), F14
@@ -34238,37 +35230,37 @@ skip6:
 
 // func opExpFloat64NEON(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·opExpFloat64NEON(SB), NOSPLIT, $160-72
-	MOVD  $constants<>+3328(SB), R0
-	FMOVQ 0(R0), F1
 	MOVD  $constants<>+3360(SB), R0
-	FMOVQ 0(R0), F2
+	FMOVQ 0(R0), F1
 	MOVD  $constants<>+3392(SB), R0
-	FMOVQ 0(R0), F3
+	FMOVQ 0(R0), F2
 	MOVD  $constants<>+3424(SB), R0
-	FMOVQ 0(R0), F4
+	FMOVQ 0(R0), F3
 	MOVD  $constants<>+3456(SB), R0
-	FMOVQ 0(R0), F5
+	FMOVQ 0(R0), F4
 	MOVD  $constants<>+3488(SB), R0
-	FMOVQ 0(R0), F6
+	FMOVQ 0(R0), F5
 	MOVD  $constants<>+3520(SB), R0
-	FMOVQ 0(R0), F7
+	FMOVQ 0(R0), F6
 	MOVD  $constants<>+3552(SB), R0
-	FMOVQ 0(R0), F8
+	FMOVQ 0(R0), F7
 	MOVD  $constants<>+3584(SB), R0
-	FMOVQ 0(R0), F9
+	FMOVQ 0(R0), F8
 	MOVD  $constants<>+3616(SB), R0
-	FMOVQ 0(R0), F10
+	FMOVQ 0(R0), F9
 	MOVD  $constants<>+3648(SB), R0
-	FMOVQ 0(R0), F11
+	FMOVQ 0(R0), F10
 	MOVD  $constants<>+3680(SB), R0
-	FMOVQ 0(R0), F12
+	FMOVQ 0(R0), F11
 	MOVD  $constants<>+3712(SB), R0
-	FMOVQ 0(R0), F13
+	FMOVQ 0(R0), F12
 	MOVD  $constants<>+3744(SB), R0
-	FMOVQ 0(R0), F14
+	FMOVQ 0(R0), F13
 	MOVD  $constants<>+3776(SB), R0
-	FMOVQ 0(R0), F15
+	FMOVQ 0(R0), F14
 	MOVD  $constants<>+3808(SB), R0
+	FMOVQ 0(R0), F15
+	MOVD  $constants<>+3840(SB), R0
 	FMOVQ 0(R0), F16
 	MOVD  dst+0(FP), R0
 	MOVD  uniform+56(FP), R1
@@ -34426,10 +35418,10 @@ loop3:
 	WORD  $0x4e71cf79 // fmla
 	WORD  $0x4e72cfbc // fmla
 	WORD  $0x4e76cffe // fmla
-	MOVD  $constants<>+544(SB), R6
-	MOVD  $constants<>+544(SB), R7
-	MOVD  $constants<>+544(SB), R8
-	MOVD  $constants<>+544(SB), R9
+	MOVD  $constants<>+576(SB), R6
+	MOVD  $constants<>+576(SB), R7
+	MOVD  $constants<>+576(SB), R8
+	MOVD  $constants<>+576(SB), R9
 	FMOVQ 0(R6), F24
 	FMOVQ 0(R7), F27
 	FMOVQ 0(R8), F29
@@ -34438,10 +35430,10 @@ loop3:
 	WORD  $0x4e71cf3b // fmla
 	WORD  $0x4e72cf9d // fmla
 	WORD  $0x4e76cfdf // fmla
-	MOVD  $constants<>+576(SB), R6
-	MOVD  $constants<>+576(SB), R7
-	MOVD  $constants<>+576(SB), R8
-	MOVD  $constants<>+576(SB), R9
+	MOVD  $constants<>+608(SB), R6
+	MOVD  $constants<>+608(SB), R7
+	MOVD  $constants<>+608(SB), R8
+	MOVD  $constants<>+608(SB), R9
 	FMOVQ 0(R6), F23
 	FMOVQ 0(R7), F25
 	FMOVQ 0(R8), F28
@@ -34450,10 +35442,10 @@ loop3:
 	WORD  $0x4e71cf79 // fmla
 	WORD  $0x4e72cfbc // fmla
 	WORD  $0x4e76cffe // fmla
-	MOVD  $constants<>+576(SB), R6
-	MOVD  $constants<>+576(SB), R7
-	MOVD  $constants<>+576(SB), R8
-	MOVD  $constants<>+576(SB), R9
+	MOVD  $constants<>+608(SB), R6
+	MOVD  $constants<>+608(SB), R7
+	MOVD  $constants<>+608(SB), R8
+	MOVD  $constants<>+608(SB), R9
 	FMOVQ 0(R6), F24
 	FMOVQ 0(R7), F27
 	FMOVQ 0(R8), F29
@@ -34462,10 +35454,10 @@ loop3:
 	WORD  $0x4e71cf3b // fmla
 	WORD  $0x4e72cf9d // fmla
 	WORD  $0x4e76cfdf // fmla
-	MOVD  $constants<>+544(SB), R6
-	MOVD  $constants<>+544(SB), R7
-	MOVD  $constants<>+544(SB), R8
-	MOVD  $constants<>+544(SB), R9
+	MOVD  $constants<>+576(SB), R6
+	MOVD  $constants<>+576(SB), R7
+	MOVD  $constants<>+576(SB), R8
+	MOVD  $constants<>+576(SB), R9
 	FMOVQ 0(R6), F0
 	FMOVQ 0(R7), F17
 	FMOVQ 0(R8), F18
@@ -34478,10 +35470,10 @@ loop3:
 	WORD  $0x4e619a31 // frintm
 	WORD  $0x4e619a52 // frintm
 	WORD  $0x4e619adc // frintm
-	MOVD  $constants<>+2656(SB), R6
-	MOVD  $constants<>+2656(SB), R7
-	MOVD  $constants<>+2656(SB), R8
-	MOVD  $constants<>+2656(SB), R9
+	MOVD  $constants<>+2688(SB), R6
+	MOVD  $constants<>+2688(SB), R7
+	MOVD  $constants<>+2688(SB), R8
+	MOVD  $constants<>+2688(SB), R9
 	FMOVQ 0(R6), F22
 	FMOVQ 0(R7), F23
 	FMOVQ 0(R8), F25
@@ -34502,10 +35494,10 @@ loop3:
 	WORD  $0x4ef1d691 // fsub
 	WORD  $0x4ef2d6b2 // fsub
 	WORD  $0x4efcd75a // fsub
-	MOVD  $constants<>+2656(SB), R6
-	MOVD  $constants<>+2656(SB), R7
-	MOVD  $constants<>+2656(SB), R8
-	MOVD  $constants<>+2656(SB), R9
+	MOVD  $constants<>+2688(SB), R6
+	MOVD  $constants<>+2688(SB), R7
+	MOVD  $constants<>+2688(SB), R8
+	MOVD  $constants<>+2688(SB), R9
 	FMOVQ 0(R6), F19
 	FMOVQ 0(R7), F20
 	FMOVQ 0(R8), F21
@@ -34569,26 +35561,26 @@ loop5:
 	WORD  $0x4e60ce53 // fmla
 	WORD  $0x4eb01e12 // mov
 	WORD  $0x4e60ce72 // fmla
-	MOVD  $constants<>+544(SB), R3
+	MOVD  $constants<>+576(SB), R3
 	FMOVQ 0(R3), F19
 	WORD  $0x4e60ce53 // fmla
-	MOVD  $constants<>+576(SB), R3
+	MOVD  $constants<>+608(SB), R3
 	FMOVQ 0(R3), F18
 	WORD  $0x4e60ce72 // fmla
-	MOVD  $constants<>+576(SB), R3
+	MOVD  $constants<>+608(SB), R3
 	FMOVQ 0(R3), F19
 	WORD  $0x4e60ce53 // fmla
-	MOVD  $constants<>+544(SB), R3
+	MOVD  $constants<>+576(SB), R3
 	FMOVQ 0(R3), F0
 	WORD  $0x6e60de20 // fmul
 	WORD  $0x4e619800 // frintm
-	MOVD  $constants<>+2656(SB), R3
+	MOVD  $constants<>+2688(SB), R3
 	FMOVQ 0(R3), F18
 	WORD  $0x4e72d412 // fadd
 	WORD  $0x4f745652 // shl
 	WORD  $0x6e72de72 // fmul
 	WORD  $0x4ee0d620 // fsub
-	MOVD  $constants<>+2656(SB), R3
+	MOVD  $constants<>+2688(SB), R3
 	FMOVQ 0(R3), F17
 	WORD  $0x4e71d400 // fadd
 	WORD  $0x4f745400 // shl
@@ -34654,26 +35646,26 @@ loop8:
 	WORD  $0x4e60ce53 // fmla
 	WORD  $0x4eb01e12 // mov
 	WORD  $0x4e60ce72 // fmla
-	MOVD  $constants<>+544(SB), R3
+	MOVD  $constants<>+576(SB), R3
 	FMOVQ 0(R3), F19
 	WORD  $0x4e60ce53 // fmla
-	MOVD  $constants<>+576(SB), R3
+	MOVD  $constants<>+608(SB), R3
 	FMOVQ 0(R3), F18
 	WORD  $0x4e60ce72 // fmla
-	MOVD  $constants<>+576(SB), R3
+	MOVD  $constants<>+608(SB), R3
 	FMOVQ 0(R3), F19
 	WORD  $0x4e60ce53 // fmla
-	MOVD  $constants<>+544(SB), R3
+	MOVD  $constants<>+576(SB), R3
 	FMOVQ 0(R3), F0
 	WORD  $0x6e60de20 // fmul
 	WORD  $0x4e619800 // frintm
-	MOVD  $constants<>+2656(SB), R3
+	MOVD  $constants<>+2688(SB), R3
 	FMOVQ 0(R3), F18
 	WORD  $0x4e72d412 // fadd
 	WORD  $0x4f745652 // shl
 	WORD  $0x6e72de72 // fmul
 	WORD  $0x4ee0d620 // fsub
-	MOVD  $constants<>+2656(SB), R3
+	MOVD  $constants<>+2688(SB), R3
 	FMOVQ 0(R3), F17
 	WORD  $0x4e71d400 // fadd
 	WORD  $0x4f745400 // shl
@@ -34706,31 +35698,31 @@ skip6:
 
 // func opExpFloat16NEON(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·opExpFloat16NEON(SB), NOSPLIT, $128-72
-	MOVD  $constants<>+3008(SB), R0
-	FMOVQ 0(R0), F1
 	MOVD  $constants<>+3040(SB), R0
-	FMOVQ 0(R0), F2
+	FMOVQ 0(R0), F1
 	MOVD  $constants<>+3072(SB), R0
-	FMOVQ 0(R0), F3
+	FMOVQ 0(R0), F2
 	MOVD  $constants<>+3104(SB), R0
-	FMOVQ 0(R0), F4
+	FMOVQ 0(R0), F3
 	MOVD  $constants<>+3136(SB), R0
-	FMOVQ 0(R0), F5
+	FMOVQ 0(R0), F4
 	MOVD  $constants<>+3168(SB), R0
-	FMOVQ 0(R0), F6
+	FMOVQ 0(R0), F5
 	MOVD  $constants<>+3200(SB), R0
-	FMOVQ 0(R0), F7
+	FMOVQ 0(R0), F6
 	MOVD  $constants<>+3232(SB), R0
-	FMOVQ 0(R0), F8
+	FMOVQ 0(R0), F7
 	MOVD  $constants<>+3264(SB), R0
-	FMOVQ 0(R0), F9
+	FMOVQ 0(R0), F8
 	MOVD  $constants<>+3296(SB), R0
+	FMOVQ 0(R0), F9
+	MOVD  $constants<>+3328(SB), R0
 	FMOVQ 0(R0), F10
-	MOVD  $constants<>+416(SB), R0
+	MOVD  $constants<>+480(SB), R0
 	FMOVQ 0(R0), F11
-	MOVD  $constants<>+448(SB), R0
+	MOVD  $constants<>+512(SB), R0
 	FMOVQ 0(R0), F12
-	MOVD  $constants<>+1376(SB), R0
+	MOVD  $constants<>+1408(SB), R0
 	FMOVQ 0(R0), F13
 	MOVD  $constants<>+0(SB), R0
 	FMOVQ 0(R0), F14
@@ -35052,31 +36044,31 @@ skip6:
 
 // func opExpBFloat16NEON(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·opExpBFloat16NEON(SB), NOSPLIT, $128-72
-	MOVD  $constants<>+3008(SB), R0
-	FMOVQ 0(R0), F1
 	MOVD  $constants<>+3040(SB), R0
-	FMOVQ 0(R0), F2
+	FMOVQ 0(R0), F1
 	MOVD  $constants<>+3072(SB), R0
-	FMOVQ 0(R0), F3
+	FMOVQ 0(R0), F2
 	MOVD  $constants<>+3104(SB), R0
-	FMOVQ 0(R0), F4
+	FMOVQ 0(R0), F3
 	MOVD  $constants<>+3136(SB), R0
-	FMOVQ 0(R0), F5
+	FMOVQ 0(R0), F4
 	MOVD  $constants<>+3168(SB), R0
-	FMOVQ 0(R0), F6
+	FMOVQ 0(R0), F5
 	MOVD  $constants<>+3200(SB), R0
-	FMOVQ 0(R0), F7
+	FMOVQ 0(R0), F6
 	MOVD  $constants<>+3232(SB), R0
-	FMOVQ 0(R0), F8
+	FMOVQ 0(R0), F7
 	MOVD  $constants<>+3264(SB), R0
-	FMOVQ 0(R0), F9
+	FMOVQ 0(R0), F8
 	MOVD  $constants<>+3296(SB), R0
+	FMOVQ 0(R0), F9
+	MOVD  $constants<>+3328(SB), R0
 	FMOVQ 0(R0), F10
-	MOVD  $constants<>+416(SB), R0
+	MOVD  $constants<>+480(SB), R0
 	FMOVQ 0(R0), F11
-	MOVD  $constants<>+448(SB), R0
+	MOVD  $constants<>+512(SB), R0
 	FMOVQ 0(R0), F12
-	MOVD  $constants<>+1376(SB), R0
+	MOVD  $constants<>+1408(SB), R0
 	FMOVQ 0(R0), F13
 	MOVD  $constants<>+32(SB), R0
 	FMOVQ 0(R0), F14
@@ -35464,29 +36456,29 @@ skip6:
 
 // func opExpm1Float32NEON(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·opExpm1Float32NEON(SB), NOSPLIT, $160-72
-	MOVD  $constants<>+3840(SB), R0
-	FMOVQ 0(R0), F1
 	MOVD  $constants<>+3872(SB), R0
+	FMOVQ 0(R0), F1
+	MOVD  $constants<>+3904(SB), R0
 	FMOVQ 0(R0), F2
-	MOVD  $constants<>+3072(SB), R0
-	FMOVQ 0(R0), F3
 	MOVD  $constants<>+3104(SB), R0
-	FMOVQ 0(R0), F4
+	FMOVQ 0(R0), F3
 	MOVD  $constants<>+3136(SB), R0
-	FMOVQ 0(R0), F5
+	FMOVQ 0(R0), F4
 	MOVD  $constants<>+3168(SB), R0
-	FMOVQ 0(R0), F6
+	FMOVQ 0(R0), F5
 	MOVD  $constants<>+3200(SB), R0
-	FMOVQ 0(R0), F7
+	FMOVQ 0(R0), F6
 	MOVD  $constants<>+3232(SB), R0
-	FMOVQ 0(R0), F8
+	FMOVQ 0(R0), F7
 	MOVD  $constants<>+3264(SB), R0
-	FMOVQ 0(R0), F9
+	FMOVQ 0(R0), F8
 	MOVD  $constants<>+3296(SB), R0
+	FMOVQ 0(R0), F9
+	MOVD  $constants<>+3328(SB), R0
 	FMOVQ 0(R0), F10
-	MOVD  $constants<>+416(SB), R0
+	MOVD  $constants<>+480(SB), R0
 	FMOVQ 0(R0), F11
-	MOVD  $constants<>+352(SB), R0
+	MOVD  $constants<>+416(SB), R0
 	FMOVQ 0(R0), F12
 	MOVD  dst+0(FP), R0
 	MOVD  uniform+56(FP), R1
@@ -35608,10 +36600,10 @@ loop3:
 	WORD  $0x4e2cd694 // fadd
 	WORD  $0x4e2cd6b5 // fadd
 	WORD  $0x4e2cd75c // fadd
-	MOVD  $constants<>+1376(SB), R6
-	MOVD  $constants<>+1376(SB), R7
-	MOVD  $constants<>+1376(SB), R8
-	MOVD  $constants<>+1376(SB), R9
+	MOVD  $constants<>+1408(SB), R6
+	MOVD  $constants<>+1408(SB), R7
+	MOVD  $constants<>+1408(SB), R8
+	MOVD  $constants<>+1408(SB), R9
 	FMOVQ 0(R6), F23
 	FMOVQ 0(R7), F25
 	FMOVQ 0(R8), F26
@@ -35640,10 +36632,10 @@ loop3:
 	WORD  $0x4e39cf6f // fmla
 	WORD  $0x4e3acfb1 // fmla
 	WORD  $0x4e3ecff6 // fmla
-	MOVD  $constants<>+3904(SB), R6
-	MOVD  $constants<>+3904(SB), R7
-	MOVD  $constants<>+3904(SB), R8
-	MOVD  $constants<>+3904(SB), R9
+	MOVD  $constants<>+3936(SB), R6
+	MOVD  $constants<>+3936(SB), R7
+	MOVD  $constants<>+3936(SB), R8
+	MOVD  $constants<>+3936(SB), R9
 	FMOVQ 0(R6), F23
 	FMOVQ 0(R7), F24
 	FMOVQ 0(R8), F25
@@ -35680,10 +36672,10 @@ loop3:
 	WORD  $0x4e351dd5 // and
 	WORD  $0x4e361e17 // and
 	WORD  $0x4e341e5a // and
-	MOVD  $constants<>+3936(SB), R6
-	MOVD  $constants<>+3936(SB), R7
-	MOVD  $constants<>+3936(SB), R8
-	MOVD  $constants<>+3936(SB), R9
+	MOVD  $constants<>+3968(SB), R6
+	MOVD  $constants<>+3968(SB), R7
+	MOVD  $constants<>+3968(SB), R8
+	MOVD  $constants<>+3968(SB), R9
 	FMOVQ 0(R6), F20
 	FMOVQ 0(R7), F22
 	FMOVQ 0(R8), F24
@@ -35738,7 +36730,7 @@ loop5:
 	WORD  $0x4eab1d70 // mov
 	WORD  $0x4e2dcdf0 // fmla
 	WORD  $0x4e2cd5ce // fadd
-	MOVD  $constants<>+1376(SB), R3
+	MOVD  $constants<>+1408(SB), R3
 	FMOVQ 0(R3), F15
 	WORD  $0x4e2fd5ce // fadd
 	WORD  $0x4f3755ce // shl
@@ -35746,7 +36738,7 @@ loop5:
 	WORD  $0x4eb01e10 // mov
 	WORD  $0x4ead1dad // mov
 	WORD  $0x4e2fce0d // fmla
-	MOVD  $constants<>+3904(SB), R3
+	MOVD  $constants<>+3936(SB), R3
 	FMOVQ 0(R3), F15
 	WORD  $0x4e2fd5cf // fadd
 	WORD  $0x4ead1dad // mov
@@ -35756,7 +36748,7 @@ loop5:
 	MOVD  $constants<>+192(SB), R3
 	FMOVQ 0(R3), F14
 	WORD  $0x4e2e1c0e // and
-	MOVD  $constants<>+3936(SB), R3
+	MOVD  $constants<>+3968(SB), R3
 	FMOVQ 0(R3), F15
 	WORD  $0x6eaee5ee // fcmgt
 	WORD  $0x4eae1dce // mov
@@ -35813,7 +36805,7 @@ loop8:
 	WORD  $0x4eab1d70 // mov
 	WORD  $0x4e2dcdf0 // fmla
 	WORD  $0x4e2cd5ce // fadd
-	MOVD  $constants<>+1376(SB), R3
+	MOVD  $constants<>+1408(SB), R3
 	FMOVQ 0(R3), F15
 	WORD  $0x4e2fd5ce // fadd
 	WORD  $0x4f3755ce // shl
@@ -35821,7 +36813,7 @@ loop8:
 	WORD  $0x4eb01e10 // mov
 	WORD  $0x4ead1dad // mov
 	WORD  $0x4e2fce0d // fmla
-	MOVD  $constants<>+3904(SB), R3
+	MOVD  $constants<>+3936(SB), R3
 	FMOVQ 0(R3), F15
 	WORD  $0x4e2fd5cf // fadd
 	WORD  $0x4ead1dad // mov
@@ -35831,7 +36823,7 @@ loop8:
 	MOVD  $constants<>+192(SB), R3
 	FMOVQ 0(R3), F14
 	WORD  $0x4e2e1c0e // and
-	MOVD  $constants<>+3936(SB), R3
+	MOVD  $constants<>+3968(SB), R3
 	FMOVQ 0(R3), F15
 	WORD  $0x6eaee5ee // fcmgt
 	WORD  $0x4eae1dce // mov
@@ -35864,29 +36856,29 @@ skip6:
 
 // func opExpm1Float64NEON(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·opExpm1Float64NEON(SB), NOSPLIT, $160-72
-	MOVD  $constants<>+3968(SB), R0
-	FMOVQ 0(R0), F1
 	MOVD  $constants<>+4000(SB), R0
+	FMOVQ 0(R0), F1
+	MOVD  $constants<>+4032(SB), R0
 	FMOVQ 0(R0), F2
-	MOVD  $constants<>+3392(SB), R0
-	FMOVQ 0(R0), F3
 	MOVD  $constants<>+3424(SB), R0
-	FMOVQ 0(R0), F4
+	FMOVQ 0(R0), F3
 	MOVD  $constants<>+3456(SB), R0
-	FMOVQ 0(R0), F5
+	FMOVQ 0(R0), F4
 	MOVD  $constants<>+3488(SB), R0
-	FMOVQ 0(R0), F6
+	FMOVQ 0(R0), F5
 	MOVD  $constants<>+3520(SB), R0
-	FMOVQ 0(R0), F7
+	FMOVQ 0(R0), F6
 	MOVD  $constants<>+3552(SB), R0
-	FMOVQ 0(R0), F8
+	FMOVQ 0(R0), F7
 	MOVD  $constants<>+3584(SB), R0
-	FMOVQ 0(R0), F9
+	FMOVQ 0(R0), F8
 	MOVD  $constants<>+3616(SB), R0
-	FMOVQ 0(R0), F10
+	FMOVQ 0(R0), F9
 	MOVD  $constants<>+3648(SB), R0
-	FMOVQ 0(R0), F11
+	FMOVQ 0(R0), F10
 	MOVD  $constants<>+3680(SB), R0
+	FMOVQ 0(R0), F11
+	MOVD  $constants<>+3712(SB), R0
 	FMOVQ 0(R0), F12
 	MOVD  dst+0(FP), R0
 	MOVD  uniform+56(FP), R1
@@ -36012,46 +37004,22 @@ loop3:
 	WORD  $0x4e6fcf79 // fmla
 	WORD  $0x4e71cfbc // fmla
 	WORD  $0x4e76cffe // fmla
-	MOVD  $constants<>+3712(SB), R6
-	MOVD  $constants<>+3712(SB), R7
-	MOVD  $constants<>+3712(SB), R8
-	MOVD  $constants<>+3712(SB), R9
-	FMOVQ 0(R6), F24
-	FMOVQ 0(R7), F27
-	FMOVQ 0(R8), F29
-	FMOVQ 0(R9), F31
-	WORD  $0x4e6dcef8 // fmla
-	WORD  $0x4e6fcf3b // fmla
-	WORD  $0x4e71cf9d // fmla
-	WORD  $0x4e76cfdf // fmla
 	MOVD  $constants<>+3744(SB), R6
 	MOVD  $constants<>+3744(SB), R7
 	MOVD  $constants<>+3744(SB), R8
 	MOVD  $constants<>+3744(SB), R9
-	FMOVQ 0(R6), F23
-	FMOVQ 0(R7), F25
-	FMOVQ 0(R8), F28
-	FMOVQ 0(R9), F30
-	WORD  $0x4e6dcf17 // fmla
-	WORD  $0x4e6fcf79 // fmla
-	WORD  $0x4e71cfbc // fmla
-	WORD  $0x4e76cffe // fmla
+	FMOVQ 0(R6), F24
+	FMOVQ 0(R7), F27
+	FMOVQ 0(R8), F29
+	FMOVQ 0(R9), F31
+	WORD  $0x4e6dcef8 // fmla
+	WORD  $0x4e6fcf3b // fmla
+	WORD  $0x4e71cf9d // fmla
+	WORD  $0x4e76cfdf // fmla
 	MOVD  $constants<>+3776(SB), R6
 	MOVD  $constants<>+3776(SB), R7
 	MOVD  $constants<>+3776(SB), R8
 	MOVD  $constants<>+3776(SB), R9
-	FMOVQ 0(R6), F24
-	FMOVQ 0(R7), F27
-	FMOVQ 0(R8), F29
-	FMOVQ 0(R9), F31
-	WORD  $0x4e6dcef8 // fmla
-	WORD  $0x4e6fcf3b // fmla
-	WORD  $0x4e71cf9d // fmla
-	WORD  $0x4e76cfdf // fmla
-	MOVD  $constants<>+3808(SB), R6
-	MOVD  $constants<>+3808(SB), R7
-	MOVD  $constants<>+3808(SB), R8
-	MOVD  $constants<>+3808(SB), R9
 	FMOVQ 0(R6), F23
 	FMOVQ 0(R7), F25
 	FMOVQ 0(R8), F28
@@ -36060,10 +37028,10 @@ loop3:
 	WORD  $0x4e6fcf79 // fmla
 	WORD  $0x4e71cfbc // fmla
 	WORD  $0x4e76cffe // fmla
-	MOVD  $constants<>+544(SB), R6
-	MOVD  $constants<>+544(SB), R7
-	MOVD  $constants<>+544(SB), R8
-	MOVD  $constants<>+544(SB), R9
+	MOVD  $constants<>+3808(SB), R6
+	MOVD  $constants<>+3808(SB), R7
+	MOVD  $constants<>+3808(SB), R8
+	MOVD  $constants<>+3808(SB), R9
 	FMOVQ 0(R6), F24
 	FMOVQ 0(R7), F27
 	FMOVQ 0(R8), F29
@@ -36072,10 +37040,34 @@ loop3:
 	WORD  $0x4e6fcf3b // fmla
 	WORD  $0x4e71cf9d // fmla
 	WORD  $0x4e76cfdf // fmla
-	MOVD  $constants<>+480(SB), R6
-	MOVD  $constants<>+480(SB), R7
-	MOVD  $constants<>+480(SB), R8
-	MOVD  $constants<>+480(SB), R9
+	MOVD  $constants<>+3840(SB), R6
+	MOVD  $constants<>+3840(SB), R7
+	MOVD  $constants<>+3840(SB), R8
+	MOVD  $constants<>+3840(SB), R9
+	FMOVQ 0(R6), F23
+	FMOVQ 0(R7), F25
+	FMOVQ 0(R8), F28
+	FMOVQ 0(R9), F30
+	WORD  $0x4e6dcf17 // fmla
+	WORD  $0x4e6fcf79 // fmla
+	WORD  $0x4e71cfbc // fmla
+	WORD  $0x4e76cffe // fmla
+	MOVD  $constants<>+576(SB), R6
+	MOVD  $constants<>+576(SB), R7
+	MOVD  $constants<>+576(SB), R8
+	MOVD  $constants<>+576(SB), R9
+	FMOVQ 0(R6), F24
+	FMOVQ 0(R7), F27
+	FMOVQ 0(R8), F29
+	FMOVQ 0(R9), F31
+	WORD  $0x4e6dcef8 // fmla
+	WORD  $0x4e6fcf3b // fmla
+	WORD  $0x4e71cf9d // fmla
+	WORD  $0x4e76cfdf // fmla
+	MOVD  $constants<>+544(SB), R6
+	MOVD  $constants<>+544(SB), R7
+	MOVD  $constants<>+544(SB), R8
+	MOVD  $constants<>+544(SB), R9
 	FMOVQ 0(R6), F23
 	FMOVQ 0(R7), F25
 	FMOVQ 0(R8), F28
@@ -36084,10 +37076,10 @@ loop3:
 	WORD  $0x4e79d694 // fadd
 	WORD  $0x4e7cd6b5 // fadd
 	WORD  $0x4e7ed75c // fadd
-	MOVD  $constants<>+2656(SB), R6
-	MOVD  $constants<>+2656(SB), R7
-	MOVD  $constants<>+2656(SB), R8
-	MOVD  $constants<>+2656(SB), R9
+	MOVD  $constants<>+2688(SB), R6
+	MOVD  $constants<>+2688(SB), R7
+	MOVD  $constants<>+2688(SB), R8
+	MOVD  $constants<>+2688(SB), R9
 	FMOVQ 0(R6), F23
 	FMOVQ 0(R7), F25
 	FMOVQ 0(R8), F26
@@ -36116,10 +37108,10 @@ loop3:
 	WORD  $0x4e79cf6f // fmla
 	WORD  $0x4e7acfb1 // fmla
 	WORD  $0x4e7ecff6 // fmla
-	MOVD  $constants<>+4032(SB), R6
-	MOVD  $constants<>+4032(SB), R7
-	MOVD  $constants<>+4032(SB), R8
-	MOVD  $constants<>+4032(SB), R9
+	MOVD  $constants<>+4064(SB), R6
+	MOVD  $constants<>+4064(SB), R7
+	MOVD  $constants<>+4064(SB), R8
+	MOVD  $constants<>+4064(SB), R9
 	FMOVQ 0(R6), F23
 	FMOVQ 0(R7), F24
 	FMOVQ 0(R8), F25
@@ -36156,10 +37148,10 @@ loop3:
 	WORD  $0x4e351dd5 // and
 	WORD  $0x4e361e17 // and
 	WORD  $0x4e341e5a // and
-	MOVD  $constants<>+4064(SB), R6
-	MOVD  $constants<>+4064(SB), R7
-	MOVD  $constants<>+4064(SB), R8
-	MOVD  $constants<>+4064(SB), R9
+	MOVD  $constants<>+4096(SB), R6
+	MOVD  $constants<>+4096(SB), R7
+	MOVD  $constants<>+4096(SB), R8
+	MOVD  $constants<>+4096(SB), R9
 	FMOVQ 0(R6), F20
 	FMOVQ 0(R7), F22
 	FMOVQ 0(R8), F24
@@ -36215,25 +37207,25 @@ loop5:
 	WORD  $0x4e6dcdf0 // fmla
 	WORD  $0x4eac1d8f // mov
 	WORD  $0x4e6dce0f // fmla
-	MOVD  $constants<>+3712(SB), R3
-	FMOVQ 0(R3), F16
-	WORD  $0x4e6dcdf0 // fmla
 	MOVD  $constants<>+3744(SB), R3
-	FMOVQ 0(R3), F15
-	WORD  $0x4e6dce0f // fmla
+	FMOVQ 0(R3), F16
+	WORD  $0x4e6dcdf0 // fmla
 	MOVD  $constants<>+3776(SB), R3
-	FMOVQ 0(R3), F16
-	WORD  $0x4e6dcdf0 // fmla
-	MOVD  $constants<>+3808(SB), R3
 	FMOVQ 0(R3), F15
 	WORD  $0x4e6dce0f // fmla
-	MOVD  $constants<>+544(SB), R3
+	MOVD  $constants<>+3808(SB), R3
 	FMOVQ 0(R3), F16
 	WORD  $0x4e6dcdf0 // fmla
-	MOVD  $constants<>+480(SB), R3
+	MOVD  $constants<>+3840(SB), R3
+	FMOVQ 0(R3), F15
+	WORD  $0x4e6dce0f // fmla
+	MOVD  $constants<>+576(SB), R3
+	FMOVQ 0(R3), F16
+	WORD  $0x4e6dcdf0 // fmla
+	MOVD  $constants<>+544(SB), R3
 	FMOVQ 0(R3), F15
 	WORD  $0x4e6fd5ce // fadd
-	MOVD  $constants<>+2656(SB), R3
+	MOVD  $constants<>+2688(SB), R3
 	FMOVQ 0(R3), F15
 	WORD  $0x4e6fd5ce // fadd
 	WORD  $0x4f7455ce // shl
@@ -36241,7 +37233,7 @@ loop5:
 	WORD  $0x4eb01e10 // mov
 	WORD  $0x4ead1dad // mov
 	WORD  $0x4e6fce0d // fmla
-	MOVD  $constants<>+4032(SB), R3
+	MOVD  $constants<>+4064(SB), R3
 	FMOVQ 0(R3), F15
 	WORD  $0x4e6fd5cf // fadd
 	WORD  $0x4ead1dad // mov
@@ -36251,7 +37243,7 @@ loop5:
 	MOVD  $constants<>+224(SB), R3
 	FMOVQ 0(R3), F14
 	WORD  $0x4e2e1c0e // and
-	MOVD  $constants<>+4064(SB), R3
+	MOVD  $constants<>+4096(SB), R3
 	FMOVQ 0(R3), F15
 	WORD  $0x6eeee5ee // fcmgt
 	WORD  $0x4eae1dce // mov
@@ -36309,25 +37301,25 @@ loop8:
 	WORD  $0x4e6dcdf0 // fmla
 	WORD  $0x4eac1d8f // mov
 	WORD  $0x4e6dce0f // fmla
-	MOVD  $constants<>+3712(SB), R3
-	FMOVQ 0(R3), F16
-	WORD  $0x4e6dcdf0 // fmla
 	MOVD  $constants<>+3744(SB), R3
-	FMOVQ 0(R3), F15
-	WORD  $0x4e6dce0f // fmla
+	FMOVQ 0(R3), F16
+	WORD  $0x4e6dcdf0 // fmla
 	MOVD  $constants<>+3776(SB), R3
-	FMOVQ 0(R3), F16
-	WORD  $0x4e6dcdf0 // fmla
-	MOVD  $constants<>+3808(SB), R3
 	FMOVQ 0(R3), F15
 	WORD  $0x4e6dce0f // fmla
-	MOVD  $constants<>+544(SB), R3
+	MOVD  $constants<>+3808(SB), R3
 	FMOVQ 0(R3), F16
 	WORD  $0x4e6dcdf0 // fmla
-	MOVD  $constants<>+480(SB), R3
+	MOVD  $constants<>+3840(SB), R3
+	FMOVQ 0(R3), F15
+	WORD  $0x4e6dce0f // fmla
+	MOVD  $constants<>+576(SB), R3
+	FMOVQ 0(R3), F16
+	WORD  $0x4e6dcdf0 // fmla
+	MOVD  $constants<>+544(SB), R3
 	FMOVQ 0(R3), F15
 	WORD  $0x4e6fd5ce // fadd
-	MOVD  $constants<>+2656(SB), R3
+	MOVD  $constants<>+2688(SB), R3
 	FMOVQ 0(R3), F15
 	WORD  $0x4e6fd5ce // fadd
 	WORD  $0x4f7455ce // shl
@@ -36335,7 +37327,7 @@ loop8:
 	WORD  $0x4eb01e10 // mov
 	WORD  $0x4ead1dad // mov
 	WORD  $0x4e6fce0d // fmla
-	MOVD  $constants<>+4032(SB), R3
+	MOVD  $constants<>+4064(SB), R3
 	FMOVQ 0(R3), F15
 	WORD  $0x4e6fd5cf // fadd
 	WORD  $0x4ead1dad // mov
@@ -36345,7 +37337,7 @@ loop8:
 	MOVD  $constants<>+224(SB), R3
 	FMOVQ 0(R3), F14
 	WORD  $0x4e2e1c0e // and
-	MOVD  $constants<>+4064(SB), R3
+	MOVD  $constants<>+4096(SB), R3
 	FMOVQ 0(R3), F15
 	WORD  $0x6eeee5ee // fcmgt
 	WORD  $0x4eae1dce // mov
@@ -36378,13 +37370,13 @@ skip6:
 
 // func opLogFloat32NEON(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·opLogFloat32NEON(SB), NOSPLIT, $160-72
-	MOVD  $constants<>+608(SB), R0
-	FMOVQ 0(R0), F1
-	MOVD  $constants<>+320(SB), R0
-	FMOVQ 0(R0), F2
 	MOVD  $constants<>+640(SB), R0
-	FMOVQ 0(R0), F3
+	FMOVQ 0(R0), F1
+	MOVD  $constants<>+352(SB), R0
+	FMOVQ 0(R0), F2
 	MOVD  $constants<>+672(SB), R0
+	FMOVQ 0(R0), F3
+	MOVD  $constants<>+704(SB), R0
 	FMOVQ 0(R0), F4
 	MOVD  dst+0(FP), R0
 	MOVD  uniform+56(FP), R1
@@ -36438,10 +37430,10 @@ loop3:
 	WORD  $0x4e241d08 // and
 	WORD  $0x4e241d6b // and
 	WORD  $0x4e241dd2 // and
-	MOVD  $constants<>+704(SB), R6
-	MOVD  $constants<>+704(SB), R7
-	MOVD  $constants<>+704(SB), R8
-	MOVD  $constants<>+704(SB), R9
+	MOVD  $constants<>+736(SB), R6
+	MOVD  $constants<>+736(SB), R7
+	MOVD  $constants<>+736(SB), R8
+	MOVD  $constants<>+736(SB), R9
 	FMOVQ 0(R6), F14
 	FMOVQ 0(R7), F16
 	FMOVQ 0(R8), F17
@@ -36450,10 +37442,10 @@ loop3:
 	WORD  $0x4eb08508 // add
 	WORD  $0x4eb1856b // add
 	WORD  $0x4eb38652 // add
-	MOVD  $constants<>+352(SB), R6
-	MOVD  $constants<>+352(SB), R7
-	MOVD  $constants<>+352(SB), R8
-	MOVD  $constants<>+352(SB), R9
+	MOVD  $constants<>+416(SB), R6
+	MOVD  $constants<>+416(SB), R7
+	MOVD  $constants<>+416(SB), R8
+	MOVD  $constants<>+416(SB), R9
 	FMOVQ 0(R6), F14
 	FMOVQ 0(R7), F16
 	FMOVQ 0(R8), F17
@@ -36462,10 +37454,10 @@ loop3:
 	WORD  $0x4e30d508 // fadd
 	WORD  $0x4e31d56b // fadd
 	WORD  $0x4e33d652 // fadd
-	MOVD  $constants<>+736(SB), R6
-	MOVD  $constants<>+736(SB), R7
-	MOVD  $constants<>+736(SB), R8
-	MOVD  $constants<>+736(SB), R9
+	MOVD  $constants<>+768(SB), R6
+	MOVD  $constants<>+768(SB), R7
+	MOVD  $constants<>+768(SB), R8
+	MOVD  $constants<>+768(SB), R9
 	FMOVQ 0(R6), F14
 	FMOVQ 0(R7), F16
 	FMOVQ 0(R8), F17
@@ -36482,18 +37474,18 @@ loop3:
 	WORD  $0x6e30de16 // fmul
 	WORD  $0x6e31de39 // fmul
 	WORD  $0x6e3cdf9d // fmul
-	MOVD  $constants<>+4096(SB), R6
-	MOVD  $constants<>+4096(SB), R7
-	MOVD  $constants<>+4096(SB), R8
-	MOVD  $constants<>+4096(SB), R9
-	FMOVQ 0(R6), F20
-	FMOVQ 0(R7), F23
-	FMOVQ 0(R8), F26
-	FMOVQ 0(R9), F30
 	MOVD  $constants<>+4128(SB), R6
 	MOVD  $constants<>+4128(SB), R7
 	MOVD  $constants<>+4128(SB), R8
 	MOVD  $constants<>+4128(SB), R9
+	FMOVQ 0(R6), F20
+	FMOVQ 0(R7), F23
+	FMOVQ 0(R8), F26
+	FMOVQ 0(R9), F30
+	MOVD  $constants<>+4160(SB), R6
+	MOVD  $constants<>+4160(SB), R7
+	MOVD  $constants<>+4160(SB), R8
+	MOVD  $constants<>+4160(SB), R9
 	FMOVQ 0(R6), F21
 	FMOVQ 0(R7), F24
 	FMOVQ 0(R8), F27
@@ -36502,10 +37494,10 @@ loop3:
 	WORD  $0x4e36cef8 // fmla
 	WORD  $0x4e39cf5b // fmla
 	WORD  $0x4e3dcfdf // fmla
-	MOVD  $constants<>+4160(SB), R6
-	MOVD  $constants<>+4160(SB), R7
-	MOVD  $constants<>+4160(SB), R8
-	MOVD  $constants<>+4160(SB), R9
+	MOVD  $constants<>+4192(SB), R6
+	MOVD  $constants<>+4192(SB), R7
+	MOVD  $constants<>+4192(SB), R8
+	MOVD  $constants<>+4192(SB), R9
 	FMOVQ 0(R6), F20
 	FMOVQ 0(R7), F23
 	FMOVQ 0(R8), F26
@@ -36514,10 +37506,10 @@ loop3:
 	WORD  $0x4e36cf17 // fmla
 	WORD  $0x4e39cf7a // fmla
 	WORD  $0x4e3dcffe // fmla
-	MOVD  $constants<>+4192(SB), R6
-	MOVD  $constants<>+4192(SB), R7
-	MOVD  $constants<>+4192(SB), R8
-	MOVD  $constants<>+4192(SB), R9
+	MOVD  $constants<>+4224(SB), R6
+	MOVD  $constants<>+4224(SB), R7
+	MOVD  $constants<>+4224(SB), R8
+	MOVD  $constants<>+4224(SB), R9
 	FMOVQ 0(R6), F21
 	FMOVQ 0(R7), F24
 	FMOVQ 0(R8), F27
@@ -36550,22 +37542,6 @@ loop3:
 	WORD  $0x4eb0ce88 // fmls
 	WORD  $0x4eb1ceab // fmls
 	WORD  $0x4ebcced2 // fmls
-	MOVD  $constants<>+1312(SB), R6
-	MOVD  $constants<>+1312(SB), R7
-	MOVD  $constants<>+1312(SB), R8
-	MOVD  $constants<>+1312(SB), R9
-	FMOVQ 0(R6), F14
-	FMOVQ 0(R7), F16
-	FMOVQ 0(R8), F17
-	FMOVQ 0(R9), F19
-	WORD  $0x4ea51ca5 // mov
-	WORD  $0x4ea81d08 // mov
-	WORD  $0x4eab1d6b // mov
-	WORD  $0x4eb21e52 // mov
-	WORD  $0x4e26cdc5 // fmla
-	WORD  $0x4e29ce08 // fmla
-	WORD  $0x4e2cce2b // fmla
-	WORD  $0x4e2fce72 // fmla
 	MOVD  $constants<>+1344(SB), R6
 	MOVD  $constants<>+1344(SB), R7
 	MOVD  $constants<>+1344(SB), R8
@@ -36582,10 +37558,26 @@ loop3:
 	WORD  $0x4e29ce08 // fmla
 	WORD  $0x4e2cce2b // fmla
 	WORD  $0x4e2fce72 // fmla
-	MOVD  $constants<>+1408(SB), R6
-	MOVD  $constants<>+1408(SB), R7
-	MOVD  $constants<>+1408(SB), R8
-	MOVD  $constants<>+1408(SB), R9
+	MOVD  $constants<>+1376(SB), R6
+	MOVD  $constants<>+1376(SB), R7
+	MOVD  $constants<>+1376(SB), R8
+	MOVD  $constants<>+1376(SB), R9
+	FMOVQ 0(R6), F14
+	FMOVQ 0(R7), F16
+	FMOVQ 0(R8), F17
+	FMOVQ 0(R9), F19
+	WORD  $0x4ea51ca5 // mov
+	WORD  $0x4ea81d08 // mov
+	WORD  $0x4eab1d6b // mov
+	WORD  $0x4eb21e52 // mov
+	WORD  $0x4e26cdc5 // fmla
+	WORD  $0x4e29ce08 // fmla
+	WORD  $0x4e2cce2b // fmla
+	WORD  $0x4e2fce72 // fmla
+	MOVD  $constants<>+1440(SB), R6
+	MOVD  $constants<>+1440(SB), R7
+	MOVD  $constants<>+1440(SB), R8
+	MOVD  $constants<>+1440(SB), R9
 	FMOVQ 0(R6), F6
 	FMOVQ 0(R7), F12
 	FMOVQ 0(R8), F14
@@ -36594,10 +37586,10 @@ loop3:
 	WORD  $0x6e2ce4ec // fcmge
 	WORD  $0x6e2ee54f // fcmge
 	WORD  $0x6e29e5b1 // fcmge
-	MOVD  $constants<>+1440(SB), R6
-	MOVD  $constants<>+1440(SB), R7
-	MOVD  $constants<>+1440(SB), R8
-	MOVD  $constants<>+1440(SB), R9
+	MOVD  $constants<>+1472(SB), R6
+	MOVD  $constants<>+1472(SB), R7
+	MOVD  $constants<>+1472(SB), R8
+	MOVD  $constants<>+1472(SB), R9
 	FMOVQ 0(R6), F9
 	FMOVQ 0(R7), F14
 	FMOVQ 0(R8), F16
@@ -36621,7 +37613,7 @@ loop3:
 	MOVD  $constants<>+0(SB), R6
 	FMOVQ 0(R6), F6
 	WORD  $0x6ea6e406 // fcmgt
-	MOVD  $constants<>+1408(SB), R6
+	MOVD  $constants<>+1440(SB), R6
 	FMOVQ 0(R6), F15
 	WORD  $0x6ea0e5ef // fcmgt
 	WORD  $0x4e2f1cc6 // and
@@ -36636,17 +37628,17 @@ loop3:
 	FMOVQ 0(R6), F15
 	WORD  $0x6ea0e5ef // fcmgt
 	WORD  $0x4eaf1def // mov
-	MOVD  $constants<>+1472(SB), R6
+	MOVD  $constants<>+1504(SB), R6
 	FMOVQ 0(R6), F16
 	WORD  $0x6e601e0f // bsl
 	WORD  $0x4ea61cc6 // mov
-	MOVD  $constants<>+4224(SB), R6
+	MOVD  $constants<>+4256(SB), R6
 	FMOVQ 0(R6), F16
 	WORD  $0x6e6f1e06 // bsl
-	MOVD  $constants<>+1408(SB), R6
+	MOVD  $constants<>+1440(SB), R6
 	FMOVQ 0(R6), F15
 	WORD  $0x6e2fe40f // fcmge
-	MOVD  $constants<>+1440(SB), R6
+	MOVD  $constants<>+1472(SB), R6
 	FMOVQ 0(R6), F16
 	WORD  $0x6ea0e600 // fcmgt
 	WORD  $0x4e201de0 // and
@@ -36663,7 +37655,7 @@ usual4:
 	MOVD  $constants<>+0(SB), R6
 	FMOVQ 0(R6), F0
 	WORD  $0x6ea0e4e0 // fcmgt
-	MOVD  $constants<>+1408(SB), R6
+	MOVD  $constants<>+1440(SB), R6
 	FMOVQ 0(R6), F6
 	WORD  $0x6ea7e4c6 // fcmgt
 	WORD  $0x4e261c00 // and
@@ -36678,17 +37670,17 @@ usual4:
 	FMOVQ 0(R6), F6
 	WORD  $0x6ea7e4c6 // fcmgt
 	WORD  $0x4ea61cc6 // mov
-	MOVD  $constants<>+1472(SB), R6
+	MOVD  $constants<>+1504(SB), R6
 	FMOVQ 0(R6), F9
 	WORD  $0x6e671d26 // bsl
 	WORD  $0x4ea01c00 // mov
-	MOVD  $constants<>+4224(SB), R6
+	MOVD  $constants<>+4256(SB), R6
 	FMOVQ 0(R6), F9
 	WORD  $0x6e661d20 // bsl
-	MOVD  $constants<>+1408(SB), R6
+	MOVD  $constants<>+1440(SB), R6
 	FMOVQ 0(R6), F6
 	WORD  $0x6e26e4e6 // fcmge
-	MOVD  $constants<>+1440(SB), R6
+	MOVD  $constants<>+1472(SB), R6
 	FMOVQ 0(R6), F9
 	WORD  $0x6ea7e527 // fcmgt
 	WORD  $0x4e271cc6 // and
@@ -36705,7 +37697,7 @@ usual5:
 	MOVD  $constants<>+0(SB), R6
 	FMOVQ 0(R6), F0
 	WORD  $0x6ea0e540 // fcmgt
-	MOVD  $constants<>+1408(SB), R6
+	MOVD  $constants<>+1440(SB), R6
 	FMOVQ 0(R6), F6
 	WORD  $0x6eaae4c6 // fcmgt
 	WORD  $0x4e261c00 // and
@@ -36720,17 +37712,17 @@ usual5:
 	FMOVQ 0(R6), F6
 	WORD  $0x6eaae4c6 // fcmgt
 	WORD  $0x4ea61cc6 // mov
-	MOVD  $constants<>+1472(SB), R6
+	MOVD  $constants<>+1504(SB), R6
 	FMOVQ 0(R6), F7
 	WORD  $0x6e6a1ce6 // bsl
 	WORD  $0x4ea01c00 // mov
-	MOVD  $constants<>+4224(SB), R6
+	MOVD  $constants<>+4256(SB), R6
 	FMOVQ 0(R6), F7
 	WORD  $0x6e661ce0 // bsl
-	MOVD  $constants<>+1408(SB), R6
+	MOVD  $constants<>+1440(SB), R6
 	FMOVQ 0(R6), F6
 	WORD  $0x6e26e546 // fcmge
-	MOVD  $constants<>+1440(SB), R6
+	MOVD  $constants<>+1472(SB), R6
 	FMOVQ 0(R6), F7
 	WORD  $0x6eaae4e7 // fcmgt
 	WORD  $0x4e271cc6 // and
@@ -36747,7 +37739,7 @@ usual6:
 	MOVD  $constants<>+0(SB), R6
 	FMOVQ 0(R6), F0
 	WORD  $0x6ea0e5a0 // fcmgt
-	MOVD  $constants<>+1408(SB), R6
+	MOVD  $constants<>+1440(SB), R6
 	FMOVQ 0(R6), F6
 	WORD  $0x6eade4c6 // fcmgt
 	WORD  $0x4e261c00 // and
@@ -36762,17 +37754,17 @@ usual6:
 	FMOVQ 0(R6), F6
 	WORD  $0x6eade4c6 // fcmgt
 	WORD  $0x4ea61cc6 // mov
-	MOVD  $constants<>+1472(SB), R6
+	MOVD  $constants<>+1504(SB), R6
 	FMOVQ 0(R6), F7
 	WORD  $0x6e6d1ce6 // bsl
 	WORD  $0x4ea01c00 // mov
-	MOVD  $constants<>+4224(SB), R6
+	MOVD  $constants<>+4256(SB), R6
 	FMOVQ 0(R6), F7
 	WORD  $0x6e661ce0 // bsl
-	MOVD  $constants<>+1408(SB), R6
+	MOVD  $constants<>+1440(SB), R6
 	FMOVQ 0(R6), F6
 	WORD  $0x6e26e5a6 // fcmge
-	MOVD  $constants<>+1440(SB), R6
+	MOVD  $constants<>+1472(SB), R6
 	FMOVQ 0(R6), F7
 	WORD  $0x6eade4e7 // fcmgt
 	WORD  $0x4e271cc6 // and
@@ -36803,26 +37795,26 @@ loop9:
 	WORD  $0x4ea21cc6 // orr
 	WORD  $0x4e23d4c6 // fadd
 	WORD  $0x4e241ca5 // and
-	MOVD  $constants<>+704(SB), R3
+	MOVD  $constants<>+736(SB), R3
 	FMOVQ 0(R3), F7
 	WORD  $0x4ea784a5 // add
-	MOVD  $constants<>+352(SB), R3
+	MOVD  $constants<>+416(SB), R3
 	FMOVQ 0(R3), F7
 	WORD  $0x4e27d4a5 // fadd
-	MOVD  $constants<>+736(SB), R3
+	MOVD  $constants<>+768(SB), R3
 	FMOVQ 0(R3), F7
 	WORD  $0x4e27d4a7 // fadd
 	WORD  $0x6e27fca7 // fdiv
 	WORD  $0x6e27dce8 // fmul
-	MOVD  $constants<>+4096(SB), R3
-	FMOVQ 0(R3), F9
 	MOVD  $constants<>+4128(SB), R3
+	FMOVQ 0(R3), F9
+	MOVD  $constants<>+4160(SB), R3
 	FMOVQ 0(R3), F10
 	WORD  $0x4e28cd2a // fmla
-	MOVD  $constants<>+4160(SB), R3
+	MOVD  $constants<>+4192(SB), R3
 	FMOVQ 0(R3), F9
 	WORD  $0x4e28cd49 // fmla
-	MOVD  $constants<>+4192(SB), R3
+	MOVD  $constants<>+4224(SB), R3
 	FMOVQ 0(R3), F10
 	WORD  $0x4e28cd2a // fmla
 	WORD  $0x4eaa1d49 // mov
@@ -36831,18 +37823,18 @@ loop9:
 	WORD  $0x4eaa1d48 // mov
 	WORD  $0x4ea51ca5 // mov
 	WORD  $0x4ea7cd05 // fmls
-	MOVD  $constants<>+1312(SB), R3
-	FMOVQ 0(R3), F7
-	WORD  $0x4ea51ca5 // mov
-	WORD  $0x4e26cce5 // fmla
 	MOVD  $constants<>+1344(SB), R3
 	FMOVQ 0(R3), F7
 	WORD  $0x4ea51ca5 // mov
 	WORD  $0x4e26cce5 // fmla
-	MOVD  $constants<>+1408(SB), R3
+	MOVD  $constants<>+1376(SB), R3
+	FMOVQ 0(R3), F7
+	WORD  $0x4ea51ca5 // mov
+	WORD  $0x4e26cce5 // fmla
+	MOVD  $constants<>+1440(SB), R3
 	FMOVQ 0(R3), F6
 	WORD  $0x6e26e406 // fcmge
-	MOVD  $constants<>+1440(SB), R3
+	MOVD  $constants<>+1472(SB), R3
 	FMOVQ 0(R3), F7
 	WORD  $0x6ea0e4e7 // fcmgt
 	WORD  $0x4e271cc6 // and
@@ -36854,7 +37846,7 @@ loop9:
 	MOVD  $constants<>+0(SB), R3
 	FMOVQ 0(R3), F6
 	WORD  $0x6ea6e406 // fcmgt
-	MOVD  $constants<>+1408(SB), R3
+	MOVD  $constants<>+1440(SB), R3
 	FMOVQ 0(R3), F7
 	WORD  $0x6ea0e4e7 // fcmgt
 	WORD  $0x4e271cc6 // and
@@ -36869,17 +37861,17 @@ loop9:
 	FMOVQ 0(R3), F7
 	WORD  $0x6ea0e4e7 // fcmgt
 	WORD  $0x4ea71ce7 // mov
-	MOVD  $constants<>+1472(SB), R3
+	MOVD  $constants<>+1504(SB), R3
 	FMOVQ 0(R3), F8
 	WORD  $0x6e601d07 // bsl
 	WORD  $0x4ea61cc6 // mov
-	MOVD  $constants<>+4224(SB), R3
+	MOVD  $constants<>+4256(SB), R3
 	FMOVQ 0(R3), F8
 	WORD  $0x6e671d06 // bsl
-	MOVD  $constants<>+1408(SB), R3
+	MOVD  $constants<>+1440(SB), R3
 	FMOVQ 0(R3), F7
 	WORD  $0x6e27e407 // fcmge
-	MOVD  $constants<>+1440(SB), R3
+	MOVD  $constants<>+1472(SB), R3
 	FMOVQ 0(R3), F8
 	WORD  $0x6ea0e500 // fcmgt
 	WORD  $0x4e201ce0 // and
@@ -36924,26 +37916,26 @@ loop13:
 	WORD  $0x4ea21cc6 // orr
 	WORD  $0x4e23d4c6 // fadd
 	WORD  $0x4e241ca5 // and
-	MOVD  $constants<>+704(SB), R3
+	MOVD  $constants<>+736(SB), R3
 	FMOVQ 0(R3), F7
 	WORD  $0x4ea784a5 // add
-	MOVD  $constants<>+352(SB), R3
+	MOVD  $constants<>+416(SB), R3
 	FMOVQ 0(R3), F7
 	WORD  $0x4e27d4a5 // fadd
-	MOVD  $constants<>+736(SB), R3
+	MOVD  $constants<>+768(SB), R3
 	FMOVQ 0(R3), F7
 	WORD  $0x4e27d4a7 // fadd
 	WORD  $0x6e27fca7 // fdiv
 	WORD  $0x6e27dce8 // fmul
-	MOVD  $constants<>+4096(SB), R3
-	FMOVQ 0(R3), F9
 	MOVD  $constants<>+4128(SB), R3
+	FMOVQ 0(R3), F9
+	MOVD  $constants<>+4160(SB), R3
 	FMOVQ 0(R3), F10
 	WORD  $0x4e28cd2a // fmla
-	MOVD  $constants<>+4160(SB), R3
+	MOVD  $constants<>+4192(SB), R3
 	FMOVQ 0(R3), F9
 	WORD  $0x4e28cd49 // fmla
-	MOVD  $constants<>+4192(SB), R3
+	MOVD  $constants<>+4224(SB), R3
 	FMOVQ 0(R3), F10
 	WORD  $0x4e28cd2a // fmla
 	WORD  $0x4eaa1d49 // mov
@@ -36952,18 +37944,18 @@ loop13:
 	WORD  $0x4eaa1d48 // mov
 	WORD  $0x4ea51ca5 // mov
 	WORD  $0x4ea7cd05 // fmls
-	MOVD  $constants<>+1312(SB), R3
-	FMOVQ 0(R3), F7
-	WORD  $0x4ea51ca5 // mov
-	WORD  $0x4e26cce5 // fmla
 	MOVD  $constants<>+1344(SB), R3
 	FMOVQ 0(R3), F7
 	WORD  $0x4ea51ca5 // mov
 	WORD  $0x4e26cce5 // fmla
-	MOVD  $constants<>+1408(SB), R3
+	MOVD  $constants<>+1376(SB), R3
+	FMOVQ 0(R3), F7
+	WORD  $0x4ea51ca5 // mov
+	WORD  $0x4e26cce5 // fmla
+	MOVD  $constants<>+1440(SB), R3
 	FMOVQ 0(R3), F6
 	WORD  $0x6e26e406 // fcmge
-	MOVD  $constants<>+1440(SB), R3
+	MOVD  $constants<>+1472(SB), R3
 	FMOVQ 0(R3), F7
 	WORD  $0x6ea0e4e7 // fcmgt
 	WORD  $0x4e271cc6 // and
@@ -36975,7 +37967,7 @@ loop13:
 	MOVD  $constants<>+0(SB), R3
 	FMOVQ 0(R3), F6
 	WORD  $0x6ea6e406 // fcmgt
-	MOVD  $constants<>+1408(SB), R3
+	MOVD  $constants<>+1440(SB), R3
 	FMOVQ 0(R3), F7
 	WORD  $0x6ea0e4e7 // fcmgt
 	WORD  $0x4e271cc6 // and
@@ -36990,17 +37982,17 @@ loop13:
 	FMOVQ 0(R3), F7
 	WORD  $0x6ea0e4e7 // fcmgt
 	WORD  $0x4ea71ce7 // mov
-	MOVD  $constants<>+1472(SB), R3
+	MOVD  $constants<>+1504(SB), R3
 	FMOVQ 0(R3), F8
 	WORD  $0x6e601d07 // bsl
 	WORD  $0x4ea61cc6 // mov
-	MOVD  $constants<>+4224(SB), R3
+	MOVD  $constants<>+4256(SB), R3
 	FMOVQ 0(R3), F8
 	WORD  $0x6e671d06 // bsl
-	MOVD  $constants<>+1408(SB), R3
+	MOVD  $constants<>+1440(SB), R3
 	FMOVQ 0(R3), F7
 	WORD  $0x6e27e407 // fcmge
-	MOVD  $constants<>+1440(SB), R3
+	MOVD  $constants<>+1472(SB), R3
 	FMOVQ 0(R3), F8
 	WORD  $0x6ea0e500 // fcmgt
 	WORD  $0x4e201ce0 // and
@@ -37040,13 +38032,13 @@ bail:
 
 // func opLogFloat64NEON(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·opLogFloat64NEON(SB), NOSPLIT, $160-72
-	MOVD  $constants<>+1504(SB), R0
-	FMOVQ 0(R0), F1
-	MOVD  $constants<>+256(SB), R0
-	FMOVQ 0(R0), F2
 	MOVD  $constants<>+1536(SB), R0
-	FMOVQ 0(R0), F3
+	FMOVQ 0(R0), F1
+	MOVD  $constants<>+384(SB), R0
+	FMOVQ 0(R0), F2
 	MOVD  $constants<>+1568(SB), R0
+	FMOVQ 0(R0), F3
+	MOVD  $constants<>+1600(SB), R0
 	FMOVQ 0(R0), F4
 	MOVD  dst+0(FP), R0
 	MOVD  uniform+56(FP), R1
@@ -37100,10 +38092,10 @@ loop3:
 	WORD  $0x4e241d08 // and
 	WORD  $0x4e241d6b // and
 	WORD  $0x4e241dd2 // and
-	MOVD  $constants<>+1600(SB), R6
-	MOVD  $constants<>+1600(SB), R7
-	MOVD  $constants<>+1600(SB), R8
-	MOVD  $constants<>+1600(SB), R9
+	MOVD  $constants<>+1632(SB), R6
+	MOVD  $constants<>+1632(SB), R7
+	MOVD  $constants<>+1632(SB), R8
+	MOVD  $constants<>+1632(SB), R9
 	FMOVQ 0(R6), F14
 	FMOVQ 0(R7), F16
 	FMOVQ 0(R8), F17
@@ -37112,10 +38104,10 @@ loop3:
 	WORD  $0x4ef08508 // add
 	WORD  $0x4ef1856b // add
 	WORD  $0x4ef38652 // add
-	MOVD  $constants<>+480(SB), R6
-	MOVD  $constants<>+480(SB), R7
-	MOVD  $constants<>+480(SB), R8
-	MOVD  $constants<>+480(SB), R9
+	MOVD  $constants<>+544(SB), R6
+	MOVD  $constants<>+544(SB), R7
+	MOVD  $constants<>+544(SB), R8
+	MOVD  $constants<>+544(SB), R9
 	FMOVQ 0(R6), F14
 	FMOVQ 0(R7), F16
 	FMOVQ 0(R8), F17
@@ -37124,10 +38116,10 @@ loop3:
 	WORD  $0x4e70d508 // fadd
 	WORD  $0x4e71d56b // fadd
 	WORD  $0x4e73d652 // fadd
-	MOVD  $constants<>+1632(SB), R6
-	MOVD  $constants<>+1632(SB), R7
-	MOVD  $constants<>+1632(SB), R8
-	MOVD  $constants<>+1632(SB), R9
+	MOVD  $constants<>+1664(SB), R6
+	MOVD  $constants<>+1664(SB), R7
+	MOVD  $constants<>+1664(SB), R8
+	MOVD  $constants<>+1664(SB), R9
 	FMOVQ 0(R6), F14
 	FMOVQ 0(R7), F16
 	FMOVQ 0(R8), F17
@@ -37144,90 +38136,66 @@ loop3:
 	WORD  $0x6e70de16 // fmul
 	WORD  $0x6e71de39 // fmul
 	WORD  $0x6e7cdf9d // fmul
-	MOVD  $constants<>+4256(SB), R6
-	MOVD  $constants<>+4256(SB), R7
-	MOVD  $constants<>+4256(SB), R8
-	MOVD  $constants<>+4256(SB), R9
-	FMOVQ 0(R6), F20
-	FMOVQ 0(R7), F23
-	FMOVQ 0(R8), F26
-	FMOVQ 0(R9), F30
 	MOVD  $constants<>+4288(SB), R6
 	MOVD  $constants<>+4288(SB), R7
 	MOVD  $constants<>+4288(SB), R8
 	MOVD  $constants<>+4288(SB), R9
-	FMOVQ 0(R6), F21
-	FMOVQ 0(R7), F24
-	FMOVQ 0(R8), F27
-	FMOVQ 0(R9), F31
-	WORD  $0x4e73ce95 // fmla
-	WORD  $0x4e76cef8 // fmla
-	WORD  $0x4e79cf5b // fmla
-	WORD  $0x4e7dcfdf // fmla
+	FMOVQ 0(R6), F20
+	FMOVQ 0(R7), F23
+	FMOVQ 0(R8), F26
+	FMOVQ 0(R9), F30
 	MOVD  $constants<>+4320(SB), R6
 	MOVD  $constants<>+4320(SB), R7
 	MOVD  $constants<>+4320(SB), R8
 	MOVD  $constants<>+4320(SB), R9
-	FMOVQ 0(R6), F20
-	FMOVQ 0(R7), F23
-	FMOVQ 0(R8), F26
-	FMOVQ 0(R9), F30
-	WORD  $0x4e73ceb4 // fmla
-	WORD  $0x4e76cf17 // fmla
-	WORD  $0x4e79cf7a // fmla
-	WORD  $0x4e7dcffe // fmla
+	FMOVQ 0(R6), F21
+	FMOVQ 0(R7), F24
+	FMOVQ 0(R8), F27
+	FMOVQ 0(R9), F31
+	WORD  $0x4e73ce95 // fmla
+	WORD  $0x4e76cef8 // fmla
+	WORD  $0x4e79cf5b // fmla
+	WORD  $0x4e7dcfdf // fmla
 	MOVD  $constants<>+4352(SB), R6
 	MOVD  $constants<>+4352(SB), R7
 	MOVD  $constants<>+4352(SB), R8
 	MOVD  $constants<>+4352(SB), R9
-	FMOVQ 0(R6), F21
-	FMOVQ 0(R7), F24
-	FMOVQ 0(R8), F27
-	FMOVQ 0(R9), F31
-	WORD  $0x4e73ce95 // fmla
-	WORD  $0x4e76cef8 // fmla
-	WORD  $0x4e79cf5b // fmla
-	WORD  $0x4e7dcfdf // fmla
+	FMOVQ 0(R6), F20
+	FMOVQ 0(R7), F23
+	FMOVQ 0(R8), F26
+	FMOVQ 0(R9), F30
+	WORD  $0x4e73ceb4 // fmla
+	WORD  $0x4e76cf17 // fmla
+	WORD  $0x4e79cf7a // fmla
+	WORD  $0x4e7dcffe // fmla
 	MOVD  $constants<>+4384(SB), R6
 	MOVD  $constants<>+4384(SB), R7
 	MOVD  $constants<>+4384(SB), R8
 	MOVD  $constants<>+4384(SB), R9
-	FMOVQ 0(R6), F20
-	FMOVQ 0(R7), F23
-	FMOVQ 0(R8), F26
-	FMOVQ 0(R9), F30
-	WORD  $0x4e73ceb4 // fmla
-	WORD  $0x4e76cf17 // fmla
-	WORD  $0x4e79cf7a // fmla
-	WORD  $0x4e7dcffe // fmla
+	FMOVQ 0(R6), F21
+	FMOVQ 0(R7), F24
+	FMOVQ 0(R8), F27
+	FMOVQ 0(R9), F31
+	WORD  $0x4e73ce95 // fmla
+	WORD  $0x4e76cef8 // fmla
+	WORD  $0x4e79cf5b // fmla
+	WORD  $0x4e7dcfdf // fmla
 	MOVD  $constants<>+4416(SB), R6
 	MOVD  $constants<>+4416(SB), R7
 	MOVD  $constants<>+4416(SB), R8
 	MOVD  $constants<>+4416(SB), R9
-	FMOVQ 0(R6), F21
-	FMOVQ 0(R7), F24
-	FMOVQ 0(R8), F27
-	FMOVQ 0(R9), F31
-	WORD  $0x4e73ce95 // fmla
-	WORD  $0x4e76cef8 // fmla
-	WORD  $0x4e79cf5b // fmla
-	WORD  $0x4e7dcfdf // fmla
+	FMOVQ 0(R6), F20
+	FMOVQ 0(R7), F23
+	FMOVQ 0(R8), F26
+	FMOVQ 0(R9), F30
+	WORD  $0x4e73ceb4 // fmla
+	WORD  $0x4e76cf17 // fmla
+	WORD  $0x4e79cf7a // fmla
+	WORD  $0x4e7dcffe // fmla
 	MOVD  $constants<>+4448(SB), R6
 	MOVD  $constants<>+4448(SB), R7
 	MOVD  $constants<>+4448(SB), R8
 	MOVD  $constants<>+4448(SB), R9
-	FMOVQ 0(R6), F20
-	FMOVQ 0(R7), F23
-	FMOVQ 0(R8), F26
-	FMOVQ 0(R9), F30
-	WORD  $0x4e73ceb4 // fmla
-	WORD  $0x4e76cf17 // fmla
-	WORD  $0x4e79cf7a // fmla
-	WORD  $0x4e7dcffe // fmla
-	MOVD  $constants<>+4480(SB), R6
-	MOVD  $constants<>+4480(SB), R7
-	MOVD  $constants<>+4480(SB), R8
-	MOVD  $constants<>+4480(SB), R9
 	FMOVQ 0(R6), F21
 	FMOVQ 0(R7), F24
 	FMOVQ 0(R8), F27
@@ -37236,10 +38204,10 @@ loop3:
 	WORD  $0x4e76cef8 // fmla
 	WORD  $0x4e79cf5b // fmla
 	WORD  $0x4e7dcfdf // fmla
-	MOVD  $constants<>+4512(SB), R6
-	MOVD  $constants<>+4512(SB), R7
-	MOVD  $constants<>+4512(SB), R8
-	MOVD  $constants<>+4512(SB), R9
+	MOVD  $constants<>+4480(SB), R6
+	MOVD  $constants<>+4480(SB), R7
+	MOVD  $constants<>+4480(SB), R8
+	MOVD  $constants<>+4480(SB), R9
 	FMOVQ 0(R6), F20
 	FMOVQ 0(R7), F23
 	FMOVQ 0(R8), F26
@@ -37248,10 +38216,34 @@ loop3:
 	WORD  $0x4e76cf17 // fmla
 	WORD  $0x4e79cf7a // fmla
 	WORD  $0x4e7dcffe // fmla
+	MOVD  $constants<>+4512(SB), R6
+	MOVD  $constants<>+4512(SB), R7
+	MOVD  $constants<>+4512(SB), R8
+	MOVD  $constants<>+4512(SB), R9
+	FMOVQ 0(R6), F21
+	FMOVQ 0(R7), F24
+	FMOVQ 0(R8), F27
+	FMOVQ 0(R9), F31
+	WORD  $0x4e73ce95 // fmla
+	WORD  $0x4e76cef8 // fmla
+	WORD  $0x4e79cf5b // fmla
+	WORD  $0x4e7dcfdf // fmla
 	MOVD  $constants<>+4544(SB), R6
 	MOVD  $constants<>+4544(SB), R7
 	MOVD  $constants<>+4544(SB), R8
 	MOVD  $constants<>+4544(SB), R9
+	FMOVQ 0(R6), F20
+	FMOVQ 0(R7), F23
+	FMOVQ 0(R8), F26
+	FMOVQ 0(R9), F30
+	WORD  $0x4e73ceb4 // fmla
+	WORD  $0x4e76cf17 // fmla
+	WORD  $0x4e79cf7a // fmla
+	WORD  $0x4e7dcffe // fmla
+	MOVD  $constants<>+4576(SB), R6
+	MOVD  $constants<>+4576(SB), R7
+	MOVD  $constants<>+4576(SB), R8
+	MOVD  $constants<>+4576(SB), R9
 	FMOVQ 0(R6), F21
 	FMOVQ 0(R7), F24
 	FMOVQ 0(R8), F27
@@ -37284,22 +38276,6 @@ loop3:
 	WORD  $0x4ef0ce88 // fmls
 	WORD  $0x4ef1ceab // fmls
 	WORD  $0x4efcced2 // fmls
-	MOVD  $constants<>+2592(SB), R6
-	MOVD  $constants<>+2592(SB), R7
-	MOVD  $constants<>+2592(SB), R8
-	MOVD  $constants<>+2592(SB), R9
-	FMOVQ 0(R6), F14
-	FMOVQ 0(R7), F16
-	FMOVQ 0(R8), F17
-	FMOVQ 0(R9), F19
-	WORD  $0x4ea51ca5 // mov
-	WORD  $0x4ea81d08 // mov
-	WORD  $0x4eab1d6b // mov
-	WORD  $0x4eb21e52 // mov
-	WORD  $0x4e66cdc5 // fmla
-	WORD  $0x4e69ce08 // fmla
-	WORD  $0x4e6cce2b // fmla
-	WORD  $0x4e6fce72 // fmla
 	MOVD  $constants<>+2624(SB), R6
 	MOVD  $constants<>+2624(SB), R7
 	MOVD  $constants<>+2624(SB), R8
@@ -37316,10 +38292,26 @@ loop3:
 	WORD  $0x4e69ce08 // fmla
 	WORD  $0x4e6cce2b // fmla
 	WORD  $0x4e6fce72 // fmla
-	MOVD  $constants<>+2688(SB), R6
-	MOVD  $constants<>+2688(SB), R7
-	MOVD  $constants<>+2688(SB), R8
-	MOVD  $constants<>+2688(SB), R9
+	MOVD  $constants<>+2656(SB), R6
+	MOVD  $constants<>+2656(SB), R7
+	MOVD  $constants<>+2656(SB), R8
+	MOVD  $constants<>+2656(SB), R9
+	FMOVQ 0(R6), F14
+	FMOVQ 0(R7), F16
+	FMOVQ 0(R8), F17
+	FMOVQ 0(R9), F19
+	WORD  $0x4ea51ca5 // mov
+	WORD  $0x4ea81d08 // mov
+	WORD  $0x4eab1d6b // mov
+	WORD  $0x4eb21e52 // mov
+	WORD  $0x4e66cdc5 // fmla
+	WORD  $0x4e69ce08 // fmla
+	WORD  $0x4e6cce2b // fmla
+	WORD  $0x4e6fce72 // fmla
+	MOVD  $constants<>+2720(SB), R6
+	MOVD  $constants<>+2720(SB), R7
+	MOVD  $constants<>+2720(SB), R8
+	MOVD  $constants<>+2720(SB), R9
 	FMOVQ 0(R6), F6
 	FMOVQ 0(R7), F12
 	FMOVQ 0(R8), F14
@@ -37328,10 +38320,10 @@ loop3:
 	WORD  $0x6e6ce4ec // fcmge
 	WORD  $0x6e6ee54f // fcmge
 	WORD  $0x6e69e5b1 // fcmge
-	MOVD  $constants<>+2720(SB), R6
-	MOVD  $constants<>+2720(SB), R7
-	MOVD  $constants<>+2720(SB), R8
-	MOVD  $constants<>+2720(SB), R9
+	MOVD  $constants<>+2752(SB), R6
+	MOVD  $constants<>+2752(SB), R7
+	MOVD  $constants<>+2752(SB), R8
+	MOVD  $constants<>+2752(SB), R9
 	FMOVQ 0(R6), F9
 	FMOVQ 0(R7), F14
 	FMOVQ 0(R8), F16
@@ -37355,7 +38347,7 @@ loop3:
 	MOVD  $constants<>+0(SB), R6
 	FMOVQ 0(R6), F6
 	WORD  $0x6ee6e406 // fcmgt
-	MOVD  $constants<>+2688(SB), R6
+	MOVD  $constants<>+2720(SB), R6
 	FMOVQ 0(R6), F15
 	WORD  $0x6ee0e5ef // fcmgt
 	WORD  $0x4e2f1cc6 // and
@@ -37370,17 +38362,17 @@ loop3:
 	FMOVQ 0(R6), F15
 	WORD  $0x6ee0e5ef // fcmgt
 	WORD  $0x4eaf1def // mov
-	MOVD  $constants<>+2752(SB), R6
+	MOVD  $constants<>+2784(SB), R6
 	FMOVQ 0(R6), F16
 	WORD  $0x6e601e0f // bsl
 	WORD  $0x4ea61cc6 // mov
-	MOVD  $constants<>+4576(SB), R6
+	MOVD  $constants<>+4608(SB), R6
 	FMOVQ 0(R6), F16
 	WORD  $0x6e6f1e06 // bsl
-	MOVD  $constants<>+2688(SB), R6
+	MOVD  $constants<>+2720(SB), R6
 	FMOVQ 0(R6), F15
 	WORD  $0x6e6fe40f // fcmge
-	MOVD  $constants<>+2720(SB), R6
+	MOVD  $constants<>+2752(SB), R6
 	FMOVQ 0(R6), F16
 	WORD  $0x6ee0e600 // fcmgt
 	WORD  $0x4e201de0 // and
@@ -37397,7 +38389,7 @@ usual4:
 	MOVD  $constants<>+0(SB), R6
 	FMOVQ 0(R6), F0
 	WORD  $0x6ee0e4e0 // fcmgt
-	MOVD  $constants<>+2688(SB), R6
+	MOVD  $constants<>+2720(SB), R6
 	FMOVQ 0(R6), F6
 	WORD  $0x6ee7e4c6 // fcmgt
 	WORD  $0x4e261c00 // and
@@ -37412,17 +38404,17 @@ usual4:
 	FMOVQ 0(R6), F6
 	WORD  $0x6ee7e4c6 // fcmgt
 	WORD  $0x4ea61cc6 // mov
-	MOVD  $constants<>+2752(SB), R6
+	MOVD  $constants<>+2784(SB), R6
 	FMOVQ 0(R6), F9
 	WORD  $0x6e671d26 // bsl
 	WORD  $0x4ea01c00 // mov
-	MOVD  $constants<>+4576(SB), R6
+	MOVD  $constants<>+4608(SB), R6
 	FMOVQ 0(R6), F9
 	WORD  $0x6e661d20 // bsl
-	MOVD  $constants<>+2688(SB), R6
+	MOVD  $constants<>+2720(SB), R6
 	FMOVQ 0(R6), F6
 	WORD  $0x6e66e4e6 // fcmge
-	MOVD  $constants<>+2720(SB), R6
+	MOVD  $constants<>+2752(SB), R6
 	FMOVQ 0(R6), F9
 	WORD  $0x6ee7e527 // fcmgt
 	WORD  $0x4e271cc6 // and
@@ -37439,7 +38431,7 @@ usual5:
 	MOVD  $constants<>+0(SB), R6
 	FMOVQ 0(R6), F0
 	WORD  $0x6ee0e540 // fcmgt
-	MOVD  $constants<>+2688(SB), R6
+	MOVD  $constants<>+2720(SB), R6
 	FMOVQ 0(R6), F6
 	WORD  $0x6eeae4c6 // fcmgt
 	WORD  $0x4e261c00 // and
@@ -37454,17 +38446,17 @@ usual5:
 	FMOVQ 0(R6), F6
 	WORD  $0x6eeae4c6 // fcmgt
 	WORD  $0x4ea61cc6 // mov
-	MOVD  $constants<>+2752(SB), R6
+	MOVD  $constants<>+2784(SB), R6
 	FMOVQ 0(R6), F7
 	WORD  $0x6e6a1ce6 // bsl
 	WORD  $0x4ea01c00 // mov
-	MOVD  $constants<>+4576(SB), R6
+	MOVD  $constants<>+4608(SB), R6
 	FMOVQ 0(R6), F7
 	WORD  $0x6e661ce0 // bsl
-	MOVD  $constants<>+2688(SB), R6
+	MOVD  $constants<>+2720(SB), R6
 	FMOVQ 0(R6), F6
 	WORD  $0x6e66e546 // fcmge
-	MOVD  $constants<>+2720(SB), R6
+	MOVD  $constants<>+2752(SB), R6
 	FMOVQ 0(R6), F7
 	WORD  $0x6eeae4e7 // fcmgt
 	WORD  $0x4e271cc6 // and
@@ -37481,7 +38473,7 @@ usual6:
 	MOVD  $constants<>+0(SB), R6
 	FMOVQ 0(R6), F0
 	WORD  $0x6ee0e5a0 // fcmgt
-	MOVD  $constants<>+2688(SB), R6
+	MOVD  $constants<>+2720(SB), R6
 	FMOVQ 0(R6), F6
 	WORD  $0x6eede4c6 // fcmgt
 	WORD  $0x4e261c00 // and
@@ -37496,17 +38488,17 @@ usual6:
 	FMOVQ 0(R6), F6
 	WORD  $0x6eede4c6 // fcmgt
 	WORD  $0x4ea61cc6 // mov
-	MOVD  $constants<>+2752(SB), R6
+	MOVD  $constants<>+2784(SB), R6
 	FMOVQ 0(R6), F7
 	WORD  $0x6e6d1ce6 // bsl
 	WORD  $0x4ea01c00 // mov
-	MOVD  $constants<>+4576(SB), R6
+	MOVD  $constants<>+4608(SB), R6
 	FMOVQ 0(R6), F7
 	WORD  $0x6e661ce0 // bsl
-	MOVD  $constants<>+2688(SB), R6
+	MOVD  $constants<>+2720(SB), R6
 	FMOVQ 0(R6), F6
 	WORD  $0x6e66e5a6 // fcmge
-	MOVD  $constants<>+2720(SB), R6
+	MOVD  $constants<>+2752(SB), R6
 	FMOVQ 0(R6), F7
 	WORD  $0x6eede4e7 // fcmgt
 	WORD  $0x4e271cc6 // and
@@ -37537,44 +38529,44 @@ loop9:
 	WORD  $0x4ea21cc6 // orr
 	WORD  $0x4e63d4c6 // fadd
 	WORD  $0x4e241ca5 // and
-	MOVD  $constants<>+1600(SB), R3
+	MOVD  $constants<>+1632(SB), R3
 	FMOVQ 0(R3), F7
 	WORD  $0x4ee784a5 // add
-	MOVD  $constants<>+480(SB), R3
+	MOVD  $constants<>+544(SB), R3
 	FMOVQ 0(R3), F7
 	WORD  $0x4e67d4a5 // fadd
-	MOVD  $constants<>+1632(SB), R3
+	MOVD  $constants<>+1664(SB), R3
 	FMOVQ 0(R3), F7
 	WORD  $0x4e67d4a7 // fadd
 	WORD  $0x6e67fca7 // fdiv
 	WORD  $0x6e67dce8 // fmul
-	MOVD  $constants<>+4256(SB), R3
-	FMOVQ 0(R3), F9
 	MOVD  $constants<>+4288(SB), R3
-	FMOVQ 0(R3), F10
-	WORD  $0x4e68cd2a // fmla
+	FMOVQ 0(R3), F9
 	MOVD  $constants<>+4320(SB), R3
-	FMOVQ 0(R3), F9
-	WORD  $0x4e68cd49 // fmla
+	FMOVQ 0(R3), F10
+	WORD  $0x4e68cd2a // fmla
 	MOVD  $constants<>+4352(SB), R3
-	FMOVQ 0(R3), F10
-	WORD  $0x4e68cd2a // fmla
+	FMOVQ 0(R3), F9
+	WORD  $0x4e68cd49 // fmla
 	MOVD  $constants<>+4384(SB), R3
-	FMOVQ 0(R3), F9
-	WORD  $0x4e68cd49 // fmla
+	FMOVQ 0(R3), F10
+	WORD  $0x4e68cd2a // fmla
 	MOVD  $constants<>+4416(SB), R3
-	FMOVQ 0(R3), F10
-	WORD  $0x4e68cd2a // fmla
+	FMOVQ 0(R3), F9
+	WORD  $0x4e68cd49 // fmla
 	MOVD  $constants<>+4448(SB), R3
-	FMOVQ 0(R3), F9
-	WORD  $0x4e68cd49 // fmla
-	MOVD  $constants<>+4480(SB), R3
 	FMOVQ 0(R3), F10
 	WORD  $0x4e68cd2a // fmla
-	MOVD  $constants<>+4512(SB), R3
+	MOVD  $constants<>+4480(SB), R3
 	FMOVQ 0(R3), F9
 	WORD  $0x4e68cd49 // fmla
+	MOVD  $constants<>+4512(SB), R3
+	FMOVQ 0(R3), F10
+	WORD  $0x4e68cd2a // fmla
 	MOVD  $constants<>+4544(SB), R3
+	FMOVQ 0(R3), F9
+	WORD  $0x4e68cd49 // fmla
+	MOVD  $constants<>+4576(SB), R3
 	FMOVQ 0(R3), F10
 	WORD  $0x4e68cd2a // fmla
 	WORD  $0x4eaa1d49 // mov
@@ -37583,18 +38575,18 @@ loop9:
 	WORD  $0x4eaa1d48 // mov
 	WORD  $0x4ea51ca5 // mov
 	WORD  $0x4ee7cd05 // fmls
-	MOVD  $constants<>+2592(SB), R3
-	FMOVQ 0(R3), F7
-	WORD  $0x4ea51ca5 // mov
-	WORD  $0x4e66cce5 // fmla
 	MOVD  $constants<>+2624(SB), R3
 	FMOVQ 0(R3), F7
 	WORD  $0x4ea51ca5 // mov
 	WORD  $0x4e66cce5 // fmla
-	MOVD  $constants<>+2688(SB), R3
+	MOVD  $constants<>+2656(SB), R3
+	FMOVQ 0(R3), F7
+	WORD  $0x4ea51ca5 // mov
+	WORD  $0x4e66cce5 // fmla
+	MOVD  $constants<>+2720(SB), R3
 	FMOVQ 0(R3), F6
 	WORD  $0x6e66e406 // fcmge
-	MOVD  $constants<>+2720(SB), R3
+	MOVD  $constants<>+2752(SB), R3
 	FMOVQ 0(R3), F7
 	WORD  $0x6ee0e4e7 // fcmgt
 	WORD  $0x4e271cc6 // and
@@ -37606,7 +38598,7 @@ loop9:
 	MOVD  $constants<>+0(SB), R3
 	FMOVQ 0(R3), F6
 	WORD  $0x6ee6e406 // fcmgt
-	MOVD  $constants<>+2688(SB), R3
+	MOVD  $constants<>+2720(SB), R3
 	FMOVQ 0(R3), F7
 	WORD  $0x6ee0e4e7 // fcmgt
 	WORD  $0x4e271cc6 // and
@@ -37621,17 +38613,17 @@ loop9:
 	FMOVQ 0(R3), F7
 	WORD  $0x6ee0e4e7 // fcmgt
 	WORD  $0x4ea71ce7 // mov
-	MOVD  $constants<>+2752(SB), R3
+	MOVD  $constants<>+2784(SB), R3
 	FMOVQ 0(R3), F8
 	WORD  $0x6e601d07 // bsl
 	WORD  $0x4ea61cc6 // mov
-	MOVD  $constants<>+4576(SB), R3
+	MOVD  $constants<>+4608(SB), R3
 	FMOVQ 0(R3), F8
 	WORD  $0x6e671d06 // bsl
-	MOVD  $constants<>+2688(SB), R3
+	MOVD  $constants<>+2720(SB), R3
 	FMOVQ 0(R3), F7
 	WORD  $0x6e67e407 // fcmge
-	MOVD  $constants<>+2720(SB), R3
+	MOVD  $constants<>+2752(SB), R3
 	FMOVQ 0(R3), F8
 	WORD  $0x6ee0e500 // fcmgt
 	WORD  $0x4e201ce0 // and
@@ -37676,44 +38668,44 @@ loop13:
 	WORD  $0x4ea21cc6 // orr
 	WORD  $0x4e63d4c6 // fadd
 	WORD  $0x4e241ca5 // and
-	MOVD  $constants<>+1600(SB), R3
+	MOVD  $constants<>+1632(SB), R3
 	FMOVQ 0(R3), F7
 	WORD  $0x4ee784a5 // add
-	MOVD  $constants<>+480(SB), R3
+	MOVD  $constants<>+544(SB), R3
 	FMOVQ 0(R3), F7
 	WORD  $0x4e67d4a5 // fadd
-	MOVD  $constants<>+1632(SB), R3
+	MOVD  $constants<>+1664(SB), R3
 	FMOVQ 0(R3), F7
 	WORD  $0x4e67d4a7 // fadd
 	WORD  $0x6e67fca7 // fdiv
 	WORD  $0x6e67dce8 // fmul
-	MOVD  $constants<>+4256(SB), R3
-	FMOVQ 0(R3), F9
 	MOVD  $constants<>+4288(SB), R3
-	FMOVQ 0(R3), F10
-	WORD  $0x4e68cd2a // fmla
+	FMOVQ 0(R3), F9
 	MOVD  $constants<>+4320(SB), R3
-	FMOVQ 0(R3), F9
-	WORD  $0x4e68cd49 // fmla
+	FMOVQ 0(R3), F10
+	WORD  $0x4e68cd2a // fmla
 	MOVD  $constants<>+4352(SB), R3
-	FMOVQ 0(R3), F10
-	WORD  $0x4e68cd2a // fmla
+	FMOVQ 0(R3), F9
+	WORD  $0x4e68cd49 // fmla
 	MOVD  $constants<>+4384(SB), R3
-	FMOVQ 0(R3), F9
-	WORD  $0x4e68cd49 // fmla
+	FMOVQ 0(R3), F10
+	WORD  $0x4e68cd2a // fmla
 	MOVD  $constants<>+4416(SB), R3
-	FMOVQ 0(R3), F10
-	WORD  $0x4e68cd2a // fmla
+	FMOVQ 0(R3), F9
+	WORD  $0x4e68cd49 // fmla
 	MOVD  $constants<>+4448(SB), R3
-	FMOVQ 0(R3), F9
-	WORD  $0x4e68cd49 // fmla
-	MOVD  $constants<>+4480(SB), R3
 	FMOVQ 0(R3), F10
 	WORD  $0x4e68cd2a // fmla
-	MOVD  $constants<>+4512(SB), R3
+	MOVD  $constants<>+4480(SB), R3
 	FMOVQ 0(R3), F9
 	WORD  $0x4e68cd49 // fmla
+	MOVD  $constants<>+4512(SB), R3
+	FMOVQ 0(R3), F10
+	WORD  $0x4e68cd2a // fmla
 	MOVD  $constants<>+4544(SB), R3
+	FMOVQ 0(R3), F9
+	WORD  $0x4e68cd49 // fmla
+	MOVD  $constants<>+4576(SB), R3
 	FMOVQ 0(R3), F10
 	WORD  $0x4e68cd2a // fmla
 	WORD  $0x4eaa1d49 // mov
@@ -37722,18 +38714,18 @@ loop13:
 	WORD  $0x4eaa1d48 // mov
 	WORD  $0x4ea51ca5 // mov
 	WORD  $0x4ee7cd05 // fmls
-	MOVD  $constants<>+2592(SB), R3
-	FMOVQ 0(R3), F7
-	WORD  $0x4ea51ca5 // mov
-	WORD  $0x4e66cce5 // fmla
 	MOVD  $constants<>+2624(SB), R3
 	FMOVQ 0(R3), F7
 	WORD  $0x4ea51ca5 // mov
 	WORD  $0x4e66cce5 // fmla
-	MOVD  $constants<>+2688(SB), R3
+	MOVD  $constants<>+2656(SB), R3
+	FMOVQ 0(R3), F7
+	WORD  $0x4ea51ca5 // mov
+	WORD  $0x4e66cce5 // fmla
+	MOVD  $constants<>+2720(SB), R3
 	FMOVQ 0(R3), F6
 	WORD  $0x6e66e406 // fcmge
-	MOVD  $constants<>+2720(SB), R3
+	MOVD  $constants<>+2752(SB), R3
 	FMOVQ 0(R3), F7
 	WORD  $0x6ee0e4e7 // fcmgt
 	WORD  $0x4e271cc6 // and
@@ -37745,7 +38737,7 @@ loop13:
 	MOVD  $constants<>+0(SB), R3
 	FMOVQ 0(R3), F6
 	WORD  $0x6ee6e406 // fcmgt
-	MOVD  $constants<>+2688(SB), R3
+	MOVD  $constants<>+2720(SB), R3
 	FMOVQ 0(R3), F7
 	WORD  $0x6ee0e4e7 // fcmgt
 	WORD  $0x4e271cc6 // and
@@ -37760,17 +38752,17 @@ loop13:
 	FMOVQ 0(R3), F7
 	WORD  $0x6ee0e4e7 // fcmgt
 	WORD  $0x4ea71ce7 // mov
-	MOVD  $constants<>+2752(SB), R3
+	MOVD  $constants<>+2784(SB), R3
 	FMOVQ 0(R3), F8
 	WORD  $0x6e601d07 // bsl
 	WORD  $0x4ea61cc6 // mov
-	MOVD  $constants<>+4576(SB), R3
+	MOVD  $constants<>+4608(SB), R3
 	FMOVQ 0(R3), F8
 	WORD  $0x6e671d06 // bsl
-	MOVD  $constants<>+2688(SB), R3
+	MOVD  $constants<>+2720(SB), R3
 	FMOVQ 0(R3), F7
 	WORD  $0x6e67e407 // fcmge
-	MOVD  $constants<>+2720(SB), R3
+	MOVD  $constants<>+2752(SB), R3
 	FMOVQ 0(R3), F8
 	WORD  $0x6ee0e500 // fcmgt
 	WORD  $0x4e201ce0 // and
@@ -37810,37 +38802,37 @@ bail:
 
 // func opLog1pFloat32NEON(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·opLog1pFloat32NEON(SB), NOSPLIT, $128-72
-	MOVD  $constants<>+448(SB), R0
+	MOVD  $constants<>+512(SB), R0
 	FMOVQ 0(R0), F1
-	MOVD  $constants<>+608(SB), R0
-	FMOVQ 0(R0), F2
-	MOVD  $constants<>+320(SB), R0
-	FMOVQ 0(R0), F3
 	MOVD  $constants<>+640(SB), R0
-	FMOVQ 0(R0), F4
-	MOVD  $constants<>+672(SB), R0
-	FMOVQ 0(R0), F5
-	MOVD  $constants<>+704(SB), R0
-	FMOVQ 0(R0), F6
+	FMOVQ 0(R0), F2
 	MOVD  $constants<>+352(SB), R0
-	FMOVQ 0(R0), F7
+	FMOVQ 0(R0), F3
+	MOVD  $constants<>+672(SB), R0
+	FMOVQ 0(R0), F4
+	MOVD  $constants<>+704(SB), R0
+	FMOVQ 0(R0), F5
 	MOVD  $constants<>+736(SB), R0
+	FMOVQ 0(R0), F6
+	MOVD  $constants<>+416(SB), R0
+	FMOVQ 0(R0), F7
+	MOVD  $constants<>+768(SB), R0
 	FMOVQ 0(R0), F8
-	MOVD  $constants<>+4096(SB), R0
-	FMOVQ 0(R0), F9
 	MOVD  $constants<>+4128(SB), R0
-	FMOVQ 0(R0), F10
+	FMOVQ 0(R0), F9
 	MOVD  $constants<>+4160(SB), R0
-	FMOVQ 0(R0), F11
+	FMOVQ 0(R0), F10
 	MOVD  $constants<>+4192(SB), R0
+	FMOVQ 0(R0), F11
+	MOVD  $constants<>+4224(SB), R0
 	FMOVQ 0(R0), F12
-	MOVD  $constants<>+1312(SB), R0
-	FMOVQ 0(R0), F13
 	MOVD  $constants<>+1344(SB), R0
+	FMOVQ 0(R0), F13
+	MOVD  $constants<>+1376(SB), R0
 	FMOVQ 0(R0), F14
-	MOVD  $constants<>+1408(SB), R0
-	FMOVQ 0(R0), F15
 	MOVD  $constants<>+1440(SB), R0
+	FMOVQ 0(R0), F15
+	MOVD  $constants<>+1472(SB), R0
 	FMOVQ 0(R0), F16
 	MOVD  dst+0(FP), R0
 	MOVD  uniform+56(FP), R1
@@ -37966,11 +38958,11 @@ loop3:
 	FMOVQ 0(R6), F23
 	WORD  $0x6eb1e6f7 // fcmgt
 	WORD  $0x4eb71ef7 // mov
-	MOVD  $constants<>+1472(SB), R6
+	MOVD  $constants<>+1504(SB), R6
 	FMOVQ 0(R6), F25
 	WORD  $0x6e711f37 // bsl
 	WORD  $0x4eb31e73 // mov
-	MOVD  $constants<>+4224(SB), R6
+	MOVD  $constants<>+4256(SB), R6
 	FMOVQ 0(R6), F25
 	WORD  $0x6e771f33 // bsl
 	WORD  $0x6e2fe637 // fcmge
@@ -38002,11 +38994,11 @@ usual4:
 	FMOVQ 0(R6), F19
 	WORD  $0x6eb5e673 // fcmgt
 	WORD  $0x4eb31e73 // mov
-	MOVD  $constants<>+1472(SB), R6
+	MOVD  $constants<>+1504(SB), R6
 	FMOVQ 0(R6), F22
 	WORD  $0x6e751ed3 // bsl
 	WORD  $0x4eb11e31 // mov
-	MOVD  $constants<>+4224(SB), R6
+	MOVD  $constants<>+4256(SB), R6
 	FMOVQ 0(R6), F22
 	WORD  $0x6e731ed1 // bsl
 	WORD  $0x6e2fe6b3 // fcmge
@@ -38024,8 +39016,8 @@ usual5:
 	FMOVQ 0(R7), F19
 	WORD  $0x4e311c11 // and
 	WORD  $0x4e331e95 // and
-	MOVD  $constants<>+3936(SB), R6
-	MOVD  $constants<>+3936(SB), R7
+	MOVD  $constants<>+3968(SB), R6
+	MOVD  $constants<>+3968(SB), R7
 	FMOVQ 0(R6), F19
 	FMOVQ 0(R7), F22
 	WORD  $0x6eb1e671 // fcmgt
@@ -38106,11 +39098,11 @@ loop7:
 	FMOVQ 0(R3), F20
 	WORD  $0x6eb1e694 // fcmgt
 	WORD  $0x4eb41e94 // mov
-	MOVD  $constants<>+1472(SB), R3
+	MOVD  $constants<>+1504(SB), R3
 	FMOVQ 0(R3), F21
 	WORD  $0x6e711eb4 // bsl
 	WORD  $0x4eb31e73 // mov
-	MOVD  $constants<>+4224(SB), R3
+	MOVD  $constants<>+4256(SB), R3
 	FMOVQ 0(R3), F21
 	WORD  $0x6e741eb3 // bsl
 	WORD  $0x6e2fe634 // fcmge
@@ -38125,7 +39117,7 @@ usual8:
 	MOVD  $constants<>+192(SB), R3
 	FMOVQ 0(R3), F17
 	WORD  $0x4e311c11 // and
-	MOVD  $constants<>+3936(SB), R3
+	MOVD  $constants<>+3968(SB), R3
 	FMOVQ 0(R3), F19
 	WORD  $0x6eb1e671 // fcmgt
 	WORD  $0x4eb11e31 // mov
@@ -38218,11 +39210,11 @@ loop11:
 	FMOVQ 0(R3), F20
 	WORD  $0x6eb1e694 // fcmgt
 	WORD  $0x4eb41e94 // mov
-	MOVD  $constants<>+1472(SB), R3
+	MOVD  $constants<>+1504(SB), R3
 	FMOVQ 0(R3), F21
 	WORD  $0x6e711eb4 // bsl
 	WORD  $0x4eb31e73 // mov
-	MOVD  $constants<>+4224(SB), R3
+	MOVD  $constants<>+4256(SB), R3
 	FMOVQ 0(R3), F21
 	WORD  $0x6e741eb3 // bsl
 	WORD  $0x6e2fe634 // fcmge
@@ -38237,7 +39229,7 @@ usual12:
 	MOVD  $constants<>+192(SB), R3
 	FMOVQ 0(R3), F17
 	WORD  $0x4e311c11 // and
-	MOVD  $constants<>+3936(SB), R3
+	MOVD  $constants<>+3968(SB), R3
 	FMOVQ 0(R3), F19
 	WORD  $0x6eb1e671 // fcmgt
 	WORD  $0x4eb11e31 // mov
@@ -38272,37 +39264,37 @@ bail:
 
 // func opLog1pFloat64NEON(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·opLog1pFloat64NEON(SB), NOSPLIT, $128-72
-	MOVD  $constants<>+576(SB), R0
+	MOVD  $constants<>+608(SB), R0
 	FMOVQ 0(R0), F1
-	MOVD  $constants<>+1504(SB), R0
-	FMOVQ 0(R0), F2
-	MOVD  $constants<>+256(SB), R0
-	FMOVQ 0(R0), F3
 	MOVD  $constants<>+1536(SB), R0
-	FMOVQ 0(R0), F4
+	FMOVQ 0(R0), F2
+	MOVD  $constants<>+384(SB), R0
+	FMOVQ 0(R0), F3
 	MOVD  $constants<>+1568(SB), R0
-	FMOVQ 0(R0), F5
+	FMOVQ 0(R0), F4
 	MOVD  $constants<>+1600(SB), R0
-	FMOVQ 0(R0), F6
-	MOVD  $constants<>+480(SB), R0
-	FMOVQ 0(R0), F7
+	FMOVQ 0(R0), F5
 	MOVD  $constants<>+1632(SB), R0
+	FMOVQ 0(R0), F6
+	MOVD  $constants<>+544(SB), R0
+	FMOVQ 0(R0), F7
+	MOVD  $constants<>+1664(SB), R0
 	FMOVQ 0(R0), F8
-	MOVD  $constants<>+4256(SB), R0
-	FMOVQ 0(R0), F9
 	MOVD  $constants<>+4288(SB), R0
-	FMOVQ 0(R0), F10
+	FMOVQ 0(R0), F9
 	MOVD  $constants<>+4320(SB), R0
-	FMOVQ 0(R0), F11
+	FMOVQ 0(R0), F10
 	MOVD  $constants<>+4352(SB), R0
-	FMOVQ 0(R0), F12
+	FMOVQ 0(R0), F11
 	MOVD  $constants<>+4384(SB), R0
-	FMOVQ 0(R0), F13
+	FMOVQ 0(R0), F12
 	MOVD  $constants<>+4416(SB), R0
-	FMOVQ 0(R0), F14
+	FMOVQ 0(R0), F13
 	MOVD  $constants<>+4448(SB), R0
-	FMOVQ 0(R0), F15
+	FMOVQ 0(R0), F14
 	MOVD  $constants<>+4480(SB), R0
+	FMOVQ 0(R0), F15
+	MOVD  $constants<>+4512(SB), R0
 	FMOVQ 0(R0), F16
 	MOVD  dst+0(FP), R0
 	MOVD  uniform+56(FP), R1
@@ -38384,14 +39376,14 @@ loop3:
 	WORD  $0x4eb01e1f // mov
 	WORD  $0x4e79cf5b // fmla
 	WORD  $0x4e7dcfdf // fmla
-	MOVD  $constants<>+4512(SB), R6
-	MOVD  $constants<>+4512(SB), R7
+	MOVD  $constants<>+4544(SB), R6
+	MOVD  $constants<>+4544(SB), R7
 	FMOVQ 0(R6), F26
 	FMOVQ 0(R7), F30
 	WORD  $0x4e79cf7a // fmla
 	WORD  $0x4e7dcffe // fmla
-	MOVD  $constants<>+4544(SB), R6
-	MOVD  $constants<>+4544(SB), R7
+	MOVD  $constants<>+4576(SB), R6
+	MOVD  $constants<>+4576(SB), R7
 	FMOVQ 0(R6), F27
 	FMOVQ 0(R7), F31
 	WORD  $0x4e79cf5b // fmla
@@ -38416,14 +39408,6 @@ loop3:
 	WORD  $0x6e75ff39 // fdiv
 	WORD  $0x4e76d652 // fadd
 	WORD  $0x4e79d718 // fadd
-	MOVD  $constants<>+2592(SB), R6
-	MOVD  $constants<>+2592(SB), R7
-	FMOVQ 0(R6), F22
-	FMOVQ 0(R7), F25
-	WORD  $0x4eb21e52 // mov
-	WORD  $0x4eb81f18 // mov
-	WORD  $0x4e73ced2 // fmla
-	WORD  $0x4e77cf38 // fmla
 	MOVD  $constants<>+2624(SB), R6
 	MOVD  $constants<>+2624(SB), R7
 	FMOVQ 0(R6), F22
@@ -38432,14 +39416,22 @@ loop3:
 	WORD  $0x4eb81f18 // mov
 	WORD  $0x4e73ced2 // fmla
 	WORD  $0x4e77cf38 // fmla
-	MOVD  $constants<>+2688(SB), R6
-	MOVD  $constants<>+2688(SB), R7
+	MOVD  $constants<>+2656(SB), R6
+	MOVD  $constants<>+2656(SB), R7
+	FMOVQ 0(R6), F22
+	FMOVQ 0(R7), F25
+	WORD  $0x4eb21e52 // mov
+	WORD  $0x4eb81f18 // mov
+	WORD  $0x4e73ced2 // fmla
+	WORD  $0x4e77cf38 // fmla
+	MOVD  $constants<>+2720(SB), R6
+	MOVD  $constants<>+2720(SB), R7
 	FMOVQ 0(R6), F19
 	FMOVQ 0(R7), F22
 	WORD  $0x6e73e633 // fcmge
 	WORD  $0x6e76e6b7 // fcmge
-	MOVD  $constants<>+2720(SB), R6
-	MOVD  $constants<>+2720(SB), R7
+	MOVD  $constants<>+2752(SB), R6
+	MOVD  $constants<>+2752(SB), R7
 	FMOVQ 0(R6), F22
 	FMOVQ 0(R7), F25
 	WORD  $0x6ef1e6d6 // fcmgt
@@ -38455,7 +39447,7 @@ loop3:
 	MOVD  $constants<>+0(SB), R6
 	FMOVQ 0(R6), F19
 	WORD  $0x6ef3e633 // fcmgt
-	MOVD  $constants<>+2688(SB), R6
+	MOVD  $constants<>+2720(SB), R6
 	FMOVQ 0(R6), F23
 	WORD  $0x6ef1e6f7 // fcmgt
 	WORD  $0x4e371e73 // and
@@ -38470,17 +39462,17 @@ loop3:
 	FMOVQ 0(R6), F23
 	WORD  $0x6ef1e6f7 // fcmgt
 	WORD  $0x4eb71ef7 // mov
-	MOVD  $constants<>+2752(SB), R6
+	MOVD  $constants<>+2784(SB), R6
 	FMOVQ 0(R6), F25
 	WORD  $0x6e711f37 // bsl
 	WORD  $0x4eb31e73 // mov
-	MOVD  $constants<>+4576(SB), R6
+	MOVD  $constants<>+4608(SB), R6
 	FMOVQ 0(R6), F25
 	WORD  $0x6e771f33 // bsl
-	MOVD  $constants<>+2688(SB), R6
+	MOVD  $constants<>+2720(SB), R6
 	FMOVQ 0(R6), F23
 	WORD  $0x6e77e637 // fcmge
-	MOVD  $constants<>+2720(SB), R6
+	MOVD  $constants<>+2752(SB), R6
 	FMOVQ 0(R6), F25
 	WORD  $0x6ef1e731 // fcmgt
 	WORD  $0x4e311ef1 // and
@@ -38497,7 +39489,7 @@ usual4:
 	MOVD  $constants<>+0(SB), R6
 	FMOVQ 0(R6), F17
 	WORD  $0x6ef1e6b1 // fcmgt
-	MOVD  $constants<>+2688(SB), R6
+	MOVD  $constants<>+2720(SB), R6
 	FMOVQ 0(R6), F19
 	WORD  $0x6ef5e673 // fcmgt
 	WORD  $0x4e331e31 // and
@@ -38512,17 +39504,17 @@ usual4:
 	FMOVQ 0(R6), F19
 	WORD  $0x6ef5e673 // fcmgt
 	WORD  $0x4eb31e73 // mov
-	MOVD  $constants<>+2752(SB), R6
+	MOVD  $constants<>+2784(SB), R6
 	FMOVQ 0(R6), F22
 	WORD  $0x6e751ed3 // bsl
 	WORD  $0x4eb11e31 // mov
-	MOVD  $constants<>+4576(SB), R6
+	MOVD  $constants<>+4608(SB), R6
 	FMOVQ 0(R6), F22
 	WORD  $0x6e731ed1 // bsl
-	MOVD  $constants<>+2688(SB), R6
+	MOVD  $constants<>+2720(SB), R6
 	FMOVQ 0(R6), F19
 	WORD  $0x6e73e6b3 // fcmge
-	MOVD  $constants<>+2720(SB), R6
+	MOVD  $constants<>+2752(SB), R6
 	FMOVQ 0(R6), F22
 	WORD  $0x6ef5e6d5 // fcmgt
 	WORD  $0x4e351e73 // and
@@ -38538,8 +39530,8 @@ usual5:
 	FMOVQ 0(R7), F19
 	WORD  $0x4e311c11 // and
 	WORD  $0x4e331e95 // and
-	MOVD  $constants<>+4064(SB), R6
-	MOVD  $constants<>+4064(SB), R7
+	MOVD  $constants<>+4096(SB), R6
+	MOVD  $constants<>+4096(SB), R7
 	FMOVQ 0(R6), F19
 	FMOVQ 0(R7), F22
 	WORD  $0x6ef1e671 // fcmgt
@@ -38588,10 +39580,10 @@ loop7:
 	WORD  $0x4e75cef6 // fmla
 	WORD  $0x4eb01e17 // mov
 	WORD  $0x4e75ced7 // fmla
-	MOVD  $constants<>+4512(SB), R3
+	MOVD  $constants<>+4544(SB), R3
 	FMOVQ 0(R3), F22
 	WORD  $0x4e75cef6 // fmla
-	MOVD  $constants<>+4544(SB), R3
+	MOVD  $constants<>+4576(SB), R3
 	FMOVQ 0(R3), F23
 	WORD  $0x4e75ced7 // fmla
 	WORD  $0x4eb71ef6 // mov
@@ -38604,18 +39596,18 @@ loop7:
 	WORD  $0x4ef4d414 // fsub
 	WORD  $0x6e71fe94 // fdiv
 	WORD  $0x4e74d652 // fadd
-	MOVD  $constants<>+2592(SB), R3
-	FMOVQ 0(R3), F20
-	WORD  $0x4eb21e52 // mov
-	WORD  $0x4e73ce92 // fmla
 	MOVD  $constants<>+2624(SB), R3
 	FMOVQ 0(R3), F20
 	WORD  $0x4eb21e52 // mov
 	WORD  $0x4e73ce92 // fmla
-	MOVD  $constants<>+2688(SB), R3
+	MOVD  $constants<>+2656(SB), R3
+	FMOVQ 0(R3), F20
+	WORD  $0x4eb21e52 // mov
+	WORD  $0x4e73ce92 // fmla
+	MOVD  $constants<>+2720(SB), R3
 	FMOVQ 0(R3), F19
 	WORD  $0x6e73e633 // fcmge
-	MOVD  $constants<>+2720(SB), R3
+	MOVD  $constants<>+2752(SB), R3
 	FMOVQ 0(R3), F20
 	WORD  $0x6ef1e694 // fcmgt
 	WORD  $0x4e341e73 // and
@@ -38627,7 +39619,7 @@ loop7:
 	MOVD  $constants<>+0(SB), R3
 	FMOVQ 0(R3), F19
 	WORD  $0x6ef3e633 // fcmgt
-	MOVD  $constants<>+2688(SB), R3
+	MOVD  $constants<>+2720(SB), R3
 	FMOVQ 0(R3), F20
 	WORD  $0x6ef1e694 // fcmgt
 	WORD  $0x4e341e73 // and
@@ -38642,17 +39634,17 @@ loop7:
 	FMOVQ 0(R3), F20
 	WORD  $0x6ef1e694 // fcmgt
 	WORD  $0x4eb41e94 // mov
-	MOVD  $constants<>+2752(SB), R3
+	MOVD  $constants<>+2784(SB), R3
 	FMOVQ 0(R3), F21
 	WORD  $0x6e711eb4 // bsl
 	WORD  $0x4eb31e73 // mov
-	MOVD  $constants<>+4576(SB), R3
+	MOVD  $constants<>+4608(SB), R3
 	FMOVQ 0(R3), F21
 	WORD  $0x6e741eb3 // bsl
-	MOVD  $constants<>+2688(SB), R3
+	MOVD  $constants<>+2720(SB), R3
 	FMOVQ 0(R3), F20
 	WORD  $0x6e74e634 // fcmge
-	MOVD  $constants<>+2720(SB), R3
+	MOVD  $constants<>+2752(SB), R3
 	FMOVQ 0(R3), F21
 	WORD  $0x6ef1e6b1 // fcmgt
 	WORD  $0x4e311e91 // and
@@ -38665,7 +39657,7 @@ usual8:
 	MOVD  $constants<>+224(SB), R3
 	FMOVQ 0(R3), F17
 	WORD  $0x4e311c11 // and
-	MOVD  $constants<>+4064(SB), R3
+	MOVD  $constants<>+4096(SB), R3
 	FMOVQ 0(R3), F19
 	WORD  $0x6ef1e671 // fcmgt
 	WORD  $0x4eb11e31 // mov
@@ -38726,10 +39718,10 @@ loop11:
 	WORD  $0x4e75cef6 // fmla
 	WORD  $0x4eb01e17 // mov
 	WORD  $0x4e75ced7 // fmla
-	MOVD  $constants<>+4512(SB), R3
+	MOVD  $constants<>+4544(SB), R3
 	FMOVQ 0(R3), F22
 	WORD  $0x4e75cef6 // fmla
-	MOVD  $constants<>+4544(SB), R3
+	MOVD  $constants<>+4576(SB), R3
 	FMOVQ 0(R3), F23
 	WORD  $0x4e75ced7 // fmla
 	WORD  $0x4eb71ef6 // mov
@@ -38742,18 +39734,18 @@ loop11:
 	WORD  $0x4ef4d414 // fsub
 	WORD  $0x6e71fe94 // fdiv
 	WORD  $0x4e74d652 // fadd
-	MOVD  $constants<>+2592(SB), R3
-	FMOVQ 0(R3), F20
-	WORD  $0x4eb21e52 // mov
-	WORD  $0x4e73ce92 // fmla
 	MOVD  $constants<>+2624(SB), R3
 	FMOVQ 0(R3), F20
 	WORD  $0x4eb21e52 // mov
 	WORD  $0x4e73ce92 // fmla
-	MOVD  $constants<>+2688(SB), R3
+	MOVD  $constants<>+2656(SB), R3
+	FMOVQ 0(R3), F20
+	WORD  $0x4eb21e52 // mov
+	WORD  $0x4e73ce92 // fmla
+	MOVD  $constants<>+2720(SB), R3
 	FMOVQ 0(R3), F19
 	WORD  $0x6e73e633 // fcmge
-	MOVD  $constants<>+2720(SB), R3
+	MOVD  $constants<>+2752(SB), R3
 	FMOVQ 0(R3), F20
 	WORD  $0x6ef1e694 // fcmgt
 	WORD  $0x4e341e73 // and
@@ -38765,7 +39757,7 @@ loop11:
 	MOVD  $constants<>+0(SB), R3
 	FMOVQ 0(R3), F19
 	WORD  $0x6ef3e633 // fcmgt
-	MOVD  $constants<>+2688(SB), R3
+	MOVD  $constants<>+2720(SB), R3
 	FMOVQ 0(R3), F20
 	WORD  $0x6ef1e694 // fcmgt
 	WORD  $0x4e341e73 // and
@@ -38780,17 +39772,17 @@ loop11:
 	FMOVQ 0(R3), F20
 	WORD  $0x6ef1e694 // fcmgt
 	WORD  $0x4eb41e94 // mov
-	MOVD  $constants<>+2752(SB), R3
+	MOVD  $constants<>+2784(SB), R3
 	FMOVQ 0(R3), F21
 	WORD  $0x6e711eb4 // bsl
 	WORD  $0x4eb31e73 // mov
-	MOVD  $constants<>+4576(SB), R3
+	MOVD  $constants<>+4608(SB), R3
 	FMOVQ 0(R3), F21
 	WORD  $0x6e741eb3 // bsl
-	MOVD  $constants<>+2688(SB), R3
+	MOVD  $constants<>+2720(SB), R3
 	FMOVQ 0(R3), F20
 	WORD  $0x6e74e634 // fcmge
-	MOVD  $constants<>+2720(SB), R3
+	MOVD  $constants<>+2752(SB), R3
 	FMOVQ 0(R3), F21
 	WORD  $0x6ef1e6b1 // fcmgt
 	WORD  $0x4e311e91 // and
@@ -38803,7 +39795,7 @@ usual12:
 	MOVD  $constants<>+224(SB), R3
 	FMOVQ 0(R3), F17
 	WORD  $0x4e311c11 // and
-	MOVD  $constants<>+4064(SB), R3
+	MOVD  $constants<>+4096(SB), R3
 	FMOVQ 0(R3), F19
 	WORD  $0x6ef1e671 // fcmgt
 	WORD  $0x4eb11e31 // mov
@@ -38840,35 +39832,35 @@ bail:
 TEXT ·opSinFloat32NEON(SB), NOSPLIT, $128-72
 	MOVD  $constants<>+192(SB), R0
 	FMOVQ 0(R0), F1
-	MOVD  $constants<>+4608(SB), R0
-	FMOVQ 0(R0), F2
 	MOVD  $constants<>+4640(SB), R0
-	FMOVQ 0(R0), F3
+	FMOVQ 0(R0), F2
 	MOVD  $constants<>+4672(SB), R0
-	FMOVQ 0(R0), F4
+	FMOVQ 0(R0), F3
 	MOVD  $constants<>+4704(SB), R0
-	FMOVQ 0(R0), F5
+	FMOVQ 0(R0), F4
 	MOVD  $constants<>+4736(SB), R0
-	FMOVQ 0(R0), F6
+	FMOVQ 0(R0), F5
 	MOVD  $constants<>+4768(SB), R0
-	FMOVQ 0(R0), F7
+	FMOVQ 0(R0), F6
 	MOVD  $constants<>+4800(SB), R0
-	FMOVQ 0(R0), F8
-	MOVD  $constants<>+3232(SB), R0
-	FMOVQ 0(R0), F9
+	FMOVQ 0(R0), F7
 	MOVD  $constants<>+4832(SB), R0
-	FMOVQ 0(R0), F10
-	MOVD  $constants<>+4864(SB), R0
-	FMOVQ 0(R0), F11
-	MOVD  $constants<>+4896(SB), R0
-	FMOVQ 0(R0), F12
-	MOVD  $constants<>+4928(SB), R0
-	FMOVQ 0(R0), F13
+	FMOVQ 0(R0), F8
 	MOVD  $constants<>+3264(SB), R0
+	FMOVQ 0(R0), F9
+	MOVD  $constants<>+4864(SB), R0
+	FMOVQ 0(R0), F10
+	MOVD  $constants<>+4896(SB), R0
+	FMOVQ 0(R0), F11
+	MOVD  $constants<>+4928(SB), R0
+	FMOVQ 0(R0), F12
+	MOVD  $constants<>+4960(SB), R0
+	FMOVQ 0(R0), F13
+	MOVD  $constants<>+3296(SB), R0
 	FMOVQ 0(R0), F14
-	MOVD  $constants<>+3904(SB), R0
+	MOVD  $constants<>+3936(SB), R0
 	FMOVQ 0(R0), F15
-	MOVD  $constants<>+448(SB), R0
+	MOVD  $constants<>+512(SB), R0
 	FMOVQ 0(R0), F16
 	MOVD  dst+0(FP), R0
 	MOVD  uniform+56(FP), R1
@@ -38978,8 +39970,8 @@ loop3:
 	WORD  $0x4eb41e94 // mov
 	WORD  $0x4e35cf11 // fmla
 	WORD  $0x4e37cf34 // fmla
-	MOVD  $constants<>+4960(SB), R6
-	MOVD  $constants<>+4960(SB), R7
+	MOVD  $constants<>+4992(SB), R6
+	MOVD  $constants<>+4992(SB), R7
 	FMOVQ 0(R6), F21
 	FMOVQ 0(R7), F23
 	WORD  $0x4e35d652 // fadd
@@ -39072,7 +40064,7 @@ loop5:
 	WORD  $0x4eb51eb4 // mov
 	WORD  $0x4eb11e31 // mov
 	WORD  $0x4e33ce91 // fmla
-	MOVD  $constants<>+4960(SB), R3
+	MOVD  $constants<>+4992(SB), R3
 	FMOVQ 0(R3), F19
 	WORD  $0x4e33d652 // fadd
 	MOVD  $constants<>+32(SB), R3
@@ -39162,7 +40154,7 @@ loop8:
 	WORD  $0x4eb51eb4 // mov
 	WORD  $0x4eb11e31 // mov
 	WORD  $0x4e33ce91 // fmla
-	MOVD  $constants<>+4960(SB), R3
+	MOVD  $constants<>+4992(SB), R3
 	FMOVQ 0(R3), F19
 	WORD  $0x4e33d652 // fadd
 	MOVD  $constants<>+32(SB), R3
@@ -39214,35 +40206,35 @@ bail:
 TEXT ·opSinFloat64NEON(SB), NOSPLIT, $128-72
 	MOVD  $constants<>+224(SB), R0
 	FMOVQ 0(R0), F1
-	MOVD  $constants<>+4992(SB), R0
-	FMOVQ 0(R0), F2
 	MOVD  $constants<>+5024(SB), R0
-	FMOVQ 0(R0), F3
+	FMOVQ 0(R0), F2
 	MOVD  $constants<>+5056(SB), R0
-	FMOVQ 0(R0), F4
+	FMOVQ 0(R0), F3
 	MOVD  $constants<>+5088(SB), R0
-	FMOVQ 0(R0), F5
+	FMOVQ 0(R0), F4
 	MOVD  $constants<>+5120(SB), R0
-	FMOVQ 0(R0), F6
+	FMOVQ 0(R0), F5
 	MOVD  $constants<>+5152(SB), R0
-	FMOVQ 0(R0), F7
+	FMOVQ 0(R0), F6
 	MOVD  $constants<>+5184(SB), R0
-	FMOVQ 0(R0), F8
-	MOVD  $constants<>+3488(SB), R0
-	FMOVQ 0(R0), F9
+	FMOVQ 0(R0), F7
 	MOVD  $constants<>+5216(SB), R0
-	FMOVQ 0(R0), F10
-	MOVD  $constants<>+3616(SB), R0
-	FMOVQ 0(R0), F11
+	FMOVQ 0(R0), F8
+	MOVD  $constants<>+3520(SB), R0
+	FMOVQ 0(R0), F9
 	MOVD  $constants<>+5248(SB), R0
-	FMOVQ 0(R0), F12
-	MOVD  $constants<>+3744(SB), R0
-	FMOVQ 0(R0), F13
+	FMOVQ 0(R0), F10
+	MOVD  $constants<>+3648(SB), R0
+	FMOVQ 0(R0), F11
 	MOVD  $constants<>+5280(SB), R0
-	FMOVQ 0(R0), F14
+	FMOVQ 0(R0), F12
+	MOVD  $constants<>+3776(SB), R0
+	FMOVQ 0(R0), F13
 	MOVD  $constants<>+5312(SB), R0
-	FMOVQ 0(R0), F15
+	FMOVQ 0(R0), F14
 	MOVD  $constants<>+5344(SB), R0
+	FMOVQ 0(R0), F15
+	MOVD  $constants<>+5376(SB), R0
 	FMOVQ 0(R0), F16
 	MOVD  dst+0(FP), R0
 	MOVD  uniform+56(FP), R1
@@ -39344,20 +40336,8 @@ loop3:
 	WORD  $0x4eb01e1d // mov
 	WORD  $0x4e75cefa // fmla
 	WORD  $0x4e79cf9d // fmla
-	MOVD  $constants<>+3520(SB), R6
-	MOVD  $constants<>+3520(SB), R7
-	FMOVQ 0(R6), F23
-	FMOVQ 0(R7), F28
-	WORD  $0x4e75cf57 // fmla
-	WORD  $0x4e79cfbc // fmla
-	MOVD  $constants<>+5376(SB), R6
-	MOVD  $constants<>+5376(SB), R7
-	FMOVQ 0(R6), F26
-	FMOVQ 0(R7), F29
-	WORD  $0x4e75cefa // fmla
-	WORD  $0x4e79cf9d // fmla
-	MOVD  $constants<>+3648(SB), R6
-	MOVD  $constants<>+3648(SB), R7
+	MOVD  $constants<>+3552(SB), R6
+	MOVD  $constants<>+3552(SB), R7
 	FMOVQ 0(R6), F23
 	FMOVQ 0(R7), F28
 	WORD  $0x4e75cf57 // fmla
@@ -39368,20 +40348,32 @@ loop3:
 	FMOVQ 0(R7), F29
 	WORD  $0x4e75cefa // fmla
 	WORD  $0x4e79cf9d // fmla
-	MOVD  $constants<>+3776(SB), R6
-	MOVD  $constants<>+3776(SB), R7
+	MOVD  $constants<>+3680(SB), R6
+	MOVD  $constants<>+3680(SB), R7
 	FMOVQ 0(R6), F23
 	FMOVQ 0(R7), F28
 	WORD  $0x4e75cf57 // fmla
 	WORD  $0x4e79cfbc // fmla
-	MOVD  $constants<>+4032(SB), R6
-	MOVD  $constants<>+4032(SB), R7
+	MOVD  $constants<>+5440(SB), R6
+	MOVD  $constants<>+5440(SB), R7
 	FMOVQ 0(R6), F26
 	FMOVQ 0(R7), F29
 	WORD  $0x4e75cefa // fmla
 	WORD  $0x4e79cf9d // fmla
-	MOVD  $constants<>+576(SB), R6
-	MOVD  $constants<>+576(SB), R7
+	MOVD  $constants<>+3808(SB), R6
+	MOVD  $constants<>+3808(SB), R7
+	FMOVQ 0(R6), F23
+	FMOVQ 0(R7), F28
+	WORD  $0x4e75cf57 // fmla
+	WORD  $0x4e79cfbc // fmla
+	MOVD  $constants<>+4064(SB), R6
+	MOVD  $constants<>+4064(SB), R7
+	FMOVQ 0(R6), F26
+	FMOVQ 0(R7), F29
+	WORD  $0x4e75cefa // fmla
+	WORD  $0x4e79cf9d // fmla
+	MOVD  $constants<>+608(SB), R6
+	MOVD  $constants<>+608(SB), R7
 	FMOVQ 0(R6), F23
 	FMOVQ 0(R7), F28
 	WORD  $0x4e75cf57 // fmla
@@ -39394,20 +40386,20 @@ loop3:
 	WORD  $0x4eb41e94 // mov
 	WORD  $0x4e75cf11 // fmla
 	WORD  $0x4e79cf54 // fmla
-	MOVD  $constants<>+5440(SB), R6
-	MOVD  $constants<>+5440(SB), R7
+	MOVD  $constants<>+5472(SB), R6
+	MOVD  $constants<>+5472(SB), R7
 	FMOVQ 0(R6), F21
 	FMOVQ 0(R7), F24
 	WORD  $0x4e75d652 // fadd
 	WORD  $0x4e78d6d8 // fadd
-	MOVD  $constants<>+288(SB), R6
-	MOVD  $constants<>+288(SB), R7
+	MOVD  $constants<>+320(SB), R6
+	MOVD  $constants<>+320(SB), R7
 	FMOVQ 0(R6), F21
 	FMOVQ 0(R7), F22
 	WORD  $0x4e351e55 // and
 	WORD  $0x4e361f19 // and
-	MOVD  $constants<>+288(SB), R6
-	MOVD  $constants<>+288(SB), R7
+	MOVD  $constants<>+320(SB), R6
+	MOVD  $constants<>+320(SB), R7
 	FMOVQ 0(R6), F22
 	FMOVQ 0(R7), F26
 	WORD  $0x6ef58ed5 // cmeq
@@ -39484,38 +40476,38 @@ loop5:
 	WORD  $0x4eaf1df4 // mov
 	WORD  $0x4eb01e16 // mov
 	WORD  $0x4e73ce96 // fmla
-	MOVD  $constants<>+3520(SB), R3
-	FMOVQ 0(R3), F20
-	WORD  $0x4e73ced4 // fmla
-	MOVD  $constants<>+5376(SB), R3
-	FMOVQ 0(R3), F22
-	WORD  $0x4e73ce96 // fmla
-	MOVD  $constants<>+3648(SB), R3
+	MOVD  $constants<>+3552(SB), R3
 	FMOVQ 0(R3), F20
 	WORD  $0x4e73ced4 // fmla
 	MOVD  $constants<>+5408(SB), R3
 	FMOVQ 0(R3), F22
 	WORD  $0x4e73ce96 // fmla
-	MOVD  $constants<>+3776(SB), R3
+	MOVD  $constants<>+3680(SB), R3
 	FMOVQ 0(R3), F20
 	WORD  $0x4e73ced4 // fmla
-	MOVD  $constants<>+4032(SB), R3
+	MOVD  $constants<>+5440(SB), R3
 	FMOVQ 0(R3), F22
 	WORD  $0x4e73ce96 // fmla
-	MOVD  $constants<>+576(SB), R3
+	MOVD  $constants<>+3808(SB), R3
+	FMOVQ 0(R3), F20
+	WORD  $0x4e73ced4 // fmla
+	MOVD  $constants<>+4064(SB), R3
+	FMOVQ 0(R3), F22
+	WORD  $0x4e73ce96 // fmla
+	MOVD  $constants<>+608(SB), R3
 	FMOVQ 0(R3), F20
 	WORD  $0x4e73ced4 // fmla
 	WORD  $0x6e71de73 // fmul
 	WORD  $0x4eb51eb5 // mov
 	WORD  $0x4eb11e31 // mov
 	WORD  $0x4e73ceb1 // fmla
-	MOVD  $constants<>+5440(SB), R3
+	MOVD  $constants<>+5472(SB), R3
 	FMOVQ 0(R3), F19
 	WORD  $0x4e73d652 // fadd
-	MOVD  $constants<>+288(SB), R3
+	MOVD  $constants<>+320(SB), R3
 	FMOVQ 0(R3), F19
 	WORD  $0x4e331e53 // and
-	MOVD  $constants<>+288(SB), R3
+	MOVD  $constants<>+320(SB), R3
 	FMOVQ 0(R3), F21
 	WORD  $0x6ef38eb3 // cmeq
 	WORD  $0x4eb31e73 // mov
@@ -39595,38 +40587,38 @@ loop8:
 	WORD  $0x4eaf1df4 // mov
 	WORD  $0x4eb01e16 // mov
 	WORD  $0x4e73ce96 // fmla
-	MOVD  $constants<>+3520(SB), R3
-	FMOVQ 0(R3), F20
-	WORD  $0x4e73ced4 // fmla
-	MOVD  $constants<>+5376(SB), R3
-	FMOVQ 0(R3), F22
-	WORD  $0x4e73ce96 // fmla
-	MOVD  $constants<>+3648(SB), R3
+	MOVD  $constants<>+3552(SB), R3
 	FMOVQ 0(R3), F20
 	WORD  $0x4e73ced4 // fmla
 	MOVD  $constants<>+5408(SB), R3
 	FMOVQ 0(R3), F22
 	WORD  $0x4e73ce96 // fmla
-	MOVD  $constants<>+3776(SB), R3
+	MOVD  $constants<>+3680(SB), R3
 	FMOVQ 0(R3), F20
 	WORD  $0x4e73ced4 // fmla
-	MOVD  $constants<>+4032(SB), R3
+	MOVD  $constants<>+5440(SB), R3
 	FMOVQ 0(R3), F22
 	WORD  $0x4e73ce96 // fmla
-	MOVD  $constants<>+576(SB), R3
+	MOVD  $constants<>+3808(SB), R3
+	FMOVQ 0(R3), F20
+	WORD  $0x4e73ced4 // fmla
+	MOVD  $constants<>+4064(SB), R3
+	FMOVQ 0(R3), F22
+	WORD  $0x4e73ce96 // fmla
+	MOVD  $constants<>+608(SB), R3
 	FMOVQ 0(R3), F20
 	WORD  $0x4e73ced4 // fmla
 	WORD  $0x6e71de73 // fmul
 	WORD  $0x4eb51eb5 // mov
 	WORD  $0x4eb11e31 // mov
 	WORD  $0x4e73ceb1 // fmla
-	MOVD  $constants<>+5440(SB), R3
+	MOVD  $constants<>+5472(SB), R3
 	FMOVQ 0(R3), F19
 	WORD  $0x4e73d652 // fadd
-	MOVD  $constants<>+288(SB), R3
+	MOVD  $constants<>+320(SB), R3
 	FMOVQ 0(R3), F19
 	WORD  $0x4e331e53 // and
-	MOVD  $constants<>+288(SB), R3
+	MOVD  $constants<>+320(SB), R3
 	FMOVQ 0(R3), F21
 	WORD  $0x6ef38eb3 // cmeq
 	WORD  $0x4eb31e73 // mov
@@ -39672,37 +40664,37 @@ bail:
 TEXT ·opCosFloat32NEON(SB), NOSPLIT, $128-72
 	MOVD  $constants<>+192(SB), R0
 	FMOVQ 0(R0), F1
-	MOVD  $constants<>+4608(SB), R0
-	FMOVQ 0(R0), F2
 	MOVD  $constants<>+4640(SB), R0
-	FMOVQ 0(R0), F3
+	FMOVQ 0(R0), F2
 	MOVD  $constants<>+4672(SB), R0
-	FMOVQ 0(R0), F4
+	FMOVQ 0(R0), F3
 	MOVD  $constants<>+4704(SB), R0
-	FMOVQ 0(R0), F5
+	FMOVQ 0(R0), F4
 	MOVD  $constants<>+4736(SB), R0
-	FMOVQ 0(R0), F6
+	FMOVQ 0(R0), F5
 	MOVD  $constants<>+4768(SB), R0
-	FMOVQ 0(R0), F7
+	FMOVQ 0(R0), F6
 	MOVD  $constants<>+4800(SB), R0
-	FMOVQ 0(R0), F8
-	MOVD  $constants<>+3232(SB), R0
-	FMOVQ 0(R0), F9
+	FMOVQ 0(R0), F7
 	MOVD  $constants<>+4832(SB), R0
-	FMOVQ 0(R0), F10
-	MOVD  $constants<>+4864(SB), R0
-	FMOVQ 0(R0), F11
-	MOVD  $constants<>+4896(SB), R0
-	FMOVQ 0(R0), F12
-	MOVD  $constants<>+4928(SB), R0
-	FMOVQ 0(R0), F13
+	FMOVQ 0(R0), F8
 	MOVD  $constants<>+3264(SB), R0
-	FMOVQ 0(R0), F14
-	MOVD  $constants<>+3904(SB), R0
-	FMOVQ 0(R0), F15
-	MOVD  $constants<>+448(SB), R0
-	FMOVQ 0(R0), F16
+	FMOVQ 0(R0), F9
+	MOVD  $constants<>+4864(SB), R0
+	FMOVQ 0(R0), F10
+	MOVD  $constants<>+4896(SB), R0
+	FMOVQ 0(R0), F11
+	MOVD  $constants<>+4928(SB), R0
+	FMOVQ 0(R0), F12
 	MOVD  $constants<>+4960(SB), R0
+	FMOVQ 0(R0), F13
+	MOVD  $constants<>+3296(SB), R0
+	FMOVQ 0(R0), F14
+	MOVD  $constants<>+3936(SB), R0
+	FMOVQ 0(R0), F15
+	MOVD  $constants<>+512(SB), R0
+	FMOVQ 0(R0), F16
+	MOVD  $constants<>+4992(SB), R0
 	FMOVQ 0(R0), F17
 	MOVD  $constants<>+32(SB), R0
 	FMOVQ 0(R0), F18
@@ -40008,43 +41000,43 @@ bail:
 TEXT ·opCosFloat64NEON(SB), NOSPLIT, $128-72
 	MOVD  $constants<>+224(SB), R0
 	FMOVQ 0(R0), F1
-	MOVD  $constants<>+4992(SB), R0
-	FMOVQ 0(R0), F2
 	MOVD  $constants<>+5024(SB), R0
-	FMOVQ 0(R0), F3
+	FMOVQ 0(R0), F2
 	MOVD  $constants<>+5056(SB), R0
-	FMOVQ 0(R0), F4
+	FMOVQ 0(R0), F3
 	MOVD  $constants<>+5088(SB), R0
-	FMOVQ 0(R0), F5
+	FMOVQ 0(R0), F4
 	MOVD  $constants<>+5120(SB), R0
-	FMOVQ 0(R0), F6
+	FMOVQ 0(R0), F5
 	MOVD  $constants<>+5152(SB), R0
-	FMOVQ 0(R0), F7
+	FMOVQ 0(R0), F6
 	MOVD  $constants<>+5184(SB), R0
-	FMOVQ 0(R0), F8
-	MOVD  $constants<>+3488(SB), R0
-	FMOVQ 0(R0), F9
+	FMOVQ 0(R0), F7
 	MOVD  $constants<>+5216(SB), R0
-	FMOVQ 0(R0), F10
-	MOVD  $constants<>+3616(SB), R0
-	FMOVQ 0(R0), F11
-	MOVD  $constants<>+5248(SB), R0
-	FMOVQ 0(R0), F12
-	MOVD  $constants<>+3744(SB), R0
-	FMOVQ 0(R0), F13
-	MOVD  $constants<>+5280(SB), R0
-	FMOVQ 0(R0), F14
-	MOVD  $constants<>+5312(SB), R0
-	FMOVQ 0(R0), F15
-	MOVD  $constants<>+5344(SB), R0
-	FMOVQ 0(R0), F16
+	FMOVQ 0(R0), F8
 	MOVD  $constants<>+3520(SB), R0
-	FMOVQ 0(R0), F17
-	MOVD  $constants<>+5376(SB), R0
-	FMOVQ 0(R0), F18
+	FMOVQ 0(R0), F9
+	MOVD  $constants<>+5248(SB), R0
+	FMOVQ 0(R0), F10
 	MOVD  $constants<>+3648(SB), R0
-	FMOVQ 0(R0), F19
+	FMOVQ 0(R0), F11
+	MOVD  $constants<>+5280(SB), R0
+	FMOVQ 0(R0), F12
+	MOVD  $constants<>+3776(SB), R0
+	FMOVQ 0(R0), F13
+	MOVD  $constants<>+5312(SB), R0
+	FMOVQ 0(R0), F14
+	MOVD  $constants<>+5344(SB), R0
+	FMOVQ 0(R0), F15
+	MOVD  $constants<>+5376(SB), R0
+	FMOVQ 0(R0), F16
+	MOVD  $constants<>+3552(SB), R0
+	FMOVQ 0(R0), F17
 	MOVD  $constants<>+5408(SB), R0
+	FMOVQ 0(R0), F18
+	MOVD  $constants<>+3680(SB), R0
+	FMOVQ 0(R0), F19
+	MOVD  $constants<>+5440(SB), R0
 	FMOVQ 0(R0), F20
 	MOVD  dst+0(FP), R0
 	MOVD  uniform+56(FP), R1
@@ -40162,20 +41154,20 @@ loop3:
 	WORD  $0x4eb41e9f // mov
 	WORD  $0x4e77cf3c // fmla
 	WORD  $0x4e7bcfdf // fmla
-	MOVD  $constants<>+3776(SB), R6
-	MOVD  $constants<>+3776(SB), R7
+	MOVD  $constants<>+3808(SB), R6
+	MOVD  $constants<>+3808(SB), R7
 	FMOVQ 0(R6), F25
 	FMOVQ 0(R7), F30
 	WORD  $0x4e77cf99 // fmla
 	WORD  $0x4e7bcffe // fmla
-	MOVD  $constants<>+4032(SB), R6
-	MOVD  $constants<>+4032(SB), R7
+	MOVD  $constants<>+4064(SB), R6
+	MOVD  $constants<>+4064(SB), R7
 	FMOVQ 0(R6), F28
 	FMOVQ 0(R7), F31
 	WORD  $0x4e77cf3c // fmla
 	WORD  $0x4e7bcfdf // fmla
-	MOVD  $constants<>+576(SB), R6
-	MOVD  $constants<>+576(SB), R7
+	MOVD  $constants<>+608(SB), R6
+	MOVD  $constants<>+608(SB), R7
 	FMOVQ 0(R6), F25
 	FMOVQ 0(R7), F30
 	WORD  $0x4e77cf99 // fmla
@@ -40188,26 +41180,26 @@ loop3:
 	WORD  $0x4eb61ed6 // mov
 	WORD  $0x4e77cf40 // fmla
 	WORD  $0x4e7bcf96 // fmla
-	MOVD  $constants<>+5440(SB), R6
-	MOVD  $constants<>+5440(SB), R7
+	MOVD  $constants<>+5472(SB), R6
+	MOVD  $constants<>+5472(SB), R7
 	FMOVQ 0(R6), F23
 	FMOVQ 0(R7), F26
 	WORD  $0x4e77d6b5 // fadd
 	WORD  $0x4e7ad718 // fadd
-	MOVD  $constants<>+288(SB), R6
-	MOVD  $constants<>+288(SB), R7
+	MOVD  $constants<>+320(SB), R6
+	MOVD  $constants<>+320(SB), R7
 	FMOVQ 0(R6), F23
 	FMOVQ 0(R7), F26
 	WORD  $0x4ef786b5 // add
 	WORD  $0x4efa871a // add
-	MOVD  $constants<>+288(SB), R6
-	MOVD  $constants<>+288(SB), R7
+	MOVD  $constants<>+320(SB), R6
+	MOVD  $constants<>+320(SB), R7
 	FMOVQ 0(R6), F23
 	FMOVQ 0(R7), F24
 	WORD  $0x4e371eb7 // and
 	WORD  $0x4e381f5b // and
-	MOVD  $constants<>+288(SB), R6
-	MOVD  $constants<>+288(SB), R7
+	MOVD  $constants<>+320(SB), R6
+	MOVD  $constants<>+320(SB), R7
 	FMOVQ 0(R6), F24
 	FMOVQ 0(R7), F28
 	WORD  $0x6ef78f17 // cmeq
@@ -40284,29 +41276,29 @@ loop5:
 	WORD  $0x4e76cf37 // fmla
 	WORD  $0x4eb41e99 // mov
 	WORD  $0x4e76cef9 // fmla
-	MOVD  $constants<>+3776(SB), R3
+	MOVD  $constants<>+3808(SB), R3
 	FMOVQ 0(R3), F23
 	WORD  $0x4e76cf37 // fmla
-	MOVD  $constants<>+4032(SB), R3
+	MOVD  $constants<>+4064(SB), R3
 	FMOVQ 0(R3), F25
 	WORD  $0x4e76cef9 // fmla
-	MOVD  $constants<>+576(SB), R3
+	MOVD  $constants<>+608(SB), R3
 	FMOVQ 0(R3), F23
 	WORD  $0x4e76cf37 // fmla
 	WORD  $0x6e60ded6 // fmul
 	WORD  $0x4eb81f18 // mov
 	WORD  $0x4ea01c00 // mov
 	WORD  $0x4e76cf00 // fmla
-	MOVD  $constants<>+5440(SB), R3
+	MOVD  $constants<>+5472(SB), R3
 	FMOVQ 0(R3), F22
 	WORD  $0x4e76d6b5 // fadd
-	MOVD  $constants<>+288(SB), R3
+	MOVD  $constants<>+320(SB), R3
 	FMOVQ 0(R3), F22
 	WORD  $0x4ef686b5 // add
-	MOVD  $constants<>+288(SB), R3
+	MOVD  $constants<>+320(SB), R3
 	FMOVQ 0(R3), F22
 	WORD  $0x4e361eb6 // and
-	MOVD  $constants<>+288(SB), R3
+	MOVD  $constants<>+320(SB), R3
 	FMOVQ 0(R3), F24
 	WORD  $0x6ef68f16 // cmeq
 	WORD  $0x4eb61ed6 // mov
@@ -40390,29 +41382,29 @@ loop8:
 	WORD  $0x4e76cf37 // fmla
 	WORD  $0x4eb41e99 // mov
 	WORD  $0x4e76cef9 // fmla
-	MOVD  $constants<>+3776(SB), R3
+	MOVD  $constants<>+3808(SB), R3
 	FMOVQ 0(R3), F23
 	WORD  $0x4e76cf37 // fmla
-	MOVD  $constants<>+4032(SB), R3
+	MOVD  $constants<>+4064(SB), R3
 	FMOVQ 0(R3), F25
 	WORD  $0x4e76cef9 // fmla
-	MOVD  $constants<>+576(SB), R3
+	MOVD  $constants<>+608(SB), R3
 	FMOVQ 0(R3), F23
 	WORD  $0x4e76cf37 // fmla
 	WORD  $0x6e60ded6 // fmul
 	WORD  $0x4eb81f18 // mov
 	WORD  $0x4ea01c00 // mov
 	WORD  $0x4e76cf00 // fmla
-	MOVD  $constants<>+5440(SB), R3
+	MOVD  $constants<>+5472(SB), R3
 	FMOVQ 0(R3), F22
 	WORD  $0x4e76d6b5 // fadd
-	MOVD  $constants<>+288(SB), R3
+	MOVD  $constants<>+320(SB), R3
 	FMOVQ 0(R3), F22
 	WORD  $0x4ef686b5 // add
-	MOVD  $constants<>+288(SB), R3
+	MOVD  $constants<>+320(SB), R3
 	FMOVQ 0(R3), F22
 	WORD  $0x4e361eb6 // and
-	MOVD  $constants<>+288(SB), R3
+	MOVD  $constants<>+320(SB), R3
 	FMOVQ 0(R3), F24
 	WORD  $0x6ef68f16 // cmeq
 	WORD  $0x4eb61ed6 // mov
@@ -40454,35 +41446,35 @@ bail:
 TEXT ·opTanFloat32NEON(SB), NOSPLIT, $128-72
 	MOVD  $constants<>+192(SB), R0
 	FMOVQ 0(R0), F1
-	MOVD  $constants<>+4608(SB), R0
-	FMOVQ 0(R0), F2
 	MOVD  $constants<>+4640(SB), R0
-	FMOVQ 0(R0), F3
+	FMOVQ 0(R0), F2
 	MOVD  $constants<>+4672(SB), R0
-	FMOVQ 0(R0), F4
+	FMOVQ 0(R0), F3
 	MOVD  $constants<>+4704(SB), R0
-	FMOVQ 0(R0), F5
+	FMOVQ 0(R0), F4
 	MOVD  $constants<>+4736(SB), R0
-	FMOVQ 0(R0), F6
+	FMOVQ 0(R0), F5
 	MOVD  $constants<>+4768(SB), R0
-	FMOVQ 0(R0), F7
+	FMOVQ 0(R0), F6
 	MOVD  $constants<>+4800(SB), R0
-	FMOVQ 0(R0), F8
-	MOVD  $constants<>+3232(SB), R0
-	FMOVQ 0(R0), F9
+	FMOVQ 0(R0), F7
 	MOVD  $constants<>+4832(SB), R0
-	FMOVQ 0(R0), F10
-	MOVD  $constants<>+4864(SB), R0
-	FMOVQ 0(R0), F11
-	MOVD  $constants<>+4896(SB), R0
-	FMOVQ 0(R0), F12
-	MOVD  $constants<>+4928(SB), R0
-	FMOVQ 0(R0), F13
+	FMOVQ 0(R0), F8
 	MOVD  $constants<>+3264(SB), R0
+	FMOVQ 0(R0), F9
+	MOVD  $constants<>+4864(SB), R0
+	FMOVQ 0(R0), F10
+	MOVD  $constants<>+4896(SB), R0
+	FMOVQ 0(R0), F11
+	MOVD  $constants<>+4928(SB), R0
+	FMOVQ 0(R0), F12
+	MOVD  $constants<>+4960(SB), R0
+	FMOVQ 0(R0), F13
+	MOVD  $constants<>+3296(SB), R0
 	FMOVQ 0(R0), F14
-	MOVD  $constants<>+3904(SB), R0
+	MOVD  $constants<>+3936(SB), R0
 	FMOVQ 0(R0), F15
-	MOVD  $constants<>+448(SB), R0
+	MOVD  $constants<>+512(SB), R0
 	FMOVQ 0(R0), F16
 	MOVD  dst+0(FP), R0
 	MOVD  uniform+56(FP), R1
@@ -40592,8 +41584,8 @@ loop3:
 	WORD  $0x4eb41e94 // mov
 	WORD  $0x4e35cf11 // fmla
 	WORD  $0x4e37cf34 // fmla
-	MOVD  $constants<>+4960(SB), R6
-	MOVD  $constants<>+4960(SB), R7
+	MOVD  $constants<>+4992(SB), R6
+	MOVD  $constants<>+4992(SB), R7
 	FMOVQ 0(R6), F21
 	FMOVQ 0(R7), F23
 	WORD  $0x4e35d652 // fadd
@@ -40688,7 +41680,7 @@ loop5:
 	WORD  $0x4eb51eb4 // mov
 	WORD  $0x4eb11e31 // mov
 	WORD  $0x4e33ce91 // fmla
-	MOVD  $constants<>+4960(SB), R3
+	MOVD  $constants<>+4992(SB), R3
 	FMOVQ 0(R3), F19
 	WORD  $0x4e33d652 // fadd
 	MOVD  $constants<>+32(SB), R3
@@ -40779,7 +41771,7 @@ loop8:
 	WORD  $0x4eb51eb4 // mov
 	WORD  $0x4eb11e31 // mov
 	WORD  $0x4e33ce91 // fmla
-	MOVD  $constants<>+4960(SB), R3
+	MOVD  $constants<>+4992(SB), R3
 	FMOVQ 0(R3), F19
 	WORD  $0x4e33d652 // fadd
 	MOVD  $constants<>+32(SB), R3
@@ -40832,35 +41824,35 @@ bail:
 TEXT ·opTanFloat64NEON(SB), NOSPLIT, $128-72
 	MOVD  $constants<>+224(SB), R0
 	FMOVQ 0(R0), F1
-	MOVD  $constants<>+4992(SB), R0
-	FMOVQ 0(R0), F2
 	MOVD  $constants<>+5024(SB), R0
-	FMOVQ 0(R0), F3
+	FMOVQ 0(R0), F2
 	MOVD  $constants<>+5056(SB), R0
-	FMOVQ 0(R0), F4
+	FMOVQ 0(R0), F3
 	MOVD  $constants<>+5088(SB), R0
-	FMOVQ 0(R0), F5
+	FMOVQ 0(R0), F4
 	MOVD  $constants<>+5120(SB), R0
-	FMOVQ 0(R0), F6
+	FMOVQ 0(R0), F5
 	MOVD  $constants<>+5152(SB), R0
-	FMOVQ 0(R0), F7
+	FMOVQ 0(R0), F6
 	MOVD  $constants<>+5184(SB), R0
-	FMOVQ 0(R0), F8
-	MOVD  $constants<>+3488(SB), R0
-	FMOVQ 0(R0), F9
+	FMOVQ 0(R0), F7
 	MOVD  $constants<>+5216(SB), R0
-	FMOVQ 0(R0), F10
-	MOVD  $constants<>+3616(SB), R0
-	FMOVQ 0(R0), F11
+	FMOVQ 0(R0), F8
+	MOVD  $constants<>+3520(SB), R0
+	FMOVQ 0(R0), F9
 	MOVD  $constants<>+5248(SB), R0
-	FMOVQ 0(R0), F12
-	MOVD  $constants<>+3744(SB), R0
-	FMOVQ 0(R0), F13
+	FMOVQ 0(R0), F10
+	MOVD  $constants<>+3648(SB), R0
+	FMOVQ 0(R0), F11
 	MOVD  $constants<>+5280(SB), R0
-	FMOVQ 0(R0), F14
+	FMOVQ 0(R0), F12
+	MOVD  $constants<>+3776(SB), R0
+	FMOVQ 0(R0), F13
 	MOVD  $constants<>+5312(SB), R0
-	FMOVQ 0(R0), F15
+	FMOVQ 0(R0), F14
 	MOVD  $constants<>+5344(SB), R0
+	FMOVQ 0(R0), F15
+	MOVD  $constants<>+5376(SB), R0
 	FMOVQ 0(R0), F16
 	MOVD  dst+0(FP), R0
 	MOVD  uniform+56(FP), R1
@@ -40962,20 +41954,8 @@ loop3:
 	WORD  $0x4eb01e1d // mov
 	WORD  $0x4e75cefa // fmla
 	WORD  $0x4e79cf9d // fmla
-	MOVD  $constants<>+3520(SB), R6
-	MOVD  $constants<>+3520(SB), R7
-	FMOVQ 0(R6), F23
-	FMOVQ 0(R7), F28
-	WORD  $0x4e75cf57 // fmla
-	WORD  $0x4e79cfbc // fmla
-	MOVD  $constants<>+5376(SB), R6
-	MOVD  $constants<>+5376(SB), R7
-	FMOVQ 0(R6), F26
-	FMOVQ 0(R7), F29
-	WORD  $0x4e75cefa // fmla
-	WORD  $0x4e79cf9d // fmla
-	MOVD  $constants<>+3648(SB), R6
-	MOVD  $constants<>+3648(SB), R7
+	MOVD  $constants<>+3552(SB), R6
+	MOVD  $constants<>+3552(SB), R7
 	FMOVQ 0(R6), F23
 	FMOVQ 0(R7), F28
 	WORD  $0x4e75cf57 // fmla
@@ -40986,20 +41966,32 @@ loop3:
 	FMOVQ 0(R7), F29
 	WORD  $0x4e75cefa // fmla
 	WORD  $0x4e79cf9d // fmla
-	MOVD  $constants<>+3776(SB), R6
-	MOVD  $constants<>+3776(SB), R7
+	MOVD  $constants<>+3680(SB), R6
+	MOVD  $constants<>+3680(SB), R7
 	FMOVQ 0(R6), F23
 	FMOVQ 0(R7), F28
 	WORD  $0x4e75cf57 // fmla
 	WORD  $0x4e79cfbc // fmla
-	MOVD  $constants<>+4032(SB), R6
-	MOVD  $constants<>+4032(SB), R7
+	MOVD  $constants<>+5440(SB), R6
+	MOVD  $constants<>+5440(SB), R7
 	FMOVQ 0(R6), F26
 	FMOVQ 0(R7), F29
 	WORD  $0x4e75cefa // fmla
 	WORD  $0x4e79cf9d // fmla
-	MOVD  $constants<>+576(SB), R6
-	MOVD  $constants<>+576(SB), R7
+	MOVD  $constants<>+3808(SB), R6
+	MOVD  $constants<>+3808(SB), R7
+	FMOVQ 0(R6), F23
+	FMOVQ 0(R7), F28
+	WORD  $0x4e75cf57 // fmla
+	WORD  $0x4e79cfbc // fmla
+	MOVD  $constants<>+4064(SB), R6
+	MOVD  $constants<>+4064(SB), R7
+	FMOVQ 0(R6), F26
+	FMOVQ 0(R7), F29
+	WORD  $0x4e75cefa // fmla
+	WORD  $0x4e79cf9d // fmla
+	MOVD  $constants<>+608(SB), R6
+	MOVD  $constants<>+608(SB), R7
 	FMOVQ 0(R6), F23
 	FMOVQ 0(R7), F28
 	WORD  $0x4e75cf57 // fmla
@@ -41012,20 +42004,20 @@ loop3:
 	WORD  $0x4eb41e94 // mov
 	WORD  $0x4e75cf11 // fmla
 	WORD  $0x4e79cf54 // fmla
-	MOVD  $constants<>+5440(SB), R6
-	MOVD  $constants<>+5440(SB), R7
+	MOVD  $constants<>+5472(SB), R6
+	MOVD  $constants<>+5472(SB), R7
 	FMOVQ 0(R6), F21
 	FMOVQ 0(R7), F24
 	WORD  $0x4e75d652 // fadd
 	WORD  $0x4e78d6d6 // fadd
-	MOVD  $constants<>+288(SB), R6
-	MOVD  $constants<>+288(SB), R7
+	MOVD  $constants<>+320(SB), R6
+	MOVD  $constants<>+320(SB), R7
 	FMOVQ 0(R6), F21
 	FMOVQ 0(R7), F24
 	WORD  $0x4e351e52 // and
 	WORD  $0x4e381ed6 // and
-	MOVD  $constants<>+288(SB), R6
-	MOVD  $constants<>+288(SB), R7
+	MOVD  $constants<>+320(SB), R6
+	MOVD  $constants<>+320(SB), R7
 	FMOVQ 0(R6), F21
 	FMOVQ 0(R7), F24
 	WORD  $0x6ef28eb2 // cmeq
@@ -41104,38 +42096,38 @@ loop5:
 	WORD  $0x4eaf1df4 // mov
 	WORD  $0x4eb01e16 // mov
 	WORD  $0x4e73ce96 // fmla
-	MOVD  $constants<>+3520(SB), R3
-	FMOVQ 0(R3), F20
-	WORD  $0x4e73ced4 // fmla
-	MOVD  $constants<>+5376(SB), R3
-	FMOVQ 0(R3), F22
-	WORD  $0x4e73ce96 // fmla
-	MOVD  $constants<>+3648(SB), R3
+	MOVD  $constants<>+3552(SB), R3
 	FMOVQ 0(R3), F20
 	WORD  $0x4e73ced4 // fmla
 	MOVD  $constants<>+5408(SB), R3
 	FMOVQ 0(R3), F22
 	WORD  $0x4e73ce96 // fmla
-	MOVD  $constants<>+3776(SB), R3
+	MOVD  $constants<>+3680(SB), R3
 	FMOVQ 0(R3), F20
 	WORD  $0x4e73ced4 // fmla
-	MOVD  $constants<>+4032(SB), R3
+	MOVD  $constants<>+5440(SB), R3
 	FMOVQ 0(R3), F22
 	WORD  $0x4e73ce96 // fmla
-	MOVD  $constants<>+576(SB), R3
+	MOVD  $constants<>+3808(SB), R3
+	FMOVQ 0(R3), F20
+	WORD  $0x4e73ced4 // fmla
+	MOVD  $constants<>+4064(SB), R3
+	FMOVQ 0(R3), F22
+	WORD  $0x4e73ce96 // fmla
+	MOVD  $constants<>+608(SB), R3
 	FMOVQ 0(R3), F20
 	WORD  $0x4e73ced4 // fmla
 	WORD  $0x6e71de73 // fmul
 	WORD  $0x4eb51eb5 // mov
 	WORD  $0x4eb11e31 // mov
 	WORD  $0x4e73ceb1 // fmla
-	MOVD  $constants<>+5440(SB), R3
+	MOVD  $constants<>+5472(SB), R3
 	FMOVQ 0(R3), F19
 	WORD  $0x4e73d652 // fadd
-	MOVD  $constants<>+288(SB), R3
+	MOVD  $constants<>+320(SB), R3
 	FMOVQ 0(R3), F19
 	WORD  $0x4e331e52 // and
-	MOVD  $constants<>+288(SB), R3
+	MOVD  $constants<>+320(SB), R3
 	FMOVQ 0(R3), F19
 	WORD  $0x6ef28e72 // cmeq
 	MOVD  $constants<>+160(SB), R3
@@ -41216,38 +42208,38 @@ loop8:
 	WORD  $0x4eaf1df4 // mov
 	WORD  $0x4eb01e16 // mov
 	WORD  $0x4e73ce96 // fmla
-	MOVD  $constants<>+3520(SB), R3
-	FMOVQ 0(R3), F20
-	WORD  $0x4e73ced4 // fmla
-	MOVD  $constants<>+5376(SB), R3
-	FMOVQ 0(R3), F22
-	WORD  $0x4e73ce96 // fmla
-	MOVD  $constants<>+3648(SB), R3
+	MOVD  $constants<>+3552(SB), R3
 	FMOVQ 0(R3), F20
 	WORD  $0x4e73ced4 // fmla
 	MOVD  $constants<>+5408(SB), R3
 	FMOVQ 0(R3), F22
 	WORD  $0x4e73ce96 // fmla
-	MOVD  $constants<>+3776(SB), R3
+	MOVD  $constants<>+3680(SB), R3
 	FMOVQ 0(R3), F20
 	WORD  $0x4e73ced4 // fmla
-	MOVD  $constants<>+4032(SB), R3
+	MOVD  $constants<>+5440(SB), R3
 	FMOVQ 0(R3), F22
 	WORD  $0x4e73ce96 // fmla
-	MOVD  $constants<>+576(SB), R3
+	MOVD  $constants<>+3808(SB), R3
+	FMOVQ 0(R3), F20
+	WORD  $0x4e73ced4 // fmla
+	MOVD  $constants<>+4064(SB), R3
+	FMOVQ 0(R3), F22
+	WORD  $0x4e73ce96 // fmla
+	MOVD  $constants<>+608(SB), R3
 	FMOVQ 0(R3), F20
 	WORD  $0x4e73ced4 // fmla
 	WORD  $0x6e71de73 // fmul
 	WORD  $0x4eb51eb5 // mov
 	WORD  $0x4eb11e31 // mov
 	WORD  $0x4e73ceb1 // fmla
-	MOVD  $constants<>+5440(SB), R3
+	MOVD  $constants<>+5472(SB), R3
 	FMOVQ 0(R3), F19
 	WORD  $0x4e73d652 // fadd
-	MOVD  $constants<>+288(SB), R3
+	MOVD  $constants<>+320(SB), R3
 	FMOVQ 0(R3), F19
 	WORD  $0x4e331e52 // and
-	MOVD  $constants<>+288(SB), R3
+	MOVD  $constants<>+320(SB), R3
 	FMOVQ 0(R3), F19
 	WORD  $0x6ef28e72 // cmeq
 	MOVD  $constants<>+160(SB), R3
@@ -41294,27 +42286,27 @@ bail:
 TEXT ·opTanhFloat32NEON(SB), NOSPLIT, $160-72
 	MOVD  $constants<>+192(SB), R0
 	FMOVQ 0(R0), F1
-	MOVD  $constants<>+5472(SB), R0
+	MOVD  $constants<>+5504(SB), R0
 	FMOVQ 0(R0), F2
-	MOVD  $constants<>+3072(SB), R0
-	FMOVQ 0(R0), F3
 	MOVD  $constants<>+3104(SB), R0
-	FMOVQ 0(R0), F4
+	FMOVQ 0(R0), F3
 	MOVD  $constants<>+3136(SB), R0
-	FMOVQ 0(R0), F5
+	FMOVQ 0(R0), F4
 	MOVD  $constants<>+3168(SB), R0
-	FMOVQ 0(R0), F6
+	FMOVQ 0(R0), F5
 	MOVD  $constants<>+3200(SB), R0
-	FMOVQ 0(R0), F7
+	FMOVQ 0(R0), F6
 	MOVD  $constants<>+3232(SB), R0
-	FMOVQ 0(R0), F8
+	FMOVQ 0(R0), F7
 	MOVD  $constants<>+3264(SB), R0
-	FMOVQ 0(R0), F9
+	FMOVQ 0(R0), F8
 	MOVD  $constants<>+3296(SB), R0
+	FMOVQ 0(R0), F9
+	MOVD  $constants<>+3328(SB), R0
 	FMOVQ 0(R0), F10
-	MOVD  $constants<>+416(SB), R0
+	MOVD  $constants<>+480(SB), R0
 	FMOVQ 0(R0), F11
-	MOVD  $constants<>+352(SB), R0
+	MOVD  $constants<>+416(SB), R0
 	FMOVQ 0(R0), F12
 	MOVD  dst+0(FP), R0
 	MOVD  uniform+56(FP), R1
@@ -41440,10 +42432,10 @@ loop3:
 	WORD  $0x4e2cd694 // fadd
 	WORD  $0x4e2cd6b5 // fadd
 	WORD  $0x4e2cd75c // fadd
-	MOVD  $constants<>+1376(SB), R6
-	MOVD  $constants<>+1376(SB), R7
-	MOVD  $constants<>+1376(SB), R8
-	MOVD  $constants<>+1376(SB), R9
+	MOVD  $constants<>+1408(SB), R6
+	MOVD  $constants<>+1408(SB), R7
+	MOVD  $constants<>+1408(SB), R8
+	MOVD  $constants<>+1408(SB), R9
 	FMOVQ 0(R6), F23
 	FMOVQ 0(R7), F25
 	FMOVQ 0(R8), F26
@@ -41472,10 +42464,10 @@ loop3:
 	WORD  $0x4e39cf6f // fmla
 	WORD  $0x4e3acfb1 // fmla
 	WORD  $0x4e3ecff6 // fmla
-	MOVD  $constants<>+3904(SB), R6
-	MOVD  $constants<>+3904(SB), R7
-	MOVD  $constants<>+3904(SB), R8
-	MOVD  $constants<>+3904(SB), R9
+	MOVD  $constants<>+3936(SB), R6
+	MOVD  $constants<>+3936(SB), R7
+	MOVD  $constants<>+3936(SB), R8
+	MOVD  $constants<>+3936(SB), R9
 	FMOVQ 0(R6), F23
 	FMOVQ 0(R7), F24
 	FMOVQ 0(R8), F25
@@ -41496,10 +42488,10 @@ loop3:
 	WORD  $0x4e34cdf8 // fmla
 	WORD  $0x4e35ce39 // fmla
 	WORD  $0x4e3cceda // fmla
-	MOVD  $constants<>+448(SB), R6
-	MOVD  $constants<>+448(SB), R7
-	MOVD  $constants<>+448(SB), R8
-	MOVD  $constants<>+448(SB), R9
+	MOVD  $constants<>+512(SB), R6
+	MOVD  $constants<>+512(SB), R7
+	MOVD  $constants<>+512(SB), R8
+	MOVD  $constants<>+512(SB), R9
 	FMOVQ 0(R6), F13
 	FMOVQ 0(R7), F15
 	FMOVQ 0(R8), F17
@@ -41532,10 +42524,10 @@ loop3:
 	WORD  $0x4e211dd5 // and
 	WORD  $0x4e211e17 // and
 	WORD  $0x4e211e5a // and
-	MOVD  $constants<>+3936(SB), R6
-	MOVD  $constants<>+3936(SB), R7
-	MOVD  $constants<>+3936(SB), R8
-	MOVD  $constants<>+3936(SB), R9
+	MOVD  $constants<>+3968(SB), R6
+	MOVD  $constants<>+3968(SB), R7
+	MOVD  $constants<>+3968(SB), R8
+	MOVD  $constants<>+3968(SB), R9
 	FMOVQ 0(R6), F20
 	FMOVQ 0(R7), F22
 	FMOVQ 0(R8), F24
@@ -41591,7 +42583,7 @@ loop5:
 	WORD  $0x4eab1d70 // mov
 	WORD  $0x4e2dcdf0 // fmla
 	WORD  $0x4e2cd5ce // fadd
-	MOVD  $constants<>+1376(SB), R3
+	MOVD  $constants<>+1408(SB), R3
 	FMOVQ 0(R3), F15
 	WORD  $0x4e2fd5ce // fadd
 	WORD  $0x4f3755ce // shl
@@ -41599,13 +42591,13 @@ loop5:
 	WORD  $0x4eb01e10 // mov
 	WORD  $0x4ead1dad // mov
 	WORD  $0x4e2fce0d // fmla
-	MOVD  $constants<>+3904(SB), R3
+	MOVD  $constants<>+3936(SB), R3
 	FMOVQ 0(R3), F15
 	WORD  $0x4e2fd5cf // fadd
 	WORD  $0x4ead1dad // mov
 	WORD  $0x4eaf1def // mov
 	WORD  $0x4e2ecdaf // fmla
-	MOVD  $constants<>+448(SB), R3
+	MOVD  $constants<>+512(SB), R3
 	FMOVQ 0(R3), F13
 	WORD  $0x4e2dd5ed // fadd
 	WORD  $0x6e2dfded // fdiv
@@ -41614,7 +42606,7 @@ loop5:
 	WORD  $0x4e2e1c0e // and
 	WORD  $0x4eae1dad // orr
 	WORD  $0x4e211c0e // and
-	MOVD  $constants<>+3936(SB), R3
+	MOVD  $constants<>+3968(SB), R3
 	FMOVQ 0(R3), F15
 	WORD  $0x6eaee5ee // fcmgt
 	WORD  $0x4eae1dce // mov
@@ -41672,7 +42664,7 @@ loop8:
 	WORD  $0x4eab1d70 // mov
 	WORD  $0x4e2dcdf0 // fmla
 	WORD  $0x4e2cd5ce // fadd
-	MOVD  $constants<>+1376(SB), R3
+	MOVD  $constants<>+1408(SB), R3
 	FMOVQ 0(R3), F15
 	WORD  $0x4e2fd5ce // fadd
 	WORD  $0x4f3755ce // shl
@@ -41680,13 +42672,13 @@ loop8:
 	WORD  $0x4eb01e10 // mov
 	WORD  $0x4ead1dad // mov
 	WORD  $0x4e2fce0d // fmla
-	MOVD  $constants<>+3904(SB), R3
+	MOVD  $constants<>+3936(SB), R3
 	FMOVQ 0(R3), F15
 	WORD  $0x4e2fd5cf // fadd
 	WORD  $0x4ead1dad // mov
 	WORD  $0x4eaf1def // mov
 	WORD  $0x4e2ecdaf // fmla
-	MOVD  $constants<>+448(SB), R3
+	MOVD  $constants<>+512(SB), R3
 	FMOVQ 0(R3), F13
 	WORD  $0x4e2dd5ed // fadd
 	WORD  $0x6e2dfded // fdiv
@@ -41695,7 +42687,7 @@ loop8:
 	WORD  $0x4e2e1c0e // and
 	WORD  $0x4eae1dad // orr
 	WORD  $0x4e211c0e // and
-	MOVD  $constants<>+3936(SB), R3
+	MOVD  $constants<>+3968(SB), R3
 	FMOVQ 0(R3), F15
 	WORD  $0x6eaee5ee // fcmgt
 	WORD  $0x4eae1dce // mov
@@ -41730,27 +42722,27 @@ skip6:
 TEXT ·opTanhFloat64NEON(SB), NOSPLIT, $160-72
 	MOVD  $constants<>+224(SB), R0
 	FMOVQ 0(R0), F1
-	MOVD  $constants<>+5504(SB), R0
+	MOVD  $constants<>+5536(SB), R0
 	FMOVQ 0(R0), F2
-	MOVD  $constants<>+3392(SB), R0
-	FMOVQ 0(R0), F3
 	MOVD  $constants<>+3424(SB), R0
-	FMOVQ 0(R0), F4
+	FMOVQ 0(R0), F3
 	MOVD  $constants<>+3456(SB), R0
-	FMOVQ 0(R0), F5
+	FMOVQ 0(R0), F4
 	MOVD  $constants<>+3488(SB), R0
-	FMOVQ 0(R0), F6
+	FMOVQ 0(R0), F5
 	MOVD  $constants<>+3520(SB), R0
-	FMOVQ 0(R0), F7
+	FMOVQ 0(R0), F6
 	MOVD  $constants<>+3552(SB), R0
-	FMOVQ 0(R0), F8
+	FMOVQ 0(R0), F7
 	MOVD  $constants<>+3584(SB), R0
-	FMOVQ 0(R0), F9
+	FMOVQ 0(R0), F8
 	MOVD  $constants<>+3616(SB), R0
-	FMOVQ 0(R0), F10
+	FMOVQ 0(R0), F9
 	MOVD  $constants<>+3648(SB), R0
-	FMOVQ 0(R0), F11
+	FMOVQ 0(R0), F10
 	MOVD  $constants<>+3680(SB), R0
+	FMOVQ 0(R0), F11
+	MOVD  $constants<>+3712(SB), R0
 	FMOVQ 0(R0), F12
 	MOVD  dst+0(FP), R0
 	MOVD  uniform+56(FP), R1
@@ -41880,46 +42872,22 @@ loop3:
 	WORD  $0x4e6fcf79 // fmla
 	WORD  $0x4e71cfbc // fmla
 	WORD  $0x4e76cffe // fmla
-	MOVD  $constants<>+3712(SB), R6
-	MOVD  $constants<>+3712(SB), R7
-	MOVD  $constants<>+3712(SB), R8
-	MOVD  $constants<>+3712(SB), R9
-	FMOVQ 0(R6), F24
-	FMOVQ 0(R7), F27
-	FMOVQ 0(R8), F29
-	FMOVQ 0(R9), F31
-	WORD  $0x4e6dcef8 // fmla
-	WORD  $0x4e6fcf3b // fmla
-	WORD  $0x4e71cf9d // fmla
-	WORD  $0x4e76cfdf // fmla
 	MOVD  $constants<>+3744(SB), R6
 	MOVD  $constants<>+3744(SB), R7
 	MOVD  $constants<>+3744(SB), R8
 	MOVD  $constants<>+3744(SB), R9
-	FMOVQ 0(R6), F23
-	FMOVQ 0(R7), F25
-	FMOVQ 0(R8), F28
-	FMOVQ 0(R9), F30
-	WORD  $0x4e6dcf17 // fmla
-	WORD  $0x4e6fcf79 // fmla
-	WORD  $0x4e71cfbc // fmla
-	WORD  $0x4e76cffe // fmla
+	FMOVQ 0(R6), F24
+	FMOVQ 0(R7), F27
+	FMOVQ 0(R8), F29
+	FMOVQ 0(R9), F31
+	WORD  $0x4e6dcef8 // fmla
+	WORD  $0x4e6fcf3b // fmla
+	WORD  $0x4e71cf9d // fmla
+	WORD  $0x4e76cfdf // fmla
 	MOVD  $constants<>+3776(SB), R6
 	MOVD  $constants<>+3776(SB), R7
 	MOVD  $constants<>+3776(SB), R8
 	MOVD  $constants<>+3776(SB), R9
-	FMOVQ 0(R6), F24
-	FMOVQ 0(R7), F27
-	FMOVQ 0(R8), F29
-	FMOVQ 0(R9), F31
-	WORD  $0x4e6dcef8 // fmla
-	WORD  $0x4e6fcf3b // fmla
-	WORD  $0x4e71cf9d // fmla
-	WORD  $0x4e76cfdf // fmla
-	MOVD  $constants<>+3808(SB), R6
-	MOVD  $constants<>+3808(SB), R7
-	MOVD  $constants<>+3808(SB), R8
-	MOVD  $constants<>+3808(SB), R9
 	FMOVQ 0(R6), F23
 	FMOVQ 0(R7), F25
 	FMOVQ 0(R8), F28
@@ -41928,10 +42896,10 @@ loop3:
 	WORD  $0x4e6fcf79 // fmla
 	WORD  $0x4e71cfbc // fmla
 	WORD  $0x4e76cffe // fmla
-	MOVD  $constants<>+544(SB), R6
-	MOVD  $constants<>+544(SB), R7
-	MOVD  $constants<>+544(SB), R8
-	MOVD  $constants<>+544(SB), R9
+	MOVD  $constants<>+3808(SB), R6
+	MOVD  $constants<>+3808(SB), R7
+	MOVD  $constants<>+3808(SB), R8
+	MOVD  $constants<>+3808(SB), R9
 	FMOVQ 0(R6), F24
 	FMOVQ 0(R7), F27
 	FMOVQ 0(R8), F29
@@ -41940,10 +42908,34 @@ loop3:
 	WORD  $0x4e6fcf3b // fmla
 	WORD  $0x4e71cf9d // fmla
 	WORD  $0x4e76cfdf // fmla
-	MOVD  $constants<>+480(SB), R6
-	MOVD  $constants<>+480(SB), R7
-	MOVD  $constants<>+480(SB), R8
-	MOVD  $constants<>+480(SB), R9
+	MOVD  $constants<>+3840(SB), R6
+	MOVD  $constants<>+3840(SB), R7
+	MOVD  $constants<>+3840(SB), R8
+	MOVD  $constants<>+3840(SB), R9
+	FMOVQ 0(R6), F23
+	FMOVQ 0(R7), F25
+	FMOVQ 0(R8), F28
+	FMOVQ 0(R9), F30
+	WORD  $0x4e6dcf17 // fmla
+	WORD  $0x4e6fcf79 // fmla
+	WORD  $0x4e71cfbc // fmla
+	WORD  $0x4e76cffe // fmla
+	MOVD  $constants<>+576(SB), R6
+	MOVD  $constants<>+576(SB), R7
+	MOVD  $constants<>+576(SB), R8
+	MOVD  $constants<>+576(SB), R9
+	FMOVQ 0(R6), F24
+	FMOVQ 0(R7), F27
+	FMOVQ 0(R8), F29
+	FMOVQ 0(R9), F31
+	WORD  $0x4e6dcef8 // fmla
+	WORD  $0x4e6fcf3b // fmla
+	WORD  $0x4e71cf9d // fmla
+	WORD  $0x4e76cfdf // fmla
+	MOVD  $constants<>+544(SB), R6
+	MOVD  $constants<>+544(SB), R7
+	MOVD  $constants<>+544(SB), R8
+	MOVD  $constants<>+544(SB), R9
 	FMOVQ 0(R6), F23
 	FMOVQ 0(R7), F25
 	FMOVQ 0(R8), F28
@@ -41952,10 +42944,10 @@ loop3:
 	WORD  $0x4e79d694 // fadd
 	WORD  $0x4e7cd6b5 // fadd
 	WORD  $0x4e7ed75c // fadd
-	MOVD  $constants<>+2656(SB), R6
-	MOVD  $constants<>+2656(SB), R7
-	MOVD  $constants<>+2656(SB), R8
-	MOVD  $constants<>+2656(SB), R9
+	MOVD  $constants<>+2688(SB), R6
+	MOVD  $constants<>+2688(SB), R7
+	MOVD  $constants<>+2688(SB), R8
+	MOVD  $constants<>+2688(SB), R9
 	FMOVQ 0(R6), F23
 	FMOVQ 0(R7), F25
 	FMOVQ 0(R8), F26
@@ -41984,10 +42976,10 @@ loop3:
 	WORD  $0x4e79cf6f // fmla
 	WORD  $0x4e7acfb1 // fmla
 	WORD  $0x4e7ecff6 // fmla
-	MOVD  $constants<>+4032(SB), R6
-	MOVD  $constants<>+4032(SB), R7
-	MOVD  $constants<>+4032(SB), R8
-	MOVD  $constants<>+4032(SB), R9
+	MOVD  $constants<>+4064(SB), R6
+	MOVD  $constants<>+4064(SB), R7
+	MOVD  $constants<>+4064(SB), R8
+	MOVD  $constants<>+4064(SB), R9
 	FMOVQ 0(R6), F23
 	FMOVQ 0(R7), F24
 	FMOVQ 0(R8), F25
@@ -42008,10 +43000,10 @@ loop3:
 	WORD  $0x4e74cdf8 // fmla
 	WORD  $0x4e75ce39 // fmla
 	WORD  $0x4e7cceda // fmla
-	MOVD  $constants<>+576(SB), R6
-	MOVD  $constants<>+576(SB), R7
-	MOVD  $constants<>+576(SB), R8
-	MOVD  $constants<>+576(SB), R9
+	MOVD  $constants<>+608(SB), R6
+	MOVD  $constants<>+608(SB), R7
+	MOVD  $constants<>+608(SB), R8
+	MOVD  $constants<>+608(SB), R9
 	FMOVQ 0(R6), F13
 	FMOVQ 0(R7), F15
 	FMOVQ 0(R8), F17
@@ -42044,10 +43036,10 @@ loop3:
 	WORD  $0x4e211dd5 // and
 	WORD  $0x4e211e17 // and
 	WORD  $0x4e211e5a // and
-	MOVD  $constants<>+4064(SB), R6
-	MOVD  $constants<>+4064(SB), R7
-	MOVD  $constants<>+4064(SB), R8
-	MOVD  $constants<>+4064(SB), R9
+	MOVD  $constants<>+4096(SB), R6
+	MOVD  $constants<>+4096(SB), R7
+	MOVD  $constants<>+4096(SB), R8
+	MOVD  $constants<>+4096(SB), R9
 	FMOVQ 0(R6), F20
 	FMOVQ 0(R7), F22
 	FMOVQ 0(R8), F24
@@ -42104,25 +43096,25 @@ loop5:
 	WORD  $0x4e6dcdf0 // fmla
 	WORD  $0x4eac1d8f // mov
 	WORD  $0x4e6dce0f // fmla
-	MOVD  $constants<>+3712(SB), R3
-	FMOVQ 0(R3), F16
-	WORD  $0x4e6dcdf0 // fmla
 	MOVD  $constants<>+3744(SB), R3
-	FMOVQ 0(R3), F15
-	WORD  $0x4e6dce0f // fmla
+	FMOVQ 0(R3), F16
+	WORD  $0x4e6dcdf0 // fmla
 	MOVD  $constants<>+3776(SB), R3
-	FMOVQ 0(R3), F16
-	WORD  $0x4e6dcdf0 // fmla
-	MOVD  $constants<>+3808(SB), R3
 	FMOVQ 0(R3), F15
 	WORD  $0x4e6dce0f // fmla
-	MOVD  $constants<>+544(SB), R3
+	MOVD  $constants<>+3808(SB), R3
 	FMOVQ 0(R3), F16
 	WORD  $0x4e6dcdf0 // fmla
-	MOVD  $constants<>+480(SB), R3
+	MOVD  $constants<>+3840(SB), R3
+	FMOVQ 0(R3), F15
+	WORD  $0x4e6dce0f // fmla
+	MOVD  $constants<>+576(SB), R3
+	FMOVQ 0(R3), F16
+	WORD  $0x4e6dcdf0 // fmla
+	MOVD  $constants<>+544(SB), R3
 	FMOVQ 0(R3), F15
 	WORD  $0x4e6fd5ce // fadd
-	MOVD  $constants<>+2656(SB), R3
+	MOVD  $constants<>+2688(SB), R3
 	FMOVQ 0(R3), F15
 	WORD  $0x4e6fd5ce // fadd
 	WORD  $0x4f7455ce // shl
@@ -42130,13 +43122,13 @@ loop5:
 	WORD  $0x4eb01e10 // mov
 	WORD  $0x4ead1dad // mov
 	WORD  $0x4e6fce0d // fmla
-	MOVD  $constants<>+4032(SB), R3
+	MOVD  $constants<>+4064(SB), R3
 	FMOVQ 0(R3), F15
 	WORD  $0x4e6fd5cf // fadd
 	WORD  $0x4ead1dad // mov
 	WORD  $0x4eaf1def // mov
 	WORD  $0x4e6ecdaf // fmla
-	MOVD  $constants<>+576(SB), R3
+	MOVD  $constants<>+608(SB), R3
 	FMOVQ 0(R3), F13
 	WORD  $0x4e6dd5ed // fadd
 	WORD  $0x6e6dfded // fdiv
@@ -42145,7 +43137,7 @@ loop5:
 	WORD  $0x4e2e1c0e // and
 	WORD  $0x4eae1dad // orr
 	WORD  $0x4e211c0e // and
-	MOVD  $constants<>+4064(SB), R3
+	MOVD  $constants<>+4096(SB), R3
 	FMOVQ 0(R3), F15
 	WORD  $0x6eeee5ee // fcmgt
 	WORD  $0x4eae1dce // mov
@@ -42204,25 +43196,25 @@ loop8:
 	WORD  $0x4e6dcdf0 // fmla
 	WORD  $0x4eac1d8f // mov
 	WORD  $0x4e6dce0f // fmla
-	MOVD  $constants<>+3712(SB), R3
-	FMOVQ 0(R3), F16
-	WORD  $0x4e6dcdf0 // fmla
 	MOVD  $constants<>+3744(SB), R3
-	FMOVQ 0(R3), F15
-	WORD  $0x4e6dce0f // fmla
+	FMOVQ 0(R3), F16
+	WORD  $0x4e6dcdf0 // fmla
 	MOVD  $constants<>+3776(SB), R3
-	FMOVQ 0(R3), F16
-	WORD  $0x4e6dcdf0 // fmla
-	MOVD  $constants<>+3808(SB), R3
 	FMOVQ 0(R3), F15
 	WORD  $0x4e6dce0f // fmla
-	MOVD  $constants<>+544(SB), R3
+	MOVD  $constants<>+3808(SB), R3
 	FMOVQ 0(R3), F16
 	WORD  $0x4e6dcdf0 // fmla
-	MOVD  $constants<>+480(SB), R3
+	MOVD  $constants<>+3840(SB), R3
+	FMOVQ 0(R3), F15
+	WORD  $0x4e6dce0f // fmla
+	MOVD  $constants<>+576(SB), R3
+	FMOVQ 0(R3), F16
+	WORD  $0x4e6dcdf0 // fmla
+	MOVD  $constants<>+544(SB), R3
 	FMOVQ 0(R3), F15
 	WORD  $0x4e6fd5ce // fadd
-	MOVD  $constants<>+2656(SB), R3
+	MOVD  $constants<>+2688(SB), R3
 	FMOVQ 0(R3), F15
 	WORD  $0x4e6fd5ce // fadd
 	WORD  $0x4f7455ce // shl
@@ -42230,13 +43222,13 @@ loop8:
 	WORD  $0x4eb01e10 // mov
 	WORD  $0x4ead1dad // mov
 	WORD  $0x4e6fce0d // fmla
-	MOVD  $constants<>+4032(SB), R3
+	MOVD  $constants<>+4064(SB), R3
 	FMOVQ 0(R3), F15
 	WORD  $0x4e6fd5cf // fadd
 	WORD  $0x4ead1dad // mov
 	WORD  $0x4eaf1def // mov
 	WORD  $0x4e6ecdaf // fmla
-	MOVD  $constants<>+576(SB), R3
+	MOVD  $constants<>+608(SB), R3
 	FMOVQ 0(R3), F13
 	WORD  $0x4e6dd5ed // fadd
 	WORD  $0x6e6dfded // fdiv
@@ -42245,7 +43237,7 @@ loop8:
 	WORD  $0x4e2e1c0e // and
 	WORD  $0x4eae1dad // orr
 	WORD  $0x4e211c0e // and
-	MOVD  $constants<>+4064(SB), R3
+	MOVD  $constants<>+4096(SB), R3
 	FMOVQ 0(R3), F15
 	WORD  $0x6eeee5ee // fcmgt
 	WORD  $0x4eae1dce // mov
@@ -42278,29 +43270,29 @@ skip6:
 
 // func opErfFloat32NEON(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·opErfFloat32NEON(SB), NOSPLIT, $160-72
-	MOVD  $constants<>+5536(SB), R0
-	FMOVQ 0(R0), F1
 	MOVD  $constants<>+5568(SB), R0
-	FMOVQ 0(R0), F2
+	FMOVQ 0(R0), F1
 	MOVD  $constants<>+5600(SB), R0
-	FMOVQ 0(R0), F3
+	FMOVQ 0(R0), F2
 	MOVD  $constants<>+5632(SB), R0
-	FMOVQ 0(R0), F4
+	FMOVQ 0(R0), F3
 	MOVD  $constants<>+5664(SB), R0
-	FMOVQ 0(R0), F5
+	FMOVQ 0(R0), F4
 	MOVD  $constants<>+5696(SB), R0
-	FMOVQ 0(R0), F6
+	FMOVQ 0(R0), F5
 	MOVD  $constants<>+5728(SB), R0
-	FMOVQ 0(R0), F7
+	FMOVQ 0(R0), F6
 	MOVD  $constants<>+5760(SB), R0
-	FMOVQ 0(R0), F8
+	FMOVQ 0(R0), F7
 	MOVD  $constants<>+5792(SB), R0
-	FMOVQ 0(R0), F9
+	FMOVQ 0(R0), F8
 	MOVD  $constants<>+5824(SB), R0
-	FMOVQ 0(R0), F10
+	FMOVQ 0(R0), F9
 	MOVD  $constants<>+5856(SB), R0
-	FMOVQ 0(R0), F11
+	FMOVQ 0(R0), F10
 	MOVD  $constants<>+5888(SB), R0
+	FMOVQ 0(R0), F11
+	MOVD  $constants<>+5920(SB), R0
 	FMOVQ 0(R0), F12
 	MOVD  dst+0(FP), R0
 	MOVD  uniform+56(FP), R1
@@ -42418,10 +43410,10 @@ loop3:
 	WORD  $0x4e32ceda // fmla
 	WORD  $0x4e35cf9d // fmla
 	WORD  $0x4e39cfdf // fmla
-	MOVD  $constants<>+5920(SB), R6
-	MOVD  $constants<>+5920(SB), R7
-	MOVD  $constants<>+5920(SB), R8
-	MOVD  $constants<>+5920(SB), R9
+	MOVD  $constants<>+5952(SB), R6
+	MOVD  $constants<>+5952(SB), R7
+	MOVD  $constants<>+5952(SB), R8
+	MOVD  $constants<>+5952(SB), R9
 	FMOVQ 0(R6), F16
 	FMOVQ 0(R7), F22
 	FMOVQ 0(R8), F28
@@ -42430,10 +43422,10 @@ loop3:
 	WORD  $0x4e32cf56 // fmla
 	WORD  $0x4e35cfbc // fmla
 	WORD  $0x4e39cffe // fmla
-	MOVD  $constants<>+448(SB), R6
-	MOVD  $constants<>+448(SB), R7
-	MOVD  $constants<>+448(SB), R8
-	MOVD  $constants<>+448(SB), R9
+	MOVD  $constants<>+512(SB), R6
+	MOVD  $constants<>+512(SB), R7
+	MOVD  $constants<>+512(SB), R8
+	MOVD  $constants<>+512(SB), R9
 	FMOVQ 0(R6), F19
 	FMOVQ 0(R7), F26
 	FMOVQ 0(R8), F29
@@ -42450,10 +43442,10 @@ loop3:
 	WORD  $0x6e3afdad // fdiv
 	WORD  $0x6e3dfdce // fdiv
 	WORD  $0x6e3ffdf2 // fdiv
-	MOVD  $constants<>+352(SB), R6
-	MOVD  $constants<>+352(SB), R7
-	MOVD  $constants<>+352(SB), R8
-	MOVD  $constants<>+352(SB), R9
+	MOVD  $constants<>+416(SB), R6
+	MOVD  $constants<>+416(SB), R7
+	MOVD  $constants<>+416(SB), R8
+	MOVD  $constants<>+416(SB), R9
 	FMOVQ 0(R6), F15
 	FMOVQ 0(R7), F16
 	FMOVQ 0(R8), F17
@@ -42462,10 +43454,10 @@ loop3:
 	WORD  $0x4e2df60d // fmax
 	WORD  $0x4e2ef62e // fmax
 	WORD  $0x4e32f672 // fmax
-	MOVD  $constants<>+448(SB), R6
-	MOVD  $constants<>+448(SB), R7
-	MOVD  $constants<>+448(SB), R8
-	MOVD  $constants<>+448(SB), R9
+	MOVD  $constants<>+512(SB), R6
+	MOVD  $constants<>+512(SB), R7
+	MOVD  $constants<>+512(SB), R8
+	MOVD  $constants<>+512(SB), R9
 	FMOVQ 0(R6), F15
 	FMOVQ 0(R7), F16
 	FMOVQ 0(R8), F17
@@ -42511,18 +43503,18 @@ loop5:
 	WORD  $0x4e2dce0e // fmla
 	WORD  $0x4eac1d90 // mov
 	WORD  $0x4e2dcdd0 // fmla
-	MOVD  $constants<>+5920(SB), R3
+	MOVD  $constants<>+5952(SB), R3
 	FMOVQ 0(R3), F14
 	WORD  $0x4e2dce0e // fmla
-	MOVD  $constants<>+448(SB), R3
+	MOVD  $constants<>+512(SB), R3
 	FMOVQ 0(R3), F16
 	WORD  $0x4e2dcdd0 // fmla
 	WORD  $0x6e20dde0 // fmul
 	WORD  $0x6e30fc00 // fdiv
-	MOVD  $constants<>+352(SB), R3
+	MOVD  $constants<>+416(SB), R3
 	FMOVQ 0(R3), F13
 	WORD  $0x4e20f5a0 // fmax
-	MOVD  $constants<>+448(SB), R3
+	MOVD  $constants<>+512(SB), R3
 	FMOVQ 0(R3), F13
 	WORD  $0x4ea0f5a0 // fmin
 	FMOVQ F0, 0(R0)
@@ -42576,18 +43568,18 @@ loop8:
 	WORD  $0x4e2dce0e // fmla
 	WORD  $0x4eac1d90 // mov
 	WORD  $0x4e2dcdd0 // fmla
-	MOVD  $constants<>+5920(SB), R3
+	MOVD  $constants<>+5952(SB), R3
 	FMOVQ 0(R3), F14
 	WORD  $0x4e2dce0e // fmla
-	MOVD  $constants<>+448(SB), R3
+	MOVD  $constants<>+512(SB), R3
 	FMOVQ 0(R3), F16
 	WORD  $0x4e2dcdd0 // fmla
 	WORD  $0x6e20dde0 // fmul
 	WORD  $0x6e30fc00 // fdiv
-	MOVD  $constants<>+352(SB), R3
+	MOVD  $constants<>+416(SB), R3
 	FMOVQ 0(R3), F13
 	WORD  $0x4e20f5a0 // fmax
-	MOVD  $constants<>+448(SB), R3
+	MOVD  $constants<>+512(SB), R3
 	FMOVQ 0(R3), F13
 	WORD  $0x4ea0f5a0 // fmin
 	MOVD  $143(RSP), R3
@@ -42620,27 +43612,27 @@ skip6:
 TEXT ·opAtan2Float32NEON(SB), NOSPLIT, $208-72
 	MOVD  $constants<>+192(SB), R0
 	FMOVQ 0(R0), F1
-	MOVD  $constants<>+5952(SB), R0
-	FMOVQ 0(R0), F2
 	MOVD  $constants<>+5984(SB), R0
+	FMOVQ 0(R0), F2
+	MOVD  $constants<>+6016(SB), R0
 	FMOVQ 0(R0), F3
 	MOVD  $constants<>+0(SB), R0
 	FMOVQ 0(R0), F4
-	MOVD  $constants<>+6016(SB), R0
-	FMOVQ 0(R0), F5
 	MOVD  $constants<>+6048(SB), R0
-	FMOVQ 0(R0), F6
+	FMOVQ 0(R0), F5
 	MOVD  $constants<>+6080(SB), R0
-	FMOVQ 0(R0), F7
+	FMOVQ 0(R0), F6
 	MOVD  $constants<>+6112(SB), R0
-	FMOVQ 0(R0), F8
+	FMOVQ 0(R0), F7
 	MOVD  $constants<>+6144(SB), R0
-	FMOVQ 0(R0), F9
+	FMOVQ 0(R0), F8
 	MOVD  $constants<>+6176(SB), R0
-	FMOVQ 0(R0), F10
+	FMOVQ 0(R0), F9
 	MOVD  $constants<>+6208(SB), R0
-	FMOVQ 0(R0), F11
+	FMOVQ 0(R0), F10
 	MOVD  $constants<>+6240(SB), R0
+	FMOVQ 0(R0), F11
+	MOVD  $constants<>+6272(SB), R0
 	FMOVQ 0(R0), F12
 	MOVD  dst+0(FP), R0
 	MOVD  uniform+56(FP), R1
@@ -42777,8 +43769,8 @@ loop4:
 	WORD  $0x4eb91f39 // mov
 	WORD  $0x4e2fceb2 // fmla
 	WORD  $0x4e31cf19 // fmla
-	MOVD  $constants<>+6272(SB), R8
-	MOVD  $constants<>+6272(SB), R9
+	MOVD  $constants<>+6304(SB), R8
+	MOVD  $constants<>+6304(SB), R9
 	FMOVQ 0(R8), F15
 	FMOVQ 0(R9), F17
 	WORD  $0x4e2fd64f // fadd
@@ -42787,8 +43779,8 @@ loop4:
 	WORD  $0x4eb61ed5 // mov
 	WORD  $0x6e721dee // bsl
 	WORD  $0x6e791e35 // bsl
-	MOVD  $constants<>+6304(SB), R8
-	MOVD  $constants<>+6304(SB), R9
+	MOVD  $constants<>+6336(SB), R8
+	MOVD  $constants<>+6336(SB), R9
 	FMOVQ 0(R8), F15
 	FMOVQ 0(R9), F17
 	WORD  $0x4eaed5ef // fsub
@@ -42799,8 +43791,8 @@ loop4:
 	WORD  $0x6e751e32 // bsl
 	WORD  $0x4ead348d // cmgt
 	WORD  $0x4eb4348f // cmgt
-	MOVD  $constants<>+6336(SB), R8
-	MOVD  $constants<>+6336(SB), R9
+	MOVD  $constants<>+6368(SB), R8
+	MOVD  $constants<>+6368(SB), R9
 	FMOVQ 0(R8), F14
 	FMOVQ 0(R9), F17
 	WORD  $0x4eb0d5ce // fsub
@@ -42877,18 +43869,18 @@ loop6:
 	WORD  $0x4eb31e71 // mov
 	WORD  $0x4eb21e52 // mov
 	WORD  $0x4e2fce32 // fmla
-	MOVD  $constants<>+6272(SB), R3
+	MOVD  $constants<>+6304(SB), R3
 	FMOVQ 0(R3), F15
 	WORD  $0x4e2fd64f // fadd
 	WORD  $0x4eae1dce // mov
 	WORD  $0x6e721dee // bsl
-	MOVD  $constants<>+6304(SB), R3
+	MOVD  $constants<>+6336(SB), R3
 	FMOVQ 0(R3), F15
 	WORD  $0x4eaed5ef // fsub
 	WORD  $0x4eb01e10 // mov
 	WORD  $0x6e6e1df0 // bsl
 	WORD  $0x4ead348d // cmgt
-	MOVD  $constants<>+6336(SB), R3
+	MOVD  $constants<>+6368(SB), R3
 	FMOVQ 0(R3), F14
 	WORD  $0x4eb0d5ce // fsub
 	WORD  $0x4ead1dad // mov
@@ -42986,18 +43978,18 @@ loop10:
 	WORD  $0x4eb31e71 // mov
 	WORD  $0x4eb21e52 // mov
 	WORD  $0x4e2fce32 // fmla
-	MOVD  $constants<>+6272(SB), R3
+	MOVD  $constants<>+6304(SB), R3
 	FMOVQ 0(R3), F15
 	WORD  $0x4e2fd64f // fadd
 	WORD  $0x4eae1dce // mov
 	WORD  $0x6e721dee // bsl
-	MOVD  $constants<>+6304(SB), R3
+	MOVD  $constants<>+6336(SB), R3
 	FMOVQ 0(R3), F15
 	WORD  $0x4eaed5ef // fsub
 	WORD  $0x4eb01e10 // mov
 	WORD  $0x6e6e1df0 // bsl
 	WORD  $0x4ead348d // cmgt
-	MOVD  $constants<>+6336(SB), R3
+	MOVD  $constants<>+6368(SB), R3
 	FMOVQ 0(R3), F14
 	WORD  $0x4eb0d5ce // fsub
 	WORD  $0x4ead1dad // mov
@@ -43039,27 +44031,27 @@ bail:
 TEXT ·opAtan2Float64NEON(SB), NOSPLIT, $208-72
 	MOVD  $constants<>+224(SB), R0
 	FMOVQ 0(R0), F1
-	MOVD  $constants<>+6368(SB), R0
-	FMOVQ 0(R0), F2
 	MOVD  $constants<>+6400(SB), R0
+	FMOVQ 0(R0), F2
+	MOVD  $constants<>+6432(SB), R0
 	FMOVQ 0(R0), F3
 	MOVD  $constants<>+0(SB), R0
 	FMOVQ 0(R0), F4
-	MOVD  $constants<>+6432(SB), R0
-	FMOVQ 0(R0), F5
 	MOVD  $constants<>+6464(SB), R0
-	FMOVQ 0(R0), F6
+	FMOVQ 0(R0), F5
 	MOVD  $constants<>+6496(SB), R0
-	FMOVQ 0(R0), F7
+	FMOVQ 0(R0), F6
 	MOVD  $constants<>+6528(SB), R0
-	FMOVQ 0(R0), F8
+	FMOVQ 0(R0), F7
 	MOVD  $constants<>+6560(SB), R0
-	FMOVQ 0(R0), F9
+	FMOVQ 0(R0), F8
 	MOVD  $constants<>+6592(SB), R0
-	FMOVQ 0(R0), F10
+	FMOVQ 0(R0), F9
 	MOVD  $constants<>+6624(SB), R0
-	FMOVQ 0(R0), F11
+	FMOVQ 0(R0), F10
 	MOVD  $constants<>+6656(SB), R0
+	FMOVQ 0(R0), F11
+	MOVD  $constants<>+6688(SB), R0
 	FMOVQ 0(R0), F12
 	MOVD  dst+0(FP), R0
 	MOVD  uniform+56(FP), R1
@@ -43188,74 +44180,74 @@ loop4:
 	WORD  $0x4eac1d9b // mov
 	WORD  $0x4e6fce35 // fmla
 	WORD  $0x4e78cf5b // fmla
-	MOVD  $constants<>+6688(SB), R8
-	MOVD  $constants<>+6688(SB), R9
-	FMOVQ 0(R8), F17
-	FMOVQ 0(R9), F26
-	WORD  $0x4e6fceb1 // fmla
-	WORD  $0x4e78cf7a // fmla
 	MOVD  $constants<>+6720(SB), R8
 	MOVD  $constants<>+6720(SB), R9
-	FMOVQ 0(R8), F21
-	FMOVQ 0(R9), F27
-	WORD  $0x4e6fce35 // fmla
-	WORD  $0x4e78cf5b // fmla
+	FMOVQ 0(R8), F17
+	FMOVQ 0(R9), F26
+	WORD  $0x4e6fceb1 // fmla
+	WORD  $0x4e78cf7a // fmla
 	MOVD  $constants<>+6752(SB), R8
 	MOVD  $constants<>+6752(SB), R9
-	FMOVQ 0(R8), F17
-	FMOVQ 0(R9), F26
-	WORD  $0x4e6fceb1 // fmla
-	WORD  $0x4e78cf7a // fmla
+	FMOVQ 0(R8), F21
+	FMOVQ 0(R9), F27
+	WORD  $0x4e6fce35 // fmla
+	WORD  $0x4e78cf5b // fmla
 	MOVD  $constants<>+6784(SB), R8
 	MOVD  $constants<>+6784(SB), R9
-	FMOVQ 0(R8), F21
-	FMOVQ 0(R9), F27
-	WORD  $0x4e6fce35 // fmla
-	WORD  $0x4e78cf5b // fmla
+	FMOVQ 0(R8), F17
+	FMOVQ 0(R9), F26
+	WORD  $0x4e6fceb1 // fmla
+	WORD  $0x4e78cf7a // fmla
 	MOVD  $constants<>+6816(SB), R8
 	MOVD  $constants<>+6816(SB), R9
-	FMOVQ 0(R8), F17
-	FMOVQ 0(R9), F26
-	WORD  $0x4e6fceb1 // fmla
-	WORD  $0x4e78cf7a // fmla
+	FMOVQ 0(R8), F21
+	FMOVQ 0(R9), F27
+	WORD  $0x4e6fce35 // fmla
+	WORD  $0x4e78cf5b // fmla
 	MOVD  $constants<>+6848(SB), R8
 	MOVD  $constants<>+6848(SB), R9
-	FMOVQ 0(R8), F21
-	FMOVQ 0(R9), F27
-	WORD  $0x4e6fce35 // fmla
-	WORD  $0x4e78cf5b // fmla
+	FMOVQ 0(R8), F17
+	FMOVQ 0(R9), F26
+	WORD  $0x4e6fceb1 // fmla
+	WORD  $0x4e78cf7a // fmla
 	MOVD  $constants<>+6880(SB), R8
 	MOVD  $constants<>+6880(SB), R9
-	FMOVQ 0(R8), F17
-	FMOVQ 0(R9), F26
-	WORD  $0x4e6fceb1 // fmla
-	WORD  $0x4e78cf7a // fmla
+	FMOVQ 0(R8), F21
+	FMOVQ 0(R9), F27
+	WORD  $0x4e6fce35 // fmla
+	WORD  $0x4e78cf5b // fmla
 	MOVD  $constants<>+6912(SB), R8
 	MOVD  $constants<>+6912(SB), R9
-	FMOVQ 0(R8), F21
-	FMOVQ 0(R9), F27
-	WORD  $0x4e6fce35 // fmla
-	WORD  $0x4e78cf5b // fmla
+	FMOVQ 0(R8), F17
+	FMOVQ 0(R9), F26
+	WORD  $0x4e6fceb1 // fmla
+	WORD  $0x4e78cf7a // fmla
 	MOVD  $constants<>+6944(SB), R8
 	MOVD  $constants<>+6944(SB), R9
-	FMOVQ 0(R8), F17
-	FMOVQ 0(R9), F26
-	WORD  $0x4e6fceb1 // fmla
-	WORD  $0x4e78cf7a // fmla
-	MOVD  $constants<>+6976(SB), R8
-	MOVD  $constants<>+6976(SB), R9
 	FMOVQ 0(R8), F21
 	FMOVQ 0(R9), F27
 	WORD  $0x4e6fce35 // fmla
 	WORD  $0x4e78cf5b // fmla
-	MOVD  $constants<>+7008(SB), R8
-	MOVD  $constants<>+7008(SB), R9
+	MOVD  $constants<>+6976(SB), R8
+	MOVD  $constants<>+6976(SB), R9
 	FMOVQ 0(R8), F17
 	FMOVQ 0(R9), F26
 	WORD  $0x4e6fceb1 // fmla
 	WORD  $0x4e78cf7a // fmla
+	MOVD  $constants<>+7008(SB), R8
+	MOVD  $constants<>+7008(SB), R9
+	FMOVQ 0(R8), F21
+	FMOVQ 0(R9), F27
+	WORD  $0x4e6fce35 // fmla
+	WORD  $0x4e78cf5b // fmla
 	MOVD  $constants<>+7040(SB), R8
 	MOVD  $constants<>+7040(SB), R9
+	FMOVQ 0(R8), F17
+	FMOVQ 0(R9), F26
+	WORD  $0x4e6fceb1 // fmla
+	WORD  $0x4e78cf7a // fmla
+	MOVD  $constants<>+7072(SB), R8
+	MOVD  $constants<>+7072(SB), R9
 	FMOVQ 0(R8), F21
 	FMOVQ 0(R9), F27
 	WORD  $0x4e6fce35 // fmla
@@ -43268,8 +44260,8 @@ loop4:
 	WORD  $0x4eb91f39 // mov
 	WORD  $0x4e6fceb2 // fmla
 	WORD  $0x4e71cf19 // fmla
-	MOVD  $constants<>+7072(SB), R8
-	MOVD  $constants<>+7072(SB), R9
+	MOVD  $constants<>+7104(SB), R8
+	MOVD  $constants<>+7104(SB), R9
 	FMOVQ 0(R8), F15
 	FMOVQ 0(R9), F17
 	WORD  $0x4e6fd64f // fadd
@@ -43278,8 +44270,8 @@ loop4:
 	WORD  $0x4eb61ed5 // mov
 	WORD  $0x6e721dee // bsl
 	WORD  $0x6e791e35 // bsl
-	MOVD  $constants<>+7104(SB), R8
-	MOVD  $constants<>+7104(SB), R9
+	MOVD  $constants<>+7136(SB), R8
+	MOVD  $constants<>+7136(SB), R9
 	FMOVQ 0(R8), F15
 	FMOVQ 0(R9), F17
 	WORD  $0x4eeed5ef // fsub
@@ -43290,8 +44282,8 @@ loop4:
 	WORD  $0x6e751e32 // bsl
 	WORD  $0x4eed348d // cmgt
 	WORD  $0x4ef4348f // cmgt
-	MOVD  $constants<>+7136(SB), R8
-	MOVD  $constants<>+7136(SB), R9
+	MOVD  $constants<>+7168(SB), R8
+	MOVD  $constants<>+7168(SB), R9
 	FMOVQ 0(R8), F14
 	FMOVQ 0(R9), F17
 	WORD  $0x4ef0d5ce // fsub
@@ -43364,58 +44356,58 @@ loop6:
 	WORD  $0x4e6fce71 // fmla
 	WORD  $0x4eac1d93 // mov
 	WORD  $0x4e6fce33 // fmla
-	MOVD  $constants<>+6688(SB), R3
-	FMOVQ 0(R3), F17
-	WORD  $0x4e6fce71 // fmla
 	MOVD  $constants<>+6720(SB), R3
-	FMOVQ 0(R3), F19
-	WORD  $0x4e6fce33 // fmla
+	FMOVQ 0(R3), F17
+	WORD  $0x4e6fce71 // fmla
 	MOVD  $constants<>+6752(SB), R3
-	FMOVQ 0(R3), F17
-	WORD  $0x4e6fce71 // fmla
+	FMOVQ 0(R3), F19
+	WORD  $0x4e6fce33 // fmla
 	MOVD  $constants<>+6784(SB), R3
-	FMOVQ 0(R3), F19
-	WORD  $0x4e6fce33 // fmla
+	FMOVQ 0(R3), F17
+	WORD  $0x4e6fce71 // fmla
 	MOVD  $constants<>+6816(SB), R3
-	FMOVQ 0(R3), F17
-	WORD  $0x4e6fce71 // fmla
+	FMOVQ 0(R3), F19
+	WORD  $0x4e6fce33 // fmla
 	MOVD  $constants<>+6848(SB), R3
-	FMOVQ 0(R3), F19
-	WORD  $0x4e6fce33 // fmla
+	FMOVQ 0(R3), F17
+	WORD  $0x4e6fce71 // fmla
 	MOVD  $constants<>+6880(SB), R3
-	FMOVQ 0(R3), F17
-	WORD  $0x4e6fce71 // fmla
+	FMOVQ 0(R3), F19
+	WORD  $0x4e6fce33 // fmla
 	MOVD  $constants<>+6912(SB), R3
-	FMOVQ 0(R3), F19
-	WORD  $0x4e6fce33 // fmla
+	FMOVQ 0(R3), F17
+	WORD  $0x4e6fce71 // fmla
 	MOVD  $constants<>+6944(SB), R3
-	FMOVQ 0(R3), F17
-	WORD  $0x4e6fce71 // fmla
-	MOVD  $constants<>+6976(SB), R3
 	FMOVQ 0(R3), F19
 	WORD  $0x4e6fce33 // fmla
-	MOVD  $constants<>+7008(SB), R3
+	MOVD  $constants<>+6976(SB), R3
 	FMOVQ 0(R3), F17
 	WORD  $0x4e6fce71 // fmla
+	MOVD  $constants<>+7008(SB), R3
+	FMOVQ 0(R3), F19
+	WORD  $0x4e6fce33 // fmla
 	MOVD  $constants<>+7040(SB), R3
+	FMOVQ 0(R3), F17
+	WORD  $0x4e6fce71 // fmla
+	MOVD  $constants<>+7072(SB), R3
 	FMOVQ 0(R3), F19
 	WORD  $0x4e6fce33 // fmla
 	WORD  $0x6e72ddef // fmul
 	WORD  $0x4eb31e71 // mov
 	WORD  $0x4eb21e52 // mov
 	WORD  $0x4e6fce32 // fmla
-	MOVD  $constants<>+7072(SB), R3
+	MOVD  $constants<>+7104(SB), R3
 	FMOVQ 0(R3), F15
 	WORD  $0x4e6fd64f // fadd
 	WORD  $0x4eae1dce // mov
 	WORD  $0x6e721dee // bsl
-	MOVD  $constants<>+7104(SB), R3
+	MOVD  $constants<>+7136(SB), R3
 	FMOVQ 0(R3), F15
 	WORD  $0x4eeed5ef // fsub
 	WORD  $0x4eb01e10 // mov
 	WORD  $0x6e6e1df0 // bsl
 	WORD  $0x4eed348d // cmgt
-	MOVD  $constants<>+7136(SB), R3
+	MOVD  $constants<>+7168(SB), R3
 	FMOVQ 0(R3), F14
 	WORD  $0x4ef0d5ce // fsub
 	WORD  $0x4ead1dad // mov
@@ -43509,58 +44501,58 @@ loop10:
 	WORD  $0x4e6fce71 // fmla
 	WORD  $0x4eac1d93 // mov
 	WORD  $0x4e6fce33 // fmla
-	MOVD  $constants<>+6688(SB), R3
-	FMOVQ 0(R3), F17
-	WORD  $0x4e6fce71 // fmla
 	MOVD  $constants<>+6720(SB), R3
-	FMOVQ 0(R3), F19
-	WORD  $0x4e6fce33 // fmla
+	FMOVQ 0(R3), F17
+	WORD  $0x4e6fce71 // fmla
 	MOVD  $constants<>+6752(SB), R3
-	FMOVQ 0(R3), F17
-	WORD  $0x4e6fce71 // fmla
+	FMOVQ 0(R3), F19
+	WORD  $0x4e6fce33 // fmla
 	MOVD  $constants<>+6784(SB), R3
-	FMOVQ 0(R3), F19
-	WORD  $0x4e6fce33 // fmla
+	FMOVQ 0(R3), F17
+	WORD  $0x4e6fce71 // fmla
 	MOVD  $constants<>+6816(SB), R3
-	FMOVQ 0(R3), F17
-	WORD  $0x4e6fce71 // fmla
+	FMOVQ 0(R3), F19
+	WORD  $0x4e6fce33 // fmla
 	MOVD  $constants<>+6848(SB), R3
-	FMOVQ 0(R3), F19
-	WORD  $0x4e6fce33 // fmla
+	FMOVQ 0(R3), F17
+	WORD  $0x4e6fce71 // fmla
 	MOVD  $constants<>+6880(SB), R3
-	FMOVQ 0(R3), F17
-	WORD  $0x4e6fce71 // fmla
+	FMOVQ 0(R3), F19
+	WORD  $0x4e6fce33 // fmla
 	MOVD  $constants<>+6912(SB), R3
-	FMOVQ 0(R3), F19
-	WORD  $0x4e6fce33 // fmla
+	FMOVQ 0(R3), F17
+	WORD  $0x4e6fce71 // fmla
 	MOVD  $constants<>+6944(SB), R3
-	FMOVQ 0(R3), F17
-	WORD  $0x4e6fce71 // fmla
-	MOVD  $constants<>+6976(SB), R3
 	FMOVQ 0(R3), F19
 	WORD  $0x4e6fce33 // fmla
-	MOVD  $constants<>+7008(SB), R3
+	MOVD  $constants<>+6976(SB), R3
 	FMOVQ 0(R3), F17
 	WORD  $0x4e6fce71 // fmla
+	MOVD  $constants<>+7008(SB), R3
+	FMOVQ 0(R3), F19
+	WORD  $0x4e6fce33 // fmla
 	MOVD  $constants<>+7040(SB), R3
+	FMOVQ 0(R3), F17
+	WORD  $0x4e6fce71 // fmla
+	MOVD  $constants<>+7072(SB), R3
 	FMOVQ 0(R3), F19
 	WORD  $0x4e6fce33 // fmla
 	WORD  $0x6e72ddef // fmul
 	WORD  $0x4eb31e71 // mov
 	WORD  $0x4eb21e52 // mov
 	WORD  $0x4e6fce32 // fmla
-	MOVD  $constants<>+7072(SB), R3
+	MOVD  $constants<>+7104(SB), R3
 	FMOVQ 0(R3), F15
 	WORD  $0x4e6fd64f // fadd
 	WORD  $0x4eae1dce // mov
 	WORD  $0x6e721dee // bsl
-	MOVD  $constants<>+7104(SB), R3
+	MOVD  $constants<>+7136(SB), R3
 	FMOVQ 0(R3), F15
 	WORD  $0x4eeed5ef // fsub
 	WORD  $0x4eb01e10 // mov
 	WORD  $0x6e6e1df0 // bsl
 	WORD  $0x4eed348d // cmgt
-	MOVD  $constants<>+7136(SB), R3
+	MOVD  $constants<>+7168(SB), R3
 	FMOVQ 0(R3), F14
 	WORD  $0x4ef0d5ce // fsub
 	WORD  $0x4ead1dad // mov
@@ -44415,868 +45407,872 @@ DATA constants<>+224(SB)/8, $0x7fffffffffffffff
 DATA constants<>+232(SB)/8, $0x7fffffffffffffff
 DATA constants<>+240(SB)/8, $0x7fffffffffffffff
 DATA constants<>+248(SB)/8, $0x7fffffffffffffff
-DATA constants<>+256(SB)/8, $0x4330000000000000
-DATA constants<>+264(SB)/8, $0x4330000000000000
-DATA constants<>+272(SB)/8, $0x4330000000000000
-DATA constants<>+280(SB)/8, $0x4330000000000000
-DATA constants<>+288(SB)/8, $0x0000000000000001
-DATA constants<>+296(SB)/8, $0x0000000000000001
-DATA constants<>+304(SB)/8, $0x0000000000000001
-DATA constants<>+312(SB)/8, $0x0000000000000001
-DATA constants<>+320(SB)/8, $0x4b0000004b000000
-DATA constants<>+328(SB)/8, $0x4b0000004b000000
-DATA constants<>+336(SB)/8, $0x4b0000004b000000
-DATA constants<>+344(SB)/8, $0x4b0000004b000000
-DATA constants<>+352(SB)/8, $0xbf800000bf800000
-DATA constants<>+360(SB)/8, $0xbf800000bf800000
-DATA constants<>+368(SB)/8, $0xbf800000bf800000
-DATA constants<>+376(SB)/8, $0xbf800000bf800000
-DATA constants<>+384(SB)/8, $0x4a0000004a000000
-DATA constants<>+392(SB)/8, $0x4a0000004a000000
-DATA constants<>+400(SB)/8, $0x4a0000004a000000
-DATA constants<>+408(SB)/8, $0x4a0000004a000000
-DATA constants<>+416(SB)/8, $0x3f0000003f000000
-DATA constants<>+424(SB)/8, $0x3f0000003f000000
-DATA constants<>+432(SB)/8, $0x3f0000003f000000
-DATA constants<>+440(SB)/8, $0x3f0000003f000000
-DATA constants<>+448(SB)/8, $0x3f8000003f800000
-DATA constants<>+456(SB)/8, $0x3f8000003f800000
-DATA constants<>+464(SB)/8, $0x3f8000003f800000
-DATA constants<>+472(SB)/8, $0x3f8000003f800000
-DATA constants<>+480(SB)/8, $0xbff0000000000000
-DATA constants<>+488(SB)/8, $0xbff0000000000000
-DATA constants<>+496(SB)/8, $0xbff0000000000000
-DATA constants<>+504(SB)/8, $0xbff0000000000000
-DATA constants<>+512(SB)/8, $0x4310000000000000
-DATA constants<>+520(SB)/8, $0x4310000000000000
-DATA constants<>+528(SB)/8, $0x4310000000000000
-DATA constants<>+536(SB)/8, $0x4310000000000000
-DATA constants<>+544(SB)/8, $0x3fe0000000000000
-DATA constants<>+552(SB)/8, $0x3fe0000000000000
-DATA constants<>+560(SB)/8, $0x3fe0000000000000
-DATA constants<>+568(SB)/8, $0x3fe0000000000000
-DATA constants<>+576(SB)/8, $0x3ff0000000000000
-DATA constants<>+584(SB)/8, $0x3ff0000000000000
-DATA constants<>+592(SB)/8, $0x3ff0000000000000
-DATA constants<>+600(SB)/8, $0x3ff0000000000000
-DATA constants<>+608(SB)/8, $0x004afb0d004afb0d
-DATA constants<>+616(SB)/8, $0x004afb0d004afb0d
-DATA constants<>+624(SB)/8, $0x004afb0d004afb0d
-DATA constants<>+632(SB)/8, $0x004afb0d004afb0d
-DATA constants<>+640(SB)/8, $0xcb00007fcb00007f
-DATA constants<>+648(SB)/8, $0xcb00007fcb00007f
-DATA constants<>+656(SB)/8, $0xcb00007fcb00007f
-DATA constants<>+664(SB)/8, $0xcb00007fcb00007f
-DATA constants<>+672(SB)/8, $0x007fffff007fffff
-DATA constants<>+680(SB)/8, $0x007fffff007fffff
-DATA constants<>+688(SB)/8, $0x007fffff007fffff
-DATA constants<>+696(SB)/8, $0x007fffff007fffff
-DATA constants<>+704(SB)/8, $0x3f3504f33f3504f3
-DATA constants<>+712(SB)/8, $0x3f3504f33f3504f3
-DATA constants<>+720(SB)/8, $0x3f3504f33f3504f3
-DATA constants<>+728(SB)/8, $0x3f3504f33f3504f3
-DATA constants<>+736(SB)/8, $0x4000000040000000
-DATA constants<>+744(SB)/8, $0x4000000040000000
-DATA constants<>+752(SB)/8, $0x4000000040000000
-DATA constants<>+760(SB)/8, $0x4000000040000000
-DATA constants<>+768(SB)/8, $0xc0000000c0000000
-DATA constants<>+776(SB)/8, $0xc0000000c0000000
-DATA constants<>+784(SB)/8, $0xc0000000c0000000
-DATA constants<>+792(SB)/8, $0xc0000000c0000000
-DATA constants<>+800(SB)/8, $0x4038aa3b4038aa3b
-DATA constants<>+808(SB)/8, $0x4038aa3b4038aa3b
-DATA constants<>+816(SB)/8, $0x4038aa3b4038aa3b
-DATA constants<>+824(SB)/8, $0x4038aa3b4038aa3b
-DATA constants<>+832(SB)/8, $0x3e864d423e864d42
-DATA constants<>+840(SB)/8, $0x3e864d423e864d42
-DATA constants<>+848(SB)/8, $0x3e864d423e864d42
-DATA constants<>+856(SB)/8, $0x3e864d423e864d42
-DATA constants<>+864(SB)/8, $0x3ea4258a3ea4258a
-DATA constants<>+872(SB)/8, $0x3ea4258a3ea4258a
-DATA constants<>+880(SB)/8, $0x3ea4258a3ea4258a
-DATA constants<>+888(SB)/8, $0x3ea4258a3ea4258a
-DATA constants<>+896(SB)/8, $0x3ed30bb13ed30bb1
-DATA constants<>+904(SB)/8, $0x3ed30bb13ed30bb1
-DATA constants<>+912(SB)/8, $0x3ed30bb13ed30bb1
-DATA constants<>+920(SB)/8, $0x3ed30bb13ed30bb1
-DATA constants<>+928(SB)/8, $0x3f13bb633f13bb63
-DATA constants<>+936(SB)/8, $0x3f13bb633f13bb63
-DATA constants<>+944(SB)/8, $0x3f13bb633f13bb63
-DATA constants<>+952(SB)/8, $0x3f13bb633f13bb63
-DATA constants<>+960(SB)/8, $0x3f76384f3f76384f
-DATA constants<>+968(SB)/8, $0x3f76384f3f76384f
-DATA constants<>+976(SB)/8, $0x3f76384f3f76384f
-DATA constants<>+984(SB)/8, $0x3f76384f3f76384f
-DATA constants<>+992(SB)/8, $0x3325706033257060
-DATA constants<>+1000(SB)/8, $0x3325706033257060
-DATA constants<>+1008(SB)/8, $0x3325706033257060
-DATA constants<>+1016(SB)/8, $0x3325706033257060
-DATA constants<>+1024(SB)/8, $0xc3480000c3480000
-DATA constants<>+1032(SB)/8, $0xc3480000c3480000
-DATA constants<>+1040(SB)/8, $0xc3480000c3480000
-DATA constants<>+1048(SB)/8, $0xc3480000c3480000
-DATA constants<>+1056(SB)/8, $0x4348000043480000
-DATA constants<>+1064(SB)/8, $0x4348000043480000
-DATA constants<>+1072(SB)/8, $0x4348000043480000
-DATA constants<>+1080(SB)/8, $0x4348000043480000
-DATA constants<>+1088(SB)/8, $0x35b1601135b16011
-DATA constants<>+1096(SB)/8, $0x35b1601135b16011
-DATA constants<>+1104(SB)/8, $0x35b1601135b16011
-DATA constants<>+1112(SB)/8, $0x35b1601135b16011
-DATA constants<>+1120(SB)/8, $0x377fe5fe377fe5fe
-DATA constants<>+1128(SB)/8, $0x377fe5fe377fe5fe
-DATA constants<>+1136(SB)/8, $0x377fe5fe377fe5fe
-DATA constants<>+1144(SB)/8, $0x377fe5fe377fe5fe
-DATA constants<>+1152(SB)/8, $0x3921848939218489
-DATA constants<>+1160(SB)/8, $0x3921848939218489
-DATA constants<>+1168(SB)/8, $0x3921848939218489
-DATA constants<>+1176(SB)/8, $0x3921848939218489
-DATA constants<>+1184(SB)/8, $0x3aaec3ff3aaec3ff
-DATA constants<>+1192(SB)/8, $0x3aaec3ff3aaec3ff
-DATA constants<>+1200(SB)/8, $0x3aaec3ff3aaec3ff
-DATA constants<>+1208(SB)/8, $0x3aaec3ff3aaec3ff
-DATA constants<>+1216(SB)/8, $0x3c1d955b3c1d955b
-DATA constants<>+1224(SB)/8, $0x3c1d955b3c1d955b
-DATA constants<>+1232(SB)/8, $0x3c1d955b3c1d955b
-DATA constants<>+1240(SB)/8, $0x3c1d955b3c1d955b
-DATA constants<>+1248(SB)/8, $0x3d6358473d635847
-DATA constants<>+1256(SB)/8, $0x3d6358473d635847
-DATA constants<>+1264(SB)/8, $0x3d6358473d635847
-DATA constants<>+1272(SB)/8, $0x3d6358473d635847
-DATA constants<>+1280(SB)/8, $0x3e75fdf03e75fdf0
-DATA constants<>+1288(SB)/8, $0x3e75fdf03e75fdf0
-DATA constants<>+1296(SB)/8, $0x3e75fdf03e75fdf0
-DATA constants<>+1304(SB)/8, $0x3e75fdf03e75fdf0
-DATA constants<>+1312(SB)/8, $0xb102e308b102e308
-DATA constants<>+1320(SB)/8, $0xb102e308b102e308
-DATA constants<>+1328(SB)/8, $0xb102e308b102e308
-DATA constants<>+1336(SB)/8, $0xb102e308b102e308
-DATA constants<>+1344(SB)/8, $0x3f3172183f317218
-DATA constants<>+1352(SB)/8, $0x3f3172183f317218
-DATA constants<>+1360(SB)/8, $0x3f3172183f317218
-DATA constants<>+1368(SB)/8, $0x3f3172183f317218
-DATA constants<>+1376(SB)/8, $0x4b40007f4b40007f
-DATA constants<>+1384(SB)/8, $0x4b40007f4b40007f
-DATA constants<>+1392(SB)/8, $0x4b40007f4b40007f
-DATA constants<>+1400(SB)/8, $0x4b40007f4b40007f
-DATA constants<>+1408(SB)/8, $0x0080000000800000
-DATA constants<>+1416(SB)/8, $0x0080000000800000
-DATA constants<>+1424(SB)/8, $0x0080000000800000
-DATA constants<>+1432(SB)/8, $0x0080000000800000
-DATA constants<>+1440(SB)/8, $0x7f8000007f800000
-DATA constants<>+1448(SB)/8, $0x7f8000007f800000
-DATA constants<>+1456(SB)/8, $0x7f8000007f800000
-DATA constants<>+1464(SB)/8, $0x7f8000007f800000
-DATA constants<>+1472(SB)/8, $0x7fc000007fc00000
-DATA constants<>+1480(SB)/8, $0x7fc000007fc00000
-DATA constants<>+1488(SB)/8, $0x7fc000007fc00000
-DATA constants<>+1496(SB)/8, $0x7fc000007fc00000
-DATA constants<>+1504(SB)/8, $0x00095f619980c433
-DATA constants<>+1512(SB)/8, $0x00095f619980c433
-DATA constants<>+1520(SB)/8, $0x00095f619980c433
-DATA constants<>+1528(SB)/8, $0x00095f619980c433
-DATA constants<>+1536(SB)/8, $0xc3300000000003ff
-DATA constants<>+1544(SB)/8, $0xc3300000000003ff
-DATA constants<>+1552(SB)/8, $0xc3300000000003ff
-DATA constants<>+1560(SB)/8, $0xc3300000000003ff
-DATA constants<>+1568(SB)/8, $0x000fffffffffffff
-DATA constants<>+1576(SB)/8, $0x000fffffffffffff
-DATA constants<>+1584(SB)/8, $0x000fffffffffffff
-DATA constants<>+1592(SB)/8, $0x000fffffffffffff
-DATA constants<>+1600(SB)/8, $0x3fe6a09e667f3bcd
-DATA constants<>+1608(SB)/8, $0x3fe6a09e667f3bcd
-DATA constants<>+1616(SB)/8, $0x3fe6a09e667f3bcd
-DATA constants<>+1624(SB)/8, $0x3fe6a09e667f3bcd
-DATA constants<>+1632(SB)/8, $0x4000000000000000
-DATA constants<>+1640(SB)/8, $0x4000000000000000
-DATA constants<>+1648(SB)/8, $0x4000000000000000
-DATA constants<>+1656(SB)/8, $0x4000000000000000
-DATA constants<>+1664(SB)/8, $0xc000000000000000
-DATA constants<>+1672(SB)/8, $0xc000000000000000
-DATA constants<>+1680(SB)/8, $0xc000000000000000
-DATA constants<>+1688(SB)/8, $0xc000000000000000
-DATA constants<>+1696(SB)/8, $0x40071547652b82fe
-DATA constants<>+1704(SB)/8, $0x40071547652b82fe
-DATA constants<>+1712(SB)/8, $0x40071547652b82fe
-DATA constants<>+1720(SB)/8, $0x40071547652b82fe
-DATA constants<>+1728(SB)/8, $0x3fc00ecd7e080215
-DATA constants<>+1736(SB)/8, $0x3fc00ecd7e080215
-DATA constants<>+1744(SB)/8, $0x3fc00ecd7e080215
-DATA constants<>+1752(SB)/8, $0x3fc00ecd7e080215
-DATA constants<>+1760(SB)/8, $0x3fc1964ec6fc9491
-DATA constants<>+1768(SB)/8, $0x3fc1964ec6fc9491
-DATA constants<>+1776(SB)/8, $0x3fc1964ec6fc9491
-DATA constants<>+1784(SB)/8, $0x3fc1964ec6fc9491
-DATA constants<>+1792(SB)/8, $0x3fc3703c1f4d0ffe
-DATA constants<>+1800(SB)/8, $0x3fc3703c1f4d0ffe
-DATA constants<>+1808(SB)/8, $0x3fc3703c1f4d0ffe
-DATA constants<>+1816(SB)/8, $0x3fc3703c1f4d0ffe
-DATA constants<>+1824(SB)/8, $0x3fc5b9ac9b743f0d
-DATA constants<>+1832(SB)/8, $0x3fc5b9ac9b743f0d
-DATA constants<>+1840(SB)/8, $0x3fc5b9ac9b743f0d
-DATA constants<>+1848(SB)/8, $0x3fc5b9ac9b743f0d
-DATA constants<>+1856(SB)/8, $0x3fc89f3b1694cffe
-DATA constants<>+1864(SB)/8, $0x3fc89f3b1694cffe
-DATA constants<>+1872(SB)/8, $0x3fc89f3b1694cffe
-DATA constants<>+1880(SB)/8, $0x3fc89f3b1694cffe
-DATA constants<>+1888(SB)/8, $0x3fcc68f568d31760
-DATA constants<>+1896(SB)/8, $0x3fcc68f568d31760
-DATA constants<>+1904(SB)/8, $0x3fcc68f568d31760
-DATA constants<>+1912(SB)/8, $0x3fcc68f568d31760
-DATA constants<>+1920(SB)/8, $0x3fd0c9a84994022d
-DATA constants<>+1928(SB)/8, $0x3fd0c9a84994022d
-DATA constants<>+1936(SB)/8, $0x3fd0c9a84994022d
-DATA constants<>+1944(SB)/8, $0x3fd0c9a84994022d
-DATA constants<>+1952(SB)/8, $0x3fd484b13d7c02a9
-DATA constants<>+1960(SB)/8, $0x3fd484b13d7c02a9
-DATA constants<>+1968(SB)/8, $0x3fd484b13d7c02a9
-DATA constants<>+1976(SB)/8, $0x3fd484b13d7c02a9
-DATA constants<>+1984(SB)/8, $0x3fda61762a7aded9
-DATA constants<>+1992(SB)/8, $0x3fda61762a7aded9
-DATA constants<>+2000(SB)/8, $0x3fda61762a7aded9
-DATA constants<>+2008(SB)/8, $0x3fda61762a7aded9
-DATA constants<>+2016(SB)/8, $0x3fe2776c50ef9bfe
-DATA constants<>+2024(SB)/8, $0x3fe2776c50ef9bfe
-DATA constants<>+2032(SB)/8, $0x3fe2776c50ef9bfe
-DATA constants<>+2040(SB)/8, $0x3fe2776c50ef9bfe
-DATA constants<>+2048(SB)/8, $0x3feec709dc3a03fd
-DATA constants<>+2056(SB)/8, $0x3feec709dc3a03fd
-DATA constants<>+2064(SB)/8, $0x3feec709dc3a03fd
-DATA constants<>+2072(SB)/8, $0x3feec709dc3a03fd
-DATA constants<>+2080(SB)/8, $0x3c8777d0ffda0d24
-DATA constants<>+2088(SB)/8, $0x3c8777d0ffda0d24
-DATA constants<>+2096(SB)/8, $0x3c8777d0ffda0d24
-DATA constants<>+2104(SB)/8, $0x3c8777d0ffda0d24
-DATA constants<>+2112(SB)/8, $0xc097700000000000
-DATA constants<>+2120(SB)/8, $0xc097700000000000
-DATA constants<>+2128(SB)/8, $0xc097700000000000
-DATA constants<>+2136(SB)/8, $0xc097700000000000
-DATA constants<>+2144(SB)/8, $0x4097700000000000
-DATA constants<>+2152(SB)/8, $0x4097700000000000
-DATA constants<>+2160(SB)/8, $0x4097700000000000
-DATA constants<>+2168(SB)/8, $0x4097700000000000
-DATA constants<>+2176(SB)/8, $0x3d3314964d5878a6
-DATA constants<>+2184(SB)/8, $0x3d3314964d5878a6
-DATA constants<>+2192(SB)/8, $0x3d3314964d5878a6
-DATA constants<>+2200(SB)/8, $0x3d3314964d5878a6
-DATA constants<>+2208(SB)/8, $0x3d7816193166d0f9
-DATA constants<>+2216(SB)/8, $0x3d7816193166d0f9
-DATA constants<>+2224(SB)/8, $0x3d7816193166d0f9
-DATA constants<>+2232(SB)/8, $0x3d7816193166d0f9
-DATA constants<>+2240(SB)/8, $0x3dbc3bd650fc2983
-DATA constants<>+2248(SB)/8, $0x3dbc3bd650fc2983
-DATA constants<>+2256(SB)/8, $0x3dbc3bd650fc2983
-DATA constants<>+2264(SB)/8, $0x3dbc3bd650fc2983
-DATA constants<>+2272(SB)/8, $0x3dfe8cac7351bb21
-DATA constants<>+2280(SB)/8, $0x3dfe8cac7351bb21
-DATA constants<>+2288(SB)/8, $0x3dfe8cac7351bb21
-DATA constants<>+2296(SB)/8, $0x3dfe8cac7351bb21
-DATA constants<>+2304(SB)/8, $0x3e3e4cf5158b8ec7
-DATA constants<>+2312(SB)/8, $0x3e3e4cf5158b8ec7
-DATA constants<>+2320(SB)/8, $0x3e3e4cf5158b8ec7
-DATA constants<>+2328(SB)/8, $0x3e3e4cf5158b8ec7
-DATA constants<>+2336(SB)/8, $0x3e7b5253d395e7c2
-DATA constants<>+2344(SB)/8, $0x3e7b5253d395e7c2
-DATA constants<>+2352(SB)/8, $0x3e7b5253d395e7c2
-DATA constants<>+2360(SB)/8, $0x3e7b5253d395e7c2
-DATA constants<>+2368(SB)/8, $0x3eb62c0223a5c823
-DATA constants<>+2376(SB)/8, $0x3eb62c0223a5c823
-DATA constants<>+2384(SB)/8, $0x3eb62c0223a5c823
-DATA constants<>+2392(SB)/8, $0x3eb62c0223a5c823
-DATA constants<>+2400(SB)/8, $0x3eeffcbfc588b0c5
-DATA constants<>+2408(SB)/8, $0x3eeffcbfc588b0c5
-DATA constants<>+2416(SB)/8, $0x3eeffcbfc588b0c5
-DATA constants<>+2424(SB)/8, $0x3eeffcbfc588b0c5
-DATA constants<>+2432(SB)/8, $0x3f2430912f86c786
-DATA constants<>+2440(SB)/8, $0x3f2430912f86c786
-DATA constants<>+2448(SB)/8, $0x3f2430912f86c786
-DATA constants<>+2456(SB)/8, $0x3f2430912f86c786
-DATA constants<>+2464(SB)/8, $0x3f55d87fe78a6730
-DATA constants<>+2472(SB)/8, $0x3f55d87fe78a6730
-DATA constants<>+2480(SB)/8, $0x3f55d87fe78a6730
-DATA constants<>+2488(SB)/8, $0x3f55d87fe78a6730
-DATA constants<>+2496(SB)/8, $0x3f83b2ab6fba4e77
-DATA constants<>+2504(SB)/8, $0x3f83b2ab6fba4e77
-DATA constants<>+2512(SB)/8, $0x3f83b2ab6fba4e77
-DATA constants<>+2520(SB)/8, $0x3f83b2ab6fba4e77
-DATA constants<>+2528(SB)/8, $0x3fac6b08d704a0bf
-DATA constants<>+2536(SB)/8, $0x3fac6b08d704a0bf
-DATA constants<>+2544(SB)/8, $0x3fac6b08d704a0bf
-DATA constants<>+2552(SB)/8, $0x3fac6b08d704a0bf
-DATA constants<>+2560(SB)/8, $0x3fcebfbdff82c58e
-DATA constants<>+2568(SB)/8, $0x3fcebfbdff82c58e
-DATA constants<>+2576(SB)/8, $0x3fcebfbdff82c58e
-DATA constants<>+2584(SB)/8, $0x3fcebfbdff82c58e
-DATA constants<>+2592(SB)/8, $0x3c7abc9e3b39803f
-DATA constants<>+2600(SB)/8, $0x3c7abc9e3b39803f
-DATA constants<>+2608(SB)/8, $0x3c7abc9e3b39803f
-DATA constants<>+2616(SB)/8, $0x3c7abc9e3b39803f
-DATA constants<>+2624(SB)/8, $0x3fe62e42fefa39ef
-DATA constants<>+2632(SB)/8, $0x3fe62e42fefa39ef
-DATA constants<>+2640(SB)/8, $0x3fe62e42fefa39ef
-DATA constants<>+2648(SB)/8, $0x3fe62e42fefa39ef
-DATA constants<>+2656(SB)/8, $0x43380000000003ff
-DATA constants<>+2664(SB)/8, $0x43380000000003ff
-DATA constants<>+2672(SB)/8, $0x43380000000003ff
-DATA constants<>+2680(SB)/8, $0x43380000000003ff
-DATA constants<>+2688(SB)/8, $0x0010000000000000
-DATA constants<>+2696(SB)/8, $0x0010000000000000
-DATA constants<>+2704(SB)/8, $0x0010000000000000
-DATA constants<>+2712(SB)/8, $0x0010000000000000
-DATA constants<>+2720(SB)/8, $0x7ff0000000000000
-DATA constants<>+2728(SB)/8, $0x7ff0000000000000
-DATA constants<>+2736(SB)/8, $0x7ff0000000000000
-DATA constants<>+2744(SB)/8, $0x7ff0000000000000
-DATA constants<>+2752(SB)/8, $0x7ff8000000000001
-DATA constants<>+2760(SB)/8, $0x7ff8000000000001
-DATA constants<>+2768(SB)/8, $0x7ff8000000000001
-DATA constants<>+2776(SB)/8, $0x7ff8000000000001
-DATA constants<>+2784(SB)/8, $0x0101010101010101
-DATA constants<>+2792(SB)/8, $0x0101010101010101
-DATA constants<>+2800(SB)/8, $0x0101010101010101
-DATA constants<>+2808(SB)/8, $0x0101010101010101
-DATA constants<>+2816(SB)/8, $0xffffffffffffffff
-DATA constants<>+2824(SB)/8, $0xffffffffffffffff
-DATA constants<>+2832(SB)/8, $0xffffffffffffffff
-DATA constants<>+2840(SB)/8, $0xffffffffffffffff
-DATA constants<>+2848(SB)/8, $0x0000002000000020
-DATA constants<>+2856(SB)/8, $0x0000002000000020
-DATA constants<>+2864(SB)/8, $0x0000002000000020
-DATA constants<>+2872(SB)/8, $0x0000002000000020
-DATA constants<>+2880(SB)/8, $0x0000000000000040
-DATA constants<>+2888(SB)/8, $0x0000000000000040
-DATA constants<>+2896(SB)/8, $0x0000000000000040
-DATA constants<>+2904(SB)/8, $0x0000000000000040
-DATA constants<>+2912(SB)/8, $0x00000000d256d193
-DATA constants<>+2920(SB)/8, $0x00000000d256d193
-DATA constants<>+2928(SB)/8, $0x00000000d256d193
-DATA constants<>+2936(SB)/8, $0x00000000d256d193
-DATA constants<>+2944(SB)/8, $0x000000009e3779b9
-DATA constants<>+2952(SB)/8, $0x000000009e3779b9
-DATA constants<>+2960(SB)/8, $0x000000009e3779b9
-DATA constants<>+2968(SB)/8, $0x000000009e3779b9
-DATA constants<>+2976(SB)/8, $0x00000000ffffffff
-DATA constants<>+2984(SB)/8, $0x00000000ffffffff
-DATA constants<>+2992(SB)/8, $0x00000000ffffffff
-DATA constants<>+3000(SB)/8, $0x00000000ffffffff
-DATA constants<>+3008(SB)/8, $0xc3160000c3160000
-DATA constants<>+3016(SB)/8, $0xc3160000c3160000
-DATA constants<>+3024(SB)/8, $0xc3160000c3160000
-DATA constants<>+3032(SB)/8, $0xc3160000c3160000
-DATA constants<>+3040(SB)/8, $0x4316000043160000
-DATA constants<>+3048(SB)/8, $0x4316000043160000
-DATA constants<>+3056(SB)/8, $0x4316000043160000
-DATA constants<>+3064(SB)/8, $0x4316000043160000
-DATA constants<>+3072(SB)/8, $0x3fb8aa3b3fb8aa3b
-DATA constants<>+3080(SB)/8, $0x3fb8aa3b3fb8aa3b
-DATA constants<>+3088(SB)/8, $0x3fb8aa3b3fb8aa3b
-DATA constants<>+3096(SB)/8, $0x3fb8aa3b3fb8aa3b
-DATA constants<>+3104(SB)/8, $0xbf317218bf317218
-DATA constants<>+3112(SB)/8, $0xbf317218bf317218
-DATA constants<>+3120(SB)/8, $0xbf317218bf317218
-DATA constants<>+3128(SB)/8, $0xbf317218bf317218
-DATA constants<>+3136(SB)/8, $0x3102e3083102e308
-DATA constants<>+3144(SB)/8, $0x3102e3083102e308
-DATA constants<>+3152(SB)/8, $0x3102e3083102e308
-DATA constants<>+3160(SB)/8, $0x3102e3083102e308
-DATA constants<>+3168(SB)/8, $0x39500d0139500d01
-DATA constants<>+3176(SB)/8, $0x39500d0139500d01
-DATA constants<>+3184(SB)/8, $0x39500d0139500d01
-DATA constants<>+3192(SB)/8, $0x39500d0139500d01
-DATA constants<>+3200(SB)/8, $0x3ab60b613ab60b61
-DATA constants<>+3208(SB)/8, $0x3ab60b613ab60b61
-DATA constants<>+3216(SB)/8, $0x3ab60b613ab60b61
-DATA constants<>+3224(SB)/8, $0x3ab60b613ab60b61
-DATA constants<>+3232(SB)/8, $0x3c0888893c088889
-DATA constants<>+3240(SB)/8, $0x3c0888893c088889
-DATA constants<>+3248(SB)/8, $0x3c0888893c088889
-DATA constants<>+3256(SB)/8, $0x3c0888893c088889
-DATA constants<>+3264(SB)/8, $0x3d2aaaab3d2aaaab
-DATA constants<>+3272(SB)/8, $0x3d2aaaab3d2aaaab
-DATA constants<>+3280(SB)/8, $0x3d2aaaab3d2aaaab
-DATA constants<>+3288(SB)/8, $0x3d2aaaab3d2aaaab
-DATA constants<>+3296(SB)/8, $0x3e2aaaab3e2aaaab
-DATA constants<>+3304(SB)/8, $0x3e2aaaab3e2aaaab
-DATA constants<>+3312(SB)/8, $0x3e2aaaab3e2aaaab
-DATA constants<>+3320(SB)/8, $0x3e2aaaab3e2aaaab
-DATA constants<>+3328(SB)/8, $0xc08f400000000000
-DATA constants<>+3336(SB)/8, $0xc08f400000000000
-DATA constants<>+3344(SB)/8, $0xc08f400000000000
-DATA constants<>+3352(SB)/8, $0xc08f400000000000
-DATA constants<>+3360(SB)/8, $0x408f400000000000
-DATA constants<>+3368(SB)/8, $0x408f400000000000
-DATA constants<>+3376(SB)/8, $0x408f400000000000
-DATA constants<>+3384(SB)/8, $0x408f400000000000
-DATA constants<>+3392(SB)/8, $0x3ff71547652b82fe
-DATA constants<>+3400(SB)/8, $0x3ff71547652b82fe
-DATA constants<>+3408(SB)/8, $0x3ff71547652b82fe
-DATA constants<>+3416(SB)/8, $0x3ff71547652b82fe
-DATA constants<>+3424(SB)/8, $0xbfe62e42fefa39ef
-DATA constants<>+3432(SB)/8, $0xbfe62e42fefa39ef
-DATA constants<>+3440(SB)/8, $0xbfe62e42fefa39ef
-DATA constants<>+3448(SB)/8, $0xbfe62e42fefa39ef
-DATA constants<>+3456(SB)/8, $0xbc7abc9e3b39803f
-DATA constants<>+3464(SB)/8, $0xbc7abc9e3b39803f
-DATA constants<>+3472(SB)/8, $0xbc7abc9e3b39803f
-DATA constants<>+3480(SB)/8, $0xbc7abc9e3b39803f
-DATA constants<>+3488(SB)/8, $0x3de6124613a86d09
-DATA constants<>+3496(SB)/8, $0x3de6124613a86d09
-DATA constants<>+3504(SB)/8, $0x3de6124613a86d09
-DATA constants<>+3512(SB)/8, $0x3de6124613a86d09
-DATA constants<>+3520(SB)/8, $0x3e21eed8eff8d898
-DATA constants<>+3528(SB)/8, $0x3e21eed8eff8d898
-DATA constants<>+3536(SB)/8, $0x3e21eed8eff8d898
-DATA constants<>+3544(SB)/8, $0x3e21eed8eff8d898
-DATA constants<>+3552(SB)/8, $0x3e5ae64567f544e4
-DATA constants<>+3560(SB)/8, $0x3e5ae64567f544e4
-DATA constants<>+3568(SB)/8, $0x3e5ae64567f544e4
-DATA constants<>+3576(SB)/8, $0x3e5ae64567f544e4
-DATA constants<>+3584(SB)/8, $0x3e927e4fb7789f5c
-DATA constants<>+3592(SB)/8, $0x3e927e4fb7789f5c
-DATA constants<>+3600(SB)/8, $0x3e927e4fb7789f5c
-DATA constants<>+3608(SB)/8, $0x3e927e4fb7789f5c
-DATA constants<>+3616(SB)/8, $0x3ec71de3a556c734
-DATA constants<>+3624(SB)/8, $0x3ec71de3a556c734
-DATA constants<>+3632(SB)/8, $0x3ec71de3a556c734
-DATA constants<>+3640(SB)/8, $0x3ec71de3a556c734
-DATA constants<>+3648(SB)/8, $0x3efa01a01a01a01a
-DATA constants<>+3656(SB)/8, $0x3efa01a01a01a01a
-DATA constants<>+3664(SB)/8, $0x3efa01a01a01a01a
-DATA constants<>+3672(SB)/8, $0x3efa01a01a01a01a
-DATA constants<>+3680(SB)/8, $0x3f2a01a01a01a01a
-DATA constants<>+3688(SB)/8, $0x3f2a01a01a01a01a
-DATA constants<>+3696(SB)/8, $0x3f2a01a01a01a01a
-DATA constants<>+3704(SB)/8, $0x3f2a01a01a01a01a
-DATA constants<>+3712(SB)/8, $0x3f56c16c16c16c17
-DATA constants<>+3720(SB)/8, $0x3f56c16c16c16c17
-DATA constants<>+3728(SB)/8, $0x3f56c16c16c16c17
-DATA constants<>+3736(SB)/8, $0x3f56c16c16c16c17
-DATA constants<>+3744(SB)/8, $0x3f81111111111111
-DATA constants<>+3752(SB)/8, $0x3f81111111111111
-DATA constants<>+3760(SB)/8, $0x3f81111111111111
-DATA constants<>+3768(SB)/8, $0x3f81111111111111
-DATA constants<>+3776(SB)/8, $0x3fa5555555555555
-DATA constants<>+3784(SB)/8, $0x3fa5555555555555
-DATA constants<>+3792(SB)/8, $0x3fa5555555555555
-DATA constants<>+3800(SB)/8, $0x3fa5555555555555
-DATA constants<>+3808(SB)/8, $0x3fc5555555555555
-DATA constants<>+3816(SB)/8, $0x3fc5555555555555
-DATA constants<>+3824(SB)/8, $0x3fc5555555555555
-DATA constants<>+3832(SB)/8, $0x3fc5555555555555
-DATA constants<>+3840(SB)/8, $0xc2200000c2200000
-DATA constants<>+3848(SB)/8, $0xc2200000c2200000
-DATA constants<>+3856(SB)/8, $0xc2200000c2200000
-DATA constants<>+3864(SB)/8, $0xc2200000c2200000
-DATA constants<>+3872(SB)/8, $0x42b2000042b20000
-DATA constants<>+3880(SB)/8, $0x42b2000042b20000
-DATA constants<>+3888(SB)/8, $0x42b2000042b20000
-DATA constants<>+3896(SB)/8, $0x42b2000042b20000
-DATA constants<>+3904(SB)/8, $0xbf000000bf000000
-DATA constants<>+3912(SB)/8, $0xbf000000bf000000
-DATA constants<>+3920(SB)/8, $0xbf000000bf000000
-DATA constants<>+3928(SB)/8, $0xbf000000bf000000
-DATA constants<>+3936(SB)/8, $0x2180000021800000
-DATA constants<>+3944(SB)/8, $0x2180000021800000
-DATA constants<>+3952(SB)/8, $0x2180000021800000
-DATA constants<>+3960(SB)/8, $0x2180000021800000
-DATA constants<>+3968(SB)/8, $0xc044000000000000
-DATA constants<>+3976(SB)/8, $0xc044000000000000
-DATA constants<>+3984(SB)/8, $0xc044000000000000
-DATA constants<>+3992(SB)/8, $0xc044000000000000
-DATA constants<>+4000(SB)/8, $0x4086300000000000
-DATA constants<>+4008(SB)/8, $0x4086300000000000
-DATA constants<>+4016(SB)/8, $0x4086300000000000
-DATA constants<>+4024(SB)/8, $0x4086300000000000
-DATA constants<>+4032(SB)/8, $0xbfe0000000000000
-DATA constants<>+4040(SB)/8, $0xbfe0000000000000
-DATA constants<>+4048(SB)/8, $0xbfe0000000000000
-DATA constants<>+4056(SB)/8, $0xbfe0000000000000
-DATA constants<>+4064(SB)/8, $0x3c30000000000000
-DATA constants<>+4072(SB)/8, $0x3c30000000000000
-DATA constants<>+4080(SB)/8, $0x3c30000000000000
-DATA constants<>+4088(SB)/8, $0x3c30000000000000
-DATA constants<>+4096(SB)/8, $0x3e638e393e638e39
-DATA constants<>+4104(SB)/8, $0x3e638e393e638e39
-DATA constants<>+4112(SB)/8, $0x3e638e393e638e39
-DATA constants<>+4120(SB)/8, $0x3e638e393e638e39
-DATA constants<>+4128(SB)/8, $0x3e9249253e924925
-DATA constants<>+4136(SB)/8, $0x3e9249253e924925
-DATA constants<>+4144(SB)/8, $0x3e9249253e924925
-DATA constants<>+4152(SB)/8, $0x3e9249253e924925
-DATA constants<>+4160(SB)/8, $0x3ecccccd3ecccccd
-DATA constants<>+4168(SB)/8, $0x3ecccccd3ecccccd
-DATA constants<>+4176(SB)/8, $0x3ecccccd3ecccccd
-DATA constants<>+4184(SB)/8, $0x3ecccccd3ecccccd
-DATA constants<>+4192(SB)/8, $0x3f2aaaab3f2aaaab
-DATA constants<>+4200(SB)/8, $0x3f2aaaab3f2aaaab
-DATA constants<>+4208(SB)/8, $0x3f2aaaab3f2aaaab
-DATA constants<>+4216(SB)/8, $0x3f2aaaab3f2aaaab
-DATA constants<>+4224(SB)/8, $0xff800000ff800000
-DATA constants<>+4232(SB)/8, $0xff800000ff800000
-DATA constants<>+4240(SB)/8, $0xff800000ff800000
-DATA constants<>+4248(SB)/8, $0xff800000ff800000
-DATA constants<>+4256(SB)/8, $0x3fb8618618618618
-DATA constants<>+4264(SB)/8, $0x3fb8618618618618
-DATA constants<>+4272(SB)/8, $0x3fb8618618618618
-DATA constants<>+4280(SB)/8, $0x3fb8618618618618
-DATA constants<>+4288(SB)/8, $0x3fbaf286bca1af28
-DATA constants<>+4296(SB)/8, $0x3fbaf286bca1af28
-DATA constants<>+4304(SB)/8, $0x3fbaf286bca1af28
-DATA constants<>+4312(SB)/8, $0x3fbaf286bca1af28
-DATA constants<>+4320(SB)/8, $0x3fbe1e1e1e1e1e1e
-DATA constants<>+4328(SB)/8, $0x3fbe1e1e1e1e1e1e
-DATA constants<>+4336(SB)/8, $0x3fbe1e1e1e1e1e1e
-DATA constants<>+4344(SB)/8, $0x3fbe1e1e1e1e1e1e
-DATA constants<>+4352(SB)/8, $0x3fc1111111111111
-DATA constants<>+4360(SB)/8, $0x3fc1111111111111
-DATA constants<>+4368(SB)/8, $0x3fc1111111111111
-DATA constants<>+4376(SB)/8, $0x3fc1111111111111
-DATA constants<>+4384(SB)/8, $0x3fc3b13b13b13b14
-DATA constants<>+4392(SB)/8, $0x3fc3b13b13b13b14
-DATA constants<>+4400(SB)/8, $0x3fc3b13b13b13b14
-DATA constants<>+4408(SB)/8, $0x3fc3b13b13b13b14
-DATA constants<>+4416(SB)/8, $0x3fc745d1745d1746
-DATA constants<>+4424(SB)/8, $0x3fc745d1745d1746
-DATA constants<>+4432(SB)/8, $0x3fc745d1745d1746
-DATA constants<>+4440(SB)/8, $0x3fc745d1745d1746
-DATA constants<>+4448(SB)/8, $0x3fcc71c71c71c71c
-DATA constants<>+4456(SB)/8, $0x3fcc71c71c71c71c
-DATA constants<>+4464(SB)/8, $0x3fcc71c71c71c71c
-DATA constants<>+4472(SB)/8, $0x3fcc71c71c71c71c
-DATA constants<>+4480(SB)/8, $0x3fd2492492492492
-DATA constants<>+4488(SB)/8, $0x3fd2492492492492
-DATA constants<>+4496(SB)/8, $0x3fd2492492492492
-DATA constants<>+4504(SB)/8, $0x3fd2492492492492
-DATA constants<>+4512(SB)/8, $0x3fd999999999999a
-DATA constants<>+4520(SB)/8, $0x3fd999999999999a
-DATA constants<>+4528(SB)/8, $0x3fd999999999999a
-DATA constants<>+4536(SB)/8, $0x3fd999999999999a
-DATA constants<>+4544(SB)/8, $0x3fe5555555555555
-DATA constants<>+4552(SB)/8, $0x3fe5555555555555
-DATA constants<>+4560(SB)/8, $0x3fe5555555555555
-DATA constants<>+4568(SB)/8, $0x3fe5555555555555
-DATA constants<>+4576(SB)/8, $0xfff0000000000000
-DATA constants<>+4584(SB)/8, $0xfff0000000000000
-DATA constants<>+4592(SB)/8, $0xfff0000000000000
-DATA constants<>+4600(SB)/8, $0xfff0000000000000
-DATA constants<>+4608(SB)/8, $0x47c3500047c35000
-DATA constants<>+4616(SB)/8, $0x47c3500047c35000
-DATA constants<>+4624(SB)/8, $0x47c3500047c35000
-DATA constants<>+4632(SB)/8, $0x47c3500047c35000
-DATA constants<>+4640(SB)/8, $0x3f22f9833f22f983
-DATA constants<>+4648(SB)/8, $0x3f22f9833f22f983
-DATA constants<>+4656(SB)/8, $0x3f22f9833f22f983
-DATA constants<>+4664(SB)/8, $0x3f22f9833f22f983
-DATA constants<>+4672(SB)/8, $0xbfc90fdbbfc90fdb
-DATA constants<>+4680(SB)/8, $0xbfc90fdbbfc90fdb
-DATA constants<>+4688(SB)/8, $0xbfc90fdbbfc90fdb
-DATA constants<>+4696(SB)/8, $0xbfc90fdbbfc90fdb
-DATA constants<>+4704(SB)/8, $0x333bbd2e333bbd2e
-DATA constants<>+4712(SB)/8, $0x333bbd2e333bbd2e
-DATA constants<>+4720(SB)/8, $0x333bbd2e333bbd2e
-DATA constants<>+4728(SB)/8, $0x333bbd2e333bbd2e
-DATA constants<>+4736(SB)/8, $0x26f72ced26f72ced
-DATA constants<>+4744(SB)/8, $0x26f72ced26f72ced
-DATA constants<>+4752(SB)/8, $0x26f72ced26f72ced
-DATA constants<>+4760(SB)/8, $0x26f72ced26f72ced
-DATA constants<>+4768(SB)/8, $0x3638ef1d3638ef1d
-DATA constants<>+4776(SB)/8, $0x3638ef1d3638ef1d
-DATA constants<>+4784(SB)/8, $0x3638ef1d3638ef1d
-DATA constants<>+4792(SB)/8, $0x3638ef1d3638ef1d
-DATA constants<>+4800(SB)/8, $0xb9500d01b9500d01
-DATA constants<>+4808(SB)/8, $0xb9500d01b9500d01
-DATA constants<>+4816(SB)/8, $0xb9500d01b9500d01
-DATA constants<>+4824(SB)/8, $0xb9500d01b9500d01
-DATA constants<>+4832(SB)/8, $0xbe2aaaabbe2aaaab
-DATA constants<>+4840(SB)/8, $0xbe2aaaabbe2aaaab
-DATA constants<>+4848(SB)/8, $0xbe2aaaabbe2aaaab
-DATA constants<>+4856(SB)/8, $0xbe2aaaabbe2aaaab
-DATA constants<>+4864(SB)/8, $0xb493f27eb493f27e
-DATA constants<>+4872(SB)/8, $0xb493f27eb493f27e
-DATA constants<>+4880(SB)/8, $0xb493f27eb493f27e
-DATA constants<>+4888(SB)/8, $0xb493f27eb493f27e
-DATA constants<>+4896(SB)/8, $0x37d00d0137d00d01
-DATA constants<>+4904(SB)/8, $0x37d00d0137d00d01
-DATA constants<>+4912(SB)/8, $0x37d00d0137d00d01
-DATA constants<>+4920(SB)/8, $0x37d00d0137d00d01
-DATA constants<>+4928(SB)/8, $0xbab60b61bab60b61
-DATA constants<>+4936(SB)/8, $0xbab60b61bab60b61
-DATA constants<>+4944(SB)/8, $0xbab60b61bab60b61
-DATA constants<>+4952(SB)/8, $0xbab60b61bab60b61
-DATA constants<>+4960(SB)/8, $0x4b4000004b400000
-DATA constants<>+4968(SB)/8, $0x4b4000004b400000
-DATA constants<>+4976(SB)/8, $0x4b4000004b400000
-DATA constants<>+4984(SB)/8, $0x4b4000004b400000
-DATA constants<>+4992(SB)/8, $0x41cdcd6500000000
-DATA constants<>+5000(SB)/8, $0x41cdcd6500000000
-DATA constants<>+5008(SB)/8, $0x41cdcd6500000000
-DATA constants<>+5016(SB)/8, $0x41cdcd6500000000
-DATA constants<>+5024(SB)/8, $0x3fe45f306dc9c883
-DATA constants<>+5032(SB)/8, $0x3fe45f306dc9c883
-DATA constants<>+5040(SB)/8, $0x3fe45f306dc9c883
-DATA constants<>+5048(SB)/8, $0x3fe45f306dc9c883
-DATA constants<>+5056(SB)/8, $0xbff921fb54442d18
-DATA constants<>+5064(SB)/8, $0xbff921fb54442d18
-DATA constants<>+5072(SB)/8, $0xbff921fb54442d18
-DATA constants<>+5080(SB)/8, $0xbff921fb54442d18
-DATA constants<>+5088(SB)/8, $0xbc91a62633145c07
-DATA constants<>+5096(SB)/8, $0xbc91a62633145c07
-DATA constants<>+5104(SB)/8, $0xbc91a62633145c07
-DATA constants<>+5112(SB)/8, $0xbc91a62633145c07
-DATA constants<>+5120(SB)/8, $0x391f1976b7ed8fbc
-DATA constants<>+5128(SB)/8, $0x391f1976b7ed8fbc
-DATA constants<>+5136(SB)/8, $0x391f1976b7ed8fbc
-DATA constants<>+5144(SB)/8, $0x391f1976b7ed8fbc
-DATA constants<>+5152(SB)/8, $0x3ce952c77030ad4a
-DATA constants<>+5160(SB)/8, $0x3ce952c77030ad4a
-DATA constants<>+5168(SB)/8, $0x3ce952c77030ad4a
-DATA constants<>+5176(SB)/8, $0x3ce952c77030ad4a
-DATA constants<>+5184(SB)/8, $0xbd6ae7f3e733b81f
-DATA constants<>+5192(SB)/8, $0xbd6ae7f3e733b81f
-DATA constants<>+5200(SB)/8, $0xbd6ae7f3e733b81f
-DATA constants<>+5208(SB)/8, $0xbd6ae7f3e733b81f
-DATA constants<>+5216(SB)/8, $0xbe5ae64567f544e4
-DATA constants<>+5224(SB)/8, $0xbe5ae64567f544e4
-DATA constants<>+5232(SB)/8, $0xbe5ae64567f544e4
-DATA constants<>+5240(SB)/8, $0xbe5ae64567f544e4
-DATA constants<>+5248(SB)/8, $0xbf2a01a01a01a01a
-DATA constants<>+5256(SB)/8, $0xbf2a01a01a01a01a
-DATA constants<>+5264(SB)/8, $0xbf2a01a01a01a01a
-DATA constants<>+5272(SB)/8, $0xbf2a01a01a01a01a
-DATA constants<>+5280(SB)/8, $0xbfc5555555555555
-DATA constants<>+5288(SB)/8, $0xbfc5555555555555
-DATA constants<>+5296(SB)/8, $0xbfc5555555555555
-DATA constants<>+5304(SB)/8, $0xbfc5555555555555
-DATA constants<>+5312(SB)/8, $0x3d2ae7f3e733b81f
-DATA constants<>+5320(SB)/8, $0x3d2ae7f3e733b81f
-DATA constants<>+5328(SB)/8, $0x3d2ae7f3e733b81f
-DATA constants<>+5336(SB)/8, $0x3d2ae7f3e733b81f
-DATA constants<>+5344(SB)/8, $0xbda93974a8c07c9d
-DATA constants<>+5352(SB)/8, $0xbda93974a8c07c9d
-DATA constants<>+5360(SB)/8, $0xbda93974a8c07c9d
-DATA constants<>+5368(SB)/8, $0xbda93974a8c07c9d
-DATA constants<>+5376(SB)/8, $0xbe927e4fb7789f5c
-DATA constants<>+5384(SB)/8, $0xbe927e4fb7789f5c
-DATA constants<>+5392(SB)/8, $0xbe927e4fb7789f5c
-DATA constants<>+5400(SB)/8, $0xbe927e4fb7789f5c
-DATA constants<>+5408(SB)/8, $0xbf56c16c16c16c17
-DATA constants<>+5416(SB)/8, $0xbf56c16c16c16c17
-DATA constants<>+5424(SB)/8, $0xbf56c16c16c16c17
-DATA constants<>+5432(SB)/8, $0xbf56c16c16c16c17
-DATA constants<>+5440(SB)/8, $0x4338000000000000
-DATA constants<>+5448(SB)/8, $0x4338000000000000
-DATA constants<>+5456(SB)/8, $0x4338000000000000
-DATA constants<>+5464(SB)/8, $0x4338000000000000
-DATA constants<>+5472(SB)/8, $0x41a0000041a00000
-DATA constants<>+5480(SB)/8, $0x41a0000041a00000
-DATA constants<>+5488(SB)/8, $0x41a0000041a00000
-DATA constants<>+5496(SB)/8, $0x41a0000041a00000
-DATA constants<>+5504(SB)/8, $0x4034000000000000
-DATA constants<>+5512(SB)/8, $0x4034000000000000
-DATA constants<>+5520(SB)/8, $0x4034000000000000
-DATA constants<>+5528(SB)/8, $0x4034000000000000
-DATA constants<>+5536(SB)/8, $0xc0800000c0800000
-DATA constants<>+5544(SB)/8, $0xc0800000c0800000
-DATA constants<>+5552(SB)/8, $0xc0800000c0800000
-DATA constants<>+5560(SB)/8, $0xc0800000c0800000
-DATA constants<>+5568(SB)/8, $0x4080000040800000
-DATA constants<>+5576(SB)/8, $0x4080000040800000
-DATA constants<>+5584(SB)/8, $0x4080000040800000
-DATA constants<>+5592(SB)/8, $0x4080000040800000
-DATA constants<>+5600(SB)/8, $0x3609945b3609945b
-DATA constants<>+5608(SB)/8, $0x3609945b3609945b
-DATA constants<>+5616(SB)/8, $0x3609945b3609945b
-DATA constants<>+5624(SB)/8, $0x3609945b3609945b
-DATA constants<>+5632(SB)/8, $0x39955c3539955c35
-DATA constants<>+5640(SB)/8, $0x39955c3539955c35
-DATA constants<>+5648(SB)/8, $0x39955c3539955c35
-DATA constants<>+5656(SB)/8, $0x39955c3539955c35
-DATA constants<>+5664(SB)/8, $0x3b76c7f53b76c7f5
-DATA constants<>+5672(SB)/8, $0x3b76c7f53b76c7f5
-DATA constants<>+5680(SB)/8, $0x3b76c7f53b76c7f5
-DATA constants<>+5688(SB)/8, $0x3b76c7f53b76c7f5
-DATA constants<>+5696(SB)/8, $0x3d580eee3d580eee
-DATA constants<>+5704(SB)/8, $0x3d580eee3d580eee
-DATA constants<>+5712(SB)/8, $0x3d580eee3d580eee
-DATA constants<>+5720(SB)/8, $0x3d580eee3d580eee
-DATA constants<>+5728(SB)/8, $0x3e42f9b03e42f9b0
-DATA constants<>+5736(SB)/8, $0x3e42f9b03e42f9b0
-DATA constants<>+5744(SB)/8, $0x3e42f9b03e42f9b0
-DATA constants<>+5752(SB)/8, $0x3e42f9b03e42f9b0
-DATA constants<>+5760(SB)/8, $0x3f906eba3f906eba
-DATA constants<>+5768(SB)/8, $0x3f906eba3f906eba
-DATA constants<>+5776(SB)/8, $0x3f906eba3f906eba
-DATA constants<>+5784(SB)/8, $0x3f906eba3f906eba
-DATA constants<>+5792(SB)/8, $0x381fc4b4381fc4b4
-DATA constants<>+5800(SB)/8, $0x381fc4b4381fc4b4
-DATA constants<>+5808(SB)/8, $0x381fc4b4381fc4b4
-DATA constants<>+5816(SB)/8, $0x381fc4b4381fc4b4
-DATA constants<>+5824(SB)/8, $0x3a985fec3a985fec
-DATA constants<>+5832(SB)/8, $0x3a985fec3a985fec
-DATA constants<>+5840(SB)/8, $0x3a985fec3a985fec
-DATA constants<>+5848(SB)/8, $0x3a985fec3a985fec
-DATA constants<>+5856(SB)/8, $0x3c7541253c754125
-DATA constants<>+5864(SB)/8, $0x3c7541253c754125
-DATA constants<>+5872(SB)/8, $0x3c7541253c754125
-DATA constants<>+5880(SB)/8, $0x3c7541253c754125
-DATA constants<>+5888(SB)/8, $0x3de9b1db3de9b1db
-DATA constants<>+5896(SB)/8, $0x3de9b1db3de9b1db
-DATA constants<>+5904(SB)/8, $0x3de9b1db3de9b1db
-DATA constants<>+5912(SB)/8, $0x3de9b1db3de9b1db
-DATA constants<>+5920(SB)/8, $0x3f0088023f008802
-DATA constants<>+5928(SB)/8, $0x3f0088023f008802
-DATA constants<>+5936(SB)/8, $0x3f0088023f008802
-DATA constants<>+5944(SB)/8, $0x3f0088023f008802
-DATA constants<>+5952(SB)/8, $0x7e8000007e800000
-DATA constants<>+5960(SB)/8, $0x7e8000007e800000
-DATA constants<>+5968(SB)/8, $0x7e8000007e800000
-DATA constants<>+5976(SB)/8, $0x7e8000007e800000
-DATA constants<>+5984(SB)/8, $0x3ed413cd3ed413cd
-DATA constants<>+5992(SB)/8, $0x3ed413cd3ed413cd
-DATA constants<>+6000(SB)/8, $0x3ed413cd3ed413cd
-DATA constants<>+6008(SB)/8, $0x3ed413cd3ed413cd
-DATA constants<>+6016(SB)/8, $0x3d70f0f13d70f0f1
-DATA constants<>+6024(SB)/8, $0x3d70f0f13d70f0f1
-DATA constants<>+6032(SB)/8, $0x3d70f0f13d70f0f1
-DATA constants<>+6040(SB)/8, $0x3d70f0f13d70f0f1
-DATA constants<>+6048(SB)/8, $0xbd888889bd888889
-DATA constants<>+6056(SB)/8, $0xbd888889bd888889
-DATA constants<>+6064(SB)/8, $0xbd888889bd888889
-DATA constants<>+6072(SB)/8, $0xbd888889bd888889
-DATA constants<>+6080(SB)/8, $0x3d9d89d93d9d89d9
-DATA constants<>+6088(SB)/8, $0x3d9d89d93d9d89d9
-DATA constants<>+6096(SB)/8, $0x3d9d89d93d9d89d9
-DATA constants<>+6104(SB)/8, $0x3d9d89d93d9d89d9
-DATA constants<>+6112(SB)/8, $0xbdba2e8cbdba2e8c
-DATA constants<>+6120(SB)/8, $0xbdba2e8cbdba2e8c
-DATA constants<>+6128(SB)/8, $0xbdba2e8cbdba2e8c
-DATA constants<>+6136(SB)/8, $0xbdba2e8cbdba2e8c
-DATA constants<>+6144(SB)/8, $0x3de38e393de38e39
-DATA constants<>+6152(SB)/8, $0x3de38e393de38e39
-DATA constants<>+6160(SB)/8, $0x3de38e393de38e39
-DATA constants<>+6168(SB)/8, $0x3de38e393de38e39
-DATA constants<>+6176(SB)/8, $0xbe124925be124925
-DATA constants<>+6184(SB)/8, $0xbe124925be124925
-DATA constants<>+6192(SB)/8, $0xbe124925be124925
-DATA constants<>+6200(SB)/8, $0xbe124925be124925
-DATA constants<>+6208(SB)/8, $0x3e4ccccd3e4ccccd
-DATA constants<>+6216(SB)/8, $0x3e4ccccd3e4ccccd
-DATA constants<>+6224(SB)/8, $0x3e4ccccd3e4ccccd
-DATA constants<>+6232(SB)/8, $0x3e4ccccd3e4ccccd
-DATA constants<>+6240(SB)/8, $0xbeaaaaabbeaaaaab
-DATA constants<>+6248(SB)/8, $0xbeaaaaabbeaaaaab
-DATA constants<>+6256(SB)/8, $0xbeaaaaabbeaaaaab
-DATA constants<>+6264(SB)/8, $0xbeaaaaabbeaaaaab
-DATA constants<>+6272(SB)/8, $0x3f490fdb3f490fdb
-DATA constants<>+6280(SB)/8, $0x3f490fdb3f490fdb
-DATA constants<>+6288(SB)/8, $0x3f490fdb3f490fdb
-DATA constants<>+6296(SB)/8, $0x3f490fdb3f490fdb
-DATA constants<>+6304(SB)/8, $0x3fc90fdb3fc90fdb
-DATA constants<>+6312(SB)/8, $0x3fc90fdb3fc90fdb
-DATA constants<>+6320(SB)/8, $0x3fc90fdb3fc90fdb
-DATA constants<>+6328(SB)/8, $0x3fc90fdb3fc90fdb
-DATA constants<>+6336(SB)/8, $0x40490fdb40490fdb
-DATA constants<>+6344(SB)/8, $0x40490fdb40490fdb
-DATA constants<>+6352(SB)/8, $0x40490fdb40490fdb
-DATA constants<>+6360(SB)/8, $0x40490fdb40490fdb
-DATA constants<>+6368(SB)/8, $0x7fd0000000000000
-DATA constants<>+6376(SB)/8, $0x7fd0000000000000
-DATA constants<>+6384(SB)/8, $0x7fd0000000000000
-DATA constants<>+6392(SB)/8, $0x7fd0000000000000
-DATA constants<>+6400(SB)/8, $0x3fda827999fcef32
-DATA constants<>+6408(SB)/8, $0x3fda827999fcef32
-DATA constants<>+6416(SB)/8, $0x3fda827999fcef32
-DATA constants<>+6424(SB)/8, $0x3fda827999fcef32
-DATA constants<>+6432(SB)/8, $0x3f98f9c18f9c18fa
-DATA constants<>+6440(SB)/8, $0x3f98f9c18f9c18fa
-DATA constants<>+6448(SB)/8, $0x3f98f9c18f9c18fa
-DATA constants<>+6456(SB)/8, $0x3f98f9c18f9c18fa
-DATA constants<>+6464(SB)/8, $0xbf9a41a41a41a41a
-DATA constants<>+6472(SB)/8, $0xbf9a41a41a41a41a
-DATA constants<>+6480(SB)/8, $0xbf9a41a41a41a41a
-DATA constants<>+6488(SB)/8, $0xbf9a41a41a41a41a
-DATA constants<>+6496(SB)/8, $0x3f9bacf914c1bad0
-DATA constants<>+6504(SB)/8, $0x3f9bacf914c1bad0
-DATA constants<>+6512(SB)/8, $0x3f9bacf914c1bad0
-DATA constants<>+6520(SB)/8, $0x3f9bacf914c1bad0
-DATA constants<>+6528(SB)/8, $0xbf9d41d41d41d41d
-DATA constants<>+6536(SB)/8, $0xbf9d41d41d41d41d
-DATA constants<>+6544(SB)/8, $0xbf9d41d41d41d41d
-DATA constants<>+6552(SB)/8, $0xbf9d41d41d41d41d
-DATA constants<>+6560(SB)/8, $0x3f9f07c1f07c1f08
-DATA constants<>+6568(SB)/8, $0x3f9f07c1f07c1f08
-DATA constants<>+6576(SB)/8, $0x3f9f07c1f07c1f08
-DATA constants<>+6584(SB)/8, $0x3f9f07c1f07c1f08
-DATA constants<>+6592(SB)/8, $0xbfa0842108421084
-DATA constants<>+6600(SB)/8, $0xbfa0842108421084
-DATA constants<>+6608(SB)/8, $0xbfa0842108421084
-DATA constants<>+6616(SB)/8, $0xbfa0842108421084
-DATA constants<>+6624(SB)/8, $0x3fa1a7b9611a7b96
-DATA constants<>+6632(SB)/8, $0x3fa1a7b9611a7b96
-DATA constants<>+6640(SB)/8, $0x3fa1a7b9611a7b96
-DATA constants<>+6648(SB)/8, $0x3fa1a7b9611a7b96
-DATA constants<>+6656(SB)/8, $0xbfa2f684bda12f68
-DATA constants<>+6664(SB)/8, $0xbfa2f684bda12f68
-DATA constants<>+6672(SB)/8, $0xbfa2f684bda12f68
-DATA constants<>+6680(SB)/8, $0xbfa2f684bda12f68
-DATA constants<>+6688(SB)/8, $0x3fa47ae147ae147b
-DATA constants<>+6696(SB)/8, $0x3fa47ae147ae147b
-DATA constants<>+6704(SB)/8, $0x3fa47ae147ae147b
-DATA constants<>+6712(SB)/8, $0x3fa47ae147ae147b
-DATA constants<>+6720(SB)/8, $0xbfa642c8590b2164
-DATA constants<>+6728(SB)/8, $0xbfa642c8590b2164
-DATA constants<>+6736(SB)/8, $0xbfa642c8590b2164
-DATA constants<>+6744(SB)/8, $0xbfa642c8590b2164
-DATA constants<>+6752(SB)/8, $0x3fa8618618618618
-DATA constants<>+6760(SB)/8, $0x3fa8618618618618
-DATA constants<>+6768(SB)/8, $0x3fa8618618618618
-DATA constants<>+6776(SB)/8, $0x3fa8618618618618
-DATA constants<>+6784(SB)/8, $0xbfaaf286bca1af28
-DATA constants<>+6792(SB)/8, $0xbfaaf286bca1af28
-DATA constants<>+6800(SB)/8, $0xbfaaf286bca1af28
-DATA constants<>+6808(SB)/8, $0xbfaaf286bca1af28
-DATA constants<>+6816(SB)/8, $0x3fae1e1e1e1e1e1e
-DATA constants<>+6824(SB)/8, $0x3fae1e1e1e1e1e1e
-DATA constants<>+6832(SB)/8, $0x3fae1e1e1e1e1e1e
-DATA constants<>+6840(SB)/8, $0x3fae1e1e1e1e1e1e
-DATA constants<>+6848(SB)/8, $0xbfb1111111111111
-DATA constants<>+6856(SB)/8, $0xbfb1111111111111
-DATA constants<>+6864(SB)/8, $0xbfb1111111111111
-DATA constants<>+6872(SB)/8, $0xbfb1111111111111
-DATA constants<>+6880(SB)/8, $0x3fb3b13b13b13b14
-DATA constants<>+6888(SB)/8, $0x3fb3b13b13b13b14
-DATA constants<>+6896(SB)/8, $0x3fb3b13b13b13b14
-DATA constants<>+6904(SB)/8, $0x3fb3b13b13b13b14
-DATA constants<>+6912(SB)/8, $0xbfb745d1745d1746
-DATA constants<>+6920(SB)/8, $0xbfb745d1745d1746
-DATA constants<>+6928(SB)/8, $0xbfb745d1745d1746
-DATA constants<>+6936(SB)/8, $0xbfb745d1745d1746
-DATA constants<>+6944(SB)/8, $0x3fbc71c71c71c71c
-DATA constants<>+6952(SB)/8, $0x3fbc71c71c71c71c
-DATA constants<>+6960(SB)/8, $0x3fbc71c71c71c71c
-DATA constants<>+6968(SB)/8, $0x3fbc71c71c71c71c
-DATA constants<>+6976(SB)/8, $0xbfc2492492492492
-DATA constants<>+6984(SB)/8, $0xbfc2492492492492
-DATA constants<>+6992(SB)/8, $0xbfc2492492492492
-DATA constants<>+7000(SB)/8, $0xbfc2492492492492
-DATA constants<>+7008(SB)/8, $0x3fc999999999999a
-DATA constants<>+7016(SB)/8, $0x3fc999999999999a
-DATA constants<>+7024(SB)/8, $0x3fc999999999999a
-DATA constants<>+7032(SB)/8, $0x3fc999999999999a
-DATA constants<>+7040(SB)/8, $0xbfd5555555555555
-DATA constants<>+7048(SB)/8, $0xbfd5555555555555
-DATA constants<>+7056(SB)/8, $0xbfd5555555555555
-DATA constants<>+7064(SB)/8, $0xbfd5555555555555
-DATA constants<>+7072(SB)/8, $0x3fe921fb54442d18
-DATA constants<>+7080(SB)/8, $0x3fe921fb54442d18
-DATA constants<>+7088(SB)/8, $0x3fe921fb54442d18
-DATA constants<>+7096(SB)/8, $0x3fe921fb54442d18
-DATA constants<>+7104(SB)/8, $0x3ff921fb54442d18
-DATA constants<>+7112(SB)/8, $0x3ff921fb54442d18
-DATA constants<>+7120(SB)/8, $0x3ff921fb54442d18
-DATA constants<>+7128(SB)/8, $0x3ff921fb54442d18
-DATA constants<>+7136(SB)/8, $0x400921fb54442d18
-DATA constants<>+7144(SB)/8, $0x400921fb54442d18
-DATA constants<>+7152(SB)/8, $0x400921fb54442d18
-DATA constants<>+7160(SB)/8, $0x400921fb54442d18
-GLOBL constants<>(SB), RODATA|NOPTR, $7168
+DATA constants<>+256(SB)/8, $0x4310000000000000
+DATA constants<>+264(SB)/8, $0x4310000000000000
+DATA constants<>+272(SB)/8, $0x4310000000000000
+DATA constants<>+280(SB)/8, $0x4310000000000000
+DATA constants<>+288(SB)/8, $0x3feffffffffffff8
+DATA constants<>+296(SB)/8, $0x3feffffffffffff8
+DATA constants<>+304(SB)/8, $0x3feffffffffffff8
+DATA constants<>+312(SB)/8, $0x3feffffffffffff8
+DATA constants<>+320(SB)/8, $0x0000000000000001
+DATA constants<>+328(SB)/8, $0x0000000000000001
+DATA constants<>+336(SB)/8, $0x0000000000000001
+DATA constants<>+344(SB)/8, $0x0000000000000001
+DATA constants<>+352(SB)/8, $0x4b0000004b000000
+DATA constants<>+360(SB)/8, $0x4b0000004b000000
+DATA constants<>+368(SB)/8, $0x4b0000004b000000
+DATA constants<>+376(SB)/8, $0x4b0000004b000000
+DATA constants<>+384(SB)/8, $0x4330000000000000
+DATA constants<>+392(SB)/8, $0x4330000000000000
+DATA constants<>+400(SB)/8, $0x4330000000000000
+DATA constants<>+408(SB)/8, $0x4330000000000000
+DATA constants<>+416(SB)/8, $0xbf800000bf800000
+DATA constants<>+424(SB)/8, $0xbf800000bf800000
+DATA constants<>+432(SB)/8, $0xbf800000bf800000
+DATA constants<>+440(SB)/8, $0xbf800000bf800000
+DATA constants<>+448(SB)/8, $0x4a0000004a000000
+DATA constants<>+456(SB)/8, $0x4a0000004a000000
+DATA constants<>+464(SB)/8, $0x4a0000004a000000
+DATA constants<>+472(SB)/8, $0x4a0000004a000000
+DATA constants<>+480(SB)/8, $0x3f0000003f000000
+DATA constants<>+488(SB)/8, $0x3f0000003f000000
+DATA constants<>+496(SB)/8, $0x3f0000003f000000
+DATA constants<>+504(SB)/8, $0x3f0000003f000000
+DATA constants<>+512(SB)/8, $0x3f8000003f800000
+DATA constants<>+520(SB)/8, $0x3f8000003f800000
+DATA constants<>+528(SB)/8, $0x3f8000003f800000
+DATA constants<>+536(SB)/8, $0x3f8000003f800000
+DATA constants<>+544(SB)/8, $0xbff0000000000000
+DATA constants<>+552(SB)/8, $0xbff0000000000000
+DATA constants<>+560(SB)/8, $0xbff0000000000000
+DATA constants<>+568(SB)/8, $0xbff0000000000000
+DATA constants<>+576(SB)/8, $0x3fe0000000000000
+DATA constants<>+584(SB)/8, $0x3fe0000000000000
+DATA constants<>+592(SB)/8, $0x3fe0000000000000
+DATA constants<>+600(SB)/8, $0x3fe0000000000000
+DATA constants<>+608(SB)/8, $0x3ff0000000000000
+DATA constants<>+616(SB)/8, $0x3ff0000000000000
+DATA constants<>+624(SB)/8, $0x3ff0000000000000
+DATA constants<>+632(SB)/8, $0x3ff0000000000000
+DATA constants<>+640(SB)/8, $0x004afb0d004afb0d
+DATA constants<>+648(SB)/8, $0x004afb0d004afb0d
+DATA constants<>+656(SB)/8, $0x004afb0d004afb0d
+DATA constants<>+664(SB)/8, $0x004afb0d004afb0d
+DATA constants<>+672(SB)/8, $0xcb00007fcb00007f
+DATA constants<>+680(SB)/8, $0xcb00007fcb00007f
+DATA constants<>+688(SB)/8, $0xcb00007fcb00007f
+DATA constants<>+696(SB)/8, $0xcb00007fcb00007f
+DATA constants<>+704(SB)/8, $0x007fffff007fffff
+DATA constants<>+712(SB)/8, $0x007fffff007fffff
+DATA constants<>+720(SB)/8, $0x007fffff007fffff
+DATA constants<>+728(SB)/8, $0x007fffff007fffff
+DATA constants<>+736(SB)/8, $0x3f3504f33f3504f3
+DATA constants<>+744(SB)/8, $0x3f3504f33f3504f3
+DATA constants<>+752(SB)/8, $0x3f3504f33f3504f3
+DATA constants<>+760(SB)/8, $0x3f3504f33f3504f3
+DATA constants<>+768(SB)/8, $0x4000000040000000
+DATA constants<>+776(SB)/8, $0x4000000040000000
+DATA constants<>+784(SB)/8, $0x4000000040000000
+DATA constants<>+792(SB)/8, $0x4000000040000000
+DATA constants<>+800(SB)/8, $0xc0000000c0000000
+DATA constants<>+808(SB)/8, $0xc0000000c0000000
+DATA constants<>+816(SB)/8, $0xc0000000c0000000
+DATA constants<>+824(SB)/8, $0xc0000000c0000000
+DATA constants<>+832(SB)/8, $0x4038aa3b4038aa3b
+DATA constants<>+840(SB)/8, $0x4038aa3b4038aa3b
+DATA constants<>+848(SB)/8, $0x4038aa3b4038aa3b
+DATA constants<>+856(SB)/8, $0x4038aa3b4038aa3b
+DATA constants<>+864(SB)/8, $0x3e864d423e864d42
+DATA constants<>+872(SB)/8, $0x3e864d423e864d42
+DATA constants<>+880(SB)/8, $0x3e864d423e864d42
+DATA constants<>+888(SB)/8, $0x3e864d423e864d42
+DATA constants<>+896(SB)/8, $0x3ea4258a3ea4258a
+DATA constants<>+904(SB)/8, $0x3ea4258a3ea4258a
+DATA constants<>+912(SB)/8, $0x3ea4258a3ea4258a
+DATA constants<>+920(SB)/8, $0x3ea4258a3ea4258a
+DATA constants<>+928(SB)/8, $0x3ed30bb13ed30bb1
+DATA constants<>+936(SB)/8, $0x3ed30bb13ed30bb1
+DATA constants<>+944(SB)/8, $0x3ed30bb13ed30bb1
+DATA constants<>+952(SB)/8, $0x3ed30bb13ed30bb1
+DATA constants<>+960(SB)/8, $0x3f13bb633f13bb63
+DATA constants<>+968(SB)/8, $0x3f13bb633f13bb63
+DATA constants<>+976(SB)/8, $0x3f13bb633f13bb63
+DATA constants<>+984(SB)/8, $0x3f13bb633f13bb63
+DATA constants<>+992(SB)/8, $0x3f76384f3f76384f
+DATA constants<>+1000(SB)/8, $0x3f76384f3f76384f
+DATA constants<>+1008(SB)/8, $0x3f76384f3f76384f
+DATA constants<>+1016(SB)/8, $0x3f76384f3f76384f
+DATA constants<>+1024(SB)/8, $0x3325706033257060
+DATA constants<>+1032(SB)/8, $0x3325706033257060
+DATA constants<>+1040(SB)/8, $0x3325706033257060
+DATA constants<>+1048(SB)/8, $0x3325706033257060
+DATA constants<>+1056(SB)/8, $0xc3480000c3480000
+DATA constants<>+1064(SB)/8, $0xc3480000c3480000
+DATA constants<>+1072(SB)/8, $0xc3480000c3480000
+DATA constants<>+1080(SB)/8, $0xc3480000c3480000
+DATA constants<>+1088(SB)/8, $0x4348000043480000
+DATA constants<>+1096(SB)/8, $0x4348000043480000
+DATA constants<>+1104(SB)/8, $0x4348000043480000
+DATA constants<>+1112(SB)/8, $0x4348000043480000
+DATA constants<>+1120(SB)/8, $0x35b1601135b16011
+DATA constants<>+1128(SB)/8, $0x35b1601135b16011
+DATA constants<>+1136(SB)/8, $0x35b1601135b16011
+DATA constants<>+1144(SB)/8, $0x35b1601135b16011
+DATA constants<>+1152(SB)/8, $0x377fe5fe377fe5fe
+DATA constants<>+1160(SB)/8, $0x377fe5fe377fe5fe
+DATA constants<>+1168(SB)/8, $0x377fe5fe377fe5fe
+DATA constants<>+1176(SB)/8, $0x377fe5fe377fe5fe
+DATA constants<>+1184(SB)/8, $0x3921848939218489
+DATA constants<>+1192(SB)/8, $0x3921848939218489
+DATA constants<>+1200(SB)/8, $0x3921848939218489
+DATA constants<>+1208(SB)/8, $0x3921848939218489
+DATA constants<>+1216(SB)/8, $0x3aaec3ff3aaec3ff
+DATA constants<>+1224(SB)/8, $0x3aaec3ff3aaec3ff
+DATA constants<>+1232(SB)/8, $0x3aaec3ff3aaec3ff
+DATA constants<>+1240(SB)/8, $0x3aaec3ff3aaec3ff
+DATA constants<>+1248(SB)/8, $0x3c1d955b3c1d955b
+DATA constants<>+1256(SB)/8, $0x3c1d955b3c1d955b
+DATA constants<>+1264(SB)/8, $0x3c1d955b3c1d955b
+DATA constants<>+1272(SB)/8, $0x3c1d955b3c1d955b
+DATA constants<>+1280(SB)/8, $0x3d6358473d635847
+DATA constants<>+1288(SB)/8, $0x3d6358473d635847
+DATA constants<>+1296(SB)/8, $0x3d6358473d635847
+DATA constants<>+1304(SB)/8, $0x3d6358473d635847
+DATA constants<>+1312(SB)/8, $0x3e75fdf03e75fdf0
+DATA constants<>+1320(SB)/8, $0x3e75fdf03e75fdf0
+DATA constants<>+1328(SB)/8, $0x3e75fdf03e75fdf0
+DATA constants<>+1336(SB)/8, $0x3e75fdf03e75fdf0
+DATA constants<>+1344(SB)/8, $0xb102e308b102e308
+DATA constants<>+1352(SB)/8, $0xb102e308b102e308
+DATA constants<>+1360(SB)/8, $0xb102e308b102e308
+DATA constants<>+1368(SB)/8, $0xb102e308b102e308
+DATA constants<>+1376(SB)/8, $0x3f3172183f317218
+DATA constants<>+1384(SB)/8, $0x3f3172183f317218
+DATA constants<>+1392(SB)/8, $0x3f3172183f317218
+DATA constants<>+1400(SB)/8, $0x3f3172183f317218
+DATA constants<>+1408(SB)/8, $0x4b40007f4b40007f
+DATA constants<>+1416(SB)/8, $0x4b40007f4b40007f
+DATA constants<>+1424(SB)/8, $0x4b40007f4b40007f
+DATA constants<>+1432(SB)/8, $0x4b40007f4b40007f
+DATA constants<>+1440(SB)/8, $0x0080000000800000
+DATA constants<>+1448(SB)/8, $0x0080000000800000
+DATA constants<>+1456(SB)/8, $0x0080000000800000
+DATA constants<>+1464(SB)/8, $0x0080000000800000
+DATA constants<>+1472(SB)/8, $0x7f8000007f800000
+DATA constants<>+1480(SB)/8, $0x7f8000007f800000
+DATA constants<>+1488(SB)/8, $0x7f8000007f800000
+DATA constants<>+1496(SB)/8, $0x7f8000007f800000
+DATA constants<>+1504(SB)/8, $0x7fc000007fc00000
+DATA constants<>+1512(SB)/8, $0x7fc000007fc00000
+DATA constants<>+1520(SB)/8, $0x7fc000007fc00000
+DATA constants<>+1528(SB)/8, $0x7fc000007fc00000
+DATA constants<>+1536(SB)/8, $0x00095f619980c433
+DATA constants<>+1544(SB)/8, $0x00095f619980c433
+DATA constants<>+1552(SB)/8, $0x00095f619980c433
+DATA constants<>+1560(SB)/8, $0x00095f619980c433
+DATA constants<>+1568(SB)/8, $0xc3300000000003ff
+DATA constants<>+1576(SB)/8, $0xc3300000000003ff
+DATA constants<>+1584(SB)/8, $0xc3300000000003ff
+DATA constants<>+1592(SB)/8, $0xc3300000000003ff
+DATA constants<>+1600(SB)/8, $0x000fffffffffffff
+DATA constants<>+1608(SB)/8, $0x000fffffffffffff
+DATA constants<>+1616(SB)/8, $0x000fffffffffffff
+DATA constants<>+1624(SB)/8, $0x000fffffffffffff
+DATA constants<>+1632(SB)/8, $0x3fe6a09e667f3bcd
+DATA constants<>+1640(SB)/8, $0x3fe6a09e667f3bcd
+DATA constants<>+1648(SB)/8, $0x3fe6a09e667f3bcd
+DATA constants<>+1656(SB)/8, $0x3fe6a09e667f3bcd
+DATA constants<>+1664(SB)/8, $0x4000000000000000
+DATA constants<>+1672(SB)/8, $0x4000000000000000
+DATA constants<>+1680(SB)/8, $0x4000000000000000
+DATA constants<>+1688(SB)/8, $0x4000000000000000
+DATA constants<>+1696(SB)/8, $0xc000000000000000
+DATA constants<>+1704(SB)/8, $0xc000000000000000
+DATA constants<>+1712(SB)/8, $0xc000000000000000
+DATA constants<>+1720(SB)/8, $0xc000000000000000
+DATA constants<>+1728(SB)/8, $0x40071547652b82fe
+DATA constants<>+1736(SB)/8, $0x40071547652b82fe
+DATA constants<>+1744(SB)/8, $0x40071547652b82fe
+DATA constants<>+1752(SB)/8, $0x40071547652b82fe
+DATA constants<>+1760(SB)/8, $0x3fc00ecd7e080215
+DATA constants<>+1768(SB)/8, $0x3fc00ecd7e080215
+DATA constants<>+1776(SB)/8, $0x3fc00ecd7e080215
+DATA constants<>+1784(SB)/8, $0x3fc00ecd7e080215
+DATA constants<>+1792(SB)/8, $0x3fc1964ec6fc9491
+DATA constants<>+1800(SB)/8, $0x3fc1964ec6fc9491
+DATA constants<>+1808(SB)/8, $0x3fc1964ec6fc9491
+DATA constants<>+1816(SB)/8, $0x3fc1964ec6fc9491
+DATA constants<>+1824(SB)/8, $0x3fc3703c1f4d0ffe
+DATA constants<>+1832(SB)/8, $0x3fc3703c1f4d0ffe
+DATA constants<>+1840(SB)/8, $0x3fc3703c1f4d0ffe
+DATA constants<>+1848(SB)/8, $0x3fc3703c1f4d0ffe
+DATA constants<>+1856(SB)/8, $0x3fc5b9ac9b743f0d
+DATA constants<>+1864(SB)/8, $0x3fc5b9ac9b743f0d
+DATA constants<>+1872(SB)/8, $0x3fc5b9ac9b743f0d
+DATA constants<>+1880(SB)/8, $0x3fc5b9ac9b743f0d
+DATA constants<>+1888(SB)/8, $0x3fc89f3b1694cffe
+DATA constants<>+1896(SB)/8, $0x3fc89f3b1694cffe
+DATA constants<>+1904(SB)/8, $0x3fc89f3b1694cffe
+DATA constants<>+1912(SB)/8, $0x3fc89f3b1694cffe
+DATA constants<>+1920(SB)/8, $0x3fcc68f568d31760
+DATA constants<>+1928(SB)/8, $0x3fcc68f568d31760
+DATA constants<>+1936(SB)/8, $0x3fcc68f568d31760
+DATA constants<>+1944(SB)/8, $0x3fcc68f568d31760
+DATA constants<>+1952(SB)/8, $0x3fd0c9a84994022d
+DATA constants<>+1960(SB)/8, $0x3fd0c9a84994022d
+DATA constants<>+1968(SB)/8, $0x3fd0c9a84994022d
+DATA constants<>+1976(SB)/8, $0x3fd0c9a84994022d
+DATA constants<>+1984(SB)/8, $0x3fd484b13d7c02a9
+DATA constants<>+1992(SB)/8, $0x3fd484b13d7c02a9
+DATA constants<>+2000(SB)/8, $0x3fd484b13d7c02a9
+DATA constants<>+2008(SB)/8, $0x3fd484b13d7c02a9
+DATA constants<>+2016(SB)/8, $0x3fda61762a7aded9
+DATA constants<>+2024(SB)/8, $0x3fda61762a7aded9
+DATA constants<>+2032(SB)/8, $0x3fda61762a7aded9
+DATA constants<>+2040(SB)/8, $0x3fda61762a7aded9
+DATA constants<>+2048(SB)/8, $0x3fe2776c50ef9bfe
+DATA constants<>+2056(SB)/8, $0x3fe2776c50ef9bfe
+DATA constants<>+2064(SB)/8, $0x3fe2776c50ef9bfe
+DATA constants<>+2072(SB)/8, $0x3fe2776c50ef9bfe
+DATA constants<>+2080(SB)/8, $0x3feec709dc3a03fd
+DATA constants<>+2088(SB)/8, $0x3feec709dc3a03fd
+DATA constants<>+2096(SB)/8, $0x3feec709dc3a03fd
+DATA constants<>+2104(SB)/8, $0x3feec709dc3a03fd
+DATA constants<>+2112(SB)/8, $0x3c8777d0ffda0d24
+DATA constants<>+2120(SB)/8, $0x3c8777d0ffda0d24
+DATA constants<>+2128(SB)/8, $0x3c8777d0ffda0d24
+DATA constants<>+2136(SB)/8, $0x3c8777d0ffda0d24
+DATA constants<>+2144(SB)/8, $0xc097700000000000
+DATA constants<>+2152(SB)/8, $0xc097700000000000
+DATA constants<>+2160(SB)/8, $0xc097700000000000
+DATA constants<>+2168(SB)/8, $0xc097700000000000
+DATA constants<>+2176(SB)/8, $0x4097700000000000
+DATA constants<>+2184(SB)/8, $0x4097700000000000
+DATA constants<>+2192(SB)/8, $0x4097700000000000
+DATA constants<>+2200(SB)/8, $0x4097700000000000
+DATA constants<>+2208(SB)/8, $0x3d3314964d5878a6
+DATA constants<>+2216(SB)/8, $0x3d3314964d5878a6
+DATA constants<>+2224(SB)/8, $0x3d3314964d5878a6
+DATA constants<>+2232(SB)/8, $0x3d3314964d5878a6
+DATA constants<>+2240(SB)/8, $0x3d7816193166d0f9
+DATA constants<>+2248(SB)/8, $0x3d7816193166d0f9
+DATA constants<>+2256(SB)/8, $0x3d7816193166d0f9
+DATA constants<>+2264(SB)/8, $0x3d7816193166d0f9
+DATA constants<>+2272(SB)/8, $0x3dbc3bd650fc2983
+DATA constants<>+2280(SB)/8, $0x3dbc3bd650fc2983
+DATA constants<>+2288(SB)/8, $0x3dbc3bd650fc2983
+DATA constants<>+2296(SB)/8, $0x3dbc3bd650fc2983
+DATA constants<>+2304(SB)/8, $0x3dfe8cac7351bb21
+DATA constants<>+2312(SB)/8, $0x3dfe8cac7351bb21
+DATA constants<>+2320(SB)/8, $0x3dfe8cac7351bb21
+DATA constants<>+2328(SB)/8, $0x3dfe8cac7351bb21
+DATA constants<>+2336(SB)/8, $0x3e3e4cf5158b8ec7
+DATA constants<>+2344(SB)/8, $0x3e3e4cf5158b8ec7
+DATA constants<>+2352(SB)/8, $0x3e3e4cf5158b8ec7
+DATA constants<>+2360(SB)/8, $0x3e3e4cf5158b8ec7
+DATA constants<>+2368(SB)/8, $0x3e7b5253d395e7c2
+DATA constants<>+2376(SB)/8, $0x3e7b5253d395e7c2
+DATA constants<>+2384(SB)/8, $0x3e7b5253d395e7c2
+DATA constants<>+2392(SB)/8, $0x3e7b5253d395e7c2
+DATA constants<>+2400(SB)/8, $0x3eb62c0223a5c823
+DATA constants<>+2408(SB)/8, $0x3eb62c0223a5c823
+DATA constants<>+2416(SB)/8, $0x3eb62c0223a5c823
+DATA constants<>+2424(SB)/8, $0x3eb62c0223a5c823
+DATA constants<>+2432(SB)/8, $0x3eeffcbfc588b0c5
+DATA constants<>+2440(SB)/8, $0x3eeffcbfc588b0c5
+DATA constants<>+2448(SB)/8, $0x3eeffcbfc588b0c5
+DATA constants<>+2456(SB)/8, $0x3eeffcbfc588b0c5
+DATA constants<>+2464(SB)/8, $0x3f2430912f86c786
+DATA constants<>+2472(SB)/8, $0x3f2430912f86c786
+DATA constants<>+2480(SB)/8, $0x3f2430912f86c786
+DATA constants<>+2488(SB)/8, $0x3f2430912f86c786
+DATA constants<>+2496(SB)/8, $0x3f55d87fe78a6730
+DATA constants<>+2504(SB)/8, $0x3f55d87fe78a6730
+DATA constants<>+2512(SB)/8, $0x3f55d87fe78a6730
+DATA constants<>+2520(SB)/8, $0x3f55d87fe78a6730
+DATA constants<>+2528(SB)/8, $0x3f83b2ab6fba4e77
+DATA constants<>+2536(SB)/8, $0x3f83b2ab6fba4e77
+DATA constants<>+2544(SB)/8, $0x3f83b2ab6fba4e77
+DATA constants<>+2552(SB)/8, $0x3f83b2ab6fba4e77
+DATA constants<>+2560(SB)/8, $0x3fac6b08d704a0bf
+DATA constants<>+2568(SB)/8, $0x3fac6b08d704a0bf
+DATA constants<>+2576(SB)/8, $0x3fac6b08d704a0bf
+DATA constants<>+2584(SB)/8, $0x3fac6b08d704a0bf
+DATA constants<>+2592(SB)/8, $0x3fcebfbdff82c58e
+DATA constants<>+2600(SB)/8, $0x3fcebfbdff82c58e
+DATA constants<>+2608(SB)/8, $0x3fcebfbdff82c58e
+DATA constants<>+2616(SB)/8, $0x3fcebfbdff82c58e
+DATA constants<>+2624(SB)/8, $0x3c7abc9e3b39803f
+DATA constants<>+2632(SB)/8, $0x3c7abc9e3b39803f
+DATA constants<>+2640(SB)/8, $0x3c7abc9e3b39803f
+DATA constants<>+2648(SB)/8, $0x3c7abc9e3b39803f
+DATA constants<>+2656(SB)/8, $0x3fe62e42fefa39ef
+DATA constants<>+2664(SB)/8, $0x3fe62e42fefa39ef
+DATA constants<>+2672(SB)/8, $0x3fe62e42fefa39ef
+DATA constants<>+2680(SB)/8, $0x3fe62e42fefa39ef
+DATA constants<>+2688(SB)/8, $0x43380000000003ff
+DATA constants<>+2696(SB)/8, $0x43380000000003ff
+DATA constants<>+2704(SB)/8, $0x43380000000003ff
+DATA constants<>+2712(SB)/8, $0x43380000000003ff
+DATA constants<>+2720(SB)/8, $0x0010000000000000
+DATA constants<>+2728(SB)/8, $0x0010000000000000
+DATA constants<>+2736(SB)/8, $0x0010000000000000
+DATA constants<>+2744(SB)/8, $0x0010000000000000
+DATA constants<>+2752(SB)/8, $0x7ff0000000000000
+DATA constants<>+2760(SB)/8, $0x7ff0000000000000
+DATA constants<>+2768(SB)/8, $0x7ff0000000000000
+DATA constants<>+2776(SB)/8, $0x7ff0000000000000
+DATA constants<>+2784(SB)/8, $0x7ff8000000000001
+DATA constants<>+2792(SB)/8, $0x7ff8000000000001
+DATA constants<>+2800(SB)/8, $0x7ff8000000000001
+DATA constants<>+2808(SB)/8, $0x7ff8000000000001
+DATA constants<>+2816(SB)/8, $0x0101010101010101
+DATA constants<>+2824(SB)/8, $0x0101010101010101
+DATA constants<>+2832(SB)/8, $0x0101010101010101
+DATA constants<>+2840(SB)/8, $0x0101010101010101
+DATA constants<>+2848(SB)/8, $0xffffffffffffffff
+DATA constants<>+2856(SB)/8, $0xffffffffffffffff
+DATA constants<>+2864(SB)/8, $0xffffffffffffffff
+DATA constants<>+2872(SB)/8, $0xffffffffffffffff
+DATA constants<>+2880(SB)/8, $0x0000002000000020
+DATA constants<>+2888(SB)/8, $0x0000002000000020
+DATA constants<>+2896(SB)/8, $0x0000002000000020
+DATA constants<>+2904(SB)/8, $0x0000002000000020
+DATA constants<>+2912(SB)/8, $0x0000000000000040
+DATA constants<>+2920(SB)/8, $0x0000000000000040
+DATA constants<>+2928(SB)/8, $0x0000000000000040
+DATA constants<>+2936(SB)/8, $0x0000000000000040
+DATA constants<>+2944(SB)/8, $0x00000000d256d193
+DATA constants<>+2952(SB)/8, $0x00000000d256d193
+DATA constants<>+2960(SB)/8, $0x00000000d256d193
+DATA constants<>+2968(SB)/8, $0x00000000d256d193
+DATA constants<>+2976(SB)/8, $0x000000009e3779b9
+DATA constants<>+2984(SB)/8, $0x000000009e3779b9
+DATA constants<>+2992(SB)/8, $0x000000009e3779b9
+DATA constants<>+3000(SB)/8, $0x000000009e3779b9
+DATA constants<>+3008(SB)/8, $0x00000000ffffffff
+DATA constants<>+3016(SB)/8, $0x00000000ffffffff
+DATA constants<>+3024(SB)/8, $0x00000000ffffffff
+DATA constants<>+3032(SB)/8, $0x00000000ffffffff
+DATA constants<>+3040(SB)/8, $0xc3160000c3160000
+DATA constants<>+3048(SB)/8, $0xc3160000c3160000
+DATA constants<>+3056(SB)/8, $0xc3160000c3160000
+DATA constants<>+3064(SB)/8, $0xc3160000c3160000
+DATA constants<>+3072(SB)/8, $0x4316000043160000
+DATA constants<>+3080(SB)/8, $0x4316000043160000
+DATA constants<>+3088(SB)/8, $0x4316000043160000
+DATA constants<>+3096(SB)/8, $0x4316000043160000
+DATA constants<>+3104(SB)/8, $0x3fb8aa3b3fb8aa3b
+DATA constants<>+3112(SB)/8, $0x3fb8aa3b3fb8aa3b
+DATA constants<>+3120(SB)/8, $0x3fb8aa3b3fb8aa3b
+DATA constants<>+3128(SB)/8, $0x3fb8aa3b3fb8aa3b
+DATA constants<>+3136(SB)/8, $0xbf317218bf317218
+DATA constants<>+3144(SB)/8, $0xbf317218bf317218
+DATA constants<>+3152(SB)/8, $0xbf317218bf317218
+DATA constants<>+3160(SB)/8, $0xbf317218bf317218
+DATA constants<>+3168(SB)/8, $0x3102e3083102e308
+DATA constants<>+3176(SB)/8, $0x3102e3083102e308
+DATA constants<>+3184(SB)/8, $0x3102e3083102e308
+DATA constants<>+3192(SB)/8, $0x3102e3083102e308
+DATA constants<>+3200(SB)/8, $0x39500d0139500d01
+DATA constants<>+3208(SB)/8, $0x39500d0139500d01
+DATA constants<>+3216(SB)/8, $0x39500d0139500d01
+DATA constants<>+3224(SB)/8, $0x39500d0139500d01
+DATA constants<>+3232(SB)/8, $0x3ab60b613ab60b61
+DATA constants<>+3240(SB)/8, $0x3ab60b613ab60b61
+DATA constants<>+3248(SB)/8, $0x3ab60b613ab60b61
+DATA constants<>+3256(SB)/8, $0x3ab60b613ab60b61
+DATA constants<>+3264(SB)/8, $0x3c0888893c088889
+DATA constants<>+3272(SB)/8, $0x3c0888893c088889
+DATA constants<>+3280(SB)/8, $0x3c0888893c088889
+DATA constants<>+3288(SB)/8, $0x3c0888893c088889
+DATA constants<>+3296(SB)/8, $0x3d2aaaab3d2aaaab
+DATA constants<>+3304(SB)/8, $0x3d2aaaab3d2aaaab
+DATA constants<>+3312(SB)/8, $0x3d2aaaab3d2aaaab
+DATA constants<>+3320(SB)/8, $0x3d2aaaab3d2aaaab
+DATA constants<>+3328(SB)/8, $0x3e2aaaab3e2aaaab
+DATA constants<>+3336(SB)/8, $0x3e2aaaab3e2aaaab
+DATA constants<>+3344(SB)/8, $0x3e2aaaab3e2aaaab
+DATA constants<>+3352(SB)/8, $0x3e2aaaab3e2aaaab
+DATA constants<>+3360(SB)/8, $0xc08f400000000000
+DATA constants<>+3368(SB)/8, $0xc08f400000000000
+DATA constants<>+3376(SB)/8, $0xc08f400000000000
+DATA constants<>+3384(SB)/8, $0xc08f400000000000
+DATA constants<>+3392(SB)/8, $0x408f400000000000
+DATA constants<>+3400(SB)/8, $0x408f400000000000
+DATA constants<>+3408(SB)/8, $0x408f400000000000
+DATA constants<>+3416(SB)/8, $0x408f400000000000
+DATA constants<>+3424(SB)/8, $0x3ff71547652b82fe
+DATA constants<>+3432(SB)/8, $0x3ff71547652b82fe
+DATA constants<>+3440(SB)/8, $0x3ff71547652b82fe
+DATA constants<>+3448(SB)/8, $0x3ff71547652b82fe
+DATA constants<>+3456(SB)/8, $0xbfe62e42fefa39ef
+DATA constants<>+3464(SB)/8, $0xbfe62e42fefa39ef
+DATA constants<>+3472(SB)/8, $0xbfe62e42fefa39ef
+DATA constants<>+3480(SB)/8, $0xbfe62e42fefa39ef
+DATA constants<>+3488(SB)/8, $0xbc7abc9e3b39803f
+DATA constants<>+3496(SB)/8, $0xbc7abc9e3b39803f
+DATA constants<>+3504(SB)/8, $0xbc7abc9e3b39803f
+DATA constants<>+3512(SB)/8, $0xbc7abc9e3b39803f
+DATA constants<>+3520(SB)/8, $0x3de6124613a86d09
+DATA constants<>+3528(SB)/8, $0x3de6124613a86d09
+DATA constants<>+3536(SB)/8, $0x3de6124613a86d09
+DATA constants<>+3544(SB)/8, $0x3de6124613a86d09
+DATA constants<>+3552(SB)/8, $0x3e21eed8eff8d898
+DATA constants<>+3560(SB)/8, $0x3e21eed8eff8d898
+DATA constants<>+3568(SB)/8, $0x3e21eed8eff8d898
+DATA constants<>+3576(SB)/8, $0x3e21eed8eff8d898
+DATA constants<>+3584(SB)/8, $0x3e5ae64567f544e4
+DATA constants<>+3592(SB)/8, $0x3e5ae64567f544e4
+DATA constants<>+3600(SB)/8, $0x3e5ae64567f544e4
+DATA constants<>+3608(SB)/8, $0x3e5ae64567f544e4
+DATA constants<>+3616(SB)/8, $0x3e927e4fb7789f5c
+DATA constants<>+3624(SB)/8, $0x3e927e4fb7789f5c
+DATA constants<>+3632(SB)/8, $0x3e927e4fb7789f5c
+DATA constants<>+3640(SB)/8, $0x3e927e4fb7789f5c
+DATA constants<>+3648(SB)/8, $0x3ec71de3a556c734
+DATA constants<>+3656(SB)/8, $0x3ec71de3a556c734
+DATA constants<>+3664(SB)/8, $0x3ec71de3a556c734
+DATA constants<>+3672(SB)/8, $0x3ec71de3a556c734
+DATA constants<>+3680(SB)/8, $0x3efa01a01a01a01a
+DATA constants<>+3688(SB)/8, $0x3efa01a01a01a01a
+DATA constants<>+3696(SB)/8, $0x3efa01a01a01a01a
+DATA constants<>+3704(SB)/8, $0x3efa01a01a01a01a
+DATA constants<>+3712(SB)/8, $0x3f2a01a01a01a01a
+DATA constants<>+3720(SB)/8, $0x3f2a01a01a01a01a
+DATA constants<>+3728(SB)/8, $0x3f2a01a01a01a01a
+DATA constants<>+3736(SB)/8, $0x3f2a01a01a01a01a
+DATA constants<>+3744(SB)/8, $0x3f56c16c16c16c17
+DATA constants<>+3752(SB)/8, $0x3f56c16c16c16c17
+DATA constants<>+3760(SB)/8, $0x3f56c16c16c16c17
+DATA constants<>+3768(SB)/8, $0x3f56c16c16c16c17
+DATA constants<>+3776(SB)/8, $0x3f81111111111111
+DATA constants<>+3784(SB)/8, $0x3f81111111111111
+DATA constants<>+3792(SB)/8, $0x3f81111111111111
+DATA constants<>+3800(SB)/8, $0x3f81111111111111
+DATA constants<>+3808(SB)/8, $0x3fa5555555555555
+DATA constants<>+3816(SB)/8, $0x3fa5555555555555
+DATA constants<>+3824(SB)/8, $0x3fa5555555555555
+DATA constants<>+3832(SB)/8, $0x3fa5555555555555
+DATA constants<>+3840(SB)/8, $0x3fc5555555555555
+DATA constants<>+3848(SB)/8, $0x3fc5555555555555
+DATA constants<>+3856(SB)/8, $0x3fc5555555555555
+DATA constants<>+3864(SB)/8, $0x3fc5555555555555
+DATA constants<>+3872(SB)/8, $0xc2200000c2200000
+DATA constants<>+3880(SB)/8, $0xc2200000c2200000
+DATA constants<>+3888(SB)/8, $0xc2200000c2200000
+DATA constants<>+3896(SB)/8, $0xc2200000c2200000
+DATA constants<>+3904(SB)/8, $0x42b2000042b20000
+DATA constants<>+3912(SB)/8, $0x42b2000042b20000
+DATA constants<>+3920(SB)/8, $0x42b2000042b20000
+DATA constants<>+3928(SB)/8, $0x42b2000042b20000
+DATA constants<>+3936(SB)/8, $0xbf000000bf000000
+DATA constants<>+3944(SB)/8, $0xbf000000bf000000
+DATA constants<>+3952(SB)/8, $0xbf000000bf000000
+DATA constants<>+3960(SB)/8, $0xbf000000bf000000
+DATA constants<>+3968(SB)/8, $0x2180000021800000
+DATA constants<>+3976(SB)/8, $0x2180000021800000
+DATA constants<>+3984(SB)/8, $0x2180000021800000
+DATA constants<>+3992(SB)/8, $0x2180000021800000
+DATA constants<>+4000(SB)/8, $0xc044000000000000
+DATA constants<>+4008(SB)/8, $0xc044000000000000
+DATA constants<>+4016(SB)/8, $0xc044000000000000
+DATA constants<>+4024(SB)/8, $0xc044000000000000
+DATA constants<>+4032(SB)/8, $0x4086300000000000
+DATA constants<>+4040(SB)/8, $0x4086300000000000
+DATA constants<>+4048(SB)/8, $0x4086300000000000
+DATA constants<>+4056(SB)/8, $0x4086300000000000
+DATA constants<>+4064(SB)/8, $0xbfe0000000000000
+DATA constants<>+4072(SB)/8, $0xbfe0000000000000
+DATA constants<>+4080(SB)/8, $0xbfe0000000000000
+DATA constants<>+4088(SB)/8, $0xbfe0000000000000
+DATA constants<>+4096(SB)/8, $0x3c30000000000000
+DATA constants<>+4104(SB)/8, $0x3c30000000000000
+DATA constants<>+4112(SB)/8, $0x3c30000000000000
+DATA constants<>+4120(SB)/8, $0x3c30000000000000
+DATA constants<>+4128(SB)/8, $0x3e638e393e638e39
+DATA constants<>+4136(SB)/8, $0x3e638e393e638e39
+DATA constants<>+4144(SB)/8, $0x3e638e393e638e39
+DATA constants<>+4152(SB)/8, $0x3e638e393e638e39
+DATA constants<>+4160(SB)/8, $0x3e9249253e924925
+DATA constants<>+4168(SB)/8, $0x3e9249253e924925
+DATA constants<>+4176(SB)/8, $0x3e9249253e924925
+DATA constants<>+4184(SB)/8, $0x3e9249253e924925
+DATA constants<>+4192(SB)/8, $0x3ecccccd3ecccccd
+DATA constants<>+4200(SB)/8, $0x3ecccccd3ecccccd
+DATA constants<>+4208(SB)/8, $0x3ecccccd3ecccccd
+DATA constants<>+4216(SB)/8, $0x3ecccccd3ecccccd
+DATA constants<>+4224(SB)/8, $0x3f2aaaab3f2aaaab
+DATA constants<>+4232(SB)/8, $0x3f2aaaab3f2aaaab
+DATA constants<>+4240(SB)/8, $0x3f2aaaab3f2aaaab
+DATA constants<>+4248(SB)/8, $0x3f2aaaab3f2aaaab
+DATA constants<>+4256(SB)/8, $0xff800000ff800000
+DATA constants<>+4264(SB)/8, $0xff800000ff800000
+DATA constants<>+4272(SB)/8, $0xff800000ff800000
+DATA constants<>+4280(SB)/8, $0xff800000ff800000
+DATA constants<>+4288(SB)/8, $0x3fb8618618618618
+DATA constants<>+4296(SB)/8, $0x3fb8618618618618
+DATA constants<>+4304(SB)/8, $0x3fb8618618618618
+DATA constants<>+4312(SB)/8, $0x3fb8618618618618
+DATA constants<>+4320(SB)/8, $0x3fbaf286bca1af28
+DATA constants<>+4328(SB)/8, $0x3fbaf286bca1af28
+DATA constants<>+4336(SB)/8, $0x3fbaf286bca1af28
+DATA constants<>+4344(SB)/8, $0x3fbaf286bca1af28
+DATA constants<>+4352(SB)/8, $0x3fbe1e1e1e1e1e1e
+DATA constants<>+4360(SB)/8, $0x3fbe1e1e1e1e1e1e
+DATA constants<>+4368(SB)/8, $0x3fbe1e1e1e1e1e1e
+DATA constants<>+4376(SB)/8, $0x3fbe1e1e1e1e1e1e
+DATA constants<>+4384(SB)/8, $0x3fc1111111111111
+DATA constants<>+4392(SB)/8, $0x3fc1111111111111
+DATA constants<>+4400(SB)/8, $0x3fc1111111111111
+DATA constants<>+4408(SB)/8, $0x3fc1111111111111
+DATA constants<>+4416(SB)/8, $0x3fc3b13b13b13b14
+DATA constants<>+4424(SB)/8, $0x3fc3b13b13b13b14
+DATA constants<>+4432(SB)/8, $0x3fc3b13b13b13b14
+DATA constants<>+4440(SB)/8, $0x3fc3b13b13b13b14
+DATA constants<>+4448(SB)/8, $0x3fc745d1745d1746
+DATA constants<>+4456(SB)/8, $0x3fc745d1745d1746
+DATA constants<>+4464(SB)/8, $0x3fc745d1745d1746
+DATA constants<>+4472(SB)/8, $0x3fc745d1745d1746
+DATA constants<>+4480(SB)/8, $0x3fcc71c71c71c71c
+DATA constants<>+4488(SB)/8, $0x3fcc71c71c71c71c
+DATA constants<>+4496(SB)/8, $0x3fcc71c71c71c71c
+DATA constants<>+4504(SB)/8, $0x3fcc71c71c71c71c
+DATA constants<>+4512(SB)/8, $0x3fd2492492492492
+DATA constants<>+4520(SB)/8, $0x3fd2492492492492
+DATA constants<>+4528(SB)/8, $0x3fd2492492492492
+DATA constants<>+4536(SB)/8, $0x3fd2492492492492
+DATA constants<>+4544(SB)/8, $0x3fd999999999999a
+DATA constants<>+4552(SB)/8, $0x3fd999999999999a
+DATA constants<>+4560(SB)/8, $0x3fd999999999999a
+DATA constants<>+4568(SB)/8, $0x3fd999999999999a
+DATA constants<>+4576(SB)/8, $0x3fe5555555555555
+DATA constants<>+4584(SB)/8, $0x3fe5555555555555
+DATA constants<>+4592(SB)/8, $0x3fe5555555555555
+DATA constants<>+4600(SB)/8, $0x3fe5555555555555
+DATA constants<>+4608(SB)/8, $0xfff0000000000000
+DATA constants<>+4616(SB)/8, $0xfff0000000000000
+DATA constants<>+4624(SB)/8, $0xfff0000000000000
+DATA constants<>+4632(SB)/8, $0xfff0000000000000
+DATA constants<>+4640(SB)/8, $0x47c3500047c35000
+DATA constants<>+4648(SB)/8, $0x47c3500047c35000
+DATA constants<>+4656(SB)/8, $0x47c3500047c35000
+DATA constants<>+4664(SB)/8, $0x47c3500047c35000
+DATA constants<>+4672(SB)/8, $0x3f22f9833f22f983
+DATA constants<>+4680(SB)/8, $0x3f22f9833f22f983
+DATA constants<>+4688(SB)/8, $0x3f22f9833f22f983
+DATA constants<>+4696(SB)/8, $0x3f22f9833f22f983
+DATA constants<>+4704(SB)/8, $0xbfc90fdbbfc90fdb
+DATA constants<>+4712(SB)/8, $0xbfc90fdbbfc90fdb
+DATA constants<>+4720(SB)/8, $0xbfc90fdbbfc90fdb
+DATA constants<>+4728(SB)/8, $0xbfc90fdbbfc90fdb
+DATA constants<>+4736(SB)/8, $0x333bbd2e333bbd2e
+DATA constants<>+4744(SB)/8, $0x333bbd2e333bbd2e
+DATA constants<>+4752(SB)/8, $0x333bbd2e333bbd2e
+DATA constants<>+4760(SB)/8, $0x333bbd2e333bbd2e
+DATA constants<>+4768(SB)/8, $0x26f72ced26f72ced
+DATA constants<>+4776(SB)/8, $0x26f72ced26f72ced
+DATA constants<>+4784(SB)/8, $0x26f72ced26f72ced
+DATA constants<>+4792(SB)/8, $0x26f72ced26f72ced
+DATA constants<>+4800(SB)/8, $0x3638ef1d3638ef1d
+DATA constants<>+4808(SB)/8, $0x3638ef1d3638ef1d
+DATA constants<>+4816(SB)/8, $0x3638ef1d3638ef1d
+DATA constants<>+4824(SB)/8, $0x3638ef1d3638ef1d
+DATA constants<>+4832(SB)/8, $0xb9500d01b9500d01
+DATA constants<>+4840(SB)/8, $0xb9500d01b9500d01
+DATA constants<>+4848(SB)/8, $0xb9500d01b9500d01
+DATA constants<>+4856(SB)/8, $0xb9500d01b9500d01
+DATA constants<>+4864(SB)/8, $0xbe2aaaabbe2aaaab
+DATA constants<>+4872(SB)/8, $0xbe2aaaabbe2aaaab
+DATA constants<>+4880(SB)/8, $0xbe2aaaabbe2aaaab
+DATA constants<>+4888(SB)/8, $0xbe2aaaabbe2aaaab
+DATA constants<>+4896(SB)/8, $0xb493f27eb493f27e
+DATA constants<>+4904(SB)/8, $0xb493f27eb493f27e
+DATA constants<>+4912(SB)/8, $0xb493f27eb493f27e
+DATA constants<>+4920(SB)/8, $0xb493f27eb493f27e
+DATA constants<>+4928(SB)/8, $0x37d00d0137d00d01
+DATA constants<>+4936(SB)/8, $0x37d00d0137d00d01
+DATA constants<>+4944(SB)/8, $0x37d00d0137d00d01
+DATA constants<>+4952(SB)/8, $0x37d00d0137d00d01
+DATA constants<>+4960(SB)/8, $0xbab60b61bab60b61
+DATA constants<>+4968(SB)/8, $0xbab60b61bab60b61
+DATA constants<>+4976(SB)/8, $0xbab60b61bab60b61
+DATA constants<>+4984(SB)/8, $0xbab60b61bab60b61
+DATA constants<>+4992(SB)/8, $0x4b4000004b400000
+DATA constants<>+5000(SB)/8, $0x4b4000004b400000
+DATA constants<>+5008(SB)/8, $0x4b4000004b400000
+DATA constants<>+5016(SB)/8, $0x4b4000004b400000
+DATA constants<>+5024(SB)/8, $0x41cdcd6500000000
+DATA constants<>+5032(SB)/8, $0x41cdcd6500000000
+DATA constants<>+5040(SB)/8, $0x41cdcd6500000000
+DATA constants<>+5048(SB)/8, $0x41cdcd6500000000
+DATA constants<>+5056(SB)/8, $0x3fe45f306dc9c883
+DATA constants<>+5064(SB)/8, $0x3fe45f306dc9c883
+DATA constants<>+5072(SB)/8, $0x3fe45f306dc9c883
+DATA constants<>+5080(SB)/8, $0x3fe45f306dc9c883
+DATA constants<>+5088(SB)/8, $0xbff921fb54442d18
+DATA constants<>+5096(SB)/8, $0xbff921fb54442d18
+DATA constants<>+5104(SB)/8, $0xbff921fb54442d18
+DATA constants<>+5112(SB)/8, $0xbff921fb54442d18
+DATA constants<>+5120(SB)/8, $0xbc91a62633145c07
+DATA constants<>+5128(SB)/8, $0xbc91a62633145c07
+DATA constants<>+5136(SB)/8, $0xbc91a62633145c07
+DATA constants<>+5144(SB)/8, $0xbc91a62633145c07
+DATA constants<>+5152(SB)/8, $0x391f1976b7ed8fbc
+DATA constants<>+5160(SB)/8, $0x391f1976b7ed8fbc
+DATA constants<>+5168(SB)/8, $0x391f1976b7ed8fbc
+DATA constants<>+5176(SB)/8, $0x391f1976b7ed8fbc
+DATA constants<>+5184(SB)/8, $0x3ce952c77030ad4a
+DATA constants<>+5192(SB)/8, $0x3ce952c77030ad4a
+DATA constants<>+5200(SB)/8, $0x3ce952c77030ad4a
+DATA constants<>+5208(SB)/8, $0x3ce952c77030ad4a
+DATA constants<>+5216(SB)/8, $0xbd6ae7f3e733b81f
+DATA constants<>+5224(SB)/8, $0xbd6ae7f3e733b81f
+DATA constants<>+5232(SB)/8, $0xbd6ae7f3e733b81f
+DATA constants<>+5240(SB)/8, $0xbd6ae7f3e733b81f
+DATA constants<>+5248(SB)/8, $0xbe5ae64567f544e4
+DATA constants<>+5256(SB)/8, $0xbe5ae64567f544e4
+DATA constants<>+5264(SB)/8, $0xbe5ae64567f544e4
+DATA constants<>+5272(SB)/8, $0xbe5ae64567f544e4
+DATA constants<>+5280(SB)/8, $0xbf2a01a01a01a01a
+DATA constants<>+5288(SB)/8, $0xbf2a01a01a01a01a
+DATA constants<>+5296(SB)/8, $0xbf2a01a01a01a01a
+DATA constants<>+5304(SB)/8, $0xbf2a01a01a01a01a
+DATA constants<>+5312(SB)/8, $0xbfc5555555555555
+DATA constants<>+5320(SB)/8, $0xbfc5555555555555
+DATA constants<>+5328(SB)/8, $0xbfc5555555555555
+DATA constants<>+5336(SB)/8, $0xbfc5555555555555
+DATA constants<>+5344(SB)/8, $0x3d2ae7f3e733b81f
+DATA constants<>+5352(SB)/8, $0x3d2ae7f3e733b81f
+DATA constants<>+5360(SB)/8, $0x3d2ae7f3e733b81f
+DATA constants<>+5368(SB)/8, $0x3d2ae7f3e733b81f
+DATA constants<>+5376(SB)/8, $0xbda93974a8c07c9d
+DATA constants<>+5384(SB)/8, $0xbda93974a8c07c9d
+DATA constants<>+5392(SB)/8, $0xbda93974a8c07c9d
+DATA constants<>+5400(SB)/8, $0xbda93974a8c07c9d
+DATA constants<>+5408(SB)/8, $0xbe927e4fb7789f5c
+DATA constants<>+5416(SB)/8, $0xbe927e4fb7789f5c
+DATA constants<>+5424(SB)/8, $0xbe927e4fb7789f5c
+DATA constants<>+5432(SB)/8, $0xbe927e4fb7789f5c
+DATA constants<>+5440(SB)/8, $0xbf56c16c16c16c17
+DATA constants<>+5448(SB)/8, $0xbf56c16c16c16c17
+DATA constants<>+5456(SB)/8, $0xbf56c16c16c16c17
+DATA constants<>+5464(SB)/8, $0xbf56c16c16c16c17
+DATA constants<>+5472(SB)/8, $0x4338000000000000
+DATA constants<>+5480(SB)/8, $0x4338000000000000
+DATA constants<>+5488(SB)/8, $0x4338000000000000
+DATA constants<>+5496(SB)/8, $0x4338000000000000
+DATA constants<>+5504(SB)/8, $0x41a0000041a00000
+DATA constants<>+5512(SB)/8, $0x41a0000041a00000
+DATA constants<>+5520(SB)/8, $0x41a0000041a00000
+DATA constants<>+5528(SB)/8, $0x41a0000041a00000
+DATA constants<>+5536(SB)/8, $0x4034000000000000
+DATA constants<>+5544(SB)/8, $0x4034000000000000
+DATA constants<>+5552(SB)/8, $0x4034000000000000
+DATA constants<>+5560(SB)/8, $0x4034000000000000
+DATA constants<>+5568(SB)/8, $0xc0800000c0800000
+DATA constants<>+5576(SB)/8, $0xc0800000c0800000
+DATA constants<>+5584(SB)/8, $0xc0800000c0800000
+DATA constants<>+5592(SB)/8, $0xc0800000c0800000
+DATA constants<>+5600(SB)/8, $0x4080000040800000
+DATA constants<>+5608(SB)/8, $0x4080000040800000
+DATA constants<>+5616(SB)/8, $0x4080000040800000
+DATA constants<>+5624(SB)/8, $0x4080000040800000
+DATA constants<>+5632(SB)/8, $0x3609945b3609945b
+DATA constants<>+5640(SB)/8, $0x3609945b3609945b
+DATA constants<>+5648(SB)/8, $0x3609945b3609945b
+DATA constants<>+5656(SB)/8, $0x3609945b3609945b
+DATA constants<>+5664(SB)/8, $0x39955c3539955c35
+DATA constants<>+5672(SB)/8, $0x39955c3539955c35
+DATA constants<>+5680(SB)/8, $0x39955c3539955c35
+DATA constants<>+5688(SB)/8, $0x39955c3539955c35
+DATA constants<>+5696(SB)/8, $0x3b76c7f53b76c7f5
+DATA constants<>+5704(SB)/8, $0x3b76c7f53b76c7f5
+DATA constants<>+5712(SB)/8, $0x3b76c7f53b76c7f5
+DATA constants<>+5720(SB)/8, $0x3b76c7f53b76c7f5
+DATA constants<>+5728(SB)/8, $0x3d580eee3d580eee
+DATA constants<>+5736(SB)/8, $0x3d580eee3d580eee
+DATA constants<>+5744(SB)/8, $0x3d580eee3d580eee
+DATA constants<>+5752(SB)/8, $0x3d580eee3d580eee
+DATA constants<>+5760(SB)/8, $0x3e42f9b03e42f9b0
+DATA constants<>+5768(SB)/8, $0x3e42f9b03e42f9b0
+DATA constants<>+5776(SB)/8, $0x3e42f9b03e42f9b0
+DATA constants<>+5784(SB)/8, $0x3e42f9b03e42f9b0
+DATA constants<>+5792(SB)/8, $0x3f906eba3f906eba
+DATA constants<>+5800(SB)/8, $0x3f906eba3f906eba
+DATA constants<>+5808(SB)/8, $0x3f906eba3f906eba
+DATA constants<>+5816(SB)/8, $0x3f906eba3f906eba
+DATA constants<>+5824(SB)/8, $0x381fc4b4381fc4b4
+DATA constants<>+5832(SB)/8, $0x381fc4b4381fc4b4
+DATA constants<>+5840(SB)/8, $0x381fc4b4381fc4b4
+DATA constants<>+5848(SB)/8, $0x381fc4b4381fc4b4
+DATA constants<>+5856(SB)/8, $0x3a985fec3a985fec
+DATA constants<>+5864(SB)/8, $0x3a985fec3a985fec
+DATA constants<>+5872(SB)/8, $0x3a985fec3a985fec
+DATA constants<>+5880(SB)/8, $0x3a985fec3a985fec
+DATA constants<>+5888(SB)/8, $0x3c7541253c754125
+DATA constants<>+5896(SB)/8, $0x3c7541253c754125
+DATA constants<>+5904(SB)/8, $0x3c7541253c754125
+DATA constants<>+5912(SB)/8, $0x3c7541253c754125
+DATA constants<>+5920(SB)/8, $0x3de9b1db3de9b1db
+DATA constants<>+5928(SB)/8, $0x3de9b1db3de9b1db
+DATA constants<>+5936(SB)/8, $0x3de9b1db3de9b1db
+DATA constants<>+5944(SB)/8, $0x3de9b1db3de9b1db
+DATA constants<>+5952(SB)/8, $0x3f0088023f008802
+DATA constants<>+5960(SB)/8, $0x3f0088023f008802
+DATA constants<>+5968(SB)/8, $0x3f0088023f008802
+DATA constants<>+5976(SB)/8, $0x3f0088023f008802
+DATA constants<>+5984(SB)/8, $0x7e8000007e800000
+DATA constants<>+5992(SB)/8, $0x7e8000007e800000
+DATA constants<>+6000(SB)/8, $0x7e8000007e800000
+DATA constants<>+6008(SB)/8, $0x7e8000007e800000
+DATA constants<>+6016(SB)/8, $0x3ed413cd3ed413cd
+DATA constants<>+6024(SB)/8, $0x3ed413cd3ed413cd
+DATA constants<>+6032(SB)/8, $0x3ed413cd3ed413cd
+DATA constants<>+6040(SB)/8, $0x3ed413cd3ed413cd
+DATA constants<>+6048(SB)/8, $0x3d70f0f13d70f0f1
+DATA constants<>+6056(SB)/8, $0x3d70f0f13d70f0f1
+DATA constants<>+6064(SB)/8, $0x3d70f0f13d70f0f1
+DATA constants<>+6072(SB)/8, $0x3d70f0f13d70f0f1
+DATA constants<>+6080(SB)/8, $0xbd888889bd888889
+DATA constants<>+6088(SB)/8, $0xbd888889bd888889
+DATA constants<>+6096(SB)/8, $0xbd888889bd888889
+DATA constants<>+6104(SB)/8, $0xbd888889bd888889
+DATA constants<>+6112(SB)/8, $0x3d9d89d93d9d89d9
+DATA constants<>+6120(SB)/8, $0x3d9d89d93d9d89d9
+DATA constants<>+6128(SB)/8, $0x3d9d89d93d9d89d9
+DATA constants<>+6136(SB)/8, $0x3d9d89d93d9d89d9
+DATA constants<>+6144(SB)/8, $0xbdba2e8cbdba2e8c
+DATA constants<>+6152(SB)/8, $0xbdba2e8cbdba2e8c
+DATA constants<>+6160(SB)/8, $0xbdba2e8cbdba2e8c
+DATA constants<>+6168(SB)/8, $0xbdba2e8cbdba2e8c
+DATA constants<>+6176(SB)/8, $0x3de38e393de38e39
+DATA constants<>+6184(SB)/8, $0x3de38e393de38e39
+DATA constants<>+6192(SB)/8, $0x3de38e393de38e39
+DATA constants<>+6200(SB)/8, $0x3de38e393de38e39
+DATA constants<>+6208(SB)/8, $0xbe124925be124925
+DATA constants<>+6216(SB)/8, $0xbe124925be124925
+DATA constants<>+6224(SB)/8, $0xbe124925be124925
+DATA constants<>+6232(SB)/8, $0xbe124925be124925
+DATA constants<>+6240(SB)/8, $0x3e4ccccd3e4ccccd
+DATA constants<>+6248(SB)/8, $0x3e4ccccd3e4ccccd
+DATA constants<>+6256(SB)/8, $0x3e4ccccd3e4ccccd
+DATA constants<>+6264(SB)/8, $0x3e4ccccd3e4ccccd
+DATA constants<>+6272(SB)/8, $0xbeaaaaabbeaaaaab
+DATA constants<>+6280(SB)/8, $0xbeaaaaabbeaaaaab
+DATA constants<>+6288(SB)/8, $0xbeaaaaabbeaaaaab
+DATA constants<>+6296(SB)/8, $0xbeaaaaabbeaaaaab
+DATA constants<>+6304(SB)/8, $0x3f490fdb3f490fdb
+DATA constants<>+6312(SB)/8, $0x3f490fdb3f490fdb
+DATA constants<>+6320(SB)/8, $0x3f490fdb3f490fdb
+DATA constants<>+6328(SB)/8, $0x3f490fdb3f490fdb
+DATA constants<>+6336(SB)/8, $0x3fc90fdb3fc90fdb
+DATA constants<>+6344(SB)/8, $0x3fc90fdb3fc90fdb
+DATA constants<>+6352(SB)/8, $0x3fc90fdb3fc90fdb
+DATA constants<>+6360(SB)/8, $0x3fc90fdb3fc90fdb
+DATA constants<>+6368(SB)/8, $0x40490fdb40490fdb
+DATA constants<>+6376(SB)/8, $0x40490fdb40490fdb
+DATA constants<>+6384(SB)/8, $0x40490fdb40490fdb
+DATA constants<>+6392(SB)/8, $0x40490fdb40490fdb
+DATA constants<>+6400(SB)/8, $0x7fd0000000000000
+DATA constants<>+6408(SB)/8, $0x7fd0000000000000
+DATA constants<>+6416(SB)/8, $0x7fd0000000000000
+DATA constants<>+6424(SB)/8, $0x7fd0000000000000
+DATA constants<>+6432(SB)/8, $0x3fda827999fcef32
+DATA constants<>+6440(SB)/8, $0x3fda827999fcef32
+DATA constants<>+6448(SB)/8, $0x3fda827999fcef32
+DATA constants<>+6456(SB)/8, $0x3fda827999fcef32
+DATA constants<>+6464(SB)/8, $0x3f98f9c18f9c18fa
+DATA constants<>+6472(SB)/8, $0x3f98f9c18f9c18fa
+DATA constants<>+6480(SB)/8, $0x3f98f9c18f9c18fa
+DATA constants<>+6488(SB)/8, $0x3f98f9c18f9c18fa
+DATA constants<>+6496(SB)/8, $0xbf9a41a41a41a41a
+DATA constants<>+6504(SB)/8, $0xbf9a41a41a41a41a
+DATA constants<>+6512(SB)/8, $0xbf9a41a41a41a41a
+DATA constants<>+6520(SB)/8, $0xbf9a41a41a41a41a
+DATA constants<>+6528(SB)/8, $0x3f9bacf914c1bad0
+DATA constants<>+6536(SB)/8, $0x3f9bacf914c1bad0
+DATA constants<>+6544(SB)/8, $0x3f9bacf914c1bad0
+DATA constants<>+6552(SB)/8, $0x3f9bacf914c1bad0
+DATA constants<>+6560(SB)/8, $0xbf9d41d41d41d41d
+DATA constants<>+6568(SB)/8, $0xbf9d41d41d41d41d
+DATA constants<>+6576(SB)/8, $0xbf9d41d41d41d41d
+DATA constants<>+6584(SB)/8, $0xbf9d41d41d41d41d
+DATA constants<>+6592(SB)/8, $0x3f9f07c1f07c1f08
+DATA constants<>+6600(SB)/8, $0x3f9f07c1f07c1f08
+DATA constants<>+6608(SB)/8, $0x3f9f07c1f07c1f08
+DATA constants<>+6616(SB)/8, $0x3f9f07c1f07c1f08
+DATA constants<>+6624(SB)/8, $0xbfa0842108421084
+DATA constants<>+6632(SB)/8, $0xbfa0842108421084
+DATA constants<>+6640(SB)/8, $0xbfa0842108421084
+DATA constants<>+6648(SB)/8, $0xbfa0842108421084
+DATA constants<>+6656(SB)/8, $0x3fa1a7b9611a7b96
+DATA constants<>+6664(SB)/8, $0x3fa1a7b9611a7b96
+DATA constants<>+6672(SB)/8, $0x3fa1a7b9611a7b96
+DATA constants<>+6680(SB)/8, $0x3fa1a7b9611a7b96
+DATA constants<>+6688(SB)/8, $0xbfa2f684bda12f68
+DATA constants<>+6696(SB)/8, $0xbfa2f684bda12f68
+DATA constants<>+6704(SB)/8, $0xbfa2f684bda12f68
+DATA constants<>+6712(SB)/8, $0xbfa2f684bda12f68
+DATA constants<>+6720(SB)/8, $0x3fa47ae147ae147b
+DATA constants<>+6728(SB)/8, $0x3fa47ae147ae147b
+DATA constants<>+6736(SB)/8, $0x3fa47ae147ae147b
+DATA constants<>+6744(SB)/8, $0x3fa47ae147ae147b
+DATA constants<>+6752(SB)/8, $0xbfa642c8590b2164
+DATA constants<>+6760(SB)/8, $0xbfa642c8590b2164
+DATA constants<>+6768(SB)/8, $0xbfa642c8590b2164
+DATA constants<>+6776(SB)/8, $0xbfa642c8590b2164
+DATA constants<>+6784(SB)/8, $0x3fa8618618618618
+DATA constants<>+6792(SB)/8, $0x3fa8618618618618
+DATA constants<>+6800(SB)/8, $0x3fa8618618618618
+DATA constants<>+6808(SB)/8, $0x3fa8618618618618
+DATA constants<>+6816(SB)/8, $0xbfaaf286bca1af28
+DATA constants<>+6824(SB)/8, $0xbfaaf286bca1af28
+DATA constants<>+6832(SB)/8, $0xbfaaf286bca1af28
+DATA constants<>+6840(SB)/8, $0xbfaaf286bca1af28
+DATA constants<>+6848(SB)/8, $0x3fae1e1e1e1e1e1e
+DATA constants<>+6856(SB)/8, $0x3fae1e1e1e1e1e1e
+DATA constants<>+6864(SB)/8, $0x3fae1e1e1e1e1e1e
+DATA constants<>+6872(SB)/8, $0x3fae1e1e1e1e1e1e
+DATA constants<>+6880(SB)/8, $0xbfb1111111111111
+DATA constants<>+6888(SB)/8, $0xbfb1111111111111
+DATA constants<>+6896(SB)/8, $0xbfb1111111111111
+DATA constants<>+6904(SB)/8, $0xbfb1111111111111
+DATA constants<>+6912(SB)/8, $0x3fb3b13b13b13b14
+DATA constants<>+6920(SB)/8, $0x3fb3b13b13b13b14
+DATA constants<>+6928(SB)/8, $0x3fb3b13b13b13b14
+DATA constants<>+6936(SB)/8, $0x3fb3b13b13b13b14
+DATA constants<>+6944(SB)/8, $0xbfb745d1745d1746
+DATA constants<>+6952(SB)/8, $0xbfb745d1745d1746
+DATA constants<>+6960(SB)/8, $0xbfb745d1745d1746
+DATA constants<>+6968(SB)/8, $0xbfb745d1745d1746
+DATA constants<>+6976(SB)/8, $0x3fbc71c71c71c71c
+DATA constants<>+6984(SB)/8, $0x3fbc71c71c71c71c
+DATA constants<>+6992(SB)/8, $0x3fbc71c71c71c71c
+DATA constants<>+7000(SB)/8, $0x3fbc71c71c71c71c
+DATA constants<>+7008(SB)/8, $0xbfc2492492492492
+DATA constants<>+7016(SB)/8, $0xbfc2492492492492
+DATA constants<>+7024(SB)/8, $0xbfc2492492492492
+DATA constants<>+7032(SB)/8, $0xbfc2492492492492
+DATA constants<>+7040(SB)/8, $0x3fc999999999999a
+DATA constants<>+7048(SB)/8, $0x3fc999999999999a
+DATA constants<>+7056(SB)/8, $0x3fc999999999999a
+DATA constants<>+7064(SB)/8, $0x3fc999999999999a
+DATA constants<>+7072(SB)/8, $0xbfd5555555555555
+DATA constants<>+7080(SB)/8, $0xbfd5555555555555
+DATA constants<>+7088(SB)/8, $0xbfd5555555555555
+DATA constants<>+7096(SB)/8, $0xbfd5555555555555
+DATA constants<>+7104(SB)/8, $0x3fe921fb54442d18
+DATA constants<>+7112(SB)/8, $0x3fe921fb54442d18
+DATA constants<>+7120(SB)/8, $0x3fe921fb54442d18
+DATA constants<>+7128(SB)/8, $0x3fe921fb54442d18
+DATA constants<>+7136(SB)/8, $0x3ff921fb54442d18
+DATA constants<>+7144(SB)/8, $0x3ff921fb54442d18
+DATA constants<>+7152(SB)/8, $0x3ff921fb54442d18
+DATA constants<>+7160(SB)/8, $0x3ff921fb54442d18
+DATA constants<>+7168(SB)/8, $0x400921fb54442d18
+DATA constants<>+7176(SB)/8, $0x400921fb54442d18
+DATA constants<>+7184(SB)/8, $0x400921fb54442d18
+DATA constants<>+7192(SB)/8, $0x400921fb54442d18
+GLOBL constants<>(SB), RODATA|NOPTR, $7200

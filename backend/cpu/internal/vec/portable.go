@@ -150,7 +150,8 @@ func enterFloats[T constraints.Float](t tensor.DType) {
 	for op, f := range map[expr.Op]func(float64) float64{
 		expr.Floor: math.Floor, expr.Ceil: math.Ceil, expr.Trunc: math.Trunc, expr.Round: math.RoundToEven,
 		expr.Sqrt: math.Sqrt, expr.Exp: mathx.Exp, expr.Expm1: math.Expm1, expr.Log: mathx.Log,
-		expr.Log1p: math.Log1p, expr.Sin: math.Sin, expr.Cos: math.Cos, expr.Tan: math.Tan, expr.Tanh: math.Tanh, expr.Erf: math.Erf,
+		expr.Log1p: math.Log1p, expr.Sin: math.Sin, expr.Cos: math.Cos, expr.Tan: math.Tan,
+		expr.Tanh: math.Tanh, expr.Erf: math.Erf,
 	} {
 		enter(op, t, unary(func(a T) T { return T(f(float64(a))) }))
 	}

@@ -55,7 +55,7 @@ type idiomKey struct {
 // A table has the routines of one instruction set. Any may be nil, but the portable table serves every wide type.
 type table struct {
 	// ops is indexed by the type of the arguments and, for 16-bit floats, the set of arguments that are Float32.
-	ops    [expr.NumOps][numTypes][3]routine
+	ops    [expr.NumOps][numTypes][8]routine
 	casts  [numTypes][numTypes]routine
 	idioms map[idiomKey]routine
 
