@@ -158,6 +158,17 @@ func groupedNorm(e lower.Engine, out, input *Tensor, groups int, weight, bias *T
 	return job
 }
 
+// runGroupNorm is like runNorm, but goes by way of each channel's moments if the input is large and channels-last.
+func runGroupNorm(e lower.Engine, job *backend.Norm) {
+	const channels, large = 2, 1 << 14
+	if in := &job.In; tensor.Numel(in.Sizes) >= large && in.Strides[channels] == 1 && !in.IsContiguous() {
+		defer norms.put(job)
+		e.NormByChannel(job)
+		return
+	}
+	runNorm(e, job)
+}
+
 // groupNormResult checks the arguments of a group norm, and returns its new result and the dtype of its parameters.
 func groupNormResult(e lower.Engine, input *Tensor, groups int, weight, bias *Tensor) (*Tensor, DType) {
 	checkRank("input", input, 2, tensor.MaxRank)
@@ -172,7 +183,7 @@ func groupNormResult(e lower.Engine, input *Tensor, groups int, weight, bias *Te
 func groupNorm(s *Scope, input *Tensor, numGroups int, weight, bias *Tensor, eps float64) *Tensor {
 	e := on(s, input)
 	out, _ := groupNormResult(e, input, numGroups, weight, bias)
-	runNorm(e, groupedNorm(e, out, input, numGroups, weight, bias, eps))
+	runGroupNorm(e, groupedNorm(e, out, input, numGroups, weight, bias, eps))
 	return out
 }
 
@@ -188,7 +199,7 @@ func nativeGroupNorm(s *Scope, input, weight, bias *Tensor, n, c, hxW, group int
 	job := groupedNorm(e, out, input, group, weight, bias, eps)
 	mean, rstd = e.Empty(dtype, []int{n, group}, nil), e.Empty(dtype, []int{n, group}, nil)
 	job.Mean, job.Rstd = e.Operand(mean), e.Operand(rstd)
-	runNorm(e, job)
+	runGroupNorm(e, job)
 	return out, mean, rstd
 }
 

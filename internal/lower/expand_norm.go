@@ -81,6 +81,11 @@ func (e Engine) expandNorm(job *backend.Norm) {
 	e.store(reciprocalDeviation, spread, From(spread), Float(job.Epsilon, spread.DType))
 	e.store(normalized, job.Out, From(job.In), From(repeated(mean, job.In.Sizes)),
 		From(repeated(spread, job.In.Sizes)), From(job.Weight), From(job.Bias))
+	e.storeStatistics(job, mean, spread)
+}
+
+// storeStatistics fills the optional outputs of a norm.
+func (e Engine) storeStatistics(job *backend.Norm, mean, spread backend.Operand) {
 	if job.Rstd.Present() {
 		e.Copy(job.Rstd, spread)
 	}
@@ -90,4 +95,45 @@ func (e Engine) expandNorm(job *backend.Norm) {
 	case job.Mean.Present():
 		e.Copy(job.Mean, mean)
 	}
+}
+
+var (
+	// pooledVariance takes the variance and the mean of a part, and the mean of the whole.
+	pooledVariance = NewFormula(func(x []expr.Expr) expr.Expr { return x[1].Sub(x[2]).MulAdd(x[1].Sub(x[2]), x[0]) })
+	// centreAndScale takes a mean, the reciprocal of a deviation, and optionally a weight.
+	centreAndScale = NewFormulas(func(x []expr.Expr) []expr.Expr {
+		if x[2].Valid() {
+			return []expr.Expr{x[0], x[1].Mul(x[2].Cast(x[1].Type()))}
+		}
+		return x[:2]
+	})
+	shiftedScaled = NewFormula(func(x []expr.Expr) expr.Expr {
+		if x[3].Valid() {
+			return x[0].Sub(x[1]).MulAdd(x[2], x[3].Cast(x[2].Type()))
+		}
+		return x[0].Sub(x[1]).Mul(x[2])
+	})
+)
+
+// NormByChannel serves a norm with no epilogue, whose first reduced dimension is channels, which alone have weights.
+// It takes the moments of each channel, and pools them. So it reads channels-last memory in order.
+func (e Engine) NormByChannel(job *backend.Norm) {
+	sizes, wide := job.In.Sizes, job.In.DType.Wide()
+	channels, members := sizes[:job.Kept+1], float64(sizes[job.Kept])
+	means, variances := e.Moments(job.In, job.Kept+1)
+	mean, spread := e.Temp(wide, sizes[:job.Kept]...), e.Temp(wide, sizes[:job.Kept]...)
+	e.Total(mean, channels, members, Identity, From(means))
+	e.Total(spread, channels, members, pooledVariance, From(variances), From(means), From(repeated(mean, channels)))
+	e.store(reciprocalDeviation, spread, From(spread), Float(job.Epsilon, wide))
+
+	weight := job.Weight
+	if weight.Present() {
+		weight = Restride(weight, channels, weight.Strides[:len(channels)])
+	}
+	centres, scales := means, variances
+	e.MapTo(centreAndScale, []backend.Operand{centres, scales},
+		From(repeated(mean, channels)), From(repeated(spread, channels)), From(weight))
+	e.store(shiftedScaled, job.Out,
+		From(job.In), From(repeated(centres, sizes)), From(repeated(scales, sizes)), From(job.Bias))
+	e.storeStatistics(job, mean, spread)
 }

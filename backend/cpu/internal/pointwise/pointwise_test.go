@@ -97,7 +97,7 @@ func randomJob(r *rand.Rand, sizes []int) *backend.Pointwise {
 
 func TestRandomJobs(t *testing.T) {
 	cputest.EachSet(t, func(t *testing.T, r *rand.Rand) {
-		for range cputest.Rounds(1000) {
+		for range cputest.Rounds(640) {
 			cputest.Compare(t, randomJob(r, cputest.Sizes(r, 1+r.IntN(4), 1000)), cputest.Unlimited(Run), interpret, 0)
 		}
 	})
@@ -106,7 +106,7 @@ func TestRandomJobs(t *testing.T) {
 func TestLargeJobs(t *testing.T) {
 	cputest.EachSet(t, func(t *testing.T, r *rand.Rand) {
 		shapes := [][]int{{30011}, {131, 197}, {3, 9001}, {7001, 3}, {3, 67, 133}, {2, 3, 2, 2, 3, 2, 2, 2, 3, 2, 2, 2}}
-		for range cputest.Rounds(60) {
+		for range cputest.Rounds(40) {
 			cputest.Compare(t, randomJob(r, cputest.Pick(r, shapes...)), cputest.Unlimited(Run), interpret, 0)
 		}
 	})

@@ -17,26 +17,27 @@ import (
 	"github.com/aten/aten/tensor"
 )
 
-const (
-	// normCost is the picoseconds that a byte takes.
-	normCost = 25
-	// minPiece is the shortest run of a row, if it has several, that is worth a call of its own.
-	minPiece = 32
-	// fewRows are too few to share among threads.
-	fewRows = 4
-)
+// normCost is the picoseconds that a byte takes.
+const normCost = 25
 
-// Norm runs a job, unless its rows are so long or so scattered that reductions serve it better.
+// Norm runs a job, unless it is one long row, whose reductions threads can share.
 // It takes the moments of a few rows, and then normalizes them while they are in the cache.
 func Norm(job *backend.Norm, limit parallel.Limit) error {
-	in, last := &job.In, len(job.In.Sizes)-1
+	in := &job.In
 	rows, length := tensor.Numel(in.Sizes[:job.Kept]), tensor.Numel(in.Sizes[job.Kept:])
-	if isTransposed(in) || in.Sizes[last] < min(length, minPiece) || rows < fewRows && length > maxRun {
+	if rows == 1 && length > maxRun {
 		return backend.ErrDeclined
 	}
-	g := block.Grid{Sizes: in.Sizes, Row: block.Fastest(in.Sizes[:job.Kept], in.Strides, -1), Col: last}
-	g.Cols = min(in.Sizes[last], hotBlock)
-	g.FitRows(max(hotBlock/2, g.Cols))
+	g := block.Grid{Sizes: in.Sizes, Row: block.Fastest(in.Sizes[:job.Kept], in.Strides, -1), Col: len(in.Sizes) - 1}
+	if d := job.Kept + block.Fastest(in.Sizes[job.Kept:], in.Strides[job.Kept:], -1); d >= job.Kept {
+		g.Col = d
+	}
+	if g.Cols = min(in.Sizes[g.Col], hotBlock); in.Strides[g.Col] > 1 {
+		g.Cols = min(g.Cols, maxRun/transposeRows)
+		g.FitRows(max(hotBlock, transposeRows*g.Cols))
+	} else {
+		g.FitRows(max(hotBlock/2, g.Cols))
+	}
 
 	run := normalize[float32]
 	if in.DType == tensor.Float64 {

@@ -27,7 +27,7 @@ func toleranceOf(dtypes ...tensor.DType) float64 {
 	return 2e-5
 }
 
-// compareUnlessDeclined is cputest.Compare for a primitive that may decline, though not most jobs.
+// compareUnlessDeclined is cputest.Compare for a primitive that may decline, though only a few jobs.
 func compareUnlessDeclined[J backend.Job](t *testing.T, fast, slow func(J) error, next func() (J, float64)) {
 	t.Helper()
 	rounds, declined := cputest.Rounds(200), 0
@@ -38,7 +38,7 @@ func compareUnlessDeclined[J backend.Job](t *testing.T, fast, slow func(J) error
 			cputest.Compare(t, job, fast, slow, tolerance)
 		}
 	}
-	if declined > rounds*2/3 {
+	if declined > rounds/10 {
 		t.Errorf("%d of %d jobs were declined", declined, rounds)
 	}
 }

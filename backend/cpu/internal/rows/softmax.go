@@ -13,14 +13,12 @@ const (
 	maxSoftmaxBytes = 256 << 10
 	// softmaxCost is the picoseconds that a byte takes, and rowCost those for starting on a row.
 	softmaxCost, rowCost = 40, 8000
-	// minTransposed is the length below which rows are not worth transposing.
-	minTransposed = 128
 )
 
-// Softmax runs a job, unless its rows are so long or so scattered that reductions serve it better.
+// Softmax runs a job, unless its rows are too long for one call of a routine.
 func Softmax(job *backend.Softmax, limit parallel.Limit) error {
 	g, wide := wholeRows(&job.In), job.In.DType.Wide()
-	if g.Cols*wide.Size() > maxSoftmaxBytes || isTransposed(&job.In) && g.Cols < minTransposed {
+	if g.Cols*wide.Size() > maxSoftmaxBytes {
 		return backend.ErrDeclined
 	}
 	blocks := g.Count(0, g.Col)

@@ -19,7 +19,34 @@ type run struct {
 	n, position, window         int
 }
 
-// combiners has, for each dtype, the function that combines a run into the output.
+// isAdjacent reports whether the run is that of a plain scatter along the last dimension.
+func (r *run) isAdjacent() bool { return r.inStep <= 1 && r.offsetStep == 1 && r.outStep == 0 }
+
+// target returns the elements that the offsets of an adjacent run can name.
+func target[T any](r *run) []T {
+	return unsafe.Slice((*T)(r.out), r.window)[min(r.position, r.window):]
+}
+
+// combinerOf returns the function that combines a run of some dtype into the output.
+func combinerOf(dtype tensor.DType, op backend.Combiner) func(*run, backend.Combiner) {
+	if op == backend.Replace {
+		return replacers[dtype.Size()]
+	}
+	return combiners[dtype]
+}
+
+var replacers = [...]func(*run, backend.Combiner){
+	1: replace[uint8], 2: replace[uint16], 4: replace[uint32], 8: replace[uint64],
+}
+
+func replace[T constraints.Unsigned](r *run, op backend.Combiner) {
+	if r.isAdjacent() {
+		replaceAdjacent(target[T](r), r.in, -r.inStep, r.offsets[:r.n])
+	} else {
+		combine[T](r, op)
+	}
+}
+
 var combiners = [...]func(r *run, op backend.Combiner){
 	tensor.Bool:     combineBools,
 	tensor.Uint8:    combine[uint8],
@@ -52,16 +79,9 @@ func combined[T number](op backend.Combiner, old, x T) T {
 }
 
 func combine[T number](r *run, op backend.Combiner) {
-	if r.inStep <= 1 && r.offsetStep == 1 && r.outStep == 0 {
-		out, offsets := unsafe.Slice((*T)(r.out), r.window)[min(r.position, r.window):], r.offsets[:r.n]
-		switch op {
-		case backend.Replace:
-			replaceAdjacent(out, r.in, -r.inStep, offsets)
-			return
-		case backend.Sum:
-			addAdjacent(out, r.in, -r.inStep, offsets)
-			return
-		}
+	if op == backend.Sum && r.isAdjacent() {
+		addAdjacent(target[T](r), r.in, -r.inStep, r.offsets[:r.n])
+		return
 	}
 	out, position, size := unsafe.Slice((*T)(r.out), r.window), r.position, int(unsafe.Sizeof(*new(T)))
 	in, offsets, inStep, offsetStep, outStep := r.in, r.offsets, r.inStep*size, r.offsetStep, r.outStep
@@ -77,16 +97,32 @@ func combine[T number](r *run, op backend.Combiner) {
 // varying is all ones, or zero if in is a single element.
 
 //go:noinline
-func replaceAdjacent[T any](out []T, in unsafe.Pointer, varying int, offsets []int) {
-	// Skipped elements may be many and at random, so they are stored too, rather than branched around.
-	var discarded T
-	size, first := int(unsafe.Sizeof(discarded)), unsafe.Pointer(unsafe.SliceData(out))
-	for i, offset := range offsets {
-		dst := unsafe.Pointer(&discarded)
-		if uint(offset) < uint(len(out)) {
-			dst = unsafe.Add(first, offset*size)
+func replaceAdjacent[T constraints.Unsigned](out []T, in unsafe.Pointer, varying int, offsets []int) {
+	first := 0
+	if varying != 0 {
+		for values := unsafe.Slice((*T)(in), len(offsets)); first < len(offsets)-3; first += 4 {
+			o, x := (*[4]int)(unsafe.Pointer(&offsets[first])), (*[4]T)(unsafe.Pointer(&values[first]))
+			i, j, k, l := o[0], o[1], o[2], o[3]
+			if n := uint(len(out)); uint(i) >= n || uint(j) >= n || uint(k) >= n || uint(l) >= n {
+				break
+			}
+			out[i], out[j], out[k], out[l] = x[0], x[1], x[2], x[3]
 		}
-		*(*T)(dst) = *(*T)(unsafe.Add(in, i&varying*size))
+	}
+	for first < len(offsets) && uint(offsets[first]) >= uint(len(out)) {
+		first++
+	}
+	// Skipped elements may be many and at random. To store the last one again in their place takes no branch.
+	var (
+		at   int
+		last T
+	)
+	for i := first; i < len(offsets); i++ {
+		offset, x := offsets[i], *(*T)(unsafe.Add(in, i&varying*int(unsafe.Sizeof(last))))
+		if uint(offset) < uint(len(out)) {
+			at, last = offset, x
+		}
+		*(*T)(unsafe.Add(unsafe.Pointer(unsafe.SliceData(out)), at*int(unsafe.Sizeof(last)))) = last
 	}
 }
 
@@ -100,18 +136,12 @@ func addAdjacent[T number](out []T, in unsafe.Pointer, varying int, offsets []in
 }
 
 func combineBools(r *run, op backend.Combiner) {
-	if op != backend.Replace {
-		op, _ = vec.Numeric(op, tensor.Bool)
-	}
+	op, _ = vec.Numeric(op, tensor.Bool)
 	combine[uint8](r, op)
 }
 
 func halves[T ~uint16](widen func(T) float32, narrow func(float32) T) func(*run, backend.Combiner) {
 	return func(r *run, op backend.Combiner) {
-		if op == backend.Replace {
-			combine[T](r, op)
-			return
-		}
 		for i := range r.n {
 			if dst, x := locate[T](r, i); dst != nil {
 				*dst = narrow(combined(op, widen(*dst), widen(x)))

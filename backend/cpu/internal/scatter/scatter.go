@@ -83,7 +83,7 @@ func scatter(job *backend.Scatter, sizes []int, d, start int) {
 		out: hostmem.Address(&job.Out), window: job.Out.Window,
 		inStep: job.In.Strides[last], offsetStep: job.Offsets.Strides[last], outStep: job.Out.Strides[last],
 	}
-	each := combiners[job.In.DType]
+	each := combinerOf(job.In.DType, job.Op)
 	whole, vectors := runKernel(job)
 
 	coords := new(block.Coords).Of(&g)
