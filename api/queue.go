@@ -50,8 +50,8 @@ func (q *queue) init(d *Device) {
 	d.vk.GetDeviceQueue(d.handle, d.adapter.family, 0, &q.handle)
 }
 
-// maxCost returns the cost at which a submission ends: a tenth of a second or so on a weak GPU of the device's kind.
-func (d *Device) maxCost() int64 {
+// MaxCost returns the cost at which a submission ends: a tenth of a second or so on a weak GPU of the device's kind.
+func (d *Device) MaxCost() int64 {
 	if d.adapter.Kind == Discrete {
 		return 8 << 30
 	}
@@ -106,7 +106,7 @@ func (q *queue) makeRoom() error {
 // wait tries again.
 func (q *queue) added() error {
 	many := len(q.pending.commands) >= firstCommands<<q.growth
-	if !many && q.pending.cost < min(firstCost<<(2*q.growth), q.device.maxCost()) {
+	if !many && q.pending.cost < min(firstCost<<(2*q.growth), q.device.MaxCost()) {
 		return nil
 	}
 	q.seal()

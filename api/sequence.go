@@ -114,7 +114,7 @@ func (s *Sequence) encode() (err error) {
 	}.Ref()
 	for len(commands) > 0 {
 		run, n := command{params: -1}, 0
-		for ; n < len(commands) && run.cost < d.maxCost(); n++ {
+		for ; n < len(commands) && run.cost < d.MaxCost(); n++ {
 			run.cost += commands[n].cost
 		}
 		if run.recorded, err = d.newCommandBuffer(s.pool, vk.CommandBufferLevelSecondary); err != nil {

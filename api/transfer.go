@@ -62,7 +62,7 @@ func (d *Device) send(dst Range, data []byte) error {
 		return err
 	}
 	if dst.Size == pieceSize {
-		d.queue.pending.cost = max(d.queue.pending.cost, d.maxCost()) // start on it now
+		d.queue.pending.cost = max(d.queue.pending.cost, d.MaxCost()) // start on it now
 	}
 	return d.queue.added()
 }

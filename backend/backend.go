@@ -93,6 +93,12 @@ type Recorder interface {
 	Record(jobs []Job, slots []tensor.Block) (Recording, error)
 }
 
+// A Pacer is a [Recorder] that knows its speed. Long lists of jobs then reach it in parts, between which a run can stop.
+type Pacer interface {
+	// Pace returns the work that takes about a tenth of a second at most: bytes moved, plus multiply-adds over 16.
+	Pace() int
+}
+
 // A Recording is a prepared list of jobs. One goroutine uses it at a time.
 type Recording interface {
 	// Run queues the jobs, with blocks[i] in place of slot i; blocks that are written are distinct from

@@ -121,7 +121,8 @@ func writeThroughCopy(s *step) {
 	first, last := slices.MinFunc(users, byPlace), slices.MaxFunc(users, byPlace)
 	target := bufferOf(to)
 	for _, u := range slices.Concat(target.readers, target.writers) {
-		if u != s && u.at >= first.at && u.at <= last.at && !(u == first && updates(u, from, to)) && disturbs(u, s, b, to) {
+		during := u != s && u.at >= first.at && u.at <= last.at
+		if during && disturbs(u, s, b, to) && (u != first || !updates(u, from, to)) {
 			return
 		}
 	}

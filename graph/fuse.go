@@ -37,7 +37,8 @@ func inlineOne(s *step, wanted func(*backend.Pointwise) bool) bool {
 		}
 		made, used := tensor.Numel(job.Out[0].Sizes), tensor.Numel(o.Sizes)
 		once := s.onlyReader(o) && used <= made
-		if canFail(job) && !(once && covers(o)) || !once && !isFree(job, o.DType) {
+		checked := !canFail(job) || once && covers(o) // every element still is
+		if !checked || !once && !isFree(job, o.DType) {
 			continue
 		}
 		if joined := inline(s.job, k, job); joined != nil {

@@ -354,11 +354,33 @@ func TestCancellationStopsBeforeTheNextJob(t *testing.T) {
 		cancel()
 		return testdevice.OnCPU(job)
 	}}))
-	f := capture(t, x.device, func(s *aten.Scope, in tensors) tensors { return tensors{s.Softmax(s.Softmax(in[0], 0), 0)} })
+	f := capture(t, x.device, twoJobs)
 	if _, err := f.Run(ctx, x.Scope, x.random(4)); !errors.Is(err, context.Canceled) || jobs != 1 {
 		t.Errorf("got %v after %d jobs", err, jobs)
 	}
 }
+
+// A pacer is a recorder so slow that each job is a stretch.
+type pacer struct {
+	recorder
+	wait func()
+}
+
+func (pacer) Pace() int            { return 1 }
+func (p pacer) Synchronize() error { p.wait(); return nil }
+
+func TestCancellationStopsBetweenRecordings(t *testing.T) {
+	ctx, cancel := context.WithCancel(t.Context())
+	defer cancel()
+	d := pacer{newRecorder(), cancel}
+	x := newFixture(t, testdevice.Register(t, d))
+	f := capture(t, x.device, twoJobs)
+	if _, err := f.Run(ctx, x.Scope, x.random(4)); !errors.Is(err, context.Canceled) || d.runs.Load() != 1 {
+		t.Errorf("got %v after %d recordings", err, d.runs.Load())
+	}
+}
+
+func twoJobs(s *aten.Scope, in tensors) tensors { return tensors{s.Softmax(s.Softmax(in[0], 0), 0)} }
 
 func TestAPanicInAJobIsAnError(t *testing.T) {
 	x := newFixture(t, testdevice.Register(t, testdevice.Full{Runner: func(job backend.Job) error {

@@ -36,6 +36,7 @@ type instance struct {
 type segment struct {
 	from, to  int
 	recording backend.Recording
+	pause     bool // a run that can be canceled waits for the device afterwards
 }
 
 // A patch is an operand of a copied job that takes its block from a slot.
@@ -56,9 +57,13 @@ func (pl *plan) instance(pool *tensor.Pool) (*instance, error) {
 	pl.mu.Unlock()
 	in := &instance{plan: pl, pool: pool, device: backend.DeviceOf(pool)}
 	in.kernel = in.runCurrent
-	if err := in.record(0, len(pl.tasks)); err != nil {
-		in.close()
-		return nil, err
+	for from := 0; from < len(pl.tasks); from = in.segments[len(in.segments)-1].to {
+		to := from + paced(in.device, pl.tasks[from:])
+		if err := in.record(from, to); err != nil {
+			in.close()
+			return nil, err
+		}
+		in.segments[len(in.segments)-1].pause = to < len(pl.tasks)
 	}
 	return in, nil
 }
@@ -91,7 +96,7 @@ func (in *instance) close() {
 // record adds the segments for a range of tasks. Halving the range finds the jobs that the device declines.
 func (in *instance) record(from, to int) error {
 	recorder, ok := in.device.(backend.Recorder)
-	if !ok || from == to {
+	if !ok {
 		in.segments = append(in.segments, segment{from: from, to: to})
 		return nil
 	}
@@ -101,7 +106,7 @@ func (in *instance) record(from, to int) error {
 	}
 	switch recording, err := recorder.Record(jobs, in.plan.slots); {
 	case err == nil:
-		in.segments = append(in.segments, segment{from, to, recording})
+		in.segments = append(in.segments, segment{from: from, to: to, recording: recording})
 	case !errors.Is(err, backend.ErrDeclined):
 		return err
 	case to-from == 1:
@@ -153,25 +158,22 @@ func (in *instance) run(ctx context.Context, calls *dispatch.Context) error {
 	if observe := observerOf(ctx); observe != nil {
 		return in.runObserved(ctx, calls, observe)
 	}
-	patched := false
+	if slices.ContainsFunc(in.segments, func(s segment) bool { return s.recording == nil }) {
+		in.patch()
+	}
 	for _, s := range in.segments {
-		if s.recording != nil {
-			if err := ctx.Err(); err != nil {
-				return err
-			}
-			if err := s.recording.Run(in.blocks); err != nil {
-				return in.blame(s, err)
-			}
-			continue
+		err := ctx.Err()
+		if s.recording != nil && err == nil {
+			err = in.blame(s, s.recording.Run(in.blocks))
 		}
-		if !patched {
-			in.patch()
-			patched = true
+		for i := s.from; s.recording == nil && i < s.to && err == nil; i++ {
+			err = in.runTask(ctx, calls, i)
 		}
-		for i := s.from; i < s.to; i++ {
-			if err := in.runTask(ctx, calls, i); err != nil {
-				return err
-			}
+		if s.pause && ctx.Done() != nil && err == nil {
+			err = in.device.Synchronize()
+		}
+		if err != nil {
+			return err
 		}
 	}
 	return nil
@@ -179,6 +181,9 @@ func (in *instance) run(ctx context.Context, calls *dispatch.Context) error {
 
 // blame names the nodes that a recording's fault may have come from.
 func (in *instance) blame(s segment, err error) error {
+	if err == nil {
+		return nil
+	}
 	var suspects []string
 	for _, t := range in.plan.tasks[s.from:s.to] {
 		if canFail(t.job) && t.node.name != "" && !slices.Contains(suspects, t.node.name) {

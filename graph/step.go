@@ -22,8 +22,8 @@ type buffer struct {
 	data     []byte         // of a fixed one, if a kernel uploaded it
 	recipe   []*step        // of a fixed one, if steps compute it
 
-	id               digest // of the contents, while they are being numbered, and for good once they are fixed
-	readers, writers []*step
+	id               digest  // of the contents, while they are being numbered, and for good once they are fixed
+	readers, writers []*step // in no order
 	next             *buffer // what takes its place from here on, while buffers are renamed
 }
 
@@ -53,22 +53,29 @@ func bufferOf(o *backend.Operand) *buffer {
 type step struct {
 	job           backend.Job // nil once the step is dropped
 	read, written []*backend.Operand
+	entries       []entry
 	at            int  // its place in the order
 	fresh         bool // a pass made its job anew, which may then be constant or repeated
 	node          *node
 	op            *dispatch.Operator // the node's call that it came from
 }
 
+// An entry is a step's place among the readers or the writers of a buffer.
+type entry struct {
+	list *[]*step
+	at   int
+}
+
 // set makes job, with its dimensions merged, the step's. With nil it drops the step.
 func (s *step) set(job backend.Job) {
-	isStep := func(other *step) bool { return other == s }
-	for _, o := range s.read {
-		bufferOf(o).readers = slices.DeleteFunc(bufferOf(o).readers, isStep)
+	for _, e := range s.entries {
+		// The last of the list takes the place of s, so that a buffer with very many users is no slower.
+		list, last := *e.list, len(*e.list)-1
+		moved := list[last]
+		moved.entries[slices.Index(moved.entries, entry{e.list, last})].at = e.at
+		list[e.at], *e.list = moved, list[:last]
 	}
-	for _, o := range s.written {
-		bufferOf(o).writers = slices.DeleteFunc(bufferOf(o).writers, isStep)
-	}
-	if s.job, s.read, s.written = job, nil, nil; job != nil {
+	if s.job, s.read, s.written, s.entries = job, nil, nil, s.entries[:0]; job != nil {
 		read, written := operandsOf(job)
 		lower.Normalize(job, read, written)
 		s.link(read, written)
@@ -108,15 +115,17 @@ func canFail(job backend.Job) bool {
 // link enters s among the users of its operands' buffers.
 func (s *step) link(read, written []*backend.Operand) {
 	s.read, s.written = slices.DeleteFunc(read, hasNoBlock), slices.DeleteFunc(written, hasNoBlock)
-	for _, o := range s.read {
-		if b := bufferOf(o); len(b.readers) == 0 || b.readers[len(b.readers)-1] != s {
-			b.readers = append(b.readers, s)
+	s.entries = slices.Grow(s.entries, len(s.read)+len(s.written))
+	enter := func(list *[]*step) {
+		if n := len(*list); n == 0 || (*list)[n-1] != s {
+			*list, s.entries = append(*list, s), append(s.entries, entry{list, n})
 		}
 	}
+	for _, o := range s.read {
+		enter(&bufferOf(o).readers)
+	}
 	for _, o := range s.written {
-		if b := bufferOf(o); len(b.writers) == 0 || b.writers[len(b.writers)-1] != s {
-			b.writers = append(b.writers, s)
-		}
+		enter(&bufferOf(o).writers)
 	}
 }
 

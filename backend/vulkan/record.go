@@ -79,6 +79,9 @@ func (r *recording) on(stream api.Stream) *Device {
 	return &d
 }
 
+// Pace implements [backend.Pacer].
+func (d *Device) Pace() int { return int(d.runtime.MaxCost()) }
+
 // Record implements [backend.Recorder]. It starts to build the pipelines of all the jobs, in parallel.
 func (d *Device) Record(jobs []backend.Job, slots []tensor.Block) (backend.Recording, error) {
 	r := &recording{device: d, slots: make([]slot, len(slots))}
