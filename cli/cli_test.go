@@ -79,7 +79,8 @@ func TestListings(t *testing.T) {
 		{args: line("devices"), out: `(?s)^cpu .*primitives: pointwise.*` + bare + `.*primitives: none`},
 		{args: line("devices", "--json"), out: `^\[{"name":"cpu",.*"primitives":\["pointwise",`},
 		{args: line("ops", "masked_fill.S"), out: `\naten::masked_fill.Scalar +native +native +fallback +ops/fill.go\n$`},
-		{args: line("ops", "ne?", "--schema"), out: `aten::neg +native +native +native .*` + bare + `: cli/cli_test.go:\d+ +aten::neg\(Tensor`},
+		{args: line("ops", "ne?", "--schema"),
+			out: `aten::neg +native +native +native .*` + bare + `: cli/cli_test.go:\d+ +aten::neg\(Tensor`},
 		{args: line("ops", "--json", "aten::dropout"), out: `"served":"composite"`},
 		{args: line("ops", "zzz"), out: `^$`, fail: "no operator matches"},
 		{args: line("__complete", "call", "masked_fill.S"), out: `^masked_fill.Scalar\n`},
@@ -119,7 +120,8 @@ func TestCall(t *testing.T) {
 		prints("tensor([2, 4], dtype=torch.int32)", "add", one, two+":x"),
 		prints("0", "sym_numel", "tensor([], size=(0, 3))"),
 		prints(`[{"dtype":"float32","shape":[1, 2],"device":"cpu","data":[[0.1,"nan"]]}]`, "clone", "[[0.1, nan]]", "--json"),
-		prints(`[{"dtype":"bool","shape":[1],"device":"`+bare+`","data":[true]}]`, "--json", "ones", "[1]", "dtype=torch.bool", "--device", bare),
+		prints(`[{"dtype":"bool","shape":[1],"device":"`+bare+`","data":[true]}]`,
+			"--json", "ones", "[1]", "dtype=torch.bool", "--device", bare),
 		prints(`[{"dtype":"int64","shape":[2],"device":"meta"}]`, "--json", "--device=meta", "neg", "[1, 2]"),
 		fails("fallback is forbidden", "--device", bare, "--no-fallback", "neg", "[1]"),
 		fails("no backend is named", "--device", "tpu", "neg", "[1]"),
@@ -154,7 +156,8 @@ func TestReplay(t *testing.T) {
 		{args: line("replay", "--device", bare, "--no-fallback", good), out: `forbidden.*\n0 passed, 1 failed`, fail: "^$"},
 		{
 			args: line("replay", bad), fail: "^$",
-			out: `^FAIL a\\x1b\\nb: aten::zeros\(\[1\]\): .* is 0.0, want 1.0.*\nFAIL .*unknown operator.*\nFAIL .*line 4.*\n1 passed, 3 failed, 0 skipped\n$`,
+			out: `^FAIL a\\x1b\\nb: aten::zeros\(\[1\]\): .* is 0.0, want 1.0.*\nFAIL .*unknown operator.*\n` +
+				`FAIL .*line 4.*\n1 passed, 3 failed, 0 skipped\n$`,
 		},
 		{args: line("replay", good+"x"), out: "^$", fail: "good.jsonlx"},
 		{args: line("replay", writeFile(t, "empty.jsonl", "")), fail: "no cases"},
@@ -169,12 +172,14 @@ func TestParity(t *testing.T) {
 	}
 	waivers := writeFile(t, "w.json", `[{"ops": "neg", "reason": "not yet"}]`)
 	checkExamples(t, []example{
-		{args: parity("neg", "t", "--skip", "*.out"), out: `(?s)aten::neg +fallback .*aten::t +native .*\n\d+ passed, 0 failed, 0 skipped\n$`},
+		{args: parity("neg", "t", "--skip", "*.out"),
+			out: `(?s)aten::neg +fallback .*aten::t +native .*\n\d+ passed, 0 failed, 0 skipped\n$`},
 		{args: parity("neg.default", "--time", "--dtype", "int8"), out: `TIMED CALL\n.*s +\(int8`},
 		{args: parity("neg.default", "--json"), out: `^{"device":.*"op":"aten::neg".*"failed":0,"skipped":0}\n$`},
 		{args: parity("neg.default", "--no-fallback"), out: `FAIL aten::neg/.*aten.neg.jsonl`, fail: "^$"},
 		{args: line("replay", "--device", bare, "--no-fallback", dir), out: `\n0 passed`, fail: "^$"},
-		{args: parity("neg.default", "--no-fallback", "--waivers", waivers), out: `WAIVER neg.*not yet(?s:.*) 0 failed, [1-9]\d* skipped`},
+		{args: parity("neg.default", "--no-fallback", "--waivers", waivers),
+			out: `WAIVER neg.*not yet(?s:.*) 0 failed, [1-9]\d* skipped`},
 		{args: parity("ones", "--samples", writeFile(t, "s.jsonl", onesCase)), out: ` 0 failed`},
 		{args: parity("--waivers", writeFile(t, "w.json", `[{"op": "neg"}]`)), fail: `unknown field "op"`},
 		{args: parity("ne g"), fail: "none matches"},
@@ -206,7 +211,8 @@ func TestParityNamesCrashesAndHangs(t *testing.T) {
 	for i, want := range []string{"", "crashed on brittle: exit status 3", "hung: no answer from brittle in 1s", ""} {
 		r := report.Results[i]
 		if want == "" && (r.Passed == 0 || r.Failures != nil) ||
-			want != "" && (len(r.Failures) != 1 || r.Failures[0].Reason != want || !strings.HasPrefix(r.Failures[0].Call, r.Op+"(") || r.Failures[0].File == "") {
+			want != "" && (len(r.Failures) != 1 || r.Failures[0].Reason != want ||
+				!strings.HasPrefix(r.Failures[0].Call, r.Op+"(") || r.Failures[0].File == "") {
 			t.Errorf("got %+v, want %q", r, want)
 		}
 	}

@@ -205,7 +205,8 @@ func (l literal) flatten(elements []aten.Scalar, sizes []int) (_ []aten.Scalar, 
 		return append(elements, n), err
 	}
 	if l.items == nil || len(l.items) != sizes[0] {
-		return nil, fmt.Errorf("the lists are ragged: one has %d items, and another at its depth has %d", sizes[0], len(l.items))
+		return nil, fmt.Errorf("the lists are ragged: one has %d items, and another at its depth has %d",
+			sizes[0], len(l.items))
 	}
 	for _, item := range l.items {
 		if item.tensor {

@@ -48,7 +48,7 @@ A file of waivers is a JSON list. Without a tolerance, the calls are expected to
 	device, noFallback, asJSON := deviceFlag(cmd), noFallbackFlag(cmd), jsonFlag(cmd)
 	flags := cmd.Flags()
 	flags.Uint64Var(&o.Seed, "seed", 0, "the `number` that the calls are drawn from")
-	flags.IntVar(&o.Rounds, "rounds", parity.DefaultRounds, "the effort: how many sets of arguments to draw for each overload")
+	flags.IntVar(&o.Rounds, "rounds", parity.DefaultRounds, "the effort: sets of arguments to draw for each overload")
 	flags.StringSliceVar(&o.Skip, "skip", nil, "leave out the operators that match these `patterns`")
 	flags.StringSliceVar(&f.dtypes, "dtype", nil, "draw only these `dtypes`, besides masks and indices")
 	flags.StringSliceVar(&f.samples, "samples", nil, "also make the calls in these case `files`")

@@ -186,7 +186,8 @@ func (s *supervisor) runChild(ctx context.Context, todo *task) (unfinished []sta
 	if err := json.NewEncoder(journal).Encode(entry{Task: todo}); err != nil {
 		return nil, nil, err
 	}
-	child := exec.CommandContext(ctx, program, append([]string{"--" + journalFlag + "=" + journal.Name()}, os.Args[1:]...)...)
+	args := append([]string{"--" + journalFlag + "=" + journal.Name()}, os.Args[1:]...)
+	child := exec.CommandContext(ctx, program, args...)
 	child.Stdout, child.Stderr = s.stderr, s.stderr
 	if crash = child.Run(); crash != nil && !errors.As(crash, new(*exec.ExitError)) {
 		return nil, nil, crash

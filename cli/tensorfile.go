@@ -35,7 +35,8 @@ func loadTensor(word string) (*aten.Tensor, error) {
 		}
 	}
 	if !named || tensors[name] == nil {
-		return nil, fmt.Errorf("%s holds %d tensors; choose one as %[1]s:NAME, from %.60[3]q", path, len(names), names[:min(len(names), 20)])
+		return nil, fmt.Errorf("%s holds %d tensors; choose one as %[1]s:NAME, from %.60[3]q",
+			path, len(names), names[:min(len(names), 20)])
 	}
 	return tensors[name], nil
 }

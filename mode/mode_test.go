@@ -23,7 +23,8 @@ import (
 )
 
 func init() {
-	if _, err := aten.Define("demo::twice(Tensor x) -> Tensor", func(s *aten.Scope, x *aten.Tensor) *aten.Tensor { return s.Add(x, x) }); err != nil {
+	double := func(s *aten.Scope, x *aten.Tensor) *aten.Tensor { return s.Add(x, x) }
+	if _, err := aten.Define("demo::twice(Tensor x) -> Tensor", double); err != nil {
 		panic(err)
 	}
 }
@@ -34,14 +35,14 @@ func ExampleLog() {
 	s.Use(mode.Log(os.Stdout))
 	x := s.Ones([]int{2, 3})
 	if _, err := s.Call("demo::twice", x); err == nil {
-		s.BitwiseNot(x)
+		s.Select(x, 0, 5)
 	}
 	// Output:
 	// aten::ones([2, 3]) on cpu -> float32[2 3]
 	// demo::twice(float32[2 3]) on cpu
 	//   aten::add.Tensor(float32[2 3], float32[2 3], alpha=1) on cpu -> float32[2 3]
 	// -> float32[2 3]
-	// aten::bitwise_not(float32[2 3]) on cpu -> error: argument self: invalid dtype: the operator is not defined for float32
+	// aten::select.int(float32[2 3], 0, 5) on cpu -> error: argument index: index out of range: 5 in dimension 0, of size 2
 }
 
 func twice(t *testing.T, s *aten.Scope, x *aten.Tensor) {
@@ -60,7 +61,7 @@ func TestModesStackAndComeOff(t *testing.T) {
 	twice(t, s, x)
 	remove()
 	s.Add(x, x)
-	if want := map[string]int{"aten::ones": 1, "demo::twice": 1, "aten::add.Tensor": 2}; !maps.Equal(inner.Counts(), want) {
+	if !maps.Equal(inner.Counts(), map[string]int{"aten::ones": 1, "demo::twice": 1, "aten::add.Tensor": 2}) {
 		t.Errorf("the inner mode counted %v", inner.Counts())
 	}
 	if want := map[string]int{"demo::twice": 1, "aten::add.Tensor": 1}; !maps.Equal(outer.Counts(), want) {
@@ -89,7 +90,8 @@ func TestProfiler(t *testing.T) {
 		rows[r.Op] = r
 	}
 	outer, inner := rows["demo::twice"], rows["aten::add.Tensor"]
-	if len(rows) != 2 || inner.Calls != scopes || inner.Bytes != scopes*120 || inner.Fallbacks != scopes || outer.Fallbacks != 0 ||
+	if len(rows) != 2 || inner.Calls != scopes || inner.Bytes != scopes*120 || inner.Fallbacks != scopes ||
+		outer.Fallbacks != 0 ||
 		outer.Self != outer.Total-inner.Total {
 		t.Errorf("rows: %+v", rows)
 	}
@@ -132,7 +134,8 @@ func TestShadowFindsTheFirstDifference(t *testing.T) {
 		s.Sin(s.Sin(s.ExpInPlace(s.T(x))))
 
 		var m *mode.Mismatch
-		if !errors.As(shadow.Err(), &m) || s.Err() != nil || m.Case.Op != "aten::sin" || m.Device != faulty || shadow.Compared() != 4 {
+		if !errors.As(shadow.Err(), &m) || s.Err() != nil || m.Case.Op != "aten::sin" ||
+			m.Device != faulty || shadow.Compared() != 4 {
 			t.Fatalf("on %v: after %d calls: %v, %v", devices, shadow.Compared(), shadow.Err(), s.Err())
 		}
 		var text bytes.Buffer
@@ -176,7 +179,8 @@ func TestShadowLeavesRandomNumbersAlone(t *testing.T) {
 		}
 		own := with.Generator(tensor.NewGenerator(2))
 		values, err := aten.ToSlice[float32](s.Cat([]*aten.Tensor{
-			s.Rand([]int{3}), s.NormalInPlace(s.Empty([]int{3}), own), s.Dropout(s.Ones([]int{9}), 0.5, true), s.UniformInPlace(s.Empty([]int{3}), own),
+			s.Rand([]int{3}), s.NormalInPlace(s.Empty([]int{3}), own),
+			s.Dropout(s.Ones([]int{9}), 0.5, true), s.UniformInPlace(s.Empty([]int{3}), own),
 		}))
 		if err != nil {
 			t.Fatal(s.Err(), err)

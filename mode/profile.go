@@ -74,7 +74,8 @@ func (p *Profiler) Mode(c *dispatch.Call) error {
 	if err := p.wait(c); err != nil {
 		return err
 	}
-	e := event{Name: c.Op.Name(), Category: c.Device.String(), Phase: "X", Process: 1, Args: eventArgs{Arguments: arguments(c)}}
+	e := event{Name: c.Op.Name(), Category: c.Device.String(), Phase: "X", Process: 1}
+	e.Args.Arguments = arguments(c)
 	row := Row{Op: e.Name, Calls: 1, Bytes: size(c.Args), Fallbacks: -c.Context().Fallbacks()}
 	p.enter(c)
 	start := time.Now()
@@ -155,7 +156,9 @@ func microseconds(d time.Duration) float64 { return float64(d) / float64(time.Mi
 func (p *Profiler) Rows() []Row {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	return slices.SortedFunc(maps.Values(p.rows), func(a, b Row) int { return cmp.Or(cmp.Compare(b.Self, a.Self), cmp.Compare(a.Op, b.Op)) })
+	return slices.SortedFunc(maps.Values(p.rows), func(a, b Row) int {
+		return cmp.Or(cmp.Compare(b.Self, a.Self), cmp.Compare(a.Op, b.Op))
+	})
 }
 
 // WriteTable writes the rows for people to read.

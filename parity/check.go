@@ -212,7 +212,8 @@ func (k *checker) describe(failed *agree.Reference, reason error) Failure {
 	last := Failure{Case: failed.Case, Reason: reason.Error()} // the latest call that failed
 	fails := func(c *replay.Case) bool {
 		ref, err := k.reference(c)
-		if err != nil || (ref.Err == nil) != (failed.Err == nil) || len(c.Before) > 0 && failed.Work.Exact() && !ref.Work.Exact() {
+		if err != nil || (ref.Err == nil) != (failed.Err == nil) ||
+			len(c.Before) > 0 && failed.Work.Exact() && !ref.Work.Exact() {
 			return false
 		}
 		t := k.try(ref)

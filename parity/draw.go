@@ -79,7 +79,8 @@ func (d *draw) fill() {
 
 // fitToLead sets d.lead and d.dim, and draws the first tensor unless a family has.
 func (d *draw) fitToLead() {
-	first := slices.IndexFunc(d.schema.Args, func(a dispatch.Argument) bool { return a.Type.Elem == "Tensor" && !a.IsOut() })
+	isInput := func(a dispatch.Argument) bool { return a.Type.Elem == "Tensor" && !a.IsOut() }
+	first := slices.IndexFunc(d.schema.Args, isInput)
 	if first >= 0 && d.args[first].tensor != nil {
 		d.lead = d.args[first].tensor.shape
 	} else if d.lead == nil {
@@ -160,7 +161,8 @@ func (d *draw) within(low, high float64, shape ...int) *operand {
 
 // indices returns an Int64 operand whose elements lie in [0, n).
 func (d *draw) indices(n int, shape ...int) *operand {
-	return &operand{dtype: tensor.Int64, shape: slices.Clone(shape), element: func(int) float64 { return float64(d.between(0, n-1)) }}
+	element := func(int) float64 { return float64(d.between(0, n-1)) }
+	return &operand{dtype: tensor.Int64, shape: slices.Clone(shape), element: element}
 }
 
 var spatialName = regexp.MustCompile(`([123])d`)

@@ -19,10 +19,15 @@ const (
 	extreme                 // ordinary ones among the very large and the very small
 )
 
-var flavours = []flavour{ordinary, ordinary, ordinary, positive, fraction, whole, whole, nearOne, special, special, extreme}
+// flavours has each as often as it is to be drawn.
+var flavours = []flavour{
+	ordinary, ordinary, ordinary, positive, fraction, whole, whole, nearOne, special, special, extreme,
+}
 
 var (
-	specialFloats = []float64{math.NaN(), math.NaN(), math.Inf(1), math.Inf(-1), 0, math.Copysign(0, -1), 1, -1, 0.5, -1.5, 2.5}
+	specialFloats = []float64{
+		math.NaN(), math.NaN(), math.Inf(1), math.Inf(-1), 0, math.Copysign(0, -1), 1, -1, 0.5, -1.5, 2.5,
+	}
 	// Subnormal numbers are left out: a GPU may flush them.
 	extremeFloats = []float64{1e-30, 1e-10, 1e-4, 17, 90, 300, 6e4, 1<<24 + 2, 1e10, 1e30}
 )

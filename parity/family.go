@@ -83,7 +83,8 @@ func (d *draw) convolution() {
 	}
 	kernel, stride, dilation := d.several(n, 1, 4-n/3), d.several(n, 1, 3), d.several(n, 1, 2)
 	if d.chance(0.5) { // the windows that backends have special kernels for
-		kernel, stride, dilation = slices.Repeat([]int{pick(d, 1, 3, 3)}, n), slices.Repeat([]int{pick(d, 1, 1, 2)}, n), d.several(n, 1, 1)
+		side, step := pick(d, 1, 3, 3), pick(d, 1, 1, 2)
+		kernel, stride, dilation = d.several(n, side, side), d.several(n, step, step), d.several(n, 1, 1)
 	}
 	input := []int{d.between(1, 2), groups * in}
 	for i := range n {
@@ -113,7 +114,7 @@ func (d *draw) convolution() {
 	}
 }
 
-// attention draws finite elements only: whether a masked NaN reaches the result varies even among PyTorch's own kernels.
+// attention draws finite elements only: PyTorch's own kernels differ on whether a masked NaN reaches the result.
 func (d *draw) attention() {
 	batch, heads, shared := d.between(1, 2), d.between(1, 2), 1
 	if d.has("enable_gqa") {
@@ -167,7 +168,7 @@ func (d *draw) recurrent() {
 	}
 	d.setState(layers*directions, batch, hidden)
 	var params []*operand
-	for rows := d.gates() * hidden; len(params) < layers*directions*map[bool]int{false: 2, true: 4}[biased]; width = directions * hidden {
+	for layer, rows := 0, d.gates()*hidden; layer < layers; layer, width = layer+1, directions*hidden {
 		for range directions {
 			if params = append(params, d.weights(width, rows, width), d.weights(hidden, rows, hidden)); biased {
 				params = append(params, d.weights(hidden, rows), d.weights(hidden, rows))
@@ -286,7 +287,8 @@ func (d *draw) groupedProduct() {
 	n, groups := d.workSizes(3), d.between(1, 4)
 	d.set("self", d.operand(n[0], n[1]))
 	d.set("mat2", d.operand(groups, n[1], n[2]))
-	d.set("offs", &operand{tensor.Int32, []int{groups}, func(i int) float64 { return float64(n[0] * (i + 1) / groups) }, true})
+	end := func(group int) float64 { return float64(n[0] * (group + 1) / groups) }
+	d.set("offs", &operand{tensor.Int32, []int{groups}, end, true})
 	d.set("bias", nil)
 	d.set("out_dtype", nil)
 }
@@ -442,7 +444,8 @@ func (d *draw) interleaving() {
 func (d *draw) diagonal() {
 	shape, offset := d.shape(d.between(2, 3)), d.between(-1, 1)
 	d.set("self", d.operand(shape...))
-	d.set("src", d.operand(append(slices.Clone(shape[2:]), max(min(shape[0]+min(offset, 0), shape[1]-max(offset, 0)), 0))...))
+	length := max(min(shape[0]+min(offset, 0), shape[1]-max(offset, 0)), 0)
+	d.set("src", d.operand(append(slices.Clone(shape[2:]), length)...))
 	d.set("offset", offset)
 	d.set("dim1", 0)
 	d.set("dim2", 1)

@@ -69,6 +69,15 @@ func mapFloats(o *backend.Operand, f func(float64) float64) {
 	}
 }
 
+func zeroWhere(is func(float64) bool) func(float64) float64 {
+	return func(f float64) float64 {
+		if is(f) {
+			return 0
+		}
+		return f
+	}
+}
+
 // swapping plants a fault that runs one instruction in place of another.
 func swapping(from, to expr.Op) func(*testing.T) string {
 	return inJobs(func(j *backend.Pointwise) error {
@@ -153,10 +162,10 @@ var faults = []fault{
 		shortenJob(j, min(last(j.Out[0]), 256))
 	})},
 	{name: "lost NaN", ops: "maximum", plant: after(func(j *backend.Pointwise) {
-		mapFloats(&j.Out[0], func(f float64) float64 { return map[bool]float64{false: f}[math.IsNaN(f)] })
+		mapFloats(&j.Out[0], zeroWhere(math.IsNaN))
 	})},
 	{name: "lost sign of zero", ops: "where", plant: after(func(j *backend.Pointwise) {
-		mapFloats(&j.Out[0], func(f float64) float64 { return map[bool]float64{true: f}[f != 0] })
+		mapFloats(&j.Out[0], zeroWhere(func(f float64) bool { return f == 0 }))
 	})},
 	{name: "imprecise exp", ops: "exp", plant: after(func(j *backend.Pointwise) {
 		mapFloats(&j.Out[0], func(f float64) float64 { return f * (1 + 2e-5) })
@@ -186,10 +195,13 @@ var faults = []fault{
 		}
 		return nil
 	})},
-	{name: "stale read", ops: parity.Sequences, plant: func(t *testing.T) string { return testdevice.Register(t, new(lazyDevice)) }},
-	{name: "sum drops an element", ops: "sum.default", plant: before(func(j *backend.Reduce) { shorten(max(last(j.In[0])-1, 1), &j.In[0]) })},
+	{name: "stale read", ops: parity.Sequences,
+		plant: func(t *testing.T) string { return testdevice.Register(t, new(lazyDevice)) }},
+	{name: "sum drops an element", ops: "sum.default",
+		plant: before(func(j *backend.Reduce) { shorten(max(last(j.In[0])-1, 1), &j.In[0]) })},
 	{name: "ascending for descending", ops: "topk.default", plant: before(func(j *backend.Sort) { j.Descending = false })},
-	{name: "scatter loses updates", ops: "scatter_add", plant: before(func(j *backend.Scatter) { j.Op = backend.Replace })},
+	{name: "scatter loses updates", ops: "scatter_add",
+		plant: before(func(j *backend.Scatter) { j.Op = backend.Replace })},
 	{name: "matmul in ten bits", ops: "mm", plant: after(func(j *backend.MatMul) {
 		mapFloats(&j.Out, func(f float64) float64 { return tensor.FloatScalar(f).To(tensor.Float16).Float() })
 	})},
@@ -198,7 +210,8 @@ var faults = []fault{
 			j.B.Strides = tensor.AppendStrides(nil, j.B.Sizes)
 		}
 	})},
-	{name: "ignored dilation", ops: "conv1d.default", plant: before(func(j *backend.Conv) { j.Dilation = [3]int{1, 1, 1} })},
+	{name: "ignored dilation", ops: "conv1d.default",
+		plant: before(func(j *backend.Conv) { j.Dilation = [3]int{1, 1, 1} })},
 	{name: "padding never counted", ops: "avg_pool2d", plant: before(func(j *backend.Pool) { j.CountPadding = false })},
 	{name: "ignored epsilon", ops: "layer_norm", plant: before(func(j *backend.Norm) { j.Epsilon = 1e-5 })},
 	{name: "ignored causal mask", ops: "scaled_dot*", plant: before(func(j *backend.Attention) { j.Causal = false })},
@@ -209,12 +222,13 @@ var faults = []fault{
 			}
 			return s.Add(x, s.Neg(y)), nil
 		})},
-	{name: "view that copies", ops: "t", plant: inKernel("aten::t", func(s *aten.Scope, x *aten.Tensor) (*aten.Tensor, error) {
-		if x.Dim() != 2 {
-			return nil, aten.ErrDeclined
-		}
-		return s.Clone(s.Transpose(x, 0, 1)), nil
-	})},
+	{name: "view that copies", ops: "t", plant: inKernel("aten::t",
+		func(s *aten.Scope, x *aten.Tensor) (*aten.Tensor, error) {
+			if x.Dim() != 2 {
+				return nil, aten.ErrDeclined
+			}
+			return s.Clone(s.Transpose(x, 0, 1)), nil
+		})},
 	{name: "copy that aliases", ops: "lift_fresh_copy", plant: inKernel("aten::lift_fresh_copy",
 		func(_ *aten.Scope, x *aten.Tensor) *aten.Tensor { return x })},
 	{name: "wrong dtype", ops: "square.default", plant: inKernel("aten::square",

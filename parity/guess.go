@@ -17,8 +17,8 @@ func (d *draw) guess(a *dispatch.Argument) argument {
 	case a.Type.Optional && (d.chance(0.35) || slices.Contains(alwaysNone, a.Name) || a.Type.Elem == "Generator"):
 		return argument{}
 	case a.HasDefault() && !a.Default.IsNone() && d.chance(0.3):
-		if a.Name == "dim" && a.Default.Kind() == dispatch.KindInt && len(d.lead) > 0 {
-			d.dim = (a.Default.Int() + len(d.lead)) % len(d.lead)
+		if rank := len(d.lead); a.Name == "dim" && a.Default.Kind() == dispatch.KindInt && rank > 0 {
+			d.dim = (a.Default.Int()%rank + rank) % rank
 		}
 		return argument{plain: a.Default}
 	case a.Type.Kind() == dispatch.KindTensor:
@@ -104,7 +104,8 @@ func (d *draw) guessInts(a *dispatch.Argument) []int {
 	switch a.Name {
 	case "dim", "dims", "source", "destination":
 		dims := d.Perm(rank)[:pick(d, rank, d.between(min(1, rank), rank))]
-		if twin := slices.Concat(d.get("shifts").plain.Ints(), d.get("source").plain.Ints()); len(twin) > 0 && len(twin) <= rank {
+		twin := slices.Concat(d.get("shifts").plain.Ints(), d.get("source").plain.Ints()) // a list that it must match
+		if len(twin) > 0 && len(twin) <= rank {
 			dims = d.Perm(rank)[:len(twin)]
 		} else if a.Name == "dims" && d.chance(0.15) {
 			return d.several(d.between(1, rank+1), 1, 2)

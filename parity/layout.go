@@ -58,7 +58,8 @@ func (s *sketch) place(o *operand, written bool) *replay.Tensor {
 	}
 	d := s.d
 	for _, earlier := range s.owners {
-		alike := earlier.dtype == o.dtype && slices.Equal(earlier.shape, o.shape) && earlier.element == nil && o.element == nil
+		alike := earlier.dtype == o.dtype && slices.Equal(earlier.shape, o.shape) &&
+			earlier.element == nil && o.element == nil
 		if alike && tensor.Numel(o.shape) > 0 && d.chance(0.1) {
 			return s.alias(earlier.placed)
 		}
@@ -83,7 +84,9 @@ func (s *sketch) alias(t *replay.Tensor) *replay.Tensor {
 	}
 	storage := &s.Storages[t.View.Storage]
 	storage.Data = append(storage.Data, make([]byte, shift*storage.DType.Size())...)
-	return &replay.Tensor{Shape: t.Shape, View: &replay.View{Storage: t.View.Storage, Stride: t.View.Stride, Offset: t.View.Offset + shift}}
+	view := *t.View
+	view.Offset += shift
+	return &replay.Tensor{Shape: t.Shape, View: &view}
 }
 
 // strides returns row-major, permuted, gapped or expanded strides.

@@ -126,7 +126,7 @@ func (o Options) withDefaults() Options {
 	return o
 }
 
-// Select checks the options, and returns the names of the operators that they choose, and [Sequences] if that is chosen.
+// Select checks the options, and returns the names of the operators that they choose. [Sequences] counts as one.
 func (o Options) Select() ([]string, error) {
 	if o.Rounds < 0 || o.Workers < 0 || o.Timeout < 0 {
 		return nil, errors.New("parity: rounds, workers and timeout cannot be negative")

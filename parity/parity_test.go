@@ -80,7 +80,7 @@ func TestEveryOperatorIsExercised(t *testing.T) {
 			continue
 		}
 		schema := op.Schema()
-		tensors := slices.ContainsFunc(slices.Concat(schema.Args, schema.Returns), func(a dispatch.Argument) bool { return a.Type.Elem == "Tensor" })
+		tensors := strings.Contains(schema.String(), "Tensor")
 		single := slices.Contains(ofOneElement, schema.Name) || !tensors
 		if r.Accepted < 4 || !single && substantial[r.Op] < 4 {
 			t.Errorf("%v: only %d calls were accepted, %d with several elements", schema, r.Accepted, substantial[r.Op])
@@ -139,7 +139,8 @@ func TestDrawsEveryKindOfInput(t *testing.T) {
 
 func TestSupport(t *testing.T) {
 	device := testdevice.Register(t, new(testdevice.Async))
-	o := parity.Options{Only: []string{"t", "mul.Tensor", "mm.default"}, DTypes: []aten.DType{aten.Float32}, Rounds: 11, Time: true}
+	o := parity.Options{Only: []string{"t", "mul.Tensor", "mm.default"}, DTypes: []aten.DType{aten.Float32},
+		Rounds: 11, Time: true}
 	report := run(t, device, o)
 	got := map[string]string{}
 	for _, r := range report.Results {
@@ -147,7 +148,8 @@ func TestSupport(t *testing.T) {
 			t.Errorf("%s has no timing", r.Op)
 		}
 	}
-	if want := map[string]string{"aten::t": "native", "aten::mul.Tensor": "partial", "aten::mm": "fallback"}; !reflect.DeepEqual(got, want) {
+	want := map[string]string{"aten::t": "native", "aten::mul.Tensor": "partial", "aten::mm": "fallback"}
+	if !reflect.DeepEqual(got, want) {
 		t.Errorf("support is %v, want %v", got, want)
 	}
 	o.Only, o.NoFallback = []string{"mm.default"}, true
@@ -156,11 +158,12 @@ func TestSupport(t *testing.T) {
 
 func TestSeedDecidesTheCalls(t *testing.T) {
 	calls := func(seed uint64) (ids, texts []string) {
-		run(t, "cpu", parity.Options{Seed: seed, Rounds: 4, Only: []string{"gather.default"}, Starting: func(c *replay.Case, _ string) {
-			if c.Out != nil {
-				ids, texts = append(ids, c.ID), append(texts, fmt.Sprint(c, c.Storages))
-			}
-		}})
+		run(t, "cpu", parity.Options{Seed: seed, Rounds: 4, Only: []string{"gather.default"},
+			Starting: func(c *replay.Case, _ string) {
+				if c.Out != nil {
+					ids, texts = append(ids, c.ID), append(texts, fmt.Sprint(c, c.Storages))
+				}
+			}})
 		return ids, texts
 	}
 	ids, first := calls(1)
@@ -202,7 +205,8 @@ func TestWaivers(t *testing.T) {
 		{parity.Waiver{Ops: "scale", Tolerance: &replay.Tolerance{Relative: 1e-4}}, "failing", false},
 	} {
 		test.waiver.Reason = "an old multiplier"
-		report := run(t, device, parity.Options{Only: []string{"mylib::*"}, Rounds: 11, Waivers: []parity.Waiver{test.waiver}})
+		report := run(t, device, parity.Options{Only: []string{"mylib::*"}, Rounds: 11,
+			Waivers: []parity.Waiver{test.waiver}})
 		r := report.Results[0]
 		if r.Support() != test.support || r.Skipped > 0 != test.skips || r.Worst == 0 {
 			t.Errorf("with %+v: %s, %v, worst %v", test.waiver, r.Support(), r.Tally, r.Worst)
@@ -214,12 +218,13 @@ func TestWaivers(t *testing.T) {
 }
 
 func TestSamples(t *testing.T) {
-	define(t, "mylib::secret(Tensor x, int code) -> Tensor", func(s *aten.Scope, x *aten.Tensor, code int) (*aten.Tensor, error) {
-		if code != 1234 {
-			return nil, aten.ErrArgument
-		}
-		return s.Neg(x), nil
-	})
+	define(t, "mylib::secret(Tensor x, int code) -> Tensor",
+		func(s *aten.Scope, x *aten.Tensor, code int) (*aten.Tensor, error) {
+			if code != 1234 {
+				return nil, aten.ErrArgument
+			}
+			return s.Neg(x), nil
+		})
 	o := parity.Options{Only: []string{"secret"}, Rounds: 1}
 	if r := run(t, "cpu", o).Results[0]; r.Support() != "untested" || r.Skipped != 1 {
 		t.Errorf("with no sample: %+v", r)

@@ -131,7 +131,8 @@ func (r *Report) WriteTable(w io.Writer) error {
 		if result.Worst > 0 {
 			worst = fmt.Sprintf("%.2g of %.2g", result.Worst, result.Allowed)
 		}
-		fmt.Fprintf(&rows, "%s\t%s\t%d\t%d\t%d\t%s", result.Op, result.Support(), result.Passed, result.Failed, result.Fallbacks, worst)
+		fmt.Fprintf(&rows, "%s\t%s\t%d\t%d\t%d\t%s",
+			result.Op, result.Support(), result.Passed, result.Failed, result.Fallbacks, worst)
 		if t := result.Timing; t != nil {
 			fmt.Fprintf(&rows, "\t%v\t%v\t%s", t.Device, t.CPU, strings.TrimPrefix(t.Call, result.Op))
 			timed = "\tDEVICE\tCPU\tTIMED CALL"
@@ -166,7 +167,8 @@ func (r *Report) Summary() (lines []string) {
 		if w.Tolerance != nil {
 			effect = fmt.Sprintf("rtol %g, atol %g", w.Tolerance.Relative, w.Tolerance.Absolute)
 		}
-		lines = append(lines, fmt.Sprintf("WAIVER %s, %s: %s: %s (calls that needed it: %d)", w.Ops, cmp.Or(w.DType, "any dtype"), effect, w.Reason, needed))
+		lines = append(lines, fmt.Sprintf("WAIVER %s, %s: %s: %s (calls that needed it: %d)",
+			w.Ops, cmp.Or(w.DType, "any dtype"), effect, w.Reason, needed))
 	}
 	var counts []string
 	for _, name := range []string{"native", "partial", "fallback", "waived", "failing", "untested"} {
@@ -174,7 +176,8 @@ func (r *Report) Summary() (lines []string) {
 			counts = append(counts, fmt.Sprint(support[name], " ", name))
 		}
 	}
-	return append(lines, fmt.Sprintf("%s, seed %d: %s; %d ill-conditioned elements excused", r.Device, r.Seed, strings.Join(counts, ", "), excused))
+	return append(lines, fmt.Sprintf("%s, seed %d: %s; %d ill-conditioned elements excused",
+		r.Device, r.Seed, strings.Join(counts, ", "), excused))
 }
 
 // Test checks a device as [Run] does, and reports every failure to t. Failing cases

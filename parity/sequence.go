@@ -64,7 +64,8 @@ func (src *source) sequence(n int) []*agree.Reference {
 	var found []*agree.Reference
 	ops := writers()
 	for attempt := 0; attempt < attempts && len(whole.Before) < sequenceSteps-1; attempt++ {
-		step := &draw{Rand: d.Rand, schema: pick(d, ops...).Schema(), scale: pick(d, small, edge), dtype: d.dtype, dtypes: []tensor.DType{d.dtype}}
+		step := &draw{Rand: d.Rand, schema: pick(d, ops...).Schema(), scale: pick(d, small, edge)}
+		step.dtype, step.dtypes = d.dtype, []tensor.DType{d.dtype}
 		step.fill()
 		s := step.plausible(false, true)
 		if s == nil || step.has("size") {

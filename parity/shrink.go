@@ -53,6 +53,7 @@ func fewerSteps(c *replay.Case) iter.Seq[*replay.Case] {
 		for i := 0; len(c.Before) > 0 && i <= len(c.Before); i++ {
 			next := c.Clone()
 			steps := slices.Delete(next.Steps(), i, i+1)
+			next.Guard = len(steps) == 1 // guards wait for the device, and so would hide a fault of order
 			if next.Before, next.Step = steps[:len(steps)-1], steps[len(steps)-1]; !yield(next) {
 				return
 			}
@@ -112,7 +113,8 @@ func smallerSizes(c *replay.Case) iter.Seq[*replay.Case] {
 		}
 		for only := -1; only < len(tensors) && len(c.Before) == 0; only++ {
 			for _, p := range places {
-				if t := tensors[max(only, 0)]; only >= 0 && (p.fromEnd > len(t.Shape) || t.Shape[len(t.Shape)-p.fromEnd] != p.size) {
+				shape := tensors[max(only, 0)].Shape
+				if only >= 0 && (p.fromEnd > len(shape) || shape[len(shape)-p.fromEnd] != p.size) {
 					continue
 				}
 				for k := range cuts(p.size) {
@@ -276,7 +278,7 @@ func storageBytes(c *replay.Case) (n int) {
 	return n
 }
 
-// trim drops the storages of c that nothing uses, and all but spare elements on either side of what is used in the others.
+// trim drops the storages of c that nothing uses, and all but spare elements on either side of what is used.
 func trim(c *replay.Case, spare int) *replay.Case {
 	users := make([][]*replay.Tensor, len(c.Storages))
 	for t := range c.EachTensor {

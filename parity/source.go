@@ -23,8 +23,9 @@ type round struct {
 
 // rounds repeat for as many calls as are asked for. Small calls come first, since their failures are easier to read.
 var rounds = []round{
-	{scale: tiny}, {scale: small}, {scale: tiny, spoiled: true}, {scale: small, queued: true}, {scale: edge}, {scale: tiny},
-	{scale: small}, {scale: edge}, {scale: small, spoiled: true}, {scale: edge, queued: true}, {scale: tiny}, {scale: large},
+	{scale: tiny}, {scale: small}, {scale: tiny, spoiled: true}, {scale: small, queued: true},
+	{scale: edge}, {scale: tiny}, {scale: small}, {scale: edge},
+	{scale: small, spoiled: true}, {scale: edge, queued: true}, {scale: tiny}, {scale: large},
 }
 
 // dtypeOrder is taken in turn. Its length shares no factor with that of rounds.

@@ -147,7 +147,8 @@ func (c *Case) Clone() *Case { return c.Map(func(v Value) Value { return v }) }
 
 func (v Value) clone() Value {
 	if t := v.Tensor; t != nil {
-		v.Tensor = &Tensor{Shape: slices.Clone(t.Shape), View: &View{t.View.Storage, slices.Clone(t.View.Stride), t.View.Offset}}
+		view := View{t.View.Storage, slices.Clone(t.View.Stride), t.View.Offset}
+		v.Tensor = &Tensor{Shape: slices.Clone(t.Shape), View: &view}
 	}
 	v.Tensors = slices.Clone(v.Tensors)
 	for i, t := range v.Tensors {

@@ -226,7 +226,8 @@ func decodeList(list []*valueJSON) (Value, error) {
 	switch {
 	case len(numbers) == 0:
 		return Value{Tensors: tensors}, nil
-	case len(numbers) < len(list), slices.ContainsFunc(numbers, func(v dispatch.Value) bool { return isBool(v) != isBool(numbers[0]) }):
+	case len(numbers) < len(list),
+		slices.ContainsFunc(numbers, func(v dispatch.Value) bool { return isBool(v) != isBool(numbers[0]) }):
 		return Value{}, fmt.Errorf("%w: a list mixes kinds of value", ErrFormat)
 	}
 	return Value{Plain: dispatch.ValueOf(numbers)}, nil

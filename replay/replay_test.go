@@ -28,7 +28,8 @@ func line(op, moreArgs, outcome string) string {
 }
 
 func result(alias string, values ...float32) string {
-	return fmt.Sprintf(`"out": [{"tensor": {"dtype": "float32", "shape": [%d], "data": %q}%s}]`, len(values), data(values...), alias)
+	return fmt.Sprintf(`"out": [{"tensor": {"dtype": "float32", "shape": [%d], "data": %q}%s}]`,
+		len(values), data(values...), alias)
 }
 
 func parse(text string) (*replay.Case, error) {
@@ -68,8 +69,10 @@ var rules = []struct{ name, text, want string }{
 	{"missing alias", line("clone", "", result(alias, 2, 0)), "got storage of its own"},
 	{"alias offset", line("alias", "", result(strings.Replace(alias, "1}", "0}", 1), 2, 0)), "offset 0"},
 	{"written", line("zero_", "", result(alias, 0, 0)+fmt.Sprintf(`, "after": {"0": %q}`, data(1, 0, 0))), ""},
-	{"written wrongly", line("zero_", "", result(alias, 0, 0)+fmt.Sprintf(`, "after": {"0": %q}`, data(0, 0, 0))), "after the call"},
-	{"not grown", line("zero_", "", result(alias, 0, 0)+fmt.Sprintf(`, "after": {"0": %q}`, data(1, 0, 0, 0))), "has 3 elements"},
+	{"written wrongly", line("zero_", "", result(alias, 0, 0)+fmt.Sprintf(`, "after": {"0": %q}`, data(0, 0, 0))),
+		"after the call"},
+	{"not grown", line("zero_", "", result(alias, 0, 0)+fmt.Sprintf(`, "after": {"0": %q}`, data(1, 0, 0, 0))),
+		"has 3 elements"},
 	{"random storage", line("zero_", "", result(alias, 0, 0)+`, "after": {"0": null}`), ""},
 	{"changed input", line("zero_", "", result(alias, 0, 0)), "must not change, and element 1"},
 	{"error", line("bitwise_not", "", `"error": "RuntimeError"`), ""},
@@ -128,7 +131,8 @@ func TestMalformed(t *testing.T) {
 		{`"kwargs": {}`, `"kwargs": {"a": {"list": [{"int": 1}, null]}}`}, {`"kwargs": {}`, `"kwargs": {"a": {"int": 1.5}}`},
 		{`"kwargs": {}`, `"kwargs": {"a": {"list": [{"list": []}]}}`}, {`[2], "data"`, `[3], "data"`},
 	} {
-		if _, err := parse("\n" + strings.Replace(good, change[0], change[1], 1)); !errors.Is(err, replay.ErrFormat) || !strings.Contains(err.Error(), "line 2") {
+		_, err := parse("\n" + strings.Replace(good, change[0], change[1], 1))
+		if !errors.Is(err, replay.ErrFormat) || !strings.Contains(err.Error(), "line 2") {
 			t.Errorf("with %s: got %v", change[1], err)
 		}
 	}

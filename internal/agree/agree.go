@@ -81,7 +81,7 @@ type Verdict struct {
 	Err error
 	// Worst is the finite difference that came nearest to its tolerance, or went furthest past it.
 	Worst Difference
-	// Excused counts the elements that differ where the CPU's own result moves as far when its inputs are rounded otherwise.
+	// Excused counts the elements that differ no more than the CPU's own do when its inputs are rounded otherwise.
 	Excused int
 }
 

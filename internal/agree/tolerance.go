@@ -69,7 +69,7 @@ func largest(arrays []replay.Storage) float64 {
 
 // vary makes the call on the CPU with other float dtypes, and with f applied to the float
 // elements, and to numbers if scalars is set. It returns the arrays of the outcome, or nil if the call fails.
-func (r *Reference) vary(dtypeOf func(tensor.DType) tensor.DType, f func(float64) float64, scalars bool) []replay.Storage {
+func (r *Reference) vary(dtypeOf func(aten.DType) aten.DType, f func(float64) float64, scalars bool) []replay.Storage {
 	c := r.Case.Map(func(v replay.Value) replay.Value {
 		if dtype := v.Plain.DType(); dtype.IsFloat() {
 			v.Plain = dispatch.DType(dtypeOf(dtype))
@@ -118,7 +118,8 @@ func (r *Reference) excuse(got []replay.Storage) (excused int) {
 	rng := rand.New(rand.NewPCG(0, 0))
 	step := nearbyUlps * floats[r.Work.coarsest.Wide()].epsilon
 	for range nearbyRuns {
-		variants = append(variants, r.vary(tensor.DType.Wide, func(x float64) float64 { return x * (1 + step*(2*rng.Float64()-1)) }, false))
+		nudge := func(x float64) float64 { return x * (1 + step*(2*rng.Float64()-1)) }
+		variants = append(variants, r.vary(tensor.DType.Wide, nudge, false))
 	}
 	for k, want := range wanted {
 		if got[k].DType != want.DType {

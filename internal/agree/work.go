@@ -88,7 +88,11 @@ func (w *Work) addJob(job backend.Job) {
 	case *backend.Scatter:
 		combine(job.Op, job.In.DType)
 	case *backend.Pool:
-		combine(map[bool]backend.Combiner{false: backend.Sum, true: backend.Max}[job.Max], job.In.DType)
+		if job.Max {
+			combine(backend.Max, job.In.DType)
+		} else {
+			combine(backend.Sum, job.In.DType)
+		}
 	case *backend.MatMul:
 		combine(backend.Sum, job.A.DType)
 	case *backend.Conv:

@@ -70,7 +70,9 @@ type mirror struct {
 }
 
 // bytes returns the copy of n bytes from an offset in the block.
-func (m *mirror) bytes(offset, n int) []byte { return m.host.(*tensor.HostBlock).Bytes[offset-m.from:][:n] }
+func (m *mirror) bytes(offset, n int) []byte {
+	return m.host.(*tensor.HostBlock).Bytes[offset-m.from:][:n]
+}
 
 // mirrors has one for each block, so that operands that share a block share its copy.
 type mirrors []mirror

@@ -64,7 +64,8 @@ func TestWeakDevices(t *testing.T) {
 		{"contiguous", testdevice.Register(t, takingOnly(isContiguous)), true},
 		{"one step", testdevice.Register(t, takingOnly(isSimple)), true},
 	}
-	for name, load := range map[string]func(testing.TB) []*replay.Case{"own": casetest.Own, "conformance": casetest.Conformance} {
+	sets := map[string]func(testing.TB) []*replay.Case{"own": casetest.Own, "conformance": casetest.Conformance}
+	for name, load := range sets {
 		t.Run(name, func(t *testing.T) {
 			cases := load(t)
 			if testing.Short() {

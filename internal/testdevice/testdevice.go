@@ -147,7 +147,8 @@ func (d *Async) Copy(dst tensor.Block, dstOffset int, src tensor.Block, srcOffse
 // Pointwise implements [backend.Pointwiser].
 func (d *Async) Pointwise(job *backend.Pointwise) error {
 	code := job.Program.Code
-	if len(code) != 3 || code[0].Op != expr.Load || code[1].Op != expr.Load || code[2].Op != expr.Add && code[2].Op != expr.Mul {
+	if len(code) != 3 || code[0].Op != expr.Load || code[1].Op != expr.Load ||
+		code[2].Op != expr.Add && code[2].Op != expr.Mul {
 		return backend.ErrDeclined
 	}
 	for _, o := range slices.Concat(job.In, job.Out) {
