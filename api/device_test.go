@@ -16,6 +16,8 @@ import (
 	"sync"
 	"sync/atomic"
 	"testing"
+	"testing/synctest"
+	"time"
 
 	"github.com/aten/aten/api"
 	"github.com/aten/aten/internal/vulkantest"
@@ -260,4 +262,18 @@ func TestPipelineCacheSurvivesTrouble(t *testing.T) {
 	}
 	run(dir)
 	run(filepath.Join(files[0], "cannot be a folder"))
+}
+
+func TestQuietDeviceGivesMemoryBack(t *testing.T) {
+	options := vulkantest.Options(t)
+	synctest.Test(t, func(t *testing.T) {
+		d := must(api.Open(0, options))
+		check(t, exercise(d, 1), nil)
+		cached := d.MemoryStats().Reserved
+		time.Sleep(time.Minute)
+		if stats := d.MemoryStats(); cached == 0 || stats.Reserved != 0 {
+			t.Errorf("%d bytes were cached, and a minute later: %+v", cached, stats)
+		}
+		check(t, d.Close(), nil)
+	})
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/aten/aten/api/internal/vk"
 )
@@ -17,6 +18,8 @@ const (
 	smallSize = 1 << 20 // blocks up to this size have their own chunks, so that they pin no large one
 	minChunk  = 4 << 20
 	maxChunk  = 256 << 20 // unless a single block is larger
+
+	quietPeriod = 5 * time.Second
 )
 
 // Range is a run of bytes in a device's memory.
@@ -59,6 +62,7 @@ type memory struct {
 	live        map[uint64]*block // what Alloc has returned, by address
 	stats       MemoryStats
 	idle        int64 // bytes in empty chunks
+	trimming    bool  // whether the timer of trimLater is running
 	maxIdle     int64
 }
 
@@ -193,7 +197,28 @@ func (m *memory) give(b *block) {
 		c.lastUse = m.device.queue.newest()
 		m.idle += c.size
 		m.shrink(m.maxIdle)
+		m.trimLater()
 	}
+}
+
+// trimLater sees to it that the empty chunks go back to the driver once the device has had no work for a while.
+func (m *memory) trimLater() {
+	if m.trimming || m.idle == 0 {
+		return
+	}
+	m.trimming = true
+	d := m.device
+	serial := d.queue.newest()
+	time.AfterFunc(quietPeriod, func() {
+		d.mu.Lock()
+		defer d.mu.Unlock()
+		if d.queue.newest() == serial && d.queue.drain() == nil {
+			m.shrink(0)
+		}
+		if m.trimming = false; d.usable() == nil {
+			m.trimLater()
+		}
+	})
 }
 
 // shrink destroys empty chunks that no work uses, until they hold at most that many bytes.

@@ -99,7 +99,9 @@ func view(words []uint32) string {
 func (ps *pipelines) start(shader *Shader, constants []uint32, subgroupSize uint32) *Pipeline {
 	d, key := ps.device, pipelineKey{shader, view(constants), subgroupSize}
 	p := &Pipeline{device: d, done: make(chan struct{})}
-	if p.err = errorf(ErrInvalid, "kernel has no shader"); shader != nil {
+	if shader == nil {
+		p.err = errorf(ErrInvalid, "kernel has no shader")
+	} else {
 		p.name, p.err = shader.name, d.enter()
 	}
 	if p.err != nil {

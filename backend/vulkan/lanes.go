@@ -72,7 +72,8 @@ func (p *lanePlan) choose(d *Device, s *space, axis int, leaders []view) {
 	widest := 1
 	for i := range s.views {
 		v := &s.views[i]
-		if (i >= p.inputs || axis == 0) && v.extent.Size > 0 && v.stride(s.axes[axis][0]) != 0 {
+		byLanes := i >= p.inputs || axis == 0 // along axis 1, a reduction stores its results one by one
+		if byLanes && v.extent.Size > 0 && v.stride(s.axes[axis][0]) != 0 {
 			widest = max(widest, v.size)
 		}
 	}

@@ -57,10 +57,13 @@ func (d *Device) Reduce(job *backend.Reduce) error {
 	return s.pieces(1, d.maxItems/s.count(0), func(int) error { return d.reduce(s, r) })
 }
 
-// largestInput returns the view whose layout matters most.
+// largestInput returns the view whose layout matters most: a table that is gathered from, or else the widest.
 func largestInput(s *space) int {
 	best := reduceInputs
-	for i := best + 1; i < len(s.views); i++ {
+	for i := best; i < len(s.views); i++ {
+		if s.views[i].window {
+			return i
+		}
 		if s.views[i].extent.Size > s.views[best].extent.Size {
 			best = i
 		}

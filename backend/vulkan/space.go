@@ -30,6 +30,7 @@ type view struct {
 	strides []int  // zero for dimensions past the end
 	extent  api.Range
 	written bool
+	window  bool // it is addressed by data, so any element of the space may read any of it
 }
 
 func (v *view) stride(dim int) int {
@@ -68,7 +69,7 @@ func (s *space) add(o *backend.Operand, written bool) {
 	var v view
 	if o.Present() {
 		extent := extentOf(o)
-		v = view{extent.Address, o.DType.Size(), o.Strides, extent, written}
+		v = view{extent.Address, o.DType.Size(), o.Strides, extent, written, o.Window > 0}
 	}
 	s.views = append(s.views, v)
 }
