@@ -14,7 +14,7 @@ const module = "github.com/aten/aten"
 var layers = []string{
 	"internal/mathx", "internal/wholefile", "tensor", "expr", "internal/idiom", "dispatch", "backend", "scope", "with",
 	"internal/lower", "ops", "glsl", "api", "backend/meta", "backend/cpu", "backend/vulkan", "graph", "",
-	"safetensors", "npy", "vision", "gonum",
+	"safetensors", "npy", "vision", "gonum", "window",
 	"replay", "internal/agree", "mode", "parity", "pt2", "cli",
 }
 

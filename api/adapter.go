@@ -24,6 +24,7 @@ type adapter struct {
 	apiVersion uint32
 	offered    []string // extensions
 	family     uint32   // of the queue
+	presents   bool     // whether swapchains are asked for and offered
 	tickBits   uint32   // valid in a timestamp
 	core       vk.PhysicalDeviceProperties
 	props12    vk.PhysicalDeviceVulkan12Properties
@@ -91,6 +92,7 @@ func (a *adapter) probe(in *instance, o Options) error {
 	}
 	a.offered = slices.DeleteFunc(offered, func(name string) bool { return since[name] > in.layerVersion })
 
+	a.presents = o.Present && slices.Contains(a.offered, swapchainExtension)
 	a.probeFeatures(in)
 	a.probeLimits(in)
 	a.probeQueue(in)
@@ -194,11 +196,7 @@ func (a *adapter) probeLimits(in *instance) {
 
 // probeQueue picks the first family that can compute, which is the one that drivers tune most.
 func (a *adapter) probeQueue(in *instance) {
-	families, _ := vk.List(vk.QueueFamilyProperties{}, func(n *uint32, p *vk.QueueFamilyProperties) vk.Result {
-		in.vk.GetPhysicalDeviceQueueFamilyProperties(a.physical, n, p)
-		return vk.Success
-	})
-	for i, family := range families {
+	for i, family := range a.families(in) {
 		if family.QueueFlags&vk.QueueComputeBit != 0 {
 			a.family, a.tickBits = uint32(i), family.TimestampValidBits
 			if a.tickBits > 0 {
@@ -208,6 +206,14 @@ func (a *adapter) probeQueue(in *instance) {
 		}
 	}
 	a.Lacks = append(a.Lacks, "a compute queue")
+}
+
+func (a *adapter) families(in *instance) []vk.QueueFamilyProperties {
+	families, _ := vk.List(vk.QueueFamilyProperties{}, func(n *uint32, p *vk.QueueFamilyProperties) vk.Result {
+		in.vk.GetPhysicalDeviceQueueFamilyProperties(a.physical, n, p)
+		return vk.Success
+	})
+	return families
 }
 
 func (a *adapter) probeMatrices(in *instance) error {

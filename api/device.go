@@ -21,11 +21,12 @@ type Device struct {
 
 	pipelines pipelines
 
-	mu        sync.Mutex // guards what follows
-	closed    bool
-	memory    memory
-	queue     queue
-	sequences map[*Sequence]bool // those that own Vulkan objects
+	mu         sync.Mutex // guards what follows
+	closed     bool
+	memory     memory
+	queue      queue
+	sequences  map[*Sequence]bool // those that own Vulkan objects
+	swapchains map[*Swapchain]bool
 }
 
 // Open opens the device at an index of [List]. Device 0 is the best one.
@@ -34,10 +35,16 @@ func Open(index int, o Options) (*Device, error) {
 	if err != nil {
 		return nil, err
 	}
-	d := &Device{instance: in, sequences: map[*Sequence]bool{}}
+	d := &Device{instance: in}
 	if err := d.create(index, o); err != nil {
 		return nil, errors.Join(err, in.close())
 	}
+	return d.start(o)
+}
+
+// start readies a device that has its handles.
+func (d *Device) start(o Options) (*Device, error) {
+	d.sequences, d.swapchains = map[*Sequence]bool{}, map[*Swapchain]bool{}
 	d.memory.init(d, o.NonCoherent)
 	d.queue.init(d)
 	if err := d.pipelines.init(d, o.CacheDir); err != nil {
@@ -62,6 +69,7 @@ func (d *Device) create(index int, o Options) error {
 		return err
 	}
 	d.adapter, d.vk = a, d.instance.vk.ForDevice(d.handle)
+	d.vk.GetDeviceQueue(d.handle, a.family, 0, &d.queue.handle)
 	return nil
 }
 
@@ -87,7 +95,7 @@ func (d *Device) Close() error {
 	defer d.mu.Unlock()
 	// Nothing may be destroyed while in use. Only a lost device, which uses nothing, fails this more than briefly.
 	for range 3 {
-		if d.check("wait for the device", d.vk.DeviceWaitIdle(d.handle)) == nil {
+		if d.check("wait for the device", d.vk.QueueWaitIdle(d.queue.handle)) == nil {
 			break
 		}
 	}
@@ -95,9 +103,14 @@ func (d *Device) Close() error {
 	for s := range d.sequences {
 		s.destroy()
 	}
+	for s := range d.swapchains {
+		s.destroy()
+	}
 	d.pipelines.destroy()
 	d.memory.destroy()
-	d.vk.DestroyDevice(d.handle)
+	if !d.instance.adopted {
+		d.vk.DestroyDevice(d.handle)
+	}
 	return d.instance.close()
 }
 

@@ -91,6 +91,9 @@ func (a *adapter) createInfo() *vk.DeviceCreateInfo {
 	if subset := "VK_KHR_portability_subset"; slices.Contains(a.offered, subset) {
 		extensions = append(extensions, subset) // Vulkan requires this of all who see it
 	}
+	if a.presents {
+		extensions = append(extensions, swapchainExtension)
+	}
 	chain := newFeatureChain(a.apiVersion, extensions)
 	for _, flag := range chain.required() {
 		*flag = vk.True

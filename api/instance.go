@@ -24,9 +24,11 @@ type instance struct {
 	// version is the newest Vulkan that the loader knows, and layerVersion the newest that the layers in use do.
 	version, layerVersion uint32
 	validator             *validator
+	adopted               bool // it and its device are the program's to destroy
 }
 
-func newInstance(o Options) (*instance, error) {
+// load returns the commands that need no instance.
+func load(o Options) (*vk.Table, error) {
 	var hook vk.Hook
 	if o.Intercept != nil {
 		hook = func(command string, fallible bool) vk.Result { return vk.Result(o.Intercept(command, fallible)) }
@@ -34,6 +36,14 @@ func newInstance(o Options) (*instance, error) {
 	table, err := vk.Load(hook)
 	if err != nil {
 		return nil, fmt.Errorf("%w: %s: %w", ErrUnavailable, installHint, err)
+	}
+	return table, nil
+}
+
+func newInstance(o Options) (*instance, error) {
+	table, err := load(o)
+	if err != nil {
+		return nil, err
 	}
 	in := &instance{layerVersion: math.MaxUint32}
 	if err := check("ask for the loader's version", table.EnumerateInstanceVersion(&in.version)); err != nil {
@@ -53,6 +63,9 @@ func newInstance(o Options) (*instance, error) {
 	if portability := "VK_KHR_portability_enumeration"; slices.Contains(offered, portability) {
 		extensions = append(extensions, portability) // without it the loader hides MoltenVK
 		info.Flags |= vk.InstanceCreateEnumeratePortabilityBitKHR
+	}
+	if o.Present {
+		extensions = append(extensions, surfaceExtensions(offered)...)
 	}
 	validate := o.Validate || o.ValidateShaders
 	if validate {
@@ -82,7 +95,9 @@ func newInstance(o Options) (*instance, error) {
 // close destroys the instance and returns any validation messages not yet reported.
 func (in *instance) close() error {
 	in.validator.stop(in)
-	in.vk.DestroyInstance(in.handle)
+	if !in.adopted {
+		in.vk.DestroyInstance(in.handle)
+	}
 	return in.validator.take()
 }
 

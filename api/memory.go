@@ -259,7 +259,9 @@ func (m *memory) locate(r Range) (place, error) {
 
 func (m *memory) destroy() {
 	for _, c := range m.chunks {
-		m.destroyChunk(c)
+		if !c.imported() {
+			m.destroyChunk(c)
+		}
 	}
 	m.chunks, m.live, m.stats, m.idle = nil, nil, MemoryStats{}, 0
 }

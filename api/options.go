@@ -14,6 +14,9 @@ type Options struct {
 	// trouble with it costs only time.
 	CacheDir string
 
+	// Present enables the extensions that [Device.NewSwapchain] needs, where they are offered.
+	Present bool
+
 	// Validate turns on Khronos's validation layer, with its synchronization checks. Its messages come back as
 	// [ErrValidation] from the next call that waits for the device. Features newer than the layer are switched off.
 	Validate bool

@@ -47,7 +47,6 @@ type queue struct {
 
 func (q *queue) init(d *Device) {
 	q.device, q.pumped.L = d, &d.mu
-	d.vk.GetDeviceQueue(d.handle, d.adapter.family, 0, &q.handle)
 }
 
 // MaxCost returns the cost at which a submission ends: a tenth of a second or so on a weak GPU of the device's kind.

@@ -17,4 +17,4 @@ apidiff:
 test-window:
 	scripts/install-vulkan.sh
 	scripts/install-window.sh
-	ATEN_VULKAN=validate xvfb-run --auto-servernum go test -tags window -count=1 -p 1 ./window ./examples/ripples
+	ATEN_VULKAN=validate go test -tags window ./window ./examples/ripples

@@ -64,23 +64,10 @@ func pixels(s *aten.Scope, pix []uint8, stride, channels int, size image.Point) 
 func ToImage(t *aten.Tensor) (image.Image, error) {
 	var s aten.Scope
 	defer s.Close()
-	if t.Dim() == 2 {
-		t = s.Unsqueeze(t, 0)
-	}
-	if t.Live() && (t.Dim() != 3 || t.Size(0) != 1 && t.Size(0) != 3 && t.Size(0) != 4) {
-		return nil, fmt.Errorf("%w: sizes %v are not those of an image with 1, 3 or 4 channels first",
-			aten.ErrShape, t.Sizes())
-	}
-	if t = toBytes(&s, t); s.Err() != nil {
+	if t = Pixels(&s, t); s.Err() != nil {
 		return nil, s.Err()
 	}
-	channels, bounds := t.Size(0), image.Rect(0, 0, t.Size(2), t.Size(1))
-	if channels == 3 {
-		t = s.Cat([]*aten.Tensor{t, s.NewFull(t, []int{1, t.Size(1), t.Size(2)}, 255)})
-	}
-	if t = s.Permute(t, []int{1, 2, 0}); s.Err() != nil {
-		return nil, s.Err()
-	}
+	channels, bounds := t.Size(2), image.Rect(0, 0, t.Size(1), t.Size(0))
 	pix, err := aten.ToBytes(t)
 	switch {
 	case err != nil:
@@ -89,6 +76,22 @@ func ToImage(t *aten.Tensor) (image.Image, error) {
 		return &image.Gray{Pix: pix, Stride: bounds.Dx(), Rect: bounds}, nil
 	}
 	return &image.NRGBA{Pix: pix, Stride: 4 * bounds.Dx(), Rect: bounds}, nil
+}
+
+// Pixels returns what [ToImage] would read, without leaving t's device:
+// uint8[height, width, 1] for grey, and otherwise uint8[height, width, 4]. It may be a view of t.
+func Pixels(s *aten.Scope, t *aten.Tensor) *aten.Tensor {
+	if t.Dim() == 2 {
+		t = s.Unsqueeze(t, 0)
+	}
+	if t.Live() && (t.Dim() != 3 || t.Size(0) != 1 && t.Size(0) != 3 && t.Size(0) != 4) {
+		s.Fail(fmt.Errorf("%w: sizes %v are not those of an image with 1, 3 or 4 channels first",
+			aten.ErrShape, t.Sizes()))
+	}
+	if t = toBytes(s, t); s.Err() == nil && t.Size(0) == 3 {
+		t = s.Cat([]*aten.Tensor{t, s.NewFull(t, []int{1, t.Size(1), t.Size(2)}, 255)})
+	}
+	return s.Permute(t, []int{1, 2, 0})
 }
 
 func toBytes(s *aten.Scope, t *aten.Tensor) *aten.Tensor {

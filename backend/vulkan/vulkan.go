@@ -28,6 +28,7 @@ func init() {
 		if err != nil {
 			return nil, fmt.Errorf("ATEN_VULKAN: %w", err)
 		}
+		options.Present = presenting.Load()
 		return Open(index, options)
 	})
 }
@@ -61,7 +62,11 @@ type tuning struct {
 
 // Open opens a device with options of the caller's own, for [backend.Register] to offer under another name.
 func Open(index int, options api.Options) (*Device, error) {
-	runtime, err := api.Open(index, options)
+	return over(api.Open(index, options))
+}
+
+// over makes a backend of a runtime that has just been opened, or has failed to.
+func over(runtime *api.Device, err error) (*Device, error) {
 	if errors.Is(err, api.ErrUnavailable) {
 		return nil, fmt.Errorf("%w: %w", backend.ErrNoDevice, err)
 	} else if err != nil {

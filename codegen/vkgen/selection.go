@@ -12,9 +12,11 @@ var (
 		vkGetPhysicalDeviceQueueFamilyProperties vkEnumerateDeviceExtensionProperties vkCreateDevice
 		vkCreateDebugUtilsMessengerEXT vkDestroyDebugUtilsMessengerEXT
 		vkGetPhysicalDeviceCooperativeMatrixPropertiesKHR
-		vkGetPhysicalDeviceCooperativeMatrixFlexibleDimensionsPropertiesNV`)
+		vkGetPhysicalDeviceCooperativeMatrixFlexibleDimensionsPropertiesNV
+		vkDestroySurfaceKHR vkGetPhysicalDeviceSurfaceSupportKHR vkGetPhysicalDeviceSurfaceCapabilitiesKHR
+		vkGetPhysicalDeviceSurfaceFormatsKHR`)
 
-	deviceCommands = strings.Fields(`vkDestroyDevice vkGetDeviceQueue vkDeviceWaitIdle vkQueueSubmit
+	deviceCommands = strings.Fields(`vkDestroyDevice vkGetDeviceQueue vkQueueSubmit
 		vkAllocateMemory vkFreeMemory vkMapMemory vkFlushMappedMemoryRanges vkInvalidateMappedMemoryRanges
 		vkCreateBuffer vkDestroyBuffer vkGetBufferMemoryRequirements vkBindBufferMemory vkGetBufferDeviceAddress
 		vkCreateFence vkDestroyFence vkResetFences vkGetFenceStatus vkWaitForFences
@@ -25,7 +27,9 @@ var (
 		vkCreateCommandPool vkDestroyCommandPool vkResetCommandPool vkAllocateCommandBuffers
 		vkBeginCommandBuffer vkEndCommandBuffer
 		vkCmdBindPipeline vkCmdPushConstants vkCmdDispatch vkCmdPipelineBarrier vkCmdCopyBuffer
-		vkCmdExecuteCommands vkCmdResetQueryPool vkCmdWriteTimestamp`)
+		vkCmdExecuteCommands vkCmdResetQueryPool vkCmdWriteTimestamp
+		vkQueueWaitIdle vkCmdCopyBufferToImage vkCreateSwapchainKHR vkDestroySwapchainKHR vkGetSwapchainImagesKHR
+		vkAcquireNextImageKHR vkQueuePresentKHR`)
 )
 
 // extraTypes are reached only through pNext chains or callbacks.
@@ -38,9 +42,9 @@ var extraTypes = strings.Fields(`VkPhysicalDeviceVulkan11Features VkPhysicalDevi
 	VkDebugUtilsMessengerCallbackDataEXT`)
 
 // opaqueTypes are bound as untyped pointers, since we only ever pass nil or ignore them.
-var opaqueTypes = strings.Fields(`VkAllocationCallbacks VkBufferMemoryBarrier VkImageMemoryBarrier
+var opaqueTypes = strings.Fields(`VkAllocationCallbacks VkBufferMemoryBarrier
 	VkDebugUtilsLabelEXT VkDebugUtilsObjectNameInfoEXT`)
 
 // extensions add their enumerants to those of the core versions.
 var extensions = strings.Fields(`VK_EXT_debug_utils VK_EXT_validation_features VK_KHR_portability_enumeration
-	VK_KHR_cooperative_matrix VK_NV_cooperative_matrix2 VK_KHR_shader_bfloat16`)
+	VK_KHR_cooperative_matrix VK_NV_cooperative_matrix2 VK_KHR_shader_bfloat16 VK_KHR_surface VK_KHR_swapchain`)
