@@ -330,5 +330,6 @@ func (t *tile) applySteps() {
 
 func (t *tile) storeRows() {
 	t.startWalk(t.field("C"), t.field("CRow"))
+	t.emit("SUBQ", t.field("CSkipped"), walker)
 	t.walkVectors(func(place operand.Mem, k mask, acc op) { t.store(acc, k, place) })
 }

@@ -122,7 +122,7 @@ func (h *head[T]) attend(item int) {
 			}
 		}
 	}
-	w.sink.flush(0, rows)
+	w.sink.flush()
 }
 
 // seen returns how many keys the item's first rows see between them.

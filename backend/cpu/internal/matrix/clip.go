@@ -70,5 +70,5 @@ func (w *window) slideClipped(worker *worker, b *box, in source, right *panels, 
 			k.Run(&t)
 		}
 	})
-	s.flush(0, s.rows)
+	s.flush()
 }

@@ -128,6 +128,10 @@ func (w *worker) sweep(b *panels, row, col int, first, last bool) {
 		if t.Rows = s.rows - t.Row; t.Rows > chunkRows*3/2 {
 			t.Rows = chunkRows
 		}
+		sums := s.sums.From(t.Row, 0)
+		if first && last && !s.inPlace { // every chunk can use the same memory
+			sums, t.CSkipped = s.sums, t.Row*s.sums.Row
+		}
 		for t.Col = 0; t.Col < s.cols; t.Col += k.Width {
 			panel := b.at(k, row, col+t.Col)
 			t.Cols, t.B, t.BStep = min(k.Width, s.cols-t.Col), panel.Data, panel.Row
@@ -141,7 +145,7 @@ func (w *worker) sweep(b *panels, row, col int, first, last bool) {
 			k.Run(t)
 		}
 		if last {
-			s.flush(t.Row, t.Rows)
+			s.flushRows(sums, t.Row, t.Rows)
 		}
 	}
 }

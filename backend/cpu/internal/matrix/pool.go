@@ -105,7 +105,7 @@ func (w *window) findMaxima(worker *worker, b *box, in source) {
 		}
 		k.Argmax(&search)
 	})
-	if s.flush(0, s.rows); found != indices {
+	if s.flush(); found != indices {
 		micro.Copy(indices, found, s.rows, s.cols)
 	}
 }

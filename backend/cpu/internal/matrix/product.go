@@ -230,6 +230,6 @@ func (p *product) multiply(w *worker, a, b micro.Matrix, col, terms int) {
 			s.aim(&w.tile, false, true)
 			runAcross(k, &w.tile, s.rows, s.cols)
 		}
-		s.flush(0, s.rows)
+		s.flush()
 	}
 }

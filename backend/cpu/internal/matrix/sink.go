@@ -110,7 +110,7 @@ func (s *sink) openPlain(k *micro.Kernels, m micro.Matrix, rows, cols int) {
 
 // aim makes t store into the sink, for one slice of the sums.
 func (s *sink) aim(t *micro.Tile, first, last bool) {
-	t.C, t.CRow, t.Steps = s.sums.Data, s.sums.Row, s.steps
+	t.C, t.CRow, t.CSkipped, t.Steps = s.sums.Data, s.sums.Row, 0, s.steps
 	if !last {
 		t.Steps = t.Steps[:1]
 	}
@@ -119,13 +119,16 @@ func (s *sink) aim(t *micro.Tile, first, last bool) {
 	}
 }
 
-// flush does what the kernel could not for some rows, once it has stored their last slice.
-func (s *sink) flush(row, rows int) {
+// flush does what the kernel could not, once it has stored the last slice of every row.
+func (s *sink) flush() { s.flushRows(s.sums, 0, s.rows) }
+
+// flushRows is flush for some rows, whose results are in sums.
+func (s *sink) flushRows(sums micro.Matrix, row, rows int) {
 	switch {
 	case !s.fused:
-		s.flat.finish(s, row, rows)
+		s.flat.finish(s, sums, row, rows)
 	case !s.inPlace:
-		micro.Copy(s.of(s.out, s.origin).From(row, 0), s.sums.From(row, 0), rows, s.cols)
+		micro.Copy(s.of(s.out, s.origin).From(row, 0), sums, rows, s.cols)
 	}
 }
 
@@ -140,7 +143,7 @@ type flatJob struct {
 }
 
 // finish passes some rows of a sink through its epilogue.
-func (f *flatJob) finish(s *sink, row, rows int) {
+func (f *flatJob) finish(s *sink, sums micro.Matrix, row, rows int) {
 	f.operands, f.strides = f.operands[:0], f.strides[:0]
 	for i := range max(len(s.epilogue.In), 1) {
 		o := s.out
@@ -152,7 +155,7 @@ func (f *flatJob) finish(s *sink, row, rows int) {
 		f.operands[i].Offset = position(o, s.origin) + row*stride
 		f.strides = append(f.strides, [2]int{stride, o.Strides[s.plane.cols]})
 	}
-	f.run(s.epilogue, s.sums.From(row, 0), rows, s.cols)
+	f.run(s.epilogue, sums, rows, s.cols)
 }
 
 // convert passes m through an epilogue that has no other input, into rows that lie stride elements apart in out.

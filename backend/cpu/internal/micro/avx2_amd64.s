@@ -709,6 +709,7 @@ finished27:
 	MOVQ       (SP), AX
 	IMULQ      BX, AX
 	ADDQ       Tile_C+0(DI), AX
+	SUBQ       Tile_CSkipped+0(DI), AX
 	MOVQ       Tile_Col+0(DI), CX
 	LEAQ       (AX)(CX*4), AX
 	VMOVUPS    Y0, (AX)
@@ -1330,6 +1331,7 @@ finished61:
 	MOVQ       (SP), AX
 	IMULQ      BX, AX
 	ADDQ       Tile_C+0(DI), AX
+	SUBQ       Tile_CSkipped+0(DI), AX
 	MOVQ       Tile_Col+0(DI), CX
 	LEAQ       (AX)(CX*4), AX
 	VMOVUPS    Y0, (AX)
@@ -1874,6 +1876,7 @@ finished95:
 	MOVQ       (SP), AX
 	IMULQ      BX, AX
 	ADDQ       Tile_C+0(DI), AX
+	SUBQ       Tile_CSkipped+0(DI), AX
 	MOVQ       Tile_Col+0(DI), CX
 	LEAQ       (AX)(CX*4), AX
 	VMOVUPS    Y0, (AX)
@@ -2341,6 +2344,7 @@ finished129:
 	MOVQ       (SP), AX
 	IMULQ      BX, AX
 	ADDQ       Tile_C+0(DI), AX
+	SUBQ       Tile_CSkipped+0(DI), AX
 	MOVQ       Tile_Col+0(DI), CX
 	LEAQ       (AX)(CX*4), AX
 	VMOVUPS    Y0, (AX)
@@ -2731,6 +2735,7 @@ finished163:
 	MOVQ       (SP), AX
 	IMULQ      BX, AX
 	ADDQ       Tile_C+0(DI), AX
+	SUBQ       Tile_CSkipped+0(DI), AX
 	MOVQ       Tile_Col+0(DI), CX
 	LEAQ       (AX)(CX*4), AX
 	VMOVUPS    Y0, (AX)
@@ -3044,6 +3049,7 @@ finished197:
 	MOVQ       (SP), AX
 	IMULQ      BX, AX
 	ADDQ       Tile_C+0(DI), AX
+	SUBQ       Tile_CSkipped+0(DI), AX
 	MOVQ       Tile_Col+0(DI), CX
 	LEAQ       (AX)(CX*4), AX
 	VMOVUPS    Y0, (AX)
@@ -3586,6 +3592,7 @@ finished233:
 	MOVQ       (SP), AX
 	IMULQ      BX, AX
 	ADDQ       Tile_C+0(DI), AX
+	SUBQ       Tile_CSkipped+0(DI), AX
 	MOVQ       Tile_Col+0(DI), CX
 	LEAQ       (AX)(CX*4), AX
 	VMASKMOVPS Y0, Y15, (AX)
@@ -4075,6 +4082,7 @@ finished267:
 	MOVQ       (SP), AX
 	IMULQ      BX, AX
 	ADDQ       Tile_C+0(DI), AX
+	SUBQ       Tile_CSkipped+0(DI), AX
 	MOVQ       Tile_Col+0(DI), CX
 	LEAQ       (AX)(CX*4), AX
 	VMASKMOVPS Y0, Y15, (AX)
@@ -4512,6 +4520,7 @@ finished301:
 	MOVQ       (SP), AX
 	IMULQ      BX, AX
 	ADDQ       Tile_C+0(DI), AX
+	SUBQ       Tile_CSkipped+0(DI), AX
 	MOVQ       Tile_Col+0(DI), CX
 	LEAQ       (AX)(CX*4), AX
 	VMASKMOVPS Y0, Y15, (AX)
@@ -4897,6 +4906,7 @@ finished335:
 	MOVQ       (SP), AX
 	IMULQ      BX, AX
 	ADDQ       Tile_C+0(DI), AX
+	SUBQ       Tile_CSkipped+0(DI), AX
 	MOVQ       Tile_Col+0(DI), CX
 	LEAQ       (AX)(CX*4), AX
 	VMASKMOVPS Y0, Y15, (AX)
@@ -5230,6 +5240,7 @@ finished369:
 	MOVQ       (SP), AX
 	IMULQ      BX, AX
 	ADDQ       Tile_C+0(DI), AX
+	SUBQ       Tile_CSkipped+0(DI), AX
 	MOVQ       Tile_Col+0(DI), CX
 	LEAQ       (AX)(CX*4), AX
 	VMASKMOVPS Y0, Y15, (AX)
@@ -5511,6 +5522,7 @@ finished403:
 	MOVQ       (SP), AX
 	IMULQ      BX, AX
 	ADDQ       Tile_C+0(DI), AX
+	SUBQ       Tile_CSkipped+0(DI), AX
 	MOVQ       Tile_Col+0(DI), CX
 	LEAQ       (AX)(CX*4), AX
 	VMASKMOVPS Y0, Y15, (AX)
@@ -6648,6 +6660,7 @@ finished21:
 	MOVQ       (SP), AX
 	IMULQ      BX, AX
 	ADDQ       Tile_C+0(DI), AX
+	SUBQ       Tile_CSkipped+0(DI), AX
 	MOVQ       Tile_Col+0(DI), CX
 	LEAQ       (AX)(CX*8), AX
 	VMOVUPD    Y0, (AX)
@@ -7191,6 +7204,7 @@ finished49:
 	MOVQ       (SP), AX
 	IMULQ      BX, AX
 	ADDQ       Tile_C+0(DI), AX
+	SUBQ       Tile_CSkipped+0(DI), AX
 	MOVQ       Tile_Col+0(DI), CX
 	LEAQ       (AX)(CX*8), AX
 	VMOVUPD    Y0, (AX)
@@ -7663,6 +7677,7 @@ finished77:
 	MOVQ       (SP), AX
 	IMULQ      BX, AX
 	ADDQ       Tile_C+0(DI), AX
+	SUBQ       Tile_CSkipped+0(DI), AX
 	MOVQ       Tile_Col+0(DI), CX
 	LEAQ       (AX)(CX*8), AX
 	VMOVUPD    Y0, (AX)
@@ -8064,6 +8079,7 @@ finished105:
 	MOVQ       (SP), AX
 	IMULQ      BX, AX
 	ADDQ       Tile_C+0(DI), AX
+	SUBQ       Tile_CSkipped+0(DI), AX
 	MOVQ       Tile_Col+0(DI), CX
 	LEAQ       (AX)(CX*8), AX
 	VMOVUPD    Y0, (AX)
@@ -8394,6 +8410,7 @@ finished133:
 	MOVQ       (SP), AX
 	IMULQ      BX, AX
 	ADDQ       Tile_C+0(DI), AX
+	SUBQ       Tile_CSkipped+0(DI), AX
 	MOVQ       Tile_Col+0(DI), CX
 	LEAQ       (AX)(CX*8), AX
 	VMOVUPD    Y0, (AX)
@@ -8653,6 +8670,7 @@ finished161:
 	MOVQ       (SP), AX
 	IMULQ      BX, AX
 	ADDQ       Tile_C+0(DI), AX
+	SUBQ       Tile_CSkipped+0(DI), AX
 	MOVQ       Tile_Col+0(DI), CX
 	LEAQ       (AX)(CX*8), AX
 	VMOVUPD    Y0, (AX)
@@ -9126,6 +9144,7 @@ finished191:
 	MOVQ       (SP), AX
 	IMULQ      BX, AX
 	ADDQ       Tile_C+0(DI), AX
+	SUBQ       Tile_CSkipped+0(DI), AX
 	MOVQ       Tile_Col+0(DI), CX
 	LEAQ       (AX)(CX*8), AX
 	VMASKMOVPD Y0, Y15, (AX)
@@ -9550,6 +9569,7 @@ finished219:
 	MOVQ       (SP), AX
 	IMULQ      BX, AX
 	ADDQ       Tile_C+0(DI), AX
+	SUBQ       Tile_CSkipped+0(DI), AX
 	MOVQ       Tile_Col+0(DI), CX
 	LEAQ       (AX)(CX*8), AX
 	VMASKMOVPD Y0, Y15, (AX)
@@ -9926,6 +9946,7 @@ finished247:
 	MOVQ       (SP), AX
 	IMULQ      BX, AX
 	ADDQ       Tile_C+0(DI), AX
+	SUBQ       Tile_CSkipped+0(DI), AX
 	MOVQ       Tile_Col+0(DI), CX
 	LEAQ       (AX)(CX*8), AX
 	VMASKMOVPD Y0, Y15, (AX)
@@ -10254,6 +10275,7 @@ finished275:
 	MOVQ       (SP), AX
 	IMULQ      BX, AX
 	ADDQ       Tile_C+0(DI), AX
+	SUBQ       Tile_CSkipped+0(DI), AX
 	MOVQ       Tile_Col+0(DI), CX
 	LEAQ       (AX)(CX*8), AX
 	VMASKMOVPD Y0, Y15, (AX)
@@ -10534,6 +10556,7 @@ finished303:
 	MOVQ       (SP), AX
 	IMULQ      BX, AX
 	ADDQ       Tile_C+0(DI), AX
+	SUBQ       Tile_CSkipped+0(DI), AX
 	MOVQ       Tile_Col+0(DI), CX
 	LEAQ       (AX)(CX*8), AX
 	VMASKMOVPD Y0, Y15, (AX)
@@ -10766,6 +10789,7 @@ finished331:
 	MOVQ       (SP), AX
 	IMULQ      BX, AX
 	ADDQ       Tile_C+0(DI), AX
+	SUBQ       Tile_CSkipped+0(DI), AX
 	MOVQ       Tile_Col+0(DI), CX
 	LEAQ       (AX)(CX*8), AX
 	VMASKMOVPD Y0, Y15, (AX)
@@ -11126,6 +11150,7 @@ finished9:
 	MOVQ       (SP), AX
 	IMULQ      BX, AX
 	ADDQ       Tile_C+0(DI), AX
+	SUBQ       Tile_CSkipped+0(DI), AX
 	MOVQ       Tile_Col+0(DI), CX
 	LEAQ       (AX)(CX*4), AX
 	VMOVUPS    Y0, (AX)
@@ -11284,6 +11309,7 @@ finished18:
 	MOVQ       (SP), AX
 	IMULQ      BX, AX
 	ADDQ       Tile_C+0(DI), AX
+	SUBQ       Tile_CSkipped+0(DI), AX
 	MOVQ       Tile_Col+0(DI), CX
 	LEAQ       (AX)(CX*4), AX
 	VMOVUPS    Y0, (AX)
@@ -11424,6 +11450,7 @@ finished27:
 	MOVQ       (SP), AX
 	IMULQ      BX, AX
 	ADDQ       Tile_C+0(DI), AX
+	SUBQ       Tile_CSkipped+0(DI), AX
 	MOVQ       Tile_Col+0(DI), CX
 	LEAQ       (AX)(CX*4), AX
 	VMOVUPS    Y0, (AX)
@@ -11546,6 +11573,7 @@ finished36:
 	MOVQ       (SP), AX
 	IMULQ      BX, AX
 	ADDQ       Tile_C+0(DI), AX
+	SUBQ       Tile_CSkipped+0(DI), AX
 	MOVQ       Tile_Col+0(DI), CX
 	LEAQ       (AX)(CX*4), AX
 	VMOVUPS    Y0, (AX)
@@ -11650,6 +11678,7 @@ finished45:
 	MOVQ       (SP), AX
 	IMULQ      BX, AX
 	ADDQ       Tile_C+0(DI), AX
+	SUBQ       Tile_CSkipped+0(DI), AX
 	MOVQ       Tile_Col+0(DI), CX
 	LEAQ       (AX)(CX*4), AX
 	VMOVUPS    Y0, (AX)
@@ -11736,6 +11765,7 @@ finished54:
 	MOVQ       (SP), AX
 	IMULQ      BX, AX
 	ADDQ       Tile_C+0(DI), AX
+	SUBQ       Tile_CSkipped+0(DI), AX
 	MOVQ       Tile_Col+0(DI), CX
 	LEAQ       (AX)(CX*4), AX
 	VMOVUPS    Y0, (AX)
@@ -11875,6 +11905,7 @@ finished65:
 	MOVQ       (SP), AX
 	IMULQ      BX, AX
 	ADDQ       Tile_C+0(DI), AX
+	SUBQ       Tile_CSkipped+0(DI), AX
 	MOVQ       Tile_Col+0(DI), CX
 	LEAQ       (AX)(CX*4), AX
 	VMASKMOVPS Y0, Y15, (AX)
@@ -12001,6 +12032,7 @@ finished74:
 	MOVQ       (SP), AX
 	IMULQ      BX, AX
 	ADDQ       Tile_C+0(DI), AX
+	SUBQ       Tile_CSkipped+0(DI), AX
 	MOVQ       Tile_Col+0(DI), CX
 	LEAQ       (AX)(CX*4), AX
 	VMASKMOVPS Y0, Y15, (AX)
@@ -12115,6 +12147,7 @@ finished83:
 	MOVQ       (SP), AX
 	IMULQ      BX, AX
 	ADDQ       Tile_C+0(DI), AX
+	SUBQ       Tile_CSkipped+0(DI), AX
 	MOVQ       Tile_Col+0(DI), CX
 	LEAQ       (AX)(CX*4), AX
 	VMASKMOVPS Y0, Y15, (AX)
@@ -12217,6 +12250,7 @@ finished92:
 	MOVQ       (SP), AX
 	IMULQ      BX, AX
 	ADDQ       Tile_C+0(DI), AX
+	SUBQ       Tile_CSkipped+0(DI), AX
 	MOVQ       Tile_Col+0(DI), CX
 	LEAQ       (AX)(CX*4), AX
 	VMASKMOVPS Y0, Y15, (AX)
@@ -12307,6 +12341,7 @@ finished101:
 	MOVQ       (SP), AX
 	IMULQ      BX, AX
 	ADDQ       Tile_C+0(DI), AX
+	SUBQ       Tile_CSkipped+0(DI), AX
 	MOVQ       Tile_Col+0(DI), CX
 	LEAQ       (AX)(CX*4), AX
 	VMASKMOVPS Y0, Y15, (AX)
@@ -12385,6 +12420,7 @@ finished110:
 	MOVQ       (SP), AX
 	IMULQ      BX, AX
 	ADDQ       Tile_C+0(DI), AX
+	SUBQ       Tile_CSkipped+0(DI), AX
 	MOVQ       Tile_Col+0(DI), CX
 	LEAQ       (AX)(CX*4), AX
 	VMASKMOVPS Y0, Y15, (AX)

@@ -1088,6 +1088,7 @@ finished30:
 	MOVQ    (SP), AX
 	IMULQ   BX, AX
 	ADDQ    Tile_C+0(DI), AX
+	SUBQ    Tile_CSkipped+0(DI), AX
 	MOVQ    Tile_Col+0(DI), CX
 	LEAQ    (AX)(CX*4), AX
 	VMOVUPS Z0, (AX)
@@ -2043,6 +2044,7 @@ finished67:
 	MOVQ    (SP), AX
 	IMULQ   BX, AX
 	ADDQ    Tile_C+0(DI), AX
+	SUBQ    Tile_CSkipped+0(DI), AX
 	MOVQ    Tile_Col+0(DI), CX
 	LEAQ    (AX)(CX*4), AX
 	VMOVUPS Z0, (AX)
@@ -2862,6 +2864,7 @@ finished104:
 	MOVQ    (SP), AX
 	IMULQ   BX, AX
 	ADDQ    Tile_C+0(DI), AX
+	SUBQ    Tile_CSkipped+0(DI), AX
 	MOVQ    Tile_Col+0(DI), CX
 	LEAQ    (AX)(CX*4), AX
 	VMOVUPS Z0, (AX)
@@ -3545,6 +3548,7 @@ finished141:
 	MOVQ    (SP), AX
 	IMULQ   BX, AX
 	ADDQ    Tile_C+0(DI), AX
+	SUBQ    Tile_CSkipped+0(DI), AX
 	MOVQ    Tile_Col+0(DI), CX
 	LEAQ    (AX)(CX*4), AX
 	VMOVUPS Z0, (AX)
@@ -4092,6 +4096,7 @@ finished178:
 	MOVQ    (SP), AX
 	IMULQ   BX, AX
 	ADDQ    Tile_C+0(DI), AX
+	SUBQ    Tile_CSkipped+0(DI), AX
 	MOVQ    Tile_Col+0(DI), CX
 	LEAQ    (AX)(CX*4), AX
 	VMOVUPS Z0, (AX)
@@ -4503,6 +4508,7 @@ finished215:
 	MOVQ    (SP), AX
 	IMULQ   BX, AX
 	ADDQ    Tile_C+0(DI), AX
+	SUBQ    Tile_CSkipped+0(DI), AX
 	MOVQ    Tile_Col+0(DI), CX
 	LEAQ    (AX)(CX*4), AX
 	VMOVUPS Z0, (AX)
@@ -5413,6 +5419,7 @@ finished254:
 	MOVQ    (SP), AX
 	IMULQ   BX, AX
 	ADDQ    Tile_C+0(DI), AX
+	SUBQ    Tile_CSkipped+0(DI), AX
 	MOVQ    Tile_Col+0(DI), CX
 	LEAQ    (AX)(CX*4), AX
 	VMOVUPS Z0, (AX)
@@ -6225,6 +6232,7 @@ finished291:
 	MOVQ    (SP), AX
 	IMULQ   BX, AX
 	ADDQ    Tile_C+0(DI), AX
+	SUBQ    Tile_CSkipped+0(DI), AX
 	MOVQ    Tile_Col+0(DI), CX
 	LEAQ    (AX)(CX*4), AX
 	VMOVUPS Z0, (AX)
@@ -6928,6 +6936,7 @@ finished328:
 	MOVQ    (SP), AX
 	IMULQ   BX, AX
 	ADDQ    Tile_C+0(DI), AX
+	SUBQ    Tile_CSkipped+0(DI), AX
 	MOVQ    Tile_Col+0(DI), CX
 	LEAQ    (AX)(CX*4), AX
 	VMOVUPS Z0, (AX)
@@ -7522,6 +7531,7 @@ finished365:
 	MOVQ    (SP), AX
 	IMULQ   BX, AX
 	ADDQ    Tile_C+0(DI), AX
+	SUBQ    Tile_CSkipped+0(DI), AX
 	MOVQ    Tile_Col+0(DI), CX
 	LEAQ    (AX)(CX*4), AX
 	VMOVUPS Z0, (AX)
@@ -8007,6 +8017,7 @@ finished402:
 	MOVQ    (SP), AX
 	IMULQ   BX, AX
 	ADDQ    Tile_C+0(DI), AX
+	SUBQ    Tile_CSkipped+0(DI), AX
 	MOVQ    Tile_Col+0(DI), CX
 	LEAQ    (AX)(CX*4), AX
 	VMOVUPS Z0, (AX)
@@ -8383,6 +8394,7 @@ finished439:
 	MOVQ    (SP), AX
 	IMULQ   BX, AX
 	ADDQ    Tile_C+0(DI), AX
+	SUBQ    Tile_CSkipped+0(DI), AX
 	MOVQ    Tile_Col+0(DI), CX
 	LEAQ    (AX)(CX*4), AX
 	VMOVUPS Z0, (AX)
@@ -9129,6 +9141,7 @@ finished478:
 	MOVQ    (SP), AX
 	IMULQ   BX, AX
 	ADDQ    Tile_C+0(DI), AX
+	SUBQ    Tile_CSkipped+0(DI), AX
 	MOVQ    Tile_Col+0(DI), CX
 	LEAQ    (AX)(CX*4), AX
 	VMOVUPS Z0, (AX)
@@ -9798,6 +9811,7 @@ finished515:
 	MOVQ    (SP), AX
 	IMULQ   BX, AX
 	ADDQ    Tile_C+0(DI), AX
+	SUBQ    Tile_CSkipped+0(DI), AX
 	MOVQ    Tile_Col+0(DI), CX
 	LEAQ    (AX)(CX*4), AX
 	VMOVUPS Z0, (AX)
@@ -10385,6 +10399,7 @@ finished552:
 	MOVQ    (SP), AX
 	IMULQ   BX, AX
 	ADDQ    Tile_C+0(DI), AX
+	SUBQ    Tile_CSkipped+0(DI), AX
 	MOVQ    Tile_Col+0(DI), CX
 	LEAQ    (AX)(CX*4), AX
 	VMOVUPS Z0, (AX)
@@ -10890,6 +10905,7 @@ finished589:
 	MOVQ    (SP), AX
 	IMULQ   BX, AX
 	ADDQ    Tile_C+0(DI), AX
+	SUBQ    Tile_CSkipped+0(DI), AX
 	MOVQ    Tile_Col+0(DI), CX
 	LEAQ    (AX)(CX*4), AX
 	VMOVUPS Z0, (AX)
@@ -11313,6 +11329,7 @@ finished626:
 	MOVQ    (SP), AX
 	IMULQ   BX, AX
 	ADDQ    Tile_C+0(DI), AX
+	SUBQ    Tile_CSkipped+0(DI), AX
 	MOVQ    Tile_Col+0(DI), CX
 	LEAQ    (AX)(CX*4), AX
 	VMOVUPS Z0, (AX)
@@ -11654,6 +11671,7 @@ finished663:
 	MOVQ    (SP), AX
 	IMULQ   BX, AX
 	ADDQ    Tile_C+0(DI), AX
+	SUBQ    Tile_CSkipped+0(DI), AX
 	MOVQ    Tile_Col+0(DI), CX
 	LEAQ    (AX)(CX*4), AX
 	VMOVUPS Z0, (AX)
@@ -12236,6 +12254,7 @@ finished702:
 	MOVQ    (SP), AX
 	IMULQ   BX, AX
 	ADDQ    Tile_C+0(DI), AX
+	SUBQ    Tile_CSkipped+0(DI), AX
 	MOVQ    Tile_Col+0(DI), CX
 	LEAQ    (AX)(CX*4), AX
 	VMOVUPS Z0, K1, (AX)
@@ -12762,6 +12781,7 @@ finished739:
 	MOVQ    (SP), AX
 	IMULQ   BX, AX
 	ADDQ    Tile_C+0(DI), AX
+	SUBQ    Tile_CSkipped+0(DI), AX
 	MOVQ    Tile_Col+0(DI), CX
 	LEAQ    (AX)(CX*4), AX
 	VMOVUPS Z0, K1, (AX)
@@ -13233,6 +13253,7 @@ finished776:
 	MOVQ    (SP), AX
 	IMULQ   BX, AX
 	ADDQ    Tile_C+0(DI), AX
+	SUBQ    Tile_CSkipped+0(DI), AX
 	MOVQ    Tile_Col+0(DI), CX
 	LEAQ    (AX)(CX*4), AX
 	VMOVUPS Z0, K1, (AX)
@@ -13649,6 +13670,7 @@ finished813:
 	MOVQ    (SP), AX
 	IMULQ   BX, AX
 	ADDQ    Tile_C+0(DI), AX
+	SUBQ    Tile_CSkipped+0(DI), AX
 	MOVQ    Tile_Col+0(DI), CX
 	LEAQ    (AX)(CX*4), AX
 	VMOVUPS Z0, K1, (AX)
@@ -14010,6 +14032,7 @@ finished850:
 	MOVQ    (SP), AX
 	IMULQ   BX, AX
 	ADDQ    Tile_C+0(DI), AX
+	SUBQ    Tile_CSkipped+0(DI), AX
 	MOVQ    Tile_Col+0(DI), CX
 	LEAQ    (AX)(CX*4), AX
 	VMOVUPS Z0, K1, (AX)
@@ -14316,6 +14339,7 @@ finished887:
 	MOVQ    (SP), AX
 	IMULQ   BX, AX
 	ADDQ    Tile_C+0(DI), AX
+	SUBQ    Tile_CSkipped+0(DI), AX
 	MOVQ    Tile_Col+0(DI), CX
 	LEAQ    (AX)(CX*4), AX
 	VMOVUPS Z0, K1, (AX)
@@ -15793,6 +15817,7 @@ finished21:
 	MOVQ    (SP), AX
 	IMULQ   BX, AX
 	ADDQ    Tile_C+0(DI), AX
+	SUBQ    Tile_CSkipped+0(DI), AX
 	MOVQ    Tile_Col+0(DI), CX
 	LEAQ    (AX)(CX*8), AX
 	VMOVUPD Z0, (AX)
@@ -16574,6 +16599,7 @@ finished49:
 	MOVQ    (SP), AX
 	IMULQ   BX, AX
 	ADDQ    Tile_C+0(DI), AX
+	SUBQ    Tile_CSkipped+0(DI), AX
 	MOVQ    Tile_Col+0(DI), CX
 	LEAQ    (AX)(CX*8), AX
 	VMOVUPD Z0, (AX)
@@ -17238,6 +17264,7 @@ finished77:
 	MOVQ    (SP), AX
 	IMULQ   BX, AX
 	ADDQ    Tile_C+0(DI), AX
+	SUBQ    Tile_CSkipped+0(DI), AX
 	MOVQ    Tile_Col+0(DI), CX
 	LEAQ    (AX)(CX*8), AX
 	VMOVUPD Z0, (AX)
@@ -17785,6 +17812,7 @@ finished105:
 	MOVQ    (SP), AX
 	IMULQ   BX, AX
 	ADDQ    Tile_C+0(DI), AX
+	SUBQ    Tile_CSkipped+0(DI), AX
 	MOVQ    Tile_Col+0(DI), CX
 	LEAQ    (AX)(CX*8), AX
 	VMOVUPD Z0, (AX)
@@ -18215,6 +18243,7 @@ finished133:
 	MOVQ    (SP), AX
 	IMULQ   BX, AX
 	ADDQ    Tile_C+0(DI), AX
+	SUBQ    Tile_CSkipped+0(DI), AX
 	MOVQ    Tile_Col+0(DI), CX
 	LEAQ    (AX)(CX*8), AX
 	VMOVUPD Z0, (AX)
@@ -18528,6 +18557,7 @@ finished161:
 	MOVQ    (SP), AX
 	IMULQ   BX, AX
 	ADDQ    Tile_C+0(DI), AX
+	SUBQ    Tile_CSkipped+0(DI), AX
 	MOVQ    Tile_Col+0(DI), CX
 	LEAQ    (AX)(CX*8), AX
 	VMOVUPD Z0, (AX)
@@ -19273,6 +19303,7 @@ finished191:
 	MOVQ    (SP), AX
 	IMULQ   BX, AX
 	ADDQ    Tile_C+0(DI), AX
+	SUBQ    Tile_CSkipped+0(DI), AX
 	MOVQ    Tile_Col+0(DI), CX
 	LEAQ    (AX)(CX*8), AX
 	VMOVUPD Z0, (AX)
@@ -19935,6 +19966,7 @@ finished219:
 	MOVQ    (SP), AX
 	IMULQ   BX, AX
 	ADDQ    Tile_C+0(DI), AX
+	SUBQ    Tile_CSkipped+0(DI), AX
 	MOVQ    Tile_Col+0(DI), CX
 	LEAQ    (AX)(CX*8), AX
 	VMOVUPD Z0, (AX)
@@ -20503,6 +20535,7 @@ finished247:
 	MOVQ    (SP), AX
 	IMULQ   BX, AX
 	ADDQ    Tile_C+0(DI), AX
+	SUBQ    Tile_CSkipped+0(DI), AX
 	MOVQ    Tile_Col+0(DI), CX
 	LEAQ    (AX)(CX*8), AX
 	VMOVUPD Z0, (AX)
@@ -20977,6 +21010,7 @@ finished275:
 	MOVQ    (SP), AX
 	IMULQ   BX, AX
 	ADDQ    Tile_C+0(DI), AX
+	SUBQ    Tile_CSkipped+0(DI), AX
 	MOVQ    Tile_Col+0(DI), CX
 	LEAQ    (AX)(CX*8), AX
 	VMOVUPD Z0, (AX)
@@ -21357,6 +21391,7 @@ finished303:
 	MOVQ    (SP), AX
 	IMULQ   BX, AX
 	ADDQ    Tile_C+0(DI), AX
+	SUBQ    Tile_CSkipped+0(DI), AX
 	MOVQ    Tile_Col+0(DI), CX
 	LEAQ    (AX)(CX*8), AX
 	VMOVUPD Z0, (AX)
@@ -21643,6 +21678,7 @@ finished331:
 	MOVQ    (SP), AX
 	IMULQ   BX, AX
 	ADDQ    Tile_C+0(DI), AX
+	SUBQ    Tile_CSkipped+0(DI), AX
 	MOVQ    Tile_Col+0(DI), CX
 	LEAQ    (AX)(CX*8), AX
 	VMOVUPD Z0, (AX)
@@ -22252,6 +22288,7 @@ finished361:
 	MOVQ    (SP), AX
 	IMULQ   BX, AX
 	ADDQ    Tile_C+0(DI), AX
+	SUBQ    Tile_CSkipped+0(DI), AX
 	MOVQ    Tile_Col+0(DI), CX
 	LEAQ    (AX)(CX*8), AX
 	VMOVUPD Z0, (AX)
@@ -22795,6 +22832,7 @@ finished389:
 	MOVQ    (SP), AX
 	IMULQ   BX, AX
 	ADDQ    Tile_C+0(DI), AX
+	SUBQ    Tile_CSkipped+0(DI), AX
 	MOVQ    Tile_Col+0(DI), CX
 	LEAQ    (AX)(CX*8), AX
 	VMOVUPD Z0, (AX)
@@ -23267,6 +23305,7 @@ finished417:
 	MOVQ    (SP), AX
 	IMULQ   BX, AX
 	ADDQ    Tile_C+0(DI), AX
+	SUBQ    Tile_CSkipped+0(DI), AX
 	MOVQ    Tile_Col+0(DI), CX
 	LEAQ    (AX)(CX*8), AX
 	VMOVUPD Z0, (AX)
@@ -23668,6 +23707,7 @@ finished445:
 	MOVQ    (SP), AX
 	IMULQ   BX, AX
 	ADDQ    Tile_C+0(DI), AX
+	SUBQ    Tile_CSkipped+0(DI), AX
 	MOVQ    Tile_Col+0(DI), CX
 	LEAQ    (AX)(CX*8), AX
 	VMOVUPD Z0, (AX)
@@ -23998,6 +24038,7 @@ finished473:
 	MOVQ    (SP), AX
 	IMULQ   BX, AX
 	ADDQ    Tile_C+0(DI), AX
+	SUBQ    Tile_CSkipped+0(DI), AX
 	MOVQ    Tile_Col+0(DI), CX
 	LEAQ    (AX)(CX*8), AX
 	VMOVUPD Z0, (AX)
@@ -24257,6 +24298,7 @@ finished501:
 	MOVQ    (SP), AX
 	IMULQ   BX, AX
 	ADDQ    Tile_C+0(DI), AX
+	SUBQ    Tile_CSkipped+0(DI), AX
 	MOVQ    Tile_Col+0(DI), CX
 	LEAQ    (AX)(CX*8), AX
 	VMOVUPD Z0, (AX)
@@ -24730,6 +24772,7 @@ finished531:
 	MOVQ    (SP), AX
 	IMULQ   BX, AX
 	ADDQ    Tile_C+0(DI), AX
+	SUBQ    Tile_CSkipped+0(DI), AX
 	MOVQ    Tile_Col+0(DI), CX
 	LEAQ    (AX)(CX*8), AX
 	VMOVUPD Z0, K1, (AX)
@@ -25154,6 +25197,7 @@ finished559:
 	MOVQ    (SP), AX
 	IMULQ   BX, AX
 	ADDQ    Tile_C+0(DI), AX
+	SUBQ    Tile_CSkipped+0(DI), AX
 	MOVQ    Tile_Col+0(DI), CX
 	LEAQ    (AX)(CX*8), AX
 	VMOVUPD Z0, K1, (AX)
@@ -25530,6 +25574,7 @@ finished587:
 	MOVQ    (SP), AX
 	IMULQ   BX, AX
 	ADDQ    Tile_C+0(DI), AX
+	SUBQ    Tile_CSkipped+0(DI), AX
 	MOVQ    Tile_Col+0(DI), CX
 	LEAQ    (AX)(CX*8), AX
 	VMOVUPD Z0, K1, (AX)
@@ -25858,6 +25903,7 @@ finished615:
 	MOVQ    (SP), AX
 	IMULQ   BX, AX
 	ADDQ    Tile_C+0(DI), AX
+	SUBQ    Tile_CSkipped+0(DI), AX
 	MOVQ    Tile_Col+0(DI), CX
 	LEAQ    (AX)(CX*8), AX
 	VMOVUPD Z0, K1, (AX)
@@ -26138,6 +26184,7 @@ finished643:
 	MOVQ    (SP), AX
 	IMULQ   BX, AX
 	ADDQ    Tile_C+0(DI), AX
+	SUBQ    Tile_CSkipped+0(DI), AX
 	MOVQ    Tile_Col+0(DI), CX
 	LEAQ    (AX)(CX*8), AX
 	VMOVUPD Z0, K1, (AX)
@@ -26370,6 +26417,7 @@ finished671:
 	MOVQ    (SP), AX
 	IMULQ   BX, AX
 	ADDQ    Tile_C+0(DI), AX
+	SUBQ    Tile_CSkipped+0(DI), AX
 	MOVQ    Tile_Col+0(DI), CX
 	LEAQ    (AX)(CX*8), AX
 	VMOVUPD Z0, K1, (AX)
@@ -26802,6 +26850,7 @@ finished9:
 	MOVQ    (SP), AX
 	IMULQ   BX, AX
 	ADDQ    Tile_C+0(DI), AX
+	SUBQ    Tile_CSkipped+0(DI), AX
 	MOVQ    Tile_Col+0(DI), CX
 	LEAQ    (AX)(CX*4), AX
 	VMOVUPS Z0, (AX)
@@ -27024,6 +27073,7 @@ finished18:
 	MOVQ    (SP), AX
 	IMULQ   BX, AX
 	ADDQ    Tile_C+0(DI), AX
+	SUBQ    Tile_CSkipped+0(DI), AX
 	MOVQ    Tile_Col+0(DI), CX
 	LEAQ    (AX)(CX*4), AX
 	VMOVUPS Z0, (AX)
@@ -27216,6 +27266,7 @@ finished27:
 	MOVQ    (SP), AX
 	IMULQ   BX, AX
 	ADDQ    Tile_C+0(DI), AX
+	SUBQ    Tile_CSkipped+0(DI), AX
 	MOVQ    Tile_Col+0(DI), CX
 	LEAQ    (AX)(CX*4), AX
 	VMOVUPS Z0, (AX)
@@ -27378,6 +27429,7 @@ finished36:
 	MOVQ    (SP), AX
 	IMULQ   BX, AX
 	ADDQ    Tile_C+0(DI), AX
+	SUBQ    Tile_CSkipped+0(DI), AX
 	MOVQ    Tile_Col+0(DI), CX
 	LEAQ    (AX)(CX*4), AX
 	VMOVUPS Z0, (AX)
@@ -27510,6 +27562,7 @@ finished45:
 	MOVQ    (SP), AX
 	IMULQ   BX, AX
 	ADDQ    Tile_C+0(DI), AX
+	SUBQ    Tile_CSkipped+0(DI), AX
 	MOVQ    Tile_Col+0(DI), CX
 	LEAQ    (AX)(CX*4), AX
 	VMOVUPS Z0, (AX)
@@ -27612,6 +27665,7 @@ finished54:
 	MOVQ    (SP), AX
 	IMULQ   BX, AX
 	ADDQ    Tile_C+0(DI), AX
+	SUBQ    Tile_CSkipped+0(DI), AX
 	MOVQ    Tile_Col+0(DI), CX
 	LEAQ    (AX)(CX*4), AX
 	VMOVUPS Z0, (AX)
@@ -27815,6 +27869,7 @@ finished65:
 	MOVQ    (SP), AX
 	IMULQ   BX, AX
 	ADDQ    Tile_C+0(DI), AX
+	SUBQ    Tile_CSkipped+0(DI), AX
 	MOVQ    Tile_Col+0(DI), CX
 	LEAQ    (AX)(CX*4), AX
 	VMOVUPS Z0, (AX)
@@ -28005,6 +28060,7 @@ finished74:
 	MOVQ    (SP), AX
 	IMULQ   BX, AX
 	ADDQ    Tile_C+0(DI), AX
+	SUBQ    Tile_CSkipped+0(DI), AX
 	MOVQ    Tile_Col+0(DI), CX
 	LEAQ    (AX)(CX*4), AX
 	VMOVUPS Z0, (AX)
@@ -28171,6 +28227,7 @@ finished83:
 	MOVQ    (SP), AX
 	IMULQ   BX, AX
 	ADDQ    Tile_C+0(DI), AX
+	SUBQ    Tile_CSkipped+0(DI), AX
 	MOVQ    Tile_Col+0(DI), CX
 	LEAQ    (AX)(CX*4), AX
 	VMOVUPS Z0, (AX)
@@ -28313,6 +28370,7 @@ finished92:
 	MOVQ    (SP), AX
 	IMULQ   BX, AX
 	ADDQ    Tile_C+0(DI), AX
+	SUBQ    Tile_CSkipped+0(DI), AX
 	MOVQ    Tile_Col+0(DI), CX
 	LEAQ    (AX)(CX*4), AX
 	VMOVUPS Z0, (AX)
@@ -28431,6 +28489,7 @@ finished101:
 	MOVQ    (SP), AX
 	IMULQ   BX, AX
 	ADDQ    Tile_C+0(DI), AX
+	SUBQ    Tile_CSkipped+0(DI), AX
 	MOVQ    Tile_Col+0(DI), CX
 	LEAQ    (AX)(CX*4), AX
 	VMOVUPS Z0, (AX)
@@ -28525,6 +28584,7 @@ finished110:
 	MOVQ    (SP), AX
 	IMULQ   BX, AX
 	ADDQ    Tile_C+0(DI), AX
+	SUBQ    Tile_CSkipped+0(DI), AX
 	MOVQ    Tile_Col+0(DI), CX
 	LEAQ    (AX)(CX*4), AX
 	VMOVUPS Z0, (AX)
@@ -28696,6 +28756,7 @@ finished121:
 	MOVQ    (SP), AX
 	IMULQ   BX, AX
 	ADDQ    Tile_C+0(DI), AX
+	SUBQ    Tile_CSkipped+0(DI), AX
 	MOVQ    Tile_Col+0(DI), CX
 	LEAQ    (AX)(CX*4), AX
 	VMOVUPS Z0, (AX)
@@ -28854,6 +28915,7 @@ finished130:
 	MOVQ    (SP), AX
 	IMULQ   BX, AX
 	ADDQ    Tile_C+0(DI), AX
+	SUBQ    Tile_CSkipped+0(DI), AX
 	MOVQ    Tile_Col+0(DI), CX
 	LEAQ    (AX)(CX*4), AX
 	VMOVUPS Z0, (AX)
@@ -28994,6 +29056,7 @@ finished139:
 	MOVQ    (SP), AX
 	IMULQ   BX, AX
 	ADDQ    Tile_C+0(DI), AX
+	SUBQ    Tile_CSkipped+0(DI), AX
 	MOVQ    Tile_Col+0(DI), CX
 	LEAQ    (AX)(CX*4), AX
 	VMOVUPS Z0, (AX)
@@ -29116,6 +29179,7 @@ finished148:
 	MOVQ    (SP), AX
 	IMULQ   BX, AX
 	ADDQ    Tile_C+0(DI), AX
+	SUBQ    Tile_CSkipped+0(DI), AX
 	MOVQ    Tile_Col+0(DI), CX
 	LEAQ    (AX)(CX*4), AX
 	VMOVUPS Z0, (AX)
@@ -29220,6 +29284,7 @@ finished157:
 	MOVQ    (SP), AX
 	IMULQ   BX, AX
 	ADDQ    Tile_C+0(DI), AX
+	SUBQ    Tile_CSkipped+0(DI), AX
 	MOVQ    Tile_Col+0(DI), CX
 	LEAQ    (AX)(CX*4), AX
 	VMOVUPS Z0, (AX)
@@ -29306,6 +29371,7 @@ finished166:
 	MOVQ    (SP), AX
 	IMULQ   BX, AX
 	ADDQ    Tile_C+0(DI), AX
+	SUBQ    Tile_CSkipped+0(DI), AX
 	MOVQ    Tile_Col+0(DI), CX
 	LEAQ    (AX)(CX*4), AX
 	VMOVUPS Z0, (AX)
@@ -29445,6 +29511,7 @@ finished177:
 	MOVQ    (SP), AX
 	IMULQ   BX, AX
 	ADDQ    Tile_C+0(DI), AX
+	SUBQ    Tile_CSkipped+0(DI), AX
 	MOVQ    Tile_Col+0(DI), CX
 	LEAQ    (AX)(CX*4), AX
 	VMOVUPS Z0, K1, (AX)
@@ -29571,6 +29638,7 @@ finished186:
 	MOVQ    (SP), AX
 	IMULQ   BX, AX
 	ADDQ    Tile_C+0(DI), AX
+	SUBQ    Tile_CSkipped+0(DI), AX
 	MOVQ    Tile_Col+0(DI), CX
 	LEAQ    (AX)(CX*4), AX
 	VMOVUPS Z0, K1, (AX)
@@ -29685,6 +29753,7 @@ finished195:
 	MOVQ    (SP), AX
 	IMULQ   BX, AX
 	ADDQ    Tile_C+0(DI), AX
+	SUBQ    Tile_CSkipped+0(DI), AX
 	MOVQ    Tile_Col+0(DI), CX
 	LEAQ    (AX)(CX*4), AX
 	VMOVUPS Z0, K1, (AX)
@@ -29787,6 +29856,7 @@ finished204:
 	MOVQ    (SP), AX
 	IMULQ   BX, AX
 	ADDQ    Tile_C+0(DI), AX
+	SUBQ    Tile_CSkipped+0(DI), AX
 	MOVQ    Tile_Col+0(DI), CX
 	LEAQ    (AX)(CX*4), AX
 	VMOVUPS Z0, K1, (AX)
@@ -29877,6 +29947,7 @@ finished213:
 	MOVQ    (SP), AX
 	IMULQ   BX, AX
 	ADDQ    Tile_C+0(DI), AX
+	SUBQ    Tile_CSkipped+0(DI), AX
 	MOVQ    Tile_Col+0(DI), CX
 	LEAQ    (AX)(CX*4), AX
 	VMOVUPS Z0, K1, (AX)
@@ -29955,6 +30026,7 @@ finished222:
 	MOVQ    (SP), AX
 	IMULQ   BX, AX
 	ADDQ    Tile_C+0(DI), AX
+	SUBQ    Tile_CSkipped+0(DI), AX
 	MOVQ    Tile_Col+0(DI), CX
 	LEAQ    (AX)(CX*4), AX
 	VMOVUPS Z0, K1, (AX)
@@ -30215,6 +30287,7 @@ finished9:
 	MOVQ    (SP), AX
 	IMULQ   BX, AX
 	ADDQ    Tile_C+0(DI), AX
+	SUBQ    Tile_CSkipped+0(DI), AX
 	MOVQ    Tile_Col+0(DI), CX
 	LEAQ    (AX)(CX*8), AX
 	VMOVUPD Z0, (AX)
@@ -30437,6 +30510,7 @@ finished18:
 	MOVQ    (SP), AX
 	IMULQ   BX, AX
 	ADDQ    Tile_C+0(DI), AX
+	SUBQ    Tile_CSkipped+0(DI), AX
 	MOVQ    Tile_Col+0(DI), CX
 	LEAQ    (AX)(CX*8), AX
 	VMOVUPD Z0, (AX)
@@ -30629,6 +30703,7 @@ finished27:
 	MOVQ    (SP), AX
 	IMULQ   BX, AX
 	ADDQ    Tile_C+0(DI), AX
+	SUBQ    Tile_CSkipped+0(DI), AX
 	MOVQ    Tile_Col+0(DI), CX
 	LEAQ    (AX)(CX*8), AX
 	VMOVUPD Z0, (AX)
@@ -30791,6 +30866,7 @@ finished36:
 	MOVQ    (SP), AX
 	IMULQ   BX, AX
 	ADDQ    Tile_C+0(DI), AX
+	SUBQ    Tile_CSkipped+0(DI), AX
 	MOVQ    Tile_Col+0(DI), CX
 	LEAQ    (AX)(CX*8), AX
 	VMOVUPD Z0, (AX)
@@ -30923,6 +30999,7 @@ finished45:
 	MOVQ    (SP), AX
 	IMULQ   BX, AX
 	ADDQ    Tile_C+0(DI), AX
+	SUBQ    Tile_CSkipped+0(DI), AX
 	MOVQ    Tile_Col+0(DI), CX
 	LEAQ    (AX)(CX*8), AX
 	VMOVUPD Z0, (AX)
@@ -31025,6 +31102,7 @@ finished54:
 	MOVQ    (SP), AX
 	IMULQ   BX, AX
 	ADDQ    Tile_C+0(DI), AX
+	SUBQ    Tile_CSkipped+0(DI), AX
 	MOVQ    Tile_Col+0(DI), CX
 	LEAQ    (AX)(CX*8), AX
 	VMOVUPD Z0, (AX)
@@ -31228,6 +31306,7 @@ finished65:
 	MOVQ    (SP), AX
 	IMULQ   BX, AX
 	ADDQ    Tile_C+0(DI), AX
+	SUBQ    Tile_CSkipped+0(DI), AX
 	MOVQ    Tile_Col+0(DI), CX
 	LEAQ    (AX)(CX*8), AX
 	VMOVUPD Z0, (AX)
@@ -31418,6 +31497,7 @@ finished74:
 	MOVQ    (SP), AX
 	IMULQ   BX, AX
 	ADDQ    Tile_C+0(DI), AX
+	SUBQ    Tile_CSkipped+0(DI), AX
 	MOVQ    Tile_Col+0(DI), CX
 	LEAQ    (AX)(CX*8), AX
 	VMOVUPD Z0, (AX)
@@ -31584,6 +31664,7 @@ finished83:
 	MOVQ    (SP), AX
 	IMULQ   BX, AX
 	ADDQ    Tile_C+0(DI), AX
+	SUBQ    Tile_CSkipped+0(DI), AX
 	MOVQ    Tile_Col+0(DI), CX
 	LEAQ    (AX)(CX*8), AX
 	VMOVUPD Z0, (AX)
@@ -31726,6 +31807,7 @@ finished92:
 	MOVQ    (SP), AX
 	IMULQ   BX, AX
 	ADDQ    Tile_C+0(DI), AX
+	SUBQ    Tile_CSkipped+0(DI), AX
 	MOVQ    Tile_Col+0(DI), CX
 	LEAQ    (AX)(CX*8), AX
 	VMOVUPD Z0, (AX)
@@ -31844,6 +31926,7 @@ finished101:
 	MOVQ    (SP), AX
 	IMULQ   BX, AX
 	ADDQ    Tile_C+0(DI), AX
+	SUBQ    Tile_CSkipped+0(DI), AX
 	MOVQ    Tile_Col+0(DI), CX
 	LEAQ    (AX)(CX*8), AX
 	VMOVUPD Z0, (AX)
@@ -31938,6 +32021,7 @@ finished110:
 	MOVQ    (SP), AX
 	IMULQ   BX, AX
 	ADDQ    Tile_C+0(DI), AX
+	SUBQ    Tile_CSkipped+0(DI), AX
 	MOVQ    Tile_Col+0(DI), CX
 	LEAQ    (AX)(CX*8), AX
 	VMOVUPD Z0, (AX)
@@ -32109,6 +32193,7 @@ finished121:
 	MOVQ    (SP), AX
 	IMULQ   BX, AX
 	ADDQ    Tile_C+0(DI), AX
+	SUBQ    Tile_CSkipped+0(DI), AX
 	MOVQ    Tile_Col+0(DI), CX
 	LEAQ    (AX)(CX*8), AX
 	VMOVUPD Z0, (AX)
@@ -32267,6 +32352,7 @@ finished130:
 	MOVQ    (SP), AX
 	IMULQ   BX, AX
 	ADDQ    Tile_C+0(DI), AX
+	SUBQ    Tile_CSkipped+0(DI), AX
 	MOVQ    Tile_Col+0(DI), CX
 	LEAQ    (AX)(CX*8), AX
 	VMOVUPD Z0, (AX)
@@ -32407,6 +32493,7 @@ finished139:
 	MOVQ    (SP), AX
 	IMULQ   BX, AX
 	ADDQ    Tile_C+0(DI), AX
+	SUBQ    Tile_CSkipped+0(DI), AX
 	MOVQ    Tile_Col+0(DI), CX
 	LEAQ    (AX)(CX*8), AX
 	VMOVUPD Z0, (AX)
@@ -32529,6 +32616,7 @@ finished148:
 	MOVQ    (SP), AX
 	IMULQ   BX, AX
 	ADDQ    Tile_C+0(DI), AX
+	SUBQ    Tile_CSkipped+0(DI), AX
 	MOVQ    Tile_Col+0(DI), CX
 	LEAQ    (AX)(CX*8), AX
 	VMOVUPD Z0, (AX)
@@ -32633,6 +32721,7 @@ finished157:
 	MOVQ    (SP), AX
 	IMULQ   BX, AX
 	ADDQ    Tile_C+0(DI), AX
+	SUBQ    Tile_CSkipped+0(DI), AX
 	MOVQ    Tile_Col+0(DI), CX
 	LEAQ    (AX)(CX*8), AX
 	VMOVUPD Z0, (AX)
@@ -32719,6 +32808,7 @@ finished166:
 	MOVQ    (SP), AX
 	IMULQ   BX, AX
 	ADDQ    Tile_C+0(DI), AX
+	SUBQ    Tile_CSkipped+0(DI), AX
 	MOVQ    Tile_Col+0(DI), CX
 	LEAQ    (AX)(CX*8), AX
 	VMOVUPD Z0, (AX)
@@ -32858,6 +32948,7 @@ finished177:
 	MOVQ    (SP), AX
 	IMULQ   BX, AX
 	ADDQ    Tile_C+0(DI), AX
+	SUBQ    Tile_CSkipped+0(DI), AX
 	MOVQ    Tile_Col+0(DI), CX
 	LEAQ    (AX)(CX*8), AX
 	VMOVUPD Z0, K1, (AX)
@@ -32984,6 +33075,7 @@ finished186:
 	MOVQ    (SP), AX
 	IMULQ   BX, AX
 	ADDQ    Tile_C+0(DI), AX
+	SUBQ    Tile_CSkipped+0(DI), AX
 	MOVQ    Tile_Col+0(DI), CX
 	LEAQ    (AX)(CX*8), AX
 	VMOVUPD Z0, K1, (AX)
@@ -33098,6 +33190,7 @@ finished195:
 	MOVQ    (SP), AX
 	IMULQ   BX, AX
 	ADDQ    Tile_C+0(DI), AX
+	SUBQ    Tile_CSkipped+0(DI), AX
 	MOVQ    Tile_Col+0(DI), CX
 	LEAQ    (AX)(CX*8), AX
 	VMOVUPD Z0, K1, (AX)
@@ -33200,6 +33293,7 @@ finished204:
 	MOVQ    (SP), AX
 	IMULQ   BX, AX
 	ADDQ    Tile_C+0(DI), AX
+	SUBQ    Tile_CSkipped+0(DI), AX
 	MOVQ    Tile_Col+0(DI), CX
 	LEAQ    (AX)(CX*8), AX
 	VMOVUPD Z0, K1, (AX)
@@ -33290,6 +33384,7 @@ finished213:
 	MOVQ    (SP), AX
 	IMULQ   BX, AX
 	ADDQ    Tile_C+0(DI), AX
+	SUBQ    Tile_CSkipped+0(DI), AX
 	MOVQ    Tile_Col+0(DI), CX
 	LEAQ    (AX)(CX*8), AX
 	VMOVUPD Z0, K1, (AX)
@@ -33368,6 +33463,7 @@ finished222:
 	MOVQ    (SP), AX
 	IMULQ   BX, AX
 	ADDQ    Tile_C+0(DI), AX
+	SUBQ    Tile_CSkipped+0(DI), AX
 	MOVQ    Tile_Col+0(DI), CX
 	LEAQ    (AX)(CX*8), AX
 	VMOVUPD Z0, K1, (AX)

@@ -46,9 +46,10 @@ type Tile struct {
 	BSkip  int    // is added after each tap
 	Format Format // of B in a Product; 16-bit rows are read in whole vectors
 
-	Steps []Step
-	C     unsafe.Pointer
-	CRow  int
+	Steps    []Step
+	C        unsafe.Pointer
+	CRow     int
+	CSkipped int // the bytes of the first rows, if C lacks them
 
 	// A Product prefetches from Ahead, which it advances by AheadStep at each step. Any address will do.
 	Ahead     uintptr
@@ -218,5 +219,5 @@ func finishRow[T number](t *Tile, row int, acc []T) {
 			}
 		}
 	}
-	copy(span[T](t.C, row*t.CRow+col, len(acc)), acc)
+	copy(span[T](t.C, row*t.CRow-t.CSkipped+col, len(acc)), acc)
 }
