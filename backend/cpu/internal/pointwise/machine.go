@@ -149,7 +149,23 @@ func (m *Machine) Compile(p *expr.Program, result tensor.DType) {
 func (m *Machine) Block() int { return m.plan.block }
 
 // Cost estimates the picoseconds that an element takes.
-func (m *Machine) Cost() int { return m.plan.cost }
+func (m *Machine) Cost() int {
+	// Each row with gaps, and each element that is far from the last, starts a line of the cache.
+	const line, lineCost = 64, 1000
+	cost := m.plan.cost
+	for i, l := range m.layouts {
+		switch {
+		case l.shape() == full && m.planes[i].Col*m.operands[i].size >= line && m.planes[i].Row != 1:
+			cost += lineCost
+		case l&gapped != 0 && !m.plan.long:
+			cost += lineCost / m.axes.cols
+		}
+	}
+	return cost
+}
+
+// InPlace reports whether the program's value is an input, which is read where it lies.
+func (m *Machine) InPlace() bool { return len(m.plan.steps) == 0 }
 
 // Start takes the job's scalars, and makes room for blocks of up to so many elements.
 func (m *Machine) Start(params []tensor.Scalar, capacity int) {

@@ -88,8 +88,8 @@ func (s *single) bind(c *call, job *backend.Pointwise) bool {
 	return true
 }
 
-// runLength is the elements in each call of a kernel, when threads share its work.
-const runLength = 4096
+// runLength returns the elements in each call of a kernel, when threads share n.
+func runLength(n int) int { return min(max(n>>4&-1024, 1024), 16<<10) }
 
 var calls = sync.Pool{New: func() any { return new(call) }}
 
@@ -97,7 +97,7 @@ func (s *single) share(job *backend.Pointwise, n int, limit parallel.Limit) bool
 	c := calls.Get().(*call)
 	ok := s.bind(c, job)
 	if ok {
-		threads, pieces := limit.Divide(block.Parts(n, runLength), n*s.kernel.Cost())
+		threads, pieces := limit.Divide(block.Parts(n, runLength(n)), n*s.kernel.Cost())
 		c.kernel, c.n, c.pieces = &s.kernel, int32(n), int32(pieces)
 		parallel.Run(threads, pieces, c)
 	}
@@ -108,9 +108,9 @@ func (s *single) share(job *backend.Pointwise, n int, limit parallel.Limit) bool
 
 // Do implements [parallel.Task]. The kernel gets the same runs however many pieces there are.
 func (c *call) Do(_, piece int) {
-	n, uniform := int(c.n), int(c.uniform)
-	start := func(piece int) int { return min(piece*block.Parts(n, runLength)/int(c.pieces)*runLength, n) }
-	for at, end := start(piece), start(piece+1); at < end; at += runLength {
-		c.kernel.ApplyFrom(&c.operands, at, min(runLength, end-at), uniform)
+	n, length := int(c.n), runLength(int(c.n))
+	runs, pieces := block.Parts(n, length), int(c.pieces)
+	for run := piece * runs / pieces; run < (piece+1)*runs/pieces; run++ {
+		c.kernel.ApplyFrom(&c.operands, run*length, min(length, n-run*length), int(c.uniform))
 	}
 }

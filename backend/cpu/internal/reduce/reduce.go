@@ -168,7 +168,7 @@ func (r *reduction) bind() *pointwise.Machine {
 // divide sizes the blocks, and returns the number of groups.
 func (r *reduction) divide(m *pointwise.Machine) (groups int) {
 	g, elements := &r.grid, m.Block()
-	if m.Cost() == 0 && r.axis == vec.Rows { // the values are read where they lie
+	if m.InPlace() && r.axis == vec.Rows {
 		elements *= 4
 	}
 	switch {
