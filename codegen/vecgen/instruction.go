@@ -49,7 +49,6 @@ func instructionList() []instruction {
 		numbers = slices.Concat(ints, floats)
 		narrow  = []tensor.DType{i8, i16} // in which results that wrap around are the same
 		logical = slices.Concat([]tensor.DType{boolean}, narrow, ints)
-		single  = []tensor.DType{f32}
 	)
 	fused := instruction{op: "MulAdd", types: floats, arity: 3}
 	fused.f = func(v []value) value { return v[0].mulAdd(v[1], v[2]) }
@@ -101,7 +100,8 @@ func instructionList() []instruction {
 		unary("Cos", floats, cos),
 		unary("Tan", floats, tan),
 		unary("Tanh", floats, tanh).unrolled(4),
-		unary("Erf", single, erf).unrolled(4),
+		unary("Erf", []tensor.DType{f32}, erfSingle).unrolled(4),
+		unary("Erf", []tensor.DType{f64}, erfDouble).unrolled(4),
 		binaryOp("Atan2", floats, atan2),
 	}
 }

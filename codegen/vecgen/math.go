@@ -1,6 +1,9 @@
 package main
 
-import "math"
+import (
+	"math"
+	"math/big"
+)
 
 // This file has the transcendental functions. Each reduces its argument to a short interval about zero,
 // and there sums as much of a Taylor series as the precision needs.
@@ -175,13 +178,26 @@ func tan(x value) value {
 	return odd.choose(cosine.neg(), sine).div(odd.choose(sine, cosine)).xor(x.sign())
 }
 
-// erf is a ratio of polynomials, fitted for the least relative error up to where a Float32 result is 1.
-func erf(x value) value {
+// erfSingle is a ratio of polynomials, fitted for the least relative error up to where a Float32 result is 1.
+func erfSingle(x value) value {
 	x = x.clamp(-4, 4)
 	z := x.mul(x)
 	p := polynomial(z, 1.1283791, 0.1904056, 0.052748613, 0.0037655805, 0.00028488194, 2.0500945e-06)
 	q := polynomial(z, 1, 0.5020753, 0.11410876, 0.014969145, 0.0011625267, 3.8091748e-05)
 	return p.mul(x).div(q).clamp(-1, 1)
+}
+
+// erfDouble is x * exp(-x²) times a series in x², which is long but has no negative terms to cancel.
+func erfDouble(x value) value {
+	const saturated, terms = 5.93, 100
+	coefficients, next := make([]float64, terms), new(big.Float).SetPrec(128).SetFloat64(2/math.SqrtPi)
+	for i := range coefficients {
+		coefficients[i], _ = next.Float64()
+		next.Quo(next, big.NewFloat(float64(i)+1.5))
+	}
+	z := x.mul(x)
+	result := exp(z.neg()).mul(polynomial(z, coefficients...)).mul(x).clamp(-1, 1)
+	return x.abs().above(saturated).choose(x.number(1).or(x.sign()), result)
 }
 
 func atan2(y, x value) value {

@@ -121,7 +121,7 @@ func opTrial(op expr.Op, wide tensor.DType) trial {
 	case op == expr.Tan && wide == tensor.Float64:
 		tr.ulps = 32 // math.Tan returns a small argument as it is
 	case op == expr.Erf:
-		tr.ulps = 6
+		tr.ulps = map[tensor.DType]float64{tensor.Float32: 6, tensor.Float64: 16}[wide]
 	case op >= expr.Exp:
 		tr.ulps = 4
 	case op == expr.Pow && wide.IsFloat():

@@ -226,6 +226,7 @@ func init() {
 	t.ops[expr.Tanh][tensor.Float32][0] = opTanhFloat32AVX2
 	t.ops[expr.Tanh][tensor.Float64][0] = opTanhFloat64AVX2
 	t.ops[expr.Erf][tensor.Float32][0] = opErfFloat32AVX2
+	t.ops[expr.Erf][tensor.Float64][0] = opErfFloat64AVX2
 	t.ops[expr.Atan2][tensor.Float32][0] = opAtan2Float32AVX2
 	t.ops[expr.Atan2][tensor.Float64][0] = opAtan2Float64AVX2
 	t.ops[expr.Select][tensor.Int8][0] = selectInt8AVX2
@@ -875,6 +876,9 @@ func opTanhFloat64AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c
 
 //go:noescape
 func opErfFloat32AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+
+//go:noescape
+func opErfFloat64AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 
 //go:noescape
 func opAtan2Float32AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)

@@ -32631,6 +32631,665 @@ skip6:
 	VZEROUPPER
 	RET
 
+// func opErfFloat64AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opErfFloat64AVX2(SB), NOSPLIT, $96-72
+	VPBROADCASTQ constants<>+256(SB), Y1
+	VPBROADCASTQ constants<>+3552(SB), Y2
+	VPBROADCASTQ constants<>+3584(SB), Y3
+	VPBROADCASTQ constants<>+3616(SB), Y4
+	MOVQ         dst+0(FP), AX
+	MOVQ         uniform+56(FP), CX
+	MOVQ         a+8(FP), DX
+	MOVQ         $+64, BX
+	ANDQ         $+1, CX
+	CMPQ         CX, $+0
+	JEQ          skip1
+	VPBROADCASTQ (DX), Y0
+	LEAQ         31(SP), CX
+	ANDQ         $-32, CX
+	MOVQ         CX, DX
+	VMOVUPS      Y0, (DX)
+	VMOVUPS      Y0, 32(DX)
+	MOVQ         $+0, BX
+
+skip1:
+	MOVQ n+48(FP), CX
+	MOVQ AX, AX
+	CMPQ CX, $+8
+	JLT  skip2
+
+loop3:
+	VMOVUPS      (DX), Y0
+	VMOVUPS      32(DX), Y7
+	VMULPD       Y0, Y0, Y5
+	VMULPD       Y7, Y7, Y8
+	VPXOR        Y1, Y5, Y6
+	VPXOR        Y1, Y8, Y9
+	VMAXPD       Y6, Y2, Y6
+	VMAXPD       Y9, Y2, Y9
+	VMINPD       Y6, Y3, Y6
+	VMINPD       Y9, Y3, Y10
+	VMULPD       Y4, Y6, Y9
+	VMULPD       Y4, Y10, Y11
+	VROUNDPD     $+8, Y9, Y9
+	VROUNDPD     $+8, Y11, Y12
+	VPBROADCASTQ constants<>+3648(SB), Y11
+	VPBROADCASTQ constants<>+3648(SB), Y13
+	VFMADD213PD  Y6, Y9, Y11
+	VFMADD213PD  Y10, Y12, Y13
+	VPBROADCASTQ constants<>+3680(SB), Y6
+	VPBROADCASTQ constants<>+3680(SB), Y10
+	VFMADD213PD  Y11, Y9, Y6
+	VFMADD213PD  Y13, Y12, Y10
+	VPBROADCASTQ constants<>+3712(SB), Y11
+	VPBROADCASTQ constants<>+3712(SB), Y13
+	VFMADD213PD  constants<>+3744(SB), Y6, Y11
+	VFMADD213PD  constants<>+3744(SB), Y10, Y13
+	VFMADD213PD  constants<>+3776(SB), Y6, Y11
+	VFMADD213PD  constants<>+3776(SB), Y10, Y13
+	VFMADD213PD  constants<>+3808(SB), Y6, Y11
+	VFMADD213PD  constants<>+3808(SB), Y10, Y13
+	VFMADD213PD  constants<>+3840(SB), Y6, Y11
+	VFMADD213PD  constants<>+3840(SB), Y10, Y13
+	VFMADD213PD  constants<>+3872(SB), Y6, Y11
+	VFMADD213PD  constants<>+3872(SB), Y10, Y13
+	VFMADD213PD  constants<>+3904(SB), Y6, Y11
+	VFMADD213PD  constants<>+3904(SB), Y10, Y13
+	VFMADD213PD  constants<>+3936(SB), Y6, Y11
+	VFMADD213PD  constants<>+3936(SB), Y10, Y13
+	VFMADD213PD  constants<>+3968(SB), Y6, Y11
+	VFMADD213PD  constants<>+3968(SB), Y10, Y13
+	VFMADD213PD  constants<>+4000(SB), Y6, Y11
+	VFMADD213PD  constants<>+4000(SB), Y10, Y13
+	VFMADD213PD  constants<>+4032(SB), Y6, Y11
+	VFMADD213PD  constants<>+4032(SB), Y10, Y13
+	VFMADD213PD  constants<>+832(SB), Y6, Y11
+	VFMADD213PD  constants<>+832(SB), Y10, Y13
+	VFMADD213PD  constants<>+864(SB), Y6, Y11
+	VFMADD213PD  constants<>+864(SB), Y10, Y13
+	VFMADD213PD  constants<>+864(SB), Y6, Y11
+	VFMADD213PD  constants<>+864(SB), Y10, Y13
+	VMULPD       constants<>+832(SB), Y9, Y6
+	VMULPD       constants<>+832(SB), Y12, Y10
+	VROUNDPD     $+9, Y6, Y6
+	VROUNDPD     $+9, Y10, Y14
+	VADDPD       constants<>+2944(SB), Y6, Y10
+	VADDPD       constants<>+2944(SB), Y14, Y15
+	VPSLLQ       $+52, Y10, Y10
+	VPSLLQ       $+52, Y15, Y15
+	VMULPD       Y10, Y11, Y10
+	VMULPD       Y15, Y13, Y11
+	VSUBPD       Y6, Y9, Y6
+	VSUBPD       Y14, Y12, Y9
+	VADDPD       constants<>+2944(SB), Y6, Y6
+	VADDPD       constants<>+2944(SB), Y9, Y9
+	VPSLLQ       $+52, Y6, Y6
+	VPSLLQ       $+52, Y9, Y9
+	VMULPD       Y6, Y10, Y6
+	VMULPD       Y9, Y11, Y10
+	VPBROADCASTQ constants<>+6144(SB), Y9
+	VPBROADCASTQ constants<>+6144(SB), Y11
+	VFMADD213PD  constants<>+6176(SB), Y5, Y9
+	VFMADD213PD  constants<>+6176(SB), Y8, Y11
+	VFMADD213PD  constants<>+6208(SB), Y5, Y9
+	VFMADD213PD  constants<>+6208(SB), Y8, Y11
+	VFMADD213PD  constants<>+6240(SB), Y5, Y9
+	VFMADD213PD  constants<>+6240(SB), Y8, Y11
+	VFMADD213PD  constants<>+6272(SB), Y5, Y9
+	VFMADD213PD  constants<>+6272(SB), Y8, Y11
+	VFMADD213PD  constants<>+6304(SB), Y5, Y9
+	VFMADD213PD  constants<>+6304(SB), Y8, Y11
+	VFMADD213PD  constants<>+6336(SB), Y5, Y9
+	VFMADD213PD  constants<>+6336(SB), Y8, Y11
+	VFMADD213PD  constants<>+6368(SB), Y5, Y9
+	VFMADD213PD  constants<>+6368(SB), Y8, Y11
+	VFMADD213PD  constants<>+6400(SB), Y5, Y9
+	VFMADD213PD  constants<>+6400(SB), Y8, Y11
+	VFMADD213PD  constants<>+6432(SB), Y5, Y9
+	VFMADD213PD  constants<>+6432(SB), Y8, Y11
+	VFMADD213PD  constants<>+6464(SB), Y5, Y9
+	VFMADD213PD  constants<>+6464(SB), Y8, Y11
+	VFMADD213PD  constants<>+6496(SB), Y5, Y9
+	VFMADD213PD  constants<>+6496(SB), Y8, Y11
+	VFMADD213PD  constants<>+6528(SB), Y5, Y9
+	VFMADD213PD  constants<>+6528(SB), Y8, Y11
+	VFMADD213PD  constants<>+6560(SB), Y5, Y9
+	VFMADD213PD  constants<>+6560(SB), Y8, Y11
+	VFMADD213PD  constants<>+6592(SB), Y5, Y9
+	VFMADD213PD  constants<>+6592(SB), Y8, Y11
+	VFMADD213PD  constants<>+6624(SB), Y5, Y9
+	VFMADD213PD  constants<>+6624(SB), Y8, Y11
+	VFMADD213PD  constants<>+6656(SB), Y5, Y9
+	VFMADD213PD  constants<>+6656(SB), Y8, Y11
+	VFMADD213PD  constants<>+6688(SB), Y5, Y9
+	VFMADD213PD  constants<>+6688(SB), Y8, Y11
+	VFMADD213PD  constants<>+6720(SB), Y5, Y9
+	VFMADD213PD  constants<>+6720(SB), Y8, Y11
+	VFMADD213PD  constants<>+6752(SB), Y5, Y9
+	VFMADD213PD  constants<>+6752(SB), Y8, Y11
+	VFMADD213PD  constants<>+6784(SB), Y5, Y9
+	VFMADD213PD  constants<>+6784(SB), Y8, Y11
+	VFMADD213PD  constants<>+6816(SB), Y5, Y9
+	VFMADD213PD  constants<>+6816(SB), Y8, Y11
+	VFMADD213PD  constants<>+6848(SB), Y5, Y9
+	VFMADD213PD  constants<>+6848(SB), Y8, Y11
+	VFMADD213PD  constants<>+6880(SB), Y5, Y9
+	VFMADD213PD  constants<>+6880(SB), Y8, Y11
+	VFMADD213PD  constants<>+6912(SB), Y5, Y9
+	VFMADD213PD  constants<>+6912(SB), Y8, Y11
+	VFMADD213PD  constants<>+6944(SB), Y5, Y9
+	VFMADD213PD  constants<>+6944(SB), Y8, Y11
+	VFMADD213PD  constants<>+6976(SB), Y5, Y9
+	VFMADD213PD  constants<>+6976(SB), Y8, Y11
+	VFMADD213PD  constants<>+7008(SB), Y5, Y9
+	VFMADD213PD  constants<>+7008(SB), Y8, Y11
+	VFMADD213PD  constants<>+7040(SB), Y5, Y9
+	VFMADD213PD  constants<>+7040(SB), Y8, Y11
+	VFMADD213PD  constants<>+7072(SB), Y5, Y9
+	VFMADD213PD  constants<>+7072(SB), Y8, Y11
+	VFMADD213PD  constants<>+7104(SB), Y5, Y9
+	VFMADD213PD  constants<>+7104(SB), Y8, Y11
+	VFMADD213PD  constants<>+7136(SB), Y5, Y9
+	VFMADD213PD  constants<>+7136(SB), Y8, Y11
+	VFMADD213PD  constants<>+7168(SB), Y5, Y9
+	VFMADD213PD  constants<>+7168(SB), Y8, Y11
+	VFMADD213PD  constants<>+7200(SB), Y5, Y9
+	VFMADD213PD  constants<>+7200(SB), Y8, Y11
+	VFMADD213PD  constants<>+7232(SB), Y5, Y9
+	VFMADD213PD  constants<>+7232(SB), Y8, Y11
+	VFMADD213PD  constants<>+7264(SB), Y5, Y9
+	VFMADD213PD  constants<>+7264(SB), Y8, Y11
+	VFMADD213PD  constants<>+7296(SB), Y5, Y9
+	VFMADD213PD  constants<>+7296(SB), Y8, Y11
+	VFMADD213PD  constants<>+7328(SB), Y5, Y9
+	VFMADD213PD  constants<>+7328(SB), Y8, Y11
+	VFMADD213PD  constants<>+7360(SB), Y5, Y9
+	VFMADD213PD  constants<>+7360(SB), Y8, Y11
+	VFMADD213PD  constants<>+7392(SB), Y5, Y9
+	VFMADD213PD  constants<>+7392(SB), Y8, Y11
+	VFMADD213PD  constants<>+7424(SB), Y5, Y9
+	VFMADD213PD  constants<>+7424(SB), Y8, Y11
+	VFMADD213PD  constants<>+7456(SB), Y5, Y9
+	VFMADD213PD  constants<>+7456(SB), Y8, Y11
+	VFMADD213PD  constants<>+7488(SB), Y5, Y9
+	VFMADD213PD  constants<>+7488(SB), Y8, Y11
+	VFMADD213PD  constants<>+7520(SB), Y5, Y9
+	VFMADD213PD  constants<>+7520(SB), Y8, Y11
+	VFMADD213PD  constants<>+7552(SB), Y5, Y9
+	VFMADD213PD  constants<>+7552(SB), Y8, Y11
+	VFMADD213PD  constants<>+7584(SB), Y5, Y9
+	VFMADD213PD  constants<>+7584(SB), Y8, Y11
+	VFMADD213PD  constants<>+7616(SB), Y5, Y9
+	VFMADD213PD  constants<>+7616(SB), Y8, Y11
+	VFMADD213PD  constants<>+7648(SB), Y5, Y9
+	VFMADD213PD  constants<>+7648(SB), Y8, Y11
+	VFMADD213PD  constants<>+7680(SB), Y5, Y9
+	VFMADD213PD  constants<>+7680(SB), Y8, Y11
+	VFMADD213PD  constants<>+7712(SB), Y5, Y9
+	VFMADD213PD  constants<>+7712(SB), Y8, Y11
+	VFMADD213PD  constants<>+7744(SB), Y5, Y9
+	VFMADD213PD  constants<>+7744(SB), Y8, Y11
+	VFMADD213PD  constants<>+7776(SB), Y5, Y9
+	VFMADD213PD  constants<>+7776(SB), Y8, Y11
+	VFMADD213PD  constants<>+7808(SB), Y5, Y9
+	VFMADD213PD  constants<>+7808(SB), Y8, Y11
+	VFMADD213PD  constants<>+7840(SB), Y5, Y9
+	VFMADD213PD  constants<>+7840(SB), Y8, Y11
+	VFMADD213PD  constants<>+7872(SB), Y5, Y9
+	VFMADD213PD  constants<>+7872(SB), Y8, Y11
+	VFMADD213PD  constants<>+7904(SB), Y5, Y9
+	VFMADD213PD  constants<>+7904(SB), Y8, Y11
+	VFMADD213PD  constants<>+7936(SB), Y5, Y9
+	VFMADD213PD  constants<>+7936(SB), Y8, Y11
+	VFMADD213PD  constants<>+7968(SB), Y5, Y9
+	VFMADD213PD  constants<>+7968(SB), Y8, Y11
+	VFMADD213PD  constants<>+8000(SB), Y5, Y9
+	VFMADD213PD  constants<>+8000(SB), Y8, Y11
+	VFMADD213PD  constants<>+8032(SB), Y5, Y9
+	VFMADD213PD  constants<>+8032(SB), Y8, Y11
+	VFMADD213PD  constants<>+8064(SB), Y5, Y9
+	VFMADD213PD  constants<>+8064(SB), Y8, Y11
+	VFMADD213PD  constants<>+8096(SB), Y5, Y9
+	VFMADD213PD  constants<>+8096(SB), Y8, Y11
+	VFMADD213PD  constants<>+8128(SB), Y5, Y9
+	VFMADD213PD  constants<>+8128(SB), Y8, Y11
+	VFMADD213PD  constants<>+8160(SB), Y5, Y9
+	VFMADD213PD  constants<>+8160(SB), Y8, Y11
+	VFMADD213PD  constants<>+8192(SB), Y5, Y9
+	VFMADD213PD  constants<>+8192(SB), Y8, Y11
+	VFMADD213PD  constants<>+8224(SB), Y5, Y9
+	VFMADD213PD  constants<>+8224(SB), Y8, Y11
+	VFMADD213PD  constants<>+8256(SB), Y5, Y9
+	VFMADD213PD  constants<>+8256(SB), Y8, Y11
+	VFMADD213PD  constants<>+8288(SB), Y5, Y9
+	VFMADD213PD  constants<>+8288(SB), Y8, Y11
+	VFMADD213PD  constants<>+8320(SB), Y5, Y9
+	VFMADD213PD  constants<>+8320(SB), Y8, Y11
+	VFMADD213PD  constants<>+8352(SB), Y5, Y9
+	VFMADD213PD  constants<>+8352(SB), Y8, Y11
+	VFMADD213PD  constants<>+8384(SB), Y5, Y9
+	VFMADD213PD  constants<>+8384(SB), Y8, Y11
+	VFMADD213PD  constants<>+8416(SB), Y5, Y9
+	VFMADD213PD  constants<>+8416(SB), Y8, Y11
+	VFMADD213PD  constants<>+8448(SB), Y5, Y9
+	VFMADD213PD  constants<>+8448(SB), Y8, Y11
+	VFMADD213PD  constants<>+8480(SB), Y5, Y9
+	VFMADD213PD  constants<>+8480(SB), Y8, Y11
+	VFMADD213PD  constants<>+8512(SB), Y5, Y9
+	VFMADD213PD  constants<>+8512(SB), Y8, Y11
+	VFMADD213PD  constants<>+8544(SB), Y5, Y9
+	VFMADD213PD  constants<>+8544(SB), Y8, Y11
+	VFMADD213PD  constants<>+8576(SB), Y5, Y9
+	VFMADD213PD  constants<>+8576(SB), Y8, Y11
+	VFMADD213PD  constants<>+8608(SB), Y5, Y9
+	VFMADD213PD  constants<>+8608(SB), Y8, Y11
+	VFMADD213PD  constants<>+8640(SB), Y5, Y9
+	VFMADD213PD  constants<>+8640(SB), Y8, Y11
+	VFMADD213PD  constants<>+8672(SB), Y5, Y9
+	VFMADD213PD  constants<>+8672(SB), Y8, Y11
+	VFMADD213PD  constants<>+8704(SB), Y5, Y9
+	VFMADD213PD  constants<>+8704(SB), Y8, Y11
+	VFMADD213PD  constants<>+8736(SB), Y5, Y9
+	VFMADD213PD  constants<>+8736(SB), Y8, Y11
+	VFMADD213PD  constants<>+8768(SB), Y5, Y9
+	VFMADD213PD  constants<>+8768(SB), Y8, Y11
+	VFMADD213PD  constants<>+8800(SB), Y5, Y9
+	VFMADD213PD  constants<>+8800(SB), Y8, Y11
+	VFMADD213PD  constants<>+8832(SB), Y5, Y9
+	VFMADD213PD  constants<>+8832(SB), Y8, Y11
+	VFMADD213PD  constants<>+8864(SB), Y5, Y9
+	VFMADD213PD  constants<>+8864(SB), Y8, Y11
+	VFMADD213PD  constants<>+8896(SB), Y5, Y9
+	VFMADD213PD  constants<>+8896(SB), Y8, Y11
+	VFMADD213PD  constants<>+8928(SB), Y5, Y9
+	VFMADD213PD  constants<>+8928(SB), Y8, Y11
+	VFMADD213PD  constants<>+8960(SB), Y5, Y9
+	VFMADD213PD  constants<>+8960(SB), Y8, Y11
+	VFMADD213PD  constants<>+8992(SB), Y5, Y9
+	VFMADD213PD  constants<>+8992(SB), Y8, Y11
+	VFMADD213PD  constants<>+9024(SB), Y5, Y9
+	VFMADD213PD  constants<>+9024(SB), Y8, Y11
+	VFMADD213PD  constants<>+9056(SB), Y5, Y9
+	VFMADD213PD  constants<>+9056(SB), Y8, Y11
+	VFMADD213PD  constants<>+9088(SB), Y5, Y9
+	VFMADD213PD  constants<>+9088(SB), Y8, Y11
+	VFMADD213PD  constants<>+9120(SB), Y5, Y9
+	VFMADD213PD  constants<>+9120(SB), Y8, Y11
+	VFMADD213PD  constants<>+9152(SB), Y5, Y9
+	VFMADD213PD  constants<>+9152(SB), Y8, Y11
+	VFMADD213PD  constants<>+9184(SB), Y5, Y9
+	VFMADD213PD  constants<>+9184(SB), Y8, Y11
+	VFMADD213PD  constants<>+9216(SB), Y5, Y9
+	VFMADD213PD  constants<>+9216(SB), Y8, Y11
+	VFMADD213PD  constants<>+9248(SB), Y5, Y9
+	VFMADD213PD  constants<>+9248(SB), Y8, Y11
+	VFMADD213PD  constants<>+9280(SB), Y5, Y9
+	VFMADD213PD  constants<>+9280(SB), Y8, Y11
+	VFMADD213PD  constants<>+9312(SB), Y5, Y9
+	VFMADD213PD  constants<>+9312(SB), Y8, Y11
+	VMULPD       Y9, Y6, Y5
+	VMULPD       Y11, Y10, Y6
+	VMULPD       Y0, Y5, Y5
+	VMULPD       Y7, Y6, Y8
+	VPBROADCASTQ constants<>+800(SB), Y6
+	VPBROADCASTQ constants<>+800(SB), Y9
+	VMAXPD       Y5, Y6, Y5
+	VMAXPD       Y8, Y9, Y8
+	VPBROADCASTQ constants<>+864(SB), Y6
+	VPBROADCASTQ constants<>+864(SB), Y9
+	VMINPD       Y5, Y6, Y5
+	VMINPD       Y8, Y9, Y9
+	VPAND        constants<>+320(SB), Y0, Y6
+	VPAND        constants<>+320(SB), Y7, Y10
+	VPBROADCASTQ constants<>+9344(SB), Y8
+	VPBROADCASTQ constants<>+9344(SB), Y11
+	VCMPPD       $+1, Y6, Y8, Y6
+	VCMPPD       $+1, Y10, Y11, Y8
+	VPAND        Y1, Y0, Y0
+	VPAND        Y1, Y7, Y10
+	VPBROADCASTQ constants<>+864(SB), Y7
+	VPBROADCASTQ constants<>+864(SB), Y11
+	VPOR         Y0, Y7, Y0
+	VPOR         Y10, Y11, Y7
+	VPBLENDVB    Y6, Y0, Y5, Y0
+	VPBLENDVB    Y8, Y7, Y9, Y5
+	VMOVUPS      Y0, (AX)
+	VMOVUPS      Y5, 32(AX)
+	ADDQ         $+64, AX
+	ADDQ         BX, DX
+	SUBQ         $+8, CX
+	CMPQ         CX, $+8
+	JGE          loop3
+
+skip2:
+	CMPQ CX, $+4
+	JLT  skip4
+
+loop5:
+	VMOVUPS      (DX), Y0
+	VMULPD       Y0, Y0, Y5
+	VPXOR        Y1, Y5, Y6
+	VMAXPD       Y6, Y2, Y6
+	VMINPD       Y6, Y3, Y6
+	VMULPD       Y4, Y6, Y7
+	VROUNDPD     $+8, Y7, Y7
+	VPBROADCASTQ constants<>+3648(SB), Y8
+	VFMADD213PD  Y6, Y7, Y8
+	VPBROADCASTQ constants<>+3680(SB), Y6
+	VFMADD213PD  Y8, Y7, Y6
+	VPBROADCASTQ constants<>+3712(SB), Y8
+	VFMADD213PD  constants<>+3744(SB), Y6, Y8
+	VFMADD213PD  constants<>+3776(SB), Y6, Y8
+	VFMADD213PD  constants<>+3808(SB), Y6, Y8
+	VFMADD213PD  constants<>+3840(SB), Y6, Y8
+	VFMADD213PD  constants<>+3872(SB), Y6, Y8
+	VFMADD213PD  constants<>+3904(SB), Y6, Y8
+	VFMADD213PD  constants<>+3936(SB), Y6, Y8
+	VFMADD213PD  constants<>+3968(SB), Y6, Y8
+	VFMADD213PD  constants<>+4000(SB), Y6, Y8
+	VFMADD213PD  constants<>+4032(SB), Y6, Y8
+	VFMADD213PD  constants<>+832(SB), Y6, Y8
+	VFMADD213PD  constants<>+864(SB), Y6, Y8
+	VFMADD213PD  constants<>+864(SB), Y6, Y8
+	VMULPD       constants<>+832(SB), Y7, Y6
+	VROUNDPD     $+9, Y6, Y6
+	VADDPD       constants<>+2944(SB), Y6, Y9
+	VPSLLQ       $+52, Y9, Y9
+	VMULPD       Y9, Y8, Y8
+	VSUBPD       Y6, Y7, Y6
+	VADDPD       constants<>+2944(SB), Y6, Y6
+	VPSLLQ       $+52, Y6, Y6
+	VMULPD       Y6, Y8, Y6
+	VPBROADCASTQ constants<>+6144(SB), Y7
+	VFMADD213PD  constants<>+6176(SB), Y5, Y7
+	VFMADD213PD  constants<>+6208(SB), Y5, Y7
+	VFMADD213PD  constants<>+6240(SB), Y5, Y7
+	VFMADD213PD  constants<>+6272(SB), Y5, Y7
+	VFMADD213PD  constants<>+6304(SB), Y5, Y7
+	VFMADD213PD  constants<>+6336(SB), Y5, Y7
+	VFMADD213PD  constants<>+6368(SB), Y5, Y7
+	VFMADD213PD  constants<>+6400(SB), Y5, Y7
+	VFMADD213PD  constants<>+6432(SB), Y5, Y7
+	VFMADD213PD  constants<>+6464(SB), Y5, Y7
+	VFMADD213PD  constants<>+6496(SB), Y5, Y7
+	VFMADD213PD  constants<>+6528(SB), Y5, Y7
+	VFMADD213PD  constants<>+6560(SB), Y5, Y7
+	VFMADD213PD  constants<>+6592(SB), Y5, Y7
+	VFMADD213PD  constants<>+6624(SB), Y5, Y7
+	VFMADD213PD  constants<>+6656(SB), Y5, Y7
+	VFMADD213PD  constants<>+6688(SB), Y5, Y7
+	VFMADD213PD  constants<>+6720(SB), Y5, Y7
+	VFMADD213PD  constants<>+6752(SB), Y5, Y7
+	VFMADD213PD  constants<>+6784(SB), Y5, Y7
+	VFMADD213PD  constants<>+6816(SB), Y5, Y7
+	VFMADD213PD  constants<>+6848(SB), Y5, Y7
+	VFMADD213PD  constants<>+6880(SB), Y5, Y7
+	VFMADD213PD  constants<>+6912(SB), Y5, Y7
+	VFMADD213PD  constants<>+6944(SB), Y5, Y7
+	VFMADD213PD  constants<>+6976(SB), Y5, Y7
+	VFMADD213PD  constants<>+7008(SB), Y5, Y7
+	VFMADD213PD  constants<>+7040(SB), Y5, Y7
+	VFMADD213PD  constants<>+7072(SB), Y5, Y7
+	VFMADD213PD  constants<>+7104(SB), Y5, Y7
+	VFMADD213PD  constants<>+7136(SB), Y5, Y7
+	VFMADD213PD  constants<>+7168(SB), Y5, Y7
+	VFMADD213PD  constants<>+7200(SB), Y5, Y7
+	VFMADD213PD  constants<>+7232(SB), Y5, Y7
+	VFMADD213PD  constants<>+7264(SB), Y5, Y7
+	VFMADD213PD  constants<>+7296(SB), Y5, Y7
+	VFMADD213PD  constants<>+7328(SB), Y5, Y7
+	VFMADD213PD  constants<>+7360(SB), Y5, Y7
+	VFMADD213PD  constants<>+7392(SB), Y5, Y7
+	VFMADD213PD  constants<>+7424(SB), Y5, Y7
+	VFMADD213PD  constants<>+7456(SB), Y5, Y7
+	VFMADD213PD  constants<>+7488(SB), Y5, Y7
+	VFMADD213PD  constants<>+7520(SB), Y5, Y7
+	VFMADD213PD  constants<>+7552(SB), Y5, Y7
+	VFMADD213PD  constants<>+7584(SB), Y5, Y7
+	VFMADD213PD  constants<>+7616(SB), Y5, Y7
+	VFMADD213PD  constants<>+7648(SB), Y5, Y7
+	VFMADD213PD  constants<>+7680(SB), Y5, Y7
+	VFMADD213PD  constants<>+7712(SB), Y5, Y7
+	VFMADD213PD  constants<>+7744(SB), Y5, Y7
+	VFMADD213PD  constants<>+7776(SB), Y5, Y7
+	VFMADD213PD  constants<>+7808(SB), Y5, Y7
+	VFMADD213PD  constants<>+7840(SB), Y5, Y7
+	VFMADD213PD  constants<>+7872(SB), Y5, Y7
+	VFMADD213PD  constants<>+7904(SB), Y5, Y7
+	VFMADD213PD  constants<>+7936(SB), Y5, Y7
+	VFMADD213PD  constants<>+7968(SB), Y5, Y7
+	VFMADD213PD  constants<>+8000(SB), Y5, Y7
+	VFMADD213PD  constants<>+8032(SB), Y5, Y7
+	VFMADD213PD  constants<>+8064(SB), Y5, Y7
+	VFMADD213PD  constants<>+8096(SB), Y5, Y7
+	VFMADD213PD  constants<>+8128(SB), Y5, Y7
+	VFMADD213PD  constants<>+8160(SB), Y5, Y7
+	VFMADD213PD  constants<>+8192(SB), Y5, Y7
+	VFMADD213PD  constants<>+8224(SB), Y5, Y7
+	VFMADD213PD  constants<>+8256(SB), Y5, Y7
+	VFMADD213PD  constants<>+8288(SB), Y5, Y7
+	VFMADD213PD  constants<>+8320(SB), Y5, Y7
+	VFMADD213PD  constants<>+8352(SB), Y5, Y7
+	VFMADD213PD  constants<>+8384(SB), Y5, Y7
+	VFMADD213PD  constants<>+8416(SB), Y5, Y7
+	VFMADD213PD  constants<>+8448(SB), Y5, Y7
+	VFMADD213PD  constants<>+8480(SB), Y5, Y7
+	VFMADD213PD  constants<>+8512(SB), Y5, Y7
+	VFMADD213PD  constants<>+8544(SB), Y5, Y7
+	VFMADD213PD  constants<>+8576(SB), Y5, Y7
+	VFMADD213PD  constants<>+8608(SB), Y5, Y7
+	VFMADD213PD  constants<>+8640(SB), Y5, Y7
+	VFMADD213PD  constants<>+8672(SB), Y5, Y7
+	VFMADD213PD  constants<>+8704(SB), Y5, Y7
+	VFMADD213PD  constants<>+8736(SB), Y5, Y7
+	VFMADD213PD  constants<>+8768(SB), Y5, Y7
+	VFMADD213PD  constants<>+8800(SB), Y5, Y7
+	VFMADD213PD  constants<>+8832(SB), Y5, Y7
+	VFMADD213PD  constants<>+8864(SB), Y5, Y7
+	VFMADD213PD  constants<>+8896(SB), Y5, Y7
+	VFMADD213PD  constants<>+8928(SB), Y5, Y7
+	VFMADD213PD  constants<>+8960(SB), Y5, Y7
+	VFMADD213PD  constants<>+8992(SB), Y5, Y7
+	VFMADD213PD  constants<>+9024(SB), Y5, Y7
+	VFMADD213PD  constants<>+9056(SB), Y5, Y7
+	VFMADD213PD  constants<>+9088(SB), Y5, Y7
+	VFMADD213PD  constants<>+9120(SB), Y5, Y7
+	VFMADD213PD  constants<>+9152(SB), Y5, Y7
+	VFMADD213PD  constants<>+9184(SB), Y5, Y7
+	VFMADD213PD  constants<>+9216(SB), Y5, Y7
+	VFMADD213PD  constants<>+9248(SB), Y5, Y7
+	VFMADD213PD  constants<>+9280(SB), Y5, Y7
+	VFMADD213PD  constants<>+9312(SB), Y5, Y7
+	VMULPD       Y7, Y6, Y5
+	VMULPD       Y0, Y5, Y5
+	VPBROADCASTQ constants<>+800(SB), Y6
+	VMAXPD       Y5, Y6, Y5
+	VPBROADCASTQ constants<>+864(SB), Y6
+	VMINPD       Y5, Y6, Y5
+	VPAND        constants<>+320(SB), Y0, Y6
+	VPBROADCASTQ constants<>+9344(SB), Y7
+	VCMPPD       $+1, Y6, Y7, Y6
+	VPAND        Y1, Y0, Y0
+	VPBROADCASTQ constants<>+864(SB), Y7
+	VPOR         Y0, Y7, Y0
+	VPBLENDVB    Y6, Y0, Y5, Y0
+	VMOVUPS      Y0, (AX)
+	ADDQ         $+32, AX
+	ADDQ         $+32, DX
+	SUBQ         $+4, CX
+	CMPQ         CX, $+4
+	JGE          loop5
+
+skip4:
+	CMPQ CX, $+1
+	JLT  skip6
+
+loop7:
+	LEAQ         constants<>+64(SB), BX
+	MOVQ         CX, SI
+	SHLQ         $+3, SI
+	SUBQ         SI, BX
+	VMOVUPS      (BX), Y0
+	VMASKMOVPS   (DX), Y0, Y5
+	VMULPD       Y5, Y5, Y6
+	VPXOR        Y1, Y6, Y7
+	VMAXPD       Y7, Y2, Y7
+	VMINPD       Y7, Y3, Y7
+	VMULPD       Y4, Y7, Y8
+	VROUNDPD     $+8, Y8, Y8
+	VPBROADCASTQ constants<>+3648(SB), Y9
+	VFMADD213PD  Y7, Y8, Y9
+	VPBROADCASTQ constants<>+3680(SB), Y7
+	VFMADD213PD  Y9, Y8, Y7
+	VPBROADCASTQ constants<>+3712(SB), Y9
+	VFMADD213PD  constants<>+3744(SB), Y7, Y9
+	VFMADD213PD  constants<>+3776(SB), Y7, Y9
+	VFMADD213PD  constants<>+3808(SB), Y7, Y9
+	VFMADD213PD  constants<>+3840(SB), Y7, Y9
+	VFMADD213PD  constants<>+3872(SB), Y7, Y9
+	VFMADD213PD  constants<>+3904(SB), Y7, Y9
+	VFMADD213PD  constants<>+3936(SB), Y7, Y9
+	VFMADD213PD  constants<>+3968(SB), Y7, Y9
+	VFMADD213PD  constants<>+4000(SB), Y7, Y9
+	VFMADD213PD  constants<>+4032(SB), Y7, Y9
+	VFMADD213PD  constants<>+832(SB), Y7, Y9
+	VFMADD213PD  constants<>+864(SB), Y7, Y9
+	VFMADD213PD  constants<>+864(SB), Y7, Y9
+	VMULPD       constants<>+832(SB), Y8, Y7
+	VROUNDPD     $+9, Y7, Y7
+	VADDPD       constants<>+2944(SB), Y7, Y10
+	VPSLLQ       $+52, Y10, Y10
+	VMULPD       Y10, Y9, Y9
+	VSUBPD       Y7, Y8, Y7
+	VADDPD       constants<>+2944(SB), Y7, Y7
+	VPSLLQ       $+52, Y7, Y7
+	VMULPD       Y7, Y9, Y7
+	VPBROADCASTQ constants<>+6144(SB), Y8
+	VFMADD213PD  constants<>+6176(SB), Y6, Y8
+	VFMADD213PD  constants<>+6208(SB), Y6, Y8
+	VFMADD213PD  constants<>+6240(SB), Y6, Y8
+	VFMADD213PD  constants<>+6272(SB), Y6, Y8
+	VFMADD213PD  constants<>+6304(SB), Y6, Y8
+	VFMADD213PD  constants<>+6336(SB), Y6, Y8
+	VFMADD213PD  constants<>+6368(SB), Y6, Y8
+	VFMADD213PD  constants<>+6400(SB), Y6, Y8
+	VFMADD213PD  constants<>+6432(SB), Y6, Y8
+	VFMADD213PD  constants<>+6464(SB), Y6, Y8
+	VFMADD213PD  constants<>+6496(SB), Y6, Y8
+	VFMADD213PD  constants<>+6528(SB), Y6, Y8
+	VFMADD213PD  constants<>+6560(SB), Y6, Y8
+	VFMADD213PD  constants<>+6592(SB), Y6, Y8
+	VFMADD213PD  constants<>+6624(SB), Y6, Y8
+	VFMADD213PD  constants<>+6656(SB), Y6, Y8
+	VFMADD213PD  constants<>+6688(SB), Y6, Y8
+	VFMADD213PD  constants<>+6720(SB), Y6, Y8
+	VFMADD213PD  constants<>+6752(SB), Y6, Y8
+	VFMADD213PD  constants<>+6784(SB), Y6, Y8
+	VFMADD213PD  constants<>+6816(SB), Y6, Y8
+	VFMADD213PD  constants<>+6848(SB), Y6, Y8
+	VFMADD213PD  constants<>+6880(SB), Y6, Y8
+	VFMADD213PD  constants<>+6912(SB), Y6, Y8
+	VFMADD213PD  constants<>+6944(SB), Y6, Y8
+	VFMADD213PD  constants<>+6976(SB), Y6, Y8
+	VFMADD213PD  constants<>+7008(SB), Y6, Y8
+	VFMADD213PD  constants<>+7040(SB), Y6, Y8
+	VFMADD213PD  constants<>+7072(SB), Y6, Y8
+	VFMADD213PD  constants<>+7104(SB), Y6, Y8
+	VFMADD213PD  constants<>+7136(SB), Y6, Y8
+	VFMADD213PD  constants<>+7168(SB), Y6, Y8
+	VFMADD213PD  constants<>+7200(SB), Y6, Y8
+	VFMADD213PD  constants<>+7232(SB), Y6, Y8
+	VFMADD213PD  constants<>+7264(SB), Y6, Y8
+	VFMADD213PD  constants<>+7296(SB), Y6, Y8
+	VFMADD213PD  constants<>+7328(SB), Y6, Y8
+	VFMADD213PD  constants<>+7360(SB), Y6, Y8
+	VFMADD213PD  constants<>+7392(SB), Y6, Y8
+	VFMADD213PD  constants<>+7424(SB), Y6, Y8
+	VFMADD213PD  constants<>+7456(SB), Y6, Y8
+	VFMADD213PD  constants<>+7488(SB), Y6, Y8
+	VFMADD213PD  constants<>+7520(SB), Y6, Y8
+	VFMADD213PD  constants<>+7552(SB), Y6, Y8
+	VFMADD213PD  constants<>+7584(SB), Y6, Y8
+	VFMADD213PD  constants<>+7616(SB), Y6, Y8
+	VFMADD213PD  constants<>+7648(SB), Y6, Y8
+	VFMADD213PD  constants<>+7680(SB), Y6, Y8
+	VFMADD213PD  constants<>+7712(SB), Y6, Y8
+	VFMADD213PD  constants<>+7744(SB), Y6, Y8
+	VFMADD213PD  constants<>+7776(SB), Y6, Y8
+	VFMADD213PD  constants<>+7808(SB), Y6, Y8
+	VFMADD213PD  constants<>+7840(SB), Y6, Y8
+	VFMADD213PD  constants<>+7872(SB), Y6, Y8
+	VFMADD213PD  constants<>+7904(SB), Y6, Y8
+	VFMADD213PD  constants<>+7936(SB), Y6, Y8
+	VFMADD213PD  constants<>+7968(SB), Y6, Y8
+	VFMADD213PD  constants<>+8000(SB), Y6, Y8
+	VFMADD213PD  constants<>+8032(SB), Y6, Y8
+	VFMADD213PD  constants<>+8064(SB), Y6, Y8
+	VFMADD213PD  constants<>+8096(SB), Y6, Y8
+	VFMADD213PD  constants<>+8128(SB), Y6, Y8
+	VFMADD213PD  constants<>+8160(SB), Y6, Y8
+	VFMADD213PD  constants<>+8192(SB), Y6, Y8
+	VFMADD213PD  constants<>+8224(SB), Y6, Y8
+	VFMADD213PD  constants<>+8256(SB), Y6, Y8
+	VFMADD213PD  constants<>+8288(SB), Y6, Y8
+	VFMADD213PD  constants<>+8320(SB), Y6, Y8
+	VFMADD213PD  constants<>+8352(SB), Y6, Y8
+	VFMADD213PD  constants<>+8384(SB), Y6, Y8
+	VFMADD213PD  constants<>+8416(SB), Y6, Y8
+	VFMADD213PD  constants<>+8448(SB), Y6, Y8
+	VFMADD213PD  constants<>+8480(SB), Y6, Y8
+	VFMADD213PD  constants<>+8512(SB), Y6, Y8
+	VFMADD213PD  constants<>+8544(SB), Y6, Y8
+	VFMADD213PD  constants<>+8576(SB), Y6, Y8
+	VFMADD213PD  constants<>+8608(SB), Y6, Y8
+	VFMADD213PD  constants<>+8640(SB), Y6, Y8
+	VFMADD213PD  constants<>+8672(SB), Y6, Y8
+	VFMADD213PD  constants<>+8704(SB), Y6, Y8
+	VFMADD213PD  constants<>+8736(SB), Y6, Y8
+	VFMADD213PD  constants<>+8768(SB), Y6, Y8
+	VFMADD213PD  constants<>+8800(SB), Y6, Y8
+	VFMADD213PD  constants<>+8832(SB), Y6, Y8
+	VFMADD213PD  constants<>+8864(SB), Y6, Y8
+	VFMADD213PD  constants<>+8896(SB), Y6, Y8
+	VFMADD213PD  constants<>+8928(SB), Y6, Y8
+	VFMADD213PD  constants<>+8960(SB), Y6, Y8
+	VFMADD213PD  constants<>+8992(SB), Y6, Y8
+	VFMADD213PD  constants<>+9024(SB), Y6, Y8
+	VFMADD213PD  constants<>+9056(SB), Y6, Y8
+	VFMADD213PD  constants<>+9088(SB), Y6, Y8
+	VFMADD213PD  constants<>+9120(SB), Y6, Y8
+	VFMADD213PD  constants<>+9152(SB), Y6, Y8
+	VFMADD213PD  constants<>+9184(SB), Y6, Y8
+	VFMADD213PD  constants<>+9216(SB), Y6, Y8
+	VFMADD213PD  constants<>+9248(SB), Y6, Y8
+	VFMADD213PD  constants<>+9280(SB), Y6, Y8
+	VFMADD213PD  constants<>+9312(SB), Y6, Y8
+	VMULPD       Y8, Y7, Y6
+	VMULPD       Y5, Y6, Y6
+	VPBROADCASTQ constants<>+800(SB), Y7
+	VMAXPD       Y6, Y7, Y6
+	VPBROADCASTQ constants<>+864(SB), Y7
+	VMINPD       Y6, Y7, Y6
+	VPAND        constants<>+320(SB), Y5, Y7
+	VPBROADCASTQ constants<>+9344(SB), Y8
+	VCMPPD       $+1, Y7, Y8, Y7
+	VPAND        Y1, Y5, Y5
+	VPBROADCASTQ constants<>+864(SB), Y8
+	VPOR         Y5, Y8, Y5
+	VPBLENDVB    Y7, Y5, Y6, Y5
+	VMASKMOVPS   Y5, Y0, (AX)
+	ADDQ         $+32, AX
+	ADDQ         $+32, DX
+	SUBQ         $+4, CX
+	CMPQ         CX, $+1
+	JGE          loop7
+
+skip6:
+	MOVQ $+0, CX
+	MOVQ CX, left+64(FP)
+	VZEROUPPER
+	RET
+
 // func opAtan2Float32AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·opAtan2Float32AVX2(SB), NOSPLIT, $192-72
 	MOVQ         dst+0(FP), AX
@@ -32684,16 +33343,16 @@ loop4:
 	VPBLENDVB    Y10, Y9, Y8, Y11
 	VPBLENDVB    Y4, Y2, Y3, Y2
 	VPBLENDVB    Y10, Y8, Y9, Y8
-	VPBROADCASTQ constants<>+6144(SB), Y3
-	VPBROADCASTQ constants<>+6144(SB), Y9
+	VPBROADCASTQ constants<>+9376(SB), Y3
+	VPBROADCASTQ constants<>+9376(SB), Y9
 	VCMPPS       $+1, Y2, Y3, Y3
 	VCMPPS       $+1, Y8, Y9, Y9
 	VPTEST       Y3, Y3
 	JNE          bail
 	VPTEST       Y9, Y9
 	JNE          bail
-	VMULPS       constants<>+6176(SB), Y2, Y3
-	VMULPS       constants<>+6176(SB), Y8, Y9
+	VMULPS       constants<>+9408(SB), Y2, Y3
+	VMULPS       constants<>+9408(SB), Y8, Y9
 	VCMPPS       $+1, Y5, Y3, Y3
 	VCMPPS       $+1, Y11, Y9, Y12
 	VSUBPS       Y2, Y5, Y9
@@ -32712,34 +33371,34 @@ loop4:
 	VPBLENDVB    Y8, Y11, Y13, Y9
 	VMULPS       Y2, Y2, Y5
 	VMULPS       Y9, Y9, Y11
-	VPBROADCASTQ constants<>+6208(SB), Y8
-	VPBROADCASTQ constants<>+6208(SB), Y13
-	VFMADD213PS  constants<>+6240(SB), Y5, Y8
-	VFMADD213PS  constants<>+6240(SB), Y11, Y13
-	VFMADD213PS  constants<>+6272(SB), Y5, Y8
-	VFMADD213PS  constants<>+6272(SB), Y11, Y13
-	VFMADD213PS  constants<>+6304(SB), Y5, Y8
-	VFMADD213PS  constants<>+6304(SB), Y11, Y13
-	VFMADD213PS  constants<>+6336(SB), Y5, Y8
-	VFMADD213PS  constants<>+6336(SB), Y11, Y13
-	VFMADD213PS  constants<>+6368(SB), Y5, Y8
-	VFMADD213PS  constants<>+6368(SB), Y11, Y13
-	VFMADD213PS  constants<>+6400(SB), Y5, Y8
-	VFMADD213PS  constants<>+6400(SB), Y11, Y13
-	VFMADD213PS  constants<>+6432(SB), Y5, Y8
-	VFMADD213PS  constants<>+6432(SB), Y11, Y13
+	VPBROADCASTQ constants<>+9440(SB), Y8
+	VPBROADCASTQ constants<>+9440(SB), Y13
+	VFMADD213PS  constants<>+9472(SB), Y5, Y8
+	VFMADD213PS  constants<>+9472(SB), Y11, Y13
+	VFMADD213PS  constants<>+9504(SB), Y5, Y8
+	VFMADD213PS  constants<>+9504(SB), Y11, Y13
+	VFMADD213PS  constants<>+9536(SB), Y5, Y8
+	VFMADD213PS  constants<>+9536(SB), Y11, Y13
+	VFMADD213PS  constants<>+9568(SB), Y5, Y8
+	VFMADD213PS  constants<>+9568(SB), Y11, Y13
+	VFMADD213PS  constants<>+9600(SB), Y5, Y8
+	VFMADD213PS  constants<>+9600(SB), Y11, Y13
+	VFMADD213PS  constants<>+9632(SB), Y5, Y8
+	VFMADD213PS  constants<>+9632(SB), Y11, Y13
+	VFMADD213PS  constants<>+9664(SB), Y5, Y8
+	VFMADD213PS  constants<>+9664(SB), Y11, Y13
 	VMULPS       Y2, Y5, Y5
 	VMULPS       Y9, Y11, Y11
 	VMOVAPS      Y8, Y8
 	VMOVAPS      Y13, Y13
 	VFMADD213PS  Y2, Y5, Y8
 	VFMADD213PS  Y9, Y11, Y13
-	VADDPS       constants<>+6464(SB), Y8, Y2
-	VADDPS       constants<>+6464(SB), Y13, Y5
+	VADDPS       constants<>+9696(SB), Y8, Y2
+	VADDPS       constants<>+9696(SB), Y13, Y5
 	VPBLENDVB    Y3, Y2, Y8, Y2
 	VPBLENDVB    Y12, Y5, Y13, Y5
-	VPBROADCASTQ constants<>+6496(SB), Y3
-	VPBROADCASTQ constants<>+6496(SB), Y8
+	VPBROADCASTQ constants<>+9728(SB), Y3
+	VPBROADCASTQ constants<>+9728(SB), Y8
 	VSUBPS       Y2, Y3, Y3
 	VSUBPS       Y5, Y8, Y8
 	VPBLENDVB    Y4, Y3, Y2, Y2
@@ -32748,8 +33407,8 @@ loop4:
 	VPBROADCASTQ constants<>+0(SB), Y5
 	VPCMPGTD     Y1, Y3, Y1
 	VPCMPGTD     Y7, Y5, Y5
-	VPBROADCASTQ constants<>+6528(SB), Y3
-	VPBROADCASTQ constants<>+6528(SB), Y7
+	VPBROADCASTQ constants<>+9760(SB), Y3
+	VPBROADCASTQ constants<>+9760(SB), Y7
 	VSUBPS       Y2, Y3, Y3
 	VSUBPS       Y4, Y7, Y7
 	VPBLENDVB    Y1, Y3, Y2, Y1
@@ -32779,11 +33438,11 @@ loop6:
 	VCMPPS       $+1, Y2, Y3, Y4
 	VPBLENDVB    Y4, Y3, Y2, Y5
 	VPBLENDVB    Y4, Y2, Y3, Y2
-	VPBROADCASTQ constants<>+6144(SB), Y3
+	VPBROADCASTQ constants<>+9376(SB), Y3
 	VCMPPS       $+1, Y2, Y3, Y3
 	VPTEST       Y3, Y3
 	JNE          bail
-	VMULPS       constants<>+6176(SB), Y2, Y3
+	VMULPS       constants<>+9408(SB), Y2, Y3
 	VCMPPS       $+1, Y5, Y3, Y3
 	VSUBPS       Y2, Y5, Y6
 	VPBLENDVB    Y3, Y6, Y5, Y6
@@ -32793,25 +33452,25 @@ loop6:
 	VCMPPS       $+0, constants<>+0(SB), Y2, Y2
 	VPBLENDVB    Y2, Y5, Y6, Y2
 	VMULPS       Y2, Y2, Y5
-	VPBROADCASTQ constants<>+6208(SB), Y6
-	VFMADD213PS  constants<>+6240(SB), Y5, Y6
-	VFMADD213PS  constants<>+6272(SB), Y5, Y6
-	VFMADD213PS  constants<>+6304(SB), Y5, Y6
-	VFMADD213PS  constants<>+6336(SB), Y5, Y6
-	VFMADD213PS  constants<>+6368(SB), Y5, Y6
-	VFMADD213PS  constants<>+6400(SB), Y5, Y6
-	VFMADD213PS  constants<>+6432(SB), Y5, Y6
+	VPBROADCASTQ constants<>+9440(SB), Y6
+	VFMADD213PS  constants<>+9472(SB), Y5, Y6
+	VFMADD213PS  constants<>+9504(SB), Y5, Y6
+	VFMADD213PS  constants<>+9536(SB), Y5, Y6
+	VFMADD213PS  constants<>+9568(SB), Y5, Y6
+	VFMADD213PS  constants<>+9600(SB), Y5, Y6
+	VFMADD213PS  constants<>+9632(SB), Y5, Y6
+	VFMADD213PS  constants<>+9664(SB), Y5, Y6
 	VMULPS       Y2, Y5, Y5
 	VMOVAPS      Y6, Y6
 	VFMADD213PS  Y2, Y5, Y6
-	VADDPS       constants<>+6464(SB), Y6, Y2
+	VADDPS       constants<>+9696(SB), Y6, Y2
 	VPBLENDVB    Y3, Y2, Y6, Y2
-	VPBROADCASTQ constants<>+6496(SB), Y3
+	VPBROADCASTQ constants<>+9728(SB), Y3
 	VSUBPS       Y2, Y3, Y3
 	VPBLENDVB    Y4, Y3, Y2, Y2
 	VPBROADCASTQ constants<>+0(SB), Y3
 	VPCMPGTD     Y1, Y3, Y1
-	VPBROADCASTQ constants<>+6528(SB), Y3
+	VPBROADCASTQ constants<>+9760(SB), Y3
 	VSUBPS       Y2, Y3, Y3
 	VPBLENDVB    Y1, Y3, Y2, Y1
 	VPAND        constants<>+224(SB), Y0, Y0
@@ -32841,11 +33500,11 @@ loop8:
 	VCMPPS       $+1, Y3, Y4, Y5
 	VPBLENDVB    Y5, Y4, Y3, Y6
 	VPBLENDVB    Y5, Y3, Y4, Y3
-	VPBROADCASTQ constants<>+6144(SB), Y4
+	VPBROADCASTQ constants<>+9376(SB), Y4
 	VCMPPS       $+1, Y3, Y4, Y4
 	VPTEST       Y4, Y4
 	JNE          bail
-	VMULPS       constants<>+6176(SB), Y3, Y4
+	VMULPS       constants<>+9408(SB), Y3, Y4
 	VCMPPS       $+1, Y6, Y4, Y4
 	VSUBPS       Y3, Y6, Y7
 	VPBLENDVB    Y4, Y7, Y6, Y7
@@ -32855,25 +33514,25 @@ loop8:
 	VCMPPS       $+0, constants<>+0(SB), Y3, Y3
 	VPBLENDVB    Y3, Y6, Y7, Y3
 	VMULPS       Y3, Y3, Y6
-	VPBROADCASTQ constants<>+6208(SB), Y7
-	VFMADD213PS  constants<>+6240(SB), Y6, Y7
-	VFMADD213PS  constants<>+6272(SB), Y6, Y7
-	VFMADD213PS  constants<>+6304(SB), Y6, Y7
-	VFMADD213PS  constants<>+6336(SB), Y6, Y7
-	VFMADD213PS  constants<>+6368(SB), Y6, Y7
-	VFMADD213PS  constants<>+6400(SB), Y6, Y7
-	VFMADD213PS  constants<>+6432(SB), Y6, Y7
+	VPBROADCASTQ constants<>+9440(SB), Y7
+	VFMADD213PS  constants<>+9472(SB), Y6, Y7
+	VFMADD213PS  constants<>+9504(SB), Y6, Y7
+	VFMADD213PS  constants<>+9536(SB), Y6, Y7
+	VFMADD213PS  constants<>+9568(SB), Y6, Y7
+	VFMADD213PS  constants<>+9600(SB), Y6, Y7
+	VFMADD213PS  constants<>+9632(SB), Y6, Y7
+	VFMADD213PS  constants<>+9664(SB), Y6, Y7
 	VMULPS       Y3, Y6, Y6
 	VMOVAPS      Y7, Y7
 	VFMADD213PS  Y3, Y6, Y7
-	VADDPS       constants<>+6464(SB), Y7, Y3
+	VADDPS       constants<>+9696(SB), Y7, Y3
 	VPBLENDVB    Y4, Y3, Y7, Y3
-	VPBROADCASTQ constants<>+6496(SB), Y4
+	VPBROADCASTQ constants<>+9728(SB), Y4
 	VSUBPS       Y3, Y4, Y4
 	VPBLENDVB    Y5, Y4, Y3, Y3
 	VPBROADCASTQ constants<>+0(SB), Y4
 	VPCMPGTD     Y2, Y4, Y2
-	VPBROADCASTQ constants<>+6528(SB), Y4
+	VPBROADCASTQ constants<>+9760(SB), Y4
 	VSUBPS       Y3, Y4, Y4
 	VPBLENDVB    Y2, Y4, Y3, Y2
 	VPAND        constants<>+224(SB), Y1, Y1
@@ -32947,16 +33606,16 @@ loop4:
 	VPBLENDVB    Y10, Y9, Y8, Y11
 	VPBLENDVB    Y4, Y2, Y3, Y2
 	VPBLENDVB    Y10, Y8, Y9, Y8
-	VPBROADCASTQ constants<>+6560(SB), Y3
-	VPBROADCASTQ constants<>+6560(SB), Y9
+	VPBROADCASTQ constants<>+9792(SB), Y3
+	VPBROADCASTQ constants<>+9792(SB), Y9
 	VCMPPD       $+1, Y2, Y3, Y3
 	VCMPPD       $+1, Y8, Y9, Y9
 	VPTEST       Y3, Y3
 	JNE          bail
 	VPTEST       Y9, Y9
 	JNE          bail
-	VMULPD       constants<>+6592(SB), Y2, Y3
-	VMULPD       constants<>+6592(SB), Y8, Y9
+	VMULPD       constants<>+9824(SB), Y2, Y3
+	VMULPD       constants<>+9824(SB), Y8, Y9
 	VCMPPD       $+1, Y5, Y3, Y3
 	VCMPPD       $+1, Y11, Y9, Y12
 	VSUBPD       Y2, Y5, Y9
@@ -32975,58 +33634,58 @@ loop4:
 	VPBLENDVB    Y8, Y11, Y13, Y9
 	VMULPD       Y2, Y2, Y5
 	VMULPD       Y9, Y9, Y11
-	VPBROADCASTQ constants<>+6624(SB), Y8
-	VPBROADCASTQ constants<>+6624(SB), Y13
-	VFMADD213PD  constants<>+6656(SB), Y5, Y8
-	VFMADD213PD  constants<>+6656(SB), Y11, Y13
-	VFMADD213PD  constants<>+6688(SB), Y5, Y8
-	VFMADD213PD  constants<>+6688(SB), Y11, Y13
-	VFMADD213PD  constants<>+6720(SB), Y5, Y8
-	VFMADD213PD  constants<>+6720(SB), Y11, Y13
-	VFMADD213PD  constants<>+6752(SB), Y5, Y8
-	VFMADD213PD  constants<>+6752(SB), Y11, Y13
-	VFMADD213PD  constants<>+6784(SB), Y5, Y8
-	VFMADD213PD  constants<>+6784(SB), Y11, Y13
-	VFMADD213PD  constants<>+6816(SB), Y5, Y8
-	VFMADD213PD  constants<>+6816(SB), Y11, Y13
-	VFMADD213PD  constants<>+6848(SB), Y5, Y8
-	VFMADD213PD  constants<>+6848(SB), Y11, Y13
-	VFMADD213PD  constants<>+6880(SB), Y5, Y8
-	VFMADD213PD  constants<>+6880(SB), Y11, Y13
-	VFMADD213PD  constants<>+6912(SB), Y5, Y8
-	VFMADD213PD  constants<>+6912(SB), Y11, Y13
-	VFMADD213PD  constants<>+6944(SB), Y5, Y8
-	VFMADD213PD  constants<>+6944(SB), Y11, Y13
-	VFMADD213PD  constants<>+6976(SB), Y5, Y8
-	VFMADD213PD  constants<>+6976(SB), Y11, Y13
-	VFMADD213PD  constants<>+7008(SB), Y5, Y8
-	VFMADD213PD  constants<>+7008(SB), Y11, Y13
-	VFMADD213PD  constants<>+7040(SB), Y5, Y8
-	VFMADD213PD  constants<>+7040(SB), Y11, Y13
-	VFMADD213PD  constants<>+7072(SB), Y5, Y8
-	VFMADD213PD  constants<>+7072(SB), Y11, Y13
-	VFMADD213PD  constants<>+7104(SB), Y5, Y8
-	VFMADD213PD  constants<>+7104(SB), Y11, Y13
-	VFMADD213PD  constants<>+7136(SB), Y5, Y8
-	VFMADD213PD  constants<>+7136(SB), Y11, Y13
-	VFMADD213PD  constants<>+7168(SB), Y5, Y8
-	VFMADD213PD  constants<>+7168(SB), Y11, Y13
-	VFMADD213PD  constants<>+7200(SB), Y5, Y8
-	VFMADD213PD  constants<>+7200(SB), Y11, Y13
-	VFMADD213PD  constants<>+7232(SB), Y5, Y8
-	VFMADD213PD  constants<>+7232(SB), Y11, Y13
+	VPBROADCASTQ constants<>+9856(SB), Y8
+	VPBROADCASTQ constants<>+9856(SB), Y13
+	VFMADD213PD  constants<>+9888(SB), Y5, Y8
+	VFMADD213PD  constants<>+9888(SB), Y11, Y13
+	VFMADD213PD  constants<>+9920(SB), Y5, Y8
+	VFMADD213PD  constants<>+9920(SB), Y11, Y13
+	VFMADD213PD  constants<>+9952(SB), Y5, Y8
+	VFMADD213PD  constants<>+9952(SB), Y11, Y13
+	VFMADD213PD  constants<>+9984(SB), Y5, Y8
+	VFMADD213PD  constants<>+9984(SB), Y11, Y13
+	VFMADD213PD  constants<>+10016(SB), Y5, Y8
+	VFMADD213PD  constants<>+10016(SB), Y11, Y13
+	VFMADD213PD  constants<>+10048(SB), Y5, Y8
+	VFMADD213PD  constants<>+10048(SB), Y11, Y13
+	VFMADD213PD  constants<>+10080(SB), Y5, Y8
+	VFMADD213PD  constants<>+10080(SB), Y11, Y13
+	VFMADD213PD  constants<>+10112(SB), Y5, Y8
+	VFMADD213PD  constants<>+10112(SB), Y11, Y13
+	VFMADD213PD  constants<>+10144(SB), Y5, Y8
+	VFMADD213PD  constants<>+10144(SB), Y11, Y13
+	VFMADD213PD  constants<>+10176(SB), Y5, Y8
+	VFMADD213PD  constants<>+10176(SB), Y11, Y13
+	VFMADD213PD  constants<>+10208(SB), Y5, Y8
+	VFMADD213PD  constants<>+10208(SB), Y11, Y13
+	VFMADD213PD  constants<>+10240(SB), Y5, Y8
+	VFMADD213PD  constants<>+10240(SB), Y11, Y13
+	VFMADD213PD  constants<>+10272(SB), Y5, Y8
+	VFMADD213PD  constants<>+10272(SB), Y11, Y13
+	VFMADD213PD  constants<>+10304(SB), Y5, Y8
+	VFMADD213PD  constants<>+10304(SB), Y11, Y13
+	VFMADD213PD  constants<>+10336(SB), Y5, Y8
+	VFMADD213PD  constants<>+10336(SB), Y11, Y13
+	VFMADD213PD  constants<>+10368(SB), Y5, Y8
+	VFMADD213PD  constants<>+10368(SB), Y11, Y13
+	VFMADD213PD  constants<>+10400(SB), Y5, Y8
+	VFMADD213PD  constants<>+10400(SB), Y11, Y13
+	VFMADD213PD  constants<>+10432(SB), Y5, Y8
+	VFMADD213PD  constants<>+10432(SB), Y11, Y13
+	VFMADD213PD  constants<>+10464(SB), Y5, Y8
+	VFMADD213PD  constants<>+10464(SB), Y11, Y13
 	VMULPD       Y2, Y5, Y5
 	VMULPD       Y9, Y11, Y11
 	VMOVAPS      Y8, Y8
 	VMOVAPS      Y13, Y13
 	VFMADD213PD  Y2, Y5, Y8
 	VFMADD213PD  Y9, Y11, Y13
-	VADDPD       constants<>+7264(SB), Y8, Y2
-	VADDPD       constants<>+7264(SB), Y13, Y5
+	VADDPD       constants<>+10496(SB), Y8, Y2
+	VADDPD       constants<>+10496(SB), Y13, Y5
 	VPBLENDVB    Y3, Y2, Y8, Y2
 	VPBLENDVB    Y12, Y5, Y13, Y5
-	VPBROADCASTQ constants<>+7296(SB), Y3
-	VPBROADCASTQ constants<>+7296(SB), Y8
+	VPBROADCASTQ constants<>+10528(SB), Y3
+	VPBROADCASTQ constants<>+10528(SB), Y8
 	VSUBPD       Y2, Y3, Y3
 	VSUBPD       Y5, Y8, Y8
 	VPBLENDVB    Y4, Y3, Y2, Y2
@@ -33035,8 +33694,8 @@ loop4:
 	VPBROADCASTQ constants<>+0(SB), Y5
 	VPCMPGTQ     Y1, Y3, Y1
 	VPCMPGTQ     Y7, Y5, Y5
-	VPBROADCASTQ constants<>+7328(SB), Y3
-	VPBROADCASTQ constants<>+7328(SB), Y7
+	VPBROADCASTQ constants<>+10560(SB), Y3
+	VPBROADCASTQ constants<>+10560(SB), Y7
 	VSUBPD       Y2, Y3, Y3
 	VSUBPD       Y4, Y7, Y7
 	VPBLENDVB    Y1, Y3, Y2, Y1
@@ -33066,11 +33725,11 @@ loop6:
 	VCMPPD       $+1, Y2, Y3, Y4
 	VPBLENDVB    Y4, Y3, Y2, Y5
 	VPBLENDVB    Y4, Y2, Y3, Y2
-	VPBROADCASTQ constants<>+6560(SB), Y3
+	VPBROADCASTQ constants<>+9792(SB), Y3
 	VCMPPD       $+1, Y2, Y3, Y3
 	VPTEST       Y3, Y3
 	JNE          bail
-	VMULPD       constants<>+6592(SB), Y2, Y3
+	VMULPD       constants<>+9824(SB), Y2, Y3
 	VCMPPD       $+1, Y5, Y3, Y3
 	VSUBPD       Y2, Y5, Y6
 	VPBLENDVB    Y3, Y6, Y5, Y6
@@ -33080,37 +33739,37 @@ loop6:
 	VCMPPD       $+0, constants<>+0(SB), Y2, Y2
 	VPBLENDVB    Y2, Y5, Y6, Y2
 	VMULPD       Y2, Y2, Y5
-	VPBROADCASTQ constants<>+6624(SB), Y6
-	VFMADD213PD  constants<>+6656(SB), Y5, Y6
-	VFMADD213PD  constants<>+6688(SB), Y5, Y6
-	VFMADD213PD  constants<>+6720(SB), Y5, Y6
-	VFMADD213PD  constants<>+6752(SB), Y5, Y6
-	VFMADD213PD  constants<>+6784(SB), Y5, Y6
-	VFMADD213PD  constants<>+6816(SB), Y5, Y6
-	VFMADD213PD  constants<>+6848(SB), Y5, Y6
-	VFMADD213PD  constants<>+6880(SB), Y5, Y6
-	VFMADD213PD  constants<>+6912(SB), Y5, Y6
-	VFMADD213PD  constants<>+6944(SB), Y5, Y6
-	VFMADD213PD  constants<>+6976(SB), Y5, Y6
-	VFMADD213PD  constants<>+7008(SB), Y5, Y6
-	VFMADD213PD  constants<>+7040(SB), Y5, Y6
-	VFMADD213PD  constants<>+7072(SB), Y5, Y6
-	VFMADD213PD  constants<>+7104(SB), Y5, Y6
-	VFMADD213PD  constants<>+7136(SB), Y5, Y6
-	VFMADD213PD  constants<>+7168(SB), Y5, Y6
-	VFMADD213PD  constants<>+7200(SB), Y5, Y6
-	VFMADD213PD  constants<>+7232(SB), Y5, Y6
+	VPBROADCASTQ constants<>+9856(SB), Y6
+	VFMADD213PD  constants<>+9888(SB), Y5, Y6
+	VFMADD213PD  constants<>+9920(SB), Y5, Y6
+	VFMADD213PD  constants<>+9952(SB), Y5, Y6
+	VFMADD213PD  constants<>+9984(SB), Y5, Y6
+	VFMADD213PD  constants<>+10016(SB), Y5, Y6
+	VFMADD213PD  constants<>+10048(SB), Y5, Y6
+	VFMADD213PD  constants<>+10080(SB), Y5, Y6
+	VFMADD213PD  constants<>+10112(SB), Y5, Y6
+	VFMADD213PD  constants<>+10144(SB), Y5, Y6
+	VFMADD213PD  constants<>+10176(SB), Y5, Y6
+	VFMADD213PD  constants<>+10208(SB), Y5, Y6
+	VFMADD213PD  constants<>+10240(SB), Y5, Y6
+	VFMADD213PD  constants<>+10272(SB), Y5, Y6
+	VFMADD213PD  constants<>+10304(SB), Y5, Y6
+	VFMADD213PD  constants<>+10336(SB), Y5, Y6
+	VFMADD213PD  constants<>+10368(SB), Y5, Y6
+	VFMADD213PD  constants<>+10400(SB), Y5, Y6
+	VFMADD213PD  constants<>+10432(SB), Y5, Y6
+	VFMADD213PD  constants<>+10464(SB), Y5, Y6
 	VMULPD       Y2, Y5, Y5
 	VMOVAPS      Y6, Y6
 	VFMADD213PD  Y2, Y5, Y6
-	VADDPD       constants<>+7264(SB), Y6, Y2
+	VADDPD       constants<>+10496(SB), Y6, Y2
 	VPBLENDVB    Y3, Y2, Y6, Y2
-	VPBROADCASTQ constants<>+7296(SB), Y3
+	VPBROADCASTQ constants<>+10528(SB), Y3
 	VSUBPD       Y2, Y3, Y3
 	VPBLENDVB    Y4, Y3, Y2, Y2
 	VPBROADCASTQ constants<>+0(SB), Y3
 	VPCMPGTQ     Y1, Y3, Y1
-	VPBROADCASTQ constants<>+7328(SB), Y3
+	VPBROADCASTQ constants<>+10560(SB), Y3
 	VSUBPD       Y2, Y3, Y3
 	VPBLENDVB    Y1, Y3, Y2, Y1
 	VPAND        constants<>+256(SB), Y0, Y0
@@ -33140,11 +33799,11 @@ loop8:
 	VCMPPD       $+1, Y3, Y4, Y5
 	VPBLENDVB    Y5, Y4, Y3, Y6
 	VPBLENDVB    Y5, Y3, Y4, Y3
-	VPBROADCASTQ constants<>+6560(SB), Y4
+	VPBROADCASTQ constants<>+9792(SB), Y4
 	VCMPPD       $+1, Y3, Y4, Y4
 	VPTEST       Y4, Y4
 	JNE          bail
-	VMULPD       constants<>+6592(SB), Y3, Y4
+	VMULPD       constants<>+9824(SB), Y3, Y4
 	VCMPPD       $+1, Y6, Y4, Y4
 	VSUBPD       Y3, Y6, Y7
 	VPBLENDVB    Y4, Y7, Y6, Y7
@@ -33154,37 +33813,37 @@ loop8:
 	VCMPPD       $+0, constants<>+0(SB), Y3, Y3
 	VPBLENDVB    Y3, Y6, Y7, Y3
 	VMULPD       Y3, Y3, Y6
-	VPBROADCASTQ constants<>+6624(SB), Y7
-	VFMADD213PD  constants<>+6656(SB), Y6, Y7
-	VFMADD213PD  constants<>+6688(SB), Y6, Y7
-	VFMADD213PD  constants<>+6720(SB), Y6, Y7
-	VFMADD213PD  constants<>+6752(SB), Y6, Y7
-	VFMADD213PD  constants<>+6784(SB), Y6, Y7
-	VFMADD213PD  constants<>+6816(SB), Y6, Y7
-	VFMADD213PD  constants<>+6848(SB), Y6, Y7
-	VFMADD213PD  constants<>+6880(SB), Y6, Y7
-	VFMADD213PD  constants<>+6912(SB), Y6, Y7
-	VFMADD213PD  constants<>+6944(SB), Y6, Y7
-	VFMADD213PD  constants<>+6976(SB), Y6, Y7
-	VFMADD213PD  constants<>+7008(SB), Y6, Y7
-	VFMADD213PD  constants<>+7040(SB), Y6, Y7
-	VFMADD213PD  constants<>+7072(SB), Y6, Y7
-	VFMADD213PD  constants<>+7104(SB), Y6, Y7
-	VFMADD213PD  constants<>+7136(SB), Y6, Y7
-	VFMADD213PD  constants<>+7168(SB), Y6, Y7
-	VFMADD213PD  constants<>+7200(SB), Y6, Y7
-	VFMADD213PD  constants<>+7232(SB), Y6, Y7
+	VPBROADCASTQ constants<>+9856(SB), Y7
+	VFMADD213PD  constants<>+9888(SB), Y6, Y7
+	VFMADD213PD  constants<>+9920(SB), Y6, Y7
+	VFMADD213PD  constants<>+9952(SB), Y6, Y7
+	VFMADD213PD  constants<>+9984(SB), Y6, Y7
+	VFMADD213PD  constants<>+10016(SB), Y6, Y7
+	VFMADD213PD  constants<>+10048(SB), Y6, Y7
+	VFMADD213PD  constants<>+10080(SB), Y6, Y7
+	VFMADD213PD  constants<>+10112(SB), Y6, Y7
+	VFMADD213PD  constants<>+10144(SB), Y6, Y7
+	VFMADD213PD  constants<>+10176(SB), Y6, Y7
+	VFMADD213PD  constants<>+10208(SB), Y6, Y7
+	VFMADD213PD  constants<>+10240(SB), Y6, Y7
+	VFMADD213PD  constants<>+10272(SB), Y6, Y7
+	VFMADD213PD  constants<>+10304(SB), Y6, Y7
+	VFMADD213PD  constants<>+10336(SB), Y6, Y7
+	VFMADD213PD  constants<>+10368(SB), Y6, Y7
+	VFMADD213PD  constants<>+10400(SB), Y6, Y7
+	VFMADD213PD  constants<>+10432(SB), Y6, Y7
+	VFMADD213PD  constants<>+10464(SB), Y6, Y7
 	VMULPD       Y3, Y6, Y6
 	VMOVAPS      Y7, Y7
 	VFMADD213PD  Y3, Y6, Y7
-	VADDPD       constants<>+7264(SB), Y7, Y3
+	VADDPD       constants<>+10496(SB), Y7, Y3
 	VPBLENDVB    Y4, Y3, Y7, Y3
-	VPBROADCASTQ constants<>+7296(SB), Y4
+	VPBROADCASTQ constants<>+10528(SB), Y4
 	VSUBPD       Y3, Y4, Y4
 	VPBLENDVB    Y5, Y4, Y3, Y3
 	VPBROADCASTQ constants<>+0(SB), Y4
 	VPCMPGTQ     Y2, Y4, Y2
-	VPBROADCASTQ constants<>+7328(SB), Y4
+	VPBROADCASTQ constants<>+10560(SB), Y4
 	VSUBPD       Y3, Y4, Y4
 	VPBLENDVB    Y2, Y4, Y3, Y2
 	VPAND        constants<>+256(SB), Y1, Y1
@@ -34612,156 +35271,560 @@ DATA constants<>+6112(SB)/8, $0x3f0088023f008802
 DATA constants<>+6120(SB)/8, $0x3f0088023f008802
 DATA constants<>+6128(SB)/8, $0x3f0088023f008802
 DATA constants<>+6136(SB)/8, $0x3f0088023f008802
-DATA constants<>+6144(SB)/8, $0x7e8000007e800000
-DATA constants<>+6152(SB)/8, $0x7e8000007e800000
-DATA constants<>+6160(SB)/8, $0x7e8000007e800000
-DATA constants<>+6168(SB)/8, $0x7e8000007e800000
-DATA constants<>+6176(SB)/8, $0x3ed413cd3ed413cd
-DATA constants<>+6184(SB)/8, $0x3ed413cd3ed413cd
-DATA constants<>+6192(SB)/8, $0x3ed413cd3ed413cd
-DATA constants<>+6200(SB)/8, $0x3ed413cd3ed413cd
-DATA constants<>+6208(SB)/8, $0x3d70f0f13d70f0f1
-DATA constants<>+6216(SB)/8, $0x3d70f0f13d70f0f1
-DATA constants<>+6224(SB)/8, $0x3d70f0f13d70f0f1
-DATA constants<>+6232(SB)/8, $0x3d70f0f13d70f0f1
-DATA constants<>+6240(SB)/8, $0xbd888889bd888889
-DATA constants<>+6248(SB)/8, $0xbd888889bd888889
-DATA constants<>+6256(SB)/8, $0xbd888889bd888889
-DATA constants<>+6264(SB)/8, $0xbd888889bd888889
-DATA constants<>+6272(SB)/8, $0x3d9d89d93d9d89d9
-DATA constants<>+6280(SB)/8, $0x3d9d89d93d9d89d9
-DATA constants<>+6288(SB)/8, $0x3d9d89d93d9d89d9
-DATA constants<>+6296(SB)/8, $0x3d9d89d93d9d89d9
-DATA constants<>+6304(SB)/8, $0xbdba2e8cbdba2e8c
-DATA constants<>+6312(SB)/8, $0xbdba2e8cbdba2e8c
-DATA constants<>+6320(SB)/8, $0xbdba2e8cbdba2e8c
-DATA constants<>+6328(SB)/8, $0xbdba2e8cbdba2e8c
-DATA constants<>+6336(SB)/8, $0x3de38e393de38e39
-DATA constants<>+6344(SB)/8, $0x3de38e393de38e39
-DATA constants<>+6352(SB)/8, $0x3de38e393de38e39
-DATA constants<>+6360(SB)/8, $0x3de38e393de38e39
-DATA constants<>+6368(SB)/8, $0xbe124925be124925
-DATA constants<>+6376(SB)/8, $0xbe124925be124925
-DATA constants<>+6384(SB)/8, $0xbe124925be124925
-DATA constants<>+6392(SB)/8, $0xbe124925be124925
-DATA constants<>+6400(SB)/8, $0x3e4ccccd3e4ccccd
-DATA constants<>+6408(SB)/8, $0x3e4ccccd3e4ccccd
-DATA constants<>+6416(SB)/8, $0x3e4ccccd3e4ccccd
-DATA constants<>+6424(SB)/8, $0x3e4ccccd3e4ccccd
-DATA constants<>+6432(SB)/8, $0xbeaaaaabbeaaaaab
-DATA constants<>+6440(SB)/8, $0xbeaaaaabbeaaaaab
-DATA constants<>+6448(SB)/8, $0xbeaaaaabbeaaaaab
-DATA constants<>+6456(SB)/8, $0xbeaaaaabbeaaaaab
-DATA constants<>+6464(SB)/8, $0x3f490fdb3f490fdb
-DATA constants<>+6472(SB)/8, $0x3f490fdb3f490fdb
-DATA constants<>+6480(SB)/8, $0x3f490fdb3f490fdb
-DATA constants<>+6488(SB)/8, $0x3f490fdb3f490fdb
-DATA constants<>+6496(SB)/8, $0x3fc90fdb3fc90fdb
-DATA constants<>+6504(SB)/8, $0x3fc90fdb3fc90fdb
-DATA constants<>+6512(SB)/8, $0x3fc90fdb3fc90fdb
-DATA constants<>+6520(SB)/8, $0x3fc90fdb3fc90fdb
-DATA constants<>+6528(SB)/8, $0x40490fdb40490fdb
-DATA constants<>+6536(SB)/8, $0x40490fdb40490fdb
-DATA constants<>+6544(SB)/8, $0x40490fdb40490fdb
-DATA constants<>+6552(SB)/8, $0x40490fdb40490fdb
-DATA constants<>+6560(SB)/8, $0x7fd0000000000000
-DATA constants<>+6568(SB)/8, $0x7fd0000000000000
-DATA constants<>+6576(SB)/8, $0x7fd0000000000000
-DATA constants<>+6584(SB)/8, $0x7fd0000000000000
-DATA constants<>+6592(SB)/8, $0x3fda827999fcef32
-DATA constants<>+6600(SB)/8, $0x3fda827999fcef32
-DATA constants<>+6608(SB)/8, $0x3fda827999fcef32
-DATA constants<>+6616(SB)/8, $0x3fda827999fcef32
-DATA constants<>+6624(SB)/8, $0x3f98f9c18f9c18fa
-DATA constants<>+6632(SB)/8, $0x3f98f9c18f9c18fa
-DATA constants<>+6640(SB)/8, $0x3f98f9c18f9c18fa
-DATA constants<>+6648(SB)/8, $0x3f98f9c18f9c18fa
-DATA constants<>+6656(SB)/8, $0xbf9a41a41a41a41a
-DATA constants<>+6664(SB)/8, $0xbf9a41a41a41a41a
-DATA constants<>+6672(SB)/8, $0xbf9a41a41a41a41a
-DATA constants<>+6680(SB)/8, $0xbf9a41a41a41a41a
-DATA constants<>+6688(SB)/8, $0x3f9bacf914c1bad0
-DATA constants<>+6696(SB)/8, $0x3f9bacf914c1bad0
-DATA constants<>+6704(SB)/8, $0x3f9bacf914c1bad0
-DATA constants<>+6712(SB)/8, $0x3f9bacf914c1bad0
-DATA constants<>+6720(SB)/8, $0xbf9d41d41d41d41d
-DATA constants<>+6728(SB)/8, $0xbf9d41d41d41d41d
-DATA constants<>+6736(SB)/8, $0xbf9d41d41d41d41d
-DATA constants<>+6744(SB)/8, $0xbf9d41d41d41d41d
-DATA constants<>+6752(SB)/8, $0x3f9f07c1f07c1f08
-DATA constants<>+6760(SB)/8, $0x3f9f07c1f07c1f08
-DATA constants<>+6768(SB)/8, $0x3f9f07c1f07c1f08
-DATA constants<>+6776(SB)/8, $0x3f9f07c1f07c1f08
-DATA constants<>+6784(SB)/8, $0xbfa0842108421084
-DATA constants<>+6792(SB)/8, $0xbfa0842108421084
-DATA constants<>+6800(SB)/8, $0xbfa0842108421084
-DATA constants<>+6808(SB)/8, $0xbfa0842108421084
-DATA constants<>+6816(SB)/8, $0x3fa1a7b9611a7b96
-DATA constants<>+6824(SB)/8, $0x3fa1a7b9611a7b96
-DATA constants<>+6832(SB)/8, $0x3fa1a7b9611a7b96
-DATA constants<>+6840(SB)/8, $0x3fa1a7b9611a7b96
-DATA constants<>+6848(SB)/8, $0xbfa2f684bda12f68
-DATA constants<>+6856(SB)/8, $0xbfa2f684bda12f68
-DATA constants<>+6864(SB)/8, $0xbfa2f684bda12f68
-DATA constants<>+6872(SB)/8, $0xbfa2f684bda12f68
-DATA constants<>+6880(SB)/8, $0x3fa47ae147ae147b
-DATA constants<>+6888(SB)/8, $0x3fa47ae147ae147b
-DATA constants<>+6896(SB)/8, $0x3fa47ae147ae147b
-DATA constants<>+6904(SB)/8, $0x3fa47ae147ae147b
-DATA constants<>+6912(SB)/8, $0xbfa642c8590b2164
-DATA constants<>+6920(SB)/8, $0xbfa642c8590b2164
-DATA constants<>+6928(SB)/8, $0xbfa642c8590b2164
-DATA constants<>+6936(SB)/8, $0xbfa642c8590b2164
-DATA constants<>+6944(SB)/8, $0x3fa8618618618618
-DATA constants<>+6952(SB)/8, $0x3fa8618618618618
-DATA constants<>+6960(SB)/8, $0x3fa8618618618618
-DATA constants<>+6968(SB)/8, $0x3fa8618618618618
-DATA constants<>+6976(SB)/8, $0xbfaaf286bca1af28
-DATA constants<>+6984(SB)/8, $0xbfaaf286bca1af28
-DATA constants<>+6992(SB)/8, $0xbfaaf286bca1af28
-DATA constants<>+7000(SB)/8, $0xbfaaf286bca1af28
-DATA constants<>+7008(SB)/8, $0x3fae1e1e1e1e1e1e
-DATA constants<>+7016(SB)/8, $0x3fae1e1e1e1e1e1e
-DATA constants<>+7024(SB)/8, $0x3fae1e1e1e1e1e1e
-DATA constants<>+7032(SB)/8, $0x3fae1e1e1e1e1e1e
-DATA constants<>+7040(SB)/8, $0xbfb1111111111111
-DATA constants<>+7048(SB)/8, $0xbfb1111111111111
-DATA constants<>+7056(SB)/8, $0xbfb1111111111111
-DATA constants<>+7064(SB)/8, $0xbfb1111111111111
-DATA constants<>+7072(SB)/8, $0x3fb3b13b13b13b14
-DATA constants<>+7080(SB)/8, $0x3fb3b13b13b13b14
-DATA constants<>+7088(SB)/8, $0x3fb3b13b13b13b14
-DATA constants<>+7096(SB)/8, $0x3fb3b13b13b13b14
-DATA constants<>+7104(SB)/8, $0xbfb745d1745d1746
-DATA constants<>+7112(SB)/8, $0xbfb745d1745d1746
-DATA constants<>+7120(SB)/8, $0xbfb745d1745d1746
-DATA constants<>+7128(SB)/8, $0xbfb745d1745d1746
-DATA constants<>+7136(SB)/8, $0x3fbc71c71c71c71c
-DATA constants<>+7144(SB)/8, $0x3fbc71c71c71c71c
-DATA constants<>+7152(SB)/8, $0x3fbc71c71c71c71c
-DATA constants<>+7160(SB)/8, $0x3fbc71c71c71c71c
-DATA constants<>+7168(SB)/8, $0xbfc2492492492492
-DATA constants<>+7176(SB)/8, $0xbfc2492492492492
-DATA constants<>+7184(SB)/8, $0xbfc2492492492492
-DATA constants<>+7192(SB)/8, $0xbfc2492492492492
-DATA constants<>+7200(SB)/8, $0x3fc999999999999a
-DATA constants<>+7208(SB)/8, $0x3fc999999999999a
-DATA constants<>+7216(SB)/8, $0x3fc999999999999a
-DATA constants<>+7224(SB)/8, $0x3fc999999999999a
-DATA constants<>+7232(SB)/8, $0xbfd5555555555555
-DATA constants<>+7240(SB)/8, $0xbfd5555555555555
-DATA constants<>+7248(SB)/8, $0xbfd5555555555555
-DATA constants<>+7256(SB)/8, $0xbfd5555555555555
-DATA constants<>+7264(SB)/8, $0x3fe921fb54442d18
-DATA constants<>+7272(SB)/8, $0x3fe921fb54442d18
-DATA constants<>+7280(SB)/8, $0x3fe921fb54442d18
-DATA constants<>+7288(SB)/8, $0x3fe921fb54442d18
-DATA constants<>+7296(SB)/8, $0x3ff921fb54442d18
-DATA constants<>+7304(SB)/8, $0x3ff921fb54442d18
-DATA constants<>+7312(SB)/8, $0x3ff921fb54442d18
-DATA constants<>+7320(SB)/8, $0x3ff921fb54442d18
-DATA constants<>+7328(SB)/8, $0x400921fb54442d18
-DATA constants<>+7336(SB)/8, $0x400921fb54442d18
-DATA constants<>+7344(SB)/8, $0x400921fb54442d18
-DATA constants<>+7352(SB)/8, $0x400921fb54442d18
-GLOBL constants<>(SB), RODATA|NOPTR, $7360
+DATA constants<>+6144(SB)/8, $0x1f579153d2e344dd
+DATA constants<>+6152(SB)/8, $0x1f579153d2e344dd
+DATA constants<>+6160(SB)/8, $0x1f579153d2e344dd
+DATA constants<>+6168(SB)/8, $0x1f579153d2e344dd
+DATA constants<>+6176(SB)/8, $0x1fc251f828eeaa88
+DATA constants<>+6184(SB)/8, $0x1fc251f828eeaa88
+DATA constants<>+6192(SB)/8, $0x1fc251f828eeaa88
+DATA constants<>+6200(SB)/8, $0x1fc251f828eeaa88
+DATA constants<>+6208(SB)/8, $0x202c3227eeff5275
+DATA constants<>+6216(SB)/8, $0x202c3227eeff5275
+DATA constants<>+6224(SB)/8, $0x202c3227eeff5275
+DATA constants<>+6232(SB)/8, $0x202c3227eeff5275
+DATA constants<>+6240(SB)/8, $0x20957a346b0c7bcf
+DATA constants<>+6248(SB)/8, $0x20957a346b0c7bcf
+DATA constants<>+6256(SB)/8, $0x20957a346b0c7bcf
+DATA constants<>+6264(SB)/8, $0x20957a346b0c7bcf
+DATA constants<>+6272(SB)/8, $0x2100312184b46957
+DATA constants<>+6280(SB)/8, $0x2100312184b46957
+DATA constants<>+6288(SB)/8, $0x2100312184b46957
+DATA constants<>+6296(SB)/8, $0x2100312184b46957
+DATA constants<>+6304(SB)/8, $0x2168295004053530
+DATA constants<>+6312(SB)/8, $0x2168295004053530
+DATA constants<>+6320(SB)/8, $0x2168295004053530
+DATA constants<>+6328(SB)/8, $0x2168295004053530
+DATA constants<>+6336(SB)/8, $0x21d1d68012f7d845
+DATA constants<>+6344(SB)/8, $0x21d1d68012f7d845
+DATA constants<>+6352(SB)/8, $0x21d1d68012f7d845
+DATA constants<>+6360(SB)/8, $0x21d1d68012f7d845
+DATA constants<>+6368(SB)/8, $0x223a0f5f1bb615f4
+DATA constants<>+6376(SB)/8, $0x223a0f5f1bb615f4
+DATA constants<>+6384(SB)/8, $0x223a0f5f1bb615f4
+DATA constants<>+6392(SB)/8, $0x223a0f5f1bb615f4
+DATA constants<>+6400(SB)/8, $0x22a2d51bbb0695de
+DATA constants<>+6408(SB)/8, $0x22a2d51bbb0695de
+DATA constants<>+6416(SB)/8, $0x22a2d51bbb0695de
+DATA constants<>+6424(SB)/8, $0x22a2d51bbb0695de
+DATA constants<>+6432(SB)/8, $0x230aecada5636a43
+DATA constants<>+6440(SB)/8, $0x230aecada5636a43
+DATA constants<>+6448(SB)/8, $0x230aecada5636a43
+DATA constants<>+6456(SB)/8, $0x230aecada5636a43
+DATA constants<>+6464(SB)/8, $0x23730956c5ef4a21
+DATA constants<>+6472(SB)/8, $0x23730956c5ef4a21
+DATA constants<>+6480(SB)/8, $0x23730956c5ef4a21
+DATA constants<>+6488(SB)/8, $0x23730956c5ef4a21
+DATA constants<>+6496(SB)/8, $0x23da9f0f58cca1aa
+DATA constants<>+6504(SB)/8, $0x23da9f0f58cca1aa
+DATA constants<>+6512(SB)/8, $0x23da9f0f58cca1aa
+DATA constants<>+6520(SB)/8, $0x23da9f0f58cca1aa
+DATA constants<>+6528(SB)/8, $0x244267f99c657bc7
+DATA constants<>+6536(SB)/8, $0x244267f99c657bc7
+DATA constants<>+6544(SB)/8, $0x244267f99c657bc7
+DATA constants<>+6552(SB)/8, $0x244267f99c657bc7
+DATA constants<>+6560(SB)/8, $0x24a92a2743d2bf3a
+DATA constants<>+6568(SB)/8, $0x24a92a2743d2bf3a
+DATA constants<>+6576(SB)/8, $0x24a92a2743d2bf3a
+DATA constants<>+6584(SB)/8, $0x24a92a2743d2bf3a
+DATA constants<>+6592(SB)/8, $0x2511017c88d56b3a
+DATA constants<>+6600(SB)/8, $0x2511017c88d56b3a
+DATA constants<>+6608(SB)/8, $0x2511017c88d56b3a
+DATA constants<>+6616(SB)/8, $0x2511017c88d56b3a
+DATA constants<>+6624(SB)/8, $0x2576b7fc5ecd1d40
+DATA constants<>+6632(SB)/8, $0x2576b7fc5ecd1d40
+DATA constants<>+6640(SB)/8, $0x2576b7fc5ecd1d40
+DATA constants<>+6648(SB)/8, $0x2576b7fc5ecd1d40
+DATA constants<>+6656(SB)/8, $0x25ddfeeb352ad09e
+DATA constants<>+6664(SB)/8, $0x25ddfeeb352ad09e
+DATA constants<>+6672(SB)/8, $0x25ddfeeb352ad09e
+DATA constants<>+6680(SB)/8, $0x25ddfeeb352ad09e
+DATA constants<>+6688(SB)/8, $0x2643914b6faeee17
+DATA constants<>+6696(SB)/8, $0x2643914b6faeee17
+DATA constants<>+6704(SB)/8, $0x2643914b6faeee17
+DATA constants<>+6712(SB)/8, $0x2643914b6faeee17
+DATA constants<>+6720(SB)/8, $0x26a9394b3df77eea
+DATA constants<>+6728(SB)/8, $0x26a9394b3df77eea
+DATA constants<>+6736(SB)/8, $0x26a9394b3df77eea
+DATA constants<>+6744(SB)/8, $0x26a9394b3df77eea
+DATA constants<>+6752(SB)/8, $0x27100f7ae87495cf
+DATA constants<>+6760(SB)/8, $0x27100f7ae87495cf
+DATA constants<>+6768(SB)/8, $0x27100f7ae87495cf
+DATA constants<>+6776(SB)/8, $0x27100f7ae87495cf
+DATA constants<>+6784(SB)/8, $0x277433789862a46e
+DATA constants<>+6792(SB)/8, $0x277433789862a46e
+DATA constants<>+6800(SB)/8, $0x277433789862a46e
+DATA constants<>+6808(SB)/8, $0x277433789862a46e
+DATA constants<>+6816(SB)/8, $0x27d917efcd4a8841
+DATA constants<>+6824(SB)/8, $0x27d917efcd4a8841
+DATA constants<>+6832(SB)/8, $0x27d917efcd4a8841
+DATA constants<>+6840(SB)/8, $0x27d917efcd4a8841
+DATA constants<>+6848(SB)/8, $0x283ec75c21cd6b1f
+DATA constants<>+6856(SB)/8, $0x283ec75c21cd6b1f
+DATA constants<>+6864(SB)/8, $0x283ec75c21cd6b1f
+DATA constants<>+6872(SB)/8, $0x283ec75c21cd6b1f
+DATA constants<>+6880(SB)/8, $0x28a2a2b4c8775fdc
+DATA constants<>+6888(SB)/8, $0x28a2a2b4c8775fdc
+DATA constants<>+6896(SB)/8, $0x28a2a2b4c8775fdc
+DATA constants<>+6904(SB)/8, $0x28a2a2b4c8775fdc
+DATA constants<>+6912(SB)/8, $0x2906467c179eb095
+DATA constants<>+6920(SB)/8, $0x2906467c179eb095
+DATA constants<>+6928(SB)/8, $0x2906467c179eb095
+DATA constants<>+6936(SB)/8, $0x2906467c179eb095
+DATA constants<>+6944(SB)/8, $0x296a472663dd3450
+DATA constants<>+6952(SB)/8, $0x296a472663dd3450
+DATA constants<>+6960(SB)/8, $0x296a472663dd3450
+DATA constants<>+6968(SB)/8, $0x296a472663dd3450
+DATA constants<>+6976(SB)/8, $0x29ce96d2b03f7ee5
+DATA constants<>+6984(SB)/8, $0x29ce96d2b03f7ee5
+DATA constants<>+6992(SB)/8, $0x29ce96d2b03f7ee5
+DATA constants<>+7000(SB)/8, $0x29ce96d2b03f7ee5
+DATA constants<>+7008(SB)/8, $0x2a31909afb3475dd
+DATA constants<>+7016(SB)/8, $0x2a31909afb3475dd
+DATA constants<>+7024(SB)/8, $0x2a31909afb3475dd
+DATA constants<>+7032(SB)/8, $0x2a31909afb3475dd
+DATA constants<>+7040(SB)/8, $0x2a93e5cf90916d85
+DATA constants<>+7048(SB)/8, $0x2a93e5cf90916d85
+DATA constants<>+7056(SB)/8, $0x2a93e5cf90916d85
+DATA constants<>+7064(SB)/8, $0x2a93e5cf90916d85
+DATA constants<>+7072(SB)/8, $0x2af63abde382785a
+DATA constants<>+7080(SB)/8, $0x2af63abde382785a
+DATA constants<>+7088(SB)/8, $0x2af63abde382785a
+DATA constants<>+7096(SB)/8, $0x2af63abde382785a
+DATA constants<>+7104(SB)/8, $0x2b587cb52c9db894
+DATA constants<>+7112(SB)/8, $0x2b587cb52c9db894
+DATA constants<>+7120(SB)/8, $0x2b587cb52c9db894
+DATA constants<>+7128(SB)/8, $0x2b587cb52c9db894
+DATA constants<>+7136(SB)/8, $0x2bba976cbe734670
+DATA constants<>+7144(SB)/8, $0x2bba976cbe734670
+DATA constants<>+7152(SB)/8, $0x2bba976cbe734670
+DATA constants<>+7160(SB)/8, $0x2bba976cbe734670
+DATA constants<>+7168(SB)/8, $0x2c1c761263d76164
+DATA constants<>+7176(SB)/8, $0x2c1c761263d76164
+DATA constants<>+7184(SB)/8, $0x2c1c761263d76164
+DATA constants<>+7192(SB)/8, $0x2c1c761263d76164
+DATA constants<>+7200(SB)/8, $0x2c7e0487654d28b8
+DATA constants<>+7208(SB)/8, $0x2c7e0487654d28b8
+DATA constants<>+7216(SB)/8, $0x2c7e0487654d28b8
+DATA constants<>+7224(SB)/8, $0x2c7e0487654d28b8
+DATA constants<>+7232(SB)/8, $0x2cdf30b4af422c4f
+DATA constants<>+7240(SB)/8, $0x2cdf30b4af422c4f
+DATA constants<>+7248(SB)/8, $0x2cdf30b4af422c4f
+DATA constants<>+7256(SB)/8, $0x2cdf30b4af422c4f
+DATA constants<>+7264(SB)/8, $0x2d3febd8eb5db959
+DATA constants<>+7272(SB)/8, $0x2d3febd8eb5db959
+DATA constants<>+7280(SB)/8, $0x2d3febd8eb5db959
+DATA constants<>+7288(SB)/8, $0x2d3febd8eb5db959
+DATA constants<>+7296(SB)/8, $0x2da015d84e9a3a66
+DATA constants<>+7304(SB)/8, $0x2da015d84e9a3a66
+DATA constants<>+7312(SB)/8, $0x2da015d84e9a3a66
+DATA constants<>+7320(SB)/8, $0x2da015d84e9a3a66
+DATA constants<>+7328(SB)/8, $0x2dffeb593bfa0be2
+DATA constants<>+7336(SB)/8, $0x2dffeb593bfa0be2
+DATA constants<>+7344(SB)/8, $0x2dffeb593bfa0be2
+DATA constants<>+7352(SB)/8, $0x2dffeb593bfa0be2
+DATA constants<>+7360(SB)/8, $0x2e5f2bd524922f9b
+DATA constants<>+7368(SB)/8, $0x2e5f2bd524922f9b
+DATA constants<>+7376(SB)/8, $0x2e5f2bd524922f9b
+DATA constants<>+7384(SB)/8, $0x2e5f2bd524922f9b
+DATA constants<>+7392(SB)/8, $0x2ebdf41ed12479be
+DATA constants<>+7400(SB)/8, $0x2ebdf41ed12479be
+DATA constants<>+7408(SB)/8, $0x2ebdf41ed12479be
+DATA constants<>+7416(SB)/8, $0x2ebdf41ed12479be
+DATA constants<>+7424(SB)/8, $0x2f1c50c521b47b16
+DATA constants<>+7432(SB)/8, $0x2f1c50c521b47b16
+DATA constants<>+7440(SB)/8, $0x2f1c50c521b47b16
+DATA constants<>+7448(SB)/8, $0x2f1c50c521b47b16
+DATA constants<>+7456(SB)/8, $0x2f7a53174555ca6f
+DATA constants<>+7464(SB)/8, $0x2f7a53174555ca6f
+DATA constants<>+7472(SB)/8, $0x2f7a53174555ca6f
+DATA constants<>+7480(SB)/8, $0x2f7a53174555ca6f
+DATA constants<>+7488(SB)/8, $0x2fd80ff345606b09
+DATA constants<>+7496(SB)/8, $0x2fd80ff345606b09
+DATA constants<>+7504(SB)/8, $0x2fd80ff345606b09
+DATA constants<>+7512(SB)/8, $0x2fd80ff345606b09
+DATA constants<>+7520(SB)/8, $0x30359e549054a02a
+DATA constants<>+7528(SB)/8, $0x30359e549054a02a
+DATA constants<>+7536(SB)/8, $0x30359e549054a02a
+DATA constants<>+7544(SB)/8, $0x30359e549054a02a
+DATA constants<>+7552(SB)/8, $0x309315c6a76ab565
+DATA constants<>+7560(SB)/8, $0x309315c6a76ab565
+DATA constants<>+7568(SB)/8, $0x309315c6a76ab565
+DATA constants<>+7576(SB)/8, $0x309315c6a76ab565
+DATA constants<>+7584(SB)/8, $0x30f08ce2452e894e
+DATA constants<>+7592(SB)/8, $0x30f08ce2452e894e
+DATA constants<>+7600(SB)/8, $0x30f08ce2452e894e
+DATA constants<>+7608(SB)/8, $0x30f08ce2452e894e
+DATA constants<>+7616(SB)/8, $0x314c2ff15dd341d8
+DATA constants<>+7624(SB)/8, $0x314c2ff15dd341d8
+DATA constants<>+7632(SB)/8, $0x314c2ff15dd341d8
+DATA constants<>+7640(SB)/8, $0x314c2ff15dd341d8
+DATA constants<>+7648(SB)/8, $0x31a79013c46e990b
+DATA constants<>+7656(SB)/8, $0x31a79013c46e990b
+DATA constants<>+7664(SB)/8, $0x31a79013c46e990b
+DATA constants<>+7672(SB)/8, $0x31a79013c46e990b
+DATA constants<>+7680(SB)/8, $0x320354303722b98b
+DATA constants<>+7688(SB)/8, $0x320354303722b98b
+DATA constants<>+7696(SB)/8, $0x320354303722b98b
+DATA constants<>+7704(SB)/8, $0x320354303722b98b
+DATA constants<>+7712(SB)/8, $0x325f1b7d98bbe29c
+DATA constants<>+7720(SB)/8, $0x325f1b7d98bbe29c
+DATA constants<>+7728(SB)/8, $0x325f1b7d98bbe29c
+DATA constants<>+7736(SB)/8, $0x325f1b7d98bbe29c
+DATA constants<>+7744(SB)/8, $0x32b88bb11a8440cf
+DATA constants<>+7752(SB)/8, $0x32b88bb11a8440cf
+DATA constants<>+7760(SB)/8, $0x32b88bb11a8440cf
+DATA constants<>+7768(SB)/8, $0x32b88bb11a8440cf
+DATA constants<>+7776(SB)/8, $0x3312fc0afa824a20
+DATA constants<>+7784(SB)/8, $0x3312fc0afa824a20
+DATA constants<>+7792(SB)/8, $0x3312fc0afa824a20
+DATA constants<>+7800(SB)/8, $0x3312fc0afa824a20
+DATA constants<>+7808(SB)/8, $0x336cc600a3ad7858
+DATA constants<>+7816(SB)/8, $0x336cc600a3ad7858
+DATA constants<>+7824(SB)/8, $0x336cc600a3ad7858
+DATA constants<>+7832(SB)/8, $0x336cc600a3ad7858
+DATA constants<>+7840(SB)/8, $0x33c55af4797abf52
+DATA constants<>+7848(SB)/8, $0x33c55af4797abf52
+DATA constants<>+7856(SB)/8, $0x33c55af4797abf52
+DATA constants<>+7864(SB)/8, $0x33c55af4797abf52
+DATA constants<>+7872(SB)/8, $0x341f082b40865e03
+DATA constants<>+7880(SB)/8, $0x341f082b40865e03
+DATA constants<>+7888(SB)/8, $0x341f082b40865e03
+DATA constants<>+7896(SB)/8, $0x341f082b40865e03
+DATA constants<>+7904(SB)/8, $0x34760fcebfdf86d6
+DATA constants<>+7912(SB)/8, $0x34760fcebfdf86d6
+DATA constants<>+7920(SB)/8, $0x34760fcebfdf86d6
+DATA constants<>+7928(SB)/8, $0x34760fcebfdf86d6
+DATA constants<>+7936(SB)/8, $0x34ceadfb82d2d781
+DATA constants<>+7944(SB)/8, $0x34ceadfb82d2d781
+DATA constants<>+7952(SB)/8, $0x34ceadfb82d2d781
+DATA constants<>+7960(SB)/8, $0x34ceadfb82d2d781
+DATA constants<>+7968(SB)/8, $0x3524da40f2eb4e7a
+DATA constants<>+7976(SB)/8, $0x3524da40f2eb4e7a
+DATA constants<>+7984(SB)/8, $0x3524da40f2eb4e7a
+DATA constants<>+7992(SB)/8, $0x3524da40f2eb4e7a
+DATA constants<>+8000(SB)/8, $0x357bb1de42a0843a
+DATA constants<>+8008(SB)/8, $0x357bb1de42a0843a
+DATA constants<>+8016(SB)/8, $0x357bb1de42a0843a
+DATA constants<>+8024(SB)/8, $0x357bb1de42a0843a
+DATA constants<>+8032(SB)/8, $0x35d1f5561f3415be
+DATA constants<>+8040(SB)/8, $0x35d1f5561f3415be
+DATA constants<>+8048(SB)/8, $0x35d1f5561f3415be
+DATA constants<>+8056(SB)/8, $0x35d1f5561f3415be
+DATA constants<>+8064(SB)/8, $0x3626ba80ff7deb84
+DATA constants<>+8072(SB)/8, $0x3626ba80ff7deb84
+DATA constants<>+8080(SB)/8, $0x3626ba80ff7deb84
+DATA constants<>+8088(SB)/8, $0x3626ba80ff7deb84
+DATA constants<>+8096(SB)/8, $0x367c0e373b5f6eb7
+DATA constants<>+8104(SB)/8, $0x367c0e373b5f6eb7
+DATA constants<>+8112(SB)/8, $0x367c0e373b5f6eb7
+DATA constants<>+8120(SB)/8, $0x367c0e373b5f6eb7
+DATA constants<>+8128(SB)/8, $0x36d0e08d39b7689a
+DATA constants<>+8136(SB)/8, $0x36d0e08d39b7689a
+DATA constants<>+8144(SB)/8, $0x36d0e08d39b7689a
+DATA constants<>+8152(SB)/8, $0x36d0e08d39b7689a
+DATA constants<>+8160(SB)/8, $0x3723c7257fa2ee94
+DATA constants<>+8168(SB)/8, $0x3723c7257fa2ee94
+DATA constants<>+8176(SB)/8, $0x3723c7257fa2ee94
+DATA constants<>+8184(SB)/8, $0x3723c7257fa2ee94
+DATA constants<>+8192(SB)/8, $0x37768f26c595d821
+DATA constants<>+8200(SB)/8, $0x37768f26c595d821
+DATA constants<>+8208(SB)/8, $0x37768f26c595d821
+DATA constants<>+8216(SB)/8, $0x37768f26c595d821
+DATA constants<>+8224(SB)/8, $0x37c906cf03323bc5
+DATA constants<>+8232(SB)/8, $0x37c906cf03323bc5
+DATA constants<>+8240(SB)/8, $0x37c906cf03323bc5
+DATA constants<>+8248(SB)/8, $0x37c906cf03323bc5
+DATA constants<>+8256(SB)/8, $0x381afb572f722870
+DATA constants<>+8264(SB)/8, $0x381afb572f722870
+DATA constants<>+8272(SB)/8, $0x381afb572f722870
+DATA constants<>+8280(SB)/8, $0x381afb572f722870
+DATA constants<>+8288(SB)/8, $0x386c3f1f45ab8256
+DATA constants<>+8296(SB)/8, $0x386c3f1f45ab8256
+DATA constants<>+8304(SB)/8, $0x386c3f1f45ab8256
+DATA constants<>+8312(SB)/8, $0x386c3f1f45ab8256
+DATA constants<>+8320(SB)/8, $0x38bcb01bc2c2305f
+DATA constants<>+8328(SB)/8, $0x38bcb01bc2c2305f
+DATA constants<>+8336(SB)/8, $0x38bcb01bc2c2305f
+DATA constants<>+8344(SB)/8, $0x38bcb01bc2c2305f
+DATA constants<>+8352(SB)/8, $0x390c3d5b53b7279d
+DATA constants<>+8360(SB)/8, $0x390c3d5b53b7279d
+DATA constants<>+8368(SB)/8, $0x390c3d5b53b7279d
+DATA constants<>+8376(SB)/8, $0x390c3d5b53b7279d
+DATA constants<>+8384(SB)/8, $0x395aea7b0bca91c2
+DATA constants<>+8392(SB)/8, $0x395aea7b0bca91c2
+DATA constants<>+8400(SB)/8, $0x395aea7b0bca91c2
+DATA constants<>+8408(SB)/8, $0x395aea7b0bca91c2
+DATA constants<>+8416(SB)/8, $0x39a8d0296edebe5f
+DATA constants<>+8424(SB)/8, $0x39a8d0296edebe5f
+DATA constants<>+8432(SB)/8, $0x39a8d0296edebe5f
+DATA constants<>+8440(SB)/8, $0x39a8d0296edebe5f
+DATA constants<>+8448(SB)/8, $0x39f61964e6be618d
+DATA constants<>+8456(SB)/8, $0x39f61964e6be618d
+DATA constants<>+8464(SB)/8, $0x39f61964e6be618d
+DATA constants<>+8472(SB)/8, $0x39f61964e6be618d
+DATA constants<>+8480(SB)/8, $0x3a42fdd2b64b9bd5
+DATA constants<>+8488(SB)/8, $0x3a42fdd2b64b9bd5
+DATA constants<>+8496(SB)/8, $0x3a42fdd2b64b9bd5
+DATA constants<>+8504(SB)/8, $0x3a42fdd2b64b9bd5
+DATA constants<>+8512(SB)/8, $0x3a8f7464fded3a18
+DATA constants<>+8520(SB)/8, $0x3a8f7464fded3a18
+DATA constants<>+8528(SB)/8, $0x3a8f7464fded3a18
+DATA constants<>+8536(SB)/8, $0x3a8f7464fded3a18
+DATA constants<>+8544(SB)/8, $0x3ad910c07a590a4b
+DATA constants<>+8552(SB)/8, $0x3ad910c07a590a4b
+DATA constants<>+8560(SB)/8, $0x3ad910c07a590a4b
+DATA constants<>+8568(SB)/8, $0x3ad910c07a590a4b
+DATA constants<>+8576(SB)/8, $0x3b2330d35dac2be2
+DATA constants<>+8584(SB)/8, $0x3b2330d35dac2be2
+DATA constants<>+8592(SB)/8, $0x3b2330d35dac2be2
+DATA constants<>+8600(SB)/8, $0x3b2330d35dac2be2
+DATA constants<>+8608(SB)/8, $0x3b6c2fb67194e074
+DATA constants<>+8616(SB)/8, $0x3b6c2fb67194e074
+DATA constants<>+8624(SB)/8, $0x3b6c2fb67194e074
+DATA constants<>+8632(SB)/8, $0x3b6c2fb67194e074
+DATA constants<>+8640(SB)/8, $0x3bb3d18c47dcadd1
+DATA constants<>+8648(SB)/8, $0x3bb3d18c47dcadd1
+DATA constants<>+8656(SB)/8, $0x3bb3d18c47dcadd1
+DATA constants<>+8664(SB)/8, $0x3bb3d18c47dcadd1
+DATA constants<>+8672(SB)/8, $0x3bfaa19480908991
+DATA constants<>+8680(SB)/8, $0x3bfaa19480908991
+DATA constants<>+8688(SB)/8, $0x3bfaa19480908991
+DATA constants<>+8696(SB)/8, $0x3bfaa19480908991
+DATA constants<>+8704(SB)/8, $0x3c410f83225c9821
+DATA constants<>+8712(SB)/8, $0x3c410f83225c9821
+DATA constants<>+8720(SB)/8, $0x3c410f83225c9821
+DATA constants<>+8728(SB)/8, $0x3c410f83225c9821
+DATA constants<>+8736(SB)/8, $0x3c84cae7d1e0d968
+DATA constants<>+8744(SB)/8, $0x3c84cae7d1e0d968
+DATA constants<>+8752(SB)/8, $0x3c84cae7d1e0d968
+DATA constants<>+8760(SB)/8, $0x3c84cae7d1e0d968
+DATA constants<>+8768(SB)/8, $0x3cc80a9c0aabfb61
+DATA constants<>+8776(SB)/8, $0x3cc80a9c0aabfb61
+DATA constants<>+8784(SB)/8, $0x3cc80a9c0aabfb61
+DATA constants<>+8792(SB)/8, $0x3cc80a9c0aabfb61
+DATA constants<>+8800(SB)/8, $0x3d0a4b9aabac1af2
+DATA constants<>+8808(SB)/8, $0x3d0a4b9aabac1af2
+DATA constants<>+8816(SB)/8, $0x3d0a4b9aabac1af2
+DATA constants<>+8824(SB)/8, $0x3d0a4b9aabac1af2
+DATA constants<>+8832(SB)/8, $0x3d4b1df781097bc9
+DATA constants<>+8840(SB)/8, $0x3d4b1df781097bc9
+DATA constants<>+8848(SB)/8, $0x3d4b1df781097bc9
+DATA constants<>+8856(SB)/8, $0x3d4b1df781097bc9
+DATA constants<>+8864(SB)/8, $0x3d8a4507c5012feb
+DATA constants<>+8872(SB)/8, $0x3d8a4507c5012feb
+DATA constants<>+8880(SB)/8, $0x3d8a4507c5012feb
+DATA constants<>+8888(SB)/8, $0x3d8a4507c5012feb
+DATA constants<>+8896(SB)/8, $0x3dc7ce8f0a89136d
+DATA constants<>+8904(SB)/8, $0x3dc7ce8f0a89136d
+DATA constants<>+8912(SB)/8, $0x3dc7ce8f0a89136d
+DATA constants<>+8920(SB)/8, $0x3dc7ce8f0a89136d
+DATA constants<>+8928(SB)/8, $0x3e041648b0e3a864
+DATA constants<>+8936(SB)/8, $0x3e041648b0e3a864
+DATA constants<>+8944(SB)/8, $0x3e041648b0e3a864
+DATA constants<>+8952(SB)/8, $0x3e041648b0e3a864
+DATA constants<>+8960(SB)/8, $0x3e3f62d19463b71c
+DATA constants<>+8968(SB)/8, $0x3e3f62d19463b71c
+DATA constants<>+8976(SB)/8, $0x3e3f62d19463b71c
+DATA constants<>+8984(SB)/8, $0x3e3f62d19463b71c
+DATA constants<>+8992(SB)/8, $0x3e768f06a2a7ab9c
+DATA constants<>+9000(SB)/8, $0x3e768f06a2a7ab9c
+DATA constants<>+9008(SB)/8, $0x3e768f06a2a7ab9c
+DATA constants<>+9016(SB)/8, $0x3e768f06a2a7ab9c
+DATA constants<>+9024(SB)/8, $0x3ead9bb8b57c113d
+DATA constants<>+9032(SB)/8, $0x3ead9bb8b57c113d
+DATA constants<>+9040(SB)/8, $0x3ead9bb8b57c113d
+DATA constants<>+9048(SB)/8, $0x3ead9bb8b57c113d
+DATA constants<>+9056(SB)/8, $0x3ee19475abc1aa3c
+DATA constants<>+9064(SB)/8, $0x3ee19475abc1aa3c
+DATA constants<>+9072(SB)/8, $0x3ee19475abc1aa3c
+DATA constants<>+9080(SB)/8, $0x3ee19475abc1aa3c
+DATA constants<>+9088(SB)/8, $0x3f12adbd067dc4e0
+DATA constants<>+9096(SB)/8, $0x3f12adbd067dc4e0
+DATA constants<>+9104(SB)/8, $0x3f12adbd067dc4e0
+DATA constants<>+9112(SB)/8, $0x3f12adbd067dc4e0
+DATA constants<>+9120(SB)/8, $0x3f4182e13615e892
+DATA constants<>+9128(SB)/8, $0x3f4182e13615e892
+DATA constants<>+9136(SB)/8, $0x3f4182e13615e892
+DATA constants<>+9144(SB)/8, $0x3f4182e13615e892
+DATA constants<>+9152(SB)/8, $0x3f6c74adf7e399ed
+DATA constants<>+9160(SB)/8, $0x3f6c74adf7e399ed
+DATA constants<>+9168(SB)/8, $0x3f6c74adf7e399ed
+DATA constants<>+9176(SB)/8, $0x3f6c74adf7e399ed
+DATA constants<>+9184(SB)/8, $0x3f9390379a6c79d3
+DATA constants<>+9192(SB)/8, $0x3f9390379a6c79d3
+DATA constants<>+9200(SB)/8, $0x3f9390379a6c79d3
+DATA constants<>+9208(SB)/8, $0x3f9390379a6c79d3
+DATA constants<>+9216(SB)/8, $0x3fb6023e8dba090d
+DATA constants<>+9224(SB)/8, $0x3fb6023e8dba090d
+DATA constants<>+9232(SB)/8, $0x3fb6023e8dba090d
+DATA constants<>+9240(SB)/8, $0x3fb6023e8dba090d
+DATA constants<>+9248(SB)/8, $0x3fd341f6bc02c7ec
+DATA constants<>+9256(SB)/8, $0x3fd341f6bc02c7ec
+DATA constants<>+9264(SB)/8, $0x3fd341f6bc02c7ec
+DATA constants<>+9272(SB)/8, $0x3fd341f6bc02c7ec
+DATA constants<>+9280(SB)/8, $0x3fe812746b0379e7
+DATA constants<>+9288(SB)/8, $0x3fe812746b0379e7
+DATA constants<>+9296(SB)/8, $0x3fe812746b0379e7
+DATA constants<>+9304(SB)/8, $0x3fe812746b0379e7
+DATA constants<>+9312(SB)/8, $0x3ff20dd750429b6d
+DATA constants<>+9320(SB)/8, $0x3ff20dd750429b6d
+DATA constants<>+9328(SB)/8, $0x3ff20dd750429b6d
+DATA constants<>+9336(SB)/8, $0x3ff20dd750429b6d
+DATA constants<>+9344(SB)/8, $0x4017b851eb851eb8
+DATA constants<>+9352(SB)/8, $0x4017b851eb851eb8
+DATA constants<>+9360(SB)/8, $0x4017b851eb851eb8
+DATA constants<>+9368(SB)/8, $0x4017b851eb851eb8
+DATA constants<>+9376(SB)/8, $0x7e8000007e800000
+DATA constants<>+9384(SB)/8, $0x7e8000007e800000
+DATA constants<>+9392(SB)/8, $0x7e8000007e800000
+DATA constants<>+9400(SB)/8, $0x7e8000007e800000
+DATA constants<>+9408(SB)/8, $0x3ed413cd3ed413cd
+DATA constants<>+9416(SB)/8, $0x3ed413cd3ed413cd
+DATA constants<>+9424(SB)/8, $0x3ed413cd3ed413cd
+DATA constants<>+9432(SB)/8, $0x3ed413cd3ed413cd
+DATA constants<>+9440(SB)/8, $0x3d70f0f13d70f0f1
+DATA constants<>+9448(SB)/8, $0x3d70f0f13d70f0f1
+DATA constants<>+9456(SB)/8, $0x3d70f0f13d70f0f1
+DATA constants<>+9464(SB)/8, $0x3d70f0f13d70f0f1
+DATA constants<>+9472(SB)/8, $0xbd888889bd888889
+DATA constants<>+9480(SB)/8, $0xbd888889bd888889
+DATA constants<>+9488(SB)/8, $0xbd888889bd888889
+DATA constants<>+9496(SB)/8, $0xbd888889bd888889
+DATA constants<>+9504(SB)/8, $0x3d9d89d93d9d89d9
+DATA constants<>+9512(SB)/8, $0x3d9d89d93d9d89d9
+DATA constants<>+9520(SB)/8, $0x3d9d89d93d9d89d9
+DATA constants<>+9528(SB)/8, $0x3d9d89d93d9d89d9
+DATA constants<>+9536(SB)/8, $0xbdba2e8cbdba2e8c
+DATA constants<>+9544(SB)/8, $0xbdba2e8cbdba2e8c
+DATA constants<>+9552(SB)/8, $0xbdba2e8cbdba2e8c
+DATA constants<>+9560(SB)/8, $0xbdba2e8cbdba2e8c
+DATA constants<>+9568(SB)/8, $0x3de38e393de38e39
+DATA constants<>+9576(SB)/8, $0x3de38e393de38e39
+DATA constants<>+9584(SB)/8, $0x3de38e393de38e39
+DATA constants<>+9592(SB)/8, $0x3de38e393de38e39
+DATA constants<>+9600(SB)/8, $0xbe124925be124925
+DATA constants<>+9608(SB)/8, $0xbe124925be124925
+DATA constants<>+9616(SB)/8, $0xbe124925be124925
+DATA constants<>+9624(SB)/8, $0xbe124925be124925
+DATA constants<>+9632(SB)/8, $0x3e4ccccd3e4ccccd
+DATA constants<>+9640(SB)/8, $0x3e4ccccd3e4ccccd
+DATA constants<>+9648(SB)/8, $0x3e4ccccd3e4ccccd
+DATA constants<>+9656(SB)/8, $0x3e4ccccd3e4ccccd
+DATA constants<>+9664(SB)/8, $0xbeaaaaabbeaaaaab
+DATA constants<>+9672(SB)/8, $0xbeaaaaabbeaaaaab
+DATA constants<>+9680(SB)/8, $0xbeaaaaabbeaaaaab
+DATA constants<>+9688(SB)/8, $0xbeaaaaabbeaaaaab
+DATA constants<>+9696(SB)/8, $0x3f490fdb3f490fdb
+DATA constants<>+9704(SB)/8, $0x3f490fdb3f490fdb
+DATA constants<>+9712(SB)/8, $0x3f490fdb3f490fdb
+DATA constants<>+9720(SB)/8, $0x3f490fdb3f490fdb
+DATA constants<>+9728(SB)/8, $0x3fc90fdb3fc90fdb
+DATA constants<>+9736(SB)/8, $0x3fc90fdb3fc90fdb
+DATA constants<>+9744(SB)/8, $0x3fc90fdb3fc90fdb
+DATA constants<>+9752(SB)/8, $0x3fc90fdb3fc90fdb
+DATA constants<>+9760(SB)/8, $0x40490fdb40490fdb
+DATA constants<>+9768(SB)/8, $0x40490fdb40490fdb
+DATA constants<>+9776(SB)/8, $0x40490fdb40490fdb
+DATA constants<>+9784(SB)/8, $0x40490fdb40490fdb
+DATA constants<>+9792(SB)/8, $0x7fd0000000000000
+DATA constants<>+9800(SB)/8, $0x7fd0000000000000
+DATA constants<>+9808(SB)/8, $0x7fd0000000000000
+DATA constants<>+9816(SB)/8, $0x7fd0000000000000
+DATA constants<>+9824(SB)/8, $0x3fda827999fcef32
+DATA constants<>+9832(SB)/8, $0x3fda827999fcef32
+DATA constants<>+9840(SB)/8, $0x3fda827999fcef32
+DATA constants<>+9848(SB)/8, $0x3fda827999fcef32
+DATA constants<>+9856(SB)/8, $0x3f98f9c18f9c18fa
+DATA constants<>+9864(SB)/8, $0x3f98f9c18f9c18fa
+DATA constants<>+9872(SB)/8, $0x3f98f9c18f9c18fa
+DATA constants<>+9880(SB)/8, $0x3f98f9c18f9c18fa
+DATA constants<>+9888(SB)/8, $0xbf9a41a41a41a41a
+DATA constants<>+9896(SB)/8, $0xbf9a41a41a41a41a
+DATA constants<>+9904(SB)/8, $0xbf9a41a41a41a41a
+DATA constants<>+9912(SB)/8, $0xbf9a41a41a41a41a
+DATA constants<>+9920(SB)/8, $0x3f9bacf914c1bad0
+DATA constants<>+9928(SB)/8, $0x3f9bacf914c1bad0
+DATA constants<>+9936(SB)/8, $0x3f9bacf914c1bad0
+DATA constants<>+9944(SB)/8, $0x3f9bacf914c1bad0
+DATA constants<>+9952(SB)/8, $0xbf9d41d41d41d41d
+DATA constants<>+9960(SB)/8, $0xbf9d41d41d41d41d
+DATA constants<>+9968(SB)/8, $0xbf9d41d41d41d41d
+DATA constants<>+9976(SB)/8, $0xbf9d41d41d41d41d
+DATA constants<>+9984(SB)/8, $0x3f9f07c1f07c1f08
+DATA constants<>+9992(SB)/8, $0x3f9f07c1f07c1f08
+DATA constants<>+10000(SB)/8, $0x3f9f07c1f07c1f08
+DATA constants<>+10008(SB)/8, $0x3f9f07c1f07c1f08
+DATA constants<>+10016(SB)/8, $0xbfa0842108421084
+DATA constants<>+10024(SB)/8, $0xbfa0842108421084
+DATA constants<>+10032(SB)/8, $0xbfa0842108421084
+DATA constants<>+10040(SB)/8, $0xbfa0842108421084
+DATA constants<>+10048(SB)/8, $0x3fa1a7b9611a7b96
+DATA constants<>+10056(SB)/8, $0x3fa1a7b9611a7b96
+DATA constants<>+10064(SB)/8, $0x3fa1a7b9611a7b96
+DATA constants<>+10072(SB)/8, $0x3fa1a7b9611a7b96
+DATA constants<>+10080(SB)/8, $0xbfa2f684bda12f68
+DATA constants<>+10088(SB)/8, $0xbfa2f684bda12f68
+DATA constants<>+10096(SB)/8, $0xbfa2f684bda12f68
+DATA constants<>+10104(SB)/8, $0xbfa2f684bda12f68
+DATA constants<>+10112(SB)/8, $0x3fa47ae147ae147b
+DATA constants<>+10120(SB)/8, $0x3fa47ae147ae147b
+DATA constants<>+10128(SB)/8, $0x3fa47ae147ae147b
+DATA constants<>+10136(SB)/8, $0x3fa47ae147ae147b
+DATA constants<>+10144(SB)/8, $0xbfa642c8590b2164
+DATA constants<>+10152(SB)/8, $0xbfa642c8590b2164
+DATA constants<>+10160(SB)/8, $0xbfa642c8590b2164
+DATA constants<>+10168(SB)/8, $0xbfa642c8590b2164
+DATA constants<>+10176(SB)/8, $0x3fa8618618618618
+DATA constants<>+10184(SB)/8, $0x3fa8618618618618
+DATA constants<>+10192(SB)/8, $0x3fa8618618618618
+DATA constants<>+10200(SB)/8, $0x3fa8618618618618
+DATA constants<>+10208(SB)/8, $0xbfaaf286bca1af28
+DATA constants<>+10216(SB)/8, $0xbfaaf286bca1af28
+DATA constants<>+10224(SB)/8, $0xbfaaf286bca1af28
+DATA constants<>+10232(SB)/8, $0xbfaaf286bca1af28
+DATA constants<>+10240(SB)/8, $0x3fae1e1e1e1e1e1e
+DATA constants<>+10248(SB)/8, $0x3fae1e1e1e1e1e1e
+DATA constants<>+10256(SB)/8, $0x3fae1e1e1e1e1e1e
+DATA constants<>+10264(SB)/8, $0x3fae1e1e1e1e1e1e
+DATA constants<>+10272(SB)/8, $0xbfb1111111111111
+DATA constants<>+10280(SB)/8, $0xbfb1111111111111
+DATA constants<>+10288(SB)/8, $0xbfb1111111111111
+DATA constants<>+10296(SB)/8, $0xbfb1111111111111
+DATA constants<>+10304(SB)/8, $0x3fb3b13b13b13b14
+DATA constants<>+10312(SB)/8, $0x3fb3b13b13b13b14
+DATA constants<>+10320(SB)/8, $0x3fb3b13b13b13b14
+DATA constants<>+10328(SB)/8, $0x3fb3b13b13b13b14
+DATA constants<>+10336(SB)/8, $0xbfb745d1745d1746
+DATA constants<>+10344(SB)/8, $0xbfb745d1745d1746
+DATA constants<>+10352(SB)/8, $0xbfb745d1745d1746
+DATA constants<>+10360(SB)/8, $0xbfb745d1745d1746
+DATA constants<>+10368(SB)/8, $0x3fbc71c71c71c71c
+DATA constants<>+10376(SB)/8, $0x3fbc71c71c71c71c
+DATA constants<>+10384(SB)/8, $0x3fbc71c71c71c71c
+DATA constants<>+10392(SB)/8, $0x3fbc71c71c71c71c
+DATA constants<>+10400(SB)/8, $0xbfc2492492492492
+DATA constants<>+10408(SB)/8, $0xbfc2492492492492
+DATA constants<>+10416(SB)/8, $0xbfc2492492492492
+DATA constants<>+10424(SB)/8, $0xbfc2492492492492
+DATA constants<>+10432(SB)/8, $0x3fc999999999999a
+DATA constants<>+10440(SB)/8, $0x3fc999999999999a
+DATA constants<>+10448(SB)/8, $0x3fc999999999999a
+DATA constants<>+10456(SB)/8, $0x3fc999999999999a
+DATA constants<>+10464(SB)/8, $0xbfd5555555555555
+DATA constants<>+10472(SB)/8, $0xbfd5555555555555
+DATA constants<>+10480(SB)/8, $0xbfd5555555555555
+DATA constants<>+10488(SB)/8, $0xbfd5555555555555
+DATA constants<>+10496(SB)/8, $0x3fe921fb54442d18
+DATA constants<>+10504(SB)/8, $0x3fe921fb54442d18
+DATA constants<>+10512(SB)/8, $0x3fe921fb54442d18
+DATA constants<>+10520(SB)/8, $0x3fe921fb54442d18
+DATA constants<>+10528(SB)/8, $0x3ff921fb54442d18
+DATA constants<>+10536(SB)/8, $0x3ff921fb54442d18
+DATA constants<>+10544(SB)/8, $0x3ff921fb54442d18
+DATA constants<>+10552(SB)/8, $0x3ff921fb54442d18
+DATA constants<>+10560(SB)/8, $0x400921fb54442d18
+DATA constants<>+10568(SB)/8, $0x400921fb54442d18
+DATA constants<>+10576(SB)/8, $0x400921fb54442d18
+DATA constants<>+10584(SB)/8, $0x400921fb54442d18
+GLOBL constants<>(SB), RODATA|NOPTR, $10592

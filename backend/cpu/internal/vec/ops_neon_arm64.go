@@ -226,6 +226,7 @@ func init() {
 	t.ops[expr.Tanh][tensor.Float32][0] = opTanhFloat32NEON
 	t.ops[expr.Tanh][tensor.Float64][0] = opTanhFloat64NEON
 	t.ops[expr.Erf][tensor.Float32][0] = opErfFloat32NEON
+	t.ops[expr.Erf][tensor.Float64][0] = opErfFloat64NEON
 	t.ops[expr.Atan2][tensor.Float32][0] = opAtan2Float32NEON
 	t.ops[expr.Atan2][tensor.Float64][0] = opAtan2Float64NEON
 	t.ops[expr.Select][tensor.Int8][0] = selectInt8NEON
@@ -875,6 +876,9 @@ func opTanhFloat64NEON(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c
 
 //go:noescape
 func opErfFloat32NEON(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+
+//go:noescape
+func opErfFloat64NEON(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 
 //go:noescape
 func opAtan2Float32NEON(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)

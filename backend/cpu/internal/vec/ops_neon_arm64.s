@@ -43608,31 +43608,2463 @@ skip6:
 	MOVD R1, left+64(FP)
 	RET
 
+// func opErfFloat64NEON(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·opErfFloat64NEON(SB), NOSPLIT, $160-72
+	MOVD  $constants<>+160(SB), R0
+	FMOVQ 0(R0), F1
+	MOVD  $constants<>+3360(SB), R0
+	FMOVQ 0(R0), F2
+	MOVD  $constants<>+3392(SB), R0
+	FMOVQ 0(R0), F3
+	MOVD  $constants<>+3424(SB), R0
+	FMOVQ 0(R0), F4
+	MOVD  $constants<>+3456(SB), R0
+	FMOVQ 0(R0), F5
+	MOVD  $constants<>+3488(SB), R0
+	FMOVQ 0(R0), F6
+	MOVD  $constants<>+3520(SB), R0
+	FMOVQ 0(R0), F7
+	MOVD  $constants<>+3552(SB), R0
+	FMOVQ 0(R0), F8
+	MOVD  dst+0(FP), R0
+	MOVD  uniform+56(FP), R1
+	MOVD  a+8(FP), R2
+	MOVD  $+64, R3
+	MOVD  R1, R1
+	AND   $+1, R1
+	CMP   $+0, R1
+	BEQ   skip1
+	MOVD  0(R2), R1
+	WORD  $0x4e080c20 // dup
+	MOVD  $31(RSP), R1
+	AND   $-16, R1
+	MOVD  R1, R2
+	FMOVQ F0, 0(R2)
+	FMOVQ F0, 16(R2)
+	FMOVQ F0, 32(R2)
+	FMOVQ F0, 48(R2)
+	MOVD  $+0, R3
+
+skip1:
+	MOVD n+48(FP), R1
+	MOVD R1, R1
+	MOVD R0, R0
+	MOVD R2, R2
+	CMP  $+8, R1
+	BLT  skip2
+
+loop3:
+	FMOVQ 0(R2), F0
+	FMOVQ 16(R2), F11
+	FMOVQ 32(R2), F14
+	FMOVQ 48(R2), F17
+	WORD  $0x6e60dc09 // fmul
+	WORD  $0x6e6bdd6c // fmul
+	WORD  $0x6e6eddcf // fmul
+	WORD  $0x6e71de32 // fmul
+	WORD  $0x6e211d2a // eor
+	WORD  $0x6e211d8d // eor
+	WORD  $0x6e211df0 // eor
+	WORD  $0x6e211e53 // eor
+	WORD  $0x4e6af44a // fmax
+	WORD  $0x4e6df44d // fmax
+	WORD  $0x4e70f450 // fmax
+	WORD  $0x4e73f453 // fmax
+	WORD  $0x4eeaf46a // fmin
+	WORD  $0x4eedf46d // fmin
+	WORD  $0x4ef0f470 // fmin
+	WORD  $0x4ef3f476 // fmin
+	WORD  $0x6e64dd53 // fmul
+	WORD  $0x6e64ddb4 // fmul
+	WORD  $0x6e64de15 // fmul
+	WORD  $0x6e64ded7 // fmul
+	WORD  $0x4e618a73 // frintn
+	WORD  $0x4e618a94 // frintn
+	WORD  $0x4e618ab5 // frintn
+	WORD  $0x4e618afa // frintn
+	WORD  $0x4ea51cb7 // mov
+	WORD  $0x4ea51cb8 // mov
+	WORD  $0x4ea51cb9 // mov
+	WORD  $0x4ea51cbb // mov
+	WORD  $0x4eaa1d4a // mov
+	WORD  $0x4ead1dad // mov
+	WORD  $0x4eb01e10 // mov
+	WORD  $0x4eb61ed6 // mov
+	WORD  $0x4e73ceea // fmla
+	WORD  $0x4e74cf0d // fmla
+	WORD  $0x4e75cf30 // fmla
+	WORD  $0x4e7acf76 // fmla
+	WORD  $0x4ea61cd7 // mov
+	WORD  $0x4ea61cd8 // mov
+	WORD  $0x4ea61cd9 // mov
+	WORD  $0x4ea61cdb // mov
+	WORD  $0x4eaa1d4a // mov
+	WORD  $0x4ead1dad // mov
+	WORD  $0x4eb01e10 // mov
+	WORD  $0x4eb61ed6 // mov
+	WORD  $0x4e73ceea // fmla
+	WORD  $0x4e74cf0d // fmla
+	WORD  $0x4e75cf30 // fmla
+	WORD  $0x4e7acf76 // fmla
+	WORD  $0x4ea71cf7 // mov
+	WORD  $0x4ea71cf9 // mov
+	WORD  $0x4ea71cfc // mov
+	WORD  $0x4ea71cfe // mov
+	WORD  $0x4ea81d18 // mov
+	WORD  $0x4ea81d1b // mov
+	WORD  $0x4ea81d1d // mov
+	WORD  $0x4ea81d1f // mov
+	WORD  $0x4e6acef8 // fmla
+	WORD  $0x4e6dcf3b // fmla
+	WORD  $0x4e70cf9d // fmla
+	WORD  $0x4e76cfdf // fmla
+	MOVD  $constants<>+3584(SB), R6
+	MOVD  $constants<>+3584(SB), R7
+	MOVD  $constants<>+3584(SB), R8
+	MOVD  $constants<>+3584(SB), R9
+	FMOVQ 0(R6), F23
+	FMOVQ 0(R7), F25
+	FMOVQ 0(R8), F28
+	FMOVQ 0(R9), F30
+	WORD  $0x4e6acf17 // fmla
+	WORD  $0x4e6dcf79 // fmla
+	WORD  $0x4e70cfbc // fmla
+	WORD  $0x4e76cffe // fmla
+	MOVD  $constants<>+3616(SB), R6
+	MOVD  $constants<>+3616(SB), R7
+	MOVD  $constants<>+3616(SB), R8
+	MOVD  $constants<>+3616(SB), R9
+	FMOVQ 0(R6), F24
+	FMOVQ 0(R7), F27
+	FMOVQ 0(R8), F29
+	FMOVQ 0(R9), F31
+	WORD  $0x4e6acef8 // fmla
+	WORD  $0x4e6dcf3b // fmla
+	WORD  $0x4e70cf9d // fmla
+	WORD  $0x4e76cfdf // fmla
+	MOVD  $constants<>+3648(SB), R6
+	MOVD  $constants<>+3648(SB), R7
+	MOVD  $constants<>+3648(SB), R8
+	MOVD  $constants<>+3648(SB), R9
+	FMOVQ 0(R6), F23
+	FMOVQ 0(R7), F25
+	FMOVQ 0(R8), F28
+	FMOVQ 0(R9), F30
+	WORD  $0x4e6acf17 // fmla
+	WORD  $0x4e6dcf79 // fmla
+	WORD  $0x4e70cfbc // fmla
+	WORD  $0x4e76cffe // fmla
+	MOVD  $constants<>+3680(SB), R6
+	MOVD  $constants<>+3680(SB), R7
+	MOVD  $constants<>+3680(SB), R8
+	MOVD  $constants<>+3680(SB), R9
+	FMOVQ 0(R6), F24
+	FMOVQ 0(R7), F27
+	FMOVQ 0(R8), F29
+	FMOVQ 0(R9), F31
+	WORD  $0x4e6acef8 // fmla
+	WORD  $0x4e6dcf3b // fmla
+	WORD  $0x4e70cf9d // fmla
+	WORD  $0x4e76cfdf // fmla
+	MOVD  $constants<>+3712(SB), R6
+	MOVD  $constants<>+3712(SB), R7
+	MOVD  $constants<>+3712(SB), R8
+	MOVD  $constants<>+3712(SB), R9
+	FMOVQ 0(R6), F23
+	FMOVQ 0(R7), F25
+	FMOVQ 0(R8), F28
+	FMOVQ 0(R9), F30
+	WORD  $0x4e6acf17 // fmla
+	WORD  $0x4e6dcf79 // fmla
+	WORD  $0x4e70cfbc // fmla
+	WORD  $0x4e76cffe // fmla
+	MOVD  $constants<>+3744(SB), R6
+	MOVD  $constants<>+3744(SB), R7
+	MOVD  $constants<>+3744(SB), R8
+	MOVD  $constants<>+3744(SB), R9
+	FMOVQ 0(R6), F24
+	FMOVQ 0(R7), F27
+	FMOVQ 0(R8), F29
+	FMOVQ 0(R9), F31
+	WORD  $0x4e6acef8 // fmla
+	WORD  $0x4e6dcf3b // fmla
+	WORD  $0x4e70cf9d // fmla
+	WORD  $0x4e76cfdf // fmla
+	MOVD  $constants<>+3776(SB), R6
+	MOVD  $constants<>+3776(SB), R7
+	MOVD  $constants<>+3776(SB), R8
+	MOVD  $constants<>+3776(SB), R9
+	FMOVQ 0(R6), F23
+	FMOVQ 0(R7), F25
+	FMOVQ 0(R8), F28
+	FMOVQ 0(R9), F30
+	WORD  $0x4e6acf17 // fmla
+	WORD  $0x4e6dcf79 // fmla
+	WORD  $0x4e70cfbc // fmla
+	WORD  $0x4e76cffe // fmla
+	MOVD  $constants<>+3808(SB), R6
+	MOVD  $constants<>+3808(SB), R7
+	MOVD  $constants<>+3808(SB), R8
+	MOVD  $constants<>+3808(SB), R9
+	FMOVQ 0(R6), F24
+	FMOVQ 0(R7), F27
+	FMOVQ 0(R8), F29
+	FMOVQ 0(R9), F31
+	WORD  $0x4e6acef8 // fmla
+	WORD  $0x4e6dcf3b // fmla
+	WORD  $0x4e70cf9d // fmla
+	WORD  $0x4e76cfdf // fmla
+	MOVD  $constants<>+3840(SB), R6
+	MOVD  $constants<>+3840(SB), R7
+	MOVD  $constants<>+3840(SB), R8
+	MOVD  $constants<>+3840(SB), R9
+	FMOVQ 0(R6), F23
+	FMOVQ 0(R7), F25
+	FMOVQ 0(R8), F28
+	FMOVQ 0(R9), F30
+	WORD  $0x4e6acf17 // fmla
+	WORD  $0x4e6dcf79 // fmla
+	WORD  $0x4e70cfbc // fmla
+	WORD  $0x4e76cffe // fmla
+	MOVD  $constants<>+576(SB), R6
+	MOVD  $constants<>+576(SB), R7
+	MOVD  $constants<>+576(SB), R8
+	MOVD  $constants<>+576(SB), R9
+	FMOVQ 0(R6), F24
+	FMOVQ 0(R7), F27
+	FMOVQ 0(R8), F29
+	FMOVQ 0(R9), F31
+	WORD  $0x4e6acef8 // fmla
+	WORD  $0x4e6dcf3b // fmla
+	WORD  $0x4e70cf9d // fmla
+	WORD  $0x4e76cfdf // fmla
+	MOVD  $constants<>+608(SB), R6
+	MOVD  $constants<>+608(SB), R7
+	MOVD  $constants<>+608(SB), R8
+	MOVD  $constants<>+608(SB), R9
+	FMOVQ 0(R6), F23
+	FMOVQ 0(R7), F25
+	FMOVQ 0(R8), F28
+	FMOVQ 0(R9), F30
+	WORD  $0x4e6acf17 // fmla
+	WORD  $0x4e6dcf79 // fmla
+	WORD  $0x4e70cfbc // fmla
+	WORD  $0x4e76cffe // fmla
+	MOVD  $constants<>+608(SB), R6
+	MOVD  $constants<>+608(SB), R7
+	MOVD  $constants<>+608(SB), R8
+	MOVD  $constants<>+608(SB), R9
+	FMOVQ 0(R6), F24
+	FMOVQ 0(R7), F27
+	FMOVQ 0(R8), F29
+	FMOVQ 0(R9), F31
+	WORD  $0x4e6acef8 // fmla
+	WORD  $0x4e6dcf3b // fmla
+	WORD  $0x4e70cf9d // fmla
+	WORD  $0x4e76cfdf // fmla
+	MOVD  $constants<>+576(SB), R6
+	MOVD  $constants<>+576(SB), R7
+	MOVD  $constants<>+576(SB), R8
+	MOVD  $constants<>+576(SB), R9
+	FMOVQ 0(R6), F10
+	FMOVQ 0(R7), F13
+	FMOVQ 0(R8), F16
+	FMOVQ 0(R9), F22
+	WORD  $0x6e6ade6a // fmul
+	WORD  $0x6e6dde8d // fmul
+	WORD  $0x6e70deb0 // fmul
+	WORD  $0x6e76df56 // fmul
+	WORD  $0x4e61994a // frintm
+	WORD  $0x4e6199ad // frintm
+	WORD  $0x4e619a10 // frintm
+	WORD  $0x4e619adc // frintm
+	MOVD  $constants<>+2688(SB), R6
+	MOVD  $constants<>+2688(SB), R7
+	MOVD  $constants<>+2688(SB), R8
+	MOVD  $constants<>+2688(SB), R9
+	FMOVQ 0(R6), F22
+	FMOVQ 0(R7), F23
+	FMOVQ 0(R8), F25
+	FMOVQ 0(R9), F30
+	WORD  $0x4e76d556 // fadd
+	WORD  $0x4e77d5b7 // fadd
+	WORD  $0x4e79d619 // fadd
+	WORD  $0x4e7ed79e // fadd
+	WORD  $0x4f7456d6 // shl
+	WORD  $0x4f7456f7 // shl
+	WORD  $0x4f745739 // shl
+	WORD  $0x4f7457de // shl
+	WORD  $0x6e76df16 // fmul
+	WORD  $0x6e77df77 // fmul
+	WORD  $0x6e79dfb8 // fmul
+	WORD  $0x6e7edff9 // fmul
+	WORD  $0x4eead66a // fsub
+	WORD  $0x4eedd68d // fsub
+	WORD  $0x4ef0d6b0 // fsub
+	WORD  $0x4efcd75a // fsub
+	MOVD  $constants<>+2688(SB), R6
+	MOVD  $constants<>+2688(SB), R7
+	MOVD  $constants<>+2688(SB), R8
+	MOVD  $constants<>+2688(SB), R9
+	FMOVQ 0(R6), F19
+	FMOVQ 0(R7), F20
+	FMOVQ 0(R8), F21
+	FMOVQ 0(R9), F27
+	WORD  $0x4e73d54a // fadd
+	WORD  $0x4e74d5ad // fadd
+	WORD  $0x4e75d610 // fadd
+	WORD  $0x4e7bd753 // fadd
+	WORD  $0x4f74554a // shl
+	WORD  $0x4f7455ad // shl
+	WORD  $0x4f745610 // shl
+	WORD  $0x4f745673 // shl
+	WORD  $0x6e6adeca // fmul
+	WORD  $0x6e6ddeed // fmul
+	WORD  $0x6e70df10 // fmul
+	WORD  $0x6e73df39 // fmul
+	MOVD  $constants<>+5984(SB), R6
+	MOVD  $constants<>+5984(SB), R7
+	MOVD  $constants<>+5984(SB), R8
+	MOVD  $constants<>+5984(SB), R9
+	FMOVQ 0(R6), F19
+	FMOVQ 0(R7), F21
+	FMOVQ 0(R8), F23
+	FMOVQ 0(R9), F26
+	MOVD  $constants<>+6016(SB), R6
+	MOVD  $constants<>+6016(SB), R7
+	MOVD  $constants<>+6016(SB), R8
+	MOVD  $constants<>+6016(SB), R9
+	FMOVQ 0(R6), F20
+	FMOVQ 0(R7), F22
+	FMOVQ 0(R8), F24
+	FMOVQ 0(R9), F27
+	WORD  $0x4e69ce74 // fmla
+	WORD  $0x4e6cceb6 // fmla
+	WORD  $0x4e6fcef8 // fmla
+	WORD  $0x4e72cf5b // fmla
+	MOVD  $constants<>+6048(SB), R6
+	MOVD  $constants<>+6048(SB), R7
+	MOVD  $constants<>+6048(SB), R8
+	MOVD  $constants<>+6048(SB), R9
+	FMOVQ 0(R6), F19
+	FMOVQ 0(R7), F21
+	FMOVQ 0(R8), F23
+	FMOVQ 0(R9), F26
+	WORD  $0x4e69ce93 // fmla
+	WORD  $0x4e6cced5 // fmla
+	WORD  $0x4e6fcf17 // fmla
+	WORD  $0x4e72cf7a // fmla
+	MOVD  $constants<>+6080(SB), R6
+	MOVD  $constants<>+6080(SB), R7
+	MOVD  $constants<>+6080(SB), R8
+	MOVD  $constants<>+6080(SB), R9
+	FMOVQ 0(R6), F20
+	FMOVQ 0(R7), F22
+	FMOVQ 0(R8), F24
+	FMOVQ 0(R9), F27
+	WORD  $0x4e69ce74 // fmla
+	WORD  $0x4e6cceb6 // fmla
+	WORD  $0x4e6fcef8 // fmla
+	WORD  $0x4e72cf5b // fmla
+	MOVD  $constants<>+6112(SB), R6
+	MOVD  $constants<>+6112(SB), R7
+	MOVD  $constants<>+6112(SB), R8
+	MOVD  $constants<>+6112(SB), R9
+	FMOVQ 0(R6), F19
+	FMOVQ 0(R7), F21
+	FMOVQ 0(R8), F23
+	FMOVQ 0(R9), F26
+	WORD  $0x4e69ce93 // fmla
+	WORD  $0x4e6cced5 // fmla
+	WORD  $0x4e6fcf17 // fmla
+	WORD  $0x4e72cf7a // fmla
+	MOVD  $constants<>+6144(SB), R6
+	MOVD  $constants<>+6144(SB), R7
+	MOVD  $constants<>+6144(SB), R8
+	MOVD  $constants<>+6144(SB), R9
+	FMOVQ 0(R6), F20
+	FMOVQ 0(R7), F22
+	FMOVQ 0(R8), F24
+	FMOVQ 0(R9), F27
+	WORD  $0x4e69ce74 // fmla
+	WORD  $0x4e6cceb6 // fmla
+	WORD  $0x4e6fcef8 // fmla
+	WORD  $0x4e72cf5b // fmla
+	MOVD  $constants<>+6176(SB), R6
+	MOVD  $constants<>+6176(SB), R7
+	MOVD  $constants<>+6176(SB), R8
+	MOVD  $constants<>+6176(SB), R9
+	FMOVQ 0(R6), F19
+	FMOVQ 0(R7), F21
+	FMOVQ 0(R8), F23
+	FMOVQ 0(R9), F26
+	WORD  $0x4e69ce93 // fmla
+	WORD  $0x4e6cced5 // fmla
+	WORD  $0x4e6fcf17 // fmla
+	WORD  $0x4e72cf7a // fmla
+	MOVD  $constants<>+6208(SB), R6
+	MOVD  $constants<>+6208(SB), R7
+	MOVD  $constants<>+6208(SB), R8
+	MOVD  $constants<>+6208(SB), R9
+	FMOVQ 0(R6), F20
+	FMOVQ 0(R7), F22
+	FMOVQ 0(R8), F24
+	FMOVQ 0(R9), F27
+	WORD  $0x4e69ce74 // fmla
+	WORD  $0x4e6cceb6 // fmla
+	WORD  $0x4e6fcef8 // fmla
+	WORD  $0x4e72cf5b // fmla
+	MOVD  $constants<>+6240(SB), R6
+	MOVD  $constants<>+6240(SB), R7
+	MOVD  $constants<>+6240(SB), R8
+	MOVD  $constants<>+6240(SB), R9
+	FMOVQ 0(R6), F19
+	FMOVQ 0(R7), F21
+	FMOVQ 0(R8), F23
+	FMOVQ 0(R9), F26
+	WORD  $0x4e69ce93 // fmla
+	WORD  $0x4e6cced5 // fmla
+	WORD  $0x4e6fcf17 // fmla
+	WORD  $0x4e72cf7a // fmla
+	MOVD  $constants<>+6272(SB), R6
+	MOVD  $constants<>+6272(SB), R7
+	MOVD  $constants<>+6272(SB), R8
+	MOVD  $constants<>+6272(SB), R9
+	FMOVQ 0(R6), F20
+	FMOVQ 0(R7), F22
+	FMOVQ 0(R8), F24
+	FMOVQ 0(R9), F27
+	WORD  $0x4e69ce74 // fmla
+	WORD  $0x4e6cceb6 // fmla
+	WORD  $0x4e6fcef8 // fmla
+	WORD  $0x4e72cf5b // fmla
+	MOVD  $constants<>+6304(SB), R6
+	MOVD  $constants<>+6304(SB), R7
+	MOVD  $constants<>+6304(SB), R8
+	MOVD  $constants<>+6304(SB), R9
+	FMOVQ 0(R6), F19
+	FMOVQ 0(R7), F21
+	FMOVQ 0(R8), F23
+	FMOVQ 0(R9), F26
+	WORD  $0x4e69ce93 // fmla
+	WORD  $0x4e6cced5 // fmla
+	WORD  $0x4e6fcf17 // fmla
+	WORD  $0x4e72cf7a // fmla
+	MOVD  $constants<>+6336(SB), R6
+	MOVD  $constants<>+6336(SB), R7
+	MOVD  $constants<>+6336(SB), R8
+	MOVD  $constants<>+6336(SB), R9
+	FMOVQ 0(R6), F20
+	FMOVQ 0(R7), F22
+	FMOVQ 0(R8), F24
+	FMOVQ 0(R9), F27
+	WORD  $0x4e69ce74 // fmla
+	WORD  $0x4e6cceb6 // fmla
+	WORD  $0x4e6fcef8 // fmla
+	WORD  $0x4e72cf5b // fmla
+	MOVD  $constants<>+6368(SB), R6
+	MOVD  $constants<>+6368(SB), R7
+	MOVD  $constants<>+6368(SB), R8
+	MOVD  $constants<>+6368(SB), R9
+	FMOVQ 0(R6), F19
+	FMOVQ 0(R7), F21
+	FMOVQ 0(R8), F23
+	FMOVQ 0(R9), F26
+	WORD  $0x4e69ce93 // fmla
+	WORD  $0x4e6cced5 // fmla
+	WORD  $0x4e6fcf17 // fmla
+	WORD  $0x4e72cf7a // fmla
+	MOVD  $constants<>+6400(SB), R6
+	MOVD  $constants<>+6400(SB), R7
+	MOVD  $constants<>+6400(SB), R8
+	MOVD  $constants<>+6400(SB), R9
+	FMOVQ 0(R6), F20
+	FMOVQ 0(R7), F22
+	FMOVQ 0(R8), F24
+	FMOVQ 0(R9), F27
+	WORD  $0x4e69ce74 // fmla
+	WORD  $0x4e6cceb6 // fmla
+	WORD  $0x4e6fcef8 // fmla
+	WORD  $0x4e72cf5b // fmla
+	MOVD  $constants<>+6432(SB), R6
+	MOVD  $constants<>+6432(SB), R7
+	MOVD  $constants<>+6432(SB), R8
+	MOVD  $constants<>+6432(SB), R9
+	FMOVQ 0(R6), F19
+	FMOVQ 0(R7), F21
+	FMOVQ 0(R8), F23
+	FMOVQ 0(R9), F26
+	WORD  $0x4e69ce93 // fmla
+	WORD  $0x4e6cced5 // fmla
+	WORD  $0x4e6fcf17 // fmla
+	WORD  $0x4e72cf7a // fmla
+	MOVD  $constants<>+6464(SB), R6
+	MOVD  $constants<>+6464(SB), R7
+	MOVD  $constants<>+6464(SB), R8
+	MOVD  $constants<>+6464(SB), R9
+	FMOVQ 0(R6), F20
+	FMOVQ 0(R7), F22
+	FMOVQ 0(R8), F24
+	FMOVQ 0(R9), F27
+	WORD  $0x4e69ce74 // fmla
+	WORD  $0x4e6cceb6 // fmla
+	WORD  $0x4e6fcef8 // fmla
+	WORD  $0x4e72cf5b // fmla
+	MOVD  $constants<>+6496(SB), R6
+	MOVD  $constants<>+6496(SB), R7
+	MOVD  $constants<>+6496(SB), R8
+	MOVD  $constants<>+6496(SB), R9
+	FMOVQ 0(R6), F19
+	FMOVQ 0(R7), F21
+	FMOVQ 0(R8), F23
+	FMOVQ 0(R9), F26
+	WORD  $0x4e69ce93 // fmla
+	WORD  $0x4e6cced5 // fmla
+	WORD  $0x4e6fcf17 // fmla
+	WORD  $0x4e72cf7a // fmla
+	MOVD  $constants<>+6528(SB), R6
+	MOVD  $constants<>+6528(SB), R7
+	MOVD  $constants<>+6528(SB), R8
+	MOVD  $constants<>+6528(SB), R9
+	FMOVQ 0(R6), F20
+	FMOVQ 0(R7), F22
+	FMOVQ 0(R8), F24
+	FMOVQ 0(R9), F27
+	WORD  $0x4e69ce74 // fmla
+	WORD  $0x4e6cceb6 // fmla
+	WORD  $0x4e6fcef8 // fmla
+	WORD  $0x4e72cf5b // fmla
+	MOVD  $constants<>+6560(SB), R6
+	MOVD  $constants<>+6560(SB), R7
+	MOVD  $constants<>+6560(SB), R8
+	MOVD  $constants<>+6560(SB), R9
+	FMOVQ 0(R6), F19
+	FMOVQ 0(R7), F21
+	FMOVQ 0(R8), F23
+	FMOVQ 0(R9), F26
+	WORD  $0x4e69ce93 // fmla
+	WORD  $0x4e6cced5 // fmla
+	WORD  $0x4e6fcf17 // fmla
+	WORD  $0x4e72cf7a // fmla
+	MOVD  $constants<>+6592(SB), R6
+	MOVD  $constants<>+6592(SB), R7
+	MOVD  $constants<>+6592(SB), R8
+	MOVD  $constants<>+6592(SB), R9
+	FMOVQ 0(R6), F20
+	FMOVQ 0(R7), F22
+	FMOVQ 0(R8), F24
+	FMOVQ 0(R9), F27
+	WORD  $0x4e69ce74 // fmla
+	WORD  $0x4e6cceb6 // fmla
+	WORD  $0x4e6fcef8 // fmla
+	WORD  $0x4e72cf5b // fmla
+	MOVD  $constants<>+6624(SB), R6
+	MOVD  $constants<>+6624(SB), R7
+	MOVD  $constants<>+6624(SB), R8
+	MOVD  $constants<>+6624(SB), R9
+	FMOVQ 0(R6), F19
+	FMOVQ 0(R7), F21
+	FMOVQ 0(R8), F23
+	FMOVQ 0(R9), F26
+	WORD  $0x4e69ce93 // fmla
+	WORD  $0x4e6cced5 // fmla
+	WORD  $0x4e6fcf17 // fmla
+	WORD  $0x4e72cf7a // fmla
+	MOVD  $constants<>+6656(SB), R6
+	MOVD  $constants<>+6656(SB), R7
+	MOVD  $constants<>+6656(SB), R8
+	MOVD  $constants<>+6656(SB), R9
+	FMOVQ 0(R6), F20
+	FMOVQ 0(R7), F22
+	FMOVQ 0(R8), F24
+	FMOVQ 0(R9), F27
+	WORD  $0x4e69ce74 // fmla
+	WORD  $0x4e6cceb6 // fmla
+	WORD  $0x4e6fcef8 // fmla
+	WORD  $0x4e72cf5b // fmla
+	MOVD  $constants<>+6688(SB), R6
+	MOVD  $constants<>+6688(SB), R7
+	MOVD  $constants<>+6688(SB), R8
+	MOVD  $constants<>+6688(SB), R9
+	FMOVQ 0(R6), F19
+	FMOVQ 0(R7), F21
+	FMOVQ 0(R8), F23
+	FMOVQ 0(R9), F26
+	WORD  $0x4e69ce93 // fmla
+	WORD  $0x4e6cced5 // fmla
+	WORD  $0x4e6fcf17 // fmla
+	WORD  $0x4e72cf7a // fmla
+	MOVD  $constants<>+6720(SB), R6
+	MOVD  $constants<>+6720(SB), R7
+	MOVD  $constants<>+6720(SB), R8
+	MOVD  $constants<>+6720(SB), R9
+	FMOVQ 0(R6), F20
+	FMOVQ 0(R7), F22
+	FMOVQ 0(R8), F24
+	FMOVQ 0(R9), F27
+	WORD  $0x4e69ce74 // fmla
+	WORD  $0x4e6cceb6 // fmla
+	WORD  $0x4e6fcef8 // fmla
+	WORD  $0x4e72cf5b // fmla
+	MOVD  $constants<>+6752(SB), R6
+	MOVD  $constants<>+6752(SB), R7
+	MOVD  $constants<>+6752(SB), R8
+	MOVD  $constants<>+6752(SB), R9
+	FMOVQ 0(R6), F19
+	FMOVQ 0(R7), F21
+	FMOVQ 0(R8), F23
+	FMOVQ 0(R9), F26
+	WORD  $0x4e69ce93 // fmla
+	WORD  $0x4e6cced5 // fmla
+	WORD  $0x4e6fcf17 // fmla
+	WORD  $0x4e72cf7a // fmla
+	MOVD  $constants<>+6784(SB), R6
+	MOVD  $constants<>+6784(SB), R7
+	MOVD  $constants<>+6784(SB), R8
+	MOVD  $constants<>+6784(SB), R9
+	FMOVQ 0(R6), F20
+	FMOVQ 0(R7), F22
+	FMOVQ 0(R8), F24
+	FMOVQ 0(R9), F27
+	WORD  $0x4e69ce74 // fmla
+	WORD  $0x4e6cceb6 // fmla
+	WORD  $0x4e6fcef8 // fmla
+	WORD  $0x4e72cf5b // fmla
+	MOVD  $constants<>+6816(SB), R6
+	MOVD  $constants<>+6816(SB), R7
+	MOVD  $constants<>+6816(SB), R8
+	MOVD  $constants<>+6816(SB), R9
+	FMOVQ 0(R6), F19
+	FMOVQ 0(R7), F21
+	FMOVQ 0(R8), F23
+	FMOVQ 0(R9), F26
+	WORD  $0x4e69ce93 // fmla
+	WORD  $0x4e6cced5 // fmla
+	WORD  $0x4e6fcf17 // fmla
+	WORD  $0x4e72cf7a // fmla
+	MOVD  $constants<>+6848(SB), R6
+	MOVD  $constants<>+6848(SB), R7
+	MOVD  $constants<>+6848(SB), R8
+	MOVD  $constants<>+6848(SB), R9
+	FMOVQ 0(R6), F20
+	FMOVQ 0(R7), F22
+	FMOVQ 0(R8), F24
+	FMOVQ 0(R9), F27
+	WORD  $0x4e69ce74 // fmla
+	WORD  $0x4e6cceb6 // fmla
+	WORD  $0x4e6fcef8 // fmla
+	WORD  $0x4e72cf5b // fmla
+	MOVD  $constants<>+6880(SB), R6
+	MOVD  $constants<>+6880(SB), R7
+	MOVD  $constants<>+6880(SB), R8
+	MOVD  $constants<>+6880(SB), R9
+	FMOVQ 0(R6), F19
+	FMOVQ 0(R7), F21
+	FMOVQ 0(R8), F23
+	FMOVQ 0(R9), F26
+	WORD  $0x4e69ce93 // fmla
+	WORD  $0x4e6cced5 // fmla
+	WORD  $0x4e6fcf17 // fmla
+	WORD  $0x4e72cf7a // fmla
+	MOVD  $constants<>+6912(SB), R6
+	MOVD  $constants<>+6912(SB), R7
+	MOVD  $constants<>+6912(SB), R8
+	MOVD  $constants<>+6912(SB), R9
+	FMOVQ 0(R6), F20
+	FMOVQ 0(R7), F22
+	FMOVQ 0(R8), F24
+	FMOVQ 0(R9), F27
+	WORD  $0x4e69ce74 // fmla
+	WORD  $0x4e6cceb6 // fmla
+	WORD  $0x4e6fcef8 // fmla
+	WORD  $0x4e72cf5b // fmla
+	MOVD  $constants<>+6944(SB), R6
+	MOVD  $constants<>+6944(SB), R7
+	MOVD  $constants<>+6944(SB), R8
+	MOVD  $constants<>+6944(SB), R9
+	FMOVQ 0(R6), F19
+	FMOVQ 0(R7), F21
+	FMOVQ 0(R8), F23
+	FMOVQ 0(R9), F26
+	WORD  $0x4e69ce93 // fmla
+	WORD  $0x4e6cced5 // fmla
+	WORD  $0x4e6fcf17 // fmla
+	WORD  $0x4e72cf7a // fmla
+	MOVD  $constants<>+6976(SB), R6
+	MOVD  $constants<>+6976(SB), R7
+	MOVD  $constants<>+6976(SB), R8
+	MOVD  $constants<>+6976(SB), R9
+	FMOVQ 0(R6), F20
+	FMOVQ 0(R7), F22
+	FMOVQ 0(R8), F24
+	FMOVQ 0(R9), F27
+	WORD  $0x4e69ce74 // fmla
+	WORD  $0x4e6cceb6 // fmla
+	WORD  $0x4e6fcef8 // fmla
+	WORD  $0x4e72cf5b // fmla
+	MOVD  $constants<>+7008(SB), R6
+	MOVD  $constants<>+7008(SB), R7
+	MOVD  $constants<>+7008(SB), R8
+	MOVD  $constants<>+7008(SB), R9
+	FMOVQ 0(R6), F19
+	FMOVQ 0(R7), F21
+	FMOVQ 0(R8), F23
+	FMOVQ 0(R9), F26
+	WORD  $0x4e69ce93 // fmla
+	WORD  $0x4e6cced5 // fmla
+	WORD  $0x4e6fcf17 // fmla
+	WORD  $0x4e72cf7a // fmla
+	MOVD  $constants<>+7040(SB), R6
+	MOVD  $constants<>+7040(SB), R7
+	MOVD  $constants<>+7040(SB), R8
+	MOVD  $constants<>+7040(SB), R9
+	FMOVQ 0(R6), F20
+	FMOVQ 0(R7), F22
+	FMOVQ 0(R8), F24
+	FMOVQ 0(R9), F27
+	WORD  $0x4e69ce74 // fmla
+	WORD  $0x4e6cceb6 // fmla
+	WORD  $0x4e6fcef8 // fmla
+	WORD  $0x4e72cf5b // fmla
+	MOVD  $constants<>+7072(SB), R6
+	MOVD  $constants<>+7072(SB), R7
+	MOVD  $constants<>+7072(SB), R8
+	MOVD  $constants<>+7072(SB), R9
+	FMOVQ 0(R6), F19
+	FMOVQ 0(R7), F21
+	FMOVQ 0(R8), F23
+	FMOVQ 0(R9), F26
+	WORD  $0x4e69ce93 // fmla
+	WORD  $0x4e6cced5 // fmla
+	WORD  $0x4e6fcf17 // fmla
+	WORD  $0x4e72cf7a // fmla
+	MOVD  $constants<>+7104(SB), R6
+	MOVD  $constants<>+7104(SB), R7
+	MOVD  $constants<>+7104(SB), R8
+	MOVD  $constants<>+7104(SB), R9
+	FMOVQ 0(R6), F20
+	FMOVQ 0(R7), F22
+	FMOVQ 0(R8), F24
+	FMOVQ 0(R9), F27
+	WORD  $0x4e69ce74 // fmla
+	WORD  $0x4e6cceb6 // fmla
+	WORD  $0x4e6fcef8 // fmla
+	WORD  $0x4e72cf5b // fmla
+	MOVD  $constants<>+7136(SB), R6
+	MOVD  $constants<>+7136(SB), R7
+	MOVD  $constants<>+7136(SB), R8
+	MOVD  $constants<>+7136(SB), R9
+	FMOVQ 0(R6), F19
+	FMOVQ 0(R7), F21
+	FMOVQ 0(R8), F23
+	FMOVQ 0(R9), F26
+	WORD  $0x4e69ce93 // fmla
+	WORD  $0x4e6cced5 // fmla
+	WORD  $0x4e6fcf17 // fmla
+	WORD  $0x4e72cf7a // fmla
+	MOVD  $constants<>+7168(SB), R6
+	MOVD  $constants<>+7168(SB), R7
+	MOVD  $constants<>+7168(SB), R8
+	MOVD  $constants<>+7168(SB), R9
+	FMOVQ 0(R6), F20
+	FMOVQ 0(R7), F22
+	FMOVQ 0(R8), F24
+	FMOVQ 0(R9), F27
+	WORD  $0x4e69ce74 // fmla
+	WORD  $0x4e6cceb6 // fmla
+	WORD  $0x4e6fcef8 // fmla
+	WORD  $0x4e72cf5b // fmla
+	MOVD  $constants<>+7200(SB), R6
+	MOVD  $constants<>+7200(SB), R7
+	MOVD  $constants<>+7200(SB), R8
+	MOVD  $constants<>+7200(SB), R9
+	FMOVQ 0(R6), F19
+	FMOVQ 0(R7), F21
+	FMOVQ 0(R8), F23
+	FMOVQ 0(R9), F26
+	WORD  $0x4e69ce93 // fmla
+	WORD  $0x4e6cced5 // fmla
+	WORD  $0x4e6fcf17 // fmla
+	WORD  $0x4e72cf7a // fmla
+	MOVD  $constants<>+7232(SB), R6
+	MOVD  $constants<>+7232(SB), R7
+	MOVD  $constants<>+7232(SB), R8
+	MOVD  $constants<>+7232(SB), R9
+	FMOVQ 0(R6), F20
+	FMOVQ 0(R7), F22
+	FMOVQ 0(R8), F24
+	FMOVQ 0(R9), F27
+	WORD  $0x4e69ce74 // fmla
+	WORD  $0x4e6cceb6 // fmla
+	WORD  $0x4e6fcef8 // fmla
+	WORD  $0x4e72cf5b // fmla
+	MOVD  $constants<>+7264(SB), R6
+	MOVD  $constants<>+7264(SB), R7
+	MOVD  $constants<>+7264(SB), R8
+	MOVD  $constants<>+7264(SB), R9
+	FMOVQ 0(R6), F19
+	FMOVQ 0(R7), F21
+	FMOVQ 0(R8), F23
+	FMOVQ 0(R9), F26
+	WORD  $0x4e69ce93 // fmla
+	WORD  $0x4e6cced5 // fmla
+	WORD  $0x4e6fcf17 // fmla
+	WORD  $0x4e72cf7a // fmla
+	MOVD  $constants<>+7296(SB), R6
+	MOVD  $constants<>+7296(SB), R7
+	MOVD  $constants<>+7296(SB), R8
+	MOVD  $constants<>+7296(SB), R9
+	FMOVQ 0(R6), F20
+	FMOVQ 0(R7), F22
+	FMOVQ 0(R8), F24
+	FMOVQ 0(R9), F27
+	WORD  $0x4e69ce74 // fmla
+	WORD  $0x4e6cceb6 // fmla
+	WORD  $0x4e6fcef8 // fmla
+	WORD  $0x4e72cf5b // fmla
+	MOVD  $constants<>+7328(SB), R6
+	MOVD  $constants<>+7328(SB), R7
+	MOVD  $constants<>+7328(SB), R8
+	MOVD  $constants<>+7328(SB), R9
+	FMOVQ 0(R6), F19
+	FMOVQ 0(R7), F21
+	FMOVQ 0(R8), F23
+	FMOVQ 0(R9), F26
+	WORD  $0x4e69ce93 // fmla
+	WORD  $0x4e6cced5 // fmla
+	WORD  $0x4e6fcf17 // fmla
+	WORD  $0x4e72cf7a // fmla
+	MOVD  $constants<>+7360(SB), R6
+	MOVD  $constants<>+7360(SB), R7
+	MOVD  $constants<>+7360(SB), R8
+	MOVD  $constants<>+7360(SB), R9
+	FMOVQ 0(R6), F20
+	FMOVQ 0(R7), F22
+	FMOVQ 0(R8), F24
+	FMOVQ 0(R9), F27
+	WORD  $0x4e69ce74 // fmla
+	WORD  $0x4e6cceb6 // fmla
+	WORD  $0x4e6fcef8 // fmla
+	WORD  $0x4e72cf5b // fmla
+	MOVD  $constants<>+7392(SB), R6
+	MOVD  $constants<>+7392(SB), R7
+	MOVD  $constants<>+7392(SB), R8
+	MOVD  $constants<>+7392(SB), R9
+	FMOVQ 0(R6), F19
+	FMOVQ 0(R7), F21
+	FMOVQ 0(R8), F23
+	FMOVQ 0(R9), F26
+	WORD  $0x4e69ce93 // fmla
+	WORD  $0x4e6cced5 // fmla
+	WORD  $0x4e6fcf17 // fmla
+	WORD  $0x4e72cf7a // fmla
+	MOVD  $constants<>+7424(SB), R6
+	MOVD  $constants<>+7424(SB), R7
+	MOVD  $constants<>+7424(SB), R8
+	MOVD  $constants<>+7424(SB), R9
+	FMOVQ 0(R6), F20
+	FMOVQ 0(R7), F22
+	FMOVQ 0(R8), F24
+	FMOVQ 0(R9), F27
+	WORD  $0x4e69ce74 // fmla
+	WORD  $0x4e6cceb6 // fmla
+	WORD  $0x4e6fcef8 // fmla
+	WORD  $0x4e72cf5b // fmla
+	MOVD  $constants<>+7456(SB), R6
+	MOVD  $constants<>+7456(SB), R7
+	MOVD  $constants<>+7456(SB), R8
+	MOVD  $constants<>+7456(SB), R9
+	FMOVQ 0(R6), F19
+	FMOVQ 0(R7), F21
+	FMOVQ 0(R8), F23
+	FMOVQ 0(R9), F26
+	WORD  $0x4e69ce93 // fmla
+	WORD  $0x4e6cced5 // fmla
+	WORD  $0x4e6fcf17 // fmla
+	WORD  $0x4e72cf7a // fmla
+	MOVD  $constants<>+7488(SB), R6
+	MOVD  $constants<>+7488(SB), R7
+	MOVD  $constants<>+7488(SB), R8
+	MOVD  $constants<>+7488(SB), R9
+	FMOVQ 0(R6), F20
+	FMOVQ 0(R7), F22
+	FMOVQ 0(R8), F24
+	FMOVQ 0(R9), F27
+	WORD  $0x4e69ce74 // fmla
+	WORD  $0x4e6cceb6 // fmla
+	WORD  $0x4e6fcef8 // fmla
+	WORD  $0x4e72cf5b // fmla
+	MOVD  $constants<>+7520(SB), R6
+	MOVD  $constants<>+7520(SB), R7
+	MOVD  $constants<>+7520(SB), R8
+	MOVD  $constants<>+7520(SB), R9
+	FMOVQ 0(R6), F19
+	FMOVQ 0(R7), F21
+	FMOVQ 0(R8), F23
+	FMOVQ 0(R9), F26
+	WORD  $0x4e69ce93 // fmla
+	WORD  $0x4e6cced5 // fmla
+	WORD  $0x4e6fcf17 // fmla
+	WORD  $0x4e72cf7a // fmla
+	MOVD  $constants<>+7552(SB), R6
+	MOVD  $constants<>+7552(SB), R7
+	MOVD  $constants<>+7552(SB), R8
+	MOVD  $constants<>+7552(SB), R9
+	FMOVQ 0(R6), F20
+	FMOVQ 0(R7), F22
+	FMOVQ 0(R8), F24
+	FMOVQ 0(R9), F27
+	WORD  $0x4e69ce74 // fmla
+	WORD  $0x4e6cceb6 // fmla
+	WORD  $0x4e6fcef8 // fmla
+	WORD  $0x4e72cf5b // fmla
+	MOVD  $constants<>+7584(SB), R6
+	MOVD  $constants<>+7584(SB), R7
+	MOVD  $constants<>+7584(SB), R8
+	MOVD  $constants<>+7584(SB), R9
+	FMOVQ 0(R6), F19
+	FMOVQ 0(R7), F21
+	FMOVQ 0(R8), F23
+	FMOVQ 0(R9), F26
+	WORD  $0x4e69ce93 // fmla
+	WORD  $0x4e6cced5 // fmla
+	WORD  $0x4e6fcf17 // fmla
+	WORD  $0x4e72cf7a // fmla
+	MOVD  $constants<>+7616(SB), R6
+	MOVD  $constants<>+7616(SB), R7
+	MOVD  $constants<>+7616(SB), R8
+	MOVD  $constants<>+7616(SB), R9
+	FMOVQ 0(R6), F20
+	FMOVQ 0(R7), F22
+	FMOVQ 0(R8), F24
+	FMOVQ 0(R9), F27
+	WORD  $0x4e69ce74 // fmla
+	WORD  $0x4e6cceb6 // fmla
+	WORD  $0x4e6fcef8 // fmla
+	WORD  $0x4e72cf5b // fmla
+	MOVD  $constants<>+7648(SB), R6
+	MOVD  $constants<>+7648(SB), R7
+	MOVD  $constants<>+7648(SB), R8
+	MOVD  $constants<>+7648(SB), R9
+	FMOVQ 0(R6), F19
+	FMOVQ 0(R7), F21
+	FMOVQ 0(R8), F23
+	FMOVQ 0(R9), F26
+	WORD  $0x4e69ce93 // fmla
+	WORD  $0x4e6cced5 // fmla
+	WORD  $0x4e6fcf17 // fmla
+	WORD  $0x4e72cf7a // fmla
+	MOVD  $constants<>+7680(SB), R6
+	MOVD  $constants<>+7680(SB), R7
+	MOVD  $constants<>+7680(SB), R8
+	MOVD  $constants<>+7680(SB), R9
+	FMOVQ 0(R6), F20
+	FMOVQ 0(R7), F22
+	FMOVQ 0(R8), F24
+	FMOVQ 0(R9), F27
+	WORD  $0x4e69ce74 // fmla
+	WORD  $0x4e6cceb6 // fmla
+	WORD  $0x4e6fcef8 // fmla
+	WORD  $0x4e72cf5b // fmla
+	MOVD  $constants<>+7712(SB), R6
+	MOVD  $constants<>+7712(SB), R7
+	MOVD  $constants<>+7712(SB), R8
+	MOVD  $constants<>+7712(SB), R9
+	FMOVQ 0(R6), F19
+	FMOVQ 0(R7), F21
+	FMOVQ 0(R8), F23
+	FMOVQ 0(R9), F26
+	WORD  $0x4e69ce93 // fmla
+	WORD  $0x4e6cced5 // fmla
+	WORD  $0x4e6fcf17 // fmla
+	WORD  $0x4e72cf7a // fmla
+	MOVD  $constants<>+7744(SB), R6
+	MOVD  $constants<>+7744(SB), R7
+	MOVD  $constants<>+7744(SB), R8
+	MOVD  $constants<>+7744(SB), R9
+	FMOVQ 0(R6), F20
+	FMOVQ 0(R7), F22
+	FMOVQ 0(R8), F24
+	FMOVQ 0(R9), F27
+	WORD  $0x4e69ce74 // fmla
+	WORD  $0x4e6cceb6 // fmla
+	WORD  $0x4e6fcef8 // fmla
+	WORD  $0x4e72cf5b // fmla
+	MOVD  $constants<>+7776(SB), R6
+	MOVD  $constants<>+7776(SB), R7
+	MOVD  $constants<>+7776(SB), R8
+	MOVD  $constants<>+7776(SB), R9
+	FMOVQ 0(R6), F19
+	FMOVQ 0(R7), F21
+	FMOVQ 0(R8), F23
+	FMOVQ 0(R9), F26
+	WORD  $0x4e69ce93 // fmla
+	WORD  $0x4e6cced5 // fmla
+	WORD  $0x4e6fcf17 // fmla
+	WORD  $0x4e72cf7a // fmla
+	MOVD  $constants<>+7808(SB), R6
+	MOVD  $constants<>+7808(SB), R7
+	MOVD  $constants<>+7808(SB), R8
+	MOVD  $constants<>+7808(SB), R9
+	FMOVQ 0(R6), F20
+	FMOVQ 0(R7), F22
+	FMOVQ 0(R8), F24
+	FMOVQ 0(R9), F27
+	WORD  $0x4e69ce74 // fmla
+	WORD  $0x4e6cceb6 // fmla
+	WORD  $0x4e6fcef8 // fmla
+	WORD  $0x4e72cf5b // fmla
+	MOVD  $constants<>+7840(SB), R6
+	MOVD  $constants<>+7840(SB), R7
+	MOVD  $constants<>+7840(SB), R8
+	MOVD  $constants<>+7840(SB), R9
+	FMOVQ 0(R6), F19
+	FMOVQ 0(R7), F21
+	FMOVQ 0(R8), F23
+	FMOVQ 0(R9), F26
+	WORD  $0x4e69ce93 // fmla
+	WORD  $0x4e6cced5 // fmla
+	WORD  $0x4e6fcf17 // fmla
+	WORD  $0x4e72cf7a // fmla
+	MOVD  $constants<>+7872(SB), R6
+	MOVD  $constants<>+7872(SB), R7
+	MOVD  $constants<>+7872(SB), R8
+	MOVD  $constants<>+7872(SB), R9
+	FMOVQ 0(R6), F20
+	FMOVQ 0(R7), F22
+	FMOVQ 0(R8), F24
+	FMOVQ 0(R9), F27
+	WORD  $0x4e69ce74 // fmla
+	WORD  $0x4e6cceb6 // fmla
+	WORD  $0x4e6fcef8 // fmla
+	WORD  $0x4e72cf5b // fmla
+	MOVD  $constants<>+7904(SB), R6
+	MOVD  $constants<>+7904(SB), R7
+	MOVD  $constants<>+7904(SB), R8
+	MOVD  $constants<>+7904(SB), R9
+	FMOVQ 0(R6), F19
+	FMOVQ 0(R7), F21
+	FMOVQ 0(R8), F23
+	FMOVQ 0(R9), F26
+	WORD  $0x4e69ce93 // fmla
+	WORD  $0x4e6cced5 // fmla
+	WORD  $0x4e6fcf17 // fmla
+	WORD  $0x4e72cf7a // fmla
+	MOVD  $constants<>+7936(SB), R6
+	MOVD  $constants<>+7936(SB), R7
+	MOVD  $constants<>+7936(SB), R8
+	MOVD  $constants<>+7936(SB), R9
+	FMOVQ 0(R6), F20
+	FMOVQ 0(R7), F22
+	FMOVQ 0(R8), F24
+	FMOVQ 0(R9), F27
+	WORD  $0x4e69ce74 // fmla
+	WORD  $0x4e6cceb6 // fmla
+	WORD  $0x4e6fcef8 // fmla
+	WORD  $0x4e72cf5b // fmla
+	MOVD  $constants<>+7968(SB), R6
+	MOVD  $constants<>+7968(SB), R7
+	MOVD  $constants<>+7968(SB), R8
+	MOVD  $constants<>+7968(SB), R9
+	FMOVQ 0(R6), F19
+	FMOVQ 0(R7), F21
+	FMOVQ 0(R8), F23
+	FMOVQ 0(R9), F26
+	WORD  $0x4e69ce93 // fmla
+	WORD  $0x4e6cced5 // fmla
+	WORD  $0x4e6fcf17 // fmla
+	WORD  $0x4e72cf7a // fmla
+	MOVD  $constants<>+8000(SB), R6
+	MOVD  $constants<>+8000(SB), R7
+	MOVD  $constants<>+8000(SB), R8
+	MOVD  $constants<>+8000(SB), R9
+	FMOVQ 0(R6), F20
+	FMOVQ 0(R7), F22
+	FMOVQ 0(R8), F24
+	FMOVQ 0(R9), F27
+	WORD  $0x4e69ce74 // fmla
+	WORD  $0x4e6cceb6 // fmla
+	WORD  $0x4e6fcef8 // fmla
+	WORD  $0x4e72cf5b // fmla
+	MOVD  $constants<>+8032(SB), R6
+	MOVD  $constants<>+8032(SB), R7
+	MOVD  $constants<>+8032(SB), R8
+	MOVD  $constants<>+8032(SB), R9
+	FMOVQ 0(R6), F19
+	FMOVQ 0(R7), F21
+	FMOVQ 0(R8), F23
+	FMOVQ 0(R9), F26
+	WORD  $0x4e69ce93 // fmla
+	WORD  $0x4e6cced5 // fmla
+	WORD  $0x4e6fcf17 // fmla
+	WORD  $0x4e72cf7a // fmla
+	MOVD  $constants<>+8064(SB), R6
+	MOVD  $constants<>+8064(SB), R7
+	MOVD  $constants<>+8064(SB), R8
+	MOVD  $constants<>+8064(SB), R9
+	FMOVQ 0(R6), F20
+	FMOVQ 0(R7), F22
+	FMOVQ 0(R8), F24
+	FMOVQ 0(R9), F27
+	WORD  $0x4e69ce74 // fmla
+	WORD  $0x4e6cceb6 // fmla
+	WORD  $0x4e6fcef8 // fmla
+	WORD  $0x4e72cf5b // fmla
+	MOVD  $constants<>+8096(SB), R6
+	MOVD  $constants<>+8096(SB), R7
+	MOVD  $constants<>+8096(SB), R8
+	MOVD  $constants<>+8096(SB), R9
+	FMOVQ 0(R6), F19
+	FMOVQ 0(R7), F21
+	FMOVQ 0(R8), F23
+	FMOVQ 0(R9), F26
+	WORD  $0x4e69ce93 // fmla
+	WORD  $0x4e6cced5 // fmla
+	WORD  $0x4e6fcf17 // fmla
+	WORD  $0x4e72cf7a // fmla
+	MOVD  $constants<>+8128(SB), R6
+	MOVD  $constants<>+8128(SB), R7
+	MOVD  $constants<>+8128(SB), R8
+	MOVD  $constants<>+8128(SB), R9
+	FMOVQ 0(R6), F20
+	FMOVQ 0(R7), F22
+	FMOVQ 0(R8), F24
+	FMOVQ 0(R9), F27
+	WORD  $0x4e69ce74 // fmla
+	WORD  $0x4e6cceb6 // fmla
+	WORD  $0x4e6fcef8 // fmla
+	WORD  $0x4e72cf5b // fmla
+	MOVD  $constants<>+8160(SB), R6
+	MOVD  $constants<>+8160(SB), R7
+	MOVD  $constants<>+8160(SB), R8
+	MOVD  $constants<>+8160(SB), R9
+	FMOVQ 0(R6), F19
+	FMOVQ 0(R7), F21
+	FMOVQ 0(R8), F23
+	FMOVQ 0(R9), F26
+	WORD  $0x4e69ce93 // fmla
+	WORD  $0x4e6cced5 // fmla
+	WORD  $0x4e6fcf17 // fmla
+	WORD  $0x4e72cf7a // fmla
+	MOVD  $constants<>+8192(SB), R6
+	MOVD  $constants<>+8192(SB), R7
+	MOVD  $constants<>+8192(SB), R8
+	MOVD  $constants<>+8192(SB), R9
+	FMOVQ 0(R6), F20
+	FMOVQ 0(R7), F22
+	FMOVQ 0(R8), F24
+	FMOVQ 0(R9), F27
+	WORD  $0x4e69ce74 // fmla
+	WORD  $0x4e6cceb6 // fmla
+	WORD  $0x4e6fcef8 // fmla
+	WORD  $0x4e72cf5b // fmla
+	MOVD  $constants<>+8224(SB), R6
+	MOVD  $constants<>+8224(SB), R7
+	MOVD  $constants<>+8224(SB), R8
+	MOVD  $constants<>+8224(SB), R9
+	FMOVQ 0(R6), F19
+	FMOVQ 0(R7), F21
+	FMOVQ 0(R8), F23
+	FMOVQ 0(R9), F26
+	WORD  $0x4e69ce93 // fmla
+	WORD  $0x4e6cced5 // fmla
+	WORD  $0x4e6fcf17 // fmla
+	WORD  $0x4e72cf7a // fmla
+	MOVD  $constants<>+8256(SB), R6
+	MOVD  $constants<>+8256(SB), R7
+	MOVD  $constants<>+8256(SB), R8
+	MOVD  $constants<>+8256(SB), R9
+	FMOVQ 0(R6), F20
+	FMOVQ 0(R7), F22
+	FMOVQ 0(R8), F24
+	FMOVQ 0(R9), F27
+	WORD  $0x4e69ce74 // fmla
+	WORD  $0x4e6cceb6 // fmla
+	WORD  $0x4e6fcef8 // fmla
+	WORD  $0x4e72cf5b // fmla
+	MOVD  $constants<>+8288(SB), R6
+	MOVD  $constants<>+8288(SB), R7
+	MOVD  $constants<>+8288(SB), R8
+	MOVD  $constants<>+8288(SB), R9
+	FMOVQ 0(R6), F19
+	FMOVQ 0(R7), F21
+	FMOVQ 0(R8), F23
+	FMOVQ 0(R9), F26
+	WORD  $0x4e69ce93 // fmla
+	WORD  $0x4e6cced5 // fmla
+	WORD  $0x4e6fcf17 // fmla
+	WORD  $0x4e72cf7a // fmla
+	MOVD  $constants<>+8320(SB), R6
+	MOVD  $constants<>+8320(SB), R7
+	MOVD  $constants<>+8320(SB), R8
+	MOVD  $constants<>+8320(SB), R9
+	FMOVQ 0(R6), F20
+	FMOVQ 0(R7), F22
+	FMOVQ 0(R8), F24
+	FMOVQ 0(R9), F27
+	WORD  $0x4e69ce74 // fmla
+	WORD  $0x4e6cceb6 // fmla
+	WORD  $0x4e6fcef8 // fmla
+	WORD  $0x4e72cf5b // fmla
+	MOVD  $constants<>+8352(SB), R6
+	MOVD  $constants<>+8352(SB), R7
+	MOVD  $constants<>+8352(SB), R8
+	MOVD  $constants<>+8352(SB), R9
+	FMOVQ 0(R6), F19
+	FMOVQ 0(R7), F21
+	FMOVQ 0(R8), F23
+	FMOVQ 0(R9), F26
+	WORD  $0x4e69ce93 // fmla
+	WORD  $0x4e6cced5 // fmla
+	WORD  $0x4e6fcf17 // fmla
+	WORD  $0x4e72cf7a // fmla
+	MOVD  $constants<>+8384(SB), R6
+	MOVD  $constants<>+8384(SB), R7
+	MOVD  $constants<>+8384(SB), R8
+	MOVD  $constants<>+8384(SB), R9
+	FMOVQ 0(R6), F20
+	FMOVQ 0(R7), F22
+	FMOVQ 0(R8), F24
+	FMOVQ 0(R9), F27
+	WORD  $0x4e69ce74 // fmla
+	WORD  $0x4e6cceb6 // fmla
+	WORD  $0x4e6fcef8 // fmla
+	WORD  $0x4e72cf5b // fmla
+	MOVD  $constants<>+8416(SB), R6
+	MOVD  $constants<>+8416(SB), R7
+	MOVD  $constants<>+8416(SB), R8
+	MOVD  $constants<>+8416(SB), R9
+	FMOVQ 0(R6), F19
+	FMOVQ 0(R7), F21
+	FMOVQ 0(R8), F23
+	FMOVQ 0(R9), F26
+	WORD  $0x4e69ce93 // fmla
+	WORD  $0x4e6cced5 // fmla
+	WORD  $0x4e6fcf17 // fmla
+	WORD  $0x4e72cf7a // fmla
+	MOVD  $constants<>+8448(SB), R6
+	MOVD  $constants<>+8448(SB), R7
+	MOVD  $constants<>+8448(SB), R8
+	MOVD  $constants<>+8448(SB), R9
+	FMOVQ 0(R6), F20
+	FMOVQ 0(R7), F22
+	FMOVQ 0(R8), F24
+	FMOVQ 0(R9), F27
+	WORD  $0x4e69ce74 // fmla
+	WORD  $0x4e6cceb6 // fmla
+	WORD  $0x4e6fcef8 // fmla
+	WORD  $0x4e72cf5b // fmla
+	MOVD  $constants<>+8480(SB), R6
+	MOVD  $constants<>+8480(SB), R7
+	MOVD  $constants<>+8480(SB), R8
+	MOVD  $constants<>+8480(SB), R9
+	FMOVQ 0(R6), F19
+	FMOVQ 0(R7), F21
+	FMOVQ 0(R8), F23
+	FMOVQ 0(R9), F26
+	WORD  $0x4e69ce93 // fmla
+	WORD  $0x4e6cced5 // fmla
+	WORD  $0x4e6fcf17 // fmla
+	WORD  $0x4e72cf7a // fmla
+	MOVD  $constants<>+8512(SB), R6
+	MOVD  $constants<>+8512(SB), R7
+	MOVD  $constants<>+8512(SB), R8
+	MOVD  $constants<>+8512(SB), R9
+	FMOVQ 0(R6), F20
+	FMOVQ 0(R7), F22
+	FMOVQ 0(R8), F24
+	FMOVQ 0(R9), F27
+	WORD  $0x4e69ce74 // fmla
+	WORD  $0x4e6cceb6 // fmla
+	WORD  $0x4e6fcef8 // fmla
+	WORD  $0x4e72cf5b // fmla
+	MOVD  $constants<>+8544(SB), R6
+	MOVD  $constants<>+8544(SB), R7
+	MOVD  $constants<>+8544(SB), R8
+	MOVD  $constants<>+8544(SB), R9
+	FMOVQ 0(R6), F19
+	FMOVQ 0(R7), F21
+	FMOVQ 0(R8), F23
+	FMOVQ 0(R9), F26
+	WORD  $0x4e69ce93 // fmla
+	WORD  $0x4e6cced5 // fmla
+	WORD  $0x4e6fcf17 // fmla
+	WORD  $0x4e72cf7a // fmla
+	MOVD  $constants<>+8576(SB), R6
+	MOVD  $constants<>+8576(SB), R7
+	MOVD  $constants<>+8576(SB), R8
+	MOVD  $constants<>+8576(SB), R9
+	FMOVQ 0(R6), F20
+	FMOVQ 0(R7), F22
+	FMOVQ 0(R8), F24
+	FMOVQ 0(R9), F27
+	WORD  $0x4e69ce74 // fmla
+	WORD  $0x4e6cceb6 // fmla
+	WORD  $0x4e6fcef8 // fmla
+	WORD  $0x4e72cf5b // fmla
+	MOVD  $constants<>+8608(SB), R6
+	MOVD  $constants<>+8608(SB), R7
+	MOVD  $constants<>+8608(SB), R8
+	MOVD  $constants<>+8608(SB), R9
+	FMOVQ 0(R6), F19
+	FMOVQ 0(R7), F21
+	FMOVQ 0(R8), F23
+	FMOVQ 0(R9), F26
+	WORD  $0x4e69ce93 // fmla
+	WORD  $0x4e6cced5 // fmla
+	WORD  $0x4e6fcf17 // fmla
+	WORD  $0x4e72cf7a // fmla
+	MOVD  $constants<>+8640(SB), R6
+	MOVD  $constants<>+8640(SB), R7
+	MOVD  $constants<>+8640(SB), R8
+	MOVD  $constants<>+8640(SB), R9
+	FMOVQ 0(R6), F20
+	FMOVQ 0(R7), F22
+	FMOVQ 0(R8), F24
+	FMOVQ 0(R9), F27
+	WORD  $0x4e69ce74 // fmla
+	WORD  $0x4e6cceb6 // fmla
+	WORD  $0x4e6fcef8 // fmla
+	WORD  $0x4e72cf5b // fmla
+	MOVD  $constants<>+8672(SB), R6
+	MOVD  $constants<>+8672(SB), R7
+	MOVD  $constants<>+8672(SB), R8
+	MOVD  $constants<>+8672(SB), R9
+	FMOVQ 0(R6), F19
+	FMOVQ 0(R7), F21
+	FMOVQ 0(R8), F23
+	FMOVQ 0(R9), F26
+	WORD  $0x4e69ce93 // fmla
+	WORD  $0x4e6cced5 // fmla
+	WORD  $0x4e6fcf17 // fmla
+	WORD  $0x4e72cf7a // fmla
+	MOVD  $constants<>+8704(SB), R6
+	MOVD  $constants<>+8704(SB), R7
+	MOVD  $constants<>+8704(SB), R8
+	MOVD  $constants<>+8704(SB), R9
+	FMOVQ 0(R6), F20
+	FMOVQ 0(R7), F22
+	FMOVQ 0(R8), F24
+	FMOVQ 0(R9), F27
+	WORD  $0x4e69ce74 // fmla
+	WORD  $0x4e6cceb6 // fmla
+	WORD  $0x4e6fcef8 // fmla
+	WORD  $0x4e72cf5b // fmla
+	MOVD  $constants<>+8736(SB), R6
+	MOVD  $constants<>+8736(SB), R7
+	MOVD  $constants<>+8736(SB), R8
+	MOVD  $constants<>+8736(SB), R9
+	FMOVQ 0(R6), F19
+	FMOVQ 0(R7), F21
+	FMOVQ 0(R8), F23
+	FMOVQ 0(R9), F26
+	WORD  $0x4e69ce93 // fmla
+	WORD  $0x4e6cced5 // fmla
+	WORD  $0x4e6fcf17 // fmla
+	WORD  $0x4e72cf7a // fmla
+	MOVD  $constants<>+8768(SB), R6
+	MOVD  $constants<>+8768(SB), R7
+	MOVD  $constants<>+8768(SB), R8
+	MOVD  $constants<>+8768(SB), R9
+	FMOVQ 0(R6), F20
+	FMOVQ 0(R7), F22
+	FMOVQ 0(R8), F24
+	FMOVQ 0(R9), F27
+	WORD  $0x4e69ce74 // fmla
+	WORD  $0x4e6cceb6 // fmla
+	WORD  $0x4e6fcef8 // fmla
+	WORD  $0x4e72cf5b // fmla
+	MOVD  $constants<>+8800(SB), R6
+	MOVD  $constants<>+8800(SB), R7
+	MOVD  $constants<>+8800(SB), R8
+	MOVD  $constants<>+8800(SB), R9
+	FMOVQ 0(R6), F19
+	FMOVQ 0(R7), F21
+	FMOVQ 0(R8), F23
+	FMOVQ 0(R9), F26
+	WORD  $0x4e69ce93 // fmla
+	WORD  $0x4e6cced5 // fmla
+	WORD  $0x4e6fcf17 // fmla
+	WORD  $0x4e72cf7a // fmla
+	MOVD  $constants<>+8832(SB), R6
+	MOVD  $constants<>+8832(SB), R7
+	MOVD  $constants<>+8832(SB), R8
+	MOVD  $constants<>+8832(SB), R9
+	FMOVQ 0(R6), F20
+	FMOVQ 0(R7), F22
+	FMOVQ 0(R8), F24
+	FMOVQ 0(R9), F27
+	WORD  $0x4e69ce74 // fmla
+	WORD  $0x4e6cceb6 // fmla
+	WORD  $0x4e6fcef8 // fmla
+	WORD  $0x4e72cf5b // fmla
+	MOVD  $constants<>+8864(SB), R6
+	MOVD  $constants<>+8864(SB), R7
+	MOVD  $constants<>+8864(SB), R8
+	MOVD  $constants<>+8864(SB), R9
+	FMOVQ 0(R6), F19
+	FMOVQ 0(R7), F21
+	FMOVQ 0(R8), F23
+	FMOVQ 0(R9), F26
+	WORD  $0x4e69ce93 // fmla
+	WORD  $0x4e6cced5 // fmla
+	WORD  $0x4e6fcf17 // fmla
+	WORD  $0x4e72cf7a // fmla
+	MOVD  $constants<>+8896(SB), R6
+	MOVD  $constants<>+8896(SB), R7
+	MOVD  $constants<>+8896(SB), R8
+	MOVD  $constants<>+8896(SB), R9
+	FMOVQ 0(R6), F20
+	FMOVQ 0(R7), F22
+	FMOVQ 0(R8), F24
+	FMOVQ 0(R9), F27
+	WORD  $0x4e69ce74 // fmla
+	WORD  $0x4e6cceb6 // fmla
+	WORD  $0x4e6fcef8 // fmla
+	WORD  $0x4e72cf5b // fmla
+	MOVD  $constants<>+8928(SB), R6
+	MOVD  $constants<>+8928(SB), R7
+	MOVD  $constants<>+8928(SB), R8
+	MOVD  $constants<>+8928(SB), R9
+	FMOVQ 0(R6), F19
+	FMOVQ 0(R7), F21
+	FMOVQ 0(R8), F23
+	FMOVQ 0(R9), F26
+	WORD  $0x4e69ce93 // fmla
+	WORD  $0x4e6cced5 // fmla
+	WORD  $0x4e6fcf17 // fmla
+	WORD  $0x4e72cf7a // fmla
+	MOVD  $constants<>+8960(SB), R6
+	MOVD  $constants<>+8960(SB), R7
+	MOVD  $constants<>+8960(SB), R8
+	MOVD  $constants<>+8960(SB), R9
+	FMOVQ 0(R6), F20
+	FMOVQ 0(R7), F22
+	FMOVQ 0(R8), F24
+	FMOVQ 0(R9), F27
+	WORD  $0x4e69ce74 // fmla
+	WORD  $0x4e6cceb6 // fmla
+	WORD  $0x4e6fcef8 // fmla
+	WORD  $0x4e72cf5b // fmla
+	MOVD  $constants<>+8992(SB), R6
+	MOVD  $constants<>+8992(SB), R7
+	MOVD  $constants<>+8992(SB), R8
+	MOVD  $constants<>+8992(SB), R9
+	FMOVQ 0(R6), F19
+	FMOVQ 0(R7), F21
+	FMOVQ 0(R8), F23
+	FMOVQ 0(R9), F26
+	WORD  $0x4e69ce93 // fmla
+	WORD  $0x4e6cced5 // fmla
+	WORD  $0x4e6fcf17 // fmla
+	WORD  $0x4e72cf7a // fmla
+	MOVD  $constants<>+9024(SB), R6
+	MOVD  $constants<>+9024(SB), R7
+	MOVD  $constants<>+9024(SB), R8
+	MOVD  $constants<>+9024(SB), R9
+	FMOVQ 0(R6), F20
+	FMOVQ 0(R7), F22
+	FMOVQ 0(R8), F24
+	FMOVQ 0(R9), F27
+	WORD  $0x4e69ce74 // fmla
+	WORD  $0x4e6cceb6 // fmla
+	WORD  $0x4e6fcef8 // fmla
+	WORD  $0x4e72cf5b // fmla
+	MOVD  $constants<>+9056(SB), R6
+	MOVD  $constants<>+9056(SB), R7
+	MOVD  $constants<>+9056(SB), R8
+	MOVD  $constants<>+9056(SB), R9
+	FMOVQ 0(R6), F19
+	FMOVQ 0(R7), F21
+	FMOVQ 0(R8), F23
+	FMOVQ 0(R9), F26
+	WORD  $0x4e69ce93 // fmla
+	WORD  $0x4e6cced5 // fmla
+	WORD  $0x4e6fcf17 // fmla
+	WORD  $0x4e72cf7a // fmla
+	MOVD  $constants<>+9088(SB), R6
+	MOVD  $constants<>+9088(SB), R7
+	MOVD  $constants<>+9088(SB), R8
+	MOVD  $constants<>+9088(SB), R9
+	FMOVQ 0(R6), F20
+	FMOVQ 0(R7), F22
+	FMOVQ 0(R8), F24
+	FMOVQ 0(R9), F27
+	WORD  $0x4e69ce74 // fmla
+	WORD  $0x4e6cceb6 // fmla
+	WORD  $0x4e6fcef8 // fmla
+	WORD  $0x4e72cf5b // fmla
+	MOVD  $constants<>+9120(SB), R6
+	MOVD  $constants<>+9120(SB), R7
+	MOVD  $constants<>+9120(SB), R8
+	MOVD  $constants<>+9120(SB), R9
+	FMOVQ 0(R6), F19
+	FMOVQ 0(R7), F21
+	FMOVQ 0(R8), F23
+	FMOVQ 0(R9), F26
+	WORD  $0x4e69ce93 // fmla
+	WORD  $0x4e6cced5 // fmla
+	WORD  $0x4e6fcf17 // fmla
+	WORD  $0x4e72cf7a // fmla
+	MOVD  $constants<>+9152(SB), R6
+	MOVD  $constants<>+9152(SB), R7
+	MOVD  $constants<>+9152(SB), R8
+	MOVD  $constants<>+9152(SB), R9
+	FMOVQ 0(R6), F20
+	FMOVQ 0(R7), F22
+	FMOVQ 0(R8), F24
+	FMOVQ 0(R9), F27
+	WORD  $0x4e69ce74 // fmla
+	WORD  $0x4e6cceb6 // fmla
+	WORD  $0x4e6fcef8 // fmla
+	WORD  $0x4e72cf5b // fmla
+	WORD  $0x6e74dd49 // fmul
+	WORD  $0x6e76ddaa // fmul
+	WORD  $0x6e78de0c // fmul
+	WORD  $0x6e7bdf2d // fmul
+	WORD  $0x6e60dd29 // fmul
+	WORD  $0x6e6bdd4a // fmul
+	WORD  $0x6e6edd8c // fmul
+	WORD  $0x6e71ddb2 // fmul
+	MOVD  $constants<>+544(SB), R6
+	MOVD  $constants<>+544(SB), R7
+	MOVD  $constants<>+544(SB), R8
+	MOVD  $constants<>+544(SB), R9
+	FMOVQ 0(R6), F13
+	FMOVQ 0(R7), F15
+	FMOVQ 0(R8), F16
+	FMOVQ 0(R9), F19
+	WORD  $0x4e69f5a9 // fmax
+	WORD  $0x4e6af5ea // fmax
+	WORD  $0x4e6cf60c // fmax
+	WORD  $0x4e72f672 // fmax
+	MOVD  $constants<>+608(SB), R6
+	MOVD  $constants<>+608(SB), R7
+	MOVD  $constants<>+608(SB), R8
+	MOVD  $constants<>+608(SB), R9
+	FMOVQ 0(R6), F13
+	FMOVQ 0(R7), F15
+	FMOVQ 0(R8), F16
+	FMOVQ 0(R9), F19
+	WORD  $0x4ee9f5a9 // fmin
+	WORD  $0x4eeaf5ea // fmin
+	WORD  $0x4eecf60c // fmin
+	WORD  $0x4ef2f675 // fmin
+	MOVD  $constants<>+224(SB), R6
+	MOVD  $constants<>+224(SB), R7
+	MOVD  $constants<>+224(SB), R8
+	MOVD  $constants<>+224(SB), R9
+	FMOVQ 0(R6), F13
+	FMOVQ 0(R7), F16
+	FMOVQ 0(R8), F18
+	FMOVQ 0(R9), F15
+	WORD  $0x4e2d1c0d // and
+	WORD  $0x4e301d70 // and
+	WORD  $0x4e321dd3 // and
+	WORD  $0x4e2f1e36 // and
+	MOVD  $constants<>+9184(SB), R6
+	MOVD  $constants<>+9184(SB), R7
+	MOVD  $constants<>+9184(SB), R8
+	MOVD  $constants<>+9184(SB), R9
+	FMOVQ 0(R6), F15
+	FMOVQ 0(R7), F18
+	FMOVQ 0(R8), F20
+	FMOVQ 0(R9), F23
+	WORD  $0x6eefe5ad // fcmgt
+	WORD  $0x6ef2e60f // fcmgt
+	WORD  $0x6ef4e670 // fcmgt
+	WORD  $0x6ef7e6d2 // fcmgt
+	WORD  $0x4e211c00 // and
+	WORD  $0x4e211d6b // and
+	WORD  $0x4e211dce // and
+	WORD  $0x4e211e36 // and
+	MOVD  $constants<>+608(SB), R6
+	MOVD  $constants<>+608(SB), R7
+	MOVD  $constants<>+608(SB), R8
+	MOVD  $constants<>+608(SB), R9
+	FMOVQ 0(R6), F17
+	FMOVQ 0(R7), F19
+	FMOVQ 0(R8), F20
+	FMOVQ 0(R9), F23
+	WORD  $0x4ea01e20 // orr
+	WORD  $0x4eab1e6b // orr
+	WORD  $0x4eae1e8e // orr
+	WORD  $0x4eb61ef1 // orr
+	WORD  $0x4ead1dad // mov
+	WORD  $0x4eaf1def // mov
+	WORD  $0x4eb01e10 // mov
+	WORD  $0x4eb21e52 // mov
+	WORD  $0x6e691c0d // bsl
+	WORD  $0x6e6a1d6f // bsl
+	WORD  $0x6e6c1dd0 // bsl
+	WORD  $0x6e751e32 // bsl
+	FMOVQ F13, 0(R0)
+	FMOVQ F15, 16(R0)
+	FMOVQ F16, 32(R0)
+	FMOVQ F18, 48(R0)
+	ADD   $+64, R0
+	ADD   R3, R2
+	SUB   $+8, R1
+	CMP   $+8, R1
+	BGE   loop3
+
+skip2:
+	CMP $+2, R1
+	BLT skip4
+
+loop5:
+	FMOVQ 0(R2), F0
+	WORD  $0x6e60dc09 // fmul
+	WORD  $0x6e211d2a // eor
+	WORD  $0x4e6af44a // fmax
+	WORD  $0x4eeaf46a // fmin
+	WORD  $0x6e64dd4b // fmul
+	WORD  $0x4e61896b // frintn
+	WORD  $0x4ea51cac // mov
+	WORD  $0x4eaa1d4a // mov
+	WORD  $0x4e6bcd8a // fmla
+	WORD  $0x4ea61ccc // mov
+	WORD  $0x4eaa1d4a // mov
+	WORD  $0x4e6bcd8a // fmla
+	WORD  $0x4ea71cec // mov
+	WORD  $0x4ea81d0d // mov
+	WORD  $0x4e6acd8d // fmla
+	MOVD  $constants<>+3584(SB), R3
+	FMOVQ 0(R3), F12
+	WORD  $0x4e6acdac // fmla
+	MOVD  $constants<>+3616(SB), R3
+	FMOVQ 0(R3), F13
+	WORD  $0x4e6acd8d // fmla
+	MOVD  $constants<>+3648(SB), R3
+	FMOVQ 0(R3), F12
+	WORD  $0x4e6acdac // fmla
+	MOVD  $constants<>+3680(SB), R3
+	FMOVQ 0(R3), F13
+	WORD  $0x4e6acd8d // fmla
+	MOVD  $constants<>+3712(SB), R3
+	FMOVQ 0(R3), F12
+	WORD  $0x4e6acdac // fmla
+	MOVD  $constants<>+3744(SB), R3
+	FMOVQ 0(R3), F13
+	WORD  $0x4e6acd8d // fmla
+	MOVD  $constants<>+3776(SB), R3
+	FMOVQ 0(R3), F12
+	WORD  $0x4e6acdac // fmla
+	MOVD  $constants<>+3808(SB), R3
+	FMOVQ 0(R3), F13
+	WORD  $0x4e6acd8d // fmla
+	MOVD  $constants<>+3840(SB), R3
+	FMOVQ 0(R3), F12
+	WORD  $0x4e6acdac // fmla
+	MOVD  $constants<>+576(SB), R3
+	FMOVQ 0(R3), F13
+	WORD  $0x4e6acd8d // fmla
+	MOVD  $constants<>+608(SB), R3
+	FMOVQ 0(R3), F12
+	WORD  $0x4e6acdac // fmla
+	MOVD  $constants<>+608(SB), R3
+	FMOVQ 0(R3), F13
+	WORD  $0x4e6acd8d // fmla
+	MOVD  $constants<>+576(SB), R3
+	FMOVQ 0(R3), F10
+	WORD  $0x6e6add6a // fmul
+	WORD  $0x4e61994a // frintm
+	MOVD  $constants<>+2688(SB), R3
+	FMOVQ 0(R3), F12
+	WORD  $0x4e6cd54c // fadd
+	WORD  $0x4f74558c // shl
+	WORD  $0x6e6cddac // fmul
+	WORD  $0x4eead56a // fsub
+	MOVD  $constants<>+2688(SB), R3
+	FMOVQ 0(R3), F11
+	WORD  $0x4e6bd54a // fadd
+	WORD  $0x4f74554a // shl
+	WORD  $0x6e6add8a // fmul
+	MOVD  $constants<>+5984(SB), R3
+	FMOVQ 0(R3), F11
+	MOVD  $constants<>+6016(SB), R3
+	FMOVQ 0(R3), F12
+	WORD  $0x4e69cd6c // fmla
+	MOVD  $constants<>+6048(SB), R3
+	FMOVQ 0(R3), F11
+	WORD  $0x4e69cd8b // fmla
+	MOVD  $constants<>+6080(SB), R3
+	FMOVQ 0(R3), F12
+	WORD  $0x4e69cd6c // fmla
+	MOVD  $constants<>+6112(SB), R3
+	FMOVQ 0(R3), F11
+	WORD  $0x4e69cd8b // fmla
+	MOVD  $constants<>+6144(SB), R3
+	FMOVQ 0(R3), F12
+	WORD  $0x4e69cd6c // fmla
+	MOVD  $constants<>+6176(SB), R3
+	FMOVQ 0(R3), F11
+	WORD  $0x4e69cd8b // fmla
+	MOVD  $constants<>+6208(SB), R3
+	FMOVQ 0(R3), F12
+	WORD  $0x4e69cd6c // fmla
+	MOVD  $constants<>+6240(SB), R3
+	FMOVQ 0(R3), F11
+	WORD  $0x4e69cd8b // fmla
+	MOVD  $constants<>+6272(SB), R3
+	FMOVQ 0(R3), F12
+	WORD  $0x4e69cd6c // fmla
+	MOVD  $constants<>+6304(SB), R3
+	FMOVQ 0(R3), F11
+	WORD  $0x4e69cd8b // fmla
+	MOVD  $constants<>+6336(SB), R3
+	FMOVQ 0(R3), F12
+	WORD  $0x4e69cd6c // fmla
+	MOVD  $constants<>+6368(SB), R3
+	FMOVQ 0(R3), F11
+	WORD  $0x4e69cd8b // fmla
+	MOVD  $constants<>+6400(SB), R3
+	FMOVQ 0(R3), F12
+	WORD  $0x4e69cd6c // fmla
+	MOVD  $constants<>+6432(SB), R3
+	FMOVQ 0(R3), F11
+	WORD  $0x4e69cd8b // fmla
+	MOVD  $constants<>+6464(SB), R3
+	FMOVQ 0(R3), F12
+	WORD  $0x4e69cd6c // fmla
+	MOVD  $constants<>+6496(SB), R3
+	FMOVQ 0(R3), F11
+	WORD  $0x4e69cd8b // fmla
+	MOVD  $constants<>+6528(SB), R3
+	FMOVQ 0(R3), F12
+	WORD  $0x4e69cd6c // fmla
+	MOVD  $constants<>+6560(SB), R3
+	FMOVQ 0(R3), F11
+	WORD  $0x4e69cd8b // fmla
+	MOVD  $constants<>+6592(SB), R3
+	FMOVQ 0(R3), F12
+	WORD  $0x4e69cd6c // fmla
+	MOVD  $constants<>+6624(SB), R3
+	FMOVQ 0(R3), F11
+	WORD  $0x4e69cd8b // fmla
+	MOVD  $constants<>+6656(SB), R3
+	FMOVQ 0(R3), F12
+	WORD  $0x4e69cd6c // fmla
+	MOVD  $constants<>+6688(SB), R3
+	FMOVQ 0(R3), F11
+	WORD  $0x4e69cd8b // fmla
+	MOVD  $constants<>+6720(SB), R3
+	FMOVQ 0(R3), F12
+	WORD  $0x4e69cd6c // fmla
+	MOVD  $constants<>+6752(SB), R3
+	FMOVQ 0(R3), F11
+	WORD  $0x4e69cd8b // fmla
+	MOVD  $constants<>+6784(SB), R3
+	FMOVQ 0(R3), F12
+	WORD  $0x4e69cd6c // fmla
+	MOVD  $constants<>+6816(SB), R3
+	FMOVQ 0(R3), F11
+	WORD  $0x4e69cd8b // fmla
+	MOVD  $constants<>+6848(SB), R3
+	FMOVQ 0(R3), F12
+	WORD  $0x4e69cd6c // fmla
+	MOVD  $constants<>+6880(SB), R3
+	FMOVQ 0(R3), F11
+	WORD  $0x4e69cd8b // fmla
+	MOVD  $constants<>+6912(SB), R3
+	FMOVQ 0(R3), F12
+	WORD  $0x4e69cd6c // fmla
+	MOVD  $constants<>+6944(SB), R3
+	FMOVQ 0(R3), F11
+	WORD  $0x4e69cd8b // fmla
+	MOVD  $constants<>+6976(SB), R3
+	FMOVQ 0(R3), F12
+	WORD  $0x4e69cd6c // fmla
+	MOVD  $constants<>+7008(SB), R3
+	FMOVQ 0(R3), F11
+	WORD  $0x4e69cd8b // fmla
+	MOVD  $constants<>+7040(SB), R3
+	FMOVQ 0(R3), F12
+	WORD  $0x4e69cd6c // fmla
+	MOVD  $constants<>+7072(SB), R3
+	FMOVQ 0(R3), F11
+	WORD  $0x4e69cd8b // fmla
+	MOVD  $constants<>+7104(SB), R3
+	FMOVQ 0(R3), F12
+	WORD  $0x4e69cd6c // fmla
+	MOVD  $constants<>+7136(SB), R3
+	FMOVQ 0(R3), F11
+	WORD  $0x4e69cd8b // fmla
+	MOVD  $constants<>+7168(SB), R3
+	FMOVQ 0(R3), F12
+	WORD  $0x4e69cd6c // fmla
+	MOVD  $constants<>+7200(SB), R3
+	FMOVQ 0(R3), F11
+	WORD  $0x4e69cd8b // fmla
+	MOVD  $constants<>+7232(SB), R3
+	FMOVQ 0(R3), F12
+	WORD  $0x4e69cd6c // fmla
+	MOVD  $constants<>+7264(SB), R3
+	FMOVQ 0(R3), F11
+	WORD  $0x4e69cd8b // fmla
+	MOVD  $constants<>+7296(SB), R3
+	FMOVQ 0(R3), F12
+	WORD  $0x4e69cd6c // fmla
+	MOVD  $constants<>+7328(SB), R3
+	FMOVQ 0(R3), F11
+	WORD  $0x4e69cd8b // fmla
+	MOVD  $constants<>+7360(SB), R3
+	FMOVQ 0(R3), F12
+	WORD  $0x4e69cd6c // fmla
+	MOVD  $constants<>+7392(SB), R3
+	FMOVQ 0(R3), F11
+	WORD  $0x4e69cd8b // fmla
+	MOVD  $constants<>+7424(SB), R3
+	FMOVQ 0(R3), F12
+	WORD  $0x4e69cd6c // fmla
+	MOVD  $constants<>+7456(SB), R3
+	FMOVQ 0(R3), F11
+	WORD  $0x4e69cd8b // fmla
+	MOVD  $constants<>+7488(SB), R3
+	FMOVQ 0(R3), F12
+	WORD  $0x4e69cd6c // fmla
+	MOVD  $constants<>+7520(SB), R3
+	FMOVQ 0(R3), F11
+	WORD  $0x4e69cd8b // fmla
+	MOVD  $constants<>+7552(SB), R3
+	FMOVQ 0(R3), F12
+	WORD  $0x4e69cd6c // fmla
+	MOVD  $constants<>+7584(SB), R3
+	FMOVQ 0(R3), F11
+	WORD  $0x4e69cd8b // fmla
+	MOVD  $constants<>+7616(SB), R3
+	FMOVQ 0(R3), F12
+	WORD  $0x4e69cd6c // fmla
+	MOVD  $constants<>+7648(SB), R3
+	FMOVQ 0(R3), F11
+	WORD  $0x4e69cd8b // fmla
+	MOVD  $constants<>+7680(SB), R3
+	FMOVQ 0(R3), F12
+	WORD  $0x4e69cd6c // fmla
+	MOVD  $constants<>+7712(SB), R3
+	FMOVQ 0(R3), F11
+	WORD  $0x4e69cd8b // fmla
+	MOVD  $constants<>+7744(SB), R3
+	FMOVQ 0(R3), F12
+	WORD  $0x4e69cd6c // fmla
+	MOVD  $constants<>+7776(SB), R3
+	FMOVQ 0(R3), F11
+	WORD  $0x4e69cd8b // fmla
+	MOVD  $constants<>+7808(SB), R3
+	FMOVQ 0(R3), F12
+	WORD  $0x4e69cd6c // fmla
+	MOVD  $constants<>+7840(SB), R3
+	FMOVQ 0(R3), F11
+	WORD  $0x4e69cd8b // fmla
+	MOVD  $constants<>+7872(SB), R3
+	FMOVQ 0(R3), F12
+	WORD  $0x4e69cd6c // fmla
+	MOVD  $constants<>+7904(SB), R3
+	FMOVQ 0(R3), F11
+	WORD  $0x4e69cd8b // fmla
+	MOVD  $constants<>+7936(SB), R3
+	FMOVQ 0(R3), F12
+	WORD  $0x4e69cd6c // fmla
+	MOVD  $constants<>+7968(SB), R3
+	FMOVQ 0(R3), F11
+	WORD  $0x4e69cd8b // fmla
+	MOVD  $constants<>+8000(SB), R3
+	FMOVQ 0(R3), F12
+	WORD  $0x4e69cd6c // fmla
+	MOVD  $constants<>+8032(SB), R3
+	FMOVQ 0(R3), F11
+	WORD  $0x4e69cd8b // fmla
+	MOVD  $constants<>+8064(SB), R3
+	FMOVQ 0(R3), F12
+	WORD  $0x4e69cd6c // fmla
+	MOVD  $constants<>+8096(SB), R3
+	FMOVQ 0(R3), F11
+	WORD  $0x4e69cd8b // fmla
+	MOVD  $constants<>+8128(SB), R3
+	FMOVQ 0(R3), F12
+	WORD  $0x4e69cd6c // fmla
+	MOVD  $constants<>+8160(SB), R3
+	FMOVQ 0(R3), F11
+	WORD  $0x4e69cd8b // fmla
+	MOVD  $constants<>+8192(SB), R3
+	FMOVQ 0(R3), F12
+	WORD  $0x4e69cd6c // fmla
+	MOVD  $constants<>+8224(SB), R3
+	FMOVQ 0(R3), F11
+	WORD  $0x4e69cd8b // fmla
+	MOVD  $constants<>+8256(SB), R3
+	FMOVQ 0(R3), F12
+	WORD  $0x4e69cd6c // fmla
+	MOVD  $constants<>+8288(SB), R3
+	FMOVQ 0(R3), F11
+	WORD  $0x4e69cd8b // fmla
+	MOVD  $constants<>+8320(SB), R3
+	FMOVQ 0(R3), F12
+	WORD  $0x4e69cd6c // fmla
+	MOVD  $constants<>+8352(SB), R3
+	FMOVQ 0(R3), F11
+	WORD  $0x4e69cd8b // fmla
+	MOVD  $constants<>+8384(SB), R3
+	FMOVQ 0(R3), F12
+	WORD  $0x4e69cd6c // fmla
+	MOVD  $constants<>+8416(SB), R3
+	FMOVQ 0(R3), F11
+	WORD  $0x4e69cd8b // fmla
+	MOVD  $constants<>+8448(SB), R3
+	FMOVQ 0(R3), F12
+	WORD  $0x4e69cd6c // fmla
+	MOVD  $constants<>+8480(SB), R3
+	FMOVQ 0(R3), F11
+	WORD  $0x4e69cd8b // fmla
+	MOVD  $constants<>+8512(SB), R3
+	FMOVQ 0(R3), F12
+	WORD  $0x4e69cd6c // fmla
+	MOVD  $constants<>+8544(SB), R3
+	FMOVQ 0(R3), F11
+	WORD  $0x4e69cd8b // fmla
+	MOVD  $constants<>+8576(SB), R3
+	FMOVQ 0(R3), F12
+	WORD  $0x4e69cd6c // fmla
+	MOVD  $constants<>+8608(SB), R3
+	FMOVQ 0(R3), F11
+	WORD  $0x4e69cd8b // fmla
+	MOVD  $constants<>+8640(SB), R3
+	FMOVQ 0(R3), F12
+	WORD  $0x4e69cd6c // fmla
+	MOVD  $constants<>+8672(SB), R3
+	FMOVQ 0(R3), F11
+	WORD  $0x4e69cd8b // fmla
+	MOVD  $constants<>+8704(SB), R3
+	FMOVQ 0(R3), F12
+	WORD  $0x4e69cd6c // fmla
+	MOVD  $constants<>+8736(SB), R3
+	FMOVQ 0(R3), F11
+	WORD  $0x4e69cd8b // fmla
+	MOVD  $constants<>+8768(SB), R3
+	FMOVQ 0(R3), F12
+	WORD  $0x4e69cd6c // fmla
+	MOVD  $constants<>+8800(SB), R3
+	FMOVQ 0(R3), F11
+	WORD  $0x4e69cd8b // fmla
+	MOVD  $constants<>+8832(SB), R3
+	FMOVQ 0(R3), F12
+	WORD  $0x4e69cd6c // fmla
+	MOVD  $constants<>+8864(SB), R3
+	FMOVQ 0(R3), F11
+	WORD  $0x4e69cd8b // fmla
+	MOVD  $constants<>+8896(SB), R3
+	FMOVQ 0(R3), F12
+	WORD  $0x4e69cd6c // fmla
+	MOVD  $constants<>+8928(SB), R3
+	FMOVQ 0(R3), F11
+	WORD  $0x4e69cd8b // fmla
+	MOVD  $constants<>+8960(SB), R3
+	FMOVQ 0(R3), F12
+	WORD  $0x4e69cd6c // fmla
+	MOVD  $constants<>+8992(SB), R3
+	FMOVQ 0(R3), F11
+	WORD  $0x4e69cd8b // fmla
+	MOVD  $constants<>+9024(SB), R3
+	FMOVQ 0(R3), F12
+	WORD  $0x4e69cd6c // fmla
+	MOVD  $constants<>+9056(SB), R3
+	FMOVQ 0(R3), F11
+	WORD  $0x4e69cd8b // fmla
+	MOVD  $constants<>+9088(SB), R3
+	FMOVQ 0(R3), F12
+	WORD  $0x4e69cd6c // fmla
+	MOVD  $constants<>+9120(SB), R3
+	FMOVQ 0(R3), F11
+	WORD  $0x4e69cd8b // fmla
+	MOVD  $constants<>+9152(SB), R3
+	FMOVQ 0(R3), F12
+	WORD  $0x4e69cd6c // fmla
+	WORD  $0x6e6cdd49 // fmul
+	WORD  $0x6e60dd29 // fmul
+	MOVD  $constants<>+544(SB), R3
+	FMOVQ 0(R3), F10
+	WORD  $0x4e69f549 // fmax
+	MOVD  $constants<>+608(SB), R3
+	FMOVQ 0(R3), F10
+	WORD  $0x4ee9f549 // fmin
+	MOVD  $constants<>+224(SB), R3
+	FMOVQ 0(R3), F10
+	WORD  $0x4e2a1c0a // and
+	MOVD  $constants<>+9184(SB), R3
+	FMOVQ 0(R3), F11
+	WORD  $0x6eebe54a // fcmgt
+	WORD  $0x4e211c00 // and
+	MOVD  $constants<>+608(SB), R3
+	FMOVQ 0(R3), F11
+	WORD  $0x4ea01d60 // orr
+	WORD  $0x4eaa1d4a // mov
+	WORD  $0x6e691c0a // bsl
+	FMOVQ F10, 0(R0)
+	ADD   $+16, R0
+	ADD   $+16, R2
+	SUB   $+2, R1
+	CMP   $+2, R1
+	BGE   loop5
+
+skip4:
+	CMP $+1, R1
+	BLT skip6
+
+loop7:
+	MOVD  $111(RSP), R3
+	AND   $-16, R3
+	MOVD  $constants<>+0(SB), R6
+	FMOVQ 0(R6), F0
+	FMOVQ F0, 0(R3)
+	MOVD  $0(R3), R6
+	MOVD  $0(R2), R7
+	MOVD  R1, R8
+
+loop8:
+	MOVD  0(R7), R9
+	MOVD  R9, 0(R6)
+	ADD   $+8, R6
+	ADD   $+8, R7
+	SUB   $+1, R8
+	CMP   $+0, R8
+	BNE   loop8
+	FMOVQ 0(R3), F0
+	WORD  $0x6e60dc09 // fmul
+	WORD  $0x6e211d2a // eor
+	WORD  $0x4e6af44a // fmax
+	WORD  $0x4eeaf46a // fmin
+	WORD  $0x6e64dd4b // fmul
+	WORD  $0x4e61896b // frintn
+	WORD  $0x4ea51cac // mov
+	WORD  $0x4eaa1d4a // mov
+	WORD  $0x4e6bcd8a // fmla
+	WORD  $0x4ea61ccc // mov
+	WORD  $0x4eaa1d4a // mov
+	WORD  $0x4e6bcd8a // fmla
+	WORD  $0x4ea71cec // mov
+	WORD  $0x4ea81d0d // mov
+	WORD  $0x4e6acd8d // fmla
+	MOVD  $constants<>+3584(SB), R3
+	FMOVQ 0(R3), F12
+	WORD  $0x4e6acdac // fmla
+	MOVD  $constants<>+3616(SB), R3
+	FMOVQ 0(R3), F13
+	WORD  $0x4e6acd8d // fmla
+	MOVD  $constants<>+3648(SB), R3
+	FMOVQ 0(R3), F12
+	WORD  $0x4e6acdac // fmla
+	MOVD  $constants<>+3680(SB), R3
+	FMOVQ 0(R3), F13
+	WORD  $0x4e6acd8d // fmla
+	MOVD  $constants<>+3712(SB), R3
+	FMOVQ 0(R3), F12
+	WORD  $0x4e6acdac // fmla
+	MOVD  $constants<>+3744(SB), R3
+	FMOVQ 0(R3), F13
+	WORD  $0x4e6acd8d // fmla
+	MOVD  $constants<>+3776(SB), R3
+	FMOVQ 0(R3), F12
+	WORD  $0x4e6acdac // fmla
+	MOVD  $constants<>+3808(SB), R3
+	FMOVQ 0(R3), F13
+	WORD  $0x4e6acd8d // fmla
+	MOVD  $constants<>+3840(SB), R3
+	FMOVQ 0(R3), F12
+	WORD  $0x4e6acdac // fmla
+	MOVD  $constants<>+576(SB), R3
+	FMOVQ 0(R3), F13
+	WORD  $0x4e6acd8d // fmla
+	MOVD  $constants<>+608(SB), R3
+	FMOVQ 0(R3), F12
+	WORD  $0x4e6acdac // fmla
+	MOVD  $constants<>+608(SB), R3
+	FMOVQ 0(R3), F13
+	WORD  $0x4e6acd8d // fmla
+	MOVD  $constants<>+576(SB), R3
+	FMOVQ 0(R3), F10
+	WORD  $0x6e6add6a // fmul
+	WORD  $0x4e61994a // frintm
+	MOVD  $constants<>+2688(SB), R3
+	FMOVQ 0(R3), F12
+	WORD  $0x4e6cd54c // fadd
+	WORD  $0x4f74558c // shl
+	WORD  $0x6e6cddac // fmul
+	WORD  $0x4eead56a // fsub
+	MOVD  $constants<>+2688(SB), R3
+	FMOVQ 0(R3), F11
+	WORD  $0x4e6bd54a // fadd
+	WORD  $0x4f74554a // shl
+	WORD  $0x6e6add8a // fmul
+	MOVD  $constants<>+5984(SB), R3
+	FMOVQ 0(R3), F11
+	MOVD  $constants<>+6016(SB), R3
+	FMOVQ 0(R3), F12
+	WORD  $0x4e69cd6c // fmla
+	MOVD  $constants<>+6048(SB), R3
+	FMOVQ 0(R3), F11
+	WORD  $0x4e69cd8b // fmla
+	MOVD  $constants<>+6080(SB), R3
+	FMOVQ 0(R3), F12
+	WORD  $0x4e69cd6c // fmla
+	MOVD  $constants<>+6112(SB), R3
+	FMOVQ 0(R3), F11
+	WORD  $0x4e69cd8b // fmla
+	MOVD  $constants<>+6144(SB), R3
+	FMOVQ 0(R3), F12
+	WORD  $0x4e69cd6c // fmla
+	MOVD  $constants<>+6176(SB), R3
+	FMOVQ 0(R3), F11
+	WORD  $0x4e69cd8b // fmla
+	MOVD  $constants<>+6208(SB), R3
+	FMOVQ 0(R3), F12
+	WORD  $0x4e69cd6c // fmla
+	MOVD  $constants<>+6240(SB), R3
+	FMOVQ 0(R3), F11
+	WORD  $0x4e69cd8b // fmla
+	MOVD  $constants<>+6272(SB), R3
+	FMOVQ 0(R3), F12
+	WORD  $0x4e69cd6c // fmla
+	MOVD  $constants<>+6304(SB), R3
+	FMOVQ 0(R3), F11
+	WORD  $0x4e69cd8b // fmla
+	MOVD  $constants<>+6336(SB), R3
+	FMOVQ 0(R3), F12
+	WORD  $0x4e69cd6c // fmla
+	MOVD  $constants<>+6368(SB), R3
+	FMOVQ 0(R3), F11
+	WORD  $0x4e69cd8b // fmla
+	MOVD  $constants<>+6400(SB), R3
+	FMOVQ 0(R3), F12
+	WORD  $0x4e69cd6c // fmla
+	MOVD  $constants<>+6432(SB), R3
+	FMOVQ 0(R3), F11
+	WORD  $0x4e69cd8b // fmla
+	MOVD  $constants<>+6464(SB), R3
+	FMOVQ 0(R3), F12
+	WORD  $0x4e69cd6c // fmla
+	MOVD  $constants<>+6496(SB), R3
+	FMOVQ 0(R3), F11
+	WORD  $0x4e69cd8b // fmla
+	MOVD  $constants<>+6528(SB), R3
+	FMOVQ 0(R3), F12
+	WORD  $0x4e69cd6c // fmla
+	MOVD  $constants<>+6560(SB), R3
+	FMOVQ 0(R3), F11
+	WORD  $0x4e69cd8b // fmla
+	MOVD  $constants<>+6592(SB), R3
+	FMOVQ 0(R3), F12
+	WORD  $0x4e69cd6c // fmla
+	MOVD  $constants<>+6624(SB), R3
+	FMOVQ 0(R3), F11
+	WORD  $0x4e69cd8b // fmla
+	MOVD  $constants<>+6656(SB), R3
+	FMOVQ 0(R3), F12
+	WORD  $0x4e69cd6c // fmla
+	MOVD  $constants<>+6688(SB), R3
+	FMOVQ 0(R3), F11
+	WORD  $0x4e69cd8b // fmla
+	MOVD  $constants<>+6720(SB), R3
+	FMOVQ 0(R3), F12
+	WORD  $0x4e69cd6c // fmla
+	MOVD  $constants<>+6752(SB), R3
+	FMOVQ 0(R3), F11
+	WORD  $0x4e69cd8b // fmla
+	MOVD  $constants<>+6784(SB), R3
+	FMOVQ 0(R3), F12
+	WORD  $0x4e69cd6c // fmla
+	MOVD  $constants<>+6816(SB), R3
+	FMOVQ 0(R3), F11
+	WORD  $0x4e69cd8b // fmla
+	MOVD  $constants<>+6848(SB), R3
+	FMOVQ 0(R3), F12
+	WORD  $0x4e69cd6c // fmla
+	MOVD  $constants<>+6880(SB), R3
+	FMOVQ 0(R3), F11
+	WORD  $0x4e69cd8b // fmla
+	MOVD  $constants<>+6912(SB), R3
+	FMOVQ 0(R3), F12
+	WORD  $0x4e69cd6c // fmla
+	MOVD  $constants<>+6944(SB), R3
+	FMOVQ 0(R3), F11
+	WORD  $0x4e69cd8b // fmla
+	MOVD  $constants<>+6976(SB), R3
+	FMOVQ 0(R3), F12
+	WORD  $0x4e69cd6c // fmla
+	MOVD  $constants<>+7008(SB), R3
+	FMOVQ 0(R3), F11
+	WORD  $0x4e69cd8b // fmla
+	MOVD  $constants<>+7040(SB), R3
+	FMOVQ 0(R3), F12
+	WORD  $0x4e69cd6c // fmla
+	MOVD  $constants<>+7072(SB), R3
+	FMOVQ 0(R3), F11
+	WORD  $0x4e69cd8b // fmla
+	MOVD  $constants<>+7104(SB), R3
+	FMOVQ 0(R3), F12
+	WORD  $0x4e69cd6c // fmla
+	MOVD  $constants<>+7136(SB), R3
+	FMOVQ 0(R3), F11
+	WORD  $0x4e69cd8b // fmla
+	MOVD  $constants<>+7168(SB), R3
+	FMOVQ 0(R3), F12
+	WORD  $0x4e69cd6c // fmla
+	MOVD  $constants<>+7200(SB), R3
+	FMOVQ 0(R3), F11
+	WORD  $0x4e69cd8b // fmla
+	MOVD  $constants<>+7232(SB), R3
+	FMOVQ 0(R3), F12
+	WORD  $0x4e69cd6c // fmla
+	MOVD  $constants<>+7264(SB), R3
+	FMOVQ 0(R3), F11
+	WORD  $0x4e69cd8b // fmla
+	MOVD  $constants<>+7296(SB), R3
+	FMOVQ 0(R3), F12
+	WORD  $0x4e69cd6c // fmla
+	MOVD  $constants<>+7328(SB), R3
+	FMOVQ 0(R3), F11
+	WORD  $0x4e69cd8b // fmla
+	MOVD  $constants<>+7360(SB), R3
+	FMOVQ 0(R3), F12
+	WORD  $0x4e69cd6c // fmla
+	MOVD  $constants<>+7392(SB), R3
+	FMOVQ 0(R3), F11
+	WORD  $0x4e69cd8b // fmla
+	MOVD  $constants<>+7424(SB), R3
+	FMOVQ 0(R3), F12
+	WORD  $0x4e69cd6c // fmla
+	MOVD  $constants<>+7456(SB), R3
+	FMOVQ 0(R3), F11
+	WORD  $0x4e69cd8b // fmla
+	MOVD  $constants<>+7488(SB), R3
+	FMOVQ 0(R3), F12
+	WORD  $0x4e69cd6c // fmla
+	MOVD  $constants<>+7520(SB), R3
+	FMOVQ 0(R3), F11
+	WORD  $0x4e69cd8b // fmla
+	MOVD  $constants<>+7552(SB), R3
+	FMOVQ 0(R3), F12
+	WORD  $0x4e69cd6c // fmla
+	MOVD  $constants<>+7584(SB), R3
+	FMOVQ 0(R3), F11
+	WORD  $0x4e69cd8b // fmla
+	MOVD  $constants<>+7616(SB), R3
+	FMOVQ 0(R3), F12
+	WORD  $0x4e69cd6c // fmla
+	MOVD  $constants<>+7648(SB), R3
+	FMOVQ 0(R3), F11
+	WORD  $0x4e69cd8b // fmla
+	MOVD  $constants<>+7680(SB), R3
+	FMOVQ 0(R3), F12
+	WORD  $0x4e69cd6c // fmla
+	MOVD  $constants<>+7712(SB), R3
+	FMOVQ 0(R3), F11
+	WORD  $0x4e69cd8b // fmla
+	MOVD  $constants<>+7744(SB), R3
+	FMOVQ 0(R3), F12
+	WORD  $0x4e69cd6c // fmla
+	MOVD  $constants<>+7776(SB), R3
+	FMOVQ 0(R3), F11
+	WORD  $0x4e69cd8b // fmla
+	MOVD  $constants<>+7808(SB), R3
+	FMOVQ 0(R3), F12
+	WORD  $0x4e69cd6c // fmla
+	MOVD  $constants<>+7840(SB), R3
+	FMOVQ 0(R3), F11
+	WORD  $0x4e69cd8b // fmla
+	MOVD  $constants<>+7872(SB), R3
+	FMOVQ 0(R3), F12
+	WORD  $0x4e69cd6c // fmla
+	MOVD  $constants<>+7904(SB), R3
+	FMOVQ 0(R3), F11
+	WORD  $0x4e69cd8b // fmla
+	MOVD  $constants<>+7936(SB), R3
+	FMOVQ 0(R3), F12
+	WORD  $0x4e69cd6c // fmla
+	MOVD  $constants<>+7968(SB), R3
+	FMOVQ 0(R3), F11
+	WORD  $0x4e69cd8b // fmla
+	MOVD  $constants<>+8000(SB), R3
+	FMOVQ 0(R3), F12
+	WORD  $0x4e69cd6c // fmla
+	MOVD  $constants<>+8032(SB), R3
+	FMOVQ 0(R3), F11
+	WORD  $0x4e69cd8b // fmla
+	MOVD  $constants<>+8064(SB), R3
+	FMOVQ 0(R3), F12
+	WORD  $0x4e69cd6c // fmla
+	MOVD  $constants<>+8096(SB), R3
+	FMOVQ 0(R3), F11
+	WORD  $0x4e69cd8b // fmla
+	MOVD  $constants<>+8128(SB), R3
+	FMOVQ 0(R3), F12
+	WORD  $0x4e69cd6c // fmla
+	MOVD  $constants<>+8160(SB), R3
+	FMOVQ 0(R3), F11
+	WORD  $0x4e69cd8b // fmla
+	MOVD  $constants<>+8192(SB), R3
+	FMOVQ 0(R3), F12
+	WORD  $0x4e69cd6c // fmla
+	MOVD  $constants<>+8224(SB), R3
+	FMOVQ 0(R3), F11
+	WORD  $0x4e69cd8b // fmla
+	MOVD  $constants<>+8256(SB), R3
+	FMOVQ 0(R3), F12
+	WORD  $0x4e69cd6c // fmla
+	MOVD  $constants<>+8288(SB), R3
+	FMOVQ 0(R3), F11
+	WORD  $0x4e69cd8b // fmla
+	MOVD  $constants<>+8320(SB), R3
+	FMOVQ 0(R3), F12
+	WORD  $0x4e69cd6c // fmla
+	MOVD  $constants<>+8352(SB), R3
+	FMOVQ 0(R3), F11
+	WORD  $0x4e69cd8b // fmla
+	MOVD  $constants<>+8384(SB), R3
+	FMOVQ 0(R3), F12
+	WORD  $0x4e69cd6c // fmla
+	MOVD  $constants<>+8416(SB), R3
+	FMOVQ 0(R3), F11
+	WORD  $0x4e69cd8b // fmla
+	MOVD  $constants<>+8448(SB), R3
+	FMOVQ 0(R3), F12
+	WORD  $0x4e69cd6c // fmla
+	MOVD  $constants<>+8480(SB), R3
+	FMOVQ 0(R3), F11
+	WORD  $0x4e69cd8b // fmla
+	MOVD  $constants<>+8512(SB), R3
+	FMOVQ 0(R3), F12
+	WORD  $0x4e69cd6c // fmla
+	MOVD  $constants<>+8544(SB), R3
+	FMOVQ 0(R3), F11
+	WORD  $0x4e69cd8b // fmla
+	MOVD  $constants<>+8576(SB), R3
+	FMOVQ 0(R3), F12
+	WORD  $0x4e69cd6c // fmla
+	MOVD  $constants<>+8608(SB), R3
+	FMOVQ 0(R3), F11
+	WORD  $0x4e69cd8b // fmla
+	MOVD  $constants<>+8640(SB), R3
+	FMOVQ 0(R3), F12
+	WORD  $0x4e69cd6c // fmla
+	MOVD  $constants<>+8672(SB), R3
+	FMOVQ 0(R3), F11
+	WORD  $0x4e69cd8b // fmla
+	MOVD  $constants<>+8704(SB), R3
+	FMOVQ 0(R3), F12
+	WORD  $0x4e69cd6c // fmla
+	MOVD  $constants<>+8736(SB), R3
+	FMOVQ 0(R3), F11
+	WORD  $0x4e69cd8b // fmla
+	MOVD  $constants<>+8768(SB), R3
+	FMOVQ 0(R3), F12
+	WORD  $0x4e69cd6c // fmla
+	MOVD  $constants<>+8800(SB), R3
+	FMOVQ 0(R3), F11
+	WORD  $0x4e69cd8b // fmla
+	MOVD  $constants<>+8832(SB), R3
+	FMOVQ 0(R3), F12
+	WORD  $0x4e69cd6c // fmla
+	MOVD  $constants<>+8864(SB), R3
+	FMOVQ 0(R3), F11
+	WORD  $0x4e69cd8b // fmla
+	MOVD  $constants<>+8896(SB), R3
+	FMOVQ 0(R3), F12
+	WORD  $0x4e69cd6c // fmla
+	MOVD  $constants<>+8928(SB), R3
+	FMOVQ 0(R3), F11
+	WORD  $0x4e69cd8b // fmla
+	MOVD  $constants<>+8960(SB), R3
+	FMOVQ 0(R3), F12
+	WORD  $0x4e69cd6c // fmla
+	MOVD  $constants<>+8992(SB), R3
+	FMOVQ 0(R3), F11
+	WORD  $0x4e69cd8b // fmla
+	MOVD  $constants<>+9024(SB), R3
+	FMOVQ 0(R3), F12
+	WORD  $0x4e69cd6c // fmla
+	MOVD  $constants<>+9056(SB), R3
+	FMOVQ 0(R3), F11
+	WORD  $0x4e69cd8b // fmla
+	MOVD  $constants<>+9088(SB), R3
+	FMOVQ 0(R3), F12
+	WORD  $0x4e69cd6c // fmla
+	MOVD  $constants<>+9120(SB), R3
+	FMOVQ 0(R3), F11
+	WORD  $0x4e69cd8b // fmla
+	MOVD  $constants<>+9152(SB), R3
+	FMOVQ 0(R3), F12
+	WORD  $0x4e69cd6c // fmla
+	WORD  $0x6e6cdd49 // fmul
+	WORD  $0x6e60dd29 // fmul
+	MOVD  $constants<>+544(SB), R3
+	FMOVQ 0(R3), F10
+	WORD  $0x4e69f549 // fmax
+	MOVD  $constants<>+608(SB), R3
+	FMOVQ 0(R3), F10
+	WORD  $0x4ee9f549 // fmin
+	MOVD  $constants<>+224(SB), R3
+	FMOVQ 0(R3), F10
+	WORD  $0x4e2a1c0a // and
+	MOVD  $constants<>+9184(SB), R3
+	FMOVQ 0(R3), F11
+	WORD  $0x6eebe54a // fcmgt
+	WORD  $0x4e211c00 // and
+	MOVD  $constants<>+608(SB), R3
+	FMOVQ 0(R3), F11
+	WORD  $0x4ea01d60 // orr
+	WORD  $0x4eaa1d4a // mov
+	WORD  $0x6e691c0a // bsl
+	MOVD  $143(RSP), R3
+	AND   $-16, R3
+	FMOVQ F10, 0(R3)
+	MOVD  $0(R0), R6
+	MOVD  $0(R3), R3
+	MOVD  R1, R7
+
+loop9:
+	MOVD 0(R3), R8
+	MOVD R8, 0(R6)
+	ADD  $+8, R6
+	ADD  $+8, R3
+	SUB  $+1, R7
+	CMP  $+0, R7
+	BNE  loop9
+	ADD  $+16, R0
+	ADD  $+16, R2
+	SUB  $+2, R1
+	CMP  $+1, R1
+	BGE  loop7
+
+skip6:
+	MOVD $+0, R1
+	MOVD R1, left+64(FP)
+	RET
+
 // func opAtan2Float32NEON(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·opAtan2Float32NEON(SB), NOSPLIT, $208-72
 	MOVD  $constants<>+192(SB), R0
 	FMOVQ 0(R0), F1
-	MOVD  $constants<>+5984(SB), R0
+	MOVD  $constants<>+9216(SB), R0
 	FMOVQ 0(R0), F2
-	MOVD  $constants<>+6016(SB), R0
+	MOVD  $constants<>+9248(SB), R0
 	FMOVQ 0(R0), F3
 	MOVD  $constants<>+0(SB), R0
 	FMOVQ 0(R0), F4
-	MOVD  $constants<>+6048(SB), R0
+	MOVD  $constants<>+9280(SB), R0
 	FMOVQ 0(R0), F5
-	MOVD  $constants<>+6080(SB), R0
+	MOVD  $constants<>+9312(SB), R0
 	FMOVQ 0(R0), F6
-	MOVD  $constants<>+6112(SB), R0
+	MOVD  $constants<>+9344(SB), R0
 	FMOVQ 0(R0), F7
-	MOVD  $constants<>+6144(SB), R0
+	MOVD  $constants<>+9376(SB), R0
 	FMOVQ 0(R0), F8
-	MOVD  $constants<>+6176(SB), R0
+	MOVD  $constants<>+9408(SB), R0
 	FMOVQ 0(R0), F9
-	MOVD  $constants<>+6208(SB), R0
+	MOVD  $constants<>+9440(SB), R0
 	FMOVQ 0(R0), F10
-	MOVD  $constants<>+6240(SB), R0
+	MOVD  $constants<>+9472(SB), R0
 	FMOVQ 0(R0), F11
-	MOVD  $constants<>+6272(SB), R0
+	MOVD  $constants<>+9504(SB), R0
 	FMOVQ 0(R0), F12
 	MOVD  dst+0(FP), R0
 	MOVD  uniform+56(FP), R1
@@ -43769,8 +46201,8 @@ loop4:
 	WORD  $0x4eb91f39 // mov
 	WORD  $0x4e2fceb2 // fmla
 	WORD  $0x4e31cf19 // fmla
-	MOVD  $constants<>+6304(SB), R8
-	MOVD  $constants<>+6304(SB), R9
+	MOVD  $constants<>+9536(SB), R8
+	MOVD  $constants<>+9536(SB), R9
 	FMOVQ 0(R8), F15
 	FMOVQ 0(R9), F17
 	WORD  $0x4e2fd64f // fadd
@@ -43779,8 +46211,8 @@ loop4:
 	WORD  $0x4eb61ed5 // mov
 	WORD  $0x6e721dee // bsl
 	WORD  $0x6e791e35 // bsl
-	MOVD  $constants<>+6336(SB), R8
-	MOVD  $constants<>+6336(SB), R9
+	MOVD  $constants<>+9568(SB), R8
+	MOVD  $constants<>+9568(SB), R9
 	FMOVQ 0(R8), F15
 	FMOVQ 0(R9), F17
 	WORD  $0x4eaed5ef // fsub
@@ -43791,8 +46223,8 @@ loop4:
 	WORD  $0x6e751e32 // bsl
 	WORD  $0x4ead348d // cmgt
 	WORD  $0x4eb4348f // cmgt
-	MOVD  $constants<>+6368(SB), R8
-	MOVD  $constants<>+6368(SB), R9
+	MOVD  $constants<>+9600(SB), R8
+	MOVD  $constants<>+9600(SB), R9
 	FMOVQ 0(R8), F14
 	FMOVQ 0(R9), F17
 	WORD  $0x4eb0d5ce // fsub
@@ -43869,18 +46301,18 @@ loop6:
 	WORD  $0x4eb31e71 // mov
 	WORD  $0x4eb21e52 // mov
 	WORD  $0x4e2fce32 // fmla
-	MOVD  $constants<>+6304(SB), R3
+	MOVD  $constants<>+9536(SB), R3
 	FMOVQ 0(R3), F15
 	WORD  $0x4e2fd64f // fadd
 	WORD  $0x4eae1dce // mov
 	WORD  $0x6e721dee // bsl
-	MOVD  $constants<>+6336(SB), R3
+	MOVD  $constants<>+9568(SB), R3
 	FMOVQ 0(R3), F15
 	WORD  $0x4eaed5ef // fsub
 	WORD  $0x4eb01e10 // mov
 	WORD  $0x6e6e1df0 // bsl
 	WORD  $0x4ead348d // cmgt
-	MOVD  $constants<>+6368(SB), R3
+	MOVD  $constants<>+9600(SB), R3
 	FMOVQ 0(R3), F14
 	WORD  $0x4eb0d5ce // fsub
 	WORD  $0x4ead1dad // mov
@@ -43978,18 +46410,18 @@ loop10:
 	WORD  $0x4eb31e71 // mov
 	WORD  $0x4eb21e52 // mov
 	WORD  $0x4e2fce32 // fmla
-	MOVD  $constants<>+6304(SB), R3
+	MOVD  $constants<>+9536(SB), R3
 	FMOVQ 0(R3), F15
 	WORD  $0x4e2fd64f // fadd
 	WORD  $0x4eae1dce // mov
 	WORD  $0x6e721dee // bsl
-	MOVD  $constants<>+6336(SB), R3
+	MOVD  $constants<>+9568(SB), R3
 	FMOVQ 0(R3), F15
 	WORD  $0x4eaed5ef // fsub
 	WORD  $0x4eb01e10 // mov
 	WORD  $0x6e6e1df0 // bsl
 	WORD  $0x4ead348d // cmgt
-	MOVD  $constants<>+6368(SB), R3
+	MOVD  $constants<>+9600(SB), R3
 	FMOVQ 0(R3), F14
 	WORD  $0x4eb0d5ce // fsub
 	WORD  $0x4ead1dad // mov
@@ -44031,27 +46463,27 @@ bail:
 TEXT ·opAtan2Float64NEON(SB), NOSPLIT, $208-72
 	MOVD  $constants<>+224(SB), R0
 	FMOVQ 0(R0), F1
-	MOVD  $constants<>+6400(SB), R0
+	MOVD  $constants<>+9632(SB), R0
 	FMOVQ 0(R0), F2
-	MOVD  $constants<>+6432(SB), R0
+	MOVD  $constants<>+9664(SB), R0
 	FMOVQ 0(R0), F3
 	MOVD  $constants<>+0(SB), R0
 	FMOVQ 0(R0), F4
-	MOVD  $constants<>+6464(SB), R0
+	MOVD  $constants<>+9696(SB), R0
 	FMOVQ 0(R0), F5
-	MOVD  $constants<>+6496(SB), R0
+	MOVD  $constants<>+9728(SB), R0
 	FMOVQ 0(R0), F6
-	MOVD  $constants<>+6528(SB), R0
+	MOVD  $constants<>+9760(SB), R0
 	FMOVQ 0(R0), F7
-	MOVD  $constants<>+6560(SB), R0
+	MOVD  $constants<>+9792(SB), R0
 	FMOVQ 0(R0), F8
-	MOVD  $constants<>+6592(SB), R0
+	MOVD  $constants<>+9824(SB), R0
 	FMOVQ 0(R0), F9
-	MOVD  $constants<>+6624(SB), R0
+	MOVD  $constants<>+9856(SB), R0
 	FMOVQ 0(R0), F10
-	MOVD  $constants<>+6656(SB), R0
+	MOVD  $constants<>+9888(SB), R0
 	FMOVQ 0(R0), F11
-	MOVD  $constants<>+6688(SB), R0
+	MOVD  $constants<>+9920(SB), R0
 	FMOVQ 0(R0), F12
 	MOVD  dst+0(FP), R0
 	MOVD  uniform+56(FP), R1
@@ -44180,74 +46612,74 @@ loop4:
 	WORD  $0x4eac1d9b // mov
 	WORD  $0x4e6fce35 // fmla
 	WORD  $0x4e78cf5b // fmla
-	MOVD  $constants<>+6720(SB), R8
-	MOVD  $constants<>+6720(SB), R9
+	MOVD  $constants<>+9952(SB), R8
+	MOVD  $constants<>+9952(SB), R9
 	FMOVQ 0(R8), F17
 	FMOVQ 0(R9), F26
 	WORD  $0x4e6fceb1 // fmla
 	WORD  $0x4e78cf7a // fmla
-	MOVD  $constants<>+6752(SB), R8
-	MOVD  $constants<>+6752(SB), R9
+	MOVD  $constants<>+9984(SB), R8
+	MOVD  $constants<>+9984(SB), R9
 	FMOVQ 0(R8), F21
 	FMOVQ 0(R9), F27
 	WORD  $0x4e6fce35 // fmla
 	WORD  $0x4e78cf5b // fmla
-	MOVD  $constants<>+6784(SB), R8
-	MOVD  $constants<>+6784(SB), R9
+	MOVD  $constants<>+10016(SB), R8
+	MOVD  $constants<>+10016(SB), R9
 	FMOVQ 0(R8), F17
 	FMOVQ 0(R9), F26
 	WORD  $0x4e6fceb1 // fmla
 	WORD  $0x4e78cf7a // fmla
-	MOVD  $constants<>+6816(SB), R8
-	MOVD  $constants<>+6816(SB), R9
+	MOVD  $constants<>+10048(SB), R8
+	MOVD  $constants<>+10048(SB), R9
 	FMOVQ 0(R8), F21
 	FMOVQ 0(R9), F27
 	WORD  $0x4e6fce35 // fmla
 	WORD  $0x4e78cf5b // fmla
-	MOVD  $constants<>+6848(SB), R8
-	MOVD  $constants<>+6848(SB), R9
+	MOVD  $constants<>+10080(SB), R8
+	MOVD  $constants<>+10080(SB), R9
 	FMOVQ 0(R8), F17
 	FMOVQ 0(R9), F26
 	WORD  $0x4e6fceb1 // fmla
 	WORD  $0x4e78cf7a // fmla
-	MOVD  $constants<>+6880(SB), R8
-	MOVD  $constants<>+6880(SB), R9
+	MOVD  $constants<>+10112(SB), R8
+	MOVD  $constants<>+10112(SB), R9
 	FMOVQ 0(R8), F21
 	FMOVQ 0(R9), F27
 	WORD  $0x4e6fce35 // fmla
 	WORD  $0x4e78cf5b // fmla
-	MOVD  $constants<>+6912(SB), R8
-	MOVD  $constants<>+6912(SB), R9
+	MOVD  $constants<>+10144(SB), R8
+	MOVD  $constants<>+10144(SB), R9
 	FMOVQ 0(R8), F17
 	FMOVQ 0(R9), F26
 	WORD  $0x4e6fceb1 // fmla
 	WORD  $0x4e78cf7a // fmla
-	MOVD  $constants<>+6944(SB), R8
-	MOVD  $constants<>+6944(SB), R9
+	MOVD  $constants<>+10176(SB), R8
+	MOVD  $constants<>+10176(SB), R9
 	FMOVQ 0(R8), F21
 	FMOVQ 0(R9), F27
 	WORD  $0x4e6fce35 // fmla
 	WORD  $0x4e78cf5b // fmla
-	MOVD  $constants<>+6976(SB), R8
-	MOVD  $constants<>+6976(SB), R9
+	MOVD  $constants<>+10208(SB), R8
+	MOVD  $constants<>+10208(SB), R9
 	FMOVQ 0(R8), F17
 	FMOVQ 0(R9), F26
 	WORD  $0x4e6fceb1 // fmla
 	WORD  $0x4e78cf7a // fmla
-	MOVD  $constants<>+7008(SB), R8
-	MOVD  $constants<>+7008(SB), R9
+	MOVD  $constants<>+10240(SB), R8
+	MOVD  $constants<>+10240(SB), R9
 	FMOVQ 0(R8), F21
 	FMOVQ 0(R9), F27
 	WORD  $0x4e6fce35 // fmla
 	WORD  $0x4e78cf5b // fmla
-	MOVD  $constants<>+7040(SB), R8
-	MOVD  $constants<>+7040(SB), R9
+	MOVD  $constants<>+10272(SB), R8
+	MOVD  $constants<>+10272(SB), R9
 	FMOVQ 0(R8), F17
 	FMOVQ 0(R9), F26
 	WORD  $0x4e6fceb1 // fmla
 	WORD  $0x4e78cf7a // fmla
-	MOVD  $constants<>+7072(SB), R8
-	MOVD  $constants<>+7072(SB), R9
+	MOVD  $constants<>+10304(SB), R8
+	MOVD  $constants<>+10304(SB), R9
 	FMOVQ 0(R8), F21
 	FMOVQ 0(R9), F27
 	WORD  $0x4e6fce35 // fmla
@@ -44260,8 +46692,8 @@ loop4:
 	WORD  $0x4eb91f39 // mov
 	WORD  $0x4e6fceb2 // fmla
 	WORD  $0x4e71cf19 // fmla
-	MOVD  $constants<>+7104(SB), R8
-	MOVD  $constants<>+7104(SB), R9
+	MOVD  $constants<>+10336(SB), R8
+	MOVD  $constants<>+10336(SB), R9
 	FMOVQ 0(R8), F15
 	FMOVQ 0(R9), F17
 	WORD  $0x4e6fd64f // fadd
@@ -44270,8 +46702,8 @@ loop4:
 	WORD  $0x4eb61ed5 // mov
 	WORD  $0x6e721dee // bsl
 	WORD  $0x6e791e35 // bsl
-	MOVD  $constants<>+7136(SB), R8
-	MOVD  $constants<>+7136(SB), R9
+	MOVD  $constants<>+10368(SB), R8
+	MOVD  $constants<>+10368(SB), R9
 	FMOVQ 0(R8), F15
 	FMOVQ 0(R9), F17
 	WORD  $0x4eeed5ef // fsub
@@ -44282,8 +46714,8 @@ loop4:
 	WORD  $0x6e751e32 // bsl
 	WORD  $0x4eed348d // cmgt
 	WORD  $0x4ef4348f // cmgt
-	MOVD  $constants<>+7168(SB), R8
-	MOVD  $constants<>+7168(SB), R9
+	MOVD  $constants<>+10400(SB), R8
+	MOVD  $constants<>+10400(SB), R9
 	FMOVQ 0(R8), F14
 	FMOVQ 0(R9), F17
 	WORD  $0x4ef0d5ce // fsub
@@ -44356,58 +46788,58 @@ loop6:
 	WORD  $0x4e6fce71 // fmla
 	WORD  $0x4eac1d93 // mov
 	WORD  $0x4e6fce33 // fmla
-	MOVD  $constants<>+6720(SB), R3
+	MOVD  $constants<>+9952(SB), R3
 	FMOVQ 0(R3), F17
 	WORD  $0x4e6fce71 // fmla
-	MOVD  $constants<>+6752(SB), R3
+	MOVD  $constants<>+9984(SB), R3
 	FMOVQ 0(R3), F19
 	WORD  $0x4e6fce33 // fmla
-	MOVD  $constants<>+6784(SB), R3
+	MOVD  $constants<>+10016(SB), R3
 	FMOVQ 0(R3), F17
 	WORD  $0x4e6fce71 // fmla
-	MOVD  $constants<>+6816(SB), R3
+	MOVD  $constants<>+10048(SB), R3
 	FMOVQ 0(R3), F19
 	WORD  $0x4e6fce33 // fmla
-	MOVD  $constants<>+6848(SB), R3
+	MOVD  $constants<>+10080(SB), R3
 	FMOVQ 0(R3), F17
 	WORD  $0x4e6fce71 // fmla
-	MOVD  $constants<>+6880(SB), R3
+	MOVD  $constants<>+10112(SB), R3
 	FMOVQ 0(R3), F19
 	WORD  $0x4e6fce33 // fmla
-	MOVD  $constants<>+6912(SB), R3
+	MOVD  $constants<>+10144(SB), R3
 	FMOVQ 0(R3), F17
 	WORD  $0x4e6fce71 // fmla
-	MOVD  $constants<>+6944(SB), R3
+	MOVD  $constants<>+10176(SB), R3
 	FMOVQ 0(R3), F19
 	WORD  $0x4e6fce33 // fmla
-	MOVD  $constants<>+6976(SB), R3
+	MOVD  $constants<>+10208(SB), R3
 	FMOVQ 0(R3), F17
 	WORD  $0x4e6fce71 // fmla
-	MOVD  $constants<>+7008(SB), R3
+	MOVD  $constants<>+10240(SB), R3
 	FMOVQ 0(R3), F19
 	WORD  $0x4e6fce33 // fmla
-	MOVD  $constants<>+7040(SB), R3
+	MOVD  $constants<>+10272(SB), R3
 	FMOVQ 0(R3), F17
 	WORD  $0x4e6fce71 // fmla
-	MOVD  $constants<>+7072(SB), R3
+	MOVD  $constants<>+10304(SB), R3
 	FMOVQ 0(R3), F19
 	WORD  $0x4e6fce33 // fmla
 	WORD  $0x6e72ddef // fmul
 	WORD  $0x4eb31e71 // mov
 	WORD  $0x4eb21e52 // mov
 	WORD  $0x4e6fce32 // fmla
-	MOVD  $constants<>+7104(SB), R3
+	MOVD  $constants<>+10336(SB), R3
 	FMOVQ 0(R3), F15
 	WORD  $0x4e6fd64f // fadd
 	WORD  $0x4eae1dce // mov
 	WORD  $0x6e721dee // bsl
-	MOVD  $constants<>+7136(SB), R3
+	MOVD  $constants<>+10368(SB), R3
 	FMOVQ 0(R3), F15
 	WORD  $0x4eeed5ef // fsub
 	WORD  $0x4eb01e10 // mov
 	WORD  $0x6e6e1df0 // bsl
 	WORD  $0x4eed348d // cmgt
-	MOVD  $constants<>+7168(SB), R3
+	MOVD  $constants<>+10400(SB), R3
 	FMOVQ 0(R3), F14
 	WORD  $0x4ef0d5ce // fsub
 	WORD  $0x4ead1dad // mov
@@ -44501,58 +46933,58 @@ loop10:
 	WORD  $0x4e6fce71 // fmla
 	WORD  $0x4eac1d93 // mov
 	WORD  $0x4e6fce33 // fmla
-	MOVD  $constants<>+6720(SB), R3
+	MOVD  $constants<>+9952(SB), R3
 	FMOVQ 0(R3), F17
 	WORD  $0x4e6fce71 // fmla
-	MOVD  $constants<>+6752(SB), R3
+	MOVD  $constants<>+9984(SB), R3
 	FMOVQ 0(R3), F19
 	WORD  $0x4e6fce33 // fmla
-	MOVD  $constants<>+6784(SB), R3
+	MOVD  $constants<>+10016(SB), R3
 	FMOVQ 0(R3), F17
 	WORD  $0x4e6fce71 // fmla
-	MOVD  $constants<>+6816(SB), R3
+	MOVD  $constants<>+10048(SB), R3
 	FMOVQ 0(R3), F19
 	WORD  $0x4e6fce33 // fmla
-	MOVD  $constants<>+6848(SB), R3
+	MOVD  $constants<>+10080(SB), R3
 	FMOVQ 0(R3), F17
 	WORD  $0x4e6fce71 // fmla
-	MOVD  $constants<>+6880(SB), R3
+	MOVD  $constants<>+10112(SB), R3
 	FMOVQ 0(R3), F19
 	WORD  $0x4e6fce33 // fmla
-	MOVD  $constants<>+6912(SB), R3
+	MOVD  $constants<>+10144(SB), R3
 	FMOVQ 0(R3), F17
 	WORD  $0x4e6fce71 // fmla
-	MOVD  $constants<>+6944(SB), R3
+	MOVD  $constants<>+10176(SB), R3
 	FMOVQ 0(R3), F19
 	WORD  $0x4e6fce33 // fmla
-	MOVD  $constants<>+6976(SB), R3
+	MOVD  $constants<>+10208(SB), R3
 	FMOVQ 0(R3), F17
 	WORD  $0x4e6fce71 // fmla
-	MOVD  $constants<>+7008(SB), R3
+	MOVD  $constants<>+10240(SB), R3
 	FMOVQ 0(R3), F19
 	WORD  $0x4e6fce33 // fmla
-	MOVD  $constants<>+7040(SB), R3
+	MOVD  $constants<>+10272(SB), R3
 	FMOVQ 0(R3), F17
 	WORD  $0x4e6fce71 // fmla
-	MOVD  $constants<>+7072(SB), R3
+	MOVD  $constants<>+10304(SB), R3
 	FMOVQ 0(R3), F19
 	WORD  $0x4e6fce33 // fmla
 	WORD  $0x6e72ddef // fmul
 	WORD  $0x4eb31e71 // mov
 	WORD  $0x4eb21e52 // mov
 	WORD  $0x4e6fce32 // fmla
-	MOVD  $constants<>+7104(SB), R3
+	MOVD  $constants<>+10336(SB), R3
 	FMOVQ 0(R3), F15
 	WORD  $0x4e6fd64f // fadd
 	WORD  $0x4eae1dce // mov
 	WORD  $0x6e721dee // bsl
-	MOVD  $constants<>+7136(SB), R3
+	MOVD  $constants<>+10368(SB), R3
 	FMOVQ 0(R3), F15
 	WORD  $0x4eeed5ef // fsub
 	WORD  $0x4eb01e10 // mov
 	WORD  $0x6e6e1df0 // bsl
 	WORD  $0x4eed348d // cmgt
-	MOVD  $constants<>+7168(SB), R3
+	MOVD  $constants<>+10400(SB), R3
 	FMOVQ 0(R3), F14
 	WORD  $0x4ef0d5ce // fsub
 	WORD  $0x4ead1dad // mov
@@ -46123,156 +48555,560 @@ DATA constants<>+5952(SB)/8, $0x3f0088023f008802
 DATA constants<>+5960(SB)/8, $0x3f0088023f008802
 DATA constants<>+5968(SB)/8, $0x3f0088023f008802
 DATA constants<>+5976(SB)/8, $0x3f0088023f008802
-DATA constants<>+5984(SB)/8, $0x7e8000007e800000
-DATA constants<>+5992(SB)/8, $0x7e8000007e800000
-DATA constants<>+6000(SB)/8, $0x7e8000007e800000
-DATA constants<>+6008(SB)/8, $0x7e8000007e800000
-DATA constants<>+6016(SB)/8, $0x3ed413cd3ed413cd
-DATA constants<>+6024(SB)/8, $0x3ed413cd3ed413cd
-DATA constants<>+6032(SB)/8, $0x3ed413cd3ed413cd
-DATA constants<>+6040(SB)/8, $0x3ed413cd3ed413cd
-DATA constants<>+6048(SB)/8, $0x3d70f0f13d70f0f1
-DATA constants<>+6056(SB)/8, $0x3d70f0f13d70f0f1
-DATA constants<>+6064(SB)/8, $0x3d70f0f13d70f0f1
-DATA constants<>+6072(SB)/8, $0x3d70f0f13d70f0f1
-DATA constants<>+6080(SB)/8, $0xbd888889bd888889
-DATA constants<>+6088(SB)/8, $0xbd888889bd888889
-DATA constants<>+6096(SB)/8, $0xbd888889bd888889
-DATA constants<>+6104(SB)/8, $0xbd888889bd888889
-DATA constants<>+6112(SB)/8, $0x3d9d89d93d9d89d9
-DATA constants<>+6120(SB)/8, $0x3d9d89d93d9d89d9
-DATA constants<>+6128(SB)/8, $0x3d9d89d93d9d89d9
-DATA constants<>+6136(SB)/8, $0x3d9d89d93d9d89d9
-DATA constants<>+6144(SB)/8, $0xbdba2e8cbdba2e8c
-DATA constants<>+6152(SB)/8, $0xbdba2e8cbdba2e8c
-DATA constants<>+6160(SB)/8, $0xbdba2e8cbdba2e8c
-DATA constants<>+6168(SB)/8, $0xbdba2e8cbdba2e8c
-DATA constants<>+6176(SB)/8, $0x3de38e393de38e39
-DATA constants<>+6184(SB)/8, $0x3de38e393de38e39
-DATA constants<>+6192(SB)/8, $0x3de38e393de38e39
-DATA constants<>+6200(SB)/8, $0x3de38e393de38e39
-DATA constants<>+6208(SB)/8, $0xbe124925be124925
-DATA constants<>+6216(SB)/8, $0xbe124925be124925
-DATA constants<>+6224(SB)/8, $0xbe124925be124925
-DATA constants<>+6232(SB)/8, $0xbe124925be124925
-DATA constants<>+6240(SB)/8, $0x3e4ccccd3e4ccccd
-DATA constants<>+6248(SB)/8, $0x3e4ccccd3e4ccccd
-DATA constants<>+6256(SB)/8, $0x3e4ccccd3e4ccccd
-DATA constants<>+6264(SB)/8, $0x3e4ccccd3e4ccccd
-DATA constants<>+6272(SB)/8, $0xbeaaaaabbeaaaaab
-DATA constants<>+6280(SB)/8, $0xbeaaaaabbeaaaaab
-DATA constants<>+6288(SB)/8, $0xbeaaaaabbeaaaaab
-DATA constants<>+6296(SB)/8, $0xbeaaaaabbeaaaaab
-DATA constants<>+6304(SB)/8, $0x3f490fdb3f490fdb
-DATA constants<>+6312(SB)/8, $0x3f490fdb3f490fdb
-DATA constants<>+6320(SB)/8, $0x3f490fdb3f490fdb
-DATA constants<>+6328(SB)/8, $0x3f490fdb3f490fdb
-DATA constants<>+6336(SB)/8, $0x3fc90fdb3fc90fdb
-DATA constants<>+6344(SB)/8, $0x3fc90fdb3fc90fdb
-DATA constants<>+6352(SB)/8, $0x3fc90fdb3fc90fdb
-DATA constants<>+6360(SB)/8, $0x3fc90fdb3fc90fdb
-DATA constants<>+6368(SB)/8, $0x40490fdb40490fdb
-DATA constants<>+6376(SB)/8, $0x40490fdb40490fdb
-DATA constants<>+6384(SB)/8, $0x40490fdb40490fdb
-DATA constants<>+6392(SB)/8, $0x40490fdb40490fdb
-DATA constants<>+6400(SB)/8, $0x7fd0000000000000
-DATA constants<>+6408(SB)/8, $0x7fd0000000000000
-DATA constants<>+6416(SB)/8, $0x7fd0000000000000
-DATA constants<>+6424(SB)/8, $0x7fd0000000000000
-DATA constants<>+6432(SB)/8, $0x3fda827999fcef32
-DATA constants<>+6440(SB)/8, $0x3fda827999fcef32
-DATA constants<>+6448(SB)/8, $0x3fda827999fcef32
-DATA constants<>+6456(SB)/8, $0x3fda827999fcef32
-DATA constants<>+6464(SB)/8, $0x3f98f9c18f9c18fa
-DATA constants<>+6472(SB)/8, $0x3f98f9c18f9c18fa
-DATA constants<>+6480(SB)/8, $0x3f98f9c18f9c18fa
-DATA constants<>+6488(SB)/8, $0x3f98f9c18f9c18fa
-DATA constants<>+6496(SB)/8, $0xbf9a41a41a41a41a
-DATA constants<>+6504(SB)/8, $0xbf9a41a41a41a41a
-DATA constants<>+6512(SB)/8, $0xbf9a41a41a41a41a
-DATA constants<>+6520(SB)/8, $0xbf9a41a41a41a41a
-DATA constants<>+6528(SB)/8, $0x3f9bacf914c1bad0
-DATA constants<>+6536(SB)/8, $0x3f9bacf914c1bad0
-DATA constants<>+6544(SB)/8, $0x3f9bacf914c1bad0
-DATA constants<>+6552(SB)/8, $0x3f9bacf914c1bad0
-DATA constants<>+6560(SB)/8, $0xbf9d41d41d41d41d
-DATA constants<>+6568(SB)/8, $0xbf9d41d41d41d41d
-DATA constants<>+6576(SB)/8, $0xbf9d41d41d41d41d
-DATA constants<>+6584(SB)/8, $0xbf9d41d41d41d41d
-DATA constants<>+6592(SB)/8, $0x3f9f07c1f07c1f08
-DATA constants<>+6600(SB)/8, $0x3f9f07c1f07c1f08
-DATA constants<>+6608(SB)/8, $0x3f9f07c1f07c1f08
-DATA constants<>+6616(SB)/8, $0x3f9f07c1f07c1f08
-DATA constants<>+6624(SB)/8, $0xbfa0842108421084
-DATA constants<>+6632(SB)/8, $0xbfa0842108421084
-DATA constants<>+6640(SB)/8, $0xbfa0842108421084
-DATA constants<>+6648(SB)/8, $0xbfa0842108421084
-DATA constants<>+6656(SB)/8, $0x3fa1a7b9611a7b96
-DATA constants<>+6664(SB)/8, $0x3fa1a7b9611a7b96
-DATA constants<>+6672(SB)/8, $0x3fa1a7b9611a7b96
-DATA constants<>+6680(SB)/8, $0x3fa1a7b9611a7b96
-DATA constants<>+6688(SB)/8, $0xbfa2f684bda12f68
-DATA constants<>+6696(SB)/8, $0xbfa2f684bda12f68
-DATA constants<>+6704(SB)/8, $0xbfa2f684bda12f68
-DATA constants<>+6712(SB)/8, $0xbfa2f684bda12f68
-DATA constants<>+6720(SB)/8, $0x3fa47ae147ae147b
-DATA constants<>+6728(SB)/8, $0x3fa47ae147ae147b
-DATA constants<>+6736(SB)/8, $0x3fa47ae147ae147b
-DATA constants<>+6744(SB)/8, $0x3fa47ae147ae147b
-DATA constants<>+6752(SB)/8, $0xbfa642c8590b2164
-DATA constants<>+6760(SB)/8, $0xbfa642c8590b2164
-DATA constants<>+6768(SB)/8, $0xbfa642c8590b2164
-DATA constants<>+6776(SB)/8, $0xbfa642c8590b2164
-DATA constants<>+6784(SB)/8, $0x3fa8618618618618
-DATA constants<>+6792(SB)/8, $0x3fa8618618618618
-DATA constants<>+6800(SB)/8, $0x3fa8618618618618
-DATA constants<>+6808(SB)/8, $0x3fa8618618618618
-DATA constants<>+6816(SB)/8, $0xbfaaf286bca1af28
-DATA constants<>+6824(SB)/8, $0xbfaaf286bca1af28
-DATA constants<>+6832(SB)/8, $0xbfaaf286bca1af28
-DATA constants<>+6840(SB)/8, $0xbfaaf286bca1af28
-DATA constants<>+6848(SB)/8, $0x3fae1e1e1e1e1e1e
-DATA constants<>+6856(SB)/8, $0x3fae1e1e1e1e1e1e
-DATA constants<>+6864(SB)/8, $0x3fae1e1e1e1e1e1e
-DATA constants<>+6872(SB)/8, $0x3fae1e1e1e1e1e1e
-DATA constants<>+6880(SB)/8, $0xbfb1111111111111
-DATA constants<>+6888(SB)/8, $0xbfb1111111111111
-DATA constants<>+6896(SB)/8, $0xbfb1111111111111
-DATA constants<>+6904(SB)/8, $0xbfb1111111111111
-DATA constants<>+6912(SB)/8, $0x3fb3b13b13b13b14
-DATA constants<>+6920(SB)/8, $0x3fb3b13b13b13b14
-DATA constants<>+6928(SB)/8, $0x3fb3b13b13b13b14
-DATA constants<>+6936(SB)/8, $0x3fb3b13b13b13b14
-DATA constants<>+6944(SB)/8, $0xbfb745d1745d1746
-DATA constants<>+6952(SB)/8, $0xbfb745d1745d1746
-DATA constants<>+6960(SB)/8, $0xbfb745d1745d1746
-DATA constants<>+6968(SB)/8, $0xbfb745d1745d1746
-DATA constants<>+6976(SB)/8, $0x3fbc71c71c71c71c
-DATA constants<>+6984(SB)/8, $0x3fbc71c71c71c71c
-DATA constants<>+6992(SB)/8, $0x3fbc71c71c71c71c
-DATA constants<>+7000(SB)/8, $0x3fbc71c71c71c71c
-DATA constants<>+7008(SB)/8, $0xbfc2492492492492
-DATA constants<>+7016(SB)/8, $0xbfc2492492492492
-DATA constants<>+7024(SB)/8, $0xbfc2492492492492
-DATA constants<>+7032(SB)/8, $0xbfc2492492492492
-DATA constants<>+7040(SB)/8, $0x3fc999999999999a
-DATA constants<>+7048(SB)/8, $0x3fc999999999999a
-DATA constants<>+7056(SB)/8, $0x3fc999999999999a
-DATA constants<>+7064(SB)/8, $0x3fc999999999999a
-DATA constants<>+7072(SB)/8, $0xbfd5555555555555
-DATA constants<>+7080(SB)/8, $0xbfd5555555555555
-DATA constants<>+7088(SB)/8, $0xbfd5555555555555
-DATA constants<>+7096(SB)/8, $0xbfd5555555555555
-DATA constants<>+7104(SB)/8, $0x3fe921fb54442d18
-DATA constants<>+7112(SB)/8, $0x3fe921fb54442d18
-DATA constants<>+7120(SB)/8, $0x3fe921fb54442d18
-DATA constants<>+7128(SB)/8, $0x3fe921fb54442d18
-DATA constants<>+7136(SB)/8, $0x3ff921fb54442d18
-DATA constants<>+7144(SB)/8, $0x3ff921fb54442d18
-DATA constants<>+7152(SB)/8, $0x3ff921fb54442d18
-DATA constants<>+7160(SB)/8, $0x3ff921fb54442d18
-DATA constants<>+7168(SB)/8, $0x400921fb54442d18
-DATA constants<>+7176(SB)/8, $0x400921fb54442d18
-DATA constants<>+7184(SB)/8, $0x400921fb54442d18
-DATA constants<>+7192(SB)/8, $0x400921fb54442d18
-GLOBL constants<>(SB), RODATA|NOPTR, $7200
+DATA constants<>+5984(SB)/8, $0x1f579153d2e344dd
+DATA constants<>+5992(SB)/8, $0x1f579153d2e344dd
+DATA constants<>+6000(SB)/8, $0x1f579153d2e344dd
+DATA constants<>+6008(SB)/8, $0x1f579153d2e344dd
+DATA constants<>+6016(SB)/8, $0x1fc251f828eeaa88
+DATA constants<>+6024(SB)/8, $0x1fc251f828eeaa88
+DATA constants<>+6032(SB)/8, $0x1fc251f828eeaa88
+DATA constants<>+6040(SB)/8, $0x1fc251f828eeaa88
+DATA constants<>+6048(SB)/8, $0x202c3227eeff5275
+DATA constants<>+6056(SB)/8, $0x202c3227eeff5275
+DATA constants<>+6064(SB)/8, $0x202c3227eeff5275
+DATA constants<>+6072(SB)/8, $0x202c3227eeff5275
+DATA constants<>+6080(SB)/8, $0x20957a346b0c7bcf
+DATA constants<>+6088(SB)/8, $0x20957a346b0c7bcf
+DATA constants<>+6096(SB)/8, $0x20957a346b0c7bcf
+DATA constants<>+6104(SB)/8, $0x20957a346b0c7bcf
+DATA constants<>+6112(SB)/8, $0x2100312184b46957
+DATA constants<>+6120(SB)/8, $0x2100312184b46957
+DATA constants<>+6128(SB)/8, $0x2100312184b46957
+DATA constants<>+6136(SB)/8, $0x2100312184b46957
+DATA constants<>+6144(SB)/8, $0x2168295004053530
+DATA constants<>+6152(SB)/8, $0x2168295004053530
+DATA constants<>+6160(SB)/8, $0x2168295004053530
+DATA constants<>+6168(SB)/8, $0x2168295004053530
+DATA constants<>+6176(SB)/8, $0x21d1d68012f7d845
+DATA constants<>+6184(SB)/8, $0x21d1d68012f7d845
+DATA constants<>+6192(SB)/8, $0x21d1d68012f7d845
+DATA constants<>+6200(SB)/8, $0x21d1d68012f7d845
+DATA constants<>+6208(SB)/8, $0x223a0f5f1bb615f4
+DATA constants<>+6216(SB)/8, $0x223a0f5f1bb615f4
+DATA constants<>+6224(SB)/8, $0x223a0f5f1bb615f4
+DATA constants<>+6232(SB)/8, $0x223a0f5f1bb615f4
+DATA constants<>+6240(SB)/8, $0x22a2d51bbb0695de
+DATA constants<>+6248(SB)/8, $0x22a2d51bbb0695de
+DATA constants<>+6256(SB)/8, $0x22a2d51bbb0695de
+DATA constants<>+6264(SB)/8, $0x22a2d51bbb0695de
+DATA constants<>+6272(SB)/8, $0x230aecada5636a43
+DATA constants<>+6280(SB)/8, $0x230aecada5636a43
+DATA constants<>+6288(SB)/8, $0x230aecada5636a43
+DATA constants<>+6296(SB)/8, $0x230aecada5636a43
+DATA constants<>+6304(SB)/8, $0x23730956c5ef4a21
+DATA constants<>+6312(SB)/8, $0x23730956c5ef4a21
+DATA constants<>+6320(SB)/8, $0x23730956c5ef4a21
+DATA constants<>+6328(SB)/8, $0x23730956c5ef4a21
+DATA constants<>+6336(SB)/8, $0x23da9f0f58cca1aa
+DATA constants<>+6344(SB)/8, $0x23da9f0f58cca1aa
+DATA constants<>+6352(SB)/8, $0x23da9f0f58cca1aa
+DATA constants<>+6360(SB)/8, $0x23da9f0f58cca1aa
+DATA constants<>+6368(SB)/8, $0x244267f99c657bc7
+DATA constants<>+6376(SB)/8, $0x244267f99c657bc7
+DATA constants<>+6384(SB)/8, $0x244267f99c657bc7
+DATA constants<>+6392(SB)/8, $0x244267f99c657bc7
+DATA constants<>+6400(SB)/8, $0x24a92a2743d2bf3a
+DATA constants<>+6408(SB)/8, $0x24a92a2743d2bf3a
+DATA constants<>+6416(SB)/8, $0x24a92a2743d2bf3a
+DATA constants<>+6424(SB)/8, $0x24a92a2743d2bf3a
+DATA constants<>+6432(SB)/8, $0x2511017c88d56b3a
+DATA constants<>+6440(SB)/8, $0x2511017c88d56b3a
+DATA constants<>+6448(SB)/8, $0x2511017c88d56b3a
+DATA constants<>+6456(SB)/8, $0x2511017c88d56b3a
+DATA constants<>+6464(SB)/8, $0x2576b7fc5ecd1d40
+DATA constants<>+6472(SB)/8, $0x2576b7fc5ecd1d40
+DATA constants<>+6480(SB)/8, $0x2576b7fc5ecd1d40
+DATA constants<>+6488(SB)/8, $0x2576b7fc5ecd1d40
+DATA constants<>+6496(SB)/8, $0x25ddfeeb352ad09e
+DATA constants<>+6504(SB)/8, $0x25ddfeeb352ad09e
+DATA constants<>+6512(SB)/8, $0x25ddfeeb352ad09e
+DATA constants<>+6520(SB)/8, $0x25ddfeeb352ad09e
+DATA constants<>+6528(SB)/8, $0x2643914b6faeee17
+DATA constants<>+6536(SB)/8, $0x2643914b6faeee17
+DATA constants<>+6544(SB)/8, $0x2643914b6faeee17
+DATA constants<>+6552(SB)/8, $0x2643914b6faeee17
+DATA constants<>+6560(SB)/8, $0x26a9394b3df77eea
+DATA constants<>+6568(SB)/8, $0x26a9394b3df77eea
+DATA constants<>+6576(SB)/8, $0x26a9394b3df77eea
+DATA constants<>+6584(SB)/8, $0x26a9394b3df77eea
+DATA constants<>+6592(SB)/8, $0x27100f7ae87495cf
+DATA constants<>+6600(SB)/8, $0x27100f7ae87495cf
+DATA constants<>+6608(SB)/8, $0x27100f7ae87495cf
+DATA constants<>+6616(SB)/8, $0x27100f7ae87495cf
+DATA constants<>+6624(SB)/8, $0x277433789862a46e
+DATA constants<>+6632(SB)/8, $0x277433789862a46e
+DATA constants<>+6640(SB)/8, $0x277433789862a46e
+DATA constants<>+6648(SB)/8, $0x277433789862a46e
+DATA constants<>+6656(SB)/8, $0x27d917efcd4a8841
+DATA constants<>+6664(SB)/8, $0x27d917efcd4a8841
+DATA constants<>+6672(SB)/8, $0x27d917efcd4a8841
+DATA constants<>+6680(SB)/8, $0x27d917efcd4a8841
+DATA constants<>+6688(SB)/8, $0x283ec75c21cd6b1f
+DATA constants<>+6696(SB)/8, $0x283ec75c21cd6b1f
+DATA constants<>+6704(SB)/8, $0x283ec75c21cd6b1f
+DATA constants<>+6712(SB)/8, $0x283ec75c21cd6b1f
+DATA constants<>+6720(SB)/8, $0x28a2a2b4c8775fdc
+DATA constants<>+6728(SB)/8, $0x28a2a2b4c8775fdc
+DATA constants<>+6736(SB)/8, $0x28a2a2b4c8775fdc
+DATA constants<>+6744(SB)/8, $0x28a2a2b4c8775fdc
+DATA constants<>+6752(SB)/8, $0x2906467c179eb095
+DATA constants<>+6760(SB)/8, $0x2906467c179eb095
+DATA constants<>+6768(SB)/8, $0x2906467c179eb095
+DATA constants<>+6776(SB)/8, $0x2906467c179eb095
+DATA constants<>+6784(SB)/8, $0x296a472663dd3450
+DATA constants<>+6792(SB)/8, $0x296a472663dd3450
+DATA constants<>+6800(SB)/8, $0x296a472663dd3450
+DATA constants<>+6808(SB)/8, $0x296a472663dd3450
+DATA constants<>+6816(SB)/8, $0x29ce96d2b03f7ee5
+DATA constants<>+6824(SB)/8, $0x29ce96d2b03f7ee5
+DATA constants<>+6832(SB)/8, $0x29ce96d2b03f7ee5
+DATA constants<>+6840(SB)/8, $0x29ce96d2b03f7ee5
+DATA constants<>+6848(SB)/8, $0x2a31909afb3475dd
+DATA constants<>+6856(SB)/8, $0x2a31909afb3475dd
+DATA constants<>+6864(SB)/8, $0x2a31909afb3475dd
+DATA constants<>+6872(SB)/8, $0x2a31909afb3475dd
+DATA constants<>+6880(SB)/8, $0x2a93e5cf90916d85
+DATA constants<>+6888(SB)/8, $0x2a93e5cf90916d85
+DATA constants<>+6896(SB)/8, $0x2a93e5cf90916d85
+DATA constants<>+6904(SB)/8, $0x2a93e5cf90916d85
+DATA constants<>+6912(SB)/8, $0x2af63abde382785a
+DATA constants<>+6920(SB)/8, $0x2af63abde382785a
+DATA constants<>+6928(SB)/8, $0x2af63abde382785a
+DATA constants<>+6936(SB)/8, $0x2af63abde382785a
+DATA constants<>+6944(SB)/8, $0x2b587cb52c9db894
+DATA constants<>+6952(SB)/8, $0x2b587cb52c9db894
+DATA constants<>+6960(SB)/8, $0x2b587cb52c9db894
+DATA constants<>+6968(SB)/8, $0x2b587cb52c9db894
+DATA constants<>+6976(SB)/8, $0x2bba976cbe734670
+DATA constants<>+6984(SB)/8, $0x2bba976cbe734670
+DATA constants<>+6992(SB)/8, $0x2bba976cbe734670
+DATA constants<>+7000(SB)/8, $0x2bba976cbe734670
+DATA constants<>+7008(SB)/8, $0x2c1c761263d76164
+DATA constants<>+7016(SB)/8, $0x2c1c761263d76164
+DATA constants<>+7024(SB)/8, $0x2c1c761263d76164
+DATA constants<>+7032(SB)/8, $0x2c1c761263d76164
+DATA constants<>+7040(SB)/8, $0x2c7e0487654d28b8
+DATA constants<>+7048(SB)/8, $0x2c7e0487654d28b8
+DATA constants<>+7056(SB)/8, $0x2c7e0487654d28b8
+DATA constants<>+7064(SB)/8, $0x2c7e0487654d28b8
+DATA constants<>+7072(SB)/8, $0x2cdf30b4af422c4f
+DATA constants<>+7080(SB)/8, $0x2cdf30b4af422c4f
+DATA constants<>+7088(SB)/8, $0x2cdf30b4af422c4f
+DATA constants<>+7096(SB)/8, $0x2cdf30b4af422c4f
+DATA constants<>+7104(SB)/8, $0x2d3febd8eb5db959
+DATA constants<>+7112(SB)/8, $0x2d3febd8eb5db959
+DATA constants<>+7120(SB)/8, $0x2d3febd8eb5db959
+DATA constants<>+7128(SB)/8, $0x2d3febd8eb5db959
+DATA constants<>+7136(SB)/8, $0x2da015d84e9a3a66
+DATA constants<>+7144(SB)/8, $0x2da015d84e9a3a66
+DATA constants<>+7152(SB)/8, $0x2da015d84e9a3a66
+DATA constants<>+7160(SB)/8, $0x2da015d84e9a3a66
+DATA constants<>+7168(SB)/8, $0x2dffeb593bfa0be2
+DATA constants<>+7176(SB)/8, $0x2dffeb593bfa0be2
+DATA constants<>+7184(SB)/8, $0x2dffeb593bfa0be2
+DATA constants<>+7192(SB)/8, $0x2dffeb593bfa0be2
+DATA constants<>+7200(SB)/8, $0x2e5f2bd524922f9b
+DATA constants<>+7208(SB)/8, $0x2e5f2bd524922f9b
+DATA constants<>+7216(SB)/8, $0x2e5f2bd524922f9b
+DATA constants<>+7224(SB)/8, $0x2e5f2bd524922f9b
+DATA constants<>+7232(SB)/8, $0x2ebdf41ed12479be
+DATA constants<>+7240(SB)/8, $0x2ebdf41ed12479be
+DATA constants<>+7248(SB)/8, $0x2ebdf41ed12479be
+DATA constants<>+7256(SB)/8, $0x2ebdf41ed12479be
+DATA constants<>+7264(SB)/8, $0x2f1c50c521b47b16
+DATA constants<>+7272(SB)/8, $0x2f1c50c521b47b16
+DATA constants<>+7280(SB)/8, $0x2f1c50c521b47b16
+DATA constants<>+7288(SB)/8, $0x2f1c50c521b47b16
+DATA constants<>+7296(SB)/8, $0x2f7a53174555ca6f
+DATA constants<>+7304(SB)/8, $0x2f7a53174555ca6f
+DATA constants<>+7312(SB)/8, $0x2f7a53174555ca6f
+DATA constants<>+7320(SB)/8, $0x2f7a53174555ca6f
+DATA constants<>+7328(SB)/8, $0x2fd80ff345606b09
+DATA constants<>+7336(SB)/8, $0x2fd80ff345606b09
+DATA constants<>+7344(SB)/8, $0x2fd80ff345606b09
+DATA constants<>+7352(SB)/8, $0x2fd80ff345606b09
+DATA constants<>+7360(SB)/8, $0x30359e549054a02a
+DATA constants<>+7368(SB)/8, $0x30359e549054a02a
+DATA constants<>+7376(SB)/8, $0x30359e549054a02a
+DATA constants<>+7384(SB)/8, $0x30359e549054a02a
+DATA constants<>+7392(SB)/8, $0x309315c6a76ab565
+DATA constants<>+7400(SB)/8, $0x309315c6a76ab565
+DATA constants<>+7408(SB)/8, $0x309315c6a76ab565
+DATA constants<>+7416(SB)/8, $0x309315c6a76ab565
+DATA constants<>+7424(SB)/8, $0x30f08ce2452e894e
+DATA constants<>+7432(SB)/8, $0x30f08ce2452e894e
+DATA constants<>+7440(SB)/8, $0x30f08ce2452e894e
+DATA constants<>+7448(SB)/8, $0x30f08ce2452e894e
+DATA constants<>+7456(SB)/8, $0x314c2ff15dd341d8
+DATA constants<>+7464(SB)/8, $0x314c2ff15dd341d8
+DATA constants<>+7472(SB)/8, $0x314c2ff15dd341d8
+DATA constants<>+7480(SB)/8, $0x314c2ff15dd341d8
+DATA constants<>+7488(SB)/8, $0x31a79013c46e990b
+DATA constants<>+7496(SB)/8, $0x31a79013c46e990b
+DATA constants<>+7504(SB)/8, $0x31a79013c46e990b
+DATA constants<>+7512(SB)/8, $0x31a79013c46e990b
+DATA constants<>+7520(SB)/8, $0x320354303722b98b
+DATA constants<>+7528(SB)/8, $0x320354303722b98b
+DATA constants<>+7536(SB)/8, $0x320354303722b98b
+DATA constants<>+7544(SB)/8, $0x320354303722b98b
+DATA constants<>+7552(SB)/8, $0x325f1b7d98bbe29c
+DATA constants<>+7560(SB)/8, $0x325f1b7d98bbe29c
+DATA constants<>+7568(SB)/8, $0x325f1b7d98bbe29c
+DATA constants<>+7576(SB)/8, $0x325f1b7d98bbe29c
+DATA constants<>+7584(SB)/8, $0x32b88bb11a8440cf
+DATA constants<>+7592(SB)/8, $0x32b88bb11a8440cf
+DATA constants<>+7600(SB)/8, $0x32b88bb11a8440cf
+DATA constants<>+7608(SB)/8, $0x32b88bb11a8440cf
+DATA constants<>+7616(SB)/8, $0x3312fc0afa824a20
+DATA constants<>+7624(SB)/8, $0x3312fc0afa824a20
+DATA constants<>+7632(SB)/8, $0x3312fc0afa824a20
+DATA constants<>+7640(SB)/8, $0x3312fc0afa824a20
+DATA constants<>+7648(SB)/8, $0x336cc600a3ad7858
+DATA constants<>+7656(SB)/8, $0x336cc600a3ad7858
+DATA constants<>+7664(SB)/8, $0x336cc600a3ad7858
+DATA constants<>+7672(SB)/8, $0x336cc600a3ad7858
+DATA constants<>+7680(SB)/8, $0x33c55af4797abf52
+DATA constants<>+7688(SB)/8, $0x33c55af4797abf52
+DATA constants<>+7696(SB)/8, $0x33c55af4797abf52
+DATA constants<>+7704(SB)/8, $0x33c55af4797abf52
+DATA constants<>+7712(SB)/8, $0x341f082b40865e03
+DATA constants<>+7720(SB)/8, $0x341f082b40865e03
+DATA constants<>+7728(SB)/8, $0x341f082b40865e03
+DATA constants<>+7736(SB)/8, $0x341f082b40865e03
+DATA constants<>+7744(SB)/8, $0x34760fcebfdf86d6
+DATA constants<>+7752(SB)/8, $0x34760fcebfdf86d6
+DATA constants<>+7760(SB)/8, $0x34760fcebfdf86d6
+DATA constants<>+7768(SB)/8, $0x34760fcebfdf86d6
+DATA constants<>+7776(SB)/8, $0x34ceadfb82d2d781
+DATA constants<>+7784(SB)/8, $0x34ceadfb82d2d781
+DATA constants<>+7792(SB)/8, $0x34ceadfb82d2d781
+DATA constants<>+7800(SB)/8, $0x34ceadfb82d2d781
+DATA constants<>+7808(SB)/8, $0x3524da40f2eb4e7a
+DATA constants<>+7816(SB)/8, $0x3524da40f2eb4e7a
+DATA constants<>+7824(SB)/8, $0x3524da40f2eb4e7a
+DATA constants<>+7832(SB)/8, $0x3524da40f2eb4e7a
+DATA constants<>+7840(SB)/8, $0x357bb1de42a0843a
+DATA constants<>+7848(SB)/8, $0x357bb1de42a0843a
+DATA constants<>+7856(SB)/8, $0x357bb1de42a0843a
+DATA constants<>+7864(SB)/8, $0x357bb1de42a0843a
+DATA constants<>+7872(SB)/8, $0x35d1f5561f3415be
+DATA constants<>+7880(SB)/8, $0x35d1f5561f3415be
+DATA constants<>+7888(SB)/8, $0x35d1f5561f3415be
+DATA constants<>+7896(SB)/8, $0x35d1f5561f3415be
+DATA constants<>+7904(SB)/8, $0x3626ba80ff7deb84
+DATA constants<>+7912(SB)/8, $0x3626ba80ff7deb84
+DATA constants<>+7920(SB)/8, $0x3626ba80ff7deb84
+DATA constants<>+7928(SB)/8, $0x3626ba80ff7deb84
+DATA constants<>+7936(SB)/8, $0x367c0e373b5f6eb7
+DATA constants<>+7944(SB)/8, $0x367c0e373b5f6eb7
+DATA constants<>+7952(SB)/8, $0x367c0e373b5f6eb7
+DATA constants<>+7960(SB)/8, $0x367c0e373b5f6eb7
+DATA constants<>+7968(SB)/8, $0x36d0e08d39b7689a
+DATA constants<>+7976(SB)/8, $0x36d0e08d39b7689a
+DATA constants<>+7984(SB)/8, $0x36d0e08d39b7689a
+DATA constants<>+7992(SB)/8, $0x36d0e08d39b7689a
+DATA constants<>+8000(SB)/8, $0x3723c7257fa2ee94
+DATA constants<>+8008(SB)/8, $0x3723c7257fa2ee94
+DATA constants<>+8016(SB)/8, $0x3723c7257fa2ee94
+DATA constants<>+8024(SB)/8, $0x3723c7257fa2ee94
+DATA constants<>+8032(SB)/8, $0x37768f26c595d821
+DATA constants<>+8040(SB)/8, $0x37768f26c595d821
+DATA constants<>+8048(SB)/8, $0x37768f26c595d821
+DATA constants<>+8056(SB)/8, $0x37768f26c595d821
+DATA constants<>+8064(SB)/8, $0x37c906cf03323bc5
+DATA constants<>+8072(SB)/8, $0x37c906cf03323bc5
+DATA constants<>+8080(SB)/8, $0x37c906cf03323bc5
+DATA constants<>+8088(SB)/8, $0x37c906cf03323bc5
+DATA constants<>+8096(SB)/8, $0x381afb572f722870
+DATA constants<>+8104(SB)/8, $0x381afb572f722870
+DATA constants<>+8112(SB)/8, $0x381afb572f722870
+DATA constants<>+8120(SB)/8, $0x381afb572f722870
+DATA constants<>+8128(SB)/8, $0x386c3f1f45ab8256
+DATA constants<>+8136(SB)/8, $0x386c3f1f45ab8256
+DATA constants<>+8144(SB)/8, $0x386c3f1f45ab8256
+DATA constants<>+8152(SB)/8, $0x386c3f1f45ab8256
+DATA constants<>+8160(SB)/8, $0x38bcb01bc2c2305f
+DATA constants<>+8168(SB)/8, $0x38bcb01bc2c2305f
+DATA constants<>+8176(SB)/8, $0x38bcb01bc2c2305f
+DATA constants<>+8184(SB)/8, $0x38bcb01bc2c2305f
+DATA constants<>+8192(SB)/8, $0x390c3d5b53b7279d
+DATA constants<>+8200(SB)/8, $0x390c3d5b53b7279d
+DATA constants<>+8208(SB)/8, $0x390c3d5b53b7279d
+DATA constants<>+8216(SB)/8, $0x390c3d5b53b7279d
+DATA constants<>+8224(SB)/8, $0x395aea7b0bca91c2
+DATA constants<>+8232(SB)/8, $0x395aea7b0bca91c2
+DATA constants<>+8240(SB)/8, $0x395aea7b0bca91c2
+DATA constants<>+8248(SB)/8, $0x395aea7b0bca91c2
+DATA constants<>+8256(SB)/8, $0x39a8d0296edebe5f
+DATA constants<>+8264(SB)/8, $0x39a8d0296edebe5f
+DATA constants<>+8272(SB)/8, $0x39a8d0296edebe5f
+DATA constants<>+8280(SB)/8, $0x39a8d0296edebe5f
+DATA constants<>+8288(SB)/8, $0x39f61964e6be618d
+DATA constants<>+8296(SB)/8, $0x39f61964e6be618d
+DATA constants<>+8304(SB)/8, $0x39f61964e6be618d
+DATA constants<>+8312(SB)/8, $0x39f61964e6be618d
+DATA constants<>+8320(SB)/8, $0x3a42fdd2b64b9bd5
+DATA constants<>+8328(SB)/8, $0x3a42fdd2b64b9bd5
+DATA constants<>+8336(SB)/8, $0x3a42fdd2b64b9bd5
+DATA constants<>+8344(SB)/8, $0x3a42fdd2b64b9bd5
+DATA constants<>+8352(SB)/8, $0x3a8f7464fded3a18
+DATA constants<>+8360(SB)/8, $0x3a8f7464fded3a18
+DATA constants<>+8368(SB)/8, $0x3a8f7464fded3a18
+DATA constants<>+8376(SB)/8, $0x3a8f7464fded3a18
+DATA constants<>+8384(SB)/8, $0x3ad910c07a590a4b
+DATA constants<>+8392(SB)/8, $0x3ad910c07a590a4b
+DATA constants<>+8400(SB)/8, $0x3ad910c07a590a4b
+DATA constants<>+8408(SB)/8, $0x3ad910c07a590a4b
+DATA constants<>+8416(SB)/8, $0x3b2330d35dac2be2
+DATA constants<>+8424(SB)/8, $0x3b2330d35dac2be2
+DATA constants<>+8432(SB)/8, $0x3b2330d35dac2be2
+DATA constants<>+8440(SB)/8, $0x3b2330d35dac2be2
+DATA constants<>+8448(SB)/8, $0x3b6c2fb67194e074
+DATA constants<>+8456(SB)/8, $0x3b6c2fb67194e074
+DATA constants<>+8464(SB)/8, $0x3b6c2fb67194e074
+DATA constants<>+8472(SB)/8, $0x3b6c2fb67194e074
+DATA constants<>+8480(SB)/8, $0x3bb3d18c47dcadd1
+DATA constants<>+8488(SB)/8, $0x3bb3d18c47dcadd1
+DATA constants<>+8496(SB)/8, $0x3bb3d18c47dcadd1
+DATA constants<>+8504(SB)/8, $0x3bb3d18c47dcadd1
+DATA constants<>+8512(SB)/8, $0x3bfaa19480908991
+DATA constants<>+8520(SB)/8, $0x3bfaa19480908991
+DATA constants<>+8528(SB)/8, $0x3bfaa19480908991
+DATA constants<>+8536(SB)/8, $0x3bfaa19480908991
+DATA constants<>+8544(SB)/8, $0x3c410f83225c9821
+DATA constants<>+8552(SB)/8, $0x3c410f83225c9821
+DATA constants<>+8560(SB)/8, $0x3c410f83225c9821
+DATA constants<>+8568(SB)/8, $0x3c410f83225c9821
+DATA constants<>+8576(SB)/8, $0x3c84cae7d1e0d968
+DATA constants<>+8584(SB)/8, $0x3c84cae7d1e0d968
+DATA constants<>+8592(SB)/8, $0x3c84cae7d1e0d968
+DATA constants<>+8600(SB)/8, $0x3c84cae7d1e0d968
+DATA constants<>+8608(SB)/8, $0x3cc80a9c0aabfb61
+DATA constants<>+8616(SB)/8, $0x3cc80a9c0aabfb61
+DATA constants<>+8624(SB)/8, $0x3cc80a9c0aabfb61
+DATA constants<>+8632(SB)/8, $0x3cc80a9c0aabfb61
+DATA constants<>+8640(SB)/8, $0x3d0a4b9aabac1af2
+DATA constants<>+8648(SB)/8, $0x3d0a4b9aabac1af2
+DATA constants<>+8656(SB)/8, $0x3d0a4b9aabac1af2
+DATA constants<>+8664(SB)/8, $0x3d0a4b9aabac1af2
+DATA constants<>+8672(SB)/8, $0x3d4b1df781097bc9
+DATA constants<>+8680(SB)/8, $0x3d4b1df781097bc9
+DATA constants<>+8688(SB)/8, $0x3d4b1df781097bc9
+DATA constants<>+8696(SB)/8, $0x3d4b1df781097bc9
+DATA constants<>+8704(SB)/8, $0x3d8a4507c5012feb
+DATA constants<>+8712(SB)/8, $0x3d8a4507c5012feb
+DATA constants<>+8720(SB)/8, $0x3d8a4507c5012feb
+DATA constants<>+8728(SB)/8, $0x3d8a4507c5012feb
+DATA constants<>+8736(SB)/8, $0x3dc7ce8f0a89136d
+DATA constants<>+8744(SB)/8, $0x3dc7ce8f0a89136d
+DATA constants<>+8752(SB)/8, $0x3dc7ce8f0a89136d
+DATA constants<>+8760(SB)/8, $0x3dc7ce8f0a89136d
+DATA constants<>+8768(SB)/8, $0x3e041648b0e3a864
+DATA constants<>+8776(SB)/8, $0x3e041648b0e3a864
+DATA constants<>+8784(SB)/8, $0x3e041648b0e3a864
+DATA constants<>+8792(SB)/8, $0x3e041648b0e3a864
+DATA constants<>+8800(SB)/8, $0x3e3f62d19463b71c
+DATA constants<>+8808(SB)/8, $0x3e3f62d19463b71c
+DATA constants<>+8816(SB)/8, $0x3e3f62d19463b71c
+DATA constants<>+8824(SB)/8, $0x3e3f62d19463b71c
+DATA constants<>+8832(SB)/8, $0x3e768f06a2a7ab9c
+DATA constants<>+8840(SB)/8, $0x3e768f06a2a7ab9c
+DATA constants<>+8848(SB)/8, $0x3e768f06a2a7ab9c
+DATA constants<>+8856(SB)/8, $0x3e768f06a2a7ab9c
+DATA constants<>+8864(SB)/8, $0x3ead9bb8b57c113d
+DATA constants<>+8872(SB)/8, $0x3ead9bb8b57c113d
+DATA constants<>+8880(SB)/8, $0x3ead9bb8b57c113d
+DATA constants<>+8888(SB)/8, $0x3ead9bb8b57c113d
+DATA constants<>+8896(SB)/8, $0x3ee19475abc1aa3c
+DATA constants<>+8904(SB)/8, $0x3ee19475abc1aa3c
+DATA constants<>+8912(SB)/8, $0x3ee19475abc1aa3c
+DATA constants<>+8920(SB)/8, $0x3ee19475abc1aa3c
+DATA constants<>+8928(SB)/8, $0x3f12adbd067dc4e0
+DATA constants<>+8936(SB)/8, $0x3f12adbd067dc4e0
+DATA constants<>+8944(SB)/8, $0x3f12adbd067dc4e0
+DATA constants<>+8952(SB)/8, $0x3f12adbd067dc4e0
+DATA constants<>+8960(SB)/8, $0x3f4182e13615e892
+DATA constants<>+8968(SB)/8, $0x3f4182e13615e892
+DATA constants<>+8976(SB)/8, $0x3f4182e13615e892
+DATA constants<>+8984(SB)/8, $0x3f4182e13615e892
+DATA constants<>+8992(SB)/8, $0x3f6c74adf7e399ed
+DATA constants<>+9000(SB)/8, $0x3f6c74adf7e399ed
+DATA constants<>+9008(SB)/8, $0x3f6c74adf7e399ed
+DATA constants<>+9016(SB)/8, $0x3f6c74adf7e399ed
+DATA constants<>+9024(SB)/8, $0x3f9390379a6c79d3
+DATA constants<>+9032(SB)/8, $0x3f9390379a6c79d3
+DATA constants<>+9040(SB)/8, $0x3f9390379a6c79d3
+DATA constants<>+9048(SB)/8, $0x3f9390379a6c79d3
+DATA constants<>+9056(SB)/8, $0x3fb6023e8dba090d
+DATA constants<>+9064(SB)/8, $0x3fb6023e8dba090d
+DATA constants<>+9072(SB)/8, $0x3fb6023e8dba090d
+DATA constants<>+9080(SB)/8, $0x3fb6023e8dba090d
+DATA constants<>+9088(SB)/8, $0x3fd341f6bc02c7ec
+DATA constants<>+9096(SB)/8, $0x3fd341f6bc02c7ec
+DATA constants<>+9104(SB)/8, $0x3fd341f6bc02c7ec
+DATA constants<>+9112(SB)/8, $0x3fd341f6bc02c7ec
+DATA constants<>+9120(SB)/8, $0x3fe812746b0379e7
+DATA constants<>+9128(SB)/8, $0x3fe812746b0379e7
+DATA constants<>+9136(SB)/8, $0x3fe812746b0379e7
+DATA constants<>+9144(SB)/8, $0x3fe812746b0379e7
+DATA constants<>+9152(SB)/8, $0x3ff20dd750429b6d
+DATA constants<>+9160(SB)/8, $0x3ff20dd750429b6d
+DATA constants<>+9168(SB)/8, $0x3ff20dd750429b6d
+DATA constants<>+9176(SB)/8, $0x3ff20dd750429b6d
+DATA constants<>+9184(SB)/8, $0x4017b851eb851eb8
+DATA constants<>+9192(SB)/8, $0x4017b851eb851eb8
+DATA constants<>+9200(SB)/8, $0x4017b851eb851eb8
+DATA constants<>+9208(SB)/8, $0x4017b851eb851eb8
+DATA constants<>+9216(SB)/8, $0x7e8000007e800000
+DATA constants<>+9224(SB)/8, $0x7e8000007e800000
+DATA constants<>+9232(SB)/8, $0x7e8000007e800000
+DATA constants<>+9240(SB)/8, $0x7e8000007e800000
+DATA constants<>+9248(SB)/8, $0x3ed413cd3ed413cd
+DATA constants<>+9256(SB)/8, $0x3ed413cd3ed413cd
+DATA constants<>+9264(SB)/8, $0x3ed413cd3ed413cd
+DATA constants<>+9272(SB)/8, $0x3ed413cd3ed413cd
+DATA constants<>+9280(SB)/8, $0x3d70f0f13d70f0f1
+DATA constants<>+9288(SB)/8, $0x3d70f0f13d70f0f1
+DATA constants<>+9296(SB)/8, $0x3d70f0f13d70f0f1
+DATA constants<>+9304(SB)/8, $0x3d70f0f13d70f0f1
+DATA constants<>+9312(SB)/8, $0xbd888889bd888889
+DATA constants<>+9320(SB)/8, $0xbd888889bd888889
+DATA constants<>+9328(SB)/8, $0xbd888889bd888889
+DATA constants<>+9336(SB)/8, $0xbd888889bd888889
+DATA constants<>+9344(SB)/8, $0x3d9d89d93d9d89d9
+DATA constants<>+9352(SB)/8, $0x3d9d89d93d9d89d9
+DATA constants<>+9360(SB)/8, $0x3d9d89d93d9d89d9
+DATA constants<>+9368(SB)/8, $0x3d9d89d93d9d89d9
+DATA constants<>+9376(SB)/8, $0xbdba2e8cbdba2e8c
+DATA constants<>+9384(SB)/8, $0xbdba2e8cbdba2e8c
+DATA constants<>+9392(SB)/8, $0xbdba2e8cbdba2e8c
+DATA constants<>+9400(SB)/8, $0xbdba2e8cbdba2e8c
+DATA constants<>+9408(SB)/8, $0x3de38e393de38e39
+DATA constants<>+9416(SB)/8, $0x3de38e393de38e39
+DATA constants<>+9424(SB)/8, $0x3de38e393de38e39
+DATA constants<>+9432(SB)/8, $0x3de38e393de38e39
+DATA constants<>+9440(SB)/8, $0xbe124925be124925
+DATA constants<>+9448(SB)/8, $0xbe124925be124925
+DATA constants<>+9456(SB)/8, $0xbe124925be124925
+DATA constants<>+9464(SB)/8, $0xbe124925be124925
+DATA constants<>+9472(SB)/8, $0x3e4ccccd3e4ccccd
+DATA constants<>+9480(SB)/8, $0x3e4ccccd3e4ccccd
+DATA constants<>+9488(SB)/8, $0x3e4ccccd3e4ccccd
+DATA constants<>+9496(SB)/8, $0x3e4ccccd3e4ccccd
+DATA constants<>+9504(SB)/8, $0xbeaaaaabbeaaaaab
+DATA constants<>+9512(SB)/8, $0xbeaaaaabbeaaaaab
+DATA constants<>+9520(SB)/8, $0xbeaaaaabbeaaaaab
+DATA constants<>+9528(SB)/8, $0xbeaaaaabbeaaaaab
+DATA constants<>+9536(SB)/8, $0x3f490fdb3f490fdb
+DATA constants<>+9544(SB)/8, $0x3f490fdb3f490fdb
+DATA constants<>+9552(SB)/8, $0x3f490fdb3f490fdb
+DATA constants<>+9560(SB)/8, $0x3f490fdb3f490fdb
+DATA constants<>+9568(SB)/8, $0x3fc90fdb3fc90fdb
+DATA constants<>+9576(SB)/8, $0x3fc90fdb3fc90fdb
+DATA constants<>+9584(SB)/8, $0x3fc90fdb3fc90fdb
+DATA constants<>+9592(SB)/8, $0x3fc90fdb3fc90fdb
+DATA constants<>+9600(SB)/8, $0x40490fdb40490fdb
+DATA constants<>+9608(SB)/8, $0x40490fdb40490fdb
+DATA constants<>+9616(SB)/8, $0x40490fdb40490fdb
+DATA constants<>+9624(SB)/8, $0x40490fdb40490fdb
+DATA constants<>+9632(SB)/8, $0x7fd0000000000000
+DATA constants<>+9640(SB)/8, $0x7fd0000000000000
+DATA constants<>+9648(SB)/8, $0x7fd0000000000000
+DATA constants<>+9656(SB)/8, $0x7fd0000000000000
+DATA constants<>+9664(SB)/8, $0x3fda827999fcef32
+DATA constants<>+9672(SB)/8, $0x3fda827999fcef32
+DATA constants<>+9680(SB)/8, $0x3fda827999fcef32
+DATA constants<>+9688(SB)/8, $0x3fda827999fcef32
+DATA constants<>+9696(SB)/8, $0x3f98f9c18f9c18fa
+DATA constants<>+9704(SB)/8, $0x3f98f9c18f9c18fa
+DATA constants<>+9712(SB)/8, $0x3f98f9c18f9c18fa
+DATA constants<>+9720(SB)/8, $0x3f98f9c18f9c18fa
+DATA constants<>+9728(SB)/8, $0xbf9a41a41a41a41a
+DATA constants<>+9736(SB)/8, $0xbf9a41a41a41a41a
+DATA constants<>+9744(SB)/8, $0xbf9a41a41a41a41a
+DATA constants<>+9752(SB)/8, $0xbf9a41a41a41a41a
+DATA constants<>+9760(SB)/8, $0x3f9bacf914c1bad0
+DATA constants<>+9768(SB)/8, $0x3f9bacf914c1bad0
+DATA constants<>+9776(SB)/8, $0x3f9bacf914c1bad0
+DATA constants<>+9784(SB)/8, $0x3f9bacf914c1bad0
+DATA constants<>+9792(SB)/8, $0xbf9d41d41d41d41d
+DATA constants<>+9800(SB)/8, $0xbf9d41d41d41d41d
+DATA constants<>+9808(SB)/8, $0xbf9d41d41d41d41d
+DATA constants<>+9816(SB)/8, $0xbf9d41d41d41d41d
+DATA constants<>+9824(SB)/8, $0x3f9f07c1f07c1f08
+DATA constants<>+9832(SB)/8, $0x3f9f07c1f07c1f08
+DATA constants<>+9840(SB)/8, $0x3f9f07c1f07c1f08
+DATA constants<>+9848(SB)/8, $0x3f9f07c1f07c1f08
+DATA constants<>+9856(SB)/8, $0xbfa0842108421084
+DATA constants<>+9864(SB)/8, $0xbfa0842108421084
+DATA constants<>+9872(SB)/8, $0xbfa0842108421084
+DATA constants<>+9880(SB)/8, $0xbfa0842108421084
+DATA constants<>+9888(SB)/8, $0x3fa1a7b9611a7b96
+DATA constants<>+9896(SB)/8, $0x3fa1a7b9611a7b96
+DATA constants<>+9904(SB)/8, $0x3fa1a7b9611a7b96
+DATA constants<>+9912(SB)/8, $0x3fa1a7b9611a7b96
+DATA constants<>+9920(SB)/8, $0xbfa2f684bda12f68
+DATA constants<>+9928(SB)/8, $0xbfa2f684bda12f68
+DATA constants<>+9936(SB)/8, $0xbfa2f684bda12f68
+DATA constants<>+9944(SB)/8, $0xbfa2f684bda12f68
+DATA constants<>+9952(SB)/8, $0x3fa47ae147ae147b
+DATA constants<>+9960(SB)/8, $0x3fa47ae147ae147b
+DATA constants<>+9968(SB)/8, $0x3fa47ae147ae147b
+DATA constants<>+9976(SB)/8, $0x3fa47ae147ae147b
+DATA constants<>+9984(SB)/8, $0xbfa642c8590b2164
+DATA constants<>+9992(SB)/8, $0xbfa642c8590b2164
+DATA constants<>+10000(SB)/8, $0xbfa642c8590b2164
+DATA constants<>+10008(SB)/8, $0xbfa642c8590b2164
+DATA constants<>+10016(SB)/8, $0x3fa8618618618618
+DATA constants<>+10024(SB)/8, $0x3fa8618618618618
+DATA constants<>+10032(SB)/8, $0x3fa8618618618618
+DATA constants<>+10040(SB)/8, $0x3fa8618618618618
+DATA constants<>+10048(SB)/8, $0xbfaaf286bca1af28
+DATA constants<>+10056(SB)/8, $0xbfaaf286bca1af28
+DATA constants<>+10064(SB)/8, $0xbfaaf286bca1af28
+DATA constants<>+10072(SB)/8, $0xbfaaf286bca1af28
+DATA constants<>+10080(SB)/8, $0x3fae1e1e1e1e1e1e
+DATA constants<>+10088(SB)/8, $0x3fae1e1e1e1e1e1e
+DATA constants<>+10096(SB)/8, $0x3fae1e1e1e1e1e1e
+DATA constants<>+10104(SB)/8, $0x3fae1e1e1e1e1e1e
+DATA constants<>+10112(SB)/8, $0xbfb1111111111111
+DATA constants<>+10120(SB)/8, $0xbfb1111111111111
+DATA constants<>+10128(SB)/8, $0xbfb1111111111111
+DATA constants<>+10136(SB)/8, $0xbfb1111111111111
+DATA constants<>+10144(SB)/8, $0x3fb3b13b13b13b14
+DATA constants<>+10152(SB)/8, $0x3fb3b13b13b13b14
+DATA constants<>+10160(SB)/8, $0x3fb3b13b13b13b14
+DATA constants<>+10168(SB)/8, $0x3fb3b13b13b13b14
+DATA constants<>+10176(SB)/8, $0xbfb745d1745d1746
+DATA constants<>+10184(SB)/8, $0xbfb745d1745d1746
+DATA constants<>+10192(SB)/8, $0xbfb745d1745d1746
+DATA constants<>+10200(SB)/8, $0xbfb745d1745d1746
+DATA constants<>+10208(SB)/8, $0x3fbc71c71c71c71c
+DATA constants<>+10216(SB)/8, $0x3fbc71c71c71c71c
+DATA constants<>+10224(SB)/8, $0x3fbc71c71c71c71c
+DATA constants<>+10232(SB)/8, $0x3fbc71c71c71c71c
+DATA constants<>+10240(SB)/8, $0xbfc2492492492492
+DATA constants<>+10248(SB)/8, $0xbfc2492492492492
+DATA constants<>+10256(SB)/8, $0xbfc2492492492492
+DATA constants<>+10264(SB)/8, $0xbfc2492492492492
+DATA constants<>+10272(SB)/8, $0x3fc999999999999a
+DATA constants<>+10280(SB)/8, $0x3fc999999999999a
+DATA constants<>+10288(SB)/8, $0x3fc999999999999a
+DATA constants<>+10296(SB)/8, $0x3fc999999999999a
+DATA constants<>+10304(SB)/8, $0xbfd5555555555555
+DATA constants<>+10312(SB)/8, $0xbfd5555555555555
+DATA constants<>+10320(SB)/8, $0xbfd5555555555555
+DATA constants<>+10328(SB)/8, $0xbfd5555555555555
+DATA constants<>+10336(SB)/8, $0x3fe921fb54442d18
+DATA constants<>+10344(SB)/8, $0x3fe921fb54442d18
+DATA constants<>+10352(SB)/8, $0x3fe921fb54442d18
+DATA constants<>+10360(SB)/8, $0x3fe921fb54442d18
+DATA constants<>+10368(SB)/8, $0x3ff921fb54442d18
+DATA constants<>+10376(SB)/8, $0x3ff921fb54442d18
+DATA constants<>+10384(SB)/8, $0x3ff921fb54442d18
+DATA constants<>+10392(SB)/8, $0x3ff921fb54442d18
+DATA constants<>+10400(SB)/8, $0x400921fb54442d18
+DATA constants<>+10408(SB)/8, $0x400921fb54442d18
+DATA constants<>+10416(SB)/8, $0x400921fb54442d18
+DATA constants<>+10424(SB)/8, $0x400921fb54442d18
+GLOBL constants<>(SB), RODATA|NOPTR, $10432
