@@ -30,7 +30,8 @@ func inspectCommand() *cobra.Command {
 
 func describeModel(out io.Writer, info *pt2.Info) error {
 	w := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
-	fmt.Fprintf(w, "Exported by PyTorch %s, with %.1f MB of weights.\n", escape(info.Torch), float64(info.WeightBytes)/1e6)
+	fmt.Fprintf(w, "Exported by PyTorch %s, with %.1f MB of weights.\n",
+		escape(info.Torch), float64(info.WeightBytes)/1e6)
 	section := func(title string, rows []string) {
 		if len(rows) > 0 {
 			fmt.Fprintf(w, "\n%s:\n", title)

@@ -63,8 +63,10 @@ gets the results under the names 0, 1 and so on. Pairs of --input and --output r
 	flags.IntVar(&r.repeat, "repeat", 0, "run each input `N` times, and print the median time")
 	flags.BoolVar(&r.jobs, "jobs", false, "list the fused jobs that the model runs, with the time of each")
 	flags.IntVar(&r.threads, "threads", 0, "use at most `N` of the host's threads (default: all)")
-	flags.StringVar(&r.shadow.Device, "shadow", "", "repeat each call on this `device`, and stop at the first that differs")
-	flags.StringVar(&r.caseFile, "case", "mismatch.jsonl", "the `file` in which --shadow saves that call, for 'aten replay'")
+	flags.StringVar(&r.shadow.Device, "shadow", "",
+		"repeat each call on this `device`, and stop at the first that differs")
+	flags.StringVar(&r.caseFile, "case", "mismatch.jsonl",
+		"the `file` in which --shadow saves that call, for 'aten replay'")
 	return cmd
 }
 
@@ -109,7 +111,8 @@ func (r *modelRun) saveMismatch(err error) error {
 	if !ok {
 		return err
 	}
-	if failed := wholefile.Write(r.caseFile, func(w io.Writer) error { return replay.Write(w, mismatch.Case) }); failed != nil {
+	write := func(w io.Writer) error { return replay.Write(w, mismatch.Case) }
+	if failed := wholefile.Write(r.caseFile, write); failed != nil {
 		return errors.Join(err, failed)
 	}
 	return fmt.Errorf("%w\nTo repeat it: aten replay --device %s %s", err, mismatch.Device, r.caseFile)

@@ -48,17 +48,21 @@ func TestRunAndInspect(t *testing.T) {
 		return testdevice.OnCPU(job)
 	}})
 	checkExamples(t, []example{
-		{args: line("inspect", counterModel), out: `(?s)Inputs:\n  x +float32\[1, 4\].*in place.*State:\n  history.*aten::linear +1\n.*supported`},
+		{args: line("inspect", counterModel),
+			out: `(?s)Inputs:\n  x +float32\[1, 4\].*in place.*State:\n  history.*aten::linear +1\n.*supported`},
 		{args: line("inspect", counterInput), fail: "it is a safetensors file"},
 		{args: run("--jobs", "--dtype", "bfloat16"), out: `µs +linear +matmul bfloat16`},
 		{args: run("--dtype", "int8"), fail: "float16 or bfloat16"},
 		{args: run("--input", counterInput), fail: "2 --input and 1 --output"},
 		{args: run("--input", output, "--output", output), fail: "would overwrite"},
 		{args: run("--input", counterInput, "--output", filepath.Join(saved, "out")), fail: "no such file"},
-		{args: run("--input", "../pt2/testdata/images/input_0.safetensors", "--output", output), fail: `takes: x float32\[1, 4\]; total`},
-		{args: run("--device", testdevice.Register(t, testdevice.Bare{}), "--no-fallback"), fail: "node linear: .*forbidden"},
+		{args: run("--input", "../pt2/testdata/images/input_0.safetensors", "--output", output),
+			fail: `takes: x float32\[1, 4\]; total`},
+		{args: run("--device", testdevice.Register(t, testdevice.Bare{}), "--no-fallback"),
+			fail: "node linear: .*forbidden"},
 		{args: run("--device", right, "--shadow", "cpu"), out: `^\d+ calls agree with cpu\n$`},
-		{args: run("--device", wrong, "--shadow", "cpu", "--case", saved), fail: `(?s)node sum_1: .*differs.*aten replay`},
+		{args: run("--device", wrong, "--shadow", "cpu", "--case", saved),
+			fail: `(?s)node sum_1: .*differs.*aten replay`},
 		{args: line("replay", saved), out: "1 passed"},
 	})
 }

@@ -71,10 +71,9 @@ func overwritable(s *step, out *backend.Operand) *buffer {
 	}
 	for _, o := range s.read {
 		b := bufferOf(o)
-		differs := func(other *backend.Operand) bool { return other.Block == o.Block && !same(o, other) }
 		later := func(user *step) bool { return user.at > s.at }
 		if b.kind == temporary && b.size == out.Block.Len() && covers(o) && slices.Equal(o.Strides, out.Strides) &&
-			!slices.ContainsFunc(s.read, differs) && !slices.ContainsFunc(b.readers, later) && !writtenAfter(b, s) {
+			s.readsOnlyAs(o) && !slices.ContainsFunc(b.readers, later) && !writtenAfter(b, s) {
 			return b
 		}
 	}

@@ -84,8 +84,8 @@ func rowGuard(s *step, y term, keys int) *step {
 	job, ok := guard.job.(*backend.Reduce)
 	flags := empty.input()
 	if !ok || job.Op != backend.Sum && job.Op != backend.Max || job.Kept != len(element.input().Sizes)-1 ||
-		!job.Out.IsContiguous() || !slices.Equal(flags.Strides, []int{1, 0}) || flags.Sizes[1] != keys || flags.Offset != 0 ||
-		len(bufferOf(flags).readers) > 1 || len(bufferOf(&job.Out).readers) > 1 {
+		!job.Out.IsContiguous() || !slices.Equal(flags.Strides, []int{1, 0}) || flags.Sizes[1] != keys ||
+		flags.Offset != 0 || len(bufferOf(flags).readers) > 1 || len(bufferOf(&job.Out).readers) > 1 {
 		return nil
 	}
 	return guard
@@ -94,7 +94,8 @@ func rowGuard(s *step, y term, keys int) *step {
 // hidden is a score so low that adding any real one to it changes nothing.
 const hidden = -1e30
 
-// slope returns k if t, in an epilogue, is k times the job's result plus what does not depend on that. Otherwise it is NaN.
+// slope returns k if t, in an epilogue, is k times the job's result plus what
+// does not depend on that. Otherwise it is NaN.
 func slope(t term) float64 {
 	if t = t.unrounded(); t.Op == expr.Load && t.Imm == 0 {
 		return 1
@@ -188,7 +189,8 @@ func (a *attention) unscale(job **backend.MatMul, operand func(*backend.MatMul) 
 	}
 	x, factor := resultOf(&scaler.Map).withScalar(expr.Mul)
 	trial := backend.Clone(*job)
-	if in := x.input(); in == nil || in.DType != scaler.Out[0].DType || !redirect(trial, operand(trial), &scaler.Out[0], in) {
+	in := x.input()
+	if in == nil || in.DType != scaler.Out[0].DType || !redirect(trial, operand(trial), &scaler.Out[0], in) {
 		return 1
 	}
 	*job = trial
@@ -202,7 +204,8 @@ func transposed(o backend.Operand) backend.Operand {
 	return o
 }
 
-// maskOf returns what an epilogue makes of a result of zero, and the jobs that compute that, of which the first may be nil.
+// maskOf returns what an epilogue makes of a result of zero, and the jobs that
+// compute that, of which the first may be nil.
 // A softmax that is not safe gives NaN for a row that is all -Inf, so the mask then has NaN there.
 func maskOf(epilogue backend.Epilogue, safe bool) (mask backend.Operand, jobs [2]backend.Job) {
 	full, m := epilogue.In[1].Sizes, backend.Map{In: slices.Clone(epilogue.In[1:]), Params: epilogue.Params}
@@ -246,7 +249,8 @@ func newMaskPrograms(epilogue *expr.Program) maskProgram {
 		for _, input := range epilogue.Inputs[1:] {
 			values = append(values, b.Input(input).Load())
 		}
-		y := inlineProgram(&b, epilogue, func(i int, _ expr.Instr, _ expr.Expr) expr.Expr { return values[i] })[0].Cast(dtype)
+		source := func(i int, _ expr.Instr, _ expr.Expr) expr.Expr { return values[i] }
+		y := inlineProgram(&b, epilogue, source)[0].Cast(dtype)
 		if poisoned {
 			y = b.Input(dtype).Load().Eq(y.Const(math.Inf(-1))).Select(y.Const(math.NaN()), y)
 		}
@@ -271,9 +275,11 @@ func byHeads(job *backend.Attention) bool {
 	for _, heads := range slices.Backward(counts) {
 		for _, sharing := range counts {
 			trial := *job
-			if heads%sharing == 0 && regroup(&trial.Q, total/heads, heads, 1) && regroup(&trial.Out, total/heads, heads, 1) &&
-				regroup(&trial.K, total/heads, heads, sharing) && regroup(&trial.V, total/heads, heads, sharing) &&
-				(!job.Mask.Present() || regroup(&trial.Mask, total/heads, heads, 1)) {
+			fits := func(o *backend.Operand, sharing int) bool {
+				return !o.Present() || regroup(o, total/heads, heads, sharing)
+			}
+			if heads%sharing == 0 && fits(&trial.Q, 1) && fits(&trial.Out, 1) && fits(&trial.Mask, 1) &&
+				fits(&trial.K, sharing) && fits(&trial.V, sharing) {
 				*job = trial
 				return true
 			}

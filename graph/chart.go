@@ -78,7 +78,8 @@ func widestWithin(o *backend.Operand, n int) int {
 	return best
 }
 
-// pull returns the elements of o, which has the base's sizes, that correspond to the view's. It has a dimension a piece.
+// pull returns the elements of o, which has the base's sizes, that correspond
+// to the view's. It has a dimension a piece.
 func (c chart) pull(o backend.Operand) backend.Operand {
 	n := len(c.pieces)
 	room := make([]int, 2*n)

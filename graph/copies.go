@@ -145,7 +145,8 @@ func updates(s *step, from, to *backend.Operand) bool {
 	})
 }
 
-// disturbs reports whether u's use of the buffer of to keeps the temporary b, which copier copies there, from living in it.
+// disturbs reports whether u's use of the buffer of to keeps the temporary b,
+// which copier copies there, from living in it.
 func disturbs(u, copier *step, b *buffer, to *backend.Operand) bool {
 	inTarget := func(o *backend.Operand) bool { return o.Block == to.Block }
 	meets := func(o *backend.Operand) bool { return inTarget(o) && !apart(o, to) }

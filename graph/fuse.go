@@ -25,7 +25,8 @@ func inlineFills(s *step) {
 	}
 }
 
-// inlineOne makes s compute one of its inputs itself, if a pointwise step that is wanted makes it and no work is repeated.
+// inlineOne makes s compute one of its inputs itself, if a pointwise step that
+// is wanted makes it and no work is repeated.
 func inlineOne(s *step, wanted func(*backend.Pointwise) bool) bool {
 	m := mapOf(s.job)
 	for k := 0; m != nil && k < len(m.In); k++ {
@@ -91,8 +92,8 @@ func inlineHalves(s *step) {
 	for k := 0; job != nil && k < len(job.In); k++ {
 		o := &job.In[k]
 		b := bufferOf(o)
-		if b == nil || b.kind != temporary || len(b.writers) != 2 || writtenAfter(b, s) || !covers(o) || !s.onlyReader(o) ||
-			job.Program.Uses(expr.Gather) || !s.canWaitFor(s) {
+		if b == nil || b.kind != temporary || len(b.writers) != 2 || writtenAfter(b, s) || !covers(o) ||
+			!s.onlyReader(o) || job.Program.Uses(expr.Gather) || !s.canWaitFor(s) {
 			continue
 		}
 		first, second := half(s, k, b.writers[0]), half(s, k, b.writers[1])
@@ -130,7 +131,8 @@ func half(s *step, k int, maker *step) *backend.Pointwise {
 	return part
 }
 
-// becomeEpilogue replaces s, if it is pointwise, with the latest step that makes one of its inputs and can finish with it.
+// becomeEpilogue replaces s, if it is pointwise, with the latest step that makes
+// one of its inputs and can finish with it.
 func becomeEpilogue(s *step) {
 	job := s.pointwise()
 	if job == nil || canFail(job) || job.Program.Uses(expr.Gather) || job.Program.Uses(expr.Index) || !s.canWaitFor(s) {

@@ -1,6 +1,6 @@
 // Package graph runs a list of operator calls as fused and replayed jobs, on any backend.
 //
-// [Capture] does so for a Go function. A [Builder] and [Compile] do so for calls that come from elsewhere, such as a file.
+// [Capture] does so for a Go function, and a [Builder] with [Compile] for calls from elsewhere, such as a file.
 //
 // The first run with each signature of inputs (dtypes, layouts, aliasing and numbers) traces the calls on a
 // stand-in for the device, which lists the jobs that shared code asks for. Those are folded, joined and given their

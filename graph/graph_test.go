@@ -45,7 +45,9 @@ func (x fixture) random(sizes ...int) *aten.Tensor {
 func (x fixture) agree(captured *graph.Function, f graph.Func, inputs ...*aten.Tensor) string {
 	x.t.Helper()
 	var jobs []string
-	ctx := graph.WithObserver(x.t.Context(), func(e graph.Event) { jobs = append(jobs, backend.PrimitiveOf(e.Job).String()) })
+	ctx := graph.WithObserver(x.t.Context(), func(e graph.Event) {
+		jobs = append(jobs, backend.PrimitiveOf(e.Job).String())
+	})
 	got, err := captured.Run(ctx, x.Scope, inputs...)
 	if err == nil {
 		err = differ(got, f(x.Scope, inputs))
@@ -78,7 +80,8 @@ func TestPassesLeaveFewJobs(t *testing.T) {
 			return s.Add(s.Gelu(s.Linear(in, matrix, with.Bias(vector))), in)
 		}, "matmul"},
 		"batch norm": {func(s *aten.Scope, in *aten.Tensor) *aten.Tensor {
-			return s.ReluInPlace(s.BatchNorm(s.Conv2d(in, filter), vector, vector, vector, vector, false, 0.1, 1e-5, false))
+			return s.ReluInPlace(s.BatchNorm(s.Conv2d(in, filter), vector, vector, vector, vector, false, 0.1, 1e-5,
+				false))
 		}, "conv"},
 		"cat": {func(s *aten.Scope, in *aten.Tensor) *aten.Tensor {
 			return s.Cat(tensors{s.Softmax(in, -1), s.Cumsum(in, -1)}, with.Dim(1))
@@ -201,7 +204,9 @@ func TestLaterKernelsAndModesTakeEffect(t *testing.T) {
 	if got := x.agree(captured, f, x.random(4)); got != "pointwise" {
 		t.Fatalf("got the jobs %q", got)
 	}
-	remove, err := aten.Register("aten::sinh", "cpu", func(s *aten.Scope, self *aten.Tensor) *aten.Tensor { return s.Abs(self) })
+	remove, err := aten.Register("aten::sinh", "cpu", func(s *aten.Scope, self *aten.Tensor) *aten.Tensor {
+		return s.Abs(self)
+	})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -214,7 +219,8 @@ func TestLaterKernelsAndModesTakeEffect(t *testing.T) {
 		seen = append(seen, c.Op.Name())
 		return c.Proceed()
 	})
-	if _, err := captured.Run(t.Context(), x.Scope, in); err != nil || !slices.Equal(seen, []string{"aten::sinh", "aten::neg"}) {
+	if _, err := captured.Run(t.Context(), x.Scope, in); err != nil ||
+		!slices.Equal(seen, []string{"aten::sinh", "aten::neg"}) {
 		t.Errorf("the mode saw %v, and the error is %v", seen, err)
 	}
 }
@@ -281,13 +287,16 @@ func TestRandomGraphsOnARecorder(t *testing.T) {
 
 func TestDeclinedJobsObeyTheRuleOnFallbacks(t *testing.T) {
 	x := newFixture(t, testdevice.Register(t, newRecorder()))
-	f := capture(t, x.device, func(s *aten.Scope, in tensors) tensors { return tensors{s.Neg(s.Cumsum(s.Exp(in[0]), 0))} })
+	f := capture(t, x.device, func(s *aten.Scope, in tensors) tensors {
+		return tensors{s.Neg(s.Cumsum(s.Exp(in[0]), 0))}
+	})
 	in := x.random(4)
 	if _, err := f.Run(t.Context(), x.Scope, in); err != nil || x.Fallbacks() != 1 {
 		t.Errorf("got %v and %d fallbacks", err, x.Fallbacks())
 	}
 	x.ForbidFallback()
-	if _, err := f.Run(t.Context(), x.Scope, in); !errors.Is(err, aten.ErrFallback) || !strings.Contains(err.Error(), "cumsum") {
+	if _, err := f.Run(t.Context(), x.Scope, in); !errors.Is(err, aten.ErrFallback) ||
+		!strings.Contains(err.Error(), "cumsum") {
 		t.Errorf("got %v", err)
 	}
 }

@@ -60,8 +60,9 @@ func inPlace(s *step) bool {
 
 // fitNorm gives norm the output out, if x is its input and factor lies as its Rstd does. It takes Rstd away.
 func fitNorm(norm *backend.Norm, x, factor, out *backend.Operand) bool {
-	if x.Block != norm.In.Block || !tensor.IsDense(x.Sizes, x.Strides) || !tensor.IsDense(norm.In.Sizes, norm.In.Strides) ||
-		tensor.Numel(x.Sizes) != tensor.Numel(norm.In.Sizes) || !out.DType.IsFloat() {
+	if x.Block != norm.In.Block || !out.DType.IsFloat() ||
+		!tensor.IsDense(x.Sizes, x.Strides) || !tensor.IsDense(norm.In.Sizes, norm.In.Strides) ||
+		tensor.Numel(x.Sizes) != tensor.Numel(norm.In.Sizes) {
 		return false
 	}
 	c, ok := locate(&norm.In, x)

@@ -76,7 +76,8 @@ func (p *program) constant(input Ref, view func(*weight, layout) (*tensor.Tensor
 func (p *Program) Run(ctx context.Context, s *scope.Scope, inputs ...dispatch.Value) ([]dispatch.Value, error) {
 	defer runtime.KeepAlive(p)
 	if len(inputs) != len(p.free) {
-		return nil, fmt.Errorf("%w: got %d inputs, and the graph takes %d", dispatch.ErrArgument, len(inputs), len(p.free))
+		return nil, fmt.Errorf("%w: got %d inputs, and the graph takes %d",
+			dispatch.ErrArgument, len(inputs), len(p.free))
 	}
 	if err := s.Err(); err != nil {
 		return nil, err

@@ -86,7 +86,8 @@ func (w *writer) shaped(sizes ...int) *aten.Tensor {
 	return source
 }
 
-// constant returns a view of a weight, or what is computed from nothing. It is not among the values, and so never written.
+// constant returns a view of a weight, or what is computed from nothing. It is
+// not among the values, and so never written.
 func (w *writer) constant(sizes ...int) *aten.Tensor {
 	defer func(n int) { w.values = w.values[:n] }(len(w.values))
 	source, n := choose(w, w.constants...), tensor.Numel(sizes)
@@ -173,7 +174,8 @@ func (w *writer) combine(x *aten.Tensor) {
 		w.call("layer_norm", x, x.Sizes()[max(d, 0):], nil, nil, 0.5)
 	case 8:
 		d = choose(w, d, -1)
-		scale := w.call("rsqrt", w.call("add.Tensor", w.call("mean.dim", w.call("mul.Tensor", x, x), []int{d}, true), 0.5))
+		scale := w.call("rsqrt", w.call("add.Tensor", w.call("mean.dim", w.call("mul.Tensor", x, x), []int{d}, true),
+			0.5))
 		w.call("mul.Tensor", choose(w, x, x, w.shaped(x.Sizes()...)), scale)
 	default:
 		w.call("constant_pad_nd", x, []int{1, w.IntN(2)})

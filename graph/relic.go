@@ -10,7 +10,8 @@ import (
 	"github.com/aten/aten/tensor"
 )
 
-// This file lets a weight that plans use only in another form give up its memory, and come back if it is needed after all.
+// This file lets a weight that plans use only in another form give up its
+// memory, and come back if it is needed after all.
 
 // A relic is a part of a weight that lives on in a constant.
 type relic struct {
@@ -40,7 +41,8 @@ func relicsIn(o *backend.Operand) (relics []relic) {
 			return nil
 		}
 		end = to.Offset + tensor.Span(to.Sizes, to.Strides)
-		relics = append(relics, relic{weight: bufferOf(from).weight, part: bare(from), size: b.size, place: bare(to), op: s.op})
+		r := relic{weight: bufferOf(from).weight, part: bare(from), size: b.size, place: bare(to), op: s.op}
+		relics = append(relics, r)
 	}
 	if o.Offset != 0 || !distinct(o) || tensor.Span(o.Sizes, o.Strides)*o.DType.Size() != b.size {
 		return nil

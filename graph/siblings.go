@@ -40,7 +40,9 @@ func joinSiblings(s *step) {
 	}
 	joined.B = sideBySide(siblings, func(job *backend.MatMul) backend.Operand { return job.B })
 	for i := 1; i < len(joined.Epilogue.In); i++ {
-		joined.Epilogue.In[i] = sideBySide(siblings, func(job *backend.MatMul) backend.Operand { return job.Epilogue.In[i] })
+		joined.Epilogue.In[i] = sideBySide(siblings, func(job *backend.MatMul) backend.Operand {
+			return job.Epilogue.In[i]
+		})
 	}
 	for _, sibling := range siblings {
 		sibling.set(nil)
@@ -63,8 +65,8 @@ func joinable(s *step) *backend.MatMul {
 			return nil
 		}
 	}
-	if !fixedBut(&job.B, 2) || out.kind != temporary || len(out.writers) > 1 || !covers(&job.Out) || !job.Out.IsContiguous() ||
-		slices.ContainsFunc(out.readers, func(r *step) bool { return r.at < s.at }) {
+	if !fixedBut(&job.B, 2) || out.kind != temporary || len(out.writers) > 1 || !covers(&job.Out) ||
+		!job.Out.IsContiguous() || slices.ContainsFunc(out.readers, func(r *step) bool { return r.at < s.at }) {
 		return nil
 	}
 	return job
@@ -81,7 +83,8 @@ func withColumns(sizes []int, columns int) []int {
 	return append(slices.Clone(sizes[:len(sizes)-1]), columns)
 }
 
-// sideBySide returns a fixed operand with the columns of one operand of each sibling, which does not move along the batch.
+// sideBySide returns a fixed operand with the columns of one operand of each
+// sibling, which does not move along the batch.
 func sideBySide(siblings []*step, operand func(*backend.MatMul) backend.Operand) backend.Operand {
 	var parts []backend.Operand
 	rows, columns := 1, 0

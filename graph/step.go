@@ -182,8 +182,13 @@ func producer(o *backend.Operand, reader *step) *step {
 
 // onlyReader reports whether nothing reads o's buffer but s, and s only as o does.
 func (s *step) onlyReader(o *backend.Operand) bool {
-	return len(bufferOf(o).readers) == 1 &&
-		!slices.ContainsFunc(s.read, func(other *backend.Operand) bool { return other.Block == o.Block && !same(o, other) })
+	return len(bufferOf(o).readers) == 1 && s.readsOnlyAs(o)
+}
+
+// readsOnlyAs reports whether each of the ways in which s reads o's buffer is the same as o.
+func (s *step) readsOnlyAs(o *backend.Operand) bool {
+	differs := func(other *backend.Operand) bool { return other.Block == o.Block && !same(o, other) }
+	return !slices.ContainsFunc(s.read, differs)
 }
 
 // canWaitFor reports whether s would read the same data in the place of a later step, and not what that writes.

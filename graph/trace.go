@@ -243,7 +243,8 @@ func (t *tracer) record(job backend.Job) error {
 	s := &step{job: backend.Clone(job), node: t.node, op: t.outermost}
 	read, written := operandsOf(s.job)
 	s.read, s.written = slices.DeleteFunc(read, hasNoBlock), slices.DeleteFunc(written, hasNoBlock)
-	if s.op == nil || slices.ContainsFunc(s.written, func(o *backend.Operand) bool { return bufferOf(o).kind == fixed }) {
+	isFixed := func(o *backend.Operand) bool { return bufferOf(o).kind == fixed }
+	if s.op == nil || slices.ContainsFunc(s.written, isFixed) {
 		return t.Refuse()
 	}
 	t.steps = append(t.steps, s)

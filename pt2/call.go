@@ -51,7 +51,8 @@ func (c *call) run(s *scope.Scope, in, out []dispatch.Value) error {
 		case want.list != dispatch.KindNone:
 			list := results[i].Tensors()
 			if len(list) != len(want.items) {
-				return fmt.Errorf("%w: %v gave %d tensors, and %d at export", aten.ErrShape, c.op, len(list), len(want.items))
+				return fmt.Errorf("%w: %v gave %d tensors, and %d at export",
+					aten.ErrShape, c.op, len(list), len(want.items))
 			}
 			for k, item := range want.items {
 				if item.value != nil {

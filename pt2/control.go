@@ -38,16 +38,28 @@ func (r *region) nested(subgraph archive.Arg, into *graph.Builder, inputs []*val
 
 // name gives values the names in args, by position.
 func (r *region) name(args []archive.Arg, values []*value) {
+	names := r.namesIn(args)
+	if len(names) > len(values) && r.err == nil {
+		r.malformed("a subgraph has %d values where %d are needed", len(values), len(names))
+	}
+	for i, name := range names[:min(len(names), len(values))] {
+		r.names[name] = values[i]
+	}
+}
+
+// namesIn returns the name of each value in args, and an empty one for each literal.
+func (r *region) namesIn(args []archive.Arg) (names []string) {
 	for _, a := range args {
-		r.operand(a, func(name string) *value {
-			if len(values) == 0 {
-				r.malformed("a subgraph has no value for %q", name)
-				return nil
-			}
-			r.names[name], values = values[0], values[1:]
+		before := len(names)
+		o := r.operand(a, func(name string) *value {
+			names = append(names, name)
 			return nil
 		})
+		if len(names) == before && o.list == dispatch.KindNone {
+			names = append(names, "")
+		}
 	}
+	return names
 }
 
 // inline adds the nodes of a subgraph in place of n.
@@ -90,7 +102,11 @@ func (r *region) cond(n *archive.Node, predicate archive.Arg, subgraphs [2]archi
 			}
 		}
 	}
-	r.add(label(n), append([]*value{choice}, shared...), valuesOf(r.operands(n.Outputs, r.define)),
+	var results []*value
+	for _, name := range r.namesIn(n.Outputs) {
+		results = append(results, r.define(name))
+	}
+	r.add(label(n), append([]*value{choice}, shared...), results,
 		func(s *scope.Scope, in, out []dispatch.Value) error {
 			branch := branches[0]
 			if in[0].Bool() {

@@ -44,8 +44,8 @@ func (v *value) origin() *value {
 		if chain = append(chain, v); v.maker == nil {
 			v.source = v
 		} else if base := v.maker.base(v); base != nil {
-			converted = converted || v.maker.op.Schema().Name == "aten::to" || v.maker.op.Schema().Name == "aten::type_as"
-			v = base
+			name := v.maker.op.Schema().Name
+			v, converted = base, converted || name == "aten::to" || name == "aten::type_as"
 		} else {
 			v.source = v
 		}
@@ -114,9 +114,11 @@ func (c *call) probe(result *value) (base *value, ok bool) {
 // export assumed are not always those that the kernels give, above all if it was made on another kind of device.
 func (b *builder) relaxViews() {
 	reshape, err := dispatch.Lookup("aten::reshape")
-	b.fail(err)
+	if b.fail(err); err != nil {
+		return
+	}
 	for _, c := range b.views {
-		if self := c.args[0].value; err == nil && self != nil && (c.number >= b.lastWrite || c.number >= self.origin().writtenAt) {
+		if self := c.args[0].value; self != nil && (c.number >= b.lastWrite || c.number >= self.origin().writtenAt) {
 			c.op = reshape
 		}
 	}

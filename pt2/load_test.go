@@ -108,7 +108,8 @@ func TestUsersOperatorsAreFound(t *testing.T) {
 		t.Fatal(err)
 	}
 	defer op.Undefine()
-	control.check(t, control.entries(t).with(t, program, `aten\.tanh`, "mylib.squash").load(t), control.tolerance(t), false)
+	control.check(t, control.entries(t).with(t, program, `aten\.tanh`, "mylib.squash").load(t), control.tolerance(t),
+		false)
 }
 
 func TestWeightsSavedWithoutDataAreZeros(t *testing.T) {
@@ -171,19 +172,22 @@ func TestBadArchivesAreNamed(t *testing.T) {
 		{zipped(entries{"data.pkl": ""}), pt2.ErrFormat, "torch.save"},
 		{zipped(entries{"data.pkl": "", "constants.pkl": ""}), pt2.ErrFormat, "TorchScript"},
 		{zipped(entries{"serialized_exported_program.json": ""}), pt2.ErrFormat, `before PyTorch 2\.9`},
-		{zipped(entries{"archive_format": "", program: "", "data/weights/model.pt": ""}), pt2.ErrFormat, `export\.load\(old\)`},
+		{zipped(entries{"archive_format": "", program: "", "data/weights/model.pt": ""}), pt2.ErrFormat,
+			`export\.load\(old\)`},
 		{zipped(entries{"archive_format": "", "data/aotinductor/model/a.so": ""}), pt2.ErrFormat, "AOTInductor"},
 		{edited("byteorder", "little", "big"), pt2.ErrFormat, "byte order"},
 		{edited(program, `"major": 8`, `"major": 9`), pt2.ErrFormat, `version is 9\.`},
 		{edited(program, `"name": "self", "arg": {"as_tensor": {"name": "`, "${0}no"), pt2.ErrFormat, "used before"},
-		{edited(config, `"storage_offset": {"as_int": 0`, `"storage_offset": {"as_int": 9`), pt2.ErrFormat, "storage has"},
+		{edited(config, `"storage_offset": {"as_int": 0`, `"storage_offset": {"as_int": 9`), pt2.ErrFormat,
+			"storage has"},
 		{edited(config, `"weight_0"`, `"../../weight_0"`), pt2.ErrFormat, "lacks the entry"},
 		{edited(config, `"use_pickle": false`, `"use_pickle": true`), pt2.ErrUnsupported, "pickled"},
 		{edited(config, `"dtype": 7`, `"dtype": 10`), pt2.ErrUnsupported, "complex64"},
 		{edited(program, `aten\.(relu_|cat)\.`, "aten.no_${1}."), pt2.ErrUnsupported, "aten::no_cat, aten::no_relu_$"},
 		{edited(program, `(?s).+`, nestedGraphs(17)), pt2.ErrLimit, "nest"},
 		{edited(program, `(?s).+`, strings.Repeat(`"target"`, 200_001)), pt2.ErrLimit, "nodes"},
-		{zipped(good.with(t, "data/weights/weight_0", `(?s).+`, "").with(t, config, `{"as_int": 16}`, `{"as_int": 99999999999}`)),
+		{zipped(good.with(t, "data/weights/weight_0", `(?s).+`, "").with(t, config, `{"as_int": 16}`,
+			`{"as_int": 99999999999}`)),
 			pt2.ErrLimit, "unpacks"},
 	} {
 		_, err := pt2.LoadBytes(t.Context(), c.data, pt2.Config{})

@@ -36,7 +36,8 @@ func BenchmarkPeakMemory(b *testing.B) {
 			for b.Loop() {
 				pool.Trim()
 				debug.FreeOSMemory()
-				if err := os.WriteFile("/proc/self/clear_refs", []byte("5"), 0); err != nil { // resets this process's peak
+				const resetPeak = "5"
+				if err := os.WriteFile("/proc/self/clear_refs", []byte(resetPeak), 0); err != nil {
 					b.Skip(err)
 				}
 				before := resident(b, "VmRSS")

@@ -110,7 +110,8 @@ func (tol tolerance) compare(got []*aten.Tensor, want map[string]*aten.Tensor) e
 		var values [2][]float64
 		for k, t := range []*aten.Tensor{g, w} {
 			var err error
-			if values[k], err = aten.ToSlice[float64](s.ToCopy(s.ToCopy(t, with.Device("cpu")), with.DType(aten.Float64))); err != nil {
+			wide := s.ToCopy(s.ToCopy(t, with.Device("cpu")), with.DType(aten.Float64))
+			if values[k], err = aten.ToSlice[float64](wide); err != nil {
 				return err
 			}
 		}

@@ -65,7 +65,8 @@ func LoadReader(ctx context.Context, r io.ReaderAt, size int64, config Config) (
 		config.DType = 0
 	}
 	if config.DType != 0 && !config.DType.IsHalf() {
-		return nil, fmt.Errorf("%w: a model can be loaded as float16 or bfloat16, not as %v", aten.ErrDType, config.DType)
+		return nil, fmt.Errorf("%w: a model can be loaded as float16 or bfloat16, not as %v",
+			aten.ErrDType, config.DType)
 	}
 	if config.Threads < 0 || config.MemoryLimit < 0 {
 		return nil, fmt.Errorf("%w: Threads and MemoryLimit must not be negative", aten.ErrArgument)
@@ -107,7 +108,8 @@ func budgetFor(storages []*storage, config Config) (*tensor.Budget, error) {
 		}
 	}
 	if total > config.MemoryLimit {
-		return nil, fmt.Errorf("%w: the weights take %d bytes, and the limit is %d", aten.ErrOutOfMemory, total, config.MemoryLimit)
+		return nil, fmt.Errorf("%w: the weights take %d bytes, and the limit is %d",
+			aten.ErrOutOfMemory, total, config.MemoryLimit)
 	}
 	return tensor.NewBudget(config.MemoryLimit - total), nil
 }

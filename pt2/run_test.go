@@ -27,7 +27,8 @@ func TestModelsRunThroughTheFallback(t *testing.T) {
 	for _, f := range folders(t, "testdata") {
 		m, s := f.load(t, pt2.Config{Device: device}), newScope(t)
 		got, err := m.RunIn(t.Context(), s, f.tensors(t, "input", 0))
-		if err = errors.Join(err, f.tolerance(t).compare(got, f.tensors(t, "output", 0))); err != nil || s.Fallbacks() == 0 {
+		if err = errors.Join(err, f.tolerance(t).compare(got, f.tensors(t, "output", 0))); err != nil ||
+			s.Fallbacks() == 0 {
 			t.Errorf("%s: %v, with %d fallbacks", f, err, s.Fallbacks())
 		}
 		s.ForbidFallback()
@@ -54,7 +55,8 @@ func TestWrongInputsSayWhatIsExpected(t *testing.T) {
 	s := newScope(t)
 	image := func(sizes ...int) inputs { return inputs{"x": s.Zeros(sizes)} }
 	words := func(batch, length, maskLength int) inputs {
-		return inputs{"ids": s.Ones([]int{batch, length}, with.DType(aten.Int64)), "mask": s.Ones([]int{batch, maskLength}, with.DType(aten.Bool))}
+		return inputs{"ids": s.Ones([]int{batch, length}, with.DType(aten.Int64)),
+			"mask": s.Ones([]int{batch, maskLength}, with.DType(aten.Bool))}
 	}
 	unknown := words(1, 4, 4)
 	s.MulScalarInPlace(unknown["ids"], 20)
@@ -67,7 +69,8 @@ func TestWrongInputsSayWhatIsExpected(t *testing.T) {
 		{images, inputs{"image": s.Zeros([]int{1})}, aten.ErrArgument, `\["image"\].*takes: x float32\[`},
 		{images, inputs{"x": s.Zeros([]int{1, 3, 4, 6}), "y": nil}, aten.ErrArgument, `\["x" "y"\]`},
 		{images, inputs{"x": nil}, aten.ErrReleased, "input x"},
-		{images, inputs{"x": s.Zeros([]int{1, 3, 4, 6}, with.DType(aten.Float64))}, aten.ErrDType, "x is float64.*takes float32"},
+		{images, inputs{"x": s.Zeros([]int{1, 3, 4, 6}, with.DType(aten.Float64))}, aten.ErrDType,
+			"x is float64.*takes float32"},
 		{images, image(3, 4, 6), aten.ErrShape, `x is float32\[3 4 6\]`},
 		{images, image(1, 4, 4, 6), aten.ErrShape, `takes float32\[s\d+ ≤ 8, 3, `},
 		{images, image(1, 3, 5, 6), aten.ErrShape, `2\*s\d+`},
@@ -75,7 +78,8 @@ func TestWrongInputsSayWhatIsExpected(t *testing.T) {
 		{text, words(2, 4, 5), aten.ErrShape, `input mask.*with s\d+ = 4`},
 		{text, words(2, 2, 2), aten.ErrShape, "2 is out of range for 3 ≤"},
 		{text, unknown, aten.ErrIndex, "node embedding: aten::embedding"},
-		{control, inputs{"x": s.Zeros([]int{6, 4}), "count": s.ScalarTensor(7, with.DType(aten.Int64))}, aten.ErrValue, "<= 6"},
+		{control, inputs{"x": s.Zeros([]int{6, 4}), "count": s.ScalarTensor(7, with.DType(aten.Int64))}, aten.ErrValue,
+			"<= 6"},
 	} {
 		_, err := c.model.load(t, pt2.Config{}).Run(t.Context(), c.inputs)
 		if !errors.Is(err, c.cause) || !regexp.MustCompile(c.want).MatchString(err.Error()) {
@@ -106,8 +110,10 @@ func TestInputsOfAnyLayoutAreReadAndWritten(t *testing.T) {
 		for _, device := range []string{"cpu", testdevice.Register(t, testdevice.Full{Runner: testdevice.OnCPU})} {
 			for _, stride := range []int{1, 2} {
 				total := s.Select(s.Zeros([]int{4, stride}), 1, 0)
-				_, err := f.load(t, pt2.Config{Device: device}).RunIn(t.Context(), s, inputs{"x": s.Ones([]int{1, 4}), "total": total})
-				if values, _ := aten.ToSlice[float32](total); err != nil || !slices.Equal(values, []float32{0, 1, 1, 1}) {
+				_, err := f.load(t, pt2.Config{Device: device}).RunIn(t.Context(), s,
+					inputs{"x": s.Ones([]int{1, 4}), "total": total})
+				if values, _ := aten.ToSlice[float32](total); err != nil ||
+					!slices.Equal(values, []float32{0, 1, 1, 1}) {
 					t.Errorf("%s on %s with stride %d: %v, and the input is %v", f, device, stride, err, values)
 				}
 			}

@@ -70,7 +70,8 @@ func (t *translation) newInput(name, path string, v *value) input {
 		in.sizes = append(in.sizes, size{parseSize(s), fmt.Sprintf("%s.size()[%d]", source, d)})
 		in.order = append(in.order, d)
 	}
-	if strides, ok := archive.Hints(v.meta.Strides); ok && len(strides) == len(in.order) && !slices.Contains(strides, 0) {
+	strides, ok := archive.Hints(v.meta.Strides)
+	if ok && len(strides) == len(in.order) && !slices.Contains(strides, 0) {
 		slices.SortStableFunc(in.order, func(a, b int) int { return cmp.Compare(strides[b], strides[a]) })
 	}
 	return in
@@ -163,7 +164,8 @@ func (p *program) match(given map[string]*tensor.Tensor) ([]*tensor.Tensor, erro
 // numberIn returns the number that a 0-dim tensor passes.
 func numberIn(t *tensor.Tensor) (tensor.Scalar, error) {
 	if t.Dim() != 0 {
-		return tensor.Scalar{}, fmt.Errorf("%w: a number is passed as a 0-dim tensor, not as %v", aten.ErrShape, t.Sizes())
+		return tensor.Scalar{}, fmt.Errorf("%w: a number is passed as a 0-dim tensor, not as %v",
+			aten.ErrShape, t.Sizes())
 	}
 	return t.At(0)
 }
@@ -189,16 +191,17 @@ func (p *program) checkSizes(tensors []*tensor.Tensor, sizes [][]int) error {
 	}
 	for _, b := range p.ranges {
 		if v, err := b.expr.Eval(values); err == nil && (int(v.Int()) < b.min || int(v.Int()) > b.max) {
-			i := max(p.inputWith(b.expr), 0)
 			limits := Dim{Symbol: b.expr.String(), Min: max(b.min, 0), Max: b.max}
-			if len(tensors) > 0 {
-				return p.mismatch(aten.ErrShape, i, tensors[i], fmt.Sprintf(", and %v is out of range for %v", v, limits))
+			if i := p.inputWith(b.expr); i >= 0 {
+				detail := fmt.Sprintf(", and %v is out of range for %v", v, limits)
+				return p.mismatch(aten.ErrShape, i, tensors[i], detail)
 			}
 		}
 	}
 	for _, g := range p.guards {
 		if holds, err := g.expr.Eval(values); err == nil && !holds.Bool() {
-			return fmt.Errorf("%w: the model was exported for sizes that meet %s%s", aten.ErrShape, g.text, where(g.expr, values))
+			return fmt.Errorf("%w: the model was exported for sizes that meet %s%s",
+				aten.ErrShape, g.text, where(g.expr, values))
 		}
 	}
 	return nil

@@ -33,7 +33,8 @@ func TestRead(t *testing.T) {
 	}
 	n, _ := aten.ToSlice[int16](tensors["n"])
 	b, _ := aten.ToBytes(tensors["b"])
-	if len(tensors) != 2 || tensors["n"].Dim() != 0 || !slices.Equal(n, []int16{0x201}) || !slices.Equal(b, []byte{0, 1}) {
+	if len(tensors) != 2 || tensors["n"].Dim() != 0 || !slices.Equal(n, []int16{0x201}) ||
+		!slices.Equal(b, []byte{0, 1}) {
 		t.Errorf("got %v", tensors)
 	}
 }

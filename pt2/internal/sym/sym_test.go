@@ -58,7 +58,8 @@ func TestFailures(t *testing.T) {
 }
 
 func TestSolve(t *testing.T) {
-	for text, want := range map[string]string{"u": "17", "4*u + 1": "4", "u + s": "10", "u*u": "None", "u + v": "None"} {
+	for text, want := range map[string]string{"u": "17", "4*u + 1": "4", "u + s": "10", "u*u": "None",
+		"u + v": "None"} {
 		e, err := Parse(text)
 		if err != nil {
 			t.Fatal(err)
