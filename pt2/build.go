@@ -2,6 +2,7 @@ package pt2
 
 import (
 	"fmt"
+	"math"
 	"slices"
 	"strings"
 
@@ -226,6 +227,10 @@ func (r *region) operator(name string, n *archive.Node) bool {
 	}
 	if name == "aten::_assert_tensor_metadata" && r.narrow != 0 {
 		return true
+	}
+	if name == "aten::scalar_tensor" && r.narrow != 0 && c.args[0].literal.Float() == -math.MaxFloat32 {
+		least, _ := r.narrow.Limits() // a mask's fill must not become -Inf beside narrow scores
+		c.args[0].literal = dispatch.Scalar(least)
 	}
 	c.results = r.operands(n.Outputs, r.define)
 	out := valuesOf(c.results)
