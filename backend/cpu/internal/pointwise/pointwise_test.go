@@ -12,6 +12,7 @@ import (
 	"github.com/aten/aten/backend/cpu/internal/block"
 	"github.com/aten/aten/backend/cpu/internal/cputest"
 	"github.com/aten/aten/backend/cpu/internal/hostmem"
+	"github.com/aten/aten/backend/cpu/internal/isa"
 	"github.com/aten/aten/expr"
 	"github.com/aten/aten/internal/idiom"
 	"github.com/aten/aten/tensor"
@@ -189,6 +190,28 @@ func TestIdioms(t *testing.T) {
 			}
 		}
 	})
+}
+
+func TestIdiomsAreOneStep(t *testing.T) {
+	if isa.Current() == isa.Portable {
+		t.Skip("only assembly has routines for idioms")
+	}
+	for _, id := range idiom.All() {
+		if programOf(id.Program).single == nil {
+			t.Errorf("%s takes several steps", id.Name)
+		}
+	}
+}
+
+func TestSmallJobOfOneStepDoesNotAllocate(t *testing.T) {
+	var b expr.Builder
+	b.Store(b.Input(f32).Load().Mul(b.Param(f32)), f32)
+	x := []backend.Operand{cputest.New(f32, []int{16}, nil)}
+	job := &backend.Pointwise{Out: x}
+	job.Program, job.In, job.Params = b.Program(), x, []tensor.Scalar{tensor.FloatScalar(1)}
+	if allocations := testing.AllocsPerRun(10, func() { _ = Run(job, 0) }); allocations != 0 {
+		t.Errorf("a call makes %v allocations", allocations)
+	}
 }
 
 // Gathers by an index that runs backward,

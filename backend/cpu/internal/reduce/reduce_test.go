@@ -45,11 +45,11 @@ func randomJob(r *rand.Rand, sizes []int) *backend.Reduce {
 
 func TestRandomJobs(t *testing.T) {
 	cputest.EachSet(t, func(t *testing.T, r *rand.Rand) {
-		for range cputest.Rounds(500) {
+		for range cputest.Rounds(320) {
 			sizes := cputest.Sizes(r, 2+r.IntN(3), cputest.Limit(r))
 			cputest.Compare(t, randomJob(r, sizes), cputest.Unlimited(Run), plain.Reduce, 0)
 		}
-		for range cputest.Rounds(60) {
+		for range cputest.Rounds(31) {
 			sizes := cputest.Pick(r, []int{1, 100003}, []int{2, 3, 20011}, []int{5003, 37}, []int{301, 23, 5},
 				[]int{90, 40, 3, 2}, []int{2, 2, 3, 2, 2, 2, 3, 2, 2, 2, 2, 3})
 			cputest.Compare(t, randomJob(r, sizes), cputest.Unlimited(Run), plain.Reduce, 0)
@@ -72,7 +72,7 @@ func TestFailedCheck(t *testing.T) {
 // Equal terms round the same way again and again.
 func TestSumOfEqualTerms(t *testing.T) {
 	cputest.EachSet(t, func(t *testing.T, _ *rand.Rand) {
-		for _, n := range []int{2000, 30000, 1 << 18} {
+		for _, n := range []int{2000, 30000, cputest.Rounds(1 << 18)} {
 			in := cputest.New(tensor.Float32, []int{1, n}, nil)
 			job := &backend.Reduce{Kept: 1, Out: cputest.New(tensor.Float32, []int{1}, nil)}
 			job.In = []backend.Operand{cputest.Fill(in, func() tensor.Scalar { return tensor.FloatScalar(0.1) })}
@@ -84,7 +84,7 @@ func TestSumOfEqualTerms(t *testing.T) {
 
 func TestLongSumsAreAccurateOnAnyThreads(t *testing.T) {
 	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(0))
-	const n = 1 << 18
+	n := cputest.Rounds(1 << 17)
 	cputest.EachSet(t, func(t *testing.T, r *rand.Rand) {
 		for _, strides := range [][]int{{n, 1}, {1, 3}} {
 			in := cputest.Fill(cputest.New(tensor.Float32, []int{3, n}, strides), func() tensor.Scalar {

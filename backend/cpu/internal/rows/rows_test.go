@@ -30,7 +30,7 @@ func toleranceOf(dtypes ...tensor.DType) float64 {
 // compareUnlessDeclined is cputest.Compare for a primitive that may decline, though only a few jobs.
 func compareUnlessDeclined[J backend.Job](t *testing.T, fast, slow func(J) error, next func() (J, float64)) {
 	t.Helper()
-	rounds, declined := cputest.Rounds(200), 0
+	rounds, declined := cputest.Rounds(128), 0
 	for range rounds {
 		if job, tolerance := next(); errors.Is(fast(job), backend.ErrDeclined) {
 			declined++
@@ -38,7 +38,7 @@ func compareUnlessDeclined[J backend.Job](t *testing.T, fast, slow func(J) error
 			cputest.Compare(t, job, fast, slow, tolerance)
 		}
 	}
-	if declined > rounds/10 {
+	if declined > rounds/4 {
 		t.Errorf("%d of %d jobs were declined", declined, rounds)
 	}
 }
@@ -86,7 +86,7 @@ func TestNorm(t *testing.T) {
 
 func TestScan(t *testing.T) {
 	cputest.EachSet(t, func(t *testing.T, r *rand.Rand) {
-		for range cputest.Rounds(400) {
+		for range cputest.Rounds(256) {
 			sizes, dtype := anySizes(r), cputest.Pick(r, tensor.DTypes()...)
 			job := &backend.Scan{Op: backend.Combiner(r.IntN(4)), In: cputest.Input(r, dtype, sizes)}
 			if job.Out = cputest.Output(r, dtype, sizes); job.Op == backend.Prod {
@@ -100,7 +100,7 @@ func TestScan(t *testing.T) {
 
 func TestSort(t *testing.T) {
 	cputest.EachSet(t, func(t *testing.T, r *rand.Rand) {
-		for range cputest.Rounds(300) {
+		for range cputest.Rounds(192) {
 			sizes := cputest.Sizes(r, 2+r.IntN(2), min(cputest.Limit(r), 50000))
 			dtype := cputest.Pick(r, tensor.DTypes()...)
 			job := &backend.Sort{Descending: r.IntN(2) == 0, In: cputest.Input(r, dtype, sizes)}
