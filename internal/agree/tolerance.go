@@ -131,6 +131,9 @@ func (r *Reference) excuse(got []replay.Storage) (excused int) {
 				continue
 			}
 			spread := 0.0
+			if r.Work.moments && !isFinite(w.Float()) && !isFinite(g.Float()) {
+				spread = math.Inf(1)
+			}
 			for _, v := range variants {
 				if sameLengths(v, wanted) {
 					spread = max(spread, distance(v[k].DType.Load(v[k].Data, i).To(want.DType), w))

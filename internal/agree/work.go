@@ -19,6 +19,7 @@ type Work struct {
 	gathers   bool
 	fused     bool // a softmax, a norm, an attention, or a kernel that cannot be looked into
 	sums      int  // reductions by sum, matrix products, convolutions
+	moments   bool // a norm's mean, which over an infinity is NaN by some algorithms and infinite by others
 	products  bool
 	signless  bool // a zero may have either sign
 
@@ -99,7 +100,7 @@ func (w *Work) addJob(job backend.Job) {
 		combine(backend.Sum, job.In.DType)
 	case *backend.Sort:
 	default:
-		w.fused = true
+		w.fused, w.moments = true, w.moments || backend.PrimitiveOf(job) == backend.HasNorm
 		w.roundsTo(read[0].DType.Wide())
 	}
 }
