@@ -159,6 +159,7 @@ func TestReplay(t *testing.T) {
 			out: `^FAIL a\\x1b\\nb: aten::zeros\(\[1\]\): .* is 0.0, want 1.0.*\nFAIL .*unknown operator.*\n` +
 				`FAIL .*line 4.*\n1 passed, 3 failed, 0 skipped\n$`,
 		},
+		{args: line("replay", "--workers", "0", good), fail: "at least 1"},
 		{args: line("replay", good+"x"), out: "^$", fail: "good.jsonlx"},
 		{args: line("replay", writeFile(t, "empty.jsonl", "")), fail: "no cases"},
 		{args: line("replay", "--device", "tpu", good), out: "^$", fail: "no backend"},

@@ -56,7 +56,7 @@ A file of waivers is a JSON list. Without a tolerance, the calls are expected to
 	flags.BoolVar(&o.Time, "time", false, "time a large call of each operator, beside the CPU")
 	flags.StringVar(&o.Dir, "out", "parity-failures", "the `folder` for failing cases")
 	flags.DurationVar(&o.Timeout, "timeout", parity.DefaultTimeout, "how long one call may take")
-	flags.IntVar(&o.Workers, "workers", 0, "how many operators to check at once (default: the processors, up to 8)")
+	flags.IntVar(&o.Workers, "workers", 0, "how many operators to check at once (default: one for each processor)")
 	flags.StringVar(&f.journal, journalFlag, "", "")
 	flags.Lookup(journalFlag).Hidden = true
 

@@ -4,8 +4,10 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"runtime"
 
 	"github.com/spf13/cobra"
+	"golang.org/x/sync/errgroup"
 
 	"github.com/aten/aten"
 	"github.com/aten/aten/replay"
@@ -26,6 +28,7 @@ and @n if it shares storage n with another argument.`,
 		Args: cobra.MinimumNArgs(1),
 	}
 	device, noFallback := deviceFlag(cmd), noFallbackFlag(cmd)
+	workers := cmd.Flags().Int("workers", runtime.GOMAXPROCS(0), "how many cases to run at once")
 	cmd.RunE = func(cmd *cobra.Command, paths []string) error {
 		var files []string
 		for _, path := range paths {
@@ -35,14 +38,18 @@ and @n if it shares storage n with another argument.`,
 			}
 			files = append(files, found...)
 		}
-		s, err := newScope(*device, *noFallback)
-		if err != nil {
+		if *workers < 1 {
+			return fmt.Errorf("--workers is %d, and must be at least 1", *workers)
+		}
+		if _, err := aten.Pool(*device); err != nil {
 			return err
 		}
-		defer s.Close()
 		var tally replay.Tally
-		for _, file := range files {
-			replayFile(cmd.OutOrStdout(), file, s, *device, &tally)
+		run := func(c *replay.Case) error { return runCase(c, *device, *noFallback) }
+		for outcome := range startCases(files, *workers, run) {
+			if err := <-outcome; tally.Count(err) {
+				fmt.Fprintln(cmd.OutOrStdout(), "FAIL", escape(err.Error()))
+			}
 		}
 		if tally == (replay.Tally{}) {
 			return errors.New("the files hold no cases")
@@ -52,17 +59,41 @@ and @n if it shares storage n with another argument.`,
 	return cmd
 }
 
-func replayFile(out io.Writer, file string, s *aten.Scope, device string, tally *replay.Tally) {
-	for c, err := range replay.ReadFile(file) {
-		if err == nil {
-			if err = c.Run(s, device); err != nil {
-				err = fmt.Errorf("%s: %v: %w", c.ID, c, err)
+// lookahead is how far cases may run ahead of a slow one, such as one that waits for a pipeline to be built.
+const lookahead = 1024
+
+// startCases runs the cases in files on several goroutines. It sends, in the
+// order of the cases, a channel for the error of each. The caller receives them all.
+func startCases(files []string, workers int, run func(*replay.Case) error) <-chan chan error {
+	outcomes := make(chan chan error, lookahead)
+	go func() {
+		defer close(outcomes)
+		var group errgroup.Group
+		group.SetLimit(workers)
+		for _, file := range files {
+			for c, err := range replay.ReadFile(file) {
+				outcome := make(chan error, 1)
+				if outcomes <- outcome; err != nil {
+					outcome <- err
+					continue
+				}
+				group.Go(func() error { outcome <- run(c); return nil })
 			}
 		}
-		if tally.Count(err) {
-			fmt.Fprintln(out, "FAIL", escape(err.Error()))
-		}
+	}()
+	return outcomes
+}
+
+func runCase(c *replay.Case, device string, noFallback bool) error {
+	s, err := newScope(device, noFallback)
+	if err == nil {
+		defer s.Close()
+		err = c.Run(s, device)
 	}
+	if err != nil {
+		return fmt.Errorf("%s: %v: %w", c.ID, c, err)
+	}
+	return nil
 }
 
 // conclude prints the last line of a run of cases.

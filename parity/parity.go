@@ -62,7 +62,7 @@ type Options struct {
 	Dir string
 	// Timeout is how long one call may take. The run ends at a call that hangs.
 	Timeout time.Duration
-	// Workers is how many operators are checked at once. The default is GOMAXPROCS, up to 8.
+	// Workers is how many operators are checked at once. The default is GOMAXPROCS.
 	Workers int
 
 	// Starting and Finished, if they are set, are told before each call is made on a device,
@@ -117,7 +117,7 @@ func Run(ctx context.Context, device string, o Options) (*Report, error) {
 
 func (o Options) withDefaults() Options {
 	o.Rounds, o.Timeout = cmp.Or(o.Rounds, DefaultRounds), cmp.Or(o.Timeout, DefaultTimeout)
-	if o.Workers = cmp.Or(o.Workers, min(runtime.GOMAXPROCS(0), 8)); o.Time {
+	if o.Workers = cmp.Or(o.Workers, runtime.GOMAXPROCS(0)); o.Time {
 		o.Workers = 1
 	}
 	if len(o.DTypes) == 0 {
