@@ -30,28 +30,41 @@ func Run(job *backend.Scatter, limit parallel.Limit) error {
 	if d := divisible(job); d >= 0 && parallel.Worthwhile(sizes[d], cost) {
 		share(job, d, cost, limit)
 	} else {
-		scatter(job, sizes, last, 0)
+		scatter(job, part{sizes: sizes, dim: last, end: job.Out.Window})
 	}
 	return nil
 }
 
-// share divides a job among threads along one dimension.
+// A part is the elements of a job that have some sizes, and start at a coordinate along one dimension.
+// Of rows that move as runs, it has only those that go to the positions from first to end-1.
+type part struct {
+	sizes      []int
+	dim, start int
+	first, end int
+}
+
+// share divides a job among threads, given a dimension in which elements never meet.
 func share(job *backend.Scatter, d, cost int, limit parallel.Limit) {
-	length := job.In.Sizes[d]
-	part := func(first, end int) {
+	length, window, threads := job.In.Sizes[d], job.Out.Window, limit.Threads(cost, parallel.Grain)
+	slice := func(first, end int) {
 		sizes := slices.Clone(job.In.Sizes)
 		sizes[d] = end - first
-		scatter(job, sizes, d, first)
+		scatter(job, part{sizes: sizes, dim: d, start: first, end: window})
 	}
-	if d < len(job.In.Sizes)-1 {
-		limit.Ranges(length, cost, part)
-		return
+	switch {
+	case d < len(job.In.Sizes)-1:
+		limit.Ranges(length, cost, slice)
+	case movesRuns(job) && length <= maxRun:
+		// Runs that start apart never meet. Each thread keeps to the piece of the output that its cache is likely to have.
+		parallel.Run(threads, threads, parallel.Func(func(_, i int) {
+			scatter(job, part{sizes: job.In.Sizes, dim: d, first: i * window / threads, end: (i + 1) * window / threads})
+		}))
+	default:
+		const strip = 32 // narrower ones would share cache lines
+		strips := block.Parts(length, strip)
+		n := min(threads, strips)
+		parallel.Run(n, n, parallel.Func(func(_, i int) { slice(i*strips/n*strip, min((i+1)*strips/n*strip, length)) }))
 	}
-	// Narrow strips would share cache lines.
-	const strip = 32
-	strips := block.Parts(length, strip)
-	n := min(limit.Threads(cost, parallel.Grain), strips)
-	parallel.Run(n, n, parallel.Func(func(_, i int) { part(i*strips/n*strip, min((i+1)*strips/n*strip, length)) }))
 }
 
 // divisible returns the outermost dimension along which a job can be divided evenly, or else any, or -1.
@@ -73,8 +86,8 @@ func movesRuns(job *backend.Scatter) bool {
 		job.In.Strides[last] <= 1
 }
 
-// scatter runs the part of a job that has some sizes, and starts at a coordinate along one dimension.
-func scatter(job *backend.Scatter, sizes []int, d, start int) {
+func scatter(job *backend.Scatter, p part) {
+	sizes, d, start := p.sizes, p.dim, p.start
 	last, size := len(sizes)-1, job.In.DType.Size()
 	g := block.Grid{Sizes: sizes, Row: -1, Col: last, Cols: maxRun}
 	in := unsafe.Add(hostmem.Address(&job.In), start*job.In.Strides[d]*size)
@@ -85,6 +98,7 @@ func scatter(job *backend.Scatter, sizes []int, d, start int) {
 	}
 	each := combinerOf(job.In.DType, job.Op)
 	whole, vectors := runKernel(job)
+	runs := movesRuns(job)
 
 	coords := new(block.Coords).Of(&g)
 	for more := true; more; more = g.Next(coords, 0, len(coords)) {
@@ -92,10 +106,12 @@ func scatter(job *backend.Scatter, sizes []int, d, start int) {
 		r.in = unsafe.Add(in, block.Position(coords, job.In.Strides)*size)
 		r.offsets = offsets[block.Position(coords, job.Offsets.Strides):]
 		r.position = start*job.Out.Strides[d] + block.Position(coords, job.Out.Strides)
-		if offset := r.offsets[0]; vectors && offset >= 0 && offset <= r.window-r.position-r.n {
+		switch offset := r.offsets[0]; {
+		case runs && (offset < max(p.first-r.position, 0) || offset >= p.end-r.position):
+		case vectors && offset <= r.window-r.position-r.n:
 			dst := unsafe.Add(r.out, (r.position+offset)*size)
 			whole.Run(dst, r.in, dst, nil, r.n, 1-r.inStep)
-		} else {
+		default:
 			each((*run)(vec.OnStack(&r)), job.Op)
 		}
 	}

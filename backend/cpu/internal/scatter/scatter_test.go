@@ -37,3 +37,20 @@ func TestRandomJobs(t *testing.T) {
 		}
 	})
 }
+
+// Many rows are added to a few, as by index_add, so threads can only share the output.
+func TestRowsThatMeet(t *testing.T) {
+	const rows, targets, cols = 700, 41, 130
+	cputest.EachSet(t, func(t *testing.T, r *rand.Rand) {
+		for _, dtype := range []tensor.DType{tensor.Float32, tensor.Int16} {
+			sizes := []int{rows, cols}
+			job := &backend.Scatter{Op: backend.Sum, Distinct: 0b10, Out: cputest.New(dtype, []int{targets, cols}, nil)}
+			job.Out.Sizes, job.Out.Strides, job.Out.Window = sizes, []int{0, 1}, targets*cols
+			job.In = cputest.Fill(cputest.New(dtype, sizes, nil), func() tensor.Scalar { return tensor.IntScalar(r.Int64N(9)) })
+			job.Offsets = cputest.Fill(cputest.New(tensor.Int64, sizes, []int{1, 0}), func() tensor.Scalar {
+				return tensor.IntScalar((r.Int64N(targets+2) - 1) * cols)
+			})
+			cputest.Compare(t, job, cputest.Unlimited(Run), cputest.Infallible(plain.Scatter), 0)
+		}
+	})
+}
