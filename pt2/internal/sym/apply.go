@@ -30,9 +30,11 @@ func Lookup(name string) (Func, bool) {
 	return f, ok
 }
 
+func (f Func) takes(n int) bool { return n == f.arity || n > f.arity && f.fold }
+
 // Apply computes f.
 func (f Func) Apply(x ...number) (number, error) {
-	if len(x) < f.arity || len(x) > f.arity && !f.fold {
+	if !f.takes(len(x)) {
 		return number{}, fmt.Errorf("got %d numbers where %d are needed", len(x), f.arity)
 	}
 	for _, v := range x {

@@ -178,6 +178,9 @@ func (p *parser) apply(name string, args ...*Expr) *Expr {
 	if !ok {
 		return p.fail("unknown function %q", name)
 	}
+	if !op.takes(len(args)) {
+		return p.fail("%s does not take %d arguments", name, len(args))
+	}
 	if python, ok := synonyms[name]; ok {
 		name = python
 	}

@@ -38,7 +38,7 @@ func TestExpressions(t *testing.T) {
 }
 
 func TestFailures(t *testing.T) {
-	for _, text := range []string{"", "1 +", "(1", "1 2", "f(1)", "max(", "99999999999999999999", "'a'"} {
+	for _, text := range []string{"", "1 +", "(1", "1 2", "f(1)", "max(", "lt(0=0)", "99999999999999999999", "'a'"} {
 		if e, err := Parse(text); err == nil {
 			t.Errorf("%q parses as %v", text, e)
 		}
