@@ -1,11 +1,12 @@
 // Combines elements into an output at offsets that are data. Only elements that differ along axis 0 alone can meet.
 // Nothing depends on the order in which invocations run. There are three methods:
 //
-//   WALK         An invocation takes an item of axis 1 and goes through axis 0 in order.
-//   CLAIM and WRITE, for Replace: each element raises its target's claim from zero to its own item, and the last writes.
-//   SUMMARIZE and APPLY: axis 0 has been sorted by target, and the invocation at the head of each run of equal targets
-//                combines the run. It skips ahead by summaries: level n holds, for each aligned block of FAN^n sorted
-//                elements, the combination of the run with which the block starts.
+//   WALK       An invocation takes an item of axis 1 and goes through axis 0 in order.
+//   CLAIM      For Replace: each element raises its target's claim from zero to its own item. In the next job, WRITE,
+//              those that hold their claims write.
+//   APPLY      Axis 0 has been sorted by target, and the invocation at the head of each run of equal targets combines
+//              the run. It skips ahead by what SUMMARIZE has left: level n holds, for each aligned block of
+//              2^(n*FAN_BITS) sorted elements, the combination of the run with which the block starts.
 //variants: f32 f64(-DFLOAT64)
 #version 460
 #include "space.glsl"

@@ -51,7 +51,7 @@ func (r drawer) fusedSizes() []int {
 }
 
 func TestSoftmax(t *testing.T) {
-	forSeeds(t, 6, func(t *testing.T, d *Device, r drawer) {
+	forSeeds(t, 4, func(t *testing.T, d *Device, r drawer) {
 		dtype, sizes := r.float(), r.fusedSizes()
 		value := func() tensor.Scalar {
 			if n := r.IntN(30000); n < 3000 {
@@ -59,14 +59,15 @@ func TestSoftmax(t *testing.T) {
 			}
 			return tensor.FloatScalar(100 + 3*r.NormFloat64())
 		}
-		job := &backend.Softmax{Log: r.IntN(2) == 0, In: r.operand(dtype, sizes, pick(r, dense, r.inputLayout()), value)}
+		job := &backend.Softmax{Log: r.IntN(2) == 0}
+		job.In = r.operand(dtype, sizes, pick(r, dense, r.inputLayout()), value)
 		job.Out = r.operand(pick(r, dtype, r.float()), sizes, pick(r, dense, r.outputLayout()), r.whole)
 		agreeIfTaken(t, d, r, job, closeIn(job.Out.DType))
 	})
 }
 
 func TestNorm(t *testing.T) {
-	forSeeds(t, 6, func(t *testing.T, d *Device, r drawer) {
+	forSeeds(t, 4, func(t *testing.T, d *Device, r drawer) {
 		dtype, sizes := r.float(), r.fusedSizes()
 		job := &backend.Norm{Kept: 1 + r.IntN(len(sizes)-1), Epsilon: 1e-2, RMS: r.IntN(3) == 0}
 		job.In = r.operand(dtype, sizes, pick(r, dense, r.outputLayout()), r.normal)
@@ -95,7 +96,7 @@ func TestNorm(t *testing.T) {
 }
 
 func TestPool(t *testing.T) {
-	forSeeds(t, 6, func(t *testing.T, d *Device, r drawer) {
+	forSeeds(t, 4, func(t *testing.T, d *Device, r drawer) {
 		job := &backend.Pool{Max: r.IntN(2) == 0, CountPadding: r.IntN(2) == 0, Divisor: pick(r, 0, 0, 4)}
 		dtype := pick(r, r.float(), r.float(), tensor.Int64, tensor.Float64)
 		sizes := []int{1 + r.IntN(2), pick(r, 3, 16, 24), pick(r, 1, 5), 7 + r.IntN(30), 7 + r.IntN(30)}

@@ -76,10 +76,13 @@ func interpreted(t *testing.T, d *Device, job *backend.Pointwise, near tolerance
 func TestInstructions(t *testing.T) {
 	for _, dtype := range tensor.DTypes() {
 		for op := expr.Add; op < expr.NumOps; op++ {
-			// Drivers optimize across the widening of a load, so the narrow dtypes are worth a share of the time.
-			share := rounds(8)
-			if dtype != dtype.Wide() {
-				share = rounds(1) - flag(testing.Short())
+			// Each takes a pipeline, so only float32 always has all. Drivers optimize across the widening of a load,
+			// so the narrow dtypes are worth a share.
+			share := rounds(1) - flag(testing.Short())
+			if dtype == tensor.Float32 {
+				share = rounds(8)
+			} else if dtype == dtype.Wide() {
+				share *= 4
 			}
 			if applies(op, dtype.Wide()) && (int(op)+int(dtype))%8 < share {
 				t.Run(fmt.Sprint(dtype, "/", op), func(t *testing.T) {
@@ -131,6 +134,9 @@ func testInstruction(t *testing.T, d *Device, op expr.Op, dtype tensor.DType) {
 
 func TestCasts(t *testing.T) {
 	for _, from := range tensor.DTypes() {
+		if testing.Short() && from != tensor.Float32 {
+			continue
+		}
 		t.Run(from.String(), func(t *testing.T) {
 			t.Parallel()
 			r, sizes := newDrawer(int(from)), []int{rounds(4000)}

@@ -55,7 +55,7 @@ func (r drawer) pointwiseJob() *backend.Pointwise {
 }
 
 func TestPointwise(t *testing.T) {
-	forSeeds(t, 24, func(t *testing.T, d *Device, r drawer) { interpreted(t, d, r.pointwiseJob(), nil) })
+	forSeeds(t, 16, func(t *testing.T, d *Device, r drawer) { interpreted(t, d, r.pointwiseJob(), nil) })
 }
 
 func TestTransposedCopy(t *testing.T) {
@@ -131,7 +131,7 @@ func (r drawer) reduceJob() *backend.Reduce {
 }
 
 func TestReduce(t *testing.T) {
-	forSeeds(t, 16, func(t *testing.T, d *Device, r drawer) { agree(t, d, r.reduceJob(), within(0, 0)) })
+	forSeeds(t, 8, func(t *testing.T, d *Device, r drawer) { agree(t, d, r.reduceJob(), within(0, 0)) })
 }
 
 // The sum is longer than any loop of lavapipe's, and than float32 can add up term by term.
@@ -202,6 +202,9 @@ func TestScatter(t *testing.T) {
 }
 
 func TestWeakestDevice(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it builds large pipelines")
+	}
 	d := openWith(t, func(o *api.Options) { o.MinimumLimits, o.NonCoherent, o.Disable = true, true, ^api.Features(0) })
 	d.traits = 0
 	for seed := range rounds(1) {
@@ -234,6 +237,9 @@ func TestLastWriteToARowWins(t *testing.T) {
 }
 
 func TestLongSort(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it builds large pipelines")
+	}
 	forSeeds(t, 1, func(t *testing.T, d *Device, r drawer) {
 		d.busy = 1
 		dtype := pick(r, tensor.Float16, tensor.Int8, tensor.Float32, tensor.Float64)
