@@ -21,7 +21,7 @@ conformance:
 
 soak:
 	ATEN_VULKAN=no-cache go test -race -timeout 1h -run TestManyClients . -soak
-	ATEN_VULKAN=no-cache go test -timeout 1h -v -run TestNothingLeaks . -soak
+	ATEN_VULKAN=no-cache go test -timeout 1h -v -run "TestNothingLeaks|TestPastFour" . -soak
 	ATEN_VULKAN=validate ATEN_THOROUGH=1 go test -timeout 2h ./api/... ./backend/vulkan/...
 
 fuzz:
