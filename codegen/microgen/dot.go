@@ -2,9 +2,14 @@ package main
 
 import "github.com/mmcloughlin/avo/reg"
 
-// dot emits the routine behind micro.Kernels.Dot, for a depth that is a positive multiple of the lanes.
+// dot emits the routine behind micro.Kernels.Dot, for a depth of at least one vector.
+// It ends with a vector that may overlap the one before, less the lanes that do.
 func (m *machine) dot() {
 	m.routine("dot", "Dots")
+	m.emit("MOVQ", m.field("Depth"), reg.RAX)
+	m.emit("NEGQ", reg.RAX)
+	m.emit("ANDQ", imm(m.lanes()-1), reg.RAX)
+	m.setMask(reg.RAX, reg.RBX)
 	for _, f := range m.element.formats() {
 		m.when(m.field("Format"), constant(f), func() {
 			m.emit("MOVQ", m.field("B"), reg.R8)
@@ -38,16 +43,27 @@ func (m *machine) dotColumns(f format, n int) {
 	m.emit("MOVQ", m.field("A"), a)
 	m.emit("MOVQ", m.field("Depth"), count)
 	m.emit("XORQ", offset, offset)
-	step := m.here("step")
-	m.load(native, at(a), whole, x)
-	for j, column := range columns {
-		m.load(f, at(column).Idx(offset, 1), whole, y)
-		m.emit("VFMADD231P?", x, y, m.v(j))
+	accumulate := func(trim func(op)) {
+		m.load(native, at(a), whole, x)
+		trim(x)
+		for j, column := range columns {
+			m.load(f, at(column).Idx(offset, 1), whole, y)
+			trim(y)
+			m.emit("VFMADD231P?", x, y, m.v(j))
+		}
 	}
+	summed := m.label("summed")
+	step := m.here("step")
+	accumulate(func(op) {})
 	m.emit("ADDQ", imm(m.bytes), a)
 	m.emit("ADDQ", imm(m.span(f)), offset)
 	m.emit("SUBQ", imm(m.lanes()), count)
-	m.jump("JNE", step)
+	m.jump("JEQ", summed)
+	m.branch(count, imm(m.lanes()), "JGE", step)
+	m.emit("LEAQ", at(a).Idx(count, uint8(m.element.size)).Offset(-m.bytes), a)
+	m.emit("LEAQ", at(offset).Idx(count, uint8(m.span(f)/m.lanes())).Offset(-m.span(f)), offset)
+	accumulate(m.clearMasked)
+	m.ctx.Label(summed)
 	for j := range n {
 		sum, place := vector(j, 16), at(c).Offset(j*m.element.size)
 		m.fold("VADDP?", j, n)

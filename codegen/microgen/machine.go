@@ -238,6 +238,15 @@ func (m *machine) broadcast(from, to op) { m.emit("VBROADCASTS?", from, to) }
 
 func (m *machine) zero(v op) { m.emit("VXORPS", v, v, v) }
 
+// clearMasked sets the lanes that the mask picks to zero.
+func (m *machine) clearMasked(v op) {
+	if m.instructionSet == avx512 {
+		m.emit("VXORP?", v, v, m.maskRegister(), v)
+	} else {
+		m.emit("VANDNP?", v, m.maskRegister(), v)
+	}
+}
+
 // greatest sets acc to the greater of x and acc, or to NaN if either is. It overwrites x.
 func (m *machine) greatest(x, acc op) {
 	const unordered = 3

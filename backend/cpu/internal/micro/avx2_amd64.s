@@ -5539,13 +5539,19 @@ skip207:
 
 // func dotFloat32AVX2(args *Dots)
 TEXT ·dotFloat32AVX2(SB), NOSPLIT, $0-8
-	MOVQ args+0(FP), DI
-	CMPQ Dots_Format+0(DI), $const_native
-	JNE  skip1
-	MOVQ Dots_B+0(DI), R8
-	MOVQ Dots_BCol+0(DI), SI
-	MOVQ Dots_C+0(DI), DX
-	MOVQ Dots_Cols+0(DI), R14
+	MOVQ    args+0(FP), DI
+	MOVQ    Dots_Depth+0(DI), AX
+	NEGQ    AX
+	ANDQ    $7, AX
+	LEAQ    ·maskTable(SB), BX
+	NEGQ    AX
+	VMOVUPS 32(BX)(AX*4), Y15
+	CMPQ    Dots_Format+0(DI), $const_native
+	JNE     skip1
+	MOVQ    Dots_B+0(DI), R8
+	MOVQ    Dots_BCol+0(DI), SI
+	MOVQ    Dots_C+0(DI), DX
+	MOVQ    Dots_Cols+0(DI), R14
 
 columns3:
 	CMPQ   R14, $4
@@ -5561,20 +5567,40 @@ columns3:
 	MOVQ   Dots_Depth+0(DI), CX
 	XORQ   BX, BX
 
-step4:
-	VMOVUPS      (AX), Y4
-	VMOVUPS      (R8)(BX*1), Y5
-	VFMADD231PS  Y4, Y5, Y0
-	VMOVUPS      (R9)(BX*1), Y5
-	VFMADD231PS  Y4, Y5, Y1
-	VMOVUPS      (R10)(BX*1), Y5
-	VFMADD231PS  Y4, Y5, Y2
-	VMOVUPS      (R11)(BX*1), Y5
-	VFMADD231PS  Y4, Y5, Y3
-	ADDQ         $32, AX
-	ADDQ         $32, BX
-	SUBQ         $8, CX
-	JNE          step4
+step5:
+	VMOVUPS     (AX), Y4
+	VMOVUPS     (R8)(BX*1), Y5
+	VFMADD231PS Y4, Y5, Y0
+	VMOVUPS     (R9)(BX*1), Y5
+	VFMADD231PS Y4, Y5, Y1
+	VMOVUPS     (R10)(BX*1), Y5
+	VFMADD231PS Y4, Y5, Y2
+	VMOVUPS     (R11)(BX*1), Y5
+	VFMADD231PS Y4, Y5, Y3
+	ADDQ        $32, AX
+	ADDQ        $32, BX
+	SUBQ        $8, CX
+	JEQ         summed4
+	CMPQ        CX, $8
+	JGE         step5
+	LEAQ        -32(AX)(CX*4), AX
+	LEAQ        -32(BX)(CX*4), BX
+	VMOVUPS     (AX), Y4
+	VANDNPS     Y4, Y15, Y4
+	VMOVUPS     (R8)(BX*1), Y5
+	VANDNPS     Y5, Y15, Y5
+	VFMADD231PS Y4, Y5, Y0
+	VMOVUPS     (R9)(BX*1), Y5
+	VANDNPS     Y5, Y15, Y5
+	VFMADD231PS Y4, Y5, Y1
+	VMOVUPS     (R10)(BX*1), Y5
+	VANDNPS     Y5, Y15, Y5
+	VFMADD231PS Y4, Y5, Y2
+	VMOVUPS     (R11)(BX*1), Y5
+	VANDNPS     Y5, Y15, Y5
+	VFMADD231PS Y4, Y5, Y3
+
+summed4:
 	VEXTRACTF128 $1, Y0, X4
 	VADDPS       X4, X0, X0
 	VUNPCKHPD    X0, X0, X4
@@ -5613,22 +5639,33 @@ step4:
 	JMP          columns3
 
 done2:
-columns6:
+columns7:
 	CMPQ   R14, $1
-	JLT    done5
+	JLT    done6
 	VXORPS Y0, Y0, Y0
 	MOVQ   Dots_A+0(DI), AX
 	MOVQ   Dots_Depth+0(DI), CX
 	XORQ   BX, BX
 
-step7:
-	VMOVUPS      (AX), Y1
-	VMOVUPS      (R8)(BX*1), Y2
-	VFMADD231PS  Y1, Y2, Y0
-	ADDQ         $32, AX
-	ADDQ         $32, BX
-	SUBQ         $8, CX
-	JNE          step7
+step9:
+	VMOVUPS     (AX), Y1
+	VMOVUPS     (R8)(BX*1), Y2
+	VFMADD231PS Y1, Y2, Y0
+	ADDQ        $32, AX
+	ADDQ        $32, BX
+	SUBQ        $8, CX
+	JEQ         summed8
+	CMPQ        CX, $8
+	JGE         step9
+	LEAQ        -32(AX)(CX*4), AX
+	LEAQ        -32(BX)(CX*4), BX
+	VMOVUPS     (AX), Y1
+	VANDNPS     Y1, Y15, Y1
+	VMOVUPS     (R8)(BX*1), Y2
+	VANDNPS     Y2, Y15, Y2
+	VFMADD231PS Y1, Y2, Y0
+
+summed8:
 	VEXTRACTF128 $1, Y0, X1
 	VADDPS       X1, X0, X0
 	VUNPCKHPD    X0, X0, X1
@@ -5640,20 +5677,20 @@ step7:
 	LEAQ         (R8)(SI*1), R8
 	ADDQ         $4, DX
 	SUBQ         $1, R14
-	JMP          columns6
+	JMP          columns7
 
-done5:
+done6:
 skip1:
 	CMPQ Dots_Format+0(DI), $const_float16
-	JNE  skip8
+	JNE  skip10
 	MOVQ Dots_B+0(DI), R8
 	MOVQ Dots_BCol+0(DI), SI
 	MOVQ Dots_C+0(DI), DX
 	MOVQ Dots_Cols+0(DI), R14
 
-columns10:
+columns12:
 	CMPQ   R14, $4
-	JLT    done9
+	JLT    done11
 	VXORPS Y0, Y0, Y0
 	LEAQ   (R8)(SI*1), R9
 	VXORPS Y1, Y1, Y1
@@ -5661,132 +5698,44 @@ columns10:
 	VXORPS Y2, Y2, Y2
 	LEAQ   (R10)(SI*1), R11
 	VXORPS Y3, Y3, Y3
-	MOVQ   Dots_A+0(DI), AX
-	MOVQ   Dots_Depth+0(DI), CX
-	XORQ   BX, BX
-
-step11:
-	VMOVUPS      (AX), Y4
-	VCVTPH2PS    (R8)(BX*1), Y5
-	VFMADD231PS  Y4, Y5, Y0
-	VCVTPH2PS    (R9)(BX*1), Y5
-	VFMADD231PS  Y4, Y5, Y1
-	VCVTPH2PS    (R10)(BX*1), Y5
-	VFMADD231PS  Y4, Y5, Y2
-	VCVTPH2PS    (R11)(BX*1), Y5
-	VFMADD231PS  Y4, Y5, Y3
-	ADDQ         $32, AX
-	ADDQ         $16, BX
-	SUBQ         $8, CX
-	JNE          step11
-	VEXTRACTF128 $1, Y0, X4
-	VADDPS       X4, X0, X0
-	VUNPCKHPD    X0, X0, X4
-	VADDPS       X4, X0, X0
-	VMOVSHDUP    X0, X4
-	VADDPS       X4, X0, X0
-	VADDSS       (DX), X0, X0
-	VMOVSS       X0, (DX)
-	VEXTRACTF128 $1, Y1, X4
-	VADDPS       X4, X1, X1
-	VUNPCKHPD    X1, X1, X4
-	VADDPS       X4, X1, X1
-	VMOVSHDUP    X1, X4
-	VADDPS       X4, X1, X1
-	VADDSS       4(DX), X1, X1
-	VMOVSS       X1, 4(DX)
-	VEXTRACTF128 $1, Y2, X4
-	VADDPS       X4, X2, X2
-	VUNPCKHPD    X2, X2, X4
-	VADDPS       X4, X2, X2
-	VMOVSHDUP    X2, X4
-	VADDPS       X4, X2, X2
-	VADDSS       8(DX), X2, X2
-	VMOVSS       X2, 8(DX)
-	VEXTRACTF128 $1, Y3, X4
-	VADDPS       X4, X3, X3
-	VUNPCKHPD    X3, X3, X4
-	VADDPS       X4, X3, X3
-	VMOVSHDUP    X3, X4
-	VADDPS       X4, X3, X3
-	VADDSS       12(DX), X3, X3
-	VMOVSS       X3, 12(DX)
-	LEAQ         (R11)(SI*1), R8
-	ADDQ         $16, DX
-	SUBQ         $4, R14
-	JMP          columns10
-
-done9:
-columns13:
-	CMPQ   R14, $1
-	JLT    done12
-	VXORPS Y0, Y0, Y0
 	MOVQ   Dots_A+0(DI), AX
 	MOVQ   Dots_Depth+0(DI), CX
 	XORQ   BX, BX
 
 step14:
-	VMOVUPS      (AX), Y1
-	VCVTPH2PS    (R8)(BX*1), Y2
-	VFMADD231PS  Y1, Y2, Y0
-	ADDQ         $32, AX
-	ADDQ         $16, BX
-	SUBQ         $8, CX
-	JNE          step14
-	VEXTRACTF128 $1, Y0, X1
-	VADDPS       X1, X0, X0
-	VUNPCKHPD    X0, X0, X1
-	VADDPS       X1, X0, X0
-	VMOVSHDUP    X0, X1
-	VADDPS       X1, X0, X0
-	VADDSS       (DX), X0, X0
-	VMOVSS       X0, (DX)
-	LEAQ         (R8)(SI*1), R8
-	ADDQ         $4, DX
-	SUBQ         $1, R14
-	JMP          columns13
+	VMOVUPS     (AX), Y4
+	VCVTPH2PS   (R8)(BX*1), Y5
+	VFMADD231PS Y4, Y5, Y0
+	VCVTPH2PS   (R9)(BX*1), Y5
+	VFMADD231PS Y4, Y5, Y1
+	VCVTPH2PS   (R10)(BX*1), Y5
+	VFMADD231PS Y4, Y5, Y2
+	VCVTPH2PS   (R11)(BX*1), Y5
+	VFMADD231PS Y4, Y5, Y3
+	ADDQ        $32, AX
+	ADDQ        $16, BX
+	SUBQ        $8, CX
+	JEQ         summed13
+	CMPQ        CX, $8
+	JGE         step14
+	LEAQ        -32(AX)(CX*4), AX
+	LEAQ        -16(BX)(CX*2), BX
+	VMOVUPS     (AX), Y4
+	VANDNPS     Y4, Y15, Y4
+	VCVTPH2PS   (R8)(BX*1), Y5
+	VANDNPS     Y5, Y15, Y5
+	VFMADD231PS Y4, Y5, Y0
+	VCVTPH2PS   (R9)(BX*1), Y5
+	VANDNPS     Y5, Y15, Y5
+	VFMADD231PS Y4, Y5, Y1
+	VCVTPH2PS   (R10)(BX*1), Y5
+	VANDNPS     Y5, Y15, Y5
+	VFMADD231PS Y4, Y5, Y2
+	VCVTPH2PS   (R11)(BX*1), Y5
+	VANDNPS     Y5, Y15, Y5
+	VFMADD231PS Y4, Y5, Y3
 
-done12:
-skip8:
-	CMPQ Dots_Format+0(DI), $const_bfloat16
-	JNE  skip15
-	MOVQ Dots_B+0(DI), R8
-	MOVQ Dots_BCol+0(DI), SI
-	MOVQ Dots_C+0(DI), DX
-	MOVQ Dots_Cols+0(DI), R14
-
-columns17:
-	CMPQ   R14, $4
-	JLT    done16
-	VXORPS Y0, Y0, Y0
-	LEAQ   (R8)(SI*1), R9
-	VXORPS Y1, Y1, Y1
-	LEAQ   (R9)(SI*1), R10
-	VXORPS Y2, Y2, Y2
-	LEAQ   (R10)(SI*1), R11
-	VXORPS Y3, Y3, Y3
-	MOVQ   Dots_A+0(DI), AX
-	MOVQ   Dots_Depth+0(DI), CX
-	XORQ   BX, BX
-
-step18:
-	VMOVUPS      (AX), Y4
-	VPMOVZXWD    (R8)(BX*1), Y5
-	VPSLLD       $16, Y5, Y5
-	VFMADD231PS  Y4, Y5, Y0
-	VPMOVZXWD    (R9)(BX*1), Y5
-	VPSLLD       $16, Y5, Y5
-	VFMADD231PS  Y4, Y5, Y1
-	VPMOVZXWD    (R10)(BX*1), Y5
-	VPSLLD       $16, Y5, Y5
-	VFMADD231PS  Y4, Y5, Y2
-	VPMOVZXWD    (R11)(BX*1), Y5
-	VPSLLD       $16, Y5, Y5
-	VFMADD231PS  Y4, Y5, Y3
-	ADDQ         $32, AX
-	ADDQ         $16, BX
-	SUBQ         $8, CX
-	JNE          step18
+summed13:
 	VEXTRACTF128 $1, Y0, X4
 	VADDPS       X4, X0, X0
 	VUNPCKHPD    X0, X0, X4
@@ -5822,26 +5771,36 @@ step18:
 	LEAQ         (R11)(SI*1), R8
 	ADDQ         $16, DX
 	SUBQ         $4, R14
-	JMP          columns17
+	JMP          columns12
 
-done16:
-columns20:
+done11:
+columns16:
 	CMPQ   R14, $1
-	JLT    done19
+	JLT    done15
 	VXORPS Y0, Y0, Y0
 	MOVQ   Dots_A+0(DI), AX
 	MOVQ   Dots_Depth+0(DI), CX
 	XORQ   BX, BX
 
-step21:
-	VMOVUPS      (AX), Y1
-	VPMOVZXWD    (R8)(BX*1), Y2
-	VPSLLD       $16, Y2, Y2
-	VFMADD231PS  Y1, Y2, Y0
-	ADDQ         $32, AX
-	ADDQ         $16, BX
-	SUBQ         $8, CX
-	JNE          step21
+step18:
+	VMOVUPS     (AX), Y1
+	VCVTPH2PS   (R8)(BX*1), Y2
+	VFMADD231PS Y1, Y2, Y0
+	ADDQ        $32, AX
+	ADDQ        $16, BX
+	SUBQ        $8, CX
+	JEQ         summed17
+	CMPQ        CX, $8
+	JGE         step18
+	LEAQ        -32(AX)(CX*4), AX
+	LEAQ        -16(BX)(CX*2), BX
+	VMOVUPS     (AX), Y1
+	VANDNPS     Y1, Y15, Y1
+	VCVTPH2PS   (R8)(BX*1), Y2
+	VANDNPS     Y2, Y15, Y2
+	VFMADD231PS Y1, Y2, Y0
+
+summed17:
 	VEXTRACTF128 $1, Y0, X1
 	VADDPS       X1, X0, X0
 	VUNPCKHPD    X0, X0, X1
@@ -5853,10 +5812,155 @@ step21:
 	LEAQ         (R8)(SI*1), R8
 	ADDQ         $4, DX
 	SUBQ         $1, R14
-	JMP          columns20
+	JMP          columns16
 
-done19:
-skip15:
+done15:
+skip10:
+	CMPQ Dots_Format+0(DI), $const_bfloat16
+	JNE  skip19
+	MOVQ Dots_B+0(DI), R8
+	MOVQ Dots_BCol+0(DI), SI
+	MOVQ Dots_C+0(DI), DX
+	MOVQ Dots_Cols+0(DI), R14
+
+columns21:
+	CMPQ   R14, $4
+	JLT    done20
+	VXORPS Y0, Y0, Y0
+	LEAQ   (R8)(SI*1), R9
+	VXORPS Y1, Y1, Y1
+	LEAQ   (R9)(SI*1), R10
+	VXORPS Y2, Y2, Y2
+	LEAQ   (R10)(SI*1), R11
+	VXORPS Y3, Y3, Y3
+	MOVQ   Dots_A+0(DI), AX
+	MOVQ   Dots_Depth+0(DI), CX
+	XORQ   BX, BX
+
+step23:
+	VMOVUPS     (AX), Y4
+	VPMOVZXWD   (R8)(BX*1), Y5
+	VPSLLD      $16, Y5, Y5
+	VFMADD231PS Y4, Y5, Y0
+	VPMOVZXWD   (R9)(BX*1), Y5
+	VPSLLD      $16, Y5, Y5
+	VFMADD231PS Y4, Y5, Y1
+	VPMOVZXWD   (R10)(BX*1), Y5
+	VPSLLD      $16, Y5, Y5
+	VFMADD231PS Y4, Y5, Y2
+	VPMOVZXWD   (R11)(BX*1), Y5
+	VPSLLD      $16, Y5, Y5
+	VFMADD231PS Y4, Y5, Y3
+	ADDQ        $32, AX
+	ADDQ        $16, BX
+	SUBQ        $8, CX
+	JEQ         summed22
+	CMPQ        CX, $8
+	JGE         step23
+	LEAQ        -32(AX)(CX*4), AX
+	LEAQ        -16(BX)(CX*2), BX
+	VMOVUPS     (AX), Y4
+	VANDNPS     Y4, Y15, Y4
+	VPMOVZXWD   (R8)(BX*1), Y5
+	VPSLLD      $16, Y5, Y5
+	VANDNPS     Y5, Y15, Y5
+	VFMADD231PS Y4, Y5, Y0
+	VPMOVZXWD   (R9)(BX*1), Y5
+	VPSLLD      $16, Y5, Y5
+	VANDNPS     Y5, Y15, Y5
+	VFMADD231PS Y4, Y5, Y1
+	VPMOVZXWD   (R10)(BX*1), Y5
+	VPSLLD      $16, Y5, Y5
+	VANDNPS     Y5, Y15, Y5
+	VFMADD231PS Y4, Y5, Y2
+	VPMOVZXWD   (R11)(BX*1), Y5
+	VPSLLD      $16, Y5, Y5
+	VANDNPS     Y5, Y15, Y5
+	VFMADD231PS Y4, Y5, Y3
+
+summed22:
+	VEXTRACTF128 $1, Y0, X4
+	VADDPS       X4, X0, X0
+	VUNPCKHPD    X0, X0, X4
+	VADDPS       X4, X0, X0
+	VMOVSHDUP    X0, X4
+	VADDPS       X4, X0, X0
+	VADDSS       (DX), X0, X0
+	VMOVSS       X0, (DX)
+	VEXTRACTF128 $1, Y1, X4
+	VADDPS       X4, X1, X1
+	VUNPCKHPD    X1, X1, X4
+	VADDPS       X4, X1, X1
+	VMOVSHDUP    X1, X4
+	VADDPS       X4, X1, X1
+	VADDSS       4(DX), X1, X1
+	VMOVSS       X1, 4(DX)
+	VEXTRACTF128 $1, Y2, X4
+	VADDPS       X4, X2, X2
+	VUNPCKHPD    X2, X2, X4
+	VADDPS       X4, X2, X2
+	VMOVSHDUP    X2, X4
+	VADDPS       X4, X2, X2
+	VADDSS       8(DX), X2, X2
+	VMOVSS       X2, 8(DX)
+	VEXTRACTF128 $1, Y3, X4
+	VADDPS       X4, X3, X3
+	VUNPCKHPD    X3, X3, X4
+	VADDPS       X4, X3, X3
+	VMOVSHDUP    X3, X4
+	VADDPS       X4, X3, X3
+	VADDSS       12(DX), X3, X3
+	VMOVSS       X3, 12(DX)
+	LEAQ         (R11)(SI*1), R8
+	ADDQ         $16, DX
+	SUBQ         $4, R14
+	JMP          columns21
+
+done20:
+columns25:
+	CMPQ   R14, $1
+	JLT    done24
+	VXORPS Y0, Y0, Y0
+	MOVQ   Dots_A+0(DI), AX
+	MOVQ   Dots_Depth+0(DI), CX
+	XORQ   BX, BX
+
+step27:
+	VMOVUPS     (AX), Y1
+	VPMOVZXWD   (R8)(BX*1), Y2
+	VPSLLD      $16, Y2, Y2
+	VFMADD231PS Y1, Y2, Y0
+	ADDQ        $32, AX
+	ADDQ        $16, BX
+	SUBQ        $8, CX
+	JEQ         summed26
+	CMPQ        CX, $8
+	JGE         step27
+	LEAQ        -32(AX)(CX*4), AX
+	LEAQ        -16(BX)(CX*2), BX
+	VMOVUPS     (AX), Y1
+	VANDNPS     Y1, Y15, Y1
+	VPMOVZXWD   (R8)(BX*1), Y2
+	VPSLLD      $16, Y2, Y2
+	VANDNPS     Y2, Y15, Y2
+	VFMADD231PS Y1, Y2, Y0
+
+summed26:
+	VEXTRACTF128 $1, Y0, X1
+	VADDPS       X1, X0, X0
+	VUNPCKHPD    X0, X0, X1
+	VADDPS       X1, X0, X0
+	VMOVSHDUP    X0, X1
+	VADDPS       X1, X0, X0
+	VADDSS       (DX), X0, X0
+	VMOVSS       X0, (DX)
+	LEAQ         (R8)(SI*1), R8
+	ADDQ         $4, DX
+	SUBQ         $1, R14
+	JMP          columns25
+
+done24:
+skip19:
 	VZEROUPPER
 	RET
 
@@ -10806,13 +10910,19 @@ skip171:
 
 // func dotFloat64AVX2(args *Dots)
 TEXT ·dotFloat64AVX2(SB), NOSPLIT, $0-8
-	MOVQ args+0(FP), DI
-	CMPQ Dots_Format+0(DI), $const_native
-	JNE  skip1
-	MOVQ Dots_B+0(DI), R8
-	MOVQ Dots_BCol+0(DI), SI
-	MOVQ Dots_C+0(DI), DX
-	MOVQ Dots_Cols+0(DI), R14
+	MOVQ    args+0(FP), DI
+	MOVQ    Dots_Depth+0(DI), AX
+	NEGQ    AX
+	ANDQ    $3, AX
+	LEAQ    ·maskTable(SB), BX
+	NEGQ    AX
+	VMOVUPS 32(BX)(AX*8), Y15
+	CMPQ    Dots_Format+0(DI), $const_native
+	JNE     skip1
+	MOVQ    Dots_B+0(DI), R8
+	MOVQ    Dots_BCol+0(DI), SI
+	MOVQ    Dots_C+0(DI), DX
+	MOVQ    Dots_Cols+0(DI), R14
 
 columns3:
 	CMPQ   R14, $4
@@ -10828,20 +10938,40 @@ columns3:
 	MOVQ   Dots_Depth+0(DI), CX
 	XORQ   BX, BX
 
-step4:
-	VMOVUPD      (AX), Y4
-	VMOVUPD      (R8)(BX*1), Y5
-	VFMADD231PD  Y4, Y5, Y0
-	VMOVUPD      (R9)(BX*1), Y5
-	VFMADD231PD  Y4, Y5, Y1
-	VMOVUPD      (R10)(BX*1), Y5
-	VFMADD231PD  Y4, Y5, Y2
-	VMOVUPD      (R11)(BX*1), Y5
-	VFMADD231PD  Y4, Y5, Y3
-	ADDQ         $32, AX
-	ADDQ         $32, BX
-	SUBQ         $4, CX
-	JNE          step4
+step5:
+	VMOVUPD     (AX), Y4
+	VMOVUPD     (R8)(BX*1), Y5
+	VFMADD231PD Y4, Y5, Y0
+	VMOVUPD     (R9)(BX*1), Y5
+	VFMADD231PD Y4, Y5, Y1
+	VMOVUPD     (R10)(BX*1), Y5
+	VFMADD231PD Y4, Y5, Y2
+	VMOVUPD     (R11)(BX*1), Y5
+	VFMADD231PD Y4, Y5, Y3
+	ADDQ        $32, AX
+	ADDQ        $32, BX
+	SUBQ        $4, CX
+	JEQ         summed4
+	CMPQ        CX, $4
+	JGE         step5
+	LEAQ        -32(AX)(CX*8), AX
+	LEAQ        -32(BX)(CX*8), BX
+	VMOVUPD     (AX), Y4
+	VANDNPD     Y4, Y15, Y4
+	VMOVUPD     (R8)(BX*1), Y5
+	VANDNPD     Y5, Y15, Y5
+	VFMADD231PD Y4, Y5, Y0
+	VMOVUPD     (R9)(BX*1), Y5
+	VANDNPD     Y5, Y15, Y5
+	VFMADD231PD Y4, Y5, Y1
+	VMOVUPD     (R10)(BX*1), Y5
+	VANDNPD     Y5, Y15, Y5
+	VFMADD231PD Y4, Y5, Y2
+	VMOVUPD     (R11)(BX*1), Y5
+	VANDNPD     Y5, Y15, Y5
+	VFMADD231PD Y4, Y5, Y3
+
+summed4:
 	VEXTRACTF128 $1, Y0, X4
 	VADDPD       X4, X0, X0
 	VUNPCKHPD    X0, X0, X4
@@ -10872,22 +11002,33 @@ step4:
 	JMP          columns3
 
 done2:
-columns6:
+columns7:
 	CMPQ   R14, $1
-	JLT    done5
+	JLT    done6
 	VXORPS Y0, Y0, Y0
 	MOVQ   Dots_A+0(DI), AX
 	MOVQ   Dots_Depth+0(DI), CX
 	XORQ   BX, BX
 
-step7:
-	VMOVUPD      (AX), Y1
-	VMOVUPD      (R8)(BX*1), Y2
-	VFMADD231PD  Y1, Y2, Y0
-	ADDQ         $32, AX
-	ADDQ         $32, BX
-	SUBQ         $4, CX
-	JNE          step7
+step9:
+	VMOVUPD     (AX), Y1
+	VMOVUPD     (R8)(BX*1), Y2
+	VFMADD231PD Y1, Y2, Y0
+	ADDQ        $32, AX
+	ADDQ        $32, BX
+	SUBQ        $4, CX
+	JEQ         summed8
+	CMPQ        CX, $4
+	JGE         step9
+	LEAQ        -32(AX)(CX*8), AX
+	LEAQ        -32(BX)(CX*8), BX
+	VMOVUPD     (AX), Y1
+	VANDNPD     Y1, Y15, Y1
+	VMOVUPD     (R8)(BX*1), Y2
+	VANDNPD     Y2, Y15, Y2
+	VFMADD231PD Y1, Y2, Y0
+
+summed8:
 	VEXTRACTF128 $1, Y0, X1
 	VADDPD       X1, X0, X0
 	VUNPCKHPD    X0, X0, X1
@@ -10897,9 +11038,9 @@ step7:
 	LEAQ         (R8)(SI*1), R8
 	ADDQ         $8, DX
 	SUBQ         $1, R14
-	JMP          columns6
+	JMP          columns7
 
-done5:
+done6:
 skip1:
 	VZEROUPPER
 	RET

@@ -14356,13 +14356,19 @@ skip673:
 
 // func dotFloat32AVX512(args *Dots)
 TEXT ·dotFloat32AVX512(SB), NOSPLIT, $0-8
-	MOVQ args+0(FP), DI
-	CMPQ Dots_Format+0(DI), $const_native
-	JNE  skip1
-	MOVQ Dots_B+0(DI), R8
-	MOVQ Dots_BCol+0(DI), SI
-	MOVQ Dots_C+0(DI), DX
-	MOVQ Dots_Cols+0(DI), R14
+	MOVQ  args+0(FP), DI
+	MOVQ  Dots_Depth+0(DI), AX
+	NEGQ  AX
+	ANDQ  $15, AX
+	MOVQ  $-1, BX
+	BZHIQ AX, BX, BX
+	KMOVW BX, K1
+	CMPQ  Dots_Format+0(DI), $const_native
+	JNE   skip1
+	MOVQ  Dots_B+0(DI), R8
+	MOVQ  Dots_BCol+0(DI), SI
+	MOVQ  Dots_C+0(DI), DX
+	MOVQ  Dots_Cols+0(DI), R14
 
 columns3:
 	CMPQ   R14, $4
@@ -14378,20 +14384,40 @@ columns3:
 	MOVQ   Dots_Depth+0(DI), CX
 	XORQ   BX, BX
 
-step4:
-	VMOVUPS       (AX), Z4
-	VMOVUPS       (R8)(BX*1), Z5
-	VFMADD231PS   Z4, Z5, Z0
-	VMOVUPS       (R9)(BX*1), Z5
-	VFMADD231PS   Z4, Z5, Z1
-	VMOVUPS       (R10)(BX*1), Z5
-	VFMADD231PS   Z4, Z5, Z2
-	VMOVUPS       (R11)(BX*1), Z5
-	VFMADD231PS   Z4, Z5, Z3
-	ADDQ          $64, AX
-	ADDQ          $64, BX
-	SUBQ          $16, CX
-	JNE           step4
+step5:
+	VMOVUPS     (AX), Z4
+	VMOVUPS     (R8)(BX*1), Z5
+	VFMADD231PS Z4, Z5, Z0
+	VMOVUPS     (R9)(BX*1), Z5
+	VFMADD231PS Z4, Z5, Z1
+	VMOVUPS     (R10)(BX*1), Z5
+	VFMADD231PS Z4, Z5, Z2
+	VMOVUPS     (R11)(BX*1), Z5
+	VFMADD231PS Z4, Z5, Z3
+	ADDQ        $64, AX
+	ADDQ        $64, BX
+	SUBQ        $16, CX
+	JEQ         summed4
+	CMPQ        CX, $16
+	JGE         step5
+	LEAQ        -64(AX)(CX*4), AX
+	LEAQ        -64(BX)(CX*4), BX
+	VMOVUPS     (AX), Z4
+	VXORPS      Z4, Z4, K1, Z4
+	VMOVUPS     (R8)(BX*1), Z5
+	VXORPS      Z5, Z5, K1, Z5
+	VFMADD231PS Z4, Z5, Z0
+	VMOVUPS     (R9)(BX*1), Z5
+	VXORPS      Z5, Z5, K1, Z5
+	VFMADD231PS Z4, Z5, Z1
+	VMOVUPS     (R10)(BX*1), Z5
+	VXORPS      Z5, Z5, K1, Z5
+	VFMADD231PS Z4, Z5, Z2
+	VMOVUPS     (R11)(BX*1), Z5
+	VXORPS      Z5, Z5, K1, Z5
+	VFMADD231PS Z4, Z5, Z3
+
+summed4:
 	VEXTRACTF64X4 $1, Z0, Y4
 	VADDPS        Y4, Y0, Y0
 	VEXTRACTF128  $1, Y0, X4
@@ -14438,22 +14464,33 @@ step4:
 	JMP           columns3
 
 done2:
-columns6:
+columns7:
 	CMPQ   R14, $1
-	JLT    done5
+	JLT    done6
 	VXORPS Z0, Z0, Z0
 	MOVQ   Dots_A+0(DI), AX
 	MOVQ   Dots_Depth+0(DI), CX
 	XORQ   BX, BX
 
-step7:
-	VMOVUPS       (AX), Z1
-	VMOVUPS       (R8)(BX*1), Z2
-	VFMADD231PS   Z1, Z2, Z0
-	ADDQ          $64, AX
-	ADDQ          $64, BX
-	SUBQ          $16, CX
-	JNE           step7
+step9:
+	VMOVUPS     (AX), Z1
+	VMOVUPS     (R8)(BX*1), Z2
+	VFMADD231PS Z1, Z2, Z0
+	ADDQ        $64, AX
+	ADDQ        $64, BX
+	SUBQ        $16, CX
+	JEQ         summed8
+	CMPQ        CX, $16
+	JGE         step9
+	LEAQ        -64(AX)(CX*4), AX
+	LEAQ        -64(BX)(CX*4), BX
+	VMOVUPS     (AX), Z1
+	VXORPS      Z1, Z1, K1, Z1
+	VMOVUPS     (R8)(BX*1), Z2
+	VXORPS      Z2, Z2, K1, Z2
+	VFMADD231PS Z1, Z2, Z0
+
+summed8:
 	VEXTRACTF64X4 $1, Z0, Y1
 	VADDPS        Y1, Y0, Y0
 	VEXTRACTF128  $1, Y0, X1
@@ -14467,20 +14504,20 @@ step7:
 	LEAQ          (R8)(SI*1), R8
 	ADDQ          $4, DX
 	SUBQ          $1, R14
-	JMP           columns6
+	JMP           columns7
 
-done5:
+done6:
 skip1:
 	CMPQ Dots_Format+0(DI), $const_float16
-	JNE  skip8
+	JNE  skip10
 	MOVQ Dots_B+0(DI), R8
 	MOVQ Dots_BCol+0(DI), SI
 	MOVQ Dots_C+0(DI), DX
 	MOVQ Dots_Cols+0(DI), R14
 
-columns10:
+columns12:
 	CMPQ   R14, $4
-	JLT    done9
+	JLT    done11
 	VXORPS Z0, Z0, Z0
 	LEAQ   (R8)(SI*1), R9
 	VXORPS Z1, Z1, Z1
@@ -14488,142 +14525,44 @@ columns10:
 	VXORPS Z2, Z2, Z2
 	LEAQ   (R10)(SI*1), R11
 	VXORPS Z3, Z3, Z3
-	MOVQ   Dots_A+0(DI), AX
-	MOVQ   Dots_Depth+0(DI), CX
-	XORQ   BX, BX
-
-step11:
-	VMOVUPS       (AX), Z4
-	VCVTPH2PS     (R8)(BX*1), Z5
-	VFMADD231PS   Z4, Z5, Z0
-	VCVTPH2PS     (R9)(BX*1), Z5
-	VFMADD231PS   Z4, Z5, Z1
-	VCVTPH2PS     (R10)(BX*1), Z5
-	VFMADD231PS   Z4, Z5, Z2
-	VCVTPH2PS     (R11)(BX*1), Z5
-	VFMADD231PS   Z4, Z5, Z3
-	ADDQ          $64, AX
-	ADDQ          $32, BX
-	SUBQ          $16, CX
-	JNE           step11
-	VEXTRACTF64X4 $1, Z0, Y4
-	VADDPS        Y4, Y0, Y0
-	VEXTRACTF128  $1, Y0, X4
-	VADDPS        X4, X0, X0
-	VUNPCKHPD     X0, X0, X4
-	VADDPS        X4, X0, X0
-	VMOVSHDUP     X0, X4
-	VADDPS        X4, X0, X0
-	VADDSS        (DX), X0, X0
-	VMOVSS        X0, (DX)
-	VEXTRACTF64X4 $1, Z1, Y4
-	VADDPS        Y4, Y1, Y1
-	VEXTRACTF128  $1, Y1, X4
-	VADDPS        X4, X1, X1
-	VUNPCKHPD     X1, X1, X4
-	VADDPS        X4, X1, X1
-	VMOVSHDUP     X1, X4
-	VADDPS        X4, X1, X1
-	VADDSS        4(DX), X1, X1
-	VMOVSS        X1, 4(DX)
-	VEXTRACTF64X4 $1, Z2, Y4
-	VADDPS        Y4, Y2, Y2
-	VEXTRACTF128  $1, Y2, X4
-	VADDPS        X4, X2, X2
-	VUNPCKHPD     X2, X2, X4
-	VADDPS        X4, X2, X2
-	VMOVSHDUP     X2, X4
-	VADDPS        X4, X2, X2
-	VADDSS        8(DX), X2, X2
-	VMOVSS        X2, 8(DX)
-	VEXTRACTF64X4 $1, Z3, Y4
-	VADDPS        Y4, Y3, Y3
-	VEXTRACTF128  $1, Y3, X4
-	VADDPS        X4, X3, X3
-	VUNPCKHPD     X3, X3, X4
-	VADDPS        X4, X3, X3
-	VMOVSHDUP     X3, X4
-	VADDPS        X4, X3, X3
-	VADDSS        12(DX), X3, X3
-	VMOVSS        X3, 12(DX)
-	LEAQ          (R11)(SI*1), R8
-	ADDQ          $16, DX
-	SUBQ          $4, R14
-	JMP           columns10
-
-done9:
-columns13:
-	CMPQ   R14, $1
-	JLT    done12
-	VXORPS Z0, Z0, Z0
 	MOVQ   Dots_A+0(DI), AX
 	MOVQ   Dots_Depth+0(DI), CX
 	XORQ   BX, BX
 
 step14:
-	VMOVUPS       (AX), Z1
-	VCVTPH2PS     (R8)(BX*1), Z2
-	VFMADD231PS   Z1, Z2, Z0
-	ADDQ          $64, AX
-	ADDQ          $32, BX
-	SUBQ          $16, CX
-	JNE           step14
-	VEXTRACTF64X4 $1, Z0, Y1
-	VADDPS        Y1, Y0, Y0
-	VEXTRACTF128  $1, Y0, X1
-	VADDPS        X1, X0, X0
-	VUNPCKHPD     X0, X0, X1
-	VADDPS        X1, X0, X0
-	VMOVSHDUP     X0, X1
-	VADDPS        X1, X0, X0
-	VADDSS        (DX), X0, X0
-	VMOVSS        X0, (DX)
-	LEAQ          (R8)(SI*1), R8
-	ADDQ          $4, DX
-	SUBQ          $1, R14
-	JMP           columns13
+	VMOVUPS     (AX), Z4
+	VCVTPH2PS   (R8)(BX*1), Z5
+	VFMADD231PS Z4, Z5, Z0
+	VCVTPH2PS   (R9)(BX*1), Z5
+	VFMADD231PS Z4, Z5, Z1
+	VCVTPH2PS   (R10)(BX*1), Z5
+	VFMADD231PS Z4, Z5, Z2
+	VCVTPH2PS   (R11)(BX*1), Z5
+	VFMADD231PS Z4, Z5, Z3
+	ADDQ        $64, AX
+	ADDQ        $32, BX
+	SUBQ        $16, CX
+	JEQ         summed13
+	CMPQ        CX, $16
+	JGE         step14
+	LEAQ        -64(AX)(CX*4), AX
+	LEAQ        -32(BX)(CX*2), BX
+	VMOVUPS     (AX), Z4
+	VXORPS      Z4, Z4, K1, Z4
+	VCVTPH2PS   (R8)(BX*1), Z5
+	VXORPS      Z5, Z5, K1, Z5
+	VFMADD231PS Z4, Z5, Z0
+	VCVTPH2PS   (R9)(BX*1), Z5
+	VXORPS      Z5, Z5, K1, Z5
+	VFMADD231PS Z4, Z5, Z1
+	VCVTPH2PS   (R10)(BX*1), Z5
+	VXORPS      Z5, Z5, K1, Z5
+	VFMADD231PS Z4, Z5, Z2
+	VCVTPH2PS   (R11)(BX*1), Z5
+	VXORPS      Z5, Z5, K1, Z5
+	VFMADD231PS Z4, Z5, Z3
 
-done12:
-skip8:
-	CMPQ Dots_Format+0(DI), $const_bfloat16
-	JNE  skip15
-	MOVQ Dots_B+0(DI), R8
-	MOVQ Dots_BCol+0(DI), SI
-	MOVQ Dots_C+0(DI), DX
-	MOVQ Dots_Cols+0(DI), R14
-
-columns17:
-	CMPQ   R14, $4
-	JLT    done16
-	VXORPS Z0, Z0, Z0
-	LEAQ   (R8)(SI*1), R9
-	VXORPS Z1, Z1, Z1
-	LEAQ   (R9)(SI*1), R10
-	VXORPS Z2, Z2, Z2
-	LEAQ   (R10)(SI*1), R11
-	VXORPS Z3, Z3, Z3
-	MOVQ   Dots_A+0(DI), AX
-	MOVQ   Dots_Depth+0(DI), CX
-	XORQ   BX, BX
-
-step18:
-	VMOVUPS       (AX), Z4
-	VPMOVZXWD     (R8)(BX*1), Z5
-	VPSLLD        $16, Z5, Z5
-	VFMADD231PS   Z4, Z5, Z0
-	VPMOVZXWD     (R9)(BX*1), Z5
-	VPSLLD        $16, Z5, Z5
-	VFMADD231PS   Z4, Z5, Z1
-	VPMOVZXWD     (R10)(BX*1), Z5
-	VPSLLD        $16, Z5, Z5
-	VFMADD231PS   Z4, Z5, Z2
-	VPMOVZXWD     (R11)(BX*1), Z5
-	VPSLLD        $16, Z5, Z5
-	VFMADD231PS   Z4, Z5, Z3
-	ADDQ          $64, AX
-	ADDQ          $32, BX
-	SUBQ          $16, CX
-	JNE           step18
+summed13:
 	VEXTRACTF64X4 $1, Z0, Y4
 	VADDPS        Y4, Y0, Y0
 	VEXTRACTF128  $1, Y0, X4
@@ -14667,26 +14606,36 @@ step18:
 	LEAQ          (R11)(SI*1), R8
 	ADDQ          $16, DX
 	SUBQ          $4, R14
-	JMP           columns17
+	JMP           columns12
 
-done16:
-columns20:
+done11:
+columns16:
 	CMPQ   R14, $1
-	JLT    done19
+	JLT    done15
 	VXORPS Z0, Z0, Z0
 	MOVQ   Dots_A+0(DI), AX
 	MOVQ   Dots_Depth+0(DI), CX
 	XORQ   BX, BX
 
-step21:
-	VMOVUPS       (AX), Z1
-	VPMOVZXWD     (R8)(BX*1), Z2
-	VPSLLD        $16, Z2, Z2
-	VFMADD231PS   Z1, Z2, Z0
-	ADDQ          $64, AX
-	ADDQ          $32, BX
-	SUBQ          $16, CX
-	JNE           step21
+step18:
+	VMOVUPS     (AX), Z1
+	VCVTPH2PS   (R8)(BX*1), Z2
+	VFMADD231PS Z1, Z2, Z0
+	ADDQ        $64, AX
+	ADDQ        $32, BX
+	SUBQ        $16, CX
+	JEQ         summed17
+	CMPQ        CX, $16
+	JGE         step18
+	LEAQ        -64(AX)(CX*4), AX
+	LEAQ        -32(BX)(CX*2), BX
+	VMOVUPS     (AX), Z1
+	VXORPS      Z1, Z1, K1, Z1
+	VCVTPH2PS   (R8)(BX*1), Z2
+	VXORPS      Z2, Z2, K1, Z2
+	VFMADD231PS Z1, Z2, Z0
+
+summed17:
 	VEXTRACTF64X4 $1, Z0, Y1
 	VADDPS        Y1, Y0, Y0
 	VEXTRACTF128  $1, Y0, X1
@@ -14700,10 +14649,165 @@ step21:
 	LEAQ          (R8)(SI*1), R8
 	ADDQ          $4, DX
 	SUBQ          $1, R14
-	JMP           columns20
+	JMP           columns16
 
-done19:
-skip15:
+done15:
+skip10:
+	CMPQ Dots_Format+0(DI), $const_bfloat16
+	JNE  skip19
+	MOVQ Dots_B+0(DI), R8
+	MOVQ Dots_BCol+0(DI), SI
+	MOVQ Dots_C+0(DI), DX
+	MOVQ Dots_Cols+0(DI), R14
+
+columns21:
+	CMPQ   R14, $4
+	JLT    done20
+	VXORPS Z0, Z0, Z0
+	LEAQ   (R8)(SI*1), R9
+	VXORPS Z1, Z1, Z1
+	LEAQ   (R9)(SI*1), R10
+	VXORPS Z2, Z2, Z2
+	LEAQ   (R10)(SI*1), R11
+	VXORPS Z3, Z3, Z3
+	MOVQ   Dots_A+0(DI), AX
+	MOVQ   Dots_Depth+0(DI), CX
+	XORQ   BX, BX
+
+step23:
+	VMOVUPS     (AX), Z4
+	VPMOVZXWD   (R8)(BX*1), Z5
+	VPSLLD      $16, Z5, Z5
+	VFMADD231PS Z4, Z5, Z0
+	VPMOVZXWD   (R9)(BX*1), Z5
+	VPSLLD      $16, Z5, Z5
+	VFMADD231PS Z4, Z5, Z1
+	VPMOVZXWD   (R10)(BX*1), Z5
+	VPSLLD      $16, Z5, Z5
+	VFMADD231PS Z4, Z5, Z2
+	VPMOVZXWD   (R11)(BX*1), Z5
+	VPSLLD      $16, Z5, Z5
+	VFMADD231PS Z4, Z5, Z3
+	ADDQ        $64, AX
+	ADDQ        $32, BX
+	SUBQ        $16, CX
+	JEQ         summed22
+	CMPQ        CX, $16
+	JGE         step23
+	LEAQ        -64(AX)(CX*4), AX
+	LEAQ        -32(BX)(CX*2), BX
+	VMOVUPS     (AX), Z4
+	VXORPS      Z4, Z4, K1, Z4
+	VPMOVZXWD   (R8)(BX*1), Z5
+	VPSLLD      $16, Z5, Z5
+	VXORPS      Z5, Z5, K1, Z5
+	VFMADD231PS Z4, Z5, Z0
+	VPMOVZXWD   (R9)(BX*1), Z5
+	VPSLLD      $16, Z5, Z5
+	VXORPS      Z5, Z5, K1, Z5
+	VFMADD231PS Z4, Z5, Z1
+	VPMOVZXWD   (R10)(BX*1), Z5
+	VPSLLD      $16, Z5, Z5
+	VXORPS      Z5, Z5, K1, Z5
+	VFMADD231PS Z4, Z5, Z2
+	VPMOVZXWD   (R11)(BX*1), Z5
+	VPSLLD      $16, Z5, Z5
+	VXORPS      Z5, Z5, K1, Z5
+	VFMADD231PS Z4, Z5, Z3
+
+summed22:
+	VEXTRACTF64X4 $1, Z0, Y4
+	VADDPS        Y4, Y0, Y0
+	VEXTRACTF128  $1, Y0, X4
+	VADDPS        X4, X0, X0
+	VUNPCKHPD     X0, X0, X4
+	VADDPS        X4, X0, X0
+	VMOVSHDUP     X0, X4
+	VADDPS        X4, X0, X0
+	VADDSS        (DX), X0, X0
+	VMOVSS        X0, (DX)
+	VEXTRACTF64X4 $1, Z1, Y4
+	VADDPS        Y4, Y1, Y1
+	VEXTRACTF128  $1, Y1, X4
+	VADDPS        X4, X1, X1
+	VUNPCKHPD     X1, X1, X4
+	VADDPS        X4, X1, X1
+	VMOVSHDUP     X1, X4
+	VADDPS        X4, X1, X1
+	VADDSS        4(DX), X1, X1
+	VMOVSS        X1, 4(DX)
+	VEXTRACTF64X4 $1, Z2, Y4
+	VADDPS        Y4, Y2, Y2
+	VEXTRACTF128  $1, Y2, X4
+	VADDPS        X4, X2, X2
+	VUNPCKHPD     X2, X2, X4
+	VADDPS        X4, X2, X2
+	VMOVSHDUP     X2, X4
+	VADDPS        X4, X2, X2
+	VADDSS        8(DX), X2, X2
+	VMOVSS        X2, 8(DX)
+	VEXTRACTF64X4 $1, Z3, Y4
+	VADDPS        Y4, Y3, Y3
+	VEXTRACTF128  $1, Y3, X4
+	VADDPS        X4, X3, X3
+	VUNPCKHPD     X3, X3, X4
+	VADDPS        X4, X3, X3
+	VMOVSHDUP     X3, X4
+	VADDPS        X4, X3, X3
+	VADDSS        12(DX), X3, X3
+	VMOVSS        X3, 12(DX)
+	LEAQ          (R11)(SI*1), R8
+	ADDQ          $16, DX
+	SUBQ          $4, R14
+	JMP           columns21
+
+done20:
+columns25:
+	CMPQ   R14, $1
+	JLT    done24
+	VXORPS Z0, Z0, Z0
+	MOVQ   Dots_A+0(DI), AX
+	MOVQ   Dots_Depth+0(DI), CX
+	XORQ   BX, BX
+
+step27:
+	VMOVUPS     (AX), Z1
+	VPMOVZXWD   (R8)(BX*1), Z2
+	VPSLLD      $16, Z2, Z2
+	VFMADD231PS Z1, Z2, Z0
+	ADDQ        $64, AX
+	ADDQ        $32, BX
+	SUBQ        $16, CX
+	JEQ         summed26
+	CMPQ        CX, $16
+	JGE         step27
+	LEAQ        -64(AX)(CX*4), AX
+	LEAQ        -32(BX)(CX*2), BX
+	VMOVUPS     (AX), Z1
+	VXORPS      Z1, Z1, K1, Z1
+	VPMOVZXWD   (R8)(BX*1), Z2
+	VPSLLD      $16, Z2, Z2
+	VXORPS      Z2, Z2, K1, Z2
+	VFMADD231PS Z1, Z2, Z0
+
+summed26:
+	VEXTRACTF64X4 $1, Z0, Y1
+	VADDPS        Y1, Y0, Y0
+	VEXTRACTF128  $1, Y0, X1
+	VADDPS        X1, X0, X0
+	VUNPCKHPD     X0, X0, X1
+	VADDPS        X1, X0, X0
+	VMOVSHDUP     X0, X1
+	VADDPS        X1, X0, X0
+	VADDSS        (DX), X0, X0
+	VMOVSS        X0, (DX)
+	LEAQ          (R8)(SI*1), R8
+	ADDQ          $4, DX
+	SUBQ          $1, R14
+	JMP           columns25
+
+done24:
+skip19:
 	VZEROUPPER
 	RET
 
@@ -26434,13 +26538,19 @@ skip511:
 
 // func dotFloat64AVX512(args *Dots)
 TEXT ·dotFloat64AVX512(SB), NOSPLIT, $0-8
-	MOVQ args+0(FP), DI
-	CMPQ Dots_Format+0(DI), $const_native
-	JNE  skip1
-	MOVQ Dots_B+0(DI), R8
-	MOVQ Dots_BCol+0(DI), SI
-	MOVQ Dots_C+0(DI), DX
-	MOVQ Dots_Cols+0(DI), R14
+	MOVQ  args+0(FP), DI
+	MOVQ  Dots_Depth+0(DI), AX
+	NEGQ  AX
+	ANDQ  $7, AX
+	MOVQ  $-1, BX
+	BZHIQ AX, BX, BX
+	KMOVW BX, K1
+	CMPQ  Dots_Format+0(DI), $const_native
+	JNE   skip1
+	MOVQ  Dots_B+0(DI), R8
+	MOVQ  Dots_BCol+0(DI), SI
+	MOVQ  Dots_C+0(DI), DX
+	MOVQ  Dots_Cols+0(DI), R14
 
 columns3:
 	CMPQ   R14, $4
@@ -26456,20 +26566,40 @@ columns3:
 	MOVQ   Dots_Depth+0(DI), CX
 	XORQ   BX, BX
 
-step4:
-	VMOVUPD       (AX), Z4
-	VMOVUPD       (R8)(BX*1), Z5
-	VFMADD231PD   Z4, Z5, Z0
-	VMOVUPD       (R9)(BX*1), Z5
-	VFMADD231PD   Z4, Z5, Z1
-	VMOVUPD       (R10)(BX*1), Z5
-	VFMADD231PD   Z4, Z5, Z2
-	VMOVUPD       (R11)(BX*1), Z5
-	VFMADD231PD   Z4, Z5, Z3
-	ADDQ          $64, AX
-	ADDQ          $64, BX
-	SUBQ          $8, CX
-	JNE           step4
+step5:
+	VMOVUPD     (AX), Z4
+	VMOVUPD     (R8)(BX*1), Z5
+	VFMADD231PD Z4, Z5, Z0
+	VMOVUPD     (R9)(BX*1), Z5
+	VFMADD231PD Z4, Z5, Z1
+	VMOVUPD     (R10)(BX*1), Z5
+	VFMADD231PD Z4, Z5, Z2
+	VMOVUPD     (R11)(BX*1), Z5
+	VFMADD231PD Z4, Z5, Z3
+	ADDQ        $64, AX
+	ADDQ        $64, BX
+	SUBQ        $8, CX
+	JEQ         summed4
+	CMPQ        CX, $8
+	JGE         step5
+	LEAQ        -64(AX)(CX*8), AX
+	LEAQ        -64(BX)(CX*8), BX
+	VMOVUPD     (AX), Z4
+	VXORPD      Z4, Z4, K1, Z4
+	VMOVUPD     (R8)(BX*1), Z5
+	VXORPD      Z5, Z5, K1, Z5
+	VFMADD231PD Z4, Z5, Z0
+	VMOVUPD     (R9)(BX*1), Z5
+	VXORPD      Z5, Z5, K1, Z5
+	VFMADD231PD Z4, Z5, Z1
+	VMOVUPD     (R10)(BX*1), Z5
+	VXORPD      Z5, Z5, K1, Z5
+	VFMADD231PD Z4, Z5, Z2
+	VMOVUPD     (R11)(BX*1), Z5
+	VXORPD      Z5, Z5, K1, Z5
+	VFMADD231PD Z4, Z5, Z3
+
+summed4:
 	VEXTRACTF64X4 $1, Z0, Y4
 	VADDPD        Y4, Y0, Y0
 	VEXTRACTF128  $1, Y0, X4
@@ -26508,22 +26638,33 @@ step4:
 	JMP           columns3
 
 done2:
-columns6:
+columns7:
 	CMPQ   R14, $1
-	JLT    done5
+	JLT    done6
 	VXORPS Z0, Z0, Z0
 	MOVQ   Dots_A+0(DI), AX
 	MOVQ   Dots_Depth+0(DI), CX
 	XORQ   BX, BX
 
-step7:
-	VMOVUPD       (AX), Z1
-	VMOVUPD       (R8)(BX*1), Z2
-	VFMADD231PD   Z1, Z2, Z0
-	ADDQ          $64, AX
-	ADDQ          $64, BX
-	SUBQ          $8, CX
-	JNE           step7
+step9:
+	VMOVUPD     (AX), Z1
+	VMOVUPD     (R8)(BX*1), Z2
+	VFMADD231PD Z1, Z2, Z0
+	ADDQ        $64, AX
+	ADDQ        $64, BX
+	SUBQ        $8, CX
+	JEQ         summed8
+	CMPQ        CX, $8
+	JGE         step9
+	LEAQ        -64(AX)(CX*8), AX
+	LEAQ        -64(BX)(CX*8), BX
+	VMOVUPD     (AX), Z1
+	VXORPD      Z1, Z1, K1, Z1
+	VMOVUPD     (R8)(BX*1), Z2
+	VXORPD      Z2, Z2, K1, Z2
+	VFMADD231PD Z1, Z2, Z0
+
+summed8:
 	VEXTRACTF64X4 $1, Z0, Y1
 	VADDPD        Y1, Y0, Y0
 	VEXTRACTF128  $1, Y0, X1
@@ -26535,9 +26676,9 @@ step7:
 	LEAQ          (R8)(SI*1), R8
 	ADDQ          $8, DX
 	SUBQ          $1, R14
-	JMP           columns6
+	JMP           columns7
 
-done5:
+done6:
 skip1:
 	VZEROUPPER
 	RET

@@ -18,30 +18,23 @@ type Dots struct {
 
 // Dot computes d.
 func (k *Kernels) Dot(d *Dots) {
-	vectors := *d
-	vectors.Depth &= -k.Lanes
-	done := 0
-	if vectors.Depth > 0 && k.DType.IsFloat() && k.dotInAssembly(&vectors) {
-		done = vectors.Depth
-	}
 	switch {
-	case done == d.Depth:
+	case d.Depth >= k.Lanes && k.DType.IsFloat() && k.dotInAssembly(d):
 	case k.DType == tensor.Float32:
-		dotFrom[float32](d, done)
+		dot[float32](d)
 	case k.DType == tensor.Float64:
-		dotFrom[float64](d, done)
+		dot[float64](d)
 	case k.DType == tensor.Int32:
-		dotFrom[int32](d, done)
+		dot[int32](d)
 	default:
-		dotFrom[int64](d, done)
+		dot[int64](d)
 	}
 }
 
-// dotFrom adds the terms from one depth on.
-func dotFrom[T number](d *Dots, from int) {
+func dot[T number](d *Dots) {
 	a, c := span[T](d.A, 0, d.Depth), span[T](d.C, 0, d.Cols)
 	for j := range c {
-		column, i := unsafe.Add(d.B, j*d.BCol), from
+		column, i := unsafe.Add(d.B, j*d.BCol), 0
 		var s0, s1, s2, s3 T
 		if d.Format == native {
 			for b := span[T](column, 0, len(a)); i+4 <= len(a); i += 4 {

@@ -36,12 +36,12 @@ func (m Matrix) plane() vec.Plane {
 // Copy copies the first rows and columns of src to dst, converting them if the dtypes differ.
 func Copy(dst, src Matrix, rows, cols int) {
 	to, from := dst.plane(), src.plane()
+	if cols == 1 || rows > 1 && to.Row < to.Col { // so as to write in order
+		to, from, rows, cols = to.Transposed(), from.Transposed(), cols, rows
+	}
 	if dst.DType == src.DType {
 		vec.Move(to, from, dst.DType.Size(), rows, cols)
 		return
-	}
-	if to.Col != 1 || cols == 1 {
-		to, from, rows, cols = to.Transposed(), from.Transposed(), cols, rows
 	}
 	cast := vec.Cast(src.DType, dst.DType)
 	if to.Col == 1 && from.Col == 1 && cols >= pieceCols/4 {
