@@ -121,7 +121,8 @@ func (d *Device) Import(buffer uintptr, size int64) (Range, error) {
 		return Range{}, err
 	}
 	if buffer == 0 || size <= 0 || size%Alignment != 0 {
-		return Range{}, errorf(ErrInvalid, "cannot import %d bytes of buffer %#x: want a multiple of %d", size, buffer, Alignment)
+		return Range{}, errorf(ErrInvalid, "cannot import %d bytes of buffer %#x: want a multiple of %d",
+			size, buffer, Alignment)
 	}
 	c := &chunk{buffer: vk.Buffer(buffer), size: size, first: new(block)}
 	c.address = d.vk.GetBufferDeviceAddress(d.handle, vk.BufferDeviceAddressInfo{Buffer: c.buffer}.Ref())

@@ -161,7 +161,8 @@ func (s *Swapchain) Present(pixels Range) error {
 		return err
 	}
 	defer d.users.Done()
-	if want := 4 * int64(s.extent.Width) * int64(s.extent.Height); s.stale || pixels.Size != want || pixels.Address%4 != 0 {
+	want := 4 * int64(s.extent.Width) * int64(s.extent.Height)
+	if s.stale || pixels.Size != want || pixels.Address%4 != 0 {
 		return errorf(ErrInvalid, "a frame comes after Fit, and has %d aligned bytes, not %d", want, pixels.Size)
 	}
 	buffer, offset, err := d.Buffer(pixels)

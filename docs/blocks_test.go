@@ -76,7 +76,8 @@ func goList(t *testing.T, args ...string) map[string]string {
 func newChecker(t *testing.T) *checker {
 	c := &checker{files: token.NewFileSet(), tagged: map[string]string{}}
 	usable, private := slices.Clone(outside), regexp.MustCompile(`/(internal|examples)/|^$`)
-	for pkg, dir := range goList(t, "-tags=window", "-f", `{{if ne .Name "main"}}{{.ImportPath}} {{.Dir}}{{end}}`, "./...") {
+	const libraries = `{{if ne .Name "main"}}{{.ImportPath}} {{.Dir}}{{end}}`
+	for pkg, dir := range goList(t, "-tags=window", "-f", libraries, "./...") {
 		if name := path.Base(pkg); name == "window" {
 			c.tagged[pkg] = dir
 			c.imports += fmt.Sprintf("import %q\n", pkg)
@@ -87,9 +88,11 @@ func newChecker(t *testing.T) *checker {
 	for _, pkg := range usable {
 		c.imports += fmt.Sprintf("import %q\n", pkg)
 	}
-	onlyWhole := []string{"embed", "flag", "image/jpeg", "image/png"}
-	exports := goList(t, slices.Concat([]string{"-export", "-deps", "-f", "{{.ImportPath}} {{.Export}}"}, usable, onlyWhole)...)
-	c.compiled = importer.ForCompiler(c.files, "gc", func(pkg string) (io.ReadCloser, error) { return os.Open(exports[pkg]) })
+	usable = append(usable, "embed", "flag", "image/jpeg", "image/png") // for blocks that import them
+	exports := goList(t, append([]string{"-export", "-deps", "-f", "{{.ImportPath}} {{.Export}}"}, usable...)...)
+	c.compiled = importer.ForCompiler(c.files, "gc", func(pkg string) (io.ReadCloser, error) {
+		return os.Open(exports[pkg])
+	})
 	return c
 }
 

@@ -112,7 +112,8 @@ func borrowAs[T tensor.Element](s *aten.Scope, t *aten.Tensor, use func([]T)) {
 	if s.Err() != nil || t.Numel() == 0 {
 		return
 	}
-	if err := tensor.Borrow(s.ViewDType(s.AsStrided(t, []int{t.Numel()}, []int{1}), tensor.DTypeOf[T]()), use); err != nil {
+	flat := s.AsStrided(t, []int{t.Numel()}, []int{1})
+	if err := tensor.Borrow(s.ViewDType(flat, tensor.DTypeOf[T]()), use); err != nil {
 		s.Fail(err)
 	}
 }

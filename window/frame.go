@@ -37,5 +37,6 @@ func fit(s *aten.Scope, packed *aten.Tensor, frame api.Frame) *aten.Tensor {
 	}
 	scaled := s.IndexSelect(s.IndexSelect(packed, 1, sources(width, columns)), 0, sources(height, rows))
 	across, down := frame.Width-columns, frame.Height-rows
-	return s.Contiguous(s.ConstantPadNd(scaled, []int{across / 2, across - across/2, down / 2, down - down/2}, with.Value(black)))
+	margins := []int{across / 2, across - across/2, down / 2, down - down/2}
+	return s.Contiguous(s.ConstantPadNd(scaled, margins, with.Value(black)))
 }

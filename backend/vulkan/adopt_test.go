@@ -44,7 +44,8 @@ func TestAdoptedDeviceSharesBuffers(t *testing.T) {
 	var lenders sync.WaitGroup
 	for range 4 {
 		lenders.Go(func() {
-			if err := runtime.WithQueue(func(uintptr) error { return errors.ErrUnsupported }); !errors.Is(err, errors.ErrUnsupported) {
+			err := runtime.WithQueue(func(uintptr) error { return errors.ErrUnsupported })
+			if !errors.Is(err, errors.ErrUnsupported) {
 				t.Error(err)
 			}
 		})

@@ -30,7 +30,8 @@ func TestWrongFiles(t *testing.T) {
 		{"shapes.pt2", "main.go", "main.go: image: unknown format"},
 		{"../digits/digits.pt2", "square.png", "lacks the labels"},
 	} {
-		if err := run(t.Context(), io.Discard, c.model, "cpu", c.picture); err == nil || !strings.Contains(err.Error(), c.want) {
+		err := run(t.Context(), io.Discard, c.model, "cpu", c.picture)
+		if err == nil || !strings.Contains(err.Error(), c.want) {
 			t.Errorf("got %v, want %q", err, c.want)
 		}
 	}

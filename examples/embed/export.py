@@ -44,7 +44,7 @@ class Embedder(nn.Module):
 
 def small_tokenizer(lowercase: bool) -> PreTrainedTokenizerBase:
     letters = [*string.ascii_letters, *string.digits, *"éßοδσςかんはって한\u0307"]
-    words = "the gopher is run ##ning it creme brule naive cafe 我 爱 京 。 « —".split()
+    words = ["the", "gopher", "is", "run", "##ning", "it", "creme", "brule", "naive", "cafe", *"我爱京。«—"]
     pieces = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", *string.punctuation, *letters, *words]
     pieces += ["##" + letter for letter in letters]
     vocabulary = {piece: i for i, piece in enumerate(pieces)}

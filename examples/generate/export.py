@@ -77,7 +77,8 @@ def train(lines: list[bytes]) -> Decoder:
         logits = model(batch[:, :-1].clamp(min=0), torch.arange(batch.shape[1] - 1))
         F.cross_entropy(logits.transpose(1, 2), batch[:, 1:], ignore_index=-1).backward()
         optimizer.step()
-    return model.eval().requires_grad_(False)
+    model.eval().requires_grad_(False)
+    return model
 
 
 def main() -> None:

@@ -18,7 +18,11 @@ import (
 	"github.com/aten/aten/window"
 )
 
-const width, height, framesPerDrop = 480, 270, 25
+const (
+	width, height = 480, 270
+	margin        = 4 * dropSize // where no rain falls, since an edge would cut the drop
+	framesPerDrop = 25
+)
 
 func main() {
 	log.SetFlags(0)
@@ -48,7 +52,7 @@ func run(device string) error {
 	err = lasting.Err()
 	for frame := 0; err == nil && w.Poll(); frame++ {
 		if frame%framesPerDrop == 0 {
-			p.drop(&s, rand.Float64()*height, rand.Float64()*width)
+			p.drop(&s, margin+rand.Float64()*(height-2*margin), margin+rand.Float64()*(width-2*margin))
 		}
 		p.step(&s)
 		picture := p.picture(&s)
