@@ -89,7 +89,12 @@ func Pixels(s *aten.Scope, t *aten.Tensor) *aten.Tensor {
 			aten.ErrShape, t.Sizes()))
 	}
 	if t = toBytes(s, t); s.Err() == nil && t.Size(0) == 3 {
-		t = s.Cat([]*aten.Tensor{t, s.NewFull(t, []int{1, t.Size(1), t.Size(2)}, 255)})
+		// Summing whole pixels as words is far quicker than interleaving bytes.
+		words := s.NewFull(t, []int{t.Size(1), t.Size(2), 1}, -1<<24, with.DType(aten.Int32))
+		for channel, plane := range aten.Rows(s, s.Unsqueeze(t, 3)) {
+			s.AddInPlace(words, plane, with.Alpha(1<<(8*channel)))
+		}
+		return s.ViewDType(words, aten.Uint8)
 	}
 	return s.Permute(t, []int{1, 2, 0})
 }
