@@ -65,7 +65,8 @@ func TestUsersOperatorsRunOnEveryBackend(t *testing.T) {
 }
 
 func TestDefinitionsAreChecked(t *testing.T) {
-	_, err := aten.Define("test::bad(Tensor x, int n) -> Tensor", func(*aten.Scope, *aten.Tensor, float64) *aten.Tensor { return nil })
+	_, err := aten.Define("test::bad(Tensor x, int n) -> Tensor",
+		func(*aten.Scope, *aten.Tensor, float64) *aten.Tensor { return nil })
 	wantError(t, err, aten.ErrSchema, "func(*scope.Scope, *tensor.Tensor, int) *tensor.Tensor")
 	_, err = aten.Lookup("test::bad")
 	wantError(t, err, aten.ErrUnknownOperator)

@@ -33,11 +33,15 @@ func TestContinuousDistributions(t *testing.T) {
 		x := r.Rand([]int{draws}, with.DType(dtype))
 		checkDistribution(r, "rand", x, func(v float64) float64 { return v })
 		checkDistribution(r, "randn", r.RandnLike(x), normal)
-		checkDistribution(r, "normal_", r.NormalInPlace(x, with.Mean(3), with.Std(2)), func(v float64) float64 { return normal((v - 3) / 2) })
-		checkDistribution(r, "uniform_", r.UniformInPlace(x, with.From(-2), with.To(6)), func(v float64) float64 { return (v + 2) / 8 })
-		checkDistribution(r, "exponential_", r.ExponentialInPlace(x, with.Lambd(2)), func(v float64) float64 { return 1 - math.Exp(-2*v) })
+		checkDistribution(r, "normal_", r.NormalInPlace(x, with.Mean(3), with.Std(2)),
+			func(v float64) float64 { return normal((v - 3) / 2) })
+		checkDistribution(r, "uniform_", r.UniformInPlace(x, with.From(-2), with.To(6)),
+			func(v float64) float64 { return (v + 2) / 8 })
+		checkDistribution(r, "exponential_", r.ExponentialInPlace(x, with.Lambd(2)),
+			func(v float64) float64 { return 1 - math.Exp(-2*v) })
 	}
-	if top := r.Item(r.Max(r.UniformInPlace(r.Empty([]int{draws}, with.DType(aten.BFloat16)), with.From(1), with.To(2)))); top.Float() >= 2 {
+	coarse := r.UniformInPlace(r.Empty([]int{draws}, with.DType(aten.BFloat16)), with.From(1), with.To(2))
+	if top := r.Item(r.Max(coarse)); top.Float() >= 2 {
 		t.Errorf("uniform_ reached its open end, %v", top)
 	}
 }
@@ -69,8 +73,9 @@ func TestOneStreamOnEveryDevice(t *testing.T) {
 	stream := func(device string, seed uint64) []float32 {
 		r := newRig(t, device)
 		aten.Seed(seed)
-		transposed := r.UniformInPlace(r.T(r.Empty([]int{7, 9}, with.Device(device))))
-		parts := []*aten.Tensor{r.Flatten(transposed), r.Rand([]int{99}, with.Device(device)), r.Randperm(99, with.Device(device))}
+		on := with.Device(device)
+		transposed := r.UniformInPlace(r.T(r.Empty([]int{7, 9}, on)))
+		parts := []*aten.Tensor{r.Flatten(transposed), r.Rand([]int{99}, on), r.Randperm(99, on)}
 		return elements[float32](r, r.Cat(parts))
 	}
 	cpu := stream("cpu", 3)

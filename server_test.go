@@ -224,7 +224,8 @@ func TestNothingLeaks(t *testing.T) {
 				work(effort(30, 10_000))
 				after := measureFootprint(t, device)
 				const mib = 1 << 20
-				if t.Logf("from %+v to %+v", before, after); after.heap > before.heap+4*mib || after.device > before.device+4*mib ||
+				t.Logf("from %+v to %+v", before, after)
+				if after.heap > before.heap+4*mib || after.device > before.device+4*mib ||
 					after.goroutines > before.goroutines+2 || *soak && after.resident > before.resident+64*mib {
 					t.Error("the footprint grew")
 				}

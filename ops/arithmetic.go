@@ -237,8 +237,9 @@ var powScalar = &pointwise{operands: 2, choose: func(p site) (*lower.Formula, []
 	if p.dtype != tensor.Float32 {
 		checkFits("exponent", exponent, p.dtype)
 	}
-	// PyTorch takes these short cuts for every dtype but float16, and they differ from pow at -0 and -Inf.
-	if formula := commonPowers[exponent.Float()]; formula != nil && (p.dtype != tensor.Float16 || math.Abs(exponent.Float()) != 0.5) {
+	// PyTorch takes these short cuts too. Its roots differ from pow at -0 and -Inf, except in float16.
+	halfRoot := p.dtype == tensor.Float16 && math.Abs(exponent.Float()) == 0.5
+	if formula := commonPowers[exponent.Float()]; formula != nil && !halfRoot {
 		return formula, p.args[:1]
 	}
 	return power, p.args

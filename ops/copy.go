@@ -91,7 +91,9 @@ func toCopy(s *Scope, self *Tensor, dtype DType, device *tensor.Device, memoryFo
 //aten:copy to.dtype_layout(Tensor(a) self, *, ScalarType? dtype=None, Layout? layout=None, Device? device=None, bool? pin_memory=None, bool non_blocking=False, bool copy=False, MemoryFormat? memory_format=None) -> Tensor(a) as To
 //aten:copy to.other(Tensor(a) self, Tensor other, bool non_blocking=False, bool copy=False, MemoryFormat? memory_format=None) -> Tensor(a)
 //aten:copy type_as(Tensor self, Tensor other) -> Tensor
-func to(s *Scope, self, other *Tensor, dtype DType, device *tensor.Device, copy bool, memoryFormat tensor.MemoryFormat) *Tensor {
+func to(s *Scope, self, other *Tensor, dtype DType, device *tensor.Device, copy bool,
+	memoryFormat tensor.MemoryFormat,
+) *Tensor {
 	if other != nil {
 		dtype, device = other.DType(), new(other.Device())
 	}

@@ -81,7 +81,9 @@ func onesLike(s *Scope, self *Tensor, dtype DType, device *tensor.Device, memory
 }
 
 //aten:pointwise full_like(Tensor self, Scalar fill_value, *, ScalarType? dtype=None, Layout? layout=None, Device? device=None, bool? pin_memory=None, MemoryFormat? memory_format=None) -> Tensor
-func fullLike(s *Scope, self *Tensor, fillValue Scalar, dtype DType, device *tensor.Device, memoryFormat tensor.MemoryFormat) *Tensor {
+func fullLike(s *Scope, self *Tensor, fillValue Scalar, dtype DType, device *tensor.Device,
+	memoryFormat tensor.MemoryFormat,
+) *Tensor {
 	return filled(s, emptyLike(s, self, dtype, device, memoryFormat), fillValue)
 }
 

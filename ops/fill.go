@@ -23,7 +23,8 @@ func fillValue(s *Scope, value dispatch.Value, dtype DType) lower.Arg {
 		return lower.Scalar(value.Scalar(), dtype).As(dtype)
 	}
 	checkRank("value", t, 0, 0)
-	if least, greatest := t.DType().Limits(); least.Fits(dtype) && greatest.Fits(dtype) && t.DType().Category() <= dtype.Category() || dtype == tensor.Bool {
+	least, greatest := t.DType().Limits()
+	if dtype == tensor.Bool || least.Fits(dtype) && greatest.Fits(dtype) && t.DType().Category() <= dtype.Category() {
 		return lower.In(t).As(dtype)
 	}
 	// The check is a job of its own, so that nothing is written if it fails.

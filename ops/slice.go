@@ -93,7 +93,8 @@ func splitWithSizes(s *Scope, self *Tensor, splitSizes []int, dim int) []*Tensor
 		}
 	}
 	if left != 0 {
-		failf("split_sizes", errShape, "%v are not the parts of a dimension of size %d", slices.Clone(splitSizes), self.Size(dim))
+		failf("split_sizes", errShape, "%v are not the parts of a dimension of size %d",
+			slices.Clone(splitSizes), self.Size(dim))
 	}
 	end := 0
 	return pieces(len(splitSizes), func(i int) *Tensor {

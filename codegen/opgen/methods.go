@@ -144,7 +144,8 @@ func writeOptions(f *file, overloads []*overload) error {
 			param, value = "v scope.Number", "dispatch.ValueOf(v)"
 		}
 		f.printf("// %s sets the argument %s.\n", name, o.argument)
-		f.printf("func %s(%s) dispatch.Keyword { return dispatch.Keyword{Name: %q, Value: %s} }\n\n", name, param, o.argument, value)
+		f.printf("func %s(%s) dispatch.Keyword { return dispatch.Keyword{Name: %q, Value: %s} }\n\n",
+			name, param, o.argument, value)
 	}
 	return nil
 }

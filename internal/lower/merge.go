@@ -42,7 +42,8 @@ func (s *scratch) merge(operands []*backend.Operand, from, to int, reorder bool)
 		if from+rest == 0 {
 			o.Sizes = merged[:count]
 		} else {
-			o.Sizes = append(append(append(s.take(from + count + rest)[:0], o.Sizes[:from]...), merged[:count]...), o.Sizes[to:]...)
+			before := append(s.take(from + count + rest)[:0], o.Sizes[:from]...)
+			o.Sizes = append(append(before, merged[:count]...), o.Sizes[to:]...)
 		}
 		strides := s.take(from + count + rest)
 		strides[from] = 1
