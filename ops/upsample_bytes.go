@@ -44,26 +44,28 @@ func inFixedPoint(weight, shift Expr) Expr {
 
 // interpolateBytes is interpolate for uint8.
 func (r *resizing) interpolateBytes(out, src *Tensor) {
-	format := suggestedFormat(src)
-	src = contiguous(r.s, src, format) // so that equal offsets mean equal positions
 	for d := 3; d >= 2; d-- {
 		if src.Size(d) == r.sizes[d] {
 			continue
 		}
+		// With d outermost, each tap reads whole rows, and equal offsets mean equal positions.
 		sizes := src.Sizes()
+		rows := r.e.Empty(tensor.Uint8, sizes, outermost(sizes, d))
+		r.e.Map(lower.Identity, rows, lower.In(src))
 		sizes[d] = r.sizes[d]
-		totals, dst := r.e.Empty(tensor.Int32, sizes, formatStrides(sizes, format)), out
-		if !slices.Equal(sizes, r.sizes) {
-			dst = emptyLike(r.s, totals, tensor.Uint8, nil, tensor.Preserve)
-		}
-		t, shift := r.fixedTaps(r.taps(src, d, tensor.Float64))
-		r.pass(totals, src, d, t)
-		r.e.Map(roundedByte, dst, lower.In(totals), lower.In(shift))
-		src = dst
+		totals := r.e.Empty(tensor.Int32, sizes, outermost(sizes, d))
+		t, shift := r.fixedTaps(r.taps(rows, d, tensor.Float64))
+		r.pass(totals, rows, d, t)
+		src = emptyLike(r.s, totals, tensor.Uint8, nil, tensor.Preserve)
+		r.e.Map(roundedByte, src, lower.In(totals), lower.In(shift))
 	}
-	if src != out {
-		r.e.Map(lower.Identity, out, lower.In(src))
-	}
+	r.e.Map(lower.Identity, out, lower.In(src))
+}
+
+// outermost returns dense strides that are row-major, but for dimension d coming first.
+func outermost(sizes []int, d int) []int {
+	others := slices.Delete(slices.Clone(sizes), d, d+1)
+	return slices.Insert(tensor.AppendStrides(nil, others), d, max(tensor.Numel(others), 1))
 }
 
 // fixedTaps returns t with integer weights, and their number of fraction bits: the most with which they fit an int16.
