@@ -32,7 +32,8 @@ type modelRun struct {
 	repeat, threads int
 	shadow          mode.Shadow
 	caseFile        string
-	jobs            bool
+	traceFile       string
+	jobs, profile   bool
 
 	stdout, stderr io.Writer
 	model          *pt2.Model
@@ -62,6 +63,8 @@ gets the results under the names 0, 1 and so on. Pairs of --input and --output r
 	flags.StringVar(&r.dtype, "dtype", "float32", "load float32 weights as this `dtype`: float16 or bfloat16")
 	flags.IntVar(&r.repeat, "repeat", 0, "run each input `N` times, and print the median time")
 	flags.BoolVar(&r.jobs, "jobs", false, "list the fused jobs that the model runs, with the time of each")
+	flags.BoolVar(&r.profile, "profile", false, "run call by call, and print the calls, time, bytes and fallbacks by operator")
+	flags.StringVar(&r.traceFile, "trace", "", "as --profile, and write a trace that Perfetto opens to this `file`")
 	flags.IntVar(&r.threads, "threads", 0, "use at most `N` of the host's threads (default: all)")
 	flags.StringVar(&r.shadow.Device, "shadow", "",
 		"repeat each call on this `device`, and stop at the first that differs")
@@ -128,6 +131,9 @@ func (r *modelRun) check(model string) error {
 		return errors.New("--repeat and --threads must not be negative")
 	}
 	outputs := r.outputs
+	if r.traceFile != "" {
+		outputs = append(slices.Clip(outputs), r.traceFile)
+	}
 	if r.shadow.Device != "" {
 		outputs = append(slices.Clip(outputs), r.caseFile)
 	}
@@ -166,6 +172,9 @@ func (r *modelRun) pair(ctx context.Context, input, output string) error {
 	}
 	if err == nil && r.jobs {
 		err = r.listJobs(ctx, inputs)
+	}
+	if err == nil && (r.profile || r.traceFile != "") {
+		err = r.profileCalls(ctx, inputs)
 	}
 	if err != nil {
 		return fmt.Errorf("%s: %w", input, err)
