@@ -13,13 +13,13 @@ uint begin, end; // of its part of the depth
 
 // findTile sets the variables above, and reports whether the work group has a tile.
 bool findTile() {
-    const uint band = extra(GRID).x, parts = extra(GRID).y; // the first is a logarithm
+    const uint band = extra(GRID).x & 255u, parts = extra(GRID).x >> 8, span = extra(GRID).y; // band is a logarithm
     const uvec3 id = gl_WorkGroupID;
     origin = uvec2((id.x >> band) * COLUMNS, (id.y << band | id.x & (1u << band) - 1) * ROWS);
     batchItem = SPLIT ? id.z / parts : id.z;
     part = SPLIT ? id.z % parts : 0;
-    begin = part * extra(DEPTH).y;
-    end = SPLIT ? min(begin + extra(DEPTH).y, extra(DEPTH).x) : extra(DEPTH).x;
+    begin = part * span;
+    end = SPLIT ? min(begin + span, extra(DEPTH).x) : extra(DEPTH).x;
     return origin.y < count(1);
 }
 

@@ -2,50 +2,20 @@
 //
 // At each step the group moves a stretch of the tile's lines from memory to registers and on to shared memory, while
 // it multiplies an earlier one. Its workers, which are invocations or subgroups according to the core, stand in a block
-// of DOWN by ACROSS by SLICES; each slice takes its share of every stretch. The sums then go through shared memory too,
-// where the slices meet and the epilogue finds them in the order that suits the output.
+// of DOWN by ACROSS by SLICES; each slice takes its share of every stretch.
 //variants: f32 i64(-DINTEGER) f64(-DFLOAT64) f16(-DHALF=float16_t --target-env=vulkan1.3) bf16(-DHALF=bfloat16_t -DBRAIN --target-env=vulkan1.3)
 #version 460
 #ifdef HALF
 #include "cooperative.glsl"
 #endif
-#include "grid.glsl"
-#include "window.glsl"
-
-layout(constant_id = 16) const uint STRETCH = 16;
-layout(constant_id = 17) const uint DOWN = 1;
-layout(constant_id = 18) const uint ACROSS = 1;
-layout(constant_id = 19) const uint SLICES = 1;
-layout(constant_id = 20) const uint BUFFERS = 1; // stretches in shared memory
-layout(constant_id = 21) const uint AHEAD = 1;   // and in registers, or 0 for no overlap at all
-layout(constant_id = 22) const uint ROUNDS = 1;  // in which the sums pass through shared memory
-layout(constant_id = 23) const uint CELLS = 1;   // of shared memory
-layout(constant_id = 24) const uint PACK = 4;    // elements in a packet
-layout(constant_id = 25) const uint A_WALK = 0;
-layout(constant_id = 26) const uint B_WALK = 0;
-layout(constant_id = 27) const bool RAGGED = true;    // whether the depth may end within a packet
-layout(constant_id = 28) const bool WINDOWED = false; // whether A is as in window.glsl
-layout(constant_id = 29) const bool ONE_TAP = false;  // and then whether each packet lies within a tap
-layout(constant_id = 33) const bool EARLY = true;
-
-// The walks. Neighbouring invocations lie along a line or across the lines, as the operand does in memory. A packet
-// that is loaded whole lies that way too, and any other lies along a line.
-const uint WHOLE_ALONG = 0, WHOLE_ACROSS = 1, EACH_ALONG = 2, EACH_ACROSS = 3;
-
-uint walkOf(const uint side) { return side == A ? A_WALK : B_WALK; }
-uint linesOf(const uint side) { return side == A ? ROWS : COLUMNS; }
-
-// The sums of a round lie by slice and row, four to a cell.
-const uint ROUND_ROWS = ROWS / ROUNDS, SUMS_PITCH = COLUMNS / 4 + 1;
-uint sumsCell(const uint slice, const uint row, const uint column) {
-    return (slice * ROUND_ROWS + row) * SUMS_PITCH + column / 4;
-}
+#include "blocking.glsl"
 
 #ifdef HALF
 #include "core_matrix.glsl"
 #else
 #include "core_scalar.glsl"
 #endif
+#include "finish.glsl"
 
 // An invocation moves the same packets of each stretch: first A's, then B's.
 const uint A_PACKETS = (ROWS * STRETCH / PACK + GROUP - 1) / GROUP;
@@ -178,42 +148,6 @@ void accumulatePlainly() {
             read(0, turn);
             advance();
             multiply();
-        }
-    }
-}
-
-// gather adds up the slices' sums for the lanes that start at a column and a row of the round.
-void gather(const uvec2 spot) {
-    [[unroll]] for (uint lane = 0; lane < LANES; lane++) laneSums[lane] = Sum(0);
-    [[unroll]] for (uint slice = 0; slice < SLICES; slice++) {
-        Sums four;
-        [[unroll]] for (uint lane = 0; lane < LANES; lane++) {
-            const uvec2 at = spot + lane * laneStep * uvec2(AXIS == 0, AXIS == 1);
-            const uint cell = sumsCell(slice, at.y, at.x);
-            if (AXIS == 0 && !SPREAD && LANES >= 4) {
-                if (lane % 4 == 0) four = asSums(cells[cell]);
-                laneSums[lane] += four[lane % 4];
-            } else {
-                laneSums[lane] += asSums(cells[cell][at.x % 4]);
-            }
-        }
-    }
-}
-
-void finish() {
-    const uint neighbours = (AXIS == 0 ? COLUMNS : ROUND_ROWS) / LANES;
-    laneStep = SPREAD ? neighbours : 1;
-    [[dont_unroll]] for (uint pass = 0; pass < ROUNDS; pass++) {
-        barrier();
-        spill(pass);
-        barrier();
-        [[dont_unroll]] for (uint i = gl_LocalInvocationIndex; i < ROUND_ROWS * COLUMNS / LANES; i += GROUP) {
-            const uint fast = i % neighbours * (SPREAD ? 1 : LANES), slow = i / neighbours;
-            const uvec2 spot = AXIS == 0 ? uvec2(fast, slow) : uvec2(slow, fast);
-            first = origin + spot + uvec2(0, pass * ROUND_ROWS);
-            if (first.x >= count(0) || first.y >= count(1)) continue;
-            gather(spot);
-            program();
         }
     }
 }

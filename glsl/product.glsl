@@ -14,7 +14,7 @@ layout(constant_id = 10) const uint SIZE = 4; // of an element of A or B
 
 // The operands. B has the place of the epilogue's input 0, which is never loaded.
 const uint OUT = 0, A = 1, B = 2;
-// The first extras. DEPTH has the whole depth and that of a part; the two after it are A's and B's strides along it.
+// The first extras. The two after DEPTH are A's and B's strides along it, and GRID is the including shader's.
 const uint DEPTH = 0, GRID = 3;
 
 #if defined(FLOAT64)

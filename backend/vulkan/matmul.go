@@ -11,7 +11,28 @@ func (d *Device) MatMul(job *backend.MatMul) error {
 	if !d.takes(job.A.DType, job.A.Sizes[len(job.A.Sizes)-1], &job.Epilogue) {
 		return backend.ErrDeclined
 	}
-	p := matMulProduct(job, &job.A, &job.B)
+	a, b := job.A, job.B
+	if b.Packed {
+		b = packedMatrix(b)
+	}
+	rows := len(a.Sizes) - 2
+	for _, side := range [...]struct {
+		*backend.Operand
+		uses int // of each element
+	}{{&a, b.Sizes[rows+1]}, {&b, a.Sizes[rows]}} {
+		if d.worthCopying(side.Operand, side.uses) && !inPackets(side.Operand, rows) && !inPackets(side.Operand, rows+1) {
+			order := []int{rows + 1, rows}
+			if side.Strides[rows] < side.Strides[rows+1] {
+				slices.Reverse(order)
+			}
+			memory, err := d.relay(side.Operand, order...)
+			if err != nil {
+				return err
+			}
+			defer d.release(memory)
+		}
+	}
+	p := matMulProduct(job, &a, &b)
 	defer p.free()
 	return d.multiply(p)
 }
@@ -33,5 +54,9 @@ func matMulProduct(job *backend.MatMul, a, b *backend.Operand) *product {
 		}
 	}
 	p.atLeast(rowAxis, rows)
+	if p.count(columnAxis) <= maxVectorRows && p.count(rowAxis) > maxVectorRows {
+		p.views[productA], p.views[productB] = p.views[productB], p.views[productA]
+		p.axes[rowAxis], p.axes[columnAxis] = p.axes[columnAxis], p.axes[rowAxis]
+	}
 	return p
 }

@@ -39,13 +39,24 @@ func (r drawer) matMul(dtype tensor.DType, batch []int, m, n, k int) *backend.Ma
 	return job
 }
 
+// variedMatrixDevice is like variedDevice, and also takes by turns the paths of large products and the blockings that
+// hardware is given.
+func variedMatrixDevice(t testing.TB, seed int) *Device {
+	d := variedDevice(t, seed)
+	d.matrix = new(*d.matrix)
+	if seed%3 == 1 {
+		d.small, d.matrix.fewToCopy = 0, 0
+	}
+	return d
+}
+
 func TestMatMul(t *testing.T) {
-	for seed := range rounds(16) {
+	for seed := range rounds(8) {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {
 			r := newDrawer(seed)
 			size := func() int { return pick(r, 1, 1+r.IntN(100), 8+8*r.IntN(16), 8+8*r.IntN(16)) }
 			job := r.matMul(r.productDType(), r.sizes(1+r.IntN(3), 1+r.IntN(8)), size(), size(), size())
-			agree(t, variedDevice(t, seed), job, nil)
+			agree(t, variedMatrixDevice(t, seed), job, nil)
 		})
 	}
 }

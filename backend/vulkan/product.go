@@ -120,6 +120,14 @@ func (d *Device) inPieces(p *product, k kernel, results int, f func(*product, ke
 	})
 }
 
+// dispatch runs a piece of a product that fits in one grid.
+func (d *Device) dispatch(p *product, k kernel) error {
+	if k.method == vector {
+		return d.multiplyVector(p, k)
+	}
+	return d.multiplyTiles(p, k)
+}
+
 // multiplyApart stores the sums of each part of the depth, and then adds those up and applies the epilogue.
 func (d *Device) multiplyApart(p *product, k kernel) error {
 	wide, n := p.dtype.Wide(), p.total()
@@ -171,22 +179,19 @@ func (d *Device) lanesFor(p *product, most int) (plan lanePlan, axis int) {
 	return plan, axis
 }
 
-// launchProduct starts a launch with the arguments and constants of product.glsl and grid.glsl, and returns the grid.
-func (d *Device) launchProduct(p *product, k kernel, plan *lanePlan, axis int) (*launch, [3]uint32) {
+// launchProduct starts a launch with the arguments and constants of product.glsl, up to GRID.
+func (d *Device) launchProduct(p *product, plan *lanePlan, axis int) *launch {
+	long := p.window != nil && tensor.Span(p.window.in.Sizes, p.window.in.Strides) >= math.MaxInt32
+	if long { // a stride of the depth, which no axis has, that makes the space long
+		p.views[productA].strides[convDepth] = math.MaxInt32
+	}
 	l := d.launchOver(p.space)
 	l.job.Cost += int64(p.total()) * int64(p.depth()) / 16
-	if k.cooperative() {
-		l.job.Cost /= 4
-	}
-	down := ceilDiv(p.count(rowAxis), k.rows)
-	band := min(ceilPow2(down), maxBand)
-	l.extra(p.depth(), k.span)
+	l.extra(p.depth(), 0)
 	l.extra64(uint64(p.depthStride(productA)))
 	l.extra64(uint64(p.depthStride(productB)))
-	l.extra(log2(band), k.parts)
-	l.specialize(plan.lanes, flag(plan.spread), axis, int(p.dtype), p.dtype.Size(), k.rows, k.columns, flag(k.parts > 1))
-	across := ceilDiv(p.count(columnAxis), k.columns)
-	return l, [3]uint32{uint32(across * band), uint32(ceilDiv(down, band)), uint32(p.count(batchAxis) * k.parts)}
+	l.specialize(plan.lanes, flag(plan.spread), axis, int(p.dtype), p.dtype.Size())
+	return l
 }
 
 // runProduct ends a launch with the epilogue.

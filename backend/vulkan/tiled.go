@@ -1,6 +1,7 @@
 package vulkan
 
 import (
+	"github.com/aten/aten/api"
 	"github.com/aten/aten/tensor"
 )
 
@@ -33,10 +34,7 @@ func (p *product) walkFor(side, pack int) walk {
 	between := v.stride(p.axes[axis][0])
 	if w := p.window; side == productA && w != nil {
 		between = w.in.Strides[4]
-		for dim, stride := range w.in.Strides {
-			whole = whole && (dim == 1 || w.in.Sizes[dim] == 1 || stride%pack == 0)
-		}
-		whole = whole && w.channels%pack == 0
+		whole = whole && w.channels%pack == 0 && w.aligned(pack)
 	}
 	switch {
 	case whole:
@@ -49,17 +47,14 @@ func (p *product) walkFor(side, pack int) walk {
 	return eachAlong
 }
 
-// dispatch runs a piece of a product that fits in one grid.
-func (d *Device) dispatch(p *product, k kernel) error {
-	general := p.total() <= d.small
+// multiplyTiles dispatches product.comp or flexible.comp.
+func (d *Device) multiplyTiles(p *product, k kernel) error {
+	general := p.total() <= d.small && max(k.walks[0], k.walks[1]) == eachAlong
 	plan, axis := d.lanesFor(p, 8)
 	pack := k.pack(p.dtype)
-	walks := [2]walk{eachAlong, eachAlong}
-	if !general {
-		walks = [2]walk{p.walkFor(productA, pack), p.walkFor(productB, pack)}
-	}
-	rounds, cells := k.layout(p.dtype, int(d.info.Limits.SharedMemory))
-	l, grid := d.launchProduct(p, k, &plan, axis)
+	rounds, cells := k.layout(p.dtype, &d.info.Limits)
+	l := d.launchProduct(p, &plan, axis)
+	grid := k.cover(l, p)
 	if p.window != nil {
 		plan.extras = p.window.describe(l, general)
 	} else {
@@ -67,8 +62,11 @@ func (d *Device) dispatch(p *product, k kernel) error {
 	}
 	l.group, l.subgroupSize = k.invocations(), k.subgroup
 	l.specialize(k.stretch, k.down, k.across, k.slices, k.buffers, k.ahead, rounds, cells, pack)
-	l.specialize(int(walks[0]), int(walks[1]), flag(general || p.depth()%pack != 0))
+	l.specialize(int(k.walks[0]), int(k.walks[1]), flag(general || p.depth()%pack != 0))
 	l.specialize(flag(p.window != nil), flag(!general && p.window != nil && p.window.channels%pack == 0))
+	if k.method == flexible {
+		l.specialize(flag(p.count(rowAxis)%k.rows+p.count(columnAxis)%k.columns+p.depth()%k.stretch != 0))
+	}
 	l.specialize(k.m, k.n, k.k, flag(!k.late))
 	return runProduct(l, p, &plan, k.module(p.dtype), grid)
 }
@@ -76,6 +74,10 @@ func (d *Device) dispatch(p *product, k kernel) error {
 // module returns the variant of product.comp for a dtype.
 func (k *kernel) module(dtype tensor.DType) string {
 	switch {
+	case k.method == flexible && dtype == tensor.Float16:
+		return "flexible.f16"
+	case k.method == flexible:
+		return "flexible.bf16"
 	case k.cooperative() && dtype == tensor.Float16:
 		return "product.f16"
 	case k.cooperative():
@@ -96,18 +98,21 @@ func (k *kernel) pack(dtype tensor.DType) int {
 	return min(4, packetBytes/dtype.Size())
 }
 
-// layout returns the fewest rounds in which the sums fit in that many bytes of shared memory, and the cells that the
+// layout returns the fewest rounds in which the sums fit in shared memory, and the cells that the
 // kernel then needs. It returns zeros if there is no room.
-func (k *kernel) layout(dtype tensor.DType, room int) (rounds, cells int) {
-	if room /= 16; dtype.Wide() != tensor.Float32 {
+func (k *kernel) layout(dtype tensor.DType, limits *api.Limits) (rounds, cells int) {
+	room := int(limits.SharedMemory) / 16
+	if dtype.Wide() != tensor.Float32 {
 		room /= 2
 	}
 	operands, unit := k.stretch/4*(k.rows+k.columns+2*max(32/k.stretch, 1)), 4
-	if k.cooperative() {
+	if k.method == flexible {
+		operands, unit, room = 0, 8, (room-int(limits.MatrixShared)/16)/2
+	} else if k.cooperative() {
 		either := func(lines int) int { return max(lines*(k.stretch/8|1), k.stretch*(lines/8|1)) }
 		operands, unit = either(k.rows)+either(k.columns), k.m
 	}
-	for rounds = 1; rounds <= k.rows/k.down/unit; rounds *= 2 {
+	for rounds = 1; rounds <= k.rows/max(k.down*flag(k.method != flexible), 1)/unit; rounds *= 2 {
 		if cells = max(k.buffers*operands, k.slices*k.rows/rounds*(k.columns/4+1)); cells <= room {
 			return rounds, cells
 		}

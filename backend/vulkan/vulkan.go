@@ -57,7 +57,8 @@ type tuning struct {
 	unrolled  int    // elements that an invocation takes in straight code, or keeps in registers
 	// Jobs of up to this many elements share pipelines whatever their layout, since building one takes far longer
 	// than they do.
-	small int
+	small  int
+	matrix *matrixTuning
 }
 
 // Open opens a device with options of the caller's own, for [backend.Register] to offer under another name.
@@ -93,6 +94,7 @@ func tuningFor(info *api.Info) tuning {
 	case limits.Processors > 0:
 		t.busy = 2048 * int(limits.Processors)
 	}
+	t.matrix = matrixTuningFor(info)
 	return t
 }
 

@@ -21,6 +21,26 @@ const (
 	solidExtras  = 21
 )
 
+// overhangs reports whether the first tap of any position lies elsewhere than at a multiple of the stride in the input.
+func (w *window) overhangs() bool {
+	for dim, n := range w.positions {
+		if w.Padding[dim] != 0 || (n-1)*w.Stride[dim] >= w.in.Sizes[2+dim] {
+			return true
+		}
+	}
+	return false
+}
+
+// aligned reports whether the first channels of all positions lie a multiple of that many elements apart.
+func (w *window) aligned(pack int) bool {
+	for dim, stride := range w.in.Strides {
+		if dim != 1 && w.in.Sizes[dim] > 1 && stride%pack != 0 {
+			return false
+		}
+	}
+	return true
+}
+
 // code returns the constant that describes the window along a dimension, or 0 if it does not fit in one.
 func (w *window) code(dim int) (code int) {
 	for i, field := range [...]int{w.kernel[dim], w.Stride[dim], w.Padding[dim], w.Dilation[dim]} {

@@ -32,6 +32,8 @@ const (
 	opReturn            = 253
 	opReturnValue       = 254
 	opTypeMatrixKHR     = 4456
+	opMatrixReduce      = 5366
+	opMatrixPerElement  = 5369
 	opTypeTensorLayout  = 5370
 	opTypeTensorView    = 5371
 )
@@ -113,6 +115,10 @@ func Parse(data []byte) (*Module, error) {
 			f.params, f.head = append(f.params, Value{in[2], in[1]}), f.head+len(in)
 		case op == opFunctionCall:
 			f.callees = append(f.callees, in[3])
+		case op == opMatrixPerElement:
+			f.callees = append(f.callees, in[4])
+		case op == opMatrixReduce:
+			f.callees = append(f.callees, in[5])
 		case op == opFunctionEnd:
 			f.code = code[start : at+len(in)]
 		}
