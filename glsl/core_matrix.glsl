@@ -13,68 +13,83 @@ const int BY_ROW = gl_CooperativeMatrixLayoutRowMajor, BY_COLUMN = gl_Cooperativ
 shared Packet cells[CELLS];
 #define asSums(x) uintBitsToFloat(x)
 
-MatrixSums sums[HIGH * WIDE];
-MatrixA a[HIGH], nextA[HIGH];
-MatrixB b[WIDE], nextB[WIDE];
+// A subgroup has up to four matrices each way. They are separate variables, and macros stand in for loops over them,
+// because NVIDIA's compiler leaves arrays of matrices in memory.
+#define FOUR(DO) DO(0) DO(1) DO(2) DO(3)
+#define ROW_OF(i, DO) DO(i, 0) DO(i, 1) DO(i, 2) DO(i, 3)
+#define SIXTEEN(DO) ROW_OF(0, DO) ROW_OF(1, DO) ROW_OF(2, DO) ROW_OF(3, DO)
+
+#define DECLARE_SUMS(i, j) MatrixSums sums##i##j;
+#define DECLARE_OPERANDS(i) MatrixA a##i, nextA##i; MatrixB b##i, nextB##i;
+SIXTEEN(DECLARE_SUMS)
+FOUR(DECLARE_OPERANDS)
 
 // worker returns the subgroup's place across, down and among the slices.
 uvec3 worker() {
     return uvec3(gl_SubgroupID % ACROSS, gl_SubgroupID / ACROSS % DOWN, gl_SubgroupID / (ACROSS * DOWN) % SLICES);
 }
 
-bool across(const uint side) { return walkOf(side) == WHOLE_ACROSS; }
-uint pitchOf(const uint side) { return (across(side) ? linesOf(side) : STRETCH) / 8 | 1; }
-uint cellsOf(const uint side) { return (across(side) ? STRETCH : linesOf(side)) * pitchOf(side); }
-uint bufferCells() { return cellsOf(A) + cellsOf(B); }
+const uint A_PITCH = (A_WALK == WHOLE_ACROSS ? ROWS : STRETCH) / 8 | 1;
+const uint B_PITCH = (B_WALK == WHOLE_ACROSS ? COLUMNS : STRETCH) / 8 | 1;
 
-uint cellOf(const uint side, const uint line, const uint depth) {
-    const uint start = side == A ? 0 : cellsOf(A);
-    return start + (across(side) ? depth * pitchOf(side) + line / 8 : line * pitchOf(side) + depth / 8);
+// cellOf returns the cell of a line and a depth, from the start of a side.
+uint cellOf(const uint side, const uvec2 spot) {
+    const uint pitch = side == A ? A_PITCH : B_PITCH;
+    return walkOf(side) == WHOLE_ACROSS ? spot.y * pitch + spot.x / 8 : spot.x * pitch + spot.y / 8;
 }
 
-void stash(const uint side, const uint base, const uint line, const uint depth, const Packet packet) {
-    cells[base + cellOf(side, line, depth)] = packet;
-}
+uint startOf(const uint side) { return side == A ? 0 : (A_WALK == WHOLE_ACROSS ? STRETCH : ROWS) * A_PITCH; }
+uint bufferCells() { return startOf(B) + (B_WALK == WHOLE_ACROSS ? STRETCH : COLUMNS) * B_PITCH; }
+
+void stash(const uint side, const uint cell, const uint line, const Packet packet) { cells[cell] = packet; }
 
 void clear() {
-    [[unroll]] for (uint i = 0; i < HIGH * WIDE; i++) sums[i] = MatrixSums(0.0);
+#define CLEAR(i, j) if (i < HIGH && j < WIDE) sums##i##j = MatrixSums(0.0);
+    SIXTEEN(CLEAR)
+}
+
+MatrixA loadA(const uint cell) {
+    MatrixA a;
+    if (A_WALK == WHOLE_ACROSS) coopMatLoad(a, cells, cell, A_PITCH, BY_COLUMN);
+    else coopMatLoad(a, cells, cell, A_PITCH, BY_ROW);
+    return a;
+}
+
+MatrixB loadB(const uint cell) {
+    MatrixB b;
+    if (B_WALK == WHOLE_ACROSS) coopMatLoad(b, cells, cell, B_PITCH, BY_ROW);
+    else coopMatLoad(b, cells, cell, B_PITCH, BY_COLUMN);
+    return b;
 }
 
 void read(const uint base, const uint turn) {
     const uvec3 w = worker();
-    const uint fromA = base + cellOf(A, w.y * M, w.z * TURNS * K);
-    const uint fromB = base + cellOf(B, w.x * N, w.z * TURNS * K) - cellsOf(A);
-    [[unroll]] for (uint i = 0; i < HIGH; i++) {
-        const uint cell = fromA + cellOf(A, i * DOWN * M, turn * K);
-        if (across(A)) coopMatLoad(nextA[i], cells, cell, pitchOf(A), BY_COLUMN);
-        else coopMatLoad(nextA[i], cells, cell, pitchOf(A), BY_ROW);
-    }
-    [[unroll]] for (uint j = 0; j < WIDE; j++) {
-        const uint cell = fromB + cellOf(B, j * ACROSS * N, turn * K);
-        if (across(B)) coopMatLoad(nextB[j], cells, cell, pitchOf(B), BY_ROW);
-        else coopMatLoad(nextB[j], cells, cell, pitchOf(B), BY_COLUMN);
-    }
+    const uint fromA = base + cellOf(A, uvec2(w.y * M, w.z * TURNS * K));
+    const uint fromB = base + cellOf(B, uvec2(w.x * N, w.z * TURNS * K)) + startOf(B);
+#define READ(i)                                                                       \
+    if (i < HIGH) nextA##i = loadA(fromA + cellOf(A, uvec2(i * DOWN * M, turn * K))); \
+    if (i < WIDE) nextB##i = loadB(fromB + cellOf(B, uvec2(i * ACROSS * N, turn * K)));
+    FOUR(READ)
 }
 
 void advance() {
-    [[unroll]] for (uint i = 0; i < HIGH; i++) a[i] = nextA[i];
-    [[unroll]] for (uint j = 0; j < WIDE; j++) b[j] = nextB[j];
+#define ADVANCE(i) if (i < HIGH) a##i = nextA##i; if (i < WIDE) b##i = nextB##i;
+    FOUR(ADVANCE)
 }
 
 void multiply() {
-    [[unroll]] for (uint i = 0; i < HIGH; i++) {
-        [[unroll]] for (uint j = 0; j < WIDE; j++) sums[i * WIDE + j] = coopMatMulAdd(a[i], b[j], sums[i * WIDE + j]);
-    }
+#define MULTIPLY(i, j) if (i < HIGH && j < WIDE) sums##i##j = coopMatMulAdd(a##i, b##j, sums##i##j);
+    SIXTEEN(MULTIPLY)
+}
+
+void spillOne(const MatrixSums sums, const uint i, const uint j, const uint pass) {
+    const uvec3 w = worker();
+    const uint cell = sumsCell(w.z, (i % (HIGH / ROUNDS) * DOWN + w.y) * M, (j * ACROSS + w.x) * N);
+    if (i / (HIGH / ROUNDS) == pass) coopMatStore(sums, cells, cell, SUMS_PITCH, BY_ROW);
 }
 
 // spill stores the sums of one round.
 void spill(const uint pass) {
-    const uvec3 w = worker();
-    [[unroll]] for (uint i = 0; i < HIGH; i++) {
-        if (i / (HIGH / ROUNDS) != pass) continue;
-        const uint row = (i % (HIGH / ROUNDS) * DOWN + w.y) * M;
-        [[unroll]] for (uint j = 0; j < WIDE; j++) {
-            coopMatStore(sums[i * WIDE + j], cells, sumsCell(w.z, row, (j * ACROSS + w.x) * N), SUMS_PITCH, BY_ROW);
-        }
-    }
+#define SPILL(i, j) if (i < HIGH && j < WIDE) spillOne(sums##i##j, i, j, pass);
+    SIXTEEN(SPILL)
 }

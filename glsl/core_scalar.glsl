@@ -14,23 +14,23 @@ uvec3 worker() {
     return uvec3(t % near + t / (near * DOWN) % (ACROSS / near) * near, t / near % DOWN, t / (DOWN * ACROSS));
 }
 
-// cellOf leaves a gap after every four depths, which spreads packets that lie along lines over the banks.
-uint cellOf(const uint side, const uint line, const uint depth) {
-    const uint gap = max(32 / STRETCH, 1), start = side == A ? 0 : STRETCH / 4 * (ROWS + gap);
-    return start + depth * (linesOf(side) / 4) + depth / 4 * gap + line / 4;
+// cellOf returns the cell of a line and a depth, from the start of a side. A gap after every four depths spreads the
+// packets that lie along lines over the banks.
+uint cellOf(const uint side, const uvec2 spot) {
+    return spot.y * (linesOf(side) / 4) + spot.y / 4 * max(32 / STRETCH, 1) + spot.x / 4;
 }
 
-uint bufferCells() { return cellOf(B, 0, STRETCH); }
+uint startOf(const uint side) { return side == A ? 0 : cellOf(A, uvec2(0, STRETCH)); }
+uint bufferCells() { return startOf(B) + cellOf(B, uvec2(0, STRETCH)); }
 
-void stash(const uint side, const uint base, const uint line, const uint depth, const Packet packet) {
+void stash(const uint side, const uint cell, const uint line, const Packet packet) {
     Sums values;
     [[unroll]] for (uint i = 0; i < PACK; i++) values[i] = valueOf(element(packet, SIZE, i));
-    const uint cell = base + cellOf(side, line, depth);
     if (walkOf(side) == WHOLE_ACROSS) {
         cells[cell] = values;
-        return;
+    } else {
+        [[unroll]] for (uint i = 0; i < PACK; i++) cells[cell + i * linesOf(side) / 4][line % 4] = values[i];
     }
-    [[unroll]] for (uint i = 0; i < PACK; i++) cells[cell + i * linesOf(side) / 4][line % 4] = values[i];
 }
 
 void clear() {
@@ -39,8 +39,8 @@ void clear() {
 
 void read(const uint base, const uint turn) {
     const uvec3 w = worker();
-    const uint fromA = base + cellOf(A, 4 * w.y, w.z * TURNS) + cellOf(A, 0, turn);
-    const uint fromB = base + cellOf(B, 4 * w.x, w.z * TURNS) + cellOf(B, 0, turn) - cellOf(B, 0, 0);
+    const uint fromA = base + cellOf(A, uvec2(4 * w.y, w.z * TURNS)) + cellOf(A, uvec2(0, turn));
+    const uint fromB = base + cellOf(B, uvec2(4 * w.x, w.z * TURNS)) + cellOf(B, uvec2(0, turn)) + startOf(B);
     [[unroll]] for (uint i = 0; i < HIGH; i++) nextA[i] = cells[fromA + i * DOWN];
     [[unroll]] for (uint j = 0; j < WIDE; j++) nextB[j] = cells[fromB + j * ACROSS];
 }
@@ -66,8 +66,9 @@ void multiply() {
 void spill(const uint pass) {
     const uvec3 w = worker();
     [[unroll]] for (uint i = 0; i < HIGH * 4; i++) {
-        if (i / 4 / (HIGH / ROUNDS) != pass) continue;
         const uint row = (i / 4 % (HIGH / ROUNDS) * DOWN + w.y) * 4 + i % 4;
-        [[unroll]] for (uint j = 0; j < WIDE; j++) cells[sumsCell(w.z, row, (j * ACROSS + w.x) * 4)] = sums[i * WIDE + j];
+        [[unroll]] for (uint j = 0; j < WIDE; j++) {
+            if (i / 4 / (HIGH / ROUNDS) == pass) cells[sumsCell(w.z, row, (j * ACROSS + w.x) * 4)] = sums[i * WIDE + j];
+        }
     }
 }

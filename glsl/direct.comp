@@ -10,7 +10,7 @@ void addPackets(const uint tap, const Place corner) {
     const Place to = tapAt(tap, 0);
     const int64_t weights = sumOffsets(offsetAlong(B, 0, first.x), times(tap, DEPTH + B));
     Packet a = emptyPacket();
-    if (inside(corner, to)) a = loadPacket(addressOfElement(A, sumOffsets(corner.offset, to.offset)), LANES * SIZE);
+    if (inside(corner.at + to.at)) a = loadPacket(addressOfElement(A, sumOffsets(corner.offset, to.offset)), LANES * SIZE);
     const Packet b = loadPacket(addressOfElement(B, weights), LANES * SIZE);
     [[unroll]] for (uint lane = 0; lane < LANES; lane++) {
         laneSums[lane] = fma(valueOf(element(a, SIZE, lane)), valueOf(element(b, SIZE, lane)), laneSums[lane]);
@@ -20,7 +20,7 @@ void addPackets(const uint tap, const Place corner) {
 void addElement(const uint lane, const uint depth, const Place to, const Place corner) {
     const int64_t weight = sumOffsets(offsetAlong(B, 0, liveItems(lane).x), times(depth, DEPTH + B));
     Bits a = Bits(0);
-    if (inside(corner, to)) a = loadBits(addressOfElement(A, sumOffsets(corner.offset, to.offset)), SIZE);
+    if (inside(corner.at + to.at)) a = loadBits(addressOfElement(A, sumOffsets(corner.offset, to.offset)), SIZE);
     laneSums[lane] = fma(valueOf(a), valueOf(loadBits(addressOfElement(B, weight), SIZE)), laneSums[lane]);
 }
 
@@ -31,22 +31,24 @@ void main() {
     laneStep = SPREAD ? extra(GRID).x : 1;
     first = AXIS == 0 ? uvec2(SPREAD ? fast : fast * LANES, slow) : uvec2(slow, SPREAD ? fast : fast * LANES);
 
-    Place corners[LANES];
+    ivec3 corners[LANES];
+    int64_t starts[LANES];
     [[unroll]] for (uint lane = 0; lane < LANES; lane++) {
         laneSums[lane] = 0.0;
-        corners[lane] = cornerOf(liveItems(lane).y);
-        corners[lane].offset = sumOffsets(corners[lane].offset, offsetAlong(A, 0, liveItems(lane).x));
+        const Place corner = cornerOf(liveItems(lane).y);
+        corners[lane] = corner.at;
+        starts[lane] = sumOffsets(corner.offset, offsetAlong(A, 0, liveItems(lane).x));
     }
     const uvec3 kernel = window(KERNEL);
     const uint channels = PACKETS ? 1 : extra(CHANNELS).x;
     [[dont_unroll]] for (uint channel = 0; channel < channels; channel++) {
         [[unroll]] for (uint tap = 0; tap < kernel.x * kernel.y * kernel.z; tap++) {
             if (PACKETS) {
-                addPackets(tap, corners[0]);
-                continue;
-            }
-            [[unroll]] for (uint lane = 0; lane < LANES; lane++) {
-                addElement(lane, tap * channels + channel, tapAt(tap, channel), corners[lane]);
+                addPackets(tap, Place(corners[0], starts[0]));
+            } else {
+                [[unroll]] for (uint lane = 0; lane < LANES; lane++) {
+                    addElement(lane, tap * channels + channel, tapAt(tap, channel), Place(corners[lane], starts[lane]));
+                }
             }
         }
     }

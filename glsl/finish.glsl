@@ -1,5 +1,5 @@
 // Takes the sums of a tile through shared memory, where the slices meet and the epilogue finds them in the order that
-// suits the output. The including shader has the cells, asSums and spill.
+// suits the output. The including shader has the cells and asSums.
 
 // gather adds up the slices' sums for the lanes that start at a column and a row of the round.
 void gather(const uvec2 spot) {
@@ -19,18 +19,16 @@ void gather(const uvec2 spot) {
     }
 }
 
-void finish() {
+// finish runs the epilogue on the sums of a round, which the group has just stored.
+void finish(const uint pass) {
     const uint neighbours = (AXIS == 0 ? COLUMNS : ROUND_ROWS) / LANES;
     laneStep = SPREAD ? neighbours : 1;
-    [[dont_unroll]] for (uint pass = 0; pass < ROUNDS; pass++) {
-        barrier();
-        spill(pass);
-        barrier();
-        [[dont_unroll]] for (uint i = gl_LocalInvocationIndex; i < ROUND_ROWS * COLUMNS / LANES; i += GROUP) {
-            const uint fast = i % neighbours * (SPREAD ? 1 : LANES), slow = i / neighbours;
-            const uvec2 spot = AXIS == 0 ? uvec2(fast, slow) : uvec2(slow, fast);
-            first = origin + spot + uvec2(0, pass * ROUND_ROWS);
-            if (first.x >= count(0) || first.y >= count(1)) continue;
+    barrier();
+    [[dont_unroll]] for (uint i = gl_LocalInvocationIndex; i < ROUND_ROWS * COLUMNS / LANES; i += GROUP) {
+        const uint fast = i % neighbours * (SPREAD ? 1 : LANES), slow = i / neighbours;
+        const uvec2 spot = AXIS == 0 ? uvec2(fast, slow) : uvec2(slow, fast);
+        first = origin + spot + uvec2(0, pass * ROUND_ROWS);
+        if (first.x < count(0) && first.y < count(1)) {
             gather(spot);
             program();
         }

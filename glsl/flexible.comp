@@ -15,15 +15,7 @@ layout(buffer_reference, std430, buffer_reference_align = 16) readonly buffer Ha
 shared vec4 cells[CELLS];
 #define asSums(x) (x)
 
-coopmat<float, gl_ScopeWorkgroup, ROWS, COLUMNS, gl_MatrixUseAccumulator> sums;
-
-void spill(const uint pass) {
-    tensorLayoutNV<2, gl_CooperativeMatrixClampModeConstantNV> rows =
-        createTensorLayoutNV(2, gl_CooperativeMatrixClampModeConstantNV);
-    rows = setTensorLayoutStrideNV(setTensorLayoutDimensionNV(rows, ROUND_ROWS, COLUMNS), 4 * SUMS_PITCH, 1);
-    coopMatStoreTensorNV(sums, cells, 0, sliceTensorLayoutNV(rows, 0 - pass * ROUND_ROWS, ROWS, 0, COLUMNS));
-}
-
+#define MatrixSums coopmat<float, gl_ScopeWorkgroup, ROWS, COLUMNS, gl_MatrixUseAccumulator>
 #include "finish.glsl"
 
 // stretchOf returns where a stretch of a side lies. Masking the stride tells the driver that it is aligned.
@@ -40,7 +32,7 @@ Layout stretchOf(const uint side, const uint depth) {
     return sliceTensorLayoutNV(whole, origin[axis] & ~7u, linesOf(side), depth & ~7u, STRETCH);
 }
 
-void multiply(const uint depth) {
+MatrixSums multiply(const MatrixSums sums, const uint depth) {
     coopmat<HALF, gl_ScopeWorkgroup, ROWS, STRETCH, gl_MatrixUseA> a;
     coopmat<HALF, gl_ScopeWorkgroup, STRETCH, COLUMNS, gl_MatrixUseB> b;
     Halves fromA = Halves(addressOfElement(A, offsetAlong(A, 2, batchItem)));
@@ -50,18 +42,25 @@ void multiply(const uint depth) {
     else coopMatLoadTensorNV(a, fromA.at, 0, stretchOf(A, depth));
     if (B_WALK == WHOLE_ACROSS) coopMatLoadTensorNV(b, fromB.at, 0, stretchOf(B, depth));
     else coopMatLoadTensorNV(b, fromB.at, 0, stretchOf(B, depth), transposed);
-    sums = coopMatMulAdd(a, b, sums);
+    return coopMatMulAdd(a, b, sums);
 }
 
 void main() {
     if (!findTile()) return;
-    sums = coopmat<float, gl_ScopeWorkgroup, ROWS, COLUMNS, gl_MatrixUseAccumulator>(0.0);
+    MatrixSums sums = MatrixSums(0.0);
     uint depth = begin;
     [[dont_unroll]] for (; depth + AHEAD * STRETCH <= end; depth += AHEAD * STRETCH) {
-        [[unroll]] for (uint i = 0; i < AHEAD; i++) multiply(depth + i * STRETCH);
+        [[unroll]] for (uint i = 0; i < AHEAD; i++) sums = multiply(sums, depth + i * STRETCH);
     }
     if (AHEAD > 1 || CLAMP != gl_CooperativeMatrixClampModeUndefinedNV) {
-        [[dont_unroll]] for (; depth < end; depth += STRETCH) multiply(depth);
+        [[dont_unroll]] for (; depth < end; depth += STRETCH) sums = multiply(sums, depth);
     }
-    finish();
+    tensorLayoutNV<2, gl_CooperativeMatrixClampModeConstantNV> rows =
+        createTensorLayoutNV(2, gl_CooperativeMatrixClampModeConstantNV);
+    rows = setTensorLayoutStrideNV(setTensorLayoutDimensionNV(rows, ROUND_ROWS, COLUMNS), 4 * SUMS_PITCH, 1);
+    [[dont_unroll]] for (uint pass = 0; pass < ROUNDS; pass++) {
+        barrier();
+        coopMatStoreTensorNV(sums, cells, 0, sliceTensorLayoutNV(rows, 0 - pass * ROUND_ROWS, ROWS, 0, COLUMNS));
+        finish(pass);
+    }
 }

@@ -20,8 +20,11 @@
 // An invocation moves the same packets of each stretch: first A's, then B's.
 const uint A_PACKETS = (ROWS * STRETCH / PACK + GROUP - 1) / GROUP;
 const uint PACKETS = A_PACKETS + (COLUMNS * STRETCH / PACK + GROUP - 1) / GROUP;
-Place starts[PACKETS]; // of their lines
+int64_t starts[PACKETS]; // the offsets of their lines
+ivec3 corners[PACKETS];  // and for a window their positions
 Packet held[(AHEAD > 0 ? AHEAD : 1) * PACKETS];
+
+uint reached, base = 0; // the depth of the stretch in shared memory, and its first cell
 
 uint sideOf(const uint p) { return p < A_PACKETS ? A : B; }
 uint firstOf(const uint p) { return (p < A_PACKETS ? p : p - A_PACKETS) * GROUP; }
@@ -49,8 +52,9 @@ void findLines() {
     [[unroll]] for (uint p = 0; p < PACKETS; p++) {
         const uint side = sideOf(p), axis = axisOf(side), last = count(axis) - 1;
         const uint line = min(origin[axis] + spotOf(p).x, walkOf(side) == WHOLE_ACROSS ? last / PACK * PACK : last);
-        starts[p] = WINDOWED && side == A ? cornerOf(line) : Place(ivec3(0), offsetAlong(side, axis, line));
-        starts[p].offset = sumOffsets(starts[p].offset, offsetAlong(side, 2, batchItem));
+        const Place start = WINDOWED && side == A ? cornerOf(line) : Place(ivec3(0), offsetAlong(side, axis, line));
+        corners[p] = start.at;
+        starts[p] = sumOffsets(start.offset, offsetAlong(side, 2, batchItem));
     }
 }
 
@@ -58,12 +62,12 @@ void findLines() {
 bool locate(const uint p, const uint depth, out int64_t offset) {
     if (WINDOWED && sideOf(p) == A) {
         const Place tap = tapAlong(depth);
-        offset = sumOffsets(starts[p].offset, tap.offset);
-        return all(bvec2(depth < end, inside(starts[p], tap)));
+        offset = sumOffsets(starts[p], tap.offset);
+        return all(bvec2(FIT == EVEN || depth < end, inside(corners[p] + tap.at)));
     }
     const int64_t along = walkOf(sideOf(p)) == WHOLE_ALONG ? int64_t(int(depth)) : times(depth, DEPTH + sideOf(p));
-    offset = sumOffsets(starts[p].offset, along);
-    return depth < end;
+    offset = sumOffsets(starts[p], along);
+    return FIT == EVEN || depth < end;
 }
 
 Packet fetch(const uint p, const uint depth) {
@@ -74,7 +78,7 @@ Packet fetch(const uint p, const uint depth) {
         if (locate(p, depth, offset)) packet = loadPacket(addressOfElement(side, offset), PACK * SIZE);
         return packet;
     }
-    const bool alike = WINDOWED && side == A ? ONE_TAP : !RAGGED; // so that the first element speaks for all
+    const bool alike = WINDOWED && side == A ? ONE_TAP : FIT != RAGGED; // so that the first element speaks for all
     bool exists;
     [[unroll]] for (uint i = 0; i < PACK; i++) {
         if (i > 0 && alike) offset = sumOffsets(offset, times(1, DEPTH + side));
@@ -86,7 +90,9 @@ Packet fetch(const uint p, const uint depth) {
     return packet;
 }
 
-void fetchStretch(const uint slot, const uint depth) {
+// fetchStretch fills a slot. Past the end, it gives zeros or repeats the last stretch.
+void fetchStretch(const uint slot, const uint wanted) {
+    const uint depth = FIT == EVEN ? min(wanted, end - STRETCH) : wanted;
     [[unroll]] for (uint p = 0; p < PACKETS; p++) {
         if (moves(p)) held[slot * PACKETS + p] = fetch(p, depth + spotOf(p).y);
     }
@@ -98,43 +104,52 @@ Packet trimmed(const Packet packet, const int n) {
     return packet & mix((uvec4(1) << (bits & 31)) - 1, uvec4(~0u), equal(bits, ivec4(32)));
 }
 
-void stashStretch(const uint slot, const uint depth, const uint base) {
+void stashStretch(const uint slot, const uint depth) {
     [[unroll]] for (uint p = 0; p < PACKETS; p++) {
-        const uvec2 spot = spotOf(p);
+        const uint side = sideOf(p);
         Packet packet = held[slot * PACKETS + p];
-        if (RAGGED && walkOf(sideOf(p)) == WHOLE_ALONG) packet = trimmed(packet, int(end - depth - spot.y));
-        if (moves(p)) stash(sideOf(p), base, spot.x, spot.y, packet);
+        if (FIT == RAGGED && walkOf(side) == WHOLE_ALONG) packet = trimmed(packet, int(end - depth - spotOf(p).y));
+        // In this form the compiler sees that an invocation's cells differ by constants.
+        const uint cell = base + cellOf(side, spotOf(side, gl_LocalInvocationIndex));
+        if (moves(p)) stash(side, cell + (startOf(side) + cellOf(side, spotOf(side, firstOf(p)))), spotOf(p).x, packet);
     }
 }
 
-// accumulate goes along the depth. The core reads each turn's operands from shared memory during the turn before.
+// multiplyStretch multiplies the stretch in shared memory, and puts there the next one, which a slot holds. The core
+// reads each turn's operands during the turn before.
+void multiplyStretch(const uint slot) {
+    [[unroll]] for (uint turn = 1; turn < TURNS; turn++) {
+        advance();
+        read(base, turn);
+        multiply();
+    }
+    advance();
+    if (!EARLY) multiply();
+    reached += STRETCH;
+    if (BUFFERS == 1) barrier();
+    else base = bufferCells() - base;
+    stashStretch(slot, reached);
+    fetchStretch(slot, reached + AHEAD * STRETCH);
+    barrier();
+    read(base, 0);
+    if (EARLY) multiply();
+}
+
 void accumulate() {
-    [[unroll]] for (uint slot = 0; slot < AHEAD; slot++) fetchStretch(slot, begin + slot * STRETCH);
-    stashStretch(0, begin, 0);
+    fetchStretch(0, begin);
+    if (AHEAD == 2) fetchStretch(1, begin + STRETCH);
+    stashStretch(0, begin);
     fetchStretch(0, begin + AHEAD * STRETCH);
     barrier();
     read(0, 0);
-    uint base = 0, depth = begin;
-    [[dont_unroll]] while (depth < end) {
-        [[unroll]] for (uint i = 1; i <= AHEAD; i++) {
-            if (i > 1 && depth >= end) continue;
-            [[unroll]] for (uint turn = 1; turn < TURNS; turn++) {
-                advance();
-                read(base, turn);
-                multiply();
-            }
-            advance();
-            if (!EARLY) multiply();
-            depth += STRETCH;
-            if (BUFFERS == 1) barrier();
-            else base = bufferCells() - base;
-            stashStretch(i % AHEAD, depth, base);
-            fetchStretch(i % AHEAD, depth + AHEAD * STRETCH);
-            barrier();
-            read(base, 0);
-            if (EARLY) multiply();
+    reached = begin;
+    [[dont_unroll]] do {
+        multiplyStretch(AHEAD - 1);
+        if (AHEAD == 2) {
+            if (reached >= end) break;
+            multiplyStretch(0);
         }
-    }
+    } while (reached < end);
 }
 
 // accumulatePlainly does one thing at a time, in a fraction of the code.
@@ -142,7 +157,7 @@ void accumulatePlainly() {
     [[dont_unroll]] for (uint depth = begin; depth < end; depth += STRETCH) {
         fetchStretch(0, depth);
         barrier();
-        stashStretch(0, depth, 0);
+        stashStretch(0, depth);
         barrier();
         [[dont_unroll]] for (uint turn = 0; turn < TURNS; turn++) {
             read(0, turn);
@@ -158,5 +173,9 @@ void main() {
     clear();
     if (AHEAD == 0) accumulatePlainly();
     else accumulate();
-    finish();
+    [[dont_unroll]] for (uint pass = 0; pass < ROUNDS; pass++) {
+        barrier();
+        spill(pass);
+        finish(pass);
+    }
 }

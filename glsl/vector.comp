@@ -27,9 +27,10 @@ void main() {
         [[unroll]] for (uint i = 0; i < AHEAD; i++) {
             const uint depth = start + i * STEP;
             a[i] = b[i] = emptyPacket();
-            if (depth >= end) continue;
-            a[i] = loadPacket(addressOfElement(A, sumOffsets(row, times(depth, DEPTH + A))), ACROSS ? SIZE : 16);
-            b[i] = loadPacket(addressOfElement(B, sumOffsets(line, times(depth, DEPTH + B))), 16);
+            if (depth < end) {
+                a[i] = loadPacket(addressOfElement(A, sumOffsets(row, times(depth, DEPTH + A))), ACROSS ? SIZE : 16);
+                b[i] = loadPacket(addressOfElement(B, sumOffsets(line, times(depth, DEPTH + B))), 16);
+            }
         }
         [[unroll]] for (uint i = 0; i < AHEAD; i++) {
             [[unroll]] for (uint j = 0; j < PACK; j++) {

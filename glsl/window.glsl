@@ -59,9 +59,6 @@ Place tapAlong(const uint depth) {
     return tapAt(tap, channel);
 }
 
-bool inside(const Place corner, const Place tap) {
-    const uvec3 at = corner.at + tap.at;
-    return all(lessThan(at, uvec3(extra(IN_SIZES), PLANAR ? 1 : extra(SOLID).y)));
-}
+bool inside(const ivec3 at) { return all(lessThan(uvec3(at), uvec3(extra(IN_SIZES), PLANAR ? 1 : extra(SOLID).y))); }
 
 #endif

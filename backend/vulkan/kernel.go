@@ -2,14 +2,16 @@ package vulkan
 
 import (
 	"math"
+	"slices"
 
 	"github.com/aten/aten/api"
 	"github.com/aten/aten/tensor"
 )
 
 const (
-	maxBand  = 16 // tiles down a band of grid.glsl
-	maxParts = 1 << 15
+	maxBand   = 16 // tiles down a band of grid.glsl
+	maxParts  = 1 << 15
+	maxGroups = 65535 // along each axis of a grid, on every device
 )
 
 // A method is a shader that multiplies, with its core.
@@ -52,6 +54,9 @@ type matrixTuning struct {
 	choices    []choice
 	processors int
 	fewToCopy  int // multiplications below which an operand is never copied first
+	maxKeys    int // of an attention
+	keysAhead  int // see attend_one.comp
+	tile       [3]int
 	parts      int // if not 0, what the depth is cut into
 }
 
@@ -60,9 +65,12 @@ var components = map[api.Component]tensor.DType{
 }
 
 func matrixTuningFor(info *api.Info) *matrixTuning {
-	t := &matrixTuning{cores: map[tensor.DType]core{}, choices: hardwareChoices, processors: 32, fewToCopy: 1 << 28}
+	t := &matrixTuning{
+		cores: map[tensor.DType]core{}, choices: hardwareChoices, processors: 32, fewToCopy: 1 << 28,
+		maxKeys: 1 << 24, keysAhead: 8,
+	}
 	if info.Kind == api.Software {
-		t.choices, t.processors = softwareChoices, 1
+		t.choices, t.processors, t.maxKeys, t.keysAhead = softwareChoices, 1, 1024, 1
 	} else if info.Limits.Processors > 0 {
 		t.processors = int(info.Limits.Processors)
 	}
@@ -86,6 +94,9 @@ func (d *Device) fit(k *kernel, p *product) bool {
 		if k.core = d.matrix.cores[p.dtype]; k.subgroup == 0 {
 			return false
 		}
+	}
+	if k.method == cooperative && max(k.rows/k.down/k.m, k.columns/k.across/k.n) > 4 {
+		return false
 	}
 	limits := &d.info.Limits
 	if k.invocations() > int(min(limits.Invocations, limits.GroupSize[0])) {
@@ -113,13 +124,15 @@ func (d *Device) flexes(k *kernel, p *product) bool {
 		len(p.axes[rowAxis])+len(p.axes[columnAxis]) > 2 {
 		return false
 	}
-	for _, s := range d.info.FlexibleMatrices {
-		if components[s.Input] == p.dtype && s.Sum == api.ComponentFloat32 && int(s.Invocations) == k.invocations() &&
-			k.rows%int(s.M)+k.columns%int(s.N)+k.stretch%int(s.K) == 0 {
-			return true
-		}
-	}
-	return false
+	return d.offersFlexible(p.dtype, k.invocations(), k.rows, k.columns, k.stretch)
+}
+
+// offersFlexible reports whether a work group of that size can multiply flexible matrices of a dtype and a shape.
+func (d *Device) offersFlexible(dtype tensor.DType, invocations, m, n, k int) bool {
+	return slices.ContainsFunc(d.info.FlexibleMatrices, func(s api.MatrixShape) bool {
+		return components[s.Input] == dtype && s.Sum == api.ComponentFloat32 && int(s.Invocations) == invocations &&
+			m%int(s.M)+n%int(s.N)+k%int(s.K) == 0
+	})
 }
 
 // cut divides a depth into about that many parts, each of whole stretches.

@@ -108,13 +108,12 @@ func (d *Device) multiply(p *product) error {
 
 // inPieces calls f for pieces of a product that each have at most that many results, and fit in a grid.
 func (d *Device) inPieces(p *product, k kernel, results int, f func(*product, kernel) error) error {
-	const groups = 65535
-	return p.pieces(columnAxis, min(results, groups/maxBand*k.columns), func(int) error {
-		return p.pieces(rowAxis, min(results/p.count(columnAxis), groups*k.rows), func(first int) error {
+	return p.pieces(columnAxis, min(results, maxGroups/maxBand*k.columns), func(int) error {
+		return p.pieces(rowAxis, min(results/p.count(columnAxis), maxGroups*k.rows), func(first int) error {
 			if p.window != nil {
 				p.window.firstRow = first
 			}
-			most := min(results/p.count(columnAxis)/p.count(rowAxis), groups/k.parts)
+			most := min(results/p.count(columnAxis)/p.count(rowAxis), maxGroups/k.parts)
 			return p.pieces(batchAxis, most, func(int) error { return f(p, k) })
 		})
 	})

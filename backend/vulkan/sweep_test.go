@@ -191,6 +191,7 @@ var sweptBlockings = []blocking{
 	{vector, 1, 4, 8, 1, 1, 128, 1, 4, false},
 	{vector, 1, 2, 8, 1, 1, 128, 1, 4, false},
 	{vector, 1, 16, 8, 1, 1, 128, 1, 8, false},
+	{vector, 1, 1, 8, 1, 1, 64, 1, 4, false},
 	{vector, 1, 16, 8, 1, 2, 128, 1, 4, false},
 	{vector, 1, 32, 8, 1, 2, 128, 1, 8, false},
 	{vector, 1, 128, 8, 1, 2, 128, 1, 8, false},
@@ -203,6 +204,10 @@ var sweptBlockings = []blocking{
 	{cooperative, 128, 128, 64, 2, 2, 1, 1, 1, true},
 	{cooperative, 128, 128, 32, 2, 4, 1, 2, 1, true},
 	{cooperative, 128, 128, 64, 2, 4, 1, 1, 1, true},
+	{cooperative, 256, 128, 32, 4, 2, 1, 1, 1, false},
+	{cooperative, 128, 128, 64, 2, 2, 1, 1, 1, false},
+	{cooperative, 128, 128, 32, 2, 4, 1, 2, 1, false},
+	{cooperative, 128, 256, 16, 2, 4, 1, 2, 2, false},
 	{cooperative, 128, 64, 32, 2, 2, 1, 2, 1, false},
 	{cooperative, 128, 64, 64, 2, 2, 1, 1, 1, true},
 	{cooperative, 128, 32, 32, 4, 1, 1, 2, 1, false},
@@ -214,27 +219,14 @@ var sweptBlockings = []blocking{
 	{cooperative, 64, 32, 128, 2, 1, 4, 1, 2, false},
 	{cooperative, 32, 32, 64, 2, 2, 1, 2, 2, false},
 	{cooperative, 32, 32, 128, 1, 1, 8, 2, 2, false},
-	{cooperative, 32, 32, 128, 1, 1, 8, 2, 4, false},
 	{cooperative, 32, 32, 256, 1, 1, 8, 1, 1, false},
 	{cooperative, 32, 32, 256, 1, 1, 8, 1, 2, false},
 	{cooperative, 16, 32, 256, 1, 1, 8, 1, 2, false},
 	{cooperative, 16, 16, 256, 1, 1, 8, 2, 2, false},
-	{flexible, 128, 256, 64, 2, 4, 1, 1, 1, false},
-	{flexible, 128, 256, 64, 2, 4, 1, 1, 4, false},
 	{flexible, 128, 256, 32, 2, 4, 1, 1, 8, false},
-	{flexible, 256, 128, 64, 2, 4, 1, 1, 8, false},
-	{flexible, 128, 128, 64, 2, 2, 1, 1, 4, false},
-	{flexible, 128, 128, 32, 2, 4, 1, 1, 4, false},
-	{flexible, 64, 64, 64, 2, 2, 1, 1, 4, false},
 
-	{scalar, 128, 128, 8, 16, 16, 1, 2, 1, false},
-	{scalar, 128, 128, 8, 16, 16, 1, 2, 1, true},
 	{scalar, 128, 128, 16, 16, 16, 1, 2, 1, false},
-	{scalar, 128, 128, 8, 8, 16, 1, 2, 1, false},
-	{scalar, 128, 128, 16, 16, 8, 1, 2, 1, false},
-	{scalar, 128, 256, 8, 16, 16, 1, 2, 1, false},
 	{scalar, 256, 128, 8, 16, 16, 1, 2, 1, false},
-	{scalar, 128, 64, 8, 16, 8, 1, 2, 1, false},
 	{scalar, 128, 64, 16, 16, 8, 1, 2, 1, false},
 	{scalar, 128, 32, 16, 16, 8, 1, 2, 1, false},
 	{scalar, 64, 64, 16, 8, 16, 1, 2, 1, false},
@@ -245,5 +237,47 @@ var sweptBlockings = []blocking{
 	{scalar, 32, 32, 64, 4, 8, 8, 2, 2, false},
 	{scalar, 32, 32, 128, 4, 4, 16, 1, 1, false},
 	{scalar, 16, 32, 128, 4, 8, 8, 1, 2, false},
+	{scalar, 32, 32, 128, 4, 4, 16, 1, 2, false},
+	{scalar, 32, 32, 64, 4, 4, 8, 2, 1, false},
+	{scalar, 64, 32, 64, 8, 4, 8, 1, 1, false},
+	{scalar, 32, 16, 128, 4, 4, 16, 1, 1, false},
+	{scalar, 256, 128, 8, 16, 16, 1, 2, 1, true},
+	{scalar, 256, 128, 16, 16, 16, 1, 1, 1, false},
 	{scalar, 16, 16, 128, 4, 4, 16, 2, 2, false},
+}
+
+// BenchmarkAttention times the tiles of attention, in a dependent chain.
+func BenchmarkAttention(b *testing.B) {
+	for _, dtype := range []tensor.DType{tensor.Float16, tensor.Float32} {
+		s := stand{B: b, device: testDevice(b)}
+		for _, shape := range [][6]int{{1, 12, 128, 128, 64, 1}, {32, 12, 128, 128, 64, 1}, {32, 12, 128, 128, 32, 1}, {4, 16, 2048, 2048, 64, 0}, {1, 9, 1, 256, 64, 1}, {8, 32, 1, 4096, 128, 0}} {
+			for _, tile := range [][3]int{{64, 64, 0}, {128, 64, 0}, {32, 64, 0}, {64, 128, 0}, {32, 128, 0}, {64, 32, 1}, {32, 32, 1}, {32, 64, 1}, {16, 64, 1}} {
+				if dtype == tensor.Float32 && tile[2] == 0 || shape[2] == 1 && tile != [3]int{64, 32, 1} || dtype == tensor.Float16 && tile[2] == 1 && shape[2] > 1 && shape[0] > 1 {
+					continue
+				}
+				d := new(*s.device)
+				d.matrix = new(*d.matrix)
+				d.matrix.tile = tile
+				rows := func(n int) backend.Operand { return s.uniform(dtype, 1, shape[0], shape[1], n, shape[4]) }
+				job := &backend.Attention{Q: rows(shape[2]), K: rows(shape[3]), V: rows(shape[3]), Out: rows(shape[2]), Scale: 0.125}
+				if shape[5] == 1 {
+					job.Mask = restride(s.uniform(tensor.Bool, 1, shape[0], shape[2], shape[3]), shape[:4], shape[2]*shape[3], 0, shape[3], 1)
+				}
+				jobs := make([]backend.Job, 50/min(shape[0], 5))
+				for i := range jobs {
+					jobs[i] = job
+				}
+				r, err := d.Record(jobs, nil)
+				s.check(err)
+				s.check(r.Run(nil))
+				s.check(d.Synchronize())
+				start := time.Now()
+				s.check(r.Run(nil))
+				s.check(r.Run(nil))
+				s.check(d.Synchronize())
+				fmt.Printf("attention %v %v %v %.1f\n", dtype, shape, tile, (time.Since(start).Seconds()*1e6-40)/float64(2*len(jobs)))
+				r.Close()
+			}
+		}
+	}
 }

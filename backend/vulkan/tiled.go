@@ -60,9 +60,13 @@ func (d *Device) multiplyTiles(p *product, k kernel) error {
 	} else {
 		l.specialize(0, 0)
 	}
+	fit := flag(p.depth()%k.stretch != 0) + flag(p.depth()%pack != 0) // as in blocking.glsl
+	if general {
+		fit = 2
+	}
 	l.group, l.subgroupSize = k.invocations(), k.subgroup
 	l.specialize(k.stretch, k.down, k.across, k.slices, k.buffers, k.ahead, rounds, cells, pack)
-	l.specialize(int(k.walks[0]), int(k.walks[1]), flag(general || p.depth()%pack != 0))
+	l.specialize(int(k.walks[0]), int(k.walks[1]), fit)
 	l.specialize(flag(p.window != nil), flag(!general && p.window != nil && p.window.channels%pack == 0))
 	if k.method == flexible {
 		l.specialize(flag(p.count(rowAxis)%k.rows+p.count(columnAxis)%k.columns+p.depth()%k.stretch != 0))
