@@ -10,7 +10,7 @@ layout(constant_id = 8) const uint TEAM = 8;
 layout(constant_id = 9) const uint AHEAD = 4; // keys that a team takes at once
 layout(constant_id = 10) const bool SPLIT = false;
 const uint PACK = 16 / SIZE, TEAMS = GROUP / TEAM;
-const uint SPAN = OWN, LOGARITHMS = OWN + 1;
+const uint SPAN = OWN, LOGARITHMS = OWN + 2;
 
 shared vec4 products[AHEAD * GROUP / 4];
 shared float peaks[TEAMS], totals[TEAMS], results[GROUP * PACK];

@@ -1,5 +1,6 @@
 // What the shaders of attention share: their operands, and the way from a product of a query and a key to its weight.
 // Offsets within an operand fit in 31 bits. A grid has the heads along y and the batch along z.
+//linkable
 #ifndef ATTENTION_GLSL
 #define ATTENTION_GLSL
 #include "dtype.glsl"
@@ -15,17 +16,17 @@ const uint Q = 0, K = 1, V = 2, OUT = 3, MASK = 4;
 uint strideOf(const uint k, const uint dim) { return arg(6 * k + 2 + dim); }
 
 // The arguments after them. The shader's own start at OWN.
-uint members() { return arg(30); } // query heads to a key head
-uint queries() { return arg(31); }
-uint keys() { return arg(32); }
-uint widthOf(const uint k) { return arg(k < V ? 33 : 34); }
-float scale() { return uintBitsToFloat(arg(35)); }
-bool causal() { return arg(36) != 0; }
-const uint OWN = 37;
+const uint MEMBERS = 30; // query heads to a key head, and the multiplier of that
+uint queries() { return arg(32); }
+uint keys() { return arg(33); }
+uint widthOf(const uint k) { return arg(k < V ? 34 : 35); }
+float scale() { return uintBitsToFloat(arg(36)); }
+bool causal() { return arg(37) != 0; }
+const uint OWN = 38;
 
 // addressIn returns the address of an element of the work group's head.
 uint64_t addressIn(const uint k, const uint size, const uint row, const uint column) {
-    const uint head = k == K || k == V ? gl_WorkGroupID.y / members() : gl_WorkGroupID.y;
+    const uint head = k == K || k == V ? divideBy(gl_WorkGroupID.y, arg(MEMBERS), arg(MEMBERS + 1)) : gl_WorkGroupID.y;
     const uint offset = gl_WorkGroupID.z * strideOf(k, 0) + head * strideOf(k, 1) + row * strideOf(k, 2);
     return arg64(6 * k) + uint64_t(offset + column * (WHOLE && k != MASK ? 1 : strideOf(k, 3))) * size;
 }
@@ -35,7 +36,8 @@ Packet fetch(const uint k, const uint row, const uint column, const uint n) {
     const bool exists = row < (k == Q ? queries() : keys());
     Packet packet = emptyPacket();
     if (WHOLE) {
-        if (all(bvec2(exists, column < widthOf(k)))) packet = loadPacket(addressIn(k, SIZE, row, column), n * SIZE);
+        const uint64_t address = addressIn(k, SIZE, row, column);
+        if (all(bvec2(exists, column < widthOf(k)))) packet = loadPacket(address, n * SIZE);
         return packet;
     }
     [[unroll]] for (uint i = 0; i < n; i++) {

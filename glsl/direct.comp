@@ -32,22 +32,23 @@ void main() {
     first = AXIS == 0 ? uvec2(SPREAD ? fast : fast * LANES, slow) : uvec2(slow, SPREAD ? fast : fast * LANES);
 
     ivec3 corners[LANES];
-    int64_t starts[LANES];
+    Bits starts[LANES];
     [[unroll]] for (uint lane = 0; lane < LANES; lane++) {
         laneSums[lane] = 0.0;
         const Place corner = cornerOf(liveItems(lane).y);
         corners[lane] = corner.at;
-        starts[lane] = sumOffsets(corner.offset, offsetAlong(A, 0, liveItems(lane).x));
+        starts[lane] = bits_int64(sumOffsets(corner.offset, offsetAlong(A, 0, liveItems(lane).x)));
     }
     const uvec3 kernel = window(KERNEL);
     const uint channels = PACKETS ? 1 : extra(CHANNELS).x;
     [[dont_unroll]] for (uint channel = 0; channel < channels; channel++) {
         [[unroll]] for (uint tap = 0; tap < kernel.x * kernel.y * kernel.z; tap++) {
             if (PACKETS) {
-                addPackets(tap, Place(corners[0], starts[0]));
+                addPackets(tap, Place(corners[0], from_int64(starts[0])));
             } else {
                 [[unroll]] for (uint lane = 0; lane < LANES; lane++) {
-                    addElement(lane, tap * channels + channel, tapAt(tap, channel), Place(corners[lane], starts[lane]));
+                    const Place corner = Place(corners[lane], from_int64(starts[lane]));
+                    addElement(lane, tap * channels + channel, tapAt(tap, channel), corner);
                 }
             }
         }

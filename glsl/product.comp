@@ -8,7 +8,40 @@
 #ifdef HALF
 #include "cooperative.glsl"
 #endif
-#include "blocking.glsl"
+#include "grid.glsl"
+#include "window.glsl"
+
+layout(constant_id = 16) const uint STRETCH = 16;
+layout(constant_id = 17) const uint DOWN = 1;
+layout(constant_id = 18) const uint ACROSS = 1;
+layout(constant_id = 19) const uint SLICES = 1;
+layout(constant_id = 20) const uint BUFFERS = 1; // stretches in shared memory
+layout(constant_id = 21) const uint AHEAD = 1;   // and in registers, or 0 for no overlap at all
+layout(constant_id = 22) const uint ROUNDS = 1;  // in which the sums pass through shared memory
+layout(constant_id = 23) const uint CELLS = 1;   // of shared memory
+layout(constant_id = 24) const uint PACK = 4;    // elements in a packet
+layout(constant_id = 25) const uint A_WALK = 0;
+layout(constant_id = 26) const uint B_WALK = 0;
+layout(constant_id = 27) const uint FIT = 0;
+layout(constant_id = 28) const bool WINDOWED = false; // whether A is as in window.glsl
+layout(constant_id = 29) const bool ONE_TAP = false;  // and then whether each packet lies within a tap
+layout(constant_id = 33) const bool EARLY = true;
+
+// The walks. Neighbouring invocations lie along a line or across the lines, as the operand does in memory. A packet
+// that is loaded whole lies that way too, and any other lies along a line.
+const uint WHOLE_ALONG = 0, WHOLE_ACROSS = 1, EACH_ALONG = 2, EACH_ACROSS = 3;
+
+// The fits. The depth is whole stretches, or whole packets, or neither.
+const uint EVEN = 0, PACKED = 1, RAGGED = 2;
+
+uint walkOf(const uint side) { return side == A ? A_WALK : B_WALK; }
+uint linesOf(const uint side) { return side == A ? ROWS : COLUMNS; }
+
+// The sums of a round lie by slice and row, four to a cell.
+const uint ROUND_ROWS = ROWS / ROUNDS, SUMS_PITCH = COLUMNS / 4 + 1;
+uint sumsCell(const uint slice, const uint row, const uint column) {
+    return (slice * ROUND_ROWS + row) * SUMS_PITCH + column / 4;
+}
 
 #ifdef HALF
 #include "core_matrix.glsl"
@@ -20,8 +53,11 @@
 // An invocation moves the same packets of each stretch: first A's, then B's.
 const uint A_PACKETS = (ROWS * STRETCH / PACK + GROUP - 1) / GROUP;
 const uint PACKETS = A_PACKETS + (COLUMNS * STRETCH / PACK + GROUP - 1) / GROUP;
-int64_t starts[PACKETS]; // the offsets of their lines
-ivec3 corners[PACKETS];  // and for a window their positions
+// Their offsets in the first stretch, or for a window their corners. NVIDIA's compiler would leave an array of
+// structures or of 64-bit numbers in memory.
+uint lowWords[PACKETS], highWords[PACKETS];
+ivec3 corners[PACKETS];
+uvec2 homes; // the cells of the first of A's and of B's
 Packet held[(AHEAD > 0 ? AHEAD : 1) * PACKETS];
 
 uint reached, base = 0; // the depth of the stretch in shared memory, and its first cell
@@ -47,27 +83,37 @@ uvec2 spotOf(const uint side, const uint i) {
 
 uvec2 spotOf(const uint p) { return spotOf(sideOf(p), gl_LocalInvocationIndex) + spotOf(sideOf(p), firstOf(p)); }
 
-// findLines sets the starts. Lines past the last stand for it, and their sums are dropped.
+// along returns the offset of a depth on a line.
+int64_t along(const uint side, const uint depth) {
+    return walkOf(side) == WHOLE_ALONG ? int64_t(int(depth)) : times(depth, DEPTH + side);
+}
+
+// findLines sets the offsets and the homes. Lines past the last stand for it, and their sums are dropped.
 void findLines() {
     [[unroll]] for (uint p = 0; p < PACKETS; p++) {
         const uint side = sideOf(p), axis = axisOf(side), last = count(axis) - 1;
         const uint line = min(origin[axis] + spotOf(p).x, walkOf(side) == WHOLE_ACROSS ? last / PACK * PACK : last);
         const Place start = WINDOWED && side == A ? cornerOf(line) : Place(ivec3(0), offsetAlong(side, axis, line));
         corners[p] = start.at;
-        starts[p] = sumOffsets(start.offset, offsetAlong(side, 2, batchItem));
+        int64_t offset = sumOffsets(start.offset, offsetAlong(side, 2, batchItem));
+        if (!WINDOWED || side == B) offset = sumOffsets(offset, along(side, spotOf(p).y));
+        lowWords[p] = uint(offset);
+        highWords[p] = LONG ? uint(offset >> 32) : 0;
     }
+    homes = uvec2(cellOf(A, spotOf(A, gl_LocalInvocationIndex)), cellOf(B, spotOf(B, gl_LocalInvocationIndex)));
 }
 
-// locate finds the element at a depth on the line of packet p, and reports whether there is one.
+// locate finds the first element of packet p, were its stretch to start at a depth, and reports whether there is one.
 bool locate(const uint p, const uint depth, out int64_t offset) {
+    const int64_t start = from_int64(Bits(lowWords[p], highWords[p]));
+    const bool within = FIT == EVEN || depth + spotOf(p).y < end;
     if (WINDOWED && sideOf(p) == A) {
-        const Place tap = tapAlong(depth);
-        offset = sumOffsets(starts[p], tap.offset);
-        return all(bvec2(FIT == EVEN || depth < end, inside(corners[p] + tap.at)));
+        const Place tap = tapAlong(depth + spotOf(p).y);
+        offset = sumOffsets(start, tap.offset);
+        return all(bvec2(within, inside(corners[p] + tap.at)));
     }
-    const int64_t along = walkOf(sideOf(p)) == WHOLE_ALONG ? int64_t(int(depth)) : times(depth, DEPTH + sideOf(p));
-    offset = sumOffsets(starts[p], along);
-    return FIT == EVEN || depth < end;
+    offset = sumOffsets(start, along(sideOf(p), depth));
+    return within;
 }
 
 Packet fetch(const uint p, const uint depth) {
@@ -94,7 +140,7 @@ Packet fetch(const uint p, const uint depth) {
 void fetchStretch(const uint slot, const uint wanted) {
     const uint depth = FIT == EVEN ? min(wanted, end - STRETCH) : wanted;
     [[unroll]] for (uint p = 0; p < PACKETS; p++) {
-        if (moves(p)) held[slot * PACKETS + p] = fetch(p, depth + spotOf(p).y);
+        if (moves(p)) held[slot * PACKETS + p] = fetch(p, depth);
     }
 }
 
@@ -109,8 +155,7 @@ void stashStretch(const uint slot, const uint depth) {
         const uint side = sideOf(p);
         Packet packet = held[slot * PACKETS + p];
         if (FIT == RAGGED && walkOf(side) == WHOLE_ALONG) packet = trimmed(packet, int(end - depth - spotOf(p).y));
-        // In this form the compiler sees that an invocation's cells differ by constants.
-        const uint cell = base + cellOf(side, spotOf(side, gl_LocalInvocationIndex));
+        const uint cell = base + (side == A ? homes.x : homes.y);
         if (moves(p)) stash(side, cell + (startOf(side) + cellOf(side, spotOf(side, firstOf(p)))), spotOf(p).x, packet);
     }
 }

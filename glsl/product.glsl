@@ -64,7 +64,7 @@ int64_t laneOffset(const uint k, const uint lane) {
     return sumOffsets(sumOffsets(start, offsetAlong(k, 1, items.y)), offsetAlong(k, 0, items.x));
 }
 
-// stagedLane is where the epilogue finds its input 0.
-Bits stagedLane(const uint plane, const uint size, const uint lane) { return bitsOf(laneSums[lane]); }
+// computedLane is where the epilogue finds its input 0.
+Bits computedLane(const uint lane) { return bitsOf(laneSums[lane]); }
 
 #endif

@@ -67,7 +67,9 @@ func (a *attention) tiles(queries int) int { return a.batch * a.heads * ceilDiv(
 
 // flexibleTile returns the queries and keys that attend_flexible.comp takes at once, if it can run a job.
 func (d *Device) flexibleTile(a attention) (queries, keys int, ok bool) {
-	queries, keys = 64, 64
+	if queries, keys = 64, 64; a.tiles(queries) < d.matrix.processors {
+		queries, keys = 32, 128
+	}
 	if t := d.matrix.tile; t[0] > 0 {
 		queries, keys = t[0], t[1]
 	}
@@ -110,9 +112,11 @@ func (d *Device) launchAttention(a attention) *launch {
 		l.extra(strides[0], strides[1])
 		l.extra(strides[2], strides[3])
 	}
-	l.extra(a.heads/a.V.Sizes[1], a.queries)
-	l.extra(a.keys, a.Q.Sizes[3])
-	l.args = l.args.Uint32(uint32(a.V.Sizes[3])).Float32(float32(a.Scale)).Uint32(uint32(flag(a.Causal)))
+	members := a.heads / a.V.Sizes[1]
+	l.extra(members, int(multiplier(members)))
+	l.extra(a.queries, a.keys)
+	l.extra(a.Q.Sizes[3], a.V.Sizes[3])
+	l.args = l.args.Float32(float32(a.Scale)).Uint32(uint32(flag(a.Causal)))
 	general := a.tiles(1)*a.width <= d.small
 	l.specialize(int(a.V.DType), int(a.Out.DType), int(a.Mask.DType), flag(!general && a.whole()))
 	return l

@@ -11,6 +11,7 @@ import (
 const (
 	maxBand   = 16 // tiles down a band of grid.glsl
 	maxParts  = 1 << 15
+	fewToCut  = 1024  // depth of a part, below which cutting does not pay
 	maxGroups = 65535 // along each axis of a grid, on every device
 )
 
@@ -20,11 +21,10 @@ type method uint8
 const (
 	scalar      method = iota // product.comp with core_scalar.glsl
 	cooperative               // product.comp with core_matrix.glsl
-	flexible                  // flexible.comp
 	vector                    // vector.comp, of whose shape only the product of down, across and slices counts
 )
 
-// A blocking is a method with the constants of the same names in blocking.glsl, which are powers of two.
+// A blocking is a method with the constants of the same names in product.comp, which are powers of two.
 type blocking struct {
 	method                 method
 	rows, columns, stretch int
@@ -45,19 +45,18 @@ type kernel struct {
 	parts, span int     // of the depth, and the depth of each
 }
 
-func (k *kernel) cooperative() bool { return k.method == cooperative || k.method == flexible }
+func (k *kernel) cooperative() bool { return k.method == cooperative }
 func (k *kernel) invocations() int  { return k.down * k.across * k.slices * max(k.subgroup, 1) }
 
 // matrixTuning holds what products are shaped by.
 type matrixTuning struct {
-	cores      map[tensor.DType]core
+	cores      [tensor.Float32 + 2]core // by dtype
 	choices    []choice
 	processors int
 	fewToCopy  int // multiplications below which an operand is never copied first
 	maxKeys    int // of an attention
 	keysAhead  int // see attend_one.comp
 	tile       [3]int
-	parts      int // if not 0, what the depth is cut into
 }
 
 var components = map[api.Component]tensor.DType{
@@ -66,7 +65,7 @@ var components = map[api.Component]tensor.DType{
 
 func matrixTuningFor(info *api.Info) *matrixTuning {
 	t := &matrixTuning{
-		cores: map[tensor.DType]core{}, choices: hardwareChoices, processors: 32, fewToCopy: 1 << 28,
+		choices: hardwareChoices, processors: 32, fewToCopy: 1 << 28,
 		maxKeys: 1 << 24, keysAhead: 8,
 	}
 	if info.Kind == api.Software {
@@ -89,7 +88,8 @@ func matrixTuningFor(info *api.Info) *matrixTuning {
 func (d *Device) maxDepth() int { return 128 * d.maxSteps }
 
 // fit completes a kernel for a product, and reports whether the device can run it.
-func (d *Device) fit(k *kernel, p *product) bool {
+func (d *Device) fit(k *kernel, w *walker) bool {
+	p := w.product
 	if k.cooperative() {
 		if k.core = d.matrix.cores[p.dtype]; k.subgroup == 0 {
 			return false
@@ -103,28 +103,14 @@ func (d *Device) fit(k *kernel, p *product) bool {
 		return false
 	}
 	if k.method == vector {
-		w, ok := p.vectorWalk()
-		k.walks[1] = w
-		return ok && p.total() > d.small/64 && (w == wholeAlong) == (k.across == 1)
+		walk, ok := p.vectorWalk()
+		team := k.invocations() / k.columns * packetBytes / p.dtype.Size() // elements along the depth in one load each
+		k.walks[1], k.stretch = walk, team*k.ahead
+		return ok && p.total() > d.small/64 && (walk == wholeAlong) == (k.across == 1)
 	}
-	k.walks = [2]walk{eachAlong, eachAlong}
-	if p.total() > d.small {
-		k.walks = [2]walk{p.walkFor(productA, k.pack(p.dtype)), p.walkFor(productB, k.pack(p.dtype))}
-	}
-	if k.method == flexible && !d.flexes(k, p) {
-		return false
-	}
+	k.walks = w.walks(k.pack(p.dtype))
 	rounds, _ := k.layout(p.dtype, limits)
 	return rounds > 0
-}
-
-// flexes reports whether flexible.comp can run a product.
-func (d *Device) flexes(k *kernel, p *product) bool {
-	if p.window != nil || max(k.walks[0], k.walks[1]) > wholeAcross || p.long() ||
-		len(p.axes[rowAxis])+len(p.axes[columnAxis]) > 2 {
-		return false
-	}
-	return d.offersFlexible(p.dtype, k.invocations(), k.rows, k.columns, k.stretch)
 }
 
 // offersFlexible reports whether a work group of that size can multiply flexible matrices of a dtype and a shape.
@@ -143,23 +129,42 @@ func (k *kernel) cut(depth, parts int) {
 
 // kernelFor returns the kernel that is likely to run a product soonest.
 func (d *Device) kernelFor(p *product) kernel {
-	fewest := max(ceilDiv(p.depth(), d.maxDepth()), d.matrix.parts)
+	processors, fewest := d.matrix.processors, ceilDiv(p.depth(), d.maxDepth())
 	best, soonest := kernel{blocking: plainest}, math.Inf(1)
+	w := walker{product: p, general: p.total() <= d.small}
 	for i := range d.matrix.choices {
 		c := &d.matrix.choices[i]
 		k := kernel{blocking: c.blocking}
-		if p.dtype.Wide() != tensor.Float32 || !d.fit(&k, p) {
+		if !d.suits(c, p.dtype) || !d.fit(&k, &w) {
 			continue
 		}
-		if k.cut(p.depth(), fewest); c.estimate(&k, p, d.matrix.processors) < soonest {
-			best, soonest = k, c.estimate(&k, p, d.matrix.processors)
+		for _, parts := range [...]int{fewest, min(2*processors/k.tiles(p), p.depth()/fewToCut)} {
+			if parts >= fewest {
+				k.cut(p.depth(), parts)
+				if micros := c.estimate(&k, p, processors); micros < soonest {
+					best, soonest = k, micros
+				}
+			}
 		}
 	}
 	if best.parts == 0 {
-		d.fit(&best, p)
+		d.fit(&best, &w)
 		best.cut(p.depth(), fewest)
 	}
 	return best
+}
+
+// suits reports whether a choice is meant for a dtype. Those for float32's tiles also serve the 16-bit floats of which
+// the device has no matrices.
+func (d *Device) suits(c *choice, dtype tensor.DType) bool {
+	if c.method == scalar {
+		return dtype.Wide() == tensor.Float32 && d.matrix.cores[dtype].subgroup == 0
+	}
+	return dtype.Wide() == tensor.Float32 && c.size == dtype.Size()
+}
+
+func (k *kernel) tiles(p *product) int {
+	return ceilDiv(p.count(rowAxis), k.rows) * ceilDiv(p.count(columnAxis), k.columns) * p.count(batchAxis)
 }
 
 // cover adds the constants and the extra of grid.glsl to a launch, and returns its grid.

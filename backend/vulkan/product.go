@@ -164,7 +164,7 @@ func (d *Device) multiplyApart(p *product, k kernel) error {
 
 // lanesFor plans the epilogue of a product, and returns the axis along which its lanes lie.
 func (d *Device) lanesFor(p *product, most int) (plan lanePlan, axis int) {
-	plan = lanePlan{program: p.program, inputs: productB, extras: productExtras}
+	plan = lanePlan{program: p.program, inputs: productB, extras: productExtras, computed: true}
 	if p.total() > d.small {
 		axis = p.fastAxis(&p.views[productOut])
 	}
@@ -174,7 +174,7 @@ func (d *Device) lanesFor(p *product, most int) (plan lanePlan, axis int) {
 		plan.spread = false
 		clear(plan.access[:len(p.views)])
 	}
-	plan.access[productA], plan.access[productB] = eachLane, staged
+	plan.access[productA], plan.access[productB] = eachLane, eachLane
 	return plan, axis
 }
 

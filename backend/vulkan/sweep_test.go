@@ -96,7 +96,7 @@ func (s *sweep) job(p problem, out backend.Operand, i int) backend.Job {
 func (s *sweep) with(b blocking, p problem) *Device {
 	d := new(*s.device)
 	d.matrix = new(*d.matrix)
-	d.matrix.choices = []choice{{blocking: b}}
+	d.matrix.choices = []choice{{blocking: b, size: s.in.DType.Size(), resident: 1}}
 	var product *product
 	switch job := s.job(p, s.out, 0).(type) {
 	case *backend.MatMul:
@@ -106,7 +106,9 @@ func (s *sweep) with(b blocking, p problem) *Device {
 	}
 	tiles := ceilDiv(p.n*p.side*p.side, b.rows) * ceilDiv(p.out, b.columns)
 	area := b.rows * b.columns
-	if d.kernelFor(product).blocking != b || b.method == scalar && d.matrix.cores[s.in.DType].subgroup != 0 ||
+	k := d.kernelFor(product)
+	k.stretch = b.stretch
+	if k.blocking != b ||
 		b.method != vector && (tiles < 20 && area > 1024 || tiles > 4000 && area < 2048 || p.n < 16 && p.kernel == 0 && b.rows > 16) {
 		return nil
 	}
@@ -196,20 +198,18 @@ var sweptBlockings = []blocking{
 	{vector, 1, 32, 8, 1, 2, 128, 1, 8, false},
 	{vector, 1, 128, 8, 1, 2, 128, 1, 8, false},
 
-	{cooperative, 128, 256, 16, 2, 4, 1, 2, 1, false},
 	{cooperative, 128, 256, 32, 2, 4, 1, 1, 1, false},
-	{cooperative, 128, 256, 32, 2, 4, 1, 1, 1, true},
 	{cooperative, 128, 128, 32, 2, 2, 1, 2, 1, false},
-	{cooperative, 128, 128, 32, 2, 2, 1, 2, 1, true},
-	{cooperative, 128, 128, 64, 2, 2, 1, 1, 1, true},
-	{cooperative, 128, 128, 32, 2, 4, 1, 2, 1, true},
-	{cooperative, 128, 128, 64, 2, 4, 1, 1, 1, true},
+	{cooperative, 128, 128, 64, 2, 4, 1, 1, 1, false},
 	{cooperative, 256, 128, 32, 4, 2, 1, 1, 1, false},
 	{cooperative, 128, 128, 64, 2, 2, 1, 1, 1, false},
 	{cooperative, 128, 128, 32, 2, 4, 1, 2, 1, false},
-	{cooperative, 128, 256, 16, 2, 4, 1, 2, 2, false},
 	{cooperative, 128, 64, 32, 2, 2, 1, 2, 1, false},
-	{cooperative, 128, 64, 64, 2, 2, 1, 1, 1, true},
+	{cooperative, 128, 64, 64, 2, 2, 1, 1, 1, false},
+	{cooperative, 64, 64, 64, 2, 2, 1, 1, 1, false},
+	{cooperative, 64, 128, 64, 2, 4, 1, 1, 1, false},
+	{cooperative, 256, 128, 32, 4, 4, 1, 1, 1, false},
+	{cooperative, 256, 64, 32, 4, 1, 1, 1, 1, false},
 	{cooperative, 128, 32, 32, 4, 1, 1, 2, 1, false},
 	{cooperative, 64, 64, 32, 2, 2, 1, 2, 1, false},
 	{cooperative, 64, 64, 64, 2, 2, 1, 2, 1, false},
@@ -220,29 +220,23 @@ var sweptBlockings = []blocking{
 	{cooperative, 32, 32, 64, 2, 2, 1, 2, 2, false},
 	{cooperative, 32, 32, 128, 1, 1, 8, 2, 2, false},
 	{cooperative, 32, 32, 256, 1, 1, 8, 1, 1, false},
-	{cooperative, 32, 32, 256, 1, 1, 8, 1, 2, false},
 	{cooperative, 16, 32, 256, 1, 1, 8, 1, 2, false},
 	{cooperative, 16, 16, 256, 1, 1, 8, 2, 2, false},
-	{flexible, 128, 256, 32, 2, 4, 1, 1, 8, false},
 
 	{scalar, 128, 128, 16, 16, 16, 1, 2, 1, false},
 	{scalar, 256, 128, 8, 16, 16, 1, 2, 1, false},
 	{scalar, 128, 64, 16, 16, 8, 1, 2, 1, false},
+	{scalar, 128, 64, 32, 16, 8, 2, 1, 1, false},
 	{scalar, 128, 32, 16, 16, 8, 1, 2, 1, false},
 	{scalar, 64, 64, 16, 8, 16, 1, 2, 1, false},
 	{scalar, 64, 64, 32, 8, 8, 4, 2, 1, false},
 	{scalar, 64, 32, 32, 8, 8, 2, 2, 2, false},
 	{scalar, 64, 32, 64, 8, 4, 8, 1, 2, false},
 	{scalar, 32, 32, 32, 8, 8, 2, 2, 2, false},
-	{scalar, 32, 32, 64, 4, 8, 8, 2, 2, false},
-	{scalar, 32, 32, 128, 4, 4, 16, 1, 1, false},
-	{scalar, 16, 32, 128, 4, 8, 8, 1, 2, false},
 	{scalar, 32, 32, 128, 4, 4, 16, 1, 2, false},
 	{scalar, 32, 32, 64, 4, 4, 8, 2, 1, false},
-	{scalar, 64, 32, 64, 8, 4, 8, 1, 1, false},
 	{scalar, 32, 16, 128, 4, 4, 16, 1, 1, false},
 	{scalar, 256, 128, 8, 16, 16, 1, 2, 1, true},
-	{scalar, 256, 128, 16, 16, 16, 1, 1, 1, false},
 	{scalar, 16, 16, 128, 4, 4, 16, 2, 2, false},
 }
 
@@ -251,8 +245,8 @@ func BenchmarkAttention(b *testing.B) {
 	for _, dtype := range []tensor.DType{tensor.Float16, tensor.Float32} {
 		s := stand{B: b, device: testDevice(b)}
 		for _, shape := range [][6]int{{1, 12, 128, 128, 64, 1}, {32, 12, 128, 128, 64, 1}, {32, 12, 128, 128, 32, 1}, {4, 16, 2048, 2048, 64, 0}, {1, 9, 1, 256, 64, 1}, {8, 32, 1, 4096, 128, 0}} {
-			for _, tile := range [][3]int{{64, 64, 0}, {128, 64, 0}, {32, 64, 0}, {64, 128, 0}, {32, 128, 0}, {64, 32, 1}, {32, 32, 1}, {32, 64, 1}, {16, 64, 1}} {
-				if dtype == tensor.Float32 && tile[2] == 0 || shape[2] == 1 && tile != [3]int{64, 32, 1} || dtype == tensor.Float16 && tile[2] == 1 && shape[2] > 1 && shape[0] > 1 {
+			for _, tile := range [][3]int{{64, 64, 0}, {64, 32, 0}, {64, 32, 1}, {32, 32, 1}, {16, 64, 1}} {
+				if dtype == tensor.Float32 && tile[2] == 0 || shape[2] == 1 && tile != [3]int{64, 32, 1} || dtype == tensor.Float16 && tile[2] == 1 && shape[2] > 1 {
 					continue
 				}
 				d := new(*s.device)

@@ -47,7 +47,25 @@ func (p *product) walkFor(side, pack int) walk {
 	return eachAlong
 }
 
-// multiplyTiles dispatches product.comp or flexible.comp.
+// A walker finds the walks over a product, and remembers the last.
+type walker struct {
+	product *product
+	general bool // all small products take the same walks, and so share pipelines
+	pack    int
+	last    [2]walk
+}
+
+func (w *walker) walks(pack int) [2]walk {
+	if w.general {
+		return [2]walk{eachAlong, eachAlong}
+	}
+	if pack != w.pack {
+		w.pack, w.last = pack, [2]walk{w.product.walkFor(productA, pack), w.product.walkFor(productB, pack)}
+	}
+	return w.last
+}
+
+// multiplyTiles dispatches product.comp.
 func (d *Device) multiplyTiles(p *product, k kernel) error {
 	general := p.total() <= d.small && max(k.walks[0], k.walks[1]) == eachAlong
 	plan, axis := d.lanesFor(p, 8)
@@ -60,7 +78,7 @@ func (d *Device) multiplyTiles(p *product, k kernel) error {
 	} else {
 		l.specialize(0, 0)
 	}
-	fit := flag(p.depth()%k.stretch != 0) + flag(p.depth()%pack != 0) // as in blocking.glsl
+	fit := flag(p.depth()%k.stretch != 0) + flag(p.depth()%pack != 0) // as in product.comp
 	if general {
 		fit = 2
 	}
@@ -68,9 +86,6 @@ func (d *Device) multiplyTiles(p *product, k kernel) error {
 	l.specialize(k.stretch, k.down, k.across, k.slices, k.buffers, k.ahead, rounds, cells, pack)
 	l.specialize(int(k.walks[0]), int(k.walks[1]), fit)
 	l.specialize(flag(p.window != nil), flag(!general && p.window != nil && p.window.channels%pack == 0))
-	if k.method == flexible {
-		l.specialize(flag(p.count(rowAxis)%k.rows+p.count(columnAxis)%k.columns+p.depth()%k.stretch != 0))
-	}
 	l.specialize(k.m, k.n, k.k, flag(!k.late))
 	return runProduct(l, p, &plan, k.module(p.dtype), grid)
 }
@@ -78,10 +93,6 @@ func (d *Device) multiplyTiles(p *product, k kernel) error {
 // module returns the variant of product.comp for a dtype.
 func (k *kernel) module(dtype tensor.DType) string {
 	switch {
-	case k.method == flexible && dtype == tensor.Float16:
-		return "flexible.f16"
-	case k.method == flexible:
-		return "flexible.bf16"
 	case k.cooperative() && dtype == tensor.Float16:
 		return "product.f16"
 	case k.cooperative():
@@ -110,13 +121,11 @@ func (k *kernel) layout(dtype tensor.DType, limits *api.Limits) (rounds, cells i
 		room /= 2
 	}
 	operands, unit := k.stretch/4*(k.rows+k.columns+2*max(32/k.stretch, 1)), 4
-	if k.method == flexible {
-		operands, unit, room = 0, 8, (room-int(limits.MatrixShared)/16)/2
-	} else if k.cooperative() {
+	if k.cooperative() {
 		either := func(lines int) int { return max(lines*(k.stretch/8|1), k.stretch*(lines/8|1)) }
 		operands, unit = either(k.rows)+either(k.columns), k.m
 	}
-	for rounds = 1; rounds <= k.rows/max(k.down*flag(k.method != flexible), 1)/unit; rounds *= 2 {
+	for rounds = 1; rounds <= k.rows/k.down/unit; rounds *= 2 {
 		if cells = max(k.buffers*operands, k.slices*k.rows/rounds*(k.columns/4+1)); cells <= room {
 			return rounds, cells
 		}
