@@ -3,6 +3,7 @@
 //linkable
 #ifndef ATTENTION_GLSL
 #define ATTENTION_GLSL
+#define PURE_LOADS
 #include "dtype.glsl"
 
 layout(constant_id = 4) const uint DTYPE = FLOAT32; // of Q, K and V

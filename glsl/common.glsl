@@ -57,12 +57,26 @@ layout(buffer_reference, std430, buffer_reference_align = 4) buffer Memory4 { ui
 layout(buffer_reference, std430, buffer_reference_align = 8) buffer Memory8 { uvec2 value; };
 layout(buffer_reference, std430, buffer_reference_align = 16) buffer Memory16 { uvec4 value; };
 
+// A shader that never reads what it writes may define PURE_LOADS, which lets the driver move its loads freely.
+#ifdef PURE_LOADS
+#define SOURCE_OF(n, type) \
+    layout(buffer_reference, std430, buffer_reference_align = n) readonly restrict buffer Source##n { type value; };
+SOURCE_OF(1, uint8_t)
+SOURCE_OF(2, uint16_t)
+SOURCE_OF(4, uint)
+SOURCE_OF(8, uvec2)
+SOURCE_OF(16, uvec4)
+#define LOAD(n, address) Source##n(address).value
+#else
+#define LOAD(n, address) Memory##n(address).value
+#endif
+
 // Addresses are multiples of the size that is loaded or stored.
 Bits loadBits(const uint64_t address, const uint size) {
-    if (size == 1) return Bits(uint(Memory1(address).value), 0);
-    if (size == 2) return Bits(uint(Memory2(address).value), 0);
-    if (size == 4) return Bits(Memory4(address).value, 0);
-    return Memory8(address).value;
+    if (size == 1) return Bits(uint(LOAD(1, address)), 0);
+    if (size == 2) return Bits(uint(LOAD(2, address)), 0);
+    if (size == 4) return Bits(LOAD(4, address), 0);
+    return LOAD(8, address);
 }
 
 void storeBits(const uint64_t address, const uint size, const Bits bits) {
@@ -73,7 +87,7 @@ void storeBits(const uint64_t address, const uint size, const Bits bits) {
 }
 
 Packet loadPacket(const uint64_t address, const uint size) {
-    if (size == 16) return Memory16(address).value;
+    if (size == 16) return LOAD(16, address);
     return Packet(loadBits(address, size), 0, 0);
 }
 

@@ -84,8 +84,8 @@ void multiply() {
 
 void spillOne(const MatrixSums sums, const uint i, const uint j, const uint pass) {
     const uvec3 w = worker();
-    const uint cell = sumsCell(w.z, (i % (HIGH / ROUNDS) * DOWN + w.y) * M, (j * ACROSS + w.x) * N);
-    if (i / (HIGH / ROUNDS) == pass) coopMatStore(sums, cells, cell, SUMS_PITCH, BY_ROW);
+    const uint row = (i * DOWN + w.y) * M, cell = sumsCell(w.z, row, w.x * N) + j * ACROSS * N / 4;
+    if (row / ROUND_ROWS == pass) coopMatStore(sums, cells, cell, SUMS_PITCH, BY_ROW);
 }
 
 // spill stores the sums of one round.

@@ -65,10 +65,12 @@ void multiply() {
 // spill stores the sums of one round.
 void spill(const uint pass) {
     const uvec3 w = worker();
-    [[unroll]] for (uint i = 0; i < HIGH * 4; i++) {
-        const uint row = (i / 4 % (HIGH / ROUNDS) * DOWN + w.y) * 4 + i % 4;
-        [[unroll]] for (uint j = 0; j < WIDE; j++) {
-            if (i / 4 / (HIGH / ROUNDS) == pass) cells[sumsCell(w.z, row, (j * ACROSS + w.x) * 4)] = sums[i * WIDE + j];
+    [[unroll]] for (uint i = 0; i < HIGH; i++) {
+        const uint row = (i * DOWN + w.y) * 4, cell = sumsCell(w.z, row, w.x * 4);
+        if (row / ROUND_ROWS == pass) {
+            [[unroll]] for (uint j = 0; j < 4 * WIDE; j++) {
+                cells[cell + j / WIDE * SUMS_PITCH + j % WIDE * ACROSS] = sums[i * 4 * WIDE + j];
+            }
         }
     }
 }

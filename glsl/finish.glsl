@@ -19,18 +19,23 @@ void gather(const uvec2 spot) {
     }
 }
 
-// finish runs the epilogue on the sums of a round, which the group has just stored.
+// finish runs the epilogue on the sums of a round, which the group has just stored. An invocation keeps its place along
+// AXIS, so that it need load a bias only once.
 void finish(const uint pass) {
-    const uint neighbours = (AXIS == 0 ? COLUMNS : ROUND_ROWS) / LANES;
+    const uint neighbours = (AXIS == 0 ? COLUMNS : ROUND_ROWS) / LANES, t = gl_LocalInvocationIndex;
+    const uvec2 corner = origin + uvec2(0, pass * ROUND_ROWS);
+    const uint lines = min(AXIS == 0 ? ROUND_ROWS : COLUMNS, count(1 - AXIS) - min(corner[1 - AXIS], count(1 - AXIS)));
     laneStep = SPREAD ? neighbours : 1;
     barrier();
-    [[dont_unroll]] for (uint i = gl_LocalInvocationIndex; i < ROUND_ROWS * COLUMNS / LANES; i += GROUP) {
-        const uint fast = i % neighbours * (SPREAD ? 1 : LANES), slow = i / neighbours;
-        const uvec2 spot = AXIS == 0 ? uvec2(fast, slow) : uvec2(slow, fast);
-        first = origin + spot + uvec2(0, pass * ROUND_ROWS);
-        if (first.x < count(0) && first.y < count(1)) {
-            gather(spot);
-            program();
+    [[unroll]] for (uint i = 0; i < neighbours; i += GROUP) {
+        const uint fast = (i + t % neighbours) * (SPREAD ? 1 : LANES);
+        if (corner[AXIS] + fast < count(AXIS)) {
+            [[dont_unroll]] for (uint slow = t / neighbours; slow < lines; slow += max(GROUP / neighbours, 1)) {
+                const uvec2 spot = AXIS == 0 ? uvec2(fast, slow) : uvec2(slow, fast);
+                first = corner + spot;
+                gather(spot);
+                program();
+            }
         }
     }
 }

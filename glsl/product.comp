@@ -25,7 +25,6 @@ layout(constant_id = 26) const uint B_WALK = 0;
 layout(constant_id = 27) const uint FIT = 0;
 layout(constant_id = 28) const bool WINDOWED = false; // whether A is as in window.glsl
 layout(constant_id = 29) const bool ONE_TAP = false;  // and then whether each packet lies within a tap
-layout(constant_id = 33) const bool EARLY = true;
 
 // The walks. Neighbouring invocations lie along a line or across the lines, as the operand does in memory. A packet
 // that is loaded whole lies that way too, and any other lies along a line.
@@ -40,7 +39,7 @@ uint linesOf(const uint side) { return side == A ? ROWS : COLUMNS; }
 // The sums of a round lie by slice and row, four to a cell.
 const uint ROUND_ROWS = ROWS / ROUNDS, SUMS_PITCH = COLUMNS / 4 + 1;
 uint sumsCell(const uint slice, const uint row, const uint column) {
-    return (slice * ROUND_ROWS + row) * SUMS_PITCH + column / 4;
+    return (slice * ROUND_ROWS + row % ROUND_ROWS) * SUMS_PITCH + column / 4;
 }
 
 #ifdef HALF
@@ -50,12 +49,10 @@ uint sumsCell(const uint slice, const uint row, const uint column) {
 #endif
 #include "finish.glsl"
 
-// An invocation moves the same packets of each stretch: first A's, then B's.
+// An invocation moves the same packets of each stretch: first A's, then B's, and at most sixteen.
 const uint A_PACKETS = (ROWS * STRETCH / PACK + GROUP - 1) / GROUP;
 const uint PACKETS = A_PACKETS + (COLUMNS * STRETCH / PACK + GROUP - 1) / GROUP;
-// Their offsets in the first stretch, or for a window their corners. NVIDIA's compiler would leave an array of
-// structures or of 64-bit numbers in memory.
-uint lowWords[PACKETS], highWords[PACKETS];
+Bits starts[PACKETS];   // their offsets in the first stretch, or for a window those of their corners
 ivec3 corners[PACKETS];
 uvec2 homes; // the cells of the first of A's and of B's
 Packet held[(AHEAD > 0 ? AHEAD : 1) * PACKETS];
@@ -88,24 +85,36 @@ int64_t along(const uint side, const uint depth) {
     return walkOf(side) == WHOLE_ALONG ? int64_t(int(depth)) : times(depth, DEPTH + side);
 }
 
-// findLines sets the offsets and the homes. Lines past the last stand for it, and their sums are dropped.
+// findLine sets the offset of a packet. Lines past the last stand for it, and their sums are dropped.
+void findLine(const uint p) {
+    if (p >= PACKETS) return;
+    const uint side = sideOf(p), axis = axisOf(side), last = count(axis) - 1;
+    const uint line = min(origin[axis] + spotOf(p).x, walkOf(side) == WHOLE_ACROSS ? last / PACK * PACK : last);
+    Place start;
+    if (WINDOWED && side == A) start = cornerOf(line);
+    else start = Place(ivec3(0), sumOffsets(offsetAlong(side, axis, line), along(side, spotOf(p).y)));
+    corners[p] = start.at;
+    starts[p] = bits_int64(sumOffsets(start.offset, offsetAlong(side, 2, batchItem)));
+}
+
+void findFourLines(const uint p) {
+    findLine(p);
+    findLine(p + 1);
+    findLine(p + 2);
+    findLine(p + 3);
+}
+
+// findLines has no loop, since NVIDIA's compiler would unroll that too late to keep the arrays in registers.
 void findLines() {
-    [[unroll]] for (uint p = 0; p < PACKETS; p++) {
-        const uint side = sideOf(p), axis = axisOf(side), last = count(axis) - 1;
-        const uint line = min(origin[axis] + spotOf(p).x, walkOf(side) == WHOLE_ACROSS ? last / PACK * PACK : last);
-        const Place start = WINDOWED && side == A ? cornerOf(line) : Place(ivec3(0), offsetAlong(side, axis, line));
-        corners[p] = start.at;
-        int64_t offset = sumOffsets(start.offset, offsetAlong(side, 2, batchItem));
-        if (!WINDOWED || side == B) offset = sumOffsets(offset, along(side, spotOf(p).y));
-        lowWords[p] = uint(offset);
-        highWords[p] = LONG ? uint(offset >> 32) : 0;
-    }
-    homes = uvec2(cellOf(A, spotOf(A, gl_LocalInvocationIndex)), cellOf(B, spotOf(B, gl_LocalInvocationIndex)));
+    findFourLines(0);
+    findFourLines(4);
+    if (PACKETS > 8) findFourLines(8);
+    if (PACKETS > 12) findFourLines(12);
 }
 
 // locate finds the first element of packet p, were its stretch to start at a depth, and reports whether there is one.
 bool locate(const uint p, const uint depth, out int64_t offset) {
-    const int64_t start = from_int64(Bits(lowWords[p], highWords[p]));
+    const int64_t start = LONG ? from_int64(starts[p]) : int64_t(int(starts[p].x));
     const bool within = FIT == EVEN || depth + spotOf(p).y < end;
     if (WINDOWED && sideOf(p) == A) {
         const Place tap = tapAlong(depth + spotOf(p).y);
@@ -169,7 +178,6 @@ void multiplyStretch(const uint slot) {
         multiply();
     }
     advance();
-    if (!EARLY) multiply();
     reached += STRETCH;
     if (BUFFERS == 1) barrier();
     else base = bufferCells() - base;
@@ -177,10 +185,11 @@ void multiplyStretch(const uint slot) {
     fetchStretch(slot, reached + AHEAD * STRETCH);
     barrier();
     read(base, 0);
-    if (EARLY) multiply();
+    multiply();
 }
 
-void accumulate() {
+void accumulateOverlapping() {
+    findLines();
     fetchStretch(0, begin);
     if (AHEAD == 2) fetchStretch(1, begin + STRETCH);
     stashStretch(0, begin);
@@ -199,6 +208,7 @@ void accumulate() {
 
 // accumulatePlainly does one thing at a time, in a fraction of the code.
 void accumulatePlainly() {
+    [[unroll]] for (uint p = 0; p < PACKETS; p++) findLine(p);
     [[dont_unroll]] for (uint depth = begin; depth < end; depth += STRETCH) {
         fetchStretch(0, depth);
         barrier();
@@ -212,12 +222,14 @@ void accumulatePlainly() {
     }
 }
 
+// accumulate is the stub that calls one of the two above, so that a driver need not read the other.
+void accumulate() {}
+
 void main() {
     if (!findTile()) return;
-    findLines();
+    homes = uvec2(cellOf(A, spotOf(A, gl_LocalInvocationIndex)), cellOf(B, spotOf(B, gl_LocalInvocationIndex)));
     clear();
-    if (AHEAD == 0) accumulatePlainly();
-    else accumulate();
+    accumulate();
     [[dont_unroll]] for (uint pass = 0; pass < ROUNDS; pass++) {
         barrier();
         spill(pass);

@@ -4,6 +4,7 @@
 // column of B, and the sums run along the depth of the lines. Defining INTEGER or FLOAT64 changes the type of the sums.
 #ifndef PRODUCT_GLSL
 #define PRODUCT_GLSL
+#define PURE_LOADS
 #include "lanes.glsl"
 
 layout(constant_id = 6) const uint LANES = 1;

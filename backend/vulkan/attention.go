@@ -69,11 +69,10 @@ func (a *attention) tiles(queries int) int { return a.batch * a.heads * ceilDiv(
 func (d *Device) flexibleTile(a attention) (queries, keys int, ok bool) {
 	if queries, keys = 64, 64; a.tiles(queries) < d.matrix.processors {
 		queries, keys = 32, 128
+	} else if a.keys <= 256 || a.width > 64 {
+		keys = 32
 	}
-	if t := d.matrix.tile; t[0] > 0 {
-		queries, keys = t[0], t[1]
-	}
-	return queries, keys, d.matrix.tile[2] == 0 && a.whole() && a.Out.DType == a.Q.DType && a.width <= 128 &&
+	return queries, keys, a.whole() && a.Out.DType == a.Q.DType && a.width <= 128 &&
 		d.offersFlexible(a.Q.DType, attentionGroup, queries, 32, 32)
 }
 
@@ -130,7 +129,7 @@ func (d *Device) attendTiles(a attention, module string, constants ...int) error
 	for first := 0; first < tiles; first += step {
 		n := min(step, tiles-first)
 		l := d.launchAttention(a)
-		l.group, l.args = attentionGroup, l.args.Uint32(uint32(first+n-1))
+		l.group, l.args = max(attentionGroup, d.matrix.tile[2]), l.args.Uint32(uint32(first+n-1))
 		l.job.Cost = int64(n * scores * a.width / 8)
 		l.specialize(constants...)
 		if err := l.run(compiled(module), [3]uint32{uint32(n), uint32(a.heads), uint32(a.batch)}); err != nil {

@@ -8,17 +8,15 @@ type choice struct {
 	micros   [terms]float64
 }
 
-const terms = 6
+const terms = 4
 
 // termsOf returns what a kernel's time is taken to be linear in: a constant; the rounds of resident work groups on the
-// busiest processor, and their steps; its work groups, and their steps; and the steps of the average processor.
+// busiest processor; their steps; and the steps of the average processor.
 func termsOf(k *kernel, p *product, resident, processors int) [terms]float64 {
 	groups := k.tiles(p) * k.parts
 	most, steps := ceilDiv(groups, processors), float64(k.span/k.stretch)
 	rounds := float64(ceilDiv(most, resident))
-	return [...]float64{
-		1, rounds, rounds * steps, float64(most), float64(most) * steps, float64(groups) / float64(processors) * steps,
-	}
+	return [...]float64{1, rounds, rounds * steps, float64(groups) / float64(processors) * steps}
 }
 
 // estimate returns the microseconds that a kernel of the choice would take.
@@ -34,18 +32,13 @@ func (c *choice) estimate(k *kernel, p *product, processors int) (micros float64
 }
 
 // plainest runs every product on every device.
-var plainest = blocking{scalar, 32, 32, 8, 8, 8, 1, 1, 0, false}
+var plainest = blocking{scalar, 32, 32, 8, 8, 8, 1, 1, 0}
 
 // softwareChoices are few, and quick to build.
 var softwareChoices = []choice{
-	{blocking{vector, 1, 8, 0, 1, 1, 32, 1, 1, false}, 2, 1, [terms]float64{}},
-	{blocking{vector, 1, 8, 0, 1, 1, 32, 1, 1, false}, 4, 1, [terms]float64{}},
-	{blocking{vector, 1, 32, 0, 1, 2, 16, 1, 1, false}, 2, 1, [terms]float64{}},
-	{blocking{vector, 1, 32, 0, 1, 2, 16, 1, 1, false}, 4, 1, [terms]float64{}},
-	{blocking{cooperative, 32, 32, 16, 2, 2, 1, 1, 0, false}, 2, 1, [terms]float64{1e9}},
-}
-
-var hardwareChoices = []choice{
-	{blocking{cooperative, 64, 64, 64, 2, 2, 1, 2, 1, false}, 2, 1, [terms]float64{}},
-	{blocking{scalar, 64, 64, 16, 16, 16, 1, 2, 1, false}, 4, 1, [terms]float64{}},
+	{blocking{vector, 1, 8, 0, 1, 1, 32, 1, 1}, 2, 1, [terms]float64{}},
+	{blocking{vector, 1, 8, 0, 1, 1, 32, 1, 1}, 4, 1, [terms]float64{}},
+	{blocking{vector, 1, 32, 0, 1, 2, 16, 1, 1}, 2, 1, [terms]float64{}},
+	{blocking{vector, 1, 32, 0, 1, 2, 16, 1, 1}, 4, 1, [terms]float64{}},
+	{blocking{cooperative, 32, 32, 16, 2, 2, 1, 1, 0}, 2, 1, [terms]float64{1e9}},
 }

@@ -30,7 +30,6 @@ type blocking struct {
 	rows, columns, stretch int
 	down, across, slices   int
 	buffers, ahead         int
-	late                   bool
 }
 
 // A core is the shape of the cooperative matrices that a kernel multiplies, and the size of subgroup that does. It is
@@ -45,8 +44,7 @@ type kernel struct {
 	parts, span int     // of the depth, and the depth of each
 }
 
-func (k *kernel) cooperative() bool { return k.method == cooperative }
-func (k *kernel) invocations() int  { return k.down * k.across * k.slices * max(k.subgroup, 1) }
+func (k *kernel) invocations() int { return k.down * k.across * k.slices * max(k.subgroup, 1) }
 
 // matrixTuning holds what products are shaped by.
 type matrixTuning struct {
@@ -90,7 +88,7 @@ func (d *Device) maxDepth() int { return 128 * d.maxSteps }
 // fit completes a kernel for a product, and reports whether the device can run it.
 func (d *Device) fit(k *kernel, w *walker) bool {
 	p := w.product
-	if k.cooperative() {
+	if k.method == cooperative {
 		if k.core = d.matrix.cores[p.dtype]; k.subgroup == 0 {
 			return false
 		}
@@ -109,8 +107,9 @@ func (d *Device) fit(k *kernel, w *walker) bool {
 		return ok && p.total() > d.small/64 && (walk == wholeAlong) == (k.across == 1)
 	}
 	k.walks = w.walks(k.pack(p.dtype))
-	rounds, _ := k.layout(p.dtype, limits)
-	return rounds > 0
+	_, cells := k.layout()
+	packets := (k.rows + k.columns) * k.stretch / k.pack(p.dtype)
+	return cells*packetBytes <= int(limits.SharedMemory) && packets <= 16*k.invocations()
 }
 
 // offersFlexible reports whether a work group of that size can multiply flexible matrices of a dtype and a shape.
@@ -171,7 +170,7 @@ func (k *kernel) tiles(p *product) int {
 func (k *kernel) cover(l *launch, p *product) [3]uint32 {
 	down, across := ceilDiv(p.count(rowAxis), k.rows), ceilDiv(p.count(columnAxis), k.columns)
 	band := min(ceilPow2(down), maxBand)
-	if k.cooperative() {
+	if k.method == cooperative {
 		l.job.Cost /= 4
 	}
 	l.extra(log2(band)|k.parts<<8, k.span)

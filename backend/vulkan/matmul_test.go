@@ -6,6 +6,7 @@ import (
 
 	"github.com/aten/aten/backend"
 	"github.com/aten/aten/expr"
+	"github.com/aten/aten/internal/vulkantest"
 	"github.com/aten/aten/tensor"
 )
 
@@ -39,8 +40,7 @@ func (r drawer) matMul(dtype tensor.DType, batch []int, m, n, k int) *backend.Ma
 	return job
 }
 
-// variedMatrixDevice is like variedDevice, and also takes by turns the paths of large products and the blockings that
-// hardware is given.
+// variedMatrixDevice is like variedDevice, and also takes by turns the paths of large products.
 func variedMatrixDevice(t testing.TB, seed int) *Device {
 	d := variedDevice(t, seed)
 	d.matrix = new(*d.matrix)
@@ -64,5 +64,42 @@ func TestMatMul(t *testing.T) {
 func TestMatMulOfGreatDepth(t *testing.T) {
 	for seed, dtype := range []tensor.DType{tensor.Float32, tensor.Float16, tensor.Int64}[:min(rounds(3), 3)] {
 		agree(t, testDevice(t), newDrawer(seed).matMul(dtype, []int{2}, 5, 3, 300_001), nil)
+	}
+}
+
+// withOnly returns a copy of a device whose one choice is a blocking, for a dtype.
+func withOnly(d *Device, b blocking, dtype tensor.DType) *Device {
+	d = new(*d)
+	d.matrix = new(*d.matrix)
+	d.matrix.choices = []choice{{blocking: b, size: dtype.Size(), resident: 1}}
+	return d
+}
+
+// TestHardwareBlockings runs, on whatever device there is, the kernels that a GPU would choose. They are slow to build on
+// a software driver, so it takes them all only when thorough.
+func TestHardwareBlockings(t *testing.T) {
+	for i, c := range hardwareChoices {
+		t.Run(fmt.Sprint(c.size, c.blocking), func(t *testing.T) {
+			if !vulkantest.Thorough() && (testing.Short() || c.columns > 32 || c.stretch > 64 || c.ahead > 4) {
+				t.Skip("set ATEN_THOROUGH")
+			}
+			r, dtype := newDrawer(i), map[int]tensor.DType{2: tensor.Float16, 4: tensor.Float32}[c.size]
+			d := withOnly(testDevice(t), c.blocking, dtype)
+			d.small = 0
+			m, n, k := c.rows+1, c.columns+8, 328
+			job := &backend.MatMul{
+				A: r.operand(dtype, []int{1, m, k}, dense, r.whole), B: r.operand(dtype, []int{1, k, n}, dense, r.whole),
+			}
+			if c.across == 1 || c.method != vector && i%2 == 0 {
+				job.B.Strides = []int{0, 1, k}
+			}
+			job.Out, job.Epilogue = r.result(dtype, []int{1, m, n}, dense)
+			copies := newMirror(t, d)
+			defer copies.free()
+			if j := copies.job(job).(*backend.MatMul); d.kernelFor(matMulProduct(j, &j.A, &j.B)).blocking == plainest {
+				t.Skip("the device cannot run it")
+			}
+			agree(t, d, job, nil)
+		})
 	}
 }

@@ -3,275 +3,297 @@ package vulkan
 import (
 	"fmt"
 	"math"
-	"os"
-	"regexp"
+	"slices"
 	"testing"
 	"time"
 
+	"github.com/aten/aten/api"
 	"github.com/aten/aten/backend"
 	"github.com/aten/aten/expr"
 	"github.com/aten/aten/tensor"
 )
 
-// A problem is a layer, channels-last, over n images of side by side positions. With a kernel of 0 it is a matrix
-// product of n rows, whose B is stored by column unless stride is 0.
-type problem struct{ n, side, in, out, kernel, stride int }
+// A layer is a channels-last convolution over n images of side by side positions. With a kernel of 0 it is a matrix
+// product of n rows, whose B is stored column by column unless stride is 0.
+type layer struct{ n, side, in, out, kernel, stride int }
 
-func sweptProblems() []problem {
-	all := []problem{{4096, 1, 4096, 4096, 0, 0}, {4096, 1, 4096, 4096, 0, 1}, {1024, 1, 1024, 1024, 0, 0}}
-	for _, rows := range []int{128, 4096} {
-		for _, l := range [][2]int{{384, 384}, {384, 1536}, {1536, 384}, {768, 768}, {768, 3072}, {3072, 768}} {
-			all = append(all, problem{rows, 1, l[0], l[1], 0, 1})
-		}
+// sweptLayers returns layers of well-known models, at batches of 1 and 32.
+func sweptLayers() []layer {
+	all := []layer{
+		{4096, 1, 4096, 4096, 0, 0}, {4096, 1, 4096, 4096, 0, 1}, {1024, 1, 1024, 1024, 0, 0},
+		{128, 1, 768, 50304, 0, 1}, {16, 1, 4096, 4096, 0, 1},
 	}
-	all = append(all, problem{128, 1, 768, 50304, 0, 1}, problem{128, 1, 3072, 768, 0, 0}, problem{16, 1, 4096, 4096, 0, 1})
-	for _, l := range [][2]int{{576, 192}, {576, 1536}, {1536, 576}, {576, 49152}, {4096, 4096}} {
-		all = append(all, problem{1, 1, l[0], l[1], 0, 1}, problem{1, 1, l[0], l[1], 0, 0})
+	for _, l := range [][2]int{{384, 384}, {384, 1536}, {1536, 384}, {768, 768}, {768, 2304}, {768, 3072}, {3072, 768}} {
+		all = append(all, layer{128, 1, l[0], l[1], 0, 1}, layer{4096, 1, l[0], l[1], 0, 1})
+	}
+	for _, l := range [][2]int{{576, 576}, {576, 1536}, {1536, 576}, {576, 49152}, {4096, 4096}, {8192, 512}, {64, 8192}} {
+		all = append(all, layer{1, 1, l[0], l[1], 0, 1}, layer{1, 1, l[0], l[1], 0, 0})
 	}
 	for _, n := range []int{1, 32} {
 		for side, c := 56, 64; side >= 7; side, c = side/2, c*2 {
-			all = append(all, problem{n, side, c, c, 3, 1}, problem{n * side * side, 1, c, 4 * c, 0, 1},
-				problem{n * side * side, 1, 4 * c, c, 0, 1})
+			rows := n * side * side
+			all = append(all, layer{n, side, c, c, 3, 1}, layer{rows, 1, c, 4 * c, 0, 1}, layer{rows, 1, 4 * c, c, 0, 1})
 		}
-		all = append(all, problem{n, 112, 3, 64, 7, 2}, problem{n * 112 * 112, 1, 16, 96, 0, 1},
-			problem{n * 56 * 56, 1, 144, 24, 0, 1}, problem{n * 49, 1, 960, 160, 0, 1})
+		all = append(all, layer{n, 112, 3, 64, 7, 2}, layer{n * 112 * 112, 1, 16, 96, 0, 1},
+			layer{n * 56 * 56, 1, 144, 24, 0, 1}, layer{n * 49, 1, 960, 160, 0, 1})
 	}
 	return all
 }
 
-// A sweep has random operands, from which it cuts those of each problem.
+// triedBlockings are swept beside those that are in use.
+var triedBlockings = []blocking{
+	{vector, 1, 8, 0, 1, 1, 256, 1, 4},
+	{vector, 1, 2, 0, 1, 1, 128, 1, 4},
+	{vector, 1, 16, 0, 1, 1, 128, 1, 8},
+	{vector, 1, 16, 0, 1, 2, 128, 1, 4},
+	{vector, 1, 128, 0, 1, 2, 128, 1, 8},
+
+	{cooperative, 256, 128, 32, 4, 2, 1, 1, 1},
+	{cooperative, 256, 128, 32, 4, 2, 1, 1, 2},
+	{cooperative, 256, 128, 32, 4, 4, 1, 1, 1},
+	{cooperative, 128, 128, 32, 2, 2, 1, 1, 1},
+	{cooperative, 128, 128, 64, 2, 4, 1, 1, 1},
+	{cooperative, 128, 128, 64, 2, 4, 1, 1, 2},
+	{cooperative, 128, 64, 32, 2, 2, 1, 1, 1},
+	{cooperative, 128, 64, 32, 4, 2, 1, 1, 1},
+	{cooperative, 128, 64, 64, 4, 2, 1, 1, 2},
+	{cooperative, 128, 32, 32, 4, 1, 1, 1, 1},
+	{cooperative, 128, 32, 16, 4, 1, 1, 1, 1},
+	{cooperative, 64, 64, 32, 2, 2, 1, 1, 1},
+	{cooperative, 64, 64, 64, 2, 2, 1, 1, 2},
+	{cooperative, 64, 64, 128, 2, 2, 2, 1, 2},
+	{cooperative, 64, 32, 64, 2, 2, 2, 1, 2},
+	{cooperative, 64, 32, 128, 2, 1, 4, 1, 2},
+	{cooperative, 32, 32, 64, 2, 2, 1, 1, 2},
+	{cooperative, 32, 32, 128, 2, 2, 2, 1, 2},
+	{cooperative, 32, 32, 128, 1, 1, 8, 2, 2},
+	{cooperative, 32, 32, 256, 1, 1, 8, 1, 1},
+	{cooperative, 16, 32, 256, 1, 1, 8, 1, 2},
+	{cooperative, 16, 16, 256, 1, 1, 8, 2, 2},
+
+	{scalar, 256, 128, 8, 16, 16, 1, 2, 1},
+	{scalar, 128, 128, 8, 16, 8, 1, 2, 1},
+	{scalar, 128, 128, 16, 16, 16, 1, 2, 1},
+	{scalar, 128, 64, 8, 16, 8, 1, 2, 1},
+	{scalar, 128, 64, 16, 16, 8, 1, 1, 1},
+	{scalar, 128, 64, 32, 16, 8, 2, 1, 1},
+	{scalar, 128, 32, 16, 16, 8, 1, 1, 1},
+	{scalar, 64, 64, 16, 8, 16, 1, 1, 1},
+	{scalar, 64, 64, 32, 8, 8, 2, 1, 1},
+	{scalar, 64, 64, 32, 8, 8, 4, 2, 1},
+	{scalar, 64, 32, 64, 8, 4, 8, 1, 2},
+	{scalar, 32, 32, 32, 8, 8, 2, 1, 2},
+	{scalar, 32, 32, 64, 4, 4, 8, 1, 1},
+	{scalar, 32, 32, 128, 4, 4, 16, 1, 2},
+	{scalar, 32, 16, 128, 4, 4, 16, 1, 2},
+	{scalar, 16, 16, 128, 4, 4, 16, 2, 2},
+}
+
+// A sweep has random operands, from which it cuts those of each layer.
 type sweep struct {
 	stand
-	in, weights, residual, out, want backend.Operand
+	in, weights, bias, out, want backend.Operand
+}
+
+// A trial is a layer on a device that has only one blocking.
+type trial struct {
+	layer
+	device  *Device
+	product *product
+	kernel  kernel
+	micros  float64
 }
 
 func newSweep(b *testing.B, dtype tensor.DType) *sweep {
 	s := &sweep{stand: stand{B: b, device: testDevice(b)}}
-	for _, o := range []*backend.Operand{&s.in, &s.weights, &s.residual, &s.out, &s.want} {
-		*o = s.uniform(dtype, 2, 1<<26)
-		centre := s.pointwise(func(x ...expr.Expr) expr.Expr { return x[0].Sub(x[0].Const(1)) }, *o).(*backend.Pointwise)
-		s.check(s.device.Pointwise(centre))
-		*o = centre.Out[0]
+	if s.device.info.Kind == api.Software {
+		b.Skip("the sweep is for hardware")
+	}
+	centred := func(x ...expr.Expr) expr.Expr { return x[0].Sub(x[0].Const(1)) }
+	for _, o := range []*backend.Operand{&s.in, &s.weights, &s.bias, &s.out, &s.want} {
+		job := s.pointwise(centred, s.uniform(dtype, 2, 1<<26)).(*backend.Pointwise)
+		s.check(s.device.Pointwise(job))
+		*o = job.Out[0]
 	}
 	return s
 }
 
-// job returns a problem with a bias, and the ith set of weights, so that those of a chain do not stay in the cache.
-func (s *sweep) job(p problem, out backend.Operand, i int) backend.Job {
+// job returns a layer with a bias and the ith set of weights, so that those of a chain do not stay in the cache.
+func (s *sweep) job(l layer, out backend.Operand, i int) backend.Job {
 	var b expr.Builder
 	b.Store(b.Input(tensor.Float32).Load().Add(b.Input(out.DType).Load()), out.DType)
-	k := max(p.kernel, 1)
-	weights, size := s.weights, ceilDiv(p.in*p.out*k*k+8*p.out, 256)*256
+	biased := func(out backend.Operand, strides ...int) backend.Epilogue {
+		return backend.Epilogue{Program: b.Program(), In: []backend.Operand{{}, restride(s.bias, out.Sizes, strides...)}}
+	}
+	k := max(l.kernel, 1)
+	weights, size := s.weights, ceilDiv((l.in*k*k+8)*l.out, 256)*256
 	weights.Offset = i % (weights.Sizes[0] / size) * size
-	if p.kernel == 0 {
+	if l.kernel == 0 {
 		job := &backend.MatMul{
-			A: restride(s.in, []int{1, p.n, p.in}, 0, p.in, 1), B: restride(weights, []int{1, p.in, p.out}, 0, 1, p.in),
-			Out: restride(out, []int{1, p.n, p.out}, 0, p.out, 1),
+			A: restride(s.in, []int{1, l.n, l.in}, 0, l.in, 1), B: restride(weights, []int{1, l.in, l.out}, 0, 1, l.in),
+			Out: restride(out, []int{1, l.n, l.out}, 0, l.out, 1),
 		}
-		if p.stride == 0 {
-			job.B.Strides = []int{0, p.out, 1}
+		if job.Epilogue = biased(job.Out, 0, 0, 1); l.stride == 0 {
+			job.B.Strides = []int{0, l.out, 1}
 		}
-		job.Epilogue = backend.Epilogue{Program: b.Program(), In: []backend.Operand{{}, restride(s.residual, job.Out.Sizes, 0, 0, 1)}}
 		return job
 	}
 	image := func(o backend.Operand, side, channels int) backend.Operand {
-		sizes := []int{p.n, 1, side, side, channels}
+		sizes := []int{l.n, 1, side, side, channels}
 		return toChannelsFirst(restride(o, sizes, tensor.AppendStrides(nil, sizes)...))
 	}
 	job := &backend.Conv{
-		Window: backend.Window{Stride: [3]int{1, p.stride, p.stride}, Padding: [3]int{0, k / 2, k / 2}, Dilation: [3]int{1, 1, 1}},
-		Groups: 1, In: image(s.in, p.side*p.stride, p.in), Out: image(out, p.side, p.out),
+		Groups: 1, In: image(s.in, l.side*l.stride, l.in), Out: image(out, l.side, l.out),
+		Weight: restride(weights, []int{l.out, l.in, 1, k, k}),
 	}
-	if p.in == 3 {
+	job.Stride, job.Padding, job.Dilation = [3]int{1, l.stride, l.stride}, [3]int{0, k / 2, k / 2}, [3]int{1, 1, 1}
+	if l.in == 3 { // a model's input, which is not channels-last
 		job.In.Strides = tensor.AppendStrides(nil, job.In.Sizes)
 	}
-	job.Weight = restride(weights, []int{p.out, p.in, 1, k, k})
-	job.Weight = packedWeight(job)
-	job.Weight.Offset = weights.Offset
-	job.Epilogue = backend.Epilogue{Program: b.Program(), In: []backend.Operand{{}, restride(s.residual, job.Out.Sizes, 0, 1, 0, 0, 0)}}
+	job.Weight.Strides, job.Epilogue = packedWeight(job).Strides, biased(job.Out, 0, 1, 0, 0, 0)
 	return job
 }
 
-// with returns a device that has only one blocking, or nil if that is not for the problem.
-func (s *sweep) with(b blocking, p problem) *Device {
-	d := new(*s.device)
-	d.matrix = new(*d.matrix)
-	d.matrix.choices = []choice{{blocking: b, size: s.in.DType.Size(), resident: 1}}
-	var product *product
-	switch job := s.job(p, s.out, 0).(type) {
+// trialOf returns nil if a blocking is not for a layer, or plainly far from the best.
+func (s *sweep) trialOf(b blocking, l layer) *trial {
+	t := &trial{layer: l, device: withOnly(s.device, b, s.in.DType)}
+	switch job := s.job(l, s.out, 0).(type) {
 	case *backend.MatMul:
-		product = matMulProduct(job, &job.A, &job.B)
+		t.product = matMulProduct(job, &job.A, &job.B)
 	case *backend.Conv:
-		product = convProduct(job, &job.In, &job.Weight)
+		t.product = convProduct(job, &job.In, &job.Weight)
 	}
-	tiles := ceilDiv(p.n*p.side*p.side, b.rows) * ceilDiv(p.out, b.columns)
-	area := b.rows * b.columns
-	k := d.kernelFor(product)
-	k.stretch = b.stretch
-	if k.blocking != b ||
-		b.method != vector && (tiles < 20 && area > 1024 || tiles > 4000 && area < 2048 || p.n < 16 && p.kernel == 0 && b.rows > 16) {
+	t.kernel = t.device.kernelFor(t.product)
+	tiles, area := t.kernel.tiles(t.product), b.rows*b.columns
+	unlikely := tiles < 20 && area > 1024 || tiles > 4000 && area < 2048 || l.n*l.side == 1
+	if t.kernel.rows != b.rows || t.kernel.blocking == plainest || b.method != vector && unlikely {
 		return nil
 	}
-	return d
+	return t
 }
 
-// measure returns the microseconds that each of a dependent chain of jobs takes, and their greatest relative error.
-func (s *sweep) measure(d *Device, p problem) (micros, worst float64) {
-	results := p.n * p.side * p.side * p.out
-	work := results*p.in*max(p.kernel*p.kernel, 1)*s.in.DType.Size()*s.in.DType.Size() + 2000*(results+p.in*p.out)
+// measure times a dependent chain of a trial's jobs, and checks the last against s.want.
+func (s *sweep) measure(t *trial) {
+	results, size := t.product.total(), s.in.DType.Size()
+	work := results*t.product.depth()*size*size + 2000*(results+t.in*t.out)
 	jobs := make([]backend.Job, min(max(1<<39/work, 2), 64))
 	for i := range jobs {
-		jobs[i] = s.job(p, s.out, len(jobs)-1-i)
+		jobs[i] = s.job(t.layer, s.out, len(jobs)-1-i)
 	}
-	r, err := d.Record(jobs, nil)
+	r, err := t.device.Record(jobs, nil)
 	s.check(err)
 	defer r.Close()
-	s.check(r.Run(nil))
-	s.check(d.Synchronize())
-	start := time.Now()
-	s.check(r.Run(nil))
-	s.check(r.Run(nil))
-	s.check(d.Synchronize())
-	micros = (time.Since(start).Seconds()*1e6 - 40) / float64(2*len(jobs))
+	timed := func(runs int) float64 {
+		start := time.Now()
+		for range runs {
+			s.check(r.Run(nil))
+		}
+		s.check(t.device.Synchronize())
+		return time.Since(start).Seconds() * 1e6
+	}
+	const wait = 40 // microseconds, about
+	timed(1)
+	t.micros = (timed(2) - wait) / float64(2*len(jobs))
+	if worst := s.worstError(results); !(worst < 3e-3) {
+		s.Errorf("%v with %v: relative error %g", t.layer, t.kernel.blocking, worst)
+	}
+}
 
+// worstError compares that many elements of s.out with s.want.
+func (s *sweep) worstError(n int) float64 {
 	var b expr.Builder
 	got, want := b.Input(s.out.DType).Load(), b.Input(s.out.DType).Load()
 	b.Store(got.Sub(want).Abs().Div(want.Abs().Add(want.Const(1))), tensor.Float32)
-	flat := func(o backend.Operand) backend.Operand { return restride(o, []int{1, results}, 0, 1) }
-	result := restride(s.out, []int{1}, 1)
-	result.DType, result.Offset = tensor.Float32, 1<<25-1
-	s.check(d.Reduce(&backend.Reduce{
+	flat := func(o backend.Operand) backend.Operand { return restride(o, []int{1, n}, 0, 1) }
+	job := &backend.Reduce{
 		Map: backend.Map{Program: b.Program(), In: []backend.Operand{flat(s.out), flat(s.want)}},
-		Op:  backend.Max, Kept: 1, Out: result,
-	}))
+		Op:  backend.Max, Kept: 1, Out: s.random(tensor.Float32, 1),
+	}
 	word := make([]byte, 4)
-	s.check(d.Download(word, result.Block, 4*result.Offset))
-	return micros, tensor.Float32.Load(word, 0).Float()
+	s.check(s.device.Reduce(job))
+	s.check(s.device.Download(word, job.Out.Block, 0))
+	return tensor.Float32.Load(word, 0).Float()
 }
 
-// BenchmarkSweep times every blocking on layers of well-known models, and checks each against the plainest.
-func BenchmarkSweep(b *testing.B) {
-	only := regexp.MustCompile(os.Getenv("SWEEP"))
-	for _, dtype := range []tensor.DType{tensor.Float16, tensor.Float32} {
-		b.Run(dtype.String(), func(b *testing.B) {
-			s, start := newSweep(b, dtype), time.Now()
-			each := func(f func(d *Device, p problem, k blocking)) {
-				for _, p := range sweptProblems() {
-					plain := new(*s.device)
-					plain.matrix = &matrixTuning{fewToCopy: math.MaxInt}
-					for _, k := range sweptBlockings {
-						if d := s.with(k, p); d != nil && only.MatchString(fmt.Sprint(p, k)) {
-							if plain != nil {
-								f(plain, p, plainest)
-							}
-							f(d, p, k)
-							plain = nil
-						}
-					}
-				}
+// fitted returns the choice whose estimates have the least relative error over the trials of a blocking.
+func fitted(c choice, trials []*trial) (best choice) {
+	least := math.Inf(1)
+	for _, c.resident = range []int{1, 2, 3, 4, 6, 8, 16} {
+		rows, residues := make([][terms]float64, len(trials)), slices.Repeat([]float64{1}, len(trials))
+		for i, t := range trials {
+			for j, term := range termsOf(&t.kernel, t.product, c.resident, t.device.matrix.processors) {
+				rows[i][j] = term / t.micros
 			}
-			each(func(d *Device, p problem, _ blocking) { // starts the builds, in parallel
-				s.check(backend.Run((&recording{device: d}).on(rehearsal{}), s.job(p, s.out, 0)))
-			})
-			each(func(d *Device, p problem, _ blocking) { s.check(backend.Run(d, s.job(p, s.out, 0))) })
-			fmt.Println("built", time.Since(start))
-			each(func(d *Device, p problem, k blocking) {
-				if k == plainest {
-					s.check(backend.Run(d, s.job(p, s.want, 0)))
-					return
-				}
-				micros, worst := s.measure(d, p)
-				fmt.Printf("%v %v %v %.2f %.1e\n", dtype, p, k, micros, worst)
-			})
-			fmt.Println("done", time.Since(start))
-		})
+		}
+		c.micros = [terms]float64{}
+		for turn := range 2000 * terms { // least squares, a coefficient at a time, none below zero
+			j, along, norm := turn%terms, 0.0, 0.0
+			for i, row := range rows {
+				along, norm = along+row[j]*residues[i], norm+row[j]*row[j]
+			}
+			change := max(along/norm, -c.micros[j])
+			c.micros[j] += change
+			for i, row := range rows {
+				residues[i] -= change * row[j]
+			}
+		}
+		squares := 0.0
+		for _, r := range residues {
+			squares += r * r
+		}
+		if squares < least {
+			best, least = c, squares
+		}
+	}
+	return best
+}
+
+// BenchmarkSweep times every blocking on every layer, checks each result against the plainest kernel's, and prints the
+// times and then the lines of hardwareChoices that fit them. Run it with -benchtime 1x.
+func BenchmarkSweep(b *testing.B) {
+	blockings := slices.Clone(triedBlockings)
+	for _, c := range hardwareChoices {
+		if !slices.Contains(blockings, c.blocking) {
+			blockings = append(blockings, c.blocking)
+		}
+	}
+	for _, dtype := range []tensor.DType{tensor.Float16, tensor.Float32} {
+		b.Run(dtype.String(), func(b *testing.B) { newSweep(b, dtype).run(blockings) })
 	}
 }
 
-var sweptBlockings = []blocking{
-	{vector, 1, 8, 8, 1, 1, 256, 1, 4, false},
-	{vector, 1, 4, 8, 1, 1, 128, 1, 4, false},
-	{vector, 1, 2, 8, 1, 1, 128, 1, 4, false},
-	{vector, 1, 16, 8, 1, 1, 128, 1, 8, false},
-	{vector, 1, 1, 8, 1, 1, 64, 1, 4, false},
-	{vector, 1, 16, 8, 1, 2, 128, 1, 4, false},
-	{vector, 1, 32, 8, 1, 2, 128, 1, 8, false},
-	{vector, 1, 128, 8, 1, 2, 128, 1, 8, false},
-
-	{cooperative, 128, 256, 32, 2, 4, 1, 1, 1, false},
-	{cooperative, 128, 128, 32, 2, 2, 1, 2, 1, false},
-	{cooperative, 128, 128, 64, 2, 4, 1, 1, 1, false},
-	{cooperative, 256, 128, 32, 4, 2, 1, 1, 1, false},
-	{cooperative, 128, 128, 64, 2, 2, 1, 1, 1, false},
-	{cooperative, 128, 128, 32, 2, 4, 1, 2, 1, false},
-	{cooperative, 128, 64, 32, 2, 2, 1, 2, 1, false},
-	{cooperative, 128, 64, 64, 2, 2, 1, 1, 1, false},
-	{cooperative, 64, 64, 64, 2, 2, 1, 1, 1, false},
-	{cooperative, 64, 128, 64, 2, 4, 1, 1, 1, false},
-	{cooperative, 256, 128, 32, 4, 4, 1, 1, 1, false},
-	{cooperative, 256, 64, 32, 4, 1, 1, 1, 1, false},
-	{cooperative, 128, 32, 32, 4, 1, 1, 2, 1, false},
-	{cooperative, 64, 64, 32, 2, 2, 1, 2, 1, false},
-	{cooperative, 64, 64, 64, 2, 2, 1, 2, 1, false},
-	{cooperative, 64, 64, 64, 2, 2, 2, 2, 2, false},
-	{cooperative, 64, 64, 128, 2, 2, 2, 1, 2, false},
-	{cooperative, 64, 32, 64, 2, 1, 2, 2, 2, false},
-	{cooperative, 64, 32, 128, 2, 1, 4, 1, 2, false},
-	{cooperative, 32, 32, 64, 2, 2, 1, 2, 2, false},
-	{cooperative, 32, 32, 128, 1, 1, 8, 2, 2, false},
-	{cooperative, 32, 32, 256, 1, 1, 8, 1, 1, false},
-	{cooperative, 16, 32, 256, 1, 1, 8, 1, 2, false},
-	{cooperative, 16, 16, 256, 1, 1, 8, 2, 2, false},
-
-	{scalar, 128, 128, 16, 16, 16, 1, 2, 1, false},
-	{scalar, 256, 128, 8, 16, 16, 1, 2, 1, false},
-	{scalar, 128, 64, 16, 16, 8, 1, 2, 1, false},
-	{scalar, 128, 64, 32, 16, 8, 2, 1, 1, false},
-	{scalar, 128, 32, 16, 16, 8, 1, 2, 1, false},
-	{scalar, 64, 64, 16, 8, 16, 1, 2, 1, false},
-	{scalar, 64, 64, 32, 8, 8, 4, 2, 1, false},
-	{scalar, 64, 32, 32, 8, 8, 2, 2, 2, false},
-	{scalar, 64, 32, 64, 8, 4, 8, 1, 2, false},
-	{scalar, 32, 32, 32, 8, 8, 2, 2, 2, false},
-	{scalar, 32, 32, 128, 4, 4, 16, 1, 2, false},
-	{scalar, 32, 32, 64, 4, 4, 8, 2, 1, false},
-	{scalar, 32, 16, 128, 4, 4, 16, 1, 1, false},
-	{scalar, 256, 128, 8, 16, 16, 1, 2, 1, true},
-	{scalar, 16, 16, 128, 4, 4, 16, 2, 2, false},
-}
-
-// BenchmarkAttention times the tiles of attention, in a dependent chain.
-func BenchmarkAttention(b *testing.B) {
-	for _, dtype := range []tensor.DType{tensor.Float16, tensor.Float32} {
-		s := stand{B: b, device: testDevice(b)}
-		for _, shape := range [][6]int{{1, 12, 128, 128, 64, 1}, {32, 12, 128, 128, 64, 1}, {32, 12, 128, 128, 32, 1}, {4, 16, 2048, 2048, 64, 0}, {1, 9, 1, 256, 64, 1}, {8, 32, 1, 4096, 128, 0}} {
-			for _, tile := range [][3]int{{64, 64, 0}, {64, 32, 0}, {64, 32, 1}, {32, 32, 1}, {16, 64, 1}} {
-				if dtype == tensor.Float32 && tile[2] == 0 || shape[2] == 1 && tile != [3]int{64, 32, 1} || dtype == tensor.Float16 && tile[2] == 1 && shape[2] > 1 {
-					continue
-				}
-				d := new(*s.device)
-				d.matrix = new(*d.matrix)
-				d.matrix.tile = tile
-				rows := func(n int) backend.Operand { return s.uniform(dtype, 1, shape[0], shape[1], n, shape[4]) }
-				job := &backend.Attention{Q: rows(shape[2]), K: rows(shape[3]), V: rows(shape[3]), Out: rows(shape[2]), Scale: 0.125}
-				if shape[5] == 1 {
-					job.Mask = restride(s.uniform(tensor.Bool, 1, shape[0], shape[2], shape[3]), shape[:4], shape[2]*shape[3], 0, shape[3], 1)
-				}
-				jobs := make([]backend.Job, 50/min(shape[0], 5))
-				for i := range jobs {
-					jobs[i] = job
-				}
-				r, err := d.Record(jobs, nil)
-				s.check(err)
-				s.check(r.Run(nil))
-				s.check(d.Synchronize())
-				start := time.Now()
-				s.check(r.Run(nil))
-				s.check(r.Run(nil))
-				s.check(d.Synchronize())
-				fmt.Printf("attention %v %v %v %.1f\n", dtype, shape, tile, (time.Since(start).Seconds()*1e6-40)/float64(2*len(jobs)))
-				r.Close()
+func (s *sweep) run(blockings []blocking) {
+	var all []*trial
+	byBlocking := map[blocking][]*trial{}
+	for _, l := range sweptLayers() {
+		for _, b := range blockings {
+			t := s.trialOf(b, l)
+			if t == nil {
+				continue
 			}
+			s.check(backend.Run((&recording{device: t.device}).on(rehearsal{}), s.job(l, s.out, 0))) // starts its build
+			if all = append(all, t); t.kernel.parts == 1 && t.kernel.walks[0] < eachAlong {
+				byBlocking[b] = append(byBlocking[b], t)
+			}
+		}
+	}
+	for _, t := range slices.Concat(all, all[:len(all)/8]) { // waits for the builds, and raises the clocks
+		s.check(backend.Run(t.device, s.job(t.layer, s.out, 0)))
+	}
+	plain, dtype := withOnly(s.device, plainest, s.in.DType), s.in.DType
+	for i, t := range all {
+		if i == 0 || t.layer != all[i-1].layer {
+			s.check(backend.Run(plain, s.job(t.layer, s.want, 0)))
+		}
+		s.measure(t)
+		fmt.Printf("%v %v %v %.2f\n", dtype, t.layer, t.device.matrix.choices[0].blocking, t.micros)
+	}
+	for _, b := range blockings {
+		if trials := byBlocking[b]; len(trials) > terms {
+			c := fitted(choice{blocking: b, size: dtype.Size()}, trials)
+			fmt.Printf("{blocking{%s, %d, %d, %d, %d, %d, %d, %d, %d}, %d, %d, [terms]float64{%.3g, %.3g, %.3g, %.3g}},\n",
+				[]string{"scalar", "cooperative", "vector"}[b.method], b.rows, b.columns, b.stretch, b.down, b.across,
+				b.slices, b.buffers, b.ahead, c.size, c.resident, c.micros[0], c.micros[1], c.micros[2], c.micros[3])
 		}
 	}
 }

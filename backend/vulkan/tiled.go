@@ -1,7 +1,7 @@
 package vulkan
 
 import (
-	"github.com/aten/aten/api"
+	"github.com/aten/aten/backend/vulkan/internal/spirv"
 	"github.com/aten/aten/tensor"
 )
 
@@ -70,7 +70,7 @@ func (d *Device) multiplyTiles(p *product, k kernel) error {
 	general := p.total() <= d.small && max(k.walks[0], k.walks[1]) == eachAlong
 	plan, axis := d.lanesFor(p, 8)
 	pack := k.pack(p.dtype)
-	rounds, cells := k.layout(p.dtype, &d.info.Limits)
+	rounds, cells := k.layout()
 	l := d.launchProduct(p, &plan, axis)
 	grid := k.cover(l, p)
 	if p.window != nil {
@@ -86,16 +86,24 @@ func (d *Device) multiplyTiles(p *product, k kernel) error {
 	l.specialize(k.stretch, k.down, k.across, k.slices, k.buffers, k.ahead, rounds, cells, pack)
 	l.specialize(int(k.walks[0]), int(k.walks[1]), fit)
 	l.specialize(flag(p.window != nil), flag(!general && p.window != nil && p.window.channels%pack == 0))
-	l.specialize(k.m, k.n, k.k, flag(!k.late))
-	return runProduct(l, p, &plan, k.module(p.dtype), grid)
+	l.specialize(k.m, k.n, k.k)
+	plan.finish(l, p.space, p.params)
+	loop := "accumulateOverlapping"
+	if k.ahead == 0 {
+		loop = "accumulatePlainly"
+	}
+	return l.run(plan.shader(k.module(p.dtype), func(linker *spirv.Linker) {
+		linker.Define("accumulate").Call(loop)
+		plan.evaluateAndStore(linker)
+	}, byte(plan.extras), byte(min(k.ahead, 1))), grid)
 }
 
 // module returns the variant of product.comp for a dtype.
 func (k *kernel) module(dtype tensor.DType) string {
 	switch {
-	case k.cooperative() && dtype == tensor.Float16:
+	case k.method == cooperative && dtype == tensor.Float16:
 		return "product.f16"
-	case k.cooperative():
+	case k.method == cooperative:
 		return "product.bf16"
 	case dtype == tensor.Float64:
 		return "product.f64"
@@ -107,28 +115,32 @@ func (k *kernel) module(dtype tensor.DType) string {
 
 // pack returns the elements in a packet.
 func (k *kernel) pack(dtype tensor.DType) int {
-	if k.cooperative() {
+	if k.method == cooperative {
 		return 8
 	}
 	return min(4, packetBytes/dtype.Size())
 }
 
-// layout returns the fewest rounds in which the sums fit in shared memory, and the cells that the
-// kernel then needs. It returns zeros if there is no room.
-func (k *kernel) layout(dtype tensor.DType, limits *api.Limits) (rounds, cells int) {
-	room := int(limits.SharedMemory) / 16
-	if dtype.Wide() != tensor.Float32 {
-		room /= 2
-	}
-	operands, unit := k.stretch/4*(k.rows+k.columns+2*max(32/k.stretch, 1)), 4
-	if k.cooperative() {
-		either := func(lines int) int { return max(lines*(k.stretch/8|1), k.stretch*(lines/8|1)) }
-		operands, unit = either(k.rows)+either(k.columns), k.m
-	}
-	for rounds = 1; rounds <= k.rows/k.down/unit; rounds *= 2 {
-		if cells = max(k.buffers*operands, k.slices*k.rows/rounds*(k.columns/4+1)); cells <= room {
-			return rounds, cells
+// layout returns the rounds in which the sums pass through shared memory, and the cells of it that the kernel needs.
+// Shared memory limits how many work groups run at once, so the sums get no more than the operands have, unless that
+// would leave invocations idle.
+func (k *kernel) layout() (rounds, cells int) {
+	operands, fewest := k.stretch/4*(k.rows+k.columns+2*max(32/k.stretch, 1)), 8
+	if k.method == cooperative {
+		operands, fewest = 0, k.m
+		for side, lines := range [...]int{k.rows, k.columns} {
+			if k.walks[side] == wholeAcross {
+				operands += k.stretch * (lines/8 | 1)
+			} else {
+				operands += lines * (k.stretch/8 | 1)
+			}
 		}
 	}
-	return 0, 0
+	operands *= k.buffers
+	fewest = max(fewest, 4*k.invocations()/k.columns/k.slices)
+	rows, perRow := k.rows, k.slices*(k.columns/4+1)
+	for rows > fewest && rows*perRow > operands {
+		rows /= 2
+	}
+	return k.rows / rows, max(operands, rows*perRow)
 }
