@@ -6,8 +6,9 @@
 // Whether B's packets lie across its columns. If not, they lie along the depth, as A's must, and fill it.
 layout(constant_id = 14) const bool ACROSS = false;
 layout(constant_id = 15) const uint AHEAD = 1; // packets that an invocation loads at once
+layout(constant_id = 16) const uint PACK = 1;  // elements in a packet
 
-const uint PACK = 16 / SIZE, OWN = ACROSS ? PACK : 1; // the second counts an invocation's columns
+const uint OWN = ACROSS ? PACK : 1; // columns of an invocation
 const uint NEIGHBOURS = COLUMNS / OWN, TEAM = GROUP / NEIGHBOURS, STEP = ACROSS ? TEAM : TEAM * PACK;
 
 shared float partial[COLUMNS * (TEAM + 1)];
@@ -28,8 +29,9 @@ void main() {
             const uint depth = start + i * STEP;
             a[i] = b[i] = emptyPacket();
             if (depth < end) {
-                a[i] = loadPacket(addressOfElement(A, sumOffsets(row, times(depth, DEPTH + A))), ACROSS ? SIZE : 16);
-                b[i] = loadPacket(addressOfElement(B, sumOffsets(line, times(depth, DEPTH + B))), 16);
+                const uint64_t address = addressOfElement(A, sumOffsets(row, times(depth, DEPTH + A)));
+                a[i] = loadPacket(address, STEP / TEAM * SIZE);
+                b[i] = loadPacket(addressOfElement(B, sumOffsets(line, times(depth, DEPTH + B))), PACK * SIZE);
             }
         }
         [[unroll]] for (uint i = 0; i < AHEAD; i++) {

@@ -43,7 +43,10 @@ func (d *Device) Attention(job *backend.Attention) error {
 	if queries, keys, ok := d.flexibleTile(a); ok {
 		width := max(ceilPow2(a.width), 32)
 		exact := a.queries%queries+a.keys%keys == 0 && job.Q.Sizes[3] == width && job.V.Sizes[3] == width
-		module := map[bool]string{true: "attend_flexible.f16", false: "attend_flexible.bf16"}[job.Q.DType == tensor.Float16]
+		module := "attend_flexible.bf16"
+		if job.Q.DType == tensor.Float16 {
+			module = "attend_flexible.f16"
+		}
 		return d.attendTiles(a, module, queries, keys, width, flag(!exact))
 	}
 	if queries, keys, quads, ok := d.scalarTile(a); ok {
@@ -80,8 +83,8 @@ func (d *Device) flexibleTile(a attention) (queries, keys int, ok bool) {
 func (d *Device) scalarTile(a attention) (queries, keys, quads int, ok bool) {
 	quads = ceilDiv(a.width, 32) * 8
 	tiles := [][2]int{{64, 32}, {32, 32}, {16, 64}, {16, 32}, {16, 16}}
-	if t := d.matrix.tile; t[0] > 0 {
-		tiles = [][2]int{{t[0], t[1]}}
+	if quads == 8 {
+		tiles[0][1] = 16 // which leaves room for a third work group
 	}
 	if d.info.Kind == api.Software {
 		tiles = tiles[len(tiles)-1:] // which is the quickest to build
@@ -129,7 +132,7 @@ func (d *Device) attendTiles(a attention, module string, constants ...int) error
 	for first := 0; first < tiles; first += step {
 		n := min(step, tiles-first)
 		l := d.launchAttention(a)
-		l.group, l.args = max(attentionGroup, d.matrix.tile[2]), l.args.Uint32(uint32(first+n-1))
+		l.group, l.args = attentionGroup, l.args.Uint32(uint32(first+n-1))
 		l.job.Cost = int64(n * scores * a.width / 8)
 		l.specialize(constants...)
 		if err := l.run(compiled(module), [3]uint32{uint32(n), uint32(a.heads), uint32(a.batch)}); err != nil {

@@ -25,7 +25,7 @@ func (c *choice) estimate(k *kernel, p *product, processors int) (micros float64
 		micros += c.micros[i] * term
 	}
 	if k.parts > 1 {
-		const dispatches, sumsPerMicro = 6, 2000 // of a processor
+		const dispatches, sumsPerMicro = 8, 1500 // of a processor
 		micros += dispatches + float64(k.parts*p.total())/float64(sumsPerMicro*processors)
 	}
 	return micros

@@ -46,7 +46,7 @@ func (d *Device) Conv(job *backend.Conv) error {
 	if isDirect(job) && !factsOf(p.program).double {
 		p.join(columnAxis, convGroup)
 		p.atLeast(columnAxis, convColumn)
-		return d.convolveDirectly(p)
+		return d.sizedFor(p).convolveDirectly(p)
 	}
 	p.atLeast(columnAxis, convColumn)
 	p.join(batchAxis, convGroup)

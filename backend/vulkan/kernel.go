@@ -54,7 +54,6 @@ type matrixTuning struct {
 	fewToCopy  int // multiplications below which an operand is never copied first
 	maxKeys    int // of an attention
 	keysAhead  int // see attend_one.comp
-	tile       [3]int
 }
 
 var components = map[api.Component]tensor.DType{
@@ -101,10 +100,7 @@ func (d *Device) fit(k *kernel, w *walker) bool {
 		return false
 	}
 	if k.method == vector {
-		walk, ok := p.vectorWalk()
-		team := k.invocations() / k.columns * packetBytes / p.dtype.Size() // elements along the depth in one load each
-		k.walks[1], k.stretch = walk, team*k.ahead
-		return ok && p.total() > d.small/64 && (walk == wholeAlong) == (k.across == 1)
+		return p.total() > d.small/64 && k.fitVector(p)
 	}
 	k.walks = w.walks(k.pack(p.dtype))
 	_, cells := k.layout()
@@ -124,6 +120,18 @@ func (d *Device) offersFlexible(dtype tensor.DType, invocations, m, n, k int) bo
 func (k *kernel) cut(depth, parts int) {
 	k.span = ceilDiv(ceilDiv(depth, parts), k.stretch) * k.stretch
 	k.parts = ceilDiv(depth, k.span)
+}
+
+// sizedFor returns the device that plans a product. For a tiny one, that is a copy which gives all layouts the same
+// plain pipeline, since building another takes as long as a hundred thousand such products.
+func (d *Device) sizedFor(p *product) *Device {
+	const tinyDepth, tinyWork = 48, 1 << 15
+	if d.small > 0 || p.depth() > tinyDepth || p.total() > tinyWork/p.depth() {
+		return d
+	}
+	tiny := *d
+	tiny.small, tiny.matrix = tinyWork, &matrixTuning{}
+	return &tiny
 }
 
 // kernelFor returns the kernel that is likely to run a product soonest.

@@ -61,6 +61,16 @@ func TestMatMul(t *testing.T) {
 	}
 }
 
+func TestMatMulOfVectors(t *testing.T) {
+	for seed := range rounds(12) {
+		r := newDrawer(seed)
+		few, many := 1+r.IntN(maxVectorRows), pick(r, 72, 101)
+		sizes := pick(r, [2]int{few, many}, [2]int{many, few})
+		job := r.matMul(pick(r, tensor.Float32, tensor.BFloat16), []int{1 + r.IntN(2)}, sizes[0], sizes[1], pick(r, 200, 333))
+		agree(t, variedDevice(t, seed), job, nil)
+	}
+}
+
 func TestMatMulOfGreatDepth(t *testing.T) {
 	for seed, dtype := range []tensor.DType{tensor.Float32, tensor.Float16, tensor.Int64}[:min(rounds(3), 3)] {
 		agree(t, testDevice(t), newDrawer(seed).matMul(dtype, []int{2}, 5, 3, 300_001), nil)
@@ -80,7 +90,7 @@ func withOnly(d *Device, b blocking, dtype tensor.DType) *Device {
 func TestHardwareBlockings(t *testing.T) {
 	for i, c := range hardwareChoices {
 		t.Run(fmt.Sprint(c.size, c.blocking), func(t *testing.T) {
-			if !vulkantest.Thorough() && (testing.Short() || c.columns > 32 || c.stretch > 64 || c.ahead > 4) {
+			if !vulkantest.Thorough() && (testing.Short() || c.columns > 32 || c.stretch > 64 || c.ahead > 4 || c.rows > 32) {
 				t.Skip("set ATEN_THOROUGH")
 			}
 			r, dtype := newDrawer(i), map[int]tensor.DType{2: tensor.Float16, 4: tensor.Float32}[c.size]

@@ -99,6 +99,7 @@ func (d *Device) takes(dtype tensor.DType, depth int, e *backend.Epilogue) bool 
 
 // multiply runs a product.
 func (d *Device) multiply(p *product) error {
+	d = d.sizedFor(p)
 	k := d.kernelFor(p)
 	if k.parts > 1 || factsOf(p.program).double && p.dtype != tensor.Float64 {
 		return d.inPieces(p, k, d.maxItems/k.parts, d.multiplyApart)

@@ -156,7 +156,7 @@ func (s *sweep) job(l layer, out backend.Operand, i int) backend.Job {
 
 // trialOf returns nil if a blocking is not for a layer, or plainly far from the best.
 func (s *sweep) trialOf(b blocking, l layer) *trial {
-	t := &trial{layer: l, device: withOnly(s.device, b, s.in.DType)}
+	t := &trial{layer: l, device: withOnly(s.device, b, s.in.DType), micros: math.Inf(1)}
 	switch job := s.job(l, s.out, 0).(type) {
 	case *backend.MatMul:
 		t.product = matMulProduct(job, &job.A, &job.B)
@@ -193,7 +193,7 @@ func (s *sweep) measure(t *trial) {
 	}
 	const wait = 40 // microseconds, about
 	timed(1)
-	t.micros = (timed(2) - wait) / float64(2*len(jobs))
+	t.micros = min(t.micros, (timed(2)-wait)/float64(2*len(jobs)))
 	if worst := s.worstError(results); !(worst < 3e-3) {
 		s.Errorf("%v with %v: relative error %g", t.layer, t.kernel.blocking, worst)
 	}
@@ -277,15 +277,16 @@ func (s *sweep) run(blockings []blocking) {
 			}
 		}
 	}
-	for _, t := range slices.Concat(all, all[:len(all)/8]) { // waits for the builds, and raises the clocks
-		s.check(backend.Run(t.device, s.job(t.layer, s.out, 0)))
-	}
 	plain, dtype := withOnly(s.device, plainest, s.in.DType), s.in.DType
-	for i, t := range all {
-		if i == 0 || t.layer != all[i-1].layer {
-			s.check(backend.Run(plain, s.job(t.layer, s.want, 0)))
+	for range 2 { // since the first times of all wait for builds, and are taken at low clocks
+		for i, t := range all {
+			if i == 0 || t.layer != all[i-1].layer {
+				s.check(backend.Run(plain, s.job(t.layer, s.want, 0)))
+			}
+			s.measure(t)
 		}
-		s.measure(t)
+	}
+	for _, t := range all {
 		fmt.Printf("%v %v %v %.2f\n", dtype, t.layer, t.device.matrix.choices[0].blocking, t.micros)
 	}
 	for _, b := range blockings {
