@@ -114,7 +114,8 @@ func (r *reduction) chooseAxes() {
 		}
 		g.Widen(kept, len(sizes))
 		r.axis, r.along, r.across = vec.Columns, g.Col, g.Row
-		g.Cols = min(g.Cols, maxGroup)
+		even := block.Parts(g.Cols, block.Parts(g.Cols, maxGroup)) // so that threads get equal shares
+		g.Cols = min(g.Cols, (even+15)&^15)
 	}
 	r.axes = *g
 }
