@@ -73,7 +73,7 @@ func (c *Call) UseFallback(reason func() string) error {
 	return nil
 }
 
-// Proceed, in a mode, passes the call to the next mode or to the kernels.
+// Proceed passes the call from a mode to the next mode or to the kernels.
 func (c *Call) Proceed() error {
 	x := c.context
 	active, pending := x.active, c.pending

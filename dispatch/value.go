@@ -51,7 +51,7 @@ type Value struct {
 	kind Kind
 }
 
-// Omitted, as an argument, stands for the schema's default.
+// Omitted is an argument that stands for the schema's default.
 var Omitted = Value{kind: kindOmitted}
 
 // Tensor returns t as a Value. A nil t is None.
