@@ -67,6 +67,8 @@ type Sort struct {
 	Descending bool
 	Values     Operand // of In's dtype
 	Indices    Operand // Int64: where each value was along the dimension
+	// Skip is how many of the first results are not needed. A backend may store them or leave them as they are.
+	Skip int
 }
 
 // Scatter combines each element of In into the element of Out that lies Offsets elements after the current one.

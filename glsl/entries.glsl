@@ -1,6 +1,6 @@
 // What the sorts share. They order entries along axis 0, for each item of axis 1. An entry is the item that it came
 // from, and then a key whose unsigned order is the one wanted; so no two are equal, and every sort is stable.
-//variants: key32(-DEntry=uvec2) key64(-DEntry=uvec3 -DKEY64)
+// Without KEY64, an entry has room for only half of a 64-bit key.
 #include "dtype.glsl"
 #include "space.glsl"
 
@@ -12,8 +12,10 @@ const uint VALUES = 0, INDICES = 1, IN = 2;
 const uint RUNS_IN = 0, RUNS_OUT = 1, ORDER = 2, FROM = 3, TO = 4;
 
 #ifdef KEY64
+#define Entry uvec3
 const uint WORDS = 3, ENTRY_SIZE = 16;
 #else
+#define Entry uvec2
 const uint WORDS = 2, ENTRY_SIZE = 8;
 #endif
 const Entry LAST = Entry(~0u);
@@ -30,17 +32,20 @@ Bits inputAt(const uint item, const uint row) {
     return loadBits(addressIn(IN, sizeOf(DTYPE), item, row), sizeOf(DTYPE));
 }
 
-// entryOf gives a float a key that is as far from the middle as its magnitude, but has all NaNs last.
-Entry entryOf(const uint item, const uint row) {
+// keyOf gives a float a key that is as far from the middle as its magnitude, but has all NaNs last.
+uvec2 keyOf(const uint item, const uint row) {
     const uint64_t bits = packUint2x32(inputAt(item, row)), middle = signBit(), magnitude = bits & middle - 1;
     uint64_t key = DTYPE <= UINT8 ? bits : bits ^ middle;
     if (DTYPE >= FLOAT16) key = bits >= middle ? middle - magnitude : key;
     if (DTYPE >= FLOAT16 && magnitude > infinity()) key = middle + infinity() + 1;
-    return Entry(uvec3(item, unpackUint2x32(extra(ORDER).x != 0 ? ~key : key)));
+    return unpackUint2x32(extra(ORDER).x != 0 ? ~key : key);
 }
 
-// valueOf undoes entryOf. It goes back to the input only for zeros and NaNs, which share keys.
+Entry entryOf(const uint item, const uint row) { return Entry(uvec3(item, keyOf(item, row))); }
+
+// valueOf undoes entryOf. It goes back to the input only for half keys, and for zeros and NaNs, which share keys.
 Bits valueOf(const Entry e, const uint row) {
+    if (sizeOf(DTYPE) > 4 * (WORDS - 1)) return inputAt(e.x, row);
     const uint64_t middle = signBit(), stored = packUint2x32(uvec2(e.y, e[WORDS - 1]));
     const uint64_t key = (extra(ORDER).x != 0 ? ~stored : stored) & 2 * middle - 1;
     if (DTYPE < FLOAT16) return unpackUint2x32(DTYPE <= UINT8 ? key : key ^ middle);

@@ -1,5 +1,6 @@
 // One pass of a radix sort, by a byte of the keys. A first job counts each digit in each tile of a row, a scan adds up
-// the counts, digit by digit, and a second job moves the entries. A row is one run.
+// the counts, digit by digit, and a second job moves the entries. A row is one run. Entries hold the half of a
+// 64-bit key that is in use, since fetching the other costs less than carrying it.
 #version 460
 #extension GL_KHR_shader_subgroup_ballot : require
 #extension GL_KHR_shader_subgroup_arithmetic : require
@@ -7,6 +8,7 @@
 
 layout(constant_id = 7) const bool MOVE = false;
 layout(constant_id = 8) const bool FIRST = false; // whether the pass reads the input, and not entries
+layout(constant_id = 9) const bool HALFWAY = false; // whether the pass leaves the high half of the keys
 
 const uint COUNTS = 5, PASS = 6; // the address of the counts, and the byte
 const uint DIGITS = 256, SUBGROUPS = 8, EACH = 16, TILE = EACH * GROUP;
@@ -16,7 +18,7 @@ const uint PLACES = (MOVE ? SUBGROUPS : 1) * DIGITS;
 shared uint places[MOVE && TILE > PLACES ? TILE : PLACES]; // a count for each subgroup and digit; later, the tile
 shared uint starts[DIGITS]; // of each digit in the sorted tile; later, from there to its place in the row
 
-uint digitOf(const Entry e) { return (extra(PASS).x < 4 ? e.y : e[WORDS - 1]) >> extra(PASS).x % 4 * 8 & DIGITS - 1; }
+uint digitOf(const Entry e) { return e.y >> extra(PASS).x % 4 * 8 & DIGITS - 1; }
 
 void main() {
     const uint t = gl_LocalInvocationIndex, tiles = ceilDiv(count(0), TILE);
@@ -95,7 +97,10 @@ void main() {
     }
     barrier();
     [[unroll]] for (uint n = 0; n < EACH; n++) {
-        const uint i = n * GROUP + t;
-        if (tile * TILE + i < count(0)) emit(row, starts[digitOf(mine[n])] + i, mine[n]);
+        rank[n] = starts[digitOf(mine[n])] + n * GROUP + t;
+        if (HALFWAY) mine[n].y = keyOf(min(mine[n].x, count(0) - 1), row).y;
+    }
+    [[unroll]] for (uint n = 0; n < EACH; n++) {
+        if (tile * TILE + n * GROUP + t < count(0)) emit(row, rank[n], mine[n]);
     }
 }

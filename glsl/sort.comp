@@ -3,6 +3,7 @@
 //
 // When those are few, two short sorts do for a long one. The row is dealt out to chunks, and the first sort is of the
 // best entry of each. The results all lie in the chunks that it puts first, and the second sort is of those.
+//variants: key32 key64(-DKEY64)
 #version 460
 #include "entries.glsl"
 

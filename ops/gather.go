@@ -50,6 +50,11 @@ func slicesAlong(s *Scope, t *Tensor, dim int, index *Tensor) (selection, picker
 //aten:pointwise gather.out(Tensor self, int dim, Tensor index, *, bool sparse_grad=False, Tensor(a!) out) -> Tensor(a!)
 func gather(s *Scope, self *Tensor, dim int, index *Tensor) *Tensor {
 	v, p := elementsAlong(s, self, dim, index)
+	// Rows that are read all over, and whose elements lie far apart, are worth bringing together first.
+	const farApart = 16
+	if p.dim == self.Dim()-1 && p.stride >= farApart && index.Numel() >= max(self.Numel(), sharedOffsetsFrom) {
+		v, p = elementsAlong(s, contiguous(s, self, tensor.Contiguous), dim, index)
+	}
 	return v.read(nil, p)
 }
 

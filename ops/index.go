@@ -83,7 +83,7 @@ func indexPicker(s *Scope, t *Tensor, dim int, index *Tensor) picker {
 		p.wraps = true
 		return p
 	}
-	offsets := compacted(s, index, lower.Index(0, stridesOf(t)[dim:dim+index.Dim()]), tensor.Int64)
+	offsets := keptOffsets(s, index, stridesOf(t)[dim:dim+index.Dim()], tensor.Int64)
 	return picker{index: offsets, dim: dim, size: math.MaxInt, stride: 1}
 }
 
@@ -105,7 +105,7 @@ func loneMask(indices []*Tensor) (mask *Tensor, dim int) {
 func advancedIndex(s *Scope, self *Tensor, indices []*Tensor) *Tensor {
 	checkIndices(self, indices)
 	if mask, _ := loneMask(indices); mask != nil && mask.Dim() == self.Dim() {
-		return compacted(s, mask, lower.In(self), self.DType())
+		return compacted(s, mask, self)
 	}
 	v, pickers := advancedSelection(s, self, indices)
 	var strides []int

@@ -25,38 +25,71 @@ func runningCount(s *Scope, mask *Tensor) *Tensor {
 	return view(s, running(s, backend.Sum, flatten(s, flags, 0, -1), 0, flags.DType()), sizesOf(mask))
 }
 
-// placesAndValues takes a mask, its running count and a value.
-// It gives the value's place among those kept, or -1, and the value.
-var placesAndValues = lower.NewFormulas(func(x []Expr) []Expr {
-	count := x[1]
-	return []Expr{x[0].Select(count, count.Const(0)).Sub(count.Const(1)), x[2]}
+// placeIfKept takes a flag, the running count of the flags in its chunk and, if there are several chunks, the count of
+// the chunk and the running one of all. It gives the flag's place among those that are set, or -1.
+var placeIfKept = lower.NewFormula(func(x []Expr) Expr {
+	count := x[1].Cast(tensor.Int64)
+	if x[2].Valid() {
+		count = count.Add(x[3].Sub(x[2].Cast(tensor.Int64)))
+	}
+	return x[0].Select(count, count.Const(0)).Sub(count.Const(1))
 })
 
-// compacted returns a list of value, as dtype, at each element of mask that is not zero. It waits for the device.
-func compacted(s *Scope, mask *Tensor, value lower.Arg, dtype DType) *Tensor {
+// keptPlaces returns, for each element of mask, its place among those that are not zero, or -1; and their number.
+// It counts within chunks so short that a byte holds the count, which moves far less memory than one long scan.
+func keptPlaces(s *Scope, mask *Tensor) (places backend.Operand, kept int) {
+	const chunk = 128
+	e, n := on(s, mask), mask.Numel()
+	sizes := []int{(n + chunk - 1) / chunk, min(n, chunk)}
+	likeMask := func(t *Tensor) backend.Operand {
+		return lower.Restride(e.Operand(t), sizesOf(mask), tensor.AppendStrides(nil, sizesOf(mask)))
+	}
+	flags := e.Empty(tensor.Uint8, sizes, nil)
+	if flags.Numel() > n {
+		fillWith(s, selectIndex(s, flags, 0, -1), lower.Int(0))
+	}
+	e.MapTo(lower.Identity, []backend.Operand{likeMask(flags)}, lower.In(mask).As(tensor.Bool))
+	counts := running(s, backend.Sum, flags, 1, tensor.Uint8)
+	var ofChunk, ofAll lower.Arg
+	totals := counts
+	if sizes[0] > 1 {
+		last := narrowed(s, counts, 1, chunk-1, 1)
+		totals = view(s, running(s, backend.Sum, view(s, last, sizes[:1]), 0, tensor.Int64), sizesOf(last))
+		ofChunk, ofAll = lower.In(last), lower.In(totals)
+	}
+	out := e.MapNew(placeIfKept, tensor.Int64, sizes, nil, lower.In(flags), lower.In(counts), ofChunk, ofAll)
+	return likeMask(out), int(must(totals.At(totals.Numel() - 1)).Int())
+}
+
+// compacted returns a list of values at each element of mask that is not zero. It waits for the device.
+func compacted(s *Scope, mask, values *Tensor) *Tensor {
 	e, sizes := on(s, mask), sizesOf(mask)
 	if mask.Numel() == 0 {
-		return e.Empty(dtype, []int{0}, nil)
+		return e.Empty(values.DType(), []int{0}, nil)
 	}
-	counts := runningCount(s, mask)
-	out := e.Empty(dtype, []int{int(must(counts.At(mask.Numel() - 1)).Int())}, nil)
-	if out.Numel() == 0 {
+	places, kept := keptPlaces(s, mask)
+	out := e.Empty(values.DType(), []int{kept}, nil)
+	if kept == 0 {
 		return out
 	}
-	job := backend.Scatter{Op: backend.Replace, Unique: true}
-	job.In, job.Offsets = e.Temp(dtype, sizes...), e.Temp(tensor.Int64, sizes...)
-	e.MapTo(placesAndValues, []backend.Operand{job.Offsets, job.In}, lower.In(mask), lower.In(counts), value)
+	job := backend.Scatter{Op: backend.Replace, Unique: true, Offsets: places}
+	job.In = lower.Expand(e.Operand(values), sizes)
 	job.Out = lower.Restride(e.Operand(out), sizes, make([]int, len(sizes)))
-	job.Out.Window = out.Numel()
+	job.Out.Window = kept
 	e.Run(&job)
 	return out
+}
+
+// keptOffsets returns a list of the offsets, by the given strides, of the elements of mask that are not zero.
+func keptOffsets(s *Scope, mask *Tensor, strides []int, dtype DType) *Tensor {
+	return compacted(s, mask, on(s, mask).MapNew(lower.Identity, dtype, sizesOf(mask), nil, lower.Index(0, strides)))
 }
 
 //aten:scatter masked_select(Tensor self, Tensor mask) -> Tensor
 func maskedSelect(s *Scope, self, mask *Tensor) *Tensor {
 	checkDType("mask", mask, tensor.Bool)
 	sizes := broadcastSizes("mask", sizesOf(self), sizesOf(mask))
-	return compacted(s, expand(s, mask, sizes), lower.In(self), self.DType())
+	return compacted(s, expand(s, mask, sizes), self)
 }
 
 // unravelled takes a row-major position and the sizes of all dimensions but the first, and gives its coordinates.
@@ -74,7 +107,7 @@ var unravelled = lower.NewFormulas(func(x []Expr) []Expr {
 //aten:scatter argwhere(Tensor self) -> Tensor
 func nonzero(s *Scope, self *Tensor) *Tensor {
 	e, dtype := on(s, self), countingType(self.Numel())
-	positions := compacted(s, self, lower.Index(0, tensor.AppendStrides(nil, sizesOf(self))), dtype)
+	positions := keptOffsets(s, self, tensor.AppendStrides(nil, sizesOf(self)), dtype)
 	out := e.Empty(tensor.Int64, []int{positions.Numel(), self.Dim()}, []int{1, positions.Numel()})
 	if out.Numel() == 0 {
 		return out

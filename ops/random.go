@@ -81,7 +81,7 @@ func normalInPlace(s *Scope, self *Tensor, mean, std float64, generator *tensor.
 var exponentialDraw = lower.NewFormula(func(x []Expr) Expr {
 	// A fraction of 0 is moved up by half a step, so that no result is 0.
 	u := fraction(x[0].Random(x[1]), x[2].Type())
-	return u.Max(u.Const(math.Ldexp(0.5, -significantBits[u.Type()]))).Log().Div(x[2])
+	return u.Max(u.Const(math.Ldexp(0.5, -significantBits[u.Type()]))).Log().Mul(x[2])
 })
 
 //aten:pointwise exponential_(Tensor(a!) self, float lambd=1., *, Generator? generator=None) -> Tensor(a!)
@@ -90,7 +90,7 @@ func exponentialInPlace(s *Scope, self *Tensor, lambd float64, generator *tensor
 	if !(lambd > 0) {
 		failf("lambd", errArgument, "%v is not positive", lambd)
 	}
-	return draw(s, exponentialDraw, generator, []*Tensor{self}, lower.Float(-lambd, self.DType()))
+	return draw(s, exponentialDraw, generator, []*Tensor{self}, lower.Float(-1/lambd, self.DType()))
 }
 
 //aten:pointwise rand(SymInt[] size, *, ScalarType? dtype=None, Layout? layout=None, Device? device=None, bool? pin_memory=None) -> Tensor
@@ -118,6 +118,13 @@ func randnLike(s *Scope, self *Tensor, dtype DType, device *tensor.Device, memor
 var (
 	rawDraw     = lower.NewFormula(func(x []Expr) Expr { return x[0].Random(x[1]) })
 	integerDraw = lower.NewFormula(func(x []Expr) Expr { return x[0].Random(x[1]).Mod(x[3]).Add(x[2]) })
+	// narrowDraw serves a range below 2^31 with no division: it scales the 64 bits, taken as a fraction, half by half.
+	narrowDraw = lower.NewFormula(func(x []Expr) Expr {
+		bits, width := x[0].Random(x[1]), x[3]
+		half, mask := bits.Const(32), bits.Const(math.MaxUint32)
+		carry := bits.And(mask).Mul(width).Shr(half)
+		return bits.Shr(half).And(mask).Mul(width).Add(carry).Shr(half).Add(x[2])
+	})
 )
 
 //aten:pointwise randint(SymInt high, SymInt[] size, *, ScalarType? dtype=4, Layout? layout=None, Device? device=None, bool? pin_memory=None) -> Tensor
@@ -131,8 +138,11 @@ func randint(s *Scope, low, high int, size []int, generator *tensor.Generator, d
 	if least, greatest := dtype.Limits(); float64(low) < least.Float() || float64(high-1) > greatest.Float() {
 		failf("high", errArgument, "[%d, %d) is not a range of %v", low, high, dtype)
 	}
-	out := newTensor(s, nil, size, nil, dtype, device)
-	return draw(s, integerDraw, generator, []*Tensor{out}, lower.Int(low), lower.Int(high-low))
+	out, formula := newTensor(s, nil, size, nil, dtype, device), integerDraw
+	if high-low <= math.MaxInt32 {
+		formula = narrowDraw
+	}
+	return draw(s, formula, generator, []*Tensor{out}, lower.Int(low), lower.Int(high-low))
 }
 
 //aten:sort randperm(SymInt n, *, ScalarType? dtype=4, Layout? layout=None, Device? device=None, bool? pin_memory=None) -> Tensor

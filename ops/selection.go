@@ -149,16 +149,28 @@ const sharedOffsetsFrom = 1 << 16
 
 // read returns a copy of the selected elements. Nil strides mean row-major.
 func (v *selection) read(strides []int, pickers ...picker) *Tensor {
-	e, p := on(v.s, v.from), pickers[0]
+	e := on(v.s, v.from)
 	out, table := e.Empty(v.from.DType(), v.sizes, strides), lower.In(v.from).Table(v.strides)
-	if n := out.Numel(); len(pickers) > 1 || n == 0 || n >= sharedOffsetsFrom && n > unexpanded(v.s, p.index).Numel() {
+	if n := out.Numel(); n == 0 || n >= sharedOffsetsFrom && n > v.positions(pickers) {
 		offsets := v.offsets(pickers...)
 		e.Map(atOffsets, out, table, lower.In(offsets).Strided(v.placed(offsets)))
 		return out
 	}
-	args := p.appendArgs(append(e.Args(), table), lower.In(p.index).Strided(v.placed(p.index)))
-	v.explain(lower.Try(func() { e.Map(pickedElements, out, args...) }), p)
+	args := append(e.Args(), table)
+	for _, p := range pickers {
+		args = p.appendArgs(args, lower.In(p.index).Strided(v.placed(p.index)))
+	}
+	v.explain(lower.Try(func() { e.Map(pickedElements, out, args...) }), pickers...)
 	return out
+}
+
+// positions returns how many offsets the pickers name, not counting those that only repeat.
+func (v *selection) positions(pickers []picker) int {
+	var sizes []int
+	for _, p := range pickers {
+		sizes = broadcastSizes(v.arg, sizes, sizesOf(unexpanded(v.s, p.index)))
+	}
+	return tensor.Numel(sizes)
 }
 
 // write combines values, which have v's sizes, into the elements at the given offsets.

@@ -8,16 +8,16 @@ import (
 	"github.com/aten/aten/tensor"
 )
 
-// ordered returns the first k elements in order along a dimension of self, and where they were.
-// Nil strides mean row-major.
-func ordered(s *Scope, self *Tensor, dim, k int, descending bool, strides []int) (values, indices *Tensor) {
+// ordered returns the first k elements in order along a dimension of self, and where they were; but the first skip of
+// them may be anything. Nil strides mean row-major.
+func ordered(s *Scope, self *Tensor, dim, skip, k int, descending bool, strides []int) (values, indices *Tensor) {
 	e, sizes := on(s, self), append(make([]int, 0, smallRank), sizesOf(self)...)
 	if len(sizes) > 0 {
 		sizes[dim] = k
 	}
 	values, indices = e.Empty(self.DType(), sizes, strides), e.Empty(tensor.Int64, sizes, strides)
 	e.Run(&backend.Sort{
-		In: linesAlong(e, self, dim), Descending: descending,
+		In: linesAlong(e, self, dim), Descending: descending, Skip: skip,
 		Values: linesAlong(e, values, dim), Indices: linesAlong(e, indices, dim),
 	})
 	return values, indices
@@ -30,7 +30,7 @@ func ordered(s *Scope, self *Tensor, dim, k int, descending bool, strides []int)
 //aten:sort sort.values(Tensor self, int dim=-1, bool descending=False, *, Tensor(a!) values, Tensor(b!) indices) -> (Tensor(a!) values, Tensor(b!) indices) as SortOut
 func sortAlong(s *Scope, self *Tensor, dim int, descending, stable bool) (values, indices *Tensor) {
 	dim = wrapDim("dim", dim, self.Dim())
-	return ordered(s, self, dim, lengthAlong(self, dim), descending, likeStrides(self, tensor.Preserve))
+	return ordered(s, self, dim, 0, lengthAlong(self, dim), descending, likeStrides(self, tensor.Preserve))
 }
 
 //aten:sort argsort(Tensor self, int dim=-1, bool descending=False) -> Tensor
@@ -49,7 +49,7 @@ func topk(s *Scope, self *Tensor, k, dim int, largest, sorted bool) (values, ind
 	if n := lengthAlong(self, dim); k < 0 || k > n {
 		failf("k", errArgument, "%d is not in [0, %d]", k, n)
 	}
-	return ordered(s, self, dim, k, largest, nil)
+	return ordered(s, self, dim, 0, k, largest, nil)
 }
 
 //aten:sort kthvalue(Tensor self, SymInt k, int dim=-1, bool keepdim=False) -> (Tensor values, Tensor indices)
@@ -68,7 +68,7 @@ func kthvalue(s *Scope, self *Tensor, k, dim int, keepdim bool) (values, indices
 		}
 		return clone(s, selectIndex(s, t, dim, k-1), tensor.Contiguous)
 	}
-	values, indices = ordered(s, self, dim, k, false, nil)
+	values, indices = ordered(s, self, dim, k-1, k, false, nil)
 	return last(values), last(indices)
 }
 

@@ -236,17 +236,51 @@ func TestLastWriteToARowWins(t *testing.T) {
 	})
 }
 
+func TestIntegerSumsCarry(t *testing.T) {
+	forSeeds(t, 2, func(t *testing.T, d *Device, r drawer) {
+		for _, dtype := range []tensor.DType{tensor.Int32, tensor.Int64} {
+			sizes, targets := []int{3, 6000 + r.IntN(3000)}, pick(r, 7, 3000)
+			out := r.operand(dtype, []int{sizes[0] * targets}, dense, r.whole)
+			out.Sizes, out.Strides, out.Window = sizes, []int{targets, 0}, sizes[0]*targets
+			agree(t, d, &backend.Scatter{
+				Op: backend.Sum, Out: out, Distinct: 1,
+				In: r.operand(dtype, sizes, dense, func() tensor.Scalar { return tensor.IntScalar(r.Int64()).To(dtype) }),
+				Offsets: r.operand(tensor.Int64, sizes, dense, func() tensor.Scalar {
+					return tensor.IntScalar(int64(r.IntN(targets+1) - 1))
+				}),
+			}, nil)
+		}
+	})
+}
+
+func TestSelect(t *testing.T) {
+	forSeeds(t, 6, func(t *testing.T, d *Device, r drawer) {
+		d.maxSteps = 32
+		dtype, n := r.dtype(), 600+r.IntN(3000)
+		sizes, kept := []int{3, n}, []int{3, n/2 + r.IntN(n/2)}
+		job := &backend.Sort{
+			In: r.operand(dtype, sizes, r.inputLayout(), r.awkward(dtype)), Descending: r.IntN(2) == 0,
+			Values: r.operand(dtype, kept, dense, r.whole), Indices: r.operand(tensor.Int64, kept, dense, r.whole),
+			Skip: kept[1] - 1,
+		}
+		// All results of a row share one element, where the CPU stores the last one last.
+		job.Values.Strides[1], job.Indices.Strides[1] = 0, 0
+		agree(t, d, job, nil)
+	})
+}
+
 func TestLongSort(t *testing.T) {
 	if testing.Short() {
 		t.Skip("it builds large pipelines")
 	}
 	forSeeds(t, 1, func(t *testing.T, d *Device, r drawer) {
 		d.busy = 1
-		dtype := pick(r, tensor.Float16, tensor.Int8, tensor.Float32, tensor.Float64)
-		sizes := []int{2, 2048<<dtype.Size() + r.IntN(999)}
-		agree(t, d, &backend.Sort{
-			In: r.operand(dtype, sizes, dense, r.awkward(dtype)), Descending: r.IntN(2) == 0,
-			Values: r.operand(dtype, sizes, dense, r.whole), Indices: r.operand(tensor.Int64, sizes, dense, r.whole),
-		}, nil)
+		for _, dtype := range []tensor.DType{pick(r, tensor.Float16, tensor.Int8, tensor.Float32), tensor.Float64} {
+			sizes := []int{2, 1024<<dtype.Size() + r.IntN(999) + 1}
+			agree(t, d, &backend.Sort{
+				In: r.operand(dtype, sizes, dense, r.awkward(dtype)), Descending: r.IntN(2) == 0,
+				Values: r.operand(dtype, sizes, dense, r.whole), Indices: r.operand(tensor.Int64, sizes, dense, r.whole),
+			}, nil)
+		}
 	})
 }

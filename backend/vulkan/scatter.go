@@ -87,7 +87,10 @@ func (c *scattering) run() error {
 		}
 	}
 	switch {
-	case c.op != backend.Replace || keys.total() <= s.total()/16:
+	case keys.total() <= s.total()/16:
+	case c.op == backend.Sum && (c.dtype == tensor.Int32 || c.dtype == tensor.Int64) && window <= math.MaxUint32:
+		return c.tally()
+	case c.op != backend.Replace:
 	case meeting >= c.group && meeting <= c.group*c.maxSteps && s.count(1)*c.group >= c.busy/2 && c.axis() == 0 &&
 		window <= math.MaxUint32:
 		return c.overwrite()
@@ -95,6 +98,20 @@ func (c *scattering) run() error {
 		return c.claim()
 	}
 	return c.sorted(keys)
+}
+
+// tally adds integers in any order.
+func (c *scattering) tally() error {
+	const each = 64 // STEPS times EACH of tally.comp
+	s := c.space.with(c.space.views...)
+	defer s.free()
+	s.axes[0], s.axes[1] = append(s.axes[0], s.axes[1]...), s.axes[1][:0]
+	s.follow(0, &s.views[scatterOffsets])
+	l := c.launchOver(s)
+	l.specialize(c.dtype.Size())
+	l.extra64(s.views[scatterOut].extent.Address)
+	l.extra64(uint64(c.window()))
+	return l.run(compiled("tally"), api.Grid(int64(ceilDiv(s.count(0), each*c.group))))
 }
 
 // overwrite gives each row to a work group.
@@ -172,7 +189,7 @@ func (c *scattering) sorted(keys *space) error {
 		return err
 	}
 	keys.views = append(keys.views, views[0], views[1], views[2].asInput())
-	if err := c.sort(keys, dtype, keys.count(0), false); err != nil {
+	if err := c.sort(keys, dtype, 0, keys.count(0), false); err != nil {
 		return err
 	}
 

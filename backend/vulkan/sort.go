@@ -28,7 +28,7 @@ func (d *Device) Sort(job *backend.Sort) error {
 	}
 	results := job.Values.Sizes[len(job.Values.Sizes)-1]
 	return s.pieces(1, d.maxItems/8/s.count(0), func(int) error { // sorting takes several times as long as a copy
-		return d.sort(s, job.In.DType, results, job.Descending)
+		return d.sort(s, job.In.DType, job.Skip, results, job.Descending)
 	})
 }
 
@@ -43,15 +43,18 @@ type sorting struct {
 	results    int
 	descending bool
 
-	variant   string // of the modules
+	variant   string // of the modules that merge and select
 	entrySize int
 	group     int    // for merging
 	entries   *block // what the last job wrote, if it was not the outputs
 	chunkSize int
 }
 
-func (d *Device) sort(s *space, dtype tensor.DType, results int, descending bool) error {
-	const fewResults = 16 // one in this many
+func (d *Device) sort(s *space, dtype tensor.DType, skip, results int, descending bool) error {
+	const (
+		fewResults = 16  // one in this many
+		shortRow   = 512 // is sorted sooner than a work group of its own selects from it
+	)
 	c := &sorting{Device: d, space: s, dtype: dtype, results: results, descending: descending}
 	defer c.replaceEntries(nil)
 	words := 2
@@ -69,6 +72,8 @@ func (d *Device) sort(s *space, dtype tensor.DType, results int, descending bool
 			return err
 		}
 		return c.merge(fromChosenChunks, results*c.chunkSize)
+	case skip == results-1 && n > shortRow && n <= d.group*d.maxSteps:
+		return c.selectLast()
 	// A pass by one byte takes a little longer than a merge.
 	case merges >= dtype.Size() && s.total() >= d.busy && d.hasRadix():
 		return c.radix()
@@ -130,6 +135,13 @@ func (c *sorting) merge(from source, n int) error {
 	}
 }
 
+// selectLast stores only the last of the results.
+func (c *sorting) selectLast() error {
+	l := c.launch(runs{}, runs{c.results, 1}, nil)
+	l.extra(c.results-1, 0)
+	return l.run(compiled("select"+c.variant), api.Grid(int64(c.space.count(1))))
+}
+
 // The constants of radix.comp.
 const (
 	radixDigits    = 256
@@ -147,6 +159,7 @@ func (d *Device) hasRadix() bool {
 // radix sorts by each byte of the keys in turn.
 func (c *sorting) radix() error {
 	n, rows := c.space.count(0), c.space.count(1)
+	c.entrySize = 8
 	tiles := ceilDiv(n, radixEach*c.radixGroup())
 	counts := newSpace([]int{rows, radixDigits * tiles})
 	defer counts.free()
@@ -167,10 +180,10 @@ func (c *sorting) radix() error {
 		dispatch := func(move bool, to *block) error {
 			l := c.launch(runs{n, 1}, out, to)
 			l.group, l.subgroupSize = c.radixGroup(), int(c.info.Limits.SubgroupSize)
-			l.specialize(flag(move), flag(pass == 0))
+			l.specialize(flag(move), flag(pass == 0), flag(move && pass == 3 && !last))
 			l.extraBlock(b, &l.job.Writes)
 			l.extra(pass, 0)
-			return l.run(compiled("radix"+c.variant), api.Grid(int64(rows*tiles)))
+			return l.run(compiled("radix"), api.Grid(int64(rows*tiles)))
 		}
 		if err = dispatch(false, nil); err == nil {
 			err = c.scan(counts, backend.Sum, tensor.Int32)
