@@ -35,6 +35,30 @@ func TestLargeIndexSelect(t *testing.T) {
 	checkElements(t, s, s.IndexSelect(x, 1, backward), n*n, func(i int) int { return i/n*n + n - 1 - i%n })
 }
 
+func TestLargeGathers(t *testing.T) {
+	const n = 260
+	s := aten.NewScope()
+	defer s.Close()
+	x, backward := s.Reshape(s.Arange(n*n), []int{n, n}), s.Expand(s.Flip(s.Arange(n), []int{0}), []int{n, n})
+	mirrored := func(i int) int { return (n-1-i%n)*n + i/n }
+	checkElements(t, s, s.Gather(s.T(x), 1, backward), n*n, mirrored)
+	rows := s.Unsqueeze(s.Arange(n), 1)
+	checkElements(t, s, s.IndexTensors(x, []*aten.Tensor{backward, rows}), n*n, mirrored)
+}
+
+func TestMasksOfSeveralChunks(t *testing.T) {
+	for _, n := range []int{128, 129, 256, 1000} {
+		for _, step := range []int{1, 3} {
+			s := aten.NewScope()
+			defer s.Close()
+			x, kept := s.Arange(n), (n+step-1)/step
+			mask := s.EqScalar(s.RemainderScalar(x, step), 0)
+			checkElements(t, s, s.Nonzero(mask), kept, func(i int) int { return i * step })
+			checkElements(t, s, s.MaskedSelect(s.Neg(x), mask), kept, func(i int) int { return -i * step })
+		}
+	}
+}
+
 func TestLargeScatter(t *testing.T) {
 	const n = 70_000
 	s := aten.NewScope()
