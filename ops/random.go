@@ -115,15 +115,17 @@ func randnLike(s *Scope, self *Tensor, dtype DType, device *tensor.Device, memor
 	return normalInPlace(s, emptyLike(s, self, dtype, device, memoryFormat), 0, 1, nil)
 }
 
+// narrowBits bounds the ranges of narrowDraw, within which chances differ by at most one part in 2^15.
+const narrowBits = 24
+
 var (
 	rawDraw     = lower.NewFormula(func(x []Expr) Expr { return x[0].Random(x[1]) })
 	integerDraw = lower.NewFormula(func(x []Expr) Expr { return x[0].Random(x[1]).Mod(x[3]).Add(x[2]) })
-	// narrowDraw serves a range below 2^31 with no division: it scales the 64 bits, taken as a fraction, half by half.
+	// narrowDraw needs no division: it scales a fraction with as many bits as the product has room for.
 	narrowDraw = lower.NewFormula(func(x []Expr) Expr {
-		bits, width := x[0].Random(x[1]), x[3]
-		half, mask := bits.Const(32), bits.Const(math.MaxUint32)
-		carry := bits.And(mask).Mul(width).Shr(half)
-		return bits.Shr(half).And(mask).Mul(width).Add(carry).Shr(half).Add(x[2])
+		const n = 63 - narrowBits
+		bits := x[0].Random(x[1])
+		return bits.And(bits.Const(1<<n - 1)).Mul(x[3]).Shr(bits.Const(n)).Add(x[2])
 	})
 )
 
@@ -139,7 +141,7 @@ func randint(s *Scope, low, high int, size []int, generator *tensor.Generator, d
 		failf("high", errArgument, "[%d, %d) is not a range of %v", low, high, dtype)
 	}
 	out, formula := newTensor(s, nil, size, nil, dtype, device), integerDraw
-	if high-low <= math.MaxInt32 {
+	if high-low <= 1<<narrowBits {
 		formula = narrowDraw
 	}
 	return draw(s, formula, generator, []*Tensor{out}, lower.Int(low), lower.Int(high-low))
