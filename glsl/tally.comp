@@ -1,5 +1,5 @@
 // Adds integers into an output at offsets that are data. Their sums do not depend on order, so atomics serve. A work
-// group keeps sums of its own in slots, each for the first target to ask for it, so that few targets are not fought over.
+// group keeps sums of its own in slots, each for the first target to ask for it, which spares busy targets.
 #version 460
 #include "dtype.glsl"
 #include "space.glsl"
