@@ -85,6 +85,13 @@ type Unpacker interface {
 	Unpack(job Job, packed tensor.Block) error
 }
 
+// A ConsumingPacker is an [Unpacker] that can pack weights without holding all of them twice.
+type ConsumingPacker interface {
+	Unpacker
+	// PackConsuming is like Pack, but unless it fails it may leave anything in the elements of the B or Weight.
+	PackConsuming(job Job) (tensor.Block, error)
+}
+
 // A Recorder is a Device that runs a list of jobs faster if it has seen the list before.
 type Recorder interface {
 	// Record prepares jobs to run in order, or returns ErrDeclined if it would decline any.

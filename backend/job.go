@@ -14,9 +14,22 @@ type Job interface {
 // Clone returns a copy of job that shares only blocks and programs with it.
 func Clone[J Job](job J) J {
 	clone := job.shallow()
-	read, written := clone.Operands(nil, nil)
-	for _, o := range append(read, written...) {
-		o.Sizes, o.Strides = slices.Clone(o.Sizes), slices.Clone(o.Strides)
+	room := make([]*Operand, 10)
+	read, written := clone.Operands(room[:0:7], room[7:7])
+	operands, n := append(read, written...), 0
+	for _, o := range operands {
+		n += len(o.Sizes) + len(o.Strides)
+	}
+	ints := make([]int, n) // one allocation for all
+	take := func(from []int) (to []int) {
+		if from != nil {
+			n := copy(ints, from)
+			to, ints = ints[:n:n], ints[n:]
+		}
+		return to
+	}
+	for _, o := range operands {
+		o.Sizes, o.Strides = take(o.Sizes), take(o.Strides)
 	}
 	return clone.(J)
 }

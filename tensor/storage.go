@@ -80,6 +80,11 @@ func (t *Tensor) Release() {
 // SharesStorage reports whether t and u are views of the same storage.
 func (t *Tensor) SharesStorage(u *Tensor) bool { return t != nil && u != nil && t.storage == u.storage }
 
+// Sole reports whether t is the only view of a storage that its pool allocated, and nothing has that pinned.
+func (t *Tensor) Sole() bool {
+	return t.Live() && atomic.LoadInt64(&t.storage.refs) == oneView && t.storage.lease.pooled
+}
+
 // StorageSize returns the size of the whole storage, in bytes.
 func (t *Tensor) StorageSize() int { return t.storage.size }
 

@@ -24,6 +24,11 @@ func (d *Device) Attention(job *backend.Attention) error {
 // Pack implements [backend.Packer]. The layout is that of the instruction set in use.
 func (d *Device) Pack(job backend.Job) (tensor.Block, error) { return matrix.Pack(job, d) }
 
+// PackConsuming implements [backend.ConsumingPacker].
+func (d *Device) PackConsuming(job backend.Job) (tensor.Block, error) {
+	return matrix.PackConsuming(job, d)
+}
+
 // Unpack stores the weights that a block from [Device.Pack] holds in the operand of a job like the one it was made for.
 func (*Device) Unpack(job backend.Job, packed tensor.Block) error {
 	matrix.Unpack(job, packed)

@@ -20,6 +20,8 @@ const (
 	Alignment = 64
 	// mapFrom is the size from which memory is mapped outside the Go heap.
 	mapFrom = 256 << 10
+	// hugePage is the usual size of one.
+	hugePage = 2 << 20
 )
 
 // allocated counts the bytes given out and not yet freed.
@@ -63,6 +65,17 @@ func Free(bytes []byte) {
 	if mapped(len(bytes)) {
 		unmapPages(bytes)
 	}
+}
+
+// Discard lets the system take back the memory between two offsets in a result of [Alloc], which then holds anything.
+// It does so in whole huge pages, and returns the offset from which a later call should go on.
+func Discard(bytes []byte, from, to int) int {
+	from, to = from+-from&(hugePage-1), to&^(hugePage-1)
+	if from >= to || !mapped(len(bytes)) {
+		return from
+	}
+	discardPages(bytes[from:to])
+	return to
 }
 
 // mapped reports whether n bytes come from outside the Go heap. The race detector sees only the heap.

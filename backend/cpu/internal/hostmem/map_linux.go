@@ -7,8 +7,6 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-const hugePage = 2 << 20
-
 // reserve is what is left of a mapping from which blocks smaller than a huge page are cut, so that they share one.
 var reserve struct {
 	sync.Mutex
@@ -58,4 +56,8 @@ func mapAligned(n int) ([]byte, error) {
 
 func unmapPages(bytes []byte) {
 	_ = unix.MunmapPtr(unsafe.Pointer(&bytes[0]), uintptr(len(bytes))) // fails only for what was not mapped
+}
+
+func discardPages(bytes []byte) {
+	_ = unix.Madvise(bytes, unix.MADV_DONTNEED) // the pages only stay longer if it fails
 }

@@ -11,3 +11,5 @@ func mapPages(n int) ([]byte, error) {
 func unmapPages(bytes []byte) {
 	_ = unix.Munmap(bytes) // fails only for what was not mapped
 }
+
+func discardPages([]byte) {}

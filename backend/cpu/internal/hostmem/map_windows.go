@@ -18,3 +18,5 @@ func unmapPages(bytes []byte) {
 	// This fails only for what was not mapped.
 	_ = windows.VirtualFree(uintptr(unsafe.Pointer(&bytes[0])), 0, windows.MEM_RELEASE)
 }
+
+func discardPages([]byte) {}

@@ -15,6 +15,15 @@ import (
 // The block has the panels of each group in turn. If a filter suits
 // Winograd's algorithm, its transformed panels follow.
 func Pack(job backend.Job, memory tensor.Memory) (tensor.Block, error) {
+	return pack(job, memory, false)
+}
+
+// PackConsuming is like [Pack], but may give the memory of the weights back to the system as it is done with it.
+func PackConsuming(job backend.Job, memory tensor.Memory) (tensor.Block, error) {
+	return pack(job, memory, true)
+}
+
+func pack(job backend.Job, memory tensor.Memory, consume bool) (tensor.Block, error) {
 	w, ok := weightsOf(job)
 	if !ok {
 		return nil, backend.ErrDeclined
@@ -27,7 +36,7 @@ func Pack(job backend.Job, memory tensor.Memory) (tensor.Block, error) {
 	if err != nil {
 		return nil, err
 	}
-	w.eachPanel(block, func(worker *worker, panel micro.Matrix, group, col, cols int) {
+	fill := func(worker *worker, panel micro.Matrix, group, col, cols int) {
 		if w.filter == nil {
 			fillPanel(panel, w.matrix.From(0, col), w.depth, cols, w.paired)
 			return
@@ -36,14 +45,34 @@ func Pack(job backend.Job, memory tensor.Memory) (tensor.Block, error) {
 			transformed := w.filter.transformedIn(w.k, block, group)
 			w.filter.transform(w.k, transformed.at(w.k, 0, col), panel, cols)
 		}
-	})
+	}
+	product, ok := job.(*backend.MatMul)
+	if !ok || !consume || !columnsFollow(&product.B) {
+		w.eachPanel(block, 0, w.cols, fill)
+		return block, nil
+	}
+	source, gone := hostmem.Bytes(product.B.Block), 0
+	stretch := roundUp(consumedAtOnce/w.matrix.Col, w.k.Width)
+	for col := 0; col < w.cols; col += stretch {
+		gone = hostmem.Discard(source, gone, col*w.matrix.Col)
+		w.eachPanel(block, col, min(stretch, w.cols-col), fill)
+	}
 	return block, nil
+}
+
+// consumedAtOnce is about how many bytes of weights [PackConsuming] holds twice.
+const consumedAtOnce = 8 << 20
+
+// columnsFollow reports whether the columns of a right operand lie one after another from the start of its block.
+func columnsFollow(b *backend.Operand) bool {
+	rows, cols := len(b.Sizes)-2, len(b.Sizes)-1
+	return b.Offset == 0 && b.Strides[rows] == 1 && b.Strides[cols] == b.Sizes[rows]
 }
 
 // Unpack undoes Pack: it stores the weights that a block holds in the job's operand.
 func Unpack(job backend.Job, packed tensor.Block) {
 	w, _ := weightsOf(job)
-	w.eachPanel(packed, func(_ *worker, panel micro.Matrix, group, col, cols int) {
+	w.eachPanel(packed, 0, w.cols, func(_ *worker, panel micro.Matrix, group, col, cols int) {
 		if f := w.filter; f == nil {
 			emptyPanel(w.matrix.From(0, col), panel, w.depth, cols, w.paired)
 		} else {
@@ -102,13 +131,15 @@ func weightsOf(job backend.Job) (weights, bool) {
 	return weights{}, false
 }
 
-// eachPanel visits the panels in a block, on several threads.
-func (w *weights) eachPanel(block tensor.Block, visit func(_ *worker, panel micro.Matrix, group, col, cols int)) {
+// eachPanel visits the panels in a block that hold n columns from first on, on several threads.
+func (w *weights) eachPanel(
+	block tensor.Block, first, n int, visit func(_ *worker, panel micro.Matrix, group, col, cols int),
+) {
 	c := hire(0)
 	defer c.dismiss()
-	across := ceilDiv(w.cols, w.k.Width)
+	across := ceilDiv(n, w.k.Width)
 	c.run(c.limit.Threads(trafficCost*block.Len(), grain), w.groups*across, parallel.Func(func(seat, item int) {
-		group, col := item/across, item%across*w.k.Width
+		group, col := item/across, first+item%across*w.k.Width
 		p := packedIn(w.k, block, w.dtype, group, w.depth, w.cols)
 		visit(c.workers[seat], p.at(w.k, 0, col), group, col, min(w.k.Width, w.cols-col))
 	}), true)
