@@ -19,7 +19,7 @@ type tenant struct {
 // layOut gives each temporary an offset in one block, which it shares only with
 // those that are never live at the same time. It also returns the size of the block.
 func layOut(steps []*step) (tenants map[*buffer]*tenant, size int) {
-	tenants = map[*buffer]*tenant{}
+	tenants = make(map[*buffer]*tenant, len(steps))
 	var all []*tenant
 	for i, s := range steps {
 		for o := range s.operands {

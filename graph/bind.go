@@ -44,8 +44,8 @@ func (b *binder) bindAll(ctx context.Context, steps []*step) error {
 			case bufferOf(o).kind != fixed:
 			case o == weightOf(s.job):
 				products = append(products, s)
-				for _, r := range relicsIn(o) {
-					waiting[r.weight]++
+				for w := range bufferOf(o).weights {
+					waiting[w]++
 				}
 			default:
 				if _, err := b.plain(o); err != nil || ctx.Err() != nil {
@@ -56,17 +56,26 @@ func (b *binder) bindAll(ctx context.Context, steps []*step) error {
 	}
 	found := map[*weight][]relic{}
 	for _, s := range products {
-		relics := relicsIn(weightOf(s.job))
-		c, err := b.packed(s.job)
-		if err != nil || ctx.Err() != nil {
-			return cmp.Or(err, ctx.Err())
+		o := weightOf(s.job)
+		source := bufferOf(o)
+		relics := newRelicsIn(o)
+		// If this is the weight's only relic, and all of it, then it is sure to be dropped below.
+		only := waiting[source.weight] == 1 && len(found[source.weight]) == 0
+		c, err := b.packed(s.job, only && isAllOfSpareWeight(o))
+		if err != nil {
+			return err
 		}
 		for _, r := range relics {
 			r.constant = c
 			found[r.weight] = append(found[r.weight], r)
-			if waiting[r.weight]--; waiting[r.weight] == 0 {
-				b.drop(r.weight, found[r.weight])
+		}
+		for w := range source.weights {
+			if waiting[w]--; waiting[w] == 0 {
+				b.drop(w, found[w])
 			}
+		}
+		if err := ctx.Err(); err != nil {
+			return err
 		}
 	}
 	return nil
@@ -112,7 +121,8 @@ func (b *binder) plain(o *backend.Operand) (*constant, error) {
 }
 
 // packed binds the weight of job to its packed form or, if the device declines that, to its contents.
-func (b *binder) packed(job backend.Job) (*constant, error) {
+// With last, the original is dropped afterwards, and so the device may use it up.
+func (b *binder) packed(job backend.Job, last bool) (*constant, error) {
 	o := weightOf(job)
 	if !b.canPack(job) {
 		return b.plain(o)
@@ -121,7 +131,7 @@ func (b *binder) packed(job backend.Job) (*constant, error) {
 	c := b.constants[id]
 	if c == nil {
 		c = &constant{id: id, job: backend.Clone(job)}
-		if err := b.pack(c); err != nil {
+		if err := b.pack(c, last); err != nil {
 			return nil, err
 		}
 	}
@@ -133,7 +143,7 @@ func (b *binder) packed(job backend.Job) (*constant, error) {
 }
 
 // pack sets the block of c, and takes those of its job away.
-func (b *binder) pack(c *constant) error {
+func (b *binder) pack(c *constant, last bool) error {
 	defer b.forget()
 	o := weightOf(c.job)
 	block, err := b.contents(bufferOf(o))
@@ -149,7 +159,12 @@ func (b *binder) pack(c *constant) error {
 		other.Block = nil
 	}
 	o.Block = block
-	c.block, err = lower.Limited(b.device, b.calls).(backend.Packer).Pack(c.job)
+	device := lower.Limited(b.device, b.calls)
+	if consumer, ok := device.(backend.ConsumingPacker); ok && last {
+		c.block, err = consumer.PackConsuming(c.job)
+	} else {
+		c.block, err = device.(backend.Packer).Pack(c.job)
+	}
 	if o.Block = nil; errors.Is(err, backend.ErrDeclined) {
 		c.block, err = nil, nil
 	}

@@ -15,7 +15,10 @@ import (
 type digest [sha256.Size]byte
 
 // part returns the digest of the i-th thing that d stands for.
-func (d digest) part(i int) digest { return sha256.Sum256(binary.AppendVarint(d[:], int64(i))) }
+func (d digest) part(i int) digest {
+	var room [sha256.Size + binary.MaxVarintLen64]byte
+	return sha256.Sum256(binary.AppendVarint(append(room[:0], d[:]...), int64(i)))
+}
 
 // unique returns a digest that no computation has.
 func unique(family byte, n int) (d digest) {
@@ -93,7 +96,7 @@ func (s *step) replace(old, b *buffer) {
 
 // constantSteps finds the steps that depend on nothing but fixed buffers, and whose results are complete when read.
 func (t *trace) constantSteps() map[*step]bool {
-	constant := map[*step]bool{}
+	constant := make(map[*step]bool, len(t.steps))
 	var queue []*step
 	eachStep(t.steps, func(s *step) {
 		constant[s] = !slices.ContainsFunc(s.read, isOutside) && !slices.ContainsFunc(s.written, isOutside)

@@ -67,7 +67,7 @@ func (p *program) newPlan(
 		return nil, err
 	}
 	t.optimize()
-	pl := &plan{end: t.end}
+	pl := &plan{end: t.end, tasks: make([]task, 0, len(t.steps))}
 	slots := map[*buffer]*slot{}
 	slotOf := func(b *buffer) *slot {
 		if slots[b] == nil {

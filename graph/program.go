@@ -29,6 +29,8 @@ type program struct {
 	bound    []binding // by input
 	free     []Ref     // the inputs that a run gives
 	captured bool      // the graph is a Go function, for which reading data is an error
+	// realConstant is the constant of the frames that runs have.
+	realConstant func(input Ref) (*tensor.Tensor, error)
 
 	mu      sync.Mutex
 	cache   cache
@@ -49,6 +51,7 @@ type binding struct {
 func Compile(g *Graph, pool *tensor.Pool, constants []*tensor.Tensor) *Program {
 	p := &program{graph: g, pool: pool, bound: make([]binding, g.inputs)}
 	p.store = &store{pool: pool, device: backend.DeviceOf(pool), constants: map[digest]*constant{}}
+	p.realConstant = func(input Ref) (*tensor.Tensor, error) { return p.constant(input, p.store.view) }
 	known := map[tensor.Block]*weight{}
 	for i := range p.bound {
 		if i < len(constants) && constants[i].Live() {
@@ -88,7 +91,7 @@ func (p *Program) Run(ctx context.Context, s *scope.Scope, inputs ...dispatch.Va
 	defer p.leave()
 	f := p.graph.newFrame(s)
 	defer f.close()
-	f.constant = func(input Ref) (*tensor.Tensor, error) { return p.constant(input, p.store.view) }
+	f.constant = p.realConstant
 	for i, v := range inputs {
 		if err := f.set(p.free[i], v); err != nil {
 			return nil, fmt.Errorf("input %d: %w", i, err)
@@ -122,7 +125,7 @@ func (p *Program) Run(ctx context.Context, s *scope.Scope, inputs ...dispatch.Va
 
 // replay runs the stretch of nodes from start on by its plan, and returns the node after it.
 func (p *program) replay(ctx context.Context, f *frame, start int) (end int, err error) {
-	key, inputs := signature(start, f.registers, p.pool)
+	key, inputs := signature(make([]byte, 0, 256), make([]*tensor.Tensor, 0, 8), start, f.registers, p.pool)
 	if key == nil {
 		return start, nil
 	}
@@ -151,29 +154,23 @@ func (p *program) replay(ctx context.Context, f *frame, start int) (end int, err
 	return pl.end, in.store(f, p.store)
 }
 
-// signature returns all that the trace of a stretch depends on, and the
+// signature appends all that the trace of a stretch depends on, and the
 // tensors in the registers. It returns nil if one of those is not from pool.
-func signature(start int, registers []dispatch.Value, pool *tensor.Pool) (key []byte, tensors []*tensor.Tensor) {
-	key = appendInts(make([]byte, 0, 256), start, int(dispatch.Generation()))
-	add := func(t *tensor.Tensor) {
-		sizes, strides, offset := t.Layout()
-		if key = appendInts(key, int(t.DType()), offset); t != nil {
-			tensors = append(tensors, t)
-			key = appendInts(key, t.StorageSize(), slices.IndexFunc(tensors, t.SharesStorage))
-			key = appendInts(appendInts(key, sizes...), strides...)
-		}
-	}
+func signature(
+	key []byte, tensors []*tensor.Tensor, start int, registers []dispatch.Value, pool *tensor.Pool,
+) ([]byte, []*tensor.Tensor) {
+	key = appendInts(key, start, int(dispatch.Generation()))
 	for r, v := range registers {
 		if v.IsNone() {
 			continue
 		}
 		switch key = appendInts(key, r, int(v.Kind())); v.Kind() {
 		case dispatch.KindTensor:
-			add(v.Tensor())
+			key, tensors = appendTensor(key, tensors, v.Tensor())
 		case dispatch.KindTensors:
 			key = appendInts(key, len(v.Tensors()))
 			for _, t := range v.Tensors() {
-				add(t)
+				key, tensors = appendTensor(key, tensors, t)
 			}
 		case dispatch.KindInt, dispatch.KindBool:
 			key = appendInts(key, v.Int())
@@ -182,13 +179,24 @@ func signature(start int, registers []dispatch.Value, pool *tensor.Pool) (key []
 		case dispatch.KindGenerator:
 			return nil, nil
 		default:
-			key = fmt.Appendf(key, "%q", v)
+			key = append(key, fmt.Sprintf("%q", v)...)
 		}
 	}
 	if slices.ContainsFunc(tensors, func(t *tensor.Tensor) bool { return t.Pool() != pool }) {
 		return nil, nil
 	}
 	return key, tensors
+}
+
+// appendTensor appends to a signature the layout of t, which may be nil, and the first tensor that it aliases.
+func appendTensor(key []byte, tensors []*tensor.Tensor, t *tensor.Tensor) ([]byte, []*tensor.Tensor) {
+	sizes, strides, offset := t.Layout()
+	if key = appendInts(key, int(t.DType()), offset); t == nil {
+		return key, tensors
+	}
+	tensors = append(tensors, t)
+	key = appendInts(key, t.StorageSize(), slices.IndexFunc(tensors, t.SharesStorage))
+	return appendInts(appendInts(key, sizes...), strides...), tensors
 }
 
 func (p *program) enter() error {

@@ -25,6 +25,37 @@ type relic struct {
 	op    *dispatch.Operator
 }
 
+// weights iterates over the weights that a fixed buffer is, or is computed from in one step.
+func (b *buffer) weights(yield func(*weight) bool) {
+	if b.weight != nil && !yield(b.weight) {
+		return
+	}
+	for _, s := range b.recipe {
+		for _, o := range s.read {
+			if w := bufferOf(o).weight; w != nil && !yield(w) {
+				return
+			}
+		}
+	}
+}
+
+// isAllOfSpareWeight reports whether o is each byte of a weight whose original nothing needs or refers to.
+func isAllOfSpareWeight(o *backend.Operand) bool {
+	w := bufferOf(o).weight
+	offset, n := o.Extent()
+	return w != nil && !w.needed && w.whole.Sole() && offset == 0 && n == w.size && distinct(o)
+}
+
+// newRelicsIn is like relicsIn, but returns nil if none of the weights has any use for more relics.
+func newRelicsIn(o *backend.Operand) []relic {
+	for w := range bufferOf(o).weights {
+		if !w.needed && w.relics == nil {
+			return relicsIn(o)
+		}
+	}
+	return nil
+}
+
 // relicsIn returns the parts of weights that a fixed operand holds, as they are or as copies. They lack their constant.
 func relicsIn(o *backend.Operand) (relics []relic) {
 	bare := func(o *backend.Operand) backend.Operand {

@@ -6,6 +6,7 @@ import (
 
 	"github.com/aten/aten/backend"
 	"github.com/aten/aten/expr"
+	"github.com/aten/aten/internal/lower"
 	"github.com/aten/aten/tensor"
 )
 
@@ -86,7 +87,7 @@ func withColumns(sizes []int, columns int) []int {
 // sideBySide returns a fixed operand with the columns of one operand of each
 // sibling, which does not move along the batch.
 func sideBySide(siblings []*step, operand func(*backend.MatMul) backend.Operand) backend.Operand {
-	var parts []backend.Operand
+	parts := make([]backend.Operand, 0, len(siblings))
 	rows, columns := 1, 0
 	for _, s := range siblings {
 		o := operand(s.job.(*backend.MatMul))
@@ -96,13 +97,15 @@ func sideBySide(siblings []*step, operand func(*backend.MatMul) backend.Operand)
 	}
 	// It lies a column after another, as the weight of a linear layer does.
 	all := newTemporary(parts[0].DType, []int{columns, rows})
-	rank, to := len(parts[0].Sizes), all
+	rank, to, text := len(parts[0].Sizes), all, make([]byte, 0, 256)
 	for i, o := range parts {
 		to.Sizes = []int{columnsOf(&o), rows}
 		o.Sizes, o.Strides = to.Sizes, []int{o.Strides[rank-1], o.Strides[rank-2] * min(rows-1, 1)}
-		move := &step{node: siblings[i].node, op: siblings[i].op}
-		move.set(copyJob(to, o))
-		fold(move, sha256.Sum256(appendJob(nil, move)))
+		move := &step{job: copyJob(to, o), node: siblings[i].node, op: siblings[i].op}
+		move.read, move.written = operandsOf(move.job)
+		lower.Normalize(move.job, move.read, move.written)
+		text = appendJob(text[:0], move)
+		fold(move, sha256.Sum256(text))
 		to.Offset += tensor.Numel(to.Sizes)
 	}
 	all.Sizes, all.Strides = withColumns(parts[0].Sizes, columns), make([]int, rank)

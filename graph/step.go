@@ -22,9 +22,10 @@ type buffer struct {
 	data     []byte         // of a fixed one, if a kernel uploaded it
 	recipe   []*step        // of a fixed one, if steps compute it
 
-	id               digest  // of the contents, while they are being numbered, and for good once they are fixed
-	readers, writers []*step // in no order
-	next             *buffer // what takes its place from here on, while buffers are renamed
+	id               digest   // of the contents, while they are being numbered, and for good once they are fixed
+	readers, writers []*step  // in no order
+	next             *buffer  // what takes its place from here on, while buffers are renamed
+	room             [3]*step // for the first writer and readers, which are all that most buffers have
 }
 
 type bufferKind uint8
@@ -116,16 +117,19 @@ func canFail(job backend.Job) bool {
 func (s *step) link(read, written []*backend.Operand) {
 	s.read, s.written = slices.DeleteFunc(read, hasNoBlock), slices.DeleteFunc(written, hasNoBlock)
 	s.entries = slices.Grow(s.entries, len(s.read)+len(s.written))
-	enter := func(list *[]*step) {
+	enter := func(list *[]*step, room []*step) {
+		if *list == nil {
+			*list = room
+		}
 		if n := len(*list); n == 0 || (*list)[n-1] != s {
 			*list, s.entries = append(*list, s), append(s.entries, entry{list, n})
 		}
 	}
 	for _, o := range s.read {
-		enter(&bufferOf(o).readers)
+		enter(&bufferOf(o).readers, bufferOf(o).room[1:1])
 	}
 	for _, o := range s.written {
-		enter(&bufferOf(o).writers)
+		enter(&bufferOf(o).writers, bufferOf(o).room[:0:1])
 	}
 }
 

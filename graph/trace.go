@@ -53,7 +53,7 @@ type tracedValue struct {
 // traceStretch traces as many nodes as it can, from start on, given the registers of a real run.
 func (p *program) traceStretch(ctx context.Context, start int, registers []dispatch.Value) (*trace, error) {
 	for end := len(p.graph.nodes); end > start; {
-		t := &tracer{real: p.pool, store: p.store, weights: map[*weight]*tensor.Tensor{}}
+		t := &tracer{real: p.pool, store: p.store, weights: make(map[*weight]*tensor.Tensor, len(p.bound))}
 		t.Runner, t.pool = t.record, tensor.NewStandIn(p.pool.Device(), t)
 		traced, reached := t.run(ctx, p, start, end, registers)
 		switch {

@@ -91,6 +91,7 @@ func LoadReader(ctx context.Context, r io.ReaderAt, size int64, config Config) (
 	if err != nil {
 		return nil, err
 	}
+	p.weights = nil // which hold on to the archive's descriptions of tensors
 	m := newModel(p, pool, storages, weights)
 	m.threads, m.budget = config.Threads, budget
 	return m, nil
