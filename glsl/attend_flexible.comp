@@ -1,5 +1,5 @@
-// Attention as in attend.comp, on the matrices of VK_NV_cooperative_matrix2, which keep the scores in registers. The rows
-// of Q, K, V and the output are whole packets, of one dtype.
+// Attention as in attend.comp, on the matrices of VK_NV_cooperative_matrix2, which keep the scores in registers. The
+// rows of Q, K, V and the output are whole packets, of one dtype.
 //variants: f16(-DHALF=float16_t --target-env=vulkan1.3) bf16(-DHALF=bfloat16_t -DBRAIN --target-env=vulkan1.3)
 #version 460
 #include "cooperative.glsl"

@@ -1,5 +1,5 @@
-// Attention for one query, as in decoding. A team of invocations shares the columns of its own keys and values, which go
-// straight from memory into its sums; the teams meet only at the end.
+// Attention for one query, as in decoding. A team of invocations shares the columns of its own keys and values, which
+// go straight from memory into its sums; the teams meet only at the end.
 //
 // If the keys are cut into parts, there is one query, the rows of the output are those of the parts, and each part also
 // stores the logarithm of its total. Attention with those for a mask and no keys then merges them.

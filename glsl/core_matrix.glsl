@@ -1,5 +1,5 @@
-// The core of product.comp in which each subgroup multiplies cooperative matrices, dealt out in turn. In shared memory a
-// cell is a packet as it was fetched, and an odd pitch keeps the rows of a matrix in different banks.
+// The core of product.comp in which each subgroup multiplies cooperative matrices, dealt out in turn. In shared memory
+// a cell is a packet as it was fetched, and an odd pitch keeps the rows of a matrix in different banks.
 layout(constant_id = 30) const uint M = 16;
 layout(constant_id = 31) const uint N = 16;
 layout(constant_id = 32) const uint K = 16;

@@ -10,7 +10,8 @@ void addPackets(const uint tap, const Place corner) {
     const Place to = tapAt(tap, 0);
     const int64_t weights = sumOffsets(offsetAlong(B, 0, first.x), times(tap, DEPTH + B));
     Packet a = emptyPacket();
-    if (inside(corner.at + to.at)) a = loadPacket(addressOfElement(A, sumOffsets(corner.offset, to.offset)), LANES * SIZE);
+    const uint64_t address = addressOfElement(A, sumOffsets(corner.offset, to.offset));
+    if (inside(corner.at + to.at)) a = loadPacket(address, LANES * SIZE);
     const Packet b = loadPacket(addressOfElement(B, weights), LANES * SIZE);
     [[unroll]] for (uint lane = 0; lane < LANES; lane++) {
         laneSums[lane] = fma(valueOf(element(a, SIZE, lane)), valueOf(element(b, SIZE, lane)), laneSums[lane]);

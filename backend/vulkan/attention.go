@@ -178,7 +178,7 @@ func (d *Device) attendEach(a attention) error {
 	}), parts, nil)
 }
 
-// attendSpans dispatches attend_one.comp, with that many keys for a work group. If that is not all, it needs logarithms.
+// attendSpans dispatches attend_one.comp, with that many keys for a work group. Parts also store logarithms.
 func (d *Device) attendSpans(a attention, span int, logarithms *backend.Operand) error {
 	l := d.launchAttention(a)
 	l.args = l.args.Uint32(uint32(span))

@@ -27,7 +27,8 @@ func (r drawer) attention(dtype tensor.DType, queries, keys int) *backend.Attent
 	sizes := []int{batch, groups * members, queries, keys}
 	switch r.IntN(3) {
 	case 1:
-		job.Mask = r.operand(tensor.Bool, sizes, broadcast, func() tensor.Scalar { return tensor.IntScalar(r.Int64N(3)) })
+		seen := func() tensor.Scalar { return tensor.IntScalar(r.Int64N(3)) }
+		job.Mask = r.operand(tensor.Bool, sizes, broadcast, seen)
 	case 2:
 		job.Mask = r.operand(pick(r, dtype, tensor.Float32), sizes, r.inputLayout(), func() tensor.Scalar {
 			return pick(r, r.normal(), r.normal(), tensor.FloatScalar(math.Inf(-1)))

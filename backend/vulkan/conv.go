@@ -34,7 +34,8 @@ func (d *Device) Conv(job *backend.Conv) error {
 		defer d.release(memory)
 	}
 	taps := tensor.Numel(weight.Sizes[2:])
-	if weight.Sizes[1]%8 == 0 && taps > 1 && !inPackets(&in, 1) && d.worthCopying(&in, taps*weight.Sizes[0]/job.Groups) {
+	uses := taps * weight.Sizes[0] / job.Groups
+	if weight.Sizes[1]%8 == 0 && taps > 1 && !inPackets(&in, 1) && d.worthCopying(&in, uses) {
 		memory, err := d.relay(&in, 1, 4, 3, 2)
 		if err != nil {
 			return err
@@ -60,12 +61,14 @@ func (d *Device) Conv(job *backend.Conv) error {
 func addressable(job *backend.Conv) bool {
 	const limit = math.MaxInt32 / 2
 	for dim, stride := range job.Stride {
-		reach := float64(stride)*float64(job.Out.Sizes[2+dim]) + float64(job.Dilation[dim])*float64(job.Weight.Sizes[2+dim])
+		reach := float64(stride) * float64(job.Out.Sizes[2+dim])
+		reach += float64(job.Dilation[dim]) * float64(job.Weight.Sizes[2+dim])
 		if reach+math.Abs(float64(job.Padding[dim])) > limit || job.In.Sizes[2+dim] > limit {
 			return false
 		}
 	}
-	return tensor.Span(job.In.Sizes[1:], job.In.Strides[1:]) < math.MaxInt32 &&
+	from := flag(tensor.Numel(job.Weight.Sizes[1:]) > 1) // see launchProduct, which needs a depth to mark a long space
+	return tensor.Span(job.In.Sizes[from:], job.In.Strides[from:]) < math.MaxInt32 &&
 		job.Out.Sizes[0]*tensor.Numel(job.Out.Sizes[2:]) < math.MaxInt32
 }
 
@@ -114,7 +117,9 @@ func convProduct(job *backend.Conv, in, weight *backend.Operand) *product {
 		Window: job.Window, in: in, kernel: [3]int(weight.Sizes[2:]), positions: positions, channels: weight.Sizes[1],
 	}
 	p.window = w
-	p.views[productB].strides = []int{0, weight.Strides[0] * columns, weight.Strides[0], convDepth: depthStrideOf(weight)}
+	p.views[productB].strides = []int{
+		convGroup: weight.Strides[0] * columns, convColumn: weight.Strides[0], convDepth: depthStrideOf(weight),
+	}
 	strides := make([]int, len(sizes))
 	strides[convGroup] = in.Strides[1] * w.channels
 	if tensor.Numel(w.kernel[:]) == 1 && !w.overhangs() && !isDirect(job) {

@@ -97,8 +97,8 @@ func TestPack(t *testing.T) {
 			noise = restride(noise, weight.Sizes, make([]int, len(weight.Sizes))...)
 			wipe := d.copyOperand(weight, &noise)
 			weight.Block, weight.Packed = memory, true
-			err = errors.Join(wipe, backend.Run(d, withPacked), d.Unpack(job, memory), backend.Run(new(cpu.Device), host))
-			if err != nil {
+			err = errors.Join(wipe, backend.Run(d, withPacked), d.Unpack(job, memory))
+			if err := errors.Join(err, backend.Run(new(cpu.Device), host)); err != nil {
 				t.Fatal(err)
 			}
 			m.compare(host, nil)

@@ -20,7 +20,8 @@ func (d *Device) MatMul(job *backend.MatMul) error {
 		*backend.Operand
 		uses int // of each element
 	}{{&a, b.Sizes[rows+1]}, {&b, a.Sizes[rows]}} {
-		if d.worthCopying(side.Operand, side.uses) && !inPackets(side.Operand, rows) && !inPackets(side.Operand, rows+1) {
+		whole := inPackets(side.Operand, rows) || inPackets(side.Operand, rows+1)
+		if !whole && d.worthCopying(side.Operand, side.uses) {
 			order := []int{rows + 1, rows}
 			if side.Strides[rows] < side.Strides[rows+1] {
 				slices.Reverse(order)

@@ -66,7 +66,8 @@ func TestMatMulOfVectors(t *testing.T) {
 		r := newDrawer(seed)
 		few, many := 1+r.IntN(maxVectorRows), pick(r, 72, 101)
 		sizes := pick(r, [2]int{few, many}, [2]int{many, few})
-		job := r.matMul(pick(r, tensor.Float32, tensor.BFloat16), []int{1 + r.IntN(2)}, sizes[0], sizes[1], pick(r, 200, 333))
+		dtype := pick(r, tensor.Float32, tensor.BFloat16)
+		job := r.matMul(dtype, []int{1 + r.IntN(2)}, sizes[0], sizes[1], pick(r, 200, 333))
 		agree(t, variedDevice(t, seed), job, nil)
 	}
 }
@@ -85,12 +86,13 @@ func withOnly(d *Device, b blocking, dtype tensor.DType) *Device {
 	return d
 }
 
-// TestHardwareBlockings runs, on whatever device there is, the kernels that a GPU would choose. They are slow to build on
-// a software driver, so it takes them all only when thorough.
+// TestHardwareBlockings runs, on whatever device there is, the kernels that a GPU would choose. They are slow to build
+// on a software driver, so it takes them all only when thorough.
 func TestHardwareBlockings(t *testing.T) {
 	for i, c := range hardwareChoices {
 		t.Run(fmt.Sprint(c.size, c.blocking), func(t *testing.T) {
-			if !vulkantest.Thorough() && (testing.Short() || c.columns > 32 || c.stretch > 64 || c.ahead > 4 || c.rows > 32) {
+			large := max(c.rows, c.columns) > 32 || c.stretch > 64 || c.ahead > 4
+			if !vulkantest.Thorough() && (testing.Short() || large) {
 				t.Skip("set ATEN_THOROUGH")
 			}
 			r, dtype := newDrawer(i), map[int]tensor.DType{2: tensor.Float16, 4: tensor.Float32}[c.size]
@@ -98,7 +100,8 @@ func TestHardwareBlockings(t *testing.T) {
 			d.small = 0
 			m, n, k := c.rows+1, c.columns+8, 328
 			job := &backend.MatMul{
-				A: r.operand(dtype, []int{1, m, k}, dense, r.whole), B: r.operand(dtype, []int{1, k, n}, dense, r.whole),
+				A: r.operand(dtype, []int{1, m, k}, dense, r.whole),
+				B: r.operand(dtype, []int{1, k, n}, dense, r.whole),
 			}
 			if c.across == 1 || c.method != vector && i%2 == 0 {
 				job.B.Strides = []int{0, 1, k}

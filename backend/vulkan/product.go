@@ -107,10 +107,12 @@ func (d *Device) multiply(p *product) error {
 	return d.inPieces(p, k, d.maxItems, d.dispatch)
 }
 
-// inPieces calls f for pieces of a product that each have at most that many results, and fit in a grid.
+// inPieces calls f for pieces of a product that each have about that many results, and fit in a grid. None is
+// less than a tile, so packets stay aligned.
 func (d *Device) inPieces(p *product, k kernel, results int, f func(*product, kernel) error) error {
-	return p.pieces(columnAxis, min(results, maxGroups/maxBand*k.columns), func(int) error {
-		return p.pieces(rowAxis, min(results/p.count(columnAxis), maxGroups*k.rows), func(first int) error {
+	return p.pieces(columnAxis, min(max(results, k.columns), maxGroups/maxBand*k.columns), func(int) error {
+		rows := min(max(results/p.count(columnAxis), k.rows), maxGroups*k.rows)
+		return p.pieces(rowAxis, rows, func(first int) error {
 			if p.window != nil {
 				p.window.firstRow = first
 			}
@@ -151,7 +153,8 @@ func (d *Device) multiplyApart(p *product, k kernel) error {
 		Map: backend.Map{Program: first.program, In: []backend.Operand{
 			{Block: memory, DType: wide, Sizes: []int{n, k.parts}, Strides: []int{1, n}},
 		}},
-		Kept: 1, Out: backend.Operand{Block: memory, DType: wide, Offset: k.parts * n, Sizes: []int{n}, Strides: []int{1}},
+		Kept: 1,
+		Out:  backend.Operand{Block: memory, DType: wide, Offset: k.parts * n, Sizes: []int{n}, Strides: []int{1}},
 	})
 	if err != nil {
 		return err

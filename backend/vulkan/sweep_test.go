@@ -23,16 +23,19 @@ func sweptLayers() []layer {
 		{4096, 1, 4096, 4096, 0, 0}, {4096, 1, 4096, 4096, 0, 1}, {1024, 1, 1024, 1024, 0, 0},
 		{128, 1, 768, 50304, 0, 1}, {16, 1, 4096, 4096, 0, 1},
 	}
-	for _, l := range [][2]int{{384, 384}, {384, 1536}, {1536, 384}, {768, 768}, {768, 2304}, {768, 3072}, {3072, 768}} {
+	encoders := [][2]int{{384, 384}, {384, 1536}, {1536, 384}, {768, 768}, {768, 2304}, {768, 3072}, {3072, 768}}
+	for _, l := range encoders {
 		all = append(all, layer{128, 1, l[0], l[1], 0, 1}, layer{4096, 1, l[0], l[1], 0, 1})
 	}
-	for _, l := range [][2]int{{576, 576}, {576, 1536}, {1536, 576}, {576, 49152}, {4096, 4096}, {8192, 512}, {64, 8192}} {
+	decoders := [][2]int{{576, 576}, {576, 1536}, {1536, 576}, {576, 49152}, {4096, 4096}, {8192, 512}, {64, 8192}}
+	for _, l := range decoders {
 		all = append(all, layer{1, 1, l[0], l[1], 0, 1}, layer{1, 1, l[0], l[1], 0, 0})
 	}
 	for _, n := range []int{1, 32} {
 		for side, c := 56, 64; side >= 7; side, c = side/2, c*2 {
 			rows := n * side * side
-			all = append(all, layer{n, side, c, c, 3, 1}, layer{rows, 1, c, 4 * c, 0, 1}, layer{rows, 1, 4 * c, c, 0, 1})
+			all = append(all, layer{n, side, c, c, 3, 1})
+			all = append(all, layer{rows, 1, c, 4 * c, 0, 1}, layer{rows, 1, 4 * c, c, 0, 1})
 		}
 		all = append(all, layer{n, 112, 3, 64, 7, 2}, layer{n * 112 * 112, 1, 16, 96, 0, 1},
 			layer{n * 56 * 56, 1, 144, 24, 0, 1}, layer{n * 49, 1, 960, 160, 0, 1})
@@ -42,51 +45,12 @@ func sweptLayers() []layer {
 
 // triedBlockings are swept beside those that are in use.
 var triedBlockings = []blocking{
-	{vector, 1, 8, 0, 1, 1, 256, 1, 4},
-	{vector, 1, 2, 0, 1, 1, 128, 1, 4},
-	{vector, 1, 16, 0, 1, 1, 128, 1, 8},
-	{vector, 1, 16, 0, 1, 2, 128, 1, 4},
-	{vector, 1, 128, 0, 1, 2, 128, 1, 8},
-
-	{cooperative, 256, 128, 32, 4, 2, 1, 1, 1},
-	{cooperative, 256, 128, 32, 4, 2, 1, 1, 2},
 	{cooperative, 256, 128, 32, 4, 4, 1, 1, 1},
-	{cooperative, 128, 128, 32, 2, 2, 1, 1, 1},
-	{cooperative, 128, 128, 64, 2, 4, 1, 1, 1},
-	{cooperative, 128, 128, 64, 2, 4, 1, 1, 2},
-	{cooperative, 128, 64, 32, 2, 2, 1, 1, 1},
-	{cooperative, 128, 64, 32, 4, 2, 1, 1, 1},
-	{cooperative, 128, 64, 64, 4, 2, 1, 1, 2},
-	{cooperative, 128, 32, 32, 4, 1, 1, 1, 1},
-	{cooperative, 128, 32, 16, 4, 1, 1, 1, 1},
-	{cooperative, 64, 64, 32, 2, 2, 1, 1, 1},
 	{cooperative, 64, 64, 64, 2, 2, 1, 1, 2},
-	{cooperative, 64, 64, 128, 2, 2, 2, 1, 2},
-	{cooperative, 64, 32, 64, 2, 2, 2, 1, 2},
-	{cooperative, 64, 32, 128, 2, 1, 4, 1, 2},
-	{cooperative, 32, 32, 64, 2, 2, 1, 1, 2},
-	{cooperative, 32, 32, 128, 2, 2, 2, 1, 2},
-	{cooperative, 32, 32, 128, 1, 1, 8, 2, 2},
 	{cooperative, 32, 32, 256, 1, 1, 8, 1, 1},
-	{cooperative, 16, 32, 256, 1, 1, 8, 1, 2},
-	{cooperative, 16, 16, 256, 1, 1, 8, 2, 2},
-
 	{scalar, 256, 128, 8, 16, 16, 1, 2, 1},
-	{scalar, 128, 128, 8, 16, 8, 1, 2, 1},
 	{scalar, 128, 128, 16, 16, 16, 1, 2, 1},
-	{scalar, 128, 64, 8, 16, 8, 1, 2, 1},
-	{scalar, 128, 64, 16, 16, 8, 1, 1, 1},
-	{scalar, 128, 64, 32, 16, 8, 2, 1, 1},
 	{scalar, 128, 32, 16, 16, 8, 1, 1, 1},
-	{scalar, 64, 64, 16, 8, 16, 1, 1, 1},
-	{scalar, 64, 64, 32, 8, 8, 2, 1, 1},
-	{scalar, 64, 64, 32, 8, 8, 4, 2, 1},
-	{scalar, 64, 32, 64, 8, 4, 8, 1, 2},
-	{scalar, 32, 32, 32, 8, 8, 2, 1, 2},
-	{scalar, 32, 32, 64, 4, 4, 8, 1, 1},
-	{scalar, 32, 32, 128, 4, 4, 16, 1, 2},
-	{scalar, 32, 16, 128, 4, 4, 16, 1, 2},
-	{scalar, 16, 16, 128, 4, 4, 16, 2, 2},
 }
 
 // A sweep has random operands, from which it cuts those of each layer.
@@ -130,7 +94,8 @@ func (s *sweep) job(l layer, out backend.Operand, i int) backend.Job {
 	weights.Offset = i % (weights.Sizes[0] / size) * size
 	if l.kernel == 0 {
 		job := &backend.MatMul{
-			A: restride(s.in, []int{1, l.n, l.in}, 0, l.in, 1), B: restride(weights, []int{1, l.in, l.out}, 0, 1, l.in),
+			A:   restride(s.in, []int{1, l.n, l.in}, 0, l.in, 1),
+			B:   restride(weights, []int{1, l.in, l.out}, 0, 1, l.in),
 			Out: restride(out, []int{1, l.n, l.out}, 0, l.out, 1),
 		}
 		if job.Epilogue = biased(job.Out, 0, 0, 1); l.stride == 0 {
@@ -292,7 +257,8 @@ func (s *sweep) run(blockings []blocking) {
 	for _, b := range blockings {
 		if trials := byBlocking[b]; len(trials) > terms {
 			c := fitted(choice{blocking: b, size: dtype.Size()}, trials)
-			fmt.Printf("{blocking{%s, %d, %d, %d, %d, %d, %d, %d, %d}, %d, %d, [terms]float64{%.3g, %.3g, %.3g, %.3g}},\n",
+			fmt.Printf("{blocking{%s, %d, %d, %d, %d, %d, %d, %d, %d}, %d, %d, "+
+				"[terms]float64{%.3g, %.3g, %.3g, %.3g}},\n",
 				[]string{"scalar", "cooperative", "vector"}[b.method], b.rows, b.columns, b.stretch, b.down, b.across,
 				b.slices, b.buffers, b.ahead, c.size, c.resident, c.micros[0], c.micros[1], c.micros[2], c.micros[3])
 		}
