@@ -47,9 +47,9 @@ $(TOOLS)/bin/glslc:
 lint: $(TOOLS)/bin/glslc
 	go vet work
 	$(WITH_TOOLS) golangci-lint run $(MODULES)
-	$(WITH_TOOLS) ruff check --quiet $(PYTHON_SOURCES)
-	$(WITH_TOOLS) ruff format --quiet --check $(PYTHON_SOURCES)
-	$(WITH_TOOLS) mypy --strict --ignore-missing-imports --allow-subclassing-any --allow-untyped-decorators --explicit-package-bases $(PYTHON_SOURCES)
+	@$(WITH_TOOLS) ruff check --quiet $(PYTHON_SOURCES)
+	@$(WITH_TOOLS) ruff format --quiet --check $(PYTHON_SOURCES)
+	@$(WITH_TOOLS) mypy --strict --ignore-missing-imports --allow-subclassing-any --allow-untyped-decorators --explicit-package-bases $(PYTHON_SOURCES)
 
 generate: $(TOOLS)/bin/glslc
 	$(WITH_TOOLS) go generate ./...
