@@ -25,6 +25,7 @@ var hardwareChoices = []choice{
 	{blocking{vector, 1, 16, 0, 1, 1, 128, 1, 8}, 4, 6, [terms]float64{0, 1.15, 1.95, 0.157}},
 	{blocking{vector, 1, 16, 0, 1, 2, 128, 1, 4}, 4, 4, [terms]float64{0.621, 1.08, 1.04, 0.297}},
 	{blocking{vector, 1, 128, 0, 1, 2, 128, 1, 8}, 4, 2, [terms]float64{1.68, 0.884, 1.33, 0.472}},
+	{blocking{scalar, 128, 128, 8, 8, 16, 1, 1, 1}, 4, 1, [terms]float64{6.4, 9.03, 0.717, 0}},
 	{blocking{scalar, 128, 64, 16, 16, 8, 1, 1, 1}, 4, 1, [terms]float64{3.94, 1.14, 0.825, 0}},
 	{blocking{scalar, 64, 64, 16, 8, 16, 1, 1, 1}, 4, 2, [terms]float64{2.25, 1.3, 0.528, 0.161}},
 	{blocking{scalar, 64, 64, 32, 8, 8, 2, 1, 1}, 4, 2, [terms]float64{1.82, 2.43, 0.826, 0.463}},
