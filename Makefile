@@ -1,12 +1,13 @@
 # Pinned tools from conda-forge, which micromamba installs here on first use. make test needs none of them.
 TOOLS := $(CURDIR)/build/tools
 TOOL_PACKAGES := shaderc=2026.3 libvulkan-headers=1.4.341 golangci-lint=2.12.2 ruff=0.16.9 mypy=2.3.0
+LAVAPIPE := $(CURDIR)/build/lavapipe
 WITH_TOOLS := PATH="$(TOOLS)/bin:$$PATH"
 
 MODULES = $(shell go list -m -f '{{.Dir}}/...')
 PYTHON_SOURCES = $(shell git ls-files '*.py')
 
-.PHONY: test conformance soak fuzz architectures bench bench-models lint generate check-generated
+.PHONY: test test-matrices conformance soak fuzz architectures bench bench-models lint generate check-generated
 
 # With ATEN_VULKAN set, a test that finds no Vulkan device fails, and so does any message of the validation layer.
 test:
@@ -40,6 +41,14 @@ bench:
 bench-models:
 	go run ./bench export build/models
 	go run ./bench models build/models/* --goroutines 8 $(if $(ORT_PYTHON),--ort $(ORT_PYTHON))
+
+# Debian's software driver has no cooperative matrices, and this one has.
+$(LAVAPIPE):
+	micromamba create --yes --quiet --prefix $(LAVAPIPE) --channel conda-forge mesa-lavapipe=26.2.3
+
+test-matrices: $(LAVAPIPE)
+	VK_DRIVER_FILES=$(LAVAPIPE)/share/vulkan/icd.d/lvp_icd.$$(uname -m).json ATEN_VULKAN=no-cache \
+		go test ./backend/vulkan -run 'MatMul|Conv|Pack|Blockings'
 
 $(TOOLS)/bin/glslc:
 	micromamba create --yes --quiet --prefix $(TOOLS) --channel conda-forge $(TOOL_PACKAGES)

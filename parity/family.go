@@ -26,6 +26,7 @@ var families = []struct {
 	{"input1 input2 weight", (*draw).bilinear},
 	{"input weight bias", (*draw).linear},
 	{"mat2 offs", (*draw).groupedProduct},
+	{"input weight offs", (*draw).groupedProduct},
 	{"mat2", (*draw).product},
 	{"batch2", (*draw).product},
 	{"vec", (*draw).product},
@@ -285,8 +286,8 @@ func (d *draw) product() {
 // groupedProduct serves the product of groups of rows, which end at offs, each by a matrix of its own.
 func (d *draw) groupedProduct() {
 	n, groups := d.workSizes(3), d.between(1, 4)
-	d.set("self", d.operand(n[0], n[1]))
-	d.set("mat2", d.operand(groups, n[1], n[2]))
+	d.set(d.schema.Args[0].Name, d.operand(n[0], n[1]))
+	d.set(d.schema.Args[1].Name, d.operand(groups, n[1], n[2]))
 	end := func(group int) float64 { return float64(n[0] * (group + 1) / groups) }
 	d.set("offs", &operand{tensor.Int32, []int{groups}, end, true})
 	d.set("bias", nil)
