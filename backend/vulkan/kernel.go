@@ -137,6 +137,11 @@ func (d *Device) sizedFor(p *product) *Device {
 // kernelFor returns the kernel that is likely to run a product soonest.
 func (d *Device) kernelFor(p *product) kernel {
 	processors, fewest := d.matrix.processors, ceilDiv(p.depth(), d.maxDepth())
+	if d.info.Kind == api.Software && p.dtype == tensor.Float32 {
+		// Its kernels keep one running sum for each result, whose error grows with its length. Parts cost little there.
+		const accurateDepth, spareParts = 512, 8
+		fewest = max(fewest, min(ceilDiv(p.depth(), accurateDepth), spareParts))
+	}
 	best, soonest := kernel{blocking: plainest}, math.Inf(1)
 	w := walker{product: p, general: p.total() <= d.small}
 	for i := range d.matrix.choices {
