@@ -53,6 +53,8 @@ test-matrices: $(LAVAPIPE)
 $(TOOLS)/bin/glslc:
 	micromamba create --yes --quiet --prefix $(TOOLS) --channel conda-forge $(TOOL_PACKAGES)
 
+# The linter's cache holds absolute paths, so each checkout has its own.
+lint: export GOLANGCI_LINT_CACHE := $(CURDIR)/build/lint-cache
 lint: $(TOOLS)/bin/glslc
 	go vet work
 	$(WITH_TOOLS) golangci-lint run $(MODULES)
