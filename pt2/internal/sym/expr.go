@@ -2,7 +2,6 @@ package sym
 
 import (
 	"errors"
-	"fmt"
 	"slices"
 	"strings"
 
@@ -50,15 +49,19 @@ func (e *Expr) Eval(values Values) (tensor.Scalar, error) {
 
 // Variables lists the variables of e, in order and each once.
 func (e *Expr) Variables() []string {
-	if e.variable != "" {
-		return []string{e.variable}
-	}
-	var all []string
-	for _, arg := range e.args {
-		all = append(all, arg.Variables()...)
-	}
+	all := e.appendVariables(nil)
 	slices.Sort(all)
 	return slices.Compact(all)
+}
+
+func (e *Expr) appendVariables(names []string) []string {
+	if e.variable != "" {
+		return append(names, e.variable)
+	}
+	for _, arg := range e.args {
+		names = arg.appendVariables(names)
+	}
+	return names
 }
 
 // Solve binds the one variable of e that has no value, so that e comes as near to want as a linear function can.
@@ -82,32 +85,46 @@ func (e *Expr) Solve(values Values, want int) {
 }
 
 // String returns e in Python's notation, such as 4*s0 + 1.
-func (e *Expr) String() string { return e.format(0) }
+func (e *Expr) String() string {
+	var text strings.Builder
+	e.format(&text, 0)
+	return text.String()
+}
 
 // format writes e where an operator that binds less tightly than context needs brackets.
-func (e *Expr) format(context int) string {
-	if e.value.Valid() {
-		return e.value.String()
-	}
-	if e.variable != "" {
-		return e.variable
-	}
+func (e *Expr) format(text *strings.Builder, context int) {
 	i := slices.IndexFunc(operators, func(o operator) bool { return o.name == e.name })
-	texts := make([]string, len(e.args))
-	for k, arg := range e.args {
-		if texts[k] = arg.format(0); i >= 0 {
-			texts[k] = arg.format(operators[i].level + min(k, 1))
+	switch {
+	case e.value.Valid():
+		text.WriteString(e.value.String())
+	case e.variable != "":
+		text.WriteString(e.variable)
+	case i < 0:
+		text.WriteString(e.name + "(")
+		e.formatArgs(text, ", ", 0, 0)
+		text.WriteString(")")
+	case operators[i].level < context:
+		text.WriteString("(")
+		e.format(text, 0)
+		text.WriteString(")")
+	default:
+		o := operators[i]
+		if o.level < productLevel {
+			o.token = " " + o.token + " "
+		}
+		if o.level == powerLevel { // which groups to the right
+			e.formatArgs(text, o.token, o.level+1, o.level)
+		} else {
+			e.formatArgs(text, o.token, o.level, o.level+1)
 		}
 	}
-	if i < 0 {
-		return fmt.Sprintf("%s(%s)", e.name, strings.Join(texts, ", "))
+}
+
+// formatArgs writes the arguments of e, the first in one context and the rest in another.
+func (e *Expr) formatArgs(text *strings.Builder, separator string, first, rest int) {
+	e.args[0].format(text, first)
+	for _, arg := range e.args[1:] {
+		text.WriteString(separator)
+		arg.format(text, rest)
 	}
-	o := operators[i]
-	if o.level < productLevel {
-		o.token = " " + o.token + " "
-	}
-	if o.level < context {
-		return "(" + strings.Join(texts, o.token) + ")"
-	}
-	return strings.Join(texts, o.token)
 }

@@ -2,6 +2,7 @@ package sym
 
 import (
 	"errors"
+	"strings"
 	"testing"
 
 	"github.com/aten/aten/expr"
@@ -13,6 +14,7 @@ var values = Values{"s": tensor.IntScalar(7), "L['x'].size()[0]": tensor.IntScal
 // results has what Python gives for each expression.
 var results = map[string]string{
 	"1 + 2*s - 3": "12", "-s // 2": "-4", "-s % 5": "3", "s / 2": "3.5", "2 ** 3 ** 2": "512", "-2 ** 2": "-4",
+	"(2 ** 3) ** 2": "64",
 	"2 ** -1": "0.5", "10 - (3 - 2)": "9", "not s > 3 and True": "False", "s == 7.0 or s < 0": "True",
 	"max(1, s, 3)": "7", "math.trunc(-2.5)": "-2", "round(2.5)": "2", "torch.sym_float(s)": "7.0",
 	"torch.sym_ite(s != 7, 1, 2)": "2", "lshift(s, 2)": "28", "and_(s, 2)": "2", "torch._sym_sqrt(16)": "4.0",
@@ -33,6 +35,15 @@ func TestExpressions(t *testing.T) {
 				t.Errorf("%s gives %v, %v; want %s", text, got, err, want)
 			}
 			text = e.String()
+		}
+	}
+}
+
+func TestLongChainsPrint(t *testing.T) {
+	for _, link := range []string{"%s", " + s", "**s"} {
+		text := "s" + strings.Repeat(link, 1000)
+		if e, err := Parse(text); err != nil || e.String() != text {
+			t.Errorf("a chain of %q gives %v, %v", link, e, err)
 		}
 	}
 }
