@@ -40,11 +40,20 @@ var capacity = sync.OnceValue(func() int64 {
 	return int64(total)
 })
 
+// Admit returns an error that wraps [tensor.ErrOutOfMemory] unless there is room for n elements of some size.
+// It comes before a [Make] whose size has no bound, since Go's heap running out is fatal.
+func Admit(n, size int) error {
+	if used := allocated.Load(); int64(n) > (capacity()-used)/int64(size) {
+		return fmt.Errorf("%w: %d of the host's %d bytes are in use", tensor.ErrOutOfMemory, used, capacity())
+	}
+	return nil
+}
+
 // Alloc returns n > 0 bytes, or an error that wraps [tensor.ErrOutOfMemory].
 func Alloc(n int) ([]byte, error) {
 	if n >= mapFrom {
-		if used := allocated.Load(); int64(n) > capacity()-used {
-			return nil, fmt.Errorf("%w: %d of the host's %d bytes are in use", tensor.ErrOutOfMemory, used, capacity())
+		if err := Admit(n, 1); err != nil {
+			return nil, err
 		}
 	}
 	if !mapped(n) {

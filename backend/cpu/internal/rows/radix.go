@@ -1,7 +1,6 @@
 package rows
 
 import (
-	"cmp"
 	"math/bits"
 	"slices"
 )
@@ -9,82 +8,83 @@ import (
 const (
 	// minRadix is the length below which comparisons sort faster than counting does.
 	minRadix = 48
-	// maxDigit is the most bits that one pass of the radix sort orders by, and maxSorted those of all passes.
-	maxDigit, maxSorted = 11, 33
+	// One pass of the radix sort orders by minDigit to maxDigit bits.
+	minDigit, maxDigit = 7, 11
 )
 
 // rank returns the positions of keys in their order, equal ones in the order that they have.
-//
-// It sorts words that each hold a position, below the highest bits in which the keys differ.
-// If that leaves bits out, it then settles the ties.
 func (w *workspace) rank(keys []int64) []uint64 {
-	least, greatest, differing := keys[0], keys[0], int64(0)
-	for _, key := range keys {
-		least, greatest, differing = min(least, key), max(greatest, key), differing|(key^keys[0])
+	order := elements[uint64](&w.buffers[orderBuffer], len(keys))
+	for i := range order {
+		order[i] = uint64(i)
+	}
+	w.refine(order, keys)
+	return order
+}
+
+// refine puts ascending positions in the order of their keys.
+//
+// Above each position it puts the highest bits in which the keys differ, and sorts those words.
+// Two digits of them tell most keys apart, and each run of the others is then refined in turn.
+func (w *workspace) refine(order []uint64, keys []int64) {
+	first := keys[order[0]]
+	least, greatest, differing := first, first, int64(0)
+	for _, at := range order {
+		key := keys[at]
+		least, greatest, differing = min(least, key), max(greatest, key), differing|(key^first)
+	}
+	if differing == 0 {
+		return
 	}
 	placeBits, span := bits.Len(uint(len(keys)-1)), bits.Len64(uint64(greatest-least))
-	common := min(bits.TrailingZeros64(uint64(differing)), span)
-	dropped := max(common, span-min(maxSorted, 64-placeBits))
+	common := bits.TrailingZeros64(uint64(differing))
+	width, digit := min(span-common, 64-placeBits), min(max(bits.Len(uint(len(order)))-1, minDigit), maxDigit)
+	if len(order) >= minRadix {
+		width = min(width, 2*digit)
+	}
+	for i, at := range order {
+		order[i] |= uint64(keys[at]-least) >> ((span - width) & 63) << (placeBits & 63)
+	}
+	switch {
+	case len(order) < minRadix:
+		slices.Sort(order)
+	case width <= digit:
+		copy(order, w.distribute(w.spare(len(order)), order, placeBits, width))
+	default:
+		low := width / 2
+		w.distribute(order, w.distribute(w.spare(len(order)), order, placeBits, low), placeBits+low, width-low)
+	}
 
-	words := elements[uint64](&w.buffers[orderBuffer], len(keys))
-	for i, key := range keys {
-		words[i] = uint64(key-least)>>(dropped&63)<<(placeBits&63) | uint64(i)
+	places, settled := uint64(1)<<placeBits-1, width == span-common
+	for i := 0; i < len(order); i++ {
+		start, word := i, order[i]
+		for order[i] &= places; !settled && i+1 < len(order) && order[i+1]^word <= places; i++ {
+			order[i+1] &= places
+		}
+		if i > start {
+			w.refine(order[start:i+1], keys)
+		}
 	}
-	if len(words) < minRadix {
-		slices.Sort(words)
-	} else {
-		words = w.radixSort(words, placeBits, span-dropped)
-	}
-	places := uint64(1)<<placeBits - 1
-	if dropped > common {
-		settleTies(words, keys, places)
-	}
-	for i := range words {
-		words[i] &= places
-	}
-	return words
 }
 
-// radixSort orders words stably by some of their bits, and returns them in the same or another buffer.
-func (w *workspace) radixSort(words []uint64, lowest, width int) []uint64 {
-	widest := min(max(bits.Len(uint(len(words)))-1, 7), maxDigit)
-	spare := elements[uint64](&w.buffers[spareBuffer], len(words))
-	for passes := (width + widest - 1) / widest; passes > 0; passes-- {
-		digit := (width + passes - 1) / passes
-		distribute(spare, words, elements[int](&w.buffers[countBuffer], 1<<digit), uint(lowest))
-		words, spare, lowest, width = spare, words, lowest+digit, width-digit
-	}
-	return words
-}
+func (w *workspace) spare(n int) []uint64 { return elements[uint64](&w.buffers[spareBuffer], n) }
 
-// distribute copies src to dst in the order of one digit, which has as many values as starts has elements.
-func distribute(dst, src []uint64, starts []int, shift uint) {
-	mask := uint64(len(starts) - 1)
+// distribute copies src to dst in the stable order of some of their bits, and returns dst.
+func (w *workspace) distribute(dst, src []uint64, lowest, width int) []uint64 {
+	starts := elements[int](&w.buffers[countBuffer], 1<<width)
+	mask, shift := uint64(len(starts)-1), lowest&63
 	clear(starts)
 	for _, word := range src {
-		starts[word>>(shift&63)&mask]++
+		starts[word>>shift&mask]++
 	}
 	next := 0
 	for digit, count := range starts {
 		starts[digit], next = next, next+count
 	}
 	for _, word := range src {
-		start := &starts[word>>(shift&63)&mask]
+		start := &starts[word>>shift&mask]
 		dst[*start] = word
 		*start++
 	}
-}
-
-// settleTies orders each run of words that differ only in their places, by their keys.
-func settleTies(words []uint64, keys []int64, places uint64) {
-	for start, end := 0, 1; start < len(words); start, end = end, end+1 {
-		for end < len(words) && words[end]^words[start] <= places {
-			end++
-		}
-		if end > start+1 {
-			slices.SortFunc(words[start:end], func(a, b uint64) int {
-				return cmp.Or(cmp.Compare(keys[a&places], keys[b&places]), cmp.Compare(a, b))
-			})
-		}
-	}
+	return dst
 }

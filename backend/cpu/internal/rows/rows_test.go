@@ -9,6 +9,7 @@ import (
 
 	"github.com/aten/aten/backend"
 	"github.com/aten/aten/backend/cpu/internal/cputest"
+	"github.com/aten/aten/backend/cpu/internal/hostmem"
 	"github.com/aten/aten/backend/cpu/internal/plain"
 	"github.com/aten/aten/expr"
 	"github.com/aten/aten/tensor"
@@ -116,4 +117,43 @@ func TestSort(t *testing.T) {
 			cputest.Compare(t, job, cputest.Unlimited(Sort), cputest.Infallible(plain.Sort), 0)
 		}
 	})
+}
+
+// Long rows, and those of which only a few results in the middle are wanted, are sorted in buckets.
+func TestSortInBuckets(t *testing.T) {
+	r := rand.New(rand.NewPCG(1, 2))
+	for range cputest.Rounds(96) {
+		n := cputest.Pick(r, minDeal, minDeal, longRow) + r.IntN(cputest.Pick(r, 1, 500, 20000))
+		sizes, dtype := []int{cputest.Pick(r, 1, 1, 2), n}, cputest.Pick(r, tensor.DTypes()...)
+		job := &backend.Sort{Descending: r.IntN(2) == 0, In: cputest.Input(r, dtype, sizes)}
+		if mask := cputest.Pick[uint64](r, 0, math.MaxUint64, 0xc000_0000_c000_00ff); mask != 0 && dtype != tensor.Bool {
+			cputest.Fill(job.In, func() tensor.Scalar { return tensor.ScalarFromBits(dtype, r.Uint64()&mask) })
+		}
+		cputest.Sprinkle(r, job.In, math.NaN(), math.Inf(1), math.Inf(-1), math.Copysign(0, -1))
+		kept := []int{sizes[0], cputest.Pick(r, n, 1+r.IntN(n))}
+		job.Values, job.Indices = cputest.Output(r, dtype, kept), cputest.Output(r, tensor.Int64, kept)
+		job.Skip = cputest.Pick(r, 0, r.IntN(kept[1]), kept[1]-1)
+		forgetting := func(sort func(*backend.Sort) error) func(*backend.Sort) error {
+			return func(job *backend.Sort) error {
+				err := sort(job)
+				for _, o := range []backend.Operand{job.Values, job.Indices} {
+					o.Sizes = []int{sizes[0], job.Skip}
+					for i := range sizes[0] * job.Skip {
+						o.DType.Store(hostmem.Bytes(o.Block), o.Position(i), tensor.IntScalar(0))
+					}
+				}
+				return err
+			}
+		}
+		cputest.Compare(t, job, forgetting(cputest.Unlimited(Sort)), forgetting(cputest.Infallible(plain.Sort)), 0)
+	}
+}
+
+func TestSortOfMoreThanTheHostHolds(t *testing.T) {
+	one := []int{1, 1}
+	job := &backend.Sort{In: cputest.New(tensor.Float32, []int{1, 1 << 50}, []int{0, 0})}
+	job.Values, job.Indices = cputest.New(tensor.Float32, one, nil), cputest.New(tensor.Int64, one, nil)
+	if err := Sort(job, 0); !errors.Is(err, tensor.ErrOutOfMemory) {
+		t.Errorf("got %v, want ErrOutOfMemory", err)
+	}
 }

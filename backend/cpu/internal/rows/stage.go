@@ -42,7 +42,7 @@ func elements[T any](b *buffer, n int) []T {
 // A workspace is the memory that one thread needs for any job of this package.
 type workspace struct {
 	in, out, indices stage
-	buffers          [6]buffer
+	buffers          [numBuffers]buffer
 	candidates       []uint64
 }
 
