@@ -43,11 +43,11 @@ func Detour(c *dispatch.Call) error {
 			continue
 		}
 		if v.Tensor() != nil {
-			storages.writeBack(v.Tensor(), args[i].Tensor())
+			storages.writeBack(c, v.Tensor(), args[i].Tensor())
 		}
 		for j, t := range v.Tensors() {
 			if t != nil {
-				storages.writeBack(t, args[i].Tensors()[j])
+				storages.writeBack(c, t, args[i].Tensors()[j])
 			}
 		}
 	}
@@ -125,7 +125,7 @@ func (list replicas) toCPU(t *tensor.Tensor) *tensor.Tensor {
 }
 
 // writeBack gives a written argument the layout and the elements of the view that stood for it.
-func (list replicas) writeBack(t, copied *tensor.Tensor) {
+func (list replicas) writeBack(c *dispatch.Call, t, copied *tensor.Tensor) {
 	r := list.of(t)
 	sizes, strides, offset := copied.Layout()
 	offset += r.from / t.DType().Size()
@@ -133,8 +133,8 @@ func (list replicas) writeBack(t, copied *tensor.Tensor) {
 		!slices.Equal(sizes, oldSizes) || !slices.Equal(strides, oldStrides) {
 		Check(t.Resize(sizes, strides, offset))
 	}
-	from, n := extentOf(copied)
-	Check(tensor.CopyStorage(t, r.from+from, copied, from, n))
+	e := On(c, t.Pool())
+	e.putBack(e.Operand(t), On(c, copied.Pool()).Operand(copied))
 }
 
 // fromCPU returns a result on a device: as a view of an argument if it is one of that argument's replica.

@@ -38,40 +38,40 @@ func (e Engine) onCPU(job backend.Job) {
 	}
 	for _, o := range e.written {
 		if o.Present() {
-			blocks, outputs = blocks.cover(o, o.Window > 0 || !tensor.IsDense(o.Sizes, o.Strides)), append(outputs, *o)
+			blocks, outputs = blocks.cover(o, o.Window > 0), append(outputs, *o)
 		}
 	}
 	for i := range blocks {
 		m := &blocks[i]
-		if m.host = cpu.Operand(cpu.Empty(tensor.Uint8, []int{m.len()}, nil)).Block; m.fetch {
-			Check(e.backend().Download(m.bytes(m.from, m.len()), m.block, m.from))
+		if m.host = cpu.Temp(tensor.Uint8, m.len()); m.fetch {
+			Check(e.backend().Download(hostBytes(m.host), m.block, m.from))
 		}
 	}
 	e.operands = append(e.operands, e.written...)
 	for _, o := range e.operands {
 		if o.Present() {
-			m := blocks.of(o.Block)
-			o.Block, o.Offset = m.host, o.Offset-m.from/o.DType.Size()
+			*o = blocks.onHost(*o)
 		}
 	}
+	if out := outputs[0]; out.Window > 0 { // a scatter's only output
+		after := blocks.onHost(out)
+		before := cpu.Snapshot(after)
+		cpu.Run(job)
+		e.putBackChanges(out, hostBytes(before), hostBytes(after))
+		return
+	}
 	cpu.Run(job)
-	for i := range outputs {
-		o := &outputs[i]
-		offset, n := o.Extent()
-		Check(e.backend().Upload(o.Block, offset, blocks.of(o.Block).bytes(offset, n)))
+	for _, out := range outputs {
+		e.putBack(out, blocks.onHost(out))
 	}
 }
 
 // A mirror is a copy, on the CPU, of the part of a block that a job reaches.
 type mirror struct {
 	span
-	block, host tensor.Block
-	fetch       bool // the job reads it, or leaves some of it unwritten
-}
-
-// bytes returns the copy of n bytes from an offset in the block.
-func (m *mirror) bytes(offset, n int) []byte {
-	return m.host.(*tensor.HostBlock).Bytes[offset-m.from:][:n]
+	block tensor.Block
+	host  backend.Operand
+	fetch bool // the job reads it
 }
 
 // mirrors has one for each block, so that operands that share a block share its copy.
@@ -84,6 +84,13 @@ func (list mirrors) of(block tensor.Block) *mirror {
 		}
 	}
 	return nil
+}
+
+// onHost returns the operand that stands for o on the CPU.
+func (list mirrors) onHost(o backend.Operand) backend.Operand {
+	m := list.of(o.Block)
+	o.Block, o.Offset = m.host.Block, o.Offset-m.from/o.DType.Size()
+	return o
 }
 
 // cover extends the mirror of o's block over o.

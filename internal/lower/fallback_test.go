@@ -163,6 +163,64 @@ func TestFallbackKeepsAliasing(t *testing.T) {
 	}
 }
 
+// An interrupted device calls a function after each download, as another goroutine might run then.
+type interrupted struct {
+	testdevice.Bare
+	meanwhile *func(tensor.Block)
+}
+
+func (d interrupted) Download(dst []byte, src tensor.Block, offset int) error {
+	defer (*d.meanwhile)(src)
+	return d.Bare.Download(dst, src, offset)
+}
+
+func TestFallbackLeavesTheGapsOfAViewAlone(t *testing.T) {
+	var meanwhile func(tensor.Block)
+	memory := interrupted{meanwhile: &meanwhile}
+	taking := func(takes func(backend.Job) bool) string {
+		return testdevice.Register(t, struct {
+			interrupted
+			backend.Runner
+		}{memory, takingOnly(takes).Runner})
+	}
+	for name, device := range map[string]string{
+		"memory alone": testdevice.Register(t, memory),
+		"declines all": taking(func(backend.Job) bool { return false }),
+		"copies alone": taking(func(job backend.Job) bool {
+			j, ok := job.(*backend.Pointwise)
+			return ok && j.Program.IsCopy()
+		}),
+	} {
+		t.Run(name, func(t *testing.T) {
+			s := aten.NewScope()
+			defer s.Close()
+			// Each adds 1 to the first two columns of a 2×3 matrix.
+			for _, bump := range []func(columns *aten.Tensor){
+				func(columns *aten.Tensor) { s.AddScalarInPlace(columns, 1) },
+				func(columns *aten.Tensor) { s.AddScalarInPlace(s.T(columns), 1) },
+				func(columns *aten.Tensor) {
+					s.ScatterAddInPlace(columns, 1, s.Adopt(aten.FromSlice([]int{0, 1, 1, 0}, 2, 2)), s.Ones([]int{2, 2}))
+				},
+			} {
+				x := floatsOn(s, device, 1, 2, 3, 4, 5, 6)
+				pin, err := x.Pin()
+				if err != nil {
+					t.Fatal(err)
+				}
+				meanwhile = func(b tensor.Block) {
+					if b == pin.Block() {
+						tensor.Float32.Store(testdevice.Bytes(b), 2, tensor.FloatScalar(-3))
+					}
+				}
+				bump(s.Narrow(s.View(x, []int{2, 3}), 1, 0, 2))
+				meanwhile = func(tensor.Block) {}
+				pin.Unpin()
+				wantFloats(t, s, x, 2, 3, -3, 5, 6, 6)
+			}
+		})
+	}
+}
+
 // BenchmarkFallback adds 16 floats by each kind of fallback. Their cost is what they take beyond "copies",
 // which moves the operands by hand and adds them on the CPU.
 func BenchmarkFallback(b *testing.B) {
