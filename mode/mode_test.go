@@ -91,26 +91,58 @@ func TestProfiler(t *testing.T) {
 	}
 	outer, inner := rows["demo::twice"], rows["aten::add.Tensor"]
 	if len(rows) != 2 || inner.Calls != scopes || inner.Bytes != scopes*120 || inner.Fallbacks != scopes ||
-		outer.Fallbacks != 0 ||
-		outer.Self != outer.Total-inner.Total {
+		outer.Fallbacks != 0 || outer.Self != outer.Total-inner.Total {
 		t.Errorf("rows: %+v", rows)
 	}
-	var table, text bytes.Buffer
+	var table strings.Builder
+	if err := p.WriteTable(&table); err != nil || strings.Count(table.String(), "\n") != 3 {
+		t.Errorf("table, %v:\n%s", err, &table)
+	}
+	want := map[string]int{"demo::twice": scopes, "demo::twice > aten::add.Tensor": scopes}
+	if got := nesting(t, &p); !maps.Equal(got, want) {
+		t.Errorf("the trace has %v, want %v", got, want)
+	}
+}
+
+// nesting reads p's trace by Perfetto's rules, and counts its calls by the names that lead to each.
+func nesting(t *testing.T, p *mode.Profiler) map[string]int {
+	t.Helper()
+	var text bytes.Buffer
 	var trace struct {
 		TraceEvents []struct {
 			Name, Ph string
+			Ts, Dur  *float64
 			Tid      int
 		}
 	}
-	if err := errors.Join(p.WriteTable(&table), p.WriteTrace(&text), json.Unmarshal(text.Bytes(), &trace)); err != nil {
+	if err := errors.Join(p.WriteTrace(&text), json.Unmarshal(text.Bytes(), &trace)); err != nil {
 		t.Fatal(err)
 	}
-	if events := trace.TraceEvents; len(events) != 2*scopes || events[0].Ph != "X" || events[0].Tid == 0 {
-		t.Errorf("trace: %s", &text)
+	type open struct {
+		path string
+		end  int64
 	}
-	if lines := strings.Split(strings.TrimSpace(table.String()), "\n"); len(lines) != 3 {
-		t.Errorf("table:\n%s", &table)
+	counts, stacks := map[string]int{}, map[int][]open{}
+	for _, e := range trace.TraceEvents {
+		if e.Ph == "M" {
+			continue
+		}
+		if e.Ph != "X" || e.Ts == nil || e.Dur == nil {
+			t.Fatalf("%+v is not a complete event", e)
+		}
+		start := int64(*e.Ts * 1000)
+		call := open{e.Name, start + int64(*e.Dur*1000)}
+		stack := slices.DeleteFunc(stacks[e.Tid], func(o open) bool { return o.end <= start && o.end < call.end })
+		if len(stack) > 0 {
+			outer := stack[len(stack)-1]
+			if call.path = outer.path + " > " + call.path; call.end > outer.end {
+				t.Errorf("%s outlasts its caller", call.path)
+			}
+		}
+		stacks[e.Tid] = append(stack, call)
+		counts[call.path]++
 	}
+	return counts
 }
 
 // wrongSine returns a device whose sine leaves its output unwritten.

@@ -2,7 +2,6 @@ package mode
 
 import (
 	"cmp"
-	"encoding/json"
 	"fmt"
 	"io"
 	"maps"
@@ -15,9 +14,6 @@ import (
 	"github.com/aten/aten/dispatch"
 )
 
-// MaxEvents is how many calls a trace holds. Later ones count only in the table.
-const MaxEvents = 1 << 18
-
 // A Profiler measures calls. It waits for the device before and after each, so that queued work is
 // charged to the call that queued it. The zero Profiler is ready to use, by any number of scopes at once.
 type Profiler struct {
@@ -29,19 +25,21 @@ type Profiler struct {
 	running map[*dispatch.Call]*span
 	lanes   []bool // which of the trace's threads have a call running
 	epoch   time.Time
-	events  []event
+	calls   []tracedCall
 }
 
 // A Row is the total for one overload.
 type Row struct {
-	Op    string
-	Calls int
-	// Total is the time in the calls, and Self is what remains without the calls that they made.
-	Total, Self time.Duration
+	Op    string `json:"op"`
+	Calls int    `json:"calls"`
+	// Total is the time in the calls.
+	Total time.Duration `json:"total_ns"`
+	// Self is what remains of Total without the calls that they made.
+	Self time.Duration `json:"self_ns"`
 	// Bytes is the size of the tensors among the arguments and the results.
-	Bytes int
+	Bytes int `json:"bytes"`
 	// Fallbacks counts uses of the CPU fallback, other than by inner calls.
-	Fallbacks int
+	Fallbacks int `json:"fallbacks"`
 }
 
 // A span is a running call, with the totals of its inner calls.
@@ -51,43 +49,24 @@ type span struct {
 	fallbacks int
 }
 
-// An event is a call in Chrome's trace format, which counts in microseconds.
-type event struct {
-	Name     string    `json:"name"`
-	Category string    `json:"cat"`
-	Phase    string    `json:"ph"`
-	Start    float64   `json:"ts"`
-	Duration float64   `json:"dur"`
-	Process  int       `json:"pid"`
-	Thread   int       `json:"tid"`
-	Args     eventArgs `json:"args"`
-}
-
-type eventArgs struct {
-	Arguments string `json:"arguments"`
-	Fallbacks int    `json:"fallbacks,omitzero"`
-	Error     string `json:"error,omitzero"`
-}
-
 // Mode is the mode that measures.
 func (p *Profiler) Mode(c *dispatch.Call) error {
 	if err := p.wait(c); err != nil {
 		return err
 	}
-	e := event{Name: c.Op.Name(), Category: c.Device.String(), Phase: "X", Process: 1}
-	e.Args.Arguments = arguments(c)
-	row := Row{Op: e.Name, Calls: 1, Bytes: size(c.Args), Fallbacks: -c.Context().Fallbacks()}
+	traced := tracedCall{op: c.Op.Name(), device: c.Device.String(), arguments: arguments(c)}
+	row := Row{Op: traced.op, Calls: 1, Bytes: size(c.Args), Fallbacks: -c.Context().Fallbacks()}
 	p.enter(c)
 	start := time.Now()
 	err := cmp.Or(c.Proceed(), p.wait(c))
 	row.Total = time.Since(start)
 	row.Fallbacks += c.Context().Fallbacks()
 	if err != nil {
-		e.Args.Error = describe(err)
+		traced.err = describe(err)
 	} else {
 		row.Bytes += size(c.Results)
 	}
-	p.leave(c, row, e, start)
+	p.leave(c, row, traced, start)
 	return err
 }
 
@@ -126,8 +105,8 @@ func (p *Profiler) enter(c *dispatch.Call) {
 	p.running[c], p.lanes[s.lane] = s, true
 }
 
-// leave adds a finished call, whose row and event so far include its inner calls.
-func (p *Profiler) leave(c *dispatch.Call, row Row, e event, start time.Time) {
+// leave adds a finished call, whose row so far includes its inner calls.
+func (p *Profiler) leave(c *dispatch.Call, row Row, traced tracedCall, start time.Time) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	s := p.running[c]
@@ -143,14 +122,11 @@ func (p *Profiler) leave(c *dispatch.Call, row Row, e event, start time.Time) {
 		Op: row.Op, Calls: sum.Calls + 1, Total: sum.Total + row.Total, Self: sum.Self + row.Total - s.inner,
 		Bytes: sum.Bytes + row.Bytes, Fallbacks: sum.Fallbacks + fallbacks,
 	}
-	if len(p.events) < MaxEvents {
-		e.Start, e.Duration = microseconds(start.Sub(p.epoch)), microseconds(row.Total)
-		e.Thread, e.Args.Fallbacks = s.lane+1, fallbacks
-		p.events = append(p.events, e)
+	if len(p.calls) < maxTracedCalls {
+		traced.start, traced.duration, traced.lane, traced.fallbacks = start.Sub(p.epoch), row.Total, s.lane, fallbacks
+		p.calls = append(p.calls, traced)
 	}
 }
-
-func microseconds(d time.Duration) float64 { return float64(d) / float64(time.Microsecond) }
 
 // Rows returns the totals so far, by falling Self time.
 func (p *Profiler) Rows() []Row {
@@ -174,13 +150,4 @@ func (p *Profiler) WriteTable(w io.Writer) error {
 			r.Op, r.Calls, r.Self, 100*float64(r.Self)/float64(max(all, 1)), r.Total, r.Bytes, r.Fallbacks)
 	}
 	return table.Flush()
-}
-
-// WriteTrace writes the calls in Chrome's JSON trace format, which Perfetto opens.
-func (p *Profiler) WriteTrace(w io.Writer) error {
-	p.mu.Lock()
-	events := append([]event{}, p.events...)
-	p.mu.Unlock()
-	slices.SortStableFunc(events, func(a, b event) int { return cmp.Compare(a.Start, b.Start) })
-	return json.NewEncoder(w).Encode(map[string][]event{"traceEvents": events})
 }
