@@ -17,12 +17,9 @@ import (
 	"io"
 	"os"
 	"runtime/debug"
-	"strconv"
 	"strings"
 
 	"github.com/spf13/cobra"
-
-	"github.com/aten/aten"
 )
 
 // Main runs the command with the process's arguments, and exits.
@@ -82,49 +79,4 @@ func version() string {
 		}
 	}
 	return "(devel)"
-}
-
-// escape spells out the characters that a terminal would act on, other than tabs. Text from a file goes through it.
-func escape(text string) string {
-	var b strings.Builder
-	for _, r := range text {
-		if strconv.IsPrint(r) || r == '\t' {
-			b.WriteRune(r)
-		} else {
-			b.WriteString(strings.Trim(strconv.QuoteRune(r), "'"))
-		}
-	}
-	return b.String()
-}
-
-// deviceFlag adds --device to cmd.
-func deviceFlag(cmd *cobra.Command) *string {
-	device := cmd.Flags().String("device", "cpu", "the `device` to run on, as 'aten devices' lists them")
-	cobra.CheckErr(cmd.RegisterFlagCompletionFunc("device",
-		func(*cobra.Command, []string, string) (names []string, _ cobra.ShellCompDirective) {
-			for _, d := range aten.Devices() {
-				if d.Err == nil {
-					names = append(names, cobra.CompletionWithDesc(d.Name, d.Hardware))
-				}
-			}
-			return names, cobra.ShellCompDirectiveNoFileComp
-		}))
-	return device
-}
-
-// noFallbackFlag adds --no-fallback to cmd.
-func noFallbackFlag(cmd *cobra.Command) *bool {
-	return cmd.Flags().Bool("no-fallback", false, "fail where the device would need the CPU")
-}
-
-// newScope returns a scope for calls on a device, once that is known to open.
-func newScope(device string, noFallback bool) (*aten.Scope, error) {
-	if _, err := aten.Pool(device); err != nil {
-		return nil, err
-	}
-	s := aten.NewScope()
-	if noFallback {
-		s.ForbidFallback()
-	}
-	return s, nil
 }

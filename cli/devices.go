@@ -1,11 +1,10 @@
 package cli
 
 import (
-	"encoding/json"
+	"cmp"
 	"fmt"
 	"io"
 	"strings"
-	"text/tabwriter"
 
 	"github.com/spf13/cobra"
 
@@ -56,7 +55,7 @@ func printDevices(out io.Writer, rows []deviceRow) error {
 			fmt.Fprintf(table, "%s\tunavailable: %s\n", row.Name, escape(row.Error))
 			continue
 		}
-		fmt.Fprintf(table, "%s\t%s\n", row.Name, escape(row.Hardware))
+		fmt.Fprintf(table, "%s\t%s\n", row.Name, escape(cmp.Or(row.Hardware, "(no description)")))
 		if len(row.Features) > 0 {
 			fmt.Fprintf(table, "\tfeatures: %s\n", escape(strings.Join(row.Features, ", ")))
 		}
@@ -67,18 +66,4 @@ func printDevices(out io.Writer, rows []deviceRow) error {
 		fmt.Fprintf(table, "\tprimitives: %s\n", primitives)
 	}
 	return table.Flush()
-}
-
-// newTable returns a writer that lines up tab-separated columns.
-func newTable(out io.Writer) *tabwriter.Writer { return tabwriter.NewWriter(out, 0, 0, 2, ' ', 0) }
-
-// jsonFlag adds --json to cmd.
-func jsonFlag(cmd *cobra.Command) *bool {
-	return cmd.Flags().Bool("json", false, "print JSON, for scripts")
-}
-
-func printJSON[T any](out io.Writer, value T) error {
-	encoder := json.NewEncoder(out)
-	encoder.SetEscapeHTML(false)
-	return encoder.Encode(value)
 }

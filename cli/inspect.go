@@ -4,9 +4,9 @@ import (
 	"fmt"
 	"io"
 	"maps"
+	"math"
 	"slices"
 	"strings"
-	"text/tabwriter"
 
 	"github.com/spf13/cobra"
 
@@ -14,24 +14,82 @@ import (
 )
 
 func inspectCommand() *cobra.Command {
-	return &cobra.Command{
+	cmd := &cobra.Command{
 		Use:   "inspect MODEL.pt2",
 		Short: "List a model's inputs, outputs and operators, and what is unsupported",
-		Args:  cobra.ExactArgs(1),
-		RunE: func(cmd *cobra.Command, args []string) error {
-			info, err := pt2.Inspect(args[0])
-			if err != nil {
-				return err
-			}
-			return describeModel(cmd.OutOrStdout(), info)
-		},
+		Long: `Inspect describes a model that was saved with torch.export.save, without reading its weights.
+A size that may vary is a name, such as s0, with its bounds.`,
+		Example: "  aten inspect model.pt2\n  aten inspect model.pt2 --json",
+		Args:    cobra.ExactArgs(1),
+	}
+	asJSON := jsonFlag(cmd)
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		info, err := pt2.Inspect(args[0])
+		switch {
+		case err != nil:
+			return err
+		case *asJSON:
+			return printJSON(cmd.OutOrStdout(), newModelJSON(info))
+		}
+		return describeModel(cmd.OutOrStdout(), info)
+	}
+	return cmd
+}
+
+// modelJSON is a model, as --json prints it.
+type modelJSON struct {
+	Torch       string         `json:"torch"`
+	WeightBytes int            `json:"weight_bytes"`
+	Inputs      []specJSON     `json:"inputs"`
+	Outputs     []specJSON     `json:"outputs"`
+	State       []string       `json:"state"`
+	Extra       []string       `json:"extra_files"`
+	Operators   map[string]int `json:"operators"`
+	Unsupported []string       `json:"unsupported"`
+}
+
+type specJSON struct {
+	Name    string    `json:"name"`
+	Path    string    `json:"path,omitzero"`
+	DType   string    `json:"dtype"`
+	Dims    []dimJSON `json:"dims"`
+	Written bool      `json:"written,omitzero"`
+}
+
+type dimJSON struct {
+	Symbol string `json:"symbol,omitzero"`
+	Min    int    `json:"min"`
+	Max    *int   `json:"max"` // null if there is no bound
+}
+
+func newModelJSON(info *pt2.Info) modelJSON {
+	return modelJSON{
+		Torch: info.Torch, WeightBytes: info.WeightBytes, Operators: info.Operators,
+		Inputs: newSpecsJSON(info.Inputs), Outputs: newSpecsJSON(info.Outputs),
+		// An empty list is printed as one, and not as null.
+		State:       append([]string{}, info.State...),
+		Extra:       append([]string{}, slices.Sorted(maps.Keys(info.Extra))...),
+		Unsupported: append([]string{}, info.Unsupported...),
 	}
 }
 
+func newSpecsJSON(specs []pt2.Spec) []specJSON {
+	list := make([]specJSON, len(specs))
+	for i, s := range specs {
+		dims := make([]dimJSON, len(s.Dims))
+		for d, dim := range s.Dims {
+			if dims[d] = (dimJSON{Symbol: dim.Symbol, Min: dim.Min}); dim.Max != math.MaxInt {
+				dims[d].Max = new(dim.Max)
+			}
+		}
+		list[i] = specJSON{Name: s.Name, Path: s.Path, DType: s.DType.String(), Dims: dims, Written: s.Written}
+	}
+	return list
+}
+
 func describeModel(out io.Writer, info *pt2.Info) error {
-	w := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
-	fmt.Fprintf(w, "Exported by PyTorch %s, with %.1f MB of weights.\n",
-		escape(info.Torch), float64(info.WeightBytes)/1e6)
+	w := newTable(out)
+	fmt.Fprintf(w, "Exported by PyTorch %s, with %.2f MB of weights.\n", escape(info.Torch), float64(info.WeightBytes)/1e6)
 	section := func(title string, rows []string) {
 		if len(rows) > 0 {
 			fmt.Fprintf(w, "\n%s:\n", title)

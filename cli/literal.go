@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
-	"slices"
 	"strconv"
 	"strings"
 
@@ -20,6 +19,7 @@ type literal struct {
 	tensor bool
 	dtype  aten.DType
 	sizes  []int
+	numpy  bool // from array(...), whose floats are float64 unless it says otherwise
 }
 
 // token matches the next punctuation mark, quoted string or word.
@@ -31,7 +31,9 @@ type literalParser struct{ text string }
 func parseLiteral(text string) (literal, error) {
 	p := literalParser{text}
 	l, err := p.value(0)
-	if rest := p.peek(); err == nil && rest != "" {
+	if rest := p.peek(); err == nil && rest == "," {
+		err = errors.New("a list needs brackets around it")
+	} else if err == nil && rest != "" {
 		err = fmt.Errorf("%q follows a complete value", rest)
 	}
 	return l, err
@@ -61,8 +63,8 @@ func (p *literalParser) value(depth int) (l literal, err error) {
 		l.items, err = p.list(")", depth)
 	case strings.Contains("]),=", first):
 		return l, fmt.Errorf("%q is where a value should be", first)
-	case slices.Contains([]string{"tensor", "torch.tensor", "array", "np.array"}, first) && p.skip("("):
-		return p.constructor(depth)
+	case p.skip("("):
+		return p.call(first, depth)
 	default:
 		l.word = strings.Trim(first, `'"`)
 		if number, dtype, ok := strings.Cut(l.word, ":"); ok && (literal{word: number}).isNumber() {
@@ -83,11 +85,44 @@ func (p *literalParser) list(end string, depth int) ([]literal, error) {
 		if err != nil {
 			return nil, err
 		}
-		if items = append(items, item); !p.skip(",") && p.peek() != end {
-			return nil, fmt.Errorf("a comma or %q should follow item %d of a list", end, len(items))
+		items = append(items, item)
+		switch {
+		case p.skip(",") || p.peek() == end:
+		case p.peek() == "":
+			return nil, fmt.Errorf("a list is not closed by %q", end)
+		default:
+			return nil, fmt.Errorf("a comma or %q should follow item %d of a list (NumPy's repr has commas, unlike its print)",
+				end, len(items))
 		}
 	}
 	return items, nil
+}
+
+// modulePrefix matches the module in a name such as np.nan or -math.inf, and has any sign as a group.
+var modulePrefix = regexp.MustCompile(`^([+-]?)(?:torch|numpy|np|math)\.`)
+
+// unqualified returns a name of Python's without its module.
+func unqualified(name string) string { return modulePrefix.ReplaceAllString(name, "$1") }
+
+// call reads the rest of function(...): a tensor, or a plain value such as float('nan') or torch.Size([2, 3]).
+func (p *literalParser) call(function string, depth int) (literal, error) {
+	name := unqualified(function)
+	if name == "tensor" || name == "array" {
+		l, err := p.constructor(depth)
+		l.numpy = name == "array"
+		return l, err
+	}
+	if _, err := tensor.ParseDType(name); err != nil && name != "Size" {
+		return literal{}, fmt.Errorf("%s(...) is not a value that can be read", function)
+	}
+	l, err := p.value(depth + 1)
+	if err == nil && !p.skip(")") {
+		err = fmt.Errorf("%s(...) is not closed", function)
+	}
+	if n, failed := l.number(); failed == nil && strings.Contains(name, "float") {
+		l.word = tensor.FloatScalar(n.Float()).String()
+	}
+	return l, err
 }
 
 // constructor reads the rest of tensor(DATA, NAME=VALUE...).
@@ -105,10 +140,10 @@ func (p *literalParser) constructor(depth int) (literal, error) {
 		}
 		switch name {
 		case "dtype":
-			l.dtype, err = tensor.ParseDType(strings.TrimPrefix(v.word, "np."))
+			l.dtype, err = tensor.ParseDType(unqualified(v.word))
 		case "size", "shape":
 			l.sizes, err = v.ints()
-		case "device", "requires_grad": // they do not change the elements
+		case "device", "requires_grad", "grad_fn": // they do not change the elements
 		default:
 			err = fmt.Errorf("tensor(...) takes dtype and size, not %s", name)
 		}
@@ -128,22 +163,23 @@ func (l literal) isNumber() bool {
 
 // number reads a bool, an int, or a float, which has a point or an exponent or is nan or inf.
 func (l literal) number() (aten.Scalar, error) {
+	word := strings.ReplaceAll(unqualified(l.word), "_", "") // as in 1_000 and np.True_
 	switch {
 	case l.items != nil:
 		return aten.Scalar{}, errors.New("a list is where a number should be")
-	case l.word == "True" || l.word == "true" || l.word == "False" || l.word == "false":
-		return tensor.BoolScalar(strings.EqualFold(l.word, "true")), nil
-	case l.word == "...":
-		return aten.Scalar{}, errors.New(`"..." stands for elements that were not printed; pass a .safetensors file`)
+	case strings.EqualFold(word, "true") || strings.EqualFold(word, "false"):
+		return tensor.BoolScalar(strings.EqualFold(word, "true")), nil
+	case word == "...":
+		return aten.Scalar{}, errors.New(`"..." stands for elements that were not printed; pass a .safetensors or .npy file`)
 	}
-	n, err := strconv.ParseInt(l.word, 10, 64)
+	n, err := strconv.ParseInt(word, 10, 64)
 	if err == nil {
 		return tensor.IntScalar(n), nil
 	}
-	if errors.Is(err, strconv.ErrRange) && !strings.ContainsAny(l.word, ".eE") {
+	if errors.Is(err, strconv.ErrRange) && !strings.ContainsAny(word, ".eE") {
 		return aten.Scalar{}, fmt.Errorf("%s overflows int64", l.word)
 	}
-	f, err := strconv.ParseFloat(l.word, 64)
+	f, err := strconv.ParseFloat(word, 64)
 	if errors.Is(err, strconv.ErrRange) {
 		return aten.Scalar{}, fmt.Errorf("%s overflows float64", l.word)
 	} else if err != nil {
@@ -164,7 +200,7 @@ func (l literal) ints() ([]int, error) {
 	return ints, nil
 }
 
-// toTensor makes a CPU tensor. As in PyTorch, its dtype is by default float32, int64 or bool.
+// toTensor makes a CPU tensor. By default its dtype is bool, int64, or the usual float of PyTorch or NumPy.
 func (l literal) toTensor() (*aten.Tensor, error) {
 	sizes := []int{}
 	for inner := l; inner.items != nil; inner = inner.items[0] {
@@ -186,6 +222,9 @@ func (l literal) toTensor() (*aten.Tensor, error) {
 		}
 		if dtype == 0 || dtype.IsFloat() {
 			dtype = aten.Float32
+			if l.numpy {
+				dtype = aten.Float64
+			}
 		}
 	}
 	data := make([]byte, len(elements)*dtype.Size())

@@ -1,12 +1,13 @@
 package cli
 
 import (
-	"bytes"
 	"cmp"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"os"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -65,6 +66,9 @@ A file of waivers is a JSON list. Without a tolerance, the calls are expected to
 		if err := f.apply(&o); err != nil {
 			return err
 		}
+		if !flags.Changed("device") && f.journal == "" {
+			fmt.Fprintln(cmd.ErrOrStderr(), "aten: with no --device, the CPU is compared with itself")
+		}
 		var report *parity.Report
 		switch ctx := cmd.Context(); {
 		case f.journal != "":
@@ -101,19 +105,39 @@ func (f *parityFlags) apply(o *parity.Options) error {
 			o.Samples = append(o.Samples, c)
 		}
 	}
-	if f.waivers == "" {
-		return nil
+	if f.waivers != "" {
+		text, err := os.ReadFile(f.waivers)
+		if err != nil {
+			return err
+		}
+		if o.Waivers, err = parseWaivers(string(text)); err != nil {
+			return fmt.Errorf("%s: %w", f.waivers, err)
+		}
 	}
-	text, err := os.ReadFile(f.waivers)
-	if err != nil {
+	names, err := o.Select()
+	if err != nil || o.Dir == "" {
 		return err
 	}
-	decoder := json.NewDecoder(bytes.NewReader(text))
-	decoder.DisallowUnknownFields()
-	if err := decoder.Decode(&o.Waivers); err != nil {
-		return fmt.Errorf("%s: %w", f.waivers, err)
+	var outputs []string
+	for _, name := range names {
+		outputs = append(outputs, parity.CaseFile(o.Dir, name))
+	}
+	if err := checkNotInputs(outputs, f.samples); err != nil {
+		return fmt.Errorf("%w; choose another folder with --out", err)
 	}
 	return nil
+}
+
+func parseWaivers(text string) ([]parity.Waiver, error) {
+	// Unlike a Decoder, this says where the text is malformed, and refuses any that follows the list.
+	if syntax, ok := errors.AsType[*json.SyntaxError](json.Unmarshal([]byte(text), new(json.RawMessage))); ok {
+		return nil, fmt.Errorf("line %d: %w", 1+strings.Count(text[:max(syntax.Offset-1, 0)], "\n"), syntax)
+	}
+	decoder := json.NewDecoder(strings.NewReader(text))
+	decoder.DisallowUnknownFields()
+	var waivers []parity.Waiver
+	err := decoder.Decode(&waivers)
+	return waivers, err
 }
 
 func printReport(out io.Writer, report *parity.Report, asJSON bool) error {

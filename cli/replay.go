@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -27,16 +28,12 @@ and @n if it shares storage n with another argument.`,
   aten replay --device vulkan --no-fallback cases/add.jsonl.gz`,
 		Args: cobra.MinimumNArgs(1),
 	}
-	device, noFallback := deviceFlag(cmd), noFallbackFlag(cmd)
+	device, noFallback, asJSON := deviceFlag(cmd), noFallbackFlag(cmd), jsonFlag(cmd)
 	workers := cmd.Flags().Int("workers", runtime.GOMAXPROCS(0), "how many cases to run at once")
 	cmd.RunE = func(cmd *cobra.Command, paths []string) error {
-		var files []string
-		for _, path := range paths {
-			found, err := replay.Files(path)
-			if err != nil {
-				return err
-			}
-			files = append(files, found...)
+		files, err := caseFiles(paths)
+		if err != nil {
+			return err
 		}
 		if *workers < 1 {
 			return fmt.Errorf("--workers is %d, and must be at least 1", *workers)
@@ -44,19 +41,46 @@ and @n if it shares storage n with another argument.`,
 		if _, err := aten.Pool(*device); err != nil {
 			return err
 		}
-		var tally replay.Tally
 		run := func(c *replay.Case) error { return runCase(c, *device, *noFallback) }
-		for outcome := range startCases(files, *workers, run) {
-			if err := <-outcome; tally.Count(err) {
-				fmt.Fprintln(cmd.OutOrStdout(), "FAIL", escape(err.Error()))
-			}
-		}
-		if tally == (replay.Tally{}) {
-			return errors.New("the files hold no cases")
-		}
-		return conclude(cmd.OutOrStdout(), tally)
+		return reportCases(cmd.OutOrStdout(), startCases(files, *workers, run), *asJSON)
 	}
 	return cmd
+}
+
+func caseFiles(paths []string) ([]string, error) {
+	var files []string
+	for _, path := range paths {
+		found, err := replay.Files(path)
+		if err != nil {
+			return nil, err
+		}
+		files = append(files, found...)
+	}
+	return files, nil
+}
+
+// reportCases prints each failure as it comes and then the totals, or all of that as JSON at the end.
+func reportCases(out io.Writer, outcomes <-chan chan error, asJSON bool) error {
+	report := struct {
+		Failures []string `json:"failures"`
+		replay.Tally
+	}{Failures: []string{}}
+	for outcome := range outcomes {
+		switch err := <-outcome; {
+		case !report.Count(err):
+		case asJSON:
+			report.Failures = append(report.Failures, err.Error())
+		default:
+			fmt.Fprintln(out, "FAIL", escape(err.Error()))
+		}
+	}
+	switch {
+	case report.Tally == replay.Tally{}:
+		return errors.New("the files hold no cases")
+	case asJSON:
+		return cmp.Or(printJSON(out, report), verdict(report.Tally))
+	}
+	return conclude(out, report.Tally)
 }
 
 // lookahead is how far cases may run ahead of a slow one, such as one that waits for a pipeline to be built.

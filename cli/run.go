@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"path/filepath"
 	"slices"
 	"strconv"
@@ -14,7 +13,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/aten/aten"
-	"github.com/aten/aten/graph"
 	"github.com/aten/aten/internal/wholefile"
 	"github.com/aten/aten/mode"
 	"github.com/aten/aten/pt2"
@@ -27,6 +25,7 @@ import (
 type modelRun struct {
 	device          *string
 	noFallback      *bool
+	asJSON          *bool
 	inputs, outputs []string
 	dtype           string
 	repeat, threads int
@@ -38,6 +37,22 @@ type modelRun struct {
 	stdout, stderr io.Writer
 	model          *pt2.Model
 	scope          *aten.Scope
+	profiler       mode.Profiler
+	report         runReport
+}
+
+// A runReport is what aten run found, as --json prints it.
+type runReport struct {
+	Pairs   []pairReport `json:"pairs"`
+	Profile []mode.Row   `json:"profile,omitzero"`
+	Agreed  int          `json:"calls_shadowed,omitzero"`
+}
+
+type pairReport struct {
+	Input  string        `json:"input"`
+	Output string        `json:"output"`
+	Median time.Duration `json:"median_ns,omitzero"`
+	Jobs   []jobReport   `json:"jobs,omitzero"`
 }
 
 func runCommand() *cobra.Command {
@@ -49,21 +64,24 @@ func runCommand() *cobra.Command {
 
 An input file has a tensor for each of the model's inputs, under the name that 'aten inspect' shows. An output file
 gets the results under the names 0, 1 and so on. Pairs of --input and --output run in order on one loaded model.`,
-		Example: "  aten run model.pt2 --input in.safetensors --output out.safetensors --device vulkan",
-		Args:    cobra.ExactArgs(1),
+		Example: `  aten run model.pt2 --input in.safetensors --output out.safetensors --device vulkan
+  aten run model.pt2 --input in.safetensors --output out.safetensors --repeat 20 --trace trace.json`,
+		Args: cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			r.stdout, r.stderr = cmd.OutOrStdout(), cmd.ErrOrStderr()
+			r.profile = r.profile || r.traceFile != ""
 			return r.run(cmd.Context(), args[0])
 		},
 	}
-	r.device, r.noFallback = deviceFlag(cmd), noFallbackFlag(cmd)
+	r.device, r.noFallback, r.asJSON = deviceFlag(cmd), noFallbackFlag(cmd), jsonFlag(cmd)
 	flags := cmd.Flags()
 	flags.StringArrayVar(&r.inputs, "input", nil, "a safetensors `file` of inputs")
 	flags.StringArrayVar(&r.outputs, "output", nil, "the safetensors `file` for the outputs")
 	flags.StringVar(&r.dtype, "dtype", "float32", "load float32 weights as this `dtype`: float16 or bfloat16")
 	flags.IntVar(&r.repeat, "repeat", 0, "run each input `N` times, and print the median time")
 	flags.BoolVar(&r.jobs, "jobs", false, "list the fused jobs that the model runs, with the time of each")
-	flags.BoolVar(&r.profile, "profile", false, "run call by call, and print the calls, time, bytes and fallbacks by operator")
+	flags.BoolVar(&r.profile, "profile", false,
+		"run call by call, and print the calls, time, bytes and fallbacks by operator")
 	flags.StringVar(&r.traceFile, "trace", "", "as --profile, and write a trace that Perfetto opens to this `file`")
 	flags.IntVar(&r.threads, "threads", 0, "use at most `N` of the host's threads (default: all)")
 	flags.StringVar(&r.shadow.Device, "shadow", "",
@@ -102,10 +120,30 @@ func (r *modelRun) run(ctx context.Context, path string) error {
 			return r.saveMismatch(err)
 		}
 	}
-	if r.shadow.Device != "" && r.shadow.Err() == nil {
+	if err := r.shadow.Err(); err != nil {
+		return err
+	}
+	return r.conclude()
+}
+
+// conclude writes what is about all pairs together.
+func (r *modelRun) conclude() error {
+	if r.traceFile != "" {
+		if err := wholefile.Write(r.traceFile, r.profiler.WriteTrace); err != nil {
+			return err
+		}
+	}
+	if *r.asJSON {
+		r.report.Profile, r.report.Agreed = r.profiler.Rows(), r.shadow.Compared()
+		return printJSON(r.stdout, r.report)
+	}
+	if r.shadow.Device != "" {
 		fmt.Fprintf(r.stdout, "%d calls agree with %s\n", r.shadow.Compared(), r.shadow.Device)
 	}
-	return r.shadow.Err()
+	if r.profile {
+		return r.profiler.WriteTable(r.stdout)
+	}
+	return nil
 }
 
 // saveMismatch writes the call that err is about as a case, if the shadow found it to differ.
@@ -130,30 +168,21 @@ func (r *modelRun) check(model string) error {
 	if r.repeat < 0 || r.threads < 0 {
 		return errors.New("--repeat and --threads must not be negative")
 	}
-	outputs := r.outputs
+	var extras []string
 	if r.traceFile != "" {
-		outputs = append(slices.Clip(outputs), r.traceFile)
+		extras = append(extras, r.traceFile)
 	}
 	if r.shadow.Device != "" {
-		outputs = append(slices.Clip(outputs), r.caseFile)
+		extras = append(extras, r.caseFile)
 	}
-	for _, output := range outputs {
-		if _, err := os.Stat(filepath.Dir(output)); err != nil {
-			return fmt.Errorf("writing %s: %w", output, err)
+	outputs := r.outputs
+	for _, extra := range extras {
+		if slices.ContainsFunc(outputs, func(other string) bool { return filepath.Clean(other) == filepath.Clean(extra) }) {
+			return fmt.Errorf("%s is named for two different outputs", extra)
 		}
+		outputs = append(slices.Clip(outputs), extra)
 	}
-	for _, source := range append([]string{model}, r.inputs...) {
-		read, err := os.Stat(source)
-		if err != nil {
-			return err
-		}
-		for _, output := range outputs {
-			if written, err := os.Stat(output); err == nil && os.SameFile(read, written) {
-				return fmt.Errorf("writing %s would overwrite the input %s", output, source)
-			}
-		}
-	}
-	return nil
+	return checkOutputs(outputs, append([]string{model}, r.inputs...))
 }
 
 // pair runs the model on one file of inputs.
@@ -167,14 +196,8 @@ func (r *modelRun) pair(ctx context.Context, input, output string) error {
 		inputs[name] = r.scope.Adopt(aten.To(r.scope.Adopt(t, nil), *r.device))
 	}
 	results, err := r.model.RunIn(ctx, r.scope, inputs)
-	if err == nil && r.repeat > 0 {
-		err = r.time(ctx, inputs)
-	}
-	if err == nil && r.jobs {
-		err = r.listJobs(ctx, inputs)
-	}
-	if err == nil && (r.profile || r.traceFile != "") {
-		err = r.profileCalls(ctx, inputs)
+	if err == nil {
+		err = r.measure(ctx, inputs, pairReport{Input: input, Output: output})
 	}
 	if err != nil {
 		return fmt.Errorf("%s: %w", input, err)
@@ -186,68 +209,6 @@ func (r *modelRun) pair(ctx context.Context, input, output string) error {
 		}
 	}
 	return safetensors.WriteFile(output, named)
-}
-
-// time prints the median of the repeated runs. They change neither the results nor the state that the next pair sees.
-func (r *modelRun) time(ctx context.Context, inputs map[string]*aten.Tensor) error {
-	var times []time.Duration
-	for range r.repeat {
-		elapsed, err := r.timeOnce(ctx, inputs)
-		if err != nil {
-			return err
-		}
-		times = append(times, elapsed)
-	}
-	fmt.Fprintf(r.stdout, "median %.3f ms\n", median(times).Seconds()*1e3)
-	return nil
-}
-
-func median(times []time.Duration) time.Duration {
-	slices.Sort(times)
-	return (times[len(times)/2] + times[(len(times)-1)/2]) / 2
-}
-
-// listJobs prints each job of the model's plans, with its median time over the repeated runs.
-func (r *modelRun) listJobs(ctx context.Context, inputs map[string]*aten.Tensor) error {
-	var labels []string
-	var times [][]time.Duration
-	for range max(r.repeat, 1) {
-		i := 0
-		observed := graph.WithObserver(ctx, func(e graph.Event) {
-			if i == len(labels) {
-				labels, times = append(labels, fmt.Sprintf("%-20s %v", escape(e.Node), e)), append(times, nil)
-			}
-			times[i] = append(times[i], e.Time)
-			i++
-		})
-		if _, err := r.timeOnce(observed, inputs); err != nil {
-			return err
-		}
-	}
-	for i, label := range labels {
-		fmt.Fprintf(r.stdout, "%9.1f µs  %s\n", median(times[i]).Seconds()*1e6, label)
-	}
-	return nil
-}
-
-func (r *modelRun) timeOnce(ctx context.Context, inputs map[string]*aten.Tensor) (time.Duration, error) {
-	session, err := r.model.NewSession()
-	if err != nil {
-		return 0, err
-	}
-	defer session.Close()
-	if err := aten.Synchronize(*r.device); err != nil {
-		return 0, err
-	}
-	start := time.Now()
-	results, err := session.RunIn(ctx, r.scope, inputs)
-	if err == nil {
-		err = aten.Synchronize(*r.device)
-	}
-	for _, t := range results {
-		t.Release()
-	}
-	return time.Since(start), err
 }
 
 // loadProgress reports a load once a second, so a quick one is silent.

@@ -1,6 +1,8 @@
 package cli
 
 import (
+	"errors"
+	"os"
 	"path/filepath"
 	"slices"
 	"testing"
@@ -50,6 +52,12 @@ func TestRunAndInspect(t *testing.T) {
 	checkExamples(t, []example{
 		{args: line("inspect", counterModel),
 			out: `(?s)Inputs:\n  x +float32\[1, 4\].*in place.*State:\n  history.*aten::linear +1\n.*supported`},
+		{args: line("inspect", "--json", counterModel),
+			out: `^{"torch":.*"inputs":\[{"name":"x",.*"dims":\[{"min":1,"max":1},.*"unsupported":\[\]}\n$`},
+		{args: run("--json", "--repeat", "1", "--jobs", "--profile"),
+			out: `^{"pairs":\[{"input":.*"median_ns":\d+,"jobs":\[{"node":.*"profile":\[{"op":"aten::.*}\n$`},
+		{args: run("--trace", output), fail: "two different outputs"},
+		{args: run("--trace", t.TempDir()), fail: "it is a folder"},
 		{args: line("inspect", counterInput), fail: "it is a safetensors file"},
 		{args: run("--jobs", "--dtype", "bfloat16"), out: `µs +linear +matmul bfloat16`},
 		{args: run("--profile"), out: `(?is)calls.*fallbacks.*aten::linear +1 `},
@@ -67,5 +75,21 @@ func TestRunAndInspect(t *testing.T) {
 		{args: run("--device", wrong, "--shadow", "cpu", "--case", saved),
 			fail: `(?s)node sum_1: .*differs.*aten replay`},
 		{args: line("replay", saved), out: "1 passed"},
+	})
+}
+
+func TestRunKnowsAnInputThroughLinks(t *testing.T) {
+	data, err := os.ReadFile(counterInput)
+	if err != nil {
+		t.Fatal(err)
+	}
+	input := writeFile(t, "in", string(data))
+	if err := errors.Join(os.Link(input, input+".hard"), os.Symlink(input, input+".soft")); err != nil {
+		t.Skip("links cannot be made here:", err)
+	}
+	checkExamples(t, []example{
+		{args: line("run", counterModel, "--input", input, "--output", input+".hard"), fail: "would overwrite"},
+		{args: line("run", counterModel, "--input", input, "--output", input+".soft"), fail: "would overwrite"},
+		{args: line("run", counterModel, "--input", input+".soft", "--output", input), fail: "would overwrite"},
 	})
 }

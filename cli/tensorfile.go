@@ -3,40 +3,50 @@ package cli
 import (
 	"fmt"
 	"maps"
+	"regexp"
 	"slices"
-	"strings"
 
 	"github.com/aten/aten"
+	"github.com/aten/aten/npy"
 	"github.com/aten/aten/safetensors"
 )
 
-const tensorSuffix = ".safetensors"
+// tensorFile matches FILE and FILE:NAME, but not a list that has them. Its groups are FILE, its extension, and :NAME.
+var tensorFile = regexp.MustCompile(`(?s)^([^[].*?\.(safetensors|npy|npz))(:.*)?$`)
 
-// isTensorFile reports whether word is FILE.safetensors or FILE.safetensors:NAME.
-func isTensorFile(word string) bool {
-	return !strings.HasPrefix(word, "[") && strings.Contains(word+":", tensorSuffix+":")
-}
+// maxListedNames bounds the names of tensors in an error.
+const maxListedNames = 20
 
-// loadTensor reads the tensor that such a word names. Without a name, the file must hold just one.
+// loadTensor reads the tensor that a match of tensorFile names. Without a name, the file must hold just one.
 func loadTensor(word string) (*aten.Tensor, error) {
-	stem, name, named := strings.Cut(word, tensorSuffix+":")
-	path := strings.TrimSuffix(stem, tensorSuffix) + tensorSuffix
-	tensors, err := safetensors.ReadFile(path)
+	match := tensorFile.FindStringSubmatch(word)
+	path, extension, selector := match[1], match[2], match[3]
+	read := safetensors.ReadFile
+	switch extension {
+	case "npy":
+		if selector != "" {
+			return nil, fmt.Errorf("%s holds one tensor, which has no name", path)
+		}
+		return npy.ReadFile(path)
+	case "npz":
+		read = npy.ReadArchiveFile
+	}
+	tensors, err := read(path)
 	if err != nil {
 		return nil, err
 	}
-	names := slices.Sorted(maps.Keys(tensors))
-	if !named && len(names) == 1 {
-		name, named = names[0], true
-	}
-	for other, t := range tensors {
-		if !named || other != name {
+	var chosen *aten.Tensor
+	for name, t := range tensors {
+		if selector == ":"+name || selector == "" && len(tensors) == 1 {
+			chosen = t
+		} else {
 			t.Release()
 		}
 	}
-	if !named || tensors[name] == nil {
+	if chosen == nil {
+		names := slices.Sorted(maps.Keys(tensors))
 		return nil, fmt.Errorf("%s holds %d tensors; choose one as %[1]s:NAME, from %.60[3]q",
-			path, len(names), names[:min(len(names), 20)])
+			path, len(names), names[:min(len(names), maxListedNames)])
 	}
-	return tensors[name], nil
+	return chosen, nil
 }

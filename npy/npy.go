@@ -35,6 +35,9 @@ func readFile[T any](path string, read func(f *os.File, size int64) (T, error)) 
 	if err != nil {
 		return result, err
 	}
+	if !info.Mode().IsRegular() {
+		return result, fmt.Errorf("%s: it is not a regular file", path)
+	}
 	if result, err = read(f, info.Size()); err != nil {
 		return result, fmt.Errorf("%s: %w", path, err)
 	}

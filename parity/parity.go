@@ -154,7 +154,8 @@ func (o Options) Select() ([]string, error) {
 	}
 	for _, pattern := range patterns {
 		if !slices.ContainsFunc(names, func(name string) bool { return matches(name, pattern) }) {
-			return nil, fmt.Errorf("parity: %w: none matches %q", aten.ErrUnknownOperator, pattern)
+			return nil, fmt.Errorf("parity: %w: none matches %q, as 'add', 'conv*' or 'mylib::*' might",
+				aten.ErrUnknownOperator, pattern)
 		}
 	}
 	names = slices.DeleteFunc(names, func(name string) bool {

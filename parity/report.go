@@ -11,6 +11,7 @@ import (
 	"testing"
 	"text/tabwriter"
 
+	"github.com/aten/aten/internal/wholefile"
 	"github.com/aten/aten/replay"
 )
 
@@ -68,12 +69,17 @@ func aborted(op string, c *replay.Case, reason string) *Result {
 	return &Result{Op: op, Tally: replay.Tally{Failed: 1}, Failures: []Failure{f}}
 }
 
-// Save writes the cases of r's failures to a file in dir that is named after the operator. An empty dir is no folder.
+// CaseFile returns the path of the file in dir that gets the failing cases of an operator.
+func CaseFile(dir, op string) string {
+	return filepath.Join(dir, strings.ReplaceAll(op, "::", ".")+".jsonl")
+}
+
+// Save writes the cases of r's failures to their [CaseFile], whole or not at all. With an empty dir it does nothing.
 func (r *Result) Save(dir string) error {
 	if dir == "" {
 		return nil
 	}
-	path := filepath.Join(dir, strings.ReplaceAll(r.Op, "::", ".")+".jsonl")
+	path := CaseFile(dir, r.Op)
 	var lines bytes.Buffer
 	for i, f := range r.Failures {
 		if f.Case != nil {
@@ -89,7 +95,10 @@ func (r *Result) Save(dir string) error {
 	if err := os.MkdirAll(dir, 0o777); err != nil {
 		return err
 	}
-	return os.WriteFile(path, lines.Bytes(), 0o666)
+	return wholefile.Write(path, func(w io.Writer) error {
+		_, err := lines.WriteTo(w)
+		return err
+	})
 }
 
 // Support says how the device serves the operator: "native", "fallback", "partial"

@@ -18,14 +18,14 @@ import (
 // ErrFormat is wrapped by the error for a case that is malformed.
 var ErrFormat = errors.New("malformed case")
 
-// MaxLine is the most bytes that one case may take in a file, once it is uncompressed.
-const MaxLine = 128 << 20
+// maxLine is the most bytes that one case may take in a file, once it is uncompressed.
+const maxLine = 128 << 20
 
 // Read yields the cases in JSON Lines text. A malformed line yields an error, and reading goes on.
 func Read(r io.Reader) iter.Seq2[*Case, error] {
 	return func(yield func(*Case, error) bool) {
 		lines := bufio.NewScanner(r)
-		lines.Buffer(nil, MaxLine)
+		lines.Buffer(nil, maxLine)
 		n := 1
 		for ; lines.Scan(); n++ {
 			if len(bytes.TrimSpace(lines.Bytes())) == 0 {
@@ -40,7 +40,7 @@ func Read(r io.Reader) iter.Seq2[*Case, error] {
 			}
 		}
 		if err := lines.Err(); errors.Is(err, bufio.ErrTooLong) {
-			yield(nil, fmt.Errorf("line %d: %w: it is longer than %d bytes", n, ErrFormat, MaxLine))
+			yield(nil, fmt.Errorf("line %d: %w: it is longer than %d bytes", n, ErrFormat, maxLine))
 		} else if err != nil {
 			yield(nil, fmt.Errorf("line %d: %w", n, err))
 		}
@@ -49,9 +49,13 @@ func Read(r io.Reader) iter.Seq2[*Case, error] {
 
 func parse(line []byte) (*Case, error) {
 	c := new(Case)
-	if err := json.Unmarshal(line, c); errors.Is(err, ErrFormat) {
+	var syntax *json.SyntaxError
+	switch err := json.Unmarshal(line, c); {
+	case errors.Is(err, ErrFormat):
 		return nil, err
-	} else if err != nil {
+	case errors.As(err, &syntax):
+		return nil, fmt.Errorf("%w: it is not one JSON object: at byte %d: %w", ErrFormat, syntax.Offset, err)
+	case err != nil:
 		return nil, fmt.Errorf("%w: %w", ErrFormat, err)
 	}
 	if c.Out == nil && c.Error == "" {
@@ -94,7 +98,7 @@ func Files(path string) ([]string, error) {
 	return files, err
 }
 
-// ReadFile is like [Read] for a file, which is compressed if its name ends in .gz. Errors name the file.
+// ReadFile is like [Read] for a file, which may be compressed with gzip, whatever its name. Errors name the file.
 func ReadFile(path string) iter.Seq2[*Case, error] {
 	return func(yield func(*Case, error) bool) {
 		file, err := os.Open(path)
@@ -103,12 +107,10 @@ func ReadFile(path string) iter.Seq2[*Case, error] {
 			return
 		}
 		defer file.Close() //nolint:errcheck // it was only read
-		var text io.Reader = file
-		if strings.HasSuffix(path, ".gz") {
-			if text, err = gzip.NewReader(file); err != nil {
-				yield(nil, fmt.Errorf("%s: %w", path, err))
-				return
-			}
+		text, err := decompressed(file)
+		if err != nil {
+			yield(nil, fmt.Errorf("%s: %w", path, err))
+			return
 		}
 		for c, err := range Read(text) {
 			if err != nil {
@@ -119,4 +121,14 @@ func ReadFile(path string) iter.Seq2[*Case, error] {
 			}
 		}
 	}
+}
+
+const gzipMagic = "\x1f\x8b"
+
+func decompressed(r io.Reader) (io.Reader, error) {
+	buffered := bufio.NewReader(r)
+	if start, _ := buffered.Peek(len(gzipMagic)); string(start) == gzipMagic {
+		return gzip.NewReader(buffered)
+	}
+	return buffered, nil
 }

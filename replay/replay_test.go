@@ -171,7 +171,7 @@ func TestFiles(t *testing.T) {
 	w := gzip.NewWriter(&packed)
 	fmt.Fprintf(w, "%s\nnonsense\n%[1]s\n", rules[0].text)
 	if err := errors.Join(w.Close(),
-		os.WriteFile(filepath.Join(dir, "a.jsonl.gz"), packed.Bytes(), 0o600),
+		os.WriteFile(filepath.Join(dir, "renamed.jsonl"), packed.Bytes(), 0o600),
 		os.WriteFile(filepath.Join(dir, "cut.jsonl.gz"), packed.Bytes()[:12], 0o600),
 		os.WriteFile(filepath.Join(dir, "notes.txt"), nil, 0o600)); err != nil {
 		t.Fatal(err)

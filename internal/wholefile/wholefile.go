@@ -3,6 +3,7 @@ package wholefile
 
 import (
 	"bufio"
+	"cmp"
 	"crypto/rand"
 	"errors"
 	"fmt"
@@ -13,32 +14,58 @@ import (
 )
 
 // Write gives the file at path the contents that write produces. If anything fails, the file stays as it was.
-// A file that exists keeps its permissions, and a symbolic link is followed.
+// A file that exists keeps its permissions, and a symbolic link to it is followed.
+// A device or a pipe, such as /dev/null, has no contents to keep, and is written directly.
 func Write(path string, write func(io.Writer) error) error {
-	mode := fs.FileMode(0o666)
-	switch old, err := os.Stat(path); {
+	if err := replace(path, write); err != nil {
+		return fmt.Errorf("writing %s: %w", path, err)
+	}
+	return nil
+}
+
+func replace(path string, write func(io.Writer) error) error {
+	old, err := os.Stat(path)
+	switch {
 	case errors.Is(err, fs.ErrNotExist):
 	case err != nil:
 		return err
 	case !old.Mode().IsRegular():
-		return fmt.Errorf("writing %s: it is not a regular file", path)
+		f, err := os.OpenFile(path, os.O_WRONLY, 0)
+		if err != nil {
+			return err
+		}
+		return errors.Join(write(f), f.Close())
 	default:
-		mode = old.Mode().Perm()
 		if path, err = filepath.EvalSymlinks(path); err != nil {
 			return err
 		}
 	}
-	draft := filepath.Join(filepath.Dir(path), "."+rand.Text()+".tmp")
-	f, err := os.OpenFile(draft, os.O_WRONLY|os.O_CREATE|os.O_EXCL, mode)
+	draft, err := createDraft(filepath.Dir(path), old)
 	if err != nil {
-		return fmt.Errorf("writing %s: %w", path, errors.Unwrap(err))
+		return err
 	}
-	w := bufio.NewWriter(f)
-	if err = errors.Join(write(w), w.Flush(), f.Sync(), f.Close()); err == nil {
-		err = os.Rename(draft, path)
+	w := bufio.NewWriter(draft)
+	if err = cmp.Or(write(w), w.Flush(), draft.Sync(), draft.Close()); err == nil {
+		err = os.Rename(draft.Name(), path)
 	}
 	if err != nil {
-		return fmt.Errorf("writing %s: %w", path, errors.Join(err, os.Remove(draft)))
+		return errors.Join(err, os.Remove(draft.Name()))
 	}
 	return nil
+}
+
+// createDraft makes a hidden file in dir with the permissions of old, or if that is nil with those of any new file.
+func createDraft(dir string, old fs.FileInfo) (*os.File, error) {
+	mode := fs.FileMode(0o666)
+	if old != nil {
+		mode = old.Mode().Perm()
+	}
+	f, err := os.OpenFile(filepath.Join(dir, "."+rand.Text()+".tmp"), os.O_WRONLY|os.O_CREATE|os.O_EXCL, mode)
+	if err != nil {
+		return nil, errors.Unwrap(err) // the draft's name would only confuse
+	}
+	if old != nil {
+		_ = f.Chmod(mode) // restores what the umask took away, where the file system has permissions at all
+	}
+	return f, nil
 }
