@@ -1,9 +1,8 @@
 package pt2
 
 import (
+	"cmp"
 	"fmt"
-	"math"
-	"slices"
 	"strings"
 
 	"github.com/aten/aten/dispatch"
@@ -14,8 +13,13 @@ import (
 	"github.com/aten/aten/tensor"
 )
 
-// maxDepth bounds how deeply graphs nest in one another.
-const maxDepth = 16
+// Limits on a whole program, beside those of package archive.
+const (
+	maxDepth       = 16        // how deeply graphs nest in one another
+	maxOperands    = 3_000_000 // the arguments and results of all nodes, with the items of lists
+	maxExpressions = 2 << 20   // the text of the sizes of inputs and outputs, their ranges and the guards
+	maxUnsupported = 500
+)
 
 // A builder turns the graphs of an archive into those of package graph. It carries on
 // past what is unsupported, so as to report all of that, and keeps the first other error.
@@ -25,10 +29,20 @@ type builder struct {
 
 	operators   map[string]int
 	unsupported map[string]bool
-	nodes       int
 	lastWrite   int // as a value's writtenAt, for any value
 	views       []*call
 	err         error
+
+	// How much there has been of what is limited.
+	nodes, operandCount, subgraphText, expressionText int
+}
+
+// count adds n to a total, and reports whether that is within its limit and nothing has failed.
+func (b *builder) count(total *int, n, limit int, what string) bool {
+	if *total += n; *total > limit && b.err == nil {
+		b.err = archive.Over(limit, what)
+	}
+	return b.err == nil
 }
 
 func (b *builder) fail(err error) {
@@ -41,7 +55,13 @@ func (b *builder) malformed(format string, args ...any) {
 	b.fail(fmt.Errorf("%w: %s", ErrFormat, fmt.Sprintf(format, args...)))
 }
 
-func (b *builder) refuse(what string) { b.unsupported[what] = true }
+func (b *builder) refuse(what string) {
+	if len(b.unsupported) == maxUnsupported {
+		b.fail(archive.Over(maxUnsupported, "unsupported operators and features"))
+		return
+	}
+	b.unsupported[what] = true
+}
 
 // A region is one graph of an archive, with its names, as it is added to a graph that may hold several.
 type region struct {
@@ -72,6 +92,10 @@ func (r *region) define(name string) *value {
 	}
 	if v.meta != nil {
 		r.dtype(v.meta.DType)
+		if max(len(v.meta.Sizes), len(v.meta.Strides)) > tensor.MaxRank {
+			r.fail(archive.Over(tensor.MaxRank, "dimensions in "+name))
+			v.meta = nil
+		}
 	}
 	r.names[name] = v
 	return v
@@ -88,13 +112,10 @@ func (r *region) operands(args []archive.Arg, lookup func(string) *value) []oper
 // body adds the nodes of the region, whose inputs have their names, and returns its outputs.
 func (r *region) body() []*value {
 	for _, n := range r.source.Nodes {
-		if r.nodes++; r.nodes > archive.MaxNodes {
-			r.fail(fmt.Errorf("%w: it has more than %d nodes", ErrLimit, archive.MaxNodes))
-		}
 		if n == nil {
 			r.malformed("a node is null")
 		}
-		if r.err != nil {
+		if !r.count(&r.nodes, 1, archive.MaxNodes, "nodes") {
 			return nil
 		}
 		r.node(n)
@@ -110,7 +131,7 @@ func (r *region) flatten(operands []operand) (values []*value) {
 			values = append(values, r.flatten(o.items)...)
 		case o.value != nil:
 			values = append(values, o.value)
-		default:
+		case r.count(&r.nodes, 1, archive.MaxNodes, "nodes"):
 			v := &value{hint: o.literal}
 			r.add("literal", nil, []*value{v}, func(_ *scope.Scope, _, out []dispatch.Value) error {
 				out[0] = o.literal
@@ -215,22 +236,16 @@ func (r *region) operator(name string, n *archive.Node) bool {
 			r.refuse(fmt.Sprintf("argument %s of %s", input.Name, name))
 			continue
 		}
-		o := r.operand(input.Arg, r.lookup)
-		if want := schema.Args[i].Type.Len; o.list == dispatch.KindInts && len(o.items) == 1 && want > 1 &&
-			!strings.HasPrefix(input.Name, "dim") {
-			o.items = slices.Repeat(o.items, want)
-		}
-		c.args[i] = o
+		c.args[i] = r.operand(input.Arg, r.lookup).repeatedFor(schema.Args[i])
 	}
 	if i := schema.Index("device"); i >= 0 && schema.Args[i].Type.Kind() == dispatch.KindDevice {
 		c.args[i] = operand{literal: dispatch.Device(r.device)}
 	}
-	if name == "aten::_assert_tensor_metadata" && r.narrow != 0 {
-		return true
-	}
-	if name == "aten::scalar_tensor" && r.narrow != 0 && c.args[0].literal.Float() == -math.MaxFloat32 {
-		least, _ := r.narrow.Limits() // a mask's fill must not become -Inf beside narrow scores
-		c.args[0].literal = dispatch.Scalar(least)
+	if r.narrow != 0 {
+		if name == "aten::_assert_tensor_metadata" { // whose dtype no longer holds
+			return true
+		}
+		c.adaptToNarrowing()
 	}
 	c.results = r.operands(n.Outputs, r.define)
 	out := valuesOf(c.results)
@@ -238,7 +253,7 @@ func (r *region) operator(name string, n *archive.Node) bool {
 		v.maker = c
 	}
 	if r.autocast && len(out) > 0 && out[0].meta != nil {
-		c.autocast = autocastDType(c, out[0].meta.DType.DType())
+		c.convert = cmp.Or(autocastDType(c, out[0].meta.DType.DType()), c.convert)
 	}
 	r.add(label(n), valuesOf(c.args), out, c.run)
 	if r.markWrites(c); name == "aten::view" || name == "aten::_unsafe_view" {

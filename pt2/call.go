@@ -1,10 +1,7 @@
 package pt2
 
 import (
-	"errors"
 	"fmt"
-	"slices"
-	"strings"
 
 	"github.com/aten/aten"
 	"github.com/aten/aten/dispatch"
@@ -19,9 +16,10 @@ type call struct {
 	number  int       // its place among the nodes, from 1
 	args    []operand // one for each argument of the schema
 	results []operand
+	probed  bool // findBases has run
 
-	autocast tensor.DType // what an autocast region turns float arguments into, or zero
-	narrow   tensor.DType // what float32 weights were loaded as, or zero
+	convert tensor.DType // what float arguments are turned into, or zero
+	narrow  tensor.DType // what float32 weights were loaded as, or zero
 }
 
 // run is the call's graph.Call.
@@ -30,8 +28,8 @@ func (c *call) run(s *scope.Scope, in, out []dispatch.Value) error {
 	if c.op.Traits()&dispatch.NumbersAsTensors == 0 {
 		c.wrapNumbers(s, args)
 	}
-	if c.autocast != 0 {
-		c.cast(s, args, c.autocast)
+	if c.convert != 0 {
+		c.cast(s, args, c.convert)
 	}
 	results, err := s.Context().Invoke(c.op, args)
 	if err != nil && c.narrow != 0 {
@@ -81,50 +79,4 @@ func (c *call) wrapNumbers(s *scope.Scope, args []dispatch.Value) {
 		}
 		args[i] = dispatch.Tensor(s.ScalarTensor(number, with.DType(dtype), with.Device(device.String())))
 	}
-}
-
-// autocastDType returns what a call in an autocast region must convert its arguments to, or zero.
-//
-// The archive holds no casts there, but it has the dtype of each result, which shows what autocast did
-// on whichever device the model was exported on. Only a norm takes float32 weights beside a 16-bit input.
-func autocastDType(c *call, result tensor.DType) tensor.DType {
-	schema := c.op.Schema()
-	aliased := slices.ContainsFunc(schema.Args, func(a dispatch.Argument) bool { return a.Alias != "" })
-	if aliased || !autocastable(result) || strings.HasSuffix(schema.Name, "_norm") && result.IsHalf() {
-		return 0
-	}
-	return result
-}
-
-func autocastable(dtype tensor.DType) bool { return dtype.IsHalf() || dtype == tensor.Float32 }
-
-// cast converts the float tensors that the call only reads. A 0-dim one takes no part in promotion, and stays.
-func (c *call) cast(s *scope.Scope, args []dispatch.Value, dtype tensor.DType) {
-	for i, a := range c.op.Schema().Args {
-		args[i] = args[i].MapTensors(func(t *tensor.Tensor) *tensor.Tensor {
-			if a.Written || t.Dim() == 0 || t.DType() == dtype || !autocastable(t.DType()) {
-				return t
-			}
-			return s.ToCopy(t, with.DType(dtype))
-		})
-	}
-}
-
-// reconcile repeats a call that failed because narrowed weights brought 16-bit values to it. An operator that
-// wants one dtype gets the narrow one, or that of what it writes; a number that does not fit gets float32.
-func (c *call) reconcile(s *scope.Scope, args []dispatch.Value, err error) ([]dispatch.Value, error) {
-	dtype := c.narrow
-	for i, a := range c.op.Schema().Args {
-		if t := args[i].Tensor(); a.Written && t != nil {
-			dtype = t.DType()
-		}
-	}
-	switch {
-	case errors.Is(err, aten.ErrOverflow):
-		dtype = tensor.Float32
-	case !errors.Is(err, aten.ErrDType) || !autocastable(dtype):
-		return nil, err
-	}
-	c.cast(s, args, dtype)
-	return s.Context().Invoke(c.op, args)
 }

@@ -30,6 +30,9 @@ func (r *region) nested(subgraph archive.Arg, into *graph.Builder, inputs []*val
 		r.fail(fmt.Errorf("%w: its graphs nest more than %d deep", ErrLimit, maxDepth))
 		return nil
 	}
+	if !r.count(&r.subgraphText, subgraph.Len(), archive.MaxText, "bytes of subgraphs, counted at each level") {
+		return nil
+	}
 	source := decode[struct{ Graph archive.Graph }](r.builder, subgraph).Graph
 	inner := &region{r.builder, into, &source, map[string]*value{}, r.depth + 1, autocast}
 	inner.name(source.Inputs, inputs)

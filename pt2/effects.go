@@ -43,9 +43,9 @@ func (v *value) origin() *value {
 	for v.source == nil {
 		if chain = append(chain, v); v.maker == nil {
 			v.source = v
-		} else if base := v.maker.base(v); base != nil {
+		} else if v.maker.findBases(); v.base != nil {
 			name := v.maker.op.Schema().Name
-			v, converted = base, converted || name == "aten::to" || name == "aten::type_as"
+			v, converted = v.base, converted || name == "aten::to" || name == "aten::type_as"
 		} else {
 			v.source = v
 		}
@@ -57,25 +57,31 @@ func (v *value) origin() *value {
 	return v.source
 }
 
-// base returns the argument that a result of c is a view of, or nil. Alias marks say both too
-// little (dropout) and too much (to), so they serve only where the call cannot be tried.
-func (c *call) base(result *value) *value {
-	if base, ok := c.probe(result); ok {
-		return base
+// findBases sets the base of each result of c that is a view. Alias marks say both too little
+// (dropout) and too much (to), so they serve only where the call cannot be tried.
+func (c *call) findBases() {
+	if c.probed {
+		return
 	}
-	for i, a := range c.op.Schema().Args {
-		if a.Alias != "" || strings.Contains(c.op.Name(), "dropout") {
-			return c.args[i].value
+	if c.probed = true; c.probe() {
+		return
+	}
+	i := slices.IndexFunc(c.op.Schema().Args, func(a dispatch.Argument) bool {
+		return a.Alias != "" || strings.Contains(c.op.Name(), "dropout")
+	})
+	if i >= 0 {
+		for _, result := range valuesOf(c.results) {
+			result.base = c.args[i].value
 		}
 	}
-	return nil
 }
 
-// probe makes the call on the meta device, with the layouts of the export, to see what result shares storage with.
-func (c *call) probe(result *value) (base *value, ok bool) {
+// probe makes the call on the meta device, with the layouts of the export, to see
+// what its results share storage with. It reports whether the call could be made.
+func (c *call) probe() bool {
 	meta, err := aten.Pool("meta")
 	if err != nil {
-		return nil, false
+		return false
 	}
 	s := aten.NewScope()
 	defer s.Close()
@@ -96,18 +102,19 @@ func (c *call) probe(result *value) (base *value, ok bool) {
 			}
 		}
 		if in[i].IsNone() {
-			return nil, false
+			return false
 		}
 	}
 	if trial.run(s, in, out) != nil {
-		return nil, false
+		return false
 	}
-	for i, v := range values {
-		if in[i].Tensor().SharesStorage(out[slices.Index(results, result)].Tensor()) {
-			return v, true
+	for k, result := range results {
+		shares := func(v dispatch.Value) bool { return v.Tensor().SharesStorage(out[k].Tensor()) }
+		if i := slices.IndexFunc(in, shares); i >= 0 {
+			result.base = values[i]
 		}
 	}
-	return nil, true
+	return true
 }
 
 // relaxViews lets each view copy where it must, if nothing writes to its storage afterwards. The strides that an

@@ -1,8 +1,11 @@
 package pt2
 
 import (
+	"cmp"
 	"fmt"
+	"maps"
 	"math"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -67,4 +70,46 @@ func (d Dim) String() string {
 		text = fmt.Sprint(text, " ≤ ", d.Max)
 	}
 	return text
+}
+
+// describe completes the Info, whose outputs have only their paths.
+func (t *translation) describe(outputs []*value) {
+	t.info.Torch, t.info.Operators = t.archive.Program.TorchVersion, t.operators
+	t.info.Unsupported = slices.Sorted(maps.Keys(t.unsupported))
+	ranges := map[string]Dim{}
+	for _, b := range t.ranges {
+		ranges[b.expr.String()] = b.dim()
+	}
+	for _, in := range t.inputs {
+		t.info.Inputs = append(t.info.Inputs, t.spec(in.name, in.path, in.value, ranges))
+	}
+	for i, out := range outputs {
+		t.info.Outputs[i] = t.spec(strconv.Itoa(i), t.info.Outputs[i].Path, out, ranges)
+	}
+	for _, w := range t.weights {
+		if w.value.written() {
+			t.info.State = append(t.info.State, w.name)
+		}
+	}
+}
+
+// spec describes an input or an output, given the symbols that have ranges.
+func (t *translation) spec(name, path string, v *value, ranges map[string]Dim) Spec {
+	spec := Spec{Name: name, Path: path, Written: v.written() && v.maker == nil}
+	if v.meta == nil || !t.count(&t.operandCount, len(v.meta.Sizes), maxOperands, "arguments and results") {
+		return spec
+	}
+	spec.DType = v.meta.DType.DType()
+	for _, s := range v.meta.Sizes {
+		dim := Dim{Min: s.Int, Max: s.Int}
+		if s.Expr != nil {
+			dim = Dim{Symbol: "?", Max: math.MaxInt}
+			if e := t.parseSize(s); e != nil {
+				dim.Symbol = e.String()
+			}
+			dim = cmp.Or(ranges[dim.Symbol], dim)
+		}
+		spec.Dims = append(spec.Dims, dim)
+	}
+	return spec
 }

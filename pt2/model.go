@@ -115,16 +115,16 @@ func (m *Model) run(
 	return outputs, nil
 }
 
-// argument returns t as the graph takes it: on the model's device, and with the strides that its views rely on.
+// argument returns t as the graph takes it: on the model's device, and with the layout that its views rely on.
 func (m *Model) argument(s *aten.Scope, in *input, t *tensor.Tensor) dispatch.Value {
 	if in.dtype == 0 {
 		number, err := numberIn(t)
 		s.Fail(err)
 		return dispatch.Scalar(number)
 	}
-	sizes, strides, _ := t.Layout()
+	sizes, strides, offset := t.Layout()
 	want := in.strides(sizes)
-	fits := true
+	fits := offset == 0 // or each slice of a data set would need a plan of its own
 	for d, size := range sizes {
 		fits = fits && (size == 1 || strides[d] == want[d])
 	}

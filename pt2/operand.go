@@ -2,6 +2,7 @@ package pt2
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/aten/aten/dispatch"
@@ -16,6 +17,7 @@ type value struct {
 	meta  *archive.TensorMeta // nil for a number
 	hint  dispatch.Value      // of an int: what it was at export, or None
 	maker *call               // nil unless an operator gives it
+	base  *value              // the argument of its maker that it is a view of, once findBases has looked
 
 	source    *value // the result of origin, once that is known
 	converted bool   // of an origin: some of its views come from conversions, and would be copies if its dtype changed
@@ -28,6 +30,14 @@ type operand struct {
 	value   *value
 	list    dispatch.Kind // KindNone unless it is a list
 	items   []operand
+}
+
+// repeatedFor returns o as an argument takes it: a list of one int stands for as many as the schema has.
+func (o operand) repeatedFor(a dispatch.Argument) operand {
+	if o.list == dispatch.KindInts && len(o.items) == 1 && a.Type.Len > 1 && !strings.HasPrefix(a.Name, "dim") {
+		o.items = slices.Repeat(o.items, a.Type.Len)
+	}
+	return o
 }
 
 // appendValues appends the values in o to dst.
@@ -102,10 +112,14 @@ var memoryFormats = map[int]tensor.MemoryFormat{
 // operand decodes an argument. lookup gives the value with a name.
 func (b *builder) operand(a archive.Arg, lookup func(name string) *value) operand {
 	literal := func(v dispatch.Value) operand { return operand{literal: v} }
+	if !b.count(&b.operandCount, 1, maxOperands, "arguments and results") {
+		return operand{}
+	}
 	if kind, isList := listKinds[a.Kind]; isList {
-		o := operand{list: kind}
-		for _, item := range decode[[]archive.Item](b, a) {
-			o.items = append(o.items, b.operand(item.As(strings.TrimSuffix(a.Kind, "s")), lookup))
+		items := decode[[]archive.Item](b, a)
+		o := operand{list: kind, items: make([]operand, len(items))}
+		for i, item := range items {
+			o.items[i] = b.operand(item.As(strings.TrimSuffix(a.Kind, "s")), lookup)
 		}
 		return o
 	}

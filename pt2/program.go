@@ -3,9 +3,6 @@ package pt2
 import (
 	"cmp"
 	"fmt"
-	"maps"
-	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/aten/aten/dispatch"
@@ -48,50 +45,29 @@ func translate(a *archive.Archive, device tensor.Device, narrow tensor.DType) (*
 	if len(module.Signature.Inputs) != len(module.Graph.Inputs) {
 		return nil, fmt.Errorf("%w: its signature does not match its inputs", ErrFormat)
 	}
-	nesting := new(archive.Nesting)
-	if len(module.Calls) > 0 && module.Calls[0].Signature != nil {
-		nesting = module.Calls[0].Signature
+	if max(len(module.Graph.Inputs), len(module.Graph.Outputs)) > archive.MaxNodes {
+		return nil, archive.Over(archive.MaxNodes, "inputs or outputs")
 	}
+	nesting := &module.Calls[0].Signature
 	t.readInputs(nesting.InputPaths())
 	outputs := t.readOutputs(t.body(), nesting.OutputPaths())
-	if b.err != nil {
+	t.readConstraints()
+	if t.describe(outputs); b.err != nil {
 		return nil, b.err
 	}
 	if len(b.unsupported) == 0 {
 		t.graph = t.into.Graph(refs(outputs)...)
 	}
-	t.readConstraints(&a.Program)
-	t.info.Torch, t.info.Operators = a.Program.TorchVersion, b.operators
-	t.info.Unsupported = slices.Sorted(maps.Keys(b.unsupported))
-	for _, in := range t.inputs {
-		t.info.Inputs = append(t.info.Inputs, t.describe(in.name, in.path, in.value))
-	}
-	for i, out := range outputs {
-		t.info.Outputs[i] = t.describe(strconv.Itoa(i), t.info.Outputs[i].Path, out)
-	}
-	for _, w := range t.weights {
-		if w.value.written() {
-			t.info.State = append(t.info.State, w.name)
-		}
-	}
 	var err error
 	t.info.Extra, err = a.Extra()
-	return &t.program, err
-}
-
-// only returns the kind and the content of a spec.
-func only(spec map[string]archive.Spec) (kind string, content archive.Spec) {
-	for _, kind := range slices.Sorted(maps.Keys(spec)) {
-		return kind, spec[kind]
-	}
-	return "", archive.Spec{}
+	return new(t.program), err // and not a pointer into t, which would keep the archive's JSON
 }
 
 func (t *translation) readInputs(paths []string) {
 	for i, spec := range t.archive.Program.Module.Signature.Inputs {
 		var name, path string
 		v := t.operand(t.source.Inputs[i], func(n string) *value { name = n; return t.define(n) }).value
-		kind, content := only(spec)
+		kind := spec.Kind
 		if (kind == "user_input" || kind == "constant_input") && len(paths) > 0 {
 			path, paths = paths[0], paths[1:]
 		}
@@ -101,6 +77,7 @@ func (t *translation) readInputs(paths []string) {
 			t.inputs = append(t.inputs, t.newInput(name, path, v))
 			t.targets["user_input_mutation "+name] = v
 		case kind == "parameter", kind == "buffer", kind == "tensor_constant":
+			content := decode[archive.Spec](t.builder, spec)
 			name = cmp.Or(content.Parameter, content.Buffer, content.Constant)
 			t.addWeight(name, v)
 			t.targets[kind+"_mutation "+name] = v
@@ -140,7 +117,7 @@ func (t *translation) readOutputs(all []*value, paths []string) (outputs []*valu
 	t.relaxViews()
 	var mutations [][2]*value
 	for i, spec := range specs {
-		kind, content := only(spec)
+		kind, content := spec.Kind, decode[archive.Spec](t.builder, spec)
 		target := t.targets[kind+" "+cmp.Or(content.Parameter, content.Buffer, content.UserInput)]
 		switch {
 		case kind == "user_output":

@@ -43,6 +43,8 @@ type bounded struct {
 	min, max int
 }
 
+func (b bounded) dim() Dim { return Dim{Symbol: b.expr.String(), Min: max(b.min, 0), Max: b.max} }
+
 // A guard is a condition on sizes that the export relied on.
 type guard struct {
 	expr *sym.Expr
@@ -57,17 +59,13 @@ func (t *translation) newInput(name, path string, v *value) input {
 	if v.meta == nil {
 		in.sizes = []size{{name: source}}
 		if s, ok := t.source.Ints[name]; ok {
-			in.sizes[0].expr = parseSize(s)
+			in.sizes[0].expr = t.parseSize(s)
 		}
 		return in
 	}
 	in.dtype = v.meta.DType.DType()
-	if len(v.meta.Sizes) > tensor.MaxRank {
-		t.fail(fmt.Errorf("%w: input %s has more than %d dimensions", ErrLimit, name, tensor.MaxRank))
-		return in
-	}
 	for d, s := range v.meta.Sizes {
-		in.sizes = append(in.sizes, size{parseSize(s), fmt.Sprintf("%s.size()[%d]", source, d)})
+		in.sizes = append(in.sizes, size{t.parseSize(s), fmt.Sprintf("%s.size()[%d]", source, d)})
 		in.order = append(in.order, d)
 	}
 	strides, ok := archive.Hints(v.meta.Strides)
@@ -77,59 +75,43 @@ func (t *translation) newInput(name, path string, v *value) input {
 	return in
 }
 
-// parseSize returns nil for an expression that it does not know. Running needs none, so only a check is lost.
-func parseSize(s archive.SymInt) *sym.Expr {
-	if s.Expr == nil {
-		return sym.Int(s.Int)
+// parse returns nil for an expression that it does not know. Running needs none, so only a check is lost.
+func (b *builder) parse(text string) *sym.Expr {
+	if !b.count(&b.expressionText, len(text), maxExpressions, "bytes of expressions for sizes") {
+		return nil
 	}
-	e, _ := sym.Parse(s.Expr.Text)
+	e, _ := sym.Parse(text)
 	return e
 }
 
-// readConstraints keeps the ranges and the guards that are arithmetic on sizes.
-func (g *signature) readConstraints(p *archive.Program) {
-	for _, text := range slices.Sorted(maps.Keys(p.Ranges)) {
-		e, err := sym.Parse(text)
-		if err != nil {
-			continue
-		}
-		b, r := bounded{e, math.MinInt, math.MaxInt}, p.Ranges[text]
-		if r.Min != nil && *r.Min > 2 { // PyTorch assumes a minimum of 2 while it traces, and enforces none up to that
-			b.min = int(min(*r.Min, 1<<62))
-		}
-		if r.Max != nil && *r.Max < 1<<62 {
-			b.max = int(*r.Max)
-		}
-		g.ranges = append(g.ranges, b)
+func (b *builder) parseSize(s archive.SymInt) *sym.Expr {
+	if s.Expr == nil {
+		return sym.Int(s.Int)
 	}
-	for _, text := range p.Guards {
-		if e, err := sym.Parse(text); err == nil {
-			g.guards = append(g.guards, guard{e, text})
-		}
-	}
+	return b.parse(s.Expr.Text)
 }
 
-// describe returns the Spec of an input or an output.
-func (g *signature) describe(name, path string, v *value) Spec {
-	spec := Spec{Name: name, Path: path, Written: v.written() && v.maker == nil}
-	if v.meta == nil {
-		return spec
-	}
-	spec.DType = v.meta.DType.DType()
-	for _, s := range v.meta.Sizes {
-		dim := Dim{Min: s.Int, Max: s.Int}
-		if s.Expr != nil {
-			dim = Dim{Symbol: "?", Max: math.MaxInt}
-			if e := parseSize(s); e != nil {
-				dim.Symbol = e.String()
-			}
-			if i := slices.IndexFunc(g.ranges, func(b bounded) bool { return b.expr.String() == dim.Symbol }); i >= 0 {
-				dim.Min, dim.Max = max(g.ranges[i].min, 0), g.ranges[i].max
-			}
+// readConstraints keeps the ranges and the guards that are arithmetic on sizes.
+func (t *translation) readConstraints() {
+	const unbounded = 1 << 62 // as good as no bound, and sure to convert to an int
+	p := &t.archive.Program
+	for _, text := range slices.Sorted(maps.Keys(p.Ranges)) {
+		b, r := bounded{t.parse(text), math.MinInt, math.MaxInt}, p.Ranges[text]
+		if r.Min != nil && *r.Min > 2 { // PyTorch assumes a minimum of 2 while it traces, and enforces none up to that
+			b.min = int(min(*r.Min, unbounded))
 		}
-		spec.Dims = append(spec.Dims, dim)
+		if r.Max != nil && *r.Max < unbounded {
+			b.max = int(max(*r.Max, -unbounded))
+		}
+		if b.expr != nil {
+			t.ranges = append(t.ranges, b)
+		}
 	}
-	return spec
+	for _, text := range p.Guards {
+		if e := t.parse(text); e != nil {
+			t.guards = append(t.guards, guard{e, text})
+		}
+	}
 }
 
 // match returns the given tensors in the order of the inputs, if they are what the model asks for.
@@ -191,9 +173,8 @@ func (p *program) checkSizes(tensors []*tensor.Tensor, sizes [][]int) error {
 	}
 	for _, b := range p.ranges {
 		if v, err := b.expr.Eval(values); err == nil && (int(v.Int()) < b.min || int(v.Int()) > b.max) {
-			limits := Dim{Symbol: b.expr.String(), Min: max(b.min, 0), Max: b.max}
 			if i := p.inputWith(b.expr); i >= 0 {
-				detail := fmt.Sprintf(", and %v is out of range for %v", v, limits)
+				detail := fmt.Sprintf(", and %v is out of range for %v", v, b.dim())
 				return p.mismatch(aten.ErrShape, i, tensors[i], detail)
 			}
 		}

@@ -4,6 +4,7 @@ package archive
 import (
 	"archive/zip"
 	"bytes"
+	"compress/flate"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -21,20 +22,8 @@ var (
 	ErrLimit  = errors.New("the archive is over a limit")
 )
 
-// Limits, each far above what real models need.
-const (
-	// MaxNodes bounds the calls of a program, with those of its subgraphs.
-	MaxNodes = 200_000
-	// maxText bounds the size of an entry that is JSON or an extra file, and of all extra files together.
-	maxText = 512 << 20
-	// maxItems bounds the values in a JSON entry, each of which takes more memory than text.
-	maxItems = 1 << 24
-	// An archive may unpack to unpackedFloor bytes, or to unpackedRatio times its size if that is more.
-	unpackedFloor = 1 << 30
-	unpackedRatio = 100
-
-	schemaMajor = 8
-)
+// schemaMajor is the only major version of the JSON that can be read.
+const schemaMajor = 8
 
 // An Archive is an open .pt2 file.
 type Archive struct {
@@ -59,6 +48,13 @@ func Open(r io.ReaderAt, size int64) (*Archive, error) {
 	z, err := zip.NewReader(r, size)
 	if err != nil && !errors.Is(err, zip.ErrInsecurePath) { // no name is used as a path
 		return nil, notZip(r, err)
+	}
+	for _, f := range z.File {
+		f.Name = strings.ReplaceAll(f.Name, `\`, "/") // as some Windows tools write
+		if f.Method != zip.Store && f.Method != zip.Deflate {
+			return nil, fmt.Errorf("%w: it was zipped again with a method that cannot be read, such as bzip2 or LZMA; "+
+				"use deflate, or no compression", ErrFormat)
+		}
 	}
 	a := &Archive{Tensors: map[string]Payload{}, files: underRoot(z.File)}
 	a.budget = max(unpackedFloor, min(size, math.MaxInt64/unpackedRatio)*unpackedRatio)
@@ -169,7 +165,9 @@ func (a *Archive) Read(entry string, read func(io.Reader) error) error {
 		return fmt.Errorf("%w: entry %q: %w", ErrFormat, entry, err)
 	}
 	defer r.Close() //nolint:errcheck // it is only read
-	if err := read(r); err != nil {
+	if err := read(r); isDamage(err) {
+		return fmt.Errorf("%w: entry %q is damaged: %w", ErrFormat, entry, err)
+	} else if err != nil {
 		return fmt.Errorf("entry %q: %w", entry, err)
 	}
 	// PyTorch can be told to write no checksums.
@@ -179,13 +177,19 @@ func (a *Archive) Read(entry string, read func(io.Reader) error) error {
 	return nil
 }
 
+// isDamage reports whether err comes from an entry that ends too soon, or does not inflate.
+func isDamage(err error) bool {
+	return errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, zip.ErrFormat) ||
+		errors.As(err, new(flate.CorruptInputError))
+}
+
 func (a *Archive) text(entry string) ([]byte, error) {
 	size, err := a.Size(entry)
 	if err != nil {
 		return nil, err
 	}
-	if size > maxText {
-		return nil, fmt.Errorf("%w: entry %q is larger than %d MiB", ErrLimit, entry, maxText>>20)
+	if size > MaxText {
+		return nil, fmt.Errorf("%w: entry %q is larger than %d MiB", ErrLimit, entry, MaxText>>20)
 	}
 	text := make([]byte, size)
 	return text, a.Read(entry, func(r io.Reader) error {
@@ -199,11 +203,8 @@ func (a *Archive) decode(entry string, v any) error {
 	if err != nil {
 		return err
 	}
-	if bytes.Count(text, []byte(`"target"`)) > MaxNodes {
-		return fmt.Errorf("%w: it has more than %d nodes", ErrLimit, MaxNodes)
-	}
-	if bytes.Count(text, []byte(",")) > maxItems {
-		return fmt.Errorf("%w: entry %q has more than %d values", ErrLimit, entry, maxItems)
+	if err := checkJSON(text); err != nil {
+		return fmt.Errorf("entry %q: %w", entry, err)
 	}
 	if err := json.Unmarshal(text, v); err != nil {
 		return fmt.Errorf("%w: entry %q: %w", ErrFormat, entry, err)
@@ -214,16 +215,17 @@ func (a *Archive) decode(entry string, v any) error {
 // Extra returns the files that were saved as extra_files.
 func (a *Archive) Extra() (map[string][]byte, error) {
 	extra, total := map[string][]byte{}, 0
-	for entry := range a.files {
-		if name, ok := strings.CutPrefix(entry, "extra/"); ok {
-			text, err := a.text(entry)
-			if err != nil {
-				return nil, err
-			}
-			if total += len(text); total > maxText {
-				return nil, fmt.Errorf("%w: its extra files are larger than %d MiB", ErrLimit, maxText>>20)
-			}
-			extra[name] = text
+	for entry, f := range a.files {
+		name, ok := strings.CutPrefix(entry, "extra/")
+		if !ok {
+			continue
+		}
+		if total += int(f.UncompressedSize64); total > MaxText {
+			return nil, Over(MaxText, "bytes of extra files")
+		}
+		var err error
+		if extra[name], err = a.text(entry); err != nil {
+			return nil, err
 		}
 	}
 	return extra, nil

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"path"
 	"slices"
 	"strings"
 )
@@ -34,6 +35,8 @@ func notZip(r io.ReaderAt, err error) error {
 		why = "it is a Git LFS pointer; fetch the file itself with git lfs pull"
 	case bytes.HasPrefix(head, []byte("PK")):
 		why = fmt.Sprintf("it is a zip file that was cut short or damaged (%v); copy or download it again", err)
+	case bytes.HasPrefix(head, []byte("\x1f\x8b")):
+		why = "it is compressed with gzip; unpack it first"
 	case bytes.HasPrefix(head, []byte("\x80\x02\x8a\x0a")):
 		why = pickled
 	case n > 8 && head[7] == 0 && head[8] == '{':
@@ -49,6 +52,8 @@ func otherZip(files []*zip.File) error {
 	}
 	why := "it is a zip file with no exported program; " + export
 	switch {
+	case slices.ContainsFunc(files, func(f *zip.File) bool { return path.Ext(f.Name) == ".pt2" }):
+		why = "it is a zip file with a .pt2 file inside; unpack it first"
 	case has("/serialized_exported_program.json"), has("/models/") && has("/data/weights/"):
 		why = resave
 	case has("/data/aotinductor/"):

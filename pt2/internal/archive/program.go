@@ -19,10 +19,10 @@ type Program struct {
 	Module        struct {
 		Graph     Graph
 		Signature struct {
-			Inputs  []map[string]Spec `json:"input_specs"` // each has one key, which is its kind
-			Outputs []map[string]Spec `json:"output_specs"`
+			Inputs  []Arg `json:"input_specs"` // each holds a Spec
+			Outputs []Arg `json:"output_specs"`
 		}
-		Calls []struct{ Signature *Nesting } `json:"module_call_graph"`
+		Calls [1]struct{ Signature Nesting } `json:"module_call_graph"` // the first is the whole model's
 	} `json:"graph_module"`
 }
 
@@ -142,25 +142,23 @@ type Arg struct {
 
 // UnmarshalJSON implements [json.Unmarshaler].
 func (a *Arg) UnmarshalJSON(text []byte) error {
-	var object map[string]json.RawMessage
-	if err := json.Unmarshal(text, &object); err != nil {
-		return err
+	// The decoder has checked the syntax. A second key would spoil what is held, which Decode then finds.
+	object, isObject := bytes.CutPrefix(text, []byte("{"))
+	key, held, hasKey := bytes.Cut(object, []byte(":"))
+	if !isObject || !hasKey {
+		return errors.New("an argument has no kind")
 	}
-	for kind, raw := range object {
-		if !bytes.Equal(raw, []byte("null")) {
-			if a.Kind != "" {
-				return errors.New("an argument has more than one kind")
-			}
-			a.Kind, a.raw = kind, raw
-		}
-	}
+	a.Kind, a.raw = string(bytes.Trim(key, "\" \t\r\n")), bytes.Clone(held[:len(held)-1])
 	return nil
 }
+
+// Len returns the size of the JSON that a holds.
+func (a Arg) Len() int { return len(a.raw) }
 
 // Decode returns what a holds, as the Go type that suits its kind.
 func Decode[T any](a Arg) (v T, err error) {
 	if err := json.Unmarshal(a.raw, &v); err != nil {
-		return v, fmt.Errorf("%w: %s: %w", ErrFormat, a.Kind, err)
+		return v, fmt.Errorf("%w: %.64s: %w", ErrFormat, a.Kind, err)
 	}
 	return v, nil
 }

@@ -14,8 +14,11 @@ type tree struct {
 	Children []tree          `json:"children_spec"`
 }
 
-// maxTreeDepth bounds how deeply arguments and results nest.
-const maxTreeDepth = 64
+// Paths only serve as labels, and are cut off at a depth and at a length.
+const (
+	maxTreeDepth = 64
+	maxPath      = 256
+)
 
 // InputPaths returns, for each leaf of the arguments, how Python reaches it, such as x or extra['rows'].
 // It returns nil if the archive does not say.
@@ -51,6 +54,7 @@ func parseTree(text string) (root tree) {
 }
 
 func (t tree) leaves(paths []string, path string, depth int) []string {
+	path = path[:min(len(path), maxPath)]
 	if t.Type == "" || depth == maxTreeDepth {
 		return append(paths, path)
 	}

@@ -15,7 +15,7 @@ var values = Values{"s": tensor.IntScalar(7), "L['x'].size()[0]": tensor.IntScal
 var results = map[string]string{
 	"1 + 2*s - 3": "12", "-s // 2": "-4", "-s % 5": "3", "s / 2": "3.5", "2 ** 3 ** 2": "512", "-2 ** 2": "-4",
 	"(2 ** 3) ** 2": "64",
-	"2 ** -1": "0.5", "10 - (3 - 2)": "9", "not s > 3 and True": "False", "s == 7.0 or s < 0": "True",
+	"2 ** -1":       "0.5", "10 - (3 - 2)": "9", "not s > 3 and True": "False", "s == 7.0 or s < 0": "True",
 	"max(1, s, 3)": "7", "math.trunc(-2.5)": "-2", "round(2.5)": "2", "torch.sym_float(s)": "7.0",
 	"torch.sym_ite(s != 7, 1, 2)": "2", "lshift(s, 2)": "28", "and_(s, 2)": "2", "torch._sym_sqrt(16)": "4.0",
 	"(((-1) + L['x'].size()[0]) // 2) != 1":                                       "False",
