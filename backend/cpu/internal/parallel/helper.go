@@ -1,6 +1,7 @@
 package parallel
 
 import (
+	"runtime"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -11,6 +12,8 @@ const (
 	cacheLine = 128
 	// patience is how long a goroutine spins before it sleeps: a little more than waking it would take.
 	patience = 100 * time.Microsecond
+	// stint is how long a helper works before it offers its processor to others: less than any scheduler's time slice.
+	stint = 400 * time.Microsecond
 )
 
 // A helper is a goroutine that works for one caller after another. All that the two exchange
@@ -30,7 +33,7 @@ type helper struct {
 const (
 	free     = iota
 	hired    // by a caller that is filling in its share
-	offered  // the helper may start, or the caller withdraw
+	offered  // the helper may start or resume, or the caller withdraw
 	working  // the caller must wait
 	awaited  // and is asleep
 	finished // until the caller frees the helper
@@ -61,8 +64,8 @@ func firstHelpers(n int) []*helper {
 }
 
 // offer lets a hired helper start, and reports whether it was awake.
-func (h *helper) offer(t *team, seat int) bool {
-	h.team, h.seat = t, int32(seat)
+func (h *helper) offer(t *team, number int) bool {
+	h.team, h.seat = t, int32(number)
 	h.state.Store(offered)
 	if h.asleep.Load() && h.asleep.Swap(false) {
 		h.wake <- struct{}{}
@@ -71,35 +74,62 @@ func (h *helper) offer(t *team, seat int) bool {
 	return true
 }
 
-// await waits for a helper that has taken up its offer to finish.
+// withdraw takes an offer back, and reports whether that was in time.
+func (h *helper) withdraw() bool {
+	return h.state.Load() == offered && h.state.CompareAndSwap(offered, finished)
+}
+
+// await waits until the helper is finished, which may be with items left in its share.
 func (h *helper) await() {
-	isFinished := func() bool { return h.state.Load() == finished }
-	if !spin(patience, isFinished) && h.state.CompareAndSwap(working, awaited) {
-		<-h.done
+	stopped := func() bool { return h.state.Load() == finished || h.withdraw() }
+	for !spin(patience, stopped) {
+		if h.state.CompareAndSwap(working, awaited) {
+			<-h.done
+		}
 	}
 }
 
 // serve is the life of a helper.
+//
+// On a busy machine it has to share its processor. If a scheduler took that away within an item, the caller would
+// wait for a whole time slice. So the helper yields of its own accord between items, when the caller can take over.
 func (h *helper) serve() {
 	start := func() bool { return h.state.Load() == offered && h.state.CompareAndSwap(offered, working) }
-	for {
+	for until, resumed := now()+stint, false; ; {
 		if !spin(patience, start) {
-			if h.asleep.Store(true); h.state.Load() != offered || !h.asleep.Swap(false) {
-				<-h.wake
-			}
+			h.sleep()
+			until, resumed = now()+stint, false
 			continue
 		}
-		began := time.Since(epoch)
-		if h.work(int(h.seat), &h.share, 0); time.Since(epoch)-began > longShare {
-			h.team.steal(int(h.seat), &h.share)
+		began := now()
+		at := seat{int(h.seat), &h.share, until}
+		if at.work(&h.share, 0); resumed || now()-began > longShare {
+			h.team.steal(at)
 		}
-		if h.state.Swap(finished) == awaited {
+		tired := now() > until
+		resumed = tired && h.state.CompareAndSwap(working, offered)
+		if !resumed && h.state.Swap(finished) == awaited {
 			h.done <- struct{}{}
+		}
+		if tired {
+			runtime.Gosched()
+			yieldThread()
+			until = now() + stint
 		}
 	}
 }
 
+// sleep returns when there has been an offer.
+func (h *helper) sleep() {
+	if h.asleep.Store(true); h.state.Load() != offered || !h.asleep.Swap(false) {
+		<-h.wake
+	}
+}
+
 var epoch = time.Now()
+
+// now reads the monotonic clock alone, which takes half as long as [time.Now].
+func now() time.Duration { return time.Since(epoch) }
 
 // spin polls ready for a while, and reports whether it came true.
 func spin(limit time.Duration, ready func() bool) bool {
@@ -109,9 +139,9 @@ func spin(limit time.Duration, ready func() bool) bool {
 				return true
 			}
 		}
-		if now := time.Since(epoch); deadline == 0 {
-			deadline = now + limit
-		} else if now > deadline {
+		if deadline == 0 {
+			deadline = now() + limit
+		} else if now() > deadline {
 			return false
 		}
 	}

@@ -68,10 +68,8 @@ func run(threads, n int, task Task, alternate bool) {
 	if threads = min(threads, n); threads > 1 {
 		spare := Width() - int(callers.Add(1))
 		defer callers.Add(-1)
-		if spare > 0 {
-			lead(task, n, threads, firstHelpers(spare), alternate)
-			return
-		}
+		lead(task, n, threads, firstHelpers(max(spare, 0)), alternate)
+		return
 	}
 	for item := range n {
 		task.Do(0, item)

@@ -48,31 +48,45 @@ func (s *share) take(last bool, spare uint32) (item int, ok bool) {
 	}
 }
 
-// work runs, in the seat that owns s, all but some of the items left in a share: another's from the far end.
-func (s *share) work(seat int, from *share, spare uint32) {
+// A seat is one thread's place in a team.
+type seat struct {
+	number int
+	own    *share
+	until  time.Duration // after which it starts no second item, unless zero
+}
+
+// work runs all but some of the items left in a share: another's from the far end.
+func (s seat) work(from *share, spare uint32) {
+	own := s.own
 	defer func() {
 		if v := recover(); v != nil {
-			s.panicked = v
+			own.panicked = v
 		}
 	}()
-	for s.panicked == nil {
-		item, ok := from.take(s.backward == (from == s), spare)
+	for own.panicked == nil {
+		item, ok := from.take(own.backward == (from == own), spare)
 		if !ok {
 			return
 		}
-		s.task.Do(seat, item)
+		if own.task.Do(s.number, item); s.tired() {
+			return
+		}
 	}
 }
 
+func (s seat) tired() bool { return s.until != 0 && now() > s.until }
+
 // steal runs what is left of every share, except the last item of a seat that is at work and will soon reach it.
-func (t *team) steal(seat int, own *share) {
-	for i := range t.helpers {
-		h := t.helpers[(seat+i)%len(t.helpers)]
-		if own.work(seat, &h.share, 1); seat == 0 && h.state.CompareAndSwap(offered, finished) {
-			own.work(seat, &h.share, 0)
+func (t *team) steal(thief seat) {
+	for i := 0; i < len(t.helpers) && !thief.tired(); i++ {
+		h := t.helpers[(thief.number+i)%len(t.helpers)]
+		if thief.work(&h.share, 1); thief.number == 0 && h.withdraw() {
+			thief.work(&h.share, 0)
 		}
 	}
-	own.work(seat, &t.own, 1)
+	if !thief.tired() {
+		thief.work(&t.own, 1)
+	}
 }
 
 // lead runs a task with as many of some helpers as are free and needed.
@@ -85,9 +99,9 @@ func lead(task Task, n, threads int, candidates []*helper, alternate bool) {
 		}
 	}
 	seats, backward := len(t.helpers)+1, alternate && !t.own.backward
-	assign := func(s *share, seat int) {
+	assign := func(s *share, number int) {
 		s.task, s.backward = task, backward
-		s.left.Store(uint64(seat*n/seats) | uint64((seat+1)*n/seats)<<32)
+		s.left.Store(uint64(number*n/seats) | uint64((number+1)*n/seats)<<32)
 	}
 	assign(&t.own, 0)
 	prompt := true
@@ -96,12 +110,14 @@ func lead(task Task, n, threads int, candidates []*helper, alternate bool) {
 		prompt = h.offer(t, i+1) && prompt
 	}
 
-	t.own.work(0, &t.own, 0)
+	caller := seat{own: &t.own}
+	caller.work(&t.own, 0)
 	if !prompt || !spin(grace, t.finished) {
-		t.steal(0, &t.own)
+		t.steal(caller)
 	}
 	for _, h := range t.helpers {
 		h.await()
+		caller.work(&h.share, 0)
 	}
 	panicked := t.own.clear(nil)
 	for _, h := range t.helpers {
