@@ -22,15 +22,15 @@ func (d *Device) Attention(job *backend.Attention) error {
 }
 
 // Pack implements [backend.Packer]. The layout is that of the instruction set in use.
-func (d *Device) Pack(job backend.Job) (tensor.Block, error) { return matrix.Pack(job, d) }
+func (d *Device) Pack(job backend.Job) (tensor.Block, error) { return matrix.Pack(job, d, d.threads) }
 
 // PackConsuming implements [backend.ConsumingPacker].
 func (d *Device) PackConsuming(job backend.Job) (tensor.Block, error) {
-	return matrix.PackConsuming(job, d)
+	return matrix.PackConsuming(job, d, d.threads)
 }
 
 // Unpack stores the weights that a block from [Device.Pack] holds in the operand of a job like the one it was made for.
-func (*Device) Unpack(job backend.Job, packed tensor.Block) error {
-	matrix.Unpack(job, packed)
+func (d *Device) Unpack(job backend.Job, packed tensor.Block) error {
+	matrix.Unpack(job, packed, d.threads)
 	return nil
 }

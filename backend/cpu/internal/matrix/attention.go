@@ -136,7 +136,8 @@ func (h *head[T]) seen(rows int) int {
 // load makes a block of n keys and values ready for the kernels.
 func (h *head[T]) load(keys, values micro.Matrix, n, rows int) {
 	k := h.k
-	if h.keyMatrix, h.dotting = keys, rows <= fewRows && dottable(k, keys, h.depth); !h.dotting {
+	h.keyMatrix, h.dotting = keys, rows <= fewRows && h.depth <= maxDepth && dottable(k, keys, h.depth)
+	if !h.dotting {
 		h.keyPanels = h.w.right.pack(k, keys, h.depth, n, false)
 	}
 	if h.values = panelsIn(values); rows > 2*fewRows || !readable(k, values, h.width) {
@@ -162,8 +163,10 @@ func (h *head[T]) score(row, rows, key, n int) micro.Matrix {
 		addDots(k, scores, q, h.keyMatrix, rows, h.depth, n)
 		runAcross(k, &t, rows, n)
 	} else {
-		t.Steps = steps[1:]
-		multiply(k, t, q, &h.keyPanels, rows, h.depth, n)
+		for from := 0; from < h.depth; from += maxDepth {
+			t.Steps = stepsOfSlice(steps, from == 0, from+maxDepth >= h.depth)
+			multiply(k, t, q.From(0, from), place{panels: &h.keyPanels, row: from}, rows, min(maxDepth, h.depth-from), n)
+		}
 	}
 	padded := roundUp(n, k.Lanes)
 	for i := range rows {
@@ -176,11 +179,11 @@ func (h *head[T]) score(row, rows, key, n int) micro.Matrix {
 }
 
 // multiply runs t, whose steps and C are set, on the product of a and b.
-func multiply(k *micro.Kernels, t micro.Tile, a micro.Matrix, b *panels, rows, depth, cols int) {
+func multiply(k *micro.Kernels, t micro.Tile, a micro.Matrix, b place, rows, depth, cols int) {
 	setLeft(&t, a, depth)
 	t.Rows, t.Format, t.Ahead = rows, b.format(), uintptr(a.Data)
 	for ; t.Col < cols; t.Col += k.Width {
-		panel := b.at(k, 0, t.Col)
+		panel := b.at(k, b.row, t.Col)
 		t.Cols, t.B, t.BStep = min(k.Width, cols-t.Col), panel.Data, panel.Row
 		k.Run(&t)
 	}
@@ -215,13 +218,8 @@ func (h *head[T]) weigh(scores micro.Matrix, row, rows, n int, first, last bool)
 			factors[i] = 0
 		}
 	}
-	if !last {
-		t.Steps = t.Steps[:1]
-	}
-	if first {
-		t.Steps = t.Steps[1:]
-	}
-	multiply(k, t, scores, &h.values, rows, n, h.width)
+	t.Steps = stepsOfSlice(t.Steps, first, last)
+	multiply(k, t, scores, place{panels: &h.values}, rows, n, h.width)
 }
 
 // mask returns what is added to the scores of some rows for n keys, from one on.

@@ -56,7 +56,7 @@ func TestAttention(t *testing.T) {
 		for cost := math.MaxInt; cost > 100_000; {
 			batch, groups = oneOf(t, 1, 2), oneOf(t, 1, 2)
 			queries, keys = oneOf(t, 1, t.size(700), t.size(700)), t.size(1500)
-			heads, depth, width = groups*oneOf(t, 1, 1, 3, 8), t.size(100), t.size(100)
+			heads, depth, width = groups*oneOf(t, 1, 1, 3, 8), t.size(oneOf(t, 100, 100, 3*maxDepth)), t.size(100)
 			cost = batch * heads * (queries*keys*(16+depth+width)/16 + (queries+keys)*(depth+width))
 		}
 		dtype := t.floatType()

@@ -40,7 +40,7 @@ func noise(b *testing.B, dtype tensor.DType, sizes ...int) backend.Operand {
 func measure(b *testing.B, multiplyAdds int, job backend.Job, weights *backend.Operand, run func()) {
 	var copies []tensor.Block
 	for total := 0; weights != nil && total < 128<<20 && len(copies) < 256; total += copies[0].Len() {
-		block, err := Pack(job, mapped{b: b})
+		block, err := Pack(job, mapped{b: b}, 0)
 		if err != nil {
 			b.Fatal(err)
 		}

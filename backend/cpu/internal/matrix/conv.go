@@ -20,7 +20,7 @@ func Conv(job *backend.Conv, limit parallel.Limit) {
 	}
 	c := hire(limit)
 	defer c.dismiss()
-	if suitsWinograd(job) && (!job.Weight.Packed || hasTransformed(job)) && convolveByWinograd(c, job) {
+	if suitsWinograd(job) && convolveByWinograd(c, job) {
 		return
 	}
 	w := &c.planar.window

@@ -12,38 +12,31 @@ import (
 
 // Pack implements [backend.Packer], with blocks from memory. Weights keep their dtype.
 //
-// The block has the panels of each group in turn. If a filter suits
-// Winograd's algorithm, its transformed panels follow.
-func Pack(job backend.Job, memory tensor.Memory) (tensor.Block, error) {
-	return pack(job, memory, false)
+// The block has the panels of each group in turn.
+func Pack(job backend.Job, memory tensor.Memory, limit parallel.Limit) (tensor.Block, error) {
+	return pack(job, memory, limit, false)
 }
 
 // PackConsuming is like [Pack], but may give the memory of the weights back to the system as it is done with it.
-func PackConsuming(job backend.Job, memory tensor.Memory) (tensor.Block, error) {
-	return pack(job, memory, true)
+func PackConsuming(job backend.Job, memory tensor.Memory, limit parallel.Limit) (tensor.Block, error) {
+	return pack(job, memory, limit, true)
 }
 
-func pack(job backend.Job, memory tensor.Memory, consume bool) (tensor.Block, error) {
+func pack(job backend.Job, memory tensor.Memory, limit parallel.Limit, consume bool) (tensor.Block, error) {
 	w, ok := weightsOf(job)
 	if !ok {
 		return nil, backend.ErrDeclined
 	}
-	transformedDepth := 0
-	if conv, ok := job.(*backend.Conv); ok && suitsWinograd(conv) && !w.dtype.IsHalf() {
-		transformedDepth = w.filter.transformedDepth()
-	}
-	block, err := memory.Alloc(w.groups * packedBytes(w.k, w.dtype, w.depth+transformedDepth, w.cols))
+	w.limit = limit
+	block, err := memory.Alloc(w.groups * packedBytes(w.k, w.dtype, w.depth, w.cols))
 	if err != nil {
 		return nil, err
 	}
 	fill := func(worker *worker, panel micro.Matrix, group, col, cols int) {
 		if w.filter == nil {
 			fillPanel(panel, w.matrix.From(0, col), w.depth, cols, w.paired)
-			return
-		}
-		if w.filter.fill(&worker.spare, panel, group, col, cols); transformedDepth > 0 {
-			transformed := w.filter.transformedIn(w.k, block, group)
-			w.filter.transform(w.k, transformed.at(w.k, 0, col), panel, cols)
+		} else {
+			w.filter.fill(&worker.spare, panel, group, col, cols)
 		}
 	}
 	product, ok := job.(*backend.MatMul)
@@ -70,8 +63,9 @@ func columnsFollow(b *backend.Operand) bool {
 }
 
 // Unpack undoes Pack: it stores the weights that a block holds in the job's operand.
-func Unpack(job backend.Job, packed tensor.Block) {
+func Unpack(job backend.Job, packed tensor.Block, limit parallel.Limit) {
 	w, _ := weightsOf(job)
+	w.limit = limit
 	w.eachPanel(packed, 0, w.cols, func(_ *worker, panel micro.Matrix, group, col, cols int) {
 		if f := w.filter; f == nil {
 			emptyPanel(w.matrix.From(0, col), panel, w.depth, cols, w.paired)
@@ -104,6 +98,8 @@ type weights struct {
 	filter *filter
 	matrix micro.Matrix
 	paired bool
+
+	limit parallel.Limit
 }
 
 // weightsOf returns a job's weights, and reports whether they can be packed.
@@ -135,7 +131,7 @@ func weightsOf(job backend.Job) (weights, bool) {
 func (w *weights) eachPanel(
 	block tensor.Block, first, n int, visit func(_ *worker, panel micro.Matrix, group, col, cols int),
 ) {
-	c := hire(0)
+	c := hire(w.limit)
 	defer c.dismiss()
 	across := ceilDiv(n, w.k.Width)
 	c.run(c.limit.Threads(trafficCost*block.Len(), grain), w.groups*across, parallel.Func(func(seat, item int) {
@@ -149,18 +145,4 @@ func (w *weights) eachPanel(
 func packedIn(k *micro.Kernels, block tensor.Block, dtype tensor.DType, group, depth, cols int) panels {
 	data := unsafe.Pointer(&hostmem.Bytes(block)[group*packedBytes(k, dtype, depth, cols)])
 	return panels{data: data, dtype: dtype, depth: depth, cols: cols, packed: true, cold: true}
-}
-
-// hasTransformed reports whether a packed filter has panels for Winograd's algorithm.
-func hasTransformed(job *backend.Conv) bool {
-	f := filterOf(job)
-	return f.weight.Block.Len() > f.groups*packedBytes(micro.For(f.weight.DType), f.dtype(), f.depth(), f.cols)
-}
-
-// transformedIn returns those panels, for one group.
-func (f *filter) transformedIn(k *micro.Kernels, block tensor.Block, group int) panels {
-	p := packedIn(k, block, k.DType, f.groups, f.depth(), f.cols)
-	p.depth = f.transformedDepth()
-	p.data = unsafe.Add(p.data, group*packedBytes(k, k.DType, p.depth, f.cols))
-	return p
 }

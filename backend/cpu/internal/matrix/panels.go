@@ -16,7 +16,7 @@ type panels struct {
 	dtype       tensor.DType
 	depth, cols int
 	packed      bool
-	row         int  // the stride between rows, if not packed
+	stride      int  // between rows, if not packed
 	paired      bool // in the format micro.Pairs, and so of dtype Float32
 	uniform     bool // each row is one weight, for every column
 	cold        bool // likely to be in no cache
@@ -36,7 +36,7 @@ func readable(k *micro.Kernels, m micro.Matrix, cols int) bool {
 }
 
 // panelsIn returns the panels of a readable matrix.
-func panelsIn(m micro.Matrix) panels { return panels{data: m.Data, dtype: m.DType, row: m.Row} }
+func panelsIn(m micro.Matrix) panels { return panels{data: m.Data, dtype: m.DType, stride: m.Row} }
 
 // uniform returns weights that all have the given bits.
 func uniform(k *micro.Kernels, b *buffer, bits uint64) panels {
@@ -84,9 +84,7 @@ func fillPanel(to, from micro.Matrix, depth, cols int, paired bool) {
 		width = streams
 	}
 	for col := 0; col < cols; col += width {
-		for row := 0; row < depth; row += 4 * maxDepth {
-			transfer(to.From(row, col), from.From(row, col), min(4*maxDepth, depth-row), min(width, cols-col))
-		}
+		transfer(to.From(0, col), from.From(0, col), depth, min(width, cols-col))
 	}
 }
 
@@ -100,7 +98,7 @@ func (p *panels) format() micro.Format {
 // at returns the panel that starts at a column, from one of its rows on.
 func (p *panels) at(k *micro.Kernels, row, col int) micro.Matrix {
 	size := p.dtype.Size()
-	stride, start := p.row, col*size
+	stride, start := p.stride, col*size
 	if p.packed {
 		stride, start = min(k.Width, (p.cols-col+k.Lanes-1)&-k.Lanes)*size, start*p.depth
 	} else if p.uniform {
@@ -109,21 +107,31 @@ func (p *panels) at(k *micro.Kernels, row, col int) micro.Matrix {
 	return micro.Matrix{Data: unsafe.Add(p.data, start+row*stride), DType: p.dtype, Row: stride, Col: size}
 }
 
+// A place is a row and a column of some panels.
+type place struct {
+	*panels
+	row, col int
+}
+
 // sweep multiplies the left operand in the worker's tile by b, from a row and a column of b on, into the whole of the
 // sink's box. That is one slice of the sums. A few rows meet every panel before the next few, while they are in cache.
 func (w *worker) sweep(b *panels, row, col int, first, last bool) {
+	next := place{b, row + len(w.tile.Taps)*w.tile.Depth, col}
+	if next.row == b.depth {
+		next.row, next.col = 0, col+w.sink.cols
+	}
+	w.sweepBefore(next, place{b, row, col}, first, last)
+}
+
+// sweepBefore is a sweep of b that meanwhile fetches the panels of a later one, if there are any, a share for each row.
+func (w *worker) sweepBefore(next, b place, first, last bool) {
 	const chunkRows = 8 * micro.TileRows
 	s, t, k := &w.sink, &w.tile, w.sink.k
 	s.aim(t, first, last)
 	t.Format, t.Ahead, t.AheadStep = b.format(), uintptr(b.data), 0
 	left, depth := t.A, len(t.Taps)*t.Depth
-
-	// The panels that come next are fetched while these are in use, a share for each row.
 	// With few rows the panels stream by, and the hardware's prefetching does better alone.
-	nextRow, nextCol := row+depth, col
-	if nextRow == b.depth {
-		nextRow, nextCol = 0, col+s.cols
-	}
+	fetches := next.panels != nil && next.cold && s.rows > fewRows
 	for t.Row = 0; t.Row < s.rows; t.Row += t.Rows {
 		if t.Rows = s.rows - t.Row; t.Rows > chunkRows*3/2 {
 			t.Rows = chunkRows
@@ -133,12 +141,12 @@ func (w *worker) sweep(b *panels, row, col int, first, last bool) {
 			sums, t.CSkipped = s.sums, t.Row*s.sums.Row
 		}
 		for t.Col = 0; t.Col < s.cols; t.Col += k.Width {
-			panel := b.at(k, row, col+t.Col)
+			panel := b.at(k, b.row, b.col+t.Col)
 			t.Cols, t.B, t.BStep = min(k.Width, s.cols-t.Col), panel.Data, panel.Row
 			if t.Mode != micro.Product {
 				t.A = unsafe.Add(left, t.Col*k.Size)
-			} else if b.cold && s.rows > fewRows && nextCol+t.Col < b.cols {
-				next := b.at(k, nextRow, nextCol+t.Col)
+			} else if fetches && next.col+t.Col < next.cols {
+				next := next.at(k, next.row, next.col+t.Col)
 				t.AheadStep = min(ceilDiv(next.Row, ceilDiv(s.rows, micro.TileRows)), cacheLine)
 				t.Ahead = uintptr(next.Data) + uintptr(t.Row/micro.TileRows*depth*t.AheadStep)
 			}

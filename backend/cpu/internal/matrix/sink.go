@@ -56,8 +56,7 @@ type sink struct {
 	sums       micro.Matrix // where the kernel stores
 	scratch    buffer
 
-	// The first step takes in the sums of earlier slices, and the rest finish the results.
-	steps   []micro.Step
+	steps   []micro.Step // see stepsOfSlice
 	scalars [maxLinks]uint64
 
 	plain target // see openPlain
@@ -110,13 +109,19 @@ func (s *sink) openPlain(k *micro.Kernels, m micro.Matrix, rows, cols int) {
 
 // aim makes t store into the sink, for one slice of the sums.
 func (s *sink) aim(t *micro.Tile, first, last bool) {
-	t.C, t.CRow, t.CSkipped, t.Steps = s.sums.Data, s.sums.Row, 0, s.steps
+	t.C, t.CRow, t.CSkipped, t.Steps = s.sums.Data, s.sums.Row, 0, stepsOfSlice(s.steps, first, last)
+}
+
+// stepsOfSlice returns the steps for one slice of some sums, given a step that
+// takes in the earlier slices, followed by those that finish the results.
+func stepsOfSlice(steps []micro.Step, first, last bool) []micro.Step {
 	if !last {
-		t.Steps = t.Steps[:1]
+		steps = steps[:1]
 	}
 	if first {
-		t.Steps = t.Steps[1:]
+		steps = steps[1:]
 	}
+	return steps
 }
 
 // flush does what the kernel could not, once it has stored the last slice of every row.

@@ -25,7 +25,7 @@ func (w *window) input(worker *worker, b *box, channel, channels, part int) sour
 	data := worker.left.reserve(w.copyBytes)
 	if worker.leftHolds != part {
 		worker.leftHolds = part
-		c := copier{window: w, box: b, channels: channels}
+		c := copier{window: w, box: *b, channels: channels}
 		c.outside = micro.Matrix{Data: unsafe.Pointer(&w.border), DType: w.dtype}
 		c.copy(0, data, plane{4, 1}.of(w.in, origin[:]))
 	}
@@ -35,7 +35,7 @@ func (w *window) input(worker *worker, b *box, channel, channels, part int) sour
 // A copier makes the padded, channels-last copy of the input under a box.
 type copier struct {
 	*window
-	box      *box
+	box      box
 	channels int
 	outside  micro.Matrix // every element of it is the border
 }

@@ -103,17 +103,31 @@ func (f *filter) pointDepth() int { return f.weight.Sizes[2] * f.channels }
 // transformedDepth returns the rows of a transformed panel.
 func (f *filter) transformedDepth() int { return len(f.scheme().weight) * f.pointDepth() }
 
+// eachPlane visits the parts of n terms of a point's sums, from one on, that belong to each tap in depth.
+func (f *filter) eachPlane(from, n int, visit func(z, channel, term, channels int)) {
+	for term := 0; term < n; {
+		z, channel := (from+term)/f.channels, (from+term)%f.channels
+		channels := min(f.channels-channel, n-term)
+		visit(z, channel, term, channels)
+		term += channels
+	}
+}
+
+// transformPoint stores n rows of one point's weights, from one on, given a panel of the filter.
+func (f *filter) transformPoint(k *micro.Kernels, point int, to, panel micro.Matrix, from, n, cols int) {
+	across := f.channels * panel.Row
+	f.eachPlane(from, n, func(z, channel, term, channels int) {
+		taps := array{Matrix: panel.From(z*f.depth()/f.weight.Sizes[2]+channel, 0), down: 3 * across, across: across}
+		f.scheme().weight[point].apply(k, to.From(term, 0), &taps, channels, cols)
+	})
+}
+
 // transform turns one of the filter's panels into one with the rows of each point in turn.
-func (f *filter) transform(k *micro.Kernels, to, from micro.Matrix, cols int) {
-	const chunk = 12 // channels whose taps stay in cache
-	planes, across := f.weight.Sizes[2], f.channels*from.Row
-	for z := range planes {
-		for first := 0; first < f.channels; first += chunk {
-			taps := array{Matrix: from.From(z*f.depth()/planes+first, 0), down: 3 * across, across: across}
-			for point := range f.scheme().weight {
-				row := point*f.pointDepth() + z*f.channels + first
-				f.scheme().weight[point].apply(k, to.From(row, 0), &taps, min(chunk, f.channels-first), cols)
-			}
+func (f *filter) transform(k *micro.Kernels, to, panel micro.Matrix, cols int) {
+	const chunk = 8 * micro.TileRows // channels whose taps stay in cache
+	for from, depth := 0, f.pointDepth(); from < depth; from += chunk {
+		for point := range f.scheme().weight {
+			f.transformPoint(k, point, to.From(point*depth+from, 0), panel, from, min(chunk, depth-from), cols)
 		}
 	}
 }

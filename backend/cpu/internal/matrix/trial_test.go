@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"github.com/aten/aten/backend"
+	"github.com/aten/aten/backend/cpu/internal/cputest"
 	"github.com/aten/aten/backend/cpu/internal/hostmem"
 	"github.com/aten/aten/backend/cpu/internal/isa"
 	"github.com/aten/aten/expr"
@@ -81,7 +82,7 @@ func (t trial) blank(dtype tensor.DType, sizes, order []int) backend.Operand {
 		}
 		stride *= sizes[d]
 	}
-	memory := fenced(t.T, (o.Offset+tensor.Span(sizes, o.Strides)+oneOf(t, 0, 20))*dtype.Size())
+	memory := cputest.Fenced(t.T, (o.Offset+tensor.Span(sizes, o.Strides)+oneOf(t, 0, 20))*dtype.Size(), !t.oneIn(4))
 	for i := range memory {
 		memory[i] = guard
 	}
@@ -235,7 +236,7 @@ func (t trial) expect(out *backend.Operand, want []float64, tolerance float64) {
 // pack replaces the weights of a job with their packed form, and reports whether there is one.
 // It checks that they can be had back.
 func (t trial) pack(job backend.Job, weights *backend.Operand) bool {
-	block, err := Pack(job, heap{})
+	block, err := Pack(job, heap{}, 0)
 	if err != nil {
 		return false
 	}
@@ -244,7 +245,7 @@ func (t trial) pack(job backend.Job, weights *backend.Operand) bool {
 	if product, ok := job.(*backend.MatMul); ok {
 		clear(product.B.Strides[:len(product.B.Sizes)-2])
 	}
-	if Unpack(job, block); !slices.Equal(valuesOf(weights), valuesOf(&original)) {
+	if Unpack(job, block, 0); !slices.Equal(valuesOf(weights), valuesOf(&original)) {
 		t.Fatalf("%v: unpacked weights differ", isa.Current())
 	}
 	*weights = backend.Operand{Block: block, DType: original.DType, Packed: true, Sizes: original.Sizes}

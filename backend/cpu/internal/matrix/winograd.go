@@ -16,6 +16,8 @@ func suitsWinograd(job *backend.Conv) bool {
 	f, kernel, out := filterOf(job), job.Weight.Sizes[3:], job.Out.Sizes
 	leastChannels := 24 // for the products to outweigh the transforms
 	switch {
+	case job.Weight.Packed && job.Weight.DType.IsHalf():
+		return false
 	case kernel[0] == 1:
 		leastChannels = 64
 	case kernel[0] != 3 || job.Stride[1] != 1 || job.Dilation[1] != 1 || out[3] < 4:
@@ -25,10 +27,20 @@ func suitsWinograd(job *backend.Conv) bool {
 		!f.paired && min(f.cols, f.channels) >= leastChannels && out[0]*out[2]*out[3]*out[4] >= leastPositions
 }
 
+const (
+	// fewPatches is the most patches for which the weights are transformed afresh.
+	fewPatches = 128
+	// freshSlice is how many terms of each point are then transformed at once, from taps that stay in cache.
+	freshSlice = 48
+)
+
 // A winograd is a convolution divided into items: some channels of a box of patches.
 type winograd struct {
 	window // over the input, with an output for each patch
 	failed atomic.Bool
+	// The transformed weights are larger than the filter, and so no model keeps them. If they would meet
+	// few patches they are made afresh, a slice at a time just before its use. Otherwise each worker holds them.
+	afresh bool
 }
 
 // convolveByWinograd runs a job that suits it, and reports whether the results are good. They are
@@ -48,7 +60,7 @@ func convolveByWinograd(c *crew, job *backend.Conv) bool {
 	threads := c.limit.Threads(f.groups*count*f.transformedDepth()*f.cols, grain)
 	g.colCut = newCut(f.cols, k.Width, 128)
 	g.choosePacking(count/threads, f.transformedDepth())
-	g.columnsOuter = !job.Weight.Packed && !g.packsAll
+	g.afresh, g.columnsOuter = count <= fewPatches, !g.packsAll
 	shares := threads
 	if f.cols > count && g.colCut.units() >= threads {
 		g.colCut.share(threads, 128)
@@ -97,33 +109,64 @@ func (g *winograd) Do(seat, item int) {
 
 // multiply returns the sums at each point, for a box of so many patches and some columns of the weights.
 func (g *winograd) multiply(w *worker, in source, weights *panels, col, rows, cols int) array {
-	k, planes, points, depth := g.k, &g.axes[1], g.filter.scheme().input, g.filter.pointDepth()
-	transformed := w.extra[1].matrix(k, rows, depth)
+	k, f, points, terms := g.k, &g.filter, g.filter.scheme().input, g.filter.pointDepth()
 	spacing := rows | 1 // so that the points do not compete for sets of the cache
 	sums := w.extra[2].matrix(k, len(points)*spacing, cols)
-	slice := evenly(depth, maxDepth)
-	for point := range points {
-		for z := range planes.kernel {
-			input := array{offsets: g.offsets, down: g.axes[2].tap, across: g.axes[3].tap}
-			input.Data, input.Col = unsafe.Add(in.data, z*planes.tap), k.Size
-			points[point].apply(k, transformed.From(0, z*g.channels), &input, rows, g.channels)
-		}
-		w.sink.openPlain(k, sums.From(point*spacing, 0), rows, cols)
-		for from := 0; from < depth; from += slice {
-			setLeft(&w.tile, transformed.From(0, from), min(slice, depth-from))
-			w.sweep(weights, point*depth+from, col, from == 0, from+slice >= depth)
+	slices := newCut(terms, k.Width, maxDepth)
+	if g.afresh {
+		slices = newCut(terms, k.Lanes, freshSlice)
+	}
+	left := w.extra[1].matrix(k, rows, slices.longest())
+	for slice := range slices.parts {
+		from, depth := slices.part(slice)
+		for point := range points {
+			f.eachPlane(from, depth, func(z, channel, term, channels int) {
+				input := array{offsets: g.offsets, down: g.axes[2].tap, across: g.axes[3].tap}
+				input.Data, input.Col = unsafe.Add(in.data, z*g.axes[1].tap+channel*k.Size), k.Size
+				points[point].apply(k, left.From(0, term), &input, rows, channels)
+			})
+			w.sink.openPlain(k, sums.From(point*spacing, 0), rows, cols)
+			setLeft(&w.tile, left, depth)
+			if g.afresh {
+				g.sweepAfresh(w, place{weights, from, col}, point, depth)
+			} else {
+				w.sweep(weights, point*terms+from, col, from == 0, from+depth == terms)
+			}
 		}
 	}
 	return array{Matrix: sums, down: 4 * spacing * sums.Row, across: spacing * sums.Row}
 }
 
-// weights is [window.panels] for the transformed weights.
+// sweepAfresh transforms a slice of the filter, whose first tap is at some place, to one point, and sweeps that.
+func (g *winograd) sweepAfresh(w *worker, at place, point, depth int) {
+	k, f, cols := g.k, &g.filter, w.sink.cols
+	fresh := w.extra[3].emptyPanels(k, depth, cols)
+	for col := 0; col < cols; col += k.Width {
+		f.transformPoint(k, point, fresh.at(k, 0, col), at.at(k, 0, at.col+col), at.row, depth, min(k.Width, cols-col))
+	}
+	// Each of the first points fetches one tap of the next slice.
+	next, last := place{at.panels, point*f.channels + at.row + depth, at.col}, at.row+depth == f.pointDepth()
+	if last {
+		next.row, next.col = point*f.channels, at.col+cols
+	}
+	if next.row >= at.depth {
+		next.panels = nil
+	}
+	w.sweepBefore(next, place{panels: &fresh}, at.row == 0, last)
+}
+
+// weights is [window.panels] for the transformed weights, unless those are made afresh.
 func (g *winograd) weights(w *worker, group, col, cols int) (panels, int) {
 	k, f := g.k, &g.filter
-	if f.weight.Packed {
-		return f.transformedIn(k, f.weight.Block, group), col
+	if g.afresh {
+		return g.panels(w, group, col, cols)
 	}
 	return g.packOnce(w, f.transformedDepth(), group, col, cols, func(panel micro.Matrix, col, cols int) {
+		if f.weight.Packed {
+			plain, _ := g.panels(w, group, col, cols)
+			f.transform(k, panel, plain.at(k, 0, col), cols)
+			return
+		}
 		plain := w.extra[2].matrix(k, f.depth(), cols)
 		f.fill(&w.spare, plain, group, col, cols)
 		f.transform(k, panel, plain, cols)

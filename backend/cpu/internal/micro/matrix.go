@@ -33,8 +33,29 @@ func (m Matrix) plane() vec.Plane {
 	return vec.Plane{At: m.Data, Row: m.Row >> shift, Col: m.Col >> shift}
 }
 
-// Copy copies the first rows and columns of src to dst, converting them if the dtypes differ.
+// mostMoved is the most elements that one call of the assembly moves.
+const mostMoved = 1 << 15
+
+// inHalves does a transfer in two parts, each with whole runs of adjacent elements of src if they are short enough.
+func inHalves(transfer func(dst, src Matrix, rows, cols int), dst, src Matrix, rows, cols int) {
+	const unit = 64 // elements, which fill whole lines of the cache
+	if cols < 2*unit || rows >= 2*unit && src.Row >= src.Col {
+		half := rows / 2 &^ (unit - 1)
+		transfer(dst, src, half, cols)
+		transfer(dst.From(half, 0), src.From(half, 0), rows-half, cols)
+		return
+	}
+	half := cols / 2 &^ (unit - 1)
+	transfer(dst, src, rows, half)
+	transfer(dst.From(0, half), src.From(0, half), rows, cols-half)
+}
+
+// Copy copies the first rows and columns of src to dst, converting them if the dtypes differ. They may be many.
 func Copy(dst, src Matrix, rows, cols int) {
+	if rows*cols > mostMoved {
+		inHalves(Copy, dst, src, rows, cols)
+		return
+	}
 	to, from := dst.plane(), src.plane()
 	if cols == 1 || rows > 1 && to.Row < to.Col { // so as to write in order
 		to, from, rows, cols = to.Transposed(), from.Transposed(), cols, rows
@@ -90,6 +111,8 @@ type interleaving struct {
 // The elements of src are the first halves. The second halves lie midway between its rows.
 func Pair(dst, src Matrix, rows, cols int) {
 	switch {
+	case rows*cols > mostMoved:
+		inHalves(Pair, dst, src, rows, cols)
 	case src.Row == 4 && src.Col%4 == 0:
 		Copy(dst, src, rows, cols)
 	case src.Col == 2 && dst.Col == 4:

@@ -1,7 +1,8 @@
 // Package micro has the innermost loops of matrix products, convolutions, pooling and attention.
 //
 // Each has a version in Go for every wide type, and generated assembly for the floats and for products of integers.
-// They check nothing: the caller keeps every address inside its buffer, and every call short.
+// They check nothing: the caller keeps every address inside its buffer. Since the garbage collector has to wait for
+// assembly to return, the caller also keeps each call short, unless the routine says that it may be long.
 // Strides and offsets are in bytes.
 package micro
 
