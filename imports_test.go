@@ -13,7 +13,8 @@ const module = "github.com/aten/aten"
 // A package imports only its own and earlier entries, and the programs and test helpers, which are not listed, none.
 var layers = []string{
 	"internal/mathx", "internal/wholefile", "tensor", "expr", "internal/idiom", "dispatch", "backend", "scope", "with",
-	"internal/lower", "ops", "glsl", "api", "backend/meta", "backend/cpu", "backend/vulkan", "graph", "",
+	"internal/lower", "ops", "glsl", "internal/spirv", "api",
+	"backend/meta", "backend/cpu", "backend/vulkan", "graph", "",
 	"safetensors", "npy", "vision", "gonum", "window",
 	"replay", "internal/agree", "mode", "parity", "pt2", "cli",
 }

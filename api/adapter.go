@@ -71,9 +71,7 @@ func (in *instance) adapters(o Options) ([]*adapter, error) {
 }
 
 func (a *adapter) probe(in *instance, o Options) error {
-	props := vk.PhysicalDeviceProperties2{}.Ref()
-	in.vk.GetPhysicalDeviceProperties2(a.physical, props)
-	a.core = props.Properties
+	in.vk.GetPhysicalDeviceProperties(a.physical, &a.core) // all that a device of Vulkan 1.0 may be asked
 	a.apiVersion = min(a.core.ApiVersion, in.version)
 	a.Name, a.Kind = vk.GoString(a.core.DeviceName[:]), kindOf(a.core.DeviceType)
 	a.Version = fmt.Sprintf("%d.%d", a.core.ApiVersion>>22&0x7f, a.core.ApiVersion>>12&0x3ff)
@@ -92,7 +90,7 @@ func (a *adapter) probe(in *instance, o Options) error {
 	}
 	a.offered = slices.DeleteFunc(offered, func(name string) bool { return since[name] > in.layerVersion })
 
-	a.presents = o.Present && slices.Contains(a.offered, swapchainExtension)
+	a.presents = in.surfaces && slices.Contains(a.offered, swapchainExtension)
 	a.probeFeatures(in)
 	a.probeLimits(in)
 	a.probeQueue(in)
@@ -107,6 +105,14 @@ func (a *adapter) probe(in *instance, o Options) error {
 		a.Limits.lower()
 	}
 	return a.probeMatrices(in)
+}
+
+// usable returns an error that names what the adapter lacks, if anything.
+func (a *adapter) usable() error {
+	if len(a.Lacks) > 0 {
+		return errorf(ErrUnsupported, "%s lacks %s", a.Name, strings.Join(a.Lacks, ", "))
+	}
+	return nil
 }
 
 func kindOf(t vk.PhysicalDeviceType) Kind {
@@ -145,15 +151,11 @@ func (a *adapter) probeLimits(in *instance) {
 	props12 := vk.Chain(&props.PNext, vk.PhysicalDeviceVulkan12Properties{}.Ref())
 	props13 := vk.PhysicalDeviceVulkan13Properties{}.Ref()
 	processors := vk.PhysicalDeviceShaderSMBuiltinsPropertiesNV{}.Ref()
-	matrix2 := vk.PhysicalDeviceCooperativeMatrix2PropertiesNV{}.Ref()
 	if a.apiVersion >= vulkan13 {
 		vk.Chain(&props.PNext, props13)
 	}
 	if slices.Contains(a.offered, "VK_NV_shader_sm_builtins") {
 		vk.Chain(&props.PNext, processors)
-	}
-	if slices.Contains(a.offered, matrix2Extension) {
-		vk.Chain(&props.PNext, matrix2)
 	}
 	in.vk.GetPhysicalDeviceProperties2(a.physical, props)
 	in.vk.GetPhysicalDeviceMemoryProperties(a.physical, &a.memory)
@@ -171,12 +173,12 @@ func (a *adapter) probeLimits(in *instance) {
 	a.Limits = Limits{
 		Memory:          int64(heap),
 		Allocation:      int64(min(heap, largest)) &^ (Alignment - 1),
+		Allocations:     a.core.Limits.MaxMemoryAllocationCount,
 		Push:            min(int(a.core.Limits.MaxPushConstantsSize/4), maxPushWords) - pushHeader,
 		Groups:          a.core.Limits.MaxComputeWorkGroupCount,
 		GroupSize:       a.core.Limits.MaxComputeWorkGroupSize,
 		Invocations:     a.core.Limits.MaxComputeWorkGroupInvocations,
 		SharedMemory:    a.core.Limits.MaxComputeSharedMemorySize,
-		MatrixShared:    matrix2.CooperativeMatrixWorkgroupScopeReservedSharedMemory,
 		SubgroupSize:    props11.SubgroupSize,
 		MinSubgroupSize: cmp.Or(props13.MinSubgroupSize, props11.SubgroupSize),
 		MaxSubgroupSize: cmp.Or(props13.MaxSubgroupSize, props11.SubgroupSize),
@@ -214,52 +216,4 @@ func (a *adapter) families(in *instance) []vk.QueueFamilyProperties {
 		return vk.Success
 	})
 	return families
-}
-
-func (a *adapter) probeMatrices(in *instance) error {
-	components := map[vk.ComponentTypeKHR]Component{
-		vk.ComponentTypeFloat16KHR: ComponentFloat16, vk.ComponentTypeFloat32KHR: ComponentFloat32,
-		vk.ComponentTypeSint8KHR: ComponentInt8, vk.ComponentTypeSint32KHR: ComponentInt32,
-	}
-	if a.Features.Has(BFloat16) {
-		components[vk.ComponentTypeBfloat16KHR] = ComponentBFloat16
-	}
-	add := func(list *[]MatrixShape, s MatrixShape, types [4]vk.ComponentTypeKHR) {
-		s.Input, s.Sum = components[types[0]], components[types[2]]
-		if s.Input != "" && s.Sum != "" && types[0] == types[1] && types[2] == types[3] {
-			*list = append(*list, s)
-		}
-	}
-	if a.Features.Has(CooperativeMatrix) {
-		type shape = vk.CooperativeMatrixPropertiesKHR
-		shapes, r := vk.List(*shape{}.Ref(), func(n *uint32, p *shape) vk.Result {
-			return in.vk.GetPhysicalDeviceCooperativeMatrixPropertiesKHR(a.physical, n, p)
-		})
-		if err := check("list cooperative matrices", r); err != nil {
-			return err
-		}
-		for _, s := range shapes {
-			if s.Scope == vk.ScopeSubgroupKHR && s.SaturatingAccumulation == vk.False {
-				add(&a.Matrices, MatrixShape{M: s.MSize, N: s.NSize, K: s.KSize},
-					[...]vk.ComponentTypeKHR{s.AType, s.BType, s.CType, s.ResultType})
-			}
-		}
-	}
-	if a.Features.Has(CooperativeMatrix2) {
-		type shape = vk.CooperativeMatrixFlexibleDimensionsPropertiesNV
-		shapes, r := vk.List(*shape{}.Ref(), func(n *uint32, p *shape) vk.Result {
-			return in.vk.GetPhysicalDeviceCooperativeMatrixFlexibleDimensionsPropertiesNV(a.physical, n, p)
-		})
-		if err := check("list flexible matrices", r); err != nil {
-			return err
-		}
-		for _, s := range shapes {
-			if s.Scope == vk.ScopeWorkgroupKHR && s.SaturatingAccumulation == vk.False {
-				add(&a.FlexibleMatrices, MatrixShape{
-					M: s.MGranularity, N: s.NGranularity, K: s.KGranularity, Invocations: s.WorkgroupInvocations,
-				}, [...]vk.ComponentTypeKHR{s.AType, s.BType, s.CType, s.ResultType})
-			}
-		}
-	}
-	return nil
 }

@@ -23,9 +23,26 @@ type chunk struct {
 
 func (c *chunk) empty() bool { return c.first.free && c.first.whole() }
 
+func (c *chunk) imported() bool { return c.pool == nil }
+
+// vectorAlignment is what shaders assume of the start of a buffer. Vulkan does not promise it.
+const vectorAlignment = 16
+
+// findAddress sets the address of a chunk whose buffer is bound.
+func (c *chunk) findAddress(d *Device) error {
+	c.address = d.vk.GetBufferDeviceAddress(d.handle, vk.BufferDeviceAddressInfo{Buffer: c.buffer}.Ref())
+	if c.address%vectorAlignment != 0 {
+		return errorf(ErrUnsupported, "a buffer's address, %#x, is not a multiple of %d", c.address, vectorAlignment)
+	}
+	return nil
+}
+
 // newChunk allocates from the best type of memory that has room.
 func (m *memory) newChunk(p *pool, size int64) (*chunk, error) {
 	d := m.device
+	if limit := d.adapter.Limits.Allocations; int64(m.stats.Chunks) >= int64(limit) {
+		return nil, errorf(ErrOutOfMemory, "the driver allows no more than %d allocations", limit)
+	}
 	c := &chunk{pool: p, size: size}
 	info := vk.BufferCreateInfo{
 		Size: uint64(size),
@@ -46,11 +63,13 @@ func (m *memory) newChunk(p *pool, size int64) (*chunk, error) {
 	if err == nil {
 		err = d.check("bind memory", d.vk.BindBufferMemory(d.handle, c.buffer, c.memory, 0))
 	}
+	if err == nil {
+		err = c.findAddress(d)
+	}
 	if err != nil {
 		m.destroyChunk(c)
 		return nil, err
 	}
-	c.address = d.vk.GetBufferDeviceAddress(d.handle, vk.BufferDeviceAddressInfo{Buffer: c.buffer}.Ref())
 	return c, nil
 }
 
@@ -85,6 +104,7 @@ func (m *memory) back(c *chunk, size uint64, memoryType uint32) error {
 	}
 	if c.pool.required&vk.MemoryPropertyHostVisibleBit != 0 {
 		if err := d.check("map memory", d.vk.MapMemory(d.handle, memory, 0, size, 0, &c.mapped)); err != nil {
+			c.mapped = nil
 			d.vk.FreeMemory(d.handle, memory)
 			return err
 		}
@@ -96,6 +116,7 @@ func (m *memory) back(c *chunk, size uint64, memoryType uint32) error {
 
 func (m *memory) destroyChunk(c *chunk) {
 	d := m.device
+	c.mapped = nil // lest the collector meet it once Go's heap has grown over that address
 	d.vk.DestroyBuffer(d.handle, c.buffer)
 	if c.memory != 0 {
 		d.vk.FreeMemory(d.handle, c.memory)

@@ -3,7 +3,6 @@ package api
 import (
 	"errors"
 	"fmt"
-	"strings"
 	"sync"
 	"sync/atomic"
 
@@ -59,11 +58,11 @@ func (d *Device) create(index int, o Options) error {
 		return err
 	}
 	if index < 0 || index >= len(adapters) {
-		return fmt.Errorf("%w: no device %d among the %d found", ErrUnavailable, index, len(adapters))
+		return errorf(ErrNoDevice, "the last is number %d", len(adapters)-1)
 	}
 	a := adapters[index]
-	if len(a.Lacks) > 0 {
-		return errorf(ErrUnsupported, "%s lacks %s", a.Name, strings.Join(a.Lacks, ", "))
+	if err := a.usable(); err != nil {
+		return err
 	}
 	if err := check("open "+a.Name, d.instance.vk.CreateDevice(a.physical, a.createInfo(), &d.handle)); err != nil {
 		return err
@@ -104,6 +103,7 @@ func (d *Device) Close() error {
 		s.destroy()
 	}
 	for s := range d.swapchains {
+		_ = s.await() // nothing more can be done if it fails
 		s.destroy()
 	}
 	d.pipelines.destroy()

@@ -3,8 +3,8 @@ package api
 import (
 	"bytes"
 	"crypto/sha256"
-	"errors"
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
 	"sync"
@@ -13,6 +13,7 @@ import (
 	"unsafe"
 
 	"github.com/aten/aten/api/internal/vk"
+	"github.com/aten/aten/internal/wholefile"
 )
 
 const (
@@ -28,6 +29,7 @@ type diskCache struct {
 	path   string // empty when nothing is kept
 	dirty  atomic.Bool
 	saving sync.Mutex
+	saved  [sha256.Size]byte // the digest in the file, as last read or written
 }
 
 func (c *diskCache) open(d *Device, dir string) error {
@@ -38,27 +40,40 @@ func (c *diskCache) open(d *Device, dir string) error {
 	id := &d.adapter.core
 	c.path = filepath.Join(dir,
 		fmt.Sprintf("vulkan-%x-%x-%x-%x.cache", id.VendorID, id.DeviceID, id.DriverVersion, id.PipelineCacheUUID))
-	data := readVerified(c.path)
+	data, digest := readVerified(c.path)
+	if data != nil && c.create(data) == nil { // a driver should ignore data that it cannot use, but some refuse them
+		c.saved = digest
+		return nil
+	}
+	return c.create(nil)
+}
+
+func (c *diskCache) create(data []byte) error {
+	d := c.device
 	info := vk.PipelineCacheCreateInfo{
 		InitialDataSize: uintptr(len(data)), PInitialData: unsafe.Pointer(unsafe.SliceData(data)),
 	}.Ref()
-	return d.check("create a pipeline cache", d.vk.CreatePipelineCache(d.handle, info, &c.handle))
+	err := d.check("create a pipeline cache", d.vk.CreatePipelineCache(d.handle, info, &c.handle))
+	if err != nil {
+		c.handle = 0 // a failed command may leave anything there
+	}
+	return err
 }
 
-// readVerified returns the data in a cache file, or nil if there is anything wrong with it.
-func readVerified(path string) []byte {
-	if info, err := os.Stat(path); err != nil || info.Size() > maxCacheSize {
-		return nil
+// readVerified returns the data in a cache file and their digest, or no data if there is anything wrong with it.
+func readVerified(path string) (data []byte, digest [sha256.Size]byte) {
+	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() || info.Size() > maxCacheSize {
+		return nil, digest
 	}
 	file, err := os.ReadFile(path)
 	if err != nil || len(file) <= sha256.Size {
-		return nil
+		return nil, digest
 	}
-	data := file[sha256.Size:]
-	if sum := sha256.Sum256(data); !bytes.HasPrefix(file, sum[:]) {
-		return nil
+	data = file[sha256.Size:]
+	if digest = sha256.Sum256(data); !bytes.HasPrefix(file, digest[:]) {
+		return nil, digest
 	}
-	return data
+	return data, digest
 }
 
 // changed notes that a pipeline was built.
@@ -94,27 +109,21 @@ func (c *diskCache) save() error {
 	if err := d.check("read the pipeline cache", r); err != nil {
 		return err
 	}
-	sum := sha256.Sum256(data)
-	return replaceFile(c.path, append(sum[:], data...))
-}
-
-func replaceFile(path string, data []byte) error {
-	dir := filepath.Dir(path)
-	if err := os.MkdirAll(dir, 0o700); err != nil {
+	digest := sha256.Sum256(data)
+	if digest == c.saved {
+		return nil
+	}
+	if err := os.MkdirAll(filepath.Dir(c.path), 0o700); err != nil {
 		return err
 	}
-	f, err := os.CreateTemp(dir, filepath.Base(path)+".*")
-	if err != nil {
+	err := wholefile.Write(c.path, func(w io.Writer) error {
+		_, err := w.Write(append(digest[:], data...))
 		return err
+	})
+	if err == nil {
+		c.saved = digest
 	}
-	_, err = f.Write(data)
-	if err = errors.Join(err, f.Close()); err == nil {
-		err = os.Rename(f.Name(), path)
-	}
-	if err != nil {
-		return errors.Join(err, os.Remove(f.Name()))
-	}
-	return nil
+	return err
 }
 
 func (c *diskCache) close() {

@@ -9,8 +9,10 @@ import (
 
 // The kinds of error, for errors.Is.
 var (
-	// ErrUnavailable means that there is no loader, no driver, or no such device.
+	// ErrUnavailable means that there is no loader, no driver, or no device at all.
 	ErrUnavailable = errors.New("vulkan is unavailable")
+	// ErrNoDevice means that there are devices, but none at an index.
+	ErrNoDevice = errors.New("no such device")
 	// ErrUnsupported means that the device lacks a feature, or that a request is past one of its limits.
 	ErrUnsupported = errors.New("not supported by the device")
 	// ErrOutOfMemory means that host or device memory ran out. The device stays usable.

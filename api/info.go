@@ -41,18 +41,18 @@ func (k Kind) String() string {
 // since every usable device has those.
 type Features uint32
 
-// The optional features.
+// The optional features, with the flags of Vulkan that each stands for.
 const (
-	Float64             Features = 1 << iota // float64 arithmetic
-	Float16                                  // float16 arithmetic
-	SmallIntegers                            // 8- and 16-bit integer arithmetic
-	Int64Atomics                             // 64-bit atomic operations on buffers
-	Subgroups                                // vote, ballot, arithmetic, shuffle and relative shuffle
-	SubgroupSizeControl                      // see [Kernel.SubgroupSize]
-	CooperativeMatrix                        // VK_KHR_cooperative_matrix, with Vulkan's memory model
+	Float64             Features = 1 << iota // shaderFloat64
+	Float16                                  // shaderFloat16
+	SmallIntegers                            // shaderInt8 and shaderInt16
+	Int64Atomics                             // shaderBufferInt64Atomics
+	Subgroups                                // shaderSubgroupExtendedTypes, with vote, ballot, sums and shuffles
+	SubgroupSizeControl                      // subgroupSizeControl and computeFullSubgroups
+	CooperativeMatrix                        // cooperativeMatrix, maintenance4, vulkanMemoryModel and its DeviceScope
 	CooperativeMatrix2                       // all of VK_NV_cooperative_matrix2
-	BFloat16                                 // the bfloat16 type, in cooperative matrices too
-	Timestamps                               // see [Device.StartProfile]
+	BFloat16                                 // shaderBFloat16Type and shaderBFloat16CooperativeMatrix
+	Timestamps                               // none; see [Device.StartProfile]
 )
 
 var featureNames = []string{
@@ -86,12 +86,12 @@ func featureNamed(name string) Features {
 type Limits struct {
 	Memory          int64     // bytes in the largest heap of device memory
 	Allocation      int64     // bytes in one allocation
+	Allocations     uint32    // that the driver may have at once, each of which holds many of ours
 	Push            int       // words in [Job.Push]; at least 28
 	Groups          [3]uint32 // work groups along each axis of a job
 	GroupSize       [3]uint32 // invocations along each axis of a work group
 	Invocations     uint32    // invocations in a work group; at least 128
 	SharedMemory    uint32    // bytes for a work group; at least 16384
-	MatrixShared    uint32    // bytes of SharedMemory that the driver keeps when FlexibleMatrices are used
 	SubgroupSize    uint32    // the default
 	MinSubgroupSize uint32
 	MaxSubgroupSize uint32
@@ -102,28 +102,10 @@ type Limits struct {
 // lower brings the limits down to those that Vulkan guarantees.
 func (l *Limits) lower() {
 	l.Allocation = min(l.Allocation, 1<<30)
+	l.Allocations = 4096
 	l.Groups = [3]uint32{65535, 65535, 65535}
 	l.GroupSize = [3]uint32{128, 128, 64}
 	l.Push = minPushWords - pushHeader
 	l.Invocations = 128
 	l.SharedMemory = 16384
 }
-
-// MatrixShape is a product of cooperative matrices: M×K by K×N, both of type Input, added to M×N of type Sum.
-type MatrixShape struct {
-	M, N, K     uint32
-	Input, Sum  Component
-	Invocations uint32 // the size of work group that a flexible shape needs
-}
-
-// Component is the type of the elements of a cooperative matrix.
-type Component string
-
-// The components that are reported.
-const (
-	ComponentFloat16  Component = "float16"
-	ComponentBFloat16 Component = "bfloat16"
-	ComponentFloat32  Component = "float32"
-	ComponentInt8     Component = "int8"
-	ComponentInt32    Component = "int32"
-)

@@ -24,6 +24,7 @@ type instance struct {
 	// version is the newest Vulkan that the loader knows, and layerVersion the newest that the layers in use do.
 	version, layerVersion uint32
 	validator             *validator
+	surfaces              bool // whether it can make them
 	adopted               bool // it and its device are the program's to destroy
 }
 
@@ -66,6 +67,7 @@ func newInstance(o Options) (*instance, error) {
 	}
 	if o.Present {
 		extensions = append(extensions, surfaceExtensions(offered)...)
+		in.surfaces = slices.Contains(extensions, "VK_KHR_surface")
 	}
 	validate := o.Validate || o.ValidateShaders
 	if validate {

@@ -41,6 +41,7 @@ type MemoryStats struct {
 	Peak     int64 // the most that has been live
 	Reserved int64 // held from the driver, including staging and what is cached
 	Chunks   int   // the number of the driver's allocations that make up Reserved
+	Objects  int   // the number of Vulkan objects of all kinds, a pool of command buffers counting as one
 }
 
 // pool is the chunks of one kind of memory.
@@ -123,7 +124,9 @@ func (d *Device) Free(r Range) {
 func (d *Device) MemoryStats() MemoryStats {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	return d.memory.stats
+	stats := d.memory.stats
+	stats.Objects = d.vk.Objects()
+	return stats
 }
 
 // Trim waits for queued work and returns all cached memory to the driver.
@@ -140,7 +143,7 @@ func roundUp(n, multiple int64) int64 { return (n + multiple - 1) / multiple * m
 // takeOrReclaim is take, with a second try once the queue has drained. It may release the lock meanwhile.
 func (m *memory) takeOrReclaim(p *pool, size int64) (*block, error) {
 	b, err := m.take(p, size)
-	if err == nil || !errors.Is(err, ErrOutOfMemory) {
+	if !errors.Is(err, ErrOutOfMemory) {
 		return b, err
 	}
 	if err := m.device.queue.drain(); err != nil {
@@ -160,27 +163,33 @@ func (m *memory) take(p *pool, size int64) (*block, error) {
 		}
 		b = p.take(size)
 	}
-	if b.offset == 0 && (b.above == nil || b.above.free && b.above.above == nil) {
+	if b.offset == 0 && (b.above == nil || b.above.free && b.above.above == nil) { // the chunk was empty
 		m.idle -= b.chunk.size
 	}
 	return b, nil
 }
 
-// grow adds a chunk with room for size bytes. Chunks grow with their pool, since drivers allow only so many.
+// grow adds a chunk with room for size bytes. Chunks grow with their pool, since drivers allow only so many,
+// and for the same reason shrink only by halves when memory runs short.
 func (m *memory) grow(p *pool, size int64) error {
-	generous := roundUp(max(size, min(p.reserved/2, maxChunk)), minChunk)
-	c, err := m.newChunk(p, min(generous, m.device.adapter.Limits.Allocation))
-	if errors.Is(err, ErrOutOfMemory) && generous > size {
-		c, err = m.newChunk(p, size)
+	wanted := min(roundUp(max(size, min(p.reserved/2, maxChunk)), minChunk), m.device.adapter.Limits.Allocation)
+	c, err := m.newChunk(p, wanted)
+	for errors.Is(err, ErrOutOfMemory) && wanted > size {
+		wanted = max(roundUp(wanted/2, Alignment), size)
+		c, err = m.newChunk(p, wanted)
 	}
 	if err != nil {
 		return err
 	}
 	p.add(c)
-	at, _ := m.search(c.address)
-	m.chunks = slices.Insert(m.chunks, at, c)
+	m.insert(c)
 	m.account(c, 1)
 	return nil
+}
+
+func (m *memory) insert(c *chunk) {
+	at, _ := m.search(c.address)
+	m.chunks = slices.Insert(m.chunks, at, c)
 }
 
 // account counts an empty chunk in (sign 1) or out (sign -1).

@@ -9,16 +9,6 @@ import (
 	"github.com/aten/aten/api/internal/vk"
 )
 
-// Kernel is a shader with the settings that are fixed when its pipeline is built.
-type Kernel struct {
-	Shader *Shader
-	// Constants holds the specialization constants, by id from 0. Each is 32 bits wide.
-	Constants []uint32
-	// SubgroupSize, if not zero, asks for full subgroups of that size, which must divide the work group's width.
-	// It needs the feature [SubgroupSizeControl].
-	SubgroupSize uint32
-}
-
 // Pipeline is a kernel that is built, or being built, for one device. It lasts until the device is closed.
 type Pipeline struct {
 	device *Device
@@ -54,10 +44,11 @@ type pipelineKey struct {
 
 // pipelines builds and keeps a device's pipelines.
 type pipelines struct {
-	device *Device
-	layout vk.PipelineLayout
-	disk   diskCache
-	slots  chan struct{} // one for each build under way
+	device    *Device
+	layout    vk.PipelineLayout
+	pushWords uint32 // that the layout has room for
+	disk      diskCache
+	slots     chan struct{} // one for each build under way
 
 	mu    sync.RWMutex
 	built map[pipelineKey]*Pipeline
@@ -65,13 +56,13 @@ type pipelines struct {
 
 func (ps *pipelines) init(d *Device, cacheDir string) error {
 	ps.device, ps.built, ps.slots = d, map[pipelineKey]*Pipeline{}, make(chan struct{}, runtime.GOMAXPROCS(0))
+	ps.pushWords = uint32(pushHeader + d.adapter.Limits.Push)
 	info := vk.PipelineLayoutCreateInfo{
 		PushConstantRangeCount: 1,
-		PPushConstantRanges: &vk.PushConstantRange{
-			StageFlags: vk.ShaderStageComputeBit, Size: uint32(4 * (pushHeader + d.adapter.Limits.Push)),
-		},
+		PPushConstantRanges:    &vk.PushConstantRange{StageFlags: vk.ShaderStageComputeBit, Size: 4 * ps.pushWords},
 	}.Ref()
 	if err := d.check("create a layout", d.vk.CreatePipelineLayout(d.handle, info, &ps.layout)); err != nil {
+		ps.layout = 0 // a failed command may leave anything there
 		return err
 	}
 	return ps.disk.open(d, cacheDir)
@@ -79,6 +70,7 @@ func (ps *pipelines) init(d *Device, cacheDir string) error {
 
 // Pipeline returns the pipeline of a kernel, and does not wait for it. The first call for a kernel starts a build, in
 // parallel with any others; later ones allocate nothing. A build that failed is tried again by the next call.
+// It fails with [ErrUnsupported] if the kernel needs a feature that the device lacks, or is past one of its limits.
 func (d *Device) Pipeline(k Kernel) *Pipeline {
 	ps := &d.pipelines
 	key := pipelineKey{k.Shader, view(k.Constants), k.SubgroupSize}
@@ -132,22 +124,17 @@ func (ps *pipelines) start(shader *Shader, constants []uint32, subgroupSize uint
 
 func (ps *pipelines) build(k Kernel) (vk.Pipeline, error) {
 	d := ps.device
+	if err := k.fits(d.adapter); err != nil {
+		return 0, err
+	}
 	stage := vk.PipelineShaderStageCreateInfo{
 		Stage: vk.ShaderStageComputeBit, PName: vk.CString("main"), PSpecializationInfo: specialization(k.Constants),
 	}.Ref()
-	if size, limits := k.SubgroupSize, &d.adapter.Limits; size != 0 {
-		if !d.adapter.Features.Has(SubgroupSizeControl) || size&(size-1) != 0 ||
-			size < limits.MinSubgroupSize || size > limits.MaxSubgroupSize {
-			return 0, errorf(ErrUnsupported, "subgroups of %d for shader %s", size, k.Shader.name)
-		}
+	if size := k.SubgroupSize; size != 0 {
 		stage.Flags = vk.PipelineShaderStageCreateRequireFullSubgroupsBit
 		vk.Chain(&stage.PNext, vk.PipelineShaderStageRequiredSubgroupSizeCreateInfo{RequiredSubgroupSize: size}.Ref())
 	}
-	code, err := k.Shader.codeFor(d.adapter)
-	if err != nil {
-		return 0, err
-	}
-	action := "build shader " + k.Shader.name
+	code, action := k.Shader.codeFor(d.adapter), "build shader "+k.Shader.name
 	module := vk.ShaderModuleCreateInfo{CodeSize: uintptr(4 * len(code)), PCode: &code[0]}.Ref()
 	if err := d.check(action, d.vk.CreateShaderModule(d.handle, module, &stage.Module)); err != nil {
 		return 0, err

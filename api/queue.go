@@ -15,6 +15,7 @@ const (
 	firstCommands = 8
 	firstCost     = 64 << 20
 	maxGrowth     = 5 // batches, each with twice the commands and four times the cost
+	longGrowth    = 3 // after which a batch of small jobs is worth another goroutine
 
 	maxBatches = 8                    // sealed and not yet completed
 	spinTime   = 2 * time.Millisecond // for which a wait polls, as waking takes tens of microseconds
@@ -74,6 +75,31 @@ func (d *Device) Synchronize() error {
 	return d.instance.validator.take()
 }
 
+// holdQueue calls use as the one goroutine that may touch the VkQueue, which Vulkan leaves to its caller to guard.
+// The device stays open meanwhile, though it may be lost.
+func (d *Device) holdQueue(use func() error) error {
+	d.mu.Lock()
+	q := &d.queue
+	for q.pumping {
+		q.pumped.Wait()
+	}
+	if d.closed {
+		defer d.mu.Unlock()
+		return d.usable()
+	}
+	q.pumping = true
+	d.users.Add(1)
+	d.mu.Unlock()
+	defer func() {
+		d.mu.Lock()
+		defer d.mu.Unlock()
+		q.pumping = false
+		q.pumped.Broadcast()
+		d.users.Done()
+	}()
+	return use()
+}
+
 // sealed returns the serial of the last batch that is closed to new commands.
 func (q *queue) sealed() uint64 { return q.completed + uint64(len(q.batches)) }
 
@@ -111,7 +137,7 @@ func (q *queue) added() error {
 	q.seal()
 	switch {
 	case q.pumping:
-	case many && q.growth > 3:
+	case many && q.growth > longGrowth:
 		// Encoding small jobs takes as long as planning them did, so another goroutine does it meanwhile.
 		q.pumping = true
 		go func() {

@@ -2,7 +2,6 @@ package api
 
 import (
 	"cmp"
-	"errors"
 	"math"
 	"slices"
 	"strings"
@@ -27,7 +26,8 @@ type Swapchain struct {
 	device  *Device
 	surface vk.SurfaceKHR
 	format  vk.SurfaceFormatKHR
-	copier  batch // for its command buffer and its fence, which is not signalled between calls
+	copier  batch // for its command buffer and its fence
+	fenced  bool  // whether the fence has been handed out, and not yet reset
 
 	handle vk.SwapchainKHR
 	images []vk.Image
@@ -110,15 +110,18 @@ func (s *Swapchain) Fit(width, height int) (Frame, error) {
 		return Frame{}, err
 	}
 	extent := can.CurrentExtent
-	if extent.Width == math.MaxUint32 {
-		extent.Width = uint32(min(max(width, 0), int(can.MaxImageExtent.Width)))
-		extent.Height = uint32(min(max(height, 0), int(can.MaxImageExtent.Height)))
+	if least, most := can.MinImageExtent, can.MaxImageExtent; extent.Width == math.MaxUint32 {
+		if width <= 0 || height <= 0 {
+			return Frame{}, nil
+		}
+		extent.Width = uint32(min(max(width, int(least.Width)), int(most.Width)))
+		extent.Height = uint32(min(max(height, int(least.Height)), int(most.Height)))
 	}
 	if extent.Width == 0 || extent.Height == 0 {
 		return Frame{}, nil
 	}
 	if s.stale || extent != s.extent {
-		if err := d.WithQueue(func(uintptr) error { return s.rebuild(&can, extent) }); err != nil {
+		if err := d.holdQueue(func() error { return s.rebuild(&can, extent) }); err != nil {
 			return Frame{}, err
 		}
 	}
@@ -131,7 +134,7 @@ func (s *Swapchain) rebuild(can *vk.SurfaceCapabilitiesKHR, extent vk.Extent2D) 
 	if can.SupportedUsageFlags&vk.ImageUsageTransferDstBit == 0 {
 		return errorf(ErrUnsupported, "the display's images cannot be copied to")
 	}
-	if err := d.check("wait for the display", d.vk.QueueWaitIdle(d.queue.handle)); err != nil {
+	if err := s.settle(); err != nil {
 		return err
 	}
 	d.vk.DestroySwapchainKHR(d.handle, s.handle)
@@ -177,16 +180,25 @@ func (s *Swapchain) Present(pixels Range) error {
 	if r != vk.Success && r != vk.SuboptimalKHR {
 		return s.note("acquire an image", r)
 	}
-	if err := s.await(); err != nil {
-		return err
-	}
-	if err := s.fill(s.images[index], place{vk.Buffer(buffer), offset}); err != nil {
+	s.fenced = true
+	if err := s.show(index, place{vk.Buffer(buffer), offset}); err != nil {
 		s.stale = true // which is the only way to give the image back
 		return err
 	}
+	return d.instance.validator.take()
+}
+
+// show presents pixels in an image that has just been acquired.
+func (s *Swapchain) show(index uint32, pixels place) error {
+	d := s.device
+	if err := s.await(); err != nil {
+		return err
+	}
+	if err := s.fill(s.images[index], pixels); err != nil {
+		return err
+	}
 	info := vk.PresentInfoKHR{SwapchainCount: 1, PSwapchains: new(s.handle), PImageIndices: &index}.Ref()
-	err = d.WithQueue(func(queue uintptr) error { return s.note("present", d.vk.QueuePresentKHR(vk.Queue(queue), info)) })
-	return cmp.Or(err, d.instance.validator.take())
+	return d.holdQueue(func() error { return s.note("present", d.vk.QueuePresentKHR(d.queue.handle, info)) })
 }
 
 // note takes the result of a command that may find that the window has changed.
@@ -203,11 +215,22 @@ func (s *Swapchain) note(action string, r vk.Result) error {
 
 // await waits for the fence and resets it. Since the host waits at each step, there are no semaphores to keep.
 func (s *Swapchain) await() error {
+	if !s.fenced {
+		return nil
+	}
 	d, fence := s.device, &s.copier.fence
 	if err := d.check("wait for a frame", d.vk.WaitForFences(d.handle, 1, fence, vk.True, math.MaxUint64)); err != nil {
 		return err
 	}
-	return d.check("reset a fence", d.vk.ResetFences(d.handle, 1, fence))
+	err := d.check("reset a fence", d.vk.ResetFences(d.handle, 1, fence))
+	s.fenced = err != nil
+	return err
+}
+
+// settle waits until nothing uses the images or the fence. The caller has the queue.
+func (s *Swapchain) settle() error {
+	d := s.device
+	return cmp.Or(s.await(), d.check("wait for the display", d.vk.QueueWaitIdle(d.queue.handle)))
 }
 
 // fill copies pixels to an image, and returns once it is ready to present.
@@ -235,11 +258,12 @@ func (s *Swapchain) fill(image vk.Image, pixels place) error {
 	if err := d.check("record commands", d.vk.EndCommandBuffer(b.buffer)); err != nil {
 		return err
 	}
-	if err := d.WithQueue(func(queue uintptr) error {
-		return d.check("submit commands", d.vk.QueueSubmit(vk.Queue(queue), 1, b.info, b.fence))
+	if err := d.holdQueue(func() error {
+		return d.check("submit commands", d.vk.QueueSubmit(d.queue.handle, 1, b.info, b.fence))
 	}); err != nil {
 		return err
 	}
+	s.fenced = true
 	return s.await()
 }
 
@@ -252,20 +276,19 @@ func (s *Swapchain) enter() error {
 	return errorf(ErrClosed, "the swapchain")
 }
 
-// Close frees the swapchain and its surface, unless closing the device has done so. Closing again does nothing.
+// Close frees the swapchain and its surface, even if it returns an error, so that the window may then go. It does
+// nothing if the swapchain or its device is closed already.
 func (s *Swapchain) Close() error {
 	d := s.device
-	err := d.WithQueue(func(queue uintptr) error {
-		defer s.destroy()
-		return d.check("wait for the display", d.vk.QueueWaitIdle(vk.Queue(queue)))
-	})
-	if errors.Is(err, ErrClosed) {
-		return nil
-	} else if err == nil {
+	var err error
+	_ = d.holdQueue(func() error { // it fails only if the device is closed
+		err = s.settle()
 		d.mu.Lock()
 		defer d.mu.Unlock()
+		s.destroy()
 		delete(d.swapchains, s)
-	}
+		return nil
+	})
 	return err
 }
 

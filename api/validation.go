@@ -3,6 +3,7 @@ package api
 import (
 	"errors"
 	"fmt"
+	"runtime"
 	"strings"
 	"sync"
 	"unsafe"
@@ -43,16 +44,21 @@ func requestValidation(table *vk.Table, info *vk.InstanceCreateInfo, shaders boo
 // validator collects the validation layer's messages. A nil one has none.
 type validator struct {
 	messenger vk.DebugUtilsMessengerEXT
-	mu        sync.Mutex
-	messages  []string
+	token     *byte          // which the layer holds, and gives back with each message
+	pinner    runtime.Pinner // of the token, since C may keep no other pointer to Go's memory
+
+	mu       sync.Mutex
+	messages []string
 }
 
-// validators keeps alive each validator whose address the layer holds.
+// validators maps tokens to validators.
 var validators sync.Map
 
 // onMessage is shared by all validators, since purego never frees a callback.
 var onMessage = sync.OnceValue(func() uintptr {
-	return purego.NewCallback(func(_, _ uintptr, data *vk.DebugUtilsMessengerCallbackDataEXT, v *validator) uintptr {
+	return purego.NewCallback(func(_, _ uintptr, data *vk.DebugUtilsMessengerCallbackDataEXT, token *byte) uintptr {
+		found, _ := validators.Load(token)
+		v := found.(*validator)
 		v.mu.Lock()
 		defer v.mu.Unlock()
 		if len(v.messages) < maxMessages {
@@ -63,25 +69,32 @@ var onMessage = sync.OnceValue(func() uintptr {
 })
 
 func newValidator(in *instance) (*validator, error) {
-	v := new(validator)
+	v := &validator{token: new(byte)}
+	v.pinner.Pin(v.token)
+	validators.Store(v.token, v)
 	info := vk.DebugUtilsMessengerCreateInfoEXT{
 		MessageSeverity: vk.DebugUtilsMessageSeverityWarningBitEXT | vk.DebugUtilsMessageSeverityErrorBitEXT,
 		MessageType:     vk.DebugUtilsMessageTypeValidationBitEXT,
 		PfnUserCallback: onMessage(),
-		PUserData:       unsafe.Pointer(v),
+		PUserData:       unsafe.Pointer(v.token),
 	}.Ref()
 	r := in.vk.CreateDebugUtilsMessengerEXT(in.handle, info, &v.messenger)
 	if err := check("listen to validation", r); err != nil {
+		v.forget()
 		return nil, err
 	}
-	validators.Store(v, nil)
 	return v, nil
+}
+
+func (v *validator) forget() {
+	validators.Delete(v.token)
+	v.pinner.Unpin()
 }
 
 func (v *validator) stop(in *instance) {
 	if v != nil {
 		in.vk.DestroyDebugUtilsMessengerEXT(in.handle, v.messenger)
-		validators.Delete(v)
+		v.forget()
 	}
 }
 

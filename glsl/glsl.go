@@ -15,7 +15,7 @@ import (
 //go:embed spirv/*.spv.gz
 var modules embed.FS
 
-// Load returns the SPIR-V of a module. Its name is the source's, then a dot and a choice for each line of variants, as
+// Load returns the SPIR-V of a module. Its name is the source's, then a dot and its variant if it has one, as
 // in "reduce.f64".
 func Load(name string) ([]byte, error) {
 	f, err := modules.Open("spirv/" + name + ".spv.gz")

@@ -2,6 +2,7 @@
 // including shader says where they are.
 #ifndef LANES_GLSL
 #define LANES_GLSL
+#extension GL_KHR_memory_scope_semantics : require
 #include "program.glsl"
 #include "space.glsl"
 
@@ -49,8 +50,11 @@ Bits gatherLane(const uint k, const uint size, const uint lane, const uint windo
     return inside ? bits : Bits(0);
 }
 
+// checkLane looks before it writes, so that a job in which all elements fail is not slow.
 void checkLane(const bool ok, const uint fault, const uint lane) {
-    if (!ok && laneLive(lane) && (push.status.code & fault) == 0) atomicOr(push.status.code, fault);
+    if (ok || !laneLive(lane)) return;
+    const uint seen = atomicLoad(push.status.code, gl_ScopeDevice, gl_StorageSemanticsNone, gl_SemanticsRelaxed);
+    if ((seen & fault) == 0) atomicOr(push.status.code, fault);
 }
 
 #endif

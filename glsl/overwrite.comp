@@ -35,7 +35,7 @@ void main() {
     const uint t = gl_LocalInvocationIndex, row = groupIndex();
     if (row >= count(1)) return;
     for (uint i = t; i < SLOTS; i += GROUP) claims[i] = 0;
-    unsettled = 0;
+    if (t == 0) unsettled = 0;
     barrier();
     uint round = 0;
     for (uint start = 0; start < count(0); start += CHUNK) {
@@ -61,7 +61,7 @@ void main() {
                 const uint winner = claims[slotOf(mine[n], round)] % CHUNK;
                 if (winner == n * GROUP + t) storeOrdered(extra64(WINDOW) + uint64_t(mine[n]) * SIZE, values[n]);
                 open[n] = targets[winner] != mine[n];
-                if (open[n]) unsettled = round;
+                if (open[n]) atomicMax(unsettled, round);
             }
             barrier();
         }

@@ -3,7 +3,8 @@
 // At each step the group moves a stretch of the tile's lines from memory to registers and on to shared memory, while
 // it multiplies an earlier one. Its workers, which are invocations or subgroups according to the core, stand in a block
 // of DOWN by ACROSS by SLICES; each slice takes its share of every stretch.
-//variants: f32 i64(-DINTEGER) f64(-DFLOAT64) f16(-DHALF=float16_t --target-env=vulkan1.3) bf16(-DHALF=bfloat16_t -DBRAIN --target-env=vulkan1.3)
+//variants: f32 i64(-DINTEGER) f64(-DFLOAT64)
+//variants: f16(-DHALF=float16_t --target-env=vulkan1.3) bf16(-DHALF=bfloat16_t -DBRAIN --target-env=vulkan1.3)
 #version 460
 #ifdef HALF
 #include "cooperative.glsl"

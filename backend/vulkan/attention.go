@@ -135,7 +135,7 @@ func (d *Device) attendTiles(a attention, module string, constants ...int) error
 		l.group, l.args = attentionGroup, l.args.Uint32(uint32(first+n-1))
 		l.job.Cost = int64(n * scores * a.width / 8)
 		l.specialize(constants...)
-		if err := l.run(compiled(module), [3]uint32{uint32(n), uint32(a.heads), uint32(a.batch)}); err != nil {
+		if err := l.run(module, [3]uint32{uint32(n), uint32(a.heads), uint32(a.batch)}); err != nil {
 			return err
 		}
 	}
@@ -187,5 +187,5 @@ func (d *Device) attendSpans(a attention, span int, logarithms *backend.Operand)
 	}
 	team := max(ceilPow2(ceilDiv(a.width*a.V.DType.Size(), packetBytes)), 4)
 	l.specialize(team, min(d.matrix.keysAhead, ceilPow2(ceilDiv(span*team, l.group))), flag(logarithms != nil))
-	return l.run(compiled("attend_one"), [3]uint32{uint32(a.Out.Sizes[2]), uint32(a.heads), uint32(a.batch)})
+	return l.run("attend_one", [3]uint32{uint32(a.Out.Sizes[2]), uint32(a.heads), uint32(a.batch)})
 }

@@ -4,8 +4,8 @@ import (
 	"slices"
 
 	"github.com/aten/aten/backend"
-	"github.com/aten/aten/backend/vulkan/internal/spirv"
 	"github.com/aten/aten/expr"
+	"github.com/aten/aten/internal/spirv"
 	"github.com/aten/aten/tensor"
 )
 
@@ -98,11 +98,15 @@ func (p *lanePlan) choose(d *Device, s *space, axis int, leaders []view) {
 	}
 }
 
-// shader links a module with the plan's program. The notes are whatever else define depends on.
-func (p *lanePlan) shader(module string, define func(*spirv.Linker), notes ...byte) shader {
+// run ends a launch with a module that is linked with the plan's program. The notes are whatever else define depends on.
+func (p *lanePlan) run(l *launch, module string, groups [3]uint32, define definition, notes ...byte) error {
 	variant := append(make([]byte, 0, 32), byte(p.lanes))
 	variant = append(append(variant, notes...), p.access[:p.inputs+len(p.program.Inputs)]...)
-	return linked(module, p.program, variant, define)
+	shader, err := l.device.shader(module, p.program, variant, define)
+	if err != nil {
+		return err
+	}
+	return l.runShader(shader, groups)
 }
 
 // finish appends the program's extras to a launch, and its check.

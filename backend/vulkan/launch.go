@@ -20,8 +20,14 @@ type launch struct {
 	constants    []uint32
 }
 
-// commonConstants is how many specialization constants common.glsl has.
-const commonConstants = 4
+// The specialization constants of common.glsl.
+const (
+	groupConstant = iota
+	traitsConstant
+	pushWordsConstant // which the linker sets
+	pushedConstant
+	commonConstants
+)
 
 var launches = sync.Pool{New: func() any { return &launch{constants: make([]uint32, commonConstants)} }}
 
@@ -57,12 +63,17 @@ func note(ranges *[]api.Range, o *backend.Operand) uint64 {
 	return extent.Address
 }
 
-// run queues the dispatch.
-func (l *launch) run(s shader, groups [3]uint32) error {
-	defer launches.Put(l)
-	if s.err != nil {
-		return s.err
+// run queues the dispatch of a module that has no stubs to fill.
+func (l *launch) run(module string, groups [3]uint32) error {
+	shader, err := l.device.shader(module, nil, nil, nil)
+	if err != nil {
+		return err
 	}
+	return l.runShader(shader, groups)
+}
+
+func (l *launch) runShader(shader *api.Shader, groups [3]uint32) error {
+	defer launches.Put(l)
 	d := l.device
 	pushed := !l.inBlock && len(l.args) <= d.info.Limits.Push
 	if pushed {
@@ -70,10 +81,11 @@ func (l *launch) run(s shader, groups [3]uint32) error {
 	} else {
 		l.job.Params = l.args
 	}
-	copy(l.constants, []uint32{uint32(l.group), d.traits, uint32(d.info.Limits.Push), uint32(flag(pushed))})
+	l.constants[groupConstant], l.constants[traitsConstant] = uint32(l.group), d.traits
+	l.constants[pushedConstant] = uint32(flag(pushed))
 	l.job.Groups = groups
 	l.job.Pipeline = d.runtime.Pipeline(
-		api.Kernel{Shader: s.Shader, Constants: l.constants, SubgroupSize: uint32(l.subgroupSize)})
+		api.Kernel{Shader: shader, Constants: l.constants, SubgroupSize: uint32(l.subgroupSize)})
 	return d.translate(d.stream.Dispatch(&l.job))
 }
 

@@ -44,7 +44,7 @@ func (d *Device) pointwise(s *space, program *expr.Program, params []tensor.Scal
 		l := d.launchOver(s)
 		l.specialize(plan.lanes, flag(plan.spread))
 		plan.finish(l, s, params)
-		shader := plan.shader(pointwiseModules.pick(factsOf(program).double), plan.evaluateAndStore)
-		return l.run(shader, api.Grid(int64(ceilDiv(s.count(0), plan.lanes*d.group))))
+		groups := api.Grid(int64(ceilDiv(s.count(0), plan.lanes*d.group)))
+		return plan.run(l, pointwiseModules.pick(factsOf(program).double), groups, plan.evaluateAndStore)
 	})
 }

@@ -88,5 +88,5 @@ func (d *Device) pool(s *space, job *backend.Pool, taps int) error {
 	}
 	l.extra(job.Divisor, 0)
 	groups := api.Grid(int64(ceilDiv(s.total(), lanes*d.group)))
-	return l.run(compiled(poolModules.pick(in.DType == tensor.Float64)), groups)
+	return l.run(poolModules.pick(in.DType == tensor.Float64), groups)
 }

@@ -200,5 +200,5 @@ func (d *Device) launchProduct(p *product, plan *lanePlan, axis int) *launch {
 // runProduct ends a launch with the epilogue.
 func runProduct(l *launch, p *product, plan *lanePlan, module string, grid [3]uint32) error {
 	plan.finish(l, p.space, p.params)
-	return l.run(plan.shader(module, plan.evaluateAndStore, byte(plan.extras)), grid)
+	return plan.run(l, module, grid, plan.evaluateAndStore, byte(plan.extras))
 }

@@ -4,8 +4,8 @@ import (
 	"slices"
 
 	"github.com/aten/aten/api"
-	"github.com/aten/aten/backend/vulkan/internal/spirv"
 	"github.com/aten/aten/expr"
+	"github.com/aten/aten/internal/spirv"
 	"github.com/aten/aten/tensor"
 )
 

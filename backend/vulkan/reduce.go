@@ -3,8 +3,8 @@ package vulkan
 import (
 	"github.com/aten/aten/api"
 	"github.com/aten/aten/backend"
-	"github.com/aten/aten/backend/vulkan/internal/spirv"
 	"github.com/aten/aten/expr"
+	"github.com/aten/aten/internal/spirv"
 	"github.com/aten/aten/tensor"
 )
 
@@ -95,7 +95,7 @@ func (d *Device) reduce(s *space, r reduction) error {
 		l.extra64(uint64(r.base))
 		l.extra64(tensor.FloatScalar(r.divisor).Bits(r.wide()))
 		plan.finish(l, s, r.params)
-		return l.run(r.shader(&plan), api.Grid(int64(t.groups)))
+		return r.run(l, &plan, api.Grid(int64(t.groups)))
 	}
 	if t.parts == 1 {
 		return dispatch(s, r)
@@ -103,9 +103,10 @@ func (d *Device) reduce(s *space, r reduction) error {
 	return d.reduceParts(s, r, t.parts, dispatch)
 }
 
-func (r *reduction) shader(plan *lanePlan) shader {
+// run ends a launch with reduce.comp.
+func (r *reduction) run(l *launch, plan *lanePlan, groups [3]uint32) error {
 	module := reduceModules.pick(factsOf(r.program).double || r.dtype == tensor.Float64)
-	return plan.shader(module, func(linker *spirv.Linker) {
+	return plan.run(l, module, groups, func(linker *spirv.Linker) {
 		b, out := linker.Define("program"), r.program.Outputs[0]
 		for lane, values := range plan.evaluate(b) {
 			stored := fromBits(b, toBits(b, values[out.Value], out.DType), out.DType)

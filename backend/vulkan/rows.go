@@ -6,8 +6,8 @@ import (
 
 	"github.com/aten/aten/api"
 	"github.com/aten/aten/backend"
-	"github.com/aten/aten/backend/vulkan/internal/spirv"
 	"github.com/aten/aten/expr"
+	"github.com/aten/aten/internal/spirv"
 	"github.com/aten/aten/tensor"
 )
 
@@ -182,12 +182,11 @@ func (d *Device) dispatchRows(s *space, j *rowJob, t rowTeam) error {
 	l.extra64(tensor.FloatScalar(j.epsilon).Bits(tensor.Float32))
 	t.plan.finish(l, s, j.Params)
 	dtype := j.In[0].DType
-	shader := t.plan.shader(module, func(linker *spirv.Linker) {
+	return t.plan.run(l, module, api.Grid(int64(ceilDiv(s.count(1), t.group/t.size))), func(linker *spirv.Linker) {
 		b := linker.Define("fetch")
 		for lane, bits := range t.plan.load(b, rowsIn, dtype) {
 			b.Call("keep", b.Uint(lane), fromBits(b, bits, dtype))
 		}
 		t.plan.evaluateAndStore(linker)
 	}, byte(dtype))
-	return l.run(shader, api.Grid(int64(ceilDiv(s.count(1), t.group/t.size))))
 }

@@ -62,7 +62,7 @@ func (d *Device) scan(rows *space, op backend.Combiner, dtype tensor.DType) erro
 		l := d.launchOver(s)
 		l.specialize(lanes, flag(packets), axis, int(op), int(wide), int(dtype), flag(totals))
 		t.extras(l)
-		return l.run(compiled(scanModules.pick(wide == tensor.Float64)), api.Grid(int64(t.groups)))
+		return l.run(scanModules.pick(wide == tensor.Float64), api.Grid(int64(t.groups)))
 	}
 	if t.parts == 1 {
 		return dispatch(false)

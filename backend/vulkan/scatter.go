@@ -111,7 +111,7 @@ func (c *scattering) tally() error {
 	l.specialize(c.dtype.Size())
 	l.extra64(s.views[scatterOut].extent.Address)
 	l.extra64(uint64(c.window()))
-	return l.run(compiled("tally"), api.Grid(int64(ceilDiv(s.count(0), each*c.group))))
+	return l.run("tally", api.Grid(int64(ceilDiv(s.count(0), each*c.group))))
 }
 
 // overwrite gives each row to a work group.
@@ -120,7 +120,7 @@ func (c *scattering) overwrite() error {
 	l.specialize(c.dtype.Size())
 	l.extra64(c.space.views[scatterOut].extent.Address)
 	l.extra64(uint64(c.window()))
-	return l.run(compiled("overwrite"), api.Grid(int64(c.space.count(1))))
+	return l.run("overwrite", api.Grid(int64(c.space.count(1))))
 }
 
 func (c *scattering) window() int { return int(c.space.views[scatterOut].extent.Size) / c.dtype.Size() }
@@ -246,5 +246,5 @@ func (c *scattering) dispatch(st stage, level, items int) error {
 	// Summaries are found through extras that data choose, which push constants do not allow.
 	l.inBlock = l.inBlock || st >= summarizeStage && c.op != backend.Replace
 	groups := api.Grid(int64(ceilDiv(items*ceilDiv(s.count(1), lanes), c.group)))
-	return l.run(compiled(scatterModules.pick(wide == tensor.Float64)), groups)
+	return l.run(scatterModules.pick(wide == tensor.Float64), groups)
 }

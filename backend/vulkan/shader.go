@@ -1,58 +1,59 @@
 package vulkan
 
 import (
+	"fmt"
 	"sync"
 	"unsafe"
 
 	"github.com/aten/aten/api"
-	"github.com/aten/aten/backend/vulkan/internal/spirv"
 	"github.com/aten/aten/expr"
 	"github.com/aten/aten/glsl"
+	"github.com/aten/aten/internal/spirv"
 )
 
-// A shader is ready for the runtime, or has the reason why not.
-type shader struct {
-	*api.Shader
-	err error
-}
+// A definition fills the stubs of a module. It is nil for one that has none.
+type definition func(*spirv.Linker)
 
 type shaderKey struct {
-	module  string
-	program *expr.Program
-	variant string
+	module    string
+	program   *expr.Program
+	variant   string
+	pushWords int
 }
 
 // shaders holds every shader made so far. Devices share them.
 var shaders = struct {
 	sync.RWMutex
-	made    map[shaderKey]shader
+	made    map[shaderKey]*api.Shader
 	modules map[string]*spirv.Module
-}{made: map[shaderKey]shader{}, modules: map[string]*spirv.Module{}}
+}{made: map[shaderKey]*api.Shader{}, modules: map[string]*spirv.Module{}}
 
-// compiled returns a module of package glsl that has no stubs to fill.
-func compiled(module string) shader { return linked(module, nil, nil, func(*spirv.Linker) {}) }
-
-// linked returns a module of package glsl with the stubs that define fills. It is made once for each program and
+// shader returns a module of package glsl with the stubs that define fills. It is made once for each program and
 // variant, which must between them determine all that define does.
-func linked(module string, program *expr.Program, variant []byte, define func(*spirv.Linker)) shader {
-	key := shaderKey{module, program, unsafe.String(unsafe.SliceData(variant), len(variant))}
+func (d *Device) shader(module string, program *expr.Program, variant []byte, define definition) (*api.Shader, error) {
+	pushWords := d.info.Limits.Push
+	key := shaderKey{module, program, unsafe.String(unsafe.SliceData(variant), len(variant)), pushWords}
 	shaders.RLock()
-	s, ok := shaders.made[key]
+	s := shaders.made[key]
 	shaders.RUnlock()
-	if ok {
-		return s
+	if s != nil {
+		return s, nil
 	}
 	shaders.Lock()
 	defer shaders.Unlock()
-	if s, ok = shaders.made[key]; !ok {
-		s.Shader, s.err = link(module, define)
-		shaders.made[shaderKey{module, program, string(variant)}] = s
+	if s := shaders.made[key]; s != nil {
+		return s, nil
 	}
-	return s
+	s, err := link(module, pushWords, define)
+	if err != nil {
+		return nil, fmt.Errorf("vulkan: linking %s: %w", module, err)
+	}
+	shaders.made[shaderKey{module, program, string(variant), pushWords}] = s
+	return s, nil
 }
 
 // link needs the lock on shaders.
-func link(module string, define func(*spirv.Linker)) (*api.Shader, error) {
+func link(module string, pushWords int, define definition) (*api.Shader, error) {
 	m := shaders.modules[module]
 	if m == nil {
 		code, err := glsl.Load(module)
@@ -65,7 +66,10 @@ func link(module string, define func(*spirv.Linker)) (*api.Shader, error) {
 		shaders.modules[module] = m
 	}
 	linker := m.NewLinker()
-	define(linker)
+	linker.Freeze(pushWordsConstant, uint32(pushWords))
+	if define != nil {
+		define(linker)
+	}
 	code, err := linker.Link()
 	if err != nil {
 		return nil, err

@@ -125,7 +125,7 @@ func (c *sorting) merge(from source, n int) error {
 			l.specialize(int(from))
 			l.extra(n, 0)
 			l.extra(ceilDiv(c.space.count(0), size), log2(size))
-			return l.run(compiled("sort"+c.variant), api.Grid(int64(groups)))
+			return l.run("sort"+c.variant, api.Grid(int64(groups)))
 		})
 		if err != nil || out.count == 1 {
 			return err
@@ -139,7 +139,7 @@ func (c *sorting) merge(from source, n int) error {
 func (c *sorting) selectLast() error {
 	l := c.launch(runs{}, runs{c.results, 1}, nil)
 	l.extra(c.results-1, 0)
-	return l.run(compiled("select"+c.variant), api.Grid(int64(c.space.count(1))))
+	return l.run("select"+c.variant, api.Grid(int64(c.space.count(1))))
 }
 
 // The constants of radix.comp.
@@ -183,7 +183,7 @@ func (c *sorting) radix() error {
 			l.specialize(flag(move), flag(pass == 0), flag(move && pass == 3 && !last))
 			l.extraBlock(b, &l.job.Writes)
 			l.extra(pass, 0)
-			return l.run(compiled("radix"), api.Grid(int64(rows*tiles)))
+			return l.run("radix", api.Grid(int64(rows*tiles)))
 		}
 		if err = dispatch(false, nil); err == nil {
 			err = c.scan(counts, backend.Sum, tensor.Int32)

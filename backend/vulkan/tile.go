@@ -4,8 +4,8 @@ import (
 	"slices"
 
 	"github.com/aten/aten/api"
-	"github.com/aten/aten/backend/vulkan/internal/spirv"
 	"github.com/aten/aten/expr"
+	"github.com/aten/aten/internal/spirv"
 	"github.com/aten/aten/tensor"
 )
 
@@ -94,7 +94,8 @@ func (d *Device) tiled(t tiling, program *expr.Program, params []tensor.Scalar) 
 	l := d.launchOver(s)
 	l.specialize(plan.lanes, flag(plan.spread), t.width, t.height, t.planes, t.perWord)
 	plan.finish(l, s, params)
-	shader := plan.shader(tileModules.pick(factsOf(program).double), func(linker *spirv.Linker) {
+	groups := api.Grid(int64(ceilDiv(s.count(0), t.width) * ceilDiv(s.count(1), t.height) * s.count(2)))
+	return plan.run(l, tileModules.pick(factsOf(program).double), groups, func(linker *spirv.Linker) {
 		b := linker.Define("stageInputs")
 		for n, i := range t.staged {
 			plane := b.Uint(int(plan.access[i] - staged))
@@ -102,5 +103,4 @@ func (d *Device) tiled(t tiling, program *expr.Program, params []tensor.Scalar) 
 		}
 		plan.evaluateAndStore(linker)
 	}, t.runs...)
-	return l.run(shader, api.Grid(int64(ceilDiv(s.count(0), t.width)*ceilDiv(s.count(1), t.height)*s.count(2))))
 }

@@ -1,7 +1,7 @@
 package vulkan
 
 import (
-	"github.com/aten/aten/backend/vulkan/internal/spirv"
+	"github.com/aten/aten/internal/spirv"
 	"github.com/aten/aten/tensor"
 )
 
@@ -92,10 +92,10 @@ func (d *Device) multiplyTiles(p *product, k kernel) error {
 	if k.ahead == 0 {
 		loop = "accumulatePlainly"
 	}
-	return l.run(plan.shader(k.module(p.dtype), func(linker *spirv.Linker) {
+	return plan.run(l, k.module(p.dtype), grid, func(linker *spirv.Linker) {
 		linker.Define("accumulate").Call(loop)
 		plan.evaluateAndStore(linker)
-	}, byte(plan.extras), byte(min(k.ahead, 1))), grid)
+	}, byte(plan.extras), byte(min(k.ahead, 1)))
 }
 
 // module returns the variant of product.comp for a dtype.

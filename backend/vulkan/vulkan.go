@@ -70,6 +70,8 @@ func Open(index int, options api.Options) (*Device, error) {
 func over(runtime *api.Device, err error) (*Device, error) {
 	if errors.Is(err, api.ErrUnavailable) {
 		return nil, fmt.Errorf("%w: %w", backend.ErrNoDevice, err)
+	} else if errors.Is(err, api.ErrNoDevice) {
+		return nil, kindedError{err, backend.ErrNoDevice}
 	} else if err != nil {
 		return nil, err
 	}
@@ -116,7 +118,7 @@ func (d *Device) probe() error {
 	l := d.newLaunch()
 	l.group, l.args = 1, l.args.Uint64(result.Address).Float32(1)
 	l.job.Writes = append(l.job.Writes, result.Range)
-	if err := l.run(compiled("probe"), api.Grid(1)); err != nil {
+	if err := l.run("probe", api.Grid(1)); err != nil {
 		return err
 	}
 	var word [4]byte

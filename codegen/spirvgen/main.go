@@ -3,12 +3,10 @@
 //
 // NAME.comp gives the module NAME. A shader asks for several modules with lines of the form
 //
-//	//variants: small(-DTILE=32) large(-DTILE=64 --target-env=vulkan1.3)
-//	//variants: f32 f64(-DFLOAT64)
+//	//variants: f32 f64(-DFLOAT64) f16(-DHALF --target-env=vulkan1.3)
 //
-// Each line is an axis, each word on it a choice with optional -D and --target-env arguments, and there is a
-// module for each combination: NAME.small.f32 and so on. A module records the hash of all that it was made from, so
-// only stale ones are compiled.
+// Each word is a variant, with optional -D and --target-env arguments, and gives a module: NAME.f32 and so on. A module
+// records the hash of all that it was made from, so only stale ones are compiled.
 //
 // A shader that has or includes the line //linkable is completed at run time. It is compiled by glslang, which comes
 // with glslc and can keep every function, called or not, under its name.

@@ -22,7 +22,7 @@ func (m module) path() string { return filepath.Join("spirv", m.name+".spv.gz") 
 var (
 	variantsLine = regexp.MustCompile(`(?m)^//variants:(.*)$`)
 	linkableLine = regexp.MustCompile(`(?m)^//linkable$`)
-	choice       = regexp.MustCompile(`(\w+)(?:\(([^)]*)\))?`)
+	variant      = regexp.MustCompile(`(\w+)(?:\(([^)]*)\))?`)
 	includeLine  = regexp.MustCompile(`(?m)^\s*#include "(.*)"`)
 )
 
@@ -46,7 +46,7 @@ func findModules() ([]module, error) {
 	return all, nil
 }
 
-// variants returns a module for each combination of the choices in a shader's text.
+// variants returns a module for each variant in a shader's text, or just one if it has none.
 func variants(source, text string) []module {
 	command := []string{"glslc", source, "--target-env=vulkan1.2", "-O", "-Werror"}
 	spell := strings.NewReplacer()
@@ -57,16 +57,16 @@ func variants(source, text string) []module {
 		}
 		spell = strings.NewReplacer("--target-env=", "--target-env ")
 	}
-	modules := []module{{name: strings.TrimSuffix(source, ".comp"), command: command}}
-	for _, axis := range variantsLine.FindAllStringSubmatch(text, -1) {
-		var product []module
-		for _, m := range modules {
-			for _, c := range choice.FindAllStringSubmatch(axis[1], -1) {
-				command := slices.Concat(m.command, strings.Fields(spell.Replace(c[2])))
-				product = append(product, module{name: m.name + "." + c[1], command: command})
-			}
+	name := strings.TrimSuffix(source, ".comp")
+	var modules []module
+	for _, line := range variantsLine.FindAllStringSubmatch(text, -1) {
+		for _, v := range variant.FindAllStringSubmatch(line[1], -1) {
+			arguments := strings.Fields(spell.Replace(v[2]))
+			modules = append(modules, module{name: name + "." + v[1], command: slices.Concat(command, arguments)})
 		}
-		modules = product
+	}
+	if modules == nil {
+		return []module{{name: name, command: command}}
 	}
 	return modules
 }

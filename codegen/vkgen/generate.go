@@ -40,7 +40,7 @@ func generate(reg *registry) ([]byte, error) {
 				return nil, fmt.Errorf("no command %s", name)
 			}
 			fmt.Fprintln(&list, name)
-			fmt.Fprintf(&table, "{%q, %d, %t},\n", name, level, c.Errors != "")
+			fmt.Fprintf(&table, "{%q, %d, %t, %d},\n", name, level, c.Errors != "", objectsMadeBy(name))
 			g.command(&methods, c)
 		}
 	}
@@ -59,7 +59,34 @@ func generate(reg *registry) ([]byte, error) {
 	return out.Bytes(), g.err
 }
 
+// objectsMadeBy returns by how much a command changes the number of a device's objects.
+func objectsMadeBy(command string) int {
+	switch {
+	case !slices.Contains(deviceCommands, command), command == "vkDestroyDevice":
+		return 0
+	case strings.HasPrefix(command, "vkCreate"), command == "vkAllocateMemory":
+		return 1
+	case strings.HasPrefix(command, "vkDestroy"), command == "vkFreeMemory":
+		return -1
+	}
+	return 0
+}
+
+// checkCallable refuses a command that purego.SyscallN, which takes every argument for an integer word, would call
+// wrongly on some system. Floats go in other registers, and Apple's arm64 packs the arguments after the eighth, so
+// only the first of those may be narrow.
+func checkCallable(c commandDef) error {
+	const registers = 8
+	for i, p := range c.Params {
+		if !p.isPointer() && (p.Type == "float" || i > registers) {
+			return fmt.Errorf("cannot pass %s to %s", p.Name, c.Proto.Name)
+		}
+	}
+	return nil
+}
+
 func (g *generator) command(out *bytes.Buffer, c commandDef) {
+	g.err = errors.Join(g.err, checkCallable(c))
 	var params []string
 	var body bytes.Buffer
 	for _, p := range c.Params {
@@ -73,7 +100,7 @@ func (g *generator) command(out *bytes.Buffer, c commandDef) {
 		case p.Type == "VkAllocationCallbacks":
 			body.WriteString("f.word(0)\n")
 			continue
-		case strings.Contains(p.Text, "*"):
+		case p.isPointer():
 			fmt.Fprintf(&body, "f.pointer(unsafe.Pointer(%s))\n", name)
 		default:
 			fmt.Fprintf(&body, "f.word(uintptr(%s))\n", name)

@@ -49,6 +49,8 @@ type declaration struct {
 	Text   string `xml:",chardata"`
 }
 
+func (d declaration) isPointer() bool { return strings.Contains(d.Text, "*") }
+
 var arrayLength = regexp.MustCompile(`\[(\d+)\]`)
 
 type commandDef struct {

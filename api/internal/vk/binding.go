@@ -15,6 +15,7 @@ const (
 	vkDestroyInstance
 	vkEnumeratePhysicalDevices
 	vkGetDeviceProcAddr
+	vkGetPhysicalDeviceProperties
 	vkGetPhysicalDeviceProperties2
 	vkGetPhysicalDeviceFeatures2
 	vkGetPhysicalDeviceMemoryProperties
@@ -83,78 +84,79 @@ const (
 )
 
 var commands = [...]commandInfo{
-	{"vkCreateInstance", 0, true},
-	{"vkEnumerateInstanceVersion", 0, true},
-	{"vkEnumerateInstanceExtensionProperties", 0, true},
-	{"vkEnumerateInstanceLayerProperties", 0, true},
-	{"vkDestroyInstance", 1, false},
-	{"vkEnumeratePhysicalDevices", 1, true},
-	{"vkGetDeviceProcAddr", 1, false},
-	{"vkGetPhysicalDeviceProperties2", 1, false},
-	{"vkGetPhysicalDeviceFeatures2", 1, false},
-	{"vkGetPhysicalDeviceMemoryProperties", 1, false},
-	{"vkGetPhysicalDeviceQueueFamilyProperties", 1, false},
-	{"vkEnumerateDeviceExtensionProperties", 1, true},
-	{"vkCreateDevice", 1, true},
-	{"vkCreateDebugUtilsMessengerEXT", 1, true},
-	{"vkDestroyDebugUtilsMessengerEXT", 1, false},
-	{"vkGetPhysicalDeviceCooperativeMatrixPropertiesKHR", 1, true},
-	{"vkGetPhysicalDeviceCooperativeMatrixFlexibleDimensionsPropertiesNV", 1, true},
-	{"vkDestroySurfaceKHR", 1, false},
-	{"vkGetPhysicalDeviceSurfaceSupportKHR", 1, true},
-	{"vkGetPhysicalDeviceSurfaceCapabilitiesKHR", 1, true},
-	{"vkGetPhysicalDeviceSurfaceFormatsKHR", 1, true},
-	{"vkDestroyDevice", 2, false},
-	{"vkGetDeviceQueue", 2, false},
-	{"vkQueueSubmit", 2, true},
-	{"vkAllocateMemory", 2, true},
-	{"vkFreeMemory", 2, false},
-	{"vkMapMemory", 2, true},
-	{"vkFlushMappedMemoryRanges", 2, true},
-	{"vkInvalidateMappedMemoryRanges", 2, true},
-	{"vkCreateBuffer", 2, true},
-	{"vkDestroyBuffer", 2, false},
-	{"vkGetBufferMemoryRequirements", 2, false},
-	{"vkBindBufferMemory", 2, true},
-	{"vkGetBufferDeviceAddress", 2, false},
-	{"vkCreateFence", 2, true},
-	{"vkDestroyFence", 2, false},
-	{"vkResetFences", 2, true},
-	{"vkGetFenceStatus", 2, true},
-	{"vkWaitForFences", 2, true},
-	{"vkCreateShaderModule", 2, true},
-	{"vkDestroyShaderModule", 2, false},
-	{"vkCreatePipelineLayout", 2, true},
-	{"vkDestroyPipelineLayout", 2, false},
-	{"vkCreatePipelineCache", 2, true},
-	{"vkDestroyPipelineCache", 2, false},
-	{"vkGetPipelineCacheData", 2, true},
-	{"vkCreateComputePipelines", 2, true},
-	{"vkDestroyPipeline", 2, false},
-	{"vkCreateQueryPool", 2, true},
-	{"vkDestroyQueryPool", 2, false},
-	{"vkGetQueryPoolResults", 2, true},
-	{"vkCreateCommandPool", 2, true},
-	{"vkDestroyCommandPool", 2, false},
-	{"vkResetCommandPool", 2, true},
-	{"vkAllocateCommandBuffers", 2, true},
-	{"vkBeginCommandBuffer", 2, true},
-	{"vkEndCommandBuffer", 2, true},
-	{"vkCmdBindPipeline", 2, false},
-	{"vkCmdPushConstants", 2, false},
-	{"vkCmdDispatch", 2, false},
-	{"vkCmdPipelineBarrier", 2, false},
-	{"vkCmdCopyBuffer", 2, false},
-	{"vkCmdExecuteCommands", 2, false},
-	{"vkCmdResetQueryPool", 2, false},
-	{"vkCmdWriteTimestamp", 2, false},
-	{"vkQueueWaitIdle", 2, true},
-	{"vkCmdCopyBufferToImage", 2, false},
-	{"vkCreateSwapchainKHR", 2, true},
-	{"vkDestroySwapchainKHR", 2, false},
-	{"vkGetSwapchainImagesKHR", 2, true},
-	{"vkAcquireNextImageKHR", 2, true},
-	{"vkQueuePresentKHR", 2, true},
+	{"vkCreateInstance", 0, true, 0},
+	{"vkEnumerateInstanceVersion", 0, true, 0},
+	{"vkEnumerateInstanceExtensionProperties", 0, true, 0},
+	{"vkEnumerateInstanceLayerProperties", 0, true, 0},
+	{"vkDestroyInstance", 1, false, 0},
+	{"vkEnumeratePhysicalDevices", 1, true, 0},
+	{"vkGetDeviceProcAddr", 1, false, 0},
+	{"vkGetPhysicalDeviceProperties", 1, false, 0},
+	{"vkGetPhysicalDeviceProperties2", 1, false, 0},
+	{"vkGetPhysicalDeviceFeatures2", 1, false, 0},
+	{"vkGetPhysicalDeviceMemoryProperties", 1, false, 0},
+	{"vkGetPhysicalDeviceQueueFamilyProperties", 1, false, 0},
+	{"vkEnumerateDeviceExtensionProperties", 1, true, 0},
+	{"vkCreateDevice", 1, true, 0},
+	{"vkCreateDebugUtilsMessengerEXT", 1, true, 0},
+	{"vkDestroyDebugUtilsMessengerEXT", 1, false, 0},
+	{"vkGetPhysicalDeviceCooperativeMatrixPropertiesKHR", 1, true, 0},
+	{"vkGetPhysicalDeviceCooperativeMatrixFlexibleDimensionsPropertiesNV", 1, true, 0},
+	{"vkDestroySurfaceKHR", 1, false, 0},
+	{"vkGetPhysicalDeviceSurfaceSupportKHR", 1, true, 0},
+	{"vkGetPhysicalDeviceSurfaceCapabilitiesKHR", 1, true, 0},
+	{"vkGetPhysicalDeviceSurfaceFormatsKHR", 1, true, 0},
+	{"vkDestroyDevice", 2, false, 0},
+	{"vkGetDeviceQueue", 2, false, 0},
+	{"vkQueueSubmit", 2, true, 0},
+	{"vkAllocateMemory", 2, true, 1},
+	{"vkFreeMemory", 2, false, -1},
+	{"vkMapMemory", 2, true, 0},
+	{"vkFlushMappedMemoryRanges", 2, true, 0},
+	{"vkInvalidateMappedMemoryRanges", 2, true, 0},
+	{"vkCreateBuffer", 2, true, 1},
+	{"vkDestroyBuffer", 2, false, -1},
+	{"vkGetBufferMemoryRequirements", 2, false, 0},
+	{"vkBindBufferMemory", 2, true, 0},
+	{"vkGetBufferDeviceAddress", 2, false, 0},
+	{"vkCreateFence", 2, true, 1},
+	{"vkDestroyFence", 2, false, -1},
+	{"vkResetFences", 2, true, 0},
+	{"vkGetFenceStatus", 2, true, 0},
+	{"vkWaitForFences", 2, true, 0},
+	{"vkCreateShaderModule", 2, true, 1},
+	{"vkDestroyShaderModule", 2, false, -1},
+	{"vkCreatePipelineLayout", 2, true, 1},
+	{"vkDestroyPipelineLayout", 2, false, -1},
+	{"vkCreatePipelineCache", 2, true, 1},
+	{"vkDestroyPipelineCache", 2, false, -1},
+	{"vkGetPipelineCacheData", 2, true, 0},
+	{"vkCreateComputePipelines", 2, true, 1},
+	{"vkDestroyPipeline", 2, false, -1},
+	{"vkCreateQueryPool", 2, true, 1},
+	{"vkDestroyQueryPool", 2, false, -1},
+	{"vkGetQueryPoolResults", 2, true, 0},
+	{"vkCreateCommandPool", 2, true, 1},
+	{"vkDestroyCommandPool", 2, false, -1},
+	{"vkResetCommandPool", 2, true, 0},
+	{"vkAllocateCommandBuffers", 2, true, 0},
+	{"vkBeginCommandBuffer", 2, true, 0},
+	{"vkEndCommandBuffer", 2, true, 0},
+	{"vkCmdBindPipeline", 2, false, 0},
+	{"vkCmdPushConstants", 2, false, 0},
+	{"vkCmdDispatch", 2, false, 0},
+	{"vkCmdPipelineBarrier", 2, false, 0},
+	{"vkCmdCopyBuffer", 2, false, 0},
+	{"vkCmdExecuteCommands", 2, false, 0},
+	{"vkCmdResetQueryPool", 2, false, 0},
+	{"vkCmdWriteTimestamp", 2, false, 0},
+	{"vkQueueWaitIdle", 2, true, 0},
+	{"vkCmdCopyBufferToImage", 2, false, 0},
+	{"vkCreateSwapchainKHR", 2, true, 1},
+	{"vkDestroySwapchainKHR", 2, false, -1},
+	{"vkGetSwapchainImagesKHR", 2, true, 0},
+	{"vkAcquireNextImageKHR", 2, true, 0},
+	{"vkQueuePresentKHR", 2, true, 0},
 }
 
 // CreateInstance calls vkCreateInstance.
@@ -213,6 +215,14 @@ func (t *Table) GetDeviceProcAddr(device Device, pName *byte) uintptr {
 	f.word(uintptr(device))
 	f.pointer(unsafe.Pointer(pName))
 	return uintptr(t.call(vkGetDeviceProcAddr, f))
+}
+
+// GetPhysicalDeviceProperties calls vkGetPhysicalDeviceProperties.
+func (t *Table) GetPhysicalDeviceProperties(physicalDevice PhysicalDevice, pProperties *PhysicalDeviceProperties) {
+	f := newFrame()
+	f.word(uintptr(physicalDevice))
+	f.pointer(unsafe.Pointer(pProperties))
+	t.call(vkGetPhysicalDeviceProperties, f)
 }
 
 // GetPhysicalDeviceProperties2 calls vkGetPhysicalDeviceProperties2.
@@ -1943,22 +1953,6 @@ type PhysicalDeviceCooperativeMatrix2FeaturesNV struct {
 // Ref returns a copy of s with its SType set.
 func (s PhysicalDeviceCooperativeMatrix2FeaturesNV) Ref() *PhysicalDeviceCooperativeMatrix2FeaturesNV {
 	s.SType = 1000593000
-	return &s
-}
-
-// PhysicalDeviceCooperativeMatrix2PropertiesNV is VkPhysicalDeviceCooperativeMatrix2PropertiesNV.
-type PhysicalDeviceCooperativeMatrix2PropertiesNV struct {
-	_                                                   structs.HostLayout
-	SType                                               uint32
-	PNext                                               unsafe.Pointer
-	CooperativeMatrixWorkgroupScopeMaxWorkgroupSize     uint32
-	CooperativeMatrixFlexibleDimensionsMaxDimension     uint32
-	CooperativeMatrixWorkgroupScopeReservedSharedMemory uint32
-}
-
-// Ref returns a copy of s with its SType set.
-func (s PhysicalDeviceCooperativeMatrix2PropertiesNV) Ref() *PhysicalDeviceCooperativeMatrix2PropertiesNV {
-	s.SType = 1000593002
 	return &s
 }
 

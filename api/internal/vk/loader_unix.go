@@ -16,7 +16,7 @@ func loaderSymbol(symbol string) (uintptr, error) {
 		// dyld searches neither the SDK's folder nor Homebrew's, and MoltenVK can stand in for the loader.
 		names = []string{
 			"libvulkan.1.dylib", "/usr/local/lib/libvulkan.1.dylib", "/opt/homebrew/lib/libvulkan.1.dylib",
-			"libMoltenVK.dylib",
+			"libMoltenVK.dylib", "/usr/local/lib/libMoltenVK.dylib", "/opt/homebrew/lib/libMoltenVK.dylib",
 		}
 	}
 	var failures []error

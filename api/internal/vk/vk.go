@@ -1,5 +1,8 @@
 // Package vk binds the Vulkan commands that package api uses, without cgo. Names are Vulkan's, less their prefix,
 // and allocation callbacks are left out.
+//
+// As with the structures of package syscall, arguments may point to Go memory that holds Go pointers. All of it is on
+// the heap, where nothing moves, and is kept alive until the command returns. Vulkan holds on to none of it.
 package vk
 
 //go:generate go run ../../../codegen/vkgen
@@ -8,7 +11,9 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"strings"
 	"sync"
+	"sync/atomic"
 	"unsafe"
 
 	"github.com/ebitengine/purego"
@@ -39,6 +44,7 @@ type commandInfo struct {
 	name     string
 	level    level
 	fallible bool
+	objects  int64 // 1 if it makes an object of a device, and -1 if it destroys the one that is its second argument
 }
 
 // Hook is called before each command. Where the command can fail, a result other than Success is returned in
@@ -47,8 +53,25 @@ type Hook func(command string, fallible bool) Result
 
 // Table holds the addresses of commands. Its methods are the commands.
 type Table struct {
-	procs [len(commands)]uintptr
-	hook  Hook
+	procs   [len(commands)]uintptr
+	level   level // the last whose commands were looked for
+	hook    Hook
+	objects *atomic.Int64
+}
+
+// Objects returns how many objects of a device have been made through t, and not yet destroyed.
+func (t *Table) Objects() int { return int(t.objects.Load()) }
+
+// Complete returns an error if a core command was looked for and not found. Calling such a one would panic.
+func (t *Table) Complete() error {
+	for i, c := range commands {
+		extension := strings.HasSuffix(c.name, "KHR") || strings.HasSuffix(c.name, "EXT") ||
+			strings.HasSuffix(c.name, "NV")
+		if t.procs[i] == 0 && c.level <= t.level && !extension {
+			return fmt.Errorf("%s is missing", c.name)
+		}
+	}
+	return nil
 }
 
 var getInstanceProcAddr = sync.OnceValues(func() (uintptr, error) {
@@ -63,7 +86,11 @@ func Load(hook Hook) (*Table, error) {
 	if _, err := getInstanceProcAddr(); err != nil {
 		return nil, err
 	}
-	return (&Table{hook: hook}).with(globalLevel, instanceResolver(0)), nil
+	t := (&Table{hook: hook}).with(globalLevel, instanceResolver(0))
+	if err := t.Complete(); err != nil {
+		return nil, fmt.Errorf("the loader is too old: %w", err)
+	}
+	return t, nil
 }
 
 // ForInstance returns a copy of t that also has the commands of an instance.
@@ -86,6 +113,7 @@ func instanceResolver(instance Instance) func(name *byte) uintptr {
 
 func (t *Table) with(l level, resolve func(name *byte) uintptr) *Table {
 	extended := *t
+	extended.level, extended.objects = l, new(atomic.Int64)
 	for i, c := range commands {
 		if c.level == l {
 			extended.procs[i] = resolve(CString(c.name))
@@ -124,6 +152,9 @@ func (t *Table) call(c command, f *frame) uintptr {
 	result := uintptr(injected)
 	if injected == Success || !commands[c].fallible {
 		result, _, _ = purego.SyscallN(t.procs[c], f.words[:f.n]...)
+	}
+	if n := commands[c].objects; n > 0 && Result(result) == Success || n < 0 && f.words[1] != 0 {
+		t.objects.Add(n)
 	}
 	*f = frame{}
 	frames.Put(f)
@@ -199,6 +230,8 @@ func (r Result) String() string {
 		return "device lost"
 	case ErrorIncompatibleDriver:
 		return "no compatible driver"
+	case ErrorSurfaceLostKHR:
+		return "the window is gone"
 	}
 	return fmt.Sprintf("VkResult %d", int32(r))
 }

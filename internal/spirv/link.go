@@ -16,6 +16,7 @@ type Linker struct {
 	constants []uint32
 	uints     map[int]Value
 	bodies    map[*function]*Body
+	frozen    map[uint32]uint32 // values, by the ids of specialization
 	err       error
 }
 
@@ -30,8 +31,14 @@ type Body struct {
 
 // NewLinker starts from m.
 func (m *Module) NewLinker() *Linker {
-	return &Linker{module: m, bound: m.header[boundWord], uints: map[int]Value{}, bodies: map[*function]*Body{}}
+	return &Linker{
+		module: m, bound: m.header[boundWord],
+		uints: map[int]Value{}, bodies: map[*function]*Body{}, frozen: map[uint32]uint32{},
+	}
 }
+
+// Freeze makes a plain constant of a 32-bit specialization constant.
+func (l *Linker) Freeze(specID, value uint32) { l.frozen[specID] = value }
 
 func (l *Linker) fail(format string, args ...any) {
 	if l.err == nil {
@@ -42,10 +49,6 @@ func (l *Linker) fail(format string, args ...any) {
 func (l *Linker) newID() uint32 {
 	l.bound++
 	return l.bound - 1
-}
-
-func emit(code []uint32, op uint32, operands ...uint32) []uint32 {
-	return append(append(code, uint32(1+len(operands))<<16|op), operands...)
 }
 
 // Define gives the function of that name an empty body, and returns it.
@@ -115,15 +118,7 @@ func (l *Linker) Link() ([]byte, error) {
 
 	words := slices.Clone(m.header)
 	words[boundWord] = l.bound
-	for _, in := range instructions(m.globals) {
-		if opcode(in) == opDecorate {
-			if f := m.owner[in[1]]; f != nil && (!reached[f] || l.bodies[f] != nil) {
-				continue
-			}
-		}
-		words = append(words, in...)
-	}
-	words = append(words, l.constants...)
+	words = append(l.appendGlobals(words, reached), l.constants...)
 	for _, f := range m.functions {
 		switch b := l.bodies[f]; {
 		case !reached[f]:
@@ -134,6 +129,29 @@ func (l *Linker) Link() ([]byte, error) {
 		}
 	}
 	return binary.Append(nil, binary.LittleEndian, words)
+}
+
+// appendGlobals appends what precedes the functions, less the decorations of code that is gone.
+func (l *Linker) appendGlobals(words []uint32, reached map[*function]bool) []uint32 {
+	frozen := map[uint32]uint32{} // by the constants' own ids
+	for _, in := range instructions(l.module.globals) {
+		switch in.op() {
+		case opDecorate:
+			if f := l.module.owner[in[1]]; f != nil && (!reached[f] || l.bodies[f] != nil) {
+				continue
+			}
+			if value, ok := l.frozen[in.word(3)]; ok && in[2] == decorationSpecID {
+				frozen[in[1]] = value
+				continue
+			}
+		case opSpecConstant:
+			if value, ok := frozen[in[2]]; ok {
+				in = emit(nil, opConstant, in[1], in[2], value)
+			}
+		}
+		words = append(words, in...)
+	}
+	return words
 }
 
 func (l *Linker) reach(f *function, reached map[*function]bool) {

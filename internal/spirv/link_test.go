@@ -1,18 +1,15 @@
 package spirv_test
 
 import (
+	"slices"
 	"testing"
 
-	"github.com/aten/aten/backend/vulkan/internal/spirv"
-	"github.com/aten/aten/glsl"
+	"github.com/aten/aten/internal/spirv"
 )
 
 // That linked modules are valid, and compute what they should, is tested by running them in package vulkan.
 func TestLink(t *testing.T) {
-	code, err := glsl.Load("reduce.f32")
-	if err != nil {
-		t.Fatal(err)
-	}
+	code := load(t, "reduce.f32")
 	m, err := spirv.Parse(code)
 	if err != nil {
 		t.Fatal(err)
@@ -39,5 +36,22 @@ func TestLink(t *testing.T) {
 		if _, err := size(define); err == nil {
 			t.Errorf("%s: no error", name)
 		}
+	}
+}
+
+func TestFreeze(t *testing.T) {
+	m, err := spirv.Parse(load(t, "product.f32"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	const cells = 23 // the constant that is the length of the shared array
+	l := m.NewLinker()
+	l.Freeze(cells, 7)
+	linked, err := l.Link()
+	if err != nil {
+		t.Fatal(err)
+	}
+	if _, shared := decode(t, linked).WorkGroup(slices.Repeat([]uint32{1}, cells+1)); shared != 7*16 {
+		t.Errorf("the shared array has %d bytes", shared)
 	}
 }

@@ -1,44 +1,11 @@
-// Package spirv completes SPIR-V modules at run time.
-//
-// A module is compiled ahead of time with a library of functions and a few stubs. Linking gives each stub a body that
-// is a list of calls, and drops every function that the entry point then cannot reach. A driver thus sees only the
-// code that a job needs, and no shader compiler has to be at hand.
 package spirv
 
 import (
 	"encoding/binary"
-	"errors"
-	"iter"
 	"strings"
 )
 
-// Numbers from the SPIR-V specification.
-const (
-	headerWords = 5
-	boundWord   = 3
-
-	opName              = 5
-	opEntryPoint        = 15
-	opTypeVoid          = 19
-	opTypeInt           = 21
-	opTypePipe          = 38 // the last of the core types
-	opConstant          = 43
-	opFunction          = 54
-	opFunctionParameter = 55
-	opFunctionEnd       = 56
-	opFunctionCall      = 57
-	opDecorate          = 71
-	opLabel             = 248
-	opReturn            = 253
-	opReturnValue       = 254
-	opTypeMatrixKHR     = 4456
-	opMatrixReduce      = 5366
-	opMatrixPerElement  = 5369
-	opTypeTensorLayout  = 5370
-	opTypeTensorView    = 5371
-)
-
-// A Module is a parsed module. It is never changed, so goroutines may share it.
+// A Module is ready to be linked. It is never changed, so goroutines may share it.
 type Module struct {
 	header    []uint32
 	globals   []uint32 // all before the first function, less the names
@@ -58,21 +25,6 @@ type function struct {
 	callees    []uint32
 }
 
-// instructions yields the offset and the words of each instruction.
-func instructions(code []uint32) iter.Seq2[int, []uint32] {
-	return func(yield func(int, []uint32) bool) {
-		for at := 0; at < len(code); {
-			n := int(code[at] >> 16)
-			if !yield(at, code[at:at+n]) {
-				return
-			}
-			at += n
-		}
-	}
-}
-
-func opcode(instruction []uint32) uint32 { return instruction[0] & 0xffff }
-
 func declaresType(op uint32) bool {
 	return op >= opTypeVoid && op <= opTypePipe ||
 		op == opTypeMatrixKHR || op == opTypeTensorLayout || op == opTypeTensorView
@@ -80,9 +32,9 @@ func declaresType(op uint32) bool {
 
 // Parse reads a valid module, as glslang writes it without optimizing.
 func Parse(data []byte) (*Module, error) {
-	words := make([]uint32, len(data)/4)
-	if _, err := binary.Decode(data, binary.LittleEndian, words); err != nil || len(words) < headerWords {
-		return nil, errors.New("spirv: module is too short")
+	words, err := Decode(data)
+	if err != nil {
+		return nil, err
 	}
 	m := &Module{
 		header: words[:headerWords],
@@ -93,7 +45,7 @@ func Parse(data []byte) (*Module, error) {
 	var f *function
 	var start int
 	for at, in := range instructions(code) {
-		op := opcode(in)
+		op := in.op()
 		if op == opFunction {
 			f, start = &function{id: in[2], result: in[1], head: len(in)}, at
 			m.functions, m.byID[f.id] = append(m.functions, f), f
@@ -101,8 +53,8 @@ func Parse(data []byte) (*Module, error) {
 		}
 		switch {
 		case op == opName:
-			text, _ := binary.Append(nil, binary.LittleEndian, in[2:]) // words always encode
-			names[in[1]], _, _ = strings.Cut(string(text), "(")        // glslang appends the parameters' types
+			text, _ := binary.Append(nil, binary.LittleEndian, []uint32(in[2:])) // words always encode
+			names[in[1]], _, _ = strings.Cut(string(text), "(")                  // glslang appends the parameters' types
 			continue
 		case op == opEntryPoint:
 			m.entry = in[2]
