@@ -1,5 +1,6 @@
 // Multiplies a row by a matrix, whose packets go straight from memory into the sums. A work group takes a few columns,
 // and a team of its invocations shares the depth of each.
+//variants: f32 f64(-DFLOAT64)
 #version 460
 #include "grid.glsl"
 
@@ -11,7 +12,7 @@ layout(constant_id = 16) const uint PACK = 1;  // elements in a packet
 const uint OWN = ACROSS ? PACK : 1; // columns of an invocation
 const uint NEIGHBOURS = COLUMNS / OWN, TEAM = GROUP / NEIGHBOURS, STEP = ACROSS ? TEAM : TEAM * PACK;
 
-shared float partial[COLUMNS * (TEAM + 1)];
+shared Sum partial[COLUMNS * (TEAM + 1)];
 
 void main() {
     if (!findTile()) return;
@@ -21,8 +22,8 @@ void main() {
     const int64_t line =
         sumOffsets(offsetAlong(B, 2, batchItem), offsetAlong(B, 0, min(origin.x + column, (count(0) - 1) / OWN * OWN)));
 
-    float sums[OWN];
-    [[unroll]] for (uint j = 0; j < OWN; j++) sums[j] = 0.0;
+    Sum sums[OWN];
+    [[unroll]] for (uint j = 0; j < OWN; j++) sums[j] = Sum(0);
     [[dont_unroll]] for (uint start = begin + member * (STEP / TEAM); start < end; start += AHEAD * STEP) {
         Packet a[AHEAD], b[AHEAD];
         [[unroll]] for (uint i = 0; i < AHEAD; i++) {
@@ -36,7 +37,7 @@ void main() {
         }
         [[unroll]] for (uint i = 0; i < AHEAD; i++) {
             [[unroll]] for (uint j = 0; j < PACK; j++) {
-                const float x = valueOf(element(a[i], SIZE, ACROSS ? 0 : j));
+                const Sum x = valueOf(element(a[i], SIZE, ACROSS ? 0 : j));
                 sums[j % OWN] = fma(x, valueOf(element(b[i], SIZE, j)), sums[j % OWN]);
             }
         }
@@ -46,7 +47,7 @@ void main() {
     barrier();
     first = origin + uvec2(t, 0);
     if (t >= COLUMNS || first.x >= count(0)) return;
-    vec4 total = vec4(0);
+    Sums total = Sums(0);
     [[unroll]] for (uint i = 0; i < TEAM; i++) total[i % 4] += partial[t * (TEAM + 1) + i];
     laneSums[0] = (total.x + total.y) + (total.z + total.w);
     program();

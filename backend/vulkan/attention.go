@@ -2,6 +2,7 @@ package vulkan
 
 import (
 	"math"
+	"slices"
 
 	"github.com/aten/aten/api"
 	"github.com/aten/aten/backend"
@@ -42,7 +43,7 @@ func (d *Device) Attention(job *backend.Attention) error {
 	}
 	if queries, keys, ok := d.flexibleTile(a); ok {
 		width := max(ceilPow2(a.width), 32)
-		exact := a.queries%queries+a.keys%keys == 0 && job.Q.Sizes[3] == width && job.V.Sizes[3] == width
+		exact := a.queries%queries == 0 && a.keys%keys == 0 && job.Q.Sizes[3] == width && job.V.Sizes[3] == width
 		module := "attend_flexible.bf16"
 		if job.Q.DType == tensor.Float16 {
 			module = "attend_flexible.f16"
@@ -70,13 +71,24 @@ func (a *attention) tiles(queries int) int { return a.batch * a.heads * ceilDiv(
 
 // flexibleTile returns the queries and keys that attend_flexible.comp takes at once, if it can run a job.
 func (d *Device) flexibleTile(a attention) (queries, keys int, ok bool) {
-	if queries, keys = 64, 64; a.tiles(queries) < d.matrix.processors {
+	switch {
+	case a.tiles(64) < d.matrix.processors:
 		queries, keys = 32, 128
-	} else if a.keys <= 256 || a.width > 64 {
-		keys = 32
+	case a.keys <= 256 || a.width > 64:
+		queries, keys = 64, 32
+	default:
+		queries, keys = 64, 64
 	}
 	return queries, keys, a.whole() && a.Out.DType == a.Q.DType && a.width <= 128 &&
 		d.offersFlexible(a.Q.DType, attentionGroup, queries, 32, 32)
+}
+
+// offersFlexible reports whether a work group of that size can multiply flexible matrices of a dtype and a shape.
+func (d *Device) offersFlexible(dtype tensor.DType, invocations, m, n, k int) bool {
+	return slices.ContainsFunc(d.info.FlexibleMatrices, func(s api.MatrixShape) bool {
+		return components[s.Input] == dtype && s.Sum == api.ComponentFloat32 && int(s.Invocations) == invocations &&
+			m%int(s.M) == 0 && n%int(s.N) == 0 && k%int(s.K) == 0
+	})
 }
 
 // scalarTile returns the constants of attend.comp, if a tile of any size fits in shared memory.
@@ -93,7 +105,7 @@ func (d *Device) scalarTile(a attention) (queries, keys, quads int, ok bool) {
 		queries, keys = t[0], t[1]
 		cells := (queries+keys)*(quads+1) + queries*(keys/4+4)
 		busy := len(tiles) == 1 || queries == 16 || a.queries > queries/2 && a.tiles(queries) >= 2*d.matrix.processors
-		if busy && 16*cells <= int(d.info.Limits.SharedMemory) && quads <= 64 {
+		if busy && packetBytes*cells <= int(d.info.Limits.SharedMemory) && quads <= 64 {
 			return queries, keys, quads, true
 		}
 	}
@@ -128,12 +140,13 @@ func (d *Device) launchAttention(a attention) *launch {
 func (d *Device) attendTiles(a attention, module string, constants ...int) error {
 	queries := constants[0]
 	scores := a.batch * a.heads * queries * a.keys // for each tile along the queries
-	step, tiles := min(max(4*d.maxItems/scores, 1), maxGroups), ceilDiv(a.queries, queries)
+	most := min(4*d.maxItems, d.maxMadds/(2*a.width))
+	step, tiles := min(max(most/scores, 1), maxGroups), ceilDiv(a.queries, queries)
 	for first := 0; first < tiles; first += step {
 		n := min(step, tiles-first)
 		l := d.launchAttention(a)
 		l.group, l.args = attentionGroup, l.args.Uint32(uint32(first+n-1))
-		l.job.Cost = int64(n * scores * a.width / 8)
+		l.job.Cost = int64(n * scores * 2 * a.width / maddsPerCost)
 		l.specialize(constants...)
 		if err := l.run(module, [3]uint32{uint32(n), uint32(a.heads), uint32(a.batch)}); err != nil {
 			return err
@@ -186,6 +199,9 @@ func (d *Device) attendSpans(a attention, span int, logarithms *backend.Operand)
 		l.args = l.args.Uint64(l.writes(logarithms))
 	}
 	team := max(ceilPow2(ceilDiv(a.width*a.V.DType.Size(), packetBytes)), 4)
-	l.specialize(team, min(d.matrix.keysAhead, ceilPow2(ceilDiv(span*team, l.group))), flag(logarithms != nil))
+	// An invocation has a word of shared memory for each key ahead, one for each sum, and less than one more.
+	room := int(d.info.Limits.SharedMemory)/4/l.group - packetBytes/a.V.DType.Size() - 1
+	ahead := min(d.matrix.keysAhead, floorPow2(room), ceilPow2(ceilDiv(span*team, l.group)))
+	l.specialize(team, ahead, flag(logarithms != nil))
 	return l.run("attend_one", [3]uint32{uint32(a.Out.Sizes[2]), uint32(a.heads), uint32(a.batch)})
 }

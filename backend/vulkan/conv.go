@@ -139,8 +139,10 @@ func convProduct(job *backend.Conv, in, weight *backend.Operand) *product {
 
 // convolveDirectly runs a product whose groups are among its columns.
 func (d *Device) convolveDirectly(p *product) error {
-	return p.pieces(columnAxis, d.maxItems, func(int) error {
-		return p.pieces(rowAxis, d.maxItems/p.count(columnAxis), func(first int) error {
+	const slowdown = 16 // since it loads both factors of every product
+	results := min(d.maxItems, d.maxMadds/slowdown/p.work())
+	return p.pieces(columnAxis, results, func(int) error {
+		return p.pieces(rowAxis, results/p.count(columnAxis), func(first int) error {
 			p.window.firstRow = first
 			plan, axis := d.lanesFor(p, 8)
 			packets := axis == columnAxis && !plan.spread && p.window.channels == 1 && p.window.aligned(plan.lanes) &&

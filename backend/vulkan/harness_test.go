@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"math/rand/v2"
 	"slices"
 	"sync"
 	"testing"
@@ -54,77 +53,6 @@ func rounds(usual int) int {
 		return ceilDiv(usual, 8)
 	}
 	return usual
-}
-
-// A drawer makes operands in the host's memory.
-type drawer struct{ *rand.Rand }
-
-func newDrawer(seed int) drawer { return drawer{rand.New(rand.NewPCG(uint64(seed), 1))} }
-
-func pick[T any](r drawer, choices ...T) T { return choices[r.IntN(len(choices))] }
-
-// A layout is a way to lay out an operand.
-type layout int
-
-const (
-	dense     layout = iota
-	shifted          // dense, at an odd offset
-	padded           // with gaps after each dimension
-	permuted         // dense, in another order
-	stepped          // every other element
-	broadcast        // with some strides zero; only for inputs
-)
-
-func (r drawer) outputLayout() layout {
-	return pick(r, dense, dense, dense, shifted, padded, permuted, stepped)
-}
-func (r drawer) inputLayout() layout {
-	return pick(r, r.outputLayout(), r.outputLayout(), permuted, broadcast)
-}
-
-// operand returns an operand in a block that has a margin on each side, and that is filled by value.
-func (r drawer) operand(dtype tensor.DType, sizes []int, l layout, value func() tensor.Scalar) backend.Operand {
-	const margin = 32
-	o := backend.Operand{DType: dtype, Offset: margin, Sizes: slices.Clone(sizes), Strides: make([]int, len(sizes))}
-	order := r.Perm(len(sizes))
-	if l != permuted {
-		slices.Sort(order)
-	}
-	n := 1 + flag(l == stepped)
-	for _, dim := range slices.Backward(order) {
-		if l != broadcast || r.IntN(2) == 0 {
-			o.Strides[dim] = n
-			n = n*sizes[dim] + flag(l == padded)*pick(r, 0, 1, 16)
-		}
-	}
-	o.Offset += flag(l == shifted)
-	data := make([]byte, (n+2*margin+1)*dtype.Size())
-	for i := range len(data) / dtype.Size() {
-		dtype.Store(data, i, value())
-	}
-	o.Block = &tensor.HostBlock{Bytes: data}
-	return o
-}
-
-// whole draws small whole numbers, of which sums are exact in any order.
-func (r drawer) whole() tensor.Scalar { return tensor.IntScalar(int64(r.IntN(7) - 3)) }
-
-func (r drawer) normal() tensor.Scalar { return tensor.FloatScalar(r.NormFloat64()) }
-
-// sizes draws a shape of that rank with about n elements.
-func (r drawer) sizes(rank, n int) []int {
-	sizes := make([]int, rank)
-	for i, dim := range r.Perm(rank) {
-		size := max(int(math.Pow(float64(n), min((0.3+1.4*r.Float64())/float64(rank-i), 1))), 1)
-		if i == rank-1 {
-			size = n
-		}
-		if r.IntN(2) == 0 && size > 16 {
-			size &^= 15
-		}
-		sizes[dim], n = size, max(n/size, 1)
-	}
-	return sizes
 }
 
 // A tolerance says whether a float result is close enough. Nil asks for equal bits, or two NaNs.
@@ -237,4 +165,34 @@ func variedDevice(t testing.TB, seed int) *Device {
 		d.busy, d.maxSteps = 1<<16, 4
 	}
 	return d
+}
+
+// forSeeds runs a random test for each of a number of seeds.
+func forSeeds(t *testing.T, usual int, test func(t *testing.T, d *Device, r drawer)) {
+	for seed := range rounds(usual) {
+		t.Run(fmt.Sprint(seed), func(t *testing.T) {
+			t.Parallel()
+			test(t, variedDevice(t, seed), newDrawer(seed))
+		})
+	}
+}
+
+// agreeIfTaken is agree, for a job that either device may leave to shared code.
+func agreeIfTaken(t *testing.T, d *Device, r drawer, job backend.Job, near tolerance) {
+	t.Helper()
+	if r.IntN(3) == 0 {
+		plain := *d.info
+		plain.Features &^= api.SubgroupSizeControl
+		d.info = &plain
+	}
+	m := newMirror(t, d)
+	defer m.free()
+	mirrored := m.job(job)
+	err := errors.Join(backend.Run(d, mirrored), backend.Run(new(cpu.Device), job))
+	if errors.Is(err, backend.ErrDeclined) {
+		t.Skip("declined")
+	} else if err != nil {
+		t.Fatal(err)
+	}
+	m.compare(job, near)
 }

@@ -10,25 +10,6 @@ import (
 	"github.com/aten/aten/tensor"
 )
 
-// awkward draws values of a dtype from all over its range. Floats are never denormal, which devices may flush.
-func (r drawer) awkward(dtype tensor.DType) func() tensor.Scalar {
-	return func() tensor.Scalar {
-		if !dtype.IsFloat() {
-			least, greatest := dtype.Limits()
-			return pick(r, r.whole(), r.whole(), least, greatest,
-				tensor.IntScalar(int64(r.IntN(140)-70)), tensor.IntScalar(int64(r.Uint64())>>r.IntN(64)))
-		}
-		exponents := 126
-		if dtype == tensor.Float64 {
-			exponents = 1022
-		}
-		v := pick(r, r.NormFloat64(), 4*r.NormFloat64(), 40*r.NormFloat64(), 1+r.NormFloat64()/1000,
-			float64(r.IntN(20))/2, math.Ldexp(1+r.Float64(), r.IntN(60)-30),
-			math.Ldexp(1+r.Float64(), r.IntN(2*exponents)-exponents), pick(r, 0, 1, 0.1, math.Inf(1), math.NaN()))
-		return tensor.FloatScalar(v * pick(r, 1.0, -1))
-	}
-}
-
 // ulps allows that many units in the last place of a float32, and the flushing of a denormal result.
 func ulps(n float64) tolerance {
 	return func(got, want float64) bool {

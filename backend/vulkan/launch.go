@@ -1,7 +1,6 @@
 package vulkan
 
 import (
-	"math/bits"
 	"sync"
 
 	"github.com/aten/aten/api"
@@ -87,10 +86,4 @@ func (l *launch) runShader(shader *api.Shader, groups [3]uint32) error {
 	l.job.Pipeline = d.runtime.Pipeline(
 		api.Kernel{Shader: shader, Constants: l.constants, SubgroupSize: uint32(l.subgroupSize)})
 	return d.translate(d.stream.Dispatch(&l.job))
-}
-
-// multiplier returns what divideBy in common.glsl needs to divide by size, which is from 1 to 2^31.
-func multiplier(size int) uint32 {
-	power := uint64(1) << bits.Len(uint(size-1))
-	return uint32((power-uint64(size))<<32/uint64(size) + 1)
 }

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"testing"
 
+	"github.com/aten/aten/api"
 	"github.com/aten/aten/backend"
 	"github.com/aten/aten/expr"
 	"github.com/aten/aten/internal/vulkantest"
@@ -47,6 +48,9 @@ func variedMatrixDevice(t testing.TB, seed int) *Device {
 	if seed%3 == 1 {
 		d.small, d.matrix.fewToCopy = 0, 0
 	}
+	if seed%5 == 2 {
+		d.maxMadds = 1 << 17
+	}
 	return d
 }
 
@@ -66,7 +70,7 @@ func TestMatMulOfVectors(t *testing.T) {
 		r := newDrawer(seed)
 		few, many := 1+r.IntN(maxVectorRows), pick(r, 72, 101)
 		sizes := pick(r, [2]int{few, many}, [2]int{many, few})
-		dtype := pick(r, tensor.Float32, tensor.BFloat16)
+		dtype := pick(r, tensor.Float32, tensor.BFloat16, tensor.Float64)
 		job := r.matMul(dtype, []int{1 + r.IntN(2)}, sizes[0], sizes[1], pick(r, 200, 333))
 		agree(t, variedDevice(t, seed), job, nil)
 	}
@@ -78,41 +82,64 @@ func TestMatMulOfGreatDepth(t *testing.T) {
 	}
 }
 
+// Equal terms are the worst case for a running sum, since their roundings all go one way.
+func TestLongFloat32SumsAreAccurate(t *testing.T) {
+	const side, depth, term = 8, 1 << 15, 0.1
+	d, r := testDevice(t), newDrawer(0)
+	d.info = new(*d.info)
+	d.info.Kind, d.maxSteps, d.matrix = api.Discrete, 256, new(matrixTuning) // a GPU with only the plainest kernel
+	all := func(value float64, sizes ...int) backend.Operand {
+		o := r.operand(tensor.Float32, []int{1}, dense, func() tensor.Scalar { return tensor.FloatScalar(value) })
+		return restride(o, sizes, 0, 0, 0)
+	}
+	job := &backend.MatMul{
+		A: all(term, 1, side, depth), B: all(1, 1, depth, side),
+		Out: r.operand(tensor.Float32, []int{1, side, side}, dense, r.whole),
+	}
+	agree(t, d, job, func(got, _ float64) bool { return within(3e-5, 0)(got, depth*term) })
+}
+
 // withOnly returns a copy of a device whose one choice is a blocking, for a dtype.
 func withOnly(d *Device, b blocking, dtype tensor.DType) *Device {
 	d = new(*d)
 	d.matrix = new(*d.matrix)
-	d.matrix.choices = []choice{{blocking: b, size: dtype.Size(), resident: 1}}
+	d.matrix.choices = []choice{{blocking: b, size: min(dtype.Size(), 4), resident: 1}}
 	return d
 }
 
 // TestHardwareBlockings runs, on whatever device there is, the kernels that a GPU would choose. They are slow to build
 // on a software driver, so it takes them all only when thorough.
 func TestHardwareBlockings(t *testing.T) {
+	dtypes := map[int][]tensor.DType{2: {tensor.Float16}, 4: {tensor.Float32, tensor.Float64}}
 	for i, c := range hardwareChoices {
-		t.Run(fmt.Sprint(c.size, c.blocking), func(t *testing.T) {
-			large := max(c.rows, c.columns) > 32 || c.stretch > 64 || c.ahead > 4
-			if !vulkantest.Thorough() && (testing.Short() || large) {
-				t.Skip("set ATEN_THOROUGH")
-			}
-			r, dtype := newDrawer(i), map[int]tensor.DType{2: tensor.Float16, 4: tensor.Float32}[c.size]
-			d := withOnly(testDevice(t), c.blocking, dtype)
-			d.small = 0
-			m, n, k := c.rows+1, c.columns+8, 328
-			job := &backend.MatMul{
-				A: r.operand(dtype, []int{1, m, k}, dense, r.whole),
-				B: r.operand(dtype, []int{1, k, n}, dense, r.whole),
-			}
-			if c.across == 1 || c.method != vector && i%2 == 0 {
-				job.B.Strides = []int{0, 1, k}
-			}
-			job.Out, job.Epilogue = r.result(dtype, []int{1, m, n}, dense)
-			copies := newMirror(t, d)
-			defer copies.free()
-			if j := copies.job(job).(*backend.MatMul); d.kernelFor(matMulProduct(j, &j.A, &j.B)).blocking == plainest {
-				t.Skip("the device cannot run it")
-			}
-			agree(t, d, job, nil)
-		})
+		for _, dtype := range dtypes[c.size] {
+			t.Run(fmt.Sprint(dtype, c.blocking), func(t *testing.T) {
+				large := max(c.rows, c.columns) > 32 || c.stretch > 64 || c.ahead > 4
+				if !vulkantest.Thorough() && (testing.Short() || large) {
+					t.Skip("set ATEN_THOROUGH")
+				}
+				testBlocking(t, c.blocking, dtype, i)
+			})
+		}
 	}
+}
+
+func testBlocking(t *testing.T, b blocking, dtype tensor.DType, seed int) {
+	d, r := withOnly(testDevice(t), b, dtype), newDrawer(seed)
+	d.small = 0
+	m, n, k := b.rows+1, b.columns+8, 328
+	job := &backend.MatMul{
+		A: r.operand(dtype, []int{1, m, k}, dense, r.whole),
+		B: r.operand(dtype, []int{1, k, n}, dense, r.whole),
+	}
+	if b.across == 1 || b.method != vector && seed%2 == 0 {
+		job.B.Strides = []int{0, 1, k}
+	}
+	job.Out, job.Epilogue = r.result(dtype, []int{1, m, n}, dense)
+	copies := newMirror(t, d)
+	defer copies.free()
+	if j := copies.job(job).(*backend.MatMul); d.kernelFor(matMulProduct(j, &j.A, &j.B)).blocking == plainest {
+		t.Skip("the device cannot run it")
+	}
+	agree(t, d, job, nil)
 }

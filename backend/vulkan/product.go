@@ -37,6 +37,15 @@ type product struct {
 
 func (p *product) depth() int { return p.sizes[len(p.sizes)-1] }
 
+// work returns how many float32 multiply-adds take as long as one result. Most GPUs are far slower at 64 bits.
+func (p *product) work() int {
+	const slowdown = 16
+	if p.dtype.Wide() == tensor.Float32 {
+		return p.depth()
+	}
+	return slowdown * p.depth()
+}
+
 // depthStride returns the stride of A or B along the depth, or for a window along its channels.
 func (p *product) depthStride(side int) int {
 	if side == productA && p.window != nil {
@@ -101,16 +110,21 @@ func (d *Device) takes(dtype tensor.DType, depth int, e *backend.Epilogue) bool 
 func (d *Device) multiply(p *product) error {
 	d = d.sizedFor(p)
 	k := d.kernelFor(p)
-	if k.parts > 1 || factsOf(p.program).double && p.dtype != tensor.Float64 {
-		return d.inPieces(p, k, d.maxItems/k.parts, d.multiplyApart)
+	results := d.maxMadds / p.work()
+	if k.method == cooperative {
+		results *= matrixSpeedup
 	}
-	return d.inPieces(p, k, d.maxItems, d.dispatch)
+	if k.parts > 1 || factsOf(p.program).double && p.dtype != tensor.Float64 {
+		return d.inPieces(p, k, min(results, d.maxItems/4/k.parts), d.multiplyApart) // which bounds scratch memory
+	}
+	return d.inPieces(p, k, min(results, d.maxItems), d.dispatch)
 }
 
 // inPieces calls f for pieces of a product that each have about that many results, and fit in a grid. None is
 // less than a tile, so packets stay aligned.
 func (d *Device) inPieces(p *product, k kernel, results int, f func(*product, kernel) error) error {
-	return p.pieces(columnAxis, min(max(results, k.columns), maxGroups/maxBand*k.columns), func(int) error {
+	columns := max(results/min(k.rows, p.count(rowAxis)), k.columns)
+	return p.pieces(columnAxis, min(columns, maxGroups/maxBand*k.columns), func(int) error {
 		rows := min(max(results/p.count(columnAxis), k.rows), maxGroups*k.rows)
 		return p.pieces(rowAxis, rows, func(first int) error {
 			if p.window != nil {
@@ -189,7 +203,7 @@ func (d *Device) launchProduct(p *product, plan *lanePlan, axis int) *launch {
 		p.views[productA].strides[convDepth] = math.MaxInt32
 	}
 	l := d.launchOver(p.space)
-	l.job.Cost += int64(p.total()) * int64(p.depth()) / 16
+	l.job.Cost += int64(p.total()) * int64(p.work()) / maddsPerCost
 	l.extra(p.depth(), 0)
 	l.extra64(uint64(p.depthStride(productA)))
 	l.extra64(uint64(p.depthStride(productB)))

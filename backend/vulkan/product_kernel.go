@@ -2,17 +2,20 @@ package vulkan
 
 import (
 	"math"
-	"slices"
 
 	"github.com/aten/aten/api"
 	"github.com/aten/aten/tensor"
 )
 
 const (
-	maxBand   = 16 // tiles down a band of grid.glsl
-	maxParts  = 1 << 15
-	fewToCut  = 1024  // depth of a part, below which cutting does not pay
-	maxGroups = 65535 // along each axis of a grid, on every device
+	maxBand    = 16 // tiles down a band of grid.glsl
+	maxParts   = 1 << 15
+	maxPackets = 16    // that an invocation of product.comp moves at each step
+	fewToCut   = 1024  // depth of a part, below which cutting does not pay
+	maxGroups  = 65535 // along each axis of a grid, on every device
+
+	// matrixSpeedup is how many times as fast cooperative matrices multiply, at least.
+	matrixSpeedup = 4
 )
 
 // A method is a shader that multiplies, with its core.
@@ -46,41 +49,6 @@ type kernel struct {
 
 func (k *kernel) invocations() int { return k.down * k.across * k.slices * max(k.subgroup, 1) }
 
-// matrixTuning holds what products are shaped by.
-type matrixTuning struct {
-	cores      [tensor.Float32 + 2]core // by dtype
-	choices    []choice
-	processors int
-	fewToCopy  int // multiplications below which an operand is never copied first
-	maxKeys    int // of an attention
-	keysAhead  int // see attend_one.comp
-}
-
-var components = map[api.Component]tensor.DType{
-	api.ComponentFloat16: tensor.Float16, api.ComponentBFloat16: tensor.BFloat16,
-}
-
-func matrixTuningFor(info *api.Info) *matrixTuning {
-	t := &matrixTuning{
-		choices: hardwareChoices, processors: 32, fewToCopy: 1 << 28,
-		maxKeys: 1 << 24, keysAhead: 8,
-	}
-	if info.Kind == api.Software {
-		t.choices, t.processors, t.maxKeys, t.keysAhead = softwareChoices, 1, 1024, 1
-	} else if info.Limits.Processors > 0 {
-		t.processors = int(info.Limits.Processors)
-	}
-	for _, s := range info.Matrices {
-		dtype, c := components[s.Input], core{int(s.M), int(s.N), int(s.K), int(info.Limits.SubgroupSize)}
-		suits := 16%c.m+16%c.n+16%c.k == 0 && min(c.m, c.n, c.k) >= 8 && s.Sum == api.ComponentFloat32
-		if best := t.cores[dtype]; suits && dtype != 0 && info.Features.Has(api.SubgroupSizeControl) &&
-			c.m*c.n*c.k > best.m*best.n*best.k {
-			t.cores[dtype] = c
-		}
-	}
-	return t
-}
-
 // maxDepth returns the most depth that one work group goes along.
 func (d *Device) maxDepth() int { return 128 * d.maxSteps }
 
@@ -88,12 +56,12 @@ func (d *Device) maxDepth() int { return 128 * d.maxSteps }
 func (d *Device) fit(k *kernel, w *walker) bool {
 	p := w.product
 	if k.method == cooperative {
-		if k.core = d.matrix.cores[p.dtype]; k.subgroup == 0 {
+		const most = 4 // matrices of a subgroup, each way
+		k.core = d.matrix.cores[p.dtype]
+		if k.subgroup == 0 || !d.hasSubgroupsFor(k.invocations()) ||
+			max(k.rows/k.down/k.m, k.columns/k.across/k.n) > most {
 			return false
 		}
-	}
-	if k.method == cooperative && max(k.rows/k.down/k.m, k.columns/k.across/k.n) > 4 {
-		return false
 	}
 	limits := &d.info.Limits
 	if k.invocations() > int(min(limits.Invocations, limits.GroupSize[0])) {
@@ -105,15 +73,7 @@ func (d *Device) fit(k *kernel, w *walker) bool {
 	k.walks = w.walks(k.pack(p.dtype))
 	_, cells := k.layout()
 	packets := (k.rows + k.columns) * k.stretch / k.pack(p.dtype)
-	return cells*packetBytes <= int(limits.SharedMemory) && packets <= 16*k.invocations()
-}
-
-// offersFlexible reports whether a work group of that size can multiply flexible matrices of a dtype and a shape.
-func (d *Device) offersFlexible(dtype tensor.DType, invocations, m, n, k int) bool {
-	return slices.ContainsFunc(d.info.FlexibleMatrices, func(s api.MatrixShape) bool {
-		return components[s.Input] == dtype && s.Sum == api.ComponentFloat32 && int(s.Invocations) == invocations &&
-			m%int(s.M)+n%int(s.N)+k%int(s.K) == 0
-	})
+	return cells*cellBytes(p.dtype) <= int(limits.SharedMemory) && packets <= maxPackets*k.invocations()
 }
 
 // cut divides a depth into about that many parts, each of whole stretches.
@@ -134,14 +94,29 @@ func (d *Device) sizedFor(p *product) *Device {
 	return &tiny
 }
 
+// fewestParts returns how many parts a product's depth must be cut into. A kernel keeps running sums, whose error grows
+// with their length, so a long depth of float32 gets short parts, which a reduction then adds in a tree.
+func (d *Device) fewestParts(p *product) int {
+	const (
+		longDepth, longSpan         = 1 << 14, 2048
+		softwareSpan, softwareParts = 512, 8 // parts cost little there
+	)
+	depth := p.depth()
+	fewest := ceilDiv(depth, d.maxDepth())
+	switch {
+	case p.dtype != tensor.Float32:
+		return fewest
+	case depth > longDepth:
+		return max(fewest, min(ceilDiv(depth, longSpan), maxParts))
+	case d.info.Kind == api.Software:
+		return max(fewest, min(ceilDiv(depth, softwareSpan), softwareParts))
+	}
+	return fewest
+}
+
 // kernelFor returns the kernel that is likely to run a product soonest.
 func (d *Device) kernelFor(p *product) kernel {
-	processors, fewest := d.matrix.processors, ceilDiv(p.depth(), d.maxDepth())
-	if d.info.Kind == api.Software && p.dtype == tensor.Float32 {
-		// Its kernels keep one running sum for each result, whose error grows with its length. Parts cost little there.
-		const accurateDepth, spareParts = 512, 8
-		fewest = max(fewest, min(ceilDiv(p.depth(), accurateDepth), spareParts))
-	}
+	processors, fewest := d.matrix.processors, d.fewestParts(p)
 	best, soonest := kernel{blocking: plainest}, math.Inf(1)
 	w := walker{product: p, general: p.total() <= d.small}
 	for i := range d.matrix.choices {
@@ -167,12 +142,18 @@ func (d *Device) kernelFor(p *product) kernel {
 }
 
 // suits reports whether a choice is meant for a dtype. Those for float32's tiles also serve the 16-bit floats of which
-// the device has no matrices.
+// the device has no matrices, and float64 if its sums, being twice the size, still fit in registers.
 func (d *Device) suits(c *choice, dtype tensor.DType) bool {
-	if c.method == scalar {
-		return dtype.Wide() == tensor.Float32 && d.matrix.cores[dtype].subgroup == 0
+	const mostDoubles = 32 // sums of an invocation
+	switch {
+	case !dtype.IsFloat():
+		return false
+	case c.method != scalar:
+		return c.size == min(dtype.Size(), 4)
+	case dtype == tensor.Float64:
+		return c.rows*c.columns <= mostDoubles*c.down*c.across
 	}
-	return dtype.Wide() == tensor.Float32 && c.size == dtype.Size()
+	return d.matrix.cores[dtype].subgroup == 0
 }
 
 func (k *kernel) tiles(p *product) int {
@@ -184,7 +165,7 @@ func (k *kernel) cover(l *launch, p *product) [3]uint32 {
 	down, across := ceilDiv(p.count(rowAxis), k.rows), ceilDiv(p.count(columnAxis), k.columns)
 	band := min(ceilPow2(down), maxBand)
 	if k.method == cooperative {
-		l.job.Cost /= 4
+		l.job.Cost /= matrixSpeedup
 	}
 	l.extra(log2(band)|k.parts<<8, k.span)
 	l.specialize(k.rows, k.columns, flag(k.parts > 1))

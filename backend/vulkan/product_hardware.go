@@ -1,7 +1,8 @@
 package vulkan
 
 // hardwareChoices were fitted on an H100. Other GPUs take those that they have room for, and scale them by their own
-// number of processors.
+// number of processors. The columns are the method; rows, columns, stretch; down, across, slices; buffers, ahead; and
+// then the size of an element, the resident work groups and the microseconds for each term.
 var hardwareChoices = []choice{
 	{blocking{vector, 1, 2, 0, 1, 1, 128, 1, 4}, 2, 8, [terms]float64{1.85, 0, 1.1, 0.153}},
 	{blocking{vector, 1, 16, 0, 1, 1, 128, 1, 8}, 2, 8, [terms]float64{0.421, 0.614, 2.12, 0.217}},

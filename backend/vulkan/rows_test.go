@@ -1,21 +1,13 @@
 package vulkan
 
 import (
-	"errors"
 	"math"
-	"slices"
 	"testing"
 
-	"github.com/aten/aten/api"
 	"github.com/aten/aten/backend"
-	"github.com/aten/aten/backend/cpu"
 	"github.com/aten/aten/expr"
 	"github.com/aten/aten/tensor"
 )
-
-func (r drawer) float() tensor.DType {
-	return pick(r, tensor.Float32, tensor.Float32, tensor.Float16, tensor.BFloat16)
-}
 
 // closeIn allows for sums in another order, and for the rounding of a 16-bit result the other way.
 func closeIn(dtype tensor.DType) tolerance {
@@ -23,26 +15,6 @@ func closeIn(dtype tensor.DType) tolerance {
 		return within(1.0/128, 1e-5)
 	}
 	return within(2e-5, 1e-5)
-}
-
-// agreeIfTaken is agree, for a job that either device may leave to shared code.
-func agreeIfTaken(t *testing.T, d *Device, r drawer, job backend.Job, near tolerance) {
-	t.Helper()
-	if r.IntN(3) == 0 {
-		plain := *d.info
-		plain.Features &^= api.SubgroupSizeControl
-		d.info = &plain
-	}
-	m := newMirror(t, d)
-	defer m.free()
-	mirrored := m.job(job)
-	err := errors.Join(backend.Run(d, mirrored), backend.Run(new(cpu.Device), job))
-	if errors.Is(err, backend.ErrDeclined) {
-		t.Skip("declined")
-	} else if err != nil {
-		t.Fatal(err)
-	}
-	m.compare(job, near)
 }
 
 func (r drawer) fusedSizes() []int {
@@ -92,39 +64,5 @@ func TestNorm(t *testing.T) {
 			}
 		}
 		agreeIfTaken(t, d, r, job, closeIn(dtype))
-	})
-}
-
-func TestPool(t *testing.T) {
-	forSeeds(t, 4, func(t *testing.T, d *Device, r drawer) {
-		job := &backend.Pool{Max: r.IntN(2) == 0, CountPadding: r.IntN(2) == 0, Divisor: pick(r, 0, 0, 4)}
-		dtype := pick(r, r.float(), r.float(), tensor.Int64, tensor.Float64)
-		sizes := []int{1 + r.IntN(2), pick(r, 3, 16, 24), pick(r, 1, 5), 7 + r.IntN(30), 7 + r.IntN(30)}
-		pooled := slices.Clone(sizes)
-		for i, size := range sizes[spatialDim:] {
-			kernel := min(pick(r, 1, 2, 3, 3, 4), size)
-			job.Kernel[i], job.Stride[i], job.Padding[i], job.Dilation[i] = kernel, 1+r.IntN(2), r.IntN(kernel/2+1), 1
-			if job.Max && i > 0 {
-				job.Dilation[i] += r.IntN(2)
-			}
-			pooled[spatialDim+i] = (size+2*job.Padding[i]-(kernel-1)*job.Dilation[i]-1)/job.Stride[i] + 1
-		}
-		channelsLast := r.IntN(2) == 0
-		image := func(dtype tensor.DType, n []int, value func() tensor.Scalar) backend.Operand {
-			o := r.operand(dtype, n, pick(r, dense, dense, shifted), value)
-			if channelsLast {
-				o.Strides = []int{o.Strides[0], 1, n[1] * n[3] * n[4], n[1] * n[4], n[1]}
-			}
-			return o
-		}
-		value := r.whole
-		if job.Max {
-			value = r.awkward(dtype)
-		}
-		job.In, job.Out = image(dtype, sizes, value), image(dtype, pooled, r.whole)
-		if job.Max && r.IntN(2) == 0 {
-			job.Indices = image(tensor.Int64, pooled, r.whole)
-		}
-		agreeIfTaken(t, d, r, job, within(2e-7, 0))
 	})
 }

@@ -1,7 +1,11 @@
 package vulkan
 
+import "github.com/aten/aten/tensor"
+
 // maxVectorRows is the most rows for which vector.comp, which reads B again for each, is considered.
 const maxVectorRows = 4
+
+var vectorModules = precisionsOf("vector")
 
 // fitVector completes a kernel of vector.comp, and reports whether it suits a product. A blocking whose across is 1
 // is for a B that lies along the depth, and any other for one that lies across it.
@@ -36,5 +40,5 @@ func (d *Device) multiplyVector(p *product, k kernel) error {
 	pack, ahead := k.vectorLoads(p)
 	l.group = k.invocations()
 	l.specialize(flag(k.across > 1), ahead, pack)
-	return runProduct(l, p, &plan, "vector", grid)
+	return runProduct(l, p, &plan, vectorModules.pick(p.dtype == tensor.Float64), grid)
 }
