@@ -53,7 +53,8 @@ var hardshrink = activation(func(x []Expr) Expr {
 
 //aten:pointwise softshrink(Tensor self, Scalar lambd=0.5) -> Tensor
 var softshrink = &pointwise{dtypes: onlyFloats, choose: func(p site) (*lower.Formula, []lower.Arg) {
-	if lambda := p.values[1].Scalar(); !(lambda.Float() >= 0) || !lambda.Fits(p.dtype) {
+	_, greatest := p.dtype.Limits()
+	if lambda := p.values[1].Scalar(); !(lambda.Float() >= 0 && lambda.Float() <= greatest.Float()) {
 		failf("lambd", errArgument, "%v is negative, or too large for %v", lambda, p.dtype)
 	}
 	return shrunk, p.args
@@ -75,8 +76,13 @@ var thresholded = lower.NewFormula(func(x []Expr) Expr { return idiom.Threshold(
 
 //aten:pointwise leaky_relu(Tensor self, Scalar negative_slope=0.01) -> Tensor
 //aten:pointwise leaky_relu_(Tensor(a!) self, Scalar negative_slope=0.01) -> Tensor(a!)
-//aten:pointwise _prelu_kernel(Tensor self, Tensor weight) -> Tensor
 var leakyRelu = activation(func(x []Expr) Expr { return idiom.Leaky(x[0], x[1].Cast(x[0].Type())) })
+
+//aten:pointwise _prelu_kernel(Tensor self, Tensor weight) -> Tensor
+var rawPrelu = &pointwise{dtypes: onlyFloats, choose: func(p site) (*lower.Formula, []lower.Arg) {
+	checkDType("weight", p.values[1].Tensor(), p.dtype)
+	return leakyRelu.formula, p.args
+}}
 
 //aten:composite prelu(Tensor self, Tensor weight) -> Tensor
 func prelu(s *Scope, self, weight *Tensor) *Tensor {
@@ -123,7 +129,9 @@ var celu = &pointwise{dtypes: onlyFloats, choose: func(p site) (*lower.Formula, 
 var sigmoid = unary(asFloats, func(x Expr) Expr { return idiom.Gated(x.Const(1), x.Neg()) })
 
 //aten:pointwise log_sigmoid(Tensor self) -> Tensor
-var logSigmoid = unary(onlyFloats, func(x Expr) Expr { return x.Min(x.Const(0)).Sub(x.Abs().Neg().Exp().Log1p()) })
+var logSigmoid = &pointwise{dtypes: onlyFloats, rowMajor: true, formula: lower.NewFormula(func(x []Expr) Expr {
+	return x[0].Min(x[0].Const(0)).Sub(x[0].Abs().Neg().Exp().Log1p())
+})}
 
 //aten:pointwise silu(Tensor self) -> Tensor
 //aten:pointwise silu_(Tensor(a!) self) -> Tensor(a!)
@@ -161,8 +169,7 @@ func glu(s *Scope, self *Tensor, dim int) *Tensor {
 	if n%2 != 0 {
 		failf("self", errShape, "dimension %d has the odd size %d", dim, n)
 	}
-	a, b := narrowed(s, self, dim, 0, n/2), narrowed(s, self, dim, n/2, n/2)
-	out := emptyLike(s, a, 0, nil, 0)
-	on(s, self).Map(gatedLinear, out, lower.In(a), lower.In(b))
-	return out
+	e, a := on(s, self), narrowed(s, self, dim, 0, n/2)
+	gate := e.Narrow(e.Operand(self), dim, n/2, n/2)
+	return e.MapNew(gatedLinear, self.DType(), sizesOf(a), likeStrides(a, 0), lower.In(a), lower.At(&gate))
 }

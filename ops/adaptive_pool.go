@@ -12,7 +12,6 @@ import (
 
 func adaptivePool(s *Scope, self *Tensor, dims int, outputSize []int, takeMax bool) (out, indices *Tensor) {
 	p := newPooler(self, dims)
-	defer poolers.put(p)
 	if p.Max, p.planar = takeMax, dims == 3; takeMax || dims == 3 {
 		p.checkFilled(self.Dim() - 1)
 	}
@@ -75,7 +74,13 @@ var (
 		}
 		return at.Lt(end).Select(at.Mul(x[4]), at.Const(nowhere))
 	})
-	sumOfThree = lower.NewFormula(func(x []Expr) Expr { return x[0].Add(x[1]).Add(x[2]) })
+	sumOfAll = lower.NewFormula(func(x []Expr) Expr {
+		total := x[0]
+		for _, term := range x[1:] {
+			total = total.Add(term)
+		}
+		return total
+	})
 	// adaptiveMean takes a sum, and then a window, n and m for each dimension.
 	adaptiveMean = lower.NewFormula(func(x []Expr) Expr {
 		mean := x[0]
@@ -91,48 +96,62 @@ var (
 // as the longest, for an ordinary job. Repeating a tap changes no maximum, and a gap no sum.
 func (p *pooler) evenOut(e lower.Engine) {
 	in, out, job := p.In, p.Out, backend.Pool{Max: p.Max, Divisor: 1, Out: p.Out, Indices: p.Indices}
-	sizes, along := slices.Clone(in.Sizes), func(d int) []int { return slices.Insert(make([]int, 4), 2+d, 1) }
+	sizes, axes := e.List(in.Sizes...), make([]int, 0, 3) // axes leaves out dimensions of one element
 	for d := range 3 {
 		n, m := in.Sizes[2+d], out.Sizes[2+d]
 		taps := (n-1)/m + 1
 		if n%m > 1 && m%n != 0 {
 			taps++
 		}
-		job.Kernel[d], job.Stride[d], job.Dilation[d], sizes[2+d] = taps, taps, 1, m*taps
-	}
-	// offsets returns the offset of each tap of a plane that has the given strides.
-	offsets := func(strides []int) *Tensor {
-		var axes [3]lower.Arg
-		for d := range axes {
-			n, m := in.Sizes[2+d], out.Sizes[2+d]
-			axes[d] = lower.In(e.MapNew(adaptiveTap, tensor.Int64, []int{m, job.Kernel[d]}, nil,
-				lower.Index(0, []int{1, 0}), lower.Index(0, []int{0, 1}),
-				lower.Int(n), lower.Int(m), lower.Int(strides[d]), lower.Flag(p.Max))).Strided(along(d)[2:])
+		if job.Kernel[d], job.Stride[d], job.Dilation[d], sizes[2+d] = taps, taps, 1, m*taps; m*taps > 1 {
+			axes = append(axes, 2+d)
 		}
-		return e.MapNew(sumOfThree, tensor.Int64, sizes[2:], nil, axes[:]...)
 	}
-	var strides []int
-	if in.Strides[1] == 1 {
-		strides = formatStrides(sizes, tensor.ChannelsLast3D)
-	}
-	dtype := in.DType
+	dtype, offsets := in.DType, p.tapOffsets(e, sizes, axes, in.Strides)
 	if !p.Max {
 		dtype = dtype.Wide()
 		job.Out = e.Temp(dtype, out.Sizes...)
 	}
-	job.In = e.Operand(e.MapNew(atOffsets, dtype, sizes, strides,
-		lower.From(in).Table([]int{in.Strides[0], in.Strides[1], 0, 0, 0}), lower.In(offsets(in.Strides[2:]))))
+	job.In = e.Operand(e.Empty(dtype, sizes, volumeStrides(sizes, in)))
+	e.Store(atOffsets, job.In, lower.At(&in).Table([]int{in.Strides[0], in.Strides[1], 0, 0, 0}), lower.At(&offsets))
 	e.Run(&job)
 	if p.Max {
-		positions := lower.In(offsets(tensor.AppendStrides(nil, in.Sizes[2:]))).Table(make([]int, 5))
-		e.MapTo(atOffsets, []backend.Operand{p.Indices}, positions, lower.At(&p.Indices))
+		if !tensor.IsContiguous(in.Sizes[2:], in.Strides[2:]) {
+			offsets = p.tapOffsets(e, sizes, axes, e.RowMajor(in.Sizes))
+		}
+		e.Store(atOffsets, p.Indices, lower.At(&offsets).Table(e.Ints(len(sizes))), lower.At(&p.Indices))
 		return
 	}
-	args := []lower.Arg{lower.At(&job.Out)}
-	for d := range 3 {
-		args = append(args, lower.Index(0, along(d)), lower.Int(in.Sizes[2+d]), lower.Int(out.Sizes[2+d]))
+	args := append(make([]lower.Arg, 0, 10), lower.At(&job.Out))
+	for _, d := range axes {
+		args = append(args, lower.Index(0, e.Along(len(sizes), d, 1)), lower.Int(in.Sizes[d]), lower.Int(out.Sizes[d]))
 	}
-	e.MapTo(adaptiveMean, []backend.Operand{out}, args...)
+	e.Store(adaptiveMean, out, args...)
+}
+
+// tapOffsets returns the offset, by the given strides, of each tap in a plane of evened-out windows.
+func (p *pooler) tapOffsets(e lower.Engine, sizes, axes, strides []int) backend.Operand {
+	var table *Tensor
+	terms := make([]lower.Arg, 0, 3)
+	for _, d := range axes {
+		n, m := p.In.Sizes[d], p.Out.Sizes[d]
+		table = e.MapNew(adaptiveTap, tensor.Int64, []int{m, sizes[d] / m}, nil,
+			lower.Index(0, []int{1, 0}), lower.Index(0, []int{0, 1}),
+			lower.Int(n), lower.Int(m), lower.Int(strides[d]), lower.Flag(p.Max))
+		terms = append(terms, lower.In(table).Strided(e.Along(3, d-2, 1)))
+	}
+	if len(terms) > 1 {
+		table = e.MapNew(sumOfAll, tensor.Int64, sizes[2:], nil, terms...)
+	}
+	return e.Reshape(e.Operand(table), sizes[2:]...)
+}
+
+// volumeStrides returns strides for a temporary that has its channels last if like does. Nil means row-major.
+func volumeStrides(sizes []int, like backend.Operand) []int {
+	if like.Strides[1] != 1 {
+		return nil
+	}
+	return formatStrides(sizes, tensor.ChannelsLast3D)
 }
 
 // worthSeparating reports whether an input of numel elements pays for the jobs of [separableMeans].
@@ -155,20 +174,16 @@ func separableMeans(e lower.Engine, out, in backend.Operand) {
 		}
 		next := out
 		if !slices.Equal(in.Sizes[d+1:], out.Sizes[d+1:]) {
-			sizes := slices.Clone(in.Sizes)
+			sizes := e.List(in.Sizes...)
 			sizes[d] = m
-			var strides []int
-			if in.Strides[1] == 1 {
-				strides = formatStrides(sizes, tensor.ChannelsLast3D)
-			}
-			next = e.Operand(e.Empty(in.DType.Wide(), sizes, strides))
+			next = e.Operand(e.Empty(in.DType.Wide(), sizes, volumeStrides(sizes, in)))
 		}
 		repeats := gcd(n, m)
 		for i := range m / repeats {
 			first, end := i*n/m, ((i+1)*n-1)/m+1
-			windows := lower.Insert(lower.Step(in, d, first, repeats, n/repeats), len(in.Sizes), end-first)
+			windows := e.Insert(e.Step(in, d, first, repeats, n/repeats), len(in.Sizes), end-first)
 			windows.Strides[len(in.Sizes)] = in.Strides[d]
-			means := lower.Step(next, d, i, repeats, m/repeats)
+			means := e.Step(next, d, i, repeats, m/repeats)
 			e.Total(means, windows.Sizes, float64(end-first), lower.Identity, lower.From(windows))
 		}
 		in = next

@@ -26,7 +26,7 @@ func headsOf(t *Tensor) int {
 }
 
 // check returns the sizes of the result.
-func (a *attention) check() []int {
+func (a *attention) check(e lower.Engine) []int {
 	q, k, v := a.query, a.key, a.value
 	least := 2
 	if a.grouped {
@@ -44,7 +44,7 @@ func (a *attention) check() []int {
 			if heads == 0 || headsOf(q)%heads != 0 {
 				failf(arg, errShape, "its %d heads do not divide the query's %d", heads, headsOf(q))
 			}
-			own = append(slices.Clip(own[:len(own)-1]), 1)
+			own = e.Concat(own[:len(own)-1], []int{1})
 		}
 		batch = broadcastSizes(arg, batch, own)
 	}
@@ -54,7 +54,7 @@ func (a *attention) check() []int {
 	if !(a.dropout >= 0 && a.dropout <= 1) {
 		failf("dropout_p", errArgument, "%v is not in [0, 1]", a.dropout)
 	}
-	sizes := append(append(make([]int, 0, len(batch)+2), batch...), q.Size(-2), k.Size(-2))
+	sizes := e.Concat(batch, []int{q.Size(-2), k.Size(-2)})
 	if a.mask != nil {
 		checkDType("attn_mask", a.mask, tensor.Bool, tensor.Float32, q.DType())
 		checkBroadcast("attn_mask", a.mask, sizes)
@@ -83,7 +83,7 @@ func byHead(s *Scope, t *Tensor, batch []int, heads, rows, columns int) backend.
 	case slices.Equal(sizesOf(t), sizes[:]) && len(batch) == 1:
 		return e.Operand(t)
 	case len(batch) <= 1:
-		return lower.Expand(e.Operand(t), slices.Clone(sizes[:]))
+		return e.Expand(e.Operand(t), sizes[:])
 	}
 	return e.Operand(reshape(s, expand(s, t, slices.Concat(batch, sizes[1:])), sizes[:]))
 }
@@ -98,7 +98,7 @@ func repeatHeads(s *Scope, t *Tensor, n int) *Tensor {
 }
 
 // job returns the job that fills out, for a call that has keys and whose result has elements.
-func (a *attention) job(s *Scope, out *Tensor) *backend.Attention {
+func (a *attention) job(s *Scope, out *Tensor) backend.Attention {
 	q, k, v := a.query, a.key, a.value
 	batch, heads := sizesOf(out)[:max(out.Dim()-3, 0)], headsOf(out)
 	queries, keys, features := q.Size(-2), k.Size(-2), q.Size(-1)
@@ -111,7 +111,7 @@ func (a *attention) job(s *Scope, out *Tensor) *backend.Attention {
 	if fewer := min(headsOf(k), headsOf(v)); fewer != 1 && fewer != groups {
 		k, v, groups = repeatHeads(s, k, heads), repeatHeads(s, v, heads), heads
 	}
-	job := &backend.Attention{
+	job := backend.Attention{
 		Q:      byHead(s, q, batch, heads, queries, features),
 		K:      byHead(s, k, batch, groups, keys, features),
 		V:      byHead(s, v, batch, groups, keys, v.Size(-1)),
@@ -125,9 +125,10 @@ func (a *attention) job(s *Scope, out *Tensor) *backend.Attention {
 	return job
 }
 
-// run returns the result, and the job that made it if it took one.
-func (a *attention) run(s *Scope) (*Tensor, *backend.Attention) {
-	sizes, e := a.check(), on(s, a.query)
+// run returns the result, and the job that made it, which is zero if it took none.
+func (a *attention) run(s *Scope) (*Tensor, backend.Attention) {
+	e := on(s, a.query)
+	sizes := a.check(e)
 	var strides []int
 	if a.isFlash() {
 		strides = likeStrides(a.query, 0)
@@ -136,14 +137,14 @@ func (a *attention) run(s *Scope) (*Tensor, *backend.Attention) {
 	}
 	out := e.Empty(a.query.DType(), sizes, strides)
 	if out.Numel() == 0 || a.key.Size(-2) == 0 || a.dropout == 1 {
-		return filled(s, out, zeroScalar), nil
+		return filled(s, out, zeroScalar), backend.Attention{}
 	}
 	job := a.job(s, out)
 	if a.dropout == 0 {
-		e.Run(job)
+		e.Run(&job)
 	} else {
 		p := a.dropout
-		e.AttendThinned(job, func(weights backend.Operand) { dropWeights(s, e, weights, p) })
+		e.AttendThinned(&job, func(weights backend.Operand) { dropWeights(s, e, weights, p) })
 	}
 	return out, job
 }
@@ -156,7 +157,7 @@ var droppedOut = lower.NewFormula(func(x []Expr) Expr {
 // dropWeights zeroes each of weights with probability p, and scales up the others.
 func dropWeights(s *Scope, e lower.Engine, weights backend.Operand, p float64) {
 	key, counter := s.Context().Generator().Reserve(tensor.Numel(weights.Sizes))
-	e.MapTo(droppedOut, []backend.Operand{weights}, lower.Index(int(counter), weights.Strides),
+	e.Store(droppedOut, weights, lower.Index(int(counter), weights.Strides),
 		lower.Int(int(key)), lower.Float(1-p, weights.DType), lower.From(weights))
 }
 
@@ -176,6 +177,10 @@ func flashAttention(s *Scope, query, key, value, attnMask *Tensor,
 	checkRank("query", query, 4, 4)
 	checkRank("key", key, 4, 4)
 	checkSizes("value", value, key.Size(0), key.Size(1), key.Size(2), query.Size(3))
+	if attnMask != nil && attnMask.Dim() != 2 {
+		checkRank("attn_mask", attnMask, 4, 4)
+	}
+	checkDType("attn_mask", attnMask, query.DType(), tensor.Float32)
 	if dropoutP != 0 {
 		failf("dropout_p", errArgument, "this operator has no dropout; use scaled_dot_product_attention")
 	}
@@ -183,9 +188,9 @@ func flashAttention(s *Scope, query, key, value, attnMask *Tensor,
 	out, job := a.run(s)
 	e, sizes := on(s, query), sizesOf(out)[:3]
 	logsumexp = e.Empty(query.DType().Wide(), sizes, stridesInOrder(sizes, []int{1, 2, 0}))
-	if job == nil {
+	if !job.Q.Present() {
 		return out, filled(s, logsumexp, zeroScalar)
 	}
-	e.LogSumExpOfScores(job, e.Operand(logsumexp))
+	e.LogSumExpOfScores(&job, e.Operand(logsumexp))
 	return out, logsumexp
 }

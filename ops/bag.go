@@ -5,6 +5,7 @@ import (
 
 	"github.com/aten/aten/backend"
 	"github.com/aten/aten/expr"
+	"github.com/aten/aten/internal/idiom"
 	"github.com/aten/aten/internal/lower"
 	"github.com/aten/aten/tensor"
 )
@@ -16,102 +17,149 @@ const (
 	bagMax
 )
 
-// bagBounds takes a bag's number, its start, a table that is at the same start, the number of the
-// last start and that of indices. It gives the bag's start and its length.
+// A bagging cuts the indices of embedding_bag into runs of one width, so that a reduction can combine their rows
+// where they lie. A run is a whole bag, unless the longest bag is so long that most runs would be nearly empty.
+type bagging struct {
+	s               *Scope
+	e               lower.Engine
+	bags            int
+	runs, width     int
+	starts, lengths *Tensor // of each run; a length may be outside [0, width]
+	owners          *Tensor // the bag of each run, which is none from bags on; nil if runs are whole bags
+}
+
+// The strides, over [runs, width, features], of what has a value for each run, and for each place.
+var perRun, perPlace = []int{1, 0, 0}, []int{0, 1, 0}
+
+// bagBounds takes a bag's number, its start, a table that is at the same start, the number of the last start, those
+// of bags and of indices, and whether to check. It gives the start, and the length or else more than there are indices.
 var bagBounds = lower.NewFormulas(func(x []Expr) []Expr {
-	bag, start, last, n := x[0], x[1].Cast(tensor.Int64), x[3], x[4]
-	end := bag.Lt(last).Select(x[2].Input().Gather(bag.Const(1)).Cast(tensor.Int64), n)
-	start = start.Check(start.Le(end).And(bag.Ne(n.Const(0)).Or(start.Eq(bag))), expr.ErrIndex)
-	return []Expr{start, end.Sub(start)}
+	bag, start, last, bags, n := x[0], x[1].Cast(tensor.Int64), x[3], x[4], x[5]
+	zero, one := n.Const(0), n.Const(1)
+	end := bag.Lt(last).Select(x[2].Input().Gather(one).Cast(tensor.Int64), n)
+	ok := start.Le(end).And(bag.Ne(zero).Or(start.Eq(zero)))
+	if lower.FlagOf(x[6]) {
+		start = start.Check(ok, expr.ErrIndex)
+	}
+	return []Expr{start, ok.Select(bag.Lt(bags).Select(end.Sub(start), zero), n.Add(one))}
 })
 
-// boundsOfBags checks offsets into a list of n indices, and returns the start and the length of what follows each.
-func boundsOfBags(s *Scope, offsets *Tensor, n int) (starts, lengths *Tensor) {
+// newBagging checks offsets into a list of n indices, and returns the bags as runs of the greatest length.
+// Where that cannot be read, as in a graph, the width is n.
+func newBagging(s *Scope, offsets *Tensor, bags, n int) bagging {
 	e := on(s, offsets)
 	offsets = contiguous(s, offsets, tensor.Contiguous)
-	starts, lengths = e.Empty(tensor.Int64, sizesOf(offsets), nil), e.Empty(tensor.Int64, sizesOf(offsets), nil)
-	if fault := lower.Try(func() {
-		e.MapTo(bagBounds, []backend.Operand{e.Operand(starts), e.Operand(lengths)}, lower.Index(0, unitStride),
-			lower.In(offsets), lower.In(offsets).Table(unitStride), lower.Int(offsets.Numel()-1), lower.Int(n))
-	}); fault != nil {
-		failf("offsets", fault, "they must rise from 0 to at most %d", n)
+	b := bagging{s: s, e: e, bags: bags, runs: bags, width: n}
+	b.starts, b.lengths = e.Empty(tensor.Int64, sizesOf(offsets), nil), e.Empty(tensor.Int64, sizesOf(offsets), nil)
+	measure := func(checked bool) (fault error) {
+		return lower.Try(func() {
+			e.MapTo(bagBounds, []backend.Operand{e.Operand(b.starts), e.Operand(b.lengths)},
+				lower.Index(0, unitStride), lower.In(offsets), lower.In(offsets).Table(unitStride),
+				lower.Int(offsets.Numel()-1), lower.Int(bags), lower.Int(n), lower.Flag(checked))
+		})
 	}
-	return starts, lengths
-}
-
-// inBag takes a table with a value for each index; a bag's start and length, and a place in it; and what to give past its end.
-var inBag = lower.NewFormula(func(x []Expr) Expr {
-	start, length, place := x[1], x[2], x[3]
-	return place.Lt(length).Select(x[0].Input().Gather(start.Add(place)), x[4])
-})
-
-// evenBagSums sums the rows of each bag in one reduction, as long as the longest bag, with no copy of the rows.
-// It returns nil if that would mostly add zeros, or if the device cannot tell the lengths.
-func evenBagSums(s *Scope, weight, rowOffsets, starts, lengths, perSampleWeights *Tensor) *Tensor {
-	const maxWaste = 3
-	bags, n := lengths.Numel(), rowOffsets.Numel()
-	if bags == 0 {
-		return nil
-	}
-	longest, err := amax(s, lengths, nil, false).At(0)
-	if err != nil || int(longest.Int()) > maxWaste*n/bags {
-		return nil
-	}
-	r := reduction{s: s, e: on(s, weight), sizes: []int{bags, int(longest.Int()), weight.Size(1)}, dims: 1 << 1}
-	byPlace := func(perIndex *Tensor, past Scalar) lower.Arg {
-		if perIndex == nil {
-			return lower.Arg{}
+	// Reading the greatest length waits for the device, as a check would, so it takes the place of one.
+	read := false
+	if s.Context().Tracer() == nil && offsets.Numel() > 0 {
+		lower.Check(measure(false))
+		if longest, err := amax(s, b.lengths, nil, false).At(0); err == nil {
+			b.width, read = int(longest.Int()), true
 		}
-		perBag := []int{1, 0, 0}
-		return lower.In(r.e.MapNew(inBag, perIndex.DType(), []int{bags, r.sizes[1], 1}, nil,
-			lower.In(contiguous(s, perIndex, tensor.Contiguous)).Table([]int{0, 0, 0}),
-			lower.In(starts).Strided(perBag), lower.In(lengths).Strided(perBag),
-			lower.Index(0, []int{0, 1, 0}), lower.Scalar(past, perIndex.DType())))
 	}
-	return r.fold(weight.DType(), folding{op: backend.Sum, terms: weightedRow, dtype: weight.DType().Wide()},
-		lower.In(weight).Table([]int{0, 0, weight.Stride(1)}),
-		byPlace(rowOffsets, tensor.IntScalar(nowhere)), byPlace(perSampleWeights, zeroScalar))
-}
-
-// bagMembers takes an index, how many bags start by it, the number of bags and the padding index.
-// It gives the index's bag, and the same again or -1 if the index is left out.
-var bagMembers = lower.NewFormulas(func(x []Expr) []Expr {
-	index, bag, bags, padding := x[0].Cast(tensor.Int64), x[1].Sub(x[1].Const(1)), x[2], x[3]
-	return []Expr{bag, index.Ne(padding).And(bag.Lt(bags)).Select(bag, bag.Const(-1))}
-})
-
-// A bagging assigns each index of embedding_bag to a bag.
-type bagging struct {
-	s       *Scope
-	e       lower.Engine
-	bagOf   *Tensor // for each index
-	members *Tensor // like bagOf, with -1 for the indices that are left out
-}
-
-func newBagging(s *Scope, indices, starts *Tensor, bags, paddingIdx int) bagging {
-	e, n := on(s, indices), indices.Numel()
-	b := bagging{s, e, e.Empty(indices.DType(), []int{n}, nil), e.Empty(tensor.Int64, []int{n}, nil)}
-	e.MapTo(bagMembers, []backend.Operand{e.Operand(b.bagOf), e.Operand(b.members)},
-		lower.In(indices), lower.In(boundariesPassed(s, starts, n, tensor.Int64)), lower.Int(bags),
-		lower.Int(paddingIdx))
+	if b.width > n || !read && measure(true) != nil {
+		failf("offsets", errIndex, "they must rise from 0 to at most %d", n)
+	}
 	return b
 }
 
-// collect returns rows, one for each index, combined into a row for each bag.
-func (b bagging) collect(op backend.Combiner, rows *Tensor, bags int) *Tensor {
-	out := b.e.Empty(rows.DType(), append([]int{bags}, sizesOf(rows)[1:]...), nil)
-	if fillWith(b.s, out, lower.Scalar(identityOf(op, out.DType()), out.DType())); out.Numel() > 0 {
-		v, _ := slicesAlong(b.s, out, 0, b.members)
-		v.write(op, b.rowOffsets(out), b.e.Operand(rows))
+var (
+	runsInBag = binaryFormula(func(length, width Expr) Expr { return length.Add(width).Sub(width.Const(1)).Div(width) })
+	// runBounds takes a run's number and its bag's, the width, and tables
+	// of each bag's start, its length and the number of runs up to its end.
+	runBounds = lower.NewFormulas(func(x []Expr) []Expr {
+		run, bag, width, starts, lengths, ends := x[0], x[1], x[2], x[3].Input(), x[4].Input(), x[5].Input()
+		before := run.Sub(ends.Gather(bag.Sub(bag.Const(1)))).Mul(width)
+		return []Expr{starts.Gather(bag).Add(before), lengths.Gather(bag).Sub(before)}
+	})
+)
+
+// balanced returns b, or if its runs have far more places than the n indices, one with runs of the mean length.
+func (b bagging) balanced(n int) bagging {
+	const maxWaste = 3
+	if b.bags == 0 || b.width <= max(maxWaste*n/b.bags, 1) {
+		return b
 	}
-	return out
+	e, cut := b.e, b
+	cut.width = (n-1)/b.bags + 1
+	cut.runs = b.bags + n/cut.width
+	counts := e.MapNew(runsInBag, tensor.Int64, sizesOf(b.lengths), nil, lower.In(b.lengths), lower.Int(cut.width))
+	ends := running(b.s, backend.Sum, counts, 0, tensor.Int64)
+	cut.owners = boundariesPassed(b.s, ends, cut.runs, tensor.Int64)
+	cut.starts, cut.lengths = emptyLike(b.s, cut.owners, 0, nil, 0), emptyLike(b.s, cut.owners, 0, nil, 0)
+	whole := func(t *Tensor) lower.Arg { return lower.In(t).Table(e.Ints(1)) }
+	e.MapTo(runBounds, []backend.Operand{e.Operand(cut.starts), e.Operand(cut.lengths)},
+		lower.Index(0, unitStride), lower.In(cut.owners), lower.Int(cut.width),
+		whole(b.starts), whole(b.lengths), whole(ends))
+	return cut
 }
 
-// rowOffsets returns, for each index, the offset of its bag's row in t, which is negative if it has none.
-func (b bagging) rowOffsets(t *Tensor) *Tensor {
-	offsets := emptyLike(b.s, b.members, 0, nil, 0)
-	b.e.Map(times, offsets, lower.In(b.members), lower.Int(t.Stride(0)))
-	return offsets
+// placedRows takes a run's start and length, a place in it, the indices, the number of rows, their stride, and
+// optionally the padding index and the weights. It gives the offset of the place's row, or nowhere; and its weight.
+var placedRows = lower.NewFormulas(func(x []Expr) []Expr {
+	start, length, place, rows, stride, padding, weights := x[0], x[1], x[2], x[4], x[5], x[6], x[7]
+	index, used := x[3].Input().Gather(start).Cast(tensor.Int64), place.Lt(length)
+	index = index.Check(idiom.InRange(index, rows).Or(used.Not()), expr.ErrIndex)
+	if padding.Valid() {
+		used = used.And(index.Ne(padding))
+	}
+	offset := used.Select(index.Mul(stride), index.Const(nowhere))
+	if !weights.Valid() {
+		return []Expr{offset}
+	}
+	return []Expr{offset, used.Select(weights.Input().Gather(start), weights.Const(0))}
+})
+
+// places checks the indices, and returns the offset in weight of the row at each place, and its factor if it has one.
+func (b *bagging) places(weight, indices, perSampleWeights *Tensor, paddingIdx int) (offsets, factors *Tensor) {
+	e, sizes := b.e, []int{b.runs, b.width, 1}
+	offsets = e.Empty(tensor.Int64, sizes, nil)
+	outs := append(make([]backend.Operand, 0, 2), e.Operand(offsets))
+	var padding, weights lower.Arg
+	if paddingIdx >= 0 {
+		padding = lower.Int(paddingIdx)
+	}
+	if perSampleWeights != nil {
+		factors, weights = e.Empty(weight.DType(), sizes, nil), b.byPlace(perSampleWeights)
+		outs = append(outs, e.Operand(factors))
+	}
+	picker, v := pickerOf("indices", weight, 0, indices), selection{s: b.s, arg: "indices"}
+	v.explain(lower.Try(func() {
+		e.MapTo(placedRows, outs, lower.In(b.starts).Strided(perRun), lower.In(b.lengths).Strided(perRun),
+			lower.Index(0, perPlace), b.byPlace(indices), lower.Int(picker.size), lower.Int(picker.stride),
+			padding, weights)
+	}), picker)
+	return offsets, factors
+}
+
+// byPlace returns a list with a value for each index as a table, from which a run's start gathers its values.
+func (b *bagging) byPlace(list *Tensor) lower.Arg {
+	return lower.In(contiguous(b.s, list, tensor.Contiguous)).Table(perPlace)
+}
+
+// fold combines the terms at the places of each bag, into [bags, features].
+func (b *bagging) fold(dtype DType, features int, f folding, args ...lower.Arg) *Tensor {
+	r := reduction{s: b.s, e: b.e, sizes: b.e.List(b.runs, b.width, features), dims: 1 << 1}
+	lower.Check(tensor.CheckSizes(r.sizes))
+	if b.owners == nil {
+		return r.fold(dtype, f, args...)
+	}
+	out := b.e.Empty(f.dtype, []int{b.bags, features}, nil)
+	if fillWith(b.s, out, lower.Scalar(identityOf(f.op, f.dtype), f.dtype)); features > 0 {
+		v, _ := slicesAlong(b.s, out, 0, b.owners)
+		rows := b.e.MapNew(times, tensor.Int64, sizesOf(b.owners), nil, lower.In(b.owners), lower.Int(features))
+		v.write(f.op, rows, b.e.Operand(r.fold(f.dtype, f, args...)))
+	}
+	return converted(b.s, out, dtype)
 }
 
 var (
@@ -122,30 +170,34 @@ var (
 		}
 		return x[0].Input().Gather(x[1])
 	})
-	zeroIfEmpty = binaryFormula(func(value, count Expr) Expr { return count.Select(value, value.Const(0)) })
-	// placeIfGreatest takes a value, a table of maxima, the offset of the value's, and the value's place.
-	placeIfGreatest = lower.NewFormula(func(x []Expr) Expr {
-		return x[0].Eq(x[1].Input().Gather(x[2])).Select(x[3], x[3].Const(math.MaxInt32))
+	isSomewhere = lower.NewFormula(func(x []Expr) Expr { return x[0].Ge(x[0].Const(0)) })
+	rowOrLeast  = binaryFormula(func(table, offset Expr) Expr {
+		return offset.Ge(offset.Const(0)).Select(table.Input().Gather(offset), table.Const(math.Inf(-1)))
 	})
+	// positionIfGreatest takes a table, the offset of a row, a table of
+	// maxima, the row's bag, the number of features, and a run's start and a place in it.
+	positionIfGreatest = lower.NewFormula(func(x []Expr) Expr {
+		value, greatest := x[0].Input().Gather(x[1]), x[2].Input().Gather(x[3].Mul(x[4]))
+		return x[1].Ge(x[1].Const(0)).And(value.Eq(greatest)).Select(x[5].Add(x[6]), x[5].Const(-nowhere))
+	})
+	zeroIfEmpty = binaryFormula(func(value, count Expr) Expr { return count.Select(value, value.Const(0)) })
 )
 
-// sourcesOf returns the first index that gives each of maxima, which were collected from rows; for an empty bag, 0.
-func (b bagging) sourcesOf(maxima, rows, indices *Tensor) *Tensor {
-	places := b.e.Empty(tensor.Int64, sizesOf(rows), nil)
-	b.e.Map(placeIfGreatest, places, lower.In(rows), lower.In(maxima).Table([]int{0, 1}),
-		lower.In(b.rowOffsets(maxima)).Strided([]int{1, 0}), lower.Index(0, []int{1, 0}))
-	sources := b.e.Empty(indices.DType(), sizesOf(maxima), nil)
-	b.e.Map(atOffsets, sources, lower.In(indices).Table([]int{0, 0}),
-		lower.In(b.collect(backend.Min, places, maxima.Size(0))))
-	return sources
+// sourcesOf returns the first index that gives each of maxima; for an empty bag, 0.
+func (b *bagging) sourcesOf(maxima, indices *Tensor, table, rows lower.Arg) *Tensor {
+	features, bag := maxima.Size(1), lower.Index(0, perRun)
+	if b.owners != nil {
+		bag = lower.In(b.owners).Strided(perRun)
+	}
+	positions := b.fold(tensor.Int64, features, folding{op: backend.Min, terms: positionIfGreatest, dtype: tensor.Int64},
+		table, rows, lower.In(maxima).Table([]int{0, 0, 1}), bag, lower.Int(features),
+		lower.In(b.starts).Strided(perRun), lower.Index(0, perPlace))
+	return b.e.MapNew(atOffsets, indices.DType(), sizesOf(maxima), nil,
+		lower.In(contiguous(b.s, indices, tensor.Contiguous)).Table([]int{0, 0}), lower.In(positions))
 }
 
-// rawEmbeddingBag also returns what gradients need: each index's bag, each bag's size, and for maxima their indices.
-//
-//aten:scatter _embedding_bag(Tensor weight, Tensor indices, Tensor offsets, bool scale_grad_by_freq=False, int mode=0, bool sparse=False, Tensor? per_sample_weights=None, bool include_last_offset=False, int padding_idx=-1) -> (Tensor, Tensor, Tensor, Tensor)
-//aten:scatter _embedding_bag_forward_only(Tensor weight, Tensor indices, Tensor offsets, bool scale_grad_by_freq=False, int mode=0, bool sparse=False, Tensor? per_sample_weights=None, bool include_last_offset=False, int padding_idx=-1) -> (Tensor, Tensor, Tensor, Tensor)
-func rawEmbeddingBag(s *Scope, weight, indices, offsets *Tensor, mode int, perSampleWeights *Tensor,
-	includeLastOffset bool, paddingIdx int) (out, bagOf, bagSizes, maxIndices *Tensor) {
+// countBags checks the arguments of embedding_bag, and returns the number of bags.
+func countBags(weight, indices, offsets, perSampleWeights *Tensor, mode int, includeLastOffset bool) int {
 	checkRank("weight", weight, 2, 2)
 	checkRank("indices", indices, 1, 1)
 	checkRank("offsets", offsets, 1, 1)
@@ -153,60 +205,73 @@ func rawEmbeddingBag(s *Scope, weight, indices, offsets *Tensor, mode int, perSa
 	checkDType("offsets", offsets, tensor.Int64, tensor.Int32)
 	checkDType("per_sample_weights", perSampleWeights, weight.DType())
 	checkSizes("per_sample_weights", perSampleWeights, indices.Numel())
-	e, dtype, bags := on(s, weight), weight.DType(), offsets.Numel()
-	if includeLastOffset {
-		bags--
-	}
 	switch {
 	case mode < bagSum || mode > bagMax:
 		failf("mode", errArgument, "want 0 (sum), 1 (mean) or 2 (max), got %d", mode)
 	case perSampleWeights != nil && mode != bagSum:
 		failf("per_sample_weights", errArgument, "they go only with mode 0 (sum)")
-	case bags < 0:
+	case !includeLastOffset:
+		return offsets.Numel()
+	case offsets.Numel() == 0:
 		failf("offsets", errShape, "include_last_offset needs at least one")
-	case perSampleWeights != nil:
-		perSampleWeights = unsqueeze(s, perSampleWeights, 1)
 	}
-	indices = contiguous(s, indices, tensor.Contiguous)
-	v := selectionAlong(s, "indices", weight, 0, 1, sizesOf(indices))
-	rowOffsets := v.offsets(pickerOf("indices", weight, 0, indices))
-	starts, lengths := boundsOfBags(s, offsets, indices.Numel())
-	zeroList := func(n int) *Tensor { return zeros(s, []int{n}, indices, 0, nil) }
+	return offsets.Numel() - 1
+}
 
-	// For sums PyTorch leaves the sizes at zero, and for these it lists no bags either.
-	plain := mode == bagSum && paddingIdx < 0 && dtype != tensor.Float64 && weight.Stride(1) == 1
-	if plain {
-		lengths = narrowed(s, lengths, 0, 0, bags)
-		if out = evenBagSums(s, weight, rowOffsets, starts, lengths, perSampleWeights); out != nil {
-			return out, zeroList(0), zeroList(bags), zeroList(bags)
-		}
+// bagRows combines the rows in each bag. It also returns what gradients need: each index's bag, each bag's size,
+// and for maxima their indices. For sums PyTorch leaves the last two at zero, and they have the length given.
+func bagRows(s *Scope, weight, indices, offsets, perSampleWeights *Tensor, mode, bags, paddingIdx, zeroed int,
+) (out, bagOf, bagSizes, maxIndices *Tensor) {
+	e, dtype, n, features := on(s, weight), weight.DType(), indices.Numel(), weight.Size(1)
+	b := newBagging(s, offsets, bags, n)
+	if mode == bagSum && paddingIdx < 0 && dtype != tensor.Float64 && weight.Stride(1) == 1 {
+		bagOf = e.Empty(indices.DType(), []int{0}, nil) // PyTorch lists none for these
+	} else {
+		bagOf = e.MapNew(minus, indices.DType(), []int{n}, nil,
+			lower.In(boundariesPassed(s, b.starts, n, tensor.Int64)), lower.Int(1))
 	}
-	b, rows := newBagging(s, indices, starts, bags, paddingIdx), e.Empty(dtype.Wide(), v.sizes, nil)
-	e.Map(weightedRow, rows, lower.In(weight).Table(v.strides), lower.In(unsqueeze(s, rowOffsets, 1)),
-		lower.In(perSampleWeights))
+	b = b.balanced(n)
+	rowOffsets, factors := b.places(weight, indices, perSampleWeights, paddingIdx)
+	table, rows := lower.In(weight).Table([]int{0, 0, weight.Stride(1)}), lower.In(rowOffsets)
+	sums := folding{op: backend.Sum, terms: weightedRow, dtype: dtype.Wide()}
 	if mode == bagSum {
-		if bagOf = b.bagOf; plain {
-			bagOf = zeroList(0)
-		}
-		return converted(s, b.collect(backend.Sum, rows, bags), dtype), bagOf, zeroList(bags), zeroList(bags)
+		return b.fold(dtype, features, sums, table, rows, lower.In(factors)), bagOf,
+			zeros(s, []int{zeroed}, indices, 0, nil), zeros(s, []int{zeroed}, indices, 0, nil)
 	}
-	bagSizes = b.collect(backend.Sum, expand(s, ones(s, nil, indices, 0, nil), sizesOf(indices)), bags)
-	op, finish := backend.Sum, overCount
-	if mode == bagMax {
-		op, finish = backend.Max, zeroIfEmpty
+
+	counts := b.fold(indices.DType(), 1, folding{op: backend.Sum, terms: isSomewhere, dtype: tensor.Int64}, rows)
+	bagSizes = view(s, counts, []int{bags})
+	if mode == bagMean {
+		totals := b.fold(sums.dtype, features, sums, table, rows, lower.Arg{})
+		out = e.MapNew(overCount, dtype, sizesOf(totals), nil, lower.In(totals), lower.In(counts))
+		return out, bagOf, bagSizes, clone(s, bagSizes, 0)
 	}
-	combined, out := b.collect(op, rows, bags), e.Empty(dtype, []int{bags, weight.Size(1)}, nil)
-	e.Map(finish, out, lower.In(combined), lower.In(unsqueeze(s, bagSizes, 1)))
-	if mode == bagMax {
-		return out, b.bagOf, bagSizes, b.sourcesOf(combined, rows, indices)
-	}
-	return out, b.bagOf, bagSizes, clone(s, bagSizes, 0)
+	maxima := b.fold(dtype, features, folding{op: backend.Max, terms: rowOrLeast, dtype: dtype.Wide()}, table, rows)
+	out = e.MapNew(zeroIfEmpty, dtype, sizesOf(maxima), nil, lower.In(maxima), lower.In(counts))
+	return out, bagOf, bagSizes, b.sourcesOf(maxima, indices, table, rows)
+}
+
+//aten:scatter _embedding_bag(Tensor weight, Tensor indices, Tensor offsets, bool scale_grad_by_freq=False, int mode=0, bool sparse=False, Tensor? per_sample_weights=None, bool include_last_offset=False, int padding_idx=-1) -> (Tensor, Tensor, Tensor, Tensor)
+func rawEmbeddingBag(s *Scope, weight, indices, offsets *Tensor, mode int, perSampleWeights *Tensor,
+	includeLastOffset bool, paddingIdx int,
+) (out, bagOf, bagSizes, maxIndices *Tensor) {
+	bags := countBags(weight, indices, offsets, perSampleWeights, mode, includeLastOffset)
+	return bagRows(s, weight, indices, offsets, perSampleWeights, mode, bags, paddingIdx, bags)
+}
+
+//aten:scatter _embedding_bag_forward_only(Tensor weight, Tensor indices, Tensor offsets, bool scale_grad_by_freq=False, int mode=0, bool sparse=False, Tensor? per_sample_weights=None, bool include_last_offset=False, int padding_idx=-1) -> (Tensor, Tensor, Tensor, Tensor)
+func forwardEmbeddingBag(s *Scope, weight, indices, offsets *Tensor, mode int, perSampleWeights *Tensor,
+	includeLastOffset bool, paddingIdx int,
+) (out, bagOf, bagSizes, maxIndices *Tensor) {
+	bags := countBags(weight, indices, offsets, perSampleWeights, mode, includeLastOffset)
+	return bagRows(s, weight, indices, offsets, perSampleWeights, mode, bags, paddingIdx, offsets.Numel())
 }
 
 //aten:scatter embedding_bag(Tensor weight, Tensor indices, Tensor offsets, bool scale_grad_by_freq=False, int mode=0, bool sparse=False, Tensor? per_sample_weights=None, bool include_last_offset=False) -> (Tensor, Tensor, Tensor, Tensor)
 //aten:scatter embedding_bag.padding_idx(Tensor weight, Tensor indices, Tensor offsets, bool scale_grad_by_freq, int mode, bool sparse, Tensor? per_sample_weights, bool include_last_offset, int? padding_idx) -> (Tensor, Tensor, Tensor, Tensor)
 func embeddingBag(s *Scope, weight, indices, offsets *Tensor, mode int, perSampleWeights *Tensor,
-	includeLastOffset bool, paddingIdx *int) (out, bagOf, bagSizes, maxIndices *Tensor) {
+	includeLastOffset bool, paddingIdx *int,
+) (out, bagOf, bagSizes, maxIndices *Tensor) {
 	checkRank("weight", weight, 2, 2)
 	padding := -1
 	if n := weight.Size(0); paddingIdx != nil {
@@ -215,5 +280,5 @@ func embeddingBag(s *Scope, weight, indices, offsets *Tensor, mode int, perSampl
 		}
 		padding = (padding + n) % n
 	}
-	return rawEmbeddingBag(s, weight, indices, offsets, mode, perSampleWeights, includeLastOffset, padding)
+	return forwardEmbeddingBag(s, weight, indices, offsets, mode, perSampleWeights, includeLastOffset, padding)
 }

@@ -47,8 +47,7 @@ func (n *channelNorm) apply(e lower.Engine, out *Tensor, mean, variance lower.Ar
 	scale, shift := e.Empty(wide, []int{channels}, nil), e.Empty(wide, []int{channels}, nil)
 	e.MapTo(scaleAndShift, []backend.Operand{e.Operand(scale), e.Operand(shift)},
 		mean, variance, lower.Float(n.eps, wide), lower.In(n.weight), lower.In(n.bias))
-	strides := make([]int, out.Dim())
-	strides[1] = 1
+	strides := e.Along(out.Dim(), 1, 1)
 	e.Map(scaledAndShifted, out, lower.In(n.input), lower.In(scale).Strided(strides), lower.In(shift).Strided(strides))
 }
 
@@ -154,10 +153,10 @@ func instanceNorm(s *Scope, input, weight, bias, runningMean, runningVar *Tensor
 		return out
 	}
 	samples, channels := input.Size(0), input.Size(1)
-	runNorm(e, groupedNorm(e, out, input, channels, weight, bias, eps))
+	runNorm(e, new(groupedNorm(e, out, input, channels, weight, bias, eps)))
 	if runningMean != nil {
 		overSamples := func(each backend.Operand) backend.Operand {
-			all, each := e.Temp(each.DType, channels), lower.Permute(each, 1, 0)
+			all, each := e.Temp(each.DType, channels), e.Permute(each, 1, 0)
 			e.Total(all, each.Sizes, float64(samples), lower.Identity, lower.From(each))
 			return all
 		}

@@ -45,12 +45,12 @@ func borderOffset(x []Expr) (offset Expr) {
 }
 
 // borderedSizes checks a padding of the last dimensions of self, given as pairs from the last one back, and applies it.
-func borderedSizes(mode borderMode, self *Tensor, padding []int, dims int) []int {
+func borderedSizes(e lower.Engine, mode borderMode, self *Tensor, padding []int, dims int) []int {
 	if len(padding) != 2*dims {
 		failf("padding", errArgument, "want %d numbers, got %v", 2*dims, slices.Clone(padding))
 	}
 	checkRank("self", self, dims+1, dims+2)
-	sizes := self.Sizes()
+	sizes := e.List(sizesOf(self)...)
 	if mode != circularBorder && slices.Contains(sizes[len(sizes)-dims-1:], 0) {
 		failf("self", errShape, "only the batch of sizes %v may be empty", sizes)
 	}
@@ -79,13 +79,14 @@ const (
 
 // withBorder pads the last dims dimensions of self.
 func withBorder(s *Scope, mode borderMode, self *Tensor, padding []int, dims int) *Tensor {
-	e, sizes := on(s, self), borderedSizes(mode, self, padding, dims)
+	e := on(s, self)
+	sizes := borderedSizes(e, mode, self, padding, dims)
 	var strides []int
 	if mode != circularBorder && dims > 1 {
 		strides = formatStrides(sizes, suggestedFormat(self))
 	}
 	out, first := e.Empty(self.DType(), sizes, strides), self.Dim()-dims
-	source, origin := e.Operand(self), make([]int, self.Dim()) // origin is where rest starts, in the source
+	source, origin := e.Operand(self), e.Ints(self.Dim()) // origin is where rest starts, in the source
 	for d := first; d < self.Dim(); d++ {
 		before, after := padding[2*(self.Dim()-1-d)], padding[2*(self.Dim()-1-d)+1]
 		if origin[d] = -before; mode == circularBorder { // it wraps what is left after cropping
@@ -94,7 +95,7 @@ func withBorder(s *Scope, mode borderMode, self *Tensor, padding []int, dims int
 				failf("padding", errArgument, "%v wraps around sizes %v more than once",
 					slices.Clone(padding), self.Sizes())
 			}
-			source, origin[d] = lower.Narrow(source, d, max(-before, 0), kept), -max(before, 0)
+			source, origin[d] = e.Narrow(source, d, max(-before, 0), kept), -max(before, 0)
 		}
 	}
 	rest := e.Operand(out)
@@ -106,11 +107,11 @@ func withBorder(s *Scope, mode borderMode, self *Tensor, padding []int, dims int
 	for d := first; d < self.Dim(); d++ {
 		from := min(max(-origin[d], 0), sizes[d])
 		to := min(max(source.Sizes[d]-origin[d], from), sizes[d])
-		fillBorder(e, mode, lower.Narrow(rest, d, 0, from), source, origin, first)
+		fillBorder(e, mode, e.Narrow(rest, d, 0, from), source, origin, first)
 		origin[d] += to
-		fillBorder(e, mode, lower.Narrow(rest, d, to, sizes[d]-to), source, origin, first)
+		fillBorder(e, mode, e.Narrow(rest, d, to, sizes[d]-to), source, origin, first)
 		origin[d] -= to - from
-		rest, interior = lower.Narrow(rest, d, from, to-from), lower.Narrow(interior, d, origin[d], to-from)
+		rest, interior = e.Narrow(rest, d, from, to-from), e.Narrow(interior, d, origin[d], to-from)
 	}
 	e.Copy(rest, interior)
 	return out
@@ -119,20 +120,20 @@ func withBorder(s *Scope, mode borderMode, self *Tensor, padding []int, dims int
 // fillBorder fills a part of a padded result, which starts at origin in the source.
 // Dimensions from first on are padded.
 func fillBorder(e lower.Engine, mode borderMode, part, source backend.Operand, origin []int, first int) {
-	strides := slices.Clone(source.Strides)
+	strides := e.List(source.Strides...)
 	clear(strides[first:])
-	args := append(make([]lower.Arg, 0, 11), lower.From(source).Table(strides), lower.Choice(mode))
+	args := append(make([]lower.Arg, 0, 11), lower.At(&source).Table(strides), lower.Choice(mode))
 	for d := first; d < len(strides); d++ {
-		args = append(args, lower.Index(origin[d], stepAlong(len(strides), d, 1)),
+		args = append(args, lower.Index(origin[d], e.Along(len(strides), d, 1)),
 			lower.Int(source.Sizes[d]-1), lower.Int(source.Strides[d]))
 	}
 	if tensor.Numel(part.Sizes) < sharedPlaneFrom || tensor.Numel(part.Sizes[:first]) < sharedPlanesFrom {
-		e.MapTo(bordered, []backend.Operand{part}, args...)
+		e.Store(bordered, part, args...)
 		return
 	}
-	offsets := e.Empty(tensor.Int64, append(slices.Repeat([]int{1}, first), part.Sizes[first:]...), nil)
+	offsets := e.Empty(tensor.Int64, e.Concat([]int{1, 1}[:first], part.Sizes[first:]), nil)
 	e.Map(borderOffsets, offsets, args[1:]...)
-	e.MapTo(atOffsets, []backend.Operand{part}, args[0], lower.In(offsets))
+	e.Store(atOffsets, part, args[0], lower.In(offsets))
 }
 
 var borderModes = map[string]borderMode{

@@ -113,9 +113,14 @@ var addcmul = &pointwise{operands: 3, dtypes: onlyNumbers, formula: lower.NewFor
 
 //aten:pointwise addcdiv(Tensor self, Tensor tensor1, Tensor tensor2, *, Scalar value=1) -> Tensor
 //aten:pointwise addcdiv_(Tensor(a!) self, Tensor tensor1, Tensor tensor2, *, Scalar value=1) -> Tensor(a!)
-var addcdiv = &pointwise{operands: 3, dtypes: onlyFloats, formula: lower.NewFormula(func(x []Expr) Expr {
-	return idiom.AddQuotient(x[0], x[1], x[2], x[3])
-})}
+var addcdiv = &pointwise{operands: 3, dtypes: onlyFloats, choose: func(p site) (*lower.Formula, []lower.Arg) {
+	if !dtypeOf(p.values[1]).IsFloat() && !dtypeOf(p.values[2]).IsFloat() {
+		failf("tensor2", errDType, "it or tensor1 must have a floating-point dtype")
+	}
+	return plusQuotient, p.args
+}}
+
+var plusQuotient = lower.NewFormula(func(x []Expr) Expr { return idiom.AddQuotient(x[0], x[1], x[2], x[3]) })
 
 // triangular keeps the elements whose distance from the diagonal is at most x[2].
 var triangular = lower.NewFormula(func(x []Expr) Expr { return x[1].Le(x[2]).Select(x[0], x[0].Const(0)) })
@@ -123,10 +128,11 @@ var triangular = lower.NewFormula(func(x []Expr) Expr { return x[1].Le(x[2]).Sel
 // triangle zeroes the elements above a diagonal if sign is 1, and those below it if sign is -1.
 func triangle(s *Scope, self *Tensor, diagonal, sign int) *Tensor {
 	checkRank("self", self, 2, tensor.MaxRank)
-	strides := make([]int, self.Dim())
+	e := on(s, self)
+	strides := e.Ints(self.Dim())
 	strides[len(strides)-2], strides[len(strides)-1] = -sign, sign
 	diagonal = min(max(diagonal, -self.Size(-2)), self.Size(-1))
-	return on(s, self).MapNew(triangular, self.DType(), sizesOf(self), nil,
+	return e.MapNew(triangular, self.DType(), sizesOf(self), nil,
 		lower.In(self), lower.Index(0, strides), lower.Int(sign*diagonal))
 }
 

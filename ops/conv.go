@@ -8,18 +8,13 @@ import (
 	"github.com/aten/aten/tensor"
 )
 
-// A convolver is one call of a convolution, with room for its job's layouts.
+// A convolver is one call of a convolution.
 type convolver struct {
 	backend.Conv
 	dims                int
 	input, weight, bias *Tensor
 	kernel              [3]int
-	volumes             [3]volume
-	biasStrides         [5]int
-	epilogue            lower.EpilogueRoom
 }
-
-var convolvers recycler[convolver]
 
 // resultStrides returns the strides of a result with a batch: channels last if the weight or the input resembles that.
 func (c *convolver) resultStrides(s *Scope, sizes []int) []int {
@@ -31,7 +26,7 @@ func (c *convolver) resultStrides(s *Scope, sizes []int) []int {
 }
 
 // newConvolver checks what all convolutions have in common. The input may lack its batch dimension.
-func newConvolver(input, weight, bias *Tensor, dims int, stride, padding, dilation []int, groups int) *convolver {
+func newConvolver(input, weight, bias *Tensor, dims int, stride, padding, dilation []int, groups int) convolver {
 	checkRank("input", input, dims+1, dims+2)
 	checkRank("weight", weight, dims+2, dims+2)
 	checkDType("weight", weight, input.DType())
@@ -41,11 +36,10 @@ func newConvolver(input, weight, bias *Tensor, dims int, stride, padding, dilati
 	if groups <= 0 || weight.Size(0) < groups || weight.Size(0)%groups != 0 {
 		failf("groups", errArgument, "a weight of sizes %v cannot be split into %d groups", weight.Sizes(), groups)
 	}
-	c := convolvers.get()
-	c.dims, c.input, c.weight, c.bias = dims, input, weight, bias
-	c.Window, c.Groups = newWindow(dims, stride, padding, dilation), groups
-	c.kernel = perAxis("weight", sizesOf(weight)[2:], dims, 1)
-	return c
+	return convolver{
+		Conv: backend.Conv{Window: newWindow(dims, stride, padding, dilation), Groups: groups},
+		dims: dims, input: input, weight: weight, bias: bias, kernel: perAxis("weight", sizesOf(weight)[2:], dims, 1),
+	}
 }
 
 // result checks the channels, and returns the new output. It sets the operands of the job.
@@ -56,7 +50,7 @@ func (c *convolver) result(s *Scope, inChannels, outChannels int, positions [3]i
 			got, c.weight.Sizes(), c.Groups, inChannels)
 	}
 	checkSizes("bias", c.bias, outChannels)
-	c.In = c.volumes[0].of(e.Operand(c.input), c.dims)
+	c.In = volumeOf(e, c.input, c.dims)
 	if c.In.Sizes[0] > 0 && inChannels > 0 && c.input.Numel() == 0 {
 		failf("input", errShape, "sizes %v are empty, and only the batch or the channels may be", c.input.Sizes())
 	}
@@ -71,33 +65,29 @@ func (c *convolver) result(s *Scope, inChannels, outChannels int, positions [3]i
 		}
 	}
 	out := e.Empty(c.input.DType(), sizes, strides)
-	c.Weight, c.Out = c.volumes[1].of(e.Operand(c.weight), c.dims), c.volumes[2].of(e.Operand(out), c.dims)
+	c.Weight, c.Out = volumeOf(e, c.weight, c.dims), volumeOf(e, out, c.dims)
 	return out
 }
 
 // biasArg returns the bias over the dimensions of the output.
 // As in PyTorch, only some operators insist on its dtype, and the others convert it.
-func (c *convolver) biasArg() lower.Arg {
-	c.biasStrides[1] = c.bias.Stride(0)
-	return lower.In(c.bias).As(c.input.DType()).Strided(c.biasStrides[:])
+func (c *convolver) biasArg(e lower.Engine) lower.Arg {
+	return lower.In(c.bias).As(c.input.DType()).Strided(e.Along(len(c.Out.Sizes), 1, c.bias.Stride(0)))
 }
 
 // run runs job, which writes all or part of the output, and adds the bias.
 func (c *convolver) run(e lower.Engine, job *backend.Conv) {
-	if c.bias != nil {
-		e.SetEpilogue(job, &c.epilogue, plusTerm, job.In.DType, c.biasArg())
+	if c.bias == nil {
+		e.Run(job)
+	} else {
+		e.RunThen(job, plus, c.biasArg(e))
 	}
-	e.Run(job)
 }
 
-var plusTerm = binaryFormula(Expr.Add)
-
-// forward returns the convolution at the given number of positions, and is the last use of c.
+// forward returns the convolution at the given number of positions.
 func (c *convolver) forward(s *Scope, positions [3]int) *Tensor {
-	e := on(s, c.input)
 	out := c.result(s, c.weight.Size(1)*c.Groups, c.weight.Size(0), positions)
-	c.run(e, &c.Conv)
-	convolvers.put(c)
+	c.run(on(s, out), &c.Conv)
 	return out
 }
 
@@ -152,32 +142,38 @@ var noPadding = []int{0}
 //aten:conv conv1d(Tensor input, Tensor weight, Tensor? bias=None, SymInt[1] stride=[1], SymInt[1] padding=[0], SymInt[1] dilation=[1], SymInt groups=1) -> Tensor
 func conv1d(s *Scope, input, weight, bias *Tensor, stride, padding, dilation []int, groups int) *Tensor {
 	checkDType("bias", bias, input.DType())
-	return newConvolver(input, weight, bias, 1, stride, padding, dilation, groups).plain(s)
+	c := newConvolver(input, weight, bias, 1, stride, padding, dilation, groups)
+	return c.plain(s)
 }
 
 //aten:conv conv1d.padding(Tensor input, Tensor weight, Tensor? bias=None, SymInt[1] stride=[1], str padding="valid", SymInt[1] dilation=[1], SymInt groups=1) -> Tensor
 func conv1dPadding(s *Scope, input, weight, bias *Tensor, stride, dilation []int, padding string, groups int) *Tensor {
-	return newConvolver(input, weight, bias, 1, stride, noPadding, dilation, groups).padded(s, padding)
+	c := newConvolver(input, weight, bias, 1, stride, noPadding, dilation, groups)
+	return c.padded(s, padding)
 }
 
 //aten:conv conv2d(Tensor input, Tensor weight, Tensor? bias=None, SymInt[2] stride=[1, 1], SymInt[2] padding=[0, 0], SymInt[2] dilation=[1, 1], SymInt groups=1) -> Tensor
 func conv2d(s *Scope, input, weight, bias *Tensor, stride, padding, dilation []int, groups int) *Tensor {
 	checkDType("bias", bias, input.DType())
-	return newConvolver(input, weight, bias, 2, stride, padding, dilation, groups).plain(s)
+	c := newConvolver(input, weight, bias, 2, stride, padding, dilation, groups)
+	return c.plain(s)
 }
 
 //aten:conv conv2d.padding(Tensor input, Tensor weight, Tensor? bias=None, SymInt[2] stride=[1, 1], str padding="valid", SymInt[2] dilation=[1, 1], SymInt groups=1) -> Tensor
 func conv2dPadding(s *Scope, input, weight, bias *Tensor, stride, dilation []int, padding string, groups int) *Tensor {
-	return newConvolver(input, weight, bias, 2, stride, noPadding, dilation, groups).padded(s, padding)
+	c := newConvolver(input, weight, bias, 2, stride, noPadding, dilation, groups)
+	return c.padded(s, padding)
 }
 
 //aten:conv conv3d(Tensor input, Tensor weight, Tensor? bias=None, SymInt[3] stride=[1, 1, 1], SymInt[3] padding=[0, 0, 0], SymInt[3] dilation=[1, 1, 1], SymInt groups=1) -> Tensor
 func conv3d(s *Scope, input, weight, bias *Tensor, stride, padding, dilation []int, groups int) *Tensor {
 	checkDType("bias", bias, input.DType())
-	return newConvolver(input, weight, bias, 3, stride, padding, dilation, groups).plain(s)
+	c := newConvolver(input, weight, bias, 3, stride, padding, dilation, groups)
+	return c.plain(s)
 }
 
 //aten:conv conv3d.padding(Tensor input, Tensor weight, Tensor? bias=None, SymInt[3] stride=[1, 1, 1], str padding="valid", SymInt[3] dilation=[1, 1, 1], SymInt groups=1) -> Tensor
 func conv3dPadding(s *Scope, input, weight, bias *Tensor, stride, dilation []int, padding string, groups int) *Tensor {
-	return newConvolver(input, weight, bias, 3, stride, noPadding, dilation, groups).padded(s, padding)
+	c := newConvolver(input, weight, bias, 3, stride, noPadding, dilation, groups)
+	return c.padded(s, padding)
 }

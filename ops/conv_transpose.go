@@ -1,8 +1,6 @@
 package ops
 
 import (
-	"slices"
-
 	"github.com/aten/aten/backend"
 	"github.com/aten/aten/internal/lower"
 	"github.com/aten/aten/tensor"
@@ -57,9 +55,8 @@ func (c *convolver) transposedPositions(outputPadding []int) (positions [3]int) 
 	return positions
 }
 
-// transposed returns the transposed convolution, and is the last use of c.
+// transposed returns the transposed convolution.
 func (c *convolver) transposed(s *Scope, outputPadding []int) *Tensor {
-	defer convolvers.put(c)
 	e := on(s, c.input)
 	positions := c.transposedPositions(outputPadding)
 	out := c.result(s, c.weight.Size(0), c.weight.Size(1)*c.Groups, positions)
@@ -76,15 +73,15 @@ func (c *convolver) transposed(s *Scope, outputPadding []int) *Tensor {
 	if gaps {
 		background := lower.Float(0, out.DType())
 		if c.bias != nil {
-			background = c.biasArg()
+			background = c.biasArg(e)
 		}
-		e.MapTo(lower.Identity, []backend.Operand{c.Out}, background)
+		e.Store(lower.Identity, c.Out, background)
 	}
 	flipped := c.flippedWeight(e)
 	for _, depth := range axes[0] {
 		for _, row := range axes[1] {
 			for _, column := range axes[2] {
-				c.run(e, c.phaseJob(flipped, [3]phase{depth, row, column}))
+				c.run(e, new(c.phaseJob(e, flipped, [3]phase{depth, row, column})))
 			}
 		}
 	}
@@ -92,17 +89,15 @@ func (c *convolver) transposed(s *Scope, outputPadding []int) *Tensor {
 }
 
 // phaseJob returns the job for the outputs that are in a phase of each dimension.
-func (c *convolver) phaseJob(flipped backend.Operand, axes [3]phase) *backend.Conv {
-	job := &backend.Conv{Groups: c.Groups, In: c.In, Weight: flipped, Out: c.Out}
+func (c *convolver) phaseJob(e lower.Engine, flipped backend.Operand, axes [3]phase) backend.Conv {
+	job := backend.Conv{Groups: c.Groups, In: c.In, Weight: flipped, Out: c.Out}
 	for d, p := range axes {
 		job.Stride[d], job.Padding[d], job.Dilation[d] = 1, p.padding, p.dilation
-		job.Weight = lower.Step(job.Weight, 2+d, p.firstTap, p.taps, p.tapStep)
-		job.Out = lower.Step(job.Out, 2+d, p.first, p.outputs, c.Stride[d])
+		job.Weight = e.Step(job.Weight, 2+d, p.firstTap, p.taps, p.tapStep)
+		job.Out = e.Step(job.Out, 2+d, p.first, p.outputs, c.Stride[d])
 	}
 	return job
 }
-
-var tableLookup = binaryFormula(func(table, offset Expr) Expr { return table.Input().Gather(offset) })
 
 // flippedWeight returns the weight as an ordinary convolution takes it:
 // with the two kinds of channel swapped in each group, and its taps in reverse.
@@ -110,10 +105,10 @@ var tableLookup = binaryFormula(func(table, offset Expr) Expr { return table.Inp
 func (c *convolver) flippedWeight(e lower.Engine) backend.Operand {
 	w := c.Weight
 	inputs, outputs := w.Sizes[0]/c.Groups, w.Sizes[1]
-	sizes := slices.Concat([]int{c.Groups, outputs, inputs}, w.Sizes[2:])
+	sizes := e.Concat([]int{c.Groups, outputs, inputs}, w.Sizes[2:])
 	flipped := e.Operand(e.Empty(w.DType, sizes, stridesInOrder(sizes, []int{1, 0, 2, 5, 4, 3})))
 	backward := []int{0, 0, 0, -w.Strides[2], -w.Strides[3], -w.Strides[4]}
-	e.MapTo(tableLookup, []backend.Operand{flipped},
+	e.Store(atOffsets, flipped,
 		lower.At(&c.Weight).Table([]int{inputs * w.Strides[0], w.Strides[1], w.Strides[0], 0, 0, 0}),
 		lower.Index(tensor.Span(w.Sizes[2:], w.Strides[2:])-1, backward))
 	sizes[1] *= c.Groups
@@ -124,19 +119,22 @@ func (c *convolver) flippedWeight(e lower.Engine) backend.Operand {
 func convTranspose1d(s *Scope, input, weight, bias *Tensor,
 	stride, padding, outputPadding, dilation []int, groups int,
 ) *Tensor {
-	return newConvolver(input, weight, bias, 1, stride, padding, dilation, groups).transposed(s, outputPadding)
+	c := newConvolver(input, weight, bias, 1, stride, padding, dilation, groups)
+	return c.transposed(s, outputPadding)
 }
 
 //aten:conv conv_transpose2d.input(Tensor input, Tensor weight, Tensor? bias=None, SymInt[2] stride=[1, 1], SymInt[2] padding=[0, 0], SymInt[2] output_padding=[0, 0], SymInt groups=1, SymInt[2] dilation=[1, 1]) -> Tensor
 func convTranspose2d(s *Scope, input, weight, bias *Tensor,
 	stride, padding, outputPadding, dilation []int, groups int,
 ) *Tensor {
-	return newConvolver(input, weight, bias, 2, stride, padding, dilation, groups).transposed(s, outputPadding)
+	c := newConvolver(input, weight, bias, 2, stride, padding, dilation, groups)
+	return c.transposed(s, outputPadding)
 }
 
 //aten:conv conv_transpose3d.input(Tensor input, Tensor weight, Tensor? bias=None, SymInt[3] stride=[1, 1, 1], SymInt[3] padding=[0, 0, 0], SymInt[3] output_padding=[0, 0, 0], SymInt groups=1, SymInt[3] dilation=[1, 1, 1]) -> Tensor
 func convTranspose3d(s *Scope, input, weight, bias *Tensor,
 	stride, padding, outputPadding, dilation []int, groups int,
 ) *Tensor {
-	return newConvolver(input, weight, bias, 3, stride, padding, dilation, groups).transposed(s, outputPadding)
+	c := newConvolver(input, weight, bias, 3, stride, padding, dilation, groups)
+	return c.transposed(s, outputPadding)
 }

@@ -3,7 +3,6 @@ package ops
 import (
 	"cmp"
 	"math"
-	"slices"
 
 	"github.com/aten/aten/backend"
 	"github.com/aten/aten/dispatch"
@@ -21,25 +20,25 @@ const (
 	termPower
 )
 
-var (
-	// normTerms takes the kind of term, p, a value, and optionally another to subtract from it.
-	normTerms = lower.NewFormula(func(x []Expr) Expr {
-		p, v := x[1], x[2]
-		if x[3].Valid() {
-			v = v.Sub(x[3])
+// normTerms takes the kind of term, p, a value, and optionally another to subtract from it.
+var normTerms = lower.NewFormula(func(x []Expr) Expr {
+	p, v := x[1], x[2]
+	if x[3].Valid() {
+		v = v.Sub(x[3])
+	}
+	switch lower.ChoiceOf[normTerm](x[0]) {
+	case termNonzero:
+		if x[3].Valid() { // a distance keeps a NaN, where a norm counts it
+			return v.IsNaN().Select(v, v.Cast(tensor.Bool).Cast(v.Type()))
 		}
-		switch lower.ChoiceOf[normTerm](x[0]) {
-		case termNonzero:
-			return v.Cast(tensor.Bool)
-		case termMagnitude:
-			return v.Abs()
-		case termSquare:
-			return v.Mul(v)
-		}
-		return v.Abs().Pow(p)
-	})
-	normRoot = binaryFormula(Expr.Pow)
-)
+		return v.Cast(tensor.Bool)
+	case termMagnitude:
+		return v.Abs()
+	case termSquare:
+		return v.Mul(v)
+	}
+	return v.Abs().Pow(p)
+})
 
 // pNorm returns the p-norms of x - y as dtype. y may be absent.
 func (r reduction) pNorm(dtype DType, p float64, x, y lower.Arg) *Tensor {
@@ -54,9 +53,9 @@ func (r reduction) pNorm(dtype DType, p float64, x, y lower.Arg) *Tensor {
 	case math.IsInf(p, -1):
 		f.op = backend.Min
 	case p == 2:
-		term, root = termSquare, squareRootOf
+		term, root = termSquare, sqrt.formula
 	default:
-		term, root = termPower, normRoot
+		term, root = termPower, power
 	}
 	args := []lower.Arg{lower.Choice(term), lower.Float(p, dtype), x.As(dtype), y.As(dtype)}
 	if root == nil {
@@ -71,7 +70,8 @@ func (r reduction) pNorm(dtype DType, p float64, x, y lower.Arg) *Tensor {
 //aten:reduce norm.ScalarOpt_dim_dtype(Tensor self, Scalar? p, int[1] dim, bool keepdim, *, ScalarType dtype) -> Tensor as NormDimDType
 func legacyNorm(s *Scope, self *Tensor, p Scalar, dim []int, keepdim bool, dtype DType) *Tensor {
 	dtype = cmp.Or(dtype, self.DType())
-	checkFloat("self", dtype)
+	checkFloat("self", self.DType())
+	checkFloat("dtype", dtype)
 	order := cmp.Or(p, tensor.IntScalar(2)).Float()
 	return reductionOf(s, self, dim, keepdim).pNorm(dtype, order, lower.In(self), lower.Arg{})
 }
@@ -111,7 +111,7 @@ func cosineSimilarity(s *Scope, x1, x2 *Tensor, dim int, eps float64) *Tensor {
 	r, dtype := pairedReduction(s, x1, x2, dim, false)
 	wide := dtype.Wide()
 	norms := func(x *Tensor) lower.Arg {
-		own := reduction{s, r.e, slices.Clone(r.sizes), r.dims, true}
+		own := reduction{s, r.e, r.e.List(r.sizes...), r.dims, true}
 		for d := range own.sizes {
 			if at := d - len(own.sizes) + x.Dim(); !r.dims.has(d) && (at < 0 || x.Size(at) == 1) {
 				own.sizes[d] = 1
@@ -164,19 +164,17 @@ var fromDotProducts = lower.NewFormula(func(x []Expr) Expr {
 // euclideanDistances is cdist for p = 2, by way of |a - b|² = |a|² + |b|² - 2ab.
 func euclideanDistances(s *Scope, x1, x2 *Tensor) *Tensor {
 	e, dtype, columns := on(s, x1), x1.DType(), transposeLast(s, x2)
-	squares := func(x *Tensor, dim int) backend.Operand {
+	squares := func(x *Tensor, dim int) lower.Arg {
 		f := folding{op: backend.Sum, terms: times, dtype: dtype.Wide()}
-		return e.Operand(reductionOf(s, x, []int{dim}, true).fold(f.dtype, f, lower.In(x), lower.In(x)))
+		return lower.In(reductionOf(s, x, []int{dim}, true).fold(f.dtype, f, lower.In(x), lower.In(x)))
 	}
 	batch := broadcastSizes("x2", sizesOf(x1)[:x1.Dim()-2], sizesOf(x2)[:x2.Dim()-2])
 	batched := func(x *Tensor) backend.Operand {
-		return lower.Expand(e.Operand(x), slices.Concat(batch, sizesOf(x)[x.Dim()-2:]))
+		return e.Expand(e.Operand(x), e.Concat(batch, sizesOf(x)[x.Dim()-2:]))
 	}
-	out := e.Empty(dtype, slices.Concat(batch, []int{x1.Size(-2), x2.Size(-2)}), nil)
-	job := backend.MatMul{A: batched(x1), B: batched(columns), Out: e.Operand(out)}
-	e.SetEpilogue(&job, new(lower.EpilogueRoom), fromDotProducts, dtype,
-		lower.From(lower.Expand(squares(x1, -1), job.Out.Sizes)), lower.From(lower.Expand(squares(columns, -2), job.Out.Sizes)))
-	e.Run(&job)
+	out := e.Empty(dtype, e.Concat(batch, []int{x1.Size(-2), x2.Size(-2)}), nil)
+	e.RunThen(&backend.MatMul{A: batched(x1), B: batched(columns), Out: e.Operand(out)},
+		fromDotProducts, squares(x1, -1), squares(columns, -2))
 	return out
 }
 

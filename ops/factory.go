@@ -99,9 +99,6 @@ func arange(s *Scope, start, end, step Scalar, dtype DType, device *tensor.Devic
 		dtype = tensor.Int64
 	}
 	dtype = onlyNumbers.common(cmp.Or(dtype, tensor.Float32))
-	if dtype == tensor.Int64 && step.Int() == 0 {
-		failf("step", errArgument, "%v is zero as an int64", step)
-	}
 	from, to, by := start.Float(), end.Float(), step.Float()
 	count := math.Ceil((to - from) / by)
 	if by == 0 || math.IsNaN(count) || math.IsInf(count, 0) || by > 0 && to < from || by < 0 && to > from {
@@ -111,7 +108,10 @@ func arange(s *Scope, start, end, step Scalar, dtype DType, device *tensor.Devic
 		failf("end", errShape, "a range of %g elements overflows", count)
 	}
 	n := int(count)
-	if by := step.Int(); dtype == tensor.Int64 && exact {
+	if by := step.Int(); dtype == tensor.Int64 { // PyTorch counts these in integers, whatever the arguments are
+		if by == 0 {
+			failf("step", errArgument, "%v is zero as an int64", step)
+		}
 		n = int((end.Int() - start.Int() + by - int64(cmp.Compare(by, 0))) / by)
 	}
 	out := newTensor(s, nil, []int{n}, nil, dtype, device)

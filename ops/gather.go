@@ -25,7 +25,8 @@ func checkIndexFits(arg string, t, index *Tensor, except int) {
 // at the same coordinates, but for the position along dim that it holds.
 func elementsAlong(s *Scope, t *Tensor, dim int, index *Tensor) (selection, picker) {
 	dim = wrapDim("dim", dim, t.Dim())
-	v := selection{s: s, from: t, arg: "index", sizes: sizesOf(index), strides: make([]int, index.Dim())}
+	e := on(s, t)
+	v := selection{s: s, e: e, from: t, arg: "index", sizes: sizesOf(index), strides: e.Ints(index.Dim())}
 	if index.Numel() == 0 {
 		return v, picker{index: index}
 	}
@@ -122,10 +123,10 @@ func oneHot(s *Scope, self *Tensor, numClasses int) *Tensor {
 		failf("num_classes", errArgument, "want a positive number, or -1 with some elements, got %d", numClasses)
 	}
 	e := on(s, self)
-	out := e.Empty(tensor.Int64, append(self.Sizes(), numClasses), nil)
-	class := lower.Index(0, append(make([]int, self.Dim()), 1))
+	out := e.Empty(tensor.Int64, e.Concat(sizesOf(self), []int{numClasses}), nil)
+	class := lower.Index(0, e.Along(out.Dim(), self.Dim(), 1))
 	if fault := lower.Try(func() {
-		e.Map(hotAt, out, lower.In(unsqueeze(s, self, -1)), class, lower.Int(numClasses))
+		e.Map(hotAt, out, lower.In(self).Strided(e.Concat(stridesOf(self), []int{0})), class, lower.Int(numClasses))
 	}); fault != nil {
 		i, _ := outlier(s, self, 0, numClasses)
 		failf("self", fault, "class %d of %d", i, numClasses)

@@ -3,6 +3,7 @@ package ops
 import (
 	"slices"
 
+	"github.com/aten/aten/backend"
 	"github.com/aten/aten/internal/lower"
 	"github.com/aten/aten/tensor"
 )
@@ -84,15 +85,15 @@ func gridSampler(s *Scope, input, grid *Tensor, interpolationMode, paddingMode i
 	if method == byNearest {
 		taps, weights = 1, 0
 	}
-	out := e.Empty(input.DType(), slices.Concat(sizesOf(input)[:2], points), nil)
-	sizes := slices.Concat([]int{taps, input.Size(0), 1}, points)
-	strides, axes := input.Strides(), make([]tapTable, dims)
+	out := e.Empty(input.DType(), e.Concat(sizesOf(input)[:2], points), nil)
+	sizes := e.Concat([]int{taps, input.Size(0), 1}, points)
+	strides, axes := e.List(stridesOf(input)...), make([]tapTable, 3)[:dims]
 	for i := range axes {
-		d, coordinates := 2+i, unsqueeze(s, selectIndex(s, grid, -1, dims-1-i), 1)
+		d, coordinates := 2+i, e.Insert(e.Select(e.Operand(grid), dims+1, dims-1-i), 1, 1)
 		strides[d] = 0
 		axes[i] = newTapTable(e, gridTaps, sizes, weights,
 			lower.Choice(method), lower.Choice(paddingMode), lower.Flag(alignCorners),
-			lower.In(coordinates), lower.Float(float64(input.Size(d)), wide), lower.Int(input.Stride(d)))
+			lower.At(&coordinates), lower.Float(float64(input.Size(d)), wide), lower.Int(input.Stride(d)))
 	}
 	return blendTaps(e, out, lower.In(input).Table(strides), axes...)
 }
@@ -127,22 +128,23 @@ func affineGrid(s *Scope, theta *Tensor, size []int, alignCorners bool) *Tensor 
 	checkFloat("theta", theta.DType())
 	checkSizes("theta", theta, size[0], dims, dims+1)
 	e, wide := on(s, theta), theta.DType().Wide()
-	out := e.Empty(theta.DType(), slices.Concat(size[:1], size[2:], []int{dims}), nil)
+	out := e.Empty(theta.DType(), e.Concat(size[:1], size[2:], []int{dims}), nil)
 	for row := range dims {
+		var coefficients [4]backend.Operand
 		coefficient := func(column int) lower.Arg {
-			entries := selectIndex(s, selectIndex(s, theta, 1, row), 1, column)
-			return lower.In(entries).Strided(stepAlong(dims+1, 0, theta.Stride(0)))
+			coefficients[column] = e.Select(e.Select(e.Operand(theta), 1, row), 1, column)
+			return lower.At(&coefficients[column]).Strided(e.Along(dims+1, 0, theta.Stride(0)))
 		}
-		args := []lower.Arg{coefficient(dims)}
+		args := append(make([]lower.Arg, 0, 10), coefficient(dims))
 		for i, n := range size[2:] {
 			span := n
 			if alignCorners {
 				span = max(n-1, 1)
 			}
-			args = append(args, coefficient(dims-1-i), lower.Index(1-n, stepAlong(dims+1, 1+i, 2)).As(wide),
+			args = append(args, coefficient(dims-1-i), lower.Index(1-n, e.Along(dims+1, 1+i, 2)).As(wide),
 				lower.Float(float64(span), wide))
 		}
-		e.Map(affinelyMapped, selectIndex(s, out, -1, row), args...)
+		e.Store(affinelyMapped, e.Select(e.Operand(out), dims+1, row), args...)
 	}
 	return out
 }

@@ -42,9 +42,9 @@ func dimsCovered(index *Tensor) int {
 
 // advancedSelection returns the selection that checked indices make of t. The dimensions that they
 // broadcast to replace those that they apply to if these are adjacent, and otherwise come first.
-func advancedSelection(s *Scope, t *Tensor, indices []*Tensor) (selection, []picker) {
+// It appends the pickers to an empty list.
+func advancedSelection(s *Scope, t *Tensor, indices []*Tensor, pickers []picker) (selection, []picker) {
 	var (
-		pickers         []picker
 		sizes           []int
 		picked          dimSet
 		dim, first, end int
@@ -53,7 +53,7 @@ func advancedSelection(s *Scope, t *Tensor, indices []*Tensor) (selection, []pic
 		covered := dimsCovered(index)
 		if index != nil {
 			p := indexPicker(s, t, dim, index)
-			if pickers == nil {
+			if len(pickers) == 0 {
 				first = dim
 			}
 			pickers, sizes, end = append(pickers, p), broadcastSizes("indices", sizes, sizesOf(p.index)), dim+covered
@@ -101,13 +101,12 @@ func loneMask(indices []*Tensor) (mask *Tensor, dim int) {
 
 //aten:pointwise index.Tensor(Tensor self, Tensor?[] indices) -> Tensor as IndexTensors
 //aten:pointwise index.Tensor_out(Tensor self, Tensor?[] indices, *, Tensor(a!) out) -> Tensor(a!) as IndexTensorsOut
-//aten:pointwise _unsafe_index.Tensor(Tensor self, Tensor?[] indices) -> Tensor as UnsafeIndex
 func advancedIndex(s *Scope, self *Tensor, indices []*Tensor) *Tensor {
 	checkIndices(self, indices)
 	if mask, _ := loneMask(indices); mask != nil && mask.Dim() == self.Dim() {
 		return compacted(s, mask, self)
 	}
-	v, pickers := advancedSelection(s, self, indices)
+	v, pickers := advancedSelection(s, self, indices, make([]picker, 0, 4))
 	var strides []int
 	strided := func(t *Tensor) bool { return !t.IsContiguous() }
 	if self.Numel() > 0 && (strided(self) || slices.ContainsFunc(indices, strided)) {
@@ -118,6 +117,16 @@ func advancedIndex(s *Scope, self *Tensor, indices []*Tensor) *Tensor {
 		strides = stridesLike(v.sizes, inputs...)
 	}
 	return v.read(strides, pickers...)
+}
+
+// unsafeIndex checks its positions all the same.
+//
+//aten:pointwise _unsafe_index.Tensor(Tensor self, Tensor?[] indices) -> Tensor as UnsafeIndex
+func unsafeIndex(s *Scope, self *Tensor, indices []*Tensor) *Tensor {
+	for _, index := range indices {
+		checkDType("indices", index, tensor.Int64, tensor.Int32)
+	}
+	return advancedIndex(s, self, indices)
 }
 
 //aten:scatter index_put(Tensor self, Tensor?[] indices, Tensor values, bool accumulate=False) -> Tensor
@@ -139,13 +148,13 @@ func indexPutInPlace(s *Scope, self *Tensor, indices []*Tensor, values *Tensor, 
 	}
 	// One value under one mask needs no count of the mask, and so no wait for the device.
 	if mask, dim := loneMask(indices); mask != nil && values.Numel() == 1 {
-		strides := make([]int, self.Dim())
+		strides := e.Ints(self.Dim())
 		copy(strides[dim:], stridesOf(mask))
 		e.Map(formula, self, lower.In(self), lower.In(mask).Strided(strides), lower.In(view(s, values, nil)))
 		return self
 	}
-	v, pickers := advancedSelection(s, self, indices)
+	v, pickers := advancedSelection(s, self, indices, make([]picker, 0, 4))
 	checkBroadcast("values", values, v.sizes)
-	v.write(op, v.offsets(pickers...), lower.Expand(e.Operand(values), v.sizes))
+	v.write(op, v.offsets(pickers...), e.Expand(e.Operand(values), v.sizes))
 	return self
 }

@@ -4,7 +4,6 @@ import (
 	"math"
 	"slices"
 
-	"github.com/aten/aten/backend"
 	"github.com/aten/aten/internal/lower"
 	"github.com/aten/aten/tensor"
 	"github.com/aten/aten/with"
@@ -33,6 +32,7 @@ func cat(s *Scope, tensors []*Tensor, dim int) *Tensor {
 	}
 	var dtype DType
 	var sizes []int
+	e := on(s, tensors[0])
 	format := suggestedFormat(tensors[0])
 	for _, t := range tensors {
 		checkRank("tensors", t, 1, tensor.MaxRank)
@@ -42,24 +42,23 @@ func cat(s *Scope, tensors []*Tensor, dim int) *Tensor {
 		switch own := sizesOf(t); {
 		case ignoredByCat(t):
 		case sizes == nil:
-			sizes, dim = t.Sizes(), wrapDim("dim", dim, t.Dim())
+			sizes, dim = e.List(own...), wrapDim("dim", dim, t.Dim())
 		case len(own) == len(sizes) && slices.Equal(own[:dim], sizes[:dim]) && slices.Equal(own[dim+1:], sizes[dim+1:]):
 			sizes[dim] = cappedSum(sizes[dim], own[dim])
 		default:
 			failf("tensors", errShape, "sizes %v differ from those before them outside dimension %d", own, dim)
 		}
 	}
-	e := on(s, tensors[0])
 	if sizes == nil {
 		return e.Empty(dtype, []int{0}, nil)
 	}
 	out := e.Empty(dtype, sizes, formatStrides(sizes, format))
-	part := [1]backend.Operand{e.Operand(out)}
+	part := e.Operand(out)
 	for _, t := range tensors {
 		if !ignoredByCat(t) {
-			part[0].Sizes = sizesOf(t)
-			e.MapTo(lower.Identity, part[:], lower.In(t))
-			part[0].Offset += t.Size(dim) * out.Stride(dim)
+			part.Sizes = sizesOf(t)
+			e.Store(lower.Identity, part, lower.In(t))
+			part.Offset += t.Size(dim) * out.Stride(dim)
 		}
 	}
 	return out
@@ -119,16 +118,16 @@ func repeat(s *Scope, self *Tensor, repeats []int) *Tensor {
 	}
 	e := on(s, self)
 	source := e.Operand(atLeast(s, self, len(repeats)))
-	sizes := make([]int, len(repeats))
+	sizes := e.Ints(len(repeats))
 	for d, n := range slices.Backward(repeats) {
 		if err := tensor.CheckSizes([]int{n, source.Sizes[d]}); err != nil {
 			failf("repeats", errShape, "%v repeated %v times: %v", self.Sizes(), repeats, err)
 		}
 		sizes[d] = n * source.Sizes[d]
-		source = lower.Insert(source, d, n)
+		source = e.Insert(source, d, n)
 	}
 	out := e.Empty(self.DType(), sizes, nil)
-	e.Copy(lower.Restride(e.Operand(out), source.Sizes, tensor.AppendStrides(nil, source.Sizes)), source)
+	e.Copy(e.Reshape(e.Operand(out), source.Sizes...), source)
 	return out
 }
 
@@ -142,25 +141,26 @@ func constantPad(s *Scope, self *Tensor, pad []int, value Scalar) *Tensor {
 	if len(pad)%2 != 0 || len(pad) > 2*self.Dim() {
 		failf("pad", errArgument, "%v is not a pair for each of the last dimensions of %v", pad, self.Sizes())
 	}
-	kept, sizes := self, self.Sizes()
+	e := on(s, self)
+	kept, sizes := e.Operand(self), e.List(sizesOf(self)...)
 	for i := 0; i < len(pad); i += 2 {
 		d, before, after := self.Dim()-1-i/2, min(pad[i], 0), min(pad[i+1], 0)
 		if before < -sizes[d] || after < -sizes[d]-before {
 			failf("pad", errShape, "%v cuts more than there is from %v", pad, self.Sizes())
 		}
-		kept = narrowed(s, kept, d, -before, sizes[d]+before+after)
+		kept = e.Narrow(kept, d, -before, sizes[d]+before+after)
 		sizes[d] = cappedSum(cappedSum(sizes[d], pad[i]), pad[i+1])
 	}
-	if slices.Equal(sizes, sizesOf(kept)) {
-		return clone(s, kept, 0)
+	if slices.Equal(sizes, kept.Sizes) {
+		return clone(s, viewOf(s, self, kept.Sizes, kept.Strides, kept.Offset), 0)
 	}
 	out := filled(s, newTensor(s, self, sizes, formatStrides(sizes, suggestedFormat(self)), 0, nil), value)
-	inside := out
+	inside := e.Operand(out)
 	for i := 0; i < len(pad); i += 2 {
 		d := self.Dim() - 1 - i/2
-		inside = narrowed(s, inside, d, max(pad[i], 0), kept.Size(d))
+		inside = e.Narrow(inside, d, max(pad[i], 0), kept.Sizes[d])
 	}
-	transfer(s, inside, kept)
+	e.Copy(inside, kept)
 	return out
 }
 

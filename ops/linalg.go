@@ -21,7 +21,7 @@ func linalgNorm(s *Scope, self *Tensor, ord Scalar, dim []int, keepdim bool, dty
 		checkRank("self", self, 1, 2)
 		dim = []int{0, 1}[:self.Dim()]
 	}
-	if len(dim) > 2 {
+	if dim != nil && len(dim) == 0 || len(dim) > 2 {
 		failf("dim", errArgument, "want one or two dimensions, got %v", slices.Clone(dim))
 	}
 	if !ord.Valid() || len(dim) < 2 {

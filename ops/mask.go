@@ -2,6 +2,7 @@ package ops
 
 import (
 	"math"
+	"slices"
 
 	"github.com/aten/aten/backend"
 	"github.com/aten/aten/expr"
@@ -17,12 +18,13 @@ func countingType(n int) DType {
 	return tensor.Int64
 }
 
-// runningCount returns, for each element of mask, how many are not zero up to and including it in row-major order.
-func runningCount(s *Scope, mask *Tensor) *Tensor {
-	e := on(s, mask)
-	flags := e.Empty(countingType(mask.Numel()), sizesOf(mask), nil)
-	e.Map(lower.Identity, flags, lower.In(mask).As(tensor.Bool))
-	return view(s, running(s, backend.Sum, flatten(s, flags, 0, -1), 0, flags.DType()), sizesOf(mask))
+// runningCount returns, for each element of a Bool mask that is broadcast to sizes,
+// how many are true up to and including it in row-major order.
+func runningCount(e lower.Engine, mask *Tensor, sizes []int) *Tensor {
+	dtype, n := countingType(tensor.Numel(sizes)), tensor.Numel(sizes)
+	flags, counts := e.MapNew(lower.Identity, dtype, sizes, nil, lower.In(mask)), e.Empty(dtype, sizes, nil)
+	e.Run(&backend.Scan{Op: backend.Sum, In: e.Reshape(e.Operand(flags), n), Out: e.Reshape(e.Operand(counts), n)})
+	return counts
 }
 
 // placeIfKept takes a flag, the running count of the flags in its chunk and, if there are several chunks, the count of
@@ -40,25 +42,30 @@ var placeIfKept = lower.NewFormula(func(x []Expr) Expr {
 func keptPlaces(s *Scope, mask *Tensor) (places backend.Operand, kept int) {
 	const chunk = 128
 	e, n := on(s, mask), mask.Numel()
-	sizes := []int{(n + chunk - 1) / chunk, min(n, chunk)}
-	likeMask := func(t *Tensor) backend.Operand {
-		return lower.Restride(e.Operand(t), sizesOf(mask), tensor.AppendStrides(nil, sizesOf(mask)))
+	chunks, length := (n+chunk-1)/chunk, min(n, chunk)
+	flags := e.Operand(mask)
+	if mask.DType() == tensor.Bool && mask.IsContiguous() && chunks*length == n {
+		flags.DType = tensor.Uint8
+	} else {
+		if flags = e.Temp(tensor.Uint8, chunks, length); chunks*length > n {
+			e.Store(lower.Identity, e.Select(flags, 0, chunks-1), lower.Int(0))
+		}
+		e.Store(lower.Identity, e.Reshape(flags, sizesOf(mask)...), lower.In(mask).As(tensor.Bool))
 	}
-	flags := e.Empty(tensor.Uint8, sizes, nil)
-	if flags.Numel() > n {
-		fillWith(s, selectIndex(s, flags, 0, -1), lower.Int(0))
-	}
-	e.MapTo(lower.Identity, []backend.Operand{likeMask(flags)}, lower.In(mask).As(tensor.Bool))
-	counts := running(s, backend.Sum, flags, 1, tensor.Uint8)
+	flags = e.Reshape(flags, chunks, length)
+	counts := e.Empty(tensor.Uint8, flags.Sizes, nil)
+	e.Run(&backend.Scan{Op: backend.Sum, In: flags, Out: e.Operand(counts)})
+
 	var ofChunk, ofAll lower.Arg
 	totals := counts
-	if sizes[0] > 1 {
+	if chunks > 1 {
 		last := narrowed(s, counts, 1, chunk-1, 1)
-		totals = view(s, running(s, backend.Sum, view(s, last, sizes[:1]), 0, tensor.Int64), sizesOf(last))
+		totals = running(s, backend.Sum, last, 0, tensor.Int64)
 		ofChunk, ofAll = lower.In(last), lower.In(totals)
 	}
-	out := e.MapNew(placeIfKept, tensor.Int64, sizes, nil, lower.In(flags), lower.In(counts), ofChunk, ofAll)
-	return likeMask(out), int(must(totals.At(totals.Numel() - 1)).Int())
+	places = e.Temp(tensor.Int64, chunks, length)
+	e.Store(placeIfKept, places, lower.At(&flags), lower.In(counts), ofChunk, ofAll)
+	return e.Reshape(places, sizesOf(mask)...), int(must(totals.At(totals.Numel() - 1)).Int())
 }
 
 // compacted returns a list of values at each element of mask that is not zero. It waits for the device.
@@ -73,8 +80,8 @@ func compacted(s *Scope, mask, values *Tensor) *Tensor {
 		return out
 	}
 	job := backend.Scatter{Op: backend.Replace, Unique: true, Offsets: places}
-	job.In = lower.Expand(e.Operand(values), sizes)
-	job.Out = lower.Restride(e.Operand(out), sizes, make([]int, len(sizes)))
+	job.In = e.Expand(e.Operand(values), sizes)
+	job.Out = lower.Restride(e.Operand(out), sizes, e.Ints(len(sizes)))
 	job.Out.Window = kept
 	e.Run(&job)
 	return out
@@ -89,7 +96,10 @@ func keptOffsets(s *Scope, mask *Tensor, strides []int, dtype DType) *Tensor {
 func maskedSelect(s *Scope, self, mask *Tensor) *Tensor {
 	checkDType("mask", mask, tensor.Bool)
 	sizes := broadcastSizes("mask", sizesOf(self), sizesOf(mask))
-	return compacted(s, expand(s, mask, sizes), self)
+	if !slices.Equal(sizes, sizesOf(mask)) {
+		mask = expand(s, mask, sizes)
+	}
+	return compacted(s, mask, self)
 }
 
 // unravelled takes a row-major position and the sizes of all dimensions but the first, and gives its coordinates.
@@ -107,14 +117,15 @@ var unravelled = lower.NewFormulas(func(x []Expr) []Expr {
 //aten:scatter argwhere(Tensor self) -> Tensor
 func nonzero(s *Scope, self *Tensor) *Tensor {
 	e, dtype := on(s, self), countingType(self.Numel())
-	positions := keptOffsets(s, self, tensor.AppendStrides(nil, sizesOf(self)), dtype)
+	positions := keptOffsets(s, self, e.RowMajor(sizesOf(self)), dtype)
 	out := e.Empty(tensor.Int64, []int{positions.Numel(), self.Dim()}, []int{1, positions.Numel()})
 	if out.Numel() == 0 {
 		return out
 	}
-	columns, args := make([]backend.Operand, self.Dim()), []lower.Arg{lower.In(positions)}
+	columns := make([]backend.Operand, 0, smallRank)
+	args := append(make([]lower.Arg, 0, smallRank), lower.In(positions))
 	for d, size := range sizesOf(self) {
-		if columns[d] = e.Operand(selectIndex(s, out, 1, d)); d > 0 {
+		if columns = append(columns, e.Select(e.Operand(out), 1, d)); d > 0 {
 			args = append(args, lower.Scalar(tensor.IntScalar(int64(size)), dtype))
 		}
 	}
@@ -152,8 +163,8 @@ func maskedScatter(s *Scope, self, mask, source *Tensor) *Tensor {
 	checkDType("mask", mask, tensor.Bool)
 	checkDType("source", source, self.DType())
 	e, sizes := on(s, self), broadcastSizes("mask", sizesOf(self), sizesOf(mask))
-	out, counts := e.Empty(self.DType(), sizes, nil), runningCount(s, expand(s, mask, sizes))
-	table := lower.In(contiguous(s, source, tensor.Contiguous)).Table(make([]int, len(sizes)))
+	out, counts := e.Empty(self.DType(), sizes, nil), runningCount(e, mask, sizes)
+	table := lower.In(contiguous(s, source, tensor.Contiguous)).Table(e.Ints(len(sizes)))
 	if fault := lower.Try(func() {
 		e.Map(nextOfSource, out, lower.In(self), lower.In(mask), table, lower.In(counts), lower.Int(source.Numel()))
 	}); fault != nil {

@@ -31,52 +31,42 @@ func parameterDType(input *Tensor, sizes []int, parameters ...*Tensor) DType {
 	return dtype
 }
 
-var norms recycler[backend.Norm]
-
-// runNorm runs job, and recycles it. The statistics of no elements are a mean of 0, and NaN.
+// runNorm runs job. The statistics of no elements are a mean of 0, and NaN.
 func runNorm(e lower.Engine, job *backend.Norm) {
-	defer norms.put(job)
 	if tensor.Numel(job.In.Sizes) > 0 {
 		e.Run(job)
 		return
 	}
 	if job.Mean.Present() {
-		e.MapTo(lower.Identity, []backend.Operand{job.Mean}, lower.Float(0, job.Mean.DType))
+		e.Store(lower.Identity, job.Mean, lower.Float(0, job.Mean.DType))
 	}
 	if job.Rstd.Present() {
-		e.MapTo(lower.Identity, []backend.Operand{job.Rstd}, lower.Float(math.NaN(), job.Rstd.DType))
+		e.Store(lower.Identity, job.Rstd, lower.Float(math.NaN(), job.Rstd.DType))
 	}
 }
 
 // trailingNorm returns the job that normalizes the last dimensions of input into out.
-func trailingNorm(e lower.Engine, out, input *Tensor, shape []int, weight, bias *Tensor, eps float64) *backend.Norm {
+func trailingNorm(e lower.Engine, out, input *Tensor, shape []int, weight, bias *Tensor, eps float64) backend.Norm {
 	sizes := sizesOf(input)
 	kept := len(sizes) - len(shape)
 	if len(shape) == 0 || kept < 0 || !slices.Equal(sizes[kept:], shape) {
 		failf("normalized_shape", errShape, "want one or more of the last sizes of %v, got %v",
 			input.Sizes(), slices.Clone(shape))
 	}
-	job := norms.get()
-	job.Kept, job.Epsilon, job.In, job.Out = kept, eps, e.Operand(input), e.Operand(out)
-	if weight != nil {
-		job.Weight = lower.Expand(e.Operand(weight), sizes)
+	return backend.Norm{
+		Kept: kept, Epsilon: eps, In: e.Operand(input), Out: e.Operand(out),
+		Weight: e.Expand(e.Operand(weight), sizes), Bias: e.Expand(e.Operand(bias), sizes),
 	}
-	if bias != nil {
-		job.Bias = lower.Expand(e.Operand(bias), sizes)
-	}
-	return job
 }
 
-// keptStatistic returns a new tensor with the kept sizes of job, and 1 for the others. It also describes it in o.
-func keptStatistic(e lower.Engine, job *backend.Norm, o *backend.Operand, dtype DType) *Tensor {
-	sizes := append(make([]int, 0, smallRank), job.In.Sizes...)
+// keptStatistic returns a new tensor with the kept sizes of job and 1 for the others, and its operand in job.
+func keptStatistic(e lower.Engine, job *backend.Norm, dtype DType) (*Tensor, backend.Operand) {
+	sizes := e.List(job.In.Sizes...)
 	for d := job.Kept; d < len(sizes); d++ {
 		sizes[d] = 1
 	}
 	t := e.Empty(dtype, sizes, nil)
-	*o = e.Operand(t)
-	o.Sizes, o.Strides = o.Sizes[:job.Kept], o.Strides[:job.Kept]
-	return t
+	return t, lower.Restride(e.Operand(t), sizes[:job.Kept], stridesOf(t)[:job.Kept])
 }
 
 //aten:norm layer_norm(Tensor input, SymInt[] normalized_shape, Tensor? weight=None, Tensor? bias=None, float eps=1e-05, bool cudnn_enable=True) -> Tensor
@@ -84,7 +74,7 @@ func layerNorm(s *Scope, input *Tensor, normalizedShape []int, weight, bias *Ten
 	parameterDType(input, normalizedShape, weight, bias)
 	e := on(s, input)
 	out := e.Empty(input.DType(), sizesOf(input), nil)
-	runNorm(e, trailingNorm(e, out, input, normalizedShape, weight, bias, eps))
+	runNorm(e, new(trailingNorm(e, out, input, normalizedShape, weight, bias, eps)))
 	return out
 }
 
@@ -96,13 +86,14 @@ func nativeLayerNorm(s *Scope, input *Tensor, normalizedShape []int, weight, bia
 	e := on(s, input)
 	out = e.Empty(input.DType(), sizesOf(input), nil)
 	job := trailingNorm(e, out, input, normalizedShape, weight, bias, eps)
-	mean, rstd = keptStatistic(e, job, &job.Mean, dtype), keptStatistic(e, job, &job.Rstd, dtype)
-	runNorm(e, job)
+	mean, job.Mean = keptStatistic(e, &job, dtype)
+	rstd, job.Rstd = keptStatistic(e, &job, dtype)
+	runNorm(e, &job)
 	return out, mean, rstd
 }
 
 // rmsJob returns the result of an RMS norm, and the job that fills it. By default eps is that of the wide type.
-func rmsJob(e lower.Engine, input *Tensor, shape []int, weight *Tensor, eps *float64) (*Tensor, *backend.Norm) {
+func rmsJob(e lower.Engine, input *Tensor, shape []int, weight *Tensor, eps *float64) (*Tensor, backend.Norm) {
 	checkFloat("input", input.DType())
 	if checkSizes("weight", weight, shape...); weight != nil {
 		checkFloat("weight", weight.DType())
@@ -121,7 +112,7 @@ func rmsJob(e lower.Engine, input *Tensor, shape []int, weight *Tensor, eps *flo
 func rmsNorm(s *Scope, input *Tensor, normalizedShape []int, weight *Tensor, eps *float64) *Tensor {
 	e := on(s, input)
 	out, job := rmsJob(e, input, normalizedShape, weight, eps)
-	runNorm(e, job)
+	runNorm(e, &job)
 	return out
 }
 
@@ -129,20 +120,18 @@ func rmsNorm(s *Scope, input *Tensor, normalizedShape []int, weight *Tensor, eps
 func fusedRMSNorm(s *Scope, input *Tensor, normalizedShape []int, weight *Tensor, eps *float64) (out, rstd *Tensor) {
 	e := on(s, input)
 	out, job := rmsJob(e, input, normalizedShape, weight, eps)
-	rstd = keptStatistic(e, job, &job.Rstd, input.DType().Wide())
-	runNorm(e, job)
+	rstd, job.Rstd = keptStatistic(e, &job, input.DType().Wide())
+	runNorm(e, &job)
 	return out, rstd
 }
 
 // groupedNorm returns the job that normalizes each group of channels of each sample of input into out.
-func groupedNorm(e lower.Engine, out, input *Tensor, groups int, weight, bias *Tensor, eps float64) *backend.Norm {
+func groupedNorm(e lower.Engine, out, input *Tensor, groups int, weight, bias *Tensor, eps float64) backend.Norm {
 	members := input.Size(1) / groups
-	sizes := slices.Concat([]int{input.Size(0), groups, members}, sizesOf(input)[2:])
-	room := make([]int, 4*len(sizes))
+	sizes := e.Concat([]int{input.Size(0), groups, members}, sizesOf(input)[2:])
 	// grouped describes t, which has the input's dimensions or only its channels.
 	grouped := func(t *Tensor) backend.Operand {
-		o, strides := e.Operand(t), room[:len(sizes):len(sizes)]
-		room = room[len(sizes):]
+		o, strides := e.Operand(t), e.Ints(len(sizes))
 		if t.Dim() == 1 {
 			strides[2] = t.Stride(0)
 		} else if t != nil {
@@ -152,17 +141,15 @@ func groupedNorm(e lower.Engine, out, input *Tensor, groups int, weight, bias *T
 		strides[1] = members * strides[2]
 		return lower.Restride(o, sizes, strides)
 	}
-	job := norms.get()
-	job.Kept, job.Epsilon = 2, eps
-	job.In, job.Out, job.Weight, job.Bias = grouped(input), grouped(out), grouped(weight), grouped(bias)
-	return job
+	return backend.Norm{
+		Kept: 2, Epsilon: eps, In: grouped(input), Out: grouped(out), Weight: grouped(weight), Bias: grouped(bias),
+	}
 }
 
 // runGroupNorm is like runNorm, but goes by way of each channel's moments if the input is large and channels-last.
 func runGroupNorm(e lower.Engine, job *backend.Norm) {
 	const channels, large = 2, 1 << 14
 	if in := &job.In; tensor.Numel(in.Sizes) >= large && in.Strides[channels] == 1 && !in.IsContiguous() {
-		defer norms.put(job)
 		e.NormByChannel(job)
 		return
 	}
@@ -183,7 +170,7 @@ func groupNormResult(e lower.Engine, input *Tensor, groups int, weight, bias *Te
 func groupNorm(s *Scope, input *Tensor, numGroups int, weight, bias *Tensor, eps float64) *Tensor {
 	e := on(s, input)
 	out, _ := groupNormResult(e, input, numGroups, weight, bias)
-	runGroupNorm(e, groupedNorm(e, out, input, numGroups, weight, bias, eps))
+	runGroupNorm(e, new(groupedNorm(e, out, input, numGroups, weight, bias, eps)))
 	return out
 }
 
@@ -199,17 +186,14 @@ func nativeGroupNorm(s *Scope, input, weight, bias *Tensor, n, c, hxW, group int
 	job := groupedNorm(e, out, input, group, weight, bias, eps)
 	mean, rstd = e.Empty(dtype, []int{n, group}, nil), e.Empty(dtype, []int{n, group}, nil)
 	job.Mean, job.Rstd = e.Operand(mean), e.Operand(rstd)
-	runGroupNorm(e, job)
+	runGroupNorm(e, &job)
 	return out, mean, rstd
 }
 
-var (
-	squaredValue = lower.NewFormula(func(x []Expr) Expr { return x[0].Mul(x[0]) })
-	rescaled     = lower.NewFormula(func(x []Expr) Expr {
-		v, g, squares := x[0], x[1], x[2]
-		return v.Mul(g.Div(squares.Sqrt()))
-	})
-)
+var rescaled = lower.NewFormula(func(x []Expr) Expr {
+	v, g, squares := x[0], x[1], x[2]
+	return v.Mul(g.Div(squares.Sqrt()))
+})
 
 // weightNorm scales each slice of v along dim to the length in g. A dim of -1 takes v as a whole.
 //
@@ -220,7 +204,7 @@ func weightNorm(s *Scope, v, g *Tensor, dim int) *Tensor {
 	e := on(s, v)
 	sizes := broadcastSizes("g", sizesOf(v), sizesOf(g))
 	out := e.Empty(v.DType(), sizes, nil)
-	slicesOfV, kept, strides := e.Operand(v), 0, make([]int, len(sizes))
+	slicesOfV, kept, strides := e.Operand(v), 0, e.Ints(len(sizes))
 	if dim != -1 {
 		dim = realDim(v, dim)
 		slicesOfV, kept = e.Operand(transpose(s, v, 0, dim)), 1
@@ -230,7 +214,7 @@ func weightNorm(s *Scope, v, g *Tensor, dim int) *Tensor {
 	}
 	if out.Numel() > 0 {
 		squares := e.Temp(v.DType().Wide(), slicesOfV.Sizes[:kept]...)
-		e.Total(squares, slicesOfV.Sizes, 0, squaredValue, lower.From(slicesOfV))
+		e.Total(squares, slicesOfV.Sizes, 0, square.formula, lower.From(slicesOfV))
 		e.Map(rescaled, out, lower.In(v), lower.In(g), lower.From(squares).Strided(strides))
 	}
 	return out

@@ -70,6 +70,7 @@ func init() {
 // begin starts a kernel, and returns its scope.
 func begin(c *dispatch.Call) *Scope {
 	c.AbortOnError = true
+	lower.Begin(c)
 	return scope.Of(c)
 }
 

@@ -14,25 +14,25 @@ type patches struct {
 	kernel, positions [3]int
 }
 
-func newPatches(image [3]int, kernelSize, dilation, padding, stride []int) *patches {
+func newPatches(image [3]int, kernelSize, dilation, padding, stride []int) patches {
 	for _, list := range [...][]int{kernelSize, dilation, padding, stride} {
 		if len(list) != 2 {
 			failf("kernel_size", errArgument, "it, dilation, padding and stride need 2 values each, got %v",
 				slices.Clone(list))
 		}
 	}
-	p := &patches{Window: newWindow(2, stride, padding, dilation), kernel: perAxis("kernel_size", kernelSize, 2, 1)}
+	p := patches{Window: newWindow(2, stride, padding, dilation), kernel: perAxis("kernel_size", kernelSize, 2, 1)}
 	p.positions = windowPositions(&p.Window, image, p.kernel, false)
 	return p
 }
 
-// split returns columns as [N, C, KD, KH, KW, OD, OH, OW], as [lower.Taps] has them.
-func (p *patches) split(s *Scope, columns *Tensor) backend.Operand {
+// split returns columns as [N, C, KD, KH, KW, OD, OH, OW], as [lower.Engine.Taps] has them.
+func (p *patches) split(e lower.Engine, columns *Tensor) backend.Operand {
 	n, channels := 1, columns.Size(-2)/tensor.Numel(p.kernel[:])
 	if columns.Dim() == 3 {
 		n = columns.Size(0)
 	}
-	return on(s, columns).Operand(view(s, columns, slices.Concat([]int{n, channels}, p.kernel[:], p.positions[:])))
+	return splitDims(e, columns, e.Concat([]int{n, channels}, p.kernel[:], p.positions[:]))
 }
 
 // checkImages fails unless self has from rank to rank+1 dimensions, of which only a batch may be empty.
@@ -48,12 +48,12 @@ func im2col(s *Scope, self *Tensor, kernelSize, dilation, padding, stride []int)
 	checkImages(self, 3)
 	p := newPatches(spatialSizes(self, 2), kernelSize, dilation, padding, stride)
 	batch, channels := sizesOf(self)[:self.Dim()-3], self.Size(-3)
-	lower.Check(tensor.CheckSizes(slices.Concat([]int{channels}, p.kernel[:], p.positions[:])))
 	e := on(s, self)
-	sizes := append(slices.Clip(batch), channels*tensor.Numel(p.kernel[:]), tensor.Numel(p.positions[:]))
+	lower.Check(tensor.CheckSizes(e.Concat([]int{channels}, p.kernel[:], p.positions[:])))
+	sizes := e.Concat(batch, []int{channels * tensor.Numel(p.kernel[:]), tensor.Numel(p.positions[:])})
 	out := e.Empty(self.DType(), sizes, nil)
 	if out.Numel() > 0 {
-		e.Copy(p.split(s, out), e.Unfold(new(volume).of(e.Operand(self), 2), &p.Window, p.kernel, p.positions))
+		e.Copy(p.split(e, out), e.Unfold(volumeOf(e, self, 2), &p.Window, p.kernel, p.positions))
 	}
 	return out
 }
@@ -65,11 +65,11 @@ func (p *patches) accumulate(e lower.Engine, taps, columns backend.Operand) {
 	for row := 0; row < p.kernel[1]; row += high {
 		for column := 0; column < p.kernel[2]; column += wide {
 			part := func(o backend.Operand) backend.Operand {
-				o = lower.Narrow(o, 3, row, min(high, p.kernel[1]-row))
-				return lower.Narrow(o, 4, column, min(wide, p.kernel[2]-column))
+				o = e.Narrow(o, 3, row, min(high, p.kernel[1]-row))
+				return e.Narrow(o, 4, column, min(wide, p.kernel[2]-column))
 			}
 			sums := part(taps)
-			e.MapTo(plusTerm, []backend.Operand{sums}, lower.From(sums), lower.From(part(columns)))
+			e.Store(plus, sums, lower.From(sums), lower.From(part(columns)))
 		}
 	}
 }
@@ -89,21 +89,21 @@ func col2im(s *Scope, self *Tensor, outputSize, kernelSize, dilation, padding, s
 			self.Sizes(), taps, p.positions[1], p.positions[2])
 	}
 	e := on(s, self)
-	sizes := slices.Concat(sizesOf(self)[:self.Dim()-2], []int{self.Size(-2) / taps}, outputSize)
+	sizes := e.Concat(sizesOf(self)[:self.Dim()-2], []int{self.Size(-2) / taps}, outputSize)
 	out := e.Empty(self.DType(), sizes, nil)
 	if out.Numel() == 0 {
 		return out
 	}
-	result := new(volume).of(e.Operand(out), 2)
+	result := volumeOf(e, out, 2)
 	sums, direct := result, p.Padding == [3]int{} && !self.DType().IsHalf()
 	if !direct {
 		sums = e.Temp(self.DType().Wide(), result.Sizes[0], result.Sizes[1],
 			1, image[1]+2*p.Padding[1], image[2]+2*p.Padding[2])
 	}
-	e.MapTo(lower.Identity, []backend.Operand{sums}, lower.Float(0, sums.DType))
-	p.accumulate(e, lower.Taps(sums, &p.Window, p.kernel, p.positions), p.split(s, self))
+	e.Store(lower.Identity, sums, lower.Float(0, sums.DType))
+	p.accumulate(e, e.Taps(sums, &p.Window, p.kernel, p.positions), p.split(e, self))
 	if !direct {
-		e.Copy(result, lower.Narrow(lower.Narrow(sums, 3, p.Padding[1], image[1]), 4, p.Padding[2], image[2]))
+		e.Copy(result, e.Narrow(e.Narrow(sums, 3, p.Padding[1], image[1]), 4, p.Padding[2], image[2]))
 	}
 	return out
 }

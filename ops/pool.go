@@ -8,26 +8,21 @@ import (
 	"github.com/aten/aten/tensor"
 )
 
-// A pooler is one call of a pooling operator, with room for its job's layouts.
+// A pooler is one call of a pooling operator.
 type pooler struct {
 	backend.Pool
-	dims    int
-	self    *Tensor
-	planar  bool // the result is row-major, whatever the input's layout
-	volumes [3]volume
+	dims   int
+	self   *Tensor
+	planar bool // the result is row-major, whatever the input's layout
 }
 
-var poolers recycler[pooler]
-
 // newPooler checks an input that has dims spatial dimensions, channels, and perhaps a batch.
-func newPooler(self *Tensor, dims int) *pooler {
+func newPooler(self *Tensor, dims int) pooler {
 	checkRank("self", self, dims+1, dims+2)
 	if self.DType() == tensor.Bool {
 		failf("self", errDType, "pooling of %v is not defined", tensor.Bool)
 	}
-	p := poolers.get()
-	p.dims, p.self = dims, self
-	return p
+	return pooler{dims: dims, self: self}
 }
 
 // checkFilled fails if any of the last n dimensions of the input is empty.
@@ -65,9 +60,9 @@ func (p *pooler) results(s *Scope, positions [3]int, withIndices bool) (out, ind
 	if withIndices {
 		indices = e.Empty(tensor.Int64, sizes, strides)
 	}
-	p.In = p.volumes[0].of(e.Operand(p.self), p.dims)
-	p.Out = p.volumes[1].of(e.Operand(out), p.dims)
-	p.Indices = p.volumes[2].of(e.Operand(indices), p.dims)
+	p.In = volumeOf(e, p.self, p.dims)
+	p.Out = volumeOf(e, out, p.dims)
+	p.Indices = volumeOf(e, indices, p.dims)
 	return out, indices
 }
 
@@ -87,7 +82,6 @@ func maxPool(s *Scope, self *Tensor, dims int, kernelSize, stride, padding, dila
 	ceilMode, withIndices bool,
 ) (out, indices *Tensor) {
 	p := newPooler(self, dims)
-	defer poolers.put(p)
 	p.Max, p.planar = true, dims == 1 && !withIndices
 	out, indices = p.results(s, p.place(kernelSize, stride, padding, dilation, ceilMode), withIndices)
 	p.run(on(s, self))
@@ -100,7 +94,6 @@ func avgPool(s *Scope, self *Tensor, dims int, kernelSize, stride, padding []int
 	ceilMode, countIncludePad bool, divisorOverride *int,
 ) *Tensor {
 	p := newPooler(self, dims)
-	defer poolers.put(p)
 	p.CountPadding, p.Divisor, p.planar = countIncludePad, orElse(divisorOverride, 0), dims == 3
 	if divisorOverride != nil && p.Divisor == 0 {
 		failf("divisor_override", errArgument, "it is zero")

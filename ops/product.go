@@ -53,44 +53,28 @@ func newAddend(self *Tensor, beta, alpha Scalar, dtype DType, sizes []int) adden
 	return c
 }
 
-// A product is a job, with room for its layouts and its epilogue.
-type product struct {
-	backend.MatMul
-	bias     backend.Operand
-	layouts  [8 * 4]int
-	epilogue lower.EpilogueRoom
-}
-
-var products recycler[product]
-
 // multiply stores the product of a and b, with c, in out. Vectors and batches follow the rules of matmul.
 func multiply(e lower.Engine, out, a, b backend.Operand, c addend) {
 	dtype := a.DType
 	if a.Sizes[len(a.Sizes)-1] == 0 {
-		e.MapTo(scaledSum, []backend.Operand{out},
+		e.Store(scaledSum, out,
 			lower.Float(0, dtype), lower.Arg{}, lower.In(c.bias), lower.Scalar(c.beta, dtype))
 		return
 	}
-	p := products.get()
-	p.A, p.B, p.Out, p.bias = a, b, out, e.Operand(c.bias)
-	p.arrange()
-	if c.bias != nil || c.alpha.Valid() {
-		e.SetEpilogue(&p.MatMul, &p.epilogue, scaledSum, dtype,
-			lower.Scalar(c.alpha, dtype), lower.At(&p.bias), lower.Scalar(c.beta, dtype))
+	job, bias := backend.MatMul{A: a, B: b, Out: out}, e.Operand(c.bias)
+	if arrange(e, &job, &bias); c.bias == nil && !c.alpha.Valid() {
+		e.Run(&job)
+		return
 	}
-	e.Run(&p.MatMul)
-	products.put(p)
+	e.RunThen(&job, scaledSum, lower.Scalar(c.alpha, dtype), lower.At(&bias), lower.Scalar(c.beta, dtype))
 }
 
-// arrange makes the operands matrices with the same batch sizes.
+// arrange makes the operands of p, and a bias, matrices with the same batch sizes.
 // Batch dimensions along which B does not move become more rows, where the strides allow.
-func (p *product) arrange() {
+func arrange(e lower.Engine, p *backend.MatMul, bias *backend.Operand) {
 	hasRows, hasColumns := len(p.A.Sizes) > 1, len(p.B.Sizes) > 1
 	rank := max(len(p.A.Sizes), len(p.B.Sizes), 3)
-	room := p.layouts[:]
-	if len(room) < 8*rank {
-		room = make([]int, 8*rank)
-	}
+	room := e.Ints(8 * rank)
 	// spread gives o the job's rank. Dimensions that it lacks have size 1, and those of size 1 have stride 0.
 	spread := func(o *backend.Operand, hasRows, hasColumns bool) {
 		sizes, strides, own := room[:rank:rank], room[rank:2*rank:2*rank], len(o.Sizes)-1
@@ -108,10 +92,10 @@ func (p *product) arrange() {
 	spread(&p.A, hasRows, true)
 	spread(&p.B, true, hasColumns)
 	spread(&p.Out, hasRows, hasColumns)
-	spread(&p.bias, hasRows, hasColumns)
+	spread(bias, hasRows, hasColumns)
 
 	sizes, rows := p.Out.Sizes, rank-2
-	moving := [...][]int{p.A.Strides, p.Out.Strides, p.bias.Strides}
+	moving := [...][]int{p.A.Strides, p.Out.Strides, bias.Strides}
 	for d := rows - 1; d >= 0; d-- {
 		switch {
 		case p.B.Strides[d] != 0 || sizes[d] == 1:
@@ -126,7 +110,7 @@ func (p *product) arrange() {
 	}
 	copy(p.A.Sizes, sizes[:rows+1])
 	copy(p.B.Sizes, sizes[:rows])
-	p.bias.Sizes = sizes
+	bias.Sizes = sizes
 }
 
 // checkFactors fails unless b, the argument called arg, has a's dtype and the inner size that a needs.
@@ -256,9 +240,10 @@ func linear(s *Scope, input, weight, bias, out *Tensor) *Tensor {
 	checkRank("weight", weight, 1, 2)
 	checkFactors("weight", input, weight, weight.Size(-1))
 	sizes := append(make([]int, 0, smallRank), sizesOf(input)[:input.Dim()-1]...)
-	right := on(s, input).Operand(weight)
+	e := on(s, input)
+	right := e.Operand(weight)
 	if weight.Dim() == 2 {
-		sizes, right = append(sizes, weight.Size(0)), lower.Permute(right, 1, 0)
+		sizes, right = append(sizes, weight.Size(0)), e.Permute(right, 1, 0)
 	}
 	if bias != nil {
 		checkDType("bias", bias, input.DType())

@@ -81,9 +81,17 @@ func assertTensorMetadata(_ *Scope, a *Tensor, size, stride []int, dtype DType, 
 }
 
 //aten:view sym_constrain_range(Scalar size, *, int? min=None, int? max=None) -> ()
-//aten:view sym_constrain_range_for_size(Scalar size, *, int? min=None, int? max=None) -> ()
 func symConstrainRange(_ *Scope, size Scalar, min, max *int) {
+	checkFits("size", size, tensor.Int64)
 	if n := int(size.Int()); n < orElse(min, n) || n > orElse(max, n) {
 		failf("size", expr.ErrValue, "%d is outside its range", n)
 	}
+}
+
+//aten:view sym_constrain_range_for_size(Scalar size, *, int? min=None, int? max=None) -> ()
+func symConstrainSize(s *Scope, size Scalar, min, max *int) {
+	if max != nil && *max <= 2 {
+		failf("max", errArgument, "%d is not above 2", *max)
+	}
+	symConstrainRange(s, size, new(orElse(min, 0)), max)
 }

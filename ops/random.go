@@ -20,8 +20,8 @@ func draw(s *Scope, f *lower.Formula, g *tensor.Generator, outs []*Tensor, args 
 		operands = append(operands, e.Operand(out))
 	}
 	key, counter := cmp.Or(g, s.Context().Generator()).Reserve(first.Numel())
-	counters := lower.Index(int(counter), tensor.AppendStrides(nil, sizesOf(first)))
-	e.MapTo(f, operands, append(append(e.Args(), counters, lower.Int(int(key))), args...)...)
+	counters := lower.Index(int(counter), e.RowMajor(sizesOf(first)))
+	e.MapTo(f, operands, append(append(make([]lower.Arg, 0, 5), counters, lower.Int(int(key))), args...)...)
 	return first
 }
 
@@ -151,7 +151,8 @@ func randint(s *Scope, low, high int, size []int, generator *tensor.Generator, d
 //aten:sort randperm.generator(SymInt n, *, Generator? generator, ScalarType? dtype=4, Layout? layout=None, Device? device=None, bool? pin_memory=None) -> Tensor
 func randperm(s *Scope, n int, generator *tensor.Generator, dtype DType, device *tensor.Device) *Tensor {
 	dtype = cmp.Or(dtype, tensor.Int64)
-	if last := tensor.IntScalar(int64(n - 1)); n > 0 && (last.To(dtype).Int() != last.Int() || dtype.IsFloat() && n-1 > 1<<significantBits[dtype]) {
+	last := tensor.IntScalar(int64(n - 1))
+	if n > 0 && (last.To(dtype).Int() != last.Int() || dtype.IsFloat() && n-1 > 1<<significantBits[dtype]) {
 		failf("n", errArgument, "%v cannot hold every number below %d", dtype, n)
 	}
 	keys := draw(s, rawDraw, generator, []*Tensor{newTensor(s, nil, []int{n}, nil, tensor.Int64, device)})

@@ -1,8 +1,6 @@
 package ops
 
 import (
-	"slices"
-
 	"github.com/aten/aten/backend"
 	"github.com/aten/aten/expr"
 	"github.com/aten/aten/internal/lower"
@@ -13,14 +11,15 @@ import (
 func flip(s *Scope, self *Tensor, dims []int) *Tensor {
 	flipped := wrapDims("dims", dims, self.Dim())
 	out := emptyLike(s, self, 0, nil, tensor.Preserve)
-	forward, backward, last := self.Strides(), make([]int, self.Dim()), 0
+	e := on(s, self)
+	forward, backward, last := e.List(stridesOf(self)...), e.Ints(self.Dim()), 0
 	for d, stride := range forward {
 		if flipped.has(d) {
 			forward[d], backward[d] = 0, -stride
 			last += (self.Size(d) - 1) * stride
 		}
 	}
-	on(s, self).Map(atOffsets, out, lower.In(self).Table(forward), lower.Index(last, backward))
+	e.Map(atOffsets, out, lower.In(self).Table(forward), lower.Index(last, backward))
 	return out
 }
 
@@ -35,13 +34,14 @@ func roll(s *Scope, self *Tensor, shifts, dims []int) *Tensor {
 	if self.Numel() == 0 {
 		return clone(s, self, tensor.Preserve)
 	}
-	by := make([]int, self.Dim())
+	e := on(s, self)
+	by := e.Ints(self.Dim())
 	for i, dim := range dims {
 		d := realDim(self, dim)
 		n := self.Size(d)
 		by[d] = (by[d] + shifts[i]%n + n) % n
 	}
-	e, out := on(s, self), emptyLike(s, self, 0, nil, suggestedFormat(self))
+	out := emptyLike(s, self, 0, nil, suggestedFormat(self))
 	copyRolled(e, e.Operand(out), e.Operand(self), by)
 	return out
 }
@@ -54,8 +54,8 @@ func copyRolled(e lower.Engine, dst, src backend.Operand, by []int) {
 	}
 	d := len(src.Sizes) - len(by)
 	if shift, rest := by[0], src.Sizes[d]-by[0]; shift > 0 {
-		copyRolled(e, lower.Narrow(dst, d, 0, shift), lower.Narrow(src, d, rest, shift), by[1:])
-		dst, src = lower.Narrow(dst, d, shift, rest), lower.Narrow(src, d, 0, rest)
+		copyRolled(e, e.Narrow(dst, d, 0, shift), e.Narrow(src, d, rest, shift), by[1:])
+		dst, src = e.Narrow(dst, d, shift, rest), e.Narrow(src, d, 0, rest)
 	}
 	copyRolled(e, dst, src, by[1:])
 }
@@ -74,11 +74,15 @@ func repeatInterleave(s *Scope, self *Tensor, repeats int, dim, outputSize *int)
 		failf("repeats", errArgument, "%d is negative", repeats)
 	}
 	self, d := interleavedDim(s, self, dim)
-	copies := expand(s, unsqueeze(s, self, d+1), slices.Insert(self.Sizes(), d+1, repeats))
-	if n := self.Size(d) * repeats; orElse(outputSize, n) != n {
-		failf("output_size", errShape, "the repeats add up to %d, not %d", n, *outputSize)
+	e := on(s, self)
+	copies, sizes := e.Insert(e.Operand(self), d+1, repeats), e.List(sizesOf(self)...)
+	lower.Check(tensor.CheckSizes(copies.Sizes))
+	if sizes[d] *= repeats; orElse(outputSize, sizes[d]) != sizes[d] {
+		failf("output_size", errShape, "the repeats add up to %d, not %d", sizes[d], *outputSize)
 	}
-	return flatten(s, clone(s, copies, tensor.Contiguous), d, d+1)
+	out := e.Empty(self.DType(), sizes, nil)
+	e.Copy(e.Reshape(e.Operand(out), copies.Sizes...), copies)
+	return out
 }
 
 //aten:scatter repeat_interleave.self_Tensor(Tensor self, Tensor repeats, int? dim=None, *, SymInt? output_size=None) -> Tensor as RepeatInterleaveTensor

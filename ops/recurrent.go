@@ -51,15 +51,6 @@ func (l *recurrentLayer) check(dtype DType, inputs, outputs, width int) {
 	check("w_hr", l.wHR, outputs, width)
 }
 
-// sliceAt returns element i of o along its first dimension.
-func sliceAt(o backend.Operand, i int) backend.Operand {
-	if o.Present() {
-		o.Offset += i * o.Strides[0]
-		o.Sizes, o.Strides = o.Sizes[1:], o.Strides[1:]
-	}
-	return o
-}
-
 // A recurrentState is a hidden state and, for an LSTM, a cell.
 type recurrentState struct{ hidden, cell backend.Operand }
 
@@ -72,7 +63,7 @@ func (l *recurrentLayer) run(e lower.Engine, out, cell, in backend.Operand, stat
 	if batch == 0 || all == 0 {
 		return state.hidden
 	}
-	transposed := func(w *Tensor) backend.Operand { return lower.Permute(e.Operand(w), 1, 0) }
+	transposed := func(w *Tensor) backend.Operand { return e.Permute(e.Operand(w), 1, 0) }
 	fromInput, fromHidden := e.Temp(in.DType.Wide(), steps, batch, all), e.Temp(in.DType.Wide(), batch, all)
 	multiply(e, fromInput, in, transposed(l.wIH), addend{bias: l.bIH})
 
@@ -83,9 +74,10 @@ func (l *recurrentLayer) run(e lower.Engine, out, cell, in backend.Operand, stat
 		wHH = rowMajor
 	}
 
+	const maxValues = 2*4 + 1
 	// The formula reads these operands, which each step moves. The last is the state that the cell carries.
-	operands, args := make([]backend.Operand, 2*l.gates+1), make([]lower.Arg, 2*l.gates+1)
-	carried, gateSizes := &operands[2*l.gates], []int{batch, all / l.gates}
+	operands, args := new([maxValues]backend.Operand)[:2*l.gates+1], new([maxValues]lower.Arg)
+	carried, gateSizes := &operands[2*l.gates], e.List(batch, all/l.gates)
 	setGates := func(gates []backend.Operand, projected backend.Operand) {
 		for i := range l.gates {
 			gates[i] = lower.Restride(projected, gateSizes, projected.Strides)
@@ -105,17 +97,17 @@ func (l *recurrentLayer) run(e lower.Engine, out, cell, in backend.Operand, stat
 			step = steps - 1 - step
 		}
 		multiply(e, fromHidden, state.hidden, wHH, addend{bias: l.bHH})
-		setGates(operands, sliceAt(fromInput, step))
+		setGates(operands, e.Select(fromInput, 0, step))
 		if *carried = state.hidden; cell.Present() {
 			*carried = state.cell
 		}
-		for i := range args {
+		for i := range operands {
 			args[i] = lower.At(&operands[i])
 		}
-		if state = (recurrentState{sliceAt(out, step), cell}); !wHR.Present() {
+		if state = (recurrentState{e.Select(out, 0, step), cell}); !wHR.Present() {
 			outs[0] = state.hidden
 		}
-		if e.MapTo(l.formula, outs, args...); wHR.Present() {
+		if e.MapTo(l.formula, outs, args[:len(operands)]...); wHR.Present() {
 			multiply(e, state.hidden, outs[0], wHR, addend{})
 		}
 	}
@@ -135,7 +127,7 @@ func (l *recurrentLayer) step(s *Scope, input, hidden, cell *Tensor) (newHidden,
 	if newHidden = e.Empty(input.DType(), sizesOf(hidden), nil); cell != nil {
 		newCell = e.Empty(input.DType(), sizesOf(cell), nil)
 	}
-	l.run(e, lower.Insert(e.Operand(newHidden), 0, 1), e.Operand(newCell), lower.Insert(e.Operand(input), 0, 1),
+	l.run(e, e.Insert(e.Operand(newHidden), 0, 1), e.Operand(newCell), e.Insert(e.Operand(input), 0, 1),
 		recurrentState{e.Operand(hidden), e.Operand(cell)}, false)
 	return newHidden, newCell
 }
@@ -216,10 +208,10 @@ func (r *recurrentStack) run(s *Scope, input, hidden, cell *Tensor) (out, lastHi
 			}
 			out = e.Empty(input.DType(), []int{input.Size(0), input.Size(1), directions * features}, nil)
 		}
-		last := layers[i].run(e, lower.Narrow(e.Operand(out), 2, direction*features, features),
-			sliceAt(e.Operand(lastCell), i), e.Operand(input),
-			recurrentState{sliceAt(e.Operand(hidden), i), sliceAt(e.Operand(cell), i)}, direction == 1)
-		e.Copy(sliceAt(e.Operand(lastHidden), i), last)
+		last := layers[i].run(e, e.Narrow(e.Operand(out), 2, direction*features, features),
+			e.Select(e.Operand(lastCell), 0, i), e.Operand(input),
+			recurrentState{e.Select(e.Operand(hidden), 0, i), e.Select(e.Operand(cell), 0, i)}, direction == 1)
+		e.Copy(e.Select(e.Operand(lastHidden), 0, i), last)
 	}
 	if r.batchFirst {
 		out = transpose(s, out, 0, 1)

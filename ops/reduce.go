@@ -83,7 +83,8 @@ func countNonzero(s *Scope, self *Tensor, dim []int) *Tensor {
 }
 
 // truthOf combines the elements of self as bools. Unlike in other reductions, an empty list of dimensions is none.
-func truthOf(s *Scope, op backend.Combiner, self *Tensor, dim []int, keepdim bool) *Tensor {
+func truthOf(s *Scope, op backend.Combiner, self, out *Tensor, dim []int, keepdim bool) *Tensor {
+	checkDType("out", out, tensor.Bool, tensor.Uint8)
 	r, dtype := reductionOf(s, self, dim, keepdim), tensor.Bool
 	if dim != nil && len(dim) == 0 {
 		r.dims = 0
@@ -91,26 +92,24 @@ func truthOf(s *Scope, op backend.Combiner, self *Tensor, dim []int, keepdim boo
 	if self.DType() == tensor.Uint8 {
 		dtype = tensor.Uint8
 	}
-	return r.fold(dtype, folding{op: op, dtype: tensor.Bool}, lower.In(self))
+	return deliver(s, out, r.fold(cmp.Or(out.DType(), dtype), folding{op: op, dtype: tensor.Bool}, lower.In(self)))
 }
 
 //aten:reduce any(Tensor self) -> Tensor
 //aten:reduce any.dim(Tensor self, int dim, bool keepdim=False) -> Tensor
 //aten:reduce any.dims(Tensor self, int[]? dim=None, bool keepdim=False) -> Tensor
 //aten:reduce any.out(Tensor self, int dim, bool keepdim=False, *, Tensor(a!) out) -> Tensor(a!) as AnyDimOut
-func anyTrue(s *Scope, self *Tensor, dim []int, keepdim bool) *Tensor {
-	return truthOf(s, backend.Max, self, dim, keepdim)
+func anyTrue(s *Scope, self, out *Tensor, dim []int, keepdim bool) *Tensor {
+	return truthOf(s, backend.Max, self, out, dim, keepdim)
 }
 
 //aten:reduce all(Tensor self) -> Tensor
 //aten:reduce all.dim(Tensor self, int dim, bool keepdim=False) -> Tensor
 //aten:reduce all.dims(Tensor self, int[]? dim=None, bool keepdim=False) -> Tensor
 //aten:reduce all.out(Tensor self, int dim, bool keepdim=False, *, Tensor(a!) out) -> Tensor(a!) as AllDimOut
-func allTrue(s *Scope, self *Tensor, dim []int, keepdim bool) *Tensor {
-	return truthOf(s, backend.Min, self, dim, keepdim)
+func allTrue(s *Scope, self, out *Tensor, dim []int, keepdim bool) *Tensor {
+	return truthOf(s, backend.Min, self, out, dim, keepdim)
 }
-
-var sameValue = binaryFormula(Expr.Eq)
 
 //aten:reduce equal(Tensor self, Tensor other) -> bool
 func allEqual(s *Scope, self, other *Tensor) bool {
@@ -118,7 +117,7 @@ func allEqual(s *Scope, self, other *Tensor) bool {
 		return false
 	}
 	dtype := tensor.Promote(self.DType(), other.DType())
-	f := folding{op: backend.Min, terms: sameValue, dtype: tensor.Bool}
+	f := folding{op: backend.Min, terms: eq.formula, dtype: tensor.Bool}
 	same := reductionOf(s, self, nil, false).fold(f.dtype, f, lower.In(self).As(dtype), lower.In(other).As(dtype))
 	return isNonzero(s, same)
 }

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"math"
 	"slices"
-	"sync"
 
 	"github.com/aten/aten/backend"
 	"github.com/aten/aten/internal/lower"
@@ -67,7 +66,7 @@ func (r reduction) spread(result *Tensor) lower.Arg {
 	if r.keepdim {
 		return lower.In(result)
 	}
-	strides, next := make([]int, len(r.sizes)), 0
+	strides, next := r.e.Ints(len(r.sizes)), 0
 	for d := range strides {
 		if !r.dims.has(d) {
 			strides[d] = result.Stride(next)
@@ -91,55 +90,16 @@ func (r reduction) fold(dtype DType, f folding, args ...lower.Arg) *Tensor {
 	return r.foldInto(r.result(dtype), f, args...)
 }
 
-// A reduceJob is a job with room for its sizes and the strides of its result.
-type reduceJob struct {
-	backend.Reduce
-	room [2 * smallRank]int
-}
-
-var reduceJobs = sync.Pool{New: func() any { return new(reduceJob) }}
-
 // foldInto is like fold, and stores the results in out.
 func (r reduction) foldInto(out *Tensor, f folding, args ...lower.Arg) *Tensor {
 	if tensor.Numel(r.sizes) == 0 {
 		return fillWith(r.s, out, lower.Scalar(identityOf(f.op, f.dtype), f.dtype))
 	}
-	job := reduceJobs.Get().(*reduceJob)
-	job.Map = r.e.Bind(cmp.Or(f.terms, lower.Identity), r.sizes, f.dtype, args...)
-	job.Op, job.Divisor = f.op, f.divisor
-	var sizes []int
-	sizes, job.Kept = r.keptFirst(job.room[:0:smallRank], r.sizes)
-	for i := range job.In {
-		in := &job.In[i]
-		strides, _ := r.keptFirst(make([]int, 0, smallRank), in.Strides)
-		in.Sizes, in.Strides = sizes, append(in.Strides[:0], strides...)
-	}
-	strides := stridesOf(out)
-	if r.keepdim {
-		strides, _ = r.keptFirst(job.room[smallRank:smallRank], strides)
-	}
-	job.Out = lower.Restride(r.e.Operand(out), sizes[:job.Kept], strides[:job.Kept])
-	job.Indices = lower.Restride(r.e.Operand(f.indices), job.Out.Sizes, job.Out.Strides)
-	r.e.Run(&job.Reduce)
-	job.Reduce = backend.Reduce{}
-	reduceJobs.Put(job)
+	r.e.Reduce(&lower.Reduction{
+		Op: f.op, Dims: uint64(r.dims), Terms: f.dtype, Divisor: f.divisor,
+		Out: r.e.Operand(out), Indices: r.e.Operand(f.indices),
+	}, r.sizes, cmp.Or(f.terms, lower.Identity), args...)
 	return out
-}
-
-// keptFirst appends to dst the values of the kept dimensions, and then those of the reduced ones.
-func (r reduction) keptFirst(dst, values []int) (ordered []int, kept int) {
-	for d, v := range values {
-		if !r.dims.has(d) {
-			dst = append(dst, v)
-		}
-	}
-	kept = len(dst)
-	for d, v := range values {
-		if r.dims.has(d) {
-			dst = append(dst, v)
-		}
-	}
-	return dst, kept
 }
 
 // identityOf returns the value of dtype that op combines with any other to give that other.

@@ -3,7 +3,9 @@ package ops
 import (
 	"slices"
 
+	"github.com/aten/aten/backend"
 	"github.com/aten/aten/dispatch"
+	"github.com/aten/aten/internal/lower"
 	"github.com/aten/aten/tensor"
 )
 
@@ -33,7 +35,7 @@ func viewStrides(dst []int, t *Tensor, sizes []int) (strides []int, ok bool) {
 		return append(dst, stridesOf(t)...), true
 	}
 	strides = tensor.AppendStrides(dst, sizes)
-	if t.Numel() == 0 || t.Dim() == 0 {
+	if t.Numel() == 0 || t.Dim() == 0 || t.IsContiguous() && t.Stride(-1) == 1 {
 		return strides, true
 	}
 	// From the last dimension on, each run of t that is contiguous in itself must be covered by whole new dimensions.
@@ -54,6 +56,12 @@ func viewStrides(dst []int, t *Tensor, sizes []int) (strides []int, ok bool) {
 		}
 	}
 	return strides, next < 0
+}
+
+// splitDims returns t as an operand of the given sizes, which only cut its dimensions into several.
+func splitDims(e lower.Engine, t *Tensor, sizes []int) backend.Operand {
+	strides, _ := viewStrides(e.Ints(len(sizes))[:0], t, sizes)
+	return lower.Restride(e.Operand(t), sizes, strides)
 }
 
 // tryView returns t with another shape, or nil if that takes a copy.
@@ -109,7 +117,10 @@ func reshape(s *Scope, self *Tensor, shape []int) *Tensor {
 	if v := tryView(s, "shape", self, shape); v != nil {
 		return v
 	}
-	return view(s, clone(s, self, tensor.Contiguous), shape)
+	e := on(s, self)
+	out := e.Empty(self.DType(), inferSizes(make([]int, 0, smallRank), "shape", shape, self.Numel()), nil)
+	e.Store(lower.Identity, e.Reshape(e.Operand(out), sizesOf(self)...), lower.In(self))
+	return out
 }
 
 //aten:copy reshape_as(Tensor(a) self, Tensor other) -> Tensor(a)
@@ -137,5 +148,5 @@ func unflatten(s *Scope, self *Tensor, dim int, sizes []int) *Tensor {
 		failf("sizes", errArgument, "the list is empty")
 	}
 	parts := inferSizes(make([]int, 0, smallRank), "sizes", sizes, self.Size(dim))
-	return view(s, self, slices.Concat(sizesOf(self)[:dim], parts, sizesOf(self)[dim+1:]))
+	return view(s, self, on(s, self).Concat(sizesOf(self)[:dim], parts, sizesOf(self)[dim+1:]))
 }

@@ -24,20 +24,14 @@ type tapTable struct {
 // its offset and, if there are weights of the given dtype, its weight.
 func newTapTable(e lower.Engine, f *lower.Formula, sizes []int, dtype DType, args ...lower.Arg) tapTable {
 	t := tapTable{offsets: e.Temp(tensor.Int64, sizes...)}
-	outs := []backend.Operand{t.offsets}
+	outs := append(make([]backend.Operand, 0, 2), t.offsets)
 	if dtype != 0 {
 		t.weights = e.Temp(dtype, sizes...)
 		outs = append(outs, t.weights)
 	}
-	e.MapTo(f, outs, append([]lower.Arg{lower.Index(0, stepAlong(len(sizes), 0, 1))}, args...)...)
+	tap := lower.Index(0, e.Along(len(sizes), 0, 1))
+	e.MapTo(f, outs, append(append(make([]lower.Arg, 0, 8), tap), args...)...)
 	return t
-}
-
-// stepAlong returns strides that move only along one dimension.
-func stepAlong(rank, dim, step int) []int {
-	strides := make([]int, rank)
-	strides[dim] = step
-	return strides
 }
 
 // tapBlend takes a source, the number of taps on each axis, and for each axis the offset and the weight of each tap.
@@ -70,22 +64,19 @@ func blendAxes(source expr.Input, base Expr, perAxis int, taps []Expr) (total Ex
 // blendTaps fills out from source, a table argument, by the taps of some axes, which have equally many.
 func blendTaps(e lower.Engine, out *Tensor, source lower.Arg, axes ...tapTable) *Tensor {
 	taps := axes[0].offsets.Sizes[0]
-	args := append(make([]lower.Arg, 0, 2+2*taps*len(axes)), source, lower.Choice(taps))
+	const usual = 16 // rows: the offsets and the weights of four taps on two axes
+	rows, args := make([]backend.Operand, 0, usual), make([]lower.Arg, 0, 2+usual)
 	for _, axis := range axes {
 		for k := range taps {
-			args = append(args, tapRow(axis.offsets, k), tapRow(axis.weights, k))
+			rows = append(rows, e.Select(axis.offsets, 0, k), e.Select(axis.weights, 0, k))
 		}
+	}
+	args = append(args, source, lower.Choice(taps))
+	for i := range rows {
+		args = append(args, lower.At(&rows[i]))
 	}
 	e.Map(tapBlend, out, args...)
 	return out
-}
-
-// tapRow returns the part of a table's operand that is about tap k.
-func tapRow(o backend.Operand, k int) lower.Arg {
-	if o.Present() {
-		o.Offset, o.Sizes, o.Strides = o.Offset+k*o.Strides[0], o.Sizes[1:], o.Strides[1:]
-	}
-	return lower.From(o)
 }
 
 // tentWeight is the weight of linear interpolation at a distance.

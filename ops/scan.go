@@ -9,7 +9,7 @@ import (
 func linesAlong(e lower.Engine, t *Tensor, dim int) backend.Operand {
 	o := e.Operand(t)
 	if t.Dim() == 0 {
-		return lower.Insert(o, 0, 1)
+		return e.Insert(o, 0, 1)
 	}
 	if dim == t.Dim()-1 {
 		return o
@@ -20,7 +20,7 @@ func linesAlong(e lower.Engine, t *Tensor, dim int) backend.Operand {
 			order = append(order, d)
 		}
 	}
-	return lower.Permute(o, append(order, dim)...)
+	return e.Permute(o, append(order, dim)...)
 }
 
 // lengthAlong returns the size of a dimension that wrapDim has returned, which for a 0-dim tensor is 1.

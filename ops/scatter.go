@@ -15,12 +15,12 @@ import (
 // scatterSource returns the part of src that index covers.
 func scatterSource(v *selection, index, src *Tensor) backend.Operand {
 	checkDType("src", src, v.from.DType())
-	strides := make([]int, index.Dim())
+	strides := v.e.Ints(index.Dim())
 	if index.Numel() > 0 {
 		checkIndexFits("src", src, index, -1)
 		copy(strides, stridesOf(src))
 	}
-	return lower.Restride(on(v.s, src).Operand(src), v.sizes, strides)
+	return lower.Restride(v.e.Operand(src), v.sizes, strides)
 }
 
 //aten:scatter scatter.src(Tensor self, int dim, Tensor index, Tensor src) -> Tensor as Scatter

@@ -8,7 +8,7 @@ import (
 	"github.com/aten/aten/tensor"
 )
 
-// bisectionsPerJob is how many steps of a binary search one program takes.
+// bisectionsPerJob is the most steps of a binary search that one program takes.
 const bisectionsPerJob = 4
 
 // bisected takes a sorted table, a value, whether to pass over equal elements, a position that is
@@ -34,13 +34,13 @@ var bisected = lower.NewFormula(func(x []Expr) Expr {
 // insertionPoints stores in out where each value belongs in its row of sorted, which is contiguous.
 // sorted has one row, or else the leading sizes of out.
 func insertionPoints(s *Scope, out, sorted *Tensor, value lower.Arg, right bool) *Tensor {
-	rows := make([]int, out.Dim())
+	e := on(s, out)
+	rows := e.Ints(out.Dim())
 	copy(rows, stridesOf(sorted)[:sorted.Dim()-1])
 	var from lower.Arg
 	for candidates := sorted.Size(-1) + 1; ; from = lower.In(out) {
-		e := on(s, out)
 		args := append(e.Args(), lower.In(sorted).Table(rows), value, lower.Flag(right), from)
-		for range bisectionsPerJob {
+		for i := 0; i < bisectionsPerJob && (i == 0 || candidates > 1); i++ {
 			args = append(args, lower.Int(candidates/2))
 			candidates -= candidates / 2
 		}
@@ -73,7 +73,7 @@ func searchsorted(s *Scope, sortedSequence *Tensor, self dispatch.Value, outInt3
 	value, sizes := tensorOrNumber(self, dtype)
 	if lead := sortedSequence.Dim() - 1; lead > 0 &&
 		(len(sizes) != lead+1 || !slices.Equal(sizes[:lead], sizesOf(sortedSequence)[:lead])) {
-		failf("self", errShape, "sizes %v and %v differ before the last dimension", sizes, sortedSequence.Sizes())
+		failf("self", errShape, "sizes %v and %v differ before the last dimension", slices.Clone(sizes), sortedSequence.Sizes())
 	}
 	if sorter != nil {
 		checkSizes("sorter", sorter, sizesOf(sortedSequence)...)
@@ -111,11 +111,13 @@ var foundAt = lower.NewFormula(func(x []Expr) Expr {
 //aten:sort isin.Tensor_Tensor(Tensor elements, Tensor test_elements, *, bool assume_unique=False, bool invert=False) -> Tensor
 func isin(s *Scope, elements, testElements *Tensor, assumeUnique, invert bool) *Tensor {
 	e := on(s, elements)
-	dtype := onlyNumbers.common(resultType(dispatch.Tensor(elements), dispatch.Tensor(testElements)))
+	onlyNumbers.common(elements.DType())
+	onlyNumbers.common(testElements.DType())
+	dtype := resultType(dispatch.Tensor(elements), dispatch.Tensor(testElements))
 	sorted, _ := sortAlong(s, flatten(s, converted(s, testElements, dtype), 0, -1), 0, false, true)
 	value := lower.In(elements).As(dtype)
 	after := insertionPoints(s, e.Empty(tensor.Int64, sizesOf(elements), nil), sorted, value, true)
 	out := e.Empty(tensor.Bool, sizesOf(elements), nil)
-	e.Map(foundAt, out, lower.In(sorted).Table(make([]int, out.Dim())), value, lower.In(after), lower.Flag(invert))
+	e.Map(foundAt, out, lower.In(sorted).Table(e.Ints(out.Dim())), value, lower.In(after), lower.Flag(invert))
 	return out
 }

@@ -35,6 +35,9 @@ func (p picker) appendArgs(args []lower.Arg, index lower.Arg) []lower.Arg {
 	return append(args, index, lower.Int(p.size), stride, lower.Flag(p.wraps))
 }
 
+// usualArgs is room for the arguments of a table and two pickers.
+const usualArgs = 1 + 2*4
+
 // pickedOffset returns the offset that some pickers name together, and checks their positions.
 func pickedOffset(x []Expr) (offset Expr) {
 	for p := range slices.Chunk(x, 4) {
@@ -64,6 +67,7 @@ var (
 // The pickers broadcast together to a run of its dimensions, and along the others it steps through the tensor.
 type selection struct {
 	s       *Scope
+	e       lower.Engine
 	from    *Tensor
 	arg     string // names the pickers in errors
 	sizes   []int
@@ -75,8 +79,8 @@ type selection struct {
 // selectionAlong returns the selection of t in which the given sizes take the place of count dimensions from first on.
 func selectionAlong(s *Scope, arg string, t *Tensor, first, count int, sizes []int) selection {
 	rank, end := t.Dim()-count+len(sizes), first+len(sizes)
-	layout := make([]int, 2*rank)
-	v := selection{s: s, from: t, arg: arg, sizes: layout[:rank:rank], strides: layout[rank:], after: rank - end}
+	e := on(s, t)
+	v := selection{s: s, e: e, from: t, arg: arg, sizes: e.Ints(rank), strides: e.Ints(rank), after: rank - end}
 	copy(v.sizes[first:], sizes)
 	for d := range rank {
 		own := d
@@ -94,7 +98,7 @@ func selectionAlong(s *Scope, arg string, t *Tensor, first, count int, sizes []i
 
 // placed returns the strides, along v's dimensions, of a tensor that broadcasts to those of the pickers.
 func (v *selection) placed(t *Tensor) []int {
-	strides := make([]int, len(v.sizes))
+	strides := v.e.Ints(len(v.sizes))
 	for d, size := range sizesOf(t) {
 		if size != 1 {
 			strides[len(strides)-v.after-t.Dim()+d] = t.Stride(d)
@@ -115,13 +119,13 @@ func unexpanded(s *Scope, t *Tensor) *Tensor {
 
 // offsets checks the pickers, and returns the offsets that they name.
 func (v *selection) offsets(pickers ...picker) *Tensor {
-	e := on(v.s, v.from)
+	e := v.e
 	if p := pickers[0]; len(pickers) == 1 && p.stride == 1 && !p.wraps && p.index.DType() == tensor.Int64 &&
 		p.index.Numel() >= sharedOffsetsFrom && !p.index.SharesStorage(v.from) {
 		return v.checked(p)
 	}
 	var sizes []int
-	args := e.Args()
+	args := make([]lower.Arg, 0, usualArgs)
 	for _, p := range pickers {
 		index := unexpanded(v.s, p.index)
 		sizes, args = broadcastSizes(v.arg, sizes, sizesOf(index)), p.appendArgs(args, lower.In(index))
@@ -149,14 +153,14 @@ const sharedOffsetsFrom = 1 << 16
 
 // read returns a copy of the selected elements. Nil strides mean row-major.
 func (v *selection) read(strides []int, pickers ...picker) *Tensor {
-	e := on(v.s, v.from)
+	e := v.e
 	out, table := e.Empty(v.from.DType(), v.sizes, strides), lower.In(v.from).Table(v.strides)
 	if n := out.Numel(); n == 0 || n >= sharedOffsetsFrom && n > v.positions(pickers) {
 		offsets := v.offsets(pickers...)
 		e.Map(atOffsets, out, table, lower.In(offsets).Strided(v.placed(offsets)))
 		return out
 	}
-	args := append(e.Args(), table)
+	args := append(make([]lower.Arg, 0, usualArgs), table)
 	for _, p := range pickers {
 		args = p.appendArgs(args, lower.In(p.index).Strided(v.placed(p.index)))
 	}
@@ -175,7 +179,7 @@ func (v *selection) positions(pickers []picker) int {
 
 // write combines values, which have v's sizes, into the elements at the given offsets.
 func (v *selection) write(op backend.Combiner, offsets *Tensor, values backend.Operand) {
-	e := on(v.s, v.from)
+	e := v.e
 	job := backend.Scatter{Op: op, In: values, Distinct: uint64(v.stepped), Unique: true}
 	for d, size := range v.sizes {
 		job.Unique = job.Unique && (size == 1 || v.stepped.has(d))
@@ -191,8 +195,8 @@ func (v *selection) write(op backend.Combiner, offsets *Tensor, values backend.O
 
 // repeated returns an operand of v's sizes whose every element is value.
 func (v *selection) repeated(value lower.Arg) backend.Operand {
-	e := on(v.s, v.from)
-	return lower.Expand(e.Operand(fillWith(v.s, e.Empty(v.from.DType(), nil, nil), value)), v.sizes)
+	e := v.e
+	return e.Expand(e.Operand(fillWith(v.s, e.Empty(v.from.DType(), nil, nil), value)), v.sizes)
 }
 
 // explain fails, if there was a fault, with the position that caused it.

@@ -1,26 +1,26 @@
 package ops
 
 import (
-	"slices"
-
 	"github.com/aten/aten/internal/lower"
 	"github.com/aten/aten/tensor"
 )
 
 // shuffled returns a new tensor of the given sizes, in the format that self suggests. Its elements are
-// those of self, with the dimensions from lead on cut into parts, and those put in the given order.
+// those of self, with the dimensions from lead on cut into parts, and the first of those put in the given order.
 func shuffled(s *Scope, self *Tensor, sizes []int, lead int, parts, order []int) *Tensor {
 	e := on(s, self)
 	out := e.Empty(self.DType(), sizes, formatStrides(sizes, suggestedFormat(self)))
 	if out.Numel() == 0 {
 		return out
 	}
-	dims := dimRange(0, lead)
-	for _, d := range order {
-		dims = append(dims, lead+d)
+	dims := e.Ints(lead + len(parts))
+	for d := range dims {
+		if dims[d] = d; d >= lead && d < lead+len(order) {
+			dims[d] = lead + order[d-lead]
+		}
 	}
-	moved := permute(s, view(s, self, slices.Concat(sizes[:lead], parts)), dims)
-	transfer(s, view(s, out, sizesOf(moved)), moved)
+	moved := e.Permute(splitDims(e, self, e.Concat(sizes[:lead], parts)), dims...)
+	e.Copy(splitDims(e, out, moved.Sizes), moved)
 	return out
 }
 
@@ -43,7 +43,8 @@ func pixelShuffle(s *Scope, self *Tensor, upscaleFactor int) *Tensor {
 	c /= r * r
 	parts := []int{c, r, r, h, w}
 	lower.Check(tensor.CheckSizes(parts))
-	return shuffled(s, self, append(self.Sizes()[:lead], c, h*r, w*r), lead, parts, []int{0, 3, 1, 4, 2})
+	sizes := on(s, self).Concat(sizesOf(self)[:lead], []int{c, h * r, w * r})
+	return shuffled(s, self, sizes, lead, parts, []int{0, 3, 1, 4, 2})
 }
 
 //aten:pointwise pixel_unshuffle(Tensor self, int downscale_factor) -> Tensor
@@ -55,7 +56,8 @@ func pixelUnshuffle(s *Scope, self *Tensor, downscaleFactor int) *Tensor {
 	}
 	parts := []int{c, h / r, r, w / r, r}
 	lower.Check(tensor.CheckSizes(parts))
-	return shuffled(s, self, append(self.Sizes()[:lead], c*r*r, h/r, w/r), lead, parts, []int{0, 2, 4, 1, 3})
+	sizes := on(s, self).Concat(sizesOf(self)[:lead], []int{c * r * r, h / r, w / r})
+	return shuffled(s, self, sizes, lead, parts, []int{0, 2, 4, 1, 3})
 }
 
 //aten:pointwise channel_shuffle(Tensor self, SymInt groups) -> Tensor
@@ -63,6 +65,6 @@ func channelShuffle(s *Scope, self *Tensor, groups int) *Tensor {
 	if checkRank("self", self, 3, tensor.MaxRank); groups < 1 || self.Size(1)%groups != 0 {
 		failf("groups", errArgument, "%d channels cannot be split into %d groups", self.Size(1), groups)
 	}
-	parts := slices.Concat([]int{groups, self.Size(1) / groups}, sizesOf(self)[2:])
-	return shuffled(s, self, sizesOf(self), 1, parts, append([]int{1, 0}, dimRange(2, len(parts))...))
+	parts := on(s, self).Concat([]int{groups, self.Size(1) / groups}, sizesOf(self)[2:])
+	return shuffled(s, self, sizesOf(self), 1, parts, []int{1, 0})
 }

@@ -9,26 +9,6 @@ import (
 	"github.com/aten/aten/tensor"
 )
 
-// rowsAlong returns t as an operand whose last dimension is dim, which for a 0-dim t is a new one.
-func rowsAlong(e lower.Engine, t *Tensor, dim int) backend.Operand {
-	o := e.Operand(t)
-	switch last := t.Dim() - 1; {
-	case last < 0:
-		return lower.Insert(o, 0, 1)
-	case dim == last:
-		return o
-	}
-	order := make([]int, 0, smallRank)
-	for d := range t.Dim() {
-		if d != dim {
-			order = append(order, d)
-		}
-	}
-	return lower.Permute(o, append(order, dim)...)
-}
-
-var softmaxes recycler[backend.Softmax]
-
 // softmaxAlong returns the softmax of self, or its logarithm. If there is a dtype, self is converted to it first.
 func softmaxAlong(s *Scope, self *Tensor, dim int, dtype DType, log bool) *Tensor {
 	dim, dtype = wrapDim("dim", dim, self.Dim()), cmp.Or(dtype, self.DType())
@@ -40,10 +20,7 @@ func softmaxAlong(s *Scope, self *Tensor, dim int, dtype DType, log bool) *Tenso
 	if checkFloat("self", dtype); dtype != self.DType().Wide() {
 		self = converted(s, self, dtype)
 	}
-	job := softmaxes.get()
-	job.Log, job.In, job.Out = log, rowsAlong(e, self, dim), rowsAlong(e, out, dim)
-	e.Run(job)
-	softmaxes.put(job)
+	e.Run(&backend.Softmax{Log: log, In: linesAlong(e, self, dim), Out: linesAlong(e, out, dim)})
 	return out
 }
 
@@ -92,7 +69,7 @@ func safeSoftmax(s *Scope, self *Tensor, dim int, dtype DType) *Tensor {
 	}
 	e := on(s, self)
 	dim = wrapDim("dim", dim, self.Dim())
-	in, rows := rowsAlong(e, self, dim), rowsAlong(e, out, dim)
-	e.MapTo(unlessAllMasked, []backend.Operand{rows}, lower.From(rows), lower.From(e.Peaks(in)))
+	in, rows := linesAlong(e, self, dim), linesAlong(e, out, dim)
+	e.Store(unlessAllMasked, rows, lower.From(rows), lower.From(e.Peaks(in)))
 	return out
 }

@@ -52,6 +52,21 @@ func topk(s *Scope, self *Tensor, k, dim int, largest, sorted bool) (values, ind
 	return ordered(s, self, dim, 0, k, largest, nil)
 }
 
+// kth returns the k-th least elements along a dimension and where they are, as operands shaped like r's results.
+func (r reduction) kth(t *Tensor, dim, k int) (values, indices backend.Operand) {
+	last := func(t *Tensor) backend.Operand {
+		switch {
+		case t.Dim() == 0:
+			return r.e.Operand(t)
+		case r.keepdim:
+			return r.e.Narrow(r.e.Operand(t), dim, k-1, 1)
+		}
+		return r.e.Select(r.e.Operand(t), dim, k-1)
+	}
+	firstValues, firstIndices := ordered(r.s, t, dim, k-1, k, false, nil)
+	return last(firstValues), last(firstIndices)
+}
+
 //aten:sort kthvalue(Tensor self, SymInt k, int dim=-1, bool keepdim=False) -> (Tensor values, Tensor indices)
 func kthvalue(s *Scope, self *Tensor, k, dim int, keepdim bool) (values, indices *Tensor) {
 	dim = wrapDim("dim", dim, self.Dim())
@@ -59,17 +74,11 @@ func kthvalue(s *Scope, self *Tensor, k, dim int, keepdim bool) (values, indices
 	if k < 1 || k > r.count() {
 		failf("k", errArgument, "%d is not in [1, %d]", k, r.count())
 	}
-	last := func(t *Tensor) *Tensor {
-		switch {
-		case t.Dim() == 0:
-			return t
-		case keepdim:
-			return clone(s, narrowed(s, t, dim, k-1, 1), tensor.Contiguous)
-		}
-		return clone(s, selectIndex(s, t, dim, k-1), tensor.Contiguous)
-	}
-	values, indices = ordered(s, self, dim, k-1, k, false, nil)
-	return last(values), last(indices)
+	kthValues, kthIndices := r.kth(self, dim, k)
+	values, indices = r.result(self.DType()), r.result(tensor.Int64)
+	r.e.Copy(r.e.Operand(values), kthValues)
+	r.e.Copy(r.e.Operand(indices), kthIndices)
+	return values, indices
 }
 
 // nanWins takes two pairs of a value and an index, and gives the first pair if its value is NaN.
@@ -80,12 +89,15 @@ var nanWins = lower.NewFormulas(func(x []Expr) []Expr {
 //aten:sort median.dim(Tensor self, int dim, bool keepdim=False) -> (Tensor values, Tensor indices)
 func medianAlong(s *Scope, self *Tensor, dim int, keepdim bool) (values, indices *Tensor) {
 	dim = wrapDim("dim", dim, self.Dim())
-	values, indices = kthvalue(s, self, (lengthAlong(self, dim)+1)/2, dim, keepdim)
-	if e := on(s, self); self.DType().IsFloat() {
-		greatest, at := maxAlong(s, self, []int{dim}, keepdim)
-		e.MapTo(nanWins, []backend.Operand{e.Operand(values), e.Operand(indices)},
-			lower.In(greatest), lower.In(at), lower.In(values), lower.In(indices))
+	k := (lengthAlong(self, dim) + 1) / 2
+	if !self.DType().IsFloat() {
+		return kthvalue(s, self, k, dim, keepdim)
 	}
+	r := reductionOf(s, self, []int{dim}, keepdim)
+	values, indices = r.extremeAt(backend.Max, self)
+	middle, at := r.kth(self, dim, k)
+	r.e.MapTo(nanWins, []backend.Operand{r.e.Operand(values), r.e.Operand(indices)},
+		lower.In(values), lower.In(indices), lower.At(&middle), lower.At(&at))
 	return values, indices
 }
 

@@ -72,7 +72,7 @@ func table() []entry {
 		}},
 		{"aten::_embedding_bag_forward_only", dispatch.Shared, backend.HasScatter, "ops/bag.go", func(c *dispatch.Call) error {
 			s := begin(c)
-			r0, r1, r2, r3 := rawEmbeddingBag(s, c.Args[0].Tensor(), c.Args[1].Tensor(), c.Args[2].Tensor(), c.Args[4].Int(), c.Args[6].Tensor(), c.Args[7].Bool(), c.Args[8].Int())
+			r0, r1, r2, r3 := forwardEmbeddingBag(s, c.Args[0].Tensor(), c.Args[1].Tensor(), c.Args[2].Tensor(), c.Args[4].Int(), c.Args[6].Tensor(), c.Args[7].Bool(), c.Args[8].Int())
 			c.Results[0] = dispatch.Tensor(r0)
 			c.Results[1] = dispatch.Tensor(r1)
 			c.Results[2] = dispatch.Tensor(r2)
@@ -150,7 +150,7 @@ func table() []entry {
 			c.Results[0] = dispatch.Tensor(r0)
 			return nil
 		}},
-		{"aten::_prelu_kernel", dispatch.Shared, backend.HasPointwise, "ops/activation.go", leakyRelu.kernel("aten::_prelu_kernel")},
+		{"aten::_prelu_kernel", dispatch.Shared, backend.HasPointwise, "ops/activation.go", rawPrelu.kernel("aten::_prelu_kernel")},
 		{"aten::_reshape_alias", dispatch.Shared, 0, "ops/view.go", func(c *dispatch.Call) error {
 			s := begin(c)
 			r0 := asStrided(s, c.Args[0].Tensor(), intList(c.Args[1]), intList(c.Args[2]), nil)
@@ -190,7 +190,7 @@ func table() []entry {
 		}},
 		{"aten::_unsafe_index.Tensor", dispatch.Shared, backend.HasPointwise, "ops/index.go", func(c *dispatch.Call) error {
 			s := begin(c)
-			r0 := advancedIndex(s, c.Args[0].Tensor(), c.Args[1].Tensors())
+			r0 := unsafeIndex(s, c.Args[0].Tensor(), c.Args[1].Tensors())
 			c.Results[0] = dispatch.Tensor(r0)
 			return nil
 		}},
@@ -422,26 +422,25 @@ func table() []entry {
 		}},
 		{"aten::all", dispatch.Shared, backend.HasReduce, "ops/reduce.go", func(c *dispatch.Call) error {
 			s := begin(c)
-			r0 := allTrue(s, c.Args[0].Tensor(), nil, false)
+			r0 := allTrue(s, c.Args[0].Tensor(), nil, nil, false)
 			c.Results[0] = dispatch.Tensor(r0)
 			return nil
 		}},
 		{"aten::all.dim", dispatch.Shared, backend.HasReduce, "ops/reduce.go", func(c *dispatch.Call) error {
 			s := begin(c)
-			r0 := allTrue(s, c.Args[0].Tensor(), intList(c.Args[1]), c.Args[2].Bool())
+			r0 := allTrue(s, c.Args[0].Tensor(), nil, intList(c.Args[1]), c.Args[2].Bool())
 			c.Results[0] = dispatch.Tensor(r0)
 			return nil
 		}},
 		{"aten::all.dims", dispatch.Shared, backend.HasReduce, "ops/reduce.go", func(c *dispatch.Call) error {
 			s := begin(c)
-			r0 := allTrue(s, c.Args[0].Tensor(), intList(c.Args[1]), c.Args[2].Bool())
+			r0 := allTrue(s, c.Args[0].Tensor(), nil, intList(c.Args[1]), c.Args[2].Bool())
 			c.Results[0] = dispatch.Tensor(r0)
 			return nil
 		}},
 		{"aten::all.out", dispatch.Shared, backend.HasReduce, "ops/reduce.go", func(c *dispatch.Call) error {
 			s := begin(c)
-			r0 := allTrue(s, c.Args[0].Tensor(), intList(c.Args[1]), c.Args[2].Bool())
-			storeOut(s, c.Args[3].Tensor(), r0)
+			allTrue(s, c.Args[0].Tensor(), c.Args[3].Tensor(), intList(c.Args[1]), c.Args[2].Bool())
 			return nil
 		}},
 		{"aten::amax", dispatch.Shared, backend.HasReduce, "ops/reduce.go", func(c *dispatch.Call) error {
@@ -477,26 +476,25 @@ func table() []entry {
 		}},
 		{"aten::any", dispatch.Shared, backend.HasReduce, "ops/reduce.go", func(c *dispatch.Call) error {
 			s := begin(c)
-			r0 := anyTrue(s, c.Args[0].Tensor(), nil, false)
+			r0 := anyTrue(s, c.Args[0].Tensor(), nil, nil, false)
 			c.Results[0] = dispatch.Tensor(r0)
 			return nil
 		}},
 		{"aten::any.dim", dispatch.Shared, backend.HasReduce, "ops/reduce.go", func(c *dispatch.Call) error {
 			s := begin(c)
-			r0 := anyTrue(s, c.Args[0].Tensor(), intList(c.Args[1]), c.Args[2].Bool())
+			r0 := anyTrue(s, c.Args[0].Tensor(), nil, intList(c.Args[1]), c.Args[2].Bool())
 			c.Results[0] = dispatch.Tensor(r0)
 			return nil
 		}},
 		{"aten::any.dims", dispatch.Shared, backend.HasReduce, "ops/reduce.go", func(c *dispatch.Call) error {
 			s := begin(c)
-			r0 := anyTrue(s, c.Args[0].Tensor(), intList(c.Args[1]), c.Args[2].Bool())
+			r0 := anyTrue(s, c.Args[0].Tensor(), nil, intList(c.Args[1]), c.Args[2].Bool())
 			c.Results[0] = dispatch.Tensor(r0)
 			return nil
 		}},
 		{"aten::any.out", dispatch.Shared, backend.HasReduce, "ops/reduce.go", func(c *dispatch.Call) error {
 			s := begin(c)
-			r0 := anyTrue(s, c.Args[0].Tensor(), intList(c.Args[1]), c.Args[2].Bool())
-			storeOut(s, c.Args[3].Tensor(), r0)
+			anyTrue(s, c.Args[0].Tensor(), c.Args[3].Tensor(), intList(c.Args[1]), c.Args[2].Bool())
 			return nil
 		}},
 		{"aten::arange", dispatch.Shared, backend.HasPointwise, "ops/factory.go", func(c *dispatch.Call) error {
@@ -2551,7 +2549,7 @@ func table() []entry {
 		}},
 		{"aten::sym_constrain_range_for_size", dispatch.Shared, 0, "ops/query.go", func(c *dispatch.Call) error {
 			s := begin(c)
-			symConstrainRange(s, c.Args[0].Scalar(), optional(c.Args[1], c.Args[1].Int()), optional(c.Args[2], c.Args[2].Int()))
+			symConstrainSize(s, c.Args[0].Scalar(), optional(c.Args[1], c.Args[1].Int()), optional(c.Args[2], c.Args[2].Int()))
 			return nil
 		}},
 		{"aten::sym_is_contiguous", dispatch.Shared, 0, "ops/query.go", func(c *dispatch.Call) error {

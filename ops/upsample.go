@@ -28,8 +28,8 @@ type resizing struct {
 	e            lower.Engine
 	method       resampling
 	alignCorners bool
-	sizes        []int     // of the result
-	factors      []float64 // for each spatial dimension; 0 if the sizes decide
+	sizes        []int      // of the result
+	factors      [3]float64 // for each spatial dimension; 0 if the sizes decide
 }
 
 // resample resizes the spatial dimensions of input. An overload gives either factors, or optional scales beside size.
@@ -40,10 +40,11 @@ func resample(s *Scope, method resampling, input *Tensor, size []int, alignCorne
 	if method > byNearestExact && !bytes {
 		checkFloat("input", input.DType())
 	}
-	r := resizing{s, on(s, input), method, alignCorners, input.Sizes(), factors}
+	e := on(s, input)
+	r := resizing{s: s, e: e, method: method, alignCorners: alignCorners, sizes: e.List(sizesOf(input)...)}
 	if (size == nil) == (factors == nil) || len(size)+len(factors) != len(scales) {
 		failf("output_size", errArgument, "want either %d sizes or as many scale factors, got %v and %v",
-			len(scales), size, factors)
+			len(scales), slices.Clone(size), slices.Clone(factors))
 	}
 	copy(r.sizes[2:], size)
 	for i, factor := range factors {
@@ -51,10 +52,10 @@ func resample(s *Scope, method resampling, input *Tensor, size []int, alignCorne
 		if !(n >= 0 && n < math.MaxInt64) {
 			failf("scale_factors", errArgument, "%v gives no size", factor)
 		}
-		r.sizes[2+i] = int(n)
+		r.sizes[2+i], r.factors[i] = int(n), factor
 	}
-	for _, scale := range scales[len(factors):] {
-		r.factors = append(r.factors, orElse(scale, 0))
+	for i, scale := range scales {
+		r.factors[i] = orElse(scale, r.factors[i])
 	}
 	if slices.Min(r.sizes[1:]) < 1 || slices.Min(sizesOf(input)[1:]) < 1 {
 		failf("output_size", errShape, "%v cannot be resized to %v: only the batch may be empty",
@@ -90,11 +91,11 @@ func (r *resizing) step(d, size int) float64 {
 // table returns the taps of src along dimension d. f takes the tap, the method, whether corners are aligned,
 // the position in the result, the step, the last position in the source and its stride.
 func (r *resizing) table(f *lower.Formula, src *Tensor, d, taps int, step float64, weights DType) tapTable {
-	sizes := slices.Repeat([]int{1}, 1+src.Dim())
+	sizes := r.e.List(1, 1, 1, 1, 1, 1)[:1+src.Dim()]
 	sizes[0], sizes[1+d] = taps, r.sizes[d]
 	dtype := cmp.Or(weights, tensor.Float32)
 	return newTapTable(r.e, f, sizes, weights, lower.Choice(r.method), lower.Flag(r.alignCorners),
-		lower.Index(0, stepAlong(len(sizes), 1+d, 1)).As(dtype), lower.Float(step, dtype),
+		lower.Index(0, r.e.Along(len(sizes), 1+d, 1)).As(dtype), lower.Float(step, dtype),
 		lower.Int(src.Size(d)-1), lower.Int(src.Stride(d)))
 }
 
@@ -116,11 +117,10 @@ func (r *resizing) nearest(out, src *Tensor) {
 	// For these layouts and sizes, PyTorch disregards the factor of a dimension that keeps or doubles its size.
 	bySizes := r.method == byNearest && src.Dim() > 3 && (src.Dim() == 4 && r.sizes[2]+r.sizes[3] <= 128 ||
 		src.Size(1) > 3 && (hasFormat(src, tensor.ChannelsLast) || hasFormat(src, tensor.ChannelsLast3D)))
-	strides, axes := src.Strides(), make([]tapTable, 0, 3)
+	strides, axes := r.e.List(stridesOf(src)...), make([]tapTable, 0, 3)
 	for d := 2; d < src.Dim(); d++ {
 		n := src.Size(d)
 		if bySizes && (r.sizes[d] == n || r.sizes[d] == 2*n) {
-			r.factors = slices.Clone(r.factors)
 			r.factors[d-2] = 0
 		}
 		strides[d], axes = 0, append(axes, r.table(nearestTaps, src, d, 1, r.step(d, n), 0))
@@ -131,7 +131,7 @@ func (r *resizing) nearest(out, src *Tensor) {
 // interpolate fills out a dimension at a time. Those that shrink go first, to leave less for the others. A pass along
 // the last dimension cannot read whole rows, so it comes between the two groups, where the image is smallest.
 func (r *resizing) interpolate(out, src *Tensor) {
-	var shrinking, growing []int
+	shrinking, growing := make([]int, 0, 3), make([]int, 0, 3)
 	for d := 2; d < src.Dim(); d++ {
 		if n := src.Size(d); r.sizes[d] < n {
 			shrinking = append(shrinking, d)
@@ -147,7 +147,7 @@ func (r *resizing) interpolate(out, src *Tensor) {
 	for i, d := range dims {
 		dst := out
 		if i < len(dims)-1 {
-			sizes := src.Sizes()
+			sizes := r.e.List(sizesOf(src)...)
 			sizes[d] = r.sizes[d]
 			dst = r.e.Empty(src.DType().Wide(), sizes, formatStrides(sizes, format))
 		}
@@ -186,7 +186,7 @@ func (r *resizing) taps(src *Tensor, d int, dtype DType) tapTable {
 	t := r.table(smoothingTaps, src, d, count, step, dtype)
 	overTaps := reduction{s: r.s, e: r.e, sizes: t.weights.Sizes, dims: 1}
 	totals := overTaps.fold(dtype, folding{op: backend.Sum, dtype: dtype}, lower.From(t.weights))
-	r.e.MapTo(shareOfTotal, []backend.Operand{t.weights}, lower.From(t.weights), lower.In(totals))
+	r.e.Store(shareOfTotal, t.weights, lower.From(t.weights), lower.In(totals))
 	return t
 }
 
@@ -195,7 +195,7 @@ const maxUnrolledTaps = 16
 
 // pass resizes dimension d of src into dst.
 func (r *resizing) pass(dst, src *Tensor, d int, t tapTable) {
-	strides, count := src.Strides(), t.offsets.Sizes[0]
+	strides, count := r.e.List(stridesOf(src)...), t.offsets.Sizes[0]
 	if strides[d] = 0; count <= maxUnrolledTaps {
 		blendTaps(r.e, dst, lower.In(src).Table(strides), t)
 		return

@@ -8,10 +8,7 @@ import (
 	"github.com/aten/aten/tensor"
 )
 
-var (
-	squaredDeviation = binaryFormula(func(x, mean Expr) Expr { return x.Sub(mean).Mul(x.Sub(mean)) })
-	squareRootOf     = lower.NewFormula(func(x []Expr) Expr { return x[0].Sqrt() })
-)
+var squaredDeviation = binaryFormula(func(x, mean Expr) Expr { return x.Sub(mean).Mul(x.Sub(mean)) })
 
 // dispersion returns the variances of t, or with root their square roots, and the means in t's wide type.
 // It takes two passes, which keeps it accurate when the mean is far from zero.
@@ -22,6 +19,9 @@ func (r reduction) dispersion(t *Tensor, unbiased *bool, correction Scalar, root
 		correction = tensor.BoolScalar(orElse(unbiased, true))
 	}
 	means = r.mean(t, dtype.Wide())
+	if r.count() == 0 { // the means are NaN, and so are these, whatever the correction
+		return r.mean(t, dtype), means
+	}
 	f := folding{op: backend.Sum, terms: squaredDeviation, dtype: dtype.Wide()}
 	f.divisor = max(float64(r.count())-correction.Float(), 0)
 	if !root && f.divisor != 0 {
@@ -31,7 +31,7 @@ func (r reduction) dispersion(t *Tensor, unbiased *bool, correction Scalar, root
 	if f.divisor == 0 { // the result is infinite or NaN, and so its own root
 		return r.finish(dtype, times, spread, lower.Float(math.Inf(1), dtype)), means
 	}
-	return r.finish(dtype, squareRootOf, spread, lower.Arg{}), means
+	return r.finish(dtype, sqrt.formula, spread, lower.Arg{}), means
 }
 
 //aten:reduce var(Tensor self, bool unbiased=True) -> Tensor

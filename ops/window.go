@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/aten/aten/backend"
+	"github.com/aten/aten/internal/lower"
 	"github.com/aten/aten/tensor"
 )
 
@@ -74,20 +75,18 @@ func suggestedStrides(s *Scope, t *Tensor, sizes []int) []int {
 	return formatStrides(sizes, suggestedFormat(t))
 }
 
-// A volume is room for the sizes and strides of an operand with five dimensions.
-type volume [2][5]int
-
-// of returns o, which has channels, dims spatial dimensions and perhaps a batch, as [N, C, D, H, W].
-func (v *volume) of(o backend.Operand, dims int) backend.Operand {
-	if !o.Present() {
-		return o
+// volumeOf returns t, which has channels, dims spatial dimensions and perhaps a batch, as [N, C, D, H, W].
+func volumeOf(e lower.Engine, t *Tensor, dims int) backend.Operand {
+	if t == nil {
+		return backend.Operand{}
 	}
-	*v = volume{{1, 1, 1, 1, 1}}
-	lead := len(o.Sizes) - dims
-	for i, own := range [2][]int{o.Sizes, o.Strides} {
-		copy(v[i][2-lead:], own[:lead])
-		copy(v[i][5-dims:], own[lead:])
+	sizes, strides, lead := e.List(1, 1, 1, 1, 1), e.Ints(5), t.Dim()-dims
+	for own, size := range sizesOf(t) {
+		d := own - lead + 2
+		if own >= lead {
+			d += 3 - dims
+		}
+		sizes[d], strides[d] = size, t.Stride(own)
 	}
-	o.Sizes, o.Strides = v[0][:], v[1][:]
-	return o
+	return lower.Restride(e.Operand(t), sizes, strides)
 }

@@ -19,16 +19,11 @@ type Engine struct {
 
 // scratch is memory that the engines of a call frame reuse from job to job.
 type scratch struct {
-	ints      []int
-	args      [8]Arg
-	pointwise backend.Pointwise
-	ins       [8]backend.Operand
-	outs      [2]backend.Operand
-	params    [8]tensor.Scalar
-	length    [1]int
-	operands  []*backend.Operand
-	written   []*backend.Operand
-	saved     []backend.Operand
+	arena
+	jobs
+	args              [8]Arg
+	length            [1]int
+	operands, written []*backend.Operand
 
 	lastPool *tensor.Pool // whose device is below
 	device   backend.Device
@@ -36,11 +31,18 @@ type scratch struct {
 	intercept func(backend.Device, backend.Job) error // see Intercept
 }
 
+// Begin starts a kernel, which may reuse the lists that the engines of the last one made.
+func Begin(c *dispatch.Call) {
+	if s, ok := c.Scratch.(*scratch); ok {
+		s.used = 0
+	}
+}
+
 // On returns an engine for the device of pool.
 func On(c *dispatch.Call, pool *tensor.Pool) Engine {
 	s, _ := c.Scratch.(*scratch)
 	if s == nil {
-		s = new(scratch)
+		s = &scratch{arena: arena{room: make([]int, arenaInts)}}
 		c.Scratch = s
 	}
 	return Engine{c, pool, s}
@@ -85,27 +87,18 @@ func (e Engine) has(p backend.Primitives) bool {
 	return backend.PrimitivesOf(e.pool.Device().Key)&p != 0
 }
 
-// take returns n ints, which stay valid until the next job begins.
-func (s *scratch) take(n int) []int {
-	used := len(s.ints)
-	if used+n > cap(s.ints) {
-		s.ints, used = make([]int, 0, max(2*cap(s.ints), n, 64)), 0
-	}
-	s.ints = s.ints[:used+n]
-	return s.ints[used : used+n : used+n]
-}
-
 // Empty returns a tensor with any contents, which the call owns. Nil strides mean row-major.
 func (e Engine) Empty(dtype tensor.DType, sizes, strides []int) *tensor.Tensor {
-	return e.call.Context().Adopt(must(e.pool.Empty(dtype, sizes, strides)))
+	t, pin, err := e.pool.EmptyPinned(dtype, sizes, strides) // a job is about to pin it anyway
+	Check(err)
+	e.call.Hold(pin)
+	return e.call.Context().Adopt(t)
 }
 
 // MapNew is [Engine.Empty] and then [Engine.Map].
 func (e Engine) MapNew(f *Formula, dtype tensor.DType, sizes, strides []int, args ...Arg) *tensor.Tensor {
-	out, pin, err := e.pool.EmptyPinned(dtype, sizes, strides)
-	Check(err)
-	e.call.Hold(pin)
-	e.Map(f, e.call.Context().Adopt(out), args...)
+	out := e.Empty(dtype, sizes, strides)
+	e.Map(f, out, args...)
 	return out
 }
 

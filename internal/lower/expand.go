@@ -36,56 +36,16 @@ func expandIf[J backend.Job](possible bool, expand func(J), job J) bool {
 	return possible
 }
 
-// store is like [Engine.Map], for an operand.
-func (e Engine) store(f *Formula, out backend.Operand, args ...Arg) {
-	e.MapTo(f, []backend.Operand{out}, args...)
-}
-
-// combine reduces f of args, over the given sizes, into out, which has the first of them.
-func (e Engine) combine(op backend.Combiner, out backend.Operand, sizes []int, divisor float64,
-	f *Formula, args ...Arg,
-) {
-	m := e.Bind(f, sizes, out.DType.Wide(), args...)
-	e.Run(&backend.Reduce{Map: m, Op: op, Kept: len(out.Sizes), Divisor: divisor, Out: out})
-}
-
-// Total sums f of args, over the given sizes, into out, which has the first of them.
-// Each sum is divided by divisor, unless that is 0.
-func (e Engine) Total(out backend.Operand, sizes []int, divisor float64, f *Formula, args ...Arg) {
-	e.combine(backend.Sum, out, sizes, divisor, f, args...)
-}
-
-// repeated returns o, which has the first of sizes, repeated along the others.
-func repeated(o backend.Operand, sizes []int) backend.Operand {
-	strides := make([]int, len(sizes))
-	copy(strides, o.Strides)
-	return Restride(o, sizes, strides)
-}
-
-// reshaped returns the start of o, which is contiguous, as a row-major operand of the given sizes.
-func reshaped(o backend.Operand, sizes ...int) backend.Operand {
-	return Restride(o, sizes, tensor.AppendStrides(nil, sizes))
-}
-
-// Step returns n elements of o along a dimension, from start on and step apart.
-func Step(o backend.Operand, dim, start, n, step int) backend.Operand {
-	if o = Narrow(o, dim, start, n); n > 1 {
-		o.Strides = slices.Clone(o.Strides)
-		o.Strides[dim] *= step
-	}
-	return o
-}
-
 // tileElements is about how many elements the temporaries of a tiled job have, however large the job is.
 const tileElements = 1 << 21
 
 // A tile is a box of coordinates.
 type tile struct{ start, sizes []int }
 
-// of returns the part of o that the tile covers in o's first dimensions.
-func (t tile) of(o backend.Operand) backend.Operand {
+// part returns what a tile covers of o's first dimensions.
+func (e Engine) part(t tile, o backend.Operand) backend.Operand {
 	for d, start := range t.start {
-		o = Narrow(o, d, start, t.sizes[d])
+		o = e.Narrow(o, d, start, t.sizes[d])
 	}
 	return o
 }

@@ -18,20 +18,20 @@ type weighing struct {
 }
 
 // byGroup returns o [B, H, ...] as [B, G, H/G, ...].
-func byGroup(o backend.Operand, groups int) backend.Operand {
+func (e Engine) byGroup(o backend.Operand, groups int) backend.Operand {
 	if !o.Present() {
 		return o
 	}
 	members := o.Sizes[1] / groups
-	o = Insert(o, 1, groups)
+	o = e.Insert(o, 1, groups)
 	o.Sizes[2], o.Strides[1] = members, members*o.Strides[2]
 	return o
 }
 
 // keysOf returns the keys or the values [B, G, S, ...] that the tile's queries see, as [B, G, H/G, S, ...].
-func (w *weighing) keysOf(o backend.Operand) backend.Operand {
-	o = tile{w.start[:2], w.sizes[:2]}.of(o)
-	return Insert(Narrow(o, 2, 0, w.weights.Sizes[4]), 2, w.sizes[2])
+func (e Engine) keysOf(w *weighing, o backend.Operand) backend.Operand {
+	o = e.part(tile{w.start[:2], w.sizes[:2]}, o)
+	return e.Insert(e.Narrow(o, 2, 0, w.weights.Sizes[4]), 2, w.sizes[2])
 }
 
 var (
@@ -66,7 +66,7 @@ var (
 // weighings goes through the queries of job a tile at a time. It also returns the most queries that a tile has.
 func (e Engine) weighings(job *backend.Attention) (most int, all iter.Seq[*weighing]) {
 	groups, keys, wide := job.K.Sizes[1], job.K.Sizes[2], job.Q.DType.Wide()
-	q, mask := byGroup(job.Q, groups), byGroup(job.Mask, groups)
+	q, mask := e.byGroup(job.Q, groups), e.byGroup(job.Mask, groups)
 	most, boxes := tiles(q.Sizes[:4], max(keys, job.V.Sizes[3]))
 	scores, peaks, sums := e.Temp(wide, most*keys), e.Temp(wide, most), e.Temp(wide, most)
 	return most, func(yield func(*weighing) bool) {
@@ -76,12 +76,12 @@ func (e Engine) weighings(job *backend.Attention) (most int, all iter.Seq[*weigh
 				seen, ahead = min(keys, t.start[3]+t.sizes[3]), Index(-t.start[3], []int{0, 0, 0, -1, 1})
 			}
 			sizes := append(slices.Clip(t.sizes), seen)
-			w := &weighing{t, reshaped(scores, sizes...), reshaped(peaks, t.sizes...), reshaped(sums, t.sizes...)}
-			e.Run(&backend.MatMul{A: t.of(q), B: Permute(w.keysOf(job.K), 0, 1, 2, 4, 3), Out: w.weights})
+			w := &weighing{t, e.Reshape(scores, sizes...), e.Reshape(peaks, t.sizes...), e.Reshape(sums, t.sizes...)}
+			e.Run(&backend.MatMul{A: e.part(t, q), B: e.Permute(e.keysOf(w, job.K), 0, 1, 2, 4, 3), Out: w.weights})
 			all := From(w.weights)
-			e.store(maskedScore, w.weights, all, Float(job.Scale, wide), From(Narrow(t.of(mask), 4, 0, seen)), ahead)
+			e.Store(maskedScore, w.weights, all, Float(job.Scale, wide), From(e.Narrow(e.part(t, mask), 4, 0, seen)), ahead)
 			e.combine(backend.Max, w.peaks, sizes, 0, Identity, all)
-			e.store(weightOf, w.weights, all, From(repeated(w.peaks, sizes)))
+			e.Store(weightOf, w.weights, all, From(e.repeated(w.peaks, sizes)))
 			e.Total(w.sums, sizes, 0, Identity, all)
 			if !yield(w) {
 				return
@@ -97,7 +97,7 @@ func (e Engine) expandAttention(job *backend.Attention) {
 // AttendThinned runs job a tile of queries at a time. thin may scale each weight of a tile before the values
 // are multiplied by it. The weights are contiguous, and of the wide type.
 func (e Engine) AttendThinned(job *backend.Attention, thin func(weights backend.Operand)) {
-	values, out := job.V, byGroup(job.Out, job.K.Sizes[1])
+	values, out := job.V, e.byGroup(job.Out, job.K.Sizes[1])
 	if wide := values.DType.Wide(); wide != values.DType {
 		values = e.Temp(wide, values.Sizes...)
 		e.Copy(values, job.V)
@@ -106,19 +106,19 @@ func (e Engine) AttendThinned(job *backend.Attention, thin func(weights backend.
 	totals := e.Temp(values.DType, most*values.Sizes[3])
 	for w := range all {
 		thin(w.weights)
-		dst := w.of(out)
-		total := reshaped(totals, dst.Sizes...)
-		e.Run(&backend.MatMul{A: w.weights, B: w.keysOf(values), Out: total})
-		e.store(weightedMean, dst, From(total), From(repeated(w.sums, dst.Sizes)))
+		dst := e.part(w.tile, out)
+		total := e.Reshape(totals, dst.Sizes...)
+		e.Run(&backend.MatMul{A: w.weights, B: e.keysOf(w, values), Out: total})
+		e.Store(weightedMean, dst, From(total), From(e.repeated(w.sums, dst.Sizes)))
 	}
 }
 
 // LogSumExpOfScores stores in out [B, H, L] the logarithm of the divisor
 // of each query's softmax in job, or 0 for a query that sees no key.
 func (e Engine) LogSumExpOfScores(job *backend.Attention, out backend.Operand) {
-	out = byGroup(out, job.K.Sizes[1])
+	out = e.byGroup(out, job.K.Sizes[1])
 	_, all := e.weighings(job)
 	for w := range all {
-		e.store(logOfSum, w.of(out), From(w.peaks), From(w.sums))
+		e.Store(logOfSum, e.part(w.tile, out), From(w.peaks), From(w.sums))
 	}
 }

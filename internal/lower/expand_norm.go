@@ -10,7 +10,7 @@ import (
 func (e Engine) Peaks(in backend.Operand) backend.Operand {
 	peaks := e.Temp(in.DType.Wide(), in.Sizes[:len(in.Sizes)-1]...)
 	e.combine(backend.Max, peaks, in.Sizes, 0, Identity, From(in))
-	return repeated(peaks, in.Sizes)
+	return e.repeated(peaks, in.Sizes)
 }
 
 var (
@@ -29,7 +29,7 @@ func (e Engine) expandSoftmax(job *backend.Softmax) {
 	in, peaks := From(job.In), From(e.Peaks(job.In))
 	sums := e.Temp(job.In.DType.Wide(), sizes[:len(sizes)-1]...)
 	e.Total(sums, sizes, 0, expBelowPeak, in, peaks)
-	e.store(softmaxOf, job.Out, in, peaks, From(repeated(sums, sizes)), Flag(job.Log))
+	e.Store(softmaxOf, job.Out, in, peaks, From(e.repeated(sums, sizes)), Flag(job.Log))
 }
 
 // centered returns x less its mean, if there is one.
@@ -68,7 +68,7 @@ func (e Engine) average(f *Formula, in backend.Operand, kept int, more Arg) back
 // Moments returns the mean and the biased variance of in, over the dimensions from kept on, in the wide type.
 func (e Engine) Moments(in backend.Operand, kept int) (mean, variance backend.Operand) {
 	mean = e.average(Identity, in, kept, Arg{})
-	return mean, e.average(squaredDeviation, in, kept, From(repeated(mean, in.Sizes)))
+	return mean, e.average(squaredDeviation, in, kept, From(e.repeated(mean, in.Sizes)))
 }
 
 func (e Engine) expandNorm(job *backend.Norm) {
@@ -78,9 +78,9 @@ func (e Engine) expandNorm(job *backend.Norm) {
 	} else {
 		mean, spread = e.Moments(job.In, job.Kept)
 	}
-	e.store(reciprocalDeviation, spread, From(spread), Float(job.Epsilon, spread.DType))
-	e.store(normalized, job.Out, From(job.In), From(repeated(mean, job.In.Sizes)),
-		From(repeated(spread, job.In.Sizes)), From(job.Weight), From(job.Bias))
+	e.Store(reciprocalDeviation, spread, From(spread), Float(job.Epsilon, spread.DType))
+	e.Store(normalized, job.Out, From(job.In), From(e.repeated(mean, job.In.Sizes)),
+		From(e.repeated(spread, job.In.Sizes)), From(job.Weight), From(job.Bias))
 	e.storeStatistics(job, mean, spread)
 }
 
@@ -91,7 +91,7 @@ func (e Engine) storeStatistics(job *backend.Norm, mean, spread backend.Operand)
 	}
 	switch {
 	case job.Mean.Present() && job.RMS:
-		e.store(Identity, job.Mean, Float(0, job.Mean.DType))
+		e.Store(Identity, job.Mean, Float(0, job.Mean.DType))
 	case job.Mean.Present():
 		e.Copy(job.Mean, mean)
 	}
@@ -123,8 +123,8 @@ func (e Engine) NormByChannel(job *backend.Norm) {
 	means, variances := e.Moments(job.In, job.Kept+1)
 	mean, spread := e.Temp(wide, sizes[:job.Kept]...), e.Temp(wide, sizes[:job.Kept]...)
 	e.Total(mean, channels, members, Identity, From(means))
-	e.Total(spread, channels, members, pooledVariance, From(variances), From(means), From(repeated(mean, channels)))
-	e.store(reciprocalDeviation, spread, From(spread), Float(job.Epsilon, wide))
+	e.Total(spread, channels, members, pooledVariance, From(variances), From(means), From(e.repeated(mean, channels)))
+	e.Store(reciprocalDeviation, spread, From(spread), Float(job.Epsilon, wide))
 
 	weight := job.Weight
 	if weight.Present() {
@@ -132,8 +132,8 @@ func (e Engine) NormByChannel(job *backend.Norm) {
 	}
 	centres, scales := means, variances
 	e.MapTo(centreAndScale, []backend.Operand{centres, scales},
-		From(repeated(mean, channels)), From(repeated(spread, channels)), From(weight))
-	e.store(shiftedScaled, job.Out,
-		From(job.In), From(repeated(centres, sizes)), From(repeated(scales, sizes)), From(job.Bias))
+		From(e.repeated(mean, channels)), From(e.repeated(spread, channels)), From(weight))
+	e.Store(shiftedScaled, job.Out,
+		From(job.In), From(e.repeated(centres, sizes)), From(e.repeated(scales, sizes)), From(job.Bias))
 	e.storeStatistics(job, mean, spread)
 }

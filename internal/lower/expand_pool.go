@@ -63,8 +63,8 @@ func (e Engine) tapTables(axes [3]poolAxis, units []int) []Arg {
 	args := make([]Arg, len(axes))
 	for d, a := range axes {
 		table := e.Temp(tensor.Int64, a.first.Sizes[0], a.taps)
-		e.store(tapOffset, table, From(repeated(a.first, table.Sizes)), Index(0, []int{0, a.step}),
-			From(repeated(a.end, table.Sizes)), Int(units[d]))
+		e.Store(tapOffset, table, From(e.repeated(a.first, table.Sizes)), Index(0, []int{0, a.step}),
+			From(e.repeated(a.end, table.Sizes)), Int(units[d]))
 		strides := make([]int, 8)
 		strides[2+d], strides[5+d] = a.taps, 1
 		args[d] = From(table).Strided(strides)
@@ -130,7 +130,7 @@ func (e Engine) poolOver(job *backend.Pool, axes [3]poolAxis) {
 		if job.Divisor != 0 {
 			args[4] = Int(job.Divisor)
 		}
-		e.store(windowMean, job.Out, args...)
+		e.Store(windowMean, job.Out, args...)
 		return
 	}
 
@@ -142,7 +142,7 @@ func (e Engine) poolOver(job *backend.Pool, axes [3]poolAxis) {
 	e.combine(backend.Max, reduced, sizes, 0, tapOrLeast, append(slices.Clip(taps), least)...)
 	ranks, indices := e.Temp(tensor.Int64, job.Out.Sizes...), job.Indices
 	positions := e.tapTables(axes, tensor.AppendStrides(nil, in.Sizes[2:]))
-	peaks := []Arg{From(repeated(reduced, sizes))}
+	peaks := []Arg{From(e.repeated(reduced, sizes))}
 	e.combine(backend.Max, ranks, sizes, 0, tapRank, slices.Concat(taps, peaks, positions)...)
 	if !indices.Present() {
 		indices = ranks

@@ -152,3 +152,26 @@ func TestTiledDefaultsBoundTheirMemory(t *testing.T) {
 		}
 	}
 }
+
+// A measuredRunner is like a measured device, and is offered every job.
+type measuredRunner struct {
+	backend.Device
+	backend.Runner
+}
+
+func TestDeclinedJobsKeepTheirBroadcasts(t *testing.T) {
+	host, largest := new(cpu.Device), 0
+	device := measured{unfused{host, host, host, host}, &largest}
+	t.Cleanup(backend.Register("measured", func(int) (measuredRunner, error) {
+		return measuredRunner{device, func(job backend.Job) error { return backend.Run(device, job) }}, nil
+	}))
+	const rows, columns = 64, 256
+	runTrial(t, "measured", func(r trial) *aten.Tensor {
+		half := func(sizes ...int) *aten.Tensor { return r.Zeros(sizes, with.DType(aten.Float16), with.Device(r.device)) }
+		weight := r.Select(r.floats(columns, 2), 1, 0)
+		return r.ToDType(r.Sum(r.LayerNorm(half(rows, columns), []int{columns}, with.Weight(weight))), aten.Float32)
+	})
+	if limit := rows * columns * aten.Float16.Size(); largest > limit {
+		t.Errorf("a block of %d bytes was allocated, and the input has %d", largest, limit)
+	}
+}

@@ -23,14 +23,20 @@ func takingOnly(takes func(backend.Job) bool) testdevice.Full {
 	}}
 }
 
-// isContiguous is true of copies, and of other jobs whose operands are row-major.
+// isContiguous is true of copies, and of other jobs whose operands are row-major but for being broadcast.
 func isContiguous(job backend.Job) bool {
 	if j, ok := job.(*backend.Pointwise); ok && j.Program.IsCopy() {
 		return true
 	}
 	read, written := job.Operands(nil, nil)
 	return !slices.ContainsFunc(append(read, written...), func(o *backend.Operand) bool {
-		return o.Present() && o.Window == 0 && !o.IsContiguous()
+		sizes := slices.Clone(o.Sizes)
+		for d, stride := range o.Strides {
+			if stride == 0 {
+				sizes[d] = 1
+			}
+		}
+		return o.Present() && o.Window == 0 && !tensor.IsContiguous(sizes, o.Strides)
 	})
 }
 

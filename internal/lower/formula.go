@@ -14,8 +14,8 @@ import (
 // combination of arguments that it has seen, so it belongs in a package-level variable.
 type Formula struct {
 	build    func(x []expr.Expr) []expr.Expr
-	mu       sync.Mutex // serializes writers of programs
-	programs atomic.Pointer[[]keyedProgram]
+	mu       sync.Mutex                                         // serializes writers of programs
+	programs [tensor.Float64 + 1]atomic.Pointer[[]keyedProgram] // by the dtype of the first output
 }
 
 // A keyedProgram is a program, and the key of each argument that it was built for.
@@ -61,7 +61,7 @@ var Identity = NewFormula(func(x []expr.Expr) expr.Expr { return x[0] })
 
 // program returns the formula's program for these arguments and outputs.
 func (f *Formula) program(args []Arg, outs []backend.Operand) *expr.Program {
-	if known := f.programs.Load(); known != nil {
+	if known := f.programs[outs[0].DType].Load(); known != nil {
 		for i := range *known {
 			if p := &(*known)[i]; p.fits(args, outs) {
 				return p.program
@@ -95,9 +95,10 @@ func (f *Formula) compile(args []Arg, outs []backend.Operand) *expr.Program {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	var known []keyedProgram
-	if old := f.programs.Load(); old != nil {
+	programs := &f.programs[outs[0].DType]
+	if old := programs.Load(); old != nil {
 		known = slices.Clip(*old)
 	}
-	f.programs.Store(new(append(known, keyedProgram{keys, p})))
+	programs.Store(new(append(known, keyedProgram{keys, p})))
 	return p
 }

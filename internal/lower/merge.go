@@ -1,6 +1,7 @@
 package lower
 
 import (
+	"slices"
 	"sync"
 
 	"github.com/aten/aten/backend"
@@ -8,12 +9,12 @@ import (
 
 // merge rewrites dimensions [from, to) of operands, which agree in their sizes there, as the fewest
 // that visit the same elements, and at least one. It returns how many. With reorder, it first sorts them by stride.
-func (s *scratch) merge(operands []*backend.Operand, from, to int, reorder bool) int {
+func (a *arena) merge(operands []*backend.Operand, from, to int, reorder bool) int {
 	if to-from == 1 {
 		return 1
 	}
 	sizes := operands[0].Sizes
-	dims := s.take(to - from)[:0]
+	dims := a.take(to - from)[:0]
 	for d := from; d < to; d++ {
 		if sizes[d] != 1 {
 			dims = append(dims, d)
@@ -24,7 +25,7 @@ func (s *scratch) merge(operands []*backend.Operand, from, to int, reorder bool)
 	}
 
 	// Each run of dimensions that merge is known by its last, whose strides it takes.
-	merged, n := s.take(max(len(dims), 1)), 0
+	merged, n := a.take(max(len(dims), 1)), 0
 	merged[0] = 1
 	for _, d := range dims {
 		if n > 0 && continues(operands, dims[n-1], d) {
@@ -36,25 +37,33 @@ func (s *scratch) merge(operands []*backend.Operand, from, to int, reorder bool)
 		}
 	}
 
+	if n == to-from && n > 0 && slices.IsSorted(dims) {
+		return n
+	}
 	count := max(n, 1)
 	for _, o := range operands {
-		rest := len(o.Sizes) - to
-		if from+rest == 0 {
-			o.Sizes = merged[:count]
-		} else {
-			before := append(s.take(from + count + rest)[:0], o.Sizes[:from]...)
-			o.Sizes = append(append(before, merged[:count]...), o.Sizes[to:]...)
-		}
-		strides := s.take(from + count + rest)
+		rank := len(o.Sizes) - (to - from) + count
+		strides := a.take(rank)
 		strides[from] = 1
 		for i, d := range dims[:n] {
 			strides[from+i] = o.Strides[d]
 		}
-		if from+rest > 0 {
-			copy(strides, o.Strides[:from])
-			copy(strides[from+count:], o.Strides[to:])
+		if rank == count {
+			o.Sizes, o.Strides = merged[:count], strides
+			continue
 		}
-		o.Strides = strides
+		sizes := a.take(rank)
+		for d := range from {
+			sizes[d], strides[d] = o.Sizes[d], o.Strides[d]
+		}
+		for i, size := range merged[:count] {
+			sizes[from+i] = size
+		}
+		for d := from + count; d < rank; d++ {
+			own := d - rank + len(o.Sizes)
+			sizes[d], strides[d] = o.Sizes[own], o.Strides[own]
+		}
+		o.Sizes, o.Strides = sizes, strides
 	}
 	return count
 }
@@ -93,42 +102,43 @@ func shaped(dst []*backend.Operand, operands ...[]*backend.Operand) []*backend.O
 
 // Normalize merges the dimensions of job as its primitive expects. It replaces slices, and writes to none.
 func Normalize(job backend.Job, read, written []*backend.Operand) {
-	s := scratches.Get().(*scratch)
-	if s.ints = s.ints[len(s.ints):]; cap(s.ints) < 64 {
-		s.ints = make([]int, 0, 1024)
+	const plenty = 64 // for most jobs
+	a := arenas.Get().(*arena)
+	if len(a.room)-a.used < plenty {
+		*a = arena{room: make([]int, arenaInts)}
 	}
-	s.normalize(job, read, written)
-	scratches.Put(s)
+	a.normalize(job, read, written)
+	arenas.Put(a)
 }
 
-// scratches serve Normalize, which never takes the same ints twice, so that its results stay valid.
-var scratches = sync.Pool{New: func() any { return new(scratch) }}
+// arenas serve Normalize, which never takes the same ints twice, so that its results stay valid.
+var arenas = sync.Pool{New: func() any { return new(arena) }}
 
 // normalize merges the dimensions of job as its primitive expects. read and written are its operands.
-func (s *scratch) normalize(job backend.Job, read, written []*backend.Operand) {
+func (a *arena) normalize(job backend.Job, read, written []*backend.Operand) {
 	buf := make([]*backend.Operand, 0, 8)
 	switch job := job.(type) {
 	case *backend.Pointwise:
-		s.merge(shaped(buf, written, read), 0, len(job.Out[0].Sizes), true)
+		a.merge(shaped(buf, written, read), 0, len(job.Out[0].Sizes), true)
 	case *backend.Reduce:
-		s.merge(read, job.Kept, len(read[0].Sizes), !job.Indices.Present())
-		job.Kept = s.merge(shaped(buf, read, written), 0, job.Kept, true)
+		a.merge(read, job.Kept, len(read[0].Sizes), !job.Indices.Present())
+		job.Kept = a.merge(shaped(buf, read, written), 0, job.Kept, true)
 	case *backend.Scan, *backend.Sort, *backend.Softmax:
-		s.merge(shaped(buf, read, written), 0, len(read[0].Sizes)-1, true)
+		a.merge(shaped(buf, read, written), 0, len(read[0].Sizes)-1, true)
 	case *backend.Norm:
-		s.merge(shaped(buf, read, written[:1]), job.Kept, len(job.In.Sizes), true)
-		job.Kept = s.merge(shaped(buf, read, written), 0, job.Kept, true)
+		a.merge(shaped(buf, read, written[:1]), job.Kept, len(job.In.Sizes), true)
+		job.Kept = a.merge(shaped(buf, read, written), 0, job.Kept, true)
 	case *backend.MatMul:
-		s.merge(shaped(buf, written, read), 0, len(job.Out.Sizes)-2, false)
+		a.merge(shaped(buf, written, read), 0, len(job.Out.Sizes)-2, false)
 	case *backend.Scatter:
-		s.mergeScatter(job, shaped(buf, read, written))
+		a.mergeScatter(job, shaped(buf, read, written))
 	}
 }
 
 // mergeScatter merges each run of dimensions that are all distinct, or all not.
-func (s *scratch) mergeScatter(job *backend.Scatter, operands []*backend.Operand) {
+func (a *arena) mergeScatter(job *backend.Scatter, operands []*backend.Operand) {
 	if job.Unique || len(job.In.Sizes) == 0 {
-		job.Unique, job.Distinct = true, 1<<s.merge(operands, 0, len(job.In.Sizes), true)-1
+		job.Unique, job.Distinct = true, 1<<a.merge(operands, 0, len(job.In.Sizes), true)-1
 		return
 	}
 	old, at := job.Distinct, 0
@@ -138,7 +148,7 @@ func (s *scratch) mergeScatter(job *backend.Scatter, operands []*backend.Operand
 		for d+run < rank && old>>(d+run)&1 == distinct {
 			run++
 		}
-		n := s.merge(operands, at, at+run, distinct == 1)
+		n := a.merge(operands, at, at+run, distinct == 1)
 		job.Distinct |= distinct * (1<<n - 1) << at
 		d, at = d+run, at+n
 	}

@@ -1,8 +1,6 @@
 package lower
 
 import (
-	"slices"
-
 	"github.com/aten/aten/backend"
 	"github.com/aten/aten/tensor"
 )
@@ -18,11 +16,11 @@ func Restride(o backend.Operand, sizes, strides []int) backend.Operand {
 }
 
 // Permute returns o with the listed dimensions, in that order.
-func Permute(o backend.Operand, dims ...int) backend.Operand {
+func (e Engine) Permute(o backend.Operand, dims ...int) backend.Operand {
 	if o.Sizes == nil {
 		return o
 	}
-	layout := make([]int, 2*len(dims))
+	layout := e.take(2 * len(dims))
 	for i, d := range dims {
 		layout[i], layout[len(dims)+i] = o.Sizes[d], o.Strides[d]
 	}
@@ -30,27 +28,64 @@ func Permute(o backend.Operand, dims ...int) backend.Operand {
 }
 
 // Narrow returns the n elements of o from start on, along a dimension.
-func Narrow(o backend.Operand, dim, start, n int) backend.Operand {
+func (e Engine) Narrow(o backend.Operand, dim, start, n int) backend.Operand {
 	if o.Sizes == nil {
 		return o
 	}
-	o.Sizes = slices.Clone(o.Sizes)
+	o.Sizes = e.List(o.Sizes...)
 	o.Sizes[dim] = n
 	o.Offset += start * o.Strides[dim]
 	return o
 }
 
+// Step returns n elements of o along a dimension, from start on and step apart.
+func (e Engine) Step(o backend.Operand, dim, start, n, step int) backend.Operand {
+	if o = e.Narrow(o, dim, start, n); n > 1 {
+		o.Strides = e.List(o.Strides...)
+		o.Strides[dim] *= step
+	}
+	return o
+}
+
+// Select returns element i of o along a dimension, which it drops.
+func (e Engine) Select(o backend.Operand, dim, i int) backend.Operand {
+	if o.Sizes == nil {
+		return o
+	}
+	o.Offset += i * o.Strides[dim]
+	if dim == 0 {
+		return Restride(o, o.Sizes[1:], o.Strides[1:])
+	}
+	return Restride(o, e.Concat(o.Sizes[:dim], o.Sizes[dim+1:]), e.Concat(o.Strides[:dim], o.Strides[dim+1:]))
+}
+
 // Insert returns o with a new dimension, along which it repeats n times.
-func Insert(o backend.Operand, dim, n int) backend.Operand {
+func (e Engine) Insert(o backend.Operand, dim, n int) backend.Operand {
 	if o.Sizes == nil && !o.Present() {
 		return o
 	}
-	return Restride(o, slices.Insert(slices.Clip(o.Sizes), dim, n), slices.Insert(slices.Clip(o.Strides), dim, 0))
+	return Restride(o, e.inserted(o.Sizes, dim, n), e.inserted(o.Strides, dim, 0))
+}
+
+func (e Engine) inserted(list []int, at, v int) []int {
+	return e.Concat(list[:at], []int{v}, list[at:])
 }
 
 // Expand returns o broadcast to sizes.
-func Expand(o backend.Operand, sizes []int) backend.Operand {
-	return Restride(o, sizes, broadcast(make([]int, len(sizes)), o.Sizes, o.Strides))
+func (e Engine) Expand(o backend.Operand, sizes []int) backend.Operand {
+	return Restride(o, e.List(sizes...), broadcast(e.take(len(sizes)), o.Sizes, o.Strides))
+}
+
+// Reshape returns the start of o, which is contiguous, as a row-major operand of the given sizes.
+func (e Engine) Reshape(o backend.Operand, sizes ...int) backend.Operand {
+	return Restride(o, e.List(sizes...), e.RowMajor(sizes))
+}
+
+// repeated returns o, which has the first of sizes, repeated along the others.
+func (e Engine) repeated(o backend.Operand, sizes []int) backend.Operand {
+	strides := e.Ints(len(sizes))
+	copy(strides, o.Strides)
+	return Restride(o, sizes, strides)
 }
 
 // broadcast fills dst with the strides that a layout has once it is broadcast to len(dst) dimensions.

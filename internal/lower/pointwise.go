@@ -11,7 +11,7 @@ import (
 // Map stores f of args in every element of out, converted to its dtype. The arguments may overlap out in any way.
 func (e Engine) Map(f *Formula, out *tensor.Tensor, args ...Arg) {
 	job := &e.pointwise
-	job.Out = e.outs[:1]
+	job.Out = e.outputs[:1]
 	if e.describe(&job.Out[0], out); !e.mapFlat(f, out, args) {
 		e.mapJob(f, args)
 	}
@@ -24,7 +24,7 @@ var running, staying = []int{1}, []int{0}
 // input is a single element or is laid out like it. It reports whether that was the case.
 func (e Engine) mapFlat(f *Formula, out *tensor.Tensor, args []Arg) bool {
 	n, job := out.Numel(), &e.pointwise
-	if n == 0 || !out.IsContiguous() || len(args) > len(e.ins) {
+	if n == 0 || !out.IsContiguous() || len(args) > len(e.inputs) {
 		return false
 	}
 	e.length[0] = n
@@ -35,7 +35,7 @@ func (e Engine) mapFlat(f *Formula, out *tensor.Tensor, args []Arg) bool {
 			e.params[params] = a.scalar()
 			params++
 		case inputArg:
-			t, o := (*tensor.Tensor)(a.source), &e.ins[inputs]
+			t, o := (*tensor.Tensor)(a.source), &e.inputs[inputs]
 			inputs++
 			if t != out && t.SharesStorage(out) || t.Numel() != 1 && (t.Numel() != n || !t.IsContiguous()) {
 				return false
@@ -49,7 +49,7 @@ func (e Engine) mapFlat(f *Formula, out *tensor.Tensor, args []Arg) bool {
 			return false
 		}
 	}
-	job.Program, job.In, job.Params = f.program(args, job.Out), e.ins[:inputs], e.params[:params]
+	job.Program, job.In, job.Params = f.program(args, job.Out), e.inputs[:inputs], e.params[:params]
 	job.Out[0].Sizes, job.Out[0].Strides = e.length[:], running
 	if !e.offer(job) {
 		e.simplify(backend.Clone(job))
@@ -59,12 +59,18 @@ func (e Engine) mapFlat(f *Formula, out *tensor.Tensor, args []Arg) bool {
 
 // MapTo is like [Engine.Map], with an operand for each of the formula's outputs. They have the same sizes.
 func (e Engine) MapTo(f *Formula, outs []backend.Operand, args ...Arg) {
-	e.pointwise.Out = append(e.pointwise.Out[:0], outs...)
+	e.pointwise.Out = append(e.outputs[:0], outs...)
+	e.mapJob(f, args)
+}
+
+// Store is like [Engine.Map], for an operand.
+func (e Engine) Store(f *Formula, out backend.Operand, args ...Arg) {
+	e.outputs[0], e.pointwise.Out = out, e.outputs[:1]
 	e.mapJob(f, args)
 }
 
 // Copy converts src, broadcast, into dst.
-func (e Engine) Copy(dst, src backend.Operand) { e.MapTo(Identity, []backend.Operand{dst}, From(src)) }
+func (e Engine) Copy(dst, src backend.Operand) { e.Store(Identity, dst, At(&src)) }
 
 // mapJob completes and runs e.pointwise, whose outputs are set.
 func (e Engine) mapJob(f *Formula, args []Arg) {
@@ -73,7 +79,7 @@ func (e Engine) mapJob(f *Formula, args []Arg) {
 	if tensor.Numel(sizes) == 0 {
 		return
 	}
-	e.ints = e.ints[:0]
+	mark := e.used
 	job.Program = f.program(args, job.Out)
 	e.bind(&job.Map, sizes, args)
 
@@ -95,23 +101,12 @@ func (e Engine) mapJob(f *Formula, args []Arg) {
 	if !e.offer(job) {
 		e.simplify(backend.Clone(job))
 	}
+	e.used = mark
 }
 
-// Bind returns f's program with args as its inputs, for a job of the given sizes, such as a
-// [backend.Reduce]. The program has one output, of the given dtype.
-func (e Engine) Bind(f *Formula, sizes []int, out tensor.DType, args ...Arg) backend.Map {
-	m := backend.Map{Program: f.program(args, []backend.Operand{{DType: out}})}
-	e.ints = e.ints[:0]
-	e.bind(&m, sizes, args)
-	for i := range m.In {
-		m.In[i].Strides = slices.Clone(m.In[i].Strides)
-	}
-	return m
-}
-
-// bind sets m's inputs and scalars. Their strides may be scratch memory.
+// bind sets m's inputs and scalars. It keeps no pointer from args, which can therefore point into the stack.
 func (e Engine) bind(m *backend.Map, sizes []int, args []Arg) {
-	m.In, m.Params = slices.Grow(m.In[:0], len(m.Program.Inputs))[:len(m.Program.Inputs)], m.Params[:0]
+	m.In, m.Params = slices.Grow(e.inputs[:0], len(m.Program.Inputs))[:len(m.Program.Inputs)], e.params[:0]
 	n := 0
 	for _, a := range args {
 		kind := a.kind()
@@ -138,7 +133,7 @@ func (e Engine) bind(m *backend.Map, sizes []int, args []Arg) {
 			}
 		}
 		if a.strides != nil || kind != inputArg {
-			o.Strides = unsafe.Slice(a.strides, a.tag>>rankShift)
+			o.Strides = e.List(unsafe.Slice(a.strides, a.tag>>rankShift)...)
 		} else if !slices.Equal(o.Sizes, sizes) {
 			o.Strides = broadcast(e.take(len(sizes)), o.Sizes, o.Strides)
 		}

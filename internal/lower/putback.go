@@ -23,14 +23,14 @@ func (e Engine) putBack(dst, src backend.Operand) {
 		return
 	}
 	order := memoryOrder(dst)
-	dst, src = Permute(dst, order...), Permute(src, order...)
+	dst, src = e.Permute(dst, order...), e.Permute(src, order...)
 	cpu := Open(e.call, tensor.CPU)
 	packed := cpu.Temp(dst.DType, dst.Sizes...)
 	cpu.Run(copyJob(packed, src))
 	if e.has(backend.HasPointwise) {
 		staged := e.Temp(dst.DType, dst.Sizes...)
 		e.putBack(staged, packed)
-		if e.attempt(copyJob(dst, staged)) == nil {
+		if e.attempt(copyJob(dst, staged)) {
 			return
 		}
 	}

@@ -2,51 +2,109 @@ package lower
 
 import (
 	"errors"
-	"slices"
 
 	"github.com/aten/aten/backend"
-	"github.com/aten/aten/expr"
 	"github.com/aten/aten/tensor"
 )
 
-// Run runs job by whatever means the device allows, and leaves job as it found it.
+// Run runs job by whatever means the device allows. It works on a copy, so the job may be on the caller's stack.
 //
 // The job need not have its dimensions merged, and a group of them (kept, reduced, batch) may be
 // empty. If an output has no elements nothing happens; otherwise no input may be empty.
 func (e Engine) Run(job backend.Job) {
-	if declined := e.attempt(job); declined != nil {
-		e.simplify(declined)
+	mark := e.used
+	e.runStaged(e.stage(job))
+	e.used = mark
+}
+
+// RunThen is like [Engine.Run] for a MatMul or a Conv, with f as its epilogue. The formula's first value is the
+// job's result, in its wide type, and args are the others. They broadcast to the output, or are [Arg.Strided].
+func (e Engine) RunThen(job backend.Job, f *Formula, args ...Arg) {
+	mark, staged := e.used, e.stage(job)
+	epilogue, out := Finish(staged)
+	result := backend.Operand{DType: out.DType.Wide(), Sizes: out.Sizes}
+	args = append(append(make([]Arg, 0, 4), At(&result)), args...)
+	epilogue.Program = f.program(args, []backend.Operand{{DType: out.DType}})
+	e.bind(epilogue, out.Sizes, args)
+	epilogue.In[0] = backend.Operand{}
+	e.runStaged(staged)
+	e.used = mark
+}
+
+// jobs has room for a job of each kind. They share the lists, so only one is in use at a time.
+type jobs struct {
+	pointwise backend.Pointwise
+	reduce    backend.Reduce
+	scan      backend.Scan
+	sort      backend.Sort
+	scatter   backend.Scatter
+	matMul    backend.MatMul
+	conv      backend.Conv
+	pooling   backend.Pool
+	softmax   backend.Softmax
+	norm      backend.Norm
+	attention backend.Attention
+
+	// Longer lists come from the heap.
+	inputs  [20]backend.Operand
+	outputs [4]backend.Operand
+	params  [20]tensor.Scalar
+}
+
+func put[J any](room, job *J) *J {
+	*room = *job
+	return room
+}
+
+// stage returns a copy of job whose operands may be changed. It lasts until the next job begins.
+func (s *jobs) stage(job backend.Job) (staged backend.Job) {
+	var m *backend.Map
+	switch job := job.(type) {
+	case *backend.Pointwise:
+		staged, m = put(&s.pointwise, job), &s.pointwise.Map
+		s.pointwise.Out = append(s.outputs[:0], job.Out...)
+	case *backend.Reduce:
+		staged, m = put(&s.reduce, job), &s.reduce.Map
+	case *backend.Scan:
+		staged = put(&s.scan, job)
+	case *backend.Sort:
+		staged = put(&s.sort, job)
+	case *backend.Scatter:
+		staged = put(&s.scatter, job)
+	case *backend.MatMul:
+		staged, m = put(&s.matMul, job), &s.matMul.Epilogue
+	case *backend.Conv:
+		staged, m = put(&s.conv, job), &s.conv.Epilogue
+	case *backend.Pool:
+		staged = put(&s.pooling, job)
+	case *backend.Softmax:
+		staged = put(&s.softmax, job)
+	case *backend.Norm:
+		staged, m = put(&s.norm, job), &s.norm.Epilogue
+	case *backend.Attention:
+		staged = put(&s.attention, job)
+	}
+	if m != nil && m.In != nil {
+		m.In = append(s.inputs[:0], m.In...)
+	}
+	return staged
+}
+
+// runStaged is Run for a job that is staged already.
+func (e Engine) runStaged(job backend.Job) {
+	if !e.attempt(job) {
+		e.simplify(backend.Clone(job))
 	}
 }
 
-// attempt offers job to the device as it is. If that is declined, it returns a normalized copy.
-func (e Engine) attempt(job backend.Job) (declined backend.Job) {
+// attempt normalizes job in place, and offers it to the device. It reports whether nothing is left to do.
+func (e Engine) attempt(job backend.Job) bool {
 	e.operands, e.written = job.Operands(e.operands[:0], e.written[:0])
-	read, written := e.operands, e.written
-	if tensor.Numel(written[0].Sizes) == 0 {
-		return nil
+	if tensor.Numel(e.written[0].Sizes) == 0 {
+		return true
 	}
-	e.ints, e.saved = e.ints[:0], e.saved[:0]
-	e.operands = append(e.operands, written...)
-	for _, o := range e.operands {
-		e.saved = append(e.saved, *o)
-	}
-	switch job := job.(type) {
-	case *backend.Reduce:
-		defer func(kept int) { job.Kept = kept }(job.Kept)
-	case *backend.Norm:
-		defer func(kept int) { job.Kept = kept }(job.Kept)
-	case *backend.Scatter:
-		defer func(distinct uint64) { job.Distinct = distinct }(job.Distinct)
-	}
-	e.normalize(job, read, written)
-	if !e.offer(job) {
-		declined = backend.Clone(job)
-	}
-	for i, o := range e.operands {
-		*o = e.saved[i]
-	}
-	return declined
+	e.normalize(job, e.operands, e.written)
+	return e.offer(job)
 }
 
 // offer hands a normalized job to the device, and reports whether it was taken.
@@ -64,28 +122,6 @@ func (e Engine) offer(job backend.Job) bool {
 	return true
 }
 
-// simplify serves a job that the device declined, and may change it.
-func (e Engine) simplify(job backend.Job) {
-	if e.copyBytes(job) || e.dropEpilogue(job) || e.viaContiguous(job) || e.split(job) || e.expand(job) {
-		return
-	}
-	e.onCPU(job)
-}
-
-// copyBytes serves a plain copy of contiguous elements with the device's Copy.
-func (e Engine) copyBytes(job backend.Job) bool {
-	j, ok := job.(*backend.Pointwise)
-	if !ok || !j.Program.IsCopy() || !j.In[0].IsContiguous() || !j.Out[0].IsContiguous() {
-		return false
-	}
-	if src, dst := &j.In[0], &j.Out[0]; !overlap(src, dst) {
-		from, n := src.Extent()
-		to, _ := dst.Extent()
-		Check(e.backend().Copy(dst.Block, to, src.Block, from, n))
-	}
-	return true
-}
-
 // Finish returns the epilogue of a job that can have one, and the output that it applies to.
 func Finish(job backend.Job) (*backend.Epilogue, *backend.Operand) {
 	switch job := job.(type) {
@@ -97,65 +133,4 @@ func Finish(job backend.Job) (*backend.Epilogue, *backend.Operand) {
 		return &job.Epilogue, &job.Out
 	}
 	return nil, nil
-}
-
-// dropEpilogue runs a job's epilogue as a job of its own.
-func (e Engine) dropEpilogue(job backend.Job) bool {
-	epilogue, out := Finish(job)
-	if epilogue == nil || epilogue.Program == nil {
-		return false
-	}
-	rest := backend.Pointwise{Map: *epilogue, Out: []backend.Operand{*out}}
-	if wide := epilogue.Program.Inputs[0]; out.DType != wide {
-		*out = e.Temp(wide, out.Sizes...)
-	}
-	*epilogue, rest.In[0] = backend.Epilogue{}, *out
-	e.Run(job)
-	e.Run(&rest)
-	return true
-}
-
-// viaContiguous offers the job again over contiguous copies of its operands, if the device makes those itself.
-func (e Engine) viaContiguous(job backend.Job) bool {
-	if j, ok := job.(*backend.Pointwise); ok && j.Program.IsCopy() {
-		return false
-	}
-	if !e.has(backend.HasPointwise) || !e.has(backend.PrimitiveOf(job)) {
-		return false
-	}
-	dense := func(o *backend.Operand) bool { return !o.Present() || o.Packed || o.Window > 0 || o.IsContiguous() }
-	e.operands, e.written = job.Operands(e.operands[:0], e.written[:0])
-	if len(slices.DeleteFunc(e.operands, dense))+len(slices.DeleteFunc(e.written, dense)) == 0 {
-		return false
-	}
-	job = backend.Clone(job)
-	read, written := job.Operands(nil, nil)
-	read, written = slices.DeleteFunc(read, dense), slices.DeleteFunc(written, dense)
-	for _, o := range read {
-		copied := e.Temp(o.DType, o.Sizes...)
-		if e.attempt(copyJob(copied, *o)) != nil {
-			return false
-		}
-		*o = copied
-	}
-	var back []backend.Job
-	for _, o := range written {
-		copied := e.Temp(o.DType, o.Sizes...)
-		back = append(back, copyJob(*o, copied))
-		*o = copied
-	}
-	if e.attempt(job) != nil {
-		return false
-	}
-	for _, j := range back {
-		e.Run(j)
-	}
-	return true
-}
-
-func copyJob(dst, src backend.Operand) *backend.Pointwise {
-	return &backend.Pointwise{
-		Map: backend.Map{Program: expr.Copy(src.DType, dst.DType), In: []backend.Operand{src}},
-		Out: []backend.Operand{dst},
-	}
 }
