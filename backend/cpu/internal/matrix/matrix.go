@@ -175,7 +175,7 @@ func (c cut) units() int { return ceilDiv(c.length, c.unit) }
 
 // share cuts finer, so that each thread has the same number of parts: a few, if they need not be shorter than least.
 func (c *cut) share(threads, least int) {
-	const few = 4
+	const few = 8
 	each := max(min(few, c.length/(threads*least)), ceilDiv(c.parts, threads))
 	c.parts = min(each*threads, c.units())
 }

@@ -13,7 +13,7 @@ const (
 	// patience is how long a goroutine spins before it sleeps: a little more than waking it would take.
 	patience = 100 * time.Microsecond
 	// stint is how long a helper works before it offers its processor to others: less than any scheduler's time slice.
-	stint = 400 * time.Microsecond
+	stint = 800 * time.Microsecond
 )
 
 // A helper is a goroutine that works for one caller after another. All that the two exchange
@@ -25,6 +25,7 @@ type helper struct {
 	team *team
 
 	asleep     atomic.Bool
+	callerOn   atomic.Int32 // the processor of the latest caller
 	wake, done chan struct{}
 	_          [cacheLine - 88]byte
 }
@@ -63,20 +64,24 @@ func firstHelpers(n int) []*helper {
 	return all[:n]
 }
 
-// offer lets a hired helper start, and reports whether it was awake.
-func (h *helper) offer(t *team, number int) bool {
+// offer lets a hired helper start.
+func (h *helper) offer(t *team, number int) {
 	h.team, h.seat = t, int32(number)
+	if h.callerOn.Load() != t.processor {
+		h.callerOn.Store(t.processor)
+	}
 	h.state.Store(offered)
 	if h.asleep.Load() && h.asleep.Swap(false) {
 		h.wake <- struct{}{}
-		return false
 	}
-	return true
 }
+
+// hasOffer reports whether the helper has an offer that it has not taken up.
+func (h *helper) hasOffer() bool { return h.state.Load() == offered }
 
 // withdraw takes an offer back, and reports whether that was in time.
 func (h *helper) withdraw() bool {
-	return h.state.Load() == offered && h.state.CompareAndSwap(offered, finished)
+	return h.hasOffer() && h.state.CompareAndSwap(offered, finished)
 }
 
 // await waits until the helper is finished, which may be with items left in its share.
@@ -94,34 +99,41 @@ func (h *helper) await() {
 // On a busy machine it has to share its processor. If a scheduler took that away within an item, the caller would
 // wait for a whole time slice. So the helper yields of its own accord between items, when the caller can take over.
 func (h *helper) serve() {
-	start := func() bool { return h.state.Load() == offered && h.state.CompareAndSwap(offered, working) }
-	for until, resumed := now()+stint, false; ; {
-		if !spin(patience, start) {
-			h.sleep()
-			until, resumed = now()+stint, false
-			continue
+	for resumed := false; ; {
+		until := now() + stint
+		for first := true; now() < until; first = false {
+			if !spin(patience, h.hasOffer) {
+				h.sleep()
+				until, first = now()+stint, true
+			}
+			if first {
+				avoid(int(h.callerOn.Load()))
+			}
+			if h.state.CompareAndSwap(offered, working) {
+				resumed = h.assist(until, resumed)
+			}
 		}
-		began := now()
-		at := seat{int(h.seat), &h.share, until}
-		if at.work(&h.share, 0); resumed || now()-began > longShare {
-			h.team.steal(at)
-		}
-		tired := now() > until
-		resumed = tired && h.state.CompareAndSwap(working, offered)
-		if !resumed && h.state.Swap(finished) == awaited {
-			h.done <- struct{}{}
-		}
-		if tired {
-			runtime.Gosched()
-			yieldThread()
-			until = now() + stint
-		}
+		runtime.Gosched()
+		yieldThread()
 	}
+}
+
+// assist works on the task that the helper has taken up, and reports whether it paused for lack of time.
+func (h *helper) assist(until time.Duration, resumed bool) (paused bool) {
+	began, at := now(), seat{int(h.seat), &h.share, until}
+	if at.work(&h.share, 0); resumed || now()-began > longShare {
+		h.team.steal(at)
+	}
+	paused = at.tired() && h.state.CompareAndSwap(working, offered)
+	if !paused && h.state.Swap(finished) == awaited {
+		h.done <- struct{}{}
+	}
+	return paused
 }
 
 // sleep returns when there has been an offer.
 func (h *helper) sleep() {
-	if h.asleep.Store(true); h.state.Load() != offered || !h.asleep.Swap(false) {
+	if h.asleep.Store(true); !h.hasOffer() || !h.asleep.Swap(false) {
 		<-h.wake
 	}
 }

@@ -2,6 +2,7 @@ package parallel
 
 import (
 	"runtime"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -84,6 +85,20 @@ func TestCallersLeaveNoRoomForHelpers(t *testing.T) {
 			}
 		}))
 	})
+}
+
+func TestItemsOutliveAHelpersStint(t *testing.T) {
+	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(3))
+	for round := range 8 {
+		runs := make([]int, 3+round)
+		Run(3, len(runs), Func(func(seat, item int) {
+			runs[item]++
+			time.Sleep(time.Duration((seat+round)%3) * stint)
+		}))
+		if slices.Min(runs) != 1 || slices.Max(runs) != 1 {
+			t.Errorf("the items ran %v times", runs)
+		}
+	}
 }
 
 func TestRanges(t *testing.T) {

@@ -1,6 +1,7 @@
 package parallel
 
 import (
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -12,14 +13,22 @@ const (
 	grace = 5 * time.Microsecond
 	// longShare is how long a helper's own share must have taken for it to go on to the others'.
 	longShare = 40 * time.Microsecond
+	// longItem is how long an item must take for that to matter more than where its data is.
+	longItem = 50 * time.Microsecond
 )
 
 // A team is a caller and the helpers that it has hired for a task.
 type team struct {
 	helpers []*helper
-	_       [cacheLine]byte
-	own     share
-	_       [cacheLine]byte
+	long    time.Duration // the time after which the items have proved long
+
+	// Where the caller was last seen to run, and when.
+	processor int32
+	located   time.Duration
+
+	_   [cacheLine]byte
+	own share
+	_   [cacheLine]byte
 }
 
 var teams = sync.Pool{New: func() any { return new(team) }}
@@ -76,16 +85,21 @@ func (s seat) work(from *share, spare uint32) {
 
 func (s seat) tired() bool { return s.until != 0 && now() > s.until }
 
-// steal runs what is left of every share, except the last item of a seat that is at work and will soon reach it.
+// steal runs what is left of every share. If items are short, it spares
+// the last of a seat that is at work, which will soon reach it and has its data.
 func (t *team) steal(thief seat) {
+	spare := uint32(1)
+	if now() > t.long {
+		spare = 0
+	}
 	for i := 0; i < len(t.helpers) && !thief.tired(); i++ {
 		h := t.helpers[(thief.number+i)%len(t.helpers)]
-		if thief.work(&h.share, 1); thief.number == 0 && h.withdraw() {
+		if thief.work(&h.share, spare); thief.number == 0 && h.withdraw() {
 			thief.work(&h.share, 0)
 		}
 	}
 	if !thief.tired() {
-		thief.work(&t.own, 1)
+		thief.work(&t.own, spare)
 	}
 }
 
@@ -104,15 +118,18 @@ func lead(task Task, n, threads int, candidates []*helper, alternate bool) {
 		s.left.Store(uint64(number*n/seats) | uint64((number+1)*n/seats)<<32)
 	}
 	assign(&t.own, 0)
-	prompt := true
+	began := now()
+	if t.long = began + time.Duration(n/seats)*longItem; began-t.located > stint {
+		t.processor, t.located = int32(processor()), began
+	}
 	for i, h := range t.helpers {
 		assign(&h.share, i+1)
-		prompt = h.offer(t, i+1) && prompt
+		h.offer(t, i+1)
 	}
 
 	caller := seat{own: &t.own}
 	caller.work(&t.own, 0)
-	if !prompt || !spin(grace, t.finished) {
+	if slices.ContainsFunc(t.helpers, (*helper).hasOffer) || !spin(grace, t.finished) {
 		t.steal(caller)
 	}
 	for _, h := range t.helpers {
