@@ -100,16 +100,19 @@ func (n *neon) block() {
 			n.emit("VEOR V%d.B16, V%[1]d.B16, V%[1]d.B16", n.acc(r, v))
 		}
 	}
-	n.when(mode, "const_Product", func() {
+	eachFormat := func(body func(format)) {
 		for _, f := range n.element.formats() {
-			n.when(layout, "const_"+string(f), func() { n.overTaps(done, func() { n.product(f) }) })
+			n.when(layout, "const_"+string(f), func() { n.overTaps(done, func() { body(f) }) })
 		}
+	}
+	n.when(mode, "const_Product", func() { eachFormat(n.product) })
+	n.when(mode, "const_Weighted", func() {
+		eachFormat(func(f format) {
+			n.emit("VLD1R.P (%s)(%s), [V%d.?]", neonB, neonStepB, neonFirstB)
+			n.lanewise(f, 0)
+		})
 	})
-	n.when(mode, "const_Lanewise", func() { n.overTaps(done, func() { n.loadB(native); n.lanewise(1) }) })
-	n.overTaps(done, func() { // Weighted
-		n.emit("VLD1R.P (%s)(%s), [V%d.?]", neonB, neonStepB, neonFirstB)
-		n.lanewise(0)
-	})
+	n.overTaps(done, func() { n.loadB(native); n.lanewise(native, 1) })
 	n.place(done)
 	n.emit("MOVD block_sums(%s), %s", neonBlock, neonTemp)
 	n.emit("MOVD $(const_maxWidth*%d), %s", n.element.size, neonCount)
@@ -138,19 +141,22 @@ func (n *neon) overTaps(done string, body func()) {
 	n.emit("B %s", done)
 }
 
-func (n *neon) loadB(f format) {
+func (n *neon) loadB(f format) { n.load(f, neonB, neonStepB, neonFirstB) }
+
+// load reads a row into the vectors from one on, and advances its pointer by a step.
+func (n *neon) load(f format, pointer, step string, first int) {
 	if f == native {
-		n.emit("VLD1.P (%s)(%s), "+n.list(neonFirstB), neonB, neonStepB)
+		n.emit("VLD1.P (%s)(%s), "+n.list(first), pointer, step)
 		return
 	}
 	// Go's assembler lacks FCVTL and SHLL.
 	widen := map[format]int{float16: 0x0e217800, bfloat16: 0x2e613800}[f]
 	for v := range n.vectors {
-		b := neonFirstB + v
-		n.emit("FMOVD %d(%s), F%d", 8*v, neonB, b)
+		b := first + v
+		n.emit("FMOVD %d(%s), F%d", 8*v, pointer, b)
 		n.emit("WORD $%#08x // widen V%d from %s", widen|b<<5|b, b, f)
 	}
-	n.emit("ADD %s, %s", neonStepB, neonB)
+	n.emit("ADD %s, %s", step, pointer)
 }
 
 func (n *neon) product(f format) {
@@ -165,9 +171,9 @@ func (n *neon) product(f format) {
 }
 
 // lanewise multiplies vector v of each row by the register of B numbered v*step.
-func (n *neon) lanewise(step int) {
+func (n *neon) lanewise(f format, step int) {
 	for r := range n.rows {
-		n.emit("VLD1.P (R%d)(%s), "+n.list(neonFirstA), tileRows+r, neonStepA)
+		n.load(f, fmt.Sprint("R", tileRows+r), neonStepA, neonFirstA)
 		for v := range n.vectors {
 			n.emit("VFMLA V%d.?, V%d.?, V%d.?", neonFirstA+v, neonFirstB+v*step, n.acc(r, v))
 		}

@@ -146,25 +146,32 @@ func (t *tile) accumulate() {
 		return
 	}
 	t.when(t.field("Mode"), constant("Product"), func() {
-		for _, f := range t.element.formats()[1:] {
-			t.when(t.field("Format"), constant(f), func() { t.overTaps(done, func() { t.product(f, false) }) })
-		}
-		if t.hasPairs() {
-			t.when(t.field("Format"), constant(pairs), func() { t.overTaps(done, func() { t.product(pairs, true) }) })
-		}
+		t.eachNarrowFormat(done, func(f format) { t.product(f, f == pairs) })
 		t.when(t.tail, imm(t.lanes()), func() { t.overTaps(done, func() { t.product(native, false) }) })
 		t.overTaps(done, func() { t.product(native, true) })
 	})
 	t.when(t.field("Mode"), constant("Lanewise"), func() {
-		t.overTaps(done, func() { t.loadB(native, true); t.lanewise(t.b) })
+		t.overTaps(done, func() { t.loadB(native, true); t.lanewise(native, t.b) })
 	})
 	t.when(t.field("Mode"), constant("Weighted"), func() {
-		t.overTaps(done, func() { t.broadcast(at(pointerB), t.b(0)); t.lanewise(func(int) op { return t.b(0) }) })
+		t.eachNarrowFormat(done, t.weighted)
+		t.overTaps(done, func() { t.weighted(native) })
 	})
 	t.broadcast(at(pointerB), t.temp())
 	t.eachAcc(func(acc op) { t.emit("VMOVAPS", t.temp(), acc) })
 	t.overTaps(done, t.maximum)
 	t.ctx.Label(done)
+}
+
+// eachNarrowFormat emits a loop for each format but the native one.
+func (t *tile) eachNarrowFormat(done string, body func(format)) {
+	formats := t.element.formats()[1:]
+	if t.hasPairs() {
+		formats = append(formats, pairs)
+	}
+	for _, f := range formats {
+		t.when(t.field("Format"), constant(f), func() { t.overTaps(done, func() { body(f) }) })
+	}
 }
 
 // overTaps runs body Depth times for each tap, and then jumps to done.
@@ -203,11 +210,7 @@ func (t *tile) product(f format, ragged bool) {
 	for r := range t.rows {
 		t.broadcast(t.a(r), t.temp())
 		for v := range t.vectors {
-			if f == pairs {
-				t.addPairs(t.b(v), t.temp(), t.acc(r, v))
-			} else {
-				t.emit("VFMADD231P?", t.b(v), t.temp(), t.acc(r, v))
-			}
+			t.multiplyAdd(f, t.b(v), t.temp(), t.acc(r, v))
 		}
 	}
 }
@@ -223,10 +226,30 @@ func (t *tile) integerProduct() {
 	}
 }
 
-func (t *tile) lanewise(weight func(v int) op) {
+func (t *tile) multiplyAdd(f format, x, y, acc op) {
+	if f == pairs {
+		t.addPairs(x, y, acc)
+	} else {
+		t.emit("VFMADD231P?", x, y, acc)
+	}
+}
+
+func (t *tile) weighted(f format) {
+	t.broadcast(at(pointerB), t.b(0))
+	t.lanewise(f, func(int) op { return t.b(0) })
+}
+
+// lanewise multiplies the vectors of A, which have some format, by weights.
+func (t *tile) lanewise(f format, weight func(v int) op) {
 	for r := range t.rows {
 		for v := range t.vectors {
-			t.emit("VFMADD231P?", t.source(t.a(r).Offset(v*t.bytes), t.maskOf(v), t.temp()), weight(v), t.acc(r, v))
+			x, place := t.temp(), t.a(r).Offset(v*t.span(f))
+			if f == native {
+				x = t.source(place, t.maskOf(v), x)
+			} else {
+				t.load(f, place, t.maskOf(v), x)
+			}
+			t.multiplyAdd(f, x, weight(v), t.acc(r, v))
 		}
 	}
 }

@@ -1,6 +1,7 @@
 package matrix
 
 import (
+	"bytes"
 	"math"
 	"sync"
 	"unsafe"
@@ -69,9 +70,10 @@ func (a *attention) Do(seat, item int) {
 // A head is the work on one item, in the wide type T.
 type head[T float32 | float64] struct {
 	*attention
-	w     *worker
-	first int // the position of the first query
-	q     micro.Matrix
+	w        *worker
+	first    int // the position of the first query
+	q        micro.Matrix
+	unmasked int // keys
 
 	// For each query.
 	peaks, totals []T
@@ -96,6 +98,7 @@ func (h *head[T]) attend(item int) {
 	keyOrigin := []int{origin[0], origin[1] / h.sharing}
 	origin[h.rows] += row
 	w.sink.open(rows, h.width)
+	h.unmasked = h.countUnmasked()
 
 	if h.first, h.q = row, h.of(&job.Q, origin); h.q.DType != k.DType || h.q.Col != k.Size {
 		copied := w.left.matrix(k, rows, h.depth)
@@ -128,9 +131,22 @@ func (h *head[T]) attend(item int) {
 // seen returns how many keys the item's first rows see between them.
 func (h *head[T]) seen(rows int) int {
 	if h.causal {
-		return min(h.keys, h.first+rows)
+		return min(h.unmasked, h.first+rows)
 	}
-	return h.keys
+	return h.unmasked
+}
+
+// countUnmasked returns how many keys there are before those that a Bool mask hides from every query, and at least 1.
+// The rest are padding, or the unused part of a cache.
+func (h *head[T]) countUnmasked() int {
+	if !h.job.Mask.Present() || h.job.Mask.DType != tensor.Bool {
+		return h.keys
+	}
+	mask := h.of(&h.job.Mask, h.w.sink.origin)
+	if mask.Col != 1 || mask.Row != 0 && h.rowCut.length > 1 {
+		return h.keys
+	}
+	return max(len(bytes.TrimRight(unsafe.Slice((*byte)(mask.Data), h.keys), "\x00")), 1)
 }
 
 // load makes a block of n keys and values ready for the kernels.

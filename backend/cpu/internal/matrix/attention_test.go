@@ -73,6 +73,8 @@ func TestAttention(t *testing.T) {
 				t.someOf(4, 3)...)
 			if job.Mask.DType.IsFloat() {
 				fill(&job.Mask, func() float64 { return oneOf(t, 0, 1, math.Inf(-1)) })
+			} else if used, i := t.IntN(keys), -1; t.oneIn(2) {
+				fill(&job.Mask, func() float64 { i++; return float64(max(used-i%keys, 0)) })
 			}
 		}
 		t.Logf("Q %v, V %v, causal %v, mask %v%v",

@@ -130,6 +130,10 @@ func (w *worker) sweepBefore(next, b place, first, last bool) {
 	s.aim(t, first, last)
 	t.Format, t.Ahead, t.AheadStep = b.format(), uintptr(b.data), 0
 	left, depth := t.A, len(t.Taps)*t.Depth
+	start := 0
+	if s.rows == 1 && t.Mode == micro.Product && len(t.Offsets) == 0 {
+		start = w.stream(b)
+	}
 	// With few rows the panels stream by, and the hardware's prefetching does better alone.
 	fetches := next.panels != nil && next.cold && s.rows > fewRows
 	for t.Row = 0; t.Row < s.rows; t.Row += t.Rows {
@@ -140,7 +144,7 @@ func (w *worker) sweepBefore(next, b place, first, last bool) {
 		if first && last && !s.inPlace { // every chunk can use the same memory
 			sums, t.CSkipped = s.sums, t.Row*s.sums.Row
 		}
-		for t.Col = 0; t.Col < s.cols; t.Col += k.Width {
+		for t.Col = start; t.Col < s.cols; t.Col += k.Width {
 			panel := b.at(k, b.row, b.col+t.Col)
 			t.Cols, t.B, t.BStep = min(k.Width, s.cols-t.Col), panel.Data, panel.Row
 			if t.Mode != micro.Product {
@@ -156,6 +160,33 @@ func (w *worker) sweepBefore(next, b place, first, last bool) {
 			s.flushRows(sums, t.Row, t.Rows)
 		}
 	}
+}
+
+// stream does what it can of the sweep of a single row, and returns the column at which it stopped.
+//
+// It takes several panels at once, as the rows of a tile, since memory delivers a few streams faster than one.
+func (w *worker) stream(b place) int {
+	k, t := w.sink.k, w.tile
+	whole := w.sink.cols / k.Width
+	if whole < 2 {
+		return 0
+	}
+	var steps [1 + maxLinks]micro.Step
+	t.Steps = steps[:copy(steps[:], t.Steps)]
+	for i := range t.Steps {
+		if t.Steps[i].Row = 0; t.Steps[i].Op <= micro.Max {
+			t.Steps[i].Row = k.Width * k.Size
+		}
+	}
+	panel := b.at(k, b.row, b.col)
+	t.Mode, t.B, t.BStep, t.CRow = micro.Weighted, t.A, t.AStep, k.Width*k.Size
+	t.A, t.AStep, t.ARow = panel.Data, panel.Row, k.Width*panel.Col
+	if b.packed {
+		t.ARow *= b.depth
+	}
+	t.Row, t.Col, t.Rows, t.Cols = 0, 0, whole, k.Width
+	k.Run(&t)
+	return whole * k.Width
 }
 
 const cacheLine = 64

@@ -119,12 +119,19 @@ func (p *product) chooseMethod() {
 		step != 1 && (p.paired || p.method == dotting || p.slice*step*k.Size > small)
 	if bytes := p.slice * k.Size; p.method == dotting {
 		p.maxCols = 16 * blockBytes / bytes
+	} else if p.m == 1 && p.method == prepacked {
+		p.maxCols = 2 * micro.TileRows * k.Width // nothing is used twice, so there is no block to keep in cache
 	} else if p.n*bytes > blockBytes {
 		if p.maxCols = blockBytes / bytes; p.copyLeft {
 			p.maxCols *= 2
 		}
 	}
 	p.maxCols = min(p.maxCols, wide)
+}
+
+// streams reports whether the product takes as long as reading its right operand.
+func (p *product) streams() bool {
+	return p.method == direct && p.m <= 2*fewRows || p.method == prepacked && p.m == 1
 }
 
 // pairable reports whether a product of some depth can take its operands in pairs.
@@ -148,8 +155,8 @@ func (p *product) divide() (threads int) {
 		if p.batch > 1 {
 			p.together = ceilDiv(grain, work)
 		}
-	} else if p.method == direct && p.m <= 2*fewRows && p.colCut.units() >= threads {
-		p.colCut.share(threads, p.n) // long runs of each row stream best
+	} else if p.streams() && p.colCut.units() >= threads {
+		p.colCut.share(threads, p.n) // long runs stream best
 	} else if !p.shareColumns(max(p.m-leastRows, p.m/4), threads) {
 		p.rowCut.share(threads, leastRows)
 	}

@@ -293,12 +293,111 @@ step21:
 skip19:
 	CMPQ Tile_Mode+0(DI), $const_Weighted
 	JNE  skip22
+	CMPQ Tile_Format+0(DI), $const_float16
+	JNE  skip23
 
-tap23:
+tap24:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step24:
+step25:
+	VBROADCASTSS (BX), Y12
+	VCVTPH2PS    (R8)(AX*1), Y14
+	VFMADD231PS  Y14, Y12, Y0
+	VCVTPH2PS    16(R8)(AX*1), Y14
+	VFMADD231PS  Y14, Y12, Y1
+	VCVTPH2PS    (R9)(AX*1), Y14
+	VFMADD231PS  Y14, Y12, Y2
+	VCVTPH2PS    16(R9)(AX*1), Y14
+	VFMADD231PS  Y14, Y12, Y3
+	VCVTPH2PS    (R10)(AX*1), Y14
+	VFMADD231PS  Y14, Y12, Y4
+	VCVTPH2PS    16(R10)(AX*1), Y14
+	VFMADD231PS  Y14, Y12, Y5
+	VCVTPH2PS    (R11)(AX*1), Y14
+	VFMADD231PS  Y14, Y12, Y6
+	VCVTPH2PS    16(R11)(AX*1), Y14
+	VFMADD231PS  Y14, Y12, Y7
+	VCVTPH2PS    (R12)(AX*1), Y14
+	VFMADD231PS  Y14, Y12, Y8
+	VCVTPH2PS    16(R12)(AX*1), Y14
+	VFMADD231PS  Y14, Y12, Y9
+	VCVTPH2PS    (R13)(AX*1), Y14
+	VFMADD231PS  Y14, Y12, Y10
+	VCVTPH2PS    16(R13)(AX*1), Y14
+	VFMADD231PS  Y14, Y12, Y11
+	ADDQ         R14, AX
+	ADDQ         R15, BX
+	DECQ         CX
+	JNE          step25
+	ADDQ         Tile_BSkip+0(DI), BX
+	ADDQ         $8, DX
+	CMPQ         DX, 16(SP)
+	JNE          tap24
+	JMP          summed6
+
+skip23:
+	CMPQ Tile_Format+0(DI), $const_bfloat16
+	JNE  skip26
+
+tap27:
+	MOVQ (DX), AX
+	MOVQ Tile_Depth+0(DI), CX
+
+step28:
+	VBROADCASTSS (BX), Y12
+	VPMOVZXWD    (R8)(AX*1), Y14
+	VPSLLD       $16, Y14, Y14
+	VFMADD231PS  Y14, Y12, Y0
+	VPMOVZXWD    16(R8)(AX*1), Y14
+	VPSLLD       $16, Y14, Y14
+	VFMADD231PS  Y14, Y12, Y1
+	VPMOVZXWD    (R9)(AX*1), Y14
+	VPSLLD       $16, Y14, Y14
+	VFMADD231PS  Y14, Y12, Y2
+	VPMOVZXWD    16(R9)(AX*1), Y14
+	VPSLLD       $16, Y14, Y14
+	VFMADD231PS  Y14, Y12, Y3
+	VPMOVZXWD    (R10)(AX*1), Y14
+	VPSLLD       $16, Y14, Y14
+	VFMADD231PS  Y14, Y12, Y4
+	VPMOVZXWD    16(R10)(AX*1), Y14
+	VPSLLD       $16, Y14, Y14
+	VFMADD231PS  Y14, Y12, Y5
+	VPMOVZXWD    (R11)(AX*1), Y14
+	VPSLLD       $16, Y14, Y14
+	VFMADD231PS  Y14, Y12, Y6
+	VPMOVZXWD    16(R11)(AX*1), Y14
+	VPSLLD       $16, Y14, Y14
+	VFMADD231PS  Y14, Y12, Y7
+	VPMOVZXWD    (R12)(AX*1), Y14
+	VPSLLD       $16, Y14, Y14
+	VFMADD231PS  Y14, Y12, Y8
+	VPMOVZXWD    16(R12)(AX*1), Y14
+	VPSLLD       $16, Y14, Y14
+	VFMADD231PS  Y14, Y12, Y9
+	VPMOVZXWD    (R13)(AX*1), Y14
+	VPSLLD       $16, Y14, Y14
+	VFMADD231PS  Y14, Y12, Y10
+	VPMOVZXWD    16(R13)(AX*1), Y14
+	VPSLLD       $16, Y14, Y14
+	VFMADD231PS  Y14, Y12, Y11
+	ADDQ         R14, AX
+	ADDQ         R15, BX
+	DECQ         CX
+	JNE          step28
+	ADDQ         Tile_BSkip+0(DI), BX
+	ADDQ         $8, DX
+	CMPQ         DX, 16(SP)
+	JNE          tap27
+	JMP          summed6
+
+skip26:
+tap29:
+	MOVQ (DX), AX
+	MOVQ Tile_Depth+0(DI), CX
+
+step30:
 	VBROADCASTSS (BX), Y12
 	VFMADD231PS  (R8)(AX*1), Y12, Y0
 	VMASKMOVPS   32(R8)(AX*1), Y15, Y14
@@ -321,11 +420,11 @@ step24:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step24
+	JNE          step30
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap23
+	JNE          tap29
 	JMP          summed6
 
 skip22:
@@ -343,11 +442,11 @@ skip22:
 	VMOVAPS      Y14, Y10
 	VMOVAPS      Y14, Y11
 
-tap25:
+tap31:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step26:
+step32:
 	VMOVUPS    (R8)(AX*1), Y14
 	VMAXPS     Y0, Y14, Y0
 	VCMPPS     $3, Y14, Y14, Y14
@@ -399,18 +498,18 @@ step26:
 	ADDQ       R14, AX
 	ADDQ       R15, BX
 	DECQ       CX
-	JNE        step26
+	JNE        step32
 	ADDQ       Tile_BSkip+0(DI), BX
 	ADDQ       $8, DX
 	CMPQ       DX, 16(SP)
-	JNE        tap25
+	JNE        tap31
 
 summed6:
 	MOVQ Tile_Steps+0(DI), DX
 
-next28:
+next34:
 	CMPQ       DX, 24(SP)
-	JEQ        finished27
+	JEQ        finished33
 	MOVQ       Step_Row+0(DX), BX
 	MOVQ       (SP), AX
 	IMULQ      BX, AX
@@ -418,7 +517,7 @@ next28:
 	MOVQ       Step_Op+0(DX), CX
 	ADDQ       $Step__size, DX
 	CMPQ       CX, $const_Add
-	JNE        skip29
+	JNE        skip35
 	MOVQ       Tile_Col+0(DI), CX
 	LEAQ       (AX)(CX*4), AX
 	VADDPS     (AX), Y0, Y0
@@ -444,11 +543,11 @@ next28:
 	VADDPS     (AX), Y10, Y10
 	VMASKMOVPS 32(AX), Y15, Y14
 	VADDPS     Y14, Y11, Y11
-	JMP        next28
+	JMP        next34
 
-skip29:
+skip35:
 	CMPQ         CX, $const_AtLeast
-	JNE          skip30
+	JNE          skip36
 	VBROADCASTSS (AX), Y14
 	VMAXPS       Y0, Y14, Y0
 	VMAXPS       Y1, Y14, Y1
@@ -472,11 +571,11 @@ skip29:
 	VBROADCASTSS (AX), Y14
 	VMAXPS       Y10, Y14, Y10
 	VMAXPS       Y11, Y14, Y11
-	JMP          next28
+	JMP          next34
 
-skip30:
+skip36:
 	CMPQ         CX, $const_AtMost
-	JNE          skip31
+	JNE          skip37
 	VBROADCASTSS (AX), Y14
 	VMINPS       Y0, Y14, Y0
 	VMINPS       Y1, Y14, Y1
@@ -500,11 +599,11 @@ skip30:
 	VBROADCASTSS (AX), Y14
 	VMINPS       Y10, Y14, Y10
 	VMINPS       Y11, Y14, Y11
-	JMP          next28
+	JMP          next34
 
-skip31:
+skip37:
 	CMPQ       CX, $const_Mul
-	JNE        skip32
+	JNE        skip38
 	MOVQ       Tile_Col+0(DI), CX
 	LEAQ       (AX)(CX*4), AX
 	VMULPS     (AX), Y0, Y0
@@ -530,11 +629,11 @@ skip31:
 	VMULPS     (AX), Y10, Y10
 	VMASKMOVPS 32(AX), Y15, Y14
 	VMULPS     Y14, Y11, Y11
-	JMP        next28
+	JMP        next34
 
-skip32:
+skip38:
 	CMPQ         CX, $const_Shift
-	JNE          skip33
+	JNE          skip39
 	VBROADCASTSS (AX), Y14
 	VADDPS       Y0, Y14, Y0
 	VADDPS       Y1, Y14, Y1
@@ -558,11 +657,11 @@ skip32:
 	VBROADCASTSS (AX), Y14
 	VADDPS       Y10, Y14, Y10
 	VADDPS       Y11, Y14, Y11
-	JMP          next28
+	JMP          next34
 
-skip33:
+skip39:
 	CMPQ         CX, $const_Scale
-	JNE          skip34
+	JNE          skip40
 	VBROADCASTSS (AX), Y14
 	VMULPS       Y0, Y14, Y0
 	VMULPS       Y1, Y14, Y1
@@ -586,11 +685,11 @@ skip33:
 	VBROADCASTSS (AX), Y14
 	VMULPS       Y10, Y14, Y10
 	VMULPS       Y11, Y14, Y11
-	JMP          next28
+	JMP          next34
 
-skip34:
+skip40:
 	CMPQ         CX, $const_Divide
-	JNE          skip35
+	JNE          skip41
 	VBROADCASTSS (AX), Y14
 	VDIVPS       Y14, Y0, Y0
 	VDIVPS       Y14, Y1, Y1
@@ -614,11 +713,11 @@ skip34:
 	VBROADCASTSS (AX), Y14
 	VDIVPS       Y14, Y10, Y10
 	VDIVPS       Y14, Y11, Y11
-	JMP          next28
+	JMP          next34
 
-skip35:
+skip41:
 	CMPQ       CX, $const_Div
-	JNE        skip36
+	JNE        skip42
 	MOVQ       Tile_Col+0(DI), CX
 	LEAQ       (AX)(CX*4), AX
 	VDIVPS     (AX), Y0, Y0
@@ -644,9 +743,9 @@ skip35:
 	VDIVPS     (AX), Y10, Y10
 	VMASKMOVPS 32(AX), Y15, Y14
 	VDIVPS     Y14, Y11, Y11
-	JMP        next28
+	JMP        next34
 
-skip36:
+skip42:
 	MOVQ       Tile_Col+0(DI), CX
 	LEAQ       (AX)(CX*4), AX
 	VMOVUPS    (AX), Y14
@@ -702,9 +801,9 @@ skip36:
 	VMAXPS     Y11, Y14, Y11
 	VCMPPS     $3, Y14, Y14, Y14
 	VORPS      Y14, Y11, Y11
-	JMP        next28
+	JMP        next34
 
-finished27:
+finished33:
 	MOVQ       Tile_CRow+0(DI), BX
 	MOVQ       (SP), AX
 	IMULQ      BX, AX
@@ -734,13 +833,13 @@ finished27:
 
 fewer3:
 	CMPQ CX, $5
-	JLT  fewer37
+	JLT  fewer43
 
 	// 5 rows by 2 vectors
 	MOVQ (SP), AX
 	MOVQ Tile_A+0(DI), BX
 	CMPQ Tile_Offsets+8(DI), $0
-	JEQ  strided38
+	JEQ  strided44
 	MOVQ Tile_Offsets+0(DI), CX
 	MOVQ (CX)(AX*8), R8
 	ADDQ BX, R8
@@ -752,9 +851,9 @@ fewer3:
 	ADDQ BX, R11
 	MOVQ 32(CX)(AX*8), R12
 	ADDQ BX, R12
-	JMP  found39
+	JMP  found45
 
-strided38:
+strided44:
 	MOVQ  Tile_ARow+0(DI), CX
 	IMULQ CX, AX
 	LEAQ  (BX)(AX*1), R8
@@ -763,7 +862,7 @@ strided38:
 	LEAQ  (R10)(CX*1), R11
 	LEAQ  (R11)(CX*1), R12
 
-found39:
+found45:
 	VXORPS Y0, Y0, Y0
 	VXORPS Y1, Y1, Y1
 	VXORPS Y2, Y2, Y2
@@ -777,97 +876,19 @@ found39:
 	MOVQ   Tile_B+0(DI), BX
 	MOVQ   Tile_Taps+0(DI), DX
 	CMPQ   DX, 16(SP)
-	JEQ    summed40
+	JEQ    summed46
 	CMPQ   Tile_Mode+0(DI), $const_Product
-	JNE    skip41
+	JNE    skip47
 	CMPQ   Tile_Format+0(DI), $const_float16
-	JNE    skip42
-
-tap43:
-	MOVQ (DX), AX
-	MOVQ Tile_Depth+0(DI), CX
-
-step44:
-	VCVTPH2PS    (BX), Y12
-	VCVTPH2PS    16(BX), Y13
-	PREFETCHT1   (SI)
-	ADDQ         Tile_AheadStep+0(DI), SI
-	VBROADCASTSS (R8)(AX*1), Y14
-	VFMADD231PS  Y12, Y14, Y0
-	VFMADD231PS  Y13, Y14, Y1
-	VBROADCASTSS (R9)(AX*1), Y14
-	VFMADD231PS  Y12, Y14, Y2
-	VFMADD231PS  Y13, Y14, Y3
-	VBROADCASTSS (R10)(AX*1), Y14
-	VFMADD231PS  Y12, Y14, Y4
-	VFMADD231PS  Y13, Y14, Y5
-	VBROADCASTSS (R11)(AX*1), Y14
-	VFMADD231PS  Y12, Y14, Y6
-	VFMADD231PS  Y13, Y14, Y7
-	VBROADCASTSS (R12)(AX*1), Y14
-	VFMADD231PS  Y12, Y14, Y8
-	VFMADD231PS  Y13, Y14, Y9
-	ADDQ         R14, AX
-	ADDQ         R15, BX
-	DECQ         CX
-	JNE          step44
-	ADDQ         Tile_BSkip+0(DI), BX
-	ADDQ         $8, DX
-	CMPQ         DX, 16(SP)
-	JNE          tap43
-	JMP          summed40
-
-skip42:
-	CMPQ Tile_Format+0(DI), $const_bfloat16
-	JNE  skip45
-
-tap46:
-	MOVQ (DX), AX
-	MOVQ Tile_Depth+0(DI), CX
-
-step47:
-	VPMOVZXWD    (BX), Y12
-	VPSLLD       $16, Y12, Y12
-	VPMOVZXWD    16(BX), Y13
-	VPSLLD       $16, Y13, Y13
-	PREFETCHT1   (SI)
-	ADDQ         Tile_AheadStep+0(DI), SI
-	VBROADCASTSS (R8)(AX*1), Y14
-	VFMADD231PS  Y12, Y14, Y0
-	VFMADD231PS  Y13, Y14, Y1
-	VBROADCASTSS (R9)(AX*1), Y14
-	VFMADD231PS  Y12, Y14, Y2
-	VFMADD231PS  Y13, Y14, Y3
-	VBROADCASTSS (R10)(AX*1), Y14
-	VFMADD231PS  Y12, Y14, Y4
-	VFMADD231PS  Y13, Y14, Y5
-	VBROADCASTSS (R11)(AX*1), Y14
-	VFMADD231PS  Y12, Y14, Y6
-	VFMADD231PS  Y13, Y14, Y7
-	VBROADCASTSS (R12)(AX*1), Y14
-	VFMADD231PS  Y12, Y14, Y8
-	VFMADD231PS  Y13, Y14, Y9
-	ADDQ         R14, AX
-	ADDQ         R15, BX
-	DECQ         CX
-	JNE          step47
-	ADDQ         Tile_BSkip+0(DI), BX
-	ADDQ         $8, DX
-	CMPQ         DX, 16(SP)
-	JNE          tap46
-	JMP          summed40
-
-skip45:
-	CMPQ 32(SP), $8
-	JNE  skip48
+	JNE    skip48
 
 tap49:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
 step50:
-	VMOVUPS      (BX), Y12
-	VMOVUPS      32(BX), Y13
+	VCVTPH2PS    (BX), Y12
+	VCVTPH2PS    16(BX), Y13
 	PREFETCHT1   (SI)
 	ADDQ         Tile_AheadStep+0(DI), SI
 	VBROADCASTSS (R8)(AX*1), Y14
@@ -893,14 +914,92 @@ step50:
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
 	JNE          tap49
-	JMP          summed40
+	JMP          summed46
 
 skip48:
-tap51:
+	CMPQ Tile_Format+0(DI), $const_bfloat16
+	JNE  skip51
+
+tap52:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step52:
+step53:
+	VPMOVZXWD    (BX), Y12
+	VPSLLD       $16, Y12, Y12
+	VPMOVZXWD    16(BX), Y13
+	VPSLLD       $16, Y13, Y13
+	PREFETCHT1   (SI)
+	ADDQ         Tile_AheadStep+0(DI), SI
+	VBROADCASTSS (R8)(AX*1), Y14
+	VFMADD231PS  Y12, Y14, Y0
+	VFMADD231PS  Y13, Y14, Y1
+	VBROADCASTSS (R9)(AX*1), Y14
+	VFMADD231PS  Y12, Y14, Y2
+	VFMADD231PS  Y13, Y14, Y3
+	VBROADCASTSS (R10)(AX*1), Y14
+	VFMADD231PS  Y12, Y14, Y4
+	VFMADD231PS  Y13, Y14, Y5
+	VBROADCASTSS (R11)(AX*1), Y14
+	VFMADD231PS  Y12, Y14, Y6
+	VFMADD231PS  Y13, Y14, Y7
+	VBROADCASTSS (R12)(AX*1), Y14
+	VFMADD231PS  Y12, Y14, Y8
+	VFMADD231PS  Y13, Y14, Y9
+	ADDQ         R14, AX
+	ADDQ         R15, BX
+	DECQ         CX
+	JNE          step53
+	ADDQ         Tile_BSkip+0(DI), BX
+	ADDQ         $8, DX
+	CMPQ         DX, 16(SP)
+	JNE          tap52
+	JMP          summed46
+
+skip51:
+	CMPQ 32(SP), $8
+	JNE  skip54
+
+tap55:
+	MOVQ (DX), AX
+	MOVQ Tile_Depth+0(DI), CX
+
+step56:
+	VMOVUPS      (BX), Y12
+	VMOVUPS      32(BX), Y13
+	PREFETCHT1   (SI)
+	ADDQ         Tile_AheadStep+0(DI), SI
+	VBROADCASTSS (R8)(AX*1), Y14
+	VFMADD231PS  Y12, Y14, Y0
+	VFMADD231PS  Y13, Y14, Y1
+	VBROADCASTSS (R9)(AX*1), Y14
+	VFMADD231PS  Y12, Y14, Y2
+	VFMADD231PS  Y13, Y14, Y3
+	VBROADCASTSS (R10)(AX*1), Y14
+	VFMADD231PS  Y12, Y14, Y4
+	VFMADD231PS  Y13, Y14, Y5
+	VBROADCASTSS (R11)(AX*1), Y14
+	VFMADD231PS  Y12, Y14, Y6
+	VFMADD231PS  Y13, Y14, Y7
+	VBROADCASTSS (R12)(AX*1), Y14
+	VFMADD231PS  Y12, Y14, Y8
+	VFMADD231PS  Y13, Y14, Y9
+	ADDQ         R14, AX
+	ADDQ         R15, BX
+	DECQ         CX
+	JNE          step56
+	ADDQ         Tile_BSkip+0(DI), BX
+	ADDQ         $8, DX
+	CMPQ         DX, 16(SP)
+	JNE          tap55
+	JMP          summed46
+
+skip54:
+tap57:
+	MOVQ (DX), AX
+	MOVQ Tile_Depth+0(DI), CX
+
+step58:
 	VMOVUPS      (BX), Y12
 	VMASKMOVPS   32(BX), Y15, Y13
 	PREFETCHT1   (SI)
@@ -923,22 +1022,22 @@ step52:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step52
+	JNE          step58
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap51
-	JMP          summed40
+	JNE          tap57
+	JMP          summed46
 
-skip41:
+skip47:
 	CMPQ Tile_Mode+0(DI), $const_Lanewise
-	JNE  skip53
+	JNE  skip59
 
-tap54:
+tap60:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step55:
+step61:
 	VMOVUPS     (BX), Y12
 	VMASKMOVPS  32(BX), Y15, Y13
 	VFMADD231PS (R8)(AX*1), Y12, Y0
@@ -959,22 +1058,111 @@ step55:
 	ADDQ        R14, AX
 	ADDQ        R15, BX
 	DECQ        CX
-	JNE         step55
+	JNE         step61
 	ADDQ        Tile_BSkip+0(DI), BX
 	ADDQ        $8, DX
 	CMPQ        DX, 16(SP)
-	JNE         tap54
-	JMP         summed40
+	JNE         tap60
+	JMP         summed46
 
-skip53:
+skip59:
 	CMPQ Tile_Mode+0(DI), $const_Weighted
-	JNE  skip56
+	JNE  skip62
+	CMPQ Tile_Format+0(DI), $const_float16
+	JNE  skip63
 
-tap57:
+tap64:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step58:
+step65:
+	VBROADCASTSS (BX), Y12
+	VCVTPH2PS    (R8)(AX*1), Y14
+	VFMADD231PS  Y14, Y12, Y0
+	VCVTPH2PS    16(R8)(AX*1), Y14
+	VFMADD231PS  Y14, Y12, Y1
+	VCVTPH2PS    (R9)(AX*1), Y14
+	VFMADD231PS  Y14, Y12, Y2
+	VCVTPH2PS    16(R9)(AX*1), Y14
+	VFMADD231PS  Y14, Y12, Y3
+	VCVTPH2PS    (R10)(AX*1), Y14
+	VFMADD231PS  Y14, Y12, Y4
+	VCVTPH2PS    16(R10)(AX*1), Y14
+	VFMADD231PS  Y14, Y12, Y5
+	VCVTPH2PS    (R11)(AX*1), Y14
+	VFMADD231PS  Y14, Y12, Y6
+	VCVTPH2PS    16(R11)(AX*1), Y14
+	VFMADD231PS  Y14, Y12, Y7
+	VCVTPH2PS    (R12)(AX*1), Y14
+	VFMADD231PS  Y14, Y12, Y8
+	VCVTPH2PS    16(R12)(AX*1), Y14
+	VFMADD231PS  Y14, Y12, Y9
+	ADDQ         R14, AX
+	ADDQ         R15, BX
+	DECQ         CX
+	JNE          step65
+	ADDQ         Tile_BSkip+0(DI), BX
+	ADDQ         $8, DX
+	CMPQ         DX, 16(SP)
+	JNE          tap64
+	JMP          summed46
+
+skip63:
+	CMPQ Tile_Format+0(DI), $const_bfloat16
+	JNE  skip66
+
+tap67:
+	MOVQ (DX), AX
+	MOVQ Tile_Depth+0(DI), CX
+
+step68:
+	VBROADCASTSS (BX), Y12
+	VPMOVZXWD    (R8)(AX*1), Y14
+	VPSLLD       $16, Y14, Y14
+	VFMADD231PS  Y14, Y12, Y0
+	VPMOVZXWD    16(R8)(AX*1), Y14
+	VPSLLD       $16, Y14, Y14
+	VFMADD231PS  Y14, Y12, Y1
+	VPMOVZXWD    (R9)(AX*1), Y14
+	VPSLLD       $16, Y14, Y14
+	VFMADD231PS  Y14, Y12, Y2
+	VPMOVZXWD    16(R9)(AX*1), Y14
+	VPSLLD       $16, Y14, Y14
+	VFMADD231PS  Y14, Y12, Y3
+	VPMOVZXWD    (R10)(AX*1), Y14
+	VPSLLD       $16, Y14, Y14
+	VFMADD231PS  Y14, Y12, Y4
+	VPMOVZXWD    16(R10)(AX*1), Y14
+	VPSLLD       $16, Y14, Y14
+	VFMADD231PS  Y14, Y12, Y5
+	VPMOVZXWD    (R11)(AX*1), Y14
+	VPSLLD       $16, Y14, Y14
+	VFMADD231PS  Y14, Y12, Y6
+	VPMOVZXWD    16(R11)(AX*1), Y14
+	VPSLLD       $16, Y14, Y14
+	VFMADD231PS  Y14, Y12, Y7
+	VPMOVZXWD    (R12)(AX*1), Y14
+	VPSLLD       $16, Y14, Y14
+	VFMADD231PS  Y14, Y12, Y8
+	VPMOVZXWD    16(R12)(AX*1), Y14
+	VPSLLD       $16, Y14, Y14
+	VFMADD231PS  Y14, Y12, Y9
+	ADDQ         R14, AX
+	ADDQ         R15, BX
+	DECQ         CX
+	JNE          step68
+	ADDQ         Tile_BSkip+0(DI), BX
+	ADDQ         $8, DX
+	CMPQ         DX, 16(SP)
+	JNE          tap67
+	JMP          summed46
+
+skip66:
+tap69:
+	MOVQ (DX), AX
+	MOVQ Tile_Depth+0(DI), CX
+
+step70:
 	VBROADCASTSS (BX), Y12
 	VFMADD231PS  (R8)(AX*1), Y12, Y0
 	VMASKMOVPS   32(R8)(AX*1), Y15, Y14
@@ -994,14 +1182,14 @@ step58:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step58
+	JNE          step70
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap57
-	JMP          summed40
+	JNE          tap69
+	JMP          summed46
 
-skip56:
+skip62:
 	VBROADCASTSS (BX), Y14
 	VMOVAPS      Y14, Y0
 	VMOVAPS      Y14, Y1
@@ -1014,11 +1202,11 @@ skip56:
 	VMOVAPS      Y14, Y8
 	VMOVAPS      Y14, Y9
 
-tap59:
+tap71:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step60:
+step72:
 	VMOVUPS    (R8)(AX*1), Y14
 	VMAXPS     Y0, Y14, Y0
 	VCMPPS     $3, Y14, Y14, Y14
@@ -1062,18 +1250,18 @@ step60:
 	ADDQ       R14, AX
 	ADDQ       R15, BX
 	DECQ       CX
-	JNE        step60
+	JNE        step72
 	ADDQ       Tile_BSkip+0(DI), BX
 	ADDQ       $8, DX
 	CMPQ       DX, 16(SP)
-	JNE        tap59
+	JNE        tap71
 
-summed40:
+summed46:
 	MOVQ Tile_Steps+0(DI), DX
 
-next62:
+next74:
 	CMPQ       DX, 24(SP)
-	JEQ        finished61
+	JEQ        finished73
 	MOVQ       Step_Row+0(DX), BX
 	MOVQ       (SP), AX
 	IMULQ      BX, AX
@@ -1081,7 +1269,7 @@ next62:
 	MOVQ       Step_Op+0(DX), CX
 	ADDQ       $Step__size, DX
 	CMPQ       CX, $const_Add
-	JNE        skip63
+	JNE        skip75
 	MOVQ       Tile_Col+0(DI), CX
 	LEAQ       (AX)(CX*4), AX
 	VADDPS     (AX), Y0, Y0
@@ -1103,11 +1291,11 @@ next62:
 	VADDPS     (AX), Y8, Y8
 	VMASKMOVPS 32(AX), Y15, Y14
 	VADDPS     Y14, Y9, Y9
-	JMP        next62
+	JMP        next74
 
-skip63:
+skip75:
 	CMPQ         CX, $const_AtLeast
-	JNE          skip64
+	JNE          skip76
 	VBROADCASTSS (AX), Y14
 	VMAXPS       Y0, Y14, Y0
 	VMAXPS       Y1, Y14, Y1
@@ -1127,11 +1315,11 @@ skip63:
 	VBROADCASTSS (AX), Y14
 	VMAXPS       Y8, Y14, Y8
 	VMAXPS       Y9, Y14, Y9
-	JMP          next62
+	JMP          next74
 
-skip64:
+skip76:
 	CMPQ         CX, $const_AtMost
-	JNE          skip65
+	JNE          skip77
 	VBROADCASTSS (AX), Y14
 	VMINPS       Y0, Y14, Y0
 	VMINPS       Y1, Y14, Y1
@@ -1151,11 +1339,11 @@ skip64:
 	VBROADCASTSS (AX), Y14
 	VMINPS       Y8, Y14, Y8
 	VMINPS       Y9, Y14, Y9
-	JMP          next62
+	JMP          next74
 
-skip65:
+skip77:
 	CMPQ       CX, $const_Mul
-	JNE        skip66
+	JNE        skip78
 	MOVQ       Tile_Col+0(DI), CX
 	LEAQ       (AX)(CX*4), AX
 	VMULPS     (AX), Y0, Y0
@@ -1177,11 +1365,11 @@ skip65:
 	VMULPS     (AX), Y8, Y8
 	VMASKMOVPS 32(AX), Y15, Y14
 	VMULPS     Y14, Y9, Y9
-	JMP        next62
+	JMP        next74
 
-skip66:
+skip78:
 	CMPQ         CX, $const_Shift
-	JNE          skip67
+	JNE          skip79
 	VBROADCASTSS (AX), Y14
 	VADDPS       Y0, Y14, Y0
 	VADDPS       Y1, Y14, Y1
@@ -1201,11 +1389,11 @@ skip66:
 	VBROADCASTSS (AX), Y14
 	VADDPS       Y8, Y14, Y8
 	VADDPS       Y9, Y14, Y9
-	JMP          next62
+	JMP          next74
 
-skip67:
+skip79:
 	CMPQ         CX, $const_Scale
-	JNE          skip68
+	JNE          skip80
 	VBROADCASTSS (AX), Y14
 	VMULPS       Y0, Y14, Y0
 	VMULPS       Y1, Y14, Y1
@@ -1225,11 +1413,11 @@ skip67:
 	VBROADCASTSS (AX), Y14
 	VMULPS       Y8, Y14, Y8
 	VMULPS       Y9, Y14, Y9
-	JMP          next62
+	JMP          next74
 
-skip68:
+skip80:
 	CMPQ         CX, $const_Divide
-	JNE          skip69
+	JNE          skip81
 	VBROADCASTSS (AX), Y14
 	VDIVPS       Y14, Y0, Y0
 	VDIVPS       Y14, Y1, Y1
@@ -1249,11 +1437,11 @@ skip68:
 	VBROADCASTSS (AX), Y14
 	VDIVPS       Y14, Y8, Y8
 	VDIVPS       Y14, Y9, Y9
-	JMP          next62
+	JMP          next74
 
-skip69:
+skip81:
 	CMPQ       CX, $const_Div
-	JNE        skip70
+	JNE        skip82
 	MOVQ       Tile_Col+0(DI), CX
 	LEAQ       (AX)(CX*4), AX
 	VDIVPS     (AX), Y0, Y0
@@ -1275,9 +1463,9 @@ skip69:
 	VDIVPS     (AX), Y8, Y8
 	VMASKMOVPS 32(AX), Y15, Y14
 	VDIVPS     Y14, Y9, Y9
-	JMP        next62
+	JMP        next74
 
-skip70:
+skip82:
 	MOVQ       Tile_Col+0(DI), CX
 	LEAQ       (AX)(CX*4), AX
 	VMOVUPS    (AX), Y14
@@ -1324,9 +1512,9 @@ skip70:
 	VMAXPS     Y9, Y14, Y9
 	VCMPPS     $3, Y14, Y14, Y14
 	VORPS      Y14, Y9, Y9
-	JMP        next62
+	JMP        next74
 
-finished61:
+finished73:
 	MOVQ       Tile_CRow+0(DI), BX
 	MOVQ       (SP), AX
 	IMULQ      BX, AX
@@ -1351,15 +1539,15 @@ finished61:
 	ADDQ       $5, (SP)
 	JMP        rows2
 
-fewer37:
+fewer43:
 	CMPQ CX, $4
-	JLT  fewer71
+	JLT  fewer83
 
 	// 4 rows by 2 vectors
 	MOVQ (SP), AX
 	MOVQ Tile_A+0(DI), BX
 	CMPQ Tile_Offsets+8(DI), $0
-	JEQ  strided72
+	JEQ  strided84
 	MOVQ Tile_Offsets+0(DI), CX
 	MOVQ (CX)(AX*8), R8
 	ADDQ BX, R8
@@ -1369,9 +1557,9 @@ fewer37:
 	ADDQ BX, R10
 	MOVQ 24(CX)(AX*8), R11
 	ADDQ BX, R11
-	JMP  found73
+	JMP  found85
 
-strided72:
+strided84:
 	MOVQ  Tile_ARow+0(DI), CX
 	IMULQ CX, AX
 	LEAQ  (BX)(AX*1), R8
@@ -1379,7 +1567,7 @@ strided72:
 	LEAQ  (R9)(CX*1), R10
 	LEAQ  (R10)(CX*1), R11
 
-found73:
+found85:
 	VXORPS Y0, Y0, Y0
 	VXORPS Y1, Y1, Y1
 	VXORPS Y2, Y2, Y2
@@ -1391,17 +1579,17 @@ found73:
 	MOVQ   Tile_B+0(DI), BX
 	MOVQ   Tile_Taps+0(DI), DX
 	CMPQ   DX, 16(SP)
-	JEQ    summed74
+	JEQ    summed86
 	CMPQ   Tile_Mode+0(DI), $const_Product
-	JNE    skip75
+	JNE    skip87
 	CMPQ   Tile_Format+0(DI), $const_float16
-	JNE    skip76
+	JNE    skip88
 
-tap77:
+tap89:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step78:
+step90:
 	VCVTPH2PS    (BX), Y12
 	VCVTPH2PS    16(BX), Y13
 	PREFETCHT1   (SI)
@@ -1421,22 +1609,22 @@ step78:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step78
+	JNE          step90
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap77
-	JMP          summed74
+	JNE          tap89
+	JMP          summed86
 
-skip76:
+skip88:
 	CMPQ Tile_Format+0(DI), $const_bfloat16
-	JNE  skip79
+	JNE  skip91
 
-tap80:
+tap92:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step81:
+step93:
 	VPMOVZXWD    (BX), Y12
 	VPSLLD       $16, Y12, Y12
 	VPMOVZXWD    16(BX), Y13
@@ -1458,22 +1646,22 @@ step81:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step81
+	JNE          step93
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap80
-	JMP          summed74
+	JNE          tap92
+	JMP          summed86
 
-skip79:
+skip91:
 	CMPQ 32(SP), $8
-	JNE  skip82
+	JNE  skip94
 
-tap83:
+tap95:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step84:
+step96:
 	VMOVUPS      (BX), Y12
 	VMOVUPS      32(BX), Y13
 	PREFETCHT1   (SI)
@@ -1493,19 +1681,19 @@ step84:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step84
+	JNE          step96
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap83
-	JMP          summed74
+	JNE          tap95
+	JMP          summed86
 
-skip82:
-tap85:
+skip94:
+tap97:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step86:
+step98:
 	VMOVUPS      (BX), Y12
 	VMASKMOVPS   32(BX), Y15, Y13
 	PREFETCHT1   (SI)
@@ -1525,22 +1713,22 @@ step86:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step86
+	JNE          step98
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap85
-	JMP          summed74
+	JNE          tap97
+	JMP          summed86
 
-skip75:
+skip87:
 	CMPQ Tile_Mode+0(DI), $const_Lanewise
-	JNE  skip87
+	JNE  skip99
 
-tap88:
+tap100:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step89:
+step101:
 	VMOVUPS     (BX), Y12
 	VMASKMOVPS  32(BX), Y15, Y13
 	VFMADD231PS (R8)(AX*1), Y12, Y0
@@ -1558,22 +1746,101 @@ step89:
 	ADDQ        R14, AX
 	ADDQ        R15, BX
 	DECQ        CX
-	JNE         step89
+	JNE         step101
 	ADDQ        Tile_BSkip+0(DI), BX
 	ADDQ        $8, DX
 	CMPQ        DX, 16(SP)
-	JNE         tap88
-	JMP         summed74
+	JNE         tap100
+	JMP         summed86
 
-skip87:
+skip99:
 	CMPQ Tile_Mode+0(DI), $const_Weighted
-	JNE  skip90
+	JNE  skip102
+	CMPQ Tile_Format+0(DI), $const_float16
+	JNE  skip103
 
-tap91:
+tap104:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step92:
+step105:
+	VBROADCASTSS (BX), Y12
+	VCVTPH2PS    (R8)(AX*1), Y14
+	VFMADD231PS  Y14, Y12, Y0
+	VCVTPH2PS    16(R8)(AX*1), Y14
+	VFMADD231PS  Y14, Y12, Y1
+	VCVTPH2PS    (R9)(AX*1), Y14
+	VFMADD231PS  Y14, Y12, Y2
+	VCVTPH2PS    16(R9)(AX*1), Y14
+	VFMADD231PS  Y14, Y12, Y3
+	VCVTPH2PS    (R10)(AX*1), Y14
+	VFMADD231PS  Y14, Y12, Y4
+	VCVTPH2PS    16(R10)(AX*1), Y14
+	VFMADD231PS  Y14, Y12, Y5
+	VCVTPH2PS    (R11)(AX*1), Y14
+	VFMADD231PS  Y14, Y12, Y6
+	VCVTPH2PS    16(R11)(AX*1), Y14
+	VFMADD231PS  Y14, Y12, Y7
+	ADDQ         R14, AX
+	ADDQ         R15, BX
+	DECQ         CX
+	JNE          step105
+	ADDQ         Tile_BSkip+0(DI), BX
+	ADDQ         $8, DX
+	CMPQ         DX, 16(SP)
+	JNE          tap104
+	JMP          summed86
+
+skip103:
+	CMPQ Tile_Format+0(DI), $const_bfloat16
+	JNE  skip106
+
+tap107:
+	MOVQ (DX), AX
+	MOVQ Tile_Depth+0(DI), CX
+
+step108:
+	VBROADCASTSS (BX), Y12
+	VPMOVZXWD    (R8)(AX*1), Y14
+	VPSLLD       $16, Y14, Y14
+	VFMADD231PS  Y14, Y12, Y0
+	VPMOVZXWD    16(R8)(AX*1), Y14
+	VPSLLD       $16, Y14, Y14
+	VFMADD231PS  Y14, Y12, Y1
+	VPMOVZXWD    (R9)(AX*1), Y14
+	VPSLLD       $16, Y14, Y14
+	VFMADD231PS  Y14, Y12, Y2
+	VPMOVZXWD    16(R9)(AX*1), Y14
+	VPSLLD       $16, Y14, Y14
+	VFMADD231PS  Y14, Y12, Y3
+	VPMOVZXWD    (R10)(AX*1), Y14
+	VPSLLD       $16, Y14, Y14
+	VFMADD231PS  Y14, Y12, Y4
+	VPMOVZXWD    16(R10)(AX*1), Y14
+	VPSLLD       $16, Y14, Y14
+	VFMADD231PS  Y14, Y12, Y5
+	VPMOVZXWD    (R11)(AX*1), Y14
+	VPSLLD       $16, Y14, Y14
+	VFMADD231PS  Y14, Y12, Y6
+	VPMOVZXWD    16(R11)(AX*1), Y14
+	VPSLLD       $16, Y14, Y14
+	VFMADD231PS  Y14, Y12, Y7
+	ADDQ         R14, AX
+	ADDQ         R15, BX
+	DECQ         CX
+	JNE          step108
+	ADDQ         Tile_BSkip+0(DI), BX
+	ADDQ         $8, DX
+	CMPQ         DX, 16(SP)
+	JNE          tap107
+	JMP          summed86
+
+skip106:
+tap109:
+	MOVQ (DX), AX
+	MOVQ Tile_Depth+0(DI), CX
+
+step110:
 	VBROADCASTSS (BX), Y12
 	VFMADD231PS  (R8)(AX*1), Y12, Y0
 	VMASKMOVPS   32(R8)(AX*1), Y15, Y14
@@ -1590,14 +1857,14 @@ step92:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step92
+	JNE          step110
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap91
-	JMP          summed74
+	JNE          tap109
+	JMP          summed86
 
-skip90:
+skip102:
 	VBROADCASTSS (BX), Y14
 	VMOVAPS      Y14, Y0
 	VMOVAPS      Y14, Y1
@@ -1608,11 +1875,11 @@ skip90:
 	VMOVAPS      Y14, Y6
 	VMOVAPS      Y14, Y7
 
-tap93:
+tap111:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step94:
+step112:
 	VMOVUPS    (R8)(AX*1), Y14
 	VMAXPS     Y0, Y14, Y0
 	VCMPPS     $3, Y14, Y14, Y14
@@ -1648,18 +1915,18 @@ step94:
 	ADDQ       R14, AX
 	ADDQ       R15, BX
 	DECQ       CX
-	JNE        step94
+	JNE        step112
 	ADDQ       Tile_BSkip+0(DI), BX
 	ADDQ       $8, DX
 	CMPQ       DX, 16(SP)
-	JNE        tap93
+	JNE        tap111
 
-summed74:
+summed86:
 	MOVQ Tile_Steps+0(DI), DX
 
-next96:
+next114:
 	CMPQ       DX, 24(SP)
-	JEQ        finished95
+	JEQ        finished113
 	MOVQ       Step_Row+0(DX), BX
 	MOVQ       (SP), AX
 	IMULQ      BX, AX
@@ -1667,7 +1934,7 @@ next96:
 	MOVQ       Step_Op+0(DX), CX
 	ADDQ       $Step__size, DX
 	CMPQ       CX, $const_Add
-	JNE        skip97
+	JNE        skip115
 	MOVQ       Tile_Col+0(DI), CX
 	LEAQ       (AX)(CX*4), AX
 	VADDPS     (AX), Y0, Y0
@@ -1685,11 +1952,11 @@ next96:
 	VADDPS     (AX), Y6, Y6
 	VMASKMOVPS 32(AX), Y15, Y14
 	VADDPS     Y14, Y7, Y7
-	JMP        next96
+	JMP        next114
 
-skip97:
+skip115:
 	CMPQ         CX, $const_AtLeast
-	JNE          skip98
+	JNE          skip116
 	VBROADCASTSS (AX), Y14
 	VMAXPS       Y0, Y14, Y0
 	VMAXPS       Y1, Y14, Y1
@@ -1705,11 +1972,11 @@ skip97:
 	VBROADCASTSS (AX), Y14
 	VMAXPS       Y6, Y14, Y6
 	VMAXPS       Y7, Y14, Y7
-	JMP          next96
+	JMP          next114
 
-skip98:
+skip116:
 	CMPQ         CX, $const_AtMost
-	JNE          skip99
+	JNE          skip117
 	VBROADCASTSS (AX), Y14
 	VMINPS       Y0, Y14, Y0
 	VMINPS       Y1, Y14, Y1
@@ -1725,11 +1992,11 @@ skip98:
 	VBROADCASTSS (AX), Y14
 	VMINPS       Y6, Y14, Y6
 	VMINPS       Y7, Y14, Y7
-	JMP          next96
+	JMP          next114
 
-skip99:
+skip117:
 	CMPQ       CX, $const_Mul
-	JNE        skip100
+	JNE        skip118
 	MOVQ       Tile_Col+0(DI), CX
 	LEAQ       (AX)(CX*4), AX
 	VMULPS     (AX), Y0, Y0
@@ -1747,11 +2014,11 @@ skip99:
 	VMULPS     (AX), Y6, Y6
 	VMASKMOVPS 32(AX), Y15, Y14
 	VMULPS     Y14, Y7, Y7
-	JMP        next96
+	JMP        next114
 
-skip100:
+skip118:
 	CMPQ         CX, $const_Shift
-	JNE          skip101
+	JNE          skip119
 	VBROADCASTSS (AX), Y14
 	VADDPS       Y0, Y14, Y0
 	VADDPS       Y1, Y14, Y1
@@ -1767,11 +2034,11 @@ skip100:
 	VBROADCASTSS (AX), Y14
 	VADDPS       Y6, Y14, Y6
 	VADDPS       Y7, Y14, Y7
-	JMP          next96
+	JMP          next114
 
-skip101:
+skip119:
 	CMPQ         CX, $const_Scale
-	JNE          skip102
+	JNE          skip120
 	VBROADCASTSS (AX), Y14
 	VMULPS       Y0, Y14, Y0
 	VMULPS       Y1, Y14, Y1
@@ -1787,11 +2054,11 @@ skip101:
 	VBROADCASTSS (AX), Y14
 	VMULPS       Y6, Y14, Y6
 	VMULPS       Y7, Y14, Y7
-	JMP          next96
+	JMP          next114
 
-skip102:
+skip120:
 	CMPQ         CX, $const_Divide
-	JNE          skip103
+	JNE          skip121
 	VBROADCASTSS (AX), Y14
 	VDIVPS       Y14, Y0, Y0
 	VDIVPS       Y14, Y1, Y1
@@ -1807,11 +2074,11 @@ skip102:
 	VBROADCASTSS (AX), Y14
 	VDIVPS       Y14, Y6, Y6
 	VDIVPS       Y14, Y7, Y7
-	JMP          next96
+	JMP          next114
 
-skip103:
+skip121:
 	CMPQ       CX, $const_Div
-	JNE        skip104
+	JNE        skip122
 	MOVQ       Tile_Col+0(DI), CX
 	LEAQ       (AX)(CX*4), AX
 	VDIVPS     (AX), Y0, Y0
@@ -1829,9 +2096,9 @@ skip103:
 	VDIVPS     (AX), Y6, Y6
 	VMASKMOVPS 32(AX), Y15, Y14
 	VDIVPS     Y14, Y7, Y7
-	JMP        next96
+	JMP        next114
 
-skip104:
+skip122:
 	MOVQ       Tile_Col+0(DI), CX
 	LEAQ       (AX)(CX*4), AX
 	VMOVUPS    (AX), Y14
@@ -1869,9 +2136,9 @@ skip104:
 	VMAXPS     Y7, Y14, Y7
 	VCMPPS     $3, Y14, Y14, Y14
 	VORPS      Y14, Y7, Y7
-	JMP        next96
+	JMP        next114
 
-finished95:
+finished113:
 	MOVQ       Tile_CRow+0(DI), BX
 	MOVQ       (SP), AX
 	IMULQ      BX, AX
@@ -1893,15 +2160,15 @@ finished95:
 	ADDQ       $4, (SP)
 	JMP        rows2
 
-fewer71:
+fewer83:
 	CMPQ CX, $3
-	JLT  fewer105
+	JLT  fewer123
 
 	// 3 rows by 2 vectors
 	MOVQ (SP), AX
 	MOVQ Tile_A+0(DI), BX
 	CMPQ Tile_Offsets+8(DI), $0
-	JEQ  strided106
+	JEQ  strided124
 	MOVQ Tile_Offsets+0(DI), CX
 	MOVQ (CX)(AX*8), R8
 	ADDQ BX, R8
@@ -1909,16 +2176,16 @@ fewer71:
 	ADDQ BX, R9
 	MOVQ 16(CX)(AX*8), R10
 	ADDQ BX, R10
-	JMP  found107
+	JMP  found125
 
-strided106:
+strided124:
 	MOVQ  Tile_ARow+0(DI), CX
 	IMULQ CX, AX
 	LEAQ  (BX)(AX*1), R8
 	LEAQ  (R8)(CX*1), R9
 	LEAQ  (R9)(CX*1), R10
 
-found107:
+found125:
 	VXORPS Y0, Y0, Y0
 	VXORPS Y1, Y1, Y1
 	VXORPS Y2, Y2, Y2
@@ -1928,17 +2195,17 @@ found107:
 	MOVQ   Tile_B+0(DI), BX
 	MOVQ   Tile_Taps+0(DI), DX
 	CMPQ   DX, 16(SP)
-	JEQ    summed108
+	JEQ    summed126
 	CMPQ   Tile_Mode+0(DI), $const_Product
-	JNE    skip109
+	JNE    skip127
 	CMPQ   Tile_Format+0(DI), $const_float16
-	JNE    skip110
+	JNE    skip128
 
-tap111:
+tap129:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step112:
+step130:
 	VCVTPH2PS    (BX), Y12
 	VCVTPH2PS    16(BX), Y13
 	PREFETCHT1   (SI)
@@ -1955,22 +2222,22 @@ step112:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step112
+	JNE          step130
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap111
-	JMP          summed108
+	JNE          tap129
+	JMP          summed126
 
-skip110:
+skip128:
 	CMPQ Tile_Format+0(DI), $const_bfloat16
-	JNE  skip113
+	JNE  skip131
 
-tap114:
+tap132:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step115:
+step133:
 	VPMOVZXWD    (BX), Y12
 	VPSLLD       $16, Y12, Y12
 	VPMOVZXWD    16(BX), Y13
@@ -1989,22 +2256,22 @@ step115:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step115
+	JNE          step133
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap114
-	JMP          summed108
+	JNE          tap132
+	JMP          summed126
 
-skip113:
+skip131:
 	CMPQ 32(SP), $8
-	JNE  skip116
+	JNE  skip134
 
-tap117:
+tap135:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step118:
+step136:
 	VMOVUPS      (BX), Y12
 	VMOVUPS      32(BX), Y13
 	PREFETCHT1   (SI)
@@ -2021,19 +2288,19 @@ step118:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step118
+	JNE          step136
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap117
-	JMP          summed108
+	JNE          tap135
+	JMP          summed126
 
-skip116:
-tap119:
+skip134:
+tap137:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step120:
+step138:
 	VMOVUPS      (BX), Y12
 	VMASKMOVPS   32(BX), Y15, Y13
 	PREFETCHT1   (SI)
@@ -2050,22 +2317,22 @@ step120:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step120
+	JNE          step138
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap119
-	JMP          summed108
+	JNE          tap137
+	JMP          summed126
 
-skip109:
+skip127:
 	CMPQ Tile_Mode+0(DI), $const_Lanewise
-	JNE  skip121
+	JNE  skip139
 
-tap122:
+tap140:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step123:
+step141:
 	VMOVUPS     (BX), Y12
 	VMASKMOVPS  32(BX), Y15, Y13
 	VFMADD231PS (R8)(AX*1), Y12, Y0
@@ -2080,22 +2347,91 @@ step123:
 	ADDQ        R14, AX
 	ADDQ        R15, BX
 	DECQ        CX
-	JNE         step123
+	JNE         step141
 	ADDQ        Tile_BSkip+0(DI), BX
 	ADDQ        $8, DX
 	CMPQ        DX, 16(SP)
-	JNE         tap122
-	JMP         summed108
+	JNE         tap140
+	JMP         summed126
 
-skip121:
+skip139:
 	CMPQ Tile_Mode+0(DI), $const_Weighted
-	JNE  skip124
+	JNE  skip142
+	CMPQ Tile_Format+0(DI), $const_float16
+	JNE  skip143
 
-tap125:
+tap144:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step126:
+step145:
+	VBROADCASTSS (BX), Y12
+	VCVTPH2PS    (R8)(AX*1), Y14
+	VFMADD231PS  Y14, Y12, Y0
+	VCVTPH2PS    16(R8)(AX*1), Y14
+	VFMADD231PS  Y14, Y12, Y1
+	VCVTPH2PS    (R9)(AX*1), Y14
+	VFMADD231PS  Y14, Y12, Y2
+	VCVTPH2PS    16(R9)(AX*1), Y14
+	VFMADD231PS  Y14, Y12, Y3
+	VCVTPH2PS    (R10)(AX*1), Y14
+	VFMADD231PS  Y14, Y12, Y4
+	VCVTPH2PS    16(R10)(AX*1), Y14
+	VFMADD231PS  Y14, Y12, Y5
+	ADDQ         R14, AX
+	ADDQ         R15, BX
+	DECQ         CX
+	JNE          step145
+	ADDQ         Tile_BSkip+0(DI), BX
+	ADDQ         $8, DX
+	CMPQ         DX, 16(SP)
+	JNE          tap144
+	JMP          summed126
+
+skip143:
+	CMPQ Tile_Format+0(DI), $const_bfloat16
+	JNE  skip146
+
+tap147:
+	MOVQ (DX), AX
+	MOVQ Tile_Depth+0(DI), CX
+
+step148:
+	VBROADCASTSS (BX), Y12
+	VPMOVZXWD    (R8)(AX*1), Y14
+	VPSLLD       $16, Y14, Y14
+	VFMADD231PS  Y14, Y12, Y0
+	VPMOVZXWD    16(R8)(AX*1), Y14
+	VPSLLD       $16, Y14, Y14
+	VFMADD231PS  Y14, Y12, Y1
+	VPMOVZXWD    (R9)(AX*1), Y14
+	VPSLLD       $16, Y14, Y14
+	VFMADD231PS  Y14, Y12, Y2
+	VPMOVZXWD    16(R9)(AX*1), Y14
+	VPSLLD       $16, Y14, Y14
+	VFMADD231PS  Y14, Y12, Y3
+	VPMOVZXWD    (R10)(AX*1), Y14
+	VPSLLD       $16, Y14, Y14
+	VFMADD231PS  Y14, Y12, Y4
+	VPMOVZXWD    16(R10)(AX*1), Y14
+	VPSLLD       $16, Y14, Y14
+	VFMADD231PS  Y14, Y12, Y5
+	ADDQ         R14, AX
+	ADDQ         R15, BX
+	DECQ         CX
+	JNE          step148
+	ADDQ         Tile_BSkip+0(DI), BX
+	ADDQ         $8, DX
+	CMPQ         DX, 16(SP)
+	JNE          tap147
+	JMP          summed126
+
+skip146:
+tap149:
+	MOVQ (DX), AX
+	MOVQ Tile_Depth+0(DI), CX
+
+step150:
 	VBROADCASTSS (BX), Y12
 	VFMADD231PS  (R8)(AX*1), Y12, Y0
 	VMASKMOVPS   32(R8)(AX*1), Y15, Y14
@@ -2109,14 +2445,14 @@ step126:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step126
+	JNE          step150
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap125
-	JMP          summed108
+	JNE          tap149
+	JMP          summed126
 
-skip124:
+skip142:
 	VBROADCASTSS (BX), Y14
 	VMOVAPS      Y14, Y0
 	VMOVAPS      Y14, Y1
@@ -2125,11 +2461,11 @@ skip124:
 	VMOVAPS      Y14, Y4
 	VMOVAPS      Y14, Y5
 
-tap127:
+tap151:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step128:
+step152:
 	VMOVUPS    (R8)(AX*1), Y14
 	VMAXPS     Y0, Y14, Y0
 	VCMPPS     $3, Y14, Y14, Y14
@@ -2157,18 +2493,18 @@ step128:
 	ADDQ       R14, AX
 	ADDQ       R15, BX
 	DECQ       CX
-	JNE        step128
+	JNE        step152
 	ADDQ       Tile_BSkip+0(DI), BX
 	ADDQ       $8, DX
 	CMPQ       DX, 16(SP)
-	JNE        tap127
+	JNE        tap151
 
-summed108:
+summed126:
 	MOVQ Tile_Steps+0(DI), DX
 
-next130:
+next154:
 	CMPQ       DX, 24(SP)
-	JEQ        finished129
+	JEQ        finished153
 	MOVQ       Step_Row+0(DX), BX
 	MOVQ       (SP), AX
 	IMULQ      BX, AX
@@ -2176,7 +2512,7 @@ next130:
 	MOVQ       Step_Op+0(DX), CX
 	ADDQ       $Step__size, DX
 	CMPQ       CX, $const_Add
-	JNE        skip131
+	JNE        skip155
 	MOVQ       Tile_Col+0(DI), CX
 	LEAQ       (AX)(CX*4), AX
 	VADDPS     (AX), Y0, Y0
@@ -2190,11 +2526,11 @@ next130:
 	VADDPS     (AX), Y4, Y4
 	VMASKMOVPS 32(AX), Y15, Y14
 	VADDPS     Y14, Y5, Y5
-	JMP        next130
+	JMP        next154
 
-skip131:
+skip155:
 	CMPQ         CX, $const_AtLeast
-	JNE          skip132
+	JNE          skip156
 	VBROADCASTSS (AX), Y14
 	VMAXPS       Y0, Y14, Y0
 	VMAXPS       Y1, Y14, Y1
@@ -2206,11 +2542,11 @@ skip131:
 	VBROADCASTSS (AX), Y14
 	VMAXPS       Y4, Y14, Y4
 	VMAXPS       Y5, Y14, Y5
-	JMP          next130
+	JMP          next154
 
-skip132:
+skip156:
 	CMPQ         CX, $const_AtMost
-	JNE          skip133
+	JNE          skip157
 	VBROADCASTSS (AX), Y14
 	VMINPS       Y0, Y14, Y0
 	VMINPS       Y1, Y14, Y1
@@ -2222,11 +2558,11 @@ skip132:
 	VBROADCASTSS (AX), Y14
 	VMINPS       Y4, Y14, Y4
 	VMINPS       Y5, Y14, Y5
-	JMP          next130
+	JMP          next154
 
-skip133:
+skip157:
 	CMPQ       CX, $const_Mul
-	JNE        skip134
+	JNE        skip158
 	MOVQ       Tile_Col+0(DI), CX
 	LEAQ       (AX)(CX*4), AX
 	VMULPS     (AX), Y0, Y0
@@ -2240,11 +2576,11 @@ skip133:
 	VMULPS     (AX), Y4, Y4
 	VMASKMOVPS 32(AX), Y15, Y14
 	VMULPS     Y14, Y5, Y5
-	JMP        next130
+	JMP        next154
 
-skip134:
+skip158:
 	CMPQ         CX, $const_Shift
-	JNE          skip135
+	JNE          skip159
 	VBROADCASTSS (AX), Y14
 	VADDPS       Y0, Y14, Y0
 	VADDPS       Y1, Y14, Y1
@@ -2256,11 +2592,11 @@ skip134:
 	VBROADCASTSS (AX), Y14
 	VADDPS       Y4, Y14, Y4
 	VADDPS       Y5, Y14, Y5
-	JMP          next130
+	JMP          next154
 
-skip135:
+skip159:
 	CMPQ         CX, $const_Scale
-	JNE          skip136
+	JNE          skip160
 	VBROADCASTSS (AX), Y14
 	VMULPS       Y0, Y14, Y0
 	VMULPS       Y1, Y14, Y1
@@ -2272,11 +2608,11 @@ skip135:
 	VBROADCASTSS (AX), Y14
 	VMULPS       Y4, Y14, Y4
 	VMULPS       Y5, Y14, Y5
-	JMP          next130
+	JMP          next154
 
-skip136:
+skip160:
 	CMPQ         CX, $const_Divide
-	JNE          skip137
+	JNE          skip161
 	VBROADCASTSS (AX), Y14
 	VDIVPS       Y14, Y0, Y0
 	VDIVPS       Y14, Y1, Y1
@@ -2288,11 +2624,11 @@ skip136:
 	VBROADCASTSS (AX), Y14
 	VDIVPS       Y14, Y4, Y4
 	VDIVPS       Y14, Y5, Y5
-	JMP          next130
+	JMP          next154
 
-skip137:
+skip161:
 	CMPQ       CX, $const_Div
-	JNE        skip138
+	JNE        skip162
 	MOVQ       Tile_Col+0(DI), CX
 	LEAQ       (AX)(CX*4), AX
 	VDIVPS     (AX), Y0, Y0
@@ -2306,9 +2642,9 @@ skip137:
 	VDIVPS     (AX), Y4, Y4
 	VMASKMOVPS 32(AX), Y15, Y14
 	VDIVPS     Y14, Y5, Y5
-	JMP        next130
+	JMP        next154
 
-skip138:
+skip162:
 	MOVQ       Tile_Col+0(DI), CX
 	LEAQ       (AX)(CX*4), AX
 	VMOVUPS    (AX), Y14
@@ -2337,9 +2673,9 @@ skip138:
 	VMAXPS     Y5, Y14, Y5
 	VCMPPS     $3, Y14, Y14, Y14
 	VORPS      Y14, Y5, Y5
-	JMP        next130
+	JMP        next154
 
-finished129:
+finished153:
 	MOVQ       Tile_CRow+0(DI), BX
 	MOVQ       (SP), AX
 	IMULQ      BX, AX
@@ -2358,29 +2694,29 @@ finished129:
 	ADDQ       $3, (SP)
 	JMP        rows2
 
-fewer105:
+fewer123:
 	CMPQ CX, $2
-	JLT  fewer139
+	JLT  fewer163
 
 	// 2 rows by 2 vectors
 	MOVQ (SP), AX
 	MOVQ Tile_A+0(DI), BX
 	CMPQ Tile_Offsets+8(DI), $0
-	JEQ  strided140
+	JEQ  strided164
 	MOVQ Tile_Offsets+0(DI), CX
 	MOVQ (CX)(AX*8), R8
 	ADDQ BX, R8
 	MOVQ 8(CX)(AX*8), R9
 	ADDQ BX, R9
-	JMP  found141
+	JMP  found165
 
-strided140:
+strided164:
 	MOVQ  Tile_ARow+0(DI), CX
 	IMULQ CX, AX
 	LEAQ  (BX)(AX*1), R8
 	LEAQ  (R8)(CX*1), R9
 
-found141:
+found165:
 	VXORPS Y0, Y0, Y0
 	VXORPS Y1, Y1, Y1
 	VXORPS Y2, Y2, Y2
@@ -2388,17 +2724,17 @@ found141:
 	MOVQ   Tile_B+0(DI), BX
 	MOVQ   Tile_Taps+0(DI), DX
 	CMPQ   DX, 16(SP)
-	JEQ    summed142
+	JEQ    summed166
 	CMPQ   Tile_Mode+0(DI), $const_Product
-	JNE    skip143
+	JNE    skip167
 	CMPQ   Tile_Format+0(DI), $const_float16
-	JNE    skip144
+	JNE    skip168
 
-tap145:
+tap169:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step146:
+step170:
 	VCVTPH2PS    (BX), Y12
 	VCVTPH2PS    16(BX), Y13
 	PREFETCHT1   (SI)
@@ -2412,22 +2748,22 @@ step146:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step146
+	JNE          step170
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap145
-	JMP          summed142
+	JNE          tap169
+	JMP          summed166
 
-skip144:
+skip168:
 	CMPQ Tile_Format+0(DI), $const_bfloat16
-	JNE  skip147
+	JNE  skip171
 
-tap148:
+tap172:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step149:
+step173:
 	VPMOVZXWD    (BX), Y12
 	VPSLLD       $16, Y12, Y12
 	VPMOVZXWD    16(BX), Y13
@@ -2443,22 +2779,22 @@ step149:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step149
+	JNE          step173
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap148
-	JMP          summed142
+	JNE          tap172
+	JMP          summed166
 
-skip147:
+skip171:
 	CMPQ 32(SP), $8
-	JNE  skip150
+	JNE  skip174
 
-tap151:
+tap175:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step152:
+step176:
 	VMOVUPS      (BX), Y12
 	VMOVUPS      32(BX), Y13
 	PREFETCHT1   (SI)
@@ -2472,19 +2808,19 @@ step152:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step152
+	JNE          step176
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap151
-	JMP          summed142
+	JNE          tap175
+	JMP          summed166
 
-skip150:
-tap153:
+skip174:
+tap177:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step154:
+step178:
 	VMOVUPS      (BX), Y12
 	VMASKMOVPS   32(BX), Y15, Y13
 	PREFETCHT1   (SI)
@@ -2498,22 +2834,22 @@ step154:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step154
+	JNE          step178
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap153
-	JMP          summed142
+	JNE          tap177
+	JMP          summed166
 
-skip143:
+skip167:
 	CMPQ Tile_Mode+0(DI), $const_Lanewise
-	JNE  skip155
+	JNE  skip179
 
-tap156:
+tap180:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step157:
+step181:
 	VMOVUPS     (BX), Y12
 	VMASKMOVPS  32(BX), Y15, Y13
 	VFMADD231PS (R8)(AX*1), Y12, Y0
@@ -2525,22 +2861,81 @@ step157:
 	ADDQ        R14, AX
 	ADDQ        R15, BX
 	DECQ        CX
-	JNE         step157
+	JNE         step181
 	ADDQ        Tile_BSkip+0(DI), BX
 	ADDQ        $8, DX
 	CMPQ        DX, 16(SP)
-	JNE         tap156
-	JMP         summed142
+	JNE         tap180
+	JMP         summed166
 
-skip155:
+skip179:
 	CMPQ Tile_Mode+0(DI), $const_Weighted
-	JNE  skip158
+	JNE  skip182
+	CMPQ Tile_Format+0(DI), $const_float16
+	JNE  skip183
 
-tap159:
+tap184:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step160:
+step185:
+	VBROADCASTSS (BX), Y12
+	VCVTPH2PS    (R8)(AX*1), Y14
+	VFMADD231PS  Y14, Y12, Y0
+	VCVTPH2PS    16(R8)(AX*1), Y14
+	VFMADD231PS  Y14, Y12, Y1
+	VCVTPH2PS    (R9)(AX*1), Y14
+	VFMADD231PS  Y14, Y12, Y2
+	VCVTPH2PS    16(R9)(AX*1), Y14
+	VFMADD231PS  Y14, Y12, Y3
+	ADDQ         R14, AX
+	ADDQ         R15, BX
+	DECQ         CX
+	JNE          step185
+	ADDQ         Tile_BSkip+0(DI), BX
+	ADDQ         $8, DX
+	CMPQ         DX, 16(SP)
+	JNE          tap184
+	JMP          summed166
+
+skip183:
+	CMPQ Tile_Format+0(DI), $const_bfloat16
+	JNE  skip186
+
+tap187:
+	MOVQ (DX), AX
+	MOVQ Tile_Depth+0(DI), CX
+
+step188:
+	VBROADCASTSS (BX), Y12
+	VPMOVZXWD    (R8)(AX*1), Y14
+	VPSLLD       $16, Y14, Y14
+	VFMADD231PS  Y14, Y12, Y0
+	VPMOVZXWD    16(R8)(AX*1), Y14
+	VPSLLD       $16, Y14, Y14
+	VFMADD231PS  Y14, Y12, Y1
+	VPMOVZXWD    (R9)(AX*1), Y14
+	VPSLLD       $16, Y14, Y14
+	VFMADD231PS  Y14, Y12, Y2
+	VPMOVZXWD    16(R9)(AX*1), Y14
+	VPSLLD       $16, Y14, Y14
+	VFMADD231PS  Y14, Y12, Y3
+	ADDQ         R14, AX
+	ADDQ         R15, BX
+	DECQ         CX
+	JNE          step188
+	ADDQ         Tile_BSkip+0(DI), BX
+	ADDQ         $8, DX
+	CMPQ         DX, 16(SP)
+	JNE          tap187
+	JMP          summed166
+
+skip186:
+tap189:
+	MOVQ (DX), AX
+	MOVQ Tile_Depth+0(DI), CX
+
+step190:
 	VBROADCASTSS (BX), Y12
 	VFMADD231PS  (R8)(AX*1), Y12, Y0
 	VMASKMOVPS   32(R8)(AX*1), Y15, Y14
@@ -2551,25 +2946,25 @@ step160:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step160
+	JNE          step190
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap159
-	JMP          summed142
+	JNE          tap189
+	JMP          summed166
 
-skip158:
+skip182:
 	VBROADCASTSS (BX), Y14
 	VMOVAPS      Y14, Y0
 	VMOVAPS      Y14, Y1
 	VMOVAPS      Y14, Y2
 	VMOVAPS      Y14, Y3
 
-tap161:
+tap191:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step162:
+step192:
 	VMOVUPS    (R8)(AX*1), Y14
 	VMAXPS     Y0, Y14, Y0
 	VCMPPS     $3, Y14, Y14, Y14
@@ -2589,18 +2984,18 @@ step162:
 	ADDQ       R14, AX
 	ADDQ       R15, BX
 	DECQ       CX
-	JNE        step162
+	JNE        step192
 	ADDQ       Tile_BSkip+0(DI), BX
 	ADDQ       $8, DX
 	CMPQ       DX, 16(SP)
-	JNE        tap161
+	JNE        tap191
 
-summed142:
+summed166:
 	MOVQ Tile_Steps+0(DI), DX
 
-next164:
+next194:
 	CMPQ       DX, 24(SP)
-	JEQ        finished163
+	JEQ        finished193
 	MOVQ       Step_Row+0(DX), BX
 	MOVQ       (SP), AX
 	IMULQ      BX, AX
@@ -2608,7 +3003,7 @@ next164:
 	MOVQ       Step_Op+0(DX), CX
 	ADDQ       $Step__size, DX
 	CMPQ       CX, $const_Add
-	JNE        skip165
+	JNE        skip195
 	MOVQ       Tile_Col+0(DI), CX
 	LEAQ       (AX)(CX*4), AX
 	VADDPS     (AX), Y0, Y0
@@ -2618,11 +3013,11 @@ next164:
 	VADDPS     (AX), Y2, Y2
 	VMASKMOVPS 32(AX), Y15, Y14
 	VADDPS     Y14, Y3, Y3
-	JMP        next164
+	JMP        next194
 
-skip165:
+skip195:
 	CMPQ         CX, $const_AtLeast
-	JNE          skip166
+	JNE          skip196
 	VBROADCASTSS (AX), Y14
 	VMAXPS       Y0, Y14, Y0
 	VMAXPS       Y1, Y14, Y1
@@ -2630,11 +3025,11 @@ skip165:
 	VBROADCASTSS (AX), Y14
 	VMAXPS       Y2, Y14, Y2
 	VMAXPS       Y3, Y14, Y3
-	JMP          next164
+	JMP          next194
 
-skip166:
+skip196:
 	CMPQ         CX, $const_AtMost
-	JNE          skip167
+	JNE          skip197
 	VBROADCASTSS (AX), Y14
 	VMINPS       Y0, Y14, Y0
 	VMINPS       Y1, Y14, Y1
@@ -2642,11 +3037,11 @@ skip166:
 	VBROADCASTSS (AX), Y14
 	VMINPS       Y2, Y14, Y2
 	VMINPS       Y3, Y14, Y3
-	JMP          next164
+	JMP          next194
 
-skip167:
+skip197:
 	CMPQ       CX, $const_Mul
-	JNE        skip168
+	JNE        skip198
 	MOVQ       Tile_Col+0(DI), CX
 	LEAQ       (AX)(CX*4), AX
 	VMULPS     (AX), Y0, Y0
@@ -2656,11 +3051,11 @@ skip167:
 	VMULPS     (AX), Y2, Y2
 	VMASKMOVPS 32(AX), Y15, Y14
 	VMULPS     Y14, Y3, Y3
-	JMP        next164
+	JMP        next194
 
-skip168:
+skip198:
 	CMPQ         CX, $const_Shift
-	JNE          skip169
+	JNE          skip199
 	VBROADCASTSS (AX), Y14
 	VADDPS       Y0, Y14, Y0
 	VADDPS       Y1, Y14, Y1
@@ -2668,11 +3063,11 @@ skip168:
 	VBROADCASTSS (AX), Y14
 	VADDPS       Y2, Y14, Y2
 	VADDPS       Y3, Y14, Y3
-	JMP          next164
+	JMP          next194
 
-skip169:
+skip199:
 	CMPQ         CX, $const_Scale
-	JNE          skip170
+	JNE          skip200
 	VBROADCASTSS (AX), Y14
 	VMULPS       Y0, Y14, Y0
 	VMULPS       Y1, Y14, Y1
@@ -2680,11 +3075,11 @@ skip169:
 	VBROADCASTSS (AX), Y14
 	VMULPS       Y2, Y14, Y2
 	VMULPS       Y3, Y14, Y3
-	JMP          next164
+	JMP          next194
 
-skip170:
+skip200:
 	CMPQ         CX, $const_Divide
-	JNE          skip171
+	JNE          skip201
 	VBROADCASTSS (AX), Y14
 	VDIVPS       Y14, Y0, Y0
 	VDIVPS       Y14, Y1, Y1
@@ -2692,11 +3087,11 @@ skip170:
 	VBROADCASTSS (AX), Y14
 	VDIVPS       Y14, Y2, Y2
 	VDIVPS       Y14, Y3, Y3
-	JMP          next164
+	JMP          next194
 
-skip171:
+skip201:
 	CMPQ       CX, $const_Div
-	JNE        skip172
+	JNE        skip202
 	MOVQ       Tile_Col+0(DI), CX
 	LEAQ       (AX)(CX*4), AX
 	VDIVPS     (AX), Y0, Y0
@@ -2706,9 +3101,9 @@ skip171:
 	VDIVPS     (AX), Y2, Y2
 	VMASKMOVPS 32(AX), Y15, Y14
 	VDIVPS     Y14, Y3, Y3
-	JMP        next164
+	JMP        next194
 
-skip172:
+skip202:
 	MOVQ       Tile_Col+0(DI), CX
 	LEAQ       (AX)(CX*4), AX
 	VMOVUPS    (AX), Y14
@@ -2728,9 +3123,9 @@ skip172:
 	VMAXPS     Y3, Y14, Y3
 	VCMPPS     $3, Y14, Y14, Y14
 	VORPS      Y14, Y3, Y3
-	JMP        next164
+	JMP        next194
 
-finished163:
+finished193:
 	MOVQ       Tile_CRow+0(DI), BX
 	MOVQ       (SP), AX
 	IMULQ      BX, AX
@@ -2746,42 +3141,42 @@ finished163:
 	ADDQ       $2, (SP)
 	JMP        rows2
 
-fewer139:
+fewer163:
 	CMPQ CX, $1
-	JLT  fewer173
+	JLT  fewer203
 
 	// 1 rows by 2 vectors
 	MOVQ (SP), AX
 	MOVQ Tile_A+0(DI), BX
 	CMPQ Tile_Offsets+8(DI), $0
-	JEQ  strided174
+	JEQ  strided204
 	MOVQ Tile_Offsets+0(DI), CX
 	MOVQ (CX)(AX*8), R8
 	ADDQ BX, R8
-	JMP  found175
+	JMP  found205
 
-strided174:
+strided204:
 	MOVQ  Tile_ARow+0(DI), CX
 	IMULQ CX, AX
 	LEAQ  (BX)(AX*1), R8
 
-found175:
+found205:
 	VXORPS Y0, Y0, Y0
 	VXORPS Y1, Y1, Y1
 	MOVQ   Tile_B+0(DI), BX
 	MOVQ   Tile_Taps+0(DI), DX
 	CMPQ   DX, 16(SP)
-	JEQ    summed176
+	JEQ    summed206
 	CMPQ   Tile_Mode+0(DI), $const_Product
-	JNE    skip177
+	JNE    skip207
 	CMPQ   Tile_Format+0(DI), $const_float16
-	JNE    skip178
+	JNE    skip208
 
-tap179:
+tap209:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step180:
+step210:
 	VCVTPH2PS    (BX), Y12
 	VCVTPH2PS    16(BX), Y13
 	PREFETCHT1   (SI)
@@ -2792,22 +3187,22 @@ step180:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step180
+	JNE          step210
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap179
-	JMP          summed176
+	JNE          tap209
+	JMP          summed206
 
-skip178:
+skip208:
 	CMPQ Tile_Format+0(DI), $const_bfloat16
-	JNE  skip181
+	JNE  skip211
 
-tap182:
+tap212:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step183:
+step213:
 	VPMOVZXWD    (BX), Y12
 	VPSLLD       $16, Y12, Y12
 	VPMOVZXWD    16(BX), Y13
@@ -2820,22 +3215,22 @@ step183:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step183
+	JNE          step213
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap182
-	JMP          summed176
+	JNE          tap212
+	JMP          summed206
 
-skip181:
+skip211:
 	CMPQ 32(SP), $8
-	JNE  skip184
+	JNE  skip214
 
-tap185:
+tap215:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step186:
+step216:
 	VMOVUPS      (BX), Y12
 	VMOVUPS      32(BX), Y13
 	PREFETCHT1   (SI)
@@ -2846,19 +3241,19 @@ step186:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step186
+	JNE          step216
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap185
-	JMP          summed176
+	JNE          tap215
+	JMP          summed206
 
-skip184:
-tap187:
+skip214:
+tap217:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step188:
+step218:
 	VMOVUPS      (BX), Y12
 	VMASKMOVPS   32(BX), Y15, Y13
 	PREFETCHT1   (SI)
@@ -2869,22 +3264,22 @@ step188:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step188
+	JNE          step218
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap187
-	JMP          summed176
+	JNE          tap217
+	JMP          summed206
 
-skip177:
+skip207:
 	CMPQ Tile_Mode+0(DI), $const_Lanewise
-	JNE  skip189
+	JNE  skip219
 
-tap190:
+tap220:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step191:
+step221:
 	VMOVUPS     (BX), Y12
 	VMASKMOVPS  32(BX), Y15, Y13
 	VFMADD231PS (R8)(AX*1), Y12, Y0
@@ -2893,22 +3288,71 @@ step191:
 	ADDQ        R14, AX
 	ADDQ        R15, BX
 	DECQ        CX
-	JNE         step191
+	JNE         step221
 	ADDQ        Tile_BSkip+0(DI), BX
 	ADDQ        $8, DX
 	CMPQ        DX, 16(SP)
-	JNE         tap190
-	JMP         summed176
+	JNE         tap220
+	JMP         summed206
 
-skip189:
+skip219:
 	CMPQ Tile_Mode+0(DI), $const_Weighted
-	JNE  skip192
+	JNE  skip222
+	CMPQ Tile_Format+0(DI), $const_float16
+	JNE  skip223
 
-tap193:
+tap224:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step194:
+step225:
+	VBROADCASTSS (BX), Y12
+	VCVTPH2PS    (R8)(AX*1), Y14
+	VFMADD231PS  Y14, Y12, Y0
+	VCVTPH2PS    16(R8)(AX*1), Y14
+	VFMADD231PS  Y14, Y12, Y1
+	ADDQ         R14, AX
+	ADDQ         R15, BX
+	DECQ         CX
+	JNE          step225
+	ADDQ         Tile_BSkip+0(DI), BX
+	ADDQ         $8, DX
+	CMPQ         DX, 16(SP)
+	JNE          tap224
+	JMP          summed206
+
+skip223:
+	CMPQ Tile_Format+0(DI), $const_bfloat16
+	JNE  skip226
+
+tap227:
+	MOVQ (DX), AX
+	MOVQ Tile_Depth+0(DI), CX
+
+step228:
+	VBROADCASTSS (BX), Y12
+	VPMOVZXWD    (R8)(AX*1), Y14
+	VPSLLD       $16, Y14, Y14
+	VFMADD231PS  Y14, Y12, Y0
+	VPMOVZXWD    16(R8)(AX*1), Y14
+	VPSLLD       $16, Y14, Y14
+	VFMADD231PS  Y14, Y12, Y1
+	ADDQ         R14, AX
+	ADDQ         R15, BX
+	DECQ         CX
+	JNE          step228
+	ADDQ         Tile_BSkip+0(DI), BX
+	ADDQ         $8, DX
+	CMPQ         DX, 16(SP)
+	JNE          tap227
+	JMP          summed206
+
+skip226:
+tap229:
+	MOVQ (DX), AX
+	MOVQ Tile_Depth+0(DI), CX
+
+step230:
 	VBROADCASTSS (BX), Y12
 	VFMADD231PS  (R8)(AX*1), Y12, Y0
 	VMASKMOVPS   32(R8)(AX*1), Y15, Y14
@@ -2916,23 +3360,23 @@ step194:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step194
+	JNE          step230
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap193
-	JMP          summed176
+	JNE          tap229
+	JMP          summed206
 
-skip192:
+skip222:
 	VBROADCASTSS (BX), Y14
 	VMOVAPS      Y14, Y0
 	VMOVAPS      Y14, Y1
 
-tap195:
+tap231:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step196:
+step232:
 	VMOVUPS    (R8)(AX*1), Y14
 	VMAXPS     Y0, Y14, Y0
 	VCMPPS     $3, Y14, Y14, Y14
@@ -2944,18 +3388,18 @@ step196:
 	ADDQ       R14, AX
 	ADDQ       R15, BX
 	DECQ       CX
-	JNE        step196
+	JNE        step232
 	ADDQ       Tile_BSkip+0(DI), BX
 	ADDQ       $8, DX
 	CMPQ       DX, 16(SP)
-	JNE        tap195
+	JNE        tap231
 
-summed176:
+summed206:
 	MOVQ Tile_Steps+0(DI), DX
 
-next198:
+next234:
 	CMPQ       DX, 24(SP)
-	JEQ        finished197
+	JEQ        finished233
 	MOVQ       Step_Row+0(DX), BX
 	MOVQ       (SP), AX
 	IMULQ      BX, AX
@@ -2963,75 +3407,75 @@ next198:
 	MOVQ       Step_Op+0(DX), CX
 	ADDQ       $Step__size, DX
 	CMPQ       CX, $const_Add
-	JNE        skip199
+	JNE        skip235
 	MOVQ       Tile_Col+0(DI), CX
 	LEAQ       (AX)(CX*4), AX
 	VADDPS     (AX), Y0, Y0
 	VMASKMOVPS 32(AX), Y15, Y14
 	VADDPS     Y14, Y1, Y1
-	JMP        next198
+	JMP        next234
 
-skip199:
+skip235:
 	CMPQ         CX, $const_AtLeast
-	JNE          skip200
+	JNE          skip236
 	VBROADCASTSS (AX), Y14
 	VMAXPS       Y0, Y14, Y0
 	VMAXPS       Y1, Y14, Y1
-	JMP          next198
+	JMP          next234
 
-skip200:
+skip236:
 	CMPQ         CX, $const_AtMost
-	JNE          skip201
+	JNE          skip237
 	VBROADCASTSS (AX), Y14
 	VMINPS       Y0, Y14, Y0
 	VMINPS       Y1, Y14, Y1
-	JMP          next198
+	JMP          next234
 
-skip201:
+skip237:
 	CMPQ       CX, $const_Mul
-	JNE        skip202
+	JNE        skip238
 	MOVQ       Tile_Col+0(DI), CX
 	LEAQ       (AX)(CX*4), AX
 	VMULPS     (AX), Y0, Y0
 	VMASKMOVPS 32(AX), Y15, Y14
 	VMULPS     Y14, Y1, Y1
-	JMP        next198
+	JMP        next234
 
-skip202:
+skip238:
 	CMPQ         CX, $const_Shift
-	JNE          skip203
+	JNE          skip239
 	VBROADCASTSS (AX), Y14
 	VADDPS       Y0, Y14, Y0
 	VADDPS       Y1, Y14, Y1
-	JMP          next198
+	JMP          next234
 
-skip203:
+skip239:
 	CMPQ         CX, $const_Scale
-	JNE          skip204
+	JNE          skip240
 	VBROADCASTSS (AX), Y14
 	VMULPS       Y0, Y14, Y0
 	VMULPS       Y1, Y14, Y1
-	JMP          next198
+	JMP          next234
 
-skip204:
+skip240:
 	CMPQ         CX, $const_Divide
-	JNE          skip205
+	JNE          skip241
 	VBROADCASTSS (AX), Y14
 	VDIVPS       Y14, Y0, Y0
 	VDIVPS       Y14, Y1, Y1
-	JMP          next198
+	JMP          next234
 
-skip205:
+skip241:
 	CMPQ       CX, $const_Div
-	JNE        skip206
+	JNE        skip242
 	MOVQ       Tile_Col+0(DI), CX
 	LEAQ       (AX)(CX*4), AX
 	VDIVPS     (AX), Y0, Y0
 	VMASKMOVPS 32(AX), Y15, Y14
 	VDIVPS     Y14, Y1, Y1
-	JMP        next198
+	JMP        next234
 
-skip206:
+skip242:
 	MOVQ       Tile_Col+0(DI), CX
 	LEAQ       (AX)(CX*4), AX
 	VMOVUPS    (AX), Y14
@@ -3042,9 +3486,9 @@ skip206:
 	VMAXPS     Y1, Y14, Y1
 	VCMPPS     $3, Y14, Y14, Y14
 	VORPS      Y14, Y1, Y1
-	JMP        next198
+	JMP        next234
 
-finished197:
+finished233:
 	MOVQ       Tile_CRow+0(DI), BX
 	MOVQ       (SP), AX
 	IMULQ      BX, AX
@@ -3057,27 +3501,27 @@ finished197:
 	ADDQ       $1, (SP)
 	JMP        rows2
 
-fewer173:
+fewer203:
 	VZEROUPPER
 	RET
 
 skip1:
 	CMPQ CX, $0
-	JNE  skip207
+	JNE  skip243
 
-rows208:
+rows244:
 	MOVQ 8(SP), CX
 	SUBQ (SP), CX
 	CMPQ CX, $6
-	JLT  fewer209
+	JLT  fewer245
 	CMPQ CX, $7
-	JEQ  fewer209
+	JEQ  fewer245
 
 	// 6 rows by 1 vectors
 	MOVQ (SP), AX
 	MOVQ Tile_A+0(DI), BX
 	CMPQ Tile_Offsets+8(DI), $0
-	JEQ  strided210
+	JEQ  strided246
 	MOVQ Tile_Offsets+0(DI), CX
 	MOVQ (CX)(AX*8), R8
 	ADDQ BX, R8
@@ -3091,9 +3535,9 @@ rows208:
 	ADDQ BX, R12
 	MOVQ 40(CX)(AX*8), R13
 	ADDQ BX, R13
-	JMP  found211
+	JMP  found247
 
-strided210:
+strided246:
 	MOVQ  Tile_ARow+0(DI), CX
 	IMULQ CX, AX
 	LEAQ  (BX)(AX*1), R8
@@ -3103,7 +3547,7 @@ strided210:
 	LEAQ  (R11)(CX*1), R12
 	LEAQ  (R12)(CX*1), R13
 
-found211:
+found247:
 	VXORPS Y0, Y0, Y0
 	VXORPS Y1, Y1, Y1
 	VXORPS Y2, Y2, Y2
@@ -3113,17 +3557,17 @@ found211:
 	MOVQ   Tile_B+0(DI), BX
 	MOVQ   Tile_Taps+0(DI), DX
 	CMPQ   DX, 16(SP)
-	JEQ    summed212
+	JEQ    summed248
 	CMPQ   Tile_Mode+0(DI), $const_Product
-	JNE    skip213
+	JNE    skip249
 	CMPQ   Tile_Format+0(DI), $const_float16
-	JNE    skip214
+	JNE    skip250
 
-tap215:
+tap251:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step216:
+step252:
 	VCVTPH2PS    (BX), Y12
 	PREFETCHT1   (SI)
 	ADDQ         Tile_AheadStep+0(DI), SI
@@ -3142,22 +3586,22 @@ step216:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step216
+	JNE          step252
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap215
-	JMP          summed212
+	JNE          tap251
+	JMP          summed248
 
-skip214:
+skip250:
 	CMPQ Tile_Format+0(DI), $const_bfloat16
-	JNE  skip217
+	JNE  skip253
 
-tap218:
+tap254:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step219:
+step255:
 	VPMOVZXWD    (BX), Y12
 	VPSLLD       $16, Y12, Y12
 	PREFETCHT1   (SI)
@@ -3177,22 +3621,22 @@ step219:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step219
+	JNE          step255
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap218
-	JMP          summed212
+	JNE          tap254
+	JMP          summed248
 
-skip217:
+skip253:
 	CMPQ 32(SP), $8
-	JNE  skip220
+	JNE  skip256
 
-tap221:
+tap257:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step222:
+step258:
 	VMOVUPS      (BX), Y12
 	PREFETCHT1   (SI)
 	ADDQ         Tile_AheadStep+0(DI), SI
@@ -3211,19 +3655,19 @@ step222:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step222
+	JNE          step258
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap221
-	JMP          summed212
+	JNE          tap257
+	JMP          summed248
 
-skip220:
-tap223:
+skip256:
+tap259:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step224:
+step260:
 	VMASKMOVPS   (BX), Y15, Y12
 	PREFETCHT1   (SI)
 	ADDQ         Tile_AheadStep+0(DI), SI
@@ -3242,22 +3686,22 @@ step224:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step224
+	JNE          step260
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap223
-	JMP          summed212
+	JNE          tap259
+	JMP          summed248
 
-skip213:
+skip249:
 	CMPQ Tile_Mode+0(DI), $const_Lanewise
-	JNE  skip225
+	JNE  skip261
 
-tap226:
+tap262:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step227:
+step263:
 	VMASKMOVPS  (BX), Y15, Y12
 	VMASKMOVPS  (R8)(AX*1), Y15, Y14
 	VFMADD231PS Y14, Y12, Y0
@@ -3274,22 +3718,91 @@ step227:
 	ADDQ        R14, AX
 	ADDQ        R15, BX
 	DECQ        CX
-	JNE         step227
+	JNE         step263
 	ADDQ        Tile_BSkip+0(DI), BX
 	ADDQ        $8, DX
 	CMPQ        DX, 16(SP)
-	JNE         tap226
-	JMP         summed212
+	JNE         tap262
+	JMP         summed248
 
-skip225:
+skip261:
 	CMPQ Tile_Mode+0(DI), $const_Weighted
-	JNE  skip228
+	JNE  skip264
+	CMPQ Tile_Format+0(DI), $const_float16
+	JNE  skip265
 
-tap229:
+tap266:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step230:
+step267:
+	VBROADCASTSS (BX), Y12
+	VCVTPH2PS    (R8)(AX*1), Y14
+	VFMADD231PS  Y14, Y12, Y0
+	VCVTPH2PS    (R9)(AX*1), Y14
+	VFMADD231PS  Y14, Y12, Y1
+	VCVTPH2PS    (R10)(AX*1), Y14
+	VFMADD231PS  Y14, Y12, Y2
+	VCVTPH2PS    (R11)(AX*1), Y14
+	VFMADD231PS  Y14, Y12, Y3
+	VCVTPH2PS    (R12)(AX*1), Y14
+	VFMADD231PS  Y14, Y12, Y4
+	VCVTPH2PS    (R13)(AX*1), Y14
+	VFMADD231PS  Y14, Y12, Y5
+	ADDQ         R14, AX
+	ADDQ         R15, BX
+	DECQ         CX
+	JNE          step267
+	ADDQ         Tile_BSkip+0(DI), BX
+	ADDQ         $8, DX
+	CMPQ         DX, 16(SP)
+	JNE          tap266
+	JMP          summed248
+
+skip265:
+	CMPQ Tile_Format+0(DI), $const_bfloat16
+	JNE  skip268
+
+tap269:
+	MOVQ (DX), AX
+	MOVQ Tile_Depth+0(DI), CX
+
+step270:
+	VBROADCASTSS (BX), Y12
+	VPMOVZXWD    (R8)(AX*1), Y14
+	VPSLLD       $16, Y14, Y14
+	VFMADD231PS  Y14, Y12, Y0
+	VPMOVZXWD    (R9)(AX*1), Y14
+	VPSLLD       $16, Y14, Y14
+	VFMADD231PS  Y14, Y12, Y1
+	VPMOVZXWD    (R10)(AX*1), Y14
+	VPSLLD       $16, Y14, Y14
+	VFMADD231PS  Y14, Y12, Y2
+	VPMOVZXWD    (R11)(AX*1), Y14
+	VPSLLD       $16, Y14, Y14
+	VFMADD231PS  Y14, Y12, Y3
+	VPMOVZXWD    (R12)(AX*1), Y14
+	VPSLLD       $16, Y14, Y14
+	VFMADD231PS  Y14, Y12, Y4
+	VPMOVZXWD    (R13)(AX*1), Y14
+	VPSLLD       $16, Y14, Y14
+	VFMADD231PS  Y14, Y12, Y5
+	ADDQ         R14, AX
+	ADDQ         R15, BX
+	DECQ         CX
+	JNE          step270
+	ADDQ         Tile_BSkip+0(DI), BX
+	ADDQ         $8, DX
+	CMPQ         DX, 16(SP)
+	JNE          tap269
+	JMP          summed248
+
+skip268:
+tap271:
+	MOVQ (DX), AX
+	MOVQ Tile_Depth+0(DI), CX
+
+step272:
 	VBROADCASTSS (BX), Y12
 	VMASKMOVPS   (R8)(AX*1), Y15, Y14
 	VFMADD231PS  Y14, Y12, Y0
@@ -3306,14 +3819,14 @@ step230:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step230
+	JNE          step272
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap229
-	JMP          summed212
+	JNE          tap271
+	JMP          summed248
 
-skip228:
+skip264:
 	VBROADCASTSS (BX), Y14
 	VMOVAPS      Y14, Y0
 	VMOVAPS      Y14, Y1
@@ -3322,11 +3835,11 @@ skip228:
 	VMOVAPS      Y14, Y4
 	VMOVAPS      Y14, Y5
 
-tap231:
+tap273:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step232:
+step274:
 	VMASKMOVPS (R8)(AX*1), Y15, Y14
 	VMAXPS     Y0, Y14, Y0
 	VCMPPS     $3, Y14, Y14, Y14
@@ -3354,18 +3867,18 @@ step232:
 	ADDQ       R14, AX
 	ADDQ       R15, BX
 	DECQ       CX
-	JNE        step232
+	JNE        step274
 	ADDQ       Tile_BSkip+0(DI), BX
 	ADDQ       $8, DX
 	CMPQ       DX, 16(SP)
-	JNE        tap231
+	JNE        tap273
 
-summed212:
+summed248:
 	MOVQ Tile_Steps+0(DI), DX
 
-next234:
+next276:
 	CMPQ       DX, 24(SP)
-	JEQ        finished233
+	JEQ        finished275
 	MOVQ       Step_Row+0(DX), BX
 	MOVQ       (SP), AX
 	IMULQ      BX, AX
@@ -3373,7 +3886,7 @@ next234:
 	MOVQ       Step_Op+0(DX), CX
 	ADDQ       $Step__size, DX
 	CMPQ       CX, $const_Add
-	JNE        skip235
+	JNE        skip277
 	MOVQ       Tile_Col+0(DI), CX
 	LEAQ       (AX)(CX*4), AX
 	VMASKMOVPS (AX), Y15, Y14
@@ -3393,11 +3906,11 @@ next234:
 	ADDQ       BX, AX
 	VMASKMOVPS (AX), Y15, Y14
 	VADDPS     Y14, Y5, Y5
-	JMP        next234
+	JMP        next276
 
-skip235:
+skip277:
 	CMPQ         CX, $const_AtLeast
-	JNE          skip236
+	JNE          skip278
 	VBROADCASTSS (AX), Y14
 	VMAXPS       Y0, Y14, Y0
 	ADDQ         BX, AX
@@ -3415,11 +3928,11 @@ skip235:
 	ADDQ         BX, AX
 	VBROADCASTSS (AX), Y14
 	VMAXPS       Y5, Y14, Y5
-	JMP          next234
+	JMP          next276
 
-skip236:
+skip278:
 	CMPQ         CX, $const_AtMost
-	JNE          skip237
+	JNE          skip279
 	VBROADCASTSS (AX), Y14
 	VMINPS       Y0, Y14, Y0
 	ADDQ         BX, AX
@@ -3437,11 +3950,11 @@ skip236:
 	ADDQ         BX, AX
 	VBROADCASTSS (AX), Y14
 	VMINPS       Y5, Y14, Y5
-	JMP          next234
+	JMP          next276
 
-skip237:
+skip279:
 	CMPQ       CX, $const_Mul
-	JNE        skip238
+	JNE        skip280
 	MOVQ       Tile_Col+0(DI), CX
 	LEAQ       (AX)(CX*4), AX
 	VMASKMOVPS (AX), Y15, Y14
@@ -3461,11 +3974,11 @@ skip237:
 	ADDQ       BX, AX
 	VMASKMOVPS (AX), Y15, Y14
 	VMULPS     Y14, Y5, Y5
-	JMP        next234
+	JMP        next276
 
-skip238:
+skip280:
 	CMPQ         CX, $const_Shift
-	JNE          skip239
+	JNE          skip281
 	VBROADCASTSS (AX), Y14
 	VADDPS       Y0, Y14, Y0
 	ADDQ         BX, AX
@@ -3483,11 +3996,11 @@ skip238:
 	ADDQ         BX, AX
 	VBROADCASTSS (AX), Y14
 	VADDPS       Y5, Y14, Y5
-	JMP          next234
+	JMP          next276
 
-skip239:
+skip281:
 	CMPQ         CX, $const_Scale
-	JNE          skip240
+	JNE          skip282
 	VBROADCASTSS (AX), Y14
 	VMULPS       Y0, Y14, Y0
 	ADDQ         BX, AX
@@ -3505,11 +4018,11 @@ skip239:
 	ADDQ         BX, AX
 	VBROADCASTSS (AX), Y14
 	VMULPS       Y5, Y14, Y5
-	JMP          next234
+	JMP          next276
 
-skip240:
+skip282:
 	CMPQ         CX, $const_Divide
-	JNE          skip241
+	JNE          skip283
 	VBROADCASTSS (AX), Y14
 	VDIVPS       Y14, Y0, Y0
 	ADDQ         BX, AX
@@ -3527,11 +4040,11 @@ skip240:
 	ADDQ         BX, AX
 	VBROADCASTSS (AX), Y14
 	VDIVPS       Y14, Y5, Y5
-	JMP          next234
+	JMP          next276
 
-skip241:
+skip283:
 	CMPQ       CX, $const_Div
-	JNE        skip242
+	JNE        skip284
 	MOVQ       Tile_Col+0(DI), CX
 	LEAQ       (AX)(CX*4), AX
 	VMASKMOVPS (AX), Y15, Y14
@@ -3551,9 +4064,9 @@ skip241:
 	ADDQ       BX, AX
 	VMASKMOVPS (AX), Y15, Y14
 	VDIVPS     Y14, Y5, Y5
-	JMP        next234
+	JMP        next276
 
-skip242:
+skip284:
 	MOVQ       Tile_Col+0(DI), CX
 	LEAQ       (AX)(CX*4), AX
 	VMASKMOVPS (AX), Y15, Y14
@@ -3585,9 +4098,9 @@ skip242:
 	VMAXPS     Y5, Y14, Y5
 	VCMPPS     $3, Y14, Y14, Y14
 	VORPS      Y14, Y5, Y5
-	JMP        next234
+	JMP        next276
 
-finished233:
+finished275:
 	MOVQ       Tile_CRow+0(DI), BX
 	MOVQ       (SP), AX
 	IMULQ      BX, AX
@@ -3607,17 +4120,17 @@ finished233:
 	ADDQ       BX, AX
 	VMASKMOVPS Y5, Y15, (AX)
 	ADDQ       $6, (SP)
-	JMP        rows208
+	JMP        rows244
 
-fewer209:
+fewer245:
 	CMPQ CX, $5
-	JLT  fewer243
+	JLT  fewer285
 
 	// 5 rows by 1 vectors
 	MOVQ (SP), AX
 	MOVQ Tile_A+0(DI), BX
 	CMPQ Tile_Offsets+8(DI), $0
-	JEQ  strided244
+	JEQ  strided286
 	MOVQ Tile_Offsets+0(DI), CX
 	MOVQ (CX)(AX*8), R8
 	ADDQ BX, R8
@@ -3629,9 +4142,9 @@ fewer209:
 	ADDQ BX, R11
 	MOVQ 32(CX)(AX*8), R12
 	ADDQ BX, R12
-	JMP  found245
+	JMP  found287
 
-strided244:
+strided286:
 	MOVQ  Tile_ARow+0(DI), CX
 	IMULQ CX, AX
 	LEAQ  (BX)(AX*1), R8
@@ -3640,7 +4153,7 @@ strided244:
 	LEAQ  (R10)(CX*1), R11
 	LEAQ  (R11)(CX*1), R12
 
-found245:
+found287:
 	VXORPS Y0, Y0, Y0
 	VXORPS Y1, Y1, Y1
 	VXORPS Y2, Y2, Y2
@@ -3649,17 +4162,17 @@ found245:
 	MOVQ   Tile_B+0(DI), BX
 	MOVQ   Tile_Taps+0(DI), DX
 	CMPQ   DX, 16(SP)
-	JEQ    summed246
+	JEQ    summed288
 	CMPQ   Tile_Mode+0(DI), $const_Product
-	JNE    skip247
+	JNE    skip289
 	CMPQ   Tile_Format+0(DI), $const_float16
-	JNE    skip248
+	JNE    skip290
 
-tap249:
+tap291:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step250:
+step292:
 	VCVTPH2PS    (BX), Y12
 	PREFETCHT1   (SI)
 	ADDQ         Tile_AheadStep+0(DI), SI
@@ -3676,22 +4189,22 @@ step250:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step250
+	JNE          step292
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap249
-	JMP          summed246
+	JNE          tap291
+	JMP          summed288
 
-skip248:
+skip290:
 	CMPQ Tile_Format+0(DI), $const_bfloat16
-	JNE  skip251
+	JNE  skip293
 
-tap252:
+tap294:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step253:
+step295:
 	VPMOVZXWD    (BX), Y12
 	VPSLLD       $16, Y12, Y12
 	PREFETCHT1   (SI)
@@ -3709,22 +4222,22 @@ step253:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step253
+	JNE          step295
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap252
-	JMP          summed246
+	JNE          tap294
+	JMP          summed288
 
-skip251:
+skip293:
 	CMPQ 32(SP), $8
-	JNE  skip254
+	JNE  skip296
 
-tap255:
+tap297:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step256:
+step298:
 	VMOVUPS      (BX), Y12
 	PREFETCHT1   (SI)
 	ADDQ         Tile_AheadStep+0(DI), SI
@@ -3741,19 +4254,19 @@ step256:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step256
+	JNE          step298
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap255
-	JMP          summed246
+	JNE          tap297
+	JMP          summed288
 
-skip254:
-tap257:
+skip296:
+tap299:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step258:
+step300:
 	VMASKMOVPS   (BX), Y15, Y12
 	PREFETCHT1   (SI)
 	ADDQ         Tile_AheadStep+0(DI), SI
@@ -3770,22 +4283,22 @@ step258:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step258
+	JNE          step300
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap257
-	JMP          summed246
+	JNE          tap299
+	JMP          summed288
 
-skip247:
+skip289:
 	CMPQ Tile_Mode+0(DI), $const_Lanewise
-	JNE  skip259
+	JNE  skip301
 
-tap260:
+tap302:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step261:
+step303:
 	VMASKMOVPS  (BX), Y15, Y12
 	VMASKMOVPS  (R8)(AX*1), Y15, Y14
 	VFMADD231PS Y14, Y12, Y0
@@ -3800,22 +4313,86 @@ step261:
 	ADDQ        R14, AX
 	ADDQ        R15, BX
 	DECQ        CX
-	JNE         step261
+	JNE         step303
 	ADDQ        Tile_BSkip+0(DI), BX
 	ADDQ        $8, DX
 	CMPQ        DX, 16(SP)
-	JNE         tap260
-	JMP         summed246
+	JNE         tap302
+	JMP         summed288
 
-skip259:
+skip301:
 	CMPQ Tile_Mode+0(DI), $const_Weighted
-	JNE  skip262
+	JNE  skip304
+	CMPQ Tile_Format+0(DI), $const_float16
+	JNE  skip305
 
-tap263:
+tap306:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step264:
+step307:
+	VBROADCASTSS (BX), Y12
+	VCVTPH2PS    (R8)(AX*1), Y14
+	VFMADD231PS  Y14, Y12, Y0
+	VCVTPH2PS    (R9)(AX*1), Y14
+	VFMADD231PS  Y14, Y12, Y1
+	VCVTPH2PS    (R10)(AX*1), Y14
+	VFMADD231PS  Y14, Y12, Y2
+	VCVTPH2PS    (R11)(AX*1), Y14
+	VFMADD231PS  Y14, Y12, Y3
+	VCVTPH2PS    (R12)(AX*1), Y14
+	VFMADD231PS  Y14, Y12, Y4
+	ADDQ         R14, AX
+	ADDQ         R15, BX
+	DECQ         CX
+	JNE          step307
+	ADDQ         Tile_BSkip+0(DI), BX
+	ADDQ         $8, DX
+	CMPQ         DX, 16(SP)
+	JNE          tap306
+	JMP          summed288
+
+skip305:
+	CMPQ Tile_Format+0(DI), $const_bfloat16
+	JNE  skip308
+
+tap309:
+	MOVQ (DX), AX
+	MOVQ Tile_Depth+0(DI), CX
+
+step310:
+	VBROADCASTSS (BX), Y12
+	VPMOVZXWD    (R8)(AX*1), Y14
+	VPSLLD       $16, Y14, Y14
+	VFMADD231PS  Y14, Y12, Y0
+	VPMOVZXWD    (R9)(AX*1), Y14
+	VPSLLD       $16, Y14, Y14
+	VFMADD231PS  Y14, Y12, Y1
+	VPMOVZXWD    (R10)(AX*1), Y14
+	VPSLLD       $16, Y14, Y14
+	VFMADD231PS  Y14, Y12, Y2
+	VPMOVZXWD    (R11)(AX*1), Y14
+	VPSLLD       $16, Y14, Y14
+	VFMADD231PS  Y14, Y12, Y3
+	VPMOVZXWD    (R12)(AX*1), Y14
+	VPSLLD       $16, Y14, Y14
+	VFMADD231PS  Y14, Y12, Y4
+	ADDQ         R14, AX
+	ADDQ         R15, BX
+	DECQ         CX
+	JNE          step310
+	ADDQ         Tile_BSkip+0(DI), BX
+	ADDQ         $8, DX
+	CMPQ         DX, 16(SP)
+	JNE          tap309
+	JMP          summed288
+
+skip308:
+tap311:
+	MOVQ (DX), AX
+	MOVQ Tile_Depth+0(DI), CX
+
+step312:
 	VBROADCASTSS (BX), Y12
 	VMASKMOVPS   (R8)(AX*1), Y15, Y14
 	VFMADD231PS  Y14, Y12, Y0
@@ -3830,14 +4407,14 @@ step264:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step264
+	JNE          step312
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap263
-	JMP          summed246
+	JNE          tap311
+	JMP          summed288
 
-skip262:
+skip304:
 	VBROADCASTSS (BX), Y14
 	VMOVAPS      Y14, Y0
 	VMOVAPS      Y14, Y1
@@ -3845,11 +4422,11 @@ skip262:
 	VMOVAPS      Y14, Y3
 	VMOVAPS      Y14, Y4
 
-tap265:
+tap313:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step266:
+step314:
 	VMASKMOVPS (R8)(AX*1), Y15, Y14
 	VMAXPS     Y0, Y14, Y0
 	VCMPPS     $3, Y14, Y14, Y14
@@ -3873,18 +4450,18 @@ step266:
 	ADDQ       R14, AX
 	ADDQ       R15, BX
 	DECQ       CX
-	JNE        step266
+	JNE        step314
 	ADDQ       Tile_BSkip+0(DI), BX
 	ADDQ       $8, DX
 	CMPQ       DX, 16(SP)
-	JNE        tap265
+	JNE        tap313
 
-summed246:
+summed288:
 	MOVQ Tile_Steps+0(DI), DX
 
-next268:
+next316:
 	CMPQ       DX, 24(SP)
-	JEQ        finished267
+	JEQ        finished315
 	MOVQ       Step_Row+0(DX), BX
 	MOVQ       (SP), AX
 	IMULQ      BX, AX
@@ -3892,7 +4469,7 @@ next268:
 	MOVQ       Step_Op+0(DX), CX
 	ADDQ       $Step__size, DX
 	CMPQ       CX, $const_Add
-	JNE        skip269
+	JNE        skip317
 	MOVQ       Tile_Col+0(DI), CX
 	LEAQ       (AX)(CX*4), AX
 	VMASKMOVPS (AX), Y15, Y14
@@ -3909,11 +4486,11 @@ next268:
 	ADDQ       BX, AX
 	VMASKMOVPS (AX), Y15, Y14
 	VADDPS     Y14, Y4, Y4
-	JMP        next268
+	JMP        next316
 
-skip269:
+skip317:
 	CMPQ         CX, $const_AtLeast
-	JNE          skip270
+	JNE          skip318
 	VBROADCASTSS (AX), Y14
 	VMAXPS       Y0, Y14, Y0
 	ADDQ         BX, AX
@@ -3928,11 +4505,11 @@ skip269:
 	ADDQ         BX, AX
 	VBROADCASTSS (AX), Y14
 	VMAXPS       Y4, Y14, Y4
-	JMP          next268
+	JMP          next316
 
-skip270:
+skip318:
 	CMPQ         CX, $const_AtMost
-	JNE          skip271
+	JNE          skip319
 	VBROADCASTSS (AX), Y14
 	VMINPS       Y0, Y14, Y0
 	ADDQ         BX, AX
@@ -3947,11 +4524,11 @@ skip270:
 	ADDQ         BX, AX
 	VBROADCASTSS (AX), Y14
 	VMINPS       Y4, Y14, Y4
-	JMP          next268
+	JMP          next316
 
-skip271:
+skip319:
 	CMPQ       CX, $const_Mul
-	JNE        skip272
+	JNE        skip320
 	MOVQ       Tile_Col+0(DI), CX
 	LEAQ       (AX)(CX*4), AX
 	VMASKMOVPS (AX), Y15, Y14
@@ -3968,11 +4545,11 @@ skip271:
 	ADDQ       BX, AX
 	VMASKMOVPS (AX), Y15, Y14
 	VMULPS     Y14, Y4, Y4
-	JMP        next268
+	JMP        next316
 
-skip272:
+skip320:
 	CMPQ         CX, $const_Shift
-	JNE          skip273
+	JNE          skip321
 	VBROADCASTSS (AX), Y14
 	VADDPS       Y0, Y14, Y0
 	ADDQ         BX, AX
@@ -3987,11 +4564,11 @@ skip272:
 	ADDQ         BX, AX
 	VBROADCASTSS (AX), Y14
 	VADDPS       Y4, Y14, Y4
-	JMP          next268
+	JMP          next316
 
-skip273:
+skip321:
 	CMPQ         CX, $const_Scale
-	JNE          skip274
+	JNE          skip322
 	VBROADCASTSS (AX), Y14
 	VMULPS       Y0, Y14, Y0
 	ADDQ         BX, AX
@@ -4006,11 +4583,11 @@ skip273:
 	ADDQ         BX, AX
 	VBROADCASTSS (AX), Y14
 	VMULPS       Y4, Y14, Y4
-	JMP          next268
+	JMP          next316
 
-skip274:
+skip322:
 	CMPQ         CX, $const_Divide
-	JNE          skip275
+	JNE          skip323
 	VBROADCASTSS (AX), Y14
 	VDIVPS       Y14, Y0, Y0
 	ADDQ         BX, AX
@@ -4025,11 +4602,11 @@ skip274:
 	ADDQ         BX, AX
 	VBROADCASTSS (AX), Y14
 	VDIVPS       Y14, Y4, Y4
-	JMP          next268
+	JMP          next316
 
-skip275:
+skip323:
 	CMPQ       CX, $const_Div
-	JNE        skip276
+	JNE        skip324
 	MOVQ       Tile_Col+0(DI), CX
 	LEAQ       (AX)(CX*4), AX
 	VMASKMOVPS (AX), Y15, Y14
@@ -4046,9 +4623,9 @@ skip275:
 	ADDQ       BX, AX
 	VMASKMOVPS (AX), Y15, Y14
 	VDIVPS     Y14, Y4, Y4
-	JMP        next268
+	JMP        next316
 
-skip276:
+skip324:
 	MOVQ       Tile_Col+0(DI), CX
 	LEAQ       (AX)(CX*4), AX
 	VMASKMOVPS (AX), Y15, Y14
@@ -4075,9 +4652,9 @@ skip276:
 	VMAXPS     Y4, Y14, Y4
 	VCMPPS     $3, Y14, Y14, Y14
 	VORPS      Y14, Y4, Y4
-	JMP        next268
+	JMP        next316
 
-finished267:
+finished315:
 	MOVQ       Tile_CRow+0(DI), BX
 	MOVQ       (SP), AX
 	IMULQ      BX, AX
@@ -4095,17 +4672,17 @@ finished267:
 	ADDQ       BX, AX
 	VMASKMOVPS Y4, Y15, (AX)
 	ADDQ       $5, (SP)
-	JMP        rows208
+	JMP        rows244
 
-fewer243:
+fewer285:
 	CMPQ CX, $4
-	JLT  fewer277
+	JLT  fewer325
 
 	// 4 rows by 1 vectors
 	MOVQ (SP), AX
 	MOVQ Tile_A+0(DI), BX
 	CMPQ Tile_Offsets+8(DI), $0
-	JEQ  strided278
+	JEQ  strided326
 	MOVQ Tile_Offsets+0(DI), CX
 	MOVQ (CX)(AX*8), R8
 	ADDQ BX, R8
@@ -4115,9 +4692,9 @@ fewer243:
 	ADDQ BX, R10
 	MOVQ 24(CX)(AX*8), R11
 	ADDQ BX, R11
-	JMP  found279
+	JMP  found327
 
-strided278:
+strided326:
 	MOVQ  Tile_ARow+0(DI), CX
 	IMULQ CX, AX
 	LEAQ  (BX)(AX*1), R8
@@ -4125,7 +4702,7 @@ strided278:
 	LEAQ  (R9)(CX*1), R10
 	LEAQ  (R10)(CX*1), R11
 
-found279:
+found327:
 	VXORPS Y0, Y0, Y0
 	VXORPS Y1, Y1, Y1
 	VXORPS Y2, Y2, Y2
@@ -4133,17 +4710,17 @@ found279:
 	MOVQ   Tile_B+0(DI), BX
 	MOVQ   Tile_Taps+0(DI), DX
 	CMPQ   DX, 16(SP)
-	JEQ    summed280
+	JEQ    summed328
 	CMPQ   Tile_Mode+0(DI), $const_Product
-	JNE    skip281
+	JNE    skip329
 	CMPQ   Tile_Format+0(DI), $const_float16
-	JNE    skip282
+	JNE    skip330
 
-tap283:
+tap331:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step284:
+step332:
 	VCVTPH2PS    (BX), Y12
 	PREFETCHT1   (SI)
 	ADDQ         Tile_AheadStep+0(DI), SI
@@ -4158,22 +4735,22 @@ step284:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step284
+	JNE          step332
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap283
-	JMP          summed280
+	JNE          tap331
+	JMP          summed328
 
-skip282:
+skip330:
 	CMPQ Tile_Format+0(DI), $const_bfloat16
-	JNE  skip285
+	JNE  skip333
 
-tap286:
+tap334:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step287:
+step335:
 	VPMOVZXWD    (BX), Y12
 	VPSLLD       $16, Y12, Y12
 	PREFETCHT1   (SI)
@@ -4189,22 +4766,22 @@ step287:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step287
+	JNE          step335
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap286
-	JMP          summed280
+	JNE          tap334
+	JMP          summed328
 
-skip285:
+skip333:
 	CMPQ 32(SP), $8
-	JNE  skip288
+	JNE  skip336
 
-tap289:
+tap337:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step290:
+step338:
 	VMOVUPS      (BX), Y12
 	PREFETCHT1   (SI)
 	ADDQ         Tile_AheadStep+0(DI), SI
@@ -4219,19 +4796,19 @@ step290:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step290
+	JNE          step338
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap289
-	JMP          summed280
+	JNE          tap337
+	JMP          summed328
 
-skip288:
-tap291:
+skip336:
+tap339:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step292:
+step340:
 	VMASKMOVPS   (BX), Y15, Y12
 	PREFETCHT1   (SI)
 	ADDQ         Tile_AheadStep+0(DI), SI
@@ -4246,22 +4823,22 @@ step292:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step292
+	JNE          step340
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap291
-	JMP          summed280
+	JNE          tap339
+	JMP          summed328
 
-skip281:
+skip329:
 	CMPQ Tile_Mode+0(DI), $const_Lanewise
-	JNE  skip293
+	JNE  skip341
 
-tap294:
+tap342:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step295:
+step343:
 	VMASKMOVPS  (BX), Y15, Y12
 	VMASKMOVPS  (R8)(AX*1), Y15, Y14
 	VFMADD231PS Y14, Y12, Y0
@@ -4274,22 +4851,81 @@ step295:
 	ADDQ        R14, AX
 	ADDQ        R15, BX
 	DECQ        CX
-	JNE         step295
+	JNE         step343
 	ADDQ        Tile_BSkip+0(DI), BX
 	ADDQ        $8, DX
 	CMPQ        DX, 16(SP)
-	JNE         tap294
-	JMP         summed280
+	JNE         tap342
+	JMP         summed328
 
-skip293:
+skip341:
 	CMPQ Tile_Mode+0(DI), $const_Weighted
-	JNE  skip296
+	JNE  skip344
+	CMPQ Tile_Format+0(DI), $const_float16
+	JNE  skip345
 
-tap297:
+tap346:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step298:
+step347:
+	VBROADCASTSS (BX), Y12
+	VCVTPH2PS    (R8)(AX*1), Y14
+	VFMADD231PS  Y14, Y12, Y0
+	VCVTPH2PS    (R9)(AX*1), Y14
+	VFMADD231PS  Y14, Y12, Y1
+	VCVTPH2PS    (R10)(AX*1), Y14
+	VFMADD231PS  Y14, Y12, Y2
+	VCVTPH2PS    (R11)(AX*1), Y14
+	VFMADD231PS  Y14, Y12, Y3
+	ADDQ         R14, AX
+	ADDQ         R15, BX
+	DECQ         CX
+	JNE          step347
+	ADDQ         Tile_BSkip+0(DI), BX
+	ADDQ         $8, DX
+	CMPQ         DX, 16(SP)
+	JNE          tap346
+	JMP          summed328
+
+skip345:
+	CMPQ Tile_Format+0(DI), $const_bfloat16
+	JNE  skip348
+
+tap349:
+	MOVQ (DX), AX
+	MOVQ Tile_Depth+0(DI), CX
+
+step350:
+	VBROADCASTSS (BX), Y12
+	VPMOVZXWD    (R8)(AX*1), Y14
+	VPSLLD       $16, Y14, Y14
+	VFMADD231PS  Y14, Y12, Y0
+	VPMOVZXWD    (R9)(AX*1), Y14
+	VPSLLD       $16, Y14, Y14
+	VFMADD231PS  Y14, Y12, Y1
+	VPMOVZXWD    (R10)(AX*1), Y14
+	VPSLLD       $16, Y14, Y14
+	VFMADD231PS  Y14, Y12, Y2
+	VPMOVZXWD    (R11)(AX*1), Y14
+	VPSLLD       $16, Y14, Y14
+	VFMADD231PS  Y14, Y12, Y3
+	ADDQ         R14, AX
+	ADDQ         R15, BX
+	DECQ         CX
+	JNE          step350
+	ADDQ         Tile_BSkip+0(DI), BX
+	ADDQ         $8, DX
+	CMPQ         DX, 16(SP)
+	JNE          tap349
+	JMP          summed328
+
+skip348:
+tap351:
+	MOVQ (DX), AX
+	MOVQ Tile_Depth+0(DI), CX
+
+step352:
 	VBROADCASTSS (BX), Y12
 	VMASKMOVPS   (R8)(AX*1), Y15, Y14
 	VFMADD231PS  Y14, Y12, Y0
@@ -4302,25 +4938,25 @@ step298:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step298
+	JNE          step352
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap297
-	JMP          summed280
+	JNE          tap351
+	JMP          summed328
 
-skip296:
+skip344:
 	VBROADCASTSS (BX), Y14
 	VMOVAPS      Y14, Y0
 	VMOVAPS      Y14, Y1
 	VMOVAPS      Y14, Y2
 	VMOVAPS      Y14, Y3
 
-tap299:
+tap353:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step300:
+step354:
 	VMASKMOVPS (R8)(AX*1), Y15, Y14
 	VMAXPS     Y0, Y14, Y0
 	VCMPPS     $3, Y14, Y14, Y14
@@ -4340,18 +4976,18 @@ step300:
 	ADDQ       R14, AX
 	ADDQ       R15, BX
 	DECQ       CX
-	JNE        step300
+	JNE        step354
 	ADDQ       Tile_BSkip+0(DI), BX
 	ADDQ       $8, DX
 	CMPQ       DX, 16(SP)
-	JNE        tap299
+	JNE        tap353
 
-summed280:
+summed328:
 	MOVQ Tile_Steps+0(DI), DX
 
-next302:
+next356:
 	CMPQ       DX, 24(SP)
-	JEQ        finished301
+	JEQ        finished355
 	MOVQ       Step_Row+0(DX), BX
 	MOVQ       (SP), AX
 	IMULQ      BX, AX
@@ -4359,7 +4995,7 @@ next302:
 	MOVQ       Step_Op+0(DX), CX
 	ADDQ       $Step__size, DX
 	CMPQ       CX, $const_Add
-	JNE        skip303
+	JNE        skip357
 	MOVQ       Tile_Col+0(DI), CX
 	LEAQ       (AX)(CX*4), AX
 	VMASKMOVPS (AX), Y15, Y14
@@ -4373,11 +5009,11 @@ next302:
 	ADDQ       BX, AX
 	VMASKMOVPS (AX), Y15, Y14
 	VADDPS     Y14, Y3, Y3
-	JMP        next302
+	JMP        next356
 
-skip303:
+skip357:
 	CMPQ         CX, $const_AtLeast
-	JNE          skip304
+	JNE          skip358
 	VBROADCASTSS (AX), Y14
 	VMAXPS       Y0, Y14, Y0
 	ADDQ         BX, AX
@@ -4389,11 +5025,11 @@ skip303:
 	ADDQ         BX, AX
 	VBROADCASTSS (AX), Y14
 	VMAXPS       Y3, Y14, Y3
-	JMP          next302
+	JMP          next356
 
-skip304:
+skip358:
 	CMPQ         CX, $const_AtMost
-	JNE          skip305
+	JNE          skip359
 	VBROADCASTSS (AX), Y14
 	VMINPS       Y0, Y14, Y0
 	ADDQ         BX, AX
@@ -4405,11 +5041,11 @@ skip304:
 	ADDQ         BX, AX
 	VBROADCASTSS (AX), Y14
 	VMINPS       Y3, Y14, Y3
-	JMP          next302
+	JMP          next356
 
-skip305:
+skip359:
 	CMPQ       CX, $const_Mul
-	JNE        skip306
+	JNE        skip360
 	MOVQ       Tile_Col+0(DI), CX
 	LEAQ       (AX)(CX*4), AX
 	VMASKMOVPS (AX), Y15, Y14
@@ -4423,11 +5059,11 @@ skip305:
 	ADDQ       BX, AX
 	VMASKMOVPS (AX), Y15, Y14
 	VMULPS     Y14, Y3, Y3
-	JMP        next302
+	JMP        next356
 
-skip306:
+skip360:
 	CMPQ         CX, $const_Shift
-	JNE          skip307
+	JNE          skip361
 	VBROADCASTSS (AX), Y14
 	VADDPS       Y0, Y14, Y0
 	ADDQ         BX, AX
@@ -4439,11 +5075,11 @@ skip306:
 	ADDQ         BX, AX
 	VBROADCASTSS (AX), Y14
 	VADDPS       Y3, Y14, Y3
-	JMP          next302
+	JMP          next356
 
-skip307:
+skip361:
 	CMPQ         CX, $const_Scale
-	JNE          skip308
+	JNE          skip362
 	VBROADCASTSS (AX), Y14
 	VMULPS       Y0, Y14, Y0
 	ADDQ         BX, AX
@@ -4455,11 +5091,11 @@ skip307:
 	ADDQ         BX, AX
 	VBROADCASTSS (AX), Y14
 	VMULPS       Y3, Y14, Y3
-	JMP          next302
+	JMP          next356
 
-skip308:
+skip362:
 	CMPQ         CX, $const_Divide
-	JNE          skip309
+	JNE          skip363
 	VBROADCASTSS (AX), Y14
 	VDIVPS       Y14, Y0, Y0
 	ADDQ         BX, AX
@@ -4471,11 +5107,11 @@ skip308:
 	ADDQ         BX, AX
 	VBROADCASTSS (AX), Y14
 	VDIVPS       Y14, Y3, Y3
-	JMP          next302
+	JMP          next356
 
-skip309:
+skip363:
 	CMPQ       CX, $const_Div
-	JNE        skip310
+	JNE        skip364
 	MOVQ       Tile_Col+0(DI), CX
 	LEAQ       (AX)(CX*4), AX
 	VMASKMOVPS (AX), Y15, Y14
@@ -4489,9 +5125,9 @@ skip309:
 	ADDQ       BX, AX
 	VMASKMOVPS (AX), Y15, Y14
 	VDIVPS     Y14, Y3, Y3
-	JMP        next302
+	JMP        next356
 
-skip310:
+skip364:
 	MOVQ       Tile_Col+0(DI), CX
 	LEAQ       (AX)(CX*4), AX
 	VMASKMOVPS (AX), Y15, Y14
@@ -4513,9 +5149,9 @@ skip310:
 	VMAXPS     Y3, Y14, Y3
 	VCMPPS     $3, Y14, Y14, Y14
 	VORPS      Y14, Y3, Y3
-	JMP        next302
+	JMP        next356
 
-finished301:
+finished355:
 	MOVQ       Tile_CRow+0(DI), BX
 	MOVQ       (SP), AX
 	IMULQ      BX, AX
@@ -4531,17 +5167,17 @@ finished301:
 	ADDQ       BX, AX
 	VMASKMOVPS Y3, Y15, (AX)
 	ADDQ       $4, (SP)
-	JMP        rows208
+	JMP        rows244
 
-fewer277:
+fewer325:
 	CMPQ CX, $3
-	JLT  fewer311
+	JLT  fewer365
 
 	// 3 rows by 1 vectors
 	MOVQ (SP), AX
 	MOVQ Tile_A+0(DI), BX
 	CMPQ Tile_Offsets+8(DI), $0
-	JEQ  strided312
+	JEQ  strided366
 	MOVQ Tile_Offsets+0(DI), CX
 	MOVQ (CX)(AX*8), R8
 	ADDQ BX, R8
@@ -4549,33 +5185,33 @@ fewer277:
 	ADDQ BX, R9
 	MOVQ 16(CX)(AX*8), R10
 	ADDQ BX, R10
-	JMP  found313
+	JMP  found367
 
-strided312:
+strided366:
 	MOVQ  Tile_ARow+0(DI), CX
 	IMULQ CX, AX
 	LEAQ  (BX)(AX*1), R8
 	LEAQ  (R8)(CX*1), R9
 	LEAQ  (R9)(CX*1), R10
 
-found313:
+found367:
 	VXORPS Y0, Y0, Y0
 	VXORPS Y1, Y1, Y1
 	VXORPS Y2, Y2, Y2
 	MOVQ   Tile_B+0(DI), BX
 	MOVQ   Tile_Taps+0(DI), DX
 	CMPQ   DX, 16(SP)
-	JEQ    summed314
+	JEQ    summed368
 	CMPQ   Tile_Mode+0(DI), $const_Product
-	JNE    skip315
+	JNE    skip369
 	CMPQ   Tile_Format+0(DI), $const_float16
-	JNE    skip316
+	JNE    skip370
 
-tap317:
+tap371:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step318:
+step372:
 	VCVTPH2PS    (BX), Y12
 	PREFETCHT1   (SI)
 	ADDQ         Tile_AheadStep+0(DI), SI
@@ -4588,22 +5224,22 @@ step318:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step318
+	JNE          step372
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap317
-	JMP          summed314
+	JNE          tap371
+	JMP          summed368
 
-skip316:
+skip370:
 	CMPQ Tile_Format+0(DI), $const_bfloat16
-	JNE  skip319
+	JNE  skip373
 
-tap320:
+tap374:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step321:
+step375:
 	VPMOVZXWD    (BX), Y12
 	VPSLLD       $16, Y12, Y12
 	PREFETCHT1   (SI)
@@ -4617,22 +5253,22 @@ step321:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step321
+	JNE          step375
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap320
-	JMP          summed314
+	JNE          tap374
+	JMP          summed368
 
-skip319:
+skip373:
 	CMPQ 32(SP), $8
-	JNE  skip322
+	JNE  skip376
 
-tap323:
+tap377:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step324:
+step378:
 	VMOVUPS      (BX), Y12
 	PREFETCHT1   (SI)
 	ADDQ         Tile_AheadStep+0(DI), SI
@@ -4645,19 +5281,19 @@ step324:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step324
+	JNE          step378
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap323
-	JMP          summed314
+	JNE          tap377
+	JMP          summed368
 
-skip322:
-tap325:
+skip376:
+tap379:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step326:
+step380:
 	VMASKMOVPS   (BX), Y15, Y12
 	PREFETCHT1   (SI)
 	ADDQ         Tile_AheadStep+0(DI), SI
@@ -4670,22 +5306,22 @@ step326:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step326
+	JNE          step380
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap325
-	JMP          summed314
+	JNE          tap379
+	JMP          summed368
 
-skip315:
+skip369:
 	CMPQ Tile_Mode+0(DI), $const_Lanewise
-	JNE  skip327
+	JNE  skip381
 
-tap328:
+tap382:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step329:
+step383:
 	VMASKMOVPS  (BX), Y15, Y12
 	VMASKMOVPS  (R8)(AX*1), Y15, Y14
 	VFMADD231PS Y14, Y12, Y0
@@ -4696,22 +5332,76 @@ step329:
 	ADDQ        R14, AX
 	ADDQ        R15, BX
 	DECQ        CX
-	JNE         step329
+	JNE         step383
 	ADDQ        Tile_BSkip+0(DI), BX
 	ADDQ        $8, DX
 	CMPQ        DX, 16(SP)
-	JNE         tap328
-	JMP         summed314
+	JNE         tap382
+	JMP         summed368
 
-skip327:
+skip381:
 	CMPQ Tile_Mode+0(DI), $const_Weighted
-	JNE  skip330
+	JNE  skip384
+	CMPQ Tile_Format+0(DI), $const_float16
+	JNE  skip385
 
-tap331:
+tap386:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step332:
+step387:
+	VBROADCASTSS (BX), Y12
+	VCVTPH2PS    (R8)(AX*1), Y14
+	VFMADD231PS  Y14, Y12, Y0
+	VCVTPH2PS    (R9)(AX*1), Y14
+	VFMADD231PS  Y14, Y12, Y1
+	VCVTPH2PS    (R10)(AX*1), Y14
+	VFMADD231PS  Y14, Y12, Y2
+	ADDQ         R14, AX
+	ADDQ         R15, BX
+	DECQ         CX
+	JNE          step387
+	ADDQ         Tile_BSkip+0(DI), BX
+	ADDQ         $8, DX
+	CMPQ         DX, 16(SP)
+	JNE          tap386
+	JMP          summed368
+
+skip385:
+	CMPQ Tile_Format+0(DI), $const_bfloat16
+	JNE  skip388
+
+tap389:
+	MOVQ (DX), AX
+	MOVQ Tile_Depth+0(DI), CX
+
+step390:
+	VBROADCASTSS (BX), Y12
+	VPMOVZXWD    (R8)(AX*1), Y14
+	VPSLLD       $16, Y14, Y14
+	VFMADD231PS  Y14, Y12, Y0
+	VPMOVZXWD    (R9)(AX*1), Y14
+	VPSLLD       $16, Y14, Y14
+	VFMADD231PS  Y14, Y12, Y1
+	VPMOVZXWD    (R10)(AX*1), Y14
+	VPSLLD       $16, Y14, Y14
+	VFMADD231PS  Y14, Y12, Y2
+	ADDQ         R14, AX
+	ADDQ         R15, BX
+	DECQ         CX
+	JNE          step390
+	ADDQ         Tile_BSkip+0(DI), BX
+	ADDQ         $8, DX
+	CMPQ         DX, 16(SP)
+	JNE          tap389
+	JMP          summed368
+
+skip388:
+tap391:
+	MOVQ (DX), AX
+	MOVQ Tile_Depth+0(DI), CX
+
+step392:
 	VBROADCASTSS (BX), Y12
 	VMASKMOVPS   (R8)(AX*1), Y15, Y14
 	VFMADD231PS  Y14, Y12, Y0
@@ -4722,24 +5412,24 @@ step332:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step332
+	JNE          step392
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap331
-	JMP          summed314
+	JNE          tap391
+	JMP          summed368
 
-skip330:
+skip384:
 	VBROADCASTSS (BX), Y14
 	VMOVAPS      Y14, Y0
 	VMOVAPS      Y14, Y1
 	VMOVAPS      Y14, Y2
 
-tap333:
+tap393:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step334:
+step394:
 	VMASKMOVPS (R8)(AX*1), Y15, Y14
 	VMAXPS     Y0, Y14, Y0
 	VCMPPS     $3, Y14, Y14, Y14
@@ -4755,18 +5445,18 @@ step334:
 	ADDQ       R14, AX
 	ADDQ       R15, BX
 	DECQ       CX
-	JNE        step334
+	JNE        step394
 	ADDQ       Tile_BSkip+0(DI), BX
 	ADDQ       $8, DX
 	CMPQ       DX, 16(SP)
-	JNE        tap333
+	JNE        tap393
 
-summed314:
+summed368:
 	MOVQ Tile_Steps+0(DI), DX
 
-next336:
+next396:
 	CMPQ       DX, 24(SP)
-	JEQ        finished335
+	JEQ        finished395
 	MOVQ       Step_Row+0(DX), BX
 	MOVQ       (SP), AX
 	IMULQ      BX, AX
@@ -4774,7 +5464,7 @@ next336:
 	MOVQ       Step_Op+0(DX), CX
 	ADDQ       $Step__size, DX
 	CMPQ       CX, $const_Add
-	JNE        skip337
+	JNE        skip397
 	MOVQ       Tile_Col+0(DI), CX
 	LEAQ       (AX)(CX*4), AX
 	VMASKMOVPS (AX), Y15, Y14
@@ -4785,11 +5475,11 @@ next336:
 	ADDQ       BX, AX
 	VMASKMOVPS (AX), Y15, Y14
 	VADDPS     Y14, Y2, Y2
-	JMP        next336
+	JMP        next396
 
-skip337:
+skip397:
 	CMPQ         CX, $const_AtLeast
-	JNE          skip338
+	JNE          skip398
 	VBROADCASTSS (AX), Y14
 	VMAXPS       Y0, Y14, Y0
 	ADDQ         BX, AX
@@ -4798,11 +5488,11 @@ skip337:
 	ADDQ         BX, AX
 	VBROADCASTSS (AX), Y14
 	VMAXPS       Y2, Y14, Y2
-	JMP          next336
+	JMP          next396
 
-skip338:
+skip398:
 	CMPQ         CX, $const_AtMost
-	JNE          skip339
+	JNE          skip399
 	VBROADCASTSS (AX), Y14
 	VMINPS       Y0, Y14, Y0
 	ADDQ         BX, AX
@@ -4811,11 +5501,11 @@ skip338:
 	ADDQ         BX, AX
 	VBROADCASTSS (AX), Y14
 	VMINPS       Y2, Y14, Y2
-	JMP          next336
+	JMP          next396
 
-skip339:
+skip399:
 	CMPQ       CX, $const_Mul
-	JNE        skip340
+	JNE        skip400
 	MOVQ       Tile_Col+0(DI), CX
 	LEAQ       (AX)(CX*4), AX
 	VMASKMOVPS (AX), Y15, Y14
@@ -4826,11 +5516,11 @@ skip339:
 	ADDQ       BX, AX
 	VMASKMOVPS (AX), Y15, Y14
 	VMULPS     Y14, Y2, Y2
-	JMP        next336
+	JMP        next396
 
-skip340:
+skip400:
 	CMPQ         CX, $const_Shift
-	JNE          skip341
+	JNE          skip401
 	VBROADCASTSS (AX), Y14
 	VADDPS       Y0, Y14, Y0
 	ADDQ         BX, AX
@@ -4839,11 +5529,11 @@ skip340:
 	ADDQ         BX, AX
 	VBROADCASTSS (AX), Y14
 	VADDPS       Y2, Y14, Y2
-	JMP          next336
+	JMP          next396
 
-skip341:
+skip401:
 	CMPQ         CX, $const_Scale
-	JNE          skip342
+	JNE          skip402
 	VBROADCASTSS (AX), Y14
 	VMULPS       Y0, Y14, Y0
 	ADDQ         BX, AX
@@ -4852,11 +5542,11 @@ skip341:
 	ADDQ         BX, AX
 	VBROADCASTSS (AX), Y14
 	VMULPS       Y2, Y14, Y2
-	JMP          next336
+	JMP          next396
 
-skip342:
+skip402:
 	CMPQ         CX, $const_Divide
-	JNE          skip343
+	JNE          skip403
 	VBROADCASTSS (AX), Y14
 	VDIVPS       Y14, Y0, Y0
 	ADDQ         BX, AX
@@ -4865,11 +5555,11 @@ skip342:
 	ADDQ         BX, AX
 	VBROADCASTSS (AX), Y14
 	VDIVPS       Y14, Y2, Y2
-	JMP          next336
+	JMP          next396
 
-skip343:
+skip403:
 	CMPQ       CX, $const_Div
-	JNE        skip344
+	JNE        skip404
 	MOVQ       Tile_Col+0(DI), CX
 	LEAQ       (AX)(CX*4), AX
 	VMASKMOVPS (AX), Y15, Y14
@@ -4880,9 +5570,9 @@ skip343:
 	ADDQ       BX, AX
 	VMASKMOVPS (AX), Y15, Y14
 	VDIVPS     Y14, Y2, Y2
-	JMP        next336
+	JMP        next396
 
-skip344:
+skip404:
 	MOVQ       Tile_Col+0(DI), CX
 	LEAQ       (AX)(CX*4), AX
 	VMASKMOVPS (AX), Y15, Y14
@@ -4899,9 +5589,9 @@ skip344:
 	VMAXPS     Y2, Y14, Y2
 	VCMPPS     $3, Y14, Y14, Y14
 	VORPS      Y14, Y2, Y2
-	JMP        next336
+	JMP        next396
 
-finished335:
+finished395:
 	MOVQ       Tile_CRow+0(DI), BX
 	MOVQ       (SP), AX
 	IMULQ      BX, AX
@@ -4915,47 +5605,47 @@ finished335:
 	ADDQ       BX, AX
 	VMASKMOVPS Y2, Y15, (AX)
 	ADDQ       $3, (SP)
-	JMP        rows208
+	JMP        rows244
 
-fewer311:
+fewer365:
 	CMPQ CX, $2
-	JLT  fewer345
+	JLT  fewer405
 
 	// 2 rows by 1 vectors
 	MOVQ (SP), AX
 	MOVQ Tile_A+0(DI), BX
 	CMPQ Tile_Offsets+8(DI), $0
-	JEQ  strided346
+	JEQ  strided406
 	MOVQ Tile_Offsets+0(DI), CX
 	MOVQ (CX)(AX*8), R8
 	ADDQ BX, R8
 	MOVQ 8(CX)(AX*8), R9
 	ADDQ BX, R9
-	JMP  found347
+	JMP  found407
 
-strided346:
+strided406:
 	MOVQ  Tile_ARow+0(DI), CX
 	IMULQ CX, AX
 	LEAQ  (BX)(AX*1), R8
 	LEAQ  (R8)(CX*1), R9
 
-found347:
+found407:
 	VXORPS Y0, Y0, Y0
 	VXORPS Y1, Y1, Y1
 	MOVQ   Tile_B+0(DI), BX
 	MOVQ   Tile_Taps+0(DI), DX
 	CMPQ   DX, 16(SP)
-	JEQ    summed348
+	JEQ    summed408
 	CMPQ   Tile_Mode+0(DI), $const_Product
-	JNE    skip349
+	JNE    skip409
 	CMPQ   Tile_Format+0(DI), $const_float16
-	JNE    skip350
+	JNE    skip410
 
-tap351:
+tap411:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step352:
+step412:
 	VCVTPH2PS    (BX), Y12
 	PREFETCHT1   (SI)
 	ADDQ         Tile_AheadStep+0(DI), SI
@@ -4966,22 +5656,22 @@ step352:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step352
+	JNE          step412
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap351
-	JMP          summed348
+	JNE          tap411
+	JMP          summed408
 
-skip350:
+skip410:
 	CMPQ Tile_Format+0(DI), $const_bfloat16
-	JNE  skip353
+	JNE  skip413
 
-tap354:
+tap414:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step355:
+step415:
 	VPMOVZXWD    (BX), Y12
 	VPSLLD       $16, Y12, Y12
 	PREFETCHT1   (SI)
@@ -4993,22 +5683,22 @@ step355:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step355
+	JNE          step415
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap354
-	JMP          summed348
+	JNE          tap414
+	JMP          summed408
 
-skip353:
+skip413:
 	CMPQ 32(SP), $8
-	JNE  skip356
+	JNE  skip416
 
-tap357:
+tap417:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step358:
+step418:
 	VMOVUPS      (BX), Y12
 	PREFETCHT1   (SI)
 	ADDQ         Tile_AheadStep+0(DI), SI
@@ -5019,19 +5709,19 @@ step358:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step358
+	JNE          step418
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap357
-	JMP          summed348
+	JNE          tap417
+	JMP          summed408
 
-skip356:
-tap359:
+skip416:
+tap419:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step360:
+step420:
 	VMASKMOVPS   (BX), Y15, Y12
 	PREFETCHT1   (SI)
 	ADDQ         Tile_AheadStep+0(DI), SI
@@ -5042,22 +5732,22 @@ step360:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step360
+	JNE          step420
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap359
-	JMP          summed348
+	JNE          tap419
+	JMP          summed408
 
-skip349:
+skip409:
 	CMPQ Tile_Mode+0(DI), $const_Lanewise
-	JNE  skip361
+	JNE  skip421
 
-tap362:
+tap422:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step363:
+step423:
 	VMASKMOVPS  (BX), Y15, Y12
 	VMASKMOVPS  (R8)(AX*1), Y15, Y14
 	VFMADD231PS Y14, Y12, Y0
@@ -5066,22 +5756,71 @@ step363:
 	ADDQ        R14, AX
 	ADDQ        R15, BX
 	DECQ        CX
-	JNE         step363
+	JNE         step423
 	ADDQ        Tile_BSkip+0(DI), BX
 	ADDQ        $8, DX
 	CMPQ        DX, 16(SP)
-	JNE         tap362
-	JMP         summed348
+	JNE         tap422
+	JMP         summed408
 
-skip361:
+skip421:
 	CMPQ Tile_Mode+0(DI), $const_Weighted
-	JNE  skip364
+	JNE  skip424
+	CMPQ Tile_Format+0(DI), $const_float16
+	JNE  skip425
 
-tap365:
+tap426:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step366:
+step427:
+	VBROADCASTSS (BX), Y12
+	VCVTPH2PS    (R8)(AX*1), Y14
+	VFMADD231PS  Y14, Y12, Y0
+	VCVTPH2PS    (R9)(AX*1), Y14
+	VFMADD231PS  Y14, Y12, Y1
+	ADDQ         R14, AX
+	ADDQ         R15, BX
+	DECQ         CX
+	JNE          step427
+	ADDQ         Tile_BSkip+0(DI), BX
+	ADDQ         $8, DX
+	CMPQ         DX, 16(SP)
+	JNE          tap426
+	JMP          summed408
+
+skip425:
+	CMPQ Tile_Format+0(DI), $const_bfloat16
+	JNE  skip428
+
+tap429:
+	MOVQ (DX), AX
+	MOVQ Tile_Depth+0(DI), CX
+
+step430:
+	VBROADCASTSS (BX), Y12
+	VPMOVZXWD    (R8)(AX*1), Y14
+	VPSLLD       $16, Y14, Y14
+	VFMADD231PS  Y14, Y12, Y0
+	VPMOVZXWD    (R9)(AX*1), Y14
+	VPSLLD       $16, Y14, Y14
+	VFMADD231PS  Y14, Y12, Y1
+	ADDQ         R14, AX
+	ADDQ         R15, BX
+	DECQ         CX
+	JNE          step430
+	ADDQ         Tile_BSkip+0(DI), BX
+	ADDQ         $8, DX
+	CMPQ         DX, 16(SP)
+	JNE          tap429
+	JMP          summed408
+
+skip428:
+tap431:
+	MOVQ (DX), AX
+	MOVQ Tile_Depth+0(DI), CX
+
+step432:
 	VBROADCASTSS (BX), Y12
 	VMASKMOVPS   (R8)(AX*1), Y15, Y14
 	VFMADD231PS  Y14, Y12, Y0
@@ -5090,23 +5829,23 @@ step366:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step366
+	JNE          step432
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap365
-	JMP          summed348
+	JNE          tap431
+	JMP          summed408
 
-skip364:
+skip424:
 	VBROADCASTSS (BX), Y14
 	VMOVAPS      Y14, Y0
 	VMOVAPS      Y14, Y1
 
-tap367:
+tap433:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step368:
+step434:
 	VMASKMOVPS (R8)(AX*1), Y15, Y14
 	VMAXPS     Y0, Y14, Y0
 	VCMPPS     $3, Y14, Y14, Y14
@@ -5118,18 +5857,18 @@ step368:
 	ADDQ       R14, AX
 	ADDQ       R15, BX
 	DECQ       CX
-	JNE        step368
+	JNE        step434
 	ADDQ       Tile_BSkip+0(DI), BX
 	ADDQ       $8, DX
 	CMPQ       DX, 16(SP)
-	JNE        tap367
+	JNE        tap433
 
-summed348:
+summed408:
 	MOVQ Tile_Steps+0(DI), DX
 
-next370:
+next436:
 	CMPQ       DX, 24(SP)
-	JEQ        finished369
+	JEQ        finished435
 	MOVQ       Step_Row+0(DX), BX
 	MOVQ       (SP), AX
 	IMULQ      BX, AX
@@ -5137,7 +5876,7 @@ next370:
 	MOVQ       Step_Op+0(DX), CX
 	ADDQ       $Step__size, DX
 	CMPQ       CX, $const_Add
-	JNE        skip371
+	JNE        skip437
 	MOVQ       Tile_Col+0(DI), CX
 	LEAQ       (AX)(CX*4), AX
 	VMASKMOVPS (AX), Y15, Y14
@@ -5145,31 +5884,31 @@ next370:
 	ADDQ       BX, AX
 	VMASKMOVPS (AX), Y15, Y14
 	VADDPS     Y14, Y1, Y1
-	JMP        next370
+	JMP        next436
 
-skip371:
+skip437:
 	CMPQ         CX, $const_AtLeast
-	JNE          skip372
+	JNE          skip438
 	VBROADCASTSS (AX), Y14
 	VMAXPS       Y0, Y14, Y0
 	ADDQ         BX, AX
 	VBROADCASTSS (AX), Y14
 	VMAXPS       Y1, Y14, Y1
-	JMP          next370
+	JMP          next436
 
-skip372:
+skip438:
 	CMPQ         CX, $const_AtMost
-	JNE          skip373
+	JNE          skip439
 	VBROADCASTSS (AX), Y14
 	VMINPS       Y0, Y14, Y0
 	ADDQ         BX, AX
 	VBROADCASTSS (AX), Y14
 	VMINPS       Y1, Y14, Y1
-	JMP          next370
+	JMP          next436
 
-skip373:
+skip439:
 	CMPQ       CX, $const_Mul
-	JNE        skip374
+	JNE        skip440
 	MOVQ       Tile_Col+0(DI), CX
 	LEAQ       (AX)(CX*4), AX
 	VMASKMOVPS (AX), Y15, Y14
@@ -5177,41 +5916,41 @@ skip373:
 	ADDQ       BX, AX
 	VMASKMOVPS (AX), Y15, Y14
 	VMULPS     Y14, Y1, Y1
-	JMP        next370
+	JMP        next436
 
-skip374:
+skip440:
 	CMPQ         CX, $const_Shift
-	JNE          skip375
+	JNE          skip441
 	VBROADCASTSS (AX), Y14
 	VADDPS       Y0, Y14, Y0
 	ADDQ         BX, AX
 	VBROADCASTSS (AX), Y14
 	VADDPS       Y1, Y14, Y1
-	JMP          next370
+	JMP          next436
 
-skip375:
+skip441:
 	CMPQ         CX, $const_Scale
-	JNE          skip376
+	JNE          skip442
 	VBROADCASTSS (AX), Y14
 	VMULPS       Y0, Y14, Y0
 	ADDQ         BX, AX
 	VBROADCASTSS (AX), Y14
 	VMULPS       Y1, Y14, Y1
-	JMP          next370
+	JMP          next436
 
-skip376:
+skip442:
 	CMPQ         CX, $const_Divide
-	JNE          skip377
+	JNE          skip443
 	VBROADCASTSS (AX), Y14
 	VDIVPS       Y14, Y0, Y0
 	ADDQ         BX, AX
 	VBROADCASTSS (AX), Y14
 	VDIVPS       Y14, Y1, Y1
-	JMP          next370
+	JMP          next436
 
-skip377:
+skip443:
 	CMPQ       CX, $const_Div
-	JNE        skip378
+	JNE        skip444
 	MOVQ       Tile_Col+0(DI), CX
 	LEAQ       (AX)(CX*4), AX
 	VMASKMOVPS (AX), Y15, Y14
@@ -5219,9 +5958,9 @@ skip377:
 	ADDQ       BX, AX
 	VMASKMOVPS (AX), Y15, Y14
 	VDIVPS     Y14, Y1, Y1
-	JMP        next370
+	JMP        next436
 
-skip378:
+skip444:
 	MOVQ       Tile_Col+0(DI), CX
 	LEAQ       (AX)(CX*4), AX
 	VMASKMOVPS (AX), Y15, Y14
@@ -5233,9 +5972,9 @@ skip378:
 	VMAXPS     Y1, Y14, Y1
 	VCMPPS     $3, Y14, Y14, Y14
 	VORPS      Y14, Y1, Y1
-	JMP        next370
+	JMP        next436
 
-finished369:
+finished435:
 	MOVQ       Tile_CRow+0(DI), BX
 	MOVQ       (SP), AX
 	IMULQ      BX, AX
@@ -5247,43 +5986,43 @@ finished369:
 	ADDQ       BX, AX
 	VMASKMOVPS Y1, Y15, (AX)
 	ADDQ       $2, (SP)
-	JMP        rows208
+	JMP        rows244
 
-fewer345:
+fewer405:
 	CMPQ CX, $1
-	JLT  fewer379
+	JLT  fewer445
 
 	// 1 rows by 1 vectors
 	MOVQ (SP), AX
 	MOVQ Tile_A+0(DI), BX
 	CMPQ Tile_Offsets+8(DI), $0
-	JEQ  strided380
+	JEQ  strided446
 	MOVQ Tile_Offsets+0(DI), CX
 	MOVQ (CX)(AX*8), R8
 	ADDQ BX, R8
-	JMP  found381
+	JMP  found447
 
-strided380:
+strided446:
 	MOVQ  Tile_ARow+0(DI), CX
 	IMULQ CX, AX
 	LEAQ  (BX)(AX*1), R8
 
-found381:
+found447:
 	VXORPS Y0, Y0, Y0
 	MOVQ   Tile_B+0(DI), BX
 	MOVQ   Tile_Taps+0(DI), DX
 	CMPQ   DX, 16(SP)
-	JEQ    summed382
+	JEQ    summed448
 	CMPQ   Tile_Mode+0(DI), $const_Product
-	JNE    skip383
+	JNE    skip449
 	CMPQ   Tile_Format+0(DI), $const_float16
-	JNE    skip384
+	JNE    skip450
 
-tap385:
+tap451:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step386:
+step452:
 	VCVTPH2PS    (BX), Y12
 	PREFETCHT1   (SI)
 	ADDQ         Tile_AheadStep+0(DI), SI
@@ -5292,22 +6031,22 @@ step386:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step386
+	JNE          step452
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap385
-	JMP          summed382
+	JNE          tap451
+	JMP          summed448
 
-skip384:
+skip450:
 	CMPQ Tile_Format+0(DI), $const_bfloat16
-	JNE  skip387
+	JNE  skip453
 
-tap388:
+tap454:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step389:
+step455:
 	VPMOVZXWD    (BX), Y12
 	VPSLLD       $16, Y12, Y12
 	PREFETCHT1   (SI)
@@ -5317,22 +6056,22 @@ step389:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step389
+	JNE          step455
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap388
-	JMP          summed382
+	JNE          tap454
+	JMP          summed448
 
-skip387:
+skip453:
 	CMPQ 32(SP), $8
-	JNE  skip390
+	JNE  skip456
 
-tap391:
+tap457:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step392:
+step458:
 	VMOVUPS      (BX), Y12
 	PREFETCHT1   (SI)
 	ADDQ         Tile_AheadStep+0(DI), SI
@@ -5341,19 +6080,19 @@ step392:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step392
+	JNE          step458
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap391
-	JMP          summed382
+	JNE          tap457
+	JMP          summed448
 
-skip390:
-tap393:
+skip456:
+tap459:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step394:
+step460:
 	VMASKMOVPS   (BX), Y15, Y12
 	PREFETCHT1   (SI)
 	ADDQ         Tile_AheadStep+0(DI), SI
@@ -5362,66 +6101,110 @@ step394:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step394
+	JNE          step460
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap393
-	JMP          summed382
+	JNE          tap459
+	JMP          summed448
 
-skip383:
+skip449:
 	CMPQ Tile_Mode+0(DI), $const_Lanewise
-	JNE  skip395
+	JNE  skip461
 
-tap396:
+tap462:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step397:
+step463:
 	VMASKMOVPS  (BX), Y15, Y12
 	VMASKMOVPS  (R8)(AX*1), Y15, Y14
 	VFMADD231PS Y14, Y12, Y0
 	ADDQ        R14, AX
 	ADDQ        R15, BX
 	DECQ        CX
-	JNE         step397
+	JNE         step463
 	ADDQ        Tile_BSkip+0(DI), BX
 	ADDQ        $8, DX
 	CMPQ        DX, 16(SP)
-	JNE         tap396
-	JMP         summed382
+	JNE         tap462
+	JMP         summed448
 
-skip395:
+skip461:
 	CMPQ Tile_Mode+0(DI), $const_Weighted
-	JNE  skip398
+	JNE  skip464
+	CMPQ Tile_Format+0(DI), $const_float16
+	JNE  skip465
 
-tap399:
+tap466:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step400:
+step467:
+	VBROADCASTSS (BX), Y12
+	VCVTPH2PS    (R8)(AX*1), Y14
+	VFMADD231PS  Y14, Y12, Y0
+	ADDQ         R14, AX
+	ADDQ         R15, BX
+	DECQ         CX
+	JNE          step467
+	ADDQ         Tile_BSkip+0(DI), BX
+	ADDQ         $8, DX
+	CMPQ         DX, 16(SP)
+	JNE          tap466
+	JMP          summed448
+
+skip465:
+	CMPQ Tile_Format+0(DI), $const_bfloat16
+	JNE  skip468
+
+tap469:
+	MOVQ (DX), AX
+	MOVQ Tile_Depth+0(DI), CX
+
+step470:
+	VBROADCASTSS (BX), Y12
+	VPMOVZXWD    (R8)(AX*1), Y14
+	VPSLLD       $16, Y14, Y14
+	VFMADD231PS  Y14, Y12, Y0
+	ADDQ         R14, AX
+	ADDQ         R15, BX
+	DECQ         CX
+	JNE          step470
+	ADDQ         Tile_BSkip+0(DI), BX
+	ADDQ         $8, DX
+	CMPQ         DX, 16(SP)
+	JNE          tap469
+	JMP          summed448
+
+skip468:
+tap471:
+	MOVQ (DX), AX
+	MOVQ Tile_Depth+0(DI), CX
+
+step472:
 	VBROADCASTSS (BX), Y12
 	VMASKMOVPS   (R8)(AX*1), Y15, Y14
 	VFMADD231PS  Y14, Y12, Y0
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step400
+	JNE          step472
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap399
-	JMP          summed382
+	JNE          tap471
+	JMP          summed448
 
-skip398:
+skip464:
 	VBROADCASTSS (BX), Y14
 	VMOVAPS      Y14, Y0
 
-tap401:
+tap473:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step402:
+step474:
 	VMASKMOVPS (R8)(AX*1), Y15, Y14
 	VMAXPS     Y0, Y14, Y0
 	VCMPPS     $3, Y14, Y14, Y14
@@ -5429,18 +6212,18 @@ step402:
 	ADDQ       R14, AX
 	ADDQ       R15, BX
 	DECQ       CX
-	JNE        step402
+	JNE        step474
 	ADDQ       Tile_BSkip+0(DI), BX
 	ADDQ       $8, DX
 	CMPQ       DX, 16(SP)
-	JNE        tap401
+	JNE        tap473
 
-summed382:
+summed448:
 	MOVQ Tile_Steps+0(DI), DX
 
-next404:
+next476:
 	CMPQ       DX, 24(SP)
-	JEQ        finished403
+	JEQ        finished475
 	MOVQ       Step_Row+0(DX), BX
 	MOVQ       (SP), AX
 	IMULQ      BX, AX
@@ -5448,76 +6231,76 @@ next404:
 	MOVQ       Step_Op+0(DX), CX
 	ADDQ       $Step__size, DX
 	CMPQ       CX, $const_Add
-	JNE        skip405
+	JNE        skip477
 	MOVQ       Tile_Col+0(DI), CX
 	LEAQ       (AX)(CX*4), AX
 	VMASKMOVPS (AX), Y15, Y14
 	VADDPS     Y14, Y0, Y0
-	JMP        next404
+	JMP        next476
 
-skip405:
+skip477:
 	CMPQ         CX, $const_AtLeast
-	JNE          skip406
+	JNE          skip478
 	VBROADCASTSS (AX), Y14
 	VMAXPS       Y0, Y14, Y0
-	JMP          next404
+	JMP          next476
 
-skip406:
+skip478:
 	CMPQ         CX, $const_AtMost
-	JNE          skip407
+	JNE          skip479
 	VBROADCASTSS (AX), Y14
 	VMINPS       Y0, Y14, Y0
-	JMP          next404
+	JMP          next476
 
-skip407:
+skip479:
 	CMPQ       CX, $const_Mul
-	JNE        skip408
+	JNE        skip480
 	MOVQ       Tile_Col+0(DI), CX
 	LEAQ       (AX)(CX*4), AX
 	VMASKMOVPS (AX), Y15, Y14
 	VMULPS     Y14, Y0, Y0
-	JMP        next404
+	JMP        next476
 
-skip408:
+skip480:
 	CMPQ         CX, $const_Shift
-	JNE          skip409
+	JNE          skip481
 	VBROADCASTSS (AX), Y14
 	VADDPS       Y0, Y14, Y0
-	JMP          next404
+	JMP          next476
 
-skip409:
+skip481:
 	CMPQ         CX, $const_Scale
-	JNE          skip410
+	JNE          skip482
 	VBROADCASTSS (AX), Y14
 	VMULPS       Y0, Y14, Y0
-	JMP          next404
+	JMP          next476
 
-skip410:
+skip482:
 	CMPQ         CX, $const_Divide
-	JNE          skip411
+	JNE          skip483
 	VBROADCASTSS (AX), Y14
 	VDIVPS       Y14, Y0, Y0
-	JMP          next404
+	JMP          next476
 
-skip411:
+skip483:
 	CMPQ       CX, $const_Div
-	JNE        skip412
+	JNE        skip484
 	MOVQ       Tile_Col+0(DI), CX
 	LEAQ       (AX)(CX*4), AX
 	VMASKMOVPS (AX), Y15, Y14
 	VDIVPS     Y14, Y0, Y0
-	JMP        next404
+	JMP        next476
 
-skip412:
+skip484:
 	MOVQ       Tile_Col+0(DI), CX
 	LEAQ       (AX)(CX*4), AX
 	VMASKMOVPS (AX), Y15, Y14
 	VMAXPS     Y0, Y14, Y0
 	VCMPPS     $3, Y14, Y14, Y14
 	VORPS      Y14, Y0, Y0
-	JMP        next404
+	JMP        next476
 
-finished403:
+finished475:
 	MOVQ       Tile_CRow+0(DI), BX
 	MOVQ       (SP), AX
 	IMULQ      BX, AX
@@ -5527,13 +6310,13 @@ finished403:
 	LEAQ       (AX)(CX*4), AX
 	VMASKMOVPS Y0, Y15, (AX)
 	ADDQ       $1, (SP)
-	JMP        rows208
+	JMP        rows244
 
-fewer379:
+fewer445:
 	VZEROUPPER
 	RET
 
-skip207:
+skip243:
 	VZEROUPPER
 	RET
 

@@ -456,12 +456,263 @@ step24:
 skip22:
 	CMPQ Tile_Mode+0(DI), $const_Weighted
 	JNE  skip25
+	CMPQ Tile_Format+0(DI), $const_float16
+	JNE  skip26
 
-tap26:
+tap27:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step27:
+step28:
+	VBROADCASTSS (BX), Z24
+	VCVTPH2PS    (R8)(AX*1), Z28
+	VFMADD231PS  Z28, Z24, Z0
+	VCVTPH2PS    32(R8)(AX*1), Z28
+	VFMADD231PS  Z28, Z24, Z1
+	VCVTPH2PS    64(R8)(AX*1), Z28
+	VFMADD231PS  Z28, Z24, Z2
+	VCVTPH2PS    96(R8)(AX*1), Z28
+	VFMADD231PS  Z28, Z24, Z3
+	VCVTPH2PS    (R9)(AX*1), Z28
+	VFMADD231PS  Z28, Z24, Z4
+	VCVTPH2PS    32(R9)(AX*1), Z28
+	VFMADD231PS  Z28, Z24, Z5
+	VCVTPH2PS    64(R9)(AX*1), Z28
+	VFMADD231PS  Z28, Z24, Z6
+	VCVTPH2PS    96(R9)(AX*1), Z28
+	VFMADD231PS  Z28, Z24, Z7
+	VCVTPH2PS    (R10)(AX*1), Z28
+	VFMADD231PS  Z28, Z24, Z8
+	VCVTPH2PS    32(R10)(AX*1), Z28
+	VFMADD231PS  Z28, Z24, Z9
+	VCVTPH2PS    64(R10)(AX*1), Z28
+	VFMADD231PS  Z28, Z24, Z10
+	VCVTPH2PS    96(R10)(AX*1), Z28
+	VFMADD231PS  Z28, Z24, Z11
+	VCVTPH2PS    (R11)(AX*1), Z28
+	VFMADD231PS  Z28, Z24, Z12
+	VCVTPH2PS    32(R11)(AX*1), Z28
+	VFMADD231PS  Z28, Z24, Z13
+	VCVTPH2PS    64(R11)(AX*1), Z28
+	VFMADD231PS  Z28, Z24, Z14
+	VCVTPH2PS    96(R11)(AX*1), Z28
+	VFMADD231PS  Z28, Z24, Z15
+	VCVTPH2PS    (R12)(AX*1), Z28
+	VFMADD231PS  Z28, Z24, Z16
+	VCVTPH2PS    32(R12)(AX*1), Z28
+	VFMADD231PS  Z28, Z24, Z17
+	VCVTPH2PS    64(R12)(AX*1), Z28
+	VFMADD231PS  Z28, Z24, Z18
+	VCVTPH2PS    96(R12)(AX*1), Z28
+	VFMADD231PS  Z28, Z24, Z19
+	VCVTPH2PS    (R13)(AX*1), Z28
+	VFMADD231PS  Z28, Z24, Z20
+	VCVTPH2PS    32(R13)(AX*1), Z28
+	VFMADD231PS  Z28, Z24, Z21
+	VCVTPH2PS    64(R13)(AX*1), Z28
+	VFMADD231PS  Z28, Z24, Z22
+	VCVTPH2PS    96(R13)(AX*1), Z28
+	VFMADD231PS  Z28, Z24, Z23
+	ADDQ         R14, AX
+	ADDQ         R15, BX
+	DECQ         CX
+	JNE          step28
+	ADDQ         Tile_BSkip+0(DI), BX
+	ADDQ         $8, DX
+	CMPQ         DX, 16(SP)
+	JNE          tap27
+	JMP          summed6
+
+skip26:
+	CMPQ Tile_Format+0(DI), $const_bfloat16
+	JNE  skip29
+
+tap30:
+	MOVQ (DX), AX
+	MOVQ Tile_Depth+0(DI), CX
+
+step31:
+	VBROADCASTSS (BX), Z24
+	VPMOVZXWD    (R8)(AX*1), Z28
+	VPSLLD       $16, Z28, Z28
+	VFMADD231PS  Z28, Z24, Z0
+	VPMOVZXWD    32(R8)(AX*1), Z28
+	VPSLLD       $16, Z28, Z28
+	VFMADD231PS  Z28, Z24, Z1
+	VPMOVZXWD    64(R8)(AX*1), Z28
+	VPSLLD       $16, Z28, Z28
+	VFMADD231PS  Z28, Z24, Z2
+	VPMOVZXWD    96(R8)(AX*1), Z28
+	VPSLLD       $16, Z28, Z28
+	VFMADD231PS  Z28, Z24, Z3
+	VPMOVZXWD    (R9)(AX*1), Z28
+	VPSLLD       $16, Z28, Z28
+	VFMADD231PS  Z28, Z24, Z4
+	VPMOVZXWD    32(R9)(AX*1), Z28
+	VPSLLD       $16, Z28, Z28
+	VFMADD231PS  Z28, Z24, Z5
+	VPMOVZXWD    64(R9)(AX*1), Z28
+	VPSLLD       $16, Z28, Z28
+	VFMADD231PS  Z28, Z24, Z6
+	VPMOVZXWD    96(R9)(AX*1), Z28
+	VPSLLD       $16, Z28, Z28
+	VFMADD231PS  Z28, Z24, Z7
+	VPMOVZXWD    (R10)(AX*1), Z28
+	VPSLLD       $16, Z28, Z28
+	VFMADD231PS  Z28, Z24, Z8
+	VPMOVZXWD    32(R10)(AX*1), Z28
+	VPSLLD       $16, Z28, Z28
+	VFMADD231PS  Z28, Z24, Z9
+	VPMOVZXWD    64(R10)(AX*1), Z28
+	VPSLLD       $16, Z28, Z28
+	VFMADD231PS  Z28, Z24, Z10
+	VPMOVZXWD    96(R10)(AX*1), Z28
+	VPSLLD       $16, Z28, Z28
+	VFMADD231PS  Z28, Z24, Z11
+	VPMOVZXWD    (R11)(AX*1), Z28
+	VPSLLD       $16, Z28, Z28
+	VFMADD231PS  Z28, Z24, Z12
+	VPMOVZXWD    32(R11)(AX*1), Z28
+	VPSLLD       $16, Z28, Z28
+	VFMADD231PS  Z28, Z24, Z13
+	VPMOVZXWD    64(R11)(AX*1), Z28
+	VPSLLD       $16, Z28, Z28
+	VFMADD231PS  Z28, Z24, Z14
+	VPMOVZXWD    96(R11)(AX*1), Z28
+	VPSLLD       $16, Z28, Z28
+	VFMADD231PS  Z28, Z24, Z15
+	VPMOVZXWD    (R12)(AX*1), Z28
+	VPSLLD       $16, Z28, Z28
+	VFMADD231PS  Z28, Z24, Z16
+	VPMOVZXWD    32(R12)(AX*1), Z28
+	VPSLLD       $16, Z28, Z28
+	VFMADD231PS  Z28, Z24, Z17
+	VPMOVZXWD    64(R12)(AX*1), Z28
+	VPSLLD       $16, Z28, Z28
+	VFMADD231PS  Z28, Z24, Z18
+	VPMOVZXWD    96(R12)(AX*1), Z28
+	VPSLLD       $16, Z28, Z28
+	VFMADD231PS  Z28, Z24, Z19
+	VPMOVZXWD    (R13)(AX*1), Z28
+	VPSLLD       $16, Z28, Z28
+	VFMADD231PS  Z28, Z24, Z20
+	VPMOVZXWD    32(R13)(AX*1), Z28
+	VPSLLD       $16, Z28, Z28
+	VFMADD231PS  Z28, Z24, Z21
+	VPMOVZXWD    64(R13)(AX*1), Z28
+	VPSLLD       $16, Z28, Z28
+	VFMADD231PS  Z28, Z24, Z22
+	VPMOVZXWD    96(R13)(AX*1), Z28
+	VPSLLD       $16, Z28, Z28
+	VFMADD231PS  Z28, Z24, Z23
+	ADDQ         R14, AX
+	ADDQ         R15, BX
+	DECQ         CX
+	JNE          step31
+	ADDQ         Tile_BSkip+0(DI), BX
+	ADDQ         $8, DX
+	CMPQ         DX, 16(SP)
+	JNE          tap30
+	JMP          summed6
+
+skip29:
+	CMPQ Tile_Format+0(DI), $const_Pairs
+	JNE  skip32
+
+tap33:
+	MOVQ (DX), AX
+	MOVQ Tile_Depth+0(DI), CX
+
+step34:
+	VBROADCASTSS (BX), Z24
+	VMOVUPS      (R8)(AX*1), Z28
+	LONG         $0x403e9262
+	WORD         $0xc452
+	VMOVUPS      64(R8)(AX*1), Z28
+	LONG         $0x403e9262
+	WORD         $0xcc52
+	VMOVUPS      128(R8)(AX*1), Z28
+	LONG         $0x403e9262
+	WORD         $0xd452
+	VMOVUPS.Z    192(R8)(AX*1), K1, Z28
+	LONG         $0x403e9262
+	WORD         $0xdc52
+	VMOVUPS      (R9)(AX*1), Z28
+	LONG         $0x403e9262
+	WORD         $0xe452
+	VMOVUPS      64(R9)(AX*1), Z28
+	LONG         $0x403e9262
+	WORD         $0xec52
+	VMOVUPS      128(R9)(AX*1), Z28
+	LONG         $0x403e9262
+	WORD         $0xf452
+	VMOVUPS.Z    192(R9)(AX*1), K1, Z28
+	LONG         $0x403e9262
+	WORD         $0xfc52
+	VMOVUPS      (R10)(AX*1), Z28
+	LONG         $0x403e1262
+	WORD         $0xc452
+	VMOVUPS      64(R10)(AX*1), Z28
+	LONG         $0x403e1262
+	WORD         $0xcc52
+	VMOVUPS      128(R10)(AX*1), Z28
+	LONG         $0x403e1262
+	WORD         $0xd452
+	VMOVUPS.Z    192(R10)(AX*1), K1, Z28
+	LONG         $0x403e1262
+	WORD         $0xdc52
+	VMOVUPS      (R11)(AX*1), Z28
+	LONG         $0x403e1262
+	WORD         $0xe452
+	VMOVUPS      64(R11)(AX*1), Z28
+	LONG         $0x403e1262
+	WORD         $0xec52
+	VMOVUPS      128(R11)(AX*1), Z28
+	LONG         $0x403e1262
+	WORD         $0xf452
+	VMOVUPS.Z    192(R11)(AX*1), K1, Z28
+	LONG         $0x403e1262
+	WORD         $0xfc52
+	VMOVUPS      (R12)(AX*1), Z28
+	LONG         $0x403e8262
+	WORD         $0xc452
+	VMOVUPS      64(R12)(AX*1), Z28
+	LONG         $0x403e8262
+	WORD         $0xcc52
+	VMOVUPS      128(R12)(AX*1), Z28
+	LONG         $0x403e8262
+	WORD         $0xd452
+	VMOVUPS.Z    192(R12)(AX*1), K1, Z28
+	LONG         $0x403e8262
+	WORD         $0xdc52
+	VMOVUPS      (R13)(AX*1), Z28
+	LONG         $0x403e8262
+	WORD         $0xe452
+	VMOVUPS      64(R13)(AX*1), Z28
+	LONG         $0x403e8262
+	WORD         $0xec52
+	VMOVUPS      128(R13)(AX*1), Z28
+	LONG         $0x403e8262
+	WORD         $0xf452
+	VMOVUPS.Z    192(R13)(AX*1), K1, Z28
+	LONG         $0x403e8262
+	WORD         $0xfc52
+	ADDQ         R14, AX
+	ADDQ         R15, BX
+	DECQ         CX
+	JNE          step34
+	ADDQ         Tile_BSkip+0(DI), BX
+	ADDQ         $8, DX
+	CMPQ         DX, 16(SP)
+	JNE          tap33
+	JMP          summed6
+
+skip32:
+tap35:
+	MOVQ (DX), AX
+	MOVQ Tile_Depth+0(DI), CX
+
+step36:
 	VBROADCASTSS (BX), Z24
 	VFMADD231PS  (R8)(AX*1), Z24, Z0
 	VFMADD231PS  64(R8)(AX*1), Z24, Z1
@@ -496,11 +747,11 @@ step27:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step27
+	JNE          step36
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap26
+	JNE          tap35
 	JMP          summed6
 
 skip25:
@@ -530,11 +781,11 @@ skip25:
 	VMOVAPS      Z28, Z22
 	VMOVAPS      Z28, Z23
 
-tap28:
+tap37:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step29:
+step38:
 	VMOVUPS   (R8)(AX*1), Z28
 	VMAXPS    Z0, Z28, Z0
 	VCMPPS    $3, Z28, Z28, K7
@@ -634,18 +885,18 @@ step29:
 	ADDQ      R14, AX
 	ADDQ      R15, BX
 	DECQ      CX
-	JNE       step29
+	JNE       step38
 	ADDQ      Tile_BSkip+0(DI), BX
 	ADDQ      $8, DX
 	CMPQ      DX, 16(SP)
-	JNE       tap28
+	JNE       tap37
 
 summed6:
 	MOVQ Tile_Steps+0(DI), DX
 
-next31:
+next40:
 	CMPQ      DX, 24(SP)
-	JEQ       finished30
+	JEQ       finished39
 	MOVQ      Step_Row+0(DX), BX
 	MOVQ      (SP), AX
 	IMULQ     BX, AX
@@ -653,7 +904,7 @@ next31:
 	MOVQ      Step_Op+0(DX), CX
 	ADDQ      $Step__size, DX
 	CMPQ      CX, $const_Add
-	JNE       skip32
+	JNE       skip41
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*4), AX
 	VADDPS    (AX), Z0, Z0
@@ -691,11 +942,11 @@ next31:
 	VADDPS    128(AX), Z22, Z22
 	VMOVUPS.Z 192(AX), K1, Z28
 	VADDPS    Z28, Z23, Z23
-	JMP       next31
+	JMP       next40
 
-skip32:
+skip41:
 	CMPQ         CX, $const_AtLeast
-	JNE          skip33
+	JNE          skip42
 	VBROADCASTSS (AX), Z28
 	VMAXPS       Z0, Z28, Z0
 	VMAXPS       Z1, Z28, Z1
@@ -731,11 +982,11 @@ skip32:
 	VMAXPS       Z21, Z28, Z21
 	VMAXPS       Z22, Z28, Z22
 	VMAXPS       Z23, Z28, Z23
-	JMP          next31
+	JMP          next40
 
-skip33:
+skip42:
 	CMPQ         CX, $const_AtMost
-	JNE          skip34
+	JNE          skip43
 	VBROADCASTSS (AX), Z28
 	VMINPS       Z0, Z28, Z0
 	VMINPS       Z1, Z28, Z1
@@ -771,11 +1022,11 @@ skip33:
 	VMINPS       Z21, Z28, Z21
 	VMINPS       Z22, Z28, Z22
 	VMINPS       Z23, Z28, Z23
-	JMP          next31
+	JMP          next40
 
-skip34:
+skip43:
 	CMPQ      CX, $const_Mul
-	JNE       skip35
+	JNE       skip44
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*4), AX
 	VMULPS    (AX), Z0, Z0
@@ -813,11 +1064,11 @@ skip34:
 	VMULPS    128(AX), Z22, Z22
 	VMOVUPS.Z 192(AX), K1, Z28
 	VMULPS    Z28, Z23, Z23
-	JMP       next31
+	JMP       next40
 
-skip35:
+skip44:
 	CMPQ         CX, $const_Shift
-	JNE          skip36
+	JNE          skip45
 	VBROADCASTSS (AX), Z28
 	VADDPS       Z0, Z28, Z0
 	VADDPS       Z1, Z28, Z1
@@ -853,11 +1104,11 @@ skip35:
 	VADDPS       Z21, Z28, Z21
 	VADDPS       Z22, Z28, Z22
 	VADDPS       Z23, Z28, Z23
-	JMP          next31
+	JMP          next40
 
-skip36:
+skip45:
 	CMPQ         CX, $const_Scale
-	JNE          skip37
+	JNE          skip46
 	VBROADCASTSS (AX), Z28
 	VMULPS       Z0, Z28, Z0
 	VMULPS       Z1, Z28, Z1
@@ -893,11 +1144,11 @@ skip36:
 	VMULPS       Z21, Z28, Z21
 	VMULPS       Z22, Z28, Z22
 	VMULPS       Z23, Z28, Z23
-	JMP          next31
+	JMP          next40
 
-skip37:
+skip46:
 	CMPQ         CX, $const_Divide
-	JNE          skip38
+	JNE          skip47
 	VBROADCASTSS (AX), Z28
 	VDIVPS       Z28, Z0, Z0
 	VDIVPS       Z28, Z1, Z1
@@ -933,11 +1184,11 @@ skip37:
 	VDIVPS       Z28, Z21, Z21
 	VDIVPS       Z28, Z22, Z22
 	VDIVPS       Z28, Z23, Z23
-	JMP          next31
+	JMP          next40
 
-skip38:
+skip47:
 	CMPQ      CX, $const_Div
-	JNE       skip39
+	JNE       skip48
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*4), AX
 	VDIVPS    (AX), Z0, Z0
@@ -975,9 +1226,9 @@ skip38:
 	VDIVPS    128(AX), Z22, Z22
 	VMOVUPS.Z 192(AX), K1, Z28
 	VDIVPS    Z28, Z23, Z23
-	JMP       next31
+	JMP       next40
 
-skip39:
+skip48:
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*4), AX
 	VMOVUPS   (AX), Z28
@@ -1081,9 +1332,9 @@ skip39:
 	VMAXPS    Z23, Z28, Z23
 	VCMPPS    $3, Z28, Z28, K7
 	VMOVAPS   Z28, K7, Z23
-	JMP       next31
+	JMP       next40
 
-finished30:
+finished39:
 	MOVQ    Tile_CRow+0(DI), BX
 	MOVQ    (SP), AX
 	IMULQ   BX, AX
@@ -1125,13 +1376,13 @@ finished30:
 
 fewer3:
 	CMPQ CX, $5
-	JLT  fewer40
+	JLT  fewer49
 
 	// 5 rows by 4 vectors
 	MOVQ (SP), AX
 	MOVQ Tile_A+0(DI), BX
 	CMPQ Tile_Offsets+8(DI), $0
-	JEQ  strided41
+	JEQ  strided50
 	MOVQ Tile_Offsets+0(DI), CX
 	MOVQ (CX)(AX*8), R8
 	ADDQ BX, R8
@@ -1143,9 +1394,9 @@ fewer3:
 	ADDQ BX, R11
 	MOVQ 32(CX)(AX*8), R12
 	ADDQ BX, R12
-	JMP  found42
+	JMP  found51
 
-strided41:
+strided50:
 	MOVQ  Tile_ARow+0(DI), CX
 	IMULQ CX, AX
 	LEAQ  (BX)(AX*1), R8
@@ -1154,7 +1405,7 @@ strided41:
 	LEAQ  (R10)(CX*1), R11
 	LEAQ  (R11)(CX*1), R12
 
-found42:
+found51:
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	VXORPS Z2, Z2, Z2
@@ -1178,17 +1429,17 @@ found42:
 	MOVQ   Tile_B+0(DI), BX
 	MOVQ   Tile_Taps+0(DI), DX
 	CMPQ   DX, 16(SP)
-	JEQ    summed43
+	JEQ    summed52
 	CMPQ   Tile_Mode+0(DI), $const_Product
-	JNE    skip44
+	JNE    skip53
 	CMPQ   Tile_Format+0(DI), $const_float16
-	JNE    skip45
+	JNE    skip54
 
-tap46:
+tap55:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step47:
+step56:
 	VCVTPH2PS    (BX), Z24
 	VCVTPH2PS    32(BX), Z25
 	VCVTPH2PS    64(BX), Z26
@@ -1223,22 +1474,22 @@ step47:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step47
+	JNE          step56
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap46
-	JMP          summed43
+	JNE          tap55
+	JMP          summed52
 
-skip45:
+skip54:
 	CMPQ Tile_Format+0(DI), $const_bfloat16
-	JNE  skip48
+	JNE  skip57
 
-tap49:
+tap58:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step50:
+step59:
 	VPMOVZXWD    (BX), Z24
 	VPSLLD       $16, Z24, Z24
 	VPMOVZXWD    32(BX), Z25
@@ -1277,22 +1528,22 @@ step50:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step50
+	JNE          step59
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap49
-	JMP          summed43
+	JNE          tap58
+	JMP          summed52
 
-skip48:
+skip57:
 	CMPQ Tile_Format+0(DI), $const_Pairs
-	JNE  skip51
+	JNE  skip60
 
-tap52:
+tap61:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step53:
+step62:
 	VMOVUPS      (BX), Z24
 	VMOVUPS      64(BX), Z25
 	VMOVUPS      128(BX), Z26
@@ -1347,22 +1598,22 @@ step53:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step53
+	JNE          step62
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap52
-	JMP          summed43
+	JNE          tap61
+	JMP          summed52
 
-skip51:
+skip60:
 	CMPQ 32(SP), $16
-	JNE  skip54
+	JNE  skip63
 
-tap55:
+tap64:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step56:
+step65:
 	VMOVUPS      (BX), Z24
 	VMOVUPS      64(BX), Z25
 	VMOVUPS      128(BX), Z26
@@ -1397,19 +1648,19 @@ step56:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step56
+	JNE          step65
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap55
-	JMP          summed43
+	JNE          tap64
+	JMP          summed52
 
-skip54:
-tap57:
+skip63:
+tap66:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step58:
+step67:
 	VMOVUPS      (BX), Z24
 	VMOVUPS      64(BX), Z25
 	VMOVUPS      128(BX), Z26
@@ -1444,22 +1695,22 @@ step58:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step58
+	JNE          step67
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap57
-	JMP          summed43
+	JNE          tap66
+	JMP          summed52
 
-skip44:
+skip53:
 	CMPQ Tile_Mode+0(DI), $const_Lanewise
-	JNE  skip59
+	JNE  skip68
 
-tap60:
+tap69:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step61:
+step70:
 	VMOVUPS     (BX), Z24
 	VMOVUPS     64(BX), Z25
 	VMOVUPS     128(BX), Z26
@@ -1492,22 +1743,241 @@ step61:
 	ADDQ        R14, AX
 	ADDQ        R15, BX
 	DECQ        CX
-	JNE         step61
+	JNE         step70
 	ADDQ        Tile_BSkip+0(DI), BX
 	ADDQ        $8, DX
 	CMPQ        DX, 16(SP)
-	JNE         tap60
-	JMP         summed43
+	JNE         tap69
+	JMP         summed52
 
-skip59:
+skip68:
 	CMPQ Tile_Mode+0(DI), $const_Weighted
-	JNE  skip62
+	JNE  skip71
+	CMPQ Tile_Format+0(DI), $const_float16
+	JNE  skip72
 
-tap63:
+tap73:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step64:
+step74:
+	VBROADCASTSS (BX), Z24
+	VCVTPH2PS    (R8)(AX*1), Z28
+	VFMADD231PS  Z28, Z24, Z0
+	VCVTPH2PS    32(R8)(AX*1), Z28
+	VFMADD231PS  Z28, Z24, Z1
+	VCVTPH2PS    64(R8)(AX*1), Z28
+	VFMADD231PS  Z28, Z24, Z2
+	VCVTPH2PS    96(R8)(AX*1), Z28
+	VFMADD231PS  Z28, Z24, Z3
+	VCVTPH2PS    (R9)(AX*1), Z28
+	VFMADD231PS  Z28, Z24, Z4
+	VCVTPH2PS    32(R9)(AX*1), Z28
+	VFMADD231PS  Z28, Z24, Z5
+	VCVTPH2PS    64(R9)(AX*1), Z28
+	VFMADD231PS  Z28, Z24, Z6
+	VCVTPH2PS    96(R9)(AX*1), Z28
+	VFMADD231PS  Z28, Z24, Z7
+	VCVTPH2PS    (R10)(AX*1), Z28
+	VFMADD231PS  Z28, Z24, Z8
+	VCVTPH2PS    32(R10)(AX*1), Z28
+	VFMADD231PS  Z28, Z24, Z9
+	VCVTPH2PS    64(R10)(AX*1), Z28
+	VFMADD231PS  Z28, Z24, Z10
+	VCVTPH2PS    96(R10)(AX*1), Z28
+	VFMADD231PS  Z28, Z24, Z11
+	VCVTPH2PS    (R11)(AX*1), Z28
+	VFMADD231PS  Z28, Z24, Z12
+	VCVTPH2PS    32(R11)(AX*1), Z28
+	VFMADD231PS  Z28, Z24, Z13
+	VCVTPH2PS    64(R11)(AX*1), Z28
+	VFMADD231PS  Z28, Z24, Z14
+	VCVTPH2PS    96(R11)(AX*1), Z28
+	VFMADD231PS  Z28, Z24, Z15
+	VCVTPH2PS    (R12)(AX*1), Z28
+	VFMADD231PS  Z28, Z24, Z16
+	VCVTPH2PS    32(R12)(AX*1), Z28
+	VFMADD231PS  Z28, Z24, Z17
+	VCVTPH2PS    64(R12)(AX*1), Z28
+	VFMADD231PS  Z28, Z24, Z18
+	VCVTPH2PS    96(R12)(AX*1), Z28
+	VFMADD231PS  Z28, Z24, Z19
+	ADDQ         R14, AX
+	ADDQ         R15, BX
+	DECQ         CX
+	JNE          step74
+	ADDQ         Tile_BSkip+0(DI), BX
+	ADDQ         $8, DX
+	CMPQ         DX, 16(SP)
+	JNE          tap73
+	JMP          summed52
+
+skip72:
+	CMPQ Tile_Format+0(DI), $const_bfloat16
+	JNE  skip75
+
+tap76:
+	MOVQ (DX), AX
+	MOVQ Tile_Depth+0(DI), CX
+
+step77:
+	VBROADCASTSS (BX), Z24
+	VPMOVZXWD    (R8)(AX*1), Z28
+	VPSLLD       $16, Z28, Z28
+	VFMADD231PS  Z28, Z24, Z0
+	VPMOVZXWD    32(R8)(AX*1), Z28
+	VPSLLD       $16, Z28, Z28
+	VFMADD231PS  Z28, Z24, Z1
+	VPMOVZXWD    64(R8)(AX*1), Z28
+	VPSLLD       $16, Z28, Z28
+	VFMADD231PS  Z28, Z24, Z2
+	VPMOVZXWD    96(R8)(AX*1), Z28
+	VPSLLD       $16, Z28, Z28
+	VFMADD231PS  Z28, Z24, Z3
+	VPMOVZXWD    (R9)(AX*1), Z28
+	VPSLLD       $16, Z28, Z28
+	VFMADD231PS  Z28, Z24, Z4
+	VPMOVZXWD    32(R9)(AX*1), Z28
+	VPSLLD       $16, Z28, Z28
+	VFMADD231PS  Z28, Z24, Z5
+	VPMOVZXWD    64(R9)(AX*1), Z28
+	VPSLLD       $16, Z28, Z28
+	VFMADD231PS  Z28, Z24, Z6
+	VPMOVZXWD    96(R9)(AX*1), Z28
+	VPSLLD       $16, Z28, Z28
+	VFMADD231PS  Z28, Z24, Z7
+	VPMOVZXWD    (R10)(AX*1), Z28
+	VPSLLD       $16, Z28, Z28
+	VFMADD231PS  Z28, Z24, Z8
+	VPMOVZXWD    32(R10)(AX*1), Z28
+	VPSLLD       $16, Z28, Z28
+	VFMADD231PS  Z28, Z24, Z9
+	VPMOVZXWD    64(R10)(AX*1), Z28
+	VPSLLD       $16, Z28, Z28
+	VFMADD231PS  Z28, Z24, Z10
+	VPMOVZXWD    96(R10)(AX*1), Z28
+	VPSLLD       $16, Z28, Z28
+	VFMADD231PS  Z28, Z24, Z11
+	VPMOVZXWD    (R11)(AX*1), Z28
+	VPSLLD       $16, Z28, Z28
+	VFMADD231PS  Z28, Z24, Z12
+	VPMOVZXWD    32(R11)(AX*1), Z28
+	VPSLLD       $16, Z28, Z28
+	VFMADD231PS  Z28, Z24, Z13
+	VPMOVZXWD    64(R11)(AX*1), Z28
+	VPSLLD       $16, Z28, Z28
+	VFMADD231PS  Z28, Z24, Z14
+	VPMOVZXWD    96(R11)(AX*1), Z28
+	VPSLLD       $16, Z28, Z28
+	VFMADD231PS  Z28, Z24, Z15
+	VPMOVZXWD    (R12)(AX*1), Z28
+	VPSLLD       $16, Z28, Z28
+	VFMADD231PS  Z28, Z24, Z16
+	VPMOVZXWD    32(R12)(AX*1), Z28
+	VPSLLD       $16, Z28, Z28
+	VFMADD231PS  Z28, Z24, Z17
+	VPMOVZXWD    64(R12)(AX*1), Z28
+	VPSLLD       $16, Z28, Z28
+	VFMADD231PS  Z28, Z24, Z18
+	VPMOVZXWD    96(R12)(AX*1), Z28
+	VPSLLD       $16, Z28, Z28
+	VFMADD231PS  Z28, Z24, Z19
+	ADDQ         R14, AX
+	ADDQ         R15, BX
+	DECQ         CX
+	JNE          step77
+	ADDQ         Tile_BSkip+0(DI), BX
+	ADDQ         $8, DX
+	CMPQ         DX, 16(SP)
+	JNE          tap76
+	JMP          summed52
+
+skip75:
+	CMPQ Tile_Format+0(DI), $const_Pairs
+	JNE  skip78
+
+tap79:
+	MOVQ (DX), AX
+	MOVQ Tile_Depth+0(DI), CX
+
+step80:
+	VBROADCASTSS (BX), Z24
+	VMOVUPS      (R8)(AX*1), Z28
+	LONG         $0x403e9262
+	WORD         $0xc452
+	VMOVUPS      64(R8)(AX*1), Z28
+	LONG         $0x403e9262
+	WORD         $0xcc52
+	VMOVUPS      128(R8)(AX*1), Z28
+	LONG         $0x403e9262
+	WORD         $0xd452
+	VMOVUPS.Z    192(R8)(AX*1), K1, Z28
+	LONG         $0x403e9262
+	WORD         $0xdc52
+	VMOVUPS      (R9)(AX*1), Z28
+	LONG         $0x403e9262
+	WORD         $0xe452
+	VMOVUPS      64(R9)(AX*1), Z28
+	LONG         $0x403e9262
+	WORD         $0xec52
+	VMOVUPS      128(R9)(AX*1), Z28
+	LONG         $0x403e9262
+	WORD         $0xf452
+	VMOVUPS.Z    192(R9)(AX*1), K1, Z28
+	LONG         $0x403e9262
+	WORD         $0xfc52
+	VMOVUPS      (R10)(AX*1), Z28
+	LONG         $0x403e1262
+	WORD         $0xc452
+	VMOVUPS      64(R10)(AX*1), Z28
+	LONG         $0x403e1262
+	WORD         $0xcc52
+	VMOVUPS      128(R10)(AX*1), Z28
+	LONG         $0x403e1262
+	WORD         $0xd452
+	VMOVUPS.Z    192(R10)(AX*1), K1, Z28
+	LONG         $0x403e1262
+	WORD         $0xdc52
+	VMOVUPS      (R11)(AX*1), Z28
+	LONG         $0x403e1262
+	WORD         $0xe452
+	VMOVUPS      64(R11)(AX*1), Z28
+	LONG         $0x403e1262
+	WORD         $0xec52
+	VMOVUPS      128(R11)(AX*1), Z28
+	LONG         $0x403e1262
+	WORD         $0xf452
+	VMOVUPS.Z    192(R11)(AX*1), K1, Z28
+	LONG         $0x403e1262
+	WORD         $0xfc52
+	VMOVUPS      (R12)(AX*1), Z28
+	LONG         $0x403e8262
+	WORD         $0xc452
+	VMOVUPS      64(R12)(AX*1), Z28
+	LONG         $0x403e8262
+	WORD         $0xcc52
+	VMOVUPS      128(R12)(AX*1), Z28
+	LONG         $0x403e8262
+	WORD         $0xd452
+	VMOVUPS.Z    192(R12)(AX*1), K1, Z28
+	LONG         $0x403e8262
+	WORD         $0xdc52
+	ADDQ         R14, AX
+	ADDQ         R15, BX
+	DECQ         CX
+	JNE          step80
+	ADDQ         Tile_BSkip+0(DI), BX
+	ADDQ         $8, DX
+	CMPQ         DX, 16(SP)
+	JNE          tap79
+	JMP          summed52
+
+skip78:
+tap81:
+	MOVQ (DX), AX
+	MOVQ Tile_Depth+0(DI), CX
+
+step82:
 	VBROADCASTSS (BX), Z24
 	VFMADD231PS  (R8)(AX*1), Z24, Z0
 	VFMADD231PS  64(R8)(AX*1), Z24, Z1
@@ -1537,14 +2007,14 @@ step64:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step64
+	JNE          step82
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap63
-	JMP          summed43
+	JNE          tap81
+	JMP          summed52
 
-skip62:
+skip71:
 	VBROADCASTSS (BX), Z28
 	VMOVAPS      Z28, Z0
 	VMOVAPS      Z28, Z1
@@ -1567,11 +2037,11 @@ skip62:
 	VMOVAPS      Z28, Z18
 	VMOVAPS      Z28, Z19
 
-tap65:
+tap83:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step66:
+step84:
 	VMOVUPS   (R8)(AX*1), Z28
 	VMAXPS    Z0, Z28, Z0
 	VCMPPS    $3, Z28, Z28, K7
@@ -1655,18 +2125,18 @@ step66:
 	ADDQ      R14, AX
 	ADDQ      R15, BX
 	DECQ      CX
-	JNE       step66
+	JNE       step84
 	ADDQ      Tile_BSkip+0(DI), BX
 	ADDQ      $8, DX
 	CMPQ      DX, 16(SP)
-	JNE       tap65
+	JNE       tap83
 
-summed43:
+summed52:
 	MOVQ Tile_Steps+0(DI), DX
 
-next68:
+next86:
 	CMPQ      DX, 24(SP)
-	JEQ       finished67
+	JEQ       finished85
 	MOVQ      Step_Row+0(DX), BX
 	MOVQ      (SP), AX
 	IMULQ     BX, AX
@@ -1674,7 +2144,7 @@ next68:
 	MOVQ      Step_Op+0(DX), CX
 	ADDQ      $Step__size, DX
 	CMPQ      CX, $const_Add
-	JNE       skip69
+	JNE       skip87
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*4), AX
 	VADDPS    (AX), Z0, Z0
@@ -1706,11 +2176,11 @@ next68:
 	VADDPS    128(AX), Z18, Z18
 	VMOVUPS.Z 192(AX), K1, Z28
 	VADDPS    Z28, Z19, Z19
-	JMP       next68
+	JMP       next86
 
-skip69:
+skip87:
 	CMPQ         CX, $const_AtLeast
-	JNE          skip70
+	JNE          skip88
 	VBROADCASTSS (AX), Z28
 	VMAXPS       Z0, Z28, Z0
 	VMAXPS       Z1, Z28, Z1
@@ -1740,11 +2210,11 @@ skip69:
 	VMAXPS       Z17, Z28, Z17
 	VMAXPS       Z18, Z28, Z18
 	VMAXPS       Z19, Z28, Z19
-	JMP          next68
+	JMP          next86
 
-skip70:
+skip88:
 	CMPQ         CX, $const_AtMost
-	JNE          skip71
+	JNE          skip89
 	VBROADCASTSS (AX), Z28
 	VMINPS       Z0, Z28, Z0
 	VMINPS       Z1, Z28, Z1
@@ -1774,11 +2244,11 @@ skip70:
 	VMINPS       Z17, Z28, Z17
 	VMINPS       Z18, Z28, Z18
 	VMINPS       Z19, Z28, Z19
-	JMP          next68
+	JMP          next86
 
-skip71:
+skip89:
 	CMPQ      CX, $const_Mul
-	JNE       skip72
+	JNE       skip90
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*4), AX
 	VMULPS    (AX), Z0, Z0
@@ -1810,11 +2280,11 @@ skip71:
 	VMULPS    128(AX), Z18, Z18
 	VMOVUPS.Z 192(AX), K1, Z28
 	VMULPS    Z28, Z19, Z19
-	JMP       next68
+	JMP       next86
 
-skip72:
+skip90:
 	CMPQ         CX, $const_Shift
-	JNE          skip73
+	JNE          skip91
 	VBROADCASTSS (AX), Z28
 	VADDPS       Z0, Z28, Z0
 	VADDPS       Z1, Z28, Z1
@@ -1844,11 +2314,11 @@ skip72:
 	VADDPS       Z17, Z28, Z17
 	VADDPS       Z18, Z28, Z18
 	VADDPS       Z19, Z28, Z19
-	JMP          next68
+	JMP          next86
 
-skip73:
+skip91:
 	CMPQ         CX, $const_Scale
-	JNE          skip74
+	JNE          skip92
 	VBROADCASTSS (AX), Z28
 	VMULPS       Z0, Z28, Z0
 	VMULPS       Z1, Z28, Z1
@@ -1878,11 +2348,11 @@ skip73:
 	VMULPS       Z17, Z28, Z17
 	VMULPS       Z18, Z28, Z18
 	VMULPS       Z19, Z28, Z19
-	JMP          next68
+	JMP          next86
 
-skip74:
+skip92:
 	CMPQ         CX, $const_Divide
-	JNE          skip75
+	JNE          skip93
 	VBROADCASTSS (AX), Z28
 	VDIVPS       Z28, Z0, Z0
 	VDIVPS       Z28, Z1, Z1
@@ -1912,11 +2382,11 @@ skip74:
 	VDIVPS       Z28, Z17, Z17
 	VDIVPS       Z28, Z18, Z18
 	VDIVPS       Z28, Z19, Z19
-	JMP          next68
+	JMP          next86
 
-skip75:
+skip93:
 	CMPQ      CX, $const_Div
-	JNE       skip76
+	JNE       skip94
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*4), AX
 	VDIVPS    (AX), Z0, Z0
@@ -1948,9 +2418,9 @@ skip75:
 	VDIVPS    128(AX), Z18, Z18
 	VMOVUPS.Z 192(AX), K1, Z28
 	VDIVPS    Z28, Z19, Z19
-	JMP       next68
+	JMP       next86
 
-skip76:
+skip94:
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*4), AX
 	VMOVUPS   (AX), Z28
@@ -2037,9 +2507,9 @@ skip76:
 	VMAXPS    Z19, Z28, Z19
 	VCMPPS    $3, Z28, Z28, K7
 	VMOVAPS   Z28, K7, Z19
-	JMP       next68
+	JMP       next86
 
-finished67:
+finished85:
 	MOVQ    Tile_CRow+0(DI), BX
 	MOVQ    (SP), AX
 	IMULQ   BX, AX
@@ -2074,15 +2544,15 @@ finished67:
 	ADDQ    $5, (SP)
 	JMP     rows2
 
-fewer40:
+fewer49:
 	CMPQ CX, $4
-	JLT  fewer77
+	JLT  fewer95
 
 	// 4 rows by 4 vectors
 	MOVQ (SP), AX
 	MOVQ Tile_A+0(DI), BX
 	CMPQ Tile_Offsets+8(DI), $0
-	JEQ  strided78
+	JEQ  strided96
 	MOVQ Tile_Offsets+0(DI), CX
 	MOVQ (CX)(AX*8), R8
 	ADDQ BX, R8
@@ -2092,9 +2562,9 @@ fewer40:
 	ADDQ BX, R10
 	MOVQ 24(CX)(AX*8), R11
 	ADDQ BX, R11
-	JMP  found79
+	JMP  found97
 
-strided78:
+strided96:
 	MOVQ  Tile_ARow+0(DI), CX
 	IMULQ CX, AX
 	LEAQ  (BX)(AX*1), R8
@@ -2102,7 +2572,7 @@ strided78:
 	LEAQ  (R9)(CX*1), R10
 	LEAQ  (R10)(CX*1), R11
 
-found79:
+found97:
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	VXORPS Z2, Z2, Z2
@@ -2122,17 +2592,17 @@ found79:
 	MOVQ   Tile_B+0(DI), BX
 	MOVQ   Tile_Taps+0(DI), DX
 	CMPQ   DX, 16(SP)
-	JEQ    summed80
+	JEQ    summed98
 	CMPQ   Tile_Mode+0(DI), $const_Product
-	JNE    skip81
+	JNE    skip99
 	CMPQ   Tile_Format+0(DI), $const_float16
-	JNE    skip82
+	JNE    skip100
 
-tap83:
+tap101:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step84:
+step102:
 	VCVTPH2PS    (BX), Z24
 	VCVTPH2PS    32(BX), Z25
 	VCVTPH2PS    64(BX), Z26
@@ -2162,22 +2632,22 @@ step84:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step84
+	JNE          step102
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap83
-	JMP          summed80
+	JNE          tap101
+	JMP          summed98
 
-skip82:
+skip100:
 	CMPQ Tile_Format+0(DI), $const_bfloat16
-	JNE  skip85
+	JNE  skip103
 
-tap86:
+tap104:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step87:
+step105:
 	VPMOVZXWD    (BX), Z24
 	VPSLLD       $16, Z24, Z24
 	VPMOVZXWD    32(BX), Z25
@@ -2211,22 +2681,22 @@ step87:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step87
+	JNE          step105
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap86
-	JMP          summed80
+	JNE          tap104
+	JMP          summed98
 
-skip85:
+skip103:
 	CMPQ Tile_Format+0(DI), $const_Pairs
-	JNE  skip88
+	JNE  skip106
 
-tap89:
+tap107:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step90:
+step108:
 	VMOVUPS      (BX), Z24
 	VMOVUPS      64(BX), Z25
 	VMOVUPS      128(BX), Z26
@@ -2272,22 +2742,22 @@ step90:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step90
+	JNE          step108
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap89
-	JMP          summed80
+	JNE          tap107
+	JMP          summed98
 
-skip88:
+skip106:
 	CMPQ 32(SP), $16
-	JNE  skip91
+	JNE  skip109
 
-tap92:
+tap110:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step93:
+step111:
 	VMOVUPS      (BX), Z24
 	VMOVUPS      64(BX), Z25
 	VMOVUPS      128(BX), Z26
@@ -2317,19 +2787,19 @@ step93:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step93
+	JNE          step111
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap92
-	JMP          summed80
+	JNE          tap110
+	JMP          summed98
 
-skip91:
-tap94:
+skip109:
+tap112:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step95:
+step113:
 	VMOVUPS      (BX), Z24
 	VMOVUPS      64(BX), Z25
 	VMOVUPS      128(BX), Z26
@@ -2359,22 +2829,22 @@ step95:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step95
+	JNE          step113
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap94
-	JMP          summed80
+	JNE          tap112
+	JMP          summed98
 
-skip81:
+skip99:
 	CMPQ Tile_Mode+0(DI), $const_Lanewise
-	JNE  skip96
+	JNE  skip114
 
-tap97:
+tap115:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step98:
+step116:
 	VMOVUPS     (BX), Z24
 	VMOVUPS     64(BX), Z25
 	VMOVUPS     128(BX), Z26
@@ -2402,22 +2872,209 @@ step98:
 	ADDQ        R14, AX
 	ADDQ        R15, BX
 	DECQ        CX
-	JNE         step98
+	JNE         step116
 	ADDQ        Tile_BSkip+0(DI), BX
 	ADDQ        $8, DX
 	CMPQ        DX, 16(SP)
-	JNE         tap97
-	JMP         summed80
+	JNE         tap115
+	JMP         summed98
 
-skip96:
+skip114:
 	CMPQ Tile_Mode+0(DI), $const_Weighted
-	JNE  skip99
+	JNE  skip117
+	CMPQ Tile_Format+0(DI), $const_float16
+	JNE  skip118
 
-tap100:
+tap119:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step101:
+step120:
+	VBROADCASTSS (BX), Z24
+	VCVTPH2PS    (R8)(AX*1), Z28
+	VFMADD231PS  Z28, Z24, Z0
+	VCVTPH2PS    32(R8)(AX*1), Z28
+	VFMADD231PS  Z28, Z24, Z1
+	VCVTPH2PS    64(R8)(AX*1), Z28
+	VFMADD231PS  Z28, Z24, Z2
+	VCVTPH2PS    96(R8)(AX*1), Z28
+	VFMADD231PS  Z28, Z24, Z3
+	VCVTPH2PS    (R9)(AX*1), Z28
+	VFMADD231PS  Z28, Z24, Z4
+	VCVTPH2PS    32(R9)(AX*1), Z28
+	VFMADD231PS  Z28, Z24, Z5
+	VCVTPH2PS    64(R9)(AX*1), Z28
+	VFMADD231PS  Z28, Z24, Z6
+	VCVTPH2PS    96(R9)(AX*1), Z28
+	VFMADD231PS  Z28, Z24, Z7
+	VCVTPH2PS    (R10)(AX*1), Z28
+	VFMADD231PS  Z28, Z24, Z8
+	VCVTPH2PS    32(R10)(AX*1), Z28
+	VFMADD231PS  Z28, Z24, Z9
+	VCVTPH2PS    64(R10)(AX*1), Z28
+	VFMADD231PS  Z28, Z24, Z10
+	VCVTPH2PS    96(R10)(AX*1), Z28
+	VFMADD231PS  Z28, Z24, Z11
+	VCVTPH2PS    (R11)(AX*1), Z28
+	VFMADD231PS  Z28, Z24, Z12
+	VCVTPH2PS    32(R11)(AX*1), Z28
+	VFMADD231PS  Z28, Z24, Z13
+	VCVTPH2PS    64(R11)(AX*1), Z28
+	VFMADD231PS  Z28, Z24, Z14
+	VCVTPH2PS    96(R11)(AX*1), Z28
+	VFMADD231PS  Z28, Z24, Z15
+	ADDQ         R14, AX
+	ADDQ         R15, BX
+	DECQ         CX
+	JNE          step120
+	ADDQ         Tile_BSkip+0(DI), BX
+	ADDQ         $8, DX
+	CMPQ         DX, 16(SP)
+	JNE          tap119
+	JMP          summed98
+
+skip118:
+	CMPQ Tile_Format+0(DI), $const_bfloat16
+	JNE  skip121
+
+tap122:
+	MOVQ (DX), AX
+	MOVQ Tile_Depth+0(DI), CX
+
+step123:
+	VBROADCASTSS (BX), Z24
+	VPMOVZXWD    (R8)(AX*1), Z28
+	VPSLLD       $16, Z28, Z28
+	VFMADD231PS  Z28, Z24, Z0
+	VPMOVZXWD    32(R8)(AX*1), Z28
+	VPSLLD       $16, Z28, Z28
+	VFMADD231PS  Z28, Z24, Z1
+	VPMOVZXWD    64(R8)(AX*1), Z28
+	VPSLLD       $16, Z28, Z28
+	VFMADD231PS  Z28, Z24, Z2
+	VPMOVZXWD    96(R8)(AX*1), Z28
+	VPSLLD       $16, Z28, Z28
+	VFMADD231PS  Z28, Z24, Z3
+	VPMOVZXWD    (R9)(AX*1), Z28
+	VPSLLD       $16, Z28, Z28
+	VFMADD231PS  Z28, Z24, Z4
+	VPMOVZXWD    32(R9)(AX*1), Z28
+	VPSLLD       $16, Z28, Z28
+	VFMADD231PS  Z28, Z24, Z5
+	VPMOVZXWD    64(R9)(AX*1), Z28
+	VPSLLD       $16, Z28, Z28
+	VFMADD231PS  Z28, Z24, Z6
+	VPMOVZXWD    96(R9)(AX*1), Z28
+	VPSLLD       $16, Z28, Z28
+	VFMADD231PS  Z28, Z24, Z7
+	VPMOVZXWD    (R10)(AX*1), Z28
+	VPSLLD       $16, Z28, Z28
+	VFMADD231PS  Z28, Z24, Z8
+	VPMOVZXWD    32(R10)(AX*1), Z28
+	VPSLLD       $16, Z28, Z28
+	VFMADD231PS  Z28, Z24, Z9
+	VPMOVZXWD    64(R10)(AX*1), Z28
+	VPSLLD       $16, Z28, Z28
+	VFMADD231PS  Z28, Z24, Z10
+	VPMOVZXWD    96(R10)(AX*1), Z28
+	VPSLLD       $16, Z28, Z28
+	VFMADD231PS  Z28, Z24, Z11
+	VPMOVZXWD    (R11)(AX*1), Z28
+	VPSLLD       $16, Z28, Z28
+	VFMADD231PS  Z28, Z24, Z12
+	VPMOVZXWD    32(R11)(AX*1), Z28
+	VPSLLD       $16, Z28, Z28
+	VFMADD231PS  Z28, Z24, Z13
+	VPMOVZXWD    64(R11)(AX*1), Z28
+	VPSLLD       $16, Z28, Z28
+	VFMADD231PS  Z28, Z24, Z14
+	VPMOVZXWD    96(R11)(AX*1), Z28
+	VPSLLD       $16, Z28, Z28
+	VFMADD231PS  Z28, Z24, Z15
+	ADDQ         R14, AX
+	ADDQ         R15, BX
+	DECQ         CX
+	JNE          step123
+	ADDQ         Tile_BSkip+0(DI), BX
+	ADDQ         $8, DX
+	CMPQ         DX, 16(SP)
+	JNE          tap122
+	JMP          summed98
+
+skip121:
+	CMPQ Tile_Format+0(DI), $const_Pairs
+	JNE  skip124
+
+tap125:
+	MOVQ (DX), AX
+	MOVQ Tile_Depth+0(DI), CX
+
+step126:
+	VBROADCASTSS (BX), Z24
+	VMOVUPS      (R8)(AX*1), Z28
+	LONG         $0x403e9262
+	WORD         $0xc452
+	VMOVUPS      64(R8)(AX*1), Z28
+	LONG         $0x403e9262
+	WORD         $0xcc52
+	VMOVUPS      128(R8)(AX*1), Z28
+	LONG         $0x403e9262
+	WORD         $0xd452
+	VMOVUPS.Z    192(R8)(AX*1), K1, Z28
+	LONG         $0x403e9262
+	WORD         $0xdc52
+	VMOVUPS      (R9)(AX*1), Z28
+	LONG         $0x403e9262
+	WORD         $0xe452
+	VMOVUPS      64(R9)(AX*1), Z28
+	LONG         $0x403e9262
+	WORD         $0xec52
+	VMOVUPS      128(R9)(AX*1), Z28
+	LONG         $0x403e9262
+	WORD         $0xf452
+	VMOVUPS.Z    192(R9)(AX*1), K1, Z28
+	LONG         $0x403e9262
+	WORD         $0xfc52
+	VMOVUPS      (R10)(AX*1), Z28
+	LONG         $0x403e1262
+	WORD         $0xc452
+	VMOVUPS      64(R10)(AX*1), Z28
+	LONG         $0x403e1262
+	WORD         $0xcc52
+	VMOVUPS      128(R10)(AX*1), Z28
+	LONG         $0x403e1262
+	WORD         $0xd452
+	VMOVUPS.Z    192(R10)(AX*1), K1, Z28
+	LONG         $0x403e1262
+	WORD         $0xdc52
+	VMOVUPS      (R11)(AX*1), Z28
+	LONG         $0x403e1262
+	WORD         $0xe452
+	VMOVUPS      64(R11)(AX*1), Z28
+	LONG         $0x403e1262
+	WORD         $0xec52
+	VMOVUPS      128(R11)(AX*1), Z28
+	LONG         $0x403e1262
+	WORD         $0xf452
+	VMOVUPS.Z    192(R11)(AX*1), K1, Z28
+	LONG         $0x403e1262
+	WORD         $0xfc52
+	ADDQ         R14, AX
+	ADDQ         R15, BX
+	DECQ         CX
+	JNE          step126
+	ADDQ         Tile_BSkip+0(DI), BX
+	ADDQ         $8, DX
+	CMPQ         DX, 16(SP)
+	JNE          tap125
+	JMP          summed98
+
+skip124:
+tap127:
+	MOVQ (DX), AX
+	MOVQ Tile_Depth+0(DI), CX
+
+step128:
 	VBROADCASTSS (BX), Z24
 	VFMADD231PS  (R8)(AX*1), Z24, Z0
 	VFMADD231PS  64(R8)(AX*1), Z24, Z1
@@ -2442,14 +3099,14 @@ step101:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step101
+	JNE          step128
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap100
-	JMP          summed80
+	JNE          tap127
+	JMP          summed98
 
-skip99:
+skip117:
 	VBROADCASTSS (BX), Z28
 	VMOVAPS      Z28, Z0
 	VMOVAPS      Z28, Z1
@@ -2468,11 +3125,11 @@ skip99:
 	VMOVAPS      Z28, Z14
 	VMOVAPS      Z28, Z15
 
-tap102:
+tap129:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step103:
+step130:
 	VMOVUPS   (R8)(AX*1), Z28
 	VMAXPS    Z0, Z28, Z0
 	VCMPPS    $3, Z28, Z28, K7
@@ -2540,18 +3197,18 @@ step103:
 	ADDQ      R14, AX
 	ADDQ      R15, BX
 	DECQ      CX
-	JNE       step103
+	JNE       step130
 	ADDQ      Tile_BSkip+0(DI), BX
 	ADDQ      $8, DX
 	CMPQ      DX, 16(SP)
-	JNE       tap102
+	JNE       tap129
 
-summed80:
+summed98:
 	MOVQ Tile_Steps+0(DI), DX
 
-next105:
+next132:
 	CMPQ      DX, 24(SP)
-	JEQ       finished104
+	JEQ       finished131
 	MOVQ      Step_Row+0(DX), BX
 	MOVQ      (SP), AX
 	IMULQ     BX, AX
@@ -2559,7 +3216,7 @@ next105:
 	MOVQ      Step_Op+0(DX), CX
 	ADDQ      $Step__size, DX
 	CMPQ      CX, $const_Add
-	JNE       skip106
+	JNE       skip133
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*4), AX
 	VADDPS    (AX), Z0, Z0
@@ -2585,11 +3242,11 @@ next105:
 	VADDPS    128(AX), Z14, Z14
 	VMOVUPS.Z 192(AX), K1, Z28
 	VADDPS    Z28, Z15, Z15
-	JMP       next105
+	JMP       next132
 
-skip106:
+skip133:
 	CMPQ         CX, $const_AtLeast
-	JNE          skip107
+	JNE          skip134
 	VBROADCASTSS (AX), Z28
 	VMAXPS       Z0, Z28, Z0
 	VMAXPS       Z1, Z28, Z1
@@ -2613,11 +3270,11 @@ skip106:
 	VMAXPS       Z13, Z28, Z13
 	VMAXPS       Z14, Z28, Z14
 	VMAXPS       Z15, Z28, Z15
-	JMP          next105
+	JMP          next132
 
-skip107:
+skip134:
 	CMPQ         CX, $const_AtMost
-	JNE          skip108
+	JNE          skip135
 	VBROADCASTSS (AX), Z28
 	VMINPS       Z0, Z28, Z0
 	VMINPS       Z1, Z28, Z1
@@ -2641,11 +3298,11 @@ skip107:
 	VMINPS       Z13, Z28, Z13
 	VMINPS       Z14, Z28, Z14
 	VMINPS       Z15, Z28, Z15
-	JMP          next105
+	JMP          next132
 
-skip108:
+skip135:
 	CMPQ      CX, $const_Mul
-	JNE       skip109
+	JNE       skip136
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*4), AX
 	VMULPS    (AX), Z0, Z0
@@ -2671,11 +3328,11 @@ skip108:
 	VMULPS    128(AX), Z14, Z14
 	VMOVUPS.Z 192(AX), K1, Z28
 	VMULPS    Z28, Z15, Z15
-	JMP       next105
+	JMP       next132
 
-skip109:
+skip136:
 	CMPQ         CX, $const_Shift
-	JNE          skip110
+	JNE          skip137
 	VBROADCASTSS (AX), Z28
 	VADDPS       Z0, Z28, Z0
 	VADDPS       Z1, Z28, Z1
@@ -2699,11 +3356,11 @@ skip109:
 	VADDPS       Z13, Z28, Z13
 	VADDPS       Z14, Z28, Z14
 	VADDPS       Z15, Z28, Z15
-	JMP          next105
+	JMP          next132
 
-skip110:
+skip137:
 	CMPQ         CX, $const_Scale
-	JNE          skip111
+	JNE          skip138
 	VBROADCASTSS (AX), Z28
 	VMULPS       Z0, Z28, Z0
 	VMULPS       Z1, Z28, Z1
@@ -2727,11 +3384,11 @@ skip110:
 	VMULPS       Z13, Z28, Z13
 	VMULPS       Z14, Z28, Z14
 	VMULPS       Z15, Z28, Z15
-	JMP          next105
+	JMP          next132
 
-skip111:
+skip138:
 	CMPQ         CX, $const_Divide
-	JNE          skip112
+	JNE          skip139
 	VBROADCASTSS (AX), Z28
 	VDIVPS       Z28, Z0, Z0
 	VDIVPS       Z28, Z1, Z1
@@ -2755,11 +3412,11 @@ skip111:
 	VDIVPS       Z28, Z13, Z13
 	VDIVPS       Z28, Z14, Z14
 	VDIVPS       Z28, Z15, Z15
-	JMP          next105
+	JMP          next132
 
-skip112:
+skip139:
 	CMPQ      CX, $const_Div
-	JNE       skip113
+	JNE       skip140
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*4), AX
 	VDIVPS    (AX), Z0, Z0
@@ -2785,9 +3442,9 @@ skip112:
 	VDIVPS    128(AX), Z14, Z14
 	VMOVUPS.Z 192(AX), K1, Z28
 	VDIVPS    Z28, Z15, Z15
-	JMP       next105
+	JMP       next132
 
-skip113:
+skip140:
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*4), AX
 	VMOVUPS   (AX), Z28
@@ -2857,9 +3514,9 @@ skip113:
 	VMAXPS    Z15, Z28, Z15
 	VCMPPS    $3, Z28, Z28, K7
 	VMOVAPS   Z28, K7, Z15
-	JMP       next105
+	JMP       next132
 
-finished104:
+finished131:
 	MOVQ    Tile_CRow+0(DI), BX
 	MOVQ    (SP), AX
 	IMULQ   BX, AX
@@ -2889,15 +3546,15 @@ finished104:
 	ADDQ    $4, (SP)
 	JMP     rows2
 
-fewer77:
+fewer95:
 	CMPQ CX, $3
-	JLT  fewer114
+	JLT  fewer141
 
 	// 3 rows by 4 vectors
 	MOVQ (SP), AX
 	MOVQ Tile_A+0(DI), BX
 	CMPQ Tile_Offsets+8(DI), $0
-	JEQ  strided115
+	JEQ  strided142
 	MOVQ Tile_Offsets+0(DI), CX
 	MOVQ (CX)(AX*8), R8
 	ADDQ BX, R8
@@ -2905,16 +3562,16 @@ fewer77:
 	ADDQ BX, R9
 	MOVQ 16(CX)(AX*8), R10
 	ADDQ BX, R10
-	JMP  found116
+	JMP  found143
 
-strided115:
+strided142:
 	MOVQ  Tile_ARow+0(DI), CX
 	IMULQ CX, AX
 	LEAQ  (BX)(AX*1), R8
 	LEAQ  (R8)(CX*1), R9
 	LEAQ  (R9)(CX*1), R10
 
-found116:
+found143:
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	VXORPS Z2, Z2, Z2
@@ -2930,17 +3587,17 @@ found116:
 	MOVQ   Tile_B+0(DI), BX
 	MOVQ   Tile_Taps+0(DI), DX
 	CMPQ   DX, 16(SP)
-	JEQ    summed117
+	JEQ    summed144
 	CMPQ   Tile_Mode+0(DI), $const_Product
-	JNE    skip118
+	JNE    skip145
 	CMPQ   Tile_Format+0(DI), $const_float16
-	JNE    skip119
+	JNE    skip146
 
-tap120:
+tap147:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step121:
+step148:
 	VCVTPH2PS    (BX), Z24
 	VCVTPH2PS    32(BX), Z25
 	VCVTPH2PS    64(BX), Z26
@@ -2965,22 +3622,22 @@ step121:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step121
+	JNE          step148
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap120
-	JMP          summed117
+	JNE          tap147
+	JMP          summed144
 
-skip119:
+skip146:
 	CMPQ Tile_Format+0(DI), $const_bfloat16
-	JNE  skip122
+	JNE  skip149
 
-tap123:
+tap150:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step124:
+step151:
 	VPMOVZXWD    (BX), Z24
 	VPSLLD       $16, Z24, Z24
 	VPMOVZXWD    32(BX), Z25
@@ -3009,22 +3666,22 @@ step124:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step124
+	JNE          step151
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap123
-	JMP          summed117
+	JNE          tap150
+	JMP          summed144
 
-skip122:
+skip149:
 	CMPQ Tile_Format+0(DI), $const_Pairs
-	JNE  skip125
+	JNE  skip152
 
-tap126:
+tap153:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step127:
+step154:
 	VMOVUPS      (BX), Z24
 	VMOVUPS      64(BX), Z25
 	VMOVUPS      128(BX), Z26
@@ -3061,22 +3718,22 @@ step127:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step127
+	JNE          step154
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap126
-	JMP          summed117
+	JNE          tap153
+	JMP          summed144
 
-skip125:
+skip152:
 	CMPQ 32(SP), $16
-	JNE  skip128
+	JNE  skip155
 
-tap129:
+tap156:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step130:
+step157:
 	VMOVUPS      (BX), Z24
 	VMOVUPS      64(BX), Z25
 	VMOVUPS      128(BX), Z26
@@ -3101,19 +3758,19 @@ step130:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step130
+	JNE          step157
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap129
-	JMP          summed117
+	JNE          tap156
+	JMP          summed144
 
-skip128:
-tap131:
+skip155:
+tap158:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step132:
+step159:
 	VMOVUPS      (BX), Z24
 	VMOVUPS      64(BX), Z25
 	VMOVUPS      128(BX), Z26
@@ -3138,22 +3795,22 @@ step132:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step132
+	JNE          step159
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap131
-	JMP          summed117
+	JNE          tap158
+	JMP          summed144
 
-skip118:
+skip145:
 	CMPQ Tile_Mode+0(DI), $const_Lanewise
-	JNE  skip133
+	JNE  skip160
 
-tap134:
+tap161:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step135:
+step162:
 	VMOVUPS     (BX), Z24
 	VMOVUPS     64(BX), Z25
 	VMOVUPS     128(BX), Z26
@@ -3176,22 +3833,177 @@ step135:
 	ADDQ        R14, AX
 	ADDQ        R15, BX
 	DECQ        CX
-	JNE         step135
+	JNE         step162
 	ADDQ        Tile_BSkip+0(DI), BX
 	ADDQ        $8, DX
 	CMPQ        DX, 16(SP)
-	JNE         tap134
-	JMP         summed117
+	JNE         tap161
+	JMP         summed144
 
-skip133:
+skip160:
 	CMPQ Tile_Mode+0(DI), $const_Weighted
-	JNE  skip136
+	JNE  skip163
+	CMPQ Tile_Format+0(DI), $const_float16
+	JNE  skip164
 
-tap137:
+tap165:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step138:
+step166:
+	VBROADCASTSS (BX), Z24
+	VCVTPH2PS    (R8)(AX*1), Z28
+	VFMADD231PS  Z28, Z24, Z0
+	VCVTPH2PS    32(R8)(AX*1), Z28
+	VFMADD231PS  Z28, Z24, Z1
+	VCVTPH2PS    64(R8)(AX*1), Z28
+	VFMADD231PS  Z28, Z24, Z2
+	VCVTPH2PS    96(R8)(AX*1), Z28
+	VFMADD231PS  Z28, Z24, Z3
+	VCVTPH2PS    (R9)(AX*1), Z28
+	VFMADD231PS  Z28, Z24, Z4
+	VCVTPH2PS    32(R9)(AX*1), Z28
+	VFMADD231PS  Z28, Z24, Z5
+	VCVTPH2PS    64(R9)(AX*1), Z28
+	VFMADD231PS  Z28, Z24, Z6
+	VCVTPH2PS    96(R9)(AX*1), Z28
+	VFMADD231PS  Z28, Z24, Z7
+	VCVTPH2PS    (R10)(AX*1), Z28
+	VFMADD231PS  Z28, Z24, Z8
+	VCVTPH2PS    32(R10)(AX*1), Z28
+	VFMADD231PS  Z28, Z24, Z9
+	VCVTPH2PS    64(R10)(AX*1), Z28
+	VFMADD231PS  Z28, Z24, Z10
+	VCVTPH2PS    96(R10)(AX*1), Z28
+	VFMADD231PS  Z28, Z24, Z11
+	ADDQ         R14, AX
+	ADDQ         R15, BX
+	DECQ         CX
+	JNE          step166
+	ADDQ         Tile_BSkip+0(DI), BX
+	ADDQ         $8, DX
+	CMPQ         DX, 16(SP)
+	JNE          tap165
+	JMP          summed144
+
+skip164:
+	CMPQ Tile_Format+0(DI), $const_bfloat16
+	JNE  skip167
+
+tap168:
+	MOVQ (DX), AX
+	MOVQ Tile_Depth+0(DI), CX
+
+step169:
+	VBROADCASTSS (BX), Z24
+	VPMOVZXWD    (R8)(AX*1), Z28
+	VPSLLD       $16, Z28, Z28
+	VFMADD231PS  Z28, Z24, Z0
+	VPMOVZXWD    32(R8)(AX*1), Z28
+	VPSLLD       $16, Z28, Z28
+	VFMADD231PS  Z28, Z24, Z1
+	VPMOVZXWD    64(R8)(AX*1), Z28
+	VPSLLD       $16, Z28, Z28
+	VFMADD231PS  Z28, Z24, Z2
+	VPMOVZXWD    96(R8)(AX*1), Z28
+	VPSLLD       $16, Z28, Z28
+	VFMADD231PS  Z28, Z24, Z3
+	VPMOVZXWD    (R9)(AX*1), Z28
+	VPSLLD       $16, Z28, Z28
+	VFMADD231PS  Z28, Z24, Z4
+	VPMOVZXWD    32(R9)(AX*1), Z28
+	VPSLLD       $16, Z28, Z28
+	VFMADD231PS  Z28, Z24, Z5
+	VPMOVZXWD    64(R9)(AX*1), Z28
+	VPSLLD       $16, Z28, Z28
+	VFMADD231PS  Z28, Z24, Z6
+	VPMOVZXWD    96(R9)(AX*1), Z28
+	VPSLLD       $16, Z28, Z28
+	VFMADD231PS  Z28, Z24, Z7
+	VPMOVZXWD    (R10)(AX*1), Z28
+	VPSLLD       $16, Z28, Z28
+	VFMADD231PS  Z28, Z24, Z8
+	VPMOVZXWD    32(R10)(AX*1), Z28
+	VPSLLD       $16, Z28, Z28
+	VFMADD231PS  Z28, Z24, Z9
+	VPMOVZXWD    64(R10)(AX*1), Z28
+	VPSLLD       $16, Z28, Z28
+	VFMADD231PS  Z28, Z24, Z10
+	VPMOVZXWD    96(R10)(AX*1), Z28
+	VPSLLD       $16, Z28, Z28
+	VFMADD231PS  Z28, Z24, Z11
+	ADDQ         R14, AX
+	ADDQ         R15, BX
+	DECQ         CX
+	JNE          step169
+	ADDQ         Tile_BSkip+0(DI), BX
+	ADDQ         $8, DX
+	CMPQ         DX, 16(SP)
+	JNE          tap168
+	JMP          summed144
+
+skip167:
+	CMPQ Tile_Format+0(DI), $const_Pairs
+	JNE  skip170
+
+tap171:
+	MOVQ (DX), AX
+	MOVQ Tile_Depth+0(DI), CX
+
+step172:
+	VBROADCASTSS (BX), Z24
+	VMOVUPS      (R8)(AX*1), Z28
+	LONG         $0x403e9262
+	WORD         $0xc452
+	VMOVUPS      64(R8)(AX*1), Z28
+	LONG         $0x403e9262
+	WORD         $0xcc52
+	VMOVUPS      128(R8)(AX*1), Z28
+	LONG         $0x403e9262
+	WORD         $0xd452
+	VMOVUPS.Z    192(R8)(AX*1), K1, Z28
+	LONG         $0x403e9262
+	WORD         $0xdc52
+	VMOVUPS      (R9)(AX*1), Z28
+	LONG         $0x403e9262
+	WORD         $0xe452
+	VMOVUPS      64(R9)(AX*1), Z28
+	LONG         $0x403e9262
+	WORD         $0xec52
+	VMOVUPS      128(R9)(AX*1), Z28
+	LONG         $0x403e9262
+	WORD         $0xf452
+	VMOVUPS.Z    192(R9)(AX*1), K1, Z28
+	LONG         $0x403e9262
+	WORD         $0xfc52
+	VMOVUPS      (R10)(AX*1), Z28
+	LONG         $0x403e1262
+	WORD         $0xc452
+	VMOVUPS      64(R10)(AX*1), Z28
+	LONG         $0x403e1262
+	WORD         $0xcc52
+	VMOVUPS      128(R10)(AX*1), Z28
+	LONG         $0x403e1262
+	WORD         $0xd452
+	VMOVUPS.Z    192(R10)(AX*1), K1, Z28
+	LONG         $0x403e1262
+	WORD         $0xdc52
+	ADDQ         R14, AX
+	ADDQ         R15, BX
+	DECQ         CX
+	JNE          step172
+	ADDQ         Tile_BSkip+0(DI), BX
+	ADDQ         $8, DX
+	CMPQ         DX, 16(SP)
+	JNE          tap171
+	JMP          summed144
+
+skip170:
+tap173:
+	MOVQ (DX), AX
+	MOVQ Tile_Depth+0(DI), CX
+
+step174:
 	VBROADCASTSS (BX), Z24
 	VFMADD231PS  (R8)(AX*1), Z24, Z0
 	VFMADD231PS  64(R8)(AX*1), Z24, Z1
@@ -3211,14 +4023,14 @@ step138:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step138
+	JNE          step174
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap137
-	JMP          summed117
+	JNE          tap173
+	JMP          summed144
 
-skip136:
+skip163:
 	VBROADCASTSS (BX), Z28
 	VMOVAPS      Z28, Z0
 	VMOVAPS      Z28, Z1
@@ -3233,11 +4045,11 @@ skip136:
 	VMOVAPS      Z28, Z10
 	VMOVAPS      Z28, Z11
 
-tap139:
+tap175:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step140:
+step176:
 	VMOVUPS   (R8)(AX*1), Z28
 	VMAXPS    Z0, Z28, Z0
 	VCMPPS    $3, Z28, Z28, K7
@@ -3289,18 +4101,18 @@ step140:
 	ADDQ      R14, AX
 	ADDQ      R15, BX
 	DECQ      CX
-	JNE       step140
+	JNE       step176
 	ADDQ      Tile_BSkip+0(DI), BX
 	ADDQ      $8, DX
 	CMPQ      DX, 16(SP)
-	JNE       tap139
+	JNE       tap175
 
-summed117:
+summed144:
 	MOVQ Tile_Steps+0(DI), DX
 
-next142:
+next178:
 	CMPQ      DX, 24(SP)
-	JEQ       finished141
+	JEQ       finished177
 	MOVQ      Step_Row+0(DX), BX
 	MOVQ      (SP), AX
 	IMULQ     BX, AX
@@ -3308,7 +4120,7 @@ next142:
 	MOVQ      Step_Op+0(DX), CX
 	ADDQ      $Step__size, DX
 	CMPQ      CX, $const_Add
-	JNE       skip143
+	JNE       skip179
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*4), AX
 	VADDPS    (AX), Z0, Z0
@@ -3328,11 +4140,11 @@ next142:
 	VADDPS    128(AX), Z10, Z10
 	VMOVUPS.Z 192(AX), K1, Z28
 	VADDPS    Z28, Z11, Z11
-	JMP       next142
+	JMP       next178
 
-skip143:
+skip179:
 	CMPQ         CX, $const_AtLeast
-	JNE          skip144
+	JNE          skip180
 	VBROADCASTSS (AX), Z28
 	VMAXPS       Z0, Z28, Z0
 	VMAXPS       Z1, Z28, Z1
@@ -3350,11 +4162,11 @@ skip143:
 	VMAXPS       Z9, Z28, Z9
 	VMAXPS       Z10, Z28, Z10
 	VMAXPS       Z11, Z28, Z11
-	JMP          next142
+	JMP          next178
 
-skip144:
+skip180:
 	CMPQ         CX, $const_AtMost
-	JNE          skip145
+	JNE          skip181
 	VBROADCASTSS (AX), Z28
 	VMINPS       Z0, Z28, Z0
 	VMINPS       Z1, Z28, Z1
@@ -3372,11 +4184,11 @@ skip144:
 	VMINPS       Z9, Z28, Z9
 	VMINPS       Z10, Z28, Z10
 	VMINPS       Z11, Z28, Z11
-	JMP          next142
+	JMP          next178
 
-skip145:
+skip181:
 	CMPQ      CX, $const_Mul
-	JNE       skip146
+	JNE       skip182
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*4), AX
 	VMULPS    (AX), Z0, Z0
@@ -3396,11 +4208,11 @@ skip145:
 	VMULPS    128(AX), Z10, Z10
 	VMOVUPS.Z 192(AX), K1, Z28
 	VMULPS    Z28, Z11, Z11
-	JMP       next142
+	JMP       next178
 
-skip146:
+skip182:
 	CMPQ         CX, $const_Shift
-	JNE          skip147
+	JNE          skip183
 	VBROADCASTSS (AX), Z28
 	VADDPS       Z0, Z28, Z0
 	VADDPS       Z1, Z28, Z1
@@ -3418,11 +4230,11 @@ skip146:
 	VADDPS       Z9, Z28, Z9
 	VADDPS       Z10, Z28, Z10
 	VADDPS       Z11, Z28, Z11
-	JMP          next142
+	JMP          next178
 
-skip147:
+skip183:
 	CMPQ         CX, $const_Scale
-	JNE          skip148
+	JNE          skip184
 	VBROADCASTSS (AX), Z28
 	VMULPS       Z0, Z28, Z0
 	VMULPS       Z1, Z28, Z1
@@ -3440,11 +4252,11 @@ skip147:
 	VMULPS       Z9, Z28, Z9
 	VMULPS       Z10, Z28, Z10
 	VMULPS       Z11, Z28, Z11
-	JMP          next142
+	JMP          next178
 
-skip148:
+skip184:
 	CMPQ         CX, $const_Divide
-	JNE          skip149
+	JNE          skip185
 	VBROADCASTSS (AX), Z28
 	VDIVPS       Z28, Z0, Z0
 	VDIVPS       Z28, Z1, Z1
@@ -3462,11 +4274,11 @@ skip148:
 	VDIVPS       Z28, Z9, Z9
 	VDIVPS       Z28, Z10, Z10
 	VDIVPS       Z28, Z11, Z11
-	JMP          next142
+	JMP          next178
 
-skip149:
+skip185:
 	CMPQ      CX, $const_Div
-	JNE       skip150
+	JNE       skip186
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*4), AX
 	VDIVPS    (AX), Z0, Z0
@@ -3486,9 +4298,9 @@ skip149:
 	VDIVPS    128(AX), Z10, Z10
 	VMOVUPS.Z 192(AX), K1, Z28
 	VDIVPS    Z28, Z11, Z11
-	JMP       next142
+	JMP       next178
 
-skip150:
+skip186:
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*4), AX
 	VMOVUPS   (AX), Z28
@@ -3541,9 +4353,9 @@ skip150:
 	VMAXPS    Z11, Z28, Z11
 	VCMPPS    $3, Z28, Z28, K7
 	VMOVAPS   Z28, K7, Z11
-	JMP       next142
+	JMP       next178
 
-finished141:
+finished177:
 	MOVQ    Tile_CRow+0(DI), BX
 	MOVQ    (SP), AX
 	IMULQ   BX, AX
@@ -3568,29 +4380,29 @@ finished141:
 	ADDQ    $3, (SP)
 	JMP     rows2
 
-fewer114:
+fewer141:
 	CMPQ CX, $2
-	JLT  fewer151
+	JLT  fewer187
 
 	// 2 rows by 4 vectors
 	MOVQ (SP), AX
 	MOVQ Tile_A+0(DI), BX
 	CMPQ Tile_Offsets+8(DI), $0
-	JEQ  strided152
+	JEQ  strided188
 	MOVQ Tile_Offsets+0(DI), CX
 	MOVQ (CX)(AX*8), R8
 	ADDQ BX, R8
 	MOVQ 8(CX)(AX*8), R9
 	ADDQ BX, R9
-	JMP  found153
+	JMP  found189
 
-strided152:
+strided188:
 	MOVQ  Tile_ARow+0(DI), CX
 	IMULQ CX, AX
 	LEAQ  (BX)(AX*1), R8
 	LEAQ  (R8)(CX*1), R9
 
-found153:
+found189:
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	VXORPS Z2, Z2, Z2
@@ -3602,17 +4414,17 @@ found153:
 	MOVQ   Tile_B+0(DI), BX
 	MOVQ   Tile_Taps+0(DI), DX
 	CMPQ   DX, 16(SP)
-	JEQ    summed154
+	JEQ    summed190
 	CMPQ   Tile_Mode+0(DI), $const_Product
-	JNE    skip155
+	JNE    skip191
 	CMPQ   Tile_Format+0(DI), $const_float16
-	JNE    skip156
+	JNE    skip192
 
-tap157:
+tap193:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step158:
+step194:
 	VCVTPH2PS    (BX), Z24
 	VCVTPH2PS    32(BX), Z25
 	VCVTPH2PS    64(BX), Z26
@@ -3632,22 +4444,22 @@ step158:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step158
+	JNE          step194
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap157
-	JMP          summed154
+	JNE          tap193
+	JMP          summed190
 
-skip156:
+skip192:
 	CMPQ Tile_Format+0(DI), $const_bfloat16
-	JNE  skip159
+	JNE  skip195
 
-tap160:
+tap196:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step161:
+step197:
 	VPMOVZXWD    (BX), Z24
 	VPSLLD       $16, Z24, Z24
 	VPMOVZXWD    32(BX), Z25
@@ -3671,22 +4483,22 @@ step161:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step161
+	JNE          step197
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap160
-	JMP          summed154
+	JNE          tap196
+	JMP          summed190
 
-skip159:
+skip195:
 	CMPQ Tile_Format+0(DI), $const_Pairs
-	JNE  skip162
+	JNE  skip198
 
-tap163:
+tap199:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step164:
+step200:
 	VMOVUPS      (BX), Z24
 	VMOVUPS      64(BX), Z25
 	VMOVUPS      128(BX), Z26
@@ -3714,22 +4526,22 @@ step164:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step164
+	JNE          step200
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap163
-	JMP          summed154
+	JNE          tap199
+	JMP          summed190
 
-skip162:
+skip198:
 	CMPQ 32(SP), $16
-	JNE  skip165
+	JNE  skip201
 
-tap166:
+tap202:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step167:
+step203:
 	VMOVUPS      (BX), Z24
 	VMOVUPS      64(BX), Z25
 	VMOVUPS      128(BX), Z26
@@ -3749,19 +4561,19 @@ step167:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step167
+	JNE          step203
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap166
-	JMP          summed154
+	JNE          tap202
+	JMP          summed190
 
-skip165:
-tap168:
+skip201:
+tap204:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step169:
+step205:
 	VMOVUPS      (BX), Z24
 	VMOVUPS      64(BX), Z25
 	VMOVUPS      128(BX), Z26
@@ -3781,22 +4593,22 @@ step169:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step169
+	JNE          step205
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap168
-	JMP          summed154
+	JNE          tap204
+	JMP          summed190
 
-skip155:
+skip191:
 	CMPQ Tile_Mode+0(DI), $const_Lanewise
-	JNE  skip170
+	JNE  skip206
 
-tap171:
+tap207:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step172:
+step208:
 	VMOVUPS     (BX), Z24
 	VMOVUPS     64(BX), Z25
 	VMOVUPS     128(BX), Z26
@@ -3814,22 +4626,145 @@ step172:
 	ADDQ        R14, AX
 	ADDQ        R15, BX
 	DECQ        CX
-	JNE         step172
+	JNE         step208
 	ADDQ        Tile_BSkip+0(DI), BX
 	ADDQ        $8, DX
 	CMPQ        DX, 16(SP)
-	JNE         tap171
-	JMP         summed154
+	JNE         tap207
+	JMP         summed190
 
-skip170:
+skip206:
 	CMPQ Tile_Mode+0(DI), $const_Weighted
-	JNE  skip173
+	JNE  skip209
+	CMPQ Tile_Format+0(DI), $const_float16
+	JNE  skip210
 
-tap174:
+tap211:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step175:
+step212:
+	VBROADCASTSS (BX), Z24
+	VCVTPH2PS    (R8)(AX*1), Z28
+	VFMADD231PS  Z28, Z24, Z0
+	VCVTPH2PS    32(R8)(AX*1), Z28
+	VFMADD231PS  Z28, Z24, Z1
+	VCVTPH2PS    64(R8)(AX*1), Z28
+	VFMADD231PS  Z28, Z24, Z2
+	VCVTPH2PS    96(R8)(AX*1), Z28
+	VFMADD231PS  Z28, Z24, Z3
+	VCVTPH2PS    (R9)(AX*1), Z28
+	VFMADD231PS  Z28, Z24, Z4
+	VCVTPH2PS    32(R9)(AX*1), Z28
+	VFMADD231PS  Z28, Z24, Z5
+	VCVTPH2PS    64(R9)(AX*1), Z28
+	VFMADD231PS  Z28, Z24, Z6
+	VCVTPH2PS    96(R9)(AX*1), Z28
+	VFMADD231PS  Z28, Z24, Z7
+	ADDQ         R14, AX
+	ADDQ         R15, BX
+	DECQ         CX
+	JNE          step212
+	ADDQ         Tile_BSkip+0(DI), BX
+	ADDQ         $8, DX
+	CMPQ         DX, 16(SP)
+	JNE          tap211
+	JMP          summed190
+
+skip210:
+	CMPQ Tile_Format+0(DI), $const_bfloat16
+	JNE  skip213
+
+tap214:
+	MOVQ (DX), AX
+	MOVQ Tile_Depth+0(DI), CX
+
+step215:
+	VBROADCASTSS (BX), Z24
+	VPMOVZXWD    (R8)(AX*1), Z28
+	VPSLLD       $16, Z28, Z28
+	VFMADD231PS  Z28, Z24, Z0
+	VPMOVZXWD    32(R8)(AX*1), Z28
+	VPSLLD       $16, Z28, Z28
+	VFMADD231PS  Z28, Z24, Z1
+	VPMOVZXWD    64(R8)(AX*1), Z28
+	VPSLLD       $16, Z28, Z28
+	VFMADD231PS  Z28, Z24, Z2
+	VPMOVZXWD    96(R8)(AX*1), Z28
+	VPSLLD       $16, Z28, Z28
+	VFMADD231PS  Z28, Z24, Z3
+	VPMOVZXWD    (R9)(AX*1), Z28
+	VPSLLD       $16, Z28, Z28
+	VFMADD231PS  Z28, Z24, Z4
+	VPMOVZXWD    32(R9)(AX*1), Z28
+	VPSLLD       $16, Z28, Z28
+	VFMADD231PS  Z28, Z24, Z5
+	VPMOVZXWD    64(R9)(AX*1), Z28
+	VPSLLD       $16, Z28, Z28
+	VFMADD231PS  Z28, Z24, Z6
+	VPMOVZXWD    96(R9)(AX*1), Z28
+	VPSLLD       $16, Z28, Z28
+	VFMADD231PS  Z28, Z24, Z7
+	ADDQ         R14, AX
+	ADDQ         R15, BX
+	DECQ         CX
+	JNE          step215
+	ADDQ         Tile_BSkip+0(DI), BX
+	ADDQ         $8, DX
+	CMPQ         DX, 16(SP)
+	JNE          tap214
+	JMP          summed190
+
+skip213:
+	CMPQ Tile_Format+0(DI), $const_Pairs
+	JNE  skip216
+
+tap217:
+	MOVQ (DX), AX
+	MOVQ Tile_Depth+0(DI), CX
+
+step218:
+	VBROADCASTSS (BX), Z24
+	VMOVUPS      (R8)(AX*1), Z28
+	LONG         $0x403e9262
+	WORD         $0xc452
+	VMOVUPS      64(R8)(AX*1), Z28
+	LONG         $0x403e9262
+	WORD         $0xcc52
+	VMOVUPS      128(R8)(AX*1), Z28
+	LONG         $0x403e9262
+	WORD         $0xd452
+	VMOVUPS.Z    192(R8)(AX*1), K1, Z28
+	LONG         $0x403e9262
+	WORD         $0xdc52
+	VMOVUPS      (R9)(AX*1), Z28
+	LONG         $0x403e9262
+	WORD         $0xe452
+	VMOVUPS      64(R9)(AX*1), Z28
+	LONG         $0x403e9262
+	WORD         $0xec52
+	VMOVUPS      128(R9)(AX*1), Z28
+	LONG         $0x403e9262
+	WORD         $0xf452
+	VMOVUPS.Z    192(R9)(AX*1), K1, Z28
+	LONG         $0x403e9262
+	WORD         $0xfc52
+	ADDQ         R14, AX
+	ADDQ         R15, BX
+	DECQ         CX
+	JNE          step218
+	ADDQ         Tile_BSkip+0(DI), BX
+	ADDQ         $8, DX
+	CMPQ         DX, 16(SP)
+	JNE          tap217
+	JMP          summed190
+
+skip216:
+tap219:
+	MOVQ (DX), AX
+	MOVQ Tile_Depth+0(DI), CX
+
+step220:
 	VBROADCASTSS (BX), Z24
 	VFMADD231PS  (R8)(AX*1), Z24, Z0
 	VFMADD231PS  64(R8)(AX*1), Z24, Z1
@@ -3844,14 +4779,14 @@ step175:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step175
+	JNE          step220
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap174
-	JMP          summed154
+	JNE          tap219
+	JMP          summed190
 
-skip173:
+skip209:
 	VBROADCASTSS (BX), Z28
 	VMOVAPS      Z28, Z0
 	VMOVAPS      Z28, Z1
@@ -3862,11 +4797,11 @@ skip173:
 	VMOVAPS      Z28, Z6
 	VMOVAPS      Z28, Z7
 
-tap176:
+tap221:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step177:
+step222:
 	VMOVUPS   (R8)(AX*1), Z28
 	VMAXPS    Z0, Z28, Z0
 	VCMPPS    $3, Z28, Z28, K7
@@ -3902,18 +4837,18 @@ step177:
 	ADDQ      R14, AX
 	ADDQ      R15, BX
 	DECQ      CX
-	JNE       step177
+	JNE       step222
 	ADDQ      Tile_BSkip+0(DI), BX
 	ADDQ      $8, DX
 	CMPQ      DX, 16(SP)
-	JNE       tap176
+	JNE       tap221
 
-summed154:
+summed190:
 	MOVQ Tile_Steps+0(DI), DX
 
-next179:
+next224:
 	CMPQ      DX, 24(SP)
-	JEQ       finished178
+	JEQ       finished223
 	MOVQ      Step_Row+0(DX), BX
 	MOVQ      (SP), AX
 	IMULQ     BX, AX
@@ -3921,7 +4856,7 @@ next179:
 	MOVQ      Step_Op+0(DX), CX
 	ADDQ      $Step__size, DX
 	CMPQ      CX, $const_Add
-	JNE       skip180
+	JNE       skip225
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*4), AX
 	VADDPS    (AX), Z0, Z0
@@ -3935,11 +4870,11 @@ next179:
 	VADDPS    128(AX), Z6, Z6
 	VMOVUPS.Z 192(AX), K1, Z28
 	VADDPS    Z28, Z7, Z7
-	JMP       next179
+	JMP       next224
 
-skip180:
+skip225:
 	CMPQ         CX, $const_AtLeast
-	JNE          skip181
+	JNE          skip226
 	VBROADCASTSS (AX), Z28
 	VMAXPS       Z0, Z28, Z0
 	VMAXPS       Z1, Z28, Z1
@@ -3951,11 +4886,11 @@ skip180:
 	VMAXPS       Z5, Z28, Z5
 	VMAXPS       Z6, Z28, Z6
 	VMAXPS       Z7, Z28, Z7
-	JMP          next179
+	JMP          next224
 
-skip181:
+skip226:
 	CMPQ         CX, $const_AtMost
-	JNE          skip182
+	JNE          skip227
 	VBROADCASTSS (AX), Z28
 	VMINPS       Z0, Z28, Z0
 	VMINPS       Z1, Z28, Z1
@@ -3967,11 +4902,11 @@ skip181:
 	VMINPS       Z5, Z28, Z5
 	VMINPS       Z6, Z28, Z6
 	VMINPS       Z7, Z28, Z7
-	JMP          next179
+	JMP          next224
 
-skip182:
+skip227:
 	CMPQ      CX, $const_Mul
-	JNE       skip183
+	JNE       skip228
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*4), AX
 	VMULPS    (AX), Z0, Z0
@@ -3985,11 +4920,11 @@ skip182:
 	VMULPS    128(AX), Z6, Z6
 	VMOVUPS.Z 192(AX), K1, Z28
 	VMULPS    Z28, Z7, Z7
-	JMP       next179
+	JMP       next224
 
-skip183:
+skip228:
 	CMPQ         CX, $const_Shift
-	JNE          skip184
+	JNE          skip229
 	VBROADCASTSS (AX), Z28
 	VADDPS       Z0, Z28, Z0
 	VADDPS       Z1, Z28, Z1
@@ -4001,11 +4936,11 @@ skip183:
 	VADDPS       Z5, Z28, Z5
 	VADDPS       Z6, Z28, Z6
 	VADDPS       Z7, Z28, Z7
-	JMP          next179
+	JMP          next224
 
-skip184:
+skip229:
 	CMPQ         CX, $const_Scale
-	JNE          skip185
+	JNE          skip230
 	VBROADCASTSS (AX), Z28
 	VMULPS       Z0, Z28, Z0
 	VMULPS       Z1, Z28, Z1
@@ -4017,11 +4952,11 @@ skip184:
 	VMULPS       Z5, Z28, Z5
 	VMULPS       Z6, Z28, Z6
 	VMULPS       Z7, Z28, Z7
-	JMP          next179
+	JMP          next224
 
-skip185:
+skip230:
 	CMPQ         CX, $const_Divide
-	JNE          skip186
+	JNE          skip231
 	VBROADCASTSS (AX), Z28
 	VDIVPS       Z28, Z0, Z0
 	VDIVPS       Z28, Z1, Z1
@@ -4033,11 +4968,11 @@ skip185:
 	VDIVPS       Z28, Z5, Z5
 	VDIVPS       Z28, Z6, Z6
 	VDIVPS       Z28, Z7, Z7
-	JMP          next179
+	JMP          next224
 
-skip186:
+skip231:
 	CMPQ      CX, $const_Div
-	JNE       skip187
+	JNE       skip232
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*4), AX
 	VDIVPS    (AX), Z0, Z0
@@ -4051,9 +4986,9 @@ skip186:
 	VDIVPS    128(AX), Z6, Z6
 	VMOVUPS.Z 192(AX), K1, Z28
 	VDIVPS    Z28, Z7, Z7
-	JMP       next179
+	JMP       next224
 
-skip187:
+skip232:
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*4), AX
 	VMOVUPS   (AX), Z28
@@ -4089,9 +5024,9 @@ skip187:
 	VMAXPS    Z7, Z28, Z7
 	VCMPPS    $3, Z28, Z28, K7
 	VMOVAPS   Z28, K7, Z7
-	JMP       next179
+	JMP       next224
 
-finished178:
+finished223:
 	MOVQ    Tile_CRow+0(DI), BX
 	MOVQ    (SP), AX
 	IMULQ   BX, AX
@@ -4111,26 +5046,26 @@ finished178:
 	ADDQ    $2, (SP)
 	JMP     rows2
 
-fewer151:
+fewer187:
 	CMPQ CX, $1
-	JLT  fewer188
+	JLT  fewer233
 
 	// 1 rows by 4 vectors
 	MOVQ (SP), AX
 	MOVQ Tile_A+0(DI), BX
 	CMPQ Tile_Offsets+8(DI), $0
-	JEQ  strided189
+	JEQ  strided234
 	MOVQ Tile_Offsets+0(DI), CX
 	MOVQ (CX)(AX*8), R8
 	ADDQ BX, R8
-	JMP  found190
+	JMP  found235
 
-strided189:
+strided234:
 	MOVQ  Tile_ARow+0(DI), CX
 	IMULQ CX, AX
 	LEAQ  (BX)(AX*1), R8
 
-found190:
+found235:
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	VXORPS Z2, Z2, Z2
@@ -4138,17 +5073,17 @@ found190:
 	MOVQ   Tile_B+0(DI), BX
 	MOVQ   Tile_Taps+0(DI), DX
 	CMPQ   DX, 16(SP)
-	JEQ    summed191
+	JEQ    summed236
 	CMPQ   Tile_Mode+0(DI), $const_Product
-	JNE    skip192
+	JNE    skip237
 	CMPQ   Tile_Format+0(DI), $const_float16
-	JNE    skip193
+	JNE    skip238
 
-tap194:
+tap239:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step195:
+step240:
 	VCVTPH2PS    (BX), Z24
 	VCVTPH2PS    32(BX), Z25
 	VCVTPH2PS    64(BX), Z26
@@ -4163,22 +5098,22 @@ step195:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step195
+	JNE          step240
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap194
-	JMP          summed191
+	JNE          tap239
+	JMP          summed236
 
-skip193:
+skip238:
 	CMPQ Tile_Format+0(DI), $const_bfloat16
-	JNE  skip196
+	JNE  skip241
 
-tap197:
+tap242:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step198:
+step243:
 	VPMOVZXWD    (BX), Z24
 	VPSLLD       $16, Z24, Z24
 	VPMOVZXWD    32(BX), Z25
@@ -4197,22 +5132,22 @@ step198:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step198
+	JNE          step243
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap197
-	JMP          summed191
+	JNE          tap242
+	JMP          summed236
 
-skip196:
+skip241:
 	CMPQ Tile_Format+0(DI), $const_Pairs
-	JNE  skip199
+	JNE  skip244
 
-tap200:
+tap245:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step201:
+step246:
 	VMOVUPS      (BX), Z24
 	VMOVUPS      64(BX), Z25
 	VMOVUPS      128(BX), Z26
@@ -4231,22 +5166,22 @@ step201:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step201
+	JNE          step246
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap200
-	JMP          summed191
+	JNE          tap245
+	JMP          summed236
 
-skip199:
+skip244:
 	CMPQ 32(SP), $16
-	JNE  skip202
+	JNE  skip247
 
-tap203:
+tap248:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step204:
+step249:
 	VMOVUPS      (BX), Z24
 	VMOVUPS      64(BX), Z25
 	VMOVUPS      128(BX), Z26
@@ -4261,19 +5196,19 @@ step204:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step204
+	JNE          step249
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap203
-	JMP          summed191
+	JNE          tap248
+	JMP          summed236
 
-skip202:
-tap205:
+skip247:
+tap250:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step206:
+step251:
 	VMOVUPS      (BX), Z24
 	VMOVUPS      64(BX), Z25
 	VMOVUPS      128(BX), Z26
@@ -4288,22 +5223,22 @@ step206:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step206
+	JNE          step251
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap205
-	JMP          summed191
+	JNE          tap250
+	JMP          summed236
 
-skip192:
+skip237:
 	CMPQ Tile_Mode+0(DI), $const_Lanewise
-	JNE  skip207
+	JNE  skip252
 
-tap208:
+tap253:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step209:
+step254:
 	VMOVUPS     (BX), Z24
 	VMOVUPS     64(BX), Z25
 	VMOVUPS     128(BX), Z26
@@ -4316,22 +5251,113 @@ step209:
 	ADDQ        R14, AX
 	ADDQ        R15, BX
 	DECQ        CX
-	JNE         step209
+	JNE         step254
 	ADDQ        Tile_BSkip+0(DI), BX
 	ADDQ        $8, DX
 	CMPQ        DX, 16(SP)
-	JNE         tap208
-	JMP         summed191
+	JNE         tap253
+	JMP         summed236
 
-skip207:
+skip252:
 	CMPQ Tile_Mode+0(DI), $const_Weighted
-	JNE  skip210
+	JNE  skip255
+	CMPQ Tile_Format+0(DI), $const_float16
+	JNE  skip256
 
-tap211:
+tap257:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step212:
+step258:
+	VBROADCASTSS (BX), Z24
+	VCVTPH2PS    (R8)(AX*1), Z28
+	VFMADD231PS  Z28, Z24, Z0
+	VCVTPH2PS    32(R8)(AX*1), Z28
+	VFMADD231PS  Z28, Z24, Z1
+	VCVTPH2PS    64(R8)(AX*1), Z28
+	VFMADD231PS  Z28, Z24, Z2
+	VCVTPH2PS    96(R8)(AX*1), Z28
+	VFMADD231PS  Z28, Z24, Z3
+	ADDQ         R14, AX
+	ADDQ         R15, BX
+	DECQ         CX
+	JNE          step258
+	ADDQ         Tile_BSkip+0(DI), BX
+	ADDQ         $8, DX
+	CMPQ         DX, 16(SP)
+	JNE          tap257
+	JMP          summed236
+
+skip256:
+	CMPQ Tile_Format+0(DI), $const_bfloat16
+	JNE  skip259
+
+tap260:
+	MOVQ (DX), AX
+	MOVQ Tile_Depth+0(DI), CX
+
+step261:
+	VBROADCASTSS (BX), Z24
+	VPMOVZXWD    (R8)(AX*1), Z28
+	VPSLLD       $16, Z28, Z28
+	VFMADD231PS  Z28, Z24, Z0
+	VPMOVZXWD    32(R8)(AX*1), Z28
+	VPSLLD       $16, Z28, Z28
+	VFMADD231PS  Z28, Z24, Z1
+	VPMOVZXWD    64(R8)(AX*1), Z28
+	VPSLLD       $16, Z28, Z28
+	VFMADD231PS  Z28, Z24, Z2
+	VPMOVZXWD    96(R8)(AX*1), Z28
+	VPSLLD       $16, Z28, Z28
+	VFMADD231PS  Z28, Z24, Z3
+	ADDQ         R14, AX
+	ADDQ         R15, BX
+	DECQ         CX
+	JNE          step261
+	ADDQ         Tile_BSkip+0(DI), BX
+	ADDQ         $8, DX
+	CMPQ         DX, 16(SP)
+	JNE          tap260
+	JMP          summed236
+
+skip259:
+	CMPQ Tile_Format+0(DI), $const_Pairs
+	JNE  skip262
+
+tap263:
+	MOVQ (DX), AX
+	MOVQ Tile_Depth+0(DI), CX
+
+step264:
+	VBROADCASTSS (BX), Z24
+	VMOVUPS      (R8)(AX*1), Z28
+	LONG         $0x403e9262
+	WORD         $0xc452
+	VMOVUPS      64(R8)(AX*1), Z28
+	LONG         $0x403e9262
+	WORD         $0xcc52
+	VMOVUPS      128(R8)(AX*1), Z28
+	LONG         $0x403e9262
+	WORD         $0xd452
+	VMOVUPS.Z    192(R8)(AX*1), K1, Z28
+	LONG         $0x403e9262
+	WORD         $0xdc52
+	ADDQ         R14, AX
+	ADDQ         R15, BX
+	DECQ         CX
+	JNE          step264
+	ADDQ         Tile_BSkip+0(DI), BX
+	ADDQ         $8, DX
+	CMPQ         DX, 16(SP)
+	JNE          tap263
+	JMP          summed236
+
+skip262:
+tap265:
+	MOVQ (DX), AX
+	MOVQ Tile_Depth+0(DI), CX
+
+step266:
 	VBROADCASTSS (BX), Z24
 	VFMADD231PS  (R8)(AX*1), Z24, Z0
 	VFMADD231PS  64(R8)(AX*1), Z24, Z1
@@ -4341,25 +5367,25 @@ step212:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step212
+	JNE          step266
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap211
-	JMP          summed191
+	JNE          tap265
+	JMP          summed236
 
-skip210:
+skip255:
 	VBROADCASTSS (BX), Z28
 	VMOVAPS      Z28, Z0
 	VMOVAPS      Z28, Z1
 	VMOVAPS      Z28, Z2
 	VMOVAPS      Z28, Z3
 
-tap213:
+tap267:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step214:
+step268:
 	VMOVUPS   (R8)(AX*1), Z28
 	VMAXPS    Z0, Z28, Z0
 	VCMPPS    $3, Z28, Z28, K7
@@ -4379,18 +5405,18 @@ step214:
 	ADDQ      R14, AX
 	ADDQ      R15, BX
 	DECQ      CX
-	JNE       step214
+	JNE       step268
 	ADDQ      Tile_BSkip+0(DI), BX
 	ADDQ      $8, DX
 	CMPQ      DX, 16(SP)
-	JNE       tap213
+	JNE       tap267
 
-summed191:
+summed236:
 	MOVQ Tile_Steps+0(DI), DX
 
-next216:
+next270:
 	CMPQ      DX, 24(SP)
-	JEQ       finished215
+	JEQ       finished269
 	MOVQ      Step_Row+0(DX), BX
 	MOVQ      (SP), AX
 	IMULQ     BX, AX
@@ -4398,7 +5424,7 @@ next216:
 	MOVQ      Step_Op+0(DX), CX
 	ADDQ      $Step__size, DX
 	CMPQ      CX, $const_Add
-	JNE       skip217
+	JNE       skip271
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*4), AX
 	VADDPS    (AX), Z0, Z0
@@ -4406,31 +5432,31 @@ next216:
 	VADDPS    128(AX), Z2, Z2
 	VMOVUPS.Z 192(AX), K1, Z28
 	VADDPS    Z28, Z3, Z3
-	JMP       next216
+	JMP       next270
 
-skip217:
+skip271:
 	CMPQ         CX, $const_AtLeast
-	JNE          skip218
+	JNE          skip272
 	VBROADCASTSS (AX), Z28
 	VMAXPS       Z0, Z28, Z0
 	VMAXPS       Z1, Z28, Z1
 	VMAXPS       Z2, Z28, Z2
 	VMAXPS       Z3, Z28, Z3
-	JMP          next216
+	JMP          next270
 
-skip218:
+skip272:
 	CMPQ         CX, $const_AtMost
-	JNE          skip219
+	JNE          skip273
 	VBROADCASTSS (AX), Z28
 	VMINPS       Z0, Z28, Z0
 	VMINPS       Z1, Z28, Z1
 	VMINPS       Z2, Z28, Z2
 	VMINPS       Z3, Z28, Z3
-	JMP          next216
+	JMP          next270
 
-skip219:
+skip273:
 	CMPQ      CX, $const_Mul
-	JNE       skip220
+	JNE       skip274
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*4), AX
 	VMULPS    (AX), Z0, Z0
@@ -4438,41 +5464,41 @@ skip219:
 	VMULPS    128(AX), Z2, Z2
 	VMOVUPS.Z 192(AX), K1, Z28
 	VMULPS    Z28, Z3, Z3
-	JMP       next216
+	JMP       next270
 
-skip220:
+skip274:
 	CMPQ         CX, $const_Shift
-	JNE          skip221
+	JNE          skip275
 	VBROADCASTSS (AX), Z28
 	VADDPS       Z0, Z28, Z0
 	VADDPS       Z1, Z28, Z1
 	VADDPS       Z2, Z28, Z2
 	VADDPS       Z3, Z28, Z3
-	JMP          next216
+	JMP          next270
 
-skip221:
+skip275:
 	CMPQ         CX, $const_Scale
-	JNE          skip222
+	JNE          skip276
 	VBROADCASTSS (AX), Z28
 	VMULPS       Z0, Z28, Z0
 	VMULPS       Z1, Z28, Z1
 	VMULPS       Z2, Z28, Z2
 	VMULPS       Z3, Z28, Z3
-	JMP          next216
+	JMP          next270
 
-skip222:
+skip276:
 	CMPQ         CX, $const_Divide
-	JNE          skip223
+	JNE          skip277
 	VBROADCASTSS (AX), Z28
 	VDIVPS       Z28, Z0, Z0
 	VDIVPS       Z28, Z1, Z1
 	VDIVPS       Z28, Z2, Z2
 	VDIVPS       Z28, Z3, Z3
-	JMP          next216
+	JMP          next270
 
-skip223:
+skip277:
 	CMPQ      CX, $const_Div
-	JNE       skip224
+	JNE       skip278
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*4), AX
 	VDIVPS    (AX), Z0, Z0
@@ -4480,9 +5506,9 @@ skip223:
 	VDIVPS    128(AX), Z2, Z2
 	VMOVUPS.Z 192(AX), K1, Z28
 	VDIVPS    Z28, Z3, Z3
-	JMP       next216
+	JMP       next270
 
-skip224:
+skip278:
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*4), AX
 	VMOVUPS   (AX), Z28
@@ -4501,9 +5527,9 @@ skip224:
 	VMAXPS    Z3, Z28, Z3
 	VCMPPS    $3, Z28, Z28, K7
 	VMOVAPS   Z28, K7, Z3
-	JMP       next216
+	JMP       next270
 
-finished215:
+finished269:
 	MOVQ    Tile_CRow+0(DI), BX
 	MOVQ    (SP), AX
 	IMULQ   BX, AX
@@ -4518,27 +5544,27 @@ finished215:
 	ADDQ    $1, (SP)
 	JMP     rows2
 
-fewer188:
+fewer233:
 	VZEROUPPER
 	RET
 
 skip1:
 	CMPQ CX, $2
-	JNE  skip225
+	JNE  skip279
 
-rows226:
+rows280:
 	MOVQ 8(SP), CX
 	SUBQ (SP), CX
 	CMPQ CX, $6
-	JLT  fewer227
+	JLT  fewer281
 	CMPQ CX, $7
-	JEQ  fewer227
+	JEQ  fewer281
 
 	// 6 rows by 3 vectors
 	MOVQ (SP), AX
 	MOVQ Tile_A+0(DI), BX
 	CMPQ Tile_Offsets+8(DI), $0
-	JEQ  strided228
+	JEQ  strided282
 	MOVQ Tile_Offsets+0(DI), CX
 	MOVQ (CX)(AX*8), R8
 	ADDQ BX, R8
@@ -4552,9 +5578,9 @@ rows226:
 	ADDQ BX, R12
 	MOVQ 40(CX)(AX*8), R13
 	ADDQ BX, R13
-	JMP  found229
+	JMP  found283
 
-strided228:
+strided282:
 	MOVQ  Tile_ARow+0(DI), CX
 	IMULQ CX, AX
 	LEAQ  (BX)(AX*1), R8
@@ -4564,7 +5590,7 @@ strided228:
 	LEAQ  (R11)(CX*1), R12
 	LEAQ  (R12)(CX*1), R13
 
-found229:
+found283:
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	VXORPS Z2, Z2, Z2
@@ -4586,17 +5612,17 @@ found229:
 	MOVQ   Tile_B+0(DI), BX
 	MOVQ   Tile_Taps+0(DI), DX
 	CMPQ   DX, 16(SP)
-	JEQ    summed230
+	JEQ    summed284
 	CMPQ   Tile_Mode+0(DI), $const_Product
-	JNE    skip231
+	JNE    skip285
 	CMPQ   Tile_Format+0(DI), $const_float16
-	JNE    skip232
+	JNE    skip286
 
-tap233:
+tap287:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step234:
+step288:
 	VCVTPH2PS    (BX), Z24
 	VCVTPH2PS    32(BX), Z25
 	VCVTPH2PS    64(BX), Z26
@@ -4629,22 +5655,22 @@ step234:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step234
+	JNE          step288
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap233
-	JMP          summed230
+	JNE          tap287
+	JMP          summed284
 
-skip232:
+skip286:
 	CMPQ Tile_Format+0(DI), $const_bfloat16
-	JNE  skip235
+	JNE  skip289
 
-tap236:
+tap290:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step237:
+step291:
 	VPMOVZXWD    (BX), Z24
 	VPSLLD       $16, Z24, Z24
 	VPMOVZXWD    32(BX), Z25
@@ -4680,22 +5706,22 @@ step237:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step237
+	JNE          step291
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap236
-	JMP          summed230
+	JNE          tap290
+	JMP          summed284
 
-skip235:
+skip289:
 	CMPQ Tile_Format+0(DI), $const_Pairs
-	JNE  skip238
+	JNE  skip292
 
-tap239:
+tap293:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step240:
+step294:
 	VMOVUPS      (BX), Z24
 	VMOVUPS      64(BX), Z25
 	VMOVUPS.Z    128(BX), K1, Z26
@@ -4746,22 +5772,22 @@ step240:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step240
+	JNE          step294
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap239
-	JMP          summed230
+	JNE          tap293
+	JMP          summed284
 
-skip238:
+skip292:
 	CMPQ 32(SP), $16
-	JNE  skip241
+	JNE  skip295
 
-tap242:
+tap296:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step243:
+step297:
 	VMOVUPS      (BX), Z24
 	VMOVUPS      64(BX), Z25
 	VMOVUPS      128(BX), Z26
@@ -4794,19 +5820,19 @@ step243:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step243
+	JNE          step297
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap242
-	JMP          summed230
+	JNE          tap296
+	JMP          summed284
 
-skip241:
-tap244:
+skip295:
+tap298:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step245:
+step299:
 	VMOVUPS      (BX), Z24
 	VMOVUPS      64(BX), Z25
 	VMOVUPS.Z    128(BX), K1, Z26
@@ -4839,22 +5865,22 @@ step245:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step245
+	JNE          step299
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap244
-	JMP          summed230
+	JNE          tap298
+	JMP          summed284
 
-skip231:
+skip285:
 	CMPQ Tile_Mode+0(DI), $const_Lanewise
-	JNE  skip246
+	JNE  skip300
 
-tap247:
+tap301:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step248:
+step302:
 	VMOVUPS     (BX), Z24
 	VMOVUPS     64(BX), Z25
 	VMOVUPS.Z   128(BX), K1, Z26
@@ -4885,22 +5911,225 @@ step248:
 	ADDQ        R14, AX
 	ADDQ        R15, BX
 	DECQ        CX
-	JNE         step248
+	JNE         step302
 	ADDQ        Tile_BSkip+0(DI), BX
 	ADDQ        $8, DX
 	CMPQ        DX, 16(SP)
-	JNE         tap247
-	JMP         summed230
+	JNE         tap301
+	JMP         summed284
 
-skip246:
+skip300:
 	CMPQ Tile_Mode+0(DI), $const_Weighted
-	JNE  skip249
+	JNE  skip303
+	CMPQ Tile_Format+0(DI), $const_float16
+	JNE  skip304
 
-tap250:
+tap305:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step251:
+step306:
+	VBROADCASTSS (BX), Z24
+	VCVTPH2PS    (R8)(AX*1), Z28
+	VFMADD231PS  Z28, Z24, Z0
+	VCVTPH2PS    32(R8)(AX*1), Z28
+	VFMADD231PS  Z28, Z24, Z1
+	VCVTPH2PS    64(R8)(AX*1), Z28
+	VFMADD231PS  Z28, Z24, Z2
+	VCVTPH2PS    (R9)(AX*1), Z28
+	VFMADD231PS  Z28, Z24, Z3
+	VCVTPH2PS    32(R9)(AX*1), Z28
+	VFMADD231PS  Z28, Z24, Z4
+	VCVTPH2PS    64(R9)(AX*1), Z28
+	VFMADD231PS  Z28, Z24, Z5
+	VCVTPH2PS    (R10)(AX*1), Z28
+	VFMADD231PS  Z28, Z24, Z6
+	VCVTPH2PS    32(R10)(AX*1), Z28
+	VFMADD231PS  Z28, Z24, Z7
+	VCVTPH2PS    64(R10)(AX*1), Z28
+	VFMADD231PS  Z28, Z24, Z8
+	VCVTPH2PS    (R11)(AX*1), Z28
+	VFMADD231PS  Z28, Z24, Z9
+	VCVTPH2PS    32(R11)(AX*1), Z28
+	VFMADD231PS  Z28, Z24, Z10
+	VCVTPH2PS    64(R11)(AX*1), Z28
+	VFMADD231PS  Z28, Z24, Z11
+	VCVTPH2PS    (R12)(AX*1), Z28
+	VFMADD231PS  Z28, Z24, Z12
+	VCVTPH2PS    32(R12)(AX*1), Z28
+	VFMADD231PS  Z28, Z24, Z13
+	VCVTPH2PS    64(R12)(AX*1), Z28
+	VFMADD231PS  Z28, Z24, Z14
+	VCVTPH2PS    (R13)(AX*1), Z28
+	VFMADD231PS  Z28, Z24, Z15
+	VCVTPH2PS    32(R13)(AX*1), Z28
+	VFMADD231PS  Z28, Z24, Z16
+	VCVTPH2PS    64(R13)(AX*1), Z28
+	VFMADD231PS  Z28, Z24, Z17
+	ADDQ         R14, AX
+	ADDQ         R15, BX
+	DECQ         CX
+	JNE          step306
+	ADDQ         Tile_BSkip+0(DI), BX
+	ADDQ         $8, DX
+	CMPQ         DX, 16(SP)
+	JNE          tap305
+	JMP          summed284
+
+skip304:
+	CMPQ Tile_Format+0(DI), $const_bfloat16
+	JNE  skip307
+
+tap308:
+	MOVQ (DX), AX
+	MOVQ Tile_Depth+0(DI), CX
+
+step309:
+	VBROADCASTSS (BX), Z24
+	VPMOVZXWD    (R8)(AX*1), Z28
+	VPSLLD       $16, Z28, Z28
+	VFMADD231PS  Z28, Z24, Z0
+	VPMOVZXWD    32(R8)(AX*1), Z28
+	VPSLLD       $16, Z28, Z28
+	VFMADD231PS  Z28, Z24, Z1
+	VPMOVZXWD    64(R8)(AX*1), Z28
+	VPSLLD       $16, Z28, Z28
+	VFMADD231PS  Z28, Z24, Z2
+	VPMOVZXWD    (R9)(AX*1), Z28
+	VPSLLD       $16, Z28, Z28
+	VFMADD231PS  Z28, Z24, Z3
+	VPMOVZXWD    32(R9)(AX*1), Z28
+	VPSLLD       $16, Z28, Z28
+	VFMADD231PS  Z28, Z24, Z4
+	VPMOVZXWD    64(R9)(AX*1), Z28
+	VPSLLD       $16, Z28, Z28
+	VFMADD231PS  Z28, Z24, Z5
+	VPMOVZXWD    (R10)(AX*1), Z28
+	VPSLLD       $16, Z28, Z28
+	VFMADD231PS  Z28, Z24, Z6
+	VPMOVZXWD    32(R10)(AX*1), Z28
+	VPSLLD       $16, Z28, Z28
+	VFMADD231PS  Z28, Z24, Z7
+	VPMOVZXWD    64(R10)(AX*1), Z28
+	VPSLLD       $16, Z28, Z28
+	VFMADD231PS  Z28, Z24, Z8
+	VPMOVZXWD    (R11)(AX*1), Z28
+	VPSLLD       $16, Z28, Z28
+	VFMADD231PS  Z28, Z24, Z9
+	VPMOVZXWD    32(R11)(AX*1), Z28
+	VPSLLD       $16, Z28, Z28
+	VFMADD231PS  Z28, Z24, Z10
+	VPMOVZXWD    64(R11)(AX*1), Z28
+	VPSLLD       $16, Z28, Z28
+	VFMADD231PS  Z28, Z24, Z11
+	VPMOVZXWD    (R12)(AX*1), Z28
+	VPSLLD       $16, Z28, Z28
+	VFMADD231PS  Z28, Z24, Z12
+	VPMOVZXWD    32(R12)(AX*1), Z28
+	VPSLLD       $16, Z28, Z28
+	VFMADD231PS  Z28, Z24, Z13
+	VPMOVZXWD    64(R12)(AX*1), Z28
+	VPSLLD       $16, Z28, Z28
+	VFMADD231PS  Z28, Z24, Z14
+	VPMOVZXWD    (R13)(AX*1), Z28
+	VPSLLD       $16, Z28, Z28
+	VFMADD231PS  Z28, Z24, Z15
+	VPMOVZXWD    32(R13)(AX*1), Z28
+	VPSLLD       $16, Z28, Z28
+	VFMADD231PS  Z28, Z24, Z16
+	VPMOVZXWD    64(R13)(AX*1), Z28
+	VPSLLD       $16, Z28, Z28
+	VFMADD231PS  Z28, Z24, Z17
+	ADDQ         R14, AX
+	ADDQ         R15, BX
+	DECQ         CX
+	JNE          step309
+	ADDQ         Tile_BSkip+0(DI), BX
+	ADDQ         $8, DX
+	CMPQ         DX, 16(SP)
+	JNE          tap308
+	JMP          summed284
+
+skip307:
+	CMPQ Tile_Format+0(DI), $const_Pairs
+	JNE  skip310
+
+tap311:
+	MOVQ (DX), AX
+	MOVQ Tile_Depth+0(DI), CX
+
+step312:
+	VBROADCASTSS (BX), Z24
+	VMOVUPS      (R8)(AX*1), Z28
+	LONG         $0x403e9262
+	WORD         $0xc452
+	VMOVUPS      64(R8)(AX*1), Z28
+	LONG         $0x403e9262
+	WORD         $0xcc52
+	VMOVUPS.Z    128(R8)(AX*1), K1, Z28
+	LONG         $0x403e9262
+	WORD         $0xd452
+	VMOVUPS      (R9)(AX*1), Z28
+	LONG         $0x403e9262
+	WORD         $0xdc52
+	VMOVUPS      64(R9)(AX*1), Z28
+	LONG         $0x403e9262
+	WORD         $0xe452
+	VMOVUPS.Z    128(R9)(AX*1), K1, Z28
+	LONG         $0x403e9262
+	WORD         $0xec52
+	VMOVUPS      (R10)(AX*1), Z28
+	LONG         $0x403e9262
+	WORD         $0xf452
+	VMOVUPS      64(R10)(AX*1), Z28
+	LONG         $0x403e9262
+	WORD         $0xfc52
+	VMOVUPS.Z    128(R10)(AX*1), K1, Z28
+	LONG         $0x403e1262
+	WORD         $0xc452
+	VMOVUPS      (R11)(AX*1), Z28
+	LONG         $0x403e1262
+	WORD         $0xcc52
+	VMOVUPS      64(R11)(AX*1), Z28
+	LONG         $0x403e1262
+	WORD         $0xd452
+	VMOVUPS.Z    128(R11)(AX*1), K1, Z28
+	LONG         $0x403e1262
+	WORD         $0xdc52
+	VMOVUPS      (R12)(AX*1), Z28
+	LONG         $0x403e1262
+	WORD         $0xe452
+	VMOVUPS      64(R12)(AX*1), Z28
+	LONG         $0x403e1262
+	WORD         $0xec52
+	VMOVUPS.Z    128(R12)(AX*1), K1, Z28
+	LONG         $0x403e1262
+	WORD         $0xf452
+	VMOVUPS      (R13)(AX*1), Z28
+	LONG         $0x403e1262
+	WORD         $0xfc52
+	VMOVUPS      64(R13)(AX*1), Z28
+	LONG         $0x403e8262
+	WORD         $0xc452
+	VMOVUPS.Z    128(R13)(AX*1), K1, Z28
+	LONG         $0x403e8262
+	WORD         $0xcc52
+	ADDQ         R14, AX
+	ADDQ         R15, BX
+	DECQ         CX
+	JNE          step312
+	ADDQ         Tile_BSkip+0(DI), BX
+	ADDQ         $8, DX
+	CMPQ         DX, 16(SP)
+	JNE          tap311
+	JMP          summed284
+
+skip310:
+tap313:
+	MOVQ (DX), AX
+	MOVQ Tile_Depth+0(DI), CX
+
+step314:
 	VBROADCASTSS (BX), Z24
 	VFMADD231PS  (R8)(AX*1), Z24, Z0
 	VFMADD231PS  64(R8)(AX*1), Z24, Z1
@@ -4929,14 +6158,14 @@ step251:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step251
+	JNE          step314
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap250
-	JMP          summed230
+	JNE          tap313
+	JMP          summed284
 
-skip249:
+skip303:
 	VBROADCASTSS (BX), Z28
 	VMOVAPS      Z28, Z0
 	VMOVAPS      Z28, Z1
@@ -4957,11 +6186,11 @@ skip249:
 	VMOVAPS      Z28, Z16
 	VMOVAPS      Z28, Z17
 
-tap252:
+tap315:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step253:
+step316:
 	VMOVUPS   (R8)(AX*1), Z28
 	VMAXPS    Z0, Z28, Z0
 	VCMPPS    $3, Z28, Z28, K7
@@ -5037,18 +6266,18 @@ step253:
 	ADDQ      R14, AX
 	ADDQ      R15, BX
 	DECQ      CX
-	JNE       step253
+	JNE       step316
 	ADDQ      Tile_BSkip+0(DI), BX
 	ADDQ      $8, DX
 	CMPQ      DX, 16(SP)
-	JNE       tap252
+	JNE       tap315
 
-summed230:
+summed284:
 	MOVQ Tile_Steps+0(DI), DX
 
-next255:
+next318:
 	CMPQ      DX, 24(SP)
-	JEQ       finished254
+	JEQ       finished317
 	MOVQ      Step_Row+0(DX), BX
 	MOVQ      (SP), AX
 	IMULQ     BX, AX
@@ -5056,7 +6285,7 @@ next255:
 	MOVQ      Step_Op+0(DX), CX
 	ADDQ      $Step__size, DX
 	CMPQ      CX, $const_Add
-	JNE       skip256
+	JNE       skip319
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*4), AX
 	VADDPS    (AX), Z0, Z0
@@ -5088,11 +6317,11 @@ next255:
 	VADDPS    64(AX), Z16, Z16
 	VMOVUPS.Z 128(AX), K1, Z28
 	VADDPS    Z28, Z17, Z17
-	JMP       next255
+	JMP       next318
 
-skip256:
+skip319:
 	CMPQ         CX, $const_AtLeast
-	JNE          skip257
+	JNE          skip320
 	VBROADCASTSS (AX), Z28
 	VMAXPS       Z0, Z28, Z0
 	VMAXPS       Z1, Z28, Z1
@@ -5122,11 +6351,11 @@ skip256:
 	VMAXPS       Z15, Z28, Z15
 	VMAXPS       Z16, Z28, Z16
 	VMAXPS       Z17, Z28, Z17
-	JMP          next255
+	JMP          next318
 
-skip257:
+skip320:
 	CMPQ         CX, $const_AtMost
-	JNE          skip258
+	JNE          skip321
 	VBROADCASTSS (AX), Z28
 	VMINPS       Z0, Z28, Z0
 	VMINPS       Z1, Z28, Z1
@@ -5156,11 +6385,11 @@ skip257:
 	VMINPS       Z15, Z28, Z15
 	VMINPS       Z16, Z28, Z16
 	VMINPS       Z17, Z28, Z17
-	JMP          next255
+	JMP          next318
 
-skip258:
+skip321:
 	CMPQ      CX, $const_Mul
-	JNE       skip259
+	JNE       skip322
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*4), AX
 	VMULPS    (AX), Z0, Z0
@@ -5192,11 +6421,11 @@ skip258:
 	VMULPS    64(AX), Z16, Z16
 	VMOVUPS.Z 128(AX), K1, Z28
 	VMULPS    Z28, Z17, Z17
-	JMP       next255
+	JMP       next318
 
-skip259:
+skip322:
 	CMPQ         CX, $const_Shift
-	JNE          skip260
+	JNE          skip323
 	VBROADCASTSS (AX), Z28
 	VADDPS       Z0, Z28, Z0
 	VADDPS       Z1, Z28, Z1
@@ -5226,11 +6455,11 @@ skip259:
 	VADDPS       Z15, Z28, Z15
 	VADDPS       Z16, Z28, Z16
 	VADDPS       Z17, Z28, Z17
-	JMP          next255
+	JMP          next318
 
-skip260:
+skip323:
 	CMPQ         CX, $const_Scale
-	JNE          skip261
+	JNE          skip324
 	VBROADCASTSS (AX), Z28
 	VMULPS       Z0, Z28, Z0
 	VMULPS       Z1, Z28, Z1
@@ -5260,11 +6489,11 @@ skip260:
 	VMULPS       Z15, Z28, Z15
 	VMULPS       Z16, Z28, Z16
 	VMULPS       Z17, Z28, Z17
-	JMP          next255
+	JMP          next318
 
-skip261:
+skip324:
 	CMPQ         CX, $const_Divide
-	JNE          skip262
+	JNE          skip325
 	VBROADCASTSS (AX), Z28
 	VDIVPS       Z28, Z0, Z0
 	VDIVPS       Z28, Z1, Z1
@@ -5294,11 +6523,11 @@ skip261:
 	VDIVPS       Z28, Z15, Z15
 	VDIVPS       Z28, Z16, Z16
 	VDIVPS       Z28, Z17, Z17
-	JMP          next255
+	JMP          next318
 
-skip262:
+skip325:
 	CMPQ      CX, $const_Div
-	JNE       skip263
+	JNE       skip326
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*4), AX
 	VDIVPS    (AX), Z0, Z0
@@ -5330,9 +6559,9 @@ skip262:
 	VDIVPS    64(AX), Z16, Z16
 	VMOVUPS.Z 128(AX), K1, Z28
 	VDIVPS    Z28, Z17, Z17
-	JMP       next255
+	JMP       next318
 
-skip263:
+skip326:
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*4), AX
 	VMOVUPS   (AX), Z28
@@ -5412,9 +6641,9 @@ skip263:
 	VMAXPS    Z17, Z28, Z17
 	VCMPPS    $3, Z28, Z28, K7
 	VMOVAPS   Z28, K7, Z17
-	JMP       next255
+	JMP       next318
 
-finished254:
+finished317:
 	MOVQ    Tile_CRow+0(DI), BX
 	MOVQ    (SP), AX
 	IMULQ   BX, AX
@@ -5446,17 +6675,17 @@ finished254:
 	VMOVUPS Z16, 64(AX)
 	VMOVUPS Z17, K1, 128(AX)
 	ADDQ    $6, (SP)
-	JMP     rows226
+	JMP     rows280
 
-fewer227:
+fewer281:
 	CMPQ CX, $5
-	JLT  fewer264
+	JLT  fewer327
 
 	// 5 rows by 3 vectors
 	MOVQ (SP), AX
 	MOVQ Tile_A+0(DI), BX
 	CMPQ Tile_Offsets+8(DI), $0
-	JEQ  strided265
+	JEQ  strided328
 	MOVQ Tile_Offsets+0(DI), CX
 	MOVQ (CX)(AX*8), R8
 	ADDQ BX, R8
@@ -5468,9 +6697,9 @@ fewer227:
 	ADDQ BX, R11
 	MOVQ 32(CX)(AX*8), R12
 	ADDQ BX, R12
-	JMP  found266
+	JMP  found329
 
-strided265:
+strided328:
 	MOVQ  Tile_ARow+0(DI), CX
 	IMULQ CX, AX
 	LEAQ  (BX)(AX*1), R8
@@ -5479,7 +6708,7 @@ strided265:
 	LEAQ  (R10)(CX*1), R11
 	LEAQ  (R11)(CX*1), R12
 
-found266:
+found329:
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	VXORPS Z2, Z2, Z2
@@ -5498,17 +6727,17 @@ found266:
 	MOVQ   Tile_B+0(DI), BX
 	MOVQ   Tile_Taps+0(DI), DX
 	CMPQ   DX, 16(SP)
-	JEQ    summed267
+	JEQ    summed330
 	CMPQ   Tile_Mode+0(DI), $const_Product
-	JNE    skip268
+	JNE    skip331
 	CMPQ   Tile_Format+0(DI), $const_float16
-	JNE    skip269
+	JNE    skip332
 
-tap270:
+tap333:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step271:
+step334:
 	VCVTPH2PS    (BX), Z24
 	VCVTPH2PS    32(BX), Z25
 	VCVTPH2PS    64(BX), Z26
@@ -5537,22 +6766,22 @@ step271:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step271
+	JNE          step334
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap270
-	JMP          summed267
+	JNE          tap333
+	JMP          summed330
 
-skip269:
+skip332:
 	CMPQ Tile_Format+0(DI), $const_bfloat16
-	JNE  skip272
+	JNE  skip335
 
-tap273:
+tap336:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step274:
+step337:
 	VPMOVZXWD    (BX), Z24
 	VPSLLD       $16, Z24, Z24
 	VPMOVZXWD    32(BX), Z25
@@ -5584,22 +6813,22 @@ step274:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step274
+	JNE          step337
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap273
-	JMP          summed267
+	JNE          tap336
+	JMP          summed330
 
-skip272:
+skip335:
 	CMPQ Tile_Format+0(DI), $const_Pairs
-	JNE  skip275
+	JNE  skip338
 
-tap276:
+tap339:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step277:
+step340:
 	VMOVUPS      (BX), Z24
 	VMOVUPS      64(BX), Z25
 	VMOVUPS.Z    128(BX), K1, Z26
@@ -5643,22 +6872,22 @@ step277:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step277
+	JNE          step340
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap276
-	JMP          summed267
+	JNE          tap339
+	JMP          summed330
 
-skip275:
+skip338:
 	CMPQ 32(SP), $16
-	JNE  skip278
+	JNE  skip341
 
-tap279:
+tap342:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step280:
+step343:
 	VMOVUPS      (BX), Z24
 	VMOVUPS      64(BX), Z25
 	VMOVUPS      128(BX), Z26
@@ -5687,19 +6916,19 @@ step280:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step280
+	JNE          step343
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap279
-	JMP          summed267
+	JNE          tap342
+	JMP          summed330
 
-skip278:
-tap281:
+skip341:
+tap344:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step282:
+step345:
 	VMOVUPS      (BX), Z24
 	VMOVUPS      64(BX), Z25
 	VMOVUPS.Z    128(BX), K1, Z26
@@ -5728,22 +6957,22 @@ step282:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step282
+	JNE          step345
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap281
-	JMP          summed267
+	JNE          tap344
+	JMP          summed330
 
-skip268:
+skip331:
 	CMPQ Tile_Mode+0(DI), $const_Lanewise
-	JNE  skip283
+	JNE  skip346
 
-tap284:
+tap347:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step285:
+step348:
 	VMOVUPS     (BX), Z24
 	VMOVUPS     64(BX), Z25
 	VMOVUPS.Z   128(BX), K1, Z26
@@ -5770,22 +6999,201 @@ step285:
 	ADDQ        R14, AX
 	ADDQ        R15, BX
 	DECQ        CX
-	JNE         step285
+	JNE         step348
 	ADDQ        Tile_BSkip+0(DI), BX
 	ADDQ        $8, DX
 	CMPQ        DX, 16(SP)
-	JNE         tap284
-	JMP         summed267
+	JNE         tap347
+	JMP         summed330
 
-skip283:
+skip346:
 	CMPQ Tile_Mode+0(DI), $const_Weighted
-	JNE  skip286
+	JNE  skip349
+	CMPQ Tile_Format+0(DI), $const_float16
+	JNE  skip350
 
-tap287:
+tap351:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step288:
+step352:
+	VBROADCASTSS (BX), Z24
+	VCVTPH2PS    (R8)(AX*1), Z28
+	VFMADD231PS  Z28, Z24, Z0
+	VCVTPH2PS    32(R8)(AX*1), Z28
+	VFMADD231PS  Z28, Z24, Z1
+	VCVTPH2PS    64(R8)(AX*1), Z28
+	VFMADD231PS  Z28, Z24, Z2
+	VCVTPH2PS    (R9)(AX*1), Z28
+	VFMADD231PS  Z28, Z24, Z3
+	VCVTPH2PS    32(R9)(AX*1), Z28
+	VFMADD231PS  Z28, Z24, Z4
+	VCVTPH2PS    64(R9)(AX*1), Z28
+	VFMADD231PS  Z28, Z24, Z5
+	VCVTPH2PS    (R10)(AX*1), Z28
+	VFMADD231PS  Z28, Z24, Z6
+	VCVTPH2PS    32(R10)(AX*1), Z28
+	VFMADD231PS  Z28, Z24, Z7
+	VCVTPH2PS    64(R10)(AX*1), Z28
+	VFMADD231PS  Z28, Z24, Z8
+	VCVTPH2PS    (R11)(AX*1), Z28
+	VFMADD231PS  Z28, Z24, Z9
+	VCVTPH2PS    32(R11)(AX*1), Z28
+	VFMADD231PS  Z28, Z24, Z10
+	VCVTPH2PS    64(R11)(AX*1), Z28
+	VFMADD231PS  Z28, Z24, Z11
+	VCVTPH2PS    (R12)(AX*1), Z28
+	VFMADD231PS  Z28, Z24, Z12
+	VCVTPH2PS    32(R12)(AX*1), Z28
+	VFMADD231PS  Z28, Z24, Z13
+	VCVTPH2PS    64(R12)(AX*1), Z28
+	VFMADD231PS  Z28, Z24, Z14
+	ADDQ         R14, AX
+	ADDQ         R15, BX
+	DECQ         CX
+	JNE          step352
+	ADDQ         Tile_BSkip+0(DI), BX
+	ADDQ         $8, DX
+	CMPQ         DX, 16(SP)
+	JNE          tap351
+	JMP          summed330
+
+skip350:
+	CMPQ Tile_Format+0(DI), $const_bfloat16
+	JNE  skip353
+
+tap354:
+	MOVQ (DX), AX
+	MOVQ Tile_Depth+0(DI), CX
+
+step355:
+	VBROADCASTSS (BX), Z24
+	VPMOVZXWD    (R8)(AX*1), Z28
+	VPSLLD       $16, Z28, Z28
+	VFMADD231PS  Z28, Z24, Z0
+	VPMOVZXWD    32(R8)(AX*1), Z28
+	VPSLLD       $16, Z28, Z28
+	VFMADD231PS  Z28, Z24, Z1
+	VPMOVZXWD    64(R8)(AX*1), Z28
+	VPSLLD       $16, Z28, Z28
+	VFMADD231PS  Z28, Z24, Z2
+	VPMOVZXWD    (R9)(AX*1), Z28
+	VPSLLD       $16, Z28, Z28
+	VFMADD231PS  Z28, Z24, Z3
+	VPMOVZXWD    32(R9)(AX*1), Z28
+	VPSLLD       $16, Z28, Z28
+	VFMADD231PS  Z28, Z24, Z4
+	VPMOVZXWD    64(R9)(AX*1), Z28
+	VPSLLD       $16, Z28, Z28
+	VFMADD231PS  Z28, Z24, Z5
+	VPMOVZXWD    (R10)(AX*1), Z28
+	VPSLLD       $16, Z28, Z28
+	VFMADD231PS  Z28, Z24, Z6
+	VPMOVZXWD    32(R10)(AX*1), Z28
+	VPSLLD       $16, Z28, Z28
+	VFMADD231PS  Z28, Z24, Z7
+	VPMOVZXWD    64(R10)(AX*1), Z28
+	VPSLLD       $16, Z28, Z28
+	VFMADD231PS  Z28, Z24, Z8
+	VPMOVZXWD    (R11)(AX*1), Z28
+	VPSLLD       $16, Z28, Z28
+	VFMADD231PS  Z28, Z24, Z9
+	VPMOVZXWD    32(R11)(AX*1), Z28
+	VPSLLD       $16, Z28, Z28
+	VFMADD231PS  Z28, Z24, Z10
+	VPMOVZXWD    64(R11)(AX*1), Z28
+	VPSLLD       $16, Z28, Z28
+	VFMADD231PS  Z28, Z24, Z11
+	VPMOVZXWD    (R12)(AX*1), Z28
+	VPSLLD       $16, Z28, Z28
+	VFMADD231PS  Z28, Z24, Z12
+	VPMOVZXWD    32(R12)(AX*1), Z28
+	VPSLLD       $16, Z28, Z28
+	VFMADD231PS  Z28, Z24, Z13
+	VPMOVZXWD    64(R12)(AX*1), Z28
+	VPSLLD       $16, Z28, Z28
+	VFMADD231PS  Z28, Z24, Z14
+	ADDQ         R14, AX
+	ADDQ         R15, BX
+	DECQ         CX
+	JNE          step355
+	ADDQ         Tile_BSkip+0(DI), BX
+	ADDQ         $8, DX
+	CMPQ         DX, 16(SP)
+	JNE          tap354
+	JMP          summed330
+
+skip353:
+	CMPQ Tile_Format+0(DI), $const_Pairs
+	JNE  skip356
+
+tap357:
+	MOVQ (DX), AX
+	MOVQ Tile_Depth+0(DI), CX
+
+step358:
+	VBROADCASTSS (BX), Z24
+	VMOVUPS      (R8)(AX*1), Z28
+	LONG         $0x403e9262
+	WORD         $0xc452
+	VMOVUPS      64(R8)(AX*1), Z28
+	LONG         $0x403e9262
+	WORD         $0xcc52
+	VMOVUPS.Z    128(R8)(AX*1), K1, Z28
+	LONG         $0x403e9262
+	WORD         $0xd452
+	VMOVUPS      (R9)(AX*1), Z28
+	LONG         $0x403e9262
+	WORD         $0xdc52
+	VMOVUPS      64(R9)(AX*1), Z28
+	LONG         $0x403e9262
+	WORD         $0xe452
+	VMOVUPS.Z    128(R9)(AX*1), K1, Z28
+	LONG         $0x403e9262
+	WORD         $0xec52
+	VMOVUPS      (R10)(AX*1), Z28
+	LONG         $0x403e9262
+	WORD         $0xf452
+	VMOVUPS      64(R10)(AX*1), Z28
+	LONG         $0x403e9262
+	WORD         $0xfc52
+	VMOVUPS.Z    128(R10)(AX*1), K1, Z28
+	LONG         $0x403e1262
+	WORD         $0xc452
+	VMOVUPS      (R11)(AX*1), Z28
+	LONG         $0x403e1262
+	WORD         $0xcc52
+	VMOVUPS      64(R11)(AX*1), Z28
+	LONG         $0x403e1262
+	WORD         $0xd452
+	VMOVUPS.Z    128(R11)(AX*1), K1, Z28
+	LONG         $0x403e1262
+	WORD         $0xdc52
+	VMOVUPS      (R12)(AX*1), Z28
+	LONG         $0x403e1262
+	WORD         $0xe452
+	VMOVUPS      64(R12)(AX*1), Z28
+	LONG         $0x403e1262
+	WORD         $0xec52
+	VMOVUPS.Z    128(R12)(AX*1), K1, Z28
+	LONG         $0x403e1262
+	WORD         $0xf452
+	ADDQ         R14, AX
+	ADDQ         R15, BX
+	DECQ         CX
+	JNE          step358
+	ADDQ         Tile_BSkip+0(DI), BX
+	ADDQ         $8, DX
+	CMPQ         DX, 16(SP)
+	JNE          tap357
+	JMP          summed330
+
+skip356:
+tap359:
+	MOVQ (DX), AX
+	MOVQ Tile_Depth+0(DI), CX
+
+step360:
 	VBROADCASTSS (BX), Z24
 	VFMADD231PS  (R8)(AX*1), Z24, Z0
 	VFMADD231PS  64(R8)(AX*1), Z24, Z1
@@ -5810,14 +7218,14 @@ step288:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step288
+	JNE          step360
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap287
-	JMP          summed267
+	JNE          tap359
+	JMP          summed330
 
-skip286:
+skip349:
 	VBROADCASTSS (BX), Z28
 	VMOVAPS      Z28, Z0
 	VMOVAPS      Z28, Z1
@@ -5835,11 +7243,11 @@ skip286:
 	VMOVAPS      Z28, Z13
 	VMOVAPS      Z28, Z14
 
-tap289:
+tap361:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step290:
+step362:
 	VMOVUPS   (R8)(AX*1), Z28
 	VMAXPS    Z0, Z28, Z0
 	VCMPPS    $3, Z28, Z28, K7
@@ -5903,18 +7311,18 @@ step290:
 	ADDQ      R14, AX
 	ADDQ      R15, BX
 	DECQ      CX
-	JNE       step290
+	JNE       step362
 	ADDQ      Tile_BSkip+0(DI), BX
 	ADDQ      $8, DX
 	CMPQ      DX, 16(SP)
-	JNE       tap289
+	JNE       tap361
 
-summed267:
+summed330:
 	MOVQ Tile_Steps+0(DI), DX
 
-next292:
+next364:
 	CMPQ      DX, 24(SP)
-	JEQ       finished291
+	JEQ       finished363
 	MOVQ      Step_Row+0(DX), BX
 	MOVQ      (SP), AX
 	IMULQ     BX, AX
@@ -5922,7 +7330,7 @@ next292:
 	MOVQ      Step_Op+0(DX), CX
 	ADDQ      $Step__size, DX
 	CMPQ      CX, $const_Add
-	JNE       skip293
+	JNE       skip365
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*4), AX
 	VADDPS    (AX), Z0, Z0
@@ -5949,11 +7357,11 @@ next292:
 	VADDPS    64(AX), Z13, Z13
 	VMOVUPS.Z 128(AX), K1, Z28
 	VADDPS    Z28, Z14, Z14
-	JMP       next292
+	JMP       next364
 
-skip293:
+skip365:
 	CMPQ         CX, $const_AtLeast
-	JNE          skip294
+	JNE          skip366
 	VBROADCASTSS (AX), Z28
 	VMAXPS       Z0, Z28, Z0
 	VMAXPS       Z1, Z28, Z1
@@ -5978,11 +7386,11 @@ skip293:
 	VMAXPS       Z12, Z28, Z12
 	VMAXPS       Z13, Z28, Z13
 	VMAXPS       Z14, Z28, Z14
-	JMP          next292
+	JMP          next364
 
-skip294:
+skip366:
 	CMPQ         CX, $const_AtMost
-	JNE          skip295
+	JNE          skip367
 	VBROADCASTSS (AX), Z28
 	VMINPS       Z0, Z28, Z0
 	VMINPS       Z1, Z28, Z1
@@ -6007,11 +7415,11 @@ skip294:
 	VMINPS       Z12, Z28, Z12
 	VMINPS       Z13, Z28, Z13
 	VMINPS       Z14, Z28, Z14
-	JMP          next292
+	JMP          next364
 
-skip295:
+skip367:
 	CMPQ      CX, $const_Mul
-	JNE       skip296
+	JNE       skip368
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*4), AX
 	VMULPS    (AX), Z0, Z0
@@ -6038,11 +7446,11 @@ skip295:
 	VMULPS    64(AX), Z13, Z13
 	VMOVUPS.Z 128(AX), K1, Z28
 	VMULPS    Z28, Z14, Z14
-	JMP       next292
+	JMP       next364
 
-skip296:
+skip368:
 	CMPQ         CX, $const_Shift
-	JNE          skip297
+	JNE          skip369
 	VBROADCASTSS (AX), Z28
 	VADDPS       Z0, Z28, Z0
 	VADDPS       Z1, Z28, Z1
@@ -6067,11 +7475,11 @@ skip296:
 	VADDPS       Z12, Z28, Z12
 	VADDPS       Z13, Z28, Z13
 	VADDPS       Z14, Z28, Z14
-	JMP          next292
+	JMP          next364
 
-skip297:
+skip369:
 	CMPQ         CX, $const_Scale
-	JNE          skip298
+	JNE          skip370
 	VBROADCASTSS (AX), Z28
 	VMULPS       Z0, Z28, Z0
 	VMULPS       Z1, Z28, Z1
@@ -6096,11 +7504,11 @@ skip297:
 	VMULPS       Z12, Z28, Z12
 	VMULPS       Z13, Z28, Z13
 	VMULPS       Z14, Z28, Z14
-	JMP          next292
+	JMP          next364
 
-skip298:
+skip370:
 	CMPQ         CX, $const_Divide
-	JNE          skip299
+	JNE          skip371
 	VBROADCASTSS (AX), Z28
 	VDIVPS       Z28, Z0, Z0
 	VDIVPS       Z28, Z1, Z1
@@ -6125,11 +7533,11 @@ skip298:
 	VDIVPS       Z28, Z12, Z12
 	VDIVPS       Z28, Z13, Z13
 	VDIVPS       Z28, Z14, Z14
-	JMP          next292
+	JMP          next364
 
-skip299:
+skip371:
 	CMPQ      CX, $const_Div
-	JNE       skip300
+	JNE       skip372
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*4), AX
 	VDIVPS    (AX), Z0, Z0
@@ -6156,9 +7564,9 @@ skip299:
 	VDIVPS    64(AX), Z13, Z13
 	VMOVUPS.Z 128(AX), K1, Z28
 	VDIVPS    Z28, Z14, Z14
-	JMP       next292
+	JMP       next364
 
-skip300:
+skip372:
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*4), AX
 	VMOVUPS   (AX), Z28
@@ -6225,9 +7633,9 @@ skip300:
 	VMAXPS    Z14, Z28, Z14
 	VCMPPS    $3, Z28, Z28, K7
 	VMOVAPS   Z28, K7, Z14
-	JMP       next292
+	JMP       next364
 
-finished291:
+finished363:
 	MOVQ    Tile_CRow+0(DI), BX
 	MOVQ    (SP), AX
 	IMULQ   BX, AX
@@ -6255,17 +7663,17 @@ finished291:
 	VMOVUPS Z13, 64(AX)
 	VMOVUPS Z14, K1, 128(AX)
 	ADDQ    $5, (SP)
-	JMP     rows226
+	JMP     rows280
 
-fewer264:
+fewer327:
 	CMPQ CX, $4
-	JLT  fewer301
+	JLT  fewer373
 
 	// 4 rows by 3 vectors
 	MOVQ (SP), AX
 	MOVQ Tile_A+0(DI), BX
 	CMPQ Tile_Offsets+8(DI), $0
-	JEQ  strided302
+	JEQ  strided374
 	MOVQ Tile_Offsets+0(DI), CX
 	MOVQ (CX)(AX*8), R8
 	ADDQ BX, R8
@@ -6275,9 +7683,9 @@ fewer264:
 	ADDQ BX, R10
 	MOVQ 24(CX)(AX*8), R11
 	ADDQ BX, R11
-	JMP  found303
+	JMP  found375
 
-strided302:
+strided374:
 	MOVQ  Tile_ARow+0(DI), CX
 	IMULQ CX, AX
 	LEAQ  (BX)(AX*1), R8
@@ -6285,7 +7693,7 @@ strided302:
 	LEAQ  (R9)(CX*1), R10
 	LEAQ  (R10)(CX*1), R11
 
-found303:
+found375:
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	VXORPS Z2, Z2, Z2
@@ -6301,17 +7709,17 @@ found303:
 	MOVQ   Tile_B+0(DI), BX
 	MOVQ   Tile_Taps+0(DI), DX
 	CMPQ   DX, 16(SP)
-	JEQ    summed304
+	JEQ    summed376
 	CMPQ   Tile_Mode+0(DI), $const_Product
-	JNE    skip305
+	JNE    skip377
 	CMPQ   Tile_Format+0(DI), $const_float16
-	JNE    skip306
+	JNE    skip378
 
-tap307:
+tap379:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step308:
+step380:
 	VCVTPH2PS    (BX), Z24
 	VCVTPH2PS    32(BX), Z25
 	VCVTPH2PS    64(BX), Z26
@@ -6336,22 +7744,22 @@ step308:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step308
+	JNE          step380
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap307
-	JMP          summed304
+	JNE          tap379
+	JMP          summed376
 
-skip306:
+skip378:
 	CMPQ Tile_Format+0(DI), $const_bfloat16
-	JNE  skip309
+	JNE  skip381
 
-tap310:
+tap382:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step311:
+step383:
 	VPMOVZXWD    (BX), Z24
 	VPSLLD       $16, Z24, Z24
 	VPMOVZXWD    32(BX), Z25
@@ -6379,22 +7787,22 @@ step311:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step311
+	JNE          step383
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap310
-	JMP          summed304
+	JNE          tap382
+	JMP          summed376
 
-skip309:
+skip381:
 	CMPQ Tile_Format+0(DI), $const_Pairs
-	JNE  skip312
+	JNE  skip384
 
-tap313:
+tap385:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step314:
+step386:
 	VMOVUPS      (BX), Z24
 	VMOVUPS      64(BX), Z25
 	VMOVUPS.Z    128(BX), K1, Z26
@@ -6431,22 +7839,22 @@ step314:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step314
+	JNE          step386
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap313
-	JMP          summed304
+	JNE          tap385
+	JMP          summed376
 
-skip312:
+skip384:
 	CMPQ 32(SP), $16
-	JNE  skip315
+	JNE  skip387
 
-tap316:
+tap388:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step317:
+step389:
 	VMOVUPS      (BX), Z24
 	VMOVUPS      64(BX), Z25
 	VMOVUPS      128(BX), Z26
@@ -6471,19 +7879,19 @@ step317:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step317
+	JNE          step389
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap316
-	JMP          summed304
+	JNE          tap388
+	JMP          summed376
 
-skip315:
-tap318:
+skip387:
+tap390:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step319:
+step391:
 	VMOVUPS      (BX), Z24
 	VMOVUPS      64(BX), Z25
 	VMOVUPS.Z    128(BX), K1, Z26
@@ -6508,22 +7916,22 @@ step319:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step319
+	JNE          step391
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap318
-	JMP          summed304
+	JNE          tap390
+	JMP          summed376
 
-skip305:
+skip377:
 	CMPQ Tile_Mode+0(DI), $const_Lanewise
-	JNE  skip320
+	JNE  skip392
 
-tap321:
+tap393:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step322:
+step394:
 	VMOVUPS     (BX), Z24
 	VMOVUPS     64(BX), Z25
 	VMOVUPS.Z   128(BX), K1, Z26
@@ -6546,22 +7954,177 @@ step322:
 	ADDQ        R14, AX
 	ADDQ        R15, BX
 	DECQ        CX
-	JNE         step322
+	JNE         step394
 	ADDQ        Tile_BSkip+0(DI), BX
 	ADDQ        $8, DX
 	CMPQ        DX, 16(SP)
-	JNE         tap321
-	JMP         summed304
+	JNE         tap393
+	JMP         summed376
 
-skip320:
+skip392:
 	CMPQ Tile_Mode+0(DI), $const_Weighted
-	JNE  skip323
+	JNE  skip395
+	CMPQ Tile_Format+0(DI), $const_float16
+	JNE  skip396
 
-tap324:
+tap397:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step325:
+step398:
+	VBROADCASTSS (BX), Z24
+	VCVTPH2PS    (R8)(AX*1), Z28
+	VFMADD231PS  Z28, Z24, Z0
+	VCVTPH2PS    32(R8)(AX*1), Z28
+	VFMADD231PS  Z28, Z24, Z1
+	VCVTPH2PS    64(R8)(AX*1), Z28
+	VFMADD231PS  Z28, Z24, Z2
+	VCVTPH2PS    (R9)(AX*1), Z28
+	VFMADD231PS  Z28, Z24, Z3
+	VCVTPH2PS    32(R9)(AX*1), Z28
+	VFMADD231PS  Z28, Z24, Z4
+	VCVTPH2PS    64(R9)(AX*1), Z28
+	VFMADD231PS  Z28, Z24, Z5
+	VCVTPH2PS    (R10)(AX*1), Z28
+	VFMADD231PS  Z28, Z24, Z6
+	VCVTPH2PS    32(R10)(AX*1), Z28
+	VFMADD231PS  Z28, Z24, Z7
+	VCVTPH2PS    64(R10)(AX*1), Z28
+	VFMADD231PS  Z28, Z24, Z8
+	VCVTPH2PS    (R11)(AX*1), Z28
+	VFMADD231PS  Z28, Z24, Z9
+	VCVTPH2PS    32(R11)(AX*1), Z28
+	VFMADD231PS  Z28, Z24, Z10
+	VCVTPH2PS    64(R11)(AX*1), Z28
+	VFMADD231PS  Z28, Z24, Z11
+	ADDQ         R14, AX
+	ADDQ         R15, BX
+	DECQ         CX
+	JNE          step398
+	ADDQ         Tile_BSkip+0(DI), BX
+	ADDQ         $8, DX
+	CMPQ         DX, 16(SP)
+	JNE          tap397
+	JMP          summed376
+
+skip396:
+	CMPQ Tile_Format+0(DI), $const_bfloat16
+	JNE  skip399
+
+tap400:
+	MOVQ (DX), AX
+	MOVQ Tile_Depth+0(DI), CX
+
+step401:
+	VBROADCASTSS (BX), Z24
+	VPMOVZXWD    (R8)(AX*1), Z28
+	VPSLLD       $16, Z28, Z28
+	VFMADD231PS  Z28, Z24, Z0
+	VPMOVZXWD    32(R8)(AX*1), Z28
+	VPSLLD       $16, Z28, Z28
+	VFMADD231PS  Z28, Z24, Z1
+	VPMOVZXWD    64(R8)(AX*1), Z28
+	VPSLLD       $16, Z28, Z28
+	VFMADD231PS  Z28, Z24, Z2
+	VPMOVZXWD    (R9)(AX*1), Z28
+	VPSLLD       $16, Z28, Z28
+	VFMADD231PS  Z28, Z24, Z3
+	VPMOVZXWD    32(R9)(AX*1), Z28
+	VPSLLD       $16, Z28, Z28
+	VFMADD231PS  Z28, Z24, Z4
+	VPMOVZXWD    64(R9)(AX*1), Z28
+	VPSLLD       $16, Z28, Z28
+	VFMADD231PS  Z28, Z24, Z5
+	VPMOVZXWD    (R10)(AX*1), Z28
+	VPSLLD       $16, Z28, Z28
+	VFMADD231PS  Z28, Z24, Z6
+	VPMOVZXWD    32(R10)(AX*1), Z28
+	VPSLLD       $16, Z28, Z28
+	VFMADD231PS  Z28, Z24, Z7
+	VPMOVZXWD    64(R10)(AX*1), Z28
+	VPSLLD       $16, Z28, Z28
+	VFMADD231PS  Z28, Z24, Z8
+	VPMOVZXWD    (R11)(AX*1), Z28
+	VPSLLD       $16, Z28, Z28
+	VFMADD231PS  Z28, Z24, Z9
+	VPMOVZXWD    32(R11)(AX*1), Z28
+	VPSLLD       $16, Z28, Z28
+	VFMADD231PS  Z28, Z24, Z10
+	VPMOVZXWD    64(R11)(AX*1), Z28
+	VPSLLD       $16, Z28, Z28
+	VFMADD231PS  Z28, Z24, Z11
+	ADDQ         R14, AX
+	ADDQ         R15, BX
+	DECQ         CX
+	JNE          step401
+	ADDQ         Tile_BSkip+0(DI), BX
+	ADDQ         $8, DX
+	CMPQ         DX, 16(SP)
+	JNE          tap400
+	JMP          summed376
+
+skip399:
+	CMPQ Tile_Format+0(DI), $const_Pairs
+	JNE  skip402
+
+tap403:
+	MOVQ (DX), AX
+	MOVQ Tile_Depth+0(DI), CX
+
+step404:
+	VBROADCASTSS (BX), Z24
+	VMOVUPS      (R8)(AX*1), Z28
+	LONG         $0x403e9262
+	WORD         $0xc452
+	VMOVUPS      64(R8)(AX*1), Z28
+	LONG         $0x403e9262
+	WORD         $0xcc52
+	VMOVUPS.Z    128(R8)(AX*1), K1, Z28
+	LONG         $0x403e9262
+	WORD         $0xd452
+	VMOVUPS      (R9)(AX*1), Z28
+	LONG         $0x403e9262
+	WORD         $0xdc52
+	VMOVUPS      64(R9)(AX*1), Z28
+	LONG         $0x403e9262
+	WORD         $0xe452
+	VMOVUPS.Z    128(R9)(AX*1), K1, Z28
+	LONG         $0x403e9262
+	WORD         $0xec52
+	VMOVUPS      (R10)(AX*1), Z28
+	LONG         $0x403e9262
+	WORD         $0xf452
+	VMOVUPS      64(R10)(AX*1), Z28
+	LONG         $0x403e9262
+	WORD         $0xfc52
+	VMOVUPS.Z    128(R10)(AX*1), K1, Z28
+	LONG         $0x403e1262
+	WORD         $0xc452
+	VMOVUPS      (R11)(AX*1), Z28
+	LONG         $0x403e1262
+	WORD         $0xcc52
+	VMOVUPS      64(R11)(AX*1), Z28
+	LONG         $0x403e1262
+	WORD         $0xd452
+	VMOVUPS.Z    128(R11)(AX*1), K1, Z28
+	LONG         $0x403e1262
+	WORD         $0xdc52
+	ADDQ         R14, AX
+	ADDQ         R15, BX
+	DECQ         CX
+	JNE          step404
+	ADDQ         Tile_BSkip+0(DI), BX
+	ADDQ         $8, DX
+	CMPQ         DX, 16(SP)
+	JNE          tap403
+	JMP          summed376
+
+skip402:
+tap405:
+	MOVQ (DX), AX
+	MOVQ Tile_Depth+0(DI), CX
+
+step406:
 	VBROADCASTSS (BX), Z24
 	VFMADD231PS  (R8)(AX*1), Z24, Z0
 	VFMADD231PS  64(R8)(AX*1), Z24, Z1
@@ -6582,14 +8145,14 @@ step325:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step325
+	JNE          step406
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap324
-	JMP          summed304
+	JNE          tap405
+	JMP          summed376
 
-skip323:
+skip395:
 	VBROADCASTSS (BX), Z28
 	VMOVAPS      Z28, Z0
 	VMOVAPS      Z28, Z1
@@ -6604,11 +8167,11 @@ skip323:
 	VMOVAPS      Z28, Z10
 	VMOVAPS      Z28, Z11
 
-tap326:
+tap407:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step327:
+step408:
 	VMOVUPS   (R8)(AX*1), Z28
 	VMAXPS    Z0, Z28, Z0
 	VCMPPS    $3, Z28, Z28, K7
@@ -6660,18 +8223,18 @@ step327:
 	ADDQ      R14, AX
 	ADDQ      R15, BX
 	DECQ      CX
-	JNE       step327
+	JNE       step408
 	ADDQ      Tile_BSkip+0(DI), BX
 	ADDQ      $8, DX
 	CMPQ      DX, 16(SP)
-	JNE       tap326
+	JNE       tap407
 
-summed304:
+summed376:
 	MOVQ Tile_Steps+0(DI), DX
 
-next329:
+next410:
 	CMPQ      DX, 24(SP)
-	JEQ       finished328
+	JEQ       finished409
 	MOVQ      Step_Row+0(DX), BX
 	MOVQ      (SP), AX
 	IMULQ     BX, AX
@@ -6679,7 +8242,7 @@ next329:
 	MOVQ      Step_Op+0(DX), CX
 	ADDQ      $Step__size, DX
 	CMPQ      CX, $const_Add
-	JNE       skip330
+	JNE       skip411
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*4), AX
 	VADDPS    (AX), Z0, Z0
@@ -6701,11 +8264,11 @@ next329:
 	VADDPS    64(AX), Z10, Z10
 	VMOVUPS.Z 128(AX), K1, Z28
 	VADDPS    Z28, Z11, Z11
-	JMP       next329
+	JMP       next410
 
-skip330:
+skip411:
 	CMPQ         CX, $const_AtLeast
-	JNE          skip331
+	JNE          skip412
 	VBROADCASTSS (AX), Z28
 	VMAXPS       Z0, Z28, Z0
 	VMAXPS       Z1, Z28, Z1
@@ -6725,11 +8288,11 @@ skip330:
 	VMAXPS       Z9, Z28, Z9
 	VMAXPS       Z10, Z28, Z10
 	VMAXPS       Z11, Z28, Z11
-	JMP          next329
+	JMP          next410
 
-skip331:
+skip412:
 	CMPQ         CX, $const_AtMost
-	JNE          skip332
+	JNE          skip413
 	VBROADCASTSS (AX), Z28
 	VMINPS       Z0, Z28, Z0
 	VMINPS       Z1, Z28, Z1
@@ -6749,11 +8312,11 @@ skip331:
 	VMINPS       Z9, Z28, Z9
 	VMINPS       Z10, Z28, Z10
 	VMINPS       Z11, Z28, Z11
-	JMP          next329
+	JMP          next410
 
-skip332:
+skip413:
 	CMPQ      CX, $const_Mul
-	JNE       skip333
+	JNE       skip414
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*4), AX
 	VMULPS    (AX), Z0, Z0
@@ -6775,11 +8338,11 @@ skip332:
 	VMULPS    64(AX), Z10, Z10
 	VMOVUPS.Z 128(AX), K1, Z28
 	VMULPS    Z28, Z11, Z11
-	JMP       next329
+	JMP       next410
 
-skip333:
+skip414:
 	CMPQ         CX, $const_Shift
-	JNE          skip334
+	JNE          skip415
 	VBROADCASTSS (AX), Z28
 	VADDPS       Z0, Z28, Z0
 	VADDPS       Z1, Z28, Z1
@@ -6799,11 +8362,11 @@ skip333:
 	VADDPS       Z9, Z28, Z9
 	VADDPS       Z10, Z28, Z10
 	VADDPS       Z11, Z28, Z11
-	JMP          next329
+	JMP          next410
 
-skip334:
+skip415:
 	CMPQ         CX, $const_Scale
-	JNE          skip335
+	JNE          skip416
 	VBROADCASTSS (AX), Z28
 	VMULPS       Z0, Z28, Z0
 	VMULPS       Z1, Z28, Z1
@@ -6823,11 +8386,11 @@ skip334:
 	VMULPS       Z9, Z28, Z9
 	VMULPS       Z10, Z28, Z10
 	VMULPS       Z11, Z28, Z11
-	JMP          next329
+	JMP          next410
 
-skip335:
+skip416:
 	CMPQ         CX, $const_Divide
-	JNE          skip336
+	JNE          skip417
 	VBROADCASTSS (AX), Z28
 	VDIVPS       Z28, Z0, Z0
 	VDIVPS       Z28, Z1, Z1
@@ -6847,11 +8410,11 @@ skip335:
 	VDIVPS       Z28, Z9, Z9
 	VDIVPS       Z28, Z10, Z10
 	VDIVPS       Z28, Z11, Z11
-	JMP          next329
+	JMP          next410
 
-skip336:
+skip417:
 	CMPQ      CX, $const_Div
-	JNE       skip337
+	JNE       skip418
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*4), AX
 	VDIVPS    (AX), Z0, Z0
@@ -6873,9 +8436,9 @@ skip336:
 	VDIVPS    64(AX), Z10, Z10
 	VMOVUPS.Z 128(AX), K1, Z28
 	VDIVPS    Z28, Z11, Z11
-	JMP       next329
+	JMP       next410
 
-skip337:
+skip418:
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*4), AX
 	VMOVUPS   (AX), Z28
@@ -6929,9 +8492,9 @@ skip337:
 	VMAXPS    Z11, Z28, Z11
 	VCMPPS    $3, Z28, Z28, K7
 	VMOVAPS   Z28, K7, Z11
-	JMP       next329
+	JMP       next410
 
-finished328:
+finished409:
 	MOVQ    Tile_CRow+0(DI), BX
 	MOVQ    (SP), AX
 	IMULQ   BX, AX
@@ -6955,17 +8518,17 @@ finished328:
 	VMOVUPS Z10, 64(AX)
 	VMOVUPS Z11, K1, 128(AX)
 	ADDQ    $4, (SP)
-	JMP     rows226
+	JMP     rows280
 
-fewer301:
+fewer373:
 	CMPQ CX, $3
-	JLT  fewer338
+	JLT  fewer419
 
 	// 3 rows by 3 vectors
 	MOVQ (SP), AX
 	MOVQ Tile_A+0(DI), BX
 	CMPQ Tile_Offsets+8(DI), $0
-	JEQ  strided339
+	JEQ  strided420
 	MOVQ Tile_Offsets+0(DI), CX
 	MOVQ (CX)(AX*8), R8
 	ADDQ BX, R8
@@ -6973,16 +8536,16 @@ fewer301:
 	ADDQ BX, R9
 	MOVQ 16(CX)(AX*8), R10
 	ADDQ BX, R10
-	JMP  found340
+	JMP  found421
 
-strided339:
+strided420:
 	MOVQ  Tile_ARow+0(DI), CX
 	IMULQ CX, AX
 	LEAQ  (BX)(AX*1), R8
 	LEAQ  (R8)(CX*1), R9
 	LEAQ  (R9)(CX*1), R10
 
-found340:
+found421:
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	VXORPS Z2, Z2, Z2
@@ -6995,17 +8558,17 @@ found340:
 	MOVQ   Tile_B+0(DI), BX
 	MOVQ   Tile_Taps+0(DI), DX
 	CMPQ   DX, 16(SP)
-	JEQ    summed341
+	JEQ    summed422
 	CMPQ   Tile_Mode+0(DI), $const_Product
-	JNE    skip342
+	JNE    skip423
 	CMPQ   Tile_Format+0(DI), $const_float16
-	JNE    skip343
+	JNE    skip424
 
-tap344:
+tap425:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step345:
+step426:
 	VCVTPH2PS    (BX), Z24
 	VCVTPH2PS    32(BX), Z25
 	VCVTPH2PS    64(BX), Z26
@@ -7026,22 +8589,22 @@ step345:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step345
+	JNE          step426
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap344
-	JMP          summed341
+	JNE          tap425
+	JMP          summed422
 
-skip343:
+skip424:
 	CMPQ Tile_Format+0(DI), $const_bfloat16
-	JNE  skip346
+	JNE  skip427
 
-tap347:
+tap428:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step348:
+step429:
 	VPMOVZXWD    (BX), Z24
 	VPSLLD       $16, Z24, Z24
 	VPMOVZXWD    32(BX), Z25
@@ -7065,22 +8628,22 @@ step348:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step348
+	JNE          step429
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap347
-	JMP          summed341
+	JNE          tap428
+	JMP          summed422
 
-skip346:
+skip427:
 	CMPQ Tile_Format+0(DI), $const_Pairs
-	JNE  skip349
+	JNE  skip430
 
-tap350:
+tap431:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step351:
+step432:
 	VMOVUPS      (BX), Z24
 	VMOVUPS      64(BX), Z25
 	VMOVUPS.Z    128(BX), K1, Z26
@@ -7110,22 +8673,22 @@ step351:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step351
+	JNE          step432
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap350
-	JMP          summed341
+	JNE          tap431
+	JMP          summed422
 
-skip349:
+skip430:
 	CMPQ 32(SP), $16
-	JNE  skip352
+	JNE  skip433
 
-tap353:
+tap434:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step354:
+step435:
 	VMOVUPS      (BX), Z24
 	VMOVUPS      64(BX), Z25
 	VMOVUPS      128(BX), Z26
@@ -7146,19 +8709,19 @@ step354:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step354
+	JNE          step435
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap353
-	JMP          summed341
+	JNE          tap434
+	JMP          summed422
 
-skip352:
-tap355:
+skip433:
+tap436:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step356:
+step437:
 	VMOVUPS      (BX), Z24
 	VMOVUPS      64(BX), Z25
 	VMOVUPS.Z    128(BX), K1, Z26
@@ -7179,22 +8742,22 @@ step356:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step356
+	JNE          step437
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap355
-	JMP          summed341
+	JNE          tap436
+	JMP          summed422
 
-skip342:
+skip423:
 	CMPQ Tile_Mode+0(DI), $const_Lanewise
-	JNE  skip357
+	JNE  skip438
 
-tap358:
+tap439:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step359:
+step440:
 	VMOVUPS     (BX), Z24
 	VMOVUPS     64(BX), Z25
 	VMOVUPS.Z   128(BX), K1, Z26
@@ -7213,22 +8776,153 @@ step359:
 	ADDQ        R14, AX
 	ADDQ        R15, BX
 	DECQ        CX
-	JNE         step359
+	JNE         step440
 	ADDQ        Tile_BSkip+0(DI), BX
 	ADDQ        $8, DX
 	CMPQ        DX, 16(SP)
-	JNE         tap358
-	JMP         summed341
+	JNE         tap439
+	JMP         summed422
 
-skip357:
+skip438:
 	CMPQ Tile_Mode+0(DI), $const_Weighted
-	JNE  skip360
+	JNE  skip441
+	CMPQ Tile_Format+0(DI), $const_float16
+	JNE  skip442
 
-tap361:
+tap443:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step362:
+step444:
+	VBROADCASTSS (BX), Z24
+	VCVTPH2PS    (R8)(AX*1), Z28
+	VFMADD231PS  Z28, Z24, Z0
+	VCVTPH2PS    32(R8)(AX*1), Z28
+	VFMADD231PS  Z28, Z24, Z1
+	VCVTPH2PS    64(R8)(AX*1), Z28
+	VFMADD231PS  Z28, Z24, Z2
+	VCVTPH2PS    (R9)(AX*1), Z28
+	VFMADD231PS  Z28, Z24, Z3
+	VCVTPH2PS    32(R9)(AX*1), Z28
+	VFMADD231PS  Z28, Z24, Z4
+	VCVTPH2PS    64(R9)(AX*1), Z28
+	VFMADD231PS  Z28, Z24, Z5
+	VCVTPH2PS    (R10)(AX*1), Z28
+	VFMADD231PS  Z28, Z24, Z6
+	VCVTPH2PS    32(R10)(AX*1), Z28
+	VFMADD231PS  Z28, Z24, Z7
+	VCVTPH2PS    64(R10)(AX*1), Z28
+	VFMADD231PS  Z28, Z24, Z8
+	ADDQ         R14, AX
+	ADDQ         R15, BX
+	DECQ         CX
+	JNE          step444
+	ADDQ         Tile_BSkip+0(DI), BX
+	ADDQ         $8, DX
+	CMPQ         DX, 16(SP)
+	JNE          tap443
+	JMP          summed422
+
+skip442:
+	CMPQ Tile_Format+0(DI), $const_bfloat16
+	JNE  skip445
+
+tap446:
+	MOVQ (DX), AX
+	MOVQ Tile_Depth+0(DI), CX
+
+step447:
+	VBROADCASTSS (BX), Z24
+	VPMOVZXWD    (R8)(AX*1), Z28
+	VPSLLD       $16, Z28, Z28
+	VFMADD231PS  Z28, Z24, Z0
+	VPMOVZXWD    32(R8)(AX*1), Z28
+	VPSLLD       $16, Z28, Z28
+	VFMADD231PS  Z28, Z24, Z1
+	VPMOVZXWD    64(R8)(AX*1), Z28
+	VPSLLD       $16, Z28, Z28
+	VFMADD231PS  Z28, Z24, Z2
+	VPMOVZXWD    (R9)(AX*1), Z28
+	VPSLLD       $16, Z28, Z28
+	VFMADD231PS  Z28, Z24, Z3
+	VPMOVZXWD    32(R9)(AX*1), Z28
+	VPSLLD       $16, Z28, Z28
+	VFMADD231PS  Z28, Z24, Z4
+	VPMOVZXWD    64(R9)(AX*1), Z28
+	VPSLLD       $16, Z28, Z28
+	VFMADD231PS  Z28, Z24, Z5
+	VPMOVZXWD    (R10)(AX*1), Z28
+	VPSLLD       $16, Z28, Z28
+	VFMADD231PS  Z28, Z24, Z6
+	VPMOVZXWD    32(R10)(AX*1), Z28
+	VPSLLD       $16, Z28, Z28
+	VFMADD231PS  Z28, Z24, Z7
+	VPMOVZXWD    64(R10)(AX*1), Z28
+	VPSLLD       $16, Z28, Z28
+	VFMADD231PS  Z28, Z24, Z8
+	ADDQ         R14, AX
+	ADDQ         R15, BX
+	DECQ         CX
+	JNE          step447
+	ADDQ         Tile_BSkip+0(DI), BX
+	ADDQ         $8, DX
+	CMPQ         DX, 16(SP)
+	JNE          tap446
+	JMP          summed422
+
+skip445:
+	CMPQ Tile_Format+0(DI), $const_Pairs
+	JNE  skip448
+
+tap449:
+	MOVQ (DX), AX
+	MOVQ Tile_Depth+0(DI), CX
+
+step450:
+	VBROADCASTSS (BX), Z24
+	VMOVUPS      (R8)(AX*1), Z28
+	LONG         $0x403e9262
+	WORD         $0xc452
+	VMOVUPS      64(R8)(AX*1), Z28
+	LONG         $0x403e9262
+	WORD         $0xcc52
+	VMOVUPS.Z    128(R8)(AX*1), K1, Z28
+	LONG         $0x403e9262
+	WORD         $0xd452
+	VMOVUPS      (R9)(AX*1), Z28
+	LONG         $0x403e9262
+	WORD         $0xdc52
+	VMOVUPS      64(R9)(AX*1), Z28
+	LONG         $0x403e9262
+	WORD         $0xe452
+	VMOVUPS.Z    128(R9)(AX*1), K1, Z28
+	LONG         $0x403e9262
+	WORD         $0xec52
+	VMOVUPS      (R10)(AX*1), Z28
+	LONG         $0x403e9262
+	WORD         $0xf452
+	VMOVUPS      64(R10)(AX*1), Z28
+	LONG         $0x403e9262
+	WORD         $0xfc52
+	VMOVUPS.Z    128(R10)(AX*1), K1, Z28
+	LONG         $0x403e1262
+	WORD         $0xc452
+	ADDQ         R14, AX
+	ADDQ         R15, BX
+	DECQ         CX
+	JNE          step450
+	ADDQ         Tile_BSkip+0(DI), BX
+	ADDQ         $8, DX
+	CMPQ         DX, 16(SP)
+	JNE          tap449
+	JMP          summed422
+
+skip448:
+tap451:
+	MOVQ (DX), AX
+	MOVQ Tile_Depth+0(DI), CX
+
+step452:
 	VBROADCASTSS (BX), Z24
 	VFMADD231PS  (R8)(AX*1), Z24, Z0
 	VFMADD231PS  64(R8)(AX*1), Z24, Z1
@@ -7245,14 +8939,14 @@ step362:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step362
+	JNE          step452
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap361
-	JMP          summed341
+	JNE          tap451
+	JMP          summed422
 
-skip360:
+skip441:
 	VBROADCASTSS (BX), Z28
 	VMOVAPS      Z28, Z0
 	VMOVAPS      Z28, Z1
@@ -7264,11 +8958,11 @@ skip360:
 	VMOVAPS      Z28, Z7
 	VMOVAPS      Z28, Z8
 
-tap363:
+tap453:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step364:
+step454:
 	VMOVUPS   (R8)(AX*1), Z28
 	VMAXPS    Z0, Z28, Z0
 	VCMPPS    $3, Z28, Z28, K7
@@ -7308,18 +9002,18 @@ step364:
 	ADDQ      R14, AX
 	ADDQ      R15, BX
 	DECQ      CX
-	JNE       step364
+	JNE       step454
 	ADDQ      Tile_BSkip+0(DI), BX
 	ADDQ      $8, DX
 	CMPQ      DX, 16(SP)
-	JNE       tap363
+	JNE       tap453
 
-summed341:
+summed422:
 	MOVQ Tile_Steps+0(DI), DX
 
-next366:
+next456:
 	CMPQ      DX, 24(SP)
-	JEQ       finished365
+	JEQ       finished455
 	MOVQ      Step_Row+0(DX), BX
 	MOVQ      (SP), AX
 	IMULQ     BX, AX
@@ -7327,7 +9021,7 @@ next366:
 	MOVQ      Step_Op+0(DX), CX
 	ADDQ      $Step__size, DX
 	CMPQ      CX, $const_Add
-	JNE       skip367
+	JNE       skip457
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*4), AX
 	VADDPS    (AX), Z0, Z0
@@ -7344,11 +9038,11 @@ next366:
 	VADDPS    64(AX), Z7, Z7
 	VMOVUPS.Z 128(AX), K1, Z28
 	VADDPS    Z28, Z8, Z8
-	JMP       next366
+	JMP       next456
 
-skip367:
+skip457:
 	CMPQ         CX, $const_AtLeast
-	JNE          skip368
+	JNE          skip458
 	VBROADCASTSS (AX), Z28
 	VMAXPS       Z0, Z28, Z0
 	VMAXPS       Z1, Z28, Z1
@@ -7363,11 +9057,11 @@ skip367:
 	VMAXPS       Z6, Z28, Z6
 	VMAXPS       Z7, Z28, Z7
 	VMAXPS       Z8, Z28, Z8
-	JMP          next366
+	JMP          next456
 
-skip368:
+skip458:
 	CMPQ         CX, $const_AtMost
-	JNE          skip369
+	JNE          skip459
 	VBROADCASTSS (AX), Z28
 	VMINPS       Z0, Z28, Z0
 	VMINPS       Z1, Z28, Z1
@@ -7382,11 +9076,11 @@ skip368:
 	VMINPS       Z6, Z28, Z6
 	VMINPS       Z7, Z28, Z7
 	VMINPS       Z8, Z28, Z8
-	JMP          next366
+	JMP          next456
 
-skip369:
+skip459:
 	CMPQ      CX, $const_Mul
-	JNE       skip370
+	JNE       skip460
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*4), AX
 	VMULPS    (AX), Z0, Z0
@@ -7403,11 +9097,11 @@ skip369:
 	VMULPS    64(AX), Z7, Z7
 	VMOVUPS.Z 128(AX), K1, Z28
 	VMULPS    Z28, Z8, Z8
-	JMP       next366
+	JMP       next456
 
-skip370:
+skip460:
 	CMPQ         CX, $const_Shift
-	JNE          skip371
+	JNE          skip461
 	VBROADCASTSS (AX), Z28
 	VADDPS       Z0, Z28, Z0
 	VADDPS       Z1, Z28, Z1
@@ -7422,11 +9116,11 @@ skip370:
 	VADDPS       Z6, Z28, Z6
 	VADDPS       Z7, Z28, Z7
 	VADDPS       Z8, Z28, Z8
-	JMP          next366
+	JMP          next456
 
-skip371:
+skip461:
 	CMPQ         CX, $const_Scale
-	JNE          skip372
+	JNE          skip462
 	VBROADCASTSS (AX), Z28
 	VMULPS       Z0, Z28, Z0
 	VMULPS       Z1, Z28, Z1
@@ -7441,11 +9135,11 @@ skip371:
 	VMULPS       Z6, Z28, Z6
 	VMULPS       Z7, Z28, Z7
 	VMULPS       Z8, Z28, Z8
-	JMP          next366
+	JMP          next456
 
-skip372:
+skip462:
 	CMPQ         CX, $const_Divide
-	JNE          skip373
+	JNE          skip463
 	VBROADCASTSS (AX), Z28
 	VDIVPS       Z28, Z0, Z0
 	VDIVPS       Z28, Z1, Z1
@@ -7460,11 +9154,11 @@ skip372:
 	VDIVPS       Z28, Z6, Z6
 	VDIVPS       Z28, Z7, Z7
 	VDIVPS       Z28, Z8, Z8
-	JMP          next366
+	JMP          next456
 
-skip373:
+skip463:
 	CMPQ      CX, $const_Div
-	JNE       skip374
+	JNE       skip464
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*4), AX
 	VDIVPS    (AX), Z0, Z0
@@ -7481,9 +9175,9 @@ skip373:
 	VDIVPS    64(AX), Z7, Z7
 	VMOVUPS.Z 128(AX), K1, Z28
 	VDIVPS    Z28, Z8, Z8
-	JMP       next366
+	JMP       next456
 
-skip374:
+skip464:
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*4), AX
 	VMOVUPS   (AX), Z28
@@ -7524,9 +9218,9 @@ skip374:
 	VMAXPS    Z8, Z28, Z8
 	VCMPPS    $3, Z28, Z28, K7
 	VMOVAPS   Z28, K7, Z8
-	JMP       next366
+	JMP       next456
 
-finished365:
+finished455:
 	MOVQ    Tile_CRow+0(DI), BX
 	MOVQ    (SP), AX
 	IMULQ   BX, AX
@@ -7546,31 +9240,31 @@ finished365:
 	VMOVUPS Z7, 64(AX)
 	VMOVUPS Z8, K1, 128(AX)
 	ADDQ    $3, (SP)
-	JMP     rows226
+	JMP     rows280
 
-fewer338:
+fewer419:
 	CMPQ CX, $2
-	JLT  fewer375
+	JLT  fewer465
 
 	// 2 rows by 3 vectors
 	MOVQ (SP), AX
 	MOVQ Tile_A+0(DI), BX
 	CMPQ Tile_Offsets+8(DI), $0
-	JEQ  strided376
+	JEQ  strided466
 	MOVQ Tile_Offsets+0(DI), CX
 	MOVQ (CX)(AX*8), R8
 	ADDQ BX, R8
 	MOVQ 8(CX)(AX*8), R9
 	ADDQ BX, R9
-	JMP  found377
+	JMP  found467
 
-strided376:
+strided466:
 	MOVQ  Tile_ARow+0(DI), CX
 	IMULQ CX, AX
 	LEAQ  (BX)(AX*1), R8
 	LEAQ  (R8)(CX*1), R9
 
-found377:
+found467:
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	VXORPS Z2, Z2, Z2
@@ -7580,17 +9274,17 @@ found377:
 	MOVQ   Tile_B+0(DI), BX
 	MOVQ   Tile_Taps+0(DI), DX
 	CMPQ   DX, 16(SP)
-	JEQ    summed378
+	JEQ    summed468
 	CMPQ   Tile_Mode+0(DI), $const_Product
-	JNE    skip379
+	JNE    skip469
 	CMPQ   Tile_Format+0(DI), $const_float16
-	JNE    skip380
+	JNE    skip470
 
-tap381:
+tap471:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step382:
+step472:
 	VCVTPH2PS    (BX), Z24
 	VCVTPH2PS    32(BX), Z25
 	VCVTPH2PS    64(BX), Z26
@@ -7607,22 +9301,22 @@ step382:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step382
+	JNE          step472
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap381
-	JMP          summed378
+	JNE          tap471
+	JMP          summed468
 
-skip380:
+skip470:
 	CMPQ Tile_Format+0(DI), $const_bfloat16
-	JNE  skip383
+	JNE  skip473
 
-tap384:
+tap474:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step385:
+step475:
 	VPMOVZXWD    (BX), Z24
 	VPSLLD       $16, Z24, Z24
 	VPMOVZXWD    32(BX), Z25
@@ -7642,22 +9336,22 @@ step385:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step385
+	JNE          step475
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap384
-	JMP          summed378
+	JNE          tap474
+	JMP          summed468
 
-skip383:
+skip473:
 	CMPQ Tile_Format+0(DI), $const_Pairs
-	JNE  skip386
+	JNE  skip476
 
-tap387:
+tap477:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step388:
+step478:
 	VMOVUPS      (BX), Z24
 	VMOVUPS      64(BX), Z25
 	VMOVUPS.Z    128(BX), K1, Z26
@@ -7680,22 +9374,22 @@ step388:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step388
+	JNE          step478
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap387
-	JMP          summed378
+	JNE          tap477
+	JMP          summed468
 
-skip386:
+skip476:
 	CMPQ 32(SP), $16
-	JNE  skip389
+	JNE  skip479
 
-tap390:
+tap480:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step391:
+step481:
 	VMOVUPS      (BX), Z24
 	VMOVUPS      64(BX), Z25
 	VMOVUPS      128(BX), Z26
@@ -7712,19 +9406,19 @@ step391:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step391
+	JNE          step481
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap390
-	JMP          summed378
+	JNE          tap480
+	JMP          summed468
 
-skip389:
-tap392:
+skip479:
+tap482:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step393:
+step483:
 	VMOVUPS      (BX), Z24
 	VMOVUPS      64(BX), Z25
 	VMOVUPS.Z    128(BX), K1, Z26
@@ -7741,22 +9435,22 @@ step393:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step393
+	JNE          step483
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap392
-	JMP          summed378
+	JNE          tap482
+	JMP          summed468
 
-skip379:
+skip469:
 	CMPQ Tile_Mode+0(DI), $const_Lanewise
-	JNE  skip394
+	JNE  skip484
 
-tap395:
+tap485:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step396:
+step486:
 	VMOVUPS     (BX), Z24
 	VMOVUPS     64(BX), Z25
 	VMOVUPS.Z   128(BX), K1, Z26
@@ -7771,22 +9465,129 @@ step396:
 	ADDQ        R14, AX
 	ADDQ        R15, BX
 	DECQ        CX
-	JNE         step396
+	JNE         step486
 	ADDQ        Tile_BSkip+0(DI), BX
 	ADDQ        $8, DX
 	CMPQ        DX, 16(SP)
-	JNE         tap395
-	JMP         summed378
+	JNE         tap485
+	JMP         summed468
 
-skip394:
+skip484:
 	CMPQ Tile_Mode+0(DI), $const_Weighted
-	JNE  skip397
+	JNE  skip487
+	CMPQ Tile_Format+0(DI), $const_float16
+	JNE  skip488
 
-tap398:
+tap489:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step399:
+step490:
+	VBROADCASTSS (BX), Z24
+	VCVTPH2PS    (R8)(AX*1), Z28
+	VFMADD231PS  Z28, Z24, Z0
+	VCVTPH2PS    32(R8)(AX*1), Z28
+	VFMADD231PS  Z28, Z24, Z1
+	VCVTPH2PS    64(R8)(AX*1), Z28
+	VFMADD231PS  Z28, Z24, Z2
+	VCVTPH2PS    (R9)(AX*1), Z28
+	VFMADD231PS  Z28, Z24, Z3
+	VCVTPH2PS    32(R9)(AX*1), Z28
+	VFMADD231PS  Z28, Z24, Z4
+	VCVTPH2PS    64(R9)(AX*1), Z28
+	VFMADD231PS  Z28, Z24, Z5
+	ADDQ         R14, AX
+	ADDQ         R15, BX
+	DECQ         CX
+	JNE          step490
+	ADDQ         Tile_BSkip+0(DI), BX
+	ADDQ         $8, DX
+	CMPQ         DX, 16(SP)
+	JNE          tap489
+	JMP          summed468
+
+skip488:
+	CMPQ Tile_Format+0(DI), $const_bfloat16
+	JNE  skip491
+
+tap492:
+	MOVQ (DX), AX
+	MOVQ Tile_Depth+0(DI), CX
+
+step493:
+	VBROADCASTSS (BX), Z24
+	VPMOVZXWD    (R8)(AX*1), Z28
+	VPSLLD       $16, Z28, Z28
+	VFMADD231PS  Z28, Z24, Z0
+	VPMOVZXWD    32(R8)(AX*1), Z28
+	VPSLLD       $16, Z28, Z28
+	VFMADD231PS  Z28, Z24, Z1
+	VPMOVZXWD    64(R8)(AX*1), Z28
+	VPSLLD       $16, Z28, Z28
+	VFMADD231PS  Z28, Z24, Z2
+	VPMOVZXWD    (R9)(AX*1), Z28
+	VPSLLD       $16, Z28, Z28
+	VFMADD231PS  Z28, Z24, Z3
+	VPMOVZXWD    32(R9)(AX*1), Z28
+	VPSLLD       $16, Z28, Z28
+	VFMADD231PS  Z28, Z24, Z4
+	VPMOVZXWD    64(R9)(AX*1), Z28
+	VPSLLD       $16, Z28, Z28
+	VFMADD231PS  Z28, Z24, Z5
+	ADDQ         R14, AX
+	ADDQ         R15, BX
+	DECQ         CX
+	JNE          step493
+	ADDQ         Tile_BSkip+0(DI), BX
+	ADDQ         $8, DX
+	CMPQ         DX, 16(SP)
+	JNE          tap492
+	JMP          summed468
+
+skip491:
+	CMPQ Tile_Format+0(DI), $const_Pairs
+	JNE  skip494
+
+tap495:
+	MOVQ (DX), AX
+	MOVQ Tile_Depth+0(DI), CX
+
+step496:
+	VBROADCASTSS (BX), Z24
+	VMOVUPS      (R8)(AX*1), Z28
+	LONG         $0x403e9262
+	WORD         $0xc452
+	VMOVUPS      64(R8)(AX*1), Z28
+	LONG         $0x403e9262
+	WORD         $0xcc52
+	VMOVUPS.Z    128(R8)(AX*1), K1, Z28
+	LONG         $0x403e9262
+	WORD         $0xd452
+	VMOVUPS      (R9)(AX*1), Z28
+	LONG         $0x403e9262
+	WORD         $0xdc52
+	VMOVUPS      64(R9)(AX*1), Z28
+	LONG         $0x403e9262
+	WORD         $0xe452
+	VMOVUPS.Z    128(R9)(AX*1), K1, Z28
+	LONG         $0x403e9262
+	WORD         $0xec52
+	ADDQ         R14, AX
+	ADDQ         R15, BX
+	DECQ         CX
+	JNE          step496
+	ADDQ         Tile_BSkip+0(DI), BX
+	ADDQ         $8, DX
+	CMPQ         DX, 16(SP)
+	JNE          tap495
+	JMP          summed468
+
+skip494:
+tap497:
+	MOVQ (DX), AX
+	MOVQ Tile_Depth+0(DI), CX
+
+step498:
 	VBROADCASTSS (BX), Z24
 	VFMADD231PS  (R8)(AX*1), Z24, Z0
 	VFMADD231PS  64(R8)(AX*1), Z24, Z1
@@ -7799,14 +9600,14 @@ step399:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step399
+	JNE          step498
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap398
-	JMP          summed378
+	JNE          tap497
+	JMP          summed468
 
-skip397:
+skip487:
 	VBROADCASTSS (BX), Z28
 	VMOVAPS      Z28, Z0
 	VMOVAPS      Z28, Z1
@@ -7815,11 +9616,11 @@ skip397:
 	VMOVAPS      Z28, Z4
 	VMOVAPS      Z28, Z5
 
-tap400:
+tap499:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step401:
+step500:
 	VMOVUPS   (R8)(AX*1), Z28
 	VMAXPS    Z0, Z28, Z0
 	VCMPPS    $3, Z28, Z28, K7
@@ -7847,18 +9648,18 @@ step401:
 	ADDQ      R14, AX
 	ADDQ      R15, BX
 	DECQ      CX
-	JNE       step401
+	JNE       step500
 	ADDQ      Tile_BSkip+0(DI), BX
 	ADDQ      $8, DX
 	CMPQ      DX, 16(SP)
-	JNE       tap400
+	JNE       tap499
 
-summed378:
+summed468:
 	MOVQ Tile_Steps+0(DI), DX
 
-next403:
+next502:
 	CMPQ      DX, 24(SP)
-	JEQ       finished402
+	JEQ       finished501
 	MOVQ      Step_Row+0(DX), BX
 	MOVQ      (SP), AX
 	IMULQ     BX, AX
@@ -7866,7 +9667,7 @@ next403:
 	MOVQ      Step_Op+0(DX), CX
 	ADDQ      $Step__size, DX
 	CMPQ      CX, $const_Add
-	JNE       skip404
+	JNE       skip503
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*4), AX
 	VADDPS    (AX), Z0, Z0
@@ -7878,11 +9679,11 @@ next403:
 	VADDPS    64(AX), Z4, Z4
 	VMOVUPS.Z 128(AX), K1, Z28
 	VADDPS    Z28, Z5, Z5
-	JMP       next403
+	JMP       next502
 
-skip404:
+skip503:
 	CMPQ         CX, $const_AtLeast
-	JNE          skip405
+	JNE          skip504
 	VBROADCASTSS (AX), Z28
 	VMAXPS       Z0, Z28, Z0
 	VMAXPS       Z1, Z28, Z1
@@ -7892,11 +9693,11 @@ skip404:
 	VMAXPS       Z3, Z28, Z3
 	VMAXPS       Z4, Z28, Z4
 	VMAXPS       Z5, Z28, Z5
-	JMP          next403
+	JMP          next502
 
-skip405:
+skip504:
 	CMPQ         CX, $const_AtMost
-	JNE          skip406
+	JNE          skip505
 	VBROADCASTSS (AX), Z28
 	VMINPS       Z0, Z28, Z0
 	VMINPS       Z1, Z28, Z1
@@ -7906,11 +9707,11 @@ skip405:
 	VMINPS       Z3, Z28, Z3
 	VMINPS       Z4, Z28, Z4
 	VMINPS       Z5, Z28, Z5
-	JMP          next403
+	JMP          next502
 
-skip406:
+skip505:
 	CMPQ      CX, $const_Mul
-	JNE       skip407
+	JNE       skip506
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*4), AX
 	VMULPS    (AX), Z0, Z0
@@ -7922,11 +9723,11 @@ skip406:
 	VMULPS    64(AX), Z4, Z4
 	VMOVUPS.Z 128(AX), K1, Z28
 	VMULPS    Z28, Z5, Z5
-	JMP       next403
+	JMP       next502
 
-skip407:
+skip506:
 	CMPQ         CX, $const_Shift
-	JNE          skip408
+	JNE          skip507
 	VBROADCASTSS (AX), Z28
 	VADDPS       Z0, Z28, Z0
 	VADDPS       Z1, Z28, Z1
@@ -7936,11 +9737,11 @@ skip407:
 	VADDPS       Z3, Z28, Z3
 	VADDPS       Z4, Z28, Z4
 	VADDPS       Z5, Z28, Z5
-	JMP          next403
+	JMP          next502
 
-skip408:
+skip507:
 	CMPQ         CX, $const_Scale
-	JNE          skip409
+	JNE          skip508
 	VBROADCASTSS (AX), Z28
 	VMULPS       Z0, Z28, Z0
 	VMULPS       Z1, Z28, Z1
@@ -7950,11 +9751,11 @@ skip408:
 	VMULPS       Z3, Z28, Z3
 	VMULPS       Z4, Z28, Z4
 	VMULPS       Z5, Z28, Z5
-	JMP          next403
+	JMP          next502
 
-skip409:
+skip508:
 	CMPQ         CX, $const_Divide
-	JNE          skip410
+	JNE          skip509
 	VBROADCASTSS (AX), Z28
 	VDIVPS       Z28, Z0, Z0
 	VDIVPS       Z28, Z1, Z1
@@ -7964,11 +9765,11 @@ skip409:
 	VDIVPS       Z28, Z3, Z3
 	VDIVPS       Z28, Z4, Z4
 	VDIVPS       Z28, Z5, Z5
-	JMP          next403
+	JMP          next502
 
-skip410:
+skip509:
 	CMPQ      CX, $const_Div
-	JNE       skip411
+	JNE       skip510
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*4), AX
 	VDIVPS    (AX), Z0, Z0
@@ -7980,9 +9781,9 @@ skip410:
 	VDIVPS    64(AX), Z4, Z4
 	VMOVUPS.Z 128(AX), K1, Z28
 	VDIVPS    Z28, Z5, Z5
-	JMP       next403
+	JMP       next502
 
-skip411:
+skip510:
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*4), AX
 	VMOVUPS   (AX), Z28
@@ -8010,9 +9811,9 @@ skip411:
 	VMAXPS    Z5, Z28, Z5
 	VCMPPS    $3, Z28, Z28, K7
 	VMOVAPS   Z28, K7, Z5
-	JMP       next403
+	JMP       next502
 
-finished402:
+finished501:
 	MOVQ    Tile_CRow+0(DI), BX
 	MOVQ    (SP), AX
 	IMULQ   BX, AX
@@ -8028,45 +9829,45 @@ finished402:
 	VMOVUPS Z4, 64(AX)
 	VMOVUPS Z5, K1, 128(AX)
 	ADDQ    $2, (SP)
-	JMP     rows226
+	JMP     rows280
 
-fewer375:
+fewer465:
 	CMPQ CX, $1
-	JLT  fewer412
+	JLT  fewer511
 
 	// 1 rows by 3 vectors
 	MOVQ (SP), AX
 	MOVQ Tile_A+0(DI), BX
 	CMPQ Tile_Offsets+8(DI), $0
-	JEQ  strided413
+	JEQ  strided512
 	MOVQ Tile_Offsets+0(DI), CX
 	MOVQ (CX)(AX*8), R8
 	ADDQ BX, R8
-	JMP  found414
+	JMP  found513
 
-strided413:
+strided512:
 	MOVQ  Tile_ARow+0(DI), CX
 	IMULQ CX, AX
 	LEAQ  (BX)(AX*1), R8
 
-found414:
+found513:
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	VXORPS Z2, Z2, Z2
 	MOVQ   Tile_B+0(DI), BX
 	MOVQ   Tile_Taps+0(DI), DX
 	CMPQ   DX, 16(SP)
-	JEQ    summed415
+	JEQ    summed514
 	CMPQ   Tile_Mode+0(DI), $const_Product
-	JNE    skip416
+	JNE    skip515
 	CMPQ   Tile_Format+0(DI), $const_float16
-	JNE    skip417
+	JNE    skip516
 
-tap418:
+tap517:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step419:
+step518:
 	VCVTPH2PS    (BX), Z24
 	VCVTPH2PS    32(BX), Z25
 	VCVTPH2PS    64(BX), Z26
@@ -8079,22 +9880,22 @@ step419:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step419
+	JNE          step518
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap418
-	JMP          summed415
+	JNE          tap517
+	JMP          summed514
 
-skip417:
+skip516:
 	CMPQ Tile_Format+0(DI), $const_bfloat16
-	JNE  skip420
+	JNE  skip519
 
-tap421:
+tap520:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step422:
+step521:
 	VPMOVZXWD    (BX), Z24
 	VPSLLD       $16, Z24, Z24
 	VPMOVZXWD    32(BX), Z25
@@ -8110,22 +9911,22 @@ step422:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step422
+	JNE          step521
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap421
-	JMP          summed415
+	JNE          tap520
+	JMP          summed514
 
-skip420:
+skip519:
 	CMPQ Tile_Format+0(DI), $const_Pairs
-	JNE  skip423
+	JNE  skip522
 
-tap424:
+tap523:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step425:
+step524:
 	VMOVUPS      (BX), Z24
 	VMOVUPS      64(BX), Z25
 	VMOVUPS.Z    128(BX), K1, Z26
@@ -8141,22 +9942,22 @@ step425:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step425
+	JNE          step524
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap424
-	JMP          summed415
+	JNE          tap523
+	JMP          summed514
 
-skip423:
+skip522:
 	CMPQ 32(SP), $16
-	JNE  skip426
+	JNE  skip525
 
-tap427:
+tap526:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step428:
+step527:
 	VMOVUPS      (BX), Z24
 	VMOVUPS      64(BX), Z25
 	VMOVUPS      128(BX), Z26
@@ -8169,19 +9970,19 @@ step428:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step428
+	JNE          step527
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap427
-	JMP          summed415
+	JNE          tap526
+	JMP          summed514
 
-skip426:
-tap429:
+skip525:
+tap528:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step430:
+step529:
 	VMOVUPS      (BX), Z24
 	VMOVUPS      64(BX), Z25
 	VMOVUPS.Z    128(BX), K1, Z26
@@ -8194,22 +9995,22 @@ step430:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step430
+	JNE          step529
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap429
-	JMP          summed415
+	JNE          tap528
+	JMP          summed514
 
-skip416:
+skip515:
 	CMPQ Tile_Mode+0(DI), $const_Lanewise
-	JNE  skip431
+	JNE  skip530
 
-tap432:
+tap531:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step433:
+step532:
 	VMOVUPS     (BX), Z24
 	VMOVUPS     64(BX), Z25
 	VMOVUPS.Z   128(BX), K1, Z26
@@ -8220,22 +10021,105 @@ step433:
 	ADDQ        R14, AX
 	ADDQ        R15, BX
 	DECQ        CX
-	JNE         step433
+	JNE         step532
 	ADDQ        Tile_BSkip+0(DI), BX
 	ADDQ        $8, DX
 	CMPQ        DX, 16(SP)
-	JNE         tap432
-	JMP         summed415
+	JNE         tap531
+	JMP         summed514
 
-skip431:
+skip530:
 	CMPQ Tile_Mode+0(DI), $const_Weighted
-	JNE  skip434
+	JNE  skip533
+	CMPQ Tile_Format+0(DI), $const_float16
+	JNE  skip534
 
-tap435:
+tap535:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step436:
+step536:
+	VBROADCASTSS (BX), Z24
+	VCVTPH2PS    (R8)(AX*1), Z28
+	VFMADD231PS  Z28, Z24, Z0
+	VCVTPH2PS    32(R8)(AX*1), Z28
+	VFMADD231PS  Z28, Z24, Z1
+	VCVTPH2PS    64(R8)(AX*1), Z28
+	VFMADD231PS  Z28, Z24, Z2
+	ADDQ         R14, AX
+	ADDQ         R15, BX
+	DECQ         CX
+	JNE          step536
+	ADDQ         Tile_BSkip+0(DI), BX
+	ADDQ         $8, DX
+	CMPQ         DX, 16(SP)
+	JNE          tap535
+	JMP          summed514
+
+skip534:
+	CMPQ Tile_Format+0(DI), $const_bfloat16
+	JNE  skip537
+
+tap538:
+	MOVQ (DX), AX
+	MOVQ Tile_Depth+0(DI), CX
+
+step539:
+	VBROADCASTSS (BX), Z24
+	VPMOVZXWD    (R8)(AX*1), Z28
+	VPSLLD       $16, Z28, Z28
+	VFMADD231PS  Z28, Z24, Z0
+	VPMOVZXWD    32(R8)(AX*1), Z28
+	VPSLLD       $16, Z28, Z28
+	VFMADD231PS  Z28, Z24, Z1
+	VPMOVZXWD    64(R8)(AX*1), Z28
+	VPSLLD       $16, Z28, Z28
+	VFMADD231PS  Z28, Z24, Z2
+	ADDQ         R14, AX
+	ADDQ         R15, BX
+	DECQ         CX
+	JNE          step539
+	ADDQ         Tile_BSkip+0(DI), BX
+	ADDQ         $8, DX
+	CMPQ         DX, 16(SP)
+	JNE          tap538
+	JMP          summed514
+
+skip537:
+	CMPQ Tile_Format+0(DI), $const_Pairs
+	JNE  skip540
+
+tap541:
+	MOVQ (DX), AX
+	MOVQ Tile_Depth+0(DI), CX
+
+step542:
+	VBROADCASTSS (BX), Z24
+	VMOVUPS      (R8)(AX*1), Z28
+	LONG         $0x403e9262
+	WORD         $0xc452
+	VMOVUPS      64(R8)(AX*1), Z28
+	LONG         $0x403e9262
+	WORD         $0xcc52
+	VMOVUPS.Z    128(R8)(AX*1), K1, Z28
+	LONG         $0x403e9262
+	WORD         $0xd452
+	ADDQ         R14, AX
+	ADDQ         R15, BX
+	DECQ         CX
+	JNE          step542
+	ADDQ         Tile_BSkip+0(DI), BX
+	ADDQ         $8, DX
+	CMPQ         DX, 16(SP)
+	JNE          tap541
+	JMP          summed514
+
+skip540:
+tap543:
+	MOVQ (DX), AX
+	MOVQ Tile_Depth+0(DI), CX
+
+step544:
 	VBROADCASTSS (BX), Z24
 	VFMADD231PS  (R8)(AX*1), Z24, Z0
 	VFMADD231PS  64(R8)(AX*1), Z24, Z1
@@ -8244,24 +10128,24 @@ step436:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step436
+	JNE          step544
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap435
-	JMP          summed415
+	JNE          tap543
+	JMP          summed514
 
-skip434:
+skip533:
 	VBROADCASTSS (BX), Z28
 	VMOVAPS      Z28, Z0
 	VMOVAPS      Z28, Z1
 	VMOVAPS      Z28, Z2
 
-tap437:
+tap545:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step438:
+step546:
 	VMOVUPS   (R8)(AX*1), Z28
 	VMAXPS    Z0, Z28, Z0
 	VCMPPS    $3, Z28, Z28, K7
@@ -8277,18 +10161,18 @@ step438:
 	ADDQ      R14, AX
 	ADDQ      R15, BX
 	DECQ      CX
-	JNE       step438
+	JNE       step546
 	ADDQ      Tile_BSkip+0(DI), BX
 	ADDQ      $8, DX
 	CMPQ      DX, 16(SP)
-	JNE       tap437
+	JNE       tap545
 
-summed415:
+summed514:
 	MOVQ Tile_Steps+0(DI), DX
 
-next440:
+next548:
 	CMPQ      DX, 24(SP)
-	JEQ       finished439
+	JEQ       finished547
 	MOVQ      Step_Row+0(DX), BX
 	MOVQ      (SP), AX
 	IMULQ     BX, AX
@@ -8296,83 +10180,83 @@ next440:
 	MOVQ      Step_Op+0(DX), CX
 	ADDQ      $Step__size, DX
 	CMPQ      CX, $const_Add
-	JNE       skip441
+	JNE       skip549
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*4), AX
 	VADDPS    (AX), Z0, Z0
 	VADDPS    64(AX), Z1, Z1
 	VMOVUPS.Z 128(AX), K1, Z28
 	VADDPS    Z28, Z2, Z2
-	JMP       next440
+	JMP       next548
 
-skip441:
+skip549:
 	CMPQ         CX, $const_AtLeast
-	JNE          skip442
+	JNE          skip550
 	VBROADCASTSS (AX), Z28
 	VMAXPS       Z0, Z28, Z0
 	VMAXPS       Z1, Z28, Z1
 	VMAXPS       Z2, Z28, Z2
-	JMP          next440
+	JMP          next548
 
-skip442:
+skip550:
 	CMPQ         CX, $const_AtMost
-	JNE          skip443
+	JNE          skip551
 	VBROADCASTSS (AX), Z28
 	VMINPS       Z0, Z28, Z0
 	VMINPS       Z1, Z28, Z1
 	VMINPS       Z2, Z28, Z2
-	JMP          next440
+	JMP          next548
 
-skip443:
+skip551:
 	CMPQ      CX, $const_Mul
-	JNE       skip444
+	JNE       skip552
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*4), AX
 	VMULPS    (AX), Z0, Z0
 	VMULPS    64(AX), Z1, Z1
 	VMOVUPS.Z 128(AX), K1, Z28
 	VMULPS    Z28, Z2, Z2
-	JMP       next440
+	JMP       next548
 
-skip444:
+skip552:
 	CMPQ         CX, $const_Shift
-	JNE          skip445
+	JNE          skip553
 	VBROADCASTSS (AX), Z28
 	VADDPS       Z0, Z28, Z0
 	VADDPS       Z1, Z28, Z1
 	VADDPS       Z2, Z28, Z2
-	JMP          next440
+	JMP          next548
 
-skip445:
+skip553:
 	CMPQ         CX, $const_Scale
-	JNE          skip446
+	JNE          skip554
 	VBROADCASTSS (AX), Z28
 	VMULPS       Z0, Z28, Z0
 	VMULPS       Z1, Z28, Z1
 	VMULPS       Z2, Z28, Z2
-	JMP          next440
+	JMP          next548
 
-skip446:
+skip554:
 	CMPQ         CX, $const_Divide
-	JNE          skip447
+	JNE          skip555
 	VBROADCASTSS (AX), Z28
 	VDIVPS       Z28, Z0, Z0
 	VDIVPS       Z28, Z1, Z1
 	VDIVPS       Z28, Z2, Z2
-	JMP          next440
+	JMP          next548
 
-skip447:
+skip555:
 	CMPQ      CX, $const_Div
-	JNE       skip448
+	JNE       skip556
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*4), AX
 	VDIVPS    (AX), Z0, Z0
 	VDIVPS    64(AX), Z1, Z1
 	VMOVUPS.Z 128(AX), K1, Z28
 	VDIVPS    Z28, Z2, Z2
-	JMP       next440
+	JMP       next548
 
-skip448:
+skip556:
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*4), AX
 	VMOVUPS   (AX), Z28
@@ -8387,9 +10271,9 @@ skip448:
 	VMAXPS    Z2, Z28, Z2
 	VCMPPS    $3, Z28, Z28, K7
 	VMOVAPS   Z28, K7, Z2
-	JMP       next440
+	JMP       next548
 
-finished439:
+finished547:
 	MOVQ    Tile_CRow+0(DI), BX
 	MOVQ    (SP), AX
 	IMULQ   BX, AX
@@ -8401,29 +10285,29 @@ finished439:
 	VMOVUPS Z1, 64(AX)
 	VMOVUPS Z2, K1, 128(AX)
 	ADDQ    $1, (SP)
-	JMP     rows226
+	JMP     rows280
 
-fewer412:
+fewer511:
 	VZEROUPPER
 	RET
 
-skip225:
+skip279:
 	CMPQ CX, $1
-	JNE  skip449
+	JNE  skip557
 
-rows450:
+rows558:
 	MOVQ 8(SP), CX
 	SUBQ (SP), CX
 	CMPQ CX, $6
-	JLT  fewer451
+	JLT  fewer559
 	CMPQ CX, $7
-	JEQ  fewer451
+	JEQ  fewer559
 
 	// 6 rows by 2 vectors
 	MOVQ (SP), AX
 	MOVQ Tile_A+0(DI), BX
 	CMPQ Tile_Offsets+8(DI), $0
-	JEQ  strided452
+	JEQ  strided560
 	MOVQ Tile_Offsets+0(DI), CX
 	MOVQ (CX)(AX*8), R8
 	ADDQ BX, R8
@@ -8437,9 +10321,9 @@ rows450:
 	ADDQ BX, R12
 	MOVQ 40(CX)(AX*8), R13
 	ADDQ BX, R13
-	JMP  found453
+	JMP  found561
 
-strided452:
+strided560:
 	MOVQ  Tile_ARow+0(DI), CX
 	IMULQ CX, AX
 	LEAQ  (BX)(AX*1), R8
@@ -8449,7 +10333,7 @@ strided452:
 	LEAQ  (R11)(CX*1), R12
 	LEAQ  (R12)(CX*1), R13
 
-found453:
+found561:
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	VXORPS Z2, Z2, Z2
@@ -8465,17 +10349,17 @@ found453:
 	MOVQ   Tile_B+0(DI), BX
 	MOVQ   Tile_Taps+0(DI), DX
 	CMPQ   DX, 16(SP)
-	JEQ    summed454
+	JEQ    summed562
 	CMPQ   Tile_Mode+0(DI), $const_Product
-	JNE    skip455
+	JNE    skip563
 	CMPQ   Tile_Format+0(DI), $const_float16
-	JNE    skip456
+	JNE    skip564
 
-tap457:
+tap565:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step458:
+step566:
 	VCVTPH2PS    (BX), Z24
 	VCVTPH2PS    32(BX), Z25
 	PREFETCHT1   (SI)
@@ -8501,22 +10385,22 @@ step458:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step458
+	JNE          step566
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap457
-	JMP          summed454
+	JNE          tap565
+	JMP          summed562
 
-skip456:
+skip564:
 	CMPQ Tile_Format+0(DI), $const_bfloat16
-	JNE  skip459
+	JNE  skip567
 
-tap460:
+tap568:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step461:
+step569:
 	VPMOVZXWD    (BX), Z24
 	VPSLLD       $16, Z24, Z24
 	VPMOVZXWD    32(BX), Z25
@@ -8544,22 +10428,22 @@ step461:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step461
+	JNE          step569
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap460
-	JMP          summed454
+	JNE          tap568
+	JMP          summed562
 
-skip459:
+skip567:
 	CMPQ Tile_Format+0(DI), $const_Pairs
-	JNE  skip462
+	JNE  skip570
 
-tap463:
+tap571:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step464:
+step572:
 	VMOVUPS      (BX), Z24
 	VMOVUPS.Z    64(BX), K1, Z25
 	PREFETCHT1   (SI)
@@ -8597,22 +10481,22 @@ step464:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step464
+	JNE          step572
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap463
-	JMP          summed454
+	JNE          tap571
+	JMP          summed562
 
-skip462:
+skip570:
 	CMPQ 32(SP), $16
-	JNE  skip465
+	JNE  skip573
 
-tap466:
+tap574:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step467:
+step575:
 	VMOVUPS      (BX), Z24
 	VMOVUPS      64(BX), Z25
 	PREFETCHT1   (SI)
@@ -8638,19 +10522,19 @@ step467:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step467
+	JNE          step575
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap466
-	JMP          summed454
+	JNE          tap574
+	JMP          summed562
 
-skip465:
-tap468:
+skip573:
+tap576:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step469:
+step577:
 	VMOVUPS      (BX), Z24
 	VMOVUPS.Z    64(BX), K1, Z25
 	PREFETCHT1   (SI)
@@ -8676,22 +10560,22 @@ step469:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step469
+	JNE          step577
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap468
-	JMP          summed454
+	JNE          tap576
+	JMP          summed562
 
-skip455:
+skip563:
 	CMPQ Tile_Mode+0(DI), $const_Lanewise
-	JNE  skip470
+	JNE  skip578
 
-tap471:
+tap579:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step472:
+step580:
 	VMOVUPS     (BX), Z24
 	VMOVUPS.Z   64(BX), K1, Z25
 	VFMADD231PS (R8)(AX*1), Z24, Z0
@@ -8715,22 +10599,177 @@ step472:
 	ADDQ        R14, AX
 	ADDQ        R15, BX
 	DECQ        CX
-	JNE         step472
+	JNE         step580
 	ADDQ        Tile_BSkip+0(DI), BX
 	ADDQ        $8, DX
 	CMPQ        DX, 16(SP)
-	JNE         tap471
-	JMP         summed454
+	JNE         tap579
+	JMP         summed562
 
-skip470:
+skip578:
 	CMPQ Tile_Mode+0(DI), $const_Weighted
-	JNE  skip473
+	JNE  skip581
+	CMPQ Tile_Format+0(DI), $const_float16
+	JNE  skip582
 
-tap474:
+tap583:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step475:
+step584:
+	VBROADCASTSS (BX), Z24
+	VCVTPH2PS    (R8)(AX*1), Z28
+	VFMADD231PS  Z28, Z24, Z0
+	VCVTPH2PS    32(R8)(AX*1), Z28
+	VFMADD231PS  Z28, Z24, Z1
+	VCVTPH2PS    (R9)(AX*1), Z28
+	VFMADD231PS  Z28, Z24, Z2
+	VCVTPH2PS    32(R9)(AX*1), Z28
+	VFMADD231PS  Z28, Z24, Z3
+	VCVTPH2PS    (R10)(AX*1), Z28
+	VFMADD231PS  Z28, Z24, Z4
+	VCVTPH2PS    32(R10)(AX*1), Z28
+	VFMADD231PS  Z28, Z24, Z5
+	VCVTPH2PS    (R11)(AX*1), Z28
+	VFMADD231PS  Z28, Z24, Z6
+	VCVTPH2PS    32(R11)(AX*1), Z28
+	VFMADD231PS  Z28, Z24, Z7
+	VCVTPH2PS    (R12)(AX*1), Z28
+	VFMADD231PS  Z28, Z24, Z8
+	VCVTPH2PS    32(R12)(AX*1), Z28
+	VFMADD231PS  Z28, Z24, Z9
+	VCVTPH2PS    (R13)(AX*1), Z28
+	VFMADD231PS  Z28, Z24, Z10
+	VCVTPH2PS    32(R13)(AX*1), Z28
+	VFMADD231PS  Z28, Z24, Z11
+	ADDQ         R14, AX
+	ADDQ         R15, BX
+	DECQ         CX
+	JNE          step584
+	ADDQ         Tile_BSkip+0(DI), BX
+	ADDQ         $8, DX
+	CMPQ         DX, 16(SP)
+	JNE          tap583
+	JMP          summed562
+
+skip582:
+	CMPQ Tile_Format+0(DI), $const_bfloat16
+	JNE  skip585
+
+tap586:
+	MOVQ (DX), AX
+	MOVQ Tile_Depth+0(DI), CX
+
+step587:
+	VBROADCASTSS (BX), Z24
+	VPMOVZXWD    (R8)(AX*1), Z28
+	VPSLLD       $16, Z28, Z28
+	VFMADD231PS  Z28, Z24, Z0
+	VPMOVZXWD    32(R8)(AX*1), Z28
+	VPSLLD       $16, Z28, Z28
+	VFMADD231PS  Z28, Z24, Z1
+	VPMOVZXWD    (R9)(AX*1), Z28
+	VPSLLD       $16, Z28, Z28
+	VFMADD231PS  Z28, Z24, Z2
+	VPMOVZXWD    32(R9)(AX*1), Z28
+	VPSLLD       $16, Z28, Z28
+	VFMADD231PS  Z28, Z24, Z3
+	VPMOVZXWD    (R10)(AX*1), Z28
+	VPSLLD       $16, Z28, Z28
+	VFMADD231PS  Z28, Z24, Z4
+	VPMOVZXWD    32(R10)(AX*1), Z28
+	VPSLLD       $16, Z28, Z28
+	VFMADD231PS  Z28, Z24, Z5
+	VPMOVZXWD    (R11)(AX*1), Z28
+	VPSLLD       $16, Z28, Z28
+	VFMADD231PS  Z28, Z24, Z6
+	VPMOVZXWD    32(R11)(AX*1), Z28
+	VPSLLD       $16, Z28, Z28
+	VFMADD231PS  Z28, Z24, Z7
+	VPMOVZXWD    (R12)(AX*1), Z28
+	VPSLLD       $16, Z28, Z28
+	VFMADD231PS  Z28, Z24, Z8
+	VPMOVZXWD    32(R12)(AX*1), Z28
+	VPSLLD       $16, Z28, Z28
+	VFMADD231PS  Z28, Z24, Z9
+	VPMOVZXWD    (R13)(AX*1), Z28
+	VPSLLD       $16, Z28, Z28
+	VFMADD231PS  Z28, Z24, Z10
+	VPMOVZXWD    32(R13)(AX*1), Z28
+	VPSLLD       $16, Z28, Z28
+	VFMADD231PS  Z28, Z24, Z11
+	ADDQ         R14, AX
+	ADDQ         R15, BX
+	DECQ         CX
+	JNE          step587
+	ADDQ         Tile_BSkip+0(DI), BX
+	ADDQ         $8, DX
+	CMPQ         DX, 16(SP)
+	JNE          tap586
+	JMP          summed562
+
+skip585:
+	CMPQ Tile_Format+0(DI), $const_Pairs
+	JNE  skip588
+
+tap589:
+	MOVQ (DX), AX
+	MOVQ Tile_Depth+0(DI), CX
+
+step590:
+	VBROADCASTSS (BX), Z24
+	VMOVUPS      (R8)(AX*1), Z28
+	LONG         $0x403e9262
+	WORD         $0xc452
+	VMOVUPS.Z    64(R8)(AX*1), K1, Z28
+	LONG         $0x403e9262
+	WORD         $0xcc52
+	VMOVUPS      (R9)(AX*1), Z28
+	LONG         $0x403e9262
+	WORD         $0xd452
+	VMOVUPS.Z    64(R9)(AX*1), K1, Z28
+	LONG         $0x403e9262
+	WORD         $0xdc52
+	VMOVUPS      (R10)(AX*1), Z28
+	LONG         $0x403e9262
+	WORD         $0xe452
+	VMOVUPS.Z    64(R10)(AX*1), K1, Z28
+	LONG         $0x403e9262
+	WORD         $0xec52
+	VMOVUPS      (R11)(AX*1), Z28
+	LONG         $0x403e9262
+	WORD         $0xf452
+	VMOVUPS.Z    64(R11)(AX*1), K1, Z28
+	LONG         $0x403e9262
+	WORD         $0xfc52
+	VMOVUPS      (R12)(AX*1), Z28
+	LONG         $0x403e1262
+	WORD         $0xc452
+	VMOVUPS.Z    64(R12)(AX*1), K1, Z28
+	LONG         $0x403e1262
+	WORD         $0xcc52
+	VMOVUPS      (R13)(AX*1), Z28
+	LONG         $0x403e1262
+	WORD         $0xd452
+	VMOVUPS.Z    64(R13)(AX*1), K1, Z28
+	LONG         $0x403e1262
+	WORD         $0xdc52
+	ADDQ         R14, AX
+	ADDQ         R15, BX
+	DECQ         CX
+	JNE          step590
+	ADDQ         Tile_BSkip+0(DI), BX
+	ADDQ         $8, DX
+	CMPQ         DX, 16(SP)
+	JNE          tap589
+	JMP          summed562
+
+skip588:
+tap591:
+	MOVQ (DX), AX
+	MOVQ Tile_Depth+0(DI), CX
+
+step592:
 	VBROADCASTSS (BX), Z24
 	VFMADD231PS  (R8)(AX*1), Z24, Z0
 	VMOVUPS.Z    64(R8)(AX*1), K1, Z28
@@ -8753,14 +10792,14 @@ step475:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step475
+	JNE          step592
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap474
-	JMP          summed454
+	JNE          tap591
+	JMP          summed562
 
-skip473:
+skip581:
 	VBROADCASTSS (BX), Z28
 	VMOVAPS      Z28, Z0
 	VMOVAPS      Z28, Z1
@@ -8775,11 +10814,11 @@ skip473:
 	VMOVAPS      Z28, Z10
 	VMOVAPS      Z28, Z11
 
-tap476:
+tap593:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step477:
+step594:
 	VMOVUPS   (R8)(AX*1), Z28
 	VMAXPS    Z0, Z28, Z0
 	VCMPPS    $3, Z28, Z28, K7
@@ -8831,18 +10870,18 @@ step477:
 	ADDQ      R14, AX
 	ADDQ      R15, BX
 	DECQ      CX
-	JNE       step477
+	JNE       step594
 	ADDQ      Tile_BSkip+0(DI), BX
 	ADDQ      $8, DX
 	CMPQ      DX, 16(SP)
-	JNE       tap476
+	JNE       tap593
 
-summed454:
+summed562:
 	MOVQ Tile_Steps+0(DI), DX
 
-next479:
+next596:
 	CMPQ      DX, 24(SP)
-	JEQ       finished478
+	JEQ       finished595
 	MOVQ      Step_Row+0(DX), BX
 	MOVQ      (SP), AX
 	IMULQ     BX, AX
@@ -8850,7 +10889,7 @@ next479:
 	MOVQ      Step_Op+0(DX), CX
 	ADDQ      $Step__size, DX
 	CMPQ      CX, $const_Add
-	JNE       skip480
+	JNE       skip597
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*4), AX
 	VADDPS    (AX), Z0, Z0
@@ -8876,11 +10915,11 @@ next479:
 	VADDPS    (AX), Z10, Z10
 	VMOVUPS.Z 64(AX), K1, Z28
 	VADDPS    Z28, Z11, Z11
-	JMP       next479
+	JMP       next596
 
-skip480:
+skip597:
 	CMPQ         CX, $const_AtLeast
-	JNE          skip481
+	JNE          skip598
 	VBROADCASTSS (AX), Z28
 	VMAXPS       Z0, Z28, Z0
 	VMAXPS       Z1, Z28, Z1
@@ -8904,11 +10943,11 @@ skip480:
 	VBROADCASTSS (AX), Z28
 	VMAXPS       Z10, Z28, Z10
 	VMAXPS       Z11, Z28, Z11
-	JMP          next479
+	JMP          next596
 
-skip481:
+skip598:
 	CMPQ         CX, $const_AtMost
-	JNE          skip482
+	JNE          skip599
 	VBROADCASTSS (AX), Z28
 	VMINPS       Z0, Z28, Z0
 	VMINPS       Z1, Z28, Z1
@@ -8932,11 +10971,11 @@ skip481:
 	VBROADCASTSS (AX), Z28
 	VMINPS       Z10, Z28, Z10
 	VMINPS       Z11, Z28, Z11
-	JMP          next479
+	JMP          next596
 
-skip482:
+skip599:
 	CMPQ      CX, $const_Mul
-	JNE       skip483
+	JNE       skip600
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*4), AX
 	VMULPS    (AX), Z0, Z0
@@ -8962,11 +11001,11 @@ skip482:
 	VMULPS    (AX), Z10, Z10
 	VMOVUPS.Z 64(AX), K1, Z28
 	VMULPS    Z28, Z11, Z11
-	JMP       next479
+	JMP       next596
 
-skip483:
+skip600:
 	CMPQ         CX, $const_Shift
-	JNE          skip484
+	JNE          skip601
 	VBROADCASTSS (AX), Z28
 	VADDPS       Z0, Z28, Z0
 	VADDPS       Z1, Z28, Z1
@@ -8990,11 +11029,11 @@ skip483:
 	VBROADCASTSS (AX), Z28
 	VADDPS       Z10, Z28, Z10
 	VADDPS       Z11, Z28, Z11
-	JMP          next479
+	JMP          next596
 
-skip484:
+skip601:
 	CMPQ         CX, $const_Scale
-	JNE          skip485
+	JNE          skip602
 	VBROADCASTSS (AX), Z28
 	VMULPS       Z0, Z28, Z0
 	VMULPS       Z1, Z28, Z1
@@ -9018,11 +11057,11 @@ skip484:
 	VBROADCASTSS (AX), Z28
 	VMULPS       Z10, Z28, Z10
 	VMULPS       Z11, Z28, Z11
-	JMP          next479
+	JMP          next596
 
-skip485:
+skip602:
 	CMPQ         CX, $const_Divide
-	JNE          skip486
+	JNE          skip603
 	VBROADCASTSS (AX), Z28
 	VDIVPS       Z28, Z0, Z0
 	VDIVPS       Z28, Z1, Z1
@@ -9046,11 +11085,11 @@ skip485:
 	VBROADCASTSS (AX), Z28
 	VDIVPS       Z28, Z10, Z10
 	VDIVPS       Z28, Z11, Z11
-	JMP          next479
+	JMP          next596
 
-skip486:
+skip603:
 	CMPQ      CX, $const_Div
-	JNE       skip487
+	JNE       skip604
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*4), AX
 	VDIVPS    (AX), Z0, Z0
@@ -9076,9 +11115,9 @@ skip486:
 	VDIVPS    (AX), Z10, Z10
 	VMOVUPS.Z 64(AX), K1, Z28
 	VDIVPS    Z28, Z11, Z11
-	JMP       next479
+	JMP       next596
 
-skip487:
+skip604:
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*4), AX
 	VMOVUPS   (AX), Z28
@@ -9134,9 +11173,9 @@ skip487:
 	VMAXPS    Z11, Z28, Z11
 	VCMPPS    $3, Z28, Z28, K7
 	VMOVAPS   Z28, K7, Z11
-	JMP       next479
+	JMP       next596
 
-finished478:
+finished595:
 	MOVQ    Tile_CRow+0(DI), BX
 	MOVQ    (SP), AX
 	IMULQ   BX, AX
@@ -9162,17 +11201,17 @@ finished478:
 	VMOVUPS Z10, (AX)
 	VMOVUPS Z11, K1, 64(AX)
 	ADDQ    $6, (SP)
-	JMP     rows450
+	JMP     rows558
 
-fewer451:
+fewer559:
 	CMPQ CX, $5
-	JLT  fewer488
+	JLT  fewer605
 
 	// 5 rows by 2 vectors
 	MOVQ (SP), AX
 	MOVQ Tile_A+0(DI), BX
 	CMPQ Tile_Offsets+8(DI), $0
-	JEQ  strided489
+	JEQ  strided606
 	MOVQ Tile_Offsets+0(DI), CX
 	MOVQ (CX)(AX*8), R8
 	ADDQ BX, R8
@@ -9184,9 +11223,9 @@ fewer451:
 	ADDQ BX, R11
 	MOVQ 32(CX)(AX*8), R12
 	ADDQ BX, R12
-	JMP  found490
+	JMP  found607
 
-strided489:
+strided606:
 	MOVQ  Tile_ARow+0(DI), CX
 	IMULQ CX, AX
 	LEAQ  (BX)(AX*1), R8
@@ -9195,7 +11234,7 @@ strided489:
 	LEAQ  (R10)(CX*1), R11
 	LEAQ  (R11)(CX*1), R12
 
-found490:
+found607:
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	VXORPS Z2, Z2, Z2
@@ -9209,17 +11248,17 @@ found490:
 	MOVQ   Tile_B+0(DI), BX
 	MOVQ   Tile_Taps+0(DI), DX
 	CMPQ   DX, 16(SP)
-	JEQ    summed491
+	JEQ    summed608
 	CMPQ   Tile_Mode+0(DI), $const_Product
-	JNE    skip492
+	JNE    skip609
 	CMPQ   Tile_Format+0(DI), $const_float16
-	JNE    skip493
+	JNE    skip610
 
-tap494:
+tap611:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step495:
+step612:
 	VCVTPH2PS    (BX), Z24
 	VCVTPH2PS    32(BX), Z25
 	PREFETCHT1   (SI)
@@ -9242,22 +11281,22 @@ step495:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step495
+	JNE          step612
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap494
-	JMP          summed491
+	JNE          tap611
+	JMP          summed608
 
-skip493:
+skip610:
 	CMPQ Tile_Format+0(DI), $const_bfloat16
-	JNE  skip496
+	JNE  skip613
 
-tap497:
+tap614:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step498:
+step615:
 	VPMOVZXWD    (BX), Z24
 	VPSLLD       $16, Z24, Z24
 	VPMOVZXWD    32(BX), Z25
@@ -9282,22 +11321,22 @@ step498:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step498
+	JNE          step615
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap497
-	JMP          summed491
+	JNE          tap614
+	JMP          summed608
 
-skip496:
+skip613:
 	CMPQ Tile_Format+0(DI), $const_Pairs
-	JNE  skip499
+	JNE  skip616
 
-tap500:
+tap617:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step501:
+step618:
 	VMOVUPS      (BX), Z24
 	VMOVUPS.Z    64(BX), K1, Z25
 	PREFETCHT1   (SI)
@@ -9330,22 +11369,22 @@ step501:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step501
+	JNE          step618
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap500
-	JMP          summed491
+	JNE          tap617
+	JMP          summed608
 
-skip499:
+skip616:
 	CMPQ 32(SP), $16
-	JNE  skip502
+	JNE  skip619
 
-tap503:
+tap620:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step504:
+step621:
 	VMOVUPS      (BX), Z24
 	VMOVUPS      64(BX), Z25
 	PREFETCHT1   (SI)
@@ -9368,19 +11407,19 @@ step504:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step504
+	JNE          step621
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap503
-	JMP          summed491
+	JNE          tap620
+	JMP          summed608
 
-skip502:
-tap505:
+skip619:
+tap622:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step506:
+step623:
 	VMOVUPS      (BX), Z24
 	VMOVUPS.Z    64(BX), K1, Z25
 	PREFETCHT1   (SI)
@@ -9403,22 +11442,22 @@ step506:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step506
+	JNE          step623
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap505
-	JMP          summed491
+	JNE          tap622
+	JMP          summed608
 
-skip492:
+skip609:
 	CMPQ Tile_Mode+0(DI), $const_Lanewise
-	JNE  skip507
+	JNE  skip624
 
-tap508:
+tap625:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step509:
+step626:
 	VMOVUPS     (BX), Z24
 	VMOVUPS.Z   64(BX), K1, Z25
 	VFMADD231PS (R8)(AX*1), Z24, Z0
@@ -9439,22 +11478,161 @@ step509:
 	ADDQ        R14, AX
 	ADDQ        R15, BX
 	DECQ        CX
-	JNE         step509
+	JNE         step626
 	ADDQ        Tile_BSkip+0(DI), BX
 	ADDQ        $8, DX
 	CMPQ        DX, 16(SP)
-	JNE         tap508
-	JMP         summed491
+	JNE         tap625
+	JMP         summed608
 
-skip507:
+skip624:
 	CMPQ Tile_Mode+0(DI), $const_Weighted
-	JNE  skip510
+	JNE  skip627
+	CMPQ Tile_Format+0(DI), $const_float16
+	JNE  skip628
 
-tap511:
+tap629:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step512:
+step630:
+	VBROADCASTSS (BX), Z24
+	VCVTPH2PS    (R8)(AX*1), Z28
+	VFMADD231PS  Z28, Z24, Z0
+	VCVTPH2PS    32(R8)(AX*1), Z28
+	VFMADD231PS  Z28, Z24, Z1
+	VCVTPH2PS    (R9)(AX*1), Z28
+	VFMADD231PS  Z28, Z24, Z2
+	VCVTPH2PS    32(R9)(AX*1), Z28
+	VFMADD231PS  Z28, Z24, Z3
+	VCVTPH2PS    (R10)(AX*1), Z28
+	VFMADD231PS  Z28, Z24, Z4
+	VCVTPH2PS    32(R10)(AX*1), Z28
+	VFMADD231PS  Z28, Z24, Z5
+	VCVTPH2PS    (R11)(AX*1), Z28
+	VFMADD231PS  Z28, Z24, Z6
+	VCVTPH2PS    32(R11)(AX*1), Z28
+	VFMADD231PS  Z28, Z24, Z7
+	VCVTPH2PS    (R12)(AX*1), Z28
+	VFMADD231PS  Z28, Z24, Z8
+	VCVTPH2PS    32(R12)(AX*1), Z28
+	VFMADD231PS  Z28, Z24, Z9
+	ADDQ         R14, AX
+	ADDQ         R15, BX
+	DECQ         CX
+	JNE          step630
+	ADDQ         Tile_BSkip+0(DI), BX
+	ADDQ         $8, DX
+	CMPQ         DX, 16(SP)
+	JNE          tap629
+	JMP          summed608
+
+skip628:
+	CMPQ Tile_Format+0(DI), $const_bfloat16
+	JNE  skip631
+
+tap632:
+	MOVQ (DX), AX
+	MOVQ Tile_Depth+0(DI), CX
+
+step633:
+	VBROADCASTSS (BX), Z24
+	VPMOVZXWD    (R8)(AX*1), Z28
+	VPSLLD       $16, Z28, Z28
+	VFMADD231PS  Z28, Z24, Z0
+	VPMOVZXWD    32(R8)(AX*1), Z28
+	VPSLLD       $16, Z28, Z28
+	VFMADD231PS  Z28, Z24, Z1
+	VPMOVZXWD    (R9)(AX*1), Z28
+	VPSLLD       $16, Z28, Z28
+	VFMADD231PS  Z28, Z24, Z2
+	VPMOVZXWD    32(R9)(AX*1), Z28
+	VPSLLD       $16, Z28, Z28
+	VFMADD231PS  Z28, Z24, Z3
+	VPMOVZXWD    (R10)(AX*1), Z28
+	VPSLLD       $16, Z28, Z28
+	VFMADD231PS  Z28, Z24, Z4
+	VPMOVZXWD    32(R10)(AX*1), Z28
+	VPSLLD       $16, Z28, Z28
+	VFMADD231PS  Z28, Z24, Z5
+	VPMOVZXWD    (R11)(AX*1), Z28
+	VPSLLD       $16, Z28, Z28
+	VFMADD231PS  Z28, Z24, Z6
+	VPMOVZXWD    32(R11)(AX*1), Z28
+	VPSLLD       $16, Z28, Z28
+	VFMADD231PS  Z28, Z24, Z7
+	VPMOVZXWD    (R12)(AX*1), Z28
+	VPSLLD       $16, Z28, Z28
+	VFMADD231PS  Z28, Z24, Z8
+	VPMOVZXWD    32(R12)(AX*1), Z28
+	VPSLLD       $16, Z28, Z28
+	VFMADD231PS  Z28, Z24, Z9
+	ADDQ         R14, AX
+	ADDQ         R15, BX
+	DECQ         CX
+	JNE          step633
+	ADDQ         Tile_BSkip+0(DI), BX
+	ADDQ         $8, DX
+	CMPQ         DX, 16(SP)
+	JNE          tap632
+	JMP          summed608
+
+skip631:
+	CMPQ Tile_Format+0(DI), $const_Pairs
+	JNE  skip634
+
+tap635:
+	MOVQ (DX), AX
+	MOVQ Tile_Depth+0(DI), CX
+
+step636:
+	VBROADCASTSS (BX), Z24
+	VMOVUPS      (R8)(AX*1), Z28
+	LONG         $0x403e9262
+	WORD         $0xc452
+	VMOVUPS.Z    64(R8)(AX*1), K1, Z28
+	LONG         $0x403e9262
+	WORD         $0xcc52
+	VMOVUPS      (R9)(AX*1), Z28
+	LONG         $0x403e9262
+	WORD         $0xd452
+	VMOVUPS.Z    64(R9)(AX*1), K1, Z28
+	LONG         $0x403e9262
+	WORD         $0xdc52
+	VMOVUPS      (R10)(AX*1), Z28
+	LONG         $0x403e9262
+	WORD         $0xe452
+	VMOVUPS.Z    64(R10)(AX*1), K1, Z28
+	LONG         $0x403e9262
+	WORD         $0xec52
+	VMOVUPS      (R11)(AX*1), Z28
+	LONG         $0x403e9262
+	WORD         $0xf452
+	VMOVUPS.Z    64(R11)(AX*1), K1, Z28
+	LONG         $0x403e9262
+	WORD         $0xfc52
+	VMOVUPS      (R12)(AX*1), Z28
+	LONG         $0x403e1262
+	WORD         $0xc452
+	VMOVUPS.Z    64(R12)(AX*1), K1, Z28
+	LONG         $0x403e1262
+	WORD         $0xcc52
+	ADDQ         R14, AX
+	ADDQ         R15, BX
+	DECQ         CX
+	JNE          step636
+	ADDQ         Tile_BSkip+0(DI), BX
+	ADDQ         $8, DX
+	CMPQ         DX, 16(SP)
+	JNE          tap635
+	JMP          summed608
+
+skip634:
+tap637:
+	MOVQ (DX), AX
+	MOVQ Tile_Depth+0(DI), CX
+
+step638:
 	VBROADCASTSS (BX), Z24
 	VFMADD231PS  (R8)(AX*1), Z24, Z0
 	VMOVUPS.Z    64(R8)(AX*1), K1, Z28
@@ -9474,14 +11652,14 @@ step512:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step512
+	JNE          step638
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap511
-	JMP          summed491
+	JNE          tap637
+	JMP          summed608
 
-skip510:
+skip627:
 	VBROADCASTSS (BX), Z28
 	VMOVAPS      Z28, Z0
 	VMOVAPS      Z28, Z1
@@ -9494,11 +11672,11 @@ skip510:
 	VMOVAPS      Z28, Z8
 	VMOVAPS      Z28, Z9
 
-tap513:
+tap639:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step514:
+step640:
 	VMOVUPS   (R8)(AX*1), Z28
 	VMAXPS    Z0, Z28, Z0
 	VCMPPS    $3, Z28, Z28, K7
@@ -9542,18 +11720,18 @@ step514:
 	ADDQ      R14, AX
 	ADDQ      R15, BX
 	DECQ      CX
-	JNE       step514
+	JNE       step640
 	ADDQ      Tile_BSkip+0(DI), BX
 	ADDQ      $8, DX
 	CMPQ      DX, 16(SP)
-	JNE       tap513
+	JNE       tap639
 
-summed491:
+summed608:
 	MOVQ Tile_Steps+0(DI), DX
 
-next516:
+next642:
 	CMPQ      DX, 24(SP)
-	JEQ       finished515
+	JEQ       finished641
 	MOVQ      Step_Row+0(DX), BX
 	MOVQ      (SP), AX
 	IMULQ     BX, AX
@@ -9561,7 +11739,7 @@ next516:
 	MOVQ      Step_Op+0(DX), CX
 	ADDQ      $Step__size, DX
 	CMPQ      CX, $const_Add
-	JNE       skip517
+	JNE       skip643
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*4), AX
 	VADDPS    (AX), Z0, Z0
@@ -9583,11 +11761,11 @@ next516:
 	VADDPS    (AX), Z8, Z8
 	VMOVUPS.Z 64(AX), K1, Z28
 	VADDPS    Z28, Z9, Z9
-	JMP       next516
+	JMP       next642
 
-skip517:
+skip643:
 	CMPQ         CX, $const_AtLeast
-	JNE          skip518
+	JNE          skip644
 	VBROADCASTSS (AX), Z28
 	VMAXPS       Z0, Z28, Z0
 	VMAXPS       Z1, Z28, Z1
@@ -9607,11 +11785,11 @@ skip517:
 	VBROADCASTSS (AX), Z28
 	VMAXPS       Z8, Z28, Z8
 	VMAXPS       Z9, Z28, Z9
-	JMP          next516
+	JMP          next642
 
-skip518:
+skip644:
 	CMPQ         CX, $const_AtMost
-	JNE          skip519
+	JNE          skip645
 	VBROADCASTSS (AX), Z28
 	VMINPS       Z0, Z28, Z0
 	VMINPS       Z1, Z28, Z1
@@ -9631,11 +11809,11 @@ skip518:
 	VBROADCASTSS (AX), Z28
 	VMINPS       Z8, Z28, Z8
 	VMINPS       Z9, Z28, Z9
-	JMP          next516
+	JMP          next642
 
-skip519:
+skip645:
 	CMPQ      CX, $const_Mul
-	JNE       skip520
+	JNE       skip646
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*4), AX
 	VMULPS    (AX), Z0, Z0
@@ -9657,11 +11835,11 @@ skip519:
 	VMULPS    (AX), Z8, Z8
 	VMOVUPS.Z 64(AX), K1, Z28
 	VMULPS    Z28, Z9, Z9
-	JMP       next516
+	JMP       next642
 
-skip520:
+skip646:
 	CMPQ         CX, $const_Shift
-	JNE          skip521
+	JNE          skip647
 	VBROADCASTSS (AX), Z28
 	VADDPS       Z0, Z28, Z0
 	VADDPS       Z1, Z28, Z1
@@ -9681,11 +11859,11 @@ skip520:
 	VBROADCASTSS (AX), Z28
 	VADDPS       Z8, Z28, Z8
 	VADDPS       Z9, Z28, Z9
-	JMP          next516
+	JMP          next642
 
-skip521:
+skip647:
 	CMPQ         CX, $const_Scale
-	JNE          skip522
+	JNE          skip648
 	VBROADCASTSS (AX), Z28
 	VMULPS       Z0, Z28, Z0
 	VMULPS       Z1, Z28, Z1
@@ -9705,11 +11883,11 @@ skip521:
 	VBROADCASTSS (AX), Z28
 	VMULPS       Z8, Z28, Z8
 	VMULPS       Z9, Z28, Z9
-	JMP          next516
+	JMP          next642
 
-skip522:
+skip648:
 	CMPQ         CX, $const_Divide
-	JNE          skip523
+	JNE          skip649
 	VBROADCASTSS (AX), Z28
 	VDIVPS       Z28, Z0, Z0
 	VDIVPS       Z28, Z1, Z1
@@ -9729,11 +11907,11 @@ skip522:
 	VBROADCASTSS (AX), Z28
 	VDIVPS       Z28, Z8, Z8
 	VDIVPS       Z28, Z9, Z9
-	JMP          next516
+	JMP          next642
 
-skip523:
+skip649:
 	CMPQ      CX, $const_Div
-	JNE       skip524
+	JNE       skip650
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*4), AX
 	VDIVPS    (AX), Z0, Z0
@@ -9755,9 +11933,9 @@ skip523:
 	VDIVPS    (AX), Z8, Z8
 	VMOVUPS.Z 64(AX), K1, Z28
 	VDIVPS    Z28, Z9, Z9
-	JMP       next516
+	JMP       next642
 
-skip524:
+skip650:
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*4), AX
 	VMOVUPS   (AX), Z28
@@ -9804,9 +11982,9 @@ skip524:
 	VMAXPS    Z9, Z28, Z9
 	VCMPPS    $3, Z28, Z28, K7
 	VMOVAPS   Z28, K7, Z9
-	JMP       next516
+	JMP       next642
 
-finished515:
+finished641:
 	MOVQ    Tile_CRow+0(DI), BX
 	MOVQ    (SP), AX
 	IMULQ   BX, AX
@@ -9829,17 +12007,17 @@ finished515:
 	VMOVUPS Z8, (AX)
 	VMOVUPS Z9, K1, 64(AX)
 	ADDQ    $5, (SP)
-	JMP     rows450
+	JMP     rows558
 
-fewer488:
+fewer605:
 	CMPQ CX, $4
-	JLT  fewer525
+	JLT  fewer651
 
 	// 4 rows by 2 vectors
 	MOVQ (SP), AX
 	MOVQ Tile_A+0(DI), BX
 	CMPQ Tile_Offsets+8(DI), $0
-	JEQ  strided526
+	JEQ  strided652
 	MOVQ Tile_Offsets+0(DI), CX
 	MOVQ (CX)(AX*8), R8
 	ADDQ BX, R8
@@ -9849,9 +12027,9 @@ fewer488:
 	ADDQ BX, R10
 	MOVQ 24(CX)(AX*8), R11
 	ADDQ BX, R11
-	JMP  found527
+	JMP  found653
 
-strided526:
+strided652:
 	MOVQ  Tile_ARow+0(DI), CX
 	IMULQ CX, AX
 	LEAQ  (BX)(AX*1), R8
@@ -9859,7 +12037,7 @@ strided526:
 	LEAQ  (R9)(CX*1), R10
 	LEAQ  (R10)(CX*1), R11
 
-found527:
+found653:
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	VXORPS Z2, Z2, Z2
@@ -9871,17 +12049,17 @@ found527:
 	MOVQ   Tile_B+0(DI), BX
 	MOVQ   Tile_Taps+0(DI), DX
 	CMPQ   DX, 16(SP)
-	JEQ    summed528
+	JEQ    summed654
 	CMPQ   Tile_Mode+0(DI), $const_Product
-	JNE    skip529
+	JNE    skip655
 	CMPQ   Tile_Format+0(DI), $const_float16
-	JNE    skip530
+	JNE    skip656
 
-tap531:
+tap657:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step532:
+step658:
 	VCVTPH2PS    (BX), Z24
 	VCVTPH2PS    32(BX), Z25
 	PREFETCHT1   (SI)
@@ -9901,22 +12079,22 @@ step532:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step532
+	JNE          step658
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap531
-	JMP          summed528
+	JNE          tap657
+	JMP          summed654
 
-skip530:
+skip656:
 	CMPQ Tile_Format+0(DI), $const_bfloat16
-	JNE  skip533
+	JNE  skip659
 
-tap534:
+tap660:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step535:
+step661:
 	VPMOVZXWD    (BX), Z24
 	VPSLLD       $16, Z24, Z24
 	VPMOVZXWD    32(BX), Z25
@@ -9938,22 +12116,22 @@ step535:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step535
+	JNE          step661
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap534
-	JMP          summed528
+	JNE          tap660
+	JMP          summed654
 
-skip533:
+skip659:
 	CMPQ Tile_Format+0(DI), $const_Pairs
-	JNE  skip536
+	JNE  skip662
 
-tap537:
+tap663:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step538:
+step664:
 	VMOVUPS      (BX), Z24
 	VMOVUPS.Z    64(BX), K1, Z25
 	PREFETCHT1   (SI)
@@ -9981,22 +12159,22 @@ step538:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step538
+	JNE          step664
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap537
-	JMP          summed528
+	JNE          tap663
+	JMP          summed654
 
-skip536:
+skip662:
 	CMPQ 32(SP), $16
-	JNE  skip539
+	JNE  skip665
 
-tap540:
+tap666:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step541:
+step667:
 	VMOVUPS      (BX), Z24
 	VMOVUPS      64(BX), Z25
 	PREFETCHT1   (SI)
@@ -10016,19 +12194,19 @@ step541:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step541
+	JNE          step667
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap540
-	JMP          summed528
+	JNE          tap666
+	JMP          summed654
 
-skip539:
-tap542:
+skip665:
+tap668:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step543:
+step669:
 	VMOVUPS      (BX), Z24
 	VMOVUPS.Z    64(BX), K1, Z25
 	PREFETCHT1   (SI)
@@ -10048,22 +12226,22 @@ step543:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step543
+	JNE          step669
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap542
-	JMP          summed528
+	JNE          tap668
+	JMP          summed654
 
-skip529:
+skip655:
 	CMPQ Tile_Mode+0(DI), $const_Lanewise
-	JNE  skip544
+	JNE  skip670
 
-tap545:
+tap671:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step546:
+step672:
 	VMOVUPS     (BX), Z24
 	VMOVUPS.Z   64(BX), K1, Z25
 	VFMADD231PS (R8)(AX*1), Z24, Z0
@@ -10081,22 +12259,145 @@ step546:
 	ADDQ        R14, AX
 	ADDQ        R15, BX
 	DECQ        CX
-	JNE         step546
+	JNE         step672
 	ADDQ        Tile_BSkip+0(DI), BX
 	ADDQ        $8, DX
 	CMPQ        DX, 16(SP)
-	JNE         tap545
-	JMP         summed528
+	JNE         tap671
+	JMP         summed654
 
-skip544:
+skip670:
 	CMPQ Tile_Mode+0(DI), $const_Weighted
-	JNE  skip547
+	JNE  skip673
+	CMPQ Tile_Format+0(DI), $const_float16
+	JNE  skip674
 
-tap548:
+tap675:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step549:
+step676:
+	VBROADCASTSS (BX), Z24
+	VCVTPH2PS    (R8)(AX*1), Z28
+	VFMADD231PS  Z28, Z24, Z0
+	VCVTPH2PS    32(R8)(AX*1), Z28
+	VFMADD231PS  Z28, Z24, Z1
+	VCVTPH2PS    (R9)(AX*1), Z28
+	VFMADD231PS  Z28, Z24, Z2
+	VCVTPH2PS    32(R9)(AX*1), Z28
+	VFMADD231PS  Z28, Z24, Z3
+	VCVTPH2PS    (R10)(AX*1), Z28
+	VFMADD231PS  Z28, Z24, Z4
+	VCVTPH2PS    32(R10)(AX*1), Z28
+	VFMADD231PS  Z28, Z24, Z5
+	VCVTPH2PS    (R11)(AX*1), Z28
+	VFMADD231PS  Z28, Z24, Z6
+	VCVTPH2PS    32(R11)(AX*1), Z28
+	VFMADD231PS  Z28, Z24, Z7
+	ADDQ         R14, AX
+	ADDQ         R15, BX
+	DECQ         CX
+	JNE          step676
+	ADDQ         Tile_BSkip+0(DI), BX
+	ADDQ         $8, DX
+	CMPQ         DX, 16(SP)
+	JNE          tap675
+	JMP          summed654
+
+skip674:
+	CMPQ Tile_Format+0(DI), $const_bfloat16
+	JNE  skip677
+
+tap678:
+	MOVQ (DX), AX
+	MOVQ Tile_Depth+0(DI), CX
+
+step679:
+	VBROADCASTSS (BX), Z24
+	VPMOVZXWD    (R8)(AX*1), Z28
+	VPSLLD       $16, Z28, Z28
+	VFMADD231PS  Z28, Z24, Z0
+	VPMOVZXWD    32(R8)(AX*1), Z28
+	VPSLLD       $16, Z28, Z28
+	VFMADD231PS  Z28, Z24, Z1
+	VPMOVZXWD    (R9)(AX*1), Z28
+	VPSLLD       $16, Z28, Z28
+	VFMADD231PS  Z28, Z24, Z2
+	VPMOVZXWD    32(R9)(AX*1), Z28
+	VPSLLD       $16, Z28, Z28
+	VFMADD231PS  Z28, Z24, Z3
+	VPMOVZXWD    (R10)(AX*1), Z28
+	VPSLLD       $16, Z28, Z28
+	VFMADD231PS  Z28, Z24, Z4
+	VPMOVZXWD    32(R10)(AX*1), Z28
+	VPSLLD       $16, Z28, Z28
+	VFMADD231PS  Z28, Z24, Z5
+	VPMOVZXWD    (R11)(AX*1), Z28
+	VPSLLD       $16, Z28, Z28
+	VFMADD231PS  Z28, Z24, Z6
+	VPMOVZXWD    32(R11)(AX*1), Z28
+	VPSLLD       $16, Z28, Z28
+	VFMADD231PS  Z28, Z24, Z7
+	ADDQ         R14, AX
+	ADDQ         R15, BX
+	DECQ         CX
+	JNE          step679
+	ADDQ         Tile_BSkip+0(DI), BX
+	ADDQ         $8, DX
+	CMPQ         DX, 16(SP)
+	JNE          tap678
+	JMP          summed654
+
+skip677:
+	CMPQ Tile_Format+0(DI), $const_Pairs
+	JNE  skip680
+
+tap681:
+	MOVQ (DX), AX
+	MOVQ Tile_Depth+0(DI), CX
+
+step682:
+	VBROADCASTSS (BX), Z24
+	VMOVUPS      (R8)(AX*1), Z28
+	LONG         $0x403e9262
+	WORD         $0xc452
+	VMOVUPS.Z    64(R8)(AX*1), K1, Z28
+	LONG         $0x403e9262
+	WORD         $0xcc52
+	VMOVUPS      (R9)(AX*1), Z28
+	LONG         $0x403e9262
+	WORD         $0xd452
+	VMOVUPS.Z    64(R9)(AX*1), K1, Z28
+	LONG         $0x403e9262
+	WORD         $0xdc52
+	VMOVUPS      (R10)(AX*1), Z28
+	LONG         $0x403e9262
+	WORD         $0xe452
+	VMOVUPS.Z    64(R10)(AX*1), K1, Z28
+	LONG         $0x403e9262
+	WORD         $0xec52
+	VMOVUPS      (R11)(AX*1), Z28
+	LONG         $0x403e9262
+	WORD         $0xf452
+	VMOVUPS.Z    64(R11)(AX*1), K1, Z28
+	LONG         $0x403e9262
+	WORD         $0xfc52
+	ADDQ         R14, AX
+	ADDQ         R15, BX
+	DECQ         CX
+	JNE          step682
+	ADDQ         Tile_BSkip+0(DI), BX
+	ADDQ         $8, DX
+	CMPQ         DX, 16(SP)
+	JNE          tap681
+	JMP          summed654
+
+skip680:
+tap683:
+	MOVQ (DX), AX
+	MOVQ Tile_Depth+0(DI), CX
+
+step684:
 	VBROADCASTSS (BX), Z24
 	VFMADD231PS  (R8)(AX*1), Z24, Z0
 	VMOVUPS.Z    64(R8)(AX*1), K1, Z28
@@ -10113,14 +12414,14 @@ step549:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step549
+	JNE          step684
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap548
-	JMP          summed528
+	JNE          tap683
+	JMP          summed654
 
-skip547:
+skip673:
 	VBROADCASTSS (BX), Z28
 	VMOVAPS      Z28, Z0
 	VMOVAPS      Z28, Z1
@@ -10131,11 +12432,11 @@ skip547:
 	VMOVAPS      Z28, Z6
 	VMOVAPS      Z28, Z7
 
-tap550:
+tap685:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step551:
+step686:
 	VMOVUPS   (R8)(AX*1), Z28
 	VMAXPS    Z0, Z28, Z0
 	VCMPPS    $3, Z28, Z28, K7
@@ -10171,18 +12472,18 @@ step551:
 	ADDQ      R14, AX
 	ADDQ      R15, BX
 	DECQ      CX
-	JNE       step551
+	JNE       step686
 	ADDQ      Tile_BSkip+0(DI), BX
 	ADDQ      $8, DX
 	CMPQ      DX, 16(SP)
-	JNE       tap550
+	JNE       tap685
 
-summed528:
+summed654:
 	MOVQ Tile_Steps+0(DI), DX
 
-next553:
+next688:
 	CMPQ      DX, 24(SP)
-	JEQ       finished552
+	JEQ       finished687
 	MOVQ      Step_Row+0(DX), BX
 	MOVQ      (SP), AX
 	IMULQ     BX, AX
@@ -10190,7 +12491,7 @@ next553:
 	MOVQ      Step_Op+0(DX), CX
 	ADDQ      $Step__size, DX
 	CMPQ      CX, $const_Add
-	JNE       skip554
+	JNE       skip689
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*4), AX
 	VADDPS    (AX), Z0, Z0
@@ -10208,11 +12509,11 @@ next553:
 	VADDPS    (AX), Z6, Z6
 	VMOVUPS.Z 64(AX), K1, Z28
 	VADDPS    Z28, Z7, Z7
-	JMP       next553
+	JMP       next688
 
-skip554:
+skip689:
 	CMPQ         CX, $const_AtLeast
-	JNE          skip555
+	JNE          skip690
 	VBROADCASTSS (AX), Z28
 	VMAXPS       Z0, Z28, Z0
 	VMAXPS       Z1, Z28, Z1
@@ -10228,11 +12529,11 @@ skip554:
 	VBROADCASTSS (AX), Z28
 	VMAXPS       Z6, Z28, Z6
 	VMAXPS       Z7, Z28, Z7
-	JMP          next553
+	JMP          next688
 
-skip555:
+skip690:
 	CMPQ         CX, $const_AtMost
-	JNE          skip556
+	JNE          skip691
 	VBROADCASTSS (AX), Z28
 	VMINPS       Z0, Z28, Z0
 	VMINPS       Z1, Z28, Z1
@@ -10248,11 +12549,11 @@ skip555:
 	VBROADCASTSS (AX), Z28
 	VMINPS       Z6, Z28, Z6
 	VMINPS       Z7, Z28, Z7
-	JMP          next553
+	JMP          next688
 
-skip556:
+skip691:
 	CMPQ      CX, $const_Mul
-	JNE       skip557
+	JNE       skip692
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*4), AX
 	VMULPS    (AX), Z0, Z0
@@ -10270,11 +12571,11 @@ skip556:
 	VMULPS    (AX), Z6, Z6
 	VMOVUPS.Z 64(AX), K1, Z28
 	VMULPS    Z28, Z7, Z7
-	JMP       next553
+	JMP       next688
 
-skip557:
+skip692:
 	CMPQ         CX, $const_Shift
-	JNE          skip558
+	JNE          skip693
 	VBROADCASTSS (AX), Z28
 	VADDPS       Z0, Z28, Z0
 	VADDPS       Z1, Z28, Z1
@@ -10290,11 +12591,11 @@ skip557:
 	VBROADCASTSS (AX), Z28
 	VADDPS       Z6, Z28, Z6
 	VADDPS       Z7, Z28, Z7
-	JMP          next553
+	JMP          next688
 
-skip558:
+skip693:
 	CMPQ         CX, $const_Scale
-	JNE          skip559
+	JNE          skip694
 	VBROADCASTSS (AX), Z28
 	VMULPS       Z0, Z28, Z0
 	VMULPS       Z1, Z28, Z1
@@ -10310,11 +12611,11 @@ skip558:
 	VBROADCASTSS (AX), Z28
 	VMULPS       Z6, Z28, Z6
 	VMULPS       Z7, Z28, Z7
-	JMP          next553
+	JMP          next688
 
-skip559:
+skip694:
 	CMPQ         CX, $const_Divide
-	JNE          skip560
+	JNE          skip695
 	VBROADCASTSS (AX), Z28
 	VDIVPS       Z28, Z0, Z0
 	VDIVPS       Z28, Z1, Z1
@@ -10330,11 +12631,11 @@ skip559:
 	VBROADCASTSS (AX), Z28
 	VDIVPS       Z28, Z6, Z6
 	VDIVPS       Z28, Z7, Z7
-	JMP          next553
+	JMP          next688
 
-skip560:
+skip695:
 	CMPQ      CX, $const_Div
-	JNE       skip561
+	JNE       skip696
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*4), AX
 	VDIVPS    (AX), Z0, Z0
@@ -10352,9 +12653,9 @@ skip560:
 	VDIVPS    (AX), Z6, Z6
 	VMOVUPS.Z 64(AX), K1, Z28
 	VDIVPS    Z28, Z7, Z7
-	JMP       next553
+	JMP       next688
 
-skip561:
+skip696:
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*4), AX
 	VMOVUPS   (AX), Z28
@@ -10392,9 +12693,9 @@ skip561:
 	VMAXPS    Z7, Z28, Z7
 	VCMPPS    $3, Z28, Z28, K7
 	VMOVAPS   Z28, K7, Z7
-	JMP       next553
+	JMP       next688
 
-finished552:
+finished687:
 	MOVQ    Tile_CRow+0(DI), BX
 	MOVQ    (SP), AX
 	IMULQ   BX, AX
@@ -10414,17 +12715,17 @@ finished552:
 	VMOVUPS Z6, (AX)
 	VMOVUPS Z7, K1, 64(AX)
 	ADDQ    $4, (SP)
-	JMP     rows450
+	JMP     rows558
 
-fewer525:
+fewer651:
 	CMPQ CX, $3
-	JLT  fewer562
+	JLT  fewer697
 
 	// 3 rows by 2 vectors
 	MOVQ (SP), AX
 	MOVQ Tile_A+0(DI), BX
 	CMPQ Tile_Offsets+8(DI), $0
-	JEQ  strided563
+	JEQ  strided698
 	MOVQ Tile_Offsets+0(DI), CX
 	MOVQ (CX)(AX*8), R8
 	ADDQ BX, R8
@@ -10432,16 +12733,16 @@ fewer525:
 	ADDQ BX, R9
 	MOVQ 16(CX)(AX*8), R10
 	ADDQ BX, R10
-	JMP  found564
+	JMP  found699
 
-strided563:
+strided698:
 	MOVQ  Tile_ARow+0(DI), CX
 	IMULQ CX, AX
 	LEAQ  (BX)(AX*1), R8
 	LEAQ  (R8)(CX*1), R9
 	LEAQ  (R9)(CX*1), R10
 
-found564:
+found699:
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	VXORPS Z2, Z2, Z2
@@ -10451,17 +12752,17 @@ found564:
 	MOVQ   Tile_B+0(DI), BX
 	MOVQ   Tile_Taps+0(DI), DX
 	CMPQ   DX, 16(SP)
-	JEQ    summed565
+	JEQ    summed700
 	CMPQ   Tile_Mode+0(DI), $const_Product
-	JNE    skip566
+	JNE    skip701
 	CMPQ   Tile_Format+0(DI), $const_float16
-	JNE    skip567
+	JNE    skip702
 
-tap568:
+tap703:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step569:
+step704:
 	VCVTPH2PS    (BX), Z24
 	VCVTPH2PS    32(BX), Z25
 	PREFETCHT1   (SI)
@@ -10478,22 +12779,22 @@ step569:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step569
+	JNE          step704
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap568
-	JMP          summed565
+	JNE          tap703
+	JMP          summed700
 
-skip567:
+skip702:
 	CMPQ Tile_Format+0(DI), $const_bfloat16
-	JNE  skip570
+	JNE  skip705
 
-tap571:
+tap706:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step572:
+step707:
 	VPMOVZXWD    (BX), Z24
 	VPSLLD       $16, Z24, Z24
 	VPMOVZXWD    32(BX), Z25
@@ -10512,22 +12813,22 @@ step572:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step572
+	JNE          step707
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap571
-	JMP          summed565
+	JNE          tap706
+	JMP          summed700
 
-skip570:
+skip705:
 	CMPQ Tile_Format+0(DI), $const_Pairs
-	JNE  skip573
+	JNE  skip708
 
-tap574:
+tap709:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step575:
+step710:
 	VMOVUPS      (BX), Z24
 	VMOVUPS.Z    64(BX), K1, Z25
 	PREFETCHT1   (SI)
@@ -10550,22 +12851,22 @@ step575:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step575
+	JNE          step710
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap574
-	JMP          summed565
+	JNE          tap709
+	JMP          summed700
 
-skip573:
+skip708:
 	CMPQ 32(SP), $16
-	JNE  skip576
+	JNE  skip711
 
-tap577:
+tap712:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step578:
+step713:
 	VMOVUPS      (BX), Z24
 	VMOVUPS      64(BX), Z25
 	PREFETCHT1   (SI)
@@ -10582,19 +12883,19 @@ step578:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step578
+	JNE          step713
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap577
-	JMP          summed565
+	JNE          tap712
+	JMP          summed700
 
-skip576:
-tap579:
+skip711:
+tap714:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step580:
+step715:
 	VMOVUPS      (BX), Z24
 	VMOVUPS.Z    64(BX), K1, Z25
 	PREFETCHT1   (SI)
@@ -10611,22 +12912,22 @@ step580:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step580
+	JNE          step715
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap579
-	JMP          summed565
+	JNE          tap714
+	JMP          summed700
 
-skip566:
+skip701:
 	CMPQ Tile_Mode+0(DI), $const_Lanewise
-	JNE  skip581
+	JNE  skip716
 
-tap582:
+tap717:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step583:
+step718:
 	VMOVUPS     (BX), Z24
 	VMOVUPS.Z   64(BX), K1, Z25
 	VFMADD231PS (R8)(AX*1), Z24, Z0
@@ -10641,22 +12942,129 @@ step583:
 	ADDQ        R14, AX
 	ADDQ        R15, BX
 	DECQ        CX
-	JNE         step583
+	JNE         step718
 	ADDQ        Tile_BSkip+0(DI), BX
 	ADDQ        $8, DX
 	CMPQ        DX, 16(SP)
-	JNE         tap582
-	JMP         summed565
+	JNE         tap717
+	JMP         summed700
 
-skip581:
+skip716:
 	CMPQ Tile_Mode+0(DI), $const_Weighted
-	JNE  skip584
+	JNE  skip719
+	CMPQ Tile_Format+0(DI), $const_float16
+	JNE  skip720
 
-tap585:
+tap721:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step586:
+step722:
+	VBROADCASTSS (BX), Z24
+	VCVTPH2PS    (R8)(AX*1), Z28
+	VFMADD231PS  Z28, Z24, Z0
+	VCVTPH2PS    32(R8)(AX*1), Z28
+	VFMADD231PS  Z28, Z24, Z1
+	VCVTPH2PS    (R9)(AX*1), Z28
+	VFMADD231PS  Z28, Z24, Z2
+	VCVTPH2PS    32(R9)(AX*1), Z28
+	VFMADD231PS  Z28, Z24, Z3
+	VCVTPH2PS    (R10)(AX*1), Z28
+	VFMADD231PS  Z28, Z24, Z4
+	VCVTPH2PS    32(R10)(AX*1), Z28
+	VFMADD231PS  Z28, Z24, Z5
+	ADDQ         R14, AX
+	ADDQ         R15, BX
+	DECQ         CX
+	JNE          step722
+	ADDQ         Tile_BSkip+0(DI), BX
+	ADDQ         $8, DX
+	CMPQ         DX, 16(SP)
+	JNE          tap721
+	JMP          summed700
+
+skip720:
+	CMPQ Tile_Format+0(DI), $const_bfloat16
+	JNE  skip723
+
+tap724:
+	MOVQ (DX), AX
+	MOVQ Tile_Depth+0(DI), CX
+
+step725:
+	VBROADCASTSS (BX), Z24
+	VPMOVZXWD    (R8)(AX*1), Z28
+	VPSLLD       $16, Z28, Z28
+	VFMADD231PS  Z28, Z24, Z0
+	VPMOVZXWD    32(R8)(AX*1), Z28
+	VPSLLD       $16, Z28, Z28
+	VFMADD231PS  Z28, Z24, Z1
+	VPMOVZXWD    (R9)(AX*1), Z28
+	VPSLLD       $16, Z28, Z28
+	VFMADD231PS  Z28, Z24, Z2
+	VPMOVZXWD    32(R9)(AX*1), Z28
+	VPSLLD       $16, Z28, Z28
+	VFMADD231PS  Z28, Z24, Z3
+	VPMOVZXWD    (R10)(AX*1), Z28
+	VPSLLD       $16, Z28, Z28
+	VFMADD231PS  Z28, Z24, Z4
+	VPMOVZXWD    32(R10)(AX*1), Z28
+	VPSLLD       $16, Z28, Z28
+	VFMADD231PS  Z28, Z24, Z5
+	ADDQ         R14, AX
+	ADDQ         R15, BX
+	DECQ         CX
+	JNE          step725
+	ADDQ         Tile_BSkip+0(DI), BX
+	ADDQ         $8, DX
+	CMPQ         DX, 16(SP)
+	JNE          tap724
+	JMP          summed700
+
+skip723:
+	CMPQ Tile_Format+0(DI), $const_Pairs
+	JNE  skip726
+
+tap727:
+	MOVQ (DX), AX
+	MOVQ Tile_Depth+0(DI), CX
+
+step728:
+	VBROADCASTSS (BX), Z24
+	VMOVUPS      (R8)(AX*1), Z28
+	LONG         $0x403e9262
+	WORD         $0xc452
+	VMOVUPS.Z    64(R8)(AX*1), K1, Z28
+	LONG         $0x403e9262
+	WORD         $0xcc52
+	VMOVUPS      (R9)(AX*1), Z28
+	LONG         $0x403e9262
+	WORD         $0xd452
+	VMOVUPS.Z    64(R9)(AX*1), K1, Z28
+	LONG         $0x403e9262
+	WORD         $0xdc52
+	VMOVUPS      (R10)(AX*1), Z28
+	LONG         $0x403e9262
+	WORD         $0xe452
+	VMOVUPS.Z    64(R10)(AX*1), K1, Z28
+	LONG         $0x403e9262
+	WORD         $0xec52
+	ADDQ         R14, AX
+	ADDQ         R15, BX
+	DECQ         CX
+	JNE          step728
+	ADDQ         Tile_BSkip+0(DI), BX
+	ADDQ         $8, DX
+	CMPQ         DX, 16(SP)
+	JNE          tap727
+	JMP          summed700
+
+skip726:
+tap729:
+	MOVQ (DX), AX
+	MOVQ Tile_Depth+0(DI), CX
+
+step730:
 	VBROADCASTSS (BX), Z24
 	VFMADD231PS  (R8)(AX*1), Z24, Z0
 	VMOVUPS.Z    64(R8)(AX*1), K1, Z28
@@ -10670,14 +13078,14 @@ step586:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step586
+	JNE          step730
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap585
-	JMP          summed565
+	JNE          tap729
+	JMP          summed700
 
-skip584:
+skip719:
 	VBROADCASTSS (BX), Z28
 	VMOVAPS      Z28, Z0
 	VMOVAPS      Z28, Z1
@@ -10686,11 +13094,11 @@ skip584:
 	VMOVAPS      Z28, Z4
 	VMOVAPS      Z28, Z5
 
-tap587:
+tap731:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step588:
+step732:
 	VMOVUPS   (R8)(AX*1), Z28
 	VMAXPS    Z0, Z28, Z0
 	VCMPPS    $3, Z28, Z28, K7
@@ -10718,18 +13126,18 @@ step588:
 	ADDQ      R14, AX
 	ADDQ      R15, BX
 	DECQ      CX
-	JNE       step588
+	JNE       step732
 	ADDQ      Tile_BSkip+0(DI), BX
 	ADDQ      $8, DX
 	CMPQ      DX, 16(SP)
-	JNE       tap587
+	JNE       tap731
 
-summed565:
+summed700:
 	MOVQ Tile_Steps+0(DI), DX
 
-next590:
+next734:
 	CMPQ      DX, 24(SP)
-	JEQ       finished589
+	JEQ       finished733
 	MOVQ      Step_Row+0(DX), BX
 	MOVQ      (SP), AX
 	IMULQ     BX, AX
@@ -10737,7 +13145,7 @@ next590:
 	MOVQ      Step_Op+0(DX), CX
 	ADDQ      $Step__size, DX
 	CMPQ      CX, $const_Add
-	JNE       skip591
+	JNE       skip735
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*4), AX
 	VADDPS    (AX), Z0, Z0
@@ -10751,11 +13159,11 @@ next590:
 	VADDPS    (AX), Z4, Z4
 	VMOVUPS.Z 64(AX), K1, Z28
 	VADDPS    Z28, Z5, Z5
-	JMP       next590
+	JMP       next734
 
-skip591:
+skip735:
 	CMPQ         CX, $const_AtLeast
-	JNE          skip592
+	JNE          skip736
 	VBROADCASTSS (AX), Z28
 	VMAXPS       Z0, Z28, Z0
 	VMAXPS       Z1, Z28, Z1
@@ -10767,11 +13175,11 @@ skip591:
 	VBROADCASTSS (AX), Z28
 	VMAXPS       Z4, Z28, Z4
 	VMAXPS       Z5, Z28, Z5
-	JMP          next590
+	JMP          next734
 
-skip592:
+skip736:
 	CMPQ         CX, $const_AtMost
-	JNE          skip593
+	JNE          skip737
 	VBROADCASTSS (AX), Z28
 	VMINPS       Z0, Z28, Z0
 	VMINPS       Z1, Z28, Z1
@@ -10783,11 +13191,11 @@ skip592:
 	VBROADCASTSS (AX), Z28
 	VMINPS       Z4, Z28, Z4
 	VMINPS       Z5, Z28, Z5
-	JMP          next590
+	JMP          next734
 
-skip593:
+skip737:
 	CMPQ      CX, $const_Mul
-	JNE       skip594
+	JNE       skip738
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*4), AX
 	VMULPS    (AX), Z0, Z0
@@ -10801,11 +13209,11 @@ skip593:
 	VMULPS    (AX), Z4, Z4
 	VMOVUPS.Z 64(AX), K1, Z28
 	VMULPS    Z28, Z5, Z5
-	JMP       next590
+	JMP       next734
 
-skip594:
+skip738:
 	CMPQ         CX, $const_Shift
-	JNE          skip595
+	JNE          skip739
 	VBROADCASTSS (AX), Z28
 	VADDPS       Z0, Z28, Z0
 	VADDPS       Z1, Z28, Z1
@@ -10817,11 +13225,11 @@ skip594:
 	VBROADCASTSS (AX), Z28
 	VADDPS       Z4, Z28, Z4
 	VADDPS       Z5, Z28, Z5
-	JMP          next590
+	JMP          next734
 
-skip595:
+skip739:
 	CMPQ         CX, $const_Scale
-	JNE          skip596
+	JNE          skip740
 	VBROADCASTSS (AX), Z28
 	VMULPS       Z0, Z28, Z0
 	VMULPS       Z1, Z28, Z1
@@ -10833,11 +13241,11 @@ skip595:
 	VBROADCASTSS (AX), Z28
 	VMULPS       Z4, Z28, Z4
 	VMULPS       Z5, Z28, Z5
-	JMP          next590
+	JMP          next734
 
-skip596:
+skip740:
 	CMPQ         CX, $const_Divide
-	JNE          skip597
+	JNE          skip741
 	VBROADCASTSS (AX), Z28
 	VDIVPS       Z28, Z0, Z0
 	VDIVPS       Z28, Z1, Z1
@@ -10849,11 +13257,11 @@ skip596:
 	VBROADCASTSS (AX), Z28
 	VDIVPS       Z28, Z4, Z4
 	VDIVPS       Z28, Z5, Z5
-	JMP          next590
+	JMP          next734
 
-skip597:
+skip741:
 	CMPQ      CX, $const_Div
-	JNE       skip598
+	JNE       skip742
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*4), AX
 	VDIVPS    (AX), Z0, Z0
@@ -10867,9 +13275,9 @@ skip597:
 	VDIVPS    (AX), Z4, Z4
 	VMOVUPS.Z 64(AX), K1, Z28
 	VDIVPS    Z28, Z5, Z5
-	JMP       next590
+	JMP       next734
 
-skip598:
+skip742:
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*4), AX
 	VMOVUPS   (AX), Z28
@@ -10898,9 +13306,9 @@ skip598:
 	VMAXPS    Z5, Z28, Z5
 	VCMPPS    $3, Z28, Z28, K7
 	VMOVAPS   Z28, K7, Z5
-	JMP       next590
+	JMP       next734
 
-finished589:
+finished733:
 	MOVQ    Tile_CRow+0(DI), BX
 	MOVQ    (SP), AX
 	IMULQ   BX, AX
@@ -10917,31 +13325,31 @@ finished589:
 	VMOVUPS Z4, (AX)
 	VMOVUPS Z5, K1, 64(AX)
 	ADDQ    $3, (SP)
-	JMP     rows450
+	JMP     rows558
 
-fewer562:
+fewer697:
 	CMPQ CX, $2
-	JLT  fewer599
+	JLT  fewer743
 
 	// 2 rows by 2 vectors
 	MOVQ (SP), AX
 	MOVQ Tile_A+0(DI), BX
 	CMPQ Tile_Offsets+8(DI), $0
-	JEQ  strided600
+	JEQ  strided744
 	MOVQ Tile_Offsets+0(DI), CX
 	MOVQ (CX)(AX*8), R8
 	ADDQ BX, R8
 	MOVQ 8(CX)(AX*8), R9
 	ADDQ BX, R9
-	JMP  found601
+	JMP  found745
 
-strided600:
+strided744:
 	MOVQ  Tile_ARow+0(DI), CX
 	IMULQ CX, AX
 	LEAQ  (BX)(AX*1), R8
 	LEAQ  (R8)(CX*1), R9
 
-found601:
+found745:
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	VXORPS Z2, Z2, Z2
@@ -10949,17 +13357,17 @@ found601:
 	MOVQ   Tile_B+0(DI), BX
 	MOVQ   Tile_Taps+0(DI), DX
 	CMPQ   DX, 16(SP)
-	JEQ    summed602
+	JEQ    summed746
 	CMPQ   Tile_Mode+0(DI), $const_Product
-	JNE    skip603
+	JNE    skip747
 	CMPQ   Tile_Format+0(DI), $const_float16
-	JNE    skip604
+	JNE    skip748
 
-tap605:
+tap749:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step606:
+step750:
 	VCVTPH2PS    (BX), Z24
 	VCVTPH2PS    32(BX), Z25
 	PREFETCHT1   (SI)
@@ -10973,22 +13381,22 @@ step606:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step606
+	JNE          step750
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap605
-	JMP          summed602
+	JNE          tap749
+	JMP          summed746
 
-skip604:
+skip748:
 	CMPQ Tile_Format+0(DI), $const_bfloat16
-	JNE  skip607
+	JNE  skip751
 
-tap608:
+tap752:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step609:
+step753:
 	VPMOVZXWD    (BX), Z24
 	VPSLLD       $16, Z24, Z24
 	VPMOVZXWD    32(BX), Z25
@@ -11004,22 +13412,22 @@ step609:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step609
+	JNE          step753
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap608
-	JMP          summed602
+	JNE          tap752
+	JMP          summed746
 
-skip607:
+skip751:
 	CMPQ Tile_Format+0(DI), $const_Pairs
-	JNE  skip610
+	JNE  skip754
 
-tap611:
+tap755:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step612:
+step756:
 	VMOVUPS      (BX), Z24
 	VMOVUPS.Z    64(BX), K1, Z25
 	PREFETCHT1   (SI)
@@ -11037,22 +13445,22 @@ step612:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step612
+	JNE          step756
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap611
-	JMP          summed602
+	JNE          tap755
+	JMP          summed746
 
-skip610:
+skip754:
 	CMPQ 32(SP), $16
-	JNE  skip613
+	JNE  skip757
 
-tap614:
+tap758:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step615:
+step759:
 	VMOVUPS      (BX), Z24
 	VMOVUPS      64(BX), Z25
 	PREFETCHT1   (SI)
@@ -11066,19 +13474,19 @@ step615:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step615
+	JNE          step759
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap614
-	JMP          summed602
+	JNE          tap758
+	JMP          summed746
 
-skip613:
-tap616:
+skip757:
+tap760:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step617:
+step761:
 	VMOVUPS      (BX), Z24
 	VMOVUPS.Z    64(BX), K1, Z25
 	PREFETCHT1   (SI)
@@ -11092,22 +13500,22 @@ step617:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step617
+	JNE          step761
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap616
-	JMP          summed602
+	JNE          tap760
+	JMP          summed746
 
-skip603:
+skip747:
 	CMPQ Tile_Mode+0(DI), $const_Lanewise
-	JNE  skip618
+	JNE  skip762
 
-tap619:
+tap763:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step620:
+step764:
 	VMOVUPS     (BX), Z24
 	VMOVUPS.Z   64(BX), K1, Z25
 	VFMADD231PS (R8)(AX*1), Z24, Z0
@@ -11119,22 +13527,113 @@ step620:
 	ADDQ        R14, AX
 	ADDQ        R15, BX
 	DECQ        CX
-	JNE         step620
+	JNE         step764
 	ADDQ        Tile_BSkip+0(DI), BX
 	ADDQ        $8, DX
 	CMPQ        DX, 16(SP)
-	JNE         tap619
-	JMP         summed602
+	JNE         tap763
+	JMP         summed746
 
-skip618:
+skip762:
 	CMPQ Tile_Mode+0(DI), $const_Weighted
-	JNE  skip621
+	JNE  skip765
+	CMPQ Tile_Format+0(DI), $const_float16
+	JNE  skip766
 
-tap622:
+tap767:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step623:
+step768:
+	VBROADCASTSS (BX), Z24
+	VCVTPH2PS    (R8)(AX*1), Z28
+	VFMADD231PS  Z28, Z24, Z0
+	VCVTPH2PS    32(R8)(AX*1), Z28
+	VFMADD231PS  Z28, Z24, Z1
+	VCVTPH2PS    (R9)(AX*1), Z28
+	VFMADD231PS  Z28, Z24, Z2
+	VCVTPH2PS    32(R9)(AX*1), Z28
+	VFMADD231PS  Z28, Z24, Z3
+	ADDQ         R14, AX
+	ADDQ         R15, BX
+	DECQ         CX
+	JNE          step768
+	ADDQ         Tile_BSkip+0(DI), BX
+	ADDQ         $8, DX
+	CMPQ         DX, 16(SP)
+	JNE          tap767
+	JMP          summed746
+
+skip766:
+	CMPQ Tile_Format+0(DI), $const_bfloat16
+	JNE  skip769
+
+tap770:
+	MOVQ (DX), AX
+	MOVQ Tile_Depth+0(DI), CX
+
+step771:
+	VBROADCASTSS (BX), Z24
+	VPMOVZXWD    (R8)(AX*1), Z28
+	VPSLLD       $16, Z28, Z28
+	VFMADD231PS  Z28, Z24, Z0
+	VPMOVZXWD    32(R8)(AX*1), Z28
+	VPSLLD       $16, Z28, Z28
+	VFMADD231PS  Z28, Z24, Z1
+	VPMOVZXWD    (R9)(AX*1), Z28
+	VPSLLD       $16, Z28, Z28
+	VFMADD231PS  Z28, Z24, Z2
+	VPMOVZXWD    32(R9)(AX*1), Z28
+	VPSLLD       $16, Z28, Z28
+	VFMADD231PS  Z28, Z24, Z3
+	ADDQ         R14, AX
+	ADDQ         R15, BX
+	DECQ         CX
+	JNE          step771
+	ADDQ         Tile_BSkip+0(DI), BX
+	ADDQ         $8, DX
+	CMPQ         DX, 16(SP)
+	JNE          tap770
+	JMP          summed746
+
+skip769:
+	CMPQ Tile_Format+0(DI), $const_Pairs
+	JNE  skip772
+
+tap773:
+	MOVQ (DX), AX
+	MOVQ Tile_Depth+0(DI), CX
+
+step774:
+	VBROADCASTSS (BX), Z24
+	VMOVUPS      (R8)(AX*1), Z28
+	LONG         $0x403e9262
+	WORD         $0xc452
+	VMOVUPS.Z    64(R8)(AX*1), K1, Z28
+	LONG         $0x403e9262
+	WORD         $0xcc52
+	VMOVUPS      (R9)(AX*1), Z28
+	LONG         $0x403e9262
+	WORD         $0xd452
+	VMOVUPS.Z    64(R9)(AX*1), K1, Z28
+	LONG         $0x403e9262
+	WORD         $0xdc52
+	ADDQ         R14, AX
+	ADDQ         R15, BX
+	DECQ         CX
+	JNE          step774
+	ADDQ         Tile_BSkip+0(DI), BX
+	ADDQ         $8, DX
+	CMPQ         DX, 16(SP)
+	JNE          tap773
+	JMP          summed746
+
+skip772:
+tap775:
+	MOVQ (DX), AX
+	MOVQ Tile_Depth+0(DI), CX
+
+step776:
 	VBROADCASTSS (BX), Z24
 	VFMADD231PS  (R8)(AX*1), Z24, Z0
 	VMOVUPS.Z    64(R8)(AX*1), K1, Z28
@@ -11145,25 +13644,25 @@ step623:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step623
+	JNE          step776
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap622
-	JMP          summed602
+	JNE          tap775
+	JMP          summed746
 
-skip621:
+skip765:
 	VBROADCASTSS (BX), Z28
 	VMOVAPS      Z28, Z0
 	VMOVAPS      Z28, Z1
 	VMOVAPS      Z28, Z2
 	VMOVAPS      Z28, Z3
 
-tap624:
+tap777:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step625:
+step778:
 	VMOVUPS   (R8)(AX*1), Z28
 	VMAXPS    Z0, Z28, Z0
 	VCMPPS    $3, Z28, Z28, K7
@@ -11183,18 +13682,18 @@ step625:
 	ADDQ      R14, AX
 	ADDQ      R15, BX
 	DECQ      CX
-	JNE       step625
+	JNE       step778
 	ADDQ      Tile_BSkip+0(DI), BX
 	ADDQ      $8, DX
 	CMPQ      DX, 16(SP)
-	JNE       tap624
+	JNE       tap777
 
-summed602:
+summed746:
 	MOVQ Tile_Steps+0(DI), DX
 
-next627:
+next780:
 	CMPQ      DX, 24(SP)
-	JEQ       finished626
+	JEQ       finished779
 	MOVQ      Step_Row+0(DX), BX
 	MOVQ      (SP), AX
 	IMULQ     BX, AX
@@ -11202,7 +13701,7 @@ next627:
 	MOVQ      Step_Op+0(DX), CX
 	ADDQ      $Step__size, DX
 	CMPQ      CX, $const_Add
-	JNE       skip628
+	JNE       skip781
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*4), AX
 	VADDPS    (AX), Z0, Z0
@@ -11212,11 +13711,11 @@ next627:
 	VADDPS    (AX), Z2, Z2
 	VMOVUPS.Z 64(AX), K1, Z28
 	VADDPS    Z28, Z3, Z3
-	JMP       next627
+	JMP       next780
 
-skip628:
+skip781:
 	CMPQ         CX, $const_AtLeast
-	JNE          skip629
+	JNE          skip782
 	VBROADCASTSS (AX), Z28
 	VMAXPS       Z0, Z28, Z0
 	VMAXPS       Z1, Z28, Z1
@@ -11224,11 +13723,11 @@ skip628:
 	VBROADCASTSS (AX), Z28
 	VMAXPS       Z2, Z28, Z2
 	VMAXPS       Z3, Z28, Z3
-	JMP          next627
+	JMP          next780
 
-skip629:
+skip782:
 	CMPQ         CX, $const_AtMost
-	JNE          skip630
+	JNE          skip783
 	VBROADCASTSS (AX), Z28
 	VMINPS       Z0, Z28, Z0
 	VMINPS       Z1, Z28, Z1
@@ -11236,11 +13735,11 @@ skip629:
 	VBROADCASTSS (AX), Z28
 	VMINPS       Z2, Z28, Z2
 	VMINPS       Z3, Z28, Z3
-	JMP          next627
+	JMP          next780
 
-skip630:
+skip783:
 	CMPQ      CX, $const_Mul
-	JNE       skip631
+	JNE       skip784
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*4), AX
 	VMULPS    (AX), Z0, Z0
@@ -11250,11 +13749,11 @@ skip630:
 	VMULPS    (AX), Z2, Z2
 	VMOVUPS.Z 64(AX), K1, Z28
 	VMULPS    Z28, Z3, Z3
-	JMP       next627
+	JMP       next780
 
-skip631:
+skip784:
 	CMPQ         CX, $const_Shift
-	JNE          skip632
+	JNE          skip785
 	VBROADCASTSS (AX), Z28
 	VADDPS       Z0, Z28, Z0
 	VADDPS       Z1, Z28, Z1
@@ -11262,11 +13761,11 @@ skip631:
 	VBROADCASTSS (AX), Z28
 	VADDPS       Z2, Z28, Z2
 	VADDPS       Z3, Z28, Z3
-	JMP          next627
+	JMP          next780
 
-skip632:
+skip785:
 	CMPQ         CX, $const_Scale
-	JNE          skip633
+	JNE          skip786
 	VBROADCASTSS (AX), Z28
 	VMULPS       Z0, Z28, Z0
 	VMULPS       Z1, Z28, Z1
@@ -11274,11 +13773,11 @@ skip632:
 	VBROADCASTSS (AX), Z28
 	VMULPS       Z2, Z28, Z2
 	VMULPS       Z3, Z28, Z3
-	JMP          next627
+	JMP          next780
 
-skip633:
+skip786:
 	CMPQ         CX, $const_Divide
-	JNE          skip634
+	JNE          skip787
 	VBROADCASTSS (AX), Z28
 	VDIVPS       Z28, Z0, Z0
 	VDIVPS       Z28, Z1, Z1
@@ -11286,11 +13785,11 @@ skip633:
 	VBROADCASTSS (AX), Z28
 	VDIVPS       Z28, Z2, Z2
 	VDIVPS       Z28, Z3, Z3
-	JMP          next627
+	JMP          next780
 
-skip634:
+skip787:
 	CMPQ      CX, $const_Div
-	JNE       skip635
+	JNE       skip788
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*4), AX
 	VDIVPS    (AX), Z0, Z0
@@ -11300,9 +13799,9 @@ skip634:
 	VDIVPS    (AX), Z2, Z2
 	VMOVUPS.Z 64(AX), K1, Z28
 	VDIVPS    Z28, Z3, Z3
-	JMP       next627
+	JMP       next780
 
-skip635:
+skip788:
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*4), AX
 	VMOVUPS   (AX), Z28
@@ -11322,9 +13821,9 @@ skip635:
 	VMAXPS    Z3, Z28, Z3
 	VCMPPS    $3, Z28, Z28, K7
 	VMOVAPS   Z28, K7, Z3
-	JMP       next627
+	JMP       next780
 
-finished626:
+finished779:
 	MOVQ    Tile_CRow+0(DI), BX
 	MOVQ    (SP), AX
 	IMULQ   BX, AX
@@ -11338,44 +13837,44 @@ finished626:
 	VMOVUPS Z2, (AX)
 	VMOVUPS Z3, K1, 64(AX)
 	ADDQ    $2, (SP)
-	JMP     rows450
+	JMP     rows558
 
-fewer599:
+fewer743:
 	CMPQ CX, $1
-	JLT  fewer636
+	JLT  fewer789
 
 	// 1 rows by 2 vectors
 	MOVQ (SP), AX
 	MOVQ Tile_A+0(DI), BX
 	CMPQ Tile_Offsets+8(DI), $0
-	JEQ  strided637
+	JEQ  strided790
 	MOVQ Tile_Offsets+0(DI), CX
 	MOVQ (CX)(AX*8), R8
 	ADDQ BX, R8
-	JMP  found638
+	JMP  found791
 
-strided637:
+strided790:
 	MOVQ  Tile_ARow+0(DI), CX
 	IMULQ CX, AX
 	LEAQ  (BX)(AX*1), R8
 
-found638:
+found791:
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	MOVQ   Tile_B+0(DI), BX
 	MOVQ   Tile_Taps+0(DI), DX
 	CMPQ   DX, 16(SP)
-	JEQ    summed639
+	JEQ    summed792
 	CMPQ   Tile_Mode+0(DI), $const_Product
-	JNE    skip640
+	JNE    skip793
 	CMPQ   Tile_Format+0(DI), $const_float16
-	JNE    skip641
+	JNE    skip794
 
-tap642:
+tap795:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step643:
+step796:
 	VCVTPH2PS    (BX), Z24
 	VCVTPH2PS    32(BX), Z25
 	PREFETCHT1   (SI)
@@ -11386,22 +13885,22 @@ step643:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step643
+	JNE          step796
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap642
-	JMP          summed639
+	JNE          tap795
+	JMP          summed792
 
-skip641:
+skip794:
 	CMPQ Tile_Format+0(DI), $const_bfloat16
-	JNE  skip644
+	JNE  skip797
 
-tap645:
+tap798:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step646:
+step799:
 	VPMOVZXWD    (BX), Z24
 	VPSLLD       $16, Z24, Z24
 	VPMOVZXWD    32(BX), Z25
@@ -11414,22 +13913,22 @@ step646:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step646
+	JNE          step799
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap645
-	JMP          summed639
+	JNE          tap798
+	JMP          summed792
 
-skip644:
+skip797:
 	CMPQ Tile_Format+0(DI), $const_Pairs
-	JNE  skip647
+	JNE  skip800
 
-tap648:
+tap801:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step649:
+step802:
 	VMOVUPS      (BX), Z24
 	VMOVUPS.Z    64(BX), K1, Z25
 	PREFETCHT1   (SI)
@@ -11442,22 +13941,22 @@ step649:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step649
+	JNE          step802
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap648
-	JMP          summed639
+	JNE          tap801
+	JMP          summed792
 
-skip647:
+skip800:
 	CMPQ 32(SP), $16
-	JNE  skip650
+	JNE  skip803
 
-tap651:
+tap804:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step652:
+step805:
 	VMOVUPS      (BX), Z24
 	VMOVUPS      64(BX), Z25
 	PREFETCHT1   (SI)
@@ -11468,19 +13967,19 @@ step652:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step652
+	JNE          step805
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap651
-	JMP          summed639
+	JNE          tap804
+	JMP          summed792
 
-skip650:
-tap653:
+skip803:
+tap806:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step654:
+step807:
 	VMOVUPS      (BX), Z24
 	VMOVUPS.Z    64(BX), K1, Z25
 	PREFETCHT1   (SI)
@@ -11491,22 +13990,22 @@ step654:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step654
+	JNE          step807
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap653
-	JMP          summed639
+	JNE          tap806
+	JMP          summed792
 
-skip640:
+skip793:
 	CMPQ Tile_Mode+0(DI), $const_Lanewise
-	JNE  skip655
+	JNE  skip808
 
-tap656:
+tap809:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step657:
+step810:
 	VMOVUPS     (BX), Z24
 	VMOVUPS.Z   64(BX), K1, Z25
 	VFMADD231PS (R8)(AX*1), Z24, Z0
@@ -11515,22 +14014,97 @@ step657:
 	ADDQ        R14, AX
 	ADDQ        R15, BX
 	DECQ        CX
-	JNE         step657
+	JNE         step810
 	ADDQ        Tile_BSkip+0(DI), BX
 	ADDQ        $8, DX
 	CMPQ        DX, 16(SP)
-	JNE         tap656
-	JMP         summed639
+	JNE         tap809
+	JMP         summed792
 
-skip655:
+skip808:
 	CMPQ Tile_Mode+0(DI), $const_Weighted
-	JNE  skip658
+	JNE  skip811
+	CMPQ Tile_Format+0(DI), $const_float16
+	JNE  skip812
 
-tap659:
+tap813:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step660:
+step814:
+	VBROADCASTSS (BX), Z24
+	VCVTPH2PS    (R8)(AX*1), Z28
+	VFMADD231PS  Z28, Z24, Z0
+	VCVTPH2PS    32(R8)(AX*1), Z28
+	VFMADD231PS  Z28, Z24, Z1
+	ADDQ         R14, AX
+	ADDQ         R15, BX
+	DECQ         CX
+	JNE          step814
+	ADDQ         Tile_BSkip+0(DI), BX
+	ADDQ         $8, DX
+	CMPQ         DX, 16(SP)
+	JNE          tap813
+	JMP          summed792
+
+skip812:
+	CMPQ Tile_Format+0(DI), $const_bfloat16
+	JNE  skip815
+
+tap816:
+	MOVQ (DX), AX
+	MOVQ Tile_Depth+0(DI), CX
+
+step817:
+	VBROADCASTSS (BX), Z24
+	VPMOVZXWD    (R8)(AX*1), Z28
+	VPSLLD       $16, Z28, Z28
+	VFMADD231PS  Z28, Z24, Z0
+	VPMOVZXWD    32(R8)(AX*1), Z28
+	VPSLLD       $16, Z28, Z28
+	VFMADD231PS  Z28, Z24, Z1
+	ADDQ         R14, AX
+	ADDQ         R15, BX
+	DECQ         CX
+	JNE          step817
+	ADDQ         Tile_BSkip+0(DI), BX
+	ADDQ         $8, DX
+	CMPQ         DX, 16(SP)
+	JNE          tap816
+	JMP          summed792
+
+skip815:
+	CMPQ Tile_Format+0(DI), $const_Pairs
+	JNE  skip818
+
+tap819:
+	MOVQ (DX), AX
+	MOVQ Tile_Depth+0(DI), CX
+
+step820:
+	VBROADCASTSS (BX), Z24
+	VMOVUPS      (R8)(AX*1), Z28
+	LONG         $0x403e9262
+	WORD         $0xc452
+	VMOVUPS.Z    64(R8)(AX*1), K1, Z28
+	LONG         $0x403e9262
+	WORD         $0xcc52
+	ADDQ         R14, AX
+	ADDQ         R15, BX
+	DECQ         CX
+	JNE          step820
+	ADDQ         Tile_BSkip+0(DI), BX
+	ADDQ         $8, DX
+	CMPQ         DX, 16(SP)
+	JNE          tap819
+	JMP          summed792
+
+skip818:
+tap821:
+	MOVQ (DX), AX
+	MOVQ Tile_Depth+0(DI), CX
+
+step822:
 	VBROADCASTSS (BX), Z24
 	VFMADD231PS  (R8)(AX*1), Z24, Z0
 	VMOVUPS.Z    64(R8)(AX*1), K1, Z28
@@ -11538,23 +14112,23 @@ step660:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step660
+	JNE          step822
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap659
-	JMP          summed639
+	JNE          tap821
+	JMP          summed792
 
-skip658:
+skip811:
 	VBROADCASTSS (BX), Z28
 	VMOVAPS      Z28, Z0
 	VMOVAPS      Z28, Z1
 
-tap661:
+tap823:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step662:
+step824:
 	VMOVUPS   (R8)(AX*1), Z28
 	VMAXPS    Z0, Z28, Z0
 	VCMPPS    $3, Z28, Z28, K7
@@ -11566,18 +14140,18 @@ step662:
 	ADDQ      R14, AX
 	ADDQ      R15, BX
 	DECQ      CX
-	JNE       step662
+	JNE       step824
 	ADDQ      Tile_BSkip+0(DI), BX
 	ADDQ      $8, DX
 	CMPQ      DX, 16(SP)
-	JNE       tap661
+	JNE       tap823
 
-summed639:
+summed792:
 	MOVQ Tile_Steps+0(DI), DX
 
-next664:
+next826:
 	CMPQ      DX, 24(SP)
-	JEQ       finished663
+	JEQ       finished825
 	MOVQ      Step_Row+0(DX), BX
 	MOVQ      (SP), AX
 	IMULQ     BX, AX
@@ -11585,75 +14159,75 @@ next664:
 	MOVQ      Step_Op+0(DX), CX
 	ADDQ      $Step__size, DX
 	CMPQ      CX, $const_Add
-	JNE       skip665
+	JNE       skip827
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*4), AX
 	VADDPS    (AX), Z0, Z0
 	VMOVUPS.Z 64(AX), K1, Z28
 	VADDPS    Z28, Z1, Z1
-	JMP       next664
+	JMP       next826
 
-skip665:
+skip827:
 	CMPQ         CX, $const_AtLeast
-	JNE          skip666
+	JNE          skip828
 	VBROADCASTSS (AX), Z28
 	VMAXPS       Z0, Z28, Z0
 	VMAXPS       Z1, Z28, Z1
-	JMP          next664
+	JMP          next826
 
-skip666:
+skip828:
 	CMPQ         CX, $const_AtMost
-	JNE          skip667
+	JNE          skip829
 	VBROADCASTSS (AX), Z28
 	VMINPS       Z0, Z28, Z0
 	VMINPS       Z1, Z28, Z1
-	JMP          next664
+	JMP          next826
 
-skip667:
+skip829:
 	CMPQ      CX, $const_Mul
-	JNE       skip668
+	JNE       skip830
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*4), AX
 	VMULPS    (AX), Z0, Z0
 	VMOVUPS.Z 64(AX), K1, Z28
 	VMULPS    Z28, Z1, Z1
-	JMP       next664
+	JMP       next826
 
-skip668:
+skip830:
 	CMPQ         CX, $const_Shift
-	JNE          skip669
+	JNE          skip831
 	VBROADCASTSS (AX), Z28
 	VADDPS       Z0, Z28, Z0
 	VADDPS       Z1, Z28, Z1
-	JMP          next664
+	JMP          next826
 
-skip669:
+skip831:
 	CMPQ         CX, $const_Scale
-	JNE          skip670
+	JNE          skip832
 	VBROADCASTSS (AX), Z28
 	VMULPS       Z0, Z28, Z0
 	VMULPS       Z1, Z28, Z1
-	JMP          next664
+	JMP          next826
 
-skip670:
+skip832:
 	CMPQ         CX, $const_Divide
-	JNE          skip671
+	JNE          skip833
 	VBROADCASTSS (AX), Z28
 	VDIVPS       Z28, Z0, Z0
 	VDIVPS       Z28, Z1, Z1
-	JMP          next664
+	JMP          next826
 
-skip671:
+skip833:
 	CMPQ      CX, $const_Div
-	JNE       skip672
+	JNE       skip834
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*4), AX
 	VDIVPS    (AX), Z0, Z0
 	VMOVUPS.Z 64(AX), K1, Z28
 	VDIVPS    Z28, Z1, Z1
-	JMP       next664
+	JMP       next826
 
-skip672:
+skip834:
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*4), AX
 	VMOVUPS   (AX), Z28
@@ -11664,9 +14238,9 @@ skip672:
 	VMAXPS    Z1, Z28, Z1
 	VCMPPS    $3, Z28, Z28, K7
 	VMOVAPS   Z28, K7, Z1
-	JMP       next664
+	JMP       next826
 
-finished663:
+finished825:
 	MOVQ    Tile_CRow+0(DI), BX
 	MOVQ    (SP), AX
 	IMULQ   BX, AX
@@ -11677,29 +14251,29 @@ finished663:
 	VMOVUPS Z0, (AX)
 	VMOVUPS Z1, K1, 64(AX)
 	ADDQ    $1, (SP)
-	JMP     rows450
+	JMP     rows558
 
-fewer636:
+fewer789:
 	VZEROUPPER
 	RET
 
-skip449:
+skip557:
 	CMPQ CX, $0
-	JNE  skip673
+	JNE  skip835
 
-rows674:
+rows836:
 	MOVQ 8(SP), CX
 	SUBQ (SP), CX
 	CMPQ CX, $6
-	JLT  fewer675
+	JLT  fewer837
 	CMPQ CX, $7
-	JEQ  fewer675
+	JEQ  fewer837
 
 	// 6 rows by 1 vectors
 	MOVQ (SP), AX
 	MOVQ Tile_A+0(DI), BX
 	CMPQ Tile_Offsets+8(DI), $0
-	JEQ  strided676
+	JEQ  strided838
 	MOVQ Tile_Offsets+0(DI), CX
 	MOVQ (CX)(AX*8), R8
 	ADDQ BX, R8
@@ -11713,9 +14287,9 @@ rows674:
 	ADDQ BX, R12
 	MOVQ 40(CX)(AX*8), R13
 	ADDQ BX, R13
-	JMP  found677
+	JMP  found839
 
-strided676:
+strided838:
 	MOVQ  Tile_ARow+0(DI), CX
 	IMULQ CX, AX
 	LEAQ  (BX)(AX*1), R8
@@ -11725,7 +14299,7 @@ strided676:
 	LEAQ  (R11)(CX*1), R12
 	LEAQ  (R12)(CX*1), R13
 
-found677:
+found839:
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	VXORPS Z2, Z2, Z2
@@ -11735,17 +14309,17 @@ found677:
 	MOVQ   Tile_B+0(DI), BX
 	MOVQ   Tile_Taps+0(DI), DX
 	CMPQ   DX, 16(SP)
-	JEQ    summed678
+	JEQ    summed840
 	CMPQ   Tile_Mode+0(DI), $const_Product
-	JNE    skip679
+	JNE    skip841
 	CMPQ   Tile_Format+0(DI), $const_float16
-	JNE    skip680
+	JNE    skip842
 
-tap681:
+tap843:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step682:
+step844:
 	VCVTPH2PS    (BX), Z24
 	PREFETCHT1   (SI)
 	ADDQ         Tile_AheadStep+0(DI), SI
@@ -11764,22 +14338,22 @@ step682:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step682
+	JNE          step844
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap681
-	JMP          summed678
+	JNE          tap843
+	JMP          summed840
 
-skip680:
+skip842:
 	CMPQ Tile_Format+0(DI), $const_bfloat16
-	JNE  skip683
+	JNE  skip845
 
-tap684:
+tap846:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step685:
+step847:
 	VPMOVZXWD    (BX), Z24
 	VPSLLD       $16, Z24, Z24
 	PREFETCHT1   (SI)
@@ -11799,22 +14373,22 @@ step685:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step685
+	JNE          step847
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap684
-	JMP          summed678
+	JNE          tap846
+	JMP          summed840
 
-skip683:
+skip845:
 	CMPQ Tile_Format+0(DI), $const_Pairs
-	JNE  skip686
+	JNE  skip848
 
-tap687:
+tap849:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step688:
+step850:
 	VMOVUPS.Z    (BX), K1, Z24
 	PREFETCHT1   (SI)
 	ADDQ         Tile_AheadStep+0(DI), SI
@@ -11839,22 +14413,22 @@ step688:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step688
+	JNE          step850
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap687
-	JMP          summed678
+	JNE          tap849
+	JMP          summed840
 
-skip686:
+skip848:
 	CMPQ 32(SP), $16
-	JNE  skip689
+	JNE  skip851
 
-tap690:
+tap852:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step691:
+step853:
 	VMOVUPS      (BX), Z24
 	PREFETCHT1   (SI)
 	ADDQ         Tile_AheadStep+0(DI), SI
@@ -11873,19 +14447,19 @@ step691:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step691
+	JNE          step853
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap690
-	JMP          summed678
+	JNE          tap852
+	JMP          summed840
 
-skip689:
-tap692:
+skip851:
+tap854:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step693:
+step855:
 	VMOVUPS.Z    (BX), K1, Z24
 	PREFETCHT1   (SI)
 	ADDQ         Tile_AheadStep+0(DI), SI
@@ -11904,22 +14478,22 @@ step693:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step693
+	JNE          step855
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap692
-	JMP          summed678
+	JNE          tap854
+	JMP          summed840
 
-skip679:
+skip841:
 	CMPQ Tile_Mode+0(DI), $const_Lanewise
-	JNE  skip694
+	JNE  skip856
 
-tap695:
+tap857:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step696:
+step858:
 	VMOVUPS.Z   (BX), K1, Z24
 	VMOVUPS.Z   (R8)(AX*1), K1, Z28
 	VFMADD231PS Z28, Z24, Z0
@@ -11936,22 +14510,129 @@ step696:
 	ADDQ        R14, AX
 	ADDQ        R15, BX
 	DECQ        CX
-	JNE         step696
+	JNE         step858
 	ADDQ        Tile_BSkip+0(DI), BX
 	ADDQ        $8, DX
 	CMPQ        DX, 16(SP)
-	JNE         tap695
-	JMP         summed678
+	JNE         tap857
+	JMP         summed840
 
-skip694:
+skip856:
 	CMPQ Tile_Mode+0(DI), $const_Weighted
-	JNE  skip697
+	JNE  skip859
+	CMPQ Tile_Format+0(DI), $const_float16
+	JNE  skip860
 
-tap698:
+tap861:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step699:
+step862:
+	VBROADCASTSS (BX), Z24
+	VCVTPH2PS    (R8)(AX*1), Z28
+	VFMADD231PS  Z28, Z24, Z0
+	VCVTPH2PS    (R9)(AX*1), Z28
+	VFMADD231PS  Z28, Z24, Z1
+	VCVTPH2PS    (R10)(AX*1), Z28
+	VFMADD231PS  Z28, Z24, Z2
+	VCVTPH2PS    (R11)(AX*1), Z28
+	VFMADD231PS  Z28, Z24, Z3
+	VCVTPH2PS    (R12)(AX*1), Z28
+	VFMADD231PS  Z28, Z24, Z4
+	VCVTPH2PS    (R13)(AX*1), Z28
+	VFMADD231PS  Z28, Z24, Z5
+	ADDQ         R14, AX
+	ADDQ         R15, BX
+	DECQ         CX
+	JNE          step862
+	ADDQ         Tile_BSkip+0(DI), BX
+	ADDQ         $8, DX
+	CMPQ         DX, 16(SP)
+	JNE          tap861
+	JMP          summed840
+
+skip860:
+	CMPQ Tile_Format+0(DI), $const_bfloat16
+	JNE  skip863
+
+tap864:
+	MOVQ (DX), AX
+	MOVQ Tile_Depth+0(DI), CX
+
+step865:
+	VBROADCASTSS (BX), Z24
+	VPMOVZXWD    (R8)(AX*1), Z28
+	VPSLLD       $16, Z28, Z28
+	VFMADD231PS  Z28, Z24, Z0
+	VPMOVZXWD    (R9)(AX*1), Z28
+	VPSLLD       $16, Z28, Z28
+	VFMADD231PS  Z28, Z24, Z1
+	VPMOVZXWD    (R10)(AX*1), Z28
+	VPSLLD       $16, Z28, Z28
+	VFMADD231PS  Z28, Z24, Z2
+	VPMOVZXWD    (R11)(AX*1), Z28
+	VPSLLD       $16, Z28, Z28
+	VFMADD231PS  Z28, Z24, Z3
+	VPMOVZXWD    (R12)(AX*1), Z28
+	VPSLLD       $16, Z28, Z28
+	VFMADD231PS  Z28, Z24, Z4
+	VPMOVZXWD    (R13)(AX*1), Z28
+	VPSLLD       $16, Z28, Z28
+	VFMADD231PS  Z28, Z24, Z5
+	ADDQ         R14, AX
+	ADDQ         R15, BX
+	DECQ         CX
+	JNE          step865
+	ADDQ         Tile_BSkip+0(DI), BX
+	ADDQ         $8, DX
+	CMPQ         DX, 16(SP)
+	JNE          tap864
+	JMP          summed840
+
+skip863:
+	CMPQ Tile_Format+0(DI), $const_Pairs
+	JNE  skip866
+
+tap867:
+	MOVQ (DX), AX
+	MOVQ Tile_Depth+0(DI), CX
+
+step868:
+	VBROADCASTSS (BX), Z24
+	VMOVUPS.Z    (R8)(AX*1), K1, Z28
+	LONG         $0x403e9262
+	WORD         $0xc452
+	VMOVUPS.Z    (R9)(AX*1), K1, Z28
+	LONG         $0x403e9262
+	WORD         $0xcc52
+	VMOVUPS.Z    (R10)(AX*1), K1, Z28
+	LONG         $0x403e9262
+	WORD         $0xd452
+	VMOVUPS.Z    (R11)(AX*1), K1, Z28
+	LONG         $0x403e9262
+	WORD         $0xdc52
+	VMOVUPS.Z    (R12)(AX*1), K1, Z28
+	LONG         $0x403e9262
+	WORD         $0xe452
+	VMOVUPS.Z    (R13)(AX*1), K1, Z28
+	LONG         $0x403e9262
+	WORD         $0xec52
+	ADDQ         R14, AX
+	ADDQ         R15, BX
+	DECQ         CX
+	JNE          step868
+	ADDQ         Tile_BSkip+0(DI), BX
+	ADDQ         $8, DX
+	CMPQ         DX, 16(SP)
+	JNE          tap867
+	JMP          summed840
+
+skip866:
+tap869:
+	MOVQ (DX), AX
+	MOVQ Tile_Depth+0(DI), CX
+
+step870:
 	VBROADCASTSS (BX), Z24
 	VMOVUPS.Z    (R8)(AX*1), K1, Z28
 	VFMADD231PS  Z28, Z24, Z0
@@ -11968,14 +14649,14 @@ step699:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step699
+	JNE          step870
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap698
-	JMP          summed678
+	JNE          tap869
+	JMP          summed840
 
-skip697:
+skip859:
 	VBROADCASTSS (BX), Z28
 	VMOVAPS      Z28, Z0
 	VMOVAPS      Z28, Z1
@@ -11984,11 +14665,11 @@ skip697:
 	VMOVAPS      Z28, Z4
 	VMOVAPS      Z28, Z5
 
-tap700:
+tap871:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step701:
+step872:
 	VMOVUPS.Z (R8)(AX*1), K1, Z28
 	VMAXPS    Z0, Z28, Z0
 	VCMPPS    $3, Z28, Z28, K7
@@ -12016,18 +14697,18 @@ step701:
 	ADDQ      R14, AX
 	ADDQ      R15, BX
 	DECQ      CX
-	JNE       step701
+	JNE       step872
 	ADDQ      Tile_BSkip+0(DI), BX
 	ADDQ      $8, DX
 	CMPQ      DX, 16(SP)
-	JNE       tap700
+	JNE       tap871
 
-summed678:
+summed840:
 	MOVQ Tile_Steps+0(DI), DX
 
-next703:
+next874:
 	CMPQ      DX, 24(SP)
-	JEQ       finished702
+	JEQ       finished873
 	MOVQ      Step_Row+0(DX), BX
 	MOVQ      (SP), AX
 	IMULQ     BX, AX
@@ -12035,7 +14716,7 @@ next703:
 	MOVQ      Step_Op+0(DX), CX
 	ADDQ      $Step__size, DX
 	CMPQ      CX, $const_Add
-	JNE       skip704
+	JNE       skip875
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*4), AX
 	VMOVUPS.Z (AX), K1, Z28
@@ -12055,11 +14736,11 @@ next703:
 	ADDQ      BX, AX
 	VMOVUPS.Z (AX), K1, Z28
 	VADDPS    Z28, Z5, Z5
-	JMP       next703
+	JMP       next874
 
-skip704:
+skip875:
 	CMPQ         CX, $const_AtLeast
-	JNE          skip705
+	JNE          skip876
 	VBROADCASTSS (AX), Z28
 	VMAXPS       Z0, Z28, Z0
 	ADDQ         BX, AX
@@ -12077,11 +14758,11 @@ skip704:
 	ADDQ         BX, AX
 	VBROADCASTSS (AX), Z28
 	VMAXPS       Z5, Z28, Z5
-	JMP          next703
+	JMP          next874
 
-skip705:
+skip876:
 	CMPQ         CX, $const_AtMost
-	JNE          skip706
+	JNE          skip877
 	VBROADCASTSS (AX), Z28
 	VMINPS       Z0, Z28, Z0
 	ADDQ         BX, AX
@@ -12099,11 +14780,11 @@ skip705:
 	ADDQ         BX, AX
 	VBROADCASTSS (AX), Z28
 	VMINPS       Z5, Z28, Z5
-	JMP          next703
+	JMP          next874
 
-skip706:
+skip877:
 	CMPQ      CX, $const_Mul
-	JNE       skip707
+	JNE       skip878
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*4), AX
 	VMOVUPS.Z (AX), K1, Z28
@@ -12123,11 +14804,11 @@ skip706:
 	ADDQ      BX, AX
 	VMOVUPS.Z (AX), K1, Z28
 	VMULPS    Z28, Z5, Z5
-	JMP       next703
+	JMP       next874
 
-skip707:
+skip878:
 	CMPQ         CX, $const_Shift
-	JNE          skip708
+	JNE          skip879
 	VBROADCASTSS (AX), Z28
 	VADDPS       Z0, Z28, Z0
 	ADDQ         BX, AX
@@ -12145,11 +14826,11 @@ skip707:
 	ADDQ         BX, AX
 	VBROADCASTSS (AX), Z28
 	VADDPS       Z5, Z28, Z5
-	JMP          next703
+	JMP          next874
 
-skip708:
+skip879:
 	CMPQ         CX, $const_Scale
-	JNE          skip709
+	JNE          skip880
 	VBROADCASTSS (AX), Z28
 	VMULPS       Z0, Z28, Z0
 	ADDQ         BX, AX
@@ -12167,11 +14848,11 @@ skip708:
 	ADDQ         BX, AX
 	VBROADCASTSS (AX), Z28
 	VMULPS       Z5, Z28, Z5
-	JMP          next703
+	JMP          next874
 
-skip709:
+skip880:
 	CMPQ         CX, $const_Divide
-	JNE          skip710
+	JNE          skip881
 	VBROADCASTSS (AX), Z28
 	VDIVPS       Z28, Z0, Z0
 	ADDQ         BX, AX
@@ -12189,11 +14870,11 @@ skip709:
 	ADDQ         BX, AX
 	VBROADCASTSS (AX), Z28
 	VDIVPS       Z28, Z5, Z5
-	JMP          next703
+	JMP          next874
 
-skip710:
+skip881:
 	CMPQ      CX, $const_Div
-	JNE       skip711
+	JNE       skip882
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*4), AX
 	VMOVUPS.Z (AX), K1, Z28
@@ -12213,9 +14894,9 @@ skip710:
 	ADDQ      BX, AX
 	VMOVUPS.Z (AX), K1, Z28
 	VDIVPS    Z28, Z5, Z5
-	JMP       next703
+	JMP       next874
 
-skip711:
+skip882:
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*4), AX
 	VMOVUPS.Z (AX), K1, Z28
@@ -12247,9 +14928,9 @@ skip711:
 	VMAXPS    Z5, Z28, Z5
 	VCMPPS    $3, Z28, Z28, K7
 	VMOVAPS   Z28, K7, Z5
-	JMP       next703
+	JMP       next874
 
-finished702:
+finished873:
 	MOVQ    Tile_CRow+0(DI), BX
 	MOVQ    (SP), AX
 	IMULQ   BX, AX
@@ -12269,17 +14950,17 @@ finished702:
 	ADDQ    BX, AX
 	VMOVUPS Z5, K1, (AX)
 	ADDQ    $6, (SP)
-	JMP     rows674
+	JMP     rows836
 
-fewer675:
+fewer837:
 	CMPQ CX, $5
-	JLT  fewer712
+	JLT  fewer883
 
 	// 5 rows by 1 vectors
 	MOVQ (SP), AX
 	MOVQ Tile_A+0(DI), BX
 	CMPQ Tile_Offsets+8(DI), $0
-	JEQ  strided713
+	JEQ  strided884
 	MOVQ Tile_Offsets+0(DI), CX
 	MOVQ (CX)(AX*8), R8
 	ADDQ BX, R8
@@ -12291,9 +14972,9 @@ fewer675:
 	ADDQ BX, R11
 	MOVQ 32(CX)(AX*8), R12
 	ADDQ BX, R12
-	JMP  found714
+	JMP  found885
 
-strided713:
+strided884:
 	MOVQ  Tile_ARow+0(DI), CX
 	IMULQ CX, AX
 	LEAQ  (BX)(AX*1), R8
@@ -12302,7 +14983,7 @@ strided713:
 	LEAQ  (R10)(CX*1), R11
 	LEAQ  (R11)(CX*1), R12
 
-found714:
+found885:
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	VXORPS Z2, Z2, Z2
@@ -12311,17 +14992,17 @@ found714:
 	MOVQ   Tile_B+0(DI), BX
 	MOVQ   Tile_Taps+0(DI), DX
 	CMPQ   DX, 16(SP)
-	JEQ    summed715
+	JEQ    summed886
 	CMPQ   Tile_Mode+0(DI), $const_Product
-	JNE    skip716
+	JNE    skip887
 	CMPQ   Tile_Format+0(DI), $const_float16
-	JNE    skip717
+	JNE    skip888
 
-tap718:
+tap889:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step719:
+step890:
 	VCVTPH2PS    (BX), Z24
 	PREFETCHT1   (SI)
 	ADDQ         Tile_AheadStep+0(DI), SI
@@ -12338,22 +15019,22 @@ step719:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step719
+	JNE          step890
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap718
-	JMP          summed715
+	JNE          tap889
+	JMP          summed886
 
-skip717:
+skip888:
 	CMPQ Tile_Format+0(DI), $const_bfloat16
-	JNE  skip720
+	JNE  skip891
 
-tap721:
+tap892:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step722:
+step893:
 	VPMOVZXWD    (BX), Z24
 	VPSLLD       $16, Z24, Z24
 	PREFETCHT1   (SI)
@@ -12371,22 +15052,22 @@ step722:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step722
+	JNE          step893
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap721
-	JMP          summed715
+	JNE          tap892
+	JMP          summed886
 
-skip720:
+skip891:
 	CMPQ Tile_Format+0(DI), $const_Pairs
-	JNE  skip723
+	JNE  skip894
 
-tap724:
+tap895:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step725:
+step896:
 	VMOVUPS.Z    (BX), K1, Z24
 	PREFETCHT1   (SI)
 	ADDQ         Tile_AheadStep+0(DI), SI
@@ -12408,22 +15089,22 @@ step725:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step725
+	JNE          step896
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap724
-	JMP          summed715
+	JNE          tap895
+	JMP          summed886
 
-skip723:
+skip894:
 	CMPQ 32(SP), $16
-	JNE  skip726
+	JNE  skip897
 
-tap727:
+tap898:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step728:
+step899:
 	VMOVUPS      (BX), Z24
 	PREFETCHT1   (SI)
 	ADDQ         Tile_AheadStep+0(DI), SI
@@ -12440,19 +15121,19 @@ step728:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step728
+	JNE          step899
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap727
-	JMP          summed715
+	JNE          tap898
+	JMP          summed886
 
-skip726:
-tap729:
+skip897:
+tap900:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step730:
+step901:
 	VMOVUPS.Z    (BX), K1, Z24
 	PREFETCHT1   (SI)
 	ADDQ         Tile_AheadStep+0(DI), SI
@@ -12469,22 +15150,22 @@ step730:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step730
+	JNE          step901
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap729
-	JMP          summed715
+	JNE          tap900
+	JMP          summed886
 
-skip716:
+skip887:
 	CMPQ Tile_Mode+0(DI), $const_Lanewise
-	JNE  skip731
+	JNE  skip902
 
-tap732:
+tap903:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step733:
+step904:
 	VMOVUPS.Z   (BX), K1, Z24
 	VMOVUPS.Z   (R8)(AX*1), K1, Z28
 	VFMADD231PS Z28, Z24, Z0
@@ -12499,22 +15180,121 @@ step733:
 	ADDQ        R14, AX
 	ADDQ        R15, BX
 	DECQ        CX
-	JNE         step733
+	JNE         step904
 	ADDQ        Tile_BSkip+0(DI), BX
 	ADDQ        $8, DX
 	CMPQ        DX, 16(SP)
-	JNE         tap732
-	JMP         summed715
+	JNE         tap903
+	JMP         summed886
 
-skip731:
+skip902:
 	CMPQ Tile_Mode+0(DI), $const_Weighted
-	JNE  skip734
+	JNE  skip905
+	CMPQ Tile_Format+0(DI), $const_float16
+	JNE  skip906
 
-tap735:
+tap907:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step736:
+step908:
+	VBROADCASTSS (BX), Z24
+	VCVTPH2PS    (R8)(AX*1), Z28
+	VFMADD231PS  Z28, Z24, Z0
+	VCVTPH2PS    (R9)(AX*1), Z28
+	VFMADD231PS  Z28, Z24, Z1
+	VCVTPH2PS    (R10)(AX*1), Z28
+	VFMADD231PS  Z28, Z24, Z2
+	VCVTPH2PS    (R11)(AX*1), Z28
+	VFMADD231PS  Z28, Z24, Z3
+	VCVTPH2PS    (R12)(AX*1), Z28
+	VFMADD231PS  Z28, Z24, Z4
+	ADDQ         R14, AX
+	ADDQ         R15, BX
+	DECQ         CX
+	JNE          step908
+	ADDQ         Tile_BSkip+0(DI), BX
+	ADDQ         $8, DX
+	CMPQ         DX, 16(SP)
+	JNE          tap907
+	JMP          summed886
+
+skip906:
+	CMPQ Tile_Format+0(DI), $const_bfloat16
+	JNE  skip909
+
+tap910:
+	MOVQ (DX), AX
+	MOVQ Tile_Depth+0(DI), CX
+
+step911:
+	VBROADCASTSS (BX), Z24
+	VPMOVZXWD    (R8)(AX*1), Z28
+	VPSLLD       $16, Z28, Z28
+	VFMADD231PS  Z28, Z24, Z0
+	VPMOVZXWD    (R9)(AX*1), Z28
+	VPSLLD       $16, Z28, Z28
+	VFMADD231PS  Z28, Z24, Z1
+	VPMOVZXWD    (R10)(AX*1), Z28
+	VPSLLD       $16, Z28, Z28
+	VFMADD231PS  Z28, Z24, Z2
+	VPMOVZXWD    (R11)(AX*1), Z28
+	VPSLLD       $16, Z28, Z28
+	VFMADD231PS  Z28, Z24, Z3
+	VPMOVZXWD    (R12)(AX*1), Z28
+	VPSLLD       $16, Z28, Z28
+	VFMADD231PS  Z28, Z24, Z4
+	ADDQ         R14, AX
+	ADDQ         R15, BX
+	DECQ         CX
+	JNE          step911
+	ADDQ         Tile_BSkip+0(DI), BX
+	ADDQ         $8, DX
+	CMPQ         DX, 16(SP)
+	JNE          tap910
+	JMP          summed886
+
+skip909:
+	CMPQ Tile_Format+0(DI), $const_Pairs
+	JNE  skip912
+
+tap913:
+	MOVQ (DX), AX
+	MOVQ Tile_Depth+0(DI), CX
+
+step914:
+	VBROADCASTSS (BX), Z24
+	VMOVUPS.Z    (R8)(AX*1), K1, Z28
+	LONG         $0x403e9262
+	WORD         $0xc452
+	VMOVUPS.Z    (R9)(AX*1), K1, Z28
+	LONG         $0x403e9262
+	WORD         $0xcc52
+	VMOVUPS.Z    (R10)(AX*1), K1, Z28
+	LONG         $0x403e9262
+	WORD         $0xd452
+	VMOVUPS.Z    (R11)(AX*1), K1, Z28
+	LONG         $0x403e9262
+	WORD         $0xdc52
+	VMOVUPS.Z    (R12)(AX*1), K1, Z28
+	LONG         $0x403e9262
+	WORD         $0xe452
+	ADDQ         R14, AX
+	ADDQ         R15, BX
+	DECQ         CX
+	JNE          step914
+	ADDQ         Tile_BSkip+0(DI), BX
+	ADDQ         $8, DX
+	CMPQ         DX, 16(SP)
+	JNE          tap913
+	JMP          summed886
+
+skip912:
+tap915:
+	MOVQ (DX), AX
+	MOVQ Tile_Depth+0(DI), CX
+
+step916:
 	VBROADCASTSS (BX), Z24
 	VMOVUPS.Z    (R8)(AX*1), K1, Z28
 	VFMADD231PS  Z28, Z24, Z0
@@ -12529,14 +15309,14 @@ step736:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step736
+	JNE          step916
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap735
-	JMP          summed715
+	JNE          tap915
+	JMP          summed886
 
-skip734:
+skip905:
 	VBROADCASTSS (BX), Z28
 	VMOVAPS      Z28, Z0
 	VMOVAPS      Z28, Z1
@@ -12544,11 +15324,11 @@ skip734:
 	VMOVAPS      Z28, Z3
 	VMOVAPS      Z28, Z4
 
-tap737:
+tap917:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step738:
+step918:
 	VMOVUPS.Z (R8)(AX*1), K1, Z28
 	VMAXPS    Z0, Z28, Z0
 	VCMPPS    $3, Z28, Z28, K7
@@ -12572,18 +15352,18 @@ step738:
 	ADDQ      R14, AX
 	ADDQ      R15, BX
 	DECQ      CX
-	JNE       step738
+	JNE       step918
 	ADDQ      Tile_BSkip+0(DI), BX
 	ADDQ      $8, DX
 	CMPQ      DX, 16(SP)
-	JNE       tap737
+	JNE       tap917
 
-summed715:
+summed886:
 	MOVQ Tile_Steps+0(DI), DX
 
-next740:
+next920:
 	CMPQ      DX, 24(SP)
-	JEQ       finished739
+	JEQ       finished919
 	MOVQ      Step_Row+0(DX), BX
 	MOVQ      (SP), AX
 	IMULQ     BX, AX
@@ -12591,7 +15371,7 @@ next740:
 	MOVQ      Step_Op+0(DX), CX
 	ADDQ      $Step__size, DX
 	CMPQ      CX, $const_Add
-	JNE       skip741
+	JNE       skip921
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*4), AX
 	VMOVUPS.Z (AX), K1, Z28
@@ -12608,11 +15388,11 @@ next740:
 	ADDQ      BX, AX
 	VMOVUPS.Z (AX), K1, Z28
 	VADDPS    Z28, Z4, Z4
-	JMP       next740
+	JMP       next920
 
-skip741:
+skip921:
 	CMPQ         CX, $const_AtLeast
-	JNE          skip742
+	JNE          skip922
 	VBROADCASTSS (AX), Z28
 	VMAXPS       Z0, Z28, Z0
 	ADDQ         BX, AX
@@ -12627,11 +15407,11 @@ skip741:
 	ADDQ         BX, AX
 	VBROADCASTSS (AX), Z28
 	VMAXPS       Z4, Z28, Z4
-	JMP          next740
+	JMP          next920
 
-skip742:
+skip922:
 	CMPQ         CX, $const_AtMost
-	JNE          skip743
+	JNE          skip923
 	VBROADCASTSS (AX), Z28
 	VMINPS       Z0, Z28, Z0
 	ADDQ         BX, AX
@@ -12646,11 +15426,11 @@ skip742:
 	ADDQ         BX, AX
 	VBROADCASTSS (AX), Z28
 	VMINPS       Z4, Z28, Z4
-	JMP          next740
+	JMP          next920
 
-skip743:
+skip923:
 	CMPQ      CX, $const_Mul
-	JNE       skip744
+	JNE       skip924
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*4), AX
 	VMOVUPS.Z (AX), K1, Z28
@@ -12667,11 +15447,11 @@ skip743:
 	ADDQ      BX, AX
 	VMOVUPS.Z (AX), K1, Z28
 	VMULPS    Z28, Z4, Z4
-	JMP       next740
+	JMP       next920
 
-skip744:
+skip924:
 	CMPQ         CX, $const_Shift
-	JNE          skip745
+	JNE          skip925
 	VBROADCASTSS (AX), Z28
 	VADDPS       Z0, Z28, Z0
 	ADDQ         BX, AX
@@ -12686,11 +15466,11 @@ skip744:
 	ADDQ         BX, AX
 	VBROADCASTSS (AX), Z28
 	VADDPS       Z4, Z28, Z4
-	JMP          next740
+	JMP          next920
 
-skip745:
+skip925:
 	CMPQ         CX, $const_Scale
-	JNE          skip746
+	JNE          skip926
 	VBROADCASTSS (AX), Z28
 	VMULPS       Z0, Z28, Z0
 	ADDQ         BX, AX
@@ -12705,11 +15485,11 @@ skip745:
 	ADDQ         BX, AX
 	VBROADCASTSS (AX), Z28
 	VMULPS       Z4, Z28, Z4
-	JMP          next740
+	JMP          next920
 
-skip746:
+skip926:
 	CMPQ         CX, $const_Divide
-	JNE          skip747
+	JNE          skip927
 	VBROADCASTSS (AX), Z28
 	VDIVPS       Z28, Z0, Z0
 	ADDQ         BX, AX
@@ -12724,11 +15504,11 @@ skip746:
 	ADDQ         BX, AX
 	VBROADCASTSS (AX), Z28
 	VDIVPS       Z28, Z4, Z4
-	JMP          next740
+	JMP          next920
 
-skip747:
+skip927:
 	CMPQ      CX, $const_Div
-	JNE       skip748
+	JNE       skip928
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*4), AX
 	VMOVUPS.Z (AX), K1, Z28
@@ -12745,9 +15525,9 @@ skip747:
 	ADDQ      BX, AX
 	VMOVUPS.Z (AX), K1, Z28
 	VDIVPS    Z28, Z4, Z4
-	JMP       next740
+	JMP       next920
 
-skip748:
+skip928:
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*4), AX
 	VMOVUPS.Z (AX), K1, Z28
@@ -12774,9 +15554,9 @@ skip748:
 	VMAXPS    Z4, Z28, Z4
 	VCMPPS    $3, Z28, Z28, K7
 	VMOVAPS   Z28, K7, Z4
-	JMP       next740
+	JMP       next920
 
-finished739:
+finished919:
 	MOVQ    Tile_CRow+0(DI), BX
 	MOVQ    (SP), AX
 	IMULQ   BX, AX
@@ -12794,17 +15574,17 @@ finished739:
 	ADDQ    BX, AX
 	VMOVUPS Z4, K1, (AX)
 	ADDQ    $5, (SP)
-	JMP     rows674
+	JMP     rows836
 
-fewer712:
+fewer883:
 	CMPQ CX, $4
-	JLT  fewer749
+	JLT  fewer929
 
 	// 4 rows by 1 vectors
 	MOVQ (SP), AX
 	MOVQ Tile_A+0(DI), BX
 	CMPQ Tile_Offsets+8(DI), $0
-	JEQ  strided750
+	JEQ  strided930
 	MOVQ Tile_Offsets+0(DI), CX
 	MOVQ (CX)(AX*8), R8
 	ADDQ BX, R8
@@ -12814,9 +15594,9 @@ fewer712:
 	ADDQ BX, R10
 	MOVQ 24(CX)(AX*8), R11
 	ADDQ BX, R11
-	JMP  found751
+	JMP  found931
 
-strided750:
+strided930:
 	MOVQ  Tile_ARow+0(DI), CX
 	IMULQ CX, AX
 	LEAQ  (BX)(AX*1), R8
@@ -12824,7 +15604,7 @@ strided750:
 	LEAQ  (R9)(CX*1), R10
 	LEAQ  (R10)(CX*1), R11
 
-found751:
+found931:
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	VXORPS Z2, Z2, Z2
@@ -12832,17 +15612,17 @@ found751:
 	MOVQ   Tile_B+0(DI), BX
 	MOVQ   Tile_Taps+0(DI), DX
 	CMPQ   DX, 16(SP)
-	JEQ    summed752
+	JEQ    summed932
 	CMPQ   Tile_Mode+0(DI), $const_Product
-	JNE    skip753
+	JNE    skip933
 	CMPQ   Tile_Format+0(DI), $const_float16
-	JNE    skip754
+	JNE    skip934
 
-tap755:
+tap935:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step756:
+step936:
 	VCVTPH2PS    (BX), Z24
 	PREFETCHT1   (SI)
 	ADDQ         Tile_AheadStep+0(DI), SI
@@ -12857,22 +15637,22 @@ step756:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step756
+	JNE          step936
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap755
-	JMP          summed752
+	JNE          tap935
+	JMP          summed932
 
-skip754:
+skip934:
 	CMPQ Tile_Format+0(DI), $const_bfloat16
-	JNE  skip757
+	JNE  skip937
 
-tap758:
+tap938:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step759:
+step939:
 	VPMOVZXWD    (BX), Z24
 	VPSLLD       $16, Z24, Z24
 	PREFETCHT1   (SI)
@@ -12888,22 +15668,22 @@ step759:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step759
+	JNE          step939
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap758
-	JMP          summed752
+	JNE          tap938
+	JMP          summed932
 
-skip757:
+skip937:
 	CMPQ Tile_Format+0(DI), $const_Pairs
-	JNE  skip760
+	JNE  skip940
 
-tap761:
+tap941:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step762:
+step942:
 	VMOVUPS.Z    (BX), K1, Z24
 	PREFETCHT1   (SI)
 	ADDQ         Tile_AheadStep+0(DI), SI
@@ -12922,22 +15702,22 @@ step762:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step762
+	JNE          step942
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap761
-	JMP          summed752
+	JNE          tap941
+	JMP          summed932
 
-skip760:
+skip940:
 	CMPQ 32(SP), $16
-	JNE  skip763
+	JNE  skip943
 
-tap764:
+tap944:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step765:
+step945:
 	VMOVUPS      (BX), Z24
 	PREFETCHT1   (SI)
 	ADDQ         Tile_AheadStep+0(DI), SI
@@ -12952,19 +15732,19 @@ step765:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step765
+	JNE          step945
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap764
-	JMP          summed752
+	JNE          tap944
+	JMP          summed932
 
-skip763:
-tap766:
+skip943:
+tap946:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step767:
+step947:
 	VMOVUPS.Z    (BX), K1, Z24
 	PREFETCHT1   (SI)
 	ADDQ         Tile_AheadStep+0(DI), SI
@@ -12979,22 +15759,22 @@ step767:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step767
+	JNE          step947
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap766
-	JMP          summed752
+	JNE          tap946
+	JMP          summed932
 
-skip753:
+skip933:
 	CMPQ Tile_Mode+0(DI), $const_Lanewise
-	JNE  skip768
+	JNE  skip948
 
-tap769:
+tap949:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step770:
+step950:
 	VMOVUPS.Z   (BX), K1, Z24
 	VMOVUPS.Z   (R8)(AX*1), K1, Z28
 	VFMADD231PS Z28, Z24, Z0
@@ -13007,22 +15787,113 @@ step770:
 	ADDQ        R14, AX
 	ADDQ        R15, BX
 	DECQ        CX
-	JNE         step770
+	JNE         step950
 	ADDQ        Tile_BSkip+0(DI), BX
 	ADDQ        $8, DX
 	CMPQ        DX, 16(SP)
-	JNE         tap769
-	JMP         summed752
+	JNE         tap949
+	JMP         summed932
 
-skip768:
+skip948:
 	CMPQ Tile_Mode+0(DI), $const_Weighted
-	JNE  skip771
+	JNE  skip951
+	CMPQ Tile_Format+0(DI), $const_float16
+	JNE  skip952
 
-tap772:
+tap953:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step773:
+step954:
+	VBROADCASTSS (BX), Z24
+	VCVTPH2PS    (R8)(AX*1), Z28
+	VFMADD231PS  Z28, Z24, Z0
+	VCVTPH2PS    (R9)(AX*1), Z28
+	VFMADD231PS  Z28, Z24, Z1
+	VCVTPH2PS    (R10)(AX*1), Z28
+	VFMADD231PS  Z28, Z24, Z2
+	VCVTPH2PS    (R11)(AX*1), Z28
+	VFMADD231PS  Z28, Z24, Z3
+	ADDQ         R14, AX
+	ADDQ         R15, BX
+	DECQ         CX
+	JNE          step954
+	ADDQ         Tile_BSkip+0(DI), BX
+	ADDQ         $8, DX
+	CMPQ         DX, 16(SP)
+	JNE          tap953
+	JMP          summed932
+
+skip952:
+	CMPQ Tile_Format+0(DI), $const_bfloat16
+	JNE  skip955
+
+tap956:
+	MOVQ (DX), AX
+	MOVQ Tile_Depth+0(DI), CX
+
+step957:
+	VBROADCASTSS (BX), Z24
+	VPMOVZXWD    (R8)(AX*1), Z28
+	VPSLLD       $16, Z28, Z28
+	VFMADD231PS  Z28, Z24, Z0
+	VPMOVZXWD    (R9)(AX*1), Z28
+	VPSLLD       $16, Z28, Z28
+	VFMADD231PS  Z28, Z24, Z1
+	VPMOVZXWD    (R10)(AX*1), Z28
+	VPSLLD       $16, Z28, Z28
+	VFMADD231PS  Z28, Z24, Z2
+	VPMOVZXWD    (R11)(AX*1), Z28
+	VPSLLD       $16, Z28, Z28
+	VFMADD231PS  Z28, Z24, Z3
+	ADDQ         R14, AX
+	ADDQ         R15, BX
+	DECQ         CX
+	JNE          step957
+	ADDQ         Tile_BSkip+0(DI), BX
+	ADDQ         $8, DX
+	CMPQ         DX, 16(SP)
+	JNE          tap956
+	JMP          summed932
+
+skip955:
+	CMPQ Tile_Format+0(DI), $const_Pairs
+	JNE  skip958
+
+tap959:
+	MOVQ (DX), AX
+	MOVQ Tile_Depth+0(DI), CX
+
+step960:
+	VBROADCASTSS (BX), Z24
+	VMOVUPS.Z    (R8)(AX*1), K1, Z28
+	LONG         $0x403e9262
+	WORD         $0xc452
+	VMOVUPS.Z    (R9)(AX*1), K1, Z28
+	LONG         $0x403e9262
+	WORD         $0xcc52
+	VMOVUPS.Z    (R10)(AX*1), K1, Z28
+	LONG         $0x403e9262
+	WORD         $0xd452
+	VMOVUPS.Z    (R11)(AX*1), K1, Z28
+	LONG         $0x403e9262
+	WORD         $0xdc52
+	ADDQ         R14, AX
+	ADDQ         R15, BX
+	DECQ         CX
+	JNE          step960
+	ADDQ         Tile_BSkip+0(DI), BX
+	ADDQ         $8, DX
+	CMPQ         DX, 16(SP)
+	JNE          tap959
+	JMP          summed932
+
+skip958:
+tap961:
+	MOVQ (DX), AX
+	MOVQ Tile_Depth+0(DI), CX
+
+step962:
 	VBROADCASTSS (BX), Z24
 	VMOVUPS.Z    (R8)(AX*1), K1, Z28
 	VFMADD231PS  Z28, Z24, Z0
@@ -13035,25 +15906,25 @@ step773:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step773
+	JNE          step962
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap772
-	JMP          summed752
+	JNE          tap961
+	JMP          summed932
 
-skip771:
+skip951:
 	VBROADCASTSS (BX), Z28
 	VMOVAPS      Z28, Z0
 	VMOVAPS      Z28, Z1
 	VMOVAPS      Z28, Z2
 	VMOVAPS      Z28, Z3
 
-tap774:
+tap963:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step775:
+step964:
 	VMOVUPS.Z (R8)(AX*1), K1, Z28
 	VMAXPS    Z0, Z28, Z0
 	VCMPPS    $3, Z28, Z28, K7
@@ -13073,18 +15944,18 @@ step775:
 	ADDQ      R14, AX
 	ADDQ      R15, BX
 	DECQ      CX
-	JNE       step775
+	JNE       step964
 	ADDQ      Tile_BSkip+0(DI), BX
 	ADDQ      $8, DX
 	CMPQ      DX, 16(SP)
-	JNE       tap774
+	JNE       tap963
 
-summed752:
+summed932:
 	MOVQ Tile_Steps+0(DI), DX
 
-next777:
+next966:
 	CMPQ      DX, 24(SP)
-	JEQ       finished776
+	JEQ       finished965
 	MOVQ      Step_Row+0(DX), BX
 	MOVQ      (SP), AX
 	IMULQ     BX, AX
@@ -13092,7 +15963,7 @@ next777:
 	MOVQ      Step_Op+0(DX), CX
 	ADDQ      $Step__size, DX
 	CMPQ      CX, $const_Add
-	JNE       skip778
+	JNE       skip967
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*4), AX
 	VMOVUPS.Z (AX), K1, Z28
@@ -13106,11 +15977,11 @@ next777:
 	ADDQ      BX, AX
 	VMOVUPS.Z (AX), K1, Z28
 	VADDPS    Z28, Z3, Z3
-	JMP       next777
+	JMP       next966
 
-skip778:
+skip967:
 	CMPQ         CX, $const_AtLeast
-	JNE          skip779
+	JNE          skip968
 	VBROADCASTSS (AX), Z28
 	VMAXPS       Z0, Z28, Z0
 	ADDQ         BX, AX
@@ -13122,11 +15993,11 @@ skip778:
 	ADDQ         BX, AX
 	VBROADCASTSS (AX), Z28
 	VMAXPS       Z3, Z28, Z3
-	JMP          next777
+	JMP          next966
 
-skip779:
+skip968:
 	CMPQ         CX, $const_AtMost
-	JNE          skip780
+	JNE          skip969
 	VBROADCASTSS (AX), Z28
 	VMINPS       Z0, Z28, Z0
 	ADDQ         BX, AX
@@ -13138,11 +16009,11 @@ skip779:
 	ADDQ         BX, AX
 	VBROADCASTSS (AX), Z28
 	VMINPS       Z3, Z28, Z3
-	JMP          next777
+	JMP          next966
 
-skip780:
+skip969:
 	CMPQ      CX, $const_Mul
-	JNE       skip781
+	JNE       skip970
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*4), AX
 	VMOVUPS.Z (AX), K1, Z28
@@ -13156,11 +16027,11 @@ skip780:
 	ADDQ      BX, AX
 	VMOVUPS.Z (AX), K1, Z28
 	VMULPS    Z28, Z3, Z3
-	JMP       next777
+	JMP       next966
 
-skip781:
+skip970:
 	CMPQ         CX, $const_Shift
-	JNE          skip782
+	JNE          skip971
 	VBROADCASTSS (AX), Z28
 	VADDPS       Z0, Z28, Z0
 	ADDQ         BX, AX
@@ -13172,11 +16043,11 @@ skip781:
 	ADDQ         BX, AX
 	VBROADCASTSS (AX), Z28
 	VADDPS       Z3, Z28, Z3
-	JMP          next777
+	JMP          next966
 
-skip782:
+skip971:
 	CMPQ         CX, $const_Scale
-	JNE          skip783
+	JNE          skip972
 	VBROADCASTSS (AX), Z28
 	VMULPS       Z0, Z28, Z0
 	ADDQ         BX, AX
@@ -13188,11 +16059,11 @@ skip782:
 	ADDQ         BX, AX
 	VBROADCASTSS (AX), Z28
 	VMULPS       Z3, Z28, Z3
-	JMP          next777
+	JMP          next966
 
-skip783:
+skip972:
 	CMPQ         CX, $const_Divide
-	JNE          skip784
+	JNE          skip973
 	VBROADCASTSS (AX), Z28
 	VDIVPS       Z28, Z0, Z0
 	ADDQ         BX, AX
@@ -13204,11 +16075,11 @@ skip783:
 	ADDQ         BX, AX
 	VBROADCASTSS (AX), Z28
 	VDIVPS       Z28, Z3, Z3
-	JMP          next777
+	JMP          next966
 
-skip784:
+skip973:
 	CMPQ      CX, $const_Div
-	JNE       skip785
+	JNE       skip974
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*4), AX
 	VMOVUPS.Z (AX), K1, Z28
@@ -13222,9 +16093,9 @@ skip784:
 	ADDQ      BX, AX
 	VMOVUPS.Z (AX), K1, Z28
 	VDIVPS    Z28, Z3, Z3
-	JMP       next777
+	JMP       next966
 
-skip785:
+skip974:
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*4), AX
 	VMOVUPS.Z (AX), K1, Z28
@@ -13246,9 +16117,9 @@ skip785:
 	VMAXPS    Z3, Z28, Z3
 	VCMPPS    $3, Z28, Z28, K7
 	VMOVAPS   Z28, K7, Z3
-	JMP       next777
+	JMP       next966
 
-finished776:
+finished965:
 	MOVQ    Tile_CRow+0(DI), BX
 	MOVQ    (SP), AX
 	IMULQ   BX, AX
@@ -13264,17 +16135,17 @@ finished776:
 	ADDQ    BX, AX
 	VMOVUPS Z3, K1, (AX)
 	ADDQ    $4, (SP)
-	JMP     rows674
+	JMP     rows836
 
-fewer749:
+fewer929:
 	CMPQ CX, $3
-	JLT  fewer786
+	JLT  fewer975
 
 	// 3 rows by 1 vectors
 	MOVQ (SP), AX
 	MOVQ Tile_A+0(DI), BX
 	CMPQ Tile_Offsets+8(DI), $0
-	JEQ  strided787
+	JEQ  strided976
 	MOVQ Tile_Offsets+0(DI), CX
 	MOVQ (CX)(AX*8), R8
 	ADDQ BX, R8
@@ -13282,33 +16153,33 @@ fewer749:
 	ADDQ BX, R9
 	MOVQ 16(CX)(AX*8), R10
 	ADDQ BX, R10
-	JMP  found788
+	JMP  found977
 
-strided787:
+strided976:
 	MOVQ  Tile_ARow+0(DI), CX
 	IMULQ CX, AX
 	LEAQ  (BX)(AX*1), R8
 	LEAQ  (R8)(CX*1), R9
 	LEAQ  (R9)(CX*1), R10
 
-found788:
+found977:
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	VXORPS Z2, Z2, Z2
 	MOVQ   Tile_B+0(DI), BX
 	MOVQ   Tile_Taps+0(DI), DX
 	CMPQ   DX, 16(SP)
-	JEQ    summed789
+	JEQ    summed978
 	CMPQ   Tile_Mode+0(DI), $const_Product
-	JNE    skip790
+	JNE    skip979
 	CMPQ   Tile_Format+0(DI), $const_float16
-	JNE    skip791
+	JNE    skip980
 
-tap792:
+tap981:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step793:
+step982:
 	VCVTPH2PS    (BX), Z24
 	PREFETCHT1   (SI)
 	ADDQ         Tile_AheadStep+0(DI), SI
@@ -13321,22 +16192,22 @@ step793:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step793
+	JNE          step982
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap792
-	JMP          summed789
+	JNE          tap981
+	JMP          summed978
 
-skip791:
+skip980:
 	CMPQ Tile_Format+0(DI), $const_bfloat16
-	JNE  skip794
+	JNE  skip983
 
-tap795:
+tap984:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step796:
+step985:
 	VPMOVZXWD    (BX), Z24
 	VPSLLD       $16, Z24, Z24
 	PREFETCHT1   (SI)
@@ -13350,22 +16221,22 @@ step796:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step796
+	JNE          step985
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap795
-	JMP          summed789
+	JNE          tap984
+	JMP          summed978
 
-skip794:
+skip983:
 	CMPQ Tile_Format+0(DI), $const_Pairs
-	JNE  skip797
+	JNE  skip986
 
-tap798:
+tap987:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step799:
+step988:
 	VMOVUPS.Z    (BX), K1, Z24
 	PREFETCHT1   (SI)
 	ADDQ         Tile_AheadStep+0(DI), SI
@@ -13381,22 +16252,22 @@ step799:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step799
+	JNE          step988
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap798
-	JMP          summed789
+	JNE          tap987
+	JMP          summed978
 
-skip797:
+skip986:
 	CMPQ 32(SP), $16
-	JNE  skip800
+	JNE  skip989
 
-tap801:
+tap990:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step802:
+step991:
 	VMOVUPS      (BX), Z24
 	PREFETCHT1   (SI)
 	ADDQ         Tile_AheadStep+0(DI), SI
@@ -13409,19 +16280,19 @@ step802:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step802
+	JNE          step991
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap801
-	JMP          summed789
+	JNE          tap990
+	JMP          summed978
 
-skip800:
-tap803:
+skip989:
+tap992:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step804:
+step993:
 	VMOVUPS.Z    (BX), K1, Z24
 	PREFETCHT1   (SI)
 	ADDQ         Tile_AheadStep+0(DI), SI
@@ -13434,22 +16305,22 @@ step804:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step804
+	JNE          step993
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap803
-	JMP          summed789
+	JNE          tap992
+	JMP          summed978
 
-skip790:
+skip979:
 	CMPQ Tile_Mode+0(DI), $const_Lanewise
-	JNE  skip805
+	JNE  skip994
 
-tap806:
+tap995:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step807:
+step996:
 	VMOVUPS.Z   (BX), K1, Z24
 	VMOVUPS.Z   (R8)(AX*1), K1, Z28
 	VFMADD231PS Z28, Z24, Z0
@@ -13460,22 +16331,105 @@ step807:
 	ADDQ        R14, AX
 	ADDQ        R15, BX
 	DECQ        CX
-	JNE         step807
+	JNE         step996
 	ADDQ        Tile_BSkip+0(DI), BX
 	ADDQ        $8, DX
 	CMPQ        DX, 16(SP)
-	JNE         tap806
-	JMP         summed789
+	JNE         tap995
+	JMP         summed978
 
-skip805:
+skip994:
 	CMPQ Tile_Mode+0(DI), $const_Weighted
-	JNE  skip808
+	JNE  skip997
+	CMPQ Tile_Format+0(DI), $const_float16
+	JNE  skip998
 
-tap809:
+tap999:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step810:
+step1000:
+	VBROADCASTSS (BX), Z24
+	VCVTPH2PS    (R8)(AX*1), Z28
+	VFMADD231PS  Z28, Z24, Z0
+	VCVTPH2PS    (R9)(AX*1), Z28
+	VFMADD231PS  Z28, Z24, Z1
+	VCVTPH2PS    (R10)(AX*1), Z28
+	VFMADD231PS  Z28, Z24, Z2
+	ADDQ         R14, AX
+	ADDQ         R15, BX
+	DECQ         CX
+	JNE          step1000
+	ADDQ         Tile_BSkip+0(DI), BX
+	ADDQ         $8, DX
+	CMPQ         DX, 16(SP)
+	JNE          tap999
+	JMP          summed978
+
+skip998:
+	CMPQ Tile_Format+0(DI), $const_bfloat16
+	JNE  skip1001
+
+tap1002:
+	MOVQ (DX), AX
+	MOVQ Tile_Depth+0(DI), CX
+
+step1003:
+	VBROADCASTSS (BX), Z24
+	VPMOVZXWD    (R8)(AX*1), Z28
+	VPSLLD       $16, Z28, Z28
+	VFMADD231PS  Z28, Z24, Z0
+	VPMOVZXWD    (R9)(AX*1), Z28
+	VPSLLD       $16, Z28, Z28
+	VFMADD231PS  Z28, Z24, Z1
+	VPMOVZXWD    (R10)(AX*1), Z28
+	VPSLLD       $16, Z28, Z28
+	VFMADD231PS  Z28, Z24, Z2
+	ADDQ         R14, AX
+	ADDQ         R15, BX
+	DECQ         CX
+	JNE          step1003
+	ADDQ         Tile_BSkip+0(DI), BX
+	ADDQ         $8, DX
+	CMPQ         DX, 16(SP)
+	JNE          tap1002
+	JMP          summed978
+
+skip1001:
+	CMPQ Tile_Format+0(DI), $const_Pairs
+	JNE  skip1004
+
+tap1005:
+	MOVQ (DX), AX
+	MOVQ Tile_Depth+0(DI), CX
+
+step1006:
+	VBROADCASTSS (BX), Z24
+	VMOVUPS.Z    (R8)(AX*1), K1, Z28
+	LONG         $0x403e9262
+	WORD         $0xc452
+	VMOVUPS.Z    (R9)(AX*1), K1, Z28
+	LONG         $0x403e9262
+	WORD         $0xcc52
+	VMOVUPS.Z    (R10)(AX*1), K1, Z28
+	LONG         $0x403e9262
+	WORD         $0xd452
+	ADDQ         R14, AX
+	ADDQ         R15, BX
+	DECQ         CX
+	JNE          step1006
+	ADDQ         Tile_BSkip+0(DI), BX
+	ADDQ         $8, DX
+	CMPQ         DX, 16(SP)
+	JNE          tap1005
+	JMP          summed978
+
+skip1004:
+tap1007:
+	MOVQ (DX), AX
+	MOVQ Tile_Depth+0(DI), CX
+
+step1008:
 	VBROADCASTSS (BX), Z24
 	VMOVUPS.Z    (R8)(AX*1), K1, Z28
 	VFMADD231PS  Z28, Z24, Z0
@@ -13486,24 +16440,24 @@ step810:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step810
+	JNE          step1008
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap809
-	JMP          summed789
+	JNE          tap1007
+	JMP          summed978
 
-skip808:
+skip997:
 	VBROADCASTSS (BX), Z28
 	VMOVAPS      Z28, Z0
 	VMOVAPS      Z28, Z1
 	VMOVAPS      Z28, Z2
 
-tap811:
+tap1009:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step812:
+step1010:
 	VMOVUPS.Z (R8)(AX*1), K1, Z28
 	VMAXPS    Z0, Z28, Z0
 	VCMPPS    $3, Z28, Z28, K7
@@ -13519,18 +16473,18 @@ step812:
 	ADDQ      R14, AX
 	ADDQ      R15, BX
 	DECQ      CX
-	JNE       step812
+	JNE       step1010
 	ADDQ      Tile_BSkip+0(DI), BX
 	ADDQ      $8, DX
 	CMPQ      DX, 16(SP)
-	JNE       tap811
+	JNE       tap1009
 
-summed789:
+summed978:
 	MOVQ Tile_Steps+0(DI), DX
 
-next814:
+next1012:
 	CMPQ      DX, 24(SP)
-	JEQ       finished813
+	JEQ       finished1011
 	MOVQ      Step_Row+0(DX), BX
 	MOVQ      (SP), AX
 	IMULQ     BX, AX
@@ -13538,7 +16492,7 @@ next814:
 	MOVQ      Step_Op+0(DX), CX
 	ADDQ      $Step__size, DX
 	CMPQ      CX, $const_Add
-	JNE       skip815
+	JNE       skip1013
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*4), AX
 	VMOVUPS.Z (AX), K1, Z28
@@ -13549,11 +16503,11 @@ next814:
 	ADDQ      BX, AX
 	VMOVUPS.Z (AX), K1, Z28
 	VADDPS    Z28, Z2, Z2
-	JMP       next814
+	JMP       next1012
 
-skip815:
+skip1013:
 	CMPQ         CX, $const_AtLeast
-	JNE          skip816
+	JNE          skip1014
 	VBROADCASTSS (AX), Z28
 	VMAXPS       Z0, Z28, Z0
 	ADDQ         BX, AX
@@ -13562,11 +16516,11 @@ skip815:
 	ADDQ         BX, AX
 	VBROADCASTSS (AX), Z28
 	VMAXPS       Z2, Z28, Z2
-	JMP          next814
+	JMP          next1012
 
-skip816:
+skip1014:
 	CMPQ         CX, $const_AtMost
-	JNE          skip817
+	JNE          skip1015
 	VBROADCASTSS (AX), Z28
 	VMINPS       Z0, Z28, Z0
 	ADDQ         BX, AX
@@ -13575,11 +16529,11 @@ skip816:
 	ADDQ         BX, AX
 	VBROADCASTSS (AX), Z28
 	VMINPS       Z2, Z28, Z2
-	JMP          next814
+	JMP          next1012
 
-skip817:
+skip1015:
 	CMPQ      CX, $const_Mul
-	JNE       skip818
+	JNE       skip1016
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*4), AX
 	VMOVUPS.Z (AX), K1, Z28
@@ -13590,11 +16544,11 @@ skip817:
 	ADDQ      BX, AX
 	VMOVUPS.Z (AX), K1, Z28
 	VMULPS    Z28, Z2, Z2
-	JMP       next814
+	JMP       next1012
 
-skip818:
+skip1016:
 	CMPQ         CX, $const_Shift
-	JNE          skip819
+	JNE          skip1017
 	VBROADCASTSS (AX), Z28
 	VADDPS       Z0, Z28, Z0
 	ADDQ         BX, AX
@@ -13603,11 +16557,11 @@ skip818:
 	ADDQ         BX, AX
 	VBROADCASTSS (AX), Z28
 	VADDPS       Z2, Z28, Z2
-	JMP          next814
+	JMP          next1012
 
-skip819:
+skip1017:
 	CMPQ         CX, $const_Scale
-	JNE          skip820
+	JNE          skip1018
 	VBROADCASTSS (AX), Z28
 	VMULPS       Z0, Z28, Z0
 	ADDQ         BX, AX
@@ -13616,11 +16570,11 @@ skip819:
 	ADDQ         BX, AX
 	VBROADCASTSS (AX), Z28
 	VMULPS       Z2, Z28, Z2
-	JMP          next814
+	JMP          next1012
 
-skip820:
+skip1018:
 	CMPQ         CX, $const_Divide
-	JNE          skip821
+	JNE          skip1019
 	VBROADCASTSS (AX), Z28
 	VDIVPS       Z28, Z0, Z0
 	ADDQ         BX, AX
@@ -13629,11 +16583,11 @@ skip820:
 	ADDQ         BX, AX
 	VBROADCASTSS (AX), Z28
 	VDIVPS       Z28, Z2, Z2
-	JMP          next814
+	JMP          next1012
 
-skip821:
+skip1019:
 	CMPQ      CX, $const_Div
-	JNE       skip822
+	JNE       skip1020
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*4), AX
 	VMOVUPS.Z (AX), K1, Z28
@@ -13644,9 +16598,9 @@ skip821:
 	ADDQ      BX, AX
 	VMOVUPS.Z (AX), K1, Z28
 	VDIVPS    Z28, Z2, Z2
-	JMP       next814
+	JMP       next1012
 
-skip822:
+skip1020:
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*4), AX
 	VMOVUPS.Z (AX), K1, Z28
@@ -13663,9 +16617,9 @@ skip822:
 	VMAXPS    Z2, Z28, Z2
 	VCMPPS    $3, Z28, Z28, K7
 	VMOVAPS   Z28, K7, Z2
-	JMP       next814
+	JMP       next1012
 
-finished813:
+finished1011:
 	MOVQ    Tile_CRow+0(DI), BX
 	MOVQ    (SP), AX
 	IMULQ   BX, AX
@@ -13679,47 +16633,47 @@ finished813:
 	ADDQ    BX, AX
 	VMOVUPS Z2, K1, (AX)
 	ADDQ    $3, (SP)
-	JMP     rows674
+	JMP     rows836
 
-fewer786:
+fewer975:
 	CMPQ CX, $2
-	JLT  fewer823
+	JLT  fewer1021
 
 	// 2 rows by 1 vectors
 	MOVQ (SP), AX
 	MOVQ Tile_A+0(DI), BX
 	CMPQ Tile_Offsets+8(DI), $0
-	JEQ  strided824
+	JEQ  strided1022
 	MOVQ Tile_Offsets+0(DI), CX
 	MOVQ (CX)(AX*8), R8
 	ADDQ BX, R8
 	MOVQ 8(CX)(AX*8), R9
 	ADDQ BX, R9
-	JMP  found825
+	JMP  found1023
 
-strided824:
+strided1022:
 	MOVQ  Tile_ARow+0(DI), CX
 	IMULQ CX, AX
 	LEAQ  (BX)(AX*1), R8
 	LEAQ  (R8)(CX*1), R9
 
-found825:
+found1023:
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	MOVQ   Tile_B+0(DI), BX
 	MOVQ   Tile_Taps+0(DI), DX
 	CMPQ   DX, 16(SP)
-	JEQ    summed826
+	JEQ    summed1024
 	CMPQ   Tile_Mode+0(DI), $const_Product
-	JNE    skip827
+	JNE    skip1025
 	CMPQ   Tile_Format+0(DI), $const_float16
-	JNE    skip828
+	JNE    skip1026
 
-tap829:
+tap1027:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step830:
+step1028:
 	VCVTPH2PS    (BX), Z24
 	PREFETCHT1   (SI)
 	ADDQ         Tile_AheadStep+0(DI), SI
@@ -13730,22 +16684,22 @@ step830:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step830
+	JNE          step1028
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap829
-	JMP          summed826
+	JNE          tap1027
+	JMP          summed1024
 
-skip828:
+skip1026:
 	CMPQ Tile_Format+0(DI), $const_bfloat16
-	JNE  skip831
+	JNE  skip1029
 
-tap832:
+tap1030:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step833:
+step1031:
 	VPMOVZXWD    (BX), Z24
 	VPSLLD       $16, Z24, Z24
 	PREFETCHT1   (SI)
@@ -13757,22 +16711,22 @@ step833:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step833
+	JNE          step1031
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap832
-	JMP          summed826
+	JNE          tap1030
+	JMP          summed1024
 
-skip831:
+skip1029:
 	CMPQ Tile_Format+0(DI), $const_Pairs
-	JNE  skip834
+	JNE  skip1032
 
-tap835:
+tap1033:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step836:
+step1034:
 	VMOVUPS.Z    (BX), K1, Z24
 	PREFETCHT1   (SI)
 	ADDQ         Tile_AheadStep+0(DI), SI
@@ -13785,22 +16739,22 @@ step836:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step836
+	JNE          step1034
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap835
-	JMP          summed826
+	JNE          tap1033
+	JMP          summed1024
 
-skip834:
+skip1032:
 	CMPQ 32(SP), $16
-	JNE  skip837
+	JNE  skip1035
 
-tap838:
+tap1036:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step839:
+step1037:
 	VMOVUPS      (BX), Z24
 	PREFETCHT1   (SI)
 	ADDQ         Tile_AheadStep+0(DI), SI
@@ -13811,19 +16765,19 @@ step839:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step839
+	JNE          step1037
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap838
-	JMP          summed826
+	JNE          tap1036
+	JMP          summed1024
 
-skip837:
-tap840:
+skip1035:
+tap1038:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step841:
+step1039:
 	VMOVUPS.Z    (BX), K1, Z24
 	PREFETCHT1   (SI)
 	ADDQ         Tile_AheadStep+0(DI), SI
@@ -13834,22 +16788,22 @@ step841:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step841
+	JNE          step1039
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap840
-	JMP          summed826
+	JNE          tap1038
+	JMP          summed1024
 
-skip827:
+skip1025:
 	CMPQ Tile_Mode+0(DI), $const_Lanewise
-	JNE  skip842
+	JNE  skip1040
 
-tap843:
+tap1041:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step844:
+step1042:
 	VMOVUPS.Z   (BX), K1, Z24
 	VMOVUPS.Z   (R8)(AX*1), K1, Z28
 	VFMADD231PS Z28, Z24, Z0
@@ -13858,22 +16812,97 @@ step844:
 	ADDQ        R14, AX
 	ADDQ        R15, BX
 	DECQ        CX
-	JNE         step844
+	JNE         step1042
 	ADDQ        Tile_BSkip+0(DI), BX
 	ADDQ        $8, DX
 	CMPQ        DX, 16(SP)
-	JNE         tap843
-	JMP         summed826
+	JNE         tap1041
+	JMP         summed1024
 
-skip842:
+skip1040:
 	CMPQ Tile_Mode+0(DI), $const_Weighted
-	JNE  skip845
+	JNE  skip1043
+	CMPQ Tile_Format+0(DI), $const_float16
+	JNE  skip1044
 
-tap846:
+tap1045:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step847:
+step1046:
+	VBROADCASTSS (BX), Z24
+	VCVTPH2PS    (R8)(AX*1), Z28
+	VFMADD231PS  Z28, Z24, Z0
+	VCVTPH2PS    (R9)(AX*1), Z28
+	VFMADD231PS  Z28, Z24, Z1
+	ADDQ         R14, AX
+	ADDQ         R15, BX
+	DECQ         CX
+	JNE          step1046
+	ADDQ         Tile_BSkip+0(DI), BX
+	ADDQ         $8, DX
+	CMPQ         DX, 16(SP)
+	JNE          tap1045
+	JMP          summed1024
+
+skip1044:
+	CMPQ Tile_Format+0(DI), $const_bfloat16
+	JNE  skip1047
+
+tap1048:
+	MOVQ (DX), AX
+	MOVQ Tile_Depth+0(DI), CX
+
+step1049:
+	VBROADCASTSS (BX), Z24
+	VPMOVZXWD    (R8)(AX*1), Z28
+	VPSLLD       $16, Z28, Z28
+	VFMADD231PS  Z28, Z24, Z0
+	VPMOVZXWD    (R9)(AX*1), Z28
+	VPSLLD       $16, Z28, Z28
+	VFMADD231PS  Z28, Z24, Z1
+	ADDQ         R14, AX
+	ADDQ         R15, BX
+	DECQ         CX
+	JNE          step1049
+	ADDQ         Tile_BSkip+0(DI), BX
+	ADDQ         $8, DX
+	CMPQ         DX, 16(SP)
+	JNE          tap1048
+	JMP          summed1024
+
+skip1047:
+	CMPQ Tile_Format+0(DI), $const_Pairs
+	JNE  skip1050
+
+tap1051:
+	MOVQ (DX), AX
+	MOVQ Tile_Depth+0(DI), CX
+
+step1052:
+	VBROADCASTSS (BX), Z24
+	VMOVUPS.Z    (R8)(AX*1), K1, Z28
+	LONG         $0x403e9262
+	WORD         $0xc452
+	VMOVUPS.Z    (R9)(AX*1), K1, Z28
+	LONG         $0x403e9262
+	WORD         $0xcc52
+	ADDQ         R14, AX
+	ADDQ         R15, BX
+	DECQ         CX
+	JNE          step1052
+	ADDQ         Tile_BSkip+0(DI), BX
+	ADDQ         $8, DX
+	CMPQ         DX, 16(SP)
+	JNE          tap1051
+	JMP          summed1024
+
+skip1050:
+tap1053:
+	MOVQ (DX), AX
+	MOVQ Tile_Depth+0(DI), CX
+
+step1054:
 	VBROADCASTSS (BX), Z24
 	VMOVUPS.Z    (R8)(AX*1), K1, Z28
 	VFMADD231PS  Z28, Z24, Z0
@@ -13882,23 +16911,23 @@ step847:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step847
+	JNE          step1054
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap846
-	JMP          summed826
+	JNE          tap1053
+	JMP          summed1024
 
-skip845:
+skip1043:
 	VBROADCASTSS (BX), Z28
 	VMOVAPS      Z28, Z0
 	VMOVAPS      Z28, Z1
 
-tap848:
+tap1055:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step849:
+step1056:
 	VMOVUPS.Z (R8)(AX*1), K1, Z28
 	VMAXPS    Z0, Z28, Z0
 	VCMPPS    $3, Z28, Z28, K7
@@ -13910,18 +16939,18 @@ step849:
 	ADDQ      R14, AX
 	ADDQ      R15, BX
 	DECQ      CX
-	JNE       step849
+	JNE       step1056
 	ADDQ      Tile_BSkip+0(DI), BX
 	ADDQ      $8, DX
 	CMPQ      DX, 16(SP)
-	JNE       tap848
+	JNE       tap1055
 
-summed826:
+summed1024:
 	MOVQ Tile_Steps+0(DI), DX
 
-next851:
+next1058:
 	CMPQ      DX, 24(SP)
-	JEQ       finished850
+	JEQ       finished1057
 	MOVQ      Step_Row+0(DX), BX
 	MOVQ      (SP), AX
 	IMULQ     BX, AX
@@ -13929,7 +16958,7 @@ next851:
 	MOVQ      Step_Op+0(DX), CX
 	ADDQ      $Step__size, DX
 	CMPQ      CX, $const_Add
-	JNE       skip852
+	JNE       skip1059
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*4), AX
 	VMOVUPS.Z (AX), K1, Z28
@@ -13937,31 +16966,31 @@ next851:
 	ADDQ      BX, AX
 	VMOVUPS.Z (AX), K1, Z28
 	VADDPS    Z28, Z1, Z1
-	JMP       next851
+	JMP       next1058
 
-skip852:
+skip1059:
 	CMPQ         CX, $const_AtLeast
-	JNE          skip853
+	JNE          skip1060
 	VBROADCASTSS (AX), Z28
 	VMAXPS       Z0, Z28, Z0
 	ADDQ         BX, AX
 	VBROADCASTSS (AX), Z28
 	VMAXPS       Z1, Z28, Z1
-	JMP          next851
+	JMP          next1058
 
-skip853:
+skip1060:
 	CMPQ         CX, $const_AtMost
-	JNE          skip854
+	JNE          skip1061
 	VBROADCASTSS (AX), Z28
 	VMINPS       Z0, Z28, Z0
 	ADDQ         BX, AX
 	VBROADCASTSS (AX), Z28
 	VMINPS       Z1, Z28, Z1
-	JMP          next851
+	JMP          next1058
 
-skip854:
+skip1061:
 	CMPQ      CX, $const_Mul
-	JNE       skip855
+	JNE       skip1062
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*4), AX
 	VMOVUPS.Z (AX), K1, Z28
@@ -13969,41 +16998,41 @@ skip854:
 	ADDQ      BX, AX
 	VMOVUPS.Z (AX), K1, Z28
 	VMULPS    Z28, Z1, Z1
-	JMP       next851
+	JMP       next1058
 
-skip855:
+skip1062:
 	CMPQ         CX, $const_Shift
-	JNE          skip856
+	JNE          skip1063
 	VBROADCASTSS (AX), Z28
 	VADDPS       Z0, Z28, Z0
 	ADDQ         BX, AX
 	VBROADCASTSS (AX), Z28
 	VADDPS       Z1, Z28, Z1
-	JMP          next851
+	JMP          next1058
 
-skip856:
+skip1063:
 	CMPQ         CX, $const_Scale
-	JNE          skip857
+	JNE          skip1064
 	VBROADCASTSS (AX), Z28
 	VMULPS       Z0, Z28, Z0
 	ADDQ         BX, AX
 	VBROADCASTSS (AX), Z28
 	VMULPS       Z1, Z28, Z1
-	JMP          next851
+	JMP          next1058
 
-skip857:
+skip1064:
 	CMPQ         CX, $const_Divide
-	JNE          skip858
+	JNE          skip1065
 	VBROADCASTSS (AX), Z28
 	VDIVPS       Z28, Z0, Z0
 	ADDQ         BX, AX
 	VBROADCASTSS (AX), Z28
 	VDIVPS       Z28, Z1, Z1
-	JMP          next851
+	JMP          next1058
 
-skip858:
+skip1065:
 	CMPQ      CX, $const_Div
-	JNE       skip859
+	JNE       skip1066
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*4), AX
 	VMOVUPS.Z (AX), K1, Z28
@@ -14011,9 +17040,9 @@ skip858:
 	ADDQ      BX, AX
 	VMOVUPS.Z (AX), K1, Z28
 	VDIVPS    Z28, Z1, Z1
-	JMP       next851
+	JMP       next1058
 
-skip859:
+skip1066:
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*4), AX
 	VMOVUPS.Z (AX), K1, Z28
@@ -14025,9 +17054,9 @@ skip859:
 	VMAXPS    Z1, Z28, Z1
 	VCMPPS    $3, Z28, Z28, K7
 	VMOVAPS   Z28, K7, Z1
-	JMP       next851
+	JMP       next1058
 
-finished850:
+finished1057:
 	MOVQ    Tile_CRow+0(DI), BX
 	MOVQ    (SP), AX
 	IMULQ   BX, AX
@@ -14039,43 +17068,43 @@ finished850:
 	ADDQ    BX, AX
 	VMOVUPS Z1, K1, (AX)
 	ADDQ    $2, (SP)
-	JMP     rows674
+	JMP     rows836
 
-fewer823:
+fewer1021:
 	CMPQ CX, $1
-	JLT  fewer860
+	JLT  fewer1067
 
 	// 1 rows by 1 vectors
 	MOVQ (SP), AX
 	MOVQ Tile_A+0(DI), BX
 	CMPQ Tile_Offsets+8(DI), $0
-	JEQ  strided861
+	JEQ  strided1068
 	MOVQ Tile_Offsets+0(DI), CX
 	MOVQ (CX)(AX*8), R8
 	ADDQ BX, R8
-	JMP  found862
+	JMP  found1069
 
-strided861:
+strided1068:
 	MOVQ  Tile_ARow+0(DI), CX
 	IMULQ CX, AX
 	LEAQ  (BX)(AX*1), R8
 
-found862:
+found1069:
 	VXORPS Z0, Z0, Z0
 	MOVQ   Tile_B+0(DI), BX
 	MOVQ   Tile_Taps+0(DI), DX
 	CMPQ   DX, 16(SP)
-	JEQ    summed863
+	JEQ    summed1070
 	CMPQ   Tile_Mode+0(DI), $const_Product
-	JNE    skip864
+	JNE    skip1071
 	CMPQ   Tile_Format+0(DI), $const_float16
-	JNE    skip865
+	JNE    skip1072
 
-tap866:
+tap1073:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step867:
+step1074:
 	VCVTPH2PS    (BX), Z24
 	PREFETCHT1   (SI)
 	ADDQ         Tile_AheadStep+0(DI), SI
@@ -14084,22 +17113,22 @@ step867:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step867
+	JNE          step1074
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap866
-	JMP          summed863
+	JNE          tap1073
+	JMP          summed1070
 
-skip865:
+skip1072:
 	CMPQ Tile_Format+0(DI), $const_bfloat16
-	JNE  skip868
+	JNE  skip1075
 
-tap869:
+tap1076:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step870:
+step1077:
 	VPMOVZXWD    (BX), Z24
 	VPSLLD       $16, Z24, Z24
 	PREFETCHT1   (SI)
@@ -14109,22 +17138,22 @@ step870:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step870
+	JNE          step1077
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap869
-	JMP          summed863
+	JNE          tap1076
+	JMP          summed1070
 
-skip868:
+skip1075:
 	CMPQ Tile_Format+0(DI), $const_Pairs
-	JNE  skip871
+	JNE  skip1078
 
-tap872:
+tap1079:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step873:
+step1080:
 	VMOVUPS.Z    (BX), K1, Z24
 	PREFETCHT1   (SI)
 	ADDQ         Tile_AheadStep+0(DI), SI
@@ -14134,22 +17163,22 @@ step873:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step873
+	JNE          step1080
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap872
-	JMP          summed863
+	JNE          tap1079
+	JMP          summed1070
 
-skip871:
+skip1078:
 	CMPQ 32(SP), $16
-	JNE  skip874
+	JNE  skip1081
 
-tap875:
+tap1082:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step876:
+step1083:
 	VMOVUPS      (BX), Z24
 	PREFETCHT1   (SI)
 	ADDQ         Tile_AheadStep+0(DI), SI
@@ -14158,19 +17187,19 @@ step876:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step876
+	JNE          step1083
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap875
-	JMP          summed863
+	JNE          tap1082
+	JMP          summed1070
 
-skip874:
-tap877:
+skip1081:
+tap1084:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step878:
+step1085:
 	VMOVUPS.Z    (BX), K1, Z24
 	PREFETCHT1   (SI)
 	ADDQ         Tile_AheadStep+0(DI), SI
@@ -14179,66 +17208,133 @@ step878:
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step878
+	JNE          step1085
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap877
-	JMP          summed863
+	JNE          tap1084
+	JMP          summed1070
 
-skip864:
+skip1071:
 	CMPQ Tile_Mode+0(DI), $const_Lanewise
-	JNE  skip879
+	JNE  skip1086
 
-tap880:
+tap1087:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step881:
+step1088:
 	VMOVUPS.Z   (BX), K1, Z24
 	VMOVUPS.Z   (R8)(AX*1), K1, Z28
 	VFMADD231PS Z28, Z24, Z0
 	ADDQ        R14, AX
 	ADDQ        R15, BX
 	DECQ        CX
-	JNE         step881
+	JNE         step1088
 	ADDQ        Tile_BSkip+0(DI), BX
 	ADDQ        $8, DX
 	CMPQ        DX, 16(SP)
-	JNE         tap880
-	JMP         summed863
+	JNE         tap1087
+	JMP         summed1070
 
-skip879:
+skip1086:
 	CMPQ Tile_Mode+0(DI), $const_Weighted
-	JNE  skip882
+	JNE  skip1089
+	CMPQ Tile_Format+0(DI), $const_float16
+	JNE  skip1090
 
-tap883:
+tap1091:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step884:
+step1092:
+	VBROADCASTSS (BX), Z24
+	VCVTPH2PS    (R8)(AX*1), Z28
+	VFMADD231PS  Z28, Z24, Z0
+	ADDQ         R14, AX
+	ADDQ         R15, BX
+	DECQ         CX
+	JNE          step1092
+	ADDQ         Tile_BSkip+0(DI), BX
+	ADDQ         $8, DX
+	CMPQ         DX, 16(SP)
+	JNE          tap1091
+	JMP          summed1070
+
+skip1090:
+	CMPQ Tile_Format+0(DI), $const_bfloat16
+	JNE  skip1093
+
+tap1094:
+	MOVQ (DX), AX
+	MOVQ Tile_Depth+0(DI), CX
+
+step1095:
+	VBROADCASTSS (BX), Z24
+	VPMOVZXWD    (R8)(AX*1), Z28
+	VPSLLD       $16, Z28, Z28
+	VFMADD231PS  Z28, Z24, Z0
+	ADDQ         R14, AX
+	ADDQ         R15, BX
+	DECQ         CX
+	JNE          step1095
+	ADDQ         Tile_BSkip+0(DI), BX
+	ADDQ         $8, DX
+	CMPQ         DX, 16(SP)
+	JNE          tap1094
+	JMP          summed1070
+
+skip1093:
+	CMPQ Tile_Format+0(DI), $const_Pairs
+	JNE  skip1096
+
+tap1097:
+	MOVQ (DX), AX
+	MOVQ Tile_Depth+0(DI), CX
+
+step1098:
+	VBROADCASTSS (BX), Z24
+	VMOVUPS.Z    (R8)(AX*1), K1, Z28
+	LONG         $0x403e9262
+	WORD         $0xc452
+	ADDQ         R14, AX
+	ADDQ         R15, BX
+	DECQ         CX
+	JNE          step1098
+	ADDQ         Tile_BSkip+0(DI), BX
+	ADDQ         $8, DX
+	CMPQ         DX, 16(SP)
+	JNE          tap1097
+	JMP          summed1070
+
+skip1096:
+tap1099:
+	MOVQ (DX), AX
+	MOVQ Tile_Depth+0(DI), CX
+
+step1100:
 	VBROADCASTSS (BX), Z24
 	VMOVUPS.Z    (R8)(AX*1), K1, Z28
 	VFMADD231PS  Z28, Z24, Z0
 	ADDQ         R14, AX
 	ADDQ         R15, BX
 	DECQ         CX
-	JNE          step884
+	JNE          step1100
 	ADDQ         Tile_BSkip+0(DI), BX
 	ADDQ         $8, DX
 	CMPQ         DX, 16(SP)
-	JNE          tap883
-	JMP          summed863
+	JNE          tap1099
+	JMP          summed1070
 
-skip882:
+skip1089:
 	VBROADCASTSS (BX), Z28
 	VMOVAPS      Z28, Z0
 
-tap885:
+tap1101:
 	MOVQ (DX), AX
 	MOVQ Tile_Depth+0(DI), CX
 
-step886:
+step1102:
 	VMOVUPS.Z (R8)(AX*1), K1, Z28
 	VMAXPS    Z0, Z28, Z0
 	VCMPPS    $3, Z28, Z28, K7
@@ -14246,18 +17342,18 @@ step886:
 	ADDQ      R14, AX
 	ADDQ      R15, BX
 	DECQ      CX
-	JNE       step886
+	JNE       step1102
 	ADDQ      Tile_BSkip+0(DI), BX
 	ADDQ      $8, DX
 	CMPQ      DX, 16(SP)
-	JNE       tap885
+	JNE       tap1101
 
-summed863:
+summed1070:
 	MOVQ Tile_Steps+0(DI), DX
 
-next888:
+next1104:
 	CMPQ      DX, 24(SP)
-	JEQ       finished887
+	JEQ       finished1103
 	MOVQ      Step_Row+0(DX), BX
 	MOVQ      (SP), AX
 	IMULQ     BX, AX
@@ -14265,76 +17361,76 @@ next888:
 	MOVQ      Step_Op+0(DX), CX
 	ADDQ      $Step__size, DX
 	CMPQ      CX, $const_Add
-	JNE       skip889
+	JNE       skip1105
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*4), AX
 	VMOVUPS.Z (AX), K1, Z28
 	VADDPS    Z28, Z0, Z0
-	JMP       next888
+	JMP       next1104
 
-skip889:
+skip1105:
 	CMPQ         CX, $const_AtLeast
-	JNE          skip890
+	JNE          skip1106
 	VBROADCASTSS (AX), Z28
 	VMAXPS       Z0, Z28, Z0
-	JMP          next888
+	JMP          next1104
 
-skip890:
+skip1106:
 	CMPQ         CX, $const_AtMost
-	JNE          skip891
+	JNE          skip1107
 	VBROADCASTSS (AX), Z28
 	VMINPS       Z0, Z28, Z0
-	JMP          next888
+	JMP          next1104
 
-skip891:
+skip1107:
 	CMPQ      CX, $const_Mul
-	JNE       skip892
+	JNE       skip1108
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*4), AX
 	VMOVUPS.Z (AX), K1, Z28
 	VMULPS    Z28, Z0, Z0
-	JMP       next888
+	JMP       next1104
 
-skip892:
+skip1108:
 	CMPQ         CX, $const_Shift
-	JNE          skip893
+	JNE          skip1109
 	VBROADCASTSS (AX), Z28
 	VADDPS       Z0, Z28, Z0
-	JMP          next888
+	JMP          next1104
 
-skip893:
+skip1109:
 	CMPQ         CX, $const_Scale
-	JNE          skip894
+	JNE          skip1110
 	VBROADCASTSS (AX), Z28
 	VMULPS       Z0, Z28, Z0
-	JMP          next888
+	JMP          next1104
 
-skip894:
+skip1110:
 	CMPQ         CX, $const_Divide
-	JNE          skip895
+	JNE          skip1111
 	VBROADCASTSS (AX), Z28
 	VDIVPS       Z28, Z0, Z0
-	JMP          next888
+	JMP          next1104
 
-skip895:
+skip1111:
 	CMPQ      CX, $const_Div
-	JNE       skip896
+	JNE       skip1112
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*4), AX
 	VMOVUPS.Z (AX), K1, Z28
 	VDIVPS    Z28, Z0, Z0
-	JMP       next888
+	JMP       next1104
 
-skip896:
+skip1112:
 	MOVQ      Tile_Col+0(DI), CX
 	LEAQ      (AX)(CX*4), AX
 	VMOVUPS.Z (AX), K1, Z28
 	VMAXPS    Z0, Z28, Z0
 	VCMPPS    $3, Z28, Z28, K7
 	VMOVAPS   Z28, K7, Z0
-	JMP       next888
+	JMP       next1104
 
-finished887:
+finished1103:
 	MOVQ    Tile_CRow+0(DI), BX
 	MOVQ    (SP), AX
 	IMULQ   BX, AX
@@ -14344,13 +17440,13 @@ finished887:
 	LEAQ    (AX)(CX*4), AX
 	VMOVUPS Z0, K1, (AX)
 	ADDQ    $1, (SP)
-	JMP     rows674
+	JMP     rows836
 
-fewer860:
+fewer1067:
 	VZEROUPPER
 	RET
 
-skip673:
+skip835:
 	VZEROUPPER
 	RET
 

@@ -100,16 +100,21 @@ func TestRun(t *testing.T) {
 			Mode: cputest.Pick(t.Rand, Product, Product, Lanewise, Weighted, Greatest),
 			Row:  t.IntN(2), Col: t.IntN(2), Rows: t.upTo(3 * TileRows), Cols: t.upTo(k.Width), Depth: t.upTo(9),
 		}
-		rows, cols, span, dtype, width := tile.Row+tile.Rows, tile.Col+tile.Cols, tile.Cols, k.DType, tile.Cols
-		if tile.Mode == Product {
-			if span, dtype = 1, t.weightType(); dtype.IsHalf() {
+		rows, cols, steps := tile.Row+tile.Rows, tile.Col+tile.Cols, max(taps, 1)*tile.Depth
+		dtype, width := k.DType, tile.Cols
+		if tile.Mode == Product || tile.Mode == Weighted {
+			if dtype = t.weightType(); dtype.IsHalf() {
 				width += -width & (k.Lanes - 1)
 			}
 		}
-		a, b := t.matrix(k.DType, rows, max(taps, 1)*tile.Depth*span), t.matrix(dtype, max(taps, 1)*tile.Depth, width)
+		var a, b guarded
+		if tile.Mode == Product {
+			a, b, tile.AStep = t.matrix(k.DType, rows, steps), t.matrix(dtype, steps, width), k.Size
+		} else {
+			a, b, tile.AStep = t.matrix(dtype, rows, steps*width), t.matrix(k.DType, steps, width), width*dtype.Size()
+		}
 		c := t.matrix(k.DType, rows, cols)
-		tile.A, tile.ARow, tile.AStep = a.Data, a.Row, span*k.Size
-		tile.B, tile.BStep, tile.Format = b.Data, b.Row, FormatOf(dtype)
+		tile.A, tile.ARow, tile.B, tile.BStep, tile.Format = a.Data, a.Row, b.Data, b.Row, FormatOf(dtype)
 		tile.C, tile.CRow, tile.Steps = c.Data, c.Row, t.steps(rows, cols)
 		for _, tap := range t.Perm(taps) {
 			tile.Taps = append(tile.Taps, tap*tile.Depth*tile.AStep)

@@ -235,10 +235,13 @@ skip11:
 
 skip4:
 	MOVD Tile_Mode(R13), R21
-	CMP $const_Lanewise, R21
+	CMP $const_Weighted, R21
 	BNE skip14
+	MOVD Tile_Format(R13), R21
+	CMP $const_native, R21
+	BNE skip15
 
-tap15:
+tap16:
 	MOVD.P 8(R16), R21
 	ADD R21, R0, R6
 	ADD R21, R1, R7
@@ -248,59 +251,7 @@ tap15:
 	ADD R21, R5, R11
 	MOVD Tile_Depth(R13), R19
 
-step16:
-	VLD1.P (R14)(R15), [V24.S4, V25.S4, V26.S4, V27.S4]
-	VLD1.P (R6)(R20), [V28.S4, V29.S4, V30.S4, V31.S4]
-	VFMLA V28.S4, V24.S4, V0.S4
-	VFMLA V29.S4, V25.S4, V1.S4
-	VFMLA V30.S4, V26.S4, V2.S4
-	VFMLA V31.S4, V27.S4, V3.S4
-	VLD1.P (R7)(R20), [V28.S4, V29.S4, V30.S4, V31.S4]
-	VFMLA V28.S4, V24.S4, V4.S4
-	VFMLA V29.S4, V25.S4, V5.S4
-	VFMLA V30.S4, V26.S4, V6.S4
-	VFMLA V31.S4, V27.S4, V7.S4
-	VLD1.P (R8)(R20), [V28.S4, V29.S4, V30.S4, V31.S4]
-	VFMLA V28.S4, V24.S4, V8.S4
-	VFMLA V29.S4, V25.S4, V9.S4
-	VFMLA V30.S4, V26.S4, V10.S4
-	VFMLA V31.S4, V27.S4, V11.S4
-	VLD1.P (R9)(R20), [V28.S4, V29.S4, V30.S4, V31.S4]
-	VFMLA V28.S4, V24.S4, V12.S4
-	VFMLA V29.S4, V25.S4, V13.S4
-	VFMLA V30.S4, V26.S4, V14.S4
-	VFMLA V31.S4, V27.S4, V15.S4
-	VLD1.P (R10)(R20), [V28.S4, V29.S4, V30.S4, V31.S4]
-	VFMLA V28.S4, V24.S4, V16.S4
-	VFMLA V29.S4, V25.S4, V17.S4
-	VFMLA V30.S4, V26.S4, V18.S4
-	VFMLA V31.S4, V27.S4, V19.S4
-	VLD1.P (R11)(R20), [V28.S4, V29.S4, V30.S4, V31.S4]
-	VFMLA V28.S4, V24.S4, V20.S4
-	VFMLA V29.S4, V25.S4, V21.S4
-	VFMLA V30.S4, V26.S4, V22.S4
-	VFMLA V31.S4, V27.S4, V23.S4
-	SUBS $1, R19
-	BNE step16
-	MOVD Tile_BSkip(R13), R21
-	ADD R21, R14
-	SUBS $1, R17
-	BNE tap15
-	B summed3
-
-skip14:
-
-tap17:
-	MOVD.P 8(R16), R21
-	ADD R21, R0, R6
-	ADD R21, R1, R7
-	ADD R21, R2, R8
-	ADD R21, R3, R9
-	ADD R21, R4, R10
-	ADD R21, R5, R11
-	MOVD Tile_Depth(R13), R19
-
-step18:
+step17:
 	VLD1R.P (R14)(R15), [V24.S4]
 	VLD1.P (R6)(R20), [V28.S4, V29.S4, V30.S4, V31.S4]
 	VFMLA V28.S4, V24.S4, V0.S4
@@ -333,11 +284,271 @@ step18:
 	VFMLA V30.S4, V24.S4, V22.S4
 	VFMLA V31.S4, V24.S4, V23.S4
 	SUBS $1, R19
-	BNE step18
+	BNE step17
 	MOVD Tile_BSkip(R13), R21
 	ADD R21, R14
 	SUBS $1, R17
-	BNE tap17
+	BNE tap16
+	B summed3
+
+skip15:
+	MOVD Tile_Format(R13), R21
+	CMP $const_float16, R21
+	BNE skip18
+
+tap19:
+	MOVD.P 8(R16), R21
+	ADD R21, R0, R6
+	ADD R21, R1, R7
+	ADD R21, R2, R8
+	ADD R21, R3, R9
+	ADD R21, R4, R10
+	ADD R21, R5, R11
+	MOVD Tile_Depth(R13), R19
+
+step20:
+	VLD1R.P (R14)(R15), [V24.S4]
+	FMOVD 0(R6), F28
+	WORD $0x0e217b9c // widen V28 from float16
+	FMOVD 8(R6), F29
+	WORD $0x0e217bbd // widen V29 from float16
+	FMOVD 16(R6), F30
+	WORD $0x0e217bde // widen V30 from float16
+	FMOVD 24(R6), F31
+	WORD $0x0e217bff // widen V31 from float16
+	ADD R20, R6
+	VFMLA V28.S4, V24.S4, V0.S4
+	VFMLA V29.S4, V24.S4, V1.S4
+	VFMLA V30.S4, V24.S4, V2.S4
+	VFMLA V31.S4, V24.S4, V3.S4
+	FMOVD 0(R7), F28
+	WORD $0x0e217b9c // widen V28 from float16
+	FMOVD 8(R7), F29
+	WORD $0x0e217bbd // widen V29 from float16
+	FMOVD 16(R7), F30
+	WORD $0x0e217bde // widen V30 from float16
+	FMOVD 24(R7), F31
+	WORD $0x0e217bff // widen V31 from float16
+	ADD R20, R7
+	VFMLA V28.S4, V24.S4, V4.S4
+	VFMLA V29.S4, V24.S4, V5.S4
+	VFMLA V30.S4, V24.S4, V6.S4
+	VFMLA V31.S4, V24.S4, V7.S4
+	FMOVD 0(R8), F28
+	WORD $0x0e217b9c // widen V28 from float16
+	FMOVD 8(R8), F29
+	WORD $0x0e217bbd // widen V29 from float16
+	FMOVD 16(R8), F30
+	WORD $0x0e217bde // widen V30 from float16
+	FMOVD 24(R8), F31
+	WORD $0x0e217bff // widen V31 from float16
+	ADD R20, R8
+	VFMLA V28.S4, V24.S4, V8.S4
+	VFMLA V29.S4, V24.S4, V9.S4
+	VFMLA V30.S4, V24.S4, V10.S4
+	VFMLA V31.S4, V24.S4, V11.S4
+	FMOVD 0(R9), F28
+	WORD $0x0e217b9c // widen V28 from float16
+	FMOVD 8(R9), F29
+	WORD $0x0e217bbd // widen V29 from float16
+	FMOVD 16(R9), F30
+	WORD $0x0e217bde // widen V30 from float16
+	FMOVD 24(R9), F31
+	WORD $0x0e217bff // widen V31 from float16
+	ADD R20, R9
+	VFMLA V28.S4, V24.S4, V12.S4
+	VFMLA V29.S4, V24.S4, V13.S4
+	VFMLA V30.S4, V24.S4, V14.S4
+	VFMLA V31.S4, V24.S4, V15.S4
+	FMOVD 0(R10), F28
+	WORD $0x0e217b9c // widen V28 from float16
+	FMOVD 8(R10), F29
+	WORD $0x0e217bbd // widen V29 from float16
+	FMOVD 16(R10), F30
+	WORD $0x0e217bde // widen V30 from float16
+	FMOVD 24(R10), F31
+	WORD $0x0e217bff // widen V31 from float16
+	ADD R20, R10
+	VFMLA V28.S4, V24.S4, V16.S4
+	VFMLA V29.S4, V24.S4, V17.S4
+	VFMLA V30.S4, V24.S4, V18.S4
+	VFMLA V31.S4, V24.S4, V19.S4
+	FMOVD 0(R11), F28
+	WORD $0x0e217b9c // widen V28 from float16
+	FMOVD 8(R11), F29
+	WORD $0x0e217bbd // widen V29 from float16
+	FMOVD 16(R11), F30
+	WORD $0x0e217bde // widen V30 from float16
+	FMOVD 24(R11), F31
+	WORD $0x0e217bff // widen V31 from float16
+	ADD R20, R11
+	VFMLA V28.S4, V24.S4, V20.S4
+	VFMLA V29.S4, V24.S4, V21.S4
+	VFMLA V30.S4, V24.S4, V22.S4
+	VFMLA V31.S4, V24.S4, V23.S4
+	SUBS $1, R19
+	BNE step20
+	MOVD Tile_BSkip(R13), R21
+	ADD R21, R14
+	SUBS $1, R17
+	BNE tap19
+	B summed3
+
+skip18:
+	MOVD Tile_Format(R13), R21
+	CMP $const_bfloat16, R21
+	BNE skip21
+
+tap22:
+	MOVD.P 8(R16), R21
+	ADD R21, R0, R6
+	ADD R21, R1, R7
+	ADD R21, R2, R8
+	ADD R21, R3, R9
+	ADD R21, R4, R10
+	ADD R21, R5, R11
+	MOVD Tile_Depth(R13), R19
+
+step23:
+	VLD1R.P (R14)(R15), [V24.S4]
+	FMOVD 0(R6), F28
+	WORD $0x2e613b9c // widen V28 from bfloat16
+	FMOVD 8(R6), F29
+	WORD $0x2e613bbd // widen V29 from bfloat16
+	FMOVD 16(R6), F30
+	WORD $0x2e613bde // widen V30 from bfloat16
+	FMOVD 24(R6), F31
+	WORD $0x2e613bff // widen V31 from bfloat16
+	ADD R20, R6
+	VFMLA V28.S4, V24.S4, V0.S4
+	VFMLA V29.S4, V24.S4, V1.S4
+	VFMLA V30.S4, V24.S4, V2.S4
+	VFMLA V31.S4, V24.S4, V3.S4
+	FMOVD 0(R7), F28
+	WORD $0x2e613b9c // widen V28 from bfloat16
+	FMOVD 8(R7), F29
+	WORD $0x2e613bbd // widen V29 from bfloat16
+	FMOVD 16(R7), F30
+	WORD $0x2e613bde // widen V30 from bfloat16
+	FMOVD 24(R7), F31
+	WORD $0x2e613bff // widen V31 from bfloat16
+	ADD R20, R7
+	VFMLA V28.S4, V24.S4, V4.S4
+	VFMLA V29.S4, V24.S4, V5.S4
+	VFMLA V30.S4, V24.S4, V6.S4
+	VFMLA V31.S4, V24.S4, V7.S4
+	FMOVD 0(R8), F28
+	WORD $0x2e613b9c // widen V28 from bfloat16
+	FMOVD 8(R8), F29
+	WORD $0x2e613bbd // widen V29 from bfloat16
+	FMOVD 16(R8), F30
+	WORD $0x2e613bde // widen V30 from bfloat16
+	FMOVD 24(R8), F31
+	WORD $0x2e613bff // widen V31 from bfloat16
+	ADD R20, R8
+	VFMLA V28.S4, V24.S4, V8.S4
+	VFMLA V29.S4, V24.S4, V9.S4
+	VFMLA V30.S4, V24.S4, V10.S4
+	VFMLA V31.S4, V24.S4, V11.S4
+	FMOVD 0(R9), F28
+	WORD $0x2e613b9c // widen V28 from bfloat16
+	FMOVD 8(R9), F29
+	WORD $0x2e613bbd // widen V29 from bfloat16
+	FMOVD 16(R9), F30
+	WORD $0x2e613bde // widen V30 from bfloat16
+	FMOVD 24(R9), F31
+	WORD $0x2e613bff // widen V31 from bfloat16
+	ADD R20, R9
+	VFMLA V28.S4, V24.S4, V12.S4
+	VFMLA V29.S4, V24.S4, V13.S4
+	VFMLA V30.S4, V24.S4, V14.S4
+	VFMLA V31.S4, V24.S4, V15.S4
+	FMOVD 0(R10), F28
+	WORD $0x2e613b9c // widen V28 from bfloat16
+	FMOVD 8(R10), F29
+	WORD $0x2e613bbd // widen V29 from bfloat16
+	FMOVD 16(R10), F30
+	WORD $0x2e613bde // widen V30 from bfloat16
+	FMOVD 24(R10), F31
+	WORD $0x2e613bff // widen V31 from bfloat16
+	ADD R20, R10
+	VFMLA V28.S4, V24.S4, V16.S4
+	VFMLA V29.S4, V24.S4, V17.S4
+	VFMLA V30.S4, V24.S4, V18.S4
+	VFMLA V31.S4, V24.S4, V19.S4
+	FMOVD 0(R11), F28
+	WORD $0x2e613b9c // widen V28 from bfloat16
+	FMOVD 8(R11), F29
+	WORD $0x2e613bbd // widen V29 from bfloat16
+	FMOVD 16(R11), F30
+	WORD $0x2e613bde // widen V30 from bfloat16
+	FMOVD 24(R11), F31
+	WORD $0x2e613bff // widen V31 from bfloat16
+	ADD R20, R11
+	VFMLA V28.S4, V24.S4, V20.S4
+	VFMLA V29.S4, V24.S4, V21.S4
+	VFMLA V30.S4, V24.S4, V22.S4
+	VFMLA V31.S4, V24.S4, V23.S4
+	SUBS $1, R19
+	BNE step23
+	MOVD Tile_BSkip(R13), R21
+	ADD R21, R14
+	SUBS $1, R17
+	BNE tap22
+	B summed3
+
+skip21:
+
+skip14:
+
+tap24:
+	MOVD.P 8(R16), R21
+	ADD R21, R0, R6
+	ADD R21, R1, R7
+	ADD R21, R2, R8
+	ADD R21, R3, R9
+	ADD R21, R4, R10
+	ADD R21, R5, R11
+	MOVD Tile_Depth(R13), R19
+
+step25:
+	VLD1.P (R14)(R15), [V24.S4, V25.S4, V26.S4, V27.S4]
+	VLD1.P (R6)(R20), [V28.S4, V29.S4, V30.S4, V31.S4]
+	VFMLA V28.S4, V24.S4, V0.S4
+	VFMLA V29.S4, V25.S4, V1.S4
+	VFMLA V30.S4, V26.S4, V2.S4
+	VFMLA V31.S4, V27.S4, V3.S4
+	VLD1.P (R7)(R20), [V28.S4, V29.S4, V30.S4, V31.S4]
+	VFMLA V28.S4, V24.S4, V4.S4
+	VFMLA V29.S4, V25.S4, V5.S4
+	VFMLA V30.S4, V26.S4, V6.S4
+	VFMLA V31.S4, V27.S4, V7.S4
+	VLD1.P (R8)(R20), [V28.S4, V29.S4, V30.S4, V31.S4]
+	VFMLA V28.S4, V24.S4, V8.S4
+	VFMLA V29.S4, V25.S4, V9.S4
+	VFMLA V30.S4, V26.S4, V10.S4
+	VFMLA V31.S4, V27.S4, V11.S4
+	VLD1.P (R9)(R20), [V28.S4, V29.S4, V30.S4, V31.S4]
+	VFMLA V28.S4, V24.S4, V12.S4
+	VFMLA V29.S4, V25.S4, V13.S4
+	VFMLA V30.S4, V26.S4, V14.S4
+	VFMLA V31.S4, V27.S4, V15.S4
+	VLD1.P (R10)(R20), [V28.S4, V29.S4, V30.S4, V31.S4]
+	VFMLA V28.S4, V24.S4, V16.S4
+	VFMLA V29.S4, V25.S4, V17.S4
+	VFMLA V30.S4, V26.S4, V18.S4
+	VFMLA V31.S4, V27.S4, V19.S4
+	VLD1.P (R11)(R20), [V28.S4, V29.S4, V30.S4, V31.S4]
+	VFMLA V28.S4, V24.S4, V20.S4
+	VFMLA V29.S4, V25.S4, V21.S4
+	VFMLA V30.S4, V26.S4, V22.S4
+	VFMLA V31.S4, V27.S4, V23.S4
+	SUBS $1, R19
+	BNE step25
+	MOVD Tile_BSkip(R13), R21
+	ADD R21, R14
+	SUBS $1, R17
+	BNE tap24
 	B summed3
 
 summed3:
@@ -354,7 +565,7 @@ summed3:
 skip2:
 	MOVD block_vectors(R12), R21
 	CMP $1, R21
-	BNE skip19
+	BNE skip26
 	MOVD block_a+0(R12), R0
 	VEOR V0.B16, V0.B16, V0.B16
 	MOVD block_a+8(R12), R1
@@ -369,12 +580,12 @@ skip2:
 	VEOR V20.B16, V20.B16, V20.B16
 	MOVD Tile_Mode(R13), R21
 	CMP $const_Product, R21
-	BNE skip21
+	BNE skip28
 	MOVD Tile_Format(R13), R21
 	CMP $const_native, R21
-	BNE skip22
+	BNE skip29
 
-tap23:
+tap30:
 	MOVD.P 8(R16), R21
 	ADD R21, R0, R6
 	ADD R21, R1, R7
@@ -384,7 +595,7 @@ tap23:
 	ADD R21, R5, R11
 	MOVD Tile_Depth(R13), R19
 
-step24:
+step31:
 	VLD1.P (R14)(R15), [V24.S4]
 	VLD1R.P (R6)(R20), [V28.S4]
 	VFMLA V28.S4, V24.S4, V0.S4
@@ -399,19 +610,19 @@ step24:
 	VLD1R.P (R11)(R20), [V29.S4]
 	VFMLA V29.S4, V24.S4, V20.S4
 	SUBS $1, R19
-	BNE step24
+	BNE step31
 	MOVD Tile_BSkip(R13), R21
 	ADD R21, R14
 	SUBS $1, R17
-	BNE tap23
-	B summed20
+	BNE tap30
+	B summed27
 
-skip22:
+skip29:
 	MOVD Tile_Format(R13), R21
 	CMP $const_float16, R21
-	BNE skip25
+	BNE skip32
 
-tap26:
+tap33:
 	MOVD.P 8(R16), R21
 	ADD R21, R0, R6
 	ADD R21, R1, R7
@@ -421,7 +632,7 @@ tap26:
 	ADD R21, R5, R11
 	MOVD Tile_Depth(R13), R19
 
-step27:
+step34:
 	FMOVD 0(R14), F24
 	WORD $0x0e217b18 // widen V24 from float16
 	ADD R15, R14
@@ -438,19 +649,19 @@ step27:
 	VLD1R.P (R11)(R20), [V29.S4]
 	VFMLA V29.S4, V24.S4, V20.S4
 	SUBS $1, R19
-	BNE step27
+	BNE step34
 	MOVD Tile_BSkip(R13), R21
 	ADD R21, R14
 	SUBS $1, R17
-	BNE tap26
-	B summed20
+	BNE tap33
+	B summed27
 
-skip25:
+skip32:
 	MOVD Tile_Format(R13), R21
 	CMP $const_bfloat16, R21
-	BNE skip28
+	BNE skip35
 
-tap29:
+tap36:
 	MOVD.P 8(R16), R21
 	ADD R21, R0, R6
 	ADD R21, R1, R7
@@ -460,7 +671,7 @@ tap29:
 	ADD R21, R5, R11
 	MOVD Tile_Depth(R13), R19
 
-step30:
+step37:
 	FMOVD 0(R14), F24
 	WORD $0x2e613b18 // widen V24 from bfloat16
 	ADD R15, R14
@@ -477,21 +688,24 @@ step30:
 	VLD1R.P (R11)(R20), [V29.S4]
 	VFMLA V29.S4, V24.S4, V20.S4
 	SUBS $1, R19
-	BNE step30
+	BNE step37
 	MOVD Tile_BSkip(R13), R21
 	ADD R21, R14
 	SUBS $1, R17
-	BNE tap29
-	B summed20
+	BNE tap36
+	B summed27
+
+skip35:
 
 skip28:
-
-skip21:
 	MOVD Tile_Mode(R13), R21
-	CMP $const_Lanewise, R21
-	BNE skip31
+	CMP $const_Weighted, R21
+	BNE skip38
+	MOVD Tile_Format(R13), R21
+	CMP $const_native, R21
+	BNE skip39
 
-tap32:
+tap40:
 	MOVD.P 8(R16), R21
 	ADD R21, R0, R6
 	ADD R21, R1, R7
@@ -501,41 +715,7 @@ tap32:
 	ADD R21, R5, R11
 	MOVD Tile_Depth(R13), R19
 
-step33:
-	VLD1.P (R14)(R15), [V24.S4]
-	VLD1.P (R6)(R20), [V28.S4]
-	VFMLA V28.S4, V24.S4, V0.S4
-	VLD1.P (R7)(R20), [V28.S4]
-	VFMLA V28.S4, V24.S4, V4.S4
-	VLD1.P (R8)(R20), [V28.S4]
-	VFMLA V28.S4, V24.S4, V8.S4
-	VLD1.P (R9)(R20), [V28.S4]
-	VFMLA V28.S4, V24.S4, V12.S4
-	VLD1.P (R10)(R20), [V28.S4]
-	VFMLA V28.S4, V24.S4, V16.S4
-	VLD1.P (R11)(R20), [V28.S4]
-	VFMLA V28.S4, V24.S4, V20.S4
-	SUBS $1, R19
-	BNE step33
-	MOVD Tile_BSkip(R13), R21
-	ADD R21, R14
-	SUBS $1, R17
-	BNE tap32
-	B summed20
-
-skip31:
-
-tap34:
-	MOVD.P 8(R16), R21
-	ADD R21, R0, R6
-	ADD R21, R1, R7
-	ADD R21, R2, R8
-	ADD R21, R3, R9
-	ADD R21, R4, R10
-	ADD R21, R5, R11
-	MOVD Tile_Depth(R13), R19
-
-step35:
+step41:
 	VLD1R.P (R14)(R15), [V24.S4]
 	VLD1.P (R6)(R20), [V28.S4]
 	VFMLA V28.S4, V24.S4, V0.S4
@@ -550,14 +730,148 @@ step35:
 	VLD1.P (R11)(R20), [V28.S4]
 	VFMLA V28.S4, V24.S4, V20.S4
 	SUBS $1, R19
-	BNE step35
+	BNE step41
 	MOVD Tile_BSkip(R13), R21
 	ADD R21, R14
 	SUBS $1, R17
-	BNE tap34
-	B summed20
+	BNE tap40
+	B summed27
 
-summed20:
+skip39:
+	MOVD Tile_Format(R13), R21
+	CMP $const_float16, R21
+	BNE skip42
+
+tap43:
+	MOVD.P 8(R16), R21
+	ADD R21, R0, R6
+	ADD R21, R1, R7
+	ADD R21, R2, R8
+	ADD R21, R3, R9
+	ADD R21, R4, R10
+	ADD R21, R5, R11
+	MOVD Tile_Depth(R13), R19
+
+step44:
+	VLD1R.P (R14)(R15), [V24.S4]
+	FMOVD 0(R6), F28
+	WORD $0x0e217b9c // widen V28 from float16
+	ADD R20, R6
+	VFMLA V28.S4, V24.S4, V0.S4
+	FMOVD 0(R7), F28
+	WORD $0x0e217b9c // widen V28 from float16
+	ADD R20, R7
+	VFMLA V28.S4, V24.S4, V4.S4
+	FMOVD 0(R8), F28
+	WORD $0x0e217b9c // widen V28 from float16
+	ADD R20, R8
+	VFMLA V28.S4, V24.S4, V8.S4
+	FMOVD 0(R9), F28
+	WORD $0x0e217b9c // widen V28 from float16
+	ADD R20, R9
+	VFMLA V28.S4, V24.S4, V12.S4
+	FMOVD 0(R10), F28
+	WORD $0x0e217b9c // widen V28 from float16
+	ADD R20, R10
+	VFMLA V28.S4, V24.S4, V16.S4
+	FMOVD 0(R11), F28
+	WORD $0x0e217b9c // widen V28 from float16
+	ADD R20, R11
+	VFMLA V28.S4, V24.S4, V20.S4
+	SUBS $1, R19
+	BNE step44
+	MOVD Tile_BSkip(R13), R21
+	ADD R21, R14
+	SUBS $1, R17
+	BNE tap43
+	B summed27
+
+skip42:
+	MOVD Tile_Format(R13), R21
+	CMP $const_bfloat16, R21
+	BNE skip45
+
+tap46:
+	MOVD.P 8(R16), R21
+	ADD R21, R0, R6
+	ADD R21, R1, R7
+	ADD R21, R2, R8
+	ADD R21, R3, R9
+	ADD R21, R4, R10
+	ADD R21, R5, R11
+	MOVD Tile_Depth(R13), R19
+
+step47:
+	VLD1R.P (R14)(R15), [V24.S4]
+	FMOVD 0(R6), F28
+	WORD $0x2e613b9c // widen V28 from bfloat16
+	ADD R20, R6
+	VFMLA V28.S4, V24.S4, V0.S4
+	FMOVD 0(R7), F28
+	WORD $0x2e613b9c // widen V28 from bfloat16
+	ADD R20, R7
+	VFMLA V28.S4, V24.S4, V4.S4
+	FMOVD 0(R8), F28
+	WORD $0x2e613b9c // widen V28 from bfloat16
+	ADD R20, R8
+	VFMLA V28.S4, V24.S4, V8.S4
+	FMOVD 0(R9), F28
+	WORD $0x2e613b9c // widen V28 from bfloat16
+	ADD R20, R9
+	VFMLA V28.S4, V24.S4, V12.S4
+	FMOVD 0(R10), F28
+	WORD $0x2e613b9c // widen V28 from bfloat16
+	ADD R20, R10
+	VFMLA V28.S4, V24.S4, V16.S4
+	FMOVD 0(R11), F28
+	WORD $0x2e613b9c // widen V28 from bfloat16
+	ADD R20, R11
+	VFMLA V28.S4, V24.S4, V20.S4
+	SUBS $1, R19
+	BNE step47
+	MOVD Tile_BSkip(R13), R21
+	ADD R21, R14
+	SUBS $1, R17
+	BNE tap46
+	B summed27
+
+skip45:
+
+skip38:
+
+tap48:
+	MOVD.P 8(R16), R21
+	ADD R21, R0, R6
+	ADD R21, R1, R7
+	ADD R21, R2, R8
+	ADD R21, R3, R9
+	ADD R21, R4, R10
+	ADD R21, R5, R11
+	MOVD Tile_Depth(R13), R19
+
+step49:
+	VLD1.P (R14)(R15), [V24.S4]
+	VLD1.P (R6)(R20), [V28.S4]
+	VFMLA V28.S4, V24.S4, V0.S4
+	VLD1.P (R7)(R20), [V28.S4]
+	VFMLA V28.S4, V24.S4, V4.S4
+	VLD1.P (R8)(R20), [V28.S4]
+	VFMLA V28.S4, V24.S4, V8.S4
+	VLD1.P (R9)(R20), [V28.S4]
+	VFMLA V28.S4, V24.S4, V12.S4
+	VLD1.P (R10)(R20), [V28.S4]
+	VFMLA V28.S4, V24.S4, V16.S4
+	VLD1.P (R11)(R20), [V28.S4]
+	VFMLA V28.S4, V24.S4, V20.S4
+	SUBS $1, R19
+	BNE step49
+	MOVD Tile_BSkip(R13), R21
+	ADD R21, R14
+	SUBS $1, R17
+	BNE tap48
+	B summed27
+
+summed27:
 	MOVD block_sums(R12), R21
 	MOVD $(const_maxWidth*4), R19
 	VST1.P [V0.S4], (R21)(R19)
@@ -568,15 +882,15 @@ summed20:
 	VST1.P [V20.S4], (R21)(R19)
 	RET
 
-skip19:
+skip26:
 
 skip1:
 	MOVD block_rows(R12), R21
 	CMP $1, R21
-	BNE skip36
+	BNE skip50
 	MOVD block_vectors(R12), R21
 	CMP $4, R21
-	BNE skip37
+	BNE skip51
 	MOVD block_a+0(R12), R0
 	VEOR V0.B16, V0.B16, V0.B16
 	VEOR V1.B16, V1.B16, V1.B16
@@ -584,17 +898,17 @@ skip1:
 	VEOR V3.B16, V3.B16, V3.B16
 	MOVD Tile_Mode(R13), R21
 	CMP $const_Product, R21
-	BNE skip39
+	BNE skip53
 	MOVD Tile_Format(R13), R21
 	CMP $const_native, R21
-	BNE skip40
+	BNE skip54
 
-tap41:
+tap55:
 	MOVD.P 8(R16), R21
 	ADD R21, R0, R6
 	MOVD Tile_Depth(R13), R19
 
-step42:
+step56:
 	VLD1.P (R14)(R15), [V24.S4, V25.S4, V26.S4, V27.S4]
 	VLD1R.P (R6)(R20), [V28.S4]
 	VFMLA V28.S4, V24.S4, V0.S4
@@ -602,24 +916,24 @@ step42:
 	VFMLA V28.S4, V26.S4, V2.S4
 	VFMLA V28.S4, V27.S4, V3.S4
 	SUBS $1, R19
-	BNE step42
+	BNE step56
 	MOVD Tile_BSkip(R13), R21
 	ADD R21, R14
 	SUBS $1, R17
-	BNE tap41
-	B summed38
+	BNE tap55
+	B summed52
 
-skip40:
+skip54:
 	MOVD Tile_Format(R13), R21
 	CMP $const_float16, R21
-	BNE skip43
+	BNE skip57
 
-tap44:
+tap58:
 	MOVD.P 8(R16), R21
 	ADD R21, R0, R6
 	MOVD Tile_Depth(R13), R19
 
-step45:
+step59:
 	FMOVD 0(R14), F24
 	WORD $0x0e217b18 // widen V24 from float16
 	FMOVD 8(R14), F25
@@ -635,24 +949,24 @@ step45:
 	VFMLA V28.S4, V26.S4, V2.S4
 	VFMLA V28.S4, V27.S4, V3.S4
 	SUBS $1, R19
-	BNE step45
+	BNE step59
 	MOVD Tile_BSkip(R13), R21
 	ADD R21, R14
 	SUBS $1, R17
-	BNE tap44
-	B summed38
+	BNE tap58
+	B summed52
 
-skip43:
+skip57:
 	MOVD Tile_Format(R13), R21
 	CMP $const_bfloat16, R21
-	BNE skip46
+	BNE skip60
 
-tap47:
+tap61:
 	MOVD.P 8(R16), R21
 	ADD R21, R0, R6
 	MOVD Tile_Depth(R13), R19
 
-step48:
+step62:
 	FMOVD 0(R14), F24
 	WORD $0x2e613b18 // widen V24 from bfloat16
 	FMOVD 8(R14), F25
@@ -668,48 +982,29 @@ step48:
 	VFMLA V28.S4, V26.S4, V2.S4
 	VFMLA V28.S4, V27.S4, V3.S4
 	SUBS $1, R19
-	BNE step48
+	BNE step62
 	MOVD Tile_BSkip(R13), R21
 	ADD R21, R14
 	SUBS $1, R17
-	BNE tap47
-	B summed38
+	BNE tap61
+	B summed52
 
-skip46:
+skip60:
 
-skip39:
+skip53:
 	MOVD Tile_Mode(R13), R21
-	CMP $const_Lanewise, R21
-	BNE skip49
+	CMP $const_Weighted, R21
+	BNE skip63
+	MOVD Tile_Format(R13), R21
+	CMP $const_native, R21
+	BNE skip64
 
-tap50:
+tap65:
 	MOVD.P 8(R16), R21
 	ADD R21, R0, R6
 	MOVD Tile_Depth(R13), R19
 
-step51:
-	VLD1.P (R14)(R15), [V24.S4, V25.S4, V26.S4, V27.S4]
-	VLD1.P (R6)(R20), [V28.S4, V29.S4, V30.S4, V31.S4]
-	VFMLA V28.S4, V24.S4, V0.S4
-	VFMLA V29.S4, V25.S4, V1.S4
-	VFMLA V30.S4, V26.S4, V2.S4
-	VFMLA V31.S4, V27.S4, V3.S4
-	SUBS $1, R19
-	BNE step51
-	MOVD Tile_BSkip(R13), R21
-	ADD R21, R14
-	SUBS $1, R17
-	BNE tap50
-	B summed38
-
-skip49:
-
-tap52:
-	MOVD.P 8(R16), R21
-	ADD R21, R0, R6
-	MOVD Tile_Depth(R13), R19
-
-step53:
+step66:
 	VLD1R.P (R14)(R15), [V24.S4]
 	VLD1.P (R6)(R20), [V28.S4, V29.S4, V30.S4, V31.S4]
 	VFMLA V28.S4, V24.S4, V0.S4
@@ -717,149 +1012,292 @@ step53:
 	VFMLA V30.S4, V24.S4, V2.S4
 	VFMLA V31.S4, V24.S4, V3.S4
 	SUBS $1, R19
-	BNE step53
+	BNE step66
 	MOVD Tile_BSkip(R13), R21
 	ADD R21, R14
 	SUBS $1, R17
-	BNE tap52
-	B summed38
+	BNE tap65
+	B summed52
 
-summed38:
+skip64:
+	MOVD Tile_Format(R13), R21
+	CMP $const_float16, R21
+	BNE skip67
+
+tap68:
+	MOVD.P 8(R16), R21
+	ADD R21, R0, R6
+	MOVD Tile_Depth(R13), R19
+
+step69:
+	VLD1R.P (R14)(R15), [V24.S4]
+	FMOVD 0(R6), F28
+	WORD $0x0e217b9c // widen V28 from float16
+	FMOVD 8(R6), F29
+	WORD $0x0e217bbd // widen V29 from float16
+	FMOVD 16(R6), F30
+	WORD $0x0e217bde // widen V30 from float16
+	FMOVD 24(R6), F31
+	WORD $0x0e217bff // widen V31 from float16
+	ADD R20, R6
+	VFMLA V28.S4, V24.S4, V0.S4
+	VFMLA V29.S4, V24.S4, V1.S4
+	VFMLA V30.S4, V24.S4, V2.S4
+	VFMLA V31.S4, V24.S4, V3.S4
+	SUBS $1, R19
+	BNE step69
+	MOVD Tile_BSkip(R13), R21
+	ADD R21, R14
+	SUBS $1, R17
+	BNE tap68
+	B summed52
+
+skip67:
+	MOVD Tile_Format(R13), R21
+	CMP $const_bfloat16, R21
+	BNE skip70
+
+tap71:
+	MOVD.P 8(R16), R21
+	ADD R21, R0, R6
+	MOVD Tile_Depth(R13), R19
+
+step72:
+	VLD1R.P (R14)(R15), [V24.S4]
+	FMOVD 0(R6), F28
+	WORD $0x2e613b9c // widen V28 from bfloat16
+	FMOVD 8(R6), F29
+	WORD $0x2e613bbd // widen V29 from bfloat16
+	FMOVD 16(R6), F30
+	WORD $0x2e613bde // widen V30 from bfloat16
+	FMOVD 24(R6), F31
+	WORD $0x2e613bff // widen V31 from bfloat16
+	ADD R20, R6
+	VFMLA V28.S4, V24.S4, V0.S4
+	VFMLA V29.S4, V24.S4, V1.S4
+	VFMLA V30.S4, V24.S4, V2.S4
+	VFMLA V31.S4, V24.S4, V3.S4
+	SUBS $1, R19
+	BNE step72
+	MOVD Tile_BSkip(R13), R21
+	ADD R21, R14
+	SUBS $1, R17
+	BNE tap71
+	B summed52
+
+skip70:
+
+skip63:
+
+tap73:
+	MOVD.P 8(R16), R21
+	ADD R21, R0, R6
+	MOVD Tile_Depth(R13), R19
+
+step74:
+	VLD1.P (R14)(R15), [V24.S4, V25.S4, V26.S4, V27.S4]
+	VLD1.P (R6)(R20), [V28.S4, V29.S4, V30.S4, V31.S4]
+	VFMLA V28.S4, V24.S4, V0.S4
+	VFMLA V29.S4, V25.S4, V1.S4
+	VFMLA V30.S4, V26.S4, V2.S4
+	VFMLA V31.S4, V27.S4, V3.S4
+	SUBS $1, R19
+	BNE step74
+	MOVD Tile_BSkip(R13), R21
+	ADD R21, R14
+	SUBS $1, R17
+	BNE tap73
+	B summed52
+
+summed52:
 	MOVD block_sums(R12), R21
 	MOVD $(const_maxWidth*4), R19
 	VST1.P [V0.S4, V1.S4, V2.S4, V3.S4], (R21)(R19)
 	RET
 
-skip37:
+skip51:
 	MOVD block_vectors(R12), R21
 	CMP $1, R21
-	BNE skip54
+	BNE skip75
 	MOVD block_a+0(R12), R0
 	VEOR V0.B16, V0.B16, V0.B16
 	MOVD Tile_Mode(R13), R21
 	CMP $const_Product, R21
-	BNE skip56
+	BNE skip77
 	MOVD Tile_Format(R13), R21
 	CMP $const_native, R21
-	BNE skip57
+	BNE skip78
 
-tap58:
+tap79:
 	MOVD.P 8(R16), R21
 	ADD R21, R0, R6
 	MOVD Tile_Depth(R13), R19
 
-step59:
+step80:
 	VLD1.P (R14)(R15), [V24.S4]
 	VLD1R.P (R6)(R20), [V28.S4]
 	VFMLA V28.S4, V24.S4, V0.S4
 	SUBS $1, R19
-	BNE step59
+	BNE step80
 	MOVD Tile_BSkip(R13), R21
 	ADD R21, R14
 	SUBS $1, R17
-	BNE tap58
-	B summed55
+	BNE tap79
+	B summed76
 
-skip57:
+skip78:
 	MOVD Tile_Format(R13), R21
 	CMP $const_float16, R21
-	BNE skip60
+	BNE skip81
 
-tap61:
+tap82:
 	MOVD.P 8(R16), R21
 	ADD R21, R0, R6
 	MOVD Tile_Depth(R13), R19
 
-step62:
+step83:
 	FMOVD 0(R14), F24
 	WORD $0x0e217b18 // widen V24 from float16
 	ADD R15, R14
 	VLD1R.P (R6)(R20), [V28.S4]
 	VFMLA V28.S4, V24.S4, V0.S4
 	SUBS $1, R19
-	BNE step62
+	BNE step83
 	MOVD Tile_BSkip(R13), R21
 	ADD R21, R14
 	SUBS $1, R17
-	BNE tap61
-	B summed55
+	BNE tap82
+	B summed76
 
-skip60:
+skip81:
 	MOVD Tile_Format(R13), R21
 	CMP $const_bfloat16, R21
-	BNE skip63
+	BNE skip84
 
-tap64:
+tap85:
 	MOVD.P 8(R16), R21
 	ADD R21, R0, R6
 	MOVD Tile_Depth(R13), R19
 
-step65:
+step86:
 	FMOVD 0(R14), F24
 	WORD $0x2e613b18 // widen V24 from bfloat16
 	ADD R15, R14
 	VLD1R.P (R6)(R20), [V28.S4]
 	VFMLA V28.S4, V24.S4, V0.S4
 	SUBS $1, R19
-	BNE step65
+	BNE step86
 	MOVD Tile_BSkip(R13), R21
 	ADD R21, R14
 	SUBS $1, R17
-	BNE tap64
-	B summed55
+	BNE tap85
+	B summed76
 
-skip63:
+skip84:
 
-skip56:
+skip77:
 	MOVD Tile_Mode(R13), R21
-	CMP $const_Lanewise, R21
-	BNE skip66
+	CMP $const_Weighted, R21
+	BNE skip87
+	MOVD Tile_Format(R13), R21
+	CMP $const_native, R21
+	BNE skip88
 
-tap67:
+tap89:
 	MOVD.P 8(R16), R21
 	ADD R21, R0, R6
 	MOVD Tile_Depth(R13), R19
 
-step68:
-	VLD1.P (R14)(R15), [V24.S4]
-	VLD1.P (R6)(R20), [V28.S4]
-	VFMLA V28.S4, V24.S4, V0.S4
-	SUBS $1, R19
-	BNE step68
-	MOVD Tile_BSkip(R13), R21
-	ADD R21, R14
-	SUBS $1, R17
-	BNE tap67
-	B summed55
-
-skip66:
-
-tap69:
-	MOVD.P 8(R16), R21
-	ADD R21, R0, R6
-	MOVD Tile_Depth(R13), R19
-
-step70:
+step90:
 	VLD1R.P (R14)(R15), [V24.S4]
 	VLD1.P (R6)(R20), [V28.S4]
 	VFMLA V28.S4, V24.S4, V0.S4
 	SUBS $1, R19
-	BNE step70
+	BNE step90
 	MOVD Tile_BSkip(R13), R21
 	ADD R21, R14
 	SUBS $1, R17
-	BNE tap69
-	B summed55
+	BNE tap89
+	B summed76
 
-summed55:
+skip88:
+	MOVD Tile_Format(R13), R21
+	CMP $const_float16, R21
+	BNE skip91
+
+tap92:
+	MOVD.P 8(R16), R21
+	ADD R21, R0, R6
+	MOVD Tile_Depth(R13), R19
+
+step93:
+	VLD1R.P (R14)(R15), [V24.S4]
+	FMOVD 0(R6), F28
+	WORD $0x0e217b9c // widen V28 from float16
+	ADD R20, R6
+	VFMLA V28.S4, V24.S4, V0.S4
+	SUBS $1, R19
+	BNE step93
+	MOVD Tile_BSkip(R13), R21
+	ADD R21, R14
+	SUBS $1, R17
+	BNE tap92
+	B summed76
+
+skip91:
+	MOVD Tile_Format(R13), R21
+	CMP $const_bfloat16, R21
+	BNE skip94
+
+tap95:
+	MOVD.P 8(R16), R21
+	ADD R21, R0, R6
+	MOVD Tile_Depth(R13), R19
+
+step96:
+	VLD1R.P (R14)(R15), [V24.S4]
+	FMOVD 0(R6), F28
+	WORD $0x2e613b9c // widen V28 from bfloat16
+	ADD R20, R6
+	VFMLA V28.S4, V24.S4, V0.S4
+	SUBS $1, R19
+	BNE step96
+	MOVD Tile_BSkip(R13), R21
+	ADD R21, R14
+	SUBS $1, R17
+	BNE tap95
+	B summed76
+
+skip94:
+
+skip87:
+
+tap97:
+	MOVD.P 8(R16), R21
+	ADD R21, R0, R6
+	MOVD Tile_Depth(R13), R19
+
+step98:
+	VLD1.P (R14)(R15), [V24.S4]
+	VLD1.P (R6)(R20), [V28.S4]
+	VFMLA V28.S4, V24.S4, V0.S4
+	SUBS $1, R19
+	BNE step98
+	MOVD Tile_BSkip(R13), R21
+	ADD R21, R14
+	SUBS $1, R17
+	BNE tap97
+	B summed76
+
+summed76:
 	MOVD block_sums(R12), R21
 	MOVD $(const_maxWidth*4), R19
 	VST1.P [V0.S4], (R21)(R19)
 	RET
 
-skip54:
+skip75:
 
-skip36:
+skip50:
 	RET
 
 // func sumFloat64NEON(args *block)
@@ -873,10 +1311,10 @@ TEXT ·sumFloat64NEON(SB), NOSPLIT, $0-8
 	MOVD block_b(R12), R14
 	MOVD block_rows(R12), R21
 	CMP $6, R21
-	BNE skip71
+	BNE skip99
 	MOVD block_vectors(R12), R21
 	CMP $4, R21
-	BNE skip72
+	BNE skip100
 	MOVD block_a+0(R12), R0
 	VEOR V0.B16, V0.B16, V0.B16
 	VEOR V1.B16, V1.B16, V1.B16
@@ -909,12 +1347,12 @@ TEXT ·sumFloat64NEON(SB), NOSPLIT, $0-8
 	VEOR V23.B16, V23.B16, V23.B16
 	MOVD Tile_Mode(R13), R21
 	CMP $const_Product, R21
-	BNE skip74
+	BNE skip102
 	MOVD Tile_Format(R13), R21
 	CMP $const_native, R21
-	BNE skip75
+	BNE skip103
 
-tap76:
+tap104:
 	MOVD.P 8(R16), R21
 	ADD R21, R0, R6
 	ADD R21, R1, R7
@@ -924,7 +1362,7 @@ tap76:
 	ADD R21, R5, R11
 	MOVD Tile_Depth(R13), R19
 
-step77:
+step105:
 	VLD1.P (R14)(R15), [V24.D2, V25.D2, V26.D2, V27.D2]
 	VLD1R.P (R6)(R20), [V28.D2]
 	VFMLA V28.D2, V24.D2, V0.D2
@@ -957,21 +1395,24 @@ step77:
 	VFMLA V29.D2, V26.D2, V22.D2
 	VFMLA V29.D2, V27.D2, V23.D2
 	SUBS $1, R19
-	BNE step77
+	BNE step105
 	MOVD Tile_BSkip(R13), R21
 	ADD R21, R14
 	SUBS $1, R17
-	BNE tap76
-	B summed73
+	BNE tap104
+	B summed101
 
-skip75:
+skip103:
 
-skip74:
+skip102:
 	MOVD Tile_Mode(R13), R21
-	CMP $const_Lanewise, R21
-	BNE skip78
+	CMP $const_Weighted, R21
+	BNE skip106
+	MOVD Tile_Format(R13), R21
+	CMP $const_native, R21
+	BNE skip107
 
-tap79:
+tap108:
 	MOVD.P 8(R16), R21
 	ADD R21, R0, R6
 	ADD R21, R1, R7
@@ -981,59 +1422,7 @@ tap79:
 	ADD R21, R5, R11
 	MOVD Tile_Depth(R13), R19
 
-step80:
-	VLD1.P (R14)(R15), [V24.D2, V25.D2, V26.D2, V27.D2]
-	VLD1.P (R6)(R20), [V28.D2, V29.D2, V30.D2, V31.D2]
-	VFMLA V28.D2, V24.D2, V0.D2
-	VFMLA V29.D2, V25.D2, V1.D2
-	VFMLA V30.D2, V26.D2, V2.D2
-	VFMLA V31.D2, V27.D2, V3.D2
-	VLD1.P (R7)(R20), [V28.D2, V29.D2, V30.D2, V31.D2]
-	VFMLA V28.D2, V24.D2, V4.D2
-	VFMLA V29.D2, V25.D2, V5.D2
-	VFMLA V30.D2, V26.D2, V6.D2
-	VFMLA V31.D2, V27.D2, V7.D2
-	VLD1.P (R8)(R20), [V28.D2, V29.D2, V30.D2, V31.D2]
-	VFMLA V28.D2, V24.D2, V8.D2
-	VFMLA V29.D2, V25.D2, V9.D2
-	VFMLA V30.D2, V26.D2, V10.D2
-	VFMLA V31.D2, V27.D2, V11.D2
-	VLD1.P (R9)(R20), [V28.D2, V29.D2, V30.D2, V31.D2]
-	VFMLA V28.D2, V24.D2, V12.D2
-	VFMLA V29.D2, V25.D2, V13.D2
-	VFMLA V30.D2, V26.D2, V14.D2
-	VFMLA V31.D2, V27.D2, V15.D2
-	VLD1.P (R10)(R20), [V28.D2, V29.D2, V30.D2, V31.D2]
-	VFMLA V28.D2, V24.D2, V16.D2
-	VFMLA V29.D2, V25.D2, V17.D2
-	VFMLA V30.D2, V26.D2, V18.D2
-	VFMLA V31.D2, V27.D2, V19.D2
-	VLD1.P (R11)(R20), [V28.D2, V29.D2, V30.D2, V31.D2]
-	VFMLA V28.D2, V24.D2, V20.D2
-	VFMLA V29.D2, V25.D2, V21.D2
-	VFMLA V30.D2, V26.D2, V22.D2
-	VFMLA V31.D2, V27.D2, V23.D2
-	SUBS $1, R19
-	BNE step80
-	MOVD Tile_BSkip(R13), R21
-	ADD R21, R14
-	SUBS $1, R17
-	BNE tap79
-	B summed73
-
-skip78:
-
-tap81:
-	MOVD.P 8(R16), R21
-	ADD R21, R0, R6
-	ADD R21, R1, R7
-	ADD R21, R2, R8
-	ADD R21, R3, R9
-	ADD R21, R4, R10
-	ADD R21, R5, R11
-	MOVD Tile_Depth(R13), R19
-
-step82:
+step109:
 	VLD1R.P (R14)(R15), [V24.D2]
 	VLD1.P (R6)(R20), [V28.D2, V29.D2, V30.D2, V31.D2]
 	VFMLA V28.D2, V24.D2, V0.D2
@@ -1066,14 +1455,68 @@ step82:
 	VFMLA V30.D2, V24.D2, V22.D2
 	VFMLA V31.D2, V24.D2, V23.D2
 	SUBS $1, R19
-	BNE step82
+	BNE step109
 	MOVD Tile_BSkip(R13), R21
 	ADD R21, R14
 	SUBS $1, R17
-	BNE tap81
-	B summed73
+	BNE tap108
+	B summed101
 
-summed73:
+skip107:
+
+skip106:
+
+tap110:
+	MOVD.P 8(R16), R21
+	ADD R21, R0, R6
+	ADD R21, R1, R7
+	ADD R21, R2, R8
+	ADD R21, R3, R9
+	ADD R21, R4, R10
+	ADD R21, R5, R11
+	MOVD Tile_Depth(R13), R19
+
+step111:
+	VLD1.P (R14)(R15), [V24.D2, V25.D2, V26.D2, V27.D2]
+	VLD1.P (R6)(R20), [V28.D2, V29.D2, V30.D2, V31.D2]
+	VFMLA V28.D2, V24.D2, V0.D2
+	VFMLA V29.D2, V25.D2, V1.D2
+	VFMLA V30.D2, V26.D2, V2.D2
+	VFMLA V31.D2, V27.D2, V3.D2
+	VLD1.P (R7)(R20), [V28.D2, V29.D2, V30.D2, V31.D2]
+	VFMLA V28.D2, V24.D2, V4.D2
+	VFMLA V29.D2, V25.D2, V5.D2
+	VFMLA V30.D2, V26.D2, V6.D2
+	VFMLA V31.D2, V27.D2, V7.D2
+	VLD1.P (R8)(R20), [V28.D2, V29.D2, V30.D2, V31.D2]
+	VFMLA V28.D2, V24.D2, V8.D2
+	VFMLA V29.D2, V25.D2, V9.D2
+	VFMLA V30.D2, V26.D2, V10.D2
+	VFMLA V31.D2, V27.D2, V11.D2
+	VLD1.P (R9)(R20), [V28.D2, V29.D2, V30.D2, V31.D2]
+	VFMLA V28.D2, V24.D2, V12.D2
+	VFMLA V29.D2, V25.D2, V13.D2
+	VFMLA V30.D2, V26.D2, V14.D2
+	VFMLA V31.D2, V27.D2, V15.D2
+	VLD1.P (R10)(R20), [V28.D2, V29.D2, V30.D2, V31.D2]
+	VFMLA V28.D2, V24.D2, V16.D2
+	VFMLA V29.D2, V25.D2, V17.D2
+	VFMLA V30.D2, V26.D2, V18.D2
+	VFMLA V31.D2, V27.D2, V19.D2
+	VLD1.P (R11)(R20), [V28.D2, V29.D2, V30.D2, V31.D2]
+	VFMLA V28.D2, V24.D2, V20.D2
+	VFMLA V29.D2, V25.D2, V21.D2
+	VFMLA V30.D2, V26.D2, V22.D2
+	VFMLA V31.D2, V27.D2, V23.D2
+	SUBS $1, R19
+	BNE step111
+	MOVD Tile_BSkip(R13), R21
+	ADD R21, R14
+	SUBS $1, R17
+	BNE tap110
+	B summed101
+
+summed101:
 	MOVD block_sums(R12), R21
 	MOVD $(const_maxWidth*8), R19
 	VST1.P [V0.D2, V1.D2, V2.D2, V3.D2], (R21)(R19)
@@ -1084,10 +1527,10 @@ summed73:
 	VST1.P [V20.D2, V21.D2, V22.D2, V23.D2], (R21)(R19)
 	RET
 
-skip72:
+skip100:
 	MOVD block_vectors(R12), R21
 	CMP $1, R21
-	BNE skip83
+	BNE skip112
 	MOVD block_a+0(R12), R0
 	VEOR V0.B16, V0.B16, V0.B16
 	MOVD block_a+8(R12), R1
@@ -1102,12 +1545,12 @@ skip72:
 	VEOR V20.B16, V20.B16, V20.B16
 	MOVD Tile_Mode(R13), R21
 	CMP $const_Product, R21
-	BNE skip85
+	BNE skip114
 	MOVD Tile_Format(R13), R21
 	CMP $const_native, R21
-	BNE skip86
+	BNE skip115
 
-tap87:
+tap116:
 	MOVD.P 8(R16), R21
 	ADD R21, R0, R6
 	ADD R21, R1, R7
@@ -1117,7 +1560,7 @@ tap87:
 	ADD R21, R5, R11
 	MOVD Tile_Depth(R13), R19
 
-step88:
+step117:
 	VLD1.P (R14)(R15), [V24.D2]
 	VLD1R.P (R6)(R20), [V28.D2]
 	VFMLA V28.D2, V24.D2, V0.D2
@@ -1132,21 +1575,24 @@ step88:
 	VLD1R.P (R11)(R20), [V29.D2]
 	VFMLA V29.D2, V24.D2, V20.D2
 	SUBS $1, R19
-	BNE step88
+	BNE step117
 	MOVD Tile_BSkip(R13), R21
 	ADD R21, R14
 	SUBS $1, R17
-	BNE tap87
-	B summed84
+	BNE tap116
+	B summed113
 
-skip86:
+skip115:
 
-skip85:
+skip114:
 	MOVD Tile_Mode(R13), R21
-	CMP $const_Lanewise, R21
-	BNE skip89
+	CMP $const_Weighted, R21
+	BNE skip118
+	MOVD Tile_Format(R13), R21
+	CMP $const_native, R21
+	BNE skip119
 
-tap90:
+tap120:
 	MOVD.P 8(R16), R21
 	ADD R21, R0, R6
 	ADD R21, R1, R7
@@ -1156,41 +1602,7 @@ tap90:
 	ADD R21, R5, R11
 	MOVD Tile_Depth(R13), R19
 
-step91:
-	VLD1.P (R14)(R15), [V24.D2]
-	VLD1.P (R6)(R20), [V28.D2]
-	VFMLA V28.D2, V24.D2, V0.D2
-	VLD1.P (R7)(R20), [V28.D2]
-	VFMLA V28.D2, V24.D2, V4.D2
-	VLD1.P (R8)(R20), [V28.D2]
-	VFMLA V28.D2, V24.D2, V8.D2
-	VLD1.P (R9)(R20), [V28.D2]
-	VFMLA V28.D2, V24.D2, V12.D2
-	VLD1.P (R10)(R20), [V28.D2]
-	VFMLA V28.D2, V24.D2, V16.D2
-	VLD1.P (R11)(R20), [V28.D2]
-	VFMLA V28.D2, V24.D2, V20.D2
-	SUBS $1, R19
-	BNE step91
-	MOVD Tile_BSkip(R13), R21
-	ADD R21, R14
-	SUBS $1, R17
-	BNE tap90
-	B summed84
-
-skip89:
-
-tap92:
-	MOVD.P 8(R16), R21
-	ADD R21, R0, R6
-	ADD R21, R1, R7
-	ADD R21, R2, R8
-	ADD R21, R3, R9
-	ADD R21, R4, R10
-	ADD R21, R5, R11
-	MOVD Tile_Depth(R13), R19
-
-step93:
+step121:
 	VLD1R.P (R14)(R15), [V24.D2]
 	VLD1.P (R6)(R20), [V28.D2]
 	VFMLA V28.D2, V24.D2, V0.D2
@@ -1205,14 +1617,50 @@ step93:
 	VLD1.P (R11)(R20), [V28.D2]
 	VFMLA V28.D2, V24.D2, V20.D2
 	SUBS $1, R19
-	BNE step93
+	BNE step121
 	MOVD Tile_BSkip(R13), R21
 	ADD R21, R14
 	SUBS $1, R17
-	BNE tap92
-	B summed84
+	BNE tap120
+	B summed113
 
-summed84:
+skip119:
+
+skip118:
+
+tap122:
+	MOVD.P 8(R16), R21
+	ADD R21, R0, R6
+	ADD R21, R1, R7
+	ADD R21, R2, R8
+	ADD R21, R3, R9
+	ADD R21, R4, R10
+	ADD R21, R5, R11
+	MOVD Tile_Depth(R13), R19
+
+step123:
+	VLD1.P (R14)(R15), [V24.D2]
+	VLD1.P (R6)(R20), [V28.D2]
+	VFMLA V28.D2, V24.D2, V0.D2
+	VLD1.P (R7)(R20), [V28.D2]
+	VFMLA V28.D2, V24.D2, V4.D2
+	VLD1.P (R8)(R20), [V28.D2]
+	VFMLA V28.D2, V24.D2, V8.D2
+	VLD1.P (R9)(R20), [V28.D2]
+	VFMLA V28.D2, V24.D2, V12.D2
+	VLD1.P (R10)(R20), [V28.D2]
+	VFMLA V28.D2, V24.D2, V16.D2
+	VLD1.P (R11)(R20), [V28.D2]
+	VFMLA V28.D2, V24.D2, V20.D2
+	SUBS $1, R19
+	BNE step123
+	MOVD Tile_BSkip(R13), R21
+	ADD R21, R14
+	SUBS $1, R17
+	BNE tap122
+	B summed113
+
+summed113:
 	MOVD block_sums(R12), R21
 	MOVD $(const_maxWidth*8), R19
 	VST1.P [V0.D2], (R21)(R19)
@@ -1223,15 +1671,15 @@ summed84:
 	VST1.P [V20.D2], (R21)(R19)
 	RET
 
-skip83:
+skip112:
 
-skip71:
+skip99:
 	MOVD block_rows(R12), R21
 	CMP $1, R21
-	BNE skip94
+	BNE skip124
 	MOVD block_vectors(R12), R21
 	CMP $4, R21
-	BNE skip95
+	BNE skip125
 	MOVD block_a+0(R12), R0
 	VEOR V0.B16, V0.B16, V0.B16
 	VEOR V1.B16, V1.B16, V1.B16
@@ -1239,17 +1687,17 @@ skip71:
 	VEOR V3.B16, V3.B16, V3.B16
 	MOVD Tile_Mode(R13), R21
 	CMP $const_Product, R21
-	BNE skip97
+	BNE skip127
 	MOVD Tile_Format(R13), R21
 	CMP $const_native, R21
-	BNE skip98
+	BNE skip128
 
-tap99:
+tap129:
 	MOVD.P 8(R16), R21
 	ADD R21, R0, R6
 	MOVD Tile_Depth(R13), R19
 
-step100:
+step130:
 	VLD1.P (R14)(R15), [V24.D2, V25.D2, V26.D2, V27.D2]
 	VLD1R.P (R6)(R20), [V28.D2]
 	VFMLA V28.D2, V24.D2, V0.D2
@@ -1257,48 +1705,29 @@ step100:
 	VFMLA V28.D2, V26.D2, V2.D2
 	VFMLA V28.D2, V27.D2, V3.D2
 	SUBS $1, R19
-	BNE step100
+	BNE step130
 	MOVD Tile_BSkip(R13), R21
 	ADD R21, R14
 	SUBS $1, R17
-	BNE tap99
-	B summed96
+	BNE tap129
+	B summed126
 
-skip98:
+skip128:
 
-skip97:
+skip127:
 	MOVD Tile_Mode(R13), R21
-	CMP $const_Lanewise, R21
-	BNE skip101
+	CMP $const_Weighted, R21
+	BNE skip131
+	MOVD Tile_Format(R13), R21
+	CMP $const_native, R21
+	BNE skip132
 
-tap102:
+tap133:
 	MOVD.P 8(R16), R21
 	ADD R21, R0, R6
 	MOVD Tile_Depth(R13), R19
 
-step103:
-	VLD1.P (R14)(R15), [V24.D2, V25.D2, V26.D2, V27.D2]
-	VLD1.P (R6)(R20), [V28.D2, V29.D2, V30.D2, V31.D2]
-	VFMLA V28.D2, V24.D2, V0.D2
-	VFMLA V29.D2, V25.D2, V1.D2
-	VFMLA V30.D2, V26.D2, V2.D2
-	VFMLA V31.D2, V27.D2, V3.D2
-	SUBS $1, R19
-	BNE step103
-	MOVD Tile_BSkip(R13), R21
-	ADD R21, R14
-	SUBS $1, R17
-	BNE tap102
-	B summed96
-
-skip101:
-
-tap104:
-	MOVD.P 8(R16), R21
-	ADD R21, R0, R6
-	MOVD Tile_Depth(R13), R19
-
-step105:
+step134:
 	VLD1R.P (R14)(R15), [V24.D2]
 	VLD1.P (R6)(R20), [V28.D2, V29.D2, V30.D2, V31.D2]
 	VFMLA V28.D2, V24.D2, V0.D2
@@ -1306,99 +1735,128 @@ step105:
 	VFMLA V30.D2, V24.D2, V2.D2
 	VFMLA V31.D2, V24.D2, V3.D2
 	SUBS $1, R19
-	BNE step105
+	BNE step134
 	MOVD Tile_BSkip(R13), R21
 	ADD R21, R14
 	SUBS $1, R17
-	BNE tap104
-	B summed96
+	BNE tap133
+	B summed126
 
-summed96:
+skip132:
+
+skip131:
+
+tap135:
+	MOVD.P 8(R16), R21
+	ADD R21, R0, R6
+	MOVD Tile_Depth(R13), R19
+
+step136:
+	VLD1.P (R14)(R15), [V24.D2, V25.D2, V26.D2, V27.D2]
+	VLD1.P (R6)(R20), [V28.D2, V29.D2, V30.D2, V31.D2]
+	VFMLA V28.D2, V24.D2, V0.D2
+	VFMLA V29.D2, V25.D2, V1.D2
+	VFMLA V30.D2, V26.D2, V2.D2
+	VFMLA V31.D2, V27.D2, V3.D2
+	SUBS $1, R19
+	BNE step136
+	MOVD Tile_BSkip(R13), R21
+	ADD R21, R14
+	SUBS $1, R17
+	BNE tap135
+	B summed126
+
+summed126:
 	MOVD block_sums(R12), R21
 	MOVD $(const_maxWidth*8), R19
 	VST1.P [V0.D2, V1.D2, V2.D2, V3.D2], (R21)(R19)
 	RET
 
-skip95:
+skip125:
 	MOVD block_vectors(R12), R21
 	CMP $1, R21
-	BNE skip106
+	BNE skip137
 	MOVD block_a+0(R12), R0
 	VEOR V0.B16, V0.B16, V0.B16
 	MOVD Tile_Mode(R13), R21
 	CMP $const_Product, R21
-	BNE skip108
+	BNE skip139
 	MOVD Tile_Format(R13), R21
 	CMP $const_native, R21
-	BNE skip109
+	BNE skip140
 
-tap110:
+tap141:
 	MOVD.P 8(R16), R21
 	ADD R21, R0, R6
 	MOVD Tile_Depth(R13), R19
 
-step111:
+step142:
 	VLD1.P (R14)(R15), [V24.D2]
 	VLD1R.P (R6)(R20), [V28.D2]
 	VFMLA V28.D2, V24.D2, V0.D2
 	SUBS $1, R19
-	BNE step111
+	BNE step142
 	MOVD Tile_BSkip(R13), R21
 	ADD R21, R14
 	SUBS $1, R17
-	BNE tap110
-	B summed107
+	BNE tap141
+	B summed138
 
-skip109:
+skip140:
 
-skip108:
+skip139:
 	MOVD Tile_Mode(R13), R21
-	CMP $const_Lanewise, R21
-	BNE skip112
+	CMP $const_Weighted, R21
+	BNE skip143
+	MOVD Tile_Format(R13), R21
+	CMP $const_native, R21
+	BNE skip144
 
-tap113:
+tap145:
 	MOVD.P 8(R16), R21
 	ADD R21, R0, R6
 	MOVD Tile_Depth(R13), R19
 
-step114:
-	VLD1.P (R14)(R15), [V24.D2]
-	VLD1.P (R6)(R20), [V28.D2]
-	VFMLA V28.D2, V24.D2, V0.D2
-	SUBS $1, R19
-	BNE step114
-	MOVD Tile_BSkip(R13), R21
-	ADD R21, R14
-	SUBS $1, R17
-	BNE tap113
-	B summed107
-
-skip112:
-
-tap115:
-	MOVD.P 8(R16), R21
-	ADD R21, R0, R6
-	MOVD Tile_Depth(R13), R19
-
-step116:
+step146:
 	VLD1R.P (R14)(R15), [V24.D2]
 	VLD1.P (R6)(R20), [V28.D2]
 	VFMLA V28.D2, V24.D2, V0.D2
 	SUBS $1, R19
-	BNE step116
+	BNE step146
 	MOVD Tile_BSkip(R13), R21
 	ADD R21, R14
 	SUBS $1, R17
-	BNE tap115
-	B summed107
+	BNE tap145
+	B summed138
 
-summed107:
+skip144:
+
+skip143:
+
+tap147:
+	MOVD.P 8(R16), R21
+	ADD R21, R0, R6
+	MOVD Tile_Depth(R13), R19
+
+step148:
+	VLD1.P (R14)(R15), [V24.D2]
+	VLD1.P (R6)(R20), [V28.D2]
+	VFMLA V28.D2, V24.D2, V0.D2
+	SUBS $1, R19
+	BNE step148
+	MOVD Tile_BSkip(R13), R21
+	ADD R21, R14
+	SUBS $1, R17
+	BNE tap147
+	B summed138
+
+summed138:
 	MOVD block_sums(R12), R21
 	MOVD $(const_maxWidth*8), R19
 	VST1.P [V0.D2], (R21)(R19)
 	RET
 
-skip106:
+skip137:
 
-skip94:
+skip124:
 	RET

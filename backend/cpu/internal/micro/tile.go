@@ -44,7 +44,7 @@ type Tile struct {
 	B      unsafe.Pointer // at the box's first column
 	BStep  int
 	BSkip  int    // is added after each tap
-	Format Format // of B in a Product; 16-bit rows are read in whole vectors
+	Format Format // of B in a Product, and of A if Weighted; 16-bit rows are read in whole vectors
 
 	Steps    []Step
 	C        unsafe.Pointer
@@ -157,6 +157,12 @@ func accumulate[T number](t *Tile, a unsafe.Pointer, acc []T, from int) {
 				}
 			case Weighted:
 				weight := *at[T](t.B, b)
+				if t.Format != native {
+					for j := range acc {
+						acc[j] += element[T](t.Format, place, from+j) * weight
+					}
+					break
+				}
 				for j, x := range span[T](place, skipped, len(acc)) {
 					acc[j] += x * weight
 				}

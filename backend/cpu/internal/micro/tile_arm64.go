@@ -37,11 +37,18 @@ func (k *Kernels) tileInAssembly(t *Tile) bool {
 func runBlocks[T float32 | float64](t *Tile) {
 	const vector = 16
 	var sums [TileRows][maxWidth]T
-	size, sizeOfB, lanes := sizeOf[T](), sizeOf[T](), vector/sizeOf[T]()
-	if t.Mode == Weighted {
-		sizeOfB = 0
-	} else if t.Format != native {
-		sizeOfB = 2
+	size, lanes := sizeOf[T](), vector/sizeOf[T]()
+	stored := size
+	if t.Format != native {
+		stored = 2
+	}
+	// The bytes between the columns of each operand.
+	colOfA, colOfB := stored, stored
+	switch t.Mode {
+	case Product:
+		colOfA = 0
+	case Weighted:
+		colOfB = 0
 	}
 	b := block{tile: t}
 	for row, end := t.Row, t.Row+t.Rows; row < end; row += b.rows {
@@ -54,11 +61,9 @@ func runBlocks[T float32 | float64](t *Tile) {
 				b.vectors = 1
 			}
 			for r := range b.rows {
-				if b.a[r] = t.rowOfA(row + r); t.Mode != Product {
-					b.a[r] = unsafe.Add(b.a[r], col*size)
-				}
+				b.a[r] = unsafe.Add(t.rowOfA(row+r), col*colOfA)
 			}
-			if b.b, b.sums = unsafe.Add(t.B, col*sizeOfB), unsafe.Pointer(&sums[0][col]); size == 4 {
+			if b.b, b.sums = unsafe.Add(t.B, col*colOfB), unsafe.Pointer(&sums[0][col]); size == 4 {
 				sumFloat32NEON(&b)
 			} else {
 				sumFloat64NEON(&b)
