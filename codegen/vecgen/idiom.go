@@ -31,8 +31,11 @@ func idioms() (routines []routine) {
 					return evaluate(p, args)
 				}),
 			}
-			if p.Uses(expr.Exp) || p.Uses(expr.Erf) {
+			switch {
+			case p.Uses(expr.Exp) || p.Uses(expr.Erf):
 				r.unroll = 4
+			case len(p.Inputs) > 3:
+				r.unroll = 1 // a turn of each must fit in the frame, which may not grow the stack
 			}
 			routines = append(routines, r)
 		}

@@ -12,8 +12,15 @@ func moves() []routine {
 	routines := []routine{
 		{name: "copyRows", entry: "copyRows", body: moveRows(i8, copying)},
 		{name: "gatherRows", entry: "gatherRows", body: moveRows(i8, gathering)},
+		{name: "prefetch", entry: "prefetch", body: prefetchBytes},
 		{name: "stream", entry: "stream", body: streamOut, fits: (*instructionSet).isWide},
 		{name: "fence", entry: "fence", body: func(k *kernel) { k.wide().fence() }, fits: (*instructionSet).isWide},
+	}
+	for _, t := range []tensor.DType{i8, i16, i32} {
+		size := t.Size()
+		routines = append(routines, routine{
+			name: fmt.Sprint("interleave", size), entry: fmt.Sprintf("interleave[%d]", size), body: interleave(t),
+		})
 	}
 	for _, t := range []tensor.DType{i8, i16, i32, i64} {
 		size := t.Size()
@@ -35,7 +42,10 @@ func moves() []routine {
 	for i := range routines {
 		routines[i].signature, routines[i].widest, routines[i].unroll = grid, 1, 1
 	}
-	return routines
+	return append(routines, routine{
+		name: "gatherNear", entry: "gatherNear", signature: pointwise, widest: i64.Size(), unroll: 1,
+		body: gatherNear, fits: (*instructionSet).isWide,
+	})
 }
 
 // cover calls body with positions that are piece apart, up to a last one that
@@ -101,12 +111,17 @@ func moveRows(t tensor.DType, source rowSource) func(*kernel) {
 // reverseRows copies rows of at least a vector, in which each element of src lies before the last.
 func reverseRows(t tensor.DType) func(*kernel) {
 	return func(k *kernel) {
+		// The processor is slow to notice each backward run, so the next row is asked for along with this one.
+		ahead := k.stride("srcStride", &stream{t: t})
+		k.when(k.argument("rows"), equal, imm(1), func() { k.setInt(ahead, imm(0)) })
 		k.eachRow(t, func(dst, src *stream, _ gp) {
 			k.cover(k.stride("cols", dst), k.bytes, func(position gp) {
 				to, from := k.integer(dst.start), k.integer(src.start)
 				k.addInt(to, position)
 				k.subInt(from, position)
 				v := k.read(at(from).Offset(t.Size()-k.bytes), i8, k.bytes)
+				k.addInt(from, ahead)
+				k.prefetch(at(from))
 				for bytes := k.bytes / 2; bytes >= max(t.Size(), 4); bytes /= 2 {
 					v = k.swap(v, bytes)
 				}
@@ -119,6 +134,62 @@ func reverseRows(t tensor.DType) func(*kernel) {
 			})
 		})
 	}
+}
+
+// interleave stores the elements of two rows in turns, as the halves of integers twice their size.
+func interleave(t tensor.DType) func(*kernel) {
+	return func(k *kernel) {
+		pair := intOf[2*t.Size()]
+		k.lanes = k.bytes / pair.Size()
+		dst, first, second := k.stream("dst", pair), k.stream("src", t), k.stream("aux", t)
+		k.sweep(k.argument("cols"), []*stream{dst, first, second}, func() {
+			k.each(func() {
+				low, high := k.load(first).to(pair), k.load(second).to(pair)
+				k.store(dst, low.up(8*t.Size()).down(8*t.Size()).or(high.up(8*t.Size())))
+			})
+		})
+	}
+}
+
+// gatherNear stores the 4-byte element of b at each Int64 offset in a, for as long as those of a turn lie within
+// the register that starts one element before the first. c has the least and the greatest offset at which a register
+// may start. It leaves a partial turn.
+func gatherNear(k *kernel) {
+	dst, offsets, table, limits := k.argument("dst"), k.argument("a"), k.argument("b"), k.argument("c")
+	least, greatest := k.GP64(), k.GP64()
+	k.loadInt(least, at(limits))
+	k.loadInt(greatest, at(limits).Offset(i64.Size()))
+	k.left = k.argument("n")
+	k.branch(k.left, less, imm(k.lanes), bailOut)
+	k.repeat(k.left, atLeast, imm(k.lanes), func() {
+		from := k.GP64()
+		k.loadInt(from, at(offsets))
+		k.subInt(from, imm(1))
+		k.branch(from, less, least, bailOut)
+		k.branch(from, greater, greatest, bailOut)
+		within := k.read(at(offsets), i64, k.bytes).sub(k.broadcast(at(offsets), i64)).plus(1)
+		k.bail(within.and(within.pattern(^uint64(2*k.lanes - 1))).isNot(0))
+		k.scaleInt(from, i32.Size())
+		k.addInt(from, table)
+		k.write(at(dst), k.wide().permute(at(from), within.to(i32)), k.lanes*i32.Size())
+		k.addInt(dst, imm(k.lanes*i32.Size()))
+		k.addInt(offsets, imm(k.bytes))
+		k.subInt(k.left, imm(k.lanes))
+	})
+	k.place(bailOut)
+	k.storeInt(k.parameter("left"), k.left)
+}
+
+// prefetchBytes asks for the cols bytes that lie srcStride after src. They need not exist.
+func prefetchBytes(k *kernel) {
+	const line = 64
+	from, left := k.argument("src"), k.argument("cols")
+	k.addInt(from, k.argument("srcStride"))
+	k.repeat(left, greater, imm(0), func() {
+		k.prefetch(at(from))
+		k.addInt(from, imm(line))
+		k.subInt(left, imm(line))
+	})
 }
 
 // streamOut copies rows of whole vectors to aligned memory, past the cache.

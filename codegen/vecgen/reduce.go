@@ -134,6 +134,9 @@ func foldRows(c combiner, t tensor.DType, indexed bool) func(*kernel) {
 	}
 }
 
+// columnsAhead is how many bytes further along its rows a fold of columns asks for memory.
+const columnsAhead = 512
+
 func foldColumns(c combiner, t tensor.DType, indexed bool) func(*kernel) {
 	return func(k *kernel) {
 		wide, counter := t.Wide(), floatOf[t.Wide().Size()]
@@ -146,7 +149,12 @@ func foldColumns(c combiner, t tensor.DType, indexed bool) func(*kernel) {
 		down := func(c combiner, t tensor.DType, term func(x value) value, next func()) []value {
 			running, row := k.variables(k.parts, c.start(k, t)), &stream{t: src.t, cursor: k.integer(src.cursor)}
 			k.times(k.argument("rows"), func() {
-				k.each(func() { running[k.part].assign(c.combine(term(k.load(row).to(wide)), running[k.part])) })
+				k.each(func() {
+					if k.parts == k.unroll { // the processor does not follow so many rows by itself
+						k.prefetch(k.address(row).Offset(columnsAhead))
+					}
+					running[k.part].assign(c.combine(term(k.load(row).to(wide)), running[k.part]))
+				})
 				k.addInt(row.cursor, stride)
 				next()
 			})

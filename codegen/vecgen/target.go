@@ -92,6 +92,8 @@ type wideTarget interface {
 	// writeAround stores an aligned vector without bringing it into the cache; fence orders such stores.
 	writeAround(m operand.Mem, v value)
 	fence()
+	// permute picks, by an Int32 in each lane, from the 4-byte elements that would fill a register.
+	permute(m operand.Mem, index value) value
 	// unzip joins the even or the odd groups of 16 bytes, first of a and then of b.
 	unzip(a, b value, odd bool) value
 }

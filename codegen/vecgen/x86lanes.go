@@ -199,6 +199,12 @@ func (x x86) zip(a, b value, high bool) value {
 	return x.result(opcode+unpackSuffix[a.t.Size()], a.t, x.in(b), x.in(a))
 }
 
+func (x x86) permute(m operand.Mem, index value) value {
+	v := x.k.newValue(i32)
+	x.k.define("VPERMD", m, view(index.reg, x.k.bytes), view(v.reg, x.k.bytes))
+	return v
+}
+
 func (x x86) unzip(a, b value, odd bool) value {
 	opcode, evens, odds := "VSHUFI64X2", imm(0b10_00_10_00), imm(0b11_01_11_01)
 	switch {

@@ -15,6 +15,8 @@ import (
 // Clamp returns x limited to a range.
 func Clamp(x, least, greatest expr.Expr) expr.Expr { return x.Max(least).Min(greatest) }
 
+func rectify(x expr.Expr) expr.Expr { return x.Max(x.Const(0)) }
+
 func ramp(x expr.Expr) expr.Expr { return Clamp(x.Add(x.Const(3)), x.Const(0), x.Const(6)) }
 
 // HardSigmoid rises in a straight line from 0 at -3 to 1 at 3.
@@ -112,7 +114,6 @@ var All = sync.OnceValue(func() []Idiom {
 		define("hardSigmoid", f32, 1, 0, func(v x) expr.Expr { return HardSigmoid(v[0]) }),
 		define("clamp", f32, 1, 2, func(v x) expr.Expr { return Clamp(v[0], v[1], v[2]) }),
 		define("clampEach", f32, 3, 0, func(v x) expr.Expr { return Clamp(v[0], v[1], v[2]) }),
-		define("rectify", f32, 1, 0, func(v x) expr.Expr { return v[0].Max(v[0].Const(0)) }),
 		define("hardShrink", f32, 1, 1, func(v x) expr.Expr { return HardShrink(v[0], v[1]) }),
 		define("threshold", f32, 1, 2, func(v x) expr.Expr { return Threshold(v[0], v[1], v[2]) }),
 		define("leaky", f32, 2, 0, func(v x) expr.Expr { return Leaky(v[0], v[1]) }),
@@ -136,6 +137,17 @@ var All = sync.OnceValue(func() []Idiom {
 		define("groupNorm", f32, 1, 4, func(v x) expr.Expr { return v[0].Sub(v[1]).Mul(v[2]).MulAdd(v[3], v[4]) }),
 		define("standardize", f32, 1, 2, func(v x) expr.Expr { return v[0].Sub(v[1]).Mul(v[2]) }),
 		define("rmsNorm", f32, 2, 1, func(v x) expr.Expr { return v[0].Mul(v[2]).Mul(v[1]) }),
+		// Fused graphs string plain arithmetic together. These round each step, as the separate operators would.
+		define("rectifiedSum", f32, 2, 0, func(v x) expr.Expr { return rectify(v[0].Add(v[1])) }),
+		define("rectifiedDifference", f32, 2, 0, func(v x) expr.Expr { return rectify(v[0].Sub(v[1])) }),
+		define("rectify", f32, 1, 0, func(v x) expr.Expr { return rectify(v[0]) }),
+		define("sumOfProducts", f32, 4, 0, func(v x) expr.Expr { return v[0].Mul(v[1]).Add(v[2].Mul(v[3])) }),
+		define("productPlus", f32, 3, 0, func(v x) expr.Expr { return v[0].Mul(v[1]).Add(v[2]) }),
+		define("productMinus", f32, 3, 0, func(v x) expr.Expr { return v[0].Mul(v[1]).Sub(v[2]) }),
+		define("productTimes", f32, 3, 0, func(v x) expr.Expr { return v[0].Mul(v[1]).Mul(v[2]) }),
+		define("sumTimes", f32, 3, 0, func(v x) expr.Expr { return v[0].Add(v[1]).Mul(v[2]) }),
+		define("sumPlus", f32, 3, 0, func(v x) expr.Expr { return v[0].Add(v[1]).Add(v[2]) }),
+		define("differenceTimes", f32, 3, 0, func(v x) expr.Expr { return v[0].Sub(v[1]).Mul(v[2]) }),
 		define("wrapped", i64, 1, 1, func(v x) expr.Expr { return Wrapped(v[0], v[1]) }),
 		define("inRange", i64, 1, 1, func(v x) expr.Expr { return InRange(v[0], v[1]) }),
 	}

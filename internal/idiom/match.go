@@ -1,15 +1,25 @@
 package idiom
 
-import "github.com/aten/aten/expr"
+import (
+	"slices"
+
+	"github.com/aten/aten/expr"
+)
+
+// A Match is where a program computes an idiom. Its values are positions in the program.
+type Match struct {
+	Args  []uint16 // what each of the idiom's inputs and scalars stands for
+	Inner []uint16 // the results of its other instructions, but for constants and the last
+}
 
 // Match reports whether the instruction at some position in p computes the idiom.
-// If so, it returns the position of the value that each of the idiom's inputs and scalars stands for.
-func (id Idiom) Match(p *expr.Program, at uint16) (args []uint16, ok bool) {
+// The arguments of a sum or a product may be in either order.
+func (id Idiom) Match(p *expr.Program, at uint16) (Match, bool) {
 	m := matcher{pattern: id.Program, code: p.Code}
 	if !m.match(id.Program.Outputs[0].Value, at) {
-		return nil, false
+		return Match{}, false
 	}
-	return m.args[:len(id.Program.Inputs)+len(id.Program.Params)], true
+	return Match{slices.Clone(m.args[:len(id.Program.Inputs)+len(id.Program.Params)]), m.visited[1:]}, true
 }
 
 type matcher struct {
@@ -17,6 +27,7 @@ type matcher struct {
 	code    []expr.Instr
 	args    [MaxArgs]uint16
 	bound   [MaxArgs]bool
+	visited []uint16
 }
 
 func (m *matcher) match(patternAt, at uint16) bool {
@@ -30,7 +41,19 @@ func (m *matcher) match(patternAt, at uint16) bool {
 		return m.bind(len(m.pattern.Inputs)+arg, at)
 	case want.Op != got.Op || want.Imm != got.Imm:
 		return false
+	case want.Op == expr.Const:
+		return true
 	}
+	m.visited = append(m.visited, at)
+	before := *m
+	if m.matchArgs(want, got) {
+		return true
+	}
+	*m, got.Args[0], got.Args[1] = before, got.Args[1], got.Args[0]
+	return (got.Op == expr.Add || got.Op == expr.Mul) && m.matchArgs(want, got)
+}
+
+func (m *matcher) matchArgs(want, got expr.Instr) bool {
 	for i := range want.Op.Arity() {
 		if !m.match(want.Args[i], got.Args[i]) {
 			return false

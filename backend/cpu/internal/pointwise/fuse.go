@@ -13,12 +13,12 @@ import (
 
 // asIdiom computes a value with the kernel of an idiom, if it is one.
 func (c *compiler) asIdiom(at uint16, dtype tensor.DType) (slot int, ok bool) {
-	for _, id := range idiom.All() {
-		args, ok := id.Match(c.source, at)
-		if !ok {
+	for i, id := range idiom.All() {
+		match, ok := id.Match(c.source, at)
+		if !ok || c.betterApart(at, match.Inner, idiom.All()[:i]) {
 			continue
 		}
-		inputs, scalars := args[:len(id.Program.Inputs)], args[len(id.Program.Inputs):]
+		inputs, scalars := match.Args[:len(id.Program.Inputs)], match.Args[len(id.Program.Inputs):]
 		element, result := id.Program.Inputs[0], id.Program.Outputs[0].DType
 		if dtype.IsHalf() && result == tensor.Float32 && c.allHave(inputs, dtype) {
 			element, result = dtype, dtype
@@ -40,6 +40,18 @@ func (c *compiler) asIdiom(at uint16, dtype tensor.DType) (slot int, ok bool) {
 		return c.apply(kernel, dtype, slots...), true
 	}
 	return 0, false
+}
+
+// betterApart reports whether one of the inner values of an idiom is better computed by itself:
+// because it has fewer distinct elements than the result, or is the result of a greater idiom.
+func (c *compiler) betterApart(result uint16, inner []uint16, greater []idiom.Idiom) bool {
+	return slices.ContainsFunc(inner, func(at uint16) bool {
+		return c.shapes[at] != c.shapes[result] && c.shapes[at] != scalar ||
+			slices.ContainsFunc(greater, func(id idiom.Idiom) bool {
+				_, ok := id.Match(c.source, at)
+				return ok
+			})
+	})
 }
 
 func (c *compiler) allHave(values []uint16, dtype tensor.DType) bool {

@@ -129,6 +129,7 @@ func TestMovesKeepBits(t *testing.T) {
 		for range cputest.Rounds(200) {
 			dtype := cputest.Pick(r, tensor.Uint8, tensor.Float16, tensor.BFloat16, tensor.Float32, tensor.Float64)
 			sizes, size := cputest.Sizes(r, 2, 20000), dtype.Size()
+			sizes[1] = cputest.Pick(r, sizes[1], sizes[1], 2) // pairs have a routine of their own
 			in, out := cputest.New(dtype, sizes, cputest.Strides(r, sizes, true)), cputest.Output(r, dtype, sizes)
 			from, to := hostmem.Bytes(in.Block), hostmem.Bytes(out.Block)
 			for i := range from {
@@ -235,6 +236,32 @@ func TestRegularGathers(t *testing.T) {
 			var b expr.Builder
 			b.Store(b.Input(dtype).Gather(b.Input(offsets.DType).Load()), dtype)
 			job := &backend.Pointwise{Out: []backend.Operand{cputest.New(dtype, sizes, nil)}}
+			job.Program, job.In = b.Program(), []backend.Operand{source, offsets}
+			cputest.Compare(t, job, cputest.Unlimited(Run), interpret, 0)
+		}
+	})
+}
+
+// Offsets that are mostly near their neighbours are gathered by shuffles, up to both ends of the window.
+func TestNearbyGathers(t *testing.T) {
+	cputest.EachSet(t, func(t *testing.T, r *rand.Rand) {
+		for range cputest.Rounds(200) {
+			sizes, length := []int{1 + r.IntN(5), 1 + r.IntN(400)}, 1+r.IntN(300)
+			source := cputest.Fill(cputest.New(f32, []int{sizes[0], length}, nil), func() tensor.Scalar {
+				return tensor.IntScalar(r.Int64N(1000))
+			})
+			source.Sizes, source.Strides, source.Window = sizes, []int{length, 0}, sizes[0]*length
+			offsets := cputest.New(tensor.Int64, sizes, []int{0, 1})
+			next, step, jumps := r.IntN(6)-3, 1+r.IntN(4), cputest.Pick(r, 20, 1000)
+			for i := range sizes[1] {
+				offsets.DType.Store(hostmem.Bytes(offsets.Block), offsets.Position(i), tensor.IntScalar(int64(next)))
+				if next += r.IntN(step+1) - r.IntN(9)/8; r.IntN(jumps) == 0 {
+					next = cputest.Pick(r, r.IntN(length), r.IntN(length), next+1<<32, math.MinInt64+1<<20)
+				}
+			}
+			var b expr.Builder
+			b.Store(b.Input(f32).Gather(b.Input(tensor.Int64).Load()), f32)
+			job := &backend.Pointwise{Out: []backend.Operand{cputest.New(f32, sizes, nil)}}
 			job.Program, job.In = b.Program(), []backend.Operand{source, offsets}
 			cputest.Compare(t, job, cputest.Unlimited(Run), interpret, 0)
 		}

@@ -8,10 +8,15 @@ import (
 // A tile is the block for operands whose fastest dimensions differ.
 const tileRows, tileCols = 64, 256
 
+// revisitedRows is how many lines a block may leave in the first cache for the next.
+const revisitedRows = 128
+
 // A walk is the blocks of a pointwise job.
 type walk struct {
 	block.Grid
 	tiled bool
+	// revisited rows are short and far apart, and the blocks that follow have the rest of their lines of the cache.
+	revisited bool
 }
 
 // choose picks the dimensions that blocks span, in a box of out with some sizes.
@@ -30,8 +35,9 @@ func (w *walk) choose(sizes []int, out *backend.Operand, in []backend.Operand) {
 			}
 		}
 	}
-	if !w.tiled || w.Cols*sizes[w.Row] < tileRows {
+	if row := w.Row; !w.tiled || w.Cols*sizes[row] < tileRows/2 {
 		w.Widen(0, len(sizes))
+		w.revisited = w.Row != row
 	}
 	if w.tiled && w.Cols > tileCols+tileCols/2 {
 		w.Cols = min(w.Cols, max(tileCols, tileRows/sizes[w.Row]*tileCols/4))
@@ -47,6 +53,9 @@ func (w *walk) divide(elements int) int {
 		w.Rows, w.Cols = 1, elements
 	default:
 		w.FitRows(elements)
+	}
+	if w.revisited {
+		w.Rows = min(w.Rows, revisitedRows)
 	}
 	return w.Count(0, len(w.Sizes))
 }

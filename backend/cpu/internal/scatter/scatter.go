@@ -112,6 +112,9 @@ func scatter(job *backend.Scatter, p part) {
 			dst := unsafe.Add(r.out, (r.position+offset)*size)
 			whole.Run(dst, r.in, dst, nil, r.n, 1-r.inStep)
 		default:
+			if r.isAdjacent() {
+				vec.Expect(r.out, r.position, block.Stride(job.Out.Strides, last-1), size, r.n)
+			}
 			each((*run)(vec.OnStack(&r)), job.Op)
 		}
 	}

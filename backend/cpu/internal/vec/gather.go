@@ -86,13 +86,42 @@ func gather[T any](dst Plane, src Window, offsets Plane, rows, cols int) {
 		switch {
 		case offsets.Col != 1 || src.Col != 0:
 			gatherStrided(out, window, first, src.Col, run, offsets.Col)
+		case gatherNear(out, window, first, slice[int](run, cols)):
 		case offsets.Row == 0 && r+4 <= rows && src.Row >= 0 &&
 			gatherFour(out, dst.Row, window, first, src.Row, slice[int](run, cols)):
 			r += 3
 		default:
+			Expect(src.At, first, src.Row, int(unsafe.Sizeof(out[0])), cols)
 			gatherRun(out, window, first, slice[int](run, cols))
 		}
 	}
+}
+
+// gatherNear gathers a row whose neighbouring offsets are mostly close together, as those of padding and resampling
+// are, by shuffling vectors. It reports false if its first two tries fail.
+func gatherNear[T any](out, window []T, position int, offsets []int) bool {
+	const reach, lanes, shortest = 16, 8, 64 // the first two are those of the widest routine
+	near := current().gatherNear
+	if near == nil || unsafe.Sizeof(out[0]) != 4 || len(out) < shortest || uint(position) >= uint(len(window)) {
+		return false
+	}
+	table, limits := unsafe.Pointer(&window[position]), OnStack(&[...]int{-position, len(window) - reach - position})
+	// Each failure in a row doubles what is left to the plain loop.
+	for done, plain := 0, lanes/2; done < len(out); done += plain {
+		n := len(out) - done
+		left := near(unsafe.Pointer(&out[done]), unsafe.Pointer(&offsets[done]), table, limits, nil, nil, n, 0)
+		switch {
+		case done == lanes && left == len(out)-lanes:
+			return false
+		case left == n:
+			plain *= 2
+		default:
+			plain = lanes
+		}
+		done += n - left
+		gatherRun(out[done:], window, position, offsets[done:][:min(plain, left)])
+	}
+	return true
 }
 
 // The loops below are functions of their own so that they keep everything in registers.

@@ -134,8 +134,12 @@ func init() {
 	t.squares[tensor.Float64] = squaresFloat64AVX2
 	t.copyRows = copyRowsAVX2
 	t.gatherRows = gatherRowsAVX2
+	t.prefetch = prefetchAVX2
 	t.stream = streamAVX2
 	t.fence = fenceAVX2
+	t.interleave[1] = interleave1AVX2
+	t.interleave[2] = interleave2AVX2
+	t.interleave[4] = interleave4AVX2
 	t.fillRows[1] = fillRows1AVX2
 	t.reverseRows[1] = reverseRows1AVX2
 	t.fillRows[2] = fillRows2AVX2
@@ -149,6 +153,7 @@ func init() {
 	t.reverseRows[8] = reverseRows8AVX2
 	t.transposes[8][1] = transpose8By2AVX2
 	t.transposes[8][2] = transpose8By4AVX2
+	t.gatherNear = gatherNearAVX2
 }
 
 //go:noescape
@@ -518,10 +523,22 @@ func copyRowsAVX2(dst unsafe.Pointer, aux unsafe.Pointer, src unsafe.Pointer, ro
 func gatherRowsAVX2(dst unsafe.Pointer, aux unsafe.Pointer, src unsafe.Pointer, rows int, cols int, dstStride int, srcStride int)
 
 //go:noescape
+func prefetchAVX2(dst unsafe.Pointer, aux unsafe.Pointer, src unsafe.Pointer, rows int, cols int, dstStride int, srcStride int)
+
+//go:noescape
 func streamAVX2(dst unsafe.Pointer, aux unsafe.Pointer, src unsafe.Pointer, rows int, cols int, dstStride int, srcStride int)
 
 //go:noescape
 func fenceAVX2(dst unsafe.Pointer, aux unsafe.Pointer, src unsafe.Pointer, rows int, cols int, dstStride int, srcStride int)
+
+//go:noescape
+func interleave1AVX2(dst unsafe.Pointer, aux unsafe.Pointer, src unsafe.Pointer, rows int, cols int, dstStride int, srcStride int)
+
+//go:noescape
+func interleave2AVX2(dst unsafe.Pointer, aux unsafe.Pointer, src unsafe.Pointer, rows int, cols int, dstStride int, srcStride int)
+
+//go:noescape
+func interleave4AVX2(dst unsafe.Pointer, aux unsafe.Pointer, src unsafe.Pointer, rows int, cols int, dstStride int, srcStride int)
 
 //go:noescape
 func fillRows1AVX2(dst unsafe.Pointer, aux unsafe.Pointer, src unsafe.Pointer, rows int, cols int, dstStride int, srcStride int)
@@ -561,3 +578,6 @@ func transpose8By2AVX2(dst unsafe.Pointer, aux unsafe.Pointer, src unsafe.Pointe
 
 //go:noescape
 func transpose8By4AVX2(dst unsafe.Pointer, aux unsafe.Pointer, src unsafe.Pointer, rows int, cols int, dstStride int, srcStride int)
+
+//go:noescape
+func gatherNearAVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)

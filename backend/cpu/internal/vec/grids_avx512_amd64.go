@@ -134,8 +134,12 @@ func init() {
 	t.squares[tensor.Float64] = squaresFloat64AVX512
 	t.copyRows = copyRowsAVX512
 	t.gatherRows = gatherRowsAVX512
+	t.prefetch = prefetchAVX512
 	t.stream = streamAVX512
 	t.fence = fenceAVX512
+	t.interleave[1] = interleave1AVX512
+	t.interleave[2] = interleave2AVX512
+	t.interleave[4] = interleave4AVX512
 	t.fillRows[1] = fillRows1AVX512
 	t.reverseRows[1] = reverseRows1AVX512
 	t.transposes[1][4] = transpose1By16AVX512
@@ -153,6 +157,7 @@ func init() {
 	t.transposes[8][1] = transpose8By2AVX512
 	t.transposes[8][2] = transpose8By4AVX512
 	t.transposes[8][3] = transpose8By8AVX512
+	t.gatherNear = gatherNearAVX512
 }
 
 //go:noescape
@@ -522,10 +527,22 @@ func copyRowsAVX512(dst unsafe.Pointer, aux unsafe.Pointer, src unsafe.Pointer, 
 func gatherRowsAVX512(dst unsafe.Pointer, aux unsafe.Pointer, src unsafe.Pointer, rows int, cols int, dstStride int, srcStride int)
 
 //go:noescape
+func prefetchAVX512(dst unsafe.Pointer, aux unsafe.Pointer, src unsafe.Pointer, rows int, cols int, dstStride int, srcStride int)
+
+//go:noescape
 func streamAVX512(dst unsafe.Pointer, aux unsafe.Pointer, src unsafe.Pointer, rows int, cols int, dstStride int, srcStride int)
 
 //go:noescape
 func fenceAVX512(dst unsafe.Pointer, aux unsafe.Pointer, src unsafe.Pointer, rows int, cols int, dstStride int, srcStride int)
+
+//go:noescape
+func interleave1AVX512(dst unsafe.Pointer, aux unsafe.Pointer, src unsafe.Pointer, rows int, cols int, dstStride int, srcStride int)
+
+//go:noescape
+func interleave2AVX512(dst unsafe.Pointer, aux unsafe.Pointer, src unsafe.Pointer, rows int, cols int, dstStride int, srcStride int)
+
+//go:noescape
+func interleave4AVX512(dst unsafe.Pointer, aux unsafe.Pointer, src unsafe.Pointer, rows int, cols int, dstStride int, srcStride int)
 
 //go:noescape
 func fillRows1AVX512(dst unsafe.Pointer, aux unsafe.Pointer, src unsafe.Pointer, rows int, cols int, dstStride int, srcStride int)
@@ -577,3 +594,6 @@ func transpose8By4AVX512(dst unsafe.Pointer, aux unsafe.Pointer, src unsafe.Poin
 
 //go:noescape
 func transpose8By8AVX512(dst unsafe.Pointer, aux unsafe.Pointer, src unsafe.Pointer, rows int, cols int, dstStride int, srcStride int)
+
+//go:noescape
+func gatherNearAVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)

@@ -134,6 +134,10 @@ func init() {
 	t.squares[tensor.Float64] = squaresFloat64NEON
 	t.copyRows = copyRowsNEON
 	t.gatherRows = gatherRowsNEON
+	t.prefetch = prefetchNEON
+	t.interleave[1] = interleave1NEON
+	t.interleave[2] = interleave2NEON
+	t.interleave[4] = interleave4NEON
 	t.fillRows[1] = fillRows1NEON
 	t.reverseRows[1] = reverseRows1NEON
 	t.transposes[1][4] = transpose1By16NEON
@@ -513,6 +517,18 @@ func copyRowsNEON(dst unsafe.Pointer, aux unsafe.Pointer, src unsafe.Pointer, ro
 
 //go:noescape
 func gatherRowsNEON(dst unsafe.Pointer, aux unsafe.Pointer, src unsafe.Pointer, rows int, cols int, dstStride int, srcStride int)
+
+//go:noescape
+func prefetchNEON(dst unsafe.Pointer, aux unsafe.Pointer, src unsafe.Pointer, rows int, cols int, dstStride int, srcStride int)
+
+//go:noescape
+func interleave1NEON(dst unsafe.Pointer, aux unsafe.Pointer, src unsafe.Pointer, rows int, cols int, dstStride int, srcStride int)
+
+//go:noescape
+func interleave2NEON(dst unsafe.Pointer, aux unsafe.Pointer, src unsafe.Pointer, rows int, cols int, dstStride int, srcStride int)
+
+//go:noescape
+func interleave4NEON(dst unsafe.Pointer, aux unsafe.Pointer, src unsafe.Pointer, rows int, cols int, dstStride int, srcStride int)
 
 //go:noescape
 func fillRows1NEON(dst unsafe.Pointer, aux unsafe.Pointer, src unsafe.Pointer, rows int, cols int, dstStride int, srcStride int)

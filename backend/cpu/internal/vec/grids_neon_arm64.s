@@ -141,6 +141,10 @@ loop2:
 	MOVD rows+24(FP), R7
 
 loop3:
+	PRFM  512(R6), PLDL1KEEP
+	PRFM  516(R6), PLDL1KEEP
+	PRFM  520(R6), PLDL1KEEP
+	PRFM  524(R6), PLDL1KEEP
 	FMOVS 0(R6), F5
 	FMOVS 4(R6), F6
 	FMOVS 8(R6), F7
@@ -388,6 +392,10 @@ loop2:
 	MOVD rows+24(FP), R7
 
 loop3:
+	PRFM  512(R6), PLDL1KEEP
+	PRFM  528(R6), PLDL1KEEP
+	PRFM  544(R6), PLDL1KEEP
+	PRFM  560(R6), PLDL1KEEP
 	FMOVQ 0(R6), F5
 	FMOVQ 16(R6), F6
 	FMOVQ 32(R6), F7
@@ -621,6 +629,10 @@ loop2:
 	MOVD rows+24(FP), R7
 
 loop3:
+	PRFM  512(R6), PLDL1KEEP
+	PRFM  528(R6), PLDL1KEEP
+	PRFM  544(R6), PLDL1KEEP
+	PRFM  560(R6), PLDL1KEEP
 	FMOVQ 0(R6), F5
 	FMOVQ 16(R6), F6
 	FMOVQ 32(R6), F7
@@ -862,6 +874,10 @@ loop2:
 	MOVD rows+24(FP), R7
 
 loop3:
+	PRFM  512(R6), PLDL1KEEP
+	PRFM  520(R6), PLDL1KEEP
+	PRFM  528(R6), PLDL1KEEP
+	PRFM  536(R6), PLDL1KEEP
 	FMOVD 0(R6), F5
 	FMOVD 8(R6), F6
 	FMOVD 16(R6), F7
@@ -1115,6 +1131,10 @@ loop2:
 	MOVD rows+24(FP), R7
 
 loop3:
+	PRFM  512(R6), PLDL1KEEP
+	PRFM  520(R6), PLDL1KEEP
+	PRFM  528(R6), PLDL1KEEP
+	PRFM  536(R6), PLDL1KEEP
 	FMOVD 0(R6), F5
 	FMOVD 8(R6), F6
 	FMOVD 16(R6), F7
@@ -1362,6 +1382,10 @@ loop2:
 	MOVD rows+24(FP), R7
 
 loop3:
+	PRFM  512(R6), PLDL1KEEP
+	PRFM  528(R6), PLDL1KEEP
+	PRFM  544(R6), PLDL1KEEP
+	PRFM  560(R6), PLDL1KEEP
 	FMOVQ 0(R6), F5
 	FMOVQ 16(R6), F6
 	FMOVQ 32(R6), F7
@@ -1595,6 +1619,10 @@ loop2:
 	MOVD rows+24(FP), R7
 
 loop3:
+	PRFM  512(R6), PLDL1KEEP
+	PRFM  528(R6), PLDL1KEEP
+	PRFM  544(R6), PLDL1KEEP
+	PRFM  560(R6), PLDL1KEEP
 	FMOVQ 0(R6), F5
 	FMOVQ 16(R6), F6
 	FMOVQ 32(R6), F7
@@ -2884,6 +2912,10 @@ loop2:
 	MOVD rows+24(FP), R7
 
 loop3:
+	PRFM  512(R6), PLDL1KEEP
+	PRFM  516(R6), PLDL1KEEP
+	PRFM  520(R6), PLDL1KEEP
+	PRFM  524(R6), PLDL1KEEP
 	FMOVS 0(R6), F5
 	FMOVS 4(R6), F6
 	FMOVS 8(R6), F7
@@ -3135,6 +3167,10 @@ loop2:
 	MOVD rows+24(FP), R7
 
 loop3:
+	PRFM  512(R6), PLDL1KEEP
+	PRFM  528(R6), PLDL1KEEP
+	PRFM  544(R6), PLDL1KEEP
+	PRFM  560(R6), PLDL1KEEP
 	FMOVQ 0(R6), F5
 	FMOVQ 16(R6), F6
 	FMOVQ 32(R6), F7
@@ -3502,6 +3538,10 @@ loop2:
 	MOVD rows+24(FP), R7
 
 loop3:
+	PRFM  512(R6), PLDL1KEEP
+	PRFM  528(R6), PLDL1KEEP
+	PRFM  544(R6), PLDL1KEEP
+	PRFM  560(R6), PLDL1KEEP
 	FMOVQ 0(R6), F5
 	FMOVQ 16(R6), F7
 	FMOVQ 32(R6), F9
@@ -3825,6 +3865,10 @@ loop2:
 	MOVD rows+24(FP), R7
 
 loop3:
+	PRFM  512(R6), PLDL1KEEP
+	PRFM  520(R6), PLDL1KEEP
+	PRFM  528(R6), PLDL1KEEP
+	PRFM  536(R6), PLDL1KEEP
 	FMOVD 0(R6), F5
 	FMOVD 8(R6), F6
 	FMOVD 16(R6), F7
@@ -4082,6 +4126,10 @@ loop2:
 	MOVD rows+24(FP), R7
 
 loop3:
+	PRFM  512(R6), PLDL1KEEP
+	PRFM  520(R6), PLDL1KEEP
+	PRFM  528(R6), PLDL1KEEP
+	PRFM  536(R6), PLDL1KEEP
 	FMOVD 0(R6), F5
 	FMOVD 8(R6), F6
 	FMOVD 16(R6), F7
@@ -4333,6 +4381,10 @@ loop2:
 	MOVD rows+24(FP), R7
 
 loop3:
+	PRFM  512(R6), PLDL1KEEP
+	PRFM  528(R6), PLDL1KEEP
+	PRFM  544(R6), PLDL1KEEP
+	PRFM  560(R6), PLDL1KEEP
 	FMOVQ 0(R6), F5
 	FMOVQ 16(R6), F6
 	FMOVQ 32(R6), F7
@@ -4570,6 +4622,10 @@ loop2:
 	MOVD rows+24(FP), R7
 
 loop3:
+	PRFM  512(R6), PLDL1KEEP
+	PRFM  528(R6), PLDL1KEEP
+	PRFM  544(R6), PLDL1KEEP
+	PRFM  560(R6), PLDL1KEEP
 	FMOVQ 0(R6), F5
 	FMOVQ 16(R6), F6
 	FMOVQ 32(R6), F7
@@ -6019,6 +6075,10 @@ loop2:
 	MOVD rows+24(FP), R7
 
 loop3:
+	PRFM  512(R6), PLDL1KEEP
+	PRFM  516(R6), PLDL1KEEP
+	PRFM  520(R6), PLDL1KEEP
+	PRFM  524(R6), PLDL1KEEP
 	FMOVS 0(R6), F5
 	FMOVS 4(R6), F6
 	FMOVS 8(R6), F7
@@ -6270,6 +6330,10 @@ loop2:
 	MOVD rows+24(FP), R7
 
 loop3:
+	PRFM  512(R6), PLDL1KEEP
+	PRFM  528(R6), PLDL1KEEP
+	PRFM  544(R6), PLDL1KEEP
+	PRFM  560(R6), PLDL1KEEP
 	FMOVQ 0(R6), F5
 	FMOVQ 16(R6), F6
 	FMOVQ 32(R6), F7
@@ -6615,6 +6679,8 @@ loop2:
 	MOVD rows+24(FP), R8
 
 loop3:
+	PRFM  512(R7), PLDL1KEEP
+	PRFM  528(R7), PLDL1KEEP
 	FMOVQ 0(R7), F3
 	FMOVQ 16(R7), F4
 	WORD  $0x4ea36400 // smax
@@ -6634,6 +6700,8 @@ loop3:
 	MOVD  rows+24(FP), R8
 
 loop4:
+	PRFM  512(R7), PLDL1KEEP
+	PRFM  528(R7), PLDL1KEEP
 	FMOVQ 0(R7), F9
 	FMOVQ 16(R7), F10
 	WORD  $0x6ea98c09 // cmeq
@@ -6965,6 +7033,10 @@ loop2:
 	MOVD rows+24(FP), R7
 
 loop3:
+	PRFM  512(R6), PLDL1KEEP
+	PRFM  528(R6), PLDL1KEEP
+	PRFM  544(R6), PLDL1KEEP
+	PRFM  560(R6), PLDL1KEEP
 	FMOVQ 0(R6), F5
 	FMOVQ 16(R6), F7
 	FMOVQ 32(R6), F9
@@ -7336,6 +7408,8 @@ loop2:
 	MOVD rows+24(FP), R8
 
 loop3:
+	PRFM  512(R7), PLDL1KEEP
+	PRFM  528(R7), PLDL1KEEP
 	FMOVQ 0(R7), F3
 	FMOVQ 16(R7), F5
 	WORD  $0x4ee33404 // cmgt
@@ -7359,6 +7433,8 @@ loop3:
 	MOVD  rows+24(FP), R8
 
 loop4:
+	PRFM  512(R7), PLDL1KEEP
+	PRFM  528(R7), PLDL1KEEP
 	FMOVQ 0(R7), F6
 	FMOVQ 16(R7), F10
 	WORD  $0x6ee68c06 // cmeq
@@ -7730,6 +7806,10 @@ loop2:
 	MOVD rows+24(FP), R7
 
 loop3:
+	PRFM  512(R6), PLDL1KEEP
+	PRFM  520(R6), PLDL1KEEP
+	PRFM  528(R6), PLDL1KEEP
+	PRFM  536(R6), PLDL1KEEP
 	FMOVD 0(R6), F5
 	FMOVD 8(R6), F6
 	FMOVD 16(R6), F7
@@ -8153,6 +8233,8 @@ loop2:
 	MOVD rows+24(FP), R8
 
 loop3:
+	PRFM  512(R7), PLDL1KEEP
+	PRFM  520(R7), PLDL1KEEP
 	FMOVD 0(R7), F3
 	FMOVD 8(R7), F4
 	WORD  $0x0e217863 // fcvtl
@@ -8182,6 +8264,8 @@ loop3:
 	MOVD  rows+24(FP), R8
 
 loop4:
+	PRFM  512(R7), PLDL1KEEP
+	PRFM  520(R7), PLDL1KEEP
 	FMOVD 0(R7), F9
 	FMOVD 8(R7), F10
 	WORD  $0x0e217929 // fcvtl
@@ -8577,6 +8661,10 @@ loop2:
 	MOVD rows+24(FP), R7
 
 loop3:
+	PRFM  512(R6), PLDL1KEEP
+	PRFM  520(R6), PLDL1KEEP
+	PRFM  528(R6), PLDL1KEEP
+	PRFM  536(R6), PLDL1KEEP
 	FMOVD 0(R6), F5
 	FMOVD 8(R6), F6
 	FMOVD 16(R6), F7
@@ -9014,6 +9102,8 @@ loop2:
 	MOVD rows+24(FP), R8
 
 loop3:
+	PRFM  512(R7), PLDL1KEEP
+	PRFM  520(R7), PLDL1KEEP
 	FMOVD 0(R7), F3
 	FMOVD 8(R7), F4
 	WORD  $0x0f10a463 // sxtl
@@ -9045,6 +9135,8 @@ loop3:
 	MOVD  rows+24(FP), R8
 
 loop4:
+	PRFM  512(R7), PLDL1KEEP
+	PRFM  520(R7), PLDL1KEEP
 	FMOVD 0(R7), F9
 	FMOVD 8(R7), F10
 	WORD  $0x0f10a529 // sxtl
@@ -9434,6 +9526,10 @@ loop2:
 	MOVD rows+24(FP), R7
 
 loop3:
+	PRFM  512(R6), PLDL1KEEP
+	PRFM  528(R6), PLDL1KEEP
+	PRFM  544(R6), PLDL1KEEP
+	PRFM  560(R6), PLDL1KEEP
 	FMOVQ 0(R6), F5
 	FMOVQ 16(R6), F7
 	FMOVQ 32(R6), F9
@@ -9843,6 +9939,8 @@ loop2:
 	MOVD rows+24(FP), R8
 
 loop3:
+	PRFM  512(R7), PLDL1KEEP
+	PRFM  528(R7), PLDL1KEEP
 	FMOVQ 0(R7), F3
 	FMOVQ 16(R7), F5
 	WORD  $0x4e23e464 // fcmeq
@@ -9870,6 +9968,8 @@ loop3:
 	MOVD  rows+24(FP), R8
 
 loop4:
+	PRFM  512(R7), PLDL1KEEP
+	PRFM  528(R7), PLDL1KEEP
 	FMOVQ 0(R7), F6
 	FMOVQ 16(R7), F11
 	WORD  $0x4e26e40a // fcmeq
@@ -10241,6 +10341,10 @@ loop2:
 	MOVD rows+24(FP), R7
 
 loop3:
+	PRFM  512(R6), PLDL1KEEP
+	PRFM  528(R6), PLDL1KEEP
+	PRFM  544(R6), PLDL1KEEP
+	PRFM  560(R6), PLDL1KEEP
 	FMOVQ 0(R6), F5
 	FMOVQ 16(R6), F7
 	FMOVQ 32(R6), F9
@@ -10648,6 +10752,8 @@ loop2:
 	MOVD rows+24(FP), R8
 
 loop3:
+	PRFM  512(R7), PLDL1KEEP
+	PRFM  528(R7), PLDL1KEEP
 	FMOVQ 0(R7), F3
 	FMOVQ 16(R7), F5
 	WORD  $0x4e63e464 // fcmeq
@@ -10675,6 +10781,8 @@ loop3:
 	MOVD  rows+24(FP), R8
 
 loop4:
+	PRFM  512(R7), PLDL1KEEP
+	PRFM  528(R7), PLDL1KEEP
 	FMOVQ 0(R7), F6
 	FMOVQ 16(R7), F11
 	WORD  $0x4e66e40a // fcmeq
@@ -12190,6 +12298,10 @@ loop2:
 	MOVD rows+24(FP), R7
 
 loop3:
+	PRFM  512(R6), PLDL1KEEP
+	PRFM  516(R6), PLDL1KEEP
+	PRFM  520(R6), PLDL1KEEP
+	PRFM  524(R6), PLDL1KEEP
 	FMOVS 0(R6), F5
 	FMOVS 4(R6), F6
 	FMOVS 8(R6), F7
@@ -12441,6 +12553,10 @@ loop2:
 	MOVD rows+24(FP), R7
 
 loop3:
+	PRFM  512(R6), PLDL1KEEP
+	PRFM  528(R6), PLDL1KEEP
+	PRFM  544(R6), PLDL1KEEP
+	PRFM  560(R6), PLDL1KEEP
 	FMOVQ 0(R6), F5
 	FMOVQ 16(R6), F6
 	FMOVQ 32(R6), F7
@@ -12786,6 +12902,8 @@ loop2:
 	MOVD rows+24(FP), R8
 
 loop3:
+	PRFM  512(R7), PLDL1KEEP
+	PRFM  528(R7), PLDL1KEEP
 	FMOVQ 0(R7), F3
 	FMOVQ 16(R7), F4
 	WORD  $0x4ea36c00 // smin
@@ -12805,6 +12923,8 @@ loop3:
 	MOVD  rows+24(FP), R8
 
 loop4:
+	PRFM  512(R7), PLDL1KEEP
+	PRFM  528(R7), PLDL1KEEP
 	FMOVQ 0(R7), F9
 	FMOVQ 16(R7), F10
 	WORD  $0x6ea98c09 // cmeq
@@ -13136,6 +13256,10 @@ loop2:
 	MOVD rows+24(FP), R7
 
 loop3:
+	PRFM  512(R6), PLDL1KEEP
+	PRFM  528(R6), PLDL1KEEP
+	PRFM  544(R6), PLDL1KEEP
+	PRFM  560(R6), PLDL1KEEP
 	FMOVQ 0(R6), F5
 	FMOVQ 16(R6), F7
 	FMOVQ 32(R6), F9
@@ -13507,6 +13631,8 @@ loop2:
 	MOVD rows+24(FP), R8
 
 loop3:
+	PRFM  512(R7), PLDL1KEEP
+	PRFM  528(R7), PLDL1KEEP
 	FMOVQ 0(R7), F3
 	FMOVQ 16(R7), F5
 	WORD  $0x4ee03464 // cmgt
@@ -13530,6 +13656,8 @@ loop3:
 	MOVD  rows+24(FP), R8
 
 loop4:
+	PRFM  512(R7), PLDL1KEEP
+	PRFM  528(R7), PLDL1KEEP
 	FMOVQ 0(R7), F6
 	FMOVQ 16(R7), F10
 	WORD  $0x6ee68c06 // cmeq
@@ -13901,6 +14029,10 @@ loop2:
 	MOVD rows+24(FP), R7
 
 loop3:
+	PRFM  512(R6), PLDL1KEEP
+	PRFM  520(R6), PLDL1KEEP
+	PRFM  528(R6), PLDL1KEEP
+	PRFM  536(R6), PLDL1KEEP
 	FMOVD 0(R6), F5
 	FMOVD 8(R6), F6
 	FMOVD 16(R6), F7
@@ -14320,6 +14452,8 @@ loop2:
 	MOVD rows+24(FP), R8
 
 loop3:
+	PRFM  512(R7), PLDL1KEEP
+	PRFM  520(R7), PLDL1KEEP
 	FMOVD 0(R7), F3
 	FMOVD 8(R7), F4
 	WORD  $0x0e217863 // fcvtl
@@ -14349,6 +14483,8 @@ loop3:
 	MOVD  rows+24(FP), R8
 
 loop4:
+	PRFM  512(R7), PLDL1KEEP
+	PRFM  520(R7), PLDL1KEEP
 	FMOVD 0(R7), F8
 	FMOVD 8(R7), F9
 	WORD  $0x0e217908 // fcvtl
@@ -14744,6 +14880,10 @@ loop2:
 	MOVD rows+24(FP), R7
 
 loop3:
+	PRFM  512(R6), PLDL1KEEP
+	PRFM  520(R6), PLDL1KEEP
+	PRFM  528(R6), PLDL1KEEP
+	PRFM  536(R6), PLDL1KEEP
 	FMOVD 0(R6), F5
 	FMOVD 8(R6), F6
 	FMOVD 16(R6), F7
@@ -15177,6 +15317,8 @@ loop2:
 	MOVD rows+24(FP), R8
 
 loop3:
+	PRFM  512(R7), PLDL1KEEP
+	PRFM  520(R7), PLDL1KEEP
 	FMOVD 0(R7), F3
 	FMOVD 8(R7), F4
 	WORD  $0x0f10a463 // sxtl
@@ -15208,6 +15350,8 @@ loop3:
 	MOVD  rows+24(FP), R8
 
 loop4:
+	PRFM  512(R7), PLDL1KEEP
+	PRFM  520(R7), PLDL1KEEP
 	FMOVD 0(R7), F8
 	FMOVD 8(R7), F9
 	WORD  $0x0f10a508 // sxtl
@@ -15597,6 +15741,10 @@ loop2:
 	MOVD rows+24(FP), R7
 
 loop3:
+	PRFM  512(R6), PLDL1KEEP
+	PRFM  528(R6), PLDL1KEEP
+	PRFM  544(R6), PLDL1KEEP
+	PRFM  560(R6), PLDL1KEEP
 	FMOVQ 0(R6), F5
 	FMOVQ 16(R6), F7
 	FMOVQ 32(R6), F9
@@ -16002,6 +16150,8 @@ loop2:
 	MOVD rows+24(FP), R8
 
 loop3:
+	PRFM  512(R7), PLDL1KEEP
+	PRFM  528(R7), PLDL1KEEP
 	FMOVQ 0(R7), F3
 	FMOVQ 16(R7), F5
 	WORD  $0x4e23e464 // fcmeq
@@ -16029,6 +16179,8 @@ loop3:
 	MOVD  rows+24(FP), R8
 
 loop4:
+	PRFM  512(R7), PLDL1KEEP
+	PRFM  528(R7), PLDL1KEEP
 	FMOVQ 0(R7), F6
 	FMOVQ 16(R7), F10
 	WORD  $0x4e26e409 // fcmeq
@@ -16400,6 +16552,10 @@ loop2:
 	MOVD rows+24(FP), R7
 
 loop3:
+	PRFM  512(R6), PLDL1KEEP
+	PRFM  528(R6), PLDL1KEEP
+	PRFM  544(R6), PLDL1KEEP
+	PRFM  560(R6), PLDL1KEEP
 	FMOVQ 0(R6), F5
 	FMOVQ 16(R6), F7
 	FMOVQ 32(R6), F9
@@ -16803,6 +16959,8 @@ loop2:
 	MOVD rows+24(FP), R8
 
 loop3:
+	PRFM  512(R7), PLDL1KEEP
+	PRFM  528(R7), PLDL1KEEP
 	FMOVQ 0(R7), F3
 	FMOVQ 16(R7), F5
 	WORD  $0x4e63e464 // fcmeq
@@ -16830,6 +16988,8 @@ loop3:
 	MOVD  rows+24(FP), R8
 
 loop4:
+	PRFM  512(R7), PLDL1KEEP
+	PRFM  528(R7), PLDL1KEEP
 	FMOVQ 0(R7), F6
 	FMOVQ 16(R7), F10
 	WORD  $0x4e66e409 // fcmeq
@@ -21972,6 +22132,321 @@ skip14:
 done1:
 	RET
 
+// func prefetchNEON(dst unsafe.Pointer, aux unsafe.Pointer, src unsafe.Pointer, rows int, cols int, dstStride int, srcStride int)
+TEXT ·prefetchNEON(SB), NOSPLIT, $0-56
+	MOVD src+16(FP), R0
+	MOVD cols+32(FP), R1
+	MOVD srcStride+48(FP), R2
+	ADD  R2, R0
+
+loop1:
+	PRFM 0(R0), PLDL1KEEP
+	ADD  $+64, R0
+	SUB  $+64, R1
+	CMP  $+0, R1
+	BGT  loop1
+	RET
+
+// func interleave1NEON(dst unsafe.Pointer, aux unsafe.Pointer, src unsafe.Pointer, rows int, cols int, dstStride int, srcStride int)
+TEXT ·interleave1NEON(SB), NOSPLIT, $112-56
+	MOVD  $constants<>+0(SB), R0
+	FMOVQ 0(R0), F1
+	MOVD  dst+0(FP), R0
+	MOVD  src+16(FP), R1
+	MOVD  aux+8(FP), R2
+	MOVD  cols+32(FP), R3
+	MOVD  R3, R3
+	MOVD  R0, R0
+	MOVD  R1, R1
+	MOVD  R2, R2
+	CMP   $+8, R3
+	BLT   skip1
+
+loop2:
+	FMOVD 0(R1), F0
+	WORD  $0x0f08a400 // sxtl
+	FMOVD 0(R2), F2
+	WORD  $0x0f08a442 // sxtl
+	WORD  $0x4f185400 // shl
+	WORD  $0x6f180400 // ushr
+	WORD  $0x4f185442 // shl
+	WORD  $0x4ea21c00 // orr
+	FMOVQ F0, 0(R0)
+	ADD   $+16, R0
+	ADD   $+8, R1
+	ADD   $+8, R2
+	SUB   $+8, R3
+	CMP   $+8, R3
+	BGE   loop2
+
+skip1:
+	CMP $+1, R3
+	BLT skip3
+
+loop4:
+	MOVD  $31(RSP), R6
+	AND   $-16, R6
+	FMOVQ F1, 0(R6)
+	MOVD  $0(R6), R7
+	MOVD  $0(R1), R8
+	MOVD  R3, R9
+
+loop5:
+	MOVBU 0(R8), R10
+	MOVBU R10, 0(R7)
+	ADD   $+1, R7
+	ADD   $+1, R8
+	SUB   $+1, R9
+	CMP   $+0, R9
+	BNE   loop5
+	FMOVD 0(R6), F0
+	WORD  $0x0f08a400 // sxtl
+	MOVD  $63(RSP), R6
+	AND   $-16, R6
+	FMOVQ F1, 0(R6)
+	MOVD  $0(R6), R7
+	MOVD  $0(R2), R8
+	MOVD  R3, R9
+
+loop6:
+	MOVBU 0(R8), R10
+	MOVBU R10, 0(R7)
+	ADD   $+1, R7
+	ADD   $+1, R8
+	SUB   $+1, R9
+	CMP   $+0, R9
+	BNE   loop6
+	FMOVD 0(R6), F2
+	WORD  $0x0f08a442 // sxtl
+	WORD  $0x4f185400 // shl
+	WORD  $0x6f180400 // ushr
+	WORD  $0x4f185442 // shl
+	WORD  $0x4ea21c00 // orr
+	MOVD  $95(RSP), R6
+	AND   $-16, R6
+	FMOVQ F0, 0(R6)
+	MOVD  $0(R0), R7
+	MOVD  $0(R6), R6
+	MOVD  R3, R8
+
+loop7:
+	MOVHU 0(R6), R9
+	MOVHU R9, 0(R7)
+	ADD   $+2, R7
+	ADD   $+2, R6
+	SUB   $+1, R8
+	CMP   $+0, R8
+	BNE   loop7
+	ADD   $+16, R0
+	ADD   $+8, R1
+	ADD   $+8, R2
+	SUB   $+8, R3
+	CMP   $+1, R3
+	BGE   loop4
+
+skip3:
+	RET
+
+// func interleave2NEON(dst unsafe.Pointer, aux unsafe.Pointer, src unsafe.Pointer, rows int, cols int, dstStride int, srcStride int)
+TEXT ·interleave2NEON(SB), NOSPLIT, $112-56
+	MOVD  $constants<>+0(SB), R0
+	FMOVQ 0(R0), F1
+	MOVD  dst+0(FP), R0
+	MOVD  src+16(FP), R1
+	MOVD  aux+8(FP), R2
+	MOVD  cols+32(FP), R3
+	MOVD  R3, R3
+	MOVD  R0, R0
+	MOVD  R1, R1
+	MOVD  R2, R2
+	CMP   $+4, R3
+	BLT   skip1
+
+loop2:
+	FMOVD 0(R1), F0
+	WORD  $0x0f10a400 // sxtl
+	FMOVD 0(R2), F2
+	WORD  $0x0f10a442 // sxtl
+	WORD  $0x4f305400 // shl
+	WORD  $0x6f300400 // ushr
+	WORD  $0x4f305442 // shl
+	WORD  $0x4ea21c00 // orr
+	FMOVQ F0, 0(R0)
+	ADD   $+16, R0
+	ADD   $+8, R1
+	ADD   $+8, R2
+	SUB   $+4, R3
+	CMP   $+4, R3
+	BGE   loop2
+
+skip1:
+	CMP $+1, R3
+	BLT skip3
+
+loop4:
+	MOVD  $31(RSP), R6
+	AND   $-16, R6
+	FMOVQ F1, 0(R6)
+	MOVD  $0(R6), R7
+	MOVD  $0(R1), R8
+	MOVD  R3, R9
+
+loop5:
+	MOVHU 0(R8), R10
+	MOVHU R10, 0(R7)
+	ADD   $+2, R7
+	ADD   $+2, R8
+	SUB   $+1, R9
+	CMP   $+0, R9
+	BNE   loop5
+	FMOVD 0(R6), F0
+	WORD  $0x0f10a400 // sxtl
+	MOVD  $63(RSP), R6
+	AND   $-16, R6
+	FMOVQ F1, 0(R6)
+	MOVD  $0(R6), R7
+	MOVD  $0(R2), R8
+	MOVD  R3, R9
+
+loop6:
+	MOVHU 0(R8), R10
+	MOVHU R10, 0(R7)
+	ADD   $+2, R7
+	ADD   $+2, R8
+	SUB   $+1, R9
+	CMP   $+0, R9
+	BNE   loop6
+	FMOVD 0(R6), F2
+	WORD  $0x0f10a442 // sxtl
+	WORD  $0x4f305400 // shl
+	WORD  $0x6f300400 // ushr
+	WORD  $0x4f305442 // shl
+	WORD  $0x4ea21c00 // orr
+	MOVD  $95(RSP), R6
+	AND   $-16, R6
+	FMOVQ F0, 0(R6)
+	MOVD  $0(R0), R7
+	MOVD  $0(R6), R6
+	MOVD  R3, R8
+
+loop7:
+	MOVWU 0(R6), R9
+	MOVWU R9, 0(R7)
+	ADD   $+4, R7
+	ADD   $+4, R6
+	SUB   $+1, R8
+	CMP   $+0, R8
+	BNE   loop7
+	ADD   $+16, R0
+	ADD   $+8, R1
+	ADD   $+8, R2
+	SUB   $+4, R3
+	CMP   $+1, R3
+	BGE   loop4
+
+skip3:
+	RET
+
+// func interleave4NEON(dst unsafe.Pointer, aux unsafe.Pointer, src unsafe.Pointer, rows int, cols int, dstStride int, srcStride int)
+TEXT ·interleave4NEON(SB), NOSPLIT, $112-56
+	MOVD  $constants<>+0(SB), R0
+	FMOVQ 0(R0), F1
+	MOVD  dst+0(FP), R0
+	MOVD  src+16(FP), R1
+	MOVD  aux+8(FP), R2
+	MOVD  cols+32(FP), R3
+	MOVD  R3, R3
+	MOVD  R0, R0
+	MOVD  R1, R1
+	MOVD  R2, R2
+	CMP   $+2, R3
+	BLT   skip1
+
+loop2:
+	FMOVD 0(R1), F0
+	WORD  $0x0f20a400 // sxtl
+	FMOVD 0(R2), F2
+	WORD  $0x0f20a442 // sxtl
+	WORD  $0x4f605400 // shl
+	WORD  $0x6f600400 // ushr
+	WORD  $0x4f605442 // shl
+	WORD  $0x4ea21c00 // orr
+	FMOVQ F0, 0(R0)
+	ADD   $+16, R0
+	ADD   $+8, R1
+	ADD   $+8, R2
+	SUB   $+2, R3
+	CMP   $+2, R3
+	BGE   loop2
+
+skip1:
+	CMP $+1, R3
+	BLT skip3
+
+loop4:
+	MOVD  $31(RSP), R6
+	AND   $-16, R6
+	FMOVQ F1, 0(R6)
+	MOVD  $0(R6), R7
+	MOVD  $0(R1), R8
+	MOVD  R3, R9
+
+loop5:
+	MOVWU 0(R8), R10
+	MOVWU R10, 0(R7)
+	ADD   $+4, R7
+	ADD   $+4, R8
+	SUB   $+1, R9
+	CMP   $+0, R9
+	BNE   loop5
+	FMOVD 0(R6), F0
+	WORD  $0x0f20a400 // sxtl
+	MOVD  $63(RSP), R6
+	AND   $-16, R6
+	FMOVQ F1, 0(R6)
+	MOVD  $0(R6), R7
+	MOVD  $0(R2), R8
+	MOVD  R3, R9
+
+loop6:
+	MOVWU 0(R8), R10
+	MOVWU R10, 0(R7)
+	ADD   $+4, R7
+	ADD   $+4, R8
+	SUB   $+1, R9
+	CMP   $+0, R9
+	BNE   loop6
+	FMOVD 0(R6), F2
+	WORD  $0x0f20a442 // sxtl
+	WORD  $0x4f605400 // shl
+	WORD  $0x6f600400 // ushr
+	WORD  $0x4f605442 // shl
+	WORD  $0x4ea21c00 // orr
+	MOVD  $95(RSP), R6
+	AND   $-16, R6
+	FMOVQ F0, 0(R6)
+	MOVD  $0(R0), R7
+	MOVD  $0(R6), R6
+	MOVD  R3, R8
+
+loop7:
+	MOVD 0(R6), R9
+	MOVD R9, 0(R7)
+	ADD  $+8, R7
+	ADD  $+8, R6
+	SUB  $+1, R8
+	CMP  $+0, R8
+	BNE  loop7
+	ADD  $+16, R0
+	ADD  $+8, R1
+	ADD  $+8, R2
+	SUB  $+2, R3
+	CMP  $+1, R3
+	BGE  loop4
+
+skip3:
+	RET
+
 // func fillRows1NEON(dst unsafe.Pointer, aux unsafe.Pointer, src unsafe.Pointer, rows int, cols int, dstStride int, srcStride int)
 TEXT ·fillRows1NEON(SB), NOSPLIT, $0-56
 	MOVD cols+32(FP), R0
@@ -22160,29 +22635,38 @@ done1:
 
 // func reverseRows1NEON(dst unsafe.Pointer, aux unsafe.Pointer, src unsafe.Pointer, rows int, cols int, dstStride int, srcStride int)
 TEXT ·reverseRows1NEON(SB), NOSPLIT, $0-56
-	MOVD dst+0(FP), R0
-	MOVD src+16(FP), R1
-	MOVD cols+32(FP), R2
-	MOVD rows+24(FP), R2
+	MOVD srcStride+48(FP), R0
+	MOVD rows+24(FP), R1
+	CMP  $+1, R1
+	BNE  skip1
+	MOVD $+0, R0
 
-loop1:
+skip1:
+	MOVD dst+0(FP), R1
+	MOVD src+16(FP), R2
 	MOVD cols+32(FP), R3
-	MOVD $-16, R6
-	MOVD R3, R3
-	SUB  $+16, R3
+	MOVD rows+24(FP), R3
 
 loop2:
-	ADD  $+16, R6
-	CMP  R3, R6
-	BLE  skip3
-	MOVD R3, R6
+	MOVD cols+32(FP), R6
+	MOVD $-16, R7
+	MOVD R6, R6
+	SUB  $+16, R6
 
-skip3:
-	MOVD  R0, R7
+loop3:
+	ADD  $+16, R7
+	CMP  R6, R7
+	BLE  skip4
+	MOVD R6, R7
+
+skip4:
 	MOVD  R1, R8
-	ADD   R6, R7
-	SUB   R6, R8
-	FMOVQ -15(R8), F0
+	MOVD  R2, R9
+	ADD   R7, R8
+	SUB   R7, R9
+	FMOVQ -15(R9), F0
+	ADD   R0, R9
+	PRFM  0(R9), PLDL1KEEP
 	WORD  $0x6e004000 // ext
 	WORD  $0x4ea00800 // rev64
 	WORD  $0x4f305401 // shl
@@ -22191,16 +22675,16 @@ skip3:
 	WORD  $0x4f185401 // shl
 	WORD  $0x6f180400 // ushr
 	WORD  $0x4ea01c20 // orr
-	FMOVQ F0, 0(R7)
-	CMP   R3, R6
-	BLT   loop2
-	MOVD  dstStride+40(FP), R3
-	ADD   R3, R0
-	MOVD  srcStride+48(FP), R3
-	ADD   R3, R1
-	SUB   $+1, R2
-	CMP   $+0, R2
-	BNE   loop1
+	FMOVQ F0, 0(R8)
+	CMP   R6, R7
+	BLT   loop3
+	MOVD  dstStride+40(FP), R6
+	ADD   R6, R1
+	MOVD  srcStride+48(FP), R6
+	ADD   R6, R2
+	SUB   $+1, R3
+	CMP   $+0, R3
+	BNE   loop2
 	RET
 
 // func transpose1By16NEON(dst unsafe.Pointer, aux unsafe.Pointer, src unsafe.Pointer, rows int, cols int, dstStride int, srcStride int)
@@ -22537,47 +23021,57 @@ done1:
 
 // func reverseRows2NEON(dst unsafe.Pointer, aux unsafe.Pointer, src unsafe.Pointer, rows int, cols int, dstStride int, srcStride int)
 TEXT ·reverseRows2NEON(SB), NOSPLIT, $0-56
-	MOVD dst+0(FP), R0
-	MOVD src+16(FP), R1
-	MOVD cols+32(FP), R2
-	MOVD rows+24(FP), R2
+	MOVD srcStride+48(FP), R0
+	LSL  $+1, R0
+	MOVD rows+24(FP), R1
+	CMP  $+1, R1
+	BNE  skip1
+	MOVD $+0, R0
 
-loop1:
+skip1:
+	MOVD dst+0(FP), R1
+	MOVD src+16(FP), R2
 	MOVD cols+32(FP), R3
-	LSL  $+1, R3
-	MOVD $-16, R6
-	MOVD R3, R3
-	SUB  $+16, R3
+	MOVD rows+24(FP), R3
 
 loop2:
-	ADD  $+16, R6
-	CMP  R3, R6
-	BLE  skip3
-	MOVD R3, R6
+	MOVD cols+32(FP), R6
+	LSL  $+1, R6
+	MOVD $-16, R7
+	MOVD R6, R6
+	SUB  $+16, R6
 
-skip3:
-	MOVD  R0, R7
+loop3:
+	ADD  $+16, R7
+	CMP  R6, R7
+	BLE  skip4
+	MOVD R6, R7
+
+skip4:
 	MOVD  R1, R8
-	ADD   R6, R7
-	SUB   R6, R8
-	FMOVQ -14(R8), F0
+	MOVD  R2, R9
+	ADD   R7, R8
+	SUB   R7, R9
+	FMOVQ -14(R9), F0
+	ADD   R0, R9
+	PRFM  0(R9), PLDL1KEEP
 	WORD  $0x6e004000 // ext
 	WORD  $0x4ea00800 // rev64
 	WORD  $0x4f305401 // shl
 	WORD  $0x6f300400 // ushr
 	WORD  $0x4ea01c20 // orr
-	FMOVQ F0, 0(R7)
-	CMP   R3, R6
-	BLT   loop2
-	MOVD  dstStride+40(FP), R3
-	LSL   $+1, R3
-	ADD   R3, R0
-	MOVD  srcStride+48(FP), R3
-	LSL   $+1, R3
-	ADD   R3, R1
-	SUB   $+1, R2
-	CMP   $+0, R2
-	BNE   loop1
+	FMOVQ F0, 0(R8)
+	CMP   R6, R7
+	BLT   loop3
+	MOVD  dstStride+40(FP), R6
+	LSL   $+1, R6
+	ADD   R6, R1
+	MOVD  srcStride+48(FP), R6
+	LSL   $+1, R6
+	ADD   R6, R2
+	SUB   $+1, R3
+	CMP   $+0, R3
+	BNE   loop2
 	RET
 
 // func transpose2By8NEON(dst unsafe.Pointer, aux unsafe.Pointer, src unsafe.Pointer, rows int, cols int, dstStride int, srcStride int)
@@ -22807,44 +23301,54 @@ done1:
 
 // func reverseRows4NEON(dst unsafe.Pointer, aux unsafe.Pointer, src unsafe.Pointer, rows int, cols int, dstStride int, srcStride int)
 TEXT ·reverseRows4NEON(SB), NOSPLIT, $0-56
-	MOVD dst+0(FP), R0
-	MOVD src+16(FP), R1
-	MOVD cols+32(FP), R2
-	MOVD rows+24(FP), R2
+	MOVD srcStride+48(FP), R0
+	LSL  $+2, R0
+	MOVD rows+24(FP), R1
+	CMP  $+1, R1
+	BNE  skip1
+	MOVD $+0, R0
 
-loop1:
+skip1:
+	MOVD dst+0(FP), R1
+	MOVD src+16(FP), R2
 	MOVD cols+32(FP), R3
-	LSL  $+2, R3
-	MOVD $-16, R6
-	MOVD R3, R3
-	SUB  $+16, R3
+	MOVD rows+24(FP), R3
 
 loop2:
-	ADD  $+16, R6
-	CMP  R3, R6
-	BLE  skip3
-	MOVD R3, R6
+	MOVD cols+32(FP), R6
+	LSL  $+2, R6
+	MOVD $-16, R7
+	MOVD R6, R6
+	SUB  $+16, R6
 
-skip3:
-	MOVD  R0, R7
+loop3:
+	ADD  $+16, R7
+	CMP  R6, R7
+	BLE  skip4
+	MOVD R6, R7
+
+skip4:
 	MOVD  R1, R8
-	ADD   R6, R7
-	SUB   R6, R8
-	FMOVQ -12(R8), F0
+	MOVD  R2, R9
+	ADD   R7, R8
+	SUB   R7, R9
+	FMOVQ -12(R9), F0
+	ADD   R0, R9
+	PRFM  0(R9), PLDL1KEEP
 	WORD  $0x6e004000 // ext
 	WORD  $0x4ea00800 // rev64
-	FMOVQ F0, 0(R7)
-	CMP   R3, R6
-	BLT   loop2
-	MOVD  dstStride+40(FP), R3
-	LSL   $+2, R3
-	ADD   R3, R0
-	MOVD  srcStride+48(FP), R3
-	LSL   $+2, R3
-	ADD   R3, R1
-	SUB   $+1, R2
-	CMP   $+0, R2
-	BNE   loop1
+	FMOVQ F0, 0(R8)
+	CMP   R6, R7
+	BLT   loop3
+	MOVD  dstStride+40(FP), R6
+	LSL   $+2, R6
+	ADD   R6, R1
+	MOVD  srcStride+48(FP), R6
+	LSL   $+2, R6
+	ADD   R6, R2
+	SUB   $+1, R3
+	CMP   $+0, R3
+	BNE   loop2
 	RET
 
 // func transpose4By4NEON(dst unsafe.Pointer, aux unsafe.Pointer, src unsafe.Pointer, rows int, cols int, dstStride int, srcStride int)
@@ -23005,43 +23509,53 @@ done1:
 
 // func reverseRows8NEON(dst unsafe.Pointer, aux unsafe.Pointer, src unsafe.Pointer, rows int, cols int, dstStride int, srcStride int)
 TEXT ·reverseRows8NEON(SB), NOSPLIT, $0-56
-	MOVD dst+0(FP), R0
-	MOVD src+16(FP), R1
-	MOVD cols+32(FP), R2
-	MOVD rows+24(FP), R2
+	MOVD srcStride+48(FP), R0
+	LSL  $+3, R0
+	MOVD rows+24(FP), R1
+	CMP  $+1, R1
+	BNE  skip1
+	MOVD $+0, R0
 
-loop1:
+skip1:
+	MOVD dst+0(FP), R1
+	MOVD src+16(FP), R2
 	MOVD cols+32(FP), R3
-	LSL  $+3, R3
-	MOVD $-16, R6
-	MOVD R3, R3
-	SUB  $+16, R3
+	MOVD rows+24(FP), R3
 
 loop2:
-	ADD  $+16, R6
-	CMP  R3, R6
-	BLE  skip3
-	MOVD R3, R6
+	MOVD cols+32(FP), R6
+	LSL  $+3, R6
+	MOVD $-16, R7
+	MOVD R6, R6
+	SUB  $+16, R6
 
-skip3:
-	MOVD  R0, R7
+loop3:
+	ADD  $+16, R7
+	CMP  R6, R7
+	BLE  skip4
+	MOVD R6, R7
+
+skip4:
 	MOVD  R1, R8
-	ADD   R6, R7
-	SUB   R6, R8
-	FMOVQ -8(R8), F0
+	MOVD  R2, R9
+	ADD   R7, R8
+	SUB   R7, R9
+	FMOVQ -8(R9), F0
+	ADD   R0, R9
+	PRFM  0(R9), PLDL1KEEP
 	WORD  $0x6e004000 // ext
-	FMOVQ F0, 0(R7)
-	CMP   R3, R6
-	BLT   loop2
-	MOVD  dstStride+40(FP), R3
-	LSL   $+3, R3
-	ADD   R3, R0
-	MOVD  srcStride+48(FP), R3
-	LSL   $+3, R3
-	ADD   R3, R1
-	SUB   $+1, R2
-	CMP   $+0, R2
-	BNE   loop1
+	FMOVQ F0, 0(R8)
+	CMP   R6, R7
+	BLT   loop3
+	MOVD  dstStride+40(FP), R6
+	LSL   $+3, R6
+	ADD   R6, R1
+	MOVD  srcStride+48(FP), R6
+	LSL   $+3, R6
+	ADD   R6, R2
+	SUB   $+1, R3
+	CMP   $+0, R3
+	BNE   loop2
 	RET
 
 // func transpose8By2NEON(dst unsafe.Pointer, aux unsafe.Pointer, src unsafe.Pointer, rows int, cols int, dstStride int, srcStride int)

@@ -23,9 +23,6 @@ func init() {
 	t.idioms[idiomKey{"clampEach", tensor.Float32}] = clampEachFloat32AVX2
 	t.idioms[idiomKey{"clampEach", tensor.Float16}] = clampEachFloat16AVX2
 	t.idioms[idiomKey{"clampEach", tensor.BFloat16}] = clampEachBFloat16AVX2
-	t.idioms[idiomKey{"rectify", tensor.Float32}] = rectifyFloat32AVX2
-	t.idioms[idiomKey{"rectify", tensor.Float16}] = rectifyFloat16AVX2
-	t.idioms[idiomKey{"rectify", tensor.BFloat16}] = rectifyBFloat16AVX2
 	t.idioms[idiomKey{"hardShrink", tensor.Float32}] = hardShrinkFloat32AVX2
 	t.idioms[idiomKey{"hardShrink", tensor.Float16}] = hardShrinkFloat16AVX2
 	t.idioms[idiomKey{"hardShrink", tensor.BFloat16}] = hardShrinkBFloat16AVX2
@@ -95,6 +92,36 @@ func init() {
 	t.idioms[idiomKey{"rmsNorm", tensor.Float32}] = rmsNormFloat32AVX2
 	t.idioms[idiomKey{"rmsNorm", tensor.Float16}] = rmsNormFloat16AVX2
 	t.idioms[idiomKey{"rmsNorm", tensor.BFloat16}] = rmsNormBFloat16AVX2
+	t.idioms[idiomKey{"rectifiedSum", tensor.Float32}] = rectifiedSumFloat32AVX2
+	t.idioms[idiomKey{"rectifiedSum", tensor.Float16}] = rectifiedSumFloat16AVX2
+	t.idioms[idiomKey{"rectifiedSum", tensor.BFloat16}] = rectifiedSumBFloat16AVX2
+	t.idioms[idiomKey{"rectifiedDifference", tensor.Float32}] = rectifiedDifferenceFloat32AVX2
+	t.idioms[idiomKey{"rectifiedDifference", tensor.Float16}] = rectifiedDifferenceFloat16AVX2
+	t.idioms[idiomKey{"rectifiedDifference", tensor.BFloat16}] = rectifiedDifferenceBFloat16AVX2
+	t.idioms[idiomKey{"rectify", tensor.Float32}] = rectifyFloat32AVX2
+	t.idioms[idiomKey{"rectify", tensor.Float16}] = rectifyFloat16AVX2
+	t.idioms[idiomKey{"rectify", tensor.BFloat16}] = rectifyBFloat16AVX2
+	t.idioms[idiomKey{"sumOfProducts", tensor.Float32}] = sumOfProductsFloat32AVX2
+	t.idioms[idiomKey{"sumOfProducts", tensor.Float16}] = sumOfProductsFloat16AVX2
+	t.idioms[idiomKey{"sumOfProducts", tensor.BFloat16}] = sumOfProductsBFloat16AVX2
+	t.idioms[idiomKey{"productPlus", tensor.Float32}] = productPlusFloat32AVX2
+	t.idioms[idiomKey{"productPlus", tensor.Float16}] = productPlusFloat16AVX2
+	t.idioms[idiomKey{"productPlus", tensor.BFloat16}] = productPlusBFloat16AVX2
+	t.idioms[idiomKey{"productMinus", tensor.Float32}] = productMinusFloat32AVX2
+	t.idioms[idiomKey{"productMinus", tensor.Float16}] = productMinusFloat16AVX2
+	t.idioms[idiomKey{"productMinus", tensor.BFloat16}] = productMinusBFloat16AVX2
+	t.idioms[idiomKey{"productTimes", tensor.Float32}] = productTimesFloat32AVX2
+	t.idioms[idiomKey{"productTimes", tensor.Float16}] = productTimesFloat16AVX2
+	t.idioms[idiomKey{"productTimes", tensor.BFloat16}] = productTimesBFloat16AVX2
+	t.idioms[idiomKey{"sumTimes", tensor.Float32}] = sumTimesFloat32AVX2
+	t.idioms[idiomKey{"sumTimes", tensor.Float16}] = sumTimesFloat16AVX2
+	t.idioms[idiomKey{"sumTimes", tensor.BFloat16}] = sumTimesBFloat16AVX2
+	t.idioms[idiomKey{"sumPlus", tensor.Float32}] = sumPlusFloat32AVX2
+	t.idioms[idiomKey{"sumPlus", tensor.Float16}] = sumPlusFloat16AVX2
+	t.idioms[idiomKey{"sumPlus", tensor.BFloat16}] = sumPlusBFloat16AVX2
+	t.idioms[idiomKey{"differenceTimes", tensor.Float32}] = differenceTimesFloat32AVX2
+	t.idioms[idiomKey{"differenceTimes", tensor.Float16}] = differenceTimesFloat16AVX2
+	t.idioms[idiomKey{"differenceTimes", tensor.BFloat16}] = differenceTimesBFloat16AVX2
 	t.idioms[idiomKey{"wrapped", tensor.Int64}] = wrappedInt64AVX2
 	t.idioms[idiomKey{"inRange", tensor.Int64}] = inRangeInt64AVX2
 }
@@ -134,15 +161,6 @@ func clampEachFloat16AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer
 
 //go:noescape
 func clampEachBFloat16AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
-
-//go:noescape
-func rectifyFloat32AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
-
-//go:noescape
-func rectifyFloat16AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
-
-//go:noescape
-func rectifyBFloat16AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 
 //go:noescape
 func hardShrinkFloat32AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
@@ -350,6 +368,96 @@ func rmsNormFloat16AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, 
 
 //go:noescape
 func rmsNormBFloat16AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+
+//go:noescape
+func rectifiedSumFloat32AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+
+//go:noescape
+func rectifiedSumFloat16AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+
+//go:noescape
+func rectifiedSumBFloat16AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+
+//go:noescape
+func rectifiedDifferenceFloat32AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+
+//go:noescape
+func rectifiedDifferenceFloat16AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+
+//go:noescape
+func rectifiedDifferenceBFloat16AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+
+//go:noescape
+func rectifyFloat32AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+
+//go:noescape
+func rectifyFloat16AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+
+//go:noescape
+func rectifyBFloat16AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+
+//go:noescape
+func sumOfProductsFloat32AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+
+//go:noescape
+func sumOfProductsFloat16AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+
+//go:noescape
+func sumOfProductsBFloat16AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+
+//go:noescape
+func productPlusFloat32AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+
+//go:noescape
+func productPlusFloat16AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+
+//go:noescape
+func productPlusBFloat16AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+
+//go:noescape
+func productMinusFloat32AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+
+//go:noescape
+func productMinusFloat16AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+
+//go:noescape
+func productMinusBFloat16AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+
+//go:noescape
+func productTimesFloat32AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+
+//go:noescape
+func productTimesFloat16AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+
+//go:noescape
+func productTimesBFloat16AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+
+//go:noescape
+func sumTimesFloat32AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+
+//go:noescape
+func sumTimesFloat16AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+
+//go:noescape
+func sumTimesBFloat16AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+
+//go:noescape
+func sumPlusFloat32AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+
+//go:noescape
+func sumPlusFloat16AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+
+//go:noescape
+func sumPlusBFloat16AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+
+//go:noescape
+func differenceTimesFloat32AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+
+//go:noescape
+func differenceTimesFloat16AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+
+//go:noescape
+func differenceTimesBFloat16AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 
 //go:noescape
 func wrappedInt64AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)

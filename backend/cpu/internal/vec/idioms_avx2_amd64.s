@@ -1769,339 +1769,6 @@ skip8:
 	VZEROUPPER
 	RET
 
-// func rectifyFloat32AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·rectifyFloat32AVX2(SB), NOSPLIT, $96-72
-	VPBROADCASTQ constants<>+32(SB), Y1
-	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+56(FP), CX
-	MOVQ         a+8(FP), DX
-	MOVQ         $+64, BX
-	ANDQ         $+1, CX
-	CMPQ         CX, $+0
-	JEQ          skip1
-	VPBROADCASTD (DX), Y0
-	LEAQ         31(SP), CX
-	ANDQ         $-32, CX
-	MOVQ         CX, DX
-	VMOVUPS      Y0, (DX)
-	VMOVUPS      Y0, 32(DX)
-	MOVQ         $+0, BX
-
-skip1:
-	MOVQ n+48(FP), CX
-	MOVQ AX, AX
-	CMPQ CX, $+16
-	JLT  skip2
-
-loop3:
-	VMOVUPS (DX), Y0
-	VMOVUPS 32(DX), Y2
-	VMAXPS  Y0, Y1, Y0
-	VMAXPS  Y2, Y1, Y2
-	VMOVUPS Y0, (AX)
-	VMOVUPS Y2, 32(AX)
-	ADDQ    $+64, AX
-	ADDQ    BX, DX
-	SUBQ    $+16, CX
-	CMPQ    CX, $+16
-	JGE     loop3
-
-skip2:
-	CMPQ CX, $+8
-	JLT  skip4
-
-loop5:
-	VMOVUPS (DX), Y0
-	VMAXPS  Y0, Y1, Y0
-	VMOVUPS Y0, (AX)
-	ADDQ    $+32, AX
-	ADDQ    $+32, DX
-	SUBQ    $+8, CX
-	CMPQ    CX, $+8
-	JGE     loop5
-
-skip4:
-	CMPQ CX, $+1
-	JLT  skip6
-
-loop7:
-	LEAQ       constants<>+128(SB), BX
-	MOVQ       CX, SI
-	SHLQ       $+2, SI
-	SUBQ       SI, BX
-	VMOVUPS    (BX), Y0
-	VMASKMOVPS (DX), Y0, Y2
-	VMAXPS     Y2, Y1, Y2
-	VMASKMOVPS Y2, Y0, (AX)
-	ADDQ       $+32, AX
-	ADDQ       $+32, DX
-	SUBQ       $+8, CX
-	CMPQ       CX, $+1
-	JGE        loop7
-
-skip6:
-	MOVQ $+0, CX
-	MOVQ CX, left+64(FP)
-	VZEROUPPER
-	RET
-
-// func rectifyFloat16AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·rectifyFloat16AVX2(SB), NOSPLIT, $192-72
-	VPBROADCASTQ constants<>+32(SB), Y1
-	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+56(FP), CX
-	MOVQ         a+8(FP), DX
-	MOVQ         $+32, BX
-	ANDQ         $+1, CX
-	CMPQ         CX, $+0
-	JEQ          skip1
-	VPBROADCASTW (DX), Y0
-	LEAQ         31(SP), CX
-	ANDQ         $-32, CX
-	MOVQ         CX, DX
-	VMOVUPS      Y0, (DX)
-	MOVQ         $+0, BX
-
-skip1:
-	MOVQ n+48(FP), CX
-	MOVQ AX, AX
-	CMPQ CX, $+16
-	JLT  skip2
-
-loop3:
-	VMOVUPS   (DX), X0
-	VMOVUPS   16(DX), X2
-	VCVTPH2PS X0, Y0
-	VCVTPH2PS X2, Y2
-	VMAXPS    Y0, Y1, Y0
-	VMAXPS    Y2, Y1, Y2
-	VCVTPS2PH $+0, Y0, X0
-	VCVTPS2PH $+0, Y2, X2
-	VMOVUPS   X0, (AX)
-	VMOVUPS   X2, 16(AX)
-	ADDQ      $+32, AX
-	ADDQ      BX, DX
-	SUBQ      $+16, CX
-	CMPQ      CX, $+16
-	JGE       loop3
-
-skip2:
-	CMPQ CX, $+8
-	JLT  skip4
-
-loop5:
-	VMOVUPS   (DX), X0
-	VCVTPH2PS X0, Y0
-	VMAXPS    Y0, Y1, Y0
-	VCVTPS2PH $+0, Y0, X0
-	VMOVUPS   X0, (AX)
-	ADDQ      $+16, AX
-	ADDQ      $+16, DX
-	SUBQ      $+8, CX
-	CMPQ      CX, $+8
-	JGE       loop5
-
-skip4:
-	CMPQ CX, $+1
-	JLT  skip6
-
-loop7:
-	LEAQ    95(SP), BX
-	ANDQ    $-32, BX
-	VMOVUPS Y1, (BX)
-	LEAQ    (BX), SI
-	LEAQ    (DX), DI
-	MOVQ    CX, R8
-
-loop8:
-	MOVWQZX   (DI), R9
-	MOVW      R9, (SI)
-	ADDQ      $+2, SI
-	ADDQ      $+2, DI
-	SUBQ      $+1, R8
-	CMPQ      R8, $+0
-	JNE       loop8
-	VMOVUPS   (BX), X0
-	VCVTPH2PS X0, Y0
-	VMAXPS    Y0, Y1, Y0
-	VCVTPS2PH $+0, Y0, X0
-	LEAQ      159(SP), BX
-	ANDQ      $-32, BX
-	VMOVUPS   X0, (BX)
-	LEAQ      (AX), SI
-	LEAQ      (BX), BX
-	MOVQ      CX, DI
-
-loop9:
-	MOVWQZX (BX), R8
-	MOVW    R8, (SI)
-	ADDQ    $+2, SI
-	ADDQ    $+2, BX
-	SUBQ    $+1, DI
-	CMPQ    DI, $+0
-	JNE     loop9
-	ADDQ    $+16, AX
-	ADDQ    $+16, DX
-	SUBQ    $+8, CX
-	CMPQ    CX, $+1
-	JGE     loop7
-
-skip6:
-	MOVQ $+0, CX
-	MOVQ CX, left+64(FP)
-	VZEROUPPER
-	RET
-
-// func rectifyBFloat16AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·rectifyBFloat16AVX2(SB), NOSPLIT, $192-72
-	VPBROADCASTQ constants<>+32(SB), Y1
-	VPBROADCASTQ constants<>+160(SB), Y2
-	VPBROADCASTQ constants<>+192(SB), Y3
-	VPBROADCASTQ constants<>+224(SB), Y4
-	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+56(FP), CX
-	MOVQ         a+8(FP), DX
-	MOVQ         $+32, BX
-	ANDQ         $+1, CX
-	CMPQ         CX, $+0
-	JEQ          skip1
-	VPBROADCASTW (DX), Y0
-	LEAQ         31(SP), CX
-	ANDQ         $-32, CX
-	MOVQ         CX, DX
-	VMOVUPS      Y0, (DX)
-	MOVQ         $+0, BX
-
-skip1:
-	MOVQ n+48(FP), CX
-	MOVQ AX, AX
-	CMPQ CX, $+16
-	JLT  skip2
-
-loop3:
-	VMOVUPS      (DX), X0
-	VMOVUPS      16(DX), X5
-	VPMOVSXWD    X0, Y0
-	VPMOVSXWD    X5, Y5
-	VPSLLD       $+16, Y0, Y0
-	VPSLLD       $+16, Y5, Y5
-	VMAXPS       Y0, Y1, Y0
-	VMAXPS       Y5, Y1, Y6
-	VPSRLD       $+16, Y0, Y5
-	VPSRLD       $+16, Y6, Y7
-	VPAND        Y2, Y5, Y5
-	VPAND        Y2, Y7, Y8
-	VPADDD       Y3, Y0, Y7
-	VPADDD       Y3, Y6, Y9
-	VPADDD       Y5, Y7, Y5
-	VPADDD       Y8, Y9, Y7
-	VPSRLD       $+16, Y5, Y5
-	VPSRLD       $+16, Y7, Y7
-	VCMPPS       $+4, Y0, Y0, Y0
-	VCMPPS       $+4, Y6, Y6, Y6
-	VPBLENDVB    Y0, Y4, Y5, Y0
-	VPBLENDVB    Y6, Y4, Y7, Y5
-	VPSHUFB      constants<>+256(SB), Y0, Y0
-	VPSHUFB      constants<>+256(SB), Y5, Y6
-	VEXTRACTI128 $+1, Y0, X5
-	VEXTRACTI128 $+1, Y6, X7
-	VPUNPCKLQDQ  X5, X0, X0
-	VPUNPCKLQDQ  X7, X6, X5
-	VMOVUPS      X0, (AX)
-	VMOVUPS      X5, 16(AX)
-	ADDQ         $+32, AX
-	ADDQ         BX, DX
-	SUBQ         $+16, CX
-	CMPQ         CX, $+16
-	JGE          loop3
-
-skip2:
-	CMPQ CX, $+8
-	JLT  skip4
-
-loop5:
-	VMOVUPS      (DX), X0
-	VPMOVSXWD    X0, Y0
-	VPSLLD       $+16, Y0, Y0
-	VMAXPS       Y0, Y1, Y0
-	VPSRLD       $+16, Y0, Y5
-	VPAND        Y2, Y5, Y5
-	VPADDD       Y3, Y0, Y6
-	VPADDD       Y5, Y6, Y5
-	VPSRLD       $+16, Y5, Y5
-	VCMPPS       $+4, Y0, Y0, Y0
-	VPBLENDVB    Y0, Y4, Y5, Y0
-	VPSHUFB      constants<>+256(SB), Y0, Y0
-	VEXTRACTI128 $+1, Y0, X5
-	VPUNPCKLQDQ  X5, X0, X0
-	VMOVUPS      X0, (AX)
-	ADDQ         $+16, AX
-	ADDQ         $+16, DX
-	SUBQ         $+8, CX
-	CMPQ         CX, $+8
-	JGE          loop5
-
-skip4:
-	CMPQ CX, $+1
-	JLT  skip6
-
-loop7:
-	LEAQ    95(SP), BX
-	ANDQ    $-32, BX
-	VMOVUPS Y1, (BX)
-	LEAQ    (BX), SI
-	LEAQ    (DX), DI
-	MOVQ    CX, R8
-
-loop8:
-	MOVWQZX      (DI), R9
-	MOVW         R9, (SI)
-	ADDQ         $+2, SI
-	ADDQ         $+2, DI
-	SUBQ         $+1, R8
-	CMPQ         R8, $+0
-	JNE          loop8
-	VMOVUPS      (BX), X0
-	VPMOVSXWD    X0, Y0
-	VPSLLD       $+16, Y0, Y0
-	VMAXPS       Y0, Y1, Y0
-	VPSRLD       $+16, Y0, Y5
-	VPAND        Y2, Y5, Y5
-	VPADDD       Y3, Y0, Y6
-	VPADDD       Y5, Y6, Y5
-	VPSRLD       $+16, Y5, Y5
-	VCMPPS       $+4, Y0, Y0, Y0
-	VPBLENDVB    Y0, Y4, Y5, Y0
-	VPSHUFB      constants<>+256(SB), Y0, Y0
-	VEXTRACTI128 $+1, Y0, X5
-	VPUNPCKLQDQ  X5, X0, X0
-	LEAQ         159(SP), BX
-	ANDQ         $-32, BX
-	VMOVUPS      X0, (BX)
-	LEAQ         (AX), SI
-	LEAQ         (BX), BX
-	MOVQ         CX, DI
-
-loop9:
-	MOVWQZX (BX), R8
-	MOVW    R8, (SI)
-	ADDQ    $+2, SI
-	ADDQ    $+2, BX
-	SUBQ    $+1, DI
-	CMPQ    DI, $+0
-	JNE     loop9
-	ADDQ    $+16, AX
-	ADDQ    $+16, DX
-	SUBQ    $+8, CX
-	CMPQ    CX, $+1
-	JGE     loop7
-
-skip6:
-	MOVQ $+0, CX
-	MOVQ CX, left+64(FP)
-	VZEROUPPER
-	RET
-
 // func hardShrinkFloat32AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·hardShrinkFloat32AVX2(SB), NOSPLIT, $96-72
 	VPBROADCASTQ constants<>+288(SB), Y1
@@ -13882,6 +13549,5090 @@ loop11:
 	JGE     loop8
 
 skip7:
+	MOVQ $+0, CX
+	MOVQ CX, left+64(FP)
+	VZEROUPPER
+	RET
+
+// func rectifiedSumFloat32AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·rectifiedSumFloat32AVX2(SB), NOSPLIT, $192-72
+	VPBROADCASTQ constants<>+32(SB), Y1
+	MOVQ         dst+0(FP), AX
+	MOVQ         uniform+56(FP), CX
+	MOVQ         a+8(FP), DX
+	MOVQ         $+64, BX
+	MOVQ         CX, SI
+	ANDQ         $+1, SI
+	CMPQ         SI, $+0
+	JEQ          skip1
+	VPBROADCASTD (DX), Y0
+	LEAQ         31(SP), DX
+	ANDQ         $-32, DX
+	VMOVUPS      Y0, (DX)
+	VMOVUPS      Y0, 32(DX)
+	MOVQ         $+0, BX
+
+skip1:
+	MOVQ         b+16(FP), SI
+	MOVQ         $+64, DI
+	ANDQ         $+2, CX
+	CMPQ         CX, $+0
+	JEQ          skip2
+	VPBROADCASTD (SI), Y0
+	LEAQ         127(SP), CX
+	ANDQ         $-32, CX
+	MOVQ         CX, SI
+	VMOVUPS      Y0, (SI)
+	VMOVUPS      Y0, 32(SI)
+	MOVQ         $+0, DI
+
+skip2:
+	MOVQ n+48(FP), CX
+	MOVQ AX, AX
+	MOVQ SI, SI
+	CMPQ CX, $+16
+	JLT  skip3
+
+loop4:
+	VMOVUPS (DX), Y0
+	VMOVUPS 32(DX), Y3
+	VMOVUPS (SI), Y2
+	VMOVUPS 32(SI), Y4
+	VADDPS  Y2, Y0, Y0
+	VADDPS  Y4, Y3, Y2
+	VMAXPS  Y0, Y1, Y0
+	VMAXPS  Y2, Y1, Y2
+	VMOVUPS Y0, (AX)
+	VMOVUPS Y2, 32(AX)
+	ADDQ    $+64, AX
+	ADDQ    BX, DX
+	ADDQ    DI, SI
+	SUBQ    $+16, CX
+	CMPQ    CX, $+16
+	JGE     loop4
+
+skip3:
+	CMPQ CX, $+8
+	JLT  skip5
+
+loop6:
+	VMOVUPS (DX), Y0
+	VMOVUPS (SI), Y2
+	VADDPS  Y2, Y0, Y0
+	VMAXPS  Y0, Y1, Y0
+	VMOVUPS Y0, (AX)
+	ADDQ    $+32, AX
+	ADDQ    $+32, DX
+	ADDQ    $+32, SI
+	SUBQ    $+8, CX
+	CMPQ    CX, $+8
+	JGE     loop6
+
+skip5:
+	CMPQ CX, $+1
+	JLT  skip7
+
+loop8:
+	LEAQ       constants<>+128(SB), BX
+	MOVQ       CX, DI
+	SHLQ       $+2, DI
+	SUBQ       DI, BX
+	VMOVUPS    (BX), Y0
+	VMASKMOVPS (DX), Y0, Y2
+	VMASKMOVPS (SI), Y0, Y3
+	VADDPS     Y3, Y2, Y2
+	VMAXPS     Y2, Y1, Y2
+	VMASKMOVPS Y2, Y0, (AX)
+	ADDQ       $+32, AX
+	ADDQ       $+32, DX
+	ADDQ       $+32, SI
+	SUBQ       $+8, CX
+	CMPQ       CX, $+1
+	JGE        loop8
+
+skip7:
+	MOVQ $+0, CX
+	MOVQ CX, left+64(FP)
+	VZEROUPPER
+	RET
+
+// func rectifiedSumFloat16AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·rectifiedSumFloat16AVX2(SB), NOSPLIT, $320-72
+	VPBROADCASTQ constants<>+32(SB), Y1
+	MOVQ         dst+0(FP), AX
+	MOVQ         uniform+56(FP), CX
+	MOVQ         a+8(FP), DX
+	MOVQ         $+32, BX
+	MOVQ         CX, SI
+	ANDQ         $+1, SI
+	CMPQ         SI, $+0
+	JEQ          skip1
+	VPBROADCASTW (DX), Y0
+	LEAQ         31(SP), DX
+	ANDQ         $-32, DX
+	VMOVUPS      Y0, (DX)
+	MOVQ         $+0, BX
+
+skip1:
+	MOVQ         b+16(FP), SI
+	MOVQ         $+32, DI
+	ANDQ         $+2, CX
+	CMPQ         CX, $+0
+	JEQ          skip2
+	VPBROADCASTW (SI), Y0
+	LEAQ         95(SP), CX
+	ANDQ         $-32, CX
+	MOVQ         CX, SI
+	VMOVUPS      Y0, (SI)
+	MOVQ         $+0, DI
+
+skip2:
+	MOVQ n+48(FP), CX
+	MOVQ AX, AX
+	MOVQ SI, SI
+	CMPQ CX, $+16
+	JLT  skip3
+
+loop4:
+	VMOVUPS   (DX), X0
+	VMOVUPS   16(DX), X3
+	VMOVUPS   (SI), X2
+	VMOVUPS   16(SI), X4
+	VCVTPH2PS X0, Y0
+	VCVTPH2PS X3, Y3
+	VCVTPH2PS X2, Y2
+	VCVTPH2PS X4, Y4
+	VADDPS    Y2, Y0, Y0
+	VADDPS    Y4, Y3, Y2
+	VMAXPS    Y0, Y1, Y0
+	VMAXPS    Y2, Y1, Y2
+	VCVTPS2PH $+0, Y0, X0
+	VCVTPS2PH $+0, Y2, X2
+	VMOVUPS   X0, (AX)
+	VMOVUPS   X2, 16(AX)
+	ADDQ      $+32, AX
+	ADDQ      BX, DX
+	ADDQ      DI, SI
+	SUBQ      $+16, CX
+	CMPQ      CX, $+16
+	JGE       loop4
+
+skip3:
+	CMPQ CX, $+8
+	JLT  skip5
+
+loop6:
+	VMOVUPS   (DX), X0
+	VMOVUPS   (SI), X2
+	VCVTPH2PS X0, Y0
+	VCVTPH2PS X2, Y2
+	VADDPS    Y2, Y0, Y0
+	VMAXPS    Y0, Y1, Y0
+	VCVTPS2PH $+0, Y0, X0
+	VMOVUPS   X0, (AX)
+	ADDQ      $+16, AX
+	ADDQ      $+16, DX
+	ADDQ      $+16, SI
+	SUBQ      $+8, CX
+	CMPQ      CX, $+8
+	JGE       loop6
+
+skip5:
+	CMPQ CX, $+1
+	JLT  skip7
+
+loop8:
+	LEAQ    159(SP), BX
+	ANDQ    $-32, BX
+	VMOVUPS Y1, (BX)
+	LEAQ    (BX), DI
+	LEAQ    (DX), R8
+	MOVQ    CX, R9
+
+loop9:
+	MOVWQZX (R8), R10
+	MOVW    R10, (DI)
+	ADDQ    $+2, DI
+	ADDQ    $+2, R8
+	SUBQ    $+1, R9
+	CMPQ    R9, $+0
+	JNE     loop9
+	VMOVUPS (BX), X0
+	LEAQ    223(SP), BX
+	ANDQ    $-32, BX
+	VMOVUPS Y1, (BX)
+	LEAQ    (BX), DI
+	LEAQ    (SI), R8
+	MOVQ    CX, R9
+
+loop10:
+	MOVWQZX   (R8), R10
+	MOVW      R10, (DI)
+	ADDQ      $+2, DI
+	ADDQ      $+2, R8
+	SUBQ      $+1, R9
+	CMPQ      R9, $+0
+	JNE       loop10
+	VMOVUPS   (BX), X2
+	VCVTPH2PS X0, Y0
+	VCVTPH2PS X2, Y2
+	VADDPS    Y2, Y0, Y0
+	VMAXPS    Y0, Y1, Y0
+	VCVTPS2PH $+0, Y0, X0
+	LEAQ      287(SP), BX
+	ANDQ      $-32, BX
+	VMOVUPS   X0, (BX)
+	LEAQ      (AX), DI
+	LEAQ      (BX), BX
+	MOVQ      CX, R8
+
+loop11:
+	MOVWQZX (BX), R9
+	MOVW    R9, (DI)
+	ADDQ    $+2, DI
+	ADDQ    $+2, BX
+	SUBQ    $+1, R8
+	CMPQ    R8, $+0
+	JNE     loop11
+	ADDQ    $+16, AX
+	ADDQ    $+16, DX
+	ADDQ    $+16, SI
+	SUBQ    $+8, CX
+	CMPQ    CX, $+1
+	JGE     loop8
+
+skip7:
+	MOVQ $+0, CX
+	MOVQ CX, left+64(FP)
+	VZEROUPPER
+	RET
+
+// func rectifiedSumBFloat16AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·rectifiedSumBFloat16AVX2(SB), NOSPLIT, $320-72
+	VPBROADCASTQ constants<>+32(SB), Y1
+	VPBROADCASTQ constants<>+160(SB), Y2
+	VPBROADCASTQ constants<>+192(SB), Y3
+	VPBROADCASTQ constants<>+224(SB), Y4
+	MOVQ         dst+0(FP), AX
+	MOVQ         uniform+56(FP), CX
+	MOVQ         a+8(FP), DX
+	MOVQ         $+32, BX
+	MOVQ         CX, SI
+	ANDQ         $+1, SI
+	CMPQ         SI, $+0
+	JEQ          skip1
+	VPBROADCASTW (DX), Y0
+	LEAQ         31(SP), DX
+	ANDQ         $-32, DX
+	VMOVUPS      Y0, (DX)
+	MOVQ         $+0, BX
+
+skip1:
+	MOVQ         b+16(FP), SI
+	MOVQ         $+32, DI
+	ANDQ         $+2, CX
+	CMPQ         CX, $+0
+	JEQ          skip2
+	VPBROADCASTW (SI), Y0
+	LEAQ         95(SP), CX
+	ANDQ         $-32, CX
+	MOVQ         CX, SI
+	VMOVUPS      Y0, (SI)
+	MOVQ         $+0, DI
+
+skip2:
+	MOVQ n+48(FP), CX
+	MOVQ AX, AX
+	MOVQ SI, SI
+	CMPQ CX, $+16
+	JLT  skip3
+
+loop4:
+	VMOVUPS      (DX), X0
+	VMOVUPS      16(DX), X6
+	VMOVUPS      (SI), X5
+	VMOVUPS      16(SI), X7
+	VPMOVSXWD    X0, Y0
+	VPMOVSXWD    X6, Y6
+	VPSLLD       $+16, Y0, Y0
+	VPSLLD       $+16, Y6, Y6
+	VPMOVSXWD    X5, Y5
+	VPMOVSXWD    X7, Y7
+	VPSLLD       $+16, Y5, Y5
+	VPSLLD       $+16, Y7, Y7
+	VADDPS       Y5, Y0, Y0
+	VADDPS       Y7, Y6, Y5
+	VMAXPS       Y0, Y1, Y0
+	VMAXPS       Y5, Y1, Y6
+	VPSRLD       $+16, Y0, Y5
+	VPSRLD       $+16, Y6, Y7
+	VPAND        Y2, Y5, Y5
+	VPAND        Y2, Y7, Y8
+	VPADDD       Y3, Y0, Y7
+	VPADDD       Y3, Y6, Y9
+	VPADDD       Y5, Y7, Y5
+	VPADDD       Y8, Y9, Y7
+	VPSRLD       $+16, Y5, Y5
+	VPSRLD       $+16, Y7, Y7
+	VCMPPS       $+4, Y0, Y0, Y0
+	VCMPPS       $+4, Y6, Y6, Y6
+	VPBLENDVB    Y0, Y4, Y5, Y0
+	VPBLENDVB    Y6, Y4, Y7, Y5
+	VPSHUFB      constants<>+256(SB), Y0, Y0
+	VPSHUFB      constants<>+256(SB), Y5, Y6
+	VEXTRACTI128 $+1, Y0, X5
+	VEXTRACTI128 $+1, Y6, X7
+	VPUNPCKLQDQ  X5, X0, X0
+	VPUNPCKLQDQ  X7, X6, X5
+	VMOVUPS      X0, (AX)
+	VMOVUPS      X5, 16(AX)
+	ADDQ         $+32, AX
+	ADDQ         BX, DX
+	ADDQ         DI, SI
+	SUBQ         $+16, CX
+	CMPQ         CX, $+16
+	JGE          loop4
+
+skip3:
+	CMPQ CX, $+8
+	JLT  skip5
+
+loop6:
+	VMOVUPS      (DX), X0
+	VMOVUPS      (SI), X5
+	VPMOVSXWD    X0, Y0
+	VPSLLD       $+16, Y0, Y0
+	VPMOVSXWD    X5, Y5
+	VPSLLD       $+16, Y5, Y5
+	VADDPS       Y5, Y0, Y0
+	VMAXPS       Y0, Y1, Y0
+	VPSRLD       $+16, Y0, Y5
+	VPAND        Y2, Y5, Y5
+	VPADDD       Y3, Y0, Y6
+	VPADDD       Y5, Y6, Y5
+	VPSRLD       $+16, Y5, Y5
+	VCMPPS       $+4, Y0, Y0, Y0
+	VPBLENDVB    Y0, Y4, Y5, Y0
+	VPSHUFB      constants<>+256(SB), Y0, Y0
+	VEXTRACTI128 $+1, Y0, X5
+	VPUNPCKLQDQ  X5, X0, X0
+	VMOVUPS      X0, (AX)
+	ADDQ         $+16, AX
+	ADDQ         $+16, DX
+	ADDQ         $+16, SI
+	SUBQ         $+8, CX
+	CMPQ         CX, $+8
+	JGE          loop6
+
+skip5:
+	CMPQ CX, $+1
+	JLT  skip7
+
+loop8:
+	LEAQ    159(SP), BX
+	ANDQ    $-32, BX
+	VMOVUPS Y1, (BX)
+	LEAQ    (BX), DI
+	LEAQ    (DX), R8
+	MOVQ    CX, R9
+
+loop9:
+	MOVWQZX (R8), R10
+	MOVW    R10, (DI)
+	ADDQ    $+2, DI
+	ADDQ    $+2, R8
+	SUBQ    $+1, R9
+	CMPQ    R9, $+0
+	JNE     loop9
+	VMOVUPS (BX), X0
+	LEAQ    223(SP), BX
+	ANDQ    $-32, BX
+	VMOVUPS Y1, (BX)
+	LEAQ    (BX), DI
+	LEAQ    (SI), R8
+	MOVQ    CX, R9
+
+loop10:
+	MOVWQZX      (R8), R10
+	MOVW         R10, (DI)
+	ADDQ         $+2, DI
+	ADDQ         $+2, R8
+	SUBQ         $+1, R9
+	CMPQ         R9, $+0
+	JNE          loop10
+	VMOVUPS      (BX), X5
+	VPMOVSXWD    X0, Y0
+	VPSLLD       $+16, Y0, Y0
+	VPMOVSXWD    X5, Y5
+	VPSLLD       $+16, Y5, Y5
+	VADDPS       Y5, Y0, Y0
+	VMAXPS       Y0, Y1, Y0
+	VPSRLD       $+16, Y0, Y5
+	VPAND        Y2, Y5, Y5
+	VPADDD       Y3, Y0, Y6
+	VPADDD       Y5, Y6, Y5
+	VPSRLD       $+16, Y5, Y5
+	VCMPPS       $+4, Y0, Y0, Y0
+	VPBLENDVB    Y0, Y4, Y5, Y0
+	VPSHUFB      constants<>+256(SB), Y0, Y0
+	VEXTRACTI128 $+1, Y0, X5
+	VPUNPCKLQDQ  X5, X0, X0
+	LEAQ         287(SP), BX
+	ANDQ         $-32, BX
+	VMOVUPS      X0, (BX)
+	LEAQ         (AX), DI
+	LEAQ         (BX), BX
+	MOVQ         CX, R8
+
+loop11:
+	MOVWQZX (BX), R9
+	MOVW    R9, (DI)
+	ADDQ    $+2, DI
+	ADDQ    $+2, BX
+	SUBQ    $+1, R8
+	CMPQ    R8, $+0
+	JNE     loop11
+	ADDQ    $+16, AX
+	ADDQ    $+16, DX
+	ADDQ    $+16, SI
+	SUBQ    $+8, CX
+	CMPQ    CX, $+1
+	JGE     loop8
+
+skip7:
+	MOVQ $+0, CX
+	MOVQ CX, left+64(FP)
+	VZEROUPPER
+	RET
+
+// func rectifiedDifferenceFloat32AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·rectifiedDifferenceFloat32AVX2(SB), NOSPLIT, $192-72
+	VPBROADCASTQ constants<>+32(SB), Y1
+	MOVQ         dst+0(FP), AX
+	MOVQ         uniform+56(FP), CX
+	MOVQ         a+8(FP), DX
+	MOVQ         $+64, BX
+	MOVQ         CX, SI
+	ANDQ         $+1, SI
+	CMPQ         SI, $+0
+	JEQ          skip1
+	VPBROADCASTD (DX), Y0
+	LEAQ         31(SP), DX
+	ANDQ         $-32, DX
+	VMOVUPS      Y0, (DX)
+	VMOVUPS      Y0, 32(DX)
+	MOVQ         $+0, BX
+
+skip1:
+	MOVQ         b+16(FP), SI
+	MOVQ         $+64, DI
+	ANDQ         $+2, CX
+	CMPQ         CX, $+0
+	JEQ          skip2
+	VPBROADCASTD (SI), Y0
+	LEAQ         127(SP), CX
+	ANDQ         $-32, CX
+	MOVQ         CX, SI
+	VMOVUPS      Y0, (SI)
+	VMOVUPS      Y0, 32(SI)
+	MOVQ         $+0, DI
+
+skip2:
+	MOVQ n+48(FP), CX
+	MOVQ AX, AX
+	MOVQ SI, SI
+	CMPQ CX, $+16
+	JLT  skip3
+
+loop4:
+	VMOVUPS (DX), Y0
+	VMOVUPS 32(DX), Y3
+	VMOVUPS (SI), Y2
+	VMOVUPS 32(SI), Y4
+	VSUBPS  Y2, Y0, Y0
+	VSUBPS  Y4, Y3, Y2
+	VMAXPS  Y0, Y1, Y0
+	VMAXPS  Y2, Y1, Y2
+	VMOVUPS Y0, (AX)
+	VMOVUPS Y2, 32(AX)
+	ADDQ    $+64, AX
+	ADDQ    BX, DX
+	ADDQ    DI, SI
+	SUBQ    $+16, CX
+	CMPQ    CX, $+16
+	JGE     loop4
+
+skip3:
+	CMPQ CX, $+8
+	JLT  skip5
+
+loop6:
+	VMOVUPS (DX), Y0
+	VMOVUPS (SI), Y2
+	VSUBPS  Y2, Y0, Y0
+	VMAXPS  Y0, Y1, Y0
+	VMOVUPS Y0, (AX)
+	ADDQ    $+32, AX
+	ADDQ    $+32, DX
+	ADDQ    $+32, SI
+	SUBQ    $+8, CX
+	CMPQ    CX, $+8
+	JGE     loop6
+
+skip5:
+	CMPQ CX, $+1
+	JLT  skip7
+
+loop8:
+	LEAQ       constants<>+128(SB), BX
+	MOVQ       CX, DI
+	SHLQ       $+2, DI
+	SUBQ       DI, BX
+	VMOVUPS    (BX), Y0
+	VMASKMOVPS (DX), Y0, Y2
+	VMASKMOVPS (SI), Y0, Y3
+	VSUBPS     Y3, Y2, Y2
+	VMAXPS     Y2, Y1, Y2
+	VMASKMOVPS Y2, Y0, (AX)
+	ADDQ       $+32, AX
+	ADDQ       $+32, DX
+	ADDQ       $+32, SI
+	SUBQ       $+8, CX
+	CMPQ       CX, $+1
+	JGE        loop8
+
+skip7:
+	MOVQ $+0, CX
+	MOVQ CX, left+64(FP)
+	VZEROUPPER
+	RET
+
+// func rectifiedDifferenceFloat16AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·rectifiedDifferenceFloat16AVX2(SB), NOSPLIT, $320-72
+	VPBROADCASTQ constants<>+32(SB), Y1
+	MOVQ         dst+0(FP), AX
+	MOVQ         uniform+56(FP), CX
+	MOVQ         a+8(FP), DX
+	MOVQ         $+32, BX
+	MOVQ         CX, SI
+	ANDQ         $+1, SI
+	CMPQ         SI, $+0
+	JEQ          skip1
+	VPBROADCASTW (DX), Y0
+	LEAQ         31(SP), DX
+	ANDQ         $-32, DX
+	VMOVUPS      Y0, (DX)
+	MOVQ         $+0, BX
+
+skip1:
+	MOVQ         b+16(FP), SI
+	MOVQ         $+32, DI
+	ANDQ         $+2, CX
+	CMPQ         CX, $+0
+	JEQ          skip2
+	VPBROADCASTW (SI), Y0
+	LEAQ         95(SP), CX
+	ANDQ         $-32, CX
+	MOVQ         CX, SI
+	VMOVUPS      Y0, (SI)
+	MOVQ         $+0, DI
+
+skip2:
+	MOVQ n+48(FP), CX
+	MOVQ AX, AX
+	MOVQ SI, SI
+	CMPQ CX, $+16
+	JLT  skip3
+
+loop4:
+	VMOVUPS   (DX), X0
+	VMOVUPS   16(DX), X3
+	VMOVUPS   (SI), X2
+	VMOVUPS   16(SI), X4
+	VCVTPH2PS X0, Y0
+	VCVTPH2PS X3, Y3
+	VCVTPH2PS X2, Y2
+	VCVTPH2PS X4, Y4
+	VSUBPS    Y2, Y0, Y0
+	VSUBPS    Y4, Y3, Y2
+	VMAXPS    Y0, Y1, Y0
+	VMAXPS    Y2, Y1, Y2
+	VCVTPS2PH $+0, Y0, X0
+	VCVTPS2PH $+0, Y2, X2
+	VMOVUPS   X0, (AX)
+	VMOVUPS   X2, 16(AX)
+	ADDQ      $+32, AX
+	ADDQ      BX, DX
+	ADDQ      DI, SI
+	SUBQ      $+16, CX
+	CMPQ      CX, $+16
+	JGE       loop4
+
+skip3:
+	CMPQ CX, $+8
+	JLT  skip5
+
+loop6:
+	VMOVUPS   (DX), X0
+	VMOVUPS   (SI), X2
+	VCVTPH2PS X0, Y0
+	VCVTPH2PS X2, Y2
+	VSUBPS    Y2, Y0, Y0
+	VMAXPS    Y0, Y1, Y0
+	VCVTPS2PH $+0, Y0, X0
+	VMOVUPS   X0, (AX)
+	ADDQ      $+16, AX
+	ADDQ      $+16, DX
+	ADDQ      $+16, SI
+	SUBQ      $+8, CX
+	CMPQ      CX, $+8
+	JGE       loop6
+
+skip5:
+	CMPQ CX, $+1
+	JLT  skip7
+
+loop8:
+	LEAQ    159(SP), BX
+	ANDQ    $-32, BX
+	VMOVUPS Y1, (BX)
+	LEAQ    (BX), DI
+	LEAQ    (DX), R8
+	MOVQ    CX, R9
+
+loop9:
+	MOVWQZX (R8), R10
+	MOVW    R10, (DI)
+	ADDQ    $+2, DI
+	ADDQ    $+2, R8
+	SUBQ    $+1, R9
+	CMPQ    R9, $+0
+	JNE     loop9
+	VMOVUPS (BX), X0
+	LEAQ    223(SP), BX
+	ANDQ    $-32, BX
+	VMOVUPS Y1, (BX)
+	LEAQ    (BX), DI
+	LEAQ    (SI), R8
+	MOVQ    CX, R9
+
+loop10:
+	MOVWQZX   (R8), R10
+	MOVW      R10, (DI)
+	ADDQ      $+2, DI
+	ADDQ      $+2, R8
+	SUBQ      $+1, R9
+	CMPQ      R9, $+0
+	JNE       loop10
+	VMOVUPS   (BX), X2
+	VCVTPH2PS X0, Y0
+	VCVTPH2PS X2, Y2
+	VSUBPS    Y2, Y0, Y0
+	VMAXPS    Y0, Y1, Y0
+	VCVTPS2PH $+0, Y0, X0
+	LEAQ      287(SP), BX
+	ANDQ      $-32, BX
+	VMOVUPS   X0, (BX)
+	LEAQ      (AX), DI
+	LEAQ      (BX), BX
+	MOVQ      CX, R8
+
+loop11:
+	MOVWQZX (BX), R9
+	MOVW    R9, (DI)
+	ADDQ    $+2, DI
+	ADDQ    $+2, BX
+	SUBQ    $+1, R8
+	CMPQ    R8, $+0
+	JNE     loop11
+	ADDQ    $+16, AX
+	ADDQ    $+16, DX
+	ADDQ    $+16, SI
+	SUBQ    $+8, CX
+	CMPQ    CX, $+1
+	JGE     loop8
+
+skip7:
+	MOVQ $+0, CX
+	MOVQ CX, left+64(FP)
+	VZEROUPPER
+	RET
+
+// func rectifiedDifferenceBFloat16AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·rectifiedDifferenceBFloat16AVX2(SB), NOSPLIT, $320-72
+	VPBROADCASTQ constants<>+32(SB), Y1
+	VPBROADCASTQ constants<>+160(SB), Y2
+	VPBROADCASTQ constants<>+192(SB), Y3
+	VPBROADCASTQ constants<>+224(SB), Y4
+	MOVQ         dst+0(FP), AX
+	MOVQ         uniform+56(FP), CX
+	MOVQ         a+8(FP), DX
+	MOVQ         $+32, BX
+	MOVQ         CX, SI
+	ANDQ         $+1, SI
+	CMPQ         SI, $+0
+	JEQ          skip1
+	VPBROADCASTW (DX), Y0
+	LEAQ         31(SP), DX
+	ANDQ         $-32, DX
+	VMOVUPS      Y0, (DX)
+	MOVQ         $+0, BX
+
+skip1:
+	MOVQ         b+16(FP), SI
+	MOVQ         $+32, DI
+	ANDQ         $+2, CX
+	CMPQ         CX, $+0
+	JEQ          skip2
+	VPBROADCASTW (SI), Y0
+	LEAQ         95(SP), CX
+	ANDQ         $-32, CX
+	MOVQ         CX, SI
+	VMOVUPS      Y0, (SI)
+	MOVQ         $+0, DI
+
+skip2:
+	MOVQ n+48(FP), CX
+	MOVQ AX, AX
+	MOVQ SI, SI
+	CMPQ CX, $+16
+	JLT  skip3
+
+loop4:
+	VMOVUPS      (DX), X0
+	VMOVUPS      16(DX), X6
+	VMOVUPS      (SI), X5
+	VMOVUPS      16(SI), X7
+	VPMOVSXWD    X0, Y0
+	VPMOVSXWD    X6, Y6
+	VPSLLD       $+16, Y0, Y0
+	VPSLLD       $+16, Y6, Y6
+	VPMOVSXWD    X5, Y5
+	VPMOVSXWD    X7, Y7
+	VPSLLD       $+16, Y5, Y5
+	VPSLLD       $+16, Y7, Y7
+	VSUBPS       Y5, Y0, Y0
+	VSUBPS       Y7, Y6, Y5
+	VMAXPS       Y0, Y1, Y0
+	VMAXPS       Y5, Y1, Y6
+	VPSRLD       $+16, Y0, Y5
+	VPSRLD       $+16, Y6, Y7
+	VPAND        Y2, Y5, Y5
+	VPAND        Y2, Y7, Y8
+	VPADDD       Y3, Y0, Y7
+	VPADDD       Y3, Y6, Y9
+	VPADDD       Y5, Y7, Y5
+	VPADDD       Y8, Y9, Y7
+	VPSRLD       $+16, Y5, Y5
+	VPSRLD       $+16, Y7, Y7
+	VCMPPS       $+4, Y0, Y0, Y0
+	VCMPPS       $+4, Y6, Y6, Y6
+	VPBLENDVB    Y0, Y4, Y5, Y0
+	VPBLENDVB    Y6, Y4, Y7, Y5
+	VPSHUFB      constants<>+256(SB), Y0, Y0
+	VPSHUFB      constants<>+256(SB), Y5, Y6
+	VEXTRACTI128 $+1, Y0, X5
+	VEXTRACTI128 $+1, Y6, X7
+	VPUNPCKLQDQ  X5, X0, X0
+	VPUNPCKLQDQ  X7, X6, X5
+	VMOVUPS      X0, (AX)
+	VMOVUPS      X5, 16(AX)
+	ADDQ         $+32, AX
+	ADDQ         BX, DX
+	ADDQ         DI, SI
+	SUBQ         $+16, CX
+	CMPQ         CX, $+16
+	JGE          loop4
+
+skip3:
+	CMPQ CX, $+8
+	JLT  skip5
+
+loop6:
+	VMOVUPS      (DX), X0
+	VMOVUPS      (SI), X5
+	VPMOVSXWD    X0, Y0
+	VPSLLD       $+16, Y0, Y0
+	VPMOVSXWD    X5, Y5
+	VPSLLD       $+16, Y5, Y5
+	VSUBPS       Y5, Y0, Y0
+	VMAXPS       Y0, Y1, Y0
+	VPSRLD       $+16, Y0, Y5
+	VPAND        Y2, Y5, Y5
+	VPADDD       Y3, Y0, Y6
+	VPADDD       Y5, Y6, Y5
+	VPSRLD       $+16, Y5, Y5
+	VCMPPS       $+4, Y0, Y0, Y0
+	VPBLENDVB    Y0, Y4, Y5, Y0
+	VPSHUFB      constants<>+256(SB), Y0, Y0
+	VEXTRACTI128 $+1, Y0, X5
+	VPUNPCKLQDQ  X5, X0, X0
+	VMOVUPS      X0, (AX)
+	ADDQ         $+16, AX
+	ADDQ         $+16, DX
+	ADDQ         $+16, SI
+	SUBQ         $+8, CX
+	CMPQ         CX, $+8
+	JGE          loop6
+
+skip5:
+	CMPQ CX, $+1
+	JLT  skip7
+
+loop8:
+	LEAQ    159(SP), BX
+	ANDQ    $-32, BX
+	VMOVUPS Y1, (BX)
+	LEAQ    (BX), DI
+	LEAQ    (DX), R8
+	MOVQ    CX, R9
+
+loop9:
+	MOVWQZX (R8), R10
+	MOVW    R10, (DI)
+	ADDQ    $+2, DI
+	ADDQ    $+2, R8
+	SUBQ    $+1, R9
+	CMPQ    R9, $+0
+	JNE     loop9
+	VMOVUPS (BX), X0
+	LEAQ    223(SP), BX
+	ANDQ    $-32, BX
+	VMOVUPS Y1, (BX)
+	LEAQ    (BX), DI
+	LEAQ    (SI), R8
+	MOVQ    CX, R9
+
+loop10:
+	MOVWQZX      (R8), R10
+	MOVW         R10, (DI)
+	ADDQ         $+2, DI
+	ADDQ         $+2, R8
+	SUBQ         $+1, R9
+	CMPQ         R9, $+0
+	JNE          loop10
+	VMOVUPS      (BX), X5
+	VPMOVSXWD    X0, Y0
+	VPSLLD       $+16, Y0, Y0
+	VPMOVSXWD    X5, Y5
+	VPSLLD       $+16, Y5, Y5
+	VSUBPS       Y5, Y0, Y0
+	VMAXPS       Y0, Y1, Y0
+	VPSRLD       $+16, Y0, Y5
+	VPAND        Y2, Y5, Y5
+	VPADDD       Y3, Y0, Y6
+	VPADDD       Y5, Y6, Y5
+	VPSRLD       $+16, Y5, Y5
+	VCMPPS       $+4, Y0, Y0, Y0
+	VPBLENDVB    Y0, Y4, Y5, Y0
+	VPSHUFB      constants<>+256(SB), Y0, Y0
+	VEXTRACTI128 $+1, Y0, X5
+	VPUNPCKLQDQ  X5, X0, X0
+	LEAQ         287(SP), BX
+	ANDQ         $-32, BX
+	VMOVUPS      X0, (BX)
+	LEAQ         (AX), DI
+	LEAQ         (BX), BX
+	MOVQ         CX, R8
+
+loop11:
+	MOVWQZX (BX), R9
+	MOVW    R9, (DI)
+	ADDQ    $+2, DI
+	ADDQ    $+2, BX
+	SUBQ    $+1, R8
+	CMPQ    R8, $+0
+	JNE     loop11
+	ADDQ    $+16, AX
+	ADDQ    $+16, DX
+	ADDQ    $+16, SI
+	SUBQ    $+8, CX
+	CMPQ    CX, $+1
+	JGE     loop8
+
+skip7:
+	MOVQ $+0, CX
+	MOVQ CX, left+64(FP)
+	VZEROUPPER
+	RET
+
+// func rectifyFloat32AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·rectifyFloat32AVX2(SB), NOSPLIT, $96-72
+	VPBROADCASTQ constants<>+32(SB), Y1
+	MOVQ         dst+0(FP), AX
+	MOVQ         uniform+56(FP), CX
+	MOVQ         a+8(FP), DX
+	MOVQ         $+64, BX
+	ANDQ         $+1, CX
+	CMPQ         CX, $+0
+	JEQ          skip1
+	VPBROADCASTD (DX), Y0
+	LEAQ         31(SP), CX
+	ANDQ         $-32, CX
+	MOVQ         CX, DX
+	VMOVUPS      Y0, (DX)
+	VMOVUPS      Y0, 32(DX)
+	MOVQ         $+0, BX
+
+skip1:
+	MOVQ n+48(FP), CX
+	MOVQ AX, AX
+	CMPQ CX, $+16
+	JLT  skip2
+
+loop3:
+	VMOVUPS (DX), Y0
+	VMOVUPS 32(DX), Y2
+	VMAXPS  Y0, Y1, Y0
+	VMAXPS  Y2, Y1, Y2
+	VMOVUPS Y0, (AX)
+	VMOVUPS Y2, 32(AX)
+	ADDQ    $+64, AX
+	ADDQ    BX, DX
+	SUBQ    $+16, CX
+	CMPQ    CX, $+16
+	JGE     loop3
+
+skip2:
+	CMPQ CX, $+8
+	JLT  skip4
+
+loop5:
+	VMOVUPS (DX), Y0
+	VMAXPS  Y0, Y1, Y0
+	VMOVUPS Y0, (AX)
+	ADDQ    $+32, AX
+	ADDQ    $+32, DX
+	SUBQ    $+8, CX
+	CMPQ    CX, $+8
+	JGE     loop5
+
+skip4:
+	CMPQ CX, $+1
+	JLT  skip6
+
+loop7:
+	LEAQ       constants<>+128(SB), BX
+	MOVQ       CX, SI
+	SHLQ       $+2, SI
+	SUBQ       SI, BX
+	VMOVUPS    (BX), Y0
+	VMASKMOVPS (DX), Y0, Y2
+	VMAXPS     Y2, Y1, Y2
+	VMASKMOVPS Y2, Y0, (AX)
+	ADDQ       $+32, AX
+	ADDQ       $+32, DX
+	SUBQ       $+8, CX
+	CMPQ       CX, $+1
+	JGE        loop7
+
+skip6:
+	MOVQ $+0, CX
+	MOVQ CX, left+64(FP)
+	VZEROUPPER
+	RET
+
+// func rectifyFloat16AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·rectifyFloat16AVX2(SB), NOSPLIT, $192-72
+	VPBROADCASTQ constants<>+32(SB), Y1
+	MOVQ         dst+0(FP), AX
+	MOVQ         uniform+56(FP), CX
+	MOVQ         a+8(FP), DX
+	MOVQ         $+32, BX
+	ANDQ         $+1, CX
+	CMPQ         CX, $+0
+	JEQ          skip1
+	VPBROADCASTW (DX), Y0
+	LEAQ         31(SP), CX
+	ANDQ         $-32, CX
+	MOVQ         CX, DX
+	VMOVUPS      Y0, (DX)
+	MOVQ         $+0, BX
+
+skip1:
+	MOVQ n+48(FP), CX
+	MOVQ AX, AX
+	CMPQ CX, $+16
+	JLT  skip2
+
+loop3:
+	VMOVUPS   (DX), X0
+	VMOVUPS   16(DX), X2
+	VCVTPH2PS X0, Y0
+	VCVTPH2PS X2, Y2
+	VMAXPS    Y0, Y1, Y0
+	VMAXPS    Y2, Y1, Y2
+	VCVTPS2PH $+0, Y0, X0
+	VCVTPS2PH $+0, Y2, X2
+	VMOVUPS   X0, (AX)
+	VMOVUPS   X2, 16(AX)
+	ADDQ      $+32, AX
+	ADDQ      BX, DX
+	SUBQ      $+16, CX
+	CMPQ      CX, $+16
+	JGE       loop3
+
+skip2:
+	CMPQ CX, $+8
+	JLT  skip4
+
+loop5:
+	VMOVUPS   (DX), X0
+	VCVTPH2PS X0, Y0
+	VMAXPS    Y0, Y1, Y0
+	VCVTPS2PH $+0, Y0, X0
+	VMOVUPS   X0, (AX)
+	ADDQ      $+16, AX
+	ADDQ      $+16, DX
+	SUBQ      $+8, CX
+	CMPQ      CX, $+8
+	JGE       loop5
+
+skip4:
+	CMPQ CX, $+1
+	JLT  skip6
+
+loop7:
+	LEAQ    95(SP), BX
+	ANDQ    $-32, BX
+	VMOVUPS Y1, (BX)
+	LEAQ    (BX), SI
+	LEAQ    (DX), DI
+	MOVQ    CX, R8
+
+loop8:
+	MOVWQZX   (DI), R9
+	MOVW      R9, (SI)
+	ADDQ      $+2, SI
+	ADDQ      $+2, DI
+	SUBQ      $+1, R8
+	CMPQ      R8, $+0
+	JNE       loop8
+	VMOVUPS   (BX), X0
+	VCVTPH2PS X0, Y0
+	VMAXPS    Y0, Y1, Y0
+	VCVTPS2PH $+0, Y0, X0
+	LEAQ      159(SP), BX
+	ANDQ      $-32, BX
+	VMOVUPS   X0, (BX)
+	LEAQ      (AX), SI
+	LEAQ      (BX), BX
+	MOVQ      CX, DI
+
+loop9:
+	MOVWQZX (BX), R8
+	MOVW    R8, (SI)
+	ADDQ    $+2, SI
+	ADDQ    $+2, BX
+	SUBQ    $+1, DI
+	CMPQ    DI, $+0
+	JNE     loop9
+	ADDQ    $+16, AX
+	ADDQ    $+16, DX
+	SUBQ    $+8, CX
+	CMPQ    CX, $+1
+	JGE     loop7
+
+skip6:
+	MOVQ $+0, CX
+	MOVQ CX, left+64(FP)
+	VZEROUPPER
+	RET
+
+// func rectifyBFloat16AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·rectifyBFloat16AVX2(SB), NOSPLIT, $192-72
+	VPBROADCASTQ constants<>+32(SB), Y1
+	VPBROADCASTQ constants<>+160(SB), Y2
+	VPBROADCASTQ constants<>+192(SB), Y3
+	VPBROADCASTQ constants<>+224(SB), Y4
+	MOVQ         dst+0(FP), AX
+	MOVQ         uniform+56(FP), CX
+	MOVQ         a+8(FP), DX
+	MOVQ         $+32, BX
+	ANDQ         $+1, CX
+	CMPQ         CX, $+0
+	JEQ          skip1
+	VPBROADCASTW (DX), Y0
+	LEAQ         31(SP), CX
+	ANDQ         $-32, CX
+	MOVQ         CX, DX
+	VMOVUPS      Y0, (DX)
+	MOVQ         $+0, BX
+
+skip1:
+	MOVQ n+48(FP), CX
+	MOVQ AX, AX
+	CMPQ CX, $+16
+	JLT  skip2
+
+loop3:
+	VMOVUPS      (DX), X0
+	VMOVUPS      16(DX), X5
+	VPMOVSXWD    X0, Y0
+	VPMOVSXWD    X5, Y5
+	VPSLLD       $+16, Y0, Y0
+	VPSLLD       $+16, Y5, Y5
+	VMAXPS       Y0, Y1, Y0
+	VMAXPS       Y5, Y1, Y6
+	VPSRLD       $+16, Y0, Y5
+	VPSRLD       $+16, Y6, Y7
+	VPAND        Y2, Y5, Y5
+	VPAND        Y2, Y7, Y8
+	VPADDD       Y3, Y0, Y7
+	VPADDD       Y3, Y6, Y9
+	VPADDD       Y5, Y7, Y5
+	VPADDD       Y8, Y9, Y7
+	VPSRLD       $+16, Y5, Y5
+	VPSRLD       $+16, Y7, Y7
+	VCMPPS       $+4, Y0, Y0, Y0
+	VCMPPS       $+4, Y6, Y6, Y6
+	VPBLENDVB    Y0, Y4, Y5, Y0
+	VPBLENDVB    Y6, Y4, Y7, Y5
+	VPSHUFB      constants<>+256(SB), Y0, Y0
+	VPSHUFB      constants<>+256(SB), Y5, Y6
+	VEXTRACTI128 $+1, Y0, X5
+	VEXTRACTI128 $+1, Y6, X7
+	VPUNPCKLQDQ  X5, X0, X0
+	VPUNPCKLQDQ  X7, X6, X5
+	VMOVUPS      X0, (AX)
+	VMOVUPS      X5, 16(AX)
+	ADDQ         $+32, AX
+	ADDQ         BX, DX
+	SUBQ         $+16, CX
+	CMPQ         CX, $+16
+	JGE          loop3
+
+skip2:
+	CMPQ CX, $+8
+	JLT  skip4
+
+loop5:
+	VMOVUPS      (DX), X0
+	VPMOVSXWD    X0, Y0
+	VPSLLD       $+16, Y0, Y0
+	VMAXPS       Y0, Y1, Y0
+	VPSRLD       $+16, Y0, Y5
+	VPAND        Y2, Y5, Y5
+	VPADDD       Y3, Y0, Y6
+	VPADDD       Y5, Y6, Y5
+	VPSRLD       $+16, Y5, Y5
+	VCMPPS       $+4, Y0, Y0, Y0
+	VPBLENDVB    Y0, Y4, Y5, Y0
+	VPSHUFB      constants<>+256(SB), Y0, Y0
+	VEXTRACTI128 $+1, Y0, X5
+	VPUNPCKLQDQ  X5, X0, X0
+	VMOVUPS      X0, (AX)
+	ADDQ         $+16, AX
+	ADDQ         $+16, DX
+	SUBQ         $+8, CX
+	CMPQ         CX, $+8
+	JGE          loop5
+
+skip4:
+	CMPQ CX, $+1
+	JLT  skip6
+
+loop7:
+	LEAQ    95(SP), BX
+	ANDQ    $-32, BX
+	VMOVUPS Y1, (BX)
+	LEAQ    (BX), SI
+	LEAQ    (DX), DI
+	MOVQ    CX, R8
+
+loop8:
+	MOVWQZX      (DI), R9
+	MOVW         R9, (SI)
+	ADDQ         $+2, SI
+	ADDQ         $+2, DI
+	SUBQ         $+1, R8
+	CMPQ         R8, $+0
+	JNE          loop8
+	VMOVUPS      (BX), X0
+	VPMOVSXWD    X0, Y0
+	VPSLLD       $+16, Y0, Y0
+	VMAXPS       Y0, Y1, Y0
+	VPSRLD       $+16, Y0, Y5
+	VPAND        Y2, Y5, Y5
+	VPADDD       Y3, Y0, Y6
+	VPADDD       Y5, Y6, Y5
+	VPSRLD       $+16, Y5, Y5
+	VCMPPS       $+4, Y0, Y0, Y0
+	VPBLENDVB    Y0, Y4, Y5, Y0
+	VPSHUFB      constants<>+256(SB), Y0, Y0
+	VEXTRACTI128 $+1, Y0, X5
+	VPUNPCKLQDQ  X5, X0, X0
+	LEAQ         159(SP), BX
+	ANDQ         $-32, BX
+	VMOVUPS      X0, (BX)
+	LEAQ         (AX), SI
+	LEAQ         (BX), BX
+	MOVQ         CX, DI
+
+loop9:
+	MOVWQZX (BX), R8
+	MOVW    R8, (SI)
+	ADDQ    $+2, SI
+	ADDQ    $+2, BX
+	SUBQ    $+1, DI
+	CMPQ    DI, $+0
+	JNE     loop9
+	ADDQ    $+16, AX
+	ADDQ    $+16, DX
+	SUBQ    $+8, CX
+	CMPQ    CX, $+1
+	JGE     loop7
+
+skip6:
+	MOVQ $+0, CX
+	MOVQ CX, left+64(FP)
+	VZEROUPPER
+	RET
+
+// func sumOfProductsFloat32AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·sumOfProductsFloat32AVX2(SB), NOSPLIT, $256-72
+	MOVQ         dst+0(FP), AX
+	MOVQ         uniform+56(FP), CX
+	MOVQ         a+8(FP), DX
+	MOVQ         $+32, BX
+	MOVQ         CX, SI
+	ANDQ         $+1, SI
+	CMPQ         SI, $+0
+	JEQ          skip1
+	VPBROADCASTD (DX), Y0
+	LEAQ         31(SP), DX
+	ANDQ         $-32, DX
+	VMOVUPS      Y0, (DX)
+	MOVQ         $+0, BX
+
+skip1:
+	MOVQ         b+16(FP), SI
+	MOVQ         $+32, DI
+	MOVQ         CX, R8
+	ANDQ         $+2, R8
+	CMPQ         R8, $+0
+	JEQ          skip2
+	VPBROADCASTD (SI), Y0
+	LEAQ         95(SP), SI
+	ANDQ         $-32, SI
+	VMOVUPS      Y0, (SI)
+	MOVQ         $+0, DI
+
+skip2:
+	MOVQ         c+24(FP), R8
+	MOVQ         $+32, R9
+	MOVQ         CX, R10
+	ANDQ         $+4, R10
+	CMPQ         R10, $+0
+	JEQ          skip3
+	VPBROADCASTD (R8), Y0
+	LEAQ         159(SP), R8
+	ANDQ         $-32, R8
+	VMOVUPS      Y0, (R8)
+	MOVQ         $+0, R9
+
+skip3:
+	MOVQ         d+32(FP), R10
+	MOVQ         $+32, R11
+	ANDQ         $+8, CX
+	CMPQ         CX, $+0
+	JEQ          skip4
+	VPBROADCASTD (R10), Y0
+	LEAQ         223(SP), CX
+	ANDQ         $-32, CX
+	MOVQ         CX, R10
+	VMOVUPS      Y0, (R10)
+	MOVQ         $+0, R11
+
+skip4:
+	MOVQ n+48(FP), CX
+	MOVQ AX, AX
+	MOVQ SI, SI
+	MOVQ R10, R10
+	CMPQ CX, $+8
+	JLT  skip5
+
+loop6:
+	VMOVUPS (DX), Y0
+	VMOVUPS (SI), Y1
+	VMOVUPS (R8), Y2
+	VMOVUPS (R10), Y3
+	VMULPS  Y1, Y0, Y0
+	VMULPS  Y3, Y2, Y1
+	VADDPS  Y1, Y0, Y0
+	VMOVUPS Y0, (AX)
+	ADDQ    $+32, AX
+	ADDQ    BX, DX
+	ADDQ    DI, SI
+	ADDQ    R9, R8
+	ADDQ    R11, R10
+	SUBQ    $+8, CX
+	CMPQ    CX, $+8
+	JGE     loop6
+
+skip5:
+	CMPQ CX, $+1
+	JLT  skip7
+
+loop8:
+	LEAQ       constants<>+128(SB), R12
+	MOVQ       CX, R13
+	SHLQ       $+2, R13
+	SUBQ       R13, R12
+	VMOVUPS    (R12), Y0
+	VMASKMOVPS (DX), Y0, Y1
+	VMASKMOVPS (SI), Y0, Y2
+	VMASKMOVPS (R8), Y0, Y3
+	VMASKMOVPS (R10), Y0, Y4
+	VMULPS     Y2, Y1, Y1
+	VMULPS     Y4, Y3, Y2
+	VADDPS     Y2, Y1, Y1
+	VMASKMOVPS Y1, Y0, (AX)
+	ADDQ       $+32, AX
+	ADDQ       BX, DX
+	ADDQ       DI, SI
+	ADDQ       R9, R8
+	ADDQ       R11, R10
+	SUBQ       $+8, CX
+	CMPQ       CX, $+1
+	JGE        loop8
+
+skip7:
+	MOVQ $+0, CX
+	MOVQ CX, left+64(FP)
+	VZEROUPPER
+	RET
+
+// func sumOfProductsFloat16AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·sumOfProductsFloat16AVX2(SB), NOSPLIT, $512-72
+	VPBROADCASTQ constants<>+32(SB), Y1
+	MOVQ         dst+0(FP), AX
+	MOVQ         uniform+56(FP), CX
+	MOVQ         a+8(FP), DX
+	MOVQ         $+16, BX
+	MOVQ         CX, SI
+	ANDQ         $+1, SI
+	CMPQ         SI, $+0
+	JEQ          skip1
+	VPBROADCASTW (DX), Y0
+	LEAQ         31(SP), DX
+	ANDQ         $-32, DX
+	VMOVUPS      X0, (DX)
+	MOVQ         $+0, BX
+
+skip1:
+	MOVQ         b+16(FP), SI
+	MOVQ         $+16, DI
+	MOVQ         CX, R8
+	ANDQ         $+2, R8
+	CMPQ         R8, $+0
+	JEQ          skip2
+	VPBROADCASTW (SI), Y0
+	LEAQ         79(SP), SI
+	ANDQ         $-32, SI
+	VMOVUPS      X0, (SI)
+	MOVQ         $+0, DI
+
+skip2:
+	MOVQ         c+24(FP), R8
+	MOVQ         $+16, R9
+	MOVQ         CX, R10
+	ANDQ         $+4, R10
+	CMPQ         R10, $+0
+	JEQ          skip3
+	VPBROADCASTW (R8), Y0
+	LEAQ         127(SP), R8
+	ANDQ         $-32, R8
+	VMOVUPS      X0, (R8)
+	MOVQ         $+0, R9
+
+skip3:
+	MOVQ         d+32(FP), R10
+	MOVQ         $+16, R11
+	ANDQ         $+8, CX
+	CMPQ         CX, $+0
+	JEQ          skip4
+	VPBROADCASTW (R10), Y0
+	LEAQ         175(SP), CX
+	ANDQ         $-32, CX
+	MOVQ         CX, R10
+	VMOVUPS      X0, (R10)
+	MOVQ         $+0, R11
+
+skip4:
+	MOVQ n+48(FP), CX
+	MOVQ AX, AX
+	MOVQ SI, SI
+	MOVQ R10, R10
+	CMPQ CX, $+8
+	JLT  skip5
+
+loop6:
+	VMOVUPS   (DX), X0
+	VMOVUPS   (SI), X2
+	VMOVUPS   (R8), X3
+	VMOVUPS   (R10), X4
+	VCVTPH2PS X0, Y0
+	VCVTPH2PS X2, Y2
+	VCVTPH2PS X3, Y3
+	VCVTPH2PS X4, Y4
+	VMULPS    Y2, Y0, Y0
+	VMULPS    Y4, Y3, Y2
+	VADDPS    Y2, Y0, Y0
+	VCVTPS2PH $+0, Y0, X0
+	VMOVUPS   X0, (AX)
+	ADDQ      $+16, AX
+	ADDQ      BX, DX
+	ADDQ      DI, SI
+	ADDQ      R9, R8
+	ADDQ      R11, R10
+	SUBQ      $+8, CX
+	CMPQ      CX, $+8
+	JGE       loop6
+
+skip5:
+	CMPQ CX, $+1
+	JLT  skip7
+
+loop8:
+	LEAQ    223(SP), R12
+	ANDQ    $-32, R12
+	VMOVUPS Y1, (R12)
+	LEAQ    (R12), R13
+	LEAQ    (DX), R14
+	MOVQ    CX, R15
+
+loop9:
+	MOVWQZX (R14), BP
+	MOVW    BP, (R13)
+	ADDQ    $+2, R13
+	ADDQ    $+2, R14
+	SUBQ    $+1, R15
+	CMPQ    R15, $+0
+	JNE     loop9
+	VMOVUPS (R12), X0
+	LEAQ    287(SP), R12
+	ANDQ    $-32, R12
+	VMOVUPS Y1, (R12)
+	LEAQ    (R12), R13
+	LEAQ    (SI), R14
+	MOVQ    CX, R15
+
+loop10:
+	MOVWQZX (R14), BP
+	MOVW    BP, (R13)
+	ADDQ    $+2, R13
+	ADDQ    $+2, R14
+	SUBQ    $+1, R15
+	CMPQ    R15, $+0
+	JNE     loop10
+	VMOVUPS (R12), X2
+	LEAQ    351(SP), R12
+	ANDQ    $-32, R12
+	VMOVUPS Y1, (R12)
+	LEAQ    (R12), R13
+	LEAQ    (R8), R14
+	MOVQ    CX, R15
+
+loop11:
+	MOVWQZX (R14), BP
+	MOVW    BP, (R13)
+	ADDQ    $+2, R13
+	ADDQ    $+2, R14
+	SUBQ    $+1, R15
+	CMPQ    R15, $+0
+	JNE     loop11
+	VMOVUPS (R12), X3
+	LEAQ    415(SP), R12
+	ANDQ    $-32, R12
+	VMOVUPS Y1, (R12)
+	LEAQ    (R12), R13
+	LEAQ    (R10), R14
+	MOVQ    CX, R15
+
+loop12:
+	MOVWQZX   (R14), BP
+	MOVW      BP, (R13)
+	ADDQ      $+2, R13
+	ADDQ      $+2, R14
+	SUBQ      $+1, R15
+	CMPQ      R15, $+0
+	JNE       loop12
+	VMOVUPS   (R12), X4
+	VCVTPH2PS X0, Y0
+	VCVTPH2PS X2, Y2
+	VCVTPH2PS X3, Y3
+	VCVTPH2PS X4, Y4
+	VMULPS    Y2, Y0, Y0
+	VMULPS    Y4, Y3, Y2
+	VADDPS    Y2, Y0, Y0
+	VCVTPS2PH $+0, Y0, X0
+	LEAQ      479(SP), R12
+	ANDQ      $-32, R12
+	VMOVUPS   X0, (R12)
+	LEAQ      (AX), R13
+	LEAQ      (R12), R12
+	MOVQ      CX, R14
+
+loop13:
+	MOVWQZX (R12), R15
+	MOVW    R15, (R13)
+	ADDQ    $+2, R13
+	ADDQ    $+2, R12
+	SUBQ    $+1, R14
+	CMPQ    R14, $+0
+	JNE     loop13
+	ADDQ    $+16, AX
+	ADDQ    BX, DX
+	ADDQ    DI, SI
+	ADDQ    R9, R8
+	ADDQ    R11, R10
+	SUBQ    $+8, CX
+	CMPQ    CX, $+1
+	JGE     loop8
+
+skip7:
+	MOVQ $+0, CX
+	MOVQ CX, left+64(FP)
+	VZEROUPPER
+	RET
+
+// func sumOfProductsBFloat16AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·sumOfProductsBFloat16AVX2(SB), NOSPLIT, $512-72
+	VPBROADCASTQ constants<>+160(SB), Y1
+	VPBROADCASTQ constants<>+192(SB), Y2
+	VPBROADCASTQ constants<>+224(SB), Y3
+	VPBROADCASTQ constants<>+32(SB), Y4
+	MOVQ         dst+0(FP), AX
+	MOVQ         uniform+56(FP), CX
+	MOVQ         a+8(FP), DX
+	MOVQ         $+16, BX
+	MOVQ         CX, SI
+	ANDQ         $+1, SI
+	CMPQ         SI, $+0
+	JEQ          skip1
+	VPBROADCASTW (DX), Y0
+	LEAQ         31(SP), DX
+	ANDQ         $-32, DX
+	VMOVUPS      X0, (DX)
+	MOVQ         $+0, BX
+
+skip1:
+	MOVQ         b+16(FP), SI
+	MOVQ         $+16, DI
+	MOVQ         CX, R8
+	ANDQ         $+2, R8
+	CMPQ         R8, $+0
+	JEQ          skip2
+	VPBROADCASTW (SI), Y0
+	LEAQ         79(SP), SI
+	ANDQ         $-32, SI
+	VMOVUPS      X0, (SI)
+	MOVQ         $+0, DI
+
+skip2:
+	MOVQ         c+24(FP), R8
+	MOVQ         $+16, R9
+	MOVQ         CX, R10
+	ANDQ         $+4, R10
+	CMPQ         R10, $+0
+	JEQ          skip3
+	VPBROADCASTW (R8), Y0
+	LEAQ         127(SP), R8
+	ANDQ         $-32, R8
+	VMOVUPS      X0, (R8)
+	MOVQ         $+0, R9
+
+skip3:
+	MOVQ         d+32(FP), R10
+	MOVQ         $+16, R11
+	ANDQ         $+8, CX
+	CMPQ         CX, $+0
+	JEQ          skip4
+	VPBROADCASTW (R10), Y0
+	LEAQ         175(SP), CX
+	ANDQ         $-32, CX
+	MOVQ         CX, R10
+	VMOVUPS      X0, (R10)
+	MOVQ         $+0, R11
+
+skip4:
+	MOVQ n+48(FP), CX
+	MOVQ AX, AX
+	MOVQ SI, SI
+	MOVQ R10, R10
+	CMPQ CX, $+8
+	JLT  skip5
+
+loop6:
+	VMOVUPS      (DX), X0
+	VMOVUPS      (SI), X5
+	VMOVUPS      (R8), X6
+	VMOVUPS      (R10), X7
+	VPMOVSXWD    X0, Y0
+	VPSLLD       $+16, Y0, Y0
+	VPMOVSXWD    X5, Y5
+	VPSLLD       $+16, Y5, Y5
+	VPMOVSXWD    X6, Y6
+	VPSLLD       $+16, Y6, Y6
+	VPMOVSXWD    X7, Y7
+	VPSLLD       $+16, Y7, Y7
+	VMULPS       Y5, Y0, Y0
+	VMULPS       Y7, Y6, Y5
+	VADDPS       Y5, Y0, Y0
+	VPSRLD       $+16, Y0, Y5
+	VPAND        Y1, Y5, Y5
+	VPADDD       Y2, Y0, Y6
+	VPADDD       Y5, Y6, Y5
+	VPSRLD       $+16, Y5, Y5
+	VCMPPS       $+4, Y0, Y0, Y0
+	VPBLENDVB    Y0, Y3, Y5, Y0
+	VPSHUFB      constants<>+256(SB), Y0, Y0
+	VEXTRACTI128 $+1, Y0, X5
+	VPUNPCKLQDQ  X5, X0, X0
+	VMOVUPS      X0, (AX)
+	ADDQ         $+16, AX
+	ADDQ         BX, DX
+	ADDQ         DI, SI
+	ADDQ         R9, R8
+	ADDQ         R11, R10
+	SUBQ         $+8, CX
+	CMPQ         CX, $+8
+	JGE          loop6
+
+skip5:
+	CMPQ CX, $+1
+	JLT  skip7
+
+loop8:
+	LEAQ    223(SP), R12
+	ANDQ    $-32, R12
+	VMOVUPS Y4, (R12)
+	LEAQ    (R12), R13
+	LEAQ    (DX), R14
+	MOVQ    CX, R15
+
+loop9:
+	MOVWQZX (R14), BP
+	MOVW    BP, (R13)
+	ADDQ    $+2, R13
+	ADDQ    $+2, R14
+	SUBQ    $+1, R15
+	CMPQ    R15, $+0
+	JNE     loop9
+	VMOVUPS (R12), X0
+	LEAQ    287(SP), R12
+	ANDQ    $-32, R12
+	VMOVUPS Y4, (R12)
+	LEAQ    (R12), R13
+	LEAQ    (SI), R14
+	MOVQ    CX, R15
+
+loop10:
+	MOVWQZX (R14), BP
+	MOVW    BP, (R13)
+	ADDQ    $+2, R13
+	ADDQ    $+2, R14
+	SUBQ    $+1, R15
+	CMPQ    R15, $+0
+	JNE     loop10
+	VMOVUPS (R12), X5
+	LEAQ    351(SP), R12
+	ANDQ    $-32, R12
+	VMOVUPS Y4, (R12)
+	LEAQ    (R12), R13
+	LEAQ    (R8), R14
+	MOVQ    CX, R15
+
+loop11:
+	MOVWQZX (R14), BP
+	MOVW    BP, (R13)
+	ADDQ    $+2, R13
+	ADDQ    $+2, R14
+	SUBQ    $+1, R15
+	CMPQ    R15, $+0
+	JNE     loop11
+	VMOVUPS (R12), X6
+	LEAQ    415(SP), R12
+	ANDQ    $-32, R12
+	VMOVUPS Y4, (R12)
+	LEAQ    (R12), R13
+	LEAQ    (R10), R14
+	MOVQ    CX, R15
+
+loop12:
+	MOVWQZX      (R14), BP
+	MOVW         BP, (R13)
+	ADDQ         $+2, R13
+	ADDQ         $+2, R14
+	SUBQ         $+1, R15
+	CMPQ         R15, $+0
+	JNE          loop12
+	VMOVUPS      (R12), X7
+	VPMOVSXWD    X0, Y0
+	VPSLLD       $+16, Y0, Y0
+	VPMOVSXWD    X5, Y5
+	VPSLLD       $+16, Y5, Y5
+	VPMOVSXWD    X6, Y6
+	VPSLLD       $+16, Y6, Y6
+	VPMOVSXWD    X7, Y7
+	VPSLLD       $+16, Y7, Y7
+	VMULPS       Y5, Y0, Y0
+	VMULPS       Y7, Y6, Y5
+	VADDPS       Y5, Y0, Y0
+	VPSRLD       $+16, Y0, Y5
+	VPAND        Y1, Y5, Y5
+	VPADDD       Y2, Y0, Y6
+	VPADDD       Y5, Y6, Y5
+	VPSRLD       $+16, Y5, Y5
+	VCMPPS       $+4, Y0, Y0, Y0
+	VPBLENDVB    Y0, Y3, Y5, Y0
+	VPSHUFB      constants<>+256(SB), Y0, Y0
+	VEXTRACTI128 $+1, Y0, X5
+	VPUNPCKLQDQ  X5, X0, X0
+	LEAQ         479(SP), R12
+	ANDQ         $-32, R12
+	VMOVUPS      X0, (R12)
+	LEAQ         (AX), R13
+	LEAQ         (R12), R12
+	MOVQ         CX, R14
+
+loop13:
+	MOVWQZX (R12), R15
+	MOVW    R15, (R13)
+	ADDQ    $+2, R13
+	ADDQ    $+2, R12
+	SUBQ    $+1, R14
+	CMPQ    R14, $+0
+	JNE     loop13
+	ADDQ    $+16, AX
+	ADDQ    BX, DX
+	ADDQ    DI, SI
+	ADDQ    R9, R8
+	ADDQ    R11, R10
+	SUBQ    $+8, CX
+	CMPQ    CX, $+1
+	JGE     loop8
+
+skip7:
+	MOVQ $+0, CX
+	MOVQ CX, left+64(FP)
+	VZEROUPPER
+	RET
+
+// func productPlusFloat32AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·productPlusFloat32AVX2(SB), NOSPLIT, $288-72
+	MOVQ         dst+0(FP), AX
+	MOVQ         uniform+56(FP), CX
+	MOVQ         a+8(FP), DX
+	MOVQ         $+64, BX
+	MOVQ         CX, SI
+	ANDQ         $+1, SI
+	CMPQ         SI, $+0
+	JEQ          skip1
+	VPBROADCASTD (DX), Y0
+	LEAQ         31(SP), DX
+	ANDQ         $-32, DX
+	VMOVUPS      Y0, (DX)
+	VMOVUPS      Y0, 32(DX)
+	MOVQ         $+0, BX
+
+skip1:
+	MOVQ         b+16(FP), SI
+	MOVQ         $+64, DI
+	MOVQ         CX, R8
+	ANDQ         $+2, R8
+	CMPQ         R8, $+0
+	JEQ          skip2
+	VPBROADCASTD (SI), Y0
+	LEAQ         127(SP), SI
+	ANDQ         $-32, SI
+	VMOVUPS      Y0, (SI)
+	VMOVUPS      Y0, 32(SI)
+	MOVQ         $+0, DI
+
+skip2:
+	MOVQ         c+24(FP), R8
+	MOVQ         $+64, R9
+	ANDQ         $+4, CX
+	CMPQ         CX, $+0
+	JEQ          skip3
+	VPBROADCASTD (R8), Y0
+	LEAQ         223(SP), CX
+	ANDQ         $-32, CX
+	MOVQ         CX, R8
+	VMOVUPS      Y0, (R8)
+	VMOVUPS      Y0, 32(R8)
+	MOVQ         $+0, R9
+
+skip3:
+	MOVQ n+48(FP), CX
+	MOVQ AX, AX
+	MOVQ SI, SI
+	CMPQ CX, $+16
+	JLT  skip4
+
+loop5:
+	VMOVUPS (DX), Y0
+	VMOVUPS 32(DX), Y3
+	VMOVUPS (SI), Y1
+	VMOVUPS 32(SI), Y4
+	VMOVUPS (R8), Y2
+	VMOVUPS 32(R8), Y5
+	VMULPS  Y1, Y0, Y0
+	VMULPS  Y4, Y3, Y1
+	VADDPS  Y2, Y0, Y0
+	VADDPS  Y5, Y1, Y1
+	VMOVUPS Y0, (AX)
+	VMOVUPS Y1, 32(AX)
+	ADDQ    $+64, AX
+	ADDQ    BX, DX
+	ADDQ    DI, SI
+	ADDQ    R9, R8
+	SUBQ    $+16, CX
+	CMPQ    CX, $+16
+	JGE     loop5
+
+skip4:
+	CMPQ CX, $+8
+	JLT  skip6
+
+loop7:
+	VMOVUPS (DX), Y0
+	VMOVUPS (SI), Y1
+	VMOVUPS (R8), Y2
+	VMULPS  Y1, Y0, Y0
+	VADDPS  Y2, Y0, Y0
+	VMOVUPS Y0, (AX)
+	ADDQ    $+32, AX
+	ADDQ    $+32, DX
+	ADDQ    $+32, SI
+	ADDQ    $+32, R8
+	SUBQ    $+8, CX
+	CMPQ    CX, $+8
+	JGE     loop7
+
+skip6:
+	CMPQ CX, $+1
+	JLT  skip8
+
+loop9:
+	LEAQ       constants<>+128(SB), BX
+	MOVQ       CX, DI
+	SHLQ       $+2, DI
+	SUBQ       DI, BX
+	VMOVUPS    (BX), Y0
+	VMASKMOVPS (DX), Y0, Y1
+	VMASKMOVPS (SI), Y0, Y2
+	VMASKMOVPS (R8), Y0, Y3
+	VMULPS     Y2, Y1, Y1
+	VADDPS     Y3, Y1, Y1
+	VMASKMOVPS Y1, Y0, (AX)
+	ADDQ       $+32, AX
+	ADDQ       $+32, DX
+	ADDQ       $+32, SI
+	ADDQ       $+32, R8
+	SUBQ       $+8, CX
+	CMPQ       CX, $+1
+	JGE        loop9
+
+skip8:
+	MOVQ $+0, CX
+	MOVQ CX, left+64(FP)
+	VZEROUPPER
+	RET
+
+// func productPlusFloat16AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·productPlusFloat16AVX2(SB), NOSPLIT, $448-72
+	VPBROADCASTQ constants<>+32(SB), Y1
+	MOVQ         dst+0(FP), AX
+	MOVQ         uniform+56(FP), CX
+	MOVQ         a+8(FP), DX
+	MOVQ         $+32, BX
+	MOVQ         CX, SI
+	ANDQ         $+1, SI
+	CMPQ         SI, $+0
+	JEQ          skip1
+	VPBROADCASTW (DX), Y0
+	LEAQ         31(SP), DX
+	ANDQ         $-32, DX
+	VMOVUPS      Y0, (DX)
+	MOVQ         $+0, BX
+
+skip1:
+	MOVQ         b+16(FP), SI
+	MOVQ         $+32, DI
+	MOVQ         CX, R8
+	ANDQ         $+2, R8
+	CMPQ         R8, $+0
+	JEQ          skip2
+	VPBROADCASTW (SI), Y0
+	LEAQ         95(SP), SI
+	ANDQ         $-32, SI
+	VMOVUPS      Y0, (SI)
+	MOVQ         $+0, DI
+
+skip2:
+	MOVQ         c+24(FP), R8
+	MOVQ         $+32, R9
+	ANDQ         $+4, CX
+	CMPQ         CX, $+0
+	JEQ          skip3
+	VPBROADCASTW (R8), Y0
+	LEAQ         159(SP), CX
+	ANDQ         $-32, CX
+	MOVQ         CX, R8
+	VMOVUPS      Y0, (R8)
+	MOVQ         $+0, R9
+
+skip3:
+	MOVQ n+48(FP), CX
+	MOVQ AX, AX
+	MOVQ SI, SI
+	CMPQ CX, $+16
+	JLT  skip4
+
+loop5:
+	VMOVUPS   (DX), X0
+	VMOVUPS   16(DX), X4
+	VMOVUPS   (SI), X2
+	VMOVUPS   16(SI), X5
+	VMOVUPS   (R8), X3
+	VMOVUPS   16(R8), X6
+	VCVTPH2PS X0, Y0
+	VCVTPH2PS X4, Y4
+	VCVTPH2PS X2, Y2
+	VCVTPH2PS X5, Y5
+	VCVTPH2PS X3, Y3
+	VCVTPH2PS X6, Y6
+	VMULPS    Y2, Y0, Y0
+	VMULPS    Y5, Y4, Y2
+	VADDPS    Y3, Y0, Y0
+	VADDPS    Y6, Y2, Y2
+	VCVTPS2PH $+0, Y0, X0
+	VCVTPS2PH $+0, Y2, X2
+	VMOVUPS   X0, (AX)
+	VMOVUPS   X2, 16(AX)
+	ADDQ      $+32, AX
+	ADDQ      BX, DX
+	ADDQ      DI, SI
+	ADDQ      R9, R8
+	SUBQ      $+16, CX
+	CMPQ      CX, $+16
+	JGE       loop5
+
+skip4:
+	CMPQ CX, $+8
+	JLT  skip6
+
+loop7:
+	VMOVUPS   (DX), X0
+	VMOVUPS   (SI), X2
+	VMOVUPS   (R8), X3
+	VCVTPH2PS X0, Y0
+	VCVTPH2PS X2, Y2
+	VCVTPH2PS X3, Y3
+	VMULPS    Y2, Y0, Y0
+	VADDPS    Y3, Y0, Y0
+	VCVTPS2PH $+0, Y0, X0
+	VMOVUPS   X0, (AX)
+	ADDQ      $+16, AX
+	ADDQ      $+16, DX
+	ADDQ      $+16, SI
+	ADDQ      $+16, R8
+	SUBQ      $+8, CX
+	CMPQ      CX, $+8
+	JGE       loop7
+
+skip6:
+	CMPQ CX, $+1
+	JLT  skip8
+
+loop9:
+	LEAQ    223(SP), BX
+	ANDQ    $-32, BX
+	VMOVUPS Y1, (BX)
+	LEAQ    (BX), DI
+	LEAQ    (DX), R9
+	MOVQ    CX, R10
+
+loop10:
+	MOVWQZX (R9), R11
+	MOVW    R11, (DI)
+	ADDQ    $+2, DI
+	ADDQ    $+2, R9
+	SUBQ    $+1, R10
+	CMPQ    R10, $+0
+	JNE     loop10
+	VMOVUPS (BX), X0
+	LEAQ    287(SP), BX
+	ANDQ    $-32, BX
+	VMOVUPS Y1, (BX)
+	LEAQ    (BX), DI
+	LEAQ    (SI), R9
+	MOVQ    CX, R10
+
+loop11:
+	MOVWQZX (R9), R11
+	MOVW    R11, (DI)
+	ADDQ    $+2, DI
+	ADDQ    $+2, R9
+	SUBQ    $+1, R10
+	CMPQ    R10, $+0
+	JNE     loop11
+	VMOVUPS (BX), X2
+	LEAQ    351(SP), BX
+	ANDQ    $-32, BX
+	VMOVUPS Y1, (BX)
+	LEAQ    (BX), DI
+	LEAQ    (R8), R9
+	MOVQ    CX, R10
+
+loop12:
+	MOVWQZX   (R9), R11
+	MOVW      R11, (DI)
+	ADDQ      $+2, DI
+	ADDQ      $+2, R9
+	SUBQ      $+1, R10
+	CMPQ      R10, $+0
+	JNE       loop12
+	VMOVUPS   (BX), X3
+	VCVTPH2PS X0, Y0
+	VCVTPH2PS X2, Y2
+	VCVTPH2PS X3, Y3
+	VMULPS    Y2, Y0, Y0
+	VADDPS    Y3, Y0, Y0
+	VCVTPS2PH $+0, Y0, X0
+	LEAQ      415(SP), BX
+	ANDQ      $-32, BX
+	VMOVUPS   X0, (BX)
+	LEAQ      (AX), DI
+	LEAQ      (BX), BX
+	MOVQ      CX, R9
+
+loop13:
+	MOVWQZX (BX), R10
+	MOVW    R10, (DI)
+	ADDQ    $+2, DI
+	ADDQ    $+2, BX
+	SUBQ    $+1, R9
+	CMPQ    R9, $+0
+	JNE     loop13
+	ADDQ    $+16, AX
+	ADDQ    $+16, DX
+	ADDQ    $+16, SI
+	ADDQ    $+16, R8
+	SUBQ    $+8, CX
+	CMPQ    CX, $+1
+	JGE     loop9
+
+skip8:
+	MOVQ $+0, CX
+	MOVQ CX, left+64(FP)
+	VZEROUPPER
+	RET
+
+// func productPlusBFloat16AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·productPlusBFloat16AVX2(SB), NOSPLIT, $448-72
+	VPBROADCASTQ constants<>+160(SB), Y1
+	VPBROADCASTQ constants<>+192(SB), Y2
+	VPBROADCASTQ constants<>+224(SB), Y3
+	VPBROADCASTQ constants<>+32(SB), Y4
+	MOVQ         dst+0(FP), AX
+	MOVQ         uniform+56(FP), CX
+	MOVQ         a+8(FP), DX
+	MOVQ         $+32, BX
+	MOVQ         CX, SI
+	ANDQ         $+1, SI
+	CMPQ         SI, $+0
+	JEQ          skip1
+	VPBROADCASTW (DX), Y0
+	LEAQ         31(SP), DX
+	ANDQ         $-32, DX
+	VMOVUPS      Y0, (DX)
+	MOVQ         $+0, BX
+
+skip1:
+	MOVQ         b+16(FP), SI
+	MOVQ         $+32, DI
+	MOVQ         CX, R8
+	ANDQ         $+2, R8
+	CMPQ         R8, $+0
+	JEQ          skip2
+	VPBROADCASTW (SI), Y0
+	LEAQ         95(SP), SI
+	ANDQ         $-32, SI
+	VMOVUPS      Y0, (SI)
+	MOVQ         $+0, DI
+
+skip2:
+	MOVQ         c+24(FP), R8
+	MOVQ         $+32, R9
+	ANDQ         $+4, CX
+	CMPQ         CX, $+0
+	JEQ          skip3
+	VPBROADCASTW (R8), Y0
+	LEAQ         159(SP), CX
+	ANDQ         $-32, CX
+	MOVQ         CX, R8
+	VMOVUPS      Y0, (R8)
+	MOVQ         $+0, R9
+
+skip3:
+	MOVQ n+48(FP), CX
+	MOVQ AX, AX
+	MOVQ SI, SI
+	CMPQ CX, $+16
+	JLT  skip4
+
+loop5:
+	VMOVUPS      (DX), X0
+	VMOVUPS      16(DX), X7
+	VMOVUPS      (SI), X5
+	VMOVUPS      16(SI), X8
+	VMOVUPS      (R8), X6
+	VMOVUPS      16(R8), X9
+	VPMOVSXWD    X0, Y0
+	VPMOVSXWD    X7, Y7
+	VPSLLD       $+16, Y0, Y0
+	VPSLLD       $+16, Y7, Y7
+	VPMOVSXWD    X5, Y5
+	VPMOVSXWD    X8, Y8
+	VPSLLD       $+16, Y5, Y5
+	VPSLLD       $+16, Y8, Y8
+	VPMOVSXWD    X6, Y6
+	VPMOVSXWD    X9, Y9
+	VPSLLD       $+16, Y6, Y6
+	VPSLLD       $+16, Y9, Y9
+	VMULPS       Y5, Y0, Y0
+	VMULPS       Y8, Y7, Y5
+	VADDPS       Y6, Y0, Y0
+	VADDPS       Y9, Y5, Y6
+	VPSRLD       $+16, Y0, Y5
+	VPSRLD       $+16, Y6, Y7
+	VPAND        Y1, Y5, Y5
+	VPAND        Y1, Y7, Y8
+	VPADDD       Y2, Y0, Y7
+	VPADDD       Y2, Y6, Y9
+	VPADDD       Y5, Y7, Y5
+	VPADDD       Y8, Y9, Y7
+	VPSRLD       $+16, Y5, Y5
+	VPSRLD       $+16, Y7, Y7
+	VCMPPS       $+4, Y0, Y0, Y0
+	VCMPPS       $+4, Y6, Y6, Y6
+	VPBLENDVB    Y0, Y3, Y5, Y0
+	VPBLENDVB    Y6, Y3, Y7, Y5
+	VPSHUFB      constants<>+256(SB), Y0, Y0
+	VPSHUFB      constants<>+256(SB), Y5, Y6
+	VEXTRACTI128 $+1, Y0, X5
+	VEXTRACTI128 $+1, Y6, X7
+	VPUNPCKLQDQ  X5, X0, X0
+	VPUNPCKLQDQ  X7, X6, X5
+	VMOVUPS      X0, (AX)
+	VMOVUPS      X5, 16(AX)
+	ADDQ         $+32, AX
+	ADDQ         BX, DX
+	ADDQ         DI, SI
+	ADDQ         R9, R8
+	SUBQ         $+16, CX
+	CMPQ         CX, $+16
+	JGE          loop5
+
+skip4:
+	CMPQ CX, $+8
+	JLT  skip6
+
+loop7:
+	VMOVUPS      (DX), X0
+	VMOVUPS      (SI), X5
+	VMOVUPS      (R8), X6
+	VPMOVSXWD    X0, Y0
+	VPSLLD       $+16, Y0, Y0
+	VPMOVSXWD    X5, Y5
+	VPSLLD       $+16, Y5, Y5
+	VPMOVSXWD    X6, Y6
+	VPSLLD       $+16, Y6, Y6
+	VMULPS       Y5, Y0, Y0
+	VADDPS       Y6, Y0, Y0
+	VPSRLD       $+16, Y0, Y5
+	VPAND        Y1, Y5, Y5
+	VPADDD       Y2, Y0, Y6
+	VPADDD       Y5, Y6, Y5
+	VPSRLD       $+16, Y5, Y5
+	VCMPPS       $+4, Y0, Y0, Y0
+	VPBLENDVB    Y0, Y3, Y5, Y0
+	VPSHUFB      constants<>+256(SB), Y0, Y0
+	VEXTRACTI128 $+1, Y0, X5
+	VPUNPCKLQDQ  X5, X0, X0
+	VMOVUPS      X0, (AX)
+	ADDQ         $+16, AX
+	ADDQ         $+16, DX
+	ADDQ         $+16, SI
+	ADDQ         $+16, R8
+	SUBQ         $+8, CX
+	CMPQ         CX, $+8
+	JGE          loop7
+
+skip6:
+	CMPQ CX, $+1
+	JLT  skip8
+
+loop9:
+	LEAQ    223(SP), BX
+	ANDQ    $-32, BX
+	VMOVUPS Y4, (BX)
+	LEAQ    (BX), DI
+	LEAQ    (DX), R9
+	MOVQ    CX, R10
+
+loop10:
+	MOVWQZX (R9), R11
+	MOVW    R11, (DI)
+	ADDQ    $+2, DI
+	ADDQ    $+2, R9
+	SUBQ    $+1, R10
+	CMPQ    R10, $+0
+	JNE     loop10
+	VMOVUPS (BX), X0
+	LEAQ    287(SP), BX
+	ANDQ    $-32, BX
+	VMOVUPS Y4, (BX)
+	LEAQ    (BX), DI
+	LEAQ    (SI), R9
+	MOVQ    CX, R10
+
+loop11:
+	MOVWQZX (R9), R11
+	MOVW    R11, (DI)
+	ADDQ    $+2, DI
+	ADDQ    $+2, R9
+	SUBQ    $+1, R10
+	CMPQ    R10, $+0
+	JNE     loop11
+	VMOVUPS (BX), X5
+	LEAQ    351(SP), BX
+	ANDQ    $-32, BX
+	VMOVUPS Y4, (BX)
+	LEAQ    (BX), DI
+	LEAQ    (R8), R9
+	MOVQ    CX, R10
+
+loop12:
+	MOVWQZX      (R9), R11
+	MOVW         R11, (DI)
+	ADDQ         $+2, DI
+	ADDQ         $+2, R9
+	SUBQ         $+1, R10
+	CMPQ         R10, $+0
+	JNE          loop12
+	VMOVUPS      (BX), X6
+	VPMOVSXWD    X0, Y0
+	VPSLLD       $+16, Y0, Y0
+	VPMOVSXWD    X5, Y5
+	VPSLLD       $+16, Y5, Y5
+	VPMOVSXWD    X6, Y6
+	VPSLLD       $+16, Y6, Y6
+	VMULPS       Y5, Y0, Y0
+	VADDPS       Y6, Y0, Y0
+	VPSRLD       $+16, Y0, Y5
+	VPAND        Y1, Y5, Y5
+	VPADDD       Y2, Y0, Y6
+	VPADDD       Y5, Y6, Y5
+	VPSRLD       $+16, Y5, Y5
+	VCMPPS       $+4, Y0, Y0, Y0
+	VPBLENDVB    Y0, Y3, Y5, Y0
+	VPSHUFB      constants<>+256(SB), Y0, Y0
+	VEXTRACTI128 $+1, Y0, X5
+	VPUNPCKLQDQ  X5, X0, X0
+	LEAQ         415(SP), BX
+	ANDQ         $-32, BX
+	VMOVUPS      X0, (BX)
+	LEAQ         (AX), DI
+	LEAQ         (BX), BX
+	MOVQ         CX, R9
+
+loop13:
+	MOVWQZX (BX), R10
+	MOVW    R10, (DI)
+	ADDQ    $+2, DI
+	ADDQ    $+2, BX
+	SUBQ    $+1, R9
+	CMPQ    R9, $+0
+	JNE     loop13
+	ADDQ    $+16, AX
+	ADDQ    $+16, DX
+	ADDQ    $+16, SI
+	ADDQ    $+16, R8
+	SUBQ    $+8, CX
+	CMPQ    CX, $+1
+	JGE     loop9
+
+skip8:
+	MOVQ $+0, CX
+	MOVQ CX, left+64(FP)
+	VZEROUPPER
+	RET
+
+// func productMinusFloat32AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·productMinusFloat32AVX2(SB), NOSPLIT, $288-72
+	MOVQ         dst+0(FP), AX
+	MOVQ         uniform+56(FP), CX
+	MOVQ         a+8(FP), DX
+	MOVQ         $+64, BX
+	MOVQ         CX, SI
+	ANDQ         $+1, SI
+	CMPQ         SI, $+0
+	JEQ          skip1
+	VPBROADCASTD (DX), Y0
+	LEAQ         31(SP), DX
+	ANDQ         $-32, DX
+	VMOVUPS      Y0, (DX)
+	VMOVUPS      Y0, 32(DX)
+	MOVQ         $+0, BX
+
+skip1:
+	MOVQ         b+16(FP), SI
+	MOVQ         $+64, DI
+	MOVQ         CX, R8
+	ANDQ         $+2, R8
+	CMPQ         R8, $+0
+	JEQ          skip2
+	VPBROADCASTD (SI), Y0
+	LEAQ         127(SP), SI
+	ANDQ         $-32, SI
+	VMOVUPS      Y0, (SI)
+	VMOVUPS      Y0, 32(SI)
+	MOVQ         $+0, DI
+
+skip2:
+	MOVQ         c+24(FP), R8
+	MOVQ         $+64, R9
+	ANDQ         $+4, CX
+	CMPQ         CX, $+0
+	JEQ          skip3
+	VPBROADCASTD (R8), Y0
+	LEAQ         223(SP), CX
+	ANDQ         $-32, CX
+	MOVQ         CX, R8
+	VMOVUPS      Y0, (R8)
+	VMOVUPS      Y0, 32(R8)
+	MOVQ         $+0, R9
+
+skip3:
+	MOVQ n+48(FP), CX
+	MOVQ AX, AX
+	MOVQ SI, SI
+	CMPQ CX, $+16
+	JLT  skip4
+
+loop5:
+	VMOVUPS (DX), Y0
+	VMOVUPS 32(DX), Y3
+	VMOVUPS (SI), Y1
+	VMOVUPS 32(SI), Y4
+	VMOVUPS (R8), Y2
+	VMOVUPS 32(R8), Y5
+	VMULPS  Y1, Y0, Y0
+	VMULPS  Y4, Y3, Y1
+	VSUBPS  Y2, Y0, Y0
+	VSUBPS  Y5, Y1, Y1
+	VMOVUPS Y0, (AX)
+	VMOVUPS Y1, 32(AX)
+	ADDQ    $+64, AX
+	ADDQ    BX, DX
+	ADDQ    DI, SI
+	ADDQ    R9, R8
+	SUBQ    $+16, CX
+	CMPQ    CX, $+16
+	JGE     loop5
+
+skip4:
+	CMPQ CX, $+8
+	JLT  skip6
+
+loop7:
+	VMOVUPS (DX), Y0
+	VMOVUPS (SI), Y1
+	VMOVUPS (R8), Y2
+	VMULPS  Y1, Y0, Y0
+	VSUBPS  Y2, Y0, Y0
+	VMOVUPS Y0, (AX)
+	ADDQ    $+32, AX
+	ADDQ    $+32, DX
+	ADDQ    $+32, SI
+	ADDQ    $+32, R8
+	SUBQ    $+8, CX
+	CMPQ    CX, $+8
+	JGE     loop7
+
+skip6:
+	CMPQ CX, $+1
+	JLT  skip8
+
+loop9:
+	LEAQ       constants<>+128(SB), BX
+	MOVQ       CX, DI
+	SHLQ       $+2, DI
+	SUBQ       DI, BX
+	VMOVUPS    (BX), Y0
+	VMASKMOVPS (DX), Y0, Y1
+	VMASKMOVPS (SI), Y0, Y2
+	VMASKMOVPS (R8), Y0, Y3
+	VMULPS     Y2, Y1, Y1
+	VSUBPS     Y3, Y1, Y1
+	VMASKMOVPS Y1, Y0, (AX)
+	ADDQ       $+32, AX
+	ADDQ       $+32, DX
+	ADDQ       $+32, SI
+	ADDQ       $+32, R8
+	SUBQ       $+8, CX
+	CMPQ       CX, $+1
+	JGE        loop9
+
+skip8:
+	MOVQ $+0, CX
+	MOVQ CX, left+64(FP)
+	VZEROUPPER
+	RET
+
+// func productMinusFloat16AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·productMinusFloat16AVX2(SB), NOSPLIT, $448-72
+	VPBROADCASTQ constants<>+32(SB), Y1
+	MOVQ         dst+0(FP), AX
+	MOVQ         uniform+56(FP), CX
+	MOVQ         a+8(FP), DX
+	MOVQ         $+32, BX
+	MOVQ         CX, SI
+	ANDQ         $+1, SI
+	CMPQ         SI, $+0
+	JEQ          skip1
+	VPBROADCASTW (DX), Y0
+	LEAQ         31(SP), DX
+	ANDQ         $-32, DX
+	VMOVUPS      Y0, (DX)
+	MOVQ         $+0, BX
+
+skip1:
+	MOVQ         b+16(FP), SI
+	MOVQ         $+32, DI
+	MOVQ         CX, R8
+	ANDQ         $+2, R8
+	CMPQ         R8, $+0
+	JEQ          skip2
+	VPBROADCASTW (SI), Y0
+	LEAQ         95(SP), SI
+	ANDQ         $-32, SI
+	VMOVUPS      Y0, (SI)
+	MOVQ         $+0, DI
+
+skip2:
+	MOVQ         c+24(FP), R8
+	MOVQ         $+32, R9
+	ANDQ         $+4, CX
+	CMPQ         CX, $+0
+	JEQ          skip3
+	VPBROADCASTW (R8), Y0
+	LEAQ         159(SP), CX
+	ANDQ         $-32, CX
+	MOVQ         CX, R8
+	VMOVUPS      Y0, (R8)
+	MOVQ         $+0, R9
+
+skip3:
+	MOVQ n+48(FP), CX
+	MOVQ AX, AX
+	MOVQ SI, SI
+	CMPQ CX, $+16
+	JLT  skip4
+
+loop5:
+	VMOVUPS   (DX), X0
+	VMOVUPS   16(DX), X4
+	VMOVUPS   (SI), X2
+	VMOVUPS   16(SI), X5
+	VMOVUPS   (R8), X3
+	VMOVUPS   16(R8), X6
+	VCVTPH2PS X0, Y0
+	VCVTPH2PS X4, Y4
+	VCVTPH2PS X2, Y2
+	VCVTPH2PS X5, Y5
+	VCVTPH2PS X3, Y3
+	VCVTPH2PS X6, Y6
+	VMULPS    Y2, Y0, Y0
+	VMULPS    Y5, Y4, Y2
+	VSUBPS    Y3, Y0, Y0
+	VSUBPS    Y6, Y2, Y2
+	VCVTPS2PH $+0, Y0, X0
+	VCVTPS2PH $+0, Y2, X2
+	VMOVUPS   X0, (AX)
+	VMOVUPS   X2, 16(AX)
+	ADDQ      $+32, AX
+	ADDQ      BX, DX
+	ADDQ      DI, SI
+	ADDQ      R9, R8
+	SUBQ      $+16, CX
+	CMPQ      CX, $+16
+	JGE       loop5
+
+skip4:
+	CMPQ CX, $+8
+	JLT  skip6
+
+loop7:
+	VMOVUPS   (DX), X0
+	VMOVUPS   (SI), X2
+	VMOVUPS   (R8), X3
+	VCVTPH2PS X0, Y0
+	VCVTPH2PS X2, Y2
+	VCVTPH2PS X3, Y3
+	VMULPS    Y2, Y0, Y0
+	VSUBPS    Y3, Y0, Y0
+	VCVTPS2PH $+0, Y0, X0
+	VMOVUPS   X0, (AX)
+	ADDQ      $+16, AX
+	ADDQ      $+16, DX
+	ADDQ      $+16, SI
+	ADDQ      $+16, R8
+	SUBQ      $+8, CX
+	CMPQ      CX, $+8
+	JGE       loop7
+
+skip6:
+	CMPQ CX, $+1
+	JLT  skip8
+
+loop9:
+	LEAQ    223(SP), BX
+	ANDQ    $-32, BX
+	VMOVUPS Y1, (BX)
+	LEAQ    (BX), DI
+	LEAQ    (DX), R9
+	MOVQ    CX, R10
+
+loop10:
+	MOVWQZX (R9), R11
+	MOVW    R11, (DI)
+	ADDQ    $+2, DI
+	ADDQ    $+2, R9
+	SUBQ    $+1, R10
+	CMPQ    R10, $+0
+	JNE     loop10
+	VMOVUPS (BX), X0
+	LEAQ    287(SP), BX
+	ANDQ    $-32, BX
+	VMOVUPS Y1, (BX)
+	LEAQ    (BX), DI
+	LEAQ    (SI), R9
+	MOVQ    CX, R10
+
+loop11:
+	MOVWQZX (R9), R11
+	MOVW    R11, (DI)
+	ADDQ    $+2, DI
+	ADDQ    $+2, R9
+	SUBQ    $+1, R10
+	CMPQ    R10, $+0
+	JNE     loop11
+	VMOVUPS (BX), X2
+	LEAQ    351(SP), BX
+	ANDQ    $-32, BX
+	VMOVUPS Y1, (BX)
+	LEAQ    (BX), DI
+	LEAQ    (R8), R9
+	MOVQ    CX, R10
+
+loop12:
+	MOVWQZX   (R9), R11
+	MOVW      R11, (DI)
+	ADDQ      $+2, DI
+	ADDQ      $+2, R9
+	SUBQ      $+1, R10
+	CMPQ      R10, $+0
+	JNE       loop12
+	VMOVUPS   (BX), X3
+	VCVTPH2PS X0, Y0
+	VCVTPH2PS X2, Y2
+	VCVTPH2PS X3, Y3
+	VMULPS    Y2, Y0, Y0
+	VSUBPS    Y3, Y0, Y0
+	VCVTPS2PH $+0, Y0, X0
+	LEAQ      415(SP), BX
+	ANDQ      $-32, BX
+	VMOVUPS   X0, (BX)
+	LEAQ      (AX), DI
+	LEAQ      (BX), BX
+	MOVQ      CX, R9
+
+loop13:
+	MOVWQZX (BX), R10
+	MOVW    R10, (DI)
+	ADDQ    $+2, DI
+	ADDQ    $+2, BX
+	SUBQ    $+1, R9
+	CMPQ    R9, $+0
+	JNE     loop13
+	ADDQ    $+16, AX
+	ADDQ    $+16, DX
+	ADDQ    $+16, SI
+	ADDQ    $+16, R8
+	SUBQ    $+8, CX
+	CMPQ    CX, $+1
+	JGE     loop9
+
+skip8:
+	MOVQ $+0, CX
+	MOVQ CX, left+64(FP)
+	VZEROUPPER
+	RET
+
+// func productMinusBFloat16AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·productMinusBFloat16AVX2(SB), NOSPLIT, $448-72
+	VPBROADCASTQ constants<>+160(SB), Y1
+	VPBROADCASTQ constants<>+192(SB), Y2
+	VPBROADCASTQ constants<>+224(SB), Y3
+	VPBROADCASTQ constants<>+32(SB), Y4
+	MOVQ         dst+0(FP), AX
+	MOVQ         uniform+56(FP), CX
+	MOVQ         a+8(FP), DX
+	MOVQ         $+32, BX
+	MOVQ         CX, SI
+	ANDQ         $+1, SI
+	CMPQ         SI, $+0
+	JEQ          skip1
+	VPBROADCASTW (DX), Y0
+	LEAQ         31(SP), DX
+	ANDQ         $-32, DX
+	VMOVUPS      Y0, (DX)
+	MOVQ         $+0, BX
+
+skip1:
+	MOVQ         b+16(FP), SI
+	MOVQ         $+32, DI
+	MOVQ         CX, R8
+	ANDQ         $+2, R8
+	CMPQ         R8, $+0
+	JEQ          skip2
+	VPBROADCASTW (SI), Y0
+	LEAQ         95(SP), SI
+	ANDQ         $-32, SI
+	VMOVUPS      Y0, (SI)
+	MOVQ         $+0, DI
+
+skip2:
+	MOVQ         c+24(FP), R8
+	MOVQ         $+32, R9
+	ANDQ         $+4, CX
+	CMPQ         CX, $+0
+	JEQ          skip3
+	VPBROADCASTW (R8), Y0
+	LEAQ         159(SP), CX
+	ANDQ         $-32, CX
+	MOVQ         CX, R8
+	VMOVUPS      Y0, (R8)
+	MOVQ         $+0, R9
+
+skip3:
+	MOVQ n+48(FP), CX
+	MOVQ AX, AX
+	MOVQ SI, SI
+	CMPQ CX, $+16
+	JLT  skip4
+
+loop5:
+	VMOVUPS      (DX), X0
+	VMOVUPS      16(DX), X7
+	VMOVUPS      (SI), X5
+	VMOVUPS      16(SI), X8
+	VMOVUPS      (R8), X6
+	VMOVUPS      16(R8), X9
+	VPMOVSXWD    X0, Y0
+	VPMOVSXWD    X7, Y7
+	VPSLLD       $+16, Y0, Y0
+	VPSLLD       $+16, Y7, Y7
+	VPMOVSXWD    X5, Y5
+	VPMOVSXWD    X8, Y8
+	VPSLLD       $+16, Y5, Y5
+	VPSLLD       $+16, Y8, Y8
+	VPMOVSXWD    X6, Y6
+	VPMOVSXWD    X9, Y9
+	VPSLLD       $+16, Y6, Y6
+	VPSLLD       $+16, Y9, Y9
+	VMULPS       Y5, Y0, Y0
+	VMULPS       Y8, Y7, Y5
+	VSUBPS       Y6, Y0, Y0
+	VSUBPS       Y9, Y5, Y6
+	VPSRLD       $+16, Y0, Y5
+	VPSRLD       $+16, Y6, Y7
+	VPAND        Y1, Y5, Y5
+	VPAND        Y1, Y7, Y8
+	VPADDD       Y2, Y0, Y7
+	VPADDD       Y2, Y6, Y9
+	VPADDD       Y5, Y7, Y5
+	VPADDD       Y8, Y9, Y7
+	VPSRLD       $+16, Y5, Y5
+	VPSRLD       $+16, Y7, Y7
+	VCMPPS       $+4, Y0, Y0, Y0
+	VCMPPS       $+4, Y6, Y6, Y6
+	VPBLENDVB    Y0, Y3, Y5, Y0
+	VPBLENDVB    Y6, Y3, Y7, Y5
+	VPSHUFB      constants<>+256(SB), Y0, Y0
+	VPSHUFB      constants<>+256(SB), Y5, Y6
+	VEXTRACTI128 $+1, Y0, X5
+	VEXTRACTI128 $+1, Y6, X7
+	VPUNPCKLQDQ  X5, X0, X0
+	VPUNPCKLQDQ  X7, X6, X5
+	VMOVUPS      X0, (AX)
+	VMOVUPS      X5, 16(AX)
+	ADDQ         $+32, AX
+	ADDQ         BX, DX
+	ADDQ         DI, SI
+	ADDQ         R9, R8
+	SUBQ         $+16, CX
+	CMPQ         CX, $+16
+	JGE          loop5
+
+skip4:
+	CMPQ CX, $+8
+	JLT  skip6
+
+loop7:
+	VMOVUPS      (DX), X0
+	VMOVUPS      (SI), X5
+	VMOVUPS      (R8), X6
+	VPMOVSXWD    X0, Y0
+	VPSLLD       $+16, Y0, Y0
+	VPMOVSXWD    X5, Y5
+	VPSLLD       $+16, Y5, Y5
+	VPMOVSXWD    X6, Y6
+	VPSLLD       $+16, Y6, Y6
+	VMULPS       Y5, Y0, Y0
+	VSUBPS       Y6, Y0, Y0
+	VPSRLD       $+16, Y0, Y5
+	VPAND        Y1, Y5, Y5
+	VPADDD       Y2, Y0, Y6
+	VPADDD       Y5, Y6, Y5
+	VPSRLD       $+16, Y5, Y5
+	VCMPPS       $+4, Y0, Y0, Y0
+	VPBLENDVB    Y0, Y3, Y5, Y0
+	VPSHUFB      constants<>+256(SB), Y0, Y0
+	VEXTRACTI128 $+1, Y0, X5
+	VPUNPCKLQDQ  X5, X0, X0
+	VMOVUPS      X0, (AX)
+	ADDQ         $+16, AX
+	ADDQ         $+16, DX
+	ADDQ         $+16, SI
+	ADDQ         $+16, R8
+	SUBQ         $+8, CX
+	CMPQ         CX, $+8
+	JGE          loop7
+
+skip6:
+	CMPQ CX, $+1
+	JLT  skip8
+
+loop9:
+	LEAQ    223(SP), BX
+	ANDQ    $-32, BX
+	VMOVUPS Y4, (BX)
+	LEAQ    (BX), DI
+	LEAQ    (DX), R9
+	MOVQ    CX, R10
+
+loop10:
+	MOVWQZX (R9), R11
+	MOVW    R11, (DI)
+	ADDQ    $+2, DI
+	ADDQ    $+2, R9
+	SUBQ    $+1, R10
+	CMPQ    R10, $+0
+	JNE     loop10
+	VMOVUPS (BX), X0
+	LEAQ    287(SP), BX
+	ANDQ    $-32, BX
+	VMOVUPS Y4, (BX)
+	LEAQ    (BX), DI
+	LEAQ    (SI), R9
+	MOVQ    CX, R10
+
+loop11:
+	MOVWQZX (R9), R11
+	MOVW    R11, (DI)
+	ADDQ    $+2, DI
+	ADDQ    $+2, R9
+	SUBQ    $+1, R10
+	CMPQ    R10, $+0
+	JNE     loop11
+	VMOVUPS (BX), X5
+	LEAQ    351(SP), BX
+	ANDQ    $-32, BX
+	VMOVUPS Y4, (BX)
+	LEAQ    (BX), DI
+	LEAQ    (R8), R9
+	MOVQ    CX, R10
+
+loop12:
+	MOVWQZX      (R9), R11
+	MOVW         R11, (DI)
+	ADDQ         $+2, DI
+	ADDQ         $+2, R9
+	SUBQ         $+1, R10
+	CMPQ         R10, $+0
+	JNE          loop12
+	VMOVUPS      (BX), X6
+	VPMOVSXWD    X0, Y0
+	VPSLLD       $+16, Y0, Y0
+	VPMOVSXWD    X5, Y5
+	VPSLLD       $+16, Y5, Y5
+	VPMOVSXWD    X6, Y6
+	VPSLLD       $+16, Y6, Y6
+	VMULPS       Y5, Y0, Y0
+	VSUBPS       Y6, Y0, Y0
+	VPSRLD       $+16, Y0, Y5
+	VPAND        Y1, Y5, Y5
+	VPADDD       Y2, Y0, Y6
+	VPADDD       Y5, Y6, Y5
+	VPSRLD       $+16, Y5, Y5
+	VCMPPS       $+4, Y0, Y0, Y0
+	VPBLENDVB    Y0, Y3, Y5, Y0
+	VPSHUFB      constants<>+256(SB), Y0, Y0
+	VEXTRACTI128 $+1, Y0, X5
+	VPUNPCKLQDQ  X5, X0, X0
+	LEAQ         415(SP), BX
+	ANDQ         $-32, BX
+	VMOVUPS      X0, (BX)
+	LEAQ         (AX), DI
+	LEAQ         (BX), BX
+	MOVQ         CX, R9
+
+loop13:
+	MOVWQZX (BX), R10
+	MOVW    R10, (DI)
+	ADDQ    $+2, DI
+	ADDQ    $+2, BX
+	SUBQ    $+1, R9
+	CMPQ    R9, $+0
+	JNE     loop13
+	ADDQ    $+16, AX
+	ADDQ    $+16, DX
+	ADDQ    $+16, SI
+	ADDQ    $+16, R8
+	SUBQ    $+8, CX
+	CMPQ    CX, $+1
+	JGE     loop9
+
+skip8:
+	MOVQ $+0, CX
+	MOVQ CX, left+64(FP)
+	VZEROUPPER
+	RET
+
+// func productTimesFloat32AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·productTimesFloat32AVX2(SB), NOSPLIT, $288-72
+	MOVQ         dst+0(FP), AX
+	MOVQ         uniform+56(FP), CX
+	MOVQ         a+8(FP), DX
+	MOVQ         $+64, BX
+	MOVQ         CX, SI
+	ANDQ         $+1, SI
+	CMPQ         SI, $+0
+	JEQ          skip1
+	VPBROADCASTD (DX), Y0
+	LEAQ         31(SP), DX
+	ANDQ         $-32, DX
+	VMOVUPS      Y0, (DX)
+	VMOVUPS      Y0, 32(DX)
+	MOVQ         $+0, BX
+
+skip1:
+	MOVQ         b+16(FP), SI
+	MOVQ         $+64, DI
+	MOVQ         CX, R8
+	ANDQ         $+2, R8
+	CMPQ         R8, $+0
+	JEQ          skip2
+	VPBROADCASTD (SI), Y0
+	LEAQ         127(SP), SI
+	ANDQ         $-32, SI
+	VMOVUPS      Y0, (SI)
+	VMOVUPS      Y0, 32(SI)
+	MOVQ         $+0, DI
+
+skip2:
+	MOVQ         c+24(FP), R8
+	MOVQ         $+64, R9
+	ANDQ         $+4, CX
+	CMPQ         CX, $+0
+	JEQ          skip3
+	VPBROADCASTD (R8), Y0
+	LEAQ         223(SP), CX
+	ANDQ         $-32, CX
+	MOVQ         CX, R8
+	VMOVUPS      Y0, (R8)
+	VMOVUPS      Y0, 32(R8)
+	MOVQ         $+0, R9
+
+skip3:
+	MOVQ n+48(FP), CX
+	MOVQ AX, AX
+	MOVQ SI, SI
+	CMPQ CX, $+16
+	JLT  skip4
+
+loop5:
+	VMOVUPS (DX), Y0
+	VMOVUPS 32(DX), Y3
+	VMOVUPS (SI), Y1
+	VMOVUPS 32(SI), Y4
+	VMOVUPS (R8), Y2
+	VMOVUPS 32(R8), Y5
+	VMULPS  Y1, Y0, Y0
+	VMULPS  Y4, Y3, Y1
+	VMULPS  Y2, Y0, Y0
+	VMULPS  Y5, Y1, Y1
+	VMOVUPS Y0, (AX)
+	VMOVUPS Y1, 32(AX)
+	ADDQ    $+64, AX
+	ADDQ    BX, DX
+	ADDQ    DI, SI
+	ADDQ    R9, R8
+	SUBQ    $+16, CX
+	CMPQ    CX, $+16
+	JGE     loop5
+
+skip4:
+	CMPQ CX, $+8
+	JLT  skip6
+
+loop7:
+	VMOVUPS (DX), Y0
+	VMOVUPS (SI), Y1
+	VMOVUPS (R8), Y2
+	VMULPS  Y1, Y0, Y0
+	VMULPS  Y2, Y0, Y0
+	VMOVUPS Y0, (AX)
+	ADDQ    $+32, AX
+	ADDQ    $+32, DX
+	ADDQ    $+32, SI
+	ADDQ    $+32, R8
+	SUBQ    $+8, CX
+	CMPQ    CX, $+8
+	JGE     loop7
+
+skip6:
+	CMPQ CX, $+1
+	JLT  skip8
+
+loop9:
+	LEAQ       constants<>+128(SB), BX
+	MOVQ       CX, DI
+	SHLQ       $+2, DI
+	SUBQ       DI, BX
+	VMOVUPS    (BX), Y0
+	VMASKMOVPS (DX), Y0, Y1
+	VMASKMOVPS (SI), Y0, Y2
+	VMASKMOVPS (R8), Y0, Y3
+	VMULPS     Y2, Y1, Y1
+	VMULPS     Y3, Y1, Y1
+	VMASKMOVPS Y1, Y0, (AX)
+	ADDQ       $+32, AX
+	ADDQ       $+32, DX
+	ADDQ       $+32, SI
+	ADDQ       $+32, R8
+	SUBQ       $+8, CX
+	CMPQ       CX, $+1
+	JGE        loop9
+
+skip8:
+	MOVQ $+0, CX
+	MOVQ CX, left+64(FP)
+	VZEROUPPER
+	RET
+
+// func productTimesFloat16AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·productTimesFloat16AVX2(SB), NOSPLIT, $448-72
+	VPBROADCASTQ constants<>+32(SB), Y1
+	MOVQ         dst+0(FP), AX
+	MOVQ         uniform+56(FP), CX
+	MOVQ         a+8(FP), DX
+	MOVQ         $+32, BX
+	MOVQ         CX, SI
+	ANDQ         $+1, SI
+	CMPQ         SI, $+0
+	JEQ          skip1
+	VPBROADCASTW (DX), Y0
+	LEAQ         31(SP), DX
+	ANDQ         $-32, DX
+	VMOVUPS      Y0, (DX)
+	MOVQ         $+0, BX
+
+skip1:
+	MOVQ         b+16(FP), SI
+	MOVQ         $+32, DI
+	MOVQ         CX, R8
+	ANDQ         $+2, R8
+	CMPQ         R8, $+0
+	JEQ          skip2
+	VPBROADCASTW (SI), Y0
+	LEAQ         95(SP), SI
+	ANDQ         $-32, SI
+	VMOVUPS      Y0, (SI)
+	MOVQ         $+0, DI
+
+skip2:
+	MOVQ         c+24(FP), R8
+	MOVQ         $+32, R9
+	ANDQ         $+4, CX
+	CMPQ         CX, $+0
+	JEQ          skip3
+	VPBROADCASTW (R8), Y0
+	LEAQ         159(SP), CX
+	ANDQ         $-32, CX
+	MOVQ         CX, R8
+	VMOVUPS      Y0, (R8)
+	MOVQ         $+0, R9
+
+skip3:
+	MOVQ n+48(FP), CX
+	MOVQ AX, AX
+	MOVQ SI, SI
+	CMPQ CX, $+16
+	JLT  skip4
+
+loop5:
+	VMOVUPS   (DX), X0
+	VMOVUPS   16(DX), X4
+	VMOVUPS   (SI), X2
+	VMOVUPS   16(SI), X5
+	VMOVUPS   (R8), X3
+	VMOVUPS   16(R8), X6
+	VCVTPH2PS X0, Y0
+	VCVTPH2PS X4, Y4
+	VCVTPH2PS X2, Y2
+	VCVTPH2PS X5, Y5
+	VCVTPH2PS X3, Y3
+	VCVTPH2PS X6, Y6
+	VMULPS    Y2, Y0, Y0
+	VMULPS    Y5, Y4, Y2
+	VMULPS    Y3, Y0, Y0
+	VMULPS    Y6, Y2, Y2
+	VCVTPS2PH $+0, Y0, X0
+	VCVTPS2PH $+0, Y2, X2
+	VMOVUPS   X0, (AX)
+	VMOVUPS   X2, 16(AX)
+	ADDQ      $+32, AX
+	ADDQ      BX, DX
+	ADDQ      DI, SI
+	ADDQ      R9, R8
+	SUBQ      $+16, CX
+	CMPQ      CX, $+16
+	JGE       loop5
+
+skip4:
+	CMPQ CX, $+8
+	JLT  skip6
+
+loop7:
+	VMOVUPS   (DX), X0
+	VMOVUPS   (SI), X2
+	VMOVUPS   (R8), X3
+	VCVTPH2PS X0, Y0
+	VCVTPH2PS X2, Y2
+	VCVTPH2PS X3, Y3
+	VMULPS    Y2, Y0, Y0
+	VMULPS    Y3, Y0, Y0
+	VCVTPS2PH $+0, Y0, X0
+	VMOVUPS   X0, (AX)
+	ADDQ      $+16, AX
+	ADDQ      $+16, DX
+	ADDQ      $+16, SI
+	ADDQ      $+16, R8
+	SUBQ      $+8, CX
+	CMPQ      CX, $+8
+	JGE       loop7
+
+skip6:
+	CMPQ CX, $+1
+	JLT  skip8
+
+loop9:
+	LEAQ    223(SP), BX
+	ANDQ    $-32, BX
+	VMOVUPS Y1, (BX)
+	LEAQ    (BX), DI
+	LEAQ    (DX), R9
+	MOVQ    CX, R10
+
+loop10:
+	MOVWQZX (R9), R11
+	MOVW    R11, (DI)
+	ADDQ    $+2, DI
+	ADDQ    $+2, R9
+	SUBQ    $+1, R10
+	CMPQ    R10, $+0
+	JNE     loop10
+	VMOVUPS (BX), X0
+	LEAQ    287(SP), BX
+	ANDQ    $-32, BX
+	VMOVUPS Y1, (BX)
+	LEAQ    (BX), DI
+	LEAQ    (SI), R9
+	MOVQ    CX, R10
+
+loop11:
+	MOVWQZX (R9), R11
+	MOVW    R11, (DI)
+	ADDQ    $+2, DI
+	ADDQ    $+2, R9
+	SUBQ    $+1, R10
+	CMPQ    R10, $+0
+	JNE     loop11
+	VMOVUPS (BX), X2
+	LEAQ    351(SP), BX
+	ANDQ    $-32, BX
+	VMOVUPS Y1, (BX)
+	LEAQ    (BX), DI
+	LEAQ    (R8), R9
+	MOVQ    CX, R10
+
+loop12:
+	MOVWQZX   (R9), R11
+	MOVW      R11, (DI)
+	ADDQ      $+2, DI
+	ADDQ      $+2, R9
+	SUBQ      $+1, R10
+	CMPQ      R10, $+0
+	JNE       loop12
+	VMOVUPS   (BX), X3
+	VCVTPH2PS X0, Y0
+	VCVTPH2PS X2, Y2
+	VCVTPH2PS X3, Y3
+	VMULPS    Y2, Y0, Y0
+	VMULPS    Y3, Y0, Y0
+	VCVTPS2PH $+0, Y0, X0
+	LEAQ      415(SP), BX
+	ANDQ      $-32, BX
+	VMOVUPS   X0, (BX)
+	LEAQ      (AX), DI
+	LEAQ      (BX), BX
+	MOVQ      CX, R9
+
+loop13:
+	MOVWQZX (BX), R10
+	MOVW    R10, (DI)
+	ADDQ    $+2, DI
+	ADDQ    $+2, BX
+	SUBQ    $+1, R9
+	CMPQ    R9, $+0
+	JNE     loop13
+	ADDQ    $+16, AX
+	ADDQ    $+16, DX
+	ADDQ    $+16, SI
+	ADDQ    $+16, R8
+	SUBQ    $+8, CX
+	CMPQ    CX, $+1
+	JGE     loop9
+
+skip8:
+	MOVQ $+0, CX
+	MOVQ CX, left+64(FP)
+	VZEROUPPER
+	RET
+
+// func productTimesBFloat16AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·productTimesBFloat16AVX2(SB), NOSPLIT, $448-72
+	VPBROADCASTQ constants<>+160(SB), Y1
+	VPBROADCASTQ constants<>+192(SB), Y2
+	VPBROADCASTQ constants<>+224(SB), Y3
+	VPBROADCASTQ constants<>+32(SB), Y4
+	MOVQ         dst+0(FP), AX
+	MOVQ         uniform+56(FP), CX
+	MOVQ         a+8(FP), DX
+	MOVQ         $+32, BX
+	MOVQ         CX, SI
+	ANDQ         $+1, SI
+	CMPQ         SI, $+0
+	JEQ          skip1
+	VPBROADCASTW (DX), Y0
+	LEAQ         31(SP), DX
+	ANDQ         $-32, DX
+	VMOVUPS      Y0, (DX)
+	MOVQ         $+0, BX
+
+skip1:
+	MOVQ         b+16(FP), SI
+	MOVQ         $+32, DI
+	MOVQ         CX, R8
+	ANDQ         $+2, R8
+	CMPQ         R8, $+0
+	JEQ          skip2
+	VPBROADCASTW (SI), Y0
+	LEAQ         95(SP), SI
+	ANDQ         $-32, SI
+	VMOVUPS      Y0, (SI)
+	MOVQ         $+0, DI
+
+skip2:
+	MOVQ         c+24(FP), R8
+	MOVQ         $+32, R9
+	ANDQ         $+4, CX
+	CMPQ         CX, $+0
+	JEQ          skip3
+	VPBROADCASTW (R8), Y0
+	LEAQ         159(SP), CX
+	ANDQ         $-32, CX
+	MOVQ         CX, R8
+	VMOVUPS      Y0, (R8)
+	MOVQ         $+0, R9
+
+skip3:
+	MOVQ n+48(FP), CX
+	MOVQ AX, AX
+	MOVQ SI, SI
+	CMPQ CX, $+16
+	JLT  skip4
+
+loop5:
+	VMOVUPS      (DX), X0
+	VMOVUPS      16(DX), X7
+	VMOVUPS      (SI), X5
+	VMOVUPS      16(SI), X8
+	VMOVUPS      (R8), X6
+	VMOVUPS      16(R8), X9
+	VPMOVSXWD    X0, Y0
+	VPMOVSXWD    X7, Y7
+	VPSLLD       $+16, Y0, Y0
+	VPSLLD       $+16, Y7, Y7
+	VPMOVSXWD    X5, Y5
+	VPMOVSXWD    X8, Y8
+	VPSLLD       $+16, Y5, Y5
+	VPSLLD       $+16, Y8, Y8
+	VPMOVSXWD    X6, Y6
+	VPMOVSXWD    X9, Y9
+	VPSLLD       $+16, Y6, Y6
+	VPSLLD       $+16, Y9, Y9
+	VMULPS       Y5, Y0, Y0
+	VMULPS       Y8, Y7, Y5
+	VMULPS       Y6, Y0, Y0
+	VMULPS       Y9, Y5, Y6
+	VPSRLD       $+16, Y0, Y5
+	VPSRLD       $+16, Y6, Y7
+	VPAND        Y1, Y5, Y5
+	VPAND        Y1, Y7, Y8
+	VPADDD       Y2, Y0, Y7
+	VPADDD       Y2, Y6, Y9
+	VPADDD       Y5, Y7, Y5
+	VPADDD       Y8, Y9, Y7
+	VPSRLD       $+16, Y5, Y5
+	VPSRLD       $+16, Y7, Y7
+	VCMPPS       $+4, Y0, Y0, Y0
+	VCMPPS       $+4, Y6, Y6, Y6
+	VPBLENDVB    Y0, Y3, Y5, Y0
+	VPBLENDVB    Y6, Y3, Y7, Y5
+	VPSHUFB      constants<>+256(SB), Y0, Y0
+	VPSHUFB      constants<>+256(SB), Y5, Y6
+	VEXTRACTI128 $+1, Y0, X5
+	VEXTRACTI128 $+1, Y6, X7
+	VPUNPCKLQDQ  X5, X0, X0
+	VPUNPCKLQDQ  X7, X6, X5
+	VMOVUPS      X0, (AX)
+	VMOVUPS      X5, 16(AX)
+	ADDQ         $+32, AX
+	ADDQ         BX, DX
+	ADDQ         DI, SI
+	ADDQ         R9, R8
+	SUBQ         $+16, CX
+	CMPQ         CX, $+16
+	JGE          loop5
+
+skip4:
+	CMPQ CX, $+8
+	JLT  skip6
+
+loop7:
+	VMOVUPS      (DX), X0
+	VMOVUPS      (SI), X5
+	VMOVUPS      (R8), X6
+	VPMOVSXWD    X0, Y0
+	VPSLLD       $+16, Y0, Y0
+	VPMOVSXWD    X5, Y5
+	VPSLLD       $+16, Y5, Y5
+	VPMOVSXWD    X6, Y6
+	VPSLLD       $+16, Y6, Y6
+	VMULPS       Y5, Y0, Y0
+	VMULPS       Y6, Y0, Y0
+	VPSRLD       $+16, Y0, Y5
+	VPAND        Y1, Y5, Y5
+	VPADDD       Y2, Y0, Y6
+	VPADDD       Y5, Y6, Y5
+	VPSRLD       $+16, Y5, Y5
+	VCMPPS       $+4, Y0, Y0, Y0
+	VPBLENDVB    Y0, Y3, Y5, Y0
+	VPSHUFB      constants<>+256(SB), Y0, Y0
+	VEXTRACTI128 $+1, Y0, X5
+	VPUNPCKLQDQ  X5, X0, X0
+	VMOVUPS      X0, (AX)
+	ADDQ         $+16, AX
+	ADDQ         $+16, DX
+	ADDQ         $+16, SI
+	ADDQ         $+16, R8
+	SUBQ         $+8, CX
+	CMPQ         CX, $+8
+	JGE          loop7
+
+skip6:
+	CMPQ CX, $+1
+	JLT  skip8
+
+loop9:
+	LEAQ    223(SP), BX
+	ANDQ    $-32, BX
+	VMOVUPS Y4, (BX)
+	LEAQ    (BX), DI
+	LEAQ    (DX), R9
+	MOVQ    CX, R10
+
+loop10:
+	MOVWQZX (R9), R11
+	MOVW    R11, (DI)
+	ADDQ    $+2, DI
+	ADDQ    $+2, R9
+	SUBQ    $+1, R10
+	CMPQ    R10, $+0
+	JNE     loop10
+	VMOVUPS (BX), X0
+	LEAQ    287(SP), BX
+	ANDQ    $-32, BX
+	VMOVUPS Y4, (BX)
+	LEAQ    (BX), DI
+	LEAQ    (SI), R9
+	MOVQ    CX, R10
+
+loop11:
+	MOVWQZX (R9), R11
+	MOVW    R11, (DI)
+	ADDQ    $+2, DI
+	ADDQ    $+2, R9
+	SUBQ    $+1, R10
+	CMPQ    R10, $+0
+	JNE     loop11
+	VMOVUPS (BX), X5
+	LEAQ    351(SP), BX
+	ANDQ    $-32, BX
+	VMOVUPS Y4, (BX)
+	LEAQ    (BX), DI
+	LEAQ    (R8), R9
+	MOVQ    CX, R10
+
+loop12:
+	MOVWQZX      (R9), R11
+	MOVW         R11, (DI)
+	ADDQ         $+2, DI
+	ADDQ         $+2, R9
+	SUBQ         $+1, R10
+	CMPQ         R10, $+0
+	JNE          loop12
+	VMOVUPS      (BX), X6
+	VPMOVSXWD    X0, Y0
+	VPSLLD       $+16, Y0, Y0
+	VPMOVSXWD    X5, Y5
+	VPSLLD       $+16, Y5, Y5
+	VPMOVSXWD    X6, Y6
+	VPSLLD       $+16, Y6, Y6
+	VMULPS       Y5, Y0, Y0
+	VMULPS       Y6, Y0, Y0
+	VPSRLD       $+16, Y0, Y5
+	VPAND        Y1, Y5, Y5
+	VPADDD       Y2, Y0, Y6
+	VPADDD       Y5, Y6, Y5
+	VPSRLD       $+16, Y5, Y5
+	VCMPPS       $+4, Y0, Y0, Y0
+	VPBLENDVB    Y0, Y3, Y5, Y0
+	VPSHUFB      constants<>+256(SB), Y0, Y0
+	VEXTRACTI128 $+1, Y0, X5
+	VPUNPCKLQDQ  X5, X0, X0
+	LEAQ         415(SP), BX
+	ANDQ         $-32, BX
+	VMOVUPS      X0, (BX)
+	LEAQ         (AX), DI
+	LEAQ         (BX), BX
+	MOVQ         CX, R9
+
+loop13:
+	MOVWQZX (BX), R10
+	MOVW    R10, (DI)
+	ADDQ    $+2, DI
+	ADDQ    $+2, BX
+	SUBQ    $+1, R9
+	CMPQ    R9, $+0
+	JNE     loop13
+	ADDQ    $+16, AX
+	ADDQ    $+16, DX
+	ADDQ    $+16, SI
+	ADDQ    $+16, R8
+	SUBQ    $+8, CX
+	CMPQ    CX, $+1
+	JGE     loop9
+
+skip8:
+	MOVQ $+0, CX
+	MOVQ CX, left+64(FP)
+	VZEROUPPER
+	RET
+
+// func sumTimesFloat32AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·sumTimesFloat32AVX2(SB), NOSPLIT, $288-72
+	MOVQ         dst+0(FP), AX
+	MOVQ         uniform+56(FP), CX
+	MOVQ         a+8(FP), DX
+	MOVQ         $+64, BX
+	MOVQ         CX, SI
+	ANDQ         $+1, SI
+	CMPQ         SI, $+0
+	JEQ          skip1
+	VPBROADCASTD (DX), Y0
+	LEAQ         31(SP), DX
+	ANDQ         $-32, DX
+	VMOVUPS      Y0, (DX)
+	VMOVUPS      Y0, 32(DX)
+	MOVQ         $+0, BX
+
+skip1:
+	MOVQ         b+16(FP), SI
+	MOVQ         $+64, DI
+	MOVQ         CX, R8
+	ANDQ         $+2, R8
+	CMPQ         R8, $+0
+	JEQ          skip2
+	VPBROADCASTD (SI), Y0
+	LEAQ         127(SP), SI
+	ANDQ         $-32, SI
+	VMOVUPS      Y0, (SI)
+	VMOVUPS      Y0, 32(SI)
+	MOVQ         $+0, DI
+
+skip2:
+	MOVQ         c+24(FP), R8
+	MOVQ         $+64, R9
+	ANDQ         $+4, CX
+	CMPQ         CX, $+0
+	JEQ          skip3
+	VPBROADCASTD (R8), Y0
+	LEAQ         223(SP), CX
+	ANDQ         $-32, CX
+	MOVQ         CX, R8
+	VMOVUPS      Y0, (R8)
+	VMOVUPS      Y0, 32(R8)
+	MOVQ         $+0, R9
+
+skip3:
+	MOVQ n+48(FP), CX
+	MOVQ AX, AX
+	MOVQ SI, SI
+	CMPQ CX, $+16
+	JLT  skip4
+
+loop5:
+	VMOVUPS (DX), Y0
+	VMOVUPS 32(DX), Y3
+	VMOVUPS (SI), Y1
+	VMOVUPS 32(SI), Y4
+	VMOVUPS (R8), Y2
+	VMOVUPS 32(R8), Y5
+	VADDPS  Y1, Y0, Y0
+	VADDPS  Y4, Y3, Y1
+	VMULPS  Y2, Y0, Y0
+	VMULPS  Y5, Y1, Y1
+	VMOVUPS Y0, (AX)
+	VMOVUPS Y1, 32(AX)
+	ADDQ    $+64, AX
+	ADDQ    BX, DX
+	ADDQ    DI, SI
+	ADDQ    R9, R8
+	SUBQ    $+16, CX
+	CMPQ    CX, $+16
+	JGE     loop5
+
+skip4:
+	CMPQ CX, $+8
+	JLT  skip6
+
+loop7:
+	VMOVUPS (DX), Y0
+	VMOVUPS (SI), Y1
+	VMOVUPS (R8), Y2
+	VADDPS  Y1, Y0, Y0
+	VMULPS  Y2, Y0, Y0
+	VMOVUPS Y0, (AX)
+	ADDQ    $+32, AX
+	ADDQ    $+32, DX
+	ADDQ    $+32, SI
+	ADDQ    $+32, R8
+	SUBQ    $+8, CX
+	CMPQ    CX, $+8
+	JGE     loop7
+
+skip6:
+	CMPQ CX, $+1
+	JLT  skip8
+
+loop9:
+	LEAQ       constants<>+128(SB), BX
+	MOVQ       CX, DI
+	SHLQ       $+2, DI
+	SUBQ       DI, BX
+	VMOVUPS    (BX), Y0
+	VMASKMOVPS (DX), Y0, Y1
+	VMASKMOVPS (SI), Y0, Y2
+	VMASKMOVPS (R8), Y0, Y3
+	VADDPS     Y2, Y1, Y1
+	VMULPS     Y3, Y1, Y1
+	VMASKMOVPS Y1, Y0, (AX)
+	ADDQ       $+32, AX
+	ADDQ       $+32, DX
+	ADDQ       $+32, SI
+	ADDQ       $+32, R8
+	SUBQ       $+8, CX
+	CMPQ       CX, $+1
+	JGE        loop9
+
+skip8:
+	MOVQ $+0, CX
+	MOVQ CX, left+64(FP)
+	VZEROUPPER
+	RET
+
+// func sumTimesFloat16AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·sumTimesFloat16AVX2(SB), NOSPLIT, $448-72
+	VPBROADCASTQ constants<>+32(SB), Y1
+	MOVQ         dst+0(FP), AX
+	MOVQ         uniform+56(FP), CX
+	MOVQ         a+8(FP), DX
+	MOVQ         $+32, BX
+	MOVQ         CX, SI
+	ANDQ         $+1, SI
+	CMPQ         SI, $+0
+	JEQ          skip1
+	VPBROADCASTW (DX), Y0
+	LEAQ         31(SP), DX
+	ANDQ         $-32, DX
+	VMOVUPS      Y0, (DX)
+	MOVQ         $+0, BX
+
+skip1:
+	MOVQ         b+16(FP), SI
+	MOVQ         $+32, DI
+	MOVQ         CX, R8
+	ANDQ         $+2, R8
+	CMPQ         R8, $+0
+	JEQ          skip2
+	VPBROADCASTW (SI), Y0
+	LEAQ         95(SP), SI
+	ANDQ         $-32, SI
+	VMOVUPS      Y0, (SI)
+	MOVQ         $+0, DI
+
+skip2:
+	MOVQ         c+24(FP), R8
+	MOVQ         $+32, R9
+	ANDQ         $+4, CX
+	CMPQ         CX, $+0
+	JEQ          skip3
+	VPBROADCASTW (R8), Y0
+	LEAQ         159(SP), CX
+	ANDQ         $-32, CX
+	MOVQ         CX, R8
+	VMOVUPS      Y0, (R8)
+	MOVQ         $+0, R9
+
+skip3:
+	MOVQ n+48(FP), CX
+	MOVQ AX, AX
+	MOVQ SI, SI
+	CMPQ CX, $+16
+	JLT  skip4
+
+loop5:
+	VMOVUPS   (DX), X0
+	VMOVUPS   16(DX), X4
+	VMOVUPS   (SI), X2
+	VMOVUPS   16(SI), X5
+	VMOVUPS   (R8), X3
+	VMOVUPS   16(R8), X6
+	VCVTPH2PS X0, Y0
+	VCVTPH2PS X4, Y4
+	VCVTPH2PS X2, Y2
+	VCVTPH2PS X5, Y5
+	VCVTPH2PS X3, Y3
+	VCVTPH2PS X6, Y6
+	VADDPS    Y2, Y0, Y0
+	VADDPS    Y5, Y4, Y2
+	VMULPS    Y3, Y0, Y0
+	VMULPS    Y6, Y2, Y2
+	VCVTPS2PH $+0, Y0, X0
+	VCVTPS2PH $+0, Y2, X2
+	VMOVUPS   X0, (AX)
+	VMOVUPS   X2, 16(AX)
+	ADDQ      $+32, AX
+	ADDQ      BX, DX
+	ADDQ      DI, SI
+	ADDQ      R9, R8
+	SUBQ      $+16, CX
+	CMPQ      CX, $+16
+	JGE       loop5
+
+skip4:
+	CMPQ CX, $+8
+	JLT  skip6
+
+loop7:
+	VMOVUPS   (DX), X0
+	VMOVUPS   (SI), X2
+	VMOVUPS   (R8), X3
+	VCVTPH2PS X0, Y0
+	VCVTPH2PS X2, Y2
+	VCVTPH2PS X3, Y3
+	VADDPS    Y2, Y0, Y0
+	VMULPS    Y3, Y0, Y0
+	VCVTPS2PH $+0, Y0, X0
+	VMOVUPS   X0, (AX)
+	ADDQ      $+16, AX
+	ADDQ      $+16, DX
+	ADDQ      $+16, SI
+	ADDQ      $+16, R8
+	SUBQ      $+8, CX
+	CMPQ      CX, $+8
+	JGE       loop7
+
+skip6:
+	CMPQ CX, $+1
+	JLT  skip8
+
+loop9:
+	LEAQ    223(SP), BX
+	ANDQ    $-32, BX
+	VMOVUPS Y1, (BX)
+	LEAQ    (BX), DI
+	LEAQ    (DX), R9
+	MOVQ    CX, R10
+
+loop10:
+	MOVWQZX (R9), R11
+	MOVW    R11, (DI)
+	ADDQ    $+2, DI
+	ADDQ    $+2, R9
+	SUBQ    $+1, R10
+	CMPQ    R10, $+0
+	JNE     loop10
+	VMOVUPS (BX), X0
+	LEAQ    287(SP), BX
+	ANDQ    $-32, BX
+	VMOVUPS Y1, (BX)
+	LEAQ    (BX), DI
+	LEAQ    (SI), R9
+	MOVQ    CX, R10
+
+loop11:
+	MOVWQZX (R9), R11
+	MOVW    R11, (DI)
+	ADDQ    $+2, DI
+	ADDQ    $+2, R9
+	SUBQ    $+1, R10
+	CMPQ    R10, $+0
+	JNE     loop11
+	VMOVUPS (BX), X2
+	LEAQ    351(SP), BX
+	ANDQ    $-32, BX
+	VMOVUPS Y1, (BX)
+	LEAQ    (BX), DI
+	LEAQ    (R8), R9
+	MOVQ    CX, R10
+
+loop12:
+	MOVWQZX   (R9), R11
+	MOVW      R11, (DI)
+	ADDQ      $+2, DI
+	ADDQ      $+2, R9
+	SUBQ      $+1, R10
+	CMPQ      R10, $+0
+	JNE       loop12
+	VMOVUPS   (BX), X3
+	VCVTPH2PS X0, Y0
+	VCVTPH2PS X2, Y2
+	VCVTPH2PS X3, Y3
+	VADDPS    Y2, Y0, Y0
+	VMULPS    Y3, Y0, Y0
+	VCVTPS2PH $+0, Y0, X0
+	LEAQ      415(SP), BX
+	ANDQ      $-32, BX
+	VMOVUPS   X0, (BX)
+	LEAQ      (AX), DI
+	LEAQ      (BX), BX
+	MOVQ      CX, R9
+
+loop13:
+	MOVWQZX (BX), R10
+	MOVW    R10, (DI)
+	ADDQ    $+2, DI
+	ADDQ    $+2, BX
+	SUBQ    $+1, R9
+	CMPQ    R9, $+0
+	JNE     loop13
+	ADDQ    $+16, AX
+	ADDQ    $+16, DX
+	ADDQ    $+16, SI
+	ADDQ    $+16, R8
+	SUBQ    $+8, CX
+	CMPQ    CX, $+1
+	JGE     loop9
+
+skip8:
+	MOVQ $+0, CX
+	MOVQ CX, left+64(FP)
+	VZEROUPPER
+	RET
+
+// func sumTimesBFloat16AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·sumTimesBFloat16AVX2(SB), NOSPLIT, $448-72
+	VPBROADCASTQ constants<>+160(SB), Y1
+	VPBROADCASTQ constants<>+192(SB), Y2
+	VPBROADCASTQ constants<>+224(SB), Y3
+	VPBROADCASTQ constants<>+32(SB), Y4
+	MOVQ         dst+0(FP), AX
+	MOVQ         uniform+56(FP), CX
+	MOVQ         a+8(FP), DX
+	MOVQ         $+32, BX
+	MOVQ         CX, SI
+	ANDQ         $+1, SI
+	CMPQ         SI, $+0
+	JEQ          skip1
+	VPBROADCASTW (DX), Y0
+	LEAQ         31(SP), DX
+	ANDQ         $-32, DX
+	VMOVUPS      Y0, (DX)
+	MOVQ         $+0, BX
+
+skip1:
+	MOVQ         b+16(FP), SI
+	MOVQ         $+32, DI
+	MOVQ         CX, R8
+	ANDQ         $+2, R8
+	CMPQ         R8, $+0
+	JEQ          skip2
+	VPBROADCASTW (SI), Y0
+	LEAQ         95(SP), SI
+	ANDQ         $-32, SI
+	VMOVUPS      Y0, (SI)
+	MOVQ         $+0, DI
+
+skip2:
+	MOVQ         c+24(FP), R8
+	MOVQ         $+32, R9
+	ANDQ         $+4, CX
+	CMPQ         CX, $+0
+	JEQ          skip3
+	VPBROADCASTW (R8), Y0
+	LEAQ         159(SP), CX
+	ANDQ         $-32, CX
+	MOVQ         CX, R8
+	VMOVUPS      Y0, (R8)
+	MOVQ         $+0, R9
+
+skip3:
+	MOVQ n+48(FP), CX
+	MOVQ AX, AX
+	MOVQ SI, SI
+	CMPQ CX, $+16
+	JLT  skip4
+
+loop5:
+	VMOVUPS      (DX), X0
+	VMOVUPS      16(DX), X7
+	VMOVUPS      (SI), X5
+	VMOVUPS      16(SI), X8
+	VMOVUPS      (R8), X6
+	VMOVUPS      16(R8), X9
+	VPMOVSXWD    X0, Y0
+	VPMOVSXWD    X7, Y7
+	VPSLLD       $+16, Y0, Y0
+	VPSLLD       $+16, Y7, Y7
+	VPMOVSXWD    X5, Y5
+	VPMOVSXWD    X8, Y8
+	VPSLLD       $+16, Y5, Y5
+	VPSLLD       $+16, Y8, Y8
+	VPMOVSXWD    X6, Y6
+	VPMOVSXWD    X9, Y9
+	VPSLLD       $+16, Y6, Y6
+	VPSLLD       $+16, Y9, Y9
+	VADDPS       Y5, Y0, Y0
+	VADDPS       Y8, Y7, Y5
+	VMULPS       Y6, Y0, Y0
+	VMULPS       Y9, Y5, Y6
+	VPSRLD       $+16, Y0, Y5
+	VPSRLD       $+16, Y6, Y7
+	VPAND        Y1, Y5, Y5
+	VPAND        Y1, Y7, Y8
+	VPADDD       Y2, Y0, Y7
+	VPADDD       Y2, Y6, Y9
+	VPADDD       Y5, Y7, Y5
+	VPADDD       Y8, Y9, Y7
+	VPSRLD       $+16, Y5, Y5
+	VPSRLD       $+16, Y7, Y7
+	VCMPPS       $+4, Y0, Y0, Y0
+	VCMPPS       $+4, Y6, Y6, Y6
+	VPBLENDVB    Y0, Y3, Y5, Y0
+	VPBLENDVB    Y6, Y3, Y7, Y5
+	VPSHUFB      constants<>+256(SB), Y0, Y0
+	VPSHUFB      constants<>+256(SB), Y5, Y6
+	VEXTRACTI128 $+1, Y0, X5
+	VEXTRACTI128 $+1, Y6, X7
+	VPUNPCKLQDQ  X5, X0, X0
+	VPUNPCKLQDQ  X7, X6, X5
+	VMOVUPS      X0, (AX)
+	VMOVUPS      X5, 16(AX)
+	ADDQ         $+32, AX
+	ADDQ         BX, DX
+	ADDQ         DI, SI
+	ADDQ         R9, R8
+	SUBQ         $+16, CX
+	CMPQ         CX, $+16
+	JGE          loop5
+
+skip4:
+	CMPQ CX, $+8
+	JLT  skip6
+
+loop7:
+	VMOVUPS      (DX), X0
+	VMOVUPS      (SI), X5
+	VMOVUPS      (R8), X6
+	VPMOVSXWD    X0, Y0
+	VPSLLD       $+16, Y0, Y0
+	VPMOVSXWD    X5, Y5
+	VPSLLD       $+16, Y5, Y5
+	VPMOVSXWD    X6, Y6
+	VPSLLD       $+16, Y6, Y6
+	VADDPS       Y5, Y0, Y0
+	VMULPS       Y6, Y0, Y0
+	VPSRLD       $+16, Y0, Y5
+	VPAND        Y1, Y5, Y5
+	VPADDD       Y2, Y0, Y6
+	VPADDD       Y5, Y6, Y5
+	VPSRLD       $+16, Y5, Y5
+	VCMPPS       $+4, Y0, Y0, Y0
+	VPBLENDVB    Y0, Y3, Y5, Y0
+	VPSHUFB      constants<>+256(SB), Y0, Y0
+	VEXTRACTI128 $+1, Y0, X5
+	VPUNPCKLQDQ  X5, X0, X0
+	VMOVUPS      X0, (AX)
+	ADDQ         $+16, AX
+	ADDQ         $+16, DX
+	ADDQ         $+16, SI
+	ADDQ         $+16, R8
+	SUBQ         $+8, CX
+	CMPQ         CX, $+8
+	JGE          loop7
+
+skip6:
+	CMPQ CX, $+1
+	JLT  skip8
+
+loop9:
+	LEAQ    223(SP), BX
+	ANDQ    $-32, BX
+	VMOVUPS Y4, (BX)
+	LEAQ    (BX), DI
+	LEAQ    (DX), R9
+	MOVQ    CX, R10
+
+loop10:
+	MOVWQZX (R9), R11
+	MOVW    R11, (DI)
+	ADDQ    $+2, DI
+	ADDQ    $+2, R9
+	SUBQ    $+1, R10
+	CMPQ    R10, $+0
+	JNE     loop10
+	VMOVUPS (BX), X0
+	LEAQ    287(SP), BX
+	ANDQ    $-32, BX
+	VMOVUPS Y4, (BX)
+	LEAQ    (BX), DI
+	LEAQ    (SI), R9
+	MOVQ    CX, R10
+
+loop11:
+	MOVWQZX (R9), R11
+	MOVW    R11, (DI)
+	ADDQ    $+2, DI
+	ADDQ    $+2, R9
+	SUBQ    $+1, R10
+	CMPQ    R10, $+0
+	JNE     loop11
+	VMOVUPS (BX), X5
+	LEAQ    351(SP), BX
+	ANDQ    $-32, BX
+	VMOVUPS Y4, (BX)
+	LEAQ    (BX), DI
+	LEAQ    (R8), R9
+	MOVQ    CX, R10
+
+loop12:
+	MOVWQZX      (R9), R11
+	MOVW         R11, (DI)
+	ADDQ         $+2, DI
+	ADDQ         $+2, R9
+	SUBQ         $+1, R10
+	CMPQ         R10, $+0
+	JNE          loop12
+	VMOVUPS      (BX), X6
+	VPMOVSXWD    X0, Y0
+	VPSLLD       $+16, Y0, Y0
+	VPMOVSXWD    X5, Y5
+	VPSLLD       $+16, Y5, Y5
+	VPMOVSXWD    X6, Y6
+	VPSLLD       $+16, Y6, Y6
+	VADDPS       Y5, Y0, Y0
+	VMULPS       Y6, Y0, Y0
+	VPSRLD       $+16, Y0, Y5
+	VPAND        Y1, Y5, Y5
+	VPADDD       Y2, Y0, Y6
+	VPADDD       Y5, Y6, Y5
+	VPSRLD       $+16, Y5, Y5
+	VCMPPS       $+4, Y0, Y0, Y0
+	VPBLENDVB    Y0, Y3, Y5, Y0
+	VPSHUFB      constants<>+256(SB), Y0, Y0
+	VEXTRACTI128 $+1, Y0, X5
+	VPUNPCKLQDQ  X5, X0, X0
+	LEAQ         415(SP), BX
+	ANDQ         $-32, BX
+	VMOVUPS      X0, (BX)
+	LEAQ         (AX), DI
+	LEAQ         (BX), BX
+	MOVQ         CX, R9
+
+loop13:
+	MOVWQZX (BX), R10
+	MOVW    R10, (DI)
+	ADDQ    $+2, DI
+	ADDQ    $+2, BX
+	SUBQ    $+1, R9
+	CMPQ    R9, $+0
+	JNE     loop13
+	ADDQ    $+16, AX
+	ADDQ    $+16, DX
+	ADDQ    $+16, SI
+	ADDQ    $+16, R8
+	SUBQ    $+8, CX
+	CMPQ    CX, $+1
+	JGE     loop9
+
+skip8:
+	MOVQ $+0, CX
+	MOVQ CX, left+64(FP)
+	VZEROUPPER
+	RET
+
+// func sumPlusFloat32AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·sumPlusFloat32AVX2(SB), NOSPLIT, $288-72
+	MOVQ         dst+0(FP), AX
+	MOVQ         uniform+56(FP), CX
+	MOVQ         a+8(FP), DX
+	MOVQ         $+64, BX
+	MOVQ         CX, SI
+	ANDQ         $+1, SI
+	CMPQ         SI, $+0
+	JEQ          skip1
+	VPBROADCASTD (DX), Y0
+	LEAQ         31(SP), DX
+	ANDQ         $-32, DX
+	VMOVUPS      Y0, (DX)
+	VMOVUPS      Y0, 32(DX)
+	MOVQ         $+0, BX
+
+skip1:
+	MOVQ         b+16(FP), SI
+	MOVQ         $+64, DI
+	MOVQ         CX, R8
+	ANDQ         $+2, R8
+	CMPQ         R8, $+0
+	JEQ          skip2
+	VPBROADCASTD (SI), Y0
+	LEAQ         127(SP), SI
+	ANDQ         $-32, SI
+	VMOVUPS      Y0, (SI)
+	VMOVUPS      Y0, 32(SI)
+	MOVQ         $+0, DI
+
+skip2:
+	MOVQ         c+24(FP), R8
+	MOVQ         $+64, R9
+	ANDQ         $+4, CX
+	CMPQ         CX, $+0
+	JEQ          skip3
+	VPBROADCASTD (R8), Y0
+	LEAQ         223(SP), CX
+	ANDQ         $-32, CX
+	MOVQ         CX, R8
+	VMOVUPS      Y0, (R8)
+	VMOVUPS      Y0, 32(R8)
+	MOVQ         $+0, R9
+
+skip3:
+	MOVQ n+48(FP), CX
+	MOVQ AX, AX
+	MOVQ SI, SI
+	CMPQ CX, $+16
+	JLT  skip4
+
+loop5:
+	VMOVUPS (DX), Y0
+	VMOVUPS 32(DX), Y3
+	VMOVUPS (SI), Y1
+	VMOVUPS 32(SI), Y4
+	VMOVUPS (R8), Y2
+	VMOVUPS 32(R8), Y5
+	VADDPS  Y1, Y0, Y0
+	VADDPS  Y4, Y3, Y1
+	VADDPS  Y2, Y0, Y0
+	VADDPS  Y5, Y1, Y1
+	VMOVUPS Y0, (AX)
+	VMOVUPS Y1, 32(AX)
+	ADDQ    $+64, AX
+	ADDQ    BX, DX
+	ADDQ    DI, SI
+	ADDQ    R9, R8
+	SUBQ    $+16, CX
+	CMPQ    CX, $+16
+	JGE     loop5
+
+skip4:
+	CMPQ CX, $+8
+	JLT  skip6
+
+loop7:
+	VMOVUPS (DX), Y0
+	VMOVUPS (SI), Y1
+	VMOVUPS (R8), Y2
+	VADDPS  Y1, Y0, Y0
+	VADDPS  Y2, Y0, Y0
+	VMOVUPS Y0, (AX)
+	ADDQ    $+32, AX
+	ADDQ    $+32, DX
+	ADDQ    $+32, SI
+	ADDQ    $+32, R8
+	SUBQ    $+8, CX
+	CMPQ    CX, $+8
+	JGE     loop7
+
+skip6:
+	CMPQ CX, $+1
+	JLT  skip8
+
+loop9:
+	LEAQ       constants<>+128(SB), BX
+	MOVQ       CX, DI
+	SHLQ       $+2, DI
+	SUBQ       DI, BX
+	VMOVUPS    (BX), Y0
+	VMASKMOVPS (DX), Y0, Y1
+	VMASKMOVPS (SI), Y0, Y2
+	VMASKMOVPS (R8), Y0, Y3
+	VADDPS     Y2, Y1, Y1
+	VADDPS     Y3, Y1, Y1
+	VMASKMOVPS Y1, Y0, (AX)
+	ADDQ       $+32, AX
+	ADDQ       $+32, DX
+	ADDQ       $+32, SI
+	ADDQ       $+32, R8
+	SUBQ       $+8, CX
+	CMPQ       CX, $+1
+	JGE        loop9
+
+skip8:
+	MOVQ $+0, CX
+	MOVQ CX, left+64(FP)
+	VZEROUPPER
+	RET
+
+// func sumPlusFloat16AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·sumPlusFloat16AVX2(SB), NOSPLIT, $448-72
+	VPBROADCASTQ constants<>+32(SB), Y1
+	MOVQ         dst+0(FP), AX
+	MOVQ         uniform+56(FP), CX
+	MOVQ         a+8(FP), DX
+	MOVQ         $+32, BX
+	MOVQ         CX, SI
+	ANDQ         $+1, SI
+	CMPQ         SI, $+0
+	JEQ          skip1
+	VPBROADCASTW (DX), Y0
+	LEAQ         31(SP), DX
+	ANDQ         $-32, DX
+	VMOVUPS      Y0, (DX)
+	MOVQ         $+0, BX
+
+skip1:
+	MOVQ         b+16(FP), SI
+	MOVQ         $+32, DI
+	MOVQ         CX, R8
+	ANDQ         $+2, R8
+	CMPQ         R8, $+0
+	JEQ          skip2
+	VPBROADCASTW (SI), Y0
+	LEAQ         95(SP), SI
+	ANDQ         $-32, SI
+	VMOVUPS      Y0, (SI)
+	MOVQ         $+0, DI
+
+skip2:
+	MOVQ         c+24(FP), R8
+	MOVQ         $+32, R9
+	ANDQ         $+4, CX
+	CMPQ         CX, $+0
+	JEQ          skip3
+	VPBROADCASTW (R8), Y0
+	LEAQ         159(SP), CX
+	ANDQ         $-32, CX
+	MOVQ         CX, R8
+	VMOVUPS      Y0, (R8)
+	MOVQ         $+0, R9
+
+skip3:
+	MOVQ n+48(FP), CX
+	MOVQ AX, AX
+	MOVQ SI, SI
+	CMPQ CX, $+16
+	JLT  skip4
+
+loop5:
+	VMOVUPS   (DX), X0
+	VMOVUPS   16(DX), X4
+	VMOVUPS   (SI), X2
+	VMOVUPS   16(SI), X5
+	VMOVUPS   (R8), X3
+	VMOVUPS   16(R8), X6
+	VCVTPH2PS X0, Y0
+	VCVTPH2PS X4, Y4
+	VCVTPH2PS X2, Y2
+	VCVTPH2PS X5, Y5
+	VCVTPH2PS X3, Y3
+	VCVTPH2PS X6, Y6
+	VADDPS    Y2, Y0, Y0
+	VADDPS    Y5, Y4, Y2
+	VADDPS    Y3, Y0, Y0
+	VADDPS    Y6, Y2, Y2
+	VCVTPS2PH $+0, Y0, X0
+	VCVTPS2PH $+0, Y2, X2
+	VMOVUPS   X0, (AX)
+	VMOVUPS   X2, 16(AX)
+	ADDQ      $+32, AX
+	ADDQ      BX, DX
+	ADDQ      DI, SI
+	ADDQ      R9, R8
+	SUBQ      $+16, CX
+	CMPQ      CX, $+16
+	JGE       loop5
+
+skip4:
+	CMPQ CX, $+8
+	JLT  skip6
+
+loop7:
+	VMOVUPS   (DX), X0
+	VMOVUPS   (SI), X2
+	VMOVUPS   (R8), X3
+	VCVTPH2PS X0, Y0
+	VCVTPH2PS X2, Y2
+	VCVTPH2PS X3, Y3
+	VADDPS    Y2, Y0, Y0
+	VADDPS    Y3, Y0, Y0
+	VCVTPS2PH $+0, Y0, X0
+	VMOVUPS   X0, (AX)
+	ADDQ      $+16, AX
+	ADDQ      $+16, DX
+	ADDQ      $+16, SI
+	ADDQ      $+16, R8
+	SUBQ      $+8, CX
+	CMPQ      CX, $+8
+	JGE       loop7
+
+skip6:
+	CMPQ CX, $+1
+	JLT  skip8
+
+loop9:
+	LEAQ    223(SP), BX
+	ANDQ    $-32, BX
+	VMOVUPS Y1, (BX)
+	LEAQ    (BX), DI
+	LEAQ    (DX), R9
+	MOVQ    CX, R10
+
+loop10:
+	MOVWQZX (R9), R11
+	MOVW    R11, (DI)
+	ADDQ    $+2, DI
+	ADDQ    $+2, R9
+	SUBQ    $+1, R10
+	CMPQ    R10, $+0
+	JNE     loop10
+	VMOVUPS (BX), X0
+	LEAQ    287(SP), BX
+	ANDQ    $-32, BX
+	VMOVUPS Y1, (BX)
+	LEAQ    (BX), DI
+	LEAQ    (SI), R9
+	MOVQ    CX, R10
+
+loop11:
+	MOVWQZX (R9), R11
+	MOVW    R11, (DI)
+	ADDQ    $+2, DI
+	ADDQ    $+2, R9
+	SUBQ    $+1, R10
+	CMPQ    R10, $+0
+	JNE     loop11
+	VMOVUPS (BX), X2
+	LEAQ    351(SP), BX
+	ANDQ    $-32, BX
+	VMOVUPS Y1, (BX)
+	LEAQ    (BX), DI
+	LEAQ    (R8), R9
+	MOVQ    CX, R10
+
+loop12:
+	MOVWQZX   (R9), R11
+	MOVW      R11, (DI)
+	ADDQ      $+2, DI
+	ADDQ      $+2, R9
+	SUBQ      $+1, R10
+	CMPQ      R10, $+0
+	JNE       loop12
+	VMOVUPS   (BX), X3
+	VCVTPH2PS X0, Y0
+	VCVTPH2PS X2, Y2
+	VCVTPH2PS X3, Y3
+	VADDPS    Y2, Y0, Y0
+	VADDPS    Y3, Y0, Y0
+	VCVTPS2PH $+0, Y0, X0
+	LEAQ      415(SP), BX
+	ANDQ      $-32, BX
+	VMOVUPS   X0, (BX)
+	LEAQ      (AX), DI
+	LEAQ      (BX), BX
+	MOVQ      CX, R9
+
+loop13:
+	MOVWQZX (BX), R10
+	MOVW    R10, (DI)
+	ADDQ    $+2, DI
+	ADDQ    $+2, BX
+	SUBQ    $+1, R9
+	CMPQ    R9, $+0
+	JNE     loop13
+	ADDQ    $+16, AX
+	ADDQ    $+16, DX
+	ADDQ    $+16, SI
+	ADDQ    $+16, R8
+	SUBQ    $+8, CX
+	CMPQ    CX, $+1
+	JGE     loop9
+
+skip8:
+	MOVQ $+0, CX
+	MOVQ CX, left+64(FP)
+	VZEROUPPER
+	RET
+
+// func sumPlusBFloat16AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·sumPlusBFloat16AVX2(SB), NOSPLIT, $448-72
+	VPBROADCASTQ constants<>+160(SB), Y1
+	VPBROADCASTQ constants<>+192(SB), Y2
+	VPBROADCASTQ constants<>+224(SB), Y3
+	VPBROADCASTQ constants<>+32(SB), Y4
+	MOVQ         dst+0(FP), AX
+	MOVQ         uniform+56(FP), CX
+	MOVQ         a+8(FP), DX
+	MOVQ         $+32, BX
+	MOVQ         CX, SI
+	ANDQ         $+1, SI
+	CMPQ         SI, $+0
+	JEQ          skip1
+	VPBROADCASTW (DX), Y0
+	LEAQ         31(SP), DX
+	ANDQ         $-32, DX
+	VMOVUPS      Y0, (DX)
+	MOVQ         $+0, BX
+
+skip1:
+	MOVQ         b+16(FP), SI
+	MOVQ         $+32, DI
+	MOVQ         CX, R8
+	ANDQ         $+2, R8
+	CMPQ         R8, $+0
+	JEQ          skip2
+	VPBROADCASTW (SI), Y0
+	LEAQ         95(SP), SI
+	ANDQ         $-32, SI
+	VMOVUPS      Y0, (SI)
+	MOVQ         $+0, DI
+
+skip2:
+	MOVQ         c+24(FP), R8
+	MOVQ         $+32, R9
+	ANDQ         $+4, CX
+	CMPQ         CX, $+0
+	JEQ          skip3
+	VPBROADCASTW (R8), Y0
+	LEAQ         159(SP), CX
+	ANDQ         $-32, CX
+	MOVQ         CX, R8
+	VMOVUPS      Y0, (R8)
+	MOVQ         $+0, R9
+
+skip3:
+	MOVQ n+48(FP), CX
+	MOVQ AX, AX
+	MOVQ SI, SI
+	CMPQ CX, $+16
+	JLT  skip4
+
+loop5:
+	VMOVUPS      (DX), X0
+	VMOVUPS      16(DX), X7
+	VMOVUPS      (SI), X5
+	VMOVUPS      16(SI), X8
+	VMOVUPS      (R8), X6
+	VMOVUPS      16(R8), X9
+	VPMOVSXWD    X0, Y0
+	VPMOVSXWD    X7, Y7
+	VPSLLD       $+16, Y0, Y0
+	VPSLLD       $+16, Y7, Y7
+	VPMOVSXWD    X5, Y5
+	VPMOVSXWD    X8, Y8
+	VPSLLD       $+16, Y5, Y5
+	VPSLLD       $+16, Y8, Y8
+	VPMOVSXWD    X6, Y6
+	VPMOVSXWD    X9, Y9
+	VPSLLD       $+16, Y6, Y6
+	VPSLLD       $+16, Y9, Y9
+	VADDPS       Y5, Y0, Y0
+	VADDPS       Y8, Y7, Y5
+	VADDPS       Y6, Y0, Y0
+	VADDPS       Y9, Y5, Y6
+	VPSRLD       $+16, Y0, Y5
+	VPSRLD       $+16, Y6, Y7
+	VPAND        Y1, Y5, Y5
+	VPAND        Y1, Y7, Y8
+	VPADDD       Y2, Y0, Y7
+	VPADDD       Y2, Y6, Y9
+	VPADDD       Y5, Y7, Y5
+	VPADDD       Y8, Y9, Y7
+	VPSRLD       $+16, Y5, Y5
+	VPSRLD       $+16, Y7, Y7
+	VCMPPS       $+4, Y0, Y0, Y0
+	VCMPPS       $+4, Y6, Y6, Y6
+	VPBLENDVB    Y0, Y3, Y5, Y0
+	VPBLENDVB    Y6, Y3, Y7, Y5
+	VPSHUFB      constants<>+256(SB), Y0, Y0
+	VPSHUFB      constants<>+256(SB), Y5, Y6
+	VEXTRACTI128 $+1, Y0, X5
+	VEXTRACTI128 $+1, Y6, X7
+	VPUNPCKLQDQ  X5, X0, X0
+	VPUNPCKLQDQ  X7, X6, X5
+	VMOVUPS      X0, (AX)
+	VMOVUPS      X5, 16(AX)
+	ADDQ         $+32, AX
+	ADDQ         BX, DX
+	ADDQ         DI, SI
+	ADDQ         R9, R8
+	SUBQ         $+16, CX
+	CMPQ         CX, $+16
+	JGE          loop5
+
+skip4:
+	CMPQ CX, $+8
+	JLT  skip6
+
+loop7:
+	VMOVUPS      (DX), X0
+	VMOVUPS      (SI), X5
+	VMOVUPS      (R8), X6
+	VPMOVSXWD    X0, Y0
+	VPSLLD       $+16, Y0, Y0
+	VPMOVSXWD    X5, Y5
+	VPSLLD       $+16, Y5, Y5
+	VPMOVSXWD    X6, Y6
+	VPSLLD       $+16, Y6, Y6
+	VADDPS       Y5, Y0, Y0
+	VADDPS       Y6, Y0, Y0
+	VPSRLD       $+16, Y0, Y5
+	VPAND        Y1, Y5, Y5
+	VPADDD       Y2, Y0, Y6
+	VPADDD       Y5, Y6, Y5
+	VPSRLD       $+16, Y5, Y5
+	VCMPPS       $+4, Y0, Y0, Y0
+	VPBLENDVB    Y0, Y3, Y5, Y0
+	VPSHUFB      constants<>+256(SB), Y0, Y0
+	VEXTRACTI128 $+1, Y0, X5
+	VPUNPCKLQDQ  X5, X0, X0
+	VMOVUPS      X0, (AX)
+	ADDQ         $+16, AX
+	ADDQ         $+16, DX
+	ADDQ         $+16, SI
+	ADDQ         $+16, R8
+	SUBQ         $+8, CX
+	CMPQ         CX, $+8
+	JGE          loop7
+
+skip6:
+	CMPQ CX, $+1
+	JLT  skip8
+
+loop9:
+	LEAQ    223(SP), BX
+	ANDQ    $-32, BX
+	VMOVUPS Y4, (BX)
+	LEAQ    (BX), DI
+	LEAQ    (DX), R9
+	MOVQ    CX, R10
+
+loop10:
+	MOVWQZX (R9), R11
+	MOVW    R11, (DI)
+	ADDQ    $+2, DI
+	ADDQ    $+2, R9
+	SUBQ    $+1, R10
+	CMPQ    R10, $+0
+	JNE     loop10
+	VMOVUPS (BX), X0
+	LEAQ    287(SP), BX
+	ANDQ    $-32, BX
+	VMOVUPS Y4, (BX)
+	LEAQ    (BX), DI
+	LEAQ    (SI), R9
+	MOVQ    CX, R10
+
+loop11:
+	MOVWQZX (R9), R11
+	MOVW    R11, (DI)
+	ADDQ    $+2, DI
+	ADDQ    $+2, R9
+	SUBQ    $+1, R10
+	CMPQ    R10, $+0
+	JNE     loop11
+	VMOVUPS (BX), X5
+	LEAQ    351(SP), BX
+	ANDQ    $-32, BX
+	VMOVUPS Y4, (BX)
+	LEAQ    (BX), DI
+	LEAQ    (R8), R9
+	MOVQ    CX, R10
+
+loop12:
+	MOVWQZX      (R9), R11
+	MOVW         R11, (DI)
+	ADDQ         $+2, DI
+	ADDQ         $+2, R9
+	SUBQ         $+1, R10
+	CMPQ         R10, $+0
+	JNE          loop12
+	VMOVUPS      (BX), X6
+	VPMOVSXWD    X0, Y0
+	VPSLLD       $+16, Y0, Y0
+	VPMOVSXWD    X5, Y5
+	VPSLLD       $+16, Y5, Y5
+	VPMOVSXWD    X6, Y6
+	VPSLLD       $+16, Y6, Y6
+	VADDPS       Y5, Y0, Y0
+	VADDPS       Y6, Y0, Y0
+	VPSRLD       $+16, Y0, Y5
+	VPAND        Y1, Y5, Y5
+	VPADDD       Y2, Y0, Y6
+	VPADDD       Y5, Y6, Y5
+	VPSRLD       $+16, Y5, Y5
+	VCMPPS       $+4, Y0, Y0, Y0
+	VPBLENDVB    Y0, Y3, Y5, Y0
+	VPSHUFB      constants<>+256(SB), Y0, Y0
+	VEXTRACTI128 $+1, Y0, X5
+	VPUNPCKLQDQ  X5, X0, X0
+	LEAQ         415(SP), BX
+	ANDQ         $-32, BX
+	VMOVUPS      X0, (BX)
+	LEAQ         (AX), DI
+	LEAQ         (BX), BX
+	MOVQ         CX, R9
+
+loop13:
+	MOVWQZX (BX), R10
+	MOVW    R10, (DI)
+	ADDQ    $+2, DI
+	ADDQ    $+2, BX
+	SUBQ    $+1, R9
+	CMPQ    R9, $+0
+	JNE     loop13
+	ADDQ    $+16, AX
+	ADDQ    $+16, DX
+	ADDQ    $+16, SI
+	ADDQ    $+16, R8
+	SUBQ    $+8, CX
+	CMPQ    CX, $+1
+	JGE     loop9
+
+skip8:
+	MOVQ $+0, CX
+	MOVQ CX, left+64(FP)
+	VZEROUPPER
+	RET
+
+// func differenceTimesFloat32AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·differenceTimesFloat32AVX2(SB), NOSPLIT, $288-72
+	MOVQ         dst+0(FP), AX
+	MOVQ         uniform+56(FP), CX
+	MOVQ         a+8(FP), DX
+	MOVQ         $+64, BX
+	MOVQ         CX, SI
+	ANDQ         $+1, SI
+	CMPQ         SI, $+0
+	JEQ          skip1
+	VPBROADCASTD (DX), Y0
+	LEAQ         31(SP), DX
+	ANDQ         $-32, DX
+	VMOVUPS      Y0, (DX)
+	VMOVUPS      Y0, 32(DX)
+	MOVQ         $+0, BX
+
+skip1:
+	MOVQ         b+16(FP), SI
+	MOVQ         $+64, DI
+	MOVQ         CX, R8
+	ANDQ         $+2, R8
+	CMPQ         R8, $+0
+	JEQ          skip2
+	VPBROADCASTD (SI), Y0
+	LEAQ         127(SP), SI
+	ANDQ         $-32, SI
+	VMOVUPS      Y0, (SI)
+	VMOVUPS      Y0, 32(SI)
+	MOVQ         $+0, DI
+
+skip2:
+	MOVQ         c+24(FP), R8
+	MOVQ         $+64, R9
+	ANDQ         $+4, CX
+	CMPQ         CX, $+0
+	JEQ          skip3
+	VPBROADCASTD (R8), Y0
+	LEAQ         223(SP), CX
+	ANDQ         $-32, CX
+	MOVQ         CX, R8
+	VMOVUPS      Y0, (R8)
+	VMOVUPS      Y0, 32(R8)
+	MOVQ         $+0, R9
+
+skip3:
+	MOVQ n+48(FP), CX
+	MOVQ AX, AX
+	MOVQ SI, SI
+	CMPQ CX, $+16
+	JLT  skip4
+
+loop5:
+	VMOVUPS (DX), Y0
+	VMOVUPS 32(DX), Y3
+	VMOVUPS (SI), Y1
+	VMOVUPS 32(SI), Y4
+	VMOVUPS (R8), Y2
+	VMOVUPS 32(R8), Y5
+	VSUBPS  Y1, Y0, Y0
+	VSUBPS  Y4, Y3, Y1
+	VMULPS  Y2, Y0, Y0
+	VMULPS  Y5, Y1, Y1
+	VMOVUPS Y0, (AX)
+	VMOVUPS Y1, 32(AX)
+	ADDQ    $+64, AX
+	ADDQ    BX, DX
+	ADDQ    DI, SI
+	ADDQ    R9, R8
+	SUBQ    $+16, CX
+	CMPQ    CX, $+16
+	JGE     loop5
+
+skip4:
+	CMPQ CX, $+8
+	JLT  skip6
+
+loop7:
+	VMOVUPS (DX), Y0
+	VMOVUPS (SI), Y1
+	VMOVUPS (R8), Y2
+	VSUBPS  Y1, Y0, Y0
+	VMULPS  Y2, Y0, Y0
+	VMOVUPS Y0, (AX)
+	ADDQ    $+32, AX
+	ADDQ    $+32, DX
+	ADDQ    $+32, SI
+	ADDQ    $+32, R8
+	SUBQ    $+8, CX
+	CMPQ    CX, $+8
+	JGE     loop7
+
+skip6:
+	CMPQ CX, $+1
+	JLT  skip8
+
+loop9:
+	LEAQ       constants<>+128(SB), BX
+	MOVQ       CX, DI
+	SHLQ       $+2, DI
+	SUBQ       DI, BX
+	VMOVUPS    (BX), Y0
+	VMASKMOVPS (DX), Y0, Y1
+	VMASKMOVPS (SI), Y0, Y2
+	VMASKMOVPS (R8), Y0, Y3
+	VSUBPS     Y2, Y1, Y1
+	VMULPS     Y3, Y1, Y1
+	VMASKMOVPS Y1, Y0, (AX)
+	ADDQ       $+32, AX
+	ADDQ       $+32, DX
+	ADDQ       $+32, SI
+	ADDQ       $+32, R8
+	SUBQ       $+8, CX
+	CMPQ       CX, $+1
+	JGE        loop9
+
+skip8:
+	MOVQ $+0, CX
+	MOVQ CX, left+64(FP)
+	VZEROUPPER
+	RET
+
+// func differenceTimesFloat16AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·differenceTimesFloat16AVX2(SB), NOSPLIT, $448-72
+	VPBROADCASTQ constants<>+32(SB), Y1
+	MOVQ         dst+0(FP), AX
+	MOVQ         uniform+56(FP), CX
+	MOVQ         a+8(FP), DX
+	MOVQ         $+32, BX
+	MOVQ         CX, SI
+	ANDQ         $+1, SI
+	CMPQ         SI, $+0
+	JEQ          skip1
+	VPBROADCASTW (DX), Y0
+	LEAQ         31(SP), DX
+	ANDQ         $-32, DX
+	VMOVUPS      Y0, (DX)
+	MOVQ         $+0, BX
+
+skip1:
+	MOVQ         b+16(FP), SI
+	MOVQ         $+32, DI
+	MOVQ         CX, R8
+	ANDQ         $+2, R8
+	CMPQ         R8, $+0
+	JEQ          skip2
+	VPBROADCASTW (SI), Y0
+	LEAQ         95(SP), SI
+	ANDQ         $-32, SI
+	VMOVUPS      Y0, (SI)
+	MOVQ         $+0, DI
+
+skip2:
+	MOVQ         c+24(FP), R8
+	MOVQ         $+32, R9
+	ANDQ         $+4, CX
+	CMPQ         CX, $+0
+	JEQ          skip3
+	VPBROADCASTW (R8), Y0
+	LEAQ         159(SP), CX
+	ANDQ         $-32, CX
+	MOVQ         CX, R8
+	VMOVUPS      Y0, (R8)
+	MOVQ         $+0, R9
+
+skip3:
+	MOVQ n+48(FP), CX
+	MOVQ AX, AX
+	MOVQ SI, SI
+	CMPQ CX, $+16
+	JLT  skip4
+
+loop5:
+	VMOVUPS   (DX), X0
+	VMOVUPS   16(DX), X4
+	VMOVUPS   (SI), X2
+	VMOVUPS   16(SI), X5
+	VMOVUPS   (R8), X3
+	VMOVUPS   16(R8), X6
+	VCVTPH2PS X0, Y0
+	VCVTPH2PS X4, Y4
+	VCVTPH2PS X2, Y2
+	VCVTPH2PS X5, Y5
+	VCVTPH2PS X3, Y3
+	VCVTPH2PS X6, Y6
+	VSUBPS    Y2, Y0, Y0
+	VSUBPS    Y5, Y4, Y2
+	VMULPS    Y3, Y0, Y0
+	VMULPS    Y6, Y2, Y2
+	VCVTPS2PH $+0, Y0, X0
+	VCVTPS2PH $+0, Y2, X2
+	VMOVUPS   X0, (AX)
+	VMOVUPS   X2, 16(AX)
+	ADDQ      $+32, AX
+	ADDQ      BX, DX
+	ADDQ      DI, SI
+	ADDQ      R9, R8
+	SUBQ      $+16, CX
+	CMPQ      CX, $+16
+	JGE       loop5
+
+skip4:
+	CMPQ CX, $+8
+	JLT  skip6
+
+loop7:
+	VMOVUPS   (DX), X0
+	VMOVUPS   (SI), X2
+	VMOVUPS   (R8), X3
+	VCVTPH2PS X0, Y0
+	VCVTPH2PS X2, Y2
+	VCVTPH2PS X3, Y3
+	VSUBPS    Y2, Y0, Y0
+	VMULPS    Y3, Y0, Y0
+	VCVTPS2PH $+0, Y0, X0
+	VMOVUPS   X0, (AX)
+	ADDQ      $+16, AX
+	ADDQ      $+16, DX
+	ADDQ      $+16, SI
+	ADDQ      $+16, R8
+	SUBQ      $+8, CX
+	CMPQ      CX, $+8
+	JGE       loop7
+
+skip6:
+	CMPQ CX, $+1
+	JLT  skip8
+
+loop9:
+	LEAQ    223(SP), BX
+	ANDQ    $-32, BX
+	VMOVUPS Y1, (BX)
+	LEAQ    (BX), DI
+	LEAQ    (DX), R9
+	MOVQ    CX, R10
+
+loop10:
+	MOVWQZX (R9), R11
+	MOVW    R11, (DI)
+	ADDQ    $+2, DI
+	ADDQ    $+2, R9
+	SUBQ    $+1, R10
+	CMPQ    R10, $+0
+	JNE     loop10
+	VMOVUPS (BX), X0
+	LEAQ    287(SP), BX
+	ANDQ    $-32, BX
+	VMOVUPS Y1, (BX)
+	LEAQ    (BX), DI
+	LEAQ    (SI), R9
+	MOVQ    CX, R10
+
+loop11:
+	MOVWQZX (R9), R11
+	MOVW    R11, (DI)
+	ADDQ    $+2, DI
+	ADDQ    $+2, R9
+	SUBQ    $+1, R10
+	CMPQ    R10, $+0
+	JNE     loop11
+	VMOVUPS (BX), X2
+	LEAQ    351(SP), BX
+	ANDQ    $-32, BX
+	VMOVUPS Y1, (BX)
+	LEAQ    (BX), DI
+	LEAQ    (R8), R9
+	MOVQ    CX, R10
+
+loop12:
+	MOVWQZX   (R9), R11
+	MOVW      R11, (DI)
+	ADDQ      $+2, DI
+	ADDQ      $+2, R9
+	SUBQ      $+1, R10
+	CMPQ      R10, $+0
+	JNE       loop12
+	VMOVUPS   (BX), X3
+	VCVTPH2PS X0, Y0
+	VCVTPH2PS X2, Y2
+	VCVTPH2PS X3, Y3
+	VSUBPS    Y2, Y0, Y0
+	VMULPS    Y3, Y0, Y0
+	VCVTPS2PH $+0, Y0, X0
+	LEAQ      415(SP), BX
+	ANDQ      $-32, BX
+	VMOVUPS   X0, (BX)
+	LEAQ      (AX), DI
+	LEAQ      (BX), BX
+	MOVQ      CX, R9
+
+loop13:
+	MOVWQZX (BX), R10
+	MOVW    R10, (DI)
+	ADDQ    $+2, DI
+	ADDQ    $+2, BX
+	SUBQ    $+1, R9
+	CMPQ    R9, $+0
+	JNE     loop13
+	ADDQ    $+16, AX
+	ADDQ    $+16, DX
+	ADDQ    $+16, SI
+	ADDQ    $+16, R8
+	SUBQ    $+8, CX
+	CMPQ    CX, $+1
+	JGE     loop9
+
+skip8:
+	MOVQ $+0, CX
+	MOVQ CX, left+64(FP)
+	VZEROUPPER
+	RET
+
+// func differenceTimesBFloat16AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·differenceTimesBFloat16AVX2(SB), NOSPLIT, $448-72
+	VPBROADCASTQ constants<>+160(SB), Y1
+	VPBROADCASTQ constants<>+192(SB), Y2
+	VPBROADCASTQ constants<>+224(SB), Y3
+	VPBROADCASTQ constants<>+32(SB), Y4
+	MOVQ         dst+0(FP), AX
+	MOVQ         uniform+56(FP), CX
+	MOVQ         a+8(FP), DX
+	MOVQ         $+32, BX
+	MOVQ         CX, SI
+	ANDQ         $+1, SI
+	CMPQ         SI, $+0
+	JEQ          skip1
+	VPBROADCASTW (DX), Y0
+	LEAQ         31(SP), DX
+	ANDQ         $-32, DX
+	VMOVUPS      Y0, (DX)
+	MOVQ         $+0, BX
+
+skip1:
+	MOVQ         b+16(FP), SI
+	MOVQ         $+32, DI
+	MOVQ         CX, R8
+	ANDQ         $+2, R8
+	CMPQ         R8, $+0
+	JEQ          skip2
+	VPBROADCASTW (SI), Y0
+	LEAQ         95(SP), SI
+	ANDQ         $-32, SI
+	VMOVUPS      Y0, (SI)
+	MOVQ         $+0, DI
+
+skip2:
+	MOVQ         c+24(FP), R8
+	MOVQ         $+32, R9
+	ANDQ         $+4, CX
+	CMPQ         CX, $+0
+	JEQ          skip3
+	VPBROADCASTW (R8), Y0
+	LEAQ         159(SP), CX
+	ANDQ         $-32, CX
+	MOVQ         CX, R8
+	VMOVUPS      Y0, (R8)
+	MOVQ         $+0, R9
+
+skip3:
+	MOVQ n+48(FP), CX
+	MOVQ AX, AX
+	MOVQ SI, SI
+	CMPQ CX, $+16
+	JLT  skip4
+
+loop5:
+	VMOVUPS      (DX), X0
+	VMOVUPS      16(DX), X7
+	VMOVUPS      (SI), X5
+	VMOVUPS      16(SI), X8
+	VMOVUPS      (R8), X6
+	VMOVUPS      16(R8), X9
+	VPMOVSXWD    X0, Y0
+	VPMOVSXWD    X7, Y7
+	VPSLLD       $+16, Y0, Y0
+	VPSLLD       $+16, Y7, Y7
+	VPMOVSXWD    X5, Y5
+	VPMOVSXWD    X8, Y8
+	VPSLLD       $+16, Y5, Y5
+	VPSLLD       $+16, Y8, Y8
+	VPMOVSXWD    X6, Y6
+	VPMOVSXWD    X9, Y9
+	VPSLLD       $+16, Y6, Y6
+	VPSLLD       $+16, Y9, Y9
+	VSUBPS       Y5, Y0, Y0
+	VSUBPS       Y8, Y7, Y5
+	VMULPS       Y6, Y0, Y0
+	VMULPS       Y9, Y5, Y6
+	VPSRLD       $+16, Y0, Y5
+	VPSRLD       $+16, Y6, Y7
+	VPAND        Y1, Y5, Y5
+	VPAND        Y1, Y7, Y8
+	VPADDD       Y2, Y0, Y7
+	VPADDD       Y2, Y6, Y9
+	VPADDD       Y5, Y7, Y5
+	VPADDD       Y8, Y9, Y7
+	VPSRLD       $+16, Y5, Y5
+	VPSRLD       $+16, Y7, Y7
+	VCMPPS       $+4, Y0, Y0, Y0
+	VCMPPS       $+4, Y6, Y6, Y6
+	VPBLENDVB    Y0, Y3, Y5, Y0
+	VPBLENDVB    Y6, Y3, Y7, Y5
+	VPSHUFB      constants<>+256(SB), Y0, Y0
+	VPSHUFB      constants<>+256(SB), Y5, Y6
+	VEXTRACTI128 $+1, Y0, X5
+	VEXTRACTI128 $+1, Y6, X7
+	VPUNPCKLQDQ  X5, X0, X0
+	VPUNPCKLQDQ  X7, X6, X5
+	VMOVUPS      X0, (AX)
+	VMOVUPS      X5, 16(AX)
+	ADDQ         $+32, AX
+	ADDQ         BX, DX
+	ADDQ         DI, SI
+	ADDQ         R9, R8
+	SUBQ         $+16, CX
+	CMPQ         CX, $+16
+	JGE          loop5
+
+skip4:
+	CMPQ CX, $+8
+	JLT  skip6
+
+loop7:
+	VMOVUPS      (DX), X0
+	VMOVUPS      (SI), X5
+	VMOVUPS      (R8), X6
+	VPMOVSXWD    X0, Y0
+	VPSLLD       $+16, Y0, Y0
+	VPMOVSXWD    X5, Y5
+	VPSLLD       $+16, Y5, Y5
+	VPMOVSXWD    X6, Y6
+	VPSLLD       $+16, Y6, Y6
+	VSUBPS       Y5, Y0, Y0
+	VMULPS       Y6, Y0, Y0
+	VPSRLD       $+16, Y0, Y5
+	VPAND        Y1, Y5, Y5
+	VPADDD       Y2, Y0, Y6
+	VPADDD       Y5, Y6, Y5
+	VPSRLD       $+16, Y5, Y5
+	VCMPPS       $+4, Y0, Y0, Y0
+	VPBLENDVB    Y0, Y3, Y5, Y0
+	VPSHUFB      constants<>+256(SB), Y0, Y0
+	VEXTRACTI128 $+1, Y0, X5
+	VPUNPCKLQDQ  X5, X0, X0
+	VMOVUPS      X0, (AX)
+	ADDQ         $+16, AX
+	ADDQ         $+16, DX
+	ADDQ         $+16, SI
+	ADDQ         $+16, R8
+	SUBQ         $+8, CX
+	CMPQ         CX, $+8
+	JGE          loop7
+
+skip6:
+	CMPQ CX, $+1
+	JLT  skip8
+
+loop9:
+	LEAQ    223(SP), BX
+	ANDQ    $-32, BX
+	VMOVUPS Y4, (BX)
+	LEAQ    (BX), DI
+	LEAQ    (DX), R9
+	MOVQ    CX, R10
+
+loop10:
+	MOVWQZX (R9), R11
+	MOVW    R11, (DI)
+	ADDQ    $+2, DI
+	ADDQ    $+2, R9
+	SUBQ    $+1, R10
+	CMPQ    R10, $+0
+	JNE     loop10
+	VMOVUPS (BX), X0
+	LEAQ    287(SP), BX
+	ANDQ    $-32, BX
+	VMOVUPS Y4, (BX)
+	LEAQ    (BX), DI
+	LEAQ    (SI), R9
+	MOVQ    CX, R10
+
+loop11:
+	MOVWQZX (R9), R11
+	MOVW    R11, (DI)
+	ADDQ    $+2, DI
+	ADDQ    $+2, R9
+	SUBQ    $+1, R10
+	CMPQ    R10, $+0
+	JNE     loop11
+	VMOVUPS (BX), X5
+	LEAQ    351(SP), BX
+	ANDQ    $-32, BX
+	VMOVUPS Y4, (BX)
+	LEAQ    (BX), DI
+	LEAQ    (R8), R9
+	MOVQ    CX, R10
+
+loop12:
+	MOVWQZX      (R9), R11
+	MOVW         R11, (DI)
+	ADDQ         $+2, DI
+	ADDQ         $+2, R9
+	SUBQ         $+1, R10
+	CMPQ         R10, $+0
+	JNE          loop12
+	VMOVUPS      (BX), X6
+	VPMOVSXWD    X0, Y0
+	VPSLLD       $+16, Y0, Y0
+	VPMOVSXWD    X5, Y5
+	VPSLLD       $+16, Y5, Y5
+	VPMOVSXWD    X6, Y6
+	VPSLLD       $+16, Y6, Y6
+	VSUBPS       Y5, Y0, Y0
+	VMULPS       Y6, Y0, Y0
+	VPSRLD       $+16, Y0, Y5
+	VPAND        Y1, Y5, Y5
+	VPADDD       Y2, Y0, Y6
+	VPADDD       Y5, Y6, Y5
+	VPSRLD       $+16, Y5, Y5
+	VCMPPS       $+4, Y0, Y0, Y0
+	VPBLENDVB    Y0, Y3, Y5, Y0
+	VPSHUFB      constants<>+256(SB), Y0, Y0
+	VEXTRACTI128 $+1, Y0, X5
+	VPUNPCKLQDQ  X5, X0, X0
+	LEAQ         415(SP), BX
+	ANDQ         $-32, BX
+	VMOVUPS      X0, (BX)
+	LEAQ         (AX), DI
+	LEAQ         (BX), BX
+	MOVQ         CX, R9
+
+loop13:
+	MOVWQZX (BX), R10
+	MOVW    R10, (DI)
+	ADDQ    $+2, DI
+	ADDQ    $+2, BX
+	SUBQ    $+1, R9
+	CMPQ    R9, $+0
+	JNE     loop13
+	ADDQ    $+16, AX
+	ADDQ    $+16, DX
+	ADDQ    $+16, SI
+	ADDQ    $+16, R8
+	SUBQ    $+8, CX
+	CMPQ    CX, $+1
+	JGE     loop9
+
+skip8:
 	MOVQ $+0, CX
 	MOVQ CX, left+64(FP)
 	VZEROUPPER

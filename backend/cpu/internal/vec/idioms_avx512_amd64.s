@@ -1457,277 +1457,6 @@ skip8:
 	VZEROUPPER
 	RET
 
-// func rectifyFloat32AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·rectifyFloat32AVX512(SB), NOSPLIT, $192-72
-	VPBROADCASTQ constants<>+32(SB), Z1
-	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+56(FP), CX
-	MOVQ         a+8(FP), DX
-	MOVQ         $+128, BX
-	ANDQ         $+1, CX
-	CMPQ         CX, $+0
-	JEQ          skip1
-	VPBROADCASTD (DX), Z0
-	LEAQ         63(SP), CX
-	ANDQ         $-64, CX
-	MOVQ         CX, DX
-	VMOVUPS      Z0, (DX)
-	VMOVUPS      Z0, 64(DX)
-	MOVQ         $+0, BX
-
-skip1:
-	MOVQ n+48(FP), CX
-	MOVQ AX, AX
-	CMPQ CX, $+32
-	JLT  skip2
-
-loop3:
-	VMOVUPS (DX), Z0
-	VMOVUPS 64(DX), Z2
-	VMAXPS  Z0, Z1, Z0
-	VMAXPS  Z2, Z1, Z2
-	VMOVUPS Z0, (AX)
-	VMOVUPS Z2, 64(AX)
-	ADDQ    $+128, AX
-	ADDQ    BX, DX
-	SUBQ    $+32, CX
-	CMPQ    CX, $+32
-	JGE     loop3
-
-skip2:
-	CMPQ CX, $+16
-	JLT  skip4
-
-loop5:
-	VMOVUPS (DX), Z0
-	VMAXPS  Z0, Z1, Z0
-	VMOVUPS Z0, (AX)
-	ADDQ    $+64, AX
-	ADDQ    $+64, DX
-	SUBQ    $+16, CX
-	CMPQ    CX, $+16
-	JGE     loop5
-
-skip4:
-	CMPQ CX, $+1
-	JLT  skip6
-
-loop7:
-	MOVQ        $-1, BX
-	BZHIQ       CX, BX, BX
-	KMOVQ       BX, K1
-	VMOVDQU32.Z (DX), K1, Z0
-	VMAXPS      Z0, Z1, Z0
-	VMOVDQU32   Z0, K1, (AX)
-	ADDQ        $+64, AX
-	ADDQ        $+64, DX
-	SUBQ        $+16, CX
-	CMPQ        CX, $+1
-	JGE         loop7
-
-skip6:
-	MOVQ $+0, CX
-	MOVQ CX, left+64(FP)
-	VZEROUPPER
-	RET
-
-// func rectifyFloat16AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·rectifyFloat16AVX512(SB), NOSPLIT, $128-72
-	VPBROADCASTQ constants<>+32(SB), Z1
-	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+56(FP), CX
-	MOVQ         a+8(FP), DX
-	MOVQ         $+64, BX
-	ANDQ         $+1, CX
-	CMPQ         CX, $+0
-	JEQ          skip1
-	VPBROADCASTW (DX), Z0
-	LEAQ         63(SP), CX
-	ANDQ         $-64, CX
-	MOVQ         CX, DX
-	VMOVUPS      Z0, (DX)
-	MOVQ         $+0, BX
-
-skip1:
-	MOVQ n+48(FP), CX
-	MOVQ AX, AX
-	CMPQ CX, $+32
-	JLT  skip2
-
-loop3:
-	VMOVUPS   (DX), Y0
-	VMOVUPS   32(DX), Y2
-	VCVTPH2PS Y0, Z0
-	VCVTPH2PS Y2, Z2
-	VMAXPS    Z0, Z1, Z0
-	VMAXPS    Z2, Z1, Z2
-	VCVTPS2PH $+0, Z0, Y0
-	VCVTPS2PH $+0, Z2, Y2
-	VMOVUPS   Y0, (AX)
-	VMOVUPS   Y2, 32(AX)
-	ADDQ      $+64, AX
-	ADDQ      BX, DX
-	SUBQ      $+32, CX
-	CMPQ      CX, $+32
-	JGE       loop3
-
-skip2:
-	CMPQ CX, $+16
-	JLT  skip4
-
-loop5:
-	VMOVUPS   (DX), Y0
-	VCVTPH2PS Y0, Z0
-	VMAXPS    Z0, Z1, Z0
-	VCVTPS2PH $+0, Z0, Y0
-	VMOVUPS   Y0, (AX)
-	ADDQ      $+32, AX
-	ADDQ      $+32, DX
-	SUBQ      $+16, CX
-	CMPQ      CX, $+16
-	JGE       loop5
-
-skip4:
-	CMPQ CX, $+1
-	JLT  skip6
-
-loop7:
-	MOVQ        $-1, BX
-	BZHIQ       CX, BX, BX
-	KMOVQ       BX, K1
-	VMOVDQU16.Z (DX), K1, Y0
-	VCVTPH2PS   Y0, Z0
-	VMAXPS      Z0, Z1, Z0
-	VCVTPS2PH   $+0, Z0, Y0
-	VMOVDQU16   Y0, K1, (AX)
-	ADDQ        $+32, AX
-	ADDQ        $+32, DX
-	SUBQ        $+16, CX
-	CMPQ        CX, $+1
-	JGE         loop7
-
-skip6:
-	MOVQ $+0, CX
-	MOVQ CX, left+64(FP)
-	VZEROUPPER
-	RET
-
-// func rectifyBFloat16AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·rectifyBFloat16AVX512(SB), NOSPLIT, $128-72
-	VPBROADCASTQ constants<>+32(SB), Z1
-	VPBROADCASTQ constants<>+96(SB), Z2
-	VPBROADCASTQ constants<>+128(SB), Z3
-	VPBROADCASTQ constants<>+160(SB), Z4
-	MOVQ         dst+0(FP), AX
-	MOVQ         uniform+56(FP), CX
-	MOVQ         a+8(FP), DX
-	MOVQ         $+64, BX
-	ANDQ         $+1, CX
-	CMPQ         CX, $+0
-	JEQ          skip1
-	VPBROADCASTW (DX), Z0
-	LEAQ         63(SP), CX
-	ANDQ         $-64, CX
-	MOVQ         CX, DX
-	VMOVUPS      Z0, (DX)
-	MOVQ         $+0, BX
-
-skip1:
-	MOVQ n+48(FP), CX
-	MOVQ AX, AX
-	CMPQ CX, $+32
-	JLT  skip2
-
-loop3:
-	VMOVUPS   (DX), Y0
-	VMOVUPS   32(DX), Y5
-	VPMOVSXWD Y0, Z0
-	VPMOVSXWD Y5, Z5
-	VPSLLD    $+16, Z0, Z0
-	VPSLLD    $+16, Z5, Z5
-	VMAXPS    Z0, Z1, Z0
-	VMAXPS    Z5, Z1, Z6
-	VPSRLD    $+16, Z0, Z5
-	VPSRLD    $+16, Z6, Z7
-	VPANDQ    Z2, Z5, Z5
-	VPANDQ    Z2, Z7, Z8
-	VPADDD    Z3, Z0, Z7
-	VPADDD    Z3, Z6, Z9
-	VPADDD    Z5, Z7, Z5
-	VPADDD    Z8, Z9, Z7
-	VPSRLD    $+16, Z5, Z5
-	VPSRLD    $+16, Z7, Z7
-	VCMPPS    $+4, Z0, Z0, K1
-	VCMPPS    $+4, Z6, Z6, K2
-	VPBLENDMD Z4, Z5, K1, Z0
-	VPBLENDMD Z4, Z7, K2, Z5
-	VPMOVDW   Z0, Y0
-	VPMOVDW   Z5, Y5
-	VMOVUPS   Y0, (AX)
-	VMOVUPS   Y5, 32(AX)
-	ADDQ      $+64, AX
-	ADDQ      BX, DX
-	SUBQ      $+32, CX
-	CMPQ      CX, $+32
-	JGE       loop3
-
-skip2:
-	CMPQ CX, $+16
-	JLT  skip4
-
-loop5:
-	VMOVUPS   (DX), Y0
-	VPMOVSXWD Y0, Z0
-	VPSLLD    $+16, Z0, Z0
-	VMAXPS    Z0, Z1, Z0
-	VPSRLD    $+16, Z0, Z5
-	VPANDQ    Z2, Z5, Z5
-	VPADDD    Z3, Z0, Z6
-	VPADDD    Z5, Z6, Z5
-	VPSRLD    $+16, Z5, Z5
-	VCMPPS    $+4, Z0, Z0, K1
-	VPBLENDMD Z4, Z5, K1, Z0
-	VPMOVDW   Z0, Y0
-	VMOVUPS   Y0, (AX)
-	ADDQ      $+32, AX
-	ADDQ      $+32, DX
-	SUBQ      $+16, CX
-	CMPQ      CX, $+16
-	JGE       loop5
-
-skip4:
-	CMPQ CX, $+1
-	JLT  skip6
-
-loop7:
-	MOVQ        $-1, BX
-	BZHIQ       CX, BX, BX
-	KMOVQ       BX, K1
-	VMOVDQU16.Z (DX), K1, Y0
-	VPMOVSXWD   Y0, Z0
-	VPSLLD      $+16, Z0, Z0
-	VMAXPS      Z0, Z1, Z0
-	VPSRLD      $+16, Z0, Z5
-	VPANDQ      Z2, Z5, Z5
-	VPADDD      Z3, Z0, Z6
-	VPADDD      Z5, Z6, Z5
-	VPSRLD      $+16, Z5, Z5
-	VCMPPS      $+4, Z0, Z0, K2
-	VPBLENDMD   Z4, Z5, K2, Z0
-	VPMOVDW     Z0, Y0
-	VMOVDQU16   Y0, K1, (AX)
-	ADDQ        $+32, AX
-	ADDQ        $+32, DX
-	SUBQ        $+16, CX
-	CMPQ        CX, $+1
-	JGE         loop7
-
-skip6:
-	MOVQ $+0, CX
-	MOVQ CX, left+64(FP)
-	VZEROUPPER
-	RET
-
 // func hardShrinkFloat32AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·hardShrinkFloat32AVX512(SB), NOSPLIT, $192-72
 	VPBROADCASTQ constants<>+192(SB), Z1
@@ -11834,6 +11563,3950 @@ loop8:
 	JGE         loop8
 
 skip7:
+	MOVQ $+0, CX
+	MOVQ CX, left+64(FP)
+	VZEROUPPER
+	RET
+
+// func rectifiedSumFloat32AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·rectifiedSumFloat32AVX512(SB), NOSPLIT, $384-72
+	VPBROADCASTQ constants<>+32(SB), Z1
+	MOVQ         dst+0(FP), AX
+	MOVQ         uniform+56(FP), CX
+	MOVQ         a+8(FP), DX
+	MOVQ         $+128, BX
+	MOVQ         CX, SI
+	ANDQ         $+1, SI
+	CMPQ         SI, $+0
+	JEQ          skip1
+	VPBROADCASTD (DX), Z0
+	LEAQ         63(SP), DX
+	ANDQ         $-64, DX
+	VMOVUPS      Z0, (DX)
+	VMOVUPS      Z0, 64(DX)
+	MOVQ         $+0, BX
+
+skip1:
+	MOVQ         b+16(FP), SI
+	MOVQ         $+128, DI
+	ANDQ         $+2, CX
+	CMPQ         CX, $+0
+	JEQ          skip2
+	VPBROADCASTD (SI), Z0
+	LEAQ         255(SP), CX
+	ANDQ         $-64, CX
+	MOVQ         CX, SI
+	VMOVUPS      Z0, (SI)
+	VMOVUPS      Z0, 64(SI)
+	MOVQ         $+0, DI
+
+skip2:
+	MOVQ n+48(FP), CX
+	MOVQ AX, AX
+	MOVQ SI, SI
+	CMPQ CX, $+32
+	JLT  skip3
+
+loop4:
+	VMOVUPS (DX), Z0
+	VMOVUPS 64(DX), Z3
+	VMOVUPS (SI), Z2
+	VMOVUPS 64(SI), Z4
+	VADDPS  Z2, Z0, Z0
+	VADDPS  Z4, Z3, Z2
+	VMAXPS  Z0, Z1, Z0
+	VMAXPS  Z2, Z1, Z2
+	VMOVUPS Z0, (AX)
+	VMOVUPS Z2, 64(AX)
+	ADDQ    $+128, AX
+	ADDQ    BX, DX
+	ADDQ    DI, SI
+	SUBQ    $+32, CX
+	CMPQ    CX, $+32
+	JGE     loop4
+
+skip3:
+	CMPQ CX, $+16
+	JLT  skip5
+
+loop6:
+	VMOVUPS (DX), Z0
+	VMOVUPS (SI), Z2
+	VADDPS  Z2, Z0, Z0
+	VMAXPS  Z0, Z1, Z0
+	VMOVUPS Z0, (AX)
+	ADDQ    $+64, AX
+	ADDQ    $+64, DX
+	ADDQ    $+64, SI
+	SUBQ    $+16, CX
+	CMPQ    CX, $+16
+	JGE     loop6
+
+skip5:
+	CMPQ CX, $+1
+	JLT  skip7
+
+loop8:
+	MOVQ        $-1, BX
+	BZHIQ       CX, BX, BX
+	KMOVQ       BX, K1
+	VMOVDQU32.Z (DX), K1, Z0
+	VMOVDQU32.Z (SI), K1, Z2
+	VADDPS      Z2, Z0, Z0
+	VMAXPS      Z0, Z1, Z0
+	VMOVDQU32   Z0, K1, (AX)
+	ADDQ        $+64, AX
+	ADDQ        $+64, DX
+	ADDQ        $+64, SI
+	SUBQ        $+16, CX
+	CMPQ        CX, $+1
+	JGE         loop8
+
+skip7:
+	MOVQ $+0, CX
+	MOVQ CX, left+64(FP)
+	VZEROUPPER
+	RET
+
+// func rectifiedSumFloat16AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·rectifiedSumFloat16AVX512(SB), NOSPLIT, $256-72
+	VPBROADCASTQ constants<>+32(SB), Z1
+	MOVQ         dst+0(FP), AX
+	MOVQ         uniform+56(FP), CX
+	MOVQ         a+8(FP), DX
+	MOVQ         $+64, BX
+	MOVQ         CX, SI
+	ANDQ         $+1, SI
+	CMPQ         SI, $+0
+	JEQ          skip1
+	VPBROADCASTW (DX), Z0
+	LEAQ         63(SP), DX
+	ANDQ         $-64, DX
+	VMOVUPS      Z0, (DX)
+	MOVQ         $+0, BX
+
+skip1:
+	MOVQ         b+16(FP), SI
+	MOVQ         $+64, DI
+	ANDQ         $+2, CX
+	CMPQ         CX, $+0
+	JEQ          skip2
+	VPBROADCASTW (SI), Z0
+	LEAQ         191(SP), CX
+	ANDQ         $-64, CX
+	MOVQ         CX, SI
+	VMOVUPS      Z0, (SI)
+	MOVQ         $+0, DI
+
+skip2:
+	MOVQ n+48(FP), CX
+	MOVQ AX, AX
+	MOVQ SI, SI
+	CMPQ CX, $+32
+	JLT  skip3
+
+loop4:
+	VMOVUPS   (DX), Y0
+	VMOVUPS   32(DX), Y3
+	VMOVUPS   (SI), Y2
+	VMOVUPS   32(SI), Y4
+	VCVTPH2PS Y0, Z0
+	VCVTPH2PS Y3, Z3
+	VCVTPH2PS Y2, Z2
+	VCVTPH2PS Y4, Z4
+	VADDPS    Z2, Z0, Z0
+	VADDPS    Z4, Z3, Z2
+	VMAXPS    Z0, Z1, Z0
+	VMAXPS    Z2, Z1, Z2
+	VCVTPS2PH $+0, Z0, Y0
+	VCVTPS2PH $+0, Z2, Y2
+	VMOVUPS   Y0, (AX)
+	VMOVUPS   Y2, 32(AX)
+	ADDQ      $+64, AX
+	ADDQ      BX, DX
+	ADDQ      DI, SI
+	SUBQ      $+32, CX
+	CMPQ      CX, $+32
+	JGE       loop4
+
+skip3:
+	CMPQ CX, $+16
+	JLT  skip5
+
+loop6:
+	VMOVUPS   (DX), Y0
+	VMOVUPS   (SI), Y2
+	VCVTPH2PS Y0, Z0
+	VCVTPH2PS Y2, Z2
+	VADDPS    Z2, Z0, Z0
+	VMAXPS    Z0, Z1, Z0
+	VCVTPS2PH $+0, Z0, Y0
+	VMOVUPS   Y0, (AX)
+	ADDQ      $+32, AX
+	ADDQ      $+32, DX
+	ADDQ      $+32, SI
+	SUBQ      $+16, CX
+	CMPQ      CX, $+16
+	JGE       loop6
+
+skip5:
+	CMPQ CX, $+1
+	JLT  skip7
+
+loop8:
+	MOVQ        $-1, BX
+	BZHIQ       CX, BX, BX
+	KMOVQ       BX, K1
+	VMOVDQU16.Z (DX), K1, Y0
+	VMOVDQU16.Z (SI), K1, Y2
+	VCVTPH2PS   Y0, Z0
+	VCVTPH2PS   Y2, Z2
+	VADDPS      Z2, Z0, Z0
+	VMAXPS      Z0, Z1, Z0
+	VCVTPS2PH   $+0, Z0, Y0
+	VMOVDQU16   Y0, K1, (AX)
+	ADDQ        $+32, AX
+	ADDQ        $+32, DX
+	ADDQ        $+32, SI
+	SUBQ        $+16, CX
+	CMPQ        CX, $+1
+	JGE         loop8
+
+skip7:
+	MOVQ $+0, CX
+	MOVQ CX, left+64(FP)
+	VZEROUPPER
+	RET
+
+// func rectifiedSumBFloat16AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·rectifiedSumBFloat16AVX512(SB), NOSPLIT, $256-72
+	VPBROADCASTQ constants<>+32(SB), Z1
+	VPBROADCASTQ constants<>+96(SB), Z2
+	VPBROADCASTQ constants<>+128(SB), Z3
+	VPBROADCASTQ constants<>+160(SB), Z4
+	MOVQ         dst+0(FP), AX
+	MOVQ         uniform+56(FP), CX
+	MOVQ         a+8(FP), DX
+	MOVQ         $+64, BX
+	MOVQ         CX, SI
+	ANDQ         $+1, SI
+	CMPQ         SI, $+0
+	JEQ          skip1
+	VPBROADCASTW (DX), Z0
+	LEAQ         63(SP), DX
+	ANDQ         $-64, DX
+	VMOVUPS      Z0, (DX)
+	MOVQ         $+0, BX
+
+skip1:
+	MOVQ         b+16(FP), SI
+	MOVQ         $+64, DI
+	ANDQ         $+2, CX
+	CMPQ         CX, $+0
+	JEQ          skip2
+	VPBROADCASTW (SI), Z0
+	LEAQ         191(SP), CX
+	ANDQ         $-64, CX
+	MOVQ         CX, SI
+	VMOVUPS      Z0, (SI)
+	MOVQ         $+0, DI
+
+skip2:
+	MOVQ n+48(FP), CX
+	MOVQ AX, AX
+	MOVQ SI, SI
+	CMPQ CX, $+32
+	JLT  skip3
+
+loop4:
+	VMOVUPS   (DX), Y0
+	VMOVUPS   32(DX), Y6
+	VMOVUPS   (SI), Y5
+	VMOVUPS   32(SI), Y7
+	VPMOVSXWD Y0, Z0
+	VPMOVSXWD Y6, Z6
+	VPSLLD    $+16, Z0, Z0
+	VPSLLD    $+16, Z6, Z6
+	VPMOVSXWD Y5, Z5
+	VPMOVSXWD Y7, Z7
+	VPSLLD    $+16, Z5, Z5
+	VPSLLD    $+16, Z7, Z7
+	VADDPS    Z5, Z0, Z0
+	VADDPS    Z7, Z6, Z5
+	VMAXPS    Z0, Z1, Z0
+	VMAXPS    Z5, Z1, Z6
+	VPSRLD    $+16, Z0, Z5
+	VPSRLD    $+16, Z6, Z7
+	VPANDQ    Z2, Z5, Z5
+	VPANDQ    Z2, Z7, Z8
+	VPADDD    Z3, Z0, Z7
+	VPADDD    Z3, Z6, Z9
+	VPADDD    Z5, Z7, Z5
+	VPADDD    Z8, Z9, Z7
+	VPSRLD    $+16, Z5, Z5
+	VPSRLD    $+16, Z7, Z7
+	VCMPPS    $+4, Z0, Z0, K1
+	VCMPPS    $+4, Z6, Z6, K2
+	VPBLENDMD Z4, Z5, K1, Z0
+	VPBLENDMD Z4, Z7, K2, Z5
+	VPMOVDW   Z0, Y0
+	VPMOVDW   Z5, Y5
+	VMOVUPS   Y0, (AX)
+	VMOVUPS   Y5, 32(AX)
+	ADDQ      $+64, AX
+	ADDQ      BX, DX
+	ADDQ      DI, SI
+	SUBQ      $+32, CX
+	CMPQ      CX, $+32
+	JGE       loop4
+
+skip3:
+	CMPQ CX, $+16
+	JLT  skip5
+
+loop6:
+	VMOVUPS   (DX), Y0
+	VMOVUPS   (SI), Y5
+	VPMOVSXWD Y0, Z0
+	VPSLLD    $+16, Z0, Z0
+	VPMOVSXWD Y5, Z5
+	VPSLLD    $+16, Z5, Z5
+	VADDPS    Z5, Z0, Z0
+	VMAXPS    Z0, Z1, Z0
+	VPSRLD    $+16, Z0, Z5
+	VPANDQ    Z2, Z5, Z5
+	VPADDD    Z3, Z0, Z6
+	VPADDD    Z5, Z6, Z5
+	VPSRLD    $+16, Z5, Z5
+	VCMPPS    $+4, Z0, Z0, K1
+	VPBLENDMD Z4, Z5, K1, Z0
+	VPMOVDW   Z0, Y0
+	VMOVUPS   Y0, (AX)
+	ADDQ      $+32, AX
+	ADDQ      $+32, DX
+	ADDQ      $+32, SI
+	SUBQ      $+16, CX
+	CMPQ      CX, $+16
+	JGE       loop6
+
+skip5:
+	CMPQ CX, $+1
+	JLT  skip7
+
+loop8:
+	MOVQ        $-1, BX
+	BZHIQ       CX, BX, BX
+	KMOVQ       BX, K1
+	VMOVDQU16.Z (DX), K1, Y0
+	VMOVDQU16.Z (SI), K1, Y5
+	VPMOVSXWD   Y0, Z0
+	VPSLLD      $+16, Z0, Z0
+	VPMOVSXWD   Y5, Z5
+	VPSLLD      $+16, Z5, Z5
+	VADDPS      Z5, Z0, Z0
+	VMAXPS      Z0, Z1, Z0
+	VPSRLD      $+16, Z0, Z5
+	VPANDQ      Z2, Z5, Z5
+	VPADDD      Z3, Z0, Z6
+	VPADDD      Z5, Z6, Z5
+	VPSRLD      $+16, Z5, Z5
+	VCMPPS      $+4, Z0, Z0, K2
+	VPBLENDMD   Z4, Z5, K2, Z0
+	VPMOVDW     Z0, Y0
+	VMOVDQU16   Y0, K1, (AX)
+	ADDQ        $+32, AX
+	ADDQ        $+32, DX
+	ADDQ        $+32, SI
+	SUBQ        $+16, CX
+	CMPQ        CX, $+1
+	JGE         loop8
+
+skip7:
+	MOVQ $+0, CX
+	MOVQ CX, left+64(FP)
+	VZEROUPPER
+	RET
+
+// func rectifiedDifferenceFloat32AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·rectifiedDifferenceFloat32AVX512(SB), NOSPLIT, $384-72
+	VPBROADCASTQ constants<>+32(SB), Z1
+	MOVQ         dst+0(FP), AX
+	MOVQ         uniform+56(FP), CX
+	MOVQ         a+8(FP), DX
+	MOVQ         $+128, BX
+	MOVQ         CX, SI
+	ANDQ         $+1, SI
+	CMPQ         SI, $+0
+	JEQ          skip1
+	VPBROADCASTD (DX), Z0
+	LEAQ         63(SP), DX
+	ANDQ         $-64, DX
+	VMOVUPS      Z0, (DX)
+	VMOVUPS      Z0, 64(DX)
+	MOVQ         $+0, BX
+
+skip1:
+	MOVQ         b+16(FP), SI
+	MOVQ         $+128, DI
+	ANDQ         $+2, CX
+	CMPQ         CX, $+0
+	JEQ          skip2
+	VPBROADCASTD (SI), Z0
+	LEAQ         255(SP), CX
+	ANDQ         $-64, CX
+	MOVQ         CX, SI
+	VMOVUPS      Z0, (SI)
+	VMOVUPS      Z0, 64(SI)
+	MOVQ         $+0, DI
+
+skip2:
+	MOVQ n+48(FP), CX
+	MOVQ AX, AX
+	MOVQ SI, SI
+	CMPQ CX, $+32
+	JLT  skip3
+
+loop4:
+	VMOVUPS (DX), Z0
+	VMOVUPS 64(DX), Z3
+	VMOVUPS (SI), Z2
+	VMOVUPS 64(SI), Z4
+	VSUBPS  Z2, Z0, Z0
+	VSUBPS  Z4, Z3, Z2
+	VMAXPS  Z0, Z1, Z0
+	VMAXPS  Z2, Z1, Z2
+	VMOVUPS Z0, (AX)
+	VMOVUPS Z2, 64(AX)
+	ADDQ    $+128, AX
+	ADDQ    BX, DX
+	ADDQ    DI, SI
+	SUBQ    $+32, CX
+	CMPQ    CX, $+32
+	JGE     loop4
+
+skip3:
+	CMPQ CX, $+16
+	JLT  skip5
+
+loop6:
+	VMOVUPS (DX), Z0
+	VMOVUPS (SI), Z2
+	VSUBPS  Z2, Z0, Z0
+	VMAXPS  Z0, Z1, Z0
+	VMOVUPS Z0, (AX)
+	ADDQ    $+64, AX
+	ADDQ    $+64, DX
+	ADDQ    $+64, SI
+	SUBQ    $+16, CX
+	CMPQ    CX, $+16
+	JGE     loop6
+
+skip5:
+	CMPQ CX, $+1
+	JLT  skip7
+
+loop8:
+	MOVQ        $-1, BX
+	BZHIQ       CX, BX, BX
+	KMOVQ       BX, K1
+	VMOVDQU32.Z (DX), K1, Z0
+	VMOVDQU32.Z (SI), K1, Z2
+	VSUBPS      Z2, Z0, Z0
+	VMAXPS      Z0, Z1, Z0
+	VMOVDQU32   Z0, K1, (AX)
+	ADDQ        $+64, AX
+	ADDQ        $+64, DX
+	ADDQ        $+64, SI
+	SUBQ        $+16, CX
+	CMPQ        CX, $+1
+	JGE         loop8
+
+skip7:
+	MOVQ $+0, CX
+	MOVQ CX, left+64(FP)
+	VZEROUPPER
+	RET
+
+// func rectifiedDifferenceFloat16AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·rectifiedDifferenceFloat16AVX512(SB), NOSPLIT, $256-72
+	VPBROADCASTQ constants<>+32(SB), Z1
+	MOVQ         dst+0(FP), AX
+	MOVQ         uniform+56(FP), CX
+	MOVQ         a+8(FP), DX
+	MOVQ         $+64, BX
+	MOVQ         CX, SI
+	ANDQ         $+1, SI
+	CMPQ         SI, $+0
+	JEQ          skip1
+	VPBROADCASTW (DX), Z0
+	LEAQ         63(SP), DX
+	ANDQ         $-64, DX
+	VMOVUPS      Z0, (DX)
+	MOVQ         $+0, BX
+
+skip1:
+	MOVQ         b+16(FP), SI
+	MOVQ         $+64, DI
+	ANDQ         $+2, CX
+	CMPQ         CX, $+0
+	JEQ          skip2
+	VPBROADCASTW (SI), Z0
+	LEAQ         191(SP), CX
+	ANDQ         $-64, CX
+	MOVQ         CX, SI
+	VMOVUPS      Z0, (SI)
+	MOVQ         $+0, DI
+
+skip2:
+	MOVQ n+48(FP), CX
+	MOVQ AX, AX
+	MOVQ SI, SI
+	CMPQ CX, $+32
+	JLT  skip3
+
+loop4:
+	VMOVUPS   (DX), Y0
+	VMOVUPS   32(DX), Y3
+	VMOVUPS   (SI), Y2
+	VMOVUPS   32(SI), Y4
+	VCVTPH2PS Y0, Z0
+	VCVTPH2PS Y3, Z3
+	VCVTPH2PS Y2, Z2
+	VCVTPH2PS Y4, Z4
+	VSUBPS    Z2, Z0, Z0
+	VSUBPS    Z4, Z3, Z2
+	VMAXPS    Z0, Z1, Z0
+	VMAXPS    Z2, Z1, Z2
+	VCVTPS2PH $+0, Z0, Y0
+	VCVTPS2PH $+0, Z2, Y2
+	VMOVUPS   Y0, (AX)
+	VMOVUPS   Y2, 32(AX)
+	ADDQ      $+64, AX
+	ADDQ      BX, DX
+	ADDQ      DI, SI
+	SUBQ      $+32, CX
+	CMPQ      CX, $+32
+	JGE       loop4
+
+skip3:
+	CMPQ CX, $+16
+	JLT  skip5
+
+loop6:
+	VMOVUPS   (DX), Y0
+	VMOVUPS   (SI), Y2
+	VCVTPH2PS Y0, Z0
+	VCVTPH2PS Y2, Z2
+	VSUBPS    Z2, Z0, Z0
+	VMAXPS    Z0, Z1, Z0
+	VCVTPS2PH $+0, Z0, Y0
+	VMOVUPS   Y0, (AX)
+	ADDQ      $+32, AX
+	ADDQ      $+32, DX
+	ADDQ      $+32, SI
+	SUBQ      $+16, CX
+	CMPQ      CX, $+16
+	JGE       loop6
+
+skip5:
+	CMPQ CX, $+1
+	JLT  skip7
+
+loop8:
+	MOVQ        $-1, BX
+	BZHIQ       CX, BX, BX
+	KMOVQ       BX, K1
+	VMOVDQU16.Z (DX), K1, Y0
+	VMOVDQU16.Z (SI), K1, Y2
+	VCVTPH2PS   Y0, Z0
+	VCVTPH2PS   Y2, Z2
+	VSUBPS      Z2, Z0, Z0
+	VMAXPS      Z0, Z1, Z0
+	VCVTPS2PH   $+0, Z0, Y0
+	VMOVDQU16   Y0, K1, (AX)
+	ADDQ        $+32, AX
+	ADDQ        $+32, DX
+	ADDQ        $+32, SI
+	SUBQ        $+16, CX
+	CMPQ        CX, $+1
+	JGE         loop8
+
+skip7:
+	MOVQ $+0, CX
+	MOVQ CX, left+64(FP)
+	VZEROUPPER
+	RET
+
+// func rectifiedDifferenceBFloat16AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·rectifiedDifferenceBFloat16AVX512(SB), NOSPLIT, $256-72
+	VPBROADCASTQ constants<>+32(SB), Z1
+	VPBROADCASTQ constants<>+96(SB), Z2
+	VPBROADCASTQ constants<>+128(SB), Z3
+	VPBROADCASTQ constants<>+160(SB), Z4
+	MOVQ         dst+0(FP), AX
+	MOVQ         uniform+56(FP), CX
+	MOVQ         a+8(FP), DX
+	MOVQ         $+64, BX
+	MOVQ         CX, SI
+	ANDQ         $+1, SI
+	CMPQ         SI, $+0
+	JEQ          skip1
+	VPBROADCASTW (DX), Z0
+	LEAQ         63(SP), DX
+	ANDQ         $-64, DX
+	VMOVUPS      Z0, (DX)
+	MOVQ         $+0, BX
+
+skip1:
+	MOVQ         b+16(FP), SI
+	MOVQ         $+64, DI
+	ANDQ         $+2, CX
+	CMPQ         CX, $+0
+	JEQ          skip2
+	VPBROADCASTW (SI), Z0
+	LEAQ         191(SP), CX
+	ANDQ         $-64, CX
+	MOVQ         CX, SI
+	VMOVUPS      Z0, (SI)
+	MOVQ         $+0, DI
+
+skip2:
+	MOVQ n+48(FP), CX
+	MOVQ AX, AX
+	MOVQ SI, SI
+	CMPQ CX, $+32
+	JLT  skip3
+
+loop4:
+	VMOVUPS   (DX), Y0
+	VMOVUPS   32(DX), Y6
+	VMOVUPS   (SI), Y5
+	VMOVUPS   32(SI), Y7
+	VPMOVSXWD Y0, Z0
+	VPMOVSXWD Y6, Z6
+	VPSLLD    $+16, Z0, Z0
+	VPSLLD    $+16, Z6, Z6
+	VPMOVSXWD Y5, Z5
+	VPMOVSXWD Y7, Z7
+	VPSLLD    $+16, Z5, Z5
+	VPSLLD    $+16, Z7, Z7
+	VSUBPS    Z5, Z0, Z0
+	VSUBPS    Z7, Z6, Z5
+	VMAXPS    Z0, Z1, Z0
+	VMAXPS    Z5, Z1, Z6
+	VPSRLD    $+16, Z0, Z5
+	VPSRLD    $+16, Z6, Z7
+	VPANDQ    Z2, Z5, Z5
+	VPANDQ    Z2, Z7, Z8
+	VPADDD    Z3, Z0, Z7
+	VPADDD    Z3, Z6, Z9
+	VPADDD    Z5, Z7, Z5
+	VPADDD    Z8, Z9, Z7
+	VPSRLD    $+16, Z5, Z5
+	VPSRLD    $+16, Z7, Z7
+	VCMPPS    $+4, Z0, Z0, K1
+	VCMPPS    $+4, Z6, Z6, K2
+	VPBLENDMD Z4, Z5, K1, Z0
+	VPBLENDMD Z4, Z7, K2, Z5
+	VPMOVDW   Z0, Y0
+	VPMOVDW   Z5, Y5
+	VMOVUPS   Y0, (AX)
+	VMOVUPS   Y5, 32(AX)
+	ADDQ      $+64, AX
+	ADDQ      BX, DX
+	ADDQ      DI, SI
+	SUBQ      $+32, CX
+	CMPQ      CX, $+32
+	JGE       loop4
+
+skip3:
+	CMPQ CX, $+16
+	JLT  skip5
+
+loop6:
+	VMOVUPS   (DX), Y0
+	VMOVUPS   (SI), Y5
+	VPMOVSXWD Y0, Z0
+	VPSLLD    $+16, Z0, Z0
+	VPMOVSXWD Y5, Z5
+	VPSLLD    $+16, Z5, Z5
+	VSUBPS    Z5, Z0, Z0
+	VMAXPS    Z0, Z1, Z0
+	VPSRLD    $+16, Z0, Z5
+	VPANDQ    Z2, Z5, Z5
+	VPADDD    Z3, Z0, Z6
+	VPADDD    Z5, Z6, Z5
+	VPSRLD    $+16, Z5, Z5
+	VCMPPS    $+4, Z0, Z0, K1
+	VPBLENDMD Z4, Z5, K1, Z0
+	VPMOVDW   Z0, Y0
+	VMOVUPS   Y0, (AX)
+	ADDQ      $+32, AX
+	ADDQ      $+32, DX
+	ADDQ      $+32, SI
+	SUBQ      $+16, CX
+	CMPQ      CX, $+16
+	JGE       loop6
+
+skip5:
+	CMPQ CX, $+1
+	JLT  skip7
+
+loop8:
+	MOVQ        $-1, BX
+	BZHIQ       CX, BX, BX
+	KMOVQ       BX, K1
+	VMOVDQU16.Z (DX), K1, Y0
+	VMOVDQU16.Z (SI), K1, Y5
+	VPMOVSXWD   Y0, Z0
+	VPSLLD      $+16, Z0, Z0
+	VPMOVSXWD   Y5, Z5
+	VPSLLD      $+16, Z5, Z5
+	VSUBPS      Z5, Z0, Z0
+	VMAXPS      Z0, Z1, Z0
+	VPSRLD      $+16, Z0, Z5
+	VPANDQ      Z2, Z5, Z5
+	VPADDD      Z3, Z0, Z6
+	VPADDD      Z5, Z6, Z5
+	VPSRLD      $+16, Z5, Z5
+	VCMPPS      $+4, Z0, Z0, K2
+	VPBLENDMD   Z4, Z5, K2, Z0
+	VPMOVDW     Z0, Y0
+	VMOVDQU16   Y0, K1, (AX)
+	ADDQ        $+32, AX
+	ADDQ        $+32, DX
+	ADDQ        $+32, SI
+	SUBQ        $+16, CX
+	CMPQ        CX, $+1
+	JGE         loop8
+
+skip7:
+	MOVQ $+0, CX
+	MOVQ CX, left+64(FP)
+	VZEROUPPER
+	RET
+
+// func rectifyFloat32AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·rectifyFloat32AVX512(SB), NOSPLIT, $192-72
+	VPBROADCASTQ constants<>+32(SB), Z1
+	MOVQ         dst+0(FP), AX
+	MOVQ         uniform+56(FP), CX
+	MOVQ         a+8(FP), DX
+	MOVQ         $+128, BX
+	ANDQ         $+1, CX
+	CMPQ         CX, $+0
+	JEQ          skip1
+	VPBROADCASTD (DX), Z0
+	LEAQ         63(SP), CX
+	ANDQ         $-64, CX
+	MOVQ         CX, DX
+	VMOVUPS      Z0, (DX)
+	VMOVUPS      Z0, 64(DX)
+	MOVQ         $+0, BX
+
+skip1:
+	MOVQ n+48(FP), CX
+	MOVQ AX, AX
+	CMPQ CX, $+32
+	JLT  skip2
+
+loop3:
+	VMOVUPS (DX), Z0
+	VMOVUPS 64(DX), Z2
+	VMAXPS  Z0, Z1, Z0
+	VMAXPS  Z2, Z1, Z2
+	VMOVUPS Z0, (AX)
+	VMOVUPS Z2, 64(AX)
+	ADDQ    $+128, AX
+	ADDQ    BX, DX
+	SUBQ    $+32, CX
+	CMPQ    CX, $+32
+	JGE     loop3
+
+skip2:
+	CMPQ CX, $+16
+	JLT  skip4
+
+loop5:
+	VMOVUPS (DX), Z0
+	VMAXPS  Z0, Z1, Z0
+	VMOVUPS Z0, (AX)
+	ADDQ    $+64, AX
+	ADDQ    $+64, DX
+	SUBQ    $+16, CX
+	CMPQ    CX, $+16
+	JGE     loop5
+
+skip4:
+	CMPQ CX, $+1
+	JLT  skip6
+
+loop7:
+	MOVQ        $-1, BX
+	BZHIQ       CX, BX, BX
+	KMOVQ       BX, K1
+	VMOVDQU32.Z (DX), K1, Z0
+	VMAXPS      Z0, Z1, Z0
+	VMOVDQU32   Z0, K1, (AX)
+	ADDQ        $+64, AX
+	ADDQ        $+64, DX
+	SUBQ        $+16, CX
+	CMPQ        CX, $+1
+	JGE         loop7
+
+skip6:
+	MOVQ $+0, CX
+	MOVQ CX, left+64(FP)
+	VZEROUPPER
+	RET
+
+// func rectifyFloat16AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·rectifyFloat16AVX512(SB), NOSPLIT, $128-72
+	VPBROADCASTQ constants<>+32(SB), Z1
+	MOVQ         dst+0(FP), AX
+	MOVQ         uniform+56(FP), CX
+	MOVQ         a+8(FP), DX
+	MOVQ         $+64, BX
+	ANDQ         $+1, CX
+	CMPQ         CX, $+0
+	JEQ          skip1
+	VPBROADCASTW (DX), Z0
+	LEAQ         63(SP), CX
+	ANDQ         $-64, CX
+	MOVQ         CX, DX
+	VMOVUPS      Z0, (DX)
+	MOVQ         $+0, BX
+
+skip1:
+	MOVQ n+48(FP), CX
+	MOVQ AX, AX
+	CMPQ CX, $+32
+	JLT  skip2
+
+loop3:
+	VMOVUPS   (DX), Y0
+	VMOVUPS   32(DX), Y2
+	VCVTPH2PS Y0, Z0
+	VCVTPH2PS Y2, Z2
+	VMAXPS    Z0, Z1, Z0
+	VMAXPS    Z2, Z1, Z2
+	VCVTPS2PH $+0, Z0, Y0
+	VCVTPS2PH $+0, Z2, Y2
+	VMOVUPS   Y0, (AX)
+	VMOVUPS   Y2, 32(AX)
+	ADDQ      $+64, AX
+	ADDQ      BX, DX
+	SUBQ      $+32, CX
+	CMPQ      CX, $+32
+	JGE       loop3
+
+skip2:
+	CMPQ CX, $+16
+	JLT  skip4
+
+loop5:
+	VMOVUPS   (DX), Y0
+	VCVTPH2PS Y0, Z0
+	VMAXPS    Z0, Z1, Z0
+	VCVTPS2PH $+0, Z0, Y0
+	VMOVUPS   Y0, (AX)
+	ADDQ      $+32, AX
+	ADDQ      $+32, DX
+	SUBQ      $+16, CX
+	CMPQ      CX, $+16
+	JGE       loop5
+
+skip4:
+	CMPQ CX, $+1
+	JLT  skip6
+
+loop7:
+	MOVQ        $-1, BX
+	BZHIQ       CX, BX, BX
+	KMOVQ       BX, K1
+	VMOVDQU16.Z (DX), K1, Y0
+	VCVTPH2PS   Y0, Z0
+	VMAXPS      Z0, Z1, Z0
+	VCVTPS2PH   $+0, Z0, Y0
+	VMOVDQU16   Y0, K1, (AX)
+	ADDQ        $+32, AX
+	ADDQ        $+32, DX
+	SUBQ        $+16, CX
+	CMPQ        CX, $+1
+	JGE         loop7
+
+skip6:
+	MOVQ $+0, CX
+	MOVQ CX, left+64(FP)
+	VZEROUPPER
+	RET
+
+// func rectifyBFloat16AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·rectifyBFloat16AVX512(SB), NOSPLIT, $128-72
+	VPBROADCASTQ constants<>+32(SB), Z1
+	VPBROADCASTQ constants<>+96(SB), Z2
+	VPBROADCASTQ constants<>+128(SB), Z3
+	VPBROADCASTQ constants<>+160(SB), Z4
+	MOVQ         dst+0(FP), AX
+	MOVQ         uniform+56(FP), CX
+	MOVQ         a+8(FP), DX
+	MOVQ         $+64, BX
+	ANDQ         $+1, CX
+	CMPQ         CX, $+0
+	JEQ          skip1
+	VPBROADCASTW (DX), Z0
+	LEAQ         63(SP), CX
+	ANDQ         $-64, CX
+	MOVQ         CX, DX
+	VMOVUPS      Z0, (DX)
+	MOVQ         $+0, BX
+
+skip1:
+	MOVQ n+48(FP), CX
+	MOVQ AX, AX
+	CMPQ CX, $+32
+	JLT  skip2
+
+loop3:
+	VMOVUPS   (DX), Y0
+	VMOVUPS   32(DX), Y5
+	VPMOVSXWD Y0, Z0
+	VPMOVSXWD Y5, Z5
+	VPSLLD    $+16, Z0, Z0
+	VPSLLD    $+16, Z5, Z5
+	VMAXPS    Z0, Z1, Z0
+	VMAXPS    Z5, Z1, Z6
+	VPSRLD    $+16, Z0, Z5
+	VPSRLD    $+16, Z6, Z7
+	VPANDQ    Z2, Z5, Z5
+	VPANDQ    Z2, Z7, Z8
+	VPADDD    Z3, Z0, Z7
+	VPADDD    Z3, Z6, Z9
+	VPADDD    Z5, Z7, Z5
+	VPADDD    Z8, Z9, Z7
+	VPSRLD    $+16, Z5, Z5
+	VPSRLD    $+16, Z7, Z7
+	VCMPPS    $+4, Z0, Z0, K1
+	VCMPPS    $+4, Z6, Z6, K2
+	VPBLENDMD Z4, Z5, K1, Z0
+	VPBLENDMD Z4, Z7, K2, Z5
+	VPMOVDW   Z0, Y0
+	VPMOVDW   Z5, Y5
+	VMOVUPS   Y0, (AX)
+	VMOVUPS   Y5, 32(AX)
+	ADDQ      $+64, AX
+	ADDQ      BX, DX
+	SUBQ      $+32, CX
+	CMPQ      CX, $+32
+	JGE       loop3
+
+skip2:
+	CMPQ CX, $+16
+	JLT  skip4
+
+loop5:
+	VMOVUPS   (DX), Y0
+	VPMOVSXWD Y0, Z0
+	VPSLLD    $+16, Z0, Z0
+	VMAXPS    Z0, Z1, Z0
+	VPSRLD    $+16, Z0, Z5
+	VPANDQ    Z2, Z5, Z5
+	VPADDD    Z3, Z0, Z6
+	VPADDD    Z5, Z6, Z5
+	VPSRLD    $+16, Z5, Z5
+	VCMPPS    $+4, Z0, Z0, K1
+	VPBLENDMD Z4, Z5, K1, Z0
+	VPMOVDW   Z0, Y0
+	VMOVUPS   Y0, (AX)
+	ADDQ      $+32, AX
+	ADDQ      $+32, DX
+	SUBQ      $+16, CX
+	CMPQ      CX, $+16
+	JGE       loop5
+
+skip4:
+	CMPQ CX, $+1
+	JLT  skip6
+
+loop7:
+	MOVQ        $-1, BX
+	BZHIQ       CX, BX, BX
+	KMOVQ       BX, K1
+	VMOVDQU16.Z (DX), K1, Y0
+	VPMOVSXWD   Y0, Z0
+	VPSLLD      $+16, Z0, Z0
+	VMAXPS      Z0, Z1, Z0
+	VPSRLD      $+16, Z0, Z5
+	VPANDQ      Z2, Z5, Z5
+	VPADDD      Z3, Z0, Z6
+	VPADDD      Z5, Z6, Z5
+	VPSRLD      $+16, Z5, Z5
+	VCMPPS      $+4, Z0, Z0, K2
+	VPBLENDMD   Z4, Z5, K2, Z0
+	VPMOVDW     Z0, Y0
+	VMOVDQU16   Y0, K1, (AX)
+	ADDQ        $+32, AX
+	ADDQ        $+32, DX
+	SUBQ        $+16, CX
+	CMPQ        CX, $+1
+	JGE         loop7
+
+skip6:
+	MOVQ $+0, CX
+	MOVQ CX, left+64(FP)
+	VZEROUPPER
+	RET
+
+// func sumOfProductsFloat32AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·sumOfProductsFloat32AVX512(SB), NOSPLIT, $512-72
+	MOVQ         dst+0(FP), AX
+	MOVQ         uniform+56(FP), CX
+	MOVQ         a+8(FP), DX
+	MOVQ         $+64, BX
+	MOVQ         CX, SI
+	ANDQ         $+1, SI
+	CMPQ         SI, $+0
+	JEQ          skip1
+	VPBROADCASTD (DX), Z0
+	LEAQ         63(SP), DX
+	ANDQ         $-64, DX
+	VMOVUPS      Z0, (DX)
+	MOVQ         $+0, BX
+
+skip1:
+	MOVQ         b+16(FP), SI
+	MOVQ         $+64, DI
+	MOVQ         CX, R8
+	ANDQ         $+2, R8
+	CMPQ         R8, $+0
+	JEQ          skip2
+	VPBROADCASTD (SI), Z0
+	LEAQ         191(SP), SI
+	ANDQ         $-64, SI
+	VMOVUPS      Z0, (SI)
+	MOVQ         $+0, DI
+
+skip2:
+	MOVQ         c+24(FP), R8
+	MOVQ         $+64, R9
+	MOVQ         CX, R10
+	ANDQ         $+4, R10
+	CMPQ         R10, $+0
+	JEQ          skip3
+	VPBROADCASTD (R8), Z0
+	LEAQ         319(SP), R8
+	ANDQ         $-64, R8
+	VMOVUPS      Z0, (R8)
+	MOVQ         $+0, R9
+
+skip3:
+	MOVQ         d+32(FP), R10
+	MOVQ         $+64, R11
+	ANDQ         $+8, CX
+	CMPQ         CX, $+0
+	JEQ          skip4
+	VPBROADCASTD (R10), Z0
+	LEAQ         447(SP), CX
+	ANDQ         $-64, CX
+	MOVQ         CX, R10
+	VMOVUPS      Z0, (R10)
+	MOVQ         $+0, R11
+
+skip4:
+	MOVQ n+48(FP), CX
+	MOVQ AX, AX
+	MOVQ SI, SI
+	MOVQ R10, R10
+	CMPQ CX, $+16
+	JLT  skip5
+
+loop6:
+	VMOVUPS (DX), Z0
+	VMOVUPS (SI), Z1
+	VMOVUPS (R8), Z2
+	VMOVUPS (R10), Z3
+	VMULPS  Z1, Z0, Z0
+	VMULPS  Z3, Z2, Z1
+	VADDPS  Z1, Z0, Z0
+	VMOVUPS Z0, (AX)
+	ADDQ    $+64, AX
+	ADDQ    BX, DX
+	ADDQ    DI, SI
+	ADDQ    R9, R8
+	ADDQ    R11, R10
+	SUBQ    $+16, CX
+	CMPQ    CX, $+16
+	JGE     loop6
+
+skip5:
+	CMPQ CX, $+1
+	JLT  skip7
+
+loop8:
+	MOVQ        $-1, R12
+	BZHIQ       CX, R12, R12
+	KMOVQ       R12, K1
+	VMOVDQU32.Z (DX), K1, Z0
+	VMOVDQU32.Z (SI), K1, Z1
+	VMOVDQU32.Z (R8), K1, Z2
+	VMOVDQU32.Z (R10), K1, Z3
+	VMULPS      Z1, Z0, Z0
+	VMULPS      Z3, Z2, Z1
+	VADDPS      Z1, Z0, Z0
+	VMOVDQU32   Z0, K1, (AX)
+	ADDQ        $+64, AX
+	ADDQ        BX, DX
+	ADDQ        DI, SI
+	ADDQ        R9, R8
+	ADDQ        R11, R10
+	SUBQ        $+16, CX
+	CMPQ        CX, $+1
+	JGE         loop8
+
+skip7:
+	MOVQ $+0, CX
+	MOVQ CX, left+64(FP)
+	VZEROUPPER
+	RET
+
+// func sumOfProductsFloat16AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·sumOfProductsFloat16AVX512(SB), NOSPLIT, $384-72
+	MOVQ         dst+0(FP), AX
+	MOVQ         uniform+56(FP), CX
+	MOVQ         a+8(FP), DX
+	MOVQ         $+32, BX
+	MOVQ         CX, SI
+	ANDQ         $+1, SI
+	CMPQ         SI, $+0
+	JEQ          skip1
+	VPBROADCASTW (DX), Z0
+	LEAQ         63(SP), DX
+	ANDQ         $-64, DX
+	VMOVUPS      Y0, (DX)
+	MOVQ         $+0, BX
+
+skip1:
+	MOVQ         b+16(FP), SI
+	MOVQ         $+32, DI
+	MOVQ         CX, R8
+	ANDQ         $+2, R8
+	CMPQ         R8, $+0
+	JEQ          skip2
+	VPBROADCASTW (SI), Z0
+	LEAQ         159(SP), SI
+	ANDQ         $-64, SI
+	VMOVUPS      Y0, (SI)
+	MOVQ         $+0, DI
+
+skip2:
+	MOVQ         c+24(FP), R8
+	MOVQ         $+32, R9
+	MOVQ         CX, R10
+	ANDQ         $+4, R10
+	CMPQ         R10, $+0
+	JEQ          skip3
+	VPBROADCASTW (R8), Z0
+	LEAQ         255(SP), R8
+	ANDQ         $-64, R8
+	VMOVUPS      Y0, (R8)
+	MOVQ         $+0, R9
+
+skip3:
+	MOVQ         d+32(FP), R10
+	MOVQ         $+32, R11
+	ANDQ         $+8, CX
+	CMPQ         CX, $+0
+	JEQ          skip4
+	VPBROADCASTW (R10), Z0
+	LEAQ         351(SP), CX
+	ANDQ         $-64, CX
+	MOVQ         CX, R10
+	VMOVUPS      Y0, (R10)
+	MOVQ         $+0, R11
+
+skip4:
+	MOVQ n+48(FP), CX
+	MOVQ AX, AX
+	MOVQ SI, SI
+	MOVQ R10, R10
+	CMPQ CX, $+16
+	JLT  skip5
+
+loop6:
+	VMOVUPS   (DX), Y0
+	VMOVUPS   (SI), Y1
+	VMOVUPS   (R8), Y2
+	VMOVUPS   (R10), Y3
+	VCVTPH2PS Y0, Z0
+	VCVTPH2PS Y1, Z1
+	VCVTPH2PS Y2, Z2
+	VCVTPH2PS Y3, Z3
+	VMULPS    Z1, Z0, Z0
+	VMULPS    Z3, Z2, Z1
+	VADDPS    Z1, Z0, Z0
+	VCVTPS2PH $+0, Z0, Y0
+	VMOVUPS   Y0, (AX)
+	ADDQ      $+32, AX
+	ADDQ      BX, DX
+	ADDQ      DI, SI
+	ADDQ      R9, R8
+	ADDQ      R11, R10
+	SUBQ      $+16, CX
+	CMPQ      CX, $+16
+	JGE       loop6
+
+skip5:
+	CMPQ CX, $+1
+	JLT  skip7
+
+loop8:
+	MOVQ        $-1, R12
+	BZHIQ       CX, R12, R12
+	KMOVQ       R12, K1
+	VMOVDQU16.Z (DX), K1, Y0
+	VMOVDQU16.Z (SI), K1, Y1
+	VMOVDQU16.Z (R8), K1, Y2
+	VMOVDQU16.Z (R10), K1, Y3
+	VCVTPH2PS   Y0, Z0
+	VCVTPH2PS   Y1, Z1
+	VCVTPH2PS   Y2, Z2
+	VCVTPH2PS   Y3, Z3
+	VMULPS      Z1, Z0, Z0
+	VMULPS      Z3, Z2, Z1
+	VADDPS      Z1, Z0, Z0
+	VCVTPS2PH   $+0, Z0, Y0
+	VMOVDQU16   Y0, K1, (AX)
+	ADDQ        $+32, AX
+	ADDQ        BX, DX
+	ADDQ        DI, SI
+	ADDQ        R9, R8
+	ADDQ        R11, R10
+	SUBQ        $+16, CX
+	CMPQ        CX, $+1
+	JGE         loop8
+
+skip7:
+	MOVQ $+0, CX
+	MOVQ CX, left+64(FP)
+	VZEROUPPER
+	RET
+
+// func sumOfProductsBFloat16AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·sumOfProductsBFloat16AVX512(SB), NOSPLIT, $384-72
+	VPBROADCASTQ constants<>+96(SB), Z1
+	VPBROADCASTQ constants<>+128(SB), Z2
+	VPBROADCASTQ constants<>+160(SB), Z3
+	MOVQ         dst+0(FP), AX
+	MOVQ         uniform+56(FP), CX
+	MOVQ         a+8(FP), DX
+	MOVQ         $+32, BX
+	MOVQ         CX, SI
+	ANDQ         $+1, SI
+	CMPQ         SI, $+0
+	JEQ          skip1
+	VPBROADCASTW (DX), Z0
+	LEAQ         63(SP), DX
+	ANDQ         $-64, DX
+	VMOVUPS      Y0, (DX)
+	MOVQ         $+0, BX
+
+skip1:
+	MOVQ         b+16(FP), SI
+	MOVQ         $+32, DI
+	MOVQ         CX, R8
+	ANDQ         $+2, R8
+	CMPQ         R8, $+0
+	JEQ          skip2
+	VPBROADCASTW (SI), Z0
+	LEAQ         159(SP), SI
+	ANDQ         $-64, SI
+	VMOVUPS      Y0, (SI)
+	MOVQ         $+0, DI
+
+skip2:
+	MOVQ         c+24(FP), R8
+	MOVQ         $+32, R9
+	MOVQ         CX, R10
+	ANDQ         $+4, R10
+	CMPQ         R10, $+0
+	JEQ          skip3
+	VPBROADCASTW (R8), Z0
+	LEAQ         255(SP), R8
+	ANDQ         $-64, R8
+	VMOVUPS      Y0, (R8)
+	MOVQ         $+0, R9
+
+skip3:
+	MOVQ         d+32(FP), R10
+	MOVQ         $+32, R11
+	ANDQ         $+8, CX
+	CMPQ         CX, $+0
+	JEQ          skip4
+	VPBROADCASTW (R10), Z0
+	LEAQ         351(SP), CX
+	ANDQ         $-64, CX
+	MOVQ         CX, R10
+	VMOVUPS      Y0, (R10)
+	MOVQ         $+0, R11
+
+skip4:
+	MOVQ n+48(FP), CX
+	MOVQ AX, AX
+	MOVQ SI, SI
+	MOVQ R10, R10
+	CMPQ CX, $+16
+	JLT  skip5
+
+loop6:
+	VMOVUPS   (DX), Y0
+	VMOVUPS   (SI), Y4
+	VMOVUPS   (R8), Y5
+	VMOVUPS   (R10), Y6
+	VPMOVSXWD Y0, Z0
+	VPSLLD    $+16, Z0, Z0
+	VPMOVSXWD Y4, Z4
+	VPSLLD    $+16, Z4, Z4
+	VPMOVSXWD Y5, Z5
+	VPSLLD    $+16, Z5, Z5
+	VPMOVSXWD Y6, Z6
+	VPSLLD    $+16, Z6, Z6
+	VMULPS    Z4, Z0, Z0
+	VMULPS    Z6, Z5, Z4
+	VADDPS    Z4, Z0, Z0
+	VPSRLD    $+16, Z0, Z4
+	VPANDQ    Z1, Z4, Z4
+	VPADDD    Z2, Z0, Z5
+	VPADDD    Z4, Z5, Z4
+	VPSRLD    $+16, Z4, Z4
+	VCMPPS    $+4, Z0, Z0, K1
+	VPBLENDMD Z3, Z4, K1, Z0
+	VPMOVDW   Z0, Y0
+	VMOVUPS   Y0, (AX)
+	ADDQ      $+32, AX
+	ADDQ      BX, DX
+	ADDQ      DI, SI
+	ADDQ      R9, R8
+	ADDQ      R11, R10
+	SUBQ      $+16, CX
+	CMPQ      CX, $+16
+	JGE       loop6
+
+skip5:
+	CMPQ CX, $+1
+	JLT  skip7
+
+loop8:
+	MOVQ        $-1, R12
+	BZHIQ       CX, R12, R12
+	KMOVQ       R12, K1
+	VMOVDQU16.Z (DX), K1, Y0
+	VMOVDQU16.Z (SI), K1, Y4
+	VMOVDQU16.Z (R8), K1, Y5
+	VMOVDQU16.Z (R10), K1, Y6
+	VPMOVSXWD   Y0, Z0
+	VPSLLD      $+16, Z0, Z0
+	VPMOVSXWD   Y4, Z4
+	VPSLLD      $+16, Z4, Z4
+	VPMOVSXWD   Y5, Z5
+	VPSLLD      $+16, Z5, Z5
+	VPMOVSXWD   Y6, Z6
+	VPSLLD      $+16, Z6, Z6
+	VMULPS      Z4, Z0, Z0
+	VMULPS      Z6, Z5, Z4
+	VADDPS      Z4, Z0, Z0
+	VPSRLD      $+16, Z0, Z4
+	VPANDQ      Z1, Z4, Z4
+	VPADDD      Z2, Z0, Z5
+	VPADDD      Z4, Z5, Z4
+	VPSRLD      $+16, Z4, Z4
+	VCMPPS      $+4, Z0, Z0, K2
+	VPBLENDMD   Z3, Z4, K2, Z0
+	VPMOVDW     Z0, Y0
+	VMOVDQU16   Y0, K1, (AX)
+	ADDQ        $+32, AX
+	ADDQ        BX, DX
+	ADDQ        DI, SI
+	ADDQ        R9, R8
+	ADDQ        R11, R10
+	SUBQ        $+16, CX
+	CMPQ        CX, $+1
+	JGE         loop8
+
+skip7:
+	MOVQ $+0, CX
+	MOVQ CX, left+64(FP)
+	VZEROUPPER
+	RET
+
+// func productPlusFloat32AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·productPlusFloat32AVX512(SB), NOSPLIT, $576-72
+	MOVQ         dst+0(FP), AX
+	MOVQ         uniform+56(FP), CX
+	MOVQ         a+8(FP), DX
+	MOVQ         $+128, BX
+	MOVQ         CX, SI
+	ANDQ         $+1, SI
+	CMPQ         SI, $+0
+	JEQ          skip1
+	VPBROADCASTD (DX), Z0
+	LEAQ         63(SP), DX
+	ANDQ         $-64, DX
+	VMOVUPS      Z0, (DX)
+	VMOVUPS      Z0, 64(DX)
+	MOVQ         $+0, BX
+
+skip1:
+	MOVQ         b+16(FP), SI
+	MOVQ         $+128, DI
+	MOVQ         CX, R8
+	ANDQ         $+2, R8
+	CMPQ         R8, $+0
+	JEQ          skip2
+	VPBROADCASTD (SI), Z0
+	LEAQ         255(SP), SI
+	ANDQ         $-64, SI
+	VMOVUPS      Z0, (SI)
+	VMOVUPS      Z0, 64(SI)
+	MOVQ         $+0, DI
+
+skip2:
+	MOVQ         c+24(FP), R8
+	MOVQ         $+128, R9
+	ANDQ         $+4, CX
+	CMPQ         CX, $+0
+	JEQ          skip3
+	VPBROADCASTD (R8), Z0
+	LEAQ         447(SP), CX
+	ANDQ         $-64, CX
+	MOVQ         CX, R8
+	VMOVUPS      Z0, (R8)
+	VMOVUPS      Z0, 64(R8)
+	MOVQ         $+0, R9
+
+skip3:
+	MOVQ n+48(FP), CX
+	MOVQ AX, AX
+	MOVQ SI, SI
+	CMPQ CX, $+32
+	JLT  skip4
+
+loop5:
+	VMOVUPS (DX), Z0
+	VMOVUPS 64(DX), Z3
+	VMOVUPS (SI), Z1
+	VMOVUPS 64(SI), Z4
+	VMOVUPS (R8), Z2
+	VMOVUPS 64(R8), Z5
+	VMULPS  Z1, Z0, Z0
+	VMULPS  Z4, Z3, Z1
+	VADDPS  Z2, Z0, Z0
+	VADDPS  Z5, Z1, Z1
+	VMOVUPS Z0, (AX)
+	VMOVUPS Z1, 64(AX)
+	ADDQ    $+128, AX
+	ADDQ    BX, DX
+	ADDQ    DI, SI
+	ADDQ    R9, R8
+	SUBQ    $+32, CX
+	CMPQ    CX, $+32
+	JGE     loop5
+
+skip4:
+	CMPQ CX, $+16
+	JLT  skip6
+
+loop7:
+	VMOVUPS (DX), Z0
+	VMOVUPS (SI), Z1
+	VMOVUPS (R8), Z2
+	VMULPS  Z1, Z0, Z0
+	VADDPS  Z2, Z0, Z0
+	VMOVUPS Z0, (AX)
+	ADDQ    $+64, AX
+	ADDQ    $+64, DX
+	ADDQ    $+64, SI
+	ADDQ    $+64, R8
+	SUBQ    $+16, CX
+	CMPQ    CX, $+16
+	JGE     loop7
+
+skip6:
+	CMPQ CX, $+1
+	JLT  skip8
+
+loop9:
+	MOVQ        $-1, BX
+	BZHIQ       CX, BX, BX
+	KMOVQ       BX, K1
+	VMOVDQU32.Z (DX), K1, Z0
+	VMOVDQU32.Z (SI), K1, Z1
+	VMOVDQU32.Z (R8), K1, Z2
+	VMULPS      Z1, Z0, Z0
+	VADDPS      Z2, Z0, Z0
+	VMOVDQU32   Z0, K1, (AX)
+	ADDQ        $+64, AX
+	ADDQ        $+64, DX
+	ADDQ        $+64, SI
+	ADDQ        $+64, R8
+	SUBQ        $+16, CX
+	CMPQ        CX, $+1
+	JGE         loop9
+
+skip8:
+	MOVQ $+0, CX
+	MOVQ CX, left+64(FP)
+	VZEROUPPER
+	RET
+
+// func productPlusFloat16AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·productPlusFloat16AVX512(SB), NOSPLIT, $384-72
+	MOVQ         dst+0(FP), AX
+	MOVQ         uniform+56(FP), CX
+	MOVQ         a+8(FP), DX
+	MOVQ         $+64, BX
+	MOVQ         CX, SI
+	ANDQ         $+1, SI
+	CMPQ         SI, $+0
+	JEQ          skip1
+	VPBROADCASTW (DX), Z0
+	LEAQ         63(SP), DX
+	ANDQ         $-64, DX
+	VMOVUPS      Z0, (DX)
+	MOVQ         $+0, BX
+
+skip1:
+	MOVQ         b+16(FP), SI
+	MOVQ         $+64, DI
+	MOVQ         CX, R8
+	ANDQ         $+2, R8
+	CMPQ         R8, $+0
+	JEQ          skip2
+	VPBROADCASTW (SI), Z0
+	LEAQ         191(SP), SI
+	ANDQ         $-64, SI
+	VMOVUPS      Z0, (SI)
+	MOVQ         $+0, DI
+
+skip2:
+	MOVQ         c+24(FP), R8
+	MOVQ         $+64, R9
+	ANDQ         $+4, CX
+	CMPQ         CX, $+0
+	JEQ          skip3
+	VPBROADCASTW (R8), Z0
+	LEAQ         319(SP), CX
+	ANDQ         $-64, CX
+	MOVQ         CX, R8
+	VMOVUPS      Z0, (R8)
+	MOVQ         $+0, R9
+
+skip3:
+	MOVQ n+48(FP), CX
+	MOVQ AX, AX
+	MOVQ SI, SI
+	CMPQ CX, $+32
+	JLT  skip4
+
+loop5:
+	VMOVUPS   (DX), Y0
+	VMOVUPS   32(DX), Y3
+	VMOVUPS   (SI), Y1
+	VMOVUPS   32(SI), Y4
+	VMOVUPS   (R8), Y2
+	VMOVUPS   32(R8), Y5
+	VCVTPH2PS Y0, Z0
+	VCVTPH2PS Y3, Z3
+	VCVTPH2PS Y1, Z1
+	VCVTPH2PS Y4, Z4
+	VCVTPH2PS Y2, Z2
+	VCVTPH2PS Y5, Z5
+	VMULPS    Z1, Z0, Z0
+	VMULPS    Z4, Z3, Z1
+	VADDPS    Z2, Z0, Z0
+	VADDPS    Z5, Z1, Z1
+	VCVTPS2PH $+0, Z0, Y0
+	VCVTPS2PH $+0, Z1, Y1
+	VMOVUPS   Y0, (AX)
+	VMOVUPS   Y1, 32(AX)
+	ADDQ      $+64, AX
+	ADDQ      BX, DX
+	ADDQ      DI, SI
+	ADDQ      R9, R8
+	SUBQ      $+32, CX
+	CMPQ      CX, $+32
+	JGE       loop5
+
+skip4:
+	CMPQ CX, $+16
+	JLT  skip6
+
+loop7:
+	VMOVUPS   (DX), Y0
+	VMOVUPS   (SI), Y1
+	VMOVUPS   (R8), Y2
+	VCVTPH2PS Y0, Z0
+	VCVTPH2PS Y1, Z1
+	VCVTPH2PS Y2, Z2
+	VMULPS    Z1, Z0, Z0
+	VADDPS    Z2, Z0, Z0
+	VCVTPS2PH $+0, Z0, Y0
+	VMOVUPS   Y0, (AX)
+	ADDQ      $+32, AX
+	ADDQ      $+32, DX
+	ADDQ      $+32, SI
+	ADDQ      $+32, R8
+	SUBQ      $+16, CX
+	CMPQ      CX, $+16
+	JGE       loop7
+
+skip6:
+	CMPQ CX, $+1
+	JLT  skip8
+
+loop9:
+	MOVQ        $-1, BX
+	BZHIQ       CX, BX, BX
+	KMOVQ       BX, K1
+	VMOVDQU16.Z (DX), K1, Y0
+	VMOVDQU16.Z (SI), K1, Y1
+	VMOVDQU16.Z (R8), K1, Y2
+	VCVTPH2PS   Y0, Z0
+	VCVTPH2PS   Y1, Z1
+	VCVTPH2PS   Y2, Z2
+	VMULPS      Z1, Z0, Z0
+	VADDPS      Z2, Z0, Z0
+	VCVTPS2PH   $+0, Z0, Y0
+	VMOVDQU16   Y0, K1, (AX)
+	ADDQ        $+32, AX
+	ADDQ        $+32, DX
+	ADDQ        $+32, SI
+	ADDQ        $+32, R8
+	SUBQ        $+16, CX
+	CMPQ        CX, $+1
+	JGE         loop9
+
+skip8:
+	MOVQ $+0, CX
+	MOVQ CX, left+64(FP)
+	VZEROUPPER
+	RET
+
+// func productPlusBFloat16AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·productPlusBFloat16AVX512(SB), NOSPLIT, $384-72
+	VPBROADCASTQ constants<>+96(SB), Z1
+	VPBROADCASTQ constants<>+128(SB), Z2
+	VPBROADCASTQ constants<>+160(SB), Z3
+	MOVQ         dst+0(FP), AX
+	MOVQ         uniform+56(FP), CX
+	MOVQ         a+8(FP), DX
+	MOVQ         $+64, BX
+	MOVQ         CX, SI
+	ANDQ         $+1, SI
+	CMPQ         SI, $+0
+	JEQ          skip1
+	VPBROADCASTW (DX), Z0
+	LEAQ         63(SP), DX
+	ANDQ         $-64, DX
+	VMOVUPS      Z0, (DX)
+	MOVQ         $+0, BX
+
+skip1:
+	MOVQ         b+16(FP), SI
+	MOVQ         $+64, DI
+	MOVQ         CX, R8
+	ANDQ         $+2, R8
+	CMPQ         R8, $+0
+	JEQ          skip2
+	VPBROADCASTW (SI), Z0
+	LEAQ         191(SP), SI
+	ANDQ         $-64, SI
+	VMOVUPS      Z0, (SI)
+	MOVQ         $+0, DI
+
+skip2:
+	MOVQ         c+24(FP), R8
+	MOVQ         $+64, R9
+	ANDQ         $+4, CX
+	CMPQ         CX, $+0
+	JEQ          skip3
+	VPBROADCASTW (R8), Z0
+	LEAQ         319(SP), CX
+	ANDQ         $-64, CX
+	MOVQ         CX, R8
+	VMOVUPS      Z0, (R8)
+	MOVQ         $+0, R9
+
+skip3:
+	MOVQ n+48(FP), CX
+	MOVQ AX, AX
+	MOVQ SI, SI
+	CMPQ CX, $+32
+	JLT  skip4
+
+loop5:
+	VMOVUPS   (DX), Y0
+	VMOVUPS   32(DX), Y6
+	VMOVUPS   (SI), Y4
+	VMOVUPS   32(SI), Y7
+	VMOVUPS   (R8), Y5
+	VMOVUPS   32(R8), Y8
+	VPMOVSXWD Y0, Z0
+	VPMOVSXWD Y6, Z6
+	VPSLLD    $+16, Z0, Z0
+	VPSLLD    $+16, Z6, Z6
+	VPMOVSXWD Y4, Z4
+	VPMOVSXWD Y7, Z7
+	VPSLLD    $+16, Z4, Z4
+	VPSLLD    $+16, Z7, Z7
+	VPMOVSXWD Y5, Z5
+	VPMOVSXWD Y8, Z8
+	VPSLLD    $+16, Z5, Z5
+	VPSLLD    $+16, Z8, Z8
+	VMULPS    Z4, Z0, Z0
+	VMULPS    Z7, Z6, Z4
+	VADDPS    Z5, Z0, Z0
+	VADDPS    Z8, Z4, Z5
+	VPSRLD    $+16, Z0, Z4
+	VPSRLD    $+16, Z5, Z6
+	VPANDQ    Z1, Z4, Z4
+	VPANDQ    Z1, Z6, Z7
+	VPADDD    Z2, Z0, Z6
+	VPADDD    Z2, Z5, Z8
+	VPADDD    Z4, Z6, Z4
+	VPADDD    Z7, Z8, Z6
+	VPSRLD    $+16, Z4, Z4
+	VPSRLD    $+16, Z6, Z6
+	VCMPPS    $+4, Z0, Z0, K1
+	VCMPPS    $+4, Z5, Z5, K2
+	VPBLENDMD Z3, Z4, K1, Z0
+	VPBLENDMD Z3, Z6, K2, Z4
+	VPMOVDW   Z0, Y0
+	VPMOVDW   Z4, Y4
+	VMOVUPS   Y0, (AX)
+	VMOVUPS   Y4, 32(AX)
+	ADDQ      $+64, AX
+	ADDQ      BX, DX
+	ADDQ      DI, SI
+	ADDQ      R9, R8
+	SUBQ      $+32, CX
+	CMPQ      CX, $+32
+	JGE       loop5
+
+skip4:
+	CMPQ CX, $+16
+	JLT  skip6
+
+loop7:
+	VMOVUPS   (DX), Y0
+	VMOVUPS   (SI), Y4
+	VMOVUPS   (R8), Y5
+	VPMOVSXWD Y0, Z0
+	VPSLLD    $+16, Z0, Z0
+	VPMOVSXWD Y4, Z4
+	VPSLLD    $+16, Z4, Z4
+	VPMOVSXWD Y5, Z5
+	VPSLLD    $+16, Z5, Z5
+	VMULPS    Z4, Z0, Z0
+	VADDPS    Z5, Z0, Z0
+	VPSRLD    $+16, Z0, Z4
+	VPANDQ    Z1, Z4, Z4
+	VPADDD    Z2, Z0, Z5
+	VPADDD    Z4, Z5, Z4
+	VPSRLD    $+16, Z4, Z4
+	VCMPPS    $+4, Z0, Z0, K1
+	VPBLENDMD Z3, Z4, K1, Z0
+	VPMOVDW   Z0, Y0
+	VMOVUPS   Y0, (AX)
+	ADDQ      $+32, AX
+	ADDQ      $+32, DX
+	ADDQ      $+32, SI
+	ADDQ      $+32, R8
+	SUBQ      $+16, CX
+	CMPQ      CX, $+16
+	JGE       loop7
+
+skip6:
+	CMPQ CX, $+1
+	JLT  skip8
+
+loop9:
+	MOVQ        $-1, BX
+	BZHIQ       CX, BX, BX
+	KMOVQ       BX, K1
+	VMOVDQU16.Z (DX), K1, Y0
+	VMOVDQU16.Z (SI), K1, Y4
+	VMOVDQU16.Z (R8), K1, Y5
+	VPMOVSXWD   Y0, Z0
+	VPSLLD      $+16, Z0, Z0
+	VPMOVSXWD   Y4, Z4
+	VPSLLD      $+16, Z4, Z4
+	VPMOVSXWD   Y5, Z5
+	VPSLLD      $+16, Z5, Z5
+	VMULPS      Z4, Z0, Z0
+	VADDPS      Z5, Z0, Z0
+	VPSRLD      $+16, Z0, Z4
+	VPANDQ      Z1, Z4, Z4
+	VPADDD      Z2, Z0, Z5
+	VPADDD      Z4, Z5, Z4
+	VPSRLD      $+16, Z4, Z4
+	VCMPPS      $+4, Z0, Z0, K2
+	VPBLENDMD   Z3, Z4, K2, Z0
+	VPMOVDW     Z0, Y0
+	VMOVDQU16   Y0, K1, (AX)
+	ADDQ        $+32, AX
+	ADDQ        $+32, DX
+	ADDQ        $+32, SI
+	ADDQ        $+32, R8
+	SUBQ        $+16, CX
+	CMPQ        CX, $+1
+	JGE         loop9
+
+skip8:
+	MOVQ $+0, CX
+	MOVQ CX, left+64(FP)
+	VZEROUPPER
+	RET
+
+// func productMinusFloat32AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·productMinusFloat32AVX512(SB), NOSPLIT, $576-72
+	MOVQ         dst+0(FP), AX
+	MOVQ         uniform+56(FP), CX
+	MOVQ         a+8(FP), DX
+	MOVQ         $+128, BX
+	MOVQ         CX, SI
+	ANDQ         $+1, SI
+	CMPQ         SI, $+0
+	JEQ          skip1
+	VPBROADCASTD (DX), Z0
+	LEAQ         63(SP), DX
+	ANDQ         $-64, DX
+	VMOVUPS      Z0, (DX)
+	VMOVUPS      Z0, 64(DX)
+	MOVQ         $+0, BX
+
+skip1:
+	MOVQ         b+16(FP), SI
+	MOVQ         $+128, DI
+	MOVQ         CX, R8
+	ANDQ         $+2, R8
+	CMPQ         R8, $+0
+	JEQ          skip2
+	VPBROADCASTD (SI), Z0
+	LEAQ         255(SP), SI
+	ANDQ         $-64, SI
+	VMOVUPS      Z0, (SI)
+	VMOVUPS      Z0, 64(SI)
+	MOVQ         $+0, DI
+
+skip2:
+	MOVQ         c+24(FP), R8
+	MOVQ         $+128, R9
+	ANDQ         $+4, CX
+	CMPQ         CX, $+0
+	JEQ          skip3
+	VPBROADCASTD (R8), Z0
+	LEAQ         447(SP), CX
+	ANDQ         $-64, CX
+	MOVQ         CX, R8
+	VMOVUPS      Z0, (R8)
+	VMOVUPS      Z0, 64(R8)
+	MOVQ         $+0, R9
+
+skip3:
+	MOVQ n+48(FP), CX
+	MOVQ AX, AX
+	MOVQ SI, SI
+	CMPQ CX, $+32
+	JLT  skip4
+
+loop5:
+	VMOVUPS (DX), Z0
+	VMOVUPS 64(DX), Z3
+	VMOVUPS (SI), Z1
+	VMOVUPS 64(SI), Z4
+	VMOVUPS (R8), Z2
+	VMOVUPS 64(R8), Z5
+	VMULPS  Z1, Z0, Z0
+	VMULPS  Z4, Z3, Z1
+	VSUBPS  Z2, Z0, Z0
+	VSUBPS  Z5, Z1, Z1
+	VMOVUPS Z0, (AX)
+	VMOVUPS Z1, 64(AX)
+	ADDQ    $+128, AX
+	ADDQ    BX, DX
+	ADDQ    DI, SI
+	ADDQ    R9, R8
+	SUBQ    $+32, CX
+	CMPQ    CX, $+32
+	JGE     loop5
+
+skip4:
+	CMPQ CX, $+16
+	JLT  skip6
+
+loop7:
+	VMOVUPS (DX), Z0
+	VMOVUPS (SI), Z1
+	VMOVUPS (R8), Z2
+	VMULPS  Z1, Z0, Z0
+	VSUBPS  Z2, Z0, Z0
+	VMOVUPS Z0, (AX)
+	ADDQ    $+64, AX
+	ADDQ    $+64, DX
+	ADDQ    $+64, SI
+	ADDQ    $+64, R8
+	SUBQ    $+16, CX
+	CMPQ    CX, $+16
+	JGE     loop7
+
+skip6:
+	CMPQ CX, $+1
+	JLT  skip8
+
+loop9:
+	MOVQ        $-1, BX
+	BZHIQ       CX, BX, BX
+	KMOVQ       BX, K1
+	VMOVDQU32.Z (DX), K1, Z0
+	VMOVDQU32.Z (SI), K1, Z1
+	VMOVDQU32.Z (R8), K1, Z2
+	VMULPS      Z1, Z0, Z0
+	VSUBPS      Z2, Z0, Z0
+	VMOVDQU32   Z0, K1, (AX)
+	ADDQ        $+64, AX
+	ADDQ        $+64, DX
+	ADDQ        $+64, SI
+	ADDQ        $+64, R8
+	SUBQ        $+16, CX
+	CMPQ        CX, $+1
+	JGE         loop9
+
+skip8:
+	MOVQ $+0, CX
+	MOVQ CX, left+64(FP)
+	VZEROUPPER
+	RET
+
+// func productMinusFloat16AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·productMinusFloat16AVX512(SB), NOSPLIT, $384-72
+	MOVQ         dst+0(FP), AX
+	MOVQ         uniform+56(FP), CX
+	MOVQ         a+8(FP), DX
+	MOVQ         $+64, BX
+	MOVQ         CX, SI
+	ANDQ         $+1, SI
+	CMPQ         SI, $+0
+	JEQ          skip1
+	VPBROADCASTW (DX), Z0
+	LEAQ         63(SP), DX
+	ANDQ         $-64, DX
+	VMOVUPS      Z0, (DX)
+	MOVQ         $+0, BX
+
+skip1:
+	MOVQ         b+16(FP), SI
+	MOVQ         $+64, DI
+	MOVQ         CX, R8
+	ANDQ         $+2, R8
+	CMPQ         R8, $+0
+	JEQ          skip2
+	VPBROADCASTW (SI), Z0
+	LEAQ         191(SP), SI
+	ANDQ         $-64, SI
+	VMOVUPS      Z0, (SI)
+	MOVQ         $+0, DI
+
+skip2:
+	MOVQ         c+24(FP), R8
+	MOVQ         $+64, R9
+	ANDQ         $+4, CX
+	CMPQ         CX, $+0
+	JEQ          skip3
+	VPBROADCASTW (R8), Z0
+	LEAQ         319(SP), CX
+	ANDQ         $-64, CX
+	MOVQ         CX, R8
+	VMOVUPS      Z0, (R8)
+	MOVQ         $+0, R9
+
+skip3:
+	MOVQ n+48(FP), CX
+	MOVQ AX, AX
+	MOVQ SI, SI
+	CMPQ CX, $+32
+	JLT  skip4
+
+loop5:
+	VMOVUPS   (DX), Y0
+	VMOVUPS   32(DX), Y3
+	VMOVUPS   (SI), Y1
+	VMOVUPS   32(SI), Y4
+	VMOVUPS   (R8), Y2
+	VMOVUPS   32(R8), Y5
+	VCVTPH2PS Y0, Z0
+	VCVTPH2PS Y3, Z3
+	VCVTPH2PS Y1, Z1
+	VCVTPH2PS Y4, Z4
+	VCVTPH2PS Y2, Z2
+	VCVTPH2PS Y5, Z5
+	VMULPS    Z1, Z0, Z0
+	VMULPS    Z4, Z3, Z1
+	VSUBPS    Z2, Z0, Z0
+	VSUBPS    Z5, Z1, Z1
+	VCVTPS2PH $+0, Z0, Y0
+	VCVTPS2PH $+0, Z1, Y1
+	VMOVUPS   Y0, (AX)
+	VMOVUPS   Y1, 32(AX)
+	ADDQ      $+64, AX
+	ADDQ      BX, DX
+	ADDQ      DI, SI
+	ADDQ      R9, R8
+	SUBQ      $+32, CX
+	CMPQ      CX, $+32
+	JGE       loop5
+
+skip4:
+	CMPQ CX, $+16
+	JLT  skip6
+
+loop7:
+	VMOVUPS   (DX), Y0
+	VMOVUPS   (SI), Y1
+	VMOVUPS   (R8), Y2
+	VCVTPH2PS Y0, Z0
+	VCVTPH2PS Y1, Z1
+	VCVTPH2PS Y2, Z2
+	VMULPS    Z1, Z0, Z0
+	VSUBPS    Z2, Z0, Z0
+	VCVTPS2PH $+0, Z0, Y0
+	VMOVUPS   Y0, (AX)
+	ADDQ      $+32, AX
+	ADDQ      $+32, DX
+	ADDQ      $+32, SI
+	ADDQ      $+32, R8
+	SUBQ      $+16, CX
+	CMPQ      CX, $+16
+	JGE       loop7
+
+skip6:
+	CMPQ CX, $+1
+	JLT  skip8
+
+loop9:
+	MOVQ        $-1, BX
+	BZHIQ       CX, BX, BX
+	KMOVQ       BX, K1
+	VMOVDQU16.Z (DX), K1, Y0
+	VMOVDQU16.Z (SI), K1, Y1
+	VMOVDQU16.Z (R8), K1, Y2
+	VCVTPH2PS   Y0, Z0
+	VCVTPH2PS   Y1, Z1
+	VCVTPH2PS   Y2, Z2
+	VMULPS      Z1, Z0, Z0
+	VSUBPS      Z2, Z0, Z0
+	VCVTPS2PH   $+0, Z0, Y0
+	VMOVDQU16   Y0, K1, (AX)
+	ADDQ        $+32, AX
+	ADDQ        $+32, DX
+	ADDQ        $+32, SI
+	ADDQ        $+32, R8
+	SUBQ        $+16, CX
+	CMPQ        CX, $+1
+	JGE         loop9
+
+skip8:
+	MOVQ $+0, CX
+	MOVQ CX, left+64(FP)
+	VZEROUPPER
+	RET
+
+// func productMinusBFloat16AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·productMinusBFloat16AVX512(SB), NOSPLIT, $384-72
+	VPBROADCASTQ constants<>+96(SB), Z1
+	VPBROADCASTQ constants<>+128(SB), Z2
+	VPBROADCASTQ constants<>+160(SB), Z3
+	MOVQ         dst+0(FP), AX
+	MOVQ         uniform+56(FP), CX
+	MOVQ         a+8(FP), DX
+	MOVQ         $+64, BX
+	MOVQ         CX, SI
+	ANDQ         $+1, SI
+	CMPQ         SI, $+0
+	JEQ          skip1
+	VPBROADCASTW (DX), Z0
+	LEAQ         63(SP), DX
+	ANDQ         $-64, DX
+	VMOVUPS      Z0, (DX)
+	MOVQ         $+0, BX
+
+skip1:
+	MOVQ         b+16(FP), SI
+	MOVQ         $+64, DI
+	MOVQ         CX, R8
+	ANDQ         $+2, R8
+	CMPQ         R8, $+0
+	JEQ          skip2
+	VPBROADCASTW (SI), Z0
+	LEAQ         191(SP), SI
+	ANDQ         $-64, SI
+	VMOVUPS      Z0, (SI)
+	MOVQ         $+0, DI
+
+skip2:
+	MOVQ         c+24(FP), R8
+	MOVQ         $+64, R9
+	ANDQ         $+4, CX
+	CMPQ         CX, $+0
+	JEQ          skip3
+	VPBROADCASTW (R8), Z0
+	LEAQ         319(SP), CX
+	ANDQ         $-64, CX
+	MOVQ         CX, R8
+	VMOVUPS      Z0, (R8)
+	MOVQ         $+0, R9
+
+skip3:
+	MOVQ n+48(FP), CX
+	MOVQ AX, AX
+	MOVQ SI, SI
+	CMPQ CX, $+32
+	JLT  skip4
+
+loop5:
+	VMOVUPS   (DX), Y0
+	VMOVUPS   32(DX), Y6
+	VMOVUPS   (SI), Y4
+	VMOVUPS   32(SI), Y7
+	VMOVUPS   (R8), Y5
+	VMOVUPS   32(R8), Y8
+	VPMOVSXWD Y0, Z0
+	VPMOVSXWD Y6, Z6
+	VPSLLD    $+16, Z0, Z0
+	VPSLLD    $+16, Z6, Z6
+	VPMOVSXWD Y4, Z4
+	VPMOVSXWD Y7, Z7
+	VPSLLD    $+16, Z4, Z4
+	VPSLLD    $+16, Z7, Z7
+	VPMOVSXWD Y5, Z5
+	VPMOVSXWD Y8, Z8
+	VPSLLD    $+16, Z5, Z5
+	VPSLLD    $+16, Z8, Z8
+	VMULPS    Z4, Z0, Z0
+	VMULPS    Z7, Z6, Z4
+	VSUBPS    Z5, Z0, Z0
+	VSUBPS    Z8, Z4, Z5
+	VPSRLD    $+16, Z0, Z4
+	VPSRLD    $+16, Z5, Z6
+	VPANDQ    Z1, Z4, Z4
+	VPANDQ    Z1, Z6, Z7
+	VPADDD    Z2, Z0, Z6
+	VPADDD    Z2, Z5, Z8
+	VPADDD    Z4, Z6, Z4
+	VPADDD    Z7, Z8, Z6
+	VPSRLD    $+16, Z4, Z4
+	VPSRLD    $+16, Z6, Z6
+	VCMPPS    $+4, Z0, Z0, K1
+	VCMPPS    $+4, Z5, Z5, K2
+	VPBLENDMD Z3, Z4, K1, Z0
+	VPBLENDMD Z3, Z6, K2, Z4
+	VPMOVDW   Z0, Y0
+	VPMOVDW   Z4, Y4
+	VMOVUPS   Y0, (AX)
+	VMOVUPS   Y4, 32(AX)
+	ADDQ      $+64, AX
+	ADDQ      BX, DX
+	ADDQ      DI, SI
+	ADDQ      R9, R8
+	SUBQ      $+32, CX
+	CMPQ      CX, $+32
+	JGE       loop5
+
+skip4:
+	CMPQ CX, $+16
+	JLT  skip6
+
+loop7:
+	VMOVUPS   (DX), Y0
+	VMOVUPS   (SI), Y4
+	VMOVUPS   (R8), Y5
+	VPMOVSXWD Y0, Z0
+	VPSLLD    $+16, Z0, Z0
+	VPMOVSXWD Y4, Z4
+	VPSLLD    $+16, Z4, Z4
+	VPMOVSXWD Y5, Z5
+	VPSLLD    $+16, Z5, Z5
+	VMULPS    Z4, Z0, Z0
+	VSUBPS    Z5, Z0, Z0
+	VPSRLD    $+16, Z0, Z4
+	VPANDQ    Z1, Z4, Z4
+	VPADDD    Z2, Z0, Z5
+	VPADDD    Z4, Z5, Z4
+	VPSRLD    $+16, Z4, Z4
+	VCMPPS    $+4, Z0, Z0, K1
+	VPBLENDMD Z3, Z4, K1, Z0
+	VPMOVDW   Z0, Y0
+	VMOVUPS   Y0, (AX)
+	ADDQ      $+32, AX
+	ADDQ      $+32, DX
+	ADDQ      $+32, SI
+	ADDQ      $+32, R8
+	SUBQ      $+16, CX
+	CMPQ      CX, $+16
+	JGE       loop7
+
+skip6:
+	CMPQ CX, $+1
+	JLT  skip8
+
+loop9:
+	MOVQ        $-1, BX
+	BZHIQ       CX, BX, BX
+	KMOVQ       BX, K1
+	VMOVDQU16.Z (DX), K1, Y0
+	VMOVDQU16.Z (SI), K1, Y4
+	VMOVDQU16.Z (R8), K1, Y5
+	VPMOVSXWD   Y0, Z0
+	VPSLLD      $+16, Z0, Z0
+	VPMOVSXWD   Y4, Z4
+	VPSLLD      $+16, Z4, Z4
+	VPMOVSXWD   Y5, Z5
+	VPSLLD      $+16, Z5, Z5
+	VMULPS      Z4, Z0, Z0
+	VSUBPS      Z5, Z0, Z0
+	VPSRLD      $+16, Z0, Z4
+	VPANDQ      Z1, Z4, Z4
+	VPADDD      Z2, Z0, Z5
+	VPADDD      Z4, Z5, Z4
+	VPSRLD      $+16, Z4, Z4
+	VCMPPS      $+4, Z0, Z0, K2
+	VPBLENDMD   Z3, Z4, K2, Z0
+	VPMOVDW     Z0, Y0
+	VMOVDQU16   Y0, K1, (AX)
+	ADDQ        $+32, AX
+	ADDQ        $+32, DX
+	ADDQ        $+32, SI
+	ADDQ        $+32, R8
+	SUBQ        $+16, CX
+	CMPQ        CX, $+1
+	JGE         loop9
+
+skip8:
+	MOVQ $+0, CX
+	MOVQ CX, left+64(FP)
+	VZEROUPPER
+	RET
+
+// func productTimesFloat32AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·productTimesFloat32AVX512(SB), NOSPLIT, $576-72
+	MOVQ         dst+0(FP), AX
+	MOVQ         uniform+56(FP), CX
+	MOVQ         a+8(FP), DX
+	MOVQ         $+128, BX
+	MOVQ         CX, SI
+	ANDQ         $+1, SI
+	CMPQ         SI, $+0
+	JEQ          skip1
+	VPBROADCASTD (DX), Z0
+	LEAQ         63(SP), DX
+	ANDQ         $-64, DX
+	VMOVUPS      Z0, (DX)
+	VMOVUPS      Z0, 64(DX)
+	MOVQ         $+0, BX
+
+skip1:
+	MOVQ         b+16(FP), SI
+	MOVQ         $+128, DI
+	MOVQ         CX, R8
+	ANDQ         $+2, R8
+	CMPQ         R8, $+0
+	JEQ          skip2
+	VPBROADCASTD (SI), Z0
+	LEAQ         255(SP), SI
+	ANDQ         $-64, SI
+	VMOVUPS      Z0, (SI)
+	VMOVUPS      Z0, 64(SI)
+	MOVQ         $+0, DI
+
+skip2:
+	MOVQ         c+24(FP), R8
+	MOVQ         $+128, R9
+	ANDQ         $+4, CX
+	CMPQ         CX, $+0
+	JEQ          skip3
+	VPBROADCASTD (R8), Z0
+	LEAQ         447(SP), CX
+	ANDQ         $-64, CX
+	MOVQ         CX, R8
+	VMOVUPS      Z0, (R8)
+	VMOVUPS      Z0, 64(R8)
+	MOVQ         $+0, R9
+
+skip3:
+	MOVQ n+48(FP), CX
+	MOVQ AX, AX
+	MOVQ SI, SI
+	CMPQ CX, $+32
+	JLT  skip4
+
+loop5:
+	VMOVUPS (DX), Z0
+	VMOVUPS 64(DX), Z3
+	VMOVUPS (SI), Z1
+	VMOVUPS 64(SI), Z4
+	VMOVUPS (R8), Z2
+	VMOVUPS 64(R8), Z5
+	VMULPS  Z1, Z0, Z0
+	VMULPS  Z4, Z3, Z1
+	VMULPS  Z2, Z0, Z0
+	VMULPS  Z5, Z1, Z1
+	VMOVUPS Z0, (AX)
+	VMOVUPS Z1, 64(AX)
+	ADDQ    $+128, AX
+	ADDQ    BX, DX
+	ADDQ    DI, SI
+	ADDQ    R9, R8
+	SUBQ    $+32, CX
+	CMPQ    CX, $+32
+	JGE     loop5
+
+skip4:
+	CMPQ CX, $+16
+	JLT  skip6
+
+loop7:
+	VMOVUPS (DX), Z0
+	VMOVUPS (SI), Z1
+	VMOVUPS (R8), Z2
+	VMULPS  Z1, Z0, Z0
+	VMULPS  Z2, Z0, Z0
+	VMOVUPS Z0, (AX)
+	ADDQ    $+64, AX
+	ADDQ    $+64, DX
+	ADDQ    $+64, SI
+	ADDQ    $+64, R8
+	SUBQ    $+16, CX
+	CMPQ    CX, $+16
+	JGE     loop7
+
+skip6:
+	CMPQ CX, $+1
+	JLT  skip8
+
+loop9:
+	MOVQ        $-1, BX
+	BZHIQ       CX, BX, BX
+	KMOVQ       BX, K1
+	VMOVDQU32.Z (DX), K1, Z0
+	VMOVDQU32.Z (SI), K1, Z1
+	VMOVDQU32.Z (R8), K1, Z2
+	VMULPS      Z1, Z0, Z0
+	VMULPS      Z2, Z0, Z0
+	VMOVDQU32   Z0, K1, (AX)
+	ADDQ        $+64, AX
+	ADDQ        $+64, DX
+	ADDQ        $+64, SI
+	ADDQ        $+64, R8
+	SUBQ        $+16, CX
+	CMPQ        CX, $+1
+	JGE         loop9
+
+skip8:
+	MOVQ $+0, CX
+	MOVQ CX, left+64(FP)
+	VZEROUPPER
+	RET
+
+// func productTimesFloat16AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·productTimesFloat16AVX512(SB), NOSPLIT, $384-72
+	MOVQ         dst+0(FP), AX
+	MOVQ         uniform+56(FP), CX
+	MOVQ         a+8(FP), DX
+	MOVQ         $+64, BX
+	MOVQ         CX, SI
+	ANDQ         $+1, SI
+	CMPQ         SI, $+0
+	JEQ          skip1
+	VPBROADCASTW (DX), Z0
+	LEAQ         63(SP), DX
+	ANDQ         $-64, DX
+	VMOVUPS      Z0, (DX)
+	MOVQ         $+0, BX
+
+skip1:
+	MOVQ         b+16(FP), SI
+	MOVQ         $+64, DI
+	MOVQ         CX, R8
+	ANDQ         $+2, R8
+	CMPQ         R8, $+0
+	JEQ          skip2
+	VPBROADCASTW (SI), Z0
+	LEAQ         191(SP), SI
+	ANDQ         $-64, SI
+	VMOVUPS      Z0, (SI)
+	MOVQ         $+0, DI
+
+skip2:
+	MOVQ         c+24(FP), R8
+	MOVQ         $+64, R9
+	ANDQ         $+4, CX
+	CMPQ         CX, $+0
+	JEQ          skip3
+	VPBROADCASTW (R8), Z0
+	LEAQ         319(SP), CX
+	ANDQ         $-64, CX
+	MOVQ         CX, R8
+	VMOVUPS      Z0, (R8)
+	MOVQ         $+0, R9
+
+skip3:
+	MOVQ n+48(FP), CX
+	MOVQ AX, AX
+	MOVQ SI, SI
+	CMPQ CX, $+32
+	JLT  skip4
+
+loop5:
+	VMOVUPS   (DX), Y0
+	VMOVUPS   32(DX), Y3
+	VMOVUPS   (SI), Y1
+	VMOVUPS   32(SI), Y4
+	VMOVUPS   (R8), Y2
+	VMOVUPS   32(R8), Y5
+	VCVTPH2PS Y0, Z0
+	VCVTPH2PS Y3, Z3
+	VCVTPH2PS Y1, Z1
+	VCVTPH2PS Y4, Z4
+	VCVTPH2PS Y2, Z2
+	VCVTPH2PS Y5, Z5
+	VMULPS    Z1, Z0, Z0
+	VMULPS    Z4, Z3, Z1
+	VMULPS    Z2, Z0, Z0
+	VMULPS    Z5, Z1, Z1
+	VCVTPS2PH $+0, Z0, Y0
+	VCVTPS2PH $+0, Z1, Y1
+	VMOVUPS   Y0, (AX)
+	VMOVUPS   Y1, 32(AX)
+	ADDQ      $+64, AX
+	ADDQ      BX, DX
+	ADDQ      DI, SI
+	ADDQ      R9, R8
+	SUBQ      $+32, CX
+	CMPQ      CX, $+32
+	JGE       loop5
+
+skip4:
+	CMPQ CX, $+16
+	JLT  skip6
+
+loop7:
+	VMOVUPS   (DX), Y0
+	VMOVUPS   (SI), Y1
+	VMOVUPS   (R8), Y2
+	VCVTPH2PS Y0, Z0
+	VCVTPH2PS Y1, Z1
+	VCVTPH2PS Y2, Z2
+	VMULPS    Z1, Z0, Z0
+	VMULPS    Z2, Z0, Z0
+	VCVTPS2PH $+0, Z0, Y0
+	VMOVUPS   Y0, (AX)
+	ADDQ      $+32, AX
+	ADDQ      $+32, DX
+	ADDQ      $+32, SI
+	ADDQ      $+32, R8
+	SUBQ      $+16, CX
+	CMPQ      CX, $+16
+	JGE       loop7
+
+skip6:
+	CMPQ CX, $+1
+	JLT  skip8
+
+loop9:
+	MOVQ        $-1, BX
+	BZHIQ       CX, BX, BX
+	KMOVQ       BX, K1
+	VMOVDQU16.Z (DX), K1, Y0
+	VMOVDQU16.Z (SI), K1, Y1
+	VMOVDQU16.Z (R8), K1, Y2
+	VCVTPH2PS   Y0, Z0
+	VCVTPH2PS   Y1, Z1
+	VCVTPH2PS   Y2, Z2
+	VMULPS      Z1, Z0, Z0
+	VMULPS      Z2, Z0, Z0
+	VCVTPS2PH   $+0, Z0, Y0
+	VMOVDQU16   Y0, K1, (AX)
+	ADDQ        $+32, AX
+	ADDQ        $+32, DX
+	ADDQ        $+32, SI
+	ADDQ        $+32, R8
+	SUBQ        $+16, CX
+	CMPQ        CX, $+1
+	JGE         loop9
+
+skip8:
+	MOVQ $+0, CX
+	MOVQ CX, left+64(FP)
+	VZEROUPPER
+	RET
+
+// func productTimesBFloat16AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·productTimesBFloat16AVX512(SB), NOSPLIT, $384-72
+	VPBROADCASTQ constants<>+96(SB), Z1
+	VPBROADCASTQ constants<>+128(SB), Z2
+	VPBROADCASTQ constants<>+160(SB), Z3
+	MOVQ         dst+0(FP), AX
+	MOVQ         uniform+56(FP), CX
+	MOVQ         a+8(FP), DX
+	MOVQ         $+64, BX
+	MOVQ         CX, SI
+	ANDQ         $+1, SI
+	CMPQ         SI, $+0
+	JEQ          skip1
+	VPBROADCASTW (DX), Z0
+	LEAQ         63(SP), DX
+	ANDQ         $-64, DX
+	VMOVUPS      Z0, (DX)
+	MOVQ         $+0, BX
+
+skip1:
+	MOVQ         b+16(FP), SI
+	MOVQ         $+64, DI
+	MOVQ         CX, R8
+	ANDQ         $+2, R8
+	CMPQ         R8, $+0
+	JEQ          skip2
+	VPBROADCASTW (SI), Z0
+	LEAQ         191(SP), SI
+	ANDQ         $-64, SI
+	VMOVUPS      Z0, (SI)
+	MOVQ         $+0, DI
+
+skip2:
+	MOVQ         c+24(FP), R8
+	MOVQ         $+64, R9
+	ANDQ         $+4, CX
+	CMPQ         CX, $+0
+	JEQ          skip3
+	VPBROADCASTW (R8), Z0
+	LEAQ         319(SP), CX
+	ANDQ         $-64, CX
+	MOVQ         CX, R8
+	VMOVUPS      Z0, (R8)
+	MOVQ         $+0, R9
+
+skip3:
+	MOVQ n+48(FP), CX
+	MOVQ AX, AX
+	MOVQ SI, SI
+	CMPQ CX, $+32
+	JLT  skip4
+
+loop5:
+	VMOVUPS   (DX), Y0
+	VMOVUPS   32(DX), Y6
+	VMOVUPS   (SI), Y4
+	VMOVUPS   32(SI), Y7
+	VMOVUPS   (R8), Y5
+	VMOVUPS   32(R8), Y8
+	VPMOVSXWD Y0, Z0
+	VPMOVSXWD Y6, Z6
+	VPSLLD    $+16, Z0, Z0
+	VPSLLD    $+16, Z6, Z6
+	VPMOVSXWD Y4, Z4
+	VPMOVSXWD Y7, Z7
+	VPSLLD    $+16, Z4, Z4
+	VPSLLD    $+16, Z7, Z7
+	VPMOVSXWD Y5, Z5
+	VPMOVSXWD Y8, Z8
+	VPSLLD    $+16, Z5, Z5
+	VPSLLD    $+16, Z8, Z8
+	VMULPS    Z4, Z0, Z0
+	VMULPS    Z7, Z6, Z4
+	VMULPS    Z5, Z0, Z0
+	VMULPS    Z8, Z4, Z5
+	VPSRLD    $+16, Z0, Z4
+	VPSRLD    $+16, Z5, Z6
+	VPANDQ    Z1, Z4, Z4
+	VPANDQ    Z1, Z6, Z7
+	VPADDD    Z2, Z0, Z6
+	VPADDD    Z2, Z5, Z8
+	VPADDD    Z4, Z6, Z4
+	VPADDD    Z7, Z8, Z6
+	VPSRLD    $+16, Z4, Z4
+	VPSRLD    $+16, Z6, Z6
+	VCMPPS    $+4, Z0, Z0, K1
+	VCMPPS    $+4, Z5, Z5, K2
+	VPBLENDMD Z3, Z4, K1, Z0
+	VPBLENDMD Z3, Z6, K2, Z4
+	VPMOVDW   Z0, Y0
+	VPMOVDW   Z4, Y4
+	VMOVUPS   Y0, (AX)
+	VMOVUPS   Y4, 32(AX)
+	ADDQ      $+64, AX
+	ADDQ      BX, DX
+	ADDQ      DI, SI
+	ADDQ      R9, R8
+	SUBQ      $+32, CX
+	CMPQ      CX, $+32
+	JGE       loop5
+
+skip4:
+	CMPQ CX, $+16
+	JLT  skip6
+
+loop7:
+	VMOVUPS   (DX), Y0
+	VMOVUPS   (SI), Y4
+	VMOVUPS   (R8), Y5
+	VPMOVSXWD Y0, Z0
+	VPSLLD    $+16, Z0, Z0
+	VPMOVSXWD Y4, Z4
+	VPSLLD    $+16, Z4, Z4
+	VPMOVSXWD Y5, Z5
+	VPSLLD    $+16, Z5, Z5
+	VMULPS    Z4, Z0, Z0
+	VMULPS    Z5, Z0, Z0
+	VPSRLD    $+16, Z0, Z4
+	VPANDQ    Z1, Z4, Z4
+	VPADDD    Z2, Z0, Z5
+	VPADDD    Z4, Z5, Z4
+	VPSRLD    $+16, Z4, Z4
+	VCMPPS    $+4, Z0, Z0, K1
+	VPBLENDMD Z3, Z4, K1, Z0
+	VPMOVDW   Z0, Y0
+	VMOVUPS   Y0, (AX)
+	ADDQ      $+32, AX
+	ADDQ      $+32, DX
+	ADDQ      $+32, SI
+	ADDQ      $+32, R8
+	SUBQ      $+16, CX
+	CMPQ      CX, $+16
+	JGE       loop7
+
+skip6:
+	CMPQ CX, $+1
+	JLT  skip8
+
+loop9:
+	MOVQ        $-1, BX
+	BZHIQ       CX, BX, BX
+	KMOVQ       BX, K1
+	VMOVDQU16.Z (DX), K1, Y0
+	VMOVDQU16.Z (SI), K1, Y4
+	VMOVDQU16.Z (R8), K1, Y5
+	VPMOVSXWD   Y0, Z0
+	VPSLLD      $+16, Z0, Z0
+	VPMOVSXWD   Y4, Z4
+	VPSLLD      $+16, Z4, Z4
+	VPMOVSXWD   Y5, Z5
+	VPSLLD      $+16, Z5, Z5
+	VMULPS      Z4, Z0, Z0
+	VMULPS      Z5, Z0, Z0
+	VPSRLD      $+16, Z0, Z4
+	VPANDQ      Z1, Z4, Z4
+	VPADDD      Z2, Z0, Z5
+	VPADDD      Z4, Z5, Z4
+	VPSRLD      $+16, Z4, Z4
+	VCMPPS      $+4, Z0, Z0, K2
+	VPBLENDMD   Z3, Z4, K2, Z0
+	VPMOVDW     Z0, Y0
+	VMOVDQU16   Y0, K1, (AX)
+	ADDQ        $+32, AX
+	ADDQ        $+32, DX
+	ADDQ        $+32, SI
+	ADDQ        $+32, R8
+	SUBQ        $+16, CX
+	CMPQ        CX, $+1
+	JGE         loop9
+
+skip8:
+	MOVQ $+0, CX
+	MOVQ CX, left+64(FP)
+	VZEROUPPER
+	RET
+
+// func sumTimesFloat32AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·sumTimesFloat32AVX512(SB), NOSPLIT, $576-72
+	MOVQ         dst+0(FP), AX
+	MOVQ         uniform+56(FP), CX
+	MOVQ         a+8(FP), DX
+	MOVQ         $+128, BX
+	MOVQ         CX, SI
+	ANDQ         $+1, SI
+	CMPQ         SI, $+0
+	JEQ          skip1
+	VPBROADCASTD (DX), Z0
+	LEAQ         63(SP), DX
+	ANDQ         $-64, DX
+	VMOVUPS      Z0, (DX)
+	VMOVUPS      Z0, 64(DX)
+	MOVQ         $+0, BX
+
+skip1:
+	MOVQ         b+16(FP), SI
+	MOVQ         $+128, DI
+	MOVQ         CX, R8
+	ANDQ         $+2, R8
+	CMPQ         R8, $+0
+	JEQ          skip2
+	VPBROADCASTD (SI), Z0
+	LEAQ         255(SP), SI
+	ANDQ         $-64, SI
+	VMOVUPS      Z0, (SI)
+	VMOVUPS      Z0, 64(SI)
+	MOVQ         $+0, DI
+
+skip2:
+	MOVQ         c+24(FP), R8
+	MOVQ         $+128, R9
+	ANDQ         $+4, CX
+	CMPQ         CX, $+0
+	JEQ          skip3
+	VPBROADCASTD (R8), Z0
+	LEAQ         447(SP), CX
+	ANDQ         $-64, CX
+	MOVQ         CX, R8
+	VMOVUPS      Z0, (R8)
+	VMOVUPS      Z0, 64(R8)
+	MOVQ         $+0, R9
+
+skip3:
+	MOVQ n+48(FP), CX
+	MOVQ AX, AX
+	MOVQ SI, SI
+	CMPQ CX, $+32
+	JLT  skip4
+
+loop5:
+	VMOVUPS (DX), Z0
+	VMOVUPS 64(DX), Z3
+	VMOVUPS (SI), Z1
+	VMOVUPS 64(SI), Z4
+	VMOVUPS (R8), Z2
+	VMOVUPS 64(R8), Z5
+	VADDPS  Z1, Z0, Z0
+	VADDPS  Z4, Z3, Z1
+	VMULPS  Z2, Z0, Z0
+	VMULPS  Z5, Z1, Z1
+	VMOVUPS Z0, (AX)
+	VMOVUPS Z1, 64(AX)
+	ADDQ    $+128, AX
+	ADDQ    BX, DX
+	ADDQ    DI, SI
+	ADDQ    R9, R8
+	SUBQ    $+32, CX
+	CMPQ    CX, $+32
+	JGE     loop5
+
+skip4:
+	CMPQ CX, $+16
+	JLT  skip6
+
+loop7:
+	VMOVUPS (DX), Z0
+	VMOVUPS (SI), Z1
+	VMOVUPS (R8), Z2
+	VADDPS  Z1, Z0, Z0
+	VMULPS  Z2, Z0, Z0
+	VMOVUPS Z0, (AX)
+	ADDQ    $+64, AX
+	ADDQ    $+64, DX
+	ADDQ    $+64, SI
+	ADDQ    $+64, R8
+	SUBQ    $+16, CX
+	CMPQ    CX, $+16
+	JGE     loop7
+
+skip6:
+	CMPQ CX, $+1
+	JLT  skip8
+
+loop9:
+	MOVQ        $-1, BX
+	BZHIQ       CX, BX, BX
+	KMOVQ       BX, K1
+	VMOVDQU32.Z (DX), K1, Z0
+	VMOVDQU32.Z (SI), K1, Z1
+	VMOVDQU32.Z (R8), K1, Z2
+	VADDPS      Z1, Z0, Z0
+	VMULPS      Z2, Z0, Z0
+	VMOVDQU32   Z0, K1, (AX)
+	ADDQ        $+64, AX
+	ADDQ        $+64, DX
+	ADDQ        $+64, SI
+	ADDQ        $+64, R8
+	SUBQ        $+16, CX
+	CMPQ        CX, $+1
+	JGE         loop9
+
+skip8:
+	MOVQ $+0, CX
+	MOVQ CX, left+64(FP)
+	VZEROUPPER
+	RET
+
+// func sumTimesFloat16AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·sumTimesFloat16AVX512(SB), NOSPLIT, $384-72
+	MOVQ         dst+0(FP), AX
+	MOVQ         uniform+56(FP), CX
+	MOVQ         a+8(FP), DX
+	MOVQ         $+64, BX
+	MOVQ         CX, SI
+	ANDQ         $+1, SI
+	CMPQ         SI, $+0
+	JEQ          skip1
+	VPBROADCASTW (DX), Z0
+	LEAQ         63(SP), DX
+	ANDQ         $-64, DX
+	VMOVUPS      Z0, (DX)
+	MOVQ         $+0, BX
+
+skip1:
+	MOVQ         b+16(FP), SI
+	MOVQ         $+64, DI
+	MOVQ         CX, R8
+	ANDQ         $+2, R8
+	CMPQ         R8, $+0
+	JEQ          skip2
+	VPBROADCASTW (SI), Z0
+	LEAQ         191(SP), SI
+	ANDQ         $-64, SI
+	VMOVUPS      Z0, (SI)
+	MOVQ         $+0, DI
+
+skip2:
+	MOVQ         c+24(FP), R8
+	MOVQ         $+64, R9
+	ANDQ         $+4, CX
+	CMPQ         CX, $+0
+	JEQ          skip3
+	VPBROADCASTW (R8), Z0
+	LEAQ         319(SP), CX
+	ANDQ         $-64, CX
+	MOVQ         CX, R8
+	VMOVUPS      Z0, (R8)
+	MOVQ         $+0, R9
+
+skip3:
+	MOVQ n+48(FP), CX
+	MOVQ AX, AX
+	MOVQ SI, SI
+	CMPQ CX, $+32
+	JLT  skip4
+
+loop5:
+	VMOVUPS   (DX), Y0
+	VMOVUPS   32(DX), Y3
+	VMOVUPS   (SI), Y1
+	VMOVUPS   32(SI), Y4
+	VMOVUPS   (R8), Y2
+	VMOVUPS   32(R8), Y5
+	VCVTPH2PS Y0, Z0
+	VCVTPH2PS Y3, Z3
+	VCVTPH2PS Y1, Z1
+	VCVTPH2PS Y4, Z4
+	VCVTPH2PS Y2, Z2
+	VCVTPH2PS Y5, Z5
+	VADDPS    Z1, Z0, Z0
+	VADDPS    Z4, Z3, Z1
+	VMULPS    Z2, Z0, Z0
+	VMULPS    Z5, Z1, Z1
+	VCVTPS2PH $+0, Z0, Y0
+	VCVTPS2PH $+0, Z1, Y1
+	VMOVUPS   Y0, (AX)
+	VMOVUPS   Y1, 32(AX)
+	ADDQ      $+64, AX
+	ADDQ      BX, DX
+	ADDQ      DI, SI
+	ADDQ      R9, R8
+	SUBQ      $+32, CX
+	CMPQ      CX, $+32
+	JGE       loop5
+
+skip4:
+	CMPQ CX, $+16
+	JLT  skip6
+
+loop7:
+	VMOVUPS   (DX), Y0
+	VMOVUPS   (SI), Y1
+	VMOVUPS   (R8), Y2
+	VCVTPH2PS Y0, Z0
+	VCVTPH2PS Y1, Z1
+	VCVTPH2PS Y2, Z2
+	VADDPS    Z1, Z0, Z0
+	VMULPS    Z2, Z0, Z0
+	VCVTPS2PH $+0, Z0, Y0
+	VMOVUPS   Y0, (AX)
+	ADDQ      $+32, AX
+	ADDQ      $+32, DX
+	ADDQ      $+32, SI
+	ADDQ      $+32, R8
+	SUBQ      $+16, CX
+	CMPQ      CX, $+16
+	JGE       loop7
+
+skip6:
+	CMPQ CX, $+1
+	JLT  skip8
+
+loop9:
+	MOVQ        $-1, BX
+	BZHIQ       CX, BX, BX
+	KMOVQ       BX, K1
+	VMOVDQU16.Z (DX), K1, Y0
+	VMOVDQU16.Z (SI), K1, Y1
+	VMOVDQU16.Z (R8), K1, Y2
+	VCVTPH2PS   Y0, Z0
+	VCVTPH2PS   Y1, Z1
+	VCVTPH2PS   Y2, Z2
+	VADDPS      Z1, Z0, Z0
+	VMULPS      Z2, Z0, Z0
+	VCVTPS2PH   $+0, Z0, Y0
+	VMOVDQU16   Y0, K1, (AX)
+	ADDQ        $+32, AX
+	ADDQ        $+32, DX
+	ADDQ        $+32, SI
+	ADDQ        $+32, R8
+	SUBQ        $+16, CX
+	CMPQ        CX, $+1
+	JGE         loop9
+
+skip8:
+	MOVQ $+0, CX
+	MOVQ CX, left+64(FP)
+	VZEROUPPER
+	RET
+
+// func sumTimesBFloat16AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·sumTimesBFloat16AVX512(SB), NOSPLIT, $384-72
+	VPBROADCASTQ constants<>+96(SB), Z1
+	VPBROADCASTQ constants<>+128(SB), Z2
+	VPBROADCASTQ constants<>+160(SB), Z3
+	MOVQ         dst+0(FP), AX
+	MOVQ         uniform+56(FP), CX
+	MOVQ         a+8(FP), DX
+	MOVQ         $+64, BX
+	MOVQ         CX, SI
+	ANDQ         $+1, SI
+	CMPQ         SI, $+0
+	JEQ          skip1
+	VPBROADCASTW (DX), Z0
+	LEAQ         63(SP), DX
+	ANDQ         $-64, DX
+	VMOVUPS      Z0, (DX)
+	MOVQ         $+0, BX
+
+skip1:
+	MOVQ         b+16(FP), SI
+	MOVQ         $+64, DI
+	MOVQ         CX, R8
+	ANDQ         $+2, R8
+	CMPQ         R8, $+0
+	JEQ          skip2
+	VPBROADCASTW (SI), Z0
+	LEAQ         191(SP), SI
+	ANDQ         $-64, SI
+	VMOVUPS      Z0, (SI)
+	MOVQ         $+0, DI
+
+skip2:
+	MOVQ         c+24(FP), R8
+	MOVQ         $+64, R9
+	ANDQ         $+4, CX
+	CMPQ         CX, $+0
+	JEQ          skip3
+	VPBROADCASTW (R8), Z0
+	LEAQ         319(SP), CX
+	ANDQ         $-64, CX
+	MOVQ         CX, R8
+	VMOVUPS      Z0, (R8)
+	MOVQ         $+0, R9
+
+skip3:
+	MOVQ n+48(FP), CX
+	MOVQ AX, AX
+	MOVQ SI, SI
+	CMPQ CX, $+32
+	JLT  skip4
+
+loop5:
+	VMOVUPS   (DX), Y0
+	VMOVUPS   32(DX), Y6
+	VMOVUPS   (SI), Y4
+	VMOVUPS   32(SI), Y7
+	VMOVUPS   (R8), Y5
+	VMOVUPS   32(R8), Y8
+	VPMOVSXWD Y0, Z0
+	VPMOVSXWD Y6, Z6
+	VPSLLD    $+16, Z0, Z0
+	VPSLLD    $+16, Z6, Z6
+	VPMOVSXWD Y4, Z4
+	VPMOVSXWD Y7, Z7
+	VPSLLD    $+16, Z4, Z4
+	VPSLLD    $+16, Z7, Z7
+	VPMOVSXWD Y5, Z5
+	VPMOVSXWD Y8, Z8
+	VPSLLD    $+16, Z5, Z5
+	VPSLLD    $+16, Z8, Z8
+	VADDPS    Z4, Z0, Z0
+	VADDPS    Z7, Z6, Z4
+	VMULPS    Z5, Z0, Z0
+	VMULPS    Z8, Z4, Z5
+	VPSRLD    $+16, Z0, Z4
+	VPSRLD    $+16, Z5, Z6
+	VPANDQ    Z1, Z4, Z4
+	VPANDQ    Z1, Z6, Z7
+	VPADDD    Z2, Z0, Z6
+	VPADDD    Z2, Z5, Z8
+	VPADDD    Z4, Z6, Z4
+	VPADDD    Z7, Z8, Z6
+	VPSRLD    $+16, Z4, Z4
+	VPSRLD    $+16, Z6, Z6
+	VCMPPS    $+4, Z0, Z0, K1
+	VCMPPS    $+4, Z5, Z5, K2
+	VPBLENDMD Z3, Z4, K1, Z0
+	VPBLENDMD Z3, Z6, K2, Z4
+	VPMOVDW   Z0, Y0
+	VPMOVDW   Z4, Y4
+	VMOVUPS   Y0, (AX)
+	VMOVUPS   Y4, 32(AX)
+	ADDQ      $+64, AX
+	ADDQ      BX, DX
+	ADDQ      DI, SI
+	ADDQ      R9, R8
+	SUBQ      $+32, CX
+	CMPQ      CX, $+32
+	JGE       loop5
+
+skip4:
+	CMPQ CX, $+16
+	JLT  skip6
+
+loop7:
+	VMOVUPS   (DX), Y0
+	VMOVUPS   (SI), Y4
+	VMOVUPS   (R8), Y5
+	VPMOVSXWD Y0, Z0
+	VPSLLD    $+16, Z0, Z0
+	VPMOVSXWD Y4, Z4
+	VPSLLD    $+16, Z4, Z4
+	VPMOVSXWD Y5, Z5
+	VPSLLD    $+16, Z5, Z5
+	VADDPS    Z4, Z0, Z0
+	VMULPS    Z5, Z0, Z0
+	VPSRLD    $+16, Z0, Z4
+	VPANDQ    Z1, Z4, Z4
+	VPADDD    Z2, Z0, Z5
+	VPADDD    Z4, Z5, Z4
+	VPSRLD    $+16, Z4, Z4
+	VCMPPS    $+4, Z0, Z0, K1
+	VPBLENDMD Z3, Z4, K1, Z0
+	VPMOVDW   Z0, Y0
+	VMOVUPS   Y0, (AX)
+	ADDQ      $+32, AX
+	ADDQ      $+32, DX
+	ADDQ      $+32, SI
+	ADDQ      $+32, R8
+	SUBQ      $+16, CX
+	CMPQ      CX, $+16
+	JGE       loop7
+
+skip6:
+	CMPQ CX, $+1
+	JLT  skip8
+
+loop9:
+	MOVQ        $-1, BX
+	BZHIQ       CX, BX, BX
+	KMOVQ       BX, K1
+	VMOVDQU16.Z (DX), K1, Y0
+	VMOVDQU16.Z (SI), K1, Y4
+	VMOVDQU16.Z (R8), K1, Y5
+	VPMOVSXWD   Y0, Z0
+	VPSLLD      $+16, Z0, Z0
+	VPMOVSXWD   Y4, Z4
+	VPSLLD      $+16, Z4, Z4
+	VPMOVSXWD   Y5, Z5
+	VPSLLD      $+16, Z5, Z5
+	VADDPS      Z4, Z0, Z0
+	VMULPS      Z5, Z0, Z0
+	VPSRLD      $+16, Z0, Z4
+	VPANDQ      Z1, Z4, Z4
+	VPADDD      Z2, Z0, Z5
+	VPADDD      Z4, Z5, Z4
+	VPSRLD      $+16, Z4, Z4
+	VCMPPS      $+4, Z0, Z0, K2
+	VPBLENDMD   Z3, Z4, K2, Z0
+	VPMOVDW     Z0, Y0
+	VMOVDQU16   Y0, K1, (AX)
+	ADDQ        $+32, AX
+	ADDQ        $+32, DX
+	ADDQ        $+32, SI
+	ADDQ        $+32, R8
+	SUBQ        $+16, CX
+	CMPQ        CX, $+1
+	JGE         loop9
+
+skip8:
+	MOVQ $+0, CX
+	MOVQ CX, left+64(FP)
+	VZEROUPPER
+	RET
+
+// func sumPlusFloat32AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·sumPlusFloat32AVX512(SB), NOSPLIT, $576-72
+	MOVQ         dst+0(FP), AX
+	MOVQ         uniform+56(FP), CX
+	MOVQ         a+8(FP), DX
+	MOVQ         $+128, BX
+	MOVQ         CX, SI
+	ANDQ         $+1, SI
+	CMPQ         SI, $+0
+	JEQ          skip1
+	VPBROADCASTD (DX), Z0
+	LEAQ         63(SP), DX
+	ANDQ         $-64, DX
+	VMOVUPS      Z0, (DX)
+	VMOVUPS      Z0, 64(DX)
+	MOVQ         $+0, BX
+
+skip1:
+	MOVQ         b+16(FP), SI
+	MOVQ         $+128, DI
+	MOVQ         CX, R8
+	ANDQ         $+2, R8
+	CMPQ         R8, $+0
+	JEQ          skip2
+	VPBROADCASTD (SI), Z0
+	LEAQ         255(SP), SI
+	ANDQ         $-64, SI
+	VMOVUPS      Z0, (SI)
+	VMOVUPS      Z0, 64(SI)
+	MOVQ         $+0, DI
+
+skip2:
+	MOVQ         c+24(FP), R8
+	MOVQ         $+128, R9
+	ANDQ         $+4, CX
+	CMPQ         CX, $+0
+	JEQ          skip3
+	VPBROADCASTD (R8), Z0
+	LEAQ         447(SP), CX
+	ANDQ         $-64, CX
+	MOVQ         CX, R8
+	VMOVUPS      Z0, (R8)
+	VMOVUPS      Z0, 64(R8)
+	MOVQ         $+0, R9
+
+skip3:
+	MOVQ n+48(FP), CX
+	MOVQ AX, AX
+	MOVQ SI, SI
+	CMPQ CX, $+32
+	JLT  skip4
+
+loop5:
+	VMOVUPS (DX), Z0
+	VMOVUPS 64(DX), Z3
+	VMOVUPS (SI), Z1
+	VMOVUPS 64(SI), Z4
+	VMOVUPS (R8), Z2
+	VMOVUPS 64(R8), Z5
+	VADDPS  Z1, Z0, Z0
+	VADDPS  Z4, Z3, Z1
+	VADDPS  Z2, Z0, Z0
+	VADDPS  Z5, Z1, Z1
+	VMOVUPS Z0, (AX)
+	VMOVUPS Z1, 64(AX)
+	ADDQ    $+128, AX
+	ADDQ    BX, DX
+	ADDQ    DI, SI
+	ADDQ    R9, R8
+	SUBQ    $+32, CX
+	CMPQ    CX, $+32
+	JGE     loop5
+
+skip4:
+	CMPQ CX, $+16
+	JLT  skip6
+
+loop7:
+	VMOVUPS (DX), Z0
+	VMOVUPS (SI), Z1
+	VMOVUPS (R8), Z2
+	VADDPS  Z1, Z0, Z0
+	VADDPS  Z2, Z0, Z0
+	VMOVUPS Z0, (AX)
+	ADDQ    $+64, AX
+	ADDQ    $+64, DX
+	ADDQ    $+64, SI
+	ADDQ    $+64, R8
+	SUBQ    $+16, CX
+	CMPQ    CX, $+16
+	JGE     loop7
+
+skip6:
+	CMPQ CX, $+1
+	JLT  skip8
+
+loop9:
+	MOVQ        $-1, BX
+	BZHIQ       CX, BX, BX
+	KMOVQ       BX, K1
+	VMOVDQU32.Z (DX), K1, Z0
+	VMOVDQU32.Z (SI), K1, Z1
+	VMOVDQU32.Z (R8), K1, Z2
+	VADDPS      Z1, Z0, Z0
+	VADDPS      Z2, Z0, Z0
+	VMOVDQU32   Z0, K1, (AX)
+	ADDQ        $+64, AX
+	ADDQ        $+64, DX
+	ADDQ        $+64, SI
+	ADDQ        $+64, R8
+	SUBQ        $+16, CX
+	CMPQ        CX, $+1
+	JGE         loop9
+
+skip8:
+	MOVQ $+0, CX
+	MOVQ CX, left+64(FP)
+	VZEROUPPER
+	RET
+
+// func sumPlusFloat16AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·sumPlusFloat16AVX512(SB), NOSPLIT, $384-72
+	MOVQ         dst+0(FP), AX
+	MOVQ         uniform+56(FP), CX
+	MOVQ         a+8(FP), DX
+	MOVQ         $+64, BX
+	MOVQ         CX, SI
+	ANDQ         $+1, SI
+	CMPQ         SI, $+0
+	JEQ          skip1
+	VPBROADCASTW (DX), Z0
+	LEAQ         63(SP), DX
+	ANDQ         $-64, DX
+	VMOVUPS      Z0, (DX)
+	MOVQ         $+0, BX
+
+skip1:
+	MOVQ         b+16(FP), SI
+	MOVQ         $+64, DI
+	MOVQ         CX, R8
+	ANDQ         $+2, R8
+	CMPQ         R8, $+0
+	JEQ          skip2
+	VPBROADCASTW (SI), Z0
+	LEAQ         191(SP), SI
+	ANDQ         $-64, SI
+	VMOVUPS      Z0, (SI)
+	MOVQ         $+0, DI
+
+skip2:
+	MOVQ         c+24(FP), R8
+	MOVQ         $+64, R9
+	ANDQ         $+4, CX
+	CMPQ         CX, $+0
+	JEQ          skip3
+	VPBROADCASTW (R8), Z0
+	LEAQ         319(SP), CX
+	ANDQ         $-64, CX
+	MOVQ         CX, R8
+	VMOVUPS      Z0, (R8)
+	MOVQ         $+0, R9
+
+skip3:
+	MOVQ n+48(FP), CX
+	MOVQ AX, AX
+	MOVQ SI, SI
+	CMPQ CX, $+32
+	JLT  skip4
+
+loop5:
+	VMOVUPS   (DX), Y0
+	VMOVUPS   32(DX), Y3
+	VMOVUPS   (SI), Y1
+	VMOVUPS   32(SI), Y4
+	VMOVUPS   (R8), Y2
+	VMOVUPS   32(R8), Y5
+	VCVTPH2PS Y0, Z0
+	VCVTPH2PS Y3, Z3
+	VCVTPH2PS Y1, Z1
+	VCVTPH2PS Y4, Z4
+	VCVTPH2PS Y2, Z2
+	VCVTPH2PS Y5, Z5
+	VADDPS    Z1, Z0, Z0
+	VADDPS    Z4, Z3, Z1
+	VADDPS    Z2, Z0, Z0
+	VADDPS    Z5, Z1, Z1
+	VCVTPS2PH $+0, Z0, Y0
+	VCVTPS2PH $+0, Z1, Y1
+	VMOVUPS   Y0, (AX)
+	VMOVUPS   Y1, 32(AX)
+	ADDQ      $+64, AX
+	ADDQ      BX, DX
+	ADDQ      DI, SI
+	ADDQ      R9, R8
+	SUBQ      $+32, CX
+	CMPQ      CX, $+32
+	JGE       loop5
+
+skip4:
+	CMPQ CX, $+16
+	JLT  skip6
+
+loop7:
+	VMOVUPS   (DX), Y0
+	VMOVUPS   (SI), Y1
+	VMOVUPS   (R8), Y2
+	VCVTPH2PS Y0, Z0
+	VCVTPH2PS Y1, Z1
+	VCVTPH2PS Y2, Z2
+	VADDPS    Z1, Z0, Z0
+	VADDPS    Z2, Z0, Z0
+	VCVTPS2PH $+0, Z0, Y0
+	VMOVUPS   Y0, (AX)
+	ADDQ      $+32, AX
+	ADDQ      $+32, DX
+	ADDQ      $+32, SI
+	ADDQ      $+32, R8
+	SUBQ      $+16, CX
+	CMPQ      CX, $+16
+	JGE       loop7
+
+skip6:
+	CMPQ CX, $+1
+	JLT  skip8
+
+loop9:
+	MOVQ        $-1, BX
+	BZHIQ       CX, BX, BX
+	KMOVQ       BX, K1
+	VMOVDQU16.Z (DX), K1, Y0
+	VMOVDQU16.Z (SI), K1, Y1
+	VMOVDQU16.Z (R8), K1, Y2
+	VCVTPH2PS   Y0, Z0
+	VCVTPH2PS   Y1, Z1
+	VCVTPH2PS   Y2, Z2
+	VADDPS      Z1, Z0, Z0
+	VADDPS      Z2, Z0, Z0
+	VCVTPS2PH   $+0, Z0, Y0
+	VMOVDQU16   Y0, K1, (AX)
+	ADDQ        $+32, AX
+	ADDQ        $+32, DX
+	ADDQ        $+32, SI
+	ADDQ        $+32, R8
+	SUBQ        $+16, CX
+	CMPQ        CX, $+1
+	JGE         loop9
+
+skip8:
+	MOVQ $+0, CX
+	MOVQ CX, left+64(FP)
+	VZEROUPPER
+	RET
+
+// func sumPlusBFloat16AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·sumPlusBFloat16AVX512(SB), NOSPLIT, $384-72
+	VPBROADCASTQ constants<>+96(SB), Z1
+	VPBROADCASTQ constants<>+128(SB), Z2
+	VPBROADCASTQ constants<>+160(SB), Z3
+	MOVQ         dst+0(FP), AX
+	MOVQ         uniform+56(FP), CX
+	MOVQ         a+8(FP), DX
+	MOVQ         $+64, BX
+	MOVQ         CX, SI
+	ANDQ         $+1, SI
+	CMPQ         SI, $+0
+	JEQ          skip1
+	VPBROADCASTW (DX), Z0
+	LEAQ         63(SP), DX
+	ANDQ         $-64, DX
+	VMOVUPS      Z0, (DX)
+	MOVQ         $+0, BX
+
+skip1:
+	MOVQ         b+16(FP), SI
+	MOVQ         $+64, DI
+	MOVQ         CX, R8
+	ANDQ         $+2, R8
+	CMPQ         R8, $+0
+	JEQ          skip2
+	VPBROADCASTW (SI), Z0
+	LEAQ         191(SP), SI
+	ANDQ         $-64, SI
+	VMOVUPS      Z0, (SI)
+	MOVQ         $+0, DI
+
+skip2:
+	MOVQ         c+24(FP), R8
+	MOVQ         $+64, R9
+	ANDQ         $+4, CX
+	CMPQ         CX, $+0
+	JEQ          skip3
+	VPBROADCASTW (R8), Z0
+	LEAQ         319(SP), CX
+	ANDQ         $-64, CX
+	MOVQ         CX, R8
+	VMOVUPS      Z0, (R8)
+	MOVQ         $+0, R9
+
+skip3:
+	MOVQ n+48(FP), CX
+	MOVQ AX, AX
+	MOVQ SI, SI
+	CMPQ CX, $+32
+	JLT  skip4
+
+loop5:
+	VMOVUPS   (DX), Y0
+	VMOVUPS   32(DX), Y6
+	VMOVUPS   (SI), Y4
+	VMOVUPS   32(SI), Y7
+	VMOVUPS   (R8), Y5
+	VMOVUPS   32(R8), Y8
+	VPMOVSXWD Y0, Z0
+	VPMOVSXWD Y6, Z6
+	VPSLLD    $+16, Z0, Z0
+	VPSLLD    $+16, Z6, Z6
+	VPMOVSXWD Y4, Z4
+	VPMOVSXWD Y7, Z7
+	VPSLLD    $+16, Z4, Z4
+	VPSLLD    $+16, Z7, Z7
+	VPMOVSXWD Y5, Z5
+	VPMOVSXWD Y8, Z8
+	VPSLLD    $+16, Z5, Z5
+	VPSLLD    $+16, Z8, Z8
+	VADDPS    Z4, Z0, Z0
+	VADDPS    Z7, Z6, Z4
+	VADDPS    Z5, Z0, Z0
+	VADDPS    Z8, Z4, Z5
+	VPSRLD    $+16, Z0, Z4
+	VPSRLD    $+16, Z5, Z6
+	VPANDQ    Z1, Z4, Z4
+	VPANDQ    Z1, Z6, Z7
+	VPADDD    Z2, Z0, Z6
+	VPADDD    Z2, Z5, Z8
+	VPADDD    Z4, Z6, Z4
+	VPADDD    Z7, Z8, Z6
+	VPSRLD    $+16, Z4, Z4
+	VPSRLD    $+16, Z6, Z6
+	VCMPPS    $+4, Z0, Z0, K1
+	VCMPPS    $+4, Z5, Z5, K2
+	VPBLENDMD Z3, Z4, K1, Z0
+	VPBLENDMD Z3, Z6, K2, Z4
+	VPMOVDW   Z0, Y0
+	VPMOVDW   Z4, Y4
+	VMOVUPS   Y0, (AX)
+	VMOVUPS   Y4, 32(AX)
+	ADDQ      $+64, AX
+	ADDQ      BX, DX
+	ADDQ      DI, SI
+	ADDQ      R9, R8
+	SUBQ      $+32, CX
+	CMPQ      CX, $+32
+	JGE       loop5
+
+skip4:
+	CMPQ CX, $+16
+	JLT  skip6
+
+loop7:
+	VMOVUPS   (DX), Y0
+	VMOVUPS   (SI), Y4
+	VMOVUPS   (R8), Y5
+	VPMOVSXWD Y0, Z0
+	VPSLLD    $+16, Z0, Z0
+	VPMOVSXWD Y4, Z4
+	VPSLLD    $+16, Z4, Z4
+	VPMOVSXWD Y5, Z5
+	VPSLLD    $+16, Z5, Z5
+	VADDPS    Z4, Z0, Z0
+	VADDPS    Z5, Z0, Z0
+	VPSRLD    $+16, Z0, Z4
+	VPANDQ    Z1, Z4, Z4
+	VPADDD    Z2, Z0, Z5
+	VPADDD    Z4, Z5, Z4
+	VPSRLD    $+16, Z4, Z4
+	VCMPPS    $+4, Z0, Z0, K1
+	VPBLENDMD Z3, Z4, K1, Z0
+	VPMOVDW   Z0, Y0
+	VMOVUPS   Y0, (AX)
+	ADDQ      $+32, AX
+	ADDQ      $+32, DX
+	ADDQ      $+32, SI
+	ADDQ      $+32, R8
+	SUBQ      $+16, CX
+	CMPQ      CX, $+16
+	JGE       loop7
+
+skip6:
+	CMPQ CX, $+1
+	JLT  skip8
+
+loop9:
+	MOVQ        $-1, BX
+	BZHIQ       CX, BX, BX
+	KMOVQ       BX, K1
+	VMOVDQU16.Z (DX), K1, Y0
+	VMOVDQU16.Z (SI), K1, Y4
+	VMOVDQU16.Z (R8), K1, Y5
+	VPMOVSXWD   Y0, Z0
+	VPSLLD      $+16, Z0, Z0
+	VPMOVSXWD   Y4, Z4
+	VPSLLD      $+16, Z4, Z4
+	VPMOVSXWD   Y5, Z5
+	VPSLLD      $+16, Z5, Z5
+	VADDPS      Z4, Z0, Z0
+	VADDPS      Z5, Z0, Z0
+	VPSRLD      $+16, Z0, Z4
+	VPANDQ      Z1, Z4, Z4
+	VPADDD      Z2, Z0, Z5
+	VPADDD      Z4, Z5, Z4
+	VPSRLD      $+16, Z4, Z4
+	VCMPPS      $+4, Z0, Z0, K2
+	VPBLENDMD   Z3, Z4, K2, Z0
+	VPMOVDW     Z0, Y0
+	VMOVDQU16   Y0, K1, (AX)
+	ADDQ        $+32, AX
+	ADDQ        $+32, DX
+	ADDQ        $+32, SI
+	ADDQ        $+32, R8
+	SUBQ        $+16, CX
+	CMPQ        CX, $+1
+	JGE         loop9
+
+skip8:
+	MOVQ $+0, CX
+	MOVQ CX, left+64(FP)
+	VZEROUPPER
+	RET
+
+// func differenceTimesFloat32AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·differenceTimesFloat32AVX512(SB), NOSPLIT, $576-72
+	MOVQ         dst+0(FP), AX
+	MOVQ         uniform+56(FP), CX
+	MOVQ         a+8(FP), DX
+	MOVQ         $+128, BX
+	MOVQ         CX, SI
+	ANDQ         $+1, SI
+	CMPQ         SI, $+0
+	JEQ          skip1
+	VPBROADCASTD (DX), Z0
+	LEAQ         63(SP), DX
+	ANDQ         $-64, DX
+	VMOVUPS      Z0, (DX)
+	VMOVUPS      Z0, 64(DX)
+	MOVQ         $+0, BX
+
+skip1:
+	MOVQ         b+16(FP), SI
+	MOVQ         $+128, DI
+	MOVQ         CX, R8
+	ANDQ         $+2, R8
+	CMPQ         R8, $+0
+	JEQ          skip2
+	VPBROADCASTD (SI), Z0
+	LEAQ         255(SP), SI
+	ANDQ         $-64, SI
+	VMOVUPS      Z0, (SI)
+	VMOVUPS      Z0, 64(SI)
+	MOVQ         $+0, DI
+
+skip2:
+	MOVQ         c+24(FP), R8
+	MOVQ         $+128, R9
+	ANDQ         $+4, CX
+	CMPQ         CX, $+0
+	JEQ          skip3
+	VPBROADCASTD (R8), Z0
+	LEAQ         447(SP), CX
+	ANDQ         $-64, CX
+	MOVQ         CX, R8
+	VMOVUPS      Z0, (R8)
+	VMOVUPS      Z0, 64(R8)
+	MOVQ         $+0, R9
+
+skip3:
+	MOVQ n+48(FP), CX
+	MOVQ AX, AX
+	MOVQ SI, SI
+	CMPQ CX, $+32
+	JLT  skip4
+
+loop5:
+	VMOVUPS (DX), Z0
+	VMOVUPS 64(DX), Z3
+	VMOVUPS (SI), Z1
+	VMOVUPS 64(SI), Z4
+	VMOVUPS (R8), Z2
+	VMOVUPS 64(R8), Z5
+	VSUBPS  Z1, Z0, Z0
+	VSUBPS  Z4, Z3, Z1
+	VMULPS  Z2, Z0, Z0
+	VMULPS  Z5, Z1, Z1
+	VMOVUPS Z0, (AX)
+	VMOVUPS Z1, 64(AX)
+	ADDQ    $+128, AX
+	ADDQ    BX, DX
+	ADDQ    DI, SI
+	ADDQ    R9, R8
+	SUBQ    $+32, CX
+	CMPQ    CX, $+32
+	JGE     loop5
+
+skip4:
+	CMPQ CX, $+16
+	JLT  skip6
+
+loop7:
+	VMOVUPS (DX), Z0
+	VMOVUPS (SI), Z1
+	VMOVUPS (R8), Z2
+	VSUBPS  Z1, Z0, Z0
+	VMULPS  Z2, Z0, Z0
+	VMOVUPS Z0, (AX)
+	ADDQ    $+64, AX
+	ADDQ    $+64, DX
+	ADDQ    $+64, SI
+	ADDQ    $+64, R8
+	SUBQ    $+16, CX
+	CMPQ    CX, $+16
+	JGE     loop7
+
+skip6:
+	CMPQ CX, $+1
+	JLT  skip8
+
+loop9:
+	MOVQ        $-1, BX
+	BZHIQ       CX, BX, BX
+	KMOVQ       BX, K1
+	VMOVDQU32.Z (DX), K1, Z0
+	VMOVDQU32.Z (SI), K1, Z1
+	VMOVDQU32.Z (R8), K1, Z2
+	VSUBPS      Z1, Z0, Z0
+	VMULPS      Z2, Z0, Z0
+	VMOVDQU32   Z0, K1, (AX)
+	ADDQ        $+64, AX
+	ADDQ        $+64, DX
+	ADDQ        $+64, SI
+	ADDQ        $+64, R8
+	SUBQ        $+16, CX
+	CMPQ        CX, $+1
+	JGE         loop9
+
+skip8:
+	MOVQ $+0, CX
+	MOVQ CX, left+64(FP)
+	VZEROUPPER
+	RET
+
+// func differenceTimesFloat16AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·differenceTimesFloat16AVX512(SB), NOSPLIT, $384-72
+	MOVQ         dst+0(FP), AX
+	MOVQ         uniform+56(FP), CX
+	MOVQ         a+8(FP), DX
+	MOVQ         $+64, BX
+	MOVQ         CX, SI
+	ANDQ         $+1, SI
+	CMPQ         SI, $+0
+	JEQ          skip1
+	VPBROADCASTW (DX), Z0
+	LEAQ         63(SP), DX
+	ANDQ         $-64, DX
+	VMOVUPS      Z0, (DX)
+	MOVQ         $+0, BX
+
+skip1:
+	MOVQ         b+16(FP), SI
+	MOVQ         $+64, DI
+	MOVQ         CX, R8
+	ANDQ         $+2, R8
+	CMPQ         R8, $+0
+	JEQ          skip2
+	VPBROADCASTW (SI), Z0
+	LEAQ         191(SP), SI
+	ANDQ         $-64, SI
+	VMOVUPS      Z0, (SI)
+	MOVQ         $+0, DI
+
+skip2:
+	MOVQ         c+24(FP), R8
+	MOVQ         $+64, R9
+	ANDQ         $+4, CX
+	CMPQ         CX, $+0
+	JEQ          skip3
+	VPBROADCASTW (R8), Z0
+	LEAQ         319(SP), CX
+	ANDQ         $-64, CX
+	MOVQ         CX, R8
+	VMOVUPS      Z0, (R8)
+	MOVQ         $+0, R9
+
+skip3:
+	MOVQ n+48(FP), CX
+	MOVQ AX, AX
+	MOVQ SI, SI
+	CMPQ CX, $+32
+	JLT  skip4
+
+loop5:
+	VMOVUPS   (DX), Y0
+	VMOVUPS   32(DX), Y3
+	VMOVUPS   (SI), Y1
+	VMOVUPS   32(SI), Y4
+	VMOVUPS   (R8), Y2
+	VMOVUPS   32(R8), Y5
+	VCVTPH2PS Y0, Z0
+	VCVTPH2PS Y3, Z3
+	VCVTPH2PS Y1, Z1
+	VCVTPH2PS Y4, Z4
+	VCVTPH2PS Y2, Z2
+	VCVTPH2PS Y5, Z5
+	VSUBPS    Z1, Z0, Z0
+	VSUBPS    Z4, Z3, Z1
+	VMULPS    Z2, Z0, Z0
+	VMULPS    Z5, Z1, Z1
+	VCVTPS2PH $+0, Z0, Y0
+	VCVTPS2PH $+0, Z1, Y1
+	VMOVUPS   Y0, (AX)
+	VMOVUPS   Y1, 32(AX)
+	ADDQ      $+64, AX
+	ADDQ      BX, DX
+	ADDQ      DI, SI
+	ADDQ      R9, R8
+	SUBQ      $+32, CX
+	CMPQ      CX, $+32
+	JGE       loop5
+
+skip4:
+	CMPQ CX, $+16
+	JLT  skip6
+
+loop7:
+	VMOVUPS   (DX), Y0
+	VMOVUPS   (SI), Y1
+	VMOVUPS   (R8), Y2
+	VCVTPH2PS Y0, Z0
+	VCVTPH2PS Y1, Z1
+	VCVTPH2PS Y2, Z2
+	VSUBPS    Z1, Z0, Z0
+	VMULPS    Z2, Z0, Z0
+	VCVTPS2PH $+0, Z0, Y0
+	VMOVUPS   Y0, (AX)
+	ADDQ      $+32, AX
+	ADDQ      $+32, DX
+	ADDQ      $+32, SI
+	ADDQ      $+32, R8
+	SUBQ      $+16, CX
+	CMPQ      CX, $+16
+	JGE       loop7
+
+skip6:
+	CMPQ CX, $+1
+	JLT  skip8
+
+loop9:
+	MOVQ        $-1, BX
+	BZHIQ       CX, BX, BX
+	KMOVQ       BX, K1
+	VMOVDQU16.Z (DX), K1, Y0
+	VMOVDQU16.Z (SI), K1, Y1
+	VMOVDQU16.Z (R8), K1, Y2
+	VCVTPH2PS   Y0, Z0
+	VCVTPH2PS   Y1, Z1
+	VCVTPH2PS   Y2, Z2
+	VSUBPS      Z1, Z0, Z0
+	VMULPS      Z2, Z0, Z0
+	VCVTPS2PH   $+0, Z0, Y0
+	VMOVDQU16   Y0, K1, (AX)
+	ADDQ        $+32, AX
+	ADDQ        $+32, DX
+	ADDQ        $+32, SI
+	ADDQ        $+32, R8
+	SUBQ        $+16, CX
+	CMPQ        CX, $+1
+	JGE         loop9
+
+skip8:
+	MOVQ $+0, CX
+	MOVQ CX, left+64(FP)
+	VZEROUPPER
+	RET
+
+// func differenceTimesBFloat16AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·differenceTimesBFloat16AVX512(SB), NOSPLIT, $384-72
+	VPBROADCASTQ constants<>+96(SB), Z1
+	VPBROADCASTQ constants<>+128(SB), Z2
+	VPBROADCASTQ constants<>+160(SB), Z3
+	MOVQ         dst+0(FP), AX
+	MOVQ         uniform+56(FP), CX
+	MOVQ         a+8(FP), DX
+	MOVQ         $+64, BX
+	MOVQ         CX, SI
+	ANDQ         $+1, SI
+	CMPQ         SI, $+0
+	JEQ          skip1
+	VPBROADCASTW (DX), Z0
+	LEAQ         63(SP), DX
+	ANDQ         $-64, DX
+	VMOVUPS      Z0, (DX)
+	MOVQ         $+0, BX
+
+skip1:
+	MOVQ         b+16(FP), SI
+	MOVQ         $+64, DI
+	MOVQ         CX, R8
+	ANDQ         $+2, R8
+	CMPQ         R8, $+0
+	JEQ          skip2
+	VPBROADCASTW (SI), Z0
+	LEAQ         191(SP), SI
+	ANDQ         $-64, SI
+	VMOVUPS      Z0, (SI)
+	MOVQ         $+0, DI
+
+skip2:
+	MOVQ         c+24(FP), R8
+	MOVQ         $+64, R9
+	ANDQ         $+4, CX
+	CMPQ         CX, $+0
+	JEQ          skip3
+	VPBROADCASTW (R8), Z0
+	LEAQ         319(SP), CX
+	ANDQ         $-64, CX
+	MOVQ         CX, R8
+	VMOVUPS      Z0, (R8)
+	MOVQ         $+0, R9
+
+skip3:
+	MOVQ n+48(FP), CX
+	MOVQ AX, AX
+	MOVQ SI, SI
+	CMPQ CX, $+32
+	JLT  skip4
+
+loop5:
+	VMOVUPS   (DX), Y0
+	VMOVUPS   32(DX), Y6
+	VMOVUPS   (SI), Y4
+	VMOVUPS   32(SI), Y7
+	VMOVUPS   (R8), Y5
+	VMOVUPS   32(R8), Y8
+	VPMOVSXWD Y0, Z0
+	VPMOVSXWD Y6, Z6
+	VPSLLD    $+16, Z0, Z0
+	VPSLLD    $+16, Z6, Z6
+	VPMOVSXWD Y4, Z4
+	VPMOVSXWD Y7, Z7
+	VPSLLD    $+16, Z4, Z4
+	VPSLLD    $+16, Z7, Z7
+	VPMOVSXWD Y5, Z5
+	VPMOVSXWD Y8, Z8
+	VPSLLD    $+16, Z5, Z5
+	VPSLLD    $+16, Z8, Z8
+	VSUBPS    Z4, Z0, Z0
+	VSUBPS    Z7, Z6, Z4
+	VMULPS    Z5, Z0, Z0
+	VMULPS    Z8, Z4, Z5
+	VPSRLD    $+16, Z0, Z4
+	VPSRLD    $+16, Z5, Z6
+	VPANDQ    Z1, Z4, Z4
+	VPANDQ    Z1, Z6, Z7
+	VPADDD    Z2, Z0, Z6
+	VPADDD    Z2, Z5, Z8
+	VPADDD    Z4, Z6, Z4
+	VPADDD    Z7, Z8, Z6
+	VPSRLD    $+16, Z4, Z4
+	VPSRLD    $+16, Z6, Z6
+	VCMPPS    $+4, Z0, Z0, K1
+	VCMPPS    $+4, Z5, Z5, K2
+	VPBLENDMD Z3, Z4, K1, Z0
+	VPBLENDMD Z3, Z6, K2, Z4
+	VPMOVDW   Z0, Y0
+	VPMOVDW   Z4, Y4
+	VMOVUPS   Y0, (AX)
+	VMOVUPS   Y4, 32(AX)
+	ADDQ      $+64, AX
+	ADDQ      BX, DX
+	ADDQ      DI, SI
+	ADDQ      R9, R8
+	SUBQ      $+32, CX
+	CMPQ      CX, $+32
+	JGE       loop5
+
+skip4:
+	CMPQ CX, $+16
+	JLT  skip6
+
+loop7:
+	VMOVUPS   (DX), Y0
+	VMOVUPS   (SI), Y4
+	VMOVUPS   (R8), Y5
+	VPMOVSXWD Y0, Z0
+	VPSLLD    $+16, Z0, Z0
+	VPMOVSXWD Y4, Z4
+	VPSLLD    $+16, Z4, Z4
+	VPMOVSXWD Y5, Z5
+	VPSLLD    $+16, Z5, Z5
+	VSUBPS    Z4, Z0, Z0
+	VMULPS    Z5, Z0, Z0
+	VPSRLD    $+16, Z0, Z4
+	VPANDQ    Z1, Z4, Z4
+	VPADDD    Z2, Z0, Z5
+	VPADDD    Z4, Z5, Z4
+	VPSRLD    $+16, Z4, Z4
+	VCMPPS    $+4, Z0, Z0, K1
+	VPBLENDMD Z3, Z4, K1, Z0
+	VPMOVDW   Z0, Y0
+	VMOVUPS   Y0, (AX)
+	ADDQ      $+32, AX
+	ADDQ      $+32, DX
+	ADDQ      $+32, SI
+	ADDQ      $+32, R8
+	SUBQ      $+16, CX
+	CMPQ      CX, $+16
+	JGE       loop7
+
+skip6:
+	CMPQ CX, $+1
+	JLT  skip8
+
+loop9:
+	MOVQ        $-1, BX
+	BZHIQ       CX, BX, BX
+	KMOVQ       BX, K1
+	VMOVDQU16.Z (DX), K1, Y0
+	VMOVDQU16.Z (SI), K1, Y4
+	VMOVDQU16.Z (R8), K1, Y5
+	VPMOVSXWD   Y0, Z0
+	VPSLLD      $+16, Z0, Z0
+	VPMOVSXWD   Y4, Z4
+	VPSLLD      $+16, Z4, Z4
+	VPMOVSXWD   Y5, Z5
+	VPSLLD      $+16, Z5, Z5
+	VSUBPS      Z4, Z0, Z0
+	VMULPS      Z5, Z0, Z0
+	VPSRLD      $+16, Z0, Z4
+	VPANDQ      Z1, Z4, Z4
+	VPADDD      Z2, Z0, Z5
+	VPADDD      Z4, Z5, Z4
+	VPSRLD      $+16, Z4, Z4
+	VCMPPS      $+4, Z0, Z0, K2
+	VPBLENDMD   Z3, Z4, K2, Z0
+	VPMOVDW     Z0, Y0
+	VMOVDQU16   Y0, K1, (AX)
+	ADDQ        $+32, AX
+	ADDQ        $+32, DX
+	ADDQ        $+32, SI
+	ADDQ        $+32, R8
+	SUBQ        $+16, CX
+	CMPQ        CX, $+1
+	JGE         loop9
+
+skip8:
 	MOVQ $+0, CX
 	MOVQ CX, left+64(FP)
 	VZEROUPPER

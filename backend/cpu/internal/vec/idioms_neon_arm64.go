@@ -23,9 +23,6 @@ func init() {
 	t.idioms[idiomKey{"clampEach", tensor.Float32}] = clampEachFloat32NEON
 	t.idioms[idiomKey{"clampEach", tensor.Float16}] = clampEachFloat16NEON
 	t.idioms[idiomKey{"clampEach", tensor.BFloat16}] = clampEachBFloat16NEON
-	t.idioms[idiomKey{"rectify", tensor.Float32}] = rectifyFloat32NEON
-	t.idioms[idiomKey{"rectify", tensor.Float16}] = rectifyFloat16NEON
-	t.idioms[idiomKey{"rectify", tensor.BFloat16}] = rectifyBFloat16NEON
 	t.idioms[idiomKey{"hardShrink", tensor.Float32}] = hardShrinkFloat32NEON
 	t.idioms[idiomKey{"hardShrink", tensor.Float16}] = hardShrinkFloat16NEON
 	t.idioms[idiomKey{"hardShrink", tensor.BFloat16}] = hardShrinkBFloat16NEON
@@ -95,6 +92,36 @@ func init() {
 	t.idioms[idiomKey{"rmsNorm", tensor.Float32}] = rmsNormFloat32NEON
 	t.idioms[idiomKey{"rmsNorm", tensor.Float16}] = rmsNormFloat16NEON
 	t.idioms[idiomKey{"rmsNorm", tensor.BFloat16}] = rmsNormBFloat16NEON
+	t.idioms[idiomKey{"rectifiedSum", tensor.Float32}] = rectifiedSumFloat32NEON
+	t.idioms[idiomKey{"rectifiedSum", tensor.Float16}] = rectifiedSumFloat16NEON
+	t.idioms[idiomKey{"rectifiedSum", tensor.BFloat16}] = rectifiedSumBFloat16NEON
+	t.idioms[idiomKey{"rectifiedDifference", tensor.Float32}] = rectifiedDifferenceFloat32NEON
+	t.idioms[idiomKey{"rectifiedDifference", tensor.Float16}] = rectifiedDifferenceFloat16NEON
+	t.idioms[idiomKey{"rectifiedDifference", tensor.BFloat16}] = rectifiedDifferenceBFloat16NEON
+	t.idioms[idiomKey{"rectify", tensor.Float32}] = rectifyFloat32NEON
+	t.idioms[idiomKey{"rectify", tensor.Float16}] = rectifyFloat16NEON
+	t.idioms[idiomKey{"rectify", tensor.BFloat16}] = rectifyBFloat16NEON
+	t.idioms[idiomKey{"sumOfProducts", tensor.Float32}] = sumOfProductsFloat32NEON
+	t.idioms[idiomKey{"sumOfProducts", tensor.Float16}] = sumOfProductsFloat16NEON
+	t.idioms[idiomKey{"sumOfProducts", tensor.BFloat16}] = sumOfProductsBFloat16NEON
+	t.idioms[idiomKey{"productPlus", tensor.Float32}] = productPlusFloat32NEON
+	t.idioms[idiomKey{"productPlus", tensor.Float16}] = productPlusFloat16NEON
+	t.idioms[idiomKey{"productPlus", tensor.BFloat16}] = productPlusBFloat16NEON
+	t.idioms[idiomKey{"productMinus", tensor.Float32}] = productMinusFloat32NEON
+	t.idioms[idiomKey{"productMinus", tensor.Float16}] = productMinusFloat16NEON
+	t.idioms[idiomKey{"productMinus", tensor.BFloat16}] = productMinusBFloat16NEON
+	t.idioms[idiomKey{"productTimes", tensor.Float32}] = productTimesFloat32NEON
+	t.idioms[idiomKey{"productTimes", tensor.Float16}] = productTimesFloat16NEON
+	t.idioms[idiomKey{"productTimes", tensor.BFloat16}] = productTimesBFloat16NEON
+	t.idioms[idiomKey{"sumTimes", tensor.Float32}] = sumTimesFloat32NEON
+	t.idioms[idiomKey{"sumTimes", tensor.Float16}] = sumTimesFloat16NEON
+	t.idioms[idiomKey{"sumTimes", tensor.BFloat16}] = sumTimesBFloat16NEON
+	t.idioms[idiomKey{"sumPlus", tensor.Float32}] = sumPlusFloat32NEON
+	t.idioms[idiomKey{"sumPlus", tensor.Float16}] = sumPlusFloat16NEON
+	t.idioms[idiomKey{"sumPlus", tensor.BFloat16}] = sumPlusBFloat16NEON
+	t.idioms[idiomKey{"differenceTimes", tensor.Float32}] = differenceTimesFloat32NEON
+	t.idioms[idiomKey{"differenceTimes", tensor.Float16}] = differenceTimesFloat16NEON
+	t.idioms[idiomKey{"differenceTimes", tensor.BFloat16}] = differenceTimesBFloat16NEON
 	t.idioms[idiomKey{"wrapped", tensor.Int64}] = wrappedInt64NEON
 	t.idioms[idiomKey{"inRange", tensor.Int64}] = inRangeInt64NEON
 }
@@ -134,15 +161,6 @@ func clampEachFloat16NEON(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer
 
 //go:noescape
 func clampEachBFloat16NEON(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
-
-//go:noescape
-func rectifyFloat32NEON(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
-
-//go:noescape
-func rectifyFloat16NEON(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
-
-//go:noescape
-func rectifyBFloat16NEON(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 
 //go:noescape
 func hardShrinkFloat32NEON(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
@@ -350,6 +368,96 @@ func rmsNormFloat16NEON(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, 
 
 //go:noescape
 func rmsNormBFloat16NEON(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+
+//go:noescape
+func rectifiedSumFloat32NEON(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+
+//go:noescape
+func rectifiedSumFloat16NEON(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+
+//go:noescape
+func rectifiedSumBFloat16NEON(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+
+//go:noescape
+func rectifiedDifferenceFloat32NEON(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+
+//go:noescape
+func rectifiedDifferenceFloat16NEON(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+
+//go:noescape
+func rectifiedDifferenceBFloat16NEON(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+
+//go:noescape
+func rectifyFloat32NEON(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+
+//go:noescape
+func rectifyFloat16NEON(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+
+//go:noescape
+func rectifyBFloat16NEON(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+
+//go:noescape
+func sumOfProductsFloat32NEON(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+
+//go:noescape
+func sumOfProductsFloat16NEON(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+
+//go:noescape
+func sumOfProductsBFloat16NEON(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+
+//go:noescape
+func productPlusFloat32NEON(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+
+//go:noescape
+func productPlusFloat16NEON(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+
+//go:noescape
+func productPlusBFloat16NEON(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+
+//go:noescape
+func productMinusFloat32NEON(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+
+//go:noescape
+func productMinusFloat16NEON(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+
+//go:noescape
+func productMinusBFloat16NEON(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+
+//go:noescape
+func productTimesFloat32NEON(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+
+//go:noescape
+func productTimesFloat16NEON(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+
+//go:noescape
+func productTimesBFloat16NEON(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+
+//go:noescape
+func sumTimesFloat32NEON(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+
+//go:noescape
+func sumTimesFloat16NEON(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+
+//go:noescape
+func sumTimesBFloat16NEON(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+
+//go:noescape
+func sumPlusFloat32NEON(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+
+//go:noescape
+func sumPlusFloat16NEON(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+
+//go:noescape
+func sumPlusBFloat16NEON(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+
+//go:noescape
+func differenceTimesFloat32NEON(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+
+//go:noescape
+func differenceTimesFloat16NEON(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+
+//go:noescape
+func differenceTimesBFloat16NEON(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 
 //go:noescape
 func wrappedInt64NEON(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)

@@ -2086,378 +2086,6 @@ skip8:
 	MOVD R1, left+64(FP)
 	RET
 
-// func rectifyFloat32NEON(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·rectifyFloat32NEON(SB), NOSPLIT, $128-72
-	MOVD  $constants<>+32(SB), R0
-	FMOVQ 0(R0), F1
-	MOVD  dst+0(FP), R0
-	MOVD  uniform+56(FP), R1
-	MOVD  a+8(FP), R2
-	MOVD  $+32, R3
-	MOVD  R1, R1
-	AND   $+1, R1
-	CMP   $+0, R1
-	BEQ   skip1
-	MOVWU 0(R2), R1
-	WORD  $0x4e040c20 // dup
-	MOVD  $31(RSP), R1
-	AND   $-16, R1
-	MOVD  R1, R2
-	FMOVQ F0, 0(R2)
-	FMOVQ F0, 16(R2)
-	MOVD  $+0, R3
-
-skip1:
-	MOVD n+48(FP), R1
-	MOVD R1, R1
-	MOVD R0, R0
-	MOVD R2, R2
-	CMP  $+8, R1
-	BLT  skip2
-
-loop3:
-	FMOVQ 0(R2), F0
-	FMOVQ 16(R2), F2
-	WORD  $0x4e20f420 // fmax
-	WORD  $0x4e22f422 // fmax
-	FMOVQ F0, 0(R0)
-	FMOVQ F2, 16(R0)
-	ADD   $+32, R0
-	ADD   R3, R2
-	SUB   $+8, R1
-	CMP   $+8, R1
-	BGE   loop3
-
-skip2:
-	CMP $+4, R1
-	BLT skip4
-
-loop5:
-	FMOVQ 0(R2), F0
-	WORD  $0x4e20f420 // fmax
-	FMOVQ F0, 0(R0)
-	ADD   $+16, R0
-	ADD   $+16, R2
-	SUB   $+4, R1
-	CMP   $+4, R1
-	BGE   loop5
-
-skip4:
-	CMP $+1, R1
-	BLT skip6
-
-loop7:
-	MOVD  $79(RSP), R3
-	AND   $-16, R3
-	FMOVQ F1, 0(R3)
-	MOVD  $0(R3), R6
-	MOVD  $0(R2), R7
-	MOVD  R1, R8
-
-loop8:
-	MOVWU 0(R7), R9
-	MOVWU R9, 0(R6)
-	ADD   $+4, R6
-	ADD   $+4, R7
-	SUB   $+1, R8
-	CMP   $+0, R8
-	BNE   loop8
-	FMOVQ 0(R3), F0
-	WORD  $0x4e20f420 // fmax
-	MOVD  $111(RSP), R3
-	AND   $-16, R3
-	FMOVQ F0, 0(R3)
-	MOVD  $0(R0), R6
-	MOVD  $0(R3), R3
-	MOVD  R1, R7
-
-loop9:
-	MOVWU 0(R3), R8
-	MOVWU R8, 0(R6)
-	ADD   $+4, R6
-	ADD   $+4, R3
-	SUB   $+1, R7
-	CMP   $+0, R7
-	BNE   loop9
-	ADD   $+16, R0
-	ADD   $+16, R2
-	SUB   $+4, R1
-	CMP   $+1, R1
-	BGE   loop7
-
-skip6:
-	MOVD $+0, R1
-	MOVD R1, left+64(FP)
-	RET
-
-// func rectifyFloat16NEON(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·rectifyFloat16NEON(SB), NOSPLIT, $112-72
-	MOVD  $constants<>+32(SB), R0
-	FMOVQ 0(R0), F1
-	MOVD  dst+0(FP), R0
-	MOVD  uniform+56(FP), R1
-	MOVD  a+8(FP), R2
-	MOVD  $+16, R3
-	MOVD  R1, R1
-	AND   $+1, R1
-	CMP   $+0, R1
-	BEQ   skip1
-	MOVHU 0(R2), R1
-	WORD  $0x4e020c20 // dup
-	MOVD  $31(RSP), R1
-	AND   $-16, R1
-	MOVD  R1, R2
-	FMOVQ F0, 0(R2)
-	MOVD  $+0, R3
-
-skip1:
-	MOVD n+48(FP), R1
-	MOVD R1, R1
-	MOVD R0, R0
-	MOVD R2, R2
-	CMP  $+8, R1
-	BLT  skip2
-
-loop3:
-	FMOVD 0(R2), F0
-	FMOVD 8(R2), F2
-	WORD  $0x0e217800 // fcvtl
-	WORD  $0x0e217842 // fcvtl
-	WORD  $0x4e20f420 // fmax
-	WORD  $0x4e22f422 // fmax
-	WORD  $0x0e216800 // fcvtn
-	WORD  $0x0e216842 // fcvtn
-	FMOVD F0, 0(R0)
-	FMOVD F2, 8(R0)
-	ADD   $+16, R0
-	ADD   R3, R2
-	SUB   $+8, R1
-	CMP   $+8, R1
-	BGE   loop3
-
-skip2:
-	CMP $+4, R1
-	BLT skip4
-
-loop5:
-	FMOVD 0(R2), F0
-	WORD  $0x0e217800 // fcvtl
-	WORD  $0x4e20f420 // fmax
-	WORD  $0x0e216800 // fcvtn
-	FMOVD F0, 0(R0)
-	ADD   $+8, R0
-	ADD   $+8, R2
-	SUB   $+4, R1
-	CMP   $+4, R1
-	BGE   loop5
-
-skip4:
-	CMP $+1, R1
-	BLT skip6
-
-loop7:
-	MOVD  $63(RSP), R3
-	AND   $-16, R3
-	FMOVQ F1, 0(R3)
-	MOVD  $0(R3), R6
-	MOVD  $0(R2), R7
-	MOVD  R1, R8
-
-loop8:
-	MOVHU 0(R7), R9
-	MOVHU R9, 0(R6)
-	ADD   $+2, R6
-	ADD   $+2, R7
-	SUB   $+1, R8
-	CMP   $+0, R8
-	BNE   loop8
-	FMOVD 0(R3), F0
-	WORD  $0x0e217800 // fcvtl
-	WORD  $0x4e20f420 // fmax
-	WORD  $0x0e216800 // fcvtn
-	MOVD  $95(RSP), R3
-	AND   $-16, R3
-	FMOVD F0, 0(R3)
-	MOVD  $0(R0), R6
-	MOVD  $0(R3), R3
-	MOVD  R1, R7
-
-loop9:
-	MOVHU 0(R3), R8
-	MOVHU R8, 0(R6)
-	ADD   $+2, R6
-	ADD   $+2, R3
-	SUB   $+1, R7
-	CMP   $+0, R7
-	BNE   loop9
-	ADD   $+8, R0
-	ADD   $+8, R2
-	SUB   $+4, R1
-	CMP   $+1, R1
-	BGE   loop7
-
-skip6:
-	MOVD $+0, R1
-	MOVD R1, left+64(FP)
-	RET
-
-// func rectifyBFloat16NEON(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
-TEXT ·rectifyBFloat16NEON(SB), NOSPLIT, $112-72
-	MOVD  $constants<>+32(SB), R0
-	FMOVQ 0(R0), F1
-	MOVD  $constants<>+96(SB), R0
-	FMOVQ 0(R0), F2
-	MOVD  $constants<>+128(SB), R0
-	FMOVQ 0(R0), F3
-	MOVD  $constants<>+160(SB), R0
-	FMOVQ 0(R0), F4
-	MOVD  dst+0(FP), R0
-	MOVD  uniform+56(FP), R1
-	MOVD  a+8(FP), R2
-	MOVD  $+16, R3
-	MOVD  R1, R1
-	AND   $+1, R1
-	CMP   $+0, R1
-	BEQ   skip1
-	MOVHU 0(R2), R1
-	WORD  $0x4e020c20 // dup
-	MOVD  $31(RSP), R1
-	AND   $-16, R1
-	MOVD  R1, R2
-	FMOVQ F0, 0(R2)
-	MOVD  $+0, R3
-
-skip1:
-	MOVD n+48(FP), R1
-	MOVD R1, R1
-	MOVD R0, R0
-	MOVD R2, R2
-	CMP  $+8, R1
-	BLT  skip2
-
-loop3:
-	FMOVD 0(R2), F0
-	FMOVD 8(R2), F5
-	WORD  $0x0f10a400 // sxtl
-	WORD  $0x0f10a4a5 // sxtl
-	WORD  $0x4f305400 // shl
-	WORD  $0x4f3054a5 // shl
-	WORD  $0x4e20f420 // fmax
-	WORD  $0x4e25f426 // fmax
-	WORD  $0x6f300405 // ushr
-	WORD  $0x6f3004c7 // ushr
-	WORD  $0x4e221ca5 // and
-	WORD  $0x4e221ce8 // and
-	WORD  $0x4ea38407 // add
-	WORD  $0x4ea384c9 // add
-	WORD  $0x4ea584e5 // add
-	WORD  $0x4ea88527 // add
-	WORD  $0x6f3004a5 // ushr
-	WORD  $0x6f3004e7 // ushr
-	WORD  $0x4e20e400 // fcmeq
-	WORD  $0x4e26e4c6 // fcmeq
-	WORD  $0x6e205800 // not
-	WORD  $0x6e2058c6 // not
-	WORD  $0x4ea01c00 // mov
-	WORD  $0x4ea61cc6 // mov
-	WORD  $0x6e651c80 // bsl
-	WORD  $0x6e671c86 // bsl
-	WORD  $0x0e612800 // xtn
-	WORD  $0x0e6128c5 // xtn
-	FMOVD F0, 0(R0)
-	FMOVD F5, 8(R0)
-	ADD   $+16, R0
-	ADD   R3, R2
-	SUB   $+8, R1
-	CMP   $+8, R1
-	BGE   loop3
-
-skip2:
-	CMP $+4, R1
-	BLT skip4
-
-loop5:
-	FMOVD 0(R2), F0
-	WORD  $0x0f10a400 // sxtl
-	WORD  $0x4f305400 // shl
-	WORD  $0x4e20f420 // fmax
-	WORD  $0x6f300405 // ushr
-	WORD  $0x4e221ca5 // and
-	WORD  $0x4ea38406 // add
-	WORD  $0x4ea584c5 // add
-	WORD  $0x6f3004a5 // ushr
-	WORD  $0x4e20e400 // fcmeq
-	WORD  $0x6e205800 // not
-	WORD  $0x4ea01c00 // mov
-	WORD  $0x6e651c80 // bsl
-	WORD  $0x0e612800 // xtn
-	FMOVD F0, 0(R0)
-	ADD   $+8, R0
-	ADD   $+8, R2
-	SUB   $+4, R1
-	CMP   $+4, R1
-	BGE   loop5
-
-skip4:
-	CMP $+1, R1
-	BLT skip6
-
-loop7:
-	MOVD  $63(RSP), R3
-	AND   $-16, R3
-	FMOVQ F1, 0(R3)
-	MOVD  $0(R3), R6
-	MOVD  $0(R2), R7
-	MOVD  R1, R8
-
-loop8:
-	MOVHU 0(R7), R9
-	MOVHU R9, 0(R6)
-	ADD   $+2, R6
-	ADD   $+2, R7
-	SUB   $+1, R8
-	CMP   $+0, R8
-	BNE   loop8
-	FMOVD 0(R3), F0
-	WORD  $0x0f10a400 // sxtl
-	WORD  $0x4f305400 // shl
-	WORD  $0x4e20f420 // fmax
-	WORD  $0x6f300405 // ushr
-	WORD  $0x4e221ca5 // and
-	WORD  $0x4ea38406 // add
-	WORD  $0x4ea584c5 // add
-	WORD  $0x6f3004a5 // ushr
-	WORD  $0x4e20e400 // fcmeq
-	WORD  $0x6e205800 // not
-	WORD  $0x4ea01c00 // mov
-	WORD  $0x6e651c80 // bsl
-	WORD  $0x0e612800 // xtn
-	MOVD  $95(RSP), R3
-	AND   $-16, R3
-	FMOVD F0, 0(R3)
-	MOVD  $0(R0), R6
-	MOVD  $0(R3), R3
-	MOVD  R1, R7
-
-loop9:
-	MOVHU 0(R3), R8
-	MOVHU R8, 0(R6)
-	ADD   $+2, R6
-	ADD   $+2, R3
-	SUB   $+1, R7
-	CMP   $+0, R7
-	BNE   loop9
-	ADD   $+8, R0
-	ADD   $+8, R2
-	SUB   $+4, R1
-	CMP   $+1, R1
-	BGE   loop7
-
-skip6:
-	MOVD $+0, R1
-	MOVD R1, left+64(FP)
-	RET
-
 // func hardShrinkFloat32NEON(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
 TEXT ·hardShrinkFloat32NEON(SB), NOSPLIT, $128-72
 	MOVD  $constants<>+192(SB), R0
@@ -18143,6 +17771,5865 @@ loop11:
 	BGE   loop8
 
 skip7:
+	MOVD $+0, R1
+	MOVD R1, left+64(FP)
+	RET
+
+// func rectifiedSumFloat32NEON(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·rectifiedSumFloat32NEON(SB), NOSPLIT, $208-72
+	MOVD  $constants<>+32(SB), R0
+	FMOVQ 0(R0), F1
+	MOVD  dst+0(FP), R0
+	MOVD  uniform+56(FP), R1
+	MOVD  a+8(FP), R2
+	MOVD  $+32, R3
+	MOVD  R1, R6
+	AND   $+1, R6
+	CMP   $+0, R6
+	BEQ   skip1
+	MOVWU 0(R2), R2
+	WORD  $0x4e040c40 // dup
+	MOVD  $31(RSP), R2
+	AND   $-16, R2
+	MOVD  R2, R2
+	FMOVQ F0, 0(R2)
+	FMOVQ F0, 16(R2)
+	MOVD  $+0, R3
+
+skip1:
+	MOVD  b+16(FP), R6
+	MOVD  $+32, R7
+	MOVD  R1, R1
+	AND   $+2, R1
+	CMP   $+0, R1
+	BEQ   skip2
+	MOVWU 0(R6), R1
+	WORD  $0x4e040c20 // dup
+	MOVD  $79(RSP), R1
+	AND   $-16, R1
+	MOVD  R1, R6
+	FMOVQ F0, 0(R6)
+	FMOVQ F0, 16(R6)
+	MOVD  $+0, R7
+
+skip2:
+	MOVD n+48(FP), R1
+	MOVD R1, R1
+	MOVD R0, R0
+	MOVD R2, R2
+	MOVD R6, R6
+	CMP  $+8, R1
+	BLT  skip3
+
+loop4:
+	FMOVQ 0(R2), F0
+	FMOVQ 16(R2), F3
+	FMOVQ 0(R6), F2
+	FMOVQ 16(R6), F4
+	WORD  $0x4e22d400 // fadd
+	WORD  $0x4e24d462 // fadd
+	WORD  $0x4e20f420 // fmax
+	WORD  $0x4e22f422 // fmax
+	FMOVQ F0, 0(R0)
+	FMOVQ F2, 16(R0)
+	ADD   $+32, R0
+	ADD   R3, R2
+	ADD   R7, R6
+	SUB   $+8, R1
+	CMP   $+8, R1
+	BGE   loop4
+
+skip3:
+	CMP $+4, R1
+	BLT skip5
+
+loop6:
+	FMOVQ 0(R2), F0
+	FMOVQ 0(R6), F2
+	WORD  $0x4e22d400 // fadd
+	WORD  $0x4e20f420 // fmax
+	FMOVQ F0, 0(R0)
+	ADD   $+16, R0
+	ADD   $+16, R2
+	ADD   $+16, R6
+	SUB   $+4, R1
+	CMP   $+4, R1
+	BGE   loop6
+
+skip5:
+	CMP $+1, R1
+	BLT skip7
+
+loop8:
+	MOVD  $127(RSP), R3
+	AND   $-16, R3
+	FMOVQ F1, 0(R3)
+	MOVD  $0(R3), R7
+	MOVD  $0(R2), R8
+	MOVD  R1, R9
+
+loop9:
+	MOVWU 0(R8), R10
+	MOVWU R10, 0(R7)
+	ADD   $+4, R7
+	ADD   $+4, R8
+	SUB   $+1, R9
+	CMP   $+0, R9
+	BNE   loop9
+	FMOVQ 0(R3), F0
+	MOVD  $159(RSP), R3
+	AND   $-16, R3
+	FMOVQ F1, 0(R3)
+	MOVD  $0(R3), R7
+	MOVD  $0(R6), R8
+	MOVD  R1, R9
+
+loop10:
+	MOVWU 0(R8), R10
+	MOVWU R10, 0(R7)
+	ADD   $+4, R7
+	ADD   $+4, R8
+	SUB   $+1, R9
+	CMP   $+0, R9
+	BNE   loop10
+	FMOVQ 0(R3), F2
+	WORD  $0x4e22d400 // fadd
+	WORD  $0x4e20f420 // fmax
+	MOVD  $191(RSP), R3
+	AND   $-16, R3
+	FMOVQ F0, 0(R3)
+	MOVD  $0(R0), R7
+	MOVD  $0(R3), R3
+	MOVD  R1, R8
+
+loop11:
+	MOVWU 0(R3), R9
+	MOVWU R9, 0(R7)
+	ADD   $+4, R7
+	ADD   $+4, R3
+	SUB   $+1, R8
+	CMP   $+0, R8
+	BNE   loop11
+	ADD   $+16, R0
+	ADD   $+16, R2
+	ADD   $+16, R6
+	SUB   $+4, R1
+	CMP   $+1, R1
+	BGE   loop8
+
+skip7:
+	MOVD $+0, R1
+	MOVD R1, left+64(FP)
+	RET
+
+// func rectifiedSumFloat16NEON(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·rectifiedSumFloat16NEON(SB), NOSPLIT, $176-72
+	MOVD  $constants<>+32(SB), R0
+	FMOVQ 0(R0), F1
+	MOVD  dst+0(FP), R0
+	MOVD  uniform+56(FP), R1
+	MOVD  a+8(FP), R2
+	MOVD  $+16, R3
+	MOVD  R1, R6
+	AND   $+1, R6
+	CMP   $+0, R6
+	BEQ   skip1
+	MOVHU 0(R2), R2
+	WORD  $0x4e020c40 // dup
+	MOVD  $31(RSP), R2
+	AND   $-16, R2
+	MOVD  R2, R2
+	FMOVQ F0, 0(R2)
+	MOVD  $+0, R3
+
+skip1:
+	MOVD  b+16(FP), R6
+	MOVD  $+16, R7
+	MOVD  R1, R1
+	AND   $+2, R1
+	CMP   $+0, R1
+	BEQ   skip2
+	MOVHU 0(R6), R1
+	WORD  $0x4e020c20 // dup
+	MOVD  $63(RSP), R1
+	AND   $-16, R1
+	MOVD  R1, R6
+	FMOVQ F0, 0(R6)
+	MOVD  $+0, R7
+
+skip2:
+	MOVD n+48(FP), R1
+	MOVD R1, R1
+	MOVD R0, R0
+	MOVD R2, R2
+	MOVD R6, R6
+	CMP  $+8, R1
+	BLT  skip3
+
+loop4:
+	FMOVD 0(R2), F0
+	FMOVD 8(R2), F3
+	FMOVD 0(R6), F2
+	FMOVD 8(R6), F4
+	WORD  $0x0e217800 // fcvtl
+	WORD  $0x0e217863 // fcvtl
+	WORD  $0x0e217842 // fcvtl
+	WORD  $0x0e217884 // fcvtl
+	WORD  $0x4e22d400 // fadd
+	WORD  $0x4e24d462 // fadd
+	WORD  $0x4e20f420 // fmax
+	WORD  $0x4e22f422 // fmax
+	WORD  $0x0e216800 // fcvtn
+	WORD  $0x0e216842 // fcvtn
+	FMOVD F0, 0(R0)
+	FMOVD F2, 8(R0)
+	ADD   $+16, R0
+	ADD   R3, R2
+	ADD   R7, R6
+	SUB   $+8, R1
+	CMP   $+8, R1
+	BGE   loop4
+
+skip3:
+	CMP $+4, R1
+	BLT skip5
+
+loop6:
+	FMOVD 0(R2), F0
+	FMOVD 0(R6), F2
+	WORD  $0x0e217800 // fcvtl
+	WORD  $0x0e217842 // fcvtl
+	WORD  $0x4e22d400 // fadd
+	WORD  $0x4e20f420 // fmax
+	WORD  $0x0e216800 // fcvtn
+	FMOVD F0, 0(R0)
+	ADD   $+8, R0
+	ADD   $+8, R2
+	ADD   $+8, R6
+	SUB   $+4, R1
+	CMP   $+4, R1
+	BGE   loop6
+
+skip5:
+	CMP $+1, R1
+	BLT skip7
+
+loop8:
+	MOVD  $95(RSP), R3
+	AND   $-16, R3
+	FMOVQ F1, 0(R3)
+	MOVD  $0(R3), R7
+	MOVD  $0(R2), R8
+	MOVD  R1, R9
+
+loop9:
+	MOVHU 0(R8), R10
+	MOVHU R10, 0(R7)
+	ADD   $+2, R7
+	ADD   $+2, R8
+	SUB   $+1, R9
+	CMP   $+0, R9
+	BNE   loop9
+	FMOVD 0(R3), F0
+	MOVD  $127(RSP), R3
+	AND   $-16, R3
+	FMOVQ F1, 0(R3)
+	MOVD  $0(R3), R7
+	MOVD  $0(R6), R8
+	MOVD  R1, R9
+
+loop10:
+	MOVHU 0(R8), R10
+	MOVHU R10, 0(R7)
+	ADD   $+2, R7
+	ADD   $+2, R8
+	SUB   $+1, R9
+	CMP   $+0, R9
+	BNE   loop10
+	FMOVD 0(R3), F2
+	WORD  $0x0e217800 // fcvtl
+	WORD  $0x0e217842 // fcvtl
+	WORD  $0x4e22d400 // fadd
+	WORD  $0x4e20f420 // fmax
+	WORD  $0x0e216800 // fcvtn
+	MOVD  $159(RSP), R3
+	AND   $-16, R3
+	FMOVD F0, 0(R3)
+	MOVD  $0(R0), R7
+	MOVD  $0(R3), R3
+	MOVD  R1, R8
+
+loop11:
+	MOVHU 0(R3), R9
+	MOVHU R9, 0(R7)
+	ADD   $+2, R7
+	ADD   $+2, R3
+	SUB   $+1, R8
+	CMP   $+0, R8
+	BNE   loop11
+	ADD   $+8, R0
+	ADD   $+8, R2
+	ADD   $+8, R6
+	SUB   $+4, R1
+	CMP   $+1, R1
+	BGE   loop8
+
+skip7:
+	MOVD $+0, R1
+	MOVD R1, left+64(FP)
+	RET
+
+// func rectifiedSumBFloat16NEON(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·rectifiedSumBFloat16NEON(SB), NOSPLIT, $176-72
+	MOVD  $constants<>+32(SB), R0
+	FMOVQ 0(R0), F1
+	MOVD  $constants<>+96(SB), R0
+	FMOVQ 0(R0), F2
+	MOVD  $constants<>+128(SB), R0
+	FMOVQ 0(R0), F3
+	MOVD  $constants<>+160(SB), R0
+	FMOVQ 0(R0), F4
+	MOVD  dst+0(FP), R0
+	MOVD  uniform+56(FP), R1
+	MOVD  a+8(FP), R2
+	MOVD  $+16, R3
+	MOVD  R1, R6
+	AND   $+1, R6
+	CMP   $+0, R6
+	BEQ   skip1
+	MOVHU 0(R2), R2
+	WORD  $0x4e020c40 // dup
+	MOVD  $31(RSP), R2
+	AND   $-16, R2
+	MOVD  R2, R2
+	FMOVQ F0, 0(R2)
+	MOVD  $+0, R3
+
+skip1:
+	MOVD  b+16(FP), R6
+	MOVD  $+16, R7
+	MOVD  R1, R1
+	AND   $+2, R1
+	CMP   $+0, R1
+	BEQ   skip2
+	MOVHU 0(R6), R1
+	WORD  $0x4e020c20 // dup
+	MOVD  $63(RSP), R1
+	AND   $-16, R1
+	MOVD  R1, R6
+	FMOVQ F0, 0(R6)
+	MOVD  $+0, R7
+
+skip2:
+	MOVD n+48(FP), R1
+	MOVD R1, R1
+	MOVD R0, R0
+	MOVD R2, R2
+	MOVD R6, R6
+	CMP  $+8, R1
+	BLT  skip3
+
+loop4:
+	FMOVD 0(R2), F0
+	FMOVD 8(R2), F6
+	FMOVD 0(R6), F5
+	FMOVD 8(R6), F7
+	WORD  $0x0f10a400 // sxtl
+	WORD  $0x0f10a4c6 // sxtl
+	WORD  $0x4f305400 // shl
+	WORD  $0x4f3054c6 // shl
+	WORD  $0x0f10a4a5 // sxtl
+	WORD  $0x0f10a4e7 // sxtl
+	WORD  $0x4f3054a5 // shl
+	WORD  $0x4f3054e7 // shl
+	WORD  $0x4e25d400 // fadd
+	WORD  $0x4e27d4c5 // fadd
+	WORD  $0x4e20f420 // fmax
+	WORD  $0x4e25f426 // fmax
+	WORD  $0x6f300405 // ushr
+	WORD  $0x6f3004c7 // ushr
+	WORD  $0x4e221ca5 // and
+	WORD  $0x4e221ce8 // and
+	WORD  $0x4ea38407 // add
+	WORD  $0x4ea384c9 // add
+	WORD  $0x4ea584e5 // add
+	WORD  $0x4ea88527 // add
+	WORD  $0x6f3004a5 // ushr
+	WORD  $0x6f3004e7 // ushr
+	WORD  $0x4e20e400 // fcmeq
+	WORD  $0x4e26e4c6 // fcmeq
+	WORD  $0x6e205800 // not
+	WORD  $0x6e2058c6 // not
+	WORD  $0x4ea01c00 // mov
+	WORD  $0x4ea61cc6 // mov
+	WORD  $0x6e651c80 // bsl
+	WORD  $0x6e671c86 // bsl
+	WORD  $0x0e612800 // xtn
+	WORD  $0x0e6128c5 // xtn
+	FMOVD F0, 0(R0)
+	FMOVD F5, 8(R0)
+	ADD   $+16, R0
+	ADD   R3, R2
+	ADD   R7, R6
+	SUB   $+8, R1
+	CMP   $+8, R1
+	BGE   loop4
+
+skip3:
+	CMP $+4, R1
+	BLT skip5
+
+loop6:
+	FMOVD 0(R2), F0
+	FMOVD 0(R6), F5
+	WORD  $0x0f10a400 // sxtl
+	WORD  $0x4f305400 // shl
+	WORD  $0x0f10a4a5 // sxtl
+	WORD  $0x4f3054a5 // shl
+	WORD  $0x4e25d400 // fadd
+	WORD  $0x4e20f420 // fmax
+	WORD  $0x6f300405 // ushr
+	WORD  $0x4e221ca5 // and
+	WORD  $0x4ea38406 // add
+	WORD  $0x4ea584c5 // add
+	WORD  $0x6f3004a5 // ushr
+	WORD  $0x4e20e400 // fcmeq
+	WORD  $0x6e205800 // not
+	WORD  $0x4ea01c00 // mov
+	WORD  $0x6e651c80 // bsl
+	WORD  $0x0e612800 // xtn
+	FMOVD F0, 0(R0)
+	ADD   $+8, R0
+	ADD   $+8, R2
+	ADD   $+8, R6
+	SUB   $+4, R1
+	CMP   $+4, R1
+	BGE   loop6
+
+skip5:
+	CMP $+1, R1
+	BLT skip7
+
+loop8:
+	MOVD  $95(RSP), R3
+	AND   $-16, R3
+	FMOVQ F1, 0(R3)
+	MOVD  $0(R3), R7
+	MOVD  $0(R2), R8
+	MOVD  R1, R9
+
+loop9:
+	MOVHU 0(R8), R10
+	MOVHU R10, 0(R7)
+	ADD   $+2, R7
+	ADD   $+2, R8
+	SUB   $+1, R9
+	CMP   $+0, R9
+	BNE   loop9
+	FMOVD 0(R3), F0
+	MOVD  $127(RSP), R3
+	AND   $-16, R3
+	FMOVQ F1, 0(R3)
+	MOVD  $0(R3), R7
+	MOVD  $0(R6), R8
+	MOVD  R1, R9
+
+loop10:
+	MOVHU 0(R8), R10
+	MOVHU R10, 0(R7)
+	ADD   $+2, R7
+	ADD   $+2, R8
+	SUB   $+1, R9
+	CMP   $+0, R9
+	BNE   loop10
+	FMOVD 0(R3), F5
+	WORD  $0x0f10a400 // sxtl
+	WORD  $0x4f305400 // shl
+	WORD  $0x0f10a4a5 // sxtl
+	WORD  $0x4f3054a5 // shl
+	WORD  $0x4e25d400 // fadd
+	WORD  $0x4e20f420 // fmax
+	WORD  $0x6f300405 // ushr
+	WORD  $0x4e221ca5 // and
+	WORD  $0x4ea38406 // add
+	WORD  $0x4ea584c5 // add
+	WORD  $0x6f3004a5 // ushr
+	WORD  $0x4e20e400 // fcmeq
+	WORD  $0x6e205800 // not
+	WORD  $0x4ea01c00 // mov
+	WORD  $0x6e651c80 // bsl
+	WORD  $0x0e612800 // xtn
+	MOVD  $159(RSP), R3
+	AND   $-16, R3
+	FMOVD F0, 0(R3)
+	MOVD  $0(R0), R7
+	MOVD  $0(R3), R3
+	MOVD  R1, R8
+
+loop11:
+	MOVHU 0(R3), R9
+	MOVHU R9, 0(R7)
+	ADD   $+2, R7
+	ADD   $+2, R3
+	SUB   $+1, R8
+	CMP   $+0, R8
+	BNE   loop11
+	ADD   $+8, R0
+	ADD   $+8, R2
+	ADD   $+8, R6
+	SUB   $+4, R1
+	CMP   $+1, R1
+	BGE   loop8
+
+skip7:
+	MOVD $+0, R1
+	MOVD R1, left+64(FP)
+	RET
+
+// func rectifiedDifferenceFloat32NEON(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·rectifiedDifferenceFloat32NEON(SB), NOSPLIT, $208-72
+	MOVD  $constants<>+32(SB), R0
+	FMOVQ 0(R0), F1
+	MOVD  dst+0(FP), R0
+	MOVD  uniform+56(FP), R1
+	MOVD  a+8(FP), R2
+	MOVD  $+32, R3
+	MOVD  R1, R6
+	AND   $+1, R6
+	CMP   $+0, R6
+	BEQ   skip1
+	MOVWU 0(R2), R2
+	WORD  $0x4e040c40 // dup
+	MOVD  $31(RSP), R2
+	AND   $-16, R2
+	MOVD  R2, R2
+	FMOVQ F0, 0(R2)
+	FMOVQ F0, 16(R2)
+	MOVD  $+0, R3
+
+skip1:
+	MOVD  b+16(FP), R6
+	MOVD  $+32, R7
+	MOVD  R1, R1
+	AND   $+2, R1
+	CMP   $+0, R1
+	BEQ   skip2
+	MOVWU 0(R6), R1
+	WORD  $0x4e040c20 // dup
+	MOVD  $79(RSP), R1
+	AND   $-16, R1
+	MOVD  R1, R6
+	FMOVQ F0, 0(R6)
+	FMOVQ F0, 16(R6)
+	MOVD  $+0, R7
+
+skip2:
+	MOVD n+48(FP), R1
+	MOVD R1, R1
+	MOVD R0, R0
+	MOVD R2, R2
+	MOVD R6, R6
+	CMP  $+8, R1
+	BLT  skip3
+
+loop4:
+	FMOVQ 0(R2), F0
+	FMOVQ 16(R2), F3
+	FMOVQ 0(R6), F2
+	FMOVQ 16(R6), F4
+	WORD  $0x4ea2d400 // fsub
+	WORD  $0x4ea4d462 // fsub
+	WORD  $0x4e20f420 // fmax
+	WORD  $0x4e22f422 // fmax
+	FMOVQ F0, 0(R0)
+	FMOVQ F2, 16(R0)
+	ADD   $+32, R0
+	ADD   R3, R2
+	ADD   R7, R6
+	SUB   $+8, R1
+	CMP   $+8, R1
+	BGE   loop4
+
+skip3:
+	CMP $+4, R1
+	BLT skip5
+
+loop6:
+	FMOVQ 0(R2), F0
+	FMOVQ 0(R6), F2
+	WORD  $0x4ea2d400 // fsub
+	WORD  $0x4e20f420 // fmax
+	FMOVQ F0, 0(R0)
+	ADD   $+16, R0
+	ADD   $+16, R2
+	ADD   $+16, R6
+	SUB   $+4, R1
+	CMP   $+4, R1
+	BGE   loop6
+
+skip5:
+	CMP $+1, R1
+	BLT skip7
+
+loop8:
+	MOVD  $127(RSP), R3
+	AND   $-16, R3
+	FMOVQ F1, 0(R3)
+	MOVD  $0(R3), R7
+	MOVD  $0(R2), R8
+	MOVD  R1, R9
+
+loop9:
+	MOVWU 0(R8), R10
+	MOVWU R10, 0(R7)
+	ADD   $+4, R7
+	ADD   $+4, R8
+	SUB   $+1, R9
+	CMP   $+0, R9
+	BNE   loop9
+	FMOVQ 0(R3), F0
+	MOVD  $159(RSP), R3
+	AND   $-16, R3
+	FMOVQ F1, 0(R3)
+	MOVD  $0(R3), R7
+	MOVD  $0(R6), R8
+	MOVD  R1, R9
+
+loop10:
+	MOVWU 0(R8), R10
+	MOVWU R10, 0(R7)
+	ADD   $+4, R7
+	ADD   $+4, R8
+	SUB   $+1, R9
+	CMP   $+0, R9
+	BNE   loop10
+	FMOVQ 0(R3), F2
+	WORD  $0x4ea2d400 // fsub
+	WORD  $0x4e20f420 // fmax
+	MOVD  $191(RSP), R3
+	AND   $-16, R3
+	FMOVQ F0, 0(R3)
+	MOVD  $0(R0), R7
+	MOVD  $0(R3), R3
+	MOVD  R1, R8
+
+loop11:
+	MOVWU 0(R3), R9
+	MOVWU R9, 0(R7)
+	ADD   $+4, R7
+	ADD   $+4, R3
+	SUB   $+1, R8
+	CMP   $+0, R8
+	BNE   loop11
+	ADD   $+16, R0
+	ADD   $+16, R2
+	ADD   $+16, R6
+	SUB   $+4, R1
+	CMP   $+1, R1
+	BGE   loop8
+
+skip7:
+	MOVD $+0, R1
+	MOVD R1, left+64(FP)
+	RET
+
+// func rectifiedDifferenceFloat16NEON(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·rectifiedDifferenceFloat16NEON(SB), NOSPLIT, $176-72
+	MOVD  $constants<>+32(SB), R0
+	FMOVQ 0(R0), F1
+	MOVD  dst+0(FP), R0
+	MOVD  uniform+56(FP), R1
+	MOVD  a+8(FP), R2
+	MOVD  $+16, R3
+	MOVD  R1, R6
+	AND   $+1, R6
+	CMP   $+0, R6
+	BEQ   skip1
+	MOVHU 0(R2), R2
+	WORD  $0x4e020c40 // dup
+	MOVD  $31(RSP), R2
+	AND   $-16, R2
+	MOVD  R2, R2
+	FMOVQ F0, 0(R2)
+	MOVD  $+0, R3
+
+skip1:
+	MOVD  b+16(FP), R6
+	MOVD  $+16, R7
+	MOVD  R1, R1
+	AND   $+2, R1
+	CMP   $+0, R1
+	BEQ   skip2
+	MOVHU 0(R6), R1
+	WORD  $0x4e020c20 // dup
+	MOVD  $63(RSP), R1
+	AND   $-16, R1
+	MOVD  R1, R6
+	FMOVQ F0, 0(R6)
+	MOVD  $+0, R7
+
+skip2:
+	MOVD n+48(FP), R1
+	MOVD R1, R1
+	MOVD R0, R0
+	MOVD R2, R2
+	MOVD R6, R6
+	CMP  $+8, R1
+	BLT  skip3
+
+loop4:
+	FMOVD 0(R2), F0
+	FMOVD 8(R2), F3
+	FMOVD 0(R6), F2
+	FMOVD 8(R6), F4
+	WORD  $0x0e217800 // fcvtl
+	WORD  $0x0e217863 // fcvtl
+	WORD  $0x0e217842 // fcvtl
+	WORD  $0x0e217884 // fcvtl
+	WORD  $0x4ea2d400 // fsub
+	WORD  $0x4ea4d462 // fsub
+	WORD  $0x4e20f420 // fmax
+	WORD  $0x4e22f422 // fmax
+	WORD  $0x0e216800 // fcvtn
+	WORD  $0x0e216842 // fcvtn
+	FMOVD F0, 0(R0)
+	FMOVD F2, 8(R0)
+	ADD   $+16, R0
+	ADD   R3, R2
+	ADD   R7, R6
+	SUB   $+8, R1
+	CMP   $+8, R1
+	BGE   loop4
+
+skip3:
+	CMP $+4, R1
+	BLT skip5
+
+loop6:
+	FMOVD 0(R2), F0
+	FMOVD 0(R6), F2
+	WORD  $0x0e217800 // fcvtl
+	WORD  $0x0e217842 // fcvtl
+	WORD  $0x4ea2d400 // fsub
+	WORD  $0x4e20f420 // fmax
+	WORD  $0x0e216800 // fcvtn
+	FMOVD F0, 0(R0)
+	ADD   $+8, R0
+	ADD   $+8, R2
+	ADD   $+8, R6
+	SUB   $+4, R1
+	CMP   $+4, R1
+	BGE   loop6
+
+skip5:
+	CMP $+1, R1
+	BLT skip7
+
+loop8:
+	MOVD  $95(RSP), R3
+	AND   $-16, R3
+	FMOVQ F1, 0(R3)
+	MOVD  $0(R3), R7
+	MOVD  $0(R2), R8
+	MOVD  R1, R9
+
+loop9:
+	MOVHU 0(R8), R10
+	MOVHU R10, 0(R7)
+	ADD   $+2, R7
+	ADD   $+2, R8
+	SUB   $+1, R9
+	CMP   $+0, R9
+	BNE   loop9
+	FMOVD 0(R3), F0
+	MOVD  $127(RSP), R3
+	AND   $-16, R3
+	FMOVQ F1, 0(R3)
+	MOVD  $0(R3), R7
+	MOVD  $0(R6), R8
+	MOVD  R1, R9
+
+loop10:
+	MOVHU 0(R8), R10
+	MOVHU R10, 0(R7)
+	ADD   $+2, R7
+	ADD   $+2, R8
+	SUB   $+1, R9
+	CMP   $+0, R9
+	BNE   loop10
+	FMOVD 0(R3), F2
+	WORD  $0x0e217800 // fcvtl
+	WORD  $0x0e217842 // fcvtl
+	WORD  $0x4ea2d400 // fsub
+	WORD  $0x4e20f420 // fmax
+	WORD  $0x0e216800 // fcvtn
+	MOVD  $159(RSP), R3
+	AND   $-16, R3
+	FMOVD F0, 0(R3)
+	MOVD  $0(R0), R7
+	MOVD  $0(R3), R3
+	MOVD  R1, R8
+
+loop11:
+	MOVHU 0(R3), R9
+	MOVHU R9, 0(R7)
+	ADD   $+2, R7
+	ADD   $+2, R3
+	SUB   $+1, R8
+	CMP   $+0, R8
+	BNE   loop11
+	ADD   $+8, R0
+	ADD   $+8, R2
+	ADD   $+8, R6
+	SUB   $+4, R1
+	CMP   $+1, R1
+	BGE   loop8
+
+skip7:
+	MOVD $+0, R1
+	MOVD R1, left+64(FP)
+	RET
+
+// func rectifiedDifferenceBFloat16NEON(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·rectifiedDifferenceBFloat16NEON(SB), NOSPLIT, $176-72
+	MOVD  $constants<>+32(SB), R0
+	FMOVQ 0(R0), F1
+	MOVD  $constants<>+96(SB), R0
+	FMOVQ 0(R0), F2
+	MOVD  $constants<>+128(SB), R0
+	FMOVQ 0(R0), F3
+	MOVD  $constants<>+160(SB), R0
+	FMOVQ 0(R0), F4
+	MOVD  dst+0(FP), R0
+	MOVD  uniform+56(FP), R1
+	MOVD  a+8(FP), R2
+	MOVD  $+16, R3
+	MOVD  R1, R6
+	AND   $+1, R6
+	CMP   $+0, R6
+	BEQ   skip1
+	MOVHU 0(R2), R2
+	WORD  $0x4e020c40 // dup
+	MOVD  $31(RSP), R2
+	AND   $-16, R2
+	MOVD  R2, R2
+	FMOVQ F0, 0(R2)
+	MOVD  $+0, R3
+
+skip1:
+	MOVD  b+16(FP), R6
+	MOVD  $+16, R7
+	MOVD  R1, R1
+	AND   $+2, R1
+	CMP   $+0, R1
+	BEQ   skip2
+	MOVHU 0(R6), R1
+	WORD  $0x4e020c20 // dup
+	MOVD  $63(RSP), R1
+	AND   $-16, R1
+	MOVD  R1, R6
+	FMOVQ F0, 0(R6)
+	MOVD  $+0, R7
+
+skip2:
+	MOVD n+48(FP), R1
+	MOVD R1, R1
+	MOVD R0, R0
+	MOVD R2, R2
+	MOVD R6, R6
+	CMP  $+8, R1
+	BLT  skip3
+
+loop4:
+	FMOVD 0(R2), F0
+	FMOVD 8(R2), F6
+	FMOVD 0(R6), F5
+	FMOVD 8(R6), F7
+	WORD  $0x0f10a400 // sxtl
+	WORD  $0x0f10a4c6 // sxtl
+	WORD  $0x4f305400 // shl
+	WORD  $0x4f3054c6 // shl
+	WORD  $0x0f10a4a5 // sxtl
+	WORD  $0x0f10a4e7 // sxtl
+	WORD  $0x4f3054a5 // shl
+	WORD  $0x4f3054e7 // shl
+	WORD  $0x4ea5d400 // fsub
+	WORD  $0x4ea7d4c5 // fsub
+	WORD  $0x4e20f420 // fmax
+	WORD  $0x4e25f426 // fmax
+	WORD  $0x6f300405 // ushr
+	WORD  $0x6f3004c7 // ushr
+	WORD  $0x4e221ca5 // and
+	WORD  $0x4e221ce8 // and
+	WORD  $0x4ea38407 // add
+	WORD  $0x4ea384c9 // add
+	WORD  $0x4ea584e5 // add
+	WORD  $0x4ea88527 // add
+	WORD  $0x6f3004a5 // ushr
+	WORD  $0x6f3004e7 // ushr
+	WORD  $0x4e20e400 // fcmeq
+	WORD  $0x4e26e4c6 // fcmeq
+	WORD  $0x6e205800 // not
+	WORD  $0x6e2058c6 // not
+	WORD  $0x4ea01c00 // mov
+	WORD  $0x4ea61cc6 // mov
+	WORD  $0x6e651c80 // bsl
+	WORD  $0x6e671c86 // bsl
+	WORD  $0x0e612800 // xtn
+	WORD  $0x0e6128c5 // xtn
+	FMOVD F0, 0(R0)
+	FMOVD F5, 8(R0)
+	ADD   $+16, R0
+	ADD   R3, R2
+	ADD   R7, R6
+	SUB   $+8, R1
+	CMP   $+8, R1
+	BGE   loop4
+
+skip3:
+	CMP $+4, R1
+	BLT skip5
+
+loop6:
+	FMOVD 0(R2), F0
+	FMOVD 0(R6), F5
+	WORD  $0x0f10a400 // sxtl
+	WORD  $0x4f305400 // shl
+	WORD  $0x0f10a4a5 // sxtl
+	WORD  $0x4f3054a5 // shl
+	WORD  $0x4ea5d400 // fsub
+	WORD  $0x4e20f420 // fmax
+	WORD  $0x6f300405 // ushr
+	WORD  $0x4e221ca5 // and
+	WORD  $0x4ea38406 // add
+	WORD  $0x4ea584c5 // add
+	WORD  $0x6f3004a5 // ushr
+	WORD  $0x4e20e400 // fcmeq
+	WORD  $0x6e205800 // not
+	WORD  $0x4ea01c00 // mov
+	WORD  $0x6e651c80 // bsl
+	WORD  $0x0e612800 // xtn
+	FMOVD F0, 0(R0)
+	ADD   $+8, R0
+	ADD   $+8, R2
+	ADD   $+8, R6
+	SUB   $+4, R1
+	CMP   $+4, R1
+	BGE   loop6
+
+skip5:
+	CMP $+1, R1
+	BLT skip7
+
+loop8:
+	MOVD  $95(RSP), R3
+	AND   $-16, R3
+	FMOVQ F1, 0(R3)
+	MOVD  $0(R3), R7
+	MOVD  $0(R2), R8
+	MOVD  R1, R9
+
+loop9:
+	MOVHU 0(R8), R10
+	MOVHU R10, 0(R7)
+	ADD   $+2, R7
+	ADD   $+2, R8
+	SUB   $+1, R9
+	CMP   $+0, R9
+	BNE   loop9
+	FMOVD 0(R3), F0
+	MOVD  $127(RSP), R3
+	AND   $-16, R3
+	FMOVQ F1, 0(R3)
+	MOVD  $0(R3), R7
+	MOVD  $0(R6), R8
+	MOVD  R1, R9
+
+loop10:
+	MOVHU 0(R8), R10
+	MOVHU R10, 0(R7)
+	ADD   $+2, R7
+	ADD   $+2, R8
+	SUB   $+1, R9
+	CMP   $+0, R9
+	BNE   loop10
+	FMOVD 0(R3), F5
+	WORD  $0x0f10a400 // sxtl
+	WORD  $0x4f305400 // shl
+	WORD  $0x0f10a4a5 // sxtl
+	WORD  $0x4f3054a5 // shl
+	WORD  $0x4ea5d400 // fsub
+	WORD  $0x4e20f420 // fmax
+	WORD  $0x6f300405 // ushr
+	WORD  $0x4e221ca5 // and
+	WORD  $0x4ea38406 // add
+	WORD  $0x4ea584c5 // add
+	WORD  $0x6f3004a5 // ushr
+	WORD  $0x4e20e400 // fcmeq
+	WORD  $0x6e205800 // not
+	WORD  $0x4ea01c00 // mov
+	WORD  $0x6e651c80 // bsl
+	WORD  $0x0e612800 // xtn
+	MOVD  $159(RSP), R3
+	AND   $-16, R3
+	FMOVD F0, 0(R3)
+	MOVD  $0(R0), R7
+	MOVD  $0(R3), R3
+	MOVD  R1, R8
+
+loop11:
+	MOVHU 0(R3), R9
+	MOVHU R9, 0(R7)
+	ADD   $+2, R7
+	ADD   $+2, R3
+	SUB   $+1, R8
+	CMP   $+0, R8
+	BNE   loop11
+	ADD   $+8, R0
+	ADD   $+8, R2
+	ADD   $+8, R6
+	SUB   $+4, R1
+	CMP   $+1, R1
+	BGE   loop8
+
+skip7:
+	MOVD $+0, R1
+	MOVD R1, left+64(FP)
+	RET
+
+// func rectifyFloat32NEON(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·rectifyFloat32NEON(SB), NOSPLIT, $128-72
+	MOVD  $constants<>+32(SB), R0
+	FMOVQ 0(R0), F1
+	MOVD  dst+0(FP), R0
+	MOVD  uniform+56(FP), R1
+	MOVD  a+8(FP), R2
+	MOVD  $+32, R3
+	MOVD  R1, R1
+	AND   $+1, R1
+	CMP   $+0, R1
+	BEQ   skip1
+	MOVWU 0(R2), R1
+	WORD  $0x4e040c20 // dup
+	MOVD  $31(RSP), R1
+	AND   $-16, R1
+	MOVD  R1, R2
+	FMOVQ F0, 0(R2)
+	FMOVQ F0, 16(R2)
+	MOVD  $+0, R3
+
+skip1:
+	MOVD n+48(FP), R1
+	MOVD R1, R1
+	MOVD R0, R0
+	MOVD R2, R2
+	CMP  $+8, R1
+	BLT  skip2
+
+loop3:
+	FMOVQ 0(R2), F0
+	FMOVQ 16(R2), F2
+	WORD  $0x4e20f420 // fmax
+	WORD  $0x4e22f422 // fmax
+	FMOVQ F0, 0(R0)
+	FMOVQ F2, 16(R0)
+	ADD   $+32, R0
+	ADD   R3, R2
+	SUB   $+8, R1
+	CMP   $+8, R1
+	BGE   loop3
+
+skip2:
+	CMP $+4, R1
+	BLT skip4
+
+loop5:
+	FMOVQ 0(R2), F0
+	WORD  $0x4e20f420 // fmax
+	FMOVQ F0, 0(R0)
+	ADD   $+16, R0
+	ADD   $+16, R2
+	SUB   $+4, R1
+	CMP   $+4, R1
+	BGE   loop5
+
+skip4:
+	CMP $+1, R1
+	BLT skip6
+
+loop7:
+	MOVD  $79(RSP), R3
+	AND   $-16, R3
+	FMOVQ F1, 0(R3)
+	MOVD  $0(R3), R6
+	MOVD  $0(R2), R7
+	MOVD  R1, R8
+
+loop8:
+	MOVWU 0(R7), R9
+	MOVWU R9, 0(R6)
+	ADD   $+4, R6
+	ADD   $+4, R7
+	SUB   $+1, R8
+	CMP   $+0, R8
+	BNE   loop8
+	FMOVQ 0(R3), F0
+	WORD  $0x4e20f420 // fmax
+	MOVD  $111(RSP), R3
+	AND   $-16, R3
+	FMOVQ F0, 0(R3)
+	MOVD  $0(R0), R6
+	MOVD  $0(R3), R3
+	MOVD  R1, R7
+
+loop9:
+	MOVWU 0(R3), R8
+	MOVWU R8, 0(R6)
+	ADD   $+4, R6
+	ADD   $+4, R3
+	SUB   $+1, R7
+	CMP   $+0, R7
+	BNE   loop9
+	ADD   $+16, R0
+	ADD   $+16, R2
+	SUB   $+4, R1
+	CMP   $+1, R1
+	BGE   loop7
+
+skip6:
+	MOVD $+0, R1
+	MOVD R1, left+64(FP)
+	RET
+
+// func rectifyFloat16NEON(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·rectifyFloat16NEON(SB), NOSPLIT, $112-72
+	MOVD  $constants<>+32(SB), R0
+	FMOVQ 0(R0), F1
+	MOVD  dst+0(FP), R0
+	MOVD  uniform+56(FP), R1
+	MOVD  a+8(FP), R2
+	MOVD  $+16, R3
+	MOVD  R1, R1
+	AND   $+1, R1
+	CMP   $+0, R1
+	BEQ   skip1
+	MOVHU 0(R2), R1
+	WORD  $0x4e020c20 // dup
+	MOVD  $31(RSP), R1
+	AND   $-16, R1
+	MOVD  R1, R2
+	FMOVQ F0, 0(R2)
+	MOVD  $+0, R3
+
+skip1:
+	MOVD n+48(FP), R1
+	MOVD R1, R1
+	MOVD R0, R0
+	MOVD R2, R2
+	CMP  $+8, R1
+	BLT  skip2
+
+loop3:
+	FMOVD 0(R2), F0
+	FMOVD 8(R2), F2
+	WORD  $0x0e217800 // fcvtl
+	WORD  $0x0e217842 // fcvtl
+	WORD  $0x4e20f420 // fmax
+	WORD  $0x4e22f422 // fmax
+	WORD  $0x0e216800 // fcvtn
+	WORD  $0x0e216842 // fcvtn
+	FMOVD F0, 0(R0)
+	FMOVD F2, 8(R0)
+	ADD   $+16, R0
+	ADD   R3, R2
+	SUB   $+8, R1
+	CMP   $+8, R1
+	BGE   loop3
+
+skip2:
+	CMP $+4, R1
+	BLT skip4
+
+loop5:
+	FMOVD 0(R2), F0
+	WORD  $0x0e217800 // fcvtl
+	WORD  $0x4e20f420 // fmax
+	WORD  $0x0e216800 // fcvtn
+	FMOVD F0, 0(R0)
+	ADD   $+8, R0
+	ADD   $+8, R2
+	SUB   $+4, R1
+	CMP   $+4, R1
+	BGE   loop5
+
+skip4:
+	CMP $+1, R1
+	BLT skip6
+
+loop7:
+	MOVD  $63(RSP), R3
+	AND   $-16, R3
+	FMOVQ F1, 0(R3)
+	MOVD  $0(R3), R6
+	MOVD  $0(R2), R7
+	MOVD  R1, R8
+
+loop8:
+	MOVHU 0(R7), R9
+	MOVHU R9, 0(R6)
+	ADD   $+2, R6
+	ADD   $+2, R7
+	SUB   $+1, R8
+	CMP   $+0, R8
+	BNE   loop8
+	FMOVD 0(R3), F0
+	WORD  $0x0e217800 // fcvtl
+	WORD  $0x4e20f420 // fmax
+	WORD  $0x0e216800 // fcvtn
+	MOVD  $95(RSP), R3
+	AND   $-16, R3
+	FMOVD F0, 0(R3)
+	MOVD  $0(R0), R6
+	MOVD  $0(R3), R3
+	MOVD  R1, R7
+
+loop9:
+	MOVHU 0(R3), R8
+	MOVHU R8, 0(R6)
+	ADD   $+2, R6
+	ADD   $+2, R3
+	SUB   $+1, R7
+	CMP   $+0, R7
+	BNE   loop9
+	ADD   $+8, R0
+	ADD   $+8, R2
+	SUB   $+4, R1
+	CMP   $+1, R1
+	BGE   loop7
+
+skip6:
+	MOVD $+0, R1
+	MOVD R1, left+64(FP)
+	RET
+
+// func rectifyBFloat16NEON(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·rectifyBFloat16NEON(SB), NOSPLIT, $112-72
+	MOVD  $constants<>+32(SB), R0
+	FMOVQ 0(R0), F1
+	MOVD  $constants<>+96(SB), R0
+	FMOVQ 0(R0), F2
+	MOVD  $constants<>+128(SB), R0
+	FMOVQ 0(R0), F3
+	MOVD  $constants<>+160(SB), R0
+	FMOVQ 0(R0), F4
+	MOVD  dst+0(FP), R0
+	MOVD  uniform+56(FP), R1
+	MOVD  a+8(FP), R2
+	MOVD  $+16, R3
+	MOVD  R1, R1
+	AND   $+1, R1
+	CMP   $+0, R1
+	BEQ   skip1
+	MOVHU 0(R2), R1
+	WORD  $0x4e020c20 // dup
+	MOVD  $31(RSP), R1
+	AND   $-16, R1
+	MOVD  R1, R2
+	FMOVQ F0, 0(R2)
+	MOVD  $+0, R3
+
+skip1:
+	MOVD n+48(FP), R1
+	MOVD R1, R1
+	MOVD R0, R0
+	MOVD R2, R2
+	CMP  $+8, R1
+	BLT  skip2
+
+loop3:
+	FMOVD 0(R2), F0
+	FMOVD 8(R2), F5
+	WORD  $0x0f10a400 // sxtl
+	WORD  $0x0f10a4a5 // sxtl
+	WORD  $0x4f305400 // shl
+	WORD  $0x4f3054a5 // shl
+	WORD  $0x4e20f420 // fmax
+	WORD  $0x4e25f426 // fmax
+	WORD  $0x6f300405 // ushr
+	WORD  $0x6f3004c7 // ushr
+	WORD  $0x4e221ca5 // and
+	WORD  $0x4e221ce8 // and
+	WORD  $0x4ea38407 // add
+	WORD  $0x4ea384c9 // add
+	WORD  $0x4ea584e5 // add
+	WORD  $0x4ea88527 // add
+	WORD  $0x6f3004a5 // ushr
+	WORD  $0x6f3004e7 // ushr
+	WORD  $0x4e20e400 // fcmeq
+	WORD  $0x4e26e4c6 // fcmeq
+	WORD  $0x6e205800 // not
+	WORD  $0x6e2058c6 // not
+	WORD  $0x4ea01c00 // mov
+	WORD  $0x4ea61cc6 // mov
+	WORD  $0x6e651c80 // bsl
+	WORD  $0x6e671c86 // bsl
+	WORD  $0x0e612800 // xtn
+	WORD  $0x0e6128c5 // xtn
+	FMOVD F0, 0(R0)
+	FMOVD F5, 8(R0)
+	ADD   $+16, R0
+	ADD   R3, R2
+	SUB   $+8, R1
+	CMP   $+8, R1
+	BGE   loop3
+
+skip2:
+	CMP $+4, R1
+	BLT skip4
+
+loop5:
+	FMOVD 0(R2), F0
+	WORD  $0x0f10a400 // sxtl
+	WORD  $0x4f305400 // shl
+	WORD  $0x4e20f420 // fmax
+	WORD  $0x6f300405 // ushr
+	WORD  $0x4e221ca5 // and
+	WORD  $0x4ea38406 // add
+	WORD  $0x4ea584c5 // add
+	WORD  $0x6f3004a5 // ushr
+	WORD  $0x4e20e400 // fcmeq
+	WORD  $0x6e205800 // not
+	WORD  $0x4ea01c00 // mov
+	WORD  $0x6e651c80 // bsl
+	WORD  $0x0e612800 // xtn
+	FMOVD F0, 0(R0)
+	ADD   $+8, R0
+	ADD   $+8, R2
+	SUB   $+4, R1
+	CMP   $+4, R1
+	BGE   loop5
+
+skip4:
+	CMP $+1, R1
+	BLT skip6
+
+loop7:
+	MOVD  $63(RSP), R3
+	AND   $-16, R3
+	FMOVQ F1, 0(R3)
+	MOVD  $0(R3), R6
+	MOVD  $0(R2), R7
+	MOVD  R1, R8
+
+loop8:
+	MOVHU 0(R7), R9
+	MOVHU R9, 0(R6)
+	ADD   $+2, R6
+	ADD   $+2, R7
+	SUB   $+1, R8
+	CMP   $+0, R8
+	BNE   loop8
+	FMOVD 0(R3), F0
+	WORD  $0x0f10a400 // sxtl
+	WORD  $0x4f305400 // shl
+	WORD  $0x4e20f420 // fmax
+	WORD  $0x6f300405 // ushr
+	WORD  $0x4e221ca5 // and
+	WORD  $0x4ea38406 // add
+	WORD  $0x4ea584c5 // add
+	WORD  $0x6f3004a5 // ushr
+	WORD  $0x4e20e400 // fcmeq
+	WORD  $0x6e205800 // not
+	WORD  $0x4ea01c00 // mov
+	WORD  $0x6e651c80 // bsl
+	WORD  $0x0e612800 // xtn
+	MOVD  $95(RSP), R3
+	AND   $-16, R3
+	FMOVD F0, 0(R3)
+	MOVD  $0(R0), R6
+	MOVD  $0(R3), R3
+	MOVD  R1, R7
+
+loop9:
+	MOVHU 0(R3), R8
+	MOVHU R8, 0(R6)
+	ADD   $+2, R6
+	ADD   $+2, R3
+	SUB   $+1, R7
+	CMP   $+0, R7
+	BNE   loop9
+	ADD   $+8, R0
+	ADD   $+8, R2
+	SUB   $+4, R1
+	CMP   $+1, R1
+	BGE   loop7
+
+skip6:
+	MOVD $+0, R1
+	MOVD R1, left+64(FP)
+	RET
+
+// func sumOfProductsFloat32NEON(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·sumOfProductsFloat32NEON(SB), NOSPLIT, $304-72
+	MOVD  $constants<>+32(SB), R0
+	FMOVQ 0(R0), F1
+	MOVD  dst+0(FP), R0
+	MOVD  uniform+56(FP), R1
+	MOVD  a+8(FP), R2
+	MOVD  $+16, R3
+	MOVD  R1, R6
+	AND   $+1, R6
+	CMP   $+0, R6
+	BEQ   skip1
+	MOVWU 0(R2), R2
+	WORD  $0x4e040c40 // dup
+	MOVD  $31(RSP), R2
+	AND   $-16, R2
+	MOVD  R2, R2
+	FMOVQ F0, 0(R2)
+	MOVD  $+0, R3
+
+skip1:
+	MOVD  b+16(FP), R6
+	MOVD  $+16, R7
+	MOVD  R1, R8
+	AND   $+2, R8
+	CMP   $+0, R8
+	BEQ   skip2
+	MOVWU 0(R6), R6
+	WORD  $0x4e040cc0 // dup
+	MOVD  $63(RSP), R6
+	AND   $-16, R6
+	MOVD  R6, R6
+	FMOVQ F0, 0(R6)
+	MOVD  $+0, R7
+
+skip2:
+	MOVD  c+24(FP), R8
+	MOVD  $+16, R9
+	MOVD  R1, R10
+	AND   $+4, R10
+	CMP   $+0, R10
+	BEQ   skip3
+	MOVWU 0(R8), R8
+	WORD  $0x4e040d00 // dup
+	MOVD  $95(RSP), R8
+	AND   $-16, R8
+	MOVD  R8, R8
+	FMOVQ F0, 0(R8)
+	MOVD  $+0, R9
+
+skip3:
+	MOVD  d+32(FP), R10
+	MOVD  $+16, R11
+	MOVD  R1, R1
+	AND   $+8, R1
+	CMP   $+0, R1
+	BEQ   skip4
+	MOVWU 0(R10), R1
+	WORD  $0x4e040c20 // dup
+	MOVD  $127(RSP), R1
+	AND   $-16, R1
+	MOVD  R1, R10
+	FMOVQ F0, 0(R10)
+	MOVD  $+0, R11
+
+skip4:
+	MOVD n+48(FP), R1
+	MOVD R1, R1
+	MOVD R0, R0
+	MOVD R2, R2
+	MOVD R6, R6
+	MOVD R8, R8
+	MOVD R10, R10
+	CMP  $+4, R1
+	BLT  skip5
+
+loop6:
+	FMOVQ 0(R2), F0
+	FMOVQ 0(R6), F2
+	FMOVQ 0(R8), F3
+	FMOVQ 0(R10), F4
+	WORD  $0x6e22dc00 // fmul
+	WORD  $0x6e24dc62 // fmul
+	WORD  $0x4e22d400 // fadd
+	FMOVQ F0, 0(R0)
+	ADD   $+16, R0
+	ADD   R3, R2
+	ADD   R7, R6
+	ADD   R9, R8
+	ADD   R11, R10
+	SUB   $+4, R1
+	CMP   $+4, R1
+	BGE   loop6
+
+skip5:
+	CMP $+1, R1
+	BLT skip7
+
+loop8:
+	MOVD  $159(RSP), R12
+	AND   $-16, R12
+	FMOVQ F1, 0(R12)
+	MOVD  $0(R12), R13
+	MOVD  $0(R2), R14
+	MOVD  R1, R15
+
+loop9:
+	MOVWU 0(R14), R5
+	MOVWU R5, 0(R13)
+	ADD   $+4, R13
+	ADD   $+4, R14
+	SUB   $+1, R15
+	CMP   $+0, R15
+	BNE   loop9
+	FMOVQ 0(R12), F0
+	MOVD  $191(RSP), R12
+	AND   $-16, R12
+	FMOVQ F1, 0(R12)
+	MOVD  $0(R12), R13
+	MOVD  $0(R6), R14
+	MOVD  R1, R15
+
+loop10:
+	MOVWU 0(R14), R5
+	MOVWU R5, 0(R13)
+	ADD   $+4, R13
+	ADD   $+4, R14
+	SUB   $+1, R15
+	CMP   $+0, R15
+	BNE   loop10
+	FMOVQ 0(R12), F2
+	MOVD  $223(RSP), R12
+	AND   $-16, R12
+	FMOVQ F1, 0(R12)
+	MOVD  $0(R12), R13
+	MOVD  $0(R8), R14
+	MOVD  R1, R15
+
+loop11:
+	MOVWU 0(R14), R5
+	MOVWU R5, 0(R13)
+	ADD   $+4, R13
+	ADD   $+4, R14
+	SUB   $+1, R15
+	CMP   $+0, R15
+	BNE   loop11
+	FMOVQ 0(R12), F3
+	MOVD  $255(RSP), R12
+	AND   $-16, R12
+	FMOVQ F1, 0(R12)
+	MOVD  $0(R12), R13
+	MOVD  $0(R10), R14
+	MOVD  R1, R15
+
+loop12:
+	MOVWU 0(R14), R5
+	MOVWU R5, 0(R13)
+	ADD   $+4, R13
+	ADD   $+4, R14
+	SUB   $+1, R15
+	CMP   $+0, R15
+	BNE   loop12
+	FMOVQ 0(R12), F4
+	WORD  $0x6e22dc00 // fmul
+	WORD  $0x6e24dc62 // fmul
+	WORD  $0x4e22d400 // fadd
+	MOVD  $287(RSP), R12
+	AND   $-16, R12
+	FMOVQ F0, 0(R12)
+	MOVD  $0(R0), R13
+	MOVD  $0(R12), R12
+	MOVD  R1, R14
+
+loop13:
+	MOVWU 0(R12), R15
+	MOVWU R15, 0(R13)
+	ADD   $+4, R13
+	ADD   $+4, R12
+	SUB   $+1, R14
+	CMP   $+0, R14
+	BNE   loop13
+	ADD   $+16, R0
+	ADD   R3, R2
+	ADD   R7, R6
+	ADD   R9, R8
+	ADD   R11, R10
+	SUB   $+4, R1
+	CMP   $+1, R1
+	BGE   loop8
+
+skip7:
+	MOVD $+0, R1
+	MOVD R1, left+64(FP)
+	RET
+
+// func sumOfProductsFloat16NEON(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·sumOfProductsFloat16NEON(SB), NOSPLIT, $272-72
+	MOVD  $constants<>+32(SB), R0
+	FMOVQ 0(R0), F1
+	MOVD  dst+0(FP), R0
+	MOVD  uniform+56(FP), R1
+	MOVD  a+8(FP), R2
+	MOVD  $+8, R3
+	MOVD  R1, R6
+	AND   $+1, R6
+	CMP   $+0, R6
+	BEQ   skip1
+	MOVHU 0(R2), R2
+	WORD  $0x4e020c40 // dup
+	MOVD  $31(RSP), R2
+	AND   $-16, R2
+	MOVD  R2, R2
+	FMOVD F0, 0(R2)
+	MOVD  $+0, R3
+
+skip1:
+	MOVD  b+16(FP), R6
+	MOVD  $+8, R7
+	MOVD  R1, R8
+	AND   $+2, R8
+	CMP   $+0, R8
+	BEQ   skip2
+	MOVHU 0(R6), R6
+	WORD  $0x4e020cc0 // dup
+	MOVD  $55(RSP), R6
+	AND   $-16, R6
+	MOVD  R6, R6
+	FMOVD F0, 0(R6)
+	MOVD  $+0, R7
+
+skip2:
+	MOVD  c+24(FP), R8
+	MOVD  $+8, R9
+	MOVD  R1, R10
+	AND   $+4, R10
+	CMP   $+0, R10
+	BEQ   skip3
+	MOVHU 0(R8), R8
+	WORD  $0x4e020d00 // dup
+	MOVD  $79(RSP), R8
+	AND   $-16, R8
+	MOVD  R8, R8
+	FMOVD F0, 0(R8)
+	MOVD  $+0, R9
+
+skip3:
+	MOVD  d+32(FP), R10
+	MOVD  $+8, R11
+	MOVD  R1, R1
+	AND   $+8, R1
+	CMP   $+0, R1
+	BEQ   skip4
+	MOVHU 0(R10), R1
+	WORD  $0x4e020c20 // dup
+	MOVD  $103(RSP), R1
+	AND   $-16, R1
+	MOVD  R1, R10
+	FMOVD F0, 0(R10)
+	MOVD  $+0, R11
+
+skip4:
+	MOVD n+48(FP), R1
+	MOVD R1, R1
+	MOVD R0, R0
+	MOVD R2, R2
+	MOVD R6, R6
+	MOVD R8, R8
+	MOVD R10, R10
+	CMP  $+4, R1
+	BLT  skip5
+
+loop6:
+	FMOVD 0(R2), F0
+	FMOVD 0(R6), F2
+	FMOVD 0(R8), F3
+	FMOVD 0(R10), F4
+	WORD  $0x0e217800 // fcvtl
+	WORD  $0x0e217842 // fcvtl
+	WORD  $0x0e217863 // fcvtl
+	WORD  $0x0e217884 // fcvtl
+	WORD  $0x6e22dc00 // fmul
+	WORD  $0x6e24dc62 // fmul
+	WORD  $0x4e22d400 // fadd
+	WORD  $0x0e216800 // fcvtn
+	FMOVD F0, 0(R0)
+	ADD   $+8, R0
+	ADD   R3, R2
+	ADD   R7, R6
+	ADD   R9, R8
+	ADD   R11, R10
+	SUB   $+4, R1
+	CMP   $+4, R1
+	BGE   loop6
+
+skip5:
+	CMP $+1, R1
+	BLT skip7
+
+loop8:
+	MOVD  $127(RSP), R12
+	AND   $-16, R12
+	FMOVQ F1, 0(R12)
+	MOVD  $0(R12), R13
+	MOVD  $0(R2), R14
+	MOVD  R1, R15
+
+loop9:
+	MOVHU 0(R14), R5
+	MOVHU R5, 0(R13)
+	ADD   $+2, R13
+	ADD   $+2, R14
+	SUB   $+1, R15
+	CMP   $+0, R15
+	BNE   loop9
+	FMOVD 0(R12), F0
+	MOVD  $159(RSP), R12
+	AND   $-16, R12
+	FMOVQ F1, 0(R12)
+	MOVD  $0(R12), R13
+	MOVD  $0(R6), R14
+	MOVD  R1, R15
+
+loop10:
+	MOVHU 0(R14), R5
+	MOVHU R5, 0(R13)
+	ADD   $+2, R13
+	ADD   $+2, R14
+	SUB   $+1, R15
+	CMP   $+0, R15
+	BNE   loop10
+	FMOVD 0(R12), F2
+	MOVD  $191(RSP), R12
+	AND   $-16, R12
+	FMOVQ F1, 0(R12)
+	MOVD  $0(R12), R13
+	MOVD  $0(R8), R14
+	MOVD  R1, R15
+
+loop11:
+	MOVHU 0(R14), R5
+	MOVHU R5, 0(R13)
+	ADD   $+2, R13
+	ADD   $+2, R14
+	SUB   $+1, R15
+	CMP   $+0, R15
+	BNE   loop11
+	FMOVD 0(R12), F3
+	MOVD  $223(RSP), R12
+	AND   $-16, R12
+	FMOVQ F1, 0(R12)
+	MOVD  $0(R12), R13
+	MOVD  $0(R10), R14
+	MOVD  R1, R15
+
+loop12:
+	MOVHU 0(R14), R5
+	MOVHU R5, 0(R13)
+	ADD   $+2, R13
+	ADD   $+2, R14
+	SUB   $+1, R15
+	CMP   $+0, R15
+	BNE   loop12
+	FMOVD 0(R12), F4
+	WORD  $0x0e217800 // fcvtl
+	WORD  $0x0e217842 // fcvtl
+	WORD  $0x0e217863 // fcvtl
+	WORD  $0x0e217884 // fcvtl
+	WORD  $0x6e22dc00 // fmul
+	WORD  $0x6e24dc62 // fmul
+	WORD  $0x4e22d400 // fadd
+	WORD  $0x0e216800 // fcvtn
+	MOVD  $255(RSP), R12
+	AND   $-16, R12
+	FMOVD F0, 0(R12)
+	MOVD  $0(R0), R13
+	MOVD  $0(R12), R12
+	MOVD  R1, R14
+
+loop13:
+	MOVHU 0(R12), R15
+	MOVHU R15, 0(R13)
+	ADD   $+2, R13
+	ADD   $+2, R12
+	SUB   $+1, R14
+	CMP   $+0, R14
+	BNE   loop13
+	ADD   $+8, R0
+	ADD   R3, R2
+	ADD   R7, R6
+	ADD   R9, R8
+	ADD   R11, R10
+	SUB   $+4, R1
+	CMP   $+1, R1
+	BGE   loop8
+
+skip7:
+	MOVD $+0, R1
+	MOVD R1, left+64(FP)
+	RET
+
+// func sumOfProductsBFloat16NEON(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·sumOfProductsBFloat16NEON(SB), NOSPLIT, $272-72
+	MOVD  $constants<>+96(SB), R0
+	FMOVQ 0(R0), F1
+	MOVD  $constants<>+128(SB), R0
+	FMOVQ 0(R0), F2
+	MOVD  $constants<>+160(SB), R0
+	FMOVQ 0(R0), F3
+	MOVD  $constants<>+32(SB), R0
+	FMOVQ 0(R0), F4
+	MOVD  dst+0(FP), R0
+	MOVD  uniform+56(FP), R1
+	MOVD  a+8(FP), R2
+	MOVD  $+8, R3
+	MOVD  R1, R6
+	AND   $+1, R6
+	CMP   $+0, R6
+	BEQ   skip1
+	MOVHU 0(R2), R2
+	WORD  $0x4e020c40 // dup
+	MOVD  $31(RSP), R2
+	AND   $-16, R2
+	MOVD  R2, R2
+	FMOVD F0, 0(R2)
+	MOVD  $+0, R3
+
+skip1:
+	MOVD  b+16(FP), R6
+	MOVD  $+8, R7
+	MOVD  R1, R8
+	AND   $+2, R8
+	CMP   $+0, R8
+	BEQ   skip2
+	MOVHU 0(R6), R6
+	WORD  $0x4e020cc0 // dup
+	MOVD  $55(RSP), R6
+	AND   $-16, R6
+	MOVD  R6, R6
+	FMOVD F0, 0(R6)
+	MOVD  $+0, R7
+
+skip2:
+	MOVD  c+24(FP), R8
+	MOVD  $+8, R9
+	MOVD  R1, R10
+	AND   $+4, R10
+	CMP   $+0, R10
+	BEQ   skip3
+	MOVHU 0(R8), R8
+	WORD  $0x4e020d00 // dup
+	MOVD  $79(RSP), R8
+	AND   $-16, R8
+	MOVD  R8, R8
+	FMOVD F0, 0(R8)
+	MOVD  $+0, R9
+
+skip3:
+	MOVD  d+32(FP), R10
+	MOVD  $+8, R11
+	MOVD  R1, R1
+	AND   $+8, R1
+	CMP   $+0, R1
+	BEQ   skip4
+	MOVHU 0(R10), R1
+	WORD  $0x4e020c20 // dup
+	MOVD  $103(RSP), R1
+	AND   $-16, R1
+	MOVD  R1, R10
+	FMOVD F0, 0(R10)
+	MOVD  $+0, R11
+
+skip4:
+	MOVD n+48(FP), R1
+	MOVD R1, R1
+	MOVD R0, R0
+	MOVD R2, R2
+	MOVD R6, R6
+	MOVD R8, R8
+	MOVD R10, R10
+	CMP  $+4, R1
+	BLT  skip5
+
+loop6:
+	FMOVD 0(R2), F0
+	FMOVD 0(R6), F5
+	FMOVD 0(R8), F6
+	FMOVD 0(R10), F7
+	WORD  $0x0f10a400 // sxtl
+	WORD  $0x4f305400 // shl
+	WORD  $0x0f10a4a5 // sxtl
+	WORD  $0x4f3054a5 // shl
+	WORD  $0x0f10a4c6 // sxtl
+	WORD  $0x4f3054c6 // shl
+	WORD  $0x0f10a4e7 // sxtl
+	WORD  $0x4f3054e7 // shl
+	WORD  $0x6e25dc00 // fmul
+	WORD  $0x6e27dcc5 // fmul
+	WORD  $0x4e25d400 // fadd
+	WORD  $0x6f300405 // ushr
+	WORD  $0x4e211ca5 // and
+	WORD  $0x4ea28406 // add
+	WORD  $0x4ea584c5 // add
+	WORD  $0x6f3004a5 // ushr
+	WORD  $0x4e20e400 // fcmeq
+	WORD  $0x6e205800 // not
+	WORD  $0x4ea01c00 // mov
+	WORD  $0x6e651c60 // bsl
+	WORD  $0x0e612800 // xtn
+	FMOVD F0, 0(R0)
+	ADD   $+8, R0
+	ADD   R3, R2
+	ADD   R7, R6
+	ADD   R9, R8
+	ADD   R11, R10
+	SUB   $+4, R1
+	CMP   $+4, R1
+	BGE   loop6
+
+skip5:
+	CMP $+1, R1
+	BLT skip7
+
+loop8:
+	MOVD  $127(RSP), R12
+	AND   $-16, R12
+	FMOVQ F4, 0(R12)
+	MOVD  $0(R12), R13
+	MOVD  $0(R2), R14
+	MOVD  R1, R15
+
+loop9:
+	MOVHU 0(R14), R5
+	MOVHU R5, 0(R13)
+	ADD   $+2, R13
+	ADD   $+2, R14
+	SUB   $+1, R15
+	CMP   $+0, R15
+	BNE   loop9
+	FMOVD 0(R12), F0
+	MOVD  $159(RSP), R12
+	AND   $-16, R12
+	FMOVQ F4, 0(R12)
+	MOVD  $0(R12), R13
+	MOVD  $0(R6), R14
+	MOVD  R1, R15
+
+loop10:
+	MOVHU 0(R14), R5
+	MOVHU R5, 0(R13)
+	ADD   $+2, R13
+	ADD   $+2, R14
+	SUB   $+1, R15
+	CMP   $+0, R15
+	BNE   loop10
+	FMOVD 0(R12), F5
+	MOVD  $191(RSP), R12
+	AND   $-16, R12
+	FMOVQ F4, 0(R12)
+	MOVD  $0(R12), R13
+	MOVD  $0(R8), R14
+	MOVD  R1, R15
+
+loop11:
+	MOVHU 0(R14), R5
+	MOVHU R5, 0(R13)
+	ADD   $+2, R13
+	ADD   $+2, R14
+	SUB   $+1, R15
+	CMP   $+0, R15
+	BNE   loop11
+	FMOVD 0(R12), F6
+	MOVD  $223(RSP), R12
+	AND   $-16, R12
+	FMOVQ F4, 0(R12)
+	MOVD  $0(R12), R13
+	MOVD  $0(R10), R14
+	MOVD  R1, R15
+
+loop12:
+	MOVHU 0(R14), R5
+	MOVHU R5, 0(R13)
+	ADD   $+2, R13
+	ADD   $+2, R14
+	SUB   $+1, R15
+	CMP   $+0, R15
+	BNE   loop12
+	FMOVD 0(R12), F7
+	WORD  $0x0f10a400 // sxtl
+	WORD  $0x4f305400 // shl
+	WORD  $0x0f10a4a5 // sxtl
+	WORD  $0x4f3054a5 // shl
+	WORD  $0x0f10a4c6 // sxtl
+	WORD  $0x4f3054c6 // shl
+	WORD  $0x0f10a4e7 // sxtl
+	WORD  $0x4f3054e7 // shl
+	WORD  $0x6e25dc00 // fmul
+	WORD  $0x6e27dcc5 // fmul
+	WORD  $0x4e25d400 // fadd
+	WORD  $0x6f300405 // ushr
+	WORD  $0x4e211ca5 // and
+	WORD  $0x4ea28406 // add
+	WORD  $0x4ea584c5 // add
+	WORD  $0x6f3004a5 // ushr
+	WORD  $0x4e20e400 // fcmeq
+	WORD  $0x6e205800 // not
+	WORD  $0x4ea01c00 // mov
+	WORD  $0x6e651c60 // bsl
+	WORD  $0x0e612800 // xtn
+	MOVD  $255(RSP), R12
+	AND   $-16, R12
+	FMOVD F0, 0(R12)
+	MOVD  $0(R0), R13
+	MOVD  $0(R12), R12
+	MOVD  R1, R14
+
+loop13:
+	MOVHU 0(R12), R15
+	MOVHU R15, 0(R13)
+	ADD   $+2, R13
+	ADD   $+2, R12
+	SUB   $+1, R14
+	CMP   $+0, R14
+	BNE   loop13
+	ADD   $+8, R0
+	ADD   R3, R2
+	ADD   R7, R6
+	ADD   R9, R8
+	ADD   R11, R10
+	SUB   $+4, R1
+	CMP   $+1, R1
+	BGE   loop8
+
+skip7:
+	MOVD $+0, R1
+	MOVD R1, left+64(FP)
+	RET
+
+// func productPlusFloat32NEON(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·productPlusFloat32NEON(SB), NOSPLIT, $288-72
+	MOVD  $constants<>+32(SB), R0
+	FMOVQ 0(R0), F1
+	MOVD  dst+0(FP), R0
+	MOVD  uniform+56(FP), R1
+	MOVD  a+8(FP), R2
+	MOVD  $+32, R3
+	MOVD  R1, R6
+	AND   $+1, R6
+	CMP   $+0, R6
+	BEQ   skip1
+	MOVWU 0(R2), R2
+	WORD  $0x4e040c40 // dup
+	MOVD  $31(RSP), R2
+	AND   $-16, R2
+	MOVD  R2, R2
+	FMOVQ F0, 0(R2)
+	FMOVQ F0, 16(R2)
+	MOVD  $+0, R3
+
+skip1:
+	MOVD  b+16(FP), R6
+	MOVD  $+32, R7
+	MOVD  R1, R8
+	AND   $+2, R8
+	CMP   $+0, R8
+	BEQ   skip2
+	MOVWU 0(R6), R6
+	WORD  $0x4e040cc0 // dup
+	MOVD  $79(RSP), R6
+	AND   $-16, R6
+	MOVD  R6, R6
+	FMOVQ F0, 0(R6)
+	FMOVQ F0, 16(R6)
+	MOVD  $+0, R7
+
+skip2:
+	MOVD  c+24(FP), R8
+	MOVD  $+32, R9
+	MOVD  R1, R1
+	AND   $+4, R1
+	CMP   $+0, R1
+	BEQ   skip3
+	MOVWU 0(R8), R1
+	WORD  $0x4e040c20 // dup
+	MOVD  $127(RSP), R1
+	AND   $-16, R1
+	MOVD  R1, R8
+	FMOVQ F0, 0(R8)
+	FMOVQ F0, 16(R8)
+	MOVD  $+0, R9
+
+skip3:
+	MOVD n+48(FP), R1
+	MOVD R1, R1
+	MOVD R0, R0
+	MOVD R2, R2
+	MOVD R6, R6
+	MOVD R8, R8
+	CMP  $+8, R1
+	BLT  skip4
+
+loop5:
+	FMOVQ 0(R2), F0
+	FMOVQ 16(R2), F4
+	FMOVQ 0(R6), F2
+	FMOVQ 16(R6), F5
+	FMOVQ 0(R8), F3
+	FMOVQ 16(R8), F6
+	WORD  $0x6e22dc00 // fmul
+	WORD  $0x6e25dc82 // fmul
+	WORD  $0x4e23d400 // fadd
+	WORD  $0x4e26d442 // fadd
+	FMOVQ F0, 0(R0)
+	FMOVQ F2, 16(R0)
+	ADD   $+32, R0
+	ADD   R3, R2
+	ADD   R7, R6
+	ADD   R9, R8
+	SUB   $+8, R1
+	CMP   $+8, R1
+	BGE   loop5
+
+skip4:
+	CMP $+4, R1
+	BLT skip6
+
+loop7:
+	FMOVQ 0(R2), F0
+	FMOVQ 0(R6), F2
+	FMOVQ 0(R8), F3
+	WORD  $0x6e22dc00 // fmul
+	WORD  $0x4e23d400 // fadd
+	FMOVQ F0, 0(R0)
+	ADD   $+16, R0
+	ADD   $+16, R2
+	ADD   $+16, R6
+	ADD   $+16, R8
+	SUB   $+4, R1
+	CMP   $+4, R1
+	BGE   loop7
+
+skip6:
+	CMP $+1, R1
+	BLT skip8
+
+loop9:
+	MOVD  $175(RSP), R3
+	AND   $-16, R3
+	FMOVQ F1, 0(R3)
+	MOVD  $0(R3), R7
+	MOVD  $0(R2), R9
+	MOVD  R1, R10
+
+loop10:
+	MOVWU 0(R9), R11
+	MOVWU R11, 0(R7)
+	ADD   $+4, R7
+	ADD   $+4, R9
+	SUB   $+1, R10
+	CMP   $+0, R10
+	BNE   loop10
+	FMOVQ 0(R3), F0
+	MOVD  $207(RSP), R3
+	AND   $-16, R3
+	FMOVQ F1, 0(R3)
+	MOVD  $0(R3), R7
+	MOVD  $0(R6), R9
+	MOVD  R1, R10
+
+loop11:
+	MOVWU 0(R9), R11
+	MOVWU R11, 0(R7)
+	ADD   $+4, R7
+	ADD   $+4, R9
+	SUB   $+1, R10
+	CMP   $+0, R10
+	BNE   loop11
+	FMOVQ 0(R3), F2
+	MOVD  $239(RSP), R3
+	AND   $-16, R3
+	FMOVQ F1, 0(R3)
+	MOVD  $0(R3), R7
+	MOVD  $0(R8), R9
+	MOVD  R1, R10
+
+loop12:
+	MOVWU 0(R9), R11
+	MOVWU R11, 0(R7)
+	ADD   $+4, R7
+	ADD   $+4, R9
+	SUB   $+1, R10
+	CMP   $+0, R10
+	BNE   loop12
+	FMOVQ 0(R3), F3
+	WORD  $0x6e22dc00 // fmul
+	WORD  $0x4e23d400 // fadd
+	MOVD  $271(RSP), R3
+	AND   $-16, R3
+	FMOVQ F0, 0(R3)
+	MOVD  $0(R0), R7
+	MOVD  $0(R3), R3
+	MOVD  R1, R9
+
+loop13:
+	MOVWU 0(R3), R10
+	MOVWU R10, 0(R7)
+	ADD   $+4, R7
+	ADD   $+4, R3
+	SUB   $+1, R9
+	CMP   $+0, R9
+	BNE   loop13
+	ADD   $+16, R0
+	ADD   $+16, R2
+	ADD   $+16, R6
+	ADD   $+16, R8
+	SUB   $+4, R1
+	CMP   $+1, R1
+	BGE   loop9
+
+skip8:
+	MOVD $+0, R1
+	MOVD R1, left+64(FP)
+	RET
+
+// func productPlusFloat16NEON(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·productPlusFloat16NEON(SB), NOSPLIT, $240-72
+	MOVD  $constants<>+32(SB), R0
+	FMOVQ 0(R0), F1
+	MOVD  dst+0(FP), R0
+	MOVD  uniform+56(FP), R1
+	MOVD  a+8(FP), R2
+	MOVD  $+16, R3
+	MOVD  R1, R6
+	AND   $+1, R6
+	CMP   $+0, R6
+	BEQ   skip1
+	MOVHU 0(R2), R2
+	WORD  $0x4e020c40 // dup
+	MOVD  $31(RSP), R2
+	AND   $-16, R2
+	MOVD  R2, R2
+	FMOVQ F0, 0(R2)
+	MOVD  $+0, R3
+
+skip1:
+	MOVD  b+16(FP), R6
+	MOVD  $+16, R7
+	MOVD  R1, R8
+	AND   $+2, R8
+	CMP   $+0, R8
+	BEQ   skip2
+	MOVHU 0(R6), R6
+	WORD  $0x4e020cc0 // dup
+	MOVD  $63(RSP), R6
+	AND   $-16, R6
+	MOVD  R6, R6
+	FMOVQ F0, 0(R6)
+	MOVD  $+0, R7
+
+skip2:
+	MOVD  c+24(FP), R8
+	MOVD  $+16, R9
+	MOVD  R1, R1
+	AND   $+4, R1
+	CMP   $+0, R1
+	BEQ   skip3
+	MOVHU 0(R8), R1
+	WORD  $0x4e020c20 // dup
+	MOVD  $95(RSP), R1
+	AND   $-16, R1
+	MOVD  R1, R8
+	FMOVQ F0, 0(R8)
+	MOVD  $+0, R9
+
+skip3:
+	MOVD n+48(FP), R1
+	MOVD R1, R1
+	MOVD R0, R0
+	MOVD R2, R2
+	MOVD R6, R6
+	MOVD R8, R8
+	CMP  $+8, R1
+	BLT  skip4
+
+loop5:
+	FMOVD 0(R2), F0
+	FMOVD 8(R2), F4
+	FMOVD 0(R6), F2
+	FMOVD 8(R6), F5
+	FMOVD 0(R8), F3
+	FMOVD 8(R8), F6
+	WORD  $0x0e217800 // fcvtl
+	WORD  $0x0e217884 // fcvtl
+	WORD  $0x0e217842 // fcvtl
+	WORD  $0x0e2178a5 // fcvtl
+	WORD  $0x0e217863 // fcvtl
+	WORD  $0x0e2178c6 // fcvtl
+	WORD  $0x6e22dc00 // fmul
+	WORD  $0x6e25dc82 // fmul
+	WORD  $0x4e23d400 // fadd
+	WORD  $0x4e26d442 // fadd
+	WORD  $0x0e216800 // fcvtn
+	WORD  $0x0e216842 // fcvtn
+	FMOVD F0, 0(R0)
+	FMOVD F2, 8(R0)
+	ADD   $+16, R0
+	ADD   R3, R2
+	ADD   R7, R6
+	ADD   R9, R8
+	SUB   $+8, R1
+	CMP   $+8, R1
+	BGE   loop5
+
+skip4:
+	CMP $+4, R1
+	BLT skip6
+
+loop7:
+	FMOVD 0(R2), F0
+	FMOVD 0(R6), F2
+	FMOVD 0(R8), F3
+	WORD  $0x0e217800 // fcvtl
+	WORD  $0x0e217842 // fcvtl
+	WORD  $0x0e217863 // fcvtl
+	WORD  $0x6e22dc00 // fmul
+	WORD  $0x4e23d400 // fadd
+	WORD  $0x0e216800 // fcvtn
+	FMOVD F0, 0(R0)
+	ADD   $+8, R0
+	ADD   $+8, R2
+	ADD   $+8, R6
+	ADD   $+8, R8
+	SUB   $+4, R1
+	CMP   $+4, R1
+	BGE   loop7
+
+skip6:
+	CMP $+1, R1
+	BLT skip8
+
+loop9:
+	MOVD  $127(RSP), R3
+	AND   $-16, R3
+	FMOVQ F1, 0(R3)
+	MOVD  $0(R3), R7
+	MOVD  $0(R2), R9
+	MOVD  R1, R10
+
+loop10:
+	MOVHU 0(R9), R11
+	MOVHU R11, 0(R7)
+	ADD   $+2, R7
+	ADD   $+2, R9
+	SUB   $+1, R10
+	CMP   $+0, R10
+	BNE   loop10
+	FMOVD 0(R3), F0
+	MOVD  $159(RSP), R3
+	AND   $-16, R3
+	FMOVQ F1, 0(R3)
+	MOVD  $0(R3), R7
+	MOVD  $0(R6), R9
+	MOVD  R1, R10
+
+loop11:
+	MOVHU 0(R9), R11
+	MOVHU R11, 0(R7)
+	ADD   $+2, R7
+	ADD   $+2, R9
+	SUB   $+1, R10
+	CMP   $+0, R10
+	BNE   loop11
+	FMOVD 0(R3), F2
+	MOVD  $191(RSP), R3
+	AND   $-16, R3
+	FMOVQ F1, 0(R3)
+	MOVD  $0(R3), R7
+	MOVD  $0(R8), R9
+	MOVD  R1, R10
+
+loop12:
+	MOVHU 0(R9), R11
+	MOVHU R11, 0(R7)
+	ADD   $+2, R7
+	ADD   $+2, R9
+	SUB   $+1, R10
+	CMP   $+0, R10
+	BNE   loop12
+	FMOVD 0(R3), F3
+	WORD  $0x0e217800 // fcvtl
+	WORD  $0x0e217842 // fcvtl
+	WORD  $0x0e217863 // fcvtl
+	WORD  $0x6e22dc00 // fmul
+	WORD  $0x4e23d400 // fadd
+	WORD  $0x0e216800 // fcvtn
+	MOVD  $223(RSP), R3
+	AND   $-16, R3
+	FMOVD F0, 0(R3)
+	MOVD  $0(R0), R7
+	MOVD  $0(R3), R3
+	MOVD  R1, R9
+
+loop13:
+	MOVHU 0(R3), R10
+	MOVHU R10, 0(R7)
+	ADD   $+2, R7
+	ADD   $+2, R3
+	SUB   $+1, R9
+	CMP   $+0, R9
+	BNE   loop13
+	ADD   $+8, R0
+	ADD   $+8, R2
+	ADD   $+8, R6
+	ADD   $+8, R8
+	SUB   $+4, R1
+	CMP   $+1, R1
+	BGE   loop9
+
+skip8:
+	MOVD $+0, R1
+	MOVD R1, left+64(FP)
+	RET
+
+// func productPlusBFloat16NEON(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·productPlusBFloat16NEON(SB), NOSPLIT, $240-72
+	MOVD  $constants<>+96(SB), R0
+	FMOVQ 0(R0), F1
+	MOVD  $constants<>+128(SB), R0
+	FMOVQ 0(R0), F2
+	MOVD  $constants<>+160(SB), R0
+	FMOVQ 0(R0), F3
+	MOVD  $constants<>+32(SB), R0
+	FMOVQ 0(R0), F4
+	MOVD  dst+0(FP), R0
+	MOVD  uniform+56(FP), R1
+	MOVD  a+8(FP), R2
+	MOVD  $+16, R3
+	MOVD  R1, R6
+	AND   $+1, R6
+	CMP   $+0, R6
+	BEQ   skip1
+	MOVHU 0(R2), R2
+	WORD  $0x4e020c40 // dup
+	MOVD  $31(RSP), R2
+	AND   $-16, R2
+	MOVD  R2, R2
+	FMOVQ F0, 0(R2)
+	MOVD  $+0, R3
+
+skip1:
+	MOVD  b+16(FP), R6
+	MOVD  $+16, R7
+	MOVD  R1, R8
+	AND   $+2, R8
+	CMP   $+0, R8
+	BEQ   skip2
+	MOVHU 0(R6), R6
+	WORD  $0x4e020cc0 // dup
+	MOVD  $63(RSP), R6
+	AND   $-16, R6
+	MOVD  R6, R6
+	FMOVQ F0, 0(R6)
+	MOVD  $+0, R7
+
+skip2:
+	MOVD  c+24(FP), R8
+	MOVD  $+16, R9
+	MOVD  R1, R1
+	AND   $+4, R1
+	CMP   $+0, R1
+	BEQ   skip3
+	MOVHU 0(R8), R1
+	WORD  $0x4e020c20 // dup
+	MOVD  $95(RSP), R1
+	AND   $-16, R1
+	MOVD  R1, R8
+	FMOVQ F0, 0(R8)
+	MOVD  $+0, R9
+
+skip3:
+	MOVD n+48(FP), R1
+	MOVD R1, R1
+	MOVD R0, R0
+	MOVD R2, R2
+	MOVD R6, R6
+	MOVD R8, R8
+	CMP  $+8, R1
+	BLT  skip4
+
+loop5:
+	FMOVD 0(R2), F0
+	FMOVD 8(R2), F7
+	FMOVD 0(R6), F5
+	FMOVD 8(R6), F8
+	FMOVD 0(R8), F6
+	FMOVD 8(R8), F9
+	WORD  $0x0f10a400 // sxtl
+	WORD  $0x0f10a4e7 // sxtl
+	WORD  $0x4f305400 // shl
+	WORD  $0x4f3054e7 // shl
+	WORD  $0x0f10a4a5 // sxtl
+	WORD  $0x0f10a508 // sxtl
+	WORD  $0x4f3054a5 // shl
+	WORD  $0x4f305508 // shl
+	WORD  $0x0f10a4c6 // sxtl
+	WORD  $0x0f10a529 // sxtl
+	WORD  $0x4f3054c6 // shl
+	WORD  $0x4f305529 // shl
+	WORD  $0x6e25dc00 // fmul
+	WORD  $0x6e28dce5 // fmul
+	WORD  $0x4e26d400 // fadd
+	WORD  $0x4e29d4a6 // fadd
+	WORD  $0x6f300405 // ushr
+	WORD  $0x6f3004c7 // ushr
+	WORD  $0x4e211ca5 // and
+	WORD  $0x4e211ce8 // and
+	WORD  $0x4ea28407 // add
+	WORD  $0x4ea284c9 // add
+	WORD  $0x4ea584e5 // add
+	WORD  $0x4ea88527 // add
+	WORD  $0x6f3004a5 // ushr
+	WORD  $0x6f3004e7 // ushr
+	WORD  $0x4e20e400 // fcmeq
+	WORD  $0x4e26e4c6 // fcmeq
+	WORD  $0x6e205800 // not
+	WORD  $0x6e2058c6 // not
+	WORD  $0x4ea01c00 // mov
+	WORD  $0x4ea61cc6 // mov
+	WORD  $0x6e651c60 // bsl
+	WORD  $0x6e671c66 // bsl
+	WORD  $0x0e612800 // xtn
+	WORD  $0x0e6128c5 // xtn
+	FMOVD F0, 0(R0)
+	FMOVD F5, 8(R0)
+	ADD   $+16, R0
+	ADD   R3, R2
+	ADD   R7, R6
+	ADD   R9, R8
+	SUB   $+8, R1
+	CMP   $+8, R1
+	BGE   loop5
+
+skip4:
+	CMP $+4, R1
+	BLT skip6
+
+loop7:
+	FMOVD 0(R2), F0
+	FMOVD 0(R6), F5
+	FMOVD 0(R8), F6
+	WORD  $0x0f10a400 // sxtl
+	WORD  $0x4f305400 // shl
+	WORD  $0x0f10a4a5 // sxtl
+	WORD  $0x4f3054a5 // shl
+	WORD  $0x0f10a4c6 // sxtl
+	WORD  $0x4f3054c6 // shl
+	WORD  $0x6e25dc00 // fmul
+	WORD  $0x4e26d400 // fadd
+	WORD  $0x6f300405 // ushr
+	WORD  $0x4e211ca5 // and
+	WORD  $0x4ea28406 // add
+	WORD  $0x4ea584c5 // add
+	WORD  $0x6f3004a5 // ushr
+	WORD  $0x4e20e400 // fcmeq
+	WORD  $0x6e205800 // not
+	WORD  $0x4ea01c00 // mov
+	WORD  $0x6e651c60 // bsl
+	WORD  $0x0e612800 // xtn
+	FMOVD F0, 0(R0)
+	ADD   $+8, R0
+	ADD   $+8, R2
+	ADD   $+8, R6
+	ADD   $+8, R8
+	SUB   $+4, R1
+	CMP   $+4, R1
+	BGE   loop7
+
+skip6:
+	CMP $+1, R1
+	BLT skip8
+
+loop9:
+	MOVD  $127(RSP), R3
+	AND   $-16, R3
+	FMOVQ F4, 0(R3)
+	MOVD  $0(R3), R7
+	MOVD  $0(R2), R9
+	MOVD  R1, R10
+
+loop10:
+	MOVHU 0(R9), R11
+	MOVHU R11, 0(R7)
+	ADD   $+2, R7
+	ADD   $+2, R9
+	SUB   $+1, R10
+	CMP   $+0, R10
+	BNE   loop10
+	FMOVD 0(R3), F0
+	MOVD  $159(RSP), R3
+	AND   $-16, R3
+	FMOVQ F4, 0(R3)
+	MOVD  $0(R3), R7
+	MOVD  $0(R6), R9
+	MOVD  R1, R10
+
+loop11:
+	MOVHU 0(R9), R11
+	MOVHU R11, 0(R7)
+	ADD   $+2, R7
+	ADD   $+2, R9
+	SUB   $+1, R10
+	CMP   $+0, R10
+	BNE   loop11
+	FMOVD 0(R3), F5
+	MOVD  $191(RSP), R3
+	AND   $-16, R3
+	FMOVQ F4, 0(R3)
+	MOVD  $0(R3), R7
+	MOVD  $0(R8), R9
+	MOVD  R1, R10
+
+loop12:
+	MOVHU 0(R9), R11
+	MOVHU R11, 0(R7)
+	ADD   $+2, R7
+	ADD   $+2, R9
+	SUB   $+1, R10
+	CMP   $+0, R10
+	BNE   loop12
+	FMOVD 0(R3), F6
+	WORD  $0x0f10a400 // sxtl
+	WORD  $0x4f305400 // shl
+	WORD  $0x0f10a4a5 // sxtl
+	WORD  $0x4f3054a5 // shl
+	WORD  $0x0f10a4c6 // sxtl
+	WORD  $0x4f3054c6 // shl
+	WORD  $0x6e25dc00 // fmul
+	WORD  $0x4e26d400 // fadd
+	WORD  $0x6f300405 // ushr
+	WORD  $0x4e211ca5 // and
+	WORD  $0x4ea28406 // add
+	WORD  $0x4ea584c5 // add
+	WORD  $0x6f3004a5 // ushr
+	WORD  $0x4e20e400 // fcmeq
+	WORD  $0x6e205800 // not
+	WORD  $0x4ea01c00 // mov
+	WORD  $0x6e651c60 // bsl
+	WORD  $0x0e612800 // xtn
+	MOVD  $223(RSP), R3
+	AND   $-16, R3
+	FMOVD F0, 0(R3)
+	MOVD  $0(R0), R7
+	MOVD  $0(R3), R3
+	MOVD  R1, R9
+
+loop13:
+	MOVHU 0(R3), R10
+	MOVHU R10, 0(R7)
+	ADD   $+2, R7
+	ADD   $+2, R3
+	SUB   $+1, R9
+	CMP   $+0, R9
+	BNE   loop13
+	ADD   $+8, R0
+	ADD   $+8, R2
+	ADD   $+8, R6
+	ADD   $+8, R8
+	SUB   $+4, R1
+	CMP   $+1, R1
+	BGE   loop9
+
+skip8:
+	MOVD $+0, R1
+	MOVD R1, left+64(FP)
+	RET
+
+// func productMinusFloat32NEON(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·productMinusFloat32NEON(SB), NOSPLIT, $288-72
+	MOVD  $constants<>+32(SB), R0
+	FMOVQ 0(R0), F1
+	MOVD  dst+0(FP), R0
+	MOVD  uniform+56(FP), R1
+	MOVD  a+8(FP), R2
+	MOVD  $+32, R3
+	MOVD  R1, R6
+	AND   $+1, R6
+	CMP   $+0, R6
+	BEQ   skip1
+	MOVWU 0(R2), R2
+	WORD  $0x4e040c40 // dup
+	MOVD  $31(RSP), R2
+	AND   $-16, R2
+	MOVD  R2, R2
+	FMOVQ F0, 0(R2)
+	FMOVQ F0, 16(R2)
+	MOVD  $+0, R3
+
+skip1:
+	MOVD  b+16(FP), R6
+	MOVD  $+32, R7
+	MOVD  R1, R8
+	AND   $+2, R8
+	CMP   $+0, R8
+	BEQ   skip2
+	MOVWU 0(R6), R6
+	WORD  $0x4e040cc0 // dup
+	MOVD  $79(RSP), R6
+	AND   $-16, R6
+	MOVD  R6, R6
+	FMOVQ F0, 0(R6)
+	FMOVQ F0, 16(R6)
+	MOVD  $+0, R7
+
+skip2:
+	MOVD  c+24(FP), R8
+	MOVD  $+32, R9
+	MOVD  R1, R1
+	AND   $+4, R1
+	CMP   $+0, R1
+	BEQ   skip3
+	MOVWU 0(R8), R1
+	WORD  $0x4e040c20 // dup
+	MOVD  $127(RSP), R1
+	AND   $-16, R1
+	MOVD  R1, R8
+	FMOVQ F0, 0(R8)
+	FMOVQ F0, 16(R8)
+	MOVD  $+0, R9
+
+skip3:
+	MOVD n+48(FP), R1
+	MOVD R1, R1
+	MOVD R0, R0
+	MOVD R2, R2
+	MOVD R6, R6
+	MOVD R8, R8
+	CMP  $+8, R1
+	BLT  skip4
+
+loop5:
+	FMOVQ 0(R2), F0
+	FMOVQ 16(R2), F4
+	FMOVQ 0(R6), F2
+	FMOVQ 16(R6), F5
+	FMOVQ 0(R8), F3
+	FMOVQ 16(R8), F6
+	WORD  $0x6e22dc00 // fmul
+	WORD  $0x6e25dc82 // fmul
+	WORD  $0x4ea3d400 // fsub
+	WORD  $0x4ea6d442 // fsub
+	FMOVQ F0, 0(R0)
+	FMOVQ F2, 16(R0)
+	ADD   $+32, R0
+	ADD   R3, R2
+	ADD   R7, R6
+	ADD   R9, R8
+	SUB   $+8, R1
+	CMP   $+8, R1
+	BGE   loop5
+
+skip4:
+	CMP $+4, R1
+	BLT skip6
+
+loop7:
+	FMOVQ 0(R2), F0
+	FMOVQ 0(R6), F2
+	FMOVQ 0(R8), F3
+	WORD  $0x6e22dc00 // fmul
+	WORD  $0x4ea3d400 // fsub
+	FMOVQ F0, 0(R0)
+	ADD   $+16, R0
+	ADD   $+16, R2
+	ADD   $+16, R6
+	ADD   $+16, R8
+	SUB   $+4, R1
+	CMP   $+4, R1
+	BGE   loop7
+
+skip6:
+	CMP $+1, R1
+	BLT skip8
+
+loop9:
+	MOVD  $175(RSP), R3
+	AND   $-16, R3
+	FMOVQ F1, 0(R3)
+	MOVD  $0(R3), R7
+	MOVD  $0(R2), R9
+	MOVD  R1, R10
+
+loop10:
+	MOVWU 0(R9), R11
+	MOVWU R11, 0(R7)
+	ADD   $+4, R7
+	ADD   $+4, R9
+	SUB   $+1, R10
+	CMP   $+0, R10
+	BNE   loop10
+	FMOVQ 0(R3), F0
+	MOVD  $207(RSP), R3
+	AND   $-16, R3
+	FMOVQ F1, 0(R3)
+	MOVD  $0(R3), R7
+	MOVD  $0(R6), R9
+	MOVD  R1, R10
+
+loop11:
+	MOVWU 0(R9), R11
+	MOVWU R11, 0(R7)
+	ADD   $+4, R7
+	ADD   $+4, R9
+	SUB   $+1, R10
+	CMP   $+0, R10
+	BNE   loop11
+	FMOVQ 0(R3), F2
+	MOVD  $239(RSP), R3
+	AND   $-16, R3
+	FMOVQ F1, 0(R3)
+	MOVD  $0(R3), R7
+	MOVD  $0(R8), R9
+	MOVD  R1, R10
+
+loop12:
+	MOVWU 0(R9), R11
+	MOVWU R11, 0(R7)
+	ADD   $+4, R7
+	ADD   $+4, R9
+	SUB   $+1, R10
+	CMP   $+0, R10
+	BNE   loop12
+	FMOVQ 0(R3), F3
+	WORD  $0x6e22dc00 // fmul
+	WORD  $0x4ea3d400 // fsub
+	MOVD  $271(RSP), R3
+	AND   $-16, R3
+	FMOVQ F0, 0(R3)
+	MOVD  $0(R0), R7
+	MOVD  $0(R3), R3
+	MOVD  R1, R9
+
+loop13:
+	MOVWU 0(R3), R10
+	MOVWU R10, 0(R7)
+	ADD   $+4, R7
+	ADD   $+4, R3
+	SUB   $+1, R9
+	CMP   $+0, R9
+	BNE   loop13
+	ADD   $+16, R0
+	ADD   $+16, R2
+	ADD   $+16, R6
+	ADD   $+16, R8
+	SUB   $+4, R1
+	CMP   $+1, R1
+	BGE   loop9
+
+skip8:
+	MOVD $+0, R1
+	MOVD R1, left+64(FP)
+	RET
+
+// func productMinusFloat16NEON(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·productMinusFloat16NEON(SB), NOSPLIT, $240-72
+	MOVD  $constants<>+32(SB), R0
+	FMOVQ 0(R0), F1
+	MOVD  dst+0(FP), R0
+	MOVD  uniform+56(FP), R1
+	MOVD  a+8(FP), R2
+	MOVD  $+16, R3
+	MOVD  R1, R6
+	AND   $+1, R6
+	CMP   $+0, R6
+	BEQ   skip1
+	MOVHU 0(R2), R2
+	WORD  $0x4e020c40 // dup
+	MOVD  $31(RSP), R2
+	AND   $-16, R2
+	MOVD  R2, R2
+	FMOVQ F0, 0(R2)
+	MOVD  $+0, R3
+
+skip1:
+	MOVD  b+16(FP), R6
+	MOVD  $+16, R7
+	MOVD  R1, R8
+	AND   $+2, R8
+	CMP   $+0, R8
+	BEQ   skip2
+	MOVHU 0(R6), R6
+	WORD  $0x4e020cc0 // dup
+	MOVD  $63(RSP), R6
+	AND   $-16, R6
+	MOVD  R6, R6
+	FMOVQ F0, 0(R6)
+	MOVD  $+0, R7
+
+skip2:
+	MOVD  c+24(FP), R8
+	MOVD  $+16, R9
+	MOVD  R1, R1
+	AND   $+4, R1
+	CMP   $+0, R1
+	BEQ   skip3
+	MOVHU 0(R8), R1
+	WORD  $0x4e020c20 // dup
+	MOVD  $95(RSP), R1
+	AND   $-16, R1
+	MOVD  R1, R8
+	FMOVQ F0, 0(R8)
+	MOVD  $+0, R9
+
+skip3:
+	MOVD n+48(FP), R1
+	MOVD R1, R1
+	MOVD R0, R0
+	MOVD R2, R2
+	MOVD R6, R6
+	MOVD R8, R8
+	CMP  $+8, R1
+	BLT  skip4
+
+loop5:
+	FMOVD 0(R2), F0
+	FMOVD 8(R2), F4
+	FMOVD 0(R6), F2
+	FMOVD 8(R6), F5
+	FMOVD 0(R8), F3
+	FMOVD 8(R8), F6
+	WORD  $0x0e217800 // fcvtl
+	WORD  $0x0e217884 // fcvtl
+	WORD  $0x0e217842 // fcvtl
+	WORD  $0x0e2178a5 // fcvtl
+	WORD  $0x0e217863 // fcvtl
+	WORD  $0x0e2178c6 // fcvtl
+	WORD  $0x6e22dc00 // fmul
+	WORD  $0x6e25dc82 // fmul
+	WORD  $0x4ea3d400 // fsub
+	WORD  $0x4ea6d442 // fsub
+	WORD  $0x0e216800 // fcvtn
+	WORD  $0x0e216842 // fcvtn
+	FMOVD F0, 0(R0)
+	FMOVD F2, 8(R0)
+	ADD   $+16, R0
+	ADD   R3, R2
+	ADD   R7, R6
+	ADD   R9, R8
+	SUB   $+8, R1
+	CMP   $+8, R1
+	BGE   loop5
+
+skip4:
+	CMP $+4, R1
+	BLT skip6
+
+loop7:
+	FMOVD 0(R2), F0
+	FMOVD 0(R6), F2
+	FMOVD 0(R8), F3
+	WORD  $0x0e217800 // fcvtl
+	WORD  $0x0e217842 // fcvtl
+	WORD  $0x0e217863 // fcvtl
+	WORD  $0x6e22dc00 // fmul
+	WORD  $0x4ea3d400 // fsub
+	WORD  $0x0e216800 // fcvtn
+	FMOVD F0, 0(R0)
+	ADD   $+8, R0
+	ADD   $+8, R2
+	ADD   $+8, R6
+	ADD   $+8, R8
+	SUB   $+4, R1
+	CMP   $+4, R1
+	BGE   loop7
+
+skip6:
+	CMP $+1, R1
+	BLT skip8
+
+loop9:
+	MOVD  $127(RSP), R3
+	AND   $-16, R3
+	FMOVQ F1, 0(R3)
+	MOVD  $0(R3), R7
+	MOVD  $0(R2), R9
+	MOVD  R1, R10
+
+loop10:
+	MOVHU 0(R9), R11
+	MOVHU R11, 0(R7)
+	ADD   $+2, R7
+	ADD   $+2, R9
+	SUB   $+1, R10
+	CMP   $+0, R10
+	BNE   loop10
+	FMOVD 0(R3), F0
+	MOVD  $159(RSP), R3
+	AND   $-16, R3
+	FMOVQ F1, 0(R3)
+	MOVD  $0(R3), R7
+	MOVD  $0(R6), R9
+	MOVD  R1, R10
+
+loop11:
+	MOVHU 0(R9), R11
+	MOVHU R11, 0(R7)
+	ADD   $+2, R7
+	ADD   $+2, R9
+	SUB   $+1, R10
+	CMP   $+0, R10
+	BNE   loop11
+	FMOVD 0(R3), F2
+	MOVD  $191(RSP), R3
+	AND   $-16, R3
+	FMOVQ F1, 0(R3)
+	MOVD  $0(R3), R7
+	MOVD  $0(R8), R9
+	MOVD  R1, R10
+
+loop12:
+	MOVHU 0(R9), R11
+	MOVHU R11, 0(R7)
+	ADD   $+2, R7
+	ADD   $+2, R9
+	SUB   $+1, R10
+	CMP   $+0, R10
+	BNE   loop12
+	FMOVD 0(R3), F3
+	WORD  $0x0e217800 // fcvtl
+	WORD  $0x0e217842 // fcvtl
+	WORD  $0x0e217863 // fcvtl
+	WORD  $0x6e22dc00 // fmul
+	WORD  $0x4ea3d400 // fsub
+	WORD  $0x0e216800 // fcvtn
+	MOVD  $223(RSP), R3
+	AND   $-16, R3
+	FMOVD F0, 0(R3)
+	MOVD  $0(R0), R7
+	MOVD  $0(R3), R3
+	MOVD  R1, R9
+
+loop13:
+	MOVHU 0(R3), R10
+	MOVHU R10, 0(R7)
+	ADD   $+2, R7
+	ADD   $+2, R3
+	SUB   $+1, R9
+	CMP   $+0, R9
+	BNE   loop13
+	ADD   $+8, R0
+	ADD   $+8, R2
+	ADD   $+8, R6
+	ADD   $+8, R8
+	SUB   $+4, R1
+	CMP   $+1, R1
+	BGE   loop9
+
+skip8:
+	MOVD $+0, R1
+	MOVD R1, left+64(FP)
+	RET
+
+// func productMinusBFloat16NEON(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·productMinusBFloat16NEON(SB), NOSPLIT, $240-72
+	MOVD  $constants<>+96(SB), R0
+	FMOVQ 0(R0), F1
+	MOVD  $constants<>+128(SB), R0
+	FMOVQ 0(R0), F2
+	MOVD  $constants<>+160(SB), R0
+	FMOVQ 0(R0), F3
+	MOVD  $constants<>+32(SB), R0
+	FMOVQ 0(R0), F4
+	MOVD  dst+0(FP), R0
+	MOVD  uniform+56(FP), R1
+	MOVD  a+8(FP), R2
+	MOVD  $+16, R3
+	MOVD  R1, R6
+	AND   $+1, R6
+	CMP   $+0, R6
+	BEQ   skip1
+	MOVHU 0(R2), R2
+	WORD  $0x4e020c40 // dup
+	MOVD  $31(RSP), R2
+	AND   $-16, R2
+	MOVD  R2, R2
+	FMOVQ F0, 0(R2)
+	MOVD  $+0, R3
+
+skip1:
+	MOVD  b+16(FP), R6
+	MOVD  $+16, R7
+	MOVD  R1, R8
+	AND   $+2, R8
+	CMP   $+0, R8
+	BEQ   skip2
+	MOVHU 0(R6), R6
+	WORD  $0x4e020cc0 // dup
+	MOVD  $63(RSP), R6
+	AND   $-16, R6
+	MOVD  R6, R6
+	FMOVQ F0, 0(R6)
+	MOVD  $+0, R7
+
+skip2:
+	MOVD  c+24(FP), R8
+	MOVD  $+16, R9
+	MOVD  R1, R1
+	AND   $+4, R1
+	CMP   $+0, R1
+	BEQ   skip3
+	MOVHU 0(R8), R1
+	WORD  $0x4e020c20 // dup
+	MOVD  $95(RSP), R1
+	AND   $-16, R1
+	MOVD  R1, R8
+	FMOVQ F0, 0(R8)
+	MOVD  $+0, R9
+
+skip3:
+	MOVD n+48(FP), R1
+	MOVD R1, R1
+	MOVD R0, R0
+	MOVD R2, R2
+	MOVD R6, R6
+	MOVD R8, R8
+	CMP  $+8, R1
+	BLT  skip4
+
+loop5:
+	FMOVD 0(R2), F0
+	FMOVD 8(R2), F7
+	FMOVD 0(R6), F5
+	FMOVD 8(R6), F8
+	FMOVD 0(R8), F6
+	FMOVD 8(R8), F9
+	WORD  $0x0f10a400 // sxtl
+	WORD  $0x0f10a4e7 // sxtl
+	WORD  $0x4f305400 // shl
+	WORD  $0x4f3054e7 // shl
+	WORD  $0x0f10a4a5 // sxtl
+	WORD  $0x0f10a508 // sxtl
+	WORD  $0x4f3054a5 // shl
+	WORD  $0x4f305508 // shl
+	WORD  $0x0f10a4c6 // sxtl
+	WORD  $0x0f10a529 // sxtl
+	WORD  $0x4f3054c6 // shl
+	WORD  $0x4f305529 // shl
+	WORD  $0x6e25dc00 // fmul
+	WORD  $0x6e28dce5 // fmul
+	WORD  $0x4ea6d400 // fsub
+	WORD  $0x4ea9d4a6 // fsub
+	WORD  $0x6f300405 // ushr
+	WORD  $0x6f3004c7 // ushr
+	WORD  $0x4e211ca5 // and
+	WORD  $0x4e211ce8 // and
+	WORD  $0x4ea28407 // add
+	WORD  $0x4ea284c9 // add
+	WORD  $0x4ea584e5 // add
+	WORD  $0x4ea88527 // add
+	WORD  $0x6f3004a5 // ushr
+	WORD  $0x6f3004e7 // ushr
+	WORD  $0x4e20e400 // fcmeq
+	WORD  $0x4e26e4c6 // fcmeq
+	WORD  $0x6e205800 // not
+	WORD  $0x6e2058c6 // not
+	WORD  $0x4ea01c00 // mov
+	WORD  $0x4ea61cc6 // mov
+	WORD  $0x6e651c60 // bsl
+	WORD  $0x6e671c66 // bsl
+	WORD  $0x0e612800 // xtn
+	WORD  $0x0e6128c5 // xtn
+	FMOVD F0, 0(R0)
+	FMOVD F5, 8(R0)
+	ADD   $+16, R0
+	ADD   R3, R2
+	ADD   R7, R6
+	ADD   R9, R8
+	SUB   $+8, R1
+	CMP   $+8, R1
+	BGE   loop5
+
+skip4:
+	CMP $+4, R1
+	BLT skip6
+
+loop7:
+	FMOVD 0(R2), F0
+	FMOVD 0(R6), F5
+	FMOVD 0(R8), F6
+	WORD  $0x0f10a400 // sxtl
+	WORD  $0x4f305400 // shl
+	WORD  $0x0f10a4a5 // sxtl
+	WORD  $0x4f3054a5 // shl
+	WORD  $0x0f10a4c6 // sxtl
+	WORD  $0x4f3054c6 // shl
+	WORD  $0x6e25dc00 // fmul
+	WORD  $0x4ea6d400 // fsub
+	WORD  $0x6f300405 // ushr
+	WORD  $0x4e211ca5 // and
+	WORD  $0x4ea28406 // add
+	WORD  $0x4ea584c5 // add
+	WORD  $0x6f3004a5 // ushr
+	WORD  $0x4e20e400 // fcmeq
+	WORD  $0x6e205800 // not
+	WORD  $0x4ea01c00 // mov
+	WORD  $0x6e651c60 // bsl
+	WORD  $0x0e612800 // xtn
+	FMOVD F0, 0(R0)
+	ADD   $+8, R0
+	ADD   $+8, R2
+	ADD   $+8, R6
+	ADD   $+8, R8
+	SUB   $+4, R1
+	CMP   $+4, R1
+	BGE   loop7
+
+skip6:
+	CMP $+1, R1
+	BLT skip8
+
+loop9:
+	MOVD  $127(RSP), R3
+	AND   $-16, R3
+	FMOVQ F4, 0(R3)
+	MOVD  $0(R3), R7
+	MOVD  $0(R2), R9
+	MOVD  R1, R10
+
+loop10:
+	MOVHU 0(R9), R11
+	MOVHU R11, 0(R7)
+	ADD   $+2, R7
+	ADD   $+2, R9
+	SUB   $+1, R10
+	CMP   $+0, R10
+	BNE   loop10
+	FMOVD 0(R3), F0
+	MOVD  $159(RSP), R3
+	AND   $-16, R3
+	FMOVQ F4, 0(R3)
+	MOVD  $0(R3), R7
+	MOVD  $0(R6), R9
+	MOVD  R1, R10
+
+loop11:
+	MOVHU 0(R9), R11
+	MOVHU R11, 0(R7)
+	ADD   $+2, R7
+	ADD   $+2, R9
+	SUB   $+1, R10
+	CMP   $+0, R10
+	BNE   loop11
+	FMOVD 0(R3), F5
+	MOVD  $191(RSP), R3
+	AND   $-16, R3
+	FMOVQ F4, 0(R3)
+	MOVD  $0(R3), R7
+	MOVD  $0(R8), R9
+	MOVD  R1, R10
+
+loop12:
+	MOVHU 0(R9), R11
+	MOVHU R11, 0(R7)
+	ADD   $+2, R7
+	ADD   $+2, R9
+	SUB   $+1, R10
+	CMP   $+0, R10
+	BNE   loop12
+	FMOVD 0(R3), F6
+	WORD  $0x0f10a400 // sxtl
+	WORD  $0x4f305400 // shl
+	WORD  $0x0f10a4a5 // sxtl
+	WORD  $0x4f3054a5 // shl
+	WORD  $0x0f10a4c6 // sxtl
+	WORD  $0x4f3054c6 // shl
+	WORD  $0x6e25dc00 // fmul
+	WORD  $0x4ea6d400 // fsub
+	WORD  $0x6f300405 // ushr
+	WORD  $0x4e211ca5 // and
+	WORD  $0x4ea28406 // add
+	WORD  $0x4ea584c5 // add
+	WORD  $0x6f3004a5 // ushr
+	WORD  $0x4e20e400 // fcmeq
+	WORD  $0x6e205800 // not
+	WORD  $0x4ea01c00 // mov
+	WORD  $0x6e651c60 // bsl
+	WORD  $0x0e612800 // xtn
+	MOVD  $223(RSP), R3
+	AND   $-16, R3
+	FMOVD F0, 0(R3)
+	MOVD  $0(R0), R7
+	MOVD  $0(R3), R3
+	MOVD  R1, R9
+
+loop13:
+	MOVHU 0(R3), R10
+	MOVHU R10, 0(R7)
+	ADD   $+2, R7
+	ADD   $+2, R3
+	SUB   $+1, R9
+	CMP   $+0, R9
+	BNE   loop13
+	ADD   $+8, R0
+	ADD   $+8, R2
+	ADD   $+8, R6
+	ADD   $+8, R8
+	SUB   $+4, R1
+	CMP   $+1, R1
+	BGE   loop9
+
+skip8:
+	MOVD $+0, R1
+	MOVD R1, left+64(FP)
+	RET
+
+// func productTimesFloat32NEON(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·productTimesFloat32NEON(SB), NOSPLIT, $288-72
+	MOVD  $constants<>+32(SB), R0
+	FMOVQ 0(R0), F1
+	MOVD  dst+0(FP), R0
+	MOVD  uniform+56(FP), R1
+	MOVD  a+8(FP), R2
+	MOVD  $+32, R3
+	MOVD  R1, R6
+	AND   $+1, R6
+	CMP   $+0, R6
+	BEQ   skip1
+	MOVWU 0(R2), R2
+	WORD  $0x4e040c40 // dup
+	MOVD  $31(RSP), R2
+	AND   $-16, R2
+	MOVD  R2, R2
+	FMOVQ F0, 0(R2)
+	FMOVQ F0, 16(R2)
+	MOVD  $+0, R3
+
+skip1:
+	MOVD  b+16(FP), R6
+	MOVD  $+32, R7
+	MOVD  R1, R8
+	AND   $+2, R8
+	CMP   $+0, R8
+	BEQ   skip2
+	MOVWU 0(R6), R6
+	WORD  $0x4e040cc0 // dup
+	MOVD  $79(RSP), R6
+	AND   $-16, R6
+	MOVD  R6, R6
+	FMOVQ F0, 0(R6)
+	FMOVQ F0, 16(R6)
+	MOVD  $+0, R7
+
+skip2:
+	MOVD  c+24(FP), R8
+	MOVD  $+32, R9
+	MOVD  R1, R1
+	AND   $+4, R1
+	CMP   $+0, R1
+	BEQ   skip3
+	MOVWU 0(R8), R1
+	WORD  $0x4e040c20 // dup
+	MOVD  $127(RSP), R1
+	AND   $-16, R1
+	MOVD  R1, R8
+	FMOVQ F0, 0(R8)
+	FMOVQ F0, 16(R8)
+	MOVD  $+0, R9
+
+skip3:
+	MOVD n+48(FP), R1
+	MOVD R1, R1
+	MOVD R0, R0
+	MOVD R2, R2
+	MOVD R6, R6
+	MOVD R8, R8
+	CMP  $+8, R1
+	BLT  skip4
+
+loop5:
+	FMOVQ 0(R2), F0
+	FMOVQ 16(R2), F4
+	FMOVQ 0(R6), F2
+	FMOVQ 16(R6), F5
+	FMOVQ 0(R8), F3
+	FMOVQ 16(R8), F6
+	WORD  $0x6e22dc00 // fmul
+	WORD  $0x6e25dc82 // fmul
+	WORD  $0x6e23dc00 // fmul
+	WORD  $0x6e26dc42 // fmul
+	FMOVQ F0, 0(R0)
+	FMOVQ F2, 16(R0)
+	ADD   $+32, R0
+	ADD   R3, R2
+	ADD   R7, R6
+	ADD   R9, R8
+	SUB   $+8, R1
+	CMP   $+8, R1
+	BGE   loop5
+
+skip4:
+	CMP $+4, R1
+	BLT skip6
+
+loop7:
+	FMOVQ 0(R2), F0
+	FMOVQ 0(R6), F2
+	FMOVQ 0(R8), F3
+	WORD  $0x6e22dc00 // fmul
+	WORD  $0x6e23dc00 // fmul
+	FMOVQ F0, 0(R0)
+	ADD   $+16, R0
+	ADD   $+16, R2
+	ADD   $+16, R6
+	ADD   $+16, R8
+	SUB   $+4, R1
+	CMP   $+4, R1
+	BGE   loop7
+
+skip6:
+	CMP $+1, R1
+	BLT skip8
+
+loop9:
+	MOVD  $175(RSP), R3
+	AND   $-16, R3
+	FMOVQ F1, 0(R3)
+	MOVD  $0(R3), R7
+	MOVD  $0(R2), R9
+	MOVD  R1, R10
+
+loop10:
+	MOVWU 0(R9), R11
+	MOVWU R11, 0(R7)
+	ADD   $+4, R7
+	ADD   $+4, R9
+	SUB   $+1, R10
+	CMP   $+0, R10
+	BNE   loop10
+	FMOVQ 0(R3), F0
+	MOVD  $207(RSP), R3
+	AND   $-16, R3
+	FMOVQ F1, 0(R3)
+	MOVD  $0(R3), R7
+	MOVD  $0(R6), R9
+	MOVD  R1, R10
+
+loop11:
+	MOVWU 0(R9), R11
+	MOVWU R11, 0(R7)
+	ADD   $+4, R7
+	ADD   $+4, R9
+	SUB   $+1, R10
+	CMP   $+0, R10
+	BNE   loop11
+	FMOVQ 0(R3), F2
+	MOVD  $239(RSP), R3
+	AND   $-16, R3
+	FMOVQ F1, 0(R3)
+	MOVD  $0(R3), R7
+	MOVD  $0(R8), R9
+	MOVD  R1, R10
+
+loop12:
+	MOVWU 0(R9), R11
+	MOVWU R11, 0(R7)
+	ADD   $+4, R7
+	ADD   $+4, R9
+	SUB   $+1, R10
+	CMP   $+0, R10
+	BNE   loop12
+	FMOVQ 0(R3), F3
+	WORD  $0x6e22dc00 // fmul
+	WORD  $0x6e23dc00 // fmul
+	MOVD  $271(RSP), R3
+	AND   $-16, R3
+	FMOVQ F0, 0(R3)
+	MOVD  $0(R0), R7
+	MOVD  $0(R3), R3
+	MOVD  R1, R9
+
+loop13:
+	MOVWU 0(R3), R10
+	MOVWU R10, 0(R7)
+	ADD   $+4, R7
+	ADD   $+4, R3
+	SUB   $+1, R9
+	CMP   $+0, R9
+	BNE   loop13
+	ADD   $+16, R0
+	ADD   $+16, R2
+	ADD   $+16, R6
+	ADD   $+16, R8
+	SUB   $+4, R1
+	CMP   $+1, R1
+	BGE   loop9
+
+skip8:
+	MOVD $+0, R1
+	MOVD R1, left+64(FP)
+	RET
+
+// func productTimesFloat16NEON(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·productTimesFloat16NEON(SB), NOSPLIT, $240-72
+	MOVD  $constants<>+32(SB), R0
+	FMOVQ 0(R0), F1
+	MOVD  dst+0(FP), R0
+	MOVD  uniform+56(FP), R1
+	MOVD  a+8(FP), R2
+	MOVD  $+16, R3
+	MOVD  R1, R6
+	AND   $+1, R6
+	CMP   $+0, R6
+	BEQ   skip1
+	MOVHU 0(R2), R2
+	WORD  $0x4e020c40 // dup
+	MOVD  $31(RSP), R2
+	AND   $-16, R2
+	MOVD  R2, R2
+	FMOVQ F0, 0(R2)
+	MOVD  $+0, R3
+
+skip1:
+	MOVD  b+16(FP), R6
+	MOVD  $+16, R7
+	MOVD  R1, R8
+	AND   $+2, R8
+	CMP   $+0, R8
+	BEQ   skip2
+	MOVHU 0(R6), R6
+	WORD  $0x4e020cc0 // dup
+	MOVD  $63(RSP), R6
+	AND   $-16, R6
+	MOVD  R6, R6
+	FMOVQ F0, 0(R6)
+	MOVD  $+0, R7
+
+skip2:
+	MOVD  c+24(FP), R8
+	MOVD  $+16, R9
+	MOVD  R1, R1
+	AND   $+4, R1
+	CMP   $+0, R1
+	BEQ   skip3
+	MOVHU 0(R8), R1
+	WORD  $0x4e020c20 // dup
+	MOVD  $95(RSP), R1
+	AND   $-16, R1
+	MOVD  R1, R8
+	FMOVQ F0, 0(R8)
+	MOVD  $+0, R9
+
+skip3:
+	MOVD n+48(FP), R1
+	MOVD R1, R1
+	MOVD R0, R0
+	MOVD R2, R2
+	MOVD R6, R6
+	MOVD R8, R8
+	CMP  $+8, R1
+	BLT  skip4
+
+loop5:
+	FMOVD 0(R2), F0
+	FMOVD 8(R2), F4
+	FMOVD 0(R6), F2
+	FMOVD 8(R6), F5
+	FMOVD 0(R8), F3
+	FMOVD 8(R8), F6
+	WORD  $0x0e217800 // fcvtl
+	WORD  $0x0e217884 // fcvtl
+	WORD  $0x0e217842 // fcvtl
+	WORD  $0x0e2178a5 // fcvtl
+	WORD  $0x0e217863 // fcvtl
+	WORD  $0x0e2178c6 // fcvtl
+	WORD  $0x6e22dc00 // fmul
+	WORD  $0x6e25dc82 // fmul
+	WORD  $0x6e23dc00 // fmul
+	WORD  $0x6e26dc42 // fmul
+	WORD  $0x0e216800 // fcvtn
+	WORD  $0x0e216842 // fcvtn
+	FMOVD F0, 0(R0)
+	FMOVD F2, 8(R0)
+	ADD   $+16, R0
+	ADD   R3, R2
+	ADD   R7, R6
+	ADD   R9, R8
+	SUB   $+8, R1
+	CMP   $+8, R1
+	BGE   loop5
+
+skip4:
+	CMP $+4, R1
+	BLT skip6
+
+loop7:
+	FMOVD 0(R2), F0
+	FMOVD 0(R6), F2
+	FMOVD 0(R8), F3
+	WORD  $0x0e217800 // fcvtl
+	WORD  $0x0e217842 // fcvtl
+	WORD  $0x0e217863 // fcvtl
+	WORD  $0x6e22dc00 // fmul
+	WORD  $0x6e23dc00 // fmul
+	WORD  $0x0e216800 // fcvtn
+	FMOVD F0, 0(R0)
+	ADD   $+8, R0
+	ADD   $+8, R2
+	ADD   $+8, R6
+	ADD   $+8, R8
+	SUB   $+4, R1
+	CMP   $+4, R1
+	BGE   loop7
+
+skip6:
+	CMP $+1, R1
+	BLT skip8
+
+loop9:
+	MOVD  $127(RSP), R3
+	AND   $-16, R3
+	FMOVQ F1, 0(R3)
+	MOVD  $0(R3), R7
+	MOVD  $0(R2), R9
+	MOVD  R1, R10
+
+loop10:
+	MOVHU 0(R9), R11
+	MOVHU R11, 0(R7)
+	ADD   $+2, R7
+	ADD   $+2, R9
+	SUB   $+1, R10
+	CMP   $+0, R10
+	BNE   loop10
+	FMOVD 0(R3), F0
+	MOVD  $159(RSP), R3
+	AND   $-16, R3
+	FMOVQ F1, 0(R3)
+	MOVD  $0(R3), R7
+	MOVD  $0(R6), R9
+	MOVD  R1, R10
+
+loop11:
+	MOVHU 0(R9), R11
+	MOVHU R11, 0(R7)
+	ADD   $+2, R7
+	ADD   $+2, R9
+	SUB   $+1, R10
+	CMP   $+0, R10
+	BNE   loop11
+	FMOVD 0(R3), F2
+	MOVD  $191(RSP), R3
+	AND   $-16, R3
+	FMOVQ F1, 0(R3)
+	MOVD  $0(R3), R7
+	MOVD  $0(R8), R9
+	MOVD  R1, R10
+
+loop12:
+	MOVHU 0(R9), R11
+	MOVHU R11, 0(R7)
+	ADD   $+2, R7
+	ADD   $+2, R9
+	SUB   $+1, R10
+	CMP   $+0, R10
+	BNE   loop12
+	FMOVD 0(R3), F3
+	WORD  $0x0e217800 // fcvtl
+	WORD  $0x0e217842 // fcvtl
+	WORD  $0x0e217863 // fcvtl
+	WORD  $0x6e22dc00 // fmul
+	WORD  $0x6e23dc00 // fmul
+	WORD  $0x0e216800 // fcvtn
+	MOVD  $223(RSP), R3
+	AND   $-16, R3
+	FMOVD F0, 0(R3)
+	MOVD  $0(R0), R7
+	MOVD  $0(R3), R3
+	MOVD  R1, R9
+
+loop13:
+	MOVHU 0(R3), R10
+	MOVHU R10, 0(R7)
+	ADD   $+2, R7
+	ADD   $+2, R3
+	SUB   $+1, R9
+	CMP   $+0, R9
+	BNE   loop13
+	ADD   $+8, R0
+	ADD   $+8, R2
+	ADD   $+8, R6
+	ADD   $+8, R8
+	SUB   $+4, R1
+	CMP   $+1, R1
+	BGE   loop9
+
+skip8:
+	MOVD $+0, R1
+	MOVD R1, left+64(FP)
+	RET
+
+// func productTimesBFloat16NEON(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·productTimesBFloat16NEON(SB), NOSPLIT, $240-72
+	MOVD  $constants<>+96(SB), R0
+	FMOVQ 0(R0), F1
+	MOVD  $constants<>+128(SB), R0
+	FMOVQ 0(R0), F2
+	MOVD  $constants<>+160(SB), R0
+	FMOVQ 0(R0), F3
+	MOVD  $constants<>+32(SB), R0
+	FMOVQ 0(R0), F4
+	MOVD  dst+0(FP), R0
+	MOVD  uniform+56(FP), R1
+	MOVD  a+8(FP), R2
+	MOVD  $+16, R3
+	MOVD  R1, R6
+	AND   $+1, R6
+	CMP   $+0, R6
+	BEQ   skip1
+	MOVHU 0(R2), R2
+	WORD  $0x4e020c40 // dup
+	MOVD  $31(RSP), R2
+	AND   $-16, R2
+	MOVD  R2, R2
+	FMOVQ F0, 0(R2)
+	MOVD  $+0, R3
+
+skip1:
+	MOVD  b+16(FP), R6
+	MOVD  $+16, R7
+	MOVD  R1, R8
+	AND   $+2, R8
+	CMP   $+0, R8
+	BEQ   skip2
+	MOVHU 0(R6), R6
+	WORD  $0x4e020cc0 // dup
+	MOVD  $63(RSP), R6
+	AND   $-16, R6
+	MOVD  R6, R6
+	FMOVQ F0, 0(R6)
+	MOVD  $+0, R7
+
+skip2:
+	MOVD  c+24(FP), R8
+	MOVD  $+16, R9
+	MOVD  R1, R1
+	AND   $+4, R1
+	CMP   $+0, R1
+	BEQ   skip3
+	MOVHU 0(R8), R1
+	WORD  $0x4e020c20 // dup
+	MOVD  $95(RSP), R1
+	AND   $-16, R1
+	MOVD  R1, R8
+	FMOVQ F0, 0(R8)
+	MOVD  $+0, R9
+
+skip3:
+	MOVD n+48(FP), R1
+	MOVD R1, R1
+	MOVD R0, R0
+	MOVD R2, R2
+	MOVD R6, R6
+	MOVD R8, R8
+	CMP  $+8, R1
+	BLT  skip4
+
+loop5:
+	FMOVD 0(R2), F0
+	FMOVD 8(R2), F7
+	FMOVD 0(R6), F5
+	FMOVD 8(R6), F8
+	FMOVD 0(R8), F6
+	FMOVD 8(R8), F9
+	WORD  $0x0f10a400 // sxtl
+	WORD  $0x0f10a4e7 // sxtl
+	WORD  $0x4f305400 // shl
+	WORD  $0x4f3054e7 // shl
+	WORD  $0x0f10a4a5 // sxtl
+	WORD  $0x0f10a508 // sxtl
+	WORD  $0x4f3054a5 // shl
+	WORD  $0x4f305508 // shl
+	WORD  $0x0f10a4c6 // sxtl
+	WORD  $0x0f10a529 // sxtl
+	WORD  $0x4f3054c6 // shl
+	WORD  $0x4f305529 // shl
+	WORD  $0x6e25dc00 // fmul
+	WORD  $0x6e28dce5 // fmul
+	WORD  $0x6e26dc00 // fmul
+	WORD  $0x6e29dca6 // fmul
+	WORD  $0x6f300405 // ushr
+	WORD  $0x6f3004c7 // ushr
+	WORD  $0x4e211ca5 // and
+	WORD  $0x4e211ce8 // and
+	WORD  $0x4ea28407 // add
+	WORD  $0x4ea284c9 // add
+	WORD  $0x4ea584e5 // add
+	WORD  $0x4ea88527 // add
+	WORD  $0x6f3004a5 // ushr
+	WORD  $0x6f3004e7 // ushr
+	WORD  $0x4e20e400 // fcmeq
+	WORD  $0x4e26e4c6 // fcmeq
+	WORD  $0x6e205800 // not
+	WORD  $0x6e2058c6 // not
+	WORD  $0x4ea01c00 // mov
+	WORD  $0x4ea61cc6 // mov
+	WORD  $0x6e651c60 // bsl
+	WORD  $0x6e671c66 // bsl
+	WORD  $0x0e612800 // xtn
+	WORD  $0x0e6128c5 // xtn
+	FMOVD F0, 0(R0)
+	FMOVD F5, 8(R0)
+	ADD   $+16, R0
+	ADD   R3, R2
+	ADD   R7, R6
+	ADD   R9, R8
+	SUB   $+8, R1
+	CMP   $+8, R1
+	BGE   loop5
+
+skip4:
+	CMP $+4, R1
+	BLT skip6
+
+loop7:
+	FMOVD 0(R2), F0
+	FMOVD 0(R6), F5
+	FMOVD 0(R8), F6
+	WORD  $0x0f10a400 // sxtl
+	WORD  $0x4f305400 // shl
+	WORD  $0x0f10a4a5 // sxtl
+	WORD  $0x4f3054a5 // shl
+	WORD  $0x0f10a4c6 // sxtl
+	WORD  $0x4f3054c6 // shl
+	WORD  $0x6e25dc00 // fmul
+	WORD  $0x6e26dc00 // fmul
+	WORD  $0x6f300405 // ushr
+	WORD  $0x4e211ca5 // and
+	WORD  $0x4ea28406 // add
+	WORD  $0x4ea584c5 // add
+	WORD  $0x6f3004a5 // ushr
+	WORD  $0x4e20e400 // fcmeq
+	WORD  $0x6e205800 // not
+	WORD  $0x4ea01c00 // mov
+	WORD  $0x6e651c60 // bsl
+	WORD  $0x0e612800 // xtn
+	FMOVD F0, 0(R0)
+	ADD   $+8, R0
+	ADD   $+8, R2
+	ADD   $+8, R6
+	ADD   $+8, R8
+	SUB   $+4, R1
+	CMP   $+4, R1
+	BGE   loop7
+
+skip6:
+	CMP $+1, R1
+	BLT skip8
+
+loop9:
+	MOVD  $127(RSP), R3
+	AND   $-16, R3
+	FMOVQ F4, 0(R3)
+	MOVD  $0(R3), R7
+	MOVD  $0(R2), R9
+	MOVD  R1, R10
+
+loop10:
+	MOVHU 0(R9), R11
+	MOVHU R11, 0(R7)
+	ADD   $+2, R7
+	ADD   $+2, R9
+	SUB   $+1, R10
+	CMP   $+0, R10
+	BNE   loop10
+	FMOVD 0(R3), F0
+	MOVD  $159(RSP), R3
+	AND   $-16, R3
+	FMOVQ F4, 0(R3)
+	MOVD  $0(R3), R7
+	MOVD  $0(R6), R9
+	MOVD  R1, R10
+
+loop11:
+	MOVHU 0(R9), R11
+	MOVHU R11, 0(R7)
+	ADD   $+2, R7
+	ADD   $+2, R9
+	SUB   $+1, R10
+	CMP   $+0, R10
+	BNE   loop11
+	FMOVD 0(R3), F5
+	MOVD  $191(RSP), R3
+	AND   $-16, R3
+	FMOVQ F4, 0(R3)
+	MOVD  $0(R3), R7
+	MOVD  $0(R8), R9
+	MOVD  R1, R10
+
+loop12:
+	MOVHU 0(R9), R11
+	MOVHU R11, 0(R7)
+	ADD   $+2, R7
+	ADD   $+2, R9
+	SUB   $+1, R10
+	CMP   $+0, R10
+	BNE   loop12
+	FMOVD 0(R3), F6
+	WORD  $0x0f10a400 // sxtl
+	WORD  $0x4f305400 // shl
+	WORD  $0x0f10a4a5 // sxtl
+	WORD  $0x4f3054a5 // shl
+	WORD  $0x0f10a4c6 // sxtl
+	WORD  $0x4f3054c6 // shl
+	WORD  $0x6e25dc00 // fmul
+	WORD  $0x6e26dc00 // fmul
+	WORD  $0x6f300405 // ushr
+	WORD  $0x4e211ca5 // and
+	WORD  $0x4ea28406 // add
+	WORD  $0x4ea584c5 // add
+	WORD  $0x6f3004a5 // ushr
+	WORD  $0x4e20e400 // fcmeq
+	WORD  $0x6e205800 // not
+	WORD  $0x4ea01c00 // mov
+	WORD  $0x6e651c60 // bsl
+	WORD  $0x0e612800 // xtn
+	MOVD  $223(RSP), R3
+	AND   $-16, R3
+	FMOVD F0, 0(R3)
+	MOVD  $0(R0), R7
+	MOVD  $0(R3), R3
+	MOVD  R1, R9
+
+loop13:
+	MOVHU 0(R3), R10
+	MOVHU R10, 0(R7)
+	ADD   $+2, R7
+	ADD   $+2, R3
+	SUB   $+1, R9
+	CMP   $+0, R9
+	BNE   loop13
+	ADD   $+8, R0
+	ADD   $+8, R2
+	ADD   $+8, R6
+	ADD   $+8, R8
+	SUB   $+4, R1
+	CMP   $+1, R1
+	BGE   loop9
+
+skip8:
+	MOVD $+0, R1
+	MOVD R1, left+64(FP)
+	RET
+
+// func sumTimesFloat32NEON(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·sumTimesFloat32NEON(SB), NOSPLIT, $288-72
+	MOVD  $constants<>+32(SB), R0
+	FMOVQ 0(R0), F1
+	MOVD  dst+0(FP), R0
+	MOVD  uniform+56(FP), R1
+	MOVD  a+8(FP), R2
+	MOVD  $+32, R3
+	MOVD  R1, R6
+	AND   $+1, R6
+	CMP   $+0, R6
+	BEQ   skip1
+	MOVWU 0(R2), R2
+	WORD  $0x4e040c40 // dup
+	MOVD  $31(RSP), R2
+	AND   $-16, R2
+	MOVD  R2, R2
+	FMOVQ F0, 0(R2)
+	FMOVQ F0, 16(R2)
+	MOVD  $+0, R3
+
+skip1:
+	MOVD  b+16(FP), R6
+	MOVD  $+32, R7
+	MOVD  R1, R8
+	AND   $+2, R8
+	CMP   $+0, R8
+	BEQ   skip2
+	MOVWU 0(R6), R6
+	WORD  $0x4e040cc0 // dup
+	MOVD  $79(RSP), R6
+	AND   $-16, R6
+	MOVD  R6, R6
+	FMOVQ F0, 0(R6)
+	FMOVQ F0, 16(R6)
+	MOVD  $+0, R7
+
+skip2:
+	MOVD  c+24(FP), R8
+	MOVD  $+32, R9
+	MOVD  R1, R1
+	AND   $+4, R1
+	CMP   $+0, R1
+	BEQ   skip3
+	MOVWU 0(R8), R1
+	WORD  $0x4e040c20 // dup
+	MOVD  $127(RSP), R1
+	AND   $-16, R1
+	MOVD  R1, R8
+	FMOVQ F0, 0(R8)
+	FMOVQ F0, 16(R8)
+	MOVD  $+0, R9
+
+skip3:
+	MOVD n+48(FP), R1
+	MOVD R1, R1
+	MOVD R0, R0
+	MOVD R2, R2
+	MOVD R6, R6
+	MOVD R8, R8
+	CMP  $+8, R1
+	BLT  skip4
+
+loop5:
+	FMOVQ 0(R2), F0
+	FMOVQ 16(R2), F4
+	FMOVQ 0(R6), F2
+	FMOVQ 16(R6), F5
+	FMOVQ 0(R8), F3
+	FMOVQ 16(R8), F6
+	WORD  $0x4e22d400 // fadd
+	WORD  $0x4e25d482 // fadd
+	WORD  $0x6e23dc00 // fmul
+	WORD  $0x6e26dc42 // fmul
+	FMOVQ F0, 0(R0)
+	FMOVQ F2, 16(R0)
+	ADD   $+32, R0
+	ADD   R3, R2
+	ADD   R7, R6
+	ADD   R9, R8
+	SUB   $+8, R1
+	CMP   $+8, R1
+	BGE   loop5
+
+skip4:
+	CMP $+4, R1
+	BLT skip6
+
+loop7:
+	FMOVQ 0(R2), F0
+	FMOVQ 0(R6), F2
+	FMOVQ 0(R8), F3
+	WORD  $0x4e22d400 // fadd
+	WORD  $0x6e23dc00 // fmul
+	FMOVQ F0, 0(R0)
+	ADD   $+16, R0
+	ADD   $+16, R2
+	ADD   $+16, R6
+	ADD   $+16, R8
+	SUB   $+4, R1
+	CMP   $+4, R1
+	BGE   loop7
+
+skip6:
+	CMP $+1, R1
+	BLT skip8
+
+loop9:
+	MOVD  $175(RSP), R3
+	AND   $-16, R3
+	FMOVQ F1, 0(R3)
+	MOVD  $0(R3), R7
+	MOVD  $0(R2), R9
+	MOVD  R1, R10
+
+loop10:
+	MOVWU 0(R9), R11
+	MOVWU R11, 0(R7)
+	ADD   $+4, R7
+	ADD   $+4, R9
+	SUB   $+1, R10
+	CMP   $+0, R10
+	BNE   loop10
+	FMOVQ 0(R3), F0
+	MOVD  $207(RSP), R3
+	AND   $-16, R3
+	FMOVQ F1, 0(R3)
+	MOVD  $0(R3), R7
+	MOVD  $0(R6), R9
+	MOVD  R1, R10
+
+loop11:
+	MOVWU 0(R9), R11
+	MOVWU R11, 0(R7)
+	ADD   $+4, R7
+	ADD   $+4, R9
+	SUB   $+1, R10
+	CMP   $+0, R10
+	BNE   loop11
+	FMOVQ 0(R3), F2
+	MOVD  $239(RSP), R3
+	AND   $-16, R3
+	FMOVQ F1, 0(R3)
+	MOVD  $0(R3), R7
+	MOVD  $0(R8), R9
+	MOVD  R1, R10
+
+loop12:
+	MOVWU 0(R9), R11
+	MOVWU R11, 0(R7)
+	ADD   $+4, R7
+	ADD   $+4, R9
+	SUB   $+1, R10
+	CMP   $+0, R10
+	BNE   loop12
+	FMOVQ 0(R3), F3
+	WORD  $0x4e22d400 // fadd
+	WORD  $0x6e23dc00 // fmul
+	MOVD  $271(RSP), R3
+	AND   $-16, R3
+	FMOVQ F0, 0(R3)
+	MOVD  $0(R0), R7
+	MOVD  $0(R3), R3
+	MOVD  R1, R9
+
+loop13:
+	MOVWU 0(R3), R10
+	MOVWU R10, 0(R7)
+	ADD   $+4, R7
+	ADD   $+4, R3
+	SUB   $+1, R9
+	CMP   $+0, R9
+	BNE   loop13
+	ADD   $+16, R0
+	ADD   $+16, R2
+	ADD   $+16, R6
+	ADD   $+16, R8
+	SUB   $+4, R1
+	CMP   $+1, R1
+	BGE   loop9
+
+skip8:
+	MOVD $+0, R1
+	MOVD R1, left+64(FP)
+	RET
+
+// func sumTimesFloat16NEON(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·sumTimesFloat16NEON(SB), NOSPLIT, $240-72
+	MOVD  $constants<>+32(SB), R0
+	FMOVQ 0(R0), F1
+	MOVD  dst+0(FP), R0
+	MOVD  uniform+56(FP), R1
+	MOVD  a+8(FP), R2
+	MOVD  $+16, R3
+	MOVD  R1, R6
+	AND   $+1, R6
+	CMP   $+0, R6
+	BEQ   skip1
+	MOVHU 0(R2), R2
+	WORD  $0x4e020c40 // dup
+	MOVD  $31(RSP), R2
+	AND   $-16, R2
+	MOVD  R2, R2
+	FMOVQ F0, 0(R2)
+	MOVD  $+0, R3
+
+skip1:
+	MOVD  b+16(FP), R6
+	MOVD  $+16, R7
+	MOVD  R1, R8
+	AND   $+2, R8
+	CMP   $+0, R8
+	BEQ   skip2
+	MOVHU 0(R6), R6
+	WORD  $0x4e020cc0 // dup
+	MOVD  $63(RSP), R6
+	AND   $-16, R6
+	MOVD  R6, R6
+	FMOVQ F0, 0(R6)
+	MOVD  $+0, R7
+
+skip2:
+	MOVD  c+24(FP), R8
+	MOVD  $+16, R9
+	MOVD  R1, R1
+	AND   $+4, R1
+	CMP   $+0, R1
+	BEQ   skip3
+	MOVHU 0(R8), R1
+	WORD  $0x4e020c20 // dup
+	MOVD  $95(RSP), R1
+	AND   $-16, R1
+	MOVD  R1, R8
+	FMOVQ F0, 0(R8)
+	MOVD  $+0, R9
+
+skip3:
+	MOVD n+48(FP), R1
+	MOVD R1, R1
+	MOVD R0, R0
+	MOVD R2, R2
+	MOVD R6, R6
+	MOVD R8, R8
+	CMP  $+8, R1
+	BLT  skip4
+
+loop5:
+	FMOVD 0(R2), F0
+	FMOVD 8(R2), F4
+	FMOVD 0(R6), F2
+	FMOVD 8(R6), F5
+	FMOVD 0(R8), F3
+	FMOVD 8(R8), F6
+	WORD  $0x0e217800 // fcvtl
+	WORD  $0x0e217884 // fcvtl
+	WORD  $0x0e217842 // fcvtl
+	WORD  $0x0e2178a5 // fcvtl
+	WORD  $0x0e217863 // fcvtl
+	WORD  $0x0e2178c6 // fcvtl
+	WORD  $0x4e22d400 // fadd
+	WORD  $0x4e25d482 // fadd
+	WORD  $0x6e23dc00 // fmul
+	WORD  $0x6e26dc42 // fmul
+	WORD  $0x0e216800 // fcvtn
+	WORD  $0x0e216842 // fcvtn
+	FMOVD F0, 0(R0)
+	FMOVD F2, 8(R0)
+	ADD   $+16, R0
+	ADD   R3, R2
+	ADD   R7, R6
+	ADD   R9, R8
+	SUB   $+8, R1
+	CMP   $+8, R1
+	BGE   loop5
+
+skip4:
+	CMP $+4, R1
+	BLT skip6
+
+loop7:
+	FMOVD 0(R2), F0
+	FMOVD 0(R6), F2
+	FMOVD 0(R8), F3
+	WORD  $0x0e217800 // fcvtl
+	WORD  $0x0e217842 // fcvtl
+	WORD  $0x0e217863 // fcvtl
+	WORD  $0x4e22d400 // fadd
+	WORD  $0x6e23dc00 // fmul
+	WORD  $0x0e216800 // fcvtn
+	FMOVD F0, 0(R0)
+	ADD   $+8, R0
+	ADD   $+8, R2
+	ADD   $+8, R6
+	ADD   $+8, R8
+	SUB   $+4, R1
+	CMP   $+4, R1
+	BGE   loop7
+
+skip6:
+	CMP $+1, R1
+	BLT skip8
+
+loop9:
+	MOVD  $127(RSP), R3
+	AND   $-16, R3
+	FMOVQ F1, 0(R3)
+	MOVD  $0(R3), R7
+	MOVD  $0(R2), R9
+	MOVD  R1, R10
+
+loop10:
+	MOVHU 0(R9), R11
+	MOVHU R11, 0(R7)
+	ADD   $+2, R7
+	ADD   $+2, R9
+	SUB   $+1, R10
+	CMP   $+0, R10
+	BNE   loop10
+	FMOVD 0(R3), F0
+	MOVD  $159(RSP), R3
+	AND   $-16, R3
+	FMOVQ F1, 0(R3)
+	MOVD  $0(R3), R7
+	MOVD  $0(R6), R9
+	MOVD  R1, R10
+
+loop11:
+	MOVHU 0(R9), R11
+	MOVHU R11, 0(R7)
+	ADD   $+2, R7
+	ADD   $+2, R9
+	SUB   $+1, R10
+	CMP   $+0, R10
+	BNE   loop11
+	FMOVD 0(R3), F2
+	MOVD  $191(RSP), R3
+	AND   $-16, R3
+	FMOVQ F1, 0(R3)
+	MOVD  $0(R3), R7
+	MOVD  $0(R8), R9
+	MOVD  R1, R10
+
+loop12:
+	MOVHU 0(R9), R11
+	MOVHU R11, 0(R7)
+	ADD   $+2, R7
+	ADD   $+2, R9
+	SUB   $+1, R10
+	CMP   $+0, R10
+	BNE   loop12
+	FMOVD 0(R3), F3
+	WORD  $0x0e217800 // fcvtl
+	WORD  $0x0e217842 // fcvtl
+	WORD  $0x0e217863 // fcvtl
+	WORD  $0x4e22d400 // fadd
+	WORD  $0x6e23dc00 // fmul
+	WORD  $0x0e216800 // fcvtn
+	MOVD  $223(RSP), R3
+	AND   $-16, R3
+	FMOVD F0, 0(R3)
+	MOVD  $0(R0), R7
+	MOVD  $0(R3), R3
+	MOVD  R1, R9
+
+loop13:
+	MOVHU 0(R3), R10
+	MOVHU R10, 0(R7)
+	ADD   $+2, R7
+	ADD   $+2, R3
+	SUB   $+1, R9
+	CMP   $+0, R9
+	BNE   loop13
+	ADD   $+8, R0
+	ADD   $+8, R2
+	ADD   $+8, R6
+	ADD   $+8, R8
+	SUB   $+4, R1
+	CMP   $+1, R1
+	BGE   loop9
+
+skip8:
+	MOVD $+0, R1
+	MOVD R1, left+64(FP)
+	RET
+
+// func sumTimesBFloat16NEON(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·sumTimesBFloat16NEON(SB), NOSPLIT, $240-72
+	MOVD  $constants<>+96(SB), R0
+	FMOVQ 0(R0), F1
+	MOVD  $constants<>+128(SB), R0
+	FMOVQ 0(R0), F2
+	MOVD  $constants<>+160(SB), R0
+	FMOVQ 0(R0), F3
+	MOVD  $constants<>+32(SB), R0
+	FMOVQ 0(R0), F4
+	MOVD  dst+0(FP), R0
+	MOVD  uniform+56(FP), R1
+	MOVD  a+8(FP), R2
+	MOVD  $+16, R3
+	MOVD  R1, R6
+	AND   $+1, R6
+	CMP   $+0, R6
+	BEQ   skip1
+	MOVHU 0(R2), R2
+	WORD  $0x4e020c40 // dup
+	MOVD  $31(RSP), R2
+	AND   $-16, R2
+	MOVD  R2, R2
+	FMOVQ F0, 0(R2)
+	MOVD  $+0, R3
+
+skip1:
+	MOVD  b+16(FP), R6
+	MOVD  $+16, R7
+	MOVD  R1, R8
+	AND   $+2, R8
+	CMP   $+0, R8
+	BEQ   skip2
+	MOVHU 0(R6), R6
+	WORD  $0x4e020cc0 // dup
+	MOVD  $63(RSP), R6
+	AND   $-16, R6
+	MOVD  R6, R6
+	FMOVQ F0, 0(R6)
+	MOVD  $+0, R7
+
+skip2:
+	MOVD  c+24(FP), R8
+	MOVD  $+16, R9
+	MOVD  R1, R1
+	AND   $+4, R1
+	CMP   $+0, R1
+	BEQ   skip3
+	MOVHU 0(R8), R1
+	WORD  $0x4e020c20 // dup
+	MOVD  $95(RSP), R1
+	AND   $-16, R1
+	MOVD  R1, R8
+	FMOVQ F0, 0(R8)
+	MOVD  $+0, R9
+
+skip3:
+	MOVD n+48(FP), R1
+	MOVD R1, R1
+	MOVD R0, R0
+	MOVD R2, R2
+	MOVD R6, R6
+	MOVD R8, R8
+	CMP  $+8, R1
+	BLT  skip4
+
+loop5:
+	FMOVD 0(R2), F0
+	FMOVD 8(R2), F7
+	FMOVD 0(R6), F5
+	FMOVD 8(R6), F8
+	FMOVD 0(R8), F6
+	FMOVD 8(R8), F9
+	WORD  $0x0f10a400 // sxtl
+	WORD  $0x0f10a4e7 // sxtl
+	WORD  $0x4f305400 // shl
+	WORD  $0x4f3054e7 // shl
+	WORD  $0x0f10a4a5 // sxtl
+	WORD  $0x0f10a508 // sxtl
+	WORD  $0x4f3054a5 // shl
+	WORD  $0x4f305508 // shl
+	WORD  $0x0f10a4c6 // sxtl
+	WORD  $0x0f10a529 // sxtl
+	WORD  $0x4f3054c6 // shl
+	WORD  $0x4f305529 // shl
+	WORD  $0x4e25d400 // fadd
+	WORD  $0x4e28d4e5 // fadd
+	WORD  $0x6e26dc00 // fmul
+	WORD  $0x6e29dca6 // fmul
+	WORD  $0x6f300405 // ushr
+	WORD  $0x6f3004c7 // ushr
+	WORD  $0x4e211ca5 // and
+	WORD  $0x4e211ce8 // and
+	WORD  $0x4ea28407 // add
+	WORD  $0x4ea284c9 // add
+	WORD  $0x4ea584e5 // add
+	WORD  $0x4ea88527 // add
+	WORD  $0x6f3004a5 // ushr
+	WORD  $0x6f3004e7 // ushr
+	WORD  $0x4e20e400 // fcmeq
+	WORD  $0x4e26e4c6 // fcmeq
+	WORD  $0x6e205800 // not
+	WORD  $0x6e2058c6 // not
+	WORD  $0x4ea01c00 // mov
+	WORD  $0x4ea61cc6 // mov
+	WORD  $0x6e651c60 // bsl
+	WORD  $0x6e671c66 // bsl
+	WORD  $0x0e612800 // xtn
+	WORD  $0x0e6128c5 // xtn
+	FMOVD F0, 0(R0)
+	FMOVD F5, 8(R0)
+	ADD   $+16, R0
+	ADD   R3, R2
+	ADD   R7, R6
+	ADD   R9, R8
+	SUB   $+8, R1
+	CMP   $+8, R1
+	BGE   loop5
+
+skip4:
+	CMP $+4, R1
+	BLT skip6
+
+loop7:
+	FMOVD 0(R2), F0
+	FMOVD 0(R6), F5
+	FMOVD 0(R8), F6
+	WORD  $0x0f10a400 // sxtl
+	WORD  $0x4f305400 // shl
+	WORD  $0x0f10a4a5 // sxtl
+	WORD  $0x4f3054a5 // shl
+	WORD  $0x0f10a4c6 // sxtl
+	WORD  $0x4f3054c6 // shl
+	WORD  $0x4e25d400 // fadd
+	WORD  $0x6e26dc00 // fmul
+	WORD  $0x6f300405 // ushr
+	WORD  $0x4e211ca5 // and
+	WORD  $0x4ea28406 // add
+	WORD  $0x4ea584c5 // add
+	WORD  $0x6f3004a5 // ushr
+	WORD  $0x4e20e400 // fcmeq
+	WORD  $0x6e205800 // not
+	WORD  $0x4ea01c00 // mov
+	WORD  $0x6e651c60 // bsl
+	WORD  $0x0e612800 // xtn
+	FMOVD F0, 0(R0)
+	ADD   $+8, R0
+	ADD   $+8, R2
+	ADD   $+8, R6
+	ADD   $+8, R8
+	SUB   $+4, R1
+	CMP   $+4, R1
+	BGE   loop7
+
+skip6:
+	CMP $+1, R1
+	BLT skip8
+
+loop9:
+	MOVD  $127(RSP), R3
+	AND   $-16, R3
+	FMOVQ F4, 0(R3)
+	MOVD  $0(R3), R7
+	MOVD  $0(R2), R9
+	MOVD  R1, R10
+
+loop10:
+	MOVHU 0(R9), R11
+	MOVHU R11, 0(R7)
+	ADD   $+2, R7
+	ADD   $+2, R9
+	SUB   $+1, R10
+	CMP   $+0, R10
+	BNE   loop10
+	FMOVD 0(R3), F0
+	MOVD  $159(RSP), R3
+	AND   $-16, R3
+	FMOVQ F4, 0(R3)
+	MOVD  $0(R3), R7
+	MOVD  $0(R6), R9
+	MOVD  R1, R10
+
+loop11:
+	MOVHU 0(R9), R11
+	MOVHU R11, 0(R7)
+	ADD   $+2, R7
+	ADD   $+2, R9
+	SUB   $+1, R10
+	CMP   $+0, R10
+	BNE   loop11
+	FMOVD 0(R3), F5
+	MOVD  $191(RSP), R3
+	AND   $-16, R3
+	FMOVQ F4, 0(R3)
+	MOVD  $0(R3), R7
+	MOVD  $0(R8), R9
+	MOVD  R1, R10
+
+loop12:
+	MOVHU 0(R9), R11
+	MOVHU R11, 0(R7)
+	ADD   $+2, R7
+	ADD   $+2, R9
+	SUB   $+1, R10
+	CMP   $+0, R10
+	BNE   loop12
+	FMOVD 0(R3), F6
+	WORD  $0x0f10a400 // sxtl
+	WORD  $0x4f305400 // shl
+	WORD  $0x0f10a4a5 // sxtl
+	WORD  $0x4f3054a5 // shl
+	WORD  $0x0f10a4c6 // sxtl
+	WORD  $0x4f3054c6 // shl
+	WORD  $0x4e25d400 // fadd
+	WORD  $0x6e26dc00 // fmul
+	WORD  $0x6f300405 // ushr
+	WORD  $0x4e211ca5 // and
+	WORD  $0x4ea28406 // add
+	WORD  $0x4ea584c5 // add
+	WORD  $0x6f3004a5 // ushr
+	WORD  $0x4e20e400 // fcmeq
+	WORD  $0x6e205800 // not
+	WORD  $0x4ea01c00 // mov
+	WORD  $0x6e651c60 // bsl
+	WORD  $0x0e612800 // xtn
+	MOVD  $223(RSP), R3
+	AND   $-16, R3
+	FMOVD F0, 0(R3)
+	MOVD  $0(R0), R7
+	MOVD  $0(R3), R3
+	MOVD  R1, R9
+
+loop13:
+	MOVHU 0(R3), R10
+	MOVHU R10, 0(R7)
+	ADD   $+2, R7
+	ADD   $+2, R3
+	SUB   $+1, R9
+	CMP   $+0, R9
+	BNE   loop13
+	ADD   $+8, R0
+	ADD   $+8, R2
+	ADD   $+8, R6
+	ADD   $+8, R8
+	SUB   $+4, R1
+	CMP   $+1, R1
+	BGE   loop9
+
+skip8:
+	MOVD $+0, R1
+	MOVD R1, left+64(FP)
+	RET
+
+// func sumPlusFloat32NEON(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·sumPlusFloat32NEON(SB), NOSPLIT, $288-72
+	MOVD  $constants<>+32(SB), R0
+	FMOVQ 0(R0), F1
+	MOVD  dst+0(FP), R0
+	MOVD  uniform+56(FP), R1
+	MOVD  a+8(FP), R2
+	MOVD  $+32, R3
+	MOVD  R1, R6
+	AND   $+1, R6
+	CMP   $+0, R6
+	BEQ   skip1
+	MOVWU 0(R2), R2
+	WORD  $0x4e040c40 // dup
+	MOVD  $31(RSP), R2
+	AND   $-16, R2
+	MOVD  R2, R2
+	FMOVQ F0, 0(R2)
+	FMOVQ F0, 16(R2)
+	MOVD  $+0, R3
+
+skip1:
+	MOVD  b+16(FP), R6
+	MOVD  $+32, R7
+	MOVD  R1, R8
+	AND   $+2, R8
+	CMP   $+0, R8
+	BEQ   skip2
+	MOVWU 0(R6), R6
+	WORD  $0x4e040cc0 // dup
+	MOVD  $79(RSP), R6
+	AND   $-16, R6
+	MOVD  R6, R6
+	FMOVQ F0, 0(R6)
+	FMOVQ F0, 16(R6)
+	MOVD  $+0, R7
+
+skip2:
+	MOVD  c+24(FP), R8
+	MOVD  $+32, R9
+	MOVD  R1, R1
+	AND   $+4, R1
+	CMP   $+0, R1
+	BEQ   skip3
+	MOVWU 0(R8), R1
+	WORD  $0x4e040c20 // dup
+	MOVD  $127(RSP), R1
+	AND   $-16, R1
+	MOVD  R1, R8
+	FMOVQ F0, 0(R8)
+	FMOVQ F0, 16(R8)
+	MOVD  $+0, R9
+
+skip3:
+	MOVD n+48(FP), R1
+	MOVD R1, R1
+	MOVD R0, R0
+	MOVD R2, R2
+	MOVD R6, R6
+	MOVD R8, R8
+	CMP  $+8, R1
+	BLT  skip4
+
+loop5:
+	FMOVQ 0(R2), F0
+	FMOVQ 16(R2), F4
+	FMOVQ 0(R6), F2
+	FMOVQ 16(R6), F5
+	FMOVQ 0(R8), F3
+	FMOVQ 16(R8), F6
+	WORD  $0x4e22d400 // fadd
+	WORD  $0x4e25d482 // fadd
+	WORD  $0x4e23d400 // fadd
+	WORD  $0x4e26d442 // fadd
+	FMOVQ F0, 0(R0)
+	FMOVQ F2, 16(R0)
+	ADD   $+32, R0
+	ADD   R3, R2
+	ADD   R7, R6
+	ADD   R9, R8
+	SUB   $+8, R1
+	CMP   $+8, R1
+	BGE   loop5
+
+skip4:
+	CMP $+4, R1
+	BLT skip6
+
+loop7:
+	FMOVQ 0(R2), F0
+	FMOVQ 0(R6), F2
+	FMOVQ 0(R8), F3
+	WORD  $0x4e22d400 // fadd
+	WORD  $0x4e23d400 // fadd
+	FMOVQ F0, 0(R0)
+	ADD   $+16, R0
+	ADD   $+16, R2
+	ADD   $+16, R6
+	ADD   $+16, R8
+	SUB   $+4, R1
+	CMP   $+4, R1
+	BGE   loop7
+
+skip6:
+	CMP $+1, R1
+	BLT skip8
+
+loop9:
+	MOVD  $175(RSP), R3
+	AND   $-16, R3
+	FMOVQ F1, 0(R3)
+	MOVD  $0(R3), R7
+	MOVD  $0(R2), R9
+	MOVD  R1, R10
+
+loop10:
+	MOVWU 0(R9), R11
+	MOVWU R11, 0(R7)
+	ADD   $+4, R7
+	ADD   $+4, R9
+	SUB   $+1, R10
+	CMP   $+0, R10
+	BNE   loop10
+	FMOVQ 0(R3), F0
+	MOVD  $207(RSP), R3
+	AND   $-16, R3
+	FMOVQ F1, 0(R3)
+	MOVD  $0(R3), R7
+	MOVD  $0(R6), R9
+	MOVD  R1, R10
+
+loop11:
+	MOVWU 0(R9), R11
+	MOVWU R11, 0(R7)
+	ADD   $+4, R7
+	ADD   $+4, R9
+	SUB   $+1, R10
+	CMP   $+0, R10
+	BNE   loop11
+	FMOVQ 0(R3), F2
+	MOVD  $239(RSP), R3
+	AND   $-16, R3
+	FMOVQ F1, 0(R3)
+	MOVD  $0(R3), R7
+	MOVD  $0(R8), R9
+	MOVD  R1, R10
+
+loop12:
+	MOVWU 0(R9), R11
+	MOVWU R11, 0(R7)
+	ADD   $+4, R7
+	ADD   $+4, R9
+	SUB   $+1, R10
+	CMP   $+0, R10
+	BNE   loop12
+	FMOVQ 0(R3), F3
+	WORD  $0x4e22d400 // fadd
+	WORD  $0x4e23d400 // fadd
+	MOVD  $271(RSP), R3
+	AND   $-16, R3
+	FMOVQ F0, 0(R3)
+	MOVD  $0(R0), R7
+	MOVD  $0(R3), R3
+	MOVD  R1, R9
+
+loop13:
+	MOVWU 0(R3), R10
+	MOVWU R10, 0(R7)
+	ADD   $+4, R7
+	ADD   $+4, R3
+	SUB   $+1, R9
+	CMP   $+0, R9
+	BNE   loop13
+	ADD   $+16, R0
+	ADD   $+16, R2
+	ADD   $+16, R6
+	ADD   $+16, R8
+	SUB   $+4, R1
+	CMP   $+1, R1
+	BGE   loop9
+
+skip8:
+	MOVD $+0, R1
+	MOVD R1, left+64(FP)
+	RET
+
+// func sumPlusFloat16NEON(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·sumPlusFloat16NEON(SB), NOSPLIT, $240-72
+	MOVD  $constants<>+32(SB), R0
+	FMOVQ 0(R0), F1
+	MOVD  dst+0(FP), R0
+	MOVD  uniform+56(FP), R1
+	MOVD  a+8(FP), R2
+	MOVD  $+16, R3
+	MOVD  R1, R6
+	AND   $+1, R6
+	CMP   $+0, R6
+	BEQ   skip1
+	MOVHU 0(R2), R2
+	WORD  $0x4e020c40 // dup
+	MOVD  $31(RSP), R2
+	AND   $-16, R2
+	MOVD  R2, R2
+	FMOVQ F0, 0(R2)
+	MOVD  $+0, R3
+
+skip1:
+	MOVD  b+16(FP), R6
+	MOVD  $+16, R7
+	MOVD  R1, R8
+	AND   $+2, R8
+	CMP   $+0, R8
+	BEQ   skip2
+	MOVHU 0(R6), R6
+	WORD  $0x4e020cc0 // dup
+	MOVD  $63(RSP), R6
+	AND   $-16, R6
+	MOVD  R6, R6
+	FMOVQ F0, 0(R6)
+	MOVD  $+0, R7
+
+skip2:
+	MOVD  c+24(FP), R8
+	MOVD  $+16, R9
+	MOVD  R1, R1
+	AND   $+4, R1
+	CMP   $+0, R1
+	BEQ   skip3
+	MOVHU 0(R8), R1
+	WORD  $0x4e020c20 // dup
+	MOVD  $95(RSP), R1
+	AND   $-16, R1
+	MOVD  R1, R8
+	FMOVQ F0, 0(R8)
+	MOVD  $+0, R9
+
+skip3:
+	MOVD n+48(FP), R1
+	MOVD R1, R1
+	MOVD R0, R0
+	MOVD R2, R2
+	MOVD R6, R6
+	MOVD R8, R8
+	CMP  $+8, R1
+	BLT  skip4
+
+loop5:
+	FMOVD 0(R2), F0
+	FMOVD 8(R2), F4
+	FMOVD 0(R6), F2
+	FMOVD 8(R6), F5
+	FMOVD 0(R8), F3
+	FMOVD 8(R8), F6
+	WORD  $0x0e217800 // fcvtl
+	WORD  $0x0e217884 // fcvtl
+	WORD  $0x0e217842 // fcvtl
+	WORD  $0x0e2178a5 // fcvtl
+	WORD  $0x0e217863 // fcvtl
+	WORD  $0x0e2178c6 // fcvtl
+	WORD  $0x4e22d400 // fadd
+	WORD  $0x4e25d482 // fadd
+	WORD  $0x4e23d400 // fadd
+	WORD  $0x4e26d442 // fadd
+	WORD  $0x0e216800 // fcvtn
+	WORD  $0x0e216842 // fcvtn
+	FMOVD F0, 0(R0)
+	FMOVD F2, 8(R0)
+	ADD   $+16, R0
+	ADD   R3, R2
+	ADD   R7, R6
+	ADD   R9, R8
+	SUB   $+8, R1
+	CMP   $+8, R1
+	BGE   loop5
+
+skip4:
+	CMP $+4, R1
+	BLT skip6
+
+loop7:
+	FMOVD 0(R2), F0
+	FMOVD 0(R6), F2
+	FMOVD 0(R8), F3
+	WORD  $0x0e217800 // fcvtl
+	WORD  $0x0e217842 // fcvtl
+	WORD  $0x0e217863 // fcvtl
+	WORD  $0x4e22d400 // fadd
+	WORD  $0x4e23d400 // fadd
+	WORD  $0x0e216800 // fcvtn
+	FMOVD F0, 0(R0)
+	ADD   $+8, R0
+	ADD   $+8, R2
+	ADD   $+8, R6
+	ADD   $+8, R8
+	SUB   $+4, R1
+	CMP   $+4, R1
+	BGE   loop7
+
+skip6:
+	CMP $+1, R1
+	BLT skip8
+
+loop9:
+	MOVD  $127(RSP), R3
+	AND   $-16, R3
+	FMOVQ F1, 0(R3)
+	MOVD  $0(R3), R7
+	MOVD  $0(R2), R9
+	MOVD  R1, R10
+
+loop10:
+	MOVHU 0(R9), R11
+	MOVHU R11, 0(R7)
+	ADD   $+2, R7
+	ADD   $+2, R9
+	SUB   $+1, R10
+	CMP   $+0, R10
+	BNE   loop10
+	FMOVD 0(R3), F0
+	MOVD  $159(RSP), R3
+	AND   $-16, R3
+	FMOVQ F1, 0(R3)
+	MOVD  $0(R3), R7
+	MOVD  $0(R6), R9
+	MOVD  R1, R10
+
+loop11:
+	MOVHU 0(R9), R11
+	MOVHU R11, 0(R7)
+	ADD   $+2, R7
+	ADD   $+2, R9
+	SUB   $+1, R10
+	CMP   $+0, R10
+	BNE   loop11
+	FMOVD 0(R3), F2
+	MOVD  $191(RSP), R3
+	AND   $-16, R3
+	FMOVQ F1, 0(R3)
+	MOVD  $0(R3), R7
+	MOVD  $0(R8), R9
+	MOVD  R1, R10
+
+loop12:
+	MOVHU 0(R9), R11
+	MOVHU R11, 0(R7)
+	ADD   $+2, R7
+	ADD   $+2, R9
+	SUB   $+1, R10
+	CMP   $+0, R10
+	BNE   loop12
+	FMOVD 0(R3), F3
+	WORD  $0x0e217800 // fcvtl
+	WORD  $0x0e217842 // fcvtl
+	WORD  $0x0e217863 // fcvtl
+	WORD  $0x4e22d400 // fadd
+	WORD  $0x4e23d400 // fadd
+	WORD  $0x0e216800 // fcvtn
+	MOVD  $223(RSP), R3
+	AND   $-16, R3
+	FMOVD F0, 0(R3)
+	MOVD  $0(R0), R7
+	MOVD  $0(R3), R3
+	MOVD  R1, R9
+
+loop13:
+	MOVHU 0(R3), R10
+	MOVHU R10, 0(R7)
+	ADD   $+2, R7
+	ADD   $+2, R3
+	SUB   $+1, R9
+	CMP   $+0, R9
+	BNE   loop13
+	ADD   $+8, R0
+	ADD   $+8, R2
+	ADD   $+8, R6
+	ADD   $+8, R8
+	SUB   $+4, R1
+	CMP   $+1, R1
+	BGE   loop9
+
+skip8:
+	MOVD $+0, R1
+	MOVD R1, left+64(FP)
+	RET
+
+// func sumPlusBFloat16NEON(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·sumPlusBFloat16NEON(SB), NOSPLIT, $240-72
+	MOVD  $constants<>+96(SB), R0
+	FMOVQ 0(R0), F1
+	MOVD  $constants<>+128(SB), R0
+	FMOVQ 0(R0), F2
+	MOVD  $constants<>+160(SB), R0
+	FMOVQ 0(R0), F3
+	MOVD  $constants<>+32(SB), R0
+	FMOVQ 0(R0), F4
+	MOVD  dst+0(FP), R0
+	MOVD  uniform+56(FP), R1
+	MOVD  a+8(FP), R2
+	MOVD  $+16, R3
+	MOVD  R1, R6
+	AND   $+1, R6
+	CMP   $+0, R6
+	BEQ   skip1
+	MOVHU 0(R2), R2
+	WORD  $0x4e020c40 // dup
+	MOVD  $31(RSP), R2
+	AND   $-16, R2
+	MOVD  R2, R2
+	FMOVQ F0, 0(R2)
+	MOVD  $+0, R3
+
+skip1:
+	MOVD  b+16(FP), R6
+	MOVD  $+16, R7
+	MOVD  R1, R8
+	AND   $+2, R8
+	CMP   $+0, R8
+	BEQ   skip2
+	MOVHU 0(R6), R6
+	WORD  $0x4e020cc0 // dup
+	MOVD  $63(RSP), R6
+	AND   $-16, R6
+	MOVD  R6, R6
+	FMOVQ F0, 0(R6)
+	MOVD  $+0, R7
+
+skip2:
+	MOVD  c+24(FP), R8
+	MOVD  $+16, R9
+	MOVD  R1, R1
+	AND   $+4, R1
+	CMP   $+0, R1
+	BEQ   skip3
+	MOVHU 0(R8), R1
+	WORD  $0x4e020c20 // dup
+	MOVD  $95(RSP), R1
+	AND   $-16, R1
+	MOVD  R1, R8
+	FMOVQ F0, 0(R8)
+	MOVD  $+0, R9
+
+skip3:
+	MOVD n+48(FP), R1
+	MOVD R1, R1
+	MOVD R0, R0
+	MOVD R2, R2
+	MOVD R6, R6
+	MOVD R8, R8
+	CMP  $+8, R1
+	BLT  skip4
+
+loop5:
+	FMOVD 0(R2), F0
+	FMOVD 8(R2), F7
+	FMOVD 0(R6), F5
+	FMOVD 8(R6), F8
+	FMOVD 0(R8), F6
+	FMOVD 8(R8), F9
+	WORD  $0x0f10a400 // sxtl
+	WORD  $0x0f10a4e7 // sxtl
+	WORD  $0x4f305400 // shl
+	WORD  $0x4f3054e7 // shl
+	WORD  $0x0f10a4a5 // sxtl
+	WORD  $0x0f10a508 // sxtl
+	WORD  $0x4f3054a5 // shl
+	WORD  $0x4f305508 // shl
+	WORD  $0x0f10a4c6 // sxtl
+	WORD  $0x0f10a529 // sxtl
+	WORD  $0x4f3054c6 // shl
+	WORD  $0x4f305529 // shl
+	WORD  $0x4e25d400 // fadd
+	WORD  $0x4e28d4e5 // fadd
+	WORD  $0x4e26d400 // fadd
+	WORD  $0x4e29d4a6 // fadd
+	WORD  $0x6f300405 // ushr
+	WORD  $0x6f3004c7 // ushr
+	WORD  $0x4e211ca5 // and
+	WORD  $0x4e211ce8 // and
+	WORD  $0x4ea28407 // add
+	WORD  $0x4ea284c9 // add
+	WORD  $0x4ea584e5 // add
+	WORD  $0x4ea88527 // add
+	WORD  $0x6f3004a5 // ushr
+	WORD  $0x6f3004e7 // ushr
+	WORD  $0x4e20e400 // fcmeq
+	WORD  $0x4e26e4c6 // fcmeq
+	WORD  $0x6e205800 // not
+	WORD  $0x6e2058c6 // not
+	WORD  $0x4ea01c00 // mov
+	WORD  $0x4ea61cc6 // mov
+	WORD  $0x6e651c60 // bsl
+	WORD  $0x6e671c66 // bsl
+	WORD  $0x0e612800 // xtn
+	WORD  $0x0e6128c5 // xtn
+	FMOVD F0, 0(R0)
+	FMOVD F5, 8(R0)
+	ADD   $+16, R0
+	ADD   R3, R2
+	ADD   R7, R6
+	ADD   R9, R8
+	SUB   $+8, R1
+	CMP   $+8, R1
+	BGE   loop5
+
+skip4:
+	CMP $+4, R1
+	BLT skip6
+
+loop7:
+	FMOVD 0(R2), F0
+	FMOVD 0(R6), F5
+	FMOVD 0(R8), F6
+	WORD  $0x0f10a400 // sxtl
+	WORD  $0x4f305400 // shl
+	WORD  $0x0f10a4a5 // sxtl
+	WORD  $0x4f3054a5 // shl
+	WORD  $0x0f10a4c6 // sxtl
+	WORD  $0x4f3054c6 // shl
+	WORD  $0x4e25d400 // fadd
+	WORD  $0x4e26d400 // fadd
+	WORD  $0x6f300405 // ushr
+	WORD  $0x4e211ca5 // and
+	WORD  $0x4ea28406 // add
+	WORD  $0x4ea584c5 // add
+	WORD  $0x6f3004a5 // ushr
+	WORD  $0x4e20e400 // fcmeq
+	WORD  $0x6e205800 // not
+	WORD  $0x4ea01c00 // mov
+	WORD  $0x6e651c60 // bsl
+	WORD  $0x0e612800 // xtn
+	FMOVD F0, 0(R0)
+	ADD   $+8, R0
+	ADD   $+8, R2
+	ADD   $+8, R6
+	ADD   $+8, R8
+	SUB   $+4, R1
+	CMP   $+4, R1
+	BGE   loop7
+
+skip6:
+	CMP $+1, R1
+	BLT skip8
+
+loop9:
+	MOVD  $127(RSP), R3
+	AND   $-16, R3
+	FMOVQ F4, 0(R3)
+	MOVD  $0(R3), R7
+	MOVD  $0(R2), R9
+	MOVD  R1, R10
+
+loop10:
+	MOVHU 0(R9), R11
+	MOVHU R11, 0(R7)
+	ADD   $+2, R7
+	ADD   $+2, R9
+	SUB   $+1, R10
+	CMP   $+0, R10
+	BNE   loop10
+	FMOVD 0(R3), F0
+	MOVD  $159(RSP), R3
+	AND   $-16, R3
+	FMOVQ F4, 0(R3)
+	MOVD  $0(R3), R7
+	MOVD  $0(R6), R9
+	MOVD  R1, R10
+
+loop11:
+	MOVHU 0(R9), R11
+	MOVHU R11, 0(R7)
+	ADD   $+2, R7
+	ADD   $+2, R9
+	SUB   $+1, R10
+	CMP   $+0, R10
+	BNE   loop11
+	FMOVD 0(R3), F5
+	MOVD  $191(RSP), R3
+	AND   $-16, R3
+	FMOVQ F4, 0(R3)
+	MOVD  $0(R3), R7
+	MOVD  $0(R8), R9
+	MOVD  R1, R10
+
+loop12:
+	MOVHU 0(R9), R11
+	MOVHU R11, 0(R7)
+	ADD   $+2, R7
+	ADD   $+2, R9
+	SUB   $+1, R10
+	CMP   $+0, R10
+	BNE   loop12
+	FMOVD 0(R3), F6
+	WORD  $0x0f10a400 // sxtl
+	WORD  $0x4f305400 // shl
+	WORD  $0x0f10a4a5 // sxtl
+	WORD  $0x4f3054a5 // shl
+	WORD  $0x0f10a4c6 // sxtl
+	WORD  $0x4f3054c6 // shl
+	WORD  $0x4e25d400 // fadd
+	WORD  $0x4e26d400 // fadd
+	WORD  $0x6f300405 // ushr
+	WORD  $0x4e211ca5 // and
+	WORD  $0x4ea28406 // add
+	WORD  $0x4ea584c5 // add
+	WORD  $0x6f3004a5 // ushr
+	WORD  $0x4e20e400 // fcmeq
+	WORD  $0x6e205800 // not
+	WORD  $0x4ea01c00 // mov
+	WORD  $0x6e651c60 // bsl
+	WORD  $0x0e612800 // xtn
+	MOVD  $223(RSP), R3
+	AND   $-16, R3
+	FMOVD F0, 0(R3)
+	MOVD  $0(R0), R7
+	MOVD  $0(R3), R3
+	MOVD  R1, R9
+
+loop13:
+	MOVHU 0(R3), R10
+	MOVHU R10, 0(R7)
+	ADD   $+2, R7
+	ADD   $+2, R3
+	SUB   $+1, R9
+	CMP   $+0, R9
+	BNE   loop13
+	ADD   $+8, R0
+	ADD   $+8, R2
+	ADD   $+8, R6
+	ADD   $+8, R8
+	SUB   $+4, R1
+	CMP   $+1, R1
+	BGE   loop9
+
+skip8:
+	MOVD $+0, R1
+	MOVD R1, left+64(FP)
+	RET
+
+// func differenceTimesFloat32NEON(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·differenceTimesFloat32NEON(SB), NOSPLIT, $288-72
+	MOVD  $constants<>+32(SB), R0
+	FMOVQ 0(R0), F1
+	MOVD  dst+0(FP), R0
+	MOVD  uniform+56(FP), R1
+	MOVD  a+8(FP), R2
+	MOVD  $+32, R3
+	MOVD  R1, R6
+	AND   $+1, R6
+	CMP   $+0, R6
+	BEQ   skip1
+	MOVWU 0(R2), R2
+	WORD  $0x4e040c40 // dup
+	MOVD  $31(RSP), R2
+	AND   $-16, R2
+	MOVD  R2, R2
+	FMOVQ F0, 0(R2)
+	FMOVQ F0, 16(R2)
+	MOVD  $+0, R3
+
+skip1:
+	MOVD  b+16(FP), R6
+	MOVD  $+32, R7
+	MOVD  R1, R8
+	AND   $+2, R8
+	CMP   $+0, R8
+	BEQ   skip2
+	MOVWU 0(R6), R6
+	WORD  $0x4e040cc0 // dup
+	MOVD  $79(RSP), R6
+	AND   $-16, R6
+	MOVD  R6, R6
+	FMOVQ F0, 0(R6)
+	FMOVQ F0, 16(R6)
+	MOVD  $+0, R7
+
+skip2:
+	MOVD  c+24(FP), R8
+	MOVD  $+32, R9
+	MOVD  R1, R1
+	AND   $+4, R1
+	CMP   $+0, R1
+	BEQ   skip3
+	MOVWU 0(R8), R1
+	WORD  $0x4e040c20 // dup
+	MOVD  $127(RSP), R1
+	AND   $-16, R1
+	MOVD  R1, R8
+	FMOVQ F0, 0(R8)
+	FMOVQ F0, 16(R8)
+	MOVD  $+0, R9
+
+skip3:
+	MOVD n+48(FP), R1
+	MOVD R1, R1
+	MOVD R0, R0
+	MOVD R2, R2
+	MOVD R6, R6
+	MOVD R8, R8
+	CMP  $+8, R1
+	BLT  skip4
+
+loop5:
+	FMOVQ 0(R2), F0
+	FMOVQ 16(R2), F4
+	FMOVQ 0(R6), F2
+	FMOVQ 16(R6), F5
+	FMOVQ 0(R8), F3
+	FMOVQ 16(R8), F6
+	WORD  $0x4ea2d400 // fsub
+	WORD  $0x4ea5d482 // fsub
+	WORD  $0x6e23dc00 // fmul
+	WORD  $0x6e26dc42 // fmul
+	FMOVQ F0, 0(R0)
+	FMOVQ F2, 16(R0)
+	ADD   $+32, R0
+	ADD   R3, R2
+	ADD   R7, R6
+	ADD   R9, R8
+	SUB   $+8, R1
+	CMP   $+8, R1
+	BGE   loop5
+
+skip4:
+	CMP $+4, R1
+	BLT skip6
+
+loop7:
+	FMOVQ 0(R2), F0
+	FMOVQ 0(R6), F2
+	FMOVQ 0(R8), F3
+	WORD  $0x4ea2d400 // fsub
+	WORD  $0x6e23dc00 // fmul
+	FMOVQ F0, 0(R0)
+	ADD   $+16, R0
+	ADD   $+16, R2
+	ADD   $+16, R6
+	ADD   $+16, R8
+	SUB   $+4, R1
+	CMP   $+4, R1
+	BGE   loop7
+
+skip6:
+	CMP $+1, R1
+	BLT skip8
+
+loop9:
+	MOVD  $175(RSP), R3
+	AND   $-16, R3
+	FMOVQ F1, 0(R3)
+	MOVD  $0(R3), R7
+	MOVD  $0(R2), R9
+	MOVD  R1, R10
+
+loop10:
+	MOVWU 0(R9), R11
+	MOVWU R11, 0(R7)
+	ADD   $+4, R7
+	ADD   $+4, R9
+	SUB   $+1, R10
+	CMP   $+0, R10
+	BNE   loop10
+	FMOVQ 0(R3), F0
+	MOVD  $207(RSP), R3
+	AND   $-16, R3
+	FMOVQ F1, 0(R3)
+	MOVD  $0(R3), R7
+	MOVD  $0(R6), R9
+	MOVD  R1, R10
+
+loop11:
+	MOVWU 0(R9), R11
+	MOVWU R11, 0(R7)
+	ADD   $+4, R7
+	ADD   $+4, R9
+	SUB   $+1, R10
+	CMP   $+0, R10
+	BNE   loop11
+	FMOVQ 0(R3), F2
+	MOVD  $239(RSP), R3
+	AND   $-16, R3
+	FMOVQ F1, 0(R3)
+	MOVD  $0(R3), R7
+	MOVD  $0(R8), R9
+	MOVD  R1, R10
+
+loop12:
+	MOVWU 0(R9), R11
+	MOVWU R11, 0(R7)
+	ADD   $+4, R7
+	ADD   $+4, R9
+	SUB   $+1, R10
+	CMP   $+0, R10
+	BNE   loop12
+	FMOVQ 0(R3), F3
+	WORD  $0x4ea2d400 // fsub
+	WORD  $0x6e23dc00 // fmul
+	MOVD  $271(RSP), R3
+	AND   $-16, R3
+	FMOVQ F0, 0(R3)
+	MOVD  $0(R0), R7
+	MOVD  $0(R3), R3
+	MOVD  R1, R9
+
+loop13:
+	MOVWU 0(R3), R10
+	MOVWU R10, 0(R7)
+	ADD   $+4, R7
+	ADD   $+4, R3
+	SUB   $+1, R9
+	CMP   $+0, R9
+	BNE   loop13
+	ADD   $+16, R0
+	ADD   $+16, R2
+	ADD   $+16, R6
+	ADD   $+16, R8
+	SUB   $+4, R1
+	CMP   $+1, R1
+	BGE   loop9
+
+skip8:
+	MOVD $+0, R1
+	MOVD R1, left+64(FP)
+	RET
+
+// func differenceTimesFloat16NEON(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·differenceTimesFloat16NEON(SB), NOSPLIT, $240-72
+	MOVD  $constants<>+32(SB), R0
+	FMOVQ 0(R0), F1
+	MOVD  dst+0(FP), R0
+	MOVD  uniform+56(FP), R1
+	MOVD  a+8(FP), R2
+	MOVD  $+16, R3
+	MOVD  R1, R6
+	AND   $+1, R6
+	CMP   $+0, R6
+	BEQ   skip1
+	MOVHU 0(R2), R2
+	WORD  $0x4e020c40 // dup
+	MOVD  $31(RSP), R2
+	AND   $-16, R2
+	MOVD  R2, R2
+	FMOVQ F0, 0(R2)
+	MOVD  $+0, R3
+
+skip1:
+	MOVD  b+16(FP), R6
+	MOVD  $+16, R7
+	MOVD  R1, R8
+	AND   $+2, R8
+	CMP   $+0, R8
+	BEQ   skip2
+	MOVHU 0(R6), R6
+	WORD  $0x4e020cc0 // dup
+	MOVD  $63(RSP), R6
+	AND   $-16, R6
+	MOVD  R6, R6
+	FMOVQ F0, 0(R6)
+	MOVD  $+0, R7
+
+skip2:
+	MOVD  c+24(FP), R8
+	MOVD  $+16, R9
+	MOVD  R1, R1
+	AND   $+4, R1
+	CMP   $+0, R1
+	BEQ   skip3
+	MOVHU 0(R8), R1
+	WORD  $0x4e020c20 // dup
+	MOVD  $95(RSP), R1
+	AND   $-16, R1
+	MOVD  R1, R8
+	FMOVQ F0, 0(R8)
+	MOVD  $+0, R9
+
+skip3:
+	MOVD n+48(FP), R1
+	MOVD R1, R1
+	MOVD R0, R0
+	MOVD R2, R2
+	MOVD R6, R6
+	MOVD R8, R8
+	CMP  $+8, R1
+	BLT  skip4
+
+loop5:
+	FMOVD 0(R2), F0
+	FMOVD 8(R2), F4
+	FMOVD 0(R6), F2
+	FMOVD 8(R6), F5
+	FMOVD 0(R8), F3
+	FMOVD 8(R8), F6
+	WORD  $0x0e217800 // fcvtl
+	WORD  $0x0e217884 // fcvtl
+	WORD  $0x0e217842 // fcvtl
+	WORD  $0x0e2178a5 // fcvtl
+	WORD  $0x0e217863 // fcvtl
+	WORD  $0x0e2178c6 // fcvtl
+	WORD  $0x4ea2d400 // fsub
+	WORD  $0x4ea5d482 // fsub
+	WORD  $0x6e23dc00 // fmul
+	WORD  $0x6e26dc42 // fmul
+	WORD  $0x0e216800 // fcvtn
+	WORD  $0x0e216842 // fcvtn
+	FMOVD F0, 0(R0)
+	FMOVD F2, 8(R0)
+	ADD   $+16, R0
+	ADD   R3, R2
+	ADD   R7, R6
+	ADD   R9, R8
+	SUB   $+8, R1
+	CMP   $+8, R1
+	BGE   loop5
+
+skip4:
+	CMP $+4, R1
+	BLT skip6
+
+loop7:
+	FMOVD 0(R2), F0
+	FMOVD 0(R6), F2
+	FMOVD 0(R8), F3
+	WORD  $0x0e217800 // fcvtl
+	WORD  $0x0e217842 // fcvtl
+	WORD  $0x0e217863 // fcvtl
+	WORD  $0x4ea2d400 // fsub
+	WORD  $0x6e23dc00 // fmul
+	WORD  $0x0e216800 // fcvtn
+	FMOVD F0, 0(R0)
+	ADD   $+8, R0
+	ADD   $+8, R2
+	ADD   $+8, R6
+	ADD   $+8, R8
+	SUB   $+4, R1
+	CMP   $+4, R1
+	BGE   loop7
+
+skip6:
+	CMP $+1, R1
+	BLT skip8
+
+loop9:
+	MOVD  $127(RSP), R3
+	AND   $-16, R3
+	FMOVQ F1, 0(R3)
+	MOVD  $0(R3), R7
+	MOVD  $0(R2), R9
+	MOVD  R1, R10
+
+loop10:
+	MOVHU 0(R9), R11
+	MOVHU R11, 0(R7)
+	ADD   $+2, R7
+	ADD   $+2, R9
+	SUB   $+1, R10
+	CMP   $+0, R10
+	BNE   loop10
+	FMOVD 0(R3), F0
+	MOVD  $159(RSP), R3
+	AND   $-16, R3
+	FMOVQ F1, 0(R3)
+	MOVD  $0(R3), R7
+	MOVD  $0(R6), R9
+	MOVD  R1, R10
+
+loop11:
+	MOVHU 0(R9), R11
+	MOVHU R11, 0(R7)
+	ADD   $+2, R7
+	ADD   $+2, R9
+	SUB   $+1, R10
+	CMP   $+0, R10
+	BNE   loop11
+	FMOVD 0(R3), F2
+	MOVD  $191(RSP), R3
+	AND   $-16, R3
+	FMOVQ F1, 0(R3)
+	MOVD  $0(R3), R7
+	MOVD  $0(R8), R9
+	MOVD  R1, R10
+
+loop12:
+	MOVHU 0(R9), R11
+	MOVHU R11, 0(R7)
+	ADD   $+2, R7
+	ADD   $+2, R9
+	SUB   $+1, R10
+	CMP   $+0, R10
+	BNE   loop12
+	FMOVD 0(R3), F3
+	WORD  $0x0e217800 // fcvtl
+	WORD  $0x0e217842 // fcvtl
+	WORD  $0x0e217863 // fcvtl
+	WORD  $0x4ea2d400 // fsub
+	WORD  $0x6e23dc00 // fmul
+	WORD  $0x0e216800 // fcvtn
+	MOVD  $223(RSP), R3
+	AND   $-16, R3
+	FMOVD F0, 0(R3)
+	MOVD  $0(R0), R7
+	MOVD  $0(R3), R3
+	MOVD  R1, R9
+
+loop13:
+	MOVHU 0(R3), R10
+	MOVHU R10, 0(R7)
+	ADD   $+2, R7
+	ADD   $+2, R3
+	SUB   $+1, R9
+	CMP   $+0, R9
+	BNE   loop13
+	ADD   $+8, R0
+	ADD   $+8, R2
+	ADD   $+8, R6
+	ADD   $+8, R8
+	SUB   $+4, R1
+	CMP   $+1, R1
+	BGE   loop9
+
+skip8:
+	MOVD $+0, R1
+	MOVD R1, left+64(FP)
+	RET
+
+// func differenceTimesBFloat16NEON(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·differenceTimesBFloat16NEON(SB), NOSPLIT, $240-72
+	MOVD  $constants<>+96(SB), R0
+	FMOVQ 0(R0), F1
+	MOVD  $constants<>+128(SB), R0
+	FMOVQ 0(R0), F2
+	MOVD  $constants<>+160(SB), R0
+	FMOVQ 0(R0), F3
+	MOVD  $constants<>+32(SB), R0
+	FMOVQ 0(R0), F4
+	MOVD  dst+0(FP), R0
+	MOVD  uniform+56(FP), R1
+	MOVD  a+8(FP), R2
+	MOVD  $+16, R3
+	MOVD  R1, R6
+	AND   $+1, R6
+	CMP   $+0, R6
+	BEQ   skip1
+	MOVHU 0(R2), R2
+	WORD  $0x4e020c40 // dup
+	MOVD  $31(RSP), R2
+	AND   $-16, R2
+	MOVD  R2, R2
+	FMOVQ F0, 0(R2)
+	MOVD  $+0, R3
+
+skip1:
+	MOVD  b+16(FP), R6
+	MOVD  $+16, R7
+	MOVD  R1, R8
+	AND   $+2, R8
+	CMP   $+0, R8
+	BEQ   skip2
+	MOVHU 0(R6), R6
+	WORD  $0x4e020cc0 // dup
+	MOVD  $63(RSP), R6
+	AND   $-16, R6
+	MOVD  R6, R6
+	FMOVQ F0, 0(R6)
+	MOVD  $+0, R7
+
+skip2:
+	MOVD  c+24(FP), R8
+	MOVD  $+16, R9
+	MOVD  R1, R1
+	AND   $+4, R1
+	CMP   $+0, R1
+	BEQ   skip3
+	MOVHU 0(R8), R1
+	WORD  $0x4e020c20 // dup
+	MOVD  $95(RSP), R1
+	AND   $-16, R1
+	MOVD  R1, R8
+	FMOVQ F0, 0(R8)
+	MOVD  $+0, R9
+
+skip3:
+	MOVD n+48(FP), R1
+	MOVD R1, R1
+	MOVD R0, R0
+	MOVD R2, R2
+	MOVD R6, R6
+	MOVD R8, R8
+	CMP  $+8, R1
+	BLT  skip4
+
+loop5:
+	FMOVD 0(R2), F0
+	FMOVD 8(R2), F7
+	FMOVD 0(R6), F5
+	FMOVD 8(R6), F8
+	FMOVD 0(R8), F6
+	FMOVD 8(R8), F9
+	WORD  $0x0f10a400 // sxtl
+	WORD  $0x0f10a4e7 // sxtl
+	WORD  $0x4f305400 // shl
+	WORD  $0x4f3054e7 // shl
+	WORD  $0x0f10a4a5 // sxtl
+	WORD  $0x0f10a508 // sxtl
+	WORD  $0x4f3054a5 // shl
+	WORD  $0x4f305508 // shl
+	WORD  $0x0f10a4c6 // sxtl
+	WORD  $0x0f10a529 // sxtl
+	WORD  $0x4f3054c6 // shl
+	WORD  $0x4f305529 // shl
+	WORD  $0x4ea5d400 // fsub
+	WORD  $0x4ea8d4e5 // fsub
+	WORD  $0x6e26dc00 // fmul
+	WORD  $0x6e29dca6 // fmul
+	WORD  $0x6f300405 // ushr
+	WORD  $0x6f3004c7 // ushr
+	WORD  $0x4e211ca5 // and
+	WORD  $0x4e211ce8 // and
+	WORD  $0x4ea28407 // add
+	WORD  $0x4ea284c9 // add
+	WORD  $0x4ea584e5 // add
+	WORD  $0x4ea88527 // add
+	WORD  $0x6f3004a5 // ushr
+	WORD  $0x6f3004e7 // ushr
+	WORD  $0x4e20e400 // fcmeq
+	WORD  $0x4e26e4c6 // fcmeq
+	WORD  $0x6e205800 // not
+	WORD  $0x6e2058c6 // not
+	WORD  $0x4ea01c00 // mov
+	WORD  $0x4ea61cc6 // mov
+	WORD  $0x6e651c60 // bsl
+	WORD  $0x6e671c66 // bsl
+	WORD  $0x0e612800 // xtn
+	WORD  $0x0e6128c5 // xtn
+	FMOVD F0, 0(R0)
+	FMOVD F5, 8(R0)
+	ADD   $+16, R0
+	ADD   R3, R2
+	ADD   R7, R6
+	ADD   R9, R8
+	SUB   $+8, R1
+	CMP   $+8, R1
+	BGE   loop5
+
+skip4:
+	CMP $+4, R1
+	BLT skip6
+
+loop7:
+	FMOVD 0(R2), F0
+	FMOVD 0(R6), F5
+	FMOVD 0(R8), F6
+	WORD  $0x0f10a400 // sxtl
+	WORD  $0x4f305400 // shl
+	WORD  $0x0f10a4a5 // sxtl
+	WORD  $0x4f3054a5 // shl
+	WORD  $0x0f10a4c6 // sxtl
+	WORD  $0x4f3054c6 // shl
+	WORD  $0x4ea5d400 // fsub
+	WORD  $0x6e26dc00 // fmul
+	WORD  $0x6f300405 // ushr
+	WORD  $0x4e211ca5 // and
+	WORD  $0x4ea28406 // add
+	WORD  $0x4ea584c5 // add
+	WORD  $0x6f3004a5 // ushr
+	WORD  $0x4e20e400 // fcmeq
+	WORD  $0x6e205800 // not
+	WORD  $0x4ea01c00 // mov
+	WORD  $0x6e651c60 // bsl
+	WORD  $0x0e612800 // xtn
+	FMOVD F0, 0(R0)
+	ADD   $+8, R0
+	ADD   $+8, R2
+	ADD   $+8, R6
+	ADD   $+8, R8
+	SUB   $+4, R1
+	CMP   $+4, R1
+	BGE   loop7
+
+skip6:
+	CMP $+1, R1
+	BLT skip8
+
+loop9:
+	MOVD  $127(RSP), R3
+	AND   $-16, R3
+	FMOVQ F4, 0(R3)
+	MOVD  $0(R3), R7
+	MOVD  $0(R2), R9
+	MOVD  R1, R10
+
+loop10:
+	MOVHU 0(R9), R11
+	MOVHU R11, 0(R7)
+	ADD   $+2, R7
+	ADD   $+2, R9
+	SUB   $+1, R10
+	CMP   $+0, R10
+	BNE   loop10
+	FMOVD 0(R3), F0
+	MOVD  $159(RSP), R3
+	AND   $-16, R3
+	FMOVQ F4, 0(R3)
+	MOVD  $0(R3), R7
+	MOVD  $0(R6), R9
+	MOVD  R1, R10
+
+loop11:
+	MOVHU 0(R9), R11
+	MOVHU R11, 0(R7)
+	ADD   $+2, R7
+	ADD   $+2, R9
+	SUB   $+1, R10
+	CMP   $+0, R10
+	BNE   loop11
+	FMOVD 0(R3), F5
+	MOVD  $191(RSP), R3
+	AND   $-16, R3
+	FMOVQ F4, 0(R3)
+	MOVD  $0(R3), R7
+	MOVD  $0(R8), R9
+	MOVD  R1, R10
+
+loop12:
+	MOVHU 0(R9), R11
+	MOVHU R11, 0(R7)
+	ADD   $+2, R7
+	ADD   $+2, R9
+	SUB   $+1, R10
+	CMP   $+0, R10
+	BNE   loop12
+	FMOVD 0(R3), F6
+	WORD  $0x0f10a400 // sxtl
+	WORD  $0x4f305400 // shl
+	WORD  $0x0f10a4a5 // sxtl
+	WORD  $0x4f3054a5 // shl
+	WORD  $0x0f10a4c6 // sxtl
+	WORD  $0x4f3054c6 // shl
+	WORD  $0x4ea5d400 // fsub
+	WORD  $0x6e26dc00 // fmul
+	WORD  $0x6f300405 // ushr
+	WORD  $0x4e211ca5 // and
+	WORD  $0x4ea28406 // add
+	WORD  $0x4ea584c5 // add
+	WORD  $0x6f3004a5 // ushr
+	WORD  $0x4e20e400 // fcmeq
+	WORD  $0x6e205800 // not
+	WORD  $0x4ea01c00 // mov
+	WORD  $0x6e651c60 // bsl
+	WORD  $0x0e612800 // xtn
+	MOVD  $223(RSP), R3
+	AND   $-16, R3
+	FMOVD F0, 0(R3)
+	MOVD  $0(R0), R7
+	MOVD  $0(R3), R3
+	MOVD  R1, R9
+
+loop13:
+	MOVHU 0(R3), R10
+	MOVHU R10, 0(R7)
+	ADD   $+2, R7
+	ADD   $+2, R3
+	SUB   $+1, R9
+	CMP   $+0, R9
+	BNE   loop13
+	ADD   $+8, R0
+	ADD   $+8, R2
+	ADD   $+8, R6
+	ADD   $+8, R8
+	SUB   $+4, R1
+	CMP   $+1, R1
+	BGE   loop9
+
+skip8:
 	MOVD $+0, R1
 	MOVD R1, left+64(FP)
 	RET

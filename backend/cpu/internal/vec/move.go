@@ -42,6 +42,9 @@ func moveVectors(dst, src Plane, size, rows, cols int) bool {
 		return true
 	case t == portable:
 		return false
+	case cols == 2 && dst.Row == 2 && src.Row == 1 && t.interleave[size] != nil:
+		t.interleave[size](dst.At, unsafe.Add(src.At, src.Col*size), src.At, 1, rows, 0, 0)
+		return true
 	case src.Col == 0:
 		t.fillRows[size](dst.At, nil, src.At, rows, cols, dst.Row, src.Row)
 		return true
@@ -120,3 +123,13 @@ func Stream(dst, src unsafe.Pointer, n int) {
 
 // Fence completes the calls of [Stream] before it.
 func Fence() { current().fence(nil, nil, nil, 0, 0, 0, 0) }
+
+// Expect says that so many elements of some size are about to be touched, in any order, in the row of
+// length elements at a position after p. If that is most of its lines, they are fetched in order, which is faster.
+func Expect(p unsafe.Pointer, position, length, size, touches int) {
+	const shortest, longest = 8 * line, 32 << 10
+	if bytes, fetch := length*size, current().prefetch; fetch != nil && bytes >= shortest &&
+		bytes <= min(longest, touches*line) {
+		fetch(nil, nil, p, 1, bytes, 0, position*size)
+	}
+}

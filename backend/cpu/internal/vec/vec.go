@@ -62,9 +62,10 @@ type table struct {
 	folds, indexedFolds, scans            byCombiner
 	softmax, logSoftmax, moments, squares byType
 
-	copyRows, gatherRows, stream, fence Grid
-	fillRows, reverseRows               [numSizes]Grid
-	transposes                          [numSizes][5]Grid // by the logarithm of the least rows and cols
+	copyRows, gatherRows, prefetch, stream, fence Grid
+	gatherNear                                    routine
+	fillRows, reverseRows, interleave             [numSizes]Grid
+	transposes                                    [numSizes][5]Grid // by the logarithm of the least rows and cols
 }
 
 var (
