@@ -10,9 +10,10 @@ import (
 	"github.com/aten/aten/backend/cpu/internal/vec"
 )
 
-// A single is a program that is one kernel. On one run of memory it needs no machine.
+// A single is a program that is one kernel. On one run of memory, or on a few rows, it needs no machine.
 type single struct {
 	kernel vec.Kernel
+	copies bool
 	args   []singleArg
 }
 
@@ -28,8 +29,8 @@ func newSingle(p *plan) *single {
 		return nil
 	}
 	only := &p.steps[0]
-	s := &single{kernel: only.kernel}
-	if dtype := p.slots[only.dst].dtype; only.action == move {
+	s := &single{kernel: only.kernel, copies: only.action == move}
+	if dtype := p.slots[only.dst].dtype; s.copies {
 		s.kernel = vec.Cast(dtype, dtype)
 	}
 	for _, slot := range only.args[:only.arity] {
@@ -55,22 +56,56 @@ type call struct {
 // run runs a job, and reports whether it could.
 func (s *single) run(job *backend.Pointwise, limit parallel.Limit) bool {
 	out := &job.Out[0]
-	if len(out.Sizes) != 1 || out.Strides[0] != 1 || out.Sizes[0] >= streamFrom/out.DType.Size() {
+	n := out.Sizes[0]
+	switch {
+	case len(out.Sizes) == 2:
+		return n*out.Sizes[1] <= maxBlock && s.runRows(job)
+	case len(out.Sizes) != 1 || out.Strides[0] != 1:
 		return false
-	}
-	if n := out.Sizes[0]; parallel.Worthwhile(n, n*s.kernel.Cost()) {
-		return s.share(job, n, limit)
+	case parallel.Worthwhile(n, n*s.kernel.Cost()):
+		return n < streamFrom/out.DType.Size() && s.share(job, n, limit)
 	}
 	var c call
-	if !s.bind(&c, job) {
+	if !s.bind(&c, job, 0) {
 		return false
 	}
-	s.kernel.Apply(&c.operands, out.Sizes[0], int(c.uniform))
+	s.kernel.Apply(&c.operands, n, int(c.uniform))
 	return true
 }
 
-// bind fills in the operands of a call, and reports whether all were runs or single elements.
-func (s *single) bind(c *call, job *backend.Pointwise) bool {
+// fewRows is how many calls of a kernel take as long as setting up a machine.
+const fewRows = 16
+
+// runRows is run for a small matrix.
+func (s *single) runRows(job *backend.Pointwise) bool {
+	out := &job.Out[0]
+	rows, cols := out.Sizes[0], out.Sizes[1]
+	if s.copies && s.args[0].scalar == nil {
+		vec.Move(planeOf(out), planeOf(&job.In[s.args[0].input]), out.DType.Size(), rows, cols)
+		return true
+	}
+	var c call
+	if rows > fewRows || out.Strides[1] != 1 || parallel.Worthwhile(rows, rows*cols*s.kernel.Cost()) ||
+		!s.bind(&c, job, 1) {
+		return false
+	}
+	var strides [len(c.operands)]int
+	strides[0] = out.Strides[0]
+	for i, arg := range s.args {
+		if arg.scalar == nil {
+			strides[1+i] = job.In[arg.input].Strides[0]
+		}
+	}
+	s.kernel.ApplyRows(&c.operands, &strides, rows, cols, int(c.uniform))
+	return true
+}
+
+func planeOf(matrix *backend.Operand) vec.Plane {
+	return vec.Plane{At: hostmem.Address(matrix), Row: matrix.Strides[0], Col: matrix.Strides[1]}
+}
+
+// bind fills in the operands of a call, and reports whether all were runs along a dimension, or single elements.
+func (s *single) bind(c *call, job *backend.Pointwise, dim int) bool {
 	c.operands[0] = hostmem.Address(&job.Out[0])
 	for i, arg := range s.args {
 		if arg.scalar != nil {
@@ -79,7 +114,7 @@ func (s *single) bind(c *call, job *backend.Pointwise) bool {
 			continue
 		}
 		in := &job.In[arg.input]
-		stride := in.Strides[0]
+		stride := in.Strides[dim]
 		if uint(stride) > 1 {
 			return false
 		}
@@ -95,7 +130,7 @@ var calls = sync.Pool{New: func() any { return new(call) }}
 
 func (s *single) share(job *backend.Pointwise, n int, limit parallel.Limit) bool {
 	c := calls.Get().(*call)
-	ok := s.bind(c, job)
+	ok := s.bind(c, job, 0)
 	if ok {
 		threads, pieces := limit.Divide(block.Parts(n, runLength(n)), n*s.kernel.Cost())
 		c.kernel, c.n, c.pieces = &s.kernel, int32(n), int32(pieces)

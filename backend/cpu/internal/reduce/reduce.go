@@ -12,6 +12,7 @@ import (
 
 	"github.com/aten/aten/backend"
 	"github.com/aten/aten/backend/cpu/internal/block"
+	"github.com/aten/aten/backend/cpu/internal/hostmem"
 	"github.com/aten/aten/backend/cpu/internal/parallel"
 	"github.com/aten/aten/backend/cpu/internal/pointwise"
 	"github.com/aten/aten/backend/cpu/internal/vec"
@@ -59,7 +60,10 @@ type reduction struct {
 func Run(job *backend.Reduce, limit parallel.Limit) error {
 	r := reduction{Reduce: job}
 	r.chooseAxes()
-	r.chooseFold()
+	if r.chooseFold(); r.isOneBlock() {
+		r.foldOnce()
+		return nil
+	}
 	m := r.bind()
 	groups := r.divide(m)
 
@@ -155,6 +159,27 @@ func (r *reduction) chooseFold() {
 	if r.fold = vec.Fold(r.axis, r.op, folded, r.Indices.Present()); r.fold == nil {
 		r.element, r.fold = r.wide, vec.Fold(r.axis, r.op, r.wide, r.Indices.Present())
 	}
+}
+
+// isOneBlock reports whether the job folds a small matrix as it lies in memory.
+func (r *reduction) isOneBlock() bool {
+	g, in, code := &r.grid, &r.In[0], r.Program.Code
+	if len(code) != 1 || code[0].Op != expr.Load || len(r.In) != 1 || in.DType != r.element || len(g.Sizes) != 2 {
+		return false
+	}
+	rows := g.Sizes[1-g.Col]
+	return rows*g.Sizes[g.Col] <= maxGroup && in.Strides[g.Col] == 1 && !r.layered &&
+		(g.Row >= 0 || rows == 1) && (r.axis == vec.Rows || rows <= maxDepth)
+}
+
+// foldOnce runs such a job, for which it needs no machine.
+func (r *reduction) foldOnce() {
+	g, in, sums := &r.grid, &r.In[0], newTotals()
+	g.FitRows(maxGroup)
+	values, origin := vec.Plane{At: hostmem.Address(in), Row: block.Stride(in.Strides, g.Row), Col: 1}, []int{0, 0}
+	sums.addBlock(r, values, origin, g.Rows, g.Cols, true)
+	sums.store(r, origin)
+	sums.free()
 }
 
 func (r *reduction) bind() *pointwise.Machine {
