@@ -1,10 +1,10 @@
 package ops
 
 import (
-	"math"
 	"slices"
 
 	"github.com/aten/aten/backend"
+	"github.com/aten/aten/internal/idiom"
 	"github.com/aten/aten/internal/lower"
 	"github.com/aten/aten/tensor"
 )
@@ -31,9 +31,20 @@ var (
 		return merged.Select(x[0].Const(0), inFixedPoint(x[0], x[1]))
 	})
 
-	roundedByte = binaryFormula(func(total, shift Expr) Expr {
-		half := shift.Const(1).Shl(shift.Sub(shift.Const(1)))
-		return clampIndex(total.Add(half).Shr(shift), total.Const(math.MaxUint8))
+	// blendBytes takes a source, the number of fraction bits, any total so far, whether to
+	// finish, and the offset and the weight of each tap. It gives the new total, or the rounded byte.
+	blendBytes = lower.NewFormula(func(x []Expr) Expr {
+		source, shift, total := x[0].Input(), x[1], x[2]
+		if !total.Valid() {
+			total = shift.Const(1).Shl(shift.Sub(shift.Const(1))) // a half, so that truncating rounds
+		}
+		for tap := range slices.Chunk(x[4:], 2) {
+			total = idiom.AddWeighted(total, source.Gather(tap[0]), tap[1])
+		}
+		if lower.FlagOf(x[3]) {
+			return idiom.FixedToByte(total, shift)
+		}
+		return total
 	})
 )
 
@@ -42,24 +53,63 @@ func inFixedPoint(weight, shift Expr) Expr {
 	return weight.MulAdd(shift.Const(1).Shl(shift).Cast(weight.Type()), weight.Const(0.5).CopySign(weight)).Trunc()
 }
 
-// interpolateBytes is interpolate for uint8.
+// The dimensions of a batch of images.
+const channelDim, heightDim, widthDim = 1, 2, 3
+
+// interpolateBytes is interpolate for uint8. Each pass gets a layout in which a tap reads long runs.
 func (r *resizing) interpolateBytes(out, src *Tensor) {
-	for d := 3; d >= 2; d-- {
-		if src.Size(d) == r.sizes[d] {
-			continue
-		}
-		// With d outermost, each tap reads whole rows, and equal offsets mean equal positions.
-		sizes := src.Sizes()
-		rows := r.e.Empty(tensor.Uint8, sizes, outermost(sizes, d))
-		r.e.Map(lower.Identity, rows, lower.In(src))
-		sizes[d] = r.sizes[d]
-		totals := r.e.Empty(tensor.Int32, sizes, outermost(sizes, d))
-		t, shift := r.fixedTaps(r.taps(rows, d, tensor.Float64))
-		r.pass(totals, rows, d, t)
-		src = emptyLike(r.s, totals, tensor.Uint8, nil, tensor.Preserve)
-		r.e.Map(roundedByte, src, lower.In(totals), lower.In(shift))
+	sizes := src.Sizes()
+	if sizes[widthDim] != r.sizes[widthDim] {
+		columns := r.columns(src)
+		sizes[widthDim] = r.sizes[widthDim]
+		src = r.e.Empty(tensor.Uint8, sizes, outermost(sizes, widthDim))
+		r.passBytes(src, columns, widthDim)
 	}
-	r.e.Map(lower.Identity, out, lower.In(src))
+	if sizes[heightDim] == r.sizes[heightDim] {
+		r.e.Map(lower.Identity, out, lower.In(src))
+		return
+	}
+	if strides := formatStrides(sizes, suggestedFormat(out)); !slices.Equal(stridesOf(src), strides) {
+		src = r.e.MapNew(lower.Identity, tensor.Uint8, sizes, strides, lower.In(src))
+	}
+	r.passBytes(out, src, heightDim)
+}
+
+// columns returns a copy of src in which the width is outermost.
+func (r *resizing) columns(src *Tensor) *Tensor {
+	sizes, strides, offset := src.Layout()
+	channels, pitch := sizes[channelDim], strides[widthDim]
+	if sizes[0] > 1 || channels == 1 || strides[channelDim] != 1 || pitch != channels+1 {
+		return r.e.MapNew(lower.Identity, tensor.Uint8, sizes, outermost(sizes, widthDim), lower.In(src))
+	}
+	// The pixels are padded, as RGB is in RGBA. With the padding they are one matrix, which is far quicker to transpose.
+	height, rowLen := sizes[heightDim], (sizes[widthDim]-1)*pitch+channels
+	matrix := r.s.Adopt(src.View([]int{height, rowLen}, []int{strides[heightDim], 1}, offset))
+	transposed := r.e.MapNew(lower.Identity, tensor.Uint8, sizesOf(matrix), []int{1, height}, lower.In(matrix))
+	return r.s.Adopt(transposed.View(sizes, []int{0, height, 1, pitch * height}, 0))
+}
+
+// passBytes resizes dimension d of src into dst. Along d, the elements of src must be distinct.
+func (r *resizing) passBytes(dst, src *Tensor, d int) {
+	t, shift := r.fixedTaps(r.taps(src, d, tensor.Float64))
+	strides, count := src.Strides(), t.offsets.Sizes[0]
+	strides[d] = 0
+	var totals *Tensor
+	for first := 0; first < count; first += maxUnrolledTaps {
+		end := min(first+maxUnrolledTaps, count)
+		args := []lower.Arg{lower.In(src).Table(strides), lower.In(shift), lower.In(totals), lower.Flag(end == count)}
+		for k := first; k < end; k++ {
+			args = append(args, lower.From(r.e.Select(t.offsets, 0, k)), lower.From(r.e.Select(t.weights, 0, k)))
+		}
+		if end == count {
+			r.e.Map(blendBytes, dst, args...)
+			return
+		}
+		if totals == nil {
+			totals = r.e.Empty(tensor.Int32, sizesOf(dst), stridesOf(dst))
+		}
+		r.e.Map(blendBytes, totals, args...)
+	}
 }
 
 // outermost returns dense strides that are row-major, but for dimension d coming first.

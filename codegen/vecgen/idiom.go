@@ -27,7 +27,7 @@ func idioms() (routines []routine) {
 				name:      id.Name + goNames[t],
 				entry:     fmt.Sprintf("idioms[idiomKey{%q, tensor.%s}]", id.Name, goNames[t]),
 				signature: pointwise, widest: t.Wide().Size(), unroll: 2,
-				body: mapping(dst, slices.Repeat([]tensor.DType{t}, len(p.Inputs)), p.Params, func(args []value) value {
+				body: mapping(dst, id.Inputs(t), p.Params, func(args []value) value {
 					return evaluate(p, args)
 				}),
 			}

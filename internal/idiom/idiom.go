@@ -6,6 +6,7 @@ package idiom
 
 import (
 	"math"
+	"slices"
 	"sync"
 
 	"github.com/aten/aten/expr"
@@ -95,6 +96,14 @@ func Wrapped(i, size expr.Expr) expr.Expr { return i.Lt(i.Const(0)).Select(i.Add
 // InRange reports whether a position is from 0 to size-1.
 func InRange(i, size expr.Expr) expr.Expr { return i.Ge(i.Const(0)).And(i.Lt(size)) }
 
+// AddWeighted returns total + x*weight. It has a routine where x is a byte, as in resizing an image.
+func AddWeighted(total, x, weight expr.Expr) expr.Expr { return x.MulAdd(weight, total) }
+
+// FixedToByte returns the whole part of an integer that has so many bits of fraction, limited to the range of a byte.
+func FixedToByte(x, bits expr.Expr) expr.Expr {
+	return Clamp(x.Shr(bits), x.Const(0), x.Const(math.MaxUint8))
+}
+
 // MaxArgs is the most inputs and scalars that an idiom has.
 const MaxArgs = 5
 
@@ -105,10 +114,22 @@ type Idiom struct {
 	Program *expr.Program
 }
 
+// Inputs returns the dtype of each input in the routine whose first has the given one. That
+// may be a 16-bit float in place of Float32. An input that the idiom defines as narrower stays so.
+func (id Idiom) Inputs(first tensor.DType) []tensor.DType {
+	inputs := slices.Clone(id.Program.Inputs)
+	for i, dtype := range inputs {
+		if dtype == id.Program.Inputs[0] {
+			inputs[i] = first
+		}
+	}
+	return inputs
+}
+
 // All lists the idioms, each before any that is a part of it.
 var All = sync.OnceValue(func() []Idiom {
 	type x = []expr.Expr
-	const f32, i64 = tensor.Float32, tensor.Int64
+	const f32, i64, i32, u8 = tensor.Float32, tensor.Int64, tensor.Int32, tensor.Uint8
 	return []Idiom{
 		define("hardSwish", f32, 1, 0, func(v x) expr.Expr { return HardSwish(v[0]) }),
 		define("hardSigmoid", f32, 1, 0, func(v x) expr.Expr { return HardSigmoid(v[0]) }),
@@ -150,19 +171,29 @@ var All = sync.OnceValue(func() []Idiom {
 		define("differenceTimes", f32, 3, 0, func(v x) expr.Expr { return v[0].Sub(v[1]).Mul(v[2]) }),
 		define("wrapped", i64, 1, 1, func(v x) expr.Expr { return Wrapped(v[0], v[1]) }),
 		define("inRange", i64, 1, 1, func(v x) expr.Expr { return InRange(v[0], v[1]) }),
+		defineMixed("addTwoBytes", []tensor.DType{i32, u8, u8}, 2, func(v x) expr.Expr {
+			return AddWeighted(AddWeighted(v[0], v[1], v[3]), v[2], v[4])
+		}),
+		defineMixed("addByte", []tensor.DType{i32, u8}, 1, func(v x) expr.Expr { return AddWeighted(v[0], v[1], v[2]) }),
+		define("fixedToByte", i32, 1, 1, func(v x) expr.Expr { return FixedToByte(v[0], v[1]) }),
 	}
 })
 
 func define(name string, dtype tensor.DType, inputs, scalars int, f func([]expr.Expr) expr.Expr) Idiom {
+	return defineMixed(name, slices.Repeat([]tensor.DType{dtype}, inputs), scalars, f)
+}
+
+// defineMixed is define with a dtype for each input. The first is that of the scalars, and the others may be narrower.
+func defineMixed(name string, inputs []tensor.DType, scalars int, f func([]expr.Expr) expr.Expr) Idiom {
 	var (
 		b    expr.Builder
 		args []expr.Expr
 	)
-	for range inputs {
+	for _, dtype := range inputs {
 		args = append(args, b.Input(dtype).Load())
 	}
 	for range scalars {
-		args = append(args, b.Param(dtype))
+		args = append(args, b.Param(inputs[0]))
 	}
 	result := f(args)
 	b.Store(result, result.Type())

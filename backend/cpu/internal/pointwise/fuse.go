@@ -24,15 +24,15 @@ func (c *compiler) asIdiom(at uint16, dtype tensor.DType) (slot int, ok bool) {
 			element, result = dtype, dtype
 		}
 		kernel, ok := vec.Idiom(id, element)
-		if !ok || !c.allUniform(scalars, inputs) {
+		if !ok || !c.allUniform(scalars, inputs) || !c.narrowEnough(inputs, id.Program.Inputs) {
 			continue
 		}
 		if result != dtype {
 			return c.convert(c.value(at, result), dtype), true
 		}
 		var slots []int
-		for _, a := range inputs {
-			slots = append(slots, c.value(a, element))
+		for i, dtype := range id.Inputs(element) {
+			slots = append(slots, c.value(inputs[i], dtype))
 		}
 		for _, a := range scalars {
 			slots = append(slots, c.value(a, element.Wide()))
@@ -57,6 +57,16 @@ func (c *compiler) betterApart(result uint16, inner []uint16, greater []idiom.Id
 func (c *compiler) allHave(values []uint16, dtype tensor.DType) bool {
 	for _, at := range values {
 		if c.native(at) != dtype {
+			return false
+		}
+	}
+	return true
+}
+
+// narrowEnough reports whether each value that is wanted in a narrow dtype has that dtype, and so loses nothing.
+func (c *compiler) narrowEnough(values []uint16, dtypes []tensor.DType) bool {
+	for i, dtype := range dtypes {
+		if dtype != dtype.Wide() && c.native(values[i]) != dtype {
 			return false
 		}
 	}

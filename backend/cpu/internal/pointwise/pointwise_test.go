@@ -168,7 +168,10 @@ func TestIdioms(t *testing.T) {
 					dtype = cputest.Pick(r, f32, tensor.Float16, tensor.BFloat16)
 				}
 				sizes := []int{1 + r.IntN(3), 1 + r.IntN(300)}
-				for i := range len(p.Inputs) + len(p.Params) {
+				for i, dtype := range append(id.Inputs(dtype), slices.Repeat([]tensor.DType{dtype}, len(p.Params))...) {
+					if dtype == tensor.Uint8 && r.IntN(8) == 0 {
+						dtype = tensor.Int16 // which the routine must not be given
+					}
 					in := cputest.Input(r, dtype, sizes)
 					if i >= len(p.Inputs) && r.IntN(8) > 0 {
 						in.Strides[1] = 0

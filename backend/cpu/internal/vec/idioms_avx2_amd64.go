@@ -124,6 +124,9 @@ func init() {
 	t.idioms[idiomKey{"differenceTimes", tensor.BFloat16}] = differenceTimesBFloat16AVX2
 	t.idioms[idiomKey{"wrapped", tensor.Int64}] = wrappedInt64AVX2
 	t.idioms[idiomKey{"inRange", tensor.Int64}] = inRangeInt64AVX2
+	t.idioms[idiomKey{"addTwoBytes", tensor.Int32}] = addTwoBytesInt32AVX2
+	t.idioms[idiomKey{"addByte", tensor.Int32}] = addByteInt32AVX2
+	t.idioms[idiomKey{"fixedToByte", tensor.Int32}] = fixedToByteInt32AVX2
 }
 
 //go:noescape
@@ -464,3 +467,12 @@ func wrappedInt64AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c 
 
 //go:noescape
 func inRangeInt64AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+
+//go:noescape
+func addTwoBytesInt32AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+
+//go:noescape
+func addByteInt32AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+
+//go:noescape
+func fixedToByteInt32AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)

@@ -18846,6 +18846,402 @@ skip6:
 	VZEROUPPER
 	RET
 
+// func addTwoBytesInt32AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·addTwoBytesInt32AVX2(SB), NOSPLIT, $320-72
+	VPBROADCASTQ constants<>+32(SB), Y1
+	MOVQ         dst+0(FP), AX
+	MOVQ         uniform+56(FP), CX
+	MOVQ         a+8(FP), DX
+	MOVQ         $+64, BX
+	MOVQ         CX, SI
+	ANDQ         $+1, SI
+	CMPQ         SI, $+0
+	JEQ          skip1
+	VPBROADCASTD (DX), Y0
+	LEAQ         31(SP), DX
+	ANDQ         $-32, DX
+	VMOVUPS      Y0, (DX)
+	VMOVUPS      Y0, 32(DX)
+	MOVQ         $+0, BX
+
+skip1:
+	MOVQ         b+16(FP), SI
+	MOVQ         $+16, DI
+	MOVQ         CX, R8
+	ANDQ         $+2, R8
+	CMPQ         R8, $+0
+	JEQ          skip2
+	VPBROADCASTB (SI), Y0
+	LEAQ         127(SP), SI
+	ANDQ         $-32, SI
+	VMOVUPS      X0, (SI)
+	MOVQ         $+0, DI
+
+skip2:
+	MOVQ         c+24(FP), R8
+	MOVQ         $+16, R9
+	ANDQ         $+4, CX
+	CMPQ         CX, $+0
+	JEQ          skip3
+	VPBROADCASTB (R8), Y0
+	LEAQ         175(SP), CX
+	ANDQ         $-32, CX
+	MOVQ         CX, R8
+	VMOVUPS      X0, (R8)
+	MOVQ         $+0, R9
+
+skip3:
+	MOVQ         d+32(FP), CX
+	VPBROADCASTD (CX), Y0
+	MOVQ         e+40(FP), CX
+	VPBROADCASTD (CX), Y2
+	MOVQ         n+48(FP), CX
+	MOVQ         AX, AX
+	MOVQ         SI, SI
+	CMPQ         CX, $+16
+	JLT          skip4
+
+loop5:
+	VMOVUPS   (DX), Y3
+	VMOVUPS   32(DX), Y6
+	VMOVQ     (SI), X4
+	VMOVQ     8(SI), X7
+	VMOVQ     (R8), X5
+	VMOVQ     8(R8), X8
+	VPMOVZXBD X4, Y4
+	VPMOVZXBD X7, Y7
+	VPMOVZXBD X5, Y5
+	VPMOVZXBD X8, Y8
+	VPMULLD   Y0, Y4, Y4
+	VPMULLD   Y0, Y7, Y7
+	VPADDD    Y3, Y4, Y3
+	VPADDD    Y6, Y7, Y4
+	VPMULLD   Y2, Y5, Y5
+	VPMULLD   Y2, Y8, Y6
+	VPADDD    Y3, Y5, Y3
+	VPADDD    Y4, Y6, Y4
+	VMOVUPS   Y3, (AX)
+	VMOVUPS   Y4, 32(AX)
+	ADDQ      $+64, AX
+	ADDQ      BX, DX
+	ADDQ      DI, SI
+	ADDQ      R9, R8
+	SUBQ      $+16, CX
+	CMPQ      CX, $+16
+	JGE       loop5
+
+skip4:
+	CMPQ CX, $+8
+	JLT  skip6
+
+loop7:
+	VMOVUPS   (DX), Y3
+	VMOVQ     (SI), X4
+	VMOVQ     (R8), X5
+	VPMOVZXBD X4, Y4
+	VPMOVZXBD X5, Y5
+	VPMULLD   Y0, Y4, Y4
+	VPADDD    Y3, Y4, Y3
+	VPMULLD   Y2, Y5, Y4
+	VPADDD    Y3, Y4, Y3
+	VMOVUPS   Y3, (AX)
+	ADDQ      $+32, AX
+	ADDQ      $+32, DX
+	ADDQ      $+8, SI
+	ADDQ      $+8, R8
+	SUBQ      $+8, CX
+	CMPQ      CX, $+8
+	JGE       loop7
+
+skip6:
+	CMPQ CX, $+1
+	JLT  skip8
+
+loop9:
+	LEAQ       constants<>+128(SB), BX
+	MOVQ       CX, DI
+	SHLQ       $+2, DI
+	SUBQ       DI, BX
+	VMOVUPS    (BX), Y3
+	VMASKMOVPS (DX), Y3, Y4
+	LEAQ       223(SP), BX
+	ANDQ       $-32, BX
+	VMOVUPS    Y1, (BX)
+	LEAQ       (BX), DI
+	LEAQ       (SI), R9
+	MOVQ       CX, R10
+
+loop10:
+	MOVBQZX (R9), R11
+	MOVB    R11, (DI)
+	ADDQ    $+1, DI
+	ADDQ    $+1, R9
+	SUBQ    $+1, R10
+	CMPQ    R10, $+0
+	JNE     loop10
+	VMOVQ   (BX), X5
+	LEAQ    287(SP), BX
+	ANDQ    $-32, BX
+	VMOVUPS Y1, (BX)
+	LEAQ    (BX), DI
+	LEAQ    (R8), R9
+	MOVQ    CX, R10
+
+loop11:
+	MOVBQZX    (R9), R11
+	MOVB       R11, (DI)
+	ADDQ       $+1, DI
+	ADDQ       $+1, R9
+	SUBQ       $+1, R10
+	CMPQ       R10, $+0
+	JNE        loop11
+	VMOVQ      (BX), X6
+	VPMOVZXBD  X5, Y5
+	VPMOVZXBD  X6, Y6
+	VPMULLD    Y0, Y5, Y5
+	VPADDD     Y4, Y5, Y4
+	VPMULLD    Y2, Y6, Y5
+	VPADDD     Y4, Y5, Y4
+	VMASKMOVPS Y4, Y3, (AX)
+	ADDQ       $+32, AX
+	ADDQ       $+32, DX
+	ADDQ       $+8, SI
+	ADDQ       $+8, R8
+	SUBQ       $+8, CX
+	CMPQ       CX, $+1
+	JGE        loop9
+
+skip8:
+	MOVQ $+0, CX
+	MOVQ CX, left+64(FP)
+	VZEROUPPER
+	RET
+
+// func addByteInt32AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·addByteInt32AVX2(SB), NOSPLIT, $208-72
+	VPBROADCASTQ constants<>+32(SB), Y1
+	MOVQ         dst+0(FP), AX
+	MOVQ         uniform+56(FP), CX
+	MOVQ         a+8(FP), DX
+	MOVQ         $+64, BX
+	MOVQ         CX, SI
+	ANDQ         $+1, SI
+	CMPQ         SI, $+0
+	JEQ          skip1
+	VPBROADCASTD (DX), Y0
+	LEAQ         31(SP), DX
+	ANDQ         $-32, DX
+	VMOVUPS      Y0, (DX)
+	VMOVUPS      Y0, 32(DX)
+	MOVQ         $+0, BX
+
+skip1:
+	MOVQ         b+16(FP), SI
+	MOVQ         $+16, DI
+	ANDQ         $+2, CX
+	CMPQ         CX, $+0
+	JEQ          skip2
+	VPBROADCASTB (SI), Y0
+	LEAQ         127(SP), CX
+	ANDQ         $-32, CX
+	MOVQ         CX, SI
+	VMOVUPS      X0, (SI)
+	MOVQ         $+0, DI
+
+skip2:
+	MOVQ         c+24(FP), CX
+	VPBROADCASTD (CX), Y0
+	MOVQ         n+48(FP), CX
+	MOVQ         AX, AX
+	MOVQ         SI, SI
+	CMPQ         CX, $+16
+	JLT          skip3
+
+loop4:
+	VMOVUPS   (DX), Y2
+	VMOVUPS   32(DX), Y4
+	VMOVQ     (SI), X3
+	VMOVQ     8(SI), X5
+	VPMOVZXBD X3, Y3
+	VPMOVZXBD X5, Y5
+	VPMULLD   Y0, Y3, Y3
+	VPMULLD   Y0, Y5, Y5
+	VPADDD    Y2, Y3, Y2
+	VPADDD    Y4, Y5, Y3
+	VMOVUPS   Y2, (AX)
+	VMOVUPS   Y3, 32(AX)
+	ADDQ      $+64, AX
+	ADDQ      BX, DX
+	ADDQ      DI, SI
+	SUBQ      $+16, CX
+	CMPQ      CX, $+16
+	JGE       loop4
+
+skip3:
+	CMPQ CX, $+8
+	JLT  skip5
+
+loop6:
+	VMOVUPS   (DX), Y2
+	VMOVQ     (SI), X3
+	VPMOVZXBD X3, Y3
+	VPMULLD   Y0, Y3, Y3
+	VPADDD    Y2, Y3, Y2
+	VMOVUPS   Y2, (AX)
+	ADDQ      $+32, AX
+	ADDQ      $+32, DX
+	ADDQ      $+8, SI
+	SUBQ      $+8, CX
+	CMPQ      CX, $+8
+	JGE       loop6
+
+skip5:
+	CMPQ CX, $+1
+	JLT  skip7
+
+loop8:
+	LEAQ       constants<>+128(SB), BX
+	MOVQ       CX, DI
+	SHLQ       $+2, DI
+	SUBQ       DI, BX
+	VMOVUPS    (BX), Y2
+	VMASKMOVPS (DX), Y2, Y3
+	LEAQ       175(SP), BX
+	ANDQ       $-32, BX
+	VMOVUPS    Y1, (BX)
+	LEAQ       (BX), DI
+	LEAQ       (SI), R8
+	MOVQ       CX, R9
+
+loop9:
+	MOVBQZX    (R8), R10
+	MOVB       R10, (DI)
+	ADDQ       $+1, DI
+	ADDQ       $+1, R8
+	SUBQ       $+1, R9
+	CMPQ       R9, $+0
+	JNE        loop9
+	VMOVQ      (BX), X4
+	VPMOVZXBD  X4, Y4
+	VPMULLD    Y0, Y4, Y4
+	VPADDD     Y3, Y4, Y3
+	VMASKMOVPS Y3, Y2, (AX)
+	ADDQ       $+32, AX
+	ADDQ       $+32, DX
+	ADDQ       $+8, SI
+	SUBQ       $+8, CX
+	CMPQ       CX, $+1
+	JGE        loop8
+
+skip7:
+	MOVQ $+0, CX
+	MOVQ CX, left+64(FP)
+	VZEROUPPER
+	RET
+
+// func fixedToByteInt32AVX2(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·fixedToByteInt32AVX2(SB), NOSPLIT, $96-72
+	VPBROADCASTQ constants<>+32(SB), Y1
+	VPBROADCASTQ constants<>+1824(SB), Y2
+	MOVQ         dst+0(FP), AX
+	MOVQ         uniform+56(FP), CX
+	MOVQ         a+8(FP), DX
+	MOVQ         $+64, BX
+	ANDQ         $+1, CX
+	CMPQ         CX, $+0
+	JEQ          skip1
+	VPBROADCASTD (DX), Y0
+	LEAQ         31(SP), CX
+	ANDQ         $-32, CX
+	MOVQ         CX, DX
+	VMOVUPS      Y0, (DX)
+	VMOVUPS      Y0, 32(DX)
+	MOVQ         $+0, BX
+
+skip1:
+	MOVQ         b+16(FP), CX
+	VPBROADCASTD (CX), Y0
+	MOVQ         n+48(FP), CX
+	MOVQ         AX, AX
+	CMPQ         CX, $+16
+	JLT          skip2
+
+loop3:
+	VMOVUPS (DX), Y3
+	VMOVUPS 32(DX), Y5
+	VPSRLD  $+31, Y3, Y4
+	VPSRLD  $+31, Y5, Y6
+	VPSUBD  Y4, Y1, Y4
+	VPSUBD  Y6, Y1, Y6
+	VPXOR   Y4, Y3, Y3
+	VPXOR   Y6, Y5, Y5
+	VPSRLVD Y0, Y3, Y3
+	VPSRLVD Y0, Y5, Y5
+	VPXOR   Y4, Y3, Y3
+	VPXOR   Y6, Y5, Y4
+	VPMAXSD Y3, Y1, Y3
+	VPMAXSD Y4, Y1, Y4
+	VPMINSD Y3, Y2, Y3
+	VPMINSD Y4, Y2, Y4
+	VMOVUPS Y3, (AX)
+	VMOVUPS Y4, 32(AX)
+	ADDQ    $+64, AX
+	ADDQ    BX, DX
+	SUBQ    $+16, CX
+	CMPQ    CX, $+16
+	JGE     loop3
+
+skip2:
+	CMPQ CX, $+8
+	JLT  skip4
+
+loop5:
+	VMOVUPS (DX), Y3
+	VPSRLD  $+31, Y3, Y4
+	VPSUBD  Y4, Y1, Y4
+	VPXOR   Y4, Y3, Y3
+	VPSRLVD Y0, Y3, Y3
+	VPXOR   Y4, Y3, Y3
+	VPMAXSD Y3, Y1, Y3
+	VPMINSD Y3, Y2, Y3
+	VMOVUPS Y3, (AX)
+	ADDQ    $+32, AX
+	ADDQ    $+32, DX
+	SUBQ    $+8, CX
+	CMPQ    CX, $+8
+	JGE     loop5
+
+skip4:
+	CMPQ CX, $+1
+	JLT  skip6
+
+loop7:
+	LEAQ       constants<>+128(SB), BX
+	MOVQ       CX, SI
+	SHLQ       $+2, SI
+	SUBQ       SI, BX
+	VMOVUPS    (BX), Y3
+	VMASKMOVPS (DX), Y3, Y4
+	VPSRLD     $+31, Y4, Y5
+	VPSUBD     Y5, Y1, Y5
+	VPXOR      Y5, Y4, Y4
+	VPSRLVD    Y0, Y4, Y4
+	VPXOR      Y5, Y4, Y4
+	VPMAXSD    Y4, Y1, Y4
+	VPMINSD    Y4, Y2, Y4
+	VMASKMOVPS Y4, Y3, (AX)
+	ADDQ       $+32, AX
+	ADDQ       $+32, DX
+	SUBQ       $+8, CX
+	CMPQ       CX, $+1
+	JGE        loop7
+
+skip6:
+	MOVQ $+0, CX
+	MOVQ CX, left+64(FP)
+	VZEROUPPER
+	RET
+
 DATA constants<>+0(SB)/8, $0x4040000040400000
 DATA constants<>+8(SB)/8, $0x4040000040400000
 DATA constants<>+16(SB)/8, $0x4040000040400000
@@ -19074,4 +19470,8 @@ DATA constants<>+1792(SB)/8, $0x0101010101010101
 DATA constants<>+1800(SB)/8, $0x0101010101010101
 DATA constants<>+1808(SB)/8, $0x0101010101010101
 DATA constants<>+1816(SB)/8, $0x0101010101010101
-GLOBL constants<>(SB), RODATA|NOPTR, $1824
+DATA constants<>+1824(SB)/8, $0x000000ff000000ff
+DATA constants<>+1832(SB)/8, $0x000000ff000000ff
+DATA constants<>+1840(SB)/8, $0x000000ff000000ff
+DATA constants<>+1848(SB)/8, $0x000000ff000000ff
+GLOBL constants<>(SB), RODATA|NOPTR, $1856

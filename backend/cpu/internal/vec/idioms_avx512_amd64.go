@@ -124,6 +124,9 @@ func init() {
 	t.idioms[idiomKey{"differenceTimes", tensor.BFloat16}] = differenceTimesBFloat16AVX512
 	t.idioms[idiomKey{"wrapped", tensor.Int64}] = wrappedInt64AVX512
 	t.idioms[idiomKey{"inRange", tensor.Int64}] = inRangeInt64AVX512
+	t.idioms[idiomKey{"addTwoBytes", tensor.Int32}] = addTwoBytesInt32AVX512
+	t.idioms[idiomKey{"addByte", tensor.Int32}] = addByteInt32AVX512
+	t.idioms[idiomKey{"fixedToByte", tensor.Int32}] = fixedToByteInt32AVX512
 }
 
 //go:noescape
@@ -464,3 +467,12 @@ func wrappedInt64AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, 
 
 //go:noescape
 func inRangeInt64AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+
+//go:noescape
+func addTwoBytesInt32AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+
+//go:noescape
+func addByteInt32AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+
+//go:noescape
+func fixedToByteInt32AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)

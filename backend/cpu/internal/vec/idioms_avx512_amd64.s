@@ -15685,6 +15685,349 @@ skip6:
 	VZEROUPPER
 	RET
 
+// func addTwoBytesInt32AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·addTwoBytesInt32AVX512(SB), NOSPLIT, $384-72
+	MOVQ         dst+0(FP), AX
+	MOVQ         uniform+56(FP), CX
+	MOVQ         a+8(FP), DX
+	MOVQ         $+128, BX
+	MOVQ         CX, SI
+	ANDQ         $+1, SI
+	CMPQ         SI, $+0
+	JEQ          skip1
+	VPBROADCASTD (DX), Z0
+	LEAQ         63(SP), DX
+	ANDQ         $-64, DX
+	VMOVUPS      Z0, (DX)
+	VMOVUPS      Z0, 64(DX)
+	MOVQ         $+0, BX
+
+skip1:
+	MOVQ         b+16(FP), SI
+	MOVQ         $+32, DI
+	MOVQ         CX, R8
+	ANDQ         $+2, R8
+	CMPQ         R8, $+0
+	JEQ          skip2
+	VPBROADCASTB (SI), Z0
+	LEAQ         255(SP), SI
+	ANDQ         $-64, SI
+	VMOVUPS      Y0, (SI)
+	MOVQ         $+0, DI
+
+skip2:
+	MOVQ         c+24(FP), R8
+	MOVQ         $+32, R9
+	ANDQ         $+4, CX
+	CMPQ         CX, $+0
+	JEQ          skip3
+	VPBROADCASTB (R8), Z0
+	LEAQ         351(SP), CX
+	ANDQ         $-64, CX
+	MOVQ         CX, R8
+	VMOVUPS      Y0, (R8)
+	MOVQ         $+0, R9
+
+skip3:
+	MOVQ         d+32(FP), CX
+	VPBROADCASTD (CX), Z0
+	MOVQ         e+40(FP), CX
+	VPBROADCASTD (CX), Z1
+	MOVQ         n+48(FP), CX
+	MOVQ         AX, AX
+	MOVQ         SI, SI
+	CMPQ         CX, $+32
+	JLT          skip4
+
+loop5:
+	VMOVUPS   (DX), Z2
+	VMOVUPS   64(DX), Z5
+	VMOVUPS   (SI), X3
+	VMOVUPS   16(SI), X6
+	VMOVUPS   (R8), X4
+	VMOVUPS   16(R8), X7
+	VPMOVZXBD X3, Z3
+	VPMOVZXBD X6, Z6
+	VPMOVZXBD X4, Z4
+	VPMOVZXBD X7, Z7
+	VPMULLD   Z0, Z3, Z3
+	VPMULLD   Z0, Z6, Z6
+	VPADDD    Z2, Z3, Z2
+	VPADDD    Z5, Z6, Z3
+	VPMULLD   Z1, Z4, Z4
+	VPMULLD   Z1, Z7, Z5
+	VPADDD    Z2, Z4, Z2
+	VPADDD    Z3, Z5, Z3
+	VMOVUPS   Z2, (AX)
+	VMOVUPS   Z3, 64(AX)
+	ADDQ      $+128, AX
+	ADDQ      BX, DX
+	ADDQ      DI, SI
+	ADDQ      R9, R8
+	SUBQ      $+32, CX
+	CMPQ      CX, $+32
+	JGE       loop5
+
+skip4:
+	CMPQ CX, $+16
+	JLT  skip6
+
+loop7:
+	VMOVUPS   (DX), Z2
+	VMOVUPS   (SI), X3
+	VMOVUPS   (R8), X4
+	VPMOVZXBD X3, Z3
+	VPMOVZXBD X4, Z4
+	VPMULLD   Z0, Z3, Z3
+	VPADDD    Z2, Z3, Z2
+	VPMULLD   Z1, Z4, Z3
+	VPADDD    Z2, Z3, Z2
+	VMOVUPS   Z2, (AX)
+	ADDQ      $+64, AX
+	ADDQ      $+64, DX
+	ADDQ      $+16, SI
+	ADDQ      $+16, R8
+	SUBQ      $+16, CX
+	CMPQ      CX, $+16
+	JGE       loop7
+
+skip6:
+	CMPQ CX, $+1
+	JLT  skip8
+
+loop9:
+	MOVQ        $-1, BX
+	BZHIQ       CX, BX, BX
+	KMOVQ       BX, K1
+	VMOVDQU32.Z (DX), K1, Z2
+	VMOVDQU8.Z  (SI), K1, X3
+	VMOVDQU8.Z  (R8), K1, X4
+	VPMOVZXBD   X3, Z3
+	VPMOVZXBD   X4, Z4
+	VPMULLD     Z0, Z3, Z3
+	VPADDD      Z2, Z3, Z2
+	VPMULLD     Z1, Z4, Z3
+	VPADDD      Z2, Z3, Z2
+	VMOVDQU32   Z2, K1, (AX)
+	ADDQ        $+64, AX
+	ADDQ        $+64, DX
+	ADDQ        $+16, SI
+	ADDQ        $+16, R8
+	SUBQ        $+16, CX
+	CMPQ        CX, $+1
+	JGE         loop9
+
+skip8:
+	MOVQ $+0, CX
+	MOVQ CX, left+64(FP)
+	VZEROUPPER
+	RET
+
+// func addByteInt32AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·addByteInt32AVX512(SB), NOSPLIT, $288-72
+	MOVQ         dst+0(FP), AX
+	MOVQ         uniform+56(FP), CX
+	MOVQ         a+8(FP), DX
+	MOVQ         $+128, BX
+	MOVQ         CX, SI
+	ANDQ         $+1, SI
+	CMPQ         SI, $+0
+	JEQ          skip1
+	VPBROADCASTD (DX), Z0
+	LEAQ         63(SP), DX
+	ANDQ         $-64, DX
+	VMOVUPS      Z0, (DX)
+	VMOVUPS      Z0, 64(DX)
+	MOVQ         $+0, BX
+
+skip1:
+	MOVQ         b+16(FP), SI
+	MOVQ         $+32, DI
+	ANDQ         $+2, CX
+	CMPQ         CX, $+0
+	JEQ          skip2
+	VPBROADCASTB (SI), Z0
+	LEAQ         255(SP), CX
+	ANDQ         $-64, CX
+	MOVQ         CX, SI
+	VMOVUPS      Y0, (SI)
+	MOVQ         $+0, DI
+
+skip2:
+	MOVQ         c+24(FP), CX
+	VPBROADCASTD (CX), Z0
+	MOVQ         n+48(FP), CX
+	MOVQ         AX, AX
+	MOVQ         SI, SI
+	CMPQ         CX, $+32
+	JLT          skip3
+
+loop4:
+	VMOVUPS   (DX), Z1
+	VMOVUPS   64(DX), Z3
+	VMOVUPS   (SI), X2
+	VMOVUPS   16(SI), X4
+	VPMOVZXBD X2, Z2
+	VPMOVZXBD X4, Z4
+	VPMULLD   Z0, Z2, Z2
+	VPMULLD   Z0, Z4, Z4
+	VPADDD    Z1, Z2, Z1
+	VPADDD    Z3, Z4, Z2
+	VMOVUPS   Z1, (AX)
+	VMOVUPS   Z2, 64(AX)
+	ADDQ      $+128, AX
+	ADDQ      BX, DX
+	ADDQ      DI, SI
+	SUBQ      $+32, CX
+	CMPQ      CX, $+32
+	JGE       loop4
+
+skip3:
+	CMPQ CX, $+16
+	JLT  skip5
+
+loop6:
+	VMOVUPS   (DX), Z1
+	VMOVUPS   (SI), X2
+	VPMOVZXBD X2, Z2
+	VPMULLD   Z0, Z2, Z2
+	VPADDD    Z1, Z2, Z1
+	VMOVUPS   Z1, (AX)
+	ADDQ      $+64, AX
+	ADDQ      $+64, DX
+	ADDQ      $+16, SI
+	SUBQ      $+16, CX
+	CMPQ      CX, $+16
+	JGE       loop6
+
+skip5:
+	CMPQ CX, $+1
+	JLT  skip7
+
+loop8:
+	MOVQ        $-1, BX
+	BZHIQ       CX, BX, BX
+	KMOVQ       BX, K1
+	VMOVDQU32.Z (DX), K1, Z1
+	VMOVDQU8.Z  (SI), K1, X2
+	VPMOVZXBD   X2, Z2
+	VPMULLD     Z0, Z2, Z2
+	VPADDD      Z1, Z2, Z1
+	VMOVDQU32   Z1, K1, (AX)
+	ADDQ        $+64, AX
+	ADDQ        $+64, DX
+	ADDQ        $+16, SI
+	SUBQ        $+16, CX
+	CMPQ        CX, $+1
+	JGE         loop8
+
+skip7:
+	MOVQ $+0, CX
+	MOVQ CX, left+64(FP)
+	VZEROUPPER
+	RET
+
+// func fixedToByteInt32AVX512(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·fixedToByteInt32AVX512(SB), NOSPLIT, $192-72
+	VPBROADCASTQ constants<>+32(SB), Z1
+	VPBROADCASTQ constants<>+1632(SB), Z2
+	MOVQ         dst+0(FP), AX
+	MOVQ         uniform+56(FP), CX
+	MOVQ         a+8(FP), DX
+	MOVQ         $+128, BX
+	ANDQ         $+1, CX
+	CMPQ         CX, $+0
+	JEQ          skip1
+	VPBROADCASTD (DX), Z0
+	LEAQ         63(SP), CX
+	ANDQ         $-64, CX
+	MOVQ         CX, DX
+	VMOVUPS      Z0, (DX)
+	VMOVUPS      Z0, 64(DX)
+	MOVQ         $+0, BX
+
+skip1:
+	MOVQ         b+16(FP), CX
+	VPBROADCASTD (CX), Z0
+	MOVQ         n+48(FP), CX
+	MOVQ         AX, AX
+	CMPQ         CX, $+32
+	JLT          skip2
+
+loop3:
+	VMOVUPS (DX), Z3
+	VMOVUPS 64(DX), Z5
+	VPSRLD  $+31, Z3, Z4
+	VPSRLD  $+31, Z5, Z6
+	VPSUBD  Z4, Z1, Z4
+	VPSUBD  Z6, Z1, Z6
+	VPXORQ  Z4, Z3, Z3
+	VPXORQ  Z6, Z5, Z5
+	VPSRLVD Z0, Z3, Z3
+	VPSRLVD Z0, Z5, Z5
+	VPXORQ  Z4, Z3, Z3
+	VPXORQ  Z6, Z5, Z4
+	VPMAXSD Z3, Z1, Z3
+	VPMAXSD Z4, Z1, Z4
+	VPMINSD Z3, Z2, Z3
+	VPMINSD Z4, Z2, Z4
+	VMOVUPS Z3, (AX)
+	VMOVUPS Z4, 64(AX)
+	ADDQ    $+128, AX
+	ADDQ    BX, DX
+	SUBQ    $+32, CX
+	CMPQ    CX, $+32
+	JGE     loop3
+
+skip2:
+	CMPQ CX, $+16
+	JLT  skip4
+
+loop5:
+	VMOVUPS (DX), Z3
+	VPSRLD  $+31, Z3, Z4
+	VPSUBD  Z4, Z1, Z4
+	VPXORQ  Z4, Z3, Z3
+	VPSRLVD Z0, Z3, Z3
+	VPXORQ  Z4, Z3, Z3
+	VPMAXSD Z3, Z1, Z3
+	VPMINSD Z3, Z2, Z3
+	VMOVUPS Z3, (AX)
+	ADDQ    $+64, AX
+	ADDQ    $+64, DX
+	SUBQ    $+16, CX
+	CMPQ    CX, $+16
+	JGE     loop5
+
+skip4:
+	CMPQ CX, $+1
+	JLT  skip6
+
+loop7:
+	MOVQ        $-1, BX
+	BZHIQ       CX, BX, BX
+	KMOVQ       BX, K1
+	VMOVDQU32.Z (DX), K1, Z3
+	VPSRLD      $+31, Z3, Z4
+	VPSUBD      Z4, Z1, Z4
+	VPXORQ      Z4, Z3, Z3
+	VPSRLVD     Z0, Z3, Z3
+	VPXORQ      Z4, Z3, Z3
+	VPMAXSD     Z3, Z1, Z3
+	VPMINSD     Z3, Z2, Z3
+	VMOVDQU32   Z3, K1, (AX)
+	ADDQ        $+64, AX
+	ADDQ        $+64, DX
+	SUBQ        $+16, CX
+	CMPQ        CX, $+1
+	JGE         loop7
+
+skip6:
+	MOVQ $+0, CX
+	MOVQ CX, left+64(FP)
+	VZEROUPPER
+	RET
+
 DATA constants<>+0(SB)/8, $0x4040000040400000
 DATA constants<>+8(SB)/8, $0x4040000040400000
 DATA constants<>+16(SB)/8, $0x4040000040400000
@@ -15889,4 +16232,8 @@ DATA constants<>+1600(SB)/8, $0x0101010101010101
 DATA constants<>+1608(SB)/8, $0x0101010101010101
 DATA constants<>+1616(SB)/8, $0x0101010101010101
 DATA constants<>+1624(SB)/8, $0x0101010101010101
-GLOBL constants<>(SB), RODATA|NOPTR, $1632
+DATA constants<>+1632(SB)/8, $0x000000ff000000ff
+DATA constants<>+1640(SB)/8, $0x000000ff000000ff
+DATA constants<>+1648(SB)/8, $0x000000ff000000ff
+DATA constants<>+1656(SB)/8, $0x000000ff000000ff
+GLOBL constants<>(SB), RODATA|NOPTR, $1664

@@ -124,6 +124,9 @@ func init() {
 	t.idioms[idiomKey{"differenceTimes", tensor.BFloat16}] = differenceTimesBFloat16NEON
 	t.idioms[idiomKey{"wrapped", tensor.Int64}] = wrappedInt64NEON
 	t.idioms[idiomKey{"inRange", tensor.Int64}] = inRangeInt64NEON
+	t.idioms[idiomKey{"addTwoBytes", tensor.Int32}] = addTwoBytesInt32NEON
+	t.idioms[idiomKey{"addByte", tensor.Int32}] = addByteInt32NEON
+	t.idioms[idiomKey{"fixedToByte", tensor.Int32}] = fixedToByteInt32NEON
 }
 
 //go:noescape
@@ -464,3 +467,12 @@ func wrappedInt64NEON(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c 
 
 //go:noescape
 func inRangeInt64NEON(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+
+//go:noescape
+func addTwoBytesInt32NEON(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+
+//go:noescape
+func addByteInt32NEON(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+
+//go:noescape
+func fixedToByteInt32NEON(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)

@@ -23890,6 +23890,524 @@ skip6:
 	MOVD R1, left+64(FP)
 	RET
 
+// func addTwoBytesInt32NEON(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·addTwoBytesInt32NEON(SB), NOSPLIT, $240-72
+	MOVD  $constants<>+32(SB), R0
+	FMOVQ 0(R0), F1
+	MOVD  dst+0(FP), R0
+	MOVD  uniform+56(FP), R1
+	MOVD  a+8(FP), R2
+	MOVD  $+32, R3
+	MOVD  R1, R6
+	AND   $+1, R6
+	CMP   $+0, R6
+	BEQ   skip1
+	MOVWU 0(R2), R2
+	WORD  $0x4e040c40 // dup
+	MOVD  $31(RSP), R2
+	AND   $-16, R2
+	MOVD  R2, R2
+	FMOVQ F0, 0(R2)
+	FMOVQ F0, 16(R2)
+	MOVD  $+0, R3
+
+skip1:
+	MOVD  b+16(FP), R6
+	MOVD  $+8, R7
+	MOVD  R1, R8
+	AND   $+2, R8
+	CMP   $+0, R8
+	BEQ   skip2
+	MOVBU 0(R6), R6
+	WORD  $0x4e010cc0 // dup
+	MOVD  $79(RSP), R6
+	AND   $-16, R6
+	MOVD  R6, R6
+	FMOVD F0, 0(R6)
+	MOVD  $+0, R7
+
+skip2:
+	MOVD  c+24(FP), R8
+	MOVD  $+8, R9
+	MOVD  R1, R1
+	AND   $+4, R1
+	CMP   $+0, R1
+	BEQ   skip3
+	MOVBU 0(R8), R1
+	WORD  $0x4e010c20 // dup
+	MOVD  $103(RSP), R1
+	AND   $-16, R1
+	MOVD  R1, R8
+	FMOVD F0, 0(R8)
+	MOVD  $+0, R9
+
+skip3:
+	MOVD  d+32(FP), R1
+	MOVWU 0(R1), R1
+	WORD  $0x4e040c20 // dup
+	MOVD  e+40(FP), R1
+	MOVWU 0(R1), R1
+	WORD  $0x4e040c22 // dup
+	MOVD  n+48(FP), R1
+	MOVD  R1, R1
+	MOVD  R0, R0
+	MOVD  R2, R2
+	MOVD  R6, R6
+	MOVD  R8, R8
+	CMP   $+8, R1
+	BLT   skip4
+
+loop5:
+	FMOVQ 0(R2), F3
+	FMOVQ 16(R2), F6
+	FMOVS 0(R6), F4
+	FMOVS 4(R6), F7
+	FMOVS 0(R8), F5
+	FMOVS 4(R8), F8
+	WORD  $0x2f08a484 // uxtl
+	WORD  $0x2f08a4e7 // uxtl
+	WORD  $0x0f10a484 // sxtl
+	WORD  $0x0f10a4e7 // sxtl
+	WORD  $0x2f08a4a5 // uxtl
+	WORD  $0x2f08a508 // uxtl
+	WORD  $0x0f10a4a5 // sxtl
+	WORD  $0x0f10a508 // sxtl
+	WORD  $0x4ea09c84 // mul
+	WORD  $0x4ea09ce7 // mul
+	WORD  $0x4ea38483 // add
+	WORD  $0x4ea684e4 // add
+	WORD  $0x4ea29ca5 // mul
+	WORD  $0x4ea29d06 // mul
+	WORD  $0x4ea384a3 // add
+	WORD  $0x4ea484c4 // add
+	FMOVQ F3, 0(R0)
+	FMOVQ F4, 16(R0)
+	ADD   $+32, R0
+	ADD   R3, R2
+	ADD   R7, R6
+	ADD   R9, R8
+	SUB   $+8, R1
+	CMP   $+8, R1
+	BGE   loop5
+
+skip4:
+	CMP $+4, R1
+	BLT skip6
+
+loop7:
+	FMOVQ 0(R2), F3
+	FMOVS 0(R6), F4
+	FMOVS 0(R8), F5
+	WORD  $0x2f08a484 // uxtl
+	WORD  $0x0f10a484 // sxtl
+	WORD  $0x2f08a4a5 // uxtl
+	WORD  $0x0f10a4a5 // sxtl
+	WORD  $0x4ea09c84 // mul
+	WORD  $0x4ea38483 // add
+	WORD  $0x4ea29ca4 // mul
+	WORD  $0x4ea38483 // add
+	FMOVQ F3, 0(R0)
+	ADD   $+16, R0
+	ADD   $+16, R2
+	ADD   $+4, R6
+	ADD   $+4, R8
+	SUB   $+4, R1
+	CMP   $+4, R1
+	BGE   loop7
+
+skip6:
+	CMP $+1, R1
+	BLT skip8
+
+loop9:
+	MOVD  $127(RSP), R3
+	AND   $-16, R3
+	FMOVQ F1, 0(R3)
+	MOVD  $0(R3), R7
+	MOVD  $0(R2), R9
+	MOVD  R1, R10
+
+loop10:
+	MOVWU 0(R9), R11
+	MOVWU R11, 0(R7)
+	ADD   $+4, R7
+	ADD   $+4, R9
+	SUB   $+1, R10
+	CMP   $+0, R10
+	BNE   loop10
+	FMOVQ 0(R3), F3
+	MOVD  $159(RSP), R3
+	AND   $-16, R3
+	FMOVQ F1, 0(R3)
+	MOVD  $0(R3), R7
+	MOVD  $0(R6), R9
+	MOVD  R1, R10
+
+loop11:
+	MOVBU 0(R9), R11
+	MOVBU R11, 0(R7)
+	ADD   $+1, R7
+	ADD   $+1, R9
+	SUB   $+1, R10
+	CMP   $+0, R10
+	BNE   loop11
+	FMOVS 0(R3), F4
+	MOVD  $191(RSP), R3
+	AND   $-16, R3
+	FMOVQ F1, 0(R3)
+	MOVD  $0(R3), R7
+	MOVD  $0(R8), R9
+	MOVD  R1, R10
+
+loop12:
+	MOVBU 0(R9), R11
+	MOVBU R11, 0(R7)
+	ADD   $+1, R7
+	ADD   $+1, R9
+	SUB   $+1, R10
+	CMP   $+0, R10
+	BNE   loop12
+	FMOVS 0(R3), F5
+	WORD  $0x2f08a484 // uxtl
+	WORD  $0x0f10a484 // sxtl
+	WORD  $0x2f08a4a5 // uxtl
+	WORD  $0x0f10a4a5 // sxtl
+	WORD  $0x4ea09c84 // mul
+	WORD  $0x4ea38483 // add
+	WORD  $0x4ea29ca4 // mul
+	WORD  $0x4ea38483 // add
+	MOVD  $223(RSP), R3
+	AND   $-16, R3
+	FMOVQ F3, 0(R3)
+	MOVD  $0(R0), R7
+	MOVD  $0(R3), R3
+	MOVD  R1, R9
+
+loop13:
+	MOVWU 0(R3), R10
+	MOVWU R10, 0(R7)
+	ADD   $+4, R7
+	ADD   $+4, R3
+	SUB   $+1, R9
+	CMP   $+0, R9
+	BNE   loop13
+	ADD   $+16, R0
+	ADD   $+16, R2
+	ADD   $+4, R6
+	ADD   $+4, R8
+	SUB   $+4, R1
+	CMP   $+1, R1
+	BGE   loop9
+
+skip8:
+	MOVD $+0, R1
+	MOVD R1, left+64(FP)
+	RET
+
+// func addByteInt32NEON(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·addByteInt32NEON(SB), NOSPLIT, $192-72
+	MOVD  $constants<>+32(SB), R0
+	FMOVQ 0(R0), F1
+	MOVD  dst+0(FP), R0
+	MOVD  uniform+56(FP), R1
+	MOVD  a+8(FP), R2
+	MOVD  $+32, R3
+	MOVD  R1, R6
+	AND   $+1, R6
+	CMP   $+0, R6
+	BEQ   skip1
+	MOVWU 0(R2), R2
+	WORD  $0x4e040c40 // dup
+	MOVD  $31(RSP), R2
+	AND   $-16, R2
+	MOVD  R2, R2
+	FMOVQ F0, 0(R2)
+	FMOVQ F0, 16(R2)
+	MOVD  $+0, R3
+
+skip1:
+	MOVD  b+16(FP), R6
+	MOVD  $+8, R7
+	MOVD  R1, R1
+	AND   $+2, R1
+	CMP   $+0, R1
+	BEQ   skip2
+	MOVBU 0(R6), R1
+	WORD  $0x4e010c20 // dup
+	MOVD  $79(RSP), R1
+	AND   $-16, R1
+	MOVD  R1, R6
+	FMOVD F0, 0(R6)
+	MOVD  $+0, R7
+
+skip2:
+	MOVD  c+24(FP), R1
+	MOVWU 0(R1), R1
+	WORD  $0x4e040c20 // dup
+	MOVD  n+48(FP), R1
+	MOVD  R1, R1
+	MOVD  R0, R0
+	MOVD  R2, R2
+	MOVD  R6, R6
+	CMP   $+8, R1
+	BLT   skip3
+
+loop4:
+	FMOVQ 0(R2), F2
+	FMOVQ 16(R2), F4
+	FMOVS 0(R6), F3
+	FMOVS 4(R6), F5
+	WORD  $0x2f08a463 // uxtl
+	WORD  $0x2f08a4a5 // uxtl
+	WORD  $0x0f10a463 // sxtl
+	WORD  $0x0f10a4a5 // sxtl
+	WORD  $0x4ea09c63 // mul
+	WORD  $0x4ea09ca5 // mul
+	WORD  $0x4ea28462 // add
+	WORD  $0x4ea484a3 // add
+	FMOVQ F2, 0(R0)
+	FMOVQ F3, 16(R0)
+	ADD   $+32, R0
+	ADD   R3, R2
+	ADD   R7, R6
+	SUB   $+8, R1
+	CMP   $+8, R1
+	BGE   loop4
+
+skip3:
+	CMP $+4, R1
+	BLT skip5
+
+loop6:
+	FMOVQ 0(R2), F2
+	FMOVS 0(R6), F3
+	WORD  $0x2f08a463 // uxtl
+	WORD  $0x0f10a463 // sxtl
+	WORD  $0x4ea09c63 // mul
+	WORD  $0x4ea28462 // add
+	FMOVQ F2, 0(R0)
+	ADD   $+16, R0
+	ADD   $+16, R2
+	ADD   $+4, R6
+	SUB   $+4, R1
+	CMP   $+4, R1
+	BGE   loop6
+
+skip5:
+	CMP $+1, R1
+	BLT skip7
+
+loop8:
+	MOVD  $103(RSP), R3
+	AND   $-16, R3
+	FMOVQ F1, 0(R3)
+	MOVD  $0(R3), R7
+	MOVD  $0(R2), R8
+	MOVD  R1, R9
+
+loop9:
+	MOVWU 0(R8), R10
+	MOVWU R10, 0(R7)
+	ADD   $+4, R7
+	ADD   $+4, R8
+	SUB   $+1, R9
+	CMP   $+0, R9
+	BNE   loop9
+	FMOVQ 0(R3), F2
+	MOVD  $135(RSP), R3
+	AND   $-16, R3
+	FMOVQ F1, 0(R3)
+	MOVD  $0(R3), R7
+	MOVD  $0(R6), R8
+	MOVD  R1, R9
+
+loop10:
+	MOVBU 0(R8), R10
+	MOVBU R10, 0(R7)
+	ADD   $+1, R7
+	ADD   $+1, R8
+	SUB   $+1, R9
+	CMP   $+0, R9
+	BNE   loop10
+	FMOVS 0(R3), F3
+	WORD  $0x2f08a463 // uxtl
+	WORD  $0x0f10a463 // sxtl
+	WORD  $0x4ea09c63 // mul
+	WORD  $0x4ea28462 // add
+	MOVD  $167(RSP), R3
+	AND   $-16, R3
+	FMOVQ F2, 0(R3)
+	MOVD  $0(R0), R7
+	MOVD  $0(R3), R3
+	MOVD  R1, R8
+
+loop11:
+	MOVWU 0(R3), R9
+	MOVWU R9, 0(R7)
+	ADD   $+4, R7
+	ADD   $+4, R3
+	SUB   $+1, R8
+	CMP   $+0, R8
+	BNE   loop11
+	ADD   $+16, R0
+	ADD   $+16, R2
+	ADD   $+4, R6
+	SUB   $+4, R1
+	CMP   $+1, R1
+	BGE   loop8
+
+skip7:
+	MOVD $+0, R1
+	MOVD R1, left+64(FP)
+	RET
+
+// func fixedToByteInt32NEON(dst unsafe.Pointer, a unsafe.Pointer, b unsafe.Pointer, c unsafe.Pointer, d unsafe.Pointer, e unsafe.Pointer, n int, uniform int) (left int)
+TEXT ·fixedToByteInt32NEON(SB), NOSPLIT, $128-72
+	MOVD  $constants<>+32(SB), R0
+	FMOVQ 0(R0), F1
+	MOVD  $constants<>+1664(SB), R0
+	FMOVQ 0(R0), F2
+	MOVD  $constants<>+1696(SB), R0
+	FMOVQ 0(R0), F3
+	MOVD  dst+0(FP), R0
+	MOVD  uniform+56(FP), R1
+	MOVD  a+8(FP), R2
+	MOVD  $+32, R3
+	MOVD  R1, R1
+	AND   $+1, R1
+	CMP   $+0, R1
+	BEQ   skip1
+	MOVWU 0(R2), R1
+	WORD  $0x4e040c20 // dup
+	MOVD  $31(RSP), R1
+	AND   $-16, R1
+	MOVD  R1, R2
+	FMOVQ F0, 0(R2)
+	FMOVQ F0, 16(R2)
+	MOVD  $+0, R3
+
+skip1:
+	MOVD  b+16(FP), R1
+	MOVWU 0(R1), R1
+	WORD  $0x4e040c20 // dup
+	MOVD  n+48(FP), R1
+	MOVD  R1, R1
+	MOVD  R0, R0
+	MOVD  R2, R2
+	CMP   $+8, R1
+	BLT   skip2
+
+loop3:
+	FMOVQ 0(R2), F4
+	FMOVQ 16(R2), F6
+	WORD  $0x6f210485 // ushr
+	WORD  $0x6f2104c7 // ushr
+	WORD  $0x6ea58425 // sub
+	WORD  $0x6ea78427 // sub
+	WORD  $0x6e251c84 // eor
+	WORD  $0x6e271cc9 // eor
+	WORD  $0x6ea03446 // cmhi
+	WORD  $0x6ea0344a // cmhi
+	WORD  $0x6ea08428 // sub
+	WORD  $0x6ea0842b // sub
+	WORD  $0x6ea84484 // ushl
+	WORD  $0x6eab4528 // ushl
+	WORD  $0x4e261c84 // and
+	WORD  $0x4e2a1d06 // and
+	WORD  $0x6e251c84 // eor
+	WORD  $0x6e271cc5 // eor
+	WORD  $0x4ea46424 // smax
+	WORD  $0x4ea56425 // smax
+	WORD  $0x4ea46c64 // smin
+	WORD  $0x4ea56c65 // smin
+	FMOVQ F4, 0(R0)
+	FMOVQ F5, 16(R0)
+	ADD   $+32, R0
+	ADD   R3, R2
+	SUB   $+8, R1
+	CMP   $+8, R1
+	BGE   loop3
+
+skip2:
+	CMP $+4, R1
+	BLT skip4
+
+loop5:
+	FMOVQ 0(R2), F4
+	WORD  $0x6f210485 // ushr
+	WORD  $0x6ea58425 // sub
+	WORD  $0x6e251c84 // eor
+	WORD  $0x6ea03446 // cmhi
+	WORD  $0x6ea08427 // sub
+	WORD  $0x6ea74484 // ushl
+	WORD  $0x4e261c84 // and
+	WORD  $0x6e251c84 // eor
+	WORD  $0x4ea46424 // smax
+	WORD  $0x4ea46c64 // smin
+	FMOVQ F4, 0(R0)
+	ADD   $+16, R0
+	ADD   $+16, R2
+	SUB   $+4, R1
+	CMP   $+4, R1
+	BGE   loop5
+
+skip4:
+	CMP $+1, R1
+	BLT skip6
+
+loop7:
+	MOVD  $79(RSP), R3
+	AND   $-16, R3
+	FMOVQ F1, 0(R3)
+	MOVD  $0(R3), R6
+	MOVD  $0(R2), R7
+	MOVD  R1, R8
+
+loop8:
+	MOVWU 0(R7), R9
+	MOVWU R9, 0(R6)
+	ADD   $+4, R6
+	ADD   $+4, R7
+	SUB   $+1, R8
+	CMP   $+0, R8
+	BNE   loop8
+	FMOVQ 0(R3), F4
+	WORD  $0x6f210485 // ushr
+	WORD  $0x6ea58425 // sub
+	WORD  $0x6e251c84 // eor
+	WORD  $0x6ea03446 // cmhi
+	WORD  $0x6ea08427 // sub
+	WORD  $0x6ea74484 // ushl
+	WORD  $0x4e261c84 // and
+	WORD  $0x6e251c84 // eor
+	WORD  $0x4ea46424 // smax
+	WORD  $0x4ea46c64 // smin
+	MOVD  $111(RSP), R3
+	AND   $-16, R3
+	FMOVQ F4, 0(R3)
+	MOVD  $0(R0), R6
+	MOVD  $0(R3), R3
+	MOVD  R1, R7
+
+loop9:
+	MOVWU 0(R3), R8
+	MOVWU R8, 0(R6)
+	ADD   $+4, R6
+	ADD   $+4, R3
+	SUB   $+1, R7
+	CMP   $+0, R7
+	BNE   loop9
+	ADD   $+16, R0
+	ADD   $+16, R2
+	SUB   $+4, R1
+	CMP   $+1, R1
+	BGE   loop7
+
+skip6:
+	MOVD $+0, R1
+	MOVD R1, left+64(FP)
+	RET
+
 DATA constants<>+0(SB)/8, $0x4040000040400000
 DATA constants<>+8(SB)/8, $0x4040000040400000
 DATA constants<>+16(SB)/8, $0x4040000040400000
@@ -24098,4 +24616,12 @@ DATA constants<>+1632(SB)/8, $0x0101010101010101
 DATA constants<>+1640(SB)/8, $0x0101010101010101
 DATA constants<>+1648(SB)/8, $0x0101010101010101
 DATA constants<>+1656(SB)/8, $0x0101010101010101
-GLOBL constants<>(SB), RODATA|NOPTR, $1664
+DATA constants<>+1664(SB)/8, $0x0000002000000020
+DATA constants<>+1672(SB)/8, $0x0000002000000020
+DATA constants<>+1680(SB)/8, $0x0000002000000020
+DATA constants<>+1688(SB)/8, $0x0000002000000020
+DATA constants<>+1696(SB)/8, $0x000000ff000000ff
+DATA constants<>+1704(SB)/8, $0x000000ff000000ff
+DATA constants<>+1712(SB)/8, $0x000000ff000000ff
+DATA constants<>+1720(SB)/8, $0x000000ff000000ff
+GLOBL constants<>(SB), RODATA|NOPTR, $1728

@@ -1,7 +1,6 @@
 package vec
 
 import (
-	"slices"
 	"unsafe"
 
 	"github.com/aten/aten/backend"
@@ -172,13 +171,13 @@ func NarrowOp(op expr.Op, narrow tensor.DType) (Kernel, bool) {
 	return newKernel(r, nil, 1, t, t, t), r != nil && op != expr.Select
 }
 
-// Idiom returns, if there is one, the kernel of an idiom whose inputs, and result unless it is Bool, have some dtype.
+// Idiom returns, if there is one, the kernel of an idiom whose first input, and result unless it is Bool, have a dtype.
 func Idiom(id idiom.Idiom, dtype tensor.DType) (Kernel, bool) {
 	r, p := assembly().idioms[idiomKey{id.Name, dtype}], id.Program
 	if r == nil {
 		return Kernel{}, false
 	}
-	args, dst, total := append(slices.Repeat([]tensor.DType{dtype}, len(p.Inputs)), p.Params...), dtype, 0
+	args, dst, total := append(id.Inputs(dtype), p.Params...), dtype, 0
 	if p.Outputs[0].DType == tensor.Bool {
 		dst = tensor.Bool
 	}
