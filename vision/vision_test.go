@@ -11,12 +11,15 @@ import (
 	_ "image/png"
 	"math"
 	"os"
+	"reflect"
 	"slices"
 	"testing"
 
 	"github.com/aten/aten"
 	"github.com/aten/aten/npy"
+	"github.com/aten/aten/tensor"
 	"github.com/aten/aten/vision"
+	"github.com/aten/aten/with"
 )
 
 func Example() {
@@ -72,13 +75,14 @@ func TestMatchesPillowAndTorchvision(t *testing.T) {
 	preset.Resize, preset.Crop = 20, 17
 	batch := s.DivScalar(s.Stack([]*aten.Tensor{x, s.Flip(x, []int{0})}), 255)
 	for name, got := range map[string]*aten.Tensor{
-		"smaller": vision.ResizeShorter(s, x, 20, vision.Bilinear),
-		"tall":    vision.ResizeShorter(s, s.Transpose(x, 1, 2), 9, vision.Bicubic),
-		"larger":  vision.Resize(s, x, 41, 60, vision.Bicubic),
-		"batch":   vision.Resize(s, batch, 7, 11, vision.Bilinear),
-		"crop":    vision.CenterCrop(s, x, 15, 20),
-		"padded":  vision.CenterCrop(s, x, 41, 10),
-		"preset":  preset.Apply(s, x),
+		"smaller":   vision.ResizeShorter(s, x, 20, vision.Bilinear),
+		"tall":      vision.ResizeShorter(s, s.Transpose(x, 1, 2), 9, vision.Bicubic),
+		"larger":    vision.Resize(s, x, 41, 60, vision.Bicubic),
+		"many taps": vision.Resize(s, x, 2, 3, vision.Bicubic),
+		"batch":     vision.Resize(s, batch, 7, 11, vision.Bilinear),
+		"crop":      vision.CenterCrop(s, x, 15, 20),
+		"padded":    vision.CenterCrop(s, x, 41, 10),
+		"preset":    preset.Apply(s, x),
 	} {
 		within(t, s, name, got, want[name], 1e-6)
 	}
@@ -146,6 +150,30 @@ func TestToImage(t *testing.T) {
 	}
 }
 
+func TestEveryLayoutGivesTheSame(t *testing.T) {
+	s := aten.NewScope()
+	defer s.Close()
+	s.SetGenerator(tensor.NewGenerator(1))
+	for first, width := range []int{1, 4, 5, 23, 150} {
+		rgba := s.Permute(s.Randint(256, []int{7, width + 1, 4}, with.DType(aten.Uint8)), []int{2, 0, 1})
+		padded := s.Index(rgba, aten.Range(first%2, first%2+3), aten.All, aten.From(1)) // as RGBA or as ARGB
+		planar := s.Contiguous(padded)
+		want, err := vision.ToImage(planar)
+		if err != nil {
+			t.Fatal(err)
+		}
+		for name, x := range map[string]*aten.Tensor{"padded": padded, "packed": s.Clone(padded)} {
+			if got, err := vision.ToImage(x); err != nil || !reflect.DeepEqual(got, want) {
+				t.Errorf("%s, %d wide: got %v, %v; want %v", name, width, got, err, want)
+			}
+			for _, to := range []image.Point{{3, 7}, {width, 3}, {9, 9}} {
+				resize := func(x *aten.Tensor) *aten.Tensor { return vision.Resize(s, x, to.Y, to.X, vision.Bicubic) }
+				within(t, s, name, resize(x), resize(planar), 0)
+			}
+		}
+	}
+}
+
 func TestRefusals(t *testing.T) {
 	toImage := func(s *aten.Scope, x *aten.Tensor) { _, err := vision.ToImage(x); s.Fail(err) }
 	for i, c := range []struct {
@@ -153,7 +181,7 @@ func TestRefusals(t *testing.T) {
 		call  func(s *aten.Scope, x *aten.Tensor)
 	}{
 		{aten.ErrArgument, func(s *aten.Scope, _ *aten.Tensor) { s.Adopt(vision.FromImage(nil)) }},
-		{aten.ErrArgument, func(s *aten.Scope, _ *aten.Tensor) { toImage(s, nil) }},
+		{aten.ErrReleased, func(s *aten.Scope, _ *aten.Tensor) { toImage(s, nil) }},
 		{aten.ErrShape, func(s *aten.Scope, x *aten.Tensor) { toImage(s, s.Permute(x, []int{1, 2, 0})) }},
 		{aten.ErrReleased, func(s *aten.Scope, _ *aten.Tensor) { vision.ImageNet().Apply(s, nil) }},
 		{aten.ErrShape, func(s *aten.Scope, x *aten.Tensor) { vision.ImageNet().Apply(s, s.Narrow(x, 1, 0, 0)) }},
@@ -171,14 +199,15 @@ func TestRefusals(t *testing.T) {
 	}
 }
 
-// BenchmarkConversions counts four bytes a pixel, of a 1920×1080 picture.
+// BenchmarkConversions counts four bytes a pixel, of a 1920×1080 picture. testdata/peer.py times torchvision.
 func BenchmarkConversions(b *testing.B) {
 	bounds := image.Rect(0, 0, 1920, 1080)
 	plain, photo := image.NewNRGBA(bounds), image.NewYCbCr(bounds, image.YCbCrSubsampleRatio420)
 	draw.Draw(plain, bounds, image.White, image.Point{}, draw.Src)
 	var inputs aten.Scope
 	defer inputs.Close()
-	interleaved, planar := inputs.Adopt(vision.FromImage(plain)), inputs.Adopt(vision.FromImage(photo))
+	padded, planar := inputs.Adopt(vision.FromImage(plain)), inputs.Adopt(vision.FromImage(photo))
+	interleaved, paletted := inputs.Clone(padded), image.NewPaletted(bounds, color.Palette{color.White})
 	run := func(name string, convert func(s *aten.Scope)) {
 		b.Run(name, func(b *testing.B) {
 			b.SetBytes(int64(len(plain.Pix)))
@@ -191,10 +220,15 @@ func BenchmarkConversions(b *testing.B) {
 			}
 		})
 	}
+	run("slices.Clone", func(*aten.Scope) { plain.Pix = slices.Clone(plain.Pix) })
+	run("FromImage/Paletted", func(s *aten.Scope) { s.Adopt(vision.FromImage(paletted)) })
 	run("FromImage/NRGBA", func(s *aten.Scope) { s.Adopt(vision.FromImage(plain)) })
 	run("FromImage/RGBA", func(s *aten.Scope) { s.Adopt(vision.FromImage((*image.RGBA)(plain))) })
 	run("FromImage/YCbCr", func(s *aten.Scope) { s.Adopt(vision.FromImage(photo)) })
-	for name, x := range map[string]*aten.Tensor{"interleaved": interleaved, "planar": planar} {
+	for i, x := range []*aten.Tensor{padded, interleaved, planar} {
+		name := [...]string{"padded", "interleaved", "planar"}[i]
+		run("Resize/"+name, func(s *aten.Scope) { vision.ResizeShorter(s, x, 256, vision.Bilinear) })
+		run("ResizeBicubic/"+name, func(s *aten.Scope) { vision.ResizeShorter(s, x, 256, vision.Bicubic) })
 		run("ToImage/"+name, func(s *aten.Scope) { _, err := vision.ToImage(x); s.Fail(err) })
 		run("ImageNet/"+name, func(s *aten.Scope) { vision.ImageNet().Apply(s, x) })
 	}

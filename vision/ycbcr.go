@@ -18,11 +18,16 @@ func fromYCbCr(s *aten.Scope, img *image.YCbCr) *aten.Tensor {
 	size := img.Rect.Size()
 	y := s.AddScalar(pixels(s, img.Y, img.YStride, 1, size), 0.5) // so that truncating rounds
 	cb, cr := chroma(s, img, img.Cb), chroma(s, img, img.Cr)
-	return s.Cat([]*aten.Tensor{
-		clampToBytes(s, s.Add(y, cr, with.Alpha(1.402))),
-		clampToBytes(s, s.SubInPlace(s.Sub(y, cb, with.Alpha(0.344136)), cr, with.Alpha(0.714136))),
-		clampToBytes(s, s.Add(y, cb, with.Alpha(1.772))),
-	})
+	rgb := s.Empty([]int{3, size.Y, size.X}, with.DType(aten.Uint8))
+	store := func(channel int, sum *aten.Tensor) {
+		s.CopyInPlace(s.Narrow(rgb, 0, channel, 1), s.ClampInPlace(sum, with.Min(0), with.Max(255)))
+	}
+	// The sums reuse memory that is already in the cache.
+	green := s.SubInPlace(s.Sub(y, cb, with.Alpha(0.344136)), cr, with.Alpha(0.714136))
+	store(1, green)
+	store(0, s.AddOut(y, cr, green, with.Alpha(1.402)))
+	store(2, s.AddInPlace(y, cb, with.Alpha(1.772)))
+	return rgb
 }
 
 // chroma returns one of img's planes of colour, centred on zero and with a value for each pixel. Package image

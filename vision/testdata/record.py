@@ -35,6 +35,7 @@ def main() -> None:
         "smaller": F.resize(x, [20]),
         "tall": F.resize(x.transpose(1, 2), [9], InterpolationMode.BICUBIC),
         "larger": F.resize(x, [41, 60], InterpolationMode.BICUBIC),
+        "many taps": F.resize(x, [2, 3], InterpolationMode.BICUBIC),
         "batch": F.resize(torch.stack([x, x.flip(0)]) / 255, [7, 11]),
         "crop": F.center_crop(x, [15, 20]),
         "padded": F.center_crop(x, [41, 10]),
