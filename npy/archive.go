@@ -5,10 +5,10 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"strings"
 
 	"github.com/aten/aten"
+	"github.com/aten/aten/internal/wholefile"
 )
 
 // maxInflation is the most that Deflate can expand its input.
@@ -16,7 +16,7 @@ const maxInflation = 1032
 
 // ReadArchiveFile is like [ReadArchive], for the file at path.
 func ReadArchiveFile(path string) (map[string]*aten.Tensor, error) {
-	return readFile(path, func(f *os.File, size int64) (map[string]*aten.Tensor, error) { return ReadArchive(f, size) })
+	return wholefile.Read(path, ReadArchive)
 }
 
 // ReadArchive returns the arrays that numpy.savez or savez_compressed wrote to the first size bytes of r, by name.

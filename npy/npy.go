@@ -9,7 +9,6 @@ import (
 	"fmt"
 	"io"
 	"math/bits"
-	"os"
 	"slices"
 
 	"github.com/aten/aten"
@@ -22,26 +21,9 @@ var ErrFormat = errors.New("not a valid NumPy file")
 
 // ReadFile is like [Read], for the file at path.
 func ReadFile(path string) (*aten.Tensor, error) {
-	return readFile(path, func(f *os.File, size int64) (*aten.Tensor, error) { return Read(f, size) })
-}
-
-func readFile[T any](path string, read func(f *os.File, size int64) (T, error)) (result T, err error) {
-	f, err := os.Open(path)
-	if err != nil {
-		return result, err
-	}
-	defer f.Close() //nolint:errcheck // it is only read
-	info, err := f.Stat()
-	if err != nil {
-		return result, err
-	}
-	if !info.Mode().IsRegular() {
-		return result, fmt.Errorf("%s: it is not a regular file", path)
-	}
-	if result, err = read(f, info.Size()); err != nil {
-		return result, fmt.Errorf("%s: %w", path, err)
-	}
-	return result, nil
+	return wholefile.Read(path, func(r io.ReaderAt, size int64) (*aten.Tensor, error) {
+		return Read(io.NewSectionReader(r, 0, size), size)
+	})
 }
 
 // Read returns the next array of r as a CPU tensor, which the caller should release. It reads nothing beyond that
@@ -130,7 +112,7 @@ func WriteFile(path string, t *aten.Tensor) error {
 func Write(w io.Writer, t *aten.Tensor) error {
 	var s aten.Scope
 	defer s.Close()
-	if t = s.Contiguous(s.Adopt(aten.To(t, "cpu"))); s.Err() != nil {
+	if t = s.Contiguous(t); s.Err() != nil {
 		return s.Err()
 	}
 	start, err := formatHeader(t.DType(), t.Sizes())
@@ -140,6 +122,6 @@ func Write(w io.Writer, t *aten.Tensor) error {
 	if _, err = w.Write(start); err != nil {
 		return err
 	}
-	borrowAs(&s, t, func(data []byte) { _, err = w.Write(data) })
-	return errors.Join(err, s.Err())
+	_, err = t.WriteTo(w)
+	return err
 }

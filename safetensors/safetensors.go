@@ -12,7 +12,6 @@ import (
 	"fmt"
 	"io"
 	"maps"
-	"os"
 	"slices"
 
 	"github.com/aten/aten"
@@ -46,23 +45,7 @@ type entry struct {
 
 // ReadFile is like [Read], for the file at path.
 func ReadFile(path string) (map[string]*aten.Tensor, error) {
-	f, err := os.Open(path)
-	if err != nil {
-		return nil, err
-	}
-	defer f.Close() //nolint:errcheck // it is only read
-	info, err := f.Stat()
-	if err != nil {
-		return nil, err
-	}
-	if !info.Mode().IsRegular() {
-		return nil, fmt.Errorf("%s: it is not a regular file", path)
-	}
-	tensors, err := Read(f, info.Size())
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", path, err)
-	}
-	return tensors, nil
+	return wholefile.Read(path, Read)
 }
 
 // Read returns the tensors in the first size bytes of r, on the CPU. The caller should release them.
@@ -184,13 +167,19 @@ func Write(w io.Writer, tensors map[string]*aten.Tensor) error {
 		return err
 	}
 	for _, name := range names {
-		data, err := aten.ToBytes(tensors[name])
-		if err != nil {
+		if err := writeElements(w, tensors[name]); err != nil {
 			return fmt.Errorf("%q: %w", name, err)
-		}
-		if _, err := w.Write(data); err != nil {
-			return err
 		}
 	}
 	return nil
+}
+
+func writeElements(w io.Writer, t *aten.Tensor) error {
+	var s aten.Scope
+	defer s.Close()
+	if t = s.Contiguous(t); s.Err() != nil {
+		return s.Err()
+	}
+	_, err := t.WriteTo(w)
+	return err
 }

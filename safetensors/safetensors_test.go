@@ -78,7 +78,7 @@ func TestAFailedWriteChangesNothing(t *testing.T) {
 			t.Errorf("got %v, and the folder has %v", err, files)
 		}
 	}
-	if err := WriteFile(dir, nil); err == nil || !strings.Contains(err.Error(), "not a regular file") {
+	if err := WriteFile(dir, nil); err == nil || !strings.Contains(err.Error(), "is a directory") {
 		t.Errorf("writing over a folder gives %v", err)
 	}
 }
@@ -120,6 +120,35 @@ func FuzzRead(f *testing.F) {
 		}
 		if again, err := read(written.Bytes()); err != nil || len(again) != len(tensors) {
 			t.Errorf("%d tensors come back as %d, %v", len(tensors), len(again), err)
+		}
+	})
+}
+
+func BenchmarkConversions(b *testing.B) {
+	var s aten.Scope
+	defer s.Close()
+	tensors := map[string]*aten.Tensor{"x": s.Arange(1 << 23)}
+	var file bytes.Buffer
+	if err := Write(&file, tensors); err != nil {
+		b.Fatal(err)
+	}
+	b.Run("Write", func(b *testing.B) {
+		b.SetBytes(int64(file.Len()))
+		for b.Loop() {
+			file.Reset()
+			if err := Write(&file, tensors); err != nil {
+				b.Fatal(err)
+			}
+		}
+	})
+	b.Run("Read", func(b *testing.B) {
+		b.SetBytes(int64(file.Len()))
+		for b.Loop() {
+			read, err := Read(bytes.NewReader(file.Bytes()), int64(file.Len()))
+			if err != nil {
+				b.Fatal(err)
+			}
+			read["x"].Release()
 		}
 	})
 }

@@ -1,9 +1,12 @@
 package tensor
 
-import "io"
+import (
+	"fmt"
+	"io"
+)
 
-// readChunk is how many bytes Read takes at a time: few enough to stay in the cache for a checksum or an upload.
-const readChunk = 1 << 20
+// streamChunk is how many bytes of a stream are moved at a time: few enough to stay in the cache for a checksum or an upload.
+const streamChunk = 1 << 20
 
 // Read is like [Pool.FromBytes], and takes the elements from r. In host memory it reads them in place.
 func (p *Pool) Read(r io.Reader, dtype DType, sizes []int) (*Tensor, error) {
@@ -21,16 +24,16 @@ func (p *Pool) Read(r io.Reader, dtype DType, sizes []int) (*Tensor, error) {
 // fill reads the whole of t's storage, which is b, from r.
 func (t *Tensor) fill(b Block, r io.Reader) error {
 	size := t.storage.size
-	host, inPlace := b.(*HostBlock)
+	host, inPlace := t.storage.pool.hostBytes(b)
 	var chunk []byte
-	if inPlace = inPlace && t.Device() == CPU; !inPlace {
-		chunk = make([]byte, min(size, readChunk))
+	if !inPlace {
+		chunk = make([]byte, min(size, streamChunk))
 	}
-	for at := 0; at < size; at += readChunk {
+	for at := 0; at < size; at += streamChunk {
 		if inPlace {
-			chunk = host.Bytes[at:]
+			chunk = host[at:]
 		}
-		chunk = chunk[:min(size-at, readChunk)]
+		chunk = chunk[:min(size-at, streamChunk)]
 		if _, err := io.ReadFull(r, chunk); err != nil {
 			return err
 		}
@@ -44,4 +47,27 @@ func (t *Tensor) fill(b Block, r io.Reader) error {
 		}
 	}
 	return nil
+}
+
+// WriteTo writes the elements of a contiguous tensor on any device to w, little-endian. It makes no copy of the whole.
+func (t *Tensor) WriteTo(w io.Writer) (written int64, err error) {
+	if !t.IsContiguous() {
+		return 0, fmt.Errorf("%w: the tensor is not contiguous", ErrShape)
+	}
+	offset, size := t.Offset()*t.DType().Size(), t.Numel()*t.DType().Size()
+	if size == 0 {
+		offset = 0 // an empty view may start anywhere
+	}
+	write := func(data []byte) error {
+		n, err := w.Write(data)
+		written += int64(n)
+		return err
+	}
+	err = t.access(offset, size, func(b Block) error {
+		if host, ok := t.storage.pool.hostBytes(b); ok {
+			return write(host[offset:][:size])
+		}
+		return t.storage.pool.download(b, offset, size, write)
+	})
+	return written, err
 }

@@ -1,6 +1,7 @@
 package tensor
 
 import (
+	"bytes"
 	"fmt"
 	"unsafe"
 )
@@ -28,8 +29,11 @@ func (p *Pool) FromBytes(dtype DType, data []byte, sizes []int) (*Tensor, error)
 	return t, nil
 }
 
-// zeroOrOne returns a copy of data in which every true is 1, as kernels take for granted.
+// zeroOrOne returns bools in which every true is 1, as kernels take for granted: data itself if it can, or else a copy.
 func zeroOrOne(data []byte) []byte {
+	if bytes.Count(data, []byte{0})+bytes.Count(data, []byte{1}) == len(data) {
+		return data
+	}
 	bools := make([]byte, len(data))
 	for i, b := range data {
 		bools[i] = min(b, 1)
@@ -87,35 +91,48 @@ func CopyStorage(dst *Tensor, dstOffset int, src *Tensor, srcOffset, n int) erro
 	return dst.access(dstOffset, n, func(to Block) error {
 		return src.access(srcOffset, n, func(from Block) error {
 			writer, reader := dst.storage.pool, src.storage.pool
-			switch {
-			case writer == reader:
+			if writer == reader {
 				return writer.memory.Copy(to, dstOffset, from, srcOffset, n)
-			case reader.device == CPU && isHost(from):
-				return writer.memory.Upload(to, dstOffset, from.(*HostBlock).Bytes[srcOffset:][:n])
-			case writer.device == CPU && isHost(to):
-				return reader.memory.Download(to.(*HostBlock).Bytes[dstOffset:][:n], from, srcOffset)
 			}
-			staging := make([]byte, min(n, maxStaging))
-			for done := 0; done < n; done += len(staging) {
-				staging = staging[:min(len(staging), n-done)]
-				if err := reader.memory.Download(staging, from, srcOffset+done); err != nil {
-					return err
-				}
-				if err := writer.memory.Upload(to, dstOffset+done, staging); err != nil {
-					return err
-				}
+			if host, ok := reader.hostBytes(from); ok {
+				return writer.memory.Upload(to, dstOffset, host[srcOffset:][:n])
 			}
-			return nil
+			if host, ok := writer.hostBytes(to); ok {
+				return reader.memory.Download(host[dstOffset:][:n], from, srcOffset)
+			}
+			next := dstOffset
+			return reader.download(from, srcOffset, n, func(part []byte) error {
+				next += len(part)
+				return writer.memory.Upload(to, next-len(part), part)
+			})
 		})
 	})
 }
 
-// maxStaging bounds the host memory that a copy between two other devices takes.
+// hostBytes returns the memory of one of p's blocks, if Go code may use it at once.
+func (p *Pool) hostBytes(b Block) ([]byte, bool) {
+	if host, ok := b.(*HostBlock); ok && p.device == CPU {
+		return host.Bytes, true
+	}
+	return nil, false
+}
+
+// maxStaging bounds the host memory that passing on the contents of a device takes.
 const maxStaging = 16 << 20
 
-func isHost(b Block) bool {
-	_, ok := b.(*HostBlock)
-	return ok
+// download hands n bytes of a block to use, a part at a time.
+func (p *Pool) download(b Block, offset, n int, use func(part []byte) error) error {
+	staging := make([]byte, min(n, maxStaging))
+	for done := 0; done < n; done += len(staging) {
+		staging = staging[:min(len(staging), n-done)]
+		if err := p.memory.Download(staging, b, offset+done); err != nil {
+			return err
+		}
+		if err := use(staging); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // At returns the element that lies offset elements after the first. It waits for the device.

@@ -1,4 +1,4 @@
-// Package wholefile replaces a file whole or not at all.
+// Package wholefile reads a file of known size, and replaces one whole or not at all.
 package wholefile
 
 import (
@@ -12,6 +12,26 @@ import (
 	"os"
 	"path/filepath"
 )
+
+// Read returns what read makes of the file at path, given its size. Errors name the file.
+func Read[T any](path string, read func(r io.ReaderAt, size int64) (T, error)) (result T, err error) {
+	f, err := os.Open(path)
+	if err != nil {
+		return result, err
+	}
+	defer f.Close() //nolint:errcheck // it is only read
+	info, err := f.Stat()
+	if err != nil {
+		return result, err
+	}
+	if !info.Mode().IsRegular() {
+		return result, fmt.Errorf("%s: it is not a regular file", path)
+	}
+	if result, err = read(f, info.Size()); err != nil {
+		return result, fmt.Errorf("%s: %w", path, err)
+	}
+	return result, nil
+}
 
 // Write gives the file at path the contents that write produces. If anything fails, the file stays as it was.
 // A file that exists keeps its permissions, and a symbolic link to it is followed.
