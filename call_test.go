@@ -158,6 +158,8 @@ func TestBadData(t *testing.T) {
 	wantError(t, err, aten.ErrDType, "float64", "float32")
 	_, err = aten.ToSlice[float64](r.To(x, with.Device("meta")))
 	wantError(t, err, aten.ErrDevice, "no data")
+	_, err = aten.ToSlice[float32](r.Empty([]int{1 << 45}, with.Device("meta")))
+	wantError(t, err, aten.ErrOutOfMemory, "slice")
 	want(r, r.Adopt(aten.FromBytes([]byte{0, 7}, aten.Bool, 2)), false, true)
 }
 

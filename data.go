@@ -1,6 +1,7 @@
 package aten
 
 import (
+	"errors"
 	"fmt"
 
 	"github.com/aten/aten/backend"
@@ -11,16 +12,25 @@ import (
 // FromSlice returns a CPU tensor that holds a copy of values, in row-major order. Without sizes
 // it has one dimension; [FromScalar] makes a tensor that has none.
 func FromSlice[T tensor.Element](values []T, sizes ...int) (*Tensor, error) {
+	sizes, err := sizesFor(len(values), sizes)
+	if err != nil {
+		return nil, err
+	}
+	return FromBytes(tensor.BytesOf(values), tensor.DTypeOf[T](), sizes...)
+}
+
+// sizesFor returns the sizes of a tensor of n elements: those given, if they fit, and by default one dimension.
+func sizesFor(n int, sizes []int) ([]int, error) {
 	if sizes == nil {
-		sizes = []int{len(values)}
+		return []int{n}, nil
 	}
 	if err := tensor.CheckSizes(sizes); err != nil {
 		return nil, err
 	}
-	if n := tensor.Numel(sizes); n != len(values) {
-		return nil, fmt.Errorf("%w: sizes %v hold %d elements, not %d", ErrShape, sizes, n, len(values))
+	if held := tensor.Numel(sizes); held != n {
+		return nil, fmt.Errorf("%w: sizes %v hold %d elements, not %d", ErrShape, sizes, held, n)
 	}
-	return FromBytes(tensor.BytesOf(values), tensor.DTypeOf[T](), sizes...)
+	return sizes, nil
 }
 
 // FromScalar returns a 0-dim CPU tensor.
@@ -60,7 +70,11 @@ func read[T tensor.Element](t *Tensor, dtype DType) ([]T, error) {
 			return nil, s.Err()
 		}
 	}
-	values := make([]T, t.Numel()*dtype.Size()/tensor.DTypeOf[T]().Size())
+	n := t.Numel() * dtype.Size()
+	if err := checkHostHas(n); err != nil {
+		return nil, err
+	}
+	values := make([]T, n/tensor.DTypeOf[T]().Size())
 	if len(values) == 0 {
 		return values, nil
 	}
@@ -68,6 +82,29 @@ func read[T tensor.Element](t *Tensor, dtype DType) ([]T, error) {
 		return nil, err
 	}
 	return values, nil
+}
+
+// checkHostHas returns an [ErrOutOfMemory] if n more bytes are beyond the host, where Go's own allocator would end the
+// process. It asks the CPU for a block that it never touches, and only if n is large enough for that to cost nothing.
+func checkHostHas(n int) error {
+	const large = 256 << 20
+	if n < large {
+		return nil
+	}
+	pool, err := backend.Open(tensor.CPU)
+	if err != nil {
+		return err
+	}
+	block, err := pool.Memory().Alloc(n)
+	if errors.Is(err, ErrOutOfMemory) {
+		pool.Trim()
+		block, err = pool.Memory().Alloc(n)
+	}
+	if err != nil {
+		return fmt.Errorf("copying %d bytes to a slice: %w", n, err)
+	}
+	pool.Memory().Free(block)
+	return nil
 }
 
 // To returns t on a device, such as "cpu", "vulkan" or "vulkan:1". The result is a new handle for the

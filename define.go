@@ -45,8 +45,11 @@ func DefinePointwise(schema string, formula func(x ...expr.Expr) expr.Expr) (*Op
 	return define(schema, r, func(s *dispatch.Schema) (dispatch.Kernel, error) { return ops.Pointwise(s, formula) })
 }
 
+// A kernelMaker returns the kernel for a schema, or why the two do not fit.
+type kernelMaker func(*dispatch.Schema) (dispatch.Kernel, error)
+
 // define adds an operator and its first kernel, or neither.
-func define(text string, r dispatch.Registration, kernel func(*dispatch.Schema) (dispatch.Kernel, error)) (*Operator, error) {
+func define(text string, r dispatch.Registration, kernel kernelMaker) (*Operator, error) {
 	schema, err := dispatch.ParseSchema(text)
 	if err != nil {
 		return nil, err

@@ -55,10 +55,10 @@ func views(s *Scope, t *Tensor, step int, view func(turn *Scope, i int) *Tensor)
 		case step < 1:
 			s.Fail(fmt.Errorf("%w: a batch needs at least 1 row, not %d", ErrArgument, step))
 		}
-		var turn Scope
+		turn := (*Scope)(s.Context().Fork())
 		defer turn.Close()
 		for i := 0; s.Err() == nil && i < t.Size(0); i += step {
-			if v := view(&turn, i); turn.Err() != nil {
+			if v := view(turn, i); turn.Err() != nil {
 				s.Fail(turn.Err())
 			} else if !yield(i, v) {
 				return

@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/aten/aten"
+	"github.com/aten/aten/mode"
 )
 
 func ExampleElements() {
@@ -76,5 +77,17 @@ func TestIteratorsLeaveErrorsInTheScope(t *testing.T) {
 			t.Errorf("got %v, want %v", s.Err(), cause)
 		}
 		s.Close()
+	}
+}
+
+func TestRowsPassThroughTheScopesModes(t *testing.T) {
+	r := newRig(t, "cpu")
+	x := r.Zeros([]int{3, 2})
+	var counter mode.Counter
+	r.Use(counter.Mode)
+	for range aten.Rows(r.Scope, x) {
+	}
+	if got := counter.Counts()["aten::select.int"]; got != 3 {
+		t.Errorf("the mode saw %d views, want 3", got)
 	}
 }

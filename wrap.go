@@ -1,21 +1,15 @@
 package aten
 
-import (
-	"fmt"
-
-	"github.com/aten/aten/tensor"
-)
+import "github.com/aten/aten/tensor"
 
 // Wrap is like [FromSlice] without the copy: the tensor's storage is values, so a change to either shows in both.
 // Releasing the tensor leaves the slice as it is, and the storage cannot grow.
 //
 // Operators do not know that two wrappings of one slice overlap. Wrap it once, and take views of that.
 func Wrap[T tensor.Element](values []T, sizes ...int) (*Tensor, error) {
-	if sizes == nil {
-		sizes = []int{len(values)}
-	}
-	if tensor.CheckSizes(sizes) == nil && tensor.Numel(sizes) != len(values) {
-		return nil, fmt.Errorf("%w: sizes %v hold %d elements, not %d", ErrShape, sizes, tensor.Numel(sizes), len(values))
+	sizes, err := sizesFor(len(values), sizes)
+	if err != nil {
+		return nil, err
 	}
 	return WrapStrided(values, sizes, nil)
 }

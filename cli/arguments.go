@@ -63,7 +63,7 @@ func (c *caller) arguments(op *aten.Operator, words []string) ([]any, error) {
 			at, word = schema.Index(match[1]), match[2]
 		}
 		if at < 0 {
-			return nil, fmt.Errorf("%w: there is no %q in %v", aten.ErrArgument, match[1], schema)
+			return nil, fmt.Errorf("%w: no argument is named %q in %v", aten.ErrArgument, match[1], schema)
 		} else if at >= len(schema.Args) {
 			return nil, fmt.Errorf("%w: %d are too many for %v", aten.ErrArgument, len(words), schema)
 		}

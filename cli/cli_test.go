@@ -145,7 +145,7 @@ func TestCall(t *testing.T) {
 		fails("overflows int64", "t", "[99999999999999999999]"),
 		fails("nested more than", "t", strings.Repeat("[", 1000)),
 		fails("too many", "t", "[1]", "[2]"),
-		fails(`there is no "beta"`, "add.Tensor", "[1]", "[2]", "beta=1"),
+		fails(`no argument is named "beta"`, "add.Tensor", "[1]", "[2]", "beta=1"),
 		fails("no overload of aten::add", "add", "[1]"),
 		fails("integer division by zero", "floor_divide", "[1]", "[0]"),
 		fails(`"y\x1b"`, "t", two),

@@ -9,7 +9,7 @@ import (
 // place sets the arguments from positional values, of which there may be as many as the schema has.
 func (c *Call) place(args []Value) error {
 	if len(args) > len(c.Args) {
-		return c.tooMany(len(args))
+		return c.tooMany()
 	}
 	placed := c.Args
 	for i := range placed {
@@ -32,7 +32,7 @@ func (c *Call) placeAny(args []any) error {
 		}
 		switch {
 		case n == c.Op.positional:
-			return c.tooMany(n + 1)
+			return c.tooMany()
 		case isTensor:
 			c.Args[n] = Tensor(t)
 		default:
@@ -54,19 +54,21 @@ func (c *Call) placeAny(args []any) error {
 	return nil
 }
 
-func (c *Call) tooMany(n int) error {
-	if op := c.Op; op.positional < len(op.params) {
-		return fmt.Errorf("%w: at least %d are given by position, and those from %s on go by keyword in %v",
-			ErrArgument, n, op.params[op.positional].Name, op.schema)
+// tooMany returns the error for more positional arguments than the schema has.
+func (c *Call) tooMany() error {
+	op := c.Op
+	if op.positional < len(op.params) {
+		return fmt.Errorf("%w: too many by position; %s and those after it go by keyword in %v",
+			ErrArgument, op.params[op.positional].Name, op.schema)
 	}
-	return fmt.Errorf("%w: at least %d are given, too many for %v", ErrArgument, n, c.Op.schema)
+	return fmt.Errorf("%w: too many for %v", ErrArgument, op.schema)
 }
 
 func (c *Call) placeKeyword(k Keyword) error {
 	i := c.Op.schema.Index(k.Name)
 	switch {
 	case i < 0:
-		return fmt.Errorf("%w: there is no %q in %v", ErrArgument, k.Name, c.Op.schema)
+		return fmt.Errorf("%w: no argument is named %q in %v", ErrArgument, k.Name, c.Op.schema)
 	case c.Args[i].kind != kindOmitted:
 		return &Error{Arg: k.Name, Err: fmt.Errorf("%w: given twice", ErrArgument)}
 	case k.Value.kind == KindInt && c.Op.params[i].Type.List && c.Op.params[i].Type.Len == 0:

@@ -20,17 +20,21 @@ var ErrDeclined = errors.New("declined")
 
 // An Error is the failure of a call.
 type Error struct {
-	Op  string // the operator's full name
+	Op  string // the operator's full name; still empty while a mode has the error
 	Arg string // the argument at fault, if it is one in particular
 	Err error
 }
 
 // Error names the operator, the argument and the cause.
 func (e *Error) Error() string {
-	if e.Arg == "" {
-		return fmt.Sprintf("%s: %v", e.Op, e.Err)
+	text := fmt.Sprint(e.Err)
+	if e.Arg != "" {
+		text = "argument " + e.Arg + ": " + text
 	}
-	return fmt.Sprintf("%s: argument %s: %v", e.Op, e.Arg, e.Err)
+	if e.Op != "" {
+		text = e.Op + ": " + text
+	}
+	return text
 }
 
 // Unwrap returns the cause.

@@ -20,7 +20,9 @@ func ParseSchema(text string) (*Schema, error) {
 	p := parser{rest: text}
 	s := &Schema{text: strings.TrimSpace(text)}
 	s.Name = p.word("a namespace")
-	p.expect("::")
+	if !p.accept("::") {
+		p.fail(`"::" after a namespace, as in mylib::name,`)
+	}
 	s.Name += "::" + p.word("a name")
 	if p.accept(".") {
 		if s.Overload = p.word("an overload"); s.Overload == "default" {

@@ -38,7 +38,7 @@ func Log(w io.Writer) dispatch.Mode {
 
 		outcome := list(c.Results)
 		if err != nil {
-			outcome = "error: " + describe(err)
+			outcome = "error: " + err.Error()
 		} else if c.Context().Fallbacks() > fallbacks {
 			outcome += " (CPU fallback)"
 		}
@@ -50,9 +50,6 @@ func Log(w io.Writer) dispatch.Mode {
 		return err
 	}
 }
-
-// describe returns the text of an error from Proceed, in which the operator's name is still blank.
-func describe(err error) string { return strings.TrimPrefix(err.Error(), ": ") }
 
 // arguments lists those of a call, without keywords that are None.
 func arguments(c *dispatch.Call) string {

@@ -62,7 +62,7 @@ func (p *Profiler) Mode(c *dispatch.Call) error {
 	row.Total = time.Since(start)
 	row.Fallbacks += c.Context().Fallbacks()
 	if err != nil {
-		traced.err = describe(err)
+		traced.err = err.Error()
 	} else {
 		row.Bytes += size(c.Results)
 	}

@@ -19,11 +19,23 @@ const (
 )
 
 // String returns the tensor as PyTorch prints it. It waits for the device, and reads only what it shows.
-func (t *Tensor) String() string {
+func (t *Tensor) String() string { return t.text(printPrecision) }
+
+// Format implements [fmt.Formatter]. Every verb gives [Tensor.String], and a precision,
+// as in %.2v or %.8f, is the number of digits after the point.
+func (t *Tensor) Format(f fmt.State, _ rune) {
+	precision, ok := f.Precision()
+	if !ok {
+		precision = printPrecision
+	}
+	fmt.Fprint(f, t.text(precision))
+}
+
+func (t *Tensor) text(precision int) string {
 	if !t.Live() {
 		return printPrefix + "<" + t.dead().Error() + ">)"
 	}
-	p := printer{t: t, summary: t.Numel() > printThreshold}
+	p := printer{t: t, precision: precision, summary: t.Numel() > printThreshold}
 	var suffixes []string
 	if t.Device() != CPU {
 		suffixes = append(suffixes, fmt.Sprintf("device='%v'", t.Device()))
@@ -65,11 +77,12 @@ func tuple(sizes []int) string {
 
 // A printer lays out the elements of a tensor.
 type printer struct {
-	t       *Tensor
-	summary bool
-	values  []Scalar // those that are shown, in order; render consumes them
-	verb    byte     // for floats: 'f', 'e', or 'd' if all are whole
-	width   int
+	t         *Tensor
+	precision int
+	summary   bool
+	values    []Scalar // those that are shown, in order; render consumes them
+	verb      byte     // for floats: 'f', 'e', or 'd' if all are whole
+	width     int
 }
 
 // gap stands for the elided middle among the indices of a dimension.
@@ -134,7 +147,7 @@ func (p *printer) format(v Scalar) string {
 	case p.verb == 'd':
 		return strconv.FormatFloat(f, 'f', 0, 64) + "."
 	default:
-		return strconv.FormatFloat(f, p.verb, printPrecision, 64)
+		return strconv.FormatFloat(f, p.verb, p.precision, 64)
 	}
 }
 

@@ -16,7 +16,8 @@ const (
 	minBlock   = 64
 	classSteps = 8 // size classes per power of two
 
-	// One idle block of each class up to this one, that of 4 KiB, is kept where taking it needs no lock.
+	// hotBlocks idle blocks of each class up to maxHotClass, that of 4 KiB, are kept where taking one needs no lock.
+	hotBlocks   = 4
 	maxHotClass = 8*classSteps + 15
 
 	// A pool holds at most half as much again as its peak of live bytes, plus poolSlack.
@@ -34,7 +35,7 @@ type Pool struct {
 	memory  Memory
 	standIn bool
 
-	hot [maxHotClass + 1]atomic.Pointer[lease] // these still count as live, until cool moves them
+	hot [maxHotClass + 1][hotBlocks]atomic.Pointer[lease] // these still count as live, until cool moves them
 
 	mu        sync.Mutex
 	classes   [64 * classSteps][]*lease // idle blocks by size class, oldest first
@@ -153,7 +154,7 @@ func sizeClass(n int) (class, size int) {
 func (p *Pool) get(n int) (*lease, error) {
 	class, size := sizeClass(n)
 	if class <= maxHotClass {
-		if l := p.hot[class].Swap(nil); l != nil {
+		if l := p.takeHot(class); l != nil {
 			return l, nil
 		}
 	}
@@ -168,6 +169,18 @@ func (p *Pool) get(n int) (*lease, error) {
 		l, err = p.tryGet(class, size)
 	}
 	return l, err
+}
+
+// takeHot returns a hot block of a class, or nil.
+func (p *Pool) takeHot(class int) *lease {
+	for i := range p.hot[class] {
+		if slot := &p.hot[class][i]; slot.Load() != nil {
+			if l := slot.Swap(nil); l != nil {
+				return l
+			}
+		}
+	}
+	return nil
 }
 
 func (p *Pool) tryGet(class, size int) (*lease, error) {
@@ -237,16 +250,21 @@ func (p *Pool) newLease(block Block, size int) *lease {
 
 // put takes back a lease that nothing refers to.
 func (p *Pool) put(l *lease) {
-	if l.class > maxHotClass || !p.hot[l.class].CompareAndSwap(nil, l) {
-		p.shelve(l)
+	if l.class <= maxHotClass {
+		for i := range p.hot[l.class] {
+			if slot := &p.hot[l.class][i]; slot.Load() == nil && slot.CompareAndSwap(nil, l) {
+				return
+			}
+		}
 	}
+	p.shelve(l)
 }
 
 // cool moves the hot blocks among the other idle ones.
 func (p *Pool) cool() {
 	for class := range p.hot {
-		if p.hot[class].Load() != nil {
-			if l := p.hot[class].Swap(nil); l != nil {
+		for range hotBlocks {
+			if l := p.takeHot(class); l != nil {
 				p.shelve(l)
 			}
 		}

@@ -86,7 +86,12 @@ func (t *Tensor) Sole() bool {
 }
 
 // StorageSize returns the size of the whole storage, in bytes.
-func (t *Tensor) StorageSize() int { return t.storage.size }
+func (t *Tensor) StorageSize() int {
+	if t == nil || t.storage == nil {
+		return 0
+	}
+	return t.storage.size
+}
 
 // A Pin keeps a block from being reused, even if its tensors are released meanwhile.
 type Pin struct{ storage *storage }

@@ -49,7 +49,7 @@ func (t *Tensor) Device() Device {
 	return t.storage.pool.device
 }
 
-// Pool returns the pool of the tensor's device.
+// Pool returns the pool of the tensor's device. Unlike the other accessors, it needs a tensor that is not nil.
 func (t *Tensor) Pool() *Pool { return t.storage.pool }
 
 // Dim returns the number of dimensions.
