@@ -2,12 +2,14 @@
 TOOLS := $(CURDIR)/build/tools
 TOOL_PACKAGES := shaderc=2026.3 libvulkan-headers=1.4.341 golangci-lint=2.12.2 ruff=0.16.9 mypy=2.3.0
 LAVAPIPE := $(CURDIR)/build/lavapipe
+ON_LAVAPIPE := VK_DRIVER_FILES=$(LAVAPIPE)/share/vulkan/icd.d/lvp_icd.$(shell uname -m).json
+REPLAY := go run ./cmd/aten replay --device vulkan ../shared/conformance
 WITH_TOOLS := PATH="$(TOOLS)/bin:$$PATH"
 
 MODULES = $(shell go list -m -f '{{.Dir}}/...')
 PYTHON_SOURCES = $(shell git ls-files '*.py')
 
-.PHONY: test test-matrices conformance soak fuzz architectures bench bench-models lint generate check-generated
+.PHONY: test test-matrices conformance weak-devices soak fuzz architectures bench bench-models lint generate check-generated
 
 # With ATEN_VULKAN set, a test that finds no Vulkan device fails, and so does any message of the validation layer.
 test:
@@ -17,8 +19,16 @@ test:
 
 # Every recorded case and the parity suite, on the best Vulkan device.
 conformance:
-	ATEN_VULKAN=validate go run ./cmd/aten replay --device vulkan ../shared/conformance
+	ATEN_VULKAN=validate $(REPLAY)
 	ATEN_VULKAN=validate go run ./cmd/aten parity --device vulkan
+
+# Every recorded case with each weakness in turn, and then on both software drivers with all validation. About an hour.
+WEAKNESSES := minimum-limits non-coherent no-float64 no-float16 no-subgroups no-cooperative-matrix
+weak-devices: $(LAVAPIPE)
+	for setting in $(WEAKNESSES) validate-shaders; do \
+		$(ON_LAVAPIPE) ATEN_VULKAN=validate,$$setting $(REPLAY) || exit; \
+	done
+	ATEN_VULKAN=validate-shaders $(REPLAY)
 
 soak:
 	ATEN_VULKAN=no-cache go test -race -timeout 1h -run TestManyClients . -soak
@@ -47,8 +57,7 @@ $(LAVAPIPE):
 	micromamba create --yes --quiet --prefix $(LAVAPIPE) --channel conda-forge mesa-lavapipe=26.2.3
 
 test-matrices: $(LAVAPIPE)
-	VK_DRIVER_FILES=$(LAVAPIPE)/share/vulkan/icd.d/lvp_icd.$$(uname -m).json ATEN_VULKAN=no-cache \
-		go test ./backend/vulkan -run 'MatMul|Conv|Pack|Blockings'
+	$(ON_LAVAPIPE) ATEN_VULKAN=no-cache go test ./backend/vulkan -run 'MatMul|Conv|Pack|Blockings'
 
 $(TOOLS)/bin/glslc:
 	micromamba create --yes --quiet --prefix $(TOOLS) --channel conda-forge $(TOOL_PACKAGES)

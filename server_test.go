@@ -14,6 +14,7 @@ import (
 	"testing"
 
 	"github.com/aten/aten"
+	"github.com/aten/aten/backend/vulkan"
 	"github.com/aten/aten/pt2"
 	"github.com/aten/aten/with"
 )
@@ -170,7 +171,7 @@ func TestManyClients(t *testing.T) {
 }
 
 // A footprint is what the process holds once its garbage is gone.
-type footprint struct{ heap, resident, device, goroutines int }
+type footprint struct{ heap, resident, device, objects, goroutines int }
 
 func measureFootprint(t *testing.T, device string) footprint {
 	t.Helper()
@@ -189,6 +190,13 @@ func measureFootprint(t *testing.T, device string) footprint {
 	var m runtime.MemStats
 	runtime.ReadMemStats(&m)
 	f := footprint{heap: int(m.HeapAlloc), device: pool.Stats().Live, goroutines: runtime.NumGoroutine()}
+	if driver, err := vulkan.Runtime(pool.Device()); err == nil {
+		if err := driver.Trim(); err != nil {
+			t.Fatal(err)
+		}
+		stats := driver.MemoryStats()
+		f.device, f.objects = int(stats.Live), stats.Objects
+	}
 	if statm, err := os.ReadFile("/proc/self/statm"); err == nil {
 		var size int
 		if _, err := fmt.Sscan(string(statm), &size, &f.resident); err != nil {
@@ -223,10 +231,11 @@ func TestNothingLeaks(t *testing.T) {
 				before := measureFootprint(t, device)
 				work(effort(30, 10_000))
 				after := measureFootprint(t, device)
-				const mib = 1 << 20
+				const mib, spareObjects = 1 << 20, 32
 				t.Logf("from %+v to %+v", before, after)
 				if after.heap > before.heap+4*mib || after.device > before.device+4*mib ||
-					after.goroutines > before.goroutines+2 || *soak && after.resident > before.resident+64*mib {
+					after.objects > before.objects+spareObjects || after.goroutines > before.goroutines+2 ||
+					*soak && after.resident > before.resident+64*mib {
 					t.Error("the footprint grew")
 				}
 			})
