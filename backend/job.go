@@ -11,6 +11,9 @@ type Job interface {
 	shallow() Job
 }
 
+// ShallowClone is like [Clone], but the operands of the copy share their sizes and strides with those of job.
+func ShallowClone[J Job](job J) J { return job.shallow().(J) }
+
 // Clone returns a copy of job that shares only blocks and programs with it.
 func Clone[J Job](job J) J {
 	clone := job.shallow()

@@ -1,7 +1,6 @@
 package graph
 
 import (
-	"cmp"
 	"context"
 	"crypto/sha256"
 	"errors"
@@ -15,53 +14,83 @@ import (
 
 // A binder gives the fixed buffers of one plan their memory, from the store or by computing them.
 type binder struct {
-	*store
-	calls *dispatch.Context // in which recipes run
-	used  []*constant
-	made  map[*buffer]*tensor.Tensor // what was computed on the way to the constant at hand
+	kitchen
+	used []*constant
 }
 
-// bind replaces the fixed buffers of steps with real blocks, packed where the device
-// packs. It returns the constants that those belong to, which the caller must release.
+// bind replaces the fixed buffers of steps with real blocks, packed where the device packs. Jobs run through calls.
+// It returns the constants that those blocks belong to, which the caller must release.
 func (st *store) bind(ctx context.Context, calls *dispatch.Context, steps []*step) ([]*constant, error) {
 	st.mu.Lock()
 	defer st.mu.Unlock()
-	b := binder{store: st, calls: calls, made: map[*buffer]*tensor.Tensor{}}
-	if err := b.bindAll(ctx, steps); err != nil {
+	b := binder{kitchen: kitchen{store: st, calls: calls}}
+	defer b.close()
+	// New weights of products go last, once the other uses have settled which originals must stay.
+	products, err := b.bindAllButNewWeights(ctx, steps)
+	if err == nil {
+		err = b.bindNewWeights(ctx, products)
+	}
+	if err != nil {
 		st.release(b.used...)
 		return nil, err
 	}
 	return b.used, nil
 }
 
-func (b *binder) bindAll(ctx context.Context, steps []*step) error {
-	// The weights of products go last, once the other uses have settled which originals must stay.
-	var products []*step
-	waiting := map[*weight]int{}
+// bindAllButNewWeights returns the products and convolutions whose weights it has left unbound.
+func (b *binder) bindAllButNewWeights(ctx context.Context, steps []*step) (products []backend.Job, err error) {
 	for _, s := range steps {
 		for _, o := range s.read {
 			switch {
 			case bufferOf(o).kind != fixed:
-			case o == weightOf(s.job):
-				products = append(products, s)
-				for w := range bufferOf(o).weights {
-					waiting[w]++
-				}
-			default:
-				if _, err := b.plain(o); err != nil || ctx.Err() != nil {
-					return cmp.Or(err, ctx.Err())
-				}
+			case o != weightOf(s.job):
+				_, err = b.plain(ctx, o)
+			case !b.bindStored(s.job):
+				products = append(products, s.job)
+			}
+			if err != nil {
+				return nil, err
 			}
 		}
 	}
+	return products, nil
+}
+
+// bindStored binds the weight of job to the form that an earlier plan gave it, and reports whether there was one.
+func (b *binder) bindStored(job backend.Job) bool {
+	o, packs := weightOf(job), b.canPack(job)
+	id := bufferOf(o).id
+	if packs {
+		id = packID(job)
+	}
+	c := b.constants[id]
+	if c == nil || c.block == nil {
+		return false
+	}
+	b.use(c)
+	o.Block, o.Packed = c.block, packs
+	return true
+}
+
+// bindNewWeights packs the weights of products, and drops each original after its last use.
+func (b *binder) bindNewWeights(ctx context.Context, products []backend.Job) error {
+	waiting := map[*weight]int{}
+	for _, job := range products {
+		for w := range bufferOf(weightOf(job)).weights {
+			waiting[w]++
+		}
+	}
 	found := map[*weight][]relic{}
-	for _, s := range products {
-		o := weightOf(s.job)
+	for _, job := range products {
+		if err := ctx.Err(); err != nil {
+			return err
+		}
+		o := weightOf(job)
 		source := bufferOf(o)
 		relics := newRelicsIn(o)
 		// If this is the weight's only relic, and all of it, then it is sure to be dropped below.
 		only := waiting[source.weight] == 1 && len(found[source.weight]) == 0
-		c, err := b.packed(s.job, only && isAllOfSpareWeight(o))
+		c, err := b.packed(ctx, job, only && isAllOfSpareWeight(o))
 		if err != nil {
 			return err
 		}
@@ -73,9 +102,6 @@ func (b *binder) bindAll(ctx context.Context, steps []*step) error {
 			if waiting[w]--; waiting[w] == 0 {
 				b.drop(w, found[w])
 			}
-		}
-		if err := ctx.Err(); err != nil {
-			return err
 		}
 	}
 	return nil
@@ -89,12 +115,14 @@ func (b *binder) canPack(job backend.Job) bool {
 }
 
 func (b *binder) use(c *constant) {
-	c.users++
-	b.constants[c.id], b.used = c, append(b.used, c)
+	if c.users++; c.users == 1 {
+		b.constants[c.id] = c
+	}
+	b.used = append(b.used, c)
 }
 
 // plain binds an operand to its buffer's contents as they are. It returns their constant, or nil for a weight.
-func (b *binder) plain(o *backend.Operand) (*constant, error) {
+func (b *binder) plain(ctx context.Context, o *backend.Operand) (*constant, error) {
 	source := bufferOf(o)
 	if w := source.weight; w != nil {
 		w.needed = true
@@ -104,11 +132,11 @@ func (b *binder) plain(o *backend.Operand) (*constant, error) {
 	}
 	c := b.constants[source.id]
 	if c == nil {
-		defer b.forget()
-		if _, err := b.contents(source); err != nil {
+		defer b.discard(source) // later recipes find the constant
+		if _, err := b.contents(ctx, source); err != nil {
 			return nil, err
 		}
-		pin, err := b.made[source].Pin()
+		pin, err := b.made[source].contents.Pin()
 		if err != nil {
 			return nil, err
 		}
@@ -122,36 +150,35 @@ func (b *binder) plain(o *backend.Operand) (*constant, error) {
 
 // packed binds the weight of job to its packed form or, if the device declines that, to its contents.
 // With last, the original is dropped afterwards, and so the device may use it up.
-func (b *binder) packed(job backend.Job, last bool) (*constant, error) {
+func (b *binder) packed(ctx context.Context, job backend.Job, last bool) (*constant, error) {
 	o := weightOf(job)
 	if !b.canPack(job) {
-		return b.plain(o)
+		return b.plain(ctx, o)
 	}
 	id := packID(job)
 	c := b.constants[id]
 	if c == nil {
 		c = &constant{id: id, job: backend.Clone(job)}
-		if err := b.pack(c, last); err != nil {
+		if err := b.pack(ctx, c, last); err != nil {
 			return nil, err
 		}
 	}
 	if b.use(c); c.block == nil {
-		return b.plain(o)
+		return b.plain(ctx, o)
 	}
 	o.Block, o.Packed = c.block, true
 	return c, nil
 }
 
 // pack sets the block of c, and takes those of its job away.
-func (b *binder) pack(c *constant, last bool) error {
-	defer b.forget()
+func (b *binder) pack(ctx context.Context, c *constant, last bool) error {
 	o := weightOf(c.job)
-	block, err := b.contents(bufferOf(o))
+	defer b.discardIfSpent(bufferOf(o))
+	block, err := b.contents(ctx, bufferOf(o))
 	if err != nil {
 		return err
 	}
-	read, written := operandsOf(c.job)
-	for _, other := range append(read, written...) {
+	for _, other := range allOperands(c.job) {
 		if _, batched := c.job.(*backend.MatMul); batched && other.Sizes != nil {
 			rows := len(other.Sizes) - 2
 			other.Sizes = append(slices.Repeat([]int{1}, rows), other.Sizes[rows:]...)
@@ -183,65 +210,4 @@ func packID(job backend.Job) digest {
 		}
 	}
 	return sha256.Sum256(appendInts(appendInts(text, o.Sizes[from:]...), o.Strides[from:]...))
-}
-
-// contents returns a block that holds a fixed buffer, and stays until forget.
-func (b *binder) contents(source *buffer) (tensor.Block, error) {
-	if w := source.weight; w != nil {
-		err := b.restore(w)
-		return blockOf(w.whole), err
-	}
-	if t := b.made[source]; t != nil {
-		return blockOf(t), nil
-	}
-	if c := b.constants[source.id]; c != nil {
-		return c.block, nil
-	}
-	t, err := b.allocate(source)
-	if err != nil {
-		return nil, err
-	}
-	if source.data != nil {
-		return blockOf(t), t.WriteStorage(source.data, 0)
-	}
-	for _, s := range source.recipe {
-		if err := b.cook(s); err != nil {
-			return nil, err
-		}
-	}
-	return blockOf(t), nil
-}
-
-func (b *binder) allocate(source *buffer) (t *tensor.Tensor, err error) {
-	if b.made[source] == nil {
-		b.made[source], err = b.pool.Empty(tensor.Uint8, []int{source.size}, nil)
-	}
-	return b.made[source], err
-}
-
-// cook runs a step of a recipe.
-func (b *binder) cook(s *step) (err error) {
-	job := backend.Clone(s.job)
-	read, written := operandsOf(job)
-	for _, o := range slices.DeleteFunc(read, hasNoBlock) {
-		if o.Block, err = b.contents(bufferOf(o)); err != nil {
-			return err
-		}
-	}
-	for _, o := range slices.DeleteFunc(written, hasNoBlock) {
-		t, err := b.allocate(bufferOf(o))
-		if err != nil {
-			return err
-		}
-		o.Block = blockOf(t)
-	}
-	return s.node.blame(b.run(b.calls, s.op, job))
-}
-
-// forget releases what was computed, of which only what has been pinned stays.
-func (b *binder) forget() {
-	for _, t := range b.made {
-		t.Release()
-	}
-	clear(b.made)
 }

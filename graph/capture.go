@@ -40,7 +40,6 @@ func Capture(device string, f Func, constants ...*tensor.Tensor) (*Function, err
 	})
 	p := Compile(b.Graph(results...), pool, nil)
 	p.captured = true
-	known := map[tensor.Block]*weight{}
 	for i, t := range constants {
 		if err = onDevice(t, tag); err == nil {
 			t, err = t.Alias()
@@ -49,9 +48,8 @@ func Capture(device string, f Func, constants ...*tensor.Tensor) (*Function, err
 			p.Close()
 			return nil, fmt.Errorf("constant %d: %w", i, err)
 		}
-		p.store.add(t, known).needed = true
+		p.store.add(t).needed = true
 	}
-	p.store.shared = p.store.weights
 	return &Function{p}, nil
 }
 

@@ -104,6 +104,9 @@ func (c chart) pullMap(m backend.Map) backend.Map {
 
 // rejoin undoes the cuts that none of the pulled operands needs, and returns the pieces that remain.
 func (c chart) rejoin(pulled ...*backend.Operand) []piece {
+	if len(c.pieces) == c.pieces[len(c.pieces)-1].dim+1 { // there are no cuts
+		return c.pieces
+	}
 	pieces := slices.Clone(c.pieces)
 	for i := len(pieces) - 1; i > 0; i-- {
 		needs := func(o *backend.Operand) bool { return o.Strides[i-1] != o.Strides[i]*o.Sizes[i] }
@@ -146,8 +149,7 @@ func cut(job backend.Job, pieces []piece) bool {
 	if *kept > 0 {
 		*kept = piecesBefore(pieces, *kept)
 	}
-	read, written := operandsOf(job)
-	for _, o := range append(read, written...) {
+	for _, o := range allOperands(job) {
 		if o.Sizes != nil {
 			cutOperand(o, pieces[:piecesBefore(pieces, min(free, len(o.Sizes)))])
 		}

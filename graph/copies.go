@@ -16,14 +16,16 @@ func copyOf(s *step) (from, to *backend.Operand) {
 	return nil, nil
 }
 
-// redirected returns a copy of the job of s in which all that lay in from's buffer lies in to, or nil.
-func redirected(s *step, from, to *backend.Operand) backend.Job {
-	job := backend.Clone(s.job)
-	read, written := operandsOf(job)
-	operands := append(read, written...)
-	// They are picked first, since to may be in the same buffer.
-	for _, o := range slices.DeleteFunc(operands, func(o *backend.Operand) bool { return o.Block != from.Block }) {
-		if !redirect(job, o, from, to) {
+// A move has all that lies in the buffer of one operand lie in the corresponding elements of another.
+type move struct{ from, to backend.Operand }
+
+// redirected returns a copy of the job of s with the moves made, or nil.
+func redirected(s *step, moves ...move) backend.Job {
+	job := backend.ShallowClone(s.job)
+	// Each operand moves at most once, since it may stay in its buffer.
+	for _, o := range allOperands(job) {
+		i := slices.IndexFunc(moves, func(m move) bool { return m.from.Block == o.Block })
+		if i >= 0 && !redirect(job, o, &moves[i].from, &moves[i].to) {
 			return nil
 		}
 	}
@@ -42,7 +44,7 @@ func readThroughCopy(s *step) {
 		if source == nil || !p.canWaitFor(s) {
 			continue
 		}
-		if job := redirected(s, copied, source); job != nil {
+		if job := redirected(s, move{*copied, *source}); job != nil {
 			s.set(job)
 			p.dropIfUnread()
 			i--
@@ -56,7 +58,7 @@ func shareHeads(s *step) {
 	if !ok {
 		return
 	}
-	shared := backend.Clone(job)
+	shared := backend.ShallowClone(job)
 	var makers [2]*step
 	for i, o := range [...]*backend.Operand{&shared.K, &shared.V} {
 		makers[i] = producer(o, s)
@@ -85,22 +87,26 @@ func shareHeads(s *step) {
 	}
 }
 
-// relocate makes every step but skip use to in the place of from, which covers its buffer. It does that or nothing.
-func relocate(from, to backend.Operand, skip *step) bool {
-	b := bufferOf(&from)
-	jobs := map[*step]backend.Job{}
-	users := slices.Concat(b.writers, b.readers)
-	for _, s := range users {
-		if s != skip && jobs[s] == nil {
-			if jobs[s] = redirected(s, &from, &to); jobs[s] == nil {
-				return false
-			}
+// relocate makes the moves, each of all of a buffer, in every step but the skipped ones. It does that or nothing.
+func relocate(moves []move, skipped ...*step) bool {
+	var users []*step
+	for i := range moves {
+		b := bufferOf(&moves[i].from)
+		if b.isCrowded() {
+			return false
+		}
+		users = append(append(users, b.writers...), b.readers...)
+	}
+	slices.SortFunc(users, byPlace)
+	users = slices.DeleteFunc(slices.Compact(users), func(s *step) bool { return slices.Contains(skipped, s) })
+	jobs := make([]backend.Job, len(users))
+	for i, s := range users {
+		if jobs[i] = redirected(s, moves...); jobs[i] == nil {
+			return false
 		}
 	}
-	for _, s := range users {
-		if s != skip && s.job != jobs[s] {
-			s.set(jobs[s])
-		}
+	for i, s := range users {
+		s.set(jobs[i])
 	}
 	return true
 }
@@ -112,21 +118,19 @@ func writeThroughCopy(s *step) {
 	if from == nil || from.Block == to.Block || !covers(from) {
 		return
 	}
-	b := bufferOf(from)
-	if b.kind != temporary || len(b.writers) == 0 || writtenAfter(b, s) {
+	b, target := bufferOf(from), bufferOf(to)
+	if b.kind != temporary || len(b.writers) == 0 || b.isCrowded() || target.isCrowded() || b.writtenAfter(s) {
 		return
 	}
 	users := slices.Concat(b.writers, b.readers)
-	byPlace := func(a, b *step) int { return a.at - b.at }
 	first, last := slices.MinFunc(users, byPlace), slices.MaxFunc(users, byPlace)
-	target := bufferOf(to)
 	for _, u := range slices.Concat(target.readers, target.writers) {
 		during := u != s && u.at >= first.at && u.at <= last.at
 		if during && disturbs(u, s, b, to) && (u != first || !updates(u, from, to)) {
 			return
 		}
 	}
-	if relocate(*from, *to, s) {
+	if relocate([]move{{*from, *to}}, s) {
 		s.set(nil)
 		if source, copied := copyOf(first); source != nil && same(source, copied) {
 			first.set(nil)
@@ -139,7 +143,7 @@ func updates(s *step, from, to *backend.Operand) bool {
 	if s.pointwise() == nil || s.written[0].Block != from.Block {
 		return false
 	}
-	job, _ := redirected(s, from, to).(*backend.Pointwise)
+	job, _ := redirected(s, move{*from, *to}).(*backend.Pointwise)
 	return job != nil && !slices.ContainsFunc(job.In, func(o backend.Operand) bool {
 		return o.Block == to.Block && !same(&o, &job.Out[0])
 	})
@@ -148,9 +152,9 @@ func updates(s *step, from, to *backend.Operand) bool {
 // disturbs reports whether u's use of the buffer of to keeps the temporary b,
 // which copier copies there, from living in it.
 func disturbs(u, copier *step, b *buffer, to *backend.Operand) bool {
-	inTarget := func(o *backend.Operand) bool { return o.Block == to.Block }
-	meets := func(o *backend.Operand) bool { return inTarget(o) && !apart(o, to) }
-	if slices.Contains(b.writers, u) || slices.Contains(b.readers, u) && slices.ContainsFunc(u.written, inTarget) {
+	meets := func(o *backend.Operand) bool { return o.Block == to.Block && !apart(o, to) }
+	reads := slices.ContainsFunc(u.read, func(o *backend.Operand) bool { return o.Block == b })
+	if u.writes(b) || reads && u.writes(bufferOf(to)) {
 		return true // one job would read and write the same block
 	}
 	return slices.ContainsFunc(u.written, meets) || u.at < copier.at && slices.ContainsFunc(u.read, meets)

@@ -13,23 +13,18 @@ import (
 type frame struct {
 	graph     *Graph
 	registers []dispatch.Value
-	scope     *scope.Scope // of the nodes, and closed after each
-	// constant gives a new handle on an input that is bound to a constant, and nil for another.
-	constant func(input Ref) (*tensor.Tensor, error)
+	scope     *scope.Scope // of the nodes
+	// constant gives a handle on a constant, which stays valid until the scope is closed.
+	constant func(f *frame, number int) (*tensor.Tensor, error)
 	scratch  []dispatch.Value
 }
 
 // Run makes the graph's calls one by one through s, which owns the tensors among the results.
 func (g *Graph) Run(s *scope.Scope, inputs ...dispatch.Value) ([]dispatch.Value, error) {
-	if len(inputs) != g.inputs {
-		return nil, fmt.Errorf("%w: the graph takes %d inputs, not %d", dispatch.ErrArgument, g.inputs, len(inputs))
-	}
 	f := g.newFrame(s)
 	defer f.close()
-	for i, v := range inputs {
-		if err := f.set(Ref(i), v); err != nil {
-			return nil, fmt.Errorf("input %d: %w", i, err)
-		}
+	if err := f.setInputs(inputs); err != nil {
+		return nil, err
 	}
 	for i := range g.nodes {
 		if err := f.step(i); err != nil {
@@ -51,6 +46,18 @@ func (f *frame) close() {
 	f.scope.Close()
 }
 
+func (f *frame) setInputs(inputs []dispatch.Value) error {
+	if len(inputs) != f.graph.inputs {
+		return fmt.Errorf("%w: got %d inputs, and the graph takes %d", dispatch.ErrArgument, len(inputs), f.graph.inputs)
+	}
+	for i, v := range inputs {
+		if err := f.set(Ref(i), v); err != nil {
+			return fmt.Errorf("input %d: %w", i, err)
+		}
+	}
+	return nil
+}
+
 // set stores v, with new handles, in a register that is empty.
 func (f *frame) set(r Ref, v dispatch.Value) (err error) {
 	f.registers[r], err = mapTensors(v, (*tensor.Tensor).Alias)
@@ -62,20 +69,22 @@ func (f *frame) clear(r Ref) {
 	f.registers[r] = dispatch.Value{}
 }
 
-// get returns the value of a register. It stays valid until the frame's scope is closed.
+// get returns the value of a register or a constant. It stays valid until the frame's scope is closed.
 func (f *frame) get(r Ref) (dispatch.Value, error) {
-	if int(r) < f.graph.inputs && f.constant != nil {
-		if t, err := f.constant(r); t != nil || err != nil {
-			return dispatch.Tensor(f.scope.Context().Adopt(t)), err
-		}
+	if r.isConstant() {
+		t, err := f.constant(f, int(^r))
+		return dispatch.Tensor(t), err
 	}
 	return f.registers[r], nil
 }
 
-// step makes the call of one node.
-func (f *frame) step(i int) (err error) {
-	n := &f.graph.nodes[i]
+// step makes the call of one node, and releases what that made on the way.
+func (f *frame) step(i int) error {
 	defer f.scope.Close()
+	return f.call(&f.graph.nodes[i])
+}
+
+func (f *frame) call(n *node) (err error) {
 	f.scratch = slices.Grow(f.scratch[:0], len(n.in)+len(n.out))[:len(n.in)+len(n.out)]
 	in, out := f.scratch[:len(n.in):len(n.in)], f.scratch[len(n.in):]
 	clear(out)

@@ -73,7 +73,7 @@ func inline(job backend.Job, k int, maker *backend.Pointwise) backend.Job {
 			return nil // its window would move
 		}
 	}
-	job = backend.Clone(job)
+	job = backend.ShallowClone(job)
 	cut(job, c.pieces)
 	m := mapOf(job)
 	if *m, ok = compose(*m, k, inner); !ok {
@@ -92,7 +92,7 @@ func inlineHalves(s *step) {
 	for k := 0; job != nil && k < len(job.In); k++ {
 		o := &job.In[k]
 		b := bufferOf(o)
-		if b == nil || b.kind != temporary || len(b.writers) != 2 || writtenAfter(b, s) || !covers(o) ||
+		if b == nil || b.kind != temporary || len(b.writers) != 2 || b.writtenAfter(s) || !covers(o) ||
 			!s.onlyReader(o) || job.Program.Uses(expr.Gather) || !s.canWaitFor(s) {
 			continue
 		}
@@ -118,7 +118,7 @@ func half(s *step, k int, maker *step) *backend.Pointwise {
 	if maker.pointwise() == nil || !maker.canWaitFor(s) {
 		return nil
 	}
-	inner := backend.Clone(maker.pointwise())
+	inner := backend.ShallowClone(maker.pointwise())
 	c, ok := locate(&inner.Out[0], &job.In[k])
 	if !ok {
 		return nil
@@ -146,7 +146,7 @@ func becomeEpilogue(s *step) {
 		if p == nil || len(p.written) > 1 || best != nil && best.at > p.at || !s.onlyReader(o) || !p.canWaitFor(s) {
 			continue
 		}
-		if finished := finishWith(p.job, job, k); finished != nil {
+		if finished := finishWith(p, job, k); finished != nil {
 			best, joined = p, finished
 		}
 	}
@@ -157,8 +157,9 @@ func becomeEpilogue(s *step) {
 	}
 }
 
-// finishWith returns a copy of job whose epilogue goes on with next, which reads job's result as its input k, or nil.
-func finishWith(job backend.Job, next *backend.Pointwise, k int) backend.Job {
+// finishWith returns a copy of the job of s whose epilogue goes on with next, which reads its result as input k, or nil.
+func finishWith(s *step, next *backend.Pointwise, k int) backend.Job {
+	job := s.job
 	epilogue, out := lower.Finish(job)
 	if epilogue == nil || !covers(out) || !covers(&next.In[k]) {
 		return nil
@@ -172,24 +173,19 @@ func finishWith(job backend.Job, next *backend.Pointwise, k int) backend.Job {
 	for i := range outer.In {
 		pulled = append(pulled, &outer.In[i])
 	}
-	job = backend.Clone(job)
+	job = backend.ShallowClone(job)
 	epilogue, out = lower.Finish(job)
 	if !cut(job, c.rejoin(pulled...)) || suits(job, out, out) && !suits(job, out, &result) {
 		return nil
 	}
 	inner := *epilogue
 	if inner.Program == nil {
-		inner = backend.Map{Program: expr.Copy(rawType(job), out.DType), In: []backend.Operand{{}}}
+		raw := s.read[0].DType.Wide() // in which such jobs compute
+		inner = backend.Map{Program: expr.Copy(raw, out.DType), In: []backend.Operand{{}}}
 	}
 	if *epilogue, ok = compose(outer, k, inner); !ok {
 		return nil
 	}
 	*out = result
 	return job
-}
-
-// rawType returns the type in which a job that can have an epilogue computes: the wide type of its first input.
-func rawType(job backend.Job) tensor.DType {
-	read, _ := operandsOf(job)
-	return read[0].DType.Wide()
 }

@@ -38,6 +38,7 @@ type Graph struct {
 }
 
 // A node of a Graph refers to registers, which values share if their lifetimes do not meet.
+// In the graph of a [Program] it also reads constants: a negative Ref r stands for the one numbered ^r.
 type node struct {
 	name    string
 	call    Call
@@ -110,3 +111,34 @@ func (b *Builder) Graph(outputs ...Ref) *Graph {
 	g.outputs = registers(outputs)
 	return g
 }
+
+// withConstants returns g without the inputs that are bound, which become constants of the same numbers.
+func (g *Graph) withConstants(bound []binding) *Graph {
+	h := &Graph{nodes: make([]node, len(g.nodes))}
+	renamed := make([]Ref, g.width)
+	for r := range renamed {
+		if r < g.inputs && bound[r].weight != nil {
+			renamed[r] = ^Ref(r)
+			continue
+		}
+		if renamed[r], h.width = Ref(h.width), h.width+1; r < g.inputs {
+			h.inputs++
+		}
+	}
+	var lists slab[Ref] // side by side, since a trace meets them with a cold cache
+	rename := func(refs []Ref) []Ref {
+		list := lists.take(len(refs))
+		for i, r := range refs {
+			list[i] = renamed[r]
+		}
+		return list
+	}
+	for i, n := range g.nodes {
+		n.in, n.out, n.dying = rename(n.in), rename(n.out), slices.DeleteFunc(rename(n.dying), Ref.isConstant)
+		h.nodes[i] = n
+	}
+	h.outputs = rename(g.outputs)
+	return h
+}
+
+func (r Ref) isConstant() bool { return r < 0 }

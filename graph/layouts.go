@@ -34,7 +34,7 @@ func putChannelsLast(s *step) {
 		to := from
 		to.Strides = []int{d * h * w * channels, 1, h * w * channels, w * channels, channels}
 		if channels > 1 && covers(&from) && images[i].Strides[1] == from.Strides[1] {
-			relocate(from, to, nil)
+			relocate([]move{{from, to}})
 		}
 	}
 }
@@ -49,12 +49,11 @@ func stackRows(s *step) {
 		from := [...]backend.Operand{job.A, job.Out}[i]
 		if to := from; bufferOf(&from).kind == temporary && covers(&from) && !from.IsContiguous() {
 			to.Strides = tensor.AppendStrides(nil, to.Sizes)
-			relocate(from, to, nil)
+			relocate([]move{{from, to}})
 		}
 	}
 	job := backend.Clone(s.job.(*backend.MatMul))
-	read, written := operandsOf(job)
-	for _, o := range slices.DeleteFunc(append(read, written...), hasNoBlock) {
+	for _, o := range slices.DeleteFunc(allOperands(job), hasNoBlock) {
 		switch {
 		case len(o.Sizes) != 3:
 			return

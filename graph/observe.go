@@ -38,7 +38,7 @@ func (in *instance) runObserved(ctx context.Context, calls *dispatch.Context, ob
 		if err := in.runTask(ctx, calls, i); err != nil {
 			return err
 		}
-		if err := in.device.Synchronize(); err != nil {
+		if err := in.plan.store.device.Synchronize(); err != nil {
 			return err
 		}
 		observe(Event{t.node.name, in.jobs[i], time.Since(start)})

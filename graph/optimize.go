@@ -37,14 +37,14 @@ func (t *trace) rename() {
 		}
 		for _, o := range s.written {
 			first, b := bufferOf(o), bufferOf(o).latest()
-			if b.kind <= result && len(b.writers) > 0 && covers(o) {
+			if b.kind.isOwn() && len(b.writers) > 0 && covers(o) {
 				first.next = &buffer{kind: b.kind, size: b.size}
 				b.kind, b = temporary, first.next
 			}
 			o.Block = b
 		}
 		s.at = i
-		s.link(s.read, s.written)
+		s.link()
 	}
 	for _, v := range t.registers {
 		for i, b := range v.buffers {
@@ -57,14 +57,14 @@ func (t *trace) rename() {
 func (t *trace) prune() {
 	for _, s := range slices.Backward(t.steps) {
 		s.dropIfUnread()
-		switch job := s.job.(type) {
+		switch s.job.(type) {
 		case *backend.Norm, *backend.Pool, *backend.Reduce:
 			if optional := s.written[1:]; len(optional) > 0 && !slices.ContainsFunc(optional, isNeeded) {
-				s.set(nil)
-				for _, o := range optional {
-					*o = backend.Operand{}
-				}
-				s.set(job)
+				s.edit(func() {
+					for _, o := range optional {
+						*o = backend.Operand{}
+					}
+				})
 			}
 		}
 	}
@@ -77,14 +77,10 @@ func tidy(s *step) {
 	if epilogue == nil || epilogue.Program == nil {
 		return
 	}
-	job, in := s.job, s.read[0].DType
+	in := s.read[0].DType
 	if y := resultOf(epilogue); y.Op == expr.Load && y.Imm == 0 && (out.DType == in || out.DType == in.Wide()) {
-		s.set(nil)
-		*epilogue = backend.Epilogue{}
-		s.set(job)
-	} else if norm, ok := job.(*backend.Norm); ok {
-		s.set(nil)
-		weighNorm(norm)
-		s.set(job)
+		s.edit(func() { *epilogue = backend.Epilogue{} })
+	} else if norm, ok := s.job.(*backend.Norm); ok {
+		s.edit(func() { weighNorm(norm) })
 	}
 }

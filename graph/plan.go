@@ -4,23 +4,23 @@ import (
 	"context"
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	"github.com/aten/aten/backend"
 	"github.com/aten/aten/dispatch"
 	"github.com/aten/aten/tensor"
 )
 
-// A plan is the work of a stretch of nodes, for one signature of the registers.
+// A plan is the work of a stretch of nodes, for one signature.
 type plan struct {
-	end       int // the node after the stretch. If it is not the last, it runs as it is
-	tasks     []task
-	slots     []tensor.Block // each a *slot
-	arena     int            // the size of the slot for temporaries
-	registers []plannedValue // what they hold afterwards
-	constants []*constant
+	start, end int // the node at end, if there is one, runs as it is
+	tasks      []task
+	slots      []tensor.Block // each a *slot
+	registers  []plannedValue // those that the stretch reads or writes, and what they hold afterwards
 
-	users int // the cache and the runs, counted under the program's lock
-	used  uint64
+	store     *store
+	constants []*constant
+	users     atomic.Int32 // the cache and the runs
 
 	mu   sync.Mutex
 	idle []*instance
@@ -58,71 +58,85 @@ type home struct {
 	weight *weight
 }
 
-// newPlan traces and optimizes the stretch from node start on. Constants are computed through calls.
-func (p *program) newPlan(
-	ctx context.Context, calls *dispatch.Context, start int, registers []dispatch.Value,
-) (*plan, error) {
-	t, err := p.traceStretch(ctx, start, registers)
+// newPlan traces and optimizes the stretch from node start on, for the registers of f. The caller releases the plan.
+func (p *program) newPlan(ctx context.Context, f *frame, start int) (*plan, error) {
+	t, err := p.traceStretch(ctx, start, f.registers)
 	if err != nil {
 		return nil, err
 	}
 	t.optimize()
-	pl := &plan{end: t.end, tasks: make([]task, 0, len(t.steps))}
-	slots := map[*buffer]*slot{}
-	slotOf := func(b *buffer) *slot {
-		if slots[b] == nil {
-			slots[b] = &slot{len(pl.slots), b.kind, b.size, b.input, b.external}
-			pl.slots = append(pl.slots, slots[b])
-		}
-		return slots[b]
-	}
+	pl := (&plan{start: start, end: t.end, store: p.store}).acquire()
 	for _, b := range t.externals {
-		slotOf(b)
+		pl.slotOf(b)
 	}
-	for _, v := range t.registers {
-		planned := plannedValue{register: v.register}
+	if err = pl.setRegisters(t.registers); err == nil {
+		pl.constants, err = p.store.bind(ctx, f.scope.Context(), t.steps)
+	}
+	if err != nil {
+		pl.release()
+		return nil, err
+	}
+	pl.setTasks(t.steps)
+	return pl, nil
+}
+
+// slotOf returns the slot of a buffer, and adds one if it has none.
+func (pl *plan) slotOf(b *buffer) *slot {
+	if b.slot == nil {
+		b.slot = &slot{len(pl.slots), b.kind, b.size, b.input, b.external}
+		pl.slots = append(pl.slots, b.slot)
+	}
+	return b.slot
+}
+
+func (pl *plan) setRegisters(values []tracedValue) (err error) {
+	pl.registers = make([]plannedValue, len(values))
+	for i, v := range values {
+		planned := &pl.registers[i]
 		for _, b := range v.buffers {
 			if b.weight != nil {
 				planned.homes = append(planned.homes, home{weight: b.weight})
 			} else {
-				planned.homes = append(planned.homes, home{slot: slotOf(b)})
+				planned.homes = append(planned.homes, home{slot: pl.slotOf(b)})
 			}
 		}
+		planned.register = v.register
 		if planned.value, err = mapTensors(v.value, hollow); err != nil {
-			break
+			return err
 		}
-		pl.registers = append(pl.registers, planned)
 	}
+	return nil
+}
 
-	var tenants map[*buffer]*tenant
-	tenants, pl.arena = layOut(t.steps)
-	if err == nil {
-		pl.constants, err = p.store.bind(ctx, calls, t.steps)
-	}
-	if err != nil {
-		p.closePlan(pl)
-		return nil, err
-	}
-	arena := &buffer{size: pl.arena}
-	for _, s := range t.steps {
+// setTasks takes over the jobs of steps, whose fixed buffers are bound, and gives their other operands slots.
+func (pl *plan) setTasks(steps []*step) {
+	arena := &buffer{size: layOut(steps)}
+	pl.tasks = make([]task, len(steps))
+	for i, s := range steps {
 		for o := range s.operands {
-			if b := bufferOf(o); tenants[b] != nil {
-				o.Block, o.Offset = slotOf(arena), o.Offset+tenants[b].offset/o.DType.Size()
-			} else if b != nil {
-				o.Block = slotOf(b)
+			switch b := bufferOf(o); {
+			case b == nil:
+			case b.kind == temporary:
+				o.Block, o.Offset = pl.slotOf(arena), o.Offset+b.tenant.offset/o.DType.Size()
+			default:
+				o.Block = pl.slotOf(b)
 			}
 		}
-		pl.tasks = append(pl.tasks, task{s.job, s.node, s.op})
+		pl.tasks[i] = task{s.job, s.node, s.op}
 	}
-	return pl, nil
 }
 
 // nowhere is the pool of tensors that are kept for their layouts alone.
 var nowhere = tensor.NewStandIn(tensor.CPU, nil)
 
+// placeholder returns a tensor of n bytes that has no memory.
+func placeholder(n int) (*tensor.Tensor, error) {
+	return nowhere.Wrap(&slot{size: n}, tensor.Uint8, []int{n}, nil)
+}
+
 // hollow returns a tensor with the layout of t that does not keep the trace alive.
 func hollow(t *tensor.Tensor) (*tensor.Tensor, error) {
-	whole, err := nowhere.Wrap(&slot{size: t.StorageSize()}, tensor.Uint8, []int{t.StorageSize()}, nil)
+	whole, err := placeholder(t.StorageSize())
 	if err != nil {
 		return nil, err
 	}
@@ -138,15 +152,26 @@ func (pl *plan) fits(inputs []*tensor.Tensor) bool {
 	})
 }
 
-// closePlan frees a plan that nothing uses.
-func (p *program) closePlan(pl *plan) {
+func (pl *plan) acquire() *plan {
+	pl.users.Add(1)
+	return pl
+}
+
+// release ends one use of the plan, and frees it after the last.
+func (pl *plan) release() {
+	if pl.users.Add(-1) > 0 {
+		return
+	}
 	for _, in := range pl.idle {
 		in.close()
 	}
-	for _, s := range pl.slots {
-		s.(*slot).external.Release()
+	for _, b := range pl.slots {
+		s := b.(*slot)
+		if s.external.Release(); s.kind == temporary {
+			pl.store.arenas.forget(s.size)
+		}
 	}
-	p.store.mu.Lock()
-	defer p.store.mu.Unlock()
-	p.store.release(pl.constants...)
+	pl.store.mu.Lock()
+	defer pl.store.mu.Unlock()
+	pl.store.release(pl.constants...)
 }

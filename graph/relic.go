@@ -30,7 +30,7 @@ func (b *buffer) weights(yield func(*weight) bool) {
 	if b.weight != nil && !yield(b.weight) {
 		return
 	}
-	for _, s := range b.recipe {
+	for _, s := range b.steps() {
 		for _, o := range s.read {
 			if w := bufferOf(o).weight; w != nil && !yield(w) {
 				return
@@ -66,7 +66,7 @@ func relicsIn(o *backend.Operand) (relics []relic) {
 		return []relic{{weight: b.weight, part: bare(o)}}
 	}
 	end := 0
-	for _, s := range b.recipe {
+	for _, s := range b.steps() {
 		from, to := copyOf(s)
 		if from == nil || to.Offset < end || bufferOf(from).weight == nil {
 			return nil
@@ -105,8 +105,7 @@ func (st *store) drop(w *weight, relics []relic) {
 			r.constant.users++
 		}
 	}
-	w.whole.Release()
-	w.whole = nil
+	st.setOriginal(w, nil)
 	st.pool.Trim()
 }
 
@@ -139,7 +138,7 @@ func (st *store) restore(w *weight) error {
 		whole.Release()
 		return err
 	}
-	w.whole = whole
+	st.setOriginal(w, whole)
 	return nil
 }
 

@@ -16,9 +16,7 @@ import (
 
 // An instance is what one run at a time needs to replay a plan.
 type instance struct {
-	plan   *plan
-	pool   *tensor.Pool
-	device backend.Device
+	plan *plan
 
 	segments []segment
 	jobs     []backend.Job // copies of the tasks' jobs, made when first needed
@@ -46,7 +44,7 @@ type patch struct {
 }
 
 // instance returns an instance of the plan that no other run has.
-func (pl *plan) instance(pool *tensor.Pool) (*instance, error) {
+func (pl *plan) instance() (*instance, error) {
 	pl.mu.Lock()
 	if n := len(pl.idle); n > 0 {
 		in := pl.idle[n-1]
@@ -55,10 +53,10 @@ func (pl *plan) instance(pool *tensor.Pool) (*instance, error) {
 		return in, nil
 	}
 	pl.mu.Unlock()
-	in := &instance{plan: pl, pool: pool, device: backend.DeviceOf(pool)}
+	in := &instance{plan: pl}
 	in.kernel = in.runCurrent
 	for from := 0; from < len(pl.tasks); from = in.segments[len(in.segments)-1].to {
-		to := from + paced(in.device, pl.tasks[from:])
+		to := from + paced(pl.store.device, pl.tasks[from:])
 		if err := in.record(from, to); err != nil {
 			in.close()
 			return nil, err
@@ -72,7 +70,7 @@ func (pl *plan) instance(pool *tensor.Pool) (*instance, error) {
 func (in *instance) retire() {
 	for i, pin := range in.pins {
 		pin.Unpin()
-		if kind := in.plan.slots[i].(*slot).kind; kind == temporary || kind == result {
+		if in.plan.slots[i].(*slot).kind.isOwn() {
 			in.roots[i].Release()
 		}
 	}
@@ -95,7 +93,7 @@ func (in *instance) close() {
 
 // record adds the segments for a range of tasks. Halving the range finds the jobs that the device declines.
 func (in *instance) record(from, to int) error {
-	recorder, ok := in.device.(backend.Recorder)
+	recorder, ok := in.plan.store.device.(backend.Recorder)
 	if !ok {
 		in.segments = append(in.segments, segment{from: from, to: to})
 		return nil
@@ -120,21 +118,19 @@ func (in *instance) record(from, to int) error {
 	return nil
 }
 
-// fill finds or allocates the block of each slot. Without a budget, the arena gets at least the given size.
-func (in *instance) fill(inputs []*tensor.Tensor, arena int, budget *tensor.Budget) (err error) {
-	if budget != nil {
-		arena = 0
-	}
+// fill finds or allocates the block of each slot.
+func (in *instance) fill(inputs []*tensor.Tensor, budget *tensor.Budget) (err error) {
+	pool := in.plan.store.pool
 	for _, b := range in.plan.slots {
 		s := b.(*slot)
 		root := s.external
-		switch s.kind {
-		case given:
+		switch {
+		case s.kind == given:
 			root = inputs[s.input]
-		case result:
-			root, err = in.pool.Empty(tensor.Uint8, []int{s.size}, nil)
-		case temporary:
-			root, err = in.pool.Empty(tensor.Uint8, []int{max(s.size, arena)}, nil)
+		case s.kind == temporary && budget == nil:
+			root, err = in.plan.store.arenas.take(pool, s.size)
+		case s.kind.isOwn():
+			root, err = pool.Empty(tensor.Uint8, []int{s.size}, nil)
 		}
 		if err != nil {
 			return err
@@ -144,7 +140,7 @@ func (in *instance) fill(inputs []*tensor.Tensor, arena int, budget *tensor.Budg
 			return err
 		}
 		in.roots, in.pins, in.blocks = append(in.roots, root), append(in.pins, pin), append(in.blocks, pin.Block())
-		if budget != nil && s.kind <= result {
+		if budget != nil && s.kind.isOwn() {
 			if err := budget.Charge(root); err != nil {
 				return err
 			}
@@ -170,7 +166,7 @@ func (in *instance) run(ctx context.Context, calls *dispatch.Context) error {
 			err = in.runTask(ctx, calls, i)
 		}
 		if s.pause && ctx.Done() != nil && err == nil {
-			err = in.device.Synchronize()
+			err = in.plan.store.device.Synchronize()
 		}
 		if err != nil {
 			return err
@@ -198,18 +194,28 @@ func (in *instance) blame(s segment, err error) error {
 
 // patch points the instance's own jobs at the blocks of this run.
 func (in *instance) patch() {
-	for _, t := range in.plan.tasks[len(in.jobs):] {
-		job := backend.Clone(t.job)
-		read, written := operandsOf(job)
-		for _, o := range append(read, written...) {
+	if in.jobs == nil {
+		in.copyJobs()
+	}
+	for _, p := range in.patches {
+		p.operand.Block = in.blocks[p.slot]
+	}
+}
+
+func (in *instance) copyJobs() {
+	const usualPatches = 3 // of a job
+	tasks := in.plan.tasks
+	in.jobs, in.patches = make([]backend.Job, len(tasks)), make([]patch, 0, usualPatches*len(tasks))
+	var read, written []*backend.Operand
+	for i, t := range tasks {
+		in.jobs[i] = backend.ShallowClone(t.job)
+		read, written = in.jobs[i].Operands(read[:0], written[:0])
+		read = append(read, written...)
+		for _, o := range read {
 			if s, ok := o.Block.(*slot); ok {
 				in.patches = append(in.patches, patch{o, s.number})
 			}
 		}
-		in.jobs = append(in.jobs, job)
-	}
-	for _, p := range in.patches {
-		p.operand.Block = in.blocks[p.slot]
 	}
 }
 
@@ -224,29 +230,26 @@ func (in *instance) runTask(ctx context.Context, calls *dispatch.Context, i int)
 
 // runCurrent offers a job to the device and, if that declines it, to the shared code that finds another way.
 func (in *instance) runCurrent(c *dispatch.Call) error {
-	err := backend.Run(lower.Limited(in.device, c.Context()), in.current)
+	err := backend.Run(lower.Limited(in.plan.store.device, c.Context()), in.current)
 	if errors.Is(err, backend.ErrDeclined) {
-		lower.On(c, in.pool).Run(in.current)
+		lower.On(c, in.plan.store.pool).Run(in.current)
 		return nil
 	}
 	return err
 }
 
 // store sets the registers of f to what they hold after the plan.
-func (in *instance) store(f *frame, weights *store) (err error) {
-	for r, v := range f.registers {
-		for t := range v.EachTensor {
-			f.scope.Context().Adopt(t) // which may be a root
-		}
-		f.registers[r] = dispatch.Value{}
-	}
+func (in *instance) store(f *frame) (err error) {
 	defer f.scope.Close()
 	for _, v := range in.plan.registers {
+		for t := range f.registers[v.register].EachTensor {
+			f.scope.Context().Adopt(t) // which may be a root, and so is released last
+		}
 		homes := v.homes
 		f.registers[v.register], err = mapTensors(v.value, func(t *tensor.Tensor) (*tensor.Tensor, error) {
 			h := homes[0]
 			if homes = homes[1:]; h.weight != nil {
-				return weights.view(h.weight, layoutOf(t))
+				return in.plan.store.view(h.weight, layoutOf(t))
 			}
 			return layoutOf(t).over(in.roots[h.slot.number])
 		})

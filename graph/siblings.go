@@ -14,35 +14,39 @@ import (
 // weights and biases, as those for queries, keys and values do. It has their columns side by side.
 func joinSiblings(s *step) {
 	first := joinable(s)
-	if first == nil {
+	if first == nil || bufferOf(&first.A).isCrowded() {
 		return
 	}
 	var siblings []*step
 	columns := 0
 	for _, other := range bufferOf(&first.A).readers {
-		if job := joinable(other); job != nil && other.at >= s.at && alike(first, job) && s.canWaitFor(other) {
+		job, ok := other.job.(*backend.MatMul)
+		if ok && other.at >= s.at && alike(first, job) && joinable(other) != nil && s.canWaitFor(other) {
 			siblings, columns = append(siblings, other), columns+columnsOf(&job.Out)
 		}
 	}
 	if len(siblings) < 2 {
 		return
 	}
-	slices.SortFunc(siblings, func(a, b *step) int { return a.at - b.at })
+	slices.SortFunc(siblings, byPlace)
 
-	joined := backend.Clone(first)
+	joined := backend.ShallowClone(first)
 	joined.Out = newTemporary(first.Out.DType, withColumns(first.Out.Sizes, columns))
-	from := 0
-	for _, sibling := range siblings {
-		own, slice := sibling.job.(*backend.MatMul).Out, joined.Out
-		slice.Sizes, slice.Offset, from = own.Sizes, from, from+columnsOf(&own)
-		if !relocate(own, slice, nil) {
-			return // those that were moved write their own columns
-		}
+	products, moves := make([]*backend.MatMul, len(siblings)), make([]move, len(siblings))
+	slice := joined.Out
+	for i, sibling := range siblings {
+		products[i] = sibling.job.(*backend.MatMul)
+		slice.Sizes = products[i].Out.Sizes
+		moves[i] = move{products[i].Out, slice}
+		slice.Offset += columnsOf(&slice)
 	}
-	joined.B = sideBySide(siblings, func(job *backend.MatMul) backend.Operand { return job.B })
+	if !relocate(moves, siblings...) {
+		return
+	}
+	joined.B = sideBySide(s, products, func(job *backend.MatMul) *backend.Operand { return &job.B })
 	for i := 1; i < len(joined.Epilogue.In); i++ {
-		joined.Epilogue.In[i] = sideBySide(siblings, func(job *backend.MatMul) backend.Operand {
-			return job.Epilogue.In[i]
+		joined.Epilogue.In[i] = sideBySide(s, products, func(job *backend.MatMul) *backend.Operand {
+			return &job.Epilogue.In[i]
 		})
 	}
 	for _, sibling := range siblings {
@@ -66,7 +70,7 @@ func joinable(s *step) *backend.MatMul {
 			return nil
 		}
 	}
-	if !fixedBut(&job.B, 2) || out.kind != temporary || len(out.writers) > 1 || !covers(&job.Out) ||
+	if !fixedBut(&job.B, 2) || out.kind != temporary || len(out.writers) > 1 || out.isCrowded() || !covers(&job.Out) ||
 		!job.Out.IsContiguous() || slices.ContainsFunc(out.readers, func(r *step) bool { return r.at < s.at }) {
 		return nil
 	}
@@ -84,33 +88,38 @@ func withColumns(sizes []int, columns int) []int {
 	return append(slices.Clone(sizes[:len(sizes)-1]), columns)
 }
 
-// sideBySide returns a fixed operand with the columns of one operand of each
-// sibling, which does not move along the batch.
-func sideBySide(siblings []*step, operand func(*backend.MatMul) backend.Operand) backend.Operand {
-	parts := make([]backend.Operand, 0, len(siblings))
-	rows, columns := 1, 0
-	for _, s := range siblings {
-		o := operand(s.job.(*backend.MatMul))
-		if parts, columns = append(parts, o), columns+columnsOf(&o); o.Strides[len(o.Sizes)-2] != 0 {
-			rows = o.Sizes[len(o.Sizes)-2]
+// sideBySide returns a fixed operand for s, with the columns of one operand
+// of each of some products. That operand does not move along the batch.
+func sideBySide(s *step, products []*backend.MatMul, operand func(*backend.MatMul) *backend.Operand) backend.Operand {
+	first := operand(products[0])
+	rank, rows, columns := len(first.Sizes), 1, 0
+	text := append(make([]byte, 0, 256), "side by side"...)
+	for _, job := range products {
+		o := operand(job)
+		if columns += columnsOf(o); o.Strides[rank-2] != 0 {
+			rows = o.Sizes[rank-2]
 		}
+		text = appendInts(append(text, bufferOf(o).id[:]...), o.Offset, o.Strides[rank-2], o.Strides[rank-1], columns)
 	}
+	text = appendInts(text, int(first.DType), rows)
+
 	// It lies a column after another, as the weight of a linear layer does.
-	all := newTemporary(parts[0].DType, []int{columns, rows})
-	rank, to, text := len(parts[0].Sizes), all, make([]byte, 0, 256)
-	for i, o := range parts {
-		to.Sizes = []int{columnsOf(&o), rows}
-		o.Sizes, o.Strides = to.Sizes, []int{o.Strides[rank-1], o.Strides[rank-2] * min(rows-1, 1)}
-		move := &step{job: copyJob(to, o), node: siblings[i].node, op: siblings[i].op}
-		move.read, move.written = operandsOf(move.job)
-		lower.Normalize(move.job, move.read, move.written)
-		text = appendJob(text[:0], move)
-		fold(move, sha256.Sum256(text))
-		to.Offset += tensor.Numel(to.Sizes)
-	}
-	all.Sizes, all.Strides = withColumns(parts[0].Sizes, columns), make([]int, rank)
-	all.Strides[rank-2], all.Strides[rank-1] = min(rows-1, 1), rows
-	return all
+	b := &buffer{kind: fixed, size: rows * columns * first.DType.Size(), id: sha256.Sum256(text)}
+	b.recipe = &recipe{write: func() (steps []*step) {
+		to := backend.Operand{Block: b, DType: first.DType, Strides: []int{rows, 1}}
+		for _, job := range products {
+			from := *operand(job)
+			to.Sizes = []int{columnsOf(&from), rows}
+			from.Sizes, from.Strides = to.Sizes, []int{from.Strides[rank-1], from.Strides[rank-2] * min(rows-1, 1)}
+			copier := newStep(copyJob(to, from), s.node, s.op)
+			lower.Normalize(copier.job, copier.read, copier.written)
+			steps, to.Offset = append(steps, copier), to.Offset+tensor.Numel(to.Sizes)
+		}
+		return steps
+	}}
+	strides := make([]int, rank)
+	strides[rank-2], strides[rank-1] = min(rows-1, 1), rows
+	return backend.Operand{Block: b, DType: first.DType, Sizes: withColumns(first.Sizes, columns), Strides: strides}
 }
 
 func copyJob(to, from backend.Operand) *backend.Pointwise {

@@ -2,6 +2,7 @@ package graph
 
 import (
 	"cmp"
+	"math"
 	"slices"
 
 	"github.com/aten/aten/backend"
@@ -16,16 +17,18 @@ type buffer struct {
 	kind bufferKind
 	size int
 
-	input    int            // of a given buffer: its position among the tensors of the registers
+	input    int            // of a given buffer: its position among the inputs of the signature
 	external *tensor.Tensor // of an external one
 	weight   *weight        // of a fixed one, if that is what it stands for
-	data     []byte         // of a fixed one, if a kernel uploaded it
-	recipe   []*step        // of a fixed one, if steps compute it
+	recipe   *recipe        // of any other fixed one
 
 	id               digest   // of the contents, while they are being numbered, and for good once they are fixed
 	readers, writers []*step  // in no order
-	next             *buffer  // what takes its place from here on, while buffers are renamed
 	room             [3]*step // for the first writer and readers, which are all that most buffers have
+	next             *buffer  // what takes its place from here on, while buffers are renamed
+
+	tenant *tenant // of a temporary, once they are laid out
+	slot   *slot   // of one that a run brings, once the plan has one for it
 }
 
 type bufferKind uint8
@@ -37,6 +40,24 @@ const (
 	external                    // a tensor that a captured function closes over
 	fixed                       // the same in every run
 )
+
+// isOwn reports whether a run allocates buffers of the kind.
+func (k bufferKind) isOwn() bool { return k == temporary || k == result }
+
+// crowd is the most users of one buffer that a pass searches. Past it,
+// passes assume the worst, which keeps the time of planning in proportion to the steps.
+const crowd = 512
+
+func (b *buffer) isCrowded() bool { return len(b.readers)+len(b.writers) > crowd }
+
+// writtenBetween reports whether b may be written in a range of places, both included.
+func (b *buffer) writtenBetween(first, last int) bool {
+	return len(b.writers) > crowd ||
+		slices.ContainsFunc(b.writers, func(w *step) bool { return w.at >= first && w.at <= last })
+}
+
+// writtenAfter reports whether b may be written after s.
+func (b *buffer) writtenAfter(s *step) bool { return b.writtenBetween(s.at+1, math.MaxInt) }
 
 // Len implements [tensor.Block].
 func (b *buffer) Len() int { return b.size }
@@ -57,8 +78,21 @@ type step struct {
 	entries       []entry
 	at            int  // its place in the order
 	fresh         bool // a pass made its job anew, which may then be constant or repeated
+	varies        bool // it is not the same in every run, while steps are being numbered
+	cooked        bool // it has run, as a step of a recipe
 	node          *node
 	op            *dispatch.Operator // the node's call that it came from
+
+	// Room for the lists of most steps.
+	operandRoom [8]*backend.Operand
+	entryRoom   [4]entry
+}
+
+// newStep returns a step that is not linked to its buffers.
+func newStep(job backend.Job, n *node, op *dispatch.Operator) *step {
+	s := &step{job: job, node: n, op: op}
+	s.list(s.operandsOf(job))
+	return s
 }
 
 // An entry is a step's place among the readers or the writers of a buffer.
@@ -76,11 +110,31 @@ func (s *step) set(job backend.Job) {
 		moved.entries[slices.Index(moved.entries, entry{e.list, last})].at = e.at
 		list[e.at], *e.list = moved, list[:last]
 	}
-	if s.job, s.read, s.written, s.entries = job, nil, nil, s.entries[:0]; job != nil {
-		read, written := operandsOf(job)
+	if s.job, s.read, s.written, s.entries = job, nil, nil, nil; job != nil {
+		read, written := s.operandsOf(job)
 		lower.Normalize(job, read, written)
-		s.link(read, written)
+		s.list(read, written)
+		s.link()
 	}
+}
+
+// edit lets change alter the job of s.
+func (s *step) edit(change func()) {
+	job := s.job
+	s.set(nil)
+	change()
+	s.set(job)
+}
+
+// operandsOf is like the function, and overwrites the lists of s.
+func (s *step) operandsOf(job backend.Job) (read, written []*backend.Operand) {
+	const reads = len(s.operandRoom) - 3
+	return job.Operands(s.operandRoom[:0:reads], s.operandRoom[reads:reads])
+}
+
+// list makes the operands that have memory those of s.
+func (s *step) list(read, written []*backend.Operand) {
+	s.read, s.written = slices.DeleteFunc(read, hasNoBlock), slices.DeleteFunc(written, hasNoBlock)
 }
 
 // dropIfUnread drops s if nothing needs it, and then likewise the steps that only it needed.
@@ -114,9 +168,8 @@ func canFail(job backend.Job) bool {
 }
 
 // link enters s among the users of its operands' buffers.
-func (s *step) link(read, written []*backend.Operand) {
-	s.read, s.written = slices.DeleteFunc(read, hasNoBlock), slices.DeleteFunc(written, hasNoBlock)
-	s.entries = slices.Grow(s.entries, len(s.read)+len(s.written))
+func (s *step) link() {
+	s.entries = s.entryRoom[:0]
 	enter := func(list *[]*step, room []*step) {
 		if *list == nil {
 			*list = room
@@ -136,8 +189,15 @@ func (s *step) link(read, written []*backend.Operand) {
 func hasNoBlock(o *backend.Operand) bool { return o.Block == nil }
 
 func operandsOf(job backend.Job) (read, written []*backend.Operand) {
-	room := make([]*backend.Operand, 9)
-	return job.Operands(room[:0:6], room[6:6])
+	const reads, writes = 7, 3 // enough for most jobs
+	room := make([]*backend.Operand, reads+writes)
+	return job.Operands(room[:0:reads], room[reads:reads])
+}
+
+// allOperands returns the operands of job, absent ones included.
+func allOperands(job backend.Job) []*backend.Operand {
+	read, written := operandsOf(job)
+	return append(read, written...)
 }
 
 // operands iterates over the operands that have memory, the read ones first.
@@ -149,6 +209,11 @@ func (s *step) operands(yield func(*backend.Operand) bool) {
 			}
 		}
 	}
+}
+
+// writes reports whether s writes to b.
+func (s *step) writes(b *buffer) bool {
+	return slices.ContainsFunc(s.written, func(o *backend.Operand) bool { return o.Block == b })
 }
 
 // pointwise returns the job of a step that is pointwise with one output, and nil for any other.
@@ -197,14 +262,9 @@ func (s *step) readsOnlyAs(o *backend.Operand) bool {
 
 // canWaitFor reports whether s would read the same data in the place of a later step, and not what that writes.
 func (s *step) canWaitFor(later *step) bool {
-	for _, o := range s.read {
-		for _, w := range bufferOf(o).writers {
-			if w.at >= s.at && w.at <= later.at {
-				return false
-			}
-		}
-	}
-	return true
+	return !slices.ContainsFunc(s.read, func(o *backend.Operand) bool {
+		return bufferOf(o).writtenBetween(s.at, later.at)
+	})
 }
 
 // same reports whether two operands are the same elements in the same arrangement.
@@ -232,3 +292,5 @@ func eachStep(steps []*step, f func(*step)) {
 		}
 	}
 }
+
+func byPlace(a, b *step) int { return cmp.Compare(a.at, b.at) }

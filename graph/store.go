@@ -1,23 +1,33 @@
 package graph
 
 import (
-	"slices"
 	"sync"
 
 	"github.com/aten/aten/backend"
 	"github.com/aten/aten/tensor"
 )
 
+// maxFolded is by how many bytes the constants folded for a program's plans may exceed its weights.
+const maxFolded = 256 << 20
+
 // A store holds a program's weights, and what its plans have made of them.
 type store struct {
 	pool   *tensor.Pool
 	device backend.Device
-	shared []*weight // those whose storage the caller has too
+	arenas arenas
 
 	mu        sync.Mutex // guards the rest, and the fields of weights and constants that change
 	weights   []*weight
+	originals map[storage]*weight // of those that are not dropped
 	constants map[digest]*constant
 	folded    int // the bytes in constants that are not packed, less those in weights
+}
+
+func newStore(pool *tensor.Pool) *store {
+	return &store{
+		pool: pool, device: backend.DeviceOf(pool),
+		originals: map[storage]*weight{}, constants: map[digest]*constant{},
+	}
 }
 
 // A weight is a storage that never changes. If it is in use only in other forms, the original is dropped.
@@ -40,16 +50,24 @@ type constant struct {
 }
 
 // add takes over t, and returns the weight that it is a view of.
-func (st *store) add(t *tensor.Tensor, known map[tensor.Block]*weight) *weight {
-	block := blockOf(t)
-	if w := known[block]; w != nil {
+func (st *store) add(t *tensor.Tensor) *weight {
+	if w := st.originals[storageOf(t)]; w != nil {
 		t.Release()
 		return w
 	}
-	w := &weight{id: unique(ofWeight, len(st.weights)), size: t.StorageSize(), whole: t}
-	st.folded -= w.size
-	st.weights, known[block] = append(st.weights, w), w
+	w := &weight{id: unique(ofWeight, len(st.weights)), size: t.StorageSize()}
+	st.weights, st.folded = append(st.weights, w), st.folded-w.size
+	st.setOriginal(w, t)
 	return w
+}
+
+// setOriginal releases the original of w, and gives it another one, or none.
+func (st *store) setOriginal(w *weight, whole *tensor.Tensor) {
+	delete(st.originals, storageOf(w.whole))
+	if w.whole.Release(); whole != nil {
+		st.originals[storageOf(whole)] = w
+	}
+	w.whole = whole
 }
 
 // blockOf returns the block of a tensor that nothing else can release or resize.
@@ -62,21 +80,18 @@ func blockOf(t *tensor.Tensor) tensor.Block {
 	return pin.Block()
 }
 
-// lookup returns the shared weight that t is a view of, or nil.
+// lookup returns the weight that t is a view of, or nil.
 func (st *store) lookup(t *tensor.Tensor) *weight {
-	for _, w := range st.shared {
-		if w.whole.SharesStorage(t) {
-			return w
-		}
-	}
-	return nil
-}
-
-// holds reports whether t is a view of a weight.
-func (st *store) holds(t *tensor.Tensor) bool {
 	st.mu.Lock()
 	defer st.mu.Unlock()
-	return slices.ContainsFunc(st.weights, func(w *weight) bool { return w.whole.SharesStorage(t) })
+	return st.originals[storageOf(t)]
+}
+
+// isHeavy reports whether the folded constants take too much memory.
+func (st *store) isHeavy() bool {
+	st.mu.Lock()
+	defer st.mu.Unlock()
+	return st.folded > maxFolded
 }
 
 // view returns a new handle on a weight, whose original stays from then on.
@@ -122,7 +137,7 @@ func (st *store) close() {
 	st.mu.Lock()
 	defer st.mu.Unlock()
 	for _, w := range st.weights {
-		w.whole.Release()
+		st.setOriginal(w, nil)
 		for _, r := range w.relics {
 			st.release(r.constant)
 		}

@@ -2,13 +2,10 @@ package graph
 
 import (
 	"context"
-	"crypto/sha256"
-	"errors"
 	"slices"
 
 	"github.com/aten/aten/backend"
 	"github.com/aten/aten/dispatch"
-	"github.com/aten/aten/expr"
 	"github.com/aten/aten/scope"
 	"github.com/aten/aten/tensor"
 )
@@ -19,23 +16,31 @@ type tracer struct {
 	real, pool *tensor.Pool
 	store      *store
 
-	steps        []*step
-	standIns     []standIn                  // of the given and the external storages
-	weights      map[*weight]*tensor.Tensor // likewise
-	scope        *scope.Scope
+	frame     *frame
+	node      *node
+	outermost *dispatch.Operator
+
+	steps     []*step
+	ints      slab[int]
+	standIns  map[storage]*tensor.Tensor // over the whole of each given or external storage
+	weights   map[*weight]*tensor.Tensor // likewise
+	externals []closedOver
+	inputs    int // how many tensors it has been given
+
+	touched []bool // by register: a node has read or written it
+	reads   []Ref  // the registers whose values come from before the stretch
+
 	read, peeked bool // data was asked for, and that by a node's own code, not a kernel
 	refused      bool // which holds even if the node carries on
-	node         *node
-	outermost    *dispatch.Operator
 }
 
-// A standIn is the counterpart in a trace of a real storage.
-type standIn struct {
-	real, whole *tensor.Tensor
-	buffer      *buffer
+// closedOver is a real tensor that a node used without being given it, and the buffer of its storage.
+type closedOver struct {
+	tensor *tensor.Tensor
+	buffer *buffer
 }
 
-// A trace is the jobs of a stretch of nodes, and what its registers hold afterwards.
+// A trace is the jobs of a stretch of nodes, and what the registers that those touch hold afterwards.
 type trace struct {
 	end       int // the first node that it lacks
 	steps     []*step
@@ -53,9 +58,9 @@ type tracedValue struct {
 // traceStretch traces as many nodes as it can, from start on, given the registers of a real run.
 func (p *program) traceStretch(ctx context.Context, start int, registers []dispatch.Value) (*trace, error) {
 	for end := len(p.graph.nodes); end > start; {
-		t := &tracer{real: p.pool, store: p.store, weights: make(map[*weight]*tensor.Tensor, len(p.bound))}
-		t.Runner, t.pool = t.record, tensor.NewStandIn(p.pool.Device(), t)
-		traced, reached := t.run(ctx, p, start, end, registers)
+		t := newTracer(p)
+		traced, reached := t.run(ctx, start, end, registers)
+		p.noteReads(start, t.reads)
 		switch {
 		case p.captured && (t.peeked || t.read && traced == nil): // a kernel may have found a way without
 			t.discard()
@@ -73,38 +78,43 @@ func (p *program) traceStretch(ctx context.Context, start int, registers []dispa
 	return &trace{end: start}, nil
 }
 
-// discard releases the real tensors of a trace that came to nothing.
-func (t *tracer) discard() {
-	for _, s := range t.standIns {
-		s.buffer.external.Release()
+func newTracer(p *program) *tracer {
+	t := &tracer{
+		real: p.pool, store: p.store, touched: make([]bool, p.graph.width),
+		standIns: map[storage]*tensor.Tensor{}, weights: make(map[*weight]*tensor.Tensor, min(len(p.bound), usualWeights)),
 	}
-}
-
-// run traces the nodes from start to end, or returns nil and the node that it could not.
-func (t *tracer) run(ctx context.Context, p *program, start, end int, registers []dispatch.Value) (*trace, int) {
+	t.Runner, t.pool = t.record, tensor.NewStandIn(p.pool.Device(), t)
 	var s scope.Scope
 	s.Context().Trace(t)
 	s.Context().SetGenerator(new(tensor.Generator)) // or a draw that is not traced after all would use up real numbers
-	f := p.graph.newFrame(&s)
-	f.constant = func(input Ref) (*tensor.Tensor, error) { return p.constant(input, t.weightView) }
-	t.scope = f.scope
-	inputs := 0
-	for r, v := range registers {
-		var err error
-		f.registers[r], err = mapTensors(v, func(real *tensor.Tensor) (*tensor.Tensor, error) {
-			inputs++
-			return t.counterpart(real, buffer{kind: given, input: inputs - 1})
-		})
-		if err != nil {
-			return nil, start
-		}
+	t.frame = p.graph.newFrame(&s)
+	t.frame.constant = func(_ *frame, number int) (*tensor.Tensor, error) {
+		return t.weightView(p.bound[number].weight, p.bound[number].layout)
 	}
+	return t
+}
+
+// usualWeights is how many weights a tracer has room for at first.
+const usualWeights = 128
+
+// discard releases the real tensors of a trace that came to nothing.
+func (t *tracer) discard() {
+	for _, e := range t.externals {
+		e.buffer.external.Release()
+	}
+}
+
+// run traces the nodes from start to end, given the registers of a real run. If it cannot, it returns nil and the
+// node at which it failed.
+func (t *tracer) run(ctx context.Context, start, end int, registers []dispatch.Value) (*trace, int) {
+	defer t.frame.scope.Close()
 	for i := start; i < end; i++ {
-		if t.node = &p.graph.nodes[i]; ctx.Err() != nil || f.step(i) != nil || t.refused {
+		t.node = &t.frame.graph.nodes[i]
+		if ctx.Err() != nil || t.fetch(registers) != nil || t.frame.call(t.node) != nil || t.refused {
 			return nil, i
 		}
 	}
-	traced, err := t.finish(f.registers)
+	traced, err := t.finish()
 	if err != nil {
 		return nil, end
 	}
@@ -112,178 +122,100 @@ func (t *tracer) run(ctx context.Context, p *program, start, end int, registers 
 	return traced, end
 }
 
-// finish returns the trace that ends with the given registers.
-func (t *tracer) finish(registers []dispatch.Value) (*trace, error) {
+// fetch gives the current node the counterparts of the real registers that it is the first to read.
+func (t *tracer) fetch(registers []dispatch.Value) (err error) {
+	for _, r := range t.node.in {
+		if r.isConstant() || t.touched[r] {
+			continue
+		}
+		if t.touched[r], t.reads = true, append(t.reads, r); err == nil {
+			t.frame.registers[r], err = mapTensors(registers[r], func(x *tensor.Tensor) (*tensor.Tensor, error) {
+				t.inputs++
+				return t.counterpart(x, buffer{kind: given, input: t.inputs - 1})
+			})
+		}
+	}
+	for _, r := range t.node.out {
+		t.touched[r] = true
+	}
+	return err
+}
+
+// finish returns the trace.
+func (t *tracer) finish() (*trace, error) {
 	traced := &trace{steps: t.steps}
-	for r, v := range registers {
-		v, err := mapTensors(v, t.admit)
+	for r, touched := range t.touched {
+		if !touched {
+			continue
+		}
+		v, err := mapTensors(t.frame.registers[r], t.admit)
 		if err != nil {
 			return nil, err
 		}
 		value := tracedValue{register: Ref(r), value: v}
 		for x := range v.EachTensor {
-			pin, err := x.Pin() // which holds nothing, and so need not end
-			if err != nil {
-				return nil, err
+			b, live := blockOf(x).(*buffer)
+			if !live {
+				return nil, t.Refuse()
 			}
-			b := pin.Block().(*buffer)
 			if value.buffers = append(value.buffers, b); b.kind == temporary {
 				b.kind = result
 			}
 		}
-		if !v.IsNone() {
-			traced.registers = append(traced.registers, value)
-		}
+		traced.registers = append(traced.registers, value)
 	}
-	return traced, t.keepExternals(traced)
-}
-
-// keepExternals gives the trace handles on its external tensors.
-func (t *tracer) keepExternals(traced *trace) error {
-	for _, s := range t.standIns {
+	t.frame.scope.Close()
+	for _, e := range t.externals {
 		// A tensor that the function made outside its scope's calls, and dropped, would be new in each run.
-		if s.buffer.kind == external && !s.real.Live() && traced.changesOrReturns(s.buffer) {
-			return t.Refuse()
+		if !e.tensor.Live() && traced.changesOrReturns(e.buffer) {
+			return nil, t.Refuse()
 		}
+		traced.externals = append(traced.externals, e.buffer)
 	}
-	for _, s := range t.standIns {
-		if s.buffer.kind == external {
-			traced.externals = append(traced.externals, s.buffer)
-		}
-	}
-	return nil
+	return traced, nil
 }
 
 func (t *trace) changesOrReturns(b *buffer) bool {
 	return slices.ContainsFunc(t.registers, func(v tracedValue) bool { return slices.Contains(v.buffers, b) }) ||
-		slices.ContainsFunc(t.steps, func(s *step) bool {
-			return slices.ContainsFunc(s.written, func(o *backend.Operand) bool { return o.Block == b })
-		})
+		slices.ContainsFunc(t.steps, func(s *step) bool { return s.writes(b) })
 }
 
-// counterpart returns a tensor of the trace with real's layout. If its storage is new to the trace, it becomes b.
-func (t *tracer) counterpart(real *tensor.Tensor, b buffer) (*tensor.Tensor, error) {
-	if !real.Live() || real.Pool() != t.real {
+// counterpart returns a tensor of the trace with the layout of x. If its storage is new to the trace, it becomes b.
+func (t *tracer) counterpart(x *tensor.Tensor, b buffer) (_ *tensor.Tensor, err error) {
+	if !x.Live() || x.Pool() != t.real {
 		return nil, t.Refuse()
 	}
-	i := slices.IndexFunc(t.standIns, func(s standIn) bool { return s.real.SharesStorage(real) })
-	if i < 0 {
-		b.size = real.StorageSize()
-		whole, err := t.pool.Wrap(&b, tensor.Uint8, []int{b.size}, nil)
-		if err == nil && b.kind == external {
-			b.external, err = real.Alias()
+	whole := t.standIns[storageOf(x)]
+	if whole == nil {
+		b.size = x.StorageSize()
+		if whole, err = t.pool.Wrap(&b, tensor.Uint8, []int{b.size}, nil); err == nil && b.kind == external {
+			b.external, err = x.Alias()
+			t.externals = append(t.externals, closedOver{x, &b})
 		}
 		if err != nil {
 			return nil, err
 		}
-		i, t.standIns = len(t.standIns), append(t.standIns, standIn{real, whole, &b})
+		t.standIns[storageOf(x)] = whole
 	}
-	return layoutOf(real).over(t.standIns[i].whole)
+	return layoutOf(x).over(whole)
 }
 
-// weightView returns a tensor of the trace that stands for a view of w.
-func (t *tracer) weightView(w *weight, l layout) (_ *tensor.Tensor, err error) {
-	if t.weights[w] == nil {
-		b := &buffer{kind: fixed, size: w.size, weight: w, id: w.id}
-		if t.weights[w], err = t.pool.Wrap(b, tensor.Uint8, []int{w.size}, nil); err != nil {
-			return nil, err
-		}
+// weightView returns a tensor of the trace that stands for a view of w. Nothing releases it.
+func (t *tracer) weightView(w *weight, l layout) (whole *tensor.Tensor, err error) {
+	if whole = t.weights[w]; whole != nil {
+		return l.over(whole)
+	}
+	b := &buffer{kind: fixed, size: w.size, weight: w, id: w.id}
+	if l.offset == 0 && tensor.Span(l.sizes, l.strides)*l.dtype.Size() == w.size {
+		whole, err = t.pool.Wrap(b, l.dtype, l.sizes, l.strides)
+		t.weights[w] = whole
+		return whole, err
+	}
+	if t.weights[w], err = t.pool.Wrap(b, tensor.Uint8, []int{w.size}, nil); err != nil {
+		return nil, err
 	}
 	return l.over(t.weights[w])
 }
-
-// admit returns x if it is a tensor of the trace, and otherwise its stand-in.
-func (t *tracer) admit(x *tensor.Tensor) (*tensor.Tensor, error) {
-	if !x.Live() || x.Pool() == t.pool {
-		return x, nil
-	}
-	if w := t.store.lookup(x); w != nil {
-		return t.weightView(w, layoutOf(x))
-	}
-	return t.counterpart(x, buffer{kind: external})
-}
-
-// StandIn implements [dispatch.Tracer].
-func (t *tracer) StandIn() *tensor.Pool { return t.pool }
-
-// Admit implements [dispatch.Tracer].
-func (t *tracer) Admit(c *dispatch.Call) (err error) {
-	if c.Outer() == nil {
-		t.outermost = c.Op
-	}
-	for i, v := range c.Args {
-		if v.Kind() == dispatch.KindGenerator {
-			return t.Refuse()
-		}
-		for x := range v.EachTensor {
-			if x.Live() && x.Pool() != t.pool {
-				if c.Args[i], err = mapTensors(v, t.admit); err != nil {
-					return err
-				}
-				break
-			}
-		}
-	}
-	return nil
-}
-
-var errUntraceable = errors.New("the call cannot be traced")
-
-// Refuse implements [dispatch.Tracer].
-func (t *tracer) Refuse() error {
-	t.refused = true
-	return errUntraceable
-}
-
-// record is the tracer's [backend.Runner].
-func (t *tracer) record(job backend.Job) error {
-	if m := mapOf(job); m != nil && m.Program.Uses(expr.Random) {
-		return t.Refuse() // its counter is a new one in each run
-	}
-	s := &step{job: backend.Clone(job), node: t.node, op: t.outermost}
-	read, written := operandsOf(s.job)
-	s.read, s.written = slices.DeleteFunc(read, hasNoBlock), slices.DeleteFunc(written, hasNoBlock)
-	isFixed := func(o *backend.Operand) bool { return bufferOf(o).kind == fixed }
-	if s.op == nil || slices.ContainsFunc(s.written, isFixed) {
-		return t.Refuse()
-	}
-	t.steps = append(t.steps, s)
-	return nil
-}
-
-// Alloc implements [tensor.Memory].
-func (*tracer) Alloc(n int) (tensor.Block, error) { return &buffer{size: n}, nil }
-
-// Free implements [tensor.Memory].
-func (*tracer) Free(tensor.Block) {}
-
-// Upload implements [tensor.Memory].
-func (t *tracer) Upload(dst tensor.Block, offset int, src []byte) error {
-	data := &buffer{kind: fixed, size: len(src), data: slices.Clone(src), id: digest(sha256.Sum256(src)).part(-1)}
-	return t.Copy(dst, offset, data, 0, len(src))
-}
-
-// ErrReadsData is the error of a captured function that needs the elements of a tensor, of which a trace has none.
-var ErrReadsData = errors.New("a captured function must not read data, " +
-	"as item, nonzero, a boolean index and ToSlice do; read it before or after")
-
-// Download implements [tensor.Memory].
-func (t *tracer) Download([]byte, tensor.Block, int) error {
-	t.read, t.peeked = true, t.peeked || t.scope.Context().Current() == nil
-	return ErrReadsData
-}
-
-// Copy implements [tensor.Memory].
-func (t *tracer) Copy(dst tensor.Block, dstOffset int, src tensor.Block, srcOffset, n int) error {
-	bytes := func(b tensor.Block, offset int) []backend.Operand {
-		return []backend.Operand{{Block: b, DType: tensor.Uint8, Offset: offset, Sizes: []int{n}, Strides: []int{1}}}
-	}
-	move := backend.Map{Program: expr.Copy(tensor.Uint8, tensor.Uint8), In: bytes(src, srcOffset)}
-	return t.record(&backend.Pointwise{Map: move, Out: bytes(dst, dstOffset)})
-}
-
-// Synchronize implements [backend.Device].
-func (*tracer) Synchronize() error { return nil }
 
 // A layout is a tensor without its storage.
 type layout struct {

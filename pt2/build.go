@@ -204,7 +204,7 @@ func (r *region) arithmetic(name string, n *archive.Node) bool {
 	r.add(label(n), valuesOf(args), valuesOf(r.operands(n.Outputs, r.define)),
 		func(_ *scope.Scope, in, out []dispatch.Value) error {
 			numbers := make([]tensor.Scalar, len(args))
-			for i, v := range fillAll(args, in) {
+			for i, v := range fillAll(nil, args, in) {
 				numbers[i] = v.Scalar()
 			}
 			result, err := f.Apply(numbers...)
@@ -236,7 +236,7 @@ func (r *region) operator(name string, n *archive.Node) bool {
 			r.refuse(fmt.Sprintf("argument %s of %s", input.Name, name))
 			continue
 		}
-		c.args[i] = r.operand(input.Arg, r.lookup).repeatedFor(schema.Args[i])
+		c.args[i] = r.operand(input.Arg, r.lookup).asArgument(schema.Args[i])
 	}
 	if i := schema.Index("device"); i >= 0 && schema.Args[i].Type.Kind() == dispatch.KindDevice {
 		c.args[i] = operand{literal: dispatch.Device(r.device)}

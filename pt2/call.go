@@ -22,9 +22,13 @@ type call struct {
 	narrow  tensor.DType // what float32 weights were loaded as, or zero
 }
 
+// usualArgs is how many arguments fit on the stack.
+const usualArgs = 12
+
 // run is the call's graph.Call.
 func (c *call) run(s *scope.Scope, in, out []dispatch.Value) error {
-	args := fillAll(c.args, in)
+	var room [usualArgs]dispatch.Value
+	args := fillAll(room[:0], c.args, in)
 	if c.op.Traits()&dispatch.NumbersAsTensors == 0 {
 		c.wrapNumbers(s, args)
 	}

@@ -35,7 +35,7 @@ func newModel(p *program, pool *tensor.Pool, storages []*storage, weights []*ten
 	}
 	m := &Model{program: p, pool: pool, compiled: graph.Compile(p.graph, pool, weights)}
 	m.initial = slices.DeleteFunc(state, func(t *tensor.Tensor) bool { return t == nil })
-	m.own = m.newSession()
+	m.own, p.graph = m.newSession(), nil // of which the program has its own copy
 	return m
 }
 

@@ -32,10 +32,15 @@ type operand struct {
 	items   []operand
 }
 
-// repeatedFor returns o as an argument takes it: a list of one int stands for as many as the schema has.
-func (o operand) repeatedFor(a dispatch.Argument) operand {
+// asArgument returns o as a takes it. A list of one int stands for as
+// many as the schema has, and a list of literals is made once and for all.
+func (o operand) asArgument(a dispatch.Argument) operand {
 	if o.list == dispatch.KindInts && len(o.items) == 1 && a.Type.Len > 1 && !strings.HasPrefix(a.Name, "dim") {
 		o.items = slices.Repeat(o.items, a.Type.Len)
+	}
+	if len(o.appendValues(nil)) == 0 {
+		literal, _ := o.fill(nil)
+		return operand{literal: literal}
 	}
 	return o
 }
@@ -88,11 +93,12 @@ func fillList[T any](
 	return box(list), in
 }
 
-// fillAll is [operand.fill] for all arguments of a node.
-func fillAll(operands []operand, in []dispatch.Value) []dispatch.Value {
-	args := make([]dispatch.Value, len(operands))
+// fillAll is [operand.fill] for all arguments of a node, which it appends to args.
+func fillAll(args []dispatch.Value, operands []operand, in []dispatch.Value) []dispatch.Value {
 	for i := range operands {
-		args[i], in = operands[i].fill(in)
+		var v dispatch.Value
+		v, in = operands[i].fill(in)
+		args = append(args, v)
 	}
 	return args
 }

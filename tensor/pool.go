@@ -38,7 +38,7 @@ type Pool struct {
 	hot [maxHotClass + 1][hotBlocks]atomic.Pointer[lease] // these still count as live, until cool moves them
 
 	mu        sync.Mutex
-	classes   [64 * classSteps][]*lease // idle blocks by size class, oldest first
+	classes   [][]*lease // idle blocks by size class, oldest first
 	stats     PoolStats
 	limit     int
 	collected int    // bytes that were live, and not garbage, at the last collection
@@ -56,7 +56,9 @@ type PoolStats struct {
 }
 
 // NewPool returns a pool that takes blocks from memory and tags its tensors with device.
-func NewPool(device Device, memory Memory) *Pool { return &Pool{device: device, memory: memory} }
+func NewPool(device Device, memory Memory) *Pool {
+	return &Pool{device: device, memory: memory, classes: make([][]*lease, bits.UintSize*classSteps)}
+}
 
 // NewStandIn is like [NewPool] for tracing, where blocks are only names. Each
 // storage gets a new block of just its size, which is never reused, freed or counted.

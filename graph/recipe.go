@@ -1,0 +1,181 @@
+package graph
+
+import (
+	"context"
+
+	"github.com/aten/aten/backend"
+	"github.com/aten/aten/dispatch"
+	"github.com/aten/aten/tensor"
+)
+
+// A recipe says how to compute a fixed buffer, if the store turns out to lack it.
+type recipe struct {
+	data  []byte // what a kernel uploaded, or nil
+	steps []*step
+	write func() []*step // gives the steps, if they are not worth listing until they are needed
+	uses  int            // how many reads of the buffer other recipes have yet to make
+}
+
+// steps returns those that compute a fixed buffer.
+func (b *buffer) steps() []*step {
+	r := b.recipe
+	if r == nil {
+		return nil
+	}
+	if r.write != nil {
+		r.steps, r.write = r.write(), nil
+		for _, s := range r.steps {
+			s.countUses(1)
+		}
+	}
+	return r.steps
+}
+
+// countUses adds n to the uses of what a step of a recipe reads.
+func (s *step) countUses(n int) {
+	for _, o := range s.read {
+		if r := bufferOf(o).recipe; r != nil {
+			r.uses += n
+		}
+	}
+}
+
+// A kitchen follows recipes, and keeps each result for as long as others need it.
+type kitchen struct {
+	*store
+	calls    *dispatch.Context // in which jobs run
+	made     map[*buffer]dish
+	restored []*weight // those that were brought back only to be read
+}
+
+// A dish is a computed buffer.
+type dish struct {
+	contents *tensor.Tensor
+	charge   *tensor.Tensor // what it costs a budget until it is discarded, or nil
+}
+
+// contents returns a block that holds a fixed buffer, and stays until that is discarded.
+func (k *kitchen) contents(ctx context.Context, b *buffer) (tensor.Block, error) {
+	if w := b.weight; w != nil {
+		if w.whole == nil {
+			k.restored = append(k.restored, w)
+		}
+		err := k.restore(w)
+		return blockOf(w.whole), err
+	}
+	if d, ok := k.made[b]; ok {
+		return blockOf(d.contents), nil
+	}
+	if c := k.constants[b.id]; c != nil {
+		return c.block, nil
+	}
+	if b.recipe == nil { // nothing has written it
+		return k.allocate(b)
+	}
+	for _, s := range b.steps() {
+		if err := k.cook(ctx, s); err != nil {
+			return nil, err
+		}
+	}
+	block, err := k.allocate(b)
+	if err == nil && b.recipe.data != nil {
+		err = k.made[b].contents.WriteStorage(b.recipe.data, 0)
+	}
+	return block, err
+}
+
+// allocate returns the block of a buffer that is being computed.
+func (k *kitchen) allocate(b *buffer) (_ tensor.Block, err error) {
+	d, ok := k.made[b]
+	if ok {
+		return blockOf(d.contents), nil
+	}
+	if d.charge, err = k.charge(b); err == nil {
+		d.contents, err = k.pool.Empty(tensor.Uint8, []int{b.size}, nil)
+	}
+	if err != nil {
+		d.charge.Release()
+		return nil, err
+	}
+	if k.made == nil {
+		k.made = map[*buffer]dish{}
+	}
+	k.made[b] = d
+	return blockOf(d.contents), nil
+}
+
+// charge makes the budget, if there is one, pay for as much of a buffer as is more than another form of weights.
+func (k *kitchen) charge(b *buffer) (*tensor.Tensor, error) {
+	budget, excess := k.calls.Budget(), b.size
+	if budget == nil {
+		return nil, nil
+	}
+	for w := range b.weights {
+		excess -= w.size
+	}
+	t, err := placeholder(max(excess, 0))
+	if err != nil {
+		return nil, err
+	}
+	return t, budget.Charge(t)
+}
+
+// cook runs a step of a recipe.
+func (k *kitchen) cook(ctx context.Context, s *step) (err error) {
+	if s.cooked { // and its result was discarded too soon
+		s.countUses(1)
+	}
+	s.cooked = true
+	bound := newStep(backend.ShallowClone(s.job), s.node, s.op)
+	for _, o := range bound.read {
+		if b := bufferOf(o); s.writes(b) {
+			o.Block, err = k.allocate(b)
+		} else {
+			o.Block, err = k.contents(ctx, b)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	for _, o := range bound.written {
+		if o.Block, err = k.allocate(bufferOf(o)); err != nil {
+			return err
+		}
+	}
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	if err := k.run(k.calls, s.op, bound.job); err != nil {
+		return s.node.blame(err)
+	}
+	s.countUses(-1)
+	for _, o := range s.read {
+		if b := bufferOf(o); len(b.readers) == 0 && !s.writes(b) {
+			k.discardIfSpent(b)
+		}
+	}
+	return nil
+}
+
+// discardIfSpent frees what was computed for a buffer, unless it is pinned or another recipe has yet to read it.
+func (k *kitchen) discardIfSpent(b *buffer) {
+	if b.recipe != nil && b.recipe.uses <= 0 {
+		k.discard(b)
+	}
+}
+
+func (k *kitchen) discard(b *buffer) {
+	k.made[b].contents.Release()
+	k.made[b].charge.Release()
+	delete(k.made, b)
+}
+
+// close discards all that was computed, and drops the weights that were restored again.
+func (k *kitchen) close() {
+	for b := range k.made {
+		k.discard(b)
+	}
+	for _, w := range k.restored {
+		k.drop(w, nil)
+	}
+}
