@@ -2,11 +2,12 @@ package graph_test
 
 import (
 	"fmt"
+	"maps"
 	"math/rand/v2"
+	"slices"
 	"testing"
 
 	"github.com/aten/aten"
-	"github.com/aten/aten/graph"
 )
 
 // chain is seven pointwise operators.
@@ -38,37 +39,26 @@ func BenchmarkChain(b *testing.B) {
 	}
 }
 
-// BenchmarkPlanning traces and optimizes layers with residuals. Its time should grow as their number does.
+// BenchmarkPlanning reports the time of a first run for each layer, which should not grow with their number.
 func BenchmarkPlanning(b *testing.B) {
 	s := aten.NewScope()
 	defer s.Close()
 	r := rand.New(rand.NewPCG(1, 2))
 	x, w := randomTensor(s, r, "cpu", 2, 8), randomTensor(s, r, "cpu", 8, 8)
-	for _, layers := range []int{100, 1000, 10_000} {
-		b.Run(fmt.Sprint(layers), func(b *testing.B) {
-			for b.Loop() {
-				f := capture(b, "cpu", func(s *aten.Scope, in []*aten.Tensor) []*aten.Tensor {
-					y := in[0]
-					for range layers {
-						y = s.Add(s.Softmax(s.Tanh(s.Mm(y, w)), -1), in[0])
+	for _, name := range slices.Sorted(maps.Keys(topologies)) {
+		for _, layers := range []int{300, 3000, 30_000} {
+			b.Run(fmt.Sprint(name, "/", layers), func(b *testing.B) {
+				for b.Loop() {
+					f := capture(b, "cpu", func(s *aten.Scope, in tensors) tensors {
+						return tensors{topologies[name](s, layers, in[0], w)}
+					}, w)
+					if _, err := f.Run(b.Context(), s, x); err != nil {
+						b.Fatal(err)
 					}
-					return []*aten.Tensor{y}
-				}, w)
-				if _, err := f.Run(b.Context(), s, x); err != nil {
-					b.Fatal(err)
+					f.Close()
 				}
-				f.Close()
-			}
-		})
+				b.ReportMetric(float64(b.Elapsed().Nanoseconds())/float64(b.N*layers), "ns/layer")
+			})
+		}
 	}
-}
-
-func capture(tb testing.TB, device string, f graph.Func, constants ...*aten.Tensor) *graph.Function {
-	tb.Helper()
-	captured, err := graph.Capture(device, f, constants...)
-	if err != nil {
-		tb.Fatal(err)
-	}
-	tb.Cleanup(captured.Close)
-	return captured
 }

@@ -50,3 +50,36 @@ func TestPackingKeepsLargeWeightsIntact(t *testing.T) {
 		p.Close()
 	}
 }
+
+// TestEveryStretchKeepsItsPlan has more nodes that read data than a program with one stretch keeps plans. What
+// they read differs from run to run, and stays in a register that the traced nodes do not read.
+func TestEveryStretchKeepsItsPlan(t *testing.T) {
+	const stretches = 300
+	var b graph.Builder
+	traces, y := 0, b.Input()
+	var outputs []graph.Ref
+	for range stretches {
+		y = b.Node("neg", []graph.Ref{y}, 1, func(s *aten.Scope, in, out []dispatch.Value) error {
+			traces++
+			out[0] = dispatch.Tensor(s.Neg(in[0].Tensor()))
+			return nil
+		})[0]
+		outputs = append(outputs, b.Node("item", []graph.Ref{y}, 1, func(s *aten.Scope, in, out []dispatch.Value) error {
+			out[0] = dispatch.Scalar(s.Item(in[0].Tensor()))
+			return nil
+		})...)
+	}
+	x := newFixture(t, "cpu")
+	p := graph.Compile(b.Graph(outputs...), x.random(1).Pool(), nil)
+	defer p.Close()
+	for run, v := range []float64{1, 2, 3} {
+		traces = 0
+		got, err := p.Run(t.Context(), x.Scope, dispatch.Tensor(x.Full([]int{1}, v)))
+		if err != nil {
+			t.Fatal(err)
+		}
+		if got[0].Float() != -v || got[stretches-1].Float() != v || run > 0 && traces > 0 {
+			t.Errorf("run %d gives %v to %v, with %d traces", run, got[0], got[stretches-1], traces)
+		}
+	}
+}

@@ -21,7 +21,7 @@ type frame struct {
 
 // Run makes the graph's calls one by one through s, which owns the tensors among the results.
 func (g *Graph) Run(s *scope.Scope, inputs ...dispatch.Value) ([]dispatch.Value, error) {
-	f := g.newFrame(s)
+	f := g.newFrame(s, make([]dispatch.Value, g.width))
 	defer f.close()
 	if err := f.setInputs(inputs); err != nil {
 		return nil, err
@@ -34,9 +34,9 @@ func (g *Graph) Run(s *scope.Scope, inputs ...dispatch.Value) ([]dispatch.Value,
 	return f.results(s)
 }
 
-// newFrame returns a frame whose calls obey the modes and rules of s.
-func (g *Graph) newFrame(s *scope.Scope) *frame {
-	return &frame{graph: g, registers: make([]dispatch.Value, g.width), scope: (*scope.Scope)(s.Context().Fork())}
+// newFrame returns a frame over empty registers, whose calls obey the modes and rules of s.
+func (g *Graph) newFrame(s *scope.Scope, registers []dispatch.Value) *frame {
+	return &frame{graph: g, registers: registers, scope: (*scope.Scope)(s.Context().Fork())}
 }
 
 func (f *frame) close() {

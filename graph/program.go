@@ -27,7 +27,8 @@ type program struct {
 	bound    []binding // by input
 	captured bool      // the graph is a Go function, for which reading data is an error
 	// reads has, for each node that a stretch starts at, the registers that its longest trace read, in order.
-	reads []atomic.Pointer[[]Ref]
+	reads  []atomic.Pointer[[]Ref]
+	boards sync.Pool // of *board
 	// constant is that of the frames of runs.
 	constant func(f *frame, number int) (*tensor.Tensor, error)
 
@@ -54,6 +55,9 @@ func Compile(g *Graph, pool *tensor.Pool, constants []*tensor.Tensor) *Program {
 		}
 	}
 	p.graph, p.reads = g.withConstants(p.bound), make([]atomic.Pointer[[]Ref], len(g.nodes))
+	p.boards.New = func() any {
+		return &board{registers: make([]dispatch.Value, p.graph.width), isTouched: make([]bool, p.graph.width)}
+	}
 	p.constant = func(f *frame, number int) (*tensor.Tensor, error) {
 		t, err := p.store.view(p.bound[number].weight, p.bound[number].layout)
 		return f.scope.Context().Adopt(t), err
@@ -74,7 +78,7 @@ func (p *Program) Run(ctx context.Context, s *scope.Scope, inputs ...dispatch.Va
 		return nil, err
 	}
 	defer p.leave()
-	f := p.graph.newFrame(s)
+	f := p.graph.newFrame(s, make([]dispatch.Value, p.graph.width))
 	defer f.close()
 	f.constant = p.constant
 	if err := f.setInputs(inputs); err != nil {

@@ -27,11 +27,34 @@ type tracer struct {
 	externals []closedOver
 	inputs    int // how many tensors it has been given
 
-	touched []bool // by register: a node has read or written it
-	reads   []Ref  // the registers whose values come from before the stretch
+	board *board
+	reads []Ref // the registers whose values come from before the stretch
 
 	read, peeked bool // data was asked for, and that by a node's own code, not a kernel
 	refused      bool // which holds even if the node carries on
+}
+
+// A board is the registers of a trace. Traces reuse one, since a short stretch of a wide graph touches few of them.
+type board struct {
+	registers []dispatch.Value
+	touched   []Ref // those that a node has read or written
+	isTouched []bool
+}
+
+// touch reports whether r is a register that was not touched before.
+func (b *board) touch(r Ref) bool {
+	if r.isConstant() || b.isTouched[r] {
+		return false
+	}
+	b.isTouched[r], b.touched = true, append(b.touched, r)
+	return true
+}
+
+func (b *board) wipe() {
+	for _, r := range b.touched {
+		b.registers[r], b.isTouched[r] = dispatch.Value{}, false
+	}
+	b.touched = b.touched[:0]
 }
 
 // closedOver is a real tensor that a node used without being given it, and the buffer of its storage.
@@ -60,6 +83,8 @@ func (p *program) traceStretch(ctx context.Context, start int, registers []dispa
 	for end := len(p.graph.nodes); end > start; {
 		t := newTracer(p)
 		traced, reached := t.run(ctx, start, end, registers)
+		t.board.wipe()
+		p.boards.Put(t.board)
 		p.noteReads(start, t.reads)
 		switch {
 		case p.captured && (t.peeked || t.read && traced == nil): // a kernel may have found a way without
@@ -80,14 +105,14 @@ func (p *program) traceStretch(ctx context.Context, start int, registers []dispa
 
 func newTracer(p *program) *tracer {
 	t := &tracer{
-		real: p.pool, store: p.store, touched: make([]bool, p.graph.width),
+		real: p.pool, store: p.store, board: p.boards.Get().(*board),
 		standIns: map[storage]*tensor.Tensor{}, weights: make(map[*weight]*tensor.Tensor, min(len(p.bound), usualWeights)),
 	}
 	t.Runner, t.pool = t.record, tensor.NewStandIn(p.pool.Device(), t)
 	var s scope.Scope
 	s.Context().Trace(t)
 	s.Context().SetGenerator(new(tensor.Generator)) // or a draw that is not traced after all would use up real numbers
-	t.frame = p.graph.newFrame(&s)
+	t.frame = p.graph.newFrame(&s, t.board.registers)
 	t.frame.constant = func(_ *frame, number int) (*tensor.Tensor, error) {
 		return t.weightView(p.bound[number].weight, p.bound[number].layout)
 	}
@@ -125,10 +150,10 @@ func (t *tracer) run(ctx context.Context, start, end int, registers []dispatch.V
 // fetch gives the current node the counterparts of the real registers that it is the first to read.
 func (t *tracer) fetch(registers []dispatch.Value) (err error) {
 	for _, r := range t.node.in {
-		if r.isConstant() || t.touched[r] {
+		if !t.board.touch(r) {
 			continue
 		}
-		if t.touched[r], t.reads = true, append(t.reads, r); err == nil {
+		if t.reads = append(t.reads, r); err == nil {
 			t.frame.registers[r], err = mapTensors(registers[r], func(x *tensor.Tensor) (*tensor.Tensor, error) {
 				t.inputs++
 				return t.counterpart(x, buffer{kind: given, input: t.inputs - 1})
@@ -136,7 +161,7 @@ func (t *tracer) fetch(registers []dispatch.Value) (err error) {
 		}
 	}
 	for _, r := range t.node.out {
-		t.touched[r] = true
+		t.board.touch(r)
 	}
 	return err
 }
@@ -144,15 +169,12 @@ func (t *tracer) fetch(registers []dispatch.Value) (err error) {
 // finish returns the trace.
 func (t *tracer) finish() (*trace, error) {
 	traced := &trace{steps: t.steps}
-	for r, touched := range t.touched {
-		if !touched {
-			continue
-		}
+	for _, r := range t.board.touched {
 		v, err := mapTensors(t.frame.registers[r], t.admit)
 		if err != nil {
 			return nil, err
 		}
-		value := tracedValue{register: Ref(r), value: v}
+		value := tracedValue{register: r, value: v}
 		for x := range v.EachTensor {
 			b, live := blockOf(x).(*buffer)
 			if !live {

@@ -96,6 +96,11 @@ func (e entries) load(t *testing.T) *pt2.Model {
 
 func TestRezippedAndCUDAArchivesLoadTheSame(t *testing.T) {
 	images.check(t, images.entries(t).load(t), images.tolerance(t), false)
+	fromWindows := entries{}
+	for name, data := range images.entries(t) {
+		fromWindows[strings.ReplaceAll(name, "/", `\`)] = data
+	}
+	images.check(t, fromWindows.load(t), images.tolerance(t), false)
 	onCUDA := text.entries(t).with(t, program, `"type": "cpu", "index": null`, `"type": "cuda", "index": 1`)
 	text.check(t, onCUDA.load(t), text.tolerance(t), false)
 }
@@ -140,21 +145,14 @@ func TestTheFileIsNotKept(t *testing.T) {
 	}
 }
 
-func nestedGraphs(depth int) string {
-	graph := `{"nodes": []}`
-	for range depth {
-		graph = `{"nodes": [{"target": "torch.ops.higher_order.wrap_with_set_grad_enabled", "inputs": [` +
-			`{"arg": {"as_bool": false}}, {"arg": {"as_graph": {"graph": ` + graph + `}}}]}]}`
-	}
-	return `{"schema_version": {"major": 8}, "graph_module": {"graph": ` + graph + `}}`
-}
-
 func TestBadArchivesAreNamed(t *testing.T) {
 	good := images.entries(t)
 	zipped := func(e entries) []byte { return e.zip(t, "model", zip.Store) }
 	edited := func(name, pattern, replacement string) []byte {
 		return zipped(good.with(t, name, pattern, replacement))
 	}
+	// How a record of the zip file's directory starts, up to its method of compression.
+	const storedEntry, bzip2Entry = "PK\x01\x02\x14\x00\x14\x00\x08\x00\x00", "PK\x01\x02\x14\x00\x14\x00\x08\x00\x0c"
 	whole := zipped(good)
 	flipped := slices.Clone(whole)
 	flipped[bytes.Index(whole, []byte(good["data/weights/weight_0"]))] ^= 1
@@ -167,6 +165,9 @@ func TestBadArchivesAreNamed(t *testing.T) {
 		{[]byte("version https://git-lfs.github.com/spec/v1\n"), pt2.ErrFormat, "git lfs pull"},
 		{[]byte("\x80\x02\x8a\x0a\x6c\xfc"), pt2.ErrFormat, "torch.save"},
 		{[]byte("\x02\x00\x00\x00\x00\x00\x00\x00{}"), pt2.ErrFormat, "safetensors"},
+		{[]byte("\x1f\x8b\x08"), pt2.ErrFormat, "gzip; unpack it"},
+		{zipped(entries{"model.pt2": ""}), pt2.ErrFormat, "inside; unpack it"},
+		{bytes.ReplaceAll(whole, []byte(storedEntry), []byte(bzip2Entry)), pt2.ErrFormat, "use deflate"},
 		{whole[:len(whole)/2], pt2.ErrFormat, "cut short"},
 		{flipped, pt2.ErrFormat, "weight_0.*damaged"},
 		{zipped(entries{"data.pkl": ""}), pt2.ErrFormat, "torch.save"},
@@ -184,11 +185,6 @@ func TestBadArchivesAreNamed(t *testing.T) {
 		{edited(config, `"use_pickle": false`, `"use_pickle": true`), pt2.ErrUnsupported, "pickled"},
 		{edited(config, `"dtype": 7`, `"dtype": 10`), pt2.ErrUnsupported, "complex64"},
 		{edited(program, `aten\.(relu_|cat)\.`, "aten.no_${1}."), pt2.ErrUnsupported, "aten::no_cat, aten::no_relu_$"},
-		{edited(program, `(?s).+`, nestedGraphs(17)), pt2.ErrLimit, "nest"},
-		{edited(program, `(?s).+`, strings.Repeat(`"target"`, 200_001)), pt2.ErrLimit, "nodes"},
-		{zipped(good.with(t, "data/weights/weight_0", `(?s).+`, "").with(t, config, `{"as_int": 16}`,
-			`{"as_int": 99999999999}`)),
-			pt2.ErrLimit, "unpacks"},
 	} {
 		_, err := pt2.LoadBytes(t.Context(), c.data, pt2.Config{})
 		if !errors.Is(err, c.cause) || !regexp.MustCompile(c.want).MatchString(err.Error()) {

@@ -100,17 +100,23 @@ func (m *Model) run(
 			s.CopyInPlace(t, used)
 		}
 	}
-	outputs := make([]*tensor.Tensor, len(results))
 	for i, r := range results {
-		if outputs[i] = r.Tensor(); slices.ContainsFunc(state, outputs[i].SharesStorage) {
-			outputs[i] = s.Alias(s.Clone(outputs[i])) // a view, or the caller's budget would count it again
+		if slices.ContainsFunc(state, r.Tensor().SharesStorage) {
+			results[i] = dispatch.Tensor(s.Clone(r.Tensor()))
 		}
 	}
 	if s.Err() != nil {
 		return nil, s.Err()
 	}
-	for _, t := range outputs {
-		caller.Context().Adopt(s.Keep(t))
+	// The caller gets views, for which its own budget is not charged again.
+	outputs := make([]*tensor.Tensor, len(results))
+	for i, r := range results {
+		if t := r.Tensor(); t != nil {
+			if outputs[i], err = t.Alias(); err != nil {
+				return nil, err
+			}
+			caller.Context().Adopt(outputs[i])
+		}
 	}
 	return outputs, nil
 }

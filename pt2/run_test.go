@@ -1,6 +1,7 @@
 package pt2_test
 
 import (
+	"archive/zip"
 	"errors"
 	"regexp"
 	"slices"
@@ -180,4 +181,44 @@ func TestMemoryLimitCountsOutputsUntilTheyAreReleased(t *testing.T) {
 	}
 	s.Close()
 	text.check(t, m, text.tolerance(t), false)
+}
+
+func TestMemoryLimitCoversFoldedConstants(t *testing.T) {
+	var k sketch
+	ones := k.call("ones.default", "size", `{"as_ints": [1000000]}`)
+	sum := k.call("sum.default", "self", k.call("cumsum.default", "self", ones, "dim", `{"as_int": 0}`))
+	data := k.entries(k.call("add.Tensor", "self", tensorArg("x"), "other", sum)).zip(t, "model", zip.Store)
+	s := newScope(t)
+	for limit, want := range map[int]error{1 << 20: aten.ErrOutOfMemory, 1 << 24: nil} {
+		m, err := pt2.LoadBytes(t.Context(), data, pt2.Config{MemoryLimit: limit})
+		if err != nil {
+			t.Fatal(err)
+		}
+		if _, err := m.RunIn(t.Context(), s, inputs{"x": s.Zeros([]int{4})}); !errors.Is(err, want) {
+			t.Errorf("a limit of %d gives %v", limit, err)
+		}
+		m.Close()
+	}
+}
+
+func TestNarrowedModelsKeepTinyAndHugeNumbers(t *testing.T) {
+	var k sketch
+	half := k.call("to.dtype", "self", tensorArg("x"), "dtype", `{"as_scalar_type": 6}`)
+	normalized := k.call("div.Tensor", "self", half, "other",
+		k.call("clamp_min.default", "self", half, "min", `{"as_float": 1e-12}`))
+	masked := k.call("add.Tensor", "self", half, "other", `{"as_float": -1e9}`)
+	m, err := pt2.LoadBytes(t.Context(), k.entries(normalized, masked).zip(t, "model", zip.Store),
+		pt2.Config{DType: aten.Float16})
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer m.Close()
+	s := newScope(t)
+	got, err := m.RunIn(t.Context(), s, inputs{"x": s.Zeros([]int{4})})
+	if err == nil {
+		err = tolerance{}.compare(got, inputs{"0": s.Zeros([]int{4}), "1": s.Full([]int{4}, -1e9)})
+	}
+	if err != nil {
+		t.Error(err)
+	}
 }
