@@ -1,8 +1,6 @@
 package ops
 
 import (
-	"slices"
-
 	"github.com/aten/aten/internal/idiom"
 	"github.com/aten/aten/internal/lower"
 	"github.com/aten/aten/tensor"
@@ -25,7 +23,7 @@ var relu6 = unary(onlyNumbers, func(x Expr) Expr { return idiom.Clamp(x, x.Const
 //aten:pointwise hardtanh_(Tensor(a!) self, Scalar min_val=-1, Scalar max_val=1) -> Tensor(a!)
 var hardtanh = &pointwise{dtypes: onlyNumbers, choose: func(p site) (*lower.Formula, []lower.Arg) {
 	for i, name := range []string{"min_val", "max_val"} {
-		bound := p.values[1+i].Scalar()
+		bound := p.value(1 + i).Scalar()
 		if !p.dtype.IsFloat() {
 			checkFits(name, bound, tensor.Int64)
 			bound = bound.To(tensor.Int64)
@@ -54,7 +52,7 @@ var hardshrink = activation(func(x []Expr) Expr {
 //aten:pointwise softshrink(Tensor self, Scalar lambd=0.5) -> Tensor
 var softshrink = &pointwise{dtypes: onlyFloats, choose: func(p site) (*lower.Formula, []lower.Arg) {
 	_, greatest := p.dtype.Limits()
-	if lambda := p.values[1].Scalar(); !(lambda.Float() >= 0 && lambda.Float() <= greatest.Float()) {
+	if lambda := p.value(1).Scalar(); !(lambda.Float() >= 0 && lambda.Float() <= greatest.Float()) {
 		failf("lambd", errArgument, "%v is negative, or too large for %v", lambda, p.dtype)
 	}
 	return shrunk, p.args
@@ -80,7 +78,7 @@ var leakyRelu = activation(func(x []Expr) Expr { return idiom.Leaky(x[0], x[1].C
 
 //aten:pointwise _prelu_kernel(Tensor self, Tensor weight) -> Tensor
 var rawPrelu = &pointwise{dtypes: onlyFloats, choose: func(p site) (*lower.Formula, []lower.Arg) {
-	checkDType("weight", p.values[1].Tensor(), p.dtype)
+	checkDType("weight", p.value(1).Tensor(), p.dtype)
 	return leakyRelu.formula, p.args
 }}
 
@@ -88,7 +86,7 @@ var rawPrelu = &pointwise{dtypes: onlyFloats, choose: func(p site) (*lower.Formu
 func prelu(s *Scope, self, weight *Tensor) *Tensor {
 	checkDType("weight", weight, self.DType())
 	checkRank("weight", weight, 0, 1)
-	shape := slices.Repeat([]int{1}, self.Dim())
+	shape := on(s, self).Repeat(1, self.Dim())
 	if self.Dim() > 1 && weight.Numel() != 1 {
 		shape[1] = self.Size(1)
 	}
@@ -116,7 +114,7 @@ var selu = unary(onlyFloats, func(x Expr) Expr {
 //aten:pointwise celu(Tensor self, Scalar alpha=1.) -> Tensor
 //aten:pointwise celu_(Tensor(a!) self, Scalar alpha=1.) -> Tensor(a!)
 var celu = &pointwise{dtypes: onlyFloats, choose: func(p site) (*lower.Formula, []lower.Arg) {
-	alpha := p.values[1].Float()
+	alpha := p.value(1).Float()
 	if alpha == 0 {
 		failf("alpha", errArgument, "it is zero")
 	}

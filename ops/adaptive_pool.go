@@ -122,7 +122,7 @@ func (p *pooler) evenOut(e lower.Engine) {
 		e.Store(atOffsets, p.Indices, lower.At(&offsets).Table(e.Ints(len(sizes))), lower.At(&p.Indices))
 		return
 	}
-	args := append(make([]lower.Arg, 0, 10), lower.At(&job.Out))
+	args := append(make([]lower.Arg, 0, 10), e.From(job.Out))
 	for _, d := range axes {
 		args = append(args, lower.Index(0, e.Along(len(sizes), d, 1)), lower.Int(in.Sizes[d]), lower.Int(out.Sizes[d]))
 	}
@@ -184,7 +184,7 @@ func separableMeans(e lower.Engine, out, in backend.Operand) {
 			windows := e.Insert(e.Step(in, d, first, repeats, n/repeats), len(in.Sizes), end-first)
 			windows.Strides[len(in.Sizes)] = in.Strides[d]
 			means := e.Step(next, d, i, repeats, m/repeats)
-			e.Total(means, windows.Sizes, float64(end-first), lower.Identity, lower.From(windows))
+			e.Total(means, windows.Sizes, float64(end-first), lower.Identity, e.From(windows))
 		}
 		in = next
 	}

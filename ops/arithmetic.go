@@ -40,7 +40,7 @@ var (
 )
 
 func subtraction(p site) (*lower.Formula, []lower.Arg) {
-	if dtypeOf(p.values[0]) == tensor.Bool || dtypeOf(p.values[1]) == tensor.Bool {
+	if dtypeOf(p.value(0)) == tensor.Bool || dtypeOf(p.value(1)) == tensor.Bool {
 		failf("other", errDType, "bools cannot be subtracted; use logical_xor or logical_not")
 	}
 	alpha := p.alpha()
@@ -51,8 +51,8 @@ func subtraction(p site) (*lower.Formula, []lower.Arg) {
 }
 
 // alpha returns the factor of the second operand of a sum.
-func (p site) alpha() Scalar {
-	alpha := p.values[2].Scalar()
+func (p *site) alpha() Scalar {
+	alpha := p.value(2).Scalar()
 	if alpha.DType() == tensor.Bool && p.dtype != tensor.Bool || alpha.DType() == tensor.Float64 && !p.dtype.IsFloat() {
 		failf("alpha", errDType, "%v cannot scale %v", alpha, p.dtype)
 	}
@@ -60,8 +60,8 @@ func (p site) alpha() Scalar {
 }
 
 // scaled returns plain if alpha is 1, and otherwise self + factor*other.
-func (p site) scaled(plain *lower.Formula, factor Scalar) (*lower.Formula, []lower.Arg) {
-	if p.values[2].Float() == 1 {
+func (p *site) scaled(plain *lower.Formula, factor Scalar) (*lower.Formula, []lower.Arg) {
+	if p.value(2).Float() == 1 {
 		return plain, p.args[:2]
 	}
 	checkFits("alpha", factor, p.dtype)
@@ -83,12 +83,12 @@ var times = binaryFormula(Expr.Mul)
 
 // widenOther spares a second operand that is one number from being rounded
 // to a 16-bit float, as PyTorch's products and quotients do. It reports whether it did.
-func (p site) widenOther() bool {
-	switch other := p.values[1].Tensor(); {
+func (p *site) widenOther() bool {
+	switch other := p.value(1).Tensor(); {
 	case !p.dtype.IsHalf():
 		return false
 	case other == nil:
-		p.args[1] = lower.Scalar(p.values[1].Scalar(), p.dtype)
+		p.args[1] = lower.Scalar(p.value(1).Scalar(), p.dtype)
 	case tensor.Span(sizesOf(other), stridesOf(other)) == 1:
 		p.args[1] = lower.In(other).As(tensor.Float32)
 	default:
@@ -140,16 +140,16 @@ var div = byName{
 
 // division returns the arguments of a [divisionFormula]. Unless the divisor was widened,
 // each step is rounded to the common dtype, as in PyTorch.
-func (p site) division(widened bool) []lower.Arg {
-	step, divisor := p.dtype, p.values[1].Scalar()
+func (p *site) division(widened bool) []lower.Arg {
+	step, divisor := p.dtype, p.value(1).Scalar()
 	if widened {
 		step = step.Wide()
 	}
 	// A check makes the call wait for the device, so a divisor that is known to pass goes without.
 	checked := p.dtype.IsInt() && (!divisor.Valid() || !divisor.To(p.dtype).Bool())
-	if c := p.s.Context().Current(); checked && c.Op.Schema().Args[0].Written && p.values[0].Tensor().Numel() > 0 {
+	if c := p.call; checked && c.Op.Schema().Args[0].Written && p.value(0).Tensor().Numel() > 0 {
 		// In place, the check is a job of its own, so that self is unchanged if it fails.
-		lower.Open(c, c.Device).MapNew(nonZero, tensor.Bool, sizesOf(p.values[1].Tensor()), nil, p.args[1])
+		lower.Open(c, c.Device).MapNew(nonZero, tensor.Bool, sizesOf(p.value(1).Tensor()), nil, p.args[1])
 		checked = false
 	}
 	return append(p.args[:2], lower.Choice(step), lower.Flag(checked))
@@ -230,7 +230,7 @@ var power = binaryFormula(func(base, exponent Expr) Expr {
 //aten:pointwise pow.Tensor_Scalar_out(Tensor self, Scalar exponent, *, Tensor(a!) out) -> Tensor(a!)
 //aten:pointwise pow_.Scalar(Tensor(a!) self, Scalar exponent) -> Tensor(a!)
 var powScalar = &pointwise{operands: 2, choose: func(p site) (*lower.Formula, []lower.Arg) {
-	exponent := p.values[1].Scalar()
+	exponent := p.value(1).Scalar()
 	if !p.dtype.IsFloat() && exponent.Int() < 0 {
 		failf("exponent", errArgument, "integers cannot be raised to the negative power %v", exponent)
 	}

@@ -144,7 +144,7 @@ func (a *attention) run(s *Scope) (*Tensor, backend.Attention) {
 		e.Run(&job)
 	} else {
 		p := a.dropout
-		e.AttendThinned(&job, func(weights backend.Operand) { dropWeights(s, e, weights, p) })
+		e.AttendThinned(new(job), func(weights backend.Operand) { dropWeights(s, e, weights, p) })
 	}
 	return out, job
 }
@@ -158,7 +158,7 @@ var droppedOut = lower.NewFormula(func(x []Expr) Expr {
 func dropWeights(s *Scope, e lower.Engine, weights backend.Operand, p float64) {
 	key, counter := s.Context().Generator().Reserve(tensor.Numel(weights.Sizes))
 	e.Store(droppedOut, weights, lower.Index(int(counter), weights.Strides),
-		lower.Int(int(key)), lower.Float(1-p, weights.DType), lower.From(weights))
+		lower.Int(int(key)), lower.Float(1-p, weights.DType), e.From(weights))
 }
 
 //aten:attention scaled_dot_product_attention(Tensor query, Tensor key, Tensor value, Tensor? attn_mask=None, float dropout_p=0., bool is_causal=False, *, float? scale=None, bool enable_gqa=False) -> Tensor

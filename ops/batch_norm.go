@@ -61,7 +61,7 @@ var blended = lower.NewFormula(func(x []Expr) Expr {
 func (n *channelNorm) update(e lower.Engine, mean, variance backend.Operand, count int) {
 	blend := func(arg string, running *Tensor, latest backend.Operand, factor float64) {
 		checkWritable(arg, running)
-		e.Map(blended, running, lower.In(running), lower.From(latest),
+		e.Map(blended, running, lower.In(running), e.From(latest),
 			lower.Float(factor, latest.DType), lower.Float(n.momentum, latest.DType))
 	}
 	blend("running_mean", n.runningMean, mean, 1)
@@ -84,7 +84,7 @@ func (n *channelNorm) result(e lower.Engine) *Tensor {
 func (n *channelNorm) train(s *Scope, out *Tensor) (mean, variance backend.Operand) {
 	e := on(s, n.input)
 	mean, variance = e.Moments(e.Operand(transpose(s, n.input, 0, 1)), 1)
-	n.apply(e, out, lower.From(mean), lower.From(variance))
+	n.apply(e, out, e.From(mean), e.From(variance))
 	if n.runningMean != nil {
 		n.update(e, mean, variance, out.Numel()/out.Size(1))
 	}
@@ -127,7 +127,7 @@ func nativeBatchNorm(s *Scope, input, weight, bias, runningMean, runningVar *Ten
 	mean, variance := n.train(s, out)
 	saveMean, saveRstd = e.Empty(dtype, mean.Sizes, nil), e.Empty(dtype, mean.Sizes, nil)
 	e.MapTo(savedStatistics, []backend.Operand{e.Operand(saveMean), e.Operand(saveRstd)},
-		lower.From(mean), lower.From(variance), lower.Float(eps, dtype))
+		e.From(mean), e.From(variance), lower.Float(eps, dtype))
 	return out, saveMean, saveRstd
 }
 
@@ -157,7 +157,7 @@ func instanceNorm(s *Scope, input, weight, bias, runningMean, runningVar *Tensor
 	if runningMean != nil {
 		overSamples := func(each backend.Operand) backend.Operand {
 			all, each := e.Temp(each.DType, channels), e.Permute(each, 1, 0)
-			e.Total(all, each.Sizes, float64(samples), lower.Identity, lower.From(each))
+			e.Total(all, each.Sizes, float64(samples), lower.Identity, e.From(each))
 			return all
 		}
 		mean, variance := e.Moments(e.Operand(input), 2)

@@ -122,7 +122,7 @@ func withBorder(s *Scope, mode borderMode, self *Tensor, padding []int, dims int
 func fillBorder(e lower.Engine, mode borderMode, part, source backend.Operand, origin []int, first int) {
 	strides := e.List(source.Strides...)
 	clear(strides[first:])
-	args := append(make([]lower.Arg, 0, 11), lower.At(&source).Table(strides), lower.Choice(mode))
+	args := append(make([]lower.Arg, 0, 11), e.From(source).Table(strides), lower.Choice(mode))
 	for d := first; d < len(strides); d++ {
 		args = append(args, lower.Index(origin[d], e.Along(len(strides), d, 1)),
 			lower.Int(source.Sizes[d]-1), lower.Int(source.Strides[d]))
@@ -131,7 +131,7 @@ func fillBorder(e lower.Engine, mode borderMode, part, source backend.Operand, o
 		e.Store(bordered, part, args...)
 		return
 	}
-	offsets := e.Empty(tensor.Int64, e.Concat([]int{1, 1}[:first], part.Sizes[first:]), nil)
+	offsets := e.Empty(tensor.Int64, e.Concat(e.Repeat(1, first), part.Sizes[first:]), nil)
 	e.Map(borderOffsets, offsets, args[1:]...)
 	e.Store(atOffsets, part, args[0], lower.In(offsets))
 }

@@ -12,7 +12,7 @@ import (
 //aten:pointwise where.ScalarOther(Tensor condition, Tensor self, Scalar other) -> Tensor
 //aten:pointwise where.ScalarSelf(Tensor condition, Scalar self, Tensor other) -> Tensor
 var where = &pointwise{first: 1, operands: 2, choose: func(p site) (*lower.Formula, []lower.Arg) {
-	checkDType("condition", p.values[0].Tensor(), tensor.Bool, tensor.Uint8)
+	checkDType("condition", p.value(0).Tensor(), tensor.Bool, tensor.Uint8)
 	if !p.dtype.IsHalf() { // PyTorch lets those overflow to infinity
 		p.checkNumbers("self", "other")
 	}
@@ -22,9 +22,9 @@ var where = &pointwise{first: 1, operands: 2, choose: func(p site) (*lower.Formu
 var selected = lower.NewFormula(func(x []Expr) Expr { return x[0].Select(x[1], x[2]) })
 
 // checkNumbers fails unless each number among the arguments after the first, which have these names, fits the dtype.
-func (p site) checkNumbers(names ...string) {
+func (p *site) checkNumbers(names ...string) {
 	for i, name := range names {
-		if v := p.values[1+i].Scalar(); v.Valid() {
+		if v := p.value(1 + i).Scalar(); v.Valid() {
 			checkFits(name, v, p.dtype)
 		}
 	}
@@ -54,7 +54,7 @@ var fmin = binary(anyDType, func(a, b Expr) Expr { return a.Le(b).Or(b.IsNaN()).
 //aten:pointwise clip(Tensor self, Scalar? min=None, Scalar? max=None) -> Tensor
 //aten:pointwise clip_(Tensor(a!) self, Scalar? min=None, Scalar? max=None) -> Tensor(a!)
 var clamp = &pointwise{operands: 3, choose: func(p site) (*lower.Formula, []lower.Arg) {
-	if p.values[1].IsNone() && p.values[2].IsNone() {
+	if p.value(1).IsNone() && p.value(2).IsNone() {
 		failf("min", errArgument, "one of min and max must be given")
 	}
 	p.checkNumbers("min", "max")
@@ -93,10 +93,10 @@ var clampMax = &pointwise{operands: 2, choose: func(p site) (*lower.Formula, []l
 //aten:pointwise lerp_.Tensor(Tensor(a!) self, Tensor end, Tensor weight) -> Tensor(a!)
 //aten:pointwise lerp_.Scalar(Tensor(a!) self, Tensor end, Scalar weight) -> Tensor(a!)
 var lerp = &pointwise{operands: 2, dtypes: onlyFloats, choose: func(p site) (*lower.Formula, []lower.Arg) {
-	checkDType("end", p.values[1].Tensor(), p.values[0].Tensor().DType())
-	if weight := p.values[2].Tensor(); weight != nil {
+	checkDType("end", p.value(1).Tensor(), p.value(0).Tensor().DType())
+	if weight := p.value(2).Tensor(); weight != nil {
 		if weight.Dim() > 0 {
-			checkDType("weight", weight, p.values[0].Tensor().DType())
+			checkDType("weight", weight, p.value(0).Tensor().DType())
 		}
 		p.args[2] = p.args[2].As(p.dtype)
 	}
@@ -114,7 +114,7 @@ var addcmul = &pointwise{operands: 3, dtypes: onlyNumbers, formula: lower.NewFor
 //aten:pointwise addcdiv(Tensor self, Tensor tensor1, Tensor tensor2, *, Scalar value=1) -> Tensor
 //aten:pointwise addcdiv_(Tensor(a!) self, Tensor tensor1, Tensor tensor2, *, Scalar value=1) -> Tensor(a!)
 var addcdiv = &pointwise{operands: 3, dtypes: onlyFloats, choose: func(p site) (*lower.Formula, []lower.Arg) {
-	if !dtypeOf(p.values[1]).IsFloat() && !dtypeOf(p.values[2]).IsFloat() {
+	if !dtypeOf(p.value(1)).IsFloat() && !dtypeOf(p.value(2)).IsFloat() {
 		failf("tensor2", errDType, "it or tensor1 must have a floating-point dtype")
 	}
 	return plusQuotient, p.args

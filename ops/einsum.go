@@ -3,6 +3,7 @@ package ops
 import (
 	"slices"
 
+	"github.com/aten/aten/internal/lower"
 	"github.com/aten/aten/tensor"
 	"github.com/aten/aten/with"
 )
@@ -10,7 +11,8 @@ import (
 // aligned returns a view of t with a dimension for each subscript in order.
 // Those that its term lacks have size 1, and those that it repeats are diagonals.
 func aligned(s *Scope, t *Tensor, term, order []subscript) *Tensor {
-	sizes, strides := slices.Repeat([]int{1}, len(order)), slices.Repeat([]int{1}, len(order))
+	e := on(s, t)
+	sizes, strides := e.Repeat(1, len(order)), e.Repeat(1, len(order))
 	for own, sub := range term {
 		d := slices.Index(order, sub)
 		if slices.Index(term, sub) == own {
@@ -20,19 +22,24 @@ func aligned(s *Scope, t *Tensor, term, order []subscript) *Tensor {
 		}
 		strides[d] += t.Stride(own)
 	}
-	return s.AsStrided(t, sizes, strides)
+	return viewOf(s, t, sizes, strides, t.Offset())
 }
 
 // asMatrices returns t with its dimensions in the order batch, rows, columns, and the last two groups
 // merged into one dimension each. Its other dimensions have size 1, and are dropped.
 func asMatrices(s *Scope, t *Tensor, batch, rows, columns []int) *Tensor {
-	var sizes, strides []int
-	for _, d := range slices.Concat(batch, rows, columns) {
-		sizes, strides = append(sizes, t.Size(d)), append(strides, t.Stride(d))
+	sizes, strides := make([]int, 0, smallRank), make([]int, 0, smallRank)
+	for _, group := range [...][]int{batch, rows, columns} {
+		for _, d := range group {
+			sizes, strides = append(sizes, t.Size(d)), append(strides, t.Stride(d))
+		}
 	}
+	ordered := viewOf(s, t, sizes, strides, t.Offset())
 	n, m := len(batch), len(batch)+len(rows)
-	merged := append(sizes[:n:n], tensor.Numel(sizes[n:m]), tensor.Numel(sizes[m:]))
-	return s.Reshape(s.AsStrided(t, sizes, strides), merged)
+	if len(rows) == 1 && len(columns) == 1 {
+		return ordered
+	}
+	return reshape(s, ordered, append(sizes[:n], tensor.Numel(sizes[n:m]), tensor.Numel(sizes[m:])))
 }
 
 // contract multiplies two aligned tensors and sums over inner,
@@ -41,8 +48,9 @@ func contract(s *Scope, a, b *Tensor, inner []int) *Tensor {
 	if len(inner) == 0 {
 		return s.Mul(a, b)
 	}
-	var batch, rows, columns []int
-	sizes := slices.Clone(broadcastSizes("tensors", sizesOf(a), sizesOf(b)))
+	e := on(s, a)
+	sizes := e.List(broadcastSizes("tensors", sizesOf(a), sizesOf(b))...)
+	batch, rows, columns := e.Ints(len(sizes))[:0], e.Ints(len(sizes))[:0], e.Ints(len(sizes))[:0]
 	for d := range sizes {
 		switch {
 		case slices.Contains(inner, d):
@@ -59,9 +67,9 @@ func contract(s *Scope, a, b *Tensor, inner []int) *Tensor {
 		a, b, rows, columns = b, a, columns, rows // which leaves the result in order
 	}
 	product := s.Matmul(asMatrices(s, a, batch, rows, inner), asMatrices(s, b, batch, inner, columns))
-	order := slices.Concat(batch, rows, inner, columns)
+	order := e.Concat(batch, rows, inner, columns)
 	slices.Reverse(order)
-	return s.AsStrided(product, sizes, stridesInOrder(sizes, order))
+	return viewOf(s, product, sizes, stridesInOrder(sizes, order), product.Offset())
 }
 
 // contractPair contracts a and b over each dimension from rank on that none of the others has.
@@ -104,7 +112,7 @@ func einsum(s *Scope, equation string, tensors []*Tensor, path []int) *Tensor {
 		sizes = broadcastSizes("tensors", sizes, sizesOf(operands[i]))
 	}
 	if len(operands) == 1 && rank < len(order) {
-		return s.SumDim(operands[0], dimRange(rank, len(order)))
+		return s.SumDim(operands[0], otherDims(on(s, operands[0]), len(order), 1<<rank-1))
 	}
 	for len(operands) > 1 {
 		i, j, at := 0, 1, 0
@@ -121,11 +129,13 @@ func einsum(s *Scope, equation string, tensors []*Tensor, path []int) *Tensor {
 	return s.AsStrided(operands[0], sizes[:rank], stridesOf(operands[0])[:rank])
 }
 
-// dimRange returns the dimensions in [from, to).
-func dimRange(from, to int) []int {
-	dims := make([]int, to-from)
-	for i := range dims {
-		dims[i] = from + i
+// otherDims returns the dimensions, of so many, that are not in a set.
+func otherDims(e lower.Engine, rank int, set dimSet) []int {
+	dims := e.Ints(rank)[:0]
+	for d := range rank {
+		if !set.has(d) {
+			dims = append(dims, d)
+		}
 	}
 	return dims
 }
@@ -140,24 +150,25 @@ func tensordot(s *Scope, self, other *Tensor, dimsSelf, dimsOther []int) *Tensor
 		checkRank("self", self, 1, tensor.MaxRank)
 		checkRank("other", other, 1, tensor.MaxRank)
 	}
-	rows := slices.DeleteFunc(dimRange(0, self.Dim()), wrapDims("dims_self", dimsSelf, self.Dim()).has)
-	columns := slices.DeleteFunc(dimRange(0, other.Dim()), wrapDims("dims_other", dimsOther, other.Dim()).has)
-	a, b := self.Sizes(), other.Sizes()
+	e := on(s, self)
+	rows := otherDims(e, self.Dim(), wrapDims("dims_self", dimsSelf, self.Dim()))
+	columns := otherDims(e, other.Dim(), wrapDims("dims_other", dimsOther, other.Dim()))
+	a, b := e.List(sizesOf(self)...), e.List(sizesOf(other)...)
 	for n := range dimsSelf {
 		i, j := wrapDim("dims_self", dimsSelf[n], len(a)), wrapDim("dims_other", dimsOther[n], len(b))
 		size := broadcastSizes("other", a[i:i+1], b[j:j+1])[0]
 		a[i], b[j] = size, size
 	}
-	var sizes []int
+	sizes := make([]int, 0, smallRank)
 	for _, d := range rows {
 		sizes = append(sizes, a[d])
 	}
 	for _, d := range columns {
 		sizes = append(sizes, b[d])
 	}
-	left := asMatrices(s, s.Expand(self, a), nil, rows, dimsSelf)
-	right := asMatrices(s, s.Expand(other, b), nil, dimsOther, columns)
-	return s.View(s.Mm(left, right), sizes)
+	left := asMatrices(s, broadcastTo(s, self, a), nil, rows, dimsSelf)
+	right := asMatrices(s, broadcastTo(s, other, b), nil, dimsOther, columns)
+	return view(s, s.Mm(left, right), sizes)
 }
 
 //aten:composite inner(Tensor self, Tensor other) -> Tensor
@@ -167,5 +178,5 @@ func innerProduct(s *Scope, self, other *Tensor) *Tensor {
 		return s.Mul(self, other)
 	}
 	checkFactors("other", self, other, other.Size(-1))
-	return s.Tensordot(self, other, []int{-1}, []int{-1})
+	return tensordot(s, self, other, []int{-1}, []int{-1})
 }

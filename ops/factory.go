@@ -3,6 +3,7 @@ package ops
 import (
 	"cmp"
 	"math"
+	"slices"
 
 	"github.com/aten/aten/dispatch"
 	"github.com/aten/aten/internal/lower"
@@ -155,6 +156,22 @@ func linspace(s *Scope, start, end Scalar, steps int, dtype DType, device *tenso
 //aten:pointwise eye.m(SymInt n, SymInt m, *, ScalarType? dtype=None, Layout? layout=None, Device? device=None, bool? pin_memory=None) -> Tensor
 func eye(s *Scope, n int, m *int, dtype DType, device *tensor.Device) *Tensor {
 	out := zeros(s, []int{n, orElse(m, n)}, nil, dtype, device)
-	filled(s, diagonal(s, out, 0, 0, 1), oneScalar)
+	e := on(s, out)
+	diagonal := lower.Restride(e.Operand(out), e.List(min(n, out.Size(1))), e.List(out.Stride(0)+1))
+	e.Store(lower.Identity, diagonal, lower.Float(1, out.DType()))
 	return out
+}
+
+// emptyPermuted takes the order of dimensions in memory, slowest first.
+//
+//aten:view empty_permuted(SymInt[] size, int[] physical_layout, *, ScalarType? dtype=None, Layout? layout=None, Device? device=None, bool? pin_memory=None) -> Tensor
+func emptyPermuted(s *Scope, size, physicalLayout []int, dtype DType, device *tensor.Device) *Tensor {
+	negative := slices.ContainsFunc(physicalLayout, func(dim int) bool { return dim < 0 })
+	if negative || len(physicalLayout) != len(size) || len(size) > tensor.MaxRank {
+		failf("physical_layout", errArgument, "%v is not an order of %d dimensions", slices.Clone(physicalLayout), len(size))
+	}
+	wrapDims("physical_layout", physicalLayout, len(size))
+	order := slices.Clone(physicalLayout)
+	slices.Reverse(order)
+	return newTensor(s, nil, size, stridesInOrder(size, order), dtype, device)
 }

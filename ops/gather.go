@@ -1,8 +1,6 @@
 package ops
 
 import (
-	"slices"
-
 	"github.com/aten/aten/expr"
 	"github.com/aten/aten/internal/idiom"
 	"github.com/aten/aten/internal/lower"
@@ -47,13 +45,18 @@ func slicesAlong(s *Scope, t *Tensor, dim int, index *Tensor) (selection, picker
 	return selectionAlong(s, "index", t, dim, min(t.Dim(), 1), []int{index.Numel()}), pickerOf("index", t, dim, index)
 }
 
+// worthPacking reports whether t should be made contiguous before n of its elements are read along its rows:
+// if each of those has a line of the cache to itself, and there are as many as half of t.
+func worthPacking(t *Tensor, n int) bool {
+	const farApart = 16
+	return t.Dim() > 1 && t.Size(-1) > 1 && t.Stride(-1) >= farApart && n >= max(t.Numel()/2, sharedOffsetsFrom)
+}
+
 //aten:pointwise gather(Tensor self, int dim, Tensor index, *, bool sparse_grad=False) -> Tensor
 //aten:pointwise gather.out(Tensor self, int dim, Tensor index, *, bool sparse_grad=False, Tensor(a!) out) -> Tensor(a!)
 func gather(s *Scope, self *Tensor, dim int, index *Tensor) *Tensor {
 	v, p := elementsAlong(s, self, dim, index)
-	// Rows that are read all over, and whose elements lie far apart, are worth bringing together first.
-	const farApart = 16
-	if p.dim == self.Dim()-1 && p.stride >= farApart && index.Numel() >= max(self.Numel(), sharedOffsetsFrom) {
+	if p.dim == self.Dim()-1 && worthPacking(self, index.Numel()) {
 		v, p = elementsAlong(s, contiguous(s, self, tensor.Contiguous), dim, index)
 	}
 	return v.read(nil, p)
@@ -63,6 +66,9 @@ func gather(s *Scope, self *Tensor, dim int, index *Tensor) *Tensor {
 //aten:pointwise index_select.out(Tensor self, int dim, Tensor index, *, Tensor(a!) out) -> Tensor(a!)
 func indexSelect(s *Scope, self *Tensor, dim int, index *Tensor) *Tensor {
 	v, p := slicesAlong(s, self, dim, index)
+	if worthPacking(self, tensor.Numel(v.sizes)) {
+		v, p = slicesAlong(s, contiguous(s, self, tensor.Contiguous), dim, index)
+	}
 	if self.Dim() > 0 {
 		return v.read(nil, p)
 	}
@@ -98,12 +104,13 @@ func takeAlongDim(s *Scope, self, indices *Tensor, dim *int) *Tensor {
 	}
 	checkRank("indices", indices, self.Dim(), self.Dim())
 	d := realDim(self, *dim)
-	sizes := self.Sizes()
+	e := on(s, self)
+	sizes := e.List(sizesOf(self)...)
 	sizes[d] = indices.Size(d)
-	sizes = slices.Clone(broadcastSizes("indices", sizes, sizesOf(indices)))
-	indices = expand(s, indices, sizes)
+	sizes = e.List(broadcastSizes("indices", sizes, sizesOf(indices))...)
+	indices = broadcastTo(s, indices, sizes)
 	sizes[d] = self.Size(d)
-	v, p := elementsAlong(s, expand(s, self, sizes), d, indices)
+	v, p := elementsAlong(s, broadcastTo(s, self, sizes), d, indices)
 	p.wraps = true
 	return v.read(nil, p)
 }

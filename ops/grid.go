@@ -3,7 +3,6 @@ package ops
 import (
 	"slices"
 
-	"github.com/aten/aten/backend"
 	"github.com/aten/aten/internal/lower"
 	"github.com/aten/aten/tensor"
 )
@@ -93,7 +92,7 @@ func gridSampler(s *Scope, input, grid *Tensor, interpolationMode, paddingMode i
 		strides[d] = 0
 		axes[i] = newTapTable(e, gridTaps, sizes, weights,
 			lower.Choice(method), lower.Choice(paddingMode), lower.Flag(alignCorners),
-			lower.At(&coordinates), lower.Float(float64(input.Size(d)), wide), lower.Int(input.Stride(d)))
+			e.From(coordinates), lower.Float(float64(input.Size(d)), wide), lower.Int(input.Stride(d)))
 	}
 	return blendTaps(e, out, lower.In(input).Table(strides), axes...)
 }
@@ -130,10 +129,9 @@ func affineGrid(s *Scope, theta *Tensor, size []int, alignCorners bool) *Tensor 
 	e, wide := on(s, theta), theta.DType().Wide()
 	out := e.Empty(theta.DType(), e.Concat(size[:1], size[2:], []int{dims}), nil)
 	for row := range dims {
-		var coefficients [4]backend.Operand
 		coefficient := func(column int) lower.Arg {
-			coefficients[column] = e.Select(e.Select(e.Operand(theta), 1, row), 1, column)
-			return lower.At(&coefficients[column]).Strided(e.Along(dims+1, 0, theta.Stride(0)))
+			entries := e.Select(e.Select(e.Operand(theta), 1, row), 1, column)
+			return e.From(entries).Strided(e.Along(dims+1, 0, theta.Stride(0)))
 		}
 		args := append(make([]lower.Arg, 0, 10), coefficient(dims))
 		for i, n := range size[2:] {

@@ -1,6 +1,9 @@
 package ops
 
-import "github.com/aten/aten/tensor"
+import (
+	"github.com/aten/aten/backend"
+	"github.com/aten/aten/tensor"
+)
 
 // groupedProduct multiplies groups of matrices whose sizes differ, as a mixture of experts does. An operand
 // with three dimensions has a matrix for each group. One with two has its groups side by side, each ending
@@ -40,22 +43,22 @@ func groupedProduct(s *Scope, self, mat2, offs, bias *Tensor, outDType DType) *T
 	default:
 		sizes, extent = []int{groups, rows, columns}, self.Size(1)
 	}
-	out := s.NewZeros(self, sizes)
+	e, out := on(s, self), zeros(s, sizes, self, 0, nil)
 	start := 0
-	for g := range groups {
-		end := int(s.Item(s.Select(offs, 0, g)).Int())
+	for g, end := range integersOf(s, "offs", offs) {
 		if end < start || end > extent {
 			failf("offs", errIndex, "offset %d is %d, and not from %d to %d", g, end, start, extent)
 		}
-		part := func(t *Tensor, dim int) *Tensor { return s.Narrow(t, dim, start, end-start) }
+		part := func(t *Tensor, dim int) backend.Operand { return e.Narrow(e.Operand(t), dim, start, end-start) }
+		own := func(t *Tensor) backend.Operand { return e.Select(e.Operand(t), 0, g) }
 		switch {
 		case end == start:
 		case mat2.Dim() == 3:
-			s.CopyInPlace(part(out, 0), s.Mm(part(self, 0), s.Select(mat2, 0, g)))
+			multiply(e, part(out, 0), part(self, 0), own(mat2), addend{})
 		case self.Dim() == 3:
-			s.CopyInPlace(part(out, 1), s.Mm(s.Select(self, 0, g), part(mat2, 1)))
+			multiply(e, part(out, 1), own(self), part(mat2, 1), addend{})
 		default:
-			s.CopyInPlace(s.Select(out, 0, g), s.Mm(part(self, 1), part(mat2, 0)))
+			multiply(e, own(out), part(self, 1), part(mat2, 0), addend{})
 		}
 		start = end
 	}

@@ -3,12 +3,12 @@ package ops
 import (
 	"math"
 
+	"github.com/aten/aten/backend"
 	"github.com/aten/aten/internal/lower"
 	"github.com/aten/aten/tensor"
-	"github.com/aten/aten/with"
 )
 
-// binOf gives the bin of a value, and the bin after the last for one that is out of range or NaN.
+// binOf gives the bin of a value, and the bin after the last, which a scatter skips, for one that is out of range or NaN.
 var binOf = lower.NewFormula(func(x []Expr) Expr {
 	value, low, high, bins := x[0], x[1], x[2], x[3]
 	bin := value.Sub(low).Mul(bins).Div(high.Sub(low)).Min(bins.Sub(bins.Const(1)))
@@ -25,7 +25,7 @@ func histc(s *Scope, self *Tensor, bins int, min, max Scalar) *Tensor {
 	}
 	low, high := min.Float(), max.Float()
 	if low == high && self.Numel() > 0 {
-		low, high = s.Item(s.Min(self)).Float(), s.Item(s.Max(self)).Float()
+		low, high = item(s, amin(s, self, nil, false)).Float(), item(s, amax(s, self, nil, false)).Float()
 	}
 	if low == high {
 		low, high = low-1, high+1
@@ -33,11 +33,11 @@ func histc(s *Scope, self *Tensor, bins int, min, max Scalar) *Tensor {
 	if !(low < high) || math.IsInf(low, 0) || math.IsInf(high, 0) {
 		failf("max", errArgument, "the range from %v to %v is empty or not finite", low, high)
 	}
-	wide := tensor.Promote(self.DType().Wide(), tensor.Float32)
-	flat := s.Reshape(self, []int{self.Numel()})
-	index := on(s, self).MapNew(binOf, tensor.Int64, sizesOf(flat), nil,
-		lower.In(flat).As(wide), lower.Float(low, wide), lower.Float(high, wide), lower.Float(float64(bins), wide))
-	ones := s.Expand(s.NewOnes(index, []int{1}), index.Sizes())
-	counts := s.ScatterAddInPlace(s.NewZeros(index, []int{bins + 1}), 0, index, ones)
-	return s.ToCopy(s.Narrow(counts, 0, 0, bins), with.DType(self.DType()))
+	e, wide := on(s, self), tensor.Promote(self.DType().Wide(), tensor.Float32)
+	offsets := e.MapNew(binOf, tensor.Int64, sizesOf(self), nil,
+		lower.In(self).As(wide), lower.Float(low, wide), lower.Float(high, wide), lower.Float(float64(bins), wide))
+	counts := zeros(s, []int{bins}, offsets, 0, nil)
+	v := selectionAlong(s, "self", counts, 0, 1, sizesOf(self))
+	v.write(backend.Sum, offsets, v.repeated(lower.Int(1)))
+	return converted(s, counts, self.DType())
 }

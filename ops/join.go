@@ -74,14 +74,14 @@ func catOut(s *Scope, tensors []*Tensor, dim int, out *Tensor) *Tensor {
 
 // catOf joins what lift makes of each tensor.
 func catOf(s *Scope, tensors []*Tensor, dim int, lift func(*Tensor) *Tensor) *Tensor {
-	lifted := make([]*Tensor, len(tensors))
-	for i, t := range tensors {
-		lifted[i] = lift(t)
+	lifted := make([]*Tensor, 0, 8)
+	for _, t := range tensors {
+		lifted = append(lifted, lift(t))
 	}
-	return s.Cat(lifted, with.Dim(dim))
+	return cat(s, lifted, dim)
 }
 
-//aten:composite stack(Tensor[] tensors, int dim=0) -> Tensor
+//aten:pointwise stack(Tensor[] tensors, int dim=0) -> Tensor
 func stack(s *Scope, tensors []*Tensor, dim int) *Tensor {
 	return catOf(s, tensors, dim, func(t *Tensor) *Tensor {
 		checkSizes("tensors", t, sizesOf(tensors[0])...)
@@ -97,12 +97,12 @@ func atLeast(s *Scope, t *Tensor, rank int) *Tensor {
 	return t
 }
 
-//aten:composite vstack(Tensor[] tensors) -> Tensor
+//aten:pointwise vstack(Tensor[] tensors) -> Tensor
 func vstack(s *Scope, tensors []*Tensor) *Tensor {
 	return catOf(s, tensors, 0, func(t *Tensor) *Tensor { return atLeast(s, t, 2) })
 }
 
-//aten:composite hstack(Tensor[] tensors) -> Tensor
+//aten:pointwise hstack(Tensor[] tensors) -> Tensor
 func hstack(s *Scope, tensors []*Tensor) *Tensor {
 	dim := 0
 	if len(tensors) > 0 && tensors[0].Dim() > 1 {
@@ -131,9 +131,10 @@ func repeat(s *Scope, self *Tensor, repeats []int) *Tensor {
 	return out
 }
 
-//aten:composite tile(Tensor self, SymInt[] dims) -> Tensor
+//aten:pointwise tile(Tensor self, SymInt[] dims) -> Tensor
 func tile(s *Scope, self *Tensor, dims []int) *Tensor {
-	return s.Repeat(self, append(slices.Repeat([]int{1}, max(self.Dim()-len(dims), 0)), dims...))
+	e := on(s, self)
+	return repeat(s, self, e.Concat(e.Repeat(1, max(self.Dim()-len(dims), 0)), dims))
 }
 
 //aten:pointwise constant_pad_nd(Tensor self, SymInt[] pad, Scalar value=0) -> Tensor
@@ -196,14 +197,16 @@ func diff(s *Scope, self *Tensor, n, dim int, prepend, append *Tensor) *Tensor {
 	parts := slices.DeleteFunc([]*Tensor{prepend, self, append}, func(t *Tensor) bool { return t == nil })
 	for _, t := range parts {
 		checkRank("prepend", t, self.Dim(), self.Dim())
-		checkSizes("prepend", t, slices.Replace(self.Sizes(), dim, dim+1, t.Size(dim))...)
+		sizes := on(s, self).List(sizesOf(self)...)
+		sizes[dim] = t.Size(dim)
+		checkSizes("prepend", t, sizes...)
 	}
 	if n == 0 {
 		return s.Clone(self)
 	}
 	result, subtract := self, func(a, b *Tensor) *Tensor { return s.Sub(a, b) }
 	if len(parts) > 1 {
-		result = s.Cat(parts, with.Dim(dim))
+		result = s.Cat(slices.Clone(parts), with.Dim(dim))
 	}
 	if result.DType() == tensor.Bool {
 		subtract = s.LogicalXor

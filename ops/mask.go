@@ -2,7 +2,6 @@ package ops
 
 import (
 	"math"
-	"slices"
 
 	"github.com/aten/aten/backend"
 	"github.com/aten/aten/expr"
@@ -96,10 +95,7 @@ func keptOffsets(s *Scope, mask *Tensor, strides []int, dtype DType) *Tensor {
 func maskedSelect(s *Scope, self, mask *Tensor) *Tensor {
 	checkDType("mask", mask, tensor.Bool)
 	sizes := broadcastSizes("mask", sizesOf(self), sizesOf(mask))
-	if !slices.Equal(sizes, sizesOf(mask)) {
-		mask = expand(s, mask, sizes)
-	}
-	return compacted(s, mask, self)
+	return compacted(s, broadcastTo(s, mask, sizes), self)
 }
 
 // unravelled takes a row-major position and the sizes of all dimensions but the first, and gives its coordinates.

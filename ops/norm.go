@@ -214,8 +214,8 @@ func weightNorm(s *Scope, v, g *Tensor, dim int) *Tensor {
 	}
 	if out.Numel() > 0 {
 		squares := e.Temp(v.DType().Wide(), slicesOfV.Sizes[:kept]...)
-		e.Total(squares, slicesOfV.Sizes, 0, square.formula, lower.From(slicesOfV))
-		e.Map(rescaled, out, lower.In(v), lower.In(g), lower.From(squares).Strided(strides))
+		e.Total(squares, slicesOfV.Sizes, 0, square.formula, e.From(slicesOfV))
+		e.Map(rescaled, out, lower.In(v), lower.In(g), e.From(squares).Strided(strides))
 	}
 	return out
 }

@@ -95,11 +95,14 @@ func optional[T any](v dispatch.Value, value T) *T {
 }
 
 // intList reads an argument that is a list of ints in some overloads and one int in others.
-func intList(v dispatch.Value) []int {
-	if v.Kind() == dispatch.KindInt {
-		return []int{v.Int()}
+func intList(v dispatch.Value) []int { return intsIn(v, new([1]int)) } // once inlined, this allocates nothing
+
+func intsIn(v dispatch.Value, room *[1]int) []int {
+	if v.Kind() != dispatch.KindInt {
+		return v.Ints()
 	}
-	return v.Ints()
+	room[0] = v.Int()
+	return room[:]
 }
 
 // orElse returns *p, or fallback if p is nil.

@@ -69,7 +69,7 @@ func (p *patches) accumulate(e lower.Engine, taps, columns backend.Operand) {
 				return e.Narrow(o, 4, column, min(wide, p.kernel[2]-column))
 			}
 			sums := part(taps)
-			e.Store(plus, sums, lower.From(sums), lower.From(part(columns)))
+			e.Store(plus, sums, e.From(sums), e.From(part(columns)))
 		}
 	}
 }

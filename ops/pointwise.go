@@ -43,11 +43,13 @@ const (
 
 // A site is one call of a pointwise operator.
 type site struct {
-	s      *Scope
-	values []dispatch.Value
-	args   []lower.Arg
-	dtype  DType // the common one
+	call  *dispatch.Call
+	args  []lower.Arg
+	dtype DType // the common one
 }
+
+// value returns an argument of the call, as it was given.
+func (p *site) value(i int) dispatch.Value { return p.call.Args[i] }
 
 // unary defines an operator of one tensor.
 func unary(dtypes domain, f func(x Expr) Expr) *pointwise {
@@ -67,8 +69,8 @@ func binaryFormula(f func(a, b Expr) Expr) *lower.Formula {
 // tensor is of a higher kind (bool, integer, float); and those, unless a plain number is.
 func resultType(operands ...dispatch.Value) DType {
 	var sized, zeroDim, number DType
-	for _, v := range operands {
-		switch t := v.Tensor(); {
+	for i := range operands {
+		switch v, t := &operands[i], operands[i].Tensor(); {
 		case t.Dim() > 0:
 			sized = tensor.Promote(sized, t.DType())
 		case t != nil:
@@ -78,6 +80,9 @@ func resultType(operands ...dispatch.Value) DType {
 		default:
 			number = tensor.Promote(number, v.Scalar().DType())
 		}
+	}
+	if zeroDim == 0 && number == 0 {
+		return sized
 	}
 	return outrank(sized, outrank(zeroDim, number))
 }
@@ -127,23 +132,23 @@ func (p *pointwise) kernelFor(schema *dispatch.Schema) dispatch.Kernel {
 	derived, strict := strictOuts[strings.TrimPrefix(schema.FullName(), "aten::")]
 	end := p.first + max(p.operands, 1)
 	return func(c *dispatch.Call) error {
-		s := begin(c)
+		begin(c)
 		e := lower.Open(c, c.Device)
 		dtype := p.dtypes.common(resultType(c.Args[p.first:end]...))
 		args, tensors := e.Args(), make([]*Tensor, 0, 4)
 		var sizes []int
 		rowMajor := true
-		for i, v := range c.Args[:inputs] {
+		for i := range inputs {
 			var arg lower.Arg
-			if t := v.Tensor(); t != nil {
+			if t := c.Args[i].Tensor(); t != nil {
 				arg, tensors = lower.In(t), append(tensors, t)
-				if rowMajor = rowMajor && t.IsContiguous(); sizes == nil {
+				if rowMajor = rowMajor && t.IsContiguous(); len(tensors) == 1 {
 					sizes = sizesOf(t)
 				} else if !slices.Equal(sizes, sizesOf(t)) {
 					sizes = broadcastSizes(schema.Args[i].Name, sizes, sizesOf(t))
 				}
 			} else {
-				arg = lower.Scalar(v.Scalar(), dtype)
+				arg = lower.Scalar(c.Args[i].Scalar(), dtype)
 			}
 			if i >= p.first && i < end {
 				arg = arg.As(dtype)
@@ -152,7 +157,7 @@ func (p *pointwise) kernelFor(schema *dispatch.Schema) dispatch.Kernel {
 		}
 		formula := p.formula
 		if p.choose != nil {
-			formula, args = p.choose(site{s, c.Args, args, dtype})
+			formula, args = p.choose(site{c, args, dtype})
 		}
 		if p.boolean {
 			dtype = tensor.Bool

@@ -66,7 +66,7 @@ func multiply(e lower.Engine, out, a, b backend.Operand, c addend) {
 		e.Run(&job)
 		return
 	}
-	e.RunThen(&job, scaledSum, lower.Scalar(c.alpha, dtype), lower.At(&bias), lower.Scalar(c.beta, dtype))
+	e.RunThen(&job, scaledSum, lower.Scalar(c.alpha, dtype), e.From(bias), lower.Scalar(c.beta, dtype))
 }
 
 // arrange makes the operands of p, and a bias, matrices with the same batch sizes.

@@ -41,6 +41,21 @@ func firstElement(_ *Scope, self *Tensor) Scalar {
 	return must(self.At(0))
 }
 
+// integersOf returns the elements of a list of integers. It waits for the device once.
+func integersOf(s *Scope, arg string, t *Tensor) []int {
+	if t.Numel() > maxPieces {
+		failf(arg, errShape, "it has %d elements, and the limit is %d", t.Numel(), maxPieces)
+	}
+	t = contiguous(s, t, tensor.Contiguous)
+	size := t.DType().Size()
+	data, list := make([]byte, t.Numel()*size), make([]int, t.Numel())
+	lower.Check(t.ReadStorage(data, t.Offset()*size))
+	for i := range list {
+		list[i] = int(t.DType().Load(data, i).Int())
+	}
+	return list
+}
+
 //aten:copy is_nonzero(Tensor self) -> bool
 func isNonzero(s *Scope, self *Tensor) bool { return item(s, self).Bool() }
 

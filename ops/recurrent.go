@@ -4,6 +4,7 @@ import (
 	"github.com/aten/aten/backend"
 	"github.com/aten/aten/internal/idiom"
 	"github.com/aten/aten/internal/lower"
+	"github.com/aten/aten/tensor"
 )
 
 // A cellKind is one step of a recurrent layer. Its formula gets each gate's share of the projected input, each gate's
@@ -13,6 +14,8 @@ type cellKind struct {
 	gates   int
 	formula *lower.Formula
 }
+
+const maxGates = 4
 
 func logistic(x Expr) Expr { return idiom.Gated(x.Const(1), x.Neg()) }
 
@@ -74,17 +77,20 @@ func (l *recurrentLayer) run(e lower.Engine, out, cell, in backend.Operand, stat
 		wHH = rowMajor
 	}
 
-	const maxValues = 2*4 + 1
+	gateSizes := e.List(batch, all/l.gates)
 	// The formula reads these operands, which each step moves. The last is the state that the cell carries.
-	operands, args := new([maxValues]backend.Operand)[:2*l.gates+1], new([maxValues]lower.Arg)
-	carried, gateSizes := &operands[2*l.gates], e.List(batch, all/l.gates)
-	setGates := func(gates []backend.Operand, projected backend.Operand) {
+	var (
+		operands [2*maxGates + 1]backend.Operand
+		args     [len(operands)]lower.Arg
+	)
+	carried := &operands[2*l.gates]
+	setGates := func(first int, projected backend.Operand) {
 		for i := range l.gates {
-			gates[i] = lower.Restride(projected, gateSizes, projected.Strides)
-			gates[i].Offset += i * gateSizes[1]
+			operands[first+i] = lower.Restride(projected, gateSizes, projected.Strides)
+			operands[first+i].Offset += i * gateSizes[1]
 		}
 	}
-	setGates(operands[l.gates:], fromHidden)
+	setGates(l.gates, fromHidden)
 	outs := []backend.Operand{{}, cell}
 	if !cell.Present() {
 		outs = outs[:1]
@@ -97,7 +103,7 @@ func (l *recurrentLayer) run(e lower.Engine, out, cell, in backend.Operand, stat
 			step = steps - 1 - step
 		}
 		multiply(e, fromHidden, state.hidden, wHH, addend{bias: l.bHH})
-		setGates(operands, e.Select(fromInput, 0, step))
+		setGates(0, e.Select(fromInput, 0, step))
 		if *carried = state.hidden; cell.Present() {
 			*carried = state.cell
 		}
@@ -107,7 +113,7 @@ func (l *recurrentLayer) run(e lower.Engine, out, cell, in backend.Operand, stat
 		if state = (recurrentState{e.Select(out, 0, step), cell}); !wHR.Present() {
 			outs[0] = state.hidden
 		}
-		if e.MapTo(l.formula, outs, args[:len(operands)]...); wHR.Present() {
+		if e.MapTo(l.formula, outs, args[:2*l.gates+1]...); wHR.Present() {
 			multiply(e, state.hidden, outs[0], wHR, addend{})
 		}
 	}
@@ -135,18 +141,15 @@ func (l *recurrentLayer) step(s *Scope, input, hidden, cell *Tensor) (newHidden,
 // A recurrentStack is a stack of layers, as the arguments of lstm and its relatives describe it.
 type recurrentStack struct {
 	*cellKind
-	params                           []*Tensor
-	hasBiases                        bool
-	layers                           int
-	dropout                          float64
-	train, bidirectional, batchFirst bool
+	params               []*Tensor
+	hasBiases            bool
+	layers               int
+	dropout              float64
+	train, bidirectional bool
 }
 
-// check returns the layers, with the two directions of each side by side. The input is [steps, batch, features].
-func (r *recurrentStack) check(input, hidden, cell *Tensor, directions int) []recurrentLayer {
-	if input.Size(0) == 0 {
-		failf("input", errShape, "the sequence is empty")
-	}
+// check returns the layers, with the two directions of each side by side.
+func (r *recurrentStack) check(input, hidden, cell *Tensor, batch, directions int) []recurrentLayer {
 	if r.layers < 1 || r.layers > len(r.params) {
 		failf("num_layers", errArgument, "%d parameters do not make %d layers", len(r.params), r.layers)
 	}
@@ -155,7 +158,7 @@ func (r *recurrentStack) check(input, hidden, cell *Tensor, directions int) []re
 		if t != nil {
 			checkRank("hx", t, 3, 3)
 			width = t.Size(2)
-			checkSizes("hx", t, n, input.Size(1), width)
+			checkSizes("hx", t, n, batch, width)
 			checkDType("hx", t, input.DType())
 		}
 	}
@@ -179,7 +182,7 @@ func (r *recurrentStack) check(input, hidden, cell *Tensor, directions int) []re
 			l.wHR = own[each-1]
 		}
 		if i < directions {
-			inputs = input.Size(2)
+			inputs = input.Size(-1)
 		}
 		l.check(input.DType(), inputs, hidden.Size(2), width)
 	}
@@ -187,34 +190,74 @@ func (r *recurrentStack) check(input, hidden, cell *Tensor, directions int) []re
 }
 
 // run returns the last layer's hidden state after each step, and each layer's last hidden state and cell.
-func (r *recurrentStack) run(s *Scope, input, hidden, cell *Tensor) (out, lastHidden, lastCell *Tensor) {
-	if checkRank("input", input, 3, 3); r.batchFirst {
+func (r *recurrentStack) run(s *Scope, input, hidden, cell *Tensor, batchFirst bool) (out, lastHidden, lastCell *Tensor) {
+	if checkRank("input", input, 3, 3); batchFirst {
 		input = transpose(s, input, 0, 1)
 	}
+	if input.Size(0) == 0 {
+		failf("input", errShape, "the sequence is empty")
+	}
+	out, lastHidden, lastCell = r.runOver(s, input, hidden, cell, []stretch{{steps: input.Size(0), batch: input.Size(1)}})
+	if batchFirst {
+		out = transpose(s, out, 0, 1)
+	}
+	return out, lastHidden, lastCell
+}
+
+// runPacked is like run, for a packed sequence.
+func (r *recurrentStack) runPacked(s *Scope, data, batchSizes, hidden, cell *Tensor) (_, _, _ *Tensor) {
+	checkRank("data", data, 2, 2)
+	_, stretches := packing(s, batchSizes, data)
+	return r.runOver(s, data, hidden, cell, stretches)
+}
+
+// runOver takes an input [steps, batch, features] as one stretch, or a packed one as its stretches.
+func (r *recurrentStack) runOver(s *Scope, input, hidden, cell *Tensor, stretches []stretch,
+) (out, lastHidden, lastCell *Tensor) {
 	directions := 1
 	if r.bidirectional {
 		directions = 2
 	}
-	layers, e := r.check(input, hidden, cell, directions), on(s, input)
-	if lastHidden = e.Empty(input.DType(), sizesOf(hidden), nil); cell != nil {
-		lastCell = e.Empty(input.DType(), sizesOf(cell), nil)
+	layers, e := r.check(input, hidden, cell, stretches[0].batch, directions), on(s, input)
+	// Stretches hand their state on through these, in which a sequence that has ended or not begun keeps its own.
+	carrier := func(first *Tensor) *Tensor {
+		switch {
+		case first == nil:
+			return nil
+		case len(stretches) > 1:
+			return clone(s, first, tensor.Contiguous)
+		}
+		return e.Empty(first.DType(), sizesOf(first), nil)
+	}
+	if lastHidden, lastCell = carrier(hidden), carrier(cell); len(stretches) > 1 {
+		hidden, cell = lastHidden, lastCell
 	}
 	features := hidden.Size(2)
+	sizes := e.Concat(sizesOf(input)[:input.Dim()-1], []int{directions * features})
 	for i := range layers {
 		direction := i % directions
 		if direction == 0 {
 			if i > 0 {
 				input = dropout(s, out, r.dropout, r.train && r.dropout != 0)
 			}
-			out = e.Empty(input.DType(), []int{input.Size(0), input.Size(1), directions * features}, nil)
+			out = e.Empty(input.DType(), sizes, nil)
 		}
-		last := layers[i].run(e, e.Narrow(e.Operand(out), 2, direction*features, features),
-			e.Select(e.Operand(lastCell), 0, i), e.Operand(input),
-			recurrentState{e.Select(e.Operand(hidden), 0, i), e.Select(e.Operand(cell), 0, i)}, direction == 1)
-		e.Copy(e.Select(e.Operand(lastHidden), 0, i), last)
-	}
-	if r.batchFirst {
-		out = transpose(s, out, 0, 1)
+		for j := range stretches {
+			if direction == 1 {
+				j = len(stretches) - 1 - j
+			}
+			at := stretches[j]
+			state := func(t *Tensor) backend.Operand { return e.Narrow(e.Select(e.Operand(t), 0, i), 0, 0, at.batch) }
+			steps := func(t *Tensor) backend.Operand {
+				if t.Dim() == 3 {
+					return e.Operand(t)
+				}
+				return at.of(e, t)
+			}
+			last := layers[i].run(e, e.Narrow(steps(out), 2, direction*features, features), state(lastCell),
+				steps(input), recurrentState{state(hidden), state(cell)}, direction == 1)
+			e.Copy(state(lastHidden), last)
+		}
 	}
 	return out, lastHidden, lastCell
 }
@@ -231,9 +274,18 @@ func hiddenAndCell(hx []*Tensor) (hidden, cell *Tensor) {
 func lstm(s *Scope, input *Tensor, hx, params []*Tensor, hasBiases bool, numLayers int,
 	dropout float64, train, bidirectional, batchFirst bool,
 ) (_, _, _ *Tensor) {
-	r := recurrentStack{lstmCell, params, hasBiases, numLayers, dropout, train, bidirectional, batchFirst}
+	r := recurrentStack{lstmCell, params, hasBiases, numLayers, dropout, train, bidirectional}
 	hidden, cell := hiddenAndCell(hx)
-	return r.run(s, input, hidden, cell)
+	return r.run(s, input, hidden, cell, batchFirst)
+}
+
+//aten:copy lstm.data(Tensor data, Tensor batch_sizes, Tensor[] hx, Tensor[] params, bool has_biases, int num_layers, float dropout, bool train, bool bidirectional) -> (Tensor, Tensor, Tensor) as LSTMPacked
+func lstmPacked(s *Scope, data, batchSizes *Tensor, hx, params []*Tensor, hasBiases bool, numLayers int,
+	dropout float64, train, bidirectional bool,
+) (_, _, _ *Tensor) {
+	r := recurrentStack{lstmCell, params, hasBiases, numLayers, dropout, train, bidirectional}
+	hidden, cell := hiddenAndCell(hx)
+	return r.runPacked(s, data, batchSizes, hidden, cell)
 }
 
 //aten:matmul lstm_cell(Tensor input, Tensor[] hx, Tensor w_ih, Tensor w_hh, Tensor? b_ih=None, Tensor? b_hh=None) -> (Tensor, Tensor)
@@ -246,8 +298,16 @@ func lstmStep(s *Scope, input *Tensor, hx []*Tensor, wIH, wHH, bIH, bHH *Tensor)
 func gru(s *Scope, input, hx *Tensor, params []*Tensor, hasBiases bool, numLayers int,
 	dropout float64, train, bidirectional, batchFirst bool,
 ) (_, _, _ *Tensor) {
-	r := recurrentStack{gruCell, params, hasBiases, numLayers, dropout, train, bidirectional, batchFirst}
-	return r.run(s, input, hx, nil)
+	r := recurrentStack{gruCell, params, hasBiases, numLayers, dropout, train, bidirectional}
+	return r.run(s, input, hx, nil, batchFirst)
+}
+
+//aten:copy gru.data(Tensor data, Tensor batch_sizes, Tensor hx, Tensor[] params, bool has_biases, int num_layers, float dropout, bool train, bool bidirectional) -> (Tensor, Tensor) as GRUPacked
+func gruPacked(s *Scope, data, batchSizes, hx *Tensor, params []*Tensor, hasBiases bool, numLayers int,
+	dropout float64, train, bidirectional bool,
+) (_, _, _ *Tensor) {
+	r := recurrentStack{gruCell, params, hasBiases, numLayers, dropout, train, bidirectional}
+	return r.runPacked(s, data, batchSizes, hx, nil)
 }
 
 //aten:matmul gru_cell(Tensor input, Tensor hx, Tensor w_ih, Tensor w_hh, Tensor? b_ih=None, Tensor? b_hh=None) -> Tensor
@@ -259,8 +319,16 @@ func gruStep(s *Scope, input, hx, wIH, wHH, bIH, bHH *Tensor) (_, _ *Tensor) {
 func rnnTanh(s *Scope, input, hx *Tensor, params []*Tensor, hasBiases bool, numLayers int,
 	dropout float64, train, bidirectional, batchFirst bool,
 ) (_, _, _ *Tensor) {
-	r := recurrentStack{tanhCell, params, hasBiases, numLayers, dropout, train, bidirectional, batchFirst}
-	return r.run(s, input, hx, nil)
+	r := recurrentStack{tanhCell, params, hasBiases, numLayers, dropout, train, bidirectional}
+	return r.run(s, input, hx, nil, batchFirst)
+}
+
+//aten:copy rnn_tanh.data(Tensor data, Tensor batch_sizes, Tensor hx, Tensor[] params, bool has_biases, int num_layers, float dropout, bool train, bool bidirectional) -> (Tensor, Tensor) as RNNTanhPacked
+func rnnTanhPacked(s *Scope, data, batchSizes, hx *Tensor, params []*Tensor, hasBiases bool, numLayers int,
+	dropout float64, train, bidirectional bool,
+) (_, _, _ *Tensor) {
+	r := recurrentStack{tanhCell, params, hasBiases, numLayers, dropout, train, bidirectional}
+	return r.runPacked(s, data, batchSizes, hx, nil)
 }
 
 //aten:matmul rnn_tanh_cell(Tensor input, Tensor hx, Tensor w_ih, Tensor w_hh, Tensor? b_ih=None, Tensor? b_hh=None) -> Tensor
@@ -272,8 +340,16 @@ func rnnTanhStep(s *Scope, input, hx, wIH, wHH, bIH, bHH *Tensor) (_, _ *Tensor)
 func rnnRelu(s *Scope, input, hx *Tensor, params []*Tensor, hasBiases bool, numLayers int,
 	dropout float64, train, bidirectional, batchFirst bool,
 ) (_, _, _ *Tensor) {
-	r := recurrentStack{reluCell, params, hasBiases, numLayers, dropout, train, bidirectional, batchFirst}
-	return r.run(s, input, hx, nil)
+	r := recurrentStack{reluCell, params, hasBiases, numLayers, dropout, train, bidirectional}
+	return r.run(s, input, hx, nil, batchFirst)
+}
+
+//aten:copy rnn_relu.data(Tensor data, Tensor batch_sizes, Tensor hx, Tensor[] params, bool has_biases, int num_layers, float dropout, bool train, bool bidirectional) -> (Tensor, Tensor) as RNNReluPacked
+func rnnReluPacked(s *Scope, data, batchSizes, hx *Tensor, params []*Tensor, hasBiases bool, numLayers int,
+	dropout float64, train, bidirectional bool,
+) (_, _, _ *Tensor) {
+	r := recurrentStack{reluCell, params, hasBiases, numLayers, dropout, train, bidirectional}
+	return r.runPacked(s, data, batchSizes, hx, nil)
 }
 
 //aten:matmul rnn_relu_cell(Tensor input, Tensor hx, Tensor w_ih, Tensor w_hh, Tensor? b_ih=None, Tensor? b_hh=None) -> Tensor

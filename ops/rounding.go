@@ -74,7 +74,7 @@ var nanToNum = &pointwise{choose: func(p site) (*lower.Formula, []lower.Arg) {
 	}
 	least, greatest := p.dtype.Limits()
 	for i, fallback := range []Scalar{zeroScalar, greatest, least} {
-		if p.values[1+i].IsNone() {
+		if p.value(1 + i).IsNone() {
 			p.args[1+i] = lower.Scalar(fallback, p.dtype)
 		}
 	}

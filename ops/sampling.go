@@ -64,16 +64,12 @@ func blendAxes(source expr.Input, base Expr, perAxis int, taps []Expr) (total Ex
 // blendTaps fills out from source, a table argument, by the taps of some axes, which have equally many.
 func blendTaps(e lower.Engine, out *Tensor, source lower.Arg, axes ...tapTable) *Tensor {
 	taps := axes[0].offsets.Sizes[0]
-	const usual = 16 // rows: the offsets and the weights of four taps on two axes
-	rows, args := make([]backend.Operand, 0, usual), make([]lower.Arg, 0, 2+usual)
+	const usual = 2 + 2*4*2 // arguments, with four taps on two axes
+	args := append(make([]lower.Arg, 0, usual), source, lower.Choice(taps))
 	for _, axis := range axes {
 		for k := range taps {
-			rows = append(rows, e.Select(axis.offsets, 0, k), e.Select(axis.weights, 0, k))
+			args = append(args, e.From(e.Select(axis.offsets, 0, k)), e.From(e.Select(axis.weights, 0, k)))
 		}
-	}
-	args = append(args, source, lower.Choice(taps))
-	for i := range rows {
-		args = append(args, lower.At(&rows[i]))
 	}
 	e.Map(tapBlend, out, args...)
 	return out

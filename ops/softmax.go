@@ -5,7 +5,6 @@ import (
 	"math"
 
 	"github.com/aten/aten/backend"
-	"github.com/aten/aten/internal/lower"
 	"github.com/aten/aten/tensor"
 )
 
@@ -70,6 +69,6 @@ func safeSoftmax(s *Scope, self *Tensor, dim int, dtype DType) *Tensor {
 	e := on(s, self)
 	dim = wrapDim("dim", dim, self.Dim())
 	in, rows := linesAlong(e, self, dim), linesAlong(e, out, dim)
-	e.Store(unlessAllMasked, rows, lower.From(rows), lower.From(e.Peaks(in)))
+	e.Store(unlessAllMasked, rows, e.From(rows), e.From(e.Peaks(in)))
 	return out
 }

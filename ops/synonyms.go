@@ -1,5 +1,7 @@
 package ops
 
+import "github.com/aten/aten/tensor"
+
 // PyTorch has NumPy's names for some operators beside its own, and an exported graph keeps whichever the model used.
 
 //aten:arithmetic multiply.Tensor(Tensor self, Tensor other) -> Tensor
@@ -61,5 +63,7 @@ func moveaxis(s *Scope, self *Tensor, source, destination []int) *Tensor {
 //aten:view swapdims(Tensor(a) self, int dim0, int dim1) -> Tensor(a)
 func swapdims(s *Scope, self *Tensor, dim0, dim1 int) *Tensor { return transpose(s, self, dim0, dim1) }
 
-//aten:composite ravel(Tensor(a) self) -> Tensor(a)
-func ravel(s *Scope, self *Tensor) *Tensor { return s.View(s.Contiguous(self), []int{-1}) }
+//aten:copy ravel(Tensor(a) self) -> Tensor(a)
+func ravel(s *Scope, self *Tensor) *Tensor {
+	return view(s, contiguous(s, self, tensor.Contiguous), []int{-1})
+}

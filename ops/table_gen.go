@@ -144,6 +144,20 @@ func table() []entry {
 			c.Results[2] = dispatch.Tensor(r2)
 			return nil
 		}},
+		{"aten::_pack_padded_sequence", dispatch.Shared, 0, "ops/packed.go", func(c *dispatch.Call) error {
+			s := begin(c)
+			r0, r1 := packPadded(s, c.Args[0].Tensor(), c.Args[1].Tensor(), c.Args[2].Bool())
+			c.Results[0] = dispatch.Tensor(r0)
+			c.Results[1] = dispatch.Tensor(r1)
+			return nil
+		}},
+		{"aten::_pad_packed_sequence", dispatch.Shared, 0, "ops/packed.go", func(c *dispatch.Call) error {
+			s := begin(c)
+			r0, r1 := padPacked(s, c.Args[0].Tensor(), c.Args[1].Tensor(), c.Args[2].Bool(), c.Args[3].Scalar(), c.Args[4].Int())
+			c.Results[0] = dispatch.Tensor(r0)
+			c.Results[1] = dispatch.Tensor(r1)
+			return nil
+		}},
 		{"aten::_pdist_forward", dispatch.Shared, backend.HasReduce, "ops/distance.go", func(c *dispatch.Call) error {
 			s := begin(c)
 			r0 := pdist(s, c.Args[0].Tensor(), c.Args[1].Float())
@@ -1054,7 +1068,7 @@ func table() []entry {
 			c.Results[0] = dispatch.Tensor(r0)
 			return nil
 		}},
-		{"aten::empty_permuted", dispatch.Shared, 0, "ops/permuted.go", func(c *dispatch.Call) error {
+		{"aten::empty_permuted", dispatch.Shared, 0, "ops/factory.go", func(c *dispatch.Call) error {
 			s := begin(c)
 			r0 := emptyPermuted(s, intList(c.Args[0]), intList(c.Args[1]), c.Args[2].DType(), optional(c.Args[4], c.Args[4].Device()))
 			c.Results[0] = dispatch.Tensor(r0)
@@ -1244,6 +1258,13 @@ func table() []entry {
 			c.Results[0] = dispatch.Tensor(r0)
 			return nil
 		}},
+		{"aten::gru.data", dispatch.Shared, 0, "ops/recurrent.go", func(c *dispatch.Call) error {
+			s := begin(c)
+			r0, r1, _ := gruPacked(s, c.Args[0].Tensor(), c.Args[1].Tensor(), c.Args[2].Tensor(), c.Args[3].Tensors(), c.Args[4].Bool(), c.Args[5].Int(), c.Args[6].Float(), c.Args[7].Bool(), c.Args[8].Bool())
+			c.Results[0] = dispatch.Tensor(r0)
+			c.Results[1] = dispatch.Tensor(r1)
+			return nil
+		}},
 		{"aten::gru.input", dispatch.Shared, backend.HasMatMul, "ops/recurrent.go", func(c *dispatch.Call) error {
 			s := begin(c)
 			r0, r1, _ := gru(s, c.Args[0].Tensor(), c.Args[1].Tensor(), c.Args[2].Tensors(), c.Args[3].Bool(), c.Args[4].Int(), c.Args[5].Float(), c.Args[6].Bool(), c.Args[7].Bool(), c.Args[8].Bool())
@@ -1276,7 +1297,7 @@ func table() []entry {
 			c.Results[0] = dispatch.Tensor(r0)
 			return nil
 		}},
-		{"aten::hstack", dispatch.Composite, 0, "ops/join.go", func(c *dispatch.Call) error {
+		{"aten::hstack", dispatch.Shared, backend.HasPointwise, "ops/join.go", func(c *dispatch.Call) error {
 			s := begin(c)
 			r0 := hstack(s, c.Args[0].Tensors())
 			c.Results[0] = dispatch.Tensor(r0)
@@ -1526,6 +1547,14 @@ func table() []entry {
 			s := begin(c)
 			r0 := logsumexp(s, c.Args[0].Tensor(), intList(c.Args[1]), c.Args[2].Bool())
 			c.Results[0] = dispatch.Tensor(r0)
+			return nil
+		}},
+		{"aten::lstm.data", dispatch.Shared, 0, "ops/recurrent.go", func(c *dispatch.Call) error {
+			s := begin(c)
+			r0, r1, r2 := lstmPacked(s, c.Args[0].Tensor(), c.Args[1].Tensor(), c.Args[2].Tensors(), c.Args[3].Tensors(), c.Args[4].Bool(), c.Args[5].Int(), c.Args[6].Float(), c.Args[7].Bool(), c.Args[8].Bool())
+			c.Results[0] = dispatch.Tensor(r0)
+			c.Results[1] = dispatch.Tensor(r1)
+			c.Results[2] = dispatch.Tensor(r2)
 			return nil
 		}},
 		{"aten::lstm.input", dispatch.Shared, backend.HasMatMul, "ops/recurrent.go", func(c *dispatch.Call) error {
@@ -2099,7 +2128,7 @@ func table() []entry {
 			c.Results[0] = dispatch.Tensor(r0)
 			return nil
 		}},
-		{"aten::ravel", dispatch.Composite, 0, "ops/synonyms.go", func(c *dispatch.Call) error {
+		{"aten::ravel", dispatch.Shared, 0, "ops/synonyms.go", func(c *dispatch.Call) error {
 			s := begin(c)
 			r0 := ravel(s, c.Args[0].Tensor())
 			c.Results[0] = dispatch.Tensor(r0)
@@ -2201,6 +2230,13 @@ func table() []entry {
 			c.Results[0] = dispatch.Tensor(r0)
 			return nil
 		}},
+		{"aten::rnn_relu.data", dispatch.Shared, 0, "ops/recurrent.go", func(c *dispatch.Call) error {
+			s := begin(c)
+			r0, r1, _ := rnnReluPacked(s, c.Args[0].Tensor(), c.Args[1].Tensor(), c.Args[2].Tensor(), c.Args[3].Tensors(), c.Args[4].Bool(), c.Args[5].Int(), c.Args[6].Float(), c.Args[7].Bool(), c.Args[8].Bool())
+			c.Results[0] = dispatch.Tensor(r0)
+			c.Results[1] = dispatch.Tensor(r1)
+			return nil
+		}},
 		{"aten::rnn_relu.input", dispatch.Shared, backend.HasMatMul, "ops/recurrent.go", func(c *dispatch.Call) error {
 			s := begin(c)
 			r0, r1, _ := rnnRelu(s, c.Args[0].Tensor(), c.Args[1].Tensor(), c.Args[2].Tensors(), c.Args[3].Bool(), c.Args[4].Int(), c.Args[5].Float(), c.Args[6].Bool(), c.Args[7].Bool(), c.Args[8].Bool())
@@ -2212,6 +2248,13 @@ func table() []entry {
 			s := begin(c)
 			r0, _ := rnnReluStep(s, c.Args[0].Tensor(), c.Args[1].Tensor(), c.Args[2].Tensor(), c.Args[3].Tensor(), c.Args[4].Tensor(), c.Args[5].Tensor())
 			c.Results[0] = dispatch.Tensor(r0)
+			return nil
+		}},
+		{"aten::rnn_tanh.data", dispatch.Shared, 0, "ops/recurrent.go", func(c *dispatch.Call) error {
+			s := begin(c)
+			r0, r1, _ := rnnTanhPacked(s, c.Args[0].Tensor(), c.Args[1].Tensor(), c.Args[2].Tensor(), c.Args[3].Tensors(), c.Args[4].Bool(), c.Args[5].Int(), c.Args[6].Float(), c.Args[7].Bool(), c.Args[8].Bool())
+			c.Results[0] = dispatch.Tensor(r0)
+			c.Results[1] = dispatch.Tensor(r1)
 			return nil
 		}},
 		{"aten::rnn_tanh.input", dispatch.Shared, backend.HasMatMul, "ops/recurrent.go", func(c *dispatch.Call) error {
@@ -2454,7 +2497,7 @@ func table() []entry {
 			squeezeInPlace(s, c.Args[0].Tensor(), intList(c.Args[1]))
 			return nil
 		}},
-		{"aten::stack", dispatch.Composite, 0, "ops/join.go", func(c *dispatch.Call) error {
+		{"aten::stack", dispatch.Shared, backend.HasPointwise, "ops/join.go", func(c *dispatch.Call) error {
 			s := begin(c)
 			r0 := stack(s, c.Args[0].Tensors(), c.Args[1].Int())
 			c.Results[0] = dispatch.Tensor(r0)
@@ -2530,7 +2573,7 @@ func table() []entry {
 			c.Results[0] = dispatch.Tensor(r0)
 			return nil
 		}},
-		{"aten::swapaxes", dispatch.Composite, 0, "ops/view.go", func(c *dispatch.Call) error {
+		{"aten::swapaxes", dispatch.Shared, 0, "ops/view.go", func(c *dispatch.Call) error {
 			s := begin(c)
 			r0 := swapaxes(s, c.Args[0].Tensor(), c.Args[1].Int(), c.Args[2].Int())
 			c.Results[0] = dispatch.Tensor(r0)
@@ -2632,7 +2675,7 @@ func table() []entry {
 		}},
 		{"aten::threshold", dispatch.Shared, backend.HasPointwise, "ops/activation.go", threshold.kernel("aten::threshold")},
 		{"aten::threshold_", dispatch.Shared, backend.HasPointwise, "ops/activation.go", threshold.kernel("aten::threshold_")},
-		{"aten::tile", dispatch.Composite, 0, "ops/join.go", func(c *dispatch.Call) error {
+		{"aten::tile", dispatch.Shared, backend.HasPointwise, "ops/join.go", func(c *dispatch.Call) error {
 			s := begin(c)
 			r0 := tile(s, c.Args[0].Tensor(), intList(c.Args[1]))
 			c.Results[0] = dispatch.Tensor(r0)
@@ -2927,7 +2970,7 @@ func table() []entry {
 			c.Results[0] = dispatch.Tensor(r0)
 			return nil
 		}},
-		{"aten::vstack", dispatch.Composite, 0, "ops/join.go", func(c *dispatch.Call) error {
+		{"aten::vstack", dispatch.Shared, backend.HasPointwise, "ops/join.go", func(c *dispatch.Call) error {
 			s := begin(c)
 			r0 := vstack(s, c.Args[0].Tensors())
 			c.Results[0] = dispatch.Tensor(r0)

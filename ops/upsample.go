@@ -91,7 +91,7 @@ func (r *resizing) step(d, size int) float64 {
 // table returns the taps of src along dimension d. f takes the tap, the method, whether corners are aligned,
 // the position in the result, the step, the last position in the source and its stride.
 func (r *resizing) table(f *lower.Formula, src *Tensor, d, taps int, step float64, weights DType) tapTable {
-	sizes := r.e.List(1, 1, 1, 1, 1, 1)[:1+src.Dim()]
+	sizes := r.e.Repeat(1, 1+src.Dim())
 	sizes[0], sizes[1+d] = taps, r.sizes[d]
 	dtype := cmp.Or(weights, tensor.Float32)
 	return newTapTable(r.e, f, sizes, weights, lower.Choice(r.method), lower.Flag(r.alignCorners),
@@ -185,8 +185,8 @@ func (r *resizing) taps(src *Tensor, d int, dtype DType) tapTable {
 	count := int(min(math.Ceil(2*float64(r.method.radius())*max(step, 1)), float64(src.Size(d))))
 	t := r.table(smoothingTaps, src, d, count, step, dtype)
 	overTaps := reduction{s: r.s, e: r.e, sizes: t.weights.Sizes, dims: 1}
-	totals := overTaps.fold(dtype, folding{op: backend.Sum, dtype: dtype}, lower.From(t.weights))
-	r.e.Store(shareOfTotal, t.weights, lower.From(t.weights), lower.In(totals))
+	totals := overTaps.fold(dtype, folding{op: backend.Sum, dtype: dtype}, r.e.From(t.weights))
+	r.e.Store(shareOfTotal, t.weights, r.e.From(t.weights), lower.In(totals))
 	return t
 }
 
@@ -203,8 +203,8 @@ func (r *resizing) pass(dst, src *Tensor, d int, t tapTable) {
 	overTaps := reduction{s: r.s, e: r.e, sizes: slices.Insert(dst.Sizes(), 0, count), dims: 1}
 	lower.Check(tensor.CheckSizes(overTaps.sizes))
 	overTaps.foldInto(dst, folding{op: backend.Sum, terms: tapBlend, dtype: t.weights.DType},
-		lower.In(src).Table(slices.Insert(strides, 0, 0)), lower.Choice(1), lower.From(t.offsets),
-		lower.From(t.weights))
+		lower.In(src).Table(slices.Insert(strides, 0, 0)), lower.Choice(1), r.e.From(t.offsets),
+		r.e.From(t.weights))
 }
 
 // radius returns how far the kernel of an interpolation reaches.

@@ -122,19 +122,19 @@ func outermost(sizes []int, d int) []int {
 // Taps that the border has moved to one position count as one.
 func (r *resizing) fixedTaps(t tapTable) (fixed tapTable, shift *Tensor) {
 	sizes, count := t.offsets.Sizes, t.offsets.Sizes[0]
-	row := func(o backend.Operand, k int) lower.Arg { return lower.From(r.e.Select(o, 0, k)) }
+	row := func(o backend.Operand, k int) lower.Arg { return r.e.From(r.e.Select(o, 0, k)) }
 	for k := 1; k < count && r.method < bySmoothLinear; k++ {
 		r.e.MapTo(mergedTap, []backend.Operand{r.e.Narrow(t.weights, 0, k, 1)},
 			row(t.offsets, k), row(t.weights, k), row(t.offsets, k-1), row(t.weights, k-1))
 	}
 	whole := reduction{s: r.s, e: r.e, sizes: sizes, dims: ^dimSet(0)}
-	greatest := whole.fold(tensor.Float64, folding{op: backend.Max, dtype: tensor.Float64}, lower.From(t.weights))
+	greatest := whole.fold(tensor.Float64, folding{op: backend.Max, dtype: tensor.Float64}, r.e.From(t.weights))
 	whole.sizes = []int{maxFractionBits}
 	shift = whole.fold(tensor.Int32, folding{op: backend.Sum, terms: fitsInt16, dtype: tensor.Int32},
 		lower.In(greatest), lower.Index(1, unitStride))
 	fixed = tapTable{t.offsets, r.e.Temp(tensor.Int32, sizes...)}
-	r.e.Store(fixedWeight, fixed.weights, lower.From(t.weights), lower.In(shift),
-		lower.From(t.offsets).Table(t.offsets.Strides), lower.Int(t.offsets.Strides[0]),
+	r.e.Store(fixedWeight, fixed.weights, r.e.From(t.weights), lower.In(shift),
+		r.e.From(t.offsets).Table(t.offsets.Strides), lower.Int(t.offsets.Strides[0]),
 		lower.Index(count-1, r.e.Along(len(sizes), 0, -1)))
 	return fixed, shift
 }

@@ -39,9 +39,9 @@ func transpose(s *Scope, self *Tensor, dim0, dim1 int) *Tensor {
 	return viewOf(s, self, sizes, strides, self.Offset())
 }
 
-//aten:composite swapaxes(Tensor(a) self, int axis0, int axis1) -> Tensor(a)
+//aten:view swapaxes(Tensor(a) self, int axis0, int axis1) -> Tensor(a)
 func swapaxes(s *Scope, self *Tensor, axis0, axis1 int) *Tensor {
-	return s.Transpose(self, axis0, axis1)
+	return transpose(s, self, axis0, axis1)
 }
 
 //aten:view t(Tensor(a) self) -> Tensor(a)
@@ -90,17 +90,19 @@ func movedim(s *Scope, self *Tensor, source, destination []int) *Tensor {
 	if self.Dim() == 0 {
 		return self
 	}
-	dims, next := make([]int, self.Dim()), 0
+	dims, next := on(s, self).Ints(self.Dim()), 0
 	for i, d := range destination {
 		dims[wrapDim("destination", d, len(dims))] = source[i]
 	}
 	for d := range dims {
-		for ; !taken.has(d) && moved.has(next); next++ {
+		if taken.has(d) {
+			continue
 		}
-		if !taken.has(d) {
-			dims[d] = next
+		for moved.has(next) {
 			next++
 		}
+		dims[d] = next
+		next++
 	}
 	return permute(s, self, dims)
 }
@@ -196,6 +198,14 @@ func expand(s *Scope, self *Tensor, size []int) *Tensor {
 	return viewOf(s, self, sizes, strides, self.Offset())
 }
 
+// broadcastTo is like expand, and returns t itself if it has those sizes.
+func broadcastTo(s *Scope, t *Tensor, sizes []int) *Tensor {
+	if slices.Equal(sizesOf(t), sizes) {
+		return t
+	}
+	return expand(s, t, sizes)
+}
+
 //aten:copy expand_as(Tensor(a) self, Tensor other) -> Tensor(a)
 func expandAs(s *Scope, self, other *Tensor) *Tensor { return expand(s, self, sizesOf(other)) }
 
@@ -226,7 +236,7 @@ func meshgrid(s *Scope, tensors []*Tensor, indexing *string) []*Tensor {
 	for i, t := range tensors {
 		checkRank("tensors", t, 0, 1)
 		checkDType("tensors", t, tensors[0].DType())
-		sizes, axis := slices.Repeat([]int{1}, len(tensors)), i
+		sizes, axis := on(s, t).Repeat(1, len(tensors)), i
 		if order == "xy" && i < 2 && len(tensors) > 1 {
 			axis = 1 - i
 		}

@@ -80,7 +80,7 @@ func volumeOf(e lower.Engine, t *Tensor, dims int) backend.Operand {
 	if t == nil {
 		return backend.Operand{}
 	}
-	sizes, strides, lead := e.List(1, 1, 1, 1, 1), e.Ints(5), t.Dim()-dims
+	sizes, strides, lead := e.Repeat(1, 5), e.Ints(5), t.Dim()-dims
 	for own, size := range sizesOf(t) {
 		d := own - lead + 2
 		if own >= lead {

@@ -322,6 +322,26 @@ func (s *Scope) RawNativeBatchNormLegitNoTraining(input *tensor.Tensor, weight *
 	return r[0].Tensor(), r[1].Tensor(), r[2].Tensor()
 }
 
+var opPackPaddedSequence = define("aten::_pack_padded_sequence(Tensor input, Tensor lengths, bool batch_first) -> (Tensor, Tensor)", dispatch.CrossesDevices)
+
+// PackPaddedSequence calls
+//
+//	aten::_pack_padded_sequence(Tensor input, Tensor lengths, bool batch_first) -> (Tensor, Tensor)
+func (s *Scope) PackPaddedSequence(input *tensor.Tensor, lengths *tensor.Tensor, batchFirst bool) (*tensor.Tensor, *tensor.Tensor) {
+	r := s.call(opPackPaddedSequence, nil, dispatch.Tensor(input), dispatch.Tensor(lengths), dispatch.Bool(batchFirst))
+	return r[0].Tensor(), r[1].Tensor()
+}
+
+var opPadPackedSequence = define("aten::_pad_packed_sequence(Tensor data, Tensor batch_sizes, bool batch_first, Scalar padding_value, int total_length) -> (Tensor, Tensor)", dispatch.CrossesDevices)
+
+// PadPackedSequence calls
+//
+//	aten::_pad_packed_sequence(Tensor data, Tensor batch_sizes, bool batch_first, Scalar padding_value, int total_length) -> (Tensor, Tensor)
+func (s *Scope) PadPackedSequence(data *tensor.Tensor, batchSizes *tensor.Tensor, batchFirst bool, paddingValue Number, totalLength int) (*tensor.Tensor, *tensor.Tensor) {
+	r := s.call(opPadPackedSequence, nil, dispatch.Tensor(data), dispatch.Tensor(batchSizes), dispatch.Bool(batchFirst), dispatch.ValueOf(paddingValue), dispatch.Int(totalLength))
+	return r[0].Tensor(), r[1].Tensor()
+}
+
 var opRawPdistForward = define("aten::_pdist_forward(Tensor self, float p=2.) -> Tensor", 0)
 
 // RawPdistForward calls
@@ -3686,6 +3706,16 @@ func (s *Scope) GroupNorm(input *tensor.Tensor, numGroups int, options ...dispat
 	return r[0].Tensor()
 }
 
+var opGRUPacked = define("aten::gru.data(Tensor data, Tensor batch_sizes, Tensor hx, Tensor[] params, bool has_biases, int num_layers, float dropout, bool train, bool bidirectional) -> (Tensor, Tensor)", dispatch.CrossesDevices)
+
+// GRUPacked calls
+//
+//	aten::gru.data(Tensor data, Tensor batch_sizes, Tensor hx, Tensor[] params, bool has_biases, int num_layers, float dropout, bool train, bool bidirectional) -> (Tensor, Tensor)
+func (s *Scope) GRUPacked(data *tensor.Tensor, batchSizes *tensor.Tensor, hx *tensor.Tensor, params []*tensor.Tensor, hasBiases bool, numLayers int, dropout float64, train bool, bidirectional bool) (*tensor.Tensor, *tensor.Tensor) {
+	r := s.call(opGRUPacked, nil, dispatch.Tensor(data), dispatch.Tensor(batchSizes), dispatch.Tensor(hx), dispatch.Tensors(params), dispatch.Bool(hasBiases), dispatch.Int(numLayers), dispatch.Float(dropout), dispatch.Bool(train), dispatch.Bool(bidirectional))
+	return r[0].Tensor(), r[1].Tensor()
+}
+
 var opGRU = define("aten::gru.input(Tensor input, Tensor hx, Tensor[] params, bool has_biases, int num_layers, float dropout, bool train, bool bidirectional, bool batch_first) -> (Tensor, Tensor)", 0)
 
 // GRU calls
@@ -4708,6 +4738,16 @@ var opLogsumexp = define("aten::logsumexp(Tensor self, int[1] dim, bool keepdim=
 func (s *Scope) Logsumexp(self *tensor.Tensor, dim []int, options ...dispatch.Keyword) *tensor.Tensor {
 	r := s.call(opLogsumexp, options, dispatch.Tensor(self), dispatch.Ints(dim))
 	return r[0].Tensor()
+}
+
+var opLSTMPacked = define("aten::lstm.data(Tensor data, Tensor batch_sizes, Tensor[] hx, Tensor[] params, bool has_biases, int num_layers, float dropout, bool train, bool bidirectional) -> (Tensor, Tensor, Tensor)", dispatch.CrossesDevices)
+
+// LSTMPacked calls
+//
+//	aten::lstm.data(Tensor data, Tensor batch_sizes, Tensor[] hx, Tensor[] params, bool has_biases, int num_layers, float dropout, bool train, bool bidirectional) -> (Tensor, Tensor, Tensor)
+func (s *Scope) LSTMPacked(data *tensor.Tensor, batchSizes *tensor.Tensor, hx []*tensor.Tensor, params []*tensor.Tensor, hasBiases bool, numLayers int, dropout float64, train bool, bidirectional bool) (*tensor.Tensor, *tensor.Tensor, *tensor.Tensor) {
+	r := s.call(opLSTMPacked, nil, dispatch.Tensor(data), dispatch.Tensor(batchSizes), dispatch.Tensors(hx), dispatch.Tensors(params), dispatch.Bool(hasBiases), dispatch.Int(numLayers), dispatch.Float(dropout), dispatch.Bool(train), dispatch.Bool(bidirectional))
+	return r[0].Tensor(), r[1].Tensor(), r[2].Tensor()
 }
 
 var opLSTM = define("aten::lstm.input(Tensor input, Tensor[] hx, Tensor[] params, bool has_biases, int num_layers, float dropout, bool train, bool bidirectional, bool batch_first) -> (Tensor, Tensor, Tensor)", 0)
@@ -6106,7 +6146,7 @@ func (s *Scope) RandpermGenerator(n int, generator *tensor.Generator, options ..
 	return r[0].Tensor()
 }
 
-var opRavel = define("aten::ravel(Tensor(a) self) -> Tensor(a)", 0)
+var opRavel = define("aten::ravel(Tensor(a) self) -> Tensor(a)", dispatch.CrossesDevices)
 
 // Ravel calls
 //
@@ -6396,6 +6436,16 @@ func (s *Scope) RMSNorm(input *tensor.Tensor, normalizedShape []int, options ...
 	return r[0].Tensor()
 }
 
+var opRNNReluPacked = define("aten::rnn_relu.data(Tensor data, Tensor batch_sizes, Tensor hx, Tensor[] params, bool has_biases, int num_layers, float dropout, bool train, bool bidirectional) -> (Tensor, Tensor)", dispatch.CrossesDevices)
+
+// RNNReluPacked calls
+//
+//	aten::rnn_relu.data(Tensor data, Tensor batch_sizes, Tensor hx, Tensor[] params, bool has_biases, int num_layers, float dropout, bool train, bool bidirectional) -> (Tensor, Tensor)
+func (s *Scope) RNNReluPacked(data *tensor.Tensor, batchSizes *tensor.Tensor, hx *tensor.Tensor, params []*tensor.Tensor, hasBiases bool, numLayers int, dropout float64, train bool, bidirectional bool) (*tensor.Tensor, *tensor.Tensor) {
+	r := s.call(opRNNReluPacked, nil, dispatch.Tensor(data), dispatch.Tensor(batchSizes), dispatch.Tensor(hx), dispatch.Tensors(params), dispatch.Bool(hasBiases), dispatch.Int(numLayers), dispatch.Float(dropout), dispatch.Bool(train), dispatch.Bool(bidirectional))
+	return r[0].Tensor(), r[1].Tensor()
+}
+
 var opRNNRelu = define("aten::rnn_relu.input(Tensor input, Tensor hx, Tensor[] params, bool has_biases, int num_layers, float dropout, bool train, bool bidirectional, bool batch_first) -> (Tensor, Tensor)", 0)
 
 // RNNRelu calls
@@ -6416,6 +6466,16 @@ var opRNNReluCell = define("aten::rnn_relu_cell(Tensor input, Tensor hx, Tensor 
 func (s *Scope) RNNReluCell(input *tensor.Tensor, hx *tensor.Tensor, wIh *tensor.Tensor, wHh *tensor.Tensor, options ...dispatch.Keyword) *tensor.Tensor {
 	r := s.call(opRNNReluCell, options, dispatch.Tensor(input), dispatch.Tensor(hx), dispatch.Tensor(wIh), dispatch.Tensor(wHh))
 	return r[0].Tensor()
+}
+
+var opRNNTanhPacked = define("aten::rnn_tanh.data(Tensor data, Tensor batch_sizes, Tensor hx, Tensor[] params, bool has_biases, int num_layers, float dropout, bool train, bool bidirectional) -> (Tensor, Tensor)", dispatch.CrossesDevices)
+
+// RNNTanhPacked calls
+//
+//	aten::rnn_tanh.data(Tensor data, Tensor batch_sizes, Tensor hx, Tensor[] params, bool has_biases, int num_layers, float dropout, bool train, bool bidirectional) -> (Tensor, Tensor)
+func (s *Scope) RNNTanhPacked(data *tensor.Tensor, batchSizes *tensor.Tensor, hx *tensor.Tensor, params []*tensor.Tensor, hasBiases bool, numLayers int, dropout float64, train bool, bidirectional bool) (*tensor.Tensor, *tensor.Tensor) {
+	r := s.call(opRNNTanhPacked, nil, dispatch.Tensor(data), dispatch.Tensor(batchSizes), dispatch.Tensor(hx), dispatch.Tensors(params), dispatch.Bool(hasBiases), dispatch.Int(numLayers), dispatch.Float(dropout), dispatch.Bool(train), dispatch.Bool(bidirectional))
+	return r[0].Tensor(), r[1].Tensor()
 }
 
 var opRNNTanh = define("aten::rnn_tanh.input(Tensor input, Tensor hx, Tensor[] params, bool has_biases, int num_layers, float dropout, bool train, bool bidirectional, bool batch_first) -> (Tensor, Tensor)", 0)

@@ -36,6 +36,15 @@ func (e Engine) List(values ...int) []int {
 	return list
 }
 
+// Repeat returns a list that has v n times.
+func (e Engine) Repeat(v, n int) []int {
+	list := e.take(n)
+	for i := range list {
+		list[i] = v
+	}
+	return list
+}
+
 // Concat returns the values of lists, one after another.
 func (e Engine) Concat(lists ...[]int) []int {
 	n := 0

@@ -50,10 +50,20 @@ func In(t *tensor.Tensor) Arg {
 	return Arg{source: unsafe.Pointer(t), tag: inputArg | tag(t.DType())<<dtypeShift}
 }
 
-// From is like [In], for an operand.
-func From(o backend.Operand) Arg { return At(&o) }
+// heldOperands is how many operands [Engine.From] has room for in a kernel. Later ones go on the heap.
+const heldOperands = 32
 
-// At is like [From], and reads o each time that the argument is used, so a loop can move it.
+// From is like [In], for an operand.
+func (e Engine) From(o backend.Operand) Arg {
+	if len(e.held) == cap(e.held) {
+		return At(new(o))
+	}
+	e.held = e.held[:len(e.held)+1]
+	e.held[len(e.held)-1] = o
+	return At(&e.held[len(e.held)-1])
+}
+
+// At is like [Engine.From] with no copy: it reads o each time that the argument is used, so a loop can move it.
 func At(o *backend.Operand) Arg {
 	if !o.Present() {
 		return Arg{}
@@ -61,13 +71,13 @@ func At(o *backend.Operand) Arg {
 	return Arg{source: unsafe.Pointer(o), tag: inputArg | fromOperand | tag(o.DType)<<dtypeShift}
 }
 
-// Strided gives an [In] or a [From] its stride along each of the job's dimensions, in place of broadcasting.
+// Strided gives an [In] or an [Engine.From] its stride along each of the job's dimensions, in place of broadcasting.
 func (a Arg) Strided(strides []int) Arg {
 	a.strides, a.tag = unsafe.SliceData(strides), a.tag&(1<<rankShift-1)|tag(len(strides))<<rankShift
 	return a
 }
 
-// Table makes an [In] or a [From] the source of x.Input().Gather(offset): its current
+// Table makes an [In] or an [Engine.From] the source of x.Input().Gather(offset): its current
 // element moves by the given strides, and all of its extent may be read.
 func (a Arg) Table(strides []int) Arg {
 	a.tag = a.tag&^kindMask | tableArg

@@ -21,6 +21,7 @@ type Engine struct {
 type scratch struct {
 	arena
 	jobs
+	held              []backend.Operand // by [Engine.From]
 	args              [8]Arg
 	length            [1]int
 	operands, written []*backend.Operand
@@ -34,18 +35,26 @@ type scratch struct {
 // Begin starts a kernel, which may reuse the lists that the engines of the last one made.
 func Begin(c *dispatch.Call) {
 	if s, ok := c.Scratch.(*scratch); ok {
-		s.used = 0
+		s.used, s.held = 0, s.held[:0]
 	}
 }
 
 // On returns an engine for the device of pool.
 func On(c *dispatch.Call, pool *tensor.Pool) Engine {
-	s, _ := c.Scratch.(*scratch)
-	if s == nil {
-		s = &scratch{arena: arena{room: make([]int, arenaInts)}}
-		c.Scratch = s
+	s, ok := c.Scratch.(*scratch)
+	if !ok {
+		s = addScratch(c)
 	}
 	return Engine{c, pool, s}
+}
+
+// addScratch is apart from On, so that On is short enough to inline.
+//
+//go:noinline
+func addScratch(c *dispatch.Call) *scratch {
+	s := &scratch{arena: arena{room: make([]int, arenaInts)}, held: make([]backend.Operand, 0, heldOperands)}
+	c.Scratch = s
+	return s
 }
 
 // Open returns an engine for a device, by its tag.

@@ -78,10 +78,10 @@ func (e Engine) weighings(job *backend.Attention) (most int, all iter.Seq[*weigh
 			sizes := append(slices.Clip(t.sizes), seen)
 			w := &weighing{t, e.Reshape(scores, sizes...), e.Reshape(peaks, t.sizes...), e.Reshape(sums, t.sizes...)}
 			e.Run(&backend.MatMul{A: e.part(t, q), B: e.Permute(e.keysOf(w, job.K), 0, 1, 2, 4, 3), Out: w.weights})
-			all := From(w.weights)
-			e.Store(maskedScore, w.weights, all, Float(job.Scale, wide), From(e.Narrow(e.part(t, mask), 4, 0, seen)), ahead)
+			all := e.From(w.weights)
+			e.Store(maskedScore, w.weights, all, Float(job.Scale, wide), e.From(e.Narrow(e.part(t, mask), 4, 0, seen)), ahead)
 			e.combine(backend.Max, w.peaks, sizes, 0, Identity, all)
-			e.Store(weightOf, w.weights, all, From(e.repeated(w.peaks, sizes)))
+			e.Store(weightOf, w.weights, all, e.From(e.repeated(w.peaks, sizes)))
 			e.Total(w.sums, sizes, 0, Identity, all)
 			if !yield(w) {
 				return
@@ -109,7 +109,7 @@ func (e Engine) AttendThinned(job *backend.Attention, thin func(weights backend.
 		dst := e.part(w.tile, out)
 		total := e.Reshape(totals, dst.Sizes...)
 		e.Run(&backend.MatMul{A: w.weights, B: e.keysOf(w, values), Out: total})
-		e.Store(weightedMean, dst, From(total), From(e.repeated(w.sums, dst.Sizes)))
+		e.Store(weightedMean, dst, e.From(total), e.From(e.repeated(w.sums, dst.Sizes)))
 	}
 }
 
@@ -119,6 +119,6 @@ func (e Engine) LogSumExpOfScores(job *backend.Attention, out backend.Operand) {
 	out = e.byGroup(out, job.K.Sizes[1])
 	_, all := e.weighings(job)
 	for w := range all {
-		e.Store(logOfSum, e.part(w.tile, out), From(w.peaks), From(w.sums))
+		e.Store(logOfSum, e.part(w.tile, out), e.From(w.peaks), e.From(w.sums))
 	}
 }

@@ -9,7 +9,7 @@ import (
 // Peaks returns the maximum along the last dimension of in, repeated along it.
 func (e Engine) Peaks(in backend.Operand) backend.Operand {
 	peaks := e.Temp(in.DType.Wide(), in.Sizes[:len(in.Sizes)-1]...)
-	e.combine(backend.Max, peaks, in.Sizes, 0, Identity, From(in))
+	e.combine(backend.Max, peaks, in.Sizes, 0, Identity, e.From(in))
 	return e.repeated(peaks, in.Sizes)
 }
 
@@ -26,10 +26,10 @@ var (
 
 func (e Engine) expandSoftmax(job *backend.Softmax) {
 	sizes := job.In.Sizes
-	in, peaks := From(job.In), From(e.Peaks(job.In))
+	in, peaks := e.From(job.In), e.From(e.Peaks(job.In))
 	sums := e.Temp(job.In.DType.Wide(), sizes[:len(sizes)-1]...)
 	e.Total(sums, sizes, 0, expBelowPeak, in, peaks)
-	e.Store(softmaxOf, job.Out, in, peaks, From(e.repeated(sums, sizes)), Flag(job.Log))
+	e.Store(softmaxOf, job.Out, in, peaks, e.From(e.repeated(sums, sizes)), Flag(job.Log))
 }
 
 // centered returns x less its mean, if there is one.
@@ -61,14 +61,14 @@ var (
 // average returns the mean of f of in and more, over the dimensions from kept on, in the wide type.
 func (e Engine) average(f *Formula, in backend.Operand, kept int, more Arg) backend.Operand {
 	mean := e.Temp(in.DType.Wide(), in.Sizes[:kept]...)
-	e.Total(mean, in.Sizes, float64(tensor.Numel(in.Sizes[kept:])), f, From(in), more)
+	e.Total(mean, in.Sizes, float64(tensor.Numel(in.Sizes[kept:])), f, e.From(in), more)
 	return mean
 }
 
 // Moments returns the mean and the biased variance of in, over the dimensions from kept on, in the wide type.
 func (e Engine) Moments(in backend.Operand, kept int) (mean, variance backend.Operand) {
 	mean = e.average(Identity, in, kept, Arg{})
-	return mean, e.average(squaredDeviation, in, kept, From(e.repeated(mean, in.Sizes)))
+	return mean, e.average(squaredDeviation, in, kept, e.From(e.repeated(mean, in.Sizes)))
 }
 
 func (e Engine) expandNorm(job *backend.Norm) {
@@ -78,9 +78,9 @@ func (e Engine) expandNorm(job *backend.Norm) {
 	} else {
 		mean, spread = e.Moments(job.In, job.Kept)
 	}
-	e.Store(reciprocalDeviation, spread, From(spread), Float(job.Epsilon, spread.DType))
-	e.Store(normalized, job.Out, From(job.In), From(e.repeated(mean, job.In.Sizes)),
-		From(e.repeated(spread, job.In.Sizes)), From(job.Weight), From(job.Bias))
+	e.Store(reciprocalDeviation, spread, e.From(spread), Float(job.Epsilon, spread.DType))
+	e.Store(normalized, job.Out, e.From(job.In), e.From(e.repeated(mean, job.In.Sizes)),
+		e.From(e.repeated(spread, job.In.Sizes)), e.From(job.Weight), e.From(job.Bias))
 	e.storeStatistics(job, mean, spread)
 }
 
@@ -122,9 +122,9 @@ func (e Engine) NormByChannel(job *backend.Norm) {
 	channels, members := sizes[:job.Kept+1], float64(sizes[job.Kept])
 	means, variances := e.Moments(job.In, job.Kept+1)
 	mean, spread := e.Temp(wide, sizes[:job.Kept]...), e.Temp(wide, sizes[:job.Kept]...)
-	e.Total(mean, channels, members, Identity, From(means))
-	e.Total(spread, channels, members, pooledVariance, From(variances), From(means), From(e.repeated(mean, channels)))
-	e.Store(reciprocalDeviation, spread, From(spread), Float(job.Epsilon, wide))
+	e.Total(mean, channels, members, Identity, e.From(means))
+	e.Total(spread, channels, members, pooledVariance, e.From(variances), e.From(means), e.From(e.repeated(mean, channels)))
+	e.Store(reciprocalDeviation, spread, e.From(spread), Float(job.Epsilon, wide))
 
 	weight := job.Weight
 	if weight.Present() {
@@ -132,8 +132,8 @@ func (e Engine) NormByChannel(job *backend.Norm) {
 	}
 	centres, scales := means, variances
 	e.MapTo(centreAndScale, []backend.Operand{centres, scales},
-		From(e.repeated(mean, channels)), From(e.repeated(spread, channels)), From(weight))
+		e.From(e.repeated(mean, channels)), e.From(e.repeated(spread, channels)), e.From(weight))
 	e.Store(shiftedScaled, job.Out,
-		From(job.In), From(e.repeated(centres, sizes)), From(e.repeated(scales, sizes)), From(job.Bias))
+		e.From(job.In), e.From(e.repeated(centres, sizes)), e.From(e.repeated(scales, sizes)), e.From(job.Bias))
 	e.storeStatistics(job, mean, spread)
 }

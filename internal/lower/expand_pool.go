@@ -63,11 +63,11 @@ func (e Engine) tapTables(axes [3]poolAxis, units []int) []Arg {
 	args := make([]Arg, len(axes))
 	for d, a := range axes {
 		table := e.Temp(tensor.Int64, a.first.Sizes[0], a.taps)
-		e.Store(tapOffset, table, From(e.repeated(a.first, table.Sizes)), Index(0, []int{0, a.step}),
-			From(e.repeated(a.end, table.Sizes)), Int(units[d]))
+		e.Store(tapOffset, table, e.From(e.repeated(a.first, table.Sizes)), Index(0, []int{0, a.step}),
+			e.From(e.repeated(a.end, table.Sizes)), Int(units[d]))
 		strides := make([]int, 8)
 		strides[2+d], strides[5+d] = a.taps, 1
-		args[d] = From(table).Strided(strides)
+		args[d] = e.From(table).Strided(strides)
 	}
 	return args
 }
@@ -117,15 +117,15 @@ func (e Engine) poolOver(job *backend.Pool, axes [3]poolAxis) {
 	in, wide := job.In, job.In.DType.Wide()
 	sizes := slices.Concat(job.Out.Sizes, []int{axes[0].taps, axes[1].taps, axes[2].taps})
 	planes := []int{in.Strides[0], in.Strides[1], 0, 0, 0, 0, 0, 0}
-	taps := append([]Arg{From(in).Table(planes)}, e.tapTables(axes, in.Strides[2:])...)
+	taps := append([]Arg{e.From(in).Table(planes)}, e.tapTables(axes, in.Strides[2:])...)
 	reduced := e.Temp(wide, job.Out.Sizes...)
 	if !job.Max {
 		e.Total(reduced, sizes, 0, tapOrZero, taps...)
-		args := []Arg{From(reduced), {}, {}, {}, {}}
+		args := []Arg{e.From(reduced), {}, {}, {}, {}}
 		for d, a := range axes {
 			strides := make([]int, 5)
 			strides[2+d] = 1
-			args[1+d] = From(a.count).Strided(strides)
+			args[1+d] = e.From(a.count).Strided(strides)
 		}
 		if job.Divisor != 0 {
 			args[4] = Int(job.Divisor)
@@ -142,11 +142,11 @@ func (e Engine) poolOver(job *backend.Pool, axes [3]poolAxis) {
 	e.combine(backend.Max, reduced, sizes, 0, tapOrLeast, append(slices.Clip(taps), least)...)
 	ranks, indices := e.Temp(tensor.Int64, job.Out.Sizes...), job.Indices
 	positions := e.tapTables(axes, tensor.AppendStrides(nil, in.Sizes[2:]))
-	peaks := []Arg{From(e.repeated(reduced, sizes))}
+	peaks := []Arg{e.From(e.repeated(reduced, sizes))}
 	e.combine(backend.Max, ranks, sizes, 0, tapRank, slices.Concat(taps, peaks, positions)...)
 	if !indices.Present() {
 		indices = ranks
 	}
-	e.MapTo(rankedTap, []backend.Operand{job.Out, indices}, From(in).Table(planes[:5]), From(ranks), least,
+	e.MapTo(rankedTap, []backend.Operand{job.Out, indices}, e.From(in).Table(planes[:5]), e.From(ranks), least,
 		Int(in.Sizes[3]), Int(in.Sizes[4]), Int(in.Strides[2]), Int(in.Strides[3]), Int(in.Strides[4]))
 }

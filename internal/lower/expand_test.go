@@ -167,7 +167,9 @@ func TestDeclinedJobsKeepTheirBroadcasts(t *testing.T) {
 	}))
 	const rows, columns = 64, 256
 	runTrial(t, "measured", func(r trial) *aten.Tensor {
-		half := func(sizes ...int) *aten.Tensor { return r.Zeros(sizes, with.DType(aten.Float16), with.Device(r.device)) }
+		half := func(sizes ...int) *aten.Tensor {
+			return r.Zeros(sizes, with.DType(aten.Float16), with.Device(r.device))
+		}
 		weight := r.Select(r.floats(columns, 2), 1, 0)
 		return r.ToDType(r.Sum(r.LayerNorm(half(rows, columns), []int{columns}, with.Weight(weight))), aten.Float32)
 	})

@@ -23,7 +23,7 @@ func (e Engine) RunThen(job backend.Job, f *Formula, args ...Arg) {
 	mark, staged := e.used, e.stage(job)
 	epilogue, out := Finish(staged)
 	result := backend.Operand{DType: out.DType.Wide(), Sizes: out.Sizes}
-	args = append(append(make([]Arg, 0, 4), At(&result)), args...)
+	args = append(append(e.Args(), e.From(result)), args...)
 	epilogue.Program = f.program(args, []backend.Operand{{DType: out.DType}})
 	e.bind(epilogue, out.Sizes, args)
 	epilogue.In[0] = backend.Operand{}
