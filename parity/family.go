@@ -19,6 +19,9 @@ var families = []struct {
 	{"input weight stride groups", (*draw).convolution},
 	{"query key value", (*draw).attention},
 	{"input hx params", (*draw).recurrent},
+	{"data hx params", (*draw).recurrent},
+	{"data batch_sizes", (*draw).packedSequence},
+	{"input lengths", (*draw).paddedSequence},
 	{"input hx w_ih", (*draw).cell},
 	{"equation tensors", (*draw).einsum},
 	{"input normalized_shape", (*draw).layerNorm},
@@ -161,11 +164,45 @@ func (d *draw) setState(shape ...int) {
 	}
 }
 
+// falling returns a list of n counts, from most down to at least 1, and their sum.
+func (d *draw) falling(n, most int) (list *operand, sum int) {
+	counts := append(d.several(n-1, 1, most), most)
+	slices.Sort(counts)
+	for _, count := range counts {
+		sum += count
+	}
+	element := func(i int) float64 { return float64(counts[n-1-i%n]) }
+	return &operand{dtype: tensor.Int64, shape: []int{n}, element: element, ordered: true}, sum
+}
+
+// setPacked sets the data and the batch sizes of a packed sequence.
+func (d *draw) setPacked(steps, batch, width int) {
+	batchSizes, rows := d.falling(steps, batch)
+	d.set("batch_sizes", batchSizes)
+	d.set("data", d.within(-2, 2, rows, width))
+}
+
+func (d *draw) packedSequence() {
+	steps := d.upTo(4, 9, 20)
+	d.setPacked(steps, d.upTo(3, 9, 17), d.upTo(6, 33, 70))
+	d.set("total_length", pick(d, 0, steps, steps+2))
+}
+
+func (d *draw) paddedSequence() {
+	side := d.upTo(4, 9, 20) // of both the steps and the batch, so that either may come first
+	lengths, _ := d.falling(side, d.between(1, side))
+	d.set("lengths", lengths)
+	d.set("input", d.operand(side, side, d.upTo(6, 33, 70)))
+}
+
 func (d *draw) recurrent() {
 	steps, batch, width, hidden := d.upTo(4, 4, 6), d.upTo(3, 9, 17), d.upTo(6, 33, 70), d.upTo(6, 33, 70)
 	layers, directions, biased, batchFirst := d.between(1, 2), d.between(1, 2), d.chance(0.7), d.chance(0.5)
 	if d.set("input", d.within(-2, 2, steps, batch, width)); batchFirst {
 		d.set("input", d.within(-2, 2, batch, steps, width))
+	}
+	if d.has("batch_sizes") {
+		d.setPacked(steps, batch, width)
 	}
 	d.setState(layers*directions, batch, hidden)
 	var params []*operand
