@@ -28,7 +28,7 @@ var sub = &pointwise{operands: 2, choose: subtraction}
 
 //aten:arithmetic rsub.Tensor(Tensor self, Tensor other, *, Scalar alpha=1) -> Tensor
 //aten:arithmetic rsub.Scalar(Tensor self, Scalar other, Scalar alpha=1) -> Tensor
-var rsub = &pointwise{operands: 2, choose: func(p site) (*lower.Formula, []lower.Arg) {
+var rsub = &pointwise{operands: 2, lastLeads: true, choose: func(p site) (*lower.Formula, []lower.Arg) {
 	p.args[0], p.args[1] = p.args[1], p.args[0]
 	return subtraction(p)
 }}

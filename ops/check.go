@@ -121,15 +121,32 @@ func checkWritable(arg string, t *Tensor) {
 // checkApart fails if in and out cover some of the same memory and are not the same view. Like PyTorch,
 // it judges only dense tensors. With others, lower copies the input first.
 func checkApart(arg string, out, in *Tensor) {
-	if in == out || !in.SharesStorage(out) || in.Numel() == 0 || out.Numel() == 0 || !isDense(in) || !isDense(out) {
+	if in == out || !overlaps(out, in) {
 		return
 	}
 	from, to := byteRange(in)
-	start, end := byteRange(out)
-	same := from == start && to == end && slices.Equal(stridesOf(in), stridesOf(out))
-	if !same && from < end && start < to {
+	if start, end := byteRange(out); from != start || to != end || !slices.Equal(stridesOf(in), stridesOf(out)) {
 		failf(arg, errArgument, "it partly overlaps an input in memory; clone one of them first")
 	}
+}
+
+// checkDisjoint is like checkApart, for an operator that moves elements, and so cannot write the same view either.
+func checkDisjoint(arg string, out *Tensor, inputs ...*Tensor) {
+	for _, in := range inputs {
+		if overlaps(out, in) {
+			failf(arg, errArgument, "it overlaps an input in memory; clone one of them first")
+		}
+	}
+}
+
+// overlaps reports whether a and b, either of which may be nil, are dense and cover some of the same memory.
+func overlaps(a, b *Tensor) bool {
+	if !a.SharesStorage(b) || a.Numel() == 0 || b.Numel() == 0 || !isDense(a) || !isDense(b) {
+		return false
+	}
+	from, to := byteRange(a)
+	start, end := byteRange(b)
+	return from < end && start < to
 }
 
 func byteRange(dense *Tensor) (from, to int) {

@@ -64,14 +64,21 @@ func (r reduction) pNorm(dtype DType, p float64, x, y lower.Arg) *Tensor {
 	return r.finish(dtype, root, r.fold(f.dtype, f, args...), lower.Float(1/p, dtype))
 }
 
+// normDType returns the dtype of a norm of self, which by default is its own.
+func normDType(self *Tensor, dtype DType) DType {
+	checkFloat("self", self.DType())
+	if dtype = cmp.Or(dtype, self.DType()); tensor.Promote(self.DType(), dtype) != dtype {
+		failf("dtype", errDType, "%v cannot hold every %v", dtype, self.DType())
+	}
+	return dtype
+}
+
 //aten:reduce norm.Scalar(Tensor self, Scalar p=2) -> Tensor as Norm
 //aten:reduce norm.ScalarOpt_dim(Tensor self, Scalar? p, int[1] dim, bool keepdim=False) -> Tensor as NormDim
 //aten:reduce norm.ScalarOpt_dtype(Tensor self, Scalar? p, *, ScalarType dtype) -> Tensor as NormDType
 //aten:reduce norm.ScalarOpt_dim_dtype(Tensor self, Scalar? p, int[1] dim, bool keepdim, *, ScalarType dtype) -> Tensor as NormDimDType
 func legacyNorm(s *Scope, self *Tensor, p Scalar, dim []int, keepdim bool, dtype DType) *Tensor {
-	dtype = cmp.Or(dtype, self.DType())
-	checkFloat("self", self.DType())
-	checkFloat("dtype", dtype)
+	dtype = normDType(self, dtype)
 	order := cmp.Or(p, tensor.IntScalar(2)).Float()
 	return reductionOf(s, self, dim, keepdim).pNorm(dtype, order, lower.In(self), lower.Arg{})
 }
@@ -79,10 +86,7 @@ func legacyNorm(s *Scope, self *Tensor, p Scalar, dim []int, keepdim bool, dtype
 //aten:reduce linalg_vector_norm(Tensor self, Scalar ord=2, int[1]? dim=None, bool keepdim=False, *, ScalarType? dtype=None) -> Tensor as VectorNorm
 //aten:reduce linalg_vector_norm.out(Tensor self, Scalar ord=2, int[1]? dim=None, bool keepdim=False, *, ScalarType? dtype=None, Tensor(a!) out) -> Tensor(a!) as VectorNormOut
 func vectorNorm(s *Scope, self *Tensor, ord Scalar, dim []int, keepdim bool, dtype DType) *Tensor {
-	checkFloat("self", self.DType())
-	if dtype = cmp.Or(dtype, self.DType()); tensor.Promote(self.DType(), dtype) != dtype {
-		failf("dtype", errDType, "%v cannot hold every %v", dtype, self.DType())
-	}
+	dtype = normDType(self, dtype)
 	r, p := reductionOf(s, self, dim, keepdim), ord.Float()
 	if p < 0 || math.IsInf(p, 1) {
 		r = r.nonEmpty()

@@ -52,8 +52,13 @@ func worthPacking(t *Tensor, n int) bool {
 	return t.Dim() > 1 && t.Size(-1) > 1 && t.Stride(-1) >= farApart && n >= max(t.Numel()/2, sharedOffsetsFrom)
 }
 
-//aten:pointwise gather(Tensor self, int dim, Tensor index, *, bool sparse_grad=False) -> Tensor
 //aten:pointwise gather.out(Tensor self, int dim, Tensor index, *, bool sparse_grad=False, Tensor(a!) out) -> Tensor(a!)
+func gatherOut(s *Scope, self *Tensor, dim int, index, out *Tensor) *Tensor {
+	checkDisjoint("out", out, self, index)
+	return deliver(s, out, gather(s, self, dim, index))
+}
+
+//aten:pointwise gather(Tensor self, int dim, Tensor index, *, bool sparse_grad=False) -> Tensor
 func gather(s *Scope, self *Tensor, dim int, index *Tensor) *Tensor {
 	v, p := elementsAlong(s, self, dim, index)
 	if p.dim == self.Dim()-1 && worthPacking(self, index.Numel()) {
@@ -62,8 +67,13 @@ func gather(s *Scope, self *Tensor, dim int, index *Tensor) *Tensor {
 	return v.read(nil, p)
 }
 
-//aten:pointwise index_select(Tensor self, int dim, Tensor index) -> Tensor
 //aten:pointwise index_select.out(Tensor self, int dim, Tensor index, *, Tensor(a!) out) -> Tensor(a!)
+func indexSelectOut(s *Scope, self *Tensor, dim int, index, out *Tensor) *Tensor {
+	checkDisjoint("out", out, self, index)
+	return deliver(s, out, indexSelect(s, self, dim, index))
+}
+
+//aten:pointwise index_select(Tensor self, int dim, Tensor index) -> Tensor
 func indexSelect(s *Scope, self *Tensor, dim int, index *Tensor) *Tensor {
 	v, p := slicesAlong(s, self, dim, index)
 	if worthPacking(self, tensor.Numel(v.sizes)) {

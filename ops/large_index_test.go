@@ -65,7 +65,7 @@ func TestLargeScatter(t *testing.T) {
 	defer s.Close()
 	x, backward := s.Arange(n), s.Flip(s.Arange(n), []int{0})
 	reversed := func(i int) int { return n - 1 - i }
-	checkElements(t, s, s.ScatterInPlace(x, 0, backward, x), n, reversed)
+	checkElements(t, s, s.ScatterInPlace(x, 0, backward, s.Clone(x)), n, reversed)
 	for _, bad := range []int{-1, n} {
 		s.AssignScalar(backward, bad, aten.At(n/2))
 		if _, err := s.Call("aten::scatter_.value", x, 0, backward, 0); !errors.Is(err, aten.ErrIndex) {

@@ -36,6 +36,8 @@ func TestLayersGivePyTorchsStrides(t *testing.T) {
 		"group_norm":             {s.GroupNorm(image, 2), []int{144, 1, 24, 4}},
 		"batch_norm":             {s.BatchNorm(image, nil, nil, stats, stats, false, 0.1, 1e-5, false), []int{144, 1, 24, 4}},
 		"layer_norm":             {s.LayerNorm(image, []int{6}), []int{144, 36, 6, 1}},
+		"rsub":                   {s.Rsub(zeros(2, 4, 6, 6), image), []int{144, 1, 24, 4}},
+		"log_sigmoid":            {s.LogSigmoid(image), []int{144, 36, 6, 1}},
 		"softmax":                {s.Softmax(image, 1), []int{144, 36, 6, 1}},
 		"matmul":                 {s.Matmul(heads, zeros(4, 2)), []int{30, 10, 2, 1}},
 		"einsum":                 {s.Einsum("bhqd,bhkd->bqhk", []*aten.Tensor{heads, heads}), []int{75, 5, 25, 1}},

@@ -23,6 +23,7 @@ type pointwise struct {
 	dtypes          domain // the common dtypes that are allowed
 	boolean         bool   // the result is Bool, not the common dtype
 	rowMajor        bool   // the result is laid out so, not like the arguments
+	lastLeads       bool   // the result is laid out like the last argument, rather than the first
 	formula         *lower.Formula
 	// choose, if set, checks what is particular to the operator, and picks the formula and its arguments.
 	choose func(p site) (*lower.Formula, []lower.Arg)
@@ -164,6 +165,9 @@ func (p *pointwise) kernelFor(schema *dispatch.Schema) dispatch.Kernel {
 		}
 		var strides []int
 		if !rowMajor && !p.rowMajor && !derived {
+			if p.lastLeads {
+				slices.Reverse(tensors)
+			}
 			strides = stridesLike(sizes, tensors...)
 		}
 		if written < 0 {

@@ -47,6 +47,7 @@ func scatterInPlace(s *Scope, self *Tensor, dim int, index, src *Tensor, value S
 		failf("reduce", errArgument, `want "add" or "multiply", got %q`, *reduce)
 	}
 	checkWritable("self", self)
+	checkDisjoint("self", self, index, src)
 	if v, p := elementsAlong(s, self, dim, index); src != nil {
 		values := scatterSource(&v, index, src)
 		v.write(op, v.offsets(p), values)
@@ -92,6 +93,7 @@ func scatterReduceInPlace(s *Scope, self *Tensor, dim int, index, src *Tensor, r
 		failf("reduce", errArgument, "want one of %q, got %q", slices.Sorted(maps.Keys(scatterCombiners)), reduce)
 	}
 	checkWritable("self", self)
+	checkDisjoint("self", self, index, src)
 	e, dtype := on(s, self), self.DType()
 	if src.SharesStorage(self) {
 		src = clone(s, src, tensor.Preserve)
@@ -117,6 +119,7 @@ func scatterReduceInPlace(s *Scope, self *Tensor, dim int, index, src *Tensor, r
 // writeSlices combines each slice of source along dim into the slice of self that index names.
 func writeSlices(s *Scope, op backend.Combiner, self *Tensor, dim int, index, source *Tensor) *Tensor {
 	checkWritable("self", self)
+	checkDisjoint("self", self, index, source)
 	checkDType("source", source, self.DType())
 	v, p := slicesAlong(s, self, dim, index)
 	if source.Dim() == 0 {

@@ -1212,8 +1212,7 @@ func table() []entry {
 		}},
 		{"aten::gather.out", dispatch.Shared, backend.HasPointwise, "ops/gather.go", func(c *dispatch.Call) error {
 			s := begin(c)
-			r0 := gather(s, c.Args[0].Tensor(), c.Args[1].Int(), c.Args[2].Tensor())
-			storeOut(s, c.Args[4].Tensor(), r0)
+			gatherOut(s, c.Args[0].Tensor(), c.Args[1].Int(), c.Args[2].Tensor(), c.Args[4].Tensor())
 			return nil
 		}},
 		{"aten::ge.Scalar", dispatch.Shared, backend.HasPointwise, "ops/compare.go", ge.kernel("aten::ge.Scalar")},
@@ -1390,8 +1389,7 @@ func table() []entry {
 		}},
 		{"aten::index_select.out", dispatch.Shared, backend.HasPointwise, "ops/gather.go", func(c *dispatch.Call) error {
 			s := begin(c)
-			r0 := indexSelect(s, c.Args[0].Tensor(), c.Args[1].Int(), c.Args[2].Tensor())
-			storeOut(s, c.Args[3].Tensor(), r0)
+			indexSelectOut(s, c.Args[0].Tensor(), c.Args[1].Int(), c.Args[2].Tensor(), c.Args[3].Tensor())
 			return nil
 		}},
 		{"aten::inner", dispatch.Composite, 0, "ops/einsum.go", func(c *dispatch.Call) error {

@@ -99,7 +99,7 @@ func (r *resizing) passBytes(dst, src *Tensor, d int) {
 		end := min(first+maxUnrolledTaps, count)
 		args := []lower.Arg{lower.In(src).Table(strides), lower.In(shift), lower.In(totals), lower.Flag(end == count)}
 		for k := first; k < end; k++ {
-			args = append(args, lower.From(r.e.Select(t.offsets, 0, k)), lower.From(r.e.Select(t.weights, 0, k)))
+			args = append(args, r.e.From(r.e.Select(t.offsets, 0, k)), r.e.From(r.e.Select(t.weights, 0, k)))
 		}
 		if end == count {
 			r.e.Map(blendBytes, dst, args...)
